@@ -1,0 +1,106 @@
+"""One model's predictions: made and validated by `errdash.reading`, trusted by everything after it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+CONVENTIONAL_POSITIVES = ("1", "true", "yes", "positive")
+# How far outside [0, 1] rounding may push a value that still counts as a probability.
+PROBABILITY_SLACK = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class LoneScore:
+    """One column that is higher where one class is more likely."""
+
+    column: str
+    values: Array  # float64, as in the file
+    class_code: int
+    kind: Literal["probability", "logit", "raw"]
+    cut: float | None  # with two classes, the class is predicted from here up; None where the scale is unknown
+
+
+@dataclass(frozen=True, eq=False)
+class UserVariant:
+    """A column of the user's that says how likely a prediction is to be wrong."""
+
+    values: Array  # float64, as in the file
+    higher_is_wrong: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """Every array has one entry per evaluated row, and no score is NaN.
+
+    At most one of `probabilities`, `logits`, `confidence` and `lone_score` is set.
+    """
+
+    name: str
+    classes: tuple[str, ...]
+    truth: Array  # small signed integer codes into `classes`
+    # The file's own label, else the argmax, else the lone score's side of its cut. None where nothing decides.
+    predicted: Array | None
+    probabilities: Array | None = None  # (rows, classes), float32 or float64, unclipped
+    logits: Array | None = None  # (rows, classes), float32 or float64; -inf for a class the model never scores
+    confidence: Array | None = None  # float64 probability of the predicted class, unclipped
+    lone_score: LoneScore | None = None
+    members: Array | None = None  # (rows, members, classes) probabilities, whose mean is `probabilities`
+    user_variants: Mapping[str, UserVariant] = field(default_factory=dict)
+    counts: Array | None = None  # int64, at least 1: how many rows each row stands for
+    ids: pd.Series | None = None  # may repeat
+    row_numbers: Array | None = None  # 1-based data rows of the file; None where no row was left out
+    table: pd.DataFrame = field(default_factory=pd.DataFrame)  # the file's scalar columns, with a default index
+    # Columns of `table` that are no side information: "truth", "prediction", "score", "id" or "count".
+    column_roles: Mapping[str, str] = field(default_factory=dict)
+    leaks: Mapping[str, str] = field(default_factory=dict)  # side columns that give away the truth, and how
+    leaks_by_absence: tuple[str, ...] = ()  # side columns that give it away only by where they are empty
+    notes: tuple[str, ...] = ()
+    source: str = ""  # checksum of the file: models that share it share their rows
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    @property
+    def rows(self) -> int:
+        """The number of rows evaluated, counts expanded."""
+        return len(self) if self.counts is None else int(self.counts.sum())
+
+    def take(self, index: Array) -> "Predictions":
+        """The rows at these positions."""
+
+        def pick(values: Array | None) -> Array | None:
+            return None if values is None else values[index]
+
+        lone = self.lone_score
+        return replace(
+            self,
+            truth=self.truth[index],
+            predicted=pick(self.predicted),
+            probabilities=pick(self.probabilities),
+            logits=pick(self.logits),
+            confidence=pick(self.confidence),
+            lone_score=None if lone is None else replace(lone, values=lone.values[index]),
+            members=pick(self.members),
+            user_variants={name: replace(own, values=own.values[index]) for name, own in self.user_variants.items()},
+            counts=pick(self.counts),
+            ids=None if self.ids is None else self.ids.iloc[index].reset_index(drop=True),
+            row_numbers=index + 1 if self.row_numbers is None else self.row_numbers[index],
+            table=self.table.iloc[index].reset_index(drop=True) if len(self.table.columns) else self.table,
+        )
+
+
+def default_positive(classes: tuple[str, ...], support: Array, scored: int | None = None) -> int:
+    """The code of the label to treat as positive: a conventional one, else the scored one, else the rarest."""
+    folded = [label.casefold() for label in classes]
+    for word in CONVENTIONAL_POSITIVES:
+        if word in folded:
+            return folded.index(word)
+    if scored is not None:
+        return scored
+    return int(np.argmin(np.where(support > 0, support, np.inf)))
