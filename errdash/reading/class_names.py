@@ -1,0 +1,94 @@
+"""Which class a column is named for: prob_fraud, P (Churn=Yes), .pred_not.spam, p1."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from errdash.reading.labels import key, spelling
+from errdash.reading.names import parse_name
+
+Tokens = tuple[str, ...]
+Template = tuple[Tokens, Tokens]  # the words before and after the class
+
+# A minus counts as a sign only after another separator: p_-1, but not p-1.
+_TOKEN = re.compile(r"(?:(?<![^\W_])-)?\d+(?:\.0(?!\d))?|[^\W\d_]+|[<>+#]")
+
+
+def tokens(text: str) -> Tokens:
+    """Like a name's words, but R turns spaces into dots and 1.0 is 1, while <=50K and >50K stay apart."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", unicodedata.normalize("NFKC", text[:200]))
+    return tuple(key(spelling(token)) for token in _TOKEN.findall(spaced))
+
+
+class ClassFinder:
+    """Finds known classes inside column names."""
+
+    def __init__(self, classes: Iterable[str]) -> None:
+        self._classes: dict[str, list[str]] = {}
+        for label in classes:
+            self._classes.setdefault("".join(tokens(label)), []).append(label)
+
+    def templates(self, column: str) -> dict[Template, str]:
+        """Each way to read the name as some words around a class."""
+        parts = tokens(column)[:30]
+        found = {}
+        for start in range(len(parts)):
+            for end in range(start + 1, len(parts) + 1):
+                if alike := self._classes.get("".join(parts[start:end])):
+                    # Classes that differ only in case or punctuation are told apart by the very letters.
+                    exact = [label for label in alike if column.endswith(label)] or [x for x in alike if x in column]
+                    found[parts[:start], parts[end:]] = max(exact, key=len) if exact else alike[0]
+        return found
+
+    def lone_class(self, column: str) -> str | None:
+        """The class in a single score's name, unless the name negates it or only numbers a model."""
+        for (before, after), label in sorted(self.templates(column).items(), key=lambda hit: sum(map(len, hit[0]))):
+            if {"not", "non", "no"} & set(before[-1:]):
+                continue
+            if key(label).isdecimal():
+                named = parse_name(" ".join(before[-1:]))
+                if after or (before and not named.is_output and "label" not in named.kinds and "=" not in column):
+                    continue
+                if before[-1:] and not named.kinds & {"probability", "label", "logit"} and key(label) not in "01":
+                    continue
+            elif len(label) == 1 and after and parse_name(label).kinds:  # the y of y_score is not the class Y
+                continue
+            elif parse_name(label).is_output and not before and not after:
+                continue
+            return label
+        return None
+
+
+def classes_of_columns(columns: Sequence[str], known: Iterable[str]) -> list[str]:
+    """Each column's class: a known one where the names hold it, else what is left without their common parts."""
+    finder = ClassFinder(known)
+    readings = [finder.templates(column) for column in columns]
+    votes: dict[Template, int] = {}
+    for reading in readings:
+        for template in reading:
+            votes[template] = votes.get(template, 0) + 1
+    own_parts = _distinct_parts(columns)
+    best = max(votes, key=lambda template: (votes[template], -sum(map(len, template))), default=None)
+    if best is None or not all(fits(best, column) for column in columns):
+        return own_parts
+    named = [reading.get(best, part) for reading, part in zip(readings, own_parts, strict=True)]
+    return named if len(set(named)) == len(named) else own_parts
+
+
+def fits(template: Template, column: str) -> bool:
+    before, after = template
+    parts = tokens(column)
+    long_enough = len(parts) > len(before) + len(after)
+    return long_enough and parts[: len(before)] == before and parts[len(parts) - len(after) :] == after
+
+
+def _distinct_parts(columns: Sequence[str]) -> list[str]:
+    prefix = os.path.commonprefix(list(columns))
+    suffix = os.path.commonprefix([column[::-1] for column in columns])[::-1]
+    numbered = all(column.removeprefix(prefix).removesuffix(suffix).isdecimal() for column in columns)
+    # Only whole words are common: prob_cat and prob_cow share prob_, not prob_c.
+    prefix = re.sub(r"\d+$" if numbered else r"[^\W_]+$", "", prefix)
+    suffix = re.sub(r"^[^\W_]+", "", suffix)
+    parts = [spelling(column.removeprefix(prefix).removesuffix(suffix)) for column in columns]
+    return parts if all(parts) and len(set(parts)) == len(parts) else list(columns)

@@ -1,0 +1,180 @@
+"""CSV and its relatives. The layout is learnt from the first lines; Arrow then reads the body at full speed."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from errdash.problems import InputError
+from errdash.reading import limits
+from errdash.reading.checks import Check
+from errdash.reading.formats import grid
+from errdash.reading.formats.columns import make_sheet
+from errdash.reading.formats.dialect import Dialect, sniff
+from errdash.reading.formats.numbers import uses_decimal_comma
+from errdash.reading.upload import Sheet
+
+_HEAD_BYTES = 2**19
+_NULLS = ["", "NA", "NaN", "nan", "null", "NULL", "N/A"]
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?")
+
+
+def read_delimited(data: bytes, checks: list[Check]) -> Sheet:
+    """`data` is UTF-8."""
+    try:
+        return _read(data, checks)
+    except csv.Error as error:
+        raise InputError(f"The text cannot be split into cells ({error}). Check its quotation marks.") from None
+
+
+def _read(data: bytes, checks: list[Check]) -> Sheet:
+    lines = _first_lines(data)
+    limits.check_shape(1, max(lines[0].count(mark) for mark in ",;\t") if lines else 0)
+    dialect = sniff(lines or [""])
+    numbered = list(dialect.rows(lines))
+    header = grid.find_header([row for _, row in numbered])
+    limits.check_shape(1, len(header.names))
+    skipped = numbered[header.first_data_row - 1][0] if header.first_data_row else 0
+    start = sum(len(line.encode()) for line in lines[:skipped])
+    head = [row for _, row in numbered[header.first_data_row :] if not grid.is_blank(row)]
+    end, footer = _end_of_table(data, start, dialect, head)
+    if end - start > min(limits.MAX_ROWS, limits.MAX_CELLS // len(header.names)) * len(header.names):
+        limits.check_shape(data.count(b"\n", start, end), len(header.names))
+
+    habit = uses_decimal_comma(cell.strip() for row in head[:50] for cell in row[:200])
+    decimal_comma = dialect.separator == ";" if habit is None else habit
+    body = pa.py_buffer(data).slice(start, end - start)
+    columns = _read_regular(body, dialect, header.names, head, decimal_comma)
+    if columns is None:
+        rows = _rows_with_closed_quotes(body, dialect, skipped)
+        columns = grid.text_columns(rows, header.names)
+
+    def handed_over() -> Iterator[tuple[str, pa.ChunkedArray]]:
+        columns.reverse()  # so that each is freed once it is converted
+        return ((name, columns.pop()) for name in header.names)
+
+    return make_sheet(handed_over(), decimal_comma=decimal_comma, checks=[*checks, *header.checks, *footer])
+
+
+def _first_lines(data: bytes) -> list[str]:
+    lines: list[str] = []
+    size = 0
+    for line in islice(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), grid.HEAD_ROWS):
+        lines.append(line)
+        size += len(line)
+        if size > _HEAD_BYTES and len(lines) >= 10:
+            break
+    return lines
+
+
+def _end_of_table(data: bytes, start: int, dialect: Dialect, head: Sequence[grid.Row]) -> tuple[int, list[Check]]:
+    lines = data[max(start, len(data) - _HEAD_BYTES) :].splitlines(keepends=True)[-40:]
+    # A line with an odd number of quotation marks is part of a longer cell, so nothing above it is a footer.
+    lines = lines[max((at for at, line in enumerate(lines) if line.count(b'"') % 2), default=0) :]
+    tail = [next(dialect.rows([line.decode(errors="replace")]), (0, []))[1] for line in lines]
+    count, checks = grid.count_footer(tail, head)
+    if not count and len(head) > 1 and tail and len(tail[-1]) < len(head[0]) and not lines[-1].count(b'"') % 2:
+        if not data.endswith((b"\n", b"\r")):
+            checks.append(Check("warning", "The last line is incomplete: the file may be cut short.", "Copy it again."))
+    return len(data) - sum(map(len, lines[len(lines) - count :])), checks
+
+
+def _read_regular(
+    body: pa.Buffer, dialect: Dialect, names: list[str], head: Sequence[grid.Row], decimal_comma: bool
+) -> list[pa.ChunkedArray] | None:
+    """The columns, or None if rows are uneven or otherwise need a closer look."""
+    if dialect.separator == " " or any(len(row) != len(names) for row in head[:-1]):
+        return None
+    first_bytes = body.slice(0, min(len(body), _HEAD_BYTES)).to_pybytes()
+    if dialect.quote and f"{dialect.separator} {dialect.quote}".encode() in first_bytes:
+        return None  # Arrow takes a quotation mark after a space for text
+    keys = [str(at) for at in range(len(names))]
+    samples = zip(*(row for row in head if len(row) == len(names)), strict=True)
+    guessed = [_arrow_type(cells, decimal_comma) for cells in samples] or [pa.string()] * len(names)
+    floats = [pa.float64() if kind == pa.int64() else kind for kind in guessed]
+    for kinds in dict.fromkeys(map(tuple, (guessed, floats, [pa.string()] * len(names)))):
+        try:
+            table = pyarrow.csv.read_csv(
+                pa.BufferReader(body),
+                pyarrow.csv.ReadOptions(column_names=keys, block_size=max(2**22, len(names) * 2**14)),
+                pyarrow.csv.ParseOptions(
+                    delimiter=dialect.separator, quote_char=dialect.quote or False, newlines_in_values=True
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict(zip(keys, kinds, strict=True)), null_values=_NULLS, check_utf8=False
+                ),
+            )
+        except pa.ArrowInvalid as error:
+            if "conversion error" in str(error):
+                continue
+            return None
+        if _holds_header_again(table, names) or _ends_inside_quotes(table):
+            return None
+        return _without_blank_rows(table).columns
+    return None
+
+
+def _arrow_type(cells: Sequence[str], decimal_comma: bool) -> pa.DataType:
+    filled = [cell for cell in cells[:50] if cell not in _NULLS]
+    if filled and all(_PLAIN_NUMBER.fullmatch(cell) for cell in filled) and not decimal_comma:
+        return pa.int64() if all(cell.lstrip("-").isdecimal() for cell in filled) else pa.float64()
+    few = len(set(cells)) * 2 <= len(cells)
+    return pa.dictionary(pa.int32(), pa.string()) if few else pa.string()
+
+
+def _texts(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    if pa.types.is_dictionary(column.type):
+        return pa.chunked_array([chunk.dictionary for chunk in column.chunks], pa.string())
+    return column if pa.types.is_string(column.type) else None
+
+
+def _holds_header_again(table: pa.Table, names: list[str]) -> bool:
+    for name, column in zip(names, table.columns, strict=True):
+        if name and ((texts := _texts(column)) is None or not pc.any(pc.equal(texts, name)).as_py()):
+            return False
+    return any(names)
+
+
+def _ends_inside_quotes(table: pa.Table) -> bool:
+    """An unclosed quotation mark in the last column swallows the rest of the file without an error."""
+    last = table.columns[-1][-1].as_py() if len(table) else None
+    return isinstance(last, str) and "\n" in last
+
+
+def _without_blank_rows(table: pa.Table) -> pa.Table:
+    blank = np.ones(len(table), bool)
+    for column in sorted(table.columns, key=lambda column: _texts(column) is not None):
+        if _texts(column) is not None:
+            blank &= pc.match_substring_regex(column.cast(pa.string()), r"^\s*$|^[-=:]{3,}$").to_numpy()
+        elif column.null_count:
+            blank &= column.is_null().to_numpy()
+        else:
+            return table
+        if not blank.any():
+            return table
+    return table.filter(pa.array(~blank))
+
+
+def _rows_with_closed_quotes(body: pa.Buffer, dialect: Dialect, skipped: int) -> Iterator[tuple[int, grid.Row]]:
+    exhausted = False
+
+    def lines() -> Iterator[str]:
+        nonlocal exhausted
+        yield from io.TextIOWrapper(pa.BufferReader(body), "utf-8", newline="")
+        exhausted = True
+
+    previous = 0
+    for number, row in dialect.rows(lines()):
+        if exhausted:  # the parser asked for more in the middle of a row
+            raise InputError(
+                f"A quotation mark on line {skipped + previous + 1:,} is never closed. "
+                "Close it, or copy the file again if it was cut short."
+            )
+        previous = number
+        yield skipped + number, row

@@ -1,0 +1,84 @@
+"""Numbers as people and programs write them, parsed a column at a time."""
+
+import re
+from collections.abc import Iterable
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+MISSING_WORDS = frozenset(
+    "na n/a n.a. nan -nan null none nil <na> <null> nat \\n missing ? - -- – — . "
+    "#n/a #na #nv #value! #div/0! #ref! #num! #name? #null!".split()
+)
+
+# tensor(0.5, device='cuda:0'), np.float32(0.5), [0.5], and Weka's *0.5 for the predicted class.
+_WRAPPED = r"^(?:[A-Za-z_][\w.]*\(\[*|\[+|\*)\s*([^\s,\[\]()]+)\s*\]*(?:,\s*[a-z_]+=.*)?\)?$"
+_SPACES = "[ \u00a0\u202f\u2009'’]"
+_GROUPED = rf"^[-+]?\d{{1,3}}({_SPACES}\d{{3}})+([.,]\d+)?$"
+_NUMBER = re.compile(r"[-+−]?((\d[\d.,'’ \u00a0\u202f\u2009]*|[.,]\d+)(e[-+−]?\d+)?|inf|infinity)\s?%?", re.IGNORECASE)
+_SURELY_COMMA = re.compile(r"[-+−]?(0?,\d+|[\d.]+,(\d{1,2}|\d{4,})|\d+(\.\d{3})+,\d+)([eE][-+]?\d+)?\s?%?")
+_SURELY_POINT = re.compile(r"[-+−]?(0?\.\d+|[\d,]+\.(\d{1,2}|\d{4,})|\d+(,\d{3})+\.\d+)([eE][-+]?\d+)?\s?%?")
+# Leading zeros mark a code, and a float would round a very long one.
+_CODE = re.compile(r"0\d+|\d{19,}")
+
+
+def is_missing(text: str) -> bool:
+    return not text or text.casefold() in MISSING_WORDS
+
+
+def is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(re.sub(_WRAPPED, r"\1", text)))
+
+
+def uses_decimal_comma(cells: Iterable[str]) -> bool | None:
+    """None where no cell settles it, as 1,234 and 1.234 do not."""
+    commas = points = 0
+    for cell in cells:
+        commas += bool(_SURELY_COMMA.fullmatch(cell))
+        points += bool(_SURELY_POINT.fullmatch(cell))
+    return None if commas == points == 0 else commas > points
+
+
+def without_missing_words(text: pa.Array) -> pa.Array:
+    missing = pc.is_in(pc.utf8_lower(text), pa.array(["", *MISSING_WORDS], text.type))
+    return pc.if_else(missing, pa.scalar(None, text.type), text)
+
+
+def parse_numbers(text: pa.Array, sample: list[str], decimal_comma: bool) -> pa.Array | None:
+    """The column as integers or floats, or None if it holds anything else. `decimal_comma` is the file's habit."""
+    sample = [cell for cell in sample if not is_missing(cell)]
+    if not all(is_number(cell) and not _CODE.fullmatch(cell) for cell in sample):
+        return None
+    text = without_missing_words(text)
+    if text.null_count == len(text):
+        return None
+    own_habit = uses_decimal_comma(sample)
+    comma = decimal_comma if own_habit is None else own_habit
+    plain = None if comma else _cast(text)
+    return plain if plain is not None else _cast(_plainly_written(text, comma))
+
+
+def _plainly_written(text: pa.Array, decimal_comma: bool) -> pa.Array:
+    text = pc.replace_substring(pc.replace_substring_regex(text, _WRAPPED, r"\1"), "−", "-")
+    text = _drop_where(text, _GROUPED, _SPACES)
+    if decimal_comma:
+        text = _drop_where(text, r"^[-+]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$", r"\.")
+    else:
+        text = _drop_where(text, r"^[-+]?[1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d+)?$", ",")
+    text = pc.replace_substring_regex(pc.replace_substring(text, ",", "."), r"^\+", "")
+    # An exponent, not a division, so that 91.5% is the very same float as 0.915.
+    return pc.replace_substring_regex(text, "[ \u00a0\u202f]?%$", "e-2")
+
+
+def _drop_where(text: pa.Array, shape: str, mark: str) -> pa.Array:
+    return pc.if_else(pc.match_substring_regex(text, shape), pc.replace_substring_regex(text, mark, ""), text)
+
+
+def _cast(text: pa.Array) -> pa.Array | None:
+    for kind in (pa.int64(), pa.float64()):
+        try:
+            text.slice(0, 100).cast(kind)  # a failing cast of a long column is slow
+            return text.cast(kind)
+        except pa.ArrowInvalid:
+            continue
+    return None

@@ -1,0 +1,151 @@
+"""Class labels: one spelling for each, one order for all, and a column of them as small codes."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from errdash.predictions import Array
+
+_WRAPPED = re.compile(
+    r"""(?:tensor|array|np\.\w+)\(\[?'?(.*?)'?\]?(?:, ?[a-z_]+=.*)?\)|b'(.*)'|'([^']*)'|__label__(.+)"""
+)
+_NUMBER = re.compile(r"[-+]?(\d+([.,]0*)?|\d*\.\d+(e[-+]\d\d)?)")
+_WEKA = re.compile(r"([1-9]\d*):(.+)")
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\u00ad"))
+_FLAGS = {"true": "1", "false": "0"}
+# The two sides of a yes-or-no question, by their keys.
+_POSITIVE = frozenset({"1", "yes", "y", "t", "positive", "pos", "ja", "oui", "si", "sí", "wahr", "vrai"})
+_NEGATIVE = frozenset({"0", "-1", "no", "n", "f", "negative", "neg", "nein", "non", "falsch", "faux"})
+
+
+def spelling(value: object) -> str:
+    """How a label is shown: 1.0, '01' and tensor(1) are all '1'."""
+    if isinstance(value, float | np.floating) and math.isfinite(value):
+        return str(int(value)) if value == int(value) else str(value)
+    text = " ".join(unicodedata.normalize("NFC", str(value)).translate(_INVISIBLE).split())
+    if wrapped := _WRAPPED.fullmatch(text):
+        text = next(filter(None, wrapped.groups()), text)
+    if len(text) < 40 and text.isascii() and _NUMBER.fullmatch(text):
+        number = Decimal(text.replace(",", "."))
+        return str(int(number)) if number == int(number) else str(float(number))
+    return text.capitalize() if text == "TRUE" or text == "FALSE" else text
+
+
+def key(label: str) -> str:
+    """What labels that mean the same have in common."""
+    folded = " ".join(unicodedata.normalize("NFKC", label).casefold().replace("_", " ").split()) or label
+    return _FLAGS.get(folded, folded)
+
+
+def polarity(label: str) -> bool | None:
+    return True if key(label) in _POSITIVE else False if key(label) in _NEGATIVE else None
+
+
+def as_index(label: str) -> int | None:
+    return int(key(label)) if re.fullmatch(r"-?[0-9]{1,18}", key(label)) else None
+
+
+def natural_order(labels: Iterable[str]) -> list[str]:
+    """Numbers by value, then words."""
+    return sorted(labels, key=lambda label: (0, float(label), "") if _is_number(label) else (1, 0, label))
+
+
+def _is_number(label: str) -> bool:
+    return "," not in label and bool(_NUMBER.fullmatch(label))
+
+
+def find_label(classes: Sequence[str], wanted: object) -> int | None:
+    """The code of a label as a user types it: 1, 1.0, "1", True, or in another case."""
+    text = spelling(wanted)
+    weka = _WEKA.fullmatch(text)
+    for label in [text, spelling(weka[2])] if weka else [text]:
+        if label in classes:
+            return classes.index(label)
+        close = [code for code, name in enumerate(classes) if key(name) == key(label)]
+        if len(close) == 1:
+            return close[0]
+    return None
+
+
+def code_type(classes: int) -> type[np.signedinteger]:
+    return np.int8 if classes < 2**7 else np.int16 if classes < 2**15 else np.int32
+
+
+def count_codes(codes: Array, size: int) -> Array:
+    """How often each of 0..size-1 occurs. In pieces, since bincount widens its input to 64 bits."""
+    pieces = (codes[start : start + 2**20] for start in range(0, len(codes), 2**20))
+    return sum((np.bincount(piece[piece >= 0], minlength=size) for piece in pieces), np.zeros(size, np.int64))
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """A column of labels. Every name is distinct and occurs."""
+
+    codes: Array  # -1 where there is none
+    names: tuple[str, ...]
+    positions: Mapping[str, int] = field(default_factory=dict)  # each class's place in a vector, where the file says
+
+    @cached_property
+    def keys(self) -> frozenset[str]:
+        return frozenset(map(key, self.names))
+
+    @cached_property
+    def support(self) -> Array:
+        return count_codes(self.codes, len(self.names))
+
+    @property
+    def are_indices(self) -> bool:
+        return all(as_index(name) is not None for name in self.names)
+
+    def spread(self, per_name: Sequence[object], missing: object, dtype: type) -> Array:
+        """For each row, the entry of its label."""
+        return np.array([*per_name, missing], dtype)[self.codes]
+
+    def renamed(self, new_names: Sequence[str | None]) -> "Labels":
+        """Labels given one name merge; those given None become missing."""
+        if tuple(new_names) == self.names:
+            return self
+        kept = {name: code for code, name in enumerate(dict.fromkeys(n for n in new_names if n is not None))}
+        codes = self.spread([-1 if name is None else kept[name] for name in new_names], -1, code_type(len(kept)))
+        return Labels(codes, tuple(kept), self.positions)
+
+    def take(self, rows: Array | None) -> "Labels":
+        if rows is None:
+            return self
+        part = Labels(self.codes[rows], self.names, self.positions)
+        return part.renamed([name if count else None for name, count in zip(self.names, part.support, strict=True)])
+
+
+def read_labels(column: pd.Series) -> Labels:
+    if column.dtype == "category":
+        codes, values = column.cat.codes.to_numpy(), column.cat.categories
+    elif column.dtype.kind == "i" and int(column.max()) - (low := int(column.min())) < 2**15 and low > -(2**15):
+        codes, values = column.to_numpy() - low, pd.RangeIndex(low, int(column.max()) + 1)
+    else:
+        codes, values = pd.factorize(column)
+    codes = codes.astype(code_type(len(values)), copy=False)
+    used = count_codes(codes, len(values)) > 0
+    names = [(spelling(value) or None) if seen else None for value, seen in zip(values.to_numpy(), used, strict=True)]
+    names, positions = _without_weka_numbers(names)
+    return Labels(codes, ("",) * len(names), positions).renamed(names)
+
+
+def _without_weka_numbers(names: list[str | None]) -> tuple[list[str | None], dict[str, int]]:
+    """Weka writes 2:yes for its second class. Times and ratios differ in that number and name do not pair off."""
+    hits = {name: _WEKA.fullmatch(name) for name in names if name and name != "?"}
+    pairs = [(int(hit[1]), spelling(hit[2])) for hit in hits.values() if hit]
+    if len(pairs) < len(hits) or len({number for number, _ in pairs}) < len(pairs):
+        return names, {}
+    if len({name for _, name in pairs}) < len(pairs):
+        # Weka cuts long names short, so the number may be all that tells two classes apart.
+        return names, {name: number - 1 for name, (number, _) in zip(hits, pairs, strict=True)}
+    plain = dict(zip(hits, pairs, strict=True))
+    stripped = [plain[name][1] if name in plain else None for name in names]
+    return stripped, {name: number - 1 for number, name in pairs}

@@ -1,0 +1,31 @@
+"""How much the reader accepts. Each limit is checked before the memory is spent, where the format allows."""
+
+from errdash.problems import InputError
+
+MAX_BYTES = 2**30
+MAX_UNPACKED_BYTES = 2 * 2**30
+MAX_JSON_BYTES = 2**28  # as Python objects, JSON takes about ten times its size
+MAX_ROWS = 50_000_000
+MAX_COLUMNS = 30_000
+MAX_CELLS = 500_000_000
+MAX_SHEET_CELLS = 50_000_000
+MAX_CLASSES = 25_000
+MAX_MODELS = 50
+MAX_JSON_DEPTH = 32
+
+_SHRINK = "Keep only the columns you need, evaluate a sample, or group equal rows and add a count column."
+
+
+def check_bytes(size: int, limit: int, what: str = "The file") -> None:
+    if size > limit:
+        raise InputError(f"{what} is larger than the limit of {limit / 2**20:,.0f} MB. {_SHRINK}")
+
+
+def check_shape(rows: int, columns: int) -> None:
+    for found, limit, unit in (
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * columns, MAX_CELLS, "values"),
+    ):
+        if found > limit:
+            raise InputError(f"The table has more than the limit of {limit:,} {unit}. {_SHRINK}")

@@ -1,0 +1,138 @@
+"""A single column of scores: which class it is for, and on which scale."""
+
+import re
+from typing import Literal
+
+import numpy as np
+
+from errdash.predictions import CONVENTIONAL_POSITIVES, Array, LoneScore, default_positive
+from errdash.problems import InputError
+from errdash.reading.checks import Check, listed, quoted
+from errdash.reading.class_names import ClassFinder
+from errdash.reading.labels import Labels, find_label, key, polarity, spelling
+from errdash.reading.matrices import as_probabilities
+from errdash.reading.measures import auc, in_unit_range, sample_rows
+from errdash.reading.names import parse_name, words
+from errdash.reading.roles import CHOOSE_PREDICTION, Roles
+from errdash.reading.truth_column import REGRESSION
+
+_OPPOSITES = [("0", "1"), ("False", "True"), ("no", "yes"), ("negative", "positive"), ("neg", "pos"), ("-1", "1")]
+_SAY_WHICH = "If it is for another class, say which (--score-label LABEL)."
+
+
+def unseen_class(column: str, truth: Labels, pred: Labels | None, wanted: str | None) -> list[str]:
+    """The second class of a two-class score, where the rows happen to hold only one."""
+    if len(truth.keys | (pred.keys if pred else set())) > 1:
+        return []
+    only = truth.names[0]
+    for pair in _OPPOSITES:
+        for this, other in (pair, pair[::-1]):
+            if only.casefold() == this.casefold():
+                return [other.upper() if only.isupper() else other.capitalize() if only.istitle() else other]
+    if wanted is not None and find_label([only], wanted) is None:
+        return [spelling(wanted)]
+    return [f"not {only}"]
+
+
+def scored_class(
+    column: str,
+    values: Array,
+    classes: tuple[str, ...],
+    truth: Array,
+    predicted: Array | None,
+    roles: Roles,
+    positive: str | None,
+    was_chosen: bool,
+    checks: list[Check],
+) -> int:
+    """`was_chosen`: the user named this column as the score, which means that higher is the positive label."""
+    if roles.score_label is not None:
+        code = find_label(classes, roles.score_label)
+        if code is None:
+            raise InputError(
+                f"The score is said to be for {quoted(roles.score_label)}, which is no class. "
+                f"Choose its label (--score-label LABEL) from {listed(classes, 20)}."
+            )
+        return code
+    wanted = None if positive is None else find_label(classes, positive)
+    named = _named_class(column, classes)
+    if was_chosen and wanted is not None:
+        if named not in (None, wanted):
+            finding = f"{quoted(column)} is read as the score of {quoted(classes[wanted])}, despite its name."
+            checks.append(Check("warning", finding, _SAY_WHICH))
+        return wanted
+    if named is not None:
+        return named
+    if len(classes) > 2:
+        raise _too_many_classes(column, values, classes)
+
+    def guess(code: int, reason: str, level: Literal["info", "warning"] = "info") -> int:
+        finding = f"Read {quoted(column)} as the score of {quoted(classes[code])}, {reason}."
+        checks.append(Check(level, finding, _SAY_WHICH))
+        return code
+
+    conventional = next((code for code, name in enumerate(classes) if name.casefold() in CONVENTIONAL_POSITIVES), None)
+    if predicted is not None and (shown := _class_shown(values, predicted)) is not None:
+        return shown if shown == conventional else guess(shown, "as the predicted labels show")
+    # Of the classes 1 and 2, tools score the second; so only 1 beside 0 or -1 goes without saying.
+    if {polarity(name) for name in classes} == {True, False}:
+        code = next(code for code, name in enumerate(classes) if polarity(name))
+        return code if key(classes[code]) == "1" else guess(code, "the usual positive label")
+    if wanted is not None:
+        return guess(wanted, "the positive label")
+    code = default_positive(classes, np.bincount(truth, minlength=len(classes)))
+    return guess(code, "the usual positive label" if code == conventional else "the rarer class", "warning")
+
+
+def _named_class(column: str, classes: tuple[str, ...]) -> int | None:
+    if (label := ClassFinder(classes).lone_class(column)) is not None:
+        return classes.index(label)
+    sides = {polarity(name): code for code, name in enumerate(classes)}
+    said = [word.startswith("pos") for word in words(column) if re.fullmatch("pos(itive)?|neg(ative)?", word)]
+    return sides[said[0]] if said and set(sides) == {True, False} and len(classes) == 2 else None
+
+
+def _class_shown(values: Array, predicted: Array) -> int | None:
+    rows = sample_rows(len(values), 100_000)
+    separation = auc(values[rows], predicted[rows] == 1)
+    if separation is not None:
+        return None if abs(separation - 0.5) < 0.4 else int(separation > 0.5)
+    if in_unit_range(values[rows]) and values[rows].max() < 0.5:
+        return 1 - int(predicted[0])
+    return None
+
+
+def _too_many_classes(column: str, values: Array, classes: tuple[str, ...]) -> InputError:
+    if all(re.fullmatch(r"-?[\d.]+", name) for name in classes) and not in_unit_range(values):
+        return InputError(
+            f"The truth has {len(classes):,} different numbers, and {quoted(column)} is a number too. {REGRESSION} "
+            "Round the predictions to classes, or name the class that the score is for (--score-label LABEL)."
+        )
+    return InputError(
+        f"{quoted(column)} is a single score, but there are {len(classes):,} classes ({listed(classes, 5)}). "
+        f"{CHOOSE_PREDICTION}, or name the class that the score is for (--score-label LABEL)."
+    )
+
+
+def make_lone_score(
+    column: str, values: Array, code: int, roles: Roles, row_numbers: Array | None, checks: list[Check]
+) -> LoneScore:
+    kinds = parse_name(column).kinds
+    in_range = in_unit_range(np.array([values.min(), values.max()]))
+    if column in roles.logits or ("logit" in kinds and "probability" not in kinds and not roles.probabilities):
+        if {"log", "logprob", "logprobs"} & set(words(column)) and "odds" not in words(column) and values.max() <= 0:
+            return LoneScore(column, values, code, "raw", float(np.log(0.5)))
+        return LoneScore(column, values, code, "logit", 0.0)
+    if "decision" in kinds and not roles.probabilities and (values.min() < 0 or not in_range):
+        return LoneScore(column, values, code, "raw", 0.0)
+    if in_range or column in roles.probabilities:
+        return LoneScore(
+            column, as_probabilities(values, quoted(column), row_numbers, checks), code, "probability", 0.5
+        )
+    if "probability" in kinds and in_unit_range(values, 100) and values.max() > 10 and np.mean(values > 1) > 0.3:
+        checks.append(Check("info", f"Read {quoted(column)} as percentages.", "If it is a raw score, rename it."))
+        return LoneScore(column, values / 100, code, "probability", 0.5)
+    finding = f"{quoted(column)} runs from {values.min():.4g} to {values.max():.4g}, so it is read as a raw score."
+    remedy = "It ranks rows, but has no calibration. If it holds logits, say so (--logits COL)."
+    checks.append(Check("warning" if "probability" in kinds else "info", finding, remedy))
+    return LoneScore(column, values, code, "raw", None)

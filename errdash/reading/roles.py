@@ -1,0 +1,84 @@
+"""Which column means what."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from errdash.problems import InputError
+from errdash.reading.checks import listed, quoted
+
+_ONE_COLUMN = ("truth", "pred", "confidence", "id", "count", "model")
+_MANY_COLUMNS = ("one_hot", "probabilities", "logits", "score", "wrongness", "sureness")
+
+CHOOSE_TRUTH = "Choose the truth column (--truth COL)"
+CHOOSE_PREDICTION = "Choose the prediction column (--pred COL)"
+CHOOSE_SCORES = "Choose the score columns (--probabilities, --logits, --confidence or --score)"
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The roles that are set hold. The others are detected, unless `exact`: then they are absent."""
+
+    truth: str | None = None
+    pred: str | None = None
+    probabilities: tuple[str, ...] = ()
+    logits: tuple[str, ...] = ()
+    confidence: str | None = None
+    score: tuple[str, ...] = ()  # several are several models, named after their columns
+    score_label: str | None = None  # the class that a lone score is for
+    wrongness: tuple[str, ...] = ()
+    sureness: tuple[str, ...] = ()
+    id: str | None = None
+    count: str | None = None
+    sheet: str | None = None
+    exact: bool = False
+    one_hot: tuple[str, ...] = ()  # the truth as one 0/1 column a class; `truth` wins over it
+    model: str | None = None  # the column that says which model a row is from
+    name: str | None = None  # this model's name, where the file holds several side by side
+    others: tuple["Roles", ...] = ()  # the other models' names, predictions, scores and variants
+
+    @property
+    def score_columns(self) -> tuple[str, ...]:
+        return (*self.probabilities, *self.logits, *self.score, *filter(None, [self.confidence]))
+
+    @property
+    def truth_columns(self) -> tuple[str, ...]:
+        return (self.truth,) if self.truth else self.one_hot
+
+    def used_columns(self) -> set[str]:
+        used = {getattr(self, role) for role in _ONE_COLUMN} - {None}
+        return used.union(
+            *(getattr(self, role) for role in _MANY_COLUMNS), *(other.used_columns() for other in self.others)
+        )
+
+    def renamed(self, rename: Callable[[str], str]) -> "Roles":
+        changes: dict[str, Any] = {
+            role: rename(getattr(self, role)) if getattr(self, role) else None for role in _ONE_COLUMN
+        }
+        for role in _MANY_COLUMNS:
+            changes[role] = tuple(dict.fromkeys(map(rename, getattr(self, role))))
+        return replace(self, **changes, others=tuple(other.renamed(rename) for other in self.others))
+
+
+class RoleError(InputError):
+    """The file is readable, but its columns need the user's word. `roles` holds what was found so far."""
+
+    def __init__(self, message: str, roles: Roles | None = None) -> None:
+        super().__init__(message)
+        self.roles = roles or Roles()
+
+
+def match_column(wanted: str, columns: Sequence[str]) -> str | None:
+    """The column of that name, else the only one that differs from it by case and spaces."""
+    if wanted in columns:
+        return wanted
+    plain = "".join(str(wanted).split()).casefold()
+    close = [name for name in columns if "".join(name.split()).casefold() == plain]
+    return close[0] if len(close) == 1 else None
+
+
+def find_column(wanted: str, columns: Sequence[str]) -> str:
+    found = match_column(wanted, columns)
+    if found is None:
+        raise InputError(f"There is no column {quoted(wanted)}. Choose from {listed(columns, 40)}.")
+    return found
