@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from errdash.reading.labels import key, spelling
 from errdash.reading.names import parse_name
@@ -15,6 +16,7 @@ Template = tuple[Tokens, Tokens]  # the words before and after the class
 _TOKEN = re.compile(r"(?:(?<![^\W_])-)?\d+(?:\.0(?!\d))?|[^\W\d_]+|[<>+#]")
 
 
+@lru_cache(maxsize=2**16)
 def tokens(text: str) -> Tokens:
     """Like a name's words, but R turns spaces into dots and 1.0 is 1, while <=50K and >50K stay apart."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", unicodedata.normalize("NFKC", text[:200]))

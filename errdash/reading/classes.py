@@ -57,10 +57,10 @@ def without_missing_words(
     return cleaned(truth), None if pred is None else cleaned(pred)
 
 
-def without_placeholders(labels: Labels, other: Labels) -> Labels:
+def without_placeholders(labels: Labels, other_keys: frozenset[str]) -> Labels:
     """Hugging Face calls unnamed classes LABEL_0, LABEL_1 and so on."""
     numbers = [re.fullmatch(r"(?:label|class)[_ ]?(\d+)", name, re.IGNORECASE) for name in labels.names]
-    if labels.keys & other.keys or not all(numbers):
+    if labels.keys & other_keys or not all(numbers) or not all(map(str.isdecimal, other_keys)):
         return labels
     return labels.renamed([str(int(number[1])) for number in numbers if number])
 
@@ -70,7 +70,7 @@ def bridge(truth: Labels, pred: Labels, class_list: Sequence[str] | None, checks
     if truth.positions and pred.positions:  # Weka may cut one name to different lengths
         by_position = {position: name for name, position in truth.positions.items()}
         return truth, pred.renamed([by_position.get(pred.positions.get(name, -1), name) for name in pred.names])
-    truth, pred = without_placeholders(truth, pred), without_placeholders(pred, truth)
+    truth, pred = without_placeholders(truth, pred.keys), without_placeholders(pred, truth.keys)
     if truth.keys & pred.keys:
         _point_out_unshared(truth, pred, checks)
         return truth, pred

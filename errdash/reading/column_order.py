@@ -18,77 +18,91 @@ def name_columns(
     given: Sequence[str] | None, best: Array, width: int, truth: Labels, pred: Labels | None, checks: list[Check]
 ) -> tuple[list[str], Labels, Labels | None]:
     """The columns' classes, and the labels in the same terms. `best` is each row's largest column."""
-    known = {*truth.names, *(pred.names if pred else ())}
-    names = None if given is None else _known_spellings(given, known)
-    if names is not None:
-        heads = Labels(np.arange(width), tuple(names))
-        names = list(without_placeholders(heads, truth).names) if truth.are_indices else names
-        numbered = [as_index(name) for name in names]
-        first = min(number or 0 for number in numbered)
-        counts_up = set(numbered) == set(range(first, first + width))
-        unmatched = sum(
-            rows for n, rows in zip(truth.names, truth.support, strict=True) if key(n) not in map(key, names)
-        )
-        if not counts_up or unmatched * 20 <= len(best):
-            return names, _in_terms_of(names, truth, best, checks), pred and _in_terms_of(names, pred, best, [])
-        # Numbers that are not the labels only give the order.
-        places = np.array([(number or 0) - first for number in numbered])
-        order, truth, pred = name_columns(None, places[best], width, truth, pred, checks)
-        return [order[place] for place in places], truth, pred
-    order = _order(best, width, truth, pred, checks)
-    return order, _in_terms_of(order, truth, best, checks), pred and _in_terms_of(order, pred, best, [])
+    if pred is not None:
+        truth, pred = without_placeholders(truth, pred.keys), without_placeholders(pred, truth.keys)
+    names = None if given is None else classes_of_columns(given, {*truth.names, *(pred.names if pred else ())})
+    if names is None:
+        names = _order(best, width, truth, pred, checks)
+    elif (places := _places(names, truth)) is not None:
+        order = _order(places[best], width, truth, pred, checks)
+        names = [order[place] for place in places]
+    elif pred is not None and not (truth.keys | pred.keys) & set(map(key, names)) and not truth.are_indices:
+        # Names that match no label, such as abbreviations: the model's own labels may still show which is which.
+        names = _order_shown(best, width, pred, natural_order(truth.names)) or names
+    if pred is not None and truth.are_indices and pred.are_indices:
+        # One reading for both, judged by the predictions.
+        reading = _index_reading(names, pred, best, checks, truth.names)
+        return names, _in_terms_of(names, truth, reading), _in_terms_of(names, pred, reading)
+    truth = _in_terms_of(names, truth, _index_reading(names, truth, best, checks))
+    return names, truth, pred and _in_terms_of(names, pred, _index_reading(names, pred, best, []))
 
 
-def _known_spellings(given: Sequence[str], known: set[str]) -> list[str]:
-    return list(given) if {*map(key, given)} & {*map(key, known)} else classes_of_columns(given, known)
+def _places(names: list[str], truth: Labels) -> Array | None:
+    """Where columns are numbered, but not by the labels, the numbers only give their order."""
+    numbers = [number for name in names if (number := as_index(name)) is not None]
+    if not numbers or sorted(numbers) != list(range(min(numbers), min(numbers) + len(names))):
+        return None
+    keys = set(map(key, names))
+    unmatched = sum(rows for name, rows in zip(truth.names, truth.support, strict=True) if key(name) not in keys)
+    shifted = truth.are_indices and len(truth.keys) == len(names) and truth.keys != keys
+    return np.array(numbers) - min(numbers) if shifted or unmatched * 2 > len(truth.codes) else None
 
 
-def _in_terms_of(names: Sequence[str], labels: Labels, best: Array, checks: list[Check]) -> Labels:
-    """Labels that are none of the columns' names may be indices into them."""
-    if labels.keys & set(map(key, names)):
-        return labels
-    labels = without_placeholders(labels, Labels(best, tuple(names)))
-    sides = {polarity(name): name for name in names}
-    if len(names) == 2 and set(sides) == {True, False} and None not in map(polarity, labels.names):
+def _index_reading(
+    names: Sequence[str], labels: Labels, best: Array, checks: list[Check], also: Sequence[str] = ()
+) -> tuple[list[str], int] | None:
+    """For labels that are indices into the columns' names: the order that they count in, and from where."""
+    every = {*labels.names, *also}
+    if set(map(key, every)) & set(map(key, names)) or _are_two_sides(names, labels) or not labels.are_indices:
+        return None
+    indices = [index for name in every if (index := as_index(name)) is not None]
+    firsts = [first for first in (0, 1) if first <= min(indices) and max(indices) < first + len(names)]
+    readings = [(list(order), first) for order in (names, sorted(names)) for first in firsts]
+    if also and firsts and (shown := _order_shown(best, len(names), labels, natural_order(every))):
+        if len(every) == len(names):
+            readings.append(([name for _, name in sorted(zip(map(as_index, shown), names, strict=True))], firsts[0]))
+    if not readings:
+        return None
+    order, first = readings[_first_good([_agreement(names, best, by_index(labels, *reading)) for reading in readings])]
+    finding = f"Read the labels as positions among the score columns, from {first}: {listed(order)}."
+    checks.append(Check("info", finding, "If that is wrong, write the labels as class names."))
+    return order, first
+
+
+def _are_two_sides(names: Sequence[str], labels: Labels) -> bool:
+    return len(names) == 2 and set(map(polarity, names)) == {True, False} and None not in map(polarity, labels.names)
+
+
+def _in_terms_of(names: Sequence[str], labels: Labels, reading: tuple[list[str], int] | None) -> Labels:
+    if reading is not None:
+        return by_index(labels, *reading)
+    if _are_two_sides(names, labels) and not labels.keys <= set(map(key, names)):
+        sides = {polarity(name): name for name in names}
         return labels.renamed([sides[polarity(name)] for name in labels.names])
-    indices = [index for name in labels.names if (index := as_index(name)) is not None]
-    firsts = [first for first in (0, 1) if indices and first <= min(indices) and max(indices) < first + len(names)]
-    if len(indices) < len(labels.names) or not firsts:
+    if not labels.keys & set(map(key, names)):
         raise InputError(
             f"The labels ({listed(natural_order(labels.names), 4)}) match none of the classes that the scores are "
             f"named for ({listed(names, 4)}). Name the score columns after the classes, like prob_cat."
         )
-    readings = [(list(order), first) for order in (names, sorted(names)) for first in firsts]
-    order, first = readings[_first_good([_agreement(names, best, by_index(labels, *reading)) for reading in readings])]
-    finding = f"Read the labels as positions among the score columns, from {first}: {listed(order)}."
-    checks.append(Check("info", finding, "If that is wrong, write the labels as class names."))
-    return by_index(labels, order, first)
+    return labels
 
 
 def _order(best: Array, width: int, truth: Labels, pred: Labels | None, checks: list[Check]) -> list[str]:
-    columns = [labels for labels in (truth, pred) if labels is not None]
+    """The classes of columns that have no names."""
+    columns = [truth] if pred is None else [truth, pred]
     if pred is not None and truth.are_indices != pred.are_indices:
         columns = [labels for labels in columns if not labels.are_indices]
-    known = natural_order({key(name): name for labels in reversed(columns) for name in labels.names}.values())
-    stated = {position: name for labels in columns for name, position in labels.positions.items()}
+    stated = {position: name for labels in reversed(columns) for name, position in labels.positions.items()}
     if stated and max(stated) < width:
-        return [stated.get(at, str(at) if truth.are_indices else f"class {at + 1}") for at in range(width)]
-
-    orders: list[list[str]] = []
-    indices = [index for name in known if (index := as_index(name)) is not None]
+        counts_from_zero = all(name == str(at) for at, name in stated.items())
+        return [stated.get(at, str(at) if counts_from_zero else f"class {at + 1}") for at in range(width)]
+    known = natural_order({key(name): name for labels in reversed(columns) for name in labels.names}.values())
     from_zero = [str(at) for at in range(width)]
-    if len(indices) == len(known):
-        orders += [
-            [str(first + at) for at in range(width)]
-            for first in (0, 1)
-            if first <= min(indices) and max(indices) < first + width
-        ]
-    if len(known) == width and not orders:
-        orders.append(known)
-    if not orders and len(indices) == len(known) and _agreement(from_zero, best, truth) > 1.5 / width:
+    orders = _usual_orders(known, width)
+    if not orders and truth.are_indices and _agreement(from_zero, best, truth) > min(1.5 / width, 0.6):
         orders.append(from_zero)  # with a label such as -1 for a class that the model does not know
     # The model's own labels show the order; the truth only chooses between counting from 0 and from 1.
-    judge = pred if pred is not None and any(pred is labels for labels in columns) else truth
+    judge = pred if pred is not None and pred in columns else truth
     if judge is pred and (shown := _order_shown(best, width, judge, known)):
         orders.append(shown)
     if not orders:
@@ -98,23 +112,34 @@ def _order(best: Array, width: int, truth: Labels, pred: Labels | None, checks: 
             "numbers from 0."
         )
     agreements = [_agreement(order, best, judge) for order in orders]
-    order = orders[_first_good(agreements)]
+    # Labels that are the largest column in every row outweigh custom.
+    order = orders[agreements.index(1.0) if judge is pred and 1.0 in agreements else _first_good(agreements)]
     if list(map(key, order)) != from_zero:
         confirmed = judge is pred and max(agreements) > 0.9
         reason = "as the predicted labels show" if confirmed else "in sorted order"
         finding = f"Took the score columns for the classes {listed(order)}, {reason}."
-        checks.append(Check("info" if confirmed or len(indices) == len(known) else "warning", finding, _NAME_THEM))
+        checks.append(Check("info" if confirmed or truth.are_indices else "warning", finding, _NAME_THEM))
     return order
 
 
+def _usual_orders(known: list[str], width: int) -> list[list[str]]:
+    indices = [index for name in known if (index := as_index(name)) is not None]
+    firsts = [first for first in (0, 1) if len(indices) == len(known) and first <= min(indices)]
+    counting = [[str(first + at) for at in range(width)] for first in firsts if max(indices) < first + width]
+    return counting or ([known] if len(known) == width else [])
+
+
 def _order_shown(best: Array, width: int, pred: Labels, known: list[str]) -> list[str] | None:
-    """The label that goes with each column where it is the largest, if that is always the same one."""
-    pairs = np.unique(best.astype(np.int64) * len(pred.names) + pred.codes)
-    shown = {int(pair) // len(pred.names): pred.names[pair % len(pred.names)] for pair in pairs}
-    if len(shown) < len(pairs) or len(set(shown.values())) < len(shown) or len(known) > width:
+    """The label that goes with each column where it is the largest, if that is nearly always the same one."""
+    pairs, rows = np.unique(best.astype(np.int64) * len(pred.names) + pred.codes, return_counts=True)
+    commonest = {int(pairs[at]) // len(pred.names): at for at in np.argsort(rows)}
+    shown = {column: pred.names[pairs[at] % len(pred.names)] for column, at in commonest.items()}
+    consistent = rows[list(commonest.values())].sum() >= 0.95 * len(best)
+    placed = set(map(key, shown.values()))
+    spare = [name for name in known if key(name) not in placed]
+    if not consistent or len(set(shown.values())) < len(shown) or len(shown) + len(spare) > width:
         return None
-    spare = [name for name in known if key(name) not in pred.keys]
-    if spare and (len(spare) > 1 or len(shown) + 1 < width):
+    if spare and len(shown) + 1 < width:
         return None
     return [shown.get(at, spare[0] if spare else f"class {at}") for at in range(width)]
 

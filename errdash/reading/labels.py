@@ -18,7 +18,8 @@ _WRAPPED = re.compile(
 )
 _NUMBER = re.compile(r"[-+]?(\d+([.,]0*)?|\d*\.\d+(e[-+]\d\d)?)")
 _WEKA = re.compile(r"([1-9]\d*):(.+)")
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\u00ad"))
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff\u00ad"))
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _FLAGS = {"true": "1", "false": "0"}
 # The two sides of a yes-or-no question, by their keys.
 _POSITIVE = frozenset({"1", "yes", "y", "t", "positive", "pos", "ja", "oui", "si", "sí", "wahr", "vrai"})
@@ -29,7 +30,7 @@ def spelling(value: object) -> str:
     """How a label is shown: 1.0, '01' and tensor(1) are all '1'."""
     if isinstance(value, float | np.floating) and math.isfinite(value):
         return str(int(value)) if value == int(value) else str(value)
-    text = " ".join(unicodedata.normalize("NFC", str(value)).translate(_INVISIBLE).split())
+    text = " ".join(unicodedata.normalize("NFC", _COLOUR_CODE.sub("", str(value))).translate(_INVISIBLE).split())
     if wrapped := _WRAPPED.fullmatch(text):
         text = next(filter(None, wrapped.groups()), text)
     if len(text) < 40 and text.isascii() and _NUMBER.fullmatch(text):
@@ -40,7 +41,9 @@ def spelling(value: object) -> str:
 
 def key(label: str) -> str:
     """What labels that mean the same have in common."""
-    folded = " ".join(unicodedata.normalize("NFKC", label).casefold().replace("_", " ").split()) or label
+    folded = (
+        " ".join(unicodedata.normalize("NFKC", label).casefold().replace("_", " ").split()).removesuffix(".") or label
+    )
     return _FLAGS.get(folded, folded)
 
 
@@ -139,9 +142,10 @@ def read_labels(column: pd.Series) -> Labels:
 
 def _without_weka_numbers(names: list[str | None]) -> tuple[list[str | None], dict[str, int]]:
     """Weka writes 2:yes for its second class. Times and ratios differ in that number and name do not pair off."""
+    names = [None if name and re.fullmatch(r"\d+:\?", name) else name for name in names]
     hits = {name: _WEKA.fullmatch(name) for name in names if name and name != "?"}
     pairs = [(int(hit[1]), spelling(hit[2])) for hit in hits.values() if hit]
-    if len(pairs) < len(hits) or len({number for number, _ in pairs}) < len(pairs):
+    if not pairs or len(pairs) < len(hits) or len({number for number, _ in pairs}) < len(pairs):
         return names, {}
     if len({name for _, name in pairs}) < len(pairs):
         # Weka cuts long names short, so the number may be all that tells two classes apart.

@@ -87,6 +87,8 @@ def scored_class(
 def _named_class(column: str, classes: tuple[str, ...]) -> int | None:
     if (label := ClassFinder(classes).lone_class(column)) is not None:
         return classes.index(label)
+    if len(classes) == 2 and (place := ClassFinder("01").lone_class(column)) is not None:
+        return int(place)  # proba_1 is the second class in sorted order
     sides = {polarity(name): code for code, name in enumerate(classes)}
     said = [word.startswith("pos") for word in words(column) if re.fullmatch("pos(itive)?|neg(ative)?", word)]
     return sides[said[0]] if said and set(sides) == {True, False} and len(classes) == 2 else None

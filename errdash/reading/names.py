@@ -41,7 +41,7 @@ _ID = re.compile(
     r"(.* )?(id|ids|uid|uuid|guid)|id .*|key|(image |img )?(file|file ?name|file ?path|path)|image|img|image name"
     r"|sample|example|instance|rowid"
 )
-_INDEX = re.compile(r"index|idx|unnamed 0( \d)?|level 0|index level 0|row|rows|rownames|row (number|index|no)|inst|x")
+_INDEX = re.compile(r"index|idx|unnamed 0( \d)?|level 0|index level 0|row|rownames|row (number|index|no)|inst")
 _COUNT = re.compile(r"n|counts?|cnt|freq|frequency|n rows|num rows|row count|rows|count (star|1)|weights?")
 _MODEL = re.compile(r"(model|classifier|algorithm|learner|method|system|estimator|wflow)( name| id)?|config|run")
 _CLASS_LIST = re.compile(r"(classes|(class|label|target) (names|labels)|classnames|categories|id 2 label)")
@@ -77,15 +77,14 @@ def words(name: str) -> tuple[str, ...]:
     return tuple(" ".join(parts).casefold().split())
 
 
+@lru_cache(maxsize=2**16)
 def parse_name(name: str) -> Name:
-    found = re.sub(r"\b(top 1|correct (?=label|class|answer))", lambda hit: _SPELLED[hit[1][0]], _phrase(name)).split()
+    phrase = re.sub(r"\btop 1\b", "top", _phrase(name))
+    found = re.sub(r"\b(correct|right) (?=label|class|answer)", "true ", phrase).replace("true answer", "truth").split()
     kinds = {_KIND_OF[word] for word in found if word in _KIND_OF}
     if ("log" in found and "probability" in kinds) or {"raw", "prediction"} <= set(found):
         kinds = kinds - {"probability"} | {"logit"}
     return Name(frozenset(kinds), tuple(word for word in found if word not in _KIND_OF))
-
-
-_SPELLED = {"t": "top", "c": "true "}
 
 
 def _phrase(name: str) -> str:
@@ -103,7 +102,13 @@ def suggests_sureness(name: str) -> bool:
 def suggests_outcome(name: str) -> bool:
     """Named like something that is computed from the truth: is_correct, loss, prob_true_class."""
     parsed = parse_name(name)
-    return bool(_OUTCOME.search(_phrase(name))) or (parsed.is_score and "truth" in parsed.kinds)
+    if "truth" in parsed.kinds and not parsed.rest:
+        return parsed.is_score
+    return bool(_OUTCOME.search(_phrase(name)))
+
+
+def suggests_runner_up(name: str) -> bool:
+    return bool(re.search(r"\b(top [2-9]|second|2 nd|runner)\b", _phrase(name)))
 
 
 def suggests_id(name: str) -> bool:

@@ -8,7 +8,7 @@ from errdash.predictions import Array
 from errdash.problems import InputError
 from errdash.reading.checks import listed, quoted, rows_at
 from errdash.reading.class_names import classes_of_columns
-from errdash.reading.labels import Labels, code_type
+from errdash.reading.labels import Labels, code_type, key
 from errdash.reading.measures import in_unit_range, is_whole, is_zero_or_one
 from errdash.reading.roles import CHOOSE_TRUTH, Roles
 from errdash.reading.values import Values
@@ -28,12 +28,19 @@ def read_truth(values: Values, roles: Roles) -> Labels:
         names = block.labels or tuple(map(str, range(block.values.shape[-1])))
         return _from_one_hot(block.values, names, columns)
     if len(columns) > 1:
-        matrix = np.column_stack([values.numbers(column) for column in columns])
+        matrix = np.column_stack([_flags(values, column) for column in columns])
         return _from_one_hot(matrix, tuple(classes_of_columns(columns, [])), columns)
     _refuse_measurements(values, columns[0])
     labels = values.labels(columns[0])
     _refuse_label_sets(labels, columns[0])
     return labels
+
+
+def _flags(values: Values, column: str) -> Array:
+    if values.sample(column) is not None:
+        return values.numbers(column)
+    labels = values.labels(column)  # True and False, as pandas.get_dummies writes them
+    return labels.spread([{"0": 0, "1": 1}.get(key(name), 2) for name in labels.names], 0, np.int8)
 
 
 def _from_one_hot(matrix: Array, names: tuple[str, ...], columns: tuple[str, ...]) -> Labels:

@@ -54,7 +54,8 @@ class Values:
 
     def sample_matrix(self, names: tuple[str, ...] | list[str]) -> Array:
         samples = [sample for name in names if (sample := self.sample(name)) is not None]
-        return samples[0] if samples[0].ndim > 1 else np.column_stack(samples)
+        vectors = [sample for sample in samples if sample.ndim > 1]
+        return vectors[0] if vectors else np.column_stack(samples)
 
     def numbers(self, name: str) -> Array:
         """The whole column, with NaN where it is empty. Text is an error that names its row."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -9,11 +10,15 @@ import numpy as np
 from errdash.predictions import Array
 from errdash.reading.checks import Check
 from errdash.reading.formats.numbers import is_missing
-from errdash.reading.labels import Labels, key
+from errdash.reading.labels import Labels, key, polarity
 from errdash.reading.measures import is_whole
-from errdash.reading.names import Name, parse_name, suggests_id, suggests_index
+from errdash.reading.names import Name, parse_name, suggests_id, suggests_index, words
 from errdash.reading.roles import RoleError, Roles
 from errdash.reading.values import Values
+
+Tag = tuple[str, ...]  # the words that tell one model's columns from another's
+
+SAME_CLASSES = 0.7  # the overlap from which two columns draw on one set of classes
 
 
 @dataclass
@@ -35,6 +40,11 @@ class Search:
     def name(self, column: str) -> Name:
         return parse_name("" if column in self.values.sheet.unnamed else column)
 
+    def tag(self, text: str) -> Tag:
+        """The unknown words of a name, but for those of the truth's name, as in P (Churn=Yes)."""
+        target = {word for column in self.roles.truth_columns[:1] for word in words(column)}
+        return tuple(word for word in self.name(text).rest if word not in target)
+
     def is_block(self, column: str) -> bool:
         return column in self.values.sheet.blocks
 
@@ -47,17 +57,24 @@ class Search:
         return [column for column in self.free() if column not in self.from_truth_file]
 
     def is_row_key(self, column: str) -> bool:
-        """Named like an id or an index, or nameless in first place, and different in most rows."""
+        return column in self._row_keys
+
+    @cached_property
+    def _row_keys(self) -> frozenset[str]:
+        """Named like an id or an index, or nameless at the start of a file, and different in most rows."""
         sheet = self.values.sheet
-        if self.is_block(column) or self.name(column).is_output:
-            return False
-        nameless = column in sheet.unnamed and column == sheet.columns[0] and len(sheet.columns) > 1
-        if not (nameless or suggests_id(column) or suggests_index(column)) or self.is_fractional(column):
-            return False
-        cells = sheet.frame[column].iloc[self.values.sampled]
-        if nameless and len(sheet.unnamed) == len(sheet.columns):
-            return cells.is_unique and len(cells) > 2
-        return nameless or cells.nunique() > len(cells) * 0.9
+        keys = {column for column in sheet.frame.columns if suggests_id(column) or suggests_index(column)}
+        keys = {column for column in keys if self._distinct_share(column) > 0.9}
+        for own in ([c for c in sheet.columns if (c in self.from_truth_file) == theirs] for theirs in (False, True)):
+            if len(own) > 1 and own[0] in sheet.unnamed and not self.is_block(own[0]):
+                has_header = not sheet.unnamed.issuperset(own)
+                if has_header or (self._distinct_share(own[0]) == 1 and len(sheet) > 3):
+                    keys.add(own[0])
+        return frozenset(c for c in keys if not self.name(c).is_output and not self.is_fractional(c))
+
+    def _distinct_share(self, column: str) -> float:
+        cells = self.values.sheet.frame[column].iloc[self.values.sampled]
+        return cells.nunique() / len(cells)
 
     def is_fractional(self, column: str) -> bool:
         sample = self.values.sample(column)
@@ -77,6 +94,11 @@ class Search:
             assert sample is not None
             return is_whole(sample * 2) and np.nanmax(sample) > 1 and len(np.unique(sample)) <= min(20, len(sample) / 3)
         return bool(self.values.sample_labels(column).names)
+
+    def is_generic(self, column: str) -> bool:
+        """Whether its classes are so common (0 and 1, yes and no) that sharing them proves nothing."""
+        labels = self.values.sample_labels(column)
+        return labels.are_indices or all(polarity(name) is not None for name in labels.names)
 
     def keys(self, column: str) -> Array:
         """The sampled rows' labels in a form that compares across columns; empty where there is none."""

@@ -7,14 +7,21 @@ from typing import Literal
 
 import numpy as np
 
-from errdash.reading.checks import listed
+from errdash.reading.checks import listed, quoted
 from errdash.reading.class_names import ClassFinder, Template, fits, tokens
-from errdash.reading.detection.search import Search
+from errdash.reading.detection.search import Search, Tag
 from errdash.reading.measures import in_unit_range, is_distribution, is_whole, is_zero_or_one, sum_tolerance
-from errdash.reading.names import parse_name, suggests_outcome, suggests_sureness, suggests_wrongness, words
+from errdash.reading.names import (
+    parse_name,
+    suggests_outcome,
+    suggests_runner_up,
+    suggests_sureness,
+    suggests_wrongness,
+    words,
+)
 from errdash.reading.roles import CHOOSE_SCORES
 
-Tag = tuple[str, ...]  # the words that tell one model's columns from another's
+_SIDES = ("pos", "positive", "neg", "negative")
 
 
 @dataclass(frozen=True)
@@ -22,12 +29,6 @@ class Source:
     role: Literal["probabilities", "logits", "lone"]
     columns: tuple[str, ...]
     tag: Tag
-
-
-def tag_of(search: Search, text: str) -> Tag:
-    """The unknown words of a name, but for those of the truth's name, as in P (Churn=Yes)."""
-    target = {word for column in search.roles.truth_columns[:1] for word in words(column)}
-    return tuple(word for word in parse_name(text).rest if word not in target)
 
 
 def find_sources(search: Search, classes: list[str], predictions: list[str]) -> list[Source]:
@@ -67,7 +68,7 @@ def _matrix_source(search: Search, columns: tuple[str, ...], text: str) -> Sourc
     shares = is_distribution(matrix) or (in_unit_range(matrix) and "logit" not in kinds)
     # Probabilities that are out of range should be reported as such, but log-probabilities are logits.
     claimed = "probability" in kinds and not (matrix < -0.5).any()
-    return Source("probabilities" if shares or claimed else "logits", columns, tag_of(search, text))
+    return Source("probabilities" if shares or claimed else "logits", columns, search.tag(text))
 
 
 def _named_vectors(search: Search, free: list[str]) -> Iterator[Source]:
@@ -199,29 +200,24 @@ def _is_variant(column: str) -> bool:
 
 def _named_lone(search: Search, free: list[str], finder: ClassFinder) -> Iterator[Source]:
     for column in free:
-        name = search.name(column)
-        if search.is_block(column) or _is_variant(column):
+        if search.is_block(column) or _is_variant(column) or column in search.values.sheet.unnamed:
             continue
-        label = finder.lone_class(column)
-        if (not name.is_output and not (label and len(tokens(column)) == len(tokens(label)))) or "model" == column:
+        name, label = search.name(column), finder.lone_class(column)
+        is_bare_class = label is not None and tokens(column) == tokens(label) and not label.isdecimal()
+        if not (name.is_output or is_bare_class) or (not label and suggests_outcome(column)):
             continue
-        if label is None and (suggests_outcome(column) or re.search(r"\btop [2-9]|second", " ".join(words(column)))):
+        if suggests_runner_up(column):
             continue
-        tag = tuple(word for word in tag_of(search, column) if word not in words(label or "") and polar(word))
+        tag = tuple(word for word in search.tag(column) if word not in (*words(label or ""), *_SIDES))
         if not search.is_number(column):
-            # Taken all the same, so that the text in it is reported rather than the scores lost.
-            if not tag and name.kinds & {"probability", "logit"} and search.values.sample_labels(column).names:
+            if tag or not name.is_score:
+                continue
+            if not search.values.sample_labels(column).names:
+                search.say("warning", f"{quoted(column)} is empty, so it is not used.", "Export the scores again.")
+            elif name.kinds & {"probability", "logit"}:  # so that its text is reported, not the scores lost
                 yield Source("lone", (column,), tag)
         elif name.is_output and not tag:
             yield Source("lone", (column,), tag)
         elif search.is_fractional(column):
-            if (
-                "logit" in name.kinds
-                or "decision" in name.kinds
-                or in_unit_range(search.values.sample_matrix([column]))
-            ):
+            if name.kinds & {"logit", "decision"} or in_unit_range(search.values.sample_matrix([column])):
                 yield Source("lone", (column,), tag)
-
-
-def polar(word: str) -> bool:
-    return word not in ("pos", "positive", "neg", "negative")

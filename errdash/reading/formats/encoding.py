@@ -41,8 +41,10 @@ def to_utf8(data: bytes) -> tuple[bytes, list[Check]]:
         except UnicodeError:
             raise InputError(f"The {wide.upper()} text is cut short or damaged. Save it again as UTF-8.") from None
     data = data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
-    if re.search(rb"[\x00-\x08]", data[:4096]):
+    if len(re.findall(rb"[\x01-\x08]|\0(?!\0*[\s,;|\"]|\0*$)", data[:4096])) > 1:  # exports pad cells with NULs
         raise InputError(_NOT_TEXT)
+    if fenced := re.match(rb"\s*```\w*\r?\n", data[:100]):  # copied from a chat or a README
+        data = data[fenced.end() :].rstrip().removesuffix(b"```")
     if data.isascii() or _is_utf8(data):
         return data, []
     name = _code_page(data)

@@ -51,7 +51,6 @@ def find_header(head: Sequence[Row]) -> Header:
     body = every[len(every) // 2 :]
     usual = median_low(map(_filled, body))
     wide = [at for at, row in rows.items() if _filled(row) >= min(2, usual)]
-    # In a long file a thin row is a title; one name can head several columns only in Weka's vectors.
     body_columns = list(zip_longest(*body, fillvalue=""))
     numeric = {at for at, column in enumerate(body_columns) if _mostly_numbers(column)}
     seen = [Counter(column) for column in zip_longest(*map(list, {tuple(row) for row in every}), fillvalue="")]
@@ -79,7 +78,18 @@ def find_header(head: Sequence[Row]) -> Header:
     if best == max(rows):
         raise InputError(NO_ROWS)
     names = [re.sub(r"^#\s+", "", rows[best][0]), *rows[best][1:]]
+    below = next(at for at in rows if at > best)
+    if len(rows) > len(above) + 4 and _is_units_row(rows[below], numeric, seen):
+        finding = f"Skipped the line {quoted(' '.join(rows[below]))} below the header, as units or a second header."
+        checks.append(Check("info", finding, "If it is data, put numbers in its numeric columns."))
+        best = below
     return Header(_aligned(names, body), best + 1, tuple(checks))
+
+
+def _is_units_row(row: Row, numeric: set[int], seen: list[Counter[str]]) -> bool:
+    words = {at: cell for at, cell in enumerate(row) if not is_missing(cell)}
+    one_of_a_kind = all(seen[at][cell] == 1 and not is_number(cell) for at, cell in words.items())
+    return one_of_a_kind and any(at in numeric and not re.search(r"\d", cell) for at, cell in words.items())
 
 
 def _mostly_numbers(cells: Iterable[str]) -> bool:

@@ -25,7 +25,7 @@ _ALL_BUT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
 
 def looks_like_json(data: bytes) -> bool:
-    return bool(re.match(rb'\s*(\{\s*["}]|\[\s*([\[{\]]|[^\n]*\]\s*$|\n))', data[:100_000]))
+    return bool(re.match(rb'(\s*//.*\n)*\s*(\{\s*["}]|\[\s*([\[{\]]|[^\n]*\]\s*$|\n))', data[:100_000]))
 
 
 def read_json(data: bytes, checks: list[Check]) -> Sheet:
@@ -73,7 +73,7 @@ def _read_regular_lines(data: bytes) -> Columns | None:
 
 def _parse(text: str) -> Any:
     """One document, or a list of the documents that follow each other."""
-    decoder, gap = json.JSONDecoder(strict=False), re.compile(r"[\s,\ufeff]*")
+    decoder, gap = json.JSONDecoder(strict=False), re.compile(r"([\s,\ufeff]|//.*)*+")
     documents = []
     position = 0
     try:

@@ -20,6 +20,7 @@ Parts = Iterator[tuple[str, pa.Array | pd.Series | Block]]
 
 _CALLS = r"[A-Za-z_][\w.]*\(|,\s*[a-z_]+=[^\]]*$"  # tensor( and array(, and what follows their values
 _VECTOR = re.compile(r"([A-Za-z_][\w.]*\()?[\[({][^\"]*[\])}]|c\(.*\)", re.DOTALL)
+_BARE_VECTOR = re.compile(r"(\*?(-?\d+\.\d+(e-?\d+)?|[01])([,;| ] ?|$)){2,}+")  # as in Weka's 0.1,*0.9
 _MAX_LITERAL = 200_000  # characters; Python's parser is not made for more
 
 
@@ -55,10 +56,11 @@ def parse_containers(text: pa.Array, sample: list[str]) -> pa.Array | None:
             return None
         return parsed if not pa.types.is_list(parsed.type) or _width(parsed) else None
     # Intervals from pandas.cut look like vectors, but for their unlike brackets.
-    if not all(_VECTOR.fullmatch(cell) and cell[0] + cell[-1] not in ("(]", "[)") for cell in sample):
+    bracketed = all(_VECTOR.fullmatch(cell) and cell[0] + cell[-1] not in ("(]", "[)") for cell in sample)
+    if not bracketed and not (all(map(_BARE_VECTOR.fullmatch, sample)) and "." in "".join(sample)):
         return None
     bare = pc.replace_substring_regex(without_missing_words(text), _CALLS, "")
-    pieces = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(pc.replace_substring_regex(bare, r"[\[\](){},;]", " ")))
+    pieces = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(pc.replace_substring_regex(bare, r"[\[\](){},;|*]", " ")))
     width = _width(pieces)
     if not width or (pc.list_value_length(pieces).drop_null().to_numpy() != width).any():
         return None
