@@ -1,6 +1,19 @@
 """Judge classifiers from their prediction files. The public surface is named in docs/interface.md."""
 
+from typing import TYPE_CHECKING, Any
+
 from errdash.problems import InputError
 
+if TYPE_CHECKING:
+    from errdash.api import evaluate
+
 __version__ = "1.0.0"
-__all__ = ["InputError"]
+__all__ = ["InputError", "evaluate"]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "evaluate":  # on demand, so that `errdash.metrics` loads without pandas
+        from errdash.api import evaluate
+
+        return evaluate
+    raise AttributeError(f"module 'errdash' has no attribute {name!r}")

@@ -1,0 +1,5 @@
+import sys
+
+from errdash.cli import main
+
+sys.exit(main())

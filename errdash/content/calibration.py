@@ -1,0 +1,126 @@
+"""Calibration and its repair, in words and pictures."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import plotly.graph_objects as go
+
+from errdash.content.blocks import Chart, Column, Table, Tile, chart_or_reason, interval, metric_tile, signed
+from errdash.evaluation import calibration, recalibration
+from errdash.evaluation.calibration import Binning
+from errdash.evaluation.catalog import METRICS
+from errdash.evaluation.settings import View
+from errdash.figures.reliability import reliability
+from errdash.figures.style import literal
+from errdash.metrics.significance import LEVEL
+from errdash.wording import number, p_value, percent, points, quoted
+
+
+def _code(view: View, for_positive: bool) -> int | None:
+    return view.positive if for_positive else None
+
+
+def sentence(view: View, for_positive: bool = False) -> str:
+    code, count = _code(view, for_positive), view.settings.bins
+    bins, verdict = calibration.bins(view.model, code, "equal width", count), calibration.verdict(view.model, code, count)
+    subject = f"The probability of {quoted(view.label)}" if for_positive else "The model's confidence"
+    if verdict == "calibrated":
+        return f"{subject} matches what happens, as far as these rows can tell."
+    if verdict == "mixed":
+        return f"{subject} is too high in places and too low in others, by {points(bins.ece)} on average."
+    stated, observed = percent(bins.mean_stated), percent(bins.mean_observed)
+    if for_positive:
+        return f"{subject} runs {verdict}: {stated} on average, while {observed} of the rows truly have the label."
+    word = "overconfident" if verdict == "too high" else "underconfident"
+    return f"The model is {word}: it is {stated} sure on average, and right {observed} of the time."
+
+
+def ece_tile(view: View, for_positive: bool = False) -> Tile:
+    tile = metric_tile(view, METRICS["ece_positive" if for_positive else "ece"])
+    floor = calibration.ece_if_calibrated(view.model, _code(view, for_positive), view.settings.bins)
+    if floor.value is None:
+        return tile
+    chance = f" By chance alone, a perfectly calibrated model would score {interval(floor, number)} on these rows."
+    return replace(tile, reference=f"if calibrated {number(floor.value)}", help=tile.help + chance)
+
+
+def tiles(view: View, for_positive: bool = False) -> list[Tile]:
+    return [ece_tile(view, for_positive), metric_tile(view, METRICS["brier"]), metric_tile(view, METRICS["log_loss"])]
+
+
+def _titles(view: View, for_positive: bool) -> tuple[str, str]:
+    if for_positive:
+        return f"Stated probability of {literal(view.label, 20)}", "Share that truly are"
+    return "Stated confidence", "Share that are right"
+
+
+def chart(view: View, for_positive: bool = False, binning: Binning = "equal width", large: bool = False) -> Chart:
+    def draw() -> tuple[go.Figure, str]:
+        code, count = _code(view, for_positive), view.settings.bins
+        series = [(view.model.name, view.model.position, calibration.bins(view.model, code, binning, count))]
+        ece, floor = calibration.ece(view.model, code, count), calibration.ece_if_calibrated(view.model, code, count)
+        caption = f"ECE {number(ece.value)}; a calibrated model would score about {number(floor.value)}."
+        if large:
+            caption += " Points below the diagonal promise more than they deliver."
+        return reliability(series, *_titles(view, for_positive), with_counts=large), caption
+
+    title = f"Calibration: {quoted(view.label)}" if for_positive else "Calibration: top label"
+    return chart_or_reason("reliability", title, draw, 400 if large else 300)
+
+
+def overlay_chart(views: Sequence[View]) -> Chart:
+    def draw() -> tuple[go.Figure, str]:
+        series = [
+            (view.model.name, view.model.position, calibration.bins(view.model, None, "equal count", 10))
+            for view in views
+        ]
+        return reliability(series, *_titles(views[0], False)), "Each point is a tenth of the rows. The diagonal is best."
+
+    return chart_or_reason("reliability", "Calibration: top label", draw)
+
+
+def split_table(view: View, for_positive: bool = False) -> Table:
+    split = calibration.brier_split(view.model, _code(view, for_positive))
+    parts = {
+        "Uncertainty": (split.uncertainty, "How hard the task is"),
+        "− Discrimination": (split.discrimination, "What the ranking wins back"),
+        "+ Miscalibration": (split.miscalibration, "What recalibration could save"),
+        "= Brier score": (split.brier, "For this one event"),
+    }
+    values, meanings = zip(*parts.values(), strict=True)
+    event = f"the probability of {quoted(view.label)}" if for_positive else "confidence against being right"
+    columns = [Column("Part", list(parts)), Column("Value", values, number), Column("Meaning", meanings)]
+    return Table("Where the Brier score comes from", columns, f"For {event}, split by isotonic regression.")
+
+
+def repair_sentence(view: View) -> str:
+    before, *methods = recalibration.outcomes(view.model, view.settings.bins)
+    fitted = f"The fitted temperature is {recalibration.repairs(view.model).temperature:.4g}."
+    helpful = [one for one in methods if one.change and one.change.p < LEVEL / 2 and (one.change.estimate.value or 0) < 0]
+    if not helpful:
+        return f"Neither method clearly improves the Brier score on rows that it was not fitted on. {fitted}"
+    best = min(helpful, key=lambda one: one.brier.value or 0)
+    return (
+        f"{best.method} would take the Brier score from {number(before.brier.value)} to {number(best.brier.value)}, "
+        f"and ECE from {number(before.bins.ece)} to {number(best.bins.ece)}. {fitted}"
+    )
+
+
+def repair_table(view: View) -> Table:
+    found = recalibration.outcomes(view.model, view.settings.bins)
+    columns = [
+        Column("Confidence", [one.method for one in found]),
+        Column("ECE", [one.bins.ece for one in found], number, METRICS["ece"].help),
+        Column("Brier score", [one.brier for one in found], number, "Of confidence against being right. Lower is better."),
+        Column("Change", [one.change and one.change.estimate for one in found], signed(number), "In the Brier score."),
+        Column("p", [one.change and one.change.p for one in found], p_value, "Paired test of the change."),
+    ]
+    method = "Measured out of fold, in 5 folds; on large files each fit uses a random sample."
+    return Table("What recalibration would gain", columns, f"{method} The predicted labels stay as they are.")
+
+
+def repair_chart(view: View) -> Chart:
+    found = recalibration.outcomes(view.model, view.settings.bins)
+    series = [(one.method, view.model.position + at, one.bins) for at, one in enumerate(found)]
+    figure = reliability(series, *_titles(view, False))
+    return Chart("repair", "Before and after recalibration", figure, "Larger points hold more rows.")

@@ -1,0 +1,61 @@
+"""Blocks as HTML, and as data for the chart component. The dashboard and the report share both."""
+
+import json
+import re
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+from plotly.utils import PlotlyJSONEncoder
+
+from errdash.content.blocks import Chart, Explorer, Stop
+
+
+@cache
+def templates() -> jinja2.Environment:
+    loader = jinja2.PackageLoader("errdash", "web")
+    return jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
+
+
+def block(macro: str, *arguments: Any) -> str:
+    """One of the macros in blocks.html, with every text escaped."""
+    return str(getattr(templates().get_template("blocks.html").module, macro)(*arguments))
+
+
+@cache
+def asset(name: str) -> str:
+    return (files("errdash") / "web" / name).read_text(encoding="utf-8")
+
+
+def plotly_script() -> str:
+    return (files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
+
+
+def file_name(title: str) -> str:
+    return "-".join(re.findall(r"\w+", title.lower()))[:80] or "errdash"
+
+
+def _chart(chart: Chart) -> dict[str, Any]:
+    figure = None if chart.figure is None else chart.figure.to_dict()
+    if figure is not None:
+        del figure["layout"]["template"]
+    return vars(chart) | {"figure": figure, "file": file_name(chart.title)}
+
+
+def _stop(stop: Stop) -> list[Any]:
+    return [stop.threshold, stop.sentence, stop.values, stop.details, stop.marks]
+
+
+def panel_json(shown: Sequence[Chart] | Explorer, columns: int) -> str:
+    """What explorer.js draws: charts, and with an Explorer the threshold control above them."""
+    charts = shown.charts if isinstance(shown, Explorer) else shown
+    data: dict[str, Any] = {"charts": [_chart(chart) for chart in charts], "columns": columns, "explorer": None}
+    if isinstance(shown, Explorer):
+        data["explorer"] = {name: getattr(shown, name) for name in ("label", "ends", "position", "placeholder")} | {
+            "tiles": [vars(tile) for tile in shown.tiles],
+            "stops": [_stop(stop) for stop in shown.stops],
+            "current": _stop(shown.current),
+        }
+    return json.dumps(data, cls=PlotlyJSONEncoder, ensure_ascii=False, separators=(",", ":"))

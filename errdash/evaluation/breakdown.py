@@ -1,0 +1,145 @@
+"""Errors broken down by one column: numbers in quantile bins, dates by period, missing as its own group."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from errdash import scores
+from errdash.evaluation import calibration, rejection
+from errdash.evaluation.conditions import Condition, Where, as_categories, as_numbers, date_text, kind_of
+from errdash.evaluation.model import Model, remembered, wrong
+from errdash.metrics.arrays import Array, count_codes
+from errdash.metrics.estimate import Estimate, proportion
+from errdash.metrics.sweep import Tally
+from errdash.variants import Variant
+from errdash.wording import exact
+
+QUANTILE_BINS = 8
+MOST_VALUES = 12
+MOST_CATEGORIES = 30
+MOST_PERIODS = 24
+PERIODS = (("h", 3600), ("D", 86400), ("W", 604800), ("M", 2629746), ("Q", 7889238), ("Y", 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    codes: Array  # the last group is "missing"
+    names: list[str]
+    wheres: list[Where | None]  # None for the group of all rarer categories
+    ordered: bool
+
+
+@dataclass(frozen=True)
+class Group:
+    code: int
+    name: str
+    where: Where | None
+    rows: int
+    errors: int
+    error_rate: Estimate
+    share_of_errors: float | None
+    calibration_gap: float | None  # mean confidence minus accuracy
+
+
+def round_edges(values: Array, bins: int, counts: Array | None = None) -> Array:
+    """Quantiles, rounded to digits that the spread of the values makes meaningful. Each has rows on both sides."""
+    finite = np.isfinite(values)
+    tally = Tally.of(values[finite], None if counts is None else counts[finite])
+    if not tally.total:
+        return np.empty(0)
+    edges = np.unique(tally.value_at(np.arange(1, bins) * tally.total // bins))
+    gaps = np.diff(np.unique(np.r_[tally.values[0], edges, tally.values[-1]]))
+    if len(gaps):
+        edges = np.unique(np.round(edges, int(-np.floor(np.log10(gaps.min() / 2)))))
+    edges = edges[(edges >= tally.values[0]) & (edges < tally.values[-1])]
+    return edges if len(edges) or not len(gaps) else tally.values[:1]
+
+
+@remembered
+def grouping(model: Model, name: str) -> Grouping:
+    rows = model.predictions
+    column = rows.table[name]
+    kind = kind_of(column)
+    if kind == "text":
+        codes, names, wheres = _by_category(name, column, rows.counts)
+    elif kind == "date" and column.notna().any():
+        codes, names, wheres = _by_period(name, as_numbers(column))
+    else:
+        codes, names, wheres = _by_number(name, as_numbers(column), rows.counts)
+    codes = np.where(column.isna().to_numpy(), len(names), codes).astype(np.int16)
+    return Grouping(codes, [*names, "(missing)"], [*wheres, (Condition(name, "is missing"),)], kind != "text")
+
+
+def _by_category(name: str, column: pd.Series, counts: Array | None) -> tuple[Array, list[str], list[Where | None]]:
+    codes, names = as_categories(column)
+    sizes = count_codes(codes.astype(np.int64) + 1, counts, len(names) + 1)[1:]
+    kept = np.argsort(-sizes, kind="stable")[:MOST_CATEGORIES]
+    recode = np.full(len(names) + 1, len(kept))
+    recode[kept] = np.arange(len(kept))
+    wheres: list[Where | None] = [(Condition(name, "=", names[code]),) for code in kept]
+    others = f"({np.count_nonzero(sizes) - len(kept):,} rarer values)"
+    return recode[codes], [*(names[code] for code in kept), others], [*wheres, None]
+
+
+def _by_number(name: str, values: Array, counts: Array | None) -> tuple[Array, list[str], list[Where | None]]:
+    distinct = np.unique(values[~np.isnan(values)])
+    if len(distinct) <= MOST_VALUES:
+        each: list[Where | None] = [(Condition(name, "=", float(value)),) for value in distinct]
+        return np.searchsorted(distinct, values), [exact(value) for value in distinct], each
+    edges = round_edges(values, QUANTILE_BINS, counts).tolist()
+    names = [f"≤ {exact(edges[0])}", *(f"over {exact(a)} to {exact(b)}" for a, b in pairwise(edges))]
+    wheres: list[Where | None] = [(Condition(name, "≤", edges[0]),)]
+    wheres += [(Condition(name, ">", low), Condition(name, "≤", high)) for low, high in pairwise(edges)]
+    return np.searchsorted(edges, values), [*names, f"> {exact(edges[-1])}"], [*wheres, (Condition(name, ">", edges[-1]),)]
+
+
+def _by_period(name: str, seconds: Array) -> tuple[Array, list[str], list[Where | None]]:
+    first, last = np.nanmin(seconds), np.nanmax(seconds)
+    whole_days = not np.nanmax(seconds % 86400)
+    unit = next(unit for unit, length in PERIODS[whole_days:] if last - first < length * MOST_PERIODS or not length)
+    periods = pd.period_range(date_text(first), date_text(last), freq=unit)
+    bounds = as_numbers(pd.Series([*periods.start_time, (periods[-1] + 1).start_time]))
+    wheres: list[Where | None] = [
+        (Condition(name, "≥", date_text(start)), Condition(name, "<", date_text(stop)))
+        for start, stop in pairwise(bounds)
+    ]
+    return np.searchsorted(bounds, seconds, "right") - 1, periods.astype(str).tolist(), wheres
+
+
+@remembered
+def groups(model: Model, name: str) -> list[Group]:
+    """In their own order where they have one, and otherwise worst first."""
+    grouped, rows, errors = grouping(model, name), model.predictions, wrong(model)
+    size = len(grouped.names)
+    sizes, mistakes = count_codes(grouped.codes, rows.counts, size), _count_where(model, grouped, errors)
+    stated = None
+    if scores.has_confidence(rows):
+        confidence = calibration.confidence(model)
+        stated = np.bincount(grouped.codes, confidence if rows.counts is None else confidence * rows.counts, size)
+    found = [
+        Group(
+            code,
+            grouped.names[code],
+            grouped.wheres[code],
+            int(sizes[code]),
+            int(mistakes[code]),
+            proportion(mistakes[code], sizes[code]),
+            float(mistakes[code] / mistakes.sum()) if mistakes.any() else None,
+            None if stated is None else float((stated[code] + mistakes[code]) / sizes[code] - 1),
+        )
+        for code in np.flatnonzero(sizes).tolist()
+    ]
+    return found if grouped.ordered else sorted(found, key=lambda group: (-group.errors / group.rows, group.name))
+
+
+@remembered
+def surviving_errors(model: Model, name: str, variant: Variant, limit: float) -> Array:
+    """By group code, the errors that a reject threshold lets through."""
+    return _count_where(model, grouping(model, name), wrong(model) & rejection.accepted(model, variant, limit))
+
+
+def _count_where(model: Model, grouped: Grouping, flags: Array) -> Array:
+    counts = model.predictions.counts
+    return count_codes(grouped.codes[flags], None if counts is None else counts[flags], len(grouped.names))

@@ -1,0 +1,167 @@
+"""Learned scoring variants: an error predictor on the user's columns plus the model's own scores, out of fold."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from errdash.evaluation import errors, sampling, side_columns
+from errdash.evaluation.conditions import as_categories, as_numbers, kind_of
+from errdash.evaluation.model import Model, require_single_rows, wrong
+from errdash.metrics import areas
+from errdash.metrics.arrays import Array, blocks
+from errdash.metrics.sweep import Sweep
+from errdash.problems import InputError
+from errdash.scores import Scale, Score
+from errdash.variants import Variant
+from errdash.wording import count, listed, quoted, shortened
+
+FOLDS = 5
+FEWEST_ERRORS = 30
+TRAINING_ROWS = 200_000
+IMPORTANCE_ROWS = 10_000
+MOST_CATEGORIES = 200
+OWN_SCORES = "the model's own scores"
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    name: str
+    columns: tuple[str, ...]
+    chances: Array  # of being wrong, each from a predictor that never saw the row
+    importance: dict[str, float]  # the error ROC-AUC lost when a feature is shuffled, largest first
+    method: str
+
+    @property
+    def variant(self) -> Variant:
+        score = Score(self.chances, Scale(shortened(self.name, 24), is_probability=True))
+        inputs = listed([*map(quoted, self.columns), OWN_SCORES], 6)
+        explanation = f"The chance of an error, learned from {inputs}."
+        return Variant(self.name, self.name, explanation, lambda _: score, origin=("learned", *self.columns))
+
+
+@dataclass(frozen=True, eq=False)
+class _Feature:
+    group: str
+    values: Array
+    is_category: bool = False
+    rises: bool = False  # a higher value may never make an error less likely
+
+
+def refusal(model: Model, column: str) -> str | None:
+    """Why a column cannot be a feature, if it cannot."""
+    rows = model.predictions
+    if column not in rows.table:
+        return f"there is no such column; the usable ones are {listed(side_columns.usable(model), 20) or 'none'}"
+    if column in rows.leaks_by_absence:
+        return "it gives away the truth by where it is empty"
+    if rows.column_roles.get(column) in ("prediction", "score") and column not in rows.leaks:
+        return None
+    return side_columns.exclusions(model).get(column)
+
+
+def learn(model: Model, name: str, columns: Sequence[str], progress: Callable[[float], None] | None = None) -> Learned:
+    _check(model, name, columns)
+    is_wrong, features = wrong(model), _features(model, columns)
+    if not features:
+        raise InputError("There is nothing to learn from: this file has no scores. Choose at least one column.")
+    folds = sampling.folds(model.predictions, FOLDS)
+    chances, drops = np.empty(len(is_wrong)), []
+    for fold in range(FOLDS):
+        held, rest = np.flatnonzero(folds == fold), sampling.at_most(np.flatnonzero(folds != fold), TRAINING_ROWS, fold)
+        predictor = _fit(features, rest, is_wrong[rest])
+        for block in blocks(len(held), 2):
+            chances[held[block]] = predictor(_matrix(features, held[block]))
+        probe = sampling.at_most(held, IMPORTANCE_ROWS)
+        if 0 < is_wrong[probe].sum() < len(probe):
+            drops.append(_importance(predictor, features, probe, is_wrong[probe]))
+        if progress is not None:
+            progress((fold + 1) / FOLDS)
+    means = {group: float(np.mean([drop[group] for drop in drops])) for group in (drops[0] if drops else ())}
+    ranked = dict(sorted(means.items(), key=lambda item: -item[1]))
+    return Learned(name, tuple(columns), chances, ranked, _method(model))
+
+
+def _check(model: Model, name: str, columns: Sequence[str]) -> None:
+    require_single_rows(model, "Learning an error predictor")
+    if not name.strip() or name in (variant.key for variant in model.variants):
+        raise InputError(f"A scoring variant named {quoted(name)} cannot be added. Choose a new name.")
+    for column in columns:
+        if reason := refusal(model, column):
+            raise InputError(f"{model.name}: cannot learn from {quoted(column)}: {reason}. Leave it out.")
+    mistakes = int(wrong(model).sum())
+    if min(mistakes, len(model.predictions) - mistakes) < FEWEST_ERRORS:
+        raise InputError(
+            f"{model.name}: too few errors to learn from. It has {count(mistakes, 'error')} in "
+            f"{count(len(model.predictions), 'row')}; at least {FEWEST_ERRORS} wrong and {FEWEST_ERRORS} right "
+            "rows are needed. Add more rows."
+        )
+
+
+def _method(model: Model) -> str:
+    rows = model.predictions
+    text = f"Gradient-boosted trees; every row is scored out of fold, in {FOLDS} folds"
+    if rows.ids is not None and not rows.ids.is_unique:
+        text += " grouped by id"
+    if len(rows) * (FOLDS - 1) / FOLDS > TRAINING_ROWS:
+        text += f", each trained on a random sample of {TRAINING_ROWS:,} rows"
+    return text + "."
+
+
+def _features(model: Model, columns: Sequence[str]) -> list[_Feature]:
+    own = [variant for variant in model.own_variants if variant.key not in model.predictions.user_variants]
+    features = [_Feature(OWN_SCORES, errors.score(model, variant).values, rises=True) for variant in own]
+    for name in columns:
+        column = model.predictions.table[name]
+        if kind_of(column) != "text":
+            features.append(_Feature(name, as_numbers(column)))
+            continue
+        codes, names = as_categories(column)
+        kept = np.argsort(-np.bincount(codes[codes >= 0], minlength=len(names)), kind="stable")[:MOST_CATEGORIES]
+        recode = np.r_[np.full(len(names), len(kept)), np.nan].astype(np.float32)
+        recode[kept] = np.arange(len(kept))
+        features.append(_Feature(name, recode[codes], is_category=True))
+    return features
+
+
+def _matrix(features: list[_Feature], index: Array) -> Array:
+    return np.stack([feature.values[index] for feature in features], axis=1, dtype=float).clip(-1e300, 1e300)
+
+
+def _fit(features: list[_Feature], index: Array, is_wrong: Array) -> Callable[[Array], Array]:
+    from sklearn.ensemble import HistGradientBoostingClassifier  # takes seconds to import
+
+    if min(is_wrong.sum(), (~is_wrong).sum()) < 10:
+        raise InputError("Too few errors to learn from: they lie in too few ids, or too few rows. Add more rows.")
+    trees: Any = HistGradientBoostingClassifier(
+        max_iter=300,
+        learning_rate=0.06 if len(index) < 50_000 else 0.15,
+        max_leaf_nodes=8 if len(index) < 50_000 else 24,
+        min_samples_leaf=30,
+        l2_regularization=5.0,
+        early_stopping=True,
+        validation_fraction=0.2,
+        categorical_features=[feature.is_category for feature in features],
+        monotonic_cst=[int(feature.rises) for feature in features],
+        random_state=0,
+    )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # about columns that are empty in this fold
+        trees.fit(_matrix(features, index), is_wrong)
+    return lambda matrix: trees.predict_proba(matrix)[:, 1]
+
+
+def _importance(
+    predictor: Callable[[Array], Array], features: list[_Feature], index: Array, is_wrong: Array
+) -> dict[str, float]:
+    def skill(matrix: Array) -> float:
+        return areas.roc_auc(Sweep.of(predictor(matrix), is_wrong).runs)
+
+    intact = _matrix(features, index)
+    shuffled, before = intact[np.random.default_rng(0).permutation(len(index))], skill(intact)
+    return {
+        group: before - skill(np.where([feature.group == group for feature in features], shuffled, intact))
+        for group in dict.fromkeys(feature.group for feature in features)
+    }

@@ -1,0 +1,70 @@
+"""Whether two models were run on the same rows, and which rows those are."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from errdash.evaluation.model import Model, remembered, row_count
+from errdash.evaluation.settings import View
+from errdash.metrics.arrays import Array
+from errdash.predictions import Predictions
+
+
+@dataclass(frozen=True, eq=False)
+class Pairing:
+    paired: bool
+    how: str
+    first_rows: Array | None = None  # None where a model's rows are used as they stand
+    second_rows: Array | None = None
+
+
+def _same_truth(first: Predictions, second: Predictions, at_first: Array | slice, at_second: Array | slice) -> bool:
+    recode = pd.Index(first.classes).get_indexer(second.classes).astype(np.int32)
+    return bool(np.array_equal(first.truth[at_first], recode[second.truth[at_second]]))
+
+
+@remembered
+def pairing(model: Model, other: Model) -> Pairing:
+    first, second = model.predictions, other.predictions
+    in_order = len(first) == len(second) and _same_truth(first, second, slice(None), slice(None))
+    if first.counts is not None or second.counts is not None:
+        if in_order and first.source == second.source:
+            return Pairing(True, "Paired: both models are columns of one table.")
+        return Pairing(False, "Unpaired: separate tables of counts do not say which rows go together.")
+    if first.ids is not None and second.ids is not None and not (in_order and first.ids.equals(second.ids)):
+        ours, theirs = pd.Index(first.ids), pd.Index(second.ids)
+        if ours.dtype != theirs.dtype and not (ours.dtype.kind in "iuf" and theirs.dtype.kind in "iuf"):
+            ours, theirs = ours.astype(str), theirs.astype(str)
+        if ours.is_unique and theirs.is_unique:
+            return _by_id(first, second, theirs.get_indexer(ours))
+    if in_order:
+        return Pairing(True, f"Paired: the same {row_count(model):,} true labels in the same order.")
+    return Pairing(False, "Unpaired: the files do not hold the same rows, so the tests treat them as separate samples.")
+
+
+def _by_id(first: Predictions, second: Predictions, matches: Array) -> Pairing:
+    ours = np.flatnonzero(matches >= 0)
+    theirs = matches[ours]
+    if len(ours) < min(len(first), len(second)) / 2:
+        return Pairing(False, f"Unpaired: the files share only {len(ours):,} ids, so they count as separate samples.")
+    if not _same_truth(first, second, ours, theirs):
+        return Pairing(False, "Unpaired: the same ids have different true labels in the two files.")
+    if len(ours) == len(first) == len(second):
+        return Pairing(True, f"Paired by id, on all {len(ours):,} rows.", None, theirs)
+    left_out = f"{len(first) - len(ours):,} rows of {first.name} and {len(second) - len(ours):,} of {second.name}"
+    return Pairing(True, f"Paired by id, on the {len(ours):,} shared rows; {left_out} are left out.", ours, theirs)
+
+
+def aligned(first: View, second: View) -> tuple[View, View]:
+    """Both views on their shared rows, in one order; unpaired ones as they are."""
+    found = pairing(first.model, second.model)
+
+    def narrowed(view: View, rows: Array | None) -> View:
+        if rows is None:
+            return view
+        model = view.model.subset(("paired", first.model.scope, second.model.scope), lambda: rows)
+        chosen = next((variant for variant in model.variants if variant == view.chosen), None)
+        return replace(view, model=model, chosen=chosen)
+
+    return narrowed(first, found.first_rows), narrowed(second, found.second_rows)

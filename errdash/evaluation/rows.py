@@ -1,0 +1,115 @@
+"""The rows themselves: filtered, searched and ordered with the most confident mistakes first."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from errdash import scores
+from errdash.evaluation import classes, errors, rejection
+from errdash.evaluation.conditions import Where, as_categories, kind_of, matching
+from errdash.evaluation.model import Model, remembered, wrong
+from errdash.metrics.arrays import Array, count_true
+from errdash.variants import Variant
+
+Outcome = Literal["all", "wrong", "right", "tp", "fp", "fn", "tn"]
+
+
+@dataclass(frozen=True)
+class RowQuery:
+    outcome: Outcome = "wrong"
+    positive: int = 0  # with `threshold`, what the four confusion cells refer to
+    threshold: float | None = None
+    truth: int | None = None
+    predicted: int | None = None
+    accepted: bool | None = None
+    limit: float = np.inf  # the reject threshold, on the wrongness scale
+    where: Where = ()
+    search: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    rows: int  # all that match, counts expanded
+    entries: int  # all that match, as lines of the table
+    frame: pd.DataFrame  # the first of them
+
+
+def _matches(model: Model, variant: Variant | None, query: RowQuery) -> Array:
+    rows = model.predictions
+    keep = np.ones(len(rows), dtype=bool)
+    if query.outcome in ("wrong", "right"):
+        keep &= wrong(model) == (query.outcome == "wrong")
+    elif query.outcome != "all":
+        keep &= classes.flagged(model, query.positive, query.threshold) == (query.outcome in ("tp", "fp"))
+        keep &= (rows.truth == query.positive) == (query.outcome in ("tp", "fn"))
+    if query.truth is not None:
+        keep &= rows.truth == query.truth
+    if query.predicted is not None:
+        keep &= scores.predicted(rows) == query.predicted
+    if query.accepted is not None and variant is not None:
+        keep &= rejection.accepted(model, variant, query.limit) == query.accepted
+    if query.where:
+        keep &= matching(rows.table, query.where)
+    if query.search.strip():
+        keep[keep] = _mentions(model, np.flatnonzero(keep), query.search.strip().casefold())
+    return keep
+
+
+def _mentions(model: Model, index: Array, text: str) -> Array:
+    """Text and dates match on any part; numbers match when equal."""
+    rows = model.predictions
+    named = np.array([text in label.casefold() for label in rows.classes])
+    found = named[rows.truth[index]] | (False if rows.predicted is None else named[rows.predicted[index]])
+    for _, whole in rows.table.items():
+        column = whole.iloc[index]
+        if kind_of(column) == "number":
+            found |= (column == pd.to_numeric(text, errors="coerce")).to_numpy(dtype=bool, na_value=False)
+        else:
+            codes, names = as_categories(column)
+            found |= np.array([text in name.casefold() for name in names] + [False])[codes]
+    return found
+
+
+def ordered(model: Model, variant: Variant | None, keep: Array, most: int | None) -> Array:
+    """The first `most` kept rows: mistakes before right answers, and within each the least wrong-looking first."""
+    if model.predictions.predicted is None:
+        return np.flatnonzero(keep)[:most]
+    parts = []
+    for part in (np.flatnonzero(keep & wrong(model)), np.flatnonzero(keep & ~wrong(model))):
+        if variant is not None and len(part):
+            values = errors.score(model, variant).values[part]
+            if most is not None and len(part) > most:
+                near = values <= np.partition(values, most)[most]
+                part, values = part[near], values[near]
+            part = part[np.argsort(values, kind="stable")]
+        parts.append(part[:most])
+    return np.concatenate(parts)[:most]
+
+
+def frame(model: Model, variant: Variant | None, index: Array) -> pd.DataFrame:
+    """These rows as errdash understood them, followed by the user's other columns."""
+    rows = model.predictions
+    labels = np.array(rows.classes, dtype=object)
+    read = {"Row": index + 1 if rows.row_numbers is None else rows.row_numbers[index], "Truth": labels[rows.truth[index]]}
+    if rows.predicted is not None:
+        read["Predicted"] = labels[rows.predicted[index]]
+    if variant is not None:
+        score = errors.score(model, variant)
+        read[score.scale.name[:1].upper() + score.scale.name[1:]] = score.scale.show(score.values[index])
+    own = [name for name in rows.table.columns if rows.column_roles.get(name) not in ("truth", "prediction")]
+    own.sort(key=lambda name: rows.column_roles.get(name) == "score")
+    read = {f"{name} (errdash)" if name in own else name: values for name, values in read.items()}
+    return pd.DataFrame(read | {name: rows.table[name].array[index] for name in own})
+
+
+@remembered
+def find(model: Model, variant: Variant | None, query: RowQuery, most: int) -> Found:
+    keep = _matches(model, variant, query)
+    first = frame(model, variant, ordered(model, variant, keep, most))
+    return Found(count_true(keep, model.predictions.counts), int(np.count_nonzero(keep)), first)
+
+
+def every(model: Model, variant: Variant | None, query: RowQuery) -> pd.DataFrame:
+    return frame(model, variant, ordered(model, variant, _matches(model, variant, query), None))

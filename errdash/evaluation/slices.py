@@ -1,0 +1,220 @@
+"""Weak spots: conditions on one or two columns under which the model errs more.
+
+They are found on one half of the rows, from one- and two-way histograms, and confirmed on the other half by Fisher's
+exact test with Holm's correction. Only the few that reach the second half count as tried.
+"""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy.special import gammaln, logsumexp, xlogy
+
+from errdash.evaluation import sampling, side_columns
+from errdash.evaluation.breakdown import MOST_VALUES, round_edges
+from errdash.evaluation.conditions import Condition, Where, as_categories, as_numbers, date_text, kind_of, matching
+from errdash.evaluation.model import Model, remembered, require_single_rows, wrong
+from errdash.metrics.arrays import Array, ratio
+from errdash.metrics.estimate import Estimate, proportion
+from errdash.metrics.significance import holm
+
+SEARCH_ROWS = 500_000
+QUANTILES = 16
+MOST_CATEGORIES = 40
+MOST_PAIRED_COLUMNS = 24
+FEWEST_ROWS = 15
+SHORTLIST = 150
+MOST_TRIED = 8
+# Log-likelihood ratios: what a slice must show by itself, and what a second condition must add.
+LEAST_EVIDENCE = 3.0
+PRICE_OF_A_CONDITION = 6.0
+LEAST_LIFT = 1.15  # on millions of rows, anything is significant
+NEAR_DUPLICATE = 0.5  # shared rows, as a part of the two slices together
+LEVEL = 0.025
+
+
+@dataclass(frozen=True)
+class Slice:
+    where: Where
+    rows: int
+    errors: int
+    error_rate: Estimate
+    confirmed_rate: Estimate  # on the rows that played no part in finding it
+    p_adjusted: float
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(condition.column for condition in self.where))
+
+
+@dataclass(frozen=True, eq=False)
+class _Axis:
+    """A column cut into cells, with the conditions on it as sets of cells."""
+
+    cells: Array
+    wheres: list[Where]
+    covers: Array  # (conditions, cells)
+
+
+@dataclass(frozen=True, eq=False)
+class _Candidate:
+    merit: float
+    parts: tuple[tuple[_Axis, int], ...]
+
+    @property
+    def where(self) -> Where:
+        return tuple(condition for axis, index in self.parts for condition in axis.wheres[index])
+
+    def members(self) -> Array:
+        return np.logical_and.reduce([(axis.covers[index] > 0)[axis.cells] for axis, index in self.parts])
+
+
+@remembered
+def weak_spots(model: Model) -> list[Slice]:
+    """The confirmed slices, worst first."""
+    rows, errors, names = model.predictions, wrong(model), side_columns.usable(model)
+    if not names:
+        return []
+    require_single_rows(model, "The search for weak spots")
+    held_out = sampling.folds(rows, 2) == 1
+    searched = sampling.at_most(np.flatnonzero(~held_out), SEARCH_ROWS)
+    if len(searched) < 2 * FEWEST_ROWS or not errors[searched].any():
+        return []
+    axes = [_axis(name, rows.table[name].iloc[searched], name not in rows.leaks_by_absence) for name in names]
+    candidates = _search([axis for axis in axes if axis.wheres], errors[searched])
+    return _confirm(rows.table, errors, held_out, _distinct(candidates, errors[searched]))
+
+
+def _axis(name: str, column: pd.Series, may_test_missing: bool) -> _Axis:
+    options: list[tuple[Where, slice]]
+    if kind_of(column) == "text":
+        codes, names = as_categories(column)
+        kept = np.argsort(-np.bincount(codes[codes >= 0], minlength=len(names)), kind="stable")[:MOST_CATEGORIES]
+        recode = np.full(len(names) + 1, len(kept))
+        recode[kept] = np.arange(len(kept))
+        cells, size = recode[codes], len(kept) + 1
+        options = [((Condition(name, "=", names[code]),), slice(at, at + 1)) for at, code in enumerate(kept)]
+    else:
+        cells, size, options = _ordered_cells(name, column)
+    missing = column.isna().to_numpy()
+    if may_test_missing and missing.any():
+        options.append(((Condition(name, "is missing"),), slice(size, size + 1)))
+    covers = np.zeros((len(options), size + 1))
+    for row, (_, span) in zip(covers, options, strict=True):
+        row[span] = 1
+    return _Axis(np.where(missing, size, cells).astype(np.int16), [where for where, _ in options], covers)
+
+
+def _ordered_cells(name: str, column: pd.Series) -> tuple[Array, int, list[tuple[Where, slice]]]:
+    values, is_date = as_numbers(column), kind_of(column) == "date"
+    distinct = np.unique(values[~np.isnan(values)])
+    few = len(distinct) <= MOST_VALUES
+    edges = distinct[:-1] if few else round_edges(values, QUANTILES)
+    if is_date and not few and distinct[-1] - distinct[0] > QUANTILES * 86400:
+        edges = np.unique(edges // 86400 * 86400)
+    size = len(edges) + 1
+
+    def bound(value: float) -> float | str:
+        return date_text(value) if is_date else float(value)
+
+    options: list[tuple[Where, slice]] = []
+    if few and not is_date:
+        options += [((Condition(name, "=", float(value)),), slice(at, at + 1)) for at, value in enumerate(distinct)]
+    for at, edge in enumerate(edges, start=1):
+        above = Condition(name, ">", bound(edge))
+        options += [((Condition(name, "≤", bound(edge)),), slice(0, at)), ((above,), slice(at, size))]
+        bands = range(at + 1, min(at + QUANTILES // 2, size))
+        options += [((above, Condition(name, "≤", bound(edges[top - 1]))), slice(at, top)) for top in bands]
+    return np.searchsorted(edges, values), size, options
+
+
+def _evidence(rows: Array, errors: Array, all_rows: Array | float, all_errors: Array | float) -> Array:
+    """The log-likelihood ratio for "these rows err more than the rest", and 0 where they don't."""
+
+    def fit(trials: Array | float, hits: Array | float) -> Array:
+        return xlogy(hits, hits) + xlogy(trials - hits, trials - hits) - xlogy(trials, trials)
+
+    gain = fit(rows, errors) + fit(all_rows - rows, all_errors - errors) - fit(all_rows, all_errors)
+    worse = errors * (all_rows - rows) > LEAST_LIFT * (all_errors - errors) * rows
+    return np.where(worse & (rows >= FEWEST_ROWS), gain, 0)
+
+
+def _search(axes: list[_Axis], errors: Array) -> list[_Candidate]:
+    total, total_errors, wrong_rows = len(errors), int(errors.sum()), np.flatnonzero(errors)
+
+    def histograms(cells: Array, shape: tuple[int, ...]) -> list[Array]:
+        return [np.bincount(part, minlength=np.prod(shape)).reshape(shape) for part in (cells, cells[wrong_rows])]
+
+    def price(axis: _Axis) -> Array:
+        return np.array([len(where) - 1 for where in axis.wheres]) * PRICE_OF_A_CONDITION / 2
+
+    found, alone = [], {}
+    for axis in axes:
+        rows, mistakes = (axis.covers @ counts for counts in histograms(axis.cells, axis.covers.shape[1:]))
+        merit = _evidence(rows, mistakes, total, total_errors) - price(axis)
+        alone[axis] = (rows, mistakes, merit.max())
+        found += [_Candidate(merit[index], ((axis, int(index)),)) for index in np.argsort(-merit, kind="stable")[:6]]
+    for one, two in combinations(sorted(axes, key=lambda axis: -alone[axis][2])[:MOST_PAIRED_COLUMNS], 2):
+        shape = (one.covers.shape[1], two.covers.shape[1])
+        rows, mistakes = (one.covers @ h @ two.covers.T for h in histograms(one.cells * shape[1] + two.cells, shape))
+        merit = _evidence(rows, mistakes, total, total_errors) - price(one)[:, None] - price(two) - PRICE_OF_A_CONDITION
+        # Each condition must sharpen the other; else the pair is a worse name for a one-column slice.
+        within_one = _evidence(rows, mistakes, alone[one][0][:, None], alone[one][1][:, None])
+        within_two = _evidence(rows, mistakes, alone[two][0], alone[two][1])
+        merit[np.minimum(within_one, within_two) < PRICE_OF_A_CONDITION] = 0
+        for index in np.argsort(-merit, axis=None, kind="stable")[:4]:
+            first, second = divmod(int(index), merit.shape[1])
+            found.append(_Candidate(merit[first, second], ((one, first), (two, second))))
+    return sorted((one for one in found if one.merit >= LEAST_EVIDENCE), key=lambda one: -one.merit)[:SHORTLIST]
+
+
+def _distinct(candidates: list[_Candidate], errors: Array) -> list[Where]:
+    """Keep a candidate only if it holds errors that the ones already kept do not explain."""
+    kept: list[Where] = []
+    stratum = np.zeros(len(errors), dtype=np.int16)  # one bit for each kept slice that holds the row
+    sizes: list[int] = []
+    expected = np.full(len(errors), errors.mean())
+    for candidate in candidates:
+        members = np.flatnonzero(candidate.members())
+        chances, observed = expected[members], errors[members].sum()
+        surplus, spread = observed - chances.sum(), np.sqrt(chances @ (1 - chances))
+        if kept and (surplus <= 3.5 * spread or observed < LEAST_LIFT * chances.sum()):
+            continue
+        shared = [np.count_nonzero(stratum[members] & (1 << bit)) for bit in range(len(kept))]
+        if any(both > NEAR_DUPLICATE * (size + len(members) - both) for both, size in zip(shared, sizes, strict=True)):
+            continue
+        stratum[members] |= 1 << len(kept)
+        sizes.append(len(members))
+        kept.append(candidate.where)
+        if len(kept) == MOST_TRIED:
+            break
+        expected = ratio(np.bincount(stratum, errors), np.bincount(stratum), 0.0)[stratum]
+    return kept
+
+
+def _confirm(table: pd.DataFrame, errors: Array, held_out: Array, tried: list[Where]) -> list[Slice]:
+    tallies = []
+    for where in tried:
+        members = matching(table, where)
+        fresh = members & held_out
+        tallies.append([int(np.count_nonzero(flags)) for flags in (members, members & errors, fresh, fresh & errors)])
+    total, total_errors = int(held_out.sum()), int((held_out & errors).sum())
+    adjusted = holm([fisher_greater(hits, rows, total_errors, total) for _, _, rows, hits in tallies])
+    slices = [
+        Slice(where, rows, hits, proportion(hits, rows), proportion(fresh_hits, fresh_rows), p)
+        for where, (rows, hits, fresh_rows, fresh_hits), p in zip(tried, tallies, adjusted, strict=True)
+        if p < LEVEL
+    ]
+    return sorted(slices, key=lambda one: -one.errors / one.rows)
+
+
+def fisher_greater(hits: int, rows: int, all_hits: int, all_rows: int) -> float:
+    """The chance of this many hits or more among `rows` drawn from all. scipy.stats takes a second to import."""
+
+    def log_choose(pool: int, drawn: Array | int) -> Array:
+        return gammaln(pool + 1) - gammaln(drawn + 1) - gammaln(pool - drawn + 1)
+
+    tail = np.arange(hits, min(rows, all_hits) + 1)
+    ways = log_choose(all_hits, tail) + log_choose(all_rows - all_hits, rows - tail)
+    return min(float(np.exp(logsumexp(ways) - log_choose(all_rows, rows))), 1.0)

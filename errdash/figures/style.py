@@ -1,0 +1,80 @@
+"""The palette, the shared layout, and the escaping of users' text."""
+
+import html
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from errdash.metrics.arrays import Array
+from errdash.wording import shortened
+
+# After Okabe and Ito, adjusted to hold on dark backgrounds too. Vermilion is kept for errors.
+PALETTE = ("#2f7fd0", "#e0a010", "#10a37a", "#cc79a7", "#56b4e9", "#8d72d8", "#9a9a2e", "#8c6d5a")
+ERROR = "#d9601a"
+NEUTRAL = "#8a93a0"
+GRID = "rgba(138,147,160,0.18)"
+CLEAR = "rgba(0,0,0,0)"
+
+
+def colour(position: int) -> str:
+    return PALETTE[position % len(PALETTE)]
+
+
+def stroke(position: int, width: float = 2.2) -> dict[str, Any]:
+    """Past the palette, colours repeat with dashes."""
+    return {"color": colour(position), "width": width, "dash": "solid" if position < len(PALETTE) else "dashdot"}
+
+
+def tint(hex_colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(hex_colour[1:])
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def literal(text: str, longest: int = 32) -> str:
+    """Plotly interprets tags, and expands %{...} in hover templates."""
+    return html.escape(shortened(text, longest), quote=False).replace("%", "&#37;")
+
+
+def thin(values: Array) -> Array:
+    """Positions need no more than single precision, at half the bytes."""
+    return np.asarray(values, dtype=np.float32)
+
+
+def axis(title: str, **options: Any) -> dict[str, Any]:
+    shared = {"gridcolor": GRID, "zeroline": False, "automargin": True, "ticklabelstandoff": 4}
+    return shared | {"title": {"text": title, "standoff": 6}} | options
+
+
+def share_axis(title: str, **options: Any) -> dict[str, Any]:
+    return axis(title, **({"range": [-0.02, 1.02], "tickformat": ".4~%", "tickangle": 0} | options))
+
+
+def names_axis(title: str, names: list[str], longest: int = 22, **options: Any) -> dict[str, Any]:
+    """Names at 0, 1, 2, ..., so that labels like "1" or "2024-01" cannot turn the axis into numbers or dates."""
+    ticks = {"tickvals": list(range(len(names))), "ticktext": [literal(name, longest) for name in names]}
+    return axis(title, showgrid=False, fixedrange=True, **ticks, **options)
+
+
+def figure(traces: list[Any], x: dict[str, Any], y: dict[str, Any], **layout: Any) -> go.Figure:
+    legend = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "font": {"size": 11}, "itemwidth": 30}
+    shared = {
+        "template": "none",
+        "paper_bgcolor": CLEAR,
+        "plot_bgcolor": CLEAR,
+        "margin": {"l": 8, "r": 18, "t": 8, "b": 8},
+        "legend": legend,
+        "hovermode": "closest",
+    }
+    return go.Figure(traces, shared | {"xaxis": x, "yaxis": y} | layout)
+
+
+def reference(name: str, x: Any, y: Any, dash: str = "dash") -> go.Scatter:
+    line = {"color": NEUTRAL, "width": 1.2, "dash": dash}
+    return go.Scatter(x=thin(x), y=thin(y), name=name, mode="lines", line=line, hoverinfo="skip", legendrank=2000)
+
+
+def area_between(x: Array, low: Array, high: Array, fill: str, name: str | None = None) -> go.Scatter:
+    outline = {"x": thin(np.r_[x, x[::-1]]), "y": thin(np.r_[high, low[::-1]])}
+    look = {"fill": "toself", "fillcolor": fill, "mode": "none", "hoverinfo": "skip"}
+    return go.Scatter(**outline, **look, name=name, showlegend=name is not None, legendrank=1500)

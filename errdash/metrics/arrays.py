@@ -1,0 +1,65 @@
+"""Small array helpers that the metrics share."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+BLOCK_CELLS = 1 << 18  # blocks this small stay in the processor's cache, and bound the temporaries
+PROBABILITY_SLACK = 1e-3  # how far outside [0, 1] rounding may push a value that still counts as a probability
+
+
+def ratio(top: Any, bottom: Any, otherwise: float = np.nan) -> Array:
+    """top / bottom, and `otherwise` where bottom is zero."""
+    out = np.full(np.broadcast(top, bottom).shape, otherwise)
+    return np.divide(top, bottom, out=out, where=np.not_equal(bottom, 0))
+
+
+def running_total(values: Array) -> Array:
+    """Cumulative sums, starting from 0."""
+    return np.cumulative_sum(values, include_initial=True)
+
+
+def first_of_each(ordered: Array) -> Array:
+    """Where each distinct value of a sorted array first occurs."""
+    changes = np.ones(len(ordered), dtype=bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=changes[1:])
+    return np.flatnonzero(changes)
+
+
+def count_true(flags: Array, counts: Array | None) -> int:
+    return int(np.count_nonzero(flags) if counts is None else counts[flags].sum())
+
+
+def count_codes(codes: Array, counts: Array | None, size: int) -> Array:
+    return np.bincount(codes, weights=counts, minlength=size).astype(np.int64, copy=False)
+
+
+def blocks(rows: int, width: int = 1) -> Iterator[slice]:
+    step = max(1, BLOCK_CELLS // width)
+    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def unit_interval(values: Array) -> Array:
+    """Values clipped to [0, 1], without a copy where none lies outside."""
+    return values if values.min() >= 0 and values.max() <= 1 else values.clip(0, 1)
+
+
+def tidy(result: Any, *operands: Any, decimals: int = 12) -> Array:
+    """Remove float noise from a sum or difference of short decimals, so that 1 - 0.07 ties with 0.93."""
+    short = np.logical_and.reduce([np.round(operand, decimals) == operand for operand in operands])
+    return np.where(short, np.round(result, 12), result) if short.any() else np.asarray(result)
+
+
+def complement(probability: Any) -> Array:
+    """1 - p, exact for short decimals."""
+    values = np.asarray(probability, dtype=float)
+    if values.ndim == 0:
+        return tidy(1 - values, values)
+    out = np.empty_like(values)
+    for block in blocks(len(values)):
+        out[block] = tidy(1 - values[block], values[block])
+    return out

@@ -1,0 +1,93 @@
+"""Estimate: a value with its 95% interval, or the reason that there is none; and the simple intervals."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from scipy.special import expit, logit, stdtrit
+
+from errdash.metrics.arrays import Array, blocks, ratio
+
+Z = 1.959963984540054  # the normal quantile behind every 95% interval
+
+Link = Literal["linear", "log", "logit"]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+    reason: str | None = None
+
+    @classmethod
+    def undefined(cls, reason: str) -> "Estimate":
+        return cls(None, reason=reason)
+
+    def to_dict(self) -> dict[str, Any]:
+        if self.value is None:
+            return {"value": None, "reason": self.reason}
+        return {"value": self.value} | ({} if self.low is None else {"low": self.low, "high": self.high})
+
+
+def wilson(hits: Any, trials: Any) -> tuple[Array, Array]:
+    """Wilson's interval for hits / trials; NaN where there are no trials."""
+    hits, trials = np.asarray(hits, dtype=float), np.asarray(trials, dtype=float)
+    centre = (hits + Z**2 / 2) / (trials + Z**2)
+    half = Z * np.sqrt(ratio(hits * (trials - hits), trials) + Z**2 / 4) / (trials + Z**2)
+    undefined = half * 0
+    return np.where(hits == 0, undefined, centre - half), np.where(hits == trials, undefined + 1, centre + half)
+
+
+def proportion(hits: float, trials: float, otherwise: str = "There are no rows.") -> Estimate:
+    if not trials:
+        return Estimate.undefined(otherwise)
+    low, high = wilson(hits, trials)
+    return Estimate(float(hits / trials), float(low), float(high))
+
+
+def around(value: float, error: float, link: Link, reach: float = Z) -> Estimate:
+    """An interval that is symmetric on the link's scale. At the edge of that scale there is none."""
+    if link == "linear":
+        return Estimate(value, value - reach * error, value + reach * error)
+    if not error > 0 or value <= 0 or (link == "logit" and value >= 1):
+        return Estimate(value)
+    if link == "log":
+        factor = float(np.exp(min(reach * error / value, 50)))
+        return Estimate(value, value / factor, value * factor)
+    half = reach * error / (value * (1 - value))
+    return Estimate(value, float(expit(logit(value) - half)), float(expit(logit(value) + half)))
+
+
+@dataclass(frozen=True)
+class Moments:
+    """The mean of per-row values, with its standard error."""
+
+    rows: int
+    mean: float
+    error: float
+
+    @classmethod
+    def of(cls, values: Array, counts: Array | None) -> "Moments":
+        rows = len(values) if counts is None else int(counts.sum())
+        mean = float(np.average(values, weights=counts))
+        squares = 0.0
+        for block in blocks(len(values)):
+            deviation = values[block] - mean
+            squares += deviation @ (deviation if counts is None else deviation * counts[block])
+        if rows < 2 or squares <= 1e-28 * rows * mean**2:
+            return cls(rows, mean, 0.0)
+        return cls(rows, mean, float(np.sqrt(squares / (rows * (rows - 1)))))
+
+
+def mean_loss(losses: Array, counts: Array | None, ceiling: float = np.inf) -> Estimate:
+    """The mean of losses that cannot be negative. Rare large ones skew it, which the log scale absorbs."""
+    moments = Moments.of(losses, counts)
+    reach = float(stdtrit(max(moments.rows - 1, 1), 0.975))
+    return clipped(around(moments.mean, moments.error, "log", reach), 0, ceiling)
+
+
+def clipped(estimate: Estimate, floor: float, ceiling: float) -> Estimate:
+    if estimate.low is None or estimate.high is None:
+        return estimate
+    return Estimate(estimate.value, max(estimate.low, floor), min(estimate.high, ceiling))

@@ -1,0 +1,34 @@
+"""Two ways to repair confidence: each is fitted on some rows and applied to others."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import logsumexp
+
+from errdash.metrics.arrays import Array
+
+TEMPERATURE_RANGE = (0.001, 1000.0)
+
+
+def fit_temperature(logits: Array, truth: Array) -> float:
+    """The T for which softmax(logits / T) has the lowest log loss (Guo et al. 2017)."""
+    from scipy.optimize import minimize_scalar  # slow to import, and rarely needed
+
+    true_logits = logits[np.arange(len(logits)), truth]
+    scored = np.isfinite(true_logits)  # no temperature helps a class that the model never scores
+    gaps = logits[scored] - true_logits[scored, None]
+
+    def loss(log_temperature: float) -> float:
+        return float(logsumexp(gaps / np.exp(log_temperature), axis=1).sum())
+
+    return float(np.exp(minimize_scalar(loss, bounds=np.log(TEMPERATURE_RANGE), options={"xatol": 1e-4}).x))
+
+
+def fit_isotonic(confidence: Array, right: Array) -> Callable[[Array], Array]:
+    """The rising map from confidence to the chance of being right that fits best."""
+    from scipy.optimize import isotonic_regression
+
+    levels, level_of_row, rows = np.unique(confidence, return_inverse=True, return_counts=True)
+    fit = isotonic_regression(np.bincount(level_of_row, weights=right) / rows, weights=rows)
+    knots = np.unique(np.r_[fit.blocks[:-1], fit.blocks[1:] - 1])
+    return lambda values: np.interp(values, levels[knots], fit.x[knots])

@@ -1,0 +1,1 @@
+"""An evaluation as JSON, as a text summary, or as one self-contained HTML page."""

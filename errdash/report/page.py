@@ -1,0 +1,190 @@
+"""The stakeholder report: one HTML file that needs no network, with its explorers still live."""
+
+import base64
+import datetime
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from markupsafe import Markup
+
+import errdash
+from errdash.content import calibration, classification, comparison, detection, failures, learning, markup, rejection
+from errdash.content.blocks import Chart, Column, Explorer, Table, Tile, metric_tile
+from errdash.content.export import to_csv
+from errdash.content.overview import if_available, tiles
+from errdash.evaluation import classes, rows, slices
+from errdash.evaluation import rejection as triage
+from errdash.evaluation.catalog import METRICS
+from errdash.evaluation.model import row_count
+from errdash.evaluation.settings import View
+from errdash.evaluation.study import Evaluation
+from errdash.problems import InputError, Unavailable
+from errdash.report import options, summary
+from errdash.wording import listed, percent, quoted, shortened
+
+MOST_TABLE_ROWS = 30
+MOST_COLUMNS = 10
+MOST_CSV_ROWS = 1200
+
+
+@dataclass(frozen=True)
+class _Request:
+    evaluation: Evaluation
+    view: View
+    recalibrate: bool
+
+
+def render(
+    evaluation: Evaluation,
+    title: str | None = None,
+    note: str = "",
+    sections: Sequence[str] | None = None,
+    recalibrate: bool = False,
+) -> str:
+    wanted = options.DEFAULT_SECTIONS if sections is None else sections
+    if unknown := [quoted(key) for key in wanted if key not in options.SECTIONS]:
+        raise InputError(f"There is no report section {listed(unknown)}. Choose from {', '.join(options.SECTIONS)}.")
+    view = classification.working_view(evaluation.focus)
+    request = _Request(evaluation, view, recalibrate)
+    built = [(name, _section(_BUILDERS[key], request)) for key, name in options.SECTIONS.items() if key in wanted]
+    return (
+        markup.templates()
+        .get_template("report.html")
+        .render(
+            title=title or f"How far can {quoted(view.model.name)} be trusted?",
+            note=note,
+            date=datetime.date.today().isoformat(),
+            version=errdash.__version__,
+            view=view,
+            rows=row_count(view.model),
+            tiles=_key_figures(view),
+            answers=[*summary.answers(view), *summary.verdicts(summary.comparisons(evaluation))],
+            caveats=summary.caveats(evaluation, view),
+            sections=[(name, parts) for name, parts in built if parts],
+            files=_files(evaluation),
+            commands=options.commands(evaluation),
+            style=Markup("".join(map(markup.asset, ("blocks.css", "explorer.css", "report.css")))),
+            plotly=Markup(markup.plotly_script()),
+            component=Markup(markup.asset("explorer.js")),
+        )
+    )
+
+
+def _key_figures(view: View) -> list[Tile]:
+    figures = [tile for tile in tiles(view) if tile.label in ("Accuracy", "Precision", "Recall")]
+    plain = {"Accuracy": "Right overall", "Recall": f"{quoted(view.label)} found", "Precision": "Flags that are right"}
+    figures = [replace(tile, label=plain[tile.label], reference=tile.reference.replace("no skill", "guessing")) for tile in figures]
+    if view.chosen is not None:
+        found = triage.triage(view)
+        if 0 < found.accepted < found.rows:
+            tile = metric_tile(view, METRICS["accuracy"])
+            reviewed = f"{percent(found.reviewed / found.rows)} sent to review"
+            figures.append(replace(tile, label="Right among accepted", value=percent(found.accuracy.value), detail=reviewed, reference=""))
+    return figures
+
+
+def _section(build: Callable[[_Request], Iterator[str]], request: _Request) -> list[Markup]:
+    parts = []
+    try:
+        for part in build(request):
+            parts.append(Markup(part))
+    except Unavailable as gap:
+        parts.append(Markup(markup.block("notice", str(gap))))
+    return parts
+
+
+def _panel(shown: Sequence[Chart] | Explorer, columns: int = 2) -> str:
+    # Inside a script element only "<" can end it or start a comment, and JSON has an escape for that.
+    data = markup.panel_json(shown, columns).replace("<", "\\u003c")
+    return f'<div class="panel"><script type="application/json">{data}</script></div>'
+
+
+def _table(table: Table) -> str:
+    csv = base64.b64encode(to_csv(table.frame().head(MOST_CSV_ROWS))).decode() if len(table) <= MOST_CSV_ROWS else ""
+    return markup.block("saved_table", table, MOST_TABLE_ROWS, csv, markup.file_name(table.title))
+
+
+def _classification(request: _Request) -> Iterator[str]:
+    view = request.view
+    if classes.has_score(view):
+        yield _panel(classification.explorer(view), 3)
+        yield markup.block("aside", f"As saved: {classification.choice_sentence(view)}")
+    else:
+        cells = classes.decision(view).counts
+        yield markup.block("lead", classification.finding_sentence(view.label, cells))
+        yield markup.block("tiles", classification.cell_tiles(cells))
+        yield _panel([classification.roc_chart([view]), classification.precision_recall_chart([view])])
+    yield markup.block("tiles", classification.summary_tiles(view))
+    if view.model.predictions.predicted is not None:
+        yield _panel([classification.confusion_chart(view), failures.worst_classes_chart(view)])
+        yield _table(classification.class_table(view))
+
+
+def _errors(request: _Request) -> Iterator[str]:
+    view = request.view
+    yield markup.block("lead", detection.skill_sentence(view), [detection.verdict_sentence(view)])
+    yield _panel(detection.charts(view))
+    yield _table(detection.leaderboard(view))
+    if learned := request.evaluation.learned_for(view):
+        yield _table(learning.gain_table(view, learned, view.model.variants[0]))
+
+
+def _rejection(request: _Request) -> Iterator[str]:
+    yield _panel(rejection.explorer(request.view), 3)
+    yield markup.block("aside", f"As saved: {rejection.choice_sentence(request.view)}")
+    yield _table(rejection.class_table(request.view))
+
+
+def _calibration(request: _Request) -> Iterator[str]:
+    view = request.view
+    yield markup.block("lead", calibration.sentence(view), [if_available(lambda v: calibration.sentence(v, True), view)])
+    yield markup.block("tiles", calibration.tiles(view))
+    yield _panel([calibration.chart(view, large=True), calibration.chart(view, True, large=True)])
+    if request.recalibrate:
+        yield markup.block("lead", "", [calibration.repair_sentence(view)])
+        yield _table(calibration.repair_table(view))
+
+
+def _failures(request: _Request) -> Iterator[str]:
+    view = request.view
+    yield markup.block("lead", failures.weak_spot_sentence(view))
+    if spots := slices.weak_spots(view.model):
+        yield _table(failures.weak_spot_table(view))
+        charts = [failures.breakdown_chart(view, column) for column in spots[0].columns]
+        yield _panel(charts, len(charts))
+
+
+def _comparison(request: _Request) -> Iterator[str]:
+    compared = summary.comparisons(request.evaluation)
+    if compared:
+        yield markup.block("lead", comparison.sentence(compared[0]), map(comparison.sentence, compared[1:]))
+        yield _table(comparison.models_table(request.evaluation.views))
+        yield _panel(comparison.charts(request.evaluation.views))
+        yield from (_table(comparison.contrast_table(one)) for one in compared[: summary.MOST_COMPARED])
+
+
+def _rows(request: _Request) -> Iterator[str]:
+    found = rows.find(request.view.model, request.view.chosen, rows.RowQuery(), MOST_TABLE_ROWS)
+    shown = found.frame.iloc[:, :MOST_COLUMNS]
+    columns = [Column(name, [_brief(value) for value in shown[name].tolist()]) for name in shown]
+    yield _table(Table("Mistakes", columns, f"{len(shown):,} of {found.entries:,}, the most confident first."))
+
+
+def _brief(value: object) -> str | None:
+    if value is None or value != value:
+        return None
+    return f"{value:.6g}" if isinstance(value, float) else shortened(str(value), 120)
+
+
+def _files(evaluation: Evaluation) -> list[tuple[str, int, str]]:
+    return [
+        (upload.name, upload.row_count(source.roles.sheet if upload is source.upload else None), upload.checksum)
+        for source in evaluation.study.sources
+        if source.models
+        for upload in source.uploads
+    ]
+
+
+_BUILDERS = dict(
+    zip(options.SECTIONS, (_classification, _errors, _rejection, _calibration, _failures, _comparison, _rows), strict=True)
+)

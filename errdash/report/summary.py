@@ -1,0 +1,53 @@
+"""The answers that open a report, for someone who has never heard of ROC."""
+
+from dataclasses import dataclass
+
+from errdash.content import calibration, classification, comparison, failures, overview, rejection
+from errdash.content.overview import if_available
+from errdash.evaluation import notes, side_columns
+from errdash.evaluation.comparison import Comparison, compare
+from errdash.evaluation.conditions import describe
+from errdash.evaluation.settings import View
+from errdash.evaluation.study import Evaluation
+
+MOST_COMPARED = 8
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    sentences: list[str]
+
+
+def comparisons(evaluation: Evaluation) -> list[Comparison]:
+    first, *others = evaluation.views
+    return compare(first, others)
+
+
+def answers(view: View) -> list[Answer]:
+    failing = [classification.commonest_mistake]
+    if side_columns.usable(view.model):
+        failing.insert(0, failures.weak_spot_sentence)
+    writers = {
+        "How often is it right?": [overview.headline, overview.finding],
+        "Can its confidence be trusted?": [calibration.sentence],
+        "How much can be automated?": [rejection.overview_sentence, rejection.automation_sentence],
+        "Where does it fail?": failing,
+    }
+    found = []
+    for question, each in writers.items():
+        sentences = [text for write in each if (text := if_available(write, view))]
+        found.append(Answer(question, sentences or ["This file does not hold what it would take to tell."]))
+    return found
+
+
+def verdicts(compared: list[Comparison]) -> list[Answer]:
+    sentences = [comparison.sentence(one) for one in compared[:MOST_COMPARED]]
+    if len(compared) > MOST_COMPARED:
+        sentences.append(f"{len(compared) - MOST_COMPARED} more models are in the table of all models.")
+    return [Answer("Which model is better?", sentences)] if compared else []
+
+
+def caveats(evaluation: Evaluation, view: View) -> list[str]:
+    narrowed = [f"Only the rows where {describe(evaluation.where)} are counted."] if evaluation.where else []
+    return [*narrowed, *notes.all_notes(view), "The results carry over only to new data that are like these."]

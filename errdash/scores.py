@@ -1,0 +1,214 @@
+"""Per-row values that follow from a model's outputs: class scores, confidence and losses."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit
+
+from errdash.metrics.arrays import Array, blocks, complement, unit_interval
+from errdash.predictions import Predictions
+from errdash.problems import Unavailable
+from errdash.wording import quoted, shortened
+
+SMALLEST_PROBABILITY = float(np.finfo(float).eps)  # where scikit-learn clips for log loss
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Rows are ranked on the rawest values, while people read and type thresholds in these units."""
+
+    name: str
+    show: Callable[[Array], Array] = np.asarray
+    rank: Callable[[Array], Array] = np.asarray
+    reversed: bool = False  # shown values fall as ranked ones rise
+    is_probability: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    values: Array
+    scale: Scale
+
+
+def predicted(predictions: Predictions) -> Array:
+    if predictions.predicted is None:
+        raise Unavailable("This file has a raw score but no predicted label. Add a column with the model's decision.")
+    return predictions.predicted
+
+
+def has_distribution(predictions: Predictions) -> bool:
+    """Whether the file tells a probability for every class."""
+    lone = predictions.lone_score
+    two_sided = predictions.confidence is not None or (lone is not None and lone.kind != "raw")
+    full = predictions.probabilities is not None or predictions.logits is not None
+    return full or (two_sided and len(predictions.classes) == 2)
+
+
+def has_confidence(predictions: Predictions) -> bool:
+    return predictions.confidence is not None or has_distribution(predictions)
+
+
+def has_class_score(predictions: Predictions, code: int) -> bool:
+    lone = predictions.lone_score
+    if lone is not None:
+        return lone.class_code == code or len(predictions.classes) == 2
+    return has_distribution(predictions)
+
+
+def why_no_class_score(predictions: Predictions) -> str:
+    if predictions.lone_score is not None:
+        return f"this file scores only {quoted(predictions.classes[predictions.lone_score.class_code])}"
+    return "this file has only " + ("the top confidence" if predictions.confidence is not None else "labels")
+
+
+def in_log_space(predictions: Predictions) -> bool:
+    lone = predictions.lone_score
+    return predictions.logits is not None or (lone is not None and lone.kind == "logit")
+
+
+def by_blocks(predictions: Predictions, compute: Callable[[slice], Array], width: int | None = None) -> Array:
+    """One value a row, computed a few rows at a time so that wide matrices are never copied whole."""
+    out = np.empty(len(predictions))
+    for block in blocks(len(out), width or len(predictions.classes)):
+        out[block] = compute(block)
+    return out
+
+
+def logit_block(predictions: Predictions, block: slice | Array) -> Array:
+    if predictions.logits is not None:
+        return predictions.logits[block].astype(float)
+    lone = predictions.lone_score
+    if lone is None or lone.kind != "logit":
+        return np.log(probability_block(predictions, block).clip(SMALLEST_PROBABILITY, 1))
+    values = lone.values[block]
+    return _two_columns(values, np.zeros(len(values)), lone.class_code == 1)
+
+
+def probability_block(predictions: Predictions, block: slice | Array) -> Array:
+    if predictions.probabilities is not None:
+        return predictions.probabilities[block].astype(float)
+    if in_log_space(predictions):
+        return np.exp(log_softmax(logit_block(predictions, block)))
+    if predictions.confidence is not None:
+        own = predictions.confidence[block]
+        return _two_columns(own, complement(own), predicted(predictions)[block] == 1)
+    assert predictions.lone_score is not None
+    own = predictions.lone_score.values[block]
+    return _two_columns(own, complement(own), predictions.lone_score.class_code == 1)
+
+
+def log_softmax(logits: Array) -> Array:
+    """Exact near certainty too, where the usual formula rounds the top class's log-probability to 0."""
+    top = logits.argmax(axis=1, keepdims=True)
+    shifted = logits - np.take_along_axis(logits, top, axis=1)
+    others = np.exp(shifted)
+    np.put_along_axis(others, top, 0, axis=1)
+    return shifted - np.log1p(others.sum(axis=1, keepdims=True))
+
+
+def pick(matrix: Array, codes: Array) -> Array:
+    return matrix[np.arange(len(matrix)), codes]
+
+
+def class_score(predictions: Predictions, code: int) -> Score:
+    """Higher where the row is more likely of this class."""
+    if not has_class_score(predictions, code):
+        raise Unavailable(f"A threshold for one class needs per-class scores; {why_no_class_score(predictions)}.")
+    name = f"P({shortened(predictions.classes[code], 24)})"
+    lone = predictions.lone_score
+    if lone is not None and lone.kind != "probability":
+        own = lone.class_code == code
+        return Score(lone.values if own else -lone.values, Scale(("" if own else "−") + shortened(lone.column, 24)))
+    if lone is not None and lone.class_code != code:  # 1 - p would merge the tiniest probabilities
+        flipped = Scale(name, lambda value: complement(-value), lambda shown: -complement(shown), is_probability=True)
+        return Score(-lone.values, flipped)
+    if predictions.logits is not None:
+        log_odds = by_blocks(predictions, lambda block: _log_odds(logit_block(predictions, block), code))
+        return Score(log_odds, Scale(name, expit, lambda shown: logit(np.clip(shown, 0, 1)), is_probability=True))
+    return Score(_stated_probability(predictions, code), Scale(name, is_probability=True))
+
+
+def class_probability(predictions: Predictions, code: int) -> Array:
+    """P(class) for calibration, with rounding outside [0, 1] clipped."""
+    lone = predictions.lone_score
+    if not has_class_score(predictions, code) or (lone is not None and lone.kind == "raw"):
+        raise Unavailable(f"This needs a probability for the positive label; {_why_no_probability(predictions)}.")
+    if in_log_space(predictions):
+        values = class_score(predictions, code).values
+        return expit(values)
+    return unit_interval(_stated_probability(predictions, code))
+
+
+def confidence(predictions: Predictions) -> Array:
+    """The probability of the predicted class, unclipped."""
+    if predictions.confidence is not None:
+        return predictions.confidence
+    if not has_distribution(predictions):
+        raise Unavailable(f"This needs a confidence or probabilities; {_why_no_probability(predictions)}.")
+    codes, lone = predicted(predictions), predictions.lone_score
+    if predictions.probabilities is not None:
+        return pick(predictions.probabilities, codes).astype(float, copy=False)
+    if lone is not None and lone.kind == "probability":
+        return np.where(codes == lone.class_code, lone.values, complement(lone.values))
+    return by_blocks(predictions, lambda block: pick(probability_block(predictions, block), codes[block]))
+
+
+def brier_losses(predictions: Predictions, code: int) -> Array:
+    """With two classes (P(c) - y)²; with more, the sum of that over the classes."""
+    _require_distribution(predictions)
+    if len(predictions.classes) == 2:
+        return np.square(class_probability(predictions, code) - (predictions.truth == code))
+
+    def losses(block: slice) -> Array:
+        gaps = probability_block(predictions, block).clip(0, 1)
+        gaps[np.arange(len(gaps)), predictions.truth[block]] -= 1
+        return np.vecdot(gaps, gaps)
+
+    return by_blocks(predictions, losses)
+
+
+def log_losses(predictions: Predictions) -> Array:
+    _require_distribution(predictions)
+
+    def losses(block: slice) -> Array:
+        truth = predictions.truth[block]
+        if in_log_space(predictions):
+            logs = pick(log_softmax(logit_block(predictions, block)), truth)
+            return -np.where(np.isfinite(logs), logs, np.log(SMALLEST_PROBABILITY))
+        return -np.log(pick(probability_block(predictions, block), truth).clip(SMALLEST_PROBABILITY, 1))
+
+    return by_blocks(predictions, losses)
+
+
+def _stated_probability(predictions: Predictions, code: int) -> Array:
+    if predictions.probabilities is not None:
+        return np.ascontiguousarray(predictions.probabilities[:, code], dtype=float)
+    if predictions.confidence is not None:
+        return np.where(predicted(predictions) == code, predictions.confidence, complement(predictions.confidence))
+    lone = predictions.lone_score
+    assert lone is not None
+    return lone.values if lone.class_code == code else complement(lone.values)
+
+
+def _log_odds(logits: Array, code: int) -> Array:
+    others = np.delete(logits, code, axis=1)
+    top = others.max(axis=1, initial=-np.finfo(float).max)
+    with np.errstate(divide="ignore"):  # a class without rivals has infinite odds
+        return logits[:, code] - top - np.log(np.exp(others - top[:, None]).sum(axis=1))
+
+
+def _two_columns(own: Array, other: Array, own_is_second: Array | bool) -> Array:
+    return np.stack([np.where(own_is_second, other, own), np.where(own_is_second, own, other)], axis=1)
+
+
+def _why_no_probability(predictions: Predictions) -> str:
+    lone = predictions.lone_score
+    if lone is not None and lone.kind == "raw":
+        return f"{quoted(lone.column)} is a raw score, not a probability"
+    return why_no_class_score(predictions)
+
+
+def _require_distribution(predictions: Predictions) -> None:
+    if not has_distribution(predictions):
+        raise Unavailable(f"This needs a probability for every class; {_why_no_probability(predictions)}.")

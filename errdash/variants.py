@@ -1,0 +1,241 @@
+"""The scoring variants: each is a score for "this prediction is wrong". Adding one is a row and a function."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.special import entr
+
+from errdash import scores
+from errdash.metrics.arrays import Array, blocks, complement, ratio, tidy
+from errdash.predictions import Predictions
+from errdash.scores import Scale, Score
+from errdash.wording import shortened
+
+RANKED_ALIKE = ("margin", "entropy", "gini")  # like confidence, with two classes and argmax predictions
+P_NORM = 5
+
+
+@dataclass(frozen=True)
+class Variant:
+    key: str
+    label: str
+    explanation: str
+    compute: Callable[[Predictions], Score] = field(compare=False)
+    needs: Callable[[Predictions], bool] = field(compare=False, default=lambda _: True)
+    origin: tuple[str, ...] = ()  # tells apart two learned variants that were given one name
+
+
+def _negated(name: str) -> Scale:
+    return Scale(name, np.negative, np.negative, reversed=True)
+
+
+def _one_minus(name: str, values: Array) -> Score:
+    """Shown as the familiar quantity, unless subtracting from 1 would merge the surest rows."""
+    if np.min(values, where=values > 0, initial=1) < 1e-13 and not np.array_equal(1 - (1 - values), values):
+        return Score(values, Scale(f"1 − {name}", is_probability=True))
+    return Score(values, Scale(name, complement, complement, reversed=True, is_probability=True))
+
+
+def _from_distribution(
+    predictions: Predictions, plain: Callable[[Array], Array], from_logs: Callable[[Array], Array]
+) -> Array:
+    """Rows are sorted first, so that the same probabilities in another class order give the very same score."""
+
+    def compute(block: slice) -> Array:
+        if not scores.in_log_space(predictions):
+            return plain(np.sort(scores.probability_block(predictions, block), axis=1))
+        logs = scores.log_softmax(np.sort(scores.logit_block(predictions, block), axis=1))
+        return _unsaturated(from_logs(logs), logs[:, -2])
+
+    return scores.by_blocks(predictions, compute)
+
+
+def _unsaturated(values: Array, runner_up: Array) -> Array:
+    """Past a logit gap of 700 even the doubt underflows. This floor is as good as zero, but keeps the order."""
+    return np.maximum(values, 1e-300 / np.maximum(-runner_up, 1))
+
+
+def _confidence(predictions: Predictions) -> Score:
+    codes, lone = scores.predicted(predictions), predictions.lone_score
+
+    def from_logits(block: slice) -> Array:
+        logs = scores.log_softmax(scores.logit_block(predictions, block))
+        doubt = -np.expm1(scores.pick(logs, codes[block]))
+        logs[np.arange(len(logs)), codes[block]] = -np.inf
+        return _unsaturated(doubt, logs.max(axis=1))
+
+    if scores.in_log_space(predictions):
+        doubt = scores.by_blocks(predictions, from_logits)
+    elif lone is not None:  # a tiny probability is already the doubt, and keeps its digits
+        doubt = np.where(codes == lone.class_code, complement(lone.values), lone.values)
+    else:
+        doubt = complement(scores.confidence(predictions))
+    return _one_minus("confidence", doubt)
+
+
+def _margin(predictions: Predictions) -> Score:
+    values = _from_distribution(
+        predictions,
+        lambda p: tidy(1 - (p[:, -1] - p[:, -2]), p[:, -1], p[:, -2]),
+        lambda logs: np.exp(logs[:, -2]) - np.expm1(logs[:, -1]),
+    )
+    return _one_minus("margin", values)
+
+
+def _entropy(predictions: Predictions) -> Score:
+    values = _from_distribution(
+        predictions,
+        lambda p: entr(p.clip(0)).sum(axis=1),
+        lambda logs: -np.vecdot(np.exp(logs), logs.clip(-1e300)),
+    )
+    return Score(values, Scale("entropy"))
+
+
+def _gini(predictions: Predictions) -> Score:
+    values = _from_distribution(
+        predictions,
+        lambda p: tidy(1 - np.vecdot(p, p), *p[:, -3:].T, decimals=6),
+        lambda logs: -np.vecdot(np.exp(logs), np.expm1(logs)),
+    )
+    return Score(values, Scale("Gini impurity"))
+
+
+def _from_logits(name: str, sureness: Callable[[Array], Array]) -> Callable[[Predictions], Score]:
+    def compute(predictions: Predictions) -> Score:
+        values = scores.by_blocks(predictions, lambda block: -sureness(scores.logit_block(predictions, block)))
+        return Score(values, _negated(name))
+
+    return compute
+
+
+def _logsumexp(logits: Array) -> Array:
+    top = logits.max(axis=1)
+    return top + np.log(np.exp(logits - top[:, None]).sum(axis=1))
+
+
+def _top_gap(logits: Array) -> Array:
+    second, first = np.partition(logits, -2, axis=1)[:, -2:].T
+    return tidy(first - second, first, second)
+
+
+def _normalised_top(logits: Array) -> Array:
+    scored = np.isfinite(logits)
+    centred = np.where(scored, logits - logits.mean(axis=1, where=scored, keepdims=True), 0)
+    return ratio(centred.max(axis=1), np.linalg.vector_norm(centred, ord=P_NORM, axis=1), 0.0)
+
+
+def _from_members(name: str, spread: Callable[[Array], Array]) -> Callable[[Predictions], Score]:
+    def compute(predictions: Predictions) -> Score:
+        members = predictions.members
+        assert members is not None
+        values = scores.by_blocks(predictions, lambda block: spread(members[block].astype(float)), members[0].size)
+        return Score(values, Scale(name))
+
+    return compute
+
+
+def _mutual_information(members: Array) -> Array:
+    members = members.clip(0)
+    information = entr(members.mean(axis=1)).sum(axis=1) - entr(members).sum(axis=2).mean(axis=1)
+    return np.where(information > 1e-15, information, 0)  # members that agree must tie at 0
+
+
+def _variation_ratio(members: Array) -> Array:
+    votes = members.argmax(axis=2)[:, :, None] == np.arange(members.shape[2])
+    return 1 - votes.sum(axis=1).max(axis=1) / members.shape[1]
+
+
+def _distance(predictions: Predictions) -> Score:
+    lone = predictions.lone_score
+    assert lone is not None and lone.cut is not None
+    side = np.where(scores.predicted(predictions) == lone.class_code, -1.0, 1.0)
+    return Score(side * (lone.values - lone.cut), _negated("distance from the boundary"))
+
+
+def _has_rivals(predictions: Predictions) -> bool:
+    return scores.has_distribution(predictions) and len(predictions.classes) > 1
+
+
+def _has_logits(classes: int) -> Callable[[Predictions], bool]:
+    return lambda predictions: predictions.logits is not None and len(predictions.classes) >= classes
+
+
+def _has_members(predictions: Predictions) -> bool:
+    return predictions.members is not None
+
+
+def _has_boundary(predictions: Predictions) -> bool:
+    lone = predictions.lone_score
+    return lone is not None and lone.kind == "raw" and lone.cut is not None and len(predictions.classes) == 2
+
+
+# fmt: off
+BUILT_IN = (
+    Variant("confidence", "Confidence", "The probability of the predicted class. Low means doubt.",
+            _confidence, scores.has_confidence),
+    Variant("margin", "Margin", "The gap between the two likeliest classes. Small means doubt.",
+            _margin, _has_rivals),
+    Variant("entropy", "Entropy", "How widely the probability is spread over all classes.",
+            _entropy, _has_rivals),
+    Variant("gini", "Gini", "The chance that two draws from the probabilities differ.",
+            _gini, _has_rivals),
+    Variant("max_logit", "Max logit", "The largest raw logit. Low means doubt.",
+            _from_logits("largest logit", lambda logits: logits.max(axis=1)), _has_logits(2)),
+    Variant("energy", "Energy", "Minus the log-sum-exp of the logits. High means an unfamiliar input.",
+            _from_logits("logsumexp of the logits", _logsumexp), _has_logits(2)),
+    Variant("logit_margin", "Logit margin", "The gap between the two largest logits. Small means doubt.",
+            _from_logits("logit margin", _top_gap), _has_logits(2)),
+    Variant("pnorm", "p-norm logit", "The largest centred logit over the logits' 5-norm. Low means doubt.",
+            _from_logits("normalised logit", _normalised_top), _has_logits(3)),
+    Variant("mutual_information", "Mutual information", "How far the members' probabilities differ.",
+            _from_members("mutual information", _mutual_information), _has_members),
+    Variant("variation_ratio", "Variation ratio", "The share of members that vote against the majority.",
+            _from_members("variation ratio", _variation_ratio), _has_members),
+    Variant("distance", "Distance", "How far the raw score lies from the decision boundary. Near means doubt.",
+            _distance, _has_boundary),
+)
+# fmt: on
+
+
+def available(predictions: Predictions) -> tuple[Variant, ...]:
+    """The variants that these predictions support. The first is the default, and the baseline for the others."""
+    if predictions.predicted is None:
+        return ()
+    built_in = [variant for variant in BUILT_IN if variant.needs(predictions)]
+    if ranks_alike(predictions):
+        built_in = [variant for variant in built_in if variant.key not in RANKED_ALIKE]
+    own = [_user_variant(predictions, column) for column in predictions.user_variants]
+    # The user's column keeps its name as key, so a computed variant of that name steps aside.
+    taken = {variant.key for variant in own}
+    built_in = [
+        replace(variant, key=f"{variant.key}_computed", label=f"{variant.label} (computed)")
+        if variant.key in taken
+        else variant
+        for variant in built_in
+    ]
+    return (*built_in, *own)
+
+
+def ranks_alike(predictions: Predictions) -> bool:
+    """Whether there are two classes and every prediction is the likelier one."""
+    if len(predictions.classes) != 2 or not scores.has_distribution(predictions):
+        return False
+    if predictions.confidence is not None:
+        return bool(predictions.confidence.min() >= 0.5)
+    for block in blocks(len(predictions)):
+        first, second = scores.probability_block(predictions, block).T
+        if np.where(scores.predicted(predictions)[block] == 1, first > second, second > first).any():
+            return False
+    return True
+
+
+def _user_variant(predictions: Predictions, column: str) -> Variant:
+    higher_is_wrong = predictions.user_variants[column].higher_is_wrong
+
+    def compute(rows: Predictions) -> Score:
+        values, name = rows.user_variants[column].values, shortened(column, 24)
+        return Score(values, Scale(name)) if higher_is_wrong else Score(-values, _negated(name))
+
+    direction = "higher" if higher_is_wrong else "lower"
+    return Variant(column, column, f"Your column; {direction} means more likely wrong.", compute)
