@@ -84,6 +84,10 @@ class Column:
         show = self.show if callable(self.show) else self.show[row]
         return (show(value.value), interval(value, show)) if isinstance(value, Estimate) else (show(value), "")
 
+    def written(self, row: int) -> str:
+        value, spread = self.cell(row)
+        return f"{value} ({spread})" if spread else value
+
 
 @dataclass(frozen=True, eq=False)
 class Table:

@@ -81,6 +81,11 @@ def cell_tiles(cells: Confusion) -> list[Tile]:
     ]
 
 
+def fixed_tiles(view: View) -> list[Tile]:
+    """What the explorer would show, for a file that has no threshold to move."""
+    return [*cell_tiles(classes.decision(view).counts), *(metric_tile(view, metric) for metric in RATES)]
+
+
 def summary_tiles(view: View) -> list[Tile]:
     return [metric_tile(view, metric) for metric in (*CLASS_AREAS, *SUMMARIES)]
 

@@ -57,6 +57,11 @@ class Memo:
                 self._computing.discard(key)
                 self._changed.notify_all()
 
+    def clear(self) -> None:
+        with self._changed:
+            self._results.clear()
+            self.used = 0
+
     def _keep(self, key: Hashable, result: Any) -> None:
         size = size_of(result) + ENTRY_OVERHEAD
         with self._changed:

@@ -34,6 +34,10 @@ class _Request:
     recalibrate: bool
 
 
+def default_title(evaluation: Evaluation) -> str:
+    return f"How far can {quoted(evaluation.focus.model.name)} be trusted?"
+
+
 def render(
     evaluation: Evaluation,
     title: str | None = None,
@@ -51,14 +55,14 @@ def render(
         markup.templates()
         .get_template("report.html")
         .render(
-            title=title or f"How far can {quoted(view.model.name)} be trusted?",
+            title=title or default_title(evaluation),
             note=note,
             date=datetime.date.today().isoformat(),
             version=errdash.__version__,
             view=view,
             rows=row_count(view.model),
             tiles=_key_figures(view),
-            answers=[*summary.answers(view), *summary.verdicts(summary.comparisons(evaluation))],
+            answers=summary.everything(evaluation),
             caveats=summary.caveats(evaluation, view),
             sections=[(name, parts) for name, parts in built if parts],
             files=_files(evaluation),
@@ -112,7 +116,7 @@ def _classification(request: _Request) -> Iterator[str]:
     else:
         cells = classes.decision(view).counts
         yield markup.block("lead", classification.finding_sentence(view.label, cells))
-        yield markup.block("tiles", classification.cell_tiles(cells))
+        yield markup.block("tiles", classification.fixed_tiles(view))
         yield _panel([classification.roc_chart([view]), classification.precision_recall_chart([view])])
     yield markup.block("tiles", classification.summary_tiles(view))
     if view.model.predictions.predicted is not None:

@@ -41,11 +41,13 @@ def answers(view: View) -> list[Answer]:
     return found
 
 
-def verdicts(compared: list[Comparison]) -> list[Answer]:
+def everything(evaluation: Evaluation) -> list[Answer]:
+    """The answers about the chosen model, and which model is better."""
+    own, compared = answers(classification.working_view(evaluation.focus)), comparisons(evaluation)
     sentences = [comparison.sentence(one) for one in compared[:MOST_COMPARED]]
     if len(compared) > MOST_COMPARED:
         sentences.append(f"{len(compared) - MOST_COMPARED} more models are in the table of all models.")
-    return [Answer("Which model is better?", sentences)] if compared else []
+    return [*own, Answer("Which model is better?", sentences)] if compared else own
 
 
 def caveats(evaluation: Evaluation, view: View) -> list[str]:

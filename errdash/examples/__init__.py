@@ -1,0 +1,32 @@
+"""The one-click examples. scripts/make_examples.py writes their files, and docs/dashboard.md credits the data."""
+
+from dataclasses import dataclass
+from importlib.resources import files
+
+
+@dataclass(frozen=True)
+class Example:
+    key: str
+    title: str
+    description: str
+    files: tuple[str, ...]
+
+
+EXAMPLES = (
+    Example(
+        "tumours",
+        "Tumour screening",
+        "Two classes, 569 rows. Naive Bayes and logistic regression tell malignant from benign.",
+        ("tumours-bayes.csv", "tumours-logistic.csv"),
+    ),
+    Example(
+        "digits",
+        "Scanned digits",
+        "Ten classes, 1,797 rows. A linear model and a random forest read digits; one scanner is failing.",
+        ("digits-logistic.csv", "digits-forest.csv"),
+    ),
+)
+
+
+def read(name: str) -> bytes:
+    return (files(__name__) / name).read_bytes()

@@ -1,0 +1,35 @@
+"""The pages, in order."""
+
+import streamlit as st
+from streamlit.navigation.page import StreamlitPage
+
+from errdash.ui.server import APP_FOLDER
+
+PAGES = {
+    "data": ("Data", "upload_file"),
+    "overview": ("Overview", "dashboard"),
+    "classification": ("Classification", "target"),
+    "error_detection": ("Error detection", "troubleshoot"),
+    "rejection": ("Rejection", "call_split"),
+    "calibration": ("Calibration", "balance"),
+    "failures": ("Failures", "search"),
+    "compare": ("Compare", "compare_arrows"),
+    "report": ("Report", "description"),
+}
+
+
+def page(key: str, visible: bool = True) -> StreamlitPage:
+    title, icon = PAGES[key]
+    return st.Page(
+        APP_FOLDER / "pages" / f"{key}.py",
+        title=title,
+        icon=f":material/{icon}:",
+        url_path=key.replace("_", "-"),
+        default=key == "data",
+        visibility="visible" if visible else "hidden",
+    )
+
+
+def open_next(key: str) -> None:
+    """For callbacks, which cannot switch pages themselves."""
+    st.session_state["next_page"] = key

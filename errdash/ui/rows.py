@@ -1,0 +1,98 @@
+"""The browser of rows, and the ways into it from a confusion cell or a slice."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import streamlit as st
+
+from errdash.evaluation import classes, rejection, rows
+from errdash.evaluation.conditions import Where, describe
+from errdash.evaluation.settings import View
+from errdash.ui import choices, navigation, show
+from errdash.wording import count, quoted
+
+MOST_CELLS = 12_000  # what one page sends; the download has every row
+
+
+def open_slice(where: Where) -> None:
+    choices.update(choices.ROW_KEYS, tab="rows", outcome="all", slice=choices.written(where))
+
+
+def cell_opener(view: View) -> Callable[[Any], None]:
+    """For a click on [truth, prediction]; without a prediction, on all the mistakes of a class."""
+    labels = view.model.predictions.classes
+
+    def open_cell(target: Any) -> None:
+        truth, predicted = (labels[code] if code in range(len(labels)) else None for code in target)
+        outcome = "wrong" if predicted is None else "all"
+        choices.update(choices.ROW_KEYS, tab="rows", outcome=outcome, truth=truth, predicted=predicted)
+        navigation.open_next("failures")
+
+    return open_cell
+
+
+def filter_button(where: Where, key: str) -> None:
+    narrowed = choices.written(tuple(dict.fromkeys((*choices.where(), *where))))
+
+    def apply() -> None:
+        choices.update(where=narrowed, slice=None)
+        navigation.open_next("overview")
+
+    st.button("Filter every page", key=key, icon=":material/filter_alt:", on_click=apply)
+
+
+def _query(view: View) -> rows.RowQuery:
+    labels, label = view.model.predictions.classes, quoted(view.label)
+    cells = {"tp": "True positives", "fp": "False positives", "fn": "False negatives", "tn": "True negatives"}
+    outcomes = {"wrong": "Mistakes", "all": "All rows", "right": "Right answers"}
+    outcomes |= {key: f"{name} of {label}" for key, name in cells.items()}
+    any_label = {"": "(any)"} | dict(zip(labels, labels, strict=True))
+    places = st.columns([1.4, 1, 1, 1.1, 1.4])
+    with places[0]:
+        outcome = choices.select("outcome", "Show", outcomes)
+    with places[1]:
+        truth = choices.select("truth", "Truth", any_label)
+    with places[2]:
+        predicted = choices.select("predicted", "Predicted", any_label)
+    with places[3]:
+        sides = {"": "(any)", "accepted": "Accepted", "review": "Sent to review"}
+        side = choices.select("side", "At the reject threshold", sides, disabled=view.chosen is None)
+    with places[4]:
+        search = st.text_input("Search", placeholder="Text, or an exact number", **choices.bind("search", choices.get("search") or ""))
+    triage = rejection.triage(view) if side and view.chosen else None
+    if triage:
+        show.aside(f"The rule: {triage.rule}.")
+    return rows.RowQuery(
+        cast(rows.Outcome, outcome),
+        view.positive,
+        classes.decision(view).threshold if outcome in cells else None,
+        labels.index(truth) if truth else None,
+        labels.index(predicted) if predicted else None,
+        side == "accepted" if triage else None,
+        triage.limit if triage else 0.0,
+        choices.where("slice"),
+        search or "",
+    )
+
+
+def most_rows(view: View) -> int:
+    return min(max(MOST_CELLS // (len(view.model.predictions.table.columns) + 4), 20), 500)
+
+
+def browser(view: View) -> None:
+    query, model, variant = _query(view), view.model, view.chosen
+    if query.where:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            show.notice(f"Rows where {describe(query.where)}")
+            filter_button(query.where, "filter-rows")
+            st.button("Clear", on_click=choices.update, kwargs={"slice": None}, key="clear-slice")
+    found = rows.find(model, variant, query, most_rows(view))
+    if not found.entries:
+        show.lead("No row matches. Widen the filters above.")
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        order = "the most confident mistakes first" if variant else "mistakes first"
+        more = f"The first {len(found.frame):,} are shown; the download has all." if found.entries > len(found.frame) else ""
+        show.lead(f"{count(found.rows, 'row')}, {order}.", more)
+        show.download("Download rows", "rows-csv", f"{model.name} rows", lambda: rows.every(model, variant, query))
+    show.rows(found.frame, "found-rows")

@@ -1,0 +1,123 @@
+"""The web server around the pages: how it starts, what else it serves, and its housekeeping."""
+
+import asyncio
+import gzip
+import ipaddress
+import socket
+import sys
+import threading
+import time
+import webbrowser
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache
+from pathlib import Path
+
+import plotly
+import streamlit as st
+from starlette.formparsers import MultiPartParser
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+from streamlit import net_util
+
+from errdash.content import markup
+from errdash.evaluation.study import Study
+from errdash.problems import InputError
+from errdash.ui.store import STORE, release_memory
+
+FIRST_PORT = 8501
+SWEEP_SECONDS = 30
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+# A wheel carries app.py and pages/ inside the package; in a clone they stand beside it.
+APP_FOLDER = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent
+
+
+def plotly_path() -> str:
+    base = st.get_option("server.baseUrlPath").strip("/")
+    return f"{'/' + base if base else ''}/errdash/plotly-{plotly.__version__}.js"
+
+
+@cache
+def _packed_plotly() -> bytes:
+    return gzip.compress(markup.plotly_script().encode(), compresslevel=6)
+
+
+def routes() -> list[Route]:
+    def library(request: Request) -> Response:
+        headers = {"Cache-Control": "public, max-age=31536000, immutable", "Vary": "Accept-Encoding"}
+        if "gzip" not in request.headers.get("accept-encoding", ""):
+            return Response(markup.plotly_script(), media_type="text/javascript", headers=headers)
+        return Response(_packed_plotly(), media_type="text/javascript", headers=headers | {"Content-Encoding": "gzip"})
+
+    return [Route(plotly_path(), library)]
+
+
+@asynccontextmanager
+async def lifespan(_: st.App) -> AsyncIterator[None]:
+    MultiPartParser.spool_max_size = sys.maxsize  # or uploads over 1 MB would pass through a temporary file
+    # Streamlit asks an outside service for this machine's address, to print it and to check origins.
+    net_util.get_external_ip = net_util.get_internal_ip = lambda: None
+
+    async def sweep() -> None:
+        await asyncio.to_thread(_packed_plotly)
+        while True:
+            await asyncio.sleep(SWEEP_SECONDS)
+            if STORE.expire():
+                await asyncio.to_thread(release_memory)
+
+    sweeping = asyncio.create_task(sweep())
+    try:
+        yield
+    finally:
+        sweeping.cancel()
+
+
+def serve(study: Study | None, host: str | None, port: int | None, allowed: list[str], open_browser: bool) -> None:
+    from streamlit.web import cli
+
+    host = host or "127.0.0.1"
+    private, everywhere = _is_loopback(host), host in ("0.0.0.0", "::")
+    port = _free_port(host, port)
+    names = [*allowed, *([socket.gethostname()] if everywhere else [host]), *LOOPBACK_NAMES]
+    link = f"http://{f'[{names[0]}]' if ':' in names[0] else names[0]}:{port}/"
+    if study is not None:
+        handle = STORE.put(study, pinned=True)
+        STORE.welcome = handle if private and not allowed else None
+        link += f"{'' if any(source.question for source in study.sources) else 'overview'}?data={handle}"
+    threading.Thread(target=_announce, args=("localhost" if everywhere else host, port, link, open_browser), daemon=True).start()
+    settings = {"server.address": host, "server.port": port, "server.headless": True, "logger.hideWelcomeMessage": True}
+    flags = [f"--{name}={value}" for name, value in settings.items()] + [f"--server.allowedHosts={n}" for n in names]
+    cli.main(["run", str(APP_FOLDER / "app.py"), *flags], "errdash")
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _free_port(host: str, wanted: int | None) -> int:
+    for port in range(FIRST_PORT, FIRST_PORT + 100) if wanted is None else [wanted]:
+        try:
+            with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+                return int(probe.getsockname()[1])
+        except (OSError, OverflowError) as failure:
+            reason = str(failure).partition(" (while")[0].rpartition("] ")[2].rstrip(".")
+    raise InputError(f"Cannot listen on {host}, port {port}: {reason}. Choose another --port or --host.")
+
+
+def _announce(host: str, port: int, link: str, open_browser: bool) -> None:
+    for _ in range(600):
+        try:
+            socket.create_connection((host, port), timeout=1).close()
+        except OSError:
+            time.sleep(0.1)
+            continue
+        print(f"errdash is running at {link}\nPress Ctrl+C to stop it.", flush=True)
+        if open_browser:
+            webbrowser.open(link)
+        return

@@ -1,0 +1,75 @@
+"""What surrounds every page: navigation, the sidebar, messages and the filter's sign."""
+
+import streamlit as st
+
+from errdash.content import markup
+from errdash.evaluation.conditions import describe
+from errdash.evaluation.model import row_count
+from errdash.evaluation.study import Evaluation
+from errdash.problems import InputError, Unavailable
+from errdash.ui import choices, jobs, navigation, session, show, sources
+from errdash.ui.store import STORE
+
+
+def main() -> None:
+    st.set_page_config("errdash", "🎯", layout="wide", initial_sidebar_state=250)
+    st.html(f"<style>{''.join(map(markup.asset, ('blocks.css', 'explorer.css', 'dashboard.css')))}</style>")
+    arriving = "choices" not in st.session_state
+    choices.adopt_url()
+    if arriving and STORE.welcome and choices.get("data") is None:
+        choices.update(data=STORE.welcome)
+    session.release_if_due()
+
+    # One container for whatever comes and goes, so that the page below keeps its place, and its charts their zoom.
+    top = st.container(key="top")
+    with top:
+        next_page = jobs.finish() or st.session_state.pop("next_page", None)
+        with st.spinner("Computing…"):
+            now = session.begin()
+    pages = {key: navigation.page(key, key == "data" or now.evaluation is not None) for key in navigation.PAGES}
+    page = st.navigation(list(pages.values()), expanded=True)
+    if arriving and not st.query_params and page is pages["data"] and now.evaluation is not None:
+        next_page = "overview"
+    if next_page and now.evaluation is not None and page is not pages[next_page]:
+        st.switch_page(pages[next_page])
+    choices.publish()
+
+    st.logo(markup.asset("logo.svg"), size="large")
+    with top:
+        for message, level in st.session_state.pop("messages", []):
+            show.notice(message, level)
+        if now.evaluation is not None and now.evaluation.where:
+            _filter_sign(now.evaluation)
+    if now.evaluation is None:
+        sources.page()
+        return
+    with st.sidebar:
+        _sidebar(now.evaluation)
+    try:
+        page.run()
+    except InputError as problem:
+        show.notice(str(problem), "info" if isinstance(problem, Unavailable) else "error")
+
+
+def _sidebar(evaluation: Evaluation) -> None:
+    view = evaluation.focus
+    names = [model.name for model in evaluation.study.models]
+    choices.select("model", "Model", dict(zip(names, names, strict=True)), view.model.name)
+    labels = view.model.predictions.classes
+    meaning = "The class that precision, recall and the class ROC are about."
+    choices.select("positive", "Positive label", dict(zip(labels, labels, strict=True)), view.label, help=meaning)
+    if view.chosen is None:
+        show.aside("No scoring variant: this file has no confidence or uncertainty for its predictions.")
+        return
+    variants = {variant.key: variant.label for variant in view.model.variants}
+    meaning = "The score that stands for “this prediction is wrong”. It decides which rows are rejected first."
+    choices.select("variant", "Scoring variant", variants, view.chosen.key, help=meaning)
+    show.aside(view.chosen.explanation)
+
+
+def _filter_sign(evaluation: Evaluation) -> None:
+    model = evaluation.focus.model
+    rows, of = row_count(model), row_count(evaluation.study.models[model.position])
+    with st.container(horizontal=True, vertical_alignment="center", key="filter-sign"):
+        show.notice(f"Filter on: {describe(evaluation.where)}.", "warning", f"Every page shows these {rows:,} of {of:,} rows.")
+        st.button("Show all rows", on_click=choices.update, kwargs={"where": None}, icon=":material/filter_alt_off:")

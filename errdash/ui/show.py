@@ -1,0 +1,112 @@
+"""Put blocks on the page. Users' text goes through escaped HTML or the chart component, never through Markdown."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from errdash.content import markup
+from errdash.content.blocks import Chart, Explorer, Table, Tile
+from errdash.content.export import to_csv
+from errdash.problems import InputError, Unavailable
+from errdash.ui import choices
+from errdash.ui.server import plotly_path
+from errdash.wording import percent
+
+LONGEST_PLAIN_TABLE = 32
+
+
+def title(name: str, question: str) -> None:
+    st.html(markup.block("title", name, question))
+
+
+def lead(first: str, *rest: str) -> None:
+    st.html(markup.block("lead", first, rest))
+
+
+def aside(text: str) -> None:
+    if text:
+        st.html(markup.block("aside", text))
+
+
+def heading(text: str) -> None:
+    st.html(markup.block("heading", text))
+
+
+def notice(text: str, level: str = "info", remedy: str = "") -> None:
+    st.html(markup.block("notice", text, level, remedy))
+
+
+def tiles(items: Sequence[Tile]) -> None:
+    st.html(markup.block("tiles", items))
+
+
+@contextmanager
+def section(working: str = "Computing…") -> Iterator[None]:
+    """Shows progress when the work is slow, and what the file lacks when it cannot be done."""
+    try:
+        with st.spinner(working, show_time=True):
+            yield
+    except InputError as problem:
+        notice(str(problem), "info" if isinstance(problem, Unavailable) else "error")
+
+
+def download(label: str, key: str, name: str, frame: Callable[[], pd.DataFrame], **look: Any) -> None:
+    file = f"{markup.file_name(name)}.csv"
+    st.download_button(
+        label, lambda: to_csv(frame()), file, "text/csv", key=key, icon=":material/download:", on_click="ignore", **look
+    )
+
+
+def table(data: Table, key: str) -> None:
+    """Short tables are plain, with their intervals; long ones can be sorted and searched."""
+    with st.container(key=key, gap="xsmall"):
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            heading(data.title)
+            download("CSV", f"{key}-csv", data.title, data.frame, type="tertiary")
+        if len(data) <= LONGEST_PLAIN_TABLE:
+            st.html(markup.block("table", data))
+            return
+        looks: dict[str, Any] = {
+            column.name: st.column_config.NumberColumn(format="percent" if column.show is percent else "localized")
+            for column in data.columns
+            if column.show
+        }
+        st.dataframe(data.frame(intervals=False), hide_index=True, column_config=looks, placeholder="–")
+        aside(f"{data.caption} The CSV has the intervals.")
+
+
+def rows(frame: pd.DataFrame, key: str) -> None:
+    """The grid shows text literally. A category column would send all its categories along."""
+    plain = frame.astype({name: "str" for name, kind in frame.dtypes.items() if kind == "category"})
+    st.dataframe(plain, hide_index=True, key=key, placeholder="–")
+
+
+def _panel(shown: Sequence[Chart] | Explorer, key: str, columns: int, **handlers: Callable[[Any], None]) -> None:
+    component = st.components.v2.component("errdash_panel", js=markup.asset("explorer.js"), isolate_styles=False)
+
+    def relay(event: str) -> Callable[[], None]:
+        def call() -> None:
+            value = st.session_state[key].get(event)
+            if value is not None and event in handlers:
+                handlers[event](value)
+
+        return call
+
+    data = {"panel": markup.panel_json(shown, columns), "plotly": plotly_path()}
+    component(key=key, data=data, on_threshold_change=relay("threshold"), on_picked_change=relay("picked"))
+
+
+def charts(drawn: Sequence[Chart], key: str, columns: int = 2, on_pick: Callable[[Any], None] | None = None) -> None:
+    _panel(drawn, key, min(columns, len(drawn)), **({} if on_pick is None else {"picked": on_pick}))
+
+
+def explorer(shown: Explorer, key: str, choice: str, replaces: Sequence[str]) -> None:
+    """A released threshold becomes the `choice`, in place of the other ways to choose one."""
+    _panel(shown, key, 3, threshold=lambda value: choices.update(replaces, **{choice: value}))
+
+
+def pairs(entries: Mapping[str, str]) -> None:
+    st.html(markup.block("pairs", entries))

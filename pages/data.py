@@ -1,0 +1,3 @@
+from errdash.ui import sources
+
+sources.page()

@@ -1,0 +1,62 @@
+"""Write the example files: out-of-sample predictions of real models on data sets that scikit-learn bundles.
+
+    python scripts/make_examples.py
+
+The models are handicapped on purpose, since near-perfect ones would leave the pages with nothing to show.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.ndimage import gaussian_filter
+from sklearn.datasets import load_breast_cancer, load_digits
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+FOLDER = Path(__file__).resolve().parent.parent / "errdash" / "examples"
+FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
+
+
+def write(name: str, model: Any, features: Any, truth: Any, side: pd.DataFrame, logits: bool = False) -> None:
+    outputs = cross_val_predict(model, features, truth, cv=FOLDS, method="decision_function" if logits else "predict_proba")
+    classes = np.unique(truth)
+    table = pd.DataFrame({"id": [f"r{row:04}" for row in range(1, len(truth) + 1)], "y_true": truth})
+    table["y_pred"] = classes[outputs.argmax(axis=1)]
+    table[[f"{'logit' if logits else 'p'}_{label}" for label in classes]] = outputs.round(3 if logits else 6)
+    pd.concat([table, side], axis=1).to_csv(FOLDER / f"{name}.csv", index=False, lineterminator="\n")
+
+
+def tumours() -> None:
+    """The models see a tumour's texture and outline but not its size, which stays behind as side columns."""
+    data = load_breast_cancer(as_frame=True)
+    truth = data.target_names[data.target]
+    features = data.data.filter(regex="(mean|worst) (texture|smoothness|symmetry|compactness|fractal)")
+    side = data.data[["mean radius", "mean concavity", "area error"]].set_axis(["radius", "concavity", "area_spread"], axis=1)
+    write("tumours-bayes", GaussianNB(), features, truth, side)
+    write("tumours-logistic", make_pipeline(StandardScaler(), LogisticRegression()), features, truth, side)
+
+
+def digits() -> None:
+    """Each image passes through a simulated scanner: all blur a little, and scanner C adds noise as it ages."""
+    data, generator = load_digits(), np.random.default_rng(0)
+    rows = len(data.target)
+    scanner, age = generator.choice(["A", "B", "C"], rows), generator.integers(1, 61, rows)
+    blur = generator.uniform(0.2, 0.9, rows).round(2)
+    noise = 1.2 + np.where((scanner == "C") & (age > 24), 5.5, 0)
+    images = np.array([gaussian_filter(image, width) for image, width in zip(data.images, blur, strict=True)])
+    features = (images + generator.normal(size=images.shape) * noise[:, None, None]).clip(0, 16).reshape(rows, -1)
+    side = pd.DataFrame({"scanner": scanner, "scanner_age": age, "blur": blur, "ink": features.sum(axis=1).round()})
+    linear = make_pipeline(StandardScaler(), LogisticRegression(C=3, max_iter=2000))
+    write("digits-logistic", linear, features, data.target, side, logits=True)
+    write("digits-forest", RandomForestClassifier(200, random_state=0), features, data.target, side)
+
+
+if __name__ == "__main__":
+    tumours()
+    digits()
