@@ -1,7 +1,8 @@
 """What the reader tells the user about a file that it could read, and the wording that its messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal
 
 import numpy as np
@@ -25,10 +26,9 @@ def quoted(value: object) -> str:
     return f'"{text if len(text) <= 60 else text[:57] + "..."}"'
 
 
-def listed(values: Iterable[object], most: int = 6) -> str:
-    every = list(values)
-    shown = ", ".join(quoted(value) for value in every[:most])
-    return shown if len(every) <= most else f"{shown} and {len(every) - most:,} more"
+def listed(values: Collection[object], most: int = 6) -> str:
+    shown = ", ".join(quoted(value) for value in islice(values, most))
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,6 +1,5 @@
 """Which class a column is named for: prob_fraud, P (Churn=Yes), .pred_not.spam, p1."""
 
-import os
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -45,21 +44,23 @@ class ClassFinder:
 
     def lone_class(self, column: str) -> str | None:
         """The class in a single score's name, unless the name negates it or only numbers a model."""
-        for (before, after), label in sorted(self.templates(column).items(), key=lambda hit: sum(map(len, hit[0]))):
-            if {"not", "non", "no"} & set(before[-1:]):
-                continue
-            if key(label).isdecimal():
-                named = parse_name(" ".join(before[-1:]))
-                if after or (before and not named.is_output and "label" not in named.kinds and "=" not in column):
-                    continue
-                if before[-1:] and not named.kinds & {"probability", "label", "logit"} and key(label) not in "01":
-                    continue
-            elif len(label) == 1 and after and parse_name(label).kinds:  # the y of y_score is not the class Y
-                continue
-            elif parse_name(label).is_output and not before and not after:
-                continue
-            return label
-        return None
+        readings = sorted(self.templates(column).items(), key=lambda reading: sum(map(len, reading[0])))
+        return next((label for template, label in readings if _names_a_class(column, template, label)), None)
+
+
+def _names_a_class(column: str, template: Template, label: str) -> bool:
+    before, after = template
+    previous = parse_name(" ".join(before[-1:]))
+    if {"not", "non", "no"} & set(before[-1:]):
+        return False
+    if not label.isdecimal():
+        # The y of y_score is not the class Y, nor is the column p the class P.
+        return not (len(label) == 1 and parse_name(label).kinds and not before)
+    if "=" in column or not any(template):
+        return True
+    # prob_2 is for a class; model_2 and score_2 are likelier a second model's.
+    says_class = previous.kinds & {"probability", "label", "logit"} or (previous.is_output and label in ("0", "1"))
+    return bool(says_class) and not parse_name(" ".join(after)).rest
 
 
 def classes_of_columns(columns: Sequence[str], known: Iterable[str]) -> list[str]:
@@ -85,9 +86,14 @@ def fits(template: Template, column: str) -> bool:
     return long_enough and parts[: len(before)] == before and parts[len(parts) - len(after) :] == after
 
 
+def _common_start(texts: Sequence[str]) -> str:
+    first, last = min(texts), max(texts)
+    return first[: next((at for at, char in enumerate(first) if char != last[at]), len(first))]
+
+
 def _distinct_parts(columns: Sequence[str]) -> list[str]:
-    prefix = os.path.commonprefix(list(columns))
-    suffix = os.path.commonprefix([column[::-1] for column in columns])[::-1]
+    prefix = _common_start(columns)
+    suffix = _common_start([column[::-1] for column in columns])[::-1]
     numbered = all(column.removeprefix(prefix).removesuffix(suffix).isdecimal() for column in columns)
     # Only whole words are common: prob_cat and prob_cow share prob_, not prob_c.
     prefix = re.sub(r"\d+$" if numbered else r"[^\W_]+$", "", prefix)

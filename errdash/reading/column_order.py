@@ -58,9 +58,9 @@ def _index_reading(
     indices = [index for name in every if (index := as_index(name)) is not None]
     firsts = [first for first in (0, 1) if first <= min(indices) and max(indices) < first + len(names)]
     readings = [(list(order), first) for order in (names, sorted(names)) for first in firsts]
-    if also and firsts and (shown := _order_shown(best, len(names), labels, natural_order(every))):
-        if len(every) == len(names):
-            readings.append(([name for _, name in sorted(zip(map(as_index, shown), names, strict=True))], firsts[0]))
+    is_complete = also and firsts and len(every) == len(names)
+    if is_complete and (shown := _order_shown(best, len(names), labels, natural_order(every))):
+        readings.append(([name for _, name in sorted(zip(map(as_index, shown), names, strict=True))], firsts[0]))
     if not readings:
         return None
     order, first = readings[_first_good([_agreement(names, best, by_index(labels, *reading)) for reading in readings])]

@@ -15,7 +15,7 @@ from errdash.reading.detection.search import Search
 from errdash.reading.join import Joined, join
 from errdash.reading.labels import natural_order
 from errdash.reading.leaks import find_leaks
-from errdash.reading.review import leak_checks, review
+from errdash.reading.review import review
 from errdash.reading.roles import RoleError, Roles, find_column, match_column
 from errdash.reading.rows import kept_rows, read_counts
 from errdash.reading.side_columns import column_roles, side_table
@@ -170,7 +170,8 @@ class _Interpretation:
 
     def _source(self, part: str | None) -> str:
         sheet = self.given.sheet if len(self.upload.sheets) > 1 else None
-        return "#".join(filter(None, [self.upload.checksum, sheet, self.truth_file and self.truth_file.checksum, part]))
+        truths = self.truth_file.checksum if self.truth_file else None
+        return "#".join(filter(None, [self.upload.checksum, sheet, truths, part]))
 
     def _refuse_conflicts(self) -> None:
         for column in self.search.roles.truth_columns:
@@ -204,7 +205,7 @@ class _Interpretation:
                 meaning, flag = ("wrong", "--sureness") if variant.higher_is_wrong else ("right", "--wrongness")
                 finding = f"{quoted(name)} is offered as a scoring variant: higher means more likely {meaning}."
                 draft.checks.append(Check("info", finding, f"If it is the reverse, say so ({flag} COL)."))
-        draft.checks += review(model) + leak_checks(model)
+        draft.checks += review(model, draft.roles)
         return model
 
     def _remember_score_label(self, draft: Draft, model: Predictions, drafts: list[Draft]) -> None:

@@ -31,7 +31,8 @@ class Joined:
 def join(sheet: Sheet, truths: Sheet, truth_name: str, roles: Roles) -> Joined:
     checks = [replace(check, finding=f"In {truth_name}: {check.finding}") for check in truths.checks]
     keys = _keys(sheet, truths, roles, truth_name)
-    unmatched, conflicts = None, {}
+    unmatched = None
+    conflicts: dict[str, str] = {}
     if keys is None:
         sheet = _with_rows(sheet, len(truths), truth_name)
         finding = f"Matched the rows of {truth_name} by position."
@@ -84,7 +85,7 @@ def _keys(sheet: Sheet, truths: Sheet, roles: Roles, truth_name: str) -> tuple[s
             find_column(roles.id, ours + theirs)
         pairs = [(a, b) for a in ([own] if own else _ids(sheet)) for b in ([other] if other else _ids(truths))]
         found = (own, other) if own and other else _best_pair(sheet, truths, pairs)
-        if found is None and not (roles.exact and own and not _ids(truths)):
+        if found is None and not (roles.exact and own and not any(map(suggests_id, _ids(truths)))):
             raise InputError(f"{quoted(roles.id)} is not in both this file and {truth_name}. {_CHOOSE_ID}.")
         return found
     if roles.exact:
@@ -146,9 +147,7 @@ def _comparable(ours: pd.Series, theirs: pd.Series) -> tuple[pd.Series, pd.Serie
     if all(numeric):
         return ours, theirs
     if any(numeric):  # 7 on one side, 007 on the other
-        return ours.map(spelling, na_action="ignore").astype("str"), theirs.map(spelling, na_action="ignore").astype(
-            "str"
-        )
+        ours, theirs = (column.map(spelling, na_action="ignore") for column in (ours, theirs))
     return ours.astype("str"), theirs.astype("str")
 
 
@@ -187,6 +186,7 @@ def _match(
         checks.append(Check("warning", finding, "Remove any that are repeated by mistake."))
     matched[repeats] = 1
     if not matched.all():
-        finding = f"{counted(int((matched == 0).sum()), 'row')} of {truth_name} got no prediction (ids {listed(theirs[matched == 0].head(4), 3).split(' and ')[0]})."
+        lacking = theirs[matched == 0]
+        finding = f"{counted(len(lacking), 'row')} of {truth_name} got no prediction (ids {listed(lacking, 3)})."
         checks.append(Check("warning", finding, "They are not evaluated. Add their predictions to count them."))
     return positions, conflicts

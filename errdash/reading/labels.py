@@ -83,8 +83,9 @@ def code_type(classes: int) -> type[np.signedinteger]:
 
 def count_codes(codes: Array, size: int) -> Array:
     """How often each of 0..size-1 occurs. In pieces, since bincount widens its input to 64 bits."""
-    pieces = (codes[start : start + 2**20] for start in range(0, len(codes), 2**20))
-    return sum((np.bincount(piece[piece >= 0], minlength=size) for piece in pieces), np.zeros(size, np.int64))
+    pieces = (codes[start : start + 2**16] for start in range(0, len(codes), 2**16))
+    counts = (np.bincount(np.add(piece, 1, dtype=np.intp), minlength=size + 1)[1:] for piece in pieces)
+    return sum(counts, np.zeros(size, np.int64))
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +114,7 @@ class Labels:
 
     def renamed(self, new_names: Sequence[str | None]) -> "Labels":
         """Labels given one name merge; those given None become missing."""
-        if tuple(new_names) == self.names:
+        if tuple(new_names) == self.names and len(set(new_names)) == len(new_names):
             return self
         kept = {name: code for code, name in enumerate(dict.fromkeys(n for n in new_names if n is not None))}
         codes = self.spread([-1 if name is None else kept[name] for name in new_names], -1, code_type(len(kept)))
@@ -137,7 +138,7 @@ def read_labels(column: pd.Series) -> Labels:
     used = count_codes(codes, len(values)) > 0
     names = [(spelling(value) or None) if seen else None for value, seen in zip(values.to_numpy(), used, strict=True)]
     names, positions = _without_weka_numbers(names)
-    return Labels(codes, ("",) * len(names), positions).renamed(names)
+    return Labels(codes, tuple(name or "" for name in names), positions).renamed(names)
 
 
 def _without_weka_numbers(names: list[str | None]) -> tuple[list[str | None], dict[str, int]]:

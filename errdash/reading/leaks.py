@@ -58,6 +58,7 @@ def _outcomes(model: Predictions, rows: Array) -> _Outcomes:
 
 
 def _tells_errors(name: str, column: pd.Series, outcomes: _Outcomes) -> str | None:
+    """The surer the name, the less is asked of the values."""
     wrong, named = outcomes.wrong, suggests_outcome(name)
     surely_named = bool(_SURE_NAME.fullmatch(" ".join(words(name)))) or (named and parse_name(name).is_plain_role)
     rarer = 0 if wrong is None else int(min(wrong.sum(), (~wrong).sum()))
@@ -65,63 +66,59 @@ def _tells_errors(name: str, column: pd.Series, outcomes: _Outcomes) -> str | No
         return "is named like a result computed from the truth" if surely_named else None
     codes, values = pd.factorize(column, use_na_sentinel=False)
     if len(values) == 2:
-        agreement = abs(2 * np.mean((codes == 0) == wrong) - 1)
-        needed = 1 if surely_named else 3 if named else _ENOUGH
-        misses = (1 - agreement) / 2 * len(wrong)
+        misses = min(np.sum((codes == 0) == wrong), np.sum((codes == 1) == wrong))
         # A flag from another threshold or another model still comes from the truth.
-        if rarer >= needed and (misses < 0.5 or (named and misses <= rarer / 2)):
-            return "says whether the prediction is right"
-    if column.dtype.kind not in "iuf" or len(values) <= 2:
+        matches = misses <= (rarer // 2 if named else 0) and rarer >= (1 if surely_named else 3 if named else _ENOUGH)
+        return "says whether the prediction is right" if matches else None
+    if column.dtype.kind not in "iuf":
         return None
     numbers = column.to_numpy(np.float64)
-    separation = (
-        abs(
-            (auc(numbers, wrong) or (0.5 if np.isnan(numbers[wrong]).all() or np.isnan(numbers[~wrong]).all() else 0))
-            - 0.5
-        )
-        + 0.5
-    )
-    if (surely_named and separation >= 0.8) or (named and rarer >= _ENOUGH and separation >= 0.97):
-        return "is computed from the truth, like a loss"
-    if outcomes.confidence is not None and rarer >= _ENOUGH:
-        # A loss is a function of the confidence where the model is right, and another where it is wrong.
-        on_right, on_wrong = (rank_correlation(numbers[part], outcomes.confidence[part]) for part in (~wrong, wrong))
-        if abs(on_right) > 0.995 and on_wrong * np.sign(on_right) < 0.2 and separation > 0.9:
-            return "is computed from the truth, like a loss"
-    return None
+    separation = max(_separation(numbers, wrong), _separation(np.abs(numbers), wrong) if named else 0)
+    is_loss = surely_named and separation >= 0.8
+    if rarer >= _ENOUGH and separation > 0.9:
+        is_loss = is_loss or (named and separation >= 0.97) or _turns_with_errors(numbers, wrong, outcomes.confidence)
+    return "is computed from the truth, like a loss" if is_loss else None
+
+
+def _separation(numbers: Array, wrong: Array) -> float:
+    area = auc(numbers, wrong)
+    return 0.5 if area is None else max(area, 1 - area)
+
+
+def _turns_with_errors(numbers: Array, wrong: Array, confidence: Array | None) -> bool:
+    """A loss is one function of the confidence where the model is right, and another where it is wrong."""
+    if confidence is None:
+        return False
+    on_right, on_wrong = (rank_correlation(numbers[rows], confidence[rows]) for rows in (~wrong, wrong))
+    return bool(abs(on_right) > 0.995 and on_wrong * np.sign(on_right) < 0.2)
 
 
 def _tells_truth(name: str, column: pd.Series, outcomes: _Outcomes) -> str | None:
     filled = column.notna().to_numpy()
     column, truth = column[filled], outcomes.truth[filled]
     codes, values = pd.factorize(column)
-    if len(values) < 2 or len(np.unique(truth)) < 2 or column.dtype.kind == "M":
+    classes = len(np.unique(truth))
+    if len(values) < 2 or classes < 2 or column.dtype.kind == "M":
         return None
-    named = bool(parse_name(name).kinds & {"truth", "label"})
-    if len(values) <= len(outcomes.classes) and (named or len(truth) >= 2 * _ENOUGH):
-        labels = read_labels(column)
-        known = {key(label): code for code, label in enumerate(outcomes.classes)}
-        if (labels.spread([known.get(key(label), -1) for label in labels.names], -1, np.int32) == truth).all():
-            if named or len(truth) - np.bincount(truth).max() >= _ENOUGH / 2:
-                return "is a copy of the truth"
-    recoding = len(values) == len(np.unique(truth))
-    if (suggests_id(name) and not recoding) or (len(values) * 5 > len(truth) and not (named and recoding)):
+    named, recodes = bool(parse_name(name).kinds & {"truth", "label"}), len(values) == classes
+    if recodes and (named or len(truth) >= 2 * _ENOUGH) and _is_copy(column, truth, outcomes.classes):
+        return "is a copy of the truth"
+    # Ids and measurements may go with one class each, and be honest.
+    if not recodes and (suggests_id(name) or column.dtype.kind == "f" or len(values) * 5 > len(truth)):
         return None
-    if column.dtype.kind == "f" and not recoding:
-        return None  # a measurement may separate the classes honestly
-    pairs, sizes = np.unique(codes.astype(np.int64) * len(outcomes.classes) + truth, return_counts=True)
-    largest = np.zeros(len(values), np.int64)
-    np.maximum.at(largest, pairs // len(outcomes.classes), sizes)
-    # A value that occurs once fits its row whatever the truth, so it is no evidence.
-    repeated = np.bincount(codes)[codes] > 1
-    at_stake = int(repeated.sum() - np.bincount(truth[repeated]).max(initial=0)) if repeated.any() else 0
-    misses = len(truth) - int(largest.sum())
-    if (
-        at_stake >= (2 if named and recoding else max(_ENOUGH, 2 * len(values) * (not recoding)))
-        and misses <= at_stake // 1000
-    ):
-        return "is the truth under other names" if recoding else "determines the truth"
-    return None
+    pairs = len(np.unique(codes.astype(np.int64) * len(outcomes.classes) + truth))
+    # A value that occurs once fits its row whatever the truth, so it is no evidence; nor is the commonest class.
+    repeated = truth[np.bincount(codes)[codes] > 1]
+    evidence = len(repeated) - np.bincount(repeated).max(initial=0)
+    needed = (2 if named else _ENOUGH) if recodes else max(_ENOUGH, 2 * len(values))
+    if pairs > len(values) or evidence < needed:
+        return None
+    return "is the truth under other names" if recodes else "determines the truth"
+
+
+def _is_copy(column: pd.Series, truth: Array, classes: tuple[str, ...]) -> bool:
+    labels, known = read_labels(column), {key(label): code for code, label in enumerate(classes)}
+    return bool((labels.spread([known.get(key(label), -1) for label in labels.names], -1, np.int32) == truth).all())
 
 
 def _absence_tells_truth(empty: Array, truth: Array) -> bool:

@@ -5,6 +5,7 @@ import lzma
 import re
 import secrets
 import tarfile
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -30,7 +31,7 @@ _SUFFIXES = re.compile(
     re.IGNORECASE,
 )
 _DAMAGE = (
-    *(ValueError, EOFError, OSError, KeyError, NotImplementedError, SyntaxError),
+    *(ValueError, EOFError, OSError, KeyError, NotImplementedError, SyntaxError, tokenize.TokenError),
     *(zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError, pa.ArrowException),
 )
 _PICKLE = (

@@ -31,7 +31,8 @@ def unseen_class(column: str, truth: Labels, pred: Labels | None, wanted: str | 
                 return [other.upper() if only.isupper() else other.capitalize() if only.istitle() else other]
     if wanted is not None and find_label([only], wanted) is None:
         return [spelling(wanted)]
-    return [f"not {only}"]
+    named = re.fullmatch(r"\.?(?:p|pred|prob|proba|probability)[_. ](.+)", column, re.IGNORECASE)
+    return [named[1] if named and parse_name(named[1]).rest and key(named[1]) != key(only) else f"not {only}"]
 
 
 def scored_class(

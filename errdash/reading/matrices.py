@@ -49,17 +49,22 @@ def read_matrix(values: Values, columns: tuple[str, ...], are_logits: bool, clas
     if matrix.ndim == 3 and not sums_to(1, head) and names is None:
         classes_first = sums_to(1, head.swapaxes(1, 2)) or matrix.shape[1] == classes > matrix.shape[2]
         matrix = matrix.swapaxes(1, 2) if classes_first else matrix
-    elif blocks and names is None and classes == 2 < matrix.shape[1] and not are_logits and in_unit_range(head):
-        if np.nanmax(head.sum(axis=1), initial=0) > 1.5:  # members' probabilities of the second class
-            matrix = np.stack([1 - matrix, matrix], axis=-1)
+    elif blocks and names is None and not are_logits and classes == 2 and _are_members(head):
+        matrix = np.stack([1 - matrix, matrix], axis=-1)
     return Matrix(columns, matrix, names, are_logits)
+
+
+def _are_members(matrix: Array) -> bool:
+    """Several draws of the second class's probability, which sum to more than any one distribution."""
+    many = matrix.ndim == 2 and matrix.shape[1] > 2
+    return many and in_unit_range(matrix) and np.nanmax(matrix.sum(axis=1), initial=0) > 1.5
 
 
 def as_probabilities(values: Array, what: str, row_numbers: Array | None, checks: list[Check]) -> Array:
     """Percentages are scaled, and anything else beyond 0 and 1 is refused."""
     if values.max() > 1 + PROBABILITY_SLACK:
         sample = values[sample_rows(len(values), 1000)]
-        mostly_above = np.median(sample.max(axis=-1) if sample.ndim > 1 else sample) > 1.5
+        mostly_above = np.mean((sample.max(axis=-1) if sample.ndim > 1 else sample) > 1.5) > 0.5
         if mostly_above and in_unit_range(sample, 100) and (sample.ndim == 1 or sums_to(100, sample)):
             values = values / 100
             checks.append(Check("info", f"Read {what} as percentages.", "If they are not, give them another role."))

@@ -7,7 +7,7 @@ from errdash.predictions import PROBABILITY_SLACK, Array
 
 
 def sample_rows(rows: int, most: int) -> Array:
-    """The same rows each time, from all over the file. Not every k-th, which could keep step with a cycle of classes."""
+    """The same rows each time, from all over the file. Every k-th row could keep step with a cycle of classes."""
     if rows <= most:
         return np.arange(rows)
     return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))

@@ -99,6 +99,11 @@ def suggests_sureness(name: str) -> bool:
     return bool(_SURENESS.search(_phrase(name)))
 
 
+def suggests_variant(name: str) -> bool:
+    """Named like an uncertainty that cannot be the model's own confidence."""
+    return suggests_wrongness(name) or (suggests_sureness(name) and "confidence" not in parse_name(name).kinds)
+
+
 def suggests_outcome(name: str) -> bool:
     """Named like something that is computed from the truth: is_correct, loss, prob_true_class."""
     parsed = parse_name(name)

@@ -1,4 +1,4 @@
-"""The table that travels with the predictions: each column in a useful type, and marked if it is no side information."""
+"""The table that travels with the predictions: columns in useful types, marked where they are no side information."""
 
 import re
 

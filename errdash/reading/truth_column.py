@@ -72,11 +72,11 @@ def _refuse_measurements(values: Values, column: str) -> None:
 def _refuse_label_sets(labels: Labels, column: str) -> None:
     """Lists, or labels such as a|b whose parts are labels too."""
     lists = [name for name in labels.names if re.fullmatch(r"\[.*\]|\{.*\}|\(.*,\)", name)]
-    if len(lists) == len(labels.names) and any("," in name or " " in name for name in lists):
-        if not all(re.fullmatch(r"\[[-\d.]+, ?[-\d.]+\]", name) for name in lists):
-            raise InputError(
-                f"The truth {quoted(column)} holds lists such as {quoted(max(lists, key=len))}. {_MULTI_LABEL}"
-            )
+    are_ranges = all(re.fullmatch(r"\[[-\d.]+, ?[-\d.]+\]", name) for name in lists)
+    if len(lists) == len(labels.names) and not are_ranges and any("," in name or " " in name for name in lists):
+        raise InputError(
+            f"The truth {quoted(column)} holds lists such as {quoted(max(lists, key=len))}. {_MULTI_LABEL}"
+        )
     known = set(labels.names)
     for separator in (r"\s*[,;|]\s*", r" "):
         joined = [

@@ -36,7 +36,7 @@ TWO_CLASSES = {
     "numpy.savetxt": two_class("# y p", "{t:.18e} {p1:.18e}", DIGITS),
     "no header": two_class("", "{t},{p1}", DIGITS),
     "no header, prediction first": two_class("", "{p},{t},{p1}", DIGITS),
-    "flags against digits": two_class("actual,predicted,p_true", "{T},{p},{p1}", FLAGS)[:1] + (DIGITS,),
+    "flags against digits": (two_class("actual,predicted,p_true", "{T},{p},{p1}", FLAGS)[0], DIGITS),
     "flags": two_class("actual,predicted,prob_False,prob_True", "{T},{P},{p0},{p1}", FLAGS),
     "words against digits": two_class("actual,predicted,probability", "{T},{p},{p1}"),
     "score of the first class": two_class("actual,predicted,probability", "{T},{P},{p0}"),
@@ -48,7 +48,7 @@ TWO_CLASSES = {
     "PyTorch lone logit": two_class("label,logit", "{t},{z}", DIGITS),
     "PyTorch log-softmax": two_class("target,output", '{t},"[{l0}, {l1}]"', DIGITS),
     "PyTorch tensors": two_class(
-        "label,pred,logits", "\"tensor({t}, device='cuda:0')\",tensor({p}),\"tensor([{neg}, {half}])\"", DIGITS
+        "label,pred,logits", '"tensor({t}, device=\'cuda:0\')",tensor({p}),"tensor([{neg}, {half}])"', DIGITS
     ),
     "NumPy scalars": two_class("y_true,probs", 'np.int64({t}),"[np.float32({p0}), np.float32({p1})]"', DIGITS),
     "Hugging Face top label": two_class("text,true_label,label,score", "text {i},{T},{P},{top}"),
@@ -195,9 +195,7 @@ THREE_CLASSES = {
     "index and name of each": three_class(
         "true_idx,true_name,pred_idx,pred_name,p_ant,p_bee,p_sea cow", "{t},{T},{p},{P},{0},{1},{2}"
     ),
-    "one-hot columns": three_class(
-        "ant,bee,sea cow,p_ant,p_bee,p_sea cow", "{hot[0]},{hot[1]},{hot[2]},{0},{1},{2}"
-    ),
+    "one-hot columns": three_class("ant,bee,sea cow,p_ant,p_bee,p_sea cow", "{hot[0]},{hot[1]},{hot[2]},{0},{1},{2}"),
     "beside summaries of the scores": three_class(
         "label,prob_ant,prob_bee,prob_sea cow,prob_max,prob_true", "{T},{0},{1},{2},0.9,0.8"
     ),

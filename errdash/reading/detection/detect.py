@@ -45,7 +45,9 @@ def is_running_number(column: pd.Series) -> bool:
 
 def _find_id(search: Search) -> str | None:
     frame, used = search.values.sheet.frame, search.roles.used_columns()
-    free = [column for column in frame.columns if column not in used]
+    free = [column for column in frame.columns if column not in used and column not in search.from_truth_file]
+    if search.from_truth_file:  # joined by position, so an index is known to identify nothing in the other file
+        free = list(filter(suggests_id, free))
     if search.roles.model:
         # Each model repeats the ids, so they are judged within one.
         models = search.values.labels(search.roles.model).codes

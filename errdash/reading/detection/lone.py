@@ -34,6 +34,10 @@ def with_lone_column(search: Search, model: Roles, column: str, classes: list[st
             )
         return replace(model, score=(column,))
     if len(classes) <= 2 and not _is_about_the_prediction(search, values, model.pred, says_top):
+        if not in_unit_range(values) and "score" in kinds and _ignores_predictions(search, values, model.pred):
+            finding = f"{quoted(column)} does not go with the predicted labels, so it is taken for a feature."
+            search.say("info", finding, "If it is the model's score, say so (--score COL).")
+            return model
         if not _is_for_the_true_class(search, values, model.pred):
             return replace(model, score=(column,))
         finding = (
@@ -73,6 +77,11 @@ def _folds(values: Array, commoner: Array) -> bool:
     """A cut other than one half leaves some confidences below it, but unfolding them restores the split."""
     plain_split = auc(values, commoner) in (0, 1)
     return in_unit_range(values) and not plain_split and auc(np.where(commoner, values, 1 - values), commoner) == 1
+
+
+def _ignores_predictions(search: Search, values: Array, prediction: str) -> bool:
+    separation = auc(values, search.values.sample_labels(prediction).codes == 0)
+    return separation is not None and abs(separation - 0.5) < 0.4
 
 
 def _is_for_the_true_class(search: Search, values: Array, prediction: str) -> bool:

@@ -9,7 +9,7 @@ from errdash.reading.checks import listed, quoted
 from errdash.reading.class_names import classes_of_columns
 from errdash.reading.detection.agreement import is_decided_by
 from errdash.reading.detection.lone import with_lone_column
-from errdash.reading.detection.predicted import find_predictions, unnamed_predictions
+from errdash.reading.detection.predicted import find_predictions, top_of_ranking, unnamed_predictions
 from errdash.reading.detection.search import Search, Tag
 from errdash.reading.detection.sources import Source, find_sources
 from errdash.reading.formats.numbers import is_missing
@@ -29,6 +29,11 @@ def find_models(search: Search) -> None:
     predictions = {search.tag(given.pred): given.pred} if given.pred else find_predictions(search)
     if given.score_columns:
         search.assign(pred=given.pred or _prediction_for_given_scores(search, predictions))
+        return
+    if top := top_of_ranking(search, predictions):
+        search.assign(pred=top[0], confidence=top[1])
+        finding = f"Read {listed(predictions.values())} as ranked choices, of which the first is the prediction."
+        search.say("info", finding, f"If not: {CHOOSE_PREDICTION}.")
         return
     classes = _classes(search, list(predictions.values()))
     sources = find_sources(search, classes, list(predictions.values()))
@@ -133,8 +138,8 @@ def _unnamed_scores(search: Search, classes: list[str], predictions: dict[Tag, s
 
 def _paired(search: Search, predictions: dict[Tag, str], sources: list[Source], classes: list[str]) -> list[Roles]:
     tagged: dict[Tag, list[Source]] = {}
-    for source in sources:
-        tagged.setdefault(source.tag, []).append(source)
+    for found in sources:
+        tagged.setdefault(found.tag, []).append(found)
     if len(predictions) == 1 and tagged and not predictions.keys() & tagged.keys():
         (tag, column), *_ = predictions.items()
         owners = [own for own, alike in tagged.items() if is_decided_by(search, column, list(alike[0].columns))]

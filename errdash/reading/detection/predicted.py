@@ -25,9 +25,9 @@ def label_that_is_predicted(search: Search, candidates: list[str]) -> str | None
         return None
     for column in filter(search.is_label, labels):
         name = search.name(scores[0])
-        if len(scores) == 1 and name.kinds & {"score", "confidence"} and name.rest == search.name(column).rest:
-            if not search.roles.score and could_be_confidence(search, column, scores[0]):
-                return column
+        is_pair = len(scores) == 1 and name.kinds & {"score", "confidence"} and name.rest == search.name(column).rest
+        if is_pair and not search.roles.score and could_be_confidence(search, column, scores[0]):
+            return column
         rivals = [c for c in candidates if c != column and search.is_label(c)]
         rivals = [c for c in rivals if search.overlap(c, column) >= SAME_CLASSES]
         if (
@@ -48,6 +48,17 @@ def find_predictions(search: Search) -> dict[Tag, str]:
         if len(alike) > 1 and not search.are_recodings(alike):
             raise search.question(f"{listed(alike)} could each be the predicted label. {CHOOSE_PREDICTION}.")
     return {tag: alike[0] for tag, alike in tagged.items()}
+
+
+def top_of_ranking(search: Search, predictions: dict[Tag, str]) -> tuple[str, str | None] | None:
+    """pred_1, pred_2 and so on that never agree are one model's top choices: the first, and its score if any."""
+    if len(predictions) < 2 or not all(len(tag) == 1 and tag[0].isdecimal() for tag in predictions):
+        return None
+    first, second, *_ = sorted(predictions, key=lambda tag: int(tag[0]))
+    if (search.keys(predictions[first]) == search.keys(predictions[second])).any():
+        return None
+    scores = [column for column in output_numbers(search) if search.tag(column) == first]
+    return predictions[first], next(iter(scores), None)
 
 
 def _named_and_fitting(search: Search) -> list[str]:

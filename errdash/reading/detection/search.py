@@ -92,7 +92,12 @@ class Search:
         if self.is_fractional(column):  # half-star ratings are labels; probabilities are not
             sample = self.values.sample(column)
             assert sample is not None
-            return is_whole(sample * 2) and np.nanmax(sample) > 1 and len(np.unique(sample)) <= min(20, len(sample) / 3)
+            sample = sample[np.isfinite(sample)]
+            return (
+                is_whole(sample % 1 * 2)
+                and np.nanmax(sample) > 1
+                and len(np.unique(sample)) <= min(20, len(sample) / 3)
+            )
         return bool(self.values.sample_labels(column).names)
 
     def is_generic(self, column: str) -> bool:

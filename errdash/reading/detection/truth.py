@@ -32,7 +32,7 @@ def find_truth(search: Search) -> None:
         candidates.remove(predicted)
         predictions = [predicted]
 
-    claims = _claims(search, candidates, predictions)
+    claims = _claims(search, free, predictions)
     plain = [column for column in candidates if claims[column] >= _PLAIN]
     fitting = [
         column
@@ -45,7 +45,7 @@ def find_truth(search: Search) -> None:
         _take_by_name(search, [c for c in named if c in fitting] or named, claims)
     elif plain and all(search.is_block(column) or search.is_generic(column) for column in fitting):
         _take_by_name(search, plain, claims)
-    elif measured := _named_measurements(search, free):
+    elif measured := _named_measurements(search, free, claims):
         search.assign(truth=measured)  # reading it as labels then explains why regression is refused
     elif by_values := [c for c in fitting if not search.is_block(c) and not suggests_outcome(c)]:
         _take_by_values(search, by_values, predictions)
@@ -92,7 +92,8 @@ def _take_by_name(search: Search, columns: list[str], claims: dict[str, int]) ->
     if claims[column] == _HINTED:
         search.say("info", f"Took {quoted(column)} for the truth, by its name.", _IF_NOT)
     elif rivals and named_predictions(search) and not search.is_block(column):
-        if not search.are_recodings([column, *rivals]):
+        rivals = [rival for rival in rivals if not search.are_recodings([column, rival])]
+        if rivals:
             search.say("warning", f"Took {quoted(column)} for the truth, not {listed(rivals)}.", _IF_NOT)
 
 
@@ -158,12 +159,17 @@ def _one_hot_columns(search: Search, candidates: list[str]) -> tuple[str, ...]:
     return tuple(group) if np.mean(ones == 1) > 0.95 or each_is_scored else ()
 
 
-def _named_measurements(search: Search, free: list[str]) -> str | None:
-    named = [c for c in free if search.name(c).is_plain_role and search.is_fractional(c) and not search.is_label(c)]
-    has_output = any(search.name(column).is_output for column in search.free_outputs())
-    sure = [column for column in named if "truth" in search.name(column).kinds]
-    labels = [column for column in free if search.is_label(column)]
-    return next(iter(sure or ([] if labels and named_predictions(search) else named)), None) if has_output else None
+def _named_measurements(search: Search, free: list[str], claims: dict[str, int]) -> str | None:
+    """A fractional column named like the truth, beside a prediction."""
+    if not any(search.name(column).is_output for column in search.free_outputs()):
+        return None
+    named = [
+        column for column in free if claims[column] and search.is_fractional(column) and not search.is_label(column)
+    ]
+    has_labels = bool(named_predictions(search)) and any(map(search.is_label, free))
+    named = [column for column in named if claims[column] == _SURE or not has_labels]
+    rivals = [claims[column] for column in free if search.is_label(column)]
+    return next((column for column in named if claims[column] > max(rivals, default=_SILENT)), None)
 
 
 def _take_last_resort(search: Search, free: list[str], candidates: list[str]) -> None:
@@ -171,9 +177,9 @@ def _take_last_resort(search: Search, free: list[str], candidates: list[str]) ->
     scores = [c for c in search.free_outputs() if c not in candidates and search.is_fractional(c)]
     scores = list(search.roles.score_columns) or scores
     labels = [column for column in candidates if not search.is_block(column)]
-    if empty := [c for c in free if "truth" in search.name(c).kinds and c not in candidates + scores]:
-        if not search.is_block(empty[0]) and not search.values.sample_labels(empty[0]).names:
-            raise search.question(f"{quoted(empty[0])} is empty. Fill in the true labels. Or: {CHOOSE_TRUTH}.")
+    for column in free:
+        if "truth" in search.name(column).kinds and not search.is_block(column) and sheet.frame[column].isna().all():
+            raise search.question(f"{quoted(column)} is empty. Fill in the true labels. Or: {CHOOSE_TRUTH}.")
     if len(labels) == 1 and scores and _could_be_scored_by(search, labels[0], scores):
         search.assign(truth=labels[0])
         search.say("warning", f"Took {quoted(labels[0])} for the truth: it is the only column of labels.", _IF_NOT)

@@ -1,6 +1,7 @@
 """Arrow columns of any type to the few types that a Sheet holds: numbers, flags, dates, text and vectors."""
 
 from collections.abc import Iterable, Iterator
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from errdash.reading.formats import nested
 from errdash.reading.formats.numbers import parse_numbers
 from errdash.reading.upload import Block, Sheet
 
-Column = pa.Array | pa.ChunkedArray | pd.Series | Block  # the last two are finished
+Column: TypeAlias = pa.Array | pa.ChunkedArray | pd.Series | Block  # the last two are finished
 NO_ROWS = "The file has no rows of data. Export one row for each prediction."
 
 _SAMPLE = 200
@@ -129,6 +130,6 @@ def _from_text(name: str, column: pa.ChunkedArray, decimal_comma: bool) -> Itera
         yield name, spread(text).to_pandas()
     else:
         codes, categories = pd.factorize(text.to_pandas(), sort=True)
-        lookup = np.append(codes, -1).astype(np.int16 if len(categories) < 2**15 else np.int32)
-        rows = positions.cast(pa.int32()).fill_null(-1).to_numpy()
+        lookup = np.append(codes, -1).astype(np.min_scalar_type(-len(categories) - 2))
+        rows = (positions.cast(pa.int32()).fill_null(-1) if positions.null_count else positions).to_numpy()
         yield name, pd.Series(pd.Categorical.from_codes(lookup[rows], categories, validate=False))

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -44,13 +45,15 @@ def _read(data: bytes, checks: list[Check]) -> Sheet:
     start = sum(len(line.encode()) for line in lines[:skipped])
     head = [row for _, row in numbered[header.first_data_row :] if not grid.is_blank(row)]
     end, footer = _end_of_table(data, start, dialect, head)
-    if end - start > min(limits.MAX_ROWS, limits.MAX_CELLS // len(header.names)) * len(header.names):
-        limits.check_shape(data.count(b"\n", start, end), len(header.names))
 
     habit = uses_decimal_comma(cell.strip() for row in head[:50] for cell in row[:200])
     decimal_comma = dialect.separator == ";" if habit is None else habit
     body = pa.py_buffer(data).slice(start, end - start)
-    columns = _read_regular(body, dialect, header.names, head, decimal_comma)
+    limits.check_shape(_count_lines(body), len(header.names))
+    # Without quotation marks, Arrow can cut the text at any line end, which is faster.
+    is_quoted = dialect.quote and data.find(dialect.quote.encode(), start, end) >= 0
+    regular = dialect if is_quoted else replace(dialect, quote=None)
+    columns = _read_regular(body, regular, header.names, head, decimal_comma)
     if columns is None:
         rows = _rows_with_closed_quotes(body, dialect, skipped)
         columns = grid.text_columns(rows, header.names)
@@ -60,6 +63,13 @@ def _read(data: bytes, checks: list[Check]) -> Sheet:
         return ((name, columns.pop()) for name in header.names)
 
     return make_sheet(handed_over(), decimal_comma=decimal_comma, checks=[*checks, *header.checks, *footer])
+
+
+def _count_lines(text: bytes | pa.Buffer) -> int:
+    codes = np.frombuffer(text, np.uint8)
+    pieces = [codes[start : start + 2**18] for start in range(0, len(codes), 2**18)]
+    feeds = sum(np.count_nonzero(piece == ord("\n")) for piece in pieces)
+    return int(feeds or sum(np.count_nonzero(piece == ord("\r")) for piece in pieces))
 
 
 def _first_lines(data: bytes) -> list[str]:
@@ -79,9 +89,9 @@ def _end_of_table(data: bytes, start: int, dialect: Dialect, head: Sequence[grid
     lines = lines[max((at for at, line in enumerate(lines) if line.count(b'"') % 2), default=0) :]
     tail = [next(dialect.rows([line.decode(errors="replace")]), (0, []))[1] for line in lines]
     count, checks = grid.count_footer(tail, head)
-    if not count and len(head) > 1 and tail and len(tail[-1]) < len(head[0]) and not lines[-1].count(b'"') % 2:
-        if not data.endswith((b"\n", b"\r")):
-            checks.append(Check("warning", "The last line is incomplete: the file may be cut short.", "Copy it again."))
+    is_short = len(head) > 1 and len(tail) > 1 and len(tail[-1]) < len(head[0])
+    if is_short and not count and not data.endswith((b"\n", b"\r")):
+        checks.append(Check("warning", "The last line is incomplete: the file may be cut short.", "Copy it again."))
     return len(data) - sum(map(len, lines[len(lines) - count :])), checks
 
 
@@ -104,7 +114,9 @@ def _read_regular(
                 pa.BufferReader(body),
                 pyarrow.csv.ReadOptions(column_names=keys, block_size=max(2**22, len(names) * 2**14)),
                 pyarrow.csv.ParseOptions(
-                    delimiter=dialect.separator, quote_char=dialect.quote or False, newlines_in_values=True
+                    delimiter=dialect.separator,
+                    quote_char=dialect.quote or False,
+                    newlines_in_values=bool(dialect.quote),
                 ),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict(zip(keys, kinds, strict=True)), null_values=_NULLS, check_utf8=False

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from errdash.problems import InputError
 from errdash.reading.formats.grid import Row, is_blank
@@ -31,7 +32,7 @@ class Dialect:
             return
         if self.separator == " ":
             lines = (line.replace("\t", " ").strip().removeprefix("# ") for line in lines)
-        quoting = csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE
+        quoting: Any = csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE
         reader = csv.reader(
             lines, delimiter=self.separator, quotechar=self.quote, quoting=quoting, skipinitialspace=True
         )
@@ -70,7 +71,7 @@ def _fit(dialect: Dialect, lines: list[str]) -> float:
         return 0
     width, agreeing = widths.most_common(1)[0]
     regular = [row[:50] for row in rows if len(row) == width]
-    named = any(parse_name(cell).is_plain_role for row in rows[:30] if len(row) > 1 for cell in row[:50] + row[-5:])
+    named = any(parse_name(cell).is_plain_role for row in rows[:30] if len(row) > 1 for cell in (*row[:50], *row[-5:]))
     cells = [cell for row in regular[-20:] for cell in row]
     numbers = any(map(is_number, cells))
     if widths.total() * (4 if named else 2) < len(rows) or (dialect.separator == " " and not named and not numbers):

@@ -21,7 +21,8 @@ Row = Sequence[str]
 HEAD_ROWS = 200
 _RULE = re.compile(r"[-=+|:_ ]*[-=_]{3}[-=+|:_ ]*")
 _TOTAL = re.compile(
-    r"((grand|sub) ?)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt\w*|mean|average|avg|overall|all|合计|合計)\b.{0,20}",
+    r"((grand|sub) ?)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt\w*|mean|average|avg|overall|all"
+    r"|合计|合計)\b.{0,20}",
     re.IGNORECASE,
 )
 
@@ -50,7 +51,8 @@ def find_header(head: Sequence[Row]) -> Header:
     every = list(rows.values())
     body = every[len(every) // 2 :]
     usual = median_low(map(_filled, body))
-    wide = [at for at, row in rows.items() if _filled(row) >= min(2, usual)]
+    # A title fills one cell; but so does the header of an index and one column.
+    wide = [at for at, row in rows.items() if _filled(row) >= min(2, usual) or (len(row) == 2 and not row[0])]
     body_columns = list(zip_longest(*body, fillvalue=""))
     numeric = {at for at, column in enumerate(body_columns) if _mostly_numbers(column)}
     seen = [Counter(column) for column in zip_longest(*map(list, {tuple(row) for row in every}), fillvalue="")]

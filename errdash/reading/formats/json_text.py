@@ -20,6 +20,7 @@ from errdash.reading.upload import Sheet
 
 Columns = list[tuple[str, Any]]
 
+_ONE_PLAIN_TYPE = ({str}, {bool}, {int}, {float}, {int, float})
 _STEP = 2**23
 _ALL_BUT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"'))
 
@@ -100,9 +101,9 @@ def _class_list(document: Any) -> tuple[str, ...] | None:
 def _table_in(document: Any, checks: list[Check]) -> Columns:
     found = list(_tables(document, ""))
     if not found:
-        if isinstance(document, dict) and any(parse_name(key).is_plain_role for key in document):
-            if not any(value == [] for value in document.values()):
-                return _from_records([document])
+        is_record = isinstance(document, dict) and any(parse_name(key).is_plain_role for key in document)
+        if is_record and [] not in document.values():
+            return _from_records([document])
         raise InputError(NO_ROWS)
 
     def merit(entry: tuple[str, Columns]) -> tuple[bool, int]:
@@ -135,12 +136,12 @@ def _from_list(items: list[Any]) -> Columns:
     present = [item for item in items if item is not None]
     if all(isinstance(item, dict) for item in present):
         return _from_records(present)
-    if all(isinstance(item, list) and not any(isinstance(cell, list | dict) for cell in item) for item in present):
-        if any(isinstance(cell, str) for item in present[:5] for cell in item):
-            rows = [["" if cell is None else str(cell) for cell in item] for item in present]
-            header = grid.find_header(rows[: grid.HEAD_ROWS])
-            cells = grid.text_columns(list(enumerate(rows, 1))[header.first_data_row :], header.names)
-            return list(zip(header.names, cells, strict=True))
+    flat = all(isinstance(item, list) and not any(isinstance(cell, list | dict) for cell in item) for item in present)
+    if flat and any(isinstance(cell, str) for item in present[:5] for cell in item):
+        rows = [["" if cell is None else str(cell) for cell in item] for item in present]
+        header = grid.find_header(rows[: grid.HEAD_ROWS])
+        cells = grid.text_columns(list(enumerate(rows, 1))[header.first_data_row :], header.names)
+        return list(zip(header.names, cells, strict=True))
     return [("", nested.from_objects(items))]
 
 
@@ -193,8 +194,7 @@ def _from_keyed(node: dict[str, Any]) -> Columns:
             columns = [(name, nested.from_objects([cells.get(key) for key in keys])) for name, cells in node.items()]
             return [("index", nested.from_objects(keys)), *columns] if keys else []
         if not any(isinstance(cell, list) and parse_name(key).kinds & {"truth"} for key, cell in values[0].items()):
-            return [("id" if "id" not in keys else "key", nested.from_objects(list(node))), *_from_records(values)]
-    elif len(values) > 1 and not roles_outside and len({type(value) for value in values} - {int}) <= 1:
-        if not isinstance(values[0], list | dict):
-            return [("id", nested.from_objects(list(node))), ("", nested.from_objects(values))]
+            return [("id" if "id" not in keys else "index", nested.from_objects(list(node))), *_from_records(values)]
+    elif len(values) > 1 and not roles_outside and {type(value) for value in values} in _ONE_PLAIN_TYPE:
+        return [("id", nested.from_objects(list(node))), ("", nested.from_objects(values))]
     return []

@@ -7,8 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 MISSING_WORDS = frozenset(
-    "na n/a n.a. nan -nan null none nil <na> <null> nat \\n missing ? - -- – — . "
-    "#n/a #na #nv #value! #div/0! #ref! #num! #name? #null!".split()
+    {"na", "n/a", "n.a.", "nan", "-nan", "null", "none", "nil", "<na>", "<null>", "nat", "\\n", "missing"}
+    | {"?", "-", "--", "–", "—", "."}
+    | {"#n/a", "#na", "#nv", "#value!", "#div/0!", "#ref!", "#num!", "#name?", "#null!"}
 )
 
 # tensor(0.5, device='cuda:0'), np.float32(0.5), [0.5], and Weka's *0.5 for the predicted class.

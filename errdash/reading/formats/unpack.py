@@ -20,7 +20,7 @@ from errdash.reading.checks import listed
 _OPENERS: dict[bytes, Callable[[bytes], Any]] = {
     rb"\x1f\x8b": lambda data: gzip.GzipFile(fileobj=io.BytesIO(data)),
     rb"BZh\d1AY": lambda data: bz2.BZ2File(io.BytesIO(data)),
-    rb"\xfd7zXZ": lambda data: lzma.LZMAFile(io.BytesIO(data)),
+    rb"\xfd7zXZ": lambda data: lzma.LZMAFile(io.BytesIO(data)),  # noqa: SIM115
     rb"\x28\xb5\x2f\xfd": lambda data: pa.CompressedInputStream(pa.BufferReader(data), "zstd"),
     rb"\x04\x22\x4d\x18": lambda data: pa.CompressedInputStream(pa.BufferReader(data), "lz4"),
 }

@@ -1,0 +1,129 @@
+"""What the reader says about a file that it could read, and what it makes of the side columns."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from errdash.reading import Roles, interpret, load_frame, load_text
+
+ROWS = 600
+RNG = np.random.default_rng(3)
+P = RNG.beta(0.7, 0.7, ROWS)
+TRUTH = (RNG.random(ROWS) < P) * 1
+WRONG = (P >= 0.5) != TRUTH
+P_TRUE = np.where(TRUTH == 1, P, 1 - P)
+TABLE = pd.DataFrame({"y_true": TRUTH, "y_prob": P})
+
+
+def findings(rows: str, **roles) -> dict[str, str]:
+    checks = interpret(load_text(rows.replace(" / ", "\n")), Roles(**roles)).checks
+    assert all(check.remedy for check in checks)
+    return {check.finding: check.level for check in checks}
+
+
+def test_a_plain_file_needs_no_note():
+    assert interpret(load_frame(TABLE)).checks == ()
+
+
+@pytest.mark.parametrize(
+    ("rows", "level", "words"),
+    [
+        ("y,pred / a,a / ,a / b,b / ,b", "warning", 'Left out 2 rows (data rows 2, 4) with no true label in "y"'),
+        ("y,p / 0,0.1 / 1,NA / 1,0.7", "warning", 'Left out 1 row (data row 2) with no score in "p"'),
+        ("y,p_a,p_b / a,0.9,0.4 / b,0.2,0.8", "warning", "do not sum to 1 in 1 row (data row 1)"),
+        ("y,p / 1,1.0004 / 0,0.1", "info", "clipped for calibration"),
+        ("y,p / 1,0.1 / 0,0.9 / 1,0.2", "warning", '"p" runs backwards'),
+        ("y,p_a,p_b / a,90,10 / b,20,80", "info", "as percentages"),
+        ("y,pred,p_a,p_b / a,a,0.9,0.1 / b,b,0.6,0.4", "info", "not the class with the highest score in 50%"),
+        ("y,p / 0,0.1 / 1,0.9 / Total,1", "info", 'Left out the line "Total 1"'),
+        ("y,pred,p / 0,0,0.1 / 1,1,0.9 / 1,1", "warning", "may be cut short"),
+    ],
+)
+def test_findings(rows, level, words):
+    assert [found for text, found in findings(rows).items() if words in text] == [level]
+
+
+def test_rounded_probabilities_need_no_warning():
+    assert findings("y,p_a,p_b,p_c / a,0.33,0.33,0.33 / b,0.17,0.67,0.17") == {}
+
+
+def test_a_backwards_score_is_never_flipped():
+    (model,) = interpret(load_frame(TABLE.assign(y_prob=1 - P))).models
+    assert np.array_equal(model.lone_score.values, 1 - P)
+    assert model.lone_score.class_code == 1
+
+
+def test_a_truth_that_is_really_the_prediction():
+    (model,) = interpret(load_frame(pd.DataFrame({"label": (P >= 0.5) * 1, "prob": P}))).models
+    assert any("may be the model's own prediction" in note for note in model.notes)
+
+
+def test_a_score_that_disagrees_with_the_predicted_labels():
+    (model,) = interpret(load_frame(TABLE.assign(y_pred=RNG.permutation(TRUTH)))).models
+    assert any("do not follow from" in note for note in model.notes)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("is_correct", ~WRONG),
+        ("flag", np.where(WRONG, "x", "o")),
+        ("error", np.where(WRONG, "+", None)),
+        ("loss", -np.log(P_TRUE)),
+        ("z", -np.log(P_TRUE)),
+        ("prob_true_class", P_TRUE),
+        ("residual", TRUTH - P),
+        ("uncertainty", 1 - P_TRUE),
+        ("copy", TRUTH),
+        ("folder", np.array(["cats", "dogs"])[TRUTH]),
+        ("cell", np.array(["TN", "TP", "FP", "FN"])[TRUTH + 2 * WRONG]),
+        ("breed", TRUTH * 10 + RNG.integers(0, 4, ROWS)),
+    ],
+)
+def test_leaks(name, values):
+    (model,) = interpret(load_frame(TABLE.assign(**{name: values}))).models
+    assert list(model.leaks) == [name]
+    assert not model.user_variants
+    assert name not in model.column_roles
+
+
+def test_honest_columns_are_no_leaks():
+    honest = {
+        "serial": np.argsort(np.argsort(TRUTH, kind="stable")),
+        "patient_id": TRUTH * 1000 + RNG.integers(0, 20, ROWS),
+        "strong": TRUTH + RNG.normal(0, 0.1, ROWS),
+        "nearly": np.where(RNG.random(ROWS) < 0.97, TRUTH, 1 - TRUTH),
+        "doubt": -np.abs(P - 0.5),
+        "radius error": RNG.random(ROWS),
+        "weak_spot": np.where(WRONG & (RNG.random(ROWS) < 0.5), "night", "day"),
+        "constant": 1,
+        "text": [f"note {number}" for number in range(ROWS)],
+    }
+    (model,) = interpret(load_frame(TABLE.assign(**honest))).models
+    assert (model.leaks, model.leaks_by_absence) == ({}, ())
+    assert not interpret(load_text("y,p,site\n0,0.1,a\n1,0.9,b\n1,0.3,b\n0,0.2,a")).models[0].leaks
+
+
+def test_a_leak_by_absence():
+    (model,) = interpret(load_frame(TABLE.assign(native=np.where(TRUTH, "NA", RNG.choice(["y", "n"], ROWS))))).models
+    assert (model.leaks, model.leaks_by_absence) == ({}, ("native",))
+
+
+def test_a_leak_is_a_variant_only_when_asked_for():
+    reading = interpret(load_frame(TABLE.assign(loss=-np.log(P_TRUE))), Roles(wrongness=("loss",)))
+    assert "loss" in reading.models[0].user_variants
+    assert [check.level for check in reading.checks if "too good to be true" in check.finding] == ["warning"]
+
+
+def test_side_columns_get_useful_types():
+    text = (
+        "y,p,age,site,day,local,unclear,zip\n"
+        "0,0.1,31,north,2024-03-01,13/02/2024,01/02/2024,01234\n"
+        "1,0.9,NA,NA,2024-03-02T10:00:00Z,01/03/2024,03/04/2024,20000\n"
+    )
+    table = interpret(load_text(text)).models[0].table
+    assert table["age"].dtype == float and table["site"].dtype == "category"
+    assert table[["age", "site"]].isna().to_numpy().tolist() == [[False, False], [True, True]]
+    assert table["day"].tolist() == [pd.Timestamp("2024-03-01"), pd.Timestamp("2024-03-02 10:00")]
+    assert table["local"].dt.month.tolist() == [2, 3]
+    assert table[["unclear", "zip"]].iloc[0].tolist() == ["01/02/2024", "01234"]

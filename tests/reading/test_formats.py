@@ -1,0 +1,262 @@
+"""One random table, saved in many forms, always reads back as the same Predictions."""
+
+import bz2
+import csv
+import gzip
+import io
+import json
+import lzma
+import tarfile
+import zipfile
+
+import duckdb
+import numpy as np
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from errdash.reading import RoleError, Roles, interpret, load_bytes, load_frame, load_path, load_text
+
+CLASS_SETS = [("0", "1"), ("café", "naïve, very", "thé"), ("2", "7", "10", "11"), ("Mild", "None", "Severe")]
+
+
+def random_table(seed: int) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    rng = np.random.default_rng(seed)
+    classes = CLASS_SETS[seed % len(CLASS_SETS)]
+    rows = int(rng.integers(30, 300))
+    shares = rng.dirichlet(np.ones(len(classes)), rows)
+    names = np.array(classes)
+    table = pd.DataFrame(
+        {
+            "id": [f"case-{number}" for number in rng.permutation(rows)],
+            "truth": names[[rng.choice(len(classes), p=row) for row in shares]],
+            "predicted": names[shares.argmax(axis=1)],
+            **{f"prob_{name}": shares[:, at] for at, name in enumerate(classes)},
+            "amount": rng.normal(0, 2000, rows).round(2),
+            "region": rng.choice(["north", "south; far", 'the "east"'], rows),
+        }
+    )
+    return table.iloc[:, rng.permutation(table.shape[1])], classes
+
+
+def as_csv(table: pd.DataFrame, **options) -> bytes:
+    return table.to_csv(**{"index": False, **options}).encode()
+
+
+def written(write) -> bytes:
+    buffer = io.BytesIO()
+    write(buffer)
+    return buffer.getvalue()
+
+
+def zipped(**files: bytes) -> bytes:
+    def write(buffer):
+        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, data in files.items():
+                archive.writestr(name, data)
+
+    return written(write)
+
+
+def tarred(data: bytes) -> bytes:
+    def write(buffer):
+        with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
+            member = tarfile.TarInfo("run/table.csv")
+            member.size = len(data)
+            archive.addfile(member, io.BytesIO(data))
+
+    return written(write)
+
+
+def workbook(**sheets: list[list]) -> bytes:
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    return written(book.save)
+
+
+def cells(table: pd.DataFrame) -> list[list]:
+    return [list(table.columns), *table.to_numpy().tolist()]
+
+
+def untidy(table: pd.DataFrame) -> bytes:
+    """A title, blank rows, an empty column and a total, as a spreadsheet leaves them."""
+    header, *rows = cells(table)
+    total = ["Total", *(table[name].sum() if name == "amount" else "" for name in header[1:])]
+    blank = [""] * len(header)
+    lines = [["Run 7, final", *blank[1:]], blank, header, *rows[:9], blank, *rows[9:], total, blank]
+    text = io.StringIO()
+    csv.writer(text).writerows(["", *line] for line in lines)
+    return text.getvalue().encode()
+
+
+def with_percentages(table: pd.DataFrame) -> pd.DataFrame:
+    def percent(share: float) -> str:
+        digits = f"{share:.25f}"
+        return f"{int(digits[0] + digits[2:4])}.{digits[4:]}%"
+
+    return table.assign(**{name: table[name].map(percent) for name in table if name.startswith("prob")})
+
+
+FORMS = {
+    "csv": as_csv,
+    "tabs": lambda table: as_csv(table, sep="\t"),
+    "bars": lambda table: as_csv(table, sep="|"),
+    "spaces": lambda table: as_csv(table, sep=" ", quoting=csv.QUOTE_NONNUMERIC),
+    "decimal commas": lambda table: as_csv(table, sep=";", decimal=","),
+    "quoted decimal commas": lambda table: as_csv(table, decimal=","),
+    "declared separator": lambda table: b"sep=;\r\n" + as_csv(table, sep=";"),
+    "percentages": lambda table: as_csv(with_percentages(table)),
+    "all quoted": lambda table: as_csv(table, quoting=csv.QUOTE_ALL),
+    "index": lambda table: as_csv(table, index=True),
+    "CRLF": lambda table: as_csv(table, lineterminator="\r\n"),
+    "CR": lambda table: as_csv(table, lineterminator="\r"),
+    "trailing separators": lambda table: as_csv(table, lineterminator=",\n"),
+    "no final line end": lambda table: as_csv(table).rstrip(),
+    "BOM": lambda table: b"\xef\xbb\xbf" + as_csv(table),
+    "UTF-16": lambda table: as_csv(table, sep="\t").decode().encode("utf-16"),
+    "UTF-16 unmarked": lambda table: as_csv(table).decode().encode("utf-16-be"),
+    "Windows-1252": lambda table: as_csv(table).decode().encode("cp1252"),
+    "stray spaces in headers": lambda table: as_csv(table.rename(columns=lambda name: f" {name} ")),
+    "comments": lambda table: b"# made by train.py, seed 3\n# epochs: 10\n" + as_csv(table),
+    "untidy": untidy,
+    "two files end to end": lambda table: as_csv(table[:20]) + as_csv(table[20:]),
+    "psql footer": lambda table: as_csv(table, sep="|") + f"({len(table)} rows)\n".encode(),
+    "gzip": lambda table: gzip.compress(as_csv(table)),
+    "bzip2": lambda table: bz2.compress(as_csv(table)),
+    "xz": lambda table: lzma.compress(as_csv(table)),
+    "zstd": lambda table: pa.compress(as_csv(table), "zstd", asbytes=True),
+    "zip": lambda table: zipped(**{"table.csv": as_csv(table), "__MACOSX/._table.csv": b"\0"}),
+    "tar": lambda table: tarred(as_csv(table)),
+    "Parquet": lambda table: table.to_parquet(),
+    "Parquet categories": lambda table: table.astype({"truth": "category", "region": "category"}).to_parquet(),
+    "Feather": lambda table: written(table.to_feather),
+    "Excel": lambda table: workbook(Notes=[["Read me"]], Run=[["Run 7"], [], *cells(table)]),
+    "JSON records": lambda table: json.dumps(table.to_dict("records"), indent=1).encode(),
+    "JSON lists": lambda table: json.dumps(table.to_dict("list")).encode(),
+    "JSON columns": lambda table: json.dumps(table.to_dict()).encode(),
+    "JSON by row": lambda table: json.dumps(table.to_dict("index")).encode(),
+    "JSON split": lambda table: json.dumps(table.to_dict("split")).encode(),
+    "JSON rows": lambda table: json.dumps(cells(table)).encode(),
+    "JSON under a key": lambda table: json.dumps(
+        {"model": "m", "tags": ["a", "b"], "run": {"predictions": table.to_dict("records")}}
+    ).encode(),
+    "JSON Lines": lambda table: "\n".join(map(json.dumps, table.to_dict("records"))).encode(),
+    "npz": lambda table: written(
+        lambda file: np.savez(file, **{name: np.array(column.tolist()) for name, column in table.items()})
+    ),
+}
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("form", [*FORMS, "DataFrame"])
+def test_every_form_reads_back_the_same(form, seed):
+    table, classes = random_table(seed)
+    upload = load_frame(table) if form == "DataFrame" else load_bytes(FORMS[form](table), "run.data")
+    (model,) = interpret(upload).models
+
+    assert model.classes == classes
+    assert [classes[code] for code in model.truth] == table["truth"].tolist()
+    assert [classes[code] for code in model.predicted] == table["predicted"].tolist()
+    expected = table[[f"prob_{name}" for name in classes]].to_numpy()
+    # openpyxl writes 16 digits; every other form must give the very same floats.
+    np.testing.assert_allclose(model.probabilities, expected, rtol=1e-15 if form == "Excel" else 0)
+    assert model.ids.tolist() == table["id"].tolist()
+    assert model.table["amount"].tolist() == table["amount"].tolist()
+    assert model.table["region"].tolist() == table["region"].tolist()
+    assert model.row_numbers is None
+    assert not model.leaks
+
+
+@pytest.mark.parametrize(
+    ("name", "stem"),
+    [("a/b/resnet.v2.csv.gz", "resnet.v2"), ("C:\\runs\\m.XLSX", "m"), ("lr-0.01", "lr-0.01"), (".csv", ".csv")],
+)
+def test_the_stem_names_the_model(name, stem):
+    assert interpret(load_bytes(b"y,p\n0,0.1\n", name)).models[0].name == stem
+
+
+def test_an_upload_describes_itself():
+    upload = load_text('y,probs\na,"[0.9, 0.1]"\nb,"[0.2, 0.8]"\n')
+    assert (upload.name, upload.sheets, upload.columns(), upload.row_count()) == ("pasted", (), ["y", "probs"], 2)
+    assert upload.preview(rows=1).to_dict("records") == [{"y": "a", "probs": "[0.9, 0.1]"}]
+    assert len(upload.checksum) == 64
+    assert 0 < upload.nbytes < 1000
+
+
+@pytest.mark.parametrize("text", ["/etc/hostname", "file:///etc/hostname", "data.csv"])
+def test_pasted_text_is_never_a_path(text):
+    assert load_text(f"{text}\n{text}").preview().iloc[0, 0] == text
+
+
+def test_a_frame_may_change_after_loading():
+    frame = pd.DataFrame({"y": [0, 1], "p": [0.2, 0.9]})
+    upload = load_frame(frame)
+    frame.loc[0, "p"] = 0.7
+    assert interpret(upload).models[0].lone_score.values.tolist() == [0.2, 0.9]
+
+
+def test_a_frame_with_vectors_mixed_labels_and_a_shuffled_index():
+    frame = pd.DataFrame(
+        {"y": [1, "0", True], "probs": list(np.array([[0.2, 0.8], [0.6, 0.4], [0.7, 0.3]]))}, [7, 3, 9]
+    )
+    (model,) = interpret(load_frame(frame)).models
+    assert (model.truth.tolist(), model.predicted.tolist(), model.ids.tolist()) == ([1, 0, 1], [1, 0, 0], [7, 3, 9])
+
+
+def test_what_only_shows_far_down_a_long_file():
+    lines = ["y,pred,p", *["1,1,1"] * 500, "0.0,0,0.25", "unsure,1,NA", "1,1", ""]
+    (model,) = interpret(load_text("\n".join(lines))).models
+    assert (len(model), model.classes) == (501, ("0", "1"))
+
+
+def test_large_json_lines():
+    record = '{"label": "cat", "pred": "dog", "probs": [0.25, 0.75]}\n'
+    (model,) = interpret(load_text(record * 25_000)).models
+    assert model.probabilities.shape == (25_000, 2)
+
+
+@pytest.mark.parametrize(("encoding", "label"), [("cp1251", "Подозрительная операция"), ("cp932", "不正な取引です")])
+def test_other_code_pages(encoding, label):
+    text = "y,pred\n" + f"{label},{label}\nok,ok\n" * 10
+    assert label in interpret(load_bytes(text.encode(encoding), "a.csv")).models[0].classes
+
+
+def test_thousands_follow_the_habit_of_the_file():
+    assert load_text("p;n\n0,5;1.000\n0,25;12.500").preview()["n"].tolist() == [1000, 12500]
+    assert load_text('p,n\n0.5,"1,000"\n0.25,"12,500"').preview()["n"].tolist() == [1000, 12500]
+
+
+def test_the_first_usable_sheet_is_read_unless_one_is_chosen():
+    data = workbook(About=[["author", "date"], ["me", "today"]], A=[["y", "p"], [1, 0.9]], B=[["y", "p"], [0, 0.3]])
+    upload = load_bytes(data, "runs.xlsx")
+    assert upload.sheets == ("About", "A", "B")
+    assert interpret(upload).roles.sheet == "A"
+    assert interpret(upload, Roles(sheet="b")).models[0].lone_score.values.tolist() == [0.3]
+    with pytest.raises(RoleError, match=r'no sheet "C".*"About", "A", "B"'):
+        interpret(upload, Roles(sheet="C"))
+
+
+def test_spark_vectors_in_parquet():
+    vectors = [
+        {"type": 1, "size": None, "indices": None, "values": [0.2, 0.8]},
+        {"type": 0, "size": 2, "indices": [0], "values": [1.0]},
+    ]
+    table = pa.table({"features": vectors, "label": [1.0, 1.0], "probability": vectors, "prediction": [1.0, 0.0]})
+    (model,) = interpret(load_bytes(written(lambda file: pq.write_table(table, file)), "part-0.parquet")).models
+    assert model.probabilities.tolist() == [[0.2, 0.8], [1, 0]]
+
+
+def test_a_folder_of_parquet_parts(tmp_path):
+    folder = tmp_path / "scored.parquet"
+    rows = "SELECT i % 2 AS y, (i % 10 / 10)::DECIMAL(3, 2) AS p, i % 3 AS day FROM range(30) t(i)"
+    duckdb.connect().execute(f"COPY ({rows}) TO '{folder}' (FORMAT parquet, PARTITION_BY day)")
+    (folder / "_SUCCESS").touch()
+    (model,) = interpret(load_path(folder)).models
+    assert (model.name, len(model), sorted(set(model.table["day"]))) == ("scored", 30, [0, 1, 2])
+    assert sorted(set(model.lone_score.values)) == [tenth / 10 for tenth in range(10)]
