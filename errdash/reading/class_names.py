@@ -57,7 +57,7 @@ def _names_a_class(column: str, template: Template, label: str) -> bool:
         # The y of y_score is not the class Y, nor is the column p the class P.
         return not (len(label) == 1 and parse_name(label).kinds and not before)
     if "=" in column or not any(template):
-        return True
+        return column != "0"  # which is what pandas calls any column without a name
     # prob_2 is for a class; model_2 and score_2 are likelier a second model's.
     says_class = previous.kinds & {"probability", "label", "logit"} or (previous.is_output and label in ("0", "1"))
     return bool(says_class) and not parse_name(" ".join(after)).rest

@@ -58,12 +58,19 @@ def _index_reading(
     indices = [index for name in every if (index := as_index(name)) is not None]
     firsts = [first for first in (0, 1) if first <= min(indices) and max(indices) < first + len(names)]
     readings = [(list(order), first) for order in (names, sorted(names)) for first in firsts]
-    is_complete = also and firsts and len(every) == len(names)
+    is_complete = also and firsts and len(set(indices)) == len(names)
     if is_complete and (shown := _order_shown(best, len(names), labels, natural_order(every))):
-        readings.append(([name for _, name in sorted(zip(map(as_index, shown), names, strict=True))], firsts[0]))
+        by_label = sorted(range(len(names)), key=lambda at: as_index(shown[at]) or 0)
+        readings.append(([names[at] for at in by_label], firsts[0]))
     if not readings:
         return None
-    order, first = readings[_first_good([_agreement(names, best, by_index(labels, *reading)) for reading in readings])]
+    agreements = [_agreement(names, best, by_index(labels, *reading)) for reading in readings]
+    if len(names) == 2 and len(best) >= 30 and max(agreements) < 0.35:
+        raise InputError(
+            f"The labels are numbers, and it is not clear which of the score columns' classes ({listed(names)}) is 1. "
+            "Choose the column for 1 as the score (--score COL), or write the labels as class names."
+        )
+    order, first = readings[_first_good(agreements)]
     finding = f"Read the labels as positions among the score columns, from {first}: {listed(order)}."
     checks.append(Check("info", finding, "If that is wrong, write the labels as class names."))
     return order, first

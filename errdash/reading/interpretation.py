@@ -14,7 +14,7 @@ from errdash.reading.detection.detect import detect
 from errdash.reading.detection.search import Search
 from errdash.reading.join import Joined, join
 from errdash.reading.labels import natural_order
-from errdash.reading.leaks import find_leaks
+from errdash.reading.leaks import find_leaks, repeats_confidence
 from errdash.reading.review import review
 from errdash.reading.roles import RoleError, Roles, find_column, match_column
 from errdash.reading.rows import kept_rows, read_counts
@@ -182,12 +182,12 @@ class _Interpretation:
                 )
 
     def _reviewed(self, model: Predictions, draft: Draft) -> Predictions:
-        """With its leaks found, and without the variants that were only guessed and turn out to be leaks."""
+        """With its leaks found, and without the variants that were only guessed and turn out to be leaks or copies."""
         suspects = [c for c in model.table.columns if c not in model.column_roles or c in model.user_variants]
         leaks, by_absence = find_leaks(model, suspects)
         chosen = {*self.given.wrongness, *self.given.sureness}
         guessed = [name for name in model.user_variants if name not in chosen and not self.given.exact]
-        refused = {name for name in guessed if name in leaks}
+        refused = {name for name in guessed if name in leaks or repeats_confidence(model, name)}
         roles = self.search.roles
         self.search.assign(
             wrongness=tuple(name for name in roles.wrongness if name not in refused),
@@ -198,7 +198,7 @@ class _Interpretation:
             leaks=leaks,
             leaks_by_absence=by_absence,
             user_variants={name: own for name, own in model.user_variants.items() if name not in refused},
-            column_roles={name: mark for name, mark in model.column_roles.items() if name not in refused},
+            column_roles={name: mark for name, mark in model.column_roles.items() if name not in refused & set(leaks)},
         )
         for name in guessed:
             if variant := model.user_variants.get(name):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from errdash.predictions import Array, Predictions
 from errdash.reading.labels import key, read_labels
@@ -34,13 +35,21 @@ def find_leaks(model: Predictions, columns: list[str]) -> tuple[dict[str, str], 
     outcomes = _outcomes(model, rows)
     leaks, by_absence = {}, []
     for name in columns:
-        column = model.table[name].iloc[rows].reset_index(drop=True)
-        empty = column.isna().to_numpy()
+        column = model.table[name].array.take(rows)
         if how := _tells_errors(name, column, outcomes) or _tells_truth(name, column, outcomes):
             leaks[name] = how
-        elif _absence_tells_truth(empty, outcomes.truth):
+        elif _absence_tells_truth(column.isna(), outcomes.truth):
             by_absence.append(name)
     return leaks, tuple(by_absence)
+
+
+def repeats_confidence(model: Predictions, variant: str) -> bool:
+    """Whether a column named confidence is just the largest of the probabilities beside it."""
+    rows = sample_rows(len(model), 1000)
+    confidence, name = _outcomes(model, rows).confidence, parse_name(variant)
+    if confidence is None or not name.is_plain_role or "confidence" not in name.kinds:
+        return False
+    return rank_correlation(model.user_variants[variant].values[rows], confidence) > 0.999
 
 
 def _outcomes(model: Predictions, rows: Array) -> _Outcomes:
@@ -57,7 +66,7 @@ def _outcomes(model: Predictions, rows: Array) -> _Outcomes:
     return _Outcomes(model.classes, model.truth[rows], wrong, confidence)
 
 
-def _tells_errors(name: str, column: pd.Series, outcomes: _Outcomes) -> str | None:
+def _tells_errors(name: str, column: ExtensionArray, outcomes: _Outcomes) -> str | None:
     """The surer the name, the less is asked of the values."""
     wrong, named = outcomes.wrong, suggests_outcome(name)
     surely_named = bool(_SURE_NAME.fullmatch(" ".join(words(name)))) or (named and parse_name(name).is_plain_role)
@@ -93,11 +102,11 @@ def _turns_with_errors(numbers: Array, wrong: Array, confidence: Array | None) -
     return bool(abs(on_right) > 0.995 and on_wrong * np.sign(on_right) < 0.2)
 
 
-def _tells_truth(name: str, column: pd.Series, outcomes: _Outcomes) -> str | None:
-    filled = column.notna().to_numpy()
+def _tells_truth(name: str, column: ExtensionArray, outcomes: _Outcomes) -> str | None:
+    filled = ~column.isna()
     column, truth = column[filled], outcomes.truth[filled]
     codes, values = pd.factorize(column)
-    classes = len(np.unique(truth))
+    classes = np.count_nonzero(np.bincount(truth))
     if len(values) < 2 or classes < 2 or column.dtype.kind == "M":
         return None
     named, recodes = bool(parse_name(name).kinds & {"truth", "label"}), len(values) == classes
@@ -116,15 +125,15 @@ def _tells_truth(name: str, column: pd.Series, outcomes: _Outcomes) -> str | Non
     return "is the truth under other names" if recodes else "determines the truth"
 
 
-def _is_copy(column: pd.Series, truth: Array, classes: tuple[str, ...]) -> bool:
-    labels, known = read_labels(column), {key(label): code for code, label in enumerate(classes)}
+def _is_copy(column: ExtensionArray, truth: Array, classes: tuple[str, ...]) -> bool:
+    labels, known = read_labels(pd.Series(column)), {key(label): code for code, label in enumerate(classes)}
     return bool((labels.spread([known.get(key(label), -1) for label in labels.names], -1, np.int32) == truth).all())
 
 
 def _absence_tells_truth(empty: Array, truth: Array) -> bool:
     """Filled in, or empty, for one class only, and for much of that class."""
     for side in (empty, ~empty):
-        classes = np.unique(truth[side])
+        classes = np.flatnonzero(np.bincount(truth[side]))
         if len(classes) == 1 and side.sum() >= _ENOUGH:
             own = truth == classes[0]
             if (~own).sum() >= _ENOUGH and side.sum() >= own.sum() / 4 and own.mean() ** side.sum() < 1e-6:

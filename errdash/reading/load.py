@@ -31,7 +31,7 @@ _SUFFIXES = re.compile(
     re.IGNORECASE,
 )
 _DAMAGE = (
-    *(ValueError, EOFError, OSError, KeyError, NotImplementedError, SyntaxError, tokenize.TokenError),
+    *(ValueError, EOFError, OSError, KeyError, NotImplementedError, RecursionError, SyntaxError, tokenize.TokenError),
     *(zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError, pa.ArrowException),
 )
 _PICKLE = (

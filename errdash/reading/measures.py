@@ -1,7 +1,6 @@
 """The few statistics by which columns are judged. They see samples, and are never reported as results."""
 
 import numpy as np
-import pandas as pd
 
 from errdash.predictions import PROBABILITY_SLACK, Array
 
@@ -14,7 +13,9 @@ def sample_rows(rows: int, most: int) -> Array:
 
 
 def ranks(values: Array) -> Array:
-    return pd.Series(values).rank().to_numpy()
+    """From 1, with ties at their mean rank."""
+    ordered = np.sort(values)
+    return (np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right") + 1) / 2
 
 
 def auc(values: Array, event: Array) -> float | None:

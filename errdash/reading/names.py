@@ -7,14 +7,16 @@ from functools import lru_cache
 
 _WORDS = {
     "truth": "true truth truths actual actuals gold golden gt ground groundtruth target targets obs observed reference "
-    "references ref expected real ytrue ytest yval annotation annotated wahr tatsachlich verdadero reel vrai",
+    "references ref expected real ytrue ytest yval annotation annotated wahr tatsachlich verdadero reel vrai "
+    "aktual 真实标签 真实类别 真实值 正解",
     # The truth, unless another column has a better claim.
-    "label": "y label labels lbl class classes category outcome response klasse clase classe etiqueta",
+    "label": "y label labels lbl class classes category outcome response klasse clase classe etiqueta 标签",
     "prediction": "pred preds predict predicted prediction predictions ypred yhat hat estimate estimated guess output "
-    "outputs scored inferred predicts vorhersage prognose prediccion predicho predit predite previsto",
+    "outputs scored inferred predicts vorhersage prognose prediccion predicho predit predite previsto predito prediksi "
+    "argmax 预测标签 预测类别 预测值 预测结果 予測",
     "probability": "p pr prob probs proba probas probability probabilities yprob phat softmax sigmoid posterior "
-    "likelihood distribution propensity wahrscheinlichkeit probabilidad probabilite",
-    "confidence": "confidence confidences conf certainty msp konfidenz confianza confiance",
+    "likelihood distribution propensity wahrscheinlichkeit probabilidad probabilite probabilidade 预测概率 概率",
+    "confidence": "confidence confidences conf certainty msp konfidenz confianza confiance 置信度",
     "score": "score scores yscore",
     "logit": "logit logits odds logodds logprob logprobs",
     "decision": "decision",

@@ -24,6 +24,7 @@ class Values:
         self.sheet = sheet
         width = len(sheet.frame.columns) + sum(block.values[0].size for block in sheet.blocks.values())
         self.sampled = sample_rows(len(sheet), min(_SAMPLE, max(200, _SAMPLE_CELLS // width)))
+        self.kinds: dict[str, str] = {name: dtype.kind for name, dtype in sheet.frame.dtypes.items()}
         self._labels: dict[str, Labels] = {}
         self._sample_labels: dict[str, Labels] = {}
         self._samples: dict[str, Array | None] = {}
@@ -39,6 +40,8 @@ class Values:
         return self._labels[name]
 
     def sample_labels(self, name: str) -> Labels:
+        if name in self.sheet.blocks:
+            return self.labels(name)  # which explains why not
         if name not in self._sample_labels:
             self._sample_labels[name] = read_labels(self.sheet.frame[name].iloc[self.sampled])
         return self._sample_labels[name]
@@ -48,8 +51,10 @@ class Values:
         if name not in self._samples:
             if name in self.sheet.blocks:
                 self._samples[name] = self.sheet.blocks[name].values[self.sampled].astype(np.float64)
+            elif (column := self.sheet.frame[name]).dtype.kind in "biuf":
+                self._samples[name] = column.to_numpy()[self.sampled].astype(np.float64)
             else:
-                self._samples[name] = _mostly_numbers(self.sheet.frame[name].iloc[self.sampled])
+                self._samples[name] = _mostly_numbers(column.iloc[self.sampled])
         return self._samples[name]
 
     def sample_matrix(self, names: tuple[str, ...] | list[str]) -> Array:
@@ -95,8 +100,6 @@ def _odd_list(texts: pd.Index) -> int:
 
 
 def _mostly_numbers(column: pd.Series) -> Array | None:
-    if column.dtype.kind in "biuf":
-        return column.to_numpy(np.float64)
     texts = column.astype("str")
     filled = [text for text in texts.iloc[:100].dropna() if not is_missing(text)]
     if column.dtype.kind == "M" or sum(map(is_number, filled)) <= len(filled) * 0.6:

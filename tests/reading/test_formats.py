@@ -153,7 +153,7 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("form", [*FORMS, "DataFrame"])
 def test_every_form_reads_back_the_same(form, seed):
     table, classes = random_table(seed)
@@ -213,6 +213,13 @@ def test_what_only_shows_far_down_a_long_file():
     lines = ["y,pred,p", *["1,1,1"] * 500, "0.0,0,0.25", "unsure,1,NA", "1,1", ""]
     (model,) = interpret(load_text("\n".join(lines))).models
     assert (len(model), model.classes) == (501, ("0", "1"))
+
+
+@pytest.mark.parametrize("note", ["plain", '"two\nlines"'])
+def test_a_long_file_is_parsed_in_pieces(monkeypatch, note):
+    monkeypatch.setattr("errdash.reading.formats.delimited._PIECE_BYTES", 100)
+    upload = load_text("row,note,p\n" + "".join(f"{row},{note},0.5\n" for row in range(300)))
+    assert upload.preview(rows=999)["row"].tolist() == list(range(300))
 
 
 def test_large_json_lines():

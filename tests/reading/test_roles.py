@@ -129,6 +129,16 @@ def test_the_probability_of_the_true_class_is_no_score():
     assert says(read, "probability of the true class")
 
 
+def test_ranked_choices_are_one_model():
+    read = model("label,pred_1,prob_1,pred_2,prob_2 / 0,0,0.7,1,0.2 / 1,2,0.5,1,0.4 / 2,2,0.9,0,0.05")
+    assert (read.predicted.tolist(), read.confidence.tolist()) == ([0, 2, 2], [0.7, 0.5, 0.9])
+
+
+def test_a_confidence_beside_the_probabilities_is_no_second_variant():
+    read = model("y,p0,p1,confidence / 0,0.9,0.1,0.9 / 1,0.3,0.7,0.7 / 1,0.6,0.4,0.6")
+    assert (read.user_variants, read.column_roles["confidence"]) == ({}, "score")
+
+
 def test_a_copy_of_the_truth_is_no_prediction():
     read = model("target,label,prob / 1,1,0.9 / 0,0,0.6 / 1,1,0.4 / 0,0,0.2")
     assert read.predicted.tolist() == [1, 1, 0, 0]
@@ -234,6 +244,7 @@ def test_counts_are_used_only_when_asked_for():
         ("sex,smoker,prediction / 0,1,1 / 1,1,0 / 0,0,0", {}, '"sex", "smoker" could each be'),
         ("a,a / b,a / b,b / a,a", {}, "no header"),
         ("y,pred / cat,0 / dog,1", {}, "no label in common"),
+        ("y,prob_fraud,prob_ok" + " / 1,0.9,0.1 / 0,0.2,0.8" * 20, {}, "not clear which.*is 1"),
         ("y,p / 0,0.1 / 1,high / 1,0.8 / 0,0.3", {}, r'"p" holds "high" in data row 2'),
         ("y,probs / 0,[0.5 0.5] / 1,[0.1 0.8 0.1] / 1,[0.4 0.6]", {}, "data row 2.*unlike"),
         ("y,pred,confidence / a,a,0.9 / b,b,7", {"confidence": "confidence"}, r"reaches 7.*data row 2"),

@@ -27,6 +27,7 @@ def joined(rows: str, truths: str, **roles) -> Predictions:
         ("text,p / good,0.8 / bad,0.1 / meh,0.6", "text,label / bad,0 / meh,0 / good,1", {}),
         ("k,p / c,0.8 / a,0.1 / b,0.6", "k,u,v / a,1,0 / b,1,0 / c,0,1", {"id": "K", "truth": "v"}),
         ("id,no,yes / c,0.2,0.8 / a,0.9,0.1 / b,0.4,0.6", "id,no,yes / a,1,0 / b,1,0 / c,0,1", {}),
+        ("0 / 0.8 / 0.1 / 0.6", "y / 1 / 0 / 0", {}),
         ("0.8 / 0.1 / 0.6", "1 / 0 / 0", {}),
         ("id,p / c,0.8 / a,0.1 / b,0.6", "label / 1 / 0 / 0", {}),
         (",p / 0,0.8 / 1,0.1 / 2,0.6", ",y / 2,1 / 0,0 / 1,0", {}),
@@ -60,7 +61,7 @@ def test_unmatched_and_duplicate_ids_are_reported():
         ("p / 0.1 / 0.9", "y / 0 / 1 / 1", "2 rows and truth.csv has 3"),
         ("id,p / a,0.1 / b,0.9", "id,y / a.png,0 / b.png,1", "None of the ids"),
         ("id,p / a,0.1 / b,0.9", "id,y / a,0 / a,1 / b,1", 'duplicate id "a" different true labels'),
-        ("id,p / a,0.1 / b,0.9", "id,u,v / a,0,1 / b,1,1", "not clear which"),
+        ("id,p / a,0.1 / b,0.9", "id,u,v / a,0,0 / b,1,1", "not clear which"),
     ],
 )
 def test_joins_that_cannot_be_trusted(rows, truths, message):

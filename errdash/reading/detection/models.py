@@ -15,7 +15,7 @@ from errdash.reading.detection.sources import Source, find_sources
 from errdash.reading.formats.numbers import is_missing
 from errdash.reading.labels import key
 from errdash.reading.measures import in_unit_range, rank_correlation, softmax
-from errdash.reading.names import suggests_outcome, suggests_sureness, suggests_wrongness, words
+from errdash.reading.names import suggests_outcome, suggests_variant, words
 from errdash.reading.roles import CHOOSE_PREDICTION, CHOOSE_SCORES, Roles
 
 _LONE_PREFERENCE = ("probability", "logit", "decision", "prediction", "confidence", "score")
@@ -89,7 +89,7 @@ def _credible(search: Search, sources: list[Source], predictions: dict[Tag, str]
     """Without features such as credit_score, where the model's own columns are plain to see."""
 
     def is_sure(source: Source) -> bool:
-        if source.role != "lone" or not source.tag or source.tag in predictions:
+        if source.role != "lone" or not source.tag or source.tag in predictions or source.tag[0].isdecimal():
             return True
         return bool(search.name(source.columns[0]).kinds & {"probability", "logit", "prediction"})
 
@@ -112,7 +112,8 @@ def _belongs(search: Search, score: str, predictions: dict[Tag, str]) -> bool:
 def _unnamed_scores(search: Search, classes: list[str], predictions: dict[Tag, str]) -> list[Source]:
     """Where nothing is plainly a score, and scores are all that the other columns can be."""
     nameless = search.values.sheet.unnamed
-    free = [c for c in search.free_outputs() if c not in predictions.values() and not suggests_outcome(c)]
+    free = [c for c in search.free_outputs() if c not in predictions.values()]
+    free = [column for column in free if not suggests_outcome(column) and not suggests_variant(column)]
     numeric = [column for column in free if search.is_number(column) and search.is_fractional(column)]
     named = [column for column in free if search.name(column).is_score and search.is_number(column)]
     is_all = len(numeric) == len(free) > 0
@@ -120,8 +121,7 @@ def _unnamed_scores(search: Search, classes: list[str], predictions: dict[Tag, s
         shares = in_unit_range(search.values.sample_matrix(numeric))
         return [Source("probabilities" if shares else "logits", tuple(numeric), ())]
     if predictions:
-        plain = [c for c in named if not suggests_wrongness(c) and not suggests_sureness(c)]
-        chosen = [column for column in plain if _belongs(search, column, predictions)][:1]
+        chosen = [column for column in named if _belongs(search, column, predictions)][:1]
         chosen = chosen or (numeric if len(numeric) == 1 and numeric[0] in nameless else [])
     elif len(named) == 1:
         chosen = named
@@ -160,8 +160,14 @@ def _paired(search: Search, predictions: dict[Tag, str], sources: list[Source], 
                 if source.role == "logits"
                 else replace(model, probabilities=source.columns)
             )
-        models.append(replace(model, name="_".join(tag) or model.pred or model.score_columns[0]))
+        models.append(replace(model, name=_model_name(tag, model)))
     return models
+
+
+def _model_name(tag: Tag, model: Roles) -> str:
+    """svm for pred_svm; the column's own name where the tag is all of it, or says too little."""
+    column = model.pred or model.score_columns[0]
+    return column if words(column) == tag or all(map(str.isdecimal, tag)) else "_".join(tag)
 
 
 def _is_confidence(search: Search, source: Source) -> bool:

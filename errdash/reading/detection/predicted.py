@@ -10,7 +10,8 @@ from errdash.reading.roles import CHOOSE_PREDICTION
 def named_predictions(search: Search) -> list[str]:
     def is_named(column: str) -> bool:
         name = search.name(column)
-        if "prediction" not in name.kinds and not {"top", "label"} <= name.kinds:
+        is_top = {"top", "label"} <= name.kinds or words(column) == ("top", "1")
+        if "prediction" not in name.kinds and not is_top:
             return False
         return not name.is_score and not suggests_runner_up(column) and not suggests_outcome(column)
 
@@ -23,18 +24,16 @@ def label_that_is_predicted(search: Search, candidates: list[str]) -> str | None
     labels = [c for c in candidates if search.name(c).kinds == {"label"} and words(c)[-1] == "label"]
     if search.from_truth_file or not scores:
         return None
+    order, score = search.values.sheet.columns, search.name(scores[0])
     for column in filter(search.is_label, labels):
-        name = search.name(scores[0])
-        is_pair = len(scores) == 1 and name.kinds & {"score", "confidence"} and name.rest == search.name(column).rest
-        if is_pair and not search.roles.score and could_be_confidence(search, column, scores[0]):
+        others = [other for other in candidates if other != column and search.is_label(other)]
+        rivals = [other for other in others if search.overlap(other, column) >= SAME_CLASSES]
+        is_pair = len(scores) == 1 and score.kinds & {"score", "confidence"} and score.rest == search.name(column).rest
+        is_beside = not rivals or order.index(scores[0]) == order.index(column) + 1
+        if is_pair and is_beside and not search.roles.score and could_be_confidence(search, column, scores[0]):
             return column
-        rivals = [c for c in candidates if c != column and search.is_label(c)]
-        rivals = [c for c in rivals if search.overlap(c, column) >= SAME_CLASSES]
-        if (
-            rivals
-            and is_decided_by(search, column, scores)
-            and not any(search.are_recodings([c, column]) for c in rivals)
-        ):
+        is_repeated = any(search.are_recodings([rival, column]) for rival in rivals)
+        if rivals and not is_repeated and is_decided_by(search, column, scores):
             return column
     return None
 
@@ -97,15 +96,11 @@ def _plain_labels(search: Search) -> list[str]:
             continue
         if len(own) == 1 and words(column)[-1] == "label" and could_be_confidence(search, column, own[0]):
             found += [column] if same_classes or not is_copy else []
-        elif same_classes and not is_copy and (not scores or _mostly_follows(search, column, own or scores)):
-            found.append(column)
+        elif same_classes and not is_copy:
+            # mlr3 pairs `truth` with `response`, whatever threshold made it.
+            is_mlr3 = (truth, column) == ("truth", "response")
+            found += [column] if is_mlr3 or not scores or goes_with(search, column, own or scores) else []
     return found
-
-
-def _mostly_follows(search: Search, column: str, scores: list[str]) -> bool:
-    return goes_with(search, column, scores) or (
-        column.casefold() == "response" and "truth" in search.roles.truth_columns
-    )
 
 
 def unnamed_predictions(search: Search, scores: list[str]) -> list[str]:

@@ -81,13 +81,13 @@ class Search:
         return sample is not None and not is_whole(sample)
 
     def is_number(self, column: str) -> bool:
-        if self.is_block(column) or self.values.sheet.frame[column].dtype.kind == "b":
+        if self.is_block(column) or self.values.kinds[column] == "b":
             return False
         sample = self.values.sample(column)
         return sample is not None and not np.isnan(sample).all()
 
     def is_label(self, column: str) -> bool:
-        if self.is_block(column) or self.values.sheet.frame[column].dtype.kind == "M":
+        if self.is_block(column) or self.values.kinds[column] == "M":
             return False
         if self.is_fractional(column):  # half-star ratings are labels; probabilities are not
             sample = self.values.sample(column)

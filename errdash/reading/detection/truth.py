@@ -160,16 +160,17 @@ def _one_hot_columns(search: Search, candidates: list[str]) -> tuple[str, ...]:
 
 
 def _named_measurements(search: Search, free: list[str], claims: dict[str, int]) -> str | None:
-    """A fractional column named like the truth, beside a prediction."""
-    if not any(search.name(column).is_output for column in search.free_outputs()):
-        return None
-    named = [
-        column for column in free if claims[column] and search.is_fractional(column) and not search.is_label(column)
-    ]
-    has_labels = bool(named_predictions(search)) and any(map(search.is_label, free))
-    named = [column for column in named if claims[column] == _SURE or not has_labels]
-    rivals = [claims[column] for column in free if search.is_label(column)]
-    return next((column for column in named if claims[column] > max(rivals, default=_SILENT)), None)
+    """A fractional column that is named like the truth, beside a prediction that is a number too."""
+    outputs = [search.name(column) for column in search.free_outputs() if search.is_fractional(column)]
+    estimates = [name for name in outputs if "prediction" in name.kinds and not name.is_score]
+    best_label = max((claims[column] for column in free if search.is_label(column)), default=_SILENT)
+    for column in free:
+        name = search.name(column)
+        if claims[column] > best_label and search.is_fractional(column) and not search.is_label(column):
+            is_estimated = any(estimate.rest == name.rest or not name.rest for estimate in estimates)
+            if is_estimated or (claims[column] == _SURE and any(output.is_output for output in outputs)):
+                return column
+    return None
 
 
 def _take_last_resort(search: Search, free: list[str], candidates: list[str]) -> None:
@@ -180,9 +181,10 @@ def _take_last_resort(search: Search, free: list[str], candidates: list[str]) ->
     for column in free:
         if "truth" in search.name(column).kinds and not search.is_block(column) and sheet.frame[column].isna().all():
             raise search.question(f"{quoted(column)} is empty. Fill in the true labels. Or: {CHOOSE_TRUTH}.")
-    if len(labels) == 1 and scores and _could_be_scored_by(search, labels[0], scores):
-        search.assign(truth=labels[0])
-        search.say("warning", f"Took {quoted(labels[0])} for the truth: it is the only column of labels.", _IF_NOT)
+    fitting = [column for column in labels if len(search.values.sample_labels(column).names) == 2] or labels
+    if len(fitting) == 1 and scores and _could_be_scored_by(search, fitting[0], scores):
+        search.assign(truth=fitting[0])
+        search.say("warning", f"Took {quoted(fitting[0])} for the truth: no other column fits the scores.", _IF_NOT)
         return
     if len(labels) == 2 and set(labels) <= sheet.unnamed:
         decided = [column for column in labels if scores and is_decided_by(search, column, scores)]

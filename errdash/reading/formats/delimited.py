@@ -22,6 +22,7 @@ from errdash.reading.formats.numbers import uses_decimal_comma
 from errdash.reading.upload import Sheet
 
 _HEAD_BYTES = 2**19
+_PIECE_BYTES = 2**25
 _NULLS = ["", "NA", "NaN", "nan", "null", "NULL", "N/A"]
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?")
 
@@ -104,24 +105,12 @@ def _read_regular(
     first_bytes = body.slice(0, min(len(body), _HEAD_BYTES)).to_pybytes()
     if dialect.quote and f"{dialect.separator} {dialect.quote}".encode() in first_bytes:
         return None  # Arrow takes a quotation mark after a space for text
-    keys = [str(at) for at in range(len(names))]
     samples = zip(*(row for row in head if len(row) == len(names)), strict=True)
     guessed = [_arrow_type(cells, decimal_comma) for cells in samples] or [pa.string()] * len(names)
     floats = [pa.float64() if kind == pa.int64() else kind for kind in guessed]
     for kinds in dict.fromkeys(map(tuple, (guessed, floats, [pa.string()] * len(names)))):
         try:
-            table = pyarrow.csv.read_csv(
-                pa.BufferReader(body),
-                pyarrow.csv.ReadOptions(column_names=keys, block_size=max(2**22, len(names) * 2**14)),
-                pyarrow.csv.ParseOptions(
-                    delimiter=dialect.separator,
-                    quote_char=dialect.quote or False,
-                    newlines_in_values=bool(dialect.quote),
-                ),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict(zip(keys, kinds, strict=True)), null_values=_NULLS, check_utf8=False
-                ),
-            )
+            table = _parse(body, dialect, kinds)
         except pa.ArrowInvalid as error:
             if "conversion error" in str(error):
                 continue
@@ -130,6 +119,34 @@ def _read_regular(
             return None
         return _without_blank_rows(table).columns
     return None
+
+
+def _parse(body: pa.Buffer, dialect: Dialect, kinds: Sequence[pa.DataType]) -> pa.Table:
+    types = {str(at): kind for at, kind in enumerate(kinds)}
+    options = (
+        pyarrow.csv.ReadOptions(column_names=list(types), block_size=max(2**20, len(kinds) * 2**13)),
+        pyarrow.csv.ParseOptions(
+            delimiter=dialect.separator, quote_char=dialect.quote or False, newlines_in_values=bool(dialect.quote)
+        ),
+        pyarrow.csv.ConvertOptions(column_types=types, null_values=_NULLS, check_utf8=False),
+    )
+    return pa.concat_tables(pyarrow.csv.read_csv(pa.BufferReader(piece), *options) for piece in _pieces(body, dialect))
+
+
+def _pieces(body: pa.Buffer, dialect: Dialect) -> Iterator[pa.Buffer]:
+    """Whole lines, a part of the file at a time: Arrow's working memory is as large as the text that it is given."""
+    codes = np.frombuffer(body, np.uint8)
+    start = 0
+    while len(codes) - start > 2 * _PIECE_BYTES:
+        ends = start + _PIECE_BYTES + np.flatnonzero(codes[start + _PIECE_BYTES :][:_HEAD_BYTES] == ord("\n"))
+        if not len(ends):
+            break
+        # After an odd number of quotation marks, a line may end inside a cell.
+        if dialect.quote and np.count_nonzero(codes[start : ends[0]] == ord(dialect.quote)) % 2:
+            break
+        yield body.slice(start, ends[0] + 1 - start)
+        start = int(ends[0]) + 1
+    yield body.slice(start)
 
 
 def _arrow_type(cells: Sequence[str], decimal_comma: bool) -> pa.DataType:

@@ -19,7 +19,6 @@ from errdash.reading.names import parse_name, suggests_id
 Row = Sequence[str]
 
 HEAD_ROWS = 200
-_RULE = re.compile(r"[-=+|:_ ]*[-=_]{3}[-=+|:_ ]*")
 _TOTAL = re.compile(
     r"((grand|sub) ?)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt\w*|mean|average|avg|overall|all"
     r"|合计|合計)\b.{0,20}",
@@ -37,7 +36,7 @@ class Header:
 def is_blank(row: Row) -> bool:
     """Empty, or a line drawn across a printed table."""
     text = "".join(row).strip()
-    return not text or (text[0] in "-=+|:_" and bool(_RULE.fullmatch(text)))
+    return not text or (not text.strip("-=+|:_ ") and ("---" in text or "===" in text))
 
 
 def _filled(row: Row) -> int:
@@ -110,13 +109,18 @@ def _header_evidence(
             # A row of labels such as real,real repeats; so does the header of files joined end to end.
             is_data = repeated and not numeric and len(set(row)) < 2
             evidence += (at in numeric) + (named and not is_data and cell.casefold() != "true")
-    digits = [(at, cell) for at, cell in enumerate(row) if cell.isdecimal() and at < len(body)]
-    if digits and [cell for _, cell in digits] == [str(number) for number in range(len(digits))]:
-        fractions = sum(any(not cell.isdecimal() for cell in body[at] if cell) for at, _ in digits)
-        only_digits = len(digits) == sum(is_number(cell) for cell in row)
-        # As pandas writes unnamed columns. A first row of data can hold 0,1 too, so more is asked of a short run.
-        evidence += only_digits and (not row[0] or (len(digits) > 2 and fractions > 0) or fractions == 2)
-    return evidence
+    return evidence + _counts_columns(row, body)
+
+
+def _counts_columns(row: Row, body: list[tuple[str, ...]]) -> bool:
+    """0, 1, 2 as pandas heads unnamed columns. A first row of data can hold 0,1 too, but not above fractions."""
+    numbers = [(at, cell) for at, cell in enumerate(row) if is_number(cell) and at < len(body)]
+    if not numbers or any(cell != str(place) for place, (_, cell) in enumerate(numbers)):
+        return False
+    fractional = [any(not cell.isdecimal() for cell in body[at] if cell) for at, _ in numbers]
+    if len(row) == 1:
+        return not any(map(str.isdecimal, body[0]))
+    return not row[0] or sum(fractional) >= (1 if len(numbers) > 2 else 2)
 
 
 def _is_unlike_the_rest(row: Row, every: list[list[str]]) -> bool:

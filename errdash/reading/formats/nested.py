@@ -28,12 +28,18 @@ def from_objects(values: Sequence[Any]) -> pa.Array:
     """Python values as one Arrow column; mixed types become text, to be parsed like a CSV's cells."""
     values = [value.tolist() if hasattr(value, "tolist") and not _is_vector(value) else value for value in values]
     # Arrow would quietly turn True among floats into 1.0.
-    if len({type(value) is bool for value in values if value is not None}) < 2:
+    if len({type(value) is bool for value in values if value is not None}) < 2 and not _are_sparse_records(values):
         try:
             return pa.array(values, from_pandas=True)
         except (pa.ArrowException, OverflowError, TypeError, ValueError):
             pass
     return pa.array([None if pd.isna(value) is True else _as_text(value) for value in values], pa.large_string())
+
+
+def _are_sparse_records(values: Sequence[Any]) -> bool:
+    """Word counts and the like, which as one column a key would be huge and nearly empty."""
+    records = [value for value in values if isinstance(value, dict)]
+    return len(set().union(*records)) * len(records) > 20 * sum(map(len, records)) + 100_000
 
 
 def _is_vector(value: object) -> bool:
@@ -51,10 +57,10 @@ def parse_containers(text: pa.Array, sample: list[str]) -> pa.Array | None:
         return None
     if all(re.match(r"\[*\s*\{\s*['\"]|\{\d+:|\[\s*\[|\[['\"][^,]*['\"]\]$", cell) for cell in sample):
         try:
-            parsed = pa.array([_literal(cell) for cell in without_missing_words(text).to_pylist()])
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError, OverflowError, pa.ArrowException):
+            parsed = from_objects([_literal(cell) for cell in without_missing_words(text).to_pylist()])
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return None
-        return parsed if not pa.types.is_list(parsed.type) or _width(parsed) else None
+        return parsed if pa.types.is_nested(parsed.type) else None
     # Intervals from pandas.cut look like vectors, but for their unlike brackets.
     bracketed = all(_VECTOR.fullmatch(cell) and cell[0] + cell[-1] not in ("(]", "[)") for cell in sample)
     if not bracketed and not (all(map(_BARE_VECTOR.fullmatch, sample)) and "." in "".join(sample)):

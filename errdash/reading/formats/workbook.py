@@ -39,7 +39,10 @@ def read_workbook(data: bytes) -> dict[str, Sheet]:
                 tables[about.name] = _read_cells(book.get_sheet_by_name(about.name).to_python())
             except InputError as problem:
                 problems.append(problem)
-    except CalamineError as error:
+    except BaseException as error:
+        # A panic in the Rust parser is no Exception, and has no class to import.
+        if not isinstance(error, CalamineError) and type(error).__name__ != "PanicException":
+            raise
         raise InputError(f"The workbook cannot be opened ({error}). Save it again, without a password.") from None
     if not tables:
         raise problems[0] if problems else InputError(NO_ROWS)
