@@ -12,7 +12,7 @@ from errdash.reading.checks import Check, listed, quoted, rows_at
 from errdash.reading.class_names import classes_of_columns
 from errdash.reading.column_order import name_columns
 from errdash.reading.labels import Labels, code_type
-from errdash.reading.roles import CHOOSE_PREDICTION, CHOOSE_SCORES, Roles
+from errdash.reading.roles import THE_PREDICTION, THE_SCORES, Roles
 from errdash.reading.values import Values
 
 
@@ -65,10 +65,10 @@ def _check_roles(roles: Roles) -> None:
         )
     if roles.pred is None and roles.confidence:
         raise InputError(
-            f"The confidence {quoted(roles.confidence)} needs the label that it is for. {CHOOSE_PREDICTION}."
+            f"The confidence {quoted(roles.confidence)} needs the label that it is for. Choose {THE_PREDICTION}."
         )
     if roles.pred is None and not given:
-        raise InputError(f"No column holds predictions or scores. {CHOOSE_PREDICTION}. Or: {CHOOSE_SCORES}.")
+        raise InputError(f"No column holds predictions or scores. Choose {THE_PREDICTION}, or {THE_SCORES}.")
     if twice := set(roles.truth_columns) & {roles.pred, *roles.score_columns}:
         raise InputError(f"{listed(twice)} cannot be both the truth and the model's output. Choose another for one.")
 

@@ -11,7 +11,7 @@ from errdash.reading import limits
 from errdash.reading.checks import Check, listed, quoted
 from errdash.reading.formats.numbers import is_missing
 from errdash.reading.labels import Labels, as_index, code_type, key, natural_order, polarity
-from errdash.reading.roles import CHOOSE_PREDICTION
+from errdash.reading.roles import THE_PREDICTION
 from errdash.reading.values import too_many_classes
 
 _IGNORE_INDEX = "-100"  # PyTorch's mark for a row without a label
@@ -87,7 +87,7 @@ def bridge(truth: Labels, pred: Labels, class_list: Sequence[str] | None, checks
         raise InputError(
             f"The truth ({listed(natural_order(truth.names), 4)}) and the predictions "
             f"({listed(natural_order(pred.names), 4)}) have no label in common. "
-            f"Write both with the same class names. Or: {CHOOSE_PREDICTION}."
+            f"Write both with the same class names, or choose {THE_PREDICTION}."
         )
     return truth, pred
 

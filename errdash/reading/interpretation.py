@@ -15,6 +15,7 @@ from errdash.reading.detection.search import Search
 from errdash.reading.join import Joined, join
 from errdash.reading.labels import natural_order
 from errdash.reading.leaks import find_leaks, repeats_confidence
+from errdash.reading.names import words
 from errdash.reading.review import review
 from errdash.reading.roles import RoleError, Roles, find_column, match_column
 from errdash.reading.rows import kept_rows, read_counts
@@ -43,13 +44,24 @@ def interpret(
         raise RoleError(str(problem), replace(roles, sheet=None)) from None
     problems = []
     for sheet in sheets:
+        attempt = _Interpretation(upload, replace(roles, sheet=sheet or None), truth_file, positive)
         try:
-            return _Interpretation(upload, replace(roles, sheet=sheet or None), truth_file, positive).run(
-                roles.sheet is None
-            )
+            return attempt.run(sheet_is_guessed=roles.sheet is None)
         except RoleError as problem:
+            found = problem.roles
+            if found.truth_columns and (found.pred or found.score_columns) and not roles.used_columns():
+                raise  # this sheet holds predictions, so its fault is no reason to read another
             problems.append(problem)
     raise max(problems, key=lambda problem: (len(problem.roles.used_columns()), upload.row_count(problem.roles.sheet)))
+
+
+def _variants_of(model: str, models: list[str], variants: tuple[str, ...]) -> tuple[str, ...]:
+    """svm_entropy is for the model svm alone; a variant that names no model is for all."""
+
+    def owners(variant: str) -> list[str]:
+        return [name for name in models if set(words(name)) <= set(words(variant))] or models
+
+    return tuple(variant for variant in dict.fromkeys(variants) if model in owners(variant))
 
 
 class _Interpretation:
@@ -105,13 +117,17 @@ class _Interpretation:
     def _each_model(self) -> Iterator[tuple[str, Roles]]:
         roles = self.search.roles
         if len(roles.score) > 1:
-            yield from ((column, replace(roles, score=(column,), pred=None, others=())) for column in roles.score)
+            yield from ((column, replace(roles, score=(column,), pred=None)) for column in roles.score)
+        elif not roles.others:
+            yield self.upload.stem, roles
         else:
-            yield (roles.name if roles.others and roles.name else self.upload.stem), roles
-        for number, other in enumerate(roles.others, 2):
-            shared = {role: getattr(roles, role) for role in ("truth", "one_hot", "wrongness")}
-            shared["wrongness"] += other.wrongness
-            yield other.name or f"model {number}", replace(other, **shared)
+            models = (roles, *roles.others)
+            names = [model.name or f"model {number}" for number, model in enumerate(models, 1)]
+            for name, model in zip(names, models, strict=True):
+                wrongness = _variants_of(name, names, roles.wrongness + model.wrongness)
+                sureness = _variants_of(name, names, roles.sureness + model.sureness)
+                shared = replace(model, truth=roles.truth, one_hot=roles.one_hot)
+                yield name, replace(shared, wrongness=wrongness, sureness=sureness)
 
     def _each_part(self) -> Iterator[tuple[str | None, Array | None]]:
         """All rows at once, or those of each model in a column of model names."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from errdash.reading.names import parse_name, suggests_id, suggests_index
 from errdash.reading.roles import Roles, find_column, match_column
 from errdash.reading.upload import Block, Sheet
 
-_CHOOSE_ID = "Choose the column that both files share (--id COL)"
+_THE_ID = "the column that both files share (--id COL)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,9 @@ def join(sheet: Sheet, truths: Sheet, truth_name: str, roles: Roles) -> Joined:
     else:
         positions, conflicts = _match(sheet.frame[keys[0]], truths, keys[1], truth_name, checks)
         unmatched = positions < 0
+        if keys[0].casefold() != keys[1].casefold() or not suggests_id(keys[0]):
+            finding = f"Matched {quoted(keys[0])} with {quoted(keys[1])} in {truth_name}."
+            checks.append(Check("info", finding, "To match by another column, choose it (--id COL)."))
         frame = truths.frame.drop(columns=keys[1]).reindex(positions).reset_index(drop=True)
         blocks = {name: _rows_of(block, positions) for name, block in truths.blocks.items()}
         truths = replace(truths, frame=frame, blocks=blocks)
@@ -72,7 +76,7 @@ def _with_rows(sheet: Sheet, rows: int, truth_name: str) -> Sheet:
         return replace(sheet, frame=pd.DataFrame(index=pd.RangeIndex(rows)), blocks=turned)
     raise InputError(
         f"It has {counted(len(sheet), 'row')} and {truth_name} has {rows:,}, so they cannot be matched by position. "
-        f"{_CHOOSE_ID}, or export the same rows in both."
+        f"Choose {_THE_ID}, or export the same rows in both."
     )
 
 
@@ -86,60 +90,49 @@ def _keys(sheet: Sheet, truths: Sheet, roles: Roles, truth_name: str) -> tuple[s
         pairs = [(a, b) for a in ([own] if own else _ids(sheet)) for b in ([other] if other else _ids(truths))]
         found = (own, other) if own and other else _best_pair(sheet, truths, pairs)
         if found is None and not (roles.exact and own and not any(map(suggests_id, _ids(truths)))):
-            raise InputError(f"{quoted(roles.id)} is not in both this file and {truth_name}. {_CHOOSE_ID}.")
+            raise InputError(f"{quoted(roles.id)} is not in both this file and {truth_name}. Choose {_THE_ID}.")
         return found
     if roles.exact:
         return None
     own_ids, other_ids = _ids(sheet), _ids(truths)
     shared = [(a, b) for a in own_ids if (b := match_column(a, other_ids)) and suggests_id(a)]
     # Any column that both have, and that differs in every row, will do: a file name, or the text itself.
-    alike = [
-        (a, b) for b in theirs if (a := match_column(b, ours)) and _could_be_key(sheet, a) and _could_be_key(truths, b)
-    ]
-    found = _best_pair(sheet, truths, shared) or _best_pair(
-        sheet, truths, [(a, b) for a in own_ids for b in other_ids] + alike
-    )
+    common = [(a, b) for b in theirs if b not in truths.unnamed and (a := match_column(b, ours))]
+    others = [*product(own_ids, other_ids), *((a, b) for a, b in common if _is_key(sheet, a) and _is_key(truths, b))]
+    found = _best_pair(sheet, truths, shared) or _best_pair(sheet, truths, others)
     if found is None and not shared and any(map(suggests_id, own_ids)) and any(map(suggests_id, other_ids)):
         shared = [(own_ids[0], other_ids[0])]
     return found or next(iter(shared), None)  # ids that do not match are reported, never passed over
 
 
 def _ids(sheet: Sheet) -> list[str]:
-    frame = sheet.frame
-    return [
-        name
-        for name in frame.columns
-        if len(sheet.columns) > 1
-        and (
-            suggests_id(name)
-            or (
-                (suggests_index(name) or (name in sheet.unnamed and name == frame.columns[0]))
-                and _could_be_key(sheet, name, plain=False)
-            )
-        )
-    ]
+    """Columns named like ids, and indices that differ in every row."""
+
+    def is_index(name: str) -> bool:
+        return (suggests_index(name) or (name in sheet.unnamed and name == sheet.columns[0])) and _is_key(sheet, name)
+
+    return [name for name in sheet.frame.columns if len(sheet.columns) > 1 and (suggests_id(name) or is_index(name))]
 
 
-def _could_be_key(sheet: Sheet, name: str, plain: bool = True) -> bool:
+def _is_key(sheet: Sheet, name: str) -> bool:
     column = sheet.frame[name]
-    if parse_name(name).is_plain_role or (column.dtype.kind == "f" and not is_whole(column.to_numpy())):
-        return False
-    return column.is_unique and not (plain and (name in sheet.unnamed or suggests_index(name)))
+    is_measurement = column.dtype.kind == "f" and not is_whole(column.to_numpy())
+    return not parse_name(name).is_plain_role and not is_measurement and column.is_unique
 
 
 def _best_pair(sheet: Sheet, truths: Sheet, pairs: list[tuple[str, str]]) -> tuple[str, str] | None:
     merits = {}
     for own, other in pairs:
-        ours, theirs = sheet.frame[own], truths.frame[other]
-        # A row number that was reset on saving says nothing about which row is which.
-        reset = [is_running_number(column) and not suggests_id(name) for name, column in ((own, ours), (other, theirs))]
-        if any(reset) and len(sheet) == len(truths):
+        ours, theirs = _comparable(sheet.frame[own], truths.frame[other])
+        share, same_name = float(ours.isin(theirs).mean()), own.casefold() == other.casefold()
+        # Row numbers are often reset on saving. The predictions' then say nothing; the truth's must explain them all.
+        if is_running_number(ours) and not suggests_id(own):
             continue
-        ours, theirs = _comparable(ours, theirs)
-        if share := float(ours.isin(theirs).mean()):
-            merits[own, other] = (theirs.nunique() / len(theirs) > 0.5, share, own.casefold() == other.casefold())
-    best = max(merits, key=merits.__getitem__, default=None)
-    return best if best and merits[best][0] and (merits[best][2] or merits[best][1] > 0.5) else None
+        if is_running_number(theirs) and not suggests_id(other) and share < 1:
+            continue
+        if share > (0 if same_name else 0.5) and theirs.nunique() * 2 > len(theirs):
+            merits[own, other] = share, same_name
+    return max(merits, key=merits.__getitem__, default=None)
 
 
 def _comparable(ours: pd.Series, theirs: pd.Series) -> tuple[pd.Series, pd.Series]:
@@ -156,6 +149,8 @@ def _match(
 ) -> tuple[Array, dict[str, str]]:
     """For each row, its position in the truth file or -1; and the columns in which repeated ids disagree."""
     ours, theirs = _comparable(ids, truths.frame[key])
+    if ours.equals(theirs):  # row for row, so that even repeated ids need no guess
+        return np.arange(len(ours)), {}
     codes, _ = pd.factorize(pd.concat([theirs, ours], ignore_index=True))
     their_codes, our_codes = codes[: len(theirs)], codes[len(theirs) :]
     first = np.full(codes.max() + 2, -1)
@@ -165,7 +160,7 @@ def _match(
     if (positions < 0).all():
         raise InputError(
             f"None of the ids in {quoted(ids.name)} ({listed(ours.head(3))}) is in {truth_name} "
-            f"({listed(theirs.head(3))}). {_CHOOSE_ID}, or write the ids alike."
+            f"({listed(theirs.head(3))}). Choose {_THE_ID}, or write the ids alike."
         )
     conflicts = {}
     repeats = np.flatnonzero((first[their_codes] != np.arange(len(theirs))) & (their_codes >= 0))

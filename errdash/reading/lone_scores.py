@@ -13,7 +13,7 @@ from errdash.reading.labels import Labels, find_label, key, polarity, spelling
 from errdash.reading.matrices import as_probabilities
 from errdash.reading.measures import auc, in_unit_range, sample_rows
 from errdash.reading.names import parse_name, words
-from errdash.reading.roles import CHOOSE_PREDICTION, Roles
+from errdash.reading.roles import THE_PREDICTION, Roles
 from errdash.reading.truth_column import REGRESSION
 
 _OPPOSITES = [("0", "1"), ("False", "True"), ("no", "yes"), ("negative", "positive"), ("neg", "pos"), ("-1", "1")]
@@ -113,7 +113,7 @@ def _too_many_classes(column: str, values: Array, classes: tuple[str, ...]) -> I
         )
     return InputError(
         f"{quoted(column)} is a single score, but there are {len(classes):,} classes ({listed(classes, 5)}). "
-        f"{CHOOSE_PREDICTION}, or name the class that the score is for (--score-label LABEL)."
+        f"Choose {THE_PREDICTION}, or name the class that the score is for (--score-label LABEL)."
     )
 
 

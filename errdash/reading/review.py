@@ -8,7 +8,7 @@ from errdash.predictions import Array, Predictions
 from errdash.reading.checks import Check, listed, quoted
 from errdash.reading.measures import auc, sample_rows, softmax
 from errdash.reading.names import parse_name
-from errdash.reading.roles import CHOOSE_TRUTH, Roles
+from errdash.reading.roles import THE_TRUTH, Roles
 
 _SAMPLE = 20_000
 _SAMPLE_CELLS = 2_000_000
@@ -29,7 +29,7 @@ def review(model: Predictions, roles: Roles) -> list[Check]:
         claims_truth = not roles.truth or "truth" in parse_name(roles.truth).kinds
         if roles.pred is None and not claims_truth and len(rows) >= 100 and not wrong.any():
             finding = f"{quoted(roles.truth)} always agrees with the scores, so it may be the model's own prediction."
-            checks.append(Check("warning", finding, f"If it is: {CHOOSE_TRUTH}, or add a truth file."))
+            checks.append(Check("warning", finding, f"If it is, choose {THE_TRUTH}, or add a truth file."))
     return checks + list(_leak_checks(model))
 
 

@@ -10,9 +10,10 @@ from errdash.reading.checks import listed, quoted
 _ONE_COLUMN = ("truth", "pred", "confidence", "id", "count", "model")
 _MANY_COLUMNS = ("one_hot", "probabilities", "logits", "score", "wrongness", "sureness")
 
-CHOOSE_TRUTH = "Choose the truth column (--truth COL)"
-CHOOSE_PREDICTION = "Choose the prediction column (--pred COL)"
-CHOOSE_SCORES = "Choose the score columns (--probabilities, --logits, --confidence or --score)"
+# How a remedy names a role, for the dashboard and the command line at once.
+THE_TRUTH = "the truth column (--truth COL)"
+THE_PREDICTION = "the prediction column (--pred COL)"
+THE_SCORES = "the score columns (--probabilities, --logits, --confidence or --score)"
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from errdash.reading.checks import listed, quoted, rows_at
 from errdash.reading.class_names import classes_of_columns
 from errdash.reading.labels import Labels, code_type, key
 from errdash.reading.measures import in_unit_range, is_whole, is_zero_or_one
-from errdash.reading.roles import CHOOSE_TRUTH, Roles
+from errdash.reading.roles import THE_TRUTH, Roles
 from errdash.reading.values import Values
 
 REGRESSION = "This looks like regression, and errdash judges classifiers only."
@@ -23,7 +23,7 @@ _MULTI_LABEL = (
 def read_truth(values: Values, roles: Roles) -> Labels:
     columns = roles.truth_columns
     if not columns:
-        raise InputError(f"No column holds the true labels. {CHOOSE_TRUTH}.")
+        raise InputError(f"No column holds the true labels. Choose {THE_TRUTH}.")
     if block := values.sheet.blocks.get(columns[0]):
         names = block.labels or tuple(map(str, range(block.values.shape[-1])))
         return _from_one_hot(block.values, names, columns)
@@ -45,7 +45,9 @@ def _flags(values: Values, column: str) -> Array:
 
 def _from_one_hot(matrix: Array, names: tuple[str, ...], columns: tuple[str, ...]) -> Labels:
     if matrix.ndim != 2 or not is_zero_or_one(matrix):
-        cause = _MULTI_LABEL if is_whole(matrix) else f"Soft labels and regression are not supported. {CHOOSE_TRUTH}."
+        cause = (
+            _MULTI_LABEL if is_whole(matrix) else f"Soft labels and regression are not supported. Choose {THE_TRUTH}."
+        )
         raise InputError(f"{listed(columns)} holds vectors that are not one-hot. {cause}")
     hot = matrix == 1
     ones = hot.sum(axis=1)
@@ -64,7 +66,9 @@ def _refuse_measurements(values: Values, column: str) -> None:
     if distinct > min(20, len(sample) / 2):
         example = sample[sample != np.round(sample)][0]
         hint = (
-            f"If these are scores: {CHOOSE_TRUTH}." if in_unit_range(sample) else "Turn the values into classes first."
+            f"If these are scores, choose {THE_TRUTH}."
+            if in_unit_range(sample)
+            else "Turn the values into classes first."
         )
         raise InputError(f"The truth {quoted(column)} holds measurements such as {example:g}. {REGRESSION} {hint}")
 

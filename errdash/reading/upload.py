@@ -37,10 +37,6 @@ class Sheet:
     def columns(self) -> list[str]:
         return [*self.frame.columns, *self.blocks]
 
-    def take(self, rows: Array) -> "Sheet":
-        blocks = {name: replace(block, values=block.values[rows]) for name, block in self.blocks.items()}
-        return replace(self, frame=self.frame.iloc[rows].reset_index(drop=True), blocks=blocks)
-
     def with_class_list(self, classes: tuple[str, ...] | None) -> "Sheet":
         """With these names for the positions of every vector of their length."""
         blocks = {

@@ -249,6 +249,12 @@ def test_the_first_usable_sheet_is_read_unless_one_is_chosen():
         interpret(upload, Roles(sheet="C"))
 
 
+def test_a_fault_in_a_sheet_of_predictions_is_not_passed_over():
+    data = workbook(A=[["y", "p"], [1, 0.9], [0, 0.2], [0, "low"], [1, 0.6]], B=[["y", "p"], [0, 0.3]])
+    with pytest.raises(RoleError, match=r'sheet "A": Column "p" holds "low"'):
+        interpret(load_bytes(data, "runs.xlsx"))
+
+
 def test_spark_vectors_in_parquet():
     vectors = [
         {"type": 1, "size": None, "indices": None, "values": [0.2, 0.8]},

@@ -130,6 +130,7 @@ TWO_CLASSES = {
     ),
     "a dict of probabilities": two_class("", '{{"gold": "{T}", "probs": {{"yes": {p1}, "no": {p0}}}}}'),
     "a score named for the truth": two_class("age,is_member,churn,churn_prob", "{x},{t0},{t},{p1}", DIGITS),
+    "features named like the truth": two_class("reference,category,label,prob", "r{i},c{i},{t},{p1}", DIGITS),
     "features named like outputs": two_class(
         "credit_score,output_tokens,target_age,label,prediction,probability", "{p0}{n},{pct},{n}0,{t},{p},{p1}", DIGITS
     ),

@@ -175,6 +175,11 @@ def test_several_models(rows, names):
     assert set(first.column_roles) == set(first.table.columns)
 
 
+def test_a_variant_named_for_a_model_is_its_alone():
+    first, second = models("y,a_pred,b_pred,a_entropy,b_entropy,margin / x,x,z,0.1,0.2,3 / z,z,z,0.3,0.4,2")
+    assert (list(first.user_variants), list(second.user_variants)) == (["a_entropy", "margin"], ["b_entropy", "margin"])
+
+
 def test_models_side_by_side_share_their_rows():
     first, second = models("outcome,a,b / no,1,5 / yes,2, / yes,3,4", "yes", score=("a", "b"))
     assert first.row_numbers.tolist() == second.row_numbers.tolist() == [1, 3]
@@ -242,6 +247,7 @@ def test_counts_are_used_only_when_asked_for():
         ("y,pred / a,a", {"truth": "gold"}, r'no column "gold".*"y", "pred"'),
         ("y_true,actual,pred / a,b,a / b,b,b / a,a,a", {}, '"y_true", "actual" could each be'),
         ("sex,smoker,prediction / 0,1,1 / 1,1,0 / 0,0,0", {}, '"sex", "smoker" could each be'),
+        ("real_estate,default,prediction / 0,1,1 / 1,1,0 / 0,0,0", {}, '"real_estate", "default" could each be'),
         ("a,a / b,a / b,b / a,a", {}, "no header"),
         ("y,pred / cat,0 / dog,1", {}, "no label in common"),
         ("y,prob_fraud,prob_ok" + " / 1,0.9,0.1 / 0,0.2,0.8" * 20, {}, "not clear which.*is 1"),

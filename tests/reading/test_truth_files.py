@@ -28,6 +28,8 @@ def joined(rows: str, truths: str, **roles) -> Predictions:
         ("k,p / c,0.8 / a,0.1 / b,0.6", "k,u,v / a,1,0 / b,1,0 / c,0,1", {"id": "K", "truth": "v"}),
         ("id,no,yes / c,0.2,0.8 / a,0.9,0.1 / b,0.4,0.6", "id,no,yes / a,1,0 / b,1,0 / c,0,1", {}),
         ("0 / 0.8 / 0.1 / 0.6", "y / 1 / 0 / 0", {}),
+        (",p / 2,0.8 / 0,0.1 / 1,0.6", ",y / 0,0 / 1,0 / 2,1", {}),
+        ("user_id,p / u,0.8 / u,0.1 / v,0.6", "user_id,y / u,1 / u,0 / v,0", {}),
         ("0.8 / 0.1 / 0.6", "1 / 0 / 0", {}),
         ("id,p / c,0.8 / a,0.1 / b,0.6", "label / 1 / 0 / 0", {}),
         (",p / 0,0.8 / 1,0.1 / 2,0.6", ",y / 2,1 / 0,0 / 1,0", {}),
@@ -58,6 +60,7 @@ def test_unmatched_and_duplicate_ids_are_reported():
 @pytest.mark.parametrize(
     ("rows", "truths", "message"),
     [
+        (",p / 0,0.1 / 1,0.9", ",y / 0,0 / 1,1 / 2,1", "cannot be matched by position"),
         ("p / 0.1 / 0.9", "y / 0 / 1 / 1", "2 rows and truth.csv has 3"),
         ("id,p / a,0.1 / b,0.9", "id,y / a.png,0 / b.png,1", "None of the ids"),
         ("id,p / a,0.1 / b,0.9", "id,y / a,0 / a,1 / b,1", 'duplicate id "a" different true labels'),

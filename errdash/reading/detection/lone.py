@@ -12,7 +12,7 @@ from errdash.reading.checks import quoted
 from errdash.reading.class_names import ClassFinder
 from errdash.reading.detection.search import Search
 from errdash.reading.measures import auc, in_unit_range
-from errdash.reading.roles import CHOOSE_PREDICTION, Roles
+from errdash.reading.roles import THE_PREDICTION, Roles
 
 _SURE_SPLIT = 10  # rows on each side, from which a clean split is no accident
 
@@ -30,7 +30,7 @@ def with_lone_column(search: Search, model: Roles, column: str, classes: list[st
             search.assign(confidence=column)
             raise search.question(
                 f"{quoted(column)} reads as the confidence in a predicted label, but no column holds that label. "
-                f"{CHOOSE_PREDICTION}, or say that it is one class's score (--score COL)."
+                f"Choose {THE_PREDICTION}, or say that it is one class's score (--score COL)."
             )
         return replace(model, score=(column,))
     if len(classes) <= 2 and not _is_about_the_prediction(search, values, model.pred, says_top):

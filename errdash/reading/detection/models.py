@@ -16,10 +16,10 @@ from errdash.reading.formats.numbers import is_missing
 from errdash.reading.labels import key
 from errdash.reading.measures import in_unit_range, rank_correlation, softmax
 from errdash.reading.names import suggests_outcome, suggests_variant, words
-from errdash.reading.roles import CHOOSE_PREDICTION, CHOOSE_SCORES, Roles
+from errdash.reading.roles import THE_PREDICTION, THE_SCORES, Roles
 
 _LONE_PREFERENCE = ("probability", "logit", "decision", "prediction", "confidence", "score")
-_IF_NOT = f"If not: {CHOOSE_SCORES}."
+_IF_NOT = f"If not, choose {THE_SCORES}."
 
 
 def find_models(search: Search) -> None:
@@ -33,7 +33,7 @@ def find_models(search: Search) -> None:
     if top := top_of_ranking(search, predictions):
         search.assign(pred=top[0], confidence=top[1])
         finding = f"Read {listed(predictions.values())} as ranked choices, of which the first is the prediction."
-        search.say("info", finding, f"If not: {CHOOSE_PREDICTION}.")
+        search.say("info", finding, f"If not, choose {THE_PREDICTION}.")
         return
     classes = _classes(search, list(predictions.values()))
     sources = find_sources(search, classes, list(predictions.values()))
@@ -43,9 +43,10 @@ def find_models(search: Search) -> None:
     sources = _credible(search, sources, predictions) or _unnamed_scores(search, classes, predictions)
     models = _paired(search, predictions, sources, classes)
     if not models:
+        causes = "".join(f"{check.finding} " for check in search.checks if check.level == "warning")
         raise search.question(
-            f"Found no predictions or scores among {listed(search.values.sheet.columns, 20)}. "
-            f"{CHOOSE_PREDICTION}. Or: {CHOOSE_SCORES}."
+            f"{causes}Found no predictions or scores among {listed(search.values.sheet.columns, 20)}. "
+            f"Choose {THE_PREDICTION}, or {THE_SCORES}."
         )
     _assign(search, [model for model in models if model.pred == given.pred] if given.pred else models)
 
@@ -62,7 +63,9 @@ def _prediction_for_given_scores(search: Search, predictions: dict[Tag, str]) ->
         fitting = (c for c in predictions.values() if is_plain or is_decided_by(search, c, list(columns)))
         return next(fitting, None)
     if len(predictions) > 1 and () not in predictions:
-        raise search.question(f"{listed(predictions.values())} could each be the predicted label. {CHOOSE_PREDICTION}.")
+        raise search.question(
+            f"{listed(predictions.values())} could each be the predicted label. Choose {THE_PREDICTION}."
+        )
     unnamed = unnamed_predictions(search, list(columns)) if search.roles.confidence and not predictions else []
     return predictions.get(()) or next(iter([*predictions.values(), *unnamed]), None)
 
@@ -210,7 +213,9 @@ def _richest_lone(search: Search, sources: list[Source]) -> Source:
 
 def _assign(search: Search, models: list[Roles]) -> None:
     if len(models) > limits.MAX_MODELS:
-        raise search.question(f"There seem to be more than the limit of {limits.MAX_MODELS} models. {CHOOSE_SCORES}.")
+        raise search.question(
+            f"There seem to be more than the limit of {limits.MAX_MODELS} models. Choose {THE_SCORES}."
+        )
     first = models[0]
     if len(models) > 1 and all(model.score and not model.pred for model in models):
         search.assign(score=tuple(model.score[0] for model in models))

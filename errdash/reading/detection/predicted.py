@@ -4,7 +4,7 @@ from errdash.reading.checks import listed
 from errdash.reading.detection.agreement import could_be_confidence, goes_with, is_decided_by, output_numbers
 from errdash.reading.detection.search import SAME_CLASSES, Search, Tag
 from errdash.reading.names import suggests_outcome, suggests_runner_up, words
-from errdash.reading.roles import CHOOSE_PREDICTION
+from errdash.reading.roles import THE_PREDICTION
 
 
 def named_predictions(search: Search) -> list[str]:
@@ -45,7 +45,7 @@ def find_predictions(search: Search) -> dict[Tag, str]:
         tagged.setdefault(search.tag(column), []).append(column)
     for alike in tagged.values():
         if len(alike) > 1 and not search.are_recodings(alike):
-            raise search.question(f"{listed(alike)} could each be the predicted label. {CHOOSE_PREDICTION}.")
+            raise search.question(f"{listed(alike)} could each be the predicted label. Choose {THE_PREDICTION}.")
     return {tag: alike[0] for tag, alike in tagged.items()}
 
 
@@ -128,6 +128,6 @@ def unnamed_predictions(search: Search, scores: list[str]) -> list[str]:
         search.say(
             "warning" if len(alike) > 1 else "info",
             f"Took {listed(alike)} for predicted labels.",
-            f"If not: {CHOOSE_PREDICTION}.",
+            f"If not, choose {THE_PREDICTION}.",
         )
     return alike

@@ -102,6 +102,8 @@ class Search:
 
     def is_generic(self, column: str) -> bool:
         """Whether its classes are so common (0 and 1, yes and no) that sharing them proves nothing."""
+        if self.is_block(column):
+            return True
         labels = self.values.sample_labels(column)
         return labels.are_indices or all(polarity(name) is not None for name in labels.names)
 

@@ -4,16 +4,16 @@ import numpy as np
 
 from errdash.reading.checks import listed, quoted
 from errdash.reading.class_names import ClassFinder
-from errdash.reading.detection.agreement import is_decided_by, kappa
+from errdash.reading.detection.agreement import is_decided_by, kappa, output_numbers
 from errdash.reading.detection.predicted import label_that_is_predicted, named_predictions
 from errdash.reading.detection.search import SAME_CLASSES, Search
 from errdash.reading.measures import auc, is_zero_or_one
 from errdash.reading.names import suggests_outcome, words
-from errdash.reading.roles import CHOOSE_PREDICTION, CHOOSE_TRUTH
+from errdash.reading.roles import THE_PREDICTION, THE_TRUTH
 
-_IF_NOT = f"If not: {CHOOSE_TRUTH}."
-# How strongly a name claims to be the truth: y_true, label, actual_species, anything else.
-_SURE, _PLAIN, _HINTED, _SILENT = 3, 2, 1, 0
+_IF_NOT = f"If not, choose {THE_TRUTH}."
+# How strongly a name claims to be the truth: y_true, label, churn beside churn_prob, actual_species, anything else.
+_SURE, _PLAIN, _SUBJECT, _HINTED, _SILENT = 4, 3, 2, 1, 0
 _FEW_ROWS = 30  # too few to expect that a model agrees with its truth
 
 
@@ -28,22 +28,21 @@ def find_truth(search: Search) -> None:
     if not predictions and (predicted := label_that_is_predicted(search, candidates)):
         search.assign(pred=predicted)
         finding = f"Took {quoted(predicted)} for the predicted label: it goes with the scores."
-        search.say("info", finding, f"If not: {CHOOSE_PREDICTION}.")
+        search.say("info", finding, f"If not, choose {THE_PREDICTION}.")
         candidates.remove(predicted)
         predictions = [predicted]
 
     claims = _claims(search, free, predictions)
     plain = [column for column in candidates if claims[column] >= _PLAIN]
-    fitting = [
-        column
-        for column in candidates
-        if search.is_block(column) or any(search.overlap(column, other) >= SAME_CLASSES for other in predictions)
-    ] or _naming_scores(search, candidates)
+    fitting = _fitting(search, candidates, predictions, plain)
+    named = [column for column in fitting if claims[column]] or [c for c in plain if claims[c] == _SURE]
+    # A feature such as real_estate has a hint in its name and the classes 0 and 1, just as the truth may.
+    is_mere_hint = all(claims[c] == _HINTED and search.is_generic(c) for c in named) and len(fitting) > len(named)
     if all(search.name(column).rest for column in plain) and (one_hot := _one_hot_columns(search, candidates)):
         search.assign(one_hot=one_hot)
-    elif named := [c for c in candidates if claims[c] == _SURE or (claims[c] and c in fitting)]:
-        _take_by_name(search, [c for c in named if c in fitting] or named, claims)
-    elif plain and all(search.is_block(column) or search.is_generic(column) for column in fitting):
+    elif named and not is_mere_hint:
+        _take_by_name(search, named, claims)
+    elif plain and all(search.is_generic(column) for column in fitting):
         _take_by_name(search, plain, claims)
     elif measured := _named_measurements(search, free, claims):
         search.assign(truth=measured)  # reading it as labels then explains why regression is refused
@@ -53,6 +52,19 @@ def find_truth(search: Search) -> None:
         _take_by_name(search, hinted, claims)
     else:
         _take_last_resort(search, free, candidates)
+
+
+def _fitting(search: Search, candidates: list[str], predictions: list[str], plain: list[str]) -> list[str]:
+    """The candidates with the model's classes: those it predicts, those its scores are named for, or as many."""
+    vectors = list(filter(search.is_block, candidates))
+    labels = [column for column in candidates if column not in vectors]
+    fitting = [c for c in labels if any(search.overlap(c, other) >= SAME_CLASSES for other in predictions)]
+    fitting = fitting or _naming_scores(search, labels)
+    scores = output_numbers(search)
+    if not fitting and not predictions and scores and search.values.sample(scores[0]) is not None:
+        width = max(search.values.sample_matrix(scores).shape[-1], 2)
+        fitting = [c for c in plain if c in labels and len(search.values.sample_labels(c).names) == width]
+    return fitting or ([] if set(plain) - set(vectors) else vectors)
 
 
 def _is_true_output(search: Search, column: str) -> bool:
@@ -71,8 +83,8 @@ def _claims(search: Search, columns: list[str], predictions: list[str]) -> dict[
 
     def claim(column: str) -> int:
         name = search.name(column)
-        if name.rest and name.rest in subjects:  # Churn beside prediction(Churn)
-            return _SURE if "truth" in name.kinds else _HINTED
+        if name.rest and name.rest in subjects:
+            return _SURE if "truth" in name.kinds else _SUBJECT
         if not name.kinds & {"truth", "label"} or (name.rest and suggests_outcome(column)):
             return _SILENT
         return _HINTED if name.rest else _SURE if "truth" in name.kinds else _PLAIN
@@ -84,17 +96,20 @@ def _take_by_name(search: Search, columns: list[str], claims: dict[str, int]) ->
     best = [column for column in columns if claims[column] == max(claims[column] for column in columns)]
     best = [column for column in best if not search.is_block(column)] or best
     if len(best) > 1 and (search.is_block(best[0]) or not search.are_recodings(best)):
-        raise search.question(f"{listed(best)} could each be the true label. {CHOOSE_TRUTH}.")
+        raise search.question(f"{listed(best)} could each be the true label. Choose {THE_TRUTH}.")
     # Of label and label_name, the one that the scores are named after; else the indices, which fix their order.
     column = (_naming_scores(search, best) or sorted(best, key=lambda c: not search.is_number(c)))[0]
     search.assign(truth=column)
-    rivals = [c for c in columns if c not in best and claims[c] >= _PLAIN and not search.is_block(c)]
-    if claims[column] == _HINTED:
-        search.say("info", f"Took {quoted(column)} for the truth, by its name.", _IF_NOT)
-    elif rivals and named_predictions(search) and not search.is_block(column):
+    rivals = [c for c in claims if c != column and claims[c] >= _PLAIN and search.is_label(c)]
+    # A weaker name is no rival where it may yet turn out to be the prediction.
+    rivals = [c for c in rivals if claims[c] > claims[column] or (c in columns and named_predictions(search))]
+    if not search.is_block(column):
         rivals = [rival for rival in rivals if not search.are_recodings([column, rival])]
-        if rivals:
-            search.say("warning", f"Took {quoted(column)} for the truth, not {listed(rivals)}.", _IF_NOT)
+    if rivals:
+        search.say("warning", f"Took {quoted(column)} for the truth, not {listed(rivals)}.", _IF_NOT)
+    elif claims[column] < _PLAIN:
+        is_doubtful = claims[column] == _HINTED and search.is_generic(column)
+        search.say("warning" if is_doubtful else "info", f"Took {quoted(column)} for the truth, by its name.", _IF_NOT)
 
 
 def _take_by_values(search: Search, columns: list[str], predictions: list[str]) -> None:
@@ -113,7 +128,7 @@ def _take_by_values(search: Search, columns: list[str], predictions: list[str]) 
         verb = "could each be" if len(columns) > 1 else "may be"
         raise search.question(
             f"{listed(columns)} {verb} the true label, or just a feature. "
-            f"{CHOOSE_TRUTH}, or add a file that holds it (--truth-file FILE)."
+            f"Choose {THE_TRUTH}, or add a file that holds it (--truth-file FILE)."
         )
     search.assign(truth=likely[0])
     finding = f"Took {quoted(likely[0])} for the truth: it holds the classes that the model predicts."
@@ -180,7 +195,7 @@ def _take_last_resort(search: Search, free: list[str], candidates: list[str]) ->
     labels = [column for column in candidates if not search.is_block(column)]
     for column in free:
         if "truth" in search.name(column).kinds and not search.is_block(column) and sheet.frame[column].isna().all():
-            raise search.question(f"{quoted(column)} is empty. Fill in the true labels. Or: {CHOOSE_TRUTH}.")
+            raise search.question(f"{quoted(column)} is empty. Fill in the true labels, or choose {THE_TRUTH}.")
     fitting = [column for column in labels if len(search.values.sample_labels(column).names) == 2] or labels
     if len(fitting) == 1 and scores and _could_be_scored_by(search, fitting[0], scores):
         search.assign(truth=fitting[0])
@@ -193,18 +208,18 @@ def _take_last_resort(search: Search, free: list[str], candidates: list[str]) ->
         if len(decided) != 1:
             raise search.question(
                 f"With no header, it is not clear whether {quoted(truth)} or {quoted(pred)} holds the true labels. "
-                f"{CHOOSE_TRUTH}, or add a header such as y_true,y_pred."
+                f"Choose {THE_TRUTH}, or add a header such as y_true,y_pred."
             )
         finding = (
             f"Took {quoted(truth)} for the truth, and {quoted(pred)}, which follows the scores, for the prediction."
         )
         search.say("warning", finding, _IF_NOT)
     elif search.from_truth_file:
-        raise search.question(f"It is not clear which of {listed(free, 20)} holds the true labels. {CHOOSE_TRUTH}.")
+        raise search.question(f"It is not clear which of {listed(free, 20)} holds the true labels. Choose {THE_TRUTH}.")
     else:
         raise search.question(
             f"Found no column with the true labels among {listed(sheet.columns, 20)}. "
-            f"{CHOOSE_TRUTH}, or add a file that holds them (--truth-file FILE)."
+            f"Choose {THE_TRUTH}, or add a file that holds them (--truth-file FILE)."
         )
 
 

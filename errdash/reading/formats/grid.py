@@ -68,7 +68,7 @@ def find_header(head: Sequence[Row]) -> Header:
     if best is None and not numeric and _is_unlike_the_rest(rows[full], every):
         best = full
     start = full if best is None else best
-    above = [row for at, row in rows.items() if at < start]
+    above = [row for at, row in rows.items() if at < start and not row[0].startswith("sep=")]
     checks = []
     if above:
         finding = f"Skipped {counted(len(above), 'line')} above the table, from {quoted(' '.join(above[0]))}."
