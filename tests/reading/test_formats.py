@@ -8,6 +8,7 @@ import json
 import lzma
 import tarfile
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
 import numpy as np
@@ -192,6 +193,13 @@ def test_an_upload_describes_itself():
 @pytest.mark.parametrize("text", ["/etc/hostname", "file:///etc/hostname", "data.csv"])
 def test_pasted_text_is_never_a_path(text):
     assert load_text(f"{text}\n{text}").preview().iloc[0, 0] == text
+
+
+def test_one_upload_serves_many_threads():
+    upload = load_bytes(as_csv(random_table(1)[0]), "run.csv")
+    with ThreadPoolExecutor(4) as pool:
+        readings = list(pool.map(interpret, [upload] * 12))
+    assert len({(reading.roles, reading.models[0].truth.tobytes()) for reading in readings}) == 1
 
 
 def test_a_frame_may_change_after_loading():

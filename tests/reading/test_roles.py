@@ -64,6 +64,10 @@ def test_labels(rows, classes, right):
     assert (read.truth == read.predicted).sum() == right
 
 
+def test_labels_that_look_like_a_header_are_data():
+    assert len(model("species,pred / file,file / key,file / bee,bee", truth="species")) == 3
+
+
 def test_merged_and_unshared_labels_are_pointed_out():
     assert says(model("y,pred / Cat,cat / dog,dog"), 'Merged labels written differently: "Cat", "cat"')
     assert says(model("y,pred / 1,0 / 2,1 / 3,2"), 'never holds the predicted "0", and "3" is never predicted')

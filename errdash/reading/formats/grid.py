@@ -58,7 +58,7 @@ def find_header(head: Sequence[Row]) -> Header:
 
     best, best_evidence, plain_rows = None, (0, 0), 0
     for at in wide[:40]:
-        evidence = _header_evidence(rows[at], numeric, seen, body_columns, every.count(rows[at]) > 1)
+        evidence = _header_evidence(rows[at], numeric, seen, body_columns)
         if evidence and (evidence, _filled(rows[at])) > best_evidence:
             best, best_evidence = at, (evidence, _filled(rows[at]))
         plain_rows = plain_rows + 1 if not evidence and _filled(rows[at]) >= usual else 0
@@ -98,17 +98,14 @@ def _mostly_numbers(cells: Iterable[str]) -> bool:
     return sum(is_number(cell) or cell[0] == "[" for cell in filled) * 2 > len(filled)
 
 
-def _header_evidence(
-    row: Row, numeric: set[int], seen: list[Counter[str]], body: list[tuple[str, ...]], repeated: bool
-) -> int:
+def _header_evidence(row: Row, numeric: set[int], seen: list[Counter[str]], body: list[tuple[str, ...]]) -> int:
     """Words above numbers, names of roles, and 0, 1, 2 above fractions."""
-    evidence = 0
+    evidence, in_row = 0, Counter(row)
     for at, cell in enumerate(row):
         if not is_missing(cell) and not is_number(cell) and seen[at][cell] == 1 and cell[0] != "[":
-            named = parse_name(cell).is_plain_role or suggests_id(cell)
-            # A row of labels such as real,real repeats; so does the header of files joined end to end.
-            is_data = repeated and not numeric and len(set(row)) < 2
-            evidence += (at in numeric) + (named and not is_data and cell.casefold() != "true")
+            # Labels can be role names too, but then they repeat, as in real,real.
+            named = (parse_name(cell).is_plain_role or suggests_id(cell)) and in_row[cell] == 1
+            evidence += (at in numeric) + (named and cell.casefold() != "true")
     return evidence + _counts_columns(row, body)
 
 
