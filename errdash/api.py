@@ -132,7 +132,9 @@ def _as_list(value: Any) -> list[Any]:
 def _columns(wanted: Any, known: Sequence[str]) -> tuple[str, ...]:
     """Names from a list or from "a,b", where a comma may also be part of a name."""
     texts = map(str, _as_list(wanted))
-    return tuple(name for text in texts for name in ([text] if text in known else map(str.strip, text.split(","))) if name)
+    return tuple(
+        name for text in texts for name in ([text] if text in known else map(str.strip, text.split(","))) if name
+    )
 
 
 def _feature_sets(learn: Any) -> dict[str, Any]:

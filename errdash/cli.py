@@ -45,7 +45,10 @@ _READING = {
 }
 _REPORT_GROUPS = {
     "what to judge": {
-        "--positive": ("default: 1, true, yes or positive; else the scored class; else the rarest", {"metavar": "LABEL"}),
+        "--positive": (
+            "default: 1, true, yes or positive; else the scored class; else the rarest",
+            {"metavar": "LABEL"},
+        ),
         "--variant": ("the scoring variant (default: confidence)", {"metavar": "KEY"}),
         "--bins": ("calibration bins (default: 15)", {"type": int, "metavar": "N"}),
         "--where": ('only these rows, such as "age > 60"; repeatable', {"action": "append", "metavar": "CONDITION"}),
@@ -73,7 +76,10 @@ _REPORT_GROUPS = {
         "--model": ("the model that the HTML report is about (default: the first)", {"metavar": "NAME"}),
         "--title": ("of the HTML report", {"metavar": "TEXT"}),
         "--note": ("shown under the title", {"metavar": "TEXT", "default": ""}),
-        "--sections": ("of classification, errors, rejection, calibration, failures, comparison, rows", {"metavar": "A,B,..."}),
+        "--sections": (
+            "of classification, errors, rejection, calibration, failures, comparison, rows",
+            {"metavar": "A,B,..."},
+        ),
         "--recalibrated-output": ("write the recalibrated predictions", {"metavar": "FILE.csv", "type": Path}),
     },
 }

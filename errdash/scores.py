@@ -75,6 +75,12 @@ def by_blocks(predictions: Predictions, compute: Callable[[slice], Array], width
     return out
 
 
+def either_side(predictions: Predictions, values: Array, code: int) -> Array:
+    """With two classes: each value where `code` is predicted, and one minus it elsewhere."""
+    codes = predicted(predictions)
+    return by_blocks(predictions, lambda at: np.where(codes[at] == code, values[at], complement(values[at])))
+
+
 def logit_block(predictions: Predictions, block: slice | Array) -> Array:
     if predictions.logits is not None:
         return predictions.logits[block].astype(float)
@@ -90,12 +96,8 @@ def probability_block(predictions: Predictions, block: slice | Array) -> Array:
         return predictions.probabilities[block].astype(float)
     if in_log_space(predictions):
         return np.exp(log_softmax(logit_block(predictions, block)))
-    if predictions.confidence is not None:
-        own = predictions.confidence[block]
-        return _two_columns(own, complement(own), predicted(predictions)[block] == 1)
-    assert predictions.lone_score is not None
-    own = predictions.lone_score.values[block]
-    return _two_columns(own, complement(own), predictions.lone_score.class_code == 1)
+    own, owner = _two_sided(predictions, block)
+    return _two_columns(own, complement(own), owner == 1)
 
 
 def log_softmax(logits: Array) -> Array:
@@ -129,15 +131,14 @@ def class_score(predictions: Predictions, code: int) -> Score:
     return Score(_stated_probability(predictions, code), Scale(name, is_probability=True))
 
 
-def class_probability(predictions: Predictions, code: int) -> Array:
-    """P(class) for calibration, with rounding outside [0, 1] clipped."""
+def class_probability(predictions: Predictions, code: int, score: Callable[[], Score]) -> Array:
+    """P(class) for calibration, with rounding outside [0, 1] clipped. `score` gives the class score."""
     lone = predictions.lone_score
     if not has_class_score(predictions, code) or (lone is not None and lone.kind == "raw"):
         raise Unavailable(f"This needs a probability for the positive label; {_why_no_probability(predictions)}.")
     if in_log_space(predictions):
-        values = class_score(predictions, code).values
-        return expit(values)
-    return unit_interval(_stated_probability(predictions, code))
+        return expit(score().values)
+    return unit_interval(score().values if lone is None or lone.class_code == code else complement(lone.values))
 
 
 def confidence(predictions: Predictions) -> Array:
@@ -150,15 +151,16 @@ def confidence(predictions: Predictions) -> Array:
     if predictions.probabilities is not None:
         return pick(predictions.probabilities, codes).astype(float, copy=False)
     if lone is not None and lone.kind == "probability":
-        return np.where(codes == lone.class_code, lone.values, complement(lone.values))
+        return either_side(predictions, lone.values, lone.class_code)
     return by_blocks(predictions, lambda block: pick(probability_block(predictions, block), codes[block]))
 
 
-def brier_losses(predictions: Predictions, code: int) -> Array:
-    """With two classes (P(c) - y)²; with more, the sum of that over the classes."""
+def brier_losses(predictions: Predictions, code: int, probability: Callable[[], Array]) -> Array:
+    """With two classes (P(c) - y)², where `probability` gives P(c); with more, the sum of that over the classes."""
     _require_distribution(predictions)
     if len(predictions.classes) == 2:
-        return np.square(class_probability(predictions, code) - (predictions.truth == code))
+        stated = probability()
+        return by_blocks(predictions, lambda block: np.square(stated[block] - (predictions.truth[block] == code)))
 
     def losses(block: slice) -> Array:
         gaps = probability_block(predictions, block).clip(0, 1)
@@ -176,7 +178,7 @@ def log_losses(predictions: Predictions) -> Array:
         if in_log_space(predictions):
             logs = pick(log_softmax(logit_block(predictions, block)), truth)
             return -np.where(np.isfinite(logs), logs, np.log(SMALLEST_PROBABILITY))
-        return -np.log(pick(probability_block(predictions, block), truth).clip(SMALLEST_PROBABILITY, 1))
+        return -np.log(_probability_of(predictions, block, truth).clip(SMALLEST_PROBABILITY, 1))
 
     return by_blocks(predictions, losses)
 
@@ -185,10 +187,24 @@ def _stated_probability(predictions: Predictions, code: int) -> Array:
     if predictions.probabilities is not None:
         return np.ascontiguousarray(predictions.probabilities[:, code], dtype=float)
     if predictions.confidence is not None:
-        return np.where(predicted(predictions) == code, predictions.confidence, complement(predictions.confidence))
-    lone = predictions.lone_score
-    assert lone is not None
-    return lone.values if lone.class_code == code else complement(lone.values)
+        return either_side(predictions, predictions.confidence, code)
+    assert predictions.lone_score is not None
+    return predictions.lone_score.values
+
+
+def _probability_of(predictions: Predictions, block: slice, codes: Array) -> Array:
+    if predictions.probabilities is not None:
+        return pick(predictions.probabilities[block], codes).astype(float)
+    own, owner = _two_sided(predictions, block)
+    return np.where(codes == owner, own, 1 - own)
+
+
+def _two_sided(predictions: Predictions, block: slice | Array) -> tuple[Array, Array | int]:
+    """With two classes and one column: its probabilities, and the class that each is for."""
+    if predictions.confidence is not None:
+        return predictions.confidence[block], predicted(predictions)[block]
+    assert predictions.lone_score is not None
+    return predictions.lone_score.values[block], predictions.lone_score.class_code
 
 
 def _log_odds(logits: Array, code: int) -> Array:

@@ -32,7 +32,8 @@ def _negated(name: str) -> Scale:
 
 def _one_minus(name: str, values: Array) -> Score:
     """Shown as the familiar quantity, unless subtracting from 1 would merge the surest rows."""
-    if np.min(values, where=values > 0, initial=1) < 1e-13 and not np.array_equal(1 - (1 - values), values):
+    tiny = values[values < 1e-13]
+    if not np.array_equal(1 - (1 - tiny), tiny):
         return Score(values, Scale(f"1 − {name}", is_probability=True))
     return Score(values, Scale(name, complement, complement, reversed=True, is_probability=True))
 
@@ -68,7 +69,7 @@ def _confidence(predictions: Predictions) -> Score:
     if scores.in_log_space(predictions):
         doubt = scores.by_blocks(predictions, from_logits)
     elif lone is not None:  # a tiny probability is already the doubt, and keeps its digits
-        doubt = np.where(codes == lone.class_code, complement(lone.values), lone.values)
+        doubt = scores.either_side(predictions, lone.values, 1 - lone.class_code)
     else:
         doubt = complement(scores.confidence(predictions))
     return _one_minus("confidence", doubt)
@@ -223,6 +224,10 @@ def ranks_alike(predictions: Predictions) -> bool:
         return False
     if predictions.confidence is not None:
         return bool(predictions.confidence.min() >= 0.5)
+    lone = predictions.lone_score
+    if lone is not None and lone.cut is not None:
+        odd = (lone.values > lone.cut) != (scores.predicted(predictions) == lone.class_code)
+        return bool((lone.values[odd] == lone.cut).all())
     for block in blocks(len(predictions)):
         first, second = scores.probability_block(predictions, block).T
         if np.where(scores.predicted(predictions)[block] == 1, first > second, second > first).any():

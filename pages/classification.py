@@ -1,3 +1,5 @@
+import streamlit as st
+
 from errdash.content import classification
 from errdash.evaluation import classes, notes
 from errdash.ui import choices, rows, session, show, thresholds
@@ -7,7 +9,8 @@ show.title("Classification", "How well is the positive label found, and at which
 
 with show.section():
     if classes.has_score(view):
-        thresholds.decision_rule(view)
+        with st.container():
+            thresholds.decision_rule(view)
         show.explorer(classification.explorer(view), "decision", "threshold", choices.CLASS_KEYS)
         show.aside(f"{classification.choice_sentence(view)} Drag the slider, click a curve or type a value to move it.")
     else:
@@ -18,7 +21,10 @@ with show.section():
         show.notice(note)
 
 with show.section():
-    show.heading("Whatever the threshold")
+    show.heading("The model as a whole, whatever the threshold")
     show.tiles(classification.summary_tiles(view))
-    show.charts([classification.confusion_chart(view)], "confusion", on_pick=rows.cell_opener(view))
-    show.table(classification.class_table(view), "per-class")
+    picture, numbers = st.columns(2, gap="medium")
+    with picture:
+        show.charts([classification.confusion_chart(view)], "confusion", on_pick=rows.cell_opener(view))
+    with numbers:
+        show.table(classification.class_table(view), "per-class")

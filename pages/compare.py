@@ -14,7 +14,10 @@ show.title("Compare", "Is one model really better than another?")
 if left_out := [quoted(model.name) for model in evaluation.study.models if model.name not in views]:
     show.notice(f"Left out, since the filter finds no rows in them: {', '.join(left_out)}.", "warning")
 if len(views) < 2:
-    show.lead("A comparison needs a second model.", "Files that cover the same rows are paired, which makes the tests sharper.")
+    show.lead(
+        "A comparison needs a second model.",
+        "Files that cover the same rows are paired, which makes the tests sharper.",
+    )
     loading.drop_zone("Add another model's predictions", then_open="compare")
     st.stop()
 
@@ -39,5 +42,7 @@ with show.section("Comparing…"):
         with st.container(horizontal=True, vertical_alignment="center"):
             fixed = choices.segments("changed", "Rows", {"fixed": "Fixed rows", "broken": "Broken rows"}) == "fixed"
             which = (one.baseline.model, one.model.model, one.model.chosen, fixed)
-            show.download("Download rows", "changed-csv", "changed rows", partial(comparison.changed_frame, *which, None))
+            show.download(
+                "Download rows", "changed-csv", "changed rows", partial(comparison.changed_frame, *which, None)
+            )
         show.rows(comparison.first_changed(*which, rows.most_rows(one.model)), "changed-rows")

@@ -10,7 +10,9 @@ with st.container(horizontal=True, vertical_alignment="center", key="overview-he
     show.title("Overview", "How good is it?")
     # Without a class score, the curves of the error question have more to show.
     default = "class" if classes.has_score(view) or view.chosen is None else "errors"
-    question = choices.segments("curves", "ROC and PR", {"class": "Finding the label", "errors": "Catching errors"}, default)
+    question = choices.segments(
+        "curves", "ROC and PR", {"class": "Finding the label", "errors": "Catching errors"}, default
+    )
 
 with show.section():
     show.lead(overview.headline(view), *overview.sentences(view))

@@ -9,7 +9,9 @@ show.title("Report", "What do I send?")
 settings, preview = st.columns([2, 3], gap="large")
 
 with settings:
-    title = st.text_input("Title", placeholder=page.default_title(evaluation), key="report-title", persist_state="session")
+    title = st.text_input(
+        "Title", placeholder=page.default_title(evaluation), key="report-title", persist_state="session"
+    )
     note = st.text_area("Note", placeholder="Shown under the title", key="report-note", persist_state="session")
     with st.container(gap="xsmall"):
         show.aside("Sections after the summary. Only the last holds rows of your data.")
@@ -43,5 +45,6 @@ with settings:
 with preview, st.container(border=True), show.section("Writing the summary…"):
     show.lead(title or page.default_title(evaluation), note)
     for answer in summary.everything(evaluation):
-        show.heading(answer.question)
-        show.lead("", *answer.sentences)
+        with st.container(gap="xxsmall"):
+            show.heading(answer.question)
+            show.lead("", *answer.sentences)

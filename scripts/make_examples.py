@@ -24,7 +24,9 @@ FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 
 
 def write(name: str, model: Any, features: Any, truth: Any, side: pd.DataFrame, logits: bool = False) -> None:
-    outputs = cross_val_predict(model, features, truth, cv=FOLDS, method="decision_function" if logits else "predict_proba")
+    outputs = cross_val_predict(
+        model, features, truth, cv=FOLDS, method="decision_function" if logits else "predict_proba"
+    )
     classes = np.unique(truth)
     table = pd.DataFrame({"id": [f"r{row:04}" for row in range(1, len(truth) + 1)], "y_true": truth})
     table["y_pred"] = classes[outputs.argmax(axis=1)]
@@ -37,7 +39,9 @@ def tumours() -> None:
     data = load_breast_cancer(as_frame=True)
     truth = data.target_names[data.target]
     features = data.data.filter(regex="(mean|worst) (texture|smoothness|symmetry|compactness|fractal)")
-    side = data.data[["mean radius", "mean concavity", "area error"]].set_axis(["radius", "concavity", "area_spread"], axis=1)
+    side = data.data[["mean radius", "mean concavity", "area error"]].set_axis(
+        ["radius", "concavity", "area_spread"], axis=1
+    )
     write("tumours-bayes", GaussianNB(), features, truth, side)
     write("tumours-logistic", make_pipeline(StandardScaler(), LogisticRegression()), features, truth, side)
 

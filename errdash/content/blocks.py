@@ -2,21 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
-import plotly.graph_objects as go
 
 from errdash import wording
 from errdash.evaluation import results
 from errdash.evaluation.catalog import Metric
 from errdash.evaluation.settings import View
+from errdash.figures.style import Figure
 from errdash.metrics.estimate import Estimate
 from errdash.problems import Unavailable
 
 Show = Callable[[Any], str]
 
-POINTS_A_CHART = 3000  # shared among the lines of an overlay
+POINTS_A_CHART = 2400  # shared among the lines of an overlay
 
 
 def points_each(lines: int, budget: int = POINTS_A_CHART) -> int:
@@ -40,7 +40,8 @@ def whole(amount: float) -> str:
 
 
 def signed(show: Show) -> Show:
-    return lambda value: ("+" if value is not None and value > 0 else "") + show(value)
+    """For differences. One of two percentages is in points."""
+    return lambda value: ("+" if value is not None and value > 0 else "") + show(value).replace("%", " pts")
 
 
 @dataclass(frozen=True)
@@ -120,14 +121,14 @@ class Chart:
 
     key: str
     title: str
-    figure: go.Figure | None
+    figure: Figure | None
     caption: str = ""
     height: int = 300
     # What a click selects: one entry for each bar, or rows of entries for a matrix.
     targets: Sequence[Any] = field(default=())
 
 
-def chart_or_reason(key: str, title: str, draw: Callable[[], tuple[go.Figure, str]], height: int = 300) -> Chart:
+def chart_or_reason(key: str, title: str, draw: Callable[[], tuple[Figure, str]], height: int = 300) -> Chart:
     try:
         return Chart(key, title, *draw(), height)
     except Unavailable as gap:
@@ -143,6 +144,7 @@ class Stop:
     values: list[str]
     details: list[str]
     marks: list[tuple[float | None, float | None]]  # one for each chart; without y, a vertical line
+    nbytes: ClassVar[int] = 2000  # roughly, to spare the cache from measuring every text
 
 
 @dataclass(frozen=True, eq=False)

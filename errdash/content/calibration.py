@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import plotly.graph_objects as go
-
 from errdash.content.blocks import Chart, Column, Table, Tile, chart_or_reason, interval, metric_tile, signed
 from errdash.evaluation import calibration, recalibration
 from errdash.evaluation.calibration import Binning
 from errdash.evaluation.catalog import METRICS
 from errdash.evaluation.settings import View
 from errdash.figures.reliability import reliability
-from errdash.figures.style import literal
+from errdash.figures.style import Figure, literal
 from errdash.metrics.significance import LEVEL
 from errdash.wording import number, p_value, percent, points, quoted
 
@@ -22,7 +20,10 @@ def _code(view: View, for_positive: bool) -> int | None:
 
 def sentence(view: View, for_positive: bool = False) -> str:
     code, count = _code(view, for_positive), view.settings.bins
-    bins, verdict = calibration.bins(view.model, code, "equal width", count), calibration.verdict(view.model, code, count)
+    bins, verdict = (
+        calibration.bins(view.model, code, "equal width", count),
+        calibration.verdict(view.model, code, count),
+    )
     subject = f"The probability of {quoted(view.label)}" if for_positive else "The model's confidence"
     if verdict == "calibrated":
         return f"{subject} matches what happens, as far as these rows can tell."
@@ -55,13 +56,13 @@ def _titles(view: View, for_positive: bool) -> tuple[str, str]:
 
 
 def chart(view: View, for_positive: bool = False, binning: Binning = "equal width", large: bool = False) -> Chart:
-    def draw() -> tuple[go.Figure, str]:
+    def draw() -> tuple[Figure, str]:
         code, count = _code(view, for_positive), view.settings.bins
         series = [(view.model.name, view.model.position, calibration.bins(view.model, code, binning, count))]
         ece, floor = calibration.ece(view.model, code, count), calibration.ece_if_calibrated(view.model, code, count)
         caption = f"ECE {number(ece.value)}; a calibrated model would score about {number(floor.value)}."
         if large:
-            caption += " Points below the diagonal promise more than they deliver."
+            caption += " Below the diagonal, the model promises more than it delivers. The band is a 95% interval."
         return reliability(series, *_titles(view, for_positive), with_counts=large), caption
 
     title = f"Calibration: {quoted(view.label)}" if for_positive else "Calibration: top label"
@@ -69,12 +70,14 @@ def chart(view: View, for_positive: bool = False, binning: Binning = "equal widt
 
 
 def overlay_chart(views: Sequence[View]) -> Chart:
-    def draw() -> tuple[go.Figure, str]:
+    def draw() -> tuple[Figure, str]:
         series = [
             (view.model.name, view.model.position, calibration.bins(view.model, None, "equal count", 10))
             for view in views
         ]
-        return reliability(series, *_titles(views[0], False)), "Each point is a tenth of the rows. The diagonal is best."
+        return reliability(
+            series, *_titles(views[0], False)
+        ), "Each point is a tenth of the rows. The diagonal is best."
 
     return chart_or_reason("reliability", "Calibration: top label", draw)
 
@@ -96,7 +99,9 @@ def split_table(view: View, for_positive: bool = False) -> Table:
 def repair_sentence(view: View) -> str:
     before, *methods = recalibration.outcomes(view.model, view.settings.bins)
     fitted = f"The fitted temperature is {recalibration.repairs(view.model).temperature:.4g}."
-    helpful = [one for one in methods if one.change and one.change.p < LEVEL / 2 and (one.change.estimate.value or 0) < 0]
+    helpful = [
+        one for one in methods if one.change and one.change.p < LEVEL / 2 and (one.change.estimate.value or 0) < 0
+    ]
     if not helpful:
         return f"Neither method clearly improves the Brier score on rows that it was not fitted on. {fitted}"
     best = min(helpful, key=lambda one: one.brier.value or 0)
@@ -111,7 +116,9 @@ def repair_table(view: View) -> Table:
     columns = [
         Column("Confidence", [one.method for one in found]),
         Column("ECE", [one.bins.ece for one in found], number, METRICS["ece"].help),
-        Column("Brier score", [one.brier for one in found], number, "Of confidence against being right. Lower is better."),
+        Column(
+            "Brier score", [one.brier for one in found], number, "Of confidence against being right. Lower is better."
+        ),
         Column("Change", [one.change and one.change.estimate for one in found], signed(number), "In the Brier score."),
         Column("p", [one.change and one.change.p for one in found], p_value, "Paired test of the change."),
     ]
@@ -121,6 +128,8 @@ def repair_table(view: View) -> Table:
 
 def repair_chart(view: View) -> Chart:
     found = recalibration.outcomes(view.model, view.settings.bins)
-    series = [(one.method, view.model.position + at, one.bins) for at, one in enumerate(found)]
+    series = [(one.method, view.model.position + at, one.tenths) for at, one in enumerate(found)]
     figure = reliability(series, *_titles(view, False))
-    return Chart("repair", "Before and after recalibration", figure, "Larger points hold more rows.")
+    return Chart(
+        "repair", "Before and after recalibration", figure, "Each point is a tenth of the rows. The diagonal is best."
+    )

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
-import plotly.graph_objects as go
 
 from errdash.content.blocks import (
     Chart,
@@ -31,6 +30,7 @@ from errdash.figures import counts as count_figures
 from errdash.figures import curves as curve_figures
 from errdash.figures import style
 from errdash.figures.curves import Line
+from errdash.figures.style import Figure
 from errdash.metrics import curves
 from errdash.metrics.counts import Confusion
 from errdash.metrics.estimate import Estimate
@@ -69,7 +69,7 @@ def finding_sentence(label: str, cells: Confusion) -> str:
         return f"No row is flagged as {quoted(label)}, so all {positives:,} such rows are missed."
     return (
         f"The model finds {percent(cells.recall.value)} of the {quoted(label)} rows, "
-        f"and {percent(cells.precision.value)} of the rows it flags truly are {quoted(label)}."
+        f"and {percent(cells.precision.value)} of the rows it flags are right."
     )
 
 
@@ -110,7 +110,7 @@ def _caption(views: Sequence[View], key: str, meaning: str) -> str:
 
 
 def roc_chart(views: Sequence[View]) -> Chart:
-    def draw() -> tuple[go.Figure, str]:
+    def draw() -> tuple[Figure, str]:
         figure = curve_figures.roc(_lines(views, classes.roc), "False positive rate", "Recall")
         return figure, _caption(views, "roc_auc", "Nearer the top left is better.")
 
@@ -118,7 +118,7 @@ def roc_chart(views: Sequence[View]) -> Chart:
 
 
 def precision_recall_chart(views: Sequence[View]) -> Chart:
-    def draw() -> tuple[go.Figure, str]:
+    def draw() -> tuple[Figure, str]:
         figure = curve_figures.precision_recall(_lines(views, classes.precision_recall), "Recall", "Precision")
         return figure, _caption(views, "average_precision", "Nearer the top right is better.")
 
@@ -126,7 +126,7 @@ def precision_recall_chart(views: Sequence[View]) -> Chart:
 
 
 def distribution_chart(view: View) -> Chart:
-    def draw() -> tuple[go.Figure, str]:
+    def draw() -> tuple[Figure, str]:
         name, found = classes.scale(view.model, view.positive).name, classes.distributions(view.model, view.positive)
         own = (view.label, style.colour(view.model.position), found.positives)
         figure = count_figures.histograms(found.edges, [("Other rows", style.NEUTRAL, found.others), own], name)
@@ -154,7 +154,7 @@ def _stops(model: Model, code: int) -> tuple[list[Stop], list[int]]:
     """From the lowest threshold up, with the rows that each flags."""
     found = classes.sweep(model, code)
     cuts = found.all.below(curves.spread_scores(found, STOPS)).tolist()
-    points = [classes.at_threshold(model, code, classes.threshold_for(model, code, cut)) for cut in cuts]
+    points = classes.at_cuts(model, code, cuts)
     distinct = {point.counts.tp + point.counts.fp: point for point in points if math.isfinite(point.threshold or 0)}
     return [_stop(model.predictions.classes[code], point) for point in distinct.values()], list(distinct)
 
@@ -208,7 +208,7 @@ def confusion_chart(view: View) -> Chart:
         return confused_pairs_chart(view)
     figure = count_figures.confusion_matrix(matrix.dense(), names, view.model.position)
     targets = [[[truth, given] for given in range(len(names))] for truth in range(len(names))]
-    height = max(260, 90 + 28 * len(names))
+    height = max(240, 90 + 36 * len(names))
     return Chart("matrix", "Confusion matrix", figure, commonest_mistake(view), height, targets)
 
 
@@ -235,7 +235,7 @@ def class_table(view: View) -> Table:
     matrix, names = classes.matrix(view.model), view.model.predictions.classes
     each = [matrix.one_against_rest(code) for code in range(len(names))]
     columns = [
-        Column("Class", ["Macro average", "Weighted average", *names]),
+        Column("Class", ["Macro avg", "Weighted avg", *names]),
         Column("Rows", [matrix.total, matrix.total, *matrix.support.tolist()], whole),
     ]
     for metric in RATES[:3]:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import pandas as pd
-import plotly.graph_objects as go
 
 from errdash import scores
 from errdash.content import calibration, classification
@@ -16,6 +15,7 @@ from errdash.evaluation.settings import View
 from errdash.figures import curves as figures
 from errdash.figures import style
 from errdash.figures.curves import Line
+from errdash.figures.style import Figure
 from errdash.metrics.estimate import Estimate
 from errdash.variants import Variant
 from errdash.wording import listed, p_value, percent, points, quoted
@@ -46,7 +46,9 @@ def other_metrics_sentence(one: Comparison) -> str:
         for verdict in ("better", "worse")
         if (names := [c.metric.label for c in one.contrasts if c.verdict == verdict])
     ]
-    return f"{quoted(one.model.model.name)} is {', and '.join(parts)}." if parts else "No metric shows a clear difference."
+    return (
+        f"{quoted(one.model.model.name)} is {', and '.join(parts)}." if parts else "No metric shows a clear difference."
+    )
 
 
 def models_table(views: Sequence[View]) -> Table:
@@ -88,7 +90,7 @@ def contrast_table(one: Comparison) -> Table:
 
 
 def _arc_chart(views: Sequence[View]) -> Chart:
-    def draw() -> tuple[go.Figure, str]:
+    def draw() -> tuple[Figure, str]:
         lines = [
             Line(
                 view.model.name,
@@ -98,7 +100,9 @@ def _arc_chart(views: Sequence[View]) -> Chart:
             )
             for view in views
         ]
-        return figures.accuracy_rejection(lines, None, band=False), "Higher is better at every review budget."
+        return figures.accuracy_rejection(
+            lines, None, band=False
+        ), "The higher curve is the better one at that review budget."
 
     return chart_or_reason("arc", "Accuracy as doubtful rows are rejected", draw)
 
@@ -106,12 +110,16 @@ def _arc_chart(views: Sequence[View]) -> Chart:
 def charts(views: Sequence[View]) -> list[Chart]:
     """Each overlays the models that can support it; where none can, the first says why."""
     views = views[:MOST_LINES]
-    ranked = [v for v in views if v.label == views[0].label and results.estimate(v, METRICS["roc_auc"]).value is not None]
+    ranked = [
+        v for v in views if v.label == views[0].label and results.estimate(v, METRICS["roc_auc"]).value is not None
+    ]
     return [
         classification.roc_chart(ranked or views[:1]),
         classification.precision_recall_chart(ranked or views[:1]),
         _arc_chart([view for view in views if view.chosen] or views[:1]),
-        calibration.overlay_chart([view for view in views if scores.has_confidence(view.model.predictions)] or views[:1]),
+        calibration.overlay_chart(
+            [view for view in views if scores.has_confidence(view.model.predictions)] or views[:1]
+        ),
     ]
 
 
@@ -120,11 +128,20 @@ def change_tiles(one: Comparison) -> list[Tile]:
     total = row_count(one.baseline.model)
     return [
         Tile("Fixed", f"{fixed:,}", f"{percent(fixed / total)} of rows", help="Wrong in the baseline, right here."),
-        Tile("Broken", f"{broken:,}", f"{percent(broken / total)} of rows", "", "Right in the baseline, wrong here.", True),
+        Tile(
+            "Broken",
+            f"{broken:,}",
+            f"{percent(broken / total)} of rows",
+            "",
+            "Right in the baseline, wrong here.",
+            True,
+        ),
     ]
 
 
-def changed_frame(baseline: Model, model: Model, variant: Variant | None, fixed: bool, most: int | None) -> pd.DataFrame:
+def changed_frame(
+    baseline: Model, model: Model, variant: Variant | None, fixed: bool, most: int | None
+) -> pd.DataFrame:
     """The rows that `model` fixes or breaks, with the baseline's answer beside its own."""
     index = rows.ordered(model, variant, comparison.changed_rows(baseline, model)[0 if fixed else 1], most)
     frame = rows.frame(model, variant, index)

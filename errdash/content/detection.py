@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import plotly.graph_objects as go
-
 from errdash.content.blocks import Chart, Column, Table, chart_or_reason, points_each, signed, with_interval
 from errdash.evaluation import errors
 from errdash.evaluation.catalog import ERROR_AREAS, HEADLINE, METRICS, Metric
@@ -13,10 +11,11 @@ from errdash.evaluation.settings import View
 from errdash.figures import curves as figures
 from errdash.figures import style
 from errdash.figures.curves import Line
-from errdash.variants import Variant
+from errdash.figures.style import Figure
+from errdash.variants import BUILT_IN, Variant
 from errdash.wording import listed, number, p_value, percent, quoted
 
-MOST_LINES = 8
+MOST_LINES = 10
 
 
 def position(view: View, variant: Variant) -> int:
@@ -39,8 +38,11 @@ def lines(view: View, variants: Sequence[Variant], curve_of: Callable[[Model, Va
 
 
 def overlaid(view: View) -> list[Variant]:
-    """The chosen variant and the first few others."""
-    return [view.variant, *(variant for variant in view.model.variants if variant != view.variant)][:MOST_LINES]
+    """The chosen variant, the baseline, and as many others as stay readable; the user's own come first."""
+    variants = view.model.variants
+    own = [variant for variant in variants if variant not in BUILT_IN]
+    shown = list(dict.fromkeys([view.variant, variants[0], *own, *variants]))[:MOST_LINES]
+    return [variant for variant in variants if variant in shown]
 
 
 def _caption(view: View, key: str) -> str:
@@ -49,15 +51,16 @@ def _caption(view: View, key: str) -> str:
 
 
 def arc_chart(view: View, overlay: bool = False) -> Chart:
-    def draw() -> tuple[go.Figure, str]:
+    def draw() -> tuple[Figure, str]:
         drawn = lines(view, overlaid(view) if overlay else [view.variant], errors.risk)
-        return figures.accuracy_rejection(drawn, drawn[-1], band=len(drawn) == 1), _caption(view, HEADLINE.key)
+        figure = figures.accuracy_rejection(drawn, drawn[-1], band=len(drawn) == 1)
+        return figure, _caption(view, HEADLINE.key) + (" Band: 95%." * (len(drawn) == 1))
 
     return chart_or_reason("arc", "Accuracy as doubtful rows are rejected", draw)
 
 
 def risk_chart(view: View, overlay: bool = False) -> Chart:
-    def draw() -> tuple[go.Figure, str]:
+    def draw() -> tuple[Figure, str]:
         drawn = lines(view, overlaid(view) if overlay else [view.variant], errors.risk)
         return figures.risk_coverage(drawn), _caption(view, "aurc")
 
@@ -65,7 +68,7 @@ def risk_chart(view: View, overlay: bool = False) -> Chart:
 
 
 def roc_chart(view: View, overlay: bool = False) -> Chart:
-    def draw() -> tuple[go.Figure, str]:
+    def draw() -> tuple[Figure, str]:
         drawn = lines(view, overlaid(view) if overlay else [view.variant], errors.roc)
         return figures.roc(drawn, "Right answers sent to review", "Errors caught"), _caption(view, "roc_auc_wrong")
 
@@ -73,7 +76,7 @@ def roc_chart(view: View, overlay: bool = False) -> Chart:
 
 
 def precision_recall_chart(view: View, overlay: bool = False) -> Chart:
-    def draw() -> tuple[go.Figure, str]:
+    def draw() -> tuple[Figure, str]:
         drawn = lines(view, overlaid(view) if overlay else [view.variant], errors.precision_recall)
         figure = figures.precision_recall(drawn, "Errors caught", "Errors among reviewed rows")
         return figure, _caption(view, "pr_auc_wrong")
@@ -120,7 +123,9 @@ def leaderboard(view: View, metric: Metric = HEADLINE) -> Table:
     columns = [Column("Variant", [one.variant.label for one in standings])]
     for shown in ERROR_AREAS:
         values = [errors.area(model, one.variant, shown) for one in standings]
-        guessing = "" if values[0].value is None else f" No skill: {number(errors.no_skill(model, view.variant, shown))}."
+        guessing = (
+            "" if values[0].value is None else f" No skill: {number(errors.no_skill(model, view.variant, shown))}."
+        )
         arrow = "↑" if shown.higher_is_better else "↓"
         columns.append(Column(f"{shown.label} {arrow}", values, number, shown.help + guessing))
     caption = "Ranges are 95% intervals."

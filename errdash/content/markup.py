@@ -1,5 +1,6 @@
 """Blocks as HTML, and as data for the chart component. The dashboard and the report share both."""
 
+import base64
 import json
 import re
 from collections.abc import Sequence
@@ -8,7 +9,7 @@ from importlib.resources import files
 from typing import Any
 
 import jinja2
-from plotly.utils import PlotlyJSONEncoder
+import numpy as np
 
 from errdash.content.blocks import Chart, Explorer, Stop
 
@@ -29,6 +30,7 @@ def asset(name: str) -> str:
     return (files("errdash") / "web" / name).read_text(encoding="utf-8")
 
 
+@cache
 def plotly_script() -> str:
     return (files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
 
@@ -38,10 +40,15 @@ def file_name(title: str) -> str:
 
 
 def _chart(chart: Chart) -> dict[str, Any]:
-    figure = None if chart.figure is None else chart.figure.to_dict()
-    if figure is not None:
-        del figure["layout"]["template"]
-    return vars(chart) | {"figure": figure, "file": file_name(chart.title)}
+    return vars(chart) | {"file": file_name(chart.title)}
+
+
+def _packed(values: Any) -> Any:
+    """An array in Plotly's binary form, which is a third the size of its digits."""
+    if isinstance(values, np.generic):
+        return values.item()
+    kind = "f4" if values.dtype == np.float32 else "f8"
+    return {"dtype": kind, "bdata": base64.b64encode(values.astype(f"<{kind}").tobytes()).decode()}
 
 
 def _stop(stop: Stop) -> list[Any]:
@@ -58,4 +65,4 @@ def panel_json(shown: Sequence[Chart] | Explorer, columns: int) -> str:
             "stops": [_stop(stop) for stop in shown.stops],
             "current": _stop(shown.current),
         }
-    return json.dumps(data, cls=PlotlyJSONEncoder, ensure_ascii=False, separators=(",", ":"))
+    return json.dumps(data, default=_packed, allow_nan=False, ensure_ascii=False, separators=(",", ":"))

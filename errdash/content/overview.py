@@ -43,11 +43,15 @@ def sentences(view: View) -> list[str]:
 
 
 def tiles(view: View) -> list[Tile]:
+    accuracy = metric_tile(view, METRICS["accuracy"])
     try:
-        cells = classification.cell_tiles(classes.decision(view).counts)
+        point = classes.decision(view)
     except Unavailable:
-        cells = []
-    return [*cells, *(metric_tile(view, METRICS[key]) for key in ("accuracy", "precision", "recall", "f1"))]
+        return [accuracy]
+    if point.threshold is not None:  # the other tiles follow the threshold, and this one does not
+        accuracy = replace(accuracy, label="Own accuracy", help=f"Of the model's own labels. {accuracy.help}")
+    rates = [metric_tile(view, METRICS[key]) for key in ("precision", "recall", "f1")]
+    return [accuracy, *classification.cell_tiles(point.counts), *rates]
 
 
 def charts(view: View, of_errors: bool) -> list[Chart]:
@@ -58,4 +62,4 @@ def charts(view: View, of_errors: bool) -> list[Chart]:
         replace(detection.arc_chart(view), title="Accuracy after rejection"),
         calibration.chart(view),
     ]
-    return [replace(chart, height=250) for chart in drawn]
+    return [replace(chart, height=240) for chart in drawn]

@@ -12,7 +12,6 @@ from errdash.evaluation.model import Model, remembered
 from errdash.evaluation.rejection import Triage
 from errdash.evaluation.settings import REJECT_RULES, View
 from errdash.metrics import curves
-from errdash.metrics.arrays import ratio
 from errdash.metrics.estimate import proportion
 from errdash.variants import Variant
 from errdash.wording import count, exact, percent, plain_percent, quoted
@@ -64,7 +63,7 @@ def promise_sentence(view: View) -> str:
     result, triage = promise.result, rejection.triage(view)
     terms = f"at most {plain_percent(promise.max_error)} errors, with {plain_percent(promise.certainty)} certainty"
     if result.threshold is not None:
-        return f"{percent(triage.accepted / triage.rows)} of the rows can be automated at {terms}. {ASSUMPTION}"
+        return f"{percent(triage.accepted / triage.rows)} of the rows can be automated: {terms}. {ASSUMPTION}"
     text = f"These rows cannot certify {terms}."
     if result.lowest_target is not None:
         text += f" They could certify {plain_percent(result.lowest_target)}."
@@ -102,8 +101,8 @@ def choice_sentence(view: View) -> str:
 
 def _stop(triage: Triage) -> Stop:
     accuracy, coverage = triage.accuracy, triage.accepted / triage.rows
-    caught, missed = (float(ratio(part, triage.errors)) for part in (triage.caught, triage.missed))
-    needless = float(ratio(triage.reviewed - triage.caught, triage.rows - triage.errors))
+    caught, missed = (part / (triage.errors or math.nan) for part in (triage.caught, triage.missed))
+    needless = (triage.reviewed - triage.caught) / (triage.rows - triage.errors or math.nan)
     marks: list[tuple[float | None, float | None]] = [(None, None)] * 2
     if accuracy.value is not None:
         marks = [(1 - coverage, accuracy.value), (coverage, 1 - accuracy.value)]
@@ -126,7 +125,7 @@ def _stops(model: Model, variant: Variant) -> tuple[list[Stop], list[int]]:
     """From accepting everything to accepting the least, with the rows that each accepts."""
     found = errors.sweep(model, variant)
     cuts = found.all.at_most(curves.spread_scores(found, STOPS))[::-1].tolist()
-    points = (rejection.at_cut(model, variant, cut) for cut in cuts)
+    points = rejection.at_cuts(model, variant, cuts)
     distinct = {point.accepted: point for point in points if math.isfinite(point.threshold or 0)}
     return [_stop(point) for point in distinct.values()], list(distinct)
 
@@ -158,4 +157,6 @@ def class_table(view: View) -> Table:
         Column("Accuracy before", [1 - one.errors / one.rows for one in each], percent),
         Column("Accuracy on accepted", [one.accuracy for one in each], percent, TILES[-1].help),
     ]
-    return Table("Each class at this threshold", columns, "A guarantee covers all accepted rows together, not each class.")
+    return Table(
+        "Each class at this threshold", columns, "A guarantee covers all accepted rows together, not each class."
+    )

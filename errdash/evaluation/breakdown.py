@@ -92,7 +92,11 @@ def _by_number(name: str, values: Array, counts: Array | None) -> tuple[Array, l
     names = [f"≤ {exact(edges[0])}", *(f"over {exact(a)} to {exact(b)}" for a, b in pairwise(edges))]
     wheres: list[Where | None] = [(Condition(name, "≤", edges[0]),)]
     wheres += [(Condition(name, ">", low), Condition(name, "≤", high)) for low, high in pairwise(edges)]
-    return np.searchsorted(edges, values), [*names, f"> {exact(edges[-1])}"], [*wheres, (Condition(name, ">", edges[-1]),)]
+    return (
+        np.searchsorted(edges, values),
+        [*names, f"> {exact(edges[-1])}"],
+        [*wheres, (Condition(name, ">", edges[-1]),)],
+    )
 
 
 def _by_period(name: str, seconds: Array) -> tuple[Array, list[str], list[Where | None]]:

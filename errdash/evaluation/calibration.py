@@ -26,13 +26,17 @@ def confidence(model: Model) -> Array:
     return unit_interval(scores.confidence(model.predictions))
 
 
+def _probability(model: Model, code: int) -> Array:
+    return scores.class_probability(model.predictions, code, lambda: classes.score(model, code))
+
+
 @remembered
 def _sweep(model: Model, code: int | None) -> Sweep:
     rows = model.predictions
     if code is None:
         return Sweep.of(confidence(model), wrong(model), rows.counts)  # errors are the fewer rows to sort
-    stated = scores.class_probability(rows, code)
-    if np.array_equal(stated, classes.score(model, code).values):
+    stated = _probability(model, code)
+    if stated is classes.score(model, code).values:
         return classes.sweep(model, code)
     return Sweep.of(stated, rows.truth == code, rows.counts)
 
@@ -74,8 +78,10 @@ def verdict(model: Model, code: int | None, count: int) -> Verdict:
 
 
 def losses(view: View, key: str) -> Array:
-    rows = view.model.predictions
-    return scores.brier_losses(rows, view.positive) if key == "brier" else scores.log_losses(rows)
+    rows, code = view.model.predictions, view.positive
+    if key == "brier":
+        return scores.brier_losses(rows, code, lambda: _probability(view.model, code))
+    return scores.log_losses(rows)
 
 
 def loss(view: View, key: str) -> Estimate:

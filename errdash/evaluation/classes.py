@@ -1,6 +1,7 @@
 """The class question: how well is the positive label found, and at which threshold?"""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -111,19 +112,19 @@ class Decision:
     threshold: float | None
 
 
-def at_threshold(model: Model, code: int, threshold: float) -> Decision:
+def at_thresholds(model: Model, code: int, shown: Sequence[float]) -> list[Decision]:
     found = sweep(model, code)
-    flagged, hits = found.at_least(scale(model, code).rank(np.float64(threshold)))
-    return Decision(Confusion.of(hits, flagged, found.total_events, found.total), threshold)
+    flagged, hits = (counts.tolist() for counts in found.at_least(scale(model, code).rank(np.array(shown, float))))
+    cells = (Confusion.of(*pair, found.total_events, found.total) for pair in zip(hits, flagged, strict=True))
+    return list(map(Decision, cells, shown))
 
 
-def threshold_for(model: Model, code: int, cut: int) -> float:
-    """A readable threshold that leaves the `cut` lowest rows unflagged."""
-    found, units = sweep(model, code), scale(model, code)
-    if cut >= found.total:
-        return math.inf
-    outside = float(units.show(found.all.value_at(cut - 1))) if cut else -math.inf
-    return thresholds.readable(float(units.show(found.all.value_at(cut))), outside)
+def at_cuts(model: Model, code: int, cuts: Sequence[int]) -> list[Decision]:
+    """For each cut, the readable threshold that leaves that many of the lowest rows unflagged."""
+    below, above = map(scale(model, code).show, sweep(model, code).all.around(np.array(cuts)))
+    found = map(thresholds.readable, above.tolist(), below.tolist())
+    total = sweep(model, code).total
+    return at_thresholds(model, code, [math.inf if cut == total else one for cut, one in zip(cuts, found, strict=True)])
 
 
 def own_decision(view: View) -> Decision:
@@ -141,7 +142,7 @@ def decision(view: View) -> Decision:
         return _chosen(view.model, view.positive, Settings(**rule))
     if units.is_probability and not -0.01 <= settings.threshold <= 1.01:
         raise InputError(f"The threshold on {units.name} must be from 0 to 1, not {exact(settings.threshold)}.")
-    return at_threshold(view.model, view.positive, settings.threshold)
+    return at_thresholds(view.model, view.positive, [settings.threshold])[0]
 
 
 @remembered
@@ -157,12 +158,12 @@ def _chosen(model: Model, code: int, rule: Settings) -> Decision:
     else:
         cut = thresholds.best_f1(runs)
     if cut is None:
-        best = at_threshold(model, code, threshold_for(model, code, thresholds.most_precision_at(runs, 1e-300)))
+        (best,) = at_cuts(model, code, [thresholds.most_precision_at(runs, 1e-300)])
         raise InputError(
             f"No threshold reaches a precision of {percent(rule.min_precision)}. "
             f"The highest is {percent(best.counts.precision.value)}; ask for that or less."
         )
-    return at_threshold(model, code, threshold_for(model, code, cut))
+    return at_cuts(model, code, [cut])[0]
 
 
 def flagged(model: Model, code: int, threshold: float | None) -> Array:

@@ -51,7 +51,9 @@ class Condition:
     value: float | str | None = None  # a date is ISO text
 
     def __str__(self) -> str:
-        value = "" if self.value is None else shortened(self.value) if isinstance(self.value, str) else exact(self.value)
+        value = (
+            "" if self.value is None else shortened(self.value) if isinstance(self.value, str) else exact(self.value)
+        )
         return f"{shortened(self.column)} {self.relation} {value}".strip()
 
     @property

@@ -104,7 +104,7 @@ class Standing:
 
 
 @remembered
-def _against(model: Model, baseline: Variant, variant: Variant, metric: Metric) -> Difference:
+def against(model: Model, baseline: Variant, variant: Variant, metric: Metric) -> Difference:
     assert metric.area is not None
     counts = model.predictions.counts
     return significance.paired_areas(metric.area, placed(model, baseline), placed(model, variant), counts)
@@ -116,7 +116,7 @@ def leaderboard(model: Model, metric: Metric, baseline: Variant | None = None) -
     if not sweep(model, baseline).has_both:
         return [Standing(variant, area(model, variant, metric)) for variant in model.variants]
     rivals = [variant for variant in model.variants if variant != baseline]
-    differences = [_against(model, baseline, variant, metric) for variant in rivals]
+    differences = [against(model, baseline, variant, metric) for variant in rivals]
     adjusted = significance.holm([difference.p for difference in differences])
     standings = [Standing(baseline, area(model, baseline, metric))] + [
         Standing(variant, area(model, variant, metric), difference, p, verdict(metric, difference, p))

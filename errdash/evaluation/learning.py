@@ -1,6 +1,5 @@
 """Learned scoring variants: an error predictor on the user's columns plus the model's own scores, out of fold."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -132,6 +131,7 @@ def _matrix(features: list[_Feature], index: Array) -> Array:
 
 def _fit(features: list[_Feature], index: Array, is_wrong: Array) -> Callable[[Array], Array]:
     from sklearn.ensemble import HistGradientBoostingClassifier  # takes seconds to import
+    from threadpoolctl import ThreadpoolController
 
     if min(is_wrong.sum(), (~is_wrong).sum()) < 10:
         raise InputError("Too few errors to learn from: they lie in too few ids, or too few rows. Add more rows.")
@@ -147,10 +147,16 @@ def _fit(features: list[_Feature], index: Array, is_wrong: Array) -> Callable[[A
         monotonic_cst=[int(feature.rises) for feature in features],
         random_state=0,
     )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about columns that are empty in this fold
+    # On one thread: OpenMP's threads spin against other visitors' work, and then take ten times as long.
+    threads = ThreadpoolController()
+    with threads.limit(limits=1, user_api="openmp"):
         trees.fit(_matrix(features, index), is_wrong)
-    return lambda matrix: trees.predict_proba(matrix)[:, 1]
+
+    def predict(matrix: Array) -> Array:
+        with threads.limit(limits=1, user_api="openmp"):
+            return trees.predict_proba(matrix)[:, 1]
+
+    return predict
 
 
 def _importance(

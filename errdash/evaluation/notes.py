@@ -44,7 +44,9 @@ def about_size(view: View) -> list[str]:
             notes.append(f"With only {count(mistakes, 'error')}, whatever is said about errors is rough.")
     positives = int(support(model)[view.positive])
     if 0 < positives < FEW:
-        notes.append(f"With only {count(positives, 'row')} of {quoted(view.label)}, its precision and recall are rough.")
+        notes.append(
+            f"With only {count(positives, 'row')} of {quoted(view.label)}, its precision and recall are rough."
+        )
     return notes
 
 

@@ -10,7 +10,7 @@ from errdash.evaluation import calibration, sampling
 from errdash.evaluation.model import Model, remembered, require_single_rows, wrong
 from errdash.metrics import recalibration, significance
 from errdash.metrics.arrays import Array, blocks
-from errdash.metrics.calibration import Bins, equal_width
+from errdash.metrics.calibration import Bins, equal_count, equal_width
 from errdash.metrics.estimate import Estimate, mean_loss
 from errdash.metrics.significance import Difference
 from errdash.metrics.sweep import Sweep
@@ -38,6 +38,7 @@ class Repairs:
 class Outcome:
     method: str
     bins: Bins
+    tenths: Bins
     brier: Estimate  # of confidence against being right
     change: Difference | None
 
@@ -81,12 +82,18 @@ def repairs(model: Model) -> Repairs:
 def outcomes(model: Model, bins: int) -> list[Outcome]:
     """The confidence as it is, and then under each method."""
     fitted, errors = repairs(model), wrong(model)
-    before = np.square(calibration.confidence(model) - ~errors)
-    results = [Outcome("As it is", calibration.bins(model, None, "equal width", bins), mean_loss(before, None), None)]
-    for method, stated in (("Temperature scaling", fitted.scaled), ("Isotonic regression", fitted.isotonic)):
-        after = np.square(stated - ~errors)
-        binned = equal_width(Sweep.of(stated, errors), bins, flipped=True)
-        results.append(Outcome(method, binned, mean_loss(after, None), significance.paired_means(before, after, None)))
+    methods = {
+        "As it is": calibration.confidence(model),
+        "Temperature scaling": fitted.scaled,
+        "Isotonic regression": fitted.isotonic,
+    }
+    results, before = [], None
+    for method, stated in methods.items():
+        found, losses = Sweep.of(stated, errors), np.square(stated - ~errors)
+        change = None if before is None else significance.paired_means(before, losses, None)
+        binned = equal_width(found, bins, flipped=True), equal_count(found, 10, flipped=True)
+        results.append(Outcome(method, *binned, mean_loss(losses, None, 1), change))
+        before = losses if before is None else before
     return results
 
 

@@ -1,6 +1,7 @@
 """How much can be automated: the reject threshold, chosen by hand, by budget, by cost or with a guarantee."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,27 +56,20 @@ class Triage:
         return f"accept when {self.scale.name} {'≥' if self.scale.reversed else '≤'} {exact(self.threshold)}"
 
 
-def _triage(found: Sweep, units: Scale, threshold: float | None) -> Triage:
-    accepted, missed = (0, 0) if threshold is None else found.at_most(units.rank(np.float64(threshold)))
-    return Triage(units, threshold, found.total, found.total_events, int(accepted), int(missed))
+def _triages(found: Sweep, units: Scale, shown: Sequence[float | None]) -> list[Triage]:
+    accepted, missed = (counts.tolist() for counts in found.at_most(units.rank(np.array(shown, float))))
+    return [
+        Triage(units, threshold, found.total, found.total_events, *((0, 0) if threshold is None else counts))
+        for threshold, *counts in zip(shown, accepted, missed, strict=True)
+    ]
 
 
-def at_threshold(model: Model, variant: Variant, threshold: float | None) -> Triage:
-    return _triage(errors.sweep(model, variant), errors.scale(model, variant), threshold)
-
-
-def at_cut(model: Model, variant: Variant, cut: int) -> Triage:
-    """Accept the `cut` least wrong-looking rows, by a readable threshold."""
+def at_cuts(model: Model, variant: Variant, cuts: Sequence[int]) -> list[Triage]:
+    """For each cut, the readable threshold that accepts that many of the least wrong-looking rows."""
     found, units = errors.sweep(model, variant), errors.scale(model, variant)
-    if not cut:
-        return _triage(found, units, None)
-    beyond = found.all.value_at(cut) if cut < found.total else np.float64(math.inf)
-    threshold = thresholds.readable(float(units.show(found.all.value_at(cut - 1))), float(units.show(beyond)))
-    return _triage(found, units, threshold)
-
-
-def by_budget(view: View, share: float) -> Triage:
-    return at_cut(view.model, view.variant, thresholds.within_budget(errors.sweep(view.model, view.variant), share))
+    inside, beyond = (units.show(values).tolist() for values in found.all.around(np.array(cuts)))
+    readable = map(thresholds.readable, inside, beyond)
+    return _triages(found, units, [one if cut else None for cut, one in zip(cuts, readable, strict=True)])
 
 
 def triage(view: View) -> Triage:
@@ -85,18 +79,20 @@ def triage(view: View) -> Triage:
         units = errors.scale(model, variant)
         if units.is_probability and not -0.01 <= settings.reject_threshold <= 1.01:
             raise InputError(f"The threshold on {units.name} must be from 0 to 1, not {settings.reject_threshold}.")
-        return at_threshold(model, variant, settings.reject_threshold)
+        return _triages(errors.sweep(model, variant), units, [settings.reject_threshold])[0]
     if settings.max_error is not None:
-        return at_cut(model, variant, promise(view).result.accepted)
-    if settings.error_cost is not None and settings.review_cost is not None:
-        return _cheapest(model, variant, settings.error_cost, settings.review_cost)
-    return by_budget(view, DEFAULT_BUDGET if settings.review_budget is None else settings.review_budget)
+        cut = promise(view).result.accepted
+    elif settings.error_cost is not None and settings.review_cost is not None:
+        cut = _cheapest(model, variant, settings.error_cost, settings.review_cost)
+    else:
+        budget = DEFAULT_BUDGET if settings.review_budget is None else settings.review_budget
+        cut = thresholds.within_budget(errors.sweep(model, variant), budget)
+    return at_cuts(model, variant, [cut])[0]
 
 
 @remembered
-def _cheapest(model: Model, variant: Variant, error_cost: float, review_cost: float) -> Triage:
-    runs = errors.sweep(model, variant).runs
-    return at_cut(model, variant, thresholds.cheapest_review(runs, error_cost, review_cost))
+def _cheapest(model: Model, variant: Variant, error_cost: float, review_cost: float) -> int:
+    return thresholds.cheapest_review(errors.sweep(model, variant).runs, error_cost, review_cost)
 
 
 @dataclass(frozen=True)
@@ -131,7 +127,7 @@ def _class_sweeps(model: Model, variant: Variant) -> list[Sweep]:
 def by_class(view: View, overall: Triage) -> dict[str, Triage]:
     """The same threshold on the rows of each true class."""
     pairs = zip(view.model.predictions.classes, _class_sweeps(view.model, view.variant), strict=True)
-    return {label: _triage(found, overall.scale, overall.threshold) for label, found in pairs if found.total}
+    return {label: _triages(found, overall.scale, [overall.threshold])[0] for label, found in pairs if found.total}
 
 
 def accepted(model: Model, variant: Variant, limit: float) -> Array:

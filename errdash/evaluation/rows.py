@@ -92,7 +92,10 @@ def frame(model: Model, variant: Variant | None, index: Array) -> pd.DataFrame:
     """These rows as errdash understood them, followed by the user's other columns."""
     rows = model.predictions
     labels = np.array(rows.classes, dtype=object)
-    read = {"Row": index + 1 if rows.row_numbers is None else rows.row_numbers[index], "Truth": labels[rows.truth[index]]}
+    read = {
+        "Row": index + 1 if rows.row_numbers is None else rows.row_numbers[index],
+        "Truth": labels[rows.truth[index]],
+    }
     if rows.predicted is not None:
         read["Predicted"] = labels[rows.predicted[index]]
     if variant is not None:

@@ -26,7 +26,9 @@ class Source:
     question: str | None = None
 
     @classmethod
-    def read(cls, upload: Upload, roles: Roles, truth_file: Upload | None = None, positive: str | None = None) -> "Source":
+    def read(
+        cls, upload: Upload, roles: Roles, truth_file: Upload | None = None, positive: str | None = None
+    ) -> "Source":
         try:
             found = reading.interpret(upload, roles, truth_file=truth_file, positive=positive)
         except InputError as problem:

@@ -16,8 +16,8 @@ EXAMPLES = (
     Example(
         "tumours",
         "Tumour screening",
-        "Two classes, 569 rows. Naive Bayes and logistic regression tell malignant from benign.",
-        ("tumours-bayes.csv", "tumours-logistic.csv"),
+        "Two classes, 569 rows. Logistic regression and naive Bayes tell malignant from benign.",
+        ("tumours-logistic.csv", "tumours-bayes.csv"),
     ),
     Example(
         "digits",

@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 
 import numpy as np
-import plotly.graph_objects as go
 
 from errdash.figures import style
-from errdash.figures.style import axis, literal, names_axis, share_axis
+from errdash.figures.style import Figure, axis, bar, literal, names_axis, share_axis
 from errdash.metrics.arrays import Array, ratio
 from errdash.metrics.estimate import Estimate
 
 BAR_NAME = 30
 
 
-def confusion_matrix(cells: Array, names: list[str], position: int) -> go.Figure:
+def confusion_matrix(cells: Array, names: list[str], position: int) -> Figure:
     """Right answers take the model's colour and mistakes that of errors, each by its share of the true class."""
     shares = ratio(cells, cells.sum(axis=1, keepdims=True), 0.0)
     on_diagonal = np.eye(len(names), dtype=bool)
@@ -23,27 +22,32 @@ def confusion_matrix(cells: Array, names: list[str], position: int) -> go.Figure
         amount = f"{cells[truth, given]:,} rows, {shares[truth, given]:.1%} of the class"
         return f"Truly {shown[truth]}, predicted {shown[given]}<br>{amount}"
 
-    heatmap = go.Heatmap(
-        z=np.where(on_diagonal, shares, -np.sqrt(shares)).tolist(),  # the root lets small mistakes show
-        zmin=-1,
-        zmax=1,
-        colorscale=[[0, style.tint(style.ERROR, 0.8)], [0.5, style.tint(style.NEUTRAL, 0.06)], [1, style.tint(tone, 0.6)]],
-        showscale=False,
-        xgap=2,
-        ygap=2,
-        text=[[f"{cell:,}" if cell or len(names) < 6 else "" for cell in row] for row in cells.tolist()],
-        texttemplate="%{text}",
-        textfont={"size": 14 if len(names) < 6 else 11},
-        hovertext=[[describe(truth, given) for given in range(len(names))] for truth in range(len(names))],
-        hoverinfo="text",
-    )
+    heatmap = {
+        "type": "heatmap",
+        "z": np.where(on_diagonal, shares, -np.sqrt(shares)).tolist(),  # the root lets small mistakes show
+        "zmin": -1,
+        "zmax": 1,
+        "colorscale": [
+            [0, style.tint(style.ERROR, 0.8)],
+            [0.5, style.tint(style.NEUTRAL, 0.06)],
+            [1, style.tint(tone, 0.6)],
+        ],
+        "showscale": False,
+        "xgap": 2,
+        "ygap": 2,
+        "text": [[f"{cell:,}" if cell or len(names) < 6 else "" for cell in row] for row in cells.tolist()],
+        "texttemplate": "%{text}",
+        "textfont": {"size": 14 if len(names) < 6 else 11},
+        "hovertext": [[describe(truth, given) for given in range(len(names))] for truth in range(len(names))],
+        "hoverinfo": "text",
+    }
     return style.figure([heatmap], names_axis("Predicted", names, 14), names_axis("Truth", names, autorange="reversed"))
 
 
-def histograms(edges: Array, series: Sequence[tuple[str, str, Array]], x_title: str) -> go.Figure:
+def histograms(edges: Array, series: Sequence[tuple[str, str, Array]], x_title: str) -> Figure:
     """Each series is a name, a colour and its counts, drawn as shares so that a rare class still shows."""
     bars = [
-        go.Bar(
+        bar(
             x=(edges[1:] + edges[:-1]) / 2,
             y=ratio(counts, counts.sum(), 0.0),
             name=literal(name, 20),
@@ -57,8 +61,8 @@ def histograms(edges: Array, series: Sequence[tuple[str, str, Array]], x_title: 
     return style.figure(bars, axis(literal(x_title), tickangle=0), y_axis, barmode="overlay", bargap=0.05)
 
 
-def ranked_bars(names: list[str], values: Sequence[float], x_title: str, tone: str, digits: str = ",") -> go.Figure:
-    bars = go.Bar(
+def ranked_bars(names: list[str], values: Sequence[float], x_title: str, tone: str, digits: str = ",") -> Figure:
+    bars = bar(
         x=list(values),
         y=list(range(len(names))),
         orientation="h",
@@ -70,24 +74,36 @@ def ranked_bars(names: list[str], values: Sequence[float], x_title: str, tone: s
         hovertemplate=f"%{{hovertext}}: %{{x:{digits}}}<extra></extra>",
     )
     y_axis = names_axis("", names, BAR_NAME, autorange="reversed")
-    return style.figure([bars], axis(x_title, fixedrange=True), y_axis, bargap=0.3)
+    return style.figure(
+        [bars],
+        axis(x_title, fixedrange=True, range=[min(0, 1.3 * min(values)), 1.15 * max(*values, 1e-3)]),
+        y_axis,
+        bargap=0.3,
+    )
 
 
-def error_rates(names: list[str], rates: Sequence[Estimate], overall: float) -> go.Figure:
+def error_rates(names: list[str], rates: Sequence[Estimate], overall: float) -> Figure:
     """Bars with their 95% intervals, against the error rate of all rows."""
     value, low, high = np.array([(rate.value, rate.low, rate.high) for rate in rates], dtype=float).T
-    bars = go.Bar(
+    bars = bar(
         x=value.tolist(),
         y=list(range(len(names))),
         orientation="h",
         showlegend=False,
         marker={"color": style.tint(style.ERROR, 0.7)},
-        error_x={"array": high - value, "arrayminus": value - low, "color": style.NEUTRAL, "thickness": 1.5, "width": 3},
+        error_x={
+            "array": high - value,
+            "arrayminus": value - low,
+            "color": style.NEUTRAL,
+            "thickness": 1.5,
+            "width": 3,
+        },
         hovertext=[literal(name, 100) for name in names],
         customdata=np.c_[low, high].tolist(),
         hovertemplate="%{hovertext}<br>%{x:.1%} wrong (%{customdata[0]:.1%} to %{customdata[1]:.1%})<extra></extra>",
     )
-    everyone = style.reference("All rows", [overall, overall], [-0.6, len(names) - 0.4])
+    everyone = style.reference([overall, overall], [-0.6, len(names) - 0.4])
     x_axis = share_axis("Error rate, with 95% interval", range=[0, 1.04 * max(high.max(), overall)], fixedrange=True)
     y_axis = names_axis("", names, BAR_NAME, range=[len(names) - 0.4, -0.6])
-    return style.figure([bars, everyone], x_axis, y_axis, bargap=0.35, hovermode="y")
+    label = style.tag("all rows", overall, 1, "center", "bottom") | {"yref": "paper"}
+    return style.figure([bars, everyone], x_axis, y_axis, bargap=0.35, hovermode="y", annotations=[label], headroom=20)

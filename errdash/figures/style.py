@@ -4,7 +4,6 @@ import html
 from typing import Any
 
 import numpy as np
-import plotly.graph_objects as go
 
 from errdash.metrics.arrays import Array
 from errdash.wording import shortened
@@ -15,6 +14,19 @@ ERROR = "#d9601a"
 NEUTRAL = "#8a93a0"
 GRID = "rgba(138,147,160,0.18)"
 CLEAR = "rgba(0,0,0,0)"
+
+# Figures are Plotly's plain specifications. Its graph objects would check each one again on every click, at 20 ms a
+# figure; the tests run that check instead.
+Figure = dict[str, Any]
+Trace = dict[str, Any]
+
+
+def scatter(**properties: Any) -> Trace:
+    return {"type": "scatter"} | {name: value for name, value in properties.items() if value is not None}
+
+
+def bar(**properties: Any) -> Trace:
+    return {"type": "bar"} | properties
 
 
 def colour(position: int) -> str:
@@ -56,25 +68,30 @@ def names_axis(title: str, names: list[str], longest: int = 22, **options: Any) 
     return axis(title, showgrid=False, fixedrange=True, **ticks, **options)
 
 
-def figure(traces: list[Any], x: dict[str, Any], y: dict[str, Any], **layout: Any) -> go.Figure:
-    legend = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "font": {"size": 11}, "itemwidth": 30}
+def figure(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], headroom: int = 8, **layout: Any) -> Figure:
+    legend = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "font": {"size": 11}, "tracegroupgap": 0}
     shared = {
-        "template": "none",
         "paper_bgcolor": CLEAR,
         "plot_bgcolor": CLEAR,
-        "margin": {"l": 8, "r": 18, "t": 8, "b": 8},
+        "margin": {"l": 8, "r": 18, "t": headroom, "b": 8},
         "legend": legend,
         "hovermode": "closest",
     }
-    return go.Figure(traces, shared | {"xaxis": x, "yaxis": y} | layout)
+    return {"data": traces, "layout": shared | {"xaxis": x, "yaxis": y} | layout}
 
 
-def reference(name: str, x: Any, y: Any, dash: str = "dash") -> go.Scatter:
+def reference(x: Any, y: Any, dash: str = "dash") -> Trace:
     line = {"color": NEUTRAL, "width": 1.2, "dash": dash}
-    return go.Scatter(x=thin(x), y=thin(y), name=name, mode="lines", line=line, hoverinfo="skip", legendrank=2000)
+    return scatter(x=thin(x), y=thin(y), mode="lines", line=line, hoverinfo="skip", showlegend=False)
 
 
-def area_between(x: Array, low: Array, high: Array, fill: str, name: str | None = None) -> go.Scatter:
+def tag(text: str, x: float, y: float, x_anchor: str, y_anchor: str) -> dict[str, Any]:
+    """Names a reference line where it runs, which takes less room than a legend."""
+    place = {"x": float(x), "y": float(y), "xanchor": x_anchor, "yanchor": y_anchor}
+    return place | {"text": text, "showarrow": False, "font": {"size": 11, "color": NEUTRAL}}
+
+
+def area_between(x: Array, low: Array, high: Array, fill: str) -> Trace:
     outline = {"x": thin(np.r_[x, x[::-1]]), "y": thin(np.r_[high, low[::-1]])}
     look = {"fill": "toself", "fillcolor": fill, "mode": "none", "hoverinfo": "skip"}
-    return go.Scatter(**outline, **look, name=name, showlegend=name is not None, legendrank=1500)
+    return scatter(**outline, **look, showlegend=False)

@@ -9,28 +9,37 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import digamma
 
-from errdash.metrics.arrays import Array, ratio
-from errdash.metrics.sweep import Runs
+from errdash.metrics.arrays import Array, dot, ratio
+from errdash.metrics.sweep import Part, Runs
 
 
 def roc_auc(runs: Runs) -> float:
     """The chance that an event outscores a non-event, ties counting half. 0 to 1; no skill is 0.5."""
-    others = runs.rows - runs.events
-    return float(runs.hits @ (others[1:] + others[:-1]) / (2 * runs.total_events * others[-1]))
+    wins = sum(dot(part.hits, others_below(part)) for part in runs.parts())
+    return wins / (runs.total_events * (runs.total - runs.total_events))
+
+
+def others_below(part: Part) -> Array:
+    """The non-events below each run, plus half of its own."""
+    return part.start - part.events_at_start + (part.sizes - part.hits) / 2
 
 
 def average_precision(runs: Runs) -> float:
     """The step sum of precision over recall. 0 to 1; no skill is the event rate."""
-    precision = (runs.total_events - runs.events[:-1]) / (runs.total - runs.rows[:-1])
-    return float(runs.hits @ precision / runs.total_events)
+    return sum(dot(part.hits, precisions(runs, part)) for part in runs.parts()) / runs.total_events
+
+
+def precisions(runs: Runs, part: Part) -> Array:
+    """With each run, and all above it, flagged."""
+    return (runs.total_events - part.events_at_start) / (runs.total - part.start)
 
 
 def aurc(runs: Runs) -> float:
     """The trapezoid area of r(k) over k / N for k = 1..N. Lower is better."""
     risk_sum = runs.total_events
     for part in runs.parts():
-        offsets = part.events[:-1] - part.rates * part.rows[:-1]
-        risk_sum += offsets @ np.diff(_harmonic(part.rows))
+        offsets = part.events_at_start - part.rates * part.start
+        risk_sum += dot(offsets, np.diff(_harmonic(np.append(part.start, part.stop[-1]))))
     return _above_noise((risk_sum - (_first_risk(runs) + runs.base_rate) / 2) / runs.total)
 
 
@@ -41,19 +50,22 @@ def excess_aurc(runs: Runs) -> float:
 
 def augrc(runs: Runs) -> float:
     """The trapezoid area of E(k) / N over k / N for k = 0..N (Traub et al. 2024). Lower is better."""
-    return float(runs.sizes @ (runs.events[1:] + runs.events[:-1]) / (2 * runs.total**2))
+    twice = sum(dot(part.sizes, part.events_at_start + part.events_at_stop) for part in runs.parts())
+    return twice / (2 * runs.total**2)
 
 
 def arc_auc_above_baseline(runs: Runs, known_aurc: float | None = None) -> float:
     """The trapezoid area of max(e - r(k), 0): that of e - r(k), plus the harm that the clipping removes."""
     base = runs.base_rate
     signed = base * (runs.total - 1) / runs.total - (aurc(runs) if known_aurc is None else known_aurc)
-    part = harmful_parts(runs)
-    harm = (part.rate - base) @ (part.stop - part.start) + part.offset @ (_harmonic(part.stop) - _harmonic(part.start))
-    return _above_noise(signed + (harm - max(_first_risk(runs) - base, 0) / 2) / runs.total)
+    harm = -max(_first_risk(runs) - base, 0) / 2
+    for part in runs.parts():
+        _, start, stop, rate, offset = harmful(runs, part)
+        harm += dot(rate - base, stop - start) + dot(offset, _harmonic(stop) - _harmonic(start))
+    return _above_noise(signed + harm / runs.total)
 
 
-class HarmfulParts(NamedTuple):
+class Harm(NamedTuple):
     """The runs in which r(k) exceeds the base rate, and the rows (start, stop] of each where it does."""
 
     run: Array
@@ -63,16 +75,15 @@ class HarmfulParts(NamedTuple):
     offset: Array
 
 
-def harmful_parts(runs: Runs) -> HarmfulParts:
-    surplus = runs.events - runs.rows * runs.base_rate
-    surplus[-1] = 0
-    above = surplus > 0
-    run = np.flatnonzero(above[:-1] | above[1:])
-    before, after, first, last = surplus[run], surplus[run + 1], runs.rows[run], runs.rows[run + 1]
-    crossing = np.floor(first + (last - first) * ratio(before, before - after, 0.0))
-    rate = (runs.events[run + 1] - runs.events[run]) / (last - first)
-    start, stop = np.where(before < 0, crossing, first), np.where(after < 0, crossing, last)
-    return HarmfulParts(run, start, stop, rate, runs.events[run] - rate * first)
+def harmful(runs: Runs, part: Part) -> Harm:
+    before = part.events_at_start * runs.total - part.start * runs.total_events
+    after = part.events_at_stop * runs.total - part.stop * runs.total_events
+    run = np.flatnonzero((before > 0) | (after > 0))
+    before, after, first, size = before[run], after[run], part.start[run], part.sizes[run]
+    crossing = np.floor(first + size * ratio(before, before - after, 0.0))
+    rate = part.hits[run] / size
+    start, stop = np.where(before < 0, crossing, first), np.where(after < 0, crossing, first + size)
+    return Harm(run, start, stop, rate, part.events_at_start[run] - rate * first)
 
 
 def _first_risk(runs: Runs) -> float:

@@ -1,6 +1,7 @@
 """Small array helpers that the metrics share."""
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-BLOCK_CELLS = 1 << 18  # blocks this small stay in the processor's cache, and bound the temporaries
+# Long arrays are worked through in blocks. Fresh memory for a whole-array temporary costs more than the arithmetic.
+BLOCK_CELLS = 1 << 16
 PROBABILITY_SLACK = 1e-3  # how far outside [0, 1] rounding may push a value that still counts as a probability
 
 
@@ -16,6 +18,11 @@ def ratio(top: Any, bottom: Any, otherwise: float = np.nan) -> Array:
     """top / bottom, and `otherwise` where bottom is zero."""
     out = np.full(np.broadcast(top, bottom).shape, otherwise)
     return np.divide(top, bottom, out=out, where=np.not_equal(bottom, 0))
+
+
+def dot(first: Array, second: Array) -> float:
+    """Not through BLAS, whose threads cost far more than they save when other work shares the processor."""
+    return float(np.einsum("i,i", first, second))
 
 
 def running_total(values: Array) -> Array:
@@ -35,7 +42,10 @@ def count_true(flags: Array, counts: Array | None) -> int:
 
 
 def count_codes(codes: Array, counts: Array | None, size: int) -> Array:
-    return np.bincount(codes, weights=counts, minlength=size).astype(np.int64, copy=False)
+    totals = np.zeros(size, dtype=np.int64)
+    for block in blocks(len(codes)) if size < BLOCK_CELLS else [slice(None)]:
+        totals += np.bincount(codes[block], None if counts is None else counts[block], size).astype(np.int64)
+    return totals
 
 
 def blocks(rows: int, width: int = 1) -> Iterator[slice]:
@@ -50,14 +60,15 @@ def unit_interval(values: Array) -> Array:
 
 def tidy(result: Any, *operands: Any, decimals: int = 12) -> Array:
     """Remove float noise from a sum or difference of short decimals, so that 1 - 0.07 ties with 0.93."""
-    short = np.logical_and.reduce([np.round(operand, decimals) == operand for operand in operands])
-    return np.where(short, np.round(result, 12), result) if short.any() else np.asarray(result)
+    scale = 10.0**decimals
+    short = reduce(np.logical_and, (np.rint(operand * scale) / scale == operand for operand in operands))
+    return np.where(short, np.rint(result * 1e12) / 1e12, result) if short.any() else np.asarray(result)
 
 
 def complement(probability: Any) -> Array:
     """1 - p, exact for short decimals."""
     values = np.asarray(probability, dtype=float)
-    if values.ndim == 0:
+    if values.size <= BLOCK_CELLS:
         return tidy(1 - values, values)
     out = np.empty_like(values)
     for block in blocks(len(values)):

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from errdash.metrics.arrays import Array, ratio
+from errdash.metrics.arrays import Array, dot, ratio
 from errdash.metrics.estimate import Estimate, Z, wilson
 from errdash.metrics.sweep import Sweep
 
@@ -54,7 +54,7 @@ class Bins:
         draws = np.random.default_rng(0).binomial(self.rows, self.stated, (SIMULATIONS, len(self.rows)))
         # A bin's rows differ in probability, so they vary a little less than one binomial does.
         shrink = np.sqrt(ratio(self.variance, self.rows * self.stated * (1 - self.stated), 0.0).clip(0, 1))
-        eces = np.abs(draws - self.rows * self.stated) @ shrink / self.rows.sum()
+        eces = (np.abs(draws - self.rows * self.stated) * shrink).sum(axis=1) / self.rows.sum()
         low, high = np.quantile(eces, [0.025, 0.975])
         return Estimate(float(eces.mean()), float(low), float(high))
 
@@ -74,8 +74,8 @@ def isotonic(sweep: Sweep, flipped: bool = False) -> Bins:
     """The bins that isotonic regression picks, by pooling adjacent violators."""
     from scipy.optimize import isotonic_regression  # slow to import, and rarely needed
 
-    runs = sweep.runs
-    fit = isotonic_regression(runs.rates, weights=runs.sizes, increasing=not flipped)
+    runs, whole = sweep.runs, sweep.runs.part(slice(None))
+    fit = isotonic_regression(whole.rates, weights=whole.sizes, increasing=not flipped)
     return _cut(sweep, sweep.all.value_at(runs.rows[fit.blocks[1:]] - 1), flipped)
 
 
@@ -113,4 +113,4 @@ def _cut(sweep: Sweep, tops: Array, flipped: bool) -> Bins:
 
 def _sums(values: Array, counts: Array | None) -> tuple[float, float]:
     weighted = values if counts is None else values * counts
-    return float(weighted.sum()), float(weighted @ values)
+    return float(weighted.sum()), dot(weighted, values)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy.special import expit, logit, stdtrit
 
-from errdash.metrics.arrays import Array, blocks, ratio
+from errdash.metrics.arrays import Array, blocks, dot
 
 Z = 1.959963984540054  # the normal quantile behind every 95% interval
 
@@ -30,20 +30,16 @@ class Estimate:
         return {"value": self.value} | ({} if self.low is None else {"low": self.low, "high": self.high})
 
 
-def wilson(hits: Any, trials: Any) -> tuple[Array, Array]:
-    """Wilson's interval for hits / trials; NaN where there are no trials."""
-    hits, trials = np.asarray(hits, dtype=float), np.asarray(trials, dtype=float)
-    centre = (hits + Z**2 / 2) / (trials + Z**2)
-    half = Z * np.sqrt(ratio(hits * (trials - hits), trials) + Z**2 / 4) / (trials + Z**2)
-    undefined = half * 0
-    return np.where(hits == 0, undefined, centre - half), np.where(hits == trials, undefined + 1, centre + half)
+def wilson(hits: Any, trials: Any) -> tuple[Any, Any]:
+    """Wilson's interval for hits / trials, on numbers or arrays. In this form the ends at 0 and 1 are exact."""
+    misses, root = trials - hits, Z * (Z**2 / 4 + hits * (1 - hits / trials)) ** 0.5
+    return hits / trials * hits / (hits + Z**2 / 2 + root), 1 - misses / trials * misses / (misses + Z**2 / 2 + root)
 
 
 def proportion(hits: float, trials: float, otherwise: str = "There are no rows.") -> Estimate:
     if not trials:
         return Estimate.undefined(otherwise)
-    low, high = wilson(hits, trials)
-    return Estimate(float(hits / trials), float(low), float(high))
+    return Estimate(float(hits / trials), *wilson(float(hits), float(trials)))
 
 
 def around(value: float, error: float, link: Link, reach: float = Z) -> Estimate:
@@ -74,7 +70,7 @@ class Moments:
         squares = 0.0
         for block in blocks(len(values)):
             deviation = values[block] - mean
-            squares += deviation @ (deviation if counts is None else deviation * counts[block])
+            squares += dot(deviation, deviation if counts is None else deviation * counts[block])
         if rows < 2 or squares <= 1e-28 * rows * mean**2:
             return cls(rows, mean, 0.0)
         return cls(rows, mean, float(np.sqrt(squares / (rows * (rows - 1)))))

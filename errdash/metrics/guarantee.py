@@ -6,6 +6,7 @@ risk, and a sequence that reaches the next start hands its share on (the fallbac
 """
 
 import math
+from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
@@ -65,19 +66,21 @@ def _widest(rows: Array, errors: Array, max_error: float, risk: float) -> int | 
 
 def _lowest_target(rows: Array, errors: Array, above: float, risk: float) -> float | None:
     """The lowest target of two significant digits that these rows would certify."""
-    for power in range(max(math.floor(math.log10(above)), -12) - 1, -1):
-        for digits in range(10, 100):
-            target = round(digits * 10.0**power, -power)
-            if target > above and _widest(rows, errors, target, risk) is not None:
-                return target
-    return None
+    powers = range(max(math.floor(math.log10(above)), -12) - 1, -1)
+    targets = [
+        target
+        for power in powers
+        for digits in range(10, 100)
+        if (target := round(digits * 10.0**power, -power)) > above
+    ]
+    first = bisect_left(targets, True, key=lambda target: _widest(rows, errors, target, risk) is not None)
+    return targets[first] if first < len(targets) else None
 
 
 def _more(rows: Array, errors: Array, max_error: float, risk: float) -> int | None:
     """About how many more rows would do, if they were like these. None where no amount is likely to."""
     # A handful of clean rows at the very top is no evidence that a large sample would be clean there too.
     expected = errors if not errors[-1] else np.maximum(errors, 0.5)
-    for growth in np.geomspace(1.05, MOST_GROWTH, 120):
-        if _widest(rows * growth, expected * growth, max_error, risk) is not None:
-            return int(float(f"{max(rows[-1] * (growth - 1), 1):.2g}"))
-    return None
+    growths = np.geomspace(1.05, MOST_GROWTH, 120).tolist()
+    first = bisect_left(growths, True, key=lambda by: _widest(rows * by, expected * by, max_error, risk) is not None)
+    return int(float(f"{max(rows[-1] * (growths[first] - 1), 1):.2g}")) if first < len(growths) else None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from errdash.metrics import areas, influence
-from errdash.metrics.arrays import Array
+from errdash.metrics.arrays import Array, dot
 from errdash.metrics.estimate import Estimate, Link, Z, around, clipped
 from errdash.metrics.sweep import Runs
 
@@ -17,7 +17,7 @@ MISORDERED_ROWS_FOR_SYMMETRY = 7
 @dataclass(frozen=True)
 class Area:
     value: Callable[[Runs], float]
-    pulls: Callable[[Runs], influence.Pulls]
+    pulls: Callable[[Runs, float], influence.Pulls]
     link: Link
     higher_is_better: bool
     needs_both: bool = False  # undefined without both events and non-events
@@ -31,19 +31,40 @@ EXCESS_AURC = Area(areas.excess_aurc, influence.excess_aurc, "log", False)
 AUGRC = Area(areas.augrc, influence.augrc, "log", False)
 
 
-def shifts(area: Area, runs: Runs) -> influence.Pulls:
-    """How far one more event, and one more non-event, in each run would move the area."""
-    on_event, on_other = area.pulls(runs)
-    hits = runs.hits
-    mean = (hits @ on_event + (runs.sizes - hits) @ on_other) / runs.total
-    return (on_event - mean) / runs.total, (on_other - mean) / runs.total
+def shifts(area: Area, runs: Runs, value: float) -> Array:
+    """How far one more non-event (first column) or event (second) in each run would move the area."""
+    table, filled, total = np.empty((len(runs.rows) - 1, 2)), 0, 0.0
+    for part, on_event, on_other in area.pulls(runs, value):
+        table[filled : filled + len(on_event)] = np.stack([on_other, on_event], axis=1)
+        filled += len(on_event)
+        total += dot(part.hits, on_event) + dot(part.sizes - part.hits, on_other)
+    table -= total / runs.total
+    table /= runs.total
+    return table
+
+
+def _moments(area: Area, runs: Runs, value: float) -> tuple[Array, Array]:
+    """The mean shift and mean squared shift: of the rows as they are, of a stray event, and of a stray non-event."""
+    sums = np.zeros((3, 2))
+    for part, on_event, on_other in area.pulls(runs, value):
+        others = part.sizes - part.hits
+        for row, weights, pulls in (
+            (0, part.hits, on_event),
+            (0, others, on_other),
+            (1, part.sizes, on_event),
+            (2, part.sizes, on_other),
+        ):
+            weighted = weights * pulls
+            sums[row] += weighted.sum(), dot(weighted, pulls)
+    means, squares = sums.T / runs.total
+    centre = means[0]
+    return (means - centre) / runs.total, np.maximum(squares - 2 * centre * means + centre**2, 0) / runs.total**2
 
 
 def estimate(area: Area, runs: Runs) -> Estimate:
     value = area.value(runs)
-    on_event, on_other = shifts(area, runs)
-    hits, sizes = runs.hits, runs.sizes
-    variance = float(hits @ on_event**2 + (sizes - hits) @ on_other**2)
+    means, squares = _moments(area, runs, value)
+    variance = float(runs.total * squares[0])
     error = variance**0.5
     rarer = min(runs.total_events, runs.total - runs.total_events)
     if area is ROC_AUC and rarer * min(value, 1 - value) >= MISORDERED_ROWS_FOR_SYMMETRY:
@@ -53,14 +74,10 @@ def estimate(area: Area, runs: Runs) -> Estimate:
     low, high = (value, value) if plain.low is None or plain.high is None else (plain.low, plain.high)
     # A small sample often lacks the rare row that hurts most, such as a confident error, and no resampling can
     # bring it back. So the worse end must also hold with one more row of either kind, placed at random.
-    for shift in (on_event, on_other):
-        moved, reach = _with_stray_row(value, variance, shift, sizes / runs.total)
+    for shift, square in zip(means[1:].tolist(), squares[1:].tolist(), strict=True):
+        moved, reach = value + shift, Z * (variance + square) ** 0.5
         if area.higher_is_better or value == 1:
             low = min(low, moved - reach)
         if not area.higher_is_better or value == 0:
             high = max(high, moved + reach)
     return clipped(Estimate(value, low, high), 0, 1)
-
-
-def _with_stray_row(value: float, variance: float, shift: Array, shares: Array) -> tuple[float, float]:
-    return value + float(shares @ shift), Z * float(np.sqrt(variance + shares @ shift**2))

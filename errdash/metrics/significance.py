@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import betainc, stdtr, stdtrit
 
 from errdash.metrics import ranking
-from errdash.metrics.arrays import Array, blocks, count_true
+from errdash.metrics.arrays import Array, blocks, count_true, dot
 from errdash.metrics.estimate import Estimate, Moments, Z, around
 from errdash.metrics.sweep import Runs
 
@@ -42,16 +42,17 @@ def _tested(difference: float, error: float, freedom: float = np.inf) -> Differe
 
 def paired_areas(area: ranking.Area, first: Placed, second: Placed, counts: Array | None) -> Difference:
     """The difference of two areas on the same rows. For ROC-AUC this is DeLong's test."""
-    tables = [np.stack(ranking.shifts(area, side.runs)[::-1], axis=1) for side in (first, second)]
+    before, after = area.value(first.runs), area.value(second.runs)
+    tables = [ranking.shifts(area, first.runs, before), ranking.shifts(area, second.runs, after)]
     variance = stray = 0.0
     for block in blocks(len(first.is_event)):
         one, two = (t.take(s.run_of_row[block], axis=0) for t, s in zip(tables, (first, second), strict=True))
         own = np.where(second.is_event[block], two[:, 1], two[:, 0])
         own -= np.where(first.is_event[block], one[:, 1], one[:, 0])
         weights = np.ones(len(own)) if counts is None else counts[block]
-        variance += float(weights @ own**2)
-        stray += float(weights @ (two[:, 1] - one[:, 1]) ** 2)
-    difference = area.value(second.runs) - area.value(first.runs)
+        variance += dot(weights, own**2)
+        stray += dot(weights, (two[:, 1] - one[:, 1]) ** 2)
+    difference = after - before
     rarer = min(min(side.runs.total_events, side.runs.total - side.runs.total_events) for side in (first, second))
     if area is ranking.ROC_AUC and rarer >= ROWS_FOR_DELONG:
         return _tested(difference, variance**0.5)

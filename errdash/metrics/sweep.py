@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from errdash.metrics.arrays import Array, blocks, first_of_each, running_total
+from errdash.metrics.arrays import BLOCK_CELLS, Array, blocks, first_of_each, running_total
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +42,30 @@ class Tally:
         rank = np.asarray(rank, dtype=np.int64)
         return self.values[rank if self.through is None else np.searchsorted(self.through, rank, "right") - 1]
 
+    def around(self, cuts: Array) -> tuple[Array, Array]:
+        """The scores just below and just above each cut, which are infinite past the ends."""
+        below, above = (self.value_at(ranks.clip(0, self.total - 1)) for ranks in (cuts - 1, cuts))
+        return np.where(cuts > 0, below, -np.inf), np.where(cuts < self.total, above, np.inf)
+
     def between(self, low: float, high: float) -> tuple[Array, Array | None]:
         """The scores in (low, high], with their counts."""
         start, stop = np.searchsorted(self.values, [low, high], "right")
         return self.values[start:stop], None if self.through is None else np.diff(self.through[start : stop + 1])
+
+
+class Part(NamedTuple):
+    """Consecutive runs, with the cumulative counts at the start and the stop of each."""
+
+    start: Array
+    stop: Array
+    events_at_start: Array
+    events_at_stop: Array
+    sizes: Array
+    hits: Array
+
+    @property
+    def rates(self) -> Array:
+        return self.hits / self.sizes
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,18 +78,6 @@ class Runs:
 
     rows: Array
     events: Array
-
-    @property
-    def sizes(self) -> Array:
-        return np.diff(self.rows)
-
-    @property
-    def hits(self) -> Array:
-        return np.diff(self.events)
-
-    @property
-    def rates(self) -> Array:
-        return self.hits / self.sizes
 
     @property
     def total(self) -> float:
@@ -93,10 +101,13 @@ class Runs:
         """The same rows under a score with no skill."""
         return Runs(self.rows[[0, -1]], self.events[[0, -1]])
 
-    def parts(self) -> Iterator["Runs"]:
-        """Consecutive pieces that fit the processor's cache. Their counts stay cumulative over the whole."""
-        for block in blocks(len(self.rows) - 1, width=8):
-            yield Runs(self.rows[block.start : block.stop + 1], self.events[block.start : block.stop + 1])
+    def part(self, block: slice) -> Part:
+        start, stop = self.rows[:-1][block], self.rows[1:][block]
+        before, after = self.events[:-1][block], self.events[1:][block]
+        return Part(start, stop, before, after, stop - start, after - before)
+
+    def parts(self) -> Iterator[Part]:
+        return map(self.part, blocks(len(self.rows) - 1, width=4))
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,8 +119,15 @@ class Sweep:
 
     @classmethod
     def of(cls, scores: Array, is_event: Array, counts: Array | None = None) -> "Sweep":
-        event_counts = None if counts is None else counts[is_event]
-        return cls(Tally.of(scores, counts), Tally.of(scores.compress(is_event), event_counts))
+        if counts is not None:
+            return cls(Tally.of(scores, counts), Tally.of(scores[is_event], counts[is_event]))
+        events, filled = np.empty(np.count_nonzero(is_event), scores.dtype), 0
+        for block in blocks(len(scores)):
+            picked = scores[block].compress(is_event[block])
+            events[filled : filled + len(picked)] = picked
+            filled += len(picked)
+        events.sort()
+        return cls(Tally.of(scores), Tally(events))
 
     @property
     def total(self) -> int:
@@ -140,20 +158,34 @@ class Sweep:
 
     @cached_property
     def runs(self) -> Runs:
-        firsts = first_of_each(self.events.values)
+        rows, events = np.empty((2, 2 * len(self.events.values) + 2))  # pages that stay unused cost nothing
+        rows[0] = events[0] = 0
+        last = done = 0
+        while done < len(self.events.values):
+            upto = np.searchsorted(self.events.values, self.events.values[done : done + BLOCK_CELLS][-1], "right")
+            new_rows, new_events = self._bounds(done, int(upto))
+            fresh = np.flatnonzero(np.diff(new_rows, prepend=rows[last]))
+            into = slice(last + 1, last + 1 + len(fresh))
+            rows[into], events[into] = new_rows[fresh], new_events[fresh]
+            last, done = last + len(fresh), int(upto)
+        if rows[last] < self.total:
+            last += 1
+            rows[last], events[last] = self.total, self.total_events
+        return Runs(rows[: last + 1], events[: last + 1])
+
+    def _bounds(self, first: int, upto: int) -> tuple[Array, Array]:
+        """Cumulative rows and events just before and just after each distinct score among these events."""
+        firsts = first + first_of_each(self.events.values[first:upto])
         scores = self.events.values[firsts]
-        starts = np.searchsorted(self.all.values, scores, "left")
+        offset = np.searchsorted(self.all.values, scores[0], "left")
+        window = self.all.values[offset : np.searchsorted(self.all.values, scores[-1], "right")]
+        starts = np.searchsorted(window, scores, "left")
         # Most runs hold one row, so only the others need a second search.
         stops = starts + 1
-        longer = np.flatnonzero(self.all.values.take(stops, mode="clip") == scores)
-        stops[longer] = np.searchsorted(self.all.values, scores[longer], "right")
-
-        rows, events = np.zeros((2, 2 * len(scores) + 2))
-        rows[1:-1:2], rows[2::2], rows[-1] = self.all.rows_before(starts), self.all.rows_before(stops), self.total
-        events[0:-2:2] = events[1:-1:2] = self.events.rows_before(firsts)
-        events[-2:] = self.total_events
-        filled = first_of_each(rows)
-        return Runs(rows[filled], events[filled])
+        longer = np.flatnonzero(window.take(stops, mode="clip") == scores)
+        stops[longer] = np.searchsorted(window, scores[longer], "right")
+        rows = self.all.rows_before(offset + np.stack([starts, stops], axis=1).ravel())
+        return rows, self.events.rows_before(np.stack([firsts, np.append(firsts[1:], upto)], axis=1).ravel())
 
     def run_of_each(self, scores: Array) -> Array:
         """The run in which each of these scores lies."""

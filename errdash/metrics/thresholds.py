@@ -46,6 +46,8 @@ def readable(inside: float, outside: float) -> float:
     """A short decimal that keeps `inside` within the threshold and `outside` beyond it."""
     if not math.isfinite(inside):
         return inside
+    if inside == outside:  # they differ only past the last digit of the units shown
+        return inside
     rounding = ROUND_FLOOR if outside < inside else ROUND_CEILING
     for digits in range(5, 17):
         candidate = float(Context(digits, rounding).create_decimal(repr(inside)))

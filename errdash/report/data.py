@@ -4,7 +4,17 @@ import json
 import math
 from typing import Any
 
-from errdash.evaluation import calibration, classes, comparison, errors, notes, recalibration, rejection, results, slices
+from errdash.evaluation import (
+    calibration,
+    classes,
+    comparison,
+    errors,
+    notes,
+    recalibration,
+    rejection,
+    results,
+    slices,
+)
 from errdash.evaluation.catalog import CALIBRATION, CLASS_AREAS, ERROR_AREAS, RATES, SUMMARIES, Metric
 from errdash.evaluation.conditions import describe
 from errdash.evaluation.model import row_count
@@ -26,7 +36,9 @@ def as_dict(evaluation: Evaluation, recalibrate: bool = False) -> Json:
         "schema": SCHEMA,
         "models": [_model(evaluation, view, recalibrate) for view in evaluation.views],
         "comparisons": [
-            _names(one) | {"metric": c.metric.key, "paired": one.pairing.paired} | _test(c.difference, c.p_adjusted, c.verdict)
+            _names(one)
+            | {"metric": c.metric.key, "paired": one.pairing.paired}
+            | _test(c.difference, c.p_adjusted, c.verdict)
             for one in compared
             for c in one.contrasts
         ],
@@ -47,7 +59,12 @@ def _finite(value: float | None) -> float | None:
 
 
 def _test(difference: Difference, p_adjusted: float | None, verdict: str | None) -> Json:
-    return {"difference": difference.estimate.to_dict(), "p": difference.p, "p_adjusted": p_adjusted, "verdict": verdict}
+    return {
+        "difference": difference.estimate.to_dict(),
+        "p": difference.p,
+        "p_adjusted": p_adjusted,
+        "verdict": verdict,
+    }
 
 
 def _model(evaluation: Evaluation, view: View, recalibrate: bool) -> Json:

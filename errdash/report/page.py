@@ -3,16 +3,16 @@
 import base64
 import datetime
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from markupsafe import Markup
 
 import errdash
 from errdash.content import calibration, classification, comparison, detection, failures, learning, markup, rejection
-from errdash.content.blocks import Chart, Column, Explorer, Table, Tile, metric_tile
+from errdash.content.blocks import Chart, Column, Explorer, Table, Tile, interval
 from errdash.content.export import to_csv
-from errdash.content.overview import if_available, tiles
-from errdash.evaluation import classes, rows, slices
+from errdash.content.overview import if_available
+from errdash.evaluation import classes, results, rows, slices
 from errdash.evaluation import rejection as triage
 from errdash.evaluation.catalog import METRICS
 from errdash.evaluation.model import row_count
@@ -24,7 +24,8 @@ from errdash.wording import listed, percent, quoted, shortened
 
 MOST_TABLE_ROWS = 30
 MOST_COLUMNS = 10
-MOST_CSV_ROWS = 1200
+LIVE = "On screen, drag the slider to try other thresholds. About the one that the report opens with:"
+MOST_CSV_BYTES = 40_000  # with the caps on points and lines, this keeps the file under 6 MB
 
 
 @dataclass(frozen=True)
@@ -75,16 +76,16 @@ def render(
 
 
 def _key_figures(view: View) -> list[Tile]:
-    figures = [tile for tile in tiles(view) if tile.label in ("Accuracy", "Precision", "Recall")]
-    plain = {"Accuracy": "Right overall", "Recall": f"{quoted(view.label)} found", "Precision": "Flags that are right"}
-    figures = [replace(tile, label=plain[tile.label], reference=tile.reference.replace("no skill", "guessing")) for tile in figures]
-    if view.chosen is not None:
-        found = triage.triage(view)
-        if 0 < found.accepted < found.rows:
-            tile = metric_tile(view, METRICS["accuracy"])
-            reviewed = f"{percent(found.reviewed / found.rows)} sent to review"
-            figures.append(replace(tile, label="Right among accepted", value=percent(found.accuracy.value), detail=reviewed, reference=""))
-    return figures
+    """In everyday words, and only those that the file supports."""
+    plain = {"accuracy": "Right overall", "recall": f"{quoted(view.label)} found", "precision": "Flags that are right"}
+    shares = {label: results.estimate(view, METRICS[key]) for key, label in plain.items()}
+    if view.chosen is not None and (found := triage.triage(view)).reviewed:
+        shares[f"Right after {percent(found.reviewed / found.rows, 0)} go to review"] = found.accuracy
+    return [
+        Tile(label, percent(share.value), f"likely {interval(share, percent)}")
+        for label, share in shares.items()
+        if share.value is not None
+    ]
 
 
 def _section(build: Callable[[_Request], Iterator[str]], request: _Request) -> list[Markup]:
@@ -104,7 +105,8 @@ def _panel(shown: Sequence[Chart] | Explorer, columns: int = 2) -> str:
 
 
 def _table(table: Table) -> str:
-    csv = base64.b64encode(to_csv(table.frame().head(MOST_CSV_ROWS))).decode() if len(table) <= MOST_CSV_ROWS else ""
+    content = to_csv(table.frame())
+    csv = base64.b64encode(content).decode() if len(content) <= MOST_CSV_BYTES else ""
     return markup.block("saved_table", table, MOST_TABLE_ROWS, csv, markup.file_name(table.title))
 
 
@@ -112,7 +114,7 @@ def _classification(request: _Request) -> Iterator[str]:
     view = request.view
     if classes.has_score(view):
         yield _panel(classification.explorer(view), 3)
-        yield markup.block("aside", f"As saved: {classification.choice_sentence(view)}")
+        yield markup.block("aside", f"{LIVE} {classification.choice_sentence(view)}")
     else:
         cells = classes.decision(view).counts
         yield markup.block("lead", classification.finding_sentence(view.label, cells))
@@ -135,13 +137,15 @@ def _errors(request: _Request) -> Iterator[str]:
 
 def _rejection(request: _Request) -> Iterator[str]:
     yield _panel(rejection.explorer(request.view), 3)
-    yield markup.block("aside", f"As saved: {rejection.choice_sentence(request.view)}")
+    yield markup.block("aside", f"{LIVE} {rejection.choice_sentence(request.view)}")
     yield _table(rejection.class_table(request.view))
 
 
 def _calibration(request: _Request) -> Iterator[str]:
     view = request.view
-    yield markup.block("lead", calibration.sentence(view), [if_available(lambda v: calibration.sentence(v, True), view)])
+    yield markup.block(
+        "lead", calibration.sentence(view), [if_available(lambda v: calibration.sentence(v, True), view)]
+    )
     yield markup.block("tiles", calibration.tiles(view))
     yield _panel([calibration.chart(view, large=True), calibration.chart(view, True, large=True)])
     if request.recalibrate:
@@ -190,5 +194,9 @@ def _files(evaluation: Evaluation) -> list[tuple[str, int, str]]:
 
 
 _BUILDERS = dict(
-    zip(options.SECTIONS, (_classification, _errors, _rejection, _calibration, _failures, _comparison, _rows), strict=True)
+    zip(
+        options.SECTIONS,
+        (_classification, _errors, _rejection, _calibration, _failures, _comparison, _rows),
+        strict=True,
+    )
 )

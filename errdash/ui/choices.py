@@ -50,7 +50,7 @@ def number(key: str) -> float | None:
 def update(clear: Sequence[str] = (), **values: object) -> None:
     """Set choices, after clearing others. None unsets one."""
     chosen = _all()
-    for key in (*clear, *values, *(stale for key in values for stale in _OUTDATES.get(key, ()))):
+    for key in (*clear, *values, *(stale for name in values for stale in _OUTDATES.get(name, ()))):
         chosen.pop(key, None)
     chosen.update({key: str(value) for key, value in values.items() if value not in (None, "")})
 
@@ -90,7 +90,9 @@ def segments(key: str, label: str, options: Mapping[str, str], default: str | No
     """A row of our own fixed options. Users' text never goes here: it would be read as Markdown."""
     value = one_of(key, options, default)
     more.setdefault("label_visibility", "collapsed")
-    st.segmented_control(label, list(options), format_func=options.__getitem__, required=True, **bind(key, value), **more)
+    st.segmented_control(
+        label, list(options), format_func=options.__getitem__, required=True, **bind(key, value), **more
+    )
     return value
 
 
@@ -103,4 +105,8 @@ def select(key: str, label: str, options: Mapping[str, str], default: str | None
 
 def _distinct(options: Mapping[str, str]) -> dict[str, str]:
     """Streamlit tells options apart by their text."""
-    return dict(options) if len(set(options.values())) == len(options) else {key: key or text for key, text in options.items()}
+    return (
+        dict(options)
+        if len(set(options.values())) == len(options)
+        else {key: key or text for key, text in options.items()}
+    )

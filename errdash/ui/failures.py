@@ -25,6 +25,7 @@ def weak_spots(view: View) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             show.aside(f"{table.caption} Ranges are 95% intervals.")
             show.download("CSV", "spots-csv", table.title, table.frame, type="tertiary")
+        show.charts([failures.breakdown_chart(view, column) for column in spots[0].columns], "spot-columns")
     show.aside(failures.left_out_sentence(view))
 
 
@@ -38,7 +39,9 @@ def by_column(view: View) -> None:
     if column not in usable:
         show.notice(f"Read this with care: {side_columns.exclusions(view.model)[column]}.", "warning")
     wheres = [group.where for group in breakdown.groups(view.model, column)]
-    show.charts([failures.breakdown_chart(view, column)], "breakdown", on_pick=lambda at: rows.open_slice(wheres[at] or ()))
+    show.charts(
+        [failures.breakdown_chart(view, column)], "breakdown", on_pick=lambda at: rows.open_slice(wheres[at] or ())
+    )
     show.table(failures.breakdown_table(view, column), "groups")
 
 

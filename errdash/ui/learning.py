@@ -33,7 +33,11 @@ def _learn(position: int, tag: str) -> None:
     models = session.study().models
     if jobs.busy() or position >= len(models):
         return
-    model, name, columns = models[position], st.session_state[f"name-{tag}"].strip(), st.session_state[f"features-{tag}"]
+    model, name, columns = (
+        models[position],
+        st.session_state[f"name-{tag}"].strip(),
+        st.session_state[f"features-{tag}"],
+    )
 
     def work(progress: jobs.Progress) -> jobs.Edit:
         learned = learning.learn(model, name, columns, progress)

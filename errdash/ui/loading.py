@@ -98,7 +98,7 @@ def _paste(then_open: str) -> None:
 def drop_zone(label: str, then_open: str = "overview") -> None:
     with st.container(key="drop-zone"):
         uploader(label, "files", partial(_add, then_open=then_open))
-    with st.expander("Or paste a table"), st.form("paste", border=False):
+    with st.expander("Or paste a table", type="compact"), st.form("paste", border=False):
         sample = "y_true,y_pred,confidence\ncat,cat,0.93\ndog,cat,0.58"
         st.text_area("Table", key="pasted", placeholder=sample, label_visibility="collapsed")
         st.form_submit_button("Read this table", on_click=_paste, args=(then_open,))
@@ -106,11 +106,13 @@ def drop_zone(label: str, then_open: str = "overview") -> None:
 
 def example_cards() -> None:
     for column, example in zip(st.columns(len(EXAMPLES)), EXAMPLES, strict=True):
-        with column.container(border=True, height="stretch"):
+        with column.container(border=True, height="stretch", gap="xsmall"):
             show.heading(example.title)
             show.aside(example.description)
             with st.container(horizontal=True, vertical_alignment="center"):
-                st.button("Open example", key=f"example-{example.key}", type="primary", on_click=_example, args=(example,))
+                st.button(
+                    "Open example", key=f"example-{example.key}", type="primary", on_click=_example, args=(example,)
+                )
                 with st.popover("Use as a template", type="tertiary"):
                     for name in example.files:
                         st.download_button(name, partial(examples.read, name), name, "text/csv", on_click="ignore")

@@ -58,7 +58,9 @@ def _query(view: View) -> rows.RowQuery:
         sides = {"": "(any)", "accepted": "Accepted", "review": "Sent to review"}
         side = choices.select("side", "At the reject threshold", sides, disabled=view.chosen is None)
     with places[4]:
-        search = st.text_input("Search", placeholder="Text, or an exact number", **choices.bind("search", choices.get("search") or ""))
+        search = st.text_input(
+            "Search", placeholder="Text, or an exact number", **choices.bind("search", choices.get("search") or "")
+        )
     triage = rejection.triage(view) if side and view.chosen else None
     if triage:
         show.aside(f"The rule: {triage.rule}.")
@@ -92,7 +94,11 @@ def browser(view: View) -> None:
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         order = "the most confident mistakes first" if variant else "mistakes first"
-        more = f"The first {len(found.frame):,} are shown; the download has all." if found.entries > len(found.frame) else ""
+        more = (
+            f"The first {len(found.frame):,} are shown; the download has all."
+            if found.entries > len(found.frame)
+            else ""
+        )
         show.lead(f"{count(found.rows, 'row')}, {order}.", more)
         show.download("Download rows", "rows-csv", f"{model.name} rows", lambda: rows.every(model, variant, query))
     show.rows(found.frame, "found-rows")

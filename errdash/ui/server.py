@@ -87,7 +87,9 @@ def serve(study: Study | None, host: str | None, port: int | None, allowed: list
         handle = STORE.put(study, pinned=True)
         STORE.welcome = handle if private and not allowed else None
         link += f"{'' if any(source.question for source in study.sources) else 'overview'}?data={handle}"
-    threading.Thread(target=_announce, args=("localhost" if everywhere else host, port, link, open_browser), daemon=True).start()
+    threading.Thread(
+        target=_announce, args=("localhost" if everywhere else host, port, link, open_browser), daemon=True
+    ).start()
     settings = {"server.address": host, "server.port": port, "server.headless": True, "logger.hideWelcomeMessage": True}
     flags = [f"--{name}={value}" for name, value in settings.items()] + [f"--server.allowedHosts={n}" for n in names]
     cli.main(["run", str(APP_FOLDER / "app.py"), *flags], "errdash")

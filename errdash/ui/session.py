@@ -113,7 +113,9 @@ def _evaluate(loaded: Study, problems: dict[str, str]) -> Evaluation:
 
 def _view(model: Model, positive: str | None, variant: str | None, problems: dict[str, str]) -> View:
     known = [one.key for one in model.variants]
-    settings = Settings(positive if positive in model.predictions.classes else None, variant if variant in known else None)
+    settings = Settings(
+        positive if positive in model.predictions.classes else None, variant if variant in known else None
+    )
     with suppress(InputError, ValueError):
         settings = replace(settings, bins=int(choices.get("bins") or settings.bins))
     view = View.of(model, settings)

@@ -71,5 +71,7 @@ def _filter_sign(evaluation: Evaluation) -> None:
     model = evaluation.focus.model
     rows, of = row_count(model), row_count(evaluation.study.models[model.position])
     with st.container(horizontal=True, vertical_alignment="center", key="filter-sign"):
-        show.notice(f"Filter on: {describe(evaluation.where)}.", "warning", f"Every page shows these {rows:,} of {of:,} rows.")
+        show.notice(
+            f"Filter on: {describe(evaluation.where)}.", "warning", f"Every page shows these {rows:,} of {of:,} rows."
+        )
         st.button("Show all rows", on_click=choices.update, kwargs={"where": None}, icon=":material/filter_alt_off:")

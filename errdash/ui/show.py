@@ -69,19 +69,24 @@ def table(data: Table, key: str) -> None:
         if len(data) <= LONGEST_PLAIN_TABLE:
             st.html(markup.block("table", data))
             return
-        looks: dict[str, Any] = {
-            column.name: st.column_config.NumberColumn(format="percent" if column.show is percent else "localized")
-            for column in data.columns
-            if column.show
-        }
-        st.dataframe(data.frame(intervals=False), hide_index=True, column_config=looks, placeholder="–")
+        frame, looks = data.frame(intervals=False), dict[str, Any]()
+        for column in (column for column in data.columns if column.show):
+            is_percent = column.show is percent
+            frame[column.name] = frame[column.name].astype(float) * (100 if is_percent else 1)
+            look = "%.1f%%" if is_percent else "localized"
+            looks[column.name] = st.column_config.NumberColumn(format=look, help=column.help or None)
+        st.dataframe(frame, hide_index=True, column_config=looks, placeholder="–")
         aside(f"{data.caption} The CSV has the intervals.")
 
 
 def rows(frame: pd.DataFrame, key: str) -> None:
     """The grid shows text literally. A category column would send all its categories along."""
     plain = frame.astype({name: "str" for name, kind in frame.dtypes.items() if kind == "category"})
-    st.dataframe(plain, hide_index=True, key=key, placeholder="–")
+    # By default the grid would show a confidence of 0.99998 as 1.
+    precise: dict[str, Any] = {
+        name: st.column_config.NumberColumn(format="%.8g") for name in plain.select_dtypes("floating")
+    }
+    st.dataframe(plain, hide_index=True, key=key, column_config=precise, placeholder="–")
 
 
 def _panel(shown: Sequence[Chart] | Explorer, key: str, columns: int, **handlers: Callable[[Any], None]) -> None:

@@ -30,10 +30,10 @@ def page() -> None:
         return
     show.title("Data", "What was read, and how was it understood?")
     for place, source in sorted(enumerate(study.sources), key=lambda pair: pair[1].question is None):
-        with st.container(border=True, key=f"source-{place}"):
+        with st.container(border=True, key=f"source-{place}", gap="xsmall"):
             _card(study, place, source)
     loading.drop_zone("Add another model to compare")
-    with st.expander("Add an example"):
+    with st.expander("Or add an example", type="compact"):
         loading.example_cards()
     with st.popover("Forget this data", icon=":material/delete:"):
         show.aside("This deletes the files from the server's memory, for everyone who has the link.")
@@ -43,7 +43,9 @@ def page() -> None:
 def _card(study: Study, place: int, source: Source) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         show.heading(f"{source.upload.name} · {count(source.upload.row_count(source.roles.sheet), 'row')}")
-        st.button("Remove", key=f"remove-{place}", type="tertiary", icon=":material/close:", on_click=_remove, args=(place,))
+        st.button(
+            "Remove", key=f"remove-{place}", type="tertiary", icon=":material/close:", on_click=_remove, args=(place,)
+        )
     if source.question:
         show.notice(source.question, "warning")
     else:
@@ -56,11 +58,13 @@ def _card(study: Study, place: int, source: Source) -> None:
         sheets, key = source.upload.sheets, f"sheet-{tag}"
         index = sheets.index(source.upload.sheet_name(source.roles.sheet))
         st.selectbox("Sheet", sheets, index, key=key, on_change=_choose_sheet, args=(place, key), width=320)
-    with st.expander("Change the column roles", expanded=source.question is not None):
+    with st.expander("Change the column roles", expanded=source.question is not None, type="compact"):
         _role_form(place, source, tag)
-    with st.expander("Take the true labels from another file", expanded="truth-file" in (source.question or "")):
+    with st.expander(
+        "Take the true labels from another file", expanded="truth-file" in (source.question or ""), type="compact"
+    ):
         _truth_file(study, place, source)
-    with st.expander("First rows", expanded=source.question is not None):
+    with st.expander("First rows", expanded=source.question is not None, type="compact"):
         show.rows(source.upload.preview(source.roles.sheet, 8).iloc[:, :MOST_PREVIEW_COLUMNS], f"preview-{tag}")
 
 
@@ -77,7 +81,9 @@ def _role_form(place: int, source: Source, tag: str) -> None:
         st.selectbox(label, columns, None, key=f"{role}-{tag}", placeholder="None", help=explanation)
 
     def several(role: str, label: str, chosen: tuple[str, ...]) -> None:
-        st.multiselect(label, columns, [name for name in chosen if name in columns], key=f"{role}-{tag}", placeholder="None")
+        st.multiselect(
+            label, columns, [name for name in chosen if name in columns], key=f"{role}-{tag}", placeholder="None"
+        )
 
     with st.form(f"roles-{tag}", border=False):
         labels, scores, extras = st.columns(3)
@@ -89,7 +95,9 @@ def _role_form(place: int, source: Source, tag: str) -> None:
             several("scores", "Score columns", roles.score_columns)
             kinds = list(SCORE_KINDS)
             st.selectbox("They hold", kinds, kinds.index(kind), format_func=SCORE_KINDS.__getitem__, key=f"kind-{tag}")
-            st.session_state.setdefault(f"score_label-{tag}", roles.score_label if roles.score_label in classes else None)
+            st.session_state.setdefault(
+                f"score_label-{tag}", roles.score_label if roles.score_label in classes else None
+            )
             st.selectbox(
                 "A score for one class is for",
                 classes,
@@ -114,7 +122,9 @@ def _truth_file(study: Study, place: int, source: Source) -> None:
     if others:
         key, label = f"labels-{place}-{len(others)}", "Or use a file that is already loaded"
         names = {at: f"{at + 1}. {name}" for at, name in others.items()}
-        st.selectbox(label, names, None, format_func=names.__getitem__, key=key, on_change=_use_loaded, args=(place, key))
+        st.selectbox(
+            label, names, None, format_func=names.__getitem__, key=key, on_change=_use_loaded, args=(place, key)
+        )
 
 
 def _without_truth(source: Source) -> Roles:

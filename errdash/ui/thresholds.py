@@ -32,7 +32,11 @@ def decision_rule(view: View) -> None:
     ways = [
         _Way("Model's own", None),
         _Way("Best F1", "best_f1"),
-        _Way("Costs", "fp_cost", [_Field("fp_cost", "Cost of a false positive", 1), _Field("fn_cost", "Cost of a false negative", 5)]),
+        _Way(
+            "Costs",
+            "fp_cost",
+            [_Field("fp_cost", "Cost of a false positive", 1), _Field("fn_cost", "Cost of a false negative", 5)],
+        ),
         _Way("Precision", "min_precision", [_Field("min_precision", "Precision at least, %", 0.9, 0.001, 1)]),
         _Way("Recall", "min_recall", [_Field("min_recall", "Recall at least, %", 0.9, 0.001, 1)]),
     ]
@@ -43,7 +47,11 @@ def reject_rule(view: View) -> None:
     target = _Field("max_error", "Errors at most, %", suggested_target(view), 1e-6, 0.9999)
     ways = [
         _Way("Review budget", "review_budget", [_Field("review_budget", "Review at most, %", DEFAULT_BUDGET, 0, 1)]),
-        _Way("Costs", "error_cost", [_Field("error_cost", "Cost of an error", 10), _Field("review_cost", "Cost of a review", 1)]),
+        _Way(
+            "Costs",
+            "error_cost",
+            [_Field("error_cost", "Cost of an error", 10), _Field("review_cost", "Cost of a review", 1)],
+        ),
         _Way("Guarantee", "max_error", [target, _Field("certainty", "With certainty, %", 0.95, 0.5, 0.99999)]),
     ]
     _chooser("rejection", ways, "reject_threshold", choices.REJECT_KEYS)
@@ -60,7 +68,9 @@ def _chooser(topic: str, ways: Sequence[_Way], by_hand: str, keys: Sequence[str]
         choices.update(keys, **(defaults or ({way.marker: 1} if way.marker else {})))
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.segmented_control("Choose the threshold by", list(by_label), **choices.bind(f"{topic}-way", active and active.label, choose))
+        st.segmented_control(
+            "Choose the threshold by", list(by_label), **choices.bind(f"{topic}-way", active and active.label, choose)
+        )
         for field in active.fields if active else ():
             _input(field)
     if problem := session.current().problems.get(topic):

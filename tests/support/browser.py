@@ -13,10 +13,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, Locator, Page, sync_playwright
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = ("Overview", "Classification", "Error detection", "Rejection", "Calibration", "Failures", "Compare", "Report", "Data")
+PAGES = (
+    "Overview",
+    "Classification",
+    "Error detection",
+    "Rejection",
+    "Calibration",
+    "Failures",
+    "Compare",
+    "Report",
+    "Data",
+)
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 # No run under way, nothing left over from the run before, and every figure drawn.
@@ -107,3 +117,23 @@ def choose(page: Page, label: str, option: str) -> None:
     box.click()
     box.fill(option)
     page.get_by_role("option", name=option, exact=True).click()
+
+
+def tile(within: Page | Locator, label: str) -> Locator:
+    return within.locator(f'.ed-tile:has(> .ed-label:text-is("{label}")) .ed-value').first
+
+
+def click_plot(page: Page, chart: str, x: float, y: float) -> None:
+    """Click where these data coordinates lie."""
+    plot = page.locator(f'[data-chart="{chart}"] .js-plotly-plot').first
+    plot.scroll_into_view_if_needed()
+    left, top = plot.evaluate(
+        """(plot, [x, y]) => {
+          const { xaxis, yaxis } = plot._fullLayout, box = plot.getBoundingClientRect();
+          return [box.x + xaxis._offset + xaxis.l2p(x), box.y + yaxis._offset + yaxis.l2p(y)];
+        }""",
+        [x, y],
+    )
+    page.mouse.move(left, top, steps=2)
+    plot.locator(".hoverlayer .hovertext").first.wait_for()
+    page.mouse.click(left, top)

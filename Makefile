@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint format benchmarks screenshots
+
+run: .venv/.run
+	$(BIN)/errdash $(ARGS)
+
+test: .venv/.dev
+	$(BIN)/pytest -q -n 2 --dist loadfile $(ARGS)
+
+lint: .venv/.dev node_modules/.package-lock.json
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	npx eslint errdash/web
+	npx stylelint "errdash/web/*.css"
+
+format: .venv/.dev
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+benchmarks: .venv/.dev
+	for name in metrics pipeline browser server coverage; do $(BIN)/python -m benchmarks.$$name || exit 1; done
+
+screenshots: .venv/.dev
+	$(BIN)/python -m scripts.screenshots
+
+.venv/.run: requirements.txt pyproject.toml
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "errdash needs Python 3.11 or later; try PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet "pip>=25.1"
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/.dev: .venv/.run
+	$(BIN)/python -m pip install --quiet --group dev
+	touch $@
+
+node_modules/.package-lock.json: package.json
+	npm install --no-package-lock --no-audit --no-fund --silent
+	touch $@

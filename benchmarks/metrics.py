@@ -1,0 +1,51 @@
+"""The metrics against scikit-learn's: python -m benchmarks.metrics"""
+
+from dataclasses import replace
+
+import numpy as np
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+from benchmarks.common import fastest, predictions, report
+from errdash import metrics, reading
+from errdash.evaluation import results
+from errdash.evaluation.catalog import METRICS
+from errdash.evaluation.model import Model
+from errdash.evaluation.settings import Settings, View
+from errdash.metrics.arrays import Array
+
+
+def scikit_learn(event: Array, score: Array) -> tuple[float, float]:
+    return roc_auc_score(event, score), average_precision_score(event, score)
+
+
+def six_metrics() -> None:
+    truth, predicted, confidence = (column.to_numpy() for _, column in predictions(10_000_000).items())
+    doubt, wrong = 1 - confidence, truth != predicted
+    ours, theirs, sort = fastest(
+        lambda: metrics.evaluate_all(doubt, truth, predicted, confidence),
+        lambda: scikit_learn(wrong, doubt),
+        lambda: np.sort(doubt),
+    )
+    report(
+        "10M rows: scikit-learn's ROC-AUC + AP / evaluate_all", theirs / ours, ">= 10", f"{theirs:.2f} s / {ours:.2f} s"
+    )
+    report("10M rows: evaluate_all / one np.sort", ours / sort, "<= 4", f"{ours:.2f} s / {sort:.3f} s")
+
+
+def intervals() -> None:
+    frame = predictions(1_000_000)
+    (rows,) = reading.interpret(reading.load_frame(frame)).models
+    wrong, doubt = (frame.y_true != frame.y_pred).to_numpy(), 1 - frame.confidence.to_numpy()
+
+    def everything() -> object:
+        view = View.of(Model.of(replace(rows)), Settings())  # a new model remembers nothing
+        return [results.estimate(view, metric) for metric in METRICS.values()]
+
+    ours, theirs = fastest(everything, lambda: scikit_learn(wrong, doubt), repeats=5)
+    what = f"1M rows: all {len(METRICS)} metrics with intervals / scikit-learn's two without"
+    report(what, ours / theirs, "<= 1", f"{ours:.3f} s / {theirs:.3f} s")
+
+
+if __name__ == "__main__":
+    six_metrics()
+    intervals()

@@ -1,0 +1,166 @@
+"""Breakdowns, weak spots, rows and learned variants."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from scipy import stats
+
+import errdash
+from errdash.evaluation import breakdown, conditions, learning, rows, sampling, side_columns, slices
+from errdash.evaluation.conditions import Condition
+from errdash.problems import Unavailable
+from tests.support.data import binary, model_dict, view_of, with_sides
+
+SIDES = ["site", "age", "device", "length", "distance"]
+
+
+def is_wrong(frame):
+    return (frame.p >= 0.5) != frame.y_true
+
+
+def test_a_planted_weak_spot_is_in_the_top_three():
+    found = 0
+    for seed in range(20):
+        frame = with_sides(seed=seed)
+        planted = ((frame.site == "C") & (frame.age > 60)).to_numpy()
+        spots = [spot for spot in slices.weak_spots(view_of(frame).model)[:3] if set(spot.columns) == {"site", "age"}]
+        members = [conditions.matching(frame, spot.where) for spot in spots]
+        found += any((one & planted).sum() > (one | planted).sum() / 2 for one in members)
+    assert found >= 18
+
+
+def test_noise_rarely_yields_a_slice():
+    alarms = [bool(slices.weak_spots(view_of(with_sides(seed=seed, weak=False)).model)) for seed in range(60)]
+    assert np.mean(alarms) <= 0.05
+
+
+def test_slices_in_json_are_distinct_true_and_worst_first():
+    frame = with_sides()
+    spots = slices.weak_spots(view_of(frame).model)
+    members = [conditions.matching(frame, spot.where) for spot in spots]
+    listed = model_dict(frame)["slices"]
+    assert [(one["rows"], one["error_rate"]["value"]) for one in listed] == [
+        (m.sum(), is_wrong(frame)[m].mean()) for m in members
+    ]
+    assert listed == sorted(listed, key=lambda one: -one["error_rate"]["value"]) and 1 <= len(listed) <= 3
+
+
+def test_fisher_matches_scipy():
+    assert slices.fisher_greater(30, 100, 200, 1000) == approx(
+        stats.fisher_exact([[30, 70], [170, 730]], alternative="greater")[1]
+    )
+
+
+def test_unfair_columns_are_left_out_with_a_reason():
+    frame = with_sides(2000).assign(
+        is_correct=lambda f: ~is_wrong(f),
+        text=[f"sentence number {row}" for row in range(2000)],
+        document_id=np.arange(2000) // 4,
+    )
+    model = view_of(frame).model
+    reasons = side_columns.exclusions(model)
+    assert "gives away the truth" in reasons["is_correct"] and "own output" in reasons["p"]
+    assert "id" in reasons["text"] and "id" in reasons["document_id"]
+    assert side_columns.usable(model) == [*SIDES, "day"]
+
+
+@pytest.mark.parametrize("column", ["site", "age", "day", "length", "y_true"])
+def test_groups_are_what_their_conditions_say(column):
+    frame = with_sides(1500)
+    if column != "y_true":
+        frame[column] = frame[column].mask(frame.index % 9 == 0)
+    view = view_of(frame)
+    groups, wrong = breakdown.groups(view.model, column), is_wrong(frame)
+    survivors = breakdown.surviving_errors(view.model, column, view.variant, 0.2)
+    confidence = np.maximum(frame.p, 1 - frame.p)
+    assert sum(group.rows for group in groups) == 1500
+    assert ("(missing)" in [group.name for group in groups]) == (column != "y_true")
+    for group in groups:
+        where = tuple(Condition.parse(condition.typed) for condition in group.where)
+        inside = conditions.matching(view.model.predictions.table, where)
+        assert (group.rows, group.errors) == (inside.sum(), wrong[inside].sum())
+        assert group.calibration_gap == approx(confidence[inside].mean() - (~wrong[inside]).mean())
+        assert survivors[group.code] == (inside & wrong & (confidence >= 0.8)).sum()
+
+
+def test_dates_group_by_month_and_numbers_by_quantile():
+    model = view_of(with_sides(2000)).model
+    assert [group.name for group in breakdown.groups(model, "day")] == [f"2025-{month:02}" for month in range(1, 13)]
+    assert all(200 < group.rows < 300 for group in breakdown.groups(model, "distance"))
+
+
+def test_a_filter_equals_a_filtered_file():
+    frame = with_sides(2000)
+    filtered = model_dict(frame, where=["site = C", "age > 60"])
+    direct = model_dict(frame[(frame.site == "C") & (frame.age > 60)])
+    assert all(filtered[key] == direct[key] for key in ("rows", "positive", "calibration", "variants"))
+    with pytest.raises(Unavailable, match="No row"):
+        model_dict(frame, where="site = Z")
+
+
+def test_rows_are_filtered_searched_and_ordered():
+    frame = with_sides(2000)
+    view, wrong = view_of(frame), is_wrong(frame)
+
+    def numbers(most=5000, **query):
+        return (rows.find(view.model, view.variant, rows.RowQuery(**query), most).frame.Row - 1).tolist()
+
+    surest_first = (frame.p[wrong] - 0.5).abs().sort_values(ascending=False).index.tolist()
+    assert numbers() == surest_first and numbers(10) == surest_first[:10]
+    assert set(numbers(outcome="fp", positive=1, threshold=0.7)) == set(
+        frame.index[(frame.p >= 0.7) & (frame.y_true == 0)]
+    )
+    assert set(numbers(outcome="all", truth=1, predicted=0)) == set(frame.index[wrong & (frame.y_true == 1)])
+    assert set(numbers(accepted=False, limit=0.3)) == set(frame.index[wrong & frame.p.between(0.3, 0.7)])
+    assert set(numbers(search="KIOS")) == set(frame.index[wrong & (frame.device == "kiosk")])
+
+
+def verdicts(frame):
+    found = model_dict(frame, learn=SIDES)
+    return found, {one["metric"]: one["verdict"] for one in found["variant_comparisons"]}
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_learning_beats_confidence_where_features_carry_signal(seed):
+    found, by_metric = verdicts(with_sides(seed=seed))
+    assert {by_metric[key] for key in ("roc_auc_wrong", "aurc", "arc_auc_above_baseline")} == {"better"}
+    assert set(list(found["importance"]["learned"])[1:3]) == {"site", "age"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_learning_gains_nothing_from_noise(seed):
+    assert "better" not in verdicts(with_sides(seed=seed, weak=False))[1].values()
+
+
+def test_repeated_ids_stay_in_one_fold():
+    """Copies of a row in other folds would let the trees look its error up."""
+    frame = with_sides(400, weak=False).assign(id=[f"r{row}" for row in range(400)])
+    frame = pd.concat([frame] * 10, ignore_index=True)
+    folds = sampling.folds(view_of(frame, {"id": "id"}).model.predictions, 5)
+    assert pd.Series(folds).groupby(frame.id).nunique().max() == 1
+    found = model_dict(frame, id="id", learn=SIDES)["variants"]
+    assert found["learned"]["roc_auc_wrong"]["value"] < found["confidence"]["roc_auc_wrong"]["value"]
+
+
+def test_named_sets_are_seeded_and_report_progress(monkeypatch):
+    frame, steps = with_sides(1500), []
+    found = model_dict(frame, learn={"one": "site,age", "two": ["site", "age"], "none": []})["variants"]
+    assert found["one"] == found["two"] != found["none"]
+    monkeypatch.setattr(learning, "TRAINING_ROWS", 500)
+    learned = learning.learn(view_of(frame).model, "x", ["site"], steps.append)
+    assert steps == approx([0.2, 0.4, 0.6, 0.8, 1]) and "sample of 500 rows" in learned.method
+
+
+@pytest.mark.parametrize(
+    ("frame", "column", "cause"),
+    [
+        (with_sides(1000).assign(is_correct=lambda f: ~is_wrong(f)), "is_correct", "gives away the truth"),
+        (with_sides(1000), "y_true", "it is the truth"),
+        (with_sides(1000), "weight", "no such column"),
+        (binary(60).assign(age=np.arange(60) % 7), "age", "too few errors"),
+    ],
+)
+def test_learning_is_refused_with_the_reason(frame, column, cause):
+    with pytest.raises(errdash.InputError, match=cause):
+        errdash.evaluate(frame, learn=column)

@@ -1,0 +1,50 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import errdash
+from errdash.evaluation.memo import Memo
+from errdash.metrics.sweep import Sweep
+from tests.support.data import binary
+
+
+def test_a_second_asker_waits_for_the_first():
+    memo, calls, started, release = Memo(10_000), [], threading.Event(), threading.Event()
+
+    def slow():
+        calls.append(1)
+        started.set()
+        release.wait()
+        return "answer"
+
+    with ThreadPoolExecutor(4) as pool:
+        asked = [pool.submit(memo.get, "key", slow) for _ in range(4)]
+        started.wait()
+        release.set()
+    assert [one.result() for one in asked] == ["answer"] * 4 and calls == [1]
+
+
+def test_a_failure_is_not_remembered():
+    memo = Memo(10_000)
+    with pytest.raises(ZeroDivisionError):
+        memo.get("key", lambda: 1 / 0)
+    assert memo.get("key", lambda: 2) == 2
+
+
+def test_the_least_recently_used_result_goes_first():
+    memo = Memo(20_000)
+    for key in "abac":
+        memo.get(key, lambda: np.zeros(1000))
+    assert memo.used <= 20_000
+    assert len(memo.get("a", list)) == 1000 and len(memo.get("b", list)) == 0
+
+
+def test_nothing_is_sorted_early_or_twice(monkeypatch):
+    sorts, original = [], Sweep.of
+    monkeypatch.setattr(Sweep, "of", lambda *arguments: sorts.append(1) or original(*arguments))
+    result = errdash.evaluate(binary())
+    assert not sorts
+    result.to_dict(), result.to_text(), result.to_dict()
+    assert len(sorts) == 3  # the class score, the wrongness and the confidence

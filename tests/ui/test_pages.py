@@ -1,0 +1,76 @@
+"""Every page on every kind of file, without a browser."""
+
+import html
+import re
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from errdash import api
+from errdash.ui import navigation
+from errdash.ui.store import STORE
+from tests.support.data import binary, with_sides
+from tests.support.odd_files import ODD_FILES
+
+SCRIPT = "from errdash.ui import shell\nshell.main()"
+
+
+def opened(page, handle, **choices):
+    app = AppTest.from_string(SCRIPT, default_timeout=60)
+    app.query_params.update(data=handle, **choices)
+    app.session_state["next_page"] = page
+    app.run()
+    assert not app.exception, app.exception[0].stack_trace
+    return app
+
+
+def text_of(app):
+    return html.unescape(re.sub("<[^>]*>", " ", " ".join(element.proto.body for element in app.main.get("html"))))
+
+
+@pytest.fixture
+def stored():
+    handles = []
+    yield lambda source, **roles: handles.append(STORE.put(api.load(source, roles))) or handles[-1]
+    for handle in handles:
+        STORE.forget(handle)
+
+
+@pytest.mark.parametrize("name", ODD_FILES)
+def test_every_page_copes_with_an_odd_file(name, stored):
+    handle = stored([ODD_FILES[name]] * 2)
+    views = [(page, {}) for page in navigation.PAGES] + [
+        ("failures", {"tab": tab}) for tab in ("spots", "columns", "rows")
+    ]
+    views += [("calibration", {"of": "positive", "binning": "isotonic"}), ("rejection", {"max_error": "0.05"})]
+    for page, choices in views:
+        text = text_of(opened(page, handle, **choices))
+        assert navigation.PAGES[page][0] in text and not re.search(r"\b(nan|None)\b", text)
+
+
+def test_a_table_of_counts_says_what_needs_single_rows(stored):
+    handle = stored(binary(decimals=1).assign(site=lambda f: f.index % 3).value_counts().reset_index(), count="count")
+    for page in ("error_detection", "calibration", "failures"):
+        assert "needs single rows" in text_of(opened(page, handle))
+
+
+@pytest.mark.parametrize(
+    "choices",
+    [
+        {"positive": "nope", "variant": "nope", "model": "nope", "bins": "-3"},
+        {"threshold": "nan", "max_error": "7", "fp_cost": "1"},
+        {"min_precision": "2", "reject_threshold": "inf", "where": "{"},
+        {"where": '["weight > 3"]', "slice": "[1]"},
+        {"where": '["age > old"]', "review_budget": "x"},
+    ],
+)
+def test_a_damaged_link_still_opens(choices, stored):
+    handle = stored(with_sides(300))
+    for page in ("overview", "classification", "rejection"):
+        assert navigation.PAGES[page][0] in text_of(opened(page, handle, **choices))
+
+
+def test_a_link_cannot_name_a_file_on_the_server(tmp_path):
+    binary().to_csv(tmp_path / "private.csv")
+    text = text_of(opened("overview", str(tmp_path / "private.csv")))
+    assert "not on this server" in text and "is right on" not in text

@@ -1,0 +1,82 @@
+import gc
+import weakref
+
+import pytest
+
+from errdash import InputError, api
+from errdash.ui.store import MB, Gone, Store
+from tests.support.data import binary
+
+
+class Clock:
+    now = 0.0
+
+    def __call__(self):
+        return self.now
+
+
+def study(seed=0):
+    return api.load(binary(seed=seed), {})
+
+
+@pytest.fixture
+def store():
+    return Store(60 * MB, idle_seconds=600, clock=Clock())  # room for two small models
+
+
+def test_a_full_store_refuses_and_loses_nothing(store):
+    handles = [store.put(study(seed), f"visitor {seed}") for seed in range(2)]
+    with pytest.raises(InputError, match="no room"):
+        store.put(study(2), "third")
+    with pytest.raises(InputError, match="no room"):
+        store.require_room(100 * MB)
+    assert all(store.get(handle).models for handle in handles) and store.used <= store.capacity
+    store.forget(handles[0])
+    assert store.get(store.put(study(2), "third")).models
+
+
+def test_handles_are_long_and_an_unknown_one_says_so(store):
+    assert len(store.put(study())) >= 22
+    with pytest.raises(Gone, match="not on this server"):
+        store.get("guess")
+
+
+def test_idle_data_expire_and_use_keeps_them(store):
+    used, idle, pinned = store.put(study()), store.put(study(1)), store.put(study(2), pinned=True)
+    for _ in range(2):
+        store._clock.now += 400
+        store.get(used)
+    with pytest.raises(Gone, match="expired after 10 minutes"):
+        store.get(idle)
+    assert store.get(pinned).models
+
+
+def test_an_edit_leaves_the_old_link_as_it_was(store):
+    first = study()
+    shared = store.put(first, "owner")
+    store.get(shared, "colleague")
+    edited = store.put(first.with_sources(*first.sources, *study(1).sources), "colleague", replaces=shared)
+    assert (len(store.get(shared, "owner").models), len(store.get(edited, "colleague").models)) == (1, 2)
+
+
+def test_room_is_made_only_from_versions_that_nobody_has_open(store):
+    old = store.put(study(), "owner")
+    newer = store.put(study(1), "owner", replaces=old)
+    other = store.put(study(2), "someone else")
+    with pytest.raises(Gone, match="replaced by an edited version"):
+        store.get(old)
+    assert store.get(newer).models and store.get(other).models
+
+
+def test_forgetting_frees_the_files_but_not_a_colleagues_own(store):
+    first = study()
+    watched, mine = weakref.ref(first.sources[0].upload), store.put(first, "owner")
+    theirs = store.put(first.with_sources(*first.sources, *study(1).sources), "colleague", replaces=mine)
+    del first
+    store.forget(mine)
+    gc.collect()
+    assert watched() is None and len(store.get(theirs, "colleague").models) == 1
+    with pytest.raises(Gone, match="Forget this data"):
+        store.get(mine)
+    store.forget(theirs)
+    assert store.used == 0
