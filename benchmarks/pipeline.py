@@ -52,7 +52,7 @@ def counted() -> None:
     table = predictions(100_000).assign(n=1)
     few, many = fastest(
         *(lambda n=n: errdash.evaluate(table.assign(n=n), count="n", max_error=0.02).to_dict() for n in (10, 10**7))
-    )  # type: ignore[misc]
+    )
     report(
         "100,000 counted rows: standing for 10^12 / standing for 10^6", many / few, "", f"{many:.2f} s / {few:.2f} s"
     )

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import fields
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -18,7 +18,7 @@ from errdash.report import data
 from errdash.report.options import COLUMN_LISTS, ROLE_OPTIONS
 from errdash.wording import listed, quoted
 
-Table = str | os.PathLike[str] | pd.DataFrame
+Table: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 SETTING_OPTIONS = tuple(field.name for field in fields(Settings))
 OPTIONS = (*ROLE_OPTIONS, "truth_file", *SETTING_OPTIONS, "model", "where", "learn", "recalibrate")

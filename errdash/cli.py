@@ -24,8 +24,10 @@ def _number(metavar: str) -> dict[str, Any]:
     return {"type": float, "metavar": metavar}
 
 
-# Each group of flags, and for each flag its help and how argparse reads it.
-_READING = {
+# For each flag, its help and how argparse reads it.
+_Flags = dict[str, tuple[str, dict[str, Any]]]
+
+_READING: _Flags = {
     "--truth": ("the true label", _COLUMN),
     "--pred": ("the predicted label", _COLUMN),
     "--probabilities": ("one column a class, or one column of vectors", _COLUMNS),
@@ -43,7 +45,7 @@ _READING = {
     "--sheet": ("the sheet of a workbook", {"metavar": "NAME"}),
     "--exact-roles": ("detect nothing: use only the roles given", _SWITCH),
 }
-_REPORT_GROUPS = {
+_REPORT_GROUPS: dict[str, _Flags] = {
     "what to judge": {
         "--positive": (
             "default: 1, true, yes or positive; else the scored class; else the rarest",
@@ -107,7 +109,7 @@ def _tell(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def _add(parser: argparse.ArgumentParser, groups: dict[str, dict[str, tuple[str, dict[str, Any]]]]) -> None:
+def _add(parser: argparse.ArgumentParser, groups: dict[str, _Flags]) -> None:
     for title, flags in groups.items():
         group = parser.add_argument_group(title)
         for name, (explanation, how) in flags.items():

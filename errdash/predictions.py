@@ -2,17 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from errdash.metrics.arrays import Array
 
 CONVENTIONAL_POSITIVES = ("1", "true", "yes", "positive")
-# How far outside [0, 1] rounding may push a value that still counts as a probability.
-PROBABILITY_SLACK = 1e-3
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
@@ -19,8 +20,8 @@ class Scale:
     """Rows are ranked on the rawest values, while people read and type thresholds in these units."""
 
     name: str
-    show: Callable[[Array], Array] = np.asarray
-    rank: Callable[[Array], Array] = np.asarray
+    show: Callable[[Any], Array] = np.asarray
+    rank: Callable[[Any], Array] = np.asarray
     reversed: bool = False  # shown values fall as ranked ones rise
     is_probability: bool = False
 

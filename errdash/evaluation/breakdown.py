@@ -8,7 +8,7 @@ import pandas as pd
 
 from errdash import scores
 from errdash.evaluation import calibration, rejection
-from errdash.evaluation.conditions import Condition, Where, as_categories, as_numbers, date_text, kind_of
+from errdash.evaluation.conditions import Condition, Where, as_numbers, commonest, date_text, kind_of
 from errdash.evaluation.model import Model, remembered, wrong
 from errdash.metrics.arrays import Array, count_codes
 from errdash.metrics.estimate import Estimate, proportion
@@ -73,14 +73,8 @@ def grouping(model: Model, name: str) -> Grouping:
 
 
 def _by_category(name: str, column: pd.Series, counts: Array | None) -> tuple[Array, list[str], list[Where | None]]:
-    codes, names = as_categories(column)
-    sizes = count_codes(codes.astype(np.int64) + 1, counts, len(names) + 1)[1:]
-    kept = np.argsort(-sizes, kind="stable")[:MOST_CATEGORIES]
-    recode = np.full(len(names) + 1, len(kept))
-    recode[kept] = np.arange(len(kept))
-    wheres: list[Where | None] = [(Condition(name, "=", names[code]),) for code in kept]
-    others = f"({np.count_nonzero(sizes) - len(kept):,} rarer values)"
-    return recode[codes], [*(names[code] for code in kept), others], [*wheres, None]
+    codes, names = commonest(column, MOST_CATEGORIES, counts)
+    return codes, [*names, "(rarer values)"], [*((Condition(name, "=", value),) for value in names), None]
 
 
 def _by_number(name: str, values: Array, counts: Array | None) -> tuple[Array, list[str], list[Where | None]]:

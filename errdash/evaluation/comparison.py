@@ -105,7 +105,9 @@ def _paired(first: View, second: View, metric: Metric) -> Difference:
     if metric in RATES:
         return significance.paired_ratios(_ratio(first, metric), _ratio(second, metric), counts)
     if metric in LOSSES:
-        return significance.paired_means(*(calibration.losses(view, metric.key) for view in (first, second)), counts)
+        return significance.paired_means(
+            calibration.losses(first, metric.key), calibration.losses(second, metric.key), counts
+        )
     assert metric.area is not None
     if metric in CLASS_AREAS:
         one, two = (_placed(view.model, view.positive) for view in (first, second))

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from errdash.evaluation.model import Model
-from errdash.metrics.arrays import Array
+from errdash.metrics.arrays import Array, count_codes
 from errdash.problems import InputError, Unavailable
 from errdash.wording import exact, quoted, shortened
 
@@ -38,6 +38,16 @@ def as_categories(column: pd.Series) -> tuple[Array, list[str]]:
         return column.cat.codes.to_numpy(), column.cat.categories.astype(str).tolist()
     codes, distinct = pd.factorize(column)
     return codes, distinct.astype(str).tolist()
+
+
+def commonest(column: pd.Series, most: int, counts: Array | None = None) -> tuple[Array, list[str]]:
+    """Codes for the `most` commonest values, and their text. Rarer values share the next code; missing is -1."""
+    codes, names = as_categories(column)
+    sizes = count_codes(codes.astype(np.int32) + 1, counts, len(names) + 1)[1:]
+    kept = np.argsort(-sizes, kind="stable")[: min(most, np.count_nonzero(sizes))]
+    recode = np.append(np.full(len(names), len(kept)), -1).astype(np.int16)
+    recode[kept] = np.arange(len(kept))
+    return recode[codes], [names[code] for code in kept]
 
 
 def date_text(seconds: float) -> str:

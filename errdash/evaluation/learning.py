@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from errdash.evaluation import errors, sampling, side_columns
-from errdash.evaluation.conditions import as_categories, as_numbers, kind_of
+from errdash.evaluation.conditions import as_numbers, commonest, kind_of
 from errdash.evaluation.model import Model, require_single_rows, wrong
 from errdash.metrics import areas
 from errdash.metrics.arrays import Array, blocks
@@ -117,11 +117,8 @@ def _features(model: Model, columns: Sequence[str]) -> list[_Feature]:
         if kind_of(column) != "text":
             features.append(_Feature(name, as_numbers(column)))
             continue
-        codes, names = as_categories(column)
-        kept = np.argsort(-np.bincount(codes[codes >= 0], minlength=len(names)), kind="stable")[:MOST_CATEGORIES]
-        recode = np.r_[np.full(len(names), len(kept)), np.nan].astype(np.float32)
-        recode[kept] = np.arange(len(kept))
-        features.append(_Feature(name, recode[codes], is_category=True))
+        codes, _ = commonest(column, MOST_CATEGORIES)
+        features.append(_Feature(name, codes, is_category=True))  # the trees read a negative code as missing
     return features
 
 

@@ -87,7 +87,8 @@ def outcomes(model: Model, bins: int) -> list[Outcome]:
         "Temperature scaling": fitted.scaled,
         "Isotonic regression": fitted.isotonic,
     }
-    results, before = [], None
+    results: list[Outcome] = []
+    before: Array | None = None
     for method, stated in methods.items():
         found, losses = Sweep.of(stated, errors), np.square(stated - ~errors)
         change = None if before is None else significance.paired_means(before, losses, None)

@@ -13,7 +13,7 @@ from scipy.special import gammaln, logsumexp, xlogy
 
 from errdash.evaluation import sampling, side_columns
 from errdash.evaluation.breakdown import MOST_VALUES, round_edges
-from errdash.evaluation.conditions import Condition, Where, as_categories, as_numbers, date_text, kind_of, matching
+from errdash.evaluation.conditions import Condition, Where, as_numbers, commonest, date_text, kind_of, matching
 from errdash.evaluation.model import Model, remembered, require_single_rows, wrong
 from errdash.metrics.arrays import Array, ratio
 from errdash.metrics.estimate import Estimate, proportion
@@ -89,12 +89,9 @@ def weak_spots(model: Model) -> list[Slice]:
 def _axis(name: str, column: pd.Series, may_test_missing: bool) -> _Axis:
     options: list[tuple[Where, slice]]
     if kind_of(column) == "text":
-        codes, names = as_categories(column)
-        kept = np.argsort(-np.bincount(codes[codes >= 0], minlength=len(names)), kind="stable")[:MOST_CATEGORIES]
-        recode = np.full(len(names) + 1, len(kept))
-        recode[kept] = np.arange(len(kept))
-        cells, size = recode[codes], len(kept) + 1
-        options = [((Condition(name, "=", names[code]),), slice(at, at + 1)) for at, code in enumerate(kept)]
+        cells, names = commonest(column, MOST_CATEGORIES)
+        size = len(names) + 1
+        options = [((Condition(name, "=", value),), slice(at, at + 1)) for at, value in enumerate(names)]
     else:
         cells, size, options = _ordered_cells(name, column)
     missing = column.isna().to_numpy()

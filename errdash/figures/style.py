@@ -54,7 +54,7 @@ def thin(values: Array) -> Array:
 
 
 def axis(title: str, **options: Any) -> dict[str, Any]:
-    shared = {"gridcolor": GRID, "zeroline": False, "automargin": True, "ticklabelstandoff": 4}
+    shared = {"gridcolor": GRID, "zeroline": False, "ticks": "", "automargin": True, "ticklabelstandoff": 4}
     return shared | {"title": {"text": title, "standoff": 6}} | options
 
 

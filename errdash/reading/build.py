@@ -4,7 +4,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from errdash.predictions import Array, Predictions, UserVariant
+from errdash.metrics.arrays import Array
+from errdash.predictions import Predictions, UserVariant
 from errdash.problems import InputError
 from errdash.reading import classes as class_rules
 from errdash.reading import lone_scores, matrices

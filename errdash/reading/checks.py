@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from errdash.predictions import Array
+from errdash.metrics.arrays import Array
 
 
 @dataclass(frozen=True)

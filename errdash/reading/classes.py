@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from errdash.predictions import Array
+from errdash.metrics.arrays import Array
 from errdash.problems import InputError
 from errdash.reading import limits
 from errdash.reading.checks import Check, listed, quoted

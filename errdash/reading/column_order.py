@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from errdash.predictions import Array
+from errdash.metrics.arrays import Array
 from errdash.problems import InputError
 from errdash.reading.checks import Check, listed
 from errdash.reading.class_names import classes_of_columns

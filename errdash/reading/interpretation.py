@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from errdash.predictions import Array, Predictions
+from errdash.metrics.arrays import Array
+from errdash.predictions import Predictions
 from errdash.problems import InputError
 from errdash.reading import limits
 from errdash.reading.build import Draft, build_model, read_draft

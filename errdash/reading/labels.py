@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from errdash.predictions import Array
+from errdash.metrics.arrays import Array
 
 _WRAPPED = re.compile(
     r"""(?:tensor|array|np\.\w+)\(\[?'?(.*?)'?\]?(?:, ?[a-z_]+=.*)?\)|b'(.*)'|'([^']*)'|__label__(.+)"""

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
-from errdash.predictions import Array, Predictions
+from errdash.metrics.arrays import Array
+from errdash.predictions import Predictions
 from errdash.reading.labels import key, read_labels
 from errdash.reading.measures import auc, rank_correlation, sample_rows, softmax
 from errdash.reading.names import parse_name, suggests_id, suggests_outcome, words

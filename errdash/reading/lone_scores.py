@@ -5,7 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from errdash.predictions import CONVENTIONAL_POSITIVES, Array, LoneScore, default_positive
+from errdash.metrics.arrays import Array
+from errdash.predictions import CONVENTIONAL_POSITIVES, LoneScore, default_positive
 from errdash.problems import InputError
 from errdash.reading.checks import Check, listed, quoted
 from errdash.reading.class_names import ClassFinder

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from errdash.predictions import PROBABILITY_SLACK, Array
+from errdash.metrics.arrays import PROBABILITY_SLACK, Array
 from errdash.problems import InputError
 from errdash.reading import limits
 from errdash.reading.checks import Check, counted, listed, rows_at

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from errdash.predictions import PROBABILITY_SLACK, Array
+from errdash.metrics.arrays import PROBABILITY_SLACK, Array
 
 
 def sample_rows(rows: int, most: int) -> Array:

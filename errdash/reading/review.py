@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from errdash.predictions import Array, Predictions
+from errdash.metrics.arrays import Array
+from errdash.predictions import Predictions
 from errdash.reading.checks import Check, listed, quoted
 from errdash.reading.measures import auc, sample_rows, softmax
 from errdash.reading.names import parse_name

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from errdash.predictions import Array
+from errdash.metrics.arrays import Array
 from errdash.problems import InputError
 from errdash.reading.checks import Check, counted, quoted, rows_at
 from errdash.reading.values import Values

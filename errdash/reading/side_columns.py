@@ -5,7 +5,7 @@ import re
 import pandas as pd
 import pyarrow as pa
 
-from errdash.predictions import Array
+from errdash.metrics.arrays import Array
 from errdash.reading.detection.search import Search
 from errdash.reading.formats.numbers import is_missing, parse_numbers
 from errdash.reading.roles import Roles

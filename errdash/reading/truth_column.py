@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from errdash.predictions import Array
+from errdash.metrics.arrays import Array
 from errdash.problems import InputError
 from errdash.reading.checks import listed, quoted, rows_at
 from errdash.reading.class_names import classes_of_columns

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from errdash.predictions import Array
+from errdash.metrics.arrays import Array
 from errdash.problems import InputError
 from errdash.reading import limits
 from errdash.reading.checks import quoted

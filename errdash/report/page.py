@@ -2,6 +2,7 @@
 
 import base64
 import datetime
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -99,9 +100,9 @@ def _section(build: Callable[[_Request], Iterator[str]], request: _Request) -> l
 
 
 def _panel(shown: Sequence[Chart] | Explorer, columns: int = 2) -> str:
-    # Inside a script element only "<" can end it or start a comment, and JSON has an escape for that.
-    data = markup.panel_json(shown, columns).replace("<", "\\u003c")
-    return f'<div class="panel"><script type="application/json">{data}</script></div>'
+    """Packed, which keeps the file small and leaves nothing in users' text that could end the element."""
+    packed = base64.b64encode(zlib.compress(markup.panel_json(shown, columns).encode(), level=3)).decode()
+    return f'<div class="panel" data-packed="{packed}"></div>'
 
 
 def _table(table: Table) -> str:

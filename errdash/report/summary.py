@@ -1,5 +1,6 @@
 """The answers that open a report, for someone who has never heard of ROC."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from errdash.content import calibration, classification, comparison, failures, overview, rejection
@@ -25,10 +26,10 @@ def comparisons(evaluation: Evaluation) -> list[Comparison]:
 
 
 def answers(view: View) -> list[Answer]:
-    failing = [classification.commonest_mistake]
+    failing: list[Callable[[View], str]] = [classification.commonest_mistake]
     if side_columns.usable(view.model):
         failing.insert(0, failures.weak_spot_sentence)
-    writers = {
+    writers: dict[str, list[Callable[[View], str]]] = {
         "How often is it right?": [overview.headline, overview.finding],
         "Can its confidence be trusted?": [calibration.sentence],
         "How much can be automated?": [rejection.overview_sentence, rejection.automation_sentence],

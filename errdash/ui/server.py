@@ -59,7 +59,7 @@ def routes() -> list[Route]:
 async def lifespan(_: st.App) -> AsyncIterator[None]:
     MultiPartParser.spool_max_size = sys.maxsize  # or uploads over 1 MB would pass through a temporary file
     # Streamlit asks an outside service for this machine's address, to print it and to check origins.
-    net_util.get_external_ip = net_util.get_internal_ip = lambda: None
+    net_util.get_external_ip = net_util.get_internal_ip = cache(lambda: None)
 
     async def sweep() -> None:
         await asyncio.to_thread(_packed_plotly)

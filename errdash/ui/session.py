@@ -106,7 +106,7 @@ def _evaluate(loaded: Study, problems: dict[str, str]) -> Evaluation:
     views = []
     for model in models:
         with suppress(Unavailable):
-            variant = focus.chosen and focus.chosen.key
+            variant = focus.chosen.key if focus.chosen else None
             views.append(focus if model is chosen else _view(filtered(model, where), focus.label, variant, {}))
     return Evaluation(loaded, where, views, focus)
 

@@ -144,7 +144,7 @@ def test_the_leaderboard_names_only_real_leads():
 
 def two_models():
     first = binary(800).assign(id=[f"r{row}" for row in range(800)])
-    return first, first.assign(p=(first.p + np.random.default_rng(0).normal(0, 0.45, 800)).clip(0.01, 0.99))
+    return first, first.assign(p=first.p.where(first.index % 5 > 0, 1 - first.p))
 
 
 def accuracy_test(result):

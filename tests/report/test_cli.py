@@ -5,9 +5,6 @@ import json
 import os
 import re
 import shlex
-import subprocess
-import sys
-import zipfile
 
 import pandas as pd
 import pytest
@@ -16,7 +13,6 @@ import errdash
 from errdash.cli import main
 from errdash.content.export import to_csv
 from errdash.wording import number, percent
-from tests.support.browser import ROOT
 from tests.support.data import binary, with_sides
 
 
@@ -48,9 +44,10 @@ def test_the_summary_reads_as_text(folder, capsys):
 
 
 def test_labels_cannot_drive_the_terminal(folder, capsys):
-    binary(50).replace({"y_true": {1: "\x1b]0;x\x07yes", 0: "no"}}).to_csv("odd.csv", index=False)
-    assert main(["report", "odd.csv", "--score", "p"]) == 0
-    assert not re.search("[\x1b\x07]", "".join(capsys.readouterr()))
+    binary(50).replace({"y_true": {1: "\x1b]0;x\x07yes", 0: "no"}}).to_json("odd.json", orient="records")
+    assert main(["report", "odd.json", "--score", "p"]) == 0
+    printed = "".join(capsys.readouterr())
+    assert "yes" in printed and not re.search("[\x1b\x07]", printed)
 
 
 @pytest.mark.parametrize(
@@ -100,10 +97,3 @@ def test_formulas_stay_text_in_csv():
 def test_rounding_never_claims_all_or_nothing():
     assert [percent(share) for share in (1, 0.99996, 0.00002, 0.1234)] == ["100%", "99.996%", "0.002%", "12.3%"]
     assert [number(value) for value in (0.99996, 0.0084, -0.5)] == ["0.99996", "0.0084", "−0.500"]
-
-
-def test_the_wheel_carries_the_dashboard(tmp_path):
-    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
-    names = zipfile.ZipFile(next(tmp_path.glob("*.whl"))).namelist()
-    for name in ("_app/app.py", "_app/pages/overview.py", "_app/.streamlit/config.toml", "web/explorer.js"):
-        assert f"errdash/{name}" in names

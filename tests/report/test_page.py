@@ -1,6 +1,8 @@
+import base64
 import hashlib
 import json
 import re
+import zlib
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,7 @@ import errdash
 from errdash.content import calibration, classification, detection, learning, rejection
 from errdash.evaluation import learning as training
 from errdash.evaluation.settings import Settings, View
+from errdash.figures import style
 from errdash.metrics import curves
 from errdash.metrics.sweep import Sweep
 from tests.support.data import binary, evaluation_of, multiclass, view_of, with_sides
@@ -20,7 +23,7 @@ from tests.support.odd_files import ODD_FILES
 
 
 def panels(page):
-    return [json.loads(text) for text in re.findall(r'<script type="application/json">(.*?)</script>', page)]
+    return [json.loads(zlib.decompress(base64.b64decode(text))) for text in re.findall('data-packed="(.*?)"', page)]
 
 
 def prose(page):
@@ -57,15 +60,10 @@ def test_thinning_keeps_the_shape():
 
 
 def test_harm_is_shaded_apart_from_gain():
-    frame = binary().assign(backward=lambda rows: (rows.p - 0.5).abs())
-    shades = [
-        sum(trace.get("fill") == "toself" for trace in detection.arc_chart(view, overlay=True).figure["data"])
-        for view in (
-            view_of(frame, {"wrongness": "backward"}, variant="backward"),
-            view_of(frame.assign(y_true=frame.p > 0.55)),
-        )
-    ]
-    assert shades == [2, 1]
+    frame = binary().assign(doubt=lambda rows: np.abs(rows.p - rows.y_true))  # ranks every error last
+    for role, harms in (("wrongness", False), ("sureness", True)):
+        traces = detection.arc_chart(view_of(frame, {role: "doubt"}, variant="doubt")).figure["data"]
+        assert (style.tint(style.ERROR, 0.3) in [trace.get("fillcolor") for trace in traces]) == harms
 
 
 def test_sentences_claim_no_more_than_the_interval():
@@ -81,7 +79,7 @@ def test_rows_are_included_only_when_asked(tmp_path):
     with_sides(500).assign(patient=[f"secret-{row}" for row in range(500)]).to_csv(tmp_path / "m.csv", index=False)
     result = errdash.evaluate(tmp_path / "m.csv")
     page = result.to_html(title="Q3 <review>", note="For Friday")
-    assert "secret-" not in page and "secret-" in result.to_html(sections=["rows"])
+    assert "secret-" not in page + json.dumps(panels(page)) and "secret-" in result.to_html(sections=["rows"])
     assert "Q3 &lt;review&gt;" in page and "For Friday" in page
     assert hashlib.sha256((tmp_path / "m.csv").read_bytes()).hexdigest() in page
     summary = prose(page[page.index('<section class="summary">') :].partition("</section>")[0])

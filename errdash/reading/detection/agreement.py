@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from errdash.predictions import Array
+from errdash.metrics.arrays import Array
 from errdash.reading.detection.search import Search
 from errdash.reading.measures import auc, in_unit_range
 

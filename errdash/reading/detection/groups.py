@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from errdash.predictions import Array
+from errdash.metrics.arrays import Array
 from errdash.reading.class_names import ClassFinder, Template, fits, tokens
 from errdash.reading.detection.search import Search
 from errdash.reading.measures import in_unit_range, is_distribution, is_whole, is_zero_or_one, sum_tolerance

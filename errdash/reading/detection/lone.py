@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from errdash.predictions import Array
+from errdash.metrics.arrays import Array
 from errdash.reading.checks import quoted
 from errdash.reading.class_names import ClassFinder
 from errdash.reading.detection.search import Search

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from errdash.predictions import Array
+from errdash.metrics.arrays import Array
 from errdash.reading.checks import Check
 from errdash.reading.formats.numbers import is_missing
 from errdash.reading.labels import Labels, key, polarity

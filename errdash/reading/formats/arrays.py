@@ -10,7 +10,7 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 
-from errdash.predictions import Array
+from errdash.metrics.arrays import Array
 from errdash.problems import InputError
 from errdash.reading import limits
 from errdash.reading.checks import Check, listed, quoted

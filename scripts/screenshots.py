@@ -1,0 +1,45 @@
+"""Take the pictures in the manual: python -m scripts.screenshots"""
+
+import tempfile
+from pathlib import Path
+
+import errdash
+from tests.support.browser import ROOT, choose, chromium, open_example, serving, settle, visit
+
+IMAGES = ROOT / "docs" / "images"
+EXAMPLES = ROOT / "errdash" / "examples"
+
+if __name__ == "__main__":
+    IMAGES.mkdir(exist_ok=True)
+    with serving() as server, chromium() as browser, tempfile.TemporaryDirectory() as folder:
+        page = browser.new_page(viewport={"width": 1366, "height": 660})
+
+        def shoot(name: str, height: int) -> None:
+            page.set_viewport_size({"width": 1366, "height": height})
+            page.mouse.move(0, 0)
+            page.wait_for_timeout(800)
+            page.screenshot(path=IMAGES / f"{name}.png")
+
+        open_example(page, server.url, "tumours")
+        shoot("overview", 660)
+
+        page = browser.new_page(color_scheme="dark")
+        open_example(page, server.url, "digits")
+        choose(page, "Model", "digits-forest")
+        page.get_by_text("“digits-forest” is right on").wait_for()
+        visit(page, "Rejection")
+        page.get_by_text("Guarantee", exact=True).click()
+        page.get_by_text("can be automated:").wait_for()
+        settle(page)
+        shoot("rejection", 760)
+
+        page = browser.new_page()
+        open_example(page, server.url, "digits")
+        visit(page, "Failures")
+        shoot("failures", 830)
+
+        report = Path(folder) / "report.html"
+        models = [EXAMPLES / "digits-forest.csv", EXAMPLES / "digits-logistic.csv"]
+        report.write_text(errdash.evaluate(models, positive=8).to_html(), encoding="utf-8")
+        page.goto(report.as_uri())
+        shoot("report", 800)
