@@ -110,7 +110,7 @@ def _span(rates: dict[str, float]) -> str:
 if __name__ == "__main__":
     count = int(sys.argv[1]) if len(sys.argv) > 1 else 4000
     print("rows | world | ties | intervals cover | differences cover | equal variants | equal models | promises broken")
-    for length in (200, 1000, 10_000):
+    for length in (1000, 200, 10_000):
         for name, tied in ((name, tied) for name in WORLDS for tied in (False, True)):
             found = simulate(name, tied, length, count)
             spans = map(_span, (found.covered, found.difference_covered, found.variant_winners, found.model_winners))

@@ -50,14 +50,13 @@ def weak_spot_table(view: View) -> Table:
     return Table("Weak spots", columns, "Found on one half of the rows and confirmed on the other. Spots may overlap.")
 
 
-def left_out_sentence(view: View) -> str:
-    by_reason: dict[str, list[str]] = {}
-    for name, reason in side_columns.exclusions(view.model).items():
-        by_reason.setdefault(reason.removeprefix("it is ").removeprefix("it "), []).append(quoted(name))
-    for name in view.model.predictions.leaks_by_absence:
-        by_reason.setdefault("only its empty cells, which give away the truth", []).append(quoted(name))
-    parts = [f"{listed(names, 6)}: {reason}" for reason, names in by_reason.items()]
-    return f"Left out of the search. {'; '.join(parts)}." if parts else ""
+def left_out_table(view: View) -> Table:
+    rows, by_reason = view.model.predictions, dict[str, list[str]]()
+    by_absence = dict.fromkeys(rows.leaks_by_absence, "its empty cells give away the truth, so only its values count")
+    for name, reason in (by_absence | side_columns.exclusions(view.model)).items():
+        by_reason.setdefault(reason, []).append(quoted(name))
+    names = [listed(each, 6) for each in by_reason.values()]
+    return Table("Left out of the search", [Column("Column", names), Column("Why", list(by_reason))])
 
 
 def worst_classes_chart(view: View) -> Chart:

@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 # Room for every page's results on one variant, and then some.
 RESULT_BYTES_PER_ROW = 130
-RESULT_BYTES_AT_LEAST = 24 << 20
+RESULT_BYTES_AT_LEAST = 8 << 20
 
 _serial = itertools.count()
 

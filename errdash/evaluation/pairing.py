@@ -24,6 +24,11 @@ def _same_truth(first: Predictions, second: Predictions, at_first: Array | slice
     return bool(np.array_equal(first.truth[at_first], recode[second.truth[at_second]]))
 
 
+def _is_sorted(rows: Predictions) -> bool:
+    """Two different samples have the same labels in the same order only if they are sorted by label."""
+    return int(np.count_nonzero(rows.truth[1:] != rows.truth[:-1])) < len(rows.classes)
+
+
 @remembered
 def pairing(model: Model, other: Model) -> Pairing:
     first, second = model.predictions, other.predictions
@@ -37,9 +42,12 @@ def pairing(model: Model, other: Model) -> Pairing:
         if ours.dtype != theirs.dtype and not (ours.dtype.kind in "iuf" and theirs.dtype.kind in "iuf"):
             ours, theirs = ours.astype(str), theirs.astype(str)
         if ours.is_unique and theirs.is_unique:
-            return _by_id(first, second, theirs.get_indexer(ours))
+            by_id = _by_id(first, second, theirs.get_indexer(ours))
+            if by_id.paired or not in_order or _is_sorted(first):
+                return by_id
     if in_order:
-        return Pairing(True, f"Paired: the same {row_count(model):,} true labels in the same order.")
+        doubt = " They are sorted by label, so add an id column to be sure that the rows match." * _is_sorted(first)
+        return Pairing(True, f"Paired: the same {row_count(model):,} true labels in the same order.{doubt}")
     return Pairing(False, "Unpaired: the files do not hold the same rows, so the tests treat them as separate samples.")
 
 

@@ -30,7 +30,7 @@ def exclusions(model: Model) -> dict[str, str]:
     for name in rows.table.columns:
         column = sample[name].dropna()
         if name in rows.leaks:
-            reasons[name] = f"it gives away the truth ({rows.leaks[name].rstrip('.')})"
+            reasons[name] = f"it {rows.leaks[name]}, which gives away the answer"
         elif name in rows.column_roles:
             reasons[name] = _ROLE_REASONS[rows.column_roles[name]]
         elif column.nunique() + (len(column) < len(sample)) < 2:

@@ -2,10 +2,14 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property
+
+import pandas as pd
 
 from errdash import reading
 from errdash.evaluation.conditions import Where, filtered
 from errdash.evaluation.learning import Learned
+from errdash.evaluation.memo import size_of
 from errdash.evaluation.model import Model
 from errdash.evaluation.settings import Settings, View
 from errdash.problems import InputError
@@ -34,6 +38,15 @@ class Source:
         except InputError as problem:
             return cls(upload, truth_file, roles, getattr(problem, "roles", roles), question=str(problem))
         return cls(upload, truth_file, roles, found.roles, tuple(map(Model.of, found.models)), found.checks)
+
+    @cached_property
+    def nbytes(self) -> int:
+        """What the models hold. Their table is the upload's own, unless rows were dropped or joined."""
+        each = (model.predictions for model in self.models)
+        return sum(
+            size_of(replace(rows, table=pd.DataFrame()) if rows.row_numbers is None and not self.truth_file else rows)
+            for rows in each
+        )
 
     @property
     def uploads(self) -> tuple[Upload, ...]:

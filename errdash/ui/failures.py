@@ -26,7 +26,8 @@ def weak_spots(view: View) -> None:
             show.aside(f"{table.caption} Ranges are 95% intervals.")
             show.download("CSV", "spots-csv", table.title, table.frame, type="tertiary")
         show.charts([failures.breakdown_chart(view, column) for column in spots[0].columns], "spot-columns")
-    show.aside(failures.left_out_sentence(view))
+    if len(left_out := failures.left_out_table(view)):
+        show.table(left_out, "left-out")
 
 
 def by_column(view: View) -> None:

@@ -9,19 +9,18 @@ import threading
 import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-import pandas as pd
 import pyarrow as pa
 
-from errdash.evaluation.memo import size_of
-from errdash.evaluation.study import Source, Study
+from errdash.evaluation.memo import Memo
+from errdash.evaluation.study import Study
 from errdash.problems import InputError
 from errdash.reading import Upload
 
 MB = 1 << 20
 ENDINGS_KEPT = 10_000
-ENTRY_BYTES = 4096
+ENTRY_BYTES = 100_000  # the objects around the arrays
 
 
 class Gone(InputError):
@@ -38,7 +37,11 @@ class _Entry:
 
 
 class Store:
-    """A stored study never changes: an edit is stored under a new handle, so it disturbs nobody with the old link."""
+    """A stored study never changes: an edit is stored under a new handle, so it disturbs nobody with the old link.
+
+    Data are never evicted while someone has them open. Results are, since they can be computed again; so the data
+    may fill the store only up to the room that the largest study needs for its results.
+    """
 
     def __init__(self, capacity: int, idle_seconds: float, clock: Callable[[], float] = time.monotonic) -> None:
         self.capacity, self.idle_seconds = capacity, idle_seconds
@@ -46,32 +49,31 @@ class Store:
         self._clock = clock
         self._entries: dict[str, _Entry] = {}
         self._endings: OrderedDict[str, str] = OrderedDict()
-        self._sizes: dict[Source, int] = {}
         self._lock = threading.RLock()
 
     @property
     def used(self) -> int:
         with self._lock:
-            return self._size(entry.study for entry in self._entries.values())
+            studies = [entry.study for entry in self._entries.values()]
+            return _data_bytes(studies) + sum(memo.used for memo in _memos(studies))
 
     def put(self, study: Study, visitor: str = "", replaces: str | None = None, pinned: bool = False) -> str:
         """Store a study, or refuse it. Room is made only from earlier versions that nobody has open."""
         with self._lock:
             self.expire()
             handle, before = secrets.token_urlsafe(16), self._entries.get(replaces or "")
-            keep = [
+            in_use = [
                 entry.study
                 for entry in self._entries.values()
                 if entry.pinned or entry.visitors - ({visitor} if entry is before else set())
             ]
-            needed = self._size([*keep, study])
+            needed, taken = _room_for([*in_use, study]), _room_for(in_use)
             if needed > self.capacity and not pinned:
-                self._sizes = {source: size for source, size in self._sizes.items() if self._holds(source)}
-                raise self._full(needed - self._size(keep), self._size(keep))
+                raise self._full(needed - taken, taken)
             if before is not None:
                 before.visitors.discard(visitor)
             self._entries[handle] = _Entry(study, self._clock(), before.family if before else handle, {visitor}, pinned)
-            if self.used > self.capacity:
+            if _room_for([entry.study for entry in self._entries.values()]) > self.capacity:
                 unopened = [key for key, entry in self._entries.items() if not entry.visitors and not entry.pinned]
                 self._end(unopened, "were replaced by an edited version, and then dropped to make room")
             return handle
@@ -80,9 +82,9 @@ class Store:
         """Refuse a file that cannot fit, before the memory to parse it is spent."""
         with self._lock:
             self.expire()
-            taken = self._size(entry.study for entry in self._entries.values() if entry.visitors or entry.pinned)
+            taken = _room_for([entry.study for entry in self._entries.values() if entry.visitors or entry.pinned])
             if size // 2 + taken > self.capacity:  # parsed, a text file may shrink by half
-                raise self._full(size, taken)
+                raise self._full(size // 2, taken)
 
     def get(self, handle: str, visitor: str = "") -> Study:
         with self._lock:
@@ -93,7 +95,17 @@ class Store:
                 raise Gone(f"The data behind this link {ending}. Load the file again to go on.")
             entry.used_at = self._clock()
             entry.visitors.add(visitor)
+            self._clear_results_for(entry.study)
             return entry.study
+
+    def _clear_results_for(self, study: Study) -> None:
+        """Drop other studies' results, the longest unused first, until this one's could all fit."""
+        own = _memos([study])
+        over = self.used + sum(max(memo.budget - memo.used, 0) for memo in own) - self.capacity
+        for entry in sorted(self._entries.values(), key=lambda entry: entry.used_at) if over > 0 else ():
+            for memo in _memos([entry.study]) - own if over > 0 else ():
+                over -= memo.used
+                memo.clear()
 
     def forget(self, handle: str) -> None:
         """Free these files wherever they are held, and the earlier versions that nobody has open."""
@@ -104,8 +116,10 @@ class Store:
             for key, entry in self._entries.items():
                 if entry.family == own.family:
                     others = [source for source in entry.study.sources if uploads.isdisjoint(source.uploads)]
-                    entry.study = entry.study.with_sources(*others)
-                    emptied += [key] if not others or not entry.visitors else []
+                    if others and entry.visitors:
+                        entry.study = entry.study.with_sources(*others)
+                    else:
+                        emptied.append(key)
             self._end(emptied, "were deleted with “Forget this data”")
 
     def expire(self) -> bool:
@@ -116,29 +130,14 @@ class Store:
             return bool(idle)
 
     def _end(self, handles: list[str], ending: str) -> None:
-        for handle in handles:
-            del self._entries[handle]
-            self._endings[handle] = ending
-            self.welcome = None if handle == self.welcome else self.welcome
+        ended = _memos([self._entries.pop(handle).study for handle in handles])
+        for memo in ended and ended - _memos([entry.study for entry in self._entries.values()]):
+            memo.clear()  # a closed session may hold on to the model for a while yet
+        self._endings.update(dict.fromkeys(handles, ending))
         while len(self._endings) > ENDINGS_KEPT:
             self._endings.popitem(last=False)
-        for source in [source for source in self._sizes if handles and not self._holds(source)]:
-            del self._sizes[source]
-            for model in source.models:
-                model.memo.clear()  # a closed session may hold on to the model for a while yet
-
-    def _holds(self, source: Source) -> bool:
-        return any(source in entry.study.sources for entry in self._entries.values())
-
-    def _size(self, studies: Iterable[Study]) -> int:
-        """What the studies share is counted once. Each model counts with the full budget for its results."""
-        studies = list(studies)
-        sources = {source for study in studies for source in study.sources}
-        for source in sources - self._sizes.keys():
-            self._sizes[source] = sum(_model_bytes(source))
-        learned = {one for study in studies for _, one in study.learned}
-        held = sum(self._sizes[source] for source in sources) + sum(one.chances.nbytes for one in learned)
-        return held + sum(upload.nbytes for upload in _uploads(studies)) + ENTRY_BYTES * len(studies)
+        if self.welcome in handles:
+            self.welcome = None
 
     def _full(self, needed: int, taken: int) -> InputError:
         return InputError(
@@ -152,11 +151,20 @@ def _uploads(studies: Iterable[Study]) -> set[Upload]:
     return {upload for study in studies for source in study.sources for upload in source.uploads}
 
 
-def _model_bytes(source: Source) -> Iterable[int]:
-    for model in source.models:
-        rows = model.predictions
-        shares_table = rows.row_numbers is None and source.truth_file is None
-        yield model.memo.budget + size_of(replace(rows, table=pd.DataFrame()) if shares_table else rows)
+def _memos(studies: Iterable[Study]) -> set[Memo]:
+    return {model.memo for study in studies for source in study.sources for model in source.models}
+
+
+def _data_bytes(studies: list[Study]) -> int:
+    """What the studies share is counted once."""
+    sources = {source for study in studies for source in study.sources}
+    learned = {one for study in studies for _, one in study.learned}
+    held = sum(source.nbytes for source in sources) + sum(one.chances.nbytes for one in learned)
+    return held + sum(upload.nbytes for upload in _uploads(studies)) + ENTRY_BYTES * len(studies)
+
+
+def _room_for(studies: list[Study]) -> int:
+    return _data_bytes(studies) + max((sum(memo.budget for memo in _memos([one])) for one in studies), default=0)
 
 
 def release_memory() -> None:

@@ -24,6 +24,8 @@ def test_a_deep_link_on_a_cold_server_from_streamlit_run(page):
 def test_an_installed_wheel_serves_its_files_from_any_folder(new_page, tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
+    overview = tmp_path / "site" / "errdash" / "_app" / "pages" / "overview.py"
+    overview.write_text(overview.read_text().replace("How good is it?", "From the wheel"))
     binary().to_csv(tmp_path / "mine.csv", index=False)
     with serving("mine.csv", cwd=tmp_path, env={"PYTHONPATH": str(tmp_path / "site")}) as server:
         for path, title in (("/calibration", "Calibration"), ("", "Overview")):
@@ -31,9 +33,7 @@ def test_an_installed_wheel_serves_its_files_from_any_folder(new_page, tmp_path)
             page.goto(server.url + path)
             wait_for_title(page, title)
         expect(page.get_by_test_id("stMain")).to_contain_text("“mine” is right on")
-        assert list((tmp_path / "site" / "errdash" / "ui").glob("__pycache__/*")), (
-            "the wheel's copy must be the one that ran"
-        )
+        expect(page.locator(".ed-title")).to_contain_text("From the wheel")
 
 
 def test_a_link_keeps_the_view_and_nobody_else_sees_it(page, new_page, server, load):
@@ -69,7 +69,7 @@ def test_a_link_keeps_the_view_and_nobody_else_sees_it(page, new_page, server, l
 def test_a_full_server_says_so_and_writes_nothing_to_disk(page, new_page, tmp_path):
     binary(80_000).to_csv(tmp_path / "large.csv", index=False)  # past the size at which uploads are spooled
     (scratch := tmp_path / "scratch").mkdir()
-    with serving(env={"ERRDASH_MEMORY_MB": "60", "TMPDIR": str(scratch)}) as server:
+    with serving(env={"ERRDASH_MEMORY_MB": "21", "TMPDIR": str(scratch)}) as server:
         other = new_page()
         for tab in (page, other):
             tab.goto(server.url)

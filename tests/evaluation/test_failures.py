@@ -60,7 +60,7 @@ def test_unfair_columns_are_left_out_with_a_reason():
     )
     model = view_of(frame).model
     reasons = side_columns.exclusions(model)
-    assert "gives away the truth" in reasons["is_correct"] and "own output" in reasons["p"]
+    assert "gives away the answer" in reasons["is_correct"] and "own output" in reasons["p"]
     assert "id" in reasons["text"] and "id" in reasons["document_id"]
     assert side_columns.usable(model) == [*SIDES, "day"]
 
@@ -155,7 +155,7 @@ def test_named_sets_are_seeded_and_report_progress(monkeypatch):
 @pytest.mark.parametrize(
     ("frame", "column", "cause"),
     [
-        (with_sides(1000).assign(is_correct=lambda f: ~is_wrong(f)), "is_correct", "gives away the truth"),
+        (with_sides(1000).assign(is_correct=lambda f: ~is_wrong(f)), "is_correct", "gives away the answer"),
         (with_sides(1000), "y_true", "it is the truth"),
         (with_sides(1000), "weight", "no such column"),
         (binary(60).assign(age=np.arange(60) % 7), "age", "too few errors"),

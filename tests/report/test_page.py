@@ -76,7 +76,7 @@ def test_sentences_claim_no_more_than_the_interval():
 
 
 def test_rows_are_included_only_when_asked(tmp_path):
-    with_sides(500).assign(patient=[f"secret-{row}" for row in range(500)]).to_csv(tmp_path / "m.csv", index=False)
+    with_sides(500).assign(id=[f"secret-{row}" for row in range(500)]).to_csv(tmp_path / "m.csv", index=False)
     result = errdash.evaluate(tmp_path / "m.csv")
     page = result.to_html(title="Q3 <review>", note="For Friday")
     assert "secret-" not in page + json.dumps(panels(page)) and "secret-" in result.to_html(sections=["rows"])

@@ -4,6 +4,9 @@ import weakref
 import pytest
 
 from errdash import InputError, api
+from errdash.evaluation.settings import Settings
+from errdash.evaluation.study import Evaluation
+from errdash.report.data import as_dict
 from errdash.ui.store import MB, Gone, Store
 from tests.support.data import binary
 
@@ -16,12 +19,12 @@ class Clock:
 
 
 def study(seed=0):
-    return api.load(binary(seed=seed), {})
+    return api.load(binary(200_000, seed), {})  # about 5 MB of data, and a budget of 33 MB for results
 
 
 @pytest.fixture
 def store():
-    return Store(60 * MB, idle_seconds=600, clock=Clock())  # room for two small models
+    return Store(45 * MB, idle_seconds=600, clock=Clock())
 
 
 def test_a_full_store_refuses_and_loses_nothing(store):
@@ -51,7 +54,17 @@ def test_idle_data_expire_and_use_keeps_them(store):
     assert store.get(pinned).models
 
 
+def test_results_give_way_to_the_study_in_use(store):
+    handles = [store.put(study(seed), f"visitor {seed}") for seed in range(2)]
+    for handle in handles * 2:
+        evaluation = Evaluation.of(store.get(handle), Settings())
+        assert as_dict(evaluation)["models"][0]["rows"] == 200_000
+        assert evaluation.focus.model.memo.used > 10 * MB and store.used <= store.capacity
+    assert store._entries[handles[0]].study.models[0].memo.used == 0
+
+
 def test_an_edit_leaves_the_old_link_as_it_was(store):
+    store.capacity *= 2
     first = study()
     shared = store.put(first, "owner")
     store.get(shared, "colleague")
@@ -69,6 +82,7 @@ def test_room_is_made_only_from_versions_that_nobody_has_open(store):
 
 
 def test_forgetting_frees_the_files_but_not_a_colleagues_own(store):
+    store.capacity *= 2
     first = study()
     watched, mine = weakref.ref(first.sources[0].upload), store.put(first, "owner")
     theirs = store.put(first.with_sources(*first.sources, *study(1).sources), "colleague", replaces=mine)
