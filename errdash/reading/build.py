@@ -9,12 +9,13 @@ from errdash.predictions import Predictions, UserVariant
 from errdash.problems import InputError
 from errdash.reading import classes as class_rules
 from errdash.reading import lone_scores, matrices
-from errdash.reading.checks import Check, listed, quoted, rows_at
+from errdash.reading.checks import Check, quoted_list, rows_at
 from errdash.reading.class_names import classes_of_columns
 from errdash.reading.column_order import name_columns
 from errdash.reading.labels import Labels, code_type
 from errdash.reading.roles import THE_PREDICTION, THE_SCORES, Roles
 from errdash.reading.values import Values
+from errdash.wording import count, quoted
 
 
 @dataclass
@@ -32,11 +33,11 @@ class Draft:
     def gaps(self) -> dict[str, Array]:
         """For each reason to leave rows out, those rows."""
         roles = self.roles
-        found = {f"no true label in {listed(roles.truth_columns, 2)}": self.truth.codes < 0}
-        if self.pred is not None:
+        found = {f"no true label in {quoted_list(roles.truth_columns, 2)}": self.truth.codes < 0}
+        if self.pred is not None and roles.pred:
             found[f"no predicted label in {quoted(roles.pred)}"] = self.pred.codes < 0
         if self.matrix is not None:
-            found[f"no usable score in {listed(self.matrix.columns, 2)}"] = self.matrix.gaps()
+            found[f"no usable score in {quoted_list(self.matrix.columns, 2)}"] = self.matrix.gaps()
         if self.vector is not None:
             found[f"no score in {quoted(roles.score_columns[0])}"] = np.isnan(self.vector)
         return found
@@ -71,7 +72,9 @@ def _check_roles(roles: Roles) -> None:
     if roles.pred is None and not given:
         raise InputError(f"No column holds predictions or scores. Choose {THE_PREDICTION}, or {THE_SCORES}.")
     if twice := set(roles.truth_columns) & {roles.pred, *roles.score_columns}:
-        raise InputError(f"{listed(twice)} cannot be both the truth and the model's output. Choose another for one.")
+        raise InputError(
+            f"{quoted_list(twice)} cannot be both the truth and the model's output. Choose another for one."
+        )
 
 
 def build_model(
@@ -130,14 +133,14 @@ def _finite(values: Array, column: str, checks: list[Check]) -> Array:
     if not infinite.any():
         return values
     reach = np.abs(values[np.isfinite(values)]).max(initial=0) + 1000
-    finding = f"{quoted(column)} is infinite in {int(infinite.sum()):,} of its rows, which rank as its most extreme."
+    finding = f"{quoted(column)} is infinite in {count(int(infinite.sum()), 'row')}, ranked as its most extreme."
     checks.append(Check("info", finding, "This needs no action."))
     return np.clip(values, -reach, reach)
 
 
 def _user_variants(values: Values, roles: Roles, rows: Array | None, checks: list[Check]) -> dict[str, UserVariant]:
     if both := set(roles.wrongness) & set(roles.sureness):
-        raise InputError(f"{listed(both)} cannot mean both more likely wrong and more likely right. Choose one.")
+        raise InputError(f"{quoted_list(both)} cannot mean both more likely wrong and more likely right. Choose one.")
     variants = {}
     for column in (*roles.wrongness, *roles.sureness):
         scores = values.numbers(column).astype(np.float64, copy=False)
@@ -149,9 +152,9 @@ def _user_variants(values: Values, roles: Roles, rows: Array | None, checks: lis
             continue
         if empty.any():
             where = rows_at(empty, None if rows is None else rows + 1)
-            finding = f"{quoted(column)} is empty in {where}. That variant ranks them as the most likely wrong."
+            finding = f"{quoted(column)} is empty in {where}. That variant ranks such rows as the most likely wrong."
             checks.append(
-                Check("warning", finding, "Fill them in for a fair comparison; other results are not affected.")
+                Check("warning", finding, "Fill it in for a fair comparison; other results are not affected.")
             )
             worst = (
                 np.nextafter(np.nanmax(scores), np.inf) if higher_is_wrong else np.nextafter(np.nanmin(scores), -np.inf)

@@ -1,6 +1,6 @@
 """What the reader tells the user about a file that it could read, and the wording that its messages share."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sized
 from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from errdash.metrics.arrays import Array
+from errdash.wording import count, listed, quoted
 
 
 @dataclass(frozen=True)
@@ -21,23 +22,20 @@ class Check:
         return f"{self.finding} {self.remedy}".strip()
 
 
-def quoted(value: object) -> str:
-    text = " ".join(str(value).split())
-    return f'"{text if len(text) <= 60 else text[:57] + "..."}"'
+def quoted_list(values: Collection[object], most: int = 6) -> str:
+    """Only those that are shown are quoted, since there may be millions."""
+    shown = [quoted(str(value)) for value in islice(values, most)]
+    return listed(shown if len(values) <= most else [*shown, f"{len(values) - most:,} more"], most + 1)
 
 
-def listed(values: Collection[object], most: int = 6) -> str:
-    shown = ", ".join(quoted(value) for value in islice(values, most))
-    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+def agreeing(values: Sized, one: str, several: str) -> str:
+    """The words that agree in number with a list."""
+    return one if len(values) == 1 else several
 
 
 def rows_at(mask: Array, row_numbers: Array | None = None) -> str:
     """'2 rows (3, 5)': how many rows are marked, and the first few by their number among the file's data rows."""
     positions = np.flatnonzero(mask)
     first = positions[:5] + 1 if row_numbers is None else row_numbers[positions[:5]]
-    shown = ", ".join(str(number) for number in first) + (", ..." if len(positions) > 5 else "")
-    return f"{counted(len(positions), 'row')} (data {'row' if len(positions) == 1 else 'rows'} {shown})"
+    shown = ", ".join(str(number) for number in first) + (", …" if len(positions) > 5 else "")
+    return f"{count(len(positions), 'row')} (data {'row' if len(positions) == 1 else 'rows'} {shown})"

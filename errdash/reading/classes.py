@@ -8,11 +8,12 @@ import numpy as np
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError
 from errdash.reading import limits
-from errdash.reading.checks import Check, listed, quoted
+from errdash.reading.checks import Check, agreeing, quoted_list
 from errdash.reading.formats.numbers import is_missing
 from errdash.reading.labels import Labels, as_index, code_type, key, natural_order, polarity
 from errdash.reading.roles import THE_PREDICTION
 from errdash.reading.values import too_many_classes
+from errdash.wording import quoted
 
 _IGNORE_INDEX = "-100"  # PyTorch's mark for a row without a label
 _NEVER_CLASSES = ("nan", "<na>", "nat", "#n/a")
@@ -45,11 +46,11 @@ def without_missing_words(
     if _IGNORE_INDEX in truth.names and all(name == _IGNORE_INDEX or name.isdecimal() for name in ordinary):
         gaps |= set() if pred and _IGNORE_INDEX in pred.names else {_IGNORE_INDEX}
     if kept := sorted(doubtful - gaps - {"-"}):
-        checks.append(
-            Check("info", f"Read {listed(kept)} as a class.", "If it marks a missing label, empty those cells.")
-        )
+        finding = f"Read {quoted_list(kept)} as {agreeing(kept, 'a class', 'classes')}."
+        checks.append(Check("info", finding, "Where a label is missing, empty the cell."))
     if gaps:
-        checks.append(Check("info", f"Read {listed(sorted(gaps))} as a missing label.", "If it is a class, rename it."))
+        remedy = f"If {agreeing(gaps, 'it', 'one')} is a class, rename it."
+        checks.append(Check("info", f"Read {quoted_list(sorted(gaps))} as a missing label.", remedy))
 
     def cleaned(labels: Labels) -> Labels:
         return labels.renamed([None if name in gaps else name for name in labels.names])
@@ -85,8 +86,8 @@ def bridge(truth: Labels, pred: Labels, class_list: Sequence[str] | None, checks
         return truth, pred.renamed(said)
     if len(set(both)) > 3 or truth.are_indices != pred.are_indices:
         raise InputError(
-            f"The truth ({listed(natural_order(truth.names), 4)}) and the predictions "
-            f"({listed(natural_order(pred.names), 4)}) have no label in common. "
+            f"The truth ({quoted_list(natural_order(truth.names), 4)}) and the predictions "
+            f"({quoted_list(natural_order(pred.names), 4)}) have no label in common. "
             f"Write both with the same class names, or choose {THE_PREDICTION}."
         )
     return truth, pred
@@ -110,8 +111,8 @@ def _point_out_unshared(truth: Labels, pred: Labels, checks: list[Check]) -> Non
     if not strange or len(truth.keys) < 2:
         return
     unsaid = natural_order(name for name in truth.names if key(name) not in pred.keys)
-    finding = f"The truth never holds the predicted {listed(natural_order(name for name, _ in strange))}"
-    finding += f", and {listed(unsaid)} is never predicted." if unsaid else "."
+    finding = f"The truth never holds the predicted {quoted_list(natural_order(name for name, _ in strange))}"
+    finding += f", and {quoted_list(unsaid)} {agreeing(unsaid, 'is', 'are')} never predicted." if unsaid else "."
     remedy = "Those rows count as errors. If the two columns name the classes differently, write them alike."
     checks.append(Check("warning" if unsaid and rows * 20 >= len(pred.codes) else "info", finding, remedy))
 
@@ -144,12 +145,12 @@ class Classes:
         self.names = tuple(natural_order(set(self._shown.values())))
         self._codes = {name: code for code, name in enumerate(self.names)}
         if merged:
-            examples = "; ".join(listed(alike) for alike in merged[:3]) + ("; and more" if len(merged) > 3 else "")
+            examples = "; ".join(quoted_list(alike) for alike in merged[:3]) + ("; and more" if len(merged) > 3 else "")
             checks.append(
                 Check("info", f"Merged labels written differently: {examples}.", "If they differ, rename one.")
             )
         if apart:
-            finding = f"Labels that differ only in case are kept apart: {listed(apart)}."
+            finding = f"Labels that differ only in case are kept apart: {quoted_list(apart)}."
             checks.append(Check("info", finding, "If they are one class, write them alike."))
 
     def code(self, name: str) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError
-from errdash.reading.checks import Check, listed
+from errdash.reading.checks import Check, quoted_list
 from errdash.reading.class_names import classes_of_columns
 from errdash.reading.classes import by_index, without_placeholders
 from errdash.reading.labels import Labels, as_index, key, natural_order, polarity
@@ -67,11 +67,11 @@ def _index_reading(
     agreements = [_agreement(names, best, by_index(labels, *reading)) for reading in readings]
     if len(names) == 2 and len(best) >= 30 and max(agreements) < 0.35:
         raise InputError(
-            f"The labels are numbers, and it is not clear which of the score columns' classes ({listed(names)}) is 1. "
+            f"The labels are numbers, and it is not clear which of the scored classes ({quoted_list(names)}) is 1. "
             "Choose the column for 1 as the score (--score COL), or write the labels as class names."
         )
     order, first = readings[_first_good(agreements)]
-    finding = f"Read the labels as positions among the score columns, from {first}: {listed(order)}."
+    finding = f"Read the labels as positions among the score columns, from {first}: {quoted_list(order)}."
     checks.append(Check("info", finding, "If that is wrong, write the labels as class names."))
     return order, first
 
@@ -88,8 +88,8 @@ def _in_terms_of(names: Sequence[str], labels: Labels, reading: tuple[list[str],
         return labels.renamed([sides[polarity(name)] for name in labels.names])
     if not labels.keys & set(map(key, names)):
         raise InputError(
-            f"The labels ({listed(natural_order(labels.names), 4)}) match none of the classes that the scores are "
-            f"named for ({listed(names, 4)}). Name the score columns after the classes, like prob_cat."
+            f"The labels ({quoted_list(natural_order(labels.names), 4)}) match none of the classes that the scores are "
+            f"named for ({quoted_list(names, 4)}). Name the score columns after the classes, like prob_cat."
         )
     return labels
 
@@ -115,7 +115,7 @@ def _order(best: Array, width: int, truth: Labels, pred: Labels | None, checks: 
     if not orders:
         raise InputError(
             f"The scores have {width} columns without class names, and the labels have {len(known)} classes "
-            f"({listed(known, 4)}). Name a column after each class, like prob_cat, or write the labels as column "
+            f"({quoted_list(known, 4)}). Name a column after each class, like prob_cat, or write the labels as column "
             "numbers from 0."
         )
     agreements = [_agreement(order, best, judge) for order in orders]
@@ -124,7 +124,7 @@ def _order(best: Array, width: int, truth: Labels, pred: Labels | None, checks: 
     if list(map(key, order)) != from_zero:
         confirmed = judge is pred and max(agreements) > 0.9
         reason = "as the predicted labels show" if confirmed else "in sorted order"
-        finding = f"Took the score columns for the classes {listed(order)}, {reason}."
+        finding = f"Took the score columns for the classes {quoted_list(order)}, {reason}."
         checks.append(Check("info" if confirmed or truth.are_indices else "warning", finding, _NAME_THEM))
     return order
 

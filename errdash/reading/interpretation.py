@@ -10,7 +10,7 @@ from errdash.predictions import Predictions
 from errdash.problems import InputError
 from errdash.reading import limits
 from errdash.reading.build import Draft, build_model, read_draft
-from errdash.reading.checks import Check, listed, quoted
+from errdash.reading.checks import Check, quoted_list
 from errdash.reading.detection.detect import detect
 from errdash.reading.detection.search import Search
 from errdash.reading.join import Joined, join
@@ -24,6 +24,7 @@ from errdash.reading.side_columns import column_roles, side_table
 from errdash.reading.truth_column import read_truth
 from errdash.reading.upload import Upload
 from errdash.reading.values import Values
+from errdash.wording import quoted
 
 _DETECT_ALL = Roles()
 
@@ -74,18 +75,18 @@ class _Interpretation:
         self.search = Search(Values(upload.table(given.sheet)), given)
 
     def run(self, sheet_is_guessed: bool) -> Reading:
-        several = len(self.upload.sheets) > 1
+        several, sheet = len(self.upload.sheets) > 1, self.given.sheet or ""
         try:
             self._resolve_names()
             self.given = self.search.roles
             if not self.given.exact:
                 detect(self.search)
             if several and sheet_is_guessed:
-                finding = f"Read the sheet {quoted(self.given.sheet)} of {listed(self.upload.sheets)}."
+                finding = f"Read the sheet {quoted(sheet)} of {quoted_list(self.upload.sheets)}."
                 self.search.say("info", finding, "To read another, choose it (--sheet NAME).")
             return self._read()
         except InputError as problem:
-            where = f"{self.upload.name}, sheet {quoted(self.given.sheet)}" if several else self.upload.name
+            where = f"{self.upload.name}, sheet {quoted(sheet)}" if several else self.upload.name
             raise RoleError(f"{where}: {problem}", self._roles_for_user()) from None
 
     def _resolve_names(self) -> None:

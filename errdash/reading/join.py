@@ -9,13 +9,14 @@ import pandas as pd
 
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError
-from errdash.reading.checks import Check, counted, listed, quoted
+from errdash.reading.checks import Check, quoted_list
 from errdash.reading.detection.detect import is_running_number
 from errdash.reading.labels import spelling
 from errdash.reading.measures import is_whole
 from errdash.reading.names import parse_name, suggests_id, suggests_index
 from errdash.reading.roles import Roles, find_column, match_column
 from errdash.reading.upload import Block, Sheet
+from errdash.wording import count, quoted
 
 _THE_ID = "the column that both files share (--id COL)"
 
@@ -75,7 +76,7 @@ def _with_rows(sheet: Sheet, rows: int, truth_name: str) -> Sheet:
         turned = {sheet.columns[0]: Block(block.values.swapaxes(0, 1))}
         return replace(sheet, frame=pd.DataFrame(index=pd.RangeIndex(rows)), blocks=turned)
     raise InputError(
-        f"It has {counted(len(sheet), 'row')} and {truth_name} has {rows:,}, so they cannot be matched by position. "
+        f"It has {count(len(sheet), 'row')} and {truth_name} has {rows:,}, so they cannot be matched by position. "
         f"Choose {_THE_ID}, or export the same rows in both."
     )
 
@@ -159,8 +160,8 @@ def _match(
     positions = first[our_codes]
     if (positions < 0).all():
         raise InputError(
-            f"None of the ids in {quoted(ids.name)} ({listed(ours.head(3))}) is in {truth_name} "
-            f"({listed(theirs.head(3))}). Choose {_THE_ID}, or write the ids alike."
+            f"None of the ids in {quoted(ids.name)} ({quoted_list(ours.head(3))}) is in {truth_name} "
+            f"({quoted_list(theirs.head(3))}). Choose {_THE_ID}, or write the ids alike."
         )
     conflicts = {}
     repeats = np.flatnonzero((first[their_codes] != np.arange(len(theirs))) & (their_codes >= 0))
@@ -171,17 +172,18 @@ def _match(
             differs = (cells[repeats] != cells[originals]).reshape(len(repeats), -1).any(axis=1)
             if differs.any():
                 conflicts[name] = str(theirs.iloc[repeats[differs][0]])
-        finding = (
-            f"{truth_name} repeats ids ({listed(theirs.iloc[repeats].unique(), 3)}); the first row of each is used."
-        )
+        repeated = quoted_list(theirs.iloc[repeats].unique(), 3)
+        finding = f"{truth_name} repeats ids ({repeated}); the first row of each is used."
         checks.append(Check("info", finding, "Remove the duplicates."))
     matched = np.bincount(positions[positions >= 0], minlength=len(theirs))
     if (matched > 1).any():
-        finding = f"Duplicate ids ({listed(theirs[matched > 1], 3)}) have several predictions, and each is counted."
+        finding = (
+            f"Duplicate ids ({quoted_list(theirs[matched > 1], 3)}) have several predictions, and each is counted."
+        )
         checks.append(Check("warning", finding, "Remove any that are repeated by mistake."))
     matched[repeats] = 1
     if not matched.all():
         lacking = theirs[matched == 0]
-        finding = f"{counted(len(lacking), 'row')} of {truth_name} got no prediction (ids {listed(lacking, 3)})."
+        finding = f"{count(len(lacking), 'row')} of {truth_name} got no prediction (ids {quoted_list(lacking, 3)})."
         checks.append(Check("warning", finding, "They are not evaluated. Add their predictions to count them."))
     return positions, conflicts

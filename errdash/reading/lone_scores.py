@@ -8,7 +8,7 @@ import numpy as np
 from errdash.metrics.arrays import Array
 from errdash.predictions import CONVENTIONAL_POSITIVES, LoneScore, default_positive
 from errdash.problems import InputError
-from errdash.reading.checks import Check, listed, quoted
+from errdash.reading.checks import Check, quoted_list
 from errdash.reading.class_names import ClassFinder
 from errdash.reading.labels import Labels, find_label, key, polarity, spelling
 from errdash.reading.matrices import as_probabilities
@@ -16,6 +16,7 @@ from errdash.reading.measures import auc, in_unit_range, sample_rows
 from errdash.reading.names import parse_name, words
 from errdash.reading.roles import THE_PREDICTION, Roles
 from errdash.reading.truth_column import REGRESSION
+from errdash.wording import quoted
 
 _OPPOSITES = [("0", "1"), ("False", "True"), ("no", "yes"), ("negative", "positive"), ("neg", "pos"), ("-1", "1")]
 _SAY_WHICH = "If it is for another class, say which (--score-label LABEL)."
@@ -53,7 +54,7 @@ def scored_class(
         if code is None:
             raise InputError(
                 f"The score is said to be for {quoted(roles.score_label)}, which is no class. "
-                f"Choose its label (--score-label LABEL) from {listed(classes, 20)}."
+                f"Choose its label (--score-label LABEL) from {quoted_list(classes, 20)}."
             )
         return code
     wanted = None if positive is None else find_label(classes, positive)
@@ -113,7 +114,7 @@ def _too_many_classes(column: str, values: Array, classes: tuple[str, ...]) -> I
             "Round the predictions to classes, or name the class that the score is for (--score-label LABEL)."
         )
     return InputError(
-        f"{quoted(column)} is a single score, but there are {len(classes):,} classes ({listed(classes, 5)}). "
+        f"{quoted(column)} is a single score, but there are {len(classes):,} classes ({quoted_list(classes, 5)}). "
         f"Choose {THE_PREDICTION}, or name the class that the score is for (--score-label LABEL)."
     )
 

@@ -7,10 +7,11 @@ import numpy as np
 from errdash.metrics.arrays import PROBABILITY_SLACK, Array
 from errdash.problems import InputError
 from errdash.reading import limits
-from errdash.reading.checks import Check, counted, listed, rows_at
+from errdash.reading.checks import Check, agreeing, quoted_list, rows_at
 from errdash.reading.classes import Classes
 from errdash.reading.measures import in_unit_range, sample_rows, softmax, sum_tolerance, sums_to
 from errdash.reading.values import Values, too_many_classes
+from errdash.wording import count
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +41,13 @@ def read_matrix(values: Values, columns: tuple[str, ...], are_logits: bool, clas
         matrix = blocks[0].values if len(blocks) == 1 else np.stack([block.values for block in blocks], axis=1)
         names = blocks[0].labels
     else:
-        raise InputError(f"{listed(columns)} do not fit together. Choose one column of vectors, or one column a class.")
+        raise InputError(
+            f"{quoted_list(columns)} do not fit together. Choose one column of vectors, or one column a class."
+        )
     if matrix.dtype not in (np.float32, np.float64):
         matrix = matrix.astype(np.float32 if matrix.dtype == np.float16 else np.float64)
     if matrix.shape[-1] > limits.MAX_CLASSES:
-        raise too_many_classes(listed(columns, 2))
+        raise too_many_classes(f"The table of scores in {quoted_list(columns, 2)}")
     head = matrix[:200]
     if matrix.ndim == 3 and not sums_to(1, head) and names is None:
         classes_first = sums_to(1, head.swapaxes(1, 2)) or matrix.shape[1] == classes > matrix.shape[2]
@@ -75,12 +78,12 @@ def as_probabilities(values: Array, what: str, row_numbers: Array | None, checks
         if low < -PROBABILITY_SLACK or high > 1 + PROBABILITY_SLACK:
             far = (lows < -PROBABILITY_SLACK) | (highs > 1 + PROBABILITY_SLACK)
             raise InputError(
-                f"A probability lies between 0 and 1, but {what} reaches {high if high > 1 else low:g}, with "
+                f"Probabilities lie from 0 to 1, but those in {what} reach {high if high > 1 else low:g}, with "
                 f"{rows_at(far, row_numbers)} out of range. Correct them, or read the values as logits (--logits), "
                 "a raw score (--score) or a scoring variant (--sureness)."
             )
-        rows = counted(int(((lows < 0) | (highs > 1)).sum()), "row")
-        finding = f"In {rows}, {what} lies just outside 0 to 1, and is clipped for calibration."
+        rows = count(int(((lows < 0) | (highs > 1)).sum()), "row")
+        finding = f"In {rows}, a value in {what} lies just outside 0 to 1, and is clipped for calibration."
         checks.append(Check("info", finding, "This is rounding, and needs no action."))
     return values
 
@@ -91,10 +94,12 @@ def checked(matrix: Matrix, row_numbers: Array | None, checks: list[Check]) -> M
         if matrix.values.ndim == 3:
             return replace(matrix, values=softmax(matrix.values), are_logits=False)
         if sums_to(1, matrix.values[:1000]):
-            finding = f"{listed(matrix.columns, 3)} is read as logits, but sums to 1 like probabilities."
+            finding = (
+                f"The scores in {quoted_list(matrix.columns, 3)} are read as logits, but sum to 1 like probabilities."
+            )
             checks.append(Check("warning", finding, "If they are, say so (--probabilities)."))
         return matrix
-    values = as_probabilities(matrix.values, listed(matrix.columns, 3), row_numbers, checks)
+    values = as_probabilities(matrix.values, quoted_list(matrix.columns, 3), row_numbers, checks)
     sums = values.sum(axis=-1).reshape(len(values), -1).mean(axis=1)
     off = np.abs(sums - 1) > sum_tolerance(values.shape[-1])
     if off.any():
@@ -112,11 +117,12 @@ def in_class_order(matrix: Matrix, scored: list[str], classes: Classes, checks: 
     if places == list(range(width)):
         return matrix.values
     if len(set(places)) < len(places):
-        raise InputError(f"Two of {listed(matrix.columns)} are for the same class. Choose one column a class.")
+        raise InputError(f"Two of {quoted_list(matrix.columns)} are for the same class. Choose one column a class.")
     limits.check_shape(len(matrix.values), matrix.values[0].size // len(places) * width)
     ordered = np.full((*matrix.values.shape[:-1], width), -np.inf if matrix.are_logits else 0, matrix.values.dtype)
     ordered[..., places] = matrix.values
     if unscored := [classes.names[code] for code in sorted(set(range(width)) - set(places))]:
-        finding = f"No score column is for {listed(unscored)}, so its probability is taken as 0."
-        checks.append(Check("warning", finding, "Add its column, or leave out its rows if it marks a missing label."))
+        whose = agreeing(unscored, "its", "their")
+        finding = f"No score column is for {quoted_list(unscored)}, so {whose} probability is taken as 0."
+        checks.append(Check("warning", finding, "Give each class a column, and empty any label that marks a gap."))
     return ordered

@@ -6,10 +6,11 @@ import numpy as np
 
 from errdash.metrics.arrays import Array
 from errdash.predictions import Predictions
-from errdash.reading.checks import Check, listed, quoted
+from errdash.reading.checks import Check, quoted_list
 from errdash.reading.measures import auc, sample_rows, softmax
 from errdash.reading.names import parse_name
 from errdash.reading.roles import THE_TRUTH, Roles
+from errdash.wording import quoted
 
 _SAMPLE = 20_000
 _SAMPLE_CELLS = 2_000_000
@@ -27,8 +28,8 @@ def review(model: Predictions, roles: Roles) -> list[Check]:
         wrong = model.predicted[rows] != model.truth[rows]
         checks += _review_class_scores(model, rows, model.predicted[rows])
         checks += _review_sureness(model, rows, wrong)
-        claims_truth = not roles.truth or "truth" in parse_name(roles.truth).kinds
-        if roles.pred is None and not claims_truth and len(rows) >= 100 and not wrong.any():
+        claims_truth = "truth" in parse_name(roles.truth or "").kinds
+        if roles.pred is None and roles.truth and not claims_truth and len(rows) >= 100 and not wrong.any():
             finding = f"{quoted(roles.truth)} always agrees with the scores, so it may be the model's own prediction."
             checks.append(Check("warning", finding, f"If it is, choose {THE_TRUTH}, or add a truth file."))
     return checks + list(_leak_checks(model))
@@ -104,5 +105,5 @@ def _leak_checks(model: Predictions) -> Iterator[Check]:
             remedy = "It is kept out of scoring variants, learning and the search for weak spots."
             yield Check("info", f"{quoted(name)} {how}.", remedy)
     if model.leaks_by_absence:
-        finding = f"Which cells of {listed(model.leaks_by_absence)} are empty gives away the truth."
-        yield Check("info", finding, "Read nothing into those empty cells.")
+        finding = f"The empty cells of {quoted_list(model.leaks_by_absence)} give away the truth."
+        yield Check("info", finding, "Read nothing into which cells are empty.")

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from errdash.problems import InputError
-from errdash.reading.checks import listed, quoted
+from errdash.reading.checks import quoted_list
+from errdash.wording import quoted
 
 _ONE_COLUMN = ("truth", "pred", "confidence", "id", "count", "model")
 _MANY_COLUMNS = ("one_hot", "probabilities", "logits", "score", "wrongness", "sureness")
@@ -81,5 +82,5 @@ def match_column(wanted: str, columns: Sequence[str]) -> str | None:
 def find_column(wanted: str, columns: Sequence[str]) -> str:
     found = match_column(wanted, columns)
     if found is None:
-        raise InputError(f"There is no column {quoted(wanted)}. Choose from {listed(columns, 40)}.")
+        raise InputError(f"There is no column {quoted(wanted)}. Choose from {quoted_list(columns, 40)}.")
     return found

@@ -4,8 +4,9 @@ import numpy as np
 
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError
-from errdash.reading.checks import Check, counted, quoted, rows_at
+from errdash.reading.checks import Check, rows_at
 from errdash.reading.values import Values
+from errdash.wording import count, quoted
 
 _MAX_TOTAL = 2**53  # past this, sums of counts are no longer exact as floats
 
@@ -40,10 +41,9 @@ def kept_rows(gaps: dict[str, Array], within: Array | None, counts: Array | None
     for reason, gap in gaps.items():
         lost = gap & keep
         if lost.any():
-            weight = "" if counts is None else f" They stand for {counted(int(counts[lost].sum()), 'prediction')}."
-            checks.append(
-                Check("warning", f"Left out {rows_at(lost)} with {reason}.{weight}", "Fill them in to count them.")
-            )
+            weight = "" if counts is None else f" That is {count(int(counts[lost].sum()), 'prediction')}."
+            remedy = "Fill it in to count it." if lost.sum() == 1 else "Fill them in to count them."
+            checks.append(Check("warning", f"Left out {rows_at(lost)} with {reason}.{weight}", remedy))
             reasons.append(reason)
             keep &= ~lost
     if not keep.any():

@@ -6,12 +6,13 @@ import numpy as np
 
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError
-from errdash.reading.checks import listed, quoted, rows_at
+from errdash.reading.checks import quoted_list, rows_at
 from errdash.reading.class_names import classes_of_columns
 from errdash.reading.labels import Labels, code_type, key
 from errdash.reading.measures import in_unit_range, is_whole, is_zero_or_one
 from errdash.reading.roles import THE_TRUTH, Roles
 from errdash.reading.values import Values
+from errdash.wording import quoted
 
 REGRESSION = "This looks like regression, and errdash judges classifiers only."
 _MULTI_LABEL = (
@@ -48,11 +49,13 @@ def _from_one_hot(matrix: Array, names: tuple[str, ...], columns: tuple[str, ...
         cause = (
             _MULTI_LABEL if is_whole(matrix) else f"Soft labels and regression are not supported. Choose {THE_TRUTH}."
         )
-        raise InputError(f"{listed(columns)} holds vectors that are not one-hot. {cause}")
+        raise InputError(f"The truth in {quoted_list(columns)} is not one-hot. {cause}")
     hot = matrix == 1
     ones = hot.sum(axis=1)
     if (ones > 1).any():
-        raise InputError(f"{listed(columns)} marks several classes in {rows_at(ones > 1)}. {_MULTI_LABEL}")
+        raise InputError(
+            f"The truth in {quoted_list(columns)} marks several classes in {rows_at(ones > 1)}. {_MULTI_LABEL}"
+        )
     codes = np.where(ones == 1, hot.argmax(axis=1), -1).astype(code_type(len(names)))
     return Labels(codes, names, {name: at for at, name in enumerate(names)}).take(np.arange(len(codes)))
 

@@ -9,7 +9,8 @@ import pandas as pd
 
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError
-from errdash.reading.checks import Check, listed, quoted
+from errdash.reading.checks import Check, quoted_list
+from errdash.wording import quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +73,9 @@ class Upload:
         for name in self.sheets:
             if name.strip().casefold() == sheet.strip().casefold():
                 return name
-        remedy = f"Choose one of {listed(self.sheets, 20)}." if self.sheets else "It is not a workbook: name no sheet."
+        remedy = (
+            f"Choose one of {quoted_list(self.sheets, 20)}." if self.sheets else "It is not a workbook: name no sheet."
+        )
         raise InputError(f"{self.name}: There is no sheet {quoted(sheet)}. {remedy}")
 
     def table(self, sheet: str | None = None) -> Sheet:

@@ -7,11 +7,11 @@ import pyarrow as pa
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError
 from errdash.reading import limits
-from errdash.reading.checks import quoted
 from errdash.reading.formats.numbers import is_missing, is_number, parse_numbers
 from errdash.reading.labels import Labels, read_labels
 from errdash.reading.measures import sample_rows
 from errdash.reading.upload import Sheet
+from errdash.wording import quoted
 
 _SAMPLE = 4000
 _SAMPLE_CELLS = 2_000_000

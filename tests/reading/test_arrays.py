@@ -83,7 +83,7 @@ def test_a_class_that_is_never_scored():
     (model,) = interpret(npz(logits=LOGITS, labels=np.where(np.arange(40) == 0, -1, LABELS))).models
     assert model.classes == ("-1", "0", "1", "2")
     assert np.isneginf(model.logits[:, 0]).all()
-    assert any('No score column is for "-1"' in note for note in model.notes)
+    assert any("No score column is for “-1”" in note for note in model.notes)
 
 
 def test_validation_and_test_arrays_are_two_sheets():
@@ -105,7 +105,7 @@ def test_predicted_labels_against_a_truth_file():
 def test_objects_are_never_unpickled():
     with pytest.raises(InputError, match="Python objects"):
         npy(np.array([{}, {}]))
-    with pytest.raises(InputError, match=r'"labels" holds Python objects'):
+    with pytest.raises(InputError, match=r"“labels” holds Python objects"):
         npz(logits=LOGITS, labels=LABELS.astype(object))
 
 

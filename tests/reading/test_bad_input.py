@@ -56,7 +56,7 @@ FILES = {
         (b"y,p\n0,0.1\n1,0,9\n0,0.2\n", "Line 3 has 3 cells"),
         (b'y,p,note\n0,0.1,"open\n1,0.9,b\n', "quotation mark on line 2"),
         (b'[{"y": 1}, {"y": ', "line 1, column 18"),
-        (b'{"y_true": [0, 1, 1], "y_pred": [0, 0]}', '"y_pred" has 2 values'),
+        (b'{"y_true": [0, 1, 1], "y_pred": [0, 0]}', "“y_pred” has 2 values"),
         (pickle.dumps([1, 2]), "pickle"),
         (zipped("archive/data.pkl", "archive/version"), "PyTorch"),
         (zipped("a.csv", "b.csv"), "2 files"),

@@ -28,14 +28,14 @@ def test_a_plain_file_needs_no_note():
 @pytest.mark.parametrize(
     ("rows", "level", "words"),
     [
-        ("y,pred / a,a / ,a / b,b / ,b", "warning", 'Left out 2 rows (data rows 2, 4) with no true label in "y"'),
-        ("y,p / 0,0.1 / 1,NA / 1,0.7", "warning", 'Left out 1 row (data row 2) with no score in "p"'),
+        ("y,pred / a,a / ,a / b,b / ,b", "warning", "Left out 2 rows (data rows 2, 4) with no true label in “y”"),
+        ("y,p / 0,0.1 / 1,NA / 1,0.7", "warning", "Left out 1 row (data row 2) with no score in “p”"),
         ("y,p_a,p_b / a,0.9,0.4 / b,0.2,0.8", "warning", "do not sum to 1 in 1 row (data row 1)"),
         ("y,p / 1,1.0004 / 0,0.1", "info", "clipped for calibration"),
-        ("y,p / 1,0.1 / 0,0.9 / 1,0.2", "warning", '"p" runs backwards'),
+        ("y,p / 1,0.1 / 0,0.9 / 1,0.2", "warning", "“p” runs backwards"),
         ("y,p_a,p_b / a,90,10 / b,20,80", "info", "as percentages"),
         ("y,pred,p_a,p_b / a,a,0.9,0.1 / b,b,0.6,0.4", "info", "not the class with the highest score in 50%"),
-        ("y,p / 0,0.1 / 1,0.9 / Total,1", "info", 'Left out the line "Total 1"'),
+        ("y,p / 0,0.1 / 1,0.9 / Total,1", "info", "Left out the line “Total 1”"),
         ("y,pred,p / 0,0,0.1 / 1,1,0.9 / 1,1", "warning", "may be cut short"),
     ],
 )

@@ -253,13 +253,13 @@ def test_the_first_usable_sheet_is_read_unless_one_is_chosen():
     assert upload.sheets == ("About", "A", "B")
     assert interpret(upload).roles.sheet == "A"
     assert interpret(upload, Roles(sheet="b")).models[0].lone_score.values.tolist() == [0.3]
-    with pytest.raises(RoleError, match=r'no sheet "C".*"About", "A", "B"'):
+    with pytest.raises(RoleError, match=r"no sheet “C”.*“About”, “A” and “B”"):
         interpret(upload, Roles(sheet="C"))
 
 
 def test_a_fault_in_a_sheet_of_predictions_is_not_passed_over():
     data = workbook(A=[["y", "p"], [1, 0.9], [0, 0.2], [0, "low"], [1, 0.6]], B=[["y", "p"], [0, 0.3]])
-    with pytest.raises(RoleError, match=r'sheet "A": Column "p" holds "low"'):
+    with pytest.raises(RoleError, match=r"sheet “A”: Column “p” holds “low”"):
         interpret(load_bytes(data, "runs.xlsx"))
 
 

@@ -69,8 +69,8 @@ def test_labels_that_look_like_a_header_are_data():
 
 
 def test_merged_and_unshared_labels_are_pointed_out():
-    assert says(model("y,pred / Cat,cat / dog,dog"), 'Merged labels written differently: "Cat", "cat"')
-    assert says(model("y,pred / 1,0 / 2,1 / 3,2"), 'never holds the predicted "0", and "3" is never predicted')
+    assert says(model("y,pred / Cat,cat / dog,dog"), "Merged labels written differently: “Cat” and “cat”")
+    assert says(model("y,pred / 1,0 / 2,1 / 3,2"), "never holds the predicted “0”, and “3” is never predicted")
 
 
 @pytest.mark.parametrize(("wanted", "code"), [(1, 1), (1.0, 1), ("1.0", 1), (True, 1), (" CAT", 2), ("dog", None)])
@@ -154,7 +154,7 @@ def test_another_annotator_is_no_prediction():
 
 
 def test_unnamed_columns_are_placed_in_sorted_order_with_a_warning():
-    assert says(model("y,probs / dog,[0.1 0.9] / cat,[0.8 0.2]"), '"cat", "dog", in sorted order')
+    assert says(model("y,probs / dog,[0.1 0.9] / cat,[0.8 0.2]"), "“cat” and “dog”, in sorted order")
 
 
 @pytest.mark.parametrize(
@@ -200,14 +200,14 @@ def test_uncertainties_become_variants_with_their_direction():
         "entropy": True,
         "trust_score": False,
     }
-    assert says(read, '"entropy" is offered as a scoring variant: higher means more likely wrong')
+    assert says(read, "“entropy” is offered as a scoring variant: higher means more likely wrong")
 
 
 def test_gaps_in_a_variant_cost_no_rows():
     read = model("y,pred,u / a,a,0.1 / a,b, / b,b,0.4", wrongness=("u",))
     assert len(read) == 3
     assert read.user_variants["u"].values.argmax() == 1
-    assert says(read, '"u" is empty in 1 row (data row 2)')
+    assert says(read, "“u” is empty in 1 row (data row 2)")
 
 
 def test_given_names_ignore_case_and_spaces():
@@ -237,7 +237,7 @@ def test_ids(rows, ids):
 def test_counts_are_used_only_when_asked_for():
     rows = "y,pred,n / a,a,700000000000 / b,a,0 / b,b,5"
     assert model(rows).counts is None
-    assert says(model(rows), '"n" looks like a count')
+    assert says(model(rows), "“n” looks like a count")
     counted = model(rows, count="n")
     assert (counted.counts.tolist(), counted.row_numbers.tolist()) == ([700000000000, 5], [1, 3])
 
@@ -248,20 +248,20 @@ def test_counts_are_used_only_when_asked_for():
         ("id,prediction / a,0.3 / b,0.8", {}, r"no column with the true labels.*--truth-file"),
         ("label,score / POSITIVE,0.99 / NEGATIVE,0.97", {}, "no column with the true labels"),
         ("y,age / a,3 / b,4", {}, "no predictions or scores"),
-        ("y,pred / a,a", {"truth": "gold"}, r'no column "gold".*"y", "pred"'),
-        ("y_true,actual,pred / a,b,a / b,b,b / a,a,a", {}, '"y_true", "actual" could each be'),
-        ("sex,smoker,prediction / 0,1,1 / 1,1,0 / 0,0,0", {}, '"sex", "smoker" could each be'),
-        ("real_estate,default,prediction / 0,1,1 / 1,1,0 / 0,0,0", {}, '"real_estate", "default" could each be'),
+        ("y,pred / a,a", {"truth": "gold"}, r"no column “gold”.*“y” and “pred”"),
+        ("y_true,actual,pred / a,b,a / b,b,b / a,a,a", {}, "“y_true” and “actual” could each be"),
+        ("sex,smoker,prediction / 0,1,1 / 1,1,0 / 0,0,0", {}, "“sex” and “smoker” could each be"),
+        ("real_estate,default,prediction / 0,1,1 / 1,1,0 / 0,0,0", {}, "“real_estate” and “default” could each be"),
         ("a,a / b,a / b,b / a,a", {}, "no header"),
         ("y,pred / cat,0 / dog,1", {}, "no label in common"),
         ("y,prob_fraud,prob_ok" + " / 1,0.9,0.1 / 0,0.2,0.8" * 20, {}, "not clear which.*is 1"),
-        ("y,p / 0,0.1 / 1,high / 1,0.8 / 0,0.3", {}, r'"p" holds "high" in data row 2'),
+        ("y,p / 0,0.1 / 1,high / 1,0.8 / 0,0.3", {}, r"“p” holds “high” in data row 2"),
         ("y,probs / 0,[0.5 0.5] / 1,[0.1 0.8 0.1] / 1,[0.4 0.6]", {}, "data row 2.*unlike"),
-        ("y,pred,confidence / a,a,0.9 / b,b,7", {"confidence": "confidence"}, r"reaches 7.*data row 2"),
+        ("y,pred,confidence / a,a,0.9 / b,b,7", {"confidence": "confidence"}, r"reach 7.*data row 2"),
         ("y,confidence / 0,0.9 / 1,0.8", {}, "no column holds that label"),
         ("y,p / a,0.1 / b,0.5 / c,0.9", {}, "single score, but there are 3 classes"),
         ("y,probs / a,[0.2 0.3 0.5] / b,[0.1 0.8 0.1]", {}, "3 columns without class names"),
-        ("y,p / 0,0.1 / 1,0.9", {"score_label": "7"}, '"7", which is no class'),
+        ("y,p / 0,0.1 / 1,0.9", {"score_label": "7"}, "“7”, which is no class"),
         ("y,p / ,0.1 / ,0.9", {"truth": "y"}, "No rows are left"),
         ("y,p / 0,0.1", {"truth": "y", "pred": "y"}, "both the truth and"),
         ("y,pred,p,q / 0,0,0.1,0.9", {"score": ("p",), "confidence": "q"}, "one kind of scores"),

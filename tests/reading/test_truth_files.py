@@ -52,9 +52,9 @@ def test_unmatched_and_duplicate_ids_are_reported():
     assert model.row_numbers.tolist() == [1, 3, 4]
     notes = " ".join(model.notes)
     assert "1 row (data row 2) with an id that truth.csv lacks" in notes
-    assert '1 row of truth.csv got no prediction (ids "c")' in notes
-    assert 'Duplicate ids ("b")' in notes
-    assert 'truth.csv repeats ids ("a")' in notes
+    assert "1 row of truth.csv got no prediction (ids “c”)" in notes
+    assert "Duplicate ids (“b”)" in notes
+    assert "truth.csv repeats ids (“a”)" in notes
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_unmatched_and_duplicate_ids_are_reported():
         (",p / 0,0.1 / 1,0.9", ",y / 0,0 / 1,1 / 2,1", "cannot be matched by position"),
         ("p / 0.1 / 0.9", "y / 0 / 1 / 1", "2 rows and truth.csv has 3"),
         ("id,p / a,0.1 / b,0.9", "id,y / a.png,0 / b.png,1", "None of the ids"),
-        ("id,p / a,0.1 / b,0.9", "id,y / a,0 / a,1 / b,1", 'duplicate id "a" different true labels'),
+        ("id,p / a,0.1 / b,0.9", "id,y / a,0 / a,1 / b,1", "duplicate id “a” different true labels"),
         ("id,p / a,0.1 / b,0.9", "id,u,v / a,0,0 / b,1,1", "not clear which"),
     ],
 )

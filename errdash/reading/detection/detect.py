@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from errdash.reading import limits
-from errdash.reading.checks import quoted
 from errdash.reading.detection.models import find_models
 from errdash.reading.detection.search import Search
 from errdash.reading.detection.truth import find_truth
@@ -20,6 +19,7 @@ from errdash.reading.names import (
     words,
 )
 from errdash.reading.truth_column import read_truth
+from errdash.wording import quoted
 
 
 def detect(search: Search) -> None:

@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from errdash.metrics.arrays import Array
-from errdash.reading.checks import quoted
 from errdash.reading.class_names import ClassFinder
 from errdash.reading.detection.search import Search
 from errdash.reading.measures import auc, in_unit_range
 from errdash.reading.roles import THE_PREDICTION, Roles
+from errdash.wording import quoted
 
 _SURE_SPLIT = 10  # rows on each side, from which a clean split is no accident
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from errdash.reading import limits
-from errdash.reading.checks import listed, quoted
+from errdash.reading.checks import quoted_list
 from errdash.reading.class_names import classes_of_columns
 from errdash.reading.detection.agreement import is_decided_by
 from errdash.reading.detection.lone import with_lone_column
@@ -17,6 +17,7 @@ from errdash.reading.labels import key
 from errdash.reading.measures import in_unit_range, rank_correlation, softmax
 from errdash.reading.names import suggests_outcome, suggests_variant, words
 from errdash.reading.roles import THE_PREDICTION, THE_SCORES, Roles
+from errdash.wording import quoted
 
 _LONE_PREFERENCE = ("probability", "logit", "decision", "prediction", "confidence", "score")
 _IF_NOT = f"If not, choose {THE_SCORES}."
@@ -32,7 +33,7 @@ def find_models(search: Search) -> None:
         return
     if top := top_of_ranking(search, predictions):
         search.assign(pred=top[0], confidence=top[1])
-        finding = f"Read {listed(predictions.values())} as ranked choices, of which the first is the prediction."
+        finding = f"Read {quoted_list(predictions.values())} as ranked choices, of which the first is the prediction."
         search.say("info", finding, f"If not, choose {THE_PREDICTION}.")
         return
     classes = _classes(search, list(predictions.values()))
@@ -45,7 +46,7 @@ def find_models(search: Search) -> None:
     if not models:
         causes = "".join(f"{check.finding} " for check in search.checks if check.level == "warning")
         raise search.question(
-            f"{causes}Found no predictions or scores among {listed(search.values.sheet.columns, 20)}. "
+            f"{causes}Found no predictions or scores among {quoted_list(search.values.sheet.columns, 20)}. "
             f"Choose {THE_PREDICTION}, or {THE_SCORES}."
         )
     _assign(search, [model for model in models if model.pred == given.pred] if given.pred else models)
@@ -64,7 +65,7 @@ def _prediction_for_given_scores(search: Search, predictions: dict[Tag, str]) ->
         return next(fitting, None)
     if len(predictions) > 1 and () not in predictions:
         raise search.question(
-            f"{listed(predictions.values())} could each be the predicted label. Choose {THE_PREDICTION}."
+            f"{quoted_list(predictions.values())} could each be the predicted label. Choose {THE_PREDICTION}."
         )
     unnamed = unnamed_predictions(search, list(columns)) if search.roles.confidence and not predictions else []
     return predictions.get(()) or next(iter([*predictions.values(), *unnamed]), None)
@@ -135,7 +136,7 @@ def _unnamed_scores(search: Search, classes: list[str], predictions: dict[Tag, s
     if len(chosen) == 1:
         search.say("info", f"Took {quoted(chosen[0])} for the model's score.", _IF_NOT)
     elif chosen:
-        search.say("warning", f"Took {listed(chosen)} for the scores of several models.", _IF_NOT)
+        search.say("warning", f"Took {quoted_list(chosen)} for the scores of several models.", _IF_NOT)
     return [Source("lone", (column,), (column,) if len(chosen) > 1 else ()) for column in chosen]
 
 
@@ -182,7 +183,9 @@ def _richest(search: Search, sources: list[Source]) -> Source:
     logits, shares = ([source for source in sources if source.role == role] for role in ("logits", "probabilities"))
     for alike in (logits, shares):
         if len(alike) > 1:
-            finding = f"Took {listed(alike[0].columns, 3)} for the class scores, not {listed(alike[1].columns, 3)}."
+            finding = (
+                f"Took {quoted_list(alike[0].columns, 3)} for the class scores, not {quoted_list(alike[1].columns, 3)}."
+            )
             search.say("warning", finding, _IF_NOT)
     if logits and shares:
         raw, given = (search.values.sample_matrix(alike[0].columns) for alike in (logits, shares))
@@ -232,4 +235,6 @@ def _assign(search: Search, models: list[Roles]) -> None:
         )
     if len(models) > 1:
         names = search.roles.score if len(search.roles.score) > 1 else [model.name for model in models]
-        search.say("info", f"Found {len(models)} models: {listed(names)}.", "To read just one, choose its columns.")
+        search.say(
+            "info", f"Found {len(models)} models: {quoted_list(names)}.", "To read just one, choose its columns."
+        )

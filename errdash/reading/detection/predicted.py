@@ -1,6 +1,6 @@
 """Finds the predicted labels."""
 
-from errdash.reading.checks import listed
+from errdash.reading.checks import quoted_list
 from errdash.reading.detection.agreement import could_be_confidence, goes_with, is_decided_by, output_numbers
 from errdash.reading.detection.search import SAME_CLASSES, Search, Tag
 from errdash.reading.names import suggests_outcome, suggests_runner_up, words
@@ -45,7 +45,7 @@ def find_predictions(search: Search) -> dict[Tag, str]:
         tagged.setdefault(search.tag(column), []).append(column)
     for alike in tagged.values():
         if len(alike) > 1 and not search.are_recodings(alike):
-            raise search.question(f"{listed(alike)} could each be the predicted label. Choose {THE_PREDICTION}.")
+            raise search.question(f"{quoted_list(alike)} could each be the predicted label. Choose {THE_PREDICTION}.")
     return {tag: alike[0] for tag, alike in tagged.items()}
 
 
@@ -127,7 +127,7 @@ def unnamed_predictions(search: Search, scores: list[str]) -> list[str]:
     if alike:
         search.say(
             "warning" if len(alike) > 1 else "info",
-            f"Took {listed(alike)} for predicted labels.",
+            f"Took {quoted_list(alike)} for predicted labels.",
             f"If not, choose {THE_PREDICTION}.",
         )
     return alike

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from errdash.reading.checks import listed, quoted
+from errdash.reading.checks import quoted_list
 from errdash.reading.class_names import ClassFinder, tokens
 from errdash.reading.detection.groups import find_groups, run_summing_to_one
 from errdash.reading.detection.search import Search, Tag
 from errdash.reading.measures import in_unit_range, is_distribution, is_whole, is_zero_or_one
 from errdash.reading.names import parse_name, suggests_outcome, suggests_runner_up, suggests_variant, words
 from errdash.reading.roles import THE_SCORES
+from errdash.wording import quoted
 
 _SIDES = ("pos", "positive", "neg", "negative")
 
@@ -36,7 +37,7 @@ def find_sources(search: Search, classes: list[str], predictions: list[str]) -> 
     if not run or (lone and not any(source.columns[0] in run for source in lone)):
         return matrices + lone
     if not search.values.sheet.unnamed.issuperset(run[1:]):
-        finding = f"Took {listed(run)} for class probabilities: they sum to 1."
+        finding = f"Took {quoted_list(run)} for class probabilities: they sum to 1."
         search.say("warning", finding, f"If not, choose {THE_SCORES}.")
     return [Source("probabilities", run, ())]
 

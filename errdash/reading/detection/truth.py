@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from errdash.reading.checks import listed, quoted
+from errdash.reading.checks import quoted_list
 from errdash.reading.class_names import ClassFinder
 from errdash.reading.detection.agreement import is_decided_by, kappa, output_numbers
 from errdash.reading.detection.predicted import label_that_is_predicted, named_predictions
@@ -10,6 +10,7 @@ from errdash.reading.detection.search import SAME_CLASSES, Search
 from errdash.reading.measures import auc, is_zero_or_one
 from errdash.reading.names import suggests_outcome, words
 from errdash.reading.roles import THE_PREDICTION, THE_TRUTH
+from errdash.wording import quoted
 
 _IF_NOT = f"If not, choose {THE_TRUTH}."
 # How strongly a name claims to be the truth: y_true, label, churn beside churn_prob, actual_species, anything else.
@@ -96,7 +97,7 @@ def _take_by_name(search: Search, columns: list[str], claims: dict[str, int]) ->
     best = [column for column in columns if claims[column] == max(claims[column] for column in columns)]
     best = [column for column in best if not search.is_block(column)] or best
     if len(best) > 1 and (search.is_block(best[0]) or not search.are_recodings(best)):
-        raise search.question(f"{listed(best)} could each be the true label. Choose {THE_TRUTH}.")
+        raise search.question(f"{quoted_list(best)} could each be the true label. Choose {THE_TRUTH}.")
     # Of label and label_name, the one that the scores are named after; else the indices, which fix their order.
     column = (_naming_scores(search, best) or sorted(best, key=lambda c: not search.is_number(c)))[0]
     search.assign(truth=column)
@@ -106,7 +107,7 @@ def _take_by_name(search: Search, columns: list[str], claims: dict[str, int]) ->
     if not search.is_block(column):
         rivals = [rival for rival in rivals if not search.are_recodings([column, rival])]
     if rivals:
-        search.say("warning", f"Took {quoted(column)} for the truth, not {listed(rivals)}.", _IF_NOT)
+        search.say("warning", f"Took {quoted(column)} for the truth, not {quoted_list(rivals)}.", _IF_NOT)
     elif claims[column] < _PLAIN:
         is_doubtful = claims[column] == _HINTED and search.is_generic(column)
         search.say("warning" if is_doubtful else "info", f"Took {quoted(column)} for the truth, by its name.", _IF_NOT)
@@ -127,7 +128,7 @@ def _take_by_values(search: Search, columns: list[str], predictions: list[str]) 
     if not likely or (len(likely) > 1 and not search.are_recodings(likely)):
         verb = "could each be" if len(columns) > 1 else "may be"
         raise search.question(
-            f"{listed(columns)} {verb} the true label, or just a feature. "
+            f"{quoted_list(columns)} {verb} the true label, or just a feature. "
             f"Choose {THE_TRUTH}, or add a file that holds it (--truth-file FILE)."
         )
     search.assign(truth=likely[0])
@@ -215,10 +216,12 @@ def _take_last_resort(search: Search, free: list[str], candidates: list[str]) ->
         )
         search.say("warning", finding, _IF_NOT)
     elif search.from_truth_file:
-        raise search.question(f"It is not clear which of {listed(free, 20)} holds the true labels. Choose {THE_TRUTH}.")
+        raise search.question(
+            f"It is not clear which of {quoted_list(free, 20)} holds the true labels. Choose {THE_TRUTH}."
+        )
     else:
         raise search.question(
-            f"Found no column with the true labels among {listed(sheet.columns, 20)}. "
+            f"Found no column with the true labels among {quoted_list(sheet.columns, 20)}. "
             f"Choose {THE_TRUTH}, or add a file that holds them (--truth-file FILE)."
         )
 

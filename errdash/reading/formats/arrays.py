@@ -13,10 +13,11 @@ import pyarrow as pa
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError
 from errdash.reading import limits
-from errdash.reading.checks import Check, listed, quoted
+from errdash.reading.checks import Check, agreeing, quoted_list
 from errdash.reading.formats.columns import NO_ROWS, Column, make_sheet
 from errdash.reading.names import parse_name, suggests_class_list
 from errdash.reading.upload import Block, Sheet
+from errdash.wording import quoted
 
 _NO_PICKLES = "Python objects, which are not safe to load. Save numbers or text, for example with array.astype(str)."
 
@@ -41,7 +42,7 @@ def read_npz(archive: zipfile.ZipFile) -> dict[str, Sheet]:
     if pickled and (
         not arrays or any(parse_name(name).is_plain_role for name in pickled if not suggests_class_list(name))
     ):
-        raise InputError(f"{listed(pickled)} holds {_NO_PICKLES}")
+        raise InputError(f"{quoted_list(pickled)} {agreeing(pickled, 'holds', 'hold')} {_NO_PICKLES}")
     checks = [Check("info", f"Skipped {quoted(name)}: it holds", _NO_PICKLES) for name in pickled]
 
     arrays = {name: array for name, array in arrays.items() if array.ndim and array.size}

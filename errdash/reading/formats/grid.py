@@ -11,10 +11,11 @@ import pyarrow as pa
 
 from errdash.problems import InputError
 from errdash.reading import limits
-from errdash.reading.checks import Check, counted, quoted
+from errdash.reading.checks import Check
 from errdash.reading.formats.columns import NO_ROWS
 from errdash.reading.formats.numbers import is_missing, is_number
 from errdash.reading.names import parse_name, suggests_id
+from errdash.wording import count, quoted
 
 Row = Sequence[str]
 
@@ -71,7 +72,7 @@ def find_header(head: Sequence[Row]) -> Header:
     above = [row for at, row in rows.items() if at < start and not row[0].startswith("sep=")]
     checks = []
     if above:
-        finding = f"Skipped {counted(len(above), 'line')} above the table, from {quoted(' '.join(above[0]))}."
+        finding = f"Skipped {count(len(above), 'line')} above the table, from {quoted(' '.join(above[0]))}."
         checks.append(Check("info", finding, "If they are data, remove what stands between them and the table."))
     if best is None:
         checks.append(Check("info", "The file has no header, so its columns are numbered.", "Add one to name them."))
@@ -177,7 +178,7 @@ def _fitted(rows: Iterable[tuple[int, Row]], names: list[str]) -> Iterator[Row]:
             continue
         if len(row) > width and _filled(row[width:]):
             raise InputError(
-                f"Line {line:,} has {len(row)} cells, but the table has {counted(width, 'column')}. "
+                f"Line {line:,} has {len(row)} cells, but the table has {count(width, 'column')}. "
                 "Put quotes around values that hold the separator, such as decimal commas, or name every column."
             )
         yield row if len(row) == width else [*row[:width], *[""] * (width - len(row))]

@@ -11,12 +11,13 @@ import pyarrow.json
 
 from errdash.problems import InputError
 from errdash.reading import limits
-from errdash.reading.checks import Check, quoted
+from errdash.reading.checks import Check
 from errdash.reading.formats import grid, nested
 from errdash.reading.formats.columnar import with_rankings
 from errdash.reading.formats.columns import NO_ROWS, make_sheet
 from errdash.reading.names import parse_name, suggests_class_list
 from errdash.reading.upload import Sheet
+from errdash.wording import quoted
 
 Columns = list[tuple[str, Any]]
 

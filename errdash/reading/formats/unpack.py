@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from errdash.problems import InputError
 from errdash.reading import limits
-from errdash.reading.checks import listed
+from errdash.reading.checks import quoted_list
 
 _OPENERS: dict[bytes, Callable[[bytes], Any]] = {
     rb"\x1f\x8b": lambda data: gzip.GzipFile(fileobj=io.BytesIO(data)),
@@ -73,6 +73,6 @@ def only_member(archive: zipfile.ZipFile) -> bytes:
 def _only(paths: list[str]) -> str:
     files = list(filter(is_data_file, paths))
     if len(files) != 1:
-        held = f"{len(files)} files ({listed(files)})" if files else "no file"
+        held = f"{len(files)} files ({quoted_list(files)})" if files else "no file"
         raise InputError(f"The archive holds {held}. Unpack it, and load the files that you need.")
     return files[0]
