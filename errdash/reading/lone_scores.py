@@ -19,6 +19,7 @@ from errdash.reading.truth_column import REGRESSION
 from errdash.wording import quoted
 
 _OPPOSITES = [("0", "1"), ("False", "True"), ("no", "yes"), ("negative", "positive"), ("neg", "pos"), ("-1", "1")]
+_SAYS_PERCENT = re.compile(r"prob(?!e|lem|it)|wahrscheinlich|percent(?!ile)|pct|%", re.IGNORECASE)
 _SAY_WHICH = "If it is for another class, say which (--score-label LABEL)."
 
 
@@ -75,7 +76,7 @@ def scored_class(
         return code
 
     conventional = next((code for code, name in enumerate(classes) if name.casefold() in CONVENTIONAL_POSITIVES), None)
-    if predicted is not None and (shown := _class_shown(values, predicted)) is not None:
+    if predicted is not None and (shown := _class_shown(values, predicted, conventional)) is not None:
         return shown if shown == conventional else guess(shown, "as the predicted labels show")
     # Of the classes 1 and 2, tools score the second; so only 1 beside 0 or -1 goes without saying.
     if {polarity(name) for name in classes} == {True, False}:
@@ -90,6 +91,9 @@ def scored_class(
 def _named_class(column: str, classes: tuple[str, ...]) -> int | None:
     if (label := ClassFinder(classes).lone_class(column)) is not None:
         return classes.index(label)
+    singular = [name[:-1] if len(name) > 3 and name[-1] in "sS" else name for name in classes]
+    if (label := ClassFinder(singular).lone_class(column)) is not None:
+        return singular.index(label)  # prob_dog, where the folders were called cats and dogs
     if len(classes) == 2 and (place := ClassFinder("01").lone_class(column)) is not None:
         return int(place)  # proba_1 is the second class in sorted order
     sides = {polarity(name): code for code, name in enumerate(classes)}
@@ -97,12 +101,13 @@ def _named_class(column: str, classes: tuple[str, ...]) -> int | None:
     return sides[said[0]] if said and set(sides) == {True, False} and len(classes) == 2 else None
 
 
-def _class_shown(values: Array, predicted: Array) -> int | None:
+def _class_shown(values: Array, predicted: Array, conventional: int | None) -> int | None:
     rows = sample_rows(len(values), 100_000)
     separation = auc(values[rows], predicted[rows] == 1)
     if separation is not None:
         return None if abs(separation - 0.5) < 0.4 else int(separation > 0.5)
-    if in_unit_range(values[rows]) and values[rows].max() < 0.5:
+    # Where the positive label is always predicted, a low threshold is likelier than a score for the other class.
+    if in_unit_range(values[rows]) and values[rows].max() < 0.5 and predicted[0] != conventional:
         return 1 - int(predicted[0])
     return None
 
@@ -134,10 +139,13 @@ def make_lone_score(
         return LoneScore(
             column, as_probabilities(values, quoted(column), row_numbers, checks), code, "probability", 0.5
         )
-    if "probability" in kinds and in_unit_range(values, 100) and values.max() > 10 and np.mean(values > 1) > 0.3:
-        checks.append(Check("info", f"Read {quoted(column)} as percentages.", "If it is a raw score, rename it."))
+    could_be_percent = in_unit_range(values, 100) and values.max() > 10 and np.mean(values > 1) > 0.3
+    if could_be_percent and _SAYS_PERCENT.search(column):
+        remedy = "If it is a raw score, its ranking still holds: set a threshold (--threshold T) and skip calibration."
+        checks.append(Check("info", f"Read {quoted(column)} as percentages, by its name.", remedy))
         return LoneScore(column, values / 100, code, "probability", 0.5)
     finding = f"{quoted(column)} runs from {values.min():.4g} to {values.max():.4g}, so it is read as a raw score."
-    remedy = "It ranks rows, but has no calibration. If it holds logits, say so (--logits COL)."
+    other = "percentages, say so (--probabilities COL)" if could_be_percent else "logits, say so (--logits COL)"
+    remedy = f"It ranks rows, but has no calibration. If it holds {other}."
     checks.append(Check("warning" if "probability" in kinds else "info", finding, remedy))
     return LoneScore(column, values, code, "raw", None)

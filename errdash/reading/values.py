@@ -78,6 +78,11 @@ class Values:
                 shape = "a list unlike those in other rows" if text[0] in "[(" else "not a number"
                 if text[0] in "[(":
                     code = _odd_list(texts)
+                if "..." in texts[code]:
+                    raise InputError(
+                        f"Column {quoted(name)} was cut short in printing, as in {quoted(texts[code])}. "
+                        "Save the table as CSV or Parquet, or print it in full."
+                    )
                 raise InputError(
                     f"Column {quoted(name)} holds {quoted(texts[code])} in data row {np.argmax(codes == code) + 1:,}, "
                     f"which is {shape}. Correct or empty that cell, or choose another column."

@@ -13,6 +13,7 @@ TRUTH = [1, 0, 1, 0]
 PREDICTED = [1, 0, 0, 1]
 P_SECOND = [0.9, 0.2, 0.4, 0.7]
 WORDS, DIGITS, FLAGS = ("no", "yes"), ("0", "1"), ("False", "True")
+FLOORS, SPACED = ("first_floor", "second_floor"), ("stage 1", "stage 2")
 
 
 def two_class(header: str, row: str, classes: tuple[str, str] = WORDS) -> tuple[str, tuple[str, str]]:
@@ -61,6 +62,38 @@ TWO_CLASSES = {
     ),
     "Hugging Face zero-shot": two_class(
         "", '{{"sequence": "s{i}", "truth": "{T}", "labels": ["yes", "no"], "scores": [{p1}, {p0}]}}'
+    ),
+    "out-of-fold scores": two_class("id,fold,target,oof", "{i},{p},{t},{p1}", DIGITS),
+    "a score named for its model": two_class("fold,y_true,Decision Tree", "3,{t},{p1}", DIGITS),
+    "a singular class in the score": two_class("label,prob_dog", "{T},{p1}", ("cats", "dogs")),
+    "a flag beside a regression": two_class("cost,LeftFlag,pred_cost,p_left", "{x},{t},{z},{p1}", DIGITS),
+    "truth in words, prediction in digits": two_class("Left,member,Left_Prob,Predicted_Left", "{T},{t0},{p1},{p}"),
+    "labels twice": two_class("true_idx,pred_idx,prob_yes,true_name,pred_name", "{t},{p},{p1},{T},{P}"),
+    "answers": two_class("answer,model_answer,confidence", "{T},{P},{top}"),
+    "the correct option": two_class("correct_topic_label,predicted_topic_label,p_yes", "{T},{P},{p1}"),
+    "a person against a model": two_class("human_label,llm_label,confidence", "{T},{P},{top}"),
+    "a class named like a rank": two_class("y,p.first_floor,p.second_floor", "{T},{p0},{p1}", FLOORS),
+    "Spanish": two_class("etiqueta_verdadera,etiqueta_predicha,probabilidad", "{t},{p},{p1}", DIGITS),
+    "Russian": two_class("истинный_класс,предсказанный_класс,вероятность", "{t},{p},{p1}", DIGITS),
+    "broom": two_class("y,.fitted,.hat", "{t},{p1},{top}", DIGITS),
+    "bounds of a score": two_class("y,prob,prob_lower,prob_upper", "{t},{p1},0.05,{top}", DIGITS),
+    "the class real": two_class("y,pred,prob_real", "{t},{p},{p1}", DIGITS),
+    "the class match": two_class("label,match_probability,predicted_match", "{t},{p1},{p}", DIGITS),
+    "fastai": two_class("targs,preds", '{t},"[{p0}, {p1}]"', DIGITS),
+    "CatBoost": two_class("Label,RawFormulaVal", "{t},{z}", DIGITS),
+    "SAS": two_class("LATE,P_LATE1,P_LATE0,member", "{t},{p1},{p0},{t0}", DIGITS),
+    "Ludwig": two_class(
+        "left,left_predictions,left_probabilities_no,left_probabilities_yes,left_probability", "{T},{P},{p0},{p1},{top}"
+    ),
+    "Weka, printed with attributes": two_class(
+        " inst#  actual  predicted error prediction (id)", "  {n}  {t1}:{T}  {pn}:{P}  {error:1}  {top} ({i})", SPACED
+    ),
+    "Weka, printed distribution": two_class(
+        " inst#  actual  predicted error distribution", "  {n}  {t1}:{T}  {pn}:{P}  {error:1}  {s0}{p0},{s1}{p1}"
+    ),
+    "Weka 3.6": two_class(
+        "inst#,  actual, predicted, error, probability distribution",
+        "  {n}  {t1}:{T}  {pn}:{P}  {error:1}  {s0}{p0}  {s1}{p1}",
     ),
     "tidymodels": two_class(
         "id,.pred_no,.pred_yes,.row,.pred_class,churn,.config", "Fold1,{p0},{p1},{n},{P},{T},Preprocessor1_Model1"

@@ -47,6 +47,15 @@ def goes_with(search: Search, column: str, scores: list[str]) -> bool:
     )
 
 
+def ranks_the_truth(search: Search, column: str) -> bool:
+    """Whether it lies from 0 to 1, and tells a two-class truth apart as well as a weak model would."""
+    truth, values = search.roles.truth, search.values.sample_matrix([column])[:, 0]
+    if truth is None or search.is_block(truth) or not in_unit_range(values):
+        return False
+    separation = auc(values, search.values.sample_labels(truth).codes == 0)
+    return separation is not None and abs(separation - 0.5) > 0.1
+
+
 def kappa(first: Array, second: Array) -> float:
     """Agreement of two columns of labels beyond chance."""
     names, codes = np.unique(np.concatenate([first, second]).astype(str), return_inverse=True)

@@ -1,10 +1,10 @@
-"""The order of the search, and the roles that need little of it: ids, variants and a column of model names."""
+"""The order of the search, and the roles that need little of it: ids, variants and counts."""
 
 import numpy as np
 import pandas as pd
 
-from errdash.reading import limits
 from errdash.reading.detection.models import find_models
+from errdash.reading.detection.pooling import find_stacked_models, point_out_training_rows
 from errdash.reading.detection.search import Search
 from errdash.reading.detection.truth import find_truth
 from errdash.reading.measures import is_whole
@@ -12,8 +12,8 @@ from errdash.reading.names import (
     suggests_count,
     suggests_id,
     suggests_index,
-    suggests_model,
     suggests_outcome,
+    suggests_runner_up,
     suggests_sureness,
     suggests_wrongness,
     words,
@@ -29,7 +29,8 @@ def detect(search: Search) -> None:
     read_truth(search.values, search.roles)  # regression and multi-label files end here, before their scores puzzle
     find_models(search)
     if search.roles.model is None:
-        _find_stacked_models(search)
+        find_stacked_models(search)
+    point_out_training_rows(search)
     if search.roles.id is None:
         search.assign(id=_find_id(search))
     _find_variants(search)
@@ -62,37 +63,10 @@ def _find_id(search: Search) -> str | None:
     return next(iter(sorted(named, key=lambda column: len(words(column))) + plain + shuffled), None)
 
 
-def _find_stacked_models(search: Search) -> None:
-    """A column that names models, each of which has the same rows."""
-    frame = search.values.sheet.frame
-    truth = search.roles.truth
-    if truth is None or search.is_block(truth) or search.roles.others or len(search.roles.score) > 1:
-        return
-    for column in search.free_outputs():
-        if not suggests_model(column) or search.is_block(column) or not search.is_label(column):
-            continue
-        if not 1 < len(search.values.sample_labels(column).names) <= limits.MAX_MODELS:
-            continue
-        models, codes = search.values.labels(column), search.values.labels(truth).codes
-        rows = [np.flatnonzero(models.codes == code) for code in range(len(models.names))]
-        ids = [c for c in frame.columns if (suggests_id(c) or suggests_index(c)) and frame[c].iloc[rows[0]].is_unique]
-        same = (
-            len(rows[0]) > 1
-            and (models.codes >= 0).all()
-            and (
-                all(np.array_equal(codes[own], codes[rows[0]]) for own in rows)
-                or any(all(frame[c].iloc[own].isin(frame[c].iloc[rows[0]]).all() for own in rows) for c in ids)
-            )
-        )
-        if same:
-            search.assign(model=column)
-            finding = f"Found {len(rows)} models in {quoted(column)}, each with the same rows."
-            search.say("info", finding, "To pool them, rename that column.")
-            return
-
-
 def _find_variants(search: Search) -> None:
     for column in search.free_outputs():
+        if suggests_runner_up(column):
+            continue
         wrongness = suggests_wrongness(column)
         if (wrongness or suggests_sureness(column)) and not suggests_outcome(column) and search.is_number(column):
             # In a data set's own features, "variance" and "var 3" are measurements.

@@ -7,7 +7,7 @@ import numpy as np
 from errdash.reading import limits
 from errdash.reading.checks import quoted_list
 from errdash.reading.class_names import classes_of_columns
-from errdash.reading.detection.agreement import is_decided_by
+from errdash.reading.detection.agreement import is_decided_by, ranks_the_truth
 from errdash.reading.detection.lone import with_lone_column
 from errdash.reading.detection.predicted import find_predictions, top_of_ranking, unnamed_predictions
 from errdash.reading.detection.search import Search, Tag
@@ -131,10 +131,16 @@ def _unnamed_scores(search: Search, classes: list[str], predictions: dict[Tag, s
         chosen = named
     elif is_all and len(classes) <= 2 and (len(free) == 1 or in_unit_range(search.values.sample_matrix(free))):
         chosen = numeric
+    elif len(classes) == 2 and all(ranks_the_truth(search, column) for column in numeric):
+        chosen = numeric  # beside folds, dates and the like
     else:
         chosen = []
     if len(chosen) == 1:
-        search.say("info", f"Took {quoted(chosen[0])} for the model's score.", _IF_NOT)
+        search.say(
+            "info" if is_all or named or predictions else "warning",
+            f"Took {quoted(chosen[0])} for the model's score.",
+            _IF_NOT,
+        )
     elif chosen:
         search.say("warning", f"Took {quoted_list(chosen)} for the scores of several models.", _IF_NOT)
     return [Source("lone", (column,), (column,) if len(chosen) > 1 else ()) for column in chosen]

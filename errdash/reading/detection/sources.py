@@ -10,7 +10,14 @@ from errdash.reading.class_names import ClassFinder, tokens
 from errdash.reading.detection.groups import find_groups, run_summing_to_one
 from errdash.reading.detection.search import Search, Tag
 from errdash.reading.measures import in_unit_range, is_distribution, is_whole, is_zero_or_one
-from errdash.reading.names import parse_name, suggests_outcome, suggests_runner_up, suggests_variant, words
+from errdash.reading.names import (
+    parse_name,
+    suggests_bound,
+    suggests_outcome,
+    suggests_runner_up,
+    suggests_variant,
+    words,
+)
 from errdash.reading.roles import THE_SCORES
 from errdash.wording import quoted
 
@@ -26,6 +33,7 @@ class Source:
 
 def find_sources(search: Search, classes: list[str], predictions: list[str]) -> list[Source]:
     free = [column for column in search.free_outputs() if column not in predictions and not suggests_runner_up(column)]
+    free = [column for column in free if not _is_recoded_prediction(search, column, predictions)]
     numeric = [column for column in free if search.is_number(column)]
     vectors = _named_vectors(search, free)
     matrices = [_matrix(search, (column,), column) for column in vectors]
@@ -40,6 +48,14 @@ def find_sources(search: Search, classes: list[str], predictions: list[str]) -> 
         finding = f"Took {quoted_list(run)} for class probabilities: they sum to 1."
         search.say("warning", finding, f"If not, choose {THE_SCORES}.")
     return [Source("probabilities", run, ())]
+
+
+def _is_recoded_prediction(search: Search, column: str, predictions: list[str]) -> bool:
+    """pred_index beside pred_name is no score."""
+    name = search.name(column)
+    if "prediction" not in name.kinds or name.is_score or not search.is_label(column):
+        return False
+    return any(search.are_recodings([column, prediction]) for prediction in predictions)
 
 
 def _matrix(search: Search, columns: tuple[str, ...], title: str) -> Source:
@@ -74,7 +90,9 @@ def _named_lone(search: Search, free: list[str], finder: ClassFinder) -> Iterato
             continue
         name, label = search.name(column), finder.lone_class(column)
         is_bare_class = label is not None and tokens(column) == tokens(label) and not label.isdecimal()
-        if not (name.is_output or is_bare_class) or (not label and suggests_outcome(column)):
+        if not (name.is_output or is_bare_class) or (
+            not label and (suggests_outcome(column) or suggests_bound(column))
+        ):
             continue
         tag = tuple(word for word in search.tag(column) if word not in (*words(label or ""), *_SIDES))
         is_plain = name.is_output and not tag

@@ -7,8 +7,9 @@ from errdash.reading.class_names import ClassFinder
 from errdash.reading.detection.agreement import is_decided_by, kappa, output_numbers
 from errdash.reading.detection.predicted import label_that_is_predicted, named_predictions
 from errdash.reading.detection.search import SAME_CLASSES, Search
+from errdash.reading.labels import polarity
 from errdash.reading.measures import auc, is_zero_or_one
-from errdash.reading.names import suggests_outcome, words
+from errdash.reading.names import suggests_outcome, suggests_runner_up, words
 from errdash.reading.roles import THE_PREDICTION, THE_TRUTH
 from errdash.wording import quoted
 
@@ -37,6 +38,7 @@ def find_truth(search: Search) -> None:
     plain = [column for column in candidates if claims[column] >= _PLAIN]
     fitting = _fitting(search, candidates, predictions, plain)
     named = [column for column in fitting if claims[column]] or [c for c in plain if claims[c] == _SURE]
+    named = named or _in_other_terms(search, [c for c in candidates if claims[c] == _SUBJECT], predictions)
     # A feature such as real_estate has a hint in its name and the classes 0 and 1, just as the truth may.
     is_mere_hint = all(claims[c] == _HINTED and search.is_generic(c) for c in named) and len(fitting) > len(named)
     if all(search.name(column).rest for column in plain) and (one_hot := _one_hot_columns(search, candidates)):
@@ -68,6 +70,15 @@ def _fitting(search: Search, candidates: list[str], predictions: list[str], plai
     return fitting or ([] if set(plain) - set(vectors) else vectors)
 
 
+def _in_other_terms(search: Search, columns: list[str], predictions: list[str]) -> list[str]:
+    """Churn as yes and no, beside predicted_churn as 1 and 0."""
+
+    def is_yes_or_no(column: str) -> bool:
+        return not search.is_block(column) and None not in map(polarity, search.values.sample_labels(column).names)
+
+    return list(filter(is_yes_or_no, columns)) if any(map(is_yes_or_no, predictions)) else []
+
+
 def _is_true_output(search: Search, column: str) -> bool:
     """true_output, but not prob_true."""
     return "truth" in search.name(column).kinds and words(column)[-1] in ("output", "outputs", "decision")
@@ -81,6 +92,7 @@ def _is_one_hot_block(search: Search, column: str) -> bool:
 def _claims(search: Search, columns: list[str], predictions: list[str]) -> dict[str, int]:
     outputs = [*predictions, *(column for column in search.free_outputs() if search.name(column).is_output)]
     subjects = {search.name(output).rest for output in outputs}
+    subjects |= {rest[:-1] for rest in subjects if rest[-1:] in (("0",), ("1",))}  # bad, for p_bad_1
 
     def claim(column: str) -> int:
         name = search.name(column)
@@ -102,6 +114,7 @@ def _take_by_name(search: Search, columns: list[str], claims: dict[str, int]) ->
     column = (_naming_scores(search, best) or sorted(best, key=lambda c: not search.is_number(c)))[0]
     search.assign(truth=column)
     rivals = [c for c in claims if c != column and claims[c] >= _PLAIN and search.is_label(c)]
+    rivals = [rival for rival in rivals if rival not in named_predictions(search) and not suggests_runner_up(rival)]
     # A weaker name is no rival where it may yet turn out to be the prediction.
     rivals = [c for c in rivals if claims[c] > claims[column] or (c in columns and named_predictions(search))]
     if not search.is_block(column):
@@ -198,6 +211,11 @@ def _take_last_resort(search: Search, free: list[str], candidates: list[str]) ->
         if "truth" in search.name(column).kinds and not search.is_block(column) and sheet.frame[column].isna().all():
             raise search.question(f"{quoted(column)} is empty. Fill in the true labels, or choose {THE_TRUTH}.")
     fitting = [column for column in labels if len(search.values.sample_labels(column).names) == 2] or labels
+    if len(fitting) == 1 and suggests_outcome(fitting[0]):
+        raise search.question(
+            f"{quoted(fitting[0])} seems to say whether the model was right, not what the class was. "
+            f"Export the true and the predicted label, or choose {THE_TRUTH}."
+        )
     if len(fitting) == 1 and scores and _could_be_scored_by(search, fitting[0], scores):
         search.assign(truth=fitting[0])
         search.say("warning", f"Took {quoted(fitting[0])} for the truth: no other column fits the scores.", _IF_NOT)

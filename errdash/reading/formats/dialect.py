@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from errdash.problems import InputError
+from errdash.reading.formats import printout
 from errdash.reading.formats.grid import Row, is_blank
 from errdash.reading.formats.numbers import is_number
 from errdash.reading.names import parse_name
@@ -23,9 +24,13 @@ class Dialect:
     separator: str  # a space stands for any run of spaces and tabs
     quote: str | None = '"'
     spans: tuple[tuple[int, int | None], ...] = ()  # where the columns lie, in a printed table with empty cells
+    is_printout: bool = False
 
     def rows(self, lines: Iterable[str]) -> Iterator[tuple[int, Row]]:
         """Each row, with the number of its last line."""
+        if self.is_printout:
+            yield from enumerate(map(printout.cells, lines), 1)
+            return
         if self.spans:
             for number, line in enumerate(lines, 1):
                 yield number, [line[start:end].strip() for start, end in self.spans]
@@ -43,6 +48,8 @@ class Dialect:
 def sniff(lines: list[str]) -> Dialect:
     if declared := re.fullmatch(r'"?sep=(.)"?[,;]*\s*', lines[0].rstrip("\r\n"), re.IGNORECASE):
         return Dialect(declared[1])
+    if printout.is_printout(lines):
+        return Dialect(" ", None, is_printout=True)
     filled = [line.strip() for line in lines if line.strip()]
     if filled and parse_name(filled[0]).is_plain_role and not re.search(r"[,;|\s]", filled[0]):
         return Dialect(NO_SEPARATOR)
