@@ -15,8 +15,8 @@ _WORDS = {
     "label": "y label labels lbl class classes category outcome response answer klasse clase classe etiqueta "
     "etiquette rotulo kelas класс метка 标签",
     "prediction": "pred preds predict predicted prediction predictions ypred yhat hat estimate estimated guess output "
-    "outputs scored inferred predicts fitted vorhersage prognose prediccion predicho predit predite previsto predito prediksi "
-    "predicha predita prevista predicao previsao predetto predetta vorhergesagt vorhergesagte tahmin "
+    "outputs scored inferred predicts fitted vorhersage vorhergesagt vorhergesagte prognose prediccion predicho "
+    "predicha predit predite previsto prevista predito predita predicao previsao predetto predetta prediksi tahmin "
     "предсказание предсказанныи прогноз argmax 预测标签 预测类别 预测值 预测结果 予測",
     "probability": "p pr prob probs proba probas probability probabilities yprob phat softmax sigmoid posterior "
     "likelihood distribution propensity wahrscheinlichkeit probabilidad probabilite probabilidade "
@@ -37,6 +37,7 @@ _CHOICE = r"(?:label|class|answer|choice|option)s?\b"
 _CORRECT_CHOICE = rf"\b(?:correct|right) (?=(?:\w+ )?{_CHOICE})"
 _IDIOMS = (
     (r"\btop 1\b", "top"),
+    (r"\blog (?=reg)", "log"),
     (r"^hat$", "leverage"),
     (r"\bdecision (?=tree|stump|forest|table|jungle)", "decision_"),
     (_CORRECT_CHOICE, "true "),

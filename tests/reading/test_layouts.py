@@ -79,6 +79,7 @@ TWO_CLASSES = {
     "bounds of a score": two_class("y,prob,prob_lower,prob_upper", "{t},{p1},0.05,{top}", DIGITS),
     "the class real": two_class("y,pred,prob_real", "{t},{p},{p1}", DIGITS),
     "the class match": two_class("label,match_probability,predicted_match", "{t},{p1},{p}", DIGITS),
+    "a model named like a logarithm": two_class("y,LogReg_prob", "{t},{p1}", DIGITS),
     "fastai": two_class("targs,preds", '{t},"[{p0}, {p1}]"', DIGITS),
     "CatBoost": two_class("Label,RawFormulaVal", "{t},{z}", DIGITS),
     "SAS": two_class("LATE,P_LATE1,P_LATE0,member", "{t},{p1},{p0},{t0}", DIGITS),
