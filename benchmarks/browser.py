@@ -47,7 +47,7 @@ def timed(action: Callable[..., object], *arguments: object) -> float:
 def load(page: Page, url: str, path: Path, arrived: Callable[[], object]) -> float:
     page.goto(url)
     page.get_by_test_id("stFileUploaderDropzoneInput").wait_for(state="attached")
-    return timed(lambda: (upload(page, path), arrived()))
+    return timed(upload, page, path) + timed(arrived)
 
 
 def bare_upload(browser: Browser, path: Path) -> float:

@@ -92,13 +92,10 @@ def against_evidently(folder: Path, python: str) -> None:
 
     (ours,) = fastest(everything)
     script, quiet = Path(__file__).with_name("evidently_report.py"), os.environ | {"DO_NOT_TRACK": "1"}
-    theirs = float(subprocess.run([python, script, path], env=quiet, capture_output=True, text=True, check=True).stdout)
-    report(
-        "1M rows: Evidently's report / all results, intervals and figures",
-        theirs / ours,
-        ">= 5",
-        f"{theirs:.1f} s / {ours:.2f} s",
-    )
+    printed = subprocess.run([python, script, path], env=quiet, capture_output=True, text=True, check=True).stdout
+    for interface, theirs in zip(("current", "legacy"), map(float, printed.split()), strict=True):
+        what = f"1M rows: Evidently's {interface} report / all results, intervals, figures"
+        report(what, theirs / ours, ">= 5", f"{theirs:.1f} s / {ours:.2f} s")
 
 
 if __name__ == "__main__":

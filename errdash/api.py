@@ -11,7 +11,7 @@ from errdash import reading
 from errdash.evaluation import classes, learning, notes, recalibration, rejection
 from errdash.evaluation.conditions import Condition
 from errdash.evaluation.settings import CLASS_RULES, REJECT_RULES, Settings, View
-from errdash.evaluation.study import Evaluation, Source, Study
+from errdash.evaluation.study import Evaluation, Source, Study, joined_with_truth
 from errdash.problems import InputError, Unavailable
 from errdash.reading import Roles, Upload
 from errdash.report import data
@@ -93,7 +93,7 @@ def load(source: Table | Sequence[Table], options: dict[str, Any]) -> Study:
     for place, table in enumerate(tables, start=1):
         upload = _upload(table, "model" if len(tables) == 1 else f"model {place}")
         sources.append(Source.read(upload, _roles(options, upload), truth_file, options.get("positive")))
-    return Study(tuple(sources))
+    return Study(tuple(joined_with_truth(sources, options.get("positive"))))
 
 
 def _check_requests(view: View) -> None:

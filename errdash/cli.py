@@ -166,8 +166,6 @@ def _report(given: dict[str, Any]) -> None:
         if output.resolve() in (Path(name).resolve() for name in filter(None, [*given["files"], given["truth_file"]])):
             raise InputError(f"{output} is one of the input files. Choose another name for the output.")
     result = api.evaluate(given["files"], **options)
-    for note in result.notes():
-        _tell(f"note: {note}")
     if page is not None:
         sections = None if given["sections"] is None else given["sections"].replace(",", " ").split()
         _write_whole(page, result.to_html(title=given["title"], note=given["note"], sections=sections).encode())
@@ -175,10 +173,10 @@ def _report(given: dict[str, Any]) -> None:
         from errdash.content.export import to_csv
 
         _write_whole(table, to_csv(result.recalibrated()))
-    if given["json"]:
-        print(as_json(result.to_dict()))
-    elif page is None:
-        print(result.to_text(), end="")
+    printed = f"{as_json(result.to_dict())}\n" if given["json"] else result.to_text() if page is None else ""
+    for note in result.notes():
+        _tell(f"note: {note}")
+    print(printed, end="")
 
 
 def _named_sets(texts: list[str] | None) -> dict[str, list[str]]:

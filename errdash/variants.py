@@ -34,7 +34,7 @@ def _one_minus(name: str, values: Array) -> Score:
     """Shown as the familiar quantity, unless subtracting from 1 would merge the surest rows."""
     tiny = values[values < 1e-13]
     if not np.array_equal(1 - (1 - tiny), tiny):
-        return Score(values, Scale(f"1 − {name}", is_probability=True))
+        return Score(values, Scale(f"doubt (1 − {name})", is_probability=True))
     return Score(values, Scale(name, complement, complement, reversed=True, is_probability=True))
 
 

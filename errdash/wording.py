@@ -30,7 +30,7 @@ def number(value: float | None) -> str:
         return MISSING
     if value == 0:
         return "0"
-    if abs(value) < 1e-5:
+    if abs(value) < 5e-7:
         return _minus(f"{value:.1e}")
     decimals = 3 if abs(value) >= 0.1 else 4 if abs(value) >= 0.001 else 6
     while decimals < 8 and abs(value) < 1 and round(abs(value), decimals) == 1:
@@ -48,12 +48,16 @@ def exact(value: float) -> str:
     return repr(float(value) + 0.0).removesuffix(".0")
 
 
+def amount(cost: float) -> str:
+    return f"{cost:,.0f}" if cost >= 1000 else f"{cost:.4g}"
+
+
 def p_value(p: float) -> str:
     return "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def count(amount: float, noun: str) -> str:
-    return f"{amount:,.0f} {noun}{'' if amount == 1 else 's'}"
+def count(many: float, noun: str) -> str:
+    return f"{many:,.0f} {noun}{'' if many == 1 else 's'}"
 
 
 def shortened(name: str, longest: int = LONGEST_NAME) -> str:

@@ -2,6 +2,7 @@ import streamlit as st
 
 from errdash.content import classification
 from errdash.evaluation import classes, notes
+from errdash.evaluation.settings import CLASS_RULES
 from errdash.ui import choices, rows, session, show, thresholds
 
 view = classification.working_view(session.view())
@@ -11,8 +12,10 @@ with show.section():
     if classes.has_score(view):
         with st.container():
             thresholds.decision_rule(view)
+            if view.settings.has(*CLASS_RULES) and view.settings.threshold is None:
+                show.notice(classification.choice_sentence(view))
         show.explorer(classification.explorer(view), "decision", "threshold", choices.CLASS_KEYS)
-        show.aside(f"{classification.choice_sentence(view)} Drag the slider, click a curve or type a value to move it.")
+        show.aside("Drag the slider, click a curve or type a value to move the threshold.")
     else:
         show.lead(classification.finding_sentence(view.label, classes.decision(view).counts))
         show.tiles(classification.fixed_tiles(view))

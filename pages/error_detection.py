@@ -11,7 +11,7 @@ show.title("Error detection", "Which score knows when the model is wrong?")
 with show.section("Ranking the scoring variants…"):
     metrics = {metric.key: metric.label for metric in ERROR_AREAS}
     metric = METRICS[choices.one_of("rank", metrics)]
-    show.lead(detection.skill_sentence(view), detection.verdict_sentence(view, metric))
+    show.lead(*detection.sentences(view, metric))
     for note in notes.about_ties(view, view.variant):
         show.notice(note, "warning")
     if len(view.model.variants) > 1:

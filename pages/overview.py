@@ -15,8 +15,9 @@ with st.container(horizontal=True, vertical_alignment="center", key="overview-he
     )
 
 with show.section():
+    overview.prepare(view)
     show.lead(overview.headline(view), *overview.sentences(view))
-    show.tiles(overview.tiles(view))
+    show.tiles(overview.tiles(view), overview.tiles_scope(view))
     show.charts(overview.charts(view, of_errors=question == "errors"), "overview", columns=4)
     for note in notes.all_notes(view):
         show.notice(note)

@@ -10,10 +10,10 @@ show.title("Rejection", "How much can be automated at the error rate I can affor
 with show.section():
     with st.container(key="reject-rule"):
         thresholds.reject_rule(view)
-        if view.settings.max_error is not None:
+        if view.settings.has("max_error", "error_cost"):
             show.notice(rejection.choice_sentence(view))
     show.explorer(rejection.explorer(view), "reject", "reject_threshold", choices.REJECT_KEYS)
-    if view.settings.max_error is None:
+    if not view.settings.has("max_error", "error_cost"):
         show.aside(rejection.choice_sentence(view))
     for note in notes.about_ties(view, view.variant):
         show.notice(note, "warning")

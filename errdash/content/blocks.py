@@ -156,7 +156,8 @@ class Explorer:
     current: Stop
     position: int  # the stop nearest to the current point
     charts: Sequence[Chart]
-    placeholder: str = ""
+    placeholder: str
+    is_probability: bool
 
 
 def rounded(value: float | None) -> float | None:

@@ -82,32 +82,43 @@ def overlay_chart(views: Sequence[View]) -> Chart:
     return chart_or_reason("reliability", "Calibration: top label", draw)
 
 
+def _brier_name(view: View, for_positive: bool = False) -> str:
+    """With more than two classes, the Brier score of one event is not the model's whole Brier score."""
+    if len(view.model.predictions.classes) == 2:
+        return "Brier score"
+    return "one-class Brier score" if for_positive else "top-label Brier score"
+
+
 def split_table(view: View, for_positive: bool = False) -> Table:
     split = calibration.brier_split(view.model, _code(view, for_positive))
     parts = {
         "Uncertainty": (split.uncertainty, "How hard the task is"),
         "− Discrimination": (split.discrimination, "What the ranking wins back"),
         "+ Miscalibration": (split.miscalibration, "What recalibration could save"),
-        "= Brier score": (split.brier, "For this one event"),
+        "= Total": (split.brier, f"The {_brier_name(view, for_positive)}"),
     }
     values, meanings = zip(*parts.values(), strict=True)
     event = f"the probability of {quoted(view.label)}" if for_positive else "confidence against being right"
     columns = [Column("Part", list(parts)), Column("Value", values, number), Column("Meaning", meanings)]
-    return Table("Where the Brier score comes from", columns, f"For {event}, split by isotonic regression.")
+    return Table(
+        f"Where the {_brier_name(view, for_positive)} comes from",
+        columns,
+        f"For {event}, split by isotonic regression.",
+    )
 
 
 def repair_sentence(view: View) -> str:
     before, *methods = recalibration.outcomes(view.model, view.settings.bins)
-    fitted = f"The fitted temperature is {recalibration.repairs(view.model).temperature:.4g}."
+    fitted = f"The fitted temperature is {recalibration.temperature(view.model):.4g}."
     helpful = [
         one for one in methods if one.change and one.change.p < LEVEL / 2 and (one.change.estimate.value or 0) < 0
     ]
     if not helpful:
-        return f"Neither method clearly improves the Brier score on rows that it was not fitted on. {fitted}"
+        return f"Neither method clearly improves the {_brier_name(view)} on unseen rows. {fitted}"
     best = min(helpful, key=lambda one: one.brier.value or 0)
     return (
-        f"{best.method} would take the Brier score from {number(before.brier.value)} to {number(best.brier.value)}, "
-        f"and ECE from {number(before.bins.ece)} to {number(best.bins.ece)}. {fitted}"
+        f"{best.method} would take the {_brier_name(view)} from {number(before.brier.value)} to "
+        f"{number(best.brier.value)}, and ECE from {number(before.bins.ece)} to {number(best.bins.ece)}. {fitted}"
     )
 
 
@@ -117,12 +128,17 @@ def repair_table(view: View) -> Table:
         Column("Confidence", [one.method for one in found]),
         Column("ECE", [one.bins.ece for one in found], number, METRICS["ece"].help),
         Column(
-            "Brier score", [one.brier for one in found], number, "Of confidence against being right. Lower is better."
+            _brier_name(view).replace("top", "Top"),
+            [one.brier for one in found],
+            number,
+            "Of confidence against being right. Lower is better.",
         ),
         Column("Change", [one.change and one.change.estimate for one in found], signed(number), "In the Brier score."),
         Column("p", [one.change and one.change.p for one in found], p_value, "Paired test of the change."),
     ]
-    method = "Measured out of fold, in 5 folds; on large files each fit uses a random sample."
+    rows = len(recalibration.measured(view.model).predictions)
+    sample = "a random sample of" if rows < len(view.model.predictions) else "all"
+    method = f"Measured out of fold, on {sample} {rows:,} rows."
     return Table("What recalibration would gain", columns, f"{method} The predicted labels stay as they are.")
 
 

@@ -34,7 +34,7 @@ from errdash.figures.style import Figure
 from errdash.metrics import curves
 from errdash.metrics.counts import Confusion
 from errdash.metrics.estimate import Estimate
-from errdash.wording import count, exact, number, percent, quoted, shortened
+from errdash.wording import amount, count, exact, number, percent, quoted, shortened
 
 STOPS = 500
 LARGEST_MATRIX = 20
@@ -57,7 +57,8 @@ def accuracy_sentence(view: View) -> str:
         f"(95% interval {interval(accuracy, percent)})."
     )
     if accuracy.low <= guessing < 1:
-        text += f" That does not clearly beat always guessing the commonest class, at {percent(guessing)}."
+        verdict = "is worse than" if (accuracy.high or 0) < guessing else "does not clearly beat"
+        text += f" That {verdict} always guessing the commonest class, at {percent(guessing)}."
     return text
 
 
@@ -76,8 +77,8 @@ def finding_sentence(label: str, cells: Confusion) -> str:
 def cell_tiles(cells: Confusion) -> list[Tile]:
     amounts = (cells.tp, cells.fp, cells.fn, cells.tn)
     return [
-        replace(tile, value=whole(amount), detail=meaning)
-        for tile, amount, meaning in zip(CELLS, amounts, CELL_MEANINGS, strict=True)
+        replace(tile, value=whole(rows), detail=meaning)
+        for tile, rows, meaning in zip(CELLS, amounts, CELL_MEANINGS, strict=True)
     ]
 
 
@@ -104,7 +105,9 @@ def _lines(views: Sequence[View], curve_of: Callable[[Model, int, int], curves.C
 
 def _caption(views: Sequence[View], key: str, meaning: str) -> str:
     if len(views) > 1:
-        return meaning
+        return meaning + " A dotted line has one point only: from the predicted labels." * (
+            not all(map(classes.has_score, views))
+        )
     text = f"{METRICS[key].label} {with_interval(results.estimate(views[0], METRICS[key]), number)}."
     return text if classes.has_score(views[0]) else f"{text} One point only: from the predicted labels."
 
@@ -180,16 +183,19 @@ def explorer(view: View) -> Explorer:
         nearest,
         [roc_chart([view]), precision_recall_chart([view]), distribution_chart(view)],
         "model's own labels" if point.threshold is None else "flag nothing",
+        classes.scale(view.model, view.positive).is_probability,
     )
 
 
 def choice_sentence(view: View) -> str:
     """How the threshold came about."""
     settings, point = view.settings, classes.decision(view)
-    caution = "It was chosen on these rows, so expect slightly less on new ones."
+    caution = "It was chosen on these rows, so expect it to do slightly worse on new ones."
     if settings.fp_cost is not None and settings.fn_cost is not None:
         cost = settings.fp_cost * point.counts.fp + settings.fn_cost * point.counts.fn
-        return f"The threshold with the lowest cost: {cost:,.6g} over these rows. {caution}"
+        nothing = settings.fn_cost * (point.counts.tp + point.counts.fn)
+        costs = f"{amount(cost)} over these rows, against {amount(nothing)} with no row flagged"
+        return f"The cheapest threshold costs {costs}. {caution}"
     if settings.min_precision is not None:
         return f"The threshold with the most recall at {percent(settings.min_precision)} precision or more. {caution}"
     if settings.min_recall is not None:
@@ -197,7 +203,7 @@ def choice_sentence(view: View) -> str:
     if settings.best_f1:
         return f"The threshold with the best F1. {caution}"
     if point.threshold is None:
-        return "These are the model's own predicted labels."
+        return "The counts start from the model's own predicted labels."
     return "The threshold was set by hand."
 
 

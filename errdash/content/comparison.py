@@ -7,9 +7,9 @@ import pandas as pd
 from errdash import scores
 from errdash.content import calibration, classification
 from errdash.content.blocks import Chart, Column, Table, Tile, chart_or_reason, points_each, shown_as, signed
-from errdash.evaluation import comparison, errors, results, rows
+from errdash.evaluation import classes, comparison, errors, results, rows
 from errdash.evaluation.catalog import METRICS
-from errdash.evaluation.comparison import Comparison
+from errdash.evaluation.comparison import Comparison, Contrast
 from errdash.evaluation.model import Model, remembered, row_count
 from errdash.evaluation.settings import View
 from errdash.figures import curves as figures
@@ -18,17 +18,21 @@ from errdash.figures.curves import Line
 from errdash.figures.style import Figure
 from errdash.metrics.estimate import Estimate
 from errdash.variants import Variant
-from errdash.wording import listed, p_value, percent, points, quoted
+from errdash.wording import listed, number, p_value, percent, points, quoted
 
 MOST_LINES = 16
 SIDE_BY_SIDE = ("accuracy", "f1", "roc_auc", "average_precision", "ece", "brier", "roc_auc_wrong", "aurc")
+
+
+def _lead(one: Comparison) -> Contrast:
+    return next((c for c in one.contrasts if c.metric.key in ("accuracy", "roc_auc")), one.contrasts[0])
 
 
 def sentence(one: Comparison) -> str:
     model, baseline = quoted(one.model.model.name), quoted(one.baseline.model.name)
     if not one.contrasts:
         return f"{model} and {baseline} have no metric in common."
-    lead = next((c for c in one.contrasts if c.metric.key in ("accuracy", "roc_auc")), one.contrasts[0])
+    lead = _lead(one)
     show = shown_as(lead.metric)
     values = f"{show(lead.model.value)} against {show(lead.baseline.value)}"
     if lead.verdict == "too close to call":
@@ -36,19 +40,30 @@ def sentence(one: Comparison) -> str:
         return f"On {name}, {model} and {baseline} are too close to call: {values}."
     if lead.metric.key == "accuracy":
         word, gap = "more" if lead.verdict == "better" else "less", points(lead.difference.estimate.value or 0)
-        return f"{model} is {word} accurate than {baseline} by {gap}, which is more than chance: {values}."
-    return f"{model} is {lead.verdict} than {baseline} on {lead.metric.label}, by more than chance: {values}."
+        return f"{model} is {word} accurate than {baseline} by {gap}: {values}, a gap too large to be chance."
+    return f"{model} is {lead.verdict} than {baseline} on {lead.metric.label}: {values}, a gap too large to be chance."
 
 
 def other_metrics_sentence(one: Comparison) -> str:
+    others = [c for c in one.contrasts if c is not _lead(one)]
     parts = [
         f"{verdict} on {listed(names, 4)}"
         for verdict in ("better", "worse")
-        if (names := [c.metric.label for c in one.contrasts if c.verdict == verdict])
+        if (names := [c.metric.label for c in others if c.verdict == verdict])
     ]
-    return (
-        f"{quoted(one.model.model.name)} is {', and '.join(parts)}." if parts else "No metric shows a clear difference."
+    text = (
+        f"On the other metrics it is {', and '.join(parts)}." if parts else "No other metric shows a clear difference."
     )
+    before, after = (results.estimate(view, METRICS["ece"]).value for view in (one.baseline, one.model))
+    return text if before is None or after is None else f"{text} Its ECE is {number(after)} against {number(before)}."
+
+
+def _class_scope(views: Sequence[View]) -> str:
+    labels = listed(sorted({quoted(view.label) for view in views}))
+    text = f"Precision, recall, F1, ROC-AUC and average precision are for {labels}."
+    if all(map(classes.has_score, views)):
+        return text
+    return f"{text} Without per-class scores, the last two come from the single point that the labels give."
 
 
 def models_table(views: Sequence[View]) -> Table:
@@ -61,7 +76,7 @@ def models_table(views: Sequence[View]) -> Table:
         if any(value.value is not None for value in values):
             arrow = "↑" if metric.higher_is_better else "↓"
             columns.append(Column(f"{metric.label} {arrow}", values, shown_as(metric), metric.help))
-    caption = f"F1, ROC-AUC and average precision are for {listed(sorted({quoted(view.label) for view in views}))}."
+    caption = _class_scope(views)
     return Table("All models", columns, caption, [style.colour(view.model.position) for view in views])
 
 
@@ -72,7 +87,7 @@ def contrast_table(one: Comparison) -> Table:
         shows = [signed(shown_as(c.metric)) if sign else shown_as(c.metric) for c in contrasts]
         return Column(name, estimates, shows)
 
-    caption = one.pairing.how
+    caption = f"{one.pairing.how} {_class_scope([one.baseline, one.model])}"
     if one.baseline.chosen and one.model.chosen:
         used = dict.fromkeys(quoted(view.variant.label) for view in (one.baseline, one.model))
         caption += f" The error metrics use {' against '.join(used)}."
@@ -82,7 +97,9 @@ def contrast_table(one: Comparison) -> Table:
         column(f"{one.baseline.model.name} (baseline)", [Estimate(c.baseline.value) for c in contrasts]),
         column(f"{one.model.model.name} (compared)", [Estimate(c.model.value) for c in contrasts]),
         column("Difference", [c.difference.estimate for c in contrasts], sign=True),
-        Column("p", [c.p_adjusted for c in contrasts], p_value, "With Holm's correction for the number of models."),
+        Column(
+            "Adjusted p", [c.p_adjusted for c in contrasts], p_value, "With Holm's correction for the number of models."
+        ),
         Column("Verdict", [c.verdict for c in contrasts]),
     ]
     title = f"{quoted(one.model.model.name)} against {quoted(one.baseline.model.name)}"

@@ -118,6 +118,14 @@ def verdict_sentence(view: View, metric: Metric = HEADLINE) -> str:
     return f"{text}; {close} {are_close} too close to call." if close else f"{text}."
 
 
+def sentences(view: View, metric: Metric = HEADLINE) -> list[str]:
+    """A variant that beats the baseline is the news; otherwise the chosen one's skill is."""
+    skill, verdicts = skill_sentence(view), verdict_sentence(view, metric)
+    if errors.leaderboard(view.model, metric)[0].verdict != "better":
+        return [skill, verdicts]
+    return [verdicts, f"The chosen variant is {quoted(view.variant.label)}. {skill}"]
+
+
 def leaderboard(view: View, metric: Metric = HEADLINE) -> Table:
     model, standings = view.model, errors.leaderboard(view.model, metric)
     columns = [Column("Variant", [one.variant.label for one in standings])]
@@ -134,8 +142,11 @@ def leaderboard(view: View, metric: Metric = HEADLINE) -> Table:
         differences = [one.difference and one.difference.estimate for one in standings]
         columns += [
             Column("Difference", differences, signed(number), f"In {metric.label}, from the baseline."),
-            Column("p", [one.p_adjusted for one in standings], p_value, "Paired test, with Holm's correction."),
+            Column(
+                "Adjusted p", [one.p_adjusted for one in standings], p_value, "Paired test, with Holm's correction."
+            ),
         ]
         caption += f" Verdicts are paired tests of {metric.label} against the baseline, corrected for their number."
+        caption += " The ranges are not corrected, so one may exclude 0 and still be too close to call."
     colours = [style.colour(position(view, one.variant)) for one in standings]
     return Table("Scoring variants", columns, caption, colours, [one.variant.explanation for one in standings])

@@ -59,14 +59,17 @@ def left_out_table(view: View) -> Table:
     return Table("Left out of the search", [Column("Column", names), Column("Why", list(by_reason))])
 
 
-def worst_classes_chart(view: View) -> Chart:
-    """Ordered by the low end of the interval, so that a class of two rows does not top the list by luck."""
-    matrix, names = classes.matrix(view.model), view.model.predictions.classes
+def hardest_classes(view: View) -> list[int]:
+    """By the low end of the error rate's interval, so that a class of two rows does not top the list by luck."""
+    matrix = classes.matrix(view.model)
     present = np.flatnonzero(matrix.support)
-    mistakes = matrix.support - matrix.right
-    surely, _ = wilson(mistakes[present], matrix.support[present])
-    worst = present[np.argsort(-surely, kind="stable")[:WORST_CLASSES]].tolist()
-    rates = [proportion(mistakes[code], matrix.support[code]) for code in worst]
+    surely, _ = wilson((matrix.support - matrix.right)[present], matrix.support[present])
+    return present[np.argsort(-surely, kind="stable")[:WORST_CLASSES]].tolist()
+
+
+def worst_classes_chart(view: View) -> Chart:
+    matrix, names, worst = classes.matrix(view.model), view.model.predictions.classes, hardest_classes(view)
+    rates = [proportion(matrix.support[code] - matrix.right[code], matrix.support[code]) for code in worst]
     figure = figures.error_rates([names[code] for code in worst], rates, _error_rate(view))
     caption = f"{percent(rates[0].value)} of the {quoted(names[worst[0]])} rows are taken for something else."
     height = max(_height(len(worst)), 260)

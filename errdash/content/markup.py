@@ -60,7 +60,9 @@ def panel_json(shown: Sequence[Chart] | Explorer, columns: int) -> str:
     charts = shown.charts if isinstance(shown, Explorer) else shown
     data: dict[str, Any] = {"charts": [_chart(chart) for chart in charts], "columns": columns, "explorer": None}
     if isinstance(shown, Explorer):
-        data["explorer"] = {name: getattr(shown, name) for name in ("label", "ends", "position", "placeholder")} | {
+        data["explorer"] = {
+            name: getattr(shown, name) for name in ("label", "ends", "position", "placeholder", "is_probability")
+        } | {
             "tiles": [vars(tile) for tile in shown.tiles],
             "stops": [_stop(stop) for stop in shown.stops],
             "current": _stop(shown.current),

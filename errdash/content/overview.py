@@ -7,7 +7,7 @@ from dataclasses import replace
 from errdash.content import calibration, classification, detection, rejection
 from errdash.content.blocks import Chart, Tile, metric_tile, with_interval
 from errdash.evaluation import classes, results
-from errdash.evaluation.catalog import METRICS
+from errdash.evaluation.catalog import HEADLINE, METRICS
 from errdash.evaluation.settings import View
 from errdash.problems import Unavailable
 from errdash.wording import exact, number, quoted
@@ -18,6 +18,12 @@ def if_available(write: Callable[[View], str], view: View) -> str:
         return write(view)
     except Unavailable:
         return ""
+
+
+def prepare(view: View) -> None:
+    results.compute_together(
+        view, [METRICS[key] for key in ("roc_auc", HEADLINE.key, "ece", "average_precision", "f1")]
+    )
 
 
 def headline(view: View) -> str:
@@ -52,6 +58,11 @@ def tiles(view: View) -> list[Tile]:
         accuracy = replace(accuracy, label="Own accuracy", help=f"Of the model's own labels. {accuracy.help}")
     rates = [metric_tile(view, METRICS[key]) for key in ("precision", "recall", "f1")]
     return [accuracy, *classification.cell_tiles(point.counts), *rates]
+
+
+def tiles_scope(view: View) -> str:
+    others = len(view.model.predictions.classes) - 1
+    return f"All but accuracy are for {quoted(view.label)} against the other {others:,} classes." if others > 1 else ""
 
 
 def charts(view: View, of_errors: bool) -> list[Chart]:

@@ -14,10 +14,11 @@ from errdash.evaluation.settings import REJECT_RULES, View
 from errdash.metrics import curves
 from errdash.metrics.estimate import proportion
 from errdash.variants import Variant
-from errdash.wording import count, exact, percent, plain_percent, quoted
+from errdash.wording import amount, count, exact, percent, plain_percent, quoted
 
 STOPS = 500
 TARGETS = (0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.0005, 0.0001)
+UNEVEN = 2  # times the target
 ASSUMPTION = "This holds as long as new rows are like these, and independent of each other."
 
 TILES = (
@@ -58,15 +59,26 @@ def suggested_target(view: View) -> float:
     return next((target for target in TARGETS if target <= half), 0.01)
 
 
+def _uneven(view: View, triage: Triage) -> str:
+    """A rare class can fare far worse than the promise, which covers all accepted rows together."""
+    accepted = {label: one for label, one in rejection.by_class(view, triage).items() if one.accepted}
+    label, worst = min(accepted.items(), key=lambda item: item[1].accuracy.high or 0)
+    if 1 - (worst.accuracy.high or 0) <= UNEVEN * (view.settings.max_error or 0):
+        return ""
+    wrong = percent(worst.missed / worst.accepted)
+    return f" But of the {count(worst.accepted, 'accepted row')} that are truly {quoted(label)}, {wrong} are wrong."
+
+
 def promise_sentence(view: View) -> str:
     promise = rejection.promise(view)
     result, triage = promise.result, rejection.triage(view)
     terms = f"at most {plain_percent(promise.max_error)} errors, with {plain_percent(promise.certainty)} certainty"
     if result.threshold is not None:
-        return f"{percent(triage.accepted / triage.rows)} of the rows can be automated: {terms}. {ASSUMPTION}"
+        share = percent(triage.accepted / triage.rows)
+        return f"{share} of the rows can be automated: {terms}. {ASSUMPTION}{_uneven(view, triage)}"
     text = f"These rows cannot certify {terms}."
     if result.lowest_target is not None:
-        text += f" They could certify {plain_percent(result.lowest_target)}."
+        text += f" The lowest error target that they could certify is {plain_percent(result.lowest_target)}."
     if result.more_rows is not None:
         return f"{text} About {count(result.more_rows, 'more row')} like them would be needed for your target."
     return f"{text} More rows are unlikely to help: even the surest rows err too often."
@@ -84,17 +96,21 @@ def automation_sentence(view: View) -> str:
 
 def choice_sentence(view: View) -> str:
     """How the threshold came about, and the rule that it makes."""
+    return rule_sentence(view) if view.settings.max_error is None else f"{promise_sentence(view)} {rule_sentence(view)}"
+
+
+def rule_sentence(view: View) -> str:
     settings, triage = view.settings, rejection.triage(view)
     rule = f"The rule: {triage.rule}."
     if settings.max_error is not None:
         choices = rejection.promise(view).choices
         paid = f" The certainty allows for having picked {quoted(view.variant.label)} among {choices} variants."
-        return f"{promise_sentence(view)}{paid if choices > 1 else ''} {rule}"
+        return rule + paid * (choices > 1)
     if settings.error_cost is not None and settings.review_cost is not None:
         cost = settings.error_cost * triage.missed + settings.review_cost * triage.reviewed
         return (
-            f"{rule} It costs {cost:,.6g} over these rows, against {settings.error_cost * triage.errors:,.6g} with no "
-            f"review and {settings.review_cost * triage.rows:,.6g} with every row reviewed."
+            f"{rule} It costs {amount(cost)} over these rows, against {amount(settings.error_cost * triage.errors)} "
+            f"with no review and {amount(settings.review_cost * triage.rows)} with every row reviewed."
         )
     return f"{rule} This describes these rows; for a promise about new ones, ask for a guarantee."
 
@@ -141,6 +157,7 @@ def explorer(view: View) -> Explorer:
         int(np.abs(np.array(accepted) - triage.accepted).argmin()),
         [detection.arc_chart(view), detection.risk_chart(view), detection.roc_chart(view)],
         "accept nothing",
+        triage.scale.is_probability,
     )
 
 

@@ -31,7 +31,7 @@ def about_ties(view: View, variant: Variant) -> list[str]:
     if tie is None:
         return []
     return [
-        f"{percent(tie[1], 0)} of the rows have exactly the same {errors.scale(view.model, variant).name}, "
+        f"{percent(tie[1], 0)} of the rows are tied, with {errors.scale(view.model, variant).name} exactly "
         f"{tie[0] + 0.0:.6g}. No threshold can tell them apart; unrounded scores or logits might."
     ]
 

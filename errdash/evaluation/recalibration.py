@@ -21,6 +21,7 @@ FOLDS = 5
 FEWEST_ROWS = 50
 FIT_CELLS = 1_000_000  # one parameter needs no more
 ISOTONIC_FIT_ROWS = 500_000
+MEASURED_ROWS = 300_000  # enough to tell any gain that matters
 MOST_CLASSES_EXPORTED = 100
 
 
@@ -53,8 +54,21 @@ def _logits(rows: Predictions, index: slice | Array) -> tuple[Array, Array, Arra
     return np.log(both.clip(scores.SMALLEST_PROBABILITY, 1)), (truth == predicted).astype(int), np.ones_like(truth)
 
 
+def measured(model: Model) -> Model:
+    """The rows on which the gain is measured: all, or a seeded sample of a large file."""
+    require_single_rows(model, "Recalibration")
+    length = len(model.predictions)
+    if length <= MEASURED_ROWS:
+        return model
+    return model.subset("recalibration", lambda: sampling.at_most(np.arange(length), MEASURED_ROWS))
+
+
+def temperature(model: Model) -> float:
+    return _repairs(measured(model)).temperature
+
+
 @remembered
-def repairs(model: Model) -> Repairs:
+def _repairs(model: Model) -> Repairs:
     rows, stated, right = model.predictions, calibration.confidence(model), ~wrong(model)
     require_single_rows(model, "Recalibration")
     if len(rows) < FEWEST_ROWS or right.all() or not right.any():
@@ -81,7 +95,8 @@ def repairs(model: Model) -> Repairs:
 @remembered
 def outcomes(model: Model, bins: int) -> list[Outcome]:
     """The confidence as it is, and then under each method."""
-    fitted, errors = repairs(model), wrong(model)
+    model = measured(model)
+    fitted, errors = _repairs(model), wrong(model)
     methods = {
         "As it is": calibration.confidence(model),
         "Temperature scaling": fitted.scaled,
@@ -99,7 +114,7 @@ def outcomes(model: Model, bins: int) -> list[Outcome]:
 
 
 def recalibrated_rows(model: Model) -> pd.DataFrame:
-    rows, fitted = model.predictions, repairs(model)
+    rows, fitted = model.predictions, _repairs(model)
     columns = {"row": np.arange(1, len(rows) + 1) if rows.row_numbers is None else rows.row_numbers}
     if rows.ids is not None:
         columns["id"] = rows.ids

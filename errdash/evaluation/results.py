@@ -1,14 +1,29 @@
 """Any metric of a view by its key, and what a model with no skill would score on it."""
 
+import os
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 from errdash.evaluation import calibration, classes, errors
 from errdash.evaluation.catalog import CLASS_AREAS, ERROR_AREAS, RATES, SUMMARIES, Metric
 from errdash.evaluation.model import or_undefined, row_count, support
 from errdash.evaluation.settings import View
 from errdash.metrics.estimate import Estimate
 
+ROWS_FOR_THREADS = 200_000
+MOST_THREADS = 3
+
 
 def estimate(view: View, metric: Metric) -> Estimate:
     return or_undefined(lambda: _estimate(view, metric))
+
+
+def compute_together(view: View, metrics: Iterable[Metric]) -> None:
+    """Have these results ready. They rest on separate sorts, and numpy lets several threads work at once."""
+    if len(view.model.predictions) >= ROWS_FOR_THREADS:
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
+            list(pool.map(partial(estimate, view), metrics))
 
 
 def _estimate(view: View, metric: Metric) -> Estimate:

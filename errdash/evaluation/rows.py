@@ -103,6 +103,8 @@ def frame(model: Model, variant: Variant | None, index: Array) -> pd.DataFrame:
         read[score.scale.name[:1].upper() + score.scale.name[1:]] = score.scale.show(score.values[index])
     own = [name for name in rows.table.columns if rows.column_roles.get(name) not in ("truth", "prediction")]
     own.sort(key=lambda name: {"id": 0, "score": 2}.get(rows.column_roles.get(name, ""), 1))
+    if rows.confidence is not None and any(rows.column_roles.get(name) == "score" for name in own):
+        read.pop("Confidence", None)  # the file's own column says the same
     read = {f"{name} (errdash)" if name in own else name: values for name, values in read.items()}
     return pd.DataFrame(read | {name: rows.table[name].array[index] for name in own})
 

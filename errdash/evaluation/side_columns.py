@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 
-from errdash.evaluation import sampling
 from errdash.evaluation.conditions import as_categories, kind_of
 from errdash.evaluation.model import Model, remembered
 
@@ -25,7 +24,7 @@ _ROLE_REASONS = {
 def exclusions(model: Model) -> dict[str, str]:
     """The columns that are no fair side information, each with the reason."""
     rows = model.predictions
-    sample = rows.table.iloc[sampling.at_most(np.arange(len(rows.table)), SAMPLE)]
+    sample = rows.table.sample(min(len(rows.table), SAMPLE), random_state=np.random.default_rng(0))
     reasons = {}
     for name in rows.table.columns:
         column = sample[name].dropna()

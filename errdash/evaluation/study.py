@@ -16,6 +16,8 @@ from errdash.problems import InputError
 from errdash.reading import Check, Roles, Upload
 from errdash.wording import listed, quoted
 
+MOST_FILES_TO_JOIN = 6
+
 
 @dataclass(frozen=True, eq=False)
 class Source:
@@ -51,6 +53,18 @@ class Source:
     @property
     def uploads(self) -> tuple[Upload, ...]:
         return (self.upload,) if self.truth_file is None else (self.upload, self.truth_file)
+
+
+def joined_with_truth(sources: list[Source], positive: str | None = None) -> list[Source]:
+    """Files that fail alone, such as a submission and its solution, are joined where only one way works."""
+    unanswered = [source for source in sources if source.question and source.truth_file is None]
+    ways = []
+    for labels in unanswered if 1 < len(unanswered) <= MOST_FILES_TO_JOIN else ():
+        others = (one for one in unanswered if one is not labels)
+        joined = {one: Source.read(one.upload, one.asked, labels.upload, positive) for one in others}
+        if not any(source.question for source in joined.values()):
+            ways.append([joined.get(source, source) for source in sources if source is not labels])
+    return ways[0] if len(ways) == 1 else sources
 
 
 @dataclass(frozen=True, eq=False)

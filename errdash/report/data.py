@@ -15,7 +15,7 @@ from errdash.evaluation import (
     results,
     slices,
 )
-from errdash.evaluation.catalog import CALIBRATION, CLASS_AREAS, ERROR_AREAS, RATES, SUMMARIES, Metric
+from errdash.evaluation.catalog import CALIBRATION, CLASS_AREAS, ERROR_AREAS, METRICS, RATES, SUMMARIES, Metric
 from errdash.evaluation.conditions import describe
 from errdash.evaluation.model import row_count
 from errdash.evaluation.rejection import Triage
@@ -68,6 +68,7 @@ def _test(difference: Difference, p_adjusted: float | None, verdict: str | None)
 
 
 def _model(evaluation: Evaluation, view: View, recalibrate: bool) -> Json:
+    results.compute_together(view, (METRICS["roc_auc"], *ERROR_AREAS, *CALIBRATION, *METRICS.values()))
     model, settings, remarks = view.model, view.settings, notes.all_notes(view)
     has_labels = model.predictions.predicted is not None
     spots = slices.weak_spots(model) if has_labels and model.predictions.counts is None else []
@@ -173,7 +174,7 @@ def _guarantee(view: View) -> Json:
 
 def _recalibration(view: View) -> Json:
     outcomes = recalibration.outcomes(view.model, view.settings.bins)
-    return {"temperature": recalibration.repairs(view.model).temperature} | {
+    return {"temperature": recalibration.temperature(view.model)} | {
         key: {"ece": Estimate(one.bins.ece).to_dict(), "brier": one.brier.to_dict()}
         | ({} if one.change is None else {"brier_change": one.change.estimate.to_dict(), "p": one.change.p})
         for key, one in zip(("before", "temperature_scaling", "isotonic"), outcomes, strict=True)

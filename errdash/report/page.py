@@ -16,6 +16,7 @@ from errdash.content.overview import if_available
 from errdash.evaluation import classes, results, rows, slices
 from errdash.evaluation import rejection as triage
 from errdash.evaluation.catalog import METRICS
+from errdash.evaluation.conditions import describe
 from errdash.evaluation.model import row_count
 from errdash.evaluation.settings import View
 from errdash.evaluation.study import Evaluation
@@ -25,7 +26,7 @@ from errdash.wording import listed, percent, quoted, shortened
 
 MOST_TABLE_ROWS = 30
 MOST_COLUMNS = 10
-LIVE = "On screen, drag the slider to try other thresholds. About the one that the report opens with:"
+LIVE = "On screen, drag the slider to try other thresholds."
 MOST_CSV_BYTES = 40_000  # with the caps on points and lines, this keeps the file under 6 MB
 
 
@@ -37,7 +38,8 @@ class _Request:
 
 
 def default_title(evaluation: Evaluation) -> str:
-    return f"How far can {quoted(evaluation.focus.model.name)} be trusted?"
+    where = f" where {describe(evaluation.where)}" if evaluation.where else ""
+    return f"How far can {quoted(evaluation.focus.model.name)} be trusted{where}?"
 
 
 def render(
@@ -65,7 +67,8 @@ def render(
             rows=row_count(view.model),
             tiles=_key_figures(view),
             answers=summary.everything(evaluation),
-            caveats=summary.caveats(evaluation, view),
+            caveats=summary.caveats(view),
+            narrowed=summary.narrowing(evaluation),
             sections=[(name, parts) for name, parts in built if parts],
             files=_files(evaluation),
             commands=options.commands(evaluation),
@@ -78,10 +81,16 @@ def render(
 
 def _key_figures(view: View) -> list[Tile]:
     """In everyday words, and only those that the file supports."""
-    plain = {"accuracy": "Right overall", "recall": f"{quoted(view.label)} found", "precision": "Flags that are right"}
-    shares = {label: results.estimate(view, METRICS[key]) for key, label in plain.items()}
+    shares = {"Predictions that are right": results.estimate(view, METRICS["accuracy"])}
+    if len(view.model.predictions.classes) == 2 or view.model.predictions.predicted is None:
+        shares[f"{quoted(view.label)} found"] = results.estimate(view, METRICS["recall"])
+        shares["Flags that are right"] = results.estimate(view, METRICS["precision"])
+    else:
+        code = failures.hardest_classes(view)[0]
+        hardest = f"Right on {quoted(view.model.predictions.classes[code])}, the hardest class"
+        shares[hardest] = classes.matrix(view.model).one_against_rest(code).recall
     if view.chosen is not None and (found := triage.triage(view)).reviewed:
-        shares[f"Right after {percent(found.reviewed / found.rows, 0)} go to review"] = found.accuracy
+        shares[f"Right after {percent(found.reviewed / found.rows)} go to review"] = found.accuracy
     return [
         Tile(label, percent(share.value), f"likely {interval(share, percent)}")
         for label, share in shares.items()
@@ -115,7 +124,7 @@ def _classification(request: _Request) -> Iterator[str]:
     view = request.view
     if classes.has_score(view):
         yield _panel(classification.explorer(view), 3)
-        yield markup.block("aside", f"{LIVE} {classification.choice_sentence(view)}")
+        yield markup.block("aside", f"{classification.choice_sentence(view)} {LIVE}")
     else:
         cells = classes.decision(view).counts
         yield markup.block("lead", classification.finding_sentence(view.label, cells))
@@ -129,7 +138,8 @@ def _classification(request: _Request) -> Iterator[str]:
 
 def _errors(request: _Request) -> Iterator[str]:
     view = request.view
-    yield markup.block("lead", detection.skill_sentence(view), [detection.verdict_sentence(view)])
+    first, *rest = detection.sentences(view)
+    yield markup.block("lead", first, rest)
     yield _panel(detection.charts(view))
     yield _table(detection.leaderboard(view))
     if learned := request.evaluation.learned_for(view):
@@ -138,7 +148,7 @@ def _errors(request: _Request) -> Iterator[str]:
 
 def _rejection(request: _Request) -> Iterator[str]:
     yield _panel(rejection.explorer(request.view), 3)
-    yield markup.block("aside", f"{LIVE} {rejection.choice_sentence(request.view)}")
+    yield markup.block("aside", f"{rejection.choice_sentence(request.view)} {LIVE}")
     yield _table(rejection.class_table(request.view))
 
 

@@ -8,6 +8,7 @@ from errdash.content.overview import if_available
 from errdash.evaluation import notes, side_columns
 from errdash.evaluation.comparison import Comparison, compare
 from errdash.evaluation.conditions import describe
+from errdash.evaluation.model import row_count
 from errdash.evaluation.settings import View
 from errdash.evaluation.study import Evaluation
 
@@ -51,6 +52,17 @@ def everything(evaluation: Evaluation) -> list[Answer]:
     return [*own, Answer("Which model is better?", sentences)] if compared else own
 
 
-def caveats(evaluation: Evaluation, view: View) -> list[str]:
-    narrowed = [f"Only the rows where {describe(evaluation.where)} are counted."] if evaluation.where else []
-    return [*narrowed, *notes.all_notes(view), "The results carry over only to new data that are like these."]
+def narrowing(evaluation: Evaluation) -> str:
+    """Empty unless a filter is on."""
+    if not evaluation.where:
+        return ""
+    model = evaluation.focus.model
+    rows, of = row_count(model), row_count(evaluation.study.models[model.position])
+    return (
+        f"This covers only the {rows:,} of {of:,} rows where {describe(evaluation.where)}, not the model as a whole. "
+        "If those rows were picked for their errors, they look somewhat worse than new ones will."
+    )
+
+
+def caveats(view: View) -> list[str]:
+    return [*notes.all_notes(view), "The results carry over only to new data that are like these."]

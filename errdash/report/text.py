@@ -36,15 +36,16 @@ def _paragraph(title: str, *sentences: str) -> str:
 
 def _model(evaluation: Evaluation, view: View, recalibrate: bool) -> Iterator[str]:
     yield _heading(view.model.name)
+    yield textwrap.fill(opening.narrowing(evaluation), WIDTH)
     yield from (_paragraph(answer.question, *answer.sentences) for answer in opening.answers(view))
-    tiles = [*overview.tiles(view), *classification.summary_tiles(view), *calibration.tiles(view)]
+    tiles = [*overview.tiles(view)[1:], *classification.summary_tiles(view), *calibration.tiles(view)]
     yield _tiles(f"Figures, with {quoted(view.label)} as the positive label and 95% intervals", tiles)
     if view.settings.has(*CLASS_RULES):
         yield _paragraph("Decision threshold", classification.choice_sentence(view))
     if view.chosen is not None:
         yield _table(detection.leaderboard(view), if_available(detection.verdict_sentence, view))
     if view.settings.has(*REJECT_RULES):
-        yield _table(rejection.class_table(view), rejection.choice_sentence(view))
+        yield _table(rejection.class_table(view), rejection.rule_sentence(view))
     if learned := evaluation.learned_for(view):
         yield _table(learning_content.gain_table(view, learned, view.model.variants[0]))
     if recalibrate:
@@ -64,6 +65,17 @@ def _grid(rows: list[list[str]], right: list[bool]) -> str:
     return "\n".join(f"  {line}".rstrip() for line in lines)
 
 
+def _folds(rows: list[list[str]]) -> list[list[int]]:
+    """The columns in groups that fit the width, each led by the first column."""
+    widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
+    parts = [[0]]
+    for at in range(1, len(widths)):
+        if len(parts[-1]) > 1 and sum(widths[one] for one in [*parts[-1], at]) > WIDTH:
+            parts.append([0])
+        parts[-1].append(at)
+    return parts
+
+
 def _tiles(title: str, tiles: list[Tile]) -> str:
     distinct = {tile.label: tile for tile in tiles if tile.value != MISSING}
     rows = [[tile.label, tile.value, tile.detail, tile.reference] for tile in distinct.values()]
@@ -76,5 +88,8 @@ def _table(table: Table, sentence: str = "") -> str:
         values, intervals = zip(*(column.cell(row) for column in table.columns), strict=True)
         rows += [[shortened(value, 70) for value in values]] + ([list(intervals)] if any(intervals) else [])
     more = f"\n  … and {len(table) - MOST_ROWS:,} more; --json has them all." if len(table) > MOST_ROWS else ""
-    grid = _grid(rows, [column.show is not None for column in table.columns])
+    right = [column.show is not None for column in table.columns]
+    grid = "\n\n".join(
+        _grid([[row[at] for at in part] for row in rows], [right[at] for at in part]) for part in _folds(rows)
+    )
     return f"{_paragraph(table.title, sentence, table.caption)}\n{grid}{more}"

@@ -26,12 +26,14 @@ def _all() -> dict[str, str]:
 
 
 def adopt_url() -> None:
-    """On arrival the URL rules. After that the session does, since a page switch clears the URL's query."""
-    if "choices" not in st.session_state:
-        st.session_state["choices"] = st.query_params.to_dict()
+    """The URL rules on arrival and after Back or Forward. A page switch clears its query, which changes nothing."""
+    url, shown = st.query_params.to_dict(), st.session_state.get("published")
+    if "choices" not in st.session_state or ("data" in url and url != shown and _all() == shown):
+        st.session_state["choices"] = url
 
 
 def publish() -> None:
+    st.session_state["published"] = dict(_all())
     if st.query_params.to_dict() != _all():
         st.query_params.from_dict(_all())
 

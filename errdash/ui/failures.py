@@ -1,5 +1,7 @@
 """The parts of the Failures page: weak spots, the breakdown by a column, and the classes."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from errdash.content import classification, failures
@@ -48,5 +50,7 @@ def by_column(view: View) -> None:
 
 def by_class(view: View) -> None:
     show.lead(classification.commonest_mistake(view), "Click a bar to see its rows.")
-    charts = [classification.confused_pairs_chart(view), failures.worst_classes_chart(view)]
+    pairs = classification.confused_pairs_chart(view)
+    pairs = pairs if pairs.figure is None else replace(pairs, caption="")
+    charts = [pairs, failures.worst_classes_chart(view)]
     show.charts(charts, "classes", on_pick=rows.cell_opener(view))

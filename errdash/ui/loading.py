@@ -9,7 +9,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from errdash import examples, reading
-from errdash.evaluation.study import Source, Study
+from errdash.evaluation.study import Source, Study, joined_with_truth
 from errdash.examples import EXAMPLES, Example
 from errdash.problems import InputError
 from errdash.reading import Roles, Upload
@@ -59,7 +59,7 @@ def _add(loads: Sequence[Load], then_open: str = "overview") -> None:
                 failures.append(str(problem))
         if sum(source.upload.nbytes for source in sources) > LARGE_BYTES:
             release_memory()
-        return partial(_added, _paired_with_truth(sources), failures)
+        return partial(_added, joined_with_truth(sources), failures)
 
     jobs.start("Reading", work, then_open)
 
@@ -73,17 +73,6 @@ def _added(sources: list[Source], failures: list[str], study: Study) -> Study:
     if len(edited.models) > len(study.models):
         choices.update(model=edited.models[len(study.models)].name)
     return edited
-
-
-def _paired_with_truth(sources: list[Source]) -> list[Source]:
-    """Files dropped together, such as a submission and its solution, are joined where only one way works."""
-    open_questions = [source for source in sources if source.question]
-    ways = []
-    for labels in open_questions if 1 < len(open_questions) <= 6 else ():
-        joined = {one: Source.read(one.upload, Roles(), labels.upload) for one in open_questions if one is not labels}
-        if not any(source.question for source in joined.values()):
-            ways.append([joined.get(source, source) for source in sources if source is not labels])
-    return ways[0] if len(ways) == 1 else sources
 
 
 def _example(example: Example) -> None:

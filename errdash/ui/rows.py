@@ -92,13 +92,8 @@ def browser(view: View) -> None:
     if not found.entries:
         show.lead("No row matches. Widen the filters above.")
         return
-    with st.container(horizontal=True, vertical_alignment="center"):
-        order = "the most confident mistakes first" if variant else "mistakes first"
-        more = (
-            f"The first {len(found.frame):,} are shown; the download has all."
-            if found.entries > len(found.frame)
-            else ""
-        )
-        show.lead(f"{count(found.rows, 'row')}, {order}.", more)
-        show.download("Download rows", "rows-csv", f"{model.name} rows", lambda: rows.every(model, variant, query))
+    order = "the most confident mistakes first" if variant else "mistakes first"
+    more = f"The first {len(found.frame):,} are shown; the download has all." * (found.entries > len(found.frame))
+    show.lead(f"{count(found.rows, 'row')}, {order}.", more)
     show.rows(found.frame, "found-rows")
+    show.download("Download rows", "rows-csv", f"{model.name} rows", lambda: rows.every(model, variant, query))

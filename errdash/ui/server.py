@@ -82,7 +82,8 @@ def serve(study: Study | None, host: str | None, port: int | None, allowed: list
     private, everywhere = _is_loopback(host), host in ("0.0.0.0", "::")
     port = _free_port(host, port)
     names = [*allowed, *([socket.gethostname()] if everywhere else [host]), *LOOPBACK_NAMES]
-    link = f"http://{f'[{names[0]}]' if ':' in names[0] else names[0]}:{port}/"
+    shown = names[0] if everywhere else host
+    link = f"http://{f'[{shown}]' if ':' in shown else shown}:{port}/"
     if study is not None:
         handle = STORE.put(study, pinned=True)
         STORE.welcome = handle if private and not allowed else None

@@ -1,7 +1,9 @@
 """Put blocks on the page. Users' text goes through escaped HTML or the chart component, never through Markdown."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -16,6 +18,9 @@ from errdash.ui.server import plotly_path
 from errdash.wording import percent
 
 LONGEST_PLAIN_TABLE = 32
+_FLAG_HINT = re.compile(
+    r" \(--[a-z][^()]*\)"
+)  # as in "Choose the truth column (--truth COL)", which is for the terminal
 
 
 def title(name: str, question: str) -> None:
@@ -36,11 +41,12 @@ def heading(text: str) -> None:
 
 
 def notice(text: str, level: str = "info", remedy: str = "") -> None:
+    text, remedy = (_FLAG_HINT.sub("", part) for part in (text, remedy))
     st.html(markup.block("notice", text, level, remedy))
 
 
-def tiles(items: Sequence[Tile]) -> None:
-    st.html(markup.block("tiles", items))
+def tiles(items: Sequence[Tile], caption: str = "") -> None:
+    st.html(markup.block("tiles", items) + (markup.block("aside", caption) if caption else ""))
 
 
 @contextmanager
@@ -62,11 +68,14 @@ def download(label: str, key: str, name: str, frame: Callable[[], pd.DataFrame],
 
 def table(data: Table, key: str) -> None:
     """Short tables are plain, with their intervals; long ones can be sorted and searched."""
+    is_short = len(data) <= LONGEST_PLAIN_TABLE
+    save = partial(download, "CSV", f"{key}-csv", data.title, data.frame, type="tertiary")
     with st.container(key=key, gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="bottom"):
             heading(data.title)
-            download("CSV", f"{key}-csv", data.title, data.frame, type="tertiary")
-        if len(data) <= LONGEST_PLAIN_TABLE:
+            if is_short:
+                save()
+        if is_short:
             st.html(markup.block("table", data))
             return
         frame, looks = data.frame(intervals=False), dict[str, Any]()
@@ -77,6 +86,7 @@ def table(data: Table, key: str) -> None:
             looks[column.name] = st.column_config.NumberColumn(format=look, help=column.help or None)
         st.dataframe(frame, hide_index=True, column_config=looks, placeholder="–")
         aside(f"{data.caption} The CSV has the intervals.")
+        save()  # below, since the grid's own toolbar appears above it
 
 
 def rows(frame: pd.DataFrame, key: str) -> None:
@@ -84,8 +94,11 @@ def rows(frame: pd.DataFrame, key: str) -> None:
     plain = frame.astype({name: "str" for name, kind in frame.dtypes.items() if kind == "category"})
     # By default the grid would show a confidence of 0.99998 as 1.
     precise: dict[str, Any] = {
-        name: st.column_config.NumberColumn(format="%.8g") for name in plain.select_dtypes("floating")
+        name: st.column_config.NumberColumn(format="%.7g") for name in plain.select_dtypes("floating")
     }
+    for name, dates in plain.select_dtypes("datetime").items():
+        if (dates.dropna() == dates.dropna().dt.normalize()).all():
+            precise[name] = st.column_config.DateColumn()
     st.dataframe(plain, hide_index=True, key=key, column_config=precise, placeholder="–")
 
 

@@ -72,7 +72,7 @@ def _role_form(place: int, source: Source, tag: str) -> None:
     roles = source.roles
     columns = source.upload.columns(roles.sheet)
     columns = list(dict.fromkeys(columns + (source.truth_file.columns() if source.truth_file else [])))
-    kind = next((kind for kind in SCORE_KINDS if getattr(roles, kind)), "probabilities")
+    kind = next((kind for kind in SCORE_KINDS if getattr(roles, kind)), "score")
     classes = list(source.models[0].predictions.classes) if source.models else []
 
     def one(role: str, label: str, explanation: str | None = None) -> None:

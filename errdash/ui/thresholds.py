@@ -19,6 +19,7 @@ class _Field:
     default: float
     lowest: float = 1e-9
     highest: float | None = None  # set for shares, which are typed as percentages
+    help: str | None = None
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,14 @@ def decision_rule(view: View) -> None:
 
 
 def reject_rule(view: View) -> None:
-    target = _Field("max_error", "Errors at most, %", suggested_target(view), 1e-6, 0.9999)
+    target = _Field(
+        "max_error",
+        "Errors at most, %",
+        suggested_target(view),
+        1e-6,
+        0.9999,
+        "Among the accepted rows. It starts at about half the model's own error rate.",
+    )
     ways = [
         _Way("Review budget", "review_budget", [_Field("review_budget", "Review at most, %", DEFAULT_BUDGET, 0, 1)]),
         _Way(
@@ -86,10 +94,11 @@ def _input(field: _Field) -> None:
 
     st.number_input(
         field.label,
-        float(field.lowest * factor),
+        round(float(field.lowest * factor), 12),
         (field.highest or 1e15) * float(factor),
         step=1.0,
         format="%g",
         width=180,
+        help=field.help,
         **choices.bind(field.key, float(f"{value * factor:.12g}"), store),
     )

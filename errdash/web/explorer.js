@@ -169,6 +169,7 @@ class Explorer {
 
   show(spec) {
     this.stops = spec.stops.map(asStop);
+    this.isProbability = spec.is_probability;
     this.label.textContent = spec.label;
     this.typed.placeholder = spec.placeholder;
     this.slider.max = this.stops.length - 1;
@@ -214,8 +215,9 @@ class Explorer {
   // The dashboard counts any typed value exactly. A report has no server, so it shows the nearest stop.
   enter(text) {
     const value = text === "" ? NaN : Number(text);
-    if (!Number.isFinite(value)) {
-      this.typed.setCustomValidity("Type a number, such as 0.5.");
+    // Rounding can leave a file's probabilities just outside 0 to 1.
+    if (!Number.isFinite(value) || (this.isProbability && Math.abs(value - 0.5) > 0.501)) {
+      this.typed.setCustomValidity(this.isProbability ? "Type a number from 0 to 1." : "Type a number.");
       this.typed.reportValidity();
     } else if (this.panel.send) {
       this.panel.send("threshold", String(value));

@@ -66,6 +66,15 @@ def test_a_link_keeps_the_view_and_nobody_else_sees_it(page, new_page, server, l
     expect(stranger.locator(".ed-warning")).to_contain_text("were deleted")
 
 
+def test_back_undoes_a_choice(page, load):
+    load(model=multiclass())
+    for label in ("dog", "cat"):
+        choose(page, "Positive label", label)
+        expect(page.locator(".ed-chart h4").first).to_have_text(f"ROC: finding “{label}”")
+    page.go_back()
+    expect(page.locator(".ed-chart h4").first).to_have_text("ROC: finding “dog”")
+
+
 def test_a_full_server_says_so_and_writes_nothing_to_disk(page, new_page, tmp_path):
     binary(80_000).to_csv(tmp_path / "large.csv", index=False)  # past the size at which uploads are spooled
     (scratch := tmp_path / "scratch").mkdir()

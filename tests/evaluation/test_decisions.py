@@ -10,7 +10,7 @@ from scipy import stats
 
 import errdash
 from errdash.content import classification, rejection
-from errdash.evaluation import errors
+from errdash.evaluation import errors, recalibration
 from errdash.evaluation.catalog import HEADLINE
 from tests.support.data import binary, logits, model_dict, multiclass, view_of
 
@@ -204,6 +204,12 @@ def test_recalibration_finds_the_temperature(tmp_path):
         assert found[method]["brier_change"]["high"] < 0
     again = model_dict(result.recalibrated().filter(regex="^(y_|p_)"))
     assert again["calibration"]["ece"]["value"] == approx(found["temperature_scaling"]["ece"]["value"])
+
+
+def test_a_large_file_is_measured_on_a_stated_sample(monkeypatch):
+    monkeypatch.setattr(recalibration, "MEASURED_ROWS", 1000)
+    result = errdash.evaluate(binary(3000, sharpness=2), recalibrate=True)
+    assert "random sample of 1,000 rows" in " ".join(result.to_text().split()) and len(result.recalibrated()) == 3000
 
 
 def test_recalibration_is_measured_out_of_fold():

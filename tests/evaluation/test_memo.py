@@ -46,5 +46,7 @@ def test_nothing_is_sorted_early_or_twice(monkeypatch):
     monkeypatch.setattr(Sweep, "of", lambda *arguments: sorts.append(1) or original(*arguments))
     result = errdash.evaluate(binary())
     assert not sorts
-    result.to_dict(), result.to_text(), result.to_dict()
+    result.to_dict(), result.to_dict()
     assert len(sorts) == 3  # the class score, the wrongness and the confidence
+    result.to_text(), result.to_html()
+    assert len(sorts) == 5  # and the wrongness within each of the two classes

@@ -43,6 +43,14 @@ def test_the_summary_reads_as_text(folder, capsys):
     assert len(pd.read_csv("new.csv")) == 1500
 
 
+def test_a_file_of_labels_is_joined_to_a_file_of_scores(folder):
+    frame = binary(100).assign(id=[f"r{row}" for row in range(100)])
+    frame[["id", "y_true"]].to_csv("solution.csv", index=False)
+    frame[["id", "p"]].iloc[::-1].to_csv("submission.csv", index=False)
+    (model,) = errdash.evaluate(["solution.csv", "submission.csv"]).to_dict()["models"]
+    assert (model["name"], model["accuracy"]["value"]) == ("submission", ((frame.p >= 0.5) == frame.y_true).mean())
+
+
 def test_labels_cannot_drive_the_terminal(folder, capsys):
     binary(50).replace({"y_true": {1: "\x1b]0;x\x07yes", 0: "no"}}).to_json("odd.json", orient="records")
     assert main(["report", "odd.json", "--score", "p"]) == 0

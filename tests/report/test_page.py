@@ -73,6 +73,18 @@ def test_sentences_claim_no_more_than_the_interval():
     assert "does not clearly tell" in detection.skill_sentence(view)
     assert "raises accuracy" in rejection.overview_sentence(view_of(binary(2000)))
     assert "does not clearly beat" in classification.accuracy_sentence(view_of(noise.assign(p=0.1)))
+    assert "is worse than" in classification.accuracy_sentence(view_of(noise.assign(p=1 - noise.p)))
+
+
+def test_a_guarantee_names_a_class_that_it_fails():
+    rare = binary(4000).assign(y_true=lambda f: (f.index % 100 == 0).astype(int), p=lambda f: f.p / 3)
+    assert "that are truly “1”, 100% are wrong" in rejection.promise_sentence(view_of(rare, max_error=0.02))
+    assert "But" not in rejection.promise_sentence(view_of(binary(4000), max_error=0.1))
+
+
+def test_a_filtered_report_says_so_at_the_top():
+    page = errdash.evaluate(with_sides(1000), where="site = C").to_html(title="Mine")
+    assert "of 1,000 rows where site = C" in page[page.index("<h1>") : page.index("<dl>")]
 
 
 def test_rows_are_included_only_when_asked(tmp_path):
