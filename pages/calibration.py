@@ -30,7 +30,7 @@ with show.section():
 
     st.subheader("Recalibration", anchor=False)
     with show.section("Fitting temperature scaling and isotonic regression…"):
-        show.lead(calibration.repair_sentence(view))
+        show.lead(*calibration.repair_sentences(view))
         picture, numbers = st.columns([2, 3])
         with picture:
             show.charts([calibration.repair_chart(view)], "repair")

@@ -107,19 +107,19 @@ def split_table(view: View, for_positive: bool = False) -> Table:
     )
 
 
-def repair_sentence(view: View) -> str:
+def repair_sentences(view: View) -> tuple[str, str]:
     before, *methods = recalibration.outcomes(view.model, view.settings.bins)
-    fitted = f"The fitted temperature is {recalibration.temperature(view.model):.4g}."
+    fitted = f"The fitted temperature is {recalibration.temperature(view.model):.4g}: divide the logits by it."
     helpful = [
         one for one in methods if one.change and one.change.p < LEVEL / 2 and (one.change.estimate.value or 0) < 0
     ]
     if not helpful:
-        return f"Neither method clearly improves the {_brier_name(view)} on unseen rows. {fitted}"
+        return f"Neither method clearly improves the {_brier_name(view)} on unseen rows.", fitted
     best = min(helpful, key=lambda one: one.brier.value or 0)
     return (
         f"{best.method} would take the {_brier_name(view)} from {number(before.brier.value)} to "
-        f"{number(best.brier.value)}, and ECE from {number(before.bins.ece)} to {number(best.bins.ece)}. {fitted}"
-    )
+        f"{number(best.brier.value)}, and ECE from {number(before.bins.ece)} to {number(best.bins.ece)}."
+    ), fitted
 
 
 def repair_table(view: View) -> Table:

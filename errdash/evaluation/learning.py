@@ -19,6 +19,7 @@ from errdash.wording import count, listed, quoted, shortened
 
 FOLDS = 5
 FEWEST_ERRORS = 30
+FEWEST_VALUES = 15
 TRAINING_ROWS = 200_000
 IMPORTANCE_ROWS = 10_000
 MOST_CATEGORIES = 200
@@ -145,9 +146,11 @@ def _fit(features: list[_Feature], index: Array, is_wrong: Array) -> Callable[[A
         random_state=0,
     )
     # On one thread: OpenMP's threads spin against other visitors' work, and then take ten times as long.
-    threads = ThreadpoolController()
+    threads, training = ThreadpoolController(), _matrix(features, index)
+    # The trees fail on a column that is empty in their part of the rows; so few values could teach nothing anyway.
+    training[:, np.count_nonzero(~np.isnan(training), axis=0) < FEWEST_VALUES] = 0
     with threads.limit(limits=1, user_api="openmp"):
-        trees.fit(_matrix(features, index), is_wrong)
+        trees.fit(training, is_wrong)
 
     def predict(matrix: Array) -> Array:
         with threads.limit(limits=1, user_api="openmp"):

@@ -22,7 +22,7 @@ def reliability(
     for name, position, bins in series:
         traces += _series(literal(name) if len(series) > 1 else None, position, bins)
     # Top-label confidence never falls far below 1 / classes, so an empty left half is cut away.
-    left = np.floor(min(bins.lowest[0] for _, _, bins in series) * 10) / 10
+    left = np.floor(min(bins.lowest[0] if with_counts else bins.stated[0] for _, _, bins in series) * 10) / 10
     left = min(left, 0.5)
     x_axis, y_axis = share_axis(x_title, range=[left - 0.03, 1.03]), share_axis(y_title, range=[-0.04, 1.04])
     tags = [style.tag("perfect", (left + 1) / 2, (left + 1) / 2 + 0.02, "right", "bottom")]
@@ -50,7 +50,7 @@ def _series(name: str | None, position: int, bins: Bins) -> list[Trace]:
         showlegend=name is not None,
         hoverinfo="skip",
     )
-    sizes = 5 + 6 * np.sqrt(bins.rows / bins.rows.max())
+    sizes = 5 + (1 if name else 6) * np.sqrt(bins.rows / bins.rows.max())
     symbols = ["circle" if full else "circle-open" for full in solid]
     bars = {"array": high - bins.observed, "arrayminus": bins.observed - low, "width": 0, "thickness": 1.2}
     points = scatter(

@@ -13,6 +13,7 @@ from errdash.reading.checks import Check, quoted_list, rows_at
 from errdash.reading.class_names import classes_of_columns
 from errdash.reading.column_order import name_columns
 from errdash.reading.labels import Labels, code_type
+from errdash.reading.names import suggests_log_probability
 from errdash.reading.roles import THE_PREDICTION, THE_SCORES, Roles
 from errdash.reading.values import Values
 from errdash.wording import count, quoted
@@ -109,6 +110,8 @@ def build_model(
         return model
     column = roles.score_columns[0]
     if roles.confidence:
+        if suggests_log_probability(column) and vector.max() <= 0:
+            vector = np.exp(vector)
         return replace(model, confidence=matrices.as_probabilities(vector, quoted(column), numbers, checks))
     code = lone_scores.scored_class(
         column, vector, model.classes, model.truth, model.predicted, roles, positive, score_was_chosen, checks

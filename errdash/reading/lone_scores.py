@@ -13,7 +13,7 @@ from errdash.reading.class_names import ClassFinder
 from errdash.reading.labels import Labels, find_label, key, polarity, spelling
 from errdash.reading.matrices import as_probabilities
 from errdash.reading.measures import auc, in_unit_range, sample_rows
-from errdash.reading.names import parse_name, words
+from errdash.reading.names import parse_name, suggests_log_probability, words
 from errdash.reading.roles import THE_PREDICTION, Roles
 from errdash.reading.truth_column import REGRESSION
 from errdash.wording import quoted
@@ -130,7 +130,7 @@ def make_lone_score(
     kinds = parse_name(column).kinds
     in_range = in_unit_range(np.array([values.min(), values.max()]))
     if column in roles.logits or ("logit" in kinds and "probability" not in kinds and not roles.probabilities):
-        if {"log", "logprob", "logprobs"} & set(words(column)) and "odds" not in words(column) and values.max() <= 0:
+        if suggests_log_probability(column) and values.max() <= 0:
             return LoneScore(column, values, code, "raw", float(np.log(0.5)))
         return LoneScore(column, values, code, "logit", 0.0)
     if "decision" in kinds and not roles.probabilities and (values.min() < 0 or not in_range):

@@ -118,6 +118,10 @@ def _phrase(name: str) -> str:
     return " ".join(words(name))
 
 
+def suggests_log_probability(name: str) -> bool:
+    return bool({"log", "logprob", "logprobs"} & set(words(name))) and "odds" not in words(name)
+
+
 def suggests_wrongness(name: str) -> bool:
     return bool(_WRONGNESS.search(_phrase(name)))
 

@@ -160,7 +160,7 @@ def _calibration(request: _Request) -> Iterator[str]:
     yield markup.block("tiles", calibration.tiles(view))
     yield _panel([calibration.chart(view, large=True), calibration.chart(view, True, large=True)])
     if request.recalibrate:
-        yield markup.block("lead", "", [calibration.repair_sentence(view)])
+        yield markup.block("lead", "", calibration.repair_sentences(view))
         yield _table(calibration.repair_table(view))
 
 

@@ -49,7 +49,7 @@ def _model(evaluation: Evaluation, view: View, recalibrate: bool) -> Iterator[st
     if learned := evaluation.learned_for(view):
         yield _table(learning_content.gain_table(view, learned, view.model.variants[0]))
     if recalibrate:
-        yield _table(calibration.repair_table(view), calibration.repair_sentence(view))
+        yield _table(calibration.repair_table(view), " ".join(calibration.repair_sentences(view)))
     try:
         yield _table(failures.weak_spot_table(view)) if slices.weak_spots(view.model) else ""
     except Unavailable:

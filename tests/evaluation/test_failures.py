@@ -143,6 +143,11 @@ def test_repeated_ids_stay_in_one_fold():
     assert found["learned"]["roc_auc_wrong"]["value"] < found["confidence"]["roc_auc_wrong"]["value"]
 
 
+def test_an_almost_empty_feature_does_no_harm():
+    frame = with_sides(1000).assign(rare=lambda f: np.where(f.index == 5, 1.0, np.nan))
+    assert model_dict(frame, learn="rare")["importance"]["learned"]["rare"] == 0
+
+
 def test_named_sets_are_seeded_and_report_progress(monkeypatch):
     frame, steps = with_sides(1500), []
     found = model_dict(frame, learn={"one": "site,age", "two": ["site", "age"], "none": []})["variants"]

@@ -24,6 +24,7 @@ def two_class(header: str, row: str, classes: tuple[str, str] = WORDS) -> tuple[
         cells |= {"top": max(p0, p1), "z": np.log(p1 / p0), "half": np.log(p1 / p0) / 2, "neg": np.log(p0 / p1) / 2}
         cells |= {"t1": t + 1, "pn": p + 1, "t0": 1 - t, "error": "+" if t != p else "", "x": (3.5, 1.2, 7.7, 2.4)[at]}
         cells |= {"s0": "*" * (1 - p), "s1": "*" * p, "l0": np.log(p0), "l1": np.log(p1), "pct": round(100 * p1)}
+        cells["ltop"] = np.log(max(p0, p1))
         lines.append(row.format(**cells))
     return "\n".join(lines) + "\n", classes
 
@@ -40,6 +41,7 @@ TWO_CLASSES = {
     "flags against digits": (two_class("actual,predicted,p_true", "{T},{p},{p1}", FLAGS)[0], DIGITS),
     "flags": two_class("actual,predicted,prob_False,prob_True", "{T},{P},{p0},{p1}", FLAGS),
     "words against digits": two_class("actual,predicted,probability", "{T},{p},{p1}"),
+    "log-probability of the answer": two_class("gold,prediction,logprob", "{T},{P},{ltop}"),
     "score of the first class": two_class("actual,predicted,probability", "{T},{P},{p0}"),
     "percentages": two_class("truth,prob_percent", "{t},{pct}", DIGITS),
     "one-hot truth": two_class("true_no,true_yes,pred_no,pred_yes", "{t0},{t},{p0},{p1}"),

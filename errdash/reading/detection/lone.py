@@ -11,6 +11,7 @@ from errdash.metrics.arrays import Array
 from errdash.reading.class_names import ClassFinder
 from errdash.reading.detection.search import Search
 from errdash.reading.measures import auc, in_unit_range
+from errdash.reading.names import suggests_log_probability
 from errdash.reading.roles import THE_PREDICTION, Roles
 from errdash.wording import quoted
 
@@ -23,6 +24,8 @@ def with_lone_column(search: Search, model: Roles, column: str, classes: list[st
     kinds = search.name(column).kinds
     says_top = bool(kinds & {"confidence", "top"})
     values = search.values.sample_matrix([column])[:, 0]
+    if suggests_log_probability(column) and not (values > 0).any():
+        values, kinds = np.exp(values), kinds - {"logit"}
     if kinds & {"confidence", "probability"} and np.nanmedian(values) > 1.5 and in_unit_range(values, 100):
         values = values / 100
     if model.pred is None:

@@ -237,6 +237,14 @@ def _take_last_resort(search: Search, free: list[str], candidates: list[str]) ->
         raise search.question(
             f"It is not clear which of {quoted_list(free, 20)} holds the true labels. Choose {THE_TRUTH}."
         )
+    elif (
+        scores
+        and (possible := [column for column in fitting if len(search.values.sample_labels(column).names) == 2])[1:]
+    ):
+        raise search.question(
+            f"{quoted_list(possible)} could each be the true label, or just a feature. "
+            f"Choose {THE_TRUTH}, or add a file that holds it (--truth-file FILE)."
+        )
     else:
         raise search.question(
             f"Found no column with the true labels among {quoted_list(sheet.columns, 20)}. "
