@@ -72,7 +72,7 @@ def quoted(name: str) -> str:
 
 
 def listed(names: Sequence[str], most: int = 8) -> str:
-    shown = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most else list(names)
+    shown = [*names[:most], f"{len(names) - most:,} more"] if len(names) > most + 1 else list(names)
     return " and ".join([", ".join(shown[:-1]), shown[-1]]) if len(shown) > 1 else "".join(shown)
 
 

@@ -9,7 +9,7 @@ from errdash.metrics.arrays import Array
 from errdash.wording import shortened
 
 # After Okabe and Ito, adjusted to hold on dark backgrounds too. Vermilion is kept for errors.
-PALETTE = ("#2f7fd0", "#e0a010", "#10a37a", "#cc79a7", "#56b4e9", "#8d72d8", "#9a9a2e", "#8c6d5a")
+PALETTE = ("#2f7fd0", "#e0a010", "#10a37a", "#cc79a7", "#56b4e9", "#8d72d8", "#9a9a2e", "#8c6d5a", "#d6337f", "#1fb8c4")
 ERROR = "#d9601a"
 NEUTRAL = "#8a93a0"
 GRID = "rgba(138,147,160,0.18)"

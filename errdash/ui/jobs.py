@@ -47,8 +47,8 @@ def finish() -> str | None:
             place.progress(job.share, f"{job.label}… {time.monotonic() - started:.0f} s{waiting}")
         try:
             edited = job.future.result()(session.study())
-            session.save(edited)
-            next_page = job.then_open if not any(source.question for source in edited.sources) else None
+            if session.save(edited) and not any(source.question for source in edited.sources):
+                next_page = job.then_open
         except InputError as problem:
             session.tell(str(problem))
         except MemoryError:

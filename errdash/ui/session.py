@@ -60,12 +60,17 @@ def study() -> Study:
         return Study()
 
 
-def save(edited: Study) -> None:
-    """Raises InputError where the store is full, and then the visitor keeps what they had."""
-    if edited.sources:
-        choices.update(data=STORE.put(edited, _visitor(), choices.get("data")))
-    else:
+def save(edited: Study) -> bool:
+    """Where the store is full, the visitor is told and keeps what they had."""
+    if not edited.sources:
         forget()
+        return True
+    try:
+        choices.update(data=STORE.put(edited, _visitor(), choices.get("data")))
+    except InputError as full:
+        tell(str(full))
+        return False
+    return True
 
 
 def forget() -> None:

@@ -82,6 +82,7 @@ class Chart {
     // The zoom survives for as long as the chart is about the same thing.
     const uirevision = this.spec.title + JSON.stringify([layout.xaxis.range, layout.yaxis.range]);
     Object.assign(layout, { width: this.width, height: this.spec.height, uirevision });
+    if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false; // or a finger could not scroll past
     await this.Plotly.react(this.plot, data, layout, CONFIG);
     if (!this.listening) this.listen();
     this.place(this.mark);

@@ -66,6 +66,20 @@ def test_a_link_keeps_the_view_and_nobody_else_sees_it(page, new_page, server, l
     expect(stranger.locator(".ed-warning")).to_contain_text("were deleted")
 
 
+def test_a_dropped_connection_keeps_data_and_choices(page, load):
+    page.add_init_script(
+        "window.sockets = []; window.WebSocket = class extends WebSocket {"
+        " constructor(...given) { super(...given); sockets.push(this); } };"
+    )
+    load(model=multiclass())
+    choose(page, "Positive label", "dog")
+    expect(page.locator(".ed-chart h4").first).to_have_text("ROC: finding “dog”")
+    page.evaluate("sockets[0].close()")
+    page.wait_for_function("sockets[1]?.readyState === WebSocket.OPEN")
+    visit(page, "Classification")
+    expect(page.locator(".ed-chart h4").first).to_have_text("ROC: finding “dog”")
+
+
 def test_back_undoes_a_choice(page, load):
     load(model=multiclass())
     for label in ("dog", "cat"):
