@@ -24,10 +24,6 @@ class Confusion:
         return cls(int(hits), int(flagged - hits), int(positives - hits), int(rows - flagged - positives + hits))
 
     @property
-    def accuracy(self) -> Estimate:
-        return proportion(self.tp + self.tn, self.tp + self.fp + self.fn + self.tn)
-
-    @property
     def precision(self) -> Estimate:
         return proportion(self.tp, self.tp + self.fp, "No row is predicted as the positive label.")
 
@@ -47,18 +43,6 @@ class Confusion:
             return overlap
         low, high = (2 * share / (1 + share) for share in (overlap.low, overlap.high))
         return Estimate(2 * self.tp / (2 * self.tp + self.fp + self.fn), low, high)
-
-    @property
-    def balanced_accuracy(self) -> Estimate:
-        recall, specificity = self.recall, self.specificity
-        if recall.value is None or specificity.value is None:
-            return recall if recall.value is None else specificity
-        return Estimate((recall.value + specificity.value) / 2)
-
-    @property
-    def mcc(self) -> Estimate:
-        support, given = [self.tp + self.fn, self.tn + self.fp], [self.tp + self.fp, self.tn + self.fn]
-        return _mcc(self.tp + self.tn, support, given)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +89,13 @@ class Matrix:
 
     @property
     def mcc(self) -> Estimate:
-        return _mcc(int(self.right.sum()), self.support.tolist(), self.given.tolist())
+        """In Python's integers, since the products overflow 64 bits on counted tables."""
+        rows, support, given = self.total, self.support.tolist(), self.given.tolist()
+        spread = (rows**2 - sum(n * n for n in support)) * (rows**2 - sum(n * n for n in given))
+        if not spread:
+            return Estimate.undefined("The true labels, or the predicted ones, are all the same.")
+        by_chance = sum(a * b for a, b in zip(support, given, strict=True))
+        return Estimate((int(self.right.sum()) * rows - by_chance) / spread**0.5)
 
     @property
     def precision(self) -> Array:
@@ -136,12 +126,3 @@ class Matrix:
         """The positions of the largest cells off the diagonal."""
         mistakes = np.flatnonzero(self.truth != self.predicted)
         return mistakes[np.argsort(-self.cells[mistakes], kind="stable")[:limit]]
-
-
-def _mcc(right: int, support: list[int], given: list[int]) -> Estimate:
-    """In Python's integers, since the products overflow 64 bits on counted tables."""
-    rows = sum(support)
-    spread = (rows**2 - sum(n * n for n in support)) * (rows**2 - sum(n * n for n in given))
-    if not spread:
-        return Estimate.undefined("The true labels, or the predicted ones, are all the same.")
-    return Estimate((right * rows - sum(a * b for a, b in zip(support, given, strict=True))) / spread**0.5)

@@ -22,7 +22,7 @@ _WORKERS = ThreadPoolExecutor(2, "errdash-job")
 class _Job:
     label: str
     then_open: str | None
-    future: "Future[Edit] | None" = None
+    future: Future[Edit] | None = None
     share: float = 0.0
 
 
