@@ -19,8 +19,8 @@ from errdash.problems import Unavailable
 
 FOLDS = 5
 FEWEST_ROWS = 50
-FIT_CELLS = 1_000_000  # one parameter needs no more
-ISOTONIC_FIT_ROWS = 500_000
+FIT_CELLS = 200_000  # one parameter needs no more
+ISOTONIC_FIT_ROWS = 250_000
 MEASURED_ROWS = 300_000  # enough to tell any gain that matters
 MOST_CLASSES_EXPORTED = 100
 

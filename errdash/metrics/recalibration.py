@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.special import logsumexp
 
 from errdash.metrics.arrays import Array
 
@@ -16,10 +15,12 @@ def fit_temperature(logits: Array, truth: Array) -> float:
 
     true_logits = logits[np.arange(len(logits)), truth]
     scored = np.isfinite(true_logits)  # no temperature helps a class that the model never scores
-    gaps = logits[scored] - true_logits[scored, None]
+    gaps = logits[scored] - logits[scored].max(axis=1, keepdims=True)
+    shortfall = float((logits.max(axis=1) - true_logits)[scored].sum())
 
     def loss(log_temperature: float) -> float:
-        return float(logsumexp(gaps / np.exp(log_temperature), axis=1).sum())
+        sharpness = np.exp(-log_temperature)
+        return float(np.log(np.einsum("ij->i", np.exp(gaps * sharpness))).sum() + shortfall * sharpness)
 
     return float(np.exp(minimize_scalar(loss, bounds=np.log(TEMPERATURE_RANGE), options={"xatol": 1e-4}).x))
 
