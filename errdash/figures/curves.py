@@ -99,5 +99,5 @@ def risk_coverage(lines: Sequence[Line[RiskCurve]]) -> Figure:
     traces += [_trace(line, line.curve.coverage, line.curve.risk, hover, len(lines) > 1) for line in lines]
     top = max(0.01, *(line.curve.worst_risk for line in lines))
     y_axis = share_axis("Error rate of accepted rows", range=[-0.04 * top, 1.1 * top])
-    tags = [tag("chance", 0, base, "left", "bottom"), tag("oracle", 1, 0, "right", "bottom")]
+    tags = [tag("chance", 0, base, "left", "bottom"), tag("oracle", max(1 - base, 0.2), 0, "right", "bottom")]
     return style.figure(traces, share_axis("Rows accepted (coverage)"), y_axis, annotations=tags)

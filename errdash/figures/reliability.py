@@ -25,7 +25,9 @@ def reliability(
     left = np.floor(min(bins.lowest[0] if with_counts else bins.stated[0] for _, _, bins in series) * 10) / 10
     left = min(left, 0.5)
     x_axis, y_axis = share_axis(x_title, range=[left - 0.03, 1.03]), share_axis(y_title, range=[-0.04, 1.04])
-    tags = [style.tag("perfect", (left + 1) / 2, (left + 1) / 2 + 0.02, "right", "bottom")]
+    middle, first = (left + 1) / 2, series[0][2]
+    is_below = first.mean_observed < first.mean_stated  # the tag takes the other side of the diagonal
+    tags = [style.tag("perfect", middle, middle, *(("right", "bottom") if is_below else ("left", "top")))]
     if not with_counts:
         return style.figure(traces, x_axis, y_axis, annotations=tags)
     traces.append(_counts(series[0][2]))
