@@ -20,7 +20,7 @@ from errdash.metrics.estimate import Estimate
 from errdash.predictions import LoneScore, Predictions, UserVariant
 
 WITH_INTERVALS = (METRICS["accuracy"], *RATES[:3], *CLASS_AREAS, METRICS["brier"], METRICS["log_loss"], *ERROR_AREAS)
-# The mean and spread of the true log-odds: about 23% errors on balanced classes, and 11% with one row in five positive.
+# The mean and spread of the true log-odds: about 22% errors on balanced classes, and 11% with one row in five positive.
 WORLDS = {"hard": (0.0, 2.0), "easy": (-3.0, 3.0)}
 
 
