@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from errdash import scores
 from errdash.content.blocks import Chart, Column, Table, Tile, chart_or_reason, interval, metric_tile, signed
 from errdash.evaluation import calibration, recalibration
 from errdash.evaluation.calibration import Binning
@@ -109,7 +110,8 @@ def split_table(view: View, for_positive: bool = False) -> Table:
 
 def repair_sentences(view: View) -> tuple[str, str]:
     before, *methods = recalibration.outcomes(view.model, view.settings.bins)
-    fitted = f"The fitted temperature is {recalibration.temperature(view.model):.4g}: divide the logits by it."
+    scaled = "logits" if scores.has_distribution(view.model.predictions) else "confidence's log-odds"
+    fitted = f"The fitted temperature is {recalibration.temperature(view.model):.4g}: divide the {scaled} by it."
     helpful = [
         one for one in methods if one.change and one.change.p < LEVEL / 2 and (one.change.estimate.value or 0) < 0
     ]

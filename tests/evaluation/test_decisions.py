@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from pytest import approx
 from scipy import stats
+from scipy.special import expit
 
 import errdash
 from errdash.content import classification, rejection
@@ -204,6 +205,16 @@ def test_recalibration_finds_the_temperature(tmp_path):
         assert found[method]["brier_change"]["high"] < 0
     again = model_dict(result.recalibrated().filter(regex="^(y_|p_)"))
     assert again["calibration"]["ece"]["value"] == approx(found["temperature_scaling"]["ece"]["value"])
+
+
+def test_a_top_confidence_is_scaled_on_its_log_odds():
+    frame = top_label(20_000)
+    log_odds = np.random.default_rng(1).normal(2, 1.5, len(frame))
+    wrong = np.random.default_rng(2).random(len(frame)) > expit(log_odds)
+    frame = frame.assign(y_pred=(frame.y_true + wrong) % 5, confidence=expit(2 * log_odds))
+    result = errdash.evaluate(frame, recalibrate=True)
+    assert result.to_dict()["models"][0]["recalibration"]["temperature"] == approx(2, rel=0.05)
+    assert "divide the confidence's log-odds" in " ".join(result.to_text().split())
 
 
 def test_a_large_file_is_measured_on_a_stated_sample(monkeypatch):
