@@ -9,8 +9,8 @@ from scipy.special import expit, logit
 
 from errdash.metrics.arrays import Array, blocks, complement, unit_interval
 from errdash.predictions import Predictions
-from errdash.problems import Unavailable
-from errdash.wording import quoted, shortened
+from errdash.problems import InputError, Unavailable
+from errdash.wording import exact, quoted, shortened
 
 SMALLEST_PROBABILITY = float(np.finfo(float).eps)  # where scikit-learn clips for log loss
 
@@ -24,6 +24,10 @@ class Scale:
     rank: Callable[[Any], Array] = np.asarray
     reversed: bool = False  # shown values fall as ranked ones rise
     is_probability: bool = False
+
+    def check(self, threshold: float) -> None:
+        if self.is_probability and not -0.01 <= threshold <= 1.01:
+            raise InputError(f"The threshold on {self.name} must be from 0 to 1, not {exact(threshold)}.")
 
 
 @dataclass(frozen=True, eq=False)

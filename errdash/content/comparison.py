@@ -74,8 +74,7 @@ def models_table(views: Sequence[View]) -> Table:
     for metric in (METRICS[key] for key in SIDE_BY_SIDE):
         values = [results.estimate(view, metric) for view in views]
         if any(value.value is not None for value in values):
-            arrow = "↑" if metric.higher_is_better else "↓"
-            columns.append(Column(f"{metric.label} {arrow}", values, shown_as(metric), metric.help))
+            columns.append(Column(metric.heading, values, shown_as(metric), metric.help))
     caption = _class_scope(views)
     return Table("All models", columns, caption, [style.colour(view.model.position) for view in views])
 
@@ -93,7 +92,7 @@ def contrast_table(one: Comparison) -> Table:
         caption += f" The error metrics use {' against '.join(used)}."
         caption += " ARC gain and error PR-AUC grow with the number of errors, so they name no better model."
     columns = [
-        Column("Metric", [f"{c.metric.label} {'↑' if c.metric.higher_is_better else '↓'}" for c in contrasts]),
+        Column("Metric", [c.metric.heading for c in contrasts]),
         column(f"{one.baseline.model.name} (baseline)", [Estimate(c.baseline.value) for c in contrasts]),
         column(f"{one.model.model.name} (compared)", [Estimate(c.model.value) for c in contrasts]),
         column("Difference", [c.difference.estimate for c in contrasts], sign=True),

@@ -1,6 +1,6 @@
 """The error question, in words and pictures."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from errdash.content.blocks import Chart, Column, Table, chart_or_reason, points_each, signed, with_interval
@@ -23,8 +23,9 @@ def position(view: View, variant: Variant) -> int:
     return view.model.position + view.model.variants.index(variant)
 
 
-def lines(view: View, variants: Sequence[Variant], curve_of: Callable[[Model, Variant, int], Any]) -> list[Line[Any]]:
+def lines(view: View, overlay: bool, curve_of: Callable[[Model, Variant, int], Any]) -> list[Line[Any]]:
     """The chosen variant comes last, so that it is drawn on top."""
+    variants = overlaid(view) if overlay else [view.variant]
     return [
         Line(
             variant.label,
@@ -52,7 +53,7 @@ def _caption(view: View, key: str) -> str:
 
 def arc_chart(view: View, overlay: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
-        drawn = lines(view, overlaid(view) if overlay else [view.variant], errors.risk)
+        drawn = lines(view, overlay, errors.risk)
         figure = figures.accuracy_rejection(drawn, drawn[-1], band=len(drawn) == 1)
         return figure, _caption(view, HEADLINE.key) + (" Band: 95%." * (len(drawn) == 1))
 
@@ -61,7 +62,7 @@ def arc_chart(view: View, overlay: bool = False) -> Chart:
 
 def risk_chart(view: View, overlay: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
-        drawn = lines(view, overlaid(view) if overlay else [view.variant], errors.risk)
+        drawn = lines(view, overlay, errors.risk)
         return figures.risk_coverage(drawn), _caption(view, "aurc")
 
     return chart_or_reason("risk", "Risk against coverage", draw)
@@ -69,7 +70,7 @@ def risk_chart(view: View, overlay: bool = False) -> Chart:
 
 def roc_chart(view: View, overlay: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
-        drawn = lines(view, overlaid(view) if overlay else [view.variant], errors.roc)
+        drawn = lines(view, overlay, errors.roc)
         return figures.roc(drawn, "Right answers sent to review", "Errors caught"), _caption(view, "roc_auc_wrong")
 
     return chart_or_reason("error-roc", "ROC: catching errors", draw)
@@ -77,7 +78,7 @@ def roc_chart(view: View, overlay: bool = False) -> Chart:
 
 def precision_recall_chart(view: View, overlay: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
-        drawn = lines(view, overlaid(view) if overlay else [view.variant], errors.precision_recall)
+        drawn = lines(view, overlay, errors.precision_recall)
         figure = figures.precision_recall(drawn, "Errors caught", "Errors among reviewed rows")
         return figure, _caption(view, "pr_auc_wrong")
 
@@ -134,8 +135,7 @@ def leaderboard(view: View, metric: Metric = HEADLINE) -> Table:
         guessing = (
             "" if values[0].value is None else f" No skill: {number(errors.no_skill(model, view.variant, shown))}."
         )
-        arrow = "↑" if shown.higher_is_better else "↓"
-        columns.append(Column(f"{shown.label} {arrow}", values, number, shown.help + guessing))
+        columns.append(Column(shown.heading, values, number, shown.help + guessing))
     caption = "Ranges are 95% intervals."
     if any(one.verdict for one in standings):
         columns[1:1] = [Column("Verdict", [one.verdict or "baseline" for one in standings])]

@@ -36,7 +36,7 @@ def gain_table(view: View, learned: Sequence[Learned], baseline: Variant) -> Tab
         differences = [standings[variant].difference for variant in variants]
         changes = [difference and difference.estimate for difference in differences]
         columns += [
-            Column(f"{metric.label} {'↑' if metric.higher_is_better else '↓'}", changes, signed(number), metric.help),
+            Column(metric.heading, changes, signed(number), metric.help),
             Column(f"Verdict on {metric.label}", [standings[variant].verdict for variant in variants], heading=""),
         ]
     caption = "Paired differences with 95% intervals. Verdicts are corrected for the number of variants."

@@ -15,6 +15,10 @@ class Metric:
     area: ranking.Area | None = None
 
     @property
+    def heading(self) -> str:
+        return f"{self.label} {'↑' if self.higher_is_better else '↓'}"
+
+    @property
     def help(self) -> str:
         return f"{self.explanation} {'Higher' if self.higher_is_better else 'Lower'} is better."
 

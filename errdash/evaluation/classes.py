@@ -17,17 +17,13 @@ from errdash.metrics.estimate import Estimate
 from errdash.metrics.sweep import Sweep
 from errdash.problems import InputError, Unavailable
 from errdash.scores import Scale, Score
-from errdash.wording import exact, percent, quoted
+from errdash.wording import percent, quoted
 
 
 @remembered
 def matrix(model: Model) -> Matrix:
     rows = model.predictions
     return Matrix.of(rows.truth, scores.predicted(rows), rows.counts, len(rows.classes))
-
-
-def accuracy(model: Model) -> Estimate:
-    return or_undefined(lambda: matrix(model).accuracy)
 
 
 def has_score(view: View) -> bool:
@@ -140,8 +136,7 @@ def decision(view: View) -> Decision:
     if settings.threshold is None:
         rule = {name: getattr(settings, name) for name in (*CLASS_RULES, "fn_cost")}
         return _chosen(view.model, view.positive, Settings(**rule))
-    if units.is_probability and not -0.01 <= settings.threshold <= 1.01:
-        raise InputError(f"The threshold on {units.name} must be from 0 to 1, not {exact(settings.threshold)}.")
+    units.check(settings.threshold)
     return at_thresholds(view.model, view.positive, [settings.threshold])[0]
 
 

@@ -13,7 +13,6 @@ from errdash.metrics import guarantee, thresholds
 from errdash.metrics.arrays import Array
 from errdash.metrics.estimate import Estimate, proportion
 from errdash.metrics.sweep import Sweep, sweeps_by_group
-from errdash.problems import InputError
 from errdash.scores import Scale
 from errdash.variants import Variant
 from errdash.wording import exact
@@ -77,8 +76,7 @@ def triage(view: View) -> Triage:
     model, variant, settings = view.model, view.variant, view.settings
     if settings.reject_threshold is not None:
         units = errors.scale(model, variant)
-        if units.is_probability and not -0.01 <= settings.reject_threshold <= 1.01:
-            raise InputError(f"The threshold on {units.name} must be from 0 to 1, not {settings.reject_threshold}.")
+        units.check(settings.reject_threshold)
         return _triages(errors.sweep(model, variant), units, [settings.reject_threshold])[0]
     if settings.max_error is not None:
         cut = promise(view).result.accepted

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from errdash.metrics import areas
 from errdash.metrics.arrays import PROBABILITY_SLACK, Array
+from errdash.metrics.sweep import Sweep
 
 
 def sample_rows(rows: int, most: int) -> Array:
@@ -21,11 +23,8 @@ def ranks(values: Array) -> Array:
 def auc(values: Array, event: Array) -> float | None:
     """The chance that an event has a higher value than a non-event. None without both."""
     known = ~np.isnan(values)
-    values, event = values[known], event[known]
-    events = int(event.sum())
-    if events in (0, len(event)):
-        return None
-    return float((ranks(values)[event].mean() - (events + 1) / 2) / (len(event) - events))
+    sweep = Sweep.of(values[known], event[known])
+    return areas.roc_auc(sweep.runs) if sweep.has_both else None
 
 
 def rank_correlation(first: Array, second: Array) -> float:

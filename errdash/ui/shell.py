@@ -6,7 +6,7 @@ from errdash.content import markup
 from errdash.evaluation.conditions import describe
 from errdash.evaluation.model import row_count
 from errdash.evaluation.study import Evaluation
-from errdash.problems import InputError, Unavailable
+from errdash.problems import InputError
 from errdash.ui import choices, jobs, navigation, session, show, sources
 from errdash.ui.store import STORE
 
@@ -48,7 +48,7 @@ def main() -> None:
     try:
         page.run()
     except InputError as problem:
-        show.notice(str(problem), "info" if isinstance(problem, Unavailable) else "error")
+        show.refusal(problem)
 
 
 def _sidebar(evaluation: Evaluation) -> None:

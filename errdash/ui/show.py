@@ -18,9 +18,8 @@ from errdash.ui.server import plotly_path
 from errdash.wording import percent
 
 LONGEST_PLAIN_TABLE = 32
-_FLAG_HINT = re.compile(
-    r" \(--[a-z][^()]*\)"
-)  # as in "Choose the truth column (--truth COL)", which is for the terminal
+# As in "Choose the truth column (--truth COL)", which is for the terminal.
+_FLAG_HINT = re.compile(r" \(--[a-z][^()]*\)")
 
 
 def title(name: str, question: str) -> None:
@@ -45,6 +44,10 @@ def notice(text: str, level: str = "info", remedy: str = "") -> None:
     st.html(markup.block("notice", text, level, remedy))
 
 
+def refusal(problem: InputError) -> None:
+    notice(str(problem), "info" if isinstance(problem, Unavailable) else "error")
+
+
 def tiles(items: Sequence[Tile], caption: str = "") -> None:
     st.html(markup.block("tiles", items) + (markup.block("aside", caption) if caption else ""))
 
@@ -56,7 +59,7 @@ def section(working: str = "Computing…") -> Iterator[None]:
         with st.spinner(working, show_time=True):
             yield
     except InputError as problem:
-        notice(str(problem), "info" if isinstance(problem, Unavailable) else "error")
+        refusal(problem)
 
 
 def download(label: str, key: str, name: str, frame: Callable[[], pd.DataFrame], **look: Any) -> None:

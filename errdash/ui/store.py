@@ -102,8 +102,10 @@ class Store:
         """Drop other studies' results, the longest unused first, until this one's could all fit."""
         own = _memos([study])
         over = self.used + sum(max(memo.budget - memo.used, 0) for memo in own) - self.capacity
-        for entry in sorted(self._entries.values(), key=lambda entry: entry.used_at) if over > 0 else ():
-            for memo in _memos([entry.study]) - own if over > 0 else ():
+        for entry in sorted(self._entries.values(), key=lambda entry: entry.used_at):
+            if over <= 0:
+                return
+            for memo in _memos([entry.study]) - own:
                 over -= memo.used
                 memo.clear()
 
