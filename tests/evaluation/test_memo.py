@@ -43,10 +43,17 @@ def test_the_least_recently_used_result_goes_first():
 
 def test_nothing_is_sorted_early_or_twice(monkeypatch):
     sorts, original = [], Sweep.of
-    monkeypatch.setattr(Sweep, "of", lambda *arguments: sorts.append(1) or original(*arguments))
-    result = errdash.evaluate(binary())
-    assert not sorts
+    rows = 30_000  # more than the samples by which the reader judges columns
+
+    def counted(scores, *rest):
+        sorts.append(len(scores))
+        return original(scores, *rest)
+
+    monkeypatch.setattr(Sweep, "of", counted)
+    result = errdash.evaluate(binary(rows))
+    assert all(length < rows for length in sorts)
+    sorts.clear()
     result.to_dict(), result.to_dict()
-    assert len(sorts) == 3  # the class score, the wrongness and the confidence
+    assert sorts == [rows] * 3  # the class score, the wrongness and the confidence
     result.to_text(), result.to_html()
     assert len(sorts) == 5  # and the wrongness within each of the two classes
