@@ -17,6 +17,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import xlwt
 
 from errdash.reading import RoleError, Roles, interpret, load_bytes, load_frame, load_path, load_text
 
@@ -81,6 +82,15 @@ def workbook(**sheets: list[list]) -> bytes:
     return written(book.save)
 
 
+def old_workbook(rows: list[list]) -> bytes:
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Run")
+    for line, row in enumerate(rows):
+        for place, cell in enumerate(row):
+            sheet.write(line, place, cell)
+    return written(book.save)
+
+
 def cells(table: pd.DataFrame) -> list[list]:
     return [list(table.columns), *table.to_numpy().tolist()]
 
@@ -132,11 +142,14 @@ FORMS = {
     "bzip2": lambda table: bz2.compress(as_csv(table)),
     "xz": lambda table: lzma.compress(as_csv(table)),
     "zstd": lambda table: pa.compress(as_csv(table), "zstd", asbytes=True),
+    "lz4": lambda table: pa.compress(as_csv(table), "lz4", asbytes=True),
     "zip": lambda table: zipped(**{"table.csv": as_csv(table), "__MACOSX/._table.csv": b"\0"}),
     "tar": lambda table: tarred(as_csv(table)),
     "Parquet": lambda table: table.to_parquet(),
     "Parquet categories": lambda table: table.astype({"truth": "category", "region": "category"}).to_parquet(),
     "Feather": lambda table: written(table.to_feather),
+    "OpenDocument": lambda table: written(lambda buffer: table.to_excel(buffer, engine="odf", index=False)),
+    "Excel 97": lambda table: old_workbook(cells(table)),
     "Excel": lambda table: workbook(Notes=[["Read me"]], Run=[["Run 7"], [], *cells(table)]),
     "JSON records": lambda table: json.dumps(table.to_dict("records"), indent=1).encode(),
     "JSON lists": lambda table: json.dumps(table.to_dict("list")).encode(),
