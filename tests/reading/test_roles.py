@@ -286,3 +286,30 @@ def test_a_question_carries_the_roles_found_so_far():
     with pytest.raises(RoleError) as caught:
         model("id,kind,guess,confidence / r1,cat,0,0.9 / r2,dog,1,0.8")
     assert (caught.value.roles.pred, caught.value.roles.confidence) == ("guess", "confidence")
+
+
+def scored_at(cut: float, classes: tuple, columns: str) -> pd.DataFrame:
+    """`routed` is the model's label at the cut; `smoker` only goes with the truth."""
+    rng = np.random.default_rng(5)
+    share = rng.random(400)
+    is_positive, names = rng.random(400) < share, np.array(classes)
+    table = {"y_true": names[is_positive * 1], "routed": names[(share >= cut) * 1], "age": rng.integers(18, 90, 400)}
+    table["smoker"] = (is_positive ^ (rng.random(400) < 0.2)) * 1
+    if columns == "one":
+        return pd.DataFrame({**table, "probability": share})
+    return pd.DataFrame({**table, f"prob_{classes[0]}": 1 - share, f"prob_{classes[1]}": share})
+
+
+@pytest.mark.parametrize(("classes", "columns"), [((0, 1), "one"), ((0, 1), "each"), (("ham", "spam"), "each")])
+def test_labels_under_an_unknown_name_are_not_passed_over_in_silence(classes, columns):
+    table = scored_at(0.3, classes, columns)
+    (read,) = interpret(load_frame(table), Roles()).models
+    assert says(read, "routed") and not says(read, "smoker")
+    (chosen,) = interpret(load_frame(table), Roles(pred="routed")).models
+    assert [chosen.classes[code] for code in chosen.predicted] == list(table["routed"].astype(str))
+    assert not says(chosen, "model's own")
+
+
+def test_unused_labels_that_repeat_the_highest_score_get_no_warning():
+    (read,) = interpret(load_frame(scored_at(0.5, (0, 1), "each")), Roles()).models
+    assert not says(read, "model's own")

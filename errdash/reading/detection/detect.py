@@ -5,6 +5,7 @@ import pandas as pd
 
 from errdash.reading.detection.models import find_models
 from errdash.reading.detection.pooling import find_stacked_models, point_out_training_rows
+from errdash.reading.detection.predicted import point_out_unused_predictions
 from errdash.reading.detection.search import Search
 from errdash.reading.detection.truth import find_truth
 from errdash.reading.measures import is_whole
@@ -31,6 +32,7 @@ def detect(search: Search) -> None:
     if search.roles.model is None:
         find_stacked_models(search)
     point_out_training_rows(search)
+    point_out_unused_predictions(search)
     if search.roles.id is None:
         search.assign(id=_find_id(search))
     _find_variants(search)

@@ -1,7 +1,7 @@
 """Finds the predicted labels."""
 
 from errdash.reading.checks import quoted_list
-from errdash.reading.detection.agreement import could_be_confidence, goes_with, is_decided_by, output_numbers
+from errdash.reading.detection.agreement import could_be_confidence, goes_with, is_decided_by, kappa, output_numbers
 from errdash.reading.detection.search import SAME_CLASSES, Search, Tag
 from errdash.reading.names import suggests_outcome, suggests_runner_up, words
 from errdash.reading.roles import THE_PREDICTION
@@ -131,3 +131,31 @@ def unnamed_predictions(search: Search, scores: list[str]) -> list[str]:
             f"If not, choose {THE_PREDICTION}.",
         )
     return alike
+
+
+def point_out_unused_predictions(search: Search) -> None:
+    """Labels under an unknown name may come from the model's own cut, which the scores alone would not show."""
+    truth, scores = search.roles.truth, list(search.roles.score_columns)
+    if search.roles.pred or search.roles.others or len(search.roles.score) > 1:
+        return
+    if truth is None or search.is_block(truth) or not scores:
+        return
+    is_yes_or_no = search.is_generic(truth) and len(search.values.labels(truth).keys) <= 2
+
+    def looks_predicted(column: str) -> bool:
+        if not search.is_label(column) or search.overlap(column, truth) < SAME_CLASSES or suggests_outcome(column):
+            return False
+        if search.are_recodings([truth, column]):
+            return False
+        if (len(scores) > 1 or search.is_block(scores[0])) and is_decided_by(search, column, scores):
+            return False  # it would change no number
+        if is_yes_or_no:  # any feature may have these classes, and go with the truth
+            return is_decided_by(search, column, scores[-1:])
+        return kappa(search.keys(column), search.keys(truth)) > 0.2
+
+    if unused := list(filter(looks_predicted, search.free_outputs())):
+        search.say(
+            "warning",
+            f"Predictions come from the scores, but {quoted_list(unused)} may hold the model's own.",
+            f"If so, choose {THE_PREDICTION}.",
+        )
