@@ -2,8 +2,8 @@
 
 import pytest
 
-from errdash.predictions import Predictions
-from errdash.reading import RoleError, Roles, interpret, load_text
+from errdash.reading import RoleError
+from tests.support.reading import model, says
 
 REPORT = """=== Run information ===
 
@@ -25,45 +25,36 @@ Instances:    4
 """
 
 
-def read(text: str, **roles) -> Predictions:
-    (model,) = interpret(load_text(text.replace(" / ", "\n")), Roles(**roles)).models
-    return model
-
-
-def says(model: Predictions, words: str) -> bool:
-    return any(words in note for note in model.notes)
-
-
 def test_a_printed_report_gives_its_table_and_names_damaged_rows():
-    model = read(REPORT)
-    assert model.classes == ("cat", "dog")
-    assert (model.truth.tolist(), model.predicted.tolist()) == ([0, 1, 1], [0, 0, 1])
-    assert model.confidence.tolist() == [0.9, 0.6, 1]
-    assert says(model, "Left out 1 row (data row 4)")
+    read = model(REPORT)
+    assert read.classes == ("cat", "dog")
+    assert (read.truth.tolist(), read.predicted.tolist()) == ([0, 1, 1], [0, 0, 1])
+    assert read.confidence.tolist() == [0.9, 0.6, 1]
+    assert says(read, "Left out 1 row (data row 4)")
 
 
 def test_rows_that_do_not_belong_together_are_pointed_out():
-    assert says(read("split,y,pred / train,a,a / test,b,a"), "“split” marks some rows as training data")
-    assert says(read("model,y,pred / svm,a,a / svm,b,a / rf,b,b"), "“model” may name several models")
+    assert says(model("split,y,pred / train,a,a / test,b,a"), "“split” marks some rows as training data")
+    assert says(model("model,y,pred / svm,a,a / svm,b,a / rf,b,b"), "“model” may name several models")
     runs = [f"{row},{depth},{row % 2},{row % 3 % 2}" for depth in (2, 4) for row in range(12)]
-    assert says(read(" / ".join(["rowIndex,depth,obs,pred", *runs])), "“rowIndex” repeats with the same truth")
+    assert says(model(" / ".join(["rowIndex,depth,obs,pred", *runs])), "“rowIndex” repeats with the same truth")
 
 
 def test_row_numbers_that_restart_with_each_fold_are_no_repeats():
     folds = [f"{row},{(row + fold) % 2},{row % 3 % 2}" for fold in (0, 1) for row in range(12)]
-    assert not says(read(" / ".join(["index,obs,pred", *folds])), "repeats")
+    assert not says(model(" / ".join(["index,obs,pred", *folds])), "repeats")
 
 
 def test_a_low_threshold_does_not_turn_the_score_around():
-    model = read("y,pred,prob / 0,1,0.1 / 1,1,0.4 / 0,1,0.2")
-    assert model.classes[model.lone_score.class_code] == "1"
+    read = model("y,pred,prob / 0,1,0.1 / 1,1,0.4 / 0,1,0.2")
+    assert read.classes[read.lone_score.class_code] == "1"
 
 
 def test_a_runner_up_is_no_variant():
-    model = read("true_class,top1_class,top1_conf,top2_class,top2_conf / a,a,0.9,b,0.1 / b,c,0.5,b,0.4 / c,b,0.6,a,0.3")
-    assert model.confidence.tolist() == [0.9, 0.5, 0.6]
-    assert not model.user_variants
-    assert not says(model, "for the truth, not")
+    read = model("true_class,top1_class,top1_conf,top2_class,top2_conf / a,a,0.9,b,0.1 / b,c,0.5,b,0.4 / c,b,0.6,a,0.3")
+    assert read.confidence.tolist() == [0.9, 0.5, 0.6]
+    assert not read.user_variants
+    assert not says(read, "for the truth, not")
 
 
 @pytest.mark.parametrize(
@@ -78,7 +69,7 @@ def test_a_runner_up_is_no_variant():
     ],
 )
 def test_a_range_alone_makes_no_percentages(name, role, values):
-    assert read(f"y,{name} / 0,20 / 1,90", **{role: (name,)}).lone_score.values.tolist() == values
+    assert model(f"y,{name} / 0,20 / 1,90", **{role: (name,)}).lone_score.values.tolist() == values
 
 
 @pytest.mark.parametrize(
@@ -91,4 +82,4 @@ def test_a_range_alone_makes_no_percentages(name, role, values):
 )
 def test_questions(text, question):
     with pytest.raises(RoleError, match=question):
-        read(text)
+        model(text)

@@ -1,35 +1,11 @@
 """Labels, lone scores, several models, and the roles that a user sets."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from errdash.predictions import Predictions
-from errdash.reading import RoleError, Roles, find_label, interpret, load_frame, load_text
-
-
-def models(rows: str, positive: str | None = None, **roles) -> tuple[Predictions, ...]:
-    """Rows are separated by slashes. The resolved roles must give the same models again."""
-    upload = load_text(rows.replace(" / ", "\n"))
-    reading = interpret(upload, Roles(**roles), positive=positive)
-    again = interpret(upload, replace(reading.roles, exact=True))
-    for first, second in zip(reading.models, again.models, strict=True):
-        for field in ("name", "classes", "column_roles", "source"):
-            assert getattr(first, field) == getattr(second, field)
-        assert np.array_equal(first.predicted, second.predicted)
-        assert first.user_variants.keys() == second.user_variants.keys()
-    return reading.models
-
-
-def model(rows: str, positive: str | None = None, **roles) -> Predictions:
-    (only,) = models(rows, positive, **roles)
-    return only
-
-
-def says(read: Predictions, words: str) -> bool:
-    return any(words in note for note in read.notes)
+from errdash.reading import RoleError, Roles, find_label, interpret, load_frame
+from tests.support.reading import model, models, says
 
 
 @pytest.mark.parametrize(
