@@ -14,6 +14,8 @@ from errdash.figures.style import Figure, literal
 from errdash.metrics.significance import LEVEL
 from errdash.wording import number, p_value, percent, points, quoted
 
+BY_TENTHS = "Each point is a tenth of the rows. The diagonal is best."
+
 
 def _code(view: View, for_positive: bool) -> int | None:
     return view.positive if for_positive else None
@@ -76,9 +78,7 @@ def overlay_chart(views: Sequence[View]) -> Chart:
             (view.model.name, view.model.position, calibration.bins(view.model, None, "equal count", 10))
             for view in views
         ]
-        return reliability(
-            series, *_titles(views[0], False)
-        ), "Each point is a tenth of the rows. The diagonal is best."
+        return reliability(series, *_titles(views[0], False)), BY_TENTHS
 
     return chart_or_reason("reliability", "Calibration: top label", draw)
 
@@ -148,6 +148,4 @@ def repair_chart(view: View) -> Chart:
     found = recalibration.outcomes(view.model, view.settings.bins)
     series = [(one.method, view.model.position + at, one.tenths) for at, one in enumerate(found)]
     figure = reliability(series, *_titles(view, False))
-    return Chart(
-        "repair", "Before and after recalibration", figure, "Each point is a tenth of the rows. The diagonal is best."
-    )
+    return Chart("repair", "Before and after recalibration", figure, BY_TENTHS)

@@ -105,9 +105,9 @@ def _lines(views: Sequence[View], curve_of: Callable[[Model, int, int], curves.C
 
 def _caption(views: Sequence[View], key: str, meaning: str) -> str:
     if len(views) > 1:
-        return meaning + " A dotted line has one point only: from the predicted labels." * (
-            not all(map(classes.has_score, views))
-        )
+        if all(map(classes.has_score, views)):
+            return meaning
+        return f"{meaning} A dotted line has one point only: from the predicted labels."
     text = f"{METRICS[key].label} {with_interval(results.estimate(views[0], METRICS[key]), number)}."
     return text if classes.has_score(views[0]) else f"{text} One point only: from the predicted labels."
 

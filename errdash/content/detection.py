@@ -54,8 +54,8 @@ def _caption(view: View, key: str) -> str:
 def arc_chart(view: View, overlay: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
         drawn = lines(view, overlay, errors.risk)
-        figure = figures.accuracy_rejection(drawn, drawn[-1], band=len(drawn) == 1)
-        return figure, _caption(view, HEADLINE.key) + (" Band: 95%." * (len(drawn) == 1))
+        band, caption = len(drawn) == 1, _caption(view, HEADLINE.key)
+        return figures.accuracy_rejection(drawn, drawn[-1], band), f"{caption} Band: 95%." if band else caption
 
     return chart_or_reason("arc", "Accuracy as doubtful rows are rejected", draw)
 

@@ -105,7 +105,7 @@ def rule_sentence(view: View) -> str:
     if settings.max_error is not None:
         choices = rejection.promise(view).choices
         paid = f" The certainty allows for having picked {quoted(view.variant.label)} among {choices} variants."
-        return rule + paid * (choices > 1)
+        return rule + paid if choices > 1 else rule
     if settings.error_cost is not None and settings.review_cost is not None:
         cost = settings.error_cost * triage.missed + settings.review_cost * triage.reviewed
         return (

@@ -46,8 +46,10 @@ def pairing(model: Model, other: Model) -> Pairing:
             if by_id.paired or not in_order or _is_sorted(first):
                 return by_id
     if in_order:
-        doubt = " They are sorted by label, so add an id column to be sure that the rows match." * _is_sorted(first)
-        return Pairing(True, f"Paired: the same {row_count(model):,} true labels in the same order.{doubt}")
+        how = f"Paired: the same {row_count(model):,} true labels in the same order."
+        if _is_sorted(first):
+            how += " They are sorted by label, so add an id column to be sure that the rows match."
+        return Pairing(True, how)
     return Pairing(False, "Unpaired: the files do not hold the same rows, so the tests treat them as separate samples.")
 
 

@@ -126,5 +126,8 @@ class Evaluation:
             raise InputError(f"There is no model {quoted(focus)}. Choose from {listed(list(by_name), 20)}.")
         return cls(study, where, views, views[0] if focus is None else by_name[focus])
 
+    def unfiltered(self, view: View) -> Model:
+        return self.study.models[view.model.position]
+
     def learned_for(self, view: View) -> list[Learned]:
-        return self.study.learned_for(self.study.models[view.model.position])
+        return self.study.learned_for(self.unfiltered(view))

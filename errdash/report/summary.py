@@ -56,8 +56,7 @@ def narrowing(evaluation: Evaluation) -> str:
     """Empty unless a filter is on."""
     if not evaluation.where:
         return ""
-    model = evaluation.focus.model
-    rows, of = row_count(model), row_count(evaluation.study.models[model.position])
+    rows, of = row_count(evaluation.focus.model), row_count(evaluation.unfiltered(evaluation.focus))
     return (
         f"This covers only the {rows:,} of {of:,} rows where {describe(evaluation.where)}, not the model as a whole. "
         "If those rows were picked for their errors, they look somewhat worse than new ones will."

@@ -10,7 +10,7 @@ from errdash.ui import choices, jobs, session, show
 
 
 def form(evaluation: Evaluation) -> None:
-    model = evaluation.study.models[evaluation.focus.model.position]  # unfiltered: every row needs a score
+    model = evaluation.unfiltered(evaluation.focus)  # every row needs a score
     wrong(model)
     require_single_rows(model, "Learning an error predictor")
     names = list(model.predictions.table.columns)

@@ -93,7 +93,8 @@ def browser(view: View) -> None:
         show.lead("No row matches. Widen the filters above.")
         return
     order = "the most confident mistakes first" if variant else "mistakes first"
-    more = f"The first {len(found.frame):,} are shown; the download has all." * (found.entries > len(found.frame))
+    shown = len(found.frame)
+    more = f"The first {shown:,} are shown; the download has all." if found.entries > shown else ""
     show.lead(f"{count(found.rows, 'row')}, {order}.", more)
     show.rows(found.frame, "found-rows")
     show.download("Download rows", "rows-csv", f"{model.name} rows", lambda: rows.every(model, variant, query))

@@ -68,8 +68,7 @@ def _sidebar(evaluation: Evaluation) -> None:
 
 
 def _filter_sign(evaluation: Evaluation) -> None:
-    model = evaluation.focus.model
-    rows, of = row_count(model), row_count(evaluation.study.models[model.position])
+    rows, of = row_count(evaluation.focus.model), row_count(evaluation.unfiltered(evaluation.focus))
     with st.container(horizontal=True, vertical_alignment="center", key="filter-sign"):
         show.notice(
             f"Filter on: {describe(evaluation.where)}.", "warning", f"Every page shows these {rows:,} of {of:,} rows."

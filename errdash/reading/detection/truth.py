@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from errdash.reading.checks import quoted_list
+from errdash.reading.checks import agreeing, quoted_list
 from errdash.reading.class_names import ClassFinder
 from errdash.reading.detection.agreement import is_decided_by, kappa, output_numbers
 from errdash.reading.detection.predicted import label_that_is_predicted, named_predictions
@@ -114,9 +114,10 @@ def _take_by_name(search: Search, columns: list[str], claims: dict[str, int]) ->
     column = (_naming_scores(search, best) or sorted(best, key=lambda c: not search.is_number(c)))[0]
     search.assign(truth=column)
     rivals = [c for c in claims if c != column and claims[c] >= _PLAIN and search.is_label(c)]
-    rivals = [rival for rival in rivals if rival not in named_predictions(search) and not suggests_runner_up(rival)]
+    predictions = named_predictions(search)
+    rivals = [rival for rival in rivals if rival not in predictions and not suggests_runner_up(rival)]
     # A weaker name is no rival where it may yet turn out to be the prediction.
-    rivals = [c for c in rivals if claims[c] > claims[column] or (c in columns and named_predictions(search))]
+    rivals = [c for c in rivals if claims[c] > claims[column] or (c in columns and predictions)]
     if not search.is_block(column):
         rivals = [rival for rival in rivals if not search.are_recodings([column, rival])]
     if rivals:
@@ -124,6 +125,13 @@ def _take_by_name(search: Search, columns: list[str], claims: dict[str, int]) ->
     elif claims[column] < _PLAIN:
         is_doubtful = claims[column] == _HINTED and search.is_generic(column)
         search.say("warning" if is_doubtful else "info", f"Took {quoted(column)} for the truth, by its name.", _IF_NOT)
+
+
+def _truth_or_feature(columns: list[str]) -> str:
+    return (
+        f"{quoted_list(columns)} {agreeing(columns, 'may be', 'could each be')} the true label, or just a feature. "
+        f"Choose {THE_TRUTH}, or add a file that holds it (--truth-file FILE)."
+    )
 
 
 def _take_by_values(search: Search, columns: list[str], predictions: list[str]) -> None:
@@ -139,11 +147,7 @@ def _take_by_values(search: Search, columns: list[str], predictions: list[str]) 
             is_last = order[order.index(best) + 1 :][:1] == predictions[:1]
             likely = [best] if best in likely and (is_last or search.are_recodings(columns)) else []
     if not likely or (len(likely) > 1 and not search.are_recodings(likely)):
-        verb = "could each be" if len(columns) > 1 else "may be"
-        raise search.question(
-            f"{quoted_list(columns)} {verb} the true label, or just a feature. "
-            f"Choose {THE_TRUTH}, or add a file that holds it (--truth-file FILE)."
-        )
+        raise search.question(_truth_or_feature(columns))
     search.assign(truth=likely[0])
     finding = f"Took {quoted(likely[0])} for the truth: it holds the classes that the model predicts."
     search.say("warning" if search.is_generic(likely[0]) else "info", finding, _IF_NOT)
@@ -210,7 +214,8 @@ def _take_last_resort(search: Search, free: list[str], candidates: list[str]) ->
     for column in free:
         if "truth" in search.name(column).kinds and not search.is_block(column) and sheet.frame[column].isna().all():
             raise search.question(f"{quoted(column)} is empty. Fill in the true labels, or choose {THE_TRUTH}.")
-    fitting = [column for column in labels if len(search.values.sample_labels(column).names) == 2] or labels
+    two_class = [column for column in labels if len(search.values.sample_labels(column).names) == 2]
+    fitting = two_class or labels
     if len(fitting) == 1 and suggests_outcome(fitting[0]):
         raise search.question(
             f"{quoted(fitting[0])} seems to say whether the model was right, not what the class was. "
@@ -237,14 +242,8 @@ def _take_last_resort(search: Search, free: list[str], candidates: list[str]) ->
         raise search.question(
             f"It is not clear which of {quoted_list(free, 20)} holds the true labels. Choose {THE_TRUTH}."
         )
-    elif (
-        scores
-        and (possible := [column for column in fitting if len(search.values.sample_labels(column).names) == 2])[1:]
-    ):
-        raise search.question(
-            f"{quoted_list(possible)} could each be the true label, or just a feature. "
-            f"Choose {THE_TRUTH}, or add a file that holds it (--truth-file FILE)."
-        )
+    elif scores and len(two_class) > 1:
+        raise search.question(_truth_or_feature(two_class))
     else:
         raise search.question(
             f"Found no column with the true labels among {quoted_list(sheet.columns, 20)}. "
