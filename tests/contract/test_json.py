@@ -1,0 +1,85 @@
+"""The JSON of release 1.0.0 (commit 502f3c6) stays: keys may be added, but none changes or goes.
+
+The files in files/ are simulated from a fixed seed. expected/NAME.json is what that commit printed for
+`errdash report CASES[NAME] --json`, with floats cut to nine digits and without the private wording under `notes`,
+`reason` and `how`. Never record one again from later code: a new release adds cases of its own.
+"""
+
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+
+from errdash.cli import main
+
+HERE = Path(__file__).parent
+CASES = {
+    "probability": "first.csv",
+    "threshold": "first.csv --threshold 0.3 --bins 8",
+    "best-f1-other-label": "first.csv --best-f1 --positive 0",
+    "min-precision": "first.csv --min-precision 0.85",
+    "both-rules": "first.csv --min-recall 0.95 --max-error 0.15",
+    "guarantee": "first.csv --max-error 0.15 --certainty 0.9 --recalibrate",
+    "guarantee-refused": "first.csv --max-error 0.04",
+    "rare-costs": "rare.csv --fp-cost 1 --fn-cost 20",
+    "rare-budget": "rare.csv --review-budget 0.05",
+    "classes": "animals.csv --variant entropy --review-budget 0.2 --recalibrate",
+    "classes-threshold": "animals.csv --probabilities p_cat,p_dog,p_fox --positive dog --threshold 0.3",
+    "logits": "logits.csv --one-hot is_cat,is_dog,is_fox --logits logit_cat,logit_dog,logit_fox"
+    " --variant energy --error-cost 5 --review-cost 1",
+    "top-confidence": "top.csv --exact-roles --truth gold --pred said --confidence sure --wrongness doubt"
+    " --sureness votes --reject-threshold 0.8",
+    "labels-only": "labels.csv",
+    "raw-score": "raw.csv --score risk",
+    "raw-scores-threshold": "raw.csv --score risk --score older --min-recall 0.8",
+    "score-label": "raw.csv --score risk --score-label 1 --positive 0",
+    "decision-function": "margin.csv --review-budget 0.1",
+    "weak-spot": "sites.csv",
+    "where": "sites.csv --where 'age > 60' --where 'site = east'",
+    "where-missing": "sites.csv --where 'age is missing'",
+    "learn": "sites.csv --learn site,age --learn learned_age=age",
+    "counts": "counts.csv --count seen --max-error 0.05",
+    "truth-file": "unlabelled.csv --truth-file answers.csv --id key",
+    "paired": "first.csv second.csv --model second",
+    "paired-threshold": "first.csv second.csv --min-recall 0.9",
+    "overlapping": "first.csv part.csv",
+    "model-column": "stacked.csv --model-column run",
+}
+
+
+def differences(released, found, path="", loose=False):
+    """Where `found` departs from `released`. Learned figures move with scikit-learn's version, so they get slack."""
+    if isinstance(released, dict) and isinstance(found, dict):
+        loose = loose or str(released.get("variant")).startswith("learned")
+        for key, value in released.items():
+            if key not in found:
+                yield f"{path}/{key} is gone"
+            elif not (loose and key == "verdict"):
+                yield from differences(value, found[key], f"{path}/{key}", loose or key.startswith("learned"))
+    elif isinstance(released, list) and isinstance(found, list) and len(released) == len(found):
+        for place, (one, other) in enumerate(zip(released, found, strict=True)):
+            yield from differences(one, other, f"{path}/{place}", loose)
+    elif isinstance(released, float) and type(found) in (int, float):
+        slack = 1 if path.endswith(("/p", "/p_adjusted")) else 0.05
+        if found != pytest.approx(released, rel=1e-6, abs=slack if loose else 1e-9):
+            yield f"{path} was {released}, and is {found}"
+    elif type(found) is not type(released) or found != released:
+        yield f"{path} was {released!r}, and is {found!r}"
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_released_json_stays(name, capsys, monkeypatch):
+    monkeypatch.chdir(HERE / "files")
+    assert main(["report", *shlex.split(CASES[name]), "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    assert list(differences(json.loads((HERE / "expected" / f"{name}.json").read_text()), found)) == []
+    assert all(isinstance(model["notes"], list) for model in found["models"])
+    assert all(isinstance(pairing["how"], str) for pairing in found["pairings"])
+
+
+def test_only_added_keys_pass_the_comparison():
+    released = {"a": [{"b": 0.5}], "c": None, "d": 1}
+    assert not list(differences(released, {"a": [{"b": 0.5, "new": 1}], "c": None, "d": 1, "new": 2}))
+    for change in ({"a": [{"b": 0.5001}]}, {"a": [{}]}, {"a": [{"b": 0.5}] * 2}, {"c": 0}, {"d": True}):
+        assert list(differences(released, released | change))
