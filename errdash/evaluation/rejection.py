@@ -98,7 +98,7 @@ class Promise:
     max_error: float
     certainty: float
     choices: int  # the variants that the risk is split over
-    result: guarantee.Guarantee
+    result: guarantee.Certificate
 
 
 def promise(view: View) -> Promise:
@@ -111,7 +111,7 @@ def promise(view: View) -> Promise:
 
 
 @remembered
-def _certified(model: Model, variant: Variant, max_error: float, risk: float) -> guarantee.Guarantee:
+def _certified(model: Model, variant: Variant, max_error: float, risk: float) -> guarantee.Certificate:
     return guarantee.certify(errors.sweep(model, variant), max_error, risk)
 
 

@@ -1,8 +1,11 @@
-"""A reject threshold that keeps its promise on new rows, by Learn-then-Test (Angelopoulos et al. 2021).
+"""Thresholds that keep their promise on new rows: an error rate, a precision or a recall.
+
+The first two use Learn-then-Test (Angelopoulos et al. 2021).
 
 The candidates are score quantiles, fixed without a look at the errors. Each is tested with an exact binomial
 p-value, from low coverage to high. One sequence would die on an early unlucky error, so several starts share the
 risk, and a sequence that reaches the next start hands its share on (the fallback procedure of Wiens 2003).
+A recall needs no search: its threshold is an order statistic of the positives' scores.
 """
 
 import math
@@ -19,10 +22,12 @@ CANDIDATES = 400
 STARTS = 5
 LAST_START = 0.8
 MOST_GROWTH = 1000
+LAST_FLAG_START = 0.25
+FLAG_SHARES = 0.6 ** np.arange(STARTS)  # most risk goes to the early starts, the only ones that a rare class can pass
 
 
 @dataclass(frozen=True)
-class Guarantee:
+class Certificate:
     """Rows at or below `threshold` are accepted. Where nothing is certified, the last two fields say what could be."""
 
     threshold: float | None
@@ -32,13 +37,62 @@ class Guarantee:
     more_rows: int | None = None
 
 
-def certify(sweep: Sweep, max_error: float, risk: float) -> Guarantee:
+@dataclass(frozen=True)
+class FlagCertificate:
+    """The `cut` lowest-scored rows lie below the threshold. Without a cut, `highest_target` says what would certify."""
+
+    cut: int | None
+    highest_target: float | None = None
+
+
+def certify(sweep: Sweep, max_error: float, risk: float) -> Certificate:
     """The widest threshold whose error rate is at most `max_error`, except with probability `risk`."""
     thresholds, rows, errors = _candidates(sweep)
     best = _widest(rows, errors, max_error, risk)
     if best is not None:
-        return Guarantee(float(thresholds[best]), int(rows[best]), int(errors[best]))
-    return Guarantee(None, 0, 0, _lowest_target(rows, errors, max_error, risk), _more(rows, errors, max_error, risk))
+        return Certificate(float(thresholds[best]), int(rows[best]), int(errors[best]))
+    return Certificate(None, 0, 0, _lowest_target(rows, errors, max_error, risk), _more(rows, errors, max_error, risk))
+
+
+def certify_recall(sweep: Sweep, recall: float, risk: float) -> FlagCertificate:
+    """The highest threshold whose recall is at least `recall`, except with probability `risk`."""
+    positives = sweep.total_events
+
+    def holds(missed: int, target: float) -> bool:
+        return bool(_p_values(positives, missed, 1 - target) <= risk)
+
+    missed = bisect_left(range(positives), True, key=lambda count: not holds(count, recall)) - 1
+    if missed >= 0:
+        return FlagCertificate(int(sweep.all.below(sweep.events.value_at(missed))))
+    return FlagCertificate(None, next((target for target in _targets_below(recall) if holds(0, target)), None))
+
+
+def certify_precision(sweep: Sweep, precision: float, risk: float) -> FlagCertificate:
+    """The lowest threshold whose precision is at least `precision`, except with probability `risk`."""
+    cut = _precise_cut(sweep, precision, risk)
+    if cut is not None or not sweep.total_events:
+        return FlagCertificate(cut)
+    # The starts move with the target, so a bisection could miss the highest.
+    targets = (target for target in _targets_below(precision) if _precise_cut(sweep, target, risk) is not None)
+    return FlagCertificate(None, next(targets, None))
+
+
+def _targets_below(target: float) -> list[float]:
+    return [digits / 1000 for digits in range(999, 0, -1) if digits / 1000 < target]
+
+
+def _precise_cut(sweep: Sweep, precision: float, risk: float) -> int | None:
+    if precision >= 1:
+        return None
+    # Counts grow geometrically, since a rare class lies within the top fraction of a percent.
+    fewest = math.log(risk / STARTS) / math.log(precision) if precision > 0 else 0
+    first = min(max(2 * fewest, 1), sweep.total)
+    counts = np.unique(np.ceil(np.geomspace(first, sweep.total, CANDIDATES)).clip(1, sweep.total))
+    starts = np.searchsorted(counts, np.geomspace(first, max(first, LAST_FLAG_START * sweep.total), STARTS))
+    shares = np.bincount(starts.clip(max=len(counts) - 1), FLAG_SHARES / FLAG_SHARES.sum(), len(counts))
+    flagged, found = sweep.at_least(sweep.all.value_at(sweep.total - counts))
+    best = _last_passed(_p_values(flagged, flagged - found, 1 - precision), shares * risk)
+    return None if best is None else sweep.total - int(flagged[best])
 
 
 def _candidates(sweep: Sweep) -> tuple[Array, Array, Array]:
@@ -48,15 +102,24 @@ def _candidates(sweep: Sweep) -> tuple[Array, Array, Array]:
 
 
 def _widest(rows: Array, errors: Array, max_error: float, risk: float) -> int | None:
-    p_values = np.where(errors < rows, betaincc(errors + 1, np.maximum(rows - errors, 1e-9), max_error), 1.0)
     # Starts lie where a test could pass at all, which depends on the number of rows alone.
     fewest = math.log(risk / STARTS) / math.log1p(-max_error)
     first = min(max(2 * fewest / rows[-1], 0.02), 1.0)
     coverages = np.linspace(first, max(first, LAST_START), STARTS)
     shares = np.bincount(np.ceil(coverages * CANDIDATES).astype(int).clip(1, CANDIDATES) - 1, minlength=CANDIDATES)
+    return _last_passed(_p_values(rows, errors, max_error), shares * risk / STARTS)
+
+
+def _p_values(rows: Array | int, errors: Array | int, max_error: float) -> Array:
+    """The chance of so few errors, were their rate `max_error`."""
+    return np.where(errors < rows, betaincc(errors + 1, np.maximum(rows - errors, 1e-9), max_error), 1.0)
+
+
+def _last_passed(p_values: Array, risks: Array) -> int | None:
+    """Tests in order. Each has its own part of the risk, and all that the one before had if that passed."""
     best, level = None, 0.0
-    for index, (p, share) in enumerate(zip(p_values.tolist(), shares.tolist(), strict=True)):
-        level += share * risk / STARTS
+    for index, (p, risk) in enumerate(zip(p_values.tolist(), risks.tolist(), strict=True)):
+        level += risk
         if level > 0 and p <= level:
             best = index
         else:
