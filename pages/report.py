@@ -1,44 +1,53 @@
+from functools import partial
+from typing import Any
+
 import streamlit as st
 
 from errdash.content.markup import file_name
 from errdash.report import data, options, page, summary
-from errdash.ui import session, show
+from errdash.ui import choices, frame, session, show
+
+LONGEST_TITLE, LONGEST_NOTE = 200, 2000  # they travel in the URL
 
 evaluation = session.evaluation()
 show.title("Report", "What do I send?")
 settings, preview = st.columns([2, 3], gap="large")
 
+
+def typed(key: str) -> dict[str, Any]:
+    return choices.bind(f"report-{key}", choices.get(key) or "", lambda text: choices.update((), **{key: text}))
+
+
+def ticked() -> list[str]:
+    wanted = (choices.get("sections") or ",".join(options.DEFAULT_SECTIONS)).split(",")
+    return [key for key in options.SECTIONS if key in wanted]
+
+
+def tick(section: str, is_on: bool) -> None:
+    wanted = tuple(key for key in options.SECTIONS if (is_on if key == section else key in ticked()))
+    choices.update(sections=None if wanted == options.DEFAULT_SECTIONS else ",".join(wanted) or "none")
+
+
 with settings:
-    title = st.text_input(
-        "Title", placeholder=page.default_title(evaluation), key="report-title", persist_state="session"
-    )
-    note = st.text_area("Note", placeholder="Shown under the title", key="report-note", persist_state="session")
+    st.text_input("Title", max_chars=LONGEST_TITLE, placeholder=page.default_title(evaluation), **typed("title"))
+    st.text_area("Note", max_chars=LONGEST_NOTE, placeholder="Shown under the title", **typed("note"))
+    title, note, sections = choices.get("title") or "", choices.get("note") or "", ticked()
     with st.container(gap="xsmall"):
         show.aside("Sections after the summary. Only the last holds rows of your data.")
-        sections = [
-            key
-            for key, name in options.SECTIONS.items()
-            if st.checkbox(name, key in options.DEFAULT_SECTIONS, key=f"section-{key}", persist_state="session")
-        ]
+        for key, label in options.SECTIONS.items():
+            st.checkbox(label, **choices.bind(f"section-{key}", key in sections, partial(tick, key)))
     name = file_name(f"{evaluation.focus.model.name} report")
     with st.container(horizontal=True):
-        st.download_button(
+        frame.download(
             "Download the report",
-            lambda: page.render(evaluation, title, note, sections),
+            "download-report",
             f"{name}.html",
-            "text/html",
-            key="download-report",
+            lambda: page.render(evaluation, title, note, sections),
             type="primary",
             icon=":material/download:",
-            on_click="ignore",
         )
-        st.download_button(
-            "All results as JSON",
-            lambda: data.as_json(data.as_dict(evaluation)),
-            f"{name}.json",
-            "application/json",
-            key="download-json",
-            on_click="ignore",
+        frame.download(
+            "All results as JSON", "download-json", f"{name}.json", lambda: data.as_json(data.as_dict(evaluation))
         )
     show.aside("One HTML file that works offline, with the thresholds still live. For a PDF, open it and print.")
 

@@ -1,10 +1,12 @@
 """The visitor's choices, as text, mirrored in the URL so that a refresh or a shared link shows the same view."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from errdash.evaluation.conditions import Condition, Where
 from errdash.evaluation.settings import CLASS_RULES, REJECT_RULES
@@ -12,6 +14,7 @@ from errdash.evaluation.settings import CLASS_RULES, REJECT_RULES
 CLASS_KEYS = (*CLASS_RULES, "fn_cost")
 REJECT_KEYS = (*REJECT_RULES, "review_cost", "certainty")
 ROW_KEYS = ("outcome", "truth", "predicted", "side", "search", "slice")
+JOB = "job"  # in the URL while work is under way, but not a choice
 
 # What stops making sense when a choice changes.
 _OUTDATES = {
@@ -26,16 +29,22 @@ def _all() -> dict[str, str]:
 
 
 def adopt_url() -> None:
-    """The URL rules on arrival and after Back or Forward. A page switch clears its query, which changes nothing."""
-    url, shown = st.query_params.to_dict(), st.session_state.get("published")
-    if "choices" not in st.session_state or ("data" in url and url != shown and _all() == shown):
+    """The URL rules on arrival and after Back or Forward. A quick second click may still send the URL from before."""
+    url = {key: value for key, value in st.query_params.to_dict().items() if key != JOB}
+    context = get_script_run_ctx()
+    if "choices" not in st.session_state or ("data" in url and context and context.is_history_navigation):
         st.session_state["choices"] = url
 
 
-def publish() -> None:
-    st.session_state["published"] = dict(_all())
-    if st.query_params.to_dict() != _all():
-        st.query_params.from_dict(_all())
+def publish(job: str | None = None) -> None:
+    query = _all() | ({JOB: job} if job else {})
+    if query != st.query_params.to_dict() or query != st.session_state.get("published", query):
+        st.query_params.from_dict(query)
+    st.session_state["published"] = query
+
+
+def everything() -> dict[str, str]:
+    return dict(_all())
 
 
 def get(key: str) -> str | None:
@@ -57,6 +66,12 @@ def update(clear: Sequence[str] = (), **values: object) -> None:
     chosen.update({key: str(value) for key, value in values.items() if value not in (None, "")})
 
 
+def rename_model(name: str | None) -> None:
+    """The model is the same, so what was chosen for it stays."""
+    if name is not None:
+        _all()["model"] = name
+
+
 def reset() -> None:
     _all().clear()
 
@@ -72,9 +87,27 @@ def written(conditions: Where) -> str | None:
     return json.dumps([condition.typed for condition in conditions], ensure_ascii=False) if conditions else None
 
 
-def bind(key: str, value: Any, store: Callable[[Any], None] | None = None) -> dict[str, Any]:
-    """Arguments that make a widget show `value`, and put a change into the choices."""
-    st.session_state[key] = value
+@contextmanager
+def drawing(page: str) -> Iterator[None]:
+    """Around a page's widgets. Only a run that reaches its end is sure to have put them in the browser."""
+    if st.session_state.get("drawn_page") != page:
+        st.session_state.update(drawn_page=page, drawn={})
+    st.session_state["drawing"] = {}
+    yield
+    st.session_state["drawn"] = st.session_state["drawing"]
+
+
+def bind(key: str, value: Any, store: Callable[[Any], None] | None = None, options: object = None) -> dict[str, Any]:
+    """Arguments that make a widget show `value`, and put a change into the choices.
+
+    Writing to a widget overwrites what is being typed, so it is done only if the widget is new, holds another value
+    or has other `options`.
+    """
+    drawn = st.session_state.setdefault("drawn", {})
+    st.session_state.setdefault("drawing", {})[key] = [options]
+    if drawn.get(key) != [options] or key not in st.session_state or st.session_state[key] != value:
+        drawn.pop(key, None)
+        st.session_state[key] = value
 
     def changed() -> None:
         new = st.session_state[key]
@@ -93,7 +126,12 @@ def segments(key: str, label: str, options: Mapping[str, str], default: str | No
     value = one_of(key, options, default)
     more.setdefault("label_visibility", "collapsed")
     st.segmented_control(
-        label, list(options), format_func=options.__getitem__, required=True, **bind(key, value), **more
+        label,
+        list(options),
+        format_func=options.__getitem__,
+        required=True,
+        **bind(key, value, options=dict(options)),
+        **more,
     )
     return value
 
@@ -101,7 +139,13 @@ def segments(key: str, label: str, options: Mapping[str, str], default: str | No
 def select(key: str, label: str, options: Mapping[str, str], default: str | None = None, **more: Any) -> str:
     """A searchable list, whose options are shown literally."""
     value = one_of(key, options, default)
-    st.selectbox(label, list(options), format_func=_distinct(options).__getitem__, **bind(key, value), **more)
+    st.selectbox(
+        label,
+        list(options),
+        format_func=_distinct(options).__getitem__,
+        **bind(key, value, options=dict(options)),
+        **more,
+    )
     return value
 
 

@@ -1,59 +1,143 @@
-"""Long work runs beside the page, so that a click meanwhile neither stops it nor starts it again."""
+"""Long work runs on the server beside the page, so that neither a click nor a refresh stops it or starts it again."""
 
+import logging
+import secrets
+import threading
 import time
-from collections.abc import Callable
+from collections import OrderedDict
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import streamlit as st
 
 from errdash.evaluation.study import Study
 from errdash.problems import InputError
-from errdash.ui import session
+from errdash.ui import choices, versions
+from errdash.ui.store import STORE
+
+BATCHES_KEPT = 10_000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a job ends. Without a study, the data stay as they are."""
+
+    study: Study | None = None
+    choices: Mapping[str, object] = field(default_factory=dict)
+    errors: Sequence[str] = ()
+
 
 Progress = Callable[[float], None]
-Edit = Callable[[Study], Study]
-
-# Two at a time for the whole server, which bounds the memory that parsing and training can take at once.
-_WORKERS = ThreadPoolExecutor(2, "errdash-job")
+# Given the visitor's latest study. It runs outside any session, so it cannot read or set choices itself.
+Edit = Callable[[Study], Outcome]
 
 
 @dataclass
 class _Job:
     label: str
-    then_open: str | None
-    future: Future[Edit] | None = None
+    started: float = field(default_factory=time.monotonic)
+    future: Future[None] = field(default_factory=Future)
     share: float = 0.0
 
 
+@dataclass
+class _Batch:
+    """One visitor's overlapping jobs. Each edits what the one before left. It holds handles, never data."""
+
+    handle: str | None
+    visitor: str
+    browser: str
+    jobs: list[_Job] = field(default_factory=list)
+    chosen: dict[str, object] = field(default_factory=dict)
+    errors: list[str] = field(default_factory=list)
+    next_page: str | None = None
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def run(self, work: Callable[[], Edit], then_open: str | None = None) -> None:
+        try:
+            self._apply(work(), then_open)
+        except InputError as problem:
+            self.errors.append(str(problem))
+        except MemoryError:
+            self.errors.append("The server ran out of memory. Nothing loaded was lost; try a smaller file.")
+        except Exception:
+            logging.getLogger(__name__).exception("A job failed")
+            self.errors.append("This failed through a fault in errdash, which the server's log describes.")
+
+    def _apply(self, edit: Edit, then_open: str | None) -> None:
+        with self.lock:
+            outcome = edit(STORE.get(self.handle, self.visitor) if self.handle else Study())
+            self.errors += outcome.errors
+            if outcome.study is not None:
+                self.handle = STORE.put(outcome.study, self.visitor, self.handle, browser=self.browser)
+                self.chosen["data"] = self.handle
+            self.chosen |= outcome.choices
+            if outcome.study is None or not any(source.question for source in outcome.study.sources):
+                self.next_page = then_open
+
+
+# Two at a time for the whole server, which bounds the memory that parsing and training can take at once.
+_WORKERS = ThreadPoolExecutor(2, "errdash-job")
+# Finished ones stay, since the session that a refresh left behind may be the first to see the end.
+_BATCHES: OrderedDict[str, _Batch] = OrderedDict()
+
+
+def _own() -> _Batch | None:
+    return _BATCHES.get(st.session_state.get("job", ""))
+
+
+def _open() -> _Batch:
+    if (batch := _own()) is None:
+        versions.study()  # drops a handle that has expired
+        token = st.session_state["job"] = secrets.token_urlsafe(16)
+        batch = _BATCHES[token] = _Batch(choices.get("data"), versions.visitor(), versions.browser())
+        if len(_BATCHES) > BATCHES_KEPT:
+            _BATCHES.popitem(last=False)
+    return batch
+
+
 def start(label: str, work: Callable[[Progress], Edit], then_open: str | None = None) -> None:
-    """`work` gives the edit to make to the visitor's study. `label` is our own text."""
-    job = _Job(label, then_open)
-    job.future = _WORKERS.submit(work, lambda share: setattr(job, "share", share))
-    st.session_state.setdefault("jobs", []).append(job)
+    """`work` does the slow part, and gives the edit that ends the job. `label` is our own text."""
+    batch, job = _open(), _Job(label)
+    job.future = _WORKERS.submit(batch.run, lambda: work(lambda share: setattr(job, "share", share)), then_open)
+    batch.jobs.append(job)
+
+
+def apply(edit: Edit) -> None:
+    """Make a quick edit now, in such a way that a job under way builds on it."""
+    _open().run(lambda: edit)
 
 
 def busy() -> bool:
-    return bool(st.session_state.get("jobs"))
+    return (batch := _own()) is not None and bool(batch.jobs)
+
+
+def resume() -> None:
+    """On arrival, take up the jobs that the URL names."""
+    if (token := st.query_params.get(choices.JOB)) in _BATCHES:
+        st.session_state["job"] = token
+    elif token:
+        versions.tell("The server no longer has the work that was under way. Load the file again.", "warning")
+
+
+def announce() -> None:
+    if busy():
+        choices.publish(st.session_state["job"])
 
 
 def finish() -> str | None:
-    """Wait for this visitor's jobs, showing their progress, and apply them. Gives the page to open next, if any."""
-    place, jobs, next_page = st.empty(), st.session_state.get("jobs", []), None
-    while jobs:
-        job, started = jobs[0], time.monotonic()
+    """Wait for this visitor's jobs, showing their progress, and take their results. Gives the page to open next."""
+    place, batch = st.empty(), _own()
+    if batch is None:
+        return None
+    for job in batch.jobs:
         while not wait([job.future], timeout=0.25).done:
             waiting = "" if job.future.running() else ", waiting for other visitors' work"
-            place.progress(job.share, f"{job.label}… {time.monotonic() - started:.0f} s{waiting}")
-        try:
-            edited = job.future.result()(session.study())
-            if session.save(edited) and not any(source.question for source in edited.sources):
-                next_page = job.then_open
-        except InputError as problem:
-            session.tell(str(problem))
-        except MemoryError:
-            session.tell("The server ran out of memory. Nothing loaded was lost; try a smaller file.")
-        finally:
-            jobs.pop(0)
+            place.progress(job.share, f"{job.label}… {time.monotonic() - job.started:.0f} s{waiting}")
     place.empty()
-    return next_page
+    choices.update((), **batch.chosen)
+    for error in batch.errors:
+        versions.tell(error)
+    del st.session_state["job"]
+    return batch.next_page

@@ -6,7 +6,7 @@ from errdash.content import learning as described
 from errdash.evaluation import learning, side_columns
 from errdash.evaluation.model import require_single_rows, wrong
 from errdash.evaluation.study import Evaluation
-from errdash.ui import choices, jobs, session, show
+from errdash.ui import choices, jobs, show, versions
 
 
 def form(evaluation: Evaluation) -> None:
@@ -30,7 +30,7 @@ def form(evaluation: Evaluation) -> None:
 
 
 def _learn(position: int, tag: str) -> None:
-    models = session.study().models
+    models = versions.study().models
     if jobs.busy() or position >= len(models):
         return
     model, name, columns = (
@@ -41,17 +41,17 @@ def _learn(position: int, tag: str) -> None:
 
     def work(progress: jobs.Progress) -> jobs.Edit:
         learned = learning.learn(model, name, columns, progress)
-        return lambda study: study.with_learned(model, learned)
+        return lambda study: jobs.Outcome(study.with_learned(model, learned))
 
     jobs.start("Learning to predict the errors", work)
 
 
 def _drop(position: int, name: str) -> None:
-    study = session.study()
+    study = versions.study()
     for model in study.models[position : position + 1]:
         for learned in study.learned_for(model):
             if learned.name == name:
-                session.save(study.without_learned(learned))
+                jobs.apply(lambda latest: jobs.Outcome(latest.without_learned(learned)))  # noqa: B023
 
 
 def results(evaluation: Evaluation) -> None:

@@ -13,7 +13,7 @@ from errdash.evaluation.study import Source, Study, joined_with_truth
 from errdash.examples import EXAMPLES, Example
 from errdash.problems import InputError
 from errdash.reading import Roles, Upload
-from errdash.ui import choices, jobs, session, show
+from errdash.ui import choices, frame, jobs, show
 from errdash.ui.store import STORE, release_memory
 
 FORMATS = "CSV, Excel, Parquet, Feather, JSON or NumPy. One row a prediction, with its true label."
@@ -64,24 +64,20 @@ def _add(loads: Sequence[Load], then_open: str = "overview") -> None:
     jobs.start("Reading", work, then_open)
 
 
-def _added(sources: list[Source], failures: list[str], study: Study) -> Study:
+def _added(sources: list[Source], failures: list[str], study: Study) -> jobs.Outcome:
     if not sources:
         raise InputError(" ".join(failures))
-    for failure in failures:
-        session.tell(failure)
     edited = study.with_sources(*study.sources, *sources)
-    if len(edited.models) > len(study.models):
-        choices.update(model=edited.models[len(study.models)].name)
-    return edited
+    new = edited.models[len(study.models) :]
+    return jobs.Outcome(edited, {"model": new[0].name} if new else {}, failures)
 
 
 def _example(example: Example) -> None:
     _add([partial(reading.load_bytes, examples.read(name), name) for name in example.files])
 
 
-def _paste(then_open: str) -> None:
-    text, st.session_state["pasted"] = st.session_state["pasted"], ""
-    _add([partial(reading.load_text, text)], then_open)
+def _paste(key: str, then_open: str) -> None:
+    _add([partial(reading.load_text, st.session_state[key])], then_open)
 
 
 def drop_zone(label: str, then_open: str = "overview") -> None:
@@ -89,8 +85,9 @@ def drop_zone(label: str, then_open: str = "overview") -> None:
         uploader(label, "files", partial(_add, then_open=then_open))
     with st.expander("Or paste a table", type="compact"), st.form("paste", border=False):
         sample = "y_true,y_pred,confidence\ncat,cat,0.93\ndog,cat,0.58"
-        st.text_area("Table", key="pasted", placeholder=sample, label_visibility="collapsed")
-        st.form_submit_button("Read this table", on_click=_paste, args=(then_open,))
+        key = f"pasted-{choices.get('data')}"  # so the text stays until it has become a new version
+        st.text_area("Table", key=key, placeholder=sample, label_visibility="collapsed")
+        st.form_submit_button("Read this table", on_click=_paste, args=(key, then_open))
 
 
 def example_cards() -> None:
@@ -104,10 +101,10 @@ def example_cards() -> None:
                 )
                 with st.popover("Use as a template", type="tertiary"):
                     for name in example.files:
-                        st.download_button(name, partial(examples.read, name), name, "text/csv", on_click="ignore")
+                        frame.download(name, f"template-{name}", name, partial(examples.read, name))
 
 
-def welcome() -> None:
+def welcome(below: Callable[[], None]) -> None:
     with st.container(horizontal_alignment="center"), st.container(width=860):
         st.html(
             '<div class="ed-hero"><h1>Learn when to trust your classifier</h1><p>Drop in its predictions. See how '
@@ -116,3 +113,4 @@ def welcome() -> None:
         drop_zone(FORMATS)
         example_cards()
         show.aside("Files stay in this server's memory. Nothing is written to disk or sent anywhere else.")
+        below()

@@ -12,6 +12,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
 from pathlib import Path
+from urllib.parse import quote
 
 import plotly
 import streamlit as st
@@ -24,6 +25,7 @@ from streamlit import net_util
 from errdash.content import markup
 from errdash.evaluation.study import Study
 from errdash.problems import InputError
+from errdash.ui import parcels
 from errdash.ui.store import STORE, release_memory
 
 FIRST_PORT = 8501
@@ -35,9 +37,13 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 APP_FOLDER = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent
 
 
-def plotly_path() -> str:
+def own_path(name: str) -> str:
     base = st.get_option("server.baseUrlPath").strip("/")
-    return f"{'/' + base if base else ''}/errdash/plotly-{plotly.__version__}.js"
+    return f"{'/' + base if base else ''}/errdash/{name}"
+
+
+def plotly_path() -> str:
+    return own_path(f"plotly-{plotly.__version__}.js")
 
 
 @cache
@@ -52,7 +58,15 @@ def routes() -> list[Route]:
             return Response(markup.plotly_script(), media_type="text/javascript", headers=headers)
         return Response(_packed_plotly(), media_type="text/javascript", headers=headers | {"Content-Encoding": "gzip"})
 
-    return [Route(plotly_path(), library)]
+    def download(request: Request) -> Response:
+        parcel = parcels.collect(request.path_params["token"])
+        if parcel is None:
+            return Response("This download is over. Click its button again.", 404, media_type="text/plain")
+        saved_as = f"attachment; filename*=UTF-8''{quote(parcel.name, safe='')}"
+        headers = {"Content-Disposition": saved_as, "Cache-Control": "no-store"}
+        return Response(parcel.content, media_type="application/octet-stream", headers=headers)
+
+    return [Route(plotly_path(), library), Route(own_path("download/{token}"), download)]
 
 
 @asynccontextmanager
@@ -65,6 +79,7 @@ async def lifespan(_: st.App) -> AsyncIterator[None]:
         await asyncio.to_thread(_packed_plotly)
         while True:
             await asyncio.sleep(SWEEP_SECONDS)
+            parcels.expire()
             if STORE.expire():
                 await asyncio.to_thread(release_memory)
 

@@ -1,12 +1,9 @@
 """From the visitor's choices to the data and the evaluation that this run of a page shows."""
 
-import secrets
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any
-
-import streamlit as st
 
 from errdash.evaluation import classes, rejection
 from errdash.evaluation.conditions import filtered
@@ -14,8 +11,7 @@ from errdash.evaluation.model import Model
 from errdash.evaluation.settings import Settings, View
 from errdash.evaluation.study import Evaluation, Study
 from errdash.problems import InputError, Unavailable
-from errdash.ui import choices
-from errdash.ui.store import STORE, Gone, release_memory
+from errdash.ui import choices, versions
 
 
 @dataclass(frozen=True)
@@ -44,54 +40,8 @@ def view() -> View:
     return evaluation().focus
 
 
-def _visitor() -> str:
-    return st.session_state.setdefault("visitor", secrets.token_hex(8))
-
-
-def study() -> Study:
-    handle = choices.get("data")
-    if handle is None:
-        return Study()
-    try:
-        return STORE.get(handle, _visitor())
-    except Gone as gone:
-        choices.reset()
-        tell(str(gone), "warning")
-        return Study()
-
-
-def save(edited: Study) -> bool:
-    """Where the store is full, the visitor is told and keeps what they had."""
-    if not edited.sources:
-        forget()
-        return True
-    try:
-        choices.update(data=STORE.put(edited, _visitor(), choices.get("data")))
-    except InputError as full:
-        tell(str(full))
-        return False
-    return True
-
-
-def forget() -> None:
-    STORE.forget(choices.get("data") or "")
-    choices.reset()
-    st.session_state["release"] = True
-
-
-def release_if_due() -> None:
-    """Once the run that forgot the data has ended, nothing refers to them any more."""
-    if st.session_state.pop("release", False):
-        release_memory()
-
-
-def tell(message: str, level: str = "error") -> None:
-    """Leave a message for the top of the page, which survives a rerun or a page switch."""
-    st.session_state.setdefault("messages", []).append((message, level))
-
-
 def begin() -> Current:
-    loaded, problems = study(), dict[str, str]()
+    loaded, problems = versions.study(), dict[str, str]()
     found = Current(loaded, _evaluate(loaded, problems) if loaded.models else None, problems)
     _current.set(found)
     return found
@@ -104,7 +54,7 @@ def _evaluate(loaded: Study, problems: dict[str, str]) -> Evaluation:
     try:
         filtered(chosen, where)
     except Unavailable as gap:
-        tell(f"{gap} The filter is now off.", "warning")
+        versions.tell(f"{gap} The filter is now off.", "warning")
         choices.update(where=None)
         where = ()
     focus = _view(filtered(chosen, where), choices.get("positive"), choices.get("variant"), problems)

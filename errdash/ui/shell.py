@@ -1,13 +1,14 @@
 """What surrounds every page: navigation, the sidebar, messages and the filter's sign."""
 
 import streamlit as st
+from streamlit.navigation.page import StreamlitPage
 
 from errdash.content import markup
 from errdash.evaluation.conditions import describe
 from errdash.evaluation.model import row_count
 from errdash.evaluation.study import Evaluation
 from errdash.problems import InputError
-from errdash.ui import choices, jobs, navigation, session, show, sources
+from errdash.ui import choices, frame, jobs, navigation, session, show, sources, versions
 from errdash.ui.store import STORE
 
 
@@ -18,11 +19,15 @@ def main() -> None:
     choices.adopt_url()
     if arriving and STORE.welcome and choices.get("data") is None:
         choices.update(data=STORE.welcome)
-    session.release_if_due()
+    if arriving:
+        jobs.resume()
+    jobs.announce()
+    versions.release_if_due()
 
     # One container for whatever comes and goes, so that the page below keeps its place, and its charts their zoom.
     top = st.container(key="top")
     with top:
+        frame.mount()
         next_page = jobs.finish() or st.session_state.pop("next_page", None)
         with st.spinner("Computing…"):
             now = session.begin()
@@ -31,7 +36,7 @@ def main() -> None:
     if arriving and not st.query_params and page is pages["data"] and now.evaluation is not None:
         next_page = "overview"
     if next_page and now.evaluation is not None and page is not pages[next_page]:
-        st.switch_page(pages[next_page])
+        st.switch_page(pages[next_page], query_params=choices.everything())
     choices.publish()
 
     st.logo(markup.asset("logo.svg"), size="large")
@@ -40,11 +45,18 @@ def main() -> None:
             show.notice(message, level)
         if now.evaluation is not None and now.evaluation.where:
             _filter_sign(now.evaluation)
-    if now.evaluation is None:
+    with choices.drawing(page.title):
+        _body(page, now.evaluation)
+    with top:
+        frame.deliver()
+
+
+def _body(page: StreamlitPage, evaluation: Evaluation | None) -> None:
+    if evaluation is None:
         sources.page()
         return
     with st.sidebar:
-        _sidebar(now.evaluation)
+        _sidebar(evaluation)
     try:
         page.run()
     except InputError as problem:

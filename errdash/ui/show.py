@@ -14,6 +14,7 @@ from errdash.content.blocks import Chart, Explorer, Table, Tile
 from errdash.content.export import to_csv
 from errdash.problems import InputError, Unavailable
 from errdash.ui import choices
+from errdash.ui.frame import download as download_file
 from errdash.ui.server import plotly_path
 from errdash.wording import percent
 
@@ -64,9 +65,7 @@ def section(working: str = "Computing…") -> Iterator[None]:
 
 def download(label: str, key: str, name: str, frame: Callable[[], pd.DataFrame], **look: Any) -> None:
     file = f"{markup.file_name(name)}.csv"
-    st.download_button(
-        label, lambda: to_csv(frame()), file, "text/csv", key=key, icon=":material/download:", on_click="ignore", **look
-    )
+    download_file(label, key, file, lambda: to_csv(frame()), icon=":material/download:", **look)
 
 
 def table(data: Table, key: str) -> None:

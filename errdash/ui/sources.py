@@ -11,8 +11,8 @@ from errdash.content import sources as described
 from errdash.evaluation.study import Source, Study
 from errdash.problems import InputError
 from errdash.reading import Roles
-from errdash.ui import jobs, loading, session, show
-from errdash.wording import count
+from errdash.ui import choices, jobs, loading, session, show, versions
+from errdash.wording import count, quoted
 
 SCORE_KINDS = {
     "probabilities": "Probabilities, one for each class",
@@ -26,7 +26,7 @@ MOST_PREVIEW_COLUMNS = 60
 def page() -> None:
     study = session.current().study
     if not study.sources:
-        loading.welcome()
+        loading.welcome(_undo_and_forget)
         return
     show.title("Data", "What was read, and how was it understood?")
     for place, source in sorted(enumerate(study.sources), key=lambda pair: pair[1].question is None):
@@ -35,16 +35,34 @@ def page() -> None:
     loading.drop_zone("Add another model to compare")
     with st.expander("Or add an example", type="compact"):
         loading.example_cards()
-    with st.popover("Forget this data", icon=":material/delete:"):
-        show.aside("This deletes the files from the server's memory, for everyone who has the link.")
-        st.button("Forget it now", type="primary", on_click=session.forget, key="forget")
+    _undo_and_forget()
+
+
+def _undo_and_forget() -> None:
+    if choices.get("data") is None:
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        with st.popover("Forget this data", icon=":material/delete:"):
+            show.aside(
+                "This deletes the files, removed ones too, from the server, for everyone who has a link to them."
+            )
+            st.button("Forget it now", type="primary", on_click=versions.forget, key="forget")
+        if versions.before_removal():
+            st.button("Undo the removal", icon=":material/undo:", on_click=versions.undo_removal, key="undo")
+            show.aside("Earlier links still open the removed file.")
+
+
+def _identity(source: Source) -> str:
+    """A callback that held the source itself would keep it in memory after it was forgotten."""
+    return f"{id(source)}-{source.upload.checksum[:8]}"
 
 
 def _card(study: Study, place: int, source: Source) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         show.heading(f"{source.upload.name} · {count(source.upload.row_count(source.roles.sheet), 'row')}")
+        own = _identity(source)
         st.button(
-            "Remove", key=f"remove-{place}", type="tertiary", icon=":material/close:", on_click=_remove, args=(place,)
+            "Remove", key=f"remove-{own}", type="tertiary", icon=":material/close:", on_click=_remove, args=(own,)
         )
     if source.question:
         show.notice(source.question, "warning")
@@ -133,7 +151,7 @@ def _without_truth(source: Source) -> Roles:
 
 def _reread(place: int, read: Callable[[Source], Source], used_up: Source | None = None, strict: bool = True) -> None:
     """A reading that worked is never given up for one that fails."""
-    sources = session.study().sources
+    sources = versions.study().sources
     if place >= len(sources):  # the data expired meanwhile
         return
     old = sources[place]
@@ -143,7 +161,7 @@ def _reread(place: int, read: Callable[[Source], Source], used_up: Source | None
         if strict and new.question and not old.question:
             raise InputError(f"{new.question} The file is still read as before.")
         spent = used_up if used_up and used_up.question and not new.question else None
-        return lambda study: (study.replacing(spent) if spent else study).replacing(old, new)
+        return lambda study: jobs.Outcome((study.replacing(spent) if spent else study).replacing(old, new))
 
     jobs.start("Reading", work, then_open="overview" if old.question else None)
 
@@ -153,7 +171,7 @@ def _apply_roles(place: int, tag: str) -> None:
     given |= {role: tuple(st.session_state[f"{role}-{tag}"]) for role in ("wrongness", "sureness")}
     kind, scores = st.session_state[f"kind-{tag}"], tuple(st.session_state[f"scores-{tag}"])
     if kind == "confidence" and len(scores) > 1:
-        session.tell("A confidence is one column. Choose only one, or say that the columns hold probabilities.")
+        versions.tell("A confidence is one column. Choose only one, or say that the columns hold probabilities.")
         return
     given |= {"probabilities": (), "logits": (), "score": (), "confidence": None}
     given[kind] = next(iter(scores), None) if kind == "confidence" else scores
@@ -173,13 +191,25 @@ def _choose_sheet(place: int, key: str) -> None:
 
 
 def _use_loaded(place: int, key: str) -> None:
-    sources, at = session.study().sources, st.session_state[key]
+    sources, at = versions.study().sources, st.session_state[key]
     if at is not None and at < len(sources):
         labels = sources[at].truth_file or sources[at].upload
         _reread(place, lambda old: Source.read(old.upload, _without_truth(old), labels), sources[at])
 
 
-def _remove(place: int) -> None:
-    study = session.study()
-    if place < len(study.sources):
-        session.save(study.replacing(study.sources[place]))
+def _remove(identity: str) -> None:
+    study = versions.study()
+    source = next((source for source in study.sources if _identity(source) == identity), None)
+    if source is None:
+        return
+    shown = next(
+        (model for model in study.models if model.name == choices.get("model")), next(iter(study.models), None)
+    )
+    jobs.apply(lambda latest: jobs.Outcome(latest.replacing(source)))
+    left = study.replacing(source).models
+    if same := [model for model in left if shown and model.memo is shown.memo]:
+        choices.rename_model(same[0].name)  # "model (2)" becomes "model"
+    else:
+        choices.update(model=None)
+        if left:
+            versions.tell(f"The pages now show {quoted(left[0].name)}.", "info")

@@ -10,6 +10,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from weakref import WeakSet
 
 import pyarrow as pa
 
@@ -32,8 +33,12 @@ class _Entry:
     study: Study
     used_at: float
     family: str  # shared by a study and its edited versions
+    parent: str | None  # the version that was edited to make this one
+    maker: str  # the browser that made the edit
+    history: WeakSet[Upload]  # its files and those of its ancestors, which may end before it does
     visitors: set[str] = field(default_factory=set)  # the sessions that have it open, as far as is known
     pinned: bool = False
+    files_lost: int = 0  # to someone else's "Forget this data"
 
 
 class Store:
@@ -57,7 +62,9 @@ class Store:
             studies = [entry.study for entry in self._entries.values()]
             return _data_bytes(studies) + sum(memo.used for memo in _memos(studies))
 
-    def put(self, study: Study, visitor: str = "", replaces: str | None = None, pinned: bool = False) -> str:
+    def put(
+        self, study: Study, visitor: str = "", replaces: str | None = None, pinned: bool = False, browser: str = ""
+    ) -> str:
         """Store a study, or refuse it. Room is made only from earlier versions that nobody has open."""
         with self._lock:
             self.expire()
@@ -72,7 +79,17 @@ class Store:
                 raise self._full(needed - taken, taken)
             if before is not None:
                 before.visitors.discard(visitor)
-            self._entries[handle] = _Entry(study, self._clock(), before.family if before else handle, {visitor}, pinned)
+            family, history = (before.family, before.history) if before else (handle, WeakSet[Upload]())
+            self._entries[handle] = _Entry(
+                study,
+                self._clock(),
+                family,
+                replaces,
+                browser or visitor,
+                history | _uploads([study]),
+                {visitor},
+                pinned,
+            )
             if _room_for([entry.study for entry in self._entries.values()]) > self.capacity:
                 unopened = [key for key, entry in self._entries.items() if not entry.visitors and not entry.pinned]
                 self._end(unopened, "were replaced by an edited version, and then dropped to make room")
@@ -109,19 +126,35 @@ class Store:
                 over -= memo.used
                 memo.clear()
 
-    def forget(self, handle: str) -> None:
-        """Free these files wherever they are held, and the earlier versions that nobody has open."""
+    def files_lost(self, handle: str) -> int:
+        entry = self._entries.get(handle)
+        return entry.files_lost if entry else 0
+
+    def before_removal(self, handle: str) -> str | None:
+        """The version that this one was made from, if it had more files and is still here."""
+        with self._lock:
+            entry = self._entries.get(handle)
+            parent = self._entries.get(entry.parent or "") if entry else None
+            return entry.parent if entry and parent and len(parent.study.sources) > len(entry.study.sources) else None
+
+    def forget(self, handle: str, browser: str = "") -> None:
+        """Free the files of this version, of its ancestors and of this browser's other edits, wherever they are held.
+
+        A file that someone else added on top stays in the version that they have open.
+        """
         with self._lock:
             if (own := self._entries.get(handle)) is None:
                 return
-            uploads, emptied = _uploads([own.study]), []
-            for key, entry in self._entries.items():
-                if entry.family == own.family:
-                    others = [source for source in entry.study.sources if uploads.isdisjoint(source.uploads)]
-                    if others and entry.visitors:
-                        entry.study = entry.study.with_sources(*others)
-                    else:
-                        emptied.append(key)
+            family = {key: entry for key, entry in self._entries.items() if entry.family == own.family}
+            mine = [entry for entry in family.values() if entry is own or (browser and entry.maker == browser)]
+            uploads, emptied = {upload for entry in mine for upload in entry.history}, []
+            for key, entry in family.items():
+                others = [source for source in entry.study.sources if uploads.isdisjoint(source.uploads)]
+                if others and entry.visitors:
+                    entry.files_lost += len(entry.study.sources) - len(others)
+                    entry.study = entry.study.with_sources(*others)
+                else:
+                    emptied.append(key)
             self._end(emptied, "were deleted with “Forget this data”")
 
     def expire(self) -> bool:

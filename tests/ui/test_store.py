@@ -5,7 +5,7 @@ import pytest
 
 from errdash import InputError, api
 from errdash.evaluation.settings import Settings
-from errdash.evaluation.study import Evaluation
+from errdash.evaluation.study import Evaluation, Study
 from errdash.report.data import as_dict
 from errdash.ui.store import MB, Gone, Store
 from tests.support.data import binary
@@ -94,3 +94,33 @@ def test_forgetting_frees_the_files_but_not_a_colleagues_own(store):
         store.get(mine)
     store.forget(theirs)
     assert store.used == 0
+
+
+def small(seed):
+    return api.load(binary(50, seed), {}).sources[0]
+
+
+def test_forgetting_frees_a_file_that_was_removed_earlier(store):
+    removed, kept, own = small(0), small(1), small(2)
+    watched, both = weakref.ref(removed.upload), store.put(Study((removed, kept)), "owner")
+    theirs = store.put(Study((removed, own)), "colleague", both)
+    latest = store.put(Study((kept,)), "owner", both)
+    assert store.before_removal(latest) == both and store.before_removal(theirs) is None
+    for _ in range(2):  # the version that links the two expires
+        store._clock.now += 400
+        store.get(latest), store.get(theirs)
+    del removed
+    store.forget(latest)
+    gc.collect()
+    assert watched() is None and store.get(theirs).sources == (own,) and store.files_lost(theirs) == 1
+
+
+def test_forgetting_reaches_the_later_versions_of_the_same_browser(store):
+    first = small(0)
+    early = store.put(Study((first,)), "tab", browser="mine")
+    later = store.put(Study((first, small(1))), "tab after a refresh", early, browser="mine")
+    unrelated = store.put(Study((small(2),)), "another tab", browser="mine")
+    store.forget(early, "mine")
+    with pytest.raises(Gone, match="Forget this data"):
+        store.get(later)
+    assert store.get(unrelated).models

@@ -1,0 +1,208 @@
+"""Nothing is lost to a colleague, a refresh or a quick hand, and what is forgotten is gone."""
+
+import re
+import sys
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import open_example, serving, settle, tile, upload, visit, wait_for_title
+from tests.support.data import binary
+
+
+def main(page):
+    return page.get_by_test_id("stMain")
+
+
+def removes(page):
+    return page.get_by_role("button", name="Remove")
+
+
+def forget(page):
+    page.get_by_role("button", name="Forget this data").click()
+    page.get_by_role("button", name="Forget it now").click()
+    expect(page).not_to_have_url(re.compile("data="))
+
+
+@pytest.fixture
+def colleague(new_page):
+    return new_page()
+
+
+def test_a_colleagues_remove_changes_nothing_for_the_owner(page, colleague, load):
+    load(first=binary(), second=binary(seed=1))
+    colleague.goto(page.url)
+    visit(colleague, "Data")
+    removes(colleague).first.click()
+    expect(main(colleague)).to_contain_text("The pages now show “second”")
+    settle(colleague)
+    removes(colleague).click()
+    expect(colleague.locator(".ed-hero")).to_be_visible()
+    page.reload()
+    expect(main(page)).to_contain_text("“first” is right on")
+    colleague.reload()
+    colleague.get_by_role("button", name="Undo the removal").click()
+    expect(main(colleague)).to_contain_text("second.csv")
+
+
+def test_forget_frees_every_version_but_a_colleagues_own_file(page, colleague, load, tmp_path):
+    for name in ("theirs", "later"):
+        binary(seed=2).to_csv(tmp_path / f"{name}.csv", index=False)
+    load(removed=binary(), kept=binary(seed=1))
+    links = [page.url]
+    colleague.goto(page.url)
+    visit(colleague, "Data")
+    upload(colleague, tmp_path / "theirs.csv")
+    wait_for_title(colleague, "Overview")
+
+    visit(page, "Data")
+    removes(page).first.click()
+    expect(removes(page)).to_have_count(1)
+    settle(page)
+    links.append(page.url)
+    upload(page, tmp_path / "later.csv")
+    wait_for_title(page, "Overview")
+    links.append(page.url)
+    page.goto(links[1])
+    forget(page)
+    page.go_back()
+    expect(page.locator(".ed-warning")).to_contain_text("were deleted")
+    for link in links:
+        page.goto(link)
+        expect(page.locator(".ed-warning")).to_contain_text("were deleted")
+
+    colleague.reload()
+    expect(main(colleague)).to_contain_text("Someone deleted 2 files")
+    expect(main(colleague)).to_contain_text("“theirs” is right on")
+    colleague.goto(colleague.url.replace("model=theirs", "model=kept"))
+    expect(main(colleague)).to_contain_text("The model “kept” is not in this data. The pages show “theirs”.")
+
+
+def test_a_double_click_removes_one_file(page, load):
+    load(a=binary(), b=binary(), c=binary())
+    visit(page, "Data")
+    removes(page).nth(1).hover()
+    for click in (1, 2):  # the next card is under the pointer in time for the second click
+        page.mouse.down(click_count=click)
+        page.mouse.up(click_count=click)
+        expect(removes(page)).to_have_count(2)
+        settle(page)
+        removes(page).nth(1).hover()
+    visit(page, "Overview")
+    visit(page, "Data")
+    expect(removes(page)).to_have_count(2)
+
+
+def test_a_refused_paste_keeps_its_text(page, server):
+    page.goto(server.url)
+    page.get_by_text("Or paste a table").click()
+    page.get_by_role("textbox", name="Table").fill("y_true,y_pred")
+    page.get_by_role("button", name="Read this table").click()
+    expect(page.get_by_role("alert")).to_be_visible()
+    settle(page)
+    expect(page.get_by_role("textbox", name="Table")).to_have_value("y_true,y_pred")
+    assert "job=" not in page.url
+
+
+HELD_READER = """
+import pathlib, sys, time
+from errdash import reading
+from streamlit.web import cli
+read, gate = reading.load_bytes, pathlib.Path(sys.argv[1])
+def held(*given):
+    while not gate.exists():
+        time.sleep(0.05)
+    return read(*given)
+reading.load_bytes = held
+cli.main(["run", "app.py", "--server.headless=true", "--server.port", sys.argv[2]])
+"""
+
+
+def test_a_refresh_while_a_file_is_read_picks_it_up(page, tmp_path):
+    binary().to_csv(tmp_path / "slow.csv", index=False)
+    with serving(command=[sys.executable, "-c", HELD_READER, str(tmp_path / "gate")]) as server:
+        page.goto(server.url)
+        upload(page, tmp_path / "slow.csv")
+        expect(page).to_have_url(re.compile("job="))
+        page.reload()
+        expect(main(page)).to_contain_text("Reading…")
+        (tmp_path / "gate").touch()
+        expect(main(page)).to_contain_text("“slow” is right on")
+        assert "job=" not in page.url
+
+
+def test_back_passes_a_finished_job(page, load, tmp_path):
+    load(first=binary())
+    binary(seed=1).to_csv(tmp_path / "second.csv", index=False)
+    visit(page, "Data")
+    upload(page, tmp_path / "second.csv")
+    wait_for_title(page, "Overview")
+    entries = page.evaluate("history.length")
+    for files in (2, 1, 1):  # after, during and before the job
+        page.go_back()
+        wait_for_title(page, "Data")
+        expect(removes(page)).to_have_count(files)
+        expect(page).not_to_have_url(re.compile("job="))
+    page.evaluate("history.go(3)")
+    expect(main(page)).to_contain_text("“second” is right on")
+    assert page.evaluate("history.length") == entries
+
+
+def test_a_refresh_during_an_upload_says_so(page, server, tmp_path):
+    binary().to_csv(tmp_path / "cut.csv", index=False)
+    page.route("**/upload_file/**", lambda route: route.abort())
+    page.goto(server.url)
+    with page.expect_request("**/upload_file/**"):
+        upload(page, tmp_path / "cut.csv")
+    page.reload()
+    expect(page.get_by_text("before your file had arrived")).to_be_visible()
+
+
+def test_a_page_in_a_new_tab_has_the_data(page, load):
+    load(first=binary())
+    with page.context.expect_page() as opened:
+        page.get_by_test_id("stSidebarNavLink").filter(has_text="Classification").click(button="middle")
+    wait_for_title(opened.value, "Classification")
+    expect(tile(opened.value, "True positives")).to_have_text(tile(page, "True positives").inner_text())
+
+
+def test_the_reports_text_survives_a_refresh_and_reaches_a_colleague(page, colleague, load):
+    load(first=binary())
+    visit(page, "Report")
+    page.get_by_role("textbox", name="Title").fill("Q3 & après")
+    page.locator(".st-key-section-calibration label").click()
+    expect(page).to_have_url(re.compile("sections="))
+    page.get_by_role("textbox", name="Note").fill("Still typing")
+    expect(page).to_have_url(re.compile("note="))
+    page.reload()
+    colleague.goto(page.url)
+    for tab in (page, colleague):
+        expect(tab.get_by_role("textbox", name="Title")).to_have_value("Q3 & après")
+        expect(tab.get_by_role("textbox", name="Note")).to_have_value("Still typing")
+        expect(tab.get_by_role("checkbox", name="Calibration")).not_to_be_checked()
+
+
+def test_typing_and_downloading_at_once_gives_one_fresh_file(page, load):
+    load(first=binary())
+    visit(page, "Report")
+    files = []
+    page.on("download", lambda file: files.append(file))
+    for attempt in range(14):
+        page.get_by_role("textbox", name="Note").fill(f"Draft {attempt}.")
+        with page.expect_download() as started:
+            page.locator(".st-key-download-report button").click(delay=attempt * 10)
+        assert f"Draft {attempt}." in started.value.path().read_text(encoding="utf-8")
+    visit(page, "Overview")
+    assert len(files) == 14 and files[0].suggested_filename.endswith("report.html")
+    assert page.request.get(files[0].url).status == 404
+
+
+def test_quick_clicks_on_a_stepper_all_count(page, server):
+    open_example(page, server.url, "digits")
+    visit(page, "Calibration")
+    field = page.get_by_role("spinbutton", name="Number of bins")
+    wanted = int(field.input_value()) + 12
+    for click in range(12):
+        page.get_by_test_id("stNumberInputStepUp").click(delay=click * 10)
+    expect(page).to_have_url(re.compile(f"bins={wanted}"))
+    expect(field).to_have_value(str(wanted))
