@@ -200,6 +200,7 @@ def test_typing_and_downloading_at_once_gives_one_fresh_file(page, load):
 def test_quick_clicks_on_a_stepper_all_count(page, server):
     open_example(page, server.url, "digits")
     visit(page, "Calibration")
+    page.get_by_test_id("stPopoverButton").filter(has_text="Bins").click()
     field = page.get_by_role("spinbutton", name="Number of bins")
     wanted = int(field.input_value()) + 12
     for click in range(12):
