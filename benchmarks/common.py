@@ -12,6 +12,11 @@ import pyarrow as pa
 from pyarrow import csv
 from scipy.special import expit
 
+from errdash.evaluation.model import Model
+from errdash.evaluation.view import View
+from errdash.options import Options
+from errdash.predictions import Predictions
+
 # A child's peak memory starts from its parent's, so a small process in between does the measuring.
 _MEASURE = """
 import resource, subprocess, sys, time
@@ -29,6 +34,12 @@ def predictions(rows: int, seed: int = 0) -> pd.DataFrame:
     truth = generator.random(rows) < expit(logit)
     columns = {"y_true": truth.astype(int), "y_pred": (logit > 0).astype(int)}
     return pd.DataFrame(columns | {"confidence": expit(1.2 * np.abs(logit))})
+
+
+def view_of(rows: Predictions, options: Options | None = None) -> View:
+    """With the second class as the positive label."""
+    model = Model.of(rows)
+    return View(model, model, model, options or Options(), positive=1)
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> Path:

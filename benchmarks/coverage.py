@@ -11,13 +11,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
-from errdash.evaluation import comparison, errors, results
+from benchmarks.common import view_of
+from errdash.evaluation import comparison
 from errdash.evaluation.catalog import CLASS_AREAS, ERROR_AREAS, METRICS, RATES
-from errdash.evaluation.model import Model
-from errdash.evaluation.settings import Settings, View
 from errdash.metrics import guarantee
 from errdash.metrics.estimate import Estimate
-from errdash.predictions import LoneScore, Predictions, UserVariant
+from errdash.predictions import Predictions, SingleScore, UserVariant
 
 WITH_INTERVALS = (METRICS["accuracy"], *RATES[:3], *CLASS_AREAS, METRICS["brier"], METRICS["log_loss"], *ERROR_AREAS)
 # The mean and spread of the true log-odds: about 22% errors on balanced classes, and 11% with one row in five positive.
@@ -50,16 +49,12 @@ def population(world: str, ties: bool, size: int) -> tuple[Predictions, Predicti
             ("0", "1"),
             truth,
             (stated >= 0.5).astype(np.int8),
-            lone_score=LoneScore("p", stated, 1, "probability", 0.5),
+            single_score=SingleScore("p", stated, 1, "probability", 0.5),
         )
 
     doubts = {name: generator.normal(-np.abs(log_odds), 1) for name in ("a", "b")}
     variants = {name: UserVariant(values.round() if ties else values, True) for name, values in doubts.items()}
     return replace(model(0), user_variants=variants), model(1), model(1)
-
-
-def _view(rows: Predictions) -> View:
-    return View.of(Model.of(rows), Settings())
 
 
 def _covers(estimate: Estimate, truth: float | None) -> bool:
@@ -73,11 +68,11 @@ def _covers(estimate: Estimate, truth: float | None) -> bool:
 
 def simulate(world: str, ties: bool, rows: int, samples: int, size: int = 2_000_000) -> Rates:
     everyone, one_twin, other_twin = population(world, ties, size)
-    whole = _view(everyone)
-    confidence, first, second = whole.model.variants
-    true = {metric.key: results.estimate(whole, metric).value for metric in WITH_INTERVALS}
-    gaps = {m.key: (errors.area(whole.model, first, m).value or 0) - (true[m.key] or 0) for m in ERROR_AREAS}
-    all_rows = errors.sweep(whole.model, confidence)
+    whole = view_of(everyone)
+    _, first, second = whole.model.variants
+    true = {metric.key: metric.estimate(whole).value for metric in WITH_INTERVALS}
+    gaps = {m.key: (m.estimate(whole.with_variant(first)).value or 0) - (true[m.key] or 0) for m in ERROR_AREAS}
+    all_rows = whole.errors.sweep()
     target = all_rows.runs.base_rate / 2
 
     generator = np.random.default_rng(rows)
@@ -85,16 +80,21 @@ def simulate(world: str, ties: bool, rows: int, samples: int, size: int = 2_000_
     covered, differences, variant_winners, model_winners, promises = seen
     for _ in range(samples):
         index = generator.integers(0, size, rows)
-        view = _view(everyone.take(index))
+        view = view_of(everyone.take(index))
         for metric in WITH_INTERVALS:
-            covered[metric.key].append(_covers(results.estimate(view, metric), true[metric.key]))
+            covered[metric.key].append(_covers(metric.estimate(view), true[metric.key]))
         for metric in ERROR_AREAS:
-            gap = errors.against(view.model, confidence, first, metric)
+            assert metric.area is not None
+            gap = view.errors.against(view.errors_by(first), metric.area)
             differences[metric.key].append(_covers(gap.estimate, gaps[metric.key]))
-            variant_winners[metric.key].append(errors.against(view.model, first, second, metric).p < 0.05)
-        for contrast in comparison.compare(_view(one_twin.take(index)), [_view(other_twin.take(index))])[0].contrasts:
+            variant_winners[metric.key].append(
+                view.errors_by(first).against(view.errors_by(second), metric.area).p < 0.05
+            )
+        for contrast in comparison.compare(
+            view_of(one_twin.take(index)), [view_of(other_twin.take(index))], comparison.RELEASED
+        )[0].contrasts:
             model_winners[contrast.metric.key].append(contrast.verdict != "too close to call")
-        threshold = guarantee.certify(errors.sweep(view.model, confidence), target, 0.05).threshold
+        threshold = guarantee.certify(view.errors.sweep(), target, 0.05).threshold
         accepted, mistakes = (0, 0) if threshold is None else all_rows.at_most(threshold)
         promises["broken"].append(mistakes > target * accepted)
         promises["certified"].append(threshold is not None)

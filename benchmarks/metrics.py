@@ -1,17 +1,14 @@
 """The metrics against scikit-learn's: python -m benchmarks.metrics"""
 
-from dataclasses import replace
-
 import numpy as np
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from benchmarks.common import fastest, predictions, report
+from benchmarks.common import fastest, predictions, report, view_of
 from errdash import metrics, reading
-from errdash.evaluation import results
-from errdash.evaluation.catalog import METRICS
-from errdash.evaluation.model import Model
-from errdash.evaluation.settings import Settings, View
+from errdash.evaluation.catalog import CALIBRATION, CLASS_AREAS, ERROR_AREAS, RATES, SUMMARIES
 from errdash.metrics.arrays import Array
+
+TIMED = (*SUMMARIES, *RATES, *CLASS_AREAS, *ERROR_AREAS, *CALIBRATION)
 
 
 def scikit_learn(event: Array, score: Array) -> tuple[float, float]:
@@ -38,11 +35,11 @@ def intervals() -> None:
     wrong, doubt = (frame.y_true != frame.y_pred).to_numpy(), 1 - frame.confidence.to_numpy()
 
     def everything() -> object:
-        view = View.of(Model.of(replace(rows)), Settings())  # a new model remembers nothing
-        return [results.estimate(view, metric) for metric in METRICS.values()]
+        view = view_of(rows)  # a new model remembers nothing
+        return [metric.estimate(view) for metric in TIMED]
 
     ours, theirs = fastest(everything, lambda: scikit_learn(wrong, doubt), repeats=5)
-    what = f"1M rows: all {len(METRICS)} metrics with intervals / scikit-learn's two without"
+    what = f"1M rows: all {len(TIMED)} metrics with intervals / scikit-learn's two without"
     report(what, ours / theirs, "<= 1", f"{ours:.3f} s / {theirs:.3f} s")
 
 

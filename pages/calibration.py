@@ -3,38 +3,26 @@ from typing import cast
 
 import streamlit as st
 
-from errdash.content import calibration
 from errdash.evaluation.calibration import Binning
 from errdash.evaluation.recalibration import recalibrated_rows
-from errdash.evaluation.settings import MOST_BINS
-from errdash.ui import choices, session, show
+from errdash.topics import calibration
+from errdash.ui import choices, session, show, thresholds
 
 view = session.view()
-show.title("Calibration", "Can I read its confidence as a probability?")
+show.title(calibration.TOPIC.title, calibration.TOPIC.question)
 
 with st.container(horizontal=True, vertical_alignment="center"):
-    for_positive = choices.segments("of", "Probability of", {"top": "Top label", "positive": "Positive label"}) != "top"
+    subjects, usual = {"positive": "Positive label", "top": "Top label"}, calibration.is_for_positive(view)
+    for_positive = choices.segments("of", "Probability of", subjects, "positive" if usual else "top") == "positive"
     binnings = {"equal width": "Equal width", "equal count": "Equal count", "isotonic": "Isotonic"}
     binning = cast(Binning, choices.segments("binning", "Bins", binnings))
     with st.popover("Bins", type="tertiary"):
-        st.number_input("Number of bins", 1, MOST_BINS, **choices.bind("bins", view.settings.bins))
+        thresholds.number_input("bins", view.options.bins)
 
-with show.section():
-    show.lead(calibration.sentence(view, for_positive))
-    picture, numbers = st.columns([3, 2])
-    with picture:
-        show.charts([calibration.chart(view, for_positive, binning, large=True)], "reliability")
-    with numbers:
-        show.tiles(calibration.tiles(view, for_positive))
-        show.table(calibration.split_table(view, for_positive), "split")
 
-    st.subheader("Recalibration", anchor=False)
-    with show.section("Fitting temperature scaling and isotonic regression…"):
-        show.lead(*calibration.repair_sentences(view))
-        picture, numbers = st.columns([2, 3])
-        with picture:
-            show.charts([calibration.repair_chart(view)], "repair")
-        with numbers:
-            show.table(calibration.repair_table(view), "repairs")
-            rows = partial(recalibrated_rows, view.model)
-            show.download("Download recalibrated predictions", "recalibrated", f"{view.model.name} recalibrated", rows)
+def download(_: object) -> None:
+    rows = partial(recalibrated_rows, view, "prob_{}_temperature")
+    show.download("Download recalibrated predictions", "recalibrated", f"{view.name} recalibrated", rows)
+
+
+show.blocks(calibration.blocks(session.evaluation(), for_positive, binning, repair=True), {"recalibrated": download})

@@ -1,11 +1,12 @@
 from errdash.evaluation import side_columns
+from errdash.topics.failures import TOPIC
 from errdash.ui import choices, failures, rows, session, show
 
 view = session.view()
-show.title("Failures", "Where does it go wrong?")
+show.title(TOPIC.title, TOPIC.question)
 
 tabs = {"spots": "Weak spots", "columns": "By column", "classes": "By class", "rows": "Rows"}
-tab = choices.segments("tab", "View", tabs, "spots" if side_columns.usable(view.model) else "classes")
+tab = choices.segments("tab", "View", tabs, "spots" if side_columns.usable(view.own) else "classes")
 parts = {
     "spots": failures.weak_spots,
     "columns": failures.by_column,

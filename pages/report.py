@@ -3,8 +3,9 @@ from typing import Any
 
 import streamlit as st
 
-from errdash.content.markup import file_name
-from errdash.report import data, options, page, summary
+from errdash.report import command, data, page, summary
+from errdash.topics.catalog import DEFAULT_SECTIONS, SECTIONS, TOPICS
+from errdash.topics.markup import file_name
 from errdash.ui import choices, frame, session, show
 
 LONGEST_TITLE, LONGEST_NOTE = 200, 2000  # they travel in the URL
@@ -19,13 +20,13 @@ def typed(key: str) -> dict[str, Any]:
 
 
 def ticked() -> list[str]:
-    wanted = (choices.get("sections") or ",".join(options.DEFAULT_SECTIONS)).split(",")
-    return [key for key in options.SECTIONS if key in wanted]
+    wanted = DEFAULT_SECTIONS if (text := choices.get("sections")) is None else text.split(",")
+    return [key for key in SECTIONS if key in wanted]
 
 
 def tick(section: str, is_on: bool) -> None:
-    wanted = tuple(key for key in options.SECTIONS if (is_on if key == section else key in ticked()))
-    choices.update(sections=None if wanted == options.DEFAULT_SECTIONS else ",".join(wanted) or "none")
+    wanted = tuple(key for key in SECTIONS if (is_on if key == section else key in ticked()))
+    choices.update(sections=None if wanted == DEFAULT_SECTIONS else ",".join(wanted) or ",")
 
 
 with settings:
@@ -34,15 +35,17 @@ with settings:
     title, note, sections = choices.get("title") or "", choices.get("note") or "", ticked()
     with st.container(gap="xsmall"):
         show.aside("Sections after the summary. Only the last holds rows of your data.")
-        for key, label in options.SECTIONS.items():
+        for key, label in ((key, TOPICS[key].title) for key in SECTIONS):
             st.checkbox(label, **choices.bind(f"section-{key}", key in sections, partial(tick, key)))
-    name = file_name(f"{evaluation.focus.model.name} report")
+        store = lambda is_on: choices.update(recalibrate=1 if is_on else None)  # noqa: E731
+        st.checkbox("With recalibration", **choices.bind("recalibrate", evaluation.options.recalibrate, store))
+    name = file_name(f"{evaluation.focus.name} report")
     with st.container(horizontal=True):
         frame.download(
             "Download the report",
             "download-report",
             f"{name}.html",
-            lambda: page.render(evaluation, title, note, sections),
+            lambda: page.render(evaluation),
             type="primary",
             icon=":material/download:",
         )
@@ -50,10 +53,12 @@ with settings:
             "All results as JSON", "download-json", f"{name}.json", lambda: data.as_json(data.as_dict(evaluation))
         )
     show.aside("One HTML file that works offline, with the thresholds still live. For a PDF, open it and print.")
+    with st.expander("The command that reproduces it", type="compact"):
+        st.code(f"{command.reproducing(evaluation)} -o report.html", None, wrap_lines=True)
 
 with preview, st.container(border=True), show.section("Writing the summary…"):
     show.lead(title or page.default_title(evaluation), note)
-    for answer in summary.everything(evaluation):
+    for question, sentences in summary.answers(evaluation).items():
         with st.container(gap="xxsmall"):
-            show.heading(answer.question)
-            show.lead("", *answer.sentences)
+            show.heading(question)
+            show.lead("", *sentences)

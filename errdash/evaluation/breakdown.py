@@ -6,14 +6,15 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from errdash import scores
-from errdash.evaluation import calibration, rejection
+from errdash.evaluation import calibration
 from errdash.evaluation.conditions import Condition, Where, as_numbers, commonest, date_text, kind_of
-from errdash.evaluation.model import Model, remembered, wrong
+from errdash.evaluation.model import Model, memoized, wrong
+from errdash.evaluation.questions import ErrorQuestion
 from errdash.metrics.arrays import Array, count_codes
 from errdash.metrics.estimate import Estimate, proportion
 from errdash.metrics.sweep import Tally
-from errdash.variants import Variant
+from errdash.predictions import scores
+from errdash.rules.rejection import RejectRule
 from errdash.wording import exact
 
 QUANTILE_BINS = 8
@@ -32,7 +33,7 @@ class Grouping:
 
 
 @dataclass(frozen=True)
-class Group:
+class Subgroup:
     code: int
     name: str
     where: Where | None
@@ -57,7 +58,7 @@ def round_edges(values: Array, bins: int, counts: Array | None = None) -> Array:
     return edges if len(edges) or not len(gaps) else tally.values[:1]
 
 
-@remembered
+@memoized
 def grouping(model: Model, name: str) -> Grouping:
     rows = model.predictions
     column = rows.table[name]
@@ -106,8 +107,8 @@ def _by_period(name: str, seconds: Array) -> tuple[Array, list[str], list[Where 
     return np.searchsorted(bounds, seconds, "right") - 1, periods.astype(str).tolist(), wheres
 
 
-@remembered
-def groups(model: Model, name: str) -> list[Group]:
+@memoized
+def groups(model: Model, name: str) -> list[Subgroup]:
     """In their own order where they have one, and otherwise worst first."""
     grouped, rows, errors = grouping(model, name), model.predictions, wrong(model)
     size = len(grouped.names)
@@ -117,7 +118,7 @@ def groups(model: Model, name: str) -> list[Group]:
         confidence = calibration.confidence(model)
         stated = np.bincount(grouped.codes, confidence if rows.counts is None else confidence * rows.counts, size)
     found = [
-        Group(
+        Subgroup(
             code,
             grouped.names[code],
             grouped.wheres[code],
@@ -132,10 +133,11 @@ def groups(model: Model, name: str) -> list[Group]:
     return found if grouped.ordered else sorted(found, key=lambda group: (-group.errors / group.rows, group.name))
 
 
-@remembered
-def surviving_errors(model: Model, name: str, variant: Variant, limit: float) -> Array:
+@memoized
+def surviving_errors(question: ErrorQuestion, name: str, rule: RejectRule) -> Array:
     """By group code, the errors that a reject threshold lets through."""
-    return _count_where(model, grouping(model, name), wrong(model) & rejection.accepted(model, variant, limit))
+    model = question.model
+    return _count_where(model, grouping(model, name), wrong(model) & rule.accepts(question.ranked()))
 
 
 def _count_where(model: Model, grouped: Grouping, flags: Array) -> Array:

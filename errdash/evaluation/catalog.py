@@ -1,15 +1,40 @@
-"""The metrics by key: what each is called, what it means and which way is better."""
+"""The metrics. Each row computes its own value, its no-skill value and its paired test."""
 
+import os
+from collections.abc import Callable, Hashable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from operator import attrgetter
 
-from errdash.metrics import ranking
+import numpy as np
+
+from errdash.evaluation import calibration
+from errdash.evaluation.model import Model, memoized, or_undefined, row_count, support, wrong
+from errdash.evaluation.questions import Question
+from errdash.evaluation.view import View
+from errdash.metrics import ranking, significance
+from errdash.metrics.arrays import Array, count_true
+from errdash.metrics.estimate import Estimate, mean_loss
+from errdash.metrics.significance import Difference
+from errdash.predictions import scores
+
+ROWS_FOR_THREADS = 200_000
+MOST_THREADS = 3
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Metric:
     key: str
     label: str
     explanation: str
+    value: Callable[[View], Estimate]
+    # The best that guessing achieves, where the metric is defined.
+    no_skill: Callable[[View], float | None] = lambda _: None
+    # The second view's value minus the first's, on the same rows.
+    paired: Callable[[View, View], Difference] | None = None
+    # Two models can be compared only where this is the same for both.
+    footing: Callable[[View], Hashable] = lambda _: None
+    follows_decision: bool = True
     higher_is_better: bool = True
     is_percent: bool = False
     area: ranking.Area | None = None
@@ -22,35 +47,195 @@ class Metric:
     def help(self) -> str:
         return f"{self.explanation} {'Higher' if self.higher_is_better else 'Lower'} is better."
 
-
-def _rate(key: str, label: str, explanation: str) -> Metric:
-    return Metric(key, label, explanation, is_percent=True)
-
-
-def _loss(key: str, label: str, explanation: str) -> Metric:
-    return Metric(key, label, explanation, higher_is_better=False)
+    def estimate(self, view: View) -> Estimate:
+        return or_undefined(lambda: self.value(view))
 
 
-def _area(key: str, label: str, explanation: str, area: ranking.Area) -> Metric:
-    return Metric(key, label, explanation, area.higher_is_better, area=area)
+def compute_together(view: View, metrics: Iterable[Metric]) -> None:
+    """Have these results ready. They rest on separate sorts, and numpy lets several threads work at once."""
+    if len(view.own.predictions) >= ROWS_FOR_THREADS:
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
+            list(pool.map(lambda metric: metric.estimate(view), metrics))
 
 
+def _prevalence(view: View) -> float:
+    return float(support(view.own)[view.positive] / row_count(view.own))
+
+
+def _rate(
+    key: str,
+    label: str,
+    explanation: str,
+    parts: Callable[[View, Array], tuple[Array, Array]],
+    no_skill: Callable[[View], float | None] = lambda _: None,
+    of: str = "counts",
+    higher_is_better: bool = True,
+) -> Metric:
+    """A ratio of two sums. `parts` gives each row's share of both, from whether it has the positive label."""
+
+    def paired(first: View, second: View) -> Difference:
+        def test() -> Difference:
+            one, two = (parts(view, view.classes.event().view(np.int8)) for view in (first, second))
+            return significance.paired_ratios(one, two, first.own.predictions.counts)
+
+        return first.own.memo.get((key, first.classes.scope, first.rule, second.classes.scope, second.rule), test)
+
+    value = attrgetter(f"{of}.{key}")
+    return Metric(key, label, explanation, value, no_skill, paired, attrgetter("label"), True, higher_is_better, True)
+
+
+def _flagged(view: View) -> Array:
+    return view.flagged().view(np.int8)
+
+
+def _not_passed(view: View) -> Array:
+    assert view.rule is not None
+    return (~view.rule.passes(view.classes.ranked())).view(np.int8)
+
+
+@memoized
+def changed_counts(baseline: Model, model: Model) -> tuple[int, int]:
+    """Of paired models: how many rows the second fixes, and how many it breaks."""
+    fixed, broken = wrong(baseline) & ~wrong(model), ~wrong(baseline) & wrong(model)
+    return count_true(fixed, baseline.predictions.counts), count_true(broken, baseline.predictions.counts)
+
+
+def _judged_classes(view: View) -> Hashable:
+    """One score among many classes judges only its own against the rest, which is an easier task."""
+    return len(view.judged_classes) < len(view.own.predictions.classes)
+
+
+def _macro(rate: str, label: str) -> Metric:
+    return Metric(
+        f"macro_{rate}",
+        f"Macro {label}",
+        f"The mean of the classes' {label}, so that rare classes count fully.",
+        lambda view: view.matrix.macro(rate),
+        paired=lambda first, second: first.own.memo.get(
+            (rate, first.model.scope, second.model.scope), lambda: _paired_macro(rate, first, second)
+        ),
+        footing=_judged_classes,
+        is_percent=True,
+    )
+
+
+def _paired_macro(rate: str, first: View, second: View) -> Difference:
+    one, two = (
+        view.matrix.macro_influences(rate, view.model.predictions.truth, scores.predicted(view.model.predictions))
+        for view in (first, second)
+    )
+    return significance.paired_means(one, two, first.own.predictions.counts)
+
+
+def _cost_of_each(view: View) -> Array:
+    flagged, positive = view.flagged(), view.classes.event()
+    return (view.options.fp_cost or 0) * (flagged & ~positive) + (view.options.fn_cost or 0) * (positive & ~flagged)
+
+
+def _mean_cost(view: View) -> Estimate:
+    cells, options = view.counts, view.options
+    if options.fp_cost is None or options.fn_cost is None:
+        return Estimate.undefined("No costs are set.")
+    rows = np.array([cells.fp, cells.fn, cells.tp + cells.tn])
+    return mean_loss(np.array([options.fp_cost, options.fn_cost, 0]), rows)
+
+
+def _paired_cost(first: View, second: View) -> Difference:
+    return significance.paired_means(_cost_of_each(first), _cost_of_each(second), first.own.predictions.counts)
+
+
+def _area(key: str, label: str, explanation: str, area: ranking.Area, of: str = "errors") -> Metric:
+    question: Callable[[View], Question] = attrgetter(of)
+    return Metric(
+        key,
+        label,
+        explanation,
+        lambda view: question(view).area(area),
+        lambda view: question(view).no_skill(area),
+        lambda first, second: question(first).against(question(second), area),
+        # An area from hard labels is no match for one from scores.
+        (lambda view: (view.label, view.classes.has_score)) if of == "classes" else _judged_classes,
+        follows_decision=of == "errors",
+        higher_is_better=area.higher_is_better,
+        area=area,
+    )
+
+
+def _ece(key: str, label: str, explanation: str, code: Callable[[View], int | None]) -> Metric:
+    def value(view: View) -> Estimate:
+        return calibration.ece(view.own, code(view), view.options.bins)
+
+    return Metric(key, label, explanation, value, follows_decision=False, higher_is_better=False)
+
+
+def _loss(
+    key: str,
+    label: str,
+    explanation: str,
+    losses: Callable[[View], Array],
+    no_skill: Callable[[View], float],
+    ceiling: Callable[[View], float],
+) -> Metric:
+    def value(view: View) -> Estimate:
+        counts = view.own.predictions.counts
+        return view.own.memo.get((key, view.classes.scope), lambda: mean_loss(losses(view), counts, ceiling(view)))
+
+    def paired(first: View, second: View) -> Difference:
+        return first.own.memo.get(
+            (key, first.classes.scope, second.classes.scope),
+            lambda: significance.paired_means(losses(first), losses(second), first.own.predictions.counts),
+        )
+
+    return Metric(key, label, explanation, value, no_skill, paired, ceiling, False, higher_is_better=False)
+
+
+def _class_shares(view: View) -> Array:
+    rows = support(view.own)
+    return rows[rows > 0] / rows.sum()
+
+
+def _brier_range(view: View) -> float:
+    """With two classes the Brier score is on half the scale."""
+    return 1 if len(view.own.predictions.classes) == 2 else 2
+
+
+# fmt: off
 RATES = (
-    _rate("precision", "Precision", "Of the rows flagged as the positive label, the share that truly have it."),
-    _rate("recall", "Recall", "Of the rows that truly have the positive label, the share that were flagged."),
-    _rate("f1", "F1", "The harmonic mean of precision and recall."),
-    _rate("specificity", "Specificity", "Of the rows without the positive label, the share that were left alone."),
+    _rate("precision", "Precision", "Of the rows flagged as the positive label, the share that truly have it.",
+          lambda view, positive: (_flagged(view) * positive, _flagged(view)), _prevalence),
+    _rate("recall", "Recall", "Of the rows that truly have the positive label, the share that were flagged.",
+          lambda view, positive: (_flagged(view) * positive, positive)),
+    _rate("f1", "F1", "The harmonic mean of precision and recall.",
+          lambda view, positive: (2 * _flagged(view) * positive, _flagged(view) + positive),
+          lambda view: 2 * _prevalence(view) / (1 + _prevalence(view))),
+    _rate("specificity", "Specificity", "Of the rows without the positive label, the share that were left alone.",
+          lambda view, positive: ((1 - _flagged(view)) * (1 - positive), 1 - positive)),
+)
+BAND_RATES = (
+    _rate("review_share", "Sent to review", "The share of all rows that lie within the band.",
+          lambda view, positive: (_not_passed(view) - _flagged(view), np.ones_like(positive)),
+          of="zones", higher_is_better=False),
+    _rate("caught", "Flagged or reviewed", "The share of the positive label's rows that do not pass.",
+          lambda view, positive: (_not_passed(view) * positive, positive), of="zones"),
 )
 SUMMARIES = (
-    _rate("accuracy", "Accuracy", "The share of predictions that are right."),
-    _rate("balanced_accuracy", "Balanced accuracy", "The mean of the classes' recalls, so rare classes count fully."),
-    Metric("mcc", "MCC", "Matthews' correlation between predicted and true labels, from −1 to 1."),
+    Metric("accuracy", "Accuracy", "The share of predictions that are right.", attrgetter("matrix.accuracy"),
+           lambda view: view.matrix.support.max() / view.matrix.total,
+           lambda first, second: significance.mcnemar(*changed_counts(first.model, second.model), row_count(first.own)),
+           _judged_classes, is_percent=True),
+    Metric("balanced_accuracy", "Balanced accuracy", "The mean of the classes' recalls, so rare classes count fully.",
+           attrgetter("matrix.balanced_accuracy"), lambda view: 1 / (view.matrix.support > 0).sum(), is_percent=True),
+    Metric("mcc", "MCC", "Matthews' correlation between predicted and true labels, from −1 to 1.",
+           attrgetter("matrix.mcc"), lambda _: 0.0),
 )
-# fmt: off
+COST = Metric("cost", "Cost a row", "The cost of the false alarms and the misses, spread over all rows.", _mean_cost,
+              paired=_paired_cost, footing=attrgetter("label"), higher_is_better=False)
+MACRO_RATES = (_macro("precision", "precision"), _macro("recall", "recall"), _macro("f1", "F1"))
 CLASS_AREAS = (
-    _area("roc_auc", "ROC-AUC", "The chance that a positive row scores higher than another row.", ranking.ROC_AUC),
+    _area("roc_auc", "ROC-AUC", "The chance that a positive row scores higher than another row.",
+          ranking.ROC_AUC, "classes"),
     _area("average_precision", "Average precision", "Precision, averaged over all levels of recall.",
-          ranking.AVERAGE_PRECISION),
+          ranking.AVERAGE_PRECISION, "classes"),
 )
 ERROR_AREAS = (
     _area("arc_auc_above_baseline", "ARC gain",
@@ -65,13 +250,24 @@ ERROR_AREAS = (
           ranking.EXCESS_AURC),
     _area("augrc", "AUGRC", "Accepted errors as a share of all rows, averaged over all coverages.", ranking.AUGRC),
 )
-# fmt: on
-CALIBRATION = (
-    _loss("ece", "ECE", "Expected calibration error: the mean gap between confidence and being right."),
-    _loss("ece_positive", "ECE, positive label", "The mean gap between the label's probability and its frequency."),
-    _loss("brier", "Brier score", "The mean squared distance between the probabilities and the truth."),
-    _loss("log_loss", "Log loss", "The mean of −ln(probability of the true class). Confident errors cost most."),
+LOSSES = (
+    _loss("brier", "Brier score", "The mean squared distance between the probabilities and the truth.",
+          lambda view: scores.brier_losses(view.own.predictions, view.positive, view.classes.probability),
+          lambda view: float(1 - _class_shares(view) @ _class_shares(view)) * _brier_range(view) / 2, _brier_range),
+    _loss("log_loss", "Log loss", "The mean of −ln(probability of the true class). Confident errors cost most.",
+          lambda view: scores.log_losses(view.own.predictions),
+          lambda view: float(-_class_shares(view) @ np.log(_class_shares(view))), lambda _: np.inf),
 )
+CALIBRATION = (
+    _ece("ece", "ECE", "Expected calibration error: the mean gap between confidence and being right.", lambda _: None),
+    _ece("ece_positive", "ECE, positive label", "The mean gap between the label's probability and its frequency.",
+         attrgetter("positive")),
+    *LOSSES,
+)
+# fmt: on
 
-METRICS = {metric.key: metric for metric in (*SUMMARIES, *RATES, *CLASS_AREAS, *ERROR_AREAS, *CALIBRATION)}
+METRICS = {
+    metric.key: metric
+    for metric in (*SUMMARIES, *RATES, *BAND_RATES, COST, *MACRO_RATES, *CLASS_AREAS, *ERROR_AREAS, *CALIBRATION)
+}
 HEADLINE = METRICS["arc_auc_above_baseline"]

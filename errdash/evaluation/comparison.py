@@ -1,24 +1,30 @@
 """Is one model really better than another?"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import numpy as np
-
-from errdash import scores
-from errdash.evaluation import calibration, classes, errors, results
-from errdash.evaluation.catalog import CLASS_AREAS, ERROR_AREAS, METRICS, Metric
-from errdash.evaluation.model import Model, remembered, row_count, wrong
+from errdash.evaluation import leaderboard
+from errdash.evaluation.catalog import (
+    BAND_RATES,
+    CLASS_AREAS,
+    COST,
+    ERROR_AREAS,
+    LOSSES,
+    MACRO_RATES,
+    METRICS,
+    RATES,
+    Metric,
+)
 from errdash.evaluation.pairing import Pairing, aligned, pairing
-from errdash.evaluation.settings import View
+from errdash.evaluation.view import View
 from errdash.metrics import significance
-from errdash.metrics.arrays import Array, count_true
 from errdash.metrics.estimate import Estimate
-from errdash.metrics.significance import Difference, Placed
+from errdash.metrics.significance import Difference
+from errdash.options import DECISION_OPTIONS, TARGETS
+from errdash.problems import Unavailable
 
-RATES = tuple(METRICS[key] for key in ("precision", "recall", "f1"))
-LOSSES = (METRICS["brier"], METRICS["log_loss"])
-COMPARED = (METRICS["accuracy"], *RATES, *CLASS_AREAS, *LOSSES, *ERROR_AREAS)
+ACCURACY, F1, RANKING = METRICS["accuracy"], METRICS["f1"], METRICS["average_precision"]
+RELEASED = (ACCURACY, *RATES[:3], *CLASS_AREAS, *LOSSES, *ERROR_AREAS)
 # A worse model has more errors to catch, and scores higher on these. Between models, higher is not better.
 GROW_WITH_ERRORS = ("arc_auc_above_baseline", "pr_auc_wrong")
 
@@ -45,15 +51,43 @@ class Comparison:
     @property
     def has_changes(self) -> bool:
         """Whether it makes sense to ask which rows one model fixes and the other breaks."""
-        views = (self.baseline, self.model)
-        return self.pairing.paired and all(view.model.predictions.predicted is not None for view in views)
+        return self.pairing.paired and any(contrast.metric is ACCURACY for contrast in self.contrasts)
 
 
-def compare(baseline: View, others: Sequence[View]) -> list[Comparison]:
+def has_bands(views: Sequence[View]) -> bool:
+    return any(view.band for view in views)
+
+
+def by_macro_averages(views: Sequence[View]) -> bool:
+    """With many classes the positive label is just one of them, unless it has a threshold."""
+    return len(views[0].own.predictions.classes) > 2 and not views[0].options.has(*DECISION_OPTIONS)
+
+
+def metrics_for(views: Sequence[View]) -> tuple[Metric, ...]:
+    """Bands leave each model other rows to decide, so the errors among those cannot be compared."""
+    if has_bands(views):
+        return (*BAND_RATES, METRICS["precision"], *CLASS_AREAS, *LOSSES)
+    if by_macro_averages(views):
+        return (ACCURACY, *MACRO_RATES, *CLASS_AREAS, *LOSSES, *ERROR_AREAS)
+    return (COST, *RELEASED) if views[0].options.has("fp_cost") else RELEASED
+
+
+def is_pinned(view: View) -> bool:
+    """Whether the threshold was put where these very rows reach a given recall or precision."""
+    return view.options.has(*TARGETS) or view.is_matched
+
+
+def value_of(view: View, metric: Metric) -> Estimate:
+    """A model that cannot meet the rule has no decision to set against the others'."""
+    follows_rule = metric in RATES or (metric.follows_decision and not view.by_own_labels)
+    problem = view.rule_problem if follows_rule else None
+    return metric.estimate(view) if problem is None else Estimate.undefined(problem.message)
+
+
+def compare(baseline: View, others: Sequence[View], metrics: Sequence[Metric]) -> list[Comparison]:
     """Each model against the baseline. On each metric, Holm's correction runs over the models."""
-    pairings = [pairing(baseline.model, other.model) for other in others]
-    comparisons = [Comparison(*aligned(baseline, v), found, []) for v, found in zip(others, pairings, strict=True)]
-    for metric in COMPARED:
+    comparisons = [Comparison(*aligned(baseline, other), pairing(baseline.own, other.own), []) for other in others]
+    for metric in metrics:
         tested = [(one, found) for one in comparisons if (found := _measure(one, metric)) is not None]
         adjusted = significance.holm([difference.p for _, (_, _, difference) in tested])
         for (one, (before, after, difference)), p in zip(tested, adjusted, strict=True):
@@ -62,82 +96,77 @@ def compare(baseline: View, others: Sequence[View]) -> list[Comparison]:
 
 
 def _verdict(metric: Metric, difference: Difference, p_adjusted: float) -> str:
-    verdict = errors.verdict(metric, difference, p_adjusted)
+    verdict = leaderboard.verdict(metric, difference, p_adjusted)
     if metric.key in GROW_WITH_ERRORS:
         return {"better": "higher", "worse": "lower"}.get(verdict, verdict)
     return verdict
 
 
-def _comparable(first: View, second: View, metric: Metric) -> bool:
-    if metric in (*RATES, *CLASS_AREAS) and first.label != second.label:
-        return False
-    if metric in CLASS_AREAS:  # an area from hard labels is no match for one from scores
-        return classes.has_score(first) == classes.has_score(second)
-    if metric.key == "brier":  # with two classes it is on half the scale
-        return (len(first.model.predictions.classes) == 2) == (len(second.model.predictions.classes) == 2)
-    return True
-
-
 def _measure(one: Comparison, metric: Metric) -> tuple[Estimate, Estimate, Difference] | None:
     first, second = one.baseline, one.model
-    before, after = results.estimate(first, metric), results.estimate(second, metric)
-    if before.value is None or after.value is None or not _comparable(first, second, metric):
+    before, after = value_of(first, metric), value_of(second, metric)
+    if before.value is None or after.value is None or metric.footing(first) != metric.footing(second):
         return None
-    if not one.pairing.paired:
-        return before, after, significance.unpaired(before, after)
-    if metric in ERROR_AREAS and not all(errors.sweep(view.model, view.variant).has_both for view in (first, second)):
+    try:
+        paired = metric.paired if one.pairing.paired else None
+        difference = significance.unpaired(before, after) if paired is None else paired(first, second)
+    except Unavailable:
         return None
-    depends_on = [_inputs(view, metric) for view in (first, second)]
-    key = (first.model.scope, second.model.scope, metric.key, *depends_on)
-    return before, after, first.model.memo.get(key, lambda: _paired(first, second, metric))
+    if metric.follows_decision and not first.by_own_labels and (is_pinned(first) or is_pinned(second)):
+        difference = replace(difference, p=max(difference.p, _ranking_p(one, metric, difference)))
+    return before, after, difference
 
 
-def _inputs(view: View, metric: Metric) -> tuple[object, ...]:
-    if metric in ERROR_AREAS:
-        return view.variant.key, view.variant.origin
-    return view.positive, classes.decision(view).threshold if metric in RATES else None
+def _ranking_p(one: Comparison, metric: Metric, difference: Difference) -> float:
+    """A pinned threshold moves with the sample, which the test at a fixed one ignores. So the ranking must agree."""
+    found = _measure(one, RANKING)
+    if found is None:
+        return 1.0
+    gain = (difference.estimate.value or 0) * (1 if metric.higher_is_better else -1)
+    return found[2].p if gain * (found[2].estimate.value or 0) > 0 else 1.0
 
 
-def _paired(first: View, second: View, metric: Metric) -> Difference:
-    counts = first.model.predictions.counts
-    if metric.key == "accuracy":
-        return significance.mcnemar(*changed_counts(first.model, second.model), row_count(first.model))
-    if metric in RATES:
-        return significance.paired_ratios(_ratio(first, metric), _ratio(second, metric), counts)
-    if metric in LOSSES:
-        return significance.paired_means(
-            calibration.losses(first, metric.key), calibration.losses(second, metric.key), counts
-        )
-    assert metric.area is not None
-    if metric in CLASS_AREAS:
-        one, two = (_placed(view.model, view.positive) for view in (first, second))
-    else:
-        one, two = (errors.placed(view.model, view.variant) for view in (first, second))
-    return significance.paired_areas(metric.area, one, two, counts)
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """The best model on the one metric that the rule calls for, and each other model against it."""
+
+    metric: Metric
+    best: View
+    rivals: list[Comparison]  # nearest first; each has one contrast
 
 
-def _ratio(view: View, metric: Metric) -> tuple[Array, Array]:
-    flagged = classes.flagged(view.model, view.positive, classes.decision(view).threshold).astype(np.int8)
-    positive = (view.model.predictions.truth == view.positive).astype(np.int8)
-    if metric.key == "f1":
-        return 2 * flagged * positive, flagged + positive
-    return flagged * positive, flagged if metric.key == "precision" else positive
+def rank(views: Sequence[View]) -> Ranking | None:
+    """None where no two models have a metric in common."""
+    return next(filter(None, (rank_on(views, metric) for metric in _deciding_metrics(views))), None)
 
 
-@remembered
-def _placed(model: Model, code: int) -> Placed:
-    found = classes.sweep(model, code)
-    scored = scores.has_class_score(model.predictions, code)
-    values = classes.score(model, code).values if scored else classes.flagged(model, code, None).astype(float)
-    return Placed(found.runs, found.run_of_each(values), model.predictions.truth == code)
+def rank_on(views: Sequence[View], metric: Metric) -> Ranking | None:
+    """On the decision, a model that finds no row of the positive label comes last whatever its value."""
+    values = {view: value for view in views if (value := value_of(view, metric).value) is not None}
+    order = sorted(values, key=lambda view: values[view] * (-1 if metric.higher_is_better else 1))
+    if metric.follows_decision and not has_bands(views) and not by_macro_averages(views):
+        order.sort(key=finds_nothing)
+        order = order if order and not finds_nothing(order[0]) else []
+    rivals = [one for one in compare(order[0], order[1:], [metric]) if one.contrasts] if order else []
+    return Ranking(metric, order[0], rivals) if rivals else None
 
 
-def changed_rows(baseline: Model, model: Model) -> tuple[Array, Array]:
-    """Of paired models: the rows that the second fixes, and those that it breaks."""
-    return wrong(baseline) & ~wrong(model), ~wrong(baseline) & wrong(model)
+def finds_nothing(view: View) -> bool:
+    return view.has_labels and view.counts.tp == 0 < view.counts.fn
 
 
-@remembered
-def changed_counts(baseline: Model, model: Model) -> tuple[int, int]:
-    fixed, broken = changed_rows(baseline, model)
-    return count_true(fixed, baseline.predictions.counts), count_true(broken, baseline.predictions.counts)
+def _deciding_metrics(views: Sequence[View]) -> list[Metric]:
+    """What "better" means under the rule in force, then what to fall back on."""
+    options, fallbacks = views[0].options, [RANKING, METRICS["roc_auc"]]
+    if has_bands(views):
+        return [METRICS["review_share"], *fallbacks] if any(map(is_pinned, views)) else fallbacks
+    if by_macro_averages(views):
+        return [METRICS["macro_f1"] if views[0].is_rare else ACCURACY, *fallbacks]
+    if options.has("min_recall") or any(view.is_matched for view in views):
+        return [METRICS["precision"], *fallbacks]
+    if options.has("min_precision"):
+        return [METRICS["recall"], *fallbacks]
+    if options.has("fp_cost"):
+        return [COST, *fallbacks]
+    misleads = options.best_f1 or any(view.is_rare or finds_nothing(view) for view in views)
+    return [F1 if misleads else ACCURACY, *fallbacks]

@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from errdash.evaluation import errors, sampling, side_columns
+from errdash.evaluation import sampling, side_columns
 from errdash.evaluation.conditions import as_numbers, commonest, kind_of
 from errdash.evaluation.model import Model, require_single_rows, wrong
+from errdash.evaluation.questions import ErrorQuestion
 from errdash.metrics import areas
 from errdash.metrics.arrays import Array, blocks
 from errdash.metrics.sweep import Sweep
+from errdash.predictions import Predictions
+from errdash.predictions.scores import Scale, Score
+from errdash.predictions.variants import Variant
 from errdash.problems import InputError
-from errdash.scores import Scale, Score
-from errdash.variants import Variant
 from errdash.wording import count, listed, quoted, shortened
 
 FOLDS = 5
@@ -25,21 +27,27 @@ IMPORTANCE_ROWS = 10_000
 MOST_CATEGORIES = 200
 OWN_SCORES = "the model's own scores"
 
+Progress = Callable[[float], None]
+
 
 @dataclass(frozen=True, eq=False)
 class Learned:
-    name: str
-    columns: tuple[str, ...]
     chances: Array  # of being wrong, each from a predictor that never saw the row
     importance: dict[str, float]  # the error ROC-AUC lost when a feature is shuffled, largest first
     method: str
 
-    @property
-    def variant(self) -> Variant:
-        score = Score(self.chances, Scale(shortened(self.name, 24), is_probability=True))
-        inputs = listed([*map(quoted, self.columns), OWN_SCORES], 6)
-        explanation = f"The chance of an error, learned from {inputs}."
-        return Variant(self.name, self.name, explanation, lambda _: score, origin=("learned", *self.columns))
+
+def variant(model: Model, name: str, columns: Sequence[str]) -> Variant:
+    """It is trained on the model's rows when first needed, and then scores any part of them."""
+
+    def compute(rows: Predictions) -> Score:
+        chances = learn(model, name, columns).chances
+        if rows.row_numbers is not model.predictions.row_numbers:
+            chances = chances[np.searchsorted(model.predictions.numbers(), rows.numbers())]
+        return Score(chances, Scale(shortened(name, 24), is_probability=True))
+
+    explanation = f"The chance of an error, learned from {listed([*map(quoted, columns), OWN_SCORES], 6)}."
+    return Variant(name, name, explanation, compute, origin=("learned", *columns))
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,11 +70,13 @@ def refusal(model: Model, column: str) -> str | None:
     return side_columns.exclusions(model).get(column)
 
 
-def learn(model: Model, name: str, columns: Sequence[str], progress: Callable[[float], None] | None = None) -> Learned:
-    _check(model, name, columns)
+def learn(model: Model, name: str, columns: Sequence[str], progress: Progress | None = None) -> Learned:
+    check(model, name, columns)
+    return model.memo.get((model.scope, "learned", *columns), lambda: _train(model, columns, progress))
+
+
+def _train(model: Model, columns: Sequence[str], progress: Progress | None) -> Learned:
     is_wrong, features = wrong(model), _features(model, columns)
-    if not features:
-        raise InputError("There is nothing to learn from: this file has no scores. Choose at least one column.")
     folds = sampling.folds(model.predictions, FOLDS)
     chances, drops = np.empty(len(is_wrong)), []
     for fold in range(FOLDS):
@@ -81,20 +91,22 @@ def learn(model: Model, name: str, columns: Sequence[str], progress: Callable[[f
             progress((fold + 1) / FOLDS)
     means = {group: float(np.mean([drop[group] for drop in drops])) for group in (drops[0] if drops else ())}
     ranked = dict(sorted(means.items(), key=lambda item: -item[1]))
-    return Learned(name, tuple(columns), chances, ranked, _method(model))
+    return Learned(chances, ranked, _method(model))
 
 
-def _check(model: Model, name: str, columns: Sequence[str]) -> None:
+def check(model: Model, name: str, columns: Sequence[str]) -> None:
     require_single_rows(model, "Learning an error predictor")
-    if not name.strip() or name in (variant.key for variant in model.variants):
+    if not name.strip() or name in (one.key for one in model.variants):
         raise InputError(f"A scoring variant named {quoted(name)} cannot be added. Choose a new name.")
     for column in columns:
         if reason := refusal(model, column):
-            raise InputError(f"{model.name}: cannot learn from {quoted(column)}: {reason}. Leave it out.")
-    mistakes = int(wrong(model).sum())
+            raise InputError(f"Cannot learn from {quoted(column)}: {reason}. Leave it out.")
+    if not columns and not _own_scores(model):
+        raise InputError("There is nothing to learn from: this file has no scores. Choose at least one column.")
+    mistakes = int(np.count_nonzero(wrong(model)))
     if min(mistakes, len(model.predictions) - mistakes) < FEWEST_ERRORS:
         raise InputError(
-            f"{model.name}: too few errors to learn from. It has {count(mistakes, 'error')} in "
+            f"There are too few errors to learn from: {count(mistakes, 'error')} in "
             f"{count(len(model.predictions), 'row')}; at least {FEWEST_ERRORS} wrong and {FEWEST_ERRORS} right "
             "rows are needed. Add more rows."
         )
@@ -110,9 +122,12 @@ def _method(model: Model) -> str:
     return text + "."
 
 
+def _own_scores(model: Model) -> list[Variant]:
+    return [one for one in model.variants if one.key not in model.predictions.user_variants]
+
+
 def _features(model: Model, columns: Sequence[str]) -> list[_Feature]:
-    own = [variant for variant in model.own_variants if variant.key not in model.predictions.user_variants]
-    features = [_Feature(OWN_SCORES, errors.score(model, variant).values, rises=True) for variant in own]
+    features = [_Feature(OWN_SCORES, ErrorQuestion(model, own).ranked(), rises=True) for own in _own_scores(model)]
     for name in columns:
         column = model.predictions.table[name]
         if kind_of(column) != "text":

@@ -2,20 +2,18 @@
 
 import functools
 import itertools
+import zlib
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
-from errdash import scores, variants
 from errdash.evaluation.memo import Memo
 from errdash.metrics.arrays import Array, count_codes
+from errdash.metrics.counts import ConfusionMatrix
 from errdash.metrics.estimate import Estimate
-from errdash.predictions import Predictions
+from errdash.predictions import Predictions, scores, variants
+from errdash.predictions.variants import Variant
 from errdash.problems import Unavailable
-from errdash.variants import Variant
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 # Room for every page's results on one variant, and then some.
 RESULT_BYTES_PER_ROW = 130
@@ -24,13 +22,26 @@ RESULT_BYTES_AT_LEAST = 8 << 20
 _serial = itertools.count()
 
 
+class Scoped(Protocol):
+    @property
+    def memo(self) -> Memo: ...
+
+    @property
+    def scope(self) -> Hashable: ...
+
+
+P = ParamSpec("P")
+S = TypeVar("S", bound=Scoped)
+T = TypeVar("T")
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     predictions: Predictions
     memo: Memo
-    scope: Hashable  # names these rows among all that share the memo
-    own_variants: tuple[Variant, ...]
-    learned: tuple[Variant, ...] = ()
+    scope: Hashable  # names these rows and their decision among all that share the memo
+    variants: tuple[Variant, ...]
+    fingerprint: int  # the same whenever the same scores are read from the same file
     position: int = 0  # among the models loaded together; it fixes the colour
 
     @classmethod
@@ -38,63 +49,56 @@ class Model:
         matrix = predictions.logits if predictions.logits is not None else predictions.probabilities
         budget = RESULT_BYTES_AT_LEAST + RESULT_BYTES_PER_ROW * len(predictions)
         budget += 0 if matrix is None else matrix.nbytes  # for a filter's copy
-        return cls(predictions, Memo(budget), next(_serial), variants.available(predictions))
+        return cls(predictions, Memo(budget), next(_serial), variants.available(predictions), _fingerprint(predictions))
 
     @property
     def name(self) -> str:
         return self.predictions.name
 
-    @property
-    def variants(self) -> tuple[Variant, ...]:
-        return (*self.own_variants, *self.learned)
-
     def subset(self, key: Hashable, find_rows: Callable[[], Array]) -> "Model":
         """The model on some of its rows. `key` names them, and `find_rows` gives their positions."""
-
-        def take() -> tuple[Array, Predictions]:
-            index = find_rows()
-            return index, self.predictions.take(index)
-
-        index, rows = self.memo.get((self.scope, "subset", key), take)
-
-        def narrowed(variant: Variant) -> Variant:
-            whole = variant.compute(self.predictions)
-            return replace(variant, compute=lambda _: replace(whole, values=whole.values[index]))
-
-        rows = replace(rows, name=self.name)
-        return replace(self, predictions=rows, scope=(self.scope, key), learned=tuple(map(narrowed, self.learned)))
+        rows = self.memo.get((self.scope, "subset", key), lambda: self.predictions.take(find_rows()))
+        return replace(self, predictions=replace(rows, name=self.name), scope=(self.scope, key))
 
 
-def remembered(compute: Callable[Concatenate[Model, P], T]) -> Callable[Concatenate[Model, P], T]:
-    """Keep a function's result in its model's memo. The other arguments must be small and hashable."""
+def _fingerprint(rows: Predictions) -> int:
+    single = rows.single_score
+    outputs = (rows.probabilities, rows.logits, rows.confidence, None if single is None else single.values)
+    heads = [values[:8].tolist() if values is not None else None for values in outputs]
+    return zlib.crc32(repr((rows.source, rows.name, single and (single.class_code, single.kind), heads)).encode())
+
+
+def memoized(compute: Callable[Concatenate[S, P], T]) -> Callable[Concatenate[S, P], T]:
+    """Keep a function's result in its first argument's memo. The others must be scoped too, or small and hashable."""
 
     @functools.wraps(compute)
-    def recall(model: Model, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        names: list[Any] = [arg.scope if isinstance(arg, Model) else _without_data(arg) for arg in args]
-        key = (model.scope, compute, *names, *kwargs.items())
-        return model.memo.get(key, lambda: compute(model, *args, **kwargs))
+    def recall(owner: S, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        names: list[Any] = [getattr(argument, "scope", argument) for argument in args]
+        key = (owner.scope, compute, *names, *kwargs.items())
+        return owner.memo.get(key, lambda: compute(owner, *args, **kwargs))
 
     return recall
-
-
-def _without_data(argument: Any) -> Hashable:
-    """A learned variant holds its scores, which a cache key must not keep alive."""
-    return (argument.key, argument.origin) if isinstance(argument, Variant) else argument
 
 
 def or_undefined(estimate: Callable[[], Estimate]) -> Estimate:
     try:
         return estimate()
     except Unavailable as gap:
-        return Estimate.undefined(str(gap))
+        return Estimate.undefined(gap.message)
 
 
-@remembered
+@memoized
 def wrong(model: Model) -> Array:
     return scores.predicted(model.predictions) != model.predictions.truth
 
 
-@remembered
+@memoized
+def matrix(model: Model) -> ConfusionMatrix:
+    rows = model.predictions
+    return ConfusionMatrix.of(rows.truth, scores.predicted(rows), rows.counts, len(rows.classes))
+
+
+@memoized
 def support(model: Model) -> Array:
     """The rows of each true class."""
     rows = model.predictions

@@ -1,24 +1,25 @@
 """What a reader must know before trusting a view's numbers."""
 
-from errdash.evaluation import classes, errors, results, side_columns
+from errdash.evaluation import side_columns
 from errdash.evaluation.catalog import METRICS
-from errdash.evaluation.model import row_count, support
-from errdash.evaluation.settings import CLASS_RULES, View
-from errdash.scores import why_no_class_score
-from errdash.variants import Variant
+from errdash.evaluation.model import support
+from errdash.evaluation.view import View
+from errdash.predictions.scores import why_no_class_score
+from errdash.problems import Unavailable
 from errdash.wording import count, percent, quoted
 
 FEW = 30
+HEAVY_TIE = 0.1
 
 
 def about_classes(view: View) -> list[str]:
-    area = results.estimate(view, METRICS["roc_auc"]).value
+    area = METRICS["roc_auc"].estimate(view).value
     if area is None:
         return []
     notes = []
-    if not classes.has_score(view):
+    if not view.classes.has_score:
         notes.append(
-            f"A full ROC curve for one class needs per-class scores; {why_no_class_score(view.model.predictions)}. "
+            f"A full ROC curve for one class needs per-class scores; {why_no_class_score(view.own.predictions)}. "
             "ROC-AUC and average precision come from the single point that the predicted labels give."
         )
     if area < 0.5:
@@ -26,41 +27,60 @@ def about_classes(view: View) -> list[str]:
     return notes
 
 
-def about_ties(view: View, variant: Variant) -> list[str]:
-    tie = errors.heavy_tie(view.model, variant)
-    if tie is None:
+def about_ties(view: View) -> list[str]:
+    sweep, scale = view.errors.sweep(), view.errors.scale()
+    value, rows = sweep.largest_tie()
+    if rows < max(HEAVY_TIE * sweep.total, 3):
         return []
+    shown = float(scale.show(sweep.all.values.dtype.type(value))) + 0.0
     return [
-        f"{percent(tie[1], 0)} of the rows are tied, with {errors.scale(view.model, variant).name} exactly "
-        f"{tie[0] + 0.0:.6g}. No threshold can tell them apart; unrounded scores or logits might."
+        f"{percent(rows / sweep.total, 0)} of the rows are tied, with {scale.name} exactly {shown:.6g}. "
+        "No threshold can tell them apart; unrounded scores or logits might."
     ]
 
 
-def about_size(view: View) -> list[str]:
-    model, notes = view.model, []
-    if model.predictions.predicted is not None:
-        mistakes = row_count(model) - int(classes.matrix(model).right.sum())
-        if 0 < mistakes < FEW:
+def about_options(view: View) -> list[str]:
+    """What was asked for and is not in force."""
+    notes = []
+    if view.lacks_label is not None:
+        notes.append(f"{view.lacks_label.message} {quoted(view.label)} takes its place.")
+    elif view.rule_problem is not None:
+        notes.append(f"No threshold is in force. {view.rule_problem.message}")
+    if view.rule is not None and view.rule.shortfall:
+        notes.append(view.rule.shortfall)
+    for name in view.feature_sets():
+        if problem := view.learning_problem(name):
+            notes.append(f"{quoted(name)} was not learned. {problem.message}")
+    wanted, chosen = view.options.variant, view.chosen
+    if wanted is not None and chosen is not None and wanted != chosen.key:
+        why = "is not offered for this model and decision" if view.variant_problem else "ranks rows as confidence does"
+        notes.append(f"The variant {quoted(wanted)} {why}, so {quoted(chosen.label)} is used.")
+    return notes
+
+
+def _about_errors(view: View) -> list[str]:
+    notes = []
+    try:
+        if 0 < (mistakes := view.matrix.total - int(view.matrix.right.sum())) < FEW:
             notes.append(f"With only {count(mistakes, 'error')}, whatever is said about errors is rough.")
-    positives = int(support(model)[view.positive])
+        notes += about_ties(view)
+    except Unavailable:
+        pass
+    return notes
+
+
+def about_rows(view: View) -> list[str]:
+    notes = [*view.own.predictions.notes, *about_classes(view), *_about_errors(view)]
+    positives = int(support(view.own)[view.positive])
     if 0 < positives < FEW:
         notes.append(
             f"With only {count(positives, 'row')} of {quoted(view.label)}, its precision and recall are rough."
         )
+    if view.own.predictions.counts is not None and side_columns.usable(view.own):
+        notes.append("Weak spots were not searched for: that needs single rows, and this table holds counts.")
     return notes
 
 
 def all_notes(view: View) -> list[str]:
-    notes = [*view.model.predictions.notes, *about_classes(view), *about_size(view)]
-    if view.settings.has(*CLASS_RULES):
-        notes.append(
-            "The decision threshold sets the counts for the positive label. Accuracy, calibration and the error "
-            "metrics judge the model's own predictions."
-        )
-    if view.model.predictions.counts is not None and side_columns.usable(view.model):
-        notes.append("Weak spots were not searched for: that needs single rows, and this table holds counts.")
-    if view.chosen is not None:
-        notes += about_ties(view, view.chosen)
-        if view.settings.variant not in (None, view.chosen.key):
-            notes.append(f"With two classes, {view.settings.variant} ranks rows as confidence does, so that is used.")
-    return notes
+    rejecting = [f"No reject threshold is in force. {problem.message}"] if (problem := view.reject_problem) else []
+    return [*about_options(view), *rejecting, *about_rows(view)]

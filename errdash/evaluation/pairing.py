@@ -1,12 +1,12 @@
 """Whether two models were run on the same rows, and which rows those are."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from errdash.evaluation.model import Model, remembered, row_count
-from errdash.evaluation.settings import View
+from errdash.evaluation.model import Model, memoized, row_count
+from errdash.evaluation.view import View
 from errdash.metrics.arrays import Array
 from errdash.predictions import Predictions
 
@@ -17,6 +17,11 @@ class Pairing:
     how: str
     first_rows: Array | None = None  # None where a model's rows are used as they stand
     second_rows: Array | None = None
+
+    @property
+    def shared_rows(self) -> int | None:
+        """Where the files overlap only in part."""
+        return None if self.first_rows is None else len(self.first_rows)
 
 
 def _same_truth(first: Predictions, second: Predictions, at_first: Array | slice, at_second: Array | slice) -> bool:
@@ -29,7 +34,7 @@ def _is_sorted(rows: Predictions) -> bool:
     return int(np.count_nonzero(rows.truth[1:] != rows.truth[:-1])) < len(rows.classes)
 
 
-@remembered
+@memoized
 def pairing(model: Model, other: Model) -> Pairing:
     first, second = model.predictions, other.predictions
     in_order = len(first) == len(second) and _same_truth(first, second, slice(None), slice(None))
@@ -68,13 +73,9 @@ def _by_id(first: Predictions, second: Predictions, matches: Array) -> Pairing:
 
 def aligned(first: View, second: View) -> tuple[View, View]:
     """Both views on their shared rows, in one order; unpaired ones as they are."""
-    found = pairing(first.model, second.model)
+    found = pairing(first.own, second.own)
 
     def narrowed(view: View, rows: Array | None) -> View:
-        if rows is None:
-            return view
-        model = view.model.subset(("paired", first.model.scope, second.model.scope), lambda: rows)
-        chosen = next((variant for variant in model.variants if variant == view.chosen), None)
-        return replace(view, model=model, chosen=chosen)
+        return view if rows is None else view.on_rows(("paired", first.own.scope, second.own.scope), lambda: rows)
 
     return narrowed(first, found.first_rows), narrowed(second, found.second_rows)

@@ -1,20 +1,24 @@
-"""What temperature scaling and isotonic regression would gain, measured out of fold."""
+"""What recalibration would gain, measured out of fold: for the top label's confidence, or one class's probability."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
-from errdash import scores
 from errdash.evaluation import calibration, sampling
-from errdash.evaluation.model import Model, remembered, require_single_rows, wrong
+from errdash.evaluation.model import Model, memoized, require_single_rows, wrong
+from errdash.evaluation.questions import ClassQuestion
+from errdash.evaluation.view import View
 from errdash.metrics import recalibration, significance
 from errdash.metrics.arrays import Array, blocks
 from errdash.metrics.calibration import Bins, equal_count, equal_width
 from errdash.metrics.estimate import Estimate, mean_loss
 from errdash.metrics.significance import Difference
 from errdash.metrics.sweep import Sweep
-from errdash.predictions import Predictions
+from errdash.predictions import Predictions, scores
 from errdash.problems import Unavailable
 
 FOLDS = 5
@@ -23,24 +27,28 @@ FIT_CELLS = 200_000  # one parameter needs no more
 ISOTONIC_FIT_ROWS = 250_000
 MEASURED_ROWS = 300_000  # enough to tell any gain that matters
 MOST_CLASSES_EXPORTED = 100
+LOGISTIC_FIT_ROWS = 60_000
+LARGEST_LOG_ODDS = 16.0  # stands in for a probability of exactly 0 or 1
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
-class Repairs:
-    """Each row's confidence under a fit that never saw the row."""
+class Recalibration:
+    """By method, each row's probability under a fit that never saw the row."""
 
-    temperature: float  # fitted without regard to folds: the one to deploy
-    row_temperatures: Array
-    scaled: Array
-    isotonic: Array
+    event: Array
+    methods: dict[str, Array]  # the first is "before"
+    parameters: dict[str, float]  # fitted without regard to folds: the ones to deploy
+    row_temperatures: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class Gain:
     method: str
     bins: Bins
     tenths: Bins
-    brier: Estimate  # of confidence against being right
+    brier: Estimate  # of the one event
     change: Difference | None
 
 
@@ -63,69 +71,114 @@ def measured(model: Model) -> Model:
     return model.subset("recalibration", lambda: sampling.at_most(np.arange(length), MEASURED_ROWS))
 
 
-def temperature(model: Model) -> float:
-    return _repairs(measured(model)).temperature
-
-
-@remembered
-def _repairs(model: Model) -> Repairs:
-    rows, stated, right = model.predictions, calibration.confidence(model), ~wrong(model)
+def fitted(model: Model, code: int | None) -> Recalibration:
+    """`code` is a class, or None for the top label."""
     require_single_rows(model, "Recalibration")
-    if len(rows) < FEWEST_ROWS or right.all() or not right.any():
-        raise Unavailable(f"Recalibration needs at least {FEWEST_ROWS} rows, some right and some wrong.")
+    return _of_confidence(model) if code is None else _of_class(ClassQuestion(model, code))
+
+
+def _folds(rows: Predictions, event: Array, kinds: str) -> Iterator[tuple[int, Array, Array]]:
+    """Each fold's number, its rows as a mask, and the positions of the other rows."""
+    if len(rows) < FEWEST_ROWS or event.all() or not event.any():
+        raise Unavailable(f"Recalibration needs at least {FEWEST_ROWS} rows, {kinds}.")
+    folds = sampling.folds(rows, FOLDS)
+    return ((fold, folds == fold, np.flatnonzero(folds != fold)) for fold in range(FOLDS))
+
+
+def _isotonic(stated: Array, event: Array, fold: int, held: Array, rest: Array) -> Array:
+    rest = sampling.at_most(rest, ISOTONIC_FIT_ROWS, fold)
+    return recalibration.fit_isotonic(stated[rest], event[rest])(stated[held])
+
+
+@memoized
+def _of_confidence(model: Model) -> Recalibration:
+    rows, stated, right = model.predictions, calibration.confidence(model), ~wrong(model)
     width = len(rows.classes) if scores.has_distribution(rows) else 2
 
     def temperature_on(index: Array, seed: int) -> float:
         sample = sampling.at_most(index, max(FIT_CELLS // width, 2000), seed)
         return recalibration.fit_temperature(*_logits(rows, sample)[:2])
 
-    folds = sampling.folds(rows, FOLDS)
     temperatures, scaled, isotonic = np.empty((3, len(rows)))
-    for fold in range(FOLDS):
-        held, rest = folds == fold, np.flatnonzero(folds != fold)
+    for fold, held, rest in _folds(rows, right, "some right and some wrong"):
         temperatures[held] = temperature_on(rest, fold)
-        rest = sampling.at_most(rest, ISOTONIC_FIT_ROWS, fold)
-        isotonic[held] = recalibration.fit_isotonic(stated[rest], right[rest])(stated[held])
+        isotonic[held] = _isotonic(stated, right, fold, held, rest)
     for block in blocks(len(rows), width):
         logits, _, predicted = _logits(rows, block)
         scaled[block] = np.exp(scores.pick(scores.log_softmax(logits / temperatures[block, None]), predicted))
-    return Repairs(temperature_on(np.arange(len(rows)), FOLDS), temperatures, scaled, isotonic)
+    methods = {"before": stated, "temperature_scaling": scaled, "isotonic": isotonic}
+    return Recalibration(right, methods, {"temperature": temperature_on(np.arange(len(rows)), FOLDS)}, temperatures)
 
 
-@remembered
-def outcomes(model: Model, bins: int) -> list[Outcome]:
-    """The confidence as it is, and then under each method."""
-    model = measured(model)
-    fitted, errors = _repairs(model), wrong(model)
-    methods = {
-        "As it is": calibration.confidence(model),
-        "Temperature scaling": fitted.scaled,
-        "Isotonic regression": fitted.isotonic,
-    }
-    results: list[Outcome] = []
+@memoized
+def _of_class(question: ClassQuestion) -> Recalibration:
+    """With an intercept, since no temperature can undo class weights or down-sampling."""
+    rows, stated, event = question.model.predictions, question.probability(), question.event()
+    log_odds = question.ranked() if scores.in_log_space(rows) else logit(stated)
+    log_odds = np.nan_to_num(log_odds, posinf=LARGEST_LOG_ODDS, neginf=-LARGEST_LOG_ODDS)
+
+    def line_on(index: Array, seed: int) -> tuple[float, float]:
+        sample = sampling.at_most(index, LOGISTIC_FIT_ROWS, seed)
+        return recalibration.fit_logistic(log_odds[sample], event[sample])
+
+    logistic, isotonic = np.empty((2, len(rows)))
+    for fold, held, rest in _folds(rows, event, "some with the positive label and some without"):
+        slope, intercept = line_on(rest, fold)
+        logistic[held] = expit(slope * log_odds[held] + intercept)
+        isotonic[held] = _isotonic(stated, event, fold, held, rest)
+    parameters = dict(zip(("slope", "intercept"), line_on(np.arange(len(rows)), FOLDS), strict=True))
+    return Recalibration(event, {"before": stated, "logistic": logistic, "isotonic": isotonic}, parameters)
+
+
+@memoized
+def gains(model: Model, code: int | None, bins: int) -> list[Gain]:
+    """The probability as it is, and then under each method."""
+    found = fitted(measured(model), code)
+    results: list[Gain] = []
     before: Array | None = None
-    for method, stated in methods.items():
-        found, losses = Sweep.of(stated, errors), np.square(stated - ~errors)
+    for method, stated in found.methods.items():
+        sweep, losses = Sweep.of(stated, found.event), np.square(stated - found.event)
         change = None if before is None else significance.paired_means(before, losses, None)
-        binned = equal_width(found, bins, flipped=True), equal_count(found, 10, flipped=True)
-        results.append(Outcome(method, *binned, mean_loss(losses, None, 1), change))
+        results.append(
+            Gain(method, equal_width(sweep, bins), equal_count(sweep, 10), mean_loss(losses, None, 1), change)
+        )
         before = losses if before is None else before
     return results
 
 
-def recalibrated_rows(model: Model) -> pd.DataFrame:
-    rows, fitted = model.predictions, _repairs(model)
-    columns = {"row": np.arange(1, len(rows) + 1) if rows.row_numbers is None else rows.row_numbers}
-    if rows.ids is not None:
-        columns["id"] = rows.ids
-    columns |= {
-        "y_true": pd.Categorical.from_codes(rows.truth, rows.classes),
-        "y_pred": pd.Categorical.from_codes(scores.predicted(rows), rows.classes),
-        "confidence_before": calibration.confidence(model),
-        "confidence_temperature": fitted.scaled,
-        "confidence_isotonic": fitted.isotonic,
-    }
-    if scores.has_distribution(rows) and len(rows.classes) <= MOST_CLASSES_EXPORTED:
-        logs = scores.log_softmax(scores.logit_block(rows, slice(None)) / fitted.row_temperatures[:, None])
-        columns |= {f"p_{label}": column for label, column in zip(rows.classes, np.exp(logs).T, strict=True)}
+def recalibrated_rows(view: View, scaled_name: str = "p_{}") -> pd.DataFrame:
+    """Each column is named for its method. `scaled_name` is for the classes' temperature-scaled probabilities."""
+    rows = view.own.predictions
+    columns: dict[str, Any] = {"row": rows.numbers()} | ({} if rows.ids is None else {"id": rows.ids})
+    columns["y_true"] = pd.Categorical.from_codes(rows.truth, rows.classes)
+    if rows.predicted is not None:
+        columns["y_pred"] = pd.Categorical.from_codes(rows.predicted, rows.classes)
+    for code, found in available(view, fitted).items():
+        prefix = "confidence" if code is None else f"prob_{view.label}"
+        columns |= {f"{prefix}_{method.removesuffix('_scaling')}": one for method, one in found.methods.items()}
+        temperatures = found.row_temperatures
+        if temperatures is not None and scores.has_distribution(rows) and len(rows.classes) <= MOST_CLASSES_EXPORTED:
+            scaled = np.exp(scores.log_softmax(scores.logit_block(rows, slice(None)) / temperatures[:, None]))
+            columns |= {scaled_name.format(label): one for label, one in zip(rows.classes, scaled.T, strict=True)}
     return pd.DataFrame(columns)
+
+
+def available(view: View, compute: Callable[[Model, int | None], T]) -> dict[int | None, T]:
+    """For the top label and the positive one, as far as the file supports them. With neither, it says why."""
+    found, gaps = {}, []
+    for code in (None, view.positive):
+        try:
+            found[code] = compute(view.own, code)
+        except Unavailable as gap:
+            gaps.append(gap)
+    if not found:
+        raise gaps[0]
+    return found
+
+
+def problem(view: View) -> Unavailable | None:
+    try:
+        available(view, lambda model, code: fitted(measured(model), code))
+    except Unavailable as gap:
+        return gap
+    return None

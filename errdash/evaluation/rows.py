@@ -1,17 +1,19 @@
 """The rows themselves: filtered, searched and ordered with the most confident mistakes first."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
-from errdash import scores
-from errdash.evaluation import classes, errors, rejection
 from errdash.evaluation.conditions import Where, as_categories, kind_of, matching
-from errdash.evaluation.model import Model, remembered, wrong
+from errdash.evaluation.model import Model, memoized, wrong
+from errdash.evaluation.questions import ErrorQuestion
+from errdash.evaluation.view import View
 from errdash.metrics.arrays import Array, count_true
-from errdash.variants import Variant
+from errdash.predictions import scores
+from errdash.predictions.variants import Variant
+from errdash.rules.rejection import RejectRule
 
 Outcome = Literal["all", "wrong", "right", "tp", "fp", "fn", "tn"]
 
@@ -19,12 +21,11 @@ Outcome = Literal["all", "wrong", "right", "tp", "fp", "fn", "tn"]
 @dataclass(frozen=True)
 class RowQuery:
     outcome: Outcome = "wrong"
-    positive: int = 0  # with `threshold`, what the four confusion cells refer to
-    threshold: float | None = None
+    positive: int = 0  # what the four confusion cells refer to
     truth: int | None = None
     predicted: int | None = None
     accepted: bool | None = None
-    limit: float = np.inf  # the reject threshold, on the wrongness scale
+    rule: RejectRule | None = None  # what `accepted` refers to
     where: Where = ()
     search: str = ""
 
@@ -42,14 +43,14 @@ def _matches(model: Model, variant: Variant | None, query: RowQuery) -> Array:
     if query.outcome in ("wrong", "right"):
         keep &= wrong(model) == (query.outcome == "wrong")
     elif query.outcome != "all":
-        keep &= classes.flagged(model, query.positive, query.threshold) == (query.outcome in ("tp", "fp"))
+        keep &= (scores.predicted(rows) == query.positive) == (query.outcome in ("tp", "fp"))
         keep &= (rows.truth == query.positive) == (query.outcome in ("tp", "fn"))
     if query.truth is not None:
         keep &= rows.truth == query.truth
     if query.predicted is not None:
         keep &= scores.predicted(rows) == query.predicted
-    if query.accepted is not None and variant is not None:
-        keep &= rejection.accepted(model, variant, query.limit) == query.accepted
+    if query.rule is not None and variant is not None:
+        keep &= query.rule.accepts(ErrorQuestion(model, variant).ranked()) == query.accepted
     if query.where:
         keep &= matching(rows.table, query.where)
     if query.search.strip():
@@ -79,7 +80,7 @@ def ordered(model: Model, variant: Variant | None, keep: Array, most: int | None
     parts = []
     for part in (np.flatnonzero(keep & wrong(model)), np.flatnonzero(keep & ~wrong(model))):
         if variant is not None and len(part):
-            values = errors.score(model, variant).values[part]
+            values = ErrorQuestion(model, variant).ranked()[part]
             if most is not None and len(part) > most:
                 near = values <= np.partition(values, most)[most]
                 part, values = part[near], values[near]
@@ -99,7 +100,7 @@ def frame(model: Model, variant: Variant | None, index: Array) -> pd.DataFrame:
     if rows.predicted is not None:
         read["Predicted"] = labels[rows.predicted[index]]
     if variant is not None:
-        score = errors.score(model, variant)
+        score = ErrorQuestion(model, variant).score()
         read[score.scale.name[:1].upper() + score.scale.name[1:]] = score.scale.show(score.values[index])
     own = [name for name in rows.table.columns if rows.column_roles.get(name) not in ("truth", "prediction")]
     own.sort(key=lambda name: {"id": 0, "score": 2}.get(rows.column_roles.get(name, ""), 1))
@@ -109,7 +110,7 @@ def frame(model: Model, variant: Variant | None, index: Array) -> pd.DataFrame:
     return pd.DataFrame(read | {name: rows.table[name].array[index] for name in own})
 
 
-@remembered
+@memoized
 def find(model: Model, variant: Variant | None, query: RowQuery, most: int) -> Found:
     keep = _matches(model, variant, query)
     first = frame(model, variant, ordered(model, variant, keep, most))
@@ -118,3 +119,24 @@ def find(model: Model, variant: Variant | None, query: RowQuery, most: int) -> F
 
 def every(model: Model, variant: Variant | None, query: RowQuery) -> pd.DataFrame:
     return frame(model, variant, ordered(model, variant, _matches(model, variant, query), None))
+
+
+def changed(baseline: Model, model: Model, variant: Variant | None, fixed: bool, most: int | None) -> pd.DataFrame:
+    """Of paired models: the rows that `model` fixes or breaks, with the baseline's answer beside its own."""
+    before, after = wrong(baseline), wrong(model)
+    index = ordered(model, variant, before & ~after if fixed else after & ~before, most)
+    table = frame(model, variant, index)
+    labels = pd.Categorical.from_codes(scores.predicted(baseline.predictions)[index], baseline.predictions.classes)
+    table.insert(2, "Baseline predicted" + " (errdash)" * ("Baseline predicted" in table), labels)
+    return table
+
+
+first_changed = memoized(changed)
+
+
+def reviewed(view: View) -> pd.DataFrame:
+    """The rows within a band, the likeliest positives first."""
+    rule, values = view.band, view.classes.ranked()
+    index = np.flatnonzero(rule is not None and ~rule.flags(values) & ~rule.passes(values))
+    unlabelled = replace(view.own, predictions=replace(view.own.predictions, predicted=None))
+    return frame(unlabelled, None, index[np.argsort(-values[index], kind="stable")])

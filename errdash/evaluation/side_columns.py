@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from errdash.evaluation.conditions import as_categories, kind_of
-from errdash.evaluation.model import Model, remembered
+from errdash.evaluation.model import Model, memoized
 
 SAMPLE = 20_000
 _ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|uuid|guid|idx|index))$|[a-z]I[dD]$")
@@ -20,7 +20,7 @@ _ROLE_REASONS = {
 }
 
 
-@remembered
+@memoized
 def exclusions(model: Model) -> dict[str, str]:
     """The columns that are no fair side information, each with the reason."""
     rows = model.predictions

@@ -14,7 +14,7 @@ from scipy.special import gammaln, logsumexp, xlogy
 from errdash.evaluation import sampling, side_columns
 from errdash.evaluation.breakdown import MOST_VALUES, round_edges
 from errdash.evaluation.conditions import Condition, Where, as_numbers, commonest, date_text, kind_of, matching
-from errdash.evaluation.model import Model, remembered, require_single_rows, wrong
+from errdash.evaluation.model import Model, memoized, require_single_rows, wrong
 from errdash.metrics.arrays import Array, ratio
 from errdash.metrics.estimate import Estimate, proportion
 from errdash.metrics.significance import holm
@@ -70,7 +70,7 @@ class _Candidate:
         return np.logical_and.reduce([(axis.covers[index] > 0)[axis.cells] for axis, index in self.parts])
 
 
-@remembered
+@memoized
 def weak_spots(model: Model) -> list[Slice]:
     """The confirmed slices, worst first."""
     rows, errors, names = model.predictions, wrong(model), side_columns.usable(model)

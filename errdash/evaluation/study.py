@@ -1,20 +1,15 @@
 """Study: the files loaded together and the models in them. Every change makes a new one that shares the old data."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pandas as pd
 
 from errdash import reading
-from errdash.evaluation.conditions import Where, filtered
-from errdash.evaluation.learning import Learned
 from errdash.evaluation.memo import size_of
 from errdash.evaluation.model import Model
-from errdash.evaluation.settings import Settings, View
 from errdash.problems import InputError
 from errdash.reading import Check, Roles, Upload
-from errdash.wording import listed, quoted
 
 MOST_FILES_TO_JOIN = 6
 
@@ -70,64 +65,18 @@ def joined_with_truth(sources: list[Source], positive: str | None = None) -> lis
 @dataclass(frozen=True, eq=False)
 class Study:
     sources: tuple[Source, ...] = ()
-    learned: tuple[tuple[Hashable, Learned], ...] = ()  # each with the scope of its model
 
     @property
     def models(self) -> list[Model]:
-        """With distinct names, and with their learned variants."""
-        models: list[Model] = []
+        """With distinct names."""
+        models: dict[str, Model] = {}
         for model in (model for source in self.sources for model in source.models):
             name, copy = model.name, 1
-            while any(name == earlier.name for earlier in models):
+            while name in models:
                 copy += 1
                 name = f"{model.name} ({copy})"
-            learned = tuple(one.variant for one in self.learned_for(model))
-            renamed = replace(model.predictions, name=name)
-            models.append(replace(model, predictions=renamed, learned=learned, position=len(models)))
-        return models
-
-    def learned_for(self, model: Model) -> list[Learned]:
-        return [one for scope, one in self.learned if scope == model.scope]
-
-    def with_sources(self, *sources: Source) -> "Study":
-        scopes = [model.scope for source in sources for model in source.models]
-        return Study(sources, tuple(pair for pair in self.learned if pair[0] in scopes))
+            models[name] = replace(model, predictions=replace(model.predictions, name=name), position=len(models))
+        return list(models.values())
 
     def replacing(self, old: Source, *new: Source) -> "Study":
-        return self.with_sources(*(one for source in self.sources for one in (new if source is old else [source])))
-
-    def with_learned(self, model: Model, learned: Learned) -> "Study":
-        return replace(self, learned=(*self.learned, (model.scope, learned)))
-
-    def without_learned(self, learned: Learned) -> "Study":
-        return replace(self, learned=tuple(pair for pair in self.learned if pair[1] is not learned))
-
-
-@dataclass(frozen=True, eq=False)
-class Evaluation:
-    """A study under the user's choices. The dashboard, the report, the command line and the API all read this."""
-
-    study: Study
-    where: Where
-    views: list[View]  # in the study's order
-    focus: View  # the model that the report is about
-
-    @classmethod
-    def of(cls, study: Study, settings: Settings, where: Where = (), focus: str | None = None) -> "Evaluation":
-        """The same settings on every model. One that a model cannot meet is an error."""
-        first, *others = (filtered(model, where) for model in study.models)
-        views = [View.of(first, settings)]
-        for model in others:
-            # Left to its default, the positive label should still be the same for all.
-            shared = settings.positive is None and views[0].label in model.predictions.classes
-            views.append(View.of(model, replace(settings, positive=views[0].label) if shared else settings))
-        by_name = {view.model.name: view for view in views}
-        if focus is not None and focus not in by_name:
-            raise InputError(f"There is no model {quoted(focus)}. Choose from {listed(list(by_name), 20)}.")
-        return cls(study, where, views, views[0] if focus is None else by_name[focus])
-
-    def unfiltered(self, view: View) -> Model:
-        return self.study.models[view.model.position]
-
-    def learned_for(self, view: View) -> list[Learned]:
-        return self.study.learned_for(self.unfiltered(view))
+        return Study(tuple(one for source in self.sources for one in (new if source is old else [source])))

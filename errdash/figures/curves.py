@@ -10,7 +10,7 @@ from errdash.figures import style
 from errdash.figures.style import Figure, Trace, area_between, literal, reference, scatter, share_axis, tag, thin
 from errdash.metrics.arrays import Array
 from errdash.metrics.curves import Curve, RiskCurve, oracle_risk
-from errdash.scores import Scale
+from errdash.predictions.scores import Scale
 
 TAGGED_RANGE = (-0.02, 1.09)  # with room above 100% for a tag
 

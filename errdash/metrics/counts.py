@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from errdash.metrics.arrays import Array, blocks, count_codes, first_of_each, ratio
-from errdash.metrics.estimate import Estimate, proportion
+from errdash.metrics.estimate import Estimate, Moments, around, clipped, proportion
 
 DENSE_CELLS = 1 << 22
+# A class's rate is its right rows over a mix of its true and its predicted rows. This is the true rows' part.
+_TRUE_PART = {"precision": 0.0, "recall": 1.0, "f1": 0.5}
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Confusion:
 
 
 @dataclass(frozen=True, eq=False)
-class Matrix:
+class ConfusionMatrix:
     """The non-empty cells of a confusion matrix, with its margins by class."""
 
     truth: Array
@@ -57,7 +59,7 @@ class Matrix:
     right: Array
 
     @classmethod
-    def of(cls, truth: Array, predicted: Array, counts: Array | None, size: int) -> "Matrix":
+    def of(cls, truth: Array, predicted: Array, counts: Array | None, size: int) -> "ConfusionMatrix":
         if size * size <= min(DENSE_CELLS, len(truth)):
             dense = np.zeros(size * size, dtype=np.int64)
             for block in blocks(len(truth)):
@@ -71,7 +73,8 @@ class Matrix:
             firsts = first_of_each(pairs[order])
             keys = pairs[order[firsts]]
             cells = np.diff(firsts, append=len(pairs)) if counts is None else np.add.reduceat(counts[order], firsts)
-        rows, columns = np.divmod(keys, size)
+        rows, columns = np.divmod(keys[cells > 0], size)
+        cells = cells[cells > 0]
         right = count_codes(rows, cells * (rows == columns), size)
         return cls(rows, columns, cells, count_codes(rows, cells, size), count_codes(columns, cells, size), right)
 
@@ -113,6 +116,18 @@ class Matrix:
         """The mean over classes that occur. An undefined rate counts as 0, as in scikit-learn's report."""
         weights = self.support if weighted else (self.support + self.given > 0)
         return float(np.average(np.nan_to_num(per_class), weights=weights))
+
+    def macro_influences(self, rate: str, truth: Array, predicted: Array) -> Array:
+        """For rows with these labels, values whose mean is the macro average, and whose spread gives its error."""
+        part, rates = _TRUE_PART[rate], np.nan_to_num(getattr(self, rate))
+        reach = ratio(self.total, part * self.support + (1 - part) * self.given, 0.0)
+        reach /= np.count_nonzero(self.support + self.given)
+        shifts = (truth == predicted) * reach[truth] - part * (rates * reach)[truth]
+        return shifts - (1 - part) * (rates * reach)[predicted] + self.average(rates, weighted=False)
+
+    def macro(self, rate: str) -> Estimate:
+        error = Moments.of(self.macro_influences(rate, self.truth, self.predicted), self.cells).error
+        return clipped(around(self.average(getattr(self, rate), weighted=False), error, "logit"), 0, 1)
 
     def one_against_rest(self, code: int) -> Confusion:
         return Confusion.of(self.right[code], self.given[code], self.support[code], self.total)

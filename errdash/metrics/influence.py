@@ -12,7 +12,7 @@ from errdash.metrics import areas
 from errdash.metrics.arrays import Array
 from errdash.metrics.sweep import Part, Runs
 
-Pulls = Iterator[tuple[Part, Array, Array]]
+Influences = Iterator[tuple[Part, Array, Array]]
 
 
 class _SumSoFar:
@@ -27,7 +27,7 @@ class _SumSoFar:
         return sums
 
 
-def roc_auc(runs: Runs, area: float) -> Pulls:
+def roc_auc(runs: Runs, area: float) -> Influences:
     """DeLong's placements, scaled so that their spread is exactly DeLong's variance."""
     events, others = runs.total_events, runs.total - runs.total_events
     event_scale, other_scale = (runs.total / np.sqrt(size * max(size - 1, 1)) for size in (events, others))
@@ -37,7 +37,7 @@ def roc_auc(runs: Runs, area: float) -> Pulls:
         yield part, on_event * event_scale, on_other * other_scale
 
 
-def average_precision(runs: Runs, area: float) -> Pulls:
+def average_precision(runs: Runs, area: float) -> Influences:
     shares, diluted = _SumSoFar(), _SumSoFar()
     for part in runs.parts():
         precision, share = areas.precisions(runs, part), part.hits / (runs.total - part.start)
@@ -45,7 +45,7 @@ def average_precision(runs: Runs, area: float) -> Pulls:
         yield part, (on_other + shares(share) + precision - area) / runs.base_rate, on_other / runs.base_rate
 
 
-def aurc(runs: Runs, area: float) -> Pulls:
+def aurc(runs: Runs, area: float) -> Influences:
     """AURC is the mean of -ln(coverage) over errors; a new row also pushes the later errors back."""
     spared = _SumSoFar()
     for part in runs.parts():
@@ -56,19 +56,19 @@ def aurc(runs: Runs, area: float) -> Pulls:
         yield part, on_other + within + np.log(runs.total / part.stop), on_other
 
 
-def excess_aurc(runs: Runs, area: float) -> Pulls:
+def excess_aurc(runs: Runs, area: float) -> Influences:
     oracle_slope = -np.log1p(-min(runs.base_rate, 1 - 1 / (runs.total + 1)))
     for part, on_event, on_other in aurc(runs, area):
         yield part, on_event - oracle_slope, on_other
 
 
-def augrc(runs: Runs, area: float) -> Pulls:
+def augrc(runs: Runs, area: float) -> Influences:
     for part in runs.parts():
         on_other = (part.events_at_start + part.hits / 2) / runs.total
         yield part, on_other + 1 - (part.start + part.sizes / 2) / runs.total, on_other
 
 
-def arc_auc_above_baseline(runs: Runs, area: float) -> Pulls:
+def arc_auc_above_baseline(runs: Runs, area: float) -> Influences:
     """The area is e - AURC + harm, and harm is AURC - e over the harmful rows alone."""
     harms = [areas.harmful(runs, part) for part in runs.parts()]
     # A harmful stretch that starts at the first row has an endless span, which again cancels out.

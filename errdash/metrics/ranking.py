@@ -17,7 +17,7 @@ MISORDERED_ROWS_FOR_SYMMETRY = 7
 @dataclass(frozen=True)
 class Area:
     value: Callable[[Runs], float]
-    pulls: Callable[[Runs, float], influence.Pulls]
+    influences: Callable[[Runs, float], influence.Influences]
     link: Link
     higher_is_better: bool
     needs_both: bool = False  # undefined without both events and non-events
@@ -34,7 +34,7 @@ AUGRC = Area(areas.augrc, influence.augrc, "log", False)
 def shifts(area: Area, runs: Runs, value: float) -> Array:
     """How far one more non-event (first column) or event (second) in each run would move the area."""
     table, filled, total = np.empty((len(runs.rows) - 1, 2)), 0, 0.0
-    for part, on_event, on_other in area.pulls(runs, value):
+    for part, on_event, on_other in area.influences(runs, value):
         table[filled : filled + len(on_event)] = np.stack([on_other, on_event], axis=1)
         filled += len(on_event)
         total += dot(part.hits, on_event) + dot(part.sizes - part.hits, on_other)
@@ -46,16 +46,16 @@ def shifts(area: Area, runs: Runs, value: float) -> Array:
 def _moments(area: Area, runs: Runs, value: float) -> tuple[Array, Array]:
     """The mean shift and mean squared shift: of the rows as they are, of a stray event, and of a stray non-event."""
     sums = np.zeros((3, 2))
-    for part, on_event, on_other in area.pulls(runs, value):
+    for part, on_event, on_other in area.influences(runs, value):
         others = part.sizes - part.hits
-        for row, weights, pulls in (
+        for row, weights, influences in (
             (0, part.hits, on_event),
             (0, others, on_other),
             (1, part.sizes, on_event),
             (2, part.sizes, on_other),
         ):
-            weighted = weights * pulls
-            sums[row] += weighted.sum(), dot(weighted, pulls)
+            weighted = weights * influences
+            sums[row] += weighted.sum(), dot(weighted, influences)
     means, squares = sums.T / runs.total
     centre = means[0]
     return (means - centre) / runs.total, np.maximum(squares - 2 * centre * means + centre**2, 0) / runs.total**2

@@ -1,10 +1,11 @@
-"""Two ways to repair confidence: each is fitted on some rows and applied to others."""
+"""Ways to recalibrate a probability: each is fitted on some rows and applied to others."""
 
 from collections.abc import Callable
 
 import numpy as np
+from scipy.special import expit
 
-from errdash.metrics.arrays import Array
+from errdash.metrics.arrays import Array, dot
 
 TEMPERATURE_RANGE = (0.001, 1000.0)
 
@@ -33,3 +34,17 @@ def fit_isotonic(confidence: Array, right: Array) -> Callable[[Array], Array]:
     fit = isotonic_regression(np.bincount(level_of_row, weights=right) / rows, weights=rows)
     knots = np.unique(np.r_[fit.blocks[:-1], fit.blocks[1:] - 1])
     return lambda values: np.interp(values, levels[knots], fit.x[knots])
+
+
+def fit_logistic(log_odds: Array, event: Array) -> tuple[float, float]:
+    """The slope and intercept for which expit(slope * log_odds + intercept) has the lowest log loss (Platt 1999)."""
+    from scipy.optimize import minimize
+
+    def loss(line: Array) -> tuple[float, Array]:
+        fitted = line[0] * log_odds + line[1]
+        residuals = expit(fitted) - event
+        gradient = np.array([dot(residuals, log_odds), residuals.sum()]) / len(event)
+        return float(np.logaddexp(0, np.where(event, -fitted, fitted)).mean()), gradient
+
+    slope, intercept = minimize(loss, [1.0, 0.0], jac=True, method="BFGS", options={"gtol": 1e-8}).x
+    return float(slope), float(intercept)

@@ -67,13 +67,13 @@ def paired_means(first: Array, second: Array, counts: Array | None) -> Differenc
 
 def paired_ratios(first: tuple[Array, Array], second: tuple[Array, Array], counts: Array | None) -> Difference:
     """The difference of two ratios of sums, such as F1, from each row's numerator and denominator."""
-    values, pulls = [], []
+    values, influences = [], []
     for top, bottom in (first, second):
         mean_bottom = np.average(bottom, weights=counts)
         values.append(float(np.average(top, weights=counts) / mean_bottom))
-        pulls.append((top - values[-1] * bottom) / mean_bottom)
+        influences.append((top - values[-1] * bottom) / mean_bottom)
     freedom = max(min(count_true(bottom > 0, counts) for _, bottom in (first, second)) - 1, 1)
-    return _tested(values[1] - values[0], Moments.of(pulls[1] - pulls[0], counts).error, freedom)
+    return _tested(values[1] - values[0], Moments.of(influences[1] - influences[0], counts).error, freedom)
 
 
 def mcnemar(fixed: int, broken: int, rows: int) -> Difference:

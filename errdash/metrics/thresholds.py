@@ -31,6 +31,16 @@ def most_precision_at(runs: Runs, recall: float) -> int:
     return int(runs.rows[np.argmax(np.where(meets, found / np.maximum(flagged, 1), -1))])
 
 
+def highest_cut_at(runs: Runs, recall: float) -> int:
+    """The cut that leaves the most rows below it while keeping this recall above."""
+    return _last_best(runs, _above(runs)[1] / runs.total_events >= recall)
+
+
+def highest_precision(runs: Runs) -> float:
+    flagged, found = _above(runs)
+    return float((found / np.maximum(flagged, 1)).max())
+
+
 def cheapest_review(runs: Runs, error_cost: float, review_cost: float) -> int:
     """Rows below the cut are accepted; a review is taken to put a row right."""
     return _last_best(runs, -(error_cost * runs.events + review_cost * (runs.total - runs.rows)))

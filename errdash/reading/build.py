@@ -116,10 +116,10 @@ def build_model(
     code = lone_scores.scored_class(
         column, vector, model.classes, model.truth, model.predicted, roles, positive, score_was_chosen, checks
     )
-    lone = lone_scores.make_lone_score(column, _finite(vector, column, checks), code, roles, numbers, checks)
+    lone = lone_scores.make_single_score(column, _finite(vector, column, checks), code, roles, numbers, checks)
     if model.predicted is None and lone.cut is not None and len(model.classes) == 2:
         model = replace(model, predicted=np.where(lone.values >= lone.cut, np.int8(code), np.int8(1 - code)))
-    return replace(model, lone_score=lone)
+    return replace(model, single_score=lone)
 
 
 def _with_matrix(model: Predictions, scores: Array, are_logits: bool) -> Predictions:

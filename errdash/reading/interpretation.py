@@ -227,10 +227,10 @@ class _Interpretation:
         return model
 
     def _remember_score_label(self, draft: Draft, model: Predictions, drafts: list[Draft]) -> None:
-        if model.lone_score is None:
+        if model.single_score is None:
             return
-        label, roles = model.classes[model.lone_score.class_code], self.search.roles
-        if model.lone_score.column in roles.score_columns:
+        label, roles = model.classes[model.single_score.class_code], self.search.roles
+        if model.single_score.column in roles.score_columns:
             self.search.assign(score_label=label)
             for later in drafts:  # several scores are for one class
                 if later.roles.score and later.roles.score[0] in roles.score:

@@ -61,8 +61,8 @@ def _outcomes(model: Predictions, rows: Array) -> _Outcomes:
         confidence = model.probabilities[rows].max(axis=1)
     elif model.confidence is not None:
         confidence = model.confidence[rows]
-    elif model.lone_score is not None and model.lone_score.cut is not None:
-        confidence = np.abs(model.lone_score.values[rows] - model.lone_score.cut)
+    elif model.single_score is not None and model.single_score.cut is not None:
+        confidence = np.abs(model.single_score.values[rows] - model.single_score.cut)
     wrong = None if model.predicted is None else model.predicted[rows] != model.truth[rows]
     return _Outcomes(model.classes, model.truth[rows], wrong, confidence)
 

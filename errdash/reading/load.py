@@ -10,6 +10,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
@@ -61,14 +62,14 @@ def load_path(path: str | PathLike[str]) -> Upload:
     path = Path(path)
     try:
         if path.is_dir():
-            return _load_folder(path)
+            return replace(_load_folder(path), path=str(path))
         with _reading(path.name, catch=()):
             limits.check_bytes(path.stat().st_size, limits.MAX_BYTES)
         with path.open("rb") as file:
             data = file.read() if path.is_file() else file.read(limits.MAX_BYTES + 1)  # a pipe has no size
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
-    return load_bytes(data, path.name)
+    return replace(load_bytes(data, path.name), path=str(path))
 
 
 def _load_folder(folder: Path) -> Upload:

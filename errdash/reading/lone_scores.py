@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from errdash.metrics.arrays import Array
-from errdash.predictions import CONVENTIONAL_POSITIVES, LoneScore, default_positive
+from errdash.predictions import CONVENTIONAL_POSITIVES, SingleScore, default_positive
 from errdash.problems import InputError
 from errdash.reading.checks import Check, quoted_list
 from errdash.reading.class_names import ClassFinder
@@ -124,28 +124,28 @@ def _too_many_classes(column: str, values: Array, classes: tuple[str, ...]) -> I
     )
 
 
-def make_lone_score(
+def make_single_score(
     column: str, values: Array, code: int, roles: Roles, row_numbers: Array | None, checks: list[Check]
-) -> LoneScore:
+) -> SingleScore:
     kinds = parse_name(column).kinds
     in_range = in_unit_range(np.array([values.min(), values.max()]))
     if column in roles.logits or ("logit" in kinds and "probability" not in kinds and not roles.probabilities):
         if suggests_log_probability(column) and values.max() <= 0:
-            return LoneScore(column, values, code, "raw", float(np.log(0.5)))
-        return LoneScore(column, values, code, "logit", 0.0)
+            return SingleScore(column, values, code, "raw", float(np.log(0.5)))
+        return SingleScore(column, values, code, "logit", 0.0)
     if "decision" in kinds and not roles.probabilities and (values.min() < 0 or not in_range):
-        return LoneScore(column, values, code, "raw", 0.0)
+        return SingleScore(column, values, code, "raw", 0.0)
     if in_range or column in roles.probabilities:
-        return LoneScore(
+        return SingleScore(
             column, as_probabilities(values, quoted(column), row_numbers, checks), code, "probability", 0.5
         )
     could_be_percent = in_unit_range(values, 100) and values.max() > 10 and np.mean(values > 1) > 0.3
     if could_be_percent and _SAYS_PERCENT.search(column):
         remedy = "If it is a raw score, its ranking still holds: set a threshold (--threshold T) and skip calibration."
         checks.append(Check("info", f"Read {quoted(column)} as percentages, by its name.", remedy))
-        return LoneScore(column, values / 100, code, "probability", 0.5)
+        return SingleScore(column, values / 100, code, "probability", 0.5)
     finding = f"{quoted(column)} runs from {values.min():.4g} to {values.max():.4g}, so it is read as a raw score."
     other = "percentages, say so (--probabilities COL)" if could_be_percent else "logits, say so (--logits COL)"
     remedy = f"It ranks rows, but has no calibration. If it holds {other}."
     checks.append(Check("warning" if "probability" in kinds else "info", finding, remedy))
-    return LoneScore(column, values, code, "raw", None)
+    return SingleScore(column, values, code, "raw", None)

@@ -44,7 +44,7 @@ def _is_backwards(values: Array, event: Array, standard_errors: float) -> bool:
 
 
 def _review_lone_score(model: Predictions, rows: Array) -> Iterator[Check]:
-    lone = model.lone_score
+    lone = model.single_score
     if lone is None:
         return
     column, label = quoted(lone.column), quoted(model.classes[lone.class_code])

@@ -53,6 +53,7 @@ class Upload:
     stem: str
     checksum: str
     tables: Mapping[str, Sheet]  # by sheet name; the only table of any other file is under ""
+    path: str | None = None  # as it was named on the command line
 
     @property
     def sheets(self) -> tuple[str, ...]:

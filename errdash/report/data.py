@@ -2,47 +2,45 @@
 
 import json
 import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from errdash.evaluation import (
-    calibration,
-    classes,
-    comparison,
-    errors,
-    notes,
-    recalibration,
-    rejection,
-    results,
-    slices,
+from errdash.evaluation import calibration, comparison, notes, recalibration, slices
+from errdash.evaluation.catalog import (
+    CALIBRATION,
+    CLASS_AREAS,
+    ERROR_AREAS,
+    METRICS,
+    RATES,
+    SUMMARIES,
+    Metric,
+    changed_counts,
+    compute_together,
 )
-from errdash.evaluation.catalog import CALIBRATION, CLASS_AREAS, ERROR_AREAS, METRICS, RATES, SUMMARIES, Metric
+from errdash.evaluation.comparison import Comparison
 from errdash.evaluation.conditions import describe
-from errdash.evaluation.model import row_count
-from errdash.evaluation.rejection import Triage
-from errdash.evaluation.settings import REJECT_RULES, View
-from errdash.evaluation.study import Evaluation
+from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.leaderboard import leaderboard
+from errdash.evaluation.model import Model, row_count
+from errdash.evaluation.view import View
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.significance import Difference
-from errdash.problems import Unavailable
+from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, TARGETS
+from errdash.problems import InputError, Unavailable
+from errdash.rules.rejection import Triage
 
 SCHEMA = 1
 Json = dict[str, Any]
 
 
-def as_dict(evaluation: Evaluation, recalibrate: bool = False) -> Json:
-    first, *others = evaluation.views
-    compared = comparison.compare(first, others)
+def as_dict(evaluation: Evaluation) -> Json:
+    models = [_model(view) for view in evaluation.views]
+    baseline, *rivals = (view.with_own_labels() for view in (evaluation.baseline, *evaluation.rivals))
     return {
         "schema": SCHEMA,
-        "models": [_model(evaluation, view, recalibrate) for view in evaluation.views],
-        "comparisons": [
-            _names(one)
-            | {"metric": c.metric.key, "paired": one.pairing.paired}
-            | _test(c.difference, c.p_adjusted, c.verdict)
-            for one in compared
-            for c in one.contrasts
-        ],
-        "pairings": [_pairing(one) for one in compared],
+        "models": models,
+        **_comparisons(comparison.compare(baseline, rivals, comparison.RELEASED)),
+        "ranking": _ranking(evaluation) if rivals else None,
     }
 
 
@@ -50,8 +48,15 @@ def as_json(everything: Json) -> str:
     return json.dumps(everything, indent=2, allow_nan=False)
 
 
-def _estimates(view: View, metrics: tuple[Metric, ...]) -> Json:
-    return {metric.key: results.estimate(view, metric).to_dict() for metric in metrics}
+def _estimates(view: View, metrics: Sequence[Metric]) -> Json:
+    return {metric.key: metric.estimate(view).to_dict() for metric in metrics}
+
+
+def _or_null(build: Callable[[View], Any], view: View) -> Any:
+    try:
+        return build(view)
+    except InputError:
+        return None
 
 
 def _finite(value: float | None) -> float | None:
@@ -67,62 +72,97 @@ def _test(difference: Difference, p_adjusted: float | None, verdict: str | None)
     }
 
 
-def _model(evaluation: Evaluation, view: View, recalibrate: bool) -> Json:
-    results.compute_together(view, (METRICS["roc_auc"], *ERROR_AREAS, *CALIBRATION, *METRICS.values()))
-    model, settings, remarks = view.model, view.settings, notes.all_notes(view)
-    has_labels = model.predictions.predicted is not None
-    spots = slices.weak_spots(model) if has_labels and model.predictions.counts is None else []
-    learned = evaluation.learned_for(view)
+def _model(view: View) -> Json:
+    own, options = view.with_own_labels(), view.options
+    compute_together(own, (METRICS["roc_auc"], *ERROR_AREAS, *CALIBRATION, *SUMMARIES))
     return {
-        "name": model.name,
-        "rows": row_count(model),
-        "classes": list(model.predictions.classes),
-        "notes": remarks + [f"{one.name}: {one.method}" for one in learned],
-        **_estimates(view, SUMMARIES),
+        "name": view.name,
+        "rows": row_count(view.own),
+        "classes": list(view.own.predictions.classes),
+        "notes": notes.all_notes(view) + [f"{one.key}: {view.learn(one.key).method}" for one in view.learned],
         "positive": _positive(view),
-        "per_class": _per_class(view) if has_labels else None,
         "calibration": _estimates(view, CALIBRATION)
-        | {"ece_if_calibrated": calibration.ece_if_calibrated(model, None, settings.bins).to_dict()},
-        "recalibration": _recalibration(view) if recalibrate else None,
-        "variants": {
-            variant.key: {metric.key: errors.area(model, variant, metric).to_dict() for metric in ERROR_AREAS}
-            for variant in model.variants
-        },
-        "variant_comparisons": [
-            {"baseline": model.variants[0].key, "variant": one.variant.key, "metric": metric.key}
-            | _test(one.difference, one.p_adjusted, one.verdict)
-            for metric in (ERROR_AREAS if model.variants else ())
-            for one in errors.leaderboard(model, metric)
-            if one.difference is not None
-        ],
-        "importance": {one.name: one.importance for one in learned},
-        "rejection": _rejection(view) if settings.has(*REJECT_RULES) else None,
-        "guarantee": None if settings.max_error is None else _guarantee(view),
-        "slices": [
-            {
-                "where": describe(spot.where),
-                "columns": spot.columns,
-                "rows": spot.rows,
-                "error_rate": spot.error_rate.to_dict(),
-                "held_out_error_rate": spot.confirmed_rate.to_dict(),
-                "p_adjusted": spot.p_adjusted,
-            }
-            for spot in spots
-        ],
+        | {"ece_if_calibrated": calibration.ece_if_calibrated(view.own, None, options.bins).to_dict()},
+        "recalibration": _or_null(_recalibration, view) if options.recalibrate else None,
+        **_judgement(own),
+        "decision": _decision(view) if options.has(*DECISION_OPTIONS) else None,
+        "band": _band(view),
     }
+
+
+def _judgement(view: View) -> Json:
+    """Everything that depends on which rows are right and which are wrong."""
+    return {
+        **_estimates(view, SUMMARIES),
+        "per_class": _or_null(_per_class, view),
+        "variants": {variant.key: _estimates(view.with_variant(variant), ERROR_AREAS) for variant in view.variants},
+        "variant_comparisons": _or_null(_variant_comparisons, view) or [],
+        "importance": {variant.key: view.learn(variant.key).importance for variant in view.learned},
+        "rejection": _or_null(_rejection, view) if view.options.has(*REJECT_OPTIONS) else None,
+        "guarantee": _or_null(_guarantee, view) if view.options.has("max_error") else None,
+        "slices": _or_null(_slices, view) or [],
+    }
+
+
+def _decision(view: View) -> Json:
+    rule, problem, options = view.rule, view.rule_problem, view.options
+    reason = problem.message if problem else rule and rule.shortfall
+    head = {
+        "threshold": rule and _finite(rule.high),
+        "rule": rule and rule.text,
+        "reason": reason or None,
+        "certified": not reason if options.guaranteed and options.has(*TARGETS) else None,
+    }
+    if rule is None:
+        undefined = {metric.key: Estimate.undefined(reason or "").to_dict() for metric in SUMMARIES}
+        nothing = dict.fromkeys(("rows", "per_class", "rejection", "guarantee"))
+        return head | undefined | nothing | {"variants": {}, "variant_comparisons": [], "importance": {}, "slices": []}
+    return head | {"rows": view.zones.rows - view.zones.reviewed.rows} | _judgement(view)
+
+
+def _band(view: View) -> Json | None:
+    rule = view.rule
+    if rule is None or rule.low is None:
+        return None
+    zones = {name: zone._asdict() for name, zone in view.zones._asdict().items()}
+    rates = _estimates(view, [METRICS[key] for key in ("review_share", "caught", "precision")])
+    return {"low": _finite(rule.low), "high": _finite(rule.high)} | zones | rates
+
+
+def _variant_comparisons(view: View) -> list[Json]:
+    return [
+        {"baseline": view.variants[0].key, "variant": row.variant.key, "metric": metric.key}
+        | _test(row.difference, row.p_adjusted, row.verdict)
+        for metric in (ERROR_AREAS if view.variants else ())
+        for row in leaderboard(view, metric)
+        if row.difference is not None
+    ]
+
+
+def _slices(view: View) -> list[Json]:
+    return [
+        {
+            "where": describe(spot.where),
+            "columns": spot.columns,
+            "rows": spot.rows,
+            "error_rate": spot.error_rate.to_dict(),
+            "held_out_error_rate": spot.confirmed_rate.to_dict(),
+            "p_adjusted": spot.p_adjusted,
+        }
+        for spot in slices.weak_spots(view.model)
+    ]
 
 
 def _positive(view: View) -> Json:
     try:
-        point = classes.decision(view)
-        counts = vars(point.counts) | {"threshold": _finite(point.threshold)}
+        counts = vars(view.counts) | {"threshold": view.rule and _finite(view.rule.high)}
     except Unavailable:
         counts = dict.fromkeys(("tp", "fp", "fn", "tn", "threshold"))
     return {"label": view.label, **counts, **_estimates(view, (*RATES, *CLASS_AREAS))}
 
 
 def _per_class(view: View) -> Json:
-    matrix, names, rates = classes.matrix(view.model), view.model.predictions.classes, [m.key for m in RATES[:3]]
+    matrix, names, rates = view.matrix, view.judged_classes, [m.key for m in RATES[:3]]
     each = {name: matrix.one_against_rest(code) for code, name in enumerate(names)}
     cells = zip(matrix.truth.tolist(), matrix.predicted.tolist(), matrix.cells.tolist(), strict=True)
     return {
@@ -149,42 +189,71 @@ def _triage(triage: Triage) -> Json:
 
 
 def _rejection(view: View) -> Json:
-    triage = rejection.triage(view)
-    by_class = {label: _triage(one) for label, one in rejection.by_class(view, triage).items()}
-    rule = {"variant": view.variant.key, "threshold": _finite(triage.limit), "rule": triage.rule}
-    return rule | _triage(triage) | {"classes": by_class}
+    rule, by_class = view.reject_rule, {label: _triage(one) for label, one in view.triage_by_class().items()}
+    head = {"variant": view.variant.key, "threshold": _finite(rule.limit), "rule": rule.text}
+    return head | _triage(view.triage) | {"classes": by_class}
 
 
 def _guarantee(view: View) -> Json:
-    promise, triage = rejection.promise(view), rejection.triage(view)
-    result = promise.result
+    rule = view.reject_rule
+    assert rule.guarantee is not None
+    result = rule.guarantee.certificate
     return {
         "certified": result.threshold is not None,
         "variant": view.variant.key,
         "threshold": _finite(result.threshold),
-        "coverage": result.accepted / triage.rows,
+        "coverage": result.accepted / view.triage.rows,
         "error_rate": result.errors / result.accepted if result.accepted else None,
-        "rule": triage.rule,
-        "max_error": float(promise.max_error),
-        "certainty": float(promise.certainty),
+        "rule": rule.text,
+        "max_error": rule.guarantee.max_error,
+        "certainty": rule.guarantee.certainty,
         "lowest_certifiable": result.lowest_target,
         "more_rows_needed": result.more_rows,
     }
 
 
 def _recalibration(view: View) -> Json:
-    outcomes = recalibration.outcomes(view.model, view.settings.bins)
-    return {"temperature": recalibration.temperature(view.model)} | {
-        key: {"ece": Estimate(one.bins.ece).to_dict(), "brier": one.brier.to_dict()}
-        | ({} if one.change is None else {"brier_change": one.change.estimate.to_dict(), "p": one.change.p})
-        for key, one in zip(("before", "temperature_scaling", "isotonic"), outcomes, strict=True)
+    def describe_gains(model: Model, code: int | None) -> Json:
+        return recalibration.fitted(recalibration.measured(model), code).parameters | {
+            one.method: {"ece": Estimate(one.bins.ece).to_dict(), "brier": one.brier.to_dict()}
+            | ({} if one.change is None else {"brier_change": one.change.estimate.to_dict(), "p": one.change.p})
+            for one in recalibration.gains(model, code, view.options.bins)
+        }
+
+    found = recalibration.available(view, describe_gains)
+    top = found.get(None) or dict.fromkeys(("temperature", "before", "temperature_scaling", "isotonic"))
+    return top | {"positive": found.get(view.positive)}
+
+
+def _ranking(evaluation: Evaluation) -> Json:
+    """What the pages show: the models under the decision in force."""
+    views, found = evaluation.views, comparison.rank(evaluation.views)
+    compared = comparison.compare(evaluation.baseline, evaluation.rivals, comparison.metrics_for(views))
+    return {
+        "metric": found and found.metric.key,
+        "best": found and found.best.name,
+        "too_close_to_call": found and [one.model.name for one in found.rivals if one.contrasts[0].verdict != "worse"],
+        "without_decision": [view.name for view in views if view.rule_problem or not view.has_labels],
+    } | _comparisons(compared)
+
+
+def _comparisons(compared: list[Comparison]) -> Json:
+    return {
+        "comparisons": [
+            _names(one)
+            | {"metric": c.metric.key, "paired": one.pairing.paired}
+            | _test(c.difference, c.p_adjusted, c.verdict)
+            for one in compared
+            for c in one.contrasts
+        ],
+        "pairings": [_pairing(one) for one in compared],
     }
 
 
-def _names(one: comparison.Comparison) -> Json:
-    return {"baseline": one.baseline.model.name, "model": one.model.model.name}
+def _names(one: Comparison) -> Json:
+    return {"baseline": one.baseline.name, "model": one.model.name}
 
 
-def _pairing(one: comparison.Comparison) -> Json:
-    fixed, broken = comparison.changed_counts(one.baseline.model, one.model.model) if one.has_changes else (None, None)
+def _pairing(one: Comparison) -> Json:
+    fixed, broken = changed_counts(one.baseline.model, one.model.model) if one.has_changes else (None, None)
     return _names(one) | {"paired": one.pairing.paired, "how": one.pairing.how, "fixed": fixed, "broken": broken}

@@ -1,62 +1,66 @@
 """The answers that open a report, for someone who has never heard of ROC."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
-from errdash.content import calibration, classification, comparison, failures, overview, rejection
-from errdash.content.overview import if_available
-from errdash.evaluation import notes, side_columns
-from errdash.evaluation.comparison import Comparison, compare
+from errdash.evaluation import notes
+from errdash.evaluation.catalog import METRICS
 from errdash.evaluation.conditions import describe
+from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model import row_count
-from errdash.evaluation.settings import View
-from errdash.evaluation.study import Evaluation
-
-MOST_COMPARED = 8
-
-
-@dataclass(frozen=True)
-class Answer:
-    question: str
-    sentences: list[str]
+from errdash.evaluation.view import View
+from errdash.metrics.estimate import Estimate
+from errdash.topics import failures
+from errdash.topics.blocks import Tile, Topic, interval, whole
+from errdash.topics.catalog import TOPICS
+from errdash.wording import percent, quoted
 
 
-def comparisons(evaluation: Evaluation) -> list[Comparison]:
-    first, *others = evaluation.views
-    return compare(first, others)
+def answers(evaluation: Evaluation, leave_out: Topic | None = None) -> dict[str, list[str]]:
+    """By question, for those that the file can answer."""
+    found = {topic.asked: topic.answer(evaluation) for topic in TOPICS.values() if topic is not leave_out}
+    return {question: sentences for question, sentences in found.items() if sentences}
 
 
-def answers(view: View) -> list[Answer]:
-    failing: list[Callable[[View], str]] = [classification.commonest_mistake]
-    if side_columns.usable(view.model):
-        failing.insert(0, failures.weak_spot_sentence)
-    writers: dict[str, list[Callable[[View], str]]] = {
-        "How often is it right?": [overview.headline, overview.finding],
-        "Can its confidence be trusted?": [calibration.sentence],
-        "How much can be automated?": [rejection.overview_sentence, rejection.automation_sentence],
-        "Where does it fail?": failing,
-    }
-    found = []
-    for question, each in writers.items():
-        sentences = [text for write in each if (text := if_available(write, view))]
-        found.append(Answer(question, sentences or ["This file does not hold what it would take to tell."]))
-    return found
-
-
-def everything(evaluation: Evaluation) -> list[Answer]:
-    """The answers about the chosen model, and which model is better."""
-    own, compared = answers(classification.working_view(evaluation.focus)), comparisons(evaluation)
-    sentences = [comparison.sentence(one) for one in compared[:MOST_COMPARED]]
-    if len(compared) > MOST_COMPARED:
-        sentences.append(f"{len(compared) - MOST_COMPARED} more models are in the table of all models.")
-    return [*own, Answer("Which model is better?", sentences)] if compared else own
+def key_figures(view: View) -> list[Tile]:
+    """In everyday words, and only those that the file supports."""
+    label = quoted(view.label)
+    if view.band:
+        zones = view.zones
+        return [
+            Tile(
+                "Sent to review", percent(zones.review_share.value), f"{zones.reviewed.rows:,} of {zones.rows:,} rows"
+            ),
+            Tile(f"{label} missed", whole(zones.passed.positives), f"of {zones.positives:,}", is_error=True),
+            Tile("False alarms", whole(zones.flagged.others), f"of {zones.flagged.rows:,} flags", is_error=True),
+        ]
+    if not view.has_labels:
+        return []
+    cells = view.counts
+    if view.is_rare:
+        return [
+            Tile(f"{label} found", whole(cells.tp), f"of {cells.tp + cells.fn:,}"),
+            Tile(f"{label} missed", whole(cells.fn), f"of {cells.tp + cells.fn:,}", is_error=True),
+            Tile("False alarms", whole(cells.fp), f"of {cells.tp + cells.fp:,} flags", is_error=True),
+        ]
+    shares: dict[str, Estimate] = {"Decisions that are right": METRICS["accuracy"].estimate(view)}
+    if len(view.judged_classes) == 2:
+        shares |= {f"{label} found": cells.recall, "Flags that are right": cells.precision}
+    else:
+        code = failures.hardest_classes(view)[0]
+        hardest = f"Right on {quoted(view.judged_classes[code])}, the hardest class"
+        shares[hardest] = view.matrix.one_against_rest(code).recall
+    if view.chosen is not None and view.reject_problem is None and (found := view.triage).reviewed:
+        shares[f"Right after {percent(found.reviewed / found.rows)} go to review"] = found.accuracy
+    return [
+        Tile(name, percent(share.value), f"likely {interval(share, percent)}")
+        for name, share in shares.items()
+        if share.value is not None
+    ]
 
 
 def narrowing(evaluation: Evaluation) -> str:
     """Empty unless a filter is on."""
     if not evaluation.where:
         return ""
-    rows, of = row_count(evaluation.focus.model), row_count(evaluation.unfiltered(evaluation.focus))
+    rows, of = row_count(evaluation.focus.own), row_count(evaluation.focus.whole)
     return (
         f"This covers only the {rows:,} of {of:,} rows where {describe(evaluation.where)}, not the model as a whole. "
         "If those rows were picked for their errors, they look somewhat worse than new ones will."

@@ -1,27 +1,23 @@
 """The readable summary for a terminal."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from errdash.content import calibration, classification, comparison, detection, failures, overview, rejection
-from errdash.content import learning as learning_content
-from errdash.content.blocks import Table, Tile
-from errdash.content.overview import if_available
-from errdash.evaluation import slices
-from errdash.evaluation.settings import CLASS_RULES, REJECT_RULES, View
-from errdash.evaluation.study import Evaluation
-from errdash.problems import Unavailable
+from errdash.evaluation.evaluation import Evaluation
 from errdash.report import summary as opening
-from errdash.wording import MISSING, printable, quoted, shortened
+from errdash.topics import comparison, decision
+from errdash.topics.blocks import Aside, Block, Explorer, Heading, Lead, Notice, Table, Tile, Tiles, flattened
+from errdash.topics.catalog import DEFAULT_SECTIONS, TOPICS
+from errdash.wording import MISSING, printable, shortened
 
 WIDTH = 100
 MOST_ROWS = 30
 
 
-def summary(evaluation: Evaluation, recalibrate: bool) -> str:
-    parts = [part for view in evaluation.views for part in _model(evaluation, view, recalibrate)]
-    for one in opening.comparisons(evaluation):
-        parts += [_heading(comparison.sentence(one)), _table(comparison.contrast_table(one))]
+def summary(evaluation: Evaluation) -> str:
+    parts = [part for view in evaluation.views for part in _model(evaluation.about(view))]
+    if compared := list(_blocks(comparison.blocks(evaluation), set())):
+        parts += [_heading(comparison.TOPIC.asked), *compared]
     return printable("\n\n".join(filter(None, parts))) + "\n"
 
 
@@ -31,29 +27,43 @@ def _heading(text: str) -> str:
 
 def _paragraph(title: str, *sentences: str) -> str:
     lines = [textwrap.fill(text, WIDTH, initial_indent="  ", subsequent_indent="  ") for text in sentences if text]
-    return "\n".join([title, *lines])
+    return "\n".join(filter(None, [title, *lines]))
 
 
-def _model(evaluation: Evaluation, view: View, recalibrate: bool) -> Iterator[str]:
-    yield _heading(view.model.name)
-    yield textwrap.fill(opening.narrowing(evaluation), WIDTH)
-    yield from (_paragraph(answer.question, *answer.sentences) for answer in opening.answers(view))
-    tiles = [*overview.tiles(view)[1:], *classification.summary_tiles(view), *calibration.tiles(view)]
-    yield _tiles(f"Figures, with {quoted(view.label)} as the positive label and 95% intervals", tiles)
-    if view.settings.has(*CLASS_RULES):
-        yield _paragraph("Decision threshold", classification.choice_sentence(view))
-    if view.chosen is not None:
-        yield _table(detection.leaderboard(view), if_available(detection.verdict_sentence, view))
-    if view.settings.has(*REJECT_RULES):
-        yield _table(rejection.class_table(view), rejection.rule_sentence(view))
-    if learned := evaluation.learned_for(view):
-        yield _table(learning_content.gain_table(view, learned, view.model.variants[0]))
-    if recalibrate:
-        yield _table(calibration.repair_table(view), " ".join(calibration.repair_sentences(view)))
-    try:
-        yield _table(failures.weak_spot_table(view)) if slices.weak_spots(view.model) else ""
-    except Unavailable:
-        return  # the notes say why
+def _model(evaluation: Evaluation) -> Iterator[str]:
+    yield _heading(evaluation.focus.name)
+    yield textwrap.fill(f"{decision.in_force(evaluation.focus)} {opening.narrowing(evaluation)}", WIDTH)
+    answers = opening.answers(evaluation, leave_out=comparison.TOPIC)
+    yield from (_paragraph(question, *sentences) for question, sentences in answers.items())
+    told = {sentence for sentences in answers.values() for sentence in sentences}
+    for topic in (TOPICS[key] for key in DEFAULT_SECTIONS if key != comparison.TOPIC.key):
+        if parts := list(filter(None, _blocks(topic.blocks(evaluation), told))):
+            yield f"{topic.title}\n{'-' * len(topic.title)}\n" + "\n\n".join(parts)
+
+
+def _blocks(blocks: Iterable[Block], told: set[str]) -> Iterator[str]:
+    """Without charts, and without the sentences that were already `told`."""
+
+    def fresh(*sentences: str) -> str:
+        new = [sentence for sentence in sentences if sentence not in told]
+        told.update(new)
+        return _paragraph("", *new)
+
+    for block in flattened(blocks):
+        match block:
+            case Lead(first, rest):
+                yield fresh(first, *rest)
+            case Aside(text) | Notice(text):
+                yield fresh(text)
+            case Heading(text):
+                yield _paragraph("", text)
+            case Tiles(items):
+                yield _tiles(items)
+            case Table():
+                yield _table(block)
+            case Explorer():
+                sentence, tiles = block.now()
+                yield from (fresh(sentence), _tiles(tiles))
 
 
 def _grid(rows: list[list[str]], right: list[bool]) -> str:
@@ -76,13 +86,12 @@ def _folds(rows: list[list[str]]) -> list[list[int]]:
     return parts
 
 
-def _tiles(title: str, tiles: list[Tile]) -> str:
-    distinct = {tile.label: tile for tile in tiles if tile.value != MISSING}
-    rows = [[tile.label, tile.value, tile.detail, tile.reference] for tile in distinct.values()]
-    return f"{title}\n{_grid(rows, [False, True, False, False])}" if rows else ""
+def _tiles(tiles: Sequence[Tile]) -> str:
+    rows = [[tile.label, tile.value, tile.detail, tile.reference] for tile in tiles if tile.value != MISSING]
+    return _grid(rows, [False, True, False, False]) if rows else ""
 
 
-def _table(table: Table, sentence: str = "") -> str:
+def _table(table: Table) -> str:
     rows = [[shortened(column.name if column.heading is None else column.heading) for column in table.columns]]
     for row in range(min(len(table), MOST_ROWS)):
         values, intervals = zip(*(column.cell(row) for column in table.columns), strict=True)
@@ -92,4 +101,4 @@ def _table(table: Table, sentence: str = "") -> str:
     grid = "\n\n".join(
         _grid([[row[at] for at in part] for row in rows], [right[at] for at in part]) for part in _folds(rows)
     )
-    return f"{_paragraph(table.title, sentence, table.caption)}\n{grid}{more}"
+    return f"{_paragraph('', table.title + '. ' + table.caption)}\n{grid}{more}"

@@ -1,6 +1,5 @@
 """The visitor's choices, as text, mirrored in the URL so that a refresh or a shared link shows the same view."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -9,19 +8,10 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from errdash.evaluation.conditions import Condition, Where
-from errdash.evaluation.settings import CLASS_RULES, REJECT_RULES
+from errdash.ui import asking
 
-CLASS_KEYS = (*CLASS_RULES, "fn_cost")
-REJECT_KEYS = (*REJECT_RULES, "review_cost", "certainty")
 ROW_KEYS = ("outcome", "truth", "predicted", "side", "search", "slice")
 JOB = "job"  # in the URL while work is under way, but not a choice
-
-# What stops making sense when a choice changes.
-_OUTDATES = {
-    "model": ("threshold", "reject_threshold"),
-    "positive": ("threshold",),
-    "variant": ("reject_threshold",),
-}
 
 
 def _all() -> dict[str, str]:
@@ -51,25 +41,12 @@ def get(key: str) -> str | None:
     return _all().get(key)
 
 
-def number(key: str) -> float | None:
-    try:
-        return float(_all()[key])
-    except (KeyError, ValueError):
-        return None
-
-
 def update(clear: Sequence[str] = (), **values: object) -> None:
     """Set choices, after clearing others. None unsets one."""
     chosen = _all()
-    for key in (*clear, *values, *(stale for name in values for stale in _OUTDATES.get(name, ()))):
+    for key in (*clear, *values):
         chosen.pop(key, None)
     chosen.update({key: str(value) for key, value in values.items() if value not in (None, "")})
-
-
-def rename_model(name: str | None) -> None:
-    """The model is the same, so what was chosen for it stays."""
-    if name is not None:
-        _all()["model"] = name
 
 
 def reset() -> None:
@@ -78,13 +55,13 @@ def reset() -> None:
 
 def where(key: str = "where") -> Where:
     try:
-        return tuple(Condition.parse(text) for text in json.loads(get(key) or "[]"))
-    except (TypeError, ValueError):  # a link that was cut short or edited
+        return tuple(map(Condition.parse, asking.parsed("where", get(key) or "[]")))
+    except ValueError:  # a link that was cut short or edited
         return ()
 
 
 def written(conditions: Where) -> str | None:
-    return json.dumps([condition.typed for condition in conditions], ensure_ascii=False) if conditions else None
+    return asking.written("where", [condition.typed for condition in conditions])
 
 
 @contextmanager

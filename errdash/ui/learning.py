@@ -1,71 +1,59 @@
-"""Training learned variants, and showing what they add."""
+"""The controls that add and remove learned variants."""
 
 import streamlit as st
 
-from errdash.content import learning as described
 from errdash.evaluation import learning, side_columns
-from errdash.evaluation.model import require_single_rows, wrong
-from errdash.evaluation.study import Evaluation
-from errdash.ui import choices, jobs, show, versions
+from errdash.evaluation.model import require_single_rows
+from errdash.evaluation.view import View
+from errdash.ui import asking, choices, jobs, session, show, versions
 
 
-def form(evaluation: Evaluation) -> None:
-    model = evaluation.unfiltered(evaluation.focus)  # every row needs a score
-    wrong(model)
-    require_single_rows(model, "Learning an error predictor")
-    names = list(model.predictions.table.columns)
-    usable = [name for name in side_columns.usable(model) if learning.refusal(model, name) is None]
-    show.aside(
-        "Could other columns have warned of the errors? A predictor is trained on the ones you pick plus the model's "
-        "own scores, and joins the variants. Pick none to see what the scores achieve alone."
-    )
-    tag = f"{model.scope}-{len(model.learned)}"
-    with st.form("learn", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        offered = list(dict.fromkeys([*usable, *names]))
-        st.multiselect("Feature columns", offered, usable[:20], key=f"features-{tag}", placeholder="None")
-        taken = {variant.key for variant in model.variants}
-        name = next(name for name in ("learned", *(f"learned {n}" for n in range(2, 999))) if name not in taken)
-        st.text_input("Name", name, 40, key=f"name-{tag}", width=180)
-        st.form_submit_button("Learn", type="primary", on_click=_learn, args=(model.position, tag))
-
-
-def _learn(position: int, tag: str) -> None:
-    models = versions.study().models
-    if jobs.busy() or position >= len(models):
+def form(view: View) -> None:
+    if not view.has_labels:
         return
-    model, name, columns = (
-        models[position],
-        st.session_state[f"name-{tag}"].strip(),
-        st.session_state[f"features-{tag}"],
-    )
+    st.subheader("Learn to predict the errors", anchor=False)
+    model = view.whole
+    with show.section():
+        require_single_rows(model, "Learning an error predictor")
+        show.aside(
+            "Could other columns have warned of the errors? A predictor is trained on the ones you pick plus the "
+            "model's own scores, and joins the variants. Pick none to see what the scores achieve alone."
+        )
+        usable = [name for name in side_columns.usable(model) if learning.refusal(model, name) is None]
+        taken = {*view.feature_sets(), *(variant.key for variant in view.variants)}
+        tag = f"{model.scope}-{len(view.feature_sets())}"
+        with st.form("learn", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+            offered = list(dict.fromkeys([*usable, *model.predictions.table.columns]))
+            st.multiselect("Feature columns", offered, usable[:20], key=f"features-{tag}", placeholder="None")
+            name = next(name for name in ("learned", *(f"learned {n}" for n in range(2, 999))) if name not in taken)
+            st.text_input("Name", name, 40, key=f"name-{tag}", width=180)
+            st.form_submit_button("Learn", type="primary", on_click=_learn, args=(tag,))
+    if view.feature_sets():
+        with st.popover("Remove a learned variant", type="tertiary"):
+            name = st.selectbox("Variant", list(view.feature_sets()))
+            st.button("Remove", key="drop-learned", on_click=_drop, args=(name,))
+
+
+def _feature_sets() -> dict[str, tuple[str, ...]]:
+    return dict(asking.parsed("learn", choices.get("learn") or "[]"))
+
+
+def _learn(tag: str) -> None:
+    name, columns = st.session_state[f"name-{tag}"].strip(), tuple(st.session_state[f"features-{tag}"])
+    if name in _feature_sets() or "=" in name:
+        versions.tell("That name is taken, or has an equals sign. Choose another.")
+        return
+    option = {"learn": asking.written("learn", tuple((_feature_sets() | {name: columns}).items()))}
+    if jobs.busy() or (evaluation := session.evaluate(**option)) is None:
+        return
 
     def work(progress: jobs.Progress) -> jobs.Edit:
-        learned = learning.learn(model, name, columns, progress)
-        return lambda study: jobs.Outcome(study.with_learned(model, learned))
+        evaluation.focus.learn(name, progress)
+        return lambda _: jobs.Outcome(choices=option)
 
     jobs.start("Learning to predict the errors", work)
 
 
-def _drop(position: int, name: str) -> None:
-    study = versions.study()
-    for model in study.models[position : position + 1]:
-        for learned in study.learned_for(model):
-            if learned.name == name:
-                jobs.apply(lambda latest: jobs.Outcome(latest.without_learned(learned)))  # noqa: B023
-
-
-def results(evaluation: Evaluation) -> None:
-    view = evaluation.focus
-    learned = evaluation.learned_for(view)
-    if not learned:
-        return
-    variants = {variant.key: variant for variant in view.model.variants}
-    labels = {key: variant.label for key, variant in variants.items()}
-    baseline = variants[choices.select("over", "Measure the gain over", labels, width=260)]
-    if any(one.variant != baseline for one in learned):
-        show.lead(" ".join(described.sentence(view, one, baseline) for one in learned))
-        show.table(described.gain_table(view, learned, baseline), "gains")
-    show.charts([described.importance_chart(view, one) for one in learned], "importance")
-    with st.popover("Remove a learned variant", type="tertiary"):
-        name = st.selectbox("Variant", [one.name for one in learned])
-        st.button("Remove", key="drop-learned", on_click=_drop, args=(view.model.position, name))
+def _drop(name: str) -> None:
+    others = tuple((other, columns) for other, columns in _feature_sets().items() if other != name)
+    choices.update(["variant"] if choices.get("variant") == name else [], learn=asking.written("learn", others))

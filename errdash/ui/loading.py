@@ -67,7 +67,7 @@ def _add(loads: Sequence[Load], then_open: str = "overview") -> None:
 def _added(sources: list[Source], failures: list[str], study: Study) -> jobs.Outcome:
     if not sources:
         raise InputError(" ".join(failures))
-    edited = study.with_sources(*study.sources, *sources)
+    edited = Study((*study.sources, *sources))
     new = edited.models[len(study.models) :]
     return jobs.Outcome(edited, {"model": new[0].name} if new else {}, failures)
 

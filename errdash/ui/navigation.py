@@ -3,17 +3,12 @@
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
+from errdash.topics.catalog import TOPICS
 from errdash.ui.server import APP_FOLDER
 
 PAGES = {
     "data": ("Data", "upload_file"),
-    "overview": ("Overview", "dashboard"),
-    "classification": ("Classification", "target"),
-    "error_detection": ("Error detection", "troubleshoot"),
-    "rejection": ("Rejection", "call_split"),
-    "calibration": ("Calibration", "balance"),
-    "failures": ("Failures", "search"),
-    "compare": ("Compare", "compare_arrows"),
+    **{topic.page: (topic.title, topic.icon) for topic in TOPICS.values() if topic.page},
     "report": ("Report", "description"),
 }
 

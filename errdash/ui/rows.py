@@ -5,9 +5,9 @@ from typing import Any, cast
 
 import streamlit as st
 
-from errdash.evaluation import classes, rejection, rows
+from errdash.evaluation import rows
 from errdash.evaluation.conditions import Where, describe
-from errdash.evaluation.settings import View
+from errdash.evaluation.view import View
 from errdash.ui import choices, navigation, show
 from errdash.wording import count, quoted
 
@@ -20,7 +20,7 @@ def open_slice(where: Where) -> None:
 
 def cell_opener(view: View) -> Callable[[Any], None]:
     """For a click on [truth, prediction]; without a prediction, on all the mistakes of a class."""
-    labels = view.model.predictions.classes
+    labels = view.judged_classes
 
     def open_cell(target: Any) -> None:
         truth, predicted = (labels[code] if code in range(len(labels)) else None for code in target)
@@ -42,7 +42,7 @@ def filter_button(where: Where, key: str) -> None:
 
 
 def _query(view: View) -> rows.RowQuery:
-    labels, label = view.model.predictions.classes, quoted(view.label)
+    labels, label = view.judged_classes, quoted(view.label)
     cells = {"tp": "True positives", "fp": "False positives", "fn": "False negatives", "tn": "True negatives"}
     outcomes = {"wrong": "Mistakes", "all": "All rows", "right": "Right answers"}
     outcomes |= {key: f"{name} of {label}" for key, name in cells.items()}
@@ -61,28 +61,34 @@ def _query(view: View) -> rows.RowQuery:
         search = st.text_input(
             "Search", placeholder="Text, or an exact number", **choices.bind("search", choices.get("search") or "")
         )
-    triage = rejection.triage(view) if side and view.chosen else None
-    if triage:
-        show.aside(f"The rule: {triage.rule}.")
+    rule = view.reject_rule if side and view.chosen else None
+    if rule:
+        show.aside(f"The rule: {rule.text}.")
     return rows.RowQuery(
         cast(rows.Outcome, outcome),
-        view.positive,
-        classes.decision(view).threshold if outcome in cells else None,
+        view.judged_positive,
         labels.index(truth) if truth else None,
         labels.index(predicted) if predicted else None,
-        side == "accepted" if triage else None,
-        triage.limit if triage else 0.0,
+        side == "accepted" if rule else None,
+        rule,
         choices.where("slice"),
         search or "",
     )
 
 
 def most_rows(view: View) -> int:
-    return min(max(MOST_CELLS // (len(view.model.predictions.table.columns) + 4), 20), 500)
+    return min(max(MOST_CELLS // (len(view.own.predictions.table.columns) + 4), 20), 500)
 
 
 def browser(view: View) -> None:
     query, model, variant = _query(view), view.model, view.chosen
+    if view.band:
+        show.download(
+            "Download the rows that the band sends to review",
+            "review-csv",
+            f"{model.name} to review",
+            lambda: rows.reviewed(view),
+        )
     if query.where:
         with st.container(horizontal=True, vertical_alignment="center"):
             show.notice(f"Rows where {describe(query.where)}")

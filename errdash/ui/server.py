@@ -22,9 +22,9 @@ from starlette.responses import Response
 from starlette.routing import Route
 from streamlit import net_util
 
-from errdash.content import markup
 from errdash.evaluation.study import Study
 from errdash.problems import InputError
+from errdash.topics import markup
 from errdash.ui import parcels
 from errdash.ui.store import STORE, release_memory
 

@@ -1,14 +1,16 @@
-"""What surrounds every page: navigation, the sidebar, messages and the filter's sign."""
+"""What surrounds every page: navigation, the sidebar, messages, the filter's sign and the decision in force."""
 
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from errdash.content import markup
+from errdash.evaluation import notes
 from errdash.evaluation.conditions import describe
+from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model import row_count
-from errdash.evaluation.study import Evaluation
+from errdash.options import DECISION_OPTIONS
 from errdash.problems import InputError
-from errdash.ui import choices, frame, jobs, navigation, session, show, sources, versions
+from errdash.topics import decision, markup
+from errdash.ui import choices, frame, jobs, navigation, session, show, sources, thresholds, versions
 from errdash.ui.store import STORE
 
 
@@ -45,6 +47,8 @@ def main() -> None:
             show.notice(message, level)
         if now.evaluation is not None and now.evaluation.where:
             _filter_sign(now.evaluation)
+        if now.evaluation is not None:
+            _decision_line(now.evaluation, page is pages["classification"])
     with choices.drawing(page.title):
         _body(page, now.evaluation)
     with top:
@@ -66,23 +70,38 @@ def _body(page: StreamlitPage, evaluation: Evaluation | None) -> None:
 def _sidebar(evaluation: Evaluation) -> None:
     view = evaluation.focus
     names = [model.name for model in evaluation.study.models]
-    choices.select("model", "Model", dict(zip(names, names, strict=True)), view.model.name)
-    labels = view.model.predictions.classes
+    choices.select("model", "Model", dict(zip(names, names, strict=True)), view.name)
+    labels = view.own.predictions.classes
     meaning = "The class that precision, recall and the class ROC are about."
     choices.select("positive", "Positive label", dict(zip(labels, labels, strict=True)), view.label, help=meaning)
     if view.chosen is None:
-        show.aside("No scoring variant: this file has no confidence or uncertainty for its predictions.")
+        lack = (
+            "this file has no confidence or uncertainty" if view.has_labels else "a raw score needs a threshold first"
+        )
+        show.aside(f"No scoring variant: {lack}.")
         return
-    variants = {variant.key: variant.label for variant in view.model.variants}
-    meaning = "The score that stands for “this prediction is wrong”. It decides which rows are rejected first."
+    variants = {variant.key: variant.label for variant in view.variants}
+    meaning = "The score that stands for “this decision is wrong”. It decides which rows are rejected first."
     choices.select("variant", "Scoring variant", variants, view.chosen.key, help=meaning)
     show.aside(view.chosen.explanation)
 
 
 def _filter_sign(evaluation: Evaluation) -> None:
-    rows, of = row_count(evaluation.focus.model), row_count(evaluation.unfiltered(evaluation.focus))
+    rows, of = row_count(evaluation.focus.own), row_count(evaluation.focus.whole)
     with st.container(horizontal=True, vertical_alignment="center", key="filter-sign"):
         show.notice(
             f"Filter on: {describe(evaluation.where)}.", "warning", f"Every page shows these {rows:,} of {of:,} rows."
         )
         st.button("Show all rows", on_click=choices.update, kwargs={"where": None}, icon=":material/filter_alt_off:")
+
+
+def _decision_line(evaluation: Evaluation, has_chooser: bool) -> None:
+    view = evaluation.focus
+    with st.container(horizontal=True, vertical_alignment="center", key="decision-line"):
+        st.html(markup.block("decision", decision.in_force(view)), width="content")
+        if view.options.has(*DECISION_OPTIONS):
+            thresholds.own_labels_button(view)
+        elif view.classes.has_score and not has_chooser:
+            thresholds.threshold_offer()
+    for note in notes.about_options(view):
+        show.notice(note, "warning")

@@ -1,19 +1,18 @@
 """Put blocks on the page. Users' text goes through escaped HTML or the chart component, never through Markdown."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from errdash.content import markup
-from errdash.content.blocks import Chart, Explorer, Table, Tile
-from errdash.content.export import to_csv
-from errdash.problems import InputError, Unavailable
-from errdash.ui import choices
+from errdash.problems import InputError
+from errdash.topics import markup
+from errdash.topics.blocks import Beside, Block, Charts, Control, Explorer, Notice, Section, Table, guarded
+from errdash.topics.export import to_csv
 from errdash.ui.frame import download as download_file
 from errdash.ui.server import plotly_path
 from errdash.wording import percent
@@ -21,6 +20,8 @@ from errdash.wording import percent
 LONGEST_PLAIN_TABLE = 32
 # As in "Choose the truth column (--truth COL)", which is for the terminal.
 _FLAG_HINT = re.compile(r" \(--[a-z][^()]*\)")
+
+Controls = Mapping[str, Callable[[Any], object]]
 
 
 def title(name: str, question: str) -> None:
@@ -46,21 +47,53 @@ def notice(text: str, level: str = "info", remedy: str = "") -> None:
 
 
 def refusal(problem: InputError) -> None:
-    notice(str(problem), "info" if isinstance(problem, Unavailable) else "error")
+    notice(*vars(Notice.of(problem)).values())
 
 
-def tiles(items: Sequence[Tile], caption: str = "") -> None:
-    st.html(markup.block("tiles", items) + (markup.block("aside", caption) if caption else ""))
+def blocks(shown: Iterable[Block], controls: Controls | None = None, working: str = "Computing…") -> None:
+    """Draw a topic. `controls` fill the places left for them, or draw the block with that key in their own way."""
+    with st.spinner(working, show_time=True):
+        # Whatever comes and goes between two panels shares a container, so that they keep their place and focus.
+        text = st.container(gap="xsmall")
+        for block in guarded(shown):
+            is_apart = isinstance(block, Charts | Explorer | Section | Beside)
+            with nullcontext() if is_apart else text, _refusals():
+                _draw(block, controls or {})
+            text = st.container(gap="xsmall") if is_apart else text
+
+
+def _draw(block: Block, controls: Controls) -> None:
+    if (control := controls.get(getattr(block, "key", ""))) is not None:
+        control(block)
+    elif isinstance(block, Section):
+        blocks(block.blocks, controls, block.working)
+    elif isinstance(block, Beside):
+        for column, part in zip(st.columns(block.widths, gap="medium"), (block.left, block.right), strict=True):
+            with column:
+                blocks(part, controls)
+    elif isinstance(block, Table):
+        table(block)
+    elif isinstance(block, Charts | Explorer):
+        panel(block)
+    elif isinstance(block, Notice):
+        notice(block.text, block.level)
+    elif not isinstance(block, Control) and (html := markup.html(block).strip()):
+        st.html(html)
+
+
+@contextmanager
+def _refusals() -> Iterator[None]:
+    try:
+        yield
+    except InputError as problem:
+        refusal(problem)
 
 
 @contextmanager
 def section(working: str = "Computing…") -> Iterator[None]:
     """Shows progress when the work is slow, and what the file lacks when it cannot be done."""
-    try:
-        with st.spinner(working, show_time=True):
-            yield
-    except InputError as problem:
-        refusal(problem)
+    with _refusals(), st.spinner(working, show_time=True):
+        yield
 
 
 def download(label: str, key: str, name: str, frame: Callable[[], pd.DataFrame], **look: Any) -> None:
@@ -68,9 +101,9 @@ def download(label: str, key: str, name: str, frame: Callable[[], pd.DataFrame],
     download_file(label, key, file, lambda: to_csv(frame()), icon=":material/download:", **look)
 
 
-def table(data: Table, key: str) -> None:
+def table(data: Table) -> None:
     """Short tables are plain, with their intervals; long ones can be sorted and searched."""
-    is_short = len(data) <= LONGEST_PLAIN_TABLE
+    key, is_short = data.key, len(data) <= LONGEST_PLAIN_TABLE
     save = partial(download, "CSV", f"{key}-csv", data.title, data.frame, type="tertiary")
     with st.container(key=key, gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -104,8 +137,10 @@ def rows(frame: pd.DataFrame, key: str) -> None:
     st.dataframe(plain, hide_index=True, key=key, column_config=precise, placeholder="–")
 
 
-def _panel(shown: Sequence[Chart] | Explorer, key: str, columns: int, **handlers: Callable[[Any], None]) -> None:
+def panel(shown: Charts | Explorer, **handlers: Callable[[Any], None]) -> None:
+    """The handlers are for a released `threshold`, and for a bar or cell that is `picked`."""
     component = st.components.v2.component("errdash_panel", js=markup.asset("explorer.js"), isolate_styles=False)
+    key = shown.key
 
     def relay(event: str) -> Callable[[], None]:
         def call() -> None:
@@ -115,17 +150,8 @@ def _panel(shown: Sequence[Chart] | Explorer, key: str, columns: int, **handlers
 
         return call
 
-    data = {"panel": markup.panel_json(shown, columns), "plotly": plotly_path()}
+    data = {"panel": markup.panel_json(shown), "plotly": plotly_path()}
     component(key=key, data=data, on_threshold_change=relay("threshold"), on_picked_change=relay("picked"))
-
-
-def charts(drawn: Sequence[Chart], key: str, columns: int = 2, on_pick: Callable[[Any], None] | None = None) -> None:
-    _panel(drawn, key, min(columns, len(drawn)), **({} if on_pick is None else {"picked": on_pick}))
-
-
-def explorer(shown: Explorer, key: str, choice: str, replaces: Sequence[str]) -> None:
-    """A released threshold becomes the `choice`, in place of the other ways to choose one."""
-    _panel(shown, key, 3, threshold=lambda value: choices.update(replaces, **{choice: value}))
 
 
 def pairs(entries: Mapping[str, str]) -> None:

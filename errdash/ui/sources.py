@@ -7,10 +7,10 @@ from typing import Any
 
 import streamlit as st
 
-from errdash.content import sources as described
 from errdash.evaluation.study import Source, Study
 from errdash.problems import InputError
 from errdash.reading import Roles
+from errdash.topics import sources as described
 from errdash.ui import choices, jobs, loading, session, show, versions
 from errdash.wording import count, quoted
 
@@ -208,7 +208,7 @@ def _remove(identity: str) -> None:
     jobs.apply(lambda latest: jobs.Outcome(latest.replacing(source)))
     left = study.replacing(source).models
     if same := [model for model in left if shown and model.memo is shown.memo]:
-        choices.rename_model(same[0].name)  # "model (2)" becomes "model"
+        choices.update(model=same[0].name)  # "model (2)" becomes "model"
     else:
         choices.update(model=None)
         if left:

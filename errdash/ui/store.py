@@ -152,7 +152,7 @@ class Store:
                 others = [source for source in entry.study.sources if uploads.isdisjoint(source.uploads)]
                 if others and entry.visitors:
                     entry.files_lost += len(entry.study.sources) - len(others)
-                    entry.study = entry.study.with_sources(*others)
+                    entry.study = Study(tuple(others))
                 else:
                     emptied.append(key)
             self._end(emptied, "were deleted with “Forget this data”")
@@ -193,8 +193,7 @@ def _memos(studies: Iterable[Study]) -> set[Memo]:
 def _data_bytes(studies: list[Study]) -> int:
     """What the studies share is counted once."""
     sources = {source for study in studies for source in study.sources}
-    learned = {one for study in studies for _, one in study.learned}
-    held = sum(source.nbytes for source in sources) + sum(one.chances.nbytes for one in learned)
+    held = sum(source.nbytes for source in sources)
     return held + sum(upload.nbytes for upload in _uploads(studies)) + ENTRY_BYTES * len(studies)
 
 

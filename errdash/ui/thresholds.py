@@ -1,104 +1,171 @@
-"""The ways to choose a decision threshold and a reject threshold."""
+"""The ways to choose a decision threshold and a reject threshold. What was typed for one way outlasts the others."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
-from errdash.content.rejection import suggested_target
-from errdash.evaluation.rejection import DEFAULT_BUDGET
-from errdash.evaluation.settings import View
-from errdash.ui import choices, session, show
+from errdash.evaluation.view import View
+from errdash.options import DECISION_OPTIONS, OPTIONS, REJECT_OPTIONS, TARGETS
+from errdash.problems import InputError
+from errdash.rules.rejection import DEFAULT_BUDGET
+from errdash.topics.rejection import suggested_target
+from errdash.ui import asking, choices, navigation, show, versions
+from errdash.wording import quoted
 
-
-@dataclass(frozen=True)
-class _Field:
-    key: str
-    label: str
-    default: float
-    lowest: float = 1e-9
-    highest: float | None = None  # set for shares, which are typed as percentages
-    help: str | None = None
+KEPT = "kept."  # starts the parameter of a value whose way is not in use
 
 
 @dataclass(frozen=True)
 class _Way:
     label: str
-    marker: str | None  # the choice whose presence means that this way is in use
-    fields: Sequence[_Field] = ()
+    defaults: Mapping[str, Any] = field(default_factory=dict)  # its options, and where they start
+
+
+OWN, BAND = _Way("Model's own"), _Way("Band", {"min_recall": 0.9, "min_precision": 0.8})
 
 
 def decision_rule(view: View) -> None:
     ways = [
-        _Way("Model's own", None),
-        _Way("Best F1", "best_f1"),
-        _Way(
-            "Costs",
-            "fp_cost",
-            [_Field("fp_cost", "Cost of a false positive", 1), _Field("fn_cost", "Cost of a false negative", 5)],
-        ),
-        _Way("Precision", "min_precision", [_Field("min_precision", "Precision at least, %", 0.9, 0.001, 1)]),
-        _Way("Recall", "min_recall", [_Field("min_recall", "Recall at least, %", 0.9, 0.001, 1)]),
+        *([OWN] if view.own.predictions.predicted is not None else []),
+        _Way("Best F1", {"best_f1": True}),
+        _Way("Costs", {"fp_cost": 1, "fn_cost": 5}),
+        _Way("Precision", {"min_precision": 0.9}),
+        _Way("Recall", {"min_recall": 0.9}),
+        BAND,
     ]
-    _chooser("classification", ways[view.model.predictions.predicted is None :], "threshold", choices.CLASS_KEYS)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        active = _chooser(view, "decision", ways, DECISION_OPTIONS)
+        if active is BAND:
+            number_input("min_recall", view.options.min_recall, "Miss at most", complement=True)
+            number_input("min_precision", view.options.min_precision, "Flags right, at least")
+        else:
+            _inputs(view, active)
+        if view.options.has(*TARGETS):
+            meaning = "Choose the threshold so that the target holds on new rows too, not only on these."
+            store = lambda is_on: choices.update(guaranteed=asking.written("guaranteed", is_on))  # noqa: E731
+            st.toggle("Guaranteed", help=meaning, **choices.bind("guaranteed", view.options.guaranteed, store))
+        if view.options.guaranteed:
+            number_input("certainty", view.options.certainty)
+    _tell_of_kept(view, "threshold", "band")
 
 
 def reject_rule(view: View) -> None:
-    target = _Field(
-        "max_error",
-        "Errors at most, %",
-        suggested_target(view),
-        1e-6,
-        0.9999,
-        "Among the accepted rows. It starts at about half the model's own error rate.",
-    )
     ways = [
-        _Way("Review budget", "review_budget", [_Field("review_budget", "Review at most, %", DEFAULT_BUDGET, 0, 1)]),
-        _Way(
-            "Costs",
-            "error_cost",
-            [_Field("error_cost", "Cost of an error", 10), _Field("review_cost", "Cost of a review", 1)],
-        ),
-        _Way("Guarantee", "max_error", [target, _Field("certainty", "With certainty, %", 0.95, 0.5, 0.99999)]),
+        _Way("Review budget", {"review_budget": DEFAULT_BUDGET}),
+        _Way("Costs", {"error_cost": 10, "review_cost": 1}),
+        _Way("Guarantee", {"max_error": suggested_target(view)}),
     ]
-    _chooser("rejection", ways, "reject_threshold", choices.REJECT_KEYS)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        _inputs(view, _chooser(view, "reject", ways, REJECT_OPTIONS, ways[0]))
+        if view.options.has("max_error"):
+            number_input("certainty", view.options.certainty, key="reject-certainty")
+        if view.band:
+            st.button(
+                "Use the band alone", on_click=_choose, args=(_hand_keys(view, REJECT_OPTIONS), REJECT_OPTIONS, {})
+            )
+    _tell_of_kept(view, "reject_threshold")
 
 
-def _chooser(topic: str, ways: Sequence[_Way], by_hand: str, keys: Sequence[str]) -> None:
-    by_label = {way.label: way for way in ways}
-    in_use = next((way for way in ways if way.marker and choices.get(way.marker)), ways[0])
-    active = None if choices.get(by_hand) else in_use
+def own_labels_button(view: View) -> None:
+    label = "Clear the threshold" if view.own.predictions.predicted is None else "Use the model's own labels"
+    arguments = (_hand_keys(view, DECISION_OPTIONS), DECISION_OPTIONS, OWN.defaults)
+    st.button(label, key="own-labels", type="tertiary", icon=":material/undo:", on_click=_choose, args=arguments)
+
+
+def band_offer(view: View) -> None:
+    def to_band() -> None:
+        _choose(keys, DECISION_OPTIONS, BAND.defaults)
+        _choose(reject_keys, REJECT_OPTIONS, {})
+
+    keys, reject_keys = _hand_keys(view, DECISION_OPTIONS), _hand_keys(view, REJECT_OPTIONS)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        show.notice(
+            f"{quoted(view.label)} is rare, so few errors can still mean many misses. A band limits the misses."
+        )
+        st.button("Choose a band", on_click=to_band)
+
+
+def threshold_offer() -> None:
+    st.button(
+        "Set a threshold", key="set-threshold", type="tertiary", on_click=navigation.open_next, args=("classification",)
+    )
+
+
+def explorers(view: View) -> dict[str, Any]:
+    """For each explorer, how to draw it so that a released handle is kept for this score."""
+    keys = {"decision": "threshold", "band": "band", "reject": "reject_threshold"}
+
+    def draw(name: str, block: Any) -> None:
+        key, others = (
+            asking.key_for(name, view),
+            _hand_keys(view, REJECT_OPTIONS if name in REJECT_OPTIONS else DECISION_OPTIONS),
+        )
+        show.panel(block, threshold=lambda value: choices.update(others, **{key: value}))
+
+    return {explorer: partial(draw, name) for explorer, name in keys.items()}
+
+
+def _hand_keys(view: View, names: Sequence[str]) -> list[str]:
+    return [asking.key_for(name, view) for name in asking.BY_HAND if name in names]
+
+
+def _chooser(
+    view: View, key: str, ways: Sequence[_Way], names: Sequence[str], usual: _Way | None = None
+) -> _Way | None:
+    by_label, given = {way.label: way for way in ways}, set(view.options.given(*names)) - {"guaranteed"}
+    active = next((way for way in ways if set(way.defaults) == given), None if given else usual)
+    hand_keys = _hand_keys(view, names)
 
     def choose(label: str | None) -> None:
-        way = by_label.get(label or "", ways[0])
-        defaults: Mapping[str, Any] = {field.key: field.default for field in way.fields}
-        choices.update(keys, **(defaults or ({way.marker: 1} if way.marker else {})))
+        if label is not None:
+            _choose(hand_keys, names, by_label[label].defaults)
 
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        st.segmented_control(
-            "Choose the threshold by", list(by_label), **choices.bind(f"{topic}-way", active and active.label, choose)
+    bound = choices.bind(f"{key}-way", active and active.label, choose, list(by_label))
+    st.segmented_control("Choose the threshold by", list(by_label), required=True, **bound)
+    return active
+
+
+def _choose(hand_keys: Sequence[str], names: Sequence[str], defaults: Mapping[str, Any]) -> None:
+    """The options of other ways are put aside, and those of this one taken up again."""
+    choices.update((), **{KEPT + name: text for name in names if (text := choices.get(name)) and name != "best_f1"})
+    wanted = dict(defaults) | ({"guaranteed": False} if set(defaults) & set(TARGETS) else {})
+    resumed = {name: choices.get(KEPT + name) or asking.written(name, default) for name, default in wanted.items()}
+    choices.update([*hand_keys, *names, *(KEPT + name for name in wanted)], **resumed)
+
+
+def _tell_of_kept(view: View, *names: str) -> None:
+    if not view.options.has(*names) and any(key.rpartition(".")[2] in names for key in choices.everything()):
+        show.aside(
+            "The threshold that you set by hand belongs to another model, label or score. It is kept for that one."
         )
-        for field in active.fields if active else ():
-            _input(field)
-    if problem := session.current().problems.get(topic):
-        show.notice(problem, "warning")
 
 
-def _input(field: _Field) -> None:
-    factor, stored = 1 if field.highest is None else 100, choices.number(field.key)
-    value = field.default if stored is None or not field.lowest <= stored <= (field.highest or 1e15) else stored
+def _inputs(view: View, way: _Way | None) -> None:
+    for name, default in way.defaults.items() if way else ():
+        if OPTIONS[name].label:
+            number_input(name, view.options.given(name).get(name, default))
 
-    def store(typed: float) -> None:
-        choices.update((), **{field.key: f"{typed / factor:.12g}"})
 
-    st.number_input(
-        field.label,
-        round(float(field.lowest * factor), 12),
-        (field.highest or 1e15) * float(factor),
-        step=1.0,
-        format="%g",
-        width=180,
-        help=field.help,
-        **choices.bind(field.key, float(f"{value * factor:.12g}"), store),
-    )
+def number_input(name: str, value: Any, label: str = "", complement: bool = False, key: str = "") -> None:
+    """The field of an option. A share is typed as a percentage, or with `complement` as what it leaves of 100."""
+    option = OPTIONS[name]
+    label, factor = label or option.label, 100 if option.kind.is_share else 1
+    shown = float(f"{(1 - value if complement else value) * factor:.12g}")
+
+    def store(typed: float | None) -> None:
+        try:
+            if typed is None:
+                raise InputError("cannot be empty")
+            text = f"{1 - typed / factor if complement else typed / factor:.12g}"
+            choices.update((), **{name: asking.written(name, option.parsed([text]))})
+        except InputError:
+            tried = "empty" if typed is None else f"{typed:g}{'%' * option.kind.is_share}"
+            versions.tell(
+                f"“{label}” cannot be {tried}, so it stays at {shown:g}{'%' * option.kind.is_share}.", "warning"
+            )
+
+    bound = choices.bind(key or name + "-left" * complement, shown, store, label)
+    st.number_input(label + ", %" * option.kind.is_share, value=None, step=1.0, format="%g", width=165, **bound)

@@ -68,7 +68,7 @@ def undo_removal() -> None:
     choices.update(data=earlier)
     if shown is not None:  # the file that returns may come first, or take the name
         names = [model.name for model in STORE.get(earlier, visitor()).models if model.memo is shown.memo]
-        choices.rename_model(next(iter(names), None))
+        choices.update(model=next(iter(names), None))
 
 
 def forget() -> None:

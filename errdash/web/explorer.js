@@ -1,9 +1,10 @@
 // Charts, and the threshold explorer above them, for the dashboard and the report alike.
-// Every number arrives written out by Python: this file looks values up and computes no metric.
+// Every number arrives written out by Python: this file looks values up, and only subtracts a band's two sides.
 // Users' text only ever enters the page through textContent.
 
 const COMMIT_PAUSE_MS = 200; // lets a run of arrow keys commit once
 const DOUBLE_CLICK_MS = 260; // a double click resets the zoom, and must not move the threshold
+const PATIENCE_MS = 2500; // for the server to confirm a threshold
 const CONFIG = { displayModeBar: false, showTips: false, doubleClickDelay: DOUBLE_CLICK_MS };
 const panels = new WeakMap();
 
@@ -27,7 +28,7 @@ function loadPlotly(url) {
   return globalThis.errdashPlotly;
 }
 
-const asStop = ([threshold, sentence, values, details, marks]) => ({ threshold, sentence, values, details, marks });
+const asStop = ([threshold, sentence, values, details, marks, counts]) => ({ threshold, sentence, values, details, marks, counts });
 
 function indexOfLeast(items, cost) {
   const costs = items.map(cost);
@@ -44,11 +45,11 @@ class Chart {
       button.title = `Save this figure as ${format.toUpperCase()}`;
       button.onclick = () => this.save(format);
     }
-    const stage = add(this.node, "div", "ed-stage");
-    this.plot = add(stage, "div");
-    this.marker = Object.assign(add(stage, "div", "ed-marker"), { hidden: true });
+    this.stage = add(this.node, "div", "ed-stage");
+    this.plot = add(this.stage, "div");
+    this.markers = [];
     this.caption = add(this.node, "figcaption");
-    this.mark = [null, null];
+    this.marks = [];
     this.onClick = onClick;
     this.resizing = new ResizeObserver(() => this.plot.clientWidth !== this.width && this.draw());
     this.resizing.observe(this.plot);
@@ -85,12 +86,12 @@ class Chart {
     if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false; // or a finger could not scroll past
     await this.Plotly.react(this.plot, data, layout, CONFIG);
     if (!this.listening) this.listen();
-    this.place(this.mark);
+    this.place(this.marks);
   }
 
   listen() {
     this.listening = true;
-    this.plot.on("plotly_relayout", () => this.place(this.mark));
+    this.plot.on("plotly_relayout", () => this.place(this.marks));
     this.plot.on("plotly_doubleclick", () => clearTimeout(this.clickTimer));
     this.plot.on("plotly_click", ({ points }) => {
       clearTimeout(this.clickTimer);
@@ -108,14 +109,17 @@ class Chart {
     return [xaxis._offset + left, yaxis._offset + top];
   }
 
-  place(mark) {
-    this.mark = mark;
-    const at = this.spec.figure && this.pixels(mark);
-    this.marker.hidden = !at;
-    if (!at) return;
-    this.marker.classList.toggle("ed-rule", mark[1] === null);
-    this.marker.style.height = mark[1] === null ? `${this.plot._fullLayout.yaxis._length}px` : "";
-    this.marker.style.transform = `translate(${at[0]}px, ${at[1]}px)`;
+  place(marks) {
+    this.marks = marks;
+    marks.forEach((mark, which) => {
+      const marker = (this.markers[which] ??= add(this.stage, "div", "ed-marker"));
+      const at = this.spec.figure && this.pixels(mark);
+      marker.hidden = !at;
+      if (!at) return;
+      marker.classList.toggle("ed-rule", mark[1] === null);
+      marker.style.height = mark[1] === null ? `${this.plot._fullLayout.yaxis._length}px` : "";
+      marker.style.transform = `translate(${at[0]}px, ${at[1]}px)`;
+    });
   }
 
   // Saved figures are dark on white whatever the theme, and carry their title and marker.
@@ -127,9 +131,11 @@ class Chart {
     for (const axis of ["xaxis", "yaxis"]) {
       Object.assign(layout[axis], { range: this.plot._fullLayout[axis].range, autorange: false });
     }
-    const [x, y] = this.mark;
-    if (y !== null) data.push({ x: [x], y: [y], mode: "markers", marker: { color: ink, size: 11 }, showlegend: false });
-    else if (x !== null) layout.shapes = [{ type: "line", x0: x, x1: x, y0: 0, y1: 1, yref: "paper", line: { color: ink } }];
+    layout.shapes = [];
+    for (const [x, y] of this.marks) {
+      if (y !== null) data.push({ x: [x], y: [y], mode: "markers", marker: { color: ink, size: 11 }, showlegend: false });
+      else if (x !== null) layout.shapes.push({ type: "line", x0: x, x1: x, y0: 0, y1: 1, yref: "paper", line: { color: ink } });
+    }
     const size = { width: 720, height: Math.max(480, this.spec.height + 100), scale: format === "png" ? 2 : 1 };
     this.Plotly.downloadImage({ data, layout }, { format, filename: this.spec.file, ...size });
   }
@@ -142,89 +148,157 @@ class Chart {
   }
 }
 
+// One threshold: its field, its slider, and the stop that it stands on.
+class Handle {
+  constructor(explorer, fields, rail) {
+    const label = add(fields, "label");
+    this.label = add(label, "span");
+    this.typed = Object.assign(add(label, "input", "ed-typed"), { type: "text", inputMode: "decimal" });
+    this.slider = Object.assign(add(rail, "input", "ed-slider"), { type: "range", min: 0 });
+    this.slider.oninput = () => explorer.move(this, this.slider.valueAsNumber);
+    this.slider.onchange = () => explorer.commitSoon();
+    // A drag that ends where it began fires no change event.
+    this.slider.onpointerup = () => explorer.moving && explorer.commitSoon();
+    this.typed.oninput = () => {
+      this.typing = true;
+      this.typed.setCustomValidity("");
+    };
+    this.typed.onblur = () => (this.typing = false);
+    this.typed.onchange = () => explorer.enter(this, this.typed.value.trim().replace(",", ".").replace("−", "-"));
+  }
+
+  show(spec, adopt) {
+    this.stops = spec.stops.map(asStop);
+    this.label.textContent = this.slider.ariaLabel = spec.label;
+    this.typed.placeholder = spec.placeholder;
+    this.slider.max = this.stops.length - 1;
+    if (!adopt) return;
+    this.slider.value = spec.position;
+    this.stop = asStop(spec.current);
+  }
+
+  goTo(position) {
+    this.slider.value = position;
+    this.stop = this.stops[position];
+    this.typing = false;
+  }
+}
+
 class Explorer {
-  constructor(parent, panel) {
+  constructor(parent, panel, spec) {
     this.panel = panel;
     this.sentence = add(add(parent, "div", "ed-answer"), "p", "ed-lead");
     const control = add(parent, "div", "ed-control");
-    const label = add(control, "label");
-    this.label = add(label, "span");
-    this.typed = Object.assign(add(label, "input", "ed-typed"), { type: "text", inputMode: "decimal" });
+    const fields = add(control, "div", "ed-fields");
     const track = add(control, "div", "ed-track");
     this.ends = [add(track, "span")];
-    this.slider = Object.assign(add(track, "input", "ed-slider"), { type: "range", min: 0 });
+    this.rail = add(track, "div", spec.between ? "ed-rail ed-band" : "ed-rail");
     this.ends.push(add(track, "span"));
+    this.handles = spec.handles.map(() => new Handle(this, fields, this.rail));
     this.tiles = add(parent, "div", "ed-tiles");
-
-    this.slider.oninput = () => {
-      clearTimeout(this.commitTimer);
-      this.moving = true;
-      this.display(this.stops[this.slider.valueAsNumber]);
-    };
-    this.slider.onchange = () => this.commitSoon();
-    // A drag that ends where it began fires no change event.
-    this.slider.onpointerup = () => this.moving && this.commitSoon();
-    this.typed.oninput = () => this.typed.setCustomValidity("");
-    this.typed.onchange = () => this.enter(this.typed.value.trim().replace(",", ".").replace("−", "-"));
   }
 
   show(spec) {
-    this.stops = spec.stops.map(asStop);
-    this.isProbability = spec.is_probability;
-    this.label.textContent = spec.label;
-    this.typed.placeholder = spec.placeholder;
-    this.slider.max = this.stops.length - 1;
-    this.slider.ariaLabel = spec.label;
+    this.spec = spec;
+    // An answer to an earlier release must not pull a slider from under the pointer, or undo a later key press.
+    const answered = this.written(spec.handles.map((handle) => handle.current[0]));
+    if (answered === this.awaited) this.awaited = null;
+    this.handles.forEach((handle, at) => handle.show(spec.handles[at], !this.moving && !this.awaited));
     this.ends.forEach((node, side) => (node.textContent = spec.ends[side]));
     this.tiles.replaceChildren();
-    this.cells = spec.tiles.map((tile) => {
+    this.cells = this.inOrder(spec.handles.map((handle) => handle.tiles), spec.between?.tiles).map((tile) => {
       const node = Object.assign(add(this.tiles, "div", `ed-tile${tile.is_error ? " ed-bad" : ""}`), { title: tile.help });
       add(node, "div", "ed-label", tile.label);
       return [add(node, "div", "ed-value"), add(node, "div", "ed-detail")];
     });
-    // An answer to an earlier release must not pull the slider from under the pointer.
-    if (!this.moving) this.slider.value = spec.position;
-    this.display(this.moving ? this.stops[this.slider.valueAsNumber] : asStop(spec.current));
+    this.display();
   }
 
-  display(stop) {
-    this.sentence.textContent = stop.sentence;
-    this.typed.value = stop.threshold;
-    this.typed.setCustomValidity("");
-    this.slider.ariaValueText = `${stop.threshold}. ${stop.sentence}`;
+  inOrder([first, ...rest], between) {
+    return [first, between ?? [], ...rest].flat();
+  }
+
+  // As the option takes it. An empty end of a band passes or flags nothing.
+  written(thresholds) {
+    const empty = thresholds.length > 1 ? ["-inf", "inf"] : [""];
+    return thresholds.map((text, at) => (text === "" ? empty[at] : Number(text))).join(",");
+  }
+
+  display() {
+    const { between } = this.spec;
+    const stops = this.handles.map((handle) => handle.stop);
+    const rest = between?.totals.map((total, at) => (total - stops[0].counts[at] - stops[1].counts[at]).toLocaleString("en-US"));
+    const middle = rest && [rest.map((count, at) => count + between.words[at]).join("")];
+    const sentence = this.inOrder(stops.map((stop) => stop.sentence), middle).join(" ");
+    const values = this.inOrder(stops.map((stop) => stop.values), rest);
+    const details = this.inOrder(stops.map((stop) => stop.details), between?.tiles.map((tile) => tile.detail));
+    this.sentence.textContent = sentence;
     this.cells.forEach(([value, detail], at) => {
-      value.textContent = stop.values[at];
-      detail.textContent = stop.details[at];
+      value.textContent = values[at];
+      detail.textContent = details[at];
     });
-    this.panel.charts.forEach((chart, at) => chart.place(stop.marks[at]));
+    this.handles.forEach(({ typed, typing, slider, stop }, at) => {
+      if (!typing) Object.assign(typed, { value: stop.threshold }).setCustomValidity("");
+      slider.ariaValueText = `${stop.threshold}. ${sentence}`;
+      if (between) this.rail.style.setProperty(`--ed-end-${at}`, slider.value / (slider.max || 1));
+    });
+    this.panel.charts.forEach((chart, at) => chart.place(stops.map((stop) => stop.marks[at])));
+  }
+
+  // A handle that passes the other pushes it along, so that neither can get stuck beneath the other.
+  move(handle, position) {
+    clearTimeout(this.commitTimer);
+    this.moving = true;
+    handle.goTo(position);
+    const [low, high] = this.handles;
+    if (high && Number(low.stop.threshold || -Infinity) > Number(high.stop.threshold || Infinity)) {
+      (handle === low ? high : low).goTo(position);
+    }
+    this.display();
   }
 
   commitSoon(pause = COMMIT_PAUSE_MS) {
     clearTimeout(this.commitTimer);
     this.commitTimer = setTimeout(() => {
       this.moving = false;
-      this.panel.send?.("threshold", this.stops[this.slider.valueAsNumber].threshold);
+      this.commit(this.handles.map((handle) => handle.stop.threshold));
     }, pause);
   }
 
-  goTo(position) {
-    this.slider.value = position;
-    this.display(this.stops[position]);
+  commit(thresholds) {
+    if (!this.panel.send) return;
+    this.sent = thresholds;
+    this.awaited = this.written(thresholds);
+    this.panel.send("threshold", this.awaited);
+    // The server may refuse the value, or another control may overrule it.
+    clearTimeout(this.patienceTimer);
+    this.patienceTimer = setTimeout(() => {
+      if (!this.awaited) return;
+      this.awaited = null;
+      this.show(this.spec);
+    }, PATIENCE_MS);
+  }
+
+  goTo(handle, position) {
+    this.move(handle, position);
     this.commitSoon(0);
   }
 
   // The dashboard counts any typed value exactly. A report has no server, so it shows the nearest stop.
-  enter(text) {
+  enter(handle, text) {
     const value = text === "" ? NaN : Number(text);
+    const thresholds = this.handles.map((one, at) => (one === handle ? String(value) : this.awaited ? this.sent[at] : one.stop.threshold));
+    let complaint = "";
+    if (Number(thresholds[0] || -Infinity) > Number(thresholds[1] || Infinity)) complaint = "Rows must pass below where they are flagged.";
     // Rounding can leave a file's probabilities just outside 0 to 1.
-    if (!Number.isFinite(value) || (this.isProbability && Math.abs(value - 0.5) > 0.501)) {
-      this.typed.setCustomValidity(this.isProbability ? "Type a number from 0 to 1." : "Type a number.");
-      this.typed.reportValidity();
-    } else if (this.panel.send) {
-      this.panel.send("threshold", String(value));
-    } else {
-      this.goTo(indexOfLeast(this.stops, (stop) => Math.abs(Number(stop.threshold) - value)));
-    }
+    if (this.spec.is_probability && !(Math.abs(value - 0.5) <= 0.501)) complaint = "Type a number from 0 to 1.";
+    else if (!Number.isFinite(value)) complaint = "Type a number.";
+    handle.typed.setCustomValidity(complaint);
+    if (!handle.typed.reportValidity()) return;
+    if (!this.panel.send) return this.goTo(handle, indexOfLeast(handle.stops, (stop) => Math.abs(Number(stop.threshold) - value)));
+    handle.typing = false;
+    handle.stop = { ...handle.stop, threshold: String(value) };
+    this.commit(thresholds);
   }
 
   goNear(chart, point) {
@@ -232,14 +306,15 @@ class Explorer {
     const { xaxis, yaxis } = chart.plot._fullLayout;
     const distance = ({ marks: { [which]: [x, y] } }) =>
       x === null ? Infinity : Math.hypot(xaxis.l2p(x) - xaxis.l2p(point.x), y === null ? 0 : yaxis.l2p(y) - yaxis.l2p(point.y));
-    this.goTo(indexOfLeast(this.stops, distance));
+    const handle = this.handles[indexOfLeast(this.handles, (one) => distance(one.stop))];
+    this.goTo(handle, indexOfLeast(handle.stops, distance));
   }
 }
 
 class Panel {
   constructor(parent, data) {
     this.node = add(parent, "div", "ed-panel");
-    this.explorer = data.explorer && new Explorer(this.node, this);
+    this.explorer = data.explorer && new Explorer(this.node, this, data.explorer);
     this.grid = add(this.node, "div", "ed-charts");
     this.charts = [];
   }
@@ -267,6 +342,7 @@ class Panel {
 
   remove() {
     clearTimeout(this.explorer?.commitTimer);
+    clearTimeout(this.explorer?.patienceTimer);
     for (const chart of this.charts) chart.remove();
     this.node.remove();
   }

@@ -128,7 +128,7 @@ def test_rejection_and_compare(page, load):
     expect(tile(page, "Accepted")).to_have_text(f"{expected['models'][0]['rejection']['accepted']:,}")
 
     visit(page, "Compare")
-    expect(main(page)).to_contain_text("“second” is less accurate than “first”")
+    expect(main(page)).to_contain_text("“first” is best on accuracy")
     expect(tile(page, "Broken")).to_have_text(str(expected["pairings"][0]["broken"]))
     assert len(pd.read_csv(download(page, ".st-key-changed-csv button"))) == expected["pairings"][0]["fixed"]
 

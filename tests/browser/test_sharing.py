@@ -179,7 +179,7 @@ def test_the_reports_text_survives_a_refresh_and_reaches_a_colleague(page, colle
     for tab in (page, colleague):
         expect(tab.get_by_role("textbox", name="Title")).to_have_value("Q3 & après")
         expect(tab.get_by_role("textbox", name="Note")).to_have_value("Still typing")
-        expect(tab.get_by_role("checkbox", name="Calibration")).not_to_be_checked()
+        expect(tab.get_by_role("checkbox", name="Calibration", exact=True)).not_to_be_checked()
 
 
 def test_typing_and_downloading_at_once_gives_one_fresh_file(page, load):

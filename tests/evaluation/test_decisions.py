@@ -10,9 +10,10 @@ from scipy import stats
 from scipy.special import expit
 
 import errdash
-from errdash.content import classification, rejection
-from errdash.evaluation import errors, recalibration
+from errdash.evaluation import recalibration
 from errdash.evaluation.catalog import HEADLINE
+from errdash.evaluation.leaderboard import leaderboard
+from errdash.topics import decision, rejection
 from tests.support.data import binary, logits, model_dict, multiclass, view_of
 
 FRAME = binary(400, decimals=2)
@@ -93,14 +94,14 @@ def test_picking_a_variant_is_paid_for():
 
 def test_every_explorer_stop_is_exact():
     frame = top_label(20_000)
-    stops = rejection.explorer(view_of(frame)).stops
+    stops = rejection.explorer(view_of(frame)).handles[0].stops
     assert 300 < len(stops) <= 520
     for stop in stops:
         accepted = frame.confidence >= float(stop.threshold)
         assert [stop.values[0], stop.values[3]] == [
             f"{n.sum():,}" for n in (accepted, accepted & (frame.y_true != frame.y_pred))
         ]
-    for stop in classification.explorer(view_of(FRAME)).stops:
+    for stop in decision.explorer(view_of(FRAME), []).handles[0].stops:
         assert stop.values[:3] == [str(amount) for amount in cells_at(float(stop.threshold)).values()]
 
 
@@ -127,7 +128,7 @@ def test_bad_options_are_named(options, cause):
 
 
 def test_unreachable_requests_say_what_is_possible():
-    with pytest.raises(errdash.InputError, match=r"highest is 66\.7%"):
+    with pytest.raises(errdash.InputError, match=r"highest is 66\.6%"):
         errdash.evaluate(pd.DataFrame({"y_true": [0, 1, 1, 0], "p": [0.9, 0.8, 0.7, 0.1]}), min_precision=0.9)
     with pytest.raises(errdash.InputError, match="only the top confidence"):
         errdash.evaluate(top_label(), threshold=0.5)
@@ -137,10 +138,10 @@ def test_the_leaderboard_names_only_real_leads():
     frame, noise = binary(3000), np.random.default_rng(0).normal(size=(2, 3000))
     wrong = (frame.p >= 0.5) != frame.y_true
     frame = frame.assign(good=noise[0] + 2 * wrong, bad=noise[1], same=-(frame.p - 0.5).abs())
-    standings = errors.leaderboard(view_of(frame, {"wrongness": ["good", "bad", "same"]}).model, HEADLINE)
-    verdicts = {one.variant.key: one.verdict for one in standings}
+    rows = leaderboard(view_of(frame, {"wrongness": ["good", "bad", "same"]}), HEADLINE)
+    verdicts = {one.variant.key: one.verdict for one in rows}
     assert verdicts == {"good": "better", "confidence": None, "same": "too close to call", "bad": "worse"}
-    assert standings[0].variant.key == "good"
+    assert rows[0].variant.key == "good"
 
 
 def two_models():

@@ -10,6 +10,7 @@ import errdash
 from errdash.evaluation import breakdown, conditions, learning, rows, sampling, side_columns, slices
 from errdash.evaluation.conditions import Condition
 from errdash.problems import Unavailable
+from errdash.rules.rejection import RejectRule
 from tests.support.data import binary, model_dict, view_of, with_sides
 
 SIDES = ["site", "age", "device", "length", "distance"]
@@ -72,7 +73,7 @@ def test_groups_are_what_their_conditions_say(column):
         frame[column] = frame[column].mask(frame.index % 9 == 0)
     view = view_of(frame)
     groups, wrong = breakdown.groups(view.model, column), is_wrong(frame)
-    survivors = breakdown.surviving_errors(view.model, column, view.variant, 0.2)
+    survivors = breakdown.surviving_errors(view.errors, column, RejectRule(view.errors.scale(), 0.8))
     confidence = np.maximum(frame.p, 1 - frame.p)
     assert sum(group.rows for group in groups) == 1500
     assert ("(missing)" in [group.name for group in groups]) == (column != "y_true")
@@ -108,11 +109,11 @@ def test_rows_are_filtered_searched_and_ordered():
 
     surest_first = (frame.p[wrong] - 0.5).abs().sort_values(ascending=False).index.tolist()
     assert numbers() == surest_first and numbers(10) == surest_first[:10]
-    assert set(numbers(outcome="fp", positive=1, threshold=0.7)) == set(
-        frame.index[(frame.p >= 0.7) & (frame.y_true == 0)]
-    )
+    assert set(numbers(outcome="fp", positive=1)) == set(frame.index[(frame.p >= 0.5) & (frame.y_true == 0)])
     assert set(numbers(outcome="all", truth=1, predicted=0)) == set(frame.index[wrong & (frame.y_true == 1)])
-    assert set(numbers(accepted=False, limit=0.3)) == set(frame.index[wrong & frame.p.between(0.3, 0.7)])
+    assert set(numbers(accepted=False, rule=RejectRule(view.errors.scale(), 0.7))) == set(
+        frame.index[wrong & frame.p.between(0.3, 0.7)]
+    )
     assert set(numbers(search="KIOS")) == set(frame.index[wrong & (frame.device == "kiosk")])
 
 

@@ -8,7 +8,8 @@ from scipy import special, stats
 from sklearn import metrics as sk
 from sklearn.isotonic import IsotonicRegression
 
-from errdash.evaluation import calibration, classes, errors
+from errdash.evaluation import calibration
+from errdash.evaluation.questions import ErrorQuestion
 from tests.support.data import binary, leaves, logits, model_dict, multiclass, view_of
 
 NAMES = ["ant", "bee", "cat", "dog"]
@@ -54,7 +55,7 @@ def test_multiclass_matches_scikit_learn(positive):
 @pytest.mark.parametrize("size", [4, 40])
 def test_the_matrix_matches_scikit_learn(size):
     frame = multiclass(300, [f"c{code:02}" for code in range(size)])
-    assert (classes.matrix(view_of(frame).model).dense() == sk.confusion_matrix(frame.y_true, frame.y_pred)).all()
+    assert (view_of(frame).matrix.dense() == sk.confusion_matrix(frame.y_true, frame.y_pred)).all()
 
 
 @pytest.mark.parametrize("positive", [0, 1])
@@ -108,7 +109,7 @@ def test_variants_follow_their_definitions(tmp_path):
     plain = view_of(multiclass()).model  # the same numbers as probabilities
     for one in (model, plain):
         for variant in one.variants:
-            assert errors.score(one, variant).values == approx(expected[variant.key])
+            assert ErrorQuestion(one, variant).ranked() == approx(expected[variant.key])
 
 
 def test_ensemble_variants(tmp_path):
@@ -116,7 +117,7 @@ def test_ensemble_variants(tmp_path):
     members = special.softmax(z[:, None] + np.random.default_rng(0).normal(size=(200, 5, 3)), axis=2)
     np.savez(tmp_path / "m.npz", probabilities=members, labels=truth)
     model = view_of(tmp_path / "m.npz").model
-    found = {variant.key: errors.score(model, variant).values for variant in model.variants}
+    found = {variant.key: ErrorQuestion(model, variant).ranked() for variant in model.variants}
     information = stats.entropy(members.mean(axis=1), axis=1) - stats.entropy(members, axis=2).mean(axis=1)
     assert found["mutual_information"] == approx(information)
     assert found["variation_ratio"] == approx(1 - stats.mode(members.argmax(axis=2), axis=1).count / 5)
@@ -171,7 +172,7 @@ def test_equal_count_bins():
 
 @pytest.mark.parametrize(("sharpness", "verdict"), [(1, "calibrated"), (2, "too high"), (0.5, "too low")])
 def test_calibration_verdict(sharpness, verdict):
-    assert calibration.verdict(view_of(binary(3000, sharpness=sharpness)).model, None, 15) == verdict
+    assert calibration.diagnosis(view_of(binary(3000, sharpness=sharpness)).model, None, 15) == verdict
 
 
 def test_the_ece_of_a_calibrated_model_is_predicted():

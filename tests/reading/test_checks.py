@@ -49,8 +49,8 @@ def test_rounded_probabilities_need_no_warning():
 
 def test_a_backwards_score_is_never_flipped():
     (model,) = interpret(load_frame(TABLE.assign(y_prob=1 - P))).models
-    assert np.array_equal(model.lone_score.values, 1 - P)
-    assert model.lone_score.class_code == 1
+    assert np.array_equal(model.single_score.values, 1 - P)
+    assert model.single_score.class_code == 1
 
 
 def test_a_truth_that_is_really_the_prediction():

@@ -219,7 +219,7 @@ def test_a_frame_may_change_after_loading():
     frame = pd.DataFrame({"y": [0, 1], "p": [0.2, 0.9]})
     upload = load_frame(frame)
     frame.loc[0, "p"] = 0.7
-    assert interpret(upload).models[0].lone_score.values.tolist() == [0.2, 0.9]
+    assert interpret(upload).models[0].single_score.values.tolist() == [0.2, 0.9]
 
 
 def test_a_frame_with_vectors_mixed_labels_and_a_shuffled_index():
@@ -265,7 +265,7 @@ def test_the_first_usable_sheet_is_read_unless_one_is_chosen():
     upload = load_bytes(data, "runs.xlsx")
     assert upload.sheets == ("About", "A", "B")
     assert interpret(upload).roles.sheet == "A"
-    assert interpret(upload, Roles(sheet="b")).models[0].lone_score.values.tolist() == [0.3]
+    assert interpret(upload, Roles(sheet="b")).models[0].single_score.values.tolist() == [0.3]
     with pytest.raises(RoleError, match=r"no sheet “C”.*“About”, “A” and “B”"):
         interpret(upload, Roles(sheet="C"))
 
@@ -293,4 +293,4 @@ def test_a_folder_of_parquet_parts(tmp_path):
     (folder / "_SUCCESS").touch()
     (model,) = interpret(load_path(folder)).models
     assert (model.name, len(model), sorted(set(model.table["day"]))) == ("scored", 30, [0, 1, 2])
-    assert sorted(set(model.lone_score.values)) == [tenth / 10 for tenth in range(10)]
+    assert sorted(set(model.single_score.values)) == [tenth / 10 for tenth in range(10)]

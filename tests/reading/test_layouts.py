@@ -180,7 +180,7 @@ def probability_of_second(model: Predictions) -> np.ndarray:
         return model.probabilities[:, 1]
     if model.confidence is not None:
         return np.where(model.predicted == 1, model.confidence, 1 - model.confidence)
-    lone = model.lone_score
+    lone = model.single_score
     values = 1 / (1 + np.exp(-lone.values)) if lone.kind == "logit" else lone.values
     return values if lone.class_code == 1 else 1 - values
 

@@ -47,7 +47,7 @@ def test_row_numbers_that_restart_with_each_fold_are_no_repeats():
 
 def test_a_low_threshold_does_not_turn_the_score_around():
     read = model("y,pred,prob / 0,1,0.1 / 1,1,0.4 / 0,1,0.2")
-    assert read.classes[read.lone_score.class_code] == "1"
+    assert read.classes[read.single_score.class_code] == "1"
 
 
 def test_a_runner_up_is_no_variant():
@@ -69,7 +69,7 @@ def test_a_runner_up_is_no_variant():
     ],
 )
 def test_a_range_alone_makes_no_percentages(name, role, values):
-    assert model(f"y,{name} / 0,20 / 1,90", **{role: (name,)}).lone_score.values.tolist() == values
+    assert model(f"y,{name} / 0,20 / 1,90", **{role: (name,)}).single_score.values.tolist() == values
 
 
 @pytest.mark.parametrize(

@@ -79,7 +79,7 @@ def test_find_label(wanted, code):
 )
 def test_lone_scores(rows, options, label, kind, cut):
     read = model(rows, **options)
-    lone = read.lone_score
+    lone = read.single_score
     assert (len(read.classes), read.classes[lone.class_code], lone.kind, lone.cut) == (2, label, kind, cut)
     if cut is None:
         assert read.predicted is None
@@ -99,13 +99,13 @@ def test_values_tell_a_confidence_from_one_class_probability(name, cut):
     table = pd.DataFrame({"y": (rng.random(500) < p) * 1, "predicted": (p >= cut) * 1})
     (of_class,) = interpret(load_frame(table.assign(**{name: p}))).models
     (of_prediction,) = interpret(load_frame(table.assign(**{name: np.where(p >= cut, p, 1 - p)}))).models
-    assert of_class.lone_score.class_code == 1
+    assert of_class.single_score.class_code == 1
     assert of_prediction.confidence is not None
 
 
 def test_the_probability_of_the_true_class_is_no_score():
     read = model("y,pred,p / 0,0,0.9 / 1,1,0.8 / 0,1,0.2 / 1,0,0.3 / 0,1,0.4")
-    assert read.lone_score is None and read.confidence is None
+    assert read.single_score is None and read.confidence is None
     assert says(read, "probability of the true class")
 
 

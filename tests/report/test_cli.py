@@ -11,7 +11,7 @@ import pytest
 
 import errdash
 from errdash.cli import main
-from errdash.content.export import to_csv
+from errdash.topics.export import to_csv
 from errdash.wording import number, percent
 from tests.support.data import binary, with_sides
 
@@ -37,8 +37,8 @@ def test_the_summary_reads_as_text(folder, capsys):
     flags = "--best-f1 --review-budget 0.2 --recalibrate --learn site,age --recalibrated-output new.csv"
     assert main(["report", "first.csv", "second model.csv", *flags.split()]) == 0
     out = capsys.readouterr().out
-    accuracy = errdash.evaluate("first.csv").to_dict()["models"][0]["accuracy"]["value"]
-    for expected in (f"right on {accuracy:.1%}", "best F1", "accept when", "fitted temperature", "learned", "Paired"):
+    accuracy = errdash.evaluate("first.csv", best_f1=True).to_dict()["models"][0]["decision"]["accuracy"]["value"]
+    for expected in (f"right on {accuracy:.1%}", "best F1", "accept when", "logistic fit", "learned", "Paired"):
         assert expected in " ".join(out.split())
     assert len(pd.read_csv("new.csv")) == 1500
 

@@ -12,13 +12,12 @@ from pytest import approx
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 import errdash
-from errdash.content import calibration, classification, detection, learning, rejection
-from errdash.evaluation import learning as training
-from errdash.evaluation.settings import Settings, View
 from errdash.figures import style
 from errdash.metrics import curves
 from errdash.metrics.sweep import Sweep
-from tests.support.data import binary, evaluation_of, multiclass, view_of, with_sides
+from errdash.topics import errors, overview, rejection
+from errdash.topics.catalog import SECTIONS
+from tests.support.data import binary, multiclass, view_of, with_sides
 from tests.support.odd_files import ODD_FILES
 
 
@@ -34,11 +33,8 @@ def test_every_figure_is_valid_plotly():
     frames = [with_sides(3000), with_sides(3000).assign(p=lambda frame: frame.p.round(1))]
     wide = multiclass(400, [f"c{code}" for code in range(30)])[["y_true", "y_pred"]]
     pages = [errdash.evaluate(source).to_html() for source in (frames, wide)]
+    pages.append(errdash.evaluate(frames[0], learn="site", recalibrate=True, band="0.2,0.7").to_html())
     figures = [chart["figure"] for page in pages for panel in panels(page) for chart in panel["charts"]]
-    evaluation = evaluation_of(frames[0])
-    learned = training.learn(evaluation.focus.model, "x", ["site"])
-    view = View.of(evaluation.study.with_learned(evaluation.focus.model, learned).models[0], Settings())
-    figures += [calibration.repair_chart(view).figure, learning.importance_chart(view, learned).figure]
     assert len([go.Figure(figure) for figure in figures if figure]) > 20
 
 
@@ -62,7 +58,7 @@ def test_thinning_keeps_the_shape():
 def test_harm_is_shaded_apart_from_gain():
     frame = binary().assign(doubt=lambda rows: np.abs(rows.p - rows.y_true))  # ranks every error last
     for role, harms in (("wrongness", False), ("sureness", True)):
-        traces = detection.arc_chart(view_of(frame, {role: "doubt"}, variant="doubt")).figure["data"]
+        traces = errors.arc_chart(view_of(frame, {role: "doubt"}, variant="doubt")).figure["data"]
         assert (style.tint(style.ERROR, 0.3) in [trace.get("fillcolor") for trace in traces]) == harms
 
 
@@ -70,16 +66,18 @@ def test_sentences_claim_no_more_than_the_interval():
     noise = binary(200).assign(doubt=np.random.default_rng(1).random(200))
     view = view_of(noise, {"wrongness": "doubt"}, variant="doubt")
     assert "could be chance" in rejection.overview_sentence(view)
-    assert "does not clearly tell" in detection.skill_sentence(view)
+    assert "does not clearly tell" in errors.skill_sentence(view)
     assert "raises accuracy" in rejection.overview_sentence(view_of(binary(2000)))
-    assert "does not clearly beat" in classification.accuracy_sentence(view_of(noise.assign(p=0.1)))
-    assert "is worse than" in classification.accuracy_sentence(view_of(noise.assign(p=1 - noise.p)))
+    assert "does not clearly beat" in overview.accuracy_sentence(view_of(noise.assign(p=0.1)))
+    assert "is worse than" in overview.accuracy_sentence(view_of(noise.assign(p=1 - noise.p)))
 
 
 def test_a_guarantee_names_a_class_that_it_fails():
     rare = binary(4000).assign(y_true=lambda f: (f.index % 100 == 0).astype(int), p=lambda f: f.p / 3)
-    assert "that are truly “1”, 100% are wrong" in rejection.promise_sentence(view_of(rare, max_error=0.02))
-    assert "But" not in rejection.promise_sentence(view_of(binary(4000), max_error=0.1))
+    assert "40 of the 40 “1” rows pass unseen" in rejection.guarantee_sentence(view_of(rare, max_error=0.02))
+    lopsided = binary(4000).assign(p=lambda f: f.p / 1.7)
+    assert "that are truly “1”" in rejection.guarantee_sentence(view_of(lopsided, max_error=0.15))
+    assert "But" not in rejection.guarantee_sentence(view_of(binary(4000), max_error=0.1))
 
 
 def test_a_filtered_report_says_so_at_the_top():
@@ -106,9 +104,7 @@ def test_the_size_is_bounded_on_a_demanding_input():
         multiclass(rows, names, seed=0).assign(**{f"u{n}": generator.random(rows) for n in range(12)})
         for _ in range(10)
     ]
-    page = errdash.evaluate(frames, wrongness=[f"u{n}" for n in range(12)]).to_html(
-        sections=list(errdash.report.options.SECTIONS)
-    )
+    page = errdash.evaluate(frames, wrongness=[f"u{n}" for n in range(12)]).to_html(sections=SECTIONS)
     assert len(page.encode()) <= 6_000_000
 
 
@@ -118,6 +114,6 @@ def test_odd_files_give_every_output_without_a_nan(name, tmp_path):
     ODD_FILES[name].to_csv(path, index=False)
     result = errdash.evaluate([path, path])
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["models"][0]["rows"] == len(pd.read_csv(path))
-    page = result.to_html(sections=list(errdash.report.options.SECTIONS))
+    page = result.to_html(sections=SECTIONS)
     stops = [panel["explorer"] for panel in panels(page) if panel["explorer"]]
     assert not re.search(r"\b(nan|inf|None)\b", prose(page) + result.to_text() + json.dumps(stops))

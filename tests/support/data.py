@@ -5,9 +5,9 @@ import pandas as pd
 from scipy.special import expit, softmax
 
 import errdash
-from errdash import api
-from errdash.evaluation.settings import Settings
-from errdash.evaluation.study import Evaluation
+from errdash.evaluation import loading
+from errdash.evaluation.evaluation import Evaluation
+from errdash.options import Options
 
 HOSTILE = ["</script>", "<b>x</b>", "![a](b)", "%{y}"]
 
@@ -54,10 +54,14 @@ def model_dict(source, **options):
     return errdash.evaluate(source, **options).to_dict()["models"][0]
 
 
+def study_of(source, **roles):
+    return loading.load(source, Options(**roles))
+
+
 def evaluation_of(source, roles=None, **settings):
-    study = api.load(source, roles or {})
+    study = study_of(source, **roles or {})
     assert not [one.question for one in study.sources if one.question]
-    return Evaluation.of(study, Settings(**settings))
+    return Evaluation.of(study, Options(**settings))
 
 
 def view_of(source, roles=None, **settings):
@@ -70,3 +74,12 @@ def leaves(node, path=""):
         items = node.items() if isinstance(node, dict) else enumerate(node)
         return {key: value for name, child in items for key, value in leaves(child, f"{path}/{name}").items()}
     return {path: node}
+
+
+def rare(rows=20_000, seed=0, share=0.006, gap=2.5):
+    """A calibrated model of a rare class, with a ROC-AUC of about 0.96, and a side column."""
+    generator = np.random.default_rng(seed)
+    truth = generator.random(rows) < share
+    evidence = generator.normal(gap * truth, 1)
+    p = expit(gap * evidence - gap**2 / 2 + np.log(share / (1 - share)))
+    return pd.DataFrame({"y_true": truth.astype(int), "p": p, "channel": generator.choice(["app", "web"], rows)})

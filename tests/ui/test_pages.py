@@ -1,39 +1,13 @@
 """Every page on every kind of file, without a browser."""
 
-import html
 import re
 
 import pytest
-from streamlit.testing.v1 import AppTest
 
-from errdash import api
 from errdash.ui import navigation
-from errdash.ui.store import STORE
 from tests.support.data import binary, with_sides
 from tests.support.odd_files import ODD_FILES
-
-SCRIPT = "from errdash.ui import shell\nshell.main()"
-
-
-def opened(page, handle, **choices):
-    app = AppTest.from_string(SCRIPT, default_timeout=60)
-    app.query_params.update(data=handle, **choices)
-    app.session_state["next_page"] = page
-    app.run()
-    assert not app.exception, app.exception[0].stack_trace
-    return app
-
-
-def text_of(app):
-    return html.unescape(re.sub("<[^>]*>", " ", " ".join(element.proto.body for element in app.main.get("html"))))
-
-
-@pytest.fixture
-def stored():
-    handles = []
-    yield lambda source, **roles: handles.append(STORE.put(api.load(source, roles))) or handles[-1]
-    for handle in handles:
-        STORE.forget(handle)
+from tests.support.pages import opened, text_of
 
 
 @pytest.mark.parametrize("name", ODD_FILES)
@@ -43,6 +17,12 @@ def test_every_page_copes_with_an_odd_file(name, stored):
         ("failures", {"tab": tab}) for tab in ("spots", "columns", "rows")
     ]
     views += [("calibration", {"of": "positive", "binning": "isotonic"}), ("rejection", {"max_error": "0.05"})]
+    for rule in (
+        {"threshold": "0.3"},
+        {"band": "0,1"},
+        {"min_recall": "0.9", "min_precision": "0.8", "guaranteed": "1"},
+    ):
+        views += [(page, rule) for page in navigation.PAGES if page != "data"]
     for page, choices in views:
         text = text_of(opened(page, handle, **choices))
         assert navigation.PAGES[page][0] in text and not re.search(r"\b(nan|None)\b", text)

@@ -3,12 +3,13 @@ import weakref
 
 import pytest
 
-from errdash import InputError, api
-from errdash.evaluation.settings import Settings
-from errdash.evaluation.study import Evaluation, Study
+from errdash import InputError
+from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.study import Study
+from errdash.options import Options
 from errdash.report.data import as_dict
 from errdash.ui.store import MB, Gone, Store
-from tests.support.data import binary
+from tests.support.data import binary, study_of
 
 
 class Clock:
@@ -19,7 +20,7 @@ class Clock:
 
 
 def study(seed=0):
-    return api.load(binary(200_000, seed), {})  # about 5 MB of data, and a budget of 33 MB for results
+    return study_of(binary(200_000, seed))  # about 5 MB of data, and a budget of 33 MB for results
 
 
 @pytest.fixture
@@ -57,7 +58,7 @@ def test_idle_data_expire_and_use_keeps_them(store):
 def test_results_give_way_to_the_study_in_use(store):
     handles = [store.put(study(seed), f"visitor {seed}") for seed in range(2)]
     for handle in handles * 2:
-        evaluation = Evaluation.of(store.get(handle), Settings())
+        evaluation = Evaluation.of(store.get(handle), Options())
         assert as_dict(evaluation)["models"][0]["rows"] == 200_000
         assert evaluation.focus.model.memo.used > 10 * MB and store.used <= store.capacity
     assert store._entries[handles[0]].study.models[0].memo.used == 0
@@ -68,7 +69,7 @@ def test_an_edit_leaves_the_old_link_as_it_was(store):
     first = study()
     shared = store.put(first, "owner")
     store.get(shared, "colleague")
-    edited = store.put(first.with_sources(*first.sources, *study(1).sources), "colleague", replaces=shared)
+    edited = store.put(Study((*first.sources, *study(1).sources)), "colleague", replaces=shared)
     assert (len(store.get(shared, "owner").models), len(store.get(edited, "colleague").models)) == (1, 2)
 
 
@@ -85,7 +86,7 @@ def test_forgetting_frees_the_files_but_not_a_colleagues_own(store):
     store.capacity *= 2
     first = study()
     watched, mine = weakref.ref(first.sources[0].upload), store.put(first, "owner")
-    theirs = store.put(first.with_sources(*first.sources, *study(1).sources), "colleague", replaces=mine)
+    theirs = store.put(Study((*first.sources, *study(1).sources)), "colleague", replaces=mine)
     del first
     store.forget(mine)
     gc.collect()
@@ -97,7 +98,7 @@ def test_forgetting_frees_the_files_but_not_a_colleagues_own(store):
 
 
 def small(seed):
-    return api.load(binary(50, seed), {}).sources[0]
+    return study_of(binary(50, seed)).sources[0]
 
 
 def test_forgetting_frees_a_file_that_was_removed_earlier(store):

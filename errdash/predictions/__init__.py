@@ -13,7 +13,7 @@ CONVENTIONAL_POSITIVES = ("1", "true", "yes", "positive")
 
 
 @dataclass(frozen=True, eq=False)
-class LoneScore:
+class SingleScore:
     """One column that is higher where one class is more likely."""
 
     column: str
@@ -31,22 +31,32 @@ class UserVariant:
     higher_is_wrong: bool
 
 
+@dataclass(frozen=True)
+class Boundary:
+    """Where a decision rule cuts a class's score, in the units shown. The two differ for a band."""
+
+    class_code: int
+    low: float
+    high: float
+
+
 @dataclass(frozen=True, eq=False)
 class Predictions:
     """Every array has one entry per evaluated row, and no score is NaN.
 
-    At most one of `probabilities`, `logits`, `confidence` and `lone_score` is set.
+    At most one of `probabilities`, `logits`, `confidence` and `single_score` is set.
     """
 
     name: str
     classes: tuple[str, ...]
     truth: Array  # small signed integer codes into `classes`
-    # The file's own label, else the argmax, else the lone score's side of its cut. None where nothing decides.
+    # The file's own label, else the argmax, else the single score's side of its cut. None where nothing decides.
     predicted: Array | None
     probabilities: Array | None = None  # (rows, classes), float32 or float64, unclipped
     logits: Array | None = None  # (rows, classes), float32 or float64; -inf for a class the model never scores
     confidence: Array | None = None  # float64 probability of the predicted class, unclipped
-    lone_score: LoneScore | None = None
+    single_score: SingleScore | None = None
+    boundary: Boundary | None = None  # set where `predicted` comes from a decision rule
     members: Array | None = None  # (rows, members, classes) probabilities, whose mean is `probabilities`
     user_variants: Mapping[str, UserVariant] = field(default_factory=dict)
     counts: Array | None = None  # int64, at least 1: how many rows each row stands for
@@ -68,13 +78,17 @@ class Predictions:
         """The number of rows evaluated, counts expanded."""
         return len(self) if self.counts is None else int(self.counts.sum())
 
+    def numbers(self) -> Array:
+        """Each row's 1-based number in the file."""
+        return np.arange(1, len(self) + 1) if self.row_numbers is None else self.row_numbers
+
     def take(self, index: Array) -> "Predictions":
         """The rows at these positions."""
 
         def pick(values: Array | None) -> Array | None:
             return None if values is None else values[index]
 
-        lone = self.lone_score
+        single = self.single_score
         return replace(
             self,
             truth=self.truth[index],
@@ -82,7 +96,7 @@ class Predictions:
             probabilities=pick(self.probabilities),
             logits=pick(self.logits),
             confidence=pick(self.confidence),
-            lone_score=None if lone is None else replace(lone, values=lone.values[index]),
+            single_score=None if single is None else replace(single, values=single.values[index]),
             members=pick(self.members),
             user_variants={name: replace(own, values=own.values[index]) for name, own in self.user_variants.items()},
             counts=pick(self.counts),

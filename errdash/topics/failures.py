@@ -1,21 +1,73 @@
 """Where the model fails, in words and pictures."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 import numpy as np
 
-from errdash.content.blocks import Chart, Column, Table, signed, whole
-from errdash.evaluation import breakdown, classes, rejection, side_columns, slices
+from errdash.evaluation import breakdown, side_columns, slices
 from errdash.evaluation.conditions import describe
-from errdash.evaluation.model import row_count
-from errdash.evaluation.settings import View
+from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.view import View
 from errdash.figures import counts as figures
 from errdash.metrics.estimate import proportion, wilson
+from errdash.options import REJECT_OPTIONS
+from errdash.topics import classification
+from errdash.topics.blocks import (
+    Block,
+    Chart,
+    Charts,
+    Column,
+    Control,
+    Lead,
+    Notice,
+    Section,
+    Table,
+    Topic,
+    said,
+    signed,
+    whole,
+)
 from errdash.wording import count, listed, p_value, percent, quoted
 
 WORST_CLASSES = 15
 
 
+def blocks(evaluation: Evaluation) -> Iterator[Block]:
+    yield Section(weak_spots(evaluation.focus))
+    if evaluation.focus.has_labels:
+        yield Section(by_class(evaluation.focus))
+
+
+def answer(evaluation: Evaluation) -> list[str]:
+    view = evaluation.focus
+    return said(view, *[weak_spot_sentence] if side_columns.usable(view.own) else [], classification.commonest_mistake)
+
+
+def weak_spots(view: View) -> Iterator[Block]:
+    yield Lead(weak_spot_sentence(view))
+    if spots := slices.weak_spots(view.model):
+        yield weak_spot_table(view)
+        yield Charts("spot-columns", [breakdown_chart(view, column) for column in spots[0].columns])
+    yield Control("left-out")
+
+
+def by_column(view: View, column: str) -> Iterator[Block]:
+    yield Lead(breakdown_sentence(view, column))
+    if reason := side_columns.exclusions(view.model).get(column):
+        yield Notice(f"Read this with care: {reason}.", "warning")
+    yield Charts("breakdown", [breakdown_chart(view, column)])
+    yield breakdown_table(view, column)
+
+
+def by_class(view: View) -> Iterator[Block]:
+    yield Lead(classification.commonest_mistake(view))
+    pairs = classification.confused_pairs_chart(view)
+    yield Charts("classes", [pairs if pairs.figure is None else replace(pairs, caption=""), worst_classes_chart(view)])
+
+
 def _error_rate(view: View) -> float:
-    return 1 - (classes.matrix(view.model).accuracy.value or 0)
+    return 1 - (view.matrix.accuracy.value or 0)
 
 
 def _height(bars: int) -> int:
@@ -37,7 +89,7 @@ def weak_spot_sentence(view: View) -> str:
 
 
 def weak_spot_table(view: View) -> Table:
-    spots, mistakes = slices.weak_spots(view.model), _error_rate(view) * row_count(view.model)
+    spots, mistakes = slices.weak_spots(view.model), _error_rate(view) * view.matrix.total
     unseen = "The error rate on the half of the rows that played no part in finding the spot."
     columns = [
         Column("Where", [describe(spot.where) for spot in spots]),
@@ -47,7 +99,8 @@ def weak_spot_table(view: View) -> Table:
         Column("Share of all errors", [spot.errors / mistakes for spot in spots], percent),
         Column("p", [spot.p_adjusted for spot in spots], p_value, "Fisher's exact test, with Holm's correction."),
     ]
-    return Table("Weak spots", columns, "Found on one half of the rows and confirmed on the other. Spots may overlap.")
+    caption = "Found on one half of the rows and confirmed on the other. Spots may overlap."
+    return Table("Weak spots", columns, caption, key="spots")
 
 
 def left_out_table(view: View) -> Table:
@@ -56,22 +109,23 @@ def left_out_table(view: View) -> Table:
     for name, reason in (by_absence | side_columns.exclusions(view.model)).items():
         by_reason.setdefault(reason, []).append(quoted(name))
     names = [listed(each, 6) for each in by_reason.values()]
-    return Table("Left out of the search", [Column("Column", names), Column("Why", list(by_reason))])
+    return Table("Left out of the search", [Column("Column", names), Column("Why", list(by_reason))], key="left-out")
 
 
 def hardest_classes(view: View) -> list[int]:
     """By the low end of the error rate's interval, so that a class of two rows does not top the list by luck."""
-    matrix = classes.matrix(view.model)
+    matrix = view.matrix
     present = np.flatnonzero(matrix.support)
     surely, _ = wilson((matrix.support - matrix.right)[present], matrix.support[present])
     return present[np.argsort(-surely, kind="stable")[:WORST_CLASSES]].tolist()
 
 
 def worst_classes_chart(view: View) -> Chart:
-    matrix, names, worst = classes.matrix(view.model), view.model.predictions.classes, hardest_classes(view)
+    matrix, names, worst = view.matrix, view.model.predictions.classes, hardest_classes(view)
     rates = [proportion(matrix.support[code] - matrix.right[code], matrix.support[code]) for code in worst]
     figure = figures.error_rates([names[code] for code in worst], rates, _error_rate(view))
     caption = f"{percent(rates[0].value)} of the {quoted(names[worst[0]])} rows are taken for something else."
+    caption = f"Of those that are decided without a review, {caption}" if view.band else caption
     height = max(_height(len(worst)), 260)
     return Chart("worst", "Hardest classes", figure, caption, height, [[code, None] for code in worst])
 
@@ -107,9 +161,13 @@ def breakdown_table(view: View, column: str) -> Table:
         Column("Errors", [group.errors for group in groups], whole),
     ]
     caption = ""
-    if view.chosen is not None:
-        triage = rejection.triage(view)
-        left = breakdown.surviving_errors(view.model, column, view.variant, triage.limit)
+    if view.chosen is not None and view.reject_problem is None and (view.options.has(*REJECT_OPTIONS) or not view.band):
+        left = breakdown.surviving_errors(view.errors, column, view.reject_rule)
         columns.append(Column("Left after rejection", [int(left[group.code]) for group in groups], whole))
-        caption = f"Rejection uses the rule: {triage.rule}."
-    return Table(f"Groups of {quoted(column)}", columns, caption)
+        caption = f"Rejection uses the rule: {view.reject_rule.text}."
+    return Table(f"Groups of {quoted(column)}", columns, caption, key="groups")
+
+
+TOPIC = Topic(
+    "failures", "Failures", "Where does it go wrong?", blocks, "failures", "search", "Where does it fail?", answer
+)

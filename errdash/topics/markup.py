@@ -3,7 +3,6 @@
 import base64
 import json
 import re
-from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -11,7 +10,20 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from errdash.content.blocks import Chart, Explorer, Stop
+from errdash.topics.blocks import (
+    Aside,
+    Between,
+    Chart,
+    Charts,
+    Explorer,
+    Handle,
+    Heading,
+    Lead,
+    Notice,
+    Stop,
+    Tile,
+    Tiles,
+)
 
 
 @cache
@@ -47,24 +59,30 @@ def _packed(values: Any) -> Any:
     """An array in Plotly's binary form, which is a third the size of its digits."""
     if isinstance(values, np.generic):
         return values.item()
+    if isinstance(values, Tile | Between):
+        return vars(values)
     kind = "f4" if values.dtype == np.float32 else "f8"
     return {"dtype": kind, "bdata": base64.b64encode(values.astype(f"<{kind}").tobytes()).decode()}
 
 
 def _stop(stop: Stop) -> list[Any]:
-    return [stop.threshold, stop.sentence, stop.values, stop.details, stop.marks]
+    return [stop.threshold, stop.sentence, stop.values, stop.details, stop.marks, stop.counts]
 
 
-def panel_json(shown: Sequence[Chart] | Explorer, columns: int) -> str:
+def _handle(handle: Handle) -> dict[str, Any]:
+    return vars(handle) | {"stops": [_stop(stop) for stop in handle.stops], "current": _stop(handle.current)}
+
+
+def panel_json(shown: Charts | Explorer) -> str:
     """What explorer.js draws: charts, and with an Explorer the threshold control above them."""
-    charts = shown.charts if isinstance(shown, Explorer) else shown
-    data: dict[str, Any] = {"charts": [_chart(chart) for chart in charts], "columns": columns, "explorer": None}
+    columns = min(shown.columns if isinstance(shown, Charts) else 3, len(shown.charts))
+    data: dict[str, Any] = {"charts": [_chart(chart) for chart in shown.charts], "columns": columns, "explorer": None}
     if isinstance(shown, Explorer):
-        data["explorer"] = {
-            name: getattr(shown, name) for name in ("label", "ends", "position", "placeholder", "is_probability")
-        } | {
-            "tiles": [vars(tile) for tile in shown.tiles],
-            "stops": [_stop(stop) for stop in shown.stops],
-            "current": _stop(shown.current),
-        }
+        data["explorer"] = {name: getattr(shown, name) for name in ("ends", "is_probability", "between")}
+        data["explorer"]["handles"] = [_handle(handle) for handle in shown.handles]
     return json.dumps(data, default=_packed, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
+
+
+def html(shown: Lead | Aside | Notice | Heading | Tiles) -> str:
+    """A block that looks the same on a page and in the report."""
+    return block(type(shown).__name__.lower(), *vars(shown).values())

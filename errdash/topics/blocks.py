@@ -1,18 +1,18 @@
-"""The pieces that pages and reports are made of."""
+"""The pieces that topics are made of. Pages, the HTML report and the text summary each render all of them."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import pandas as pd
 
 from errdash import wording
-from errdash.evaluation import results
 from errdash.evaluation.catalog import Metric
-from errdash.evaluation.settings import View
+from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.view import View
 from errdash.figures.style import Figure
 from errdash.metrics.estimate import Estimate
-from errdash.problems import Unavailable
+from errdash.problems import InputError, Unavailable
 
 Show = Callable[[Any], str]
 
@@ -55,13 +55,10 @@ class Tile:
 
 
 def metric_tile(view: View, metric: Metric) -> Tile:
-    return estimate_tile(metric, results.estimate(view, metric), lambda: results.no_skill(view, metric))
-
-
-def estimate_tile(metric: Metric, estimate: Estimate, no_skill: Callable[[], float | None]) -> Tile:
+    estimate = metric.estimate(view)
     if estimate.value is None:
         return Tile(metric.label, wording.MISSING, "not defined", help=f"{estimate.reason}\n\n{metric.help}")
-    show, guessing = shown_as(metric), no_skill()
+    show, guessing = shown_as(metric), metric.no_skill(view)
     reference = "" if guessing is None else f"no skill {show(guessing)}"
     explanation = metric.help + ("" if estimate.low is None else " The range is a 95% interval.")
     return Tile(metric.label, show(estimate.value), interval(estimate, show), reference, explanation)
@@ -97,6 +94,7 @@ class Table:
     caption: str = ""
     colours: Sequence[str] = ()  # a swatch for each row
     hints: Sequence[str] = ()  # an explanation for each row
+    key: str = ""
 
     def __len__(self) -> int:
         return len(self.columns[0].values)
@@ -132,7 +130,7 @@ def chart_or_reason(key: str, title: str, draw: Callable[[], tuple[Figure, str]]
     try:
         return Chart(key, title, *draw(), height)
     except Unavailable as gap:
-        return Chart(key, title, None, str(gap), height)
+        return Chart(key, title, None, gap.message, height)
 
 
 @dataclass(frozen=True)
@@ -144,22 +142,160 @@ class Stop:
     values: list[str]
     details: list[str]
     marks: list[tuple[float | None, float | None]]  # one for each chart; without y, a vertical line
+    counts: tuple[int, ...] = ()  # of a band's side: its rows and its positives
     nbytes: ClassVar[int] = 2000  # roughly, to spare the cache from measuring every text
 
 
 @dataclass(frozen=True, eq=False)
-class Explorer:
+class Handle:
     label: str
-    ends: tuple[str, str]
+    placeholder: str
     tiles: Sequence[Tile]  # their values come from the stop
     stops: Sequence[Stop]
     current: Stop
     position: int  # the stop nearest to the current point
+
+
+@dataclass(frozen=True)
+class Between:
+    """What lies between a band's two handles: the totals less both sides' counts."""
+
+    totals: tuple[int, ...]
+    tiles: Sequence[Tile]
+    words: tuple[str, ...]  # each follows one count
+
+
+@dataclass(frozen=True, eq=False)
+class Explorer:
+    key: str
+    handles: Sequence[Handle]
+    ends: tuple[str, str]
     charts: Sequence[Chart]
-    placeholder: str
     is_probability: bool
+    between: Between | None = None
+
+    def now(self) -> tuple[str, list[Tile]]:
+        """The sentence and the tiles at the current point."""
+        stops = [handle.current for handle in self.handles]
+        sentences = [stop.sentence for stop in stops]
+        tiles = [
+            [replace(tile, value=value, detail=detail) for tile, value, detail in zip(*parts, strict=True)]
+            for parts in ((handle.tiles, handle.current.values, handle.current.details) for handle in self.handles)
+        ]
+        if (between := self.between) is not None:
+            rest = [whole(total - sum(stop.counts[at] for stop in stops)) for at, total in enumerate(between.totals)]
+            sentences.insert(1, "".join(map(str.__add__, rest, between.words)))
+            tiles.insert(1, [replace(tile, value=value) for tile, value in zip(between.tiles, rest, strict=True)])
+        return " ".join(sentences), [tile for part in tiles for tile in part]
 
 
 def rounded(value: float | None) -> float | None:
     """A marker's place needs few digits, and JSON has no infinity."""
     return None if value is None or abs(value) == float("inf") else float(f"{value:.6g}")
+
+
+@dataclass(frozen=True)
+class Lead:
+    first: str
+    rest: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Aside:
+    text: str
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    level: str = "info"
+
+    @classmethod
+    def of(cls, problem: InputError) -> "Notice":
+        return cls(problem.message, "info" if isinstance(problem, Unavailable) else "error")
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Tiles:
+    items: Sequence[Tile]
+    caption: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Charts:
+    key: str
+    charts: Sequence[Chart]
+    columns: int = 2
+
+
+@dataclass(frozen=True)
+class Control:
+    """A place for a page's own controls. Other ways out pass over it."""
+
+    key: str
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    """Blocks that stand or fall together. They are computed as they are drawn."""
+
+    blocks: Iterable["Block"]
+    working: str = "Computing…"
+
+
+@dataclass(frozen=True, eq=False)
+class Beside:
+    """Two columns, where there is room."""
+
+    left: Sequence["Block"]
+    right: Sequence["Block"]
+    widths: tuple[int, int] = (1, 1)
+
+
+Block = Lead | Aside | Notice | Heading | Tiles | Table | Charts | Explorer | Control | Section | Beside
+
+
+def guarded(blocks: Iterable[Block]) -> Iterator[Block]:
+    """What the file cannot support ends the blocks with a notice."""
+    try:
+        yield from blocks
+    except InputError as problem:
+        yield Notice.of(problem)
+
+
+def flattened(blocks: Iterable[Block]) -> Iterator[Block]:
+    """In reading order, without layout or controls."""
+    for block in guarded(blocks):
+        if isinstance(block, Section | Beside):
+            yield from flattened(block.blocks if isinstance(block, Section) else [*block.left, *block.right])
+        elif not isinstance(block, Control):
+            yield block
+
+
+def said(view: View, *writers: Callable[[View], str]) -> list[str]:
+    """The sentences that the file supports."""
+    sentences = []
+    for write in writers:
+        try:
+            sentences.append(write(view))
+        except InputError:
+            continue
+    return list(filter(None, sentences))
+
+
+@dataclass(frozen=True)
+class Topic:
+    key: str  # for --sections
+    title: str
+    question: str
+    blocks: Callable[[Evaluation], Iterable[Block]]
+    page: str | None = None  # its file in pages/
+    icon: str = ""
+    # The question in a stakeholder's words and the sentences that answer it, for the summary.
+    asked: str = ""
+    answer: Callable[[Evaluation], list[str]] = lambda _: []

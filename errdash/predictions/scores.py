@@ -38,14 +38,17 @@ class Score:
 
 def predicted(predictions: Predictions) -> Array:
     if predictions.predicted is None:
-        raise Unavailable("This file has a raw score but no predicted label. Add a column with the model's decision.")
+        raise Unavailable(
+            "This file has a raw score but no predicted label, so no row is right or wrong yet. Set a threshold.",
+            "threshold",
+        )
     return predictions.predicted
 
 
 def has_distribution(predictions: Predictions) -> bool:
     """Whether the file tells a probability for every class."""
-    lone = predictions.lone_score
-    two_sided = predictions.confidence is not None or (lone is not None and lone.kind != "raw")
+    single = predictions.single_score
+    two_sided = predictions.confidence is not None or (single is not None and single.kind != "raw")
     full = predictions.probabilities is not None or predictions.logits is not None
     return full or (two_sided and len(predictions.classes) == 2)
 
@@ -55,21 +58,21 @@ def has_confidence(predictions: Predictions) -> bool:
 
 
 def has_class_score(predictions: Predictions, code: int) -> bool:
-    lone = predictions.lone_score
-    if lone is not None:
-        return lone.class_code == code or len(predictions.classes) == 2
+    single = predictions.single_score
+    if single is not None:
+        return single.class_code == code or len(predictions.classes) == 2
     return has_distribution(predictions)
 
 
 def why_no_class_score(predictions: Predictions) -> str:
-    if predictions.lone_score is not None:
-        return f"this file scores only {quoted(predictions.classes[predictions.lone_score.class_code])}"
+    if predictions.single_score is not None:
+        return f"this file scores only {quoted(predictions.classes[predictions.single_score.class_code])}"
     return "this file has only " + ("the top confidence" if predictions.confidence is not None else "labels")
 
 
 def in_log_space(predictions: Predictions) -> bool:
-    lone = predictions.lone_score
-    return predictions.logits is not None or (lone is not None and lone.kind == "logit")
+    single = predictions.single_score
+    return predictions.logits is not None or (single is not None and single.kind == "logit")
 
 
 def by_blocks(predictions: Predictions, compute: Callable[[slice], Array], width: int | None = None) -> Array:
@@ -89,11 +92,11 @@ def either_side(predictions: Predictions, values: Array, code: int) -> Array:
 def logit_block(predictions: Predictions, block: slice | Array) -> Array:
     if predictions.logits is not None:
         return predictions.logits[block].astype(float)
-    lone = predictions.lone_score
-    if lone is None or lone.kind != "logit":
+    single = predictions.single_score
+    if single is None or single.kind != "logit":
         return np.log(probability_block(predictions, block).clip(SMALLEST_PROBABILITY, 1))
-    values = lone.values[block]
-    return _two_columns(values, np.zeros(len(values)), lone.class_code == 1)
+    values = single.values[block]
+    return _two_columns(values, np.zeros(len(values)), single.class_code == 1)
 
 
 def probability_block(predictions: Predictions, block: slice | Array) -> Array:
@@ -123,13 +126,15 @@ def class_score(predictions: Predictions, code: int) -> Score:
     if not has_class_score(predictions, code):
         raise Unavailable(f"A threshold for one class needs per-class scores; {why_no_class_score(predictions)}.")
     name = f"P({shortened(predictions.classes[code], 24)})"
-    lone = predictions.lone_score
-    if lone is not None and lone.kind != "probability":
-        own = lone.class_code == code
-        return Score(lone.values if own else -lone.values, Scale(("" if own else "−") + shortened(lone.column, 24)))
-    if lone is not None and lone.class_code != code:  # 1 - p would merge the tiniest probabilities
+    single = predictions.single_score
+    if single is not None and single.kind != "probability":
+        own = single.class_code == code
+        return Score(
+            single.values if own else -single.values, Scale(("" if own else "−") + shortened(single.column, 24))
+        )
+    if single is not None and single.class_code != code:  # 1 - p would merge the tiniest probabilities
         flipped = Scale(name, lambda value: complement(-value), lambda shown: -complement(shown), is_probability=True)
-        return Score(-lone.values, flipped)
+        return Score(-single.values, flipped)
     if predictions.logits is not None:
         log_odds = by_blocks(predictions, lambda block: _log_odds(logit_block(predictions, block), code))
         return Score(log_odds, Scale(name, expit, lambda shown: logit(np.clip(shown, 0, 1)), is_probability=True))
@@ -138,12 +143,12 @@ def class_score(predictions: Predictions, code: int) -> Score:
 
 def class_probability(predictions: Predictions, code: int, score: Callable[[], Score]) -> Array:
     """P(class) for calibration, with rounding outside [0, 1] clipped. `score` gives the class score."""
-    lone = predictions.lone_score
-    if not has_class_score(predictions, code) or (lone is not None and lone.kind == "raw"):
+    single = predictions.single_score
+    if not has_class_score(predictions, code) or (single is not None and single.kind == "raw"):
         raise Unavailable(f"This needs a probability for the positive label; {_why_no_probability(predictions)}.")
     if in_log_space(predictions):
         return expit(score().values)
-    return unit_interval(score().values if lone is None or lone.class_code == code else complement(lone.values))
+    return unit_interval(score().values if single is None or single.class_code == code else complement(single.values))
 
 
 def confidence(predictions: Predictions) -> Array:
@@ -152,11 +157,11 @@ def confidence(predictions: Predictions) -> Array:
         return predictions.confidence
     if not has_distribution(predictions):
         raise Unavailable(f"This needs a confidence or probabilities; {_why_no_probability(predictions)}.")
-    codes, lone = predicted(predictions), predictions.lone_score
+    codes, single = predicted(predictions), predictions.single_score
     if predictions.probabilities is not None:
         return pick(predictions.probabilities, codes).astype(float, copy=False)
-    if lone is not None and lone.kind == "probability":
-        return either_side(predictions, lone.values, lone.class_code)
+    if single is not None and single.kind == "probability":
+        return either_side(predictions, single.values, single.class_code)
     return by_blocks(predictions, lambda block: pick(probability_block(predictions, block), codes[block]))
 
 
@@ -193,8 +198,8 @@ def _stated_probability(predictions: Predictions, code: int) -> Array:
         return np.ascontiguousarray(predictions.probabilities[:, code], dtype=float)
     if predictions.confidence is not None:
         return either_side(predictions, predictions.confidence, code)
-    assert predictions.lone_score is not None
-    return predictions.lone_score.values
+    assert predictions.single_score is not None
+    return predictions.single_score.values
 
 
 def _probability_of(predictions: Predictions, block: slice, codes: Array) -> Array:
@@ -208,8 +213,8 @@ def _two_sided(predictions: Predictions, block: slice | Array) -> tuple[Array, A
     """With two classes and one column: its probabilities, and the class that each is for."""
     if predictions.confidence is not None:
         return predictions.confidence[block], predicted(predictions)[block]
-    assert predictions.lone_score is not None
-    return predictions.lone_score.values[block], predictions.lone_score.class_code
+    assert predictions.single_score is not None
+    return predictions.single_score.values[block], predictions.single_score.class_code
 
 
 def _log_odds(logits: Array, code: int) -> Array:
@@ -224,9 +229,9 @@ def _two_columns(own: Array, other: Array, own_is_second: Array | bool) -> Array
 
 
 def _why_no_probability(predictions: Predictions) -> str:
-    lone = predictions.lone_score
-    if lone is not None and lone.kind == "raw":
-        return f"{quoted(lone.column)} is a raw score, not a probability"
+    single = predictions.single_score
+    if single is not None and single.kind == "raw":
+        return f"{quoted(single.column)} is a raw score, not a probability"
     return why_no_class_score(predictions)
 
 

@@ -4,12 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.special import entr
+from scipy.special import entr, expit, logit
 
-from errdash import scores
 from errdash.metrics.arrays import Array, blocks, complement, ratio, tidy
-from errdash.predictions import Predictions
-from errdash.scores import Scale, Score
+from errdash.predictions import Predictions, scores
+from errdash.predictions.scores import Scale, Score
 from errdash.wording import shortened
 
 RANKED_ALIKE = ("margin", "entropy", "gini")  # like confidence, with two classes and argmax predictions
@@ -24,6 +23,11 @@ class Variant:
     compute: Callable[[Predictions], Score] = field(compare=False)
     needs: Callable[[Predictions], bool] = field(compare=False, default=lambda _: True)
     origin: tuple[str, ...] = ()  # tells apart two learned variants that were given one name
+
+    @property
+    def scope(self) -> tuple[str, ...]:
+        """What a memo knows it by."""
+        return self.key, *self.origin
 
 
 def _negated(name: str) -> Scale:
@@ -58,7 +62,7 @@ def _unsaturated(values: Array, runner_up: Array) -> Array:
 
 
 def _confidence(predictions: Predictions) -> Score:
-    codes, lone = scores.predicted(predictions), predictions.lone_score
+    codes, single = scores.predicted(predictions), predictions.single_score
 
     def from_logits(block: slice) -> Array:
         logs = scores.log_softmax(scores.logit_block(predictions, block))
@@ -68,8 +72,8 @@ def _confidence(predictions: Predictions) -> Score:
 
     if scores.in_log_space(predictions):
         doubt = scores.by_blocks(predictions, from_logits)
-    elif lone is not None:  # a tiny probability is already the doubt, and keeps its digits
-        doubt = scores.either_side(predictions, lone.values, 1 - lone.class_code)
+    elif single is not None:  # a tiny probability is already the doubt, and keeps its digits
+        doubt = scores.either_side(predictions, single.values, 1 - single.class_code)
     else:
         doubt = complement(scores.confidence(predictions))
     return _one_minus("confidence", doubt)
@@ -148,10 +152,44 @@ def _variation_ratio(members: Array) -> Array:
 
 
 def _distance(predictions: Predictions) -> Score:
-    lone = predictions.lone_score
-    assert lone is not None and lone.cut is not None
-    side = np.where(scores.predicted(predictions) == lone.class_code, -1.0, 1.0)
-    return Score(side * (lone.values - lone.cut), _negated("distance from the boundary"))
+    single = predictions.single_score
+    assert single is not None and single.cut is not None
+    side = np.where(scores.predicted(predictions) == single.class_code, -1.0, 1.0)
+    return Score(side * (single.values - single.cut), _negated("distance from the boundary"))
+
+
+def _confidence_at_boundary(predictions: Predictions) -> Score:
+    """The distance from the threshold in log-odds, shown as the confidence that it would be at a threshold of 0.5."""
+    boundary, single = predictions.boundary, predictions.single_score
+    assert boundary is not None
+    score, code = scores.class_score(predictions, boundary.class_code), boundary.class_code
+    # Past the scores' range, a threshold still leaves the rows in the order of their scores.
+    reach = (1e-12, 1 - 1e-12) if score.scale.is_probability else (score.values.min(), score.values.max())
+    low, high = (float(np.clip(end, *reach) if score.scale.is_probability or np.isinf(end) else end)
+                 for end in (boundary.low, boundary.high))  # fmt: skip
+    flagged = scores.predicted(predictions) == code
+
+    def distance(block: slice) -> Array:
+        below, above = (logit(low), logit(high)) if score.scale.is_probability else (low, high)
+        values = score.values[block]
+        return tidy(np.where(flagged[block], values - above, below - values), values, below, above)
+
+    def from_log_odds(block: slice) -> Array:
+        return _unsaturated(expit(-(gap := distance(block))), -gap)
+
+    def from_probability(block: slice) -> Array:
+        """In odds, not their logarithms, so that short decimals on either side still tie."""
+        both = scores.probability_block(predictions, block).clip(0, 1)
+        own = both[:, code]
+        other = complement(own) if single is None else both[:, 1 - code]
+        threshold = np.where(flagged[block], high, low)
+        ahead, behind = own * (1 - threshold), other * threshold
+        return np.where(flagged[block], behind, ahead) / (ahead + behind)
+
+    if single is not None and single.kind == "raw":
+        return Score(-scores.by_blocks(predictions, distance), _negated("distance from the threshold"))
+    doubt = scores.by_blocks(predictions, from_log_odds if scores.in_log_space(predictions) else from_probability)
+    return _one_minus("shifted confidence", doubt)
 
 
 def _has_rivals(predictions: Predictions) -> bool:
@@ -167,8 +205,8 @@ def _has_members(predictions: Predictions) -> bool:
 
 
 def _has_boundary(predictions: Predictions) -> bool:
-    lone = predictions.lone_score
-    return lone is not None and lone.kind == "raw" and lone.cut is not None and len(predictions.classes) == 2
+    single = predictions.single_score
+    return single is not None and single.kind == "raw" and single.cut is not None and len(predictions.classes) == 2
 
 
 # fmt: off
@@ -196,6 +234,8 @@ BUILT_IN = (
     Variant("distance", "Distance", "How far the raw score lies from the decision boundary. Near means doubt.",
             _distance, _has_boundary),
 )
+AT_BOUNDARY = Variant("confidence", "Confidence", "How far the score lies from the threshold. Near means doubt.",
+                      _confidence_at_boundary)
 # fmt: on
 
 
@@ -204,7 +244,10 @@ def available(predictions: Predictions) -> tuple[Variant, ...]:
     if predictions.predicted is None:
         return ()
     built_in = [variant for variant in BUILT_IN if variant.needs(predictions)]
-    if ranks_alike(predictions):
+    if predictions.boundary is not None and len(predictions.classes) == 2:
+        replaced = ("confidence", "distance", *RANKED_ALIKE)  # these measure doubt about the model's own cut
+        built_in = [AT_BOUNDARY, *(variant for variant in built_in if variant.key not in replaced)]
+    elif ranks_alike(predictions):
         built_in = [variant for variant in built_in if variant.key not in RANKED_ALIKE]
     own = [_user_variant(predictions, column) for column in predictions.user_variants]
     # The user's column keeps its name as key, so a computed variant of that name steps aside.
@@ -224,10 +267,10 @@ def ranks_alike(predictions: Predictions) -> bool:
         return False
     if predictions.confidence is not None:
         return bool(predictions.confidence.min() >= 0.5)
-    lone = predictions.lone_score
-    if lone is not None and lone.cut is not None:
-        odd = (lone.values > lone.cut) != (scores.predicted(predictions) == lone.class_code)
-        return bool((lone.values[odd] == lone.cut).all())
+    single = predictions.single_score
+    if single is not None and single.cut is not None:
+        odd = (single.values > single.cut) != (scores.predicted(predictions) == single.class_code)
+        return bool((single.values[odd] == single.cut).all())
     for block in blocks(len(predictions)):
         first, second = scores.probability_block(predictions, block).T
         if np.where(scores.predicted(predictions)[block] == 1, first > second, second > first).any():

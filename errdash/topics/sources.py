@@ -11,7 +11,7 @@ def roles(source: Source) -> dict[str, str]:
     def names(*columns: str | None) -> str:
         return listed([quoted(name) for name in columns if name], 4)
 
-    lone, truth = rows.lone_score, names(*found.truth_columns)
+    single, truth = rows.single_score, names(*found.truth_columns)
     kinds = {"probability": "Probability", "logit": "Logit", "raw": "Raw score"}
     implied = "" if rows.predicted is None else "the likeliest class"
     sides = [name for name in rows.table.columns if name not in rows.column_roles]
@@ -22,7 +22,9 @@ def roles(source: Source) -> dict[str, str]:
         "Ensemble members" if rows.members is not None else "Probabilities": names(*found.probabilities),
         "Logits": names(*found.logits),
         "Confidence in the prediction": names(found.confidence),
-        f"{kinds[lone.kind]} for {quoted(rows.classes[lone.class_code])}" if lone else "Score": names(*found.score),
+        f"{kinds[single.kind]} for {quoted(rows.classes[single.class_code])}" if single else "Score": names(
+            *found.score
+        ),
         "Higher = more likely wrong": names(*found.wrongness),
         "Higher = more likely right": names(*found.sureness),
         "Row id": names(found.id),

@@ -1,0 +1,88 @@
+"""Evaluation: a study under the user's options. The dashboard, the report, the command line and the API all read it."""
+
+from dataclasses import dataclass, replace
+
+from errdash.evaluation import recalibration
+from errdash.evaluation.conditions import Condition, Where, filtered
+from errdash.evaluation.model import Model, support
+from errdash.evaluation.study import Study
+from errdash.evaluation.view import View
+from errdash.options import Options
+from errdash.predictions import default_positive
+from errdash.problems import InputError, Unavailable, Uncertified
+from errdash.reading import find_label
+from errdash.wording import listed, quoted
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    study: Study
+    options: Options
+    where: Where
+    views: list[View]  # in the study's order
+    focus: View  # the model that pages and the report are about
+    baseline: View
+    left_out: dict[str, Unavailable]  # the models in which the filter finds no rows
+
+    @classmethod
+    def of(cls, study: Study, options: Options) -> "Evaluation":
+        """What a model cannot meet is not raised but kept for `unmet`, unless that leaves nothing to show."""
+        models, where = study.models, tuple(map(Condition.parse, options.where or ()))
+        names = [model.name for model in models]
+        for wanted in (options.model, options.baseline):
+            if wanted is not None and wanted not in names:
+                raise InputError(f"There is no model {quoted(wanted)}. Choose from {listed(names, 20)}.")
+        views: dict[str, View] = {}
+        left_out = {}
+        for model in models:
+            try:
+                views[model.name] = _view(model, where, options, next((one.label for one in views.values()), None))
+            except Unavailable as gap:
+                if model.name == (options.model or names[0]):
+                    raise
+                left_out[model.name] = gap
+        focus = views[options.model or names[0]]
+        if options.match_others:
+            views = {name: view if view is focus else replace(view, lead=focus) for name, view in views.items()}
+        baseline = views.get(options.baseline or "", next(iter(views.values())))
+        return cls(study, options, where, list(views.values()), focus, baseline, left_out)
+
+    def about(self, view: View) -> "Evaluation":
+        return replace(self, focus=view)
+
+    @property
+    def rivals(self) -> list[View]:
+        return [view for view in self.views if view is not self.baseline]
+
+    def unmet(self) -> list[tuple[str, InputError]]:
+        """What stops the command line, by model: whatever was asked for and can be had under neither decision."""
+        found: list[tuple[str, InputError | None]] = list(self.left_out.items())
+        for view in self.views:
+            found += [(view.name, view.lacks_label), (view.name, view.rule_problem)]
+            if view.options.recalibrate:
+                found.append((view.name, recalibration.problem(view)))
+            found += [
+                (view.name, own and judged)
+                for own, judged in zip(_gaps(view.with_own_labels()), _gaps(view), strict=True)
+            ]
+        return [(name, problem) for name, problem in found if problem and not isinstance(problem, Uncertified)]
+
+
+def _view(whole: Model, where: Where, options: Options, first_label: str | None) -> View:
+    """Left to its default, the positive label is that of the first model."""
+    own, classes, lacks_label = filtered(whole, where), whole.predictions.classes, None
+    if options.positive is None:
+        code = classes.index(first_label) if first_label in classes else None
+    elif (code := find_label(classes, options.positive)) is None:
+        labels = listed([quoted(label) for label in classes])
+        lacks_label = InputError(
+            f"The positive label {quoted(options.positive)} does not occur. The labels are {labels}."
+        )
+    if code is None:
+        single = own.predictions.single_score
+        code = default_positive(classes, support(own), None if single is None else single.class_code)
+    return View(whole, own, own, options, code, lacks_label=lacks_label)
+
+
+def _gaps(view: View) -> list[InputError | None]:
+    return [*map(view.learning_problem, view.feature_sets()), view.variant_problem, view.reject_problem]

@@ -1,0 +1,83 @@
+"""From paths or DataFrames and the reading options to a Study; and back from a Source to those options."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from errdash import reading
+from errdash.evaluation.study import Source, Study, joined_with_truth
+from errdash.options import COLUMNS, OPTIONS, READING, SWITCH, Options, names_in, split_columns
+from errdash.problems import InputError
+from errdash.reading import Roles, Upload
+from errdash.wording import quoted
+
+Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+
+_RENAMED = {"model_column": "model", "exact_roles": "exact"}
+ROLE_OF = {name: role for name in names_in(READING) if hasattr(Roles, role := _RENAMED.get(name, name))}
+_OVERRIDE = re.compile(r"(\d+)(?:/(.+?))?:([a-z_-]+)(?:=(.*))?", re.DOTALL)
+
+
+def load(source: Data | Sequence[Data], options: Options) -> Study:
+    """Read the files. One whose columns are not understood keeps its question."""
+    tables = source if isinstance(source, list | tuple) else [source]
+    if not tables:
+        raise InputError("There is nothing to evaluate. Give at least one file or DataFrame.")
+    overrides = _overrides(options.for_file or (), len(tables))
+    shared_truth = None if options.truth_file is None else _upload(options.truth_file, "truth")
+    positive, sources = None if options.guess_score_label else options.positive, []
+    for place, table in enumerate(tables, start=1):
+        upload = _upload(table, "model" if len(tables) == 1 else f"model {place}")
+        by_model = overrides.get(place, {})
+        own = by_model.pop(None, {})
+        truth_file = _upload(own["truth_file"], "truth") if "truth_file" in own else shared_truth
+        roles = _roles(replace(options, **own), upload)
+        if by_model:
+            (name, first), *others = by_model.items()
+            rest = tuple(replace(_roles(Options(sheet=roles.sheet, **given), upload), name=n) for n, given in others)
+            roles = replace(_roles(replace(options, **own | first), upload), name=name, others=rest)
+        sources.append(Source.read(upload, roles, truth_file, positive))
+    return Study(tuple(joined_with_truth(sources, positive)))
+
+
+def role_options(roles: Roles) -> dict[str, Any]:
+    """The options that ask for these roles."""
+    return {name: value for name, role in ROLE_OF.items() if (value := getattr(roles, role))}
+
+
+def _overrides(texts: Sequence[str], files: int) -> dict[int, dict[str | None, dict[str, Any]]]:
+    """By file, and by model within it (None for the whole file), the options of --for-file."""
+    written: dict[tuple[int, str | None, str], list[str]] = {}
+    for text in texts:
+        found = _OVERRIDE.fullmatch(text)
+        name = found[3].replace("-", "_") if found else ""
+        is_known = name in (*ROLE_OF, "truth_file") and found and (found[4] is not None or OPTIONS[name].kind is SWITCH)
+        if not found or not is_known or not 1 <= int(found[1]) <= files:
+            remedy = f"Give a file's number from 1 to {files} and a column role, like 1:truth=gold."
+            raise InputError(f"Cannot read {quoted(text)}. {remedy}", "for_file")
+        written.setdefault((int(found[1]), found[2], name), []).append(found[4])
+    overrides: dict[int, dict[str | None, dict[str, Any]]] = {}
+    for (place, model, name), values in written.items():
+        overrides.setdefault(place, {}).setdefault(model, {})[name] = OPTIONS[name].parsed(values)
+    return overrides
+
+
+def _upload(table: Any, name: str) -> Upload:
+    if isinstance(table, pd.DataFrame | pd.Series):
+        return reading.load_frame(pd.DataFrame(table), name)
+    if isinstance(table, str | os.PathLike):
+        return reading.load_path(table)
+    raise InputError(f"Cannot read a {type(table).__name__}. Give a path or a pandas DataFrame.")
+
+
+def _roles(options: Options, upload: Upload) -> Roles:
+    known = upload.columns(options.sheet)
+    roles: dict[str, Any] = {
+        ROLE_OF[name]: split_columns(value, known) if OPTIONS[name].kind is COLUMNS else value
+        for name, value in options.given(*ROLE_OF).items()
+    }
+    return Roles(**roles)

@@ -1,0 +1,200 @@
+"""A question is an event and a score that should foresee it. Every area and curve is computed here, for any of them."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+
+from errdash.evaluation.memo import Memo
+from errdash.evaluation.model import Model, matrix, memoized, or_undefined, wrong
+from errdash.metrics import curves, ranking, significance
+from errdash.metrics.arrays import Array
+from errdash.metrics.estimate import Estimate
+from errdash.metrics.significance import Difference, Placed
+from errdash.metrics.sweep import Sweep, Tally, sweeps_by_group
+from errdash.predictions import scores
+from errdash.predictions.scores import Scale, Score
+from errdash.predictions.variants import Variant
+from errdash.problems import Unavailable
+from errdash.wording import quoted
+
+
+@dataclass(frozen=True, eq=False)
+class Question(ABC):
+    model: Model
+
+    @property
+    def memo(self) -> Memo:
+        return self.model.memo
+
+    @property
+    @abstractmethod
+    def scope(self) -> Hashable: ...
+
+    @abstractmethod
+    def event(self) -> Array: ...
+
+    @abstractmethod
+    def _score(self) -> Score: ...
+
+    @abstractmethod
+    def _one_sided(self, always: bool) -> str:
+        """Why nothing can be ranked where the event always, or never, happens."""
+
+    @property
+    def has_score(self) -> bool:
+        return True
+
+    @memoized
+    def score(self) -> Score:
+        return self._score()
+
+    @memoized
+    def scale(self) -> Scale:
+        """Memoized apart from the scores, which are large and rarely needed again."""
+        return self.score().scale
+
+    def ranked(self) -> Array:
+        """The values by which the rows are ordered."""
+        return self.score().values
+
+    @memoized
+    def sweep(self) -> Sweep:
+        return self._sweep()
+
+    def _sweep(self) -> Sweep:
+        return Sweep.of(self.ranked(), self.event(), self.model.predictions.counts)
+
+    def two_sided_sweep(self) -> Sweep:
+        found = self.sweep()
+        if not found.has_both:
+            raise Unavailable(self._one_sided(bool(found.total_events)))
+        return found
+
+    @memoized
+    def area(self, area: ranking.Area) -> Estimate:
+        find = self.two_sided_sweep if area.needs_both else self.sweep
+        return or_undefined(lambda: ranking.estimate(area, find().runs))
+
+    def no_skill(self, area: ranking.Area) -> float:
+        """The area of a score that is the same on every row."""
+        return area.value(self.sweep().runs.all_tied())
+
+    @memoized
+    def against(self, other: "Question", area: ranking.Area) -> Difference:
+        """The other question's area minus this one's, on the same rows."""
+        return significance.paired_areas(area, self._placed(), other._placed(), self.model.predictions.counts)
+
+    @memoized
+    def _placed(self) -> Placed:
+        found = self.two_sided_sweep()
+        return Placed(found.runs, found.run_of_each(self.ranked()), self.event())
+
+    @memoized
+    def roc(self, points: int) -> curves.Curve:
+        return curves.roc(self.two_sided_sweep(), points)
+
+    @memoized
+    def precision_recall(self, points: int) -> curves.Curve:
+        return curves.precision_recall(self.two_sided_sweep(), points)
+
+    @memoized
+    def risk(self, points: int) -> curves.RiskCurve:
+        return curves.risk_curve(self.sweep(), points)
+
+
+@dataclass(frozen=True, eq=False)
+class Histograms:
+    edges: Array
+    positives: Array
+    others: Array
+
+
+@dataclass(frozen=True, eq=False)
+class ClassQuestion(Question):
+    """Does the row have this label? Without a class score, the hard labels give a single operating point."""
+
+    code: int
+
+    @property
+    def scope(self) -> Hashable:
+        return self.model.scope, "class", self.code
+
+    @property
+    def has_score(self) -> bool:
+        return scores.has_class_score(self.model.predictions, self.code)
+
+    def event(self) -> Array:
+        return self.model.predictions.truth == self.code
+
+    def _score(self) -> Score:
+        return scores.class_score(self.model.predictions, self.code)
+
+    def ranked(self) -> Array:
+        if self.has_score:
+            return super().ranked()
+        return (scores.predicted(self.model.predictions) == self.code).astype(float)
+
+    def _sweep(self) -> Sweep:
+        if self.has_score:
+            return super()._sweep()
+        cells = matrix(self.model).one_against_rest(self.code)
+        counts = np.array([cells.tp, cells.fp, cells.fn, cells.tn])
+        flagged, positive = np.array([1.0, 1, 0, 0]), np.array([True, False, True, False])
+        return Sweep.of(flagged[counts > 0], positive[counts > 0], counts[counts > 0])
+
+    def _one_sided(self, always: bool) -> str:
+        label = quoted(self.model.predictions.classes[self.code])
+        return (
+            f"{'Every' if always else 'No'} row is truly {label}. Ranking needs rows both with and without the label."
+        )
+
+    def probability(self) -> Array:
+        return scores.class_probability(self.model.predictions, self.code, self.score)
+
+    @memoized
+    def histograms(self, bins: int) -> Histograms:
+        """Of the class score, in the units shown."""
+        found, units = self.sweep(), self.scale()
+        if units.is_probability:
+            edges = np.arange(bins + 1) / bins
+        else:
+            finite, _ = found.all.between(-math.inf, np.finfo(float).max)
+            edges = np.histogram_bin_edges(finite[[0, -1]] if len(finite) else finite, bins)
+        rows, events = found.at_least(np.r_[-math.inf, units.rank(edges[1:-1])])
+        positives, everything = -np.diff(events, append=0), -np.diff(rows, append=0)
+        return Histograms(edges, positives, everything - positives)
+
+
+@dataclass(frozen=True, eq=False)
+class ErrorQuestion(Question):
+    """Is the decision wrong?"""
+
+    variant: Variant
+
+    @property
+    def scope(self) -> Hashable:
+        return self.model.scope, "errors", self.variant.scope
+
+    def event(self) -> Array:
+        return wrong(self.model)
+
+    def _score(self) -> Score:
+        return self.variant.compute(self.model.predictions)
+
+    def _one_sided(self, always: bool) -> str:
+        return f"Every prediction is {'wrong' if always else 'right'}. Ranking errors needs both right and wrong rows."
+
+    @memoized
+    def sweeps_by_class(self) -> list[Sweep]:
+        rows = self.model.predictions
+        return sweeps_by_group(rows.truth, len(rows.classes), self.ranked(), self.event(), rows.counts)
+
+    @memoized
+    def errors_of(self, code: int) -> Tally:
+        """The wrongness of the errors on one true class."""
+        rows = self.model.predictions
+        index = np.flatnonzero(self.event() & (rows.truth == code))
+        return Tally.of(self.ranked()[index], None if rows.counts is None else rows.counts[index])

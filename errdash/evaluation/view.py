@@ -1,0 +1,271 @@
+"""View: one model under the user's options. It chooses the rules, and hands out the rows that they leave to judge."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from errdash.evaluation import deciding, learning
+from errdash.evaluation.model import Model, matrix, support
+from errdash.evaluation.questions import ClassQuestion, ErrorQuestion
+from errdash.metrics.arrays import Array
+from errdash.metrics.counts import Confusion, ConfusionMatrix
+from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, Options, split_columns
+from errdash.predictions import scores, variants
+from errdash.predictions.variants import Variant
+from errdash.problems import InputError, Unavailable
+from errdash.rules import decision, rejection
+from errdash.rules.decision import DecisionRule, Zones
+from errdash.rules.rejection import RejectRule, Triage
+from errdash.wording import listed, quoted
+
+DOMINANT_SHARE = 0.8  # of the commonest class, from which accuracy says little about the others
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """Every property is computed on demand, and kept in the model's memo."""
+
+    whole: Model  # all rows, with the model's own labels
+    own: Model  # the rows to report on
+    basis: Model  # the rows on which the rules are chosen
+    options: Options
+    positive: int
+    lead: "View | None" = None  # the model whose hand-set thresholds this one is matched to
+    lacks_label: InputError | None = None
+    by_own_labels: bool = False  # the threshold sets only the positive label's counts, as in the released JSON keys
+
+    @property
+    def name(self) -> str:
+        return self.own.name
+
+    @property
+    def position(self) -> int:
+        return self.own.position
+
+    @property
+    def label(self) -> str:
+        return self.own.predictions.classes[self.positive]
+
+    @property
+    def is_rare(self) -> bool:
+        """Whether accuracy would hide how the positive label fares."""
+        rows = support(self.own)
+        return bool(0 < rows[self.positive] < rows.max() >= DOMINANT_SHARE * rows.sum())
+
+    def with_own_labels(self) -> "View":
+        return replace(self, by_own_labels=True)
+
+    def with_variant(self, variant: Variant) -> "View":
+        return replace(self, options=replace(self.options, variant=variant.key))
+
+    def on_rows(self, key: Hashable, find_rows: Callable[[], Array]) -> "View":
+        """The same rules on some of the rows."""
+        return replace(self, own=self.own.subset(key, find_rows))
+
+    # The class question and the decision rule.
+
+    @property
+    def classes(self) -> ClassQuestion:
+        return ClassQuestion(self.own, self.positive)
+
+    @property
+    def rule(self) -> DecisionRule | None:
+        """None where none was asked for, or where it cannot be had; `rule_problem` then says why."""
+        found = self._decision()
+        return found if isinstance(found, DecisionRule) else None
+
+    @property
+    def rule_problem(self) -> InputError | None:
+        found = self._decision()
+        return found if isinstance(found, InputError) else None
+
+    @property
+    def band(self) -> DecisionRule | None:
+        """The rule, if it sends rows to review."""
+        rule = self.rule
+        return rule if rule is not None and rule.reviews else None
+
+    @property
+    def is_matched(self) -> bool:
+        return self.lead is not None and self.options.has("threshold", "band")
+
+    def _decision(self) -> DecisionRule | InputError | None:
+        if not self.options.has(*DECISION_OPTIONS):
+            return None
+        if self.lacks_label is not None:
+            return self.lacks_label
+        question, asked = ClassQuestion(self.basis, self.positive), self.options.given(*DECISION_OPTIONS, "certainty")
+        try:
+            scale = question.scale()
+            if self.lead is not None and self.is_matched:
+                shares = self.lead._shares_found()
+                return question.memo.get(
+                    (question.scope, shares), lambda: decision.matching(question.two_sided_sweep(), scale, *shares)
+                )
+            sweep = question.sweep if self.options.has("threshold", "band") else question.two_sided_sweep
+            key = (question.scope, *asked.items())
+            return question.memo.get(key, lambda: decision.choose(sweep(), scale, self.options))
+        except InputError as problem:
+            return problem
+
+    def _shares_found(self) -> tuple[float | None, float]:
+        if self.rule is None:
+            raise Unavailable(f"{quoted(self.name)} has no threshold to match.")
+        zones = self.zones
+        return None if self.rule.low is None else zones.caught.value or 0, zones.confusion.recall.value or 0
+
+    @property
+    def zones(self) -> Zones:
+        rule = self.rule
+        if rule is None:
+            raise Unavailable("This needs a decision threshold.")
+        return rule.zones(self.classes.sweep())
+
+    @property
+    def counts(self) -> Confusion:
+        """The positive label's rows, flagged against not flagged."""
+        return matrix(self.own).one_against_rest(self.positive) if self.rule is None else self.zones.confusion
+
+    def flagged(self) -> Array:
+        rule = self.rule
+        return (
+            scores.predicted(self.own.predictions) == self.positive
+            if rule is None
+            else rule.flags(self.classes.ranked())
+        )
+
+    # The decision that is judged.
+
+    @property
+    def _judged_rule(self) -> DecisionRule | None:
+        return None if self.by_own_labels else self.rule
+
+    def _judged(self, model: Model) -> Model:
+        rule = self._judged_rule
+        return model if rule is None else deciding.automatic(ClassQuestion(model, self.positive), rule)
+
+    @property
+    def model(self) -> Model:
+        """The rows that are decided without a person, with the labels that the decision gives them."""
+        return self._judged(self.own)
+
+    @property
+    def judged_classes(self) -> tuple[str, ...]:
+        """Those of `model`, which differ from the file's where one score among many classes is thresholded."""
+        classes = self.own.predictions.classes
+        return classes if len(classes) == 2 else self.model.predictions.classes
+
+    @property
+    def judged_positive(self) -> int:
+        return self.judged_classes.index(self.label)
+
+    @property
+    def has_labels(self) -> bool:
+        return self._judged_rule is not None or self.own.predictions.predicted is not None
+
+    @property
+    def matrix(self) -> ConfusionMatrix:
+        if self._judged_rule is None or len(self.own.predictions.classes) != 2:
+            return matrix(self.model)
+        passed, _, flagged = self.zones  # no pass over the rows, so that moving a threshold stays instant
+        cells = np.array([flagged.positives, flagged.others, passed.positives, passed.others])
+        if not cells.any():
+            return matrix(self.model)
+        is_positive, is_flagged = np.array([[1, 0, 1, 0], [1, 1, 0, 0]]) == self.positive
+        return ConfusionMatrix.of(is_positive.astype(int), is_flagged.astype(int), cells, 2)
+
+    # The error question and the reject rule.
+
+    def feature_sets(self) -> dict[str, tuple[str, ...]]:
+        known = list(self.whole.predictions.table.columns)
+        return {name: split_columns(columns, known) for name, columns in self.options.learn or ()}
+
+    def learn(self, name: str, progress: learning.Progress | None = None) -> learning.Learned:
+        """On all rows, whatever the filter."""
+        return learning.learn(self._judged(self.whole), name, self.feature_sets()[name], progress)
+
+    def learning_problem(self, name: str) -> InputError | None:
+        try:
+            learning.check(self._judged(self.whole), name, self.feature_sets()[name])
+        except InputError as problem:
+            return problem
+        return None
+
+    @property
+    def learned(self) -> list[Variant]:
+        return [
+            learning.variant(self._judged(self.whole), name, columns)
+            for name, columns in self.feature_sets().items()
+            if self.learning_problem(name) is None
+        ]
+
+    @property
+    def variants(self) -> tuple[Variant, ...]:
+        """The first is the default, and the baseline for the others."""
+        rule = self._judged_rule
+        return (*(self.own if rule is None else deciding.decided(self.classes, rule)).variants, *self.learned)
+
+    @property
+    def chosen(self) -> Variant | None:
+        offered = self.variants
+        return next((one for one in offered if one.key == self.options.variant), next(iter(offered), None))
+
+    @property
+    def variant_problem(self) -> InputError | None:
+        wanted, keys = self.options.variant, [variant.key for variant in self.variants]
+        if wanted is None or wanted in keys:
+            return None
+        if wanted in variants.RANKED_ALIKE and self._judged_rule is None and variants.ranks_alike(self.own.predictions):
+            return None
+        missing = f"There is no scoring variant {quoted(wanted)} for this file and decision."
+        if keys:
+            return InputError(f"{missing} Choose from {listed(keys, 20)}.")
+        return InputError(f"{missing} Name a column that rises with the chance of an error.", "wrongness")
+
+    @property
+    def variant(self) -> Variant:
+        chosen = self.chosen
+        if chosen is None:
+            scores.predicted(self.model.predictions)
+            raise Unavailable(
+                "Catching errors needs a confidence, probabilities or an uncertainty column; "
+                "this file has no score for its errors."
+            )
+        return chosen
+
+    @property
+    def errors(self) -> ErrorQuestion:
+        return self.errors_by(self.variant)
+
+    def errors_by(self, variant: Variant) -> ErrorQuestion:
+        return ErrorQuestion(self.model, variant)
+
+    @property
+    def reject_rule(self) -> RejectRule:
+        variant, offered, options = self.variant, self.variants, self.options
+        if self.lead is not None and options.reject_threshold is not None:
+            matched = replace(self.lead, by_own_labels=self.by_own_labels).triage
+            options = replace(options, reject_threshold=None, review_budget=matched.reviewed / matched.rows)
+        # Any variant but the default may have been picked on these rows, so it gets only its share of the risk.
+        choices = 1 if variant == offered[0] else len(offered)
+        question = ErrorQuestion(self._judged(self.basis), variant)
+        key = (question.scope, choices, *options.given(*REJECT_OPTIONS, "certainty").items())
+        return question.memo.get(key, lambda: rejection.choose(question.sweep(), question.scale(), options, choices))
+
+    @property
+    def reject_problem(self) -> InputError | None:
+        try:
+            if self.options.has(*REJECT_OPTIONS):
+                _ = self.reject_rule
+        except InputError as problem:
+            return problem
+        return None
+
+    @property
+    def triage(self) -> Triage:
+        return self.reject_rule.triage(self.errors.sweep())
+
+    def triage_by_class(self) -> dict[str, Triage]:
+        rule, pairs = self.reject_rule, zip(self.model.predictions.classes, self.errors.sweeps_by_class(), strict=True)
+        return {label: rule.triage(sweep) for label, sweep in pairs if sweep.total}

@@ -1,0 +1,264 @@
+"""The one table of options. Flags, keywords, URL parameters and the reproduce command all come from its rows."""
+
+import math
+import numbers
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+from errdash.problems import InputError, OptionError, flag
+from errdash.wording import exact, listed, quoted
+
+MOST_BINS = 1000
+
+READING = "column roles (detected unless given)"
+JUDGING = "what to judge"
+DECISION = "decision threshold (one way at most)"
+REJECTION = "reject threshold (one way at most)"
+REPORT = "HTML report"
+
+FeatureSets = tuple[tuple[str, tuple[str, ...]], ...]
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A type of value. `check` raises ValueError or TypeError for one that is not `wanted`."""
+
+    metavar: str | None  # None for a switch
+    wanted: str
+    check: Callable[[Any], Any]
+    read: Callable[[Sequence[str]], Any] = lambda texts: texts[-1]
+    write: Callable[[Any], Sequence[str]] = lambda value: [str(value)]
+    repeats: bool = False
+    is_share: bool = False  # typed as a percentage in the dashboard
+
+
+def _texts(value: Any) -> tuple[str, ...]:
+    return tuple(map(str, [value] if isinstance(value, str | int) else value))
+
+
+def _text(metavar: str) -> Kind:
+    return Kind(metavar, "text", str)
+
+
+def _repeated(metavar: str, write: Callable[[Any], Sequence[str]] = list) -> Kind:
+    return Kind(metavar, "text or a list of texts", _texts, list, write, repeats=True)
+
+
+def _joined(names: Sequence[str]) -> Sequence[str]:
+    return names if any("," in name for name in names) else [",".join(names)]
+
+
+def _number(metavar: str, wanted: str, holds: Callable[[float], bool], is_share: bool = False) -> Kind:
+    def check(value: Any) -> float:
+        if isinstance(value, bool) or not isinstance(value, numbers.Real) or not holds(float(value)):
+            raise ValueError
+        return float(value)
+
+    return Kind(metavar, wanted, check, lambda texts: float(texts[-1]), lambda one: [exact(one)], is_share=is_share)
+
+
+def _bins(value: Any) -> int:
+    if not isinstance(value, numbers.Integral) or not 1 <= int(value) <= MOST_BINS:
+        raise ValueError
+    return int(value)
+
+
+def _band(value: Any) -> tuple[float, float]:
+    low, high = map(float, value.split(",") if isinstance(value, str) else value)
+    if not low <= high:
+        raise ValueError
+    return low, high
+
+
+def _feature_sets(value: Any) -> FeatureSets:
+    is_named = isinstance(value, tuple) and bool(value) and isinstance(value[0], tuple)
+    named = dict(value) if is_named or isinstance(value, Mapping) else {"learned": value}
+    return tuple((str(name), _texts(columns)) for name, columns in named.items())
+
+
+def _read_feature_sets(texts: Sequence[str]) -> dict[str, list[str]]:
+    sets: dict[str, list[str]] = {}
+    for text in texts:
+        name, _, columns = text.partition("=") if "=" in text else ("learned", "", text)
+        sets.setdefault(name, []).append(columns)
+    return sets
+
+
+def _write_feature_sets(sets: FeatureSets) -> list[str]:
+    return [f"{name}={text}" for name, columns in sets for text in _joined(columns)]
+
+
+def _section_names(value: Any) -> tuple[str, ...]:
+    return tuple(" ".join(_texts(value)).replace(",", " ").split())
+
+
+SWITCH = Kind(None, "true or false", bool, lambda _: True, lambda _: ["1"])
+COLUMN, LABEL, NAME, TEXT = map(_text, ("COL", "LABEL", "NAME", "TEXT"))
+COLUMNS = _repeated("A,B,...", _joined)
+TABLE = Kind("FILE", "a path or a DataFrame", lambda table: table, write=lambda path: [os.fspath(path)])
+BINS = Kind("N", f"a whole number from 1 to {MOST_BINS}", _bins, lambda texts: int(texts[-1]))
+BAND = Kind(
+    "LOW,HIGH",
+    "two numbers, the lower one first, such as 0.02,0.5",
+    _band,
+    write=lambda ends: [",".join(map(exact, ends))],
+)
+FEATURE_SETS = Kind(
+    "A,B,...", "columns, or names with columns", _feature_sets, _read_feature_sets, _write_feature_sets, True
+)
+SECTIONS = Kind("A,B,...", "a list of names", _section_names, write=lambda names: [",".join(names)])
+THRESHOLD = _number("T", "a finite number", math.isfinite)
+COST = _number("X", "a number above 0", lambda cost: 0 < cost < math.inf)
+TARGET = _number("P", "above 0 and at most 1, such as 0.9 for 90%", lambda share: 0 < share <= 1, True)
+BUDGET = _number("B", "from 0 to 1, such as 0.1 for 10%", lambda share: 0 <= share <= 1, True)
+ERROR_RATE = _number("A", "between 0 and 1, such as 0.02 for 2%", lambda share: 0 < share < 1, True)
+CERTAINTY = _number("C", "at least 0.5 and below 1, such as 0.95", lambda share: 0.5 <= share < 1, True)
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    default: Any
+    group: str
+    kind: Kind
+    help: str
+    label: str  # of its field in the dashboard, if it has one
+
+    def checked(self, value: Any) -> Any:
+        try:
+            return self.kind.check(value)
+        except (TypeError, ValueError):
+            raise OptionError(self.name, self.kind.wanted, value) from None
+
+    def parsed(self, texts: Sequence[str]) -> Any:
+        """The value of a flag or URL parameter, which may have been given several times."""
+        try:
+            value = self.kind.read(texts)
+        except ValueError:
+            raise OptionError(self.name, self.kind.wanted, texts[-1]) from None
+        return self.checked(value)
+
+    def flags(self, value: Any) -> Iterator[str]:
+        if self.kind is SWITCH:
+            yield flag(self.name)
+            return
+        for text in self.kind.write(value):
+            yield from [f"{flag(self.name)}={text}"] if text.startswith("-") else [flag(self.name), text]
+
+
+def _row(group: str, kind: Kind, explanation: str, label: str = "", default: Any = None) -> Any:
+    return field(default=False if kind is SWITCH else default, metadata={"row": (group, kind, explanation, label)})
+
+
+# fmt: off
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """What the user asked for, checked once. docs/interface.md explains each option."""
+
+    truth: str | None = _row(READING, COLUMN, "the true label")
+    pred: str | None = _row(READING, COLUMN, "the predicted label")
+    probabilities: Sequence[str] | None = _row(READING, COLUMNS, "one column a class, or one column of vectors")
+    logits: Sequence[str] | None = _row(READING, COLUMNS, "likewise, for logits")
+    confidence: str | None = _row(READING, COLUMN, "the probability of the predicted class")
+    score: Sequence[str] | None = _row(READING, COLUMNS, "higher = the positive label; several are several models")
+    score_label: str | None = _row(READING, LABEL, "the class that a single score is for, if not the positive label")
+    guess_score_label: bool = _row(READING, SWITCH, "tell that class from the file alone, whatever --positive is")
+    wrongness: Sequence[str] | None = _row(READING, COLUMNS, "scoring variants, higher = more likely wrong")
+    sureness: Sequence[str] | None = _row(READING, COLUMNS, "scoring variants, higher = more likely right")
+    one_hot: Sequence[str] | None = _row(READING, COLUMNS, "the truth as one 0/1 column a class")
+    truth_file: Any = _row(READING, TABLE, "true labels kept apart, joined by id or else by position")
+    id: str | None = _row(READING, COLUMN, "the row id")
+    count: str | None = _row(READING, COLUMN, "each row stands for that many rows")
+    model_column: str | None = _row(READING, COLUMN, "says which model each row is from")
+    sheet: str | None = _row(READING, NAME, "the sheet of a workbook")
+    exact_roles: bool = _row(READING, SWITCH, "detect nothing: use only the roles given")
+    for_file: Sequence[str] | None = _row(READING, _repeated("N:OPTION=VALUE"), "one of these, for the Nth file alone")
+
+    positive: str | None = _row(JUDGING, LABEL, "default: 1, true, yes or positive; else the scored or rarest class")
+    variant: str | None = _row(JUDGING, _text("KEY"), "the scoring variant (default: confidence)")
+    bins: int = _row(JUDGING, BINS, "calibration bins (default: 15)", "Number of bins", 15)
+    where: Sequence[str] | None = _row(JUDGING, _repeated("CONDITION"), 'only these rows, such as "age > 60"')
+    learn: Any = _row(JUDGING, FEATURE_SETS, "learn a variant from these columns; NAME=A,B names it")
+    recalibrate: bool = _row(JUDGING, SWITCH, "measure what recalibration would gain")
+    model: str | None = _row(JUDGING, NAME, "the model that the report is about (default: the first)")
+    baseline: str | None = _row(JUDGING, NAME, "the model that the others are compared with (default: the first)")
+    match_others: bool = _row(JUDGING, SWITCH, "thresholds set by hand are for --model; match the other models to it")
+    keep_going: bool = _row(JUDGING, SWITCH, "where a model cannot meet an option, note that instead of stopping")
+    certainty: float = _row(JUDGING, CERTAINTY, "of every guarantee (default: 0.95)", "With certainty", 0.95)
+
+    threshold: float | None = _row(DECISION, THRESHOLD, "flag rows whose score is at least T", "The threshold")
+    band: Any = _row(DECISION, BAND, "pass rows below LOW, flag them from HIGH, and review the rest", "The band")
+    best_f1: bool = _row(DECISION, SWITCH, "the threshold with the best F1")
+    fp_cost: float | None = _row(DECISION, COST, "with --fn-cost, the cheapest threshold", "Cost of a false alarm")
+    fn_cost: float | None = _row(DECISION, COST, "the cost of a false negative", "Cost of a miss")
+    min_recall: float | None = _row(DECISION, TARGET, "the most precision at this recall", "Recall at least")
+    min_precision: float | None = _row(DECISION, TARGET, "the reverse; both make a band", "Precision at least")
+    guaranteed: bool = _row(DECISION, SWITCH, "that recall and precision hold on new rows, with --certainty")
+
+    reject_threshold: float | None = _row(REJECTION, THRESHOLD, "in the variant's own units", "The reject threshold")
+    review_budget: float | None = _row(REJECTION, BUDGET, "the most to review", "Review at most")
+    error_cost: float | None = _row(REJECTION, COST, "with --review-cost: the lowest cost", "Cost of an error")
+    review_cost: float | None = _row(REJECTION, COST, "the cost of a review", "Cost of a review")
+    max_error: float | None = _row(REJECTION, ERROR_RATE, "guaranteed, among the accepted rows", "Errors at most")
+
+    title: str | None = _row(REPORT, TEXT, "its heading")
+    note: str | None = _row(REPORT, TEXT, "shown under the title")
+    sections: Sequence[str] | None = _row(REPORT, SECTIONS, "the topics after the summary (default: all but rows)")
+
+
+    def __post_init__(self) -> None:
+        for name, option in OPTIONS.items():
+            value = getattr(self, name)
+            object.__setattr__(self, name, option.default if value is None else option.checked(value))
+        for pair in (("fp_cost", "fn_cost"), ("error_cost", "review_cost")):
+            if self.has(pair[0]) != self.has(pair[1]):
+                raise InputError(f"{listed([flag(name) for name in pair])} go together. Give both.")
+        if self.guaranteed and not self.has(*TARGETS):
+            raise InputError("--guaranteed needs a target. Give --min-recall, --min-precision or both.")
+        target = "min_recall" if self.has("min_recall") else "min_precision"
+        for ways in (
+            ("threshold", "band", "best_f1", "fp_cost", target),
+            ("reject_threshold", "review_budget", "error_cost", "max_error"),
+        ):
+            if len(given := [flag(name) for name in ways if self.has(name)]) > 1:
+                raise InputError(f"{listed(given)} each choose the same threshold. Give one of them.")
+
+    @classmethod
+    def of(cls, keywords: Mapping[str, Any]) -> "Options":
+        if unknown := [quoted(name) for name, value in keywords.items() if name not in OPTIONS and value is not None]:
+            raise InputError(f"There is no option {listed(unknown)}. Choose from {', '.join(OPTIONS)}.")
+        return cls(**{name: value for name, value in keywords.items() if value is not None})
+
+    def changed(self, values: Mapping[str, Any]) -> "Options":
+        """None puts an option back to its default."""
+        return replace(self, **values)
+
+    def has(self, *names: str) -> bool:
+        return any(getattr(self, name) is not None and getattr(self, name) is not False for name in names)
+
+    def given(self, *names: str) -> dict[str, Any]:
+        """Those of these options that are not at their defaults."""
+        values = {name: getattr(self, name) for name in names if self.has(name)}
+        usual = {name: OPTIONS[name].default for name in values}
+        return {name: value for name, value in values.items() if usual[name] is None or value != usual[name]}
+
+
+# fmt: on
+OPTIONS = {one.name: Option(one.name, one.default, *one.metadata["row"]) for one in fields(Options)}
+
+
+def names_in(*groups: str) -> tuple[str, ...]:
+    return tuple(name for name, option in OPTIONS.items() if option.group in groups)
+
+
+DECISION_OPTIONS, REJECT_OPTIONS = names_in(DECISION), names_in(REJECTION)
+TARGETS = ("min_recall", "min_precision")
+
+
+def split_columns(wanted: Sequence[str], known: Sequence[str]) -> tuple[str, ...]:
+    """Names from texts like "a,b", where a comma may also be part of a name."""
+    return tuple(
+        name for text in wanted for name in ([text] if text in known else map(str.strip, text.split(","))) if name
+    )

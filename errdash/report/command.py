@@ -1,0 +1,77 @@
+"""The command that reproduces an evaluation."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.loading import role_options
+from errdash.evaluation.study import Source
+from errdash.options import OPTIONS, READING, SWITCH, names_in
+from errdash.reading import Upload
+
+
+def reproducing(evaluation: Evaluation) -> str:
+    return shlex.join(["errdash", "report", *arguments(evaluation)])
+
+
+def arguments(evaluation: Evaluation) -> list[str]:
+    sources, names = _sources(evaluation), file_names(evaluation)
+    each = [_reading_options(source, names) for source in sources]
+    shared = {name: value for name, value in each[0].items() if all(one.get(name) == value for one in each)}
+    own = [
+        text
+        for place, (source, given) in enumerate(zip(sources, each, strict=True), start=1)
+        for text in _for_file(place, source, {name: given[name] for name in given if name not in shared})
+    ]
+    options, views = evaluation.options, evaluation.views
+    has_single_score = any(view.own.predictions.single_score is not None for view in views)
+    changes: dict[str, Any] = (
+        dict.fromkeys(names_in(READING))
+        | shared
+        | {
+            "for_file": own or None,
+            "guess_score_label": options.guess_score_label and options.has("positive") and has_single_score,
+            "match_others": options.match_others
+            and len(views) > 1
+            and options.has("threshold", "band", "reject_threshold"),
+            "keep_going": options.keep_going and bool(evaluation.unmet()),
+        }
+    )
+    options = replace(options, **changes)
+    files = [f"./{name}" if name.startswith("-") else name for name in (names[source.upload] for source in sources)]
+    return files + [word for name, value in options.given(*OPTIONS).items() for word in OPTIONS[name].flags(value)]
+
+
+def file_names(evaluation: Evaluation) -> dict[Upload, str]:
+    """As each file was named on the command line. Uploads that share a name are numbered, as their models are."""
+    checksums: dict[str, str] = {}
+    names = {}
+    for upload in (upload for source in _sources(evaluation) for upload in source.uploads):
+        name, copy = upload.path or upload.name, 1
+        while checksums.setdefault(name, upload.checksum) != upload.checksum:
+            copy += 1
+            name = f"{upload.stem} ({copy}){upload.name.removeprefix(upload.stem)}"
+        names[upload] = name
+    return names
+
+
+def _sources(evaluation: Evaluation) -> list[Source]:
+    return [source for source in evaluation.study.sources if source.models]
+
+
+def _reading_options(source: Source, names: dict[Upload, str]) -> dict[str, Any]:
+    return role_options(source.asked) | ({"truth_file": names[source.truth_file]} if source.truth_file else {})
+
+
+def _for_file(place: int, source: Source, given: dict[str, Any]) -> Iterator[str]:
+    targets = [(str(place), given)]
+    if (roles := source.asked).others:  # the first model has the file's roles, and needs only its name
+        first = {name: value for name, value in role_options(roles).items() if name in ("pred", "score", "truth")}
+        targets += [(f"{place}/{roles.name}", first or role_options(roles))]
+        targets += [(f"{place}/{other.name}", role_options(other)) for other in roles.others]
+    for target, options in targets:
+        for name, value in options.items():
+            kind, head = OPTIONS[name].kind, f"{target}:{name.replace('_', '-')}"
+            yield from [head] if kind is SWITCH else (f"{head}={text}" for text in kind.write(value))

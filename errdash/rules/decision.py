@@ -1,0 +1,187 @@
+"""The decision rule: flag a row from a threshold on its class score; with a band, also review those just below."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from errdash.metrics import guarantee, thresholds
+from errdash.metrics.arrays import Array
+from errdash.metrics.counts import Confusion
+from errdash.metrics.estimate import Estimate, proportion
+from errdash.metrics.sweep import Sweep
+from errdash.options import Options
+from errdash.predictions.scores import Scale
+from errdash.problems import InputError, Uncertified
+from errdash.wording import exact, percent, plain_percent
+
+
+class Zone(NamedTuple):
+    rows: int
+    positives: int
+
+    @property
+    def others(self) -> int:
+        return self.rows - self.positives
+
+
+class Zones(NamedTuple):
+    """Where a rule sends the rows."""
+
+    passed: Zone
+    reviewed: Zone
+    flagged: Zone
+
+    @property
+    def rows(self) -> int:
+        return sum(zone.rows for zone in self)
+
+    @property
+    def positives(self) -> int:
+        return sum(zone.positives for zone in self)
+
+    @property
+    def confusion(self) -> Confusion:
+        """Flagged against not flagged."""
+        return Confusion.of(self.flagged.positives, self.flagged.rows, self.positives, self.rows)
+
+    @property
+    def review_share(self) -> Estimate:
+        return proportion(self.reviewed.rows, self.rows)
+
+    @property
+    def caught(self) -> Estimate:
+        """The share of the positives that do not pass."""
+        return proportion(
+            self.positives - self.passed.positives, self.positives, "No row truly has the positive label."
+        )
+
+
+@dataclass(frozen=True)
+class DecisionRule:
+    """Thresholds are in the units shown. An infinite `high` flags nothing, and an infinite `low` passes nothing."""
+
+    scale: Scale = field(compare=False)
+    high: float
+    low: float | None = None  # set where a band was asked for
+    shortfall: str = field(default="", compare=False)  # why a side of the band is empty
+
+    @property
+    def passes_below(self) -> float:
+        return self.high if self.low is None else self.low
+
+    @property
+    def reviews(self) -> bool:
+        return self.passes_below < self.high
+
+    def flags(self, scores: Array) -> Array:
+        return scores >= self.ranked(self.high)
+
+    def passes(self, scores: Array) -> Array:
+        return scores < self.ranked(self.passes_below)
+
+    def ranked(self, threshold: float) -> Any:
+        return threshold if math.isinf(threshold) else self.scale.rank(np.float64(threshold))
+
+    def zones(self, sweep: Sweep) -> Zones:
+        kept, flagged = (Zone(*map(int, sweep.at_least(self.ranked(end)))) for end in (self.passes_below, self.high))
+        passed = Zone(sweep.total - kept.rows, sweep.total_events - kept.positives)
+        return Zones(passed, Zone(kept.rows - flagged.rows, kept.positives - flagged.positives), flagged)
+
+    @property
+    def text(self) -> str:
+        name = self.scale.name
+        flag = "flag nothing" if self.high == math.inf else f"flag when {name} ≥ {exact(self.high)}"
+        if not self.reviews:
+            return flag
+        passing = "pass nothing" if self.low == -math.inf else f"pass when {name} < {exact(self.passes_below)}"
+        return f"{passing}, {flag}, and review the rest"
+
+
+def at_cuts(sweep: Sweep, scale: Scale, cuts: Sequence[int]) -> list[float]:
+    """For each cut, the readable threshold that leaves that many of the lowest rows unflagged."""
+    below, above = map(scale.show, sweep.all.around(np.array(cuts)))
+    found = map(thresholds.readable, above.tolist(), below.tolist())
+    return [math.inf if cut == sweep.total else one for cut, one in zip(cuts, found, strict=True)]
+
+
+def choose(sweep: Sweep, scale: Scale, options: Options) -> DecisionRule:
+    """The rule that the options ask for. `sweep` is over the class score, with the positives as events."""
+    if options.threshold is not None:
+        scale.check(options.threshold)
+        return DecisionRule(scale, options.threshold)
+    if options.band is not None:
+        for end in filter(math.isfinite, options.band):
+            scale.check(end)
+        return DecisionRule(scale, options.band[1], options.band[0])
+    if options.min_recall is not None and options.min_precision is not None:
+        return _band(sweep, scale, options.min_recall, options.min_precision, _risk(options, promises=2))
+    if options.fp_cost is not None and options.fn_cost is not None:
+        cut = thresholds.cheapest_flagging(sweep.runs, options.fp_cost, options.fn_cost)
+    elif options.min_precision is not None:
+        cut = _for_precision(sweep, options.min_precision, _risk(options))
+    elif options.min_recall is None:
+        cut = thresholds.best_f1(sweep.runs)
+    elif options.guaranteed:
+        cut = _for_recall(sweep, options.min_recall, _risk(options))
+    else:
+        cut = thresholds.most_precision_at(sweep.runs, options.min_recall)
+    return DecisionRule(scale, at_cuts(sweep, scale, [cut])[0])
+
+
+def matching(sweep: Sweep, scale: Scale, caught: float | None, flagged: float) -> DecisionRule:
+    """The rule that flags at least this share of the positives; with `caught`, a band that passes no more."""
+    cuts = [thresholds.highest_cut_at(sweep.runs, share) for share in (flagged, caught or 0)]
+    high, low = at_cuts(sweep, scale, cuts)
+    return DecisionRule(scale, high, None if caught is None else low)
+
+
+def _risk(options: Options, promises: int = 1) -> float | None:
+    """The chance that each promise may break; None where the target is only tuned on these rows."""
+    return (1 - options.certainty) / promises if options.guaranteed else None
+
+
+def _band(sweep: Sweep, scale: Scale, recall: float, precision: float, risk: float | None) -> DecisionRule:
+    """A side that cannot be had stays empty, which sends its rows to review."""
+    ends, shortfalls = [-math.inf, math.inf], []
+    for side, (find, target) in enumerate(((_for_recall, recall), (_for_precision, precision))):
+        try:
+            (ends[side],) = at_cuts(sweep, scale, [find(sweep, target, risk)])
+        except InputError as problem:
+            shortfalls.append(f"No row {('passes', 'is flagged')[side]} without a review. {problem}")
+    # Where the two cross, the one for precision keeps both promises: a lower threshold only adds recall.
+    return DecisionRule(scale, ends[1], min(ends), " ".join(shortfalls))
+
+
+def _for_recall(sweep: Sweep, recall: float, risk: float | None) -> int:
+    if risk is None:
+        return thresholds.highest_cut_at(sweep.runs, recall)
+    return _certified(guarantee.certify_recall(sweep, recall, risk), "recall", recall)
+
+
+def _for_precision(sweep: Sweep, precision: float, risk: float | None) -> int:
+    if risk is not None:
+        return _certified(guarantee.certify_precision(sweep, precision, risk), "precision", precision)
+    cut = thresholds.most_recall_at(sweep.runs, precision)
+    if cut is None:
+        raise InputError(
+            f"No threshold reaches a precision of {plain_percent(precision)}. "
+            f"The highest is {percent(_rounded_down(thresholds.highest_precision(sweep.runs)))}; ask for that or less."
+        )
+    return cut
+
+
+def _rounded_down(share: float) -> float:
+    """To the digits that are printed, so that the advice can be typed back."""
+    steps = 10 ** max(3, -math.floor(math.log10(share)))
+    return math.floor(share * steps) / steps
+
+
+def _certified(certificate: guarantee.FlagCertificate, what: str, target: float) -> int:
+    if certificate.cut is not None:
+        return certificate.cut
+    highest = certificate.highest_target
+    remedy = "Add more rows." if highest is None else f"They could certify {plain_percent(highest)}; or add more rows."
+    raise Uncertified(f"These rows cannot certify a {what} of {plain_percent(target)}. {remedy}")

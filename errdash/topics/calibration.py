@@ -1,0 +1,234 @@
+"""Calibration and its repair, in words and pictures."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from errdash.evaluation import calibration, recalibration
+from errdash.evaluation.calibration import Binning
+from errdash.evaluation.catalog import METRICS
+from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.view import View
+from errdash.figures.reliability import reliability
+from errdash.figures.style import Figure, literal
+from errdash.metrics.significance import LEVEL
+from errdash.predictions import scores
+from errdash.topics.blocks import (
+    Beside,
+    Block,
+    Chart,
+    Charts,
+    Column,
+    Control,
+    Heading,
+    Lead,
+    Notice,
+    Section,
+    Table,
+    Tile,
+    Tiles,
+    Topic,
+    chart_or_reason,
+    interval,
+    metric_tile,
+    said,
+    signed,
+)
+from errdash.wording import number, p_value, percent, points, quoted
+
+BY_TENTHS = "Each point is a tenth of the rows. The diagonal is best."
+METHODS = {
+    "before": "As it is",
+    "temperature_scaling": "Temperature scaling",
+    "logistic": "Logistic recalibration",
+    "isotonic": "Isotonic regression",
+}
+
+
+def is_for_positive(view: View) -> bool:
+    """The default view. A threshold is on the positive label's probability, and has no use for the top label's."""
+    rows = view.own.predictions
+    return len(rows.classes) == 2 or view.rule is not None or (rows.single_score is not None)
+
+
+def blocks(
+    evaluation: Evaluation, for_positive: bool | None = None, binning: Binning = "equal width", repair: bool = False
+) -> Iterator[Block]:
+    view = evaluation.focus
+    for_positive = is_for_positive(view) if for_positive is None else for_positive
+    if view.rule is not None and not for_positive:
+        yield Notice("The top label is the model's own, so this view sets the decision threshold aside.", "warning")
+    yield Lead(sentence(view, for_positive))
+    numbers: list[Block] = [Tiles(tiles(view, for_positive)), split_table(view, for_positive)]
+    yield Beside([Charts("reliability", [chart(view, for_positive, binning, large=True)])], numbers, (3, 2))
+    if repair or evaluation.options.recalibrate:
+        yield Heading("Recalibration")
+        yield Section(_recalibration(view, for_positive), "Fitting the recalibrations…")
+
+
+def _recalibration(view: View, for_positive: bool) -> Iterator[Block]:
+    yield Lead(_gain_sentence(view, for_positive), [_recipe(view, for_positive)])
+    numbers: list[Block] = [_gain_table(view, for_positive), Control("recalibrated")]
+    yield Beside([Charts("repair", [_gain_chart(view, for_positive)])], numbers, (2, 3))
+
+
+def default_sentence(view: View) -> str:
+    return sentence(view, is_for_positive(view))
+
+
+def _code(view: View, for_positive: bool) -> int | None:
+    return view.positive if for_positive else None
+
+
+def sentence(view: View, for_positive: bool = False) -> str:
+    code, count = _code(view, for_positive), view.options.bins
+    bins, verdict = (
+        calibration.bins(view.own, code, "equal width", count),
+        calibration.diagnosis(view.own, code, count),
+    )
+    subject = f"The probability of {quoted(view.label)}" if for_positive else "The model's confidence"
+    if verdict == "calibrated":
+        return f"{subject} matches what happens, as far as these rows can tell."
+    if verdict == "mixed":
+        return f"{subject} is too high in places and too low in others, by {points(bins.ece)} on average."
+    stated, observed = percent(bins.mean_stated), percent(bins.mean_observed)
+    if for_positive:
+        return f"{subject} runs {verdict}: {stated} on average, while {observed} of the rows truly have the label."
+    word = "overconfident" if verdict == "too high" else "underconfident"
+    return f"The model is {word}: it is {stated} sure on average, and right {observed} of the time."
+
+
+def ece_tile(view: View, for_positive: bool = False) -> Tile:
+    tile = metric_tile(view, METRICS["ece_positive" if for_positive else "ece"])
+    floor = calibration.ece_if_calibrated(view.own, _code(view, for_positive), view.options.bins)
+    if floor.value is None:
+        return tile
+    chance = f" By chance alone, a perfectly calibrated model would score {interval(floor, number)} on these rows."
+    return replace(tile, reference=f"if calibrated {number(floor.value)}", help=tile.help + chance)
+
+
+def tiles(view: View, for_positive: bool = False) -> list[Tile]:
+    return [ece_tile(view, for_positive), metric_tile(view, METRICS["brier"]), metric_tile(view, METRICS["log_loss"])]
+
+
+def _titles(view: View, for_positive: bool) -> tuple[str, str]:
+    if for_positive:
+        return f"Stated probability of {literal(view.label, 20)}", "Share that truly are"
+    return "Stated confidence", "Share that are right"
+
+
+def chart(view: View, for_positive: bool = False, binning: Binning = "equal width", large: bool = False) -> Chart:
+    def draw() -> tuple[Figure, str]:
+        code, count = _code(view, for_positive), view.options.bins
+        series = [(view.name, view.position, calibration.bins(view.own, code, binning, count))]
+        ece, floor = calibration.ece(view.own, code, count), calibration.ece_if_calibrated(view.own, code, count)
+        caption = f"ECE {number(ece.value)}; a calibrated model would score about {number(floor.value)}."
+        if large:
+            caption += " Below the diagonal, the model promises more than it delivers. The band is a 95% interval."
+        return reliability(series, *_titles(view, for_positive), with_counts=large), caption
+
+    return chart_or_reason("reliability", _title(view, for_positive), draw, 400 if large else 300)
+
+
+def overlay_chart(views: Sequence[View]) -> Chart:
+    for_positive = is_for_positive(views[0])
+
+    def draw() -> tuple[Figure, str]:
+        series = [
+            (view.name, view.position, calibration.bins(view.own, _code(view, for_positive), "equal count", 10))
+            for view in views
+        ]
+        return reliability(series, *_titles(views[0], for_positive)), BY_TENTHS
+
+    return chart_or_reason("reliability", _title(views[0], for_positive), draw)
+
+
+def _title(view: View, for_positive: bool) -> str:
+    return f"Calibration: {quoted(view.label)}" if for_positive else "Calibration: top label"
+
+
+def _brier_name(view: View, for_positive: bool = False) -> str:
+    """With more than two classes, the Brier score of one event is not the model's whole Brier score."""
+    if len(view.own.predictions.classes) == 2:
+        return "Brier score"
+    return "one-class Brier score" if for_positive else "top-label Brier score"
+
+
+def split_table(view: View, for_positive: bool = False) -> Table:
+    split = calibration.brier_split(view.own, _code(view, for_positive))
+    parts = {
+        "Uncertainty": (split.uncertainty, "How hard the task is"),
+        "− Discrimination": (split.discrimination, "What the ranking wins back"),
+        "+ Miscalibration": (split.miscalibration, "What recalibration could save"),
+        "= Total": (split.brier, f"The {_brier_name(view, for_positive)}"),
+    }
+    values, meanings = zip(*parts.values(), strict=True)
+    event = f"the probability of {quoted(view.label)}" if for_positive else "confidence against being right"
+    columns = [Column("Part", list(parts)), Column("Value", values, number), Column("Meaning", meanings)]
+    return Table(
+        f"Where the {_brier_name(view, for_positive)} comes from",
+        columns,
+        f"For {event}, split by isotonic regression.",
+        key="split",
+    )
+
+
+def _gains(view: View, for_positive: bool) -> list[recalibration.Gain]:
+    return recalibration.gains(view.own, _code(view, for_positive), view.options.bins)
+
+
+def _recipe(view: View, for_positive: bool) -> str:
+    fitted = recalibration.fitted(recalibration.measured(view.own), _code(view, for_positive)).parameters
+    if for_positive:
+        return f"The logistic fit: multiply the log-odds by {fitted['slope']:.4g}, then add {fitted['intercept']:.4g}."
+    scaled = "logits" if scores.has_distribution(view.own.predictions) else "confidence's log-odds"
+    return f"The fitted temperature is {fitted['temperature']:.4g}: divide the {scaled} by it."
+
+
+def _gain_sentence(view: View, for_positive: bool) -> str:
+    before, *methods = _gains(view, for_positive)
+    name = _brier_name(view, for_positive)
+    helpful = [
+        one for one in methods if one.change and one.change.p < LEVEL / 2 and (one.change.estimate.value or 0) < 0
+    ]
+    if not helpful:
+        return f"Neither method clearly improves the {name} on unseen rows."
+    best = min(helpful, key=lambda one: one.brier.value or 0)
+    return (
+        f"{METHODS[best.method]} would take the {name} from {number(before.brier.value)} to "
+        f"{number(best.brier.value)}, and ECE from {number(before.bins.ece)} to {number(best.bins.ece)}."
+    )
+
+
+def _gain_table(view: View, for_positive: bool) -> Table:
+    found, name = _gains(view, for_positive), _brier_name(view, for_positive)
+    columns = [
+        Column("Probability" if for_positive else "Confidence", [METHODS[one.method] for one in found]),
+        Column("ECE", [one.bins.ece for one in found], number, METRICS["ece_positive" if for_positive else "ece"].help),
+        Column(name[0].upper() + name[1:], [one.brier for one in found], number, "Lower is better."),
+        Column("Change", [one.change and one.change.estimate for one in found], signed(number), "In the Brier score."),
+        Column("p", [one.change and one.change.p for one in found], p_value, "Paired test of the change."),
+    ]
+    rows = len(recalibration.measured(view.own).predictions)
+    sample = "a random sample of" if rows < len(view.own.predictions) else "all"
+    caption = f"Measured out of fold, on {sample} {rows:,} rows. Thresholds elsewhere are on the scores as they are."
+    return Table("What recalibration would gain", columns, caption, key="repairs")
+
+
+def _gain_chart(view: View, for_positive: bool) -> Chart:
+    found = _gains(view, for_positive)
+    series = [(METHODS[one.method], view.position + at, one.tenths) for at, one in enumerate(found)]
+    return Chart(
+        "repair", "Before and after recalibration", reliability(series, *_titles(view, for_positive)), BY_TENTHS
+    )
+
+
+TOPIC = Topic(
+    "calibration",
+    "Calibration",
+    "Can I read its confidence as a probability?",
+    blocks,
+    "calibration",
+    "balance",
+    "Can its confidence be trusted?",
+    lambda evaluation: said(evaluation.focus, default_sentence),
+)

@@ -1,0 +1,174 @@
+"""The class question, in words and pictures."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from errdash.evaluation import notes
+from errdash.evaluation.catalog import CLASS_AREAS, METRICS, RATES, SUMMARIES
+from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.view import View
+from errdash.figures import counts as count_figures
+from errdash.figures import curves as curve_figures
+from errdash.figures import style
+from errdash.figures.curves import Line
+from errdash.figures.style import Figure
+from errdash.metrics import curves
+from errdash.metrics.estimate import Estimate
+from errdash.topics import decision
+from errdash.topics.blocks import (
+    Beside,
+    Block,
+    Chart,
+    Charts,
+    Column,
+    Control,
+    Heading,
+    Lead,
+    Notice,
+    Section,
+    Table,
+    Tiles,
+    Topic,
+    chart_or_reason,
+    metric_tile,
+    points_each,
+    whole,
+    with_interval,
+)
+from errdash.wording import count, number, percent, quoted, shortened
+
+LARGEST_MATRIX = 20
+CONFUSED_PAIRS = 15
+HISTOGRAM_BINS = 40
+
+
+def blocks(evaluation: Evaluation) -> Iterator[Block]:
+    view = evaluation.focus
+    yield Section(_threshold(view))
+    yield Section(_all_classes(view))
+
+
+def _threshold(view: View) -> Iterator[Block]:
+    if view.classes.has_score:
+        yield Control("decision-rule")
+        yield from decision.blocks(view, threshold_charts(view))
+    else:
+        yield Lead(decision.finding(view))
+        yield Tiles([*decision.cell_tiles(view.counts), *(metric_tile(view, metric) for metric in RATES)])
+        yield Charts("fixed", [roc_chart([view]), precision_recall_chart([view])])
+    yield from map(Notice, notes.about_classes(view))
+
+
+def _all_classes(view: View) -> Iterator[Block]:
+    yield Heading("The model as a whole")
+    shown = CLASS_AREAS if view.band or not view.has_labels else (*CLASS_AREAS, *SUMMARIES)
+    yield Tiles([metric_tile(view, metric) for metric in shown], "ROC-AUC and average precision need no threshold.")
+    if view.band:
+        yield decision.zone_table(view)
+    elif view.has_labels:
+        yield Beside([Charts("confusion", [confusion_chart(view)])], [class_table(view)])
+
+
+def threshold_charts(view: View) -> list[Chart]:
+    return [roc_chart([view]), precision_recall_chart([view]), distribution_chart(view)]
+
+
+def _lines(views: Sequence[View], curve: str) -> list[Line[curves.Curve]]:
+    return [
+        Line(
+            view.name,
+            view.position,
+            getattr(view.classes, curve)(points_each(len(views))),
+            view.classes.scale() if view.classes.has_score else None,
+        )
+        for view in views
+    ]
+
+
+def _caption(views: Sequence[View], key: str, meaning: str) -> str:
+    if len(views) > 1:
+        if all(view.classes.has_score for view in views):
+            return meaning
+        return f"{meaning} A dotted line has one point only: from the predicted labels."
+    text = f"{METRICS[key].label} {with_interval(METRICS[key].estimate(views[0]), number)}."
+    return text if views[0].classes.has_score else f"{text} One point only: from the predicted labels."
+
+
+def roc_chart(views: Sequence[View]) -> Chart:
+    def draw() -> tuple[Figure, str]:
+        figure = curve_figures.roc(_lines(views, "roc"), "False positive rate", "Recall")
+        return figure, _caption(views, "roc_auc", "Nearer the top left is better.")
+
+    return chart_or_reason("class-roc", f"ROC: finding {quoted(views[0].label)}", draw)
+
+
+def precision_recall_chart(views: Sequence[View]) -> Chart:
+    def draw() -> tuple[Figure, str]:
+        figure = curve_figures.precision_recall(_lines(views, "precision_recall"), "Recall", "Precision")
+        return figure, _caption(views, "average_precision", "Nearer the top right is better.")
+
+    return chart_or_reason("class-pr", f"PR: finding {quoted(views[0].label)}", draw)
+
+
+def distribution_chart(view: View) -> Chart:
+    def draw() -> tuple[Figure, str]:
+        name, found = view.classes.scale().name, view.classes.histograms(HISTOGRAM_BINS)
+        own = (view.label, style.colour(view.position), found.positives)
+        figure = count_figures.histograms(found.edges, [("Other rows", style.NEUTRAL, found.others), own], name)
+        return figure, "The less the two groups overlap, the better a threshold can part them."
+
+    return chart_or_reason("class-scores", "Scores, by true label", draw)
+
+
+def confusion_chart(view: View) -> Chart:
+    """The confusion matrix; with many classes, its largest mistakes."""
+    matrix, names = view.matrix, list(view.judged_classes)
+    if len(names) > LARGEST_MATRIX:
+        return confused_pairs_chart(view)
+    figure = count_figures.confusion_matrix(matrix.dense(), names, view.position)
+    targets = [[[truth, given] for given in range(len(names))] for truth in range(len(names))]
+    height = max(240, 90 + 36 * len(names))
+    return Chart("matrix", "Confusion matrix", figure, commonest_mistake(view), height, targets)
+
+
+def confused_pairs_chart(view: View) -> Chart:
+    matrix, names = view.matrix, view.judged_classes
+    cells = matrix.most_confused(CONFUSED_PAIRS)
+    if not len(cells):
+        return Chart("pairs", "Most confused classes", None, commonest_mistake(view))
+    pairs = np.c_[matrix.truth[cells], matrix.predicted[cells]].tolist()
+    labels = [f"{shortened(names[truth], 13)} → {shortened(names[given], 13)}" for truth, given in pairs]
+    figure = count_figures.ranked_bars(labels, matrix.cells[cells].tolist(), "Rows (truth → prediction)", style.ERROR)
+    return Chart("pairs", "Most confused classes", figure, commonest_mistake(view), 90 + 22 * max(len(pairs), 6), pairs)
+
+
+def commonest_mistake(view: View) -> str:
+    matrix, names = view.matrix, view.judged_classes
+    for cell in matrix.most_confused(1):
+        truth, given = quoted(names[matrix.truth[cell]]), quoted(names[matrix.predicted[cell]])
+        return f"The commonest mistake is {truth} taken for {given}: {count(matrix.cells[cell], 'row')}."
+    return "The model makes no mistakes on these rows."
+
+
+def class_table(view: View) -> Table:
+    matrix, names = view.matrix, view.judged_classes
+    each = [matrix.one_against_rest(code) for code in range(len(names))]
+    columns = [
+        Column("Class", ["Macro avg", "Weighted avg", *names]),
+        Column("Rows", [matrix.total, matrix.total, *matrix.support.tolist()], whole),
+    ]
+    for metric in RATES[:3]:
+        averages = [Estimate(matrix.average(getattr(matrix, metric.key), weighted)) for weighted in (False, True)]
+        columns.append(Column(metric.label, [*averages, *(getattr(c, metric.key) for c in each)], percent, metric.help))
+    return Table("Each class", columns, "In the averages, an undefined rate counts as 0.", key="per-class")
+
+
+TOPIC = Topic(
+    "classification",
+    "Classification",
+    "How well is the positive label found, and at which threshold?",
+    blocks,
+    "classification",
+    "target",
+)

@@ -1,0 +1,270 @@
+"""Two or more models side by side, in words and pictures."""
+
+from collections.abc import Iterator, Sequence
+
+from errdash.evaluation import comparison
+from errdash.evaluation.catalog import METRICS, Metric, changed_counts
+from errdash.evaluation.comparison import Comparison, Ranking, value_of
+from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.model import row_count
+from errdash.evaluation.view import View
+from errdash.figures import curves as figures
+from errdash.figures import style
+from errdash.figures.curves import Line
+from errdash.figures.style import Figure
+from errdash.metrics.estimate import Estimate
+from errdash.options import DECISION_OPTIONS
+from errdash.topics import calibration, classification, decision
+from errdash.topics.blocks import (
+    Block,
+    Chart,
+    Charts,
+    Column,
+    Control,
+    Heading,
+    Lead,
+    Notice,
+    Table,
+    Tile,
+    Tiles,
+    Topic,
+    chart_or_reason,
+    points_each,
+    shown_as,
+    signed,
+    whole,
+)
+from errdash.wording import listed, p_value, percent, quoted
+
+MOST_LINES = 16
+MOST_DETAILED = 8
+# In the table of all models, as far as the rule in force calls for them.
+SIDE_BY_SIDE = (
+    *("cost", "review_share", "caught", "accuracy", "precision", "recall", "f1", "macro_f1"),
+    *("roc_auc", "average_precision", "brier", "aurc"),
+)
+
+
+def blocks(evaluation: Evaluation, detailed: str | None = None) -> Iterator[Block]:
+    """`detailed` names the one model to set against the baseline, in place of the first few."""
+    views = evaluation.views
+    yield from (Notice(f"{gap.message} It is left out.", "warning") for gap in evaluation.left_out.values())
+    if len(views) < 2:
+        return
+    first, *rest = verdicts(views)
+    yield Lead(first, [*rest, footing(evaluation)])
+    yield from (Notice(text, "warning") for text in _without_decision(views))
+    yield models_table(views)
+    yield Charts("overlay", charts(views))
+    yield Control("baseline")
+    compared = comparison.compare(evaluation.baseline, evaluation.rivals, comparison.metrics_for(views))
+    for one in [one for one in compared if detailed in (None, one.model.name)][:MOST_DETAILED]:
+        yield Lead("", [_against_baseline(one)])
+        if not one.pairing.paired:
+            yield Notice(one.pairing.how, "warning")
+        yield contrast_table(one)
+        if one.has_changes and detailed is not None:
+            yield Heading("Rows that changed")
+            yield _change_tiles(one)
+            yield Control("changed-rows")
+
+
+def answer(evaluation: Evaluation) -> list[str]:
+    views = evaluation.views
+    return [*verdicts(views), footing(evaluation), *_without_decision(views)] if len(views) > 1 else []
+
+
+def _named(metric: Metric) -> str:
+    """For the middle of a sentence."""
+    if metric.key == "review_share":
+        return "the share sent to review"
+    return (
+        metric.label[0].lower() + metric.label[1:]
+        if metric.label[1].islower() and metric.key != "brier"
+        else metric.label
+    )
+
+
+def verdicts(views: Sequence[View]) -> list[str]:
+    """About the best model: on what the rule in force calls for, then on a second metric if that adds anything."""
+    ranking = comparison.rank(views)
+    if ranking is None:
+        return ["These models have no metric in common."]
+    sentences = [_verdict(ranking)]
+    empty = [quoted(view.name) for view in views if comparison.finds_nothing(view) and _counts_label(view, views)]
+    if empty:
+        sentences.append(
+            f"{listed(empty, 4)} {'finds' if len(empty) == 1 else 'find'} no {quoted(views[0].label)} row."
+        )
+    second = METRICS["macro_f1"] if comparison.by_macro_averages(views) else comparison.RANKING
+    also = None if ranking.metric is second else comparison.rank_on(views, second)
+    if also is not None and quoted(also.best.name) in empty:
+        sentences.append(
+            f"{quoted(also.best.name)} has the highest average precision, so try it with a lower threshold."
+        )
+    elif also is not None:
+        lead = "Counting every class alike" if second.follows_decision else "Whatever the threshold"
+        sentences.append(f"{lead}, {_verdict(also)}")
+    return sentences
+
+
+def _counts_label(view: View, views: Sequence[View]) -> bool:
+    return view.rule_problem is None and not comparison.by_macro_averages(views)
+
+
+def _verdict(ranking: Ranking) -> str:
+    metric, best, show = ranking.metric, quoted(ranking.best.name), shown_as(ranking.metric)
+    close = [one for one in ranking.rivals if one.contrasts[0].verdict != "worse"]
+    rival = (close or ranking.rivals)[0]
+    contrast, name, shared = rival.contrasts[0], quoted(rival.model.name), rival.pairing.shared_rows
+    if shared is None:
+        values = f"{show(contrast.baseline.value)} against {show(contrast.model.value)} for {name}"
+    else:  # each model's own figure is in the table, and one on fewer rows would contradict it
+        gap = signed(show)(-(contrast.difference.estimate.value or 0))
+        values = f"{gap} against {name}, on the {shared:,} rows that both have"
+    if not close:
+        return f"{best} is best on {_named(metric)}: {values}, a gap too large to be chance."
+    if contrast.verdict == "better":
+        return f"{best} is not clearly best on {_named(metric)}: {values}."
+    names = listed([best, *(quoted(one.model.name) for one in close)], 4)
+    return f"{names} are too close to call on {_named(metric)}: {best} has {values}."
+
+
+def footing(evaluation: Evaluation) -> str:
+    """How like is set against like."""
+    options, views = evaluation.options, evaluation.views
+    if not options.has(*DECISION_OPTIONS):
+        return "Each model is judged by its own labels."
+    what = "band" if comparison.has_bands(views) else "threshold"
+    if lead := next((view.lead for view in views if view.is_matched), None):
+        same = f"to find at least the same share of the {quoted(lead.label)} rows"
+        return f"{quoted(lead.name)} has the {what} that was set by hand, and the others have one of their own, {same}."
+    if options.has("threshold", "band"):
+        return f"Every model has the same {what}, which is fair only if their scores mean the same."
+    return f"Each model has a {what} of its own: {decision.origin(evaluation.focus)}."
+
+
+def _without_decision(views: Sequence[View]) -> list[str]:
+    reasons = {
+        view.name: view.rule_problem.message if view.rule_problem else "It has a raw score, and no threshold."
+        for view in views
+        if view.rule_problem or not view.has_labels
+    }
+    return [f"{quoted(name)} is compared only on what needs no threshold. {why}" for name, why in reasons.items()]
+
+
+def _against_baseline(one: Comparison) -> str:
+    parts = [
+        f"{verdict} on {listed(names, 4)}"
+        for verdict in ("better", "worse")
+        if (names := [_named(c.metric) for c in one.contrasts if c.verdict == verdict])
+    ]
+    outcome = f"is {', and '.join(parts)}" if parts else "shows no clear difference"
+    return f"Against the baseline {quoted(one.baseline.name)}, {quoted(one.model.name)} {outcome}."
+
+
+def _class_scope(views: Sequence[View]) -> str:
+    labels = listed(sorted({quoted(view.label) for view in views}))
+    rates = "" if comparison.by_macro_averages(views) else "Precision, recall, F1, "
+    text = f"{rates}ROC-AUC and average precision are for {labels}."
+    if all(view.classes.has_score for view in views):
+        return text
+    return f"{text} Without per-class scores, the last two come from the single point that the labels give."
+
+
+def models_table(views: Sequence[View]) -> Table:
+    columns = [Column("Model", [view.name for view in views]), Column("Rows", [row_count(v.own) for v in views], whole)]
+    offered = [METRICS[key] for key in SIDE_BY_SIDE if METRICS[key] in comparison.metrics_for(views)]
+    for metric in (*offered, _ece(views[0])):
+        values = [value_of(view, metric) for view in views]
+        if any(value.value is not None for value in values):
+            columns.append(Column(metric.heading, values, shown_as(metric), metric.help))
+    colours = [style.colour(view.position) for view in views]
+    hints = [decision.in_force(view) for view in views]
+    return Table("All models", columns, _class_scope(views), colours, hints, "models")
+
+
+def _ece(view: View) -> Metric:
+    return METRICS["ece_positive" if calibration.is_for_positive(view) else "ece"]
+
+
+def contrast_table(one: Comparison) -> Table:
+    contrasts = one.contrasts
+
+    def column(name: str, estimates: list[Estimate], sign: bool = False) -> Column:
+        shows = [signed(shown_as(c.metric)) if sign else shown_as(c.metric) for c in contrasts]
+        return Column(name, estimates, shows)
+
+    caption = f"{one.pairing.how} {_class_scope([one.baseline, one.model])}"
+    if any(c.metric.key in comparison.GROW_WITH_ERRORS for c in contrasts):
+        used = dict.fromkeys(quoted(view.variant.label) for view in (one.baseline, one.model))
+        caption += f" The error metrics use {' against '.join(used)}."
+        caption += " ARC gain and error PR-AUC grow with the number of errors, so they name no better model."
+    if comparison.is_pinned(one.baseline) or comparison.is_pinned(one.model):
+        caption += " The thresholds were fitted to these rows, so a verdict on them needs average precision to agree."
+    columns = [
+        Column("Metric", [c.metric.heading for c in contrasts]),
+        column("Difference", [c.difference.estimate for c in contrasts], sign=True),
+        Column(
+            "Adjusted p", [c.p_adjusted for c in contrasts], p_value, "With Holm's correction for the number of models."
+        ),
+        Column("Verdict", [c.verdict for c in contrasts]),
+    ]
+    if one.pairing.shared_rows is None:
+        columns[1:1] = [
+            column(f"{one.baseline.name} (baseline)", [Estimate(c.baseline.value) for c in contrasts]),
+            column(f"{one.model.name} (compared)", [Estimate(c.model.value) for c in contrasts]),
+        ]
+    title = f"{quoted(one.model.name)} against {quoted(one.baseline.name)}"
+    return Table(title, columns, caption, hints=[c.metric.help for c in contrasts], key="differences")
+
+
+def _arc_chart(views: Sequence[View]) -> Chart:
+    def draw() -> tuple[Figure, str]:
+        points = points_each(len(views))
+        lines = [Line(view.name, view.position, view.errors.risk(points), view.errors.scale()) for view in views]
+        return figures.accuracy_rejection(
+            lines, None, band=False
+        ), "The higher curve is the better one at that review budget."
+
+    return chart_or_reason("arc", "Accuracy as doubtful rows are rejected", draw)
+
+
+def charts(views: Sequence[View]) -> list[Chart]:
+    """Each overlays the models that can support it; where none can, the first says why."""
+    views = views[:MOST_LINES]
+
+    def having(metric: Metric) -> Sequence[View]:
+        alike = [view for view in views if view.label == views[0].label or metric is METRICS["ece"]]
+        return [view for view in alike if value_of(view, metric).value is not None] or views[:1]
+
+    ranked = having(METRICS["roc_auc"])
+    return [
+        classification.roc_chart(ranked),
+        classification.precision_recall_chart(ranked),
+        *([] if comparison.has_bands(views) else [_arc_chart(having(METRICS["aurc"]))]),
+        calibration.overlay_chart(having(_ece(views[0]))),
+    ]
+
+
+def _change_tiles(one: Comparison) -> Tiles:
+    fixed, broken = changed_counts(one.baseline.model, one.model.model)
+    shares = [f"{percent(rows / row_count(one.baseline.own))} of rows" for rows in (fixed, broken)]
+    return Tiles(
+        [
+            Tile("Fixed", whole(fixed), shares[0], help="Wrong in the baseline, right here."),
+            Tile("Broken", whole(broken), shares[1], help="Right in the baseline, wrong here.", is_error=True),
+        ]
+    )
+
+
+TOPIC = Topic(
+    "comparison",
+    "Compare",
+    "Is one model really better than another?",
+    blocks,
+    "compare",
+    "compare_arrows",
+    "Which model is better?",
+    answer,
+)

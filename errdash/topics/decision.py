@@ -1,0 +1,268 @@
+"""The decision in force, in words: what it is, how it came about, and what it does to the positive label's rows."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from errdash.evaluation.catalog import RATES
+from errdash.evaluation.model import memoized
+from errdash.evaluation.questions import ClassQuestion
+from errdash.evaluation.view import View
+from errdash.metrics import curves
+from errdash.metrics.counts import Confusion
+from errdash.options import TARGETS, Options
+from errdash.rules import decision
+from errdash.rules.decision import DecisionRule, Zones
+from errdash.topics.blocks import (
+    Aside,
+    Between,
+    Block,
+    Chart,
+    Column,
+    Explorer,
+    Handle,
+    Notice,
+    Stop,
+    Table,
+    Tile,
+    interval,
+    rounded,
+    whole,
+)
+from errdash.wording import MISSING, amount, count, exact, listed, percent, plain_percent, quoted
+
+STOPS = 500
+ASSUMPTION = "This holds as long as new rows are like these, and independent of each other."
+
+CELLS = (
+    Tile("True positives", "", "found", help="Rows with the positive label that were flagged."),
+    Tile("False positives", "", "false alarms", help="Rows flagged although they lack the label.", is_error=True),
+    Tile("False negatives", "", "missed", help="Rows with the positive label that were missed.", is_error=True),
+    Tile("True negatives", "", "rightly passed", help="Rows without the positive label that were left alone."),
+)
+PASSED = (
+    Tile("Passed", "", help="Rows below the band, which nobody looks at."),
+    Tile("Missed", "", help="Rows with the positive label that pass.", is_error=True),
+)
+REVIEWED = (
+    Tile("Sent to review", "", "rows", help="Rows within the band, which a person decides."),
+    Tile("Left to the review", "", "have the label", help="Rows with the positive label among those."),
+)
+FLAGGED = (
+    Tile("Flagged", "", help="Rows above the band, which are flagged without a review."),
+    Tile("False alarms", "", help="Rows flagged although they lack the positive label.", is_error=True),
+)
+
+
+def in_force(view: View) -> str:
+    """The line that heads every page and report."""
+    rule = view.rule
+    if rule is None:
+        own = "the model's own labels" if view.has_labels else "none yet, since a raw score needs a threshold"
+        return f"Decision: {own}."
+    text = f"Decision for {quoted(view.label)}: {rule.text} ({origin(view)})."
+    if not rule.reviews:
+        return text
+    zones = view.zones
+    return f"{text} Errors are counted among the {count(zones.rows - zones.reviewed.rows, 'row')} not reviewed."
+
+
+def origin(view: View) -> str:
+    options = view.options
+    if view.lead is not None and view.is_matched:
+        return f"matched to {quoted(view.lead.name)}"
+    if options.has(*TARGETS):
+        return f"{'guaranteed' if options.guaranteed else 'tuned'} for {targets(options)}"
+    return "the lowest cost" if options.has("fp_cost") else "the best F1" if options.best_f1 else "set by hand"
+
+
+def targets(options: Options, *names: str) -> str:
+    given = options.given(*names or TARGETS)
+    return listed([f"{plain_percent(target)} {name.removeprefix('min_')}" for name, target in given.items()])
+
+
+def how_it_holds(view: View) -> str:
+    """What to expect of the rule on new rows. Empty for one that was set by hand."""
+    options, rule = view.options, view.rule
+    if rule is None or options.has("threshold", "band"):
+        return ""
+    if not options.has(*TARGETS):
+        caution = "It was chosen on these rows, so expect it to do slightly worse on new ones."
+        if options.fp_cost is None or options.fn_cost is None:
+            return f"This is the threshold with the best F1. {caution}"
+        cells = view.counts
+        cost, nothing = options.fp_cost * cells.fp + options.fn_cost * cells.fn, options.fn_cost * (cells.tp + cells.fn)
+        costs = f"{amount(cost)} over these rows, against {amount(nothing)} with no row flagged"
+        return f"The cheapest threshold costs {costs}. {caution}"
+    if not options.guaranteed:
+        return (
+            f"This was tuned on these rows for {targets(options)}. On new rows such a target holds only about half "
+            "the time; to rely on it, ask for a guarantee."
+        )
+    promises = []
+    if options.min_recall is not None and rule.passes_below > -math.inf:
+        promises.append(f"at most {plain_percent(1 - options.min_recall)} of the {quoted(view.label)} rows are missed")
+    if options.min_precision is not None and rule.high < math.inf:
+        promises.append(f"at least {plain_percent(options.min_precision)} of the flags are right")
+    return f"With {plain_percent(options.certainty)} certainty, {listed(promises)}. {ASSUMPTION}" if promises else ""
+
+
+def _found(label: str, cells: Confusion, in_counts: bool) -> str:
+    positives, flagged = cells.tp + cells.fn, cells.tp + cells.fp
+    if not positives:
+        return f"No row is truly {quoted(label)}; the model flags {count(flagged, 'row')} as such."
+    if not flagged:
+        return f"No row is flagged as {quoted(label)}, so all {positives:,} such rows are missed."
+    if in_counts:
+        return (
+            f"The model finds {cells.tp:,} of the {positives:,} {quoted(label)} rows ({percent(cells.recall.value)}) "
+            f"and misses {cells.fn:,}, with {count(cells.fp, 'false alarm')}."
+        )
+    return (
+        f"The model finds {percent(cells.recall.value)} of the {quoted(label)} rows, "
+        f"and {percent(cells.precision.value)} of the rows it flags are right."
+    )
+
+
+def finding(view: View) -> str:
+    return explorer(view, [], live=False).now()[0] if view.band else _found(view.label, view.counts, view.is_rare)
+
+
+def better_threshold(view: View) -> str:
+    """What the best F1 would give, where a rare class is judged by the model's own labels or not at all."""
+    if view.rule is not None or not view.is_rare:
+        return ""
+    tuned = replace(view, options=Options(best_f1=True), lead=None)
+    rule = tuned.rule
+    if rule is None or (view.has_labels and (tuned.counts.f1.value or 0) <= (view.counts.f1.value or 0)):
+        return ""
+    cells = tuned.counts
+    return (
+        f"A threshold tuned on these rows ({rule.text}) would find {cells.tp:,} and miss {cells.fn:,}, "
+        f"with {count(cells.fp, 'false alarm')}."
+    )
+
+
+def cell_tiles(cells: Confusion) -> list[Tile]:
+    return [replace(tile, value=whole(rows)) for tile, rows in zip(CELLS, vars(cells).values(), strict=True)]
+
+
+def zone_table(view: View) -> Table:
+    zones = view.zones
+    columns = [
+        Column("Decision", ["Pass", "Review", "Flag"]),
+        Column("Rows", [zone.rows for zone in zones], whole),
+        Column("Share of all rows", [zone.rows / zones.rows for zone in zones], percent),
+        Column(f"Truly {quoted(view.label)}", [zone.positives for zone in zones], whole),
+        Column("Other rows", [zone.others for zone in zones], whole),
+    ]
+    return Table("Where the band sends the rows", columns, key="zones")
+
+
+def _marks(threshold: float | None, cells: Confusion) -> list[tuple[float | None, float | None]]:
+    """On the ROC curve, the PR curve and the histogram."""
+    precision, recall, specificity = cells.precision.value, cells.recall.value, cells.specificity.value
+    points = [(None if specificity is None else 1 - specificity, recall), (recall, precision)]
+    return [*((None, None) if None in point else (rounded(point[0]), rounded(point[1])) for point in points),
+            (rounded(threshold), None)]  # fmt: skip
+
+
+def _text(threshold: float | None) -> str:
+    return "" if threshold is None or math.isinf(threshold) else exact(threshold)
+
+
+def _threshold_stop(label: str, threshold: float | None, cells: Confusion, in_counts: bool) -> Stop:
+    rates = [getattr(cells, metric.key) for metric in RATES]
+    return Stop(
+        _text(threshold),
+        _found(label, cells, in_counts),
+        [*map(whole, vars(cells).values()), *(percent(rate.value) for rate in rates)],
+        [*(tile.detail for tile in CELLS), *(interval(rate, percent) or "not defined" for rate in rates)],
+        _marks(threshold, cells),
+    )
+
+
+def _passing_stop(label: str, threshold: float | None, cells: Confusion, _: bool) -> Stop:
+    rows, positives = cells.fn + cells.tn, cells.tp + cells.fn
+    share, missed = percent(rows / sum(vars(cells).values())), percent(cells.fn / positives if positives else None)
+    passing = f"{count(rows, 'row')} {'passes' if rows == 1 else 'pass'}"
+    sentence = (
+        f"{passing}, missing {cells.fn:,} of the {positives:,} {quoted(label)} rows." if rows else "No row passes."
+    )
+    details = [f"{share} of rows", f"{missed} of {quoted(label)}" if positives else ""]
+    values, marks = [whole(rows), whole(cells.fn)], _marks(threshold, cells)
+    return Stop(_text(threshold), sentence, values, details, marks, (rows, cells.fn))
+
+
+def _flagging_stop(label: str, threshold: float | None, cells: Confusion, _: bool) -> Stop:
+    rows = cells.tp + cells.fp
+    sentence = (
+        f"{rows:,} {'is' if rows == 1 else 'are'} flagged, {cells.tp:,} rightly." if rows else "No row is flagged."
+    )
+    right = f"{percent(cells.precision.value)} of flags are right" if rows else ""
+    details = [f"{percent(rows / sum(vars(cells).values()))} of rows", right]
+    values, marks = [whole(rows), whole(cells.fp)], _marks(threshold, cells)
+    return Stop(_text(threshold), sentence, values, details, marks, (rows, cells.tp))
+
+
+WriteStop = Callable[[str, float | None, Confusion, bool], Stop]
+
+
+def _cells_at(question: ClassQuestion, threshold: float) -> Confusion:
+    return DecisionRule(question.scale(), threshold).zones(question.sweep()).confusion
+
+
+@memoized
+def _stops(question: ClassQuestion, write: WriteStop, in_counts: bool) -> tuple[list[Stop], list[int]]:
+    """From the lowest threshold up, with the rows that each flags."""
+    sweep, scale, label = question.sweep(), question.scale(), question.model.predictions.classes[question.code]
+    cuts = sweep.all.below(curves.spread_scores(sweep, STOPS)).tolist()
+    shown = list(filter(math.isfinite, decision.at_cuts(sweep, scale, cuts)))
+    flagged, hits = (counts.tolist() for counts in sweep.at_least(scale.rank(np.array(shown, float))))
+    distinct = {
+        rows: write(label, threshold, Confusion.of(found, rows, sweep.total_events, sweep.total), in_counts)
+        for threshold, rows, found in zip(shown, flagged, hits, strict=True)
+    }
+    return list(distinct.values()), list(distinct)
+
+
+def explorer(view: View, charts: Sequence[Chart], live: bool = True) -> Explorer:
+    """One handle, or two for a band. Unless it is `live`, it has only the current point."""
+    question, rule, scale = view.classes, view.rule, view.classes.scale()
+
+    def handle(words: tuple[str, str], tiles: Sequence[Tile], write: WriteStop, threshold: float | None) -> Handle:
+        stops, flagged = _stops(question, write, view.is_rare) if live else ([], [])
+        if threshold is None and not view.has_labels:
+            hint, empty = "Set a threshold to see what the score finds.", len(tiles)
+            unset = Stop("", hint, [MISSING] * empty, [""] * empty, [(None, None)] * len(charts))
+            return Handle(*words, tiles, stops, unset, len(stops) // 2)
+        cells = view.counts if threshold is None else _cells_at(question, threshold)
+        nearest = int(np.abs(np.array(flagged) - cells.tp - cells.fp).argmin()) if flagged else 0
+        return Handle(*words, tiles, stops, write(view.label, threshold, cells, view.is_rare), nearest)
+
+    flag, high = f"Flag when {scale.name} ≥", None if rule is None else rule.high
+    if rule is None or rule.low is None:
+        tiles = [
+            *CELLS,
+            *(Tile(metric.label, "", help=f"{metric.help} The range is a 95% interval.") for metric in RATES),
+        ]
+        empty = "flag nothing" if rule else "model's own labels" if view.has_labels else "no threshold yet"
+        one = handle((flag, empty), tiles, _threshold_stop, high)
+        return Explorer("decision", [one], ("flag more", "flag fewer"), charts, scale.is_probability)
+    zones: Zones = view.zones
+    handles = [
+        handle((f"Pass when {scale.name} <", "pass nothing"), PASSED, _passing_stop, rule.low),
+        handle((flag, "flag nothing"), FLAGGED, _flagging_stop, high),
+    ]
+    words = (" go to review, ", f" of them {quoted(view.label)}.")
+    between = Between((zones.rows, zones.positives), REVIEWED, words)
+    return Explorer("band", handles, ("pass", "flag"), charts, scale.is_probability, between)
+
+
+def blocks(view: View, charts: Sequence[Chart]) -> Iterator[Block]:
+    if holds := how_it_holds(view):
+        yield Notice(holds)
+    yield explorer(view, charts)
+    yield Aside(better_threshold(view))

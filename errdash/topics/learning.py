@@ -1,0 +1,64 @@
+"""Learned scoring variants, in words and pictures."""
+
+from collections.abc import Iterator
+
+from errdash.evaluation.catalog import ERROR_AREAS, HEADLINE
+from errdash.evaluation.leaderboard import leaderboard
+from errdash.evaluation.view import View
+from errdash.figures import style
+from errdash.figures.counts import ranked_bars
+from errdash.predictions.variants import Variant
+from errdash.topics.blocks import Block, Chart, Charts, Column, Control, Lead, Table, signed
+from errdash.wording import number, quoted
+
+JUDGED_ON = ERROR_AREAS[:4]
+MOST_FEATURES = 12
+
+
+def position(view: View, variant: Variant) -> int:
+    """In the palette. The default variant stands for the model, and shares its colour."""
+    return view.position + view.variants.index(variant)
+
+
+def blocks(view: View, over: str | None) -> Iterator[Block]:
+    if not (learned := view.learned):
+        return
+    baseline = next((variant for variant in view.variants if variant.key == over), view.variants[0])
+    yield Control("over")
+    if rivals := [variant for variant in learned if variant != baseline]:
+        yield Lead(" ".join(_sentence(view, variant, baseline) for variant in rivals))
+        yield _gain_table(view, rivals, baseline)
+    yield Charts("importance", [_importance_chart(view, variant) for variant in learned])
+
+
+def _sentence(view: View, learned: Variant, baseline: Variant) -> str:
+    verdict = next(row.verdict for row in leaderboard(view, HEADLINE, baseline) if row.variant == learned)
+    own, other = quoted(learned.label), quoted(baseline.label)
+    if verdict is None:
+        return ""
+    if verdict == "too close to call":
+        return f"{own} adds nothing clear over {other}."
+    return f"{own} catches errors {verdict} than {other} does."
+
+
+def _gain_table(view: View, variants: list[Variant], baseline: Variant) -> Table:
+    columns = [Column("Feature set", [variant.label for variant in variants])]
+    for metric in JUDGED_ON:
+        rows = {row.variant: row for row in leaderboard(view, metric, baseline)}
+        differences = [rows[variant].difference for variant in variants]
+        changes = [difference and difference.estimate for difference in differences]
+        columns += [
+            Column(metric.heading, changes, signed(number), metric.help),
+            Column(f"Verdict on {metric.label}", [rows[variant].verdict for variant in variants], heading=""),
+        ]
+    caption = "Paired differences with 95% intervals. Verdicts are corrected for the number of variants."
+    colours = [style.colour(position(view, variant)) for variant in variants]
+    return Table(f"What each set adds over {quoted(baseline.label)}", columns, caption, colours, key="gains")
+
+
+def _importance_chart(view: View, variant: Variant) -> Chart:
+    learned = view.learn(variant.key)
+    top, tone = dict(list(learned.importance.items())[:MOST_FEATURES]), style.colour(position(view, variant))
+    figure = ranked_bars(list(top), list(top.values()), "Error ROC-AUC lost when shuffled", tone, ".3f")
+    title = f"What matters to {quoted(variant.label)}"
+    return Chart(f"importance-{variant.key}", title, figure, learned.method, 90 + 26 * max(len(top), 4))

@@ -1,0 +1,80 @@
+"""The model at a glance."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from errdash.evaluation import notes
+from errdash.evaluation.catalog import HEADLINE, METRICS, RATES, compute_together
+from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.view import View
+from errdash.topics import calibration, classification, decision, errors, rejection
+from errdash.topics.blocks import Block, Charts, Lead, Notice, Tiles, Topic, interval, metric_tile, said, with_interval
+from errdash.wording import count, number, percent, quoted
+
+CHART_HEIGHT = 225
+
+
+def blocks(evaluation: Evaluation, of_errors: bool = False) -> Iterator[Block]:
+    """ROC and PR answer either question; `of_errors` picks which."""
+    view = evaluation.focus
+    for_positive = calibration.is_for_positive(view)
+    needed = ("roc_auc", HEADLINE.key, "ece_positive" if for_positive else "ece", "average_precision", "f1")
+    compute_together(view, [METRICS[key] for key in needed])
+    first, *rest = _opening(view)
+    yield Lead(first, [*rest, *said(view, rejection.overview_sentence, calibration.default_sentence)])
+    if view.has_labels:
+        yield _tiles(view)
+    drawn = [
+        errors.roc_chart(view) if of_errors else classification.roc_chart([view]),
+        errors.precision_recall_chart(view) if of_errors else classification.precision_recall_chart([view]),
+        replace(errors.arc_chart(view), title="Accuracy after rejection"),
+        calibration.chart(view, for_positive),
+    ]
+    yield Charts("overview", [replace(chart, height=CHART_HEIGHT) for chart in drawn], 4)
+    yield from map(Notice, notes.about_rows(view))
+
+
+def _opening(view: View) -> list[str]:
+    """Where accuracy would mislead, the sentences speak of found, missed and false alarms instead."""
+    if not view.has_labels:
+        return said(view, _ranking_sentence, decision.better_threshold)
+    if view.band or view.is_rare:
+        return said(view, decision.finding, decision.better_threshold)
+    return said(view, accuracy_sentence, decision.finding)
+
+
+def accuracy_sentence(view: View) -> str:
+    accuracy, guessing = view.matrix.accuracy, METRICS["accuracy"].no_skill(view)
+    assert accuracy.low is not None and guessing is not None
+    text = (
+        f"{quoted(view.name)} is right on {percent(accuracy.value)} of {count(view.matrix.total, 'row')} "
+        f"(95% interval {interval(accuracy, percent)})."
+    )
+    if accuracy.low <= guessing < 1:
+        verdict = "is worse than" if (accuracy.high or 0) < guessing else "does not clearly beat"
+        text += f" That {verdict} always guessing the commonest class, at {percent(guessing)}."
+    return text
+
+
+def _ranking_sentence(view: View) -> str:
+    area = METRICS["roc_auc"].estimate(view)
+    if area.value is None:
+        return area.reason or ""
+    return f"{quoted(view.name)} ranks {quoted(view.label)} rows with a ROC-AUC of {with_interval(area, number)}."
+
+
+def _tiles(view: View) -> Tiles:
+    if view.band:
+        return Tiles(decision.explorer(view, [], live=False).now()[1])
+    accuracy = metric_tile(view, METRICS["accuracy"])
+    of_label = [*decision.cell_tiles(view.counts), *(metric_tile(view, metric) for metric in RATES[:3])]
+    others = len(view.judged_classes) - 1
+    scope = f"All but accuracy are for {quoted(view.label)} against the other {others:,} classes." if others > 1 else ""
+    return Tiles([*of_label, accuracy] if view.is_rare else [accuracy, *of_label], scope)
+
+
+def answer(evaluation: Evaluation) -> list[str]:
+    return [*_opening(evaluation.focus), *said(evaluation.focus, decision.how_it_holds)]
+
+
+TOPIC = Topic("overview", "Overview", "How good is it?", blocks, "overview", "dashboard", "How good is it?", answer)

@@ -1,0 +1,259 @@
+"""Automating the sure rows and reviewing the rest, in words and pictures."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from errdash.evaluation import notes
+from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.model import memoized, support
+from errdash.evaluation.questions import ErrorQuestion
+from errdash.evaluation.view import View
+from errdash.metrics import curves
+from errdash.metrics.estimate import proportion
+from errdash.options import REJECT_OPTIONS
+from errdash.rules import rejection
+from errdash.rules.rejection import Guarantee, RejectRule, Triage
+from errdash.topics import classification, decision, errors
+from errdash.topics.blocks import (
+    Aside,
+    Block,
+    Column,
+    Control,
+    Explorer,
+    Handle,
+    Heading,
+    Notice,
+    Section,
+    Stop,
+    Table,
+    Tile,
+    Topic,
+    interval,
+    rounded,
+    said,
+    whole,
+)
+from errdash.wording import amount, count, exact, percent, plain_percent, quoted
+
+TARGETS = (0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.0005, 0.0001)
+UNEVEN = 2  # times the target
+
+TILES = (
+    Tile("Accepted", "", help="Rows on which the decision stands."),
+    Tile("Sent to review", "", help="Rows that the rule hands to a person."),
+    Tile("Errors caught", "", help="Wrong decisions among the rows sent to review."),
+    Tile("Errors missed", "", help="Wrong decisions among the accepted rows.", is_error=True),
+    Tile("Accuracy on accepted", "", help="The share of accepted rows that are right, with its 95% interval."),
+)
+
+# A rare positive label: its code among the judged classes, and its rows.
+Rare = tuple[int, int] | None
+
+
+def blocks(evaluation: Evaluation) -> Iterator[Block]:
+    view = evaluation.focus
+    if view.band:
+        yield Control("decision-rule")
+        yield from decision.blocks(view, classification.threshold_charts(view))
+        if not view.options.has(*REJECT_OPTIONS):
+            return
+        yield Heading("A reject threshold on top of the band, for the rows that the band does not review")
+    yield Section(_rejecting(view))
+
+
+def _rejecting(view: View) -> Iterator[Block]:
+    _ = view.variant  # without one there is nothing to choose, and the file says why
+    yield Control("reject-rule")
+    is_answer = view.options.has("max_error", "error_cost")
+    if is_answer:
+        yield Notice(" ".join(said(view, guarantee_sentence, rule_sentence)))
+    yield explorer(view)
+    if not is_answer:
+        yield Aside(rule_sentence(view))
+    if view.is_rare and view.classes.has_score and not view.band:
+        yield Control("to-band")
+    yield from (Notice(note, "warning") for note in notes.about_ties(view))
+    yield class_table(view)
+
+
+def answer(evaluation: Evaluation) -> list[str]:
+    view = evaluation.focus
+    if not view.band:
+        return said(view, overview_sentence, guarantee_sentence)
+    zones = view.zones
+    automatic = zones.rows - zones.reviewed.rows
+    text = (
+        f"The band decides {percent(automatic / zones.rows)} of the rows by itself, and gets "
+        f"{zones.passed.positives + zones.flagged.others:,} of those {automatic:,} wrong."
+    )
+    return [text, *said(view, overview_sentence, guarantee_sentence)]
+
+
+def _rare(view: View) -> Rare:
+    return (view.judged_positive, int(support(view.own)[view.positive])) if view.is_rare else None
+
+
+def _let_through(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: tuple[int, int]) -> str:
+    code, positives = rare
+    missed = int(question.errors_of(code).at_most(rule.limit)) if triage.accepted else 0
+    classes = question.model.predictions.classes
+    others = count(triage.missed - missed, "false alarm" if len(classes) == 2 else "other error")
+    return f"{missed:,} of the {positives:,} {quoted(classes[code])} rows pass unseen, with {others}"
+
+
+def _sentence(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: Rare) -> str:
+    base = (triage.rows - triage.errors) / triage.rows
+    if not triage.errors:
+        return "The model makes no errors on these rows, so a review has none to catch."
+    if not triage.accepted:
+        return "Every row goes to review, so nothing is automated."
+    share = f"the most doubtful {percent(triage.reviewed / triage.rows)}" if triage.reviewed else "no row"
+    if rare is not None:
+        return f"With {share} sent to review, {_let_through(question, rule, triage, rare)}."
+    if not triage.reviewed:
+        return f"With no row sent to review, accuracy stays at {percent(base)}."
+    after, among_reviewed = triage.accuracy, proportion(triage.reviewed - triage.caught, triage.reviewed)
+    change = f"accuracy from {percent(base)} to {percent(after.value)}"
+    if all((side.low or 0) <= base <= (side.high or 0) for side in (after, among_reviewed)):
+        return f"Sending {share} to review takes {change}, which could be chance."
+    return f"Sending {share} to review {'raises' if (after.value or 0) > base else 'lowers'} {change}."
+
+
+def overview_sentence(view: View) -> str:
+    is_asked = view.options.has(*REJECT_OPTIONS)
+    if view.band and not is_asked:
+        return ""
+    triage = view.triage
+    if triage.errors and not triage.reviewed and not is_asked:
+        return errors.skill_sentence(view)  # ties leave no threshold within the default budget
+    text = _sentence(view.errors, view.reject_rule, triage, _rare(view))
+    return f"Among the rows that the band decides: {text[0].lower()}{text[1:]}" if view.band else text
+
+
+def suggested_target(view: View) -> float:
+    """A round error rate of at most half the model's own."""
+    half = view.errors.sweep().runs.base_rate / 2
+    return next((target for target in TARGETS if target <= half), 0.01)
+
+
+def _uneven(view: View, guarantee: Guarantee) -> str:
+    """One class can fare far worse than the guarantee, which covers all accepted rows together."""
+    accepted = {label: one for label, one in view.triage_by_class().items() if one.accepted}
+    label, worst = min(accepted.items(), key=lambda item: item[1].accuracy.high or 0)
+    if 1 - (worst.accuracy.high or 0) <= UNEVEN * guarantee.max_error:
+        return ""
+    wrong = percent(worst.missed / worst.accepted)
+    return f" But of the {count(worst.accepted, 'accepted row')} that are truly {quoted(label)}, {wrong} are wrong."
+
+
+def guarantee_sentence(view: View) -> str:
+    """Empty unless a guarantee was asked for."""
+    if view.options.max_error is None or (guarantee := view.reject_rule.guarantee) is None:
+        return ""
+    result, triage = guarantee.certificate, view.triage
+    terms = f"at most {plain_percent(guarantee.max_error)} errors, with {plain_percent(guarantee.certainty)} certainty"
+    if result.threshold is not None:
+        share = percent(triage.accepted / triage.rows)
+        if (rare := _rare(view)) is None:
+            return f"{share} of the rows can be automated: {terms}. {decision.ASSUMPTION}{_uneven(view, guarantee)}"
+        return (
+            f"Under this rule {_let_through(view.errors, view.reject_rule, triage, rare)}. The {share} of rows that it "
+            f"accepts have {terms}, but that says little about so rare a class. {decision.ASSUMPTION}"
+        )
+    text = f"These rows cannot certify {terms}."
+    if result.lowest_target is not None:
+        text += f" The lowest error target that they could certify is {plain_percent(result.lowest_target)}."
+    if result.more_rows is not None:
+        return f"{text} About {count(result.more_rows, 'more row')} like them would be needed for your target."
+    return f"{text} More rows are unlikely to help: even the surest rows err too often."
+
+
+def rule_sentence(view: View) -> str:
+    options, rule, triage = view.options, view.reject_rule, view.triage
+    text = f"The rule: {rule.text}."
+    if "shifted" in rule.scale.name and view.rule is not None:
+        text += " Shifted confidence is 0.5 at the decision threshold, and rises with the distance from it in log-odds."
+    if rule.guarantee is not None:
+        choices = rule.guarantee.choices
+        paid = f" The certainty allows for having picked {quoted(view.variant.label)} among {choices} variants."
+        return text + paid if choices > 1 else text
+    if options.error_cost is not None and options.review_cost is not None:
+        cost = options.error_cost * triage.missed + options.review_cost * triage.reviewed
+        return (
+            f"{text} It costs {amount(cost)} over these rows, against {amount(options.error_cost * triage.errors)} "
+            f"with no review and {amount(options.review_cost * triage.rows)} with every row reviewed."
+        )
+    return f"{text} This describes these rows; for a promise about new ones, ask for a guarantee."
+
+
+def _stop(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: Rare) -> Stop:
+    accuracy, coverage = triage.accuracy, triage.accepted / triage.rows
+    caught, missed = (part / (triage.errors or math.nan) for part in (triage.caught, triage.missed))
+    needless = (triage.reviewed - triage.caught) / (triage.rows - triage.errors or math.nan)
+    marks: list[tuple[float | None, float | None]] = [(None, None)] * 2
+    if accuracy.value is not None:
+        marks = [(1 - coverage, accuracy.value), (coverage, 1 - accuracy.value)]
+    marks.append((None, None) if math.isnan(needless + caught) else (needless, caught))
+    return Stop(
+        "" if rule.threshold is None else exact(rule.threshold),
+        _sentence(question, rule, triage, rare),
+        [*map(whole, (triage.accepted, triage.reviewed, triage.caught, triage.missed)), percent(accuracy.value)],
+        [
+            *(f"{percent(share)} of rows" for share in (coverage, 1 - coverage)),
+            *(f"{percent(share)} of errors" if triage.errors else "" for share in (caught, missed)),
+            interval(accuracy, percent) or "not defined",
+        ],
+        [(rounded(x), rounded(y)) for x, y in marks],
+    )
+
+
+@memoized
+def _stops(question: ErrorQuestion, rare: Rare) -> tuple[list[Stop], list[int]]:
+    """From accepting everything to accepting the least, with the rows that each accepts."""
+    sweep = question.sweep()
+    cuts = sweep.all.at_most(curves.spread_scores(sweep, decision.STOPS))[::-1].tolist()
+    rules = [rule for rule in rejection.at_cuts(sweep, question.scale(), cuts) if math.isfinite(rule.threshold or 0)]
+    points = zip(rules, rejection.triages(sweep, rules), strict=True)
+    distinct = {triage.accepted: _stop(question, rule, triage, rare) for rule, triage in points}
+    return list(distinct.values()), list(distinct)
+
+
+def explorer(view: View) -> Explorer:
+    question, rule, triage, rare = view.errors, view.reject_rule, view.triage, _rare(view)
+    stops, accepted = _stops(question, rare)
+    label = f"Accept when {rule.scale.name} {'≥' if rule.scale.reversed else '≤'}"
+    nearest = int(np.abs(np.array(accepted) - triage.accepted).argmin())
+    handle = Handle(label, "accept nothing", TILES, stops, _stop(question, rule, triage, rare), nearest)
+    charts = [errors.arc_chart(view), errors.risk_chart(view), errors.roc_chart(view)]
+    return Explorer("reject", [handle], ("review fewer", "review more"), charts, rule.scale.is_probability)
+
+
+def class_table(view: View) -> Table:
+    by_class = view.triage_by_class()
+    each = list(by_class.values())
+    columns = [
+        Column("True class", list(by_class)),
+        Column("Rows", [one.rows for one in each], whole),
+        Column("Accepted", [one.accepted for one in each], whole),
+        Column("Sent to review", [one.reviewed / one.rows for one in each], percent),
+        Column("Errors caught", [one.caught for one in each], whole),
+        Column("Errors missed", [one.missed for one in each], whole),
+        Column("Accuracy before", [1 - one.errors / one.rows for one in each], percent),
+        Column("Accuracy on accepted", [one.accuracy for one in each], percent, TILES[-1].help),
+    ]
+    caption = "A guarantee covers all accepted rows together, not each class." if view.options.max_error else ""
+    return Table("Each class at this threshold", columns, caption, key="per-class")
+
+
+TOPIC = Topic(
+    "rejection",
+    "Rejection",
+    "How much can be automated at the error rate I can afford?",
+    blocks,
+    "rejection",
+    "call_split",
+    "How much can be automated?",
+    answer,
+)

@@ -1,0 +1,27 @@
+"""The most confident mistakes, for a report that may hold rows of the data."""
+
+from collections.abc import Iterator
+
+from errdash.evaluation import rows
+from errdash.evaluation.evaluation import Evaluation
+from errdash.topics.blocks import Block, Column, Table, Topic
+from errdash.wording import shortened
+
+MOST_ROWS = 30
+MOST_COLUMNS = 10
+
+
+def blocks(evaluation: Evaluation) -> Iterator[Block]:
+    found = rows.find(evaluation.focus.model, evaluation.focus.chosen, rows.RowQuery(), MOST_ROWS)
+    shown = found.frame.iloc[:, :MOST_COLUMNS]
+    columns = [Column(name, [_brief(value) for value in shown[name].tolist()]) for name in shown]
+    yield Table("Mistakes", columns, f"{len(shown):,} of {found.entries:,}, the most confident first.")
+
+
+def _brief(value: object) -> str | None:
+    if value is None or value != value:
+        return None
+    return f"{value:.6g}" if isinstance(value, float) else shortened(str(value), 120)
+
+
+TOPIC = Topic("rows", "The most confident mistakes", "Which rows went wrong?", blocks)

@@ -1,0 +1,85 @@
+"""From a visitor's choices, which are the URL's parameters, to an evaluation.
+
+A threshold set by hand means something only on its own score, so its parameter starts with a code for that score.
+"""
+
+import json
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.study import Study
+from errdash.evaluation.view import View
+from errdash.options import DECISION_OPTIONS, OPTIONS, READING, REJECT_OPTIONS, Options, names_in
+from errdash.problems import InputError
+from errdash.wording import quoted
+
+BY_HAND = ("threshold", "band", "reject_threshold")
+# A visitor looks at one model at a time, on files that were read before any label was chosen.
+_ALWAYS = {"keep_going": True, "match_others": True, "guess_score_label": True}
+_IN_URL = [name for name in OPTIONS if name not in (*names_in(READING), *_ALWAYS)]
+
+
+def parsed(name: str, text: str) -> Any:
+    option = OPTIONS[name]
+    try:
+        texts = list(map(str, json.loads(text))) if option.kind.repeats else [text]
+    except (TypeError, ValueError, RecursionError):
+        raise InputError("It cannot be read.") from None
+    return option.parsed(texts)
+
+
+def written(name: str, value: Any) -> str | None:
+    kind = OPTIONS[name].kind
+    texts = [] if value is None or value is False else kind.write(value)
+    return None if not texts else json.dumps(texts, ensure_ascii=False) if kind.repeats else texts[0]
+
+
+def key_for(name: str, view: View) -> str:
+    """The parameter that holds a threshold set by hand for this model, label and score."""
+    owner: tuple[object, ...] = (view.whole.fingerprint, view.label)
+    if name == "reject_threshold":
+        rule, variant = view.rule, view.chosen
+        owner = (view.whole.fingerprint, variant and variant.scope, rule and (view.label, rule.low, rule.high))
+    return f"{zlib.crc32(repr(owner).encode()):08x}.{name}"
+
+
+def evaluate(study: Study, chosen: Mapping[str, str]) -> tuple[Evaluation, dict[str, str]]:
+    """The evaluation, and the parameters that had to be ignored, each with the reason."""
+    ignored: dict[str, str] = {}
+
+    def read(keys: Mapping[str, str]) -> dict[str, Any]:
+        values: dict[str, Any] = {}
+        for name, key in keys.items():
+            try:
+                values |= {name: parsed(name, chosen[key])} if key in chosen else {}
+            except InputError:
+                ignored[key] = f"The link's {quoted(name)} cannot be read, and is ignored."
+        return values
+
+    def applied(before: Evaluation, values: dict[str, Any], *replaced: str) -> Evaluation:
+        if not values:
+            return before
+        try:
+            return Evaluation.of(study, before.options.changed(dict.fromkeys(replaced) | values))
+        except InputError as problem:
+            what = "The filter is now off." if "where" in values else "That part of the link is ignored."
+            ignored.update(dict.fromkeys(values, f"{problem.message} {what}"))
+            return before
+
+    given = read({name: name for name in _IN_URL})
+    names = [model.name for model in study.models]
+    given = {name: value for name, value in given.items() if name not in ("model", "baseline") or value in names}
+    risky = [
+        {name: given.pop(name) for name in part if name in given}
+        for part in (["where"], DECISION_OPTIONS, REJECT_OPTIONS)
+    ]
+    evaluation = Evaluation.of(study, Options.of(given | _ALWAYS))
+    for values in risky:
+        evaluation = applied(evaluation, values)
+    for by_hand, replaced in ((BY_HAND[:2], DECISION_OPTIONS), (BY_HAND[2:], REJECT_OPTIONS)):
+        if any(key.endswith(by_hand) for key in chosen):
+            keys = {name: key_for(name, evaluation.focus) for name in by_hand}
+            evaluation = applied(evaluation, read(keys), *replaced)
+    return evaluation, ignored
