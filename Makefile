@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint format benchmarks screenshots
+.PHONY: run test quick lint format benchmarks screenshots
 
 run: .venv/.run
 	$(BIN)/errdash $(ARGS)
 
 test: .venv/.dev
 	$(BIN)/pytest -q -n 2 --dist loadfile $(ARGS)
+
+quick: .venv/.dev
+	$(BIN)/pytest -q -n 2 tests/metrics tests/reading tests/contract $(ARGS)
 
 lint: .venv/.dev node_modules/.package-lock.json
 	$(BIN)/ruff check .
@@ -22,7 +25,7 @@ format: .venv/.dev
 	$(BIN)/ruff check --fix .
 
 benchmarks: .venv/.dev
-	for name in metrics pipeline browser server rounding coverage; do $(BIN)/python -m benchmarks.$$name || exit 1; done
+	for name in metrics pipeline browser server rounding coverage guarantees; do $(BIN)/python -m benchmarks.$$name || exit 1; done
 
 screenshots: .venv/.dev
 	$(BIN)/python -m scripts.screenshots

@@ -4,7 +4,7 @@ from typing import cast
 import streamlit as st
 
 from errdash.evaluation.calibration import Binning
-from errdash.evaluation.recalibration import recalibrated_rows
+from errdash.evaluation.recalibration import repaired_rows
 from errdash.topics import calibration
 from errdash.ui import choices, session, show, thresholds
 
@@ -21,7 +21,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
 
 
 def download(_: object) -> None:
-    rows = partial(recalibrated_rows, view, "prob_{}_temperature")
+    rows = partial(repaired_rows, view, view.positive if for_positive else None)
     show.download("Download recalibrated predictions", "recalibrated", f"{view.name} recalibrated", rows)
 
 

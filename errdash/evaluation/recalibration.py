@@ -146,21 +146,37 @@ def gains(model: Model, code: int | None, bins: int) -> list[Gain]:
     return results
 
 
-def recalibrated_rows(view: View, scaled_name: str = "p_{}") -> pd.DataFrame:
-    """Each column is named for its method. `scaled_name` is for the classes' temperature-scaled probabilities."""
-    rows = view.own.predictions
-    columns: dict[str, Any] = {"row": rows.numbers()} | ({} if rows.ids is None else {"id": rows.ids})
-    columns["y_true"] = pd.Categorical.from_codes(rows.truth, rows.classes)
-    if rows.predicted is not None:
-        columns["y_pred"] = pd.Categorical.from_codes(rows.predicted, rows.classes)
-    for code, found in available(view, fitted).items():
-        prefix = "confidence" if code is None else f"prob_{view.label}"
-        columns |= {f"{prefix}_{method.removesuffix('_scaling')}": one for method, one in found.methods.items()}
-        temperatures = found.row_temperatures
-        if temperatures is not None and scores.has_distribution(rows) and len(rows.classes) <= MOST_CLASSES_EXPORTED:
-            scaled = np.exp(scores.log_softmax(scores.logit_block(rows, slice(None)) / temperatures[:, None]))
-            columns |= {scaled_name.format(label): one for label, one in zip(rows.classes, scaled.T, strict=True)}
+def recalibrated_rows(view: View) -> pd.DataFrame:
+    """Under every method that the file supports. `p_LABEL` is the released name for temperature scaling."""
+    columns = _labels(view.own.predictions)
+    for code in available(view, fitted):
+        columns |= _columns(view, code, "p_{}")
     return pd.DataFrame(columns)
+
+
+def repaired_rows(view: View, code: int | None) -> pd.DataFrame:
+    """For one subject, and without what it replaces, so that the file can be judged again as it is."""
+    columns = _labels(view.own.predictions) | _columns(view, code, "temperature_prob_{}")
+    replaced = ("confidence_before",) if code is None else ("y_pred", f"prob_{view.label}_before")
+    return pd.DataFrame({name: values for name, values in columns.items() if name not in replaced})
+
+
+def _labels(rows: Predictions) -> dict[str, Any]:
+    columns: dict[str, Any] = {"row": rows.numbers()} | ({} if rows.ids is None else {"id": rows.ids})
+    for name, codes in (("y_true", rows.truth), ("y_pred", rows.predicted)):
+        columns |= {} if codes is None else {name: pd.Categorical.from_codes(codes, rows.classes)}
+    return columns
+
+
+def _columns(view: View, code: int | None, scaled_name: str) -> dict[str, Array]:
+    """Each is named for its method."""
+    rows, found = view.own.predictions, fitted(view.own, code)
+    prefix, temperatures = "confidence" if code is None else f"prob_{view.label}", found.row_temperatures
+    columns = {f"{prefix}_{method.removesuffix('_scaling')}": values for method, values in found.methods.items()}
+    if temperatures is not None and scores.has_distribution(rows) and len(rows.classes) <= MOST_CLASSES_EXPORTED:
+        scaled = np.exp(scores.log_softmax(scores.logit_block(rows, slice(None)) / temperatures[:, None]))
+        columns |= {scaled_name.format(label): values for label, values in zip(rows.classes, scaled.T, strict=True)}
+    return columns
 
 
 def available(view: View, compute: Callable[[Model, int | None], T]) -> dict[int | None, T]:

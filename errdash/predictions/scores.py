@@ -24,6 +24,17 @@ class Scale:
     rank: Callable[[Any], Array] = np.asarray
     reversed: bool = False  # shown values fall as ranked ones rise
     is_probability: bool = False
+    negates: str | None = None  # the user's column, where the values are minus its own
+
+    def comparison(self, at_least: bool) -> str:
+        """In the user's own terms, as in "credit_score ≤". The number that follows is multiplied by `sign`."""
+        return (
+            f"{self.negates} {'≤' if at_least else '>'}" if self.negates else f"{self.name} {'≥' if at_least else '<'}"
+        )
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.negates else 1
 
     def check(self, threshold: float) -> None:
         if self.is_probability and not -0.01 <= threshold <= 1.01:
@@ -128,10 +139,10 @@ def class_score(predictions: Predictions, code: int) -> Score:
     name = f"P({shortened(predictions.classes[code], 24)})"
     single = predictions.single_score
     if single is not None and single.kind != "probability":
-        own = single.class_code == code
-        return Score(
-            single.values if own else -single.values, Scale(("" if own else "−") + shortened(single.column, 24))
-        )
+        column = shortened(single.column, 24)
+        if single.class_code == code:
+            return Score(single.values, Scale(column))
+        return Score(-single.values, Scale(f"−{column}", negates=column))
     if single is not None and single.class_code != code:  # 1 - p would merge the tiniest probabilities
         flipped = Scale(name, lambda value: complement(-value), lambda shown: -complement(shown), is_probability=True)
         return Score(-single.values, flipped)

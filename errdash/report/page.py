@@ -45,7 +45,7 @@ def render(evaluation: Evaluation) -> str:
             version=errdash.__version__,
             view=view,
             rows=row_count(view.own),
-            decision=decision.in_force(view),
+            decision=decision.in_force(view, len(evaluation.views) > 1),
             tiles=summary.key_figures(view),
             answers=summary.answers(evaluation),
             caveats=summary.caveats(view),

@@ -92,11 +92,15 @@ class DecisionRule:
 
     @property
     def text(self) -> str:
-        name = self.scale.name
-        flag = "flag nothing" if self.high == math.inf else f"flag when {name} ≥ {exact(self.high)}"
+        def side(verb: str, threshold: float) -> str:
+            test = f"{self.scale.comparison(verb == 'flag')} {exact(self.scale.sign * threshold)}"
+            return (
+                f"{verb} nothing" if threshold == (math.inf if verb == "flag" else -math.inf) else f"{verb} when {test}"
+            )
+
+        flag, passing = side("flag", self.high), side("pass", self.passes_below)
         if not self.reviews:
             return flag
-        passing = "pass nothing" if self.low == -math.inf else f"pass when {name} < {exact(self.passes_below)}"
         return f"{passing}, {flag}, and review the rest"
 
 

@@ -173,6 +173,7 @@ class Explorer:
     charts: Sequence[Chart]
     is_probability: bool
     between: Between | None = None
+    sign: int = 1  # of the thresholds in the fields, against those in the stops
 
     def now(self) -> tuple[str, list[Tile]]:
         """The sentence and the tiles at the current point."""

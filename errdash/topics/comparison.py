@@ -139,9 +139,10 @@ def footing(evaluation: Evaluation) -> str:
     if lead := next((view.lead for view in views if view.is_matched), None):
         same = f"to find at least the same share of the {quoted(lead.label)} rows"
         return f"{quoted(lead.name)} has the {what} that was set by hand, and the others have one of their own, {same}."
+    chosen = next((view for view in views if view.rule), evaluation.focus)
     if options.has("threshold", "band"):
         return f"Every model has the same {what}, which is fair only if their scores mean the same."
-    return f"Each model has a {what} of its own: {decision.origin(evaluation.focus)}."
+    return f"Each model has a {what} of its own, chosen in the same way: {decision.origin(chosen)}."
 
 
 def _without_decision(views: Sequence[View]) -> list[str]:
@@ -174,14 +175,15 @@ def _class_scope(views: Sequence[View]) -> str:
 
 def models_table(views: Sequence[View]) -> Table:
     columns = [Column("Model", [view.name for view in views]), Column("Rows", [row_count(v.own) for v in views], whole)]
+    if any(view.rule for view in views):
+        columns.append(Column("Decision", [view.rule and view.rule.text for view in views]))
     offered = [METRICS[key] for key in SIDE_BY_SIDE if METRICS[key] in comparison.metrics_for(views)]
     for metric in (*offered, _ece(views[0])):
         values = [value_of(view, metric) for view in views]
         if any(value.value is not None for value in values):
             columns.append(Column(metric.heading, values, shown_as(metric), metric.help))
     colours = [style.colour(view.position) for view in views]
-    hints = [decision.in_force(view) for view in views]
-    return Table("All models", columns, _class_scope(views), colours, hints, "models")
+    return Table("All models", columns, _class_scope(views), colours, key="models")
 
 
 def _ece(view: View) -> Metric:

@@ -48,7 +48,7 @@ PASSED = (
 )
 REVIEWED = (
     Tile("Sent to review", "", "rows", help="Rows within the band, which a person decides."),
-    Tile("Left to the review", "", "have the label", help="Rows with the positive label among those."),
+    Tile("Positives among them", "", "left to the reviewers", help="Rows with the positive label among those."),
 )
 FLAGGED = (
     Tile("Flagged", "", help="Rows above the band, which are flagged without a review."),
@@ -56,13 +56,13 @@ FLAGGED = (
 )
 
 
-def in_force(view: View) -> str:
+def in_force(view: View, named: bool = False) -> str:
     """The line that heads every page and report."""
-    rule = view.rule
+    rule, whose = view.rule, f" of {quoted(view.name)}" if named else ""
     if rule is None:
         own = "the model's own labels" if view.has_labels else "none yet, since a raw score needs a threshold"
-        return f"Decision: {own}."
-    text = f"Decision for {quoted(view.label)}: {rule.text} ({origin(view)})."
+        return f"Decision{whose}: {own}."
+    text = f"Decision{whose} for {quoted(view.label)}: {rule.text} ({origin(view)})."
     if not rule.reviews:
         return text
     zones = view.zones
@@ -74,13 +74,16 @@ def origin(view: View) -> str:
     if view.lead is not None and view.is_matched:
         return f"matched to {quoted(view.lead.name)}"
     if options.has(*TARGETS):
-        return f"{'guaranteed' if options.guaranteed else 'tuned'} for {targets(options)}"
+        return f"{'guaranteed' if options.guaranteed else 'tuned'} for {_targets_met(view) or 'no target'}"
     return "the lowest cost" if options.has("fp_cost") else "the best F1" if options.best_f1 else "set by hand"
 
 
-def targets(options: Options, *names: str) -> str:
-    given = options.given(*names or TARGETS)
-    return listed([f"{plain_percent(target)} {name.removeprefix('min_')}" for name, target in given.items()])
+def _targets_met(view: View) -> str:
+    """Without that of a band's side that could not be had."""
+    rule, given = view.rule, view.options.given(*TARGETS)
+    ends = dict(zip(TARGETS, (rule.passes_below, rule.high) if rule else (0, 0), strict=True))
+    met = {name.removeprefix("min_"): target for name, target in given.items() if math.isfinite(ends[name])}
+    return listed([f"{plain_percent(target)} {name}" for name, target in met.items()])
 
 
 def how_it_holds(view: View) -> str:
@@ -98,7 +101,7 @@ def how_it_holds(view: View) -> str:
         return f"The cheapest threshold costs {costs}. {caution}"
     if not options.guaranteed:
         return (
-            f"This was tuned on these rows for {targets(options)}. On new rows such a target holds only about half "
+            f"This was tuned on these rows for {_targets_met(view)}. On new rows such a target holds only about half "
             "the time; to rely on it, ask for a guarantee."
         )
     promises = []
@@ -242,7 +245,7 @@ def explorer(view: View, charts: Sequence[Chart], live: bool = True) -> Explorer
         nearest = int(np.abs(np.array(flagged) - cells.tp - cells.fp).argmin()) if flagged else 0
         return Handle(*words, tiles, stops, write(view.label, threshold, cells, view.is_rare), nearest)
 
-    flag, high = f"Flag when {scale.name} ≥", None if rule is None else rule.high
+    flag, high = f"Flag when {scale.comparison(True)}", None if rule is None else rule.high
     if rule is None or rule.low is None:
         tiles = [
             *CELLS,
@@ -250,15 +253,15 @@ def explorer(view: View, charts: Sequence[Chart], live: bool = True) -> Explorer
         ]
         empty = "flag nothing" if rule else "model's own labels" if view.has_labels else "no threshold yet"
         one = handle((flag, empty), tiles, _threshold_stop, high)
-        return Explorer("decision", [one], ("flag more", "flag fewer"), charts, scale.is_probability)
+        return Explorer("decision", [one], ("flag more", "flag fewer"), charts, scale.is_probability, sign=scale.sign)
     zones: Zones = view.zones
     handles = [
-        handle((f"Pass when {scale.name} <", "pass nothing"), PASSED, _passing_stop, rule.low),
+        handle((f"Pass when {scale.comparison(False)}", "pass nothing"), PASSED, _passing_stop, rule.low),
         handle((flag, "flag nothing"), FLAGGED, _flagging_stop, high),
     ]
     words = (" go to review, ", f" of them {quoted(view.label)}.")
     between = Between((zones.rows, zones.positives), REVIEWED, words)
-    return Explorer("band", handles, ("pass", "flag"), charts, scale.is_probability, between)
+    return Explorer("band", handles, ("pass", "flag"), charts, scale.is_probability, between, scale.sign)
 
 
 def blocks(view: View, charts: Sequence[Chart]) -> Iterator[Block]:

@@ -35,7 +35,7 @@ WORST_CLASSES = 15
 
 def blocks(evaluation: Evaluation) -> Iterator[Block]:
     yield Section(weak_spots(evaluation.focus))
-    if evaluation.focus.has_labels:
+    if evaluation.focus.has_labels and not evaluation.focus.band:
         yield Section(by_class(evaluation.focus))
 
 

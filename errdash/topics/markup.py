@@ -78,7 +78,7 @@ def panel_json(shown: Charts | Explorer) -> str:
     columns = min(shown.columns if isinstance(shown, Charts) else 3, len(shown.charts))
     data: dict[str, Any] = {"charts": [_chart(chart) for chart in shown.charts], "columns": columns, "explorer": None}
     if isinstance(shown, Explorer):
-        data["explorer"] = {name: getattr(shown, name) for name in ("ends", "is_probability", "between")}
+        data["explorer"] = {name: getattr(shown, name) for name in ("ends", "is_probability", "between", "sign")}
         data["explorer"]["handles"] = [_handle(handle) for handle in shown.handles]
     return json.dumps(data, default=_packed, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
 

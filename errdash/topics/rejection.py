@@ -95,11 +95,18 @@ def _rare(view: View) -> Rare:
     return (view.judged_positive, int(support(view.own)[view.positive])) if view.is_rare else None
 
 
+@memoized
+def _surest_flag(question: ErrorQuestion, code: int) -> float:
+    return float(question.ranked()[question.model.predictions.predicted == code].min(initial=np.inf))
+
+
 def _let_through(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: tuple[int, int]) -> str:
     code, positives = rare
     missed = int(question.errors_of(code).at_most(rule.limit)) if triage.accepted else 0
     classes = question.model.predictions.classes
     others = count(triage.missed - missed, "false alarm" if len(classes) == 2 else "other error")
+    if len(classes) == 2 and _surest_flag(question, code) > rule.limit:
+        others = "no row flagged automatically"
     return f"{missed:,} of the {positives:,} {quoted(classes[code])} rows pass unseen, with {others}"
 
 

@@ -98,7 +98,7 @@ def _filter_sign(evaluation: Evaluation) -> None:
 def _decision_line(evaluation: Evaluation, has_chooser: bool) -> None:
     view = evaluation.focus
     with st.container(horizontal=True, vertical_alignment="center", key="decision-line"):
-        st.html(markup.block("decision", decision.in_force(view)), width="content")
+        st.html(markup.block("decision", decision.in_force(view, len(evaluation.views) > 1)), width="content")
         if view.options.has(*DECISION_OPTIONS):
             thresholds.own_labels_button(view)
         elif view.classes.has_score and not has_chooser:

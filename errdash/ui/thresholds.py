@@ -70,7 +70,11 @@ def reject_rule(view: View) -> None:
 
 
 def own_labels_button(view: View) -> None:
-    label = "Clear the threshold" if view.own.predictions.predicted is None else "Use the model's own labels"
+    label = (
+        "Clear the threshold"
+        if view.own.predictions.predicted is None or not view.rule
+        else "Use the model's own labels"
+    )
     arguments = (_hand_keys(view, DECISION_OPTIONS), DECISION_OPTIONS, OWN.defaults)
     st.button(label, key="own-labels", type="tertiary", icon=":material/undo:", on_click=_choose, args=arguments)
 
@@ -168,4 +172,4 @@ def number_input(name: str, value: Any, label: str = "", complement: bool = Fals
             )
 
     bound = choices.bind(key or name + "-left" * complement, shown, store, label)
-    st.number_input(label + ", %" * option.kind.is_share, value=None, step=1.0, format="%g", width=165, **bound)
+    st.number_input(label + ", %" * option.kind.is_share, value=None, step=1.0, format="%g", width=135, **bound)

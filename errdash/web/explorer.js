@@ -238,7 +238,7 @@ class Explorer {
       detail.textContent = details[at];
     });
     this.handles.forEach(({ typed, typing, slider, stop }, at) => {
-      if (!typing) Object.assign(typed, { value: stop.threshold }).setCustomValidity("");
+      if (!typing) Object.assign(typed, { value: this.spec.sign > 0 || !stop.threshold ? stop.threshold : -stop.threshold }).setCustomValidity("");
       slider.ariaValueText = `${stop.threshold}. ${sentence}`;
       if (between) this.rail.style.setProperty(`--ed-end-${at}`, slider.value / (slider.max || 1));
     });
@@ -286,7 +286,7 @@ class Explorer {
 
   // The dashboard counts any typed value exactly. A report has no server, so it shows the nearest stop.
   enter(handle, text) {
-    const value = text === "" ? NaN : Number(text);
+    const value = text === "" ? NaN : this.spec.sign * Number(text);
     const thresholds = this.handles.map((one, at) => (one === handle ? String(value) : this.awaited ? this.sent[at] : one.stop.threshold));
     let complaint = "";
     if (Number(thresholds[0] || -Infinity) > Number(thresholds[1] || Infinity)) complaint = "Rows must pass below where they are flagged.";

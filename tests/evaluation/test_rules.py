@@ -13,6 +13,7 @@ from sklearn.linear_model import LogisticRegression
 
 import errdash
 from errdash.evaluation.catalog import METRICS
+from errdash.evaluation.recalibration import repaired_rows
 from tests.support.data import binary, leaves, model_dict, multiclass, rare, view_of, with_sides
 
 FRAME = binary(2000)
@@ -131,6 +132,20 @@ def test_logistic_recalibration_undoes_class_weights():
         again = model_dict(pd.DataFrame({"y_true": frame.y_true, "p": rows[f"prob_1_{method}"]}))
         assert again["calibration"]["ece_positive"]["value"] == approx(found[method]["ece"]["value"])
         assert found[method]["ece"]["value"] < 0.02
+
+
+def test_the_page_s_download_is_calibrated_when_it_is_judged_again():
+    frame = rare(8000, share=0.05).assign(p=lambda rows: expit(logit(rows.p) + 3))
+    models = errdash.evaluate(repaired_rows(view_of(frame), 1)).to_dict()["models"]
+    assert [model["name"] for model in models] == ["prob_1_logistic", "prob_1_isotonic"]
+    assert all(model["calibration"]["ece_positive"]["value"] < 0.02 for model in models)
+
+
+def test_a_score_that_falls_with_the_risk_is_stated_in_its_own_terms():
+    frame = FRAME.assign(score=(850 - 500 * FRAME.p).round()).drop(columns="p")
+    found = model_dict(frame, score_label="0", positive="1", threshold=-620)
+    assert found["decision"]["rule"] == "flag when score ≤ 620"
+    assert found["positive"]["tp"] == frame.y_true[frame.score <= 620].sum()
 
 
 def test_macro_averages_match_scikit_learn_and_their_intervals_cover():
