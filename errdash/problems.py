@@ -1,8 +1,30 @@
-"""The ways in which a request can go unanswered."""
+"""What errdash has to tell about its input: checks on a file that it could read, and errors."""
+
+from dataclasses import dataclass
+from typing import Literal
 
 
 def flag(option: str) -> str:
     return "--" + option.replace("_", "-")
+
+
+def _with_flag(text: str, option: str | None) -> str:
+    return text if option is None else f"{text.removesuffix('.')} ({flag(option)})."
+
+
+@dataclass(frozen=True)
+class Check:
+    """A doubt could overturn the results, so it is shown above them. `option` carries out the remedy."""
+
+    level: Literal["info", "warning", "doubt"]
+    finding: str
+    remedy: str
+    option: str | None = None
+
+    @property
+    def text(self) -> str:
+        """For a terminal or a script. A page shows the finding and the remedy alone."""
+        return _with_flag(f"{self.finding} {self.remedy}".strip(), self.option)
 
 
 class InputError(ValueError):
@@ -12,7 +34,7 @@ class InputError(ValueError):
     """
 
     def __init__(self, message: str, option: str | None = None) -> None:
-        super().__init__(message if option is None else f"{message.removesuffix('.')} ({flag(option)}).")
+        super().__init__(_with_flag(message, option))
         self.message, self.option = message, option
 
 

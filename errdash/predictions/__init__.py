@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from errdash.metrics.arrays import Array
+from errdash.problems import Check
 
 CONVENTIONAL_POSITIVES = ("1", "true", "yes", "positive")
+GRADES = ("wrong", "right")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,11 +69,17 @@ class Predictions:
     column_roles: Mapping[str, str] = field(default_factory=dict)
     leaks: Mapping[str, str] = field(default_factory=dict)  # side columns that give away the truth, and how
     leaks_by_absence: tuple[str, ...] = ()  # side columns that give it away only by where they are empty
-    notes: tuple[str, ...] = ()
+    checks: tuple[Check, ...] = ()
+    # Each row is only right or wrong. `classes` is then GRADES, `truth` the grade, and `predicted` always "right".
+    is_graded: bool = False
     source: str = ""  # checksum of the file: models that share it share their rows
 
     def __len__(self) -> int:
         return len(self.truth)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(check.text for check in self.checks)
 
     @property
     def rows(self) -> int:

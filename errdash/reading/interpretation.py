@@ -5,25 +5,25 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from errdash.building.build import Draft, build_model, read_draft
+from errdash.building.leaks import find_leaks, repeats_confidence
+from errdash.building.review import review
+from errdash.building.rows import kept_rows, read_counts
+from errdash.building.side_columns import column_roles, side_table
+from errdash.building.truth_column import read_truth
 from errdash.metrics.arrays import Array
 from errdash.predictions import Predictions
-from errdash.problems import InputError
-from errdash.reading import limits
-from errdash.reading.build import Draft, build_model, read_draft
-from errdash.reading.checks import Check, quoted_list
-from errdash.reading.detection.detect import detect
-from errdash.reading.detection.search import Search
-from errdash.reading.join import Joined, join
-from errdash.reading.labels import natural_order
-from errdash.reading.leaks import find_leaks, repeats_confidence
-from errdash.reading.names import words
-from errdash.reading.review import review
-from errdash.reading.roles import RoleError, Roles, find_column, match_column
-from errdash.reading.rows import kept_rows, read_counts
-from errdash.reading.side_columns import column_roles, side_table
-from errdash.reading.truth_column import read_truth
-from errdash.reading.upload import Upload
-from errdash.reading.values import Values
+from errdash.problems import Check, InputError
+from errdash.roles.assignment import RoleError, Roles, find_column, match_column
+from errdash.roles.detection.detect import detect
+from errdash.roles.detection.search import Search
+from errdash.roles.join import Joined, join
+from errdash.roles.labels import natural_order
+from errdash.roles.names import words
+from errdash.roles.values import Values
+from errdash.tables import limits
+from errdash.tables.checks import quoted_list
+from errdash.tables.upload import Upload
 from errdash.wording import quoted
 
 _DETECT_ALL = Roles()
@@ -173,7 +173,7 @@ class _Interpretation:
                 )
                 model = self._reviewed(model, draft)
                 own = list(dict.fromkeys([*shared, *draft.checks]))
-                models.append(replace(model, notes=tuple(check.text for check in own)))
+                models.append(replace(model, checks=tuple(own)))
                 checks += own
                 self._remember_score_label(draft, model, drafts)
         return Reading(tuple(models), self._roles_for_user(), tuple(dict.fromkeys(checks)))

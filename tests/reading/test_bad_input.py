@@ -12,7 +12,8 @@ import pandas as pd
 import pytest
 
 from errdash.problems import InputError
-from errdash.reading import interpret, limits, load_bytes, load_path
+from errdash.reading import interpret, load_bytes, load_path
+from errdash.tables import limits
 
 TABLE = pd.DataFrame({"y": [0, 1, 2] * 10, "pred": [0, 1, 1] * 10, "confidence": 0.75, "note": "a, b"})
 

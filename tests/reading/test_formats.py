@@ -238,7 +238,7 @@ def test_what_only_shows_far_down_a_long_file():
 
 @pytest.mark.parametrize("note", ["plain", '"two\nlines"'])
 def test_a_long_file_is_parsed_in_pieces(monkeypatch, note):
-    monkeypatch.setattr("errdash.reading.formats.delimited._PIECE_BYTES", 100)
+    monkeypatch.setattr("errdash.tables.delimited._PIECE_BYTES", 100)
     upload = load_text("row,note,p\n" + "".join(f"{row},{note},0.5\n" for row in range(300)))
     assert upload.preview(rows=999)["row"].tolist() == list(range(300))
 

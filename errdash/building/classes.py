@@ -1,0 +1,167 @@
+"""Makes one list of classes out of the truth's, the predictions' and the score columns' ways of naming them."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from errdash.metrics.arrays import Array
+from errdash.problems import Check, InputError
+from errdash.roles.assignment import THE_PREDICTION
+from errdash.roles.labels import Labels, as_index, code_type, key, natural_order, polarity
+from errdash.roles.values import too_many_classes
+from errdash.tables import limits
+from errdash.tables.checks import agreeing, quoted_list
+from errdash.tables.numbers import is_missing
+from errdash.wording import quoted
+
+_IGNORE_INDEX = "-100"  # PyTorch's mark for a row without a label
+_NEVER_CLASSES = ("nan", "<na>", "nat", "#n/a")
+
+
+def without_missing_words(
+    truth: Labels, pred: Labels | None, scored: Sequence[str], has_scores: bool, checks: list[Check]
+) -> tuple[Labels, Labels | None]:
+    """NA and None are classes where the model scores or rightly predicts them; otherwise they mark a gap."""
+    names = {*truth.names, *(pred.names if pred else ())}
+    doubtful = set(filter(is_missing, names))
+    ordinary = names - doubtful
+
+    def is_class(word: str) -> bool:
+        if key(word) in map(key, scored):
+            return True
+        if key(word) in _NEVER_CLASSES:
+            return False
+        if pred is not None and word in truth.names and word in pred.names:
+            is_true, is_said = truth.codes == truth.names.index(word), pred.codes == pred.names.index(word)
+            if (is_true & is_said).any() and (has_scores or (is_true != is_said).any()):
+                return True
+        if word == "-":
+            return "+" in names
+        plain_words = not any(as_index(name) is not None or polarity(name) is not None for name in ordinary)
+        spoken = key(word) in ("none", "missing", "nil")
+        return spoken and plain_words and not scored and (pred is not None or len(ordinary) < 2)
+
+    gaps = {word for word in doubtful if not is_class(word)}
+    if _IGNORE_INDEX in truth.names and all(name == _IGNORE_INDEX or name.isdecimal() for name in ordinary):
+        gaps |= set() if pred and _IGNORE_INDEX in pred.names else {_IGNORE_INDEX}
+    if kept := sorted(doubtful - gaps - {"-"}):
+        finding = f"Read {quoted_list(kept)} as {agreeing(kept, 'a class', 'classes')}."
+        checks.append(Check("info", finding, "Where a label is missing, empty the cell."))
+    if gaps:
+        remedy = f"If {agreeing(gaps, 'it', 'one')} is a class, rename it."
+        checks.append(Check("info", f"Read {quoted_list(sorted(gaps))} as a missing label.", remedy))
+
+    def cleaned(labels: Labels) -> Labels:
+        return labels.renamed([None if name in gaps else name for name in labels.names])
+
+    return cleaned(truth), None if pred is None else cleaned(pred)
+
+
+def without_placeholders(labels: Labels, other_keys: frozenset[str]) -> Labels:
+    """Hugging Face calls unnamed classes LABEL_0, LABEL_1 and so on."""
+    numbers = [re.fullmatch(r"(?:label|class)[_ ]?(\d+)", name, re.IGNORECASE) for name in labels.names]
+    if labels.keys & other_keys or not all(numbers) or not all(map(str.isdecimal, other_keys)):
+        return labels
+    return labels.renamed([str(int(number[1])) for number in numbers if number])
+
+
+def bridge(truth: Labels, pred: Labels, class_list: Sequence[str] | None, checks: list[Check]) -> tuple[Labels, Labels]:
+    """Where truth and predictions share no label, translates one into the other's terms, or asks."""
+    if truth.positions and pred.positions:  # Weka may cut one name to different lengths
+        by_position = {position: name for name, position in truth.positions.items()}
+        return truth, pred.renamed([by_position.get(pred.positions.get(name, -1), name) for name in pred.names])
+    truth, pred = without_placeholders(truth, pred.keys), without_placeholders(pred, truth.keys)
+    if truth.keys & pred.keys:
+        _point_out_unshared(truth, pred, checks)
+        return truth, pred
+    if class_list and truth.are_indices != pred.are_indices:
+        return by_index(truth, class_list), by_index(pred, class_list)
+    sides = {polarity(name): name for name in truth.names}
+    both = truth.names + pred.names
+    if None not in map(polarity, both) and len(sides) == len(truth.keys) and len(pred.keys) <= 2 < len(set(both)):
+        said = [sides.get(polarity(name), name) for name in pred.names]
+        pairs = ", ".join(f"{quoted(old)} as {quoted(new)}" for old, new in zip(pred.names, said, strict=True))
+        checks.append(Check("info", f"Read the predicted {pairs}.", "If that is wrong, write both columns alike."))
+        return truth, pred.renamed(said)
+    if len(set(both)) > 3 or truth.are_indices != pred.are_indices:
+        raise InputError(
+            f"The truth ({quoted_list(natural_order(truth.names), 4)}) and the predictions "
+            f"({quoted_list(natural_order(pred.names), 4)}) have no label in common. "
+            f"Write both with the same class names, or choose {THE_PREDICTION}."
+        )
+    return truth, pred
+
+
+def by_index(labels: Labels, names: Sequence[str], first: int = 0) -> Labels:
+    """Numbers as places in a list of names; words, and numbers out of its range, stay."""
+    places = [None if (index := as_index(name)) is None else index - first for name in labels.names]
+    return labels.renamed(
+        [
+            names[at] if at is not None and 0 <= at < len(names) else name
+            for at, name in zip(places, labels.names, strict=True)
+        ]
+    )
+
+
+def _point_out_unshared(truth: Labels, pred: Labels, checks: list[Check]) -> None:
+    """A label that is often predicted and never true suggests two codings, such as 0..2 against 1..3."""
+    strange = [(name, rows) for name, rows in zip(pred.names, pred.support, strict=True) if key(name) not in truth.keys]
+    rows = sum(rows for _, rows in strange)
+    if not strange or len(truth.keys) < 2:
+        return
+    unsaid = natural_order(name for name in truth.names if key(name) not in pred.keys)
+    finding = f"The truth never holds the predicted {quoted_list(natural_order(name for name, _ in strange))}"
+    finding += f", and {quoted_list(unsaid)} {agreeing(unsaid, 'is', 'are')} never predicted." if unsaid else "."
+    remedy = "Those rows count as errors. If the two columns name the classes differently, write them alike."
+    checks.append(Check("warning" if unsaid and rows * 20 >= len(pred.codes) else "info", finding, remedy))
+
+
+class Classes:
+    """The classes in their order, with labels that differ only in case, spacing or Unicode form merged."""
+
+    def __init__(self, truth: Labels, pred: Labels | None, scored: Sequence[str], checks: list[Check]) -> None:
+        # Each class is shown in the truth's commonest spelling.
+        ranked = [name for labels in (truth, pred) if labels for name in _commonest_first(labels)]
+        spellings: dict[str, list[str]] = {}
+        for name in dict.fromkeys([*ranked, *scored]):
+            spellings.setdefault(key(name), []).append(name)
+        if len(spellings) > limits.MAX_CLASSES:
+            raise too_many_classes("The file")
+        own_column = set(scored)
+        is_alphabet = sum(len(folded) == 1 and folded.isalpha() for folded in spellings) > 4
+        self._shown: dict[str, str] = {}
+        merged, apart = [], []
+        for folded, alike in spellings.items():
+            letters = is_alphabet and len(folded) == 1 and len(set(alike) & set(truth.names)) > 1
+            if len(alike) > 1 and (letters or len(own_column.intersection(alike)) > 1):
+                apart += alike
+                self._shown.update(zip(alike, alike, strict=True))
+            else:
+                merged += [alike] if len(set(alike) - (own_column - set(ranked))) > 1 else []
+                self._shown.update(
+                    dict.fromkeys(alike, folded if folded in ranked and folded.isdecimal() else alike[0])
+                )
+        self.names = tuple(natural_order(set(self._shown.values())))
+        self._codes = {name: code for code, name in enumerate(self.names)}
+        if merged:
+            examples = "; ".join(quoted_list(alike) for alike in merged[:3]) + ("; and more" if len(merged) > 3 else "")
+            checks.append(
+                Check("info", f"Merged labels written differently: {examples}.", "If they differ, rename one.")
+            )
+        if apart:
+            finding = f"Labels that differ only in case are kept apart: {quoted_list(apart)}."
+            checks.append(Check("info", finding, "If they are one class, write them alike."))
+
+    def code(self, name: str) -> int:
+        return self._codes[self._shown[name]]
+
+    def codes(self, labels: Labels) -> Array:
+        lookup = [self.code(name) for name in labels.names]
+        if lookup == list(range(len(lookup))) and labels.codes.dtype == code_type(len(self.names)):
+            return labels.codes
+        return labels.spread(lookup, -1, code_type(len(self.names)))
+
+
+def _commonest_first(labels: Labels) -> list[str]:
+    return [name for _, name in sorted(zip(-np.asarray(labels.support), labels.names, strict=True))]

@@ -1,0 +1,128 @@
+"""Per-class scores: gathered from their columns, checked, and put in the order of the classes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from errdash.building.classes import Classes
+from errdash.metrics.arrays import PROBABILITY_SLACK, Array
+from errdash.problems import Check, InputError
+from errdash.roles.measures import in_unit_range, sample_rows, softmax, sum_tolerance, sums_to
+from errdash.roles.values import Values, too_many_classes
+from errdash.tables import limits
+from errdash.tables.checks import agreeing, quoted_list, rows_at
+from errdash.wording import count
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    columns: tuple[str, ...]
+    values: Array  # (rows, classes), or (rows, members, classes)
+    names: tuple[str, ...] | None  # what the file calls each class's column
+    are_logits: bool
+
+    def gaps(self) -> Array:
+        """The rows that lack a score. A logit of minus infinity is one, unless all are."""
+        highest = self.values.max(axis=-1)
+        usable = np.isfinite(highest)
+        return ~usable if usable.ndim == 1 else ~usable.all(axis=1)
+
+    def take(self, rows: Array | None) -> "Matrix":
+        return self if rows is None else replace(self, values=self.values[rows])
+
+
+def read_matrix(values: Values, columns: tuple[str, ...], are_logits: bool, classes: int) -> Matrix:
+    blocks = [values.sheet.blocks[column] for column in columns if column in values.sheet.blocks]
+    if not blocks:
+        matrix = np.column_stack([values.numbers(column) for column in columns])
+        names = None if values.sheet.unnamed.intersection(columns) else columns
+    elif len(blocks) == len(columns) and all(b.values.shape == blocks[0].values.shape[:2] for b in blocks[1:]):
+        # Several columns of vectors are the members of an ensemble.
+        matrix = blocks[0].values if len(blocks) == 1 else np.stack([block.values for block in blocks], axis=1)
+        names = blocks[0].labels
+    else:
+        raise InputError(
+            f"{quoted_list(columns)} do not fit together. Choose one column of vectors, or one column a class."
+        )
+    if matrix.dtype not in (np.float32, np.float64):
+        matrix = matrix.astype(np.float32 if matrix.dtype == np.float16 else np.float64)
+    if matrix.shape[-1] > limits.MAX_CLASSES:
+        raise too_many_classes(f"The table of scores in {quoted_list(columns, 2)}")
+    head = matrix[:200]
+    if matrix.ndim == 3 and not sums_to(1, head) and names is None:
+        classes_first = sums_to(1, head.swapaxes(1, 2)) or matrix.shape[1] == classes > matrix.shape[2]
+        matrix = matrix.swapaxes(1, 2) if classes_first else matrix
+    elif blocks and names is None and not are_logits and classes == 2 and _are_members(head):
+        matrix = np.stack([1 - matrix, matrix], axis=-1)
+    return Matrix(columns, matrix, names, are_logits)
+
+
+def _are_members(matrix: Array) -> bool:
+    """Several draws of the second class's probability, which sum to more than any one distribution."""
+    many = matrix.ndim == 2 and matrix.shape[1] > 2
+    return many and in_unit_range(matrix) and np.nanmax(matrix.sum(axis=1), initial=0) > 1.5
+
+
+def as_probabilities(values: Array, what: str, row_numbers: Array | None, checks: list[Check]) -> Array:
+    """Percentages are scaled, and anything else beyond 0 and 1 is refused."""
+    if values.max() > 1 + PROBABILITY_SLACK:
+        sample = values[sample_rows(len(values), 1000)]
+        mostly_above = np.mean((sample.max(axis=-1) if sample.ndim > 1 else sample) > 1.5) > 0.5
+        if mostly_above and in_unit_range(sample, 100) and (sample.ndim == 1 or sums_to(100, sample)):
+            values = values / 100
+            checks.append(Check("info", f"Read {what} as percentages.", "If they are not, give them another role."))
+    low, high = values.min(), values.max()
+    if low < 0 or high > 1:
+        flat = values.reshape(len(values), -1)
+        lows, highs = flat.min(axis=1), flat.max(axis=1)
+        if low < -PROBABILITY_SLACK or high > 1 + PROBABILITY_SLACK:
+            far = (lows < -PROBABILITY_SLACK) | (highs > 1 + PROBABILITY_SLACK)
+            raise InputError(
+                f"Probabilities lie from 0 to 1, but those in {what} reach {high if high > 1 else low:g}, with "
+                f"{rows_at(far, row_numbers)} out of range. Correct them, or read the values as logits (--logits), "
+                "a raw score (--score) or a scoring variant (--sureness)."
+            )
+        rows = count(int(((lows < 0) | (highs > 1)).sum()), "row")
+        finding = f"In {rows}, a value in {what} lies just outside 0 to 1, and is clipped for calibration."
+        checks.append(Check("info", finding, "This is rounding, and needs no action."))
+    return values
+
+
+def checked(matrix: Matrix, row_numbers: Array | None, checks: list[Check]) -> Matrix:
+    """With probabilities in range. An ensemble's logits become probabilities, since those are what is averaged."""
+    if matrix.are_logits:
+        if matrix.values.ndim == 3:
+            return replace(matrix, values=softmax(matrix.values), are_logits=False)
+        if sums_to(1, matrix.values[:1000]):
+            finding = (
+                f"The scores in {quoted_list(matrix.columns, 3)} are read as logits, but sum to 1 like probabilities."
+            )
+            checks.append(Check("warning", finding, "If they are, say so (--probabilities)."))
+        return matrix
+    values = as_probabilities(matrix.values, quoted_list(matrix.columns, 3), row_numbers, checks)
+    sums = values.sum(axis=-1).reshape(len(values), -1).mean(axis=1)
+    off = np.abs(sums - 1) > sum_tolerance(values.shape[-1])
+    if off.any():
+        finding = (
+            f"The probabilities do not sum to 1 in {rows_at(off, row_numbers)}: "
+            f"the sums run from {sums.min():.3g} to {sums.max():.3g}. They are used as they are."
+        )
+        checks.append(Check("warning", finding, "Add any class that lacks a column, or divide each row by its sum."))
+    return replace(matrix, values=values)
+
+
+def in_class_order(matrix: Matrix, scored: list[str], classes: Classes, checks: list[Check]) -> Array:
+    places = [classes.code(name) for name in scored]
+    width = len(classes.names)
+    if places == list(range(width)):
+        return matrix.values
+    if len(set(places)) < len(places):
+        raise InputError(f"Two of {quoted_list(matrix.columns)} are for the same class. Choose one column a class.")
+    limits.check_shape(len(matrix.values), matrix.values[0].size // len(places) * width)
+    ordered = np.full((*matrix.values.shape[:-1], width), -np.inf if matrix.are_logits else 0, matrix.values.dtype)
+    ordered[..., places] = matrix.values
+    if unscored := [classes.names[code] for code in sorted(set(range(width)) - set(places))]:
+        whose = agreeing(unscored, "its", "their")
+        finding = f"No score column is for {quoted_list(unscored)}, so {whose} probability is taken as 0."
+        checks.append(Check("warning", finding, "Give each class a column, and empty any label that marks a gap."))
+    return ordered

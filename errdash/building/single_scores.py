@@ -1,0 +1,151 @@
+"""A single column of scores: which class it is for, and on which scale."""
+
+import re
+from typing import Literal
+
+import numpy as np
+
+from errdash.building.matrices import as_probabilities
+from errdash.building.truth_column import REGRESSION
+from errdash.metrics.arrays import Array
+from errdash.predictions import CONVENTIONAL_POSITIVES, SingleScore, default_positive
+from errdash.problems import Check, InputError
+from errdash.roles.assignment import THE_PREDICTION, Roles
+from errdash.roles.class_names import ClassFinder
+from errdash.roles.labels import Labels, find_label, key, polarity, spelling
+from errdash.roles.measures import auc, in_unit_range, sample_rows
+from errdash.roles.names import parse_name, suggests_log_probability, words
+from errdash.tables.checks import quoted_list
+from errdash.wording import quoted
+
+_OPPOSITES = [("0", "1"), ("False", "True"), ("no", "yes"), ("negative", "positive"), ("neg", "pos"), ("-1", "1")]
+_SAYS_PERCENT = re.compile(r"prob(?!e|lem|it)|wahrscheinlich|percent(?!ile)|pct|%", re.IGNORECASE)
+_SAY_WHICH = "If it is for another class, say which (--score-label LABEL)."
+
+
+def unseen_class(column: str, truth: Labels, pred: Labels | None, wanted: str | None) -> list[str]:
+    """The second class of a two-class score, where the rows happen to hold only one."""
+    if len(truth.keys | (pred.keys if pred else set())) > 1:
+        return []
+    only = truth.names[0]
+    for pair in _OPPOSITES:
+        for this, other in (pair, pair[::-1]):
+            if only.casefold() == this.casefold():
+                return [other.upper() if only.isupper() else other.capitalize() if only.istitle() else other]
+    if wanted is not None and find_label([only], wanted) is None:
+        return [spelling(wanted)]
+    named = re.fullmatch(r"\.?(?:p|pred|prob|proba|probability)[_. ](.+)", column, re.IGNORECASE)
+    return [named[1] if named and parse_name(named[1]).rest and key(named[1]) != key(only) else f"not {only}"]
+
+
+def scored_class(
+    column: str,
+    values: Array,
+    classes: tuple[str, ...],
+    truth: Array,
+    predicted: Array | None,
+    roles: Roles,
+    positive: str | None,
+    was_chosen: bool,
+    checks: list[Check],
+) -> int:
+    """`was_chosen`: the user named this column as the score, which means that higher is the positive label."""
+    if roles.score_label is not None:
+        code = find_label(classes, roles.score_label)
+        if code is None:
+            raise InputError(
+                f"The score is said to be for {quoted(roles.score_label)}, which is no class. "
+                f"Choose its label (--score-label LABEL) from {quoted_list(classes, 20)}."
+            )
+        return code
+    wanted = None if positive is None else find_label(classes, positive)
+    named = _named_class(column, classes)
+    if was_chosen and wanted is not None:
+        if named not in (None, wanted):
+            finding = f"{quoted(column)} is read as the score of {quoted(classes[wanted])}, despite its name."
+            checks.append(Check("warning", finding, _SAY_WHICH))
+        return wanted
+    if named is not None:
+        return named
+    if len(classes) > 2:
+        raise _too_many_classes(column, values, classes)
+
+    def guess(code: int, reason: str, level: Literal["info", "warning"] = "info") -> int:
+        finding = f"Read {quoted(column)} as the score of {quoted(classes[code])}, {reason}."
+        checks.append(Check(level, finding, _SAY_WHICH))
+        return code
+
+    conventional = next((code for code, name in enumerate(classes) if name.casefold() in CONVENTIONAL_POSITIVES), None)
+    if predicted is not None and (shown := _class_shown(values, predicted, conventional)) is not None:
+        return shown if shown == conventional else guess(shown, "as the predicted labels show")
+    # Of the classes 1 and 2, tools score the second; so only 1 beside 0 or -1 goes without saying.
+    if {polarity(name) for name in classes} == {True, False}:
+        code = next(code for code, name in enumerate(classes) if polarity(name))
+        return code if key(classes[code]) == "1" else guess(code, "the usual positive label")
+    if wanted is not None:
+        return guess(wanted, "the positive label")
+    code = default_positive(classes, np.bincount(truth, minlength=len(classes)))
+    return guess(code, "the usual positive label" if code == conventional else "the rarer class", "warning")
+
+
+def _named_class(column: str, classes: tuple[str, ...]) -> int | None:
+    if (label := ClassFinder(classes).lone_class(column)) is not None:
+        return classes.index(label)
+    singular = [name[:-1] if len(name) > 3 and name[-1] in "sS" else name for name in classes]
+    if (label := ClassFinder(singular).lone_class(column)) is not None:
+        return singular.index(label)  # prob_dog, where the folders were called cats and dogs
+    if len(classes) == 2 and (place := ClassFinder("01").lone_class(column)) is not None:
+        return int(place)  # proba_1 is the second class in sorted order
+    sides = {polarity(name): code for code, name in enumerate(classes)}
+    said = [word.startswith("pos") for word in words(column) if re.fullmatch("pos(itive)?|neg(ative)?", word)]
+    return sides[said[0]] if said and set(sides) == {True, False} and len(classes) == 2 else None
+
+
+def _class_shown(values: Array, predicted: Array, conventional: int | None) -> int | None:
+    rows = sample_rows(len(values), 100_000)
+    separation = auc(values[rows], predicted[rows] == 1)
+    if separation is not None:
+        return None if abs(separation - 0.5) < 0.4 else int(separation > 0.5)
+    # Where the positive label is always predicted, a low threshold is likelier than a score for the other class.
+    if in_unit_range(values[rows]) and values[rows].max() < 0.5 and predicted[0] != conventional:
+        return 1 - int(predicted[0])
+    return None
+
+
+def _too_many_classes(column: str, values: Array, classes: tuple[str, ...]) -> InputError:
+    if all(re.fullmatch(r"-?[\d.]+", name) for name in classes) and not in_unit_range(values):
+        return InputError(
+            f"The truth has {len(classes):,} different numbers, and {quoted(column)} is a number too. {REGRESSION} "
+            "Round the predictions to classes, or name the class that the score is for (--score-label LABEL)."
+        )
+    return InputError(
+        f"{quoted(column)} is a single score, but there are {len(classes):,} classes ({quoted_list(classes, 5)}). "
+        f"Choose {THE_PREDICTION}, or name the class that the score is for (--score-label LABEL)."
+    )
+
+
+def make_single_score(
+    column: str, values: Array, code: int, roles: Roles, row_numbers: Array | None, checks: list[Check]
+) -> SingleScore:
+    kinds = parse_name(column).kinds
+    in_range = in_unit_range(np.array([values.min(), values.max()]))
+    if column in roles.logits or ("logit" in kinds and "probability" not in kinds and not roles.probabilities):
+        if suggests_log_probability(column) and values.max() <= 0:
+            return SingleScore(column, values, code, "raw", float(np.log(0.5)))
+        return SingleScore(column, values, code, "logit", 0.0)
+    if "decision" in kinds and not roles.probabilities and (values.min() < 0 or not in_range):
+        return SingleScore(column, values, code, "raw", 0.0)
+    if in_range or column in roles.probabilities:
+        return SingleScore(
+            column, as_probabilities(values, quoted(column), row_numbers, checks), code, "probability", 0.5
+        )
+    could_be_percent = in_unit_range(values, 100) and values.max() > 10 and np.mean(values > 1) > 0.3
+    if could_be_percent and _SAYS_PERCENT.search(column):
+        remedy = "If it is a raw score, its ranking still holds: set a threshold (--threshold T) and skip calibration."
+        checks.append(Check("info", f"Read {quoted(column)} as percentages, by its name.", remedy))
+        return SingleScore(column, values / 100, code, "probability", 0.5)
+    finding = f"{quoted(column)} runs from {values.min():.4g} to {values.max():.4g}, so it is read as a raw score."
+    other = "percentages, say so (--probabilities COL)" if could_be_percent else "logits, say so (--logits COL)"
+    remedy = f"It ranks rows, but has no calibration. If it holds {other}."
+    checks.append(Check("warning" if "probability" in kinds else "info", finding, remedy))
+    return SingleScore(column, values, code, "raw", None)

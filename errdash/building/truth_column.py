@@ -1,0 +1,93 @@
+"""The truth as labels, from one column or from one-hot ones. Regression and multi-label truths are refused."""
+
+import re
+
+import numpy as np
+
+from errdash.metrics.arrays import Array
+from errdash.problems import InputError
+from errdash.roles.assignment import THE_TRUTH, Roles
+from errdash.roles.class_names import classes_of_columns
+from errdash.roles.labels import Labels, code_type, key
+from errdash.roles.measures import in_unit_range, is_whole, is_zero_or_one
+from errdash.roles.values import Values
+from errdash.tables.checks import quoted_list, rows_at
+from errdash.wording import quoted
+
+REGRESSION = "This looks like regression, and errdash judges classifiers only."
+_MULTI_LABEL = (
+    "This is a multi-label file, and errdash needs one class a row. "
+    "Evaluate one label at a time, as a 0/1 truth with its score (--truth COL --score COL)."
+)
+
+
+def read_truth(values: Values, roles: Roles) -> Labels:
+    columns = roles.truth_columns
+    if not columns:
+        raise InputError(f"No column holds the true labels. Choose {THE_TRUTH}.")
+    if block := values.sheet.blocks.get(columns[0]):
+        names = block.labels or tuple(map(str, range(block.values.shape[-1])))
+        return _from_one_hot(block.values, names, columns)
+    if len(columns) > 1:
+        matrix = np.column_stack([_flags(values, column) for column in columns])
+        return _from_one_hot(matrix, tuple(classes_of_columns(columns, [])), columns)
+    _refuse_measurements(values, columns[0])
+    labels = values.labels(columns[0])
+    _refuse_label_sets(labels, columns[0])
+    return labels
+
+
+def _flags(values: Values, column: str) -> Array:
+    if values.sample(column) is not None:
+        return values.numbers(column)
+    labels = values.labels(column)  # True and False, as pandas.get_dummies writes them
+    return labels.spread([{"0": 0, "1": 1}.get(key(name), 2) for name in labels.names], 0, np.int8)
+
+
+def _from_one_hot(matrix: Array, names: tuple[str, ...], columns: tuple[str, ...]) -> Labels:
+    if matrix.ndim != 2 or not is_zero_or_one(matrix):
+        cause = (
+            _MULTI_LABEL if is_whole(matrix) else f"Soft labels and regression are not supported. Choose {THE_TRUTH}."
+        )
+        raise InputError(f"The truth in {quoted_list(columns)} is not one-hot. {cause}")
+    hot = matrix == 1
+    ones = hot.sum(axis=1)
+    if (ones > 1).any():
+        raise InputError(
+            f"The truth in {quoted_list(columns)} marks several classes in {rows_at(ones > 1)}. {_MULTI_LABEL}"
+        )
+    codes = np.where(ones == 1, hot.argmax(axis=1), -1).astype(code_type(len(names)))
+    return Labels(codes, names, {name: at for at, name in enumerate(names)}).take(np.arange(len(codes)))
+
+
+def _refuse_measurements(values: Values, column: str) -> None:
+    sample = values.sample(column)
+    if sample is None or is_whole(sample) or values.sheet.frame[column].dtype.kind != "f":
+        return
+    sample = sample[~np.isnan(sample)]
+    distinct = len(np.unique(sample))
+    if distinct > min(20, len(sample) / 2):
+        example = sample[sample != np.round(sample)][0]
+        hint = (
+            f"If these are scores, choose {THE_TRUTH}."
+            if in_unit_range(sample)
+            else "Turn the values into classes first."
+        )
+        raise InputError(f"The truth {quoted(column)} holds measurements such as {example:g}. {REGRESSION} {hint}")
+
+
+def _refuse_label_sets(labels: Labels, column: str) -> None:
+    """Lists, or labels such as a|b whose parts are labels too."""
+    lists = [name for name in labels.names if re.fullmatch(r"\[.*\]|\{.*\}|\(.*,\)", name)]
+    are_ranges = all(re.fullmatch(r"\[[-\d.]+, ?[-\d.]+\]", name) for name in lists)
+    if len(lists) == len(labels.names) and not are_ranges and any("," in name or " " in name for name in lists):
+        raise InputError(
+            f"The truth {quoted(column)} holds lists such as {quoted(max(lists, key=len))}. {_MULTI_LABEL}"
+        )
+    known = set(labels.names)
+    for separator in (r"\s*[,;|]\s*", r" "):
+        joined = [
+            name for name in labels.names if len(parts := re.split(separator, name)) > 1 and known.issuperset(parts)
+        ]
+        if len(joined) >= (1 if separator != " " else max(2, len(known) / 4)) and len(joined) * 20 >= len(known):
+            raise InputError(f"The truth {quoted(column)} joins labels, as in {quoted(joined[0])}. {_MULTI_LABEL}")

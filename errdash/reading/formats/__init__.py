@@ -1,1 +1,0 @@
-"""Bytes to tables: one module a family of formats. None of them knows what a column means."""

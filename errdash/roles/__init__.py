@@ -1,0 +1,1 @@
+"""A table to which column is what, or to one question. Nothing here builds Predictions."""

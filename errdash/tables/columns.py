@@ -1,0 +1,133 @@
+"""Arrow columns of any type to the few types that a Sheet holds: numbers, flags, dates, text and vectors."""
+
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from errdash.problems import Check, InputError
+from errdash.tables import limits, nested
+from errdash.tables.numbers import parse_numbers
+from errdash.tables.upload import Block, Sheet
+
+Column: TypeAlias = pa.Array | pa.ChunkedArray | pd.Series | Block  # the last two are finished
+NO_ROWS = "The file has no rows of data. Export one row for each prediction."
+
+_SAMPLE = 200
+_LARGE = 500_000  # from this many rows, narrow integers are worth their risk of overflow
+
+
+def make_sheet(
+    columns: Iterable[tuple[str, Column]], *, decimal_comma: bool = False, checks: Iterable[Check] = ()
+) -> Sheet:
+    """Blank names are made up, repeated ones numbered, and columns with neither name nor values dropped."""
+    scalars: dict[str, pd.Series] = {}
+    blocks: dict[str, Block] = {}
+    unnamed = set()
+    rows = position = 0
+    for given, column in columns:
+        for path, values in _converted(" ".join(given.replace("\ufeff", "").split()), column, decimal_comma):
+            if not path and isinstance(values, pd.Series) and values.isna().all():
+                continue
+            position += 1
+            name = base = path or f"column {position}"
+            copy = 1
+            while name in scalars or name in blocks:
+                copy += 1
+                name = f"{base} ({copy})"
+            if not path:
+                unnamed.add(name)
+            if isinstance(values, Block):
+                blocks[name], rows = values, len(values.values)
+            else:
+                scalars[name], rows = values, len(values)
+            limits.check_shape(rows, position)
+    if not rows:
+        raise InputError(NO_ROWS)
+    frame = pd.DataFrame(scalars, index=pd.RangeIndex(rows), copy=False)
+    return Sheet(frame, blocks, frozenset(unnamed), tuple(checks))
+
+
+def _converted(name: str, column: Column, decimal_comma: bool) -> Iterator[tuple[str, pd.Series | Block]]:
+    if isinstance(column, Block | pd.Series):
+        yield name, column
+        return
+    if isinstance(column, pa.Array):
+        column = pa.chunked_array([column])
+    kind = column.type
+    if isinstance(kind, pa.BaseExtensionType):
+        plain = pa.chunked_array([chunk.storage for chunk in column.chunks], kind.storage_type)
+        yield from _converted(name, plain, decimal_comma)
+    elif pa.types.is_nested(kind):
+        for path, part in nested.unnest(name, column.combine_chunks()):
+            yield from _converted(path, part, decimal_comma)
+    elif _is_text(kind.value_type if pa.types.is_dictionary(kind) else kind):
+        yield from _from_text(name, column, decimal_comma)
+    elif pa.types.is_dictionary(kind):
+        yield from _converted(name, column.cast(kind.value_type), decimal_comma)
+    elif "binary" not in str(kind):
+        yield name, _from_scalars(column)
+    else:
+        try:
+            yield from _from_text(name, column.cast(pa.large_string()), decimal_comma)
+        except pa.ArrowInvalid:
+            return  # images and the like
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)
+
+
+def _from_scalars(column: pa.Array | pa.ChunkedArray) -> pd.Series:
+    kind = column.type
+    if pa.types.is_decimal(kind):
+        column = column.cast(pa.string()).cast(pa.float64())  # the direct cast is not correctly rounded
+    elif pa.types.is_null(kind) or pa.types.is_float16(kind):
+        column = column.cast(pa.float32())
+    elif pa.types.is_boolean(kind) and column.null_count:
+        return pd.Series(pd.Categorical.from_codes(column.cast(pa.int8()).fill_null(-1).to_numpy(), ["False", "True"]))
+    elif pa.types.is_integer(kind) and column.null_count < len(column):
+        low, high = (value.as_py() for value in pc.min_max(column).values())
+        reach = max(-low, high)
+        if reach >= 2**63 or (column.null_count and reach > 2**53):
+            return column.cast(pa.string()).to_pandas()  # long ids, which a float would round
+        narrow = len(column) >= _LARGE and reach < 2**31
+        column = column.cast((pa.int16() if reach < 2**15 else pa.int32()) if narrow else pa.int64())
+    elif pa.types.is_time(kind) or pa.types.is_duration(kind) or pa.types.is_interval(kind):
+        return column.to_pandas().astype("str")
+    return column.to_pandas(date_as_object=False)
+
+
+def _from_text(name: str, column: pa.ChunkedArray, decimal_comma: bool) -> Iterator[tuple[str, pd.Series | Block]]:
+    if not pa.types.is_dictionary(column.type):
+        column = column.cast(pa.large_string())
+        head = column.slice(0, 20_000)
+        if len(column) <= len(head) or len(head.unique()) < len(head) / 2:
+            column = column.dictionary_encode()
+    # Where values repeat, each distinct one is parsed once.
+    cells = column.combine_chunks()
+    positions = cells.indices if pa.types.is_dictionary(cells.type) else None
+    text = pc.utf8_trim_whitespace((cells if positions is None else cells.dictionary).cast(pa.large_string()))
+    text = pc.if_else(pc.equal(text, ""), pa.scalar(None, text.type), text)
+    filled = text.drop_null()
+    sample = filled.take(np.unique(np.linspace(0, len(filled) - 1, min(len(filled), _SAMPLE), dtype=int))).to_pylist()
+
+    def spread(values: pa.Array) -> pa.Array:
+        return values if positions is None else values.take(positions)
+
+    # Among a few whole numbers, None may be a class.
+    graded = len(text) <= 20 and "None" in sample and all(cell.isdecimal() or cell == "None" for cell in sample)
+    if not graded and (numbers := parse_numbers(text, sample, decimal_comma)) is not None:
+        yield name, _from_scalars(spread(numbers))
+    elif (containers := nested.parse_containers(text, sample)) is not None:
+        yield from _converted(name, spread(containers), decimal_comma)
+    elif positions is None or len(text) > max(len(cells) / 2, 50):
+        yield name, spread(text).to_pandas()
+    else:
+        codes, categories = pd.factorize(text.to_pandas(), sort=True)
+        lookup = np.append(codes, -1).astype(np.min_scalar_type(-len(categories) - 2))
+        rows = (positions.cast(pa.int32()).fill_null(-1) if positions.null_count else positions).to_numpy()
+        yield name, pd.Series(pd.Categorical.from_codes(lookup[rows], categories, validate=False))

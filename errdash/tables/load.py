@@ -1,0 +1,165 @@
+"""Bytes, text, paths and DataFrames to an Upload. The content tells the format, whatever the name says."""
+
+import hashlib
+import lzma
+import re
+import secrets
+import tarfile
+import tokenize
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
+
+import pandas as pd
+import pyarrow as pa
+
+from errdash.problems import InputError
+from errdash.tables import arrays, columnar, limits, unpack, workbook
+from errdash.tables.delimited import read_delimited
+from errdash.tables.encoding import to_utf8
+from errdash.tables.json_text import looks_like_json, read_json
+from errdash.tables.upload import Sheet, Upload
+
+_SUFFIXES = re.compile(
+    r"(\.(snappy\.|zstd\.)?(csv|tsv|tab|txt|dat|psv|xls[xmb]?|ods|parquet|pq|feather|arrow|ipc|json|jsonl|ndjson|np[yz]))?"
+    r"(\.tar)?(\.(gz|tgz|bz2|xz|zst|lz4|zip))?$",
+    re.IGNORECASE,
+)
+_DAMAGE = (
+    *(ValueError, EOFError, OSError, KeyError, NotImplementedError, RecursionError, SyntaxError, tokenize.TokenError),
+    *(zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError, pa.ArrowException),
+)
+_PICKLE = (
+    "This is a pickle or a PyTorch file, which can run code when it is opened. "
+    "Save the arrays with numpy.savez, or the table as CSV or Parquet."
+)
+
+
+def load_bytes(data: bytes, name: str) -> Upload:
+    name = re.split(r"[/\\]", name)[-1]
+    with _reading(name):
+        limits.check_bytes(len(data), limits.MAX_BYTES)
+        return _upload(name, hashlib.sha256(data).hexdigest(), _parse(data, name))
+
+
+def load_text(text: str, name: str = "pasted") -> Upload:
+    return load_bytes(text.encode(errors="replace"), name)
+
+
+def load_frame(frame: pd.DataFrame, name: str = "model") -> Upload:
+    with _reading(name):
+        return Upload(name, name, f"frame-{secrets.token_hex(16)}", {"": columnar.sheet_from_frame(frame)})
+
+
+def load_path(path: str | PathLike[str]) -> Upload:
+    """A file, or a folder of Parquet parts."""
+    path = Path(path)
+    try:
+        if path.is_dir():
+            return replace(_load_folder(path), path=str(path))
+        with _reading(path.name, catch=()):
+            limits.check_bytes(path.stat().st_size, limits.MAX_BYTES)
+        with path.open("rb") as file:
+            data = file.read() if path.is_file() else file.read(limits.MAX_BYTES + 1)  # a pipe has no size
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+    return replace(load_bytes(data, path.name), path=str(path))
+
+
+def _load_folder(folder: Path) -> Upload:
+    name = folder.resolve().name
+    paths = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*.parquet")) if path.is_file()}
+    paths = {inner: path for inner, path in paths.items() if unpack.is_data_file(inner)}
+    digest = hashlib.sha256()
+
+    def parts() -> Iterator[tuple[str, bytes]]:
+        for inner, path in paths.items():
+            data = path.read_bytes()
+            digest.update(inner.encode(errors="replace"))
+            digest.update(data)
+            yield inner, data
+
+    with _reading(name):
+        if not paths:
+            raise InputError("The folder holds no .parquet files. Name a file, or a folder of Parquet parts.")
+        limits.check_bytes(sum(path.stat().st_size for path in paths.values()), limits.MAX_BYTES, "The folder")
+        tables = _from_parts(parts())
+    return _upload(name, digest.hexdigest(), tables)
+
+
+def _from_parts(parts: Iterable[tuple[str, bytes]]) -> dict[str, Sheet]:
+    tables, rows, size = [], 0, 0
+    for path, data in parts:
+        table = columnar.parquet_table(data)
+        rows, size = rows + len(table), size + table.nbytes
+        limits.check_shape(rows, table.num_columns)
+        limits.check_bytes(size, limits.MAX_UNPACKED_BYTES, "Unpacked, the folder")
+        # A partitioned table keeps some columns only in its folders' names, as in day=3/part-0.parquet.
+        for key, equals, value in (part.partition("=") for part in PurePosixPath(path).parent.parts):
+            if equals and key not in table.column_names:
+                text = "" if value in ("__HIVE_DEFAULT_PARTITION__", "NULL") else unquote(value)
+                table = table.append_column(key, pa.repeat(text, len(table)).dictionary_encode())
+        tables.append(table)
+    return {"": columnar.sheet_from_table(columnar.join_parts(tables))}
+
+
+def _upload(name: str, checksum: str, tables: dict[str, Sheet]) -> Upload:
+    pa.default_memory_pool().release_unused()
+    return Upload(name, _SUFFIXES.sub("", name, count=1) or name, checksum, tables)
+
+
+@contextmanager
+def _reading(name: str, catch: tuple[type[Exception], ...] = _DAMAGE) -> Iterator[None]:
+    try:
+        yield
+    except InputError as problem:
+        raise InputError(f"{name}: {problem}") from None
+    except MemoryError:
+        raise InputError(f"{name}: There is not enough memory to read it. Keep only the columns you need.") from None
+    except catch as error:
+        cause = " ".join(str(error).split())[:150]
+        raise InputError(f"{name}: The file is damaged or cut short ({cause}). Copy or export it again.") from error
+
+
+def _parse(data: bytes, name: str, wrappers: int = 0) -> dict[str, Sheet]:
+    if wrappers > 3:
+        raise InputError("The file is packed too many times over. Unpack it, and load the file inside.")
+    if (contents := unpack.decompress(data)) is not None:
+        return _parse(contents, name, wrappers + 1)
+    if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return _parse_zip(unpack.open_zip(data), data, name, wrappers)
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        return workbook.read_workbook(data)
+    if data.startswith(b"PAR1\x15") or (data.startswith(b"PAR1") and data.endswith(b"PAR1")):
+        return {"": columnar.sheet_from_table(columnar.parquet_table(data))}
+    if data.startswith((b"ARROW1", b"\xff\xff\xff\xff")):
+        return {"": columnar.sheet_from_table(columnar.feather_table(data))}
+    if data.startswith(b"\x93NUMPY"):
+        return {"": arrays.read_npy(data)}
+    if re.match(rb"\x80[\x02-\x05]", data):
+        raise InputError(_PICKLE)
+    text, checks = to_utf8(data)
+    if re.match(rb"\s*(<!doctype|<html|<\?xml|%PDF|version https://git-lfs)", text[:200], re.IGNORECASE):
+        raise InputError("This is a web page, a document or a link to data, not a table. Download or export the table.")
+    named_json = re.search(r"\.(nd)?jsonl?\b", name, re.IGNORECASE) and re.match(rb"\s*[\[{]", text[:200])
+    return {"": read_json(text, checks) if named_json or looks_like_json(text) else read_delimited(text, checks)}
+
+
+def _parse_zip(archive: zipfile.ZipFile, data: bytes, name: str, wrappers: int) -> dict[str, Sheet]:
+    members = archive.namelist()
+    if "content.xml" in members or any(member.startswith("xl/") for member in members):
+        workbook.check_extent(archive)
+        return workbook.read_workbook(data)
+    if members and all(member.endswith(".npy") for member in members):
+        return arrays.read_npz(archive)
+    if any(member.endswith(".pkl") for member in members):
+        raise InputError(_PICKLE)
+    files = sorted(filter(unpack.is_data_file, members))
+    if files and all(re.search(r"(^|/)(part[-_.]|data_)[^/]*\.parquet$", member) for member in files):
+        return _from_parts((member, archive.read(member)) for member in files)
+    return _parse(unpack.only_member(archive), name, wrappers + 1)

@@ -1,0 +1,78 @@
+"""Compressed files and archives, opened in memory and never past the limit."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import tarfile
+import zipfile
+from collections.abc import Callable
+from pathlib import PurePosixPath
+from typing import Any
+
+import pyarrow as pa
+
+from errdash.problems import InputError
+from errdash.tables import limits
+from errdash.tables.checks import quoted_list
+
+_OPENERS: dict[bytes, Callable[[bytes], Any]] = {
+    rb"\x1f\x8b": lambda data: gzip.GzipFile(fileobj=io.BytesIO(data)),
+    rb"BZh\d1AY": lambda data: bz2.BZ2File(io.BytesIO(data)),
+    rb"\xfd7zXZ": lambda data: lzma.LZMAFile(io.BytesIO(data)),  # noqa: SIM115
+    rb"\x28\xb5\x2f\xfd": lambda data: pa.CompressedInputStream(pa.BufferReader(data), "zstd"),
+    rb"\x04\x22\x4d\x18": lambda data: pa.CompressedInputStream(pa.BufferReader(data), "lz4"),
+}
+_STEP = 2**22
+
+
+def decompress(data: bytes) -> bytes | None:
+    """The contents, or None if the data are neither compressed nor a tar archive."""
+    if data[257:262] == b"ustar" and b"\0" in data[:257]:
+        with tarfile.open(fileobj=io.BytesIO(data), mode="r:") as archive:
+            member = archive.getmember(_only([member.name for member in archive if member.isfile()]))
+            return _read_bounded(lambda: archive.extractfile(member), member.size)
+    opener = next((opener for magic, opener in _OPENERS.items() if re.match(magic, data)), None)
+    return None if opener is None else _read_bounded(lambda: opener(data), len(data))
+
+
+def _read_bounded(open_stream: Callable[[], Any], packed_size: int) -> bytes:
+    """Data that swell far more than real tables do are measured, without being kept, before they are read."""
+    contents: io.BytesIO | None = io.BytesIO()
+    size = 0
+    with open_stream() as stream:
+        while piece := stream.read(_STEP):
+            size += len(piece)
+            limits.check_bytes(size, limits.MAX_UNPACKED_BYTES, "Unpacked, the file")
+            if contents is None or size > 30 * packed_size + 16 * _STEP:
+                contents = None
+            else:
+                contents.write(piece)
+    return _read_bounded(open_stream, size) if contents is None else contents.getvalue()
+
+
+def open_zip(data: bytes) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    if any(member.flag_bits & 1 for member in archive.infolist()):
+        raise InputError("The archive has a password. Unpack it, and load the file inside.")
+    size = sum(member.file_size for member in archive.infolist())
+    limits.check_bytes(size, limits.MAX_UNPACKED_BYTES, "Unpacked, the file")
+    return archive
+
+
+def is_data_file(path: str) -> bool:
+    """Not one of the markers and checksums that Spark and macOS leave beside the data."""
+    return not path.endswith("/") and not any(part[0] in "._" for part in PurePosixPath(path).parts)
+
+
+def only_member(archive: zipfile.ZipFile) -> bytes:
+    return archive.read(_only(archive.namelist()))
+
+
+def _only(paths: list[str]) -> str:
+    files = list(filter(is_data_file, paths))
+    if len(files) != 1:
+        held = f"{len(files)} files ({quoted_list(files)})" if files else "no file"
+        raise InputError(f"The archive holds {held}. Unpack it, and load the files that you need.")
+    return files[0]

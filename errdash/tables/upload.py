@@ -1,0 +1,103 @@
+"""A parsed file, before any column has a role."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from errdash.metrics.arrays import Array
+from errdash.problems import Check, InputError
+from errdash.tables.checks import quoted_list
+from errdash.wording import quoted
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """A column with a vector in each row, or with one vector for each member of an ensemble."""
+
+    values: Array  # (rows, width) or (rows, members, width); NaN in a row that has none
+    labels: tuple[str, ...] | None = None  # the class of each position, where the file says
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """One table. Blank cells are missing, but words like NA stay in text columns: they may be classes."""
+
+    frame: pd.DataFrame
+    blocks: Mapping[str, Block] = field(default_factory=dict)
+    unnamed: frozenset[str] = frozenset()  # columns whose names the reader made up
+    checks: tuple[Check, ...] = ()
+    class_list: tuple[str, ...] | None = None  # names that the file lists beside its table
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.frame.columns, *self.blocks]
+
+    def with_class_list(self, classes: tuple[str, ...] | None) -> "Sheet":
+        """With these names for the positions of every vector of their length."""
+        blocks = {
+            name: replace(block, labels=classes) if classes and block.values.shape[-1] == len(classes) else block
+            for name, block in self.blocks.items()
+        }
+        return replace(self, blocks=blocks, class_list=classes)
+
+
+@dataclass(frozen=True, eq=False)
+class Upload:
+    name: str
+    stem: str
+    checksum: str
+    tables: Mapping[str, Sheet]  # by sheet name; the only table of any other file is under ""
+    path: str | None = None  # as it was named on the command line
+
+    @property
+    def sheets(self) -> tuple[str, ...]:
+        return tuple(name for name in self.tables if name)
+
+    @cached_property
+    def nbytes(self) -> int:
+        return sum(
+            int(table.frame.memory_usage(deep=True).sum()) + sum(block.values.nbytes for block in table.blocks.values())
+            for table in self.tables.values()
+        )
+
+    def sheet_name(self, sheet: str | None) -> str:
+        if sheet is None:
+            return next(iter(self.tables))
+        if sheet in self.tables:
+            return sheet
+        for name in self.sheets:
+            if name.strip().casefold() == sheet.strip().casefold():
+                return name
+        remedy = (
+            f"Choose one of {quoted_list(self.sheets, 20)}." if self.sheets else "It is not a workbook: name no sheet."
+        )
+        raise InputError(f"{self.name}: There is no sheet {quoted(sheet)}. {remedy}")
+
+    def table(self, sheet: str | None = None) -> Sheet:
+        return self.tables[self.sheet_name(sheet)]
+
+    def columns(self, sheet: str | None = None) -> list[str]:
+        return self.table(sheet).columns
+
+    def row_count(self, sheet: str | None = None) -> int:
+        return len(self.table(sheet))
+
+    def preview(self, sheet: str | None = None, rows: int = 20) -> pd.DataFrame:
+        table = self.table(sheet)
+        head = table.frame.head(rows)
+        # A category column would carry all its categories to the browser.
+        cells = {name: column.astype("str") if column.dtype == "category" else column for name, column in head.items()}
+        for name, block in table.blocks.items():
+            cells[name] = [_abridged(vector) for vector in block.values[:rows]]
+        return pd.DataFrame(cells, index=head.index)
+
+
+def _abridged(vector: Array) -> str:
+    shown = ", ".join(f"{value:.4g}" for value in np.ravel(vector)[:6])
+    return f"[{shown}]" if vector.size <= 6 else f"[{shown}, ...] ({' x '.join(map(str, vector.shape))})"
