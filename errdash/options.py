@@ -172,6 +172,7 @@ class Options:
     multi_label: bool = _row(READING, SWITCH, "a row can have several labels, each with a score of its own")
     classes: Sequence[str] | None = _row(READING, COLUMNS, "the order that numbers and unnamed scores count through")
     column_type: Sequence[str] | None = _row(READING, _repeated("COL=TYPE"), "a side column is number, date or text")
+    ignore: Sequence[str] | None = _row(READING, COLUMNS, "columns that are to get no role")
     encoding: str | None = _row(READING, NAME, "of a text file, such as cp1250")
     separator: str | None = _row(READING, _text("CHAR"), "of a text file, such as ; or tab")
     truth_file: Any = _row(READING, TABLE, "true labels kept apart, joined by id or else by position")

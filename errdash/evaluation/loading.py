@@ -17,7 +17,7 @@ from errdash.wording import quoted
 
 Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
-_RENAMED = {"model_column": "model", "exact_roles": "exact", "column_type": "types"}
+_RENAMED = {"model_column": "model", "exact_roles": "exact", "column_type": "types", "ignore": "ignored"}
 ROLE_OF = {name: role for name in names_in(READING) if hasattr(Roles, role := _RENAMED.get(name, name))}
 _OVERRIDE = re.compile(r"(\d+)(?:/(.+?))?:([a-z_-]+)(?:=(.*))?", re.DOTALL)
 

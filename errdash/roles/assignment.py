@@ -41,6 +41,7 @@ class Roles:
     classes: tuple[str, ...] = ()  # the order that whole-number labels and unnamed scores count through
     # A row can have several labels. `one_hot` then holds 0/1 columns, or `truth` a column of vectors or of lists.
     multi_label: bool = False
+    ignored: tuple[str, ...] = ()  # columns that detection gives no role
     types: tuple[str, ...] = ()  # of side columns, each like "age=number"
     others: tuple["Roles", ...] = ()  # the other models' names, predictions, scores and variants
 
