@@ -40,15 +40,15 @@ _PICKLE = (
 )
 
 
-def load_bytes(data: bytes, name: str) -> Upload:
+def load_bytes(data: bytes, name: str, encoding: str | None = None, separator: str | None = None) -> Upload:
     name = re.split(r"[/\\]", name)[-1]
     with _reading(name):
         limits.check_bytes(len(data), limits.MAX_BYTES)
         return _upload(name, hashlib.sha256(data).hexdigest(), _parse(data, name))
 
 
-def load_text(text: str, name: str = "pasted") -> Upload:
-    return load_bytes(text.encode(errors="replace"), name)
+def load_text(text: str, name: str = "pasted", encoding: str | None = None, separator: str | None = None) -> Upload:
+    return load_bytes(text.encode(errors="replace"), name, "utf-8", separator)
 
 
 def load_frame(frame: pd.DataFrame, name: str = "model") -> Upload:
@@ -56,7 +56,7 @@ def load_frame(frame: pd.DataFrame, name: str = "model") -> Upload:
         return Upload(name, name, f"frame-{secrets.token_hex(16)}", {"": columnar.sheet_from_frame(frame)})
 
 
-def load_path(path: str | PathLike[str]) -> Upload:
+def load_path(path: str | PathLike[str], encoding: str | None = None, separator: str | None = None) -> Upload:
     """A file, or a folder of Parquet parts."""
     path = Path(path)
     try:
@@ -68,7 +68,7 @@ def load_path(path: str | PathLike[str]) -> Upload:
             data = file.read() if path.is_file() else file.read(limits.MAX_BYTES + 1)  # a pipe has no size
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
-    return replace(load_bytes(data, path.name), path=str(path))
+    return replace(load_bytes(data, path.name, encoding, separator), path=str(path))
 
 
 def _load_folder(folder: Path) -> Upload:

@@ -54,6 +54,8 @@ class Upload:
     checksum: str
     tables: Mapping[str, Sheet]  # by sheet name; the only table of any other file is under ""
     path: str | None = None  # as it was named on the command line
+    encoding: str | None = None  # what was used; None where the format has none
+    separator: str | None = None  # likewise; a space stands for any run of spaces
 
     @property
     def sheets(self) -> tuple[str, ...]:
