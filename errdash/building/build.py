@@ -6,8 +6,9 @@ import numpy as np
 
 from errdash.building import classes as class_rules
 from errdash.building import matrices, single_scores
-from errdash.metrics.arrays import Array
-from errdash.predictions import Predictions, UserVariant
+from errdash.building.graded import grade_checks, read_grades
+from errdash.metrics.arrays import PROBABILITY_SLACK, Array
+from errdash.predictions import GRADES, Predictions, UserVariant
 from errdash.problems import Check, InputError
 from errdash.roles.assignment import THE_PREDICTION, THE_SCORES, Roles
 from errdash.roles.class_names import classes_of_columns
@@ -27,14 +28,15 @@ class Draft:
     roles: Roles
     truth: Labels
     pred: Labels | None
-    matrix: matrices.Matrix | None
-    vector: Array | None  # a confidence or a lone score
+    matrix: matrices.ScoreMatrix | None
+    vector: Array | None  # a confidence or a single score
     checks: list[Check] = field(default_factory=list)
 
     def gaps(self) -> dict[str, Array]:
         """For each reason to leave rows out, those rows."""
         roles = self.roles
-        found = {f"no true label in {quoted_list(roles.truth_columns, 2)}": self.truth.codes < 0}
+        lacking = f"true label in {quoted_list(roles.truth_columns, 2)}"
+        found = {f"no grade in {quoted(roles.correct)}" if roles.correct else f"no {lacking}": self.truth.codes < 0}
         if self.pred is not None and roles.pred:
             found[f"no predicted label in {quoted(roles.pred)}"] = self.pred.codes < 0
         if self.matrix is not None:
@@ -45,6 +47,8 @@ class Draft:
 
 
 def read_draft(values: Values, name: str, roles: Roles, truth: Labels) -> Draft:
+    if roles.correct:
+        return _graded_draft(values, name, roles, roles.correct)
     _check_roles(roles)
     columns = roles.score_columns
     pred = None if roles.pred is None else values.labels(roles.pred)
@@ -57,6 +61,18 @@ def read_draft(values: Values, name: str, roles: Roles, truth: Labels) -> Draft:
     scored = classes_of_columns(matrix.names, truth.names) if matrix and matrix.names else []
     truth, pred = class_rules.without_missing_words(truth, pred, scored, bool(columns), checks)
     return Draft(name, roles, truth, pred, matrix, vector, checks)
+
+
+def _graded_draft(values: Values, name: str, roles: Roles, column: str) -> Draft:
+    if for_classes := (*roles.probabilities, *roles.logits, *roles.score):
+        raise InputError(
+            f"Rows that are only right or wrong have no classes for {quoted_list(for_classes, 3)} to score. "
+            "Choose it as the confidence, or as a scoring variant.",
+            "confidence",
+        )
+    vector = values.numbers(roles.confidence).astype(np.float64, copy=False) if roles.confidence else None
+    # Each model of a file has its own grades.
+    return Draft(name, roles, read_grades(values, column), None, None, vector, grade_checks(values, column))
 
 
 def _check_roles(roles: Roles) -> None:
@@ -84,8 +100,20 @@ def build_model(
     """The model on these rows (None for all). Adds to the draft's checks."""
     roles, checks = draft.roles, draft.checks
     numbers = None if rows is None else rows + 1
-    truth, pred = draft.truth.take(rows), draft.pred and draft.pred.take(rows)
     vector = draft.vector if draft.vector is None or rows is None else draft.vector[rows]
+    if roles.correct:
+        grades = draft.truth.codes if rows is None else draft.truth.codes[rows]
+        return Predictions(
+            draft.name,
+            GRADES,
+            np.full_like(grades, GRADES.index("right")),
+            truth=grades,
+            confidence=None if vector is None else _confidence(vector, roles.score_columns[0], numbers, checks),
+            user_variants=_user_variants(values, roles, rows, checks),
+            row_numbers=numbers,
+            is_graded=True,
+        )
+    truth, pred = draft.truth.take(rows), draft.pred and draft.pred.take(rows)
     scored: list[str] = []
     matrix = draft.matrix and matrices.checked(draft.matrix.take(rows), numbers, checks)
     if matrix is not None:
@@ -99,8 +127,8 @@ def build_model(
     model = Predictions(
         draft.name,
         classes.names,
-        classes.codes(truth),
         None if pred is None else classes.codes(pred),
+        truth=classes.codes(truth),
         user_variants=_user_variants(values, roles, rows, checks),
         row_numbers=numbers,
     )
@@ -110,16 +138,24 @@ def build_model(
         return model
     column = roles.score_columns[0]
     if roles.confidence:
-        if suggests_log_probability(column) and vector.max() <= 0:
-            vector = np.exp(vector)
-        return replace(model, confidence=matrices.as_probabilities(vector, quoted(column), numbers, checks))
+        return replace(model, confidence=_confidence(vector, column, numbers, checks))
     code = single_scores.scored_class(
         column, vector, model.classes, model.truth, model.predicted, roles, positive, score_was_chosen, checks
     )
-    lone = single_scores.make_single_score(column, _finite(vector, column, checks), code, roles, numbers, checks)
-    if model.predicted is None and lone.cut is not None and len(model.classes) == 2:
-        model = replace(model, predicted=np.where(lone.values >= lone.cut, np.int8(code), np.int8(1 - code)))
-    return replace(model, single_score=lone)
+    single = single_scores.make_single_score(column, _finite(vector, column, checks), code, roles, numbers, checks)
+    if model.predicted is None and single.cut is not None and len(model.classes) == 2:
+        model = replace(model, predicted=np.where(single.values >= single.cut, np.int8(code), np.int8(1 - code)))
+    return replace(model, single_score=single)
+
+
+def _confidence(vector: Array, column: str, row_numbers: Array | None, checks: list[Check]) -> Array:
+    if vector.max() <= 0 and suggests_log_probability(column):
+        return np.exp(vector)
+    if vector.max() <= 0 and vector.min() < -PROBABILITY_SLACK:
+        finding = f"Read {quoted(column)} as log-probabilities, since none is above 0."
+        checks.append(Check("info", finding, "If they are not, choose it as a scoring variant.", "sureness"))
+        return np.exp(vector)
+    return matrices.as_probabilities(vector, quoted(column), row_numbers, checks)
 
 
 def _with_matrix(model: Predictions, scores: Array, are_logits: bool) -> Predictions:

@@ -15,7 +15,7 @@ from errdash.wording import count
 
 
 @dataclass(frozen=True, eq=False)
-class Matrix:
+class ScoreMatrix:
     columns: tuple[str, ...]
     values: Array  # (rows, classes), or (rows, members, classes)
     names: tuple[str, ...] | None  # what the file calls each class's column
@@ -27,11 +27,11 @@ class Matrix:
         usable = np.isfinite(highest)
         return ~usable if usable.ndim == 1 else ~usable.all(axis=1)
 
-    def take(self, rows: Array | None) -> "Matrix":
+    def take(self, rows: Array | None) -> "ScoreMatrix":
         return self if rows is None else replace(self, values=self.values[rows])
 
 
-def read_matrix(values: Values, columns: tuple[str, ...], are_logits: bool, classes: int) -> Matrix:
+def read_matrix(values: Values, columns: tuple[str, ...], are_logits: bool, classes: int) -> ScoreMatrix:
     blocks = [values.sheet.blocks[column] for column in columns if column in values.sheet.blocks]
     if not blocks:
         matrix = np.column_stack([values.numbers(column) for column in columns])
@@ -54,7 +54,7 @@ def read_matrix(values: Values, columns: tuple[str, ...], are_logits: bool, clas
         matrix = matrix.swapaxes(1, 2) if classes_first else matrix
     elif blocks and names is None and not are_logits and classes == 2 and _are_members(head):
         matrix = np.stack([1 - matrix, matrix], axis=-1)
-    return Matrix(columns, matrix, names, are_logits)
+    return ScoreMatrix(columns, matrix, names, are_logits)
 
 
 def _are_members(matrix: Array) -> bool:
@@ -88,7 +88,7 @@ def as_probabilities(values: Array, what: str, row_numbers: Array | None, checks
     return values
 
 
-def checked(matrix: Matrix, row_numbers: Array | None, checks: list[Check]) -> Matrix:
+def checked(matrix: ScoreMatrix, row_numbers: Array | None, checks: list[Check]) -> ScoreMatrix:
     """With probabilities in range. An ensemble's logits become probabilities, since those are what is averaged."""
     if matrix.are_logits:
         if matrix.values.ndim == 3:
@@ -111,7 +111,7 @@ def checked(matrix: Matrix, row_numbers: Array | None, checks: list[Check]) -> M
     return replace(matrix, values=values)
 
 
-def in_class_order(matrix: Matrix, scored: list[str], classes: Classes, checks: list[Check]) -> Array:
+def in_class_order(matrix: ScoreMatrix, scored: list[str], classes: Classes, checks: list[Check]) -> Array:
     places = [classes.code(name) for name in scored]
     width = len(classes.names)
     if places == list(range(width)):

@@ -45,15 +45,15 @@ def _is_backwards(values: Array, event: Array, standard_errors: float) -> bool:
 
 
 def _review_lone_score(model: Predictions, rows: Array) -> Iterator[Check]:
-    lone = model.single_score
-    if lone is None:
+    single = model.single_score
+    if single is None:
         return
-    column, label = quoted(lone.column), quoted(model.classes[lone.class_code])
-    if _is_backwards(lone.values[rows], model.truth[rows] == lone.class_code, 0):
+    column, label = quoted(single.column), quoted(model.classes[single.class_code])
+    if _is_backwards(single.values[rows], model.truth[rows] == single.class_code, 0):
         remedy = f"{_KEPT} If it is for another class, say which (--score-label LABEL)."
         yield Check("warning", f"{column} runs backwards: it is lower where the truth is {label}.", remedy)
     if model.predicted is not None:
-        separation = auc(lone.values[rows], model.predicted[rows] == lone.class_code)
+        separation = auc(single.values[rows], model.predicted[rows] == single.class_code)
         if separation is not None and separation < 0.9:
             finding = f"The predicted labels do not follow from {column}, read as the score of {label}."
             yield Check(

@@ -38,7 +38,7 @@ def column_roles(search: Search, every_model: list[Roles]) -> dict[str, str]:
     return {column: marks[column] for column in search.values.sheet.frame.columns if column in marks}
 
 
-def side_table(sheet: Sheet, marks: dict[str, str], rows: Array | None) -> pd.DataFrame:
+def side_table(sheet: Sheet, marks: dict[str, str], rows: Array | None, types: tuple[str, ...] = ()) -> pd.DataFrame:
     frame = sheet.frame if rows is None else sheet.frame.iloc[rows].reset_index(drop=True)
     table = frame.copy(deep=False)
     for name, column in frame.items():

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from errdash.building.graded import read_grades
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError
 from errdash.roles.assignment import THE_TRUTH, Roles
@@ -22,6 +23,8 @@ _MULTI_LABEL = (
 
 
 def read_truth(values: Values, roles: Roles) -> Labels:
+    if roles.correct:
+        return read_grades(values, roles.correct)
     columns = roles.truth_columns
     if not columns:
         raise InputError(f"No column holds the true labels. Choose {THE_TRUTH}.")

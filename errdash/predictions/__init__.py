@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -43,15 +43,14 @@ class Boundary:
 
 
 @dataclass(frozen=True, eq=False)
-class Predictions:
-    """Every array has one entry per evaluated row, and no score is NaN.
+class Outputs:
+    """What a model said. Every array has one entry per evaluated row, and no score is NaN.
 
     At most one of `probabilities`, `logits`, `confidence` and `single_score` is set.
     """
 
     name: str
     classes: tuple[str, ...]
-    truth: Array  # small signed integer codes into `classes`
     # The file's own label, else the argmax, else the single score's side of its cut. None where nothing decides.
     predicted: Array | None
     probabilities: Array | None = None  # (rows, classes), float32 or float64, unclipped
@@ -67,15 +66,13 @@ class Predictions:
     table: pd.DataFrame = field(default_factory=pd.DataFrame)  # the file's scalar columns, with a default index
     # Columns of `table` that are no side information: "truth", "prediction", "score", "id" or "count".
     column_roles: Mapping[str, str] = field(default_factory=dict)
-    leaks: Mapping[str, str] = field(default_factory=dict)  # side columns that give away the truth, and how
-    leaks_by_absence: tuple[str, ...] = ()  # side columns that give it away only by where they are empty
     checks: tuple[Check, ...] = ()
-    # Each row is only right or wrong. `classes` is then GRADES, `truth` the grade, and `predicted` always "right".
-    is_graded: bool = False
     source: str = ""  # checksum of the file: models that share it share their rows
 
     def __len__(self) -> int:
-        return len(self.truth)
+        single = None if self.single_score is None else self.single_score.values
+        columns = (self.predicted, self.probabilities, self.logits, single)
+        return next(len(column) for column in columns if column is not None)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -90,7 +87,7 @@ class Predictions:
         """Each row's 1-based number in the file."""
         return np.arange(1, len(self) + 1) if self.row_numbers is None else self.row_numbers
 
-    def take(self, index: Array) -> "Predictions":
+    def take(self, index: Array) -> Self:
         """The rows at these positions."""
 
         def pick(values: Array | None) -> Array | None:
@@ -99,7 +96,6 @@ class Predictions:
         single = self.single_score
         return replace(
             self,
-            truth=self.truth[index],
             predicted=pick(self.predicted),
             probabilities=pick(self.probabilities),
             logits=pick(self.logits),
@@ -112,6 +108,23 @@ class Predictions:
             row_numbers=index + 1 if self.row_numbers is None else self.row_numbers[index],
             table=self.table.iloc[index].reset_index(drop=True) if len(self.table.columns) else self.table,
         )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Predictions(Outputs):
+    """A model's outputs beside the truth."""
+
+    truth: Array  # small signed integer codes into `classes`
+    leaks: Mapping[str, str] = field(default_factory=dict)  # side columns that give away the truth, and how
+    leaks_by_absence: tuple[str, ...] = ()  # side columns that give it away only by where they are empty
+    # Each row is only right or wrong. `classes` is then GRADES, `truth` the grade, and `predicted` always "right".
+    is_graded: bool = False
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    def take(self, index: Array) -> Self:
+        return replace(super().take(index), truth=self.truth[index])
 
 
 def default_positive(classes: tuple[str, ...], support: Array, scored: int | None = None) -> int:

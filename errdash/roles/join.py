@@ -69,7 +69,7 @@ def _rows_of(block: Block, positions: Array) -> Block:
 
 
 def _with_rows(sheet: Sheet, rows: int, truth_name: str) -> Sheet:
-    """A lone array may be stored with its rows on the second axis; only the truth's length tells."""
+    """A single array may be stored with its rows on the second axis; only the truth's length tells."""
     if len(sheet) == rows:
         return sheet
     if len(sheet.columns) == 1 and (block := sheet.blocks.get(sheet.columns[0])) and block.values.shape[1] == rows:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from errdash.metrics.arrays import Array
+from errdash.tables.numbers import is_missing
 
 _WRAPPED = re.compile(
     r"""(?:tensor|array|np\.\w+)\(\[?'?(.*?)'?\]?(?:, ?[a-z_]+=.*)?\)|b'(.*)'|'([^']*)'|__label__(.+)"""
@@ -24,6 +25,10 @@ _FLAGS = {"true": "1", "false": "0"}
 # The two sides of a yes-or-no question, by their keys.
 _POSITIVE = frozenset({"1", "yes", "y", "t", "positive", "pos", "ja", "oui", "si", "sí", "wahr", "vrai"})
 _NEGATIVE = frozenset({"0", "-1", "no", "n", "f", "negative", "neg", "nein", "non", "falsch", "faux"})
+_RIGHT = _POSITIVE - {"positive", "pos"} | {"correct", "right", "c", "pass", "passed", "ok", "success", "✓", "✔", "✅"}
+_WRONG = _NEGATIVE - {"negative", "neg", "-1"} | {"incorrect", "not correct", "wrong", "i", "✗", "✘", "❌"}
+_WRONG |= {"fail", "failed", "failure", "error"}
+_GRADES = dict.fromkeys(_RIGHT, 1) | dict.fromkeys(_WRONG, 0)
 
 
 def spelling(value: object) -> str:
@@ -125,6 +130,12 @@ class Labels:
             return self
         part = Labels(self.codes[rows], self.names, self.positions)
         return part.renamed([name if count else None for name, count in zip(self.names, part.support, strict=True)])
+
+
+def grades(labels: Labels) -> Array | None:
+    """1 for right, 0 for wrong and -1 for missing; None if these labels are no grades."""
+    known = [-1 if is_missing(name) else _GRADES.get(key(name)) for name in labels.names]
+    return None if None in known or set(known) <= {-1} else labels.spread(known, -1, np.int8)
 
 
 def read_labels(column: pd.Series) -> Labels:
