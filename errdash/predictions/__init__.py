@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from errdash.metrics.arrays import Array
+from errdash.predictions.labels import LabelMatrix
 from errdash.problems import Check
 
 CONVENTIONAL_POSITIVES = ("1", "true", "yes", "positive")
@@ -119,12 +120,24 @@ class Predictions(Outputs):
     leaks_by_absence: tuple[str, ...] = ()  # side columns that give it away only by where they are empty
     # Each row is only right or wrong. `classes` is then GRADES, `truth` the grade, and `predicted` always "right".
     is_graded: bool = False
+    labels: LabelMatrix | None = None  # where a row can have several; the other fields are then about one of them
 
     def __len__(self) -> int:
         return len(self.truth)
 
     def take(self, index: Array) -> Self:
-        return replace(super().take(index), truth=self.truth[index])
+        return replace(super().take(index), truth=self.truth[index], labels=self.labels and self.labels.take(index))
+
+    def for_label(self, code: int) -> Self:
+        """These rows as the two classes of one of their `labels`, which is the second."""
+        labels = self.labels
+        assert labels is not None
+        name, single = labels.names[code], None
+        if labels.scores is not None:
+            column, cut = (f"logit({name})", 0.0) if labels.kind == "logit" else (name, 0.5)
+            single = SingleScore(column, labels.scores[:, code], 1, labels.kind, cut)
+        truth, predicted = labels.truth[:, code], labels.predicted[:, code]
+        return replace(self, classes=(f"not {name}", name), truth=truth, predicted=predicted, single_score=single)
 
 
 def default_positive(classes: tuple[str, ...], support: Array, scored: int | None = None) -> int:
