@@ -2,9 +2,8 @@
 
 import io
 import math
-import zipfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import IO
 
 import numpy as np
@@ -12,11 +11,11 @@ import pyarrow as pa
 
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
-from errdash.roles.names import parse_name, suggests_class_list
 from errdash.tables import limits
 from errdash.tables.checks import agreeing, quoted_list
 from errdash.tables.columns import NO_ROWS, Column, make_sheet
-from errdash.tables.upload import Block, Sheet
+from errdash.tables.unpack import zipfile
+from errdash.tables.upload import Block, Sheet, names_class_list
 from errdash.wording import quoted
 
 _NO_PICKLES = "Python objects, which are not safe to load. Save numbers or text, for example with array.astype(str)."
@@ -30,21 +29,20 @@ def read_npy(data: bytes) -> Sheet:
 
 
 def read_npz(archive: zipfile.ZipFile) -> dict[str, Sheet]:
-    """Arrays of one length make one table, so a file with validation and test arrays has two."""
-    arrays, pickled = {}, []
+    arrays = {}
     for member in archive.infolist():
         with archive.open(member) as stream:
-            array = _read_array(stream, member.file_size)
-        if array is None:
-            pickled.append(member.filename.removesuffix(".npy"))
-        else:
-            arrays[member.filename.removesuffix(".npy")] = array
-    if pickled and (
-        not arrays or any(parse_name(name).is_plain_role for name in pickled if not suggests_class_list(name))
-    ):
+            arrays[member.filename.removesuffix(".npy")] = _read_array(stream, member.file_size)
+    return read_named(arrays)
+
+
+def read_named(found: Mapping[str, Array | None]) -> dict[str, Sheet]:
+    """Arrays of one length make one table, so a file with validation and test arrays has two."""
+    arrays = {name: array for name, array in found.items() if array is not None and array.dtype != object}
+    pickled = [name for name in found if name not in arrays]
+    if len(arrays) < 2 and not all(map(names_class_list, pickled)):
         raise InputError(f"{quoted_list(pickled)} {agreeing(pickled, 'holds', 'hold')} {_NO_PICKLES}")
     checks = [Check("info", f"Skipped {quoted(name)}: it holds", _NO_PICKLES) for name in pickled]
-
     arrays = {name: array for name, array in arrays.items() if array.ndim and array.size}
     widths = {array.shape[-1] for array in arrays.values() if array.ndim > 1}
     listing = next((name for name, array in arrays.items() if _lists_classes(name, array, widths)), None)
@@ -62,7 +60,7 @@ def read_npz(archive: zipfile.ZipFile) -> dict[str, Sheet]:
     for name, array in arrays.items():
         if not set(array.shape[: 2 if array.ndim == 3 else 1]) & set(tables):
             finding = f"Skipped {quoted(name)}: it has {len(array):,} rows, and other arrays have {tables[0]:,}."
-            if parse_name(name).is_plain_role and len(lengths) == len(arrays):
+            if len(array) * 2 > tables[0] and len(lengths) == len(arrays):
                 raise InputError(f"{finding.replace('Skipped', 'Cannot use')} Save one entry for each row in both.")
             checks.append(Check("info", finding, "To use it, save one entry for each row."))
     return {
@@ -72,7 +70,7 @@ def read_npz(archive: zipfile.ZipFile) -> dict[str, Sheet]:
 
 
 def _lists_classes(name: str, array: Array, widths: set[int]) -> bool:
-    named = suggests_class_list(name) or (name == "labels" and len(array) in widths and array.dtype.kind in "US")
+    named = names_class_list(name) or (name == "labels" and len(array) in widths and array.dtype.kind in "US")
     return named and array.ndim == 1 and len(np.unique(array)) == len(array)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -53,7 +54,16 @@ def join_parts(parts: list[pa.Table]) -> pa.Table:
 
 def sheet_from_table(table: pa.Table) -> Sheet:
     names = ["index" if name == "__index_level_0__" else name for name in table.column_names]
-    return make_sheet(with_rankings(list(zip(names, table.columns, strict=True))))
+    return make_sheet(with_rankings([*_range_index(table), *zip(names, table.columns, strict=True)]))
+
+
+def _range_index(table: pa.Table) -> Iterator[tuple[str, pa.Array]]:
+    """pandas keeps an index of evenly spaced numbers only in the metadata."""
+    for index in (table.schema.pandas_metadata or {}).get("index_columns", ()):
+        if isinstance(index, dict) and index["name"] not in table.column_names:
+            ids = range(index["start"], index["stop"], index["step"])
+            if len(ids) == len(table) and (index["name"] is not None or ids != range(len(ids))):
+                yield str(index["name"] or "index"), pa.array(np.arange(ids.start, ids.stop, ids.step))
 
 
 def sheet_from_frame(frame: pd.DataFrame) -> Sheet:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from typing import TypeAlias
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from errdash.problems import Check, InputError
 from errdash.tables import limits, nested
-from errdash.tables.numbers import parse_numbers
+from errdash.tables.numbers import are_codes, parse_numbers
 from errdash.tables.upload import Block, Sheet
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray | pd.Series | Block  # the last two are finished
@@ -68,6 +69,10 @@ def _converted(name: str, column: Column, decimal_comma: bool) -> Iterator[tuple
         yield from _from_text(name, column, decimal_comma)
     elif pa.types.is_dictionary(kind):
         yield from _converted(name, column.cast(kind.value_type), decimal_comma)
+    elif kind == pa.binary(16):
+        yield name, pd.Series([cell and str(UUID(bytes=cell)) for cell in column.to_pylist()], dtype="str")
+    elif pa.types.is_decimal(kind) and kind.scale == 0:  # may be ids that a float would round
+        yield from _from_text(name, column.cast(pa.string()), decimal_comma)
     elif "binary" not in str(kind):
         yield name, _from_scalars(column)
     else:
@@ -120,7 +125,8 @@ def _from_text(name: str, column: pa.ChunkedArray, decimal_comma: bool) -> Itera
 
     # Among a few whole numbers, None may be a class.
     graded = len(text) <= 20 and "None" in sample and all(cell.isdecimal() or cell == "None" for cell in sample)
-    if not graded and (numbers := parse_numbers(text, sample, decimal_comma)) is not None:
+    numbers = None if graded else parse_numbers(text, sample, decimal_comma)
+    if numbers is not None and not (positions is not None and are_codes(text, numbers, len(cells))):
         yield name, _from_scalars(spread(numbers))
     elif (containers := nested.parse_containers(text, sample)) is not None:
         yield from _converted(name, spread(containers), decimal_comma)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
+import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,7 +16,7 @@ import pyarrow.csv
 from errdash.problems import Check, InputError
 from errdash.tables import grid, limits
 from errdash.tables.columns import make_sheet
-from errdash.tables.dialect import Dialect, sniff
+from errdash.tables.dialect import NO_SEPARATOR, Dialect, sniff
 from errdash.tables.numbers import uses_decimal_comma
 from errdash.tables.upload import Sheet
 
@@ -23,20 +24,21 @@ _HEAD_BYTES = 2**19
 _PIECE_BYTES = 2**25
 _NULLS = ["", "NA", "NaN", "nan", "null", "NULL", "N/A"]
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?")
+_SHORT_NUMBER = re.compile(r"\d+(\.\d{1,3})?")
 
 
-def read_delimited(data: bytes, checks: list[Check]) -> Sheet:
-    """`data` is UTF-8."""
+def read_delimited(data: bytes, separator: str | None, checks: list[Check]) -> tuple[Sheet, str | None]:
+    """The table in UTF-8 text, and its separator."""
+    lines = _first_lines(data)
+    limits.check_shape(1, max(lines[0].count(mark) for mark in ",;\t") if lines else 0)
     try:
-        return _read(data, checks)
-    except csv.Error as error:
+        dialect = sniff(lines or [""], data, separator)
+        return _read(data, lines, dialect, checks), None if dialect.separator == NO_SEPARATOR else dialect.separator
+    except (csv.Error, clevercsv.Error) as error:
         raise InputError(f"The text cannot be split into cells ({error}). Check its quotation marks.") from None
 
 
-def _read(data: bytes, checks: list[Check]) -> Sheet:
-    lines = _first_lines(data)
-    limits.check_shape(1, max(lines[0].count(mark) for mark in ",;\t") if lines else 0)
-    dialect = sniff(lines or [""])
+def _read(data: bytes, lines: list[str], dialect: Dialect, checks: list[Check]) -> Sheet:
     numbered = list(dialect.rows(lines))
     header = grid.find_header([row for _, row in numbered])
     limits.check_shape(1, len(header.names))
@@ -124,7 +126,10 @@ def _parse(body: pa.Buffer, dialect: Dialect, kinds: Sequence[pa.DataType]) -> p
     options = (
         pyarrow.csv.ReadOptions(column_names=list(types), block_size=max(2**20, len(kinds) * 2**13)),
         pyarrow.csv.ParseOptions(
-            delimiter=dialect.separator, quote_char=dialect.quote or False, newlines_in_values=bool(dialect.quote)
+            delimiter=dialect.separator,
+            quote_char=dialect.quote or False,
+            escape_char=dialect.escape or False,
+            newlines_in_values=bool(dialect.quote),
         ),
         pyarrow.csv.ConvertOptions(column_types=types, null_values=_NULLS, check_utf8=False),
     )
@@ -135,7 +140,7 @@ def _pieces(body: pa.Buffer, dialect: Dialect) -> Iterator[pa.Buffer]:
     """Whole lines, a part of the file at a time: Arrow's working memory is as large as the text that it is given."""
     codes = np.frombuffer(body, np.uint8)
     start = 0
-    while len(codes) - start > 2 * _PIECE_BYTES:
+    while len(codes) - start > 2 * _PIECE_BYTES and not dialect.escape:
         ends = start + _PIECE_BYTES + np.flatnonzero(codes[start + _PIECE_BYTES :][:_HEAD_BYTES] == ord("\n"))
         if not len(ends):
             break
@@ -149,10 +154,23 @@ def _pieces(body: pa.Buffer, dialect: Dialect) -> Iterator[pa.Buffer]:
 
 def _arrow_type(cells: Sequence[str], decimal_comma: bool) -> pa.DataType:
     filled = [cell for cell in cells[:50] if cell not in _NULLS]
-    if filled and all(_PLAIN_NUMBER.fullmatch(cell) for cell in filled) and not decimal_comma:
+    if (
+        filled
+        and all(_PLAIN_NUMBER.fullmatch(cell) for cell in filled)
+        and not decimal_comma
+        and not _may_be_codes(cells)
+    ):
         return pa.int64() if all(cell.lstrip("-").isdecimal() for cell in filled) else pa.float64()
     few = len(set(cells)) * 2 <= len(cells)
     return pa.dictionary(pa.int32(), pa.string()) if few else pa.string()
+
+
+def _may_be_codes(cells: Sequence[str]) -> bool:
+    """Such a column is read as text first, so that 101 and 0101, or 1.1 and 1.10, can still be told apart."""
+    distinct = set(cells).difference(_NULLS)
+    if not all(_SHORT_NUMBER.fullmatch(cell) for cell in distinct) or max(map(float, distinct)) <= 1:
+        return False
+    return len(distinct) <= max(len(cells) * 0.9, 20) and max(map(len, distinct)) > 2
 
 
 def _texts(column: pa.ChunkedArray) -> pa.ChunkedArray | None:

@@ -1,105 +1,100 @@
-"""How a text file separates its cells."""
+"""How a text file separates and quotes its cells."""
 
 import csv
 import re
-from collections import Counter
+import threading
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import median_low
 from typing import Any
 
+import clevercsv
+
 from errdash.problems import InputError
-from errdash.roles.names import parse_name
 from errdash.tables import printout
 from errdash.tables.grid import Row, is_blank
-from errdash.tables.numbers import is_number
+from errdash.wording import quoted
 
 csv.field_size_limit(max(csv.field_size_limit(), 2**24))  # a cell may hold a whole document, or 20,000 logits
 
-_SEPARATORS = ("\t", ";", "|", ",", " ")
 NO_SEPARATOR = "\x1f"
+_SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "none": NO_SEPARATOR}
+_SAMPLE_CHARACTERS = 2**13
+# One word above numbers with decimal commas, or above labels of several words, heads a single column.
+_ONE_COLUMN = re.compile(r"\w++[\r\n]++((-?\d++(,\d++)?%?|[^\d,;|\t\r\n]++)([\r\n]++|$))++")
+_SNIFFING = threading.Lock()  # the detector changes a global limit
 
 
 @dataclass(frozen=True)
 class Dialect:
     separator: str  # a space stands for any run of spaces and tabs
     quote: str | None = '"'
+    escape: str | None = None
     spans: tuple[tuple[int, int | None], ...] = ()  # where the columns lie, in a printed table with empty cells
     is_printout: bool = False
 
     def rows(self, lines: Iterable[str]) -> Iterator[tuple[int, Row]]:
         """Each row, with the number of its last line."""
         if self.is_printout:
-            yield from enumerate(map(printout.cells, lines), 1)
-            return
+            return enumerate(map(printout.cells, lines), 1)
         if self.spans:
-            for number, line in enumerate(lines, 1):
-                yield number, [line[start:end].strip() for start, end in self.spans]
-            return
+            return enumerate(([line[start:end].strip() for start, end in self.spans] for line in lines), 1)
         if self.separator == " ":
             lines = (line.replace("\t", " ").strip().removeprefix("# ") for line in lines)
-        quoting: Any = csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE
-        reader = csv.reader(
-            lines, delimiter=self.separator, quotechar=self.quote, quoting=quoting, skipinitialspace=True
-        )
-        for row in reader:
-            yield reader.line_num, row
+        marks: Any = {"delimiter": self.separator, "quotechar": self.quote, "escapechar": self.escape}
+        reader = csv.reader(lines, skipinitialspace=True, **marks)
+        return ((reader.line_num, row) for row in reader)
 
 
-def sniff(lines: list[str]) -> Dialect:
-    if declared := re.fullmatch(r'"?sep=(.)"?[,;]*\s*', lines[0].rstrip("\r\n"), re.IGNORECASE):
-        return Dialect(declared[1])
-    if printout.is_printout(lines):
+def sniff(lines: list[str], data: bytes, separator: str | None) -> Dialect:
+    """`lines` are the first of `data`."""
+    if separator:
+        separator = _SPELLED.get(separator.casefold(), separator)
+        if len(separator.encode(errors="ignore")) != 1 or separator in '"\r\n\0':
+            raise InputError(f"{quoted(separator)} cannot separate cells. Give one such as ; or tab.", "separator")
+    elif declared := re.fullmatch(r'"?sep=([ -~\t])"?[,;]*\s*', lines[0].rstrip("\r\n"), re.IGNORECASE):
+        separator = declared[1]
+    elif printout.is_printout(lines):
         return Dialect(" ", None, is_printout=True)
-    filled = [line.strip() for line in lines if line.strip()]
-    if filled and parse_name(filled[0]).is_plain_role and not re.search(r"[,;|\s]", filled[0]):
-        return Dialect(NO_SEPARATOR)
-    text = "".join(lines)
-    quote = "'" if '"' not in text and re.search(r"(^|[,;\t])'[^'\n]*'[,;\t]", text) else '"'
-    dialects = [Dialect(mark, quote) for mark in _SEPARATORS if mark in text]
-    fits = [_fit(dialect, lines) for dialect in dialects]
-    if not any(fits):
-        return Dialect(NO_SEPARATOR)
-    dialect = dialects[fits.index(max(fits))]
-    if dialect.separator == " ":
-        return _with_spans(dialect, lines)
-    # Tab-separated text is often written with no quoting, so that a quotation mark is just a character.
-    unquoted = Dialect(dialect.separator, None)
-    cells = (cell for _, row in unquoted.rows(lines) for cell in row)
-    if dialect.separator == "\t" and any(cell.startswith('"') and not cell.endswith('"') for cell in cells):
-        return unquoted if _fit(unquoted, lines) >= max(fits) else dialect
-    return dialect
+    elif _ONE_COLUMN.fullmatch("".join(lines)):
+        separator = NO_SEPARATOR
+    with _SNIFFING:
+        found = clevercsv.Detector().detect(_sample(lines, data), delimiters=list(separator or ",;\t| "))
+    dialect = Dialect(separator or (found and found.delimiter) or NO_SEPARATOR)
+    if found and found.quotechar:
+        dialect = replace(dialect, quote=found.quotechar, escape="\\" if found.escapechar == "\\" else None)
+    elif dialect.separator == "\t" and any('"' in line for line in lines):
+        dialect = replace(dialect, quote=None)  # tab-separated text is often written with no quoting
+    return _with_spans(dialect, lines) if dialect.separator == " " else dialect
 
 
-def _fit(dialect: Dialect, lines: list[str]) -> float:
-    """Higher where rows are equally long, cells hold no other separator, and a header names roles."""
-    rows = [row for _, row in dialect.rows(lines) if not is_blank(row)]
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    if not widths:
-        return 0
-    width, agreeing = widths.most_common(1)[0]
-    regular = [row[:50] for row in rows if len(row) == width]
-    named = any(parse_name(cell).is_plain_role for row in rows[:30] if len(row) > 1 for cell in (*row[:50], *row[-5:]))
-    cells = [cell for row in regular[-20:] for cell in row]
-    numbers = any(map(is_number, cells))
-    if widths.total() * (4 if named else 2) < len(rows) or (dialect.separator == " " and not named and not numbers):
-        return 0
-    clean = sum(not re.search(r"[;\t|]|,$", cell) and cell.count(",") < 2 for cell in cells) / len(cells)
-    # Spaces turn up in every kind of text, so they must fit better than another separator to win.
-    return agreeing / len(rows) + clean + named / 2 - (dialect.separator == " ") / 4
+def _sample(lines: list[str], data: bytes) -> str:
+    """The first rows, and the first with a backslash before a quotation mark, which is how Spark escapes one."""
+    sample, size, quotes = [], 0, 0
+    for line in lines:
+        sample.append(line)
+        size, quotes = size + len(line), quotes + line.count('"')
+        if size > _SAMPLE_CHARACTERS and len(sample) > 3 and not quotes % 2:
+            break
+    if b"\\" in data and (at := data.find(b'\\"')) > size:
+        sample.append(data[data.rfind(b"\n", 0, at) + 1 : data.find(b"\n", at) + 1][: 2**16].decode(errors="ignore"))
+    # The detector's time grows with the text, and long numbers, padding and the prose inside quotes tell it nothing.
+    text = re.sub(r'(?<![^,;\n])"[^"]*"(?![^,;\r\n])', lambda cell: re.sub(r"\s", "", cell[0]), "".join(sample))
+    return re.sub(r"(?<=\d{4})\d+|(?<= ) +|(?<![^\r\n]) +|\0", "", text)
 
 
 def _with_spans(dialect: Dialect, lines: list[str]) -> Dialect:
     """Runs of spaces hide an empty cell, so uneven rows are cut where all lines have a gap."""
-    rows = [(lines[number - 1], row) for number, row in dialect.rows(lines) if not is_blank(row)]
-    start = next((at for at, (_, row) in enumerate(rows) if sum(parse_name(c).is_plain_role for c in row) > 1), 0)
-    table = [(line, row) for line, row in rows[start:] if len(row) > 1]
-    if len({len(row) for _, row in table[1:-1]}) < 2 and all(len(row) >= len(table[0][1]) for _, row in table[1:-1]):
+    rows = [(lines[number - 1], len(row)) for number, row in dialect.rows(lines) if len(row) > 1 and not is_blank(row)]
+    usual = median_low([width for _, width in rows] or [0])
+    start = next((at for at, (line, width) in enumerate(rows) if abs(width - usual) < 2 or "  " in line), 0)
+    widths = {width for _, width in rows[start + 1 : -1]}
+    if len(widths) < 2 and all(width >= rows[start][1] for width in widths):
         return dialect
-    used = [any(line[at : at + 1].strip() for line, _ in table) for at in range(max(len(line) for line, _ in table))]
+    table = [line for line, _ in rows[start:]]
+    used = [any(line[at : at + 1].strip() for line in table) for at in range(max(map(len, table)))]
     ends = [at for at in range(1, len(used)) if used[at - 1] and not used[at]]
-    if len(ends) < len(table[0][1]):
-        raise InputError(
-            "Its cells are separated by spaces, but the rows have different numbers of them. "
-            "Save it with commas or tabs between the cells."
-        )
+    if len(ends) < rows[start][1]:
+        problem = "Its cells seem separated by spaces, but the rows have different numbers of them."
+        raise InputError(f"{problem} Save it with commas or tabs, or name its separator.", "separator")
     return Dialect(" ", spans=tuple(zip([0, *ends[:-1]], [*ends[:-1], None], strict=True)))

@@ -10,7 +10,6 @@ from statistics import median_low
 import pyarrow as pa
 
 from errdash.problems import Check, InputError
-from errdash.roles.names import parse_name, suggests_id
 from errdash.tables import limits
 from errdash.tables.columns import NO_ROWS
 from errdash.tables.numbers import is_missing, is_number
@@ -65,8 +64,9 @@ def find_header(head: Sequence[Row]) -> Header:
         if plain_rows >= (3 if best is not None else 10):
             break
     full = next(at for at in wide if _filled(rows[at]) * 2 >= usual)
-    if best is None and not numeric and _is_unlike_the_rest(rows[full], every):
-        best = full
+    if best is None:
+        first = next((at for at in wide if _filled(rows[at]) >= usual), full)
+        best = next((at for at in (first, full) if _heads_text(rows[at], every, body_columns)), None)
     start = full if best is None else best
     above = [row for at, row in rows.items() if at < start and not row[0].startswith("sep=")]
     checks = []
@@ -99,14 +99,9 @@ def _mostly_numbers(cells: Iterable[str]) -> bool:
 
 
 def _header_evidence(row: Row, numeric: set[int], seen: list[Counter[str]], body: list[tuple[str, ...]]) -> int:
-    """Words above numbers, names of roles, and 0, 1, 2 above fractions."""
-    evidence, in_row = 0, Counter(row)
-    for at, cell in enumerate(row):
-        if not is_missing(cell) and not is_number(cell) and seen[at][cell] == 1 and cell[0] != "[":
-            # Labels can be role names too, but then they repeat, as in real,real.
-            named = (parse_name(cell).is_plain_role or suggests_id(cell)) and in_row[cell] == 1
-            evidence += (at in numeric) + (named and cell.casefold() != "true")
-    return evidence + _counts_columns(row, body)
+    """Words above numbers, and 0, 1, 2 above fractions."""
+    words = (at for at, cell in enumerate(row) if at in numeric and seen[at][cell] == 1 and not is_missing(cell))
+    return sum(not is_number(row[at]) and row[at][0] != "[" for at in words) + _counts_columns(row, body)
 
 
 def _counts_columns(row: Row, body: list[tuple[str, ...]]) -> bool:
@@ -120,9 +115,22 @@ def _counts_columns(row: Row, body: list[tuple[str, ...]]) -> bool:
     return not row[0] or sum(fractional) >= (1 if len(numbers) > 2 else 2)
 
 
-def _is_unlike_the_rest(row: Row, every: list[list[str]]) -> bool:
-    others = {cell for other in every if other is not row for cell in other}
-    return len(set(filter(None, row))) == _filled(row) and not others.intersection(filter(None, row))
+def _heads_text(row: Row, every: list[list[str]], body: list[tuple[str, ...]]) -> bool:
+    """Distinct cells that are found nowhere else, or one such above a column in which all else repeats."""
+    cells = {at: cell for at, cell in enumerate(row) if cell}
+    numbers = [at for at, cell in cells.items() if is_number(cell) or cell[0] == "["]
+    # Classes may be numbers, but then they head fractions.
+    if len(set(cells.values())) < len(cells) or any(not row[at].lstrip("-").isdecimal() for at in numbers):
+        return False
+    if any(at >= len(body) or any(map(str.isdecimal, body[at])) for at in numbers):
+        return False
+    others = [other for other in every if other != row]
+    if not others:
+        return len(every) == 1
+    elsewhere = {cell for other in others for cell in other}
+    new = [at for at, cell in cells.items() if cell not in elsewhere and at not in numbers]
+    repeating = ([*Counter(other[at] for other in others if at < len(other)).values()].count(1) < 2 for at in new)
+    return bool(new) and (len(new) + len(numbers) == len(cells) or len(new) * 2 > len(cells) or any(repeating))
 
 
 def _aligned(names: list[str], body: list[list[str]]) -> list[str]:

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,10 @@ import pyarrow as pa
 import pyarrow.json
 
 from errdash.problems import Check, InputError
-from errdash.roles.names import parse_name, suggests_class_list
-from errdash.tables import grid, limits, nested
+from errdash.tables import grid, limits, logs, nested
 from errdash.tables.columnar import with_rankings
 from errdash.tables.columns import NO_ROWS, make_sheet
-from errdash.tables.upload import Sheet
+from errdash.tables.upload import Sheet, names_class_list
 from errdash.wording import quoted
 
 Columns = list[tuple[str, Any]]
@@ -28,15 +28,17 @@ def looks_like_json(data: bytes) -> bool:
     return bool(re.match(rb'(\s*//.*\n)*\s*(\{\s*["}]|\[\s*([\[{\]]|[^\n]*\]\s*$|\n))', data[:100_000]))
 
 
-def read_json(data: bytes, checks: list[Check]) -> Sheet:
+def read_json(data: bytes, checks: list[Check]) -> dict[str, Sheet]:
     _check_depth(data)
     columns, classes = _read_regular_lines(data), None
     if columns is None:
         limits.check_bytes(len(data), limits.MAX_JSON_BYTES, "JSON that is not one like record a line")
         document = _parse(data.decode())
+        if tables := logs.read_log(document):
+            return tables
         classes = _class_list(document)
         columns = _table_in(document, checks)
-    return make_sheet(with_rankings(columns), checks=checks).with_class_list(classes)
+    return {"": make_sheet(with_rankings(columns), checks=checks).with_class_list(classes)}
 
 
 def _check_depth(data: bytes) -> None:
@@ -61,7 +63,8 @@ def _read_regular_lines(data: bytes) -> Columns | None:
     """Large JSON Lines files go through Arrow, provided that each field keeps its type."""
     if len(data) < 2**20 or not re.match(rb"\{[^\n]*\}\s*\n\{", data[: 2**20]):
         return None
-    limits.check_shape(data.count(b"\n"), 1)
+    if re.search(rb'"filtered_resps"|: ?\d{19,}[,}]', data[: 2**20]):
+        return None  # a log, or ids that Arrow would round
     # Records whose keys all differ would become as many columns.
     limits.check_shape(data.count(b"\n"), len(set(re.findall(rb'"([^"]*)"\s*:', data[: 2**20]))))
     try:
@@ -90,7 +93,7 @@ def _parse(text: str) -> Any:
 
 def _class_list(document: Any) -> tuple[str, ...] | None:
     for key, value in document.items() if isinstance(document, dict) else ():
-        if suggests_class_list(key) and isinstance(value, list | dict):
+        if names_class_list(key) and isinstance(value, list | dict):
             names = tuple(map(str, value.values() if isinstance(value, dict) else value))
             if len(set(names)) == len(names):
                 return names
@@ -98,22 +101,17 @@ def _class_list(document: Any) -> tuple[str, ...] | None:
 
 
 def _table_in(document: Any, checks: list[Check]) -> Columns:
-    found = list(_tables(document, ""))
+    found = dict(_tables(document, ""))
     if not found:
-        is_record = isinstance(document, dict) and any(parse_name(key).is_plain_role for key in document)
-        if is_record and [] not in document.values():
+        if isinstance(document, dict) and document and [] not in document.values():
             return _from_records([document])
         raise InputError(NO_ROWS)
-
-    def merit(entry: tuple[str, Columns]) -> tuple[bool, int]:
-        return any(parse_name(name).is_plain_role for name, _ in entry[1]), len(entry[1][0][1])
-
-    best = max(found, key=merit)
-    rivals = [path for path, _ in filter(lambda entry: merit(entry)[0] and entry is not best, found)]
-    if rivals:
-        finding = f"Read the table under {quoted(best[0] or 'the top level')}, not the one under {quoted(rivals[0])}."
+    best = max(found, key=lambda path: (len(found[path]) > 1, len(found[path][0][1])))
+    names = {name for name, _ in found[best] if name}
+    if rivals := [path for path in found if path != best and names & {name for name, _ in found[path]}]:
+        finding = f"Read the table under {quoted(best or 'the top level')}, not the one under {quoted(rivals[0])}."
         checks.append(Check("warning", finding, "To read another, save it as a file of its own."))
-    return best[1]
+    return found[best]
 
 
 def _tables(node: Any, path: str) -> Iterator[tuple[str, Columns]]:
@@ -163,20 +161,19 @@ def _from_records(records: list[dict[str, Any]]) -> Columns:
 
 def _from_parallel_lists(node: dict[str, Any]) -> Columns:
     lists = {key: value for key, value in node.items() if isinstance(value, list) and value}
-    if any(
-        isinstance(value[0], dict) and any(parse_name(k).kinds & {"truth"} for k in value[0])
-        for value in lists.values()
-    ):
+    lengths = Counter(len(value) for key, value in lists.items() if not names_class_list(key))
+    longest = max(lengths, default=0)
+    if any(isinstance(value[0], dict) and len(value) == longest and lengths[longest] == 1 for value in lists.values()):
         return []  # records under a key
-    named = {key: len(value) for key, value in lists.items() if parse_name(key).is_plain_role}
-    rows = max(named.values() or map(len, lists.values()), default=0)
+    rows = max(lengths, key=lambda length: (lengths[length] > 1, length), default=0)
     columns = {key: value for key, value in lists.items() if len(value) == rows}
-    if not columns or all(isinstance(value[0], dict) for value in columns.values()):
+    if all(isinstance(value[0], dict) for value in columns.values()):
         return []
-    for key, length in named.items():
-        if length != rows and not suggests_class_list(key) and len(set(map(str, lists[key]))) < length:
-            raise InputError(f"{quoted(key)} has {length:,} values, but other lists have {rows:,}. Export them again.")
-    if not named and any(isinstance(value, dict) for value in node.values()):
+    for key, value in lists.items():
+        if rows / 2 < len(value) != rows and len(set(map(str, value))) < len(value) < rows * 2:
+            raise InputError(f"{quoted(key)} has {len(value):,} values, but others have {rows:,}. Export them again.")
+    inner = (table for child in node.values() if isinstance(child, dict) for _, table in _tables(child, ""))
+    if any(len(table) > 1 and len(table[0][1]) > rows for table in inner):
         return []
     return [(key, nested.from_objects(value)) for key, value in columns.items()]
 
@@ -184,16 +181,24 @@ def _from_parallel_lists(node: dict[str, Any]) -> Columns:
 def _from_keyed(node: dict[str, Any]) -> Columns:
     """{column: {row: value}} as pandas writes by default, {id: record}, or {id: value}."""
     values = list(node.values())
-    roles_outside = any(parse_name(key).is_plain_role for key in list(node)[: limits.MAX_COLUMNS])
-    if all(isinstance(value, dict) for value in values) and len(values) > 1:
-        if any(value.keys() != values[0].keys() for value in values) and roles_outside:
-            return []
-        keys = list(values[0])
-        if roles_outside or all(key.isdecimal() for key in keys):
-            columns = [(name, nested.from_objects([cells.get(key) for key in keys])) for name, cells in node.items()]
-            return [("index", nested.from_objects(keys)), *columns] if keys else []
-        if not any(isinstance(cell, list) and parse_name(key).kinds & {"truth"} for key, cell in values[0].items()):
-            return [("id" if "id" not in keys else "index", nested.from_objects(list(node))), *_from_records(values)]
-    elif len(values) > 1 and not roles_outside and {type(value) for value in values} in _ONE_PLAIN_TYPE:
+    if len(values) > 2 and {type(value) for value in values} in _ONE_PLAIN_TYPE:
         return [("id", nested.from_objects(list(node))), ("", nested.from_objects(values))]
-    return []
+    if len(values) < 2 or not all(isinstance(value, dict) and value.keys() & values[0].keys() for value in values):
+        return []
+    keys, lists = list(values[0]), [cell for cell in values[0].values() if isinstance(cell, list)]
+    # A column keeps one type; where that does not tell, there are more rows than columns.
+    down = all(_are_alike(value.values()) for value in values)
+    across = all(_are_alike(value.get(key) for value in values) for key in keys)
+    if down if down != across else len(keys) > len(values) or (keys[0] == "0" and len(keys) == len(values)):
+        keys = list(dict.fromkeys(key for value in values for key in value))
+        limits.check_shape(len(keys), len(values))
+        columns = [(name, nested.from_objects([cells.get(key) for key in keys])) for name, cells in node.items()]
+        if not lists or len(keys) > len(lists[0]) or keys[0].isdecimal():
+            return [("index", nested.from_objects(keys)), *columns]
+    if len(lists) > 1 and len(lists) * 2 > len(keys) and len(lists[0]) > len(values):
+        return []  # a table under each key
+    return [("id" if "id" not in keys else "index", nested.from_objects(list(node))), *_from_records(values)]
+
+
+def _are_alike(cells: Iterable[Any]) -> bool:
+    return len({type(cell) for cell in cells if cell is not None}) < 2

@@ -21,11 +21,11 @@ def check_bytes(size: int, limit: int, what: str = "The file") -> None:
         raise InputError(f"{what} is larger than the limit of {limit / 2**20:,.0f} MB. {_SHRINK}")
 
 
-def check_shape(rows: int, columns: int) -> None:
+def check_shape(rows: int, columns: int, values: int = 0) -> None:
     for found, limit, unit in (
         (rows, MAX_ROWS, "rows"),
         (columns, MAX_COLUMNS, "columns"),
-        (rows * columns, MAX_CELLS, "values"),
+        (values or rows * columns, MAX_CELLS, "values"),
     ):
         if found > limit:
             raise InputError(f"The table has more than the limit of {limit:,} {unit}. {_SHRINK}")

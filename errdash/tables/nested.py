@@ -11,7 +11,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from errdash.roles.names import parse_name
 from errdash.tables import limits
 from errdash.tables.numbers import is_missing, without_missing_words
 from errdash.tables.upload import Block
@@ -21,6 +20,7 @@ Parts = Iterator[tuple[str, pa.Array | pd.Series | Block]]
 _CALLS = r"[A-Za-z_][\w.]*\(|,\s*[a-z_]+=[^\]]*$"  # tensor( and array(, and what follows their values
 _VECTOR = re.compile(r"([A-Za-z_][\w.]*\()?[\[({][^\"]*[\])}]|c\(.*\)", re.DOTALL)
 _BARE_VECTOR = re.compile(r"(\*?(-?\d+\.\d+(e-?\d+)?|[01])([,;| ] ?|$)){2,}+")  # as in Weka's 0.1,*0.9
+_MAX_SPARSE = 100  # longer sparse vectors are features, which can be huge
 _MAX_LITERAL = 200_000  # characters; Python's parser is not made for more
 
 
@@ -156,7 +156,7 @@ def _from_records(name: str, column: pa.Array) -> Parts:
         sparse = "indices" in fields and fields["indices"].null_count < len(column)
         if not sparse:
             yield name, fields["values"]
-        elif parse_name(name).is_output:  # sparse features can be huge, and are of no use here
+        elif pc.max(fields["size"]).as_py() <= _MAX_SPARSE:
             yield name, pa.array([_dense(vector) for vector in column.to_pylist()])
         return
     for path, part in merge_rankings(fields):
@@ -166,7 +166,6 @@ def _from_records(name: str, column: pa.Array) -> Parts:
 def _dense(vector: dict[str, Any] | None) -> list[float] | None:
     if vector is None or vector["indices"] is None:
         return None if vector is None else vector["values"]
-    limits.check_shape(1, vector["size"])
     given = dict(zip(vector["indices"], vector["values"], strict=True))
     return [given.get(position, 0.0) for position in range(vector["size"])]
 
@@ -187,7 +186,9 @@ def merge_rankings(fields: dict[str, Any]) -> Parts:
 def _label_and_score(items: pa.Array) -> tuple[pa.Array, pa.Array] | None:
     fields = dict(zip(items.type.names, items.flatten(), strict=True))
     scores = [name for name, part in fields.items() if pa.types.is_floating(part.type)]
-    labels = [name for name in fields if name not in scores and (len(fields) == 2 or parse_name(name).is_plain_role)]
+    labels = [
+        name for name in fields if name not in scores and (len(fields) == 2 or re.search("label|class", name, re.I))
+    ]
     if len(scores) != 1 or not labels or pa.types.is_nested(fields[labels[0]].type):
         return None
     return fields[labels[0]], fields[scores[0]]
@@ -208,6 +209,6 @@ def _from_ranking(name: str, lists: pa.Array, labels: pa.Array, scores: pa.Array
     best = order[np.diff(rows[order], prepend=-1) > 0]
     picks = np.full(len(lists), -1)
     picks[rows[best]] = best
-    prefix = f"{name}." if parse_name(name).rest else ""
+    prefix = f"{name}." if name not in ("", "scores") else ""
     yield f"{prefix}predicted_label", labels.take(pa.array(picks, mask=picks < 0))
     yield f"{prefix}confidence", scores.take(pa.array(picks, mask=picks < 0))

@@ -56,7 +56,21 @@ def parse_numbers(text: pa.Array, sample: list[str], decimal_comma: bool) -> pa.
     own_habit = uses_decimal_comma(sample)
     comma = decimal_comma if own_habit is None else own_habit
     plain = None if comma else _cast(text)
-    return plain if plain is not None else _cast(_plainly_written(text, comma))
+    numbers = plain if plain is not None else _cast(_plainly_written(text, comma))
+    rounded = numbers is not None and numbers.type == pa.float64() and all(map(str.isdecimal, sample))
+    return None if rounded and pc.any(pc.match_substring_regex(text, r"^\d{19,}$")).as_py() else numbers
+
+
+def are_codes(spellings: pa.Array, numbers: pa.Array, rows: int) -> bool:
+    """Whether distinct codes would become one number, as 0101 and 101 or 250.1 and 250.10 would.
+
+    1 and 1.0 are one label. Values that seldom repeat, can be negative or stay within 0 and 1 are measurements.
+    """
+    if len(spellings) > max(rows / 2, 20) or len(numbers.unique()) == len(spellings):
+        return False
+    low, high = (value.as_py() for value in pc.min_max(numbers).values())
+    coded = pc.match_substring_regex(spellings, r"^\d+(\.\d*[1-9]\d*)?$")
+    return bool(low >= 0 and high > 1 and len(numbers.filter(coded).unique()) < len(spellings.filter(coded).unique()))
 
 
 def _plainly_written(text: pa.Array, decimal_comma: bool) -> pa.Array:

@@ -1,12 +1,10 @@
 """Compressed files and archives, opened in memory and never past the limit."""
 
-import bz2
-import gzip
 import io
 import lzma
 import re
+import sys
 import tarfile
-import zipfile
 from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Any
@@ -17,13 +15,14 @@ from errdash.problems import InputError
 from errdash.tables import limits
 from errdash.tables.checks import quoted_list
 
-_OPENERS: dict[bytes, Callable[[bytes], Any]] = {
-    rb"\x1f\x8b": lambda data: gzip.GzipFile(fileobj=io.BytesIO(data)),
-    rb"BZh\d1AY": lambda data: bz2.BZ2File(io.BytesIO(data)),
-    rb"\xfd7zXZ": lambda data: lzma.LZMAFile(io.BytesIO(data)),  # noqa: SIM115
-    rb"\x28\xb5\x2f\xfd": lambda data: pa.CompressedInputStream(pa.BufferReader(data), "zstd"),
-    rb"\x04\x22\x4d\x18": lambda data: pa.CompressedInputStream(pa.BufferReader(data), "lz4"),
-}
+if sys.version_info >= (3, 14):
+    import zipfile
+else:
+    from backports.zstd import zipfile  # inspect_ai packs its logs with zstd
+
+__all__ = ["decompress", "is_data_file", "only_member", "open_zip", "zipfile"]
+
+_CODECS = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2", rb"\x28\xb5\x2f\xfd": "zstd", rb"\x04\x22\x4d\x18": "lz4"}
 _STEP = 2**22
 
 
@@ -33,8 +32,10 @@ def decompress(data: bytes) -> bytes | None:
         with tarfile.open(fileobj=io.BytesIO(data), mode="r:") as archive:
             member = archive.getmember(_only([member.name for member in archive if member.isfile()]))
             return _read_bounded(lambda: archive.extractfile(member), member.size)
-    opener = next((opener for magic, opener in _OPENERS.items() if re.match(magic, data)), None)
-    return None if opener is None else _read_bounded(lambda: opener(data), len(data))
+    if data.startswith(b"\xfd7zXZ"):
+        return _read_bounded(lambda: lzma.open(io.BytesIO(data)), len(data))
+    codec = next((codec for magic, codec in _CODECS.items() if re.match(magic, data)), None)
+    return _read_bounded(lambda: pa.input_stream(pa.py_buffer(data), codec), len(data)) if codec else None
 
 
 def _read_bounded(open_stream: Callable[[], Any], packed_size: int) -> bytes:

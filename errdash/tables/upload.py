@@ -1,5 +1,6 @@
 """A parsed file, before any column has a role."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,6 +12,12 @@ from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
 from errdash.tables.checks import quoted_list
 from errdash.wording import quoted
+
+
+def names_class_list(key: str) -> bool:
+    """Whether a file lists its classes under this key, beside its table."""
+    plain = re.sub(r"[\W_]", "", key).casefold()
+    return bool(re.fullmatch(r"classes|(class|label|target)(names|labels)|categories|id2label", plain))
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,12 +2,12 @@
 
 import io
 import re
-import zipfile
 from typing import Any
 
 from errdash.problems import InputError
 from errdash.tables import grid, limits
 from errdash.tables.columns import NO_ROWS, make_sheet
+from errdash.tables.unpack import zipfile
 from errdash.tables.upload import Sheet
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from scipy.io import savemat
 
 from errdash.problems import InputError
 from errdash.reading import interpret, load_bytes, load_path
@@ -41,6 +42,7 @@ FILES = {
     "xlsx": written(TABLE.to_excel),
     "json": TABLE.to_json(orient="records").encode(),
     "jsonl": TABLE.to_json(orient="records", lines=True).encode(),
+    "dta": written(TABLE.to_stata),
     "npy": written(lambda file: np.save(file, TABLE.iloc[:, :3].to_numpy())),
     "npz": written(lambda file: np.savez(file, y=TABLE["y"], logits=np.ones((30, 3)))),
 }
@@ -62,6 +64,10 @@ FILES = {
         (zipped("archive/data.pkl", "archive/version"), "PyTorch"),
         (zipped("a.csv", "b.csv"), "2 files"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01", "not a format"),
+        (zipped("t/_delta_log/0.json", "t/part-0.parquet"), "Delta table"),
+        (b"MATLAB 7.3 MAT-file", "-v7"),
+        (written(lambda file: savemat(file, {"y": np.ones(99)}))[:300], "cut short"),
+        (b"@relation r\n@attribute a wrong\n@data\n1\n", "ARFF"),
         (b"<!DOCTYPE html><html>", "web page"),
         (b"[" * 100_000, "nested deeper"),
     ],
@@ -128,3 +134,20 @@ def test_paths_that_lead_nowhere(tmp_path):
         load_path(tmp_path / "gone.csv")
     with pytest.raises(InputError, match=r"no \.parquet files"):
         load_path(tmp_path)
+
+
+def test_a_delta_table_is_refused_by_name(tmp_path):
+    (tmp_path / "_delta_log").mkdir()
+    (tmp_path / "_delta_log" / "0.json").write_text("{}")
+    TABLE.to_parquet(tmp_path / "part-0.parquet")
+    with pytest.raises(InputError, match="Delta table"):
+        load_path(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("option", "value"), [("encoding", "klingon"), ("encoding", "hex"), ("encoding", "ascii"), ("separator", "::")]
+)
+def test_an_unusable_encoding_or_separator(option, value):
+    with pytest.raises(InputError, match=value) as caught:
+        load_bytes("y,p\né,0.5\n".encode(), "run.csv", **{option: value})
+    assert caught.value.option == option

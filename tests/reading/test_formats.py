@@ -7,6 +7,7 @@ import io
 import json
 import lzma
 import tarfile
+import uuid
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
@@ -18,6 +19,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import xlwt
+from scipy.io import savemat
 
 from errdash.reading import RoleError, Roles, interpret, load_bytes, load_frame, load_path, load_text
 
@@ -147,6 +149,10 @@ FORMS = {
     "tar": lambda table: tarred(as_csv(table)),
     "Parquet": lambda table: table.to_parquet(),
     "Parquet categories": lambda table: table.astype({"truth": "category", "region": "category"}).to_parquet(),
+    "Spark quoting": lambda table: as_csv(table, doublequote=False, escapechar="\\", quoting=csv.QUOTE_NONNUMERIC),
+    "zipped parts": lambda table: zipped(
+        **{"t/000000_0": table[:9].to_parquet(index=False), "t/000001_0": table[9:].to_parquet(index=False)}
+    ),
     "Feather": lambda table: written(table.to_feather),
     "OpenDocument": lambda table: written(lambda buffer: table.to_excel(buffer, engine="odf", index=False)),
     "Excel 97": lambda table: old_workbook(cells(table)),
@@ -294,3 +300,98 @@ def test_a_folder_of_parquet_parts(tmp_path):
     (model,) = interpret(load_path(folder)).models
     assert (model.name, len(model), sorted(set(model.table["day"]))) == ("scored", 30, [0, 1, 2])
     assert sorted(set(model.single_score.values)) == [tenth / 10 for tenth in range(10)]
+
+
+@pytest.mark.parametrize(("typed", "mark"), [("tab", "\t"), ("\\t", "\t"), ("space", " "), ("~", "~")])
+def test_encoding_and_separator_can_be_named(typed, mark):
+    upload = load_bytes(f"y{mark}p\naño{mark}0,5\n".encode("cp850"), "a.csv", "CP850", typed)
+    assert (upload.encoding, upload.separator) == ("cp850", mark)
+    assert upload.preview().to_dict("records") == [{"y": "año", "p": 0.5}]
+
+
+def test_an_upload_tells_how_its_text_was_read():
+    text = load_bytes(("y;pred\n" + "dobře;špatně\n" * 5).encode("cp1250"), "a.csv")
+    binary = load_bytes(text.preview().to_parquet(), "a.parquet", "cp1250", ";")
+    assert (text.encoding, text.separator, binary.encoding, binary.separator) == ("cp1250", ";", None, None)
+
+
+@pytest.mark.parametrize(
+    ("text", "last"),
+    [
+        ("label\nnot spam\nspam\nnot spam\n", {"label": "not spam"}),
+        ("prob\n0,5\n0,25\n", {"prob": 0.25}),
+        ("real,guess\nreal,fake\nfake,fake\nreal,real\n", {"real": "real", "guess": "real"}),
+        ("region,p\nEU,0.1\nNA,0.2\n", {"region": "NA", "p": 0.2}),
+        ("text,y\n" + "a real gem of a film,1\n" * 9, {"text": "a real gem of a film", "y": 1}),
+        ("y,text\n" + "0,a\n" * 300 + '1,"say \\"hi\\", ok"\n', {"y": 1, "text": 'say "hi", ok'}),
+        ('y,path\n0,"C:\\a\\"\n1,"C:\\b\\"\n', {"y": 1, "path": "C:\\b\\"}),
+        ("y,code\n" + "0,101\n" * 300 + "1,0101\n", {"y": 1, "code": "0101"}),
+        ("y,code\n" + "0,250.1\n" * 300 + "1,250.10\n", {"y": 1, "code": "250.10"}),
+        ("y,p\n" + "0,0.5\n" * 9 + "1,0.50\n", {"y": 1, "p": 0.5}),
+        ("y,n\n" + "0,100\n" * 9 + "1,100.0\n", {"y": 1, "n": 100}),
+        (f"y,id\n0,1\n1,{2**63 + 1}\n", {"y": 1, "id": str(2**63 + 1)}),
+    ],
+    ids=range(12),
+)
+def test_text_that_is_easy_to_misread(text, last):
+    assert load_text(text).preview(rows=999).to_dict("records")[-1] == last
+
+
+def test_numpy_arrays_over_many_lines():
+    vectors = np.random.default_rng(0).normal(size=(20, 60)).round(4)
+    table = pd.DataFrame({"text": "a real gem", "embedding": list(map(str, vectors)), "y": 1})
+    assert np.array_equal(load_bytes(as_csv(table), "a.csv").table().blocks["embedding"].values, vectors)
+
+
+@pytest.mark.parametrize(
+    ("index", "expected"),
+    [
+        (pd.RangeIndex(2), {}),
+        (pd.RangeIndex(2, name="row"), {"row": [0, 1]}),
+        (pd.RangeIndex(5, 9, 2), {"index": [5, 7]}),
+    ],
+)
+def test_a_range_index_in_parquet(index, expected):
+    upload = load_bytes(pd.DataFrame({"y": [1, 0]}, index).to_parquet(), "a.parquet")
+    assert upload.preview().to_dict("list") == {**expected, "y": [1, 0]}
+
+
+def test_long_ids_stay_exact():
+    key, large = uuid.UUID(int=7 << 100), 2**63 + 1
+    query = f"SELECT '{key}'::UUID AS a, {large}::UBIGINT AS b, {large}::DECIMAL(38, 0) AS c"
+    table = duckdb.sql(query).to_arrow_table().append_column("d", pa.array([key.bytes], pa.uuid()))
+    upload = load_bytes(written(lambda file: pq.write_table(table, file)), "a.parquet")
+    assert upload.preview().iloc[0].tolist() == [str(key), str(large), str(large), str(key)]
+    assert load_text(f'{{"id": {large}, "y": 1}}\n' * 40_000).preview()["id"][0] == str(large)
+
+
+SMALL = pd.DataFrame({"y": ["thé", "café", "thé"], "p": [0.25, 0.5, 0.0]})
+ARFF = "% note\n@RELATION r\n@ATTRIBUTE y {thé,café}\n@ATTRIBUTE p NUMERIC\n@DATA\nthé,0.25\ncafé,0.5\nthé,0\n"
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda file: file.write(ARFF.encode()),
+        lambda file: SMALL.to_stata(file, write_index=False),
+        lambda file: SMALL.astype({"y": "category"}).to_stata(file, write_index=False, version=118),
+        lambda file: savemat(file, {name: column.to_numpy() for name, column in SMALL.items()}),
+        lambda file: savemat(file, {"run": {name: column.to_numpy() for name, column in SMALL.items()}}),
+    ],
+)
+def test_statistical_packages(write):
+    assert load_bytes(written(write), "run.data").preview().to_dict("list") == SMALL.to_dict("list")
+
+
+def test_sas_transport():
+    def header(kind, numbers="0" * 30):
+        return f"HEADER RECORD*******{kind:8}HEADER RECORD!!!!!!!{numbers}  "
+
+    date = "01JAN24:00:00:00"
+    cards = [header("LIBRARY"), f"{'SAS     SAS     SASLIB':64}{date}", date]
+    cards += [header("MEMBER", "0" * 17 + "1600000000140"), header("DSCRPTR"), f"{'SAS     RUN     SASDATA':64}{date}"]
+    cards += [date, header("NAMESTR", "0" * 9 + "1" + "0" * 20)]
+    variable = (b"\0\1\0\0\0\x08\0\1" + b"p".ljust(56)).ljust(140, b"\0").ljust(160)
+    values = b"\x40\x80".ljust(8, b"\0") + bytes(8)  # a half and a zero, as IBM writes floats
+    data = "".join(card.ljust(80) for card in cards).encode() + variable + header("OBS").encode() + values.ljust(80)
+    assert load_bytes(data, "run.xpt").preview().to_dict("list") == {"p": [0.5, 0.0]}
