@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -34,7 +33,7 @@ def read_delimited(data: bytes, separator: str | None, checks: list[Check]) -> t
     try:
         dialect = sniff(lines or [""], data, separator)
         return _read(data, lines, dialect, checks), None if dialect.separator == NO_SEPARATOR else dialect.separator
-    except (csv.Error, clevercsv.Error) as error:
+    except csv.Error as error:
         raise InputError(f"The text cannot be split into cells ({error}). Check its quotation marks.") from None
 
 

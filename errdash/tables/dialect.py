@@ -4,11 +4,9 @@ import csv
 import re
 import threading
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from statistics import median_low
 from typing import Any
-
-import clevercsv
 
 from errdash.problems import InputError
 from errdash.tables import printout
@@ -58,14 +56,23 @@ def sniff(lines: list[str], data: bytes, separator: str | None) -> Dialect:
         return Dialect(" ", None, is_printout=True)
     elif _ONE_COLUMN.fullmatch("".join(lines)):
         separator = NO_SEPARATOR
-    with _SNIFFING:
-        found = clevercsv.Detector().detect(_sample(lines, data), delimiters=list(separator or ",;\t| "))
-    dialect = Dialect(separator or (found and found.delimiter) or NO_SEPARATOR)
-    if found and found.quotechar:
-        dialect = replace(dialect, quote=found.quotechar, escape="\\" if found.escapechar == "\\" else None)
-    elif dialect.separator == "\t" and any('"' in line for line in lines):
-        dialect = replace(dialect, quote=None)  # tab-separated text is often written with no quoting
+    dialect = _detected(_sample(lines, data), separator)
     return _with_spans(dialect, lines) if dialect.separator == " " else dialect
+
+
+def _detected(sample: str, separator: str | None) -> Dialect:
+    import clevercsv  # slow to import
+
+    try:
+        with _SNIFFING:
+            found = clevercsv.Detector().detect(sample, delimiters=list(separator or ",;\t| "))
+    except clevercsv.Error as error:
+        raise csv.Error(error) from None
+    separator = separator or (found and found.delimiter) or NO_SEPARATOR
+    if found and found.quotechar in ('"', "'"):
+        return Dialect(separator, found.quotechar, "\\" if found.escapechar == "\\" else None)
+    # Tab-separated text is often written with no quoting, so that a quotation mark is just a character.
+    return Dialect(separator, None if separator == "\t" and '"' in sample else '"')
 
 
 def _sample(lines: list[str], data: bytes) -> str:
@@ -80,7 +87,7 @@ def _sample(lines: list[str], data: bytes) -> str:
         sample.append(data[data.rfind(b"\n", 0, at) + 1 : data.find(b"\n", at) + 1][: 2**16].decode(errors="ignore"))
     # The detector's time grows with the text, and long numbers, padding and the prose inside quotes tell it nothing.
     text = re.sub(r'(?<![^,;\n])"[^"]*"(?![^,;\r\n])', lambda cell: re.sub(r"\s", "", cell[0]), "".join(sample))
-    return re.sub(r"(?<=\d{4})\d+|(?<= ) +|(?<![^\r\n]) +|\0", "", text)
+    return re.sub(r"(?<=\d{4})\d+|(?<= ) +|(?<![^\r\n]) +", "", text)
 
 
 def _with_spans(dialect: Dialect, lines: list[str]) -> Dialect:

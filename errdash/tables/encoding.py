@@ -4,6 +4,7 @@ import codecs
 import re
 
 import chardet
+import pyarrow as pa
 
 from errdash.problems import Check, InputError
 from errdash.wording import quoted
@@ -18,14 +19,21 @@ def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str, list[Check]]
     name = encoding or _detected(data)
     try:
         name = codecs.lookup(name).name.removesuffix("-sig")
-        text = data if name == "utf-8" and data.isascii() else data.decode(name).encode()
-    except UnicodeError:
+        text = _checked(data) if name == "utf-8" else data.decode(name).encode()
+    except (UnicodeError, pa.ArrowInvalid):
         raise InputError(f"The text is cut short, or it is not {name}. Name its encoding.", "encoding") from None
     except (LookupError, ValueError):
         raise InputError(f"{quoted(name)} is no text encoding. Name one such as utf-8 or cp1250.", "encoding") from None
     finding = f"The text is not UTF-8, and was read as {name}."
     checks = [Check("info", finding, "If letters look wrong, name its encoding.", "encoding")]
     return text.removeprefix(codecs.BOM_UTF8), name, [] if encoding or name.startswith("utf") else checks
+
+
+def _checked(data: bytes) -> bytes:
+    """Valid UTF-8, without the copies that decoding a large file would make."""
+    ends = pa.array([0, len(data)], pa.int64()).buffers()[1]
+    pa.Array.from_buffers(pa.large_string(), 1, [None, ends, pa.py_buffer(data)]).validate(full=True)
+    return data
 
 
 def _detected(data: bytes) -> str:

@@ -184,6 +184,10 @@ def _parse_text(data: bytes, name: str, how: _Text) -> dict[str, Sheet]:
     text, how.encoding, checks = to_utf8(data, how.encoding)
     separator, how.separator, how.was_read = how.separator, None, True
     text = text.removesuffix(b"\x1a")
+    if b"\x1b" in text:  # the colours of a terminal
+        text = re.sub(rb"\x1b\[[\d;]*m", b"", text)
+    if b"\0" in text:  # exports pad cells with NULs
+        text = text.replace(b"\0", b"")
     if fenced := re.match(rb"\s*```\w*\r?\n", text[:100]):  # copied from a chat or a README
         text = text[fenced.end() :].rstrip().removesuffix(b"```")
     if statistical.is_arff(text):

@@ -28,7 +28,7 @@ def is_missing(text: str) -> bool:
 
 
 def is_number(text: str) -> bool:
-    return bool(_NUMBER.fullmatch(re.sub(_WRAPPED, r"\1", text)))
+    return bool(_NUMBER.fullmatch(re.sub(_WRAPPED, r"\1", text.replace("．", "."))))
 
 
 def uses_decimal_comma(cells: Iterable[str]) -> bool | None:
@@ -74,6 +74,7 @@ def are_codes(spellings: pa.Array, numbers: pa.Array, rows: int) -> bool:
 
 
 def _plainly_written(text: pa.Array, decimal_comma: bool) -> pa.Array:
+    text = pc.utf8_normalize(text, "NFKC")  # full-width digits
     text = pc.replace_substring(pc.replace_substring_regex(text, _WRAPPED, r"\1"), "−", "-")
     text = _drop_where(text, _GROUPED, _SPACES)
     if decimal_comma:

@@ -10,6 +10,7 @@ import tarfile
 import uuid
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 
 import duckdb
 import numpy as np
@@ -330,8 +331,11 @@ def test_an_upload_tells_how_its_text_was_read():
         ("y,p\n" + "0,0.5\n" * 9 + "1,0.50\n", {"y": 1, "p": 0.5}),
         ("y,n\n" + "0,100\n" * 9 + "1,100.0\n", {"y": 1, "n": 100}),
         (f"y,id\n0,1\n1,{2**63 + 1}\n", {"y": 1, "id": str(2**63 + 1)}),
+        ("y,p\n\x1b[32mcat\x1b[0m,0.5\0\0\n", {"y": "cat", "p": 0.5}),
+        ("y,p\n0,0.1\n1,\uff10\uff0e\uff15\n", {"y": 1, "p": 0.5}),
+        ("y\ttext\n" + f"0\t{'a' * 99}\n" * 150 + '1\t"a\tb"\n', {"y": 1, "text": "a\tb"}),
     ],
-    ids=range(12),
+    ids=count(),
 )
 def test_text_that_is_easy_to_misread(text, last):
     assert load_text(text).preview(rows=999).to_dict("records")[-1] == last
