@@ -3,7 +3,7 @@ from typing import cast
 
 import streamlit as st
 
-from errdash.evaluation.calibration import Binning
+from errdash.evaluation.calibration import Binning, confidence
 from errdash.evaluation.recalibration import repaired_rows
 from errdash.topics import calibration
 from errdash.ui import choices, session, show, thresholds
@@ -11,9 +11,13 @@ from errdash.ui import choices, session, show, thresholds
 view = session.view()
 show.title(calibration.TOPIC.title, calibration.TOPIC.question)
 
+if not view.has_classes:
+    confidence(view.own)  # without one there is nothing to choose, and the file says why
+
 with st.container(horizontal=True, vertical_alignment="center"):
     subjects, usual = {"positive": "Positive label", "top": "Top label"}, calibration.is_for_positive(view)
-    for_positive = choices.segments("of", "Probability of", subjects, "positive" if usual else "top") == "positive"
+    default = "positive" if usual else "top"
+    for_positive = view.has_classes and choices.segments("of", "Probability of", subjects, default) == "positive"
     binnings = {"equal width": "Equal width", "equal count": "Equal count", "isotonic": "Isotonic"}
     binning = cast(Binning, choices.segments("binning", "Bins", binnings))
     with st.popover("Bins", type="tertiary"):

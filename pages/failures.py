@@ -6,7 +6,10 @@ view = session.view()
 show.title(TOPIC.title, TOPIC.question)
 
 tabs = {"spots": "Weak spots", "columns": "By column", "classes": "By class", "rows": "Rows"}
-tab = choices.segments("tab", "View", tabs, "spots" if side_columns.usable(view.own) else "classes")
+if not view.has_classes:
+    del tabs["classes"]
+fallback = "classes" if view.has_classes else "rows"
+tab = choices.segments("tab", "View", tabs, "spots" if side_columns.usable(view.own) else fallback)
 parts = {
     "spots": failures.weak_spots,
     "columns": failures.by_column,

@@ -10,6 +10,6 @@ with st.container(horizontal=True, vertical_alignment="center", key="overview-he
     # Without a class score, the curves of the error question have more to show.
     default = "class" if view.classes.has_score or view.chosen is None else "errors"
     questions = {"class": "Finding the label", "errors": "Catching errors"}
-    question = choices.segments("curves", "ROC and PR", questions, default)
+    question = choices.segments("curves", "ROC and PR", questions, default) if view.has_classes else "errors"
 
 show.blocks(overview.blocks(session.evaluation(), of_errors=question == "errors"))

@@ -35,7 +35,7 @@ with settings:
     title, note, sections = choices.get("title") or "", choices.get("note") or "", ticked()
     with st.container(gap="xsmall"):
         show.aside("Sections after the summary. Only the last holds rows of your data.")
-        for key, label in ((key, TOPICS[key].title) for key in SECTIONS):
+        for key, label in ((key, TOPICS[key].title) for key in SECTIONS if TOPICS[key].applies(evaluation.focus)):
             st.checkbox(label, **choices.bind(f"section-{key}", key in sections, partial(tick, key)))
         store = lambda is_on: choices.update(recalibrate=1 if is_on else None)  # noqa: E731
         st.checkbox("With recalibration", **choices.bind("recalibrate", evaluation.options.recalibrate, store))

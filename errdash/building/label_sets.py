@@ -29,7 +29,7 @@ class Grid:
     is_listed: bool = False  # from lists, so that a label which is not named is absent from every row
 
     def gaps(self) -> Array:
-        return np.isnan(self.values).any(axis=1) if self.values.dtype.kind == "f" else np.zeros(len(self.values), bool)
+        return np.asarray(np.isnan(self.values).any(axis=1))
 
 
 def are_flags(values: Array) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 from errdash.evaluation import calibration
 from errdash.evaluation.model import Model, memoized, or_undefined, row_count, support, wrong
 from errdash.evaluation.questions import Question
-from errdash.evaluation.view import View
+from errdash.evaluation.view import NO_CLASSES, View
 from errdash.metrics import ranking, significance
 from errdash.metrics.arrays import Array, count_true
 from errdash.metrics.estimate import Estimate, mean_loss
@@ -47,7 +47,12 @@ class Metric:
     def help(self) -> str:
         return f"{self.explanation} {'Higher' if self.higher_is_better else 'Lower'} is better."
 
+    def applies(self, view: View) -> bool:
+        return view.has_classes or self.key in WITHOUT_CLASSES
+
     def estimate(self, view: View) -> Estimate:
+        if not self.applies(view):
+            return Estimate.undefined(f"{NO_CLASSES}.")
         return or_undefined(lambda: self.value(view))
 
 
@@ -220,7 +225,7 @@ BAND_RATES = (
 )
 SUMMARIES = (
     Metric("accuracy", "Accuracy", "The share of predictions that are right.", attrgetter("matrix.accuracy"),
-           lambda view: view.matrix.support.max() / view.matrix.total,
+           lambda view: view.matrix.support.max() / view.matrix.total if view.has_classes else None,
            lambda first, second: significance.mcnemar(*changed_counts(first.model, second.model), row_count(first.own)),
            _judged_classes, is_percent=True),
     Metric("balanced_accuracy", "Balanced accuracy", "The mean of the classes' recalls, so rare classes count fully.",
@@ -271,3 +276,4 @@ METRICS = {
     for metric in (*SUMMARIES, *RATES, *BAND_RATES, COST, *MACRO_RATES, *CLASS_AREAS, *ERROR_AREAS, *CALIBRATION)
 }
 HEADLINE = METRICS["arc_auc_above_baseline"]
+WITHOUT_CLASSES = frozenset({"accuracy", "ece", *(metric.key for metric in (*ERROR_AREAS, *LOSSES))})

@@ -58,6 +58,10 @@ def has_bands(views: Sequence[View]) -> bool:
     return any(view.band for view in views)
 
 
+def have_classes(views: Sequence[View]) -> bool:
+    return all(view.has_classes for view in views)
+
+
 def by_macro_averages(views: Sequence[View]) -> bool:
     """With many classes the positive label is just one of them, unless it has a threshold."""
     return len(views[0].own.predictions.classes) > 2 and not views[0].options.has(*DECISION_OPTIONS)
@@ -65,6 +69,8 @@ def by_macro_averages(views: Sequence[View]) -> bool:
 
 def metrics_for(views: Sequence[View]) -> tuple[Metric, ...]:
     """Bands leave each model other rows to decide, so the errors among those cannot be compared."""
+    if not have_classes(views):
+        return (ACCURACY, *LOSSES, *ERROR_AREAS)
     if has_bands(views):
         return (*BAND_RATES, METRICS["precision"], *CLASS_AREAS, *LOSSES)
     if by_macro_averages(views):
@@ -74,13 +80,13 @@ def metrics_for(views: Sequence[View]) -> tuple[Metric, ...]:
 
 def is_pinned(view: View) -> bool:
     """Whether the threshold was put where these very rows reach a given recall or precision."""
-    return view.options.has(*TARGETS) or view.is_matched
+    return view.has_classes and (view.options.has(*TARGETS) or view.is_matched)
 
 
 def value_of(view: View, metric: Metric) -> Estimate:
     """A model that cannot meet the rule has no decision to set against the others'."""
     follows_rule = metric in RATES or (metric.follows_decision and not view.by_own_labels)
-    problem = view.rule_problem if follows_rule else None
+    problem = view.rule_problem if follows_rule and view.has_classes else None
     return metric.estimate(view) if problem is None else Estimate.undefined(problem.message)
 
 
@@ -152,12 +158,14 @@ def rank_on(views: Sequence[View], metric: Metric) -> Ranking | None:
 
 
 def finds_nothing(view: View) -> bool:
-    return view.has_labels and view.counts.tp == 0 < view.counts.fn
+    return view.has_classes and view.has_labels and view.counts.tp == 0 < view.counts.fn
 
 
 def _deciding_metrics(views: Sequence[View]) -> list[Metric]:
     """What "better" means under the rule in force, then what to fall back on."""
     options, fallbacks = views[0].options, [RANKING, METRICS["roc_auc"]]
+    if not have_classes(views):
+        return [ACCURACY]
     if has_bands(views):
         return [METRICS["review_share"], *fallbacks] if any(map(is_pinned, views)) else fallbacks
     if by_macro_averages(views):

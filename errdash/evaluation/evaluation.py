@@ -6,9 +6,9 @@ from errdash.evaluation import recalibration
 from errdash.evaluation.conditions import Condition, Where, filtered
 from errdash.evaluation.model import Model, support
 from errdash.evaluation.study import Study
-from errdash.evaluation.view import View
+from errdash.evaluation.view import NO_CLASSES, View
 from errdash.options import Options
-from errdash.predictions import default_positive
+from errdash.predictions import GRADES, default_positive
 from errdash.problems import InputError, Unavailable, Uncertified
 from errdash.reading import find_label
 from errdash.wording import listed, quoted
@@ -36,7 +36,8 @@ class Evaluation:
         left_out = {}
         for model in models:
             try:
-                views[model.name] = _view(model, where, options, next((one.label for one in views.values()), None))
+                first_label = next((one.label for one in views.values() if one.has_classes), None)
+                views[model.name] = _view(model, where, options, first_label)
             except Unavailable as gap:
                 if model.name == (options.model or names[0]):
                     raise
@@ -58,7 +59,7 @@ class Evaluation:
         """What stops the command line, by model: whatever was asked for and can be had under neither decision."""
         found: list[tuple[str, InputError | None]] = list(self.left_out.items())
         for view in self.views:
-            found += [(view.name, view.lacks_label), (view.name, view.rule_problem)]
+            found += [(view.name, view.rule_problem), (view.name, view.lacks_label)]
             if view.options.recalibrate:
                 found.append((view.name, recalibration.problem(view)))
             found += [
@@ -70,18 +71,29 @@ class Evaluation:
 
 def _view(whole: Model, where: Where, options: Options, first_label: str | None) -> View:
     """Left to its default, the positive label is that of the first model."""
-    own, classes, lacks_label = filtered(whole, where), whole.predictions.classes, None
-    if options.positive is None:
-        code = classes.index(first_label) if first_label in classes else None
-    elif (code := find_label(classes, options.positive)) is None:
-        labels = listed([quoted(label) for label in classes])
-        lacks_label = InputError(
-            f"The positive label {quoted(options.positive)} does not occur. The labels are {labels}."
-        )
+    own, rows = filtered(whole, where), whole.predictions
+    if rows.is_graded:
+        unwanted = InputError(f"{NO_CLASSES}, so there is no positive label. Choose none.")
+        return View(whole, own, own, options, GRADES.index("right"), None, unwanted if options.positive else None)
+    code, lacks_label = _wanted(rows.classes if rows.labels is None else rows.labels.names, options, first_label)
+    if rows.labels is not None:
+        code = rows.labels.names.index(rows.classes[1]) if code is None else code
+        whole = whole.for_label(code)
+        one = replace(own.for_label(code), variants=whole.variants)
+        return View(whole, one, one, options, 1, lacks_label=lacks_label, all_labels=own)
     if code is None:
         single = own.predictions.single_score
-        code = default_positive(classes, support(own), None if single is None else single.class_code)
+        code = default_positive(rows.classes, support(own), None if single is None else single.class_code)
     return View(whole, own, own, options, code, lacks_label=lacks_label)
+
+
+def _wanted(labels: tuple[str, ...], options: Options, first_label: str | None) -> tuple[int | None, InputError | None]:
+    if options.positive is None:
+        return labels.index(first_label) if first_label in labels else None, None
+    if (code := find_label(labels, options.positive)) is not None:
+        return code, None
+    known = listed([quoted(label) for label in labels])
+    return None, InputError(f"The positive label {quoted(options.positive)} does not occur. The labels are {known}.")
 
 
 def _gaps(view: View) -> list[InputError | None]:

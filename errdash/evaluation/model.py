@@ -17,6 +17,7 @@ from errdash.problems import Unavailable
 
 # Room for every page's results on one variant, and then some.
 RESULT_BYTES_PER_ROW = 130
+RESULT_BYTES_PER_LABEL = 40  # and row
 RESULT_BYTES_AT_LEAST = 8 << 20
 
 _serial = itertools.count()
@@ -49,6 +50,7 @@ class Model:
         matrix = predictions.logits if predictions.logits is not None else predictions.probabilities
         budget = RESULT_BYTES_AT_LEAST + RESULT_BYTES_PER_ROW * len(predictions)
         budget += 0 if matrix is None else matrix.nbytes  # for a filter's copy
+        budget += 0 if predictions.labels is None else RESULT_BYTES_PER_LABEL * predictions.labels.truth.size
         return cls(predictions, Memo(budget), next(_serial), variants.available(predictions), _fingerprint(predictions))
 
     @property
@@ -59,6 +61,13 @@ class Model:
         """The model on some of its rows. `key` names them, and `find_rows` gives their positions."""
         rows = self.memo.get((self.scope, "subset", key), lambda: self.predictions.take(find_rows()))
         return replace(self, predictions=replace(rows, name=self.name), scope=(self.scope, key))
+
+    def for_label(self, code: int) -> "Model":
+        """One label of a multi-label model, as a model with two classes."""
+        rows, scope = self.predictions.for_label(code), (self.scope, "label", code)
+        offered = self.memo.get((scope, "variants"), lambda: variants.available(rows))
+        fingerprint = zlib.crc32(rows.classes[1].encode(), self.fingerprint)
+        return replace(self, predictions=rows, scope=scope, variants=offered, fingerprint=fingerprint)
 
 
 def _fingerprint(rows: Predictions) -> int:

@@ -5,7 +5,7 @@ from errdash.evaluation.catalog import METRICS
 from errdash.evaluation.model import support
 from errdash.evaluation.view import View
 from errdash.predictions.scores import why_no_class_score
-from errdash.problems import Unavailable
+from errdash.problems import Check, Unavailable
 from errdash.wording import count, percent, quoted
 
 FEW = 30
@@ -42,7 +42,7 @@ def about_ties(view: View) -> list[str]:
 def about_options(view: View) -> list[str]:
     """What was asked for and is not in force."""
     notes = []
-    if view.lacks_label is not None:
+    if view.lacks_label is not None and view.has_classes:
         notes.append(f"{view.lacks_label.message} {quoted(view.label)} takes its place.")
     elif view.rule_problem is not None:
         notes.append(f"No threshold is in force. {view.rule_problem.message}")
@@ -69,10 +69,21 @@ def _about_errors(view: View) -> list[str]:
     return notes
 
 
+def doubts(view: View) -> list[Check]:
+    """What could overturn the results, and so stands above them."""
+    return [check for check in view.own.predictions.checks if check.level == "doubt"]
+
+
 def about_rows(view: View) -> list[str]:
-    notes = [*view.own.predictions.notes, *about_classes(view), *_about_errors(view)]
+    """For a page, which names no flag and has shown the doubts already."""
+    checks = [check for check in view.own.predictions.checks if check.level != "doubt"]
+    return [*(f"{check.finding} {check.remedy}".strip() for check in checks), *_about_results(view)]
+
+
+def _about_results(view: View) -> list[str]:
+    notes = [*about_classes(view), *_about_errors(view)]
     positives = int(support(view.own)[view.positive])
-    if 0 < positives < FEW:
+    if view.has_classes and 0 < positives < FEW:
         notes.append(
             f"With only {count(positives, 'row')} of {quoted(view.label)}, its precision and recall are rough."
         )
@@ -81,6 +92,11 @@ def about_rows(view: View) -> list[str]:
     return notes
 
 
-def all_notes(view: View) -> list[str]:
+def about_rules(view: View) -> list[str]:
     rejecting = [f"No reject threshold is in force. {problem.message}"] if (problem := view.reject_problem) else []
-    return [*about_options(view), *rejecting, *about_rows(view)]
+    return [*about_options(view), *rejecting]
+
+
+def all_notes(view: View) -> list[str]:
+    """For a terminal or a script."""
+    return [*about_rules(view), *view.own.predictions.notes, *_about_results(view)]

@@ -85,10 +85,10 @@ class Question(ABC):
     @memoized
     def against(self, other: "Question", area: ranking.Area) -> Difference:
         """The other question's area minus this one's, on the same rows."""
-        return significance.paired_areas(area, self._placed(), other._placed(), self.model.predictions.counts)
+        return significance.paired_areas(area, self.placed(), other.placed(), self.model.predictions.counts)
 
     @memoized
-    def _placed(self) -> Placed:
+    def placed(self) -> Placed:
         found = self.two_sided_sweep()
         return Placed(found.runs, found.run_of_each(self.ranked()), self.event())
 

@@ -163,6 +163,8 @@ def repaired_rows(view: View, code: int | None) -> pd.DataFrame:
 
 def _labels(rows: Predictions) -> dict[str, Any]:
     columns: dict[str, Any] = {"row": rows.numbers()} | ({} if rows.ids is None else {"id": rows.ids})
+    if rows.is_graded:
+        return columns | {"correct": rows.truth}
     for name, codes in (("y_true", rows.truth), ("y_pred", rows.predicted)):
         columns |= {} if codes is None else {name: pd.Categorical.from_codes(codes, rows.classes)}
     return columns

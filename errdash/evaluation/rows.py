@@ -61,7 +61,7 @@ def _matches(model: Model, variant: Variant | None, query: RowQuery) -> Array:
 def _mentions(model: Model, index: Array, text: str) -> Array:
     """Text and dates match on any part; numbers match when equal."""
     rows = model.predictions
-    named = np.array([text in label.casefold() for label in rows.classes])
+    named = np.array([text in label.casefold() and not rows.is_graded for label in rows.classes])
     found = named[rows.truth[index]] | (False if rows.predicted is None else named[rows.predicted[index]])
     for _, whole in rows.table.items():
         column = whole.iloc[index]
@@ -95,15 +95,19 @@ def frame(model: Model, variant: Variant | None, index: Array) -> pd.DataFrame:
     labels = np.array(rows.classes, dtype=object)
     read = {
         "Row": index + 1 if rows.row_numbers is None else rows.row_numbers[index],
-        "Truth": labels[rows.truth[index]],
+        "Grade" if rows.is_graded else "Truth": labels[rows.truth[index]],
     }
-    if rows.predicted is not None:
+    if rows.predicted is not None and not rows.is_graded:
         read["Predicted"] = labels[rows.predicted[index]]
     if variant is not None:
         score = ErrorQuestion(model, variant).score()
         read[score.scale.name[:1].upper() + score.scale.name[1:]] = score.scale.show(score.values[index])
-    own = [name for name in rows.table.columns if rows.column_roles.get(name) not in ("truth", "prediction")]
-    own.sort(key=lambda name: {"id": 0, "score": 2}.get(rows.column_roles.get(name, ""), 1))
+    # Where a row has several labels, the file's own columns tell of the others.
+    repeated = ("truth", "prediction") if rows.labels is None else ()
+    own = [name for name in rows.table.columns if rows.column_roles.get(name) not in repeated]
+    own.sort(
+        key=lambda name: {"id": 0, "truth": 2, "prediction": 2, "score": 2}.get(rows.column_roles.get(name, ""), 1)
+    )
     if rows.confidence is not None and any(rows.column_roles.get(name) == "score" for name in own):
         read.pop("Confidence", None)  # the file's own column says the same
     read = {f"{name} (errdash)" if name in own else name: values for name, values in read.items()}
@@ -126,6 +130,8 @@ def changed(baseline: Model, model: Model, variant: Variant | None, fixed: bool,
     before, after = wrong(baseline), wrong(model)
     index = ordered(model, variant, before & ~after if fixed else after & ~before, most)
     table = frame(model, variant, index)
+    if model.predictions.is_graded:
+        return table
     labels = pd.Categorical.from_codes(scores.predicted(baseline.predictions)[index], baseline.predictions.classes)
     table.insert(2, "Baseline predicted" + " (errdash)" * ("Baseline predicted" in table), labels)
     return table

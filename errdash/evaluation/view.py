@@ -19,6 +19,7 @@ from errdash.rules.decision import DecisionRule, Zones
 from errdash.rules.rejection import RejectRule, Triage
 from errdash.wording import listed, quoted
 
+NO_CLASSES = "This file has no classes: each row is only right or wrong"
 DOMINANT_SHARE = 0.8  # of the commonest class, from which accuracy says little about the others
 
 
@@ -34,6 +35,7 @@ class View:
     lead: "View | None" = None  # the model whose hand-set thresholds this one is matched to
     lacks_label: InputError | None = None
     by_own_labels: bool = False  # the threshold sets only the positive label's counts, as in the released JSON keys
+    all_labels: Model | None = None  # of a multi-label file: the rows of `own`, before one label was picked
 
     @property
     def name(self) -> str:
@@ -48,10 +50,15 @@ class View:
         return self.own.predictions.classes[self.positive]
 
     @property
+    def has_classes(self) -> bool:
+        """False where each row is only right or wrong. Whatever is about classes is then left out."""
+        return not self.own.predictions.is_graded
+
+    @property
     def is_rare(self) -> bool:
         """Whether accuracy would hide how the positive label fares."""
         rows = support(self.own)
-        return bool(0 < rows[self.positive] < rows.max() >= DOMINANT_SHARE * rows.sum())
+        return self.has_classes and bool(0 < rows[self.positive] < rows.max() >= DOMINANT_SHARE * rows.sum())
 
     def with_own_labels(self) -> "View":
         return replace(self, by_own_labels=True)
@@ -61,7 +68,8 @@ class View:
 
     def on_rows(self, key: Hashable, find_rows: Callable[[], Array]) -> "View":
         """The same rules on some of the rows."""
-        return replace(self, own=self.own.subset(key, find_rows))
+        all_labels = self.all_labels and self.all_labels.subset(key, find_rows)
+        return replace(self, own=self.own.subset(key, find_rows), all_labels=all_labels)
 
     # The class question and the decision rule.
 
@@ -93,6 +101,9 @@ class View:
     def _decision(self) -> DecisionRule | InputError | None:
         if not self.options.has(*DECISION_OPTIONS):
             return None
+        if not self.has_classes:
+            remedy = "To hold back doubtful rows, set a reject threshold."
+            return InputError(f"{NO_CLASSES}, so there is no decision threshold. {remedy}", "reject_threshold")
         if self.lacks_label is not None:
             return self.lacks_label
         question, asked = ClassQuestion(self.basis, self.positive), self.options.given(*DECISION_OPTIONS, "certainty")
@@ -229,7 +240,7 @@ class View:
         if chosen is None:
             scores.predicted(self.model.predictions)
             raise Unavailable(
-                "Catching errors needs a confidence, probabilities or an uncertainty column; "
+                f"Catching errors needs a confidence{', probabilities' * self.has_classes} or an uncertainty column; "
                 "this file has no score for its errors."
             )
         return chosen

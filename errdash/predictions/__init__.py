@@ -69,6 +69,8 @@ class Outputs:
     column_roles: Mapping[str, str] = field(default_factory=dict)
     checks: tuple[Check, ...] = ()
     source: str = ""  # checksum of the file: models that share it share their rows
+    # Each row is only right or wrong. `classes` is then GRADES, `truth` the grade, and `predicted` always "right".
+    is_graded: bool = False
 
     def __len__(self) -> int:
         single = None if self.single_score is None else self.single_score.values
@@ -118,8 +120,6 @@ class Predictions(Outputs):
     truth: Array  # small signed integer codes into `classes`
     leaks: Mapping[str, str] = field(default_factory=dict)  # side columns that give away the truth, and how
     leaks_by_absence: tuple[str, ...] = ()  # side columns that give it away only by where they are empty
-    # Each row is only right or wrong. `classes` is then GRADES, `truth` the grade, and `predicted` always "right".
-    is_graded: bool = False
     labels: LabelMatrix | None = None  # where a row can have several; the other fields are then about one of them
 
     def __len__(self) -> int:

@@ -13,6 +13,10 @@ from errdash.problems import InputError, Unavailable
 from errdash.wording import exact, quoted, shortened
 
 SMALLEST_PROBABILITY = float(np.finfo(float).eps)  # where scikit-learn clips for log loss
+NO_STATED_CHANCE = (
+    "Calibration needs each row's stated chance of being right, from 0 to 1 or as a percentage. "
+    "If a column holds that, choose it as the confidence."
+)
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ def has_distribution(predictions: Predictions) -> bool:
     single = predictions.single_score
     two_sided = predictions.confidence is not None or (single is not None and single.kind != "raw")
     full = predictions.probabilities is not None or predictions.logits is not None
-    return full or (two_sided and len(predictions.classes) == 2)
+    return full or (two_sided and len(predictions.classes) == 2 and not predictions.is_graded)
 
 
 def has_confidence(predictions: Predictions) -> bool:
@@ -76,6 +80,8 @@ def has_class_score(predictions: Predictions, code: int) -> bool:
 
 
 def why_no_class_score(predictions: Predictions) -> str:
+    if predictions.is_graded:
+        return "this file says only whether each row is right"
     if predictions.single_score is not None:
         return f"this file scores only {quoted(predictions.classes[predictions.single_score.class_code])}"
     return "this file has only " + ("the top confidence" if predictions.confidence is not None else "labels")
@@ -166,6 +172,8 @@ def confidence(predictions: Predictions) -> Array:
     """The probability of the predicted class, unclipped."""
     if predictions.confidence is not None:
         return predictions.confidence
+    if predictions.is_graded:
+        raise Unavailable(NO_STATED_CHANCE, "confidence")
     if not has_distribution(predictions):
         raise Unavailable(f"This needs a confidence or probabilities; {_why_no_probability(predictions)}.")
     codes, single = predicted(predictions), predictions.single_score
@@ -180,7 +188,7 @@ def brier_losses(predictions: Predictions, code: int, probability: Callable[[], 
     """With two classes (P(c) - y)², where `probability` gives P(c); with more, the sum of that over the classes."""
     _require_distribution(predictions)
     if len(predictions.classes) == 2:
-        stated = probability()
+        stated = unit_interval(confidence(predictions)) if predictions.is_graded else probability()
         return by_blocks(predictions, lambda block: np.square(stated[block] - (predictions.truth[block] == code)))
 
     def losses(block: slice) -> Array:
@@ -247,5 +255,7 @@ def _why_no_probability(predictions: Predictions) -> str:
 
 
 def _require_distribution(predictions: Predictions) -> None:
-    if not has_distribution(predictions):
+    if predictions.is_graded:
+        confidence(predictions)  # right against wrong is all the distribution that there is
+    elif not has_distribution(predictions):
         raise Unavailable(f"This needs a probability for every class; {_why_no_probability(predictions)}.")

@@ -236,6 +236,7 @@ BUILT_IN = (
 )
 AT_BOUNDARY = Variant("confidence", "Confidence", "How far the score lies from the threshold. Near means doubt.",
                       _confidence_at_boundary)
+STATED = replace(BUILT_IN[0], explanation="The stated chance of being right; lower means more likely wrong.")
 # fmt: on
 
 
@@ -247,6 +248,8 @@ def available(predictions: Predictions) -> tuple[Variant, ...]:
     if predictions.boundary is not None and len(predictions.classes) == 2:
         replaced = ("confidence", "distance", *RANKED_ALIKE)  # these measure doubt about the model's own cut
         built_in = [AT_BOUNDARY, *(variant for variant in built_in if variant.key not in replaced)]
+    elif predictions.is_graded:
+        built_in = [STATED] if built_in else []
     elif ranks_alike(predictions):
         built_in = [variant for variant in built_in if variant.key not in RANKED_ALIKE]
     own = [_user_variant(predictions, column) for column in predictions.user_variants]

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from errdash.evaluation import calibration, comparison, notes, recalibration, slices
+from errdash.evaluation import calibration, comparison, labels, notes, recalibration, slices
 from errdash.evaluation.catalog import (
     CALIBRATION,
     CLASS_AREAS,
@@ -49,7 +49,7 @@ def as_json(everything: Json) -> str:
 
 
 def _estimates(view: View, metrics: Sequence[Metric]) -> Json:
-    return {metric.key: metric.estimate(view).to_dict() for metric in metrics}
+    return {metric.key: metric.estimate(view).to_dict() if metric.applies(view) else None for metric in metrics}
 
 
 def _or_null(build: Callable[[View], Any], view: View) -> Any:
@@ -78,23 +78,36 @@ def _model(view: View) -> Json:
     return {
         "name": view.name,
         "rows": row_count(view.own),
-        "classes": list(view.own.predictions.classes),
+        "classes": list(view.own.predictions.classes) if view.has_classes else None,
         "notes": notes.all_notes(view) + [f"{one.key}: {view.learn(one.key).method}" for one in view.learned],
-        "positive": _positive(view),
+        "positive": _positive(view) if view.has_classes else None,
         "calibration": _estimates(view, CALIBRATION)
         | {"ece_if_calibrated": calibration.ece_if_calibrated(view.own, None, options.bins).to_dict()},
         "recalibration": _or_null(_recalibration, view) if options.recalibrate else None,
         **_judgement(own),
-        "decision": _decision(view) if options.has(*DECISION_OPTIONS) else None,
+        "decision": _decision(view) if view.has_classes and options.has(*DECISION_OPTIONS) else None,
         "band": _band(view),
+        "labels": view.all_labels and _labels(view.all_labels),
+        "label_averages": view.all_labels and _label_averages(view.all_labels),
     }
+
+
+def _labels(model: Model) -> Json:
+    return {
+        name: {"positives": positives} | {key: estimate.to_dict() for key, estimate in found.items()}
+        for name, (positives, found) in labels.results(model).items()
+    }
+
+
+def _label_averages(model: Model) -> Json:
+    return {kind: {key: labels.average(model, kind, key).to_dict() for key in labels.KEYS} for kind in labels.KINDS}
 
 
 def _judgement(view: View) -> Json:
     """Everything that depends on which rows are right and which are wrong."""
     return {
         **_estimates(view, SUMMARIES),
-        "per_class": _or_null(_per_class, view),
+        "per_class": _or_null(_per_class, view) if view.has_classes else None,
         "variants": {variant.key: _estimates(view.with_variant(variant), ERROR_AREAS) for variant in view.variants},
         "variant_comparisons": _or_null(_variant_comparisons, view) or [],
         "importance": {variant.key: view.learn(variant.key).importance for variant in view.learned},
@@ -189,7 +202,8 @@ def _triage(triage: Triage) -> Json:
 
 
 def _rejection(view: View) -> Json:
-    rule, by_class = view.reject_rule, {label: _triage(one) for label, one in view.triage_by_class().items()}
+    rule = view.reject_rule
+    by_class = {label: _triage(one) for label, one in view.triage_by_class().items()} if view.has_classes else None
     head = {"variant": view.variant.key, "threshold": _finite(rule.limit), "rule": rule.text}
     return head | _triage(view.triage) | {"classes": by_class}
 

@@ -7,12 +7,13 @@ import zlib
 from markupsafe import Markup
 
 import errdash
+from errdash.evaluation import notes
 from errdash.evaluation.conditions import describe
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model import row_count
 from errdash.problems import InputError
 from errdash.report import command, summary
-from errdash.topics import decision, markup
+from errdash.topics import decision, labels, markup
 from errdash.topics.blocks import Aside, Block, Charts, Explorer, Heading, Lead, Notice, Table, Tiles, flattened
 from errdash.topics.catalog import DEFAULT_SECTIONS, SECTIONS, TOPICS
 from errdash.topics.export import to_csv
@@ -33,7 +34,7 @@ def render(evaluation: Evaluation) -> str:
     wanted = DEFAULT_SECTIONS if options.sections is None else options.sections
     if unknown := [quoted(key) for key in wanted if key not in SECTIONS]:
         raise InputError(f"There is no report section {listed(unknown)}. Choose from {', '.join(SECTIONS)}.")
-    topics = [TOPICS[key] for key in SECTIONS if key in wanted]
+    topics = [TOPICS[key] for key in SECTIONS if key in wanted and TOPICS[key].applies(view)]
     built = [(topic.title, [Markup(_html(block)) for block in flattened(topic.blocks(evaluation))]) for topic in topics]
     return (
         markup.templates()
@@ -46,6 +47,8 @@ def render(evaluation: Evaluation) -> str:
             view=view,
             rows=row_count(view.own),
             decision=decision.in_force(view, len(evaluation.views) > 1),
+            doubts=notes.doubts(view),
+            tables=[Markup(_html(table)) for table in labels.tables(view)],
             tiles=summary.key_figures(view),
             answers=summary.answers(evaluation),
             caveats=summary.caveats(view),

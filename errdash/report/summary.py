@@ -40,10 +40,12 @@ def key_figures(view: View) -> list[Tile]:
             Tile(f"{label} missed", whole(cells.fn), f"of {cells.tp + cells.fn:,}", is_error=True),
             Tile("False alarms", whole(cells.fp), f"of {cells.tp + cells.fp:,} flags", is_error=True),
         ]
-    shares: dict[str, Estimate] = {"Decisions that are right": METRICS["accuracy"].estimate(view)}
-    if len(view.judged_classes) == 2:
+    shares: dict[str, Estimate] = {
+        f"{'Decisions' if view.has_classes else 'Answers'} that are right": METRICS["accuracy"].estimate(view)
+    }
+    if view.has_classes and len(view.judged_classes) == 2:
         shares |= {f"{label} found": cells.recall, "Flags that are right": cells.precision}
-    else:
+    elif view.has_classes:
         code = failures.hardest_classes(view)[0]
         hardest = f"Right on {quoted(view.judged_classes[code])}, the hardest class"
         shares[hardest] = view.matrix.one_against_rest(code).recall
@@ -68,4 +70,8 @@ def narrowing(evaluation: Evaluation) -> str:
 
 
 def caveats(view: View) -> list[str]:
-    return [*notes.all_notes(view), "The results carry over only to new data that are like these."]
+    return [
+        *notes.about_rules(view),
+        *notes.about_rows(view),
+        "The results carry over only to new data that are like these.",
+    ]

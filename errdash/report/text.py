@@ -3,9 +3,10 @@
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
+from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.report import summary as opening
-from errdash.topics import comparison, decision
+from errdash.topics import comparison, decision, labels
 from errdash.topics.blocks import Aside, Block, Explorer, Heading, Lead, Notice, Table, Tile, Tiles, flattened
 from errdash.topics.catalog import DEFAULT_SECTIONS, TOPICS
 from errdash.wording import MISSING, printable, shortened
@@ -32,12 +33,15 @@ def _paragraph(title: str, *sentences: str) -> str:
 
 def _model(evaluation: Evaluation) -> Iterator[str]:
     yield _heading(evaluation.focus.name)
+    yield from (textwrap.fill(f"Doubt: {doubt.text}", WIDTH) for doubt in notes.doubts(evaluation.focus))
     yield textwrap.fill(f"{decision.in_force(evaluation.focus)} {opening.narrowing(evaluation)}", WIDTH)
     answers = opening.answers(evaluation, leave_out=comparison.TOPIC)
     yield from (_paragraph(question, *sentences) for question, sentences in answers.items())
+    yield from map(_table, labels.tables(evaluation.focus))
     told = {sentence for sentences in answers.values() for sentence in sentences}
     for topic in (TOPICS[key] for key in DEFAULT_SECTIONS if key != comparison.TOPIC.key):
-        if parts := list(filter(None, _blocks(topic.blocks(evaluation), told))):
+        blocks = topic.blocks(evaluation) if topic.applies(evaluation.focus) else ()
+        if parts := list(filter(None, _blocks(blocks, told))):
             yield f"{topic.title}\n{'-' * len(topic.title)}\n" + "\n\n".join(parts)
 
 
@@ -53,8 +57,10 @@ def _blocks(blocks: Iterable[Block], told: set[str]) -> Iterator[str]:
         match block:
             case Lead(first, rest):
                 yield fresh(first, *rest)
-            case Aside(text) | Notice(text):
+            case Aside(text):
                 yield fresh(text)
+            case Notice(text, _, remedy):
+                yield fresh(f"{text} {remedy}".strip())
             case Heading(text):
                 yield _paragraph("", text)
             case Tiles(items):

@@ -12,7 +12,7 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.view import View
 from errdash.figures.style import Figure
 from errdash.metrics.estimate import Estimate
-from errdash.problems import InputError, Unavailable
+from errdash.problems import Check, InputError, Unavailable
 
 Show = Callable[[Any], str]
 
@@ -210,6 +210,13 @@ class Aside:
 class Notice:
     text: str
     level: str = "info"
+    remedy: str = ""
+
+    @classmethod
+    def of_doubt(cls, check: Check, whose: str | None = None) -> "Notice":
+        return cls(
+            check.finding if whose is None else f"{wording.quoted(whose)}: {check.finding}", "doubt", check.remedy
+        )
 
     @classmethod
     def of(cls, problem: InputError) -> "Notice":
@@ -300,3 +307,8 @@ class Topic:
     # The question in a stakeholder's words and the sentences that answer it, for the summary.
     asked: str = ""
     answer: Callable[[Evaluation], list[str]] = lambda _: []
+    needs_classes: bool = False
+
+    def applies(self, view: View) -> bool:
+        """One that does not is left out of the navigation, the report and the text."""
+        return view.has_classes or not self.needs_classes

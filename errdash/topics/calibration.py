@@ -47,7 +47,7 @@ METHODS = {
 def is_for_positive(view: View) -> bool:
     """The default view. A threshold is on the positive label's probability, and has no use for the top label's."""
     rows = view.own.predictions
-    return len(rows.classes) == 2 or view.rule is not None or (rows.single_score is not None)
+    return view.has_classes and (len(rows.classes) == 2 or view.rule is not None or rows.single_score is not None)
 
 
 def blocks(
@@ -143,6 +143,8 @@ def overlay_chart(views: Sequence[View]) -> Chart:
 
 
 def _title(view: View, for_positive: bool) -> str:
+    if not view.has_classes:
+        return "Calibration of the confidence"
     return f"Calibration: {quoted(view.label)}" if for_positive else "Calibration: top label"
 
 

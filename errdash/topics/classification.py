@@ -171,4 +171,5 @@ TOPIC = Topic(
     blocks,
     "classification",
     "target",
+    needs_classes=True,
 )

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from errdash.evaluation import comparison
+from errdash.evaluation import comparison, notes
 from errdash.evaluation.catalog import METRICS, Metric, changed_counts
 from errdash.evaluation.comparison import Comparison, Ranking, value_of
 from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.label_averages import LABEL_AVERAGES
 from errdash.evaluation.model import row_count
 from errdash.evaluation.view import View
 from errdash.figures import curves as figures
@@ -14,7 +15,7 @@ from errdash.figures.curves import Line
 from errdash.figures.style import Figure
 from errdash.metrics.estimate import Estimate
 from errdash.options import DECISION_OPTIONS
-from errdash.topics import calibration, classification, decision
+from errdash.topics import calibration, classification, decision, labels, signals
 from errdash.topics.blocks import (
     Block,
     Chart,
@@ -51,11 +52,22 @@ def blocks(evaluation: Evaluation, detailed: str | None = None) -> Iterator[Bloc
     yield from (Notice(f"{gap.message} It is left out.", "warning") for gap in evaluation.left_out.values())
     if len(views) < 2:
         return
+    others = (view for view in views if view is not evaluation.focus)
+    shown = notes.doubts(evaluation.focus)
+    yield from (Notice.of_doubt(one, view.name) for view in others for one in notes.doubts(view) if one not in shown)
+    if sum(view.all_labels is not None for view in views) > 1:
+        first, *rest = _over_labels(views) or ["These models do not have the same labels."]
+        yield Lead(first, rest)
+        yield labels.models_table([view for view in views if view.all_labels])
+        yield Heading(f"For the label {quoted(evaluation.focus.label)}")
     first, *rest = verdicts(views)
     yield Lead(first, [*rest, footing(evaluation)])
     yield from (Notice(text, "warning") for text in _without_decision(views))
     yield models_table(views)
-    yield Charts("overlay", charts(views))
+    if not comparison.have_classes(views):
+        yield from signals.grids(views)
+    if drawn := charts(views):
+        yield Charts("overlay", drawn)
     yield Control("baseline")
     compared = comparison.compare(evaluation.baseline, evaluation.rivals, comparison.metrics_for(views))
     for one in [one for one in compared if detailed in (None, one.model.name)][:MOST_DETAILED]:
@@ -71,7 +83,19 @@ def blocks(evaluation: Evaluation, detailed: str | None = None) -> Iterator[Bloc
 
 def answer(evaluation: Evaluation) -> list[str]:
     views = evaluation.views
-    return [*verdicts(views), footing(evaluation), *_without_decision(views)] if len(views) > 1 else []
+    if len(views) < 2:
+        return []
+    first, *rest = verdicts(views)
+    if overall := _over_labels(views):
+        first = f"For the label {quoted(evaluation.focus.label)}, {first}"
+    return list(filter(None, [*overall, first, *rest, footing(evaluation), *_without_decision(views)]))
+
+
+def _over_labels(views: Sequence[View]) -> list[str]:
+    """Of multi-label models: the best by its ranking and by its own labels."""
+    keys = ("average_precision", "f1") if all(view.classes.has_score for view in views) else ("f1",)
+    rankings = filter(None, (comparison.rank_on(views, LABEL_AVERAGES["macro", key]) for key in keys))
+    return [("" if at else "Over all labels, ") + _verdict(ranking) for at, ranking in enumerate(rankings)]
 
 
 def _named(metric: Metric) -> str:
@@ -91,6 +115,9 @@ def verdicts(views: Sequence[View]) -> list[str]:
     if ranking is None:
         return ["These models have no metric in common."]
     sentences = [_verdict(ranking)]
+    if not comparison.have_classes(views):
+        by_risk = comparison.rank_on(views, METRICS["aurc"])
+        return [*sentences, *([f"As doubtful rows are rejected, {_verdict(by_risk)}"] if by_risk else [])]
     empty = [quoted(view.name) for view in views if comparison.finds_nothing(view) and _counts_label(view, views)]
     if empty:
         sentences.append(
@@ -133,6 +160,8 @@ def _verdict(ranking: Ranking) -> str:
 def footing(evaluation: Evaluation) -> str:
     """How like is set against like."""
     options, views = evaluation.options, evaluation.views
+    if not comparison.have_classes(views):
+        return ""
     if not options.has(*DECISION_OPTIONS):
         return "Each model is judged by its own labels."
     what = "band" if comparison.has_bands(views) else "threshold"
@@ -149,7 +178,7 @@ def _without_decision(views: Sequence[View]) -> list[str]:
     reasons = {
         view.name: view.rule_problem.message if view.rule_problem else "It has a raw score, and no threshold."
         for view in views
-        if view.rule_problem or not view.has_labels
+        if view.has_classes and (view.rule_problem or not view.has_labels)
     }
     return [f"{quoted(name)} is compared only on what needs no threshold. {why}" for name, why in reasons.items()]
 
@@ -165,9 +194,11 @@ def _against_baseline(one: Comparison) -> str:
 
 
 def _class_scope(views: Sequence[View]) -> str:
-    labels = listed(sorted({quoted(view.label) for view in views}))
+    if not comparison.have_classes(views):
+        return ""
+    named = listed(sorted({quoted(view.label) for view in views}))
     rates = "" if comparison.by_macro_averages(views) else "Precision, recall, F1, "
-    text = f"{rates}ROC-AUC and average precision are for {labels}."
+    text = f"{rates}ROC-AUC and average precision are for {named}."
     if all(view.classes.has_score for view in views):
         return text
     return f"{text} Without per-class scores, the last two come from the single point that the labels give."
@@ -197,7 +228,7 @@ def contrast_table(one: Comparison) -> Table:
         shows = [signed(shown_as(c.metric)) if sign else shown_as(c.metric) for c in contrasts]
         return Column(name, estimates, shows)
 
-    caption = f"{one.pairing.how} {_class_scope([one.baseline, one.model])}"
+    caption = f"{one.pairing.how} {_class_scope([one.baseline, one.model])}".strip()
     if any(c.metric.key in comparison.GROW_WITH_ERRORS for c in contrasts):
         used = dict.fromkeys(quoted(view.variant.label) for view in (one.baseline, one.model))
         caption += f" The error metrics use {' against '.join(used)}."
@@ -240,6 +271,9 @@ def charts(views: Sequence[View]) -> list[Chart]:
         alike = [view for view in views if view.label == views[0].label or metric is METRICS["ece"]]
         return [view for view in alike if value_of(view, metric).value is not None] or views[:1]
 
+    if not comparison.have_classes(views):
+        drawn = [_arc_chart(having(METRICS["aurc"])), calibration.overlay_chart(having(METRICS["ece"]))]
+        return [chart for chart in drawn if chart.figure is not None]
     ranked = having(METRICS["roc_auc"])
     return [
         classification.roc_chart(ranked),

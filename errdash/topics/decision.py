@@ -59,9 +59,12 @@ FLAGGED = (
 def in_force(view: View, named: bool = False) -> str:
     """The line that heads every page and report."""
     rule, whose = view.rule, f" of {quoted(view.name)}" if named else ""
+    if not view.has_classes:
+        return f"Each row{whose} is graded right or wrong; there are no classes."
     if rule is None:
         own = "the model's own labels" if view.has_labels else "none yet, since a raw score needs a threshold"
-        return f"Decision{whose}: {own}."
+        about = "" if view.all_labels is None else f" for {quoted(view.label)}"
+        return f"Decision{whose}{about}: {own}."
     text = f"Decision{whose} for {quoted(view.label)}: {rule.text} ({origin(view)})."
     if not rule.reviews:
         return text

@@ -13,7 +13,7 @@ from errdash.figures import style
 from errdash.figures.curves import Line
 from errdash.figures.style import Figure
 from errdash.predictions.variants import BUILT_IN, Variant
-from errdash.topics import learning
+from errdash.topics import learning, signals
 from errdash.topics.blocks import (
     Block,
     Chart,
@@ -171,6 +171,9 @@ def variant_table(view: View, metric: Metric = HEADLINE) -> Table:
         ]
         caption += f" Verdicts are paired tests of {metric.label} against the baseline, corrected for their number."
         caption += " The ranges are not corrected, so one may exclude 0 and still be too close to call."
+    if not view.has_classes:
+        sides = [signals.direction(view, one.variant) for one in rows]
+        columns.insert(1, Column("Doubt is", sides, help="The values of the signal that mean “more likely wrong”."))
     colours = [style.colour(learning.position(view, one.variant)) for one in rows]
     hints = [one.variant.explanation for one in rows]
     return Table("Scoring variants", columns, caption, colours, hints, "leaderboard")

@@ -35,13 +35,14 @@ WORST_CLASSES = 15
 
 def blocks(evaluation: Evaluation) -> Iterator[Block]:
     yield Section(weak_spots(evaluation.focus))
-    if evaluation.focus.has_labels and not evaluation.focus.band:
+    if evaluation.focus.has_classes and evaluation.focus.has_labels and not evaluation.focus.band:
         yield Section(by_class(evaluation.focus))
 
 
 def answer(evaluation: Evaluation) -> list[str]:
     view = evaluation.focus
-    return said(view, *[weak_spot_sentence] if side_columns.usable(view.own) else [], classification.commonest_mistake)
+    spots = said(view, weak_spot_sentence) if side_columns.usable(view.own) else []
+    return spots + (said(view, classification.commonest_mistake) if view.has_classes else [])
 
 
 def weak_spots(view: View) -> Iterator[Block]:

@@ -7,9 +7,22 @@ from errdash.evaluation import notes
 from errdash.evaluation.catalog import HEADLINE, METRICS, RATES, compute_together
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.view import View
-from errdash.topics import calibration, classification, decision, errors, rejection
-from errdash.topics.blocks import Block, Charts, Lead, Notice, Tiles, Topic, interval, metric_tile, said, with_interval
-from errdash.wording import count, number, percent, quoted
+from errdash.topics import calibration, classification, decision, errors, labels, rejection
+from errdash.topics.blocks import (
+    Block,
+    Charts,
+    Lead,
+    Notice,
+    Tile,
+    Tiles,
+    Topic,
+    interval,
+    metric_tile,
+    said,
+    whole,
+    with_interval,
+)
+from errdash.wording import MISSING, count, number, percent, quoted
 
 CHART_HEIGHT = 225
 
@@ -21,16 +34,24 @@ def blocks(evaluation: Evaluation, of_errors: bool = False) -> Iterator[Block]:
     needed = ("roc_auc", HEADLINE.key, "ece_positive" if for_positive else "ece", "average_precision", "f1")
     compute_together(view, [METRICS[key] for key in needed])
     first, *rest = _opening(view)
-    yield Lead(first, [*rest, *said(view, rejection.overview_sentence, calibration.default_sentence)])
+    rest += said(view, rejection.overview_sentence, calibration.default_sentence, labels.sentence)
+    yield Lead(first, list(dict.fromkeys(rest)))
     if view.has_labels:
         yield _tiles(view)
+    of_errors = of_errors or not view.has_classes
     drawn = [
         errors.roc_chart(view) if of_errors else classification.roc_chart([view]),
         errors.precision_recall_chart(view) if of_errors else classification.precision_recall_chart([view]),
         replace(errors.arc_chart(view), title="Accuracy after rejection"),
         calibration.chart(view, for_positive),
     ]
-    yield Charts("overview", [replace(chart, height=CHART_HEIGHT) for chart in drawn], 4)
+    if not view.has_classes:  # most of these charts would be missing for one and the same reason
+        drawn = [chart for chart in drawn if chart.figure is not None] or drawn[:1]
+    if len(drawn) == 1 and drawn[0].figure is None:
+        yield Notice(drawn[0].caption)
+    else:
+        yield Charts("overview", [replace(chart, height=CHART_HEIGHT) for chart in drawn], 4)
+    yield from labels.tables(view)
     yield from map(Notice, notes.about_rows(view))
 
 
@@ -38,6 +59,8 @@ def _opening(view: View) -> list[str]:
     """Where accuracy would mislead, the sentences speak of found, missed and false alarms instead."""
     if not view.has_labels:
         return said(view, _ranking_sentence, decision.better_threshold)
+    if not view.has_classes:
+        return said(view, accuracy_sentence, errors.skill_sentence)
     if view.band or view.is_rare:
         return said(view, decision.finding, decision.better_threshold)
     return said(view, accuracy_sentence, decision.finding)
@@ -45,12 +68,13 @@ def _opening(view: View) -> list[str]:
 
 def accuracy_sentence(view: View) -> str:
     accuracy, guessing = view.matrix.accuracy, METRICS["accuracy"].no_skill(view)
-    assert accuracy.low is not None and guessing is not None
+    assert accuracy.low is not None
+    about = "" if view.all_labels is None else f" about {quoted(view.label)}"
     text = (
-        f"{quoted(view.name)} is right on {percent(accuracy.value)} of {count(view.matrix.total, 'row')} "
+        f"{quoted(view.name)} is right{about} on {percent(accuracy.value)} of {count(view.matrix.total, 'row')} "
         f"(95% interval {interval(accuracy, percent)})."
     )
-    if accuracy.low <= guessing < 1:
+    if guessing is not None and accuracy.low <= guessing < 1:
         verdict = "is worse than" if (accuracy.high or 0) < guessing else "does not clearly beat"
         text += f" That {verdict} always guessing the commonest class, at {percent(guessing)}."
     return text
@@ -67,14 +91,30 @@ def _tiles(view: View) -> Tiles:
     if view.band:
         return Tiles(decision.explorer(view, [], live=False).now()[1])
     accuracy = metric_tile(view, METRICS["accuracy"])
+    if not view.has_classes:
+        return Tiles(
+            [accuracy, *_grade_tiles(view)],
+            f"Doubt is measured by {quoted(view.variant.label)}." if view.chosen else "",
+        )
     of_label = [*decision.cell_tiles(view.counts), *(metric_tile(view, metric) for metric in RATES[:3])]
     others = len(view.judged_classes) - 1
     scope = f"All but accuracy are for {quoted(view.label)} against the other {others:,} classes." if others > 1 else ""
     return Tiles([*of_label, accuracy] if view.is_rare else [accuracy, *of_label], scope)
 
 
+def _grade_tiles(view: View) -> list[Tile]:
+    right = int(view.matrix.right.sum())
+    tiles = [
+        Tile("Right", whole(right), "rows", help="Rows that are graded right."),
+        Tile("Wrong", whole(view.matrix.total - right), "rows", help="Rows that are graded wrong.", is_error=True),
+        *(metric_tile(view, METRICS[key]) for key in ("roc_auc_wrong", "aurc")),
+        calibration.ece_tile(view),
+    ]
+    return [tile for tile in tiles if tile.value != MISSING]
+
+
 def answer(evaluation: Evaluation) -> list[str]:
-    return [*_opening(evaluation.focus), *said(evaluation.focus, decision.how_it_holds)]
+    return [*_opening(evaluation.focus), *said(evaluation.focus, decision.how_it_holds, labels.sentence)]
 
 
 TOPIC = Topic("overview", "Overview", "How good is it?", blocks, "overview", "dashboard", "How good is it?", answer)

@@ -75,7 +75,8 @@ def _rejecting(view: View) -> Iterator[Block]:
     if view.is_rare and view.classes.has_score and not view.band:
         yield Control("to-band")
     yield from (Notice(note, "warning") for note in notes.about_ties(view))
-    yield class_table(view)
+    if view.has_classes:
+        yield class_table(view)
 
 
 def answer(evaluation: Evaluation) -> list[str]:
@@ -147,6 +148,8 @@ def suggested_target(view: View) -> float:
 
 def _uneven(view: View, guarantee: Guarantee) -> str:
     """One class can fare far worse than the guarantee, which covers all accepted rows together."""
+    if not view.has_classes:
+        return ""
     accepted = {label: one for label, one in view.triage_by_class().items() if one.accepted}
     label, worst = min(accepted.items(), key=lambda item: item[1].accuracy.high or 0)
     if 1 - (worst.accuracy.high or 0) <= UNEVEN * guarantee.max_error:

@@ -3,6 +3,7 @@
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
+from errdash.evaluation.view import View
 from errdash.topics.catalog import TOPICS
 from errdash.ui.server import APP_FOLDER
 
@@ -23,6 +24,10 @@ def page(key: str, visible: bool = True) -> StreamlitPage:
         default=key == "data",
         visibility="visible" if visible else "hidden",
     )
+
+
+def applies(key: str, view: View) -> bool:
+    return all(topic.applies(view) for topic in TOPICS.values() if topic.page == key)
 
 
 def open_next(key: str) -> None:

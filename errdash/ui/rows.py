@@ -45,19 +45,21 @@ def _query(view: View) -> rows.RowQuery:
     labels, label = view.judged_classes, quoted(view.label)
     cells = {"tp": "True positives", "fp": "False positives", "fn": "False negatives", "tn": "True negatives"}
     outcomes = {"wrong": "Mistakes", "all": "All rows", "right": "Right answers"}
-    outcomes |= {key: f"{name} of {label}" for key, name in cells.items()}
+    outcomes |= {key: f"{name} of {label}" for key, name in cells.items() if view.has_classes}
     any_label = {"": "(any)"} | dict(zip(labels, labels, strict=True))
-    places = st.columns([1.4, 1, 1, 1.1, 1.4])
+    places = st.columns([1.4, 1, 1, 1.1, 1.4] if view.has_classes else 3)
     with places[0]:
         outcome = choices.select("outcome", "Show", outcomes)
-    with places[1]:
-        truth = choices.select("truth", "Truth", any_label)
-    with places[2]:
-        predicted = choices.select("predicted", "Predicted", any_label)
-    with places[3]:
+    truth = predicted = ""
+    if view.has_classes:
+        with places[1]:
+            truth = choices.select("truth", "Truth", any_label)
+        with places[2]:
+            predicted = choices.select("predicted", "Predicted", any_label)
+    with places[-2]:
         sides = {"": "(any)", "accepted": "Accepted", "review": "Sent to review"}
         side = choices.select("side", "At the reject threshold", sides, disabled=view.chosen is None)
-    with places[4]:
+    with places[-1]:
         search = st.text_input(
             "Search", placeholder="Text, or an exact number", **choices.bind("search", choices.get("search") or "")
         )

@@ -7,6 +7,7 @@ from errdash.evaluation import notes
 from errdash.evaluation.conditions import describe
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model import row_count
+from errdash.evaluation.view import View
 from errdash.options import DECISION_OPTIONS
 from errdash.problems import InputError
 from errdash.topics import decision, markup
@@ -33,7 +34,7 @@ def main() -> None:
         next_page = jobs.finish() or st.session_state.pop("next_page", None)
         with st.spinner("Computing…"):
             now = session.begin()
-    pages = {key: navigation.page(key, key == "data" or now.evaluation is not None) for key in navigation.PAGES}
+    pages = {key: navigation.page(key, _is_listed(key, now.evaluation)) for key in navigation.PAGES}
     page = st.navigation(list(pages.values()), expanded=True)
     if arriving and not st.query_params and page is pages["data"] and now.evaluation is not None:
         next_page = "overview"
@@ -45,6 +46,9 @@ def main() -> None:
     with top:
         for message, level in st.session_state.pop("messages", []):
             show.notice(message, level)
+        if now.evaluation is not None:
+            for doubt in notes.doubts(now.evaluation.focus):
+                show.notice(doubt.finding, "doubt", doubt.remedy)
         if now.evaluation is not None and now.evaluation.where:
             _filter_sign(now.evaluation)
         if now.evaluation is not None:
@@ -53,6 +57,10 @@ def main() -> None:
         _body(page, now.evaluation)
     with top:
         frame.deliver()
+
+
+def _is_listed(key: str, evaluation: Evaluation | None) -> bool:
+    return key == "data" if evaluation is None else navigation.applies(key, evaluation.focus)
 
 
 def _body(page: StreamlitPage, evaluation: Evaluation | None) -> None:
@@ -71,9 +79,8 @@ def _sidebar(evaluation: Evaluation) -> None:
     view = evaluation.focus
     names = [model.name for model in evaluation.study.models]
     choices.select("model", "Model", dict(zip(names, names, strict=True)), view.name)
-    labels = view.own.predictions.classes
-    meaning = "The class that precision, recall and the class ROC are about."
-    choices.select("positive", "Positive label", dict(zip(labels, labels, strict=True)), view.label, help=meaning)
+    if view.has_classes:
+        _label_picker(view)
     if view.chosen is None:
         lack = (
             "this file has no confidence or uncertainty" if view.has_labels else "a raw score needs a threshold first"
@@ -84,6 +91,17 @@ def _sidebar(evaluation: Evaluation) -> None:
     meaning = "The score that stands for “this decision is wrong”. It decides which rows are rejected first."
     choices.select("variant", "Scoring variant", variants, view.chosen.key, help=meaning)
     show.aside(view.chosen.explanation)
+
+
+def _label_picker(view: View) -> None:
+    rows = view.own.predictions
+    if rows.labels is None:
+        name, labels = "Positive label", rows.classes
+        meaning = "The class that precision, recall and the class ROC are about."
+    else:
+        name, labels = "Label", rows.labels.names
+        meaning = "A row can have several labels. Every page is about this one."
+    choices.select("positive", name, dict(zip(labels, labels, strict=True)), view.label, help=meaning)
 
 
 def _filter_sign(evaluation: Evaluation) -> None:

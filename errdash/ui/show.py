@@ -76,7 +76,7 @@ def _draw(block: Block, controls: Controls) -> None:
     elif isinstance(block, Charts | Explorer):
         panel(block)
     elif isinstance(block, Notice):
-        notice(block.text, block.level)
+        notice(block.text, block.level, block.remedy)
     elif not isinstance(block, Control) and (html := markup.html(block).strip()):
         st.html(html)
 

@@ -1,0 +1,35 @@
+"""The averages over a multi-label file's labels, as metrics on which models are ranked and tested."""
+
+from errdash.evaluation import labels
+from errdash.evaluation.catalog import METRICS, Metric
+from errdash.evaluation.model import Model
+from errdash.evaluation.view import View
+from errdash.problems import Unavailable
+
+_HOW = {"macro": "The mean over the labels.", "micro": "With all labels pooled."}
+
+
+def _model(view: View) -> Model:
+    if view.all_labels is None:
+        raise Unavailable("This file has one label a row.")
+    return view.all_labels
+
+
+def _metric(kind: labels.Kind, one: Metric) -> Metric:
+    name = one.label if one.label.isupper() else one.label.lower()
+    return Metric(
+        f"{kind}_{one.key}_of_labels",
+        f"{kind.capitalize()} {name}",
+        f"{one.explanation} {_HOW[kind]}",
+        lambda view: labels.average(_model(view), kind, one.key),
+        paired=lambda first, second: labels.paired(_model(first), _model(second), kind, one.key),
+        footing=lambda view: (
+            frozenset(labels.names(_model(view))),
+            one.key in labels.AREAS and view.classes.has_score,
+        ),
+        follows_decision=False,
+        is_percent=one.is_percent,
+    )
+
+
+LABEL_AVERAGES = {(kind, key): _metric(kind, METRICS[key]) for kind in labels.KINDS for key in labels.KEYS}

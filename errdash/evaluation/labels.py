@@ -1,0 +1,113 @@
+"""A multi-label model as a whole: each label's results, and their macro and micro averages.
+
+All are for the model's own labels. The labels of one row are not independent, so intervals and tests are over rows.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from errdash.evaluation.model import Model, matrix, memoized, or_undefined, row_count
+from errdash.evaluation.questions import ClassQuestion
+from errdash.metrics import ranking, significance
+from errdash.metrics.arrays import Array
+from errdash.metrics.estimate import Estimate, Moments, around
+from errdash.metrics.significance import Difference
+from errdash.predictions import Predictions
+from errdash.predictions.labels import LabelMatrix
+from errdash.problems import Unavailable
+
+Kind = Literal["macro", "micro"]
+
+KINDS: tuple[Kind, ...] = ("macro", "micro")
+AREAS = {"roc_auc": ranking.ROC_AUC, "average_precision": ranking.AVERAGE_PRECISION}
+# A rate is the found rows over a mix of the true and the flagged rows. This is the true rows' part.
+_TRUE_PART = {"precision": 0.0, "recall": 1.0, "f1": 0.5}
+KEYS = (*AREAS, *_TRUE_PART)
+
+
+def _labels(model: Model) -> LabelMatrix:
+    labels = model.predictions.labels
+    assert labels is not None
+    return labels
+
+
+def names(model: Model) -> tuple[str, ...]:
+    return _labels(model).names
+
+
+def _each(model: Model) -> Iterator[Model]:
+    return map(model.for_label, range(len(names(model))))
+
+
+def _pooled(model: Model) -> Model:
+    """Every pair of a row and a label as a row of its own, label after label."""
+    labels, counts = _labels(model), model.predictions.counts
+
+    def column(values: Array) -> Array:
+        return values.reshape(-1, 1, order="F")
+
+    scores = None if labels.scores is None else column(labels.scores)
+    cells = LabelMatrix(("any label",), column(labels.truth), column(labels.predicted), scores, labels.kind)
+    counts = None if counts is None else np.tile(counts, len(labels.names))
+    rows = Predictions(model.name, (), None, truth=cells.truth, labels=cells, counts=counts).for_label(0)
+    return replace(model, predictions=rows, scope=(model.scope, "pooled"), variants=())
+
+
+def _estimate(label: Model, key: str) -> Estimate:
+    if key in AREAS:
+        return ClassQuestion(label, 1).area(AREAS[key])
+    return getattr(matrix(label).one_against_rest(1), key)
+
+
+@memoized
+def results(model: Model) -> dict[str, tuple[int, dict[str, Estimate]]]:
+    """By label, its rows and its metrics."""
+    return {
+        name: (int(matrix(label).support[1]), {key: _estimate(label, key) for key in KEYS})
+        for name, label in zip(names(model), _each(model), strict=True)
+    }
+
+
+def _pulls(label: Model, key: str) -> Array:
+    """How far one more row like each would move the metric."""
+    if key in AREAS:
+        placed, area = ClassQuestion(label, 1).placed(), AREAS[key]
+        return ranking.shifts(area, placed.runs, area.value(placed.runs))[placed.run_of_row, label.predictions.truth]
+    truth, flagged, part = label.predictions.truth, label.predictions.predicted, _TRUE_PART[key]
+    assert flagged is not None
+    cells = matrix(label)
+    total = part * cells.support[1] + (1 - part) * cells.given[1]
+    return (truth * flagged - cells.right[1] / total * (part * truth + (1 - part) * flagged)) / total
+
+
+def _by_row(model: Model, kind: Kind, key: str) -> tuple[float, Array]:
+    """The average, and a value for each row: their mean is the average, and their spread gives its error."""
+    parts = list(_each(model)) if kind == "macro" else [_pooled(model)]
+    defined = [(part, value) for part in parts if (value := _estimate(part, key).value) is not None]
+    if not defined:
+        raise Unavailable(_estimate(parts[0], key).reason or "")
+    # As in scikit-learn, an undefined rate counts as 0. An undefined area is left out.
+    among, pulls = len(defined if key in AREAS else parts), np.zeros(len(model.predictions))
+    for part, _ in defined:
+        pulls += _pulls(part, key).reshape(-1, len(pulls)).sum(axis=0)
+    mean = sum(value for _, value in defined) / among
+    return mean, mean + pulls * row_count(model) / among
+
+
+@memoized
+def average(model: Model, kind: Kind, key: str) -> Estimate:
+    def estimate() -> Estimate:
+        value, by_row = _by_row(model, kind, key)
+        return around(value, Moments.of(by_row, model.predictions.counts).error, "logit")
+
+    return or_undefined(estimate)
+
+
+@memoized
+def paired(first: Model, second: Model, kind: Kind, key: str) -> Difference:
+    """The second model's average minus the first's, on the same rows."""
+    (_, before), (_, after) = (_by_row(model, kind, key) for model in (first, second))
+    return significance.paired_means(before, after, first.predictions.counts)

@@ -1,0 +1,69 @@
+"""The labels of a multi-label file together, in words and tables."""
+
+from collections.abc import Sequence
+
+from errdash.evaluation import labels
+from errdash.evaluation.catalog import METRICS
+from errdash.evaluation.label_averages import LABEL_AVERAGES
+from errdash.evaluation.view import View
+from errdash.figures import style
+from errdash.topics.blocks import Column, Table, shown_as, whole
+from errdash.wording import count, number, percent, quoted
+
+MEANING = "Macro is the mean over the labels; micro pools them, so common labels count more."
+
+
+def _keys(views: Sequence[View]) -> list[str]:
+    """Without scores, an area says no more than the rates do."""
+    has_scores = any(view.classes.has_score for view in views)
+    return [key for key in labels.KEYS if has_scores or key not in labels.AREAS]
+
+
+def sentence(view: View) -> str:
+    """Empty unless the rows can have several labels."""
+    if view.all_labels is None:
+        return ""
+    results, key = labels.results(view.all_labels), "roc_auc" if view.classes.has_score else "f1"
+    values = {name: value for name, (_, found) in results.items() if (value := found[key].value) is not None}
+    if len(values) < 2:
+        return ""
+    show, weakest = number if key in labels.AREAS else percent, min(values, key=values.__getitem__)
+    return (
+        f"Over all {count(len(results), 'label')}, the macro {METRICS[key].label} is "
+        f"{show(labels.average(view.all_labels, 'macro', key).value)}; "
+        f"the weakest is {quoted(weakest)}, at {show(values[weakest])}."
+    )
+
+
+def tables(view: View) -> list[Table]:
+    """The table of labels, where there are any."""
+    if view.all_labels is None:
+        return []
+    results = labels.results(view.all_labels)
+    positives = [rows for rows, _ in results.values()]
+    columns = [
+        Column("Label", ["Macro average", "Micro average", *results]),
+        Column("Rows with it", [None, None, *positives], whole),
+    ]
+    for metric in map(METRICS.__getitem__, _keys([view])):
+        averages = [labels.average(view.all_labels, kind, metric.key) for kind in labels.KINDS]
+        each = [found[metric.key] for _, found in results.values()]
+        columns.append(Column(metric.label, [*averages, *each], shown_as(metric), metric.help))
+    caption = f"{MEANING} Ranges are 95% intervals."
+    if any(one.value is None for _, found in results.values() for one in found.values()):
+        caption += " In a macro average, an undefined rate counts as 0, and an undefined area is left out."
+    if view.rule is not None:
+        caption += f" This table judges the model's own labels, without the threshold for {quoted(view.label)}."
+    return [Table("All labels", columns, caption, key="labels")]
+
+
+def models_table(views: Sequence[View]) -> Table:
+    columns = [Column("Model", [view.name for view in views])]
+    for metric in (LABEL_AVERAGES[kind, key] for key in _keys(views) for kind in labels.KINDS):
+        columns.append(Column(metric.label, [metric.estimate(view) for view in views], shown_as(metric), metric.help))
+    caption = f"{MEANING} Each model is judged by its own labels."
+    if len({frozenset(labels.names(view.all_labels)) for view in views if view.all_labels}) > 1:
+        caption += " The models do not all have the same labels, so only those that do are tested against each other."
+    return Table(
+        "Averages over the labels", columns, caption, [style.colour(v.position) for v in views], key="averages"
+    )
