@@ -3,6 +3,7 @@
     python scripts/make_examples.py
 
 The models are handicapped on purpose, since near-perfect ones would leave the pages with nothing to show.
+The quiz is different: it is simulated from start to end, and no language model was run.
 """
 
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter
+from scipy.special import expit
 from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -61,6 +63,28 @@ def digits() -> None:
     write("digits-forest", RandomForestClassifier(200, random_state=0), features, data.target, side)
 
 
+def quiz() -> None:
+    """Two pretend models answer the same questions. Each signal sees the chance of a right answer through noise."""
+    generator, rows = np.random.default_rng(0), 600
+    subject = generator.choice(["history", "biology", "law", "arithmetic"], rows)
+    words = generator.integers(8, 80, rows)
+    ease = generator.normal(0, 1.5, rows) - words / 60
+    for name, skill, weak_at_sums, bluster in (("small", 1.6, 1.9, 1.6), ("large", 2.2, 0.7, 0.6)):
+        odds = skill + ease + generator.normal(0, 0.7, rows) - weak_at_sums * (subject == "arithmetic")
+        noise = generator.normal(size=(3, rows))
+        table = {
+            "id": [f"q{row:03}" for row in range(1, rows + 1)],
+            "correct": (generator.random(rows) < expit(odds)).astype(int),
+            "confidence": (expit(0.5 * odds + bluster + 0.9 * noise[0]) * 20).round().clip(1, 19) / 20,
+            "logprob": (-np.logaddexp(0, -0.6 * odds - 0.8 * noise[1])).round(3),
+            "entropy": (2 * expit(-0.8 * odds + 0.5 * noise[2])).round(3),
+            "subject": subject,
+            "question_words": words,
+        }
+        pd.DataFrame(table).to_csv(FOLDER / f"quiz-{name}.csv", index=False, lineterminator="\n")
+
+
 if __name__ == "__main__":
     tumours()
     digits()
+    quiz()

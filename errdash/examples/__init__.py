@@ -25,6 +25,12 @@ EXAMPLES = (
         "Ten classes, 1,797 rows. A linear model and a random forest read digits; one scanner is failing.",
         ("digits-logistic.csv", "digits-forest.csv"),
     ),
+    Example(
+        "quiz",
+        "Quiz answers",
+        "Right or wrong, 600 rows. Simulated answers of two language models, each with three signals of doubt.",
+        ("quiz-small.csv", "quiz-large.csv"),
+    ),
 )
 
 

@@ -1,0 +1,42 @@
+"""Files that say only whether each row is right."""
+
+import re
+
+import pytest
+from sklearn import metrics
+
+import errdash
+from tests.support.kinds import GRADED, graded
+from tests.support.pages import plain
+
+FRAME = graded()
+OF_CLASSES = re.compile(r"positive label|Classification|Confusion|Each class|commonest|“right”|not defined|own labels")
+
+
+def test_results_agree_with_scikit_learn():
+    found = errdash.evaluate(FRAME, **GRADED, max_error=0.2, recalibrate=True).to_dict()["models"][0]
+    assert found["accuracy"]["value"] == pytest.approx(FRAME.correct.mean())
+    doubts = {"confidence": -FRAME.confidence, "entropy": FRAME.entropy, "logprob": -FRAME.logprob}
+    assert {key: one["roc_auc_wrong"]["value"] for key, one in found["variants"].items()} == pytest.approx(
+        {key: metrics.roc_auc_score(1 - FRAME.correct, doubt) for key, doubt in doubts.items()}
+    )
+    for key, loss in (("brier", metrics.brier_score_loss), ("log_loss", metrics.log_loss)):
+        assert found["calibration"][key]["value"] == pytest.approx(loss(FRAME.correct, FRAME.confidence))
+    absent = [found[key] for key in ("classes", "positive", "per_class", "mcc", "balanced_accuracy", "labels")]
+    absent += [found["calibration"]["ece_positive"], found["rejection"]["classes"], found["recalibration"]["positive"]]
+    assert absent == [None] * 9
+
+
+@pytest.mark.parametrize("roles", [GRADED, {"correct": "correct", "exact_roles": True}])
+def test_text_and_report_say_nothing_of_classes(roles):
+    result = errdash.evaluate([FRAME, graded(skill=2)], **roles)
+    assert result.to_dict()["ranking"]["best"] == "model 2"
+    for text in (" ".join(result.to_text().split()), plain(result.to_html())):
+        assert not OF_CLASSES.findall(text)
+        assert ("How well each signal" in text) == (roles is GRADED)
+
+
+@pytest.mark.parametrize("asked", [{"threshold": 0.5}, {"best_f1": True}, {"positive": "right"}])
+def test_asking_about_classes_is_an_error(asked):
+    with pytest.raises(errdash.InputError, match="no classes"):
+        errdash.evaluate(FRAME, **GRADED, **asked)
