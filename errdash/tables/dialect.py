@@ -17,6 +17,7 @@ csv.field_size_limit(max(csv.field_size_limit(), 2**24))  # a cell may hold a wh
 
 NO_SEPARATOR = "\x1f"
 _SPELLED = {"tab": "\t", "\\t": "\t", "space": " ", "none": NO_SEPARATOR}
+_SEPARATORS = ",;\t| "
 _SAMPLE_CHARACTERS = 2**13
 # One word above numbers with decimal commas, or above labels of several words, heads a single column.
 _ONE_COLUMN = re.compile(r"\w++[\r\n]++((-?\d++(,\d++)?%?|[^\d,;|\t\r\n]++)([\r\n]++|$))++")
@@ -63,9 +64,12 @@ def sniff(lines: list[str], data: bytes, separator: str | None) -> Dialect:
 def _detected(sample: str, separator: str | None) -> Dialect:
     import clevercsv  # slow to import
 
+    # A first line without spaces is a header or a row, not a title, so it shows the separators that are possible.
+    first = re.split(r"[\r\n]", sample, maxsplit=1)[0]
+    marks = [mark for mark in _SEPARATORS if mark in first and " " not in first] or list(_SEPARATORS)
     try:
         with _SNIFFING:
-            found = clevercsv.Detector().detect(sample, delimiters=list(separator or ",;\t| "))
+            found = clevercsv.Detector().detect(sample, delimiters=[separator] if separator else marks)
     except clevercsv.Error as error:
         raise csv.Error(error) from None
     separator = separator or (found and found.delimiter) or NO_SEPARATOR
@@ -85,8 +89,9 @@ def _sample(lines: list[str], data: bytes) -> str:
             break
     if b"\\" in data and (at := data.find(b'\\"')) > size:
         sample.append(data[data.rfind(b"\n", 0, at) + 1 : data.find(b"\n", at) + 1][: 2**16].decode(errors="ignore"))
-    # The detector's time grows with the text, and long numbers, padding and the prose inside quotes tell it nothing.
+    # The detector's time grows with the text, and long numbers, vectors, padding and quoted prose tell it nothing.
     text = re.sub(r'(?<![^,;\n])"[^"]*"(?![^,;\r\n])', lambda cell: re.sub(r"\s", "", cell[0]), "".join(sample))
+    text = re.sub(r"\[[-+\d.eE, ]+\]", "[]", text)
     return re.sub(r"(?<=\d{4})\d+|(?<= ) +|(?<![^\r\n]) +", "", text)
 
 

@@ -334,6 +334,7 @@ def test_an_upload_tells_how_its_text_was_read():
         ("y,p\n\x1b[32mcat\x1b[0m,0.5\0\0\n", {"y": "cat", "p": 0.5}),
         ("y,p\n0,0.1\n1,\uff10\uff0e\uff15\n", {"y": 1, "p": 0.5}),
         ("y\ttext\n" + f"0\t{'a' * 99}\n" * 150 + '1\t"a\tb"\n', {"y": 1, "text": "a\tb"}),
+        ("tags\ty\n" + "a, b, c, d\t1\n" * 9, {"tags": "a, b, c, d", "y": 1}),
     ],
     ids=count(),
 )
