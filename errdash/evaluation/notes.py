@@ -33,9 +33,10 @@ def about_ties(view: View) -> list[str]:
     if rows < max(HEAVY_TIE * sweep.total, 3):
         return []
     shown = float(scale.show(sweep.all.values.dtype.type(value))) + 0.0
+    finer = "unrounded scores or logits" if view.has_classes else "another signal"
     return [
         f"{percent(rows / sweep.total, 0)} of the rows are tied, with {scale.name} exactly {shown:.6g}. "
-        "No threshold can tell them apart; unrounded scores or logits might."
+        f"No threshold can tell them apart; {finer} might."
     ]
 
 

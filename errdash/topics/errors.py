@@ -173,7 +173,7 @@ def variant_table(view: View, metric: Metric = HEADLINE) -> Table:
         caption += " The ranges are not corrected, so one may exclude 0 and still be too close to call."
     if not view.has_classes:
         sides = [signals.direction(view, one.variant) for one in rows]
-        columns.insert(1, Column("Doubt is", sides, help="The values of the signal that mean “more likely wrong”."))
+        columns.insert(1, Column("Doubt when", sides, help="The values of the signal that mean “more likely wrong”."))
     colours = [style.colour(learning.position(view, one.variant)) for one in rows]
     hints = [one.variant.explanation for one in rows]
     return Table("Scoring variants", columns, caption, colours, hints, "leaderboard")

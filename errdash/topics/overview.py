@@ -98,6 +98,9 @@ def _tiles(view: View) -> Tiles:
         )
     of_label = [*decision.cell_tiles(view.counts), *(metric_tile(view, metric) for metric in RATES[:3])]
     others = len(view.judged_classes) - 1
+    if view.all_labels is not None:
+        scope = f"For the label {quoted(view.label)}. Pick another in the sidebar; the table below has them all."
+        return Tiles([*of_label, accuracy], scope)
     scope = f"All but accuracy are for {quoted(view.label)} against the other {others:,} classes." if others > 1 else ""
     return Tiles([*of_label, accuracy] if view.is_rare else [accuracy, *of_label], scope)
 

@@ -12,7 +12,7 @@ def test_right_or_wrong_answers_go_through_every_page(page, server):
     expect(page.get_by_test_id("stSidebar")).not_to_contain_text("Classification")
     expect(page.get_by_role("combobox", name="Positive label")).to_have_count(0)
     expected = {
-        "Error detection": "Doubt is",
+        "Error detection": "Doubt when",
         "Rejection": "Accuracy on accepted",
         "Calibration": "overconfident",
         "Failures": "subject = arithmetic",
