@@ -167,9 +167,9 @@ def _arrow_type(cells: Sequence[str], decimal_comma: bool) -> pa.DataType:
 def _may_be_codes(cells: Sequence[str]) -> bool:
     """Such a column is read as text first, so that 101 and 0101, or 1.1 and 1.10, can still be told apart."""
     distinct = set(cells).difference(_NULLS)
-    if not all(_SHORT_NUMBER.fullmatch(cell) for cell in distinct) or max(map(float, distinct)) <= 1:
+    if len(distinct) > max(len(cells) * 0.9, 20) or not all(map(_SHORT_NUMBER.fullmatch, distinct)):
         return False
-    return len(distinct) <= max(len(cells) * 0.9, 20) and max(map(len, distinct)) > 2
+    return max(map(float, distinct)) > 1 and (min(map(len, distinct)) > 2 or "." in "".join(distinct))
 
 
 def _texts(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
