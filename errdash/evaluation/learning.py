@@ -123,7 +123,9 @@ def _method(model: Model) -> str:
 
 
 def _own_scores(model: Model) -> list[Variant]:
-    return [one for one in model.variants if one.key not in model.predictions.user_variants]
+    """In a right-or-wrong file, the signals are all that the model says."""
+    rows = model.predictions
+    return [one for one in model.variants if rows.is_graded or one.key not in rows.user_variants]
 
 
 def _features(model: Model, columns: Sequence[str]) -> list[_Feature]:

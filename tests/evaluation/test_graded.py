@@ -36,6 +36,11 @@ def test_text_and_report_say_nothing_of_classes(roles):
         assert ("How well each signal" in text) == (roles is GRADED)
 
 
+def test_learning_starts_from_the_signals():
+    result = errdash.evaluate(FRAME, correct="correct", wrongness=["entropy"], exact_roles=True, learn=["subject"])
+    assert result.to_dict()["models"][0]["variants"]["learned"]["roc_auc_wrong"]["value"] > 0.65
+
+
 @pytest.mark.parametrize("asked", [{"threshold": 0.5}, {"best_f1": True}, {"positive": "right"}])
 def test_asking_about_classes_is_an_error(asked):
     with pytest.raises(errdash.InputError, match="no classes"):
