@@ -95,5 +95,6 @@ def _from_series(column: pd.Series) -> pa.Array | pa.ChunkedArray:
 def with_rankings(columns: list[tuple[str, pa.Array | pa.ChunkedArray]]) -> Iterator[tuple[str, Column]]:
     paired = {name: pa.chunked_array(part).combine_chunks() if isinstance(part, pa.ChunkedArray) else part
               for name, part in columns if name in ("labels", "scores") and pa.types.is_nested(part.type)}  # fmt: skip
-    yield from ((name, part) for name, part in columns if name not in paired)
+    texts = [part for _, part in columns if "string" in str(part.type) and not pa.types.is_nested(part.type)]
+    yield from ((name, nested.class_scores(part, texts) or part) for name, part in columns if name not in paired)
     yield from nested.merge_rankings(paired)

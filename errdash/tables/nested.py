@@ -163,6 +163,22 @@ def _from_records(name: str, column: pa.Array) -> Parts:
         yield f"{name}.{path}" if name else path, part
 
 
+def class_scores(column: pa.Array | pa.ChunkedArray, texts: list[pa.Array]) -> Block | None:
+    """Records of shares, named by the labels in one of `texts`, as one vector a row.
+
+    Only where they do not sum to 1: as separate columns, nothing else would show that they belong together.
+    """
+    kind = column.type
+    if not pa.types.is_struct(kind) or len(kind) < 2 or not all(pa.types.is_floating(field.type) for field in kind):
+        return None
+    labels = (set(text[:1000].to_pylist()) - {None} for text in texts)
+    if not any(len(seen) > 1 and seen <= set(kind.names) for seen in labels):
+        return None
+    values = np.column_stack([part.to_numpy(zero_copy_only=False) for part in column.flatten()])
+    is_partial = not ((values < 0) | (values > 1)).any() and (abs(values.sum(axis=1) - 1) > 0.02).any()
+    return Block(values, tuple(kind.names)) if is_partial else None
+
+
 def _dense(vector: dict[str, Any] | None) -> list[float] | None:
     if vector is None or vector["indices"] is None:
         return None if vector is None else vector["values"]

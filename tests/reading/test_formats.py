@@ -400,3 +400,9 @@ def test_sas_transport():
     values = b"\x40\x80".ljust(8, b"\0") + bytes(8)  # a half and a zero, as IBM writes floats
     data = "".join(card.ljust(80) for card in cards).encode() + variable + header("OBS").encode() + values.ljust(80)
     assert load_bytes(data, "run.xpt").preview().to_dict("list") == {"p": [0.5, 0.0]}
+
+
+def test_class_named_shares_that_do_not_sum_to_one():
+    records = [{"options": {"A": 0.004, "B": 0.001}, "y": "A"}, {"options": {"B": 0.3, "A": 0.2}, "y": "B"}]
+    block = load_text(json.dumps(records)).table().blocks["options"]
+    assert (block.labels, block.values.tolist()) == (("A", "B"), [[0.004, 0.001], [0.2, 0.3]])
