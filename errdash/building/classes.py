@@ -1,14 +1,21 @@
 """Makes one list of classes out of the truth's, the predictions' and the score columns' ways of naming them."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
-from errdash.roles.assignment import THE_PREDICTION
-from errdash.roles.labels import Labels, as_index, code_type, key, natural_order, polarity
+from errdash.roles.labels import (
+    Labels,
+    as_index,
+    by_index,
+    code_type,
+    key,
+    natural_order,
+    polarity,
+    without_placeholders,
+)
 from errdash.roles.values import too_many_classes
 from errdash.tables import limits
 from errdash.tables.checks import agreeing, quoted_list
@@ -58,14 +65,6 @@ def without_missing_words(
     return cleaned(truth), None if pred is None else cleaned(pred)
 
 
-def without_placeholders(labels: Labels, other_keys: frozenset[str]) -> Labels:
-    """Hugging Face calls unnamed classes LABEL_0, LABEL_1 and so on."""
-    numbers = [re.fullmatch(r"(?:label|class)[_ ]?(\d+)", name, re.IGNORECASE) for name in labels.names]
-    if labels.keys & other_keys or not all(numbers) or not all(map(str.isdecimal, other_keys)):
-        return labels
-    return labels.renamed([str(int(number[1])) for number in numbers if number])
-
-
 def bridge(truth: Labels, pred: Labels, class_list: Sequence[str] | None, checks: list[Check]) -> tuple[Labels, Labels]:
     """Where truth and predictions share no label, translates one into the other's terms, or asks."""
     if truth.positions and pred.positions:  # Weka may cut one name to different lengths
@@ -88,20 +87,10 @@ def bridge(truth: Labels, pred: Labels, class_list: Sequence[str] | None, checks
         raise InputError(
             f"The truth ({quoted_list(natural_order(truth.names), 4)}) and the predictions "
             f"({quoted_list(natural_order(pred.names), 4)}) have no label in common. "
-            f"Write both with the same class names, or choose {THE_PREDICTION}."
+            "Write both with the same class names, or choose the prediction column.",
+            "pred",
         )
     return truth, pred
-
-
-def by_index(labels: Labels, names: Sequence[str], first: int = 0) -> Labels:
-    """Numbers as places in a list of names; words, and numbers out of its range, stay."""
-    places = [None if (index := as_index(name)) is None else index - first for name in labels.names]
-    return labels.renamed(
-        [
-            names[at] if at is not None and 0 <= at < len(names) else name
-            for at, name in zip(places, labels.names, strict=True)
-        ]
-    )
 
 
 def _point_out_unshared(truth: Labels, pred: Labels, checks: list[Check]) -> None:

@@ -13,6 +13,10 @@ from errdash.roles.labels import key, read_labels
 from errdash.roles.measures import auc, rank_correlation, sample_rows, softmax
 from errdash.roles.names import parse_name, suggests_id, suggests_outcome, words
 
+# These follow from the truth by design, so they are kept out like leaks but are no fault of the file.
+RECODING = "is the truth in another coding"
+CLASS_WEIGHT = "is a weight that follows from the true class"
+
 _SAMPLE = 20_000
 _SAMPLE_CELLS = 4_000_000
 _ENOUGH = 10  # rows on the rarer side, below which a perfect match may be luck
@@ -112,7 +116,8 @@ def _tells_truth(name: str, column: ExtensionArray, outcomes: _Outcomes) -> str 
         return None
     named, recodes = bool(parse_name(name).kinds & {"truth", "label"}), len(values) == classes
     if recodes and (named or len(truth) >= 2 * _ENOUGH) and _is_copy(column, truth, outcomes.classes):
-        return "is a copy of the truth"
+        return RECODING
+    is_weight = bool({"weight", "weights", "wt", "w"} & set(words(name))) and column.dtype.kind in "iuf"
     # Ids and measurements may go with one class each, and be honest.
     if not recodes and (suggests_id(name) or column.dtype.kind == "f" or len(values) * 5 > len(truth)):
         return None
@@ -123,7 +128,7 @@ def _tells_truth(name: str, column: ExtensionArray, outcomes: _Outcomes) -> str 
     needed = (2 if named else _ENOUGH) if recodes else max(_ENOUGH, 2 * len(values))
     if pairs > len(values) or evidence < needed:
         return None
-    return "is the truth under other names" if recodes else "determines the truth"
+    return CLASS_WEIGHT if is_weight else RECODING if recodes else "determines the truth"
 
 
 def _is_copy(column: ExtensionArray, truth: Array, classes: tuple[str, ...]) -> bool:

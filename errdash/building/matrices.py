@@ -8,10 +8,13 @@ from errdash.building.classes import Classes
 from errdash.metrics.arrays import PROBABILITY_SLACK, Array
 from errdash.problems import Check, InputError
 from errdash.roles.measures import in_unit_range, sample_rows, softmax, sum_tolerance, sums_to
+from errdash.roles.names import parse_name
 from errdash.roles.values import Values, too_many_classes
 from errdash.tables import limits
 from errdash.tables.checks import agreeing, quoted_list, rows_at
 from errdash.wording import count
+
+_MASK = 1e38  # just inside the range of 32-bit floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +26,17 @@ class ScoreMatrix:
 
     def gaps(self) -> Array:
         """The rows that lack a score. A logit of minus infinity is one, unless all are."""
-        highest = self.values.max(axis=-1)
-        usable = np.isfinite(highest)
+        usable = np.isfinite(self.values.max(axis=-1))
+        if not self.are_logits:
+            usable &= np.isfinite(self.values.min(axis=-1))
         return ~usable if usable.ndim == 1 else ~usable.all(axis=1)
+
+    @property
+    def are_margins(self) -> bool:
+        """One number and its negative, as a support vector machine gives, and not called logits."""
+        if not self.are_logits or self.values.shape[1:] != (2,) or "logit" in parse_name(self.columns[0]).kinds:
+            return False
+        return bool(np.array_equal(self.values[:, 0], -self.values[:, 1]))
 
     def take(self, rows: Array | None) -> "ScoreMatrix":
         return self if rows is None else replace(self, values=self.values[rows])
@@ -48,6 +59,7 @@ def read_matrix(values: Values, columns: tuple[str, ...], are_logits: bool, clas
         matrix = matrix.astype(np.float32 if matrix.dtype == np.float16 else np.float64)
     if matrix.shape[-1] > limits.MAX_CLASSES:
         raise too_many_classes(f"The table of scores in {quoted_list(columns, 2)}")
+    matrix = unmasked(matrix) if are_logits else matrix
     head = matrix[:200]
     if matrix.ndim == 3 and not sums_to(1, head) and names is None:
         classes_first = sums_to(1, head.swapaxes(1, 2)) or matrix.shape[1] == classes > matrix.shape[2]
@@ -55,6 +67,12 @@ def read_matrix(values: Values, columns: tuple[str, ...], are_logits: bool, clas
     elif blocks and names is None and not are_logits and classes == 2 and _are_members(head):
         matrix = np.stack([1 - matrix, matrix], axis=-1)
     return ScoreMatrix(columns, matrix, names, are_logits)
+
+
+def unmasked(scores: Array) -> Array:
+    """The ends of a float's range stand for infinity, and would overflow any sum."""
+    masked = (scores < -_MASK) | (scores > _MASK)
+    return np.where(masked, np.copysign(np.inf, scores), scores) if masked.any() else scores
 
 
 def _are_members(matrix: Array) -> bool:
@@ -79,8 +97,9 @@ def as_probabilities(values: Array, what: str, row_numbers: Array | None, checks
             far = (lows < -PROBABILITY_SLACK) | (highs > 1 + PROBABILITY_SLACK)
             raise InputError(
                 f"Probabilities lie from 0 to 1, but those in {what} reach {high if high > 1 else low:g}, with "
-                f"{rows_at(far, row_numbers)} out of range. Correct them, or read the values as logits (--logits), "
-                "a raw score (--score) or a scoring variant (--sureness)."
+                f"{rows_at(far, row_numbers)} out of range. Correct them, or read the values as a raw score, "
+                "a scoring variant or logits.",
+                "logits",
             )
         rows = count(int(((lows < 0) | (highs > 1)).sum()), "row")
         finding = f"In {rows}, a value in {what} lies just outside 0 to 1, and is clipped for calibration."
@@ -97,7 +116,7 @@ def checked(matrix: ScoreMatrix, row_numbers: Array | None, checks: list[Check])
             finding = (
                 f"The scores in {quoted_list(matrix.columns, 3)} are read as logits, but sum to 1 like probabilities."
             )
-            checks.append(Check("warning", finding, "If they are, say so (--probabilities)."))
+            checks.append(Check("warning", finding, "If they are, say so.", "probabilities"))
         return matrix
     values = as_probabilities(matrix.values, quoted_list(matrix.columns, 3), row_numbers, checks)
     sums = values.sum(axis=-1).reshape(len(values), -1).mean(axis=1)

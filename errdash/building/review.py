@@ -7,14 +7,14 @@ import numpy as np
 from errdash.metrics.arrays import Array
 from errdash.predictions import Predictions
 from errdash.problems import Check
-from errdash.roles.assignment import THE_TRUTH, Roles
+from errdash.roles.assignment import Roles
 from errdash.roles.measures import auc, sample_rows, softmax
-from errdash.roles.names import parse_name
 from errdash.tables.checks import quoted_list
 from errdash.wording import quoted
 
 _SAMPLE = 20_000
 _SAMPLE_CELLS = 2_000_000
+_ENOUGH = 100  # rows, from which a perfect result is more likely a mistake
 _KEPT = "It is used as it is, never flipped."
 
 
@@ -24,16 +24,36 @@ def review(model: Predictions, roles: Roles) -> list[Check]:
         rows = sample_rows(len(model), size)
     else:  # judge the predictions, not the rows that sum them up
         rows = np.random.default_rng(0).choice(len(model), min(size, model.rows), p=model.counts / model.rows)
-    checks = list(_review_lone_score(model, rows))
+    checks = list(_review_single_score(model, rows))
     if model.predicted is not None:
         wrong = model.predicted[rows] != model.truth[rows]
         checks += _review_class_scores(model, rows, model.predicted[rows])
         checks += _review_sureness(model, rows, wrong)
-        claims_truth = "truth" in parse_name(roles.truth or "").kinds
-        if roles.pred is None and roles.truth and not claims_truth and len(rows) >= 100 and not wrong.any():
-            finding = f"{quoted(roles.truth)} always agrees with the scores, so it may be the model's own prediction."
-            checks.append(Check("warning", finding, f"If it is, choose {THE_TRUTH}, or add a truth file."))
+        checks += _review_accuracy(model, model.predicted, rows, roles)
     return checks + list(_leak_checks(model))
+
+
+def _review_accuracy(model: Predictions, predicted: Array, rows: Array, roles: Roles) -> Iterator[Check]:
+    if model.rows >= _ENOUGH and np.array_equal(predicted, model.truth):
+        column, option = (roles.correct, "correct") if model.is_graded else (roles.truth, "truth")
+        finding = f"All {model.rows:,} rows are right, which is rare."
+        if not model.is_graded:
+            finding += f" {quoted(column) if column else 'The truth'} may be the model's own prediction."
+        yield Check("doubt", finding, "Check that these are no training rows, or choose another column.", option)
+    size = len(model.classes)
+    if model.is_graded or len(rows) < 20 * size:
+        return
+    shares = np.bincount(predicted[rows].astype(np.intp) * size + model.truth[rows], minlength=size**2) / len(rows)
+    shares = shares.reshape(size, size)
+    by_chance = np.outer(shares.sum(axis=1), shares.sum(axis=0))
+    right, chance, gains = shares.trace(), by_chance.trace(), shares - by_chance
+    remedy = "The truth and the model may number or name the classes differently: list them in the model's order."
+    if right < min(0.75 * chance, chance - 3 * np.sqrt(chance * (1 - chance) / len(rows))):
+        finding = f"Only {right:.0%} of the rows are right, far below the {chance:.0%} that chance would give."
+        yield Check("doubt", finding, remedy, "classes")
+    elif gains.max(axis=1).sum() - gains.trace() > 0.3:
+        finding = f"Only {right:.0%} of the rows are right, but the predictions follow the truth under other names."
+        yield Check("doubt", finding, remedy, "classes")
 
 
 def _is_backwards(values: Array, event: Array, standard_errors: float) -> bool:
@@ -44,21 +64,21 @@ def _is_backwards(values: Array, event: Array, standard_errors: float) -> bool:
     return bool(area < 0.5 - standard_errors * by_chance)
 
 
-def _review_lone_score(model: Predictions, rows: Array) -> Iterator[Check]:
+def _review_single_score(model: Predictions, rows: Array) -> Iterator[Check]:
     single = model.single_score
     if single is None:
         return
     column, label = quoted(single.column), quoted(model.classes[single.class_code])
     if _is_backwards(single.values[rows], model.truth[rows] == single.class_code, 0):
-        remedy = f"{_KEPT} If it is for another class, say which (--score-label LABEL)."
-        yield Check("warning", f"{column} runs backwards: it is lower where the truth is {label}.", remedy)
+        is_clear = _is_backwards(single.values[rows], model.truth[rows] == single.class_code, 2)
+        finding = f"{column} runs backwards: it is lower where the truth is {label}."
+        remedy = f"{_KEPT} If it is for another class, say which."
+        yield Check("doubt" if is_clear else "warning", finding, remedy, "score_label")
     if model.predicted is not None:
         separation = auc(single.values[rows], model.predicted[rows] == single.class_code)
         if separation is not None and separation < 0.9:
             finding = f"The predicted labels do not follow from {column}, read as the score of {label}."
-            yield Check(
-                "warning", finding, "If it is the confidence in the predicted label, say so (--confidence COL)."
-            )
+            yield Check("warning", finding, "If it is the confidence in the predicted label, say so.", "confidence")
 
 
 def _review_class_scores(model: Predictions, rows: Array, predicted: Array) -> Iterator[Check]:
@@ -79,29 +99,30 @@ def _review_class_scores(model: Predictions, rows: Array, predicted: Array) -> I
     backwards = [_is_backwards(shares[:, code], truth == code, 2) for code in commonest]
     if sum(backwards) * 2 >= len(backwards):
         finding = "The class scores run backwards: a class's score tends to be lower where that class is the truth."
-        yield Check("warning", finding, "They are used as they are. Name each column after its class, like prob_cat.")
+        yield Check("doubt", finding, "They are used as they are. List the classes in the columns' order.", "classes")
 
 
 def _review_sureness(model: Predictions, rows: Array, wrong: Array) -> Iterator[Check]:
     if model.confidence is not None:
         if _is_backwards(model.confidence[rows], ~wrong, 3):
             finding = "The confidence runs backwards: it is higher where the prediction is wrong."
-            yield Check("warning", finding, f"{_KEPT} If it is an uncertainty, say so (--wrongness COL).")
-        if len(rows) >= 30 and np.mean(model.confidence[rows] < 0.9 / max(len(model.classes), 2)) > 0.2:
+            yield Check("doubt", finding, f"{_KEPT} If it is an uncertainty, say so.", "wrongness")
+        too_low = np.mean(model.confidence[rows] < 0.9 / max(len(model.classes), 2)) > 0.2
+        if len(rows) >= 30 and too_low and not model.is_graded:
             finding = f"The confidence is often below 1 in {len(model.classes):,}, the least that a top class can have."
-            yield Check("warning", finding, "If it is one class's probability, make it the score (--score COL).")
+            yield Check("warning", finding, "If it is one class's probability, make it the score.", "score")
     for name, variant in model.user_variants.items():
         if _is_backwards(variant.values[rows], wrong == variant.higher_is_wrong, 2):
-            said, flag = ("wrong", "--sureness") if variant.higher_is_wrong else ("right", "--wrongness")
+            said, option = ("wrong", "sureness") if variant.higher_is_wrong else ("right", "wrongness")
             finding = f"{quoted(name)} runs backwards: higher should mean more likely {said}, but it is the reverse."
-            yield Check("warning", finding, f"{_KEPT} If that is its meaning, say so ({flag} COL).")
+            yield Check("doubt", finding, f"{_KEPT} If that is its meaning, say so.", option)
 
 
 def _leak_checks(model: Predictions) -> Iterator[Check]:
     for name, how in model.leaks.items():
         if name in model.user_variants:
             finding = f"The scoring variant {quoted(name)} {how}, so its results are too good to be true."
-            yield Check("warning", finding, "Use a score that is known before the truth is.")
+            yield Check("doubt", finding, "Use a score that is known before the truth is.")
         else:
             remedy = "It is kept out of scoring variants, learning and the search for weak spots."
             yield Check("info", f"{quoted(name)} {how}.", remedy)

@@ -32,6 +32,8 @@ def read_counts(values: Values, column: str) -> Array:
 
 def kept_rows(gaps: dict[str, Array], within: Array | None, counts: Array | None, checks: list[Check]) -> Array | None:
     """The positions of the rows that have no gap, or None for every row. Each row left out is reported once."""
+    if not gaps:
+        return None if within is None else np.flatnonzero(within)
     keep = np.ones(len(next(iter(gaps.values()))), bool) if within is None else within.copy()
     reasons = []
     if counts is not None and (zero := keep & (counts == 0)).any():

@@ -1,19 +1,29 @@
 """The table that travels with the predictions: columns in useful types, marked where they are no side information."""
 
 import re
+import warnings
+from collections.abc import Sequence
 
 import pandas as pd
 import pyarrow as pa
+from pandas.tseries.api import guess_datetime_format
 
 from errdash.metrics.arrays import Array
-from errdash.roles.assignment import Roles
+from errdash.problems import InputError
+from errdash.roles.assignment import Roles, find_column
 from errdash.roles.detection.search import Search
-from errdash.tables.numbers import is_missing, parse_numbers
+from errdash.roles.labels import are_codes, spelling
+from errdash.tables.checks import quoted_list
+from errdash.tables.numbers import MISSING_WORDS, is_number, parse_numbers
 from errdash.tables.upload import Sheet
+from errdash.wording import quoted
 
-_SPOKEN = ("none", "nil", "missing")  # more often a category than a gap, where the other values are words
-_ISO_DATE = re.compile(r"\d{4}[-/]\d\d[-/]\d\d([T ]\d\d:\d\d.*)?")
-_LOCAL_DATE = re.compile(r"\d\d?([./-])\d\d?\1\d{4}( \d\d?:\d\d(:\d\d)?)?")
+TYPES = ("number", "text", "date", "date-dmy", "date-mdy")
+
+_SPOKEN = ("none", "nil", "missing", "-")  # more often a category than a gap, where the other values are words
+_AROUND_NUMBER = r"^[<>≤≥~]=?\s*|\s*\+$|\s*(?:US\$|R\$|[$€£¥₹]|USD|EUR|GBP|CHF)\s*"
+_MOST_STRAY_WORDS = 3
+_MOST_CODES = 100
 
 
 def column_roles(search: Search, every_model: list[Roles]) -> dict[str, str]:
@@ -38,46 +48,102 @@ def column_roles(search: Search, every_model: list[Roles]) -> dict[str, str]:
     return {column: marks[column] for column in search.values.sheet.frame.columns if column in marks}
 
 
-def side_table(sheet: Sheet, marks: dict[str, str], rows: Array | None, types: tuple[str, ...] = ()) -> pd.DataFrame:
-    frame = sheet.frame if rows is None else sheet.frame.iloc[rows].reset_index(drop=True)
-    table = frame.copy(deep=False)
-    for name, column in frame.items():
-        if name not in marks and column.dtype.kind not in "biufM":
-            table[name] = _typed(column)
-    return table
+def side_table(sheet: Sheet, marks: dict[str, str], rows: Array | None, types: Sequence[str] = ()) -> pd.DataFrame:
+    """`types` overrides the guesses, each like "age=number"."""
+    wanted = dict(_parse_type(text, list(sheet.frame.columns)) for text in types)
+    table = sheet.frame.copy(deep=False)
+    for name, column in sheet.frame.items():
+        if name in wanted or (name not in marks and column.dtype.kind not in "biufM"):
+            table[name] = _typed(column, wanted.get(str(name)))
+    return table if rows is None else table.iloc[rows].reset_index(drop=True)
 
 
-def _typed(column: pd.Series) -> pd.Series:
-    if column.dtype != "category":
-        column = column.mask(column.isin(["NA", "N/A", "NaN", "nan", "null", "NULL", "<NA>", "NaT", "None"]))
-        dates = _as_dates(column)
-        return column if dates is None else dates
-    texts = pd.Series(column.cat.categories)
-    if len(texts) <= 1000:
-        numbers = parse_numbers(pa.array(texts.astype("str")), list(texts), decimal_comma=False)
-        if numbers is not None:
-            return _spread(numbers.to_pandas(), column)
-    gaps = [text for text in texts if is_missing(text) and text.casefold() not in _SPOKEN and text not in "-+"]
-    column = column.cat.remove_categories(gaps) if gaps else column
-    dates = _as_dates(pd.Series(column.cat.categories))
-    return column if dates is None else _spread(dates, column)
+def _parse_type(text: str, columns: list[str]) -> tuple[str, str]:
+    name, _, kind = (part.strip() for part in text.rpartition("="))
+    if not name or kind.casefold() not in TYPES:
+        raise InputError(
+            f"Cannot read the type {quoted(text)}. Write it like age=number, with one of {quoted_list(TYPES)}.", "types"
+        )
+    return find_column(name, columns), kind.casefold()
 
 
-def _spread(per_category: pd.Series, column: pd.Series) -> pd.Series:
-    return per_category.reindex(column.cat.codes.to_numpy()).reset_index(drop=True)
+def _typed(column: pd.Series, wanted: str | None) -> pd.Series:
+    own = "number" if column.dtype.kind in "iuf" else "date" if column.dtype.kind == "M" else None
+    if own and wanted and wanted.startswith(own):
+        return column
+    if own or column.dtype.kind == "b":
+        column = column.map(spelling if own == "number" else str, na_action="ignore").astype("category")
+    head = _without_gaps(pd.Series(column.head(1000).dropna().unique(), dtype="str"))
+    if wanted is None and column.dtype != "category" and not head.str.match(r".{0,12}\d.{0,30}$").mean() > 0.5:
+        return column.mask(column.isin(["NA", "N/A", "NaN", "nan", "null", "NULL", "<NA>", "NaT", "None"]))
+    if wanted == "text":
+        return column
+    # Each distinct text is read once.
+    codes, distinct = pd.factorize(column)
+    texts = pd.Series(distinct, dtype="str")
+    filled = _without_gaps(texts)
+    typed = _as_numbers(filled, wanted is not None) if wanted in (None, "number") else None
+    if typed is None and wanted != "number":
+        typed = _as_dates(filled, wanted, str(column.name))
+    if typed is not None:
+        return typed.reindex(codes).reset_index(drop=True)
+    if wanted:
+        raise InputError(
+            f"{quoted(str(column.name))} holds no {wanted.split('-')[0]}s, but {quoted_list(filled, 3) or 'nothing'}. "
+            "Choose another type.",
+            "types",
+        )
+    gaps = [text for text in texts.drop(filled.index) if text.casefold() not in _SPOKEN]
+    if "NA" in gaps and filled.str.fullmatch("[A-Z]{2,5}").mean() > 0.5:
+        gaps.remove("NA")  # North America or Namibia, among codes like it
+    return column.cat.remove_categories(gaps) if column.dtype == "category" else column.mask(column.isin(gaps))
 
 
-def _as_dates(texts: pd.Series) -> pd.Series | None:
-    """None unless every value is a date, and can be read in one way only: 01/02/2024 stays text."""
-    head = texts.iloc[:1000].dropna().iloc[:20].tolist()
-    if head and all(_ISO_DATE.fullmatch(text) for text in head):
-        formats = ["ISO8601"]
-    elif head and all(map(_LOCAL_DATE.fullmatch, head)):
-        mark = re.sub(r"\d", "", head[0])[0]
-        time = ("", " %H:%M", " %H:%M:%S")[head[0].count(":")]
-        formats = [f"%d{mark}%m{mark}%Y{time}"] + ([] if mark == "." else [f"%m{mark}%d{mark}%Y{time}"])
-    else:
+def _without_gaps(texts: pd.Series) -> pd.Series:
+    return texts[~texts.str.lower().isin(MISSING_WORDS)]
+
+
+def _as_numbers(texts: pd.Series, forced: bool) -> pd.Series | None:
+    """Amounts lose their currency, and a bound such as 90+ is its number. A few words among many numbers are gaps."""
+    if not forced and not any(is_number(re.sub(_AROUND_NUMBER, "", text)) for text in texts.head(20)):
         return None
-    readings = [pd.to_datetime(texts, format=form, errors="coerce", utc=True) for form in formats]
-    complete = [dates for dates in readings if dates.count() == texts.count()]
-    return complete[0].dt.tz_localize(None) if len(complete) == 1 else None
+    bare = texts.str.replace(_AROUND_NUMBER, "", regex=True).str.replace(r"^\((.*)\)$", r"-\1", regex=True)
+    bare = bare[bare.str.fullmatch(r"[-+−]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)? ?%?")]
+    if forced:
+        bare = bare.str.replace(r"^0+(\d)", r"\1", regex=True)
+    elif len(texts) - len(bare) > min(_MOST_STRAY_WORDS, len(bare) / 10) or (
+        len(texts) <= _MOST_CODES and are_codes(texts)
+    ):
+        return None
+    numbers = parse_numbers(pa.array(bare), bare.head(1000).tolist(), decimal_comma=False)
+    return None if numbers is None else pd.Series(numbers.to_numpy(zero_copy_only=False), bare.index)
+
+
+def _as_dates(texts: pd.Series, wanted: str | None, name: str) -> pd.Series | None:
+    """Unasked, every value must be a date that can be read in one way only: 01/02/2024 stays text."""
+    orders = {"date-dmy": [True], "date-mdy": [False]}.get(wanted or "", [True, False])
+    formats = {_date_format(text, day_first) for text in texts.head(20) for day_first in orders} - {None}
+    if len(orders) == 1:
+        formats -= {form for form in formats if form and form.startswith("%m" if orders[0] else "%d") and "%m" in form}
+    if not wanted:
+        formats = {form for form in formats if form != "%Y%m%d" and not str(form).startswith("%m.")}
+    readings = [pd.to_datetime(texts, format=form, errors="coerce", utc=True) for form in sorted(map(str, formats))]
+    needed = max([1, *(dates.count() for dates in readings)]) if wanted else len(texts)
+    best = [dates for dates in readings if dates.count() >= needed]
+    if not all(dates.equals(best[0]) for dates in best):
+        if wanted:
+            raise InputError(
+                f"The dates in {quoted(name)}, such as {quoted(texts.iloc[0])}, can be read day first or month first. "
+                "Choose date-dmy or date-mdy.",
+                "types",
+            )
+        return None
+    return best[0].dt.tz_localize(None) if best else None
+
+
+def _date_format(text: str, day_first: bool) -> str | None:
+    if re.match(r"\d{4}[-/]\d\d[-/]\d\d", text):
+        return "ISO8601"
+    with warnings.catch_warnings(action="ignore"):  # pandas warns where only the other order fits
+        form = guess_datetime_format(text, dayfirst=day_first) if len(text) < 40 else None
+    return form if form and "%Y" in form and "%d" in form and not form.startswith("%Y%d") else None

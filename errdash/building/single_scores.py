@@ -10,17 +10,18 @@ from errdash.building.truth_column import REGRESSION
 from errdash.metrics.arrays import Array
 from errdash.predictions import CONVENTIONAL_POSITIVES, SingleScore, default_positive
 from errdash.problems import Check, InputError
-from errdash.roles.assignment import THE_PREDICTION, Roles
+from errdash.roles.assignment import Roles
 from errdash.roles.class_names import ClassFinder
 from errdash.roles.labels import Labels, find_label, key, polarity, spelling
 from errdash.roles.measures import auc, in_unit_range, sample_rows
 from errdash.roles.names import parse_name, suggests_log_probability, words
 from errdash.tables.checks import quoted_list
-from errdash.wording import quoted
+from errdash.wording import count, quoted
 
 _OPPOSITES = [("0", "1"), ("False", "True"), ("no", "yes"), ("negative", "positive"), ("neg", "pos"), ("-1", "1")]
 _SAYS_PERCENT = re.compile(r"prob(?!e|lem|it)|wahrscheinlich|percent(?!ile)|pct|%", re.IGNORECASE)
-_SAY_WHICH = "If it is for another class, say which (--score-label LABEL)."
+_SAY_WHICH = "If it is for another class, say which."
+_CERTAIN_LOGIT = 36.0  # where log loss clips a probability
 
 
 def unseen_class(column: str, truth: Labels, pred: Labels | None, wanted: str | None) -> list[str]:
@@ -42,7 +43,7 @@ def scored_class(
     column: str,
     values: Array,
     classes: tuple[str, ...],
-    truth: Array,
+    truth: Array | None,
     predicted: Array | None,
     roles: Roles,
     positive: str | None,
@@ -55,7 +56,8 @@ def scored_class(
         if code is None:
             raise InputError(
                 f"The score is said to be for {quoted(roles.score_label)}, which is no class. "
-                f"Choose its label (--score-label LABEL) from {quoted_list(classes, 20)}."
+                f"Choose its label from {quoted_list(classes, 20)}.",
+                "score_label",
             )
         return code
     wanted = None if positive is None else find_label(classes, positive)
@@ -63,16 +65,18 @@ def scored_class(
     if was_chosen and wanted is not None:
         if named not in (None, wanted):
             finding = f"{quoted(column)} is read as the score of {quoted(classes[wanted])}, despite its name."
-            checks.append(Check("warning", finding, _SAY_WHICH))
+            checks.append(Check("warning", finding, _SAY_WHICH, "score_label"))
         return wanted
     if named is not None:
         return named
     if len(classes) > 2:
         raise _too_many_classes(column, values, classes)
+    if truth is None:
+        raise InputError(f"Without a truth, nothing shows which class {quoted(column)} is for. Name it.", "score_label")
 
     def guess(code: int, reason: str, level: Literal["info", "warning"] = "info") -> int:
         finding = f"Read {quoted(column)} as the score of {quoted(classes[code])}, {reason}."
-        checks.append(Check(level, finding, _SAY_WHICH))
+        checks.append(Check(level, finding, _SAY_WHICH, "score_label"))
         return code
 
     conventional = next((code for code, name in enumerate(classes) if name.casefold() in CONVENTIONAL_POSITIVES), None)
@@ -89,12 +93,12 @@ def scored_class(
 
 
 def _named_class(column: str, classes: tuple[str, ...]) -> int | None:
-    if (label := ClassFinder(classes).lone_class(column)) is not None:
+    if (label := ClassFinder(classes).single_class(column)) is not None:
         return classes.index(label)
     singular = [name[:-1] if len(name) > 3 and name[-1] in "sS" else name for name in classes]
-    if (label := ClassFinder(singular).lone_class(column)) is not None:
+    if (label := ClassFinder(singular).single_class(column)) is not None:
         return singular.index(label)  # prob_dog, where the folders were called cats and dogs
-    if len(classes) == 2 and (place := ClassFinder("01").lone_class(column)) is not None:
+    if len(classes) == 2 and (place := ClassFinder("01").single_class(column)) is not None:
         return int(place)  # proba_1 is the second class in sorted order
     sides = {polarity(name): code for code, name in enumerate(classes)}
     said = [word.startswith("pos") for word in words(column) if re.fullmatch("pos(itive)?|neg(ative)?", word)]
@@ -116,36 +120,63 @@ def _too_many_classes(column: str, values: Array, classes: tuple[str, ...]) -> I
     if all(re.fullmatch(r"-?[\d.]+", name) for name in classes) and not in_unit_range(values):
         return InputError(
             f"The truth has {len(classes):,} different numbers, and {quoted(column)} is a number too. {REGRESSION} "
-            "Round the predictions to classes, or name the class that the score is for (--score-label LABEL)."
+            "Round the predictions to classes, or name the class that the score is for.",
+            "score_label",
         )
     return InputError(
         f"{quoted(column)} is a single score, but there are {len(classes):,} classes ({quoted_list(classes, 5)}). "
-        f"Choose {THE_PREDICTION}, or name the class that the score is for (--score-label LABEL)."
+        f"Choose the prediction column, or name the class that the score is for.",
+        "score_label",
     )
+
+
+def is_probability(column: str, values: Array, roles: Roles) -> bool:
+    """By its role, else by its name and its finite values."""
+    if roles.probabilities:
+        return True
+    finite = values[np.isfinite(values)]
+    signed = "decision" in parse_name(column).kinds and (finite < 0).any()
+    return in_unit_range(finite) and not signed and not _is_logit(column, roles)
+
+
+def _is_logit(column: str, roles: Roles) -> bool:
+    kinds = parse_name(column).kinds
+    return column in roles.logits or ("logit" in kinds and "probability" not in kinds)
 
 
 def make_single_score(
     column: str, values: Array, code: int, roles: Roles, row_numbers: Array | None, checks: list[Check]
 ) -> SingleScore:
-    kinds = parse_name(column).kinds
-    in_range = in_unit_range(np.array([values.min(), values.max()]))
-    if column in roles.logits or ("logit" in kinds and "probability" not in kinds and not roles.probabilities):
+    kinds, what = parse_name(column).kinds, quoted(column)
+    if is_probability(column, values, roles):
+        return SingleScore(column, as_probabilities(values, what, row_numbers, checks), code, "probability", 0.5)
+    if _is_logit(column, roles):
         if suggests_log_probability(column) and values.max() <= 0:
-            return SingleScore(column, values, code, "raw", float(np.log(0.5)))
-        return SingleScore(column, values, code, "logit", 0.0)
-    if "decision" in kinds and not roles.probabilities and (values.min() < 0 or not in_range):
-        return SingleScore(column, values, code, "raw", 0.0)
-    if in_range or column in roles.probabilities:
-        return SingleScore(
-            column, as_probabilities(values, quoted(column), row_numbers, checks), code, "probability", 0.5
-        )
+            return SingleScore(column, bounded(values, column, checks, 1), code, "raw", float(np.log(0.5)))
+        return SingleScore(column, bounded(values, column, checks, _CERTAIN_LOGIT), code, "logit", 0.0)
+    if "decision" in kinds:
+        return SingleScore(column, bounded(values, column, checks, 1), code, "raw", 0.0)
+    values = bounded(values, column, checks)
     could_be_percent = in_unit_range(values, 100) and values.max() > 10 and np.mean(values > 1) > 0.3
     if could_be_percent and _SAYS_PERCENT.search(column):
-        remedy = "If it is a raw score, its ranking still holds: set a threshold (--threshold T) and skip calibration."
-        checks.append(Check("info", f"Read {quoted(column)} as percentages, by its name.", remedy))
+        remedy = "If it is a raw score, its ranking still holds: skip calibration and set a threshold."
+        checks.append(Check("info", f"Read {what} as percentages, by its name.", remedy, "threshold"))
         return SingleScore(column, values / 100, code, "probability", 0.5)
-    finding = f"{quoted(column)} runs from {values.min():.4g} to {values.max():.4g}, so it is read as a raw score."
-    other = "percentages, say so (--probabilities COL)" if could_be_percent else "logits, say so (--logits COL)"
-    remedy = f"It ranks rows, but has no calibration. If it holds {other}."
-    checks.append(Check("warning" if "probability" in kinds else "info", finding, remedy))
+    finding = f"{what} runs from {values.min():.4g} to {values.max():.4g}, so it is read as a raw score."
+    other, option = ("percentages", "probabilities") if could_be_percent else ("logits", "logits")
+    remedy = f"It ranks rows, but has no calibration. If it holds {other}, say so."
+    checks.append(Check("warning" if "probability" in kinds else "info", finding, remedy, option))
     return SingleScore(column, values, code, "raw", None)
+
+
+def bounded(values: Array, column: str, checks: list[Check], reach: float | None = None) -> Array:
+    """Infinities as values just past the finite ones, which ranks them the same, and at least `reach` from 0."""
+    infinite = np.isinf(values)
+    if not infinite.any():
+        return values
+    ends = np.append(values[np.isfinite(values)], [] if reach is None else [-reach, reach])
+    low, high = (ends.min(), ends.max()) if len(ends) else (-1.0, 1.0)
+    finding = f"{quoted(column)} is infinite in {count(int(infinite.sum()), 'row')}, ranked as its most extreme."
+    checks.append(Check("info", finding, "This needs no action."))
+    step = 1e-9 * max(-low, high, 1)
+    return np.clip(values, low - step, high + step)

@@ -7,7 +7,7 @@ import numpy as np
 from errdash.building.graded import read_grades
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError
-from errdash.roles.assignment import THE_TRUTH, Roles
+from errdash.roles.assignment import Roles
 from errdash.roles.class_names import classes_of_columns
 from errdash.roles.labels import Labels, code_type, key
 from errdash.roles.measures import in_unit_range, is_whole, is_zero_or_one
@@ -18,7 +18,7 @@ from errdash.wording import quoted
 REGRESSION = "This looks like regression, and errdash judges classifiers only."
 _MULTI_LABEL = (
     "This is a multi-label file, and errdash needs one class a row. "
-    "Evaluate one label at a time, as a 0/1 truth with its score (--truth COL --score COL)."
+    "Evaluate one label at a time, as a 0/1 truth with its score."
 )
 
 
@@ -27,14 +27,14 @@ def read_truth(values: Values, roles: Roles) -> Labels:
         return read_grades(values, roles.correct)
     columns = roles.truth_columns
     if not columns:
-        raise InputError(f"No column holds the true labels. Choose {THE_TRUTH}.")
+        raise InputError("No column holds the true labels. Choose the truth column.", "truth")
     if block := values.sheet.blocks.get(columns[0]):
         names = block.labels or tuple(map(str, range(block.values.shape[-1])))
         return _from_one_hot(block.values, names, columns)
     if len(columns) > 1:
         matrix = np.column_stack([_flags(values, column) for column in columns])
         return _from_one_hot(matrix, tuple(classes_of_columns(columns, [])), columns)
-    _refuse_measurements(values, columns[0])
+    _refuse_measurements(values, columns[0], roles.pred)
     labels = values.labels(columns[0])
     _refuse_label_sets(labels, columns[0])
     return labels
@@ -50,9 +50,11 @@ def _flags(values: Values, column: str) -> Array:
 def _from_one_hot(matrix: Array, names: tuple[str, ...], columns: tuple[str, ...]) -> Labels:
     if matrix.ndim != 2 or not is_zero_or_one(matrix):
         cause = (
-            _MULTI_LABEL if is_whole(matrix) else f"Soft labels and regression are not supported. Choose {THE_TRUTH}."
+            _MULTI_LABEL
+            if is_whole(matrix)
+            else "Soft labels and regression are not supported. Choose the truth column."
         )
-        raise InputError(f"The truth in {quoted_list(columns)} is not one-hot. {cause}")
+        raise InputError(f"The truth in {quoted_list(columns)} is not one-hot. {cause}", "truth")
     hot = matrix == 1
     ones = hot.sum(axis=1)
     if (ones > 1).any():
@@ -63,20 +65,19 @@ def _from_one_hot(matrix: Array, names: tuple[str, ...], columns: tuple[str, ...
     return Labels(codes, names, {name: at for at, name in enumerate(names)}).take(np.arange(len(codes)))
 
 
-def _refuse_measurements(values: Values, column: str) -> None:
+def _refuse_measurements(values: Values, column: str, pred: str | None) -> None:
+    """Decimals are codes where there are few of them, or where the model often hits them exactly."""
     sample = values.sample(column)
     if sample is None or is_whole(sample) or values.sheet.frame[column].dtype.kind != "f":
         return
-    sample = sample[~np.isnan(sample)]
-    distinct = len(np.unique(sample))
-    if distinct > min(20, len(sample) / 2):
-        example = sample[sample != np.round(sample)][0]
-        hint = (
-            f"If these are scores, choose {THE_TRUTH}."
-            if in_unit_range(sample)
-            else "Turn the values into classes first."
-        )
-        raise InputError(f"The truth {quoted(column)} holds measurements such as {example:g}. {REGRESSION} {hint}")
+    known, fractional = sample[~np.isnan(sample)], sample % 1 > 0
+    distinct, said = len(np.unique(known)), values.sample(pred) if pred else None
+    is_hit = said is not None and said.ndim == 1 and np.mean((said == sample)[fractional]) > 0.3
+    if not is_hit and distinct > min(20, len(known) / 2):
+        finding = f"The truth {quoted(column)} holds measurements such as {sample[fractional][0]:g}. {REGRESSION}"
+        if in_unit_range(known):
+            raise InputError(f"{finding} If these are scores, choose the truth column.", "truth")
+        raise InputError(f"{finding} Turn the values into classes first.")
 
 
 def _refuse_label_sets(labels: Labels, column: str) -> None:

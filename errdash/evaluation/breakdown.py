@@ -21,6 +21,7 @@ QUANTILE_BINS = 8
 MOST_VALUES = 12
 MOST_CATEGORIES = 30
 MOST_PERIODS = 24
+_YEAR = 31556952
 PERIODS = (("h", 3600), ("D", 86400), ("W", 604800), ("M", 2629746), ("Q", 7889238), ("Y", 0))
 
 
@@ -95,8 +96,11 @@ def _by_number(name: str, values: Array, counts: Array | None) -> tuple[Array, l
 
 
 def _by_period(name: str, seconds: Array) -> tuple[Array, list[str], list[Where | None]]:
-    first, last = np.nanmin(seconds), np.nanmax(seconds)
-    whole_days = not np.nanmax(seconds % 86400)
+    usual = _usual_dates(seconds)
+    if not len(usual):
+        return np.zeros(len(seconds), int), ["(far from today)"], [(Condition(name, "is not missing"),)]
+    first, last = usual.min(), usual.max()
+    whole_days = not (usual % 86400).any()
     unit = next(unit for unit, length in PERIODS[whole_days:] if last - first < length * MOST_PERIODS or not length)
     periods = pd.period_range(date_text(first), date_text(last), freq=unit)
     bounds = as_numbers(pd.Series([*periods.start_time, (periods[-1] + 1).start_time]))
@@ -104,7 +108,18 @@ def _by_period(name: str, seconds: Array) -> tuple[Array, list[str], list[Where 
         (Condition(name, "≥", date_text(start)), Condition(name, "<", date_text(stop)))
         for start, stop in pairwise(bounds)
     ]
-    return np.searchsorted(bounds, seconds, "right") - 1, periods.astype(str).tolist(), wheres
+    start, stop = date_text(bounds[0]), date_text(bounds[-1])
+    names = [f"before {start}", *periods.astype(str), f"from {stop}"]
+    wheres = [(Condition(name, "<", start),), *wheres, (Condition(name, "≥", stop),)]
+    return np.searchsorted(bounds, seconds, "right"), names, wheres
+
+
+def _usual_dates(seconds: Array) -> Array:
+    """Without stand-ins such as 9999-12-31 or a stray 1970-01-01, which would stretch every period."""
+    dates = seconds[np.abs(seconds) < 280 * _YEAR]
+    low, high = np.quantile(dates, [0.05, 0.95], method="nearest") if len(dates) else (0, 0)
+    reach = max(3 * (high - low), _YEAR)
+    return dates[(dates >= low - reach) & (dates <= high + reach)]
 
 
 @memoized

@@ -2,7 +2,9 @@
 
 import operator
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, Literal
 
 import numpy as np
@@ -11,12 +13,24 @@ import pandas as pd
 from errdash.evaluation.model import Model
 from errdash.metrics.arrays import Array, count_codes
 from errdash.problems import InputError, Unavailable
+from errdash.tables.checks import quoted_list
 from errdash.wording import exact, quoted, shortened
 
-Relation = Literal["=", "≤", ">", "≥", "<", "is missing"]
+Relation = Literal["=", "≠", "≤", ">", "≥", "<", "in", "not in", "is missing", "is not missing"]
 Kind = Literal["number", "date", "text"]
 
-_COMPARE = {"=": operator.eq, "≤": operator.le, ">": operator.gt, "≥": operator.ge, "<": operator.lt}
+_COMPARE = {"≤": operator.le, ">": operator.gt, "≥": operator.ge, "<": operator.lt}
+_TYPED = {"≤": "<=", "≥": ">=", "≠": "!="}
+_RELATIONS = {typed: relation for relation, typed in _TYPED.items()} | {"==": "=", "<>": "≠"}
+_TICKED = r"`((?:[^`]|``)+)`"
+_QUOTED = r'"(?:[^"]|"")*"'
+_ITEM = rf'\s*(?:{_QUOTED}\s*|[^,"<>=≤≥≠\s][^,"<>=≤≥≠]*)'
+# Words such as "in" may be part of a name, so they are relations only where there is no sign.
+_FORMS = (
+    rf"(?:{_TICKED}|([^<>=≤≥≠]+?))\s*(is (?:not )?missing)()",
+    rf'(?:{_TICKED}|([^"`<>=≤≥≠]+)(?<! not))\s+(not in|in)\s({_ITEM}(?:,{_ITEM})*)',
+    rf"(?:{_TICKED}|(.+?))\s*(<=|>=|!=|<>|==?|[<>≤≥≠])\s*(.*)",
+)
 
 
 def kind_of(column: pd.Series) -> Kind:
@@ -28,7 +42,9 @@ def kind_of(column: pd.Series) -> Kind:
 def as_numbers(column: pd.Series) -> Array:
     """Numbers, or dates as seconds on their own clock, with NaN where missing."""
     if kind_of(column) == "date":
-        column = (column.dt.tz_localize(None) - pd.Timestamp(0)).dt.total_seconds()
+        return (column.dt.tz_localize(None).to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(
+            1, "s"
+        )
     return column.to_numpy(dtype=float, na_value=np.nan)
 
 
@@ -51,52 +67,103 @@ def commonest(column: pd.Series, most: int, counts: Array | None = None) -> tupl
 
 
 def date_text(seconds: float) -> str:
-    return str(pd.Timestamp(seconds, unit="s")).removesuffix(" 00:00:00")
+    return str(pd.Timestamp(np.datetime64(round(seconds * 1e6), "us"))).removesuffix(" 00:00:00")
 
 
 @dataclass(frozen=True)
 class Condition:
+    """A row whose value is missing meets no condition but "is missing"."""
+
     column: str
     relation: Relation
-    value: float | str | None = None  # a date is ISO text
+    value: float | str | tuple[str, ...] | None = None  # a date is ISO text
+
+    @property
+    def _texts(self) -> tuple[str, ...]:
+        if self.value is None or isinstance(self.value, tuple):
+            return self.value or ()
+        return (self.value if isinstance(self.value, str) else exact(self.value),)
 
     def __str__(self) -> str:
-        value = (
-            "" if self.value is None else shortened(self.value) if isinstance(self.value, str) else exact(self.value)
-        )
-        return f"{shortened(self.column)} {self.relation} {value}".strip()
+        return f"{shortened(self.column)} {self.relation} {', '.join(map(shortened, self._texts))}".strip()
 
     @property
     def typed(self) -> str:
-        """In full, as `parse` reads it back."""
-        value = "" if self.value is None else self.value if isinstance(self.value, str) else exact(self.value)
-        column = f"`{self.column}`" if re.search("[<>=≤≥]", self.column) else self.column
-        return f"{column} {self.relation.replace('≤', '<=').replace('≥', '>=')} {value}".strip()
+        """In full, with no more quoting than `parse` needs to read it back."""
+        columns = self.column, "`" + self.column.replace("`", "``") + "`"
+        values = ",".join(self._texts), ",".join('"' + text.replace('"', '""') + '"' for text in self._texts)
+        for column, value in product(columns, values):
+            text = f"{column} {_TYPED.get(self.relation, self.relation)} {value}".strip()
+            read = self._read(text)
+            if read and (read.column, read.relation, read._texts) == (self.column, self.relation, self._texts):
+                break
+        return text
 
     @classmethod
     def parse(cls, text: str) -> "Condition":
-        found = re.fullmatch(r"\s*(?:`(.+?)`|(.+?))\s*(<=|>=|==?|[<>≤≥]|is missing$)\s*(.*?)\s*", text, re.DOTALL)
+        if found := cls._read(text):
+            return found
+        raise InputError(
+            f'Cannot read the condition {quoted(text)}. Write it like "site = C", "site != C", "site in A,B", '
+            '"age > 60" or "age is missing".'
+        )
+
+    @classmethod
+    def _read(cls, text: str) -> "Condition | None":
+        found = next(filter(None, (re.fullmatch(form, text.strip(), re.DOTALL) for form in _FORMS)), None)
         if found is None:
-            raise InputError(f'Cannot read the condition {quoted(text)}. Write it like "site = C" or "age > 60".')
-        relation: Any = {"<=": "≤", ">=": "≥", "==": "="}.get(found[3], found[3])
-        return cls(found[1] or found[2], relation, None if relation == "is missing" else found[4])
+            return None
+        column = found[1].replace("``", "`") if found[1] else found[2].strip()
+        relation: Any = _RELATIONS.get(found[3], found[3])
+        if relation in ("in", "not in"):
+            return cls(column, relation, tuple(_unquoted(item.strip()) for item in re.findall(_ITEM, found[4])))
+        return cls(column, relation, None if relation.endswith("missing") else _unquoted(found[4]))
 
     def holds(self, table: pd.DataFrame) -> Array:
         if self.column not in table:
-            raise Unavailable(f"This model's file has no column {quoted(self.column)}.")
+            raise Unavailable(
+                f"This model's file has no column {quoted(self.column)}. It has {quoted_list(table.columns, 30)}."
+            )
         column = table[self.column]
-        if self.relation == "is missing":
-            return column.isna().to_numpy()
-        kind = kind_of(column)
-        if kind == "text" and self.relation == "=":
-            codes, names = as_categories(column)
-            return np.array([name == self.value for name in names] + [False])[codes]
-        try:
-            value: Any = self.value
-            bound = (pd.Timestamp(value) - pd.Timestamp(0)).total_seconds() if kind == "date" else float(value)
+        known = column.notna().to_numpy()
+        if self.relation.endswith("missing"):
+            return ~known if self.relation == "is missing" else known
+        if self.relation in _COMPARE:
+            (bound,) = self._numbers(column)
             return _COMPARE[self.relation](as_numbers(column), bound)
-        except (TypeError, ValueError):
-            raise Unavailable(f"The column {quoted(self.column)} cannot be tested for {self}.") from None
+        if kind_of(column) == "text":
+            codes, names = as_categories(column)
+            folded = {text.casefold() for text in set(self._texts).difference(names)}
+            equal = np.array([name in self._texts or name.casefold() in folded for name in names] + [False])[codes]
+        else:
+            equal = np.isin(as_numbers(column), self._numbers(column))
+        return equal if self.relation in ("=", "in") else known & ~equal
+
+    def _numbers(self, column: pd.Series) -> Array:
+        kind = kind_of(column)
+        with suppress(ValueError):
+            if kind == "date":
+                return as_numbers(pd.Series([pd.Timestamp(text) for text in self._texts]))
+            if kind == "number" or column.dtype == bool:
+                return np.array([float(text) for text in self._texts])
+        cause = f"The column {quoted(self.column)} cannot be tested for {self}: it holds {_contents(column)}."
+        if kind == "text":
+            raise Unavailable(f"{cause} Text has no order: use =, != or in, or change the column's type.", "types")
+        raise Unavailable(f"{cause} Write a {kind} like those.")
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1].replace('""', '"') if re.fullmatch(_QUOTED, text) else text
+
+
+def _contents(column: pd.Series) -> str:
+    kind = kind_of(column)
+    if not column.count():
+        return "no values"
+    if kind == "text":
+        return f"the text {quoted_list(commonest(column, 10_000)[1], 10)}"
+    values, show = as_numbers(column), date_text if kind == "date" else exact
+    return f"{kind}s from {show(np.nanmin(values))} to {show(np.nanmax(values))}"
 
 
 Where = tuple[Condition, ...]
@@ -112,9 +179,14 @@ def matching(table: pd.DataFrame, where: Where) -> Array:
 
 def filtered(model: Model, where: Where) -> Model:
     def find_rows() -> Array:
-        index = np.flatnonzero(matching(model.predictions.table, where))
+        table = model.predictions.table
+        index = np.flatnonzero(matching(table, where))
         if not len(index):
-            raise Unavailable(f"No row of {quoted(model.name)} has {describe(where)}.")
+            unmet = [condition.column for condition in where if not condition.holds(table).any()]
+            cause = (
+                f"{quoted(unmet[0])} holds {_contents(table[unmet[0]])}" if unmet else "Each condition alone has rows"
+            )
+            raise Unavailable(f"No row of {quoted(model.name)} has {describe(where)}. {cause}.")
         return index
 
     return model.subset(where, find_rows) if where else model

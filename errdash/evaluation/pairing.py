@@ -1,5 +1,6 @@
 """Whether two models were run on the same rows, and which rows those are."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from errdash.evaluation.model import Model, memoized, row_count
 from errdash.evaluation.view import View
 from errdash.metrics.arrays import Array
 from errdash.predictions import Predictions
+from errdash.roles.keys import comparable, key_pairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,20 +44,41 @@ def pairing(model: Model, other: Model) -> Pairing:
         if in_order and first.source == second.source:
             return Pairing(True, "Paired: both models are columns of one table.")
         return Pairing(False, "Unpaired: separate tables of counts do not say which rows go together.")
-    if first.ids is not None and second.ids is not None and not (in_order and first.ids.equals(second.ids)):
-        ours, theirs = pd.Index(first.ids), pd.Index(second.ids)
-        if ours.dtype != theirs.dtype and not (ours.dtype.kind in "iuf" and theirs.dtype.kind in "iuf"):
-            ours, theirs = ours.astype(str), theirs.astype(str)
-        if ours.is_unique and theirs.is_unique:
-            by_id = _by_id(first, second, theirs.get_indexer(ours))
-            if by_id.paired or not in_order or _is_sorted(first):
-                return by_id
+    by_key = None
+    same_ids = first.ids is not None and second.ids is not None and first.ids.equals(second.ids)
+    if not (in_order and (same_ids or first.source == second.source != "")):
+        for ours, theirs in _keys(first, second, search=not in_order or _is_sorted(first)):
+            found = _by_id(first, second, theirs.get_indexer(ours))
+            if found.paired:
+                return found
+            by_key = by_key or found
+    if by_key and (not in_order or _is_sorted(first)):
+        return by_key
     if in_order:
         how = f"Paired: the same {row_count(model):,} true labels in the same order."
         if _is_sorted(first):
             how += " They are sorted by label, so add an id column to be sure that the rows match."
         return Pairing(True, how)
     return Pairing(False, "Unpaired: the files do not hold the same rows, so the tests treat them as separate samples.")
+
+
+def _keys(first: Predictions, second: Predictions, search: bool) -> Iterator[tuple[pd.Index, pd.Index]]:
+    """The ids, then any other columns whose values match one to one. The true labels will test each."""
+
+    def columns() -> Iterator[tuple[pd.Series, pd.Series]]:
+        if first.ids is not None and second.ids is not None:
+            yield first.ids, second.ids
+        if search:
+            ours, theirs = (
+                rows.table[[name for name in rows.table if rows.column_roles.get(name, "id") == "id"]]
+                for rows in (first, second)
+            )
+            yield from ((ours[own], theirs[other]) for own, other in key_pairs(ours, theirs))
+
+    for pair in columns():
+        ours, theirs = map(pd.Index, comparable(*pair))
+        if ours.is_unique and theirs.is_unique:
+            yield ours, theirs
 
 
 def _by_id(first: Predictions, second: Predictions, matches: Array) -> Pairing:

@@ -3,11 +3,17 @@
 import re
 
 import numpy as np
+import pandas as pd
 
-from errdash.evaluation.conditions import as_categories, kind_of
+from errdash.building.leaks import CLASS_WEIGHT, RECODING
+from errdash.evaluation.conditions import as_categories, as_numbers, kind_of
 from errdash.evaluation.model import Model, memoized
+from errdash.metrics.arrays import Array
+from errdash.predictions import Predictions, scores
+from errdash.roles.measures import rank_correlation, sample_rows
 
 SAMPLE = 20_000
+_SAMPLE_CELLS = 2_000_000
 _ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|uuid|guid|idx|index))$|[a-z]I[dD]$")
 FEWEST_IDS = 50  # with fewer values, a column like site_id names groups worth looking at
 
@@ -24,12 +30,14 @@ _ROLE_REASONS = {
 def exclusions(model: Model) -> dict[str, str]:
     """The columns that are no fair side information, each with the reason."""
     rows = model.predictions
-    sample = rows.table.sample(min(len(rows.table), SAMPLE), random_state=np.random.default_rng(0))
+    sampled = rows.take(sample_rows(len(rows), min(SAMPLE, max(1000, _SAMPLE_CELLS // len(rows.classes)))))
+    sample, outputs = sampled.table, _outputs(sampled)
     reasons = {}
     for name in rows.table.columns:
         column = sample[name].dropna()
         if name in rows.leaks:
-            reasons[name] = f"it {rows.leaks[name]}, which gives away the answer"
+            how = rows.leaks[name]
+            reasons[name] = f"it {how}" if how in (RECODING, CLASS_WEIGHT) else f"it {how}, which gives away the answer"
         elif name in rows.column_roles:
             reasons[name] = _ROLE_REASONS[rows.column_roles[name]]
         elif column.nunique() + (len(column) < len(sample)) < 2:
@@ -38,7 +46,38 @@ def exclusions(model: Model) -> dict[str, str]:
             reasons[name] = _ROLE_REASONS["id"]
         elif kind_of(column) == "text" and len(np.unique(as_categories(column)[0])) > max(len(column) / 2, 20):
             reasons[name] = "it is free text or an id"
+        elif _counts_rows(column, sampled, len(rows)):
+            reasons[name] = "it only counts the rows"
+        elif _repeats_output(sample[name], sampled.predicted, outputs):
+            reasons[name] = "it repeats the model's own output"
     return reasons
+
+
+def _counts_rows(column: pd.Series, sampled: Predictions, rows: int) -> bool:
+    """Whole numbers that keep step with the file's rows, or that leave hardly a gap in any order."""
+    if column.dtype.kind not in "iu" or len(column) < max(len(sampled), FEWEST_IDS) or not column.is_unique:
+        return False
+    keeps_step = np.ptp(column.to_numpy(np.int64) - sampled.numbers()) == 0
+    return bool(keeps_step or int(column.max()) - int(column.min()) < 1.2 * rows)
+
+
+def _outputs(sampled: Predictions) -> list[Array]:
+    found = [scores.confidence(sampled)] if scores.has_confidence(sampled) and sampled.predicted is not None else []
+    codes = range(len(sampled.classes)) if len(sampled.classes) <= 10 else ()
+    return found + [scores.class_score(sampled, code).values for code in codes if scores.has_class_score(sampled, code)]
+
+
+def _repeats_output(column: pd.Series, predicted: Array | None, outputs: list[Array]) -> bool:
+    """A score on another scale, or the prediction under other names."""
+    if len(column) < FEWEST_IDS:
+        return False
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    if predicted is not None and len(values) == len(np.unique(predicted)):
+        return len(np.unique(codes * (int(predicted.max()) + 1) + predicted)) == len(values)
+    if kind_of(column) != "number":
+        return False
+    step = max(len(column) // 500, 1)
+    return any(abs(rank_correlation(as_numbers(column)[::step], output[::step])) > 0.99 for output in outputs)
 
 
 def usable(model: Model) -> list[str]:

@@ -36,16 +36,20 @@ class ClassFinder:
         found = {}
         for start in range(len(parts)):
             for end in range(start + 1, len(parts) + 1):
-                if alike := self._classes.get("".join(parts[start:end])):
+                text = "".join(parts[start:end])
+                signed = self._classes.get(f"-{text}") if f"-{text}" in column else None  # H2O's p-1
+                if alike := signed or self._classes.get(text):
                     # Classes that differ only in case or punctuation are told apart by the very letters.
                     exact = [label for label in alike if column.endswith(label)] or [x for x in alike if x in column]
                     found[parts[:start], parts[end:]] = max(exact, key=len) if exact else alike[0]
         return found
 
-    def lone_class(self, column: str) -> str | None:
+    def single_class(self, column: str) -> str | None:
         """The class in a single score's name, unless the name negates it or only numbers a model."""
         readings = sorted(self.templates(column).items(), key=lambda reading: sum(map(len, reading[0])))
         return next((label for template, label in readings if _names_a_class(column, template, label)), None)
+
+    lone_class = single_class
 
 
 def _names_a_class(column: str, template: Template, label: str) -> bool:

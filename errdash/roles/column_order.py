@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from errdash.building.classes import by_index, without_placeholders
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
 from errdash.roles.class_names import classes_of_columns
-from errdash.roles.labels import Labels, as_index, key, natural_order, polarity
+from errdash.roles.labels import Labels, as_index, by_index, key, natural_order, polarity, without_placeholders
 from errdash.tables.checks import quoted_list
 
-_NAME_THEM = "If that is wrong, give each class a column of its own, named like prob_cat."
+_LIST_THEM = "If that is wrong, list the classes in their order."
 
 
 def name_columns(
@@ -35,6 +34,47 @@ def name_columns(
         return names, _in_terms_of(names, truth, reading), _in_terms_of(names, pred, reading)
     truth = _in_terms_of(names, truth, _index_reading(names, truth, best, checks))
     return names, truth, pred and _in_terms_of(names, pred, _index_reading(names, pred, best, []))
+
+
+def stated_columns(given: Sequence[str] | None, width: int, classes: Sequence[str]) -> list[str]:
+    """The columns' classes where the user lists them: by name if the names tell, else in the listed order."""
+    names = [] if given is None else classes_of_columns(given, classes)
+    if names and set(names) <= set(classes):
+        return names
+    if len(classes) != width:
+        raise InputError(
+            f"The scores have {width} columns, but {len(classes)} classes are listed ({quoted_list(classes, 4)}). "
+            "List one class a column.",
+            "classes",
+        )
+    numbers = [number for name in names if (number := as_index(name)) is not None]
+    places = np.argsort(np.argsort(numbers)) if len(numbers) == width else range(width)
+    return [classes[place] for place in places]
+
+
+def counted_through(
+    classes: Sequence[str], truth: Labels, pred: Labels | None, best: Array | None
+) -> tuple[Labels, Labels | None]:
+    """Whole-number labels as places in the user's list: from 0, or from 1 if only that fits. Listed names stay."""
+    listed = frozenset(map(key, classes))
+    if pred is not None and not pred.keys & listed:
+        pred = without_placeholders(pred, frozenset())
+    if pred is not None and listed == set(map(str, range(len(classes)))):
+        # The classes are themselves places, as after Spark's StringIndexer, so only the model counts through them.
+        counted = by_index(pred, classes)
+        is_counted = best is None or _agreement(classes, best, counted) > _agreement(classes, best, pred)
+        return truth, counted if is_counted else pred
+    counting = [labels for labels in (truth, pred) if labels and labels.are_indices and not labels.keys <= listed]
+    numbers = {int(number) for labels in counting for number in labels.keys}
+    first = next((first for first in (0, 1) if numbers <= set(range(first, first + len(classes)))), None)
+    if first is None:
+        raise InputError(
+            f"The labels run from {min(numbers)} to {max(numbers)}, but {len(classes)} classes are listed "
+            f"({quoted_list(classes, 4)}). List every class, in the order of its number.",
+            "classes",
+        )
+    truth = by_index(truth, classes, first) if truth in counting else truth
+    return truth, by_index(pred, classes, first) if pred and pred in counting else pred
 
 
 def _places(names: list[str], truth: Labels) -> Array | None:
@@ -68,11 +108,12 @@ def _index_reading(
     if len(names) == 2 and len(best) >= 30 and max(agreements) < 0.35:
         raise InputError(
             f"The labels are numbers, and it is not clear which of the scored classes ({quoted_list(names)}) is 1. "
-            "Choose the column for 1 as the score (--score COL), or write the labels as class names."
+            "Write the labels as class names, or list the classes in their order.",
+            "classes",
         )
     order, first = readings[_first_good(agreements)]
     finding = f"Read the labels as positions among the score columns, from {first}: {quoted_list(order)}."
-    checks.append(Check("info", finding, "If that is wrong, write the labels as class names."))
+    checks.append(Check("info", finding, _LIST_THEM, "classes"))
     return order, first
 
 
@@ -115,8 +156,8 @@ def _order(best: Array, width: int, truth: Labels, pred: Labels | None, checks: 
     if not orders:
         raise InputError(
             f"The scores have {width} columns without class names, and the labels have {len(known)} classes "
-            f"({quoted_list(known, 4)}). Name a column after each class, like prob_cat, or write the labels as column "
-            "numbers from 0."
+            f"({quoted_list(known, 4)}). Name a column after each class, like prob_cat, or list the classes in order.",
+            "classes",
         )
     agreements = [_agreement(order, best, judge) for order in orders]
     # Labels that are the largest column in every row outweigh custom.
@@ -125,7 +166,7 @@ def _order(best: Array, width: int, truth: Labels, pred: Labels | None, checks: 
         confirmed = judge is pred and max(agreements) > 0.9
         reason = "as the predicted labels show" if confirmed else "in sorted order"
         finding = f"Took the score columns for the classes {quoted_list(order)}, {reason}."
-        checks.append(Check("info" if confirmed or truth.are_indices else "warning", finding, _NAME_THEM))
+        checks.append(Check("info" if confirmed or truth.are_indices else "warning", finding, _LIST_THEM, "classes"))
     return order
 
 

@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property
 
@@ -18,6 +18,7 @@ _WRAPPED = re.compile(
     r"""(?:tensor|array|np\.\w+)\(\[?'?(.*?)'?\]?(?:, ?[a-z_]+=.*)?\)|b'(.*)'|'([^']*)'|__label__(.+)"""
 )
 _NUMBER = re.compile(r"[-+]?(\d+([.,]0*)?|\d*\.\d+(e[-+]\d\d)?)")
+_DIGITS = re.compile(r"[0-9]+(\.[0-9]+)?")
 _WEKA = re.compile(r"([1-9]\d*):(.+)")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff\u00ad"))
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
@@ -44,6 +45,12 @@ def spelling(value: object) -> str:
     return text.capitalize() if text == "TRUE" or text == "FALSE" else text
 
 
+def are_codes(texts: Iterable[str]) -> bool:
+    """Whether zeros alone tell two of these apart, as in 0101 and 101, or 250.1 and 250.10; but not 1 and 1.0."""
+    numbers = {text for text in texts if _DIGITS.fullmatch(text)}
+    return len({(Decimal(text), "." in text) for text in numbers}) < len(numbers)
+
+
 def key(label: str) -> str:
     """What labels that mean the same have in common."""
     folded = (
@@ -57,12 +64,12 @@ def polarity(label: str) -> bool | None:
 
 
 def as_index(label: str) -> int | None:
-    return int(key(label)) if re.fullmatch(r"-?[0-9]{1,18}", key(label)) else None
+    return int(key(label)) if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", key(label)) else None
 
 
 def natural_order(labels: Iterable[str]) -> list[str]:
     """Numbers by value, then words."""
-    return sorted(labels, key=lambda label: (0, float(label), "") if _is_number(label) else (1, 0, label))
+    return sorted(labels, key=lambda label: (0, float(label), label) if _is_number(label) else (1, 0, label))
 
 
 def _is_number(label: str) -> bool:
@@ -71,7 +78,7 @@ def _is_number(label: str) -> bool:
 
 def find_label(classes: Sequence[str], wanted: object) -> int | None:
     """The code of a label as a user types it: 1, 1.0, "1", True, or in another case."""
-    text = spelling(wanted)
+    text = wanted if isinstance(wanted, str) and wanted in classes else spelling(wanted)
     weka = _WEKA.fullmatch(text)
     for label in [text, spelling(weka[2])] if weka else [text]:
         if label in classes:
@@ -100,6 +107,7 @@ class Labels:
     codes: Array  # -1 where there is none
     names: tuple[str, ...]
     positions: Mapping[str, int] = field(default_factory=dict)  # each class's place in a vector, where the file says
+    written: Mapping[str, str] = field(default_factory=dict)  # the file's own digits, such as 007 for 7
 
     @cached_property
     def keys(self) -> frozenset[str]:
@@ -123,13 +131,33 @@ class Labels:
             return self
         kept = {name: code for code, name in enumerate(dict.fromkeys(n for n in new_names if n is not None))}
         codes = self.spread([-1 if name is None else kept[name] for name in new_names], -1, code_type(len(kept)))
-        return Labels(codes, tuple(kept), self.positions)
+        return replace(self, codes=codes, names=tuple(kept))
+
+    def spelled_like(self, truth: "Labels") -> "Labels":
+        """Each number as the truth writes it: digit for digit if it can be, else by value."""
+        known = {spelling(name): name for name in truth.names} | {name: name for name in truth.names}
+        texts = (self.written.get(name, name) for name in self.names)
+        return self.renamed([known.get(text) or known.get(spelling(text)) or spelling(text) for text in texts])
 
     def take(self, rows: Array | None) -> "Labels":
         if rows is None:
             return self
-        part = Labels(self.codes[rows], self.names, self.positions)
+        part = replace(self, codes=self.codes[rows])
         return part.renamed([name if count else None for name, count in zip(self.names, part.support, strict=True)])
+
+
+def by_index(labels: Labels, names: Sequence[str], first: int = 0) -> Labels:
+    """Numbers as places in a list of names; words, and numbers out of its range, stay."""
+    places = dict(enumerate(names, first))
+    return labels.renamed([name if (at := as_index(name)) is None else places.get(at, name) for name in labels.names])
+
+
+def without_placeholders(labels: Labels, other_keys: frozenset[str]) -> Labels:
+    """Hugging Face calls unnamed classes LABEL_0, LABEL_1 and so on."""
+    numbers = [re.fullmatch(r"(?:label|class)[_ ]?(\d+)", name, re.IGNORECASE) for name in labels.names]
+    if labels.keys & other_keys or not all(numbers) or not all(map(str.isdecimal, other_keys)):
+        return labels
+    return labels.renamed([str(int(number[1])) for number in numbers if number])
 
 
 def grades(labels: Labels) -> Array | None:
@@ -147,9 +175,12 @@ def read_labels(column: pd.Series) -> Labels:
         codes, values = pd.factorize(column)
     codes = codes.astype(code_type(len(values)), copy=False)
     used = count_codes(codes, len(values)) > 0
-    names = [(spelling(value) or None) if seen else None for value, seen in zip(values.to_numpy(), used, strict=True)]
-    names, positions = _without_weka_numbers(names)
-    return Labels(codes, tuple(name or "" for name in names), positions).renamed(names)
+    cells = [value if seen else "" for value, seen in zip(values.to_numpy(), used, strict=True)]
+    digits = {cell for cell in cells if isinstance(cell, str) and _DIGITS.fullmatch(cell)}
+    kept = digits if are_codes(digits) else set()
+    names, positions = _without_weka_numbers([cell if cell in kept else spelling(cell) or None for cell in cells])
+    written = {spelling(cell): cell for cell in sorted(digits - kept)}
+    return Labels(codes, tuple(name or "" for name in names), positions, written).renamed(names)
 
 
 def _without_weka_numbers(names: list[str | None]) -> tuple[list[str | None], dict[str, int]]:

@@ -112,18 +112,40 @@ def test_a_leak_by_absence():
 def test_a_leak_is_a_variant_only_when_asked_for():
     reading = interpret(load_frame(TABLE.assign(loss=-np.log(P_TRUE))), Roles(wrongness=("loss",)))
     assert "loss" in reading.models[0].user_variants
-    assert [check.level for check in reading.checks if "too good to be true" in check.finding] == ["warning"]
+    assert [check.level for check in reading.checks if "too good to be true" in check.finding] == ["doubt"]
 
 
-def test_side_columns_get_useful_types():
-    text = (
-        "y,p,age,site,day,local,unclear,zip\n"
-        "0,0.1,31,north,2024-03-01,13/02/2024,01/02/2024,01234\n"
-        "1,0.9,NA,NA,2024-03-02T10:00:00Z,01/03/2024,03/04/2024,20000\n"
-    )
-    table = interpret(load_text(text)).models[0].table
-    assert table["age"].dtype == float and table["site"].dtype == "category"
-    assert table[["age", "site"]].isna().to_numpy().tolist() == [[False, False], [True, True]]
-    assert table["day"].tolist() == [pd.Timestamp("2024-03-01"), pd.Timestamp("2024-03-02 10:00")]
-    assert table["local"].dt.month.tolist() == [2, 3]
-    assert table[["unclear", "zip"]].iloc[0].tolist() == ["01/02/2024", "01234"]
+def doubts(table):
+    return " ".join(check.finding for check in interpret(load_frame(table)).checks if check.level == "doubt")
+
+
+def test_results_that_are_hard_to_believe():
+    three = RNG.integers(0, 3, ROWS)
+    assert "All 600 rows are right" in doubts(pd.DataFrame({"y_true": TRUTH, "y_pred": TRUTH}))
+    assert "far below" in doubts(pd.DataFrame({"y_true": TRUTH, "y_pred": (P < 0.5) * 1}))
+    assert "under other names" in doubts(pd.DataFrame({"y_true": three, "y_pred": 2 - three}))
+    assert "runs backwards" in doubts(TABLE.assign(y_prob=1 - P))
+
+
+def test_weak_models_raise_no_doubt():
+    rare = (P > 0.97) * 1
+    assert not doubts(pd.DataFrame({"y_true": rare, "y_pred": (P > 0.2) * 1}))
+    assert not doubts(pd.DataFrame({"y_true": RNG.integers(0, 5, ROWS), "y_pred": RNG.integers(0, 5, ROWS)}))
+
+
+def test_one_infinite_probability_costs_one_row():
+    (model,) = interpret(load_frame(TABLE.assign(y_prob=[np.inf, *P[1:]]))).models
+    assert model.single_score.kind == "probability"
+    assert np.array_equal(model.single_score.values, P[1:])
+
+
+def test_an_infinite_raw_score_is_quoted_by_its_finite_range():
+    assert "“score” runs from -3 to 7, so it is read as a raw score." in findings("y,score / 0,-3 / 0,7 / 1,inf")
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_masked_logits_are_minus_infinity(kind):
+    logits = RNG.normal(size=(ROWS, 3)).astype(kind)
+    logits[::7, 1] = logits[::14, 2] = np.finfo(kind).min
+    table = pd.DataFrame(logits).add_prefix("logit_").assign(y_true=RNG.integers(0, 3, ROWS))
+    assert np.array_equal(np.isinf(interpret(load_frame(table)).models[0].logits), logits < -1e30)

@@ -1,0 +1,126 @@
+"""One model's columns, read by their roles, and the rows in which they have gaps."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from errdash.building import classes as class_rules
+from errdash.building import matrices, single_scores
+from errdash.building.graded import grade_checks, read_grades
+from errdash.metrics.arrays import Array
+from errdash.predictions import GRADES
+from errdash.problems import Check, InputError
+from errdash.roles.assignment import Roles
+from errdash.roles.class_names import classes_of_columns
+from errdash.roles.labels import Labels, are_codes, read_labels
+from errdash.roles.values import Values
+from errdash.tables.checks import quoted_list
+from errdash.wording import quoted
+
+
+@dataclass
+class Draft:
+    """One model's columns, read but with every row still in."""
+
+    name: str
+    roles: Roles
+    truth: Labels | None
+    pred: Labels | None
+    matrix: matrices.ScoreMatrix | None
+    vector: Array | None  # a confidence or a single score
+    checks: list[Check] = field(default_factory=list)
+
+    def gaps(self) -> dict[str, Array]:
+        """For each reason to leave rows out, those rows."""
+        roles, found = self.roles, {}
+        if self.truth is not None:
+            what = "grade" if roles.correct else "true label"
+            columns = [roles.correct] if roles.correct else roles.truth_columns
+            found[f"no {what} in {quoted_list(columns, 2)}"] = self.truth.codes < 0
+        if self.pred is not None:
+            found[f"no predicted label in {quoted(roles.pred or '')}"] = self.pred.codes < 0
+        if self.matrix is not None:
+            found[f"no usable score in {quoted_list(self.matrix.columns, 2)}"] = self.matrix.gaps()
+        if self.vector is not None:
+            column = roles.score_columns[0]
+            found[f"no score in {quoted(column)}"] = np.isnan(self.vector)
+            if (infinite := np.isinf(self.vector)).any():
+                if roles.confidence and not (self.vector[~infinite] > 0).any():
+                    infinite = self.vector == np.inf  # minus infinity is the logarithm of 0
+                if roles.confidence or single_scores.is_probability(column, self.vector, roles):
+                    found[f"an infinite probability in {quoted(column)}"] = infinite
+        return found
+
+
+def read_draft(values: Values, name: str, roles: Roles, truth: Labels | None) -> Draft:
+    """Without a truth, `roles.classes` must list the classes: GRADES for answers that are yet to be graded."""
+    _check_roles(roles, truth is not None)
+    columns, checks = roles.score_columns, list[Check]()
+    matrix = vector = None
+    if len(columns) > 1 or (columns and not roles.confidence and columns[0] in values.sheet.blocks):
+        width = len(roles.classes if roles.classes or truth is None else truth.keys)
+        matrix = matrices.read_matrix(values, columns, bool(roles.logits), width)
+    elif columns:
+        vector = matrices.unmasked(values.numbers(columns[0]).astype(np.float64, copy=False))
+    if is_graded(roles):  # each model of a file has its own grades
+        if roles.correct:
+            truth, checks = read_grades(values, roles.correct), grade_checks(values, roles.correct)
+        return Draft(name, roles, truth, None, None, vector, checks)
+    known = listed_classes(roles) if truth is None else truth
+    pred = None if roles.pred is None else values.labels(roles.pred).spelled_like(known)
+    if roles.pred and values.kinds[roles.pred] in "iuf" and are_codes(known.names):
+        finding = f"Zeros tell the classes apart, but {quoted(roles.pred)} was read as numbers, which have lost theirs."
+        checks.append(Check("doubt", finding, "Give the codes a letter in both columns, such as c0101."))
+    scored = classes_of_columns(matrix.names, known.names) if matrix and matrix.names else []
+    if truth is not None:
+        truth, pred = class_rules.without_missing_words(truth, pred, [*scored, *roles.classes], bool(columns), checks)
+    elif pred is not None:
+        pred = class_rules.without_missing_words(pred, None, known.names, bool(columns), checks)[0]
+    return Draft(name, roles, truth, pred, matrix, vector, checks)
+
+
+def is_graded(roles: Roles) -> bool:
+    return bool(roles.correct) or (roles.classes == GRADES and not roles.pred and not roles.truth_columns)
+
+
+def listed_classes(roles: Roles) -> Labels:
+    """The user's classes in their order, spelled as a column of them would be."""
+    labels = read_labels(pd.Series(roles.classes, dtype="str"))
+    if len(labels.names) < len(roles.classes):
+        raise InputError(
+            f"The classes {quoted_list(roles.classes)} repeat or leave one empty. List each once.", "classes"
+        )
+    return labels
+
+
+def _check_roles(roles: Roles, has_truth: bool) -> None:
+    given = [role for role in ("probabilities", "logits", "confidence", "score") if getattr(roles, role)]
+    if len(given) > 1:
+        raise InputError(
+            f"A model has one kind of scores, but both {given[0]} and {given[1]} are set. "
+            "Keep one; another column can be a scoring variant.",
+            "sureness",
+        )
+    if is_graded(roles):
+        if given and not roles.confidence:
+            raise InputError(
+                f"Rows that are only right or wrong have no classes for {quoted_list(roles.score_columns, 3)} to "
+                "score. Choose it as a scoring variant, or as the confidence.",
+                "confidence",
+            )
+    elif not has_truth and not roles.classes:
+        raise InputError("Without a truth, nothing tells the classes. List them.", "classes")
+    elif roles.pred is None and roles.confidence:
+        raise InputError(
+            f"The confidence {quoted(roles.confidence)} needs the label that it is for. Choose the prediction column.",
+            "pred",
+        )
+    elif roles.pred is None and not given:
+        raise InputError(
+            "No column holds predictions or scores. Choose the score columns, or the prediction column.", "pred"
+        )
+    if twice := set(roles.truth_columns) & {roles.pred, *roles.score_columns}:
+        raise InputError(
+            f"{quoted_list(twice)} cannot be both the truth and the model's output. Choose another for one."
+        )

@@ -1,0 +1,122 @@
+"""Which labels are one class, which class a number stands for, and outputs that have no truth."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from errdash.building.build import build_outputs, read_draft
+from errdash.building.rows import kept_rows
+from errdash.predictions import GRADES, Predictions
+from errdash.problems import InputError
+from errdash.reading import Roles, load_text
+from errdash.roles.labels import find_label, read_labels
+from errdash.roles.values import Values
+from tests.support.reading import model
+
+
+def named(read, codes):
+    return [read.classes[code] for code in codes]
+
+
+@pytest.mark.parametrize(("one", "other"), [("0101", "101"), ("250.1", "250.10")])
+def test_true_classes_that_differ_in_zeros(one, other):
+    read = model(f"y,pred / {one},{one} / {other},{one} / {other},{other}", truth="y", pred="pred")
+    assert (named(read, read.truth), named(read, read.predicted)) == ([one, other, other], [one, one, other])
+    assert read.classes[find_label(read.classes, one)] == one
+
+
+def test_a_code_that_is_predicted_without_its_twin():
+    read = model("y,pred / 0101,0101 / 101,0101 / 007,7")
+    assert named(read, read.predicted) == ["0101", "0101", "007"]
+
+
+@pytest.mark.parametrize("rows", ["007,7 / 012,12", "7,007 / 7,7 / 12,012"])
+def test_padding_alone_makes_no_class(rows):
+    read = model(f"y,pred / {rows}")
+    assert read.classes == ("7", "12") and np.array_equal(read.truth, read.predicted)
+
+
+def test_a_whole_number_and_its_float_are_one_label():
+    assert read_labels(pd.Series(["1", "1.0", "0"])).names == ("1", "0")
+
+
+def test_many_decimal_codes_are_no_regression():
+    rows = " / ".join(f"{400 + row}.9,{400 + row - row % 2}.9" for row in range(40))
+    read = model(f"y,pred / {rows}", truth="y", pred="pred")
+    assert np.mean(read.truth == read.predicted) == 0.5
+
+
+@pytest.mark.parametrize(
+    ("rows", "classes", "truth", "predicted"),
+    [
+        ("y,p_z,p_a / 0,0.9,0.1 / 1,0.2,0.8", (), "za", "za"),
+        ("y,p_a,p_z / 0,0.9,0.1 / 1,0.2,0.8", ("z", "a"), "za", "az"),
+        ("y,prob_0,prob_1 / a,0.1,0.9 / z,0.2,0.8", ("z", "a"), "az", "aa"),
+        ("y,probs / 1,[0.9 0.1] / 2,[0.6 0.4]", ("z", "a"), "za", "zz"),
+        ("y,pred / a,1 / z,1", ("z", "a"), "az", "aa"),
+        ("y,pred,probs / 1,0,[0.9 0.1] / 0,1,[0.2 0.8]", ("1", "0"), "10", "10"),
+        ("y,predict,p-1,p1 / -1,-1,0.9,0.1 / 1,1,0.2,0.8", (), ["-1", "1"], ["-1", "1"]),
+        ("actual,predicted,prediction / 1:'a b',2:c  d,0.9 / 2:'c d',2:c d,0.8", (), ["a b", "c d"], ["c d"] * 2),
+    ],
+)
+def test_numbers_find_their_classes(rows, classes, truth, predicted):
+    read = model(rows, classes=classes)
+    assert (named(read, read.truth), named(read, read.predicted)) == (list(truth), list(predicted))
+    assert read.probabilities is None or np.array_equal(read.probabilities.argmax(axis=1), read.predicted)
+
+
+@pytest.mark.parametrize(
+    ("rows", "classes", "message"),
+    [
+        ("y,pred / 0,0 / 3,3", "ab", "run from 0 to 3"),
+        ("y,pred / 0,0 / 1,1", "aa", "List each once"),
+        ("y,probs / 0,[0.9 0.1] / 1,[0.2 0.8]", "abc", "2 columns, but 3 classes"),
+    ],
+)
+def test_lists_of_classes_that_do_not_fit(rows, classes, message):
+    with pytest.raises(InputError, match=message):
+        model(rows, classes=tuple(classes))
+
+
+def test_margins_are_not_logits():
+    read = model("y,rawPrediction / 0,[1.5 -1.5] / 1,[-0.2 0.2]", logits=("rawPrediction",))
+    single = read.single_score
+    assert (single.kind, single.cut, single.class_code, single.values.tolist()) == ("raw", 0, 1, [-1.5, 0.2])
+    assert model("y,logits / 0,[1.5 -1.5] / 1,[-0.2 0.2]").logits is not None
+
+
+def outputs(rows, **roles):
+    values = Values(load_text(rows.replace(" / ", "\n")).table())
+    draft = read_draft(values, "new", Roles(**roles), None)
+    return build_outputs(draft, values, kept_rows(draft.gaps(), None, None, []))
+
+
+@pytest.mark.parametrize(
+    ("rows", "roles"),
+    [
+        ("p / 0.9 / NA / 0.2", {"score": ("p",), "score_label": "spam"}),
+        ("p / 0.1 / NA / 0.8", {"score": ("p",), "score_label": "ham"}),
+        ("p_ham,p_spam / 0.1,0.9 / 0.5,NA / 0.8,0.2", {"probabilities": ("p_ham", "p_spam")}),
+        ("z / [3 1] / NA / [0 2]", {"logits": ("z",)}),
+        ("said,c / 0,90 / NA,50 / 1,70", {"pred": "said", "confidence": "c"}),
+        ("said / Spam / NA / ham", {"pred": "said"}),
+    ],
+)
+def test_outputs_without_a_truth(rows, roles):
+    read = outputs(rows, classes=("spam", "ham"), **roles)
+    assert not isinstance(read, Predictions) and len(read) == 2
+    assert (named(read, read.predicted), read.numbers().tolist()) == (["spam", "ham"], [1, 3])
+    assert named(read, read.take(np.array([1])).predicted) == ["ham"]
+
+
+def test_answers_that_are_yet_to_be_graded():
+    read = outputs("entropy / 0.3 / 1.2", classes=GRADES, wrongness=("entropy",))
+    assert named(read, read.predicted) == ["right", "right"]
+    assert read.user_variants["entropy"].values.tolist() == [0.3, 1.2]
+
+
+@pytest.mark.parametrize(("classes", "option"), [((), "classes"), (("a", "b"), "score_label")])
+def test_outputs_need_what_the_truth_would_tell(classes, option):
+    with pytest.raises(InputError) as problem:
+        outputs("score / 0.9 / 0.2", score=("score",), classes=classes)
+    assert problem.value.option == option
