@@ -27,7 +27,7 @@ def build_model(
     """The model on these rows (None for all). Adds to the draft's checks."""
     outputs, truth = _build(draft, values, rows, positive, score_was_chosen)
     assert truth is not None
-    return Predictions(**vars(outputs), truth=truth, is_graded=bool(draft.roles.correct))
+    return Predictions(**vars(outputs), truth=truth)
 
 
 def build_outputs(draft: Draft, values: Values, rows: Array | None) -> Outputs:
@@ -48,7 +48,7 @@ def _build(
         model, vector = replace(model, confidence=_confidence(vector, roles.confidence, numbers, checks)), None
     if is_graded(roles):
         right = np.full(len(values.sheet), GRADES.index("right"), np.int8)[at]
-        return replace(model, predicted=right), None if draft.truth is None else draft.truth.codes[at]
+        return replace(model, predicted=right, is_graded=True), None if draft.truth is None else draft.truth.codes[at]
     matrix = draft.matrix and matrices.checked(draft.matrix.take(rows), numbers, checks)
     scored, known, pred = _in_one_naming(draft, matrix, rows, values)
     if vector is not None and len(scored) < 2:

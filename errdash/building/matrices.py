@@ -8,7 +8,7 @@ from errdash.building.classes import Classes
 from errdash.metrics.arrays import PROBABILITY_SLACK, Array
 from errdash.problems import Check, InputError
 from errdash.roles.measures import in_unit_range, sample_rows, softmax, sum_tolerance, sums_to
-from errdash.roles.names import parse_name
+from errdash.roles.names import words
 from errdash.roles.values import Values, too_many_classes
 from errdash.tables import limits
 from errdash.tables.checks import agreeing, quoted_list, rows_at
@@ -34,7 +34,8 @@ class ScoreMatrix:
     @property
     def are_margins(self) -> bool:
         """One number and its negative, as a support vector machine gives, and not called logits."""
-        if not self.are_logits or self.values.shape[1:] != (2,) or "logit" in parse_name(self.columns[0]).kinds:
+        is_called_logits = any(word.startswith("log") for word in words(self.columns[0]))
+        if not self.are_logits or self.values.shape[1:] != (2,) or is_called_logits:
             return False
         return bool(np.array_equal(self.values[:, 0], -self.values[:, 1]))
 

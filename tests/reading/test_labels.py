@@ -94,8 +94,8 @@ def outputs(rows, **roles):
 @pytest.mark.parametrize(
     ("rows", "roles"),
     [
-        ("p / 0.9 / NA / 0.2", {"score": ("p",), "score_label": "spam"}),
-        ("p / 0.1 / NA / 0.8", {"score": ("p",), "score_label": "ham"}),
+        ("n,p / 1,0.9 / 2,NA / 3,0.2", {"score": ("p",), "score_label": "spam"}),
+        ("n,p / 1,0.1 / 2,NA / 3,0.8", {"score": ("p",), "score_label": "ham"}),
         ("p_ham,p_spam / 0.1,0.9 / 0.5,NA / 0.8,0.2", {"probabilities": ("p_ham", "p_spam")}),
         ("z / [3 1] / NA / [0 2]", {"logits": ("z",)}),
         ("said,c / 0,90 / NA,50 / 1,70", {"pred": "said", "confidence": "c"}),
