@@ -15,7 +15,7 @@ _WORDS = {
     "label": "y label labels lbl class classes category outcome response answer klasse clase classe etiqueta "
     "etiquette rotulo kelas класс метка 标签",
     "prediction": "pred preds predict predicted prediction predictions ypred yhat hat estimate estimated guess output "
-    "outputs scored inferred predicts fitted vorhersage vorhergesagt vorhergesagte prognose prediccion predicho "
+    "outputs chosen scored inferred predicts fitted vorhersage vorhergesagt vorhergesagte prognose prediccion predicho "
     "predicha predit predite previsto prevista predito predita predicao previsao predetto predetta prediksi tahmin "
     "предсказание предсказанныи прогноз argmax 预测标签 预测类别 预测值 预测结果 予測",
     "probability": "p pr prob probs proba probas probability probabilities yprob phat softmax sigmoid posterior "
@@ -27,7 +27,7 @@ _WORDS = {
     "decision": "decision",
     "top": "max top maximum highest",
     "filler": "value values name names of for the is function log raw id ids idx index test val valid validation oof "
-    "model classifier pct percent percentage flag formula",
+    "level model classifier pct percent percentage flag formula",
 }
 _KIND_OF = {word: kind for kind, words in _WORDS.items() for word in words.split()}
 SCORE_KINDS = frozenset({"probability", "confidence", "score", "logit", "decision"})
@@ -38,36 +38,62 @@ _CORRECT_CHOICE = rf"\b(?:correct|right) (?=(?:\w+ )?{_CHOICE})"
 _IDIOMS = (
     (r"\btop 1\b", "top"),
     (r"\blog (?=reg)", "log"),
+    (r"^(predicted )?risk$", "score"),
     (r"^hat$", "leverage"),
+    (r"\bp val(ue)?s?\b", "significance"),
     (r"\bdecision (?=tree|stump|forest|table|jungle)", "decision_"),
     (_CORRECT_CHOICE, "true "),
     (rf"^(?:human|manual|expert) (?={_CHOICE})", "true "),
-    (rf"^(?:model|llm|extracted|parsed) (?={_CHOICE})", "predicted "),
+    (rf"^(?:model|llm|extracted|parsed|generated|final) (?={_CHOICE})", "predicted "),
 )
 
-_WRONGNESS = re.compile(
-    r"\b(uncertain\w*|unc|wrongness|entropy|variance|var|std|stddev|stdev|mutual info\w*|mi|bald|epistemic|aleatoric"
+_WRONGNESS = (
+    r"\b(uncertain\w*|unc|wrongness|entropy|perplexity|variance|stddev|stdev|mutual info\w*|bald|epistemic|aleatoric"
     r"|ood|novelty|disagreement|variation ratios?|nonconformity|energy score|(knn|mahalanobis) dist\w*|mahalanobis)\b"
-    r"|^energy$"
+    # In a data set's own features, "var 3" and "radius std" are measurements.
+    r"|^(energy|(pred\w* |prob\w* |score )?(var|std|mi)( pred\w*| prob\w*)?)$"
 )
-_SURENESS = re.compile(
-    r"\b(confidence|conf|certainty|sureness|trust ?score|agreement|max logit|(logit|prob\w*) margin)\b|^margin$"
-)
-_OUTCOME = re.compile(
-    r"\b(correct(ness|ly)?|incorrect|wrong|right|errors?|err|mis(classified|take|match)|match(es|ed)?|hit|accura(te|cy)"
-    r"|acc|loss(es)?|logloss|nll|cross entropy|xent|brier|residuals?)\b"
-)
-# Words that can speak of the truth or the errors, but beside a score are likelier a class.
-_CLASS_LIKE_OUTCOME = re.compile(r"(predicted|p|prob\w*|score) (real|match|hit)|(real|match|hit) (prob\w*|score)")
-_ID = re.compile(
+_SURENESS = r"\b(certainty|sureness|trust ?score|agreement|consistency|max logit|(logit|prob\w*) margin)\b|^margin$"
+_GRADE = r"correct(ness|ly)?|incorrect|wrong|right|mis(classified|take|match)|match(es|ed)?|hit|accura(te|cy)|acc"
+_ID = (
     r"(.* )?(id|ids|uid|uuid|guid)|id .*|key|(image |img )?(file|file ?name|file ?path|path)|image|img|image name"
     r"|sample|example|instance|rowid"
 )
-_INDEX = re.compile(r"index|idx|unnamed 0( \d)?|level 0|index level 0|row|rownames|row (number|index|no)|inst")
-_COUNT = re.compile(r"n|counts?|cnt|freq|frequency|n rows|num rows|row count|rows|count (star|1)|weights?")
-_MODEL = re.compile(r"(model|classifier|algorithm|learner|method|system|estimator|wflow)( name| id)?|config|run")
-_SPLIT = re.compile(r"(data ?(set)? )?(split|set|subset|partition)|dataset|phase")
-_CLASS_LIST = re.compile(r"(classes|(class|label|target) (names|labels)|classnames|categories|id 2 label)")
+_INDEX = r"index|idx|unnamed 0( \d)?|level 0|index level 0|row|rownames|row (number|index|no)|inst"
+
+# What else a column's name, or a label, can suggest. Each pattern is searched for in its words.
+_HINTS = {
+    "wrongness": _WRONGNESS,
+    "sureness": rf"{_SURENESS}|\b(confidence|conf)\b(?! (interval|int)\b)",
+    "variant": rf"{_WRONGNESS}|{_SURENESS}",  # an uncertainty that cannot be the model's own confidence
+    "signal": r"\b(log ?probs?|likelihood|prob\w*|p true|votes?|reward|verifier|logit)\b|^score$",
+    "outcome": rf"\b({_GRADE}|errors?|err|loss(es)?|logloss|nll|cross entropy|xent|brier|residuals?)\b",
+    "grade": rf"\b({_GRADE}|grade|graded|em)\b|^(is |was )?(error|pass(ed)?|solved|success(ful)?)$",
+    "mark": r"^(score|reward|result|verdict|judge?ment|eval|evaluation)$",
+    "verdict": r"^(correct|incorrect|wrong)$",
+    "logarithm": r"^(?!.*\bodds\b).*\b(log|logprobs?)\b",
+    "bound": r"\b(lower|upper|ci|lb|ub|interval)\b",
+    "ranking": r"\btop( k| \d+)?\b",
+    "input": r"feat|embed|input|^x$",
+    "true output": r"\b(true|actual|gold|target|expected|reference)\b.* (outputs?|decision)$",
+    "code": r"^((label|class) )?\d+$",
+    "id": rf"^({_ID})$",
+    "index": rf"^({_INDEX})$",
+    "key": rf"^({_ID}|{_INDEX})$",
+    "count": r"^(n|counts?|cnt|freq|frequency|n rows|num rows|row count|rows|count (star|1))$",
+    "model": r"^((model|classifier|algorithm|learner|method|system|estimator|wflow|llm)( name| id)?|config|run)$",
+    "learner": r"\b(\w*bert\w*|gpt|llama|claude|gemini|mistral|qwen|svm|svc|knn|rf|forest|xgb\w*|lgbm?|lightgbm"
+    r"|catboost|logreg|logistic|bayes|cnn|lstm|mlp|resnet|vgg|vit|ensemble|baseline)\b",
+    "split": r"^((data ?(set)? )?(split|set|subset|partition)|dataset|phase)$",
+    "training": r"^(train(ing)?|in sample)( set| data)?$",
+    "held out": r"^(test(ing)?|val|valid|validat(e|ion)|dev|eval|hold ?out|held out|out of sample)( set| data)?$",
+    "training flag": r"^((is|in|was|used in|used for) )?train(ing|ed)?( set| flag)?$",
+    "class list": r"^(classes|(class|label|target) (names|labels)|classnames|categories|id 2 label)$",
+}
+# Words that can speak of the truth or the errors, but beside a score are likelier a class.
+_CLASS_LIKE_OUTCOME = re.compile(r"(predicted|p|prob\w*|score) (real|match|hit)|(real|match|hit) (prob\w*|score)")
+# These are split from each other even where they are run together, as in ACTUALVALUES.
+_PARTS = {*_KIND_OF, "correct", "wrong", "yes", "no", "pos", "neg", "positive", "negative"} - {"p", "y", "pr", "of"}
 
 
 @dataclass(frozen=True)
@@ -84,8 +110,12 @@ class Name:
         return self.is_score or "prediction" in self.kinds
 
     @property
+    def is_role(self) -> bool:
+        return bool(self.kinds - {"filler", "top"})
+
+    @property
     def is_plain_role(self) -> bool:
-        return not self.rest and bool(self.kinds - {"filler", "top"})
+        return self.is_role and not self.rest
 
 
 @lru_cache(maxsize=2**16)
@@ -97,7 +127,12 @@ def words(name: str) -> tuple[str, ...]:
         part if part.casefold() in _KIND_OF else re.sub(r"(?<=[a-z])(?=[A-Z])", " ", part)
         for part in re.findall(r"[^\W\d_]+|\d+", bare)
     ]
-    return tuple(" ".join(parts).casefold().split())
+    return tuple(part for word in " ".join(parts).casefold().split() for part in _split(word))
+
+
+def _split(word: str) -> tuple[str, ...]:
+    halves = ((word[:at], word[at:]) for at in range(2, len(word) - 1) if word not in _KIND_OF)
+    return next((pair for pair in halves if _PARTS.issuperset(pair) and len(word) > 5), (word,))
 
 
 @lru_cache(maxsize=2**16)
@@ -118,66 +153,43 @@ def _phrase(name: str) -> str:
     return " ".join(words(name))
 
 
+@lru_cache(maxsize=2**18)
+def suggests(hint: str, name: str) -> bool:
+    phrase, parsed = _phrase(name), parse_name(name)
+    if hint == "runner-up":  # second_conf or top2_class, but not the score of a class such as second_floor
+        ordinal = {"second", "nd", "runner", "up", "best", "choice", "most", "likely"}
+        only_ranks = all(word in ordinal or word.isdecimal() for word in parsed.rest)
+        return only_ranks and bool(re.search(r"\b(top [2-9]|second|2 nd|runner)\b", phrase))
+    if hint in ("outcome", "grade"):  # computed from the truth: is_correct, loss, prob_true_class
+        if _CLASS_LIKE_OUTCOME.fullmatch(phrase) or (re.match(_CORRECT_CHOICE, phrase) and not parsed.is_output):
+            return False
+        if hint == "outcome" and "truth" in parsed.kinds and not parsed.rest:
+            return parsed.is_score
+    if hint in ("index", "key") and name in ("#", "...1"):
+        return True
+    return bool(re.search(_HINTS[hint], phrase)) and not (hint in ("id", "key") and parsed.is_plain_role)
+
+
+def grade_tag(name: str) -> tuple[str, ...]:
+    """Whose grade it is: gpt for gpt_is_correct."""
+    return tuple(word for word in parse_name(name).rest if not suggests("grade", word) and word not in ("exact", "was"))
+
+
 def suggests_log_probability(name: str) -> bool:
-    return bool({"log", "logprob", "logprobs"} & set(words(name))) and "odds" not in words(name)
-
-
-def suggests_wrongness(name: str) -> bool:
-    return bool(_WRONGNESS.search(_phrase(name)))
-
-
-def suggests_sureness(name: str) -> bool:
-    return bool(_SURENESS.search(_phrase(name)))
-
-
-def suggests_variant(name: str) -> bool:
-    """Named like an uncertainty that cannot be the model's own confidence."""
-    return suggests_wrongness(name) or (suggests_sureness(name) and "confidence" not in parse_name(name).kinds)
+    return suggests("logarithm", name)
 
 
 def suggests_outcome(name: str) -> bool:
-    """Named like something that is computed from the truth: is_correct, loss, prob_true_class."""
-    parsed = parse_name(name)
-    if _CLASS_LIKE_OUTCOME.fullmatch(_phrase(name)):
-        return False
-    if "truth" in parsed.kinds and not parsed.rest:
-        return parsed.is_score
-    if re.match(_CORRECT_CHOICE, _phrase(name)) and not parsed.is_output:
-        return False
-    return bool(_OUTCOME.search(_phrase(name)))
-
-
-def suggests_runner_up(name: str) -> bool:
-    """second_conf or top2_class, but not the score of a class such as second_floor."""
-    ordinal = {"second", "nd", "runner", "up", "best", "choice", "most", "likely"}
-    only_ranks = all(word in ordinal or word.isdecimal() for word in parse_name(name).rest)
-    return only_ranks and bool(re.search(r"\b(top [2-9]|second|2 nd|runner)\b", _phrase(name)))
-
-
-def suggests_bound(name: str) -> bool:
-    """One end of an interval around a score."""
-    return bool({"lower", "upper", "ci", "lb", "ub"} & set(words(name)))
+    return suggests("outcome", name)
 
 
 def suggests_id(name: str) -> bool:
-    return bool(_ID.fullmatch(_phrase(name))) and not parse_name(name).is_plain_role
+    return suggests("id", name)
 
 
 def suggests_index(name: str) -> bool:
-    return bool(_INDEX.fullmatch(_phrase(name))) or name in ("#", "...1")
-
-
-def suggests_count(name: str) -> bool:
-    return bool(_COUNT.fullmatch(_phrase(name)))
-
-
-def suggests_model(name: str) -> bool:
-    return bool(_MODEL.fullmatch(_phrase(name)))
-
-
-def suggests_split(name: str) -> bool:
-    return bool(_SPLIT.fullmatch(_phrase(name)))
+    return suggests("index", name)
 
 
 def suggests_class_list(name: str) -> bool:
-    return bool(_CLASS_LIST.fullmatch(_phrase(name)))
+    return suggests("class list", name)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from errdash.reading import Roles, interpret, load_frame, load_text
+from errdash.reading import RoleError, Roles, interpret, load_frame, load_text
 
 ROWS = 600
 RNG = np.random.default_rng(3)
@@ -54,8 +54,10 @@ def test_a_backwards_score_is_never_flipped():
 
 
 def test_a_truth_that_is_really_the_prediction():
-    (model,) = interpret(load_frame(pd.DataFrame({"label": (P >= 0.5) * 1, "prob": P}))).models
-    assert any("may be the model's own prediction" in note for note in model.notes)
+    upload = load_frame(pd.DataFrame({"label": (P >= 0.5) * 1, "prob": P}))
+    with pytest.raises(RoleError, match="follows from the scores, so it is the prediction"):
+        interpret(upload)
+    assert "doubt" in [check.level for check in interpret(upload, Roles(truth="label")).checks]
 
 
 def test_a_score_that_disagrees_with_the_predicted_labels():

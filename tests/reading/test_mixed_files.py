@@ -75,7 +75,6 @@ def test_a_range_alone_makes_no_percentages(name, role, values):
 @pytest.mark.parametrize(
     ("text", "question"),
     [
-        ("confidence,correct / 0.9,True / 0.6,False / 0.8,True", "whether the model was right"),
         ("label|probability|prediction / 0|[0.9,0.0999...|0 / 1|[0.2444444...|1", "cut short in printing"),
         ("fold,y,share / 3,0,0.1 / 3,1,0.2 / 4,1,0.3 / 4,0,0.4", "Found no predictions"),
     ],

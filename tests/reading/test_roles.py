@@ -246,11 +246,6 @@ def test_counts_are_used_only_when_asked_for():
         ("y_true,y_pred / 3.21,3.4 / 1.77,1.9 / 8.02,7.1", {}, "regression"),
         ("price,predicted_price / 3.21,3.4 / 1.77,1.9 / 8.02,7.1", {}, "regression"),
         ("y_true,y_pred / 210,204.4 / 177,190.9 / 802,771.1", {}, "regression"),
-        ("y_true,y_pred / a|b,a / a,a / b,b", {}, "multi-label"),
-        ("labels,pred / \"['a', 'b']\",['a'] / ['b'],['b']", {}, "multi-label"),
-        ("labels,probs / [1 1 0],[0.9 0.8 0.1] / [0 0 1],[0.1 0.1 0.7]", {}, "multi-label"),
-        ("true_a,true_b,prob_a,prob_b / 1,1,0.9,0.8 / 0,1,0.2,0.7 / 0,0,0.1,0.1", {}, "multi-label"),
-        ("toxic,rude,toxic_pred,rude_pred / 1,1,0.9,0.8 / 0,1,0.2,0.7 / 0,0,0.1,0.1", {}, "multi-label"),
     ],
 )
 def test_questions_and_refusals(rows, roles, message):
@@ -289,3 +284,17 @@ def test_labels_under_an_unknown_name_are_not_passed_over_in_silence(classes, co
 def test_unused_labels_that_repeat_the_highest_score_get_no_warning():
     (read,) = interpret(load_frame(scored_at(0.5, (0, 1), "each")), Roles()).models
     assert not says(read, "model's own")
+
+
+@pytest.mark.parametrize(
+    ("rows", "labels"),
+    [
+        ("y_true,y_pred / a|b,a / a,a / b,b", 2),
+        ("labels,pred / \"['a', 'b']\",['a'] / ['b'],['b']", 2),
+        ("labels,probs / [1 1 0],[0.9 0.8 0.1] / [0 0 1],[0.1 0.1 0.7]", 3),
+        ("true_a,true_b,prob_a,prob_b / 1,1,0.9,0.8 / 0,1,0.2,0.7 / 0,0,0.1,0.1", 2),
+        ("toxic,rude,toxic_pred,rude_pred / 1,1,0.9,0.8 / 0,1,0.2,0.7 / 0,0,0.1,0.1", 2),
+    ],
+)
+def test_several_labels_a_row_are_recognised(rows, labels):
+    assert len(model(rows).labels.names) == labels

@@ -1,0 +1,133 @@
+"""What can be said of each column by itself, and of two columns' classes. All of it is judged on a sample."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from errdash.metrics.arrays import Array
+from errdash.roles.labels import Labels, key, polarity
+from errdash.roles.measures import in_unit_range, is_whole
+from errdash.roles.names import Name, parse_name, suggests, words
+from errdash.roles.values import Values
+from errdash.tables.numbers import is_missing
+
+Tag = tuple[str, ...]  # the words that tell one model's columns from another's
+
+FEW_ROWS = 30  # too few to expect that a model agrees with its truth
+MOST_DECIMAL_CODES = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    values: Values
+    from_truth_file: frozenset[str] = frozenset()
+
+    @property
+    def rows(self) -> int:
+        return len(self.values.sampled)
+
+    def name(self, column: str) -> Name:
+        return parse_name("" if column in self.values.sheet.unnamed else column)
+
+    def tag(self, text: str, truth: Iterable[str]) -> Tag:
+        """The unknown words of a name, but for those of the truth's name, as in P (Churn=Yes)."""
+        subject = {word for column in list(truth)[:1] for word in words(column)}
+        return tuple(word for word in self.name(text).rest if word not in subject)
+
+    @cached_property
+    def row_keys(self) -> frozenset[str]:
+        """Named like an id or an index, or nameless at the start of a file, and different in most rows."""
+        sheet = self.values.sheet
+        keys = {c for c in sheet.frame.columns if suggests("key", c) and self._distinct_share(c) > 0.9}
+        for own in ([c for c in sheet.columns if (c in self.from_truth_file) == theirs] for theirs in (False, True)):
+            if len(own) > 1 and own[0] in sheet.unnamed and not self.is_block(own[0]):
+                has_header = not sheet.unnamed.issuperset(own)
+                if has_header or (self._distinct_share(own[0]) == 1 and len(sheet) > 3):
+                    keys.add(own[0])
+        return frozenset(c for c in keys if not self.name(c).is_role and not self.is_fractional(c))
+
+    def _distinct_share(self, column: str) -> float:
+        return self.values.sheet.frame[column].iloc[self.values.sampled].nunique() / self.rows
+
+    def is_block(self, column: str) -> bool:
+        return column in self.values.sheet.blocks
+
+    def numbers(self, *columns: str) -> Array:
+        """One row for each sampled row; an ensemble as its mean."""
+        matrix = self.values.sample_matrix(columns)
+        return matrix.mean(axis=1) if matrix.ndim == 3 else matrix
+
+    def is_number(self, column: str) -> bool:
+        if self.is_block(column) or self.values.kinds[column] == "b":
+            return False
+        sample = self.values.sample(column)
+        return sample is not None and not np.isnan(sample).all()
+
+    def is_fractional(self, column: str) -> bool:
+        sample = self.values.sample(column)
+        return sample is not None and not is_whole(sample)
+
+    def is_share(self, column: str) -> bool:
+        return self.is_number(column) and in_unit_range(self.numbers(column))
+
+    def is_label(self, column: str) -> bool:
+        """Codes such as 401.9 and half-star ratings are labels; measurements and probabilities are not."""
+        if self.is_block(column) or self.values.kinds[column] == "M":
+            return False
+        if not self.is_fractional(column):
+            return bool(self.labels(column).names)
+        distinct = np.unique(self.numbers(column))
+        return bool(np.nanmax(distinct) > 1) and len(distinct) <= min(MOST_DECIMAL_CODES, self.rows / 3)
+
+    def labels(self, column: str) -> Labels:
+        return self.values.sample_labels(column)
+
+    def is_flag(self, column: str) -> bool:
+        return self.is_label(column) and self.labels(column).keys <= {"0", "1"}
+
+    def are_recodings(self, first: str, second: str) -> bool:
+        one, two = (self.labels(column).codes.astype(np.int64) + 1 for column in (first, second))
+        return len(np.unique(one * (two.max() + 1) + two)) == len(np.unique(one)) == len(np.unique(two))
+
+
+def is_gap(label: str) -> bool:
+    return is_missing(label) or label == "-100"
+
+
+def is_generic(labels: Labels) -> bool:
+    """Whether the classes are so common (0 and 1, yes and no) that sharing them proves little."""
+    return labels.are_indices or all(polarity(name) is not None for name in labels.names)
+
+
+def overlap(first: Labels, second: Labels) -> float:
+    """Near 1 where two columns draw on the same classes."""
+    return min(share_within(first, second), share_within(second, first))
+
+
+def share_within(labels: Labels, other: Labels) -> float:
+    counted = [(key(name), rows) for name, rows in zip(labels.names, labels.support, strict=True)]
+    counted = [(label, rows) for label, rows in counted if label in other.keys or not is_missing(label)]
+    return sum(rows for label, rows in counted if label in other.keys) / max(sum(rows for _, rows in counted), 1)
+
+
+def in_terms_of(truth: Labels, said: Labels) -> Array:
+    """The labels as codes of the truth's classes; -2 for a class that the truth lacks."""
+    codes = {key(name): code for code, name in enumerate(truth.names)}
+    return said.spread([codes.get(key(name), -2) for name in said.names], -1, np.int32)
+
+
+def holds_lists(labels: Labels) -> bool:
+    """Lists, or labels such as a|b whose parts are labels too."""
+    lists = [name for name in labels.names if re.fullmatch(r"\[.*\]|\{.*\}|\(.*,\)", name)]
+    are_ranges = all(re.fullmatch(r"\[[-\d.]+, ?[-\d.]+\]", name) for name in lists)
+    if len(lists) == len(labels.names) and not are_ranges:
+        return any("," in name or " " in name for name in lists)
+    known = set(labels.names)
+    for separator, fewest in ((r"\s*[,;|]\s*", 1), (" ", max(2, len(known) / 4))):
+        joined = [name for name in known if len(parts := re.split(separator, name)) > 1 and known.issuperset(parts)]
+        if len(joined) >= max(fewest, len(known) / 20):
+            return True
+    return False

@@ -1,0 +1,159 @@
+"""Seeded tables of realistic size: column order, letter case and misleading features decide nothing."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit, softmax
+
+from errdash.reading import RoleError, Roles, interpret, load_frame
+
+TRUTHS = ["y_true", "label", "target", "actual", "ground_truth", "trueLabel", "gold", "y"]
+PREDICTIONS = ["y_pred", "prediction", "predicted_label", "pred", "predictedClass"]
+SCORES = ["y_score", "y_prob", "probability", "score", "pred_proba"]
+CLASSES = [(0, 1), ("no", "yes"), ("ham", "spam"), (0, 1, 2), ("ant", "bee", "cat", "dog")]
+ORDINARY = {
+    "age": lambda draw, rows: draw.integers(18, 90, rows),
+    "sex": lambda draw, rows: draw.integers(0, 2, rows),
+    "region": lambda draw, rows: draw.choice(["north", "south", "east"], rows),
+    "income": lambda draw, rows: draw.lognormal(10, 1, rows).round(2),
+    "usage": lambda draw, rows: draw.random(rows),
+    "id": lambda draw, rows: draw.permutation(rows) + 1000,
+}
+MISLEADING = {
+    "credit_score": lambda draw, rows: draw.integers(300, 850, rows),
+    "p_value": lambda draw, rows: draw.random(rows),
+    "risk_score": lambda draw, rows: draw.beta(2, 2, rows),
+    "prob_rain": lambda draw, rows: draw.beta(5, 2, rows),
+    "z_score": lambda draw, rows: draw.normal(size=rows),
+    "test_score": lambda draw, rows: draw.uniform(0, 100, rows),
+    "confidence_interval": lambda draw, rows: draw.random(rows),
+    "predicted_revenue": lambda draw, rows: draw.lognormal(3, 1, rows),
+    "target_age": lambda draw, rows: draw.integers(18, 60, rows),
+    "real_estate": lambda draw, rows: draw.integers(0, 2, rows),
+    "category": lambda draw, rows: draw.choice(["food", "toys", "tools"], rows),
+    "class": lambda draw, rows: draw.choice(["first", "economy"], rows),
+    "log_odds_ratio": lambda draw, rows: draw.normal(size=rows),
+    "output_tokens": lambda draw, rows: draw.integers(1, 500, rows),
+    "is_predicted_vip": lambda draw, rows: draw.integers(0, 2, rows),
+}
+
+
+def clean_table(draw):
+    rows, classes = int(draw.choice([150, 600, 3000])), np.array(CLASSES[draw.integers(len(CLASSES))])
+    logits = draw.normal(0, draw.uniform(1, 2.5), (rows, len(classes))) + draw.normal(0, 0.7, len(classes))
+    shares, truth = softmax(logits, axis=1), (logits + draw.gumbel(size=logits.shape)).argmax(axis=1)
+    labels, top = {draw.choice(PREDICTIONS): classes[shares.argmax(axis=1)]}, {"confidence": shares.max(axis=1)}
+    each = {f"prob_{name}": column for name, column in zip(classes, shares.T, strict=True)}
+    raw = {f"logit_{name}": column for name, column in zip(classes, logits.T, strict=True)}
+    layouts = [labels, labels | top, each, labels | each, raw]
+    if len(classes) == 2:
+        single = {draw.choice(SCORES): expit(logits[:, 1] - logits[:, 0])}
+        layouts += [single, labels | single] * 2
+    return pd.DataFrame({draw.choice(TRUTHS): classes[truth]} | layouts[draw.integers(len(layouts))])
+
+
+def summary(frame):
+    (model,) = interpret(load_frame(frame)).models
+    scores = [model.probabilities, model.logits, model.confidence, model.single_score and model.single_score.values]
+    arrays = [None if values is None else values.tolist() for values in (model.truth, model.predicted, *scores)]
+    return [name.casefold() for name in model.classes], arrays, list(model.user_variants)
+
+
+def test_order_case_and_misleading_features_never_change_a_result():
+    questions, tables = 0, 200
+    for seed in range(tables):
+        draw = np.random.default_rng(seed)
+        clean = clean_table(draw)
+        added = [*draw.choice(list(ORDINARY), 4, replace=False), *draw.choice(list(MISLEADING), 2, replace=False)]
+        frame = clean.assign(**{name: (ORDINARY | MISLEADING)[name](draw, len(clean)) for name in added})
+        frame = frame[draw.permutation(frame.columns)].rename(
+            columns=draw.choice([str, str.upper, str.lower, str.title])
+        )
+        expected = summary(clean)
+        try:
+            assert summary(frame) == expected, (seed, " ".join(frame.columns))
+        except RoleError:
+            questions += 1
+    assert questions <= 0.05 * tables
+
+
+def scored(rows=400, seed=0):
+    draw = np.random.default_rng(seed)
+    p = draw.beta(0.7, 0.7, rows)
+    return draw, p, (draw.random(rows) < p) * 1
+
+
+def test_a_close_rival_is_a_question_that_shows_what_each_would_give():
+    draw, p, truth = scored()
+    other = np.where(draw.random(400) < 0.1, 1 - truth, truth)
+    upload = load_frame(pd.DataFrame({"gold": truth, "actual": other, "prob": p}))
+    with pytest.raises(RoleError, match="could each be the true label") as asked:
+        interpret(upload)
+    offered = {one.roles.truth: one.outcome for one in asked.value.candidates}
+    assert offered == {
+        name: f"{np.mean((p >= 0.5) == values):.1%} right" for name, values in (("gold", truth), ("actual", other))
+    }
+    assert interpret(upload, asked.value.candidates[0].roles).models[0].single_score is not None
+
+
+def test_a_second_score_with_skill_is_a_model_and_one_without_is_a_feature():
+    draw, p, truth = scored()
+    frame = pd.DataFrame(
+        {"label": truth, "score": p, "anomaly_score": (p + draw.random(400)) / 2, "fit_score": draw.random(400)}
+    )
+    assert [model.name for model in interpret(load_frame(frame)).models] == ["score", "anomaly_score"]
+
+
+def test_the_truth_is_the_coding_that_the_predictions_speak_of():
+    _, p, truth = scored()
+    frame = pd.DataFrame({"label": 1 - truth, "indexedLabel": truth, "prediction": (p >= 0.5) * 1})
+    assert interpret(load_frame(frame)).roles.truth == "indexedLabel"
+
+
+@pytest.mark.parametrize(
+    ("columns", "roles"),
+    [
+        (["correct", "confidence"], Roles(correct="correct", confidence="confidence")),
+        (["question", "gold", "answer", "correct", "logprob"], Roles(correct="correct", sureness=("logprob",))),
+        (["y_true", "y_pred", "correct"], Roles(truth="y_true", pred="y_pred")),
+        (["correct"], Roles(correct="correct")),
+    ],
+)
+def test_a_grade_is_the_truth_where_there_are_no_classes(columns, roles):
+    draw, p, right = scored()
+    gold = draw.integers(0, 5000, 400)
+    frame = pd.DataFrame(
+        {
+            "question": [f"What is {row}?" for row in range(400)],
+            "gold": gold,
+            "answer": [f"It is {number + 1 - hit}." for number, hit in zip(gold, right, strict=True)],
+            "y_true": gold % 3,
+            "y_pred": (gold + 1 - right) % 3,
+            "correct": right == 1,
+            "confidence": (100 * p).round(),
+            "logprob": np.log(p),
+        }
+    )
+    assert interpret(load_frame(frame[columns])).roles == roles
+
+
+def test_graded_models_side_by_side_keep_their_own_signals():
+    (_, p, old), (_, q, new) = scored(), scored(seed=1)
+    frame = pd.DataFrame({"old_correct": old, "new_confidence": q, "new_correct": new, "old_confidence": p})
+    first, second = interpret(load_frame(frame)).models
+    assert (first.name, second.name) == ("old", "new")
+    assert (first.confidence == p).all() and (second.confidence == q).all() and (second.truth == new).all()
+
+
+@pytest.mark.parametrize("name", ["part", "is_train"])
+def test_training_rows_under_any_name_raise_a_doubt(name):
+    draw, p, truth = scored()
+    marks = draw.choice(["train", "holdout"] if name == "part" else [0, 1], 400)
+    checks = interpret(load_frame(pd.DataFrame({"y": truth, "p": p, name: marks}))).checks
+    assert [check.level for check in checks if "training data" in check.finding] == ["doubt"]
+
+
+def test_an_ignored_column_gets_no_role():
+    _, p, truth = scored()
+    frame = pd.DataFrame({"y": truth, "pred": (p >= 0.3) * 1, "prob": p})
+    assert interpret(load_frame(frame), Roles(ignored=("pred",))).roles.pred is None
