@@ -6,7 +6,7 @@ import numpy as np
 
 from errdash.building import classes as class_rules
 from errdash.building import matrices, single_scores
-from errdash.building.draft import Draft, is_graded, listed_classes, read_draft
+from errdash.building.draft import Draft, is_graded, listed_classes
 from errdash.metrics.arrays import PROBABILITY_SLACK, Array
 from errdash.predictions import GRADES, Outputs, Predictions, SingleScore, UserVariant
 from errdash.problems import Check, InputError
@@ -17,8 +17,6 @@ from errdash.roles.names import suggests_log_probability
 from errdash.roles.values import Values
 from errdash.tables.checks import quoted_list, rows_at
 from errdash.wording import quoted
-
-__all__ = ["Draft", "build_model", "build_outputs", "read_draft"]
 
 
 def build_model(

@@ -10,8 +10,7 @@ from pandas.tseries.api import guess_datetime_format
 
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError
-from errdash.roles.assignment import Roles, find_column
-from errdash.roles.detection.search import Search
+from errdash.roles.assignment import find_column
 from errdash.roles.labels import are_codes, spelling
 from errdash.tables.checks import quoted_list
 from errdash.tables.numbers import MISSING_WORDS, is_number, parse_numbers
@@ -24,28 +23,6 @@ _SPOKEN = ("none", "nil", "missing", "-")  # more often a category than a gap, w
 _AROUND_NUMBER = r"^[<>≤≥~]=?\s*|\s*\+$|\s*(?:US\$|R\$|[$€£¥₹]|USD|EUR|GBP|CHF)\s*"
 _MOST_STRAY_WORDS = 3
 _MOST_CODES = 100
-
-
-def column_roles(search: Search, every_model: list[Roles]) -> dict[str, str]:
-    """Other models' columns, and outputs that no model uses, are no side information either."""
-    roles = search.roles
-    marks = {column: "id" for column in search.values.sheet.frame.columns if search.is_row_key(column)}
-    for column in search.values.sheet.frame.columns:
-        name = search.name(column)
-        if (
-            name.is_output
-            and not name.rest
-            and "truth" not in name.kinds
-            and column not in roles.wrongness + roles.sureness
-        ):
-            marks[column] = "score" if name.is_score or search.is_fractional(column) else "prediction"
-    for model in every_model:
-        marks.update(dict.fromkeys((*model.score_columns, *model.wrongness, *model.sureness), "score"))
-        marks.update({model.pred: "prediction"} if model.pred else {})
-    marks.update({column: "id" for column in (roles.id, roles.model) if column})
-    marks.update({roles.count: "count"} if roles.count else {})
-    marks.update(dict.fromkeys(roles.truth_columns, "truth"))
-    return {column: marks[column] for column in search.values.sheet.frame.columns if column in marks}
 
 
 def side_table(sheet: Sheet, marks: dict[str, str], rows: Array | None, types: Sequence[str] = ()) -> pd.DataFrame:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from errdash.building import multilabel
-from errdash.building.build import Draft, build_model, read_draft
+from errdash.building.build import build_model
+from errdash.building.draft import Draft, is_graded, read_draft
 from errdash.building.leaks import find_leaks, repeats_confidence
 from errdash.building.review import review
 from errdash.building.rows import kept_rows, read_counts
@@ -34,14 +35,14 @@ class Assembly:
 
     def models(self, checks: list[Check], gaps: dict[str, Array], source: str) -> list[Predictions]:
         values, roles = self.table.values, self.roles
-        truth = None if roles.multi_label else read_truth(values, roles)
+        truth = None if roles.multi_label or is_graded(roles) else read_truth(values, roles)
         counts = None if roles.count is None else read_counts(values, roles.count)
         if roles.id is not None and self.table.is_block(roles.id):
             raise InputError(f"Column {quoted(roles.id)} holds vectors, so it cannot be the id. Choose another.", "id")
         models = []
         for part, within in self._each_part():
             drafts = [
-                multilabel.read_draft(values, name, own) if truth is None else read_draft(values, name, own, truth)
+                multilabel.read_draft(values, name, own) if own.multi_label else read_draft(values, name, own, truth)
                 for name, own in self._each_model()
             ]
             shared = list(checks)

@@ -49,8 +49,6 @@ class ClassFinder:
         readings = sorted(self.templates(column).items(), key=lambda reading: sum(map(len, reading[0])))
         return next((label for template, label in readings if _names_a_class(column, template, label)), None)
 
-    lone_class = single_class
-
 
 def _names_a_class(column: str, template: Template, label: str) -> bool:
     before, after = template

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from errdash.problems import Check
 from errdash.roles.assignment import RoleError, Roles
 from errdash.roles.columns import Columns
+from errdash.roles.keys import is_running_number
 from errdash.roles.measures import is_whole
 from errdash.roles.names import suggests, words
 from errdash.tables import limits
@@ -42,12 +42,6 @@ def completed(table: Columns, roles: Roles, checks: list[Check]) -> Roles:
         wrongness=(*roles.wrongness, *wrongness),
         sureness=(*roles.sureness, *sureness),
     )
-
-
-def is_running_number(column: pd.Series) -> bool:
-    if column.dtype.kind not in "iu" or column.iloc[0] not in (0, 1):
-        return False
-    return bool(column.iloc[-1] == int(column.iloc[0]) + len(column) - 1 and (np.diff(column.to_numpy()) == 1).all())
 
 
 def _id(table: Columns, roles: Roles, free: list[str]) -> str | None:

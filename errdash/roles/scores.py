@@ -44,7 +44,7 @@ class ScoreFinder:
 
     def single(self, column: str) -> Scores:
         name = self.table.name(column)
-        label = ClassFinder(self.classes).lone_class(column) if name.kinds or name.rest else None
+        label = ClassFinder(self.classes).single_class(column) if name.kinds or name.rest else None
         if label is not None and not name.is_output and (tokens(column) != tokens(label) or label.isdecimal()):
             label = None
         tag = tuple(word for word in self.table.tag(column, self.truth) if word not in (*words(label or ""), *_SIDES))
