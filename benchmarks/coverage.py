@@ -47,8 +47,8 @@ def population(world: str, ties: bool, size: int) -> tuple[Predictions, Predicti
         return Predictions(
             "m",
             ("0", "1"),
-            truth,
             (stated >= 0.5).astype(np.int8),
+            truth=truth,
             single_score=SingleScore("p", stated, 1, "probability", 0.5),
         )
 

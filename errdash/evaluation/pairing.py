@@ -26,6 +26,13 @@ class Pairing:
         return None if self.first_rows is None else len(self.first_rows)
 
 
+_ONE_TABLE = Pairing(True, "Paired: both models are columns of one table.")
+_SEPARATE_COUNTS = Pairing(False, "Unpaired: separate tables of counts do not say which rows go together.")
+_OTHER_ROWS = Pairing(
+    False, "Unpaired: the files do not hold the same rows, so the tests treat them as separate samples."
+)
+
+
 def _same_truth(first: Predictions, second: Predictions, at_first: Array | slice, at_second: Array | slice) -> bool:
     recode = pd.Index(first.classes).get_indexer(second.classes).astype(np.int32)
     return bool(np.array_equal(first.truth[at_first], recode[second.truth[at_second]]))
@@ -39,11 +46,11 @@ def _is_sorted(rows: Predictions) -> bool:
 @memoized
 def pairing(model: Model, other: Model) -> Pairing:
     first, second = model.predictions, other.predictions
+    if first.is_graded or second.is_graded:
+        return _without_truth(first, second)
     in_order = len(first) == len(second) and _same_truth(first, second, slice(None), slice(None))
     if first.counts is not None or second.counts is not None:
-        if in_order and first.source == second.source:
-            return Pairing(True, "Paired: both models are columns of one table.")
-        return Pairing(False, "Unpaired: separate tables of counts do not say which rows go together.")
+        return _ONE_TABLE if in_order and first.source == second.source else _SEPARATE_COUNTS
     by_key = None
     same_ids = first.ids is not None and second.ids is not None and first.ids.equals(second.ids)
     if not (in_order and (same_ids or first.source == second.source != "")):
@@ -59,11 +66,32 @@ def pairing(model: Model, other: Model) -> Pairing:
         if _is_sorted(first):
             how += " They are sorted by label, so add an id column to be sure that the rows match."
         return Pairing(True, how)
-    return Pairing(False, "Unpaired: the files do not hold the same rows, so the tests treat them as separate samples.")
+    return _OTHER_ROWS
+
+
+def _without_truth(first: Predictions, second: Predictions) -> Pairing:
+    """A grade is each model's own, so it cannot confirm that two rows are the same."""
+    is_as_long = len(first) == len(second)
+    if is_as_long and first.source == second.source != "":
+        return _ONE_TABLE
+    if first.counts is not None or second.counts is not None:
+        return _SEPARATE_COUNTS
+    if first.ids is not None and second.ids is not None and first.ids.equals(second.ids):
+        return Pairing(True, f"Paired by id, on all {len(first):,} rows.")
+    by_key = None
+    for ours, theirs in _keys(first, second, search=first.ids is None or second.ids is None):
+        found = _by_id(first, second, theirs.get_indexer(ours))
+        if found.paired:
+            return found
+        by_key = by_key or found
+    if by_key or not is_as_long or (first.ids is not None and second.ids is not None):
+        return by_key or _OTHER_ROWS
+    doubt = "Nothing confirms that the rows match, so add an id column to be sure."
+    return Pairing(True, f"Paired by position, as both models have {len(first):,} rows. {doubt}")
 
 
 def _keys(first: Predictions, second: Predictions, search: bool) -> Iterator[tuple[pd.Index, pd.Index]]:
-    """The ids, then any other columns whose values match one to one. The true labels will test each."""
+    """The ids, then any other columns whose values match one to one. True labels, where there are any, test each."""
 
     def columns() -> Iterator[tuple[pd.Series, pd.Series]]:
         if first.ids is not None and second.ids is not None:
@@ -86,7 +114,7 @@ def _by_id(first: Predictions, second: Predictions, matches: Array) -> Pairing:
     theirs = matches[ours]
     if len(ours) < min(len(first), len(second)) / 2:
         return Pairing(False, f"Unpaired: the files share only {len(ours):,} ids, so they count as separate samples.")
-    if not _same_truth(first, second, ours, theirs):
+    if not (first.is_graded or second.is_graded or _same_truth(first, second, ours, theirs)):
         return Pairing(False, "Unpaired: the same ids have different true labels in the two files.")
     if len(ours) == len(first) == len(second):
         return Pairing(True, f"Paired by id, on all {len(ours):,} rows.", None, theirs)

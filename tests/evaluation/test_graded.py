@@ -2,6 +2,7 @@
 
 import re
 
+import pandas as pd
 import pytest
 from sklearn import metrics
 
@@ -45,3 +46,41 @@ def test_learning_starts_from_the_signals():
 def test_asking_about_classes_is_an_error(asked):
     with pytest.raises(errdash.InputError, match="no classes"):
         errdash.evaluate(FRAME, **GRADED, **asked)
+
+
+def test_roles_are_found_unaided():
+    assert errdash.evaluate(FRAME).to_dict()["models"][0]["variants"] == (
+        errdash.evaluate(FRAME, **GRADED).to_dict()["models"][0]["variants"]
+    )
+
+
+OTHER = FRAME.assign(correct=FRAME.correct.where(FRAME.index % 5 > 0, 1 - FRAME.correct))
+SHUFFLED = OTHER.sample(frac=1, random_state=0)
+
+
+@pytest.mark.parametrize(
+    ("source", "how"),
+    [
+        ([FRAME, OTHER], "by id"),
+        ([FRAME, SHUFFLED.reset_index(drop=True)], "by id"),
+        ([one.rename(columns={"id": "question"}).reset_index(drop=True) for one in (FRAME, SHUFFLED)], "by id"),
+        (pd.concat([FRAME.assign(model="a"), SHUFFLED.assign(model="b")], ignore_index=True), "by id"),
+        (pd.DataFrame({"a_correct": FRAME.correct, "b_correct": OTHER.correct}), "one table"),
+        ([one.drop(columns="id") for one in (FRAME, OTHER)], "Nothing confirms"),
+        ([FRAME[["id"]].assign(y_true=1 - FRAME.correct, y_pred=0), OTHER], "by id"),
+    ],
+)
+def test_models_with_different_grades_are_paired(source, how):
+    (found,) = errdash.evaluate(source).to_dict()["pairings"]
+    assert found["paired"] and how in found["how"]
+    assert (found["fixed"], found["broken"]) == (
+        (OTHER.correct > FRAME.correct).sum(),
+        (OTHER.correct < FRAME.correct).sum(),
+    )
+
+
+@pytest.mark.parametrize(
+    "source", [[FRAME, FRAME.assign(id="other " + FRAME.id)], [FRAME[["correct"]], OTHER[["correct"]][:300]]]
+)
+def test_other_rows_stay_unpaired(source):
+    assert not errdash.evaluate(source).to_dict()["pairings"][0]["paired"]

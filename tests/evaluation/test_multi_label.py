@@ -39,6 +39,10 @@ def test_labels_and_averages_agree_with_scikit_learn(where):
     assert [found["labels"][label]["positives"] for label in LABELS] == TRUTH[kept].sum(axis=0).tolist()
 
 
+def test_roles_are_found_unaided():
+    assert model(roles={}) == model()
+
+
 def test_intervals_match_a_bootstrap_over_rows():
     found, generator = model()["label_averages"], np.random.default_rng(0)
     samples = generator.integers(len(FRAME), size=(80, len(FRAME)))
