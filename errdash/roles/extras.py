@@ -145,6 +145,7 @@ def column_roles(table: Columns, roles: Roles, every_model: list[Roles]) -> dict
     for model in every_model:
         marks.update(dict.fromkeys((*model.score_columns, *model.wrongness, *model.sureness), "score"))
         marks.update({model.pred: "prediction"} if model.pred else {})
+        marks.update({model.correct: "truth"} if model.correct else {})
     marks.update({column: "id" for column in (roles.id, roles.model) if column})
     marks.update({roles.count: "count"} if roles.count else {})
     marks.update(dict.fromkeys((roles.correct,) if roles.correct else roles.truth_columns, "truth"))

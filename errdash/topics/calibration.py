@@ -35,7 +35,7 @@ from errdash.topics.blocks import (
 )
 from errdash.wording import number, p_value, percent, points, quoted
 
-BY_TENTHS = "Each point is a tenth of the rows. The diagonal is best."
+BY_TENTHS = "Each point is a tenth of the rows, or more where they tie. The diagonal is best."
 METHODS = {
     "before": "As it is",
     "temperature_scaling": "Temperature scaling",

@@ -84,3 +84,8 @@ def test_models_with_different_grades_are_paired(source, how):
 )
 def test_other_rows_stay_unpaired(source):
     assert not errdash.evaluate(source).to_dict()["pairings"][0]["paired"]
+
+
+def test_another_models_grade_is_no_leak():
+    result = errdash.evaluate(pd.DataFrame({"a_correct": FRAME.correct, "b_correct": OTHER.correct}))
+    assert not [note for note in result.notes() if "kept out" in note]
