@@ -49,8 +49,9 @@ def test_asking_about_classes_is_an_error(asked):
 
 
 def test_roles_are_found_unaided():
-    assert errdash.evaluate(FRAME).to_dict()["models"][0]["variants"] == (
-        errdash.evaluate(FRAME, **GRADED).to_dict()["models"][0]["variants"]
+    assert (
+        errdash.evaluate(FRAME).to_dict()["models"][0]["variants"]
+        == (errdash.evaluate(FRAME, **GRADED).to_dict()["models"][0]["variants"])
     )
 
 
