@@ -13,7 +13,7 @@ from errdash.problems import Check, InputError
 from errdash.roles.assignment import Roles
 from errdash.roles.column_order import counted_through, name_columns, stated_columns
 from errdash.roles.labels import Labels, code_type
-from errdash.roles.names import suggests_log_probability
+from errdash.roles.names import suggests
 from errdash.roles.values import Values
 from errdash.tables.checks import quoted_list, rows_at
 from errdash.wording import quoted
@@ -100,7 +100,7 @@ def _with_single(model: Outputs, single: SingleScore) -> Outputs:
 
 
 def _confidence(vector: Array, column: str, row_numbers: Array | None, checks: list[Check]) -> Array:
-    if vector.max() <= 0 and suggests_log_probability(column):
+    if vector.max() <= 0 and suggests("logarithm", column):
         return np.exp(vector)
     if vector.max() <= 0 and vector.min() < -PROBABILITY_SLACK:
         finding = f"Read {quoted(column)} as log-probabilities, since none is above 0."

@@ -11,7 +11,7 @@ from errdash.metrics.arrays import Array
 from errdash.predictions import Predictions
 from errdash.roles.labels import key, read_labels
 from errdash.roles.measures import auc, rank_correlation, sample_rows, softmax
-from errdash.roles.names import parse_name, suggests_id, suggests_outcome, words
+from errdash.roles.names import parse_name, suggests, words
 
 # These follow from the truth by design, so they are kept out like leaks but are no fault of the file.
 RECODING = "is the truth in another coding"
@@ -73,7 +73,7 @@ def _outcomes(model: Predictions, rows: Array) -> _Outcomes:
 
 def _tells_errors(name: str, column: ExtensionArray, outcomes: _Outcomes) -> str | None:
     """The surer the name, the less is asked of the values."""
-    wrong, named = outcomes.wrong, suggests_outcome(name)
+    wrong, named = outcomes.wrong, suggests("outcome", name)
     surely_named = bool(_SURE_NAME.fullmatch(" ".join(words(name)))) or (named and parse_name(name).is_plain_role)
     rarer = 0 if wrong is None else int(min(wrong.sum(), (~wrong).sum()))
     if wrong is None or not rarer:
@@ -119,7 +119,7 @@ def _tells_truth(name: str, column: ExtensionArray, outcomes: _Outcomes) -> str 
         return RECODING
     is_weight = bool({"weight", "weights", "wt", "w"} & set(words(name))) and column.dtype.kind in "iuf"
     # Ids and measurements may go with one class each, and be honest.
-    if not recodes and (suggests_id(name) or column.dtype.kind == "f" or len(values) * 5 > len(truth)):
+    if not recodes and (suggests("id", name) or column.dtype.kind == "f" or len(values) * 5 > len(truth)):
         return None
     pairs = len(np.unique(codes.astype(np.int64) * len(outcomes.classes) + truth))
     # A value that occurs once fits its row whatever the truth, so it is no evidence; nor is the commonest class.

@@ -14,7 +14,7 @@ from errdash.roles.assignment import Roles
 from errdash.roles.class_names import ClassFinder
 from errdash.roles.labels import Labels, find_label, key, polarity, spelling
 from errdash.roles.measures import auc, in_unit_range, sample_rows
-from errdash.roles.names import parse_name, suggests_log_probability, words
+from errdash.roles.names import parse_name, suggests, words
 from errdash.tables.checks import quoted_list
 from errdash.wording import count, quoted
 
@@ -151,7 +151,7 @@ def make_single_score(
     if is_probability(column, values, roles):
         return SingleScore(column, as_probabilities(values, what, row_numbers, checks), code, "probability", 0.5)
     if _is_logit(column, roles):
-        if suggests_log_probability(column) and values.max() <= 0:
+        if suggests("logarithm", column) and values.max() <= 0:
             return SingleScore(column, bounded(values, column, checks, 1), code, "raw", float(np.log(0.5)))
         return SingleScore(column, bounded(values, column, checks, _CERTAIN_LOGIT), code, "logit", 0.0)
     if "decision" in kinds:

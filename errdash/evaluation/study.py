@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from errdash import reading
@@ -50,11 +51,17 @@ class Source:
         return (self.upload,) if self.truth_file is None else (self.upload, self.truth_file)
 
 
+def _is_faultless(source: Source) -> bool:
+    """As when a model's own answers were taken for the truth."""
+    each = (model.predictions for model in source.models)
+    return not source.asked.truth and all(np.all(rows.predicted == rows.truth) for rows in each)
+
+
 def joined_with_truth(sources: list[Source], positive: str | None = None) -> list[Source]:
     """Files that fail alone, such as a submission and its solution, are joined where only one way works."""
-    unanswered = [source for source in sources if source.question and source.truth_file is None]
+    unanswered = [one for one in sources if one.truth_file is None and (one.question or _is_faultless(one))]
     ways = []
-    for labels in unanswered if 1 < len(unanswered) <= MOST_FILES_TO_JOIN else ():
+    for labels in [one for one in unanswered if one.question and 1 < len(unanswered) <= MOST_FILES_TO_JOIN]:
         others = (one for one in unanswered if one is not labels)
         joined = {one: Source.read(one.upload, one.asked, labels.upload, positive) for one in others}
         if not any(source.question for source in joined.values()):

@@ -30,11 +30,14 @@ class Columns:
         return len(self.values.sampled)
 
     def name(self, column: str) -> Name:
-        return parse_name("" if column in self.values.sheet.unnamed else column)
+        return parse_name("" if column in self.values.sheet.unnamed else self.as_in_file(column))
+
+    def as_in_file(self, column: str) -> str:
+        return column.removesuffix(" (truth file)") if column in self.from_truth_file else column
 
     def tag(self, text: str, truth: Iterable[str]) -> Tag:
         """The unknown words of a name, but for those of the truth's name, as in P (Churn=Yes)."""
-        subject = {word for column in list(truth)[:1] for word in words(column)}
+        subject = {word for column in list(truth)[:1] for word in words(self.as_in_file(column))}
         return tuple(word for word in self.name(text).rest if word not in subject)
 
     @cached_property

@@ -84,7 +84,8 @@ def class_match(truth: Labels, said: Labels) -> float:
     are_sides = all(polarity(name) is not None for name in (*truth.names, *said.names))
     is_coded = any(all(suggests("code", name) for name in one.names) for one in (truth, said))
     in_part = max(share_within(truth, said), share_within(said, truth)) >= 0.7
-    return TRANSLATABLE if are_sides or in_part or (is_coded and len(truth.keys) == len(said.keys)) else OTHER_CLASSES
+    are_alike = len(truth.keys) == len(said.keys) and (is_coded or len(truth.keys) == 1)
+    return TRANSLATABLE if are_sides or in_part or are_alike else OTHER_CLASSES
 
 
 def label_skill(truth: Labels, said: Labels) -> float:

@@ -11,7 +11,7 @@ from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
 from errdash.roles.assignment import Roles, find_column, match_column
 from errdash.roles.keys import comparable, is_running_number, key_pairs
-from errdash.roles.names import suggests_id
+from errdash.roles.names import suggests
 from errdash.tables.checks import quoted_list
 from errdash.tables.upload import Block, Sheet
 from errdash.wording import count, quoted
@@ -39,7 +39,7 @@ def join(sheet: Sheet, truths: Sheet, truth_name: str, roles: Roles) -> Joined:
     else:
         positions, conflicts = _match(sheet.frame[keys[0]], truths, keys[1], truth_name, checks)
         unmatched = positions < 0
-        if keys[0].casefold() != keys[1].casefold() or not suggests_id(keys[0]):
+        if keys[0].casefold() != keys[1].casefold() or not suggests("id", keys[0]):
             finding = f"Matched {quoted(keys[0])} with {quoted(keys[1])} in {truth_name}."
             checks.append(Check("info", finding, "To match by another column, choose it.", "id"))
         frame = truths.frame.drop(columns=keys[1]).reindex(positions).reset_index(drop=True)
@@ -83,7 +83,7 @@ def _keys(sheet: Sheet, truths: Sheet, roles: Roles, truth_name: str) -> tuple[s
     """The id column in each file."""
     ours, theirs = (part.frame if len(part.columns) > 1 else part.frame[[]] for part in (sheet, truths))
     unnamed = sheet.unnamed | truths.unnamed
-    own_ids, other_ids = (list(filter(suggests_id, frame.columns)) for frame in (ours, theirs))
+    own_ids, other_ids = ([name for name in frame.columns if suggests("id", name)] for frame in (ours, theirs))
     if roles.id is not None:
         own, other = (match_column(roles.id, list(part.frame.columns)) for part in (sheet, truths))
         if own and other:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from errdash.roles.labels import spelling
 from errdash.roles.measures import is_whole
-from errdash.roles.names import parse_name, suggests_id, suggests_index
+from errdash.roles.names import parse_name, suggests
 
 _FEWEST = 5  # rows, below which any two columns may match by luck
 _MOST_COLUMNS = 12
@@ -57,7 +57,7 @@ def _candidates(frame: pd.DataFrame) -> list[str]:
         head = column.head(10_000).dropna()
         return len(head) > 0 and head.nunique() >= 0.95 * len(head)
 
-    named = [name for name in frame.columns if suggests_id(name)]
+    named = [name for name in frame.columns if suggests("id", name)]
     return [*named, *(name for name in frame.columns if name not in named and is_key(name))][:_MOST_COLUMNS]
 
 
@@ -68,17 +68,17 @@ def _merit(own: pd.Series, other: pd.Series, unnamed: Collection[str]) -> tuple[
     share, same_name = float(ours.isin(theirs).mean()), names[0].casefold() == names[1].casefold()
     running = is_running_number(ours), is_running_number(theirs)
     # Row numbers are often reset on saving. They count only if they explain every row, and ours only with a name.
-    counters = [is_running and not suggests_id(name) for name, is_running in zip(names, running, strict=True)]
+    counters = [is_running and not suggests("id", name) for name, is_running in zip(names, running, strict=True)]
     if (any(counters) and share < 1) or (counters[0] and (running[1] or _is_nameless(names[0], unnamed))):
         return ()
-    if same_name or all(suggests_id(name) or suggests_index(name) or name in unnamed for name in names):
+    if same_name or all(suggests("id", name) or suggests("index", name) or name in unnamed for name in names):
         matches = share > (0 if same_name else 0.5)
     else:  # any whole numbers lie among enough others, so these must match both ways
         both_ways = ours.dtype.kind not in "if" or theirs.isin(ours).mean() > 0.9
         matches = len(ours) >= _FEWEST and share > 0.5 and both_ways
     if not matches or theirs.nunique() * 2 <= len(theirs):
         return ()
-    return share > 0.9, not any(running), same_name, share, sum(map(suggests_id, names))
+    return share > 0.9, not any(running), same_name, share, sum(suggests("id", name) for name in names)
 
 
 def _is_nameless(name: str, unnamed: Collection[str]) -> bool:

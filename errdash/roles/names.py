@@ -27,7 +27,7 @@ _WORDS = {
     "decision": "decision",
     "top": "max top maximum highest",
     "filler": "value values name names of for the is function log raw id ids idx index test val valid validation oof "
-    "level model classifier pct percent percentage flag formula",
+    "level model classifier pct percent percentage flag formula letter",
 }
 _KIND_OF = {word: kind for kind, words in _WORDS.items() for word in words.split()}
 SCORE_KINDS = frozenset({"probability", "confidence", "score", "logit", "decision"})
@@ -173,23 +173,3 @@ def suggests(hint: str, name: str) -> bool:
 def grade_tag(name: str) -> tuple[str, ...]:
     """Whose grade it is: gpt for gpt_is_correct."""
     return tuple(word for word in parse_name(name).rest if not suggests("grade", word) and word not in ("exact", "was"))
-
-
-def suggests_log_probability(name: str) -> bool:
-    return suggests("logarithm", name)
-
-
-def suggests_outcome(name: str) -> bool:
-    return suggests("outcome", name)
-
-
-def suggests_id(name: str) -> bool:
-    return suggests("id", name)
-
-
-def suggests_index(name: str) -> bool:
-    return suggests("index", name)
-
-
-def suggests_class_list(name: str) -> bool:
-    return suggests("class list", name)

@@ -1,6 +1,6 @@
-"""For one candidate truth: every pairing of predicted labels with scores, and the models that the best ones make."""
+"""For one candidate truth: every pairing of predicted labels with scores, and its points."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from errdash.roles.assignment import Roles
 from errdash.roles.columns import FEW_ROWS, Columns, Tag, in_terms_of, is_gap
 from errdash.roles.evidence import CONTRADICTS, DECIDES, FITS, Scores, name_points, separation, skill_points
 from errdash.roles.labels import Labels
-from errdash.roles.measures import auc, in_unit_range, rank_correlation
+from errdash.roles.measures import auc, in_unit_range
 from errdash.roles.names import suggests, words
 from errdash.roles.scores import MOST_UNNAMED, ScoreFinder
 
@@ -110,6 +110,7 @@ class OutputFinder:
 
     def _predictions(self, free: Sequence[str]) -> list[Prediction]:
         found, truth = [], self.truth
+        truth_names = [words(self.table.as_in_file(column)) for column in self.truth_columns]
         for column in [self.given.pred] if self.given.pred else filter(self.table.is_label, free):
             name, tag = self.table.name(column), self.table.tag(column, self.truth_columns)
             is_other = name.is_score or suggests("outcome", column) or suggests("runner-up", column)
@@ -118,9 +119,8 @@ class OutputFinder:
                 points = evidence.UNNAMED_PREDICTION
             elif not name.is_role and suggests("learner", column):
                 points = evidence.LEARNER
-            if self.table.from_truth_file and (
-                len(free) == 1 or words(column) == words(self.truth_columns[0] if self.truth_columns else "")
-            ):
+            is_only = len(free) == 1 and "truth" not in name.kinds
+            if self.table.from_truth_file and (is_only or words(column) in truth_names):
                 points, tag = max(points, 5), ()  # a submission calls its answers what the solution calls the truth
             if column != self.given.pred and (is_other or (points < 0 and len(free) > MOST_UNNAMED)):
                 continue
@@ -286,73 +286,3 @@ class OutputFinder:
             return False
         wrong = in_terms_of(self.truth, self.table.labels(pred.column)) != self.truth.codes
         return bool(wrong.sum() >= 3 and auc(scores.values, wrong) == 0)
-
-    def models(self, outputs: list[Output]) -> list[Output]:
-        """The best output, and those of other models, in the file's order but with an unnamed model first."""
-        models = outputs[:1]
-        if not (self.given.pred or self.given.score_columns):
-            for output in outputs[1:]:
-                if not any(output.columns & model.columns for model in models) and self._is_another_model(
-                    output, models
-                ):
-                    models.append(output)
-        order = self.table.values.sheet.columns
-        return sorted(models, key=lambda model: (bool(model.tag), min(map(order.index, model.columns))))
-
-    def _is_another_model(self, output: Output, models: list[Output]) -> bool:
-        first = models[0]
-        if (output.role == "confidence" and output.pred is None) or any(
-            self.is_same(output, model) for model in models
-        ):
-            return False
-        if output.pred is None and output.scores and self.truth and output.scores.fit(self.truth) < 0:
-            return False
-        if (output.pred and output.pred.match < 0) or (not output.tag and any(m.pred and not m.tag for m in models)):
-            return False
-        is_sibling = bool(output.tag) and bool(first.tag) and output.pattern == first.pattern
-        is_credible = output.has_skill or self.table.rows < FEW_ROWS
-        if not output.is_named:
-            return not first.is_named and bool(output.pred) == bool(first.pred) and (is_credible or bool(output.pred))
-        if output.pred:
-            return (output.pred.name_points >= 5 and (is_sibling or is_credible)) or (is_sibling and is_credible)
-        assert output.scores is not None
-        is_share = output.scores.form != "single" or in_unit_range(output.scores.values)
-        if (
-            first.scores
-            and not first.pred
-            and first.scores.name.kinds - {"filler"} == output.scores.name.kinds - {"filler"}
-        ):
-            is_alike = is_share == (first.scores.form != "single" or in_unit_range(first.scores.values))
-            return is_alike and (is_credible or (is_sibling and output.scores.points >= 3))
-        return output.scores.points >= 3 and is_credible and (is_share or "logit" in output.scores.name.kinds)
-
-    def is_same(self, output: Output, model: Output) -> bool:
-        """Whether it is only another form of what the model said, or a runner-up of its choices."""
-        if output.pred and model.pred:
-            one, two = (self.table.labels(part.column) for part in (output.pred, model.pred))
-            are_ranks = all(part.tag and part.tag[0].isdecimal() for part in (output.pred, model.pred))
-            if are_ranks and not (in_terms_of(one, two) == one.codes).any():
-                return True
-            return output.pred.tag == model.pred.tag and self.table.are_recodings(output.pred.column, model.pred.column)
-        if not output.scores or not model.scores or output.scores.tag not in (model.scores.tag, model.tag):
-            return False
-        if output.scores.form != "single" or model.scores.form != "single" or model.role == "confidence":
-            return True
-        return abs(rank_correlation(output.scores.values, model.scores.values)) > 0.99
-
-    def passed_over(self, outputs: list[Output], models: list[Output]) -> Iterator[Output]:
-        """Columns that could be a model's and have no role: by their name, or by their skill."""
-        seen = set().union(*(model.columns for model in models))
-        for output in outputs:
-            if output.columns & seen or (output.pred and output.scores) or any(self.is_same(output, m) for m in models):
-                continue
-            if output.pred:
-                is_like = output.pred.match >= evidence.SAME_WORDS and not any(model.pred for model in models)
-                is_worth_a_word = output.pred.skill < 1 and (
-                    output.pred.name_points >= 5 or (is_like and output.pred.skill > 0.2)
-                )
-            else:
-                is_worth_a_word = output.is_named and (output.has_skill or not output.tag)
-            if is_worth_a_word:
-                seen |= output.columns
-                yield output

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -101,6 +102,9 @@ class ScoreFinder:
                 taken.update(group)
                 found = self.matrix(group, " ".join(template[0] + template[1]))
                 yield replace(found, points=max(found.points, 3 + ONE_A_CLASS)) if not any(template) else found
+        for group in self._under_one_heading([column for column in numeric if column not in taken]):
+            taken.update(group)
+            yield self.matrix(group, group[0])
         if not taken:
             yield from self._whatever_their_names(numeric)
 
@@ -135,6 +139,15 @@ class ScoreFinder:
         if classes <= 2 and not in_words:  # two classes' scores move against each other; two models' move together
             return len(columns) == 2 and (_are_opposed(matrix) or ("logit" in name.kinds and len(labels) == 2))
         return len(labels) > 1 or (len(columns) >= classes and (name.kinds != {"score"} or len(columns) == classes))
+
+    def _under_one_heading(self, numeric: list[str]) -> Iterator[list[str]]:
+        """A score's name, followed by columns without one."""
+        sheet = self.table.values.sheet
+        for column in (column for column in numeric if self.table.name(column).is_score):
+            after = sheet.columns[sheet.columns.index(column) + 1 :]
+            group = [column, *takewhile(lambda one: one in sheet.unnamed and one in numeric, after)]
+            if len(group) > 1 and is_distribution(self.table.numbers(*group)):
+                yield group
 
     def _whatever_their_names(self, numeric: list[str]) -> Iterator[Scores]:
         fractional = [column for column in numeric if self.table.is_fractional(column)]

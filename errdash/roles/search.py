@@ -10,6 +10,7 @@ from errdash.roles.assignment import RoleError, Roles
 from errdash.roles.columns import FEW_ROWS, Columns, in_terms_of, is_generic
 from errdash.roles.labels import grades
 from errdash.roles.measures import in_unit_range
+from errdash.roles.models import chosen_models, is_same, passed_over
 from errdash.roles.names import grade_tag, suggests
 from errdash.roles.outputs import Output, OutputFinder
 from errdash.roles.scores import ScoreFinder
@@ -48,10 +49,10 @@ def detect(table: Columns, given: Roles) -> Detection:
     found = [one for one in found if one.outputs or one.truth.is_complete or given.others or len(given.score) > 1]
     found = _without_free_text(table, found)
     found.sort(key=lambda one: (-round(one.points, 9), [column.casefold() for column in one.truth.columns]))
-    if not found:
-        named = max(candidates, key=lambda truth: truth.points)
+    named = max(candidates, key=lambda truth: truth.points)
+    if not found or (found[0].points < 0 and found[0].truth.points <= 0 < named.points):
         raise _nothing_found(table, _merged(given, named.roles) if named.points > 0 else given, free)
-    best, models = found[0], found[0].finder.models(found[0].outputs)
+    best, models = found[0], chosen_models(found[0].finder, found[0].outputs)
     if not best.truth.columns:
         raise _nothing_found(table, _with_models(given, models), free)
     if len(graded := _graded_side_by_side(table, best, found)) > 1:
@@ -172,7 +173,7 @@ def _rival_predictions(best: Assignment, models: list[Output]) -> list[str]:
         output.pred.column
         for output in best.outputs
         if output.pred and output.pred.column not in used and output.points > top.points - evidence.MARGIN
-        if not best.finder.is_same(output, top)
+        if not is_same(best.finder, output, top)
         and not best.finder.table.are_recodings(output.pred.column, top.pred.column)
     ]
     return [top.pred.column, *dict.fromkeys(rivals)][: MOST_RIVALS + 1] if rivals else []
@@ -236,7 +237,7 @@ def _about_models(given: Roles, best: Assignment, models: list[Output]) -> list[
     if len(models) > 1:
         finding = f"Found {len(models)} models: {quoted_list([model.name() for model in models])}."
         checks.append(Check("info", finding, "To read just one, choose its columns."))
-    for output in () if given.score_columns else finder.passed_over(best.outputs, models):
+    for output in () if given.score_columns else passed_over(finder, best.outputs, models):
         unused, pred = quoted_list(sorted(output.columns), 3), models[0].pred
         if output.pred:
             checks.append(

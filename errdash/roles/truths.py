@@ -113,8 +113,7 @@ def _is_set(table: Columns, column: str) -> np.ndarray:
 
 def _subject(table: Columns, column: str) -> tuple[str, ...]:
     """The label that a column is about."""
-    name = column.removesuffix(" (truth file)")
-    return table.name(name).rest or words(name)
+    return table.name(column).rest or words(table.as_in_file(column))
 
 
 def _label_scores(table: Columns, flags: Sequence[str], said: Sequence[str]) -> list[str]:

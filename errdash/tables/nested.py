@@ -213,7 +213,9 @@ def _label_and_score(items: pa.Array) -> tuple[pa.Array, pa.Array] | None:
 def _from_ranking(name: str, lists: pa.Array, labels: pa.Array, scores: pa.Array) -> Parts:
     """Scored labels in any order: one vector a row if every class is there, else the top label and its score."""
     rows = np.repeat(np.arange(len(lists)), pc.list_value_length(lists).fill_null(0).to_numpy())
-    codes, classes = pd.factorize(labels.cast(pa.string()).fill_null("").to_pandas(), sort=True)
+    codes, classes = pd.factorize(labels.cast(pa.string()).fill_null("").to_pandas())
+    if not (np.diff(codes)[np.diff(rows) == 0] > 0).all():  # an order that every row keeps is the model's own
+        codes, classes = np.argsort(np.argsort(classes))[codes], classes.sort_values()
     values = scores.cast(pa.float64()).to_numpy(zero_copy_only=False)
     if len(classes) > 1 and _width(lists) == len(classes):
         limits.check_shape(len(lists), len(classes))

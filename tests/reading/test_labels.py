@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from errdash.building.build import build_outputs, read_draft
+from errdash.building.build import build_outputs
+from errdash.building.draft import read_draft
 from errdash.building.rows import kept_rows
 from errdash.predictions import GRADES, Predictions
 from errdash.problems import InputError
