@@ -1,11 +1,14 @@
 """Seeded tables of realistic size: column order, letter case and misleading features decide nothing."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, softmax
 
-from errdash.reading import RoleError, Roles, interpret, load_frame
+import errdash
+from errdash.reading import RoleError, Roles, interpret, load_frame, load_text
 
 TRUTHS = ["y_true", "label", "target", "actual", "ground_truth", "trueLabel", "gold", "y"]
 PREDICTIONS = ["y_pred", "prediction", "predicted_label", "pred", "predictedClass"]
@@ -157,3 +160,25 @@ def test_an_ignored_column_gets_no_role():
     _, p, truth = scored()
     frame = pd.DataFrame({"y": truth, "pred": (p >= 0.3) * 1, "prob": p})
     assert interpret(load_frame(frame), Roles(ignored=("pred",))).roles.pred is None
+
+
+def test_whole_number_truth_counts_through_the_order_that_every_row_keeps():
+    names, rows = ["sad", "glad", "mad"], []
+    for label in [0, 1, 2, 0, 1, 2]:
+        scores = [{"label": name, "score": 0.8 if at == label else 0.1} for at, name in enumerate(names)]
+        rows.append(json.dumps({"label": label, "output": scores}))
+    (model,) = interpret(load_text("\n".join(rows))).models
+    assert [model.classes[code] for code in model.truth] == names * 2
+
+
+def test_nameless_columns_after_a_score_belong_to_it():
+    text = "actual,predicted,distribution,,\na,a,1,0,0\nb,c,0,0,1\nc,c,0,0,1\nb,b,0,1,0"
+    (model,) = interpret(load_text(text)).models
+    assert model.probabilities.tolist() == [[1, 0, 0], [0, 0, 1], [0, 0, 1], [0, 1, 0]]
+
+
+def test_answers_that_look_faultless_alone_are_joined_with_their_key():
+    answers = pd.DataFrame({"item": range(4), "Answer": list("ABAB"), "A_prob": [0.9, 0.2, 0.6, 0.3]})
+    key = pd.DataFrame({"item": range(4), "Correct Answer": list("ABBB")})
+    result = errdash.evaluate([answers.assign(B_prob=1 - answers.A_prob), key])
+    assert result.to_dict()["models"][0]["accuracy"]["value"] == 0.75
