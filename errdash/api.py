@@ -58,8 +58,9 @@ def evaluate(source: Data | Sequence[Data], **options: Any) -> Result:
     """
     asked = Options.of(options)
     study = loading.load(source, asked)
-    for question in (one.question for one in study.sources if one.question):
-        raise InputError(question)
+    for one in study.sources:
+        if one.question:
+            raise InputError(one.question, one.option)
     evaluation = Evaluation.of(study, asked)
     for name, problem in () if asked.keep_going else evaluation.unmet():
         raise type(problem)(f"{name}: {problem.message}", problem.option)

@@ -39,7 +39,8 @@ def _parse_type(text: str, columns: list[str]) -> tuple[str, str]:
     name, _, kind = (part.strip() for part in text.rpartition("="))
     if not name or kind.casefold() not in TYPES:
         raise InputError(
-            f"Cannot read the type {quoted(text)}. Write it like age=number, with one of {quoted_list(TYPES)}.", "types"
+            f"Cannot read the type {quoted(text)}. Write it like age=number, with one of {quoted_list(TYPES)}.",
+            "column_type",
         )
     return find_column(name, columns), kind.casefold()
 
@@ -68,7 +69,7 @@ def _typed(column: pd.Series, wanted: str | None) -> pd.Series:
         raise InputError(
             f"{quoted(str(column.name))} holds no {wanted.split('-')[0]}s, but {quoted_list(filled, 3) or 'nothing'}. "
             "Choose another type.",
-            "types",
+            "column_type",
         )
     gaps = [text for text in texts.drop(filled.index) if text.casefold() not in _SPOKEN]
     if "NA" in gaps and filled.str.fullmatch("[A-Z]{2,5}").mean() > 0.5:
@@ -112,7 +113,7 @@ def _as_dates(texts: pd.Series, wanted: str | None, name: str) -> pd.Series | No
             raise InputError(
                 f"The dates in {quoted(name)}, such as {quoted(texts.iloc[0])}, can be read day first or month first. "
                 "Choose date-dmy or date-mdy.",
-                "types",
+                "column_type",
             )
         return None
     return best[0].dt.tz_localize(None) if best else None

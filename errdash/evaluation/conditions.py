@@ -148,7 +148,9 @@ class Condition:
                 return np.array([float(text) for text in self._texts])
         cause = f"The column {quoted(self.column)} cannot be tested for {self}: it holds {_contents(column)}."
         if kind == "text":
-            raise Unavailable(f"{cause} Text has no order: use =, != or in, or change the column's type.", "types")
+            raise Unavailable(
+                f"{cause} Text has no order: use =, != or in, or change the column's type.", "column_type"
+            )
         raise Unavailable(f"{cause} Write a {kind} like those.")
 
 

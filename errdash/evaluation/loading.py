@@ -19,6 +19,7 @@ Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
 _RENAMED = {"model_column": "model", "exact_roles": "exact", "column_type": "types", "ignore": "ignored"}
 ROLE_OF = {name: role for name in names_in(READING) if hasattr(Roles, role := _RENAMED.get(name, name))}
+TEXT_OPTIONS = ("encoding", "separator")
 _OVERRIDE = re.compile(r"(\d+)(?:/(.+?))?:([a-z_-]+)(?:=(.*))?", re.DOTALL)
 
 
@@ -28,13 +29,13 @@ def load(source: Data | Sequence[Data], options: Options) -> Study:
     if not tables:
         raise InputError("There is nothing to evaluate. Give at least one file or DataFrame.")
     overrides = _overrides(options.for_file or (), len(tables))
-    shared_truth = None if options.truth_file is None else _upload(options.truth_file, "truth")
+    shared_truth = None if options.truth_file is None else _upload(options.truth_file, "truth", options)
     positive, sources = None if options.guess_score_label else options.positive, []
     for place, table in enumerate(tables, start=1):
-        upload = _upload(table, "model" if len(tables) == 1 else f"model {place}")
         by_model = overrides.get(place, {})
         own = by_model.pop(None, {})
-        truth_file = _upload(own["truth_file"], "truth") if "truth_file" in own else shared_truth
+        upload = _upload(table, "model" if len(tables) == 1 else f"model {place}", replace(options, **own))
+        truth_file = _upload(own["truth_file"], "truth", options) if "truth_file" in own else shared_truth
         roles = _roles(replace(options, **own), upload)
         if by_model:
             (name, first), *others = by_model.items()
@@ -55,7 +56,8 @@ def _overrides(texts: Sequence[str], files: int) -> dict[int, dict[str | None, d
     for text in texts:
         found = _OVERRIDE.fullmatch(text)
         name = found[3].replace("-", "_") if found else ""
-        is_known = name in (*ROLE_OF, "truth_file") and found and (found[4] is not None or OPTIONS[name].kind is SWITCH)
+        names = (*ROLE_OF, *TEXT_OPTIONS, "truth_file")
+        is_known = name in names and found and (found[4] is not None or OPTIONS[name].kind is SWITCH)
         if not found or not is_known or not 1 <= int(found[1]) <= files:
             remedy = f"Give a file's number from 1 to {files} and a column role, like 1:truth=gold."
             raise InputError(f"Cannot read {quoted(text)}. {remedy}", "for_file")
@@ -66,11 +68,11 @@ def _overrides(texts: Sequence[str], files: int) -> dict[int, dict[str | None, d
     return overrides
 
 
-def _upload(table: Any, name: str) -> Upload:
+def _upload(table: Any, name: str, options: Options) -> Upload:
     if isinstance(table, pd.DataFrame | pd.Series):
         return reading.load_frame(pd.DataFrame(table), name)
     if isinstance(table, str | os.PathLike):
-        return reading.load_path(table)
+        return reading.load_path(table, options.encoding, options.separator)
     raise InputError(f"Cannot read a {type(table).__name__}. Give a path or a pandas DataFrame.")
 
 

@@ -1,7 +1,11 @@
 """Study: the files loaded together and the models in them. Every change makes a new one that shares the old data."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
+from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
@@ -10,7 +14,7 @@ from errdash import reading
 from errdash.evaluation.memo import size_of
 from errdash.evaluation.model import Model
 from errdash.problems import InputError
-from errdash.reading import Check, Roles, Upload
+from errdash.reading import Candidate, Check, Roles, Upload
 
 MOST_FILES_TO_JOIN = 6
 
@@ -26,6 +30,8 @@ class Source:
     models: tuple[Model, ...] = ()
     checks: tuple[Check, ...] = ()
     question: str | None = None
+    option: str | None = None  # the one that answers the question
+    candidates: tuple[Candidate, ...] = ()
 
     @classmethod
     def read(
@@ -34,8 +40,12 @@ class Source:
         try:
             found = reading.interpret(upload, roles, truth_file=truth_file, positive=positive)
         except InputError as problem:
-            return cls(upload, truth_file, roles, getattr(problem, "roles", roles), question=str(problem))
+            so_far, candidates = getattr(problem, "roles", roles), getattr(problem, "candidates", ())
+            return cls(upload, truth_file, roles, so_far, (), (), problem.message, problem.option, candidates)
         return cls(upload, truth_file, roles, found.roles, tuple(map(Model.of, found.models)), found.checks)
+
+    def with_roles(self, roles: Roles) -> "Source":
+        return Source.read(self.upload, roles, self.truth_file)
 
     @cached_property
     def nbytes(self) -> int:
@@ -59,14 +69,35 @@ def _is_faultless(source: Source) -> bool:
 
 def joined_with_truth(sources: list[Source], positive: str | None = None) -> list[Source]:
     """Files that fail alone, such as a submission and its solution, are joined where only one way works."""
-    unanswered = [one for one in sources if one.truth_file is None and (one.question or _is_faultless(one))]
-    ways = []
-    for labels in [one for one in unanswered if one.question and 1 < len(unanswered) <= MOST_FILES_TO_JOIN]:
-        others = (one for one in unanswered if one is not labels)
+    alone = (one for one in sources if one.truth_file is None and one.upload.columns())
+    waiting = [one for one in alone if one.question or _is_faultless(one)]
+    ways: dict[bool, list[list[Source]]] = {False: [], True: []}  # by whether a choice of column remains
+    for labels in [one for one in waiting if one.question and 1 < len(waiting) <= MOST_FILES_TO_JOIN]:
+        others = (one for one in waiting if one is not labels and not one.candidates)
         joined = {one: Source.read(one.upload, one.asked, labels.upload, positive) for one in others}
-        if not any(source.question for source in joined.values()):
-            ways.append([joined.get(source, source) for source in sources if source is not labels])
-    return ways[0] if len(ways) == 1 else sources
+        if joined and all(source.models or source.candidates for source in joined.values()):
+            way = [joined.get(source, source) for source in sources if source is not labels]
+            ways[any(source.candidates for source in joined.values())].append(way)
+    best = ways[False] or ways[True]
+    return best[0] if len(best) == 1 else sources
+
+
+def _shared_length(folders: list[tuple[str, ...]]) -> int:
+    return len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*folders, strict=False))))
+
+
+def _told_apart(named: Sequence[tuple[str, Upload]]) -> list[str]:
+    """A name that occurs in several folders begins with the part of its folder that differs."""
+    folders = [PurePath(upload.path or "").parent.parts for _, upload in named]
+    namesakes = defaultdict(list)
+    for (name, _), folder in zip(named, folders, strict=True):
+        namesakes[name].append(folder)
+    names = []
+    for (name, _), folder in zip(named, folders, strict=True):
+        start = _shared_length(namesakes[name])
+        end = _shared_length([one[start:][::-1] for one in namesakes[name]])
+        names.append("/".join([*folder[start : len(folder) - end], name]).removeprefix("//"))
+    return names
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,13 +108,18 @@ class Study:
     def models(self) -> list[Model]:
         """With distinct names."""
         models: dict[str, Model] = {}
-        for model in (model for source in self.sources for model in source.models):
-            name, copy = model.name, 1
+        each = [(model, source.upload) for source in self.sources for model in source.models]
+        for (model, _), own in zip(each, _told_apart([(model.name, upload) for model, upload in each]), strict=True):
+            name, copy = own, 1
             while name in models:
                 copy += 1
-                name = f"{model.name} ({copy})"
+                name = f"{own} ({copy})"
             models[name] = replace(model, predictions=replace(model.predictions, name=name), position=len(models))
         return list(models.values())
+
+    @property
+    def file_names(self) -> list[str]:
+        return _told_apart([(source.upload.name, source.upload) for source in self.sources])
 
     def replacing(self, old: Source, *new: Source) -> "Study":
         return Study(tuple(one for source in self.sources for one in (new if source is old else [source])))

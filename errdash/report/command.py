@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.loading import role_options
+from errdash.evaluation.loading import TEXT_OPTIONS, role_options
 from errdash.evaluation.study import Source
 from errdash.options import OPTIONS, READING, SWITCH, names_in
 from errdash.reading import Upload
@@ -20,10 +20,16 @@ def arguments(evaluation: Evaluation) -> list[str]:
     sources, names = _sources(evaluation), file_names(evaluation)
     each = [_reading_options(source, names) for source in sources]
     shared = {name: value for name, value in each[0].items() if all(one.get(name) == value for one in each)}
+    for name in TEXT_OPTIONS:  # a flag also holds for the truth files, and only --for-file can set a file apart
+        truths = [source.truth_file for source in sources if source.truth_file and source.truth_file.encoding]
+        shared[name] = truths[0].overrides.get(name) if truths else shared.get(name)
+        for source, given in zip(sources, each, strict=True):
+            if shared[name] and source.upload.encoding:
+                given.setdefault(name, "")  # detected
     own = [
         text
         for place, (source, given) in enumerate(zip(sources, each, strict=True), start=1)
-        for text in _for_file(place, source, {name: given[name] for name in given if name not in shared})
+        for text in _for_file(place, source, {name: one for name, one in given.items() if one != shared.get(name)})
     ]
     options, views = evaluation.options, evaluation.views
     has_single_score = any(view.own.predictions.single_score is not None for view in views)
@@ -62,7 +68,8 @@ def _sources(evaluation: Evaluation) -> list[Source]:
 
 
 def _reading_options(source: Source, names: dict[Upload, str]) -> dict[str, Any]:
-    return role_options(source.asked) | ({"truth_file": names[source.truth_file]} if source.truth_file else {})
+    truth_file = {"truth_file": names[source.truth_file]} if source.truth_file else {}
+    return {**role_options(source.asked), **source.upload.overrides, **truth_file}
 
 
 def _for_file(place: int, source: Source, given: dict[str, Any]) -> Iterator[str]:

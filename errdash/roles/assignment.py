@@ -11,11 +11,6 @@ from errdash.wording import quoted
 _ONE_COLUMN = ("truth", "pred", "confidence", "id", "count", "model", "correct")
 _MANY_COLUMNS = ("one_hot", "probabilities", "logits", "score", "wrongness", "sureness")
 
-# How a remedy names a role, for the dashboard and the command line at once.
-THE_TRUTH = "the truth column (--truth COL)"
-THE_PREDICTION = "the prediction column (--pred COL)"
-THE_SCORES = "the score columns (--probabilities, --logits, --confidence or --score)"
-
 
 @dataclass(frozen=True)
 class Roles:

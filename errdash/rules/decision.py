@@ -154,7 +154,7 @@ def _band(sweep: Sweep, scale: Scale, recall: float, precision: float, risk: flo
         try:
             (ends[side],) = at_cuts(sweep, scale, [find(sweep, target, risk)])
         except InputError as problem:
-            shortfalls.append(f"No row {('passes', 'is flagged')[side]} without a review. {problem}")
+            shortfalls.append(f"No row {('passes', 'is flagged')[side]} without a review. {problem.message}")
     # Where the two cross, the one for precision keeps both promises: a lower threshold only adds recall.
     return DecisionRule(scale, ends[1], min(ends), " ".join(shortfalls))
 

@@ -186,6 +186,8 @@ def _fitted(rows: Iterable[tuple[int, Row]], names: list[str]) -> Iterator[Row]:
         if len(row) > width and _filled(row[width:]):
             raise InputError(
                 f"Line {line:,} has {len(row)} cells, but the table has {count(width, 'column')}. "
-                "Put quotes around values that hold the separator, such as decimal commas, or name every column."
+                "Put quotes around values that hold the separator, such as decimal commas, or name every column. "
+                "If the separator is another, name it.",
+                "separator",
             )
         yield row if len(row) == width else [*row[:width], *[""] * (width - len(row))]

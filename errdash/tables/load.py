@@ -64,7 +64,10 @@ def load_bytes(data: bytes, name: str, encoding: str | None = None, separator: s
         limits.check_bytes(len(data), limits.MAX_BYTES)
         text = _Text(encoding, separator)
         upload = _upload(name, hashlib.sha256(data).hexdigest(), _parse(data, name, text))
-    return replace(upload, encoding=text.encoding, separator=text.separator) if text.was_read else upload
+    if not text.was_read:
+        return upload
+    given = {option: value for option, value in (("encoding", encoding), ("separator", separator)) if value}
+    return replace(upload, encoding=text.encoding, separator=text.separator, overrides=given)
 
 
 def load_text(text: str, name: str = "pasted", encoding: str | None = None, separator: str | None = None) -> Upload:

@@ -63,6 +63,8 @@ class Upload:
     path: str | None = None  # as it was named on the command line
     encoding: str | None = None  # what was used; None where the format has none
     separator: str | None = None  # likewise; a space stands for any run of spaces
+    overrides: Mapping[str, str] = field(default_factory=dict)  # the encoding and the separator, where they were given
+    text: bytes = field(default=b"", repr=False)  # the file itself, where it is kept to be parsed another way
 
     @property
     def sheets(self) -> tuple[str, ...]:
@@ -70,7 +72,7 @@ class Upload:
 
     @cached_property
     def nbytes(self) -> int:
-        return sum(
+        return len(self.text) + sum(
             int(table.frame.memory_usage(deep=True).sum()) + sum(block.values.nbytes for block in table.blocks.values())
             for table in self.tables.values()
         )

@@ -1,35 +1,79 @@
 """How a file was understood, in words."""
 
+from errdash.evaluation.correcting import each_model
 from errdash.evaluation.study import Source
+from errdash.predictions import Predictions
+from errdash.reading import Roles
 from errdash.wording import listed, quoted
+
+_SCORES = {"probability": "Probability", "logit": "Logit", "raw": "Raw score"}
+_TYPES = {"number": "Side columns: numbers", "date": "Side columns: dates", "text": "Side columns: text"}
 
 
 def roles(source: Source) -> dict[str, str]:
-    """Each role that is in use, and what fills it."""
+    """Each role that is in use, and what fills it. Models that lie side by side have an entry each."""
     found, rows = source.roles, source.models[0].predictions
-
-    def names(*columns: str | None) -> str:
-        return listed([quoted(name) for name in columns if name], 4)
-
-    single, truth = rows.single_score, names(*found.truth_columns)
-    kinds = {"probability": "Probability", "logit": "Logit", "raw": "Raw score"}
-    implied = "" if rows.predicted is None else "the likeliest class"
-    sides = [name for name in rows.table.columns if name not in rows.column_roles]
-    entries = {
-        "Models": names(*(model.name for model in source.models)) if len(source.models) > 1 else "",
-        "True label": f"{truth} in {quoted(source.truth_file.name)}" if source.truth_file else truth,
-        "Predicted label": names(found.pred) or implied,
-        "Ensemble members" if rows.members is not None else "Probabilities": names(*found.probabilities),
-        "Logits": names(*found.logits),
-        "Confidence in the prediction": names(found.confidence),
-        f"{kinds[single.kind]} for {quoted(rows.classes[single.class_code])}" if single else "Score": names(
-            *found.score
-        ),
-        "Higher = more likely wrong": names(*found.wrongness),
-        "Higher = more likely right": names(*found.sureness),
-        "Row id": names(found.id),
-        "Count": names(found.count),
-        f"{len(rows.classes):,} classes": names(*rows.classes),
-        "Side columns": names(*sides),
+    each, truth = each_model(found), _names(*found.truth_columns)
+    if truth and source.truth_file:
+        truth += f" in {quoted(source.truth_file.name)}"
+    entries = {"True labels" if found.multi_label else "True label": truth}
+    if found.model:
+        entries[f"Models in {quoted(found.model)}"] = _names(*(model.name for model in source.models))
+    if len(each) == 1:
+        entries |= _outputs(found, rows)
+    else:
+        for own, model in zip(each, source.models, strict=False):  # a model column repeats them
+            outputs = _outputs(own, model.predictions).items()
+            said = "; ".join(f"{role[0].lower()}{role[1:]}: {filling}" for role, filling in outputs)
+            entries[f"Model {quoted(own.name or model.name)}"] = said
+    entries |= {
+        "Higher = more likely wrong": _names(*variants(found, "wrongness")),
+        "Higher = more likely right": _names(*variants(found, "sureness")),
+        "Row id": _names(found.id),
+        "Count": _names(found.count),
     }
+    if rows.labels is not None:
+        entries[f"{len(rows.labels.names):,} labels, several a row"] = _names(*rows.labels.names)
+    elif not rows.is_graded:
+        entries[f"{len(rows.classes):,} classes"] = _names(*rows.classes)
+    types = side_types(source)
+    entries |= {title: _names(*(name for name in types if types[name] == kind)) for kind, title in _TYPES.items()}
+    return {role: filling for role, filling in entries.items() if filling}
+
+
+def variants(found: Roles, direction: str) -> tuple[str, ...]:
+    """Of all the file's models."""
+    return tuple(dict.fromkeys(column for one in (found, *found.others) for column in getattr(one, direction)))
+
+
+def side_types(source: Source) -> dict[str, str]:
+    rows = source.models[0].predictions
+    return {
+        str(name): "number" if dtype.kind in "iuf" else "date" if dtype.kind == "M" else "text"
+        for name, dtype in rows.table.dtypes.items()
+        if name not in rows.column_roles
+    }
+
+
+def _names(*columns: str | None) -> str:
+    return listed([quoted(name) for name in columns if name], 4)
+
+
+def _outputs(found: Roles, rows: Predictions) -> dict[str, str]:
+    if rows.is_graded:
+        entries = {"Right or wrong": _names(found.correct), "Chance of being right": _names(*found.score_columns)}
+    elif rows.labels is not None:
+        scores = "Logits" if found.logits else "Probabilities"
+        is_hard, columns = rows.labels.scores is None, _names(*found.score_columns)
+        implied = columns if is_hard else "those with a probability of at least 0.5"
+        entries = {"Predicted labels": _names(found.pred) or implied, scores: "" if is_hard else columns}
+    else:
+        entries = {"Predicted label": _names(found.pred) or ("" if rows.predicted is None else "the likeliest class")}
+        if single := rows.single_score:
+            role = f"{_SCORES[single.kind]} for {quoted(rows.classes[single.class_code])}"
+        elif found.confidence:
+            role = "Confidence in the prediction"
+        else:
+            role = "Logits" if found.logits else "Probabilities" if rows.members is None else "Ensemble members"
+        entries[role] = _names(*found.score_columns)
     return {role: filling for role, filling in entries.items() if filling}

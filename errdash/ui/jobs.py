@@ -58,7 +58,7 @@ class _Batch:
         try:
             self._apply(work(), then_open)
         except InputError as problem:
-            self.errors.append(str(problem))
+            self.errors.append(problem.message)
         except MemoryError:
             self.errors.append("The server ran out of memory. Nothing loaded was lost; try a smaller file.")
         except Exception:

@@ -1,28 +1,64 @@
 """Getting data in: the drop zone, pasted text and the examples."""
 
-from collections.abc import Callable, Sequence
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Literal
 
+import pandas as pd
 import streamlit as st
 from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from errdash import examples, reading
+from errdash.evaluation.loading import TEXT_OPTIONS
 from errdash.evaluation.study import Source, Study, joined_with_truth
 from errdash.examples import EXAMPLES, Example
 from errdash.problems import InputError
 from errdash.reading import Roles, Upload
+from errdash.tables.upload import Sheet
 from errdash.ui import choices, frame, jobs, show
 from errdash.ui.store import STORE, release_memory
 
 FORMATS = "CSV, Excel, Parquet, Feather, JSON or NumPy. One row a prediction, with its true label."
 LARGE_BYTES = 20 << 20
 
-Load = Callable[[], Upload]
+
+@dataclass(frozen=True)
+class File:
+    name: str  # with its folders, where the browser tells them
+    take: Callable[[], bytes]
+
+    def upload(self) -> Upload:
+        return _parsed(self.take(), self.name, {})
+
+    def source(self, overrides: Mapping[str, str], roles: Roles, truth_file: Upload | None = None) -> Source:
+        """Text that another encoding or separator could mend stays, as a question."""
+        data = self.take()
+        try:
+            upload = _parsed(data, self.name, overrides)
+        except InputError as problem:
+            if problem.option not in TEXT_OPTIONS:
+                raise
+            name, checksum = self.name.rpartition("/")[2], hashlib.sha256(data).hexdigest()
+            unread = Upload(name, name, checksum, {"": Sheet(pd.DataFrame())}, self.name, None, None, overrides, data)
+            return Source(unread, truth_file, roles, roles, question=problem.message, option=problem.option)
+        if upload.encoding and len(data) <= LARGE_BYTES:
+            upload = replace(upload, text=data)
+        return Source.read(upload, roles, truth_file)
 
 
-def uploader(label: str, name: str, receive: Callable[[list[Load]], None], several: bool = True) -> None:
+def _parsed(data: bytes, name: str, overrides: Mapping[str, str]) -> Upload:
+    STORE.require_room(len(data))
+    upload = reading.load_bytes(data, name, *map(overrides.get, TEXT_OPTIONS))
+    return replace(upload, path=name) if "/" in name else upload
+
+
+def uploader(
+    label: str, name: str, receive: Callable[[list[File]], None], several: bool | Literal["directory"] = True
+) -> None:
     """A drop zone that hands its files on and empties itself, so that their bytes are held only while parsed."""
     key = f"{name}-{st.session_state.get('uploads', 0)}"
 
@@ -35,59 +71,63 @@ def uploader(label: str, name: str, receive: Callable[[list[Load]], None], sever
     st.file_uploader(label, accept_multiple_files=several, key=key, on_change=arrived)
 
 
-def _take(file: UploadedFile) -> Load:
+def _take(file: UploadedFile) -> File:
     held, name, context = [file.getvalue()], file.name, get_script_run_ctx()
     if context is not None and isinstance(context.uploaded_file_mgr, MemoryUploadedFileManager):
         context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)
-
-    def load() -> Upload:
-        STORE.require_room(len(held[0]))
-        return reading.load_bytes(held.pop(), name)
-
-    return load
+    return File(name, held.pop)
 
 
-def _add(loads: Sequence[Load], then_open: str = "overview") -> None:
+def _add(files: Sequence[File], then_open: str = "overview", **overrides: str) -> None:
     def work(progress: jobs.Progress) -> jobs.Edit:
         sources, failures = [], []
-        for done, load in enumerate(loads):
+        for done, file in enumerate(files):
+            progress((done + 0.2) / len(files))
             try:
-                upload = load()
-                progress((done + 0.6) / len(loads))
-                sources.append(Source.read(upload, Roles()))
+                sources.append(file.source(overrides, Roles()))
             except InputError as problem:
-                failures.append(str(problem))
+                failures.append(problem.message)
         if sum(source.upload.nbytes for source in sources) > LARGE_BYTES:
             release_memory()
-        return partial(_added, joined_with_truth(sources), failures)
+        return partial(added, joined_with_truth(sources), failures)
 
     jobs.start("Reading", work, then_open)
 
 
-def _added(sources: list[Source], failures: list[str], study: Study) -> jobs.Outcome:
+def added(sources: list[Source], failures: list[str], study: Study) -> jobs.Outcome:
+    """A solution joins the submission that waits for it, whichever came first."""
     if not sources:
         raise InputError(" ".join(failures))
-    edited = Study((*study.sources, *sources))
-    new = edited.models[len(study.models) :]
+    every = [*study.sources, *sources]
+    may_join = study.sources and any(one.question for one in every)
+    edited = Study(tuple(joined_with_truth(every) if may_join else every))
+    known = {model.memo for model in study.models}
+    new = [model for model in edited.models if model.memo not in known]
     return jobs.Outcome(edited, {"model": new[0].name} if new else {}, failures)
 
 
 def _example(example: Example) -> None:
-    _add([partial(reading.load_bytes, examples.read(name), name) for name in example.files])
+    _add([File(name, partial(examples.read, name)) for name in example.files])
 
 
 def _paste(key: str, then_open: str) -> None:
-    _add([partial(reading.load_text, st.session_state[key])], then_open)
+    text = st.session_state[key]
+    known = {} if text.isascii() else {"encoding": "utf-8"}
+    _add([File("pasted", partial(text.encode, errors="replace"))], then_open, **known)
 
 
 def drop_zone(label: str, then_open: str = "overview") -> None:
     with st.container(key="drop-zone"):
         uploader(label, "files", partial(_add, then_open=then_open))
-    with st.expander("Or paste a table", type="compact"), st.form("paste", border=False):
-        sample = "y_true,y_pred,confidence\ncat,cat,0.93\ndog,cat,0.58"
-        key = f"pasted-{choices.get('data')}"  # so the text stays until it has become a new version
-        st.text_area("Table", key=key, placeholder=sample, label_visibility="collapsed")
-        st.form_submit_button("Read this table", on_click=_paste, args=(key, then_open))
+    with st.expander("Or paste a table, or choose a folder", type="compact"):
+        with st.form("paste", border=False):
+            sample = "y_true,y_pred,confidence\ncat,cat,0.93\ndog,cat,0.58"
+            key = f"pasted-{choices.get('data')}"  # so the text stays until it has become a new version
+            st.text_area("Table", key=key, placeholder=sample, label_visibility="collapsed")
+            st.form_submit_button("Read this table", on_click=_paste, args=(key, then_open))
+        with st.container(key="folder-zone"):
+            label = "Every file in a folder. Files of one name are told apart by their subfolders."
+            uploader(label, "folder", partial(_add, then_open=then_open), "directory")
 
 
 def example_cards() -> None:

@@ -1,6 +1,5 @@
 """Put blocks on the page. Users' text goes through escaped HTML or the chart component, never through Markdown."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from functools import partial
@@ -18,8 +17,6 @@ from errdash.ui.server import plotly_path
 from errdash.wording import percent
 
 LONGEST_PLAIN_TABLE = 32
-# As in "Choose the truth column (--truth COL)", which is for the terminal.
-_FLAG_HINT = re.compile(r" \(--[a-z][^()]*\)")
 
 Controls = Mapping[str, Callable[[Any], object]]
 
@@ -42,7 +39,6 @@ def heading(text: str) -> None:
 
 
 def notice(text: str, level: str = "info", remedy: str = "") -> None:
-    text, remedy = (_FLAG_HINT.sub("", part) for part in (text, remedy))
     st.html(markup.block("notice", text, level, remedy))
 
 

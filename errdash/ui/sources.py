@@ -1,26 +1,15 @@
 """The Data page: how each file was understood, and the controls that correct it."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from typing import Any
 
 import streamlit as st
 
 from errdash.evaluation.study import Source, Study
-from errdash.problems import InputError
-from errdash.reading import Roles
+from errdash.reading import Roles, Upload
 from errdash.topics import sources as described
-from errdash.ui import choices, jobs, loading, session, show, versions
+from errdash.ui import choices, jobs, loading, preview, role_form, session, show, versions
+from errdash.ui.rereading import find, identity, reread
 from errdash.wording import count, quoted
-
-SCORE_KINDS = {
-    "probabilities": "Probabilities, one for each class",
-    "logits": "Logits, one for each class",
-    "confidence": "Confidence in the predicted class",
-    "score": "A score for one class (several are several models)",
-}
-MOST_PREVIEW_COLUMNS = 60
 
 
 def page() -> None:
@@ -31,7 +20,7 @@ def page() -> None:
     show.title("Data", "What was read, and how was it understood?")
     for place, source in sorted(enumerate(study.sources), key=lambda pair: pair[1].question is None):
         with st.container(border=True, key=f"source-{place}", gap="xsmall"):
-            _card(study, place, source)
+            _card(study, study.file_names[place], source)
     loading.drop_zone("Add another model to compare")
     with st.expander("Or add an example", type="compact"):
         loading.example_cards()
@@ -52,154 +41,79 @@ def _undo_and_forget() -> None:
             show.aside("Earlier links still open the removed file.")
 
 
-def _identity(source: Source) -> str:
-    """A callback that held the source itself would keep it in memory after it was forgotten."""
-    return f"{id(source)}-{source.upload.checksum[:8]}"
-
-
-def _card(study: Study, place: int, source: Source) -> None:
+def _card(study: Study, name: str, source: Source) -> None:
+    own, upload = identity(source), source.upload
+    is_table = bool(upload.columns(source.roles.sheet))
     with st.container(horizontal=True, vertical_alignment="center"):
-        show.heading(f"{source.upload.name} · {count(source.upload.row_count(source.roles.sheet), 'row')}")
-        own = _identity(source)
+        show.heading(f"{name} · {count(upload.row_count(source.roles.sheet), 'row')}" if is_table else name)
         st.button(
             "Remove", key=f"remove-{own}", type="tertiary", icon=":material/close:", on_click=_remove, args=(own,)
         )
     if source.question:
         show.notice(source.question, "warning")
+        _candidates(source, own)
     else:
         show.pairs(described.roles(source))
     for check in source.checks:
         show.notice(check.finding, check.level, check.remedy)
-    # The keys follow the reading, so that the controls start afresh whenever it changes.
-    tag = f"{place}-{hash((source.upload.checksum, source.roles, source.truth_file is None))}"
-    if len(source.upload.sheets) > 1:
-        sheets, key = source.upload.sheets, f"sheet-{tag}"
-        index = sheets.index(source.upload.sheet_name(source.roles.sheet))
-        st.selectbox("Sheet", sheets, index, key=key, on_change=_choose_sheet, args=(place, key), width=320)
-    with st.expander("Change the column roles", expanded=source.question is not None, type="compact"):
-        _role_form(place, source, tag)
-    with st.expander(
-        "Take the true labels from another file", expanded="truth-file" in (source.question or ""), type="compact"
-    ):
-        _truth_file(study, place, source)
-    with st.expander("First rows", expanded=source.question is not None, type="compact"):
-        show.rows(source.upload.preview(source.roles.sheet, 8).iloc[:, :MOST_PREVIEW_COLUMNS], f"preview-{tag}")
+    if len(upload.sheets) > 1:
+        index = upload.sheets.index(upload.sheet_name(source.roles.sheet))
+        st.selectbox("Sheet", upload.sheets, index, key=f"sheet-{own}", on_change=_choose_sheet, args=(own,), width=320)
+    if is_table:
+        lacks_truth = source.option == "truth_file"
+        needs_form = bool(source.question and not source.candidates and not lacks_truth)
+        with st.expander("Change the column roles", expanded=needs_form, type="compact"):
+            role_form.form(source)
+        with st.expander("Take the true labels from another file", expanded=lacks_truth, type="compact"):
+            _truth_file(study, own)
+    with st.expander("First rows, encoding and types", expanded=source.question is not None, type="compact"):
+        preview.first_rows(source)
 
 
-def _role_form(place: int, source: Source, tag: str) -> None:
-    roles = source.roles
-    columns = source.upload.columns(roles.sheet)
-    columns = list(dict.fromkeys(columns + (source.truth_file.columns() if source.truth_file else [])))
-    kind = next((kind for kind in SCORE_KINDS if getattr(roles, kind)), "score")
-    classes = list(source.models[0].predictions.classes) if source.models else []
-
-    def one(role: str, label: str, explanation: str | None = None) -> None:
-        value = getattr(roles, role)
-        st.session_state.setdefault(f"{role}-{tag}", value if value in columns else None)
-        st.selectbox(label, columns, None, key=f"{role}-{tag}", placeholder="None", help=explanation)
-
-    def several(role: str, label: str, chosen: tuple[str, ...]) -> None:
-        st.multiselect(
-            label, columns, [name for name in chosen if name in columns], key=f"{role}-{tag}", placeholder="None"
-        )
-
-    with st.form(f"roles-{tag}", border=False):
-        labels, scores, extras = st.columns(3)
-        with labels:
-            one("truth", "True label")
-            one("pred", "Predicted label", "Without one, the likeliest class counts as the prediction.")
-            one("id", "Row id", "Joins a truth file, and pairs the rows of two models.")
-        with scores:
-            several("scores", "Score columns", roles.score_columns)
-            kinds = list(SCORE_KINDS)
-            st.selectbox("They hold", kinds, kinds.index(kind), format_func=SCORE_KINDS.__getitem__, key=f"kind-{tag}")
-            st.session_state.setdefault(
-                f"score_label-{tag}", roles.score_label if roles.score_label in classes else None
-            )
-            st.selectbox(
-                "A score for one class is for",
-                classes,
-                None,
-                key=f"score_label-{tag}",
-                placeholder="Detect",
-                accept_new_options=True,
-            )
-        with extras:
-            several("wrongness", "Variants: higher = more likely wrong", roles.wrongness)
-            several("sureness", "Variants: higher = more likely right", roles.sureness)
-            one("count", "Count", "For aggregated tables: how many rows each row stands for.")
-        st.form_submit_button("Apply roles", type="primary", on_click=_apply_roles, args=(place, tag))
+def _candidates(source: Source, own: str) -> None:
+    with st.container(horizontal=True):
+        for place, one in enumerate(source.candidates):
+            with st.container(border=True, width=300, gap="xsmall", key=f"candidate-{place}-{own}"):
+                show.heading(one.reading)
+                show.aside(f"Gives {one.outcome}.")
+                st.button("Read it this way", key=f"answer-{place}-{own}", on_click=_answer, args=(own, one.roles))
 
 
-def _truth_file(study: Study, place: int, source: Source) -> None:
-    def join(loads: list[loading.Load]) -> None:
-        _reread(place, lambda old: Source.read(old.upload, _without_truth(old), loads[0]()))
-
-    loading.uploader("Joined by id, or else by position", f"truth-{place}", join, several=False)
-    others = {at: one.upload.name for at, one in enumerate(study.sources) if one is not source}
-    if others:
-        key, label = f"labels-{place}-{len(others)}", "Or use a file that is already loaded"
-        names = {at: f"{at + 1}. {name}" for at, name in others.items()}
-        st.selectbox(
-            label, names, None, format_func=names.__getitem__, key=key, on_change=_use_loaded, args=(place, key)
-        )
+def _answer(own: str, roles: Roles) -> None:
+    reread(own, lambda old: old.with_roles(roles))
 
 
-def _without_truth(source: Source) -> Roles:
-    return replace(source.asked, truth=None, one_hot=(), exact=False)
+def _truth_file(study: Study, own: str) -> None:
+    def join(files: list[loading.File]) -> None:
+        reread(own, lambda old: _with_truth(old, files[0].upload()))
+
+    loading.uploader("Joined by id, or else by position", f"truth-{own}", join, several=False)
+    names = {
+        identity(one): f"{place}. {name}"
+        for place, (one, name) in enumerate(zip(study.sources, study.file_names, strict=True), start=1)
+        if identity(one) != own and one.upload.columns()
+    }
+    if names:
+        key, label = f"labels-{own}", "Or use a file that is already loaded"
+        st.selectbox(label, names, None, names.__getitem__, key=key, on_change=_use_loaded, args=(own,))
 
 
-def _reread(place: int, read: Callable[[Source], Source], used_up: Source | None = None, strict: bool = True) -> None:
-    """A reading that worked is never given up for one that fails."""
-    sources = versions.study().sources
-    if place >= len(sources):  # the data expired meanwhile
-        return
-    old = sources[place]
-
-    def work(_: jobs.Progress) -> jobs.Edit:
-        new = read(old)
-        if strict and new.question and not old.question:
-            raise InputError(f"{new.question} The file is still read as before.")
-        spent = used_up if used_up and used_up.question and not new.question else None
-        return lambda study: jobs.Outcome((study.replacing(spent) if spent else study).replacing(old, new))
-
-    jobs.start("Reading", work, then_open="overview" if old.question else None)
+def _with_truth(old: Source, labels: Upload) -> Source:
+    return Source.read(old.upload, replace(old.asked, truth=None, one_hot=(), exact=False), labels)
 
 
-def _apply_roles(place: int, tag: str) -> None:
-    given: dict[str, Any] = {role: st.session_state[f"{role}-{tag}"] for role in ("truth", "pred", "id", "count")}
-    given |= {role: tuple(st.session_state[f"{role}-{tag}"]) for role in ("wrongness", "sureness")}
-    kind, scores = st.session_state[f"kind-{tag}"], tuple(st.session_state[f"scores-{tag}"])
-    if kind == "confidence" and len(scores) > 1:
-        versions.tell("A confidence is one column. Choose only one, or say that the columns hold probabilities.")
-        return
-    given |= {"probabilities": (), "logits": (), "score": (), "confidence": None}
-    given[kind] = next(iter(scores), None) if kind == "confidence" else scores
-    given["score_label"] = st.session_state[f"score_label-{tag}"] if kind == "score" else None
-    _reread(place, partial(_with_roles, given))
+def _choose_sheet(own: str) -> None:
+    roles = Roles(sheet=st.session_state[f"sheet-{own}"])
+    reread(own, lambda old: old.with_roles(roles), strict=False)
 
 
-def _with_roles(given: dict[str, Any], old: Source) -> Source:
-    """Answering a question leaves the rest to be detected; clearing a role, or editing a reading, does not."""
-    cleared = any(getattr(old.roles, role) and not value for role, value in given.items())
-    return Source.read(old.upload, replace(old.roles, **given, exact=cleared or not old.question), old.truth_file)
+def _use_loaded(own: str) -> None:
+    if other := find(st.session_state[f"labels-{own}"]):
+        reread(own, lambda old: _with_truth(old, other.truth_file or other.upload), other)
 
 
-def _choose_sheet(place: int, key: str) -> None:
-    roles = Roles(sheet=st.session_state[key])
-    _reread(place, lambda old: Source.read(old.upload, roles, old.truth_file), strict=False)
-
-
-def _use_loaded(place: int, key: str) -> None:
-    sources, at = versions.study().sources, st.session_state[key]
-    if at is not None and at < len(sources):
-        labels = sources[at].truth_file or sources[at].upload
-        _reread(place, lambda old: Source.read(old.upload, _without_truth(old), labels), sources[at])
-
-
-def _remove(identity: str) -> None:
-    study = versions.study()
-    source = next((source for source in study.sources if _identity(source) == identity), None)
+def _remove(own: str) -> None:
+    study, source = versions.study(), find(own)
     if source is None:
         return
     shown = next(

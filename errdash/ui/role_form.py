@@ -1,0 +1,129 @@
+"""The form that corrects a file's column roles, with a line for each of its models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from errdash.evaluation.correcting import ModelColumns, corrected, each_model, model_columns
+from errdash.evaluation.study import Source
+from errdash.topics.sources import variants
+from errdash.ui import show
+from errdash.ui.rereading import identity, reread
+
+ONE_CLASS, MULTI_LABEL, GRADED = KINDS_OF_FILE = ("One class", "Several labels", "Right or wrong")
+SCORE_KINDS = {
+    "probabilities": "Probabilities",
+    "logits": "Logits",
+    "confidence": "Confidence in the prediction",
+    "score": "A score for one class",
+}
+
+
+@dataclass(frozen=True)
+class _Fields:
+    columns: list[str]
+    tag: str
+
+    def key(self, role: str) -> str:
+        return f"{role}-{self.tag}"
+
+    def one(self, role: str, label: str, value: str | None, explanation: str | None = None) -> None:
+        st.session_state.setdefault(self.key(role), value if value in self.columns else None)
+        st.selectbox(label, self.columns, None, key=self.key(role), placeholder="None", help=explanation)
+
+    def several(self, role: str, label: str, chosen: Sequence[str], explanation: str | None = None) -> None:
+        known = [name for name in chosen if name in self.columns]
+        st.multiselect(label, self.columns, known, key=self.key(role), placeholder="None", help=explanation)
+
+
+def form(source: Source) -> None:
+    roles, own = source.roles, identity(source)
+    columns = source.upload.columns(roles.sheet) + (source.truth_file.columns() if source.truth_file else [])
+    fields = _Fields(list(dict.fromkeys(columns)), own)
+    rows = source.models[0].predictions if source.models else None
+    classes = () if rows is None or rows.is_graded else rows.labels.names if rows.labels else rows.classes
+    now = KINDS_OF_FILE.index(GRADED if roles.correct else MULTI_LABEL if roles.multi_label else ONE_CLASS)
+    kind = st.radio("Each row has", KINDS_OF_FILE, now, key=fields.key("rows"), horizontal=True)
+    models = [model_columns(one) for one in each_model(roles)]
+    with st.form(fields.key("roles"), border=False):
+        if kind != GRADED:
+            truth, flags, order = st.columns(3)
+            with truth:
+                fields.one("truth", "True label" if kind == ONE_CLASS else "True labels, as lists", roles.truth)
+            with flags:
+                fields.several("one_hot", "Or one 0/1 column for each", roles.one_hot)
+            order.multiselect(
+                "Order of the classes",
+                list(dict.fromkeys((*roles.classes, *classes))),
+                roles.classes,
+                key=fields.key("classes"),
+                help="What whole-number labels and unnamed scores count through.",
+                placeholder="Detect",
+                accept_new_options=True,
+            )
+        for place, model in enumerate(models):
+            _model_line(_Fields(fields.columns, f"{place}-{own}"), kind, model, classes, len(models) > 1)
+        if kind != MULTI_LABEL:
+            for column, role, meaning in zip(st.columns(2), ("wrongness", "sureness"), ("wrong", "right"), strict=True):
+                with column:
+                    fields.several(role, f"Variants: higher = more likely {meaning}", variants(roles, role))
+        extras = (
+            ("id", "Row id", "Joins a truth file, and pairs the rows of two models."),
+            ("model", "Model column", "For stacked models: says which model each row is from."),
+            ("count", "Count", "For aggregated tables: how many rows each row stands for."),
+        )
+        for column, (role, label, explanation) in zip(st.columns(3), extras, strict=True):
+            with column:
+                fields.one(role, label, getattr(roles, role), explanation)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.form_submit_button("Apply roles", type="primary", on_click=_apply, args=(own, kind, len(models)))
+            if kind != GRADED:
+                show.aside("What is in grey is detected again when its columns change.")
+
+
+def _model_line(fields: _Fields, kind: str, model: ModelColumns, classes: Sequence[str], is_named: bool) -> None:
+    places = iter(st.columns(is_named + {ONE_CLASS: 4, MULTI_LABEL: 3, GRADED: 2}[kind]))
+    if is_named:
+        next(places).text_input("Model name", model.name or "", key=fields.key("name"))
+    if kind == GRADED:
+        with next(places):
+            fields.one("correct", "Right or wrong", model.correct, "1 and 0, true and false, or correct and wrong.")
+        with next(places):
+            confidence = model.scores[0] if model.kind == "confidence" else None
+            fields.one("confidence", "Chance of being right", confidence, "From 0 to 1, or from 0 to 100.")
+        return
+    with next(places):
+        fields.one("pred", "Predicted label", model.pred, "Without one, the scores decide.")
+    with next(places):
+        fields.several("scores", "Score columns", model.scores, "Several scores for one class are several models.")
+    next(places).selectbox(
+        "They hold",
+        list(SCORE_KINDS)[: 2 if kind == MULTI_LABEL else None],
+        None,
+        SCORE_KINDS.__getitem__,
+        key=fields.key("kind"),
+        placeholder=SCORE_KINDS.get(model.kind or "", "Detect"),
+    )
+    if kind == ONE_CLASS:
+        key, label = fields.key("score_label"), model.score_label or "Detect"
+        next(places).selectbox("That class is", classes, None, key=key, placeholder=label, accept_new_options=True)
+
+
+def _apply(own: str, kind: str, models: int) -> None:
+    def value(role: str, place: int | None = None) -> Any:
+        return st.session_state.get(f"{role}-{own}" if place is None else f"{role}-{place}-{own}")
+
+    def model(place: int) -> ModelColumns:
+        name = (value("name", place) or "").strip() or None
+        if kind == GRADED:
+            confidence = tuple(filter(None, [value("confidence", place)]))
+            return ModelColumns(name, None, value("correct", place), confidence, "confidence")
+        scores = tuple(value("scores", place))
+        return ModelColumns(name, value("pred", place), None, scores, value("kind", place), value("score_label", place))
+
+    shared = {role: value(role) for role in ("truth", "id", "model", "count")} | {"multi_label": kind == MULTI_LABEL}
+    shared |= {role: tuple(value(role) or ()) for role in ("one_hot", "classes", "wrongness", "sureness")}
+    reread(own, partial(corrected, shared=shared, models=[model(place) for place in range(models)]))

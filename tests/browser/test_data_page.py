@@ -1,0 +1,76 @@
+"""Answering and correcting on the Data page."""
+
+import numpy as np
+import pandas as pd
+from playwright.sync_api import expect
+
+from tests.support.browser import choose, settle, tile, upload, visit, wait_for_title
+from tests.support.data import binary
+from tests.support.kinds import graded
+
+
+def test_a_question_is_answered_with_one_click(page, server, tmp_path):
+    frame = binary(400)
+    flipped = frame.y_true.where(frame.index % 40 > 0, 1 - frame.y_true)
+    frame = pd.DataFrame({"label_a": frame.y_true, "label_b": flipped, "p": frame.p})
+    frame.to_csv(tmp_path / "two.csv", index=False)
+    accuracy = f"{((frame.p >= 0.5) == flipped).mean():.1%}"
+    page.goto(server.url)
+    upload(page, tmp_path / "two.csv")
+    card = page.locator('[class*="st-key-candidate"]').filter(has_text="label_b")
+    expect(card).to_contain_text(accuracy)
+    expect(page.get_by_test_id("stMain")).not_to_contain_text("--truth")
+    settle(page)
+    card.get_by_role("button").dblclick()
+    expect(tile(page, "Accuracy")).to_have_text(accuracy)
+
+
+def test_a_solution_joins_the_waiting_submission(page, server, tmp_path):
+    frame = binary(200).assign(id=[f"r{row}" for row in range(200)])
+    frame[["id", "p"]].to_csv(tmp_path / "submission.csv", index=False)
+    frame[["id", "y_true"]].iloc[::-1].to_csv(tmp_path / "solution.csv", index=False)
+    page.goto(server.url)
+    upload(page, tmp_path / "submission.csv")
+    wait_for_title(page, "Data")
+    upload(page, tmp_path / "solution.csv")
+    expect(tile(page, "Accuracy")).to_have_text(f"{((frame.p >= 0.5) == frame.y_true).mean():.1%}")
+
+
+def test_an_encoding_mends_a_file_that_did_not_load(page, server, tmp_path):
+    text = "y_true,y_pred\n" + "käse,käse\nbrot,käse\n" * 10
+    (tmp_path / "cut.csv").write_bytes(b"\xef\xbb\xbf" + text.encode() + b"k\xe4se,k\xe4se\n")
+    page.goto(server.url)
+    upload(page, tmp_path / "cut.csv")
+    expect(page.locator(".ed-warning")).to_contain_text("encoding")
+    settle(page)
+    choose(page, "Encoding", "cp1252")
+    expect(page.get_by_test_id("stMain")).to_contain_text("21 rows")
+
+
+def test_grades_and_a_type_are_corrected(page, load):
+    frame = graded().assign(ward=np.arange(400) % 3, second=lambda f: f.correct.shift(fill_value=0))
+    load(quiz=frame.assign(second=frame.second.where(frame.index > 50, 0)))
+    visit(page, "Data")
+    page.get_by_text("Change the column roles").click()
+    choose(page, "Right or wrong", "second")
+    page.get_by_role("button", name="Apply roles").click()
+    expect(page.locator(".ed-pairs")).to_contain_text("Right or wrong“second”")
+    settle(page)
+    page.get_by_text("First rows").click()
+    choose(page, "Side column", "ward · number")
+    choose(page, "Read it as", "text")
+    page.get_by_role("button", name="Change its type").click()
+    expect(page.locator(".ed-pairs")).to_contain_text("“subject” and “ward”")
+
+
+def test_a_folder_names_its_models(page, server, tmp_path):
+    for run in "ab":
+        (tmp_path / "runs" / run).mkdir(parents=True)
+        binary().to_csv(tmp_path / "runs" / run / "test.csv", index=False)
+    page.goto(server.url)
+    page.get_by_text("choose a folder").click()
+    page.locator(".st-key-folder-zone").get_by_test_id("stFileUploaderDropzoneInput").set_input_files(tmp_path / "runs")
+    wait_for_title(page, "Overview")
+    visit(page, "Data")
+    for name in ("a/test.csv", "b/test.csv"):
+        expect(page.get_by_test_id("stMain")).to_contain_text(name)
