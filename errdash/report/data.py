@@ -27,6 +27,7 @@ from errdash.metrics.estimate import Estimate
 from errdash.metrics.significance import Difference
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, TARGETS
 from errdash.problems import InputError, Unavailable
+from errdash.report import roles
 from errdash.rules.rejection import Triage
 
 SCHEMA = 1
@@ -34,7 +35,8 @@ Json = dict[str, Any]
 
 
 def as_dict(evaluation: Evaluation) -> Json:
-    models = [_model(view) for view in evaluation.views]
+    read_as = roles.of_models(evaluation.study)
+    models = [_model(view) | {"roles": read_as[view.position]} for view in evaluation.views]
     baseline, *rivals = (view.with_own_labels() for view in (evaluation.baseline, *evaluation.rivals))
     return {
         "schema": SCHEMA,

@@ -1,0 +1,34 @@
+"""Which columns each model was read from, as the options that would ask for them."""
+
+from dataclasses import replace
+from typing import Any
+
+from errdash.evaluation.loading import role_options
+from errdash.evaluation.study import Source, Study
+from errdash.reading import Roles
+
+_OF_THE_FILE = ("truth", "one_hot", "classes", "multi_label", "id", "count", "model", "sheet", "types", "ignored")
+
+
+def of_models(study: Study) -> list[dict[str, Any]]:
+    """In the order of the study's models."""
+    return [_options(source, place) for source in study.sources for place in range(len(source.models))]
+
+
+def _options(source: Source, place: int) -> dict[str, Any]:
+    each = _side_by_side(source.roles)
+    variants = source.models[place].predictions.user_variants
+    roles = replace(
+        each[place % len(each)],  # stacked models repeat them
+        wrongness=tuple(name for name, variant in variants.items() if variant.higher_is_wrong),
+        sureness=tuple(name for name, variant in variants.items() if not variant.higher_is_wrong),
+        exact=False,
+    )
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in role_options(roles).items()}
+
+
+def _side_by_side(roles: Roles) -> list[Roles]:
+    if len(roles.score) > 1:
+        return [replace(roles, score=(column,), pred=None) for column in roles.score]
+    shared = {role: getattr(roles, role) for role in _OF_THE_FILE}
+    return [roles, *(replace(other, **shared) for other in roles.others)]
