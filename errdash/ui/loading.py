@@ -19,7 +19,7 @@ from errdash.examples import EXAMPLES, Example
 from errdash.problems import InputError
 from errdash.reading import Roles, Upload
 from errdash.tables.upload import Sheet
-from errdash.ui import choices, frame, jobs, show
+from errdash.ui import choices, frame, jobs, session, show
 from errdash.ui.store import STORE, release_memory
 
 FORMATS = "CSV, Excel, Parquet, Feather, JSON or NumPy. One row a prediction, with its true label."
@@ -123,7 +123,9 @@ def drop_zone(label: str, then_open: str = "overview") -> None:
         with st.form("paste", border=False):
             sample = "y_true,y_pred,confidence\ncat,cat,0.93\ndog,cat,0.58"
             key = f"pasted-{choices.get('data')}"  # so the text stays until it has become a new version
-            st.text_area("Table", key=key, placeholder=sample, label_visibility="collapsed")
+            unread = (one.upload for one in session.current().study.sources if not one.models)
+            to_mend = next((upload.text.decode(errors="replace") for upload in unread if upload.name == "pasted"), "")
+            st.text_area("Table", to_mend, key=key, placeholder=sample, label_visibility="collapsed")
             st.form_submit_button("Read this table", on_click=_paste, args=(key, then_open))
         with st.container(key="folder-zone"):
             label = "Every file in a folder. Files of one name are told apart by their subfolders."

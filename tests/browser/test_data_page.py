@@ -36,15 +36,15 @@ def test_a_solution_joins_the_waiting_submission(page, server, tmp_path):
     expect(tile(page, "Accuracy")).to_have_text(f"{((frame.p >= 0.5) == frame.y_true).mean():.1%}")
 
 
-def test_an_encoding_mends_a_file_that_did_not_load(page, server, tmp_path):
-    text = "y_true,y_pred\n" + "käse,käse\nbrot,käse\n" * 10
-    (tmp_path / "cut.csv").write_bytes(b"\xef\xbb\xbf" + text.encode() + b"k\xe4se,k\xe4se\n")
+def test_a_separator_mends_a_file_that_did_not_load(page, server, tmp_path):
+    (tmp_path / "odd.csv").write_text("y_true^y_pred^note, free\n" + "a^a^x, y\nb^a^x, y\n" * 10 + "b^b^x, y, z\n" * 5)
     page.goto(server.url)
-    upload(page, tmp_path / "cut.csv")
-    expect(page.locator(".ed-warning")).to_contain_text("encoding")
+    upload(page, tmp_path / "odd.csv")
+    expect(page.locator(".ed-warning")).to_contain_text("separator")
     settle(page)
-    choose(page, "Encoding", "cp1252")
-    expect(page.get_by_test_id("stMain")).to_contain_text("21 rows")
+    page.get_by_role("combobox", name="Separator").press_sequentially("^")
+    page.keyboard.press("Enter")
+    expect(tile(page, "Accuracy")).to_have_text("60.0%")
 
 
 def test_grades_and_a_type_are_corrected(page, load):
@@ -74,3 +74,13 @@ def test_a_folder_names_its_models(page, server, tmp_path):
     visit(page, "Data")
     for name in ("a/test.csv", "b/test.csv"):
         expect(page.get_by_test_id("stMain")).to_contain_text(name)
+
+
+def test_pasted_text_that_fails_stays_to_be_mended(page, server):
+    text = "y_true,y_pred\n" + "a,a\nb,a\n" * 10 + "b,b,b"
+    page.goto(server.url)
+    page.get_by_text("Or paste a table").click()
+    page.get_by_role("textbox", name="Table").fill(text)
+    page.get_by_role("button", name="Read this table").click()
+    expect(page.locator(".ed-warning")).to_contain_text("3 cells")
+    expect(page.locator("textarea[aria-label='Table']")).to_have_value(text)
