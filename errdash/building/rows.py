@@ -9,6 +9,7 @@ from errdash.tables.checks import rows_at
 from errdash.wording import count, quoted
 
 _MAX_TOTAL = 2**53  # past this, sums of counts are no longer exact as floats
+_MANY_ROWS, _MANY_SHARE = 20, 0.1  # gaps are seldom random, so this many can move the headline
 
 
 def read_counts(values: Values, column: str) -> Array:
@@ -45,7 +46,9 @@ def kept_rows(gaps: dict[str, Array], within: Array | None, counts: Array | None
         if lost.any():
             weight = "" if counts is None else f" That is {count(int(counts[lost].sum()), 'prediction')}."
             remedy = "Fill it in to count it." if lost.sum() == 1 else "Fill them in to count them."
-            checks.append(Check("warning", f"Left out {rows_at(lost)} with {reason}.{weight}", remedy))
+            finding = f"Left out {rows_at(lost)} with {reason}.{weight}"
+            is_many = lost.sum() >= max(_MANY_ROWS, _MANY_SHARE * keep.sum())
+            checks.append(Check("doubt" if is_many else "warning", finding, remedy))
             reasons.append(reason)
             keep &= ~lost
     if not keep.any():

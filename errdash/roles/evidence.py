@@ -38,6 +38,7 @@ NO_TRUTH = -1
 UNNAMED_PREDICTION, UNNAMED_SCORE = -2, -1
 
 SAME_WORDS, SAME_NUMBERS, TRANSLATABLE, OTHER_CLASSES = 4, 1, 0, -5
+OTHER_TERMS = 0.5  # of two codings of one truth, the predictions' own is the better
 DECIDES, FITS, CONTRADICTS = 3, 2, -4.5
 ONE_A_CLASS = 2  # scores for all classes say more than any one of them
 TOO_MANY_CLASSES = -7

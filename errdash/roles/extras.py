@@ -16,6 +16,7 @@ from errdash.tables.checks import quoted_list
 from errdash.wording import quoted
 
 _HEAD = 200_000
+_CELLS = {"tp", "fp", "tn", "fn"}  # of a label's confusion matrix
 _POOLED = "All rows are evaluated together."
 
 
@@ -142,6 +143,8 @@ def column_roles(table: Columns, roles: Roles, every_model: list[Roles]) -> dict
         name = table.name(column)
         if name.is_output and not name.rest and "truth" not in name.kinds and column not in roles.ignored:
             marks[column] = "score" if name.is_score or table.is_fractional(column) else "prediction"
+        elif roles.multi_label and table.values.kinds[column] == "O" and table.labels(column).keys <= _CELLS:
+            marks[column] = "prediction"
     for model in every_model:
         marks.update(dict.fromkeys((*model.score_columns, *model.wrongness, *model.sureness), "score"))
         marks.update({model.pred: "prediction"} if model.pred else {})

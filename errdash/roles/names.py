@@ -63,7 +63,8 @@ _INDEX = r"index|idx|unnamed 0( \d)?|level 0|index level 0|row|rownames|row (num
 
 # What else a column's name, or a label, can suggest. Each pattern is searched for in its words.
 _HINTS = {
-    "wrongness": _WRONGNESS,
+    # The last word says what a column is: perplexity_confidence is a confidence.
+    "wrongness": rf"^(?!.*\b(confidence|conf|certainty)$).*({_WRONGNESS})",
     "sureness": rf"{_SURENESS}|\b(confidence|conf)\b(?! (interval|int)\b)",
     "variant": rf"{_WRONGNESS}|{_SURENESS}",  # an uncertainty that cannot be the model's own confidence
     "signal": r"\b(log ?probs?|likelihood|prob\w*|p true|votes?|reward|verifier|logit)\b|^score$",
@@ -82,7 +83,7 @@ _HINTS = {
     "key": rf"^({_ID}|{_INDEX})$",
     "count": r"^(n|counts?|cnt|freq|frequency|n rows|num rows|row count|rows|count (star|1))$",
     "model": r"^((model|classifier|algorithm|learner|method|system|estimator|wflow|llm)( name| id)?|config|run)$",
-    "learner": r"\b(\w*bert\w*|gpt|llama|claude|gemini|mistral|qwen|svm|svc|knn|rf|forest|xgb\w*|lgbm?|lightgbm"
+    "learner": r"\b(\w*bert\w*|gpt|llama|claude|gemini|gemma|mistral|qwen|svm|svc|knn|rf|forest|xgb\w*|lgbm?|lightgbm"
     r"|catboost|logreg|logistic|bayes|cnn|lstm|mlp|resnet|vgg|vit|ensemble|baseline)\b",
     "split": r"^((data ?(set)? )?(split|set|subset|partition)|dataset|phase)$",
     "training": r"^(train(ing)?|in sample)( set| data)?$",

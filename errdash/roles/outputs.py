@@ -202,6 +202,7 @@ class OutputFinder:
             + pred.name_points
             + link
             + min(pred.match, 0) * (scores.fit(truth) <= 0 if truth else 0)
+            - evidence.OTHER_TERMS * bool(truth and pred.match <= 0)
             + self._copy_points(pred),
             is_real,
         )

@@ -47,7 +47,7 @@ def detect(table: Columns, given: Roles) -> Detection:
     candidates = truths(table, given, free)
     found = [_assignment(table, given, truth, free) for truth in candidates]
     found = [one for one in found if one.outputs or one.truth.is_complete or given.others or len(given.score) > 1]
-    found = _without_free_text(table, found)
+    found = _graded_unless_classes(table, found)
     found.sort(key=lambda one: (-round(one.points, 9), [column.casefold() for column in one.truth.columns]))
     named = max(candidates, key=lambda truth: truth.points)
     if not found or (found[0].points < 0 and found[0].truth.points <= 0 < named.points):
@@ -99,38 +99,47 @@ def _assignment(table: Columns, given: Roles, truth: Truth, free: list[str]) -> 
 
 
 def _confidences(table: Columns, correct: str, free: list[str]) -> list[Output]:
-    """The signals that could be the chance of being right. A log-probability stays a signal in its own units."""
-    right, found = np.asarray(grades(table.labels(correct))) == 1, []
+    """The signals that could be the chance of being right. A log-probability, or one with gaps, stays a signal."""
+    marks, found = np.asarray(grades(table.labels(correct))), []
     for scores in map(ScoreFinder(table, (), []).single, filter(table.is_number, free)):
         (column,) = scores.columns
         is_named = scores.name.kinds & {"confidence", "probability"} or (scores.name.is_score and not scores.tag)
+        if suggests("wrongness", column):
+            continue
+        if np.isnan(scores.values[marks >= 0]).sum() > max(1, table.rows / 100):
+            continue  # rows without a confidence would be left out, and unanswered ones are mostly wrong
         if is_named and in_unit_range(scores.values) and "logit" not in scores.name.kinds and not table.is_flag(column):
-            skill, is_real = evidence.separation(scores.values, right)
+            skill, is_real = evidence.separation(scores.values, marks == 1)
             points = 2 + scores.says_top + scores.points / 10 + evidence.skill_points(skill, table.rows) / 2
             found.append(Output(None, scores, "", points, is_real))
     return sorted(found, key=lambda output: (-output.points, sorted(output.columns)))
 
 
-def _without_free_text(table: Columns, found: list[Assignment]) -> list[Assignment]:
-    """Answers that are graded right without being equal, or that seldom repeat, are no classes."""
+def _graded_unless_classes(table: Columns, found: list[Assignment]) -> list[Assignment]:
+    """The file's grade holds where its answers seldom repeat, or where comparing them would not give that grade."""
     graded = [one for one in found if one.truth.roles.correct and one.truth.points >= evidence.GRADE]
     if not graded:
         return found
-    right = grades(table.labels(max(graded, key=lambda one: one.points).truth.columns[0])) == 1
+    marks = np.asarray(grades(table.labels(max(graded, key=lambda one: one.points).truth.columns[0])))
 
-    def is_free_text(one: Assignment) -> bool:
+    def needs_grade(one: Assignment) -> bool:
         truth, pred = one.truth.labels, one.outputs[0].pred if one.outputs else None
         if truth is None or len(truth.names) <= 2:
             return False
         if pred is None:
             return len(truth.names) > table.rows / 3
-        unequal = in_terms_of(truth, table.labels(pred.column)) != truth.codes
+        said = table.labels(pred.column)
+        unequal = in_terms_of(truth, said) != truth.codes
+        # Class scores can translate between two codings; without them, only the grade can.
+        is_translated = pred.match == evidence.TRANSLATABLE and one.outputs[0].role in ("probabilities", "logits")
+        is_translated |= pred.match == evidence.TRANSLATABLE and bool(table.values.sheet.class_list)
+        lost = ((marks == 1) & unequal & (not is_translated)) | ((marks == 0) & (said.codes < 0))
         is_open = table.rows >= FEW_ROWS / 2 and np.mean(truth.support == 1) > 0.5 and len(truth.names) > table.rows / 5
-        return bool(is_open or (pred.match != evidence.TRANSLATABLE and np.mean(right & unequal) > 0.01))
+        return bool(is_open or np.mean(lost) > 0.01)
 
-    if any(is_free_text(one) for one in found if one is max(found, key=lambda one: one.points)):
+    if any(needs_grade(one) for one in found if one is max(found, key=lambda one: one.points)):
         return graded
-    return [one for one in found if not is_free_text(one)]
+    return [one for one in found if not needs_grade(one)]
 
 
 def _graded_side_by_side(table: Columns, best: Assignment, found: list[Assignment]) -> list[Roles]:
@@ -200,7 +209,9 @@ def _with_models(roles: Roles, models: list[Output]) -> Roles:
 
 def _about_truth(table: Columns, given: Roles, best: Assignment, found: list[Assignment]) -> list[Check]:
     truth, remedy = best.truth, "If not, choose the truth column."
-    if given.truth_columns or given.correct or truth.roles.multi_label:
+    if truth.roles.multi_label:
+        return _about_label_predictions(table, truth.roles)
+    if given.truth_columns or given.correct:
         return []
     taken = quoted_list(truth.columns, 3)
     if truth.roles.correct:
@@ -218,6 +229,20 @@ def _about_truth(table: Columns, given: Roles, best: Assignment, found: list[Ass
         return []
     finding = f"Took {taken} for the truth: it holds the classes that the model speaks of."
     return [Check("doubt" if truth.labels and is_generic(truth.labels) else "info", finding, remedy, "truth")]
+
+
+def _about_label_predictions(table: Columns, roles: Roles) -> list[Check]:
+    """Each label is decided by its score, so a file's own 0/1 predictions can differ."""
+    scores = {table.name(column).rest: column for column in roles.probabilities if table.is_number(column)}
+    differing = [
+        column
+        for column in table.values.sheet.frame.columns
+        if "prediction" in (name := table.name(column)).kinds and name.rest in scores and table.is_flag(column)
+        if table.is_number(column) and ((table.numbers(scores[name.rest]) >= 0.5) != table.numbers(column)).any()
+    ]
+    finding = f"Each label is predicted from a score of 0.5 up, which is not what {quoted_list(differing, 3)} says."
+    remedy = "To judge the file's own predictions, choose them in place of the scores."
+    return [Check("doubt", finding, remedy, "probabilities")] if differing else []
 
 
 def _about_models(given: Roles, best: Assignment, models: list[Output]) -> list[Check]:

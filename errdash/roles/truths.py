@@ -42,7 +42,10 @@ def truths(table: Columns, given: Roles, free: Sequence[str]) -> list[Truth]:
         return [_from_columns(table, given, given.truth_columns, outputs, 0)]
     own = [column for column in free if column in table.from_truth_file or not table.from_truth_file]
     said = [*outputs, *filter(None, [given.pred]), *given.score_columns]
-    found = [*_single_columns(table, given, own, said), *_flag_groups(table, given, own, said)]
+    groups = list(_flag_groups(table, given, own, said))
+    # A label among several, each with its own score, is no rival to the whole.
+    parts = {column for group in groups if group.roles.multi_label for column in group.columns}
+    found = [*_single_columns(table, given, [column for column in own if column not in parts], said), *groups]
     if not (given.pred or given.probabilities or given.logits or given.score):
         found += _grades(table, own)
     return [truth for truth in found if truth.roles.multi_label or not given.multi_label] + [
@@ -59,17 +62,26 @@ def _name_points(table: Columns, column: str, subjects: set[tuple[str, ...]]) ->
     )
 
 
+def _is_output(table: Columns, column: str) -> bool:
+    """Words are no score, whatever their column is called: "confidence" may be what the model is to predict."""
+    name = table.name(column)
+    if "truth" in name.kinds and "prediction" not in name.kinds and name.rest and table.is_flag(column):
+        return False  # the p of site_p1_true is part of a label's name
+    return "prediction" in name.kinds or (name.is_score and (table.is_number(column) or not table.is_label(column)))
+
+
 def _single_columns(table: Columns, given: Roles, own: Sequence[str], said: Sequence[str]) -> Iterator[Truth]:
     subjects = {table.name(column).rest for column in said if table.name(column).is_output or table.from_truth_file}
     subjects |= {rest[:-1] for rest in subjects if rest[-1:] in (("0",), ("1",))}  # bad, for p_bad_1
     points = {
         column: 6 if len(own) == 1 and table.from_truth_file else _name_points(table, column, subjects)
         for column in own
-        if not table.name(column).is_output or suggests("true output", column) or column in table.from_truth_file
+        if not _is_output(table, column) or suggests("true output", column) or column in table.from_truth_file
     }
     labels = [c for c in points if table.is_label(c) and not (suggests("outcome", c) and _is_graded(table, c))]
     named = [column for column in labels if points[column] > 0]
-    for column in (*named, *_likeliest(table, [column for column in labels if points[column] <= 0], said)):
+    varied = [column for column in labels if points[column] <= 0 and len(table.labels(column).names) > 1]
+    for column in (*named, *_likeliest(table, varied, said)):
         # Spark's indexedLabel is as true as its label; which of the two the predictions speak of, the values tell.
         twins = (points[c] - 0.25 for c in named if table.rows >= FEW_ROWS and table.are_recodings(c, column))
         yield _from_columns(table, given, (column,), said, max([points[column], *twins]))
@@ -142,7 +154,7 @@ def _with_label_scores(table: Columns, roles: Roles, given: Roles, said: Sequenc
 
 def _flag_groups(table: Columns, given: Roles, own: Sequence[str], said: Sequence[str]) -> Iterator[Truth]:
     """0/1 columns such as true_cat and true_dog, or named for the same classes as the scores."""
-    flags = [c for c in own if table.is_flag(c) and (not table.name(c).is_output or c in table.from_truth_file)]
+    flags = [c for c in own if table.is_flag(c) and (not _is_output(table, c) or c in table.from_truth_file)]
     groups: dict[frozenset[str], list[str]] = {}
     for column in flags if len(flags) > 1 else ():
         kinds = table.name(column).kinds & {"truth", "label"}
