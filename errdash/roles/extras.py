@@ -141,7 +141,8 @@ def column_roles(table: Columns, roles: Roles, every_model: list[Roles]) -> dict
     marks = dict.fromkeys(table.row_keys, "id")
     for column in table.values.sheet.frame.columns:
         name = table.name(column)
-        if name.is_output and not name.rest and "truth" not in name.kinds and column not in roles.ignored:
+        is_own = not name.rest or (roles.multi_label and "prediction" in name.kinds)
+        if name.is_output and is_own and "truth" not in name.kinds and column not in roles.ignored:
             marks[column] = "score" if name.is_score or table.is_fractional(column) else "prediction"
         elif roles.multi_label and table.values.kinds[column] == "O" and table.labels(column).keys <= _CELLS:
             marks[column] = "prediction"

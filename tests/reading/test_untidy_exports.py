@@ -40,7 +40,7 @@ def test_labels_with_a_prediction_and_a_score_each_are_one_truth():
     (model,) = read(**columns, rain_outcome=cells).models
     labels = model.labels
     assert labels.names == ("rain", "wind", "fog_p1")
-    assert model.column_roles["rain_outcome"] == "prediction"
+    assert model.column_roles["rain_outcome"] == model.column_roles["wind_pred"] == "prediction"
     assert labels.truth[:, 1].tolist() == columns["wind_true"].tolist()
 
 
