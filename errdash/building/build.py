@@ -42,6 +42,7 @@ def _build(
     model = Outputs(
         draft.name, GRADES, None, user_variants=_user_variants(values, roles, rows, checks), row_numbers=numbers
     )
+    model = replace(model, in_percent=_in_percent(draft))
     if vector is not None and roles.confidence:
         model, vector = replace(model, confidence=_confidence(vector, roles.confidence, numbers, checks)), None
     if is_graded(roles):
@@ -70,6 +71,12 @@ def _build(
         )
         model = _with_single(model, single_scores.make_single_score(column, vector, code, roles, numbers, checks))
     return model, truth
+
+
+def _in_percent(draft: Draft) -> bool:
+    """Probabilities past 1 are either percentages or refused."""
+    roles, stated = draft.roles, draft.vector if draft.matrix is None else draft.matrix.values
+    return bool((roles.confidence or roles.probabilities) and stated is not None and (stated[:1000] > 1.5).any())
 
 
 def _in_one_naming(

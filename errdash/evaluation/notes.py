@@ -4,6 +4,7 @@ from errdash.evaluation import side_columns
 from errdash.evaluation.catalog import METRICS
 from errdash.evaluation.model import support
 from errdash.evaluation.view import View
+from errdash.options import READING, names_in
 from errdash.predictions.scores import why_no_class_score
 from errdash.problems import Check, Unavailable
 from errdash.wording import count, percent, quoted
@@ -75,10 +76,15 @@ def doubts(view: View) -> list[Check]:
     return [check for check in view.own.predictions.checks if check.level == "doubt"]
 
 
+def remedy_on_page(check: Check) -> str:
+    is_about_roles = check.option in names_in(READING)
+    return f"{check.remedy.removesuffix('.')} on the Data page." if is_about_roles else check.remedy
+
+
 def about_rows(view: View) -> list[str]:
     """For a page, which names no flag and has shown the doubts already."""
     checks = [check for check in view.own.predictions.checks if check.level != "doubt"]
-    return [*(f"{check.finding} {check.remedy}".strip() for check in checks), *_about_results(view)]
+    return [*(f"{check.finding} {remedy_on_page(check)}".strip() for check in checks), *_about_results(view)]
 
 
 def _about_results(view: View) -> list[str]:

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -54,7 +54,9 @@ class Question(ABC):
     @memoized
     def scale(self) -> Scale:
         """Memoized apart from the scores, which are large and rarely needed again."""
-        return self.score().scale
+        found = self.score().scale
+        is_rescaled = found.is_probability and self.model.predictions.in_percent
+        return replace(found, name=f"{found.name} / 100") if is_rescaled else found
 
     def ranked(self) -> Array:
         """The values by which the rows are ordered."""

@@ -71,6 +71,7 @@ class Outputs:
     source: str = ""  # checksum of the file: models that share it share their rows
     # Each row is only right or wrong. `classes` is then GRADES, `truth` the grade, and `predicted` always "right".
     is_graded: bool = False
+    in_percent: bool = False  # the file's probabilities ran from 0 to 100
 
     def __len__(self) -> int:
         single = None if self.single_score is None else self.single_score.values

@@ -76,6 +76,8 @@ class _Attempt:
             where = f"{self.upload.name}, sheet {quoted(sheet)}" if several else self.upload.name
             roles = problem.roles if isinstance(problem, RoleError) else self.roles
             candidates = getattr(problem, "candidates", ())
+            if self.upload.encoding and len(self.upload.columns(self.roles.sheet)) == 1:
+                where += " (read as a single column, so check the separator)"
             raise RoleError(
                 f"{where}: {problem.message}", self._as_in_files(roles), problem.option, candidates
             ) from None

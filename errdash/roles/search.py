@@ -224,7 +224,7 @@ def _about_truth(table: Columns, given: Roles, best: Assignment, found: list[Ass
         if one.points > best.points - 3 * evidence.MARGIN and _is_rival(table, one, best)
     ]
     if rivals:
-        return [Check("warning", f"Took {taken} for the truth, not {quoted_list(rivals)}.", remedy, "truth")]
+        return [Check("doubt", f"Took {taken} for the truth, not {quoted_list(rivals)}.", remedy, "truth")]
     if truth.points >= evidence.SUBJECT - 0.5:
         return []
     finding = f"Took {taken} for the truth: it holds the classes that the model speaks of."
@@ -260,7 +260,8 @@ def _about_models(given: Roles, best: Assignment, models: list[Output]) -> list[
             finding = f"Read {quoted(model.scores.columns[0])} as the probability of the predicted class."
             checks.append(Check("info", finding, "If it is one class's probability, make it the score.", "score"))
     if len(models) > 1:
-        finding = f"Found {len(models)} models: {quoted_list([model.name() for model in models])}."
+        names = _with_models(Roles(), models).score or [model.name() for model in models]
+        finding = f"Found {len(models)} models: {quoted_list(names if len(names) > 1 else [m.name() for m in models])}."
         checks.append(Check("info", finding, "To read just one, choose its columns."))
     for output in () if given.score_columns else passed_over(finder, best.outputs, models):
         unused, pred = quoted_list(sorted(output.columns), 3), models[0].pred
@@ -288,6 +289,8 @@ def _nothing_found(table: Columns, roles: Roles, free: list[str]) -> RoleError:
     cause = f"{quoted_list(empty)} is empty. " if empty else ""
     if roles.truth_columns:
         message = f"{cause}Found no predictions or scores among {among}. Choose the prediction or the score columns."
+        if len(table.values.sheet.columns) <= 2 and not table.from_truth_file:
+            message += " If this is a submission or a solution, add the other file too."
         return RoleError(message, roles, "pred")
     if table.from_truth_file:
         return RoleError(

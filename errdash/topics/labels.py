@@ -31,7 +31,7 @@ def sentence(view: View) -> str:
     return (
         f"Over all {count(len(results), 'label')}, the macro {METRICS[key].label} is "
         f"{show(labels.average(view.all_labels, 'macro', key).value)}; "
-        f"the weakest is {quoted(weakest)}, at {show(values[weakest])}."
+        f"it is lowest for {quoted(weakest)}, at {show(values[weakest])}."
     )
 
 

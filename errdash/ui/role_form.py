@@ -54,7 +54,7 @@ def form(source: Source) -> None:
             with truth:
                 fields.one("truth", "True label" if kind == ONE_CLASS else "True labels, as lists", roles.truth)
             with flags:
-                fields.several("one_hot", "Or one 0/1 column for each", roles.one_hot)
+                fields.several("one_hot", "Or one 0/1 column a class", roles.one_hot)
             order.multiselect(
                 "Order of the classes",
                 list(dict.fromkeys((*roles.classes, *classes))),
@@ -81,7 +81,7 @@ def form(source: Source) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.form_submit_button("Apply roles", type="primary", on_click=_apply, args=(own, kind, len(models)))
             if kind != GRADED:
-                show.aside("What is in grey is detected again when its columns change.")
+                show.aside("Grey values are detected, and follow the columns that you choose.")
 
 
 def _model_line(fields: _Fields, kind: str, model: ModelColumns, classes: Sequence[str], is_named: bool) -> None:
@@ -100,7 +100,7 @@ def _model_line(fields: _Fields, kind: str, model: ModelColumns, classes: Sequen
     with next(places):
         fields.several("scores", "Score columns", model.scores, "Several scores for one class are several models.")
     next(places).selectbox(
-        "They hold",
+        "Kind of score",
         list(SCORE_KINDS)[: 2 if kind == MULTI_LABEL else None],
         None,
         SCORE_KINDS.__getitem__,

@@ -48,7 +48,7 @@ def main() -> None:
             show.notice(message, level)
         if now.evaluation is not None:
             for doubt in notes.doubts(now.evaluation.focus):
-                show.notice(doubt.finding, "doubt", doubt.remedy)
+                show.notice(doubt.finding, "doubt", notes.remedy_on_page(doubt))
         if now.evaluation is not None and now.evaluation.where:
             _filter_sign(now.evaluation)
         if now.evaluation is not None:

@@ -173,7 +173,7 @@ def test_partly_shared_rows_and_other_rows_are_announced():
     assert "700 shared rows" in errdash.evaluate([first, second.tail(700)]).to_dict()["pairings"][0]["how"]
     renamed = second.assign(id=second.id + "-b")
     assert "same order" in errdash.evaluate([first, renamed]).to_dict()["pairings"][0]["how"]
-    by_label = [frame.sort_values("y_true") for frame in (first, renamed)]
+    by_label = [frame.sort_values("y_true", ignore_index=True) for frame in (first, renamed)]
     assert not errdash.evaluate(by_label).to_dict()["pairings"][0]["paired"]
     other = binary(800, seed=5).assign(id=first.id)
     result = errdash.evaluate([first, other]).to_dict()

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
@@ -90,3 +91,11 @@ def test_other_rows_stay_unpaired(source):
 def test_another_models_grade_is_no_leak():
     result = errdash.evaluate(pd.DataFrame({"a_correct": FRAME.correct, "b_correct": OTHER.correct}))
     assert not [note for note in result.notes() if "kept out" in note]
+
+
+def test_a_rule_on_percentages_says_that_they_are_divided():
+    stated = np.arange(40, 100)
+    frame = pd.DataFrame({"correct": (stated % 7 > 0).astype(int), "confidence": stated})
+    (model,) = errdash.evaluate(frame, reject_threshold=0.8).to_dict()["models"]
+    assert model["rejection"]["rule"] == "accept when confidence / 100 ≥ 0.8"
+    assert model["rejection"]["accepted"] == (stated >= 80).sum()

@@ -77,7 +77,7 @@ def test_two_classes_read_alike_in_every_form():
         columns="p"
     )
     both = frame.assign(y_pred=predicted, p_1=frame.p, p_0=(1 - frame.p).round(2)).drop(columns="p")
-    expected, *others = (leaves({**model_dict(form), "notes": []}) for form in (frame, top, both))
+    expected, *others = (leaves({**model_dict(form), "notes": [], "roles": {}}) for form in (frame, top, both))
     assert all(other == approx(expected) for other in others)
     assert list(model_dict(both)["variants"]) == ["confidence"]
 
