@@ -92,7 +92,7 @@ def test_back_undoes_a_choice(page, load):
 def test_a_full_server_says_so_and_writes_nothing_to_disk(page, new_page, tmp_path):
     binary(80_000).to_csv(tmp_path / "large.csv", index=False)  # past the size at which uploads are spooled
     (scratch := tmp_path / "scratch").mkdir()
-    with serving(env={"ERRDASH_MEMORY_MB": "21", "TMPDIR": str(scratch)}) as server:
+    with serving(env={"ERRDASH_MEMORY_MB": "24", "TMPDIR": str(scratch)}) as server:
         other = new_page()
         for tab in (page, other):
             tab.goto(server.url)

@@ -202,7 +202,8 @@ def test_quick_clicks_on_a_stepper_all_count(page, server):
     visit(page, "Calibration")
     page.get_by_test_id("stPopoverButton").filter(has_text="Bins").click()
     field = page.get_by_role("spinbutton", name="Number of bins")
-    wanted = int(field.input_value()) + 12
+    expect(field).to_have_value("15")
+    wanted = 15 + 12
     for click in range(12):
         page.get_by_test_id("stNumberInputStepUp").click(delay=click * 10)
     expect(page).to_have_url(re.compile(f"bins={wanted}"))

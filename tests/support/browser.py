@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from playwright.sync_api import Browser, Locator, Page, sync_playwright
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = (
@@ -114,9 +115,15 @@ def open_example(page: Page, url: str, key: str) -> None:
 
 def choose(page: Page, label: str, option: str) -> None:
     box = page.get_by_role("combobox", name=label).first
-    box.click()
-    box.fill(option)
-    page.get_by_role("option", name=option, exact=True).click()
+    for patience in (2_000, 4_000, 30_000):  # a list closes when an expander that is still opening scrolls the page
+        box.click()
+        box.fill("")
+        box.fill(option)
+        try:
+            return page.get_by_role("option", name=option, exact=True).click(timeout=patience)
+        except PlaywrightTimeout:
+            continue
+    raise AssertionError(f"{label} does not offer {option}")
 
 
 def tile(within: Page | Locator, label: str) -> Locator:
