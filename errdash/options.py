@@ -187,6 +187,8 @@ class Options:
     variant: str | None = _row(JUDGING, _text("KEY"), "the scoring variant (default: confidence)")
     bins: int = _row(JUDGING, BINS, "calibration bins (default: 15)", "Number of bins", 15)
     where: Sequence[str] | None = _row(JUDGING, _repeated("CONDITION"), 'only these rows, such as "age > 60"')
+    run: str | None = _row(JUDGING, COLUMN, "the seeds or folds of one model (default: detected); none pools them")
+    run_pattern: str | None = _row(JUDGING, _text("REGEX"), r"files are runs if their names differ in this: seed\d+")
     learn: Any = _row(JUDGING, FEATURE_SETS, "learn a variant from these columns; NAME=A,B names it")
     recalibrate: bool = _row(JUDGING, SWITCH, "measure what recalibration would gain")
     model: str | None = _row(JUDGING, NAME, "the model that the report is about (default: the first)")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from errdash.evaluation import leaderboard
+from errdash.evaluation import leaderboard, runs
 from errdash.evaluation.catalog import (
     BAND_RATES,
     CLASS_AREAS,
@@ -16,8 +16,10 @@ from errdash.evaluation.catalog import (
     Metric,
 )
 from errdash.evaluation.pairing import Pairing, aligned, pairing
+from errdash.evaluation.runs import Design
 from errdash.evaluation.view import View
-from errdash.metrics import significance
+from errdash.metrics import across_runs, significance
+from errdash.metrics.across_runs import OverRuns
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.significance import Difference
 from errdash.options import DECISION_OPTIONS, TARGETS
@@ -46,7 +48,30 @@ class Comparison:
     baseline: View
     model: View
     pairing: Pairing
+    design: Design | None  # None where neither model has runs
     contrasts: list[Contrast]
+
+    @classmethod
+    def of(cls, baseline: View, model: View) -> "Comparison":
+        views, found = aligned(baseline, model), pairing(baseline.own, model.own)
+        return cls(*views, found, Design.of(*views, found.paired), [])
+
+    @property
+    def first_runs(self) -> "Comparison | None":
+        """Where the models repeat the same rows, but not in step: one run of each, which can be paired."""
+        if self.pairing.paired or self.design is None or not self.design.share_rows:
+            return None
+        found = Comparison.of(*(next(iter(runs.each(view).values())) for view in (self.baseline, self.model)))
+        return found if found.pairing.paired else None
+
+    @property
+    def is_paired(self) -> bool:
+        return (self.first_runs or self).pairing.paired
+
+    @property
+    def how(self) -> str:
+        rows = self.pairing.how if self.first_runs is None else "Paired on the rows of each model's first run."
+        return rows if self.design is None else f"{self.design.how} {rows}"
 
     @property
     def has_changes(self) -> bool:
@@ -83,7 +108,25 @@ def is_pinned(view: View) -> bool:
     return view.has_classes and (view.options.has(*TARGETS) or view.is_matched)
 
 
+def named(metric: Metric) -> str:
+    """For the middle of a sentence."""
+    if metric.key == "review_share":
+        return "the share sent to review"
+    is_plain_word = metric.label[1].islower() and metric.key != "brier"
+    return metric.label[0].lower() + metric.label[1:] if is_plain_word else metric.label
+
+
 def value_of(view: View, metric: Metric) -> Estimate:
+    """Of a model with runs, their mean."""
+    found = over_runs(view, metric) if runs.layout(view) else None
+    return _pooled(view, metric) if found is None else Estimate(found.mean)
+
+
+def over_runs(view: View, metric: Metric) -> OverRuns | None:
+    return None if _pooled(view, metric).value is None else runs.over(view, metric)
+
+
+def _pooled(view: View, metric: Metric) -> Estimate:
     """A model that cannot meet the rule has no decision to set against the others'."""
     follows_rule = metric in RATES or (metric.follows_decision and not view.by_own_labels)
     problem = view.rule_problem if follows_rule and view.has_classes else None
@@ -92,7 +135,7 @@ def value_of(view: View, metric: Metric) -> Estimate:
 
 def compare(baseline: View, others: Sequence[View], metrics: Sequence[Metric]) -> list[Comparison]:
     """Each model against the baseline. On each metric, Holm's correction runs over the models."""
-    comparisons = [Comparison(*aligned(baseline, other), pairing(baseline.own, other.own), []) for other in others]
+    comparisons = [Comparison.of(baseline, other) for other in others]
     for metric in metrics:
         tested = [(one, found) for one in comparisons if (found := _measure(one, metric)) is not None]
         adjusted = significance.holm([difference.p for _, (_, _, difference) in tested])
@@ -109,18 +152,31 @@ def _verdict(metric: Metric, difference: Difference, p_adjusted: float) -> str:
 
 
 def _measure(one: Comparison, metric: Metric) -> tuple[Estimate, Estimate, Difference] | None:
+    first, second, difference = one.baseline, one.model, _by_rows(one.first_runs or one, metric)
+    if difference is None:
+        return None
+    if one.design is not None:
+        ours, theirs = over_runs(first, metric), over_runs(second, metric)
+        if ours is None or theirs is None:
+            return None
+        # Repeats that could not be matched narrowed the pooled interval, by this factor at most.
+        narrowed = 1 if one.first_runs else max(map(runs.unmatched_repeats, (first, second))) ** 0.5
+        difference = across_runs.with_rows(one.design.gap(ours, theirs), difference, one.design.share_rows, narrowed)
+    if metric.follows_decision and not first.by_own_labels and (is_pinned(first) or is_pinned(second)):
+        difference = replace(difference, p=max(difference.p, _ranking_p(one, metric, difference)))
+    return value_of(first, metric), value_of(second, metric), difference
+
+
+def _by_rows(one: Comparison, metric: Metric) -> Difference | None:
     first, second = one.baseline, one.model
-    before, after = value_of(first, metric), value_of(second, metric)
+    before, after = _pooled(first, metric), _pooled(second, metric)
     if before.value is None or after.value is None or metric.footing(first) != metric.footing(second):
         return None
     try:
         paired = metric.paired if one.pairing.paired else None
-        difference = significance.unpaired(before, after) if paired is None else paired(first, second)
+        return significance.unpaired(before, after) if paired is None else paired(first, second)
     except Unavailable:
         return None
-    if metric.follows_decision and not first.by_own_labels and (is_pinned(first) or is_pinned(second)):
-        difference = replace(difference, p=max(difference.p, _ranking_p(one, metric, difference)))
-    return before, after, difference
 
 
 def _ranking_p(one: Comparison, metric: Metric, difference: Difference) -> float:
@@ -143,7 +199,7 @@ class Ranking:
 
 def rank(views: Sequence[View]) -> Ranking | None:
     """None where no two models have a metric in common."""
-    return next(filter(None, (rank_on(views, metric) for metric in _deciding_metrics(views))), None)
+    return next(filter(None, (rank_on(views, metric) for metric in deciding_metrics(views))), None)
 
 
 def rank_on(views: Sequence[View], metric: Metric) -> Ranking | None:
@@ -161,7 +217,7 @@ def finds_nothing(view: View) -> bool:
     return view.has_classes and view.has_labels and view.counts.tp == 0 < view.counts.fn
 
 
-def _deciding_metrics(views: Sequence[View]) -> list[Metric]:
+def deciding_metrics(views: Sequence[View]) -> list[Metric]:
     """What "better" means under the rule in force, then what to fall back on."""
     options, fallbacks = views[0].options, [RANKING, METRICS["roc_auc"]]
     if not have_classes(views):

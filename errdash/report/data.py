@@ -5,8 +5,9 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from errdash.evaluation import calibration, comparison, labels, notes, recalibration, slices
+from errdash.evaluation import calibration, comparison, labels, notes, recalibration, runs, slices
 from errdash.evaluation.catalog import (
+    BAND_RATES,
     CALIBRATION,
     CLASS_AREAS,
     ERROR_AREAS,
@@ -35,7 +36,7 @@ Json = dict[str, Any]
 
 
 def as_dict(evaluation: Evaluation) -> Json:
-    read_as = roles.of_models(evaluation.study)
+    read_as = roles.of_models(evaluation.study, evaluation.options.run_pattern)
     models = [_model(view) | {"roles": read_as[view.position]} for view in evaluation.views]
     baseline, *rivals = (view.with_own_labels() for view in (evaluation.baseline, *evaluation.rivals))
     return {
@@ -89,9 +90,23 @@ def _model(view: View) -> Json:
         **_judgement(own),
         "decision": _decision(view) if view.has_classes and options.has(*DECISION_OPTIONS) else None,
         "band": _band(view),
+        "runs": _runs(view),
+        "run_names": list(found.names) if (found := runs.layout(view)) else None,
         "labels": view.all_labels and _labels(view.all_labels),
         "label_averages": view.all_labels and _label_averages(view.all_labels),
     }
+
+
+def _runs(view: View) -> Json | None:
+    """Under the decision in force, as the pages show them."""
+    if runs.layout(view) is None:
+        return None
+    found = {key: comparison.over_runs(view, metric) for key, metric in METRICS.items() if _is_asked(view, metric)}
+    return {key: {"mean": one.mean, "sd": one.sd, "values": list(one.values)} for key, one in found.items() if one}
+
+
+def _is_asked(view: View, metric: Metric) -> bool:
+    return metric.applies(view) and (view.band is not None or metric not in BAND_RATES)
 
 
 def _labels(model: Model) -> Json:
@@ -257,7 +272,7 @@ def _comparisons(compared: list[Comparison]) -> Json:
     return {
         "comparisons": [
             _names(one)
-            | {"metric": c.metric.key, "paired": one.pairing.paired}
+            | {"metric": c.metric.key, "paired": one.is_paired}
             | _test(c.difference, c.p_adjusted, c.verdict)
             for one in compared
             for c in one.contrasts
@@ -272,4 +287,4 @@ def _names(one: Comparison) -> Json:
 
 def _pairing(one: Comparison) -> Json:
     fixed, broken = changed_counts(one.baseline.model, one.model.model) if one.has_changes else (None, None)
-    return _names(one) | {"paired": one.pairing.paired, "how": one.pairing.how, "fixed": fixed, "broken": broken}
+    return _names(one) | {"paired": one.is_paired, "how": one.how, "fixed": fixed, "broken": broken}

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from errdash.evaluation import run_files
 from errdash.evaluation.loading import role_options
 from errdash.evaluation.study import Source, Study
 from errdash.reading import Roles
@@ -10,9 +11,10 @@ from errdash.reading import Roles
 _OF_THE_FILE = ("truth", "one_hot", "classes", "multi_label", "id", "count", "model", "sheet", "types", "ignored")
 
 
-def of_models(study: Study) -> list[dict[str, Any]]:
-    """In the order of the study's models."""
-    return [_options(source, place) for source in study.sources for place in range(len(source.models))]
+def of_models(study: Study, run_pattern: str | None) -> list[dict[str, Any]]:
+    """In the order of the models. One whose runs are files has those of its first."""
+    each = [_options(source, place) for source in study.sources for place in range(len(source.models))]
+    return [each[runs[0][1].position] for runs in run_files.members(study, run_pattern).values()]
 
 
 def _options(source: Source, place: int) -> dict[str, Any]:

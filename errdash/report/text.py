@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.report import summary as opening
-from errdash.topics import comparison, decision, labels
+from errdash.topics import comparison, decision, labels, runs
 from errdash.topics.blocks import Aside, Block, Explorer, Heading, Lead, Notice, Table, Tile, Tiles, flattened
 from errdash.topics.catalog import DEFAULT_SECTIONS, TOPICS
 from errdash.wording import MISSING, printable, shortened
@@ -37,7 +37,7 @@ def _model(evaluation: Evaluation) -> Iterator[str]:
     yield textwrap.fill(f"{decision.in_force(evaluation.focus)} {opening.narrowing(evaluation)}", WIDTH)
     answers = opening.answers(evaluation, leave_out=comparison.TOPIC)
     yield from (_paragraph(question, *sentences) for question, sentences in answers.items())
-    yield from map(_table, labels.tables(evaluation.focus))
+    yield from map(_table, [*runs.tables(evaluation.focus), *labels.tables(evaluation.focus)])
     told = {sentence for sentences in answers.values() for sentence in sentences}
     for topic in (TOPICS[key] for key in DEFAULT_SECTIONS if key != comparison.TOPIC.key):
         blocks = topic.blocks(evaluation) if topic.applies(evaluation.focus) else ()

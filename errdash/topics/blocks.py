@@ -27,7 +27,16 @@ def shown_as(metric: Metric) -> Show:
     return wording.percent if metric.is_percent else wording.number
 
 
+@dataclass(frozen=True)
+class Mean(Estimate):
+    """Of a model's runs. Their standard deviation stands in the interval's place."""
+
+    sd: float | None = None
+
+
 def interval(estimate: Estimate, show: Show) -> str:
+    if isinstance(estimate, Mean) and estimate.sd is not None:
+        return f"± {show(estimate.sd)}"
     return "" if estimate.low is None else f"{show(estimate.low)} to {show(estimate.high)}"
 
 
@@ -107,7 +116,8 @@ class Table:
                 data[column.name] = column.values
                 continue
             ranged = intervals and any(getattr(value, "low", None) is not None for value in column.values)
-            for part in ("value", "low", "high") if ranged else ("value",):
+            varies = intervals and any(getattr(value, "sd", None) is not None for value in column.values)
+            for part in ("value", *("low", "high") * ranged, *("sd",) * varies):
                 name = column.name if part == "value" else f"{column.name} ({part})"
                 data[name] = [getattr(value, part, None) for value in column.values]
         return pd.DataFrame(data)

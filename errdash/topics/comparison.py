@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from errdash.evaluation import comparison, notes
 from errdash.evaluation.catalog import METRICS, Metric, changed_counts
-from errdash.evaluation.comparison import Comparison, Ranking, value_of
+from errdash.evaluation.comparison import Comparison, Ranking, named, value_of
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.label_averages import LABEL_AVERAGES
 from errdash.evaluation.model import row_count
@@ -15,7 +15,7 @@ from errdash.figures.curves import Line
 from errdash.figures.style import Figure
 from errdash.metrics.estimate import Estimate
 from errdash.options import DECISION_OPTIONS
-from errdash.topics import calibration, classification, decision, labels, signals
+from errdash.topics import calibration, classification, decision, labels, runs, signals
 from errdash.topics.blocks import (
     Block,
     Chart,
@@ -39,11 +39,6 @@ from errdash.wording import listed, p_value, percent, quoted
 
 MOST_LINES = 16
 MOST_DETAILED = 8
-# In the table of all models, as far as the rule in force calls for them.
-SIDE_BY_SIDE = (
-    *("cost", "review_share", "caught", "accuracy", "precision", "recall", "f1", "macro_f1"),
-    *("roc_auc", "average_precision", "brier", "aurc"),
-)
 
 
 def blocks(evaluation: Evaluation, detailed: str | None = None) -> Iterator[Block]:
@@ -72,7 +67,7 @@ def blocks(evaluation: Evaluation, detailed: str | None = None) -> Iterator[Bloc
     compared = comparison.compare(evaluation.baseline, evaluation.rivals, comparison.metrics_for(views))
     for one in [one for one in compared if detailed in (None, one.model.name)][:MOST_DETAILED]:
         yield Lead("", [_against_baseline(one)])
-        if not one.pairing.paired:
+        if not one.is_paired:
             yield Notice(one.pairing.how, "warning")
         yield contrast_table(one)
         if one.has_changes and detailed is not None:
@@ -96,17 +91,6 @@ def _over_labels(views: Sequence[View]) -> list[str]:
     keys = ("average_precision", "f1") if all(view.classes.has_score for view in views) else ("f1",)
     rankings = filter(None, (comparison.rank_on(views, LABEL_AVERAGES["macro", key]) for key in keys))
     return [("" if at else "Over all labels, ") + _verdict(ranking) for at, ranking in enumerate(rankings)]
-
-
-def _named(metric: Metric) -> str:
-    """For the middle of a sentence."""
-    if metric.key == "review_share":
-        return "the share sent to review"
-    return (
-        metric.label[0].lower() + metric.label[1:]
-        if metric.label[1].islower() and metric.key != "brier"
-        else metric.label
-    )
 
 
 def verdicts(views: Sequence[View]) -> list[str]:
@@ -145,16 +129,18 @@ def _verdict(ranking: Ranking) -> str:
     rival = (close or ranking.rivals)[0]
     contrast, name, shared = rival.contrasts[0], quoted(rival.model.name), rival.pairing.shared_rows
     if shared is None:
-        values = f"{show(contrast.baseline.value)} against {show(contrast.model.value)} for {name}"
+        values = f"{runs.written(rival.baseline, metric)} against {runs.written(rival.model, metric)} for {name}"
     else:  # each model's own figure is in the table, and one on fewer rows would contradict it
         gap = signed(show)(-(contrast.difference.estimate.value or 0))
         values = f"{gap} against {name}, on the {shared:,} rows that both have"
+    if rival.design is not None:
+        values += f" over {' and '.join(map(str, dict.fromkeys(rival.design.sizes)))} runs"
     if not close:
-        return f"{best} is best on {_named(metric)}: {values}, a gap too large to be chance."
+        return f"{best} is best on {named(metric)}: {values}, a gap too large to be chance."
     if contrast.verdict == "better":
-        return f"{best} is not clearly best on {_named(metric)}: {values}."
+        return f"{best} is not clearly best on {named(metric)}: {values}."
     names = listed([best, *(quoted(one.model.name) for one in close)], 4)
-    return f"{names} are too close to call on {_named(metric)}: {best} has {values}."
+    return f"{names} are too close to call on {named(metric)}: {best} has {values}."
 
 
 def footing(evaluation: Evaluation) -> str:
@@ -187,7 +173,7 @@ def _against_baseline(one: Comparison) -> str:
     parts = [
         f"{verdict} on {listed(names, 4)}"
         for verdict in ("better", "worse")
-        if (names := [_named(c.metric) for c in one.contrasts if c.verdict == verdict])
+        if (names := [named(c.metric) for c in one.contrasts if c.verdict == verdict])
     ]
     outcome = f"is {', and '.join(parts)}" if parts else "shows no clear difference"
     return f"Against the baseline {quoted(one.baseline.name)}, {quoted(one.model.name)} {outcome}."
@@ -208,13 +194,15 @@ def models_table(views: Sequence[View]) -> Table:
     columns = [Column("Model", [view.name for view in views]), Column("Rows", [row_count(v.own) for v in views], whole)]
     if any(view.rule for view in views):
         columns.append(Column("Decision", [view.rule and view.rule.text for view in views]))
-    offered = [METRICS[key] for key in SIDE_BY_SIDE if METRICS[key] in comparison.metrics_for(views)]
-    for metric in (*offered, _ece(views[0])):
-        values = [value_of(view, metric) for view in views]
+    if have_runs := runs.any_in(views):
+        columns.insert(1, Column("Runs", [runs.how_many(view) for view in views], whole))
+    for metric in (*runs.side_by_side(views), _ece(views[0])):
+        values = [runs.mean_of(view, metric) if have_runs else value_of(view, metric) for view in views]
         if any(value.value is not None for value in values):
             columns.append(Column(metric.heading, values, shown_as(metric), metric.help))
     colours = [style.colour(view.position) for view in views]
-    return Table("All models", columns, _class_scope(views), colours, key="models")
+    caption = f"{runs.MEANING if have_runs else ''} {_class_scope(views)}".strip()
+    return Table("All models", columns, caption, colours, key="models")
 
 
 def _ece(view: View) -> Metric:
@@ -228,7 +216,7 @@ def contrast_table(one: Comparison) -> Table:
         shows = [signed(shown_as(c.metric)) if sign else shown_as(c.metric) for c in contrasts]
         return Column(name, estimates, shows)
 
-    caption = f"{one.pairing.how} {_class_scope([one.baseline, one.model])}".strip()
+    caption = f"{one.how} {_class_scope([one.baseline, one.model])}".strip()
     if any(c.metric.key in comparison.GROW_WITH_ERRORS for c in contrasts):
         used = dict.fromkeys(quoted(view.variant.label) for view in (one.baseline, one.model))
         caption += f" The error metrics use {' against '.join(used)}."
@@ -245,14 +233,17 @@ def contrast_table(one: Comparison) -> Table:
     ]
     if one.pairing.shared_rows is None:
         columns[1:1] = [
-            column(f"{one.baseline.name} (baseline)", [Estimate(c.baseline.value) for c in contrasts]),
-            column(f"{one.model.name} (compared)", [Estimate(c.model.value) for c in contrasts]),
+            column(f"{one.baseline.name} (baseline)", [runs.mean_of(one.baseline, c.metric) for c in contrasts]),
+            column(f"{one.model.name} (compared)", [runs.mean_of(one.model, c.metric) for c in contrasts]),
         ]
     title = f"{quoted(one.model.name)} against {quoted(one.baseline.name)}"
     return Table(title, columns, caption, hints=[c.metric.help for c in contrasts], key="differences")
 
 
 def _arc_chart(views: Sequence[View]) -> Chart:
+    if runs.any_in(views):
+        return runs.arc_chart(views)
+
     def draw() -> tuple[Figure, str]:
         points = points_each(len(views))
         lines = [Line(view.name, view.position, view.errors.risk(points), view.errors.scale()) for view in views]
@@ -276,8 +267,8 @@ def charts(views: Sequence[View]) -> list[Chart]:
         return [chart for chart in drawn if chart.figure is not None]
     ranked = having(METRICS["roc_auc"])
     return [
-        classification.roc_chart(ranked),
-        classification.precision_recall_chart(ranked),
+        (runs.roc_chart if runs.any_in(ranked) else classification.roc_chart)(ranked),
+        (runs.precision_recall_chart if runs.any_in(ranked) else classification.precision_recall_chart)(ranked),
         *([] if comparison.has_bands(views) else [_arc_chart(having(METRICS["aurc"]))]),
         calibration.overlay_chart(having(_ece(views[0]))),
     ]

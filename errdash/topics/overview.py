@@ -7,7 +7,7 @@ from errdash.evaluation import notes
 from errdash.evaluation.catalog import HEADLINE, METRICS, RATES, compute_together
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.view import View
-from errdash.topics import calibration, classification, decision, errors, labels, rejection
+from errdash.topics import calibration, classification, decision, errors, labels, rejection, runs
 from errdash.topics.blocks import (
     Block,
     Charts,
@@ -34,6 +34,7 @@ def blocks(evaluation: Evaluation, of_errors: bool = False) -> Iterator[Block]:
     needed = ("roc_auc", HEADLINE.key, "ece_positive" if for_positive else "ece", "average_precision", "f1")
     compute_together(view, [METRICS[key] for key in needed])
     first, *rest = _opening(view)
+    rest += said(view, runs.sentence)
     rest += said(view, rejection.overview_sentence, calibration.default_sentence, labels.sentence)
     yield Lead(first, list(dict.fromkeys(rest)))
     if view.has_labels:
@@ -45,12 +46,16 @@ def blocks(evaluation: Evaluation, of_errors: bool = False) -> Iterator[Block]:
         replace(errors.arc_chart(view), title="Accuracy after rejection"),
         calibration.chart(view, for_positive),
     ]
+    if runs.any_in([view]):
+        curves = runs.roc_chart([view], of_errors), runs.precision_recall_chart([view], of_errors)
+        drawn[:3] = [*curves, replace(runs.arc_chart([view]), title=drawn[2].title)]
     if not view.has_classes:  # most of these charts would be missing for one and the same reason
         drawn = [chart for chart in drawn if chart.figure is not None] or drawn[:1]
     if len(drawn) == 1 and drawn[0].figure is None:
         yield Notice(drawn[0].caption)
     else:
         yield Charts("overview", [replace(chart, height=CHART_HEIGHT) for chart in drawn], 4)
+    yield from runs.tables(view)
     yield from labels.tables(view)
     yield from map(Notice, notes.about_rows(view))
 
@@ -117,7 +122,7 @@ def _grade_tiles(view: View) -> list[Tile]:
 
 
 def answer(evaluation: Evaluation) -> list[str]:
-    return [*_opening(evaluation.focus), *said(evaluation.focus, decision.how_it_holds, labels.sentence)]
+    return [*_opening(evaluation.focus), *said(evaluation.focus, runs.sentence, decision.how_it_holds, labels.sentence)]
 
 
 TOPIC = Topic("overview", "Overview", "How good is it?", blocks, "overview", "dashboard", "How good is it?", answer)

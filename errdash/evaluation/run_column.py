@@ -1,0 +1,149 @@
+"""The column that tells a model's seeds or folds apart, and the rows that those runs repeat."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from errdash.evaluation.model import Model, memoized
+from errdash.metrics.arrays import Array
+from errdash.predictions import Predictions
+from errdash.problems import Check, InputError
+from errdash.roles.names import suggests, words
+from errdash.wording import listed, quoted
+
+ROLE, OFF = "run", "none"
+MOST_RUNS = 100
+FEWEST_ROWS = 10  # of a run that is detected
+MOST_UNEVEN = 1.5  # the largest run against the smallest, for a column to be used unasked
+_FOLDS = ("fold", "kfold", "resample")
+_NAMES = ("seed", "run", "repeat", "repetition", "rep", *_FOLDS)  # a seed first, since it holds all its folds
+_FILLERS = {"id", "idx", "index", "no", "nr", "num", "number", "random", "rng", "cv", "k", "model", "outer", "test"}
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    column: str
+    names: tuple[str, ...]
+    codes: Array  # each row's run
+    same_row: Array | None  # a code that the repeats of a row share; None where none is known to repeat
+    may_repeat: bool  # the runs look like repeats, but nothing says which rows go together
+
+
+@memoized
+def candidates(model: Model) -> list[str]:
+    rows = model.predictions
+    named = {column: set(words(column)) - _FILLERS for column in rows.table}
+    found = [column for name in _NAMES for column, own in named.items() if own == {name}]
+    most = min(MOST_RUNS, rows.rows // FEWEST_ROWS)
+    return [c for c in found if rows.column_roles.get(c, "id") == "id" and 1 < rows.table[c].nunique() <= most]
+
+
+def column_of(rows: Predictions) -> str | None:
+    return next((column for column, role in rows.column_roles.items() if role == ROLE), None)
+
+
+@memoized
+def layout(model: Model, column: str) -> Layout:
+    rows = model.predictions
+    codes, values = pd.factorize(rows.table[column], use_na_sentinel=False)
+    texts = [str(value).removesuffix(".0") if isinstance(value, float) else str(value) for value in values]
+    names = tuple(sorted(set(texts), key=lambda text: re.sub(r"\d+", lambda digits: digits[0].zfill(24), text)))
+    codes = np.array([names.index(text) for text in texts], np.int16)[codes]
+    are_folds = any(word in _FOLDS for word in words(f"{column} {names[0]}"))
+    keys = [] if rows.ids is None else [rows.ids]
+    keys += [rows.table[name] for name in rows.table if name != column and suggests("key", name)]
+    for key in keys if rows.counts is None else ():
+        same_row = pd.factorize(key, use_na_sentinel=False)[0]
+        if _is_one_row(same_row, codes, rows, are_folds):
+            return Layout(column, names, codes, same_row if same_row.max() + 1 < len(rows) else None, False)
+    support = pd.crosstab(codes, 0 * codes if rows.is_graded else rows.truth, _row_counts(rows), aggfunc="sum")
+    look_alike = not are_folds and len(names) > 1 and len(support.drop_duplicates()) == 1
+    place = pd.Series(codes).groupby(codes).cumcount().to_numpy()
+    if look_alike and rows.counts is None and _is_one_row(place, codes, rows, are_folds):
+        return Layout(column, names, codes, place, False)
+    return Layout(column, names, codes, None, not are_folds and (look_alike or "seed" in words(f"{column} {names[0]}")))
+
+
+def _row_counts(rows: Predictions) -> Array:
+    return np.ones(len(rows), np.int64) if rows.counts is None else rows.counts
+
+
+def _is_one_row(key: Array, runs: Array, rows: Predictions, are_folds: bool) -> bool:
+    """Whether the key occurs once a run, always with one truth. One that every fold holds only restarts in each."""
+    size = int(key.max()) + 1
+    if len(pd.unique(key.astype(np.int64) * (MOST_RUNS + 1) + runs)) < len(key):
+        return False
+    if are_folds and np.bincount(key).max() > runs.max() > 0:
+        return False
+    truth = np.empty(size, rows.truth.dtype)
+    truth[key] = rows.truth
+    return rows.is_graded or bool(np.array_equal(truth[key], rows.truth))
+
+
+def with_runs(model: Model, asked: str | None, is_optional: bool = False) -> Model:
+    """With its run column marked, and each row that the runs repeat as one group. `is_optional`: others may have it."""
+    rows, column = model.predictions, column_of(model.predictions)
+    if column is None and asked not in (None, OFF) and (asked in rows.table or not is_optional):
+        column = _checked(model, asked or "")
+    if column is None:
+        column = next(iter(candidates(model)), None)
+        if column is None:
+            return model
+        if asked == OFF or not _is_even(model, column):
+            return _with_check(model, _pooled(column, asked == OFF))
+    found = layout(model, column)
+    sampling = rows.sampling
+    if sampling.groups is None and found.same_row is not None:
+        sampling = replace(sampling, groups=found.same_row)
+    checks = tuple(check for check in rows.checks if check.option != "run")
+    marked = replace(rows, sampling=sampling, column_roles={**rows.column_roles, column: ROLE}, checks=checks)
+    return _with_check(replace(model, predictions=marked, scope=(model.scope, ROLE, column)), _note(found, marked))
+
+
+@memoized
+def _is_even(model: Model, column: str) -> bool:
+    if model.predictions.table[column].hasnans:
+        return False
+    sizes = np.bincount(layout(model, column).codes, _row_counts(model.predictions))
+    return bool(sizes.max() <= MOST_UNEVEN * sizes.min())
+
+
+@memoized
+def _checked(model: Model, column: str) -> str:
+    rows = model.predictions
+    if column not in rows.table:
+        known = listed([quoted(name) for name in rows.table], 12)
+        raise InputError(f"{quoted(model.name)} has no column {quoted(column)}. Choose from {known}.", "run")
+    if (role := rows.column_roles.get(column, "id")) != "id":
+        raise InputError(f"{quoted(column)} is the {role} column, so it cannot name the runs. Choose another.", "run")
+    if rows.table[column].hasnans:
+        raise InputError(f"{quoted(column)} is empty in some rows. Name a run in every row.", "run")
+    if (runs := rows.table[column].nunique()) > MOST_RUNS:
+        finding = f"{quoted(column)} has {runs:,} values, and the limit is {MOST_RUNS} runs."
+        raise InputError(f"{finding} Choose the column of seeds or folds.", "run")
+    return column
+
+
+def _with_check(model: Model, check: Check) -> Model:
+    return replace(model, predictions=replace(model.predictions, checks=(*model.predictions.checks, check)))
+
+
+def _pooled(column: str, was_asked: bool) -> Check:
+    finding = f"{quoted(column)} may hold seeds or folds, but all rows are pooled, and no verdict allows for the runs."
+    return Check("warning" if was_asked else "doubt", finding, "If it does, make it the run column.", "run")
+
+
+def _note(found: Layout, rows: Predictions) -> Check:
+    finding = f"{quoted(found.column)} holds {len(found.names)} run{'s' * (len(found.names) > 1)}."
+    if len(found.names) == 1:
+        return Check("info", finding, "")
+    finding += " Figures without ± pool their rows."
+    if found.same_row is not None:
+        distinct = int(found.same_row.max()) + 1
+        finding += f" The runs repeat {distinct:,} test rows, and intervals count each of those once."
+    elif found.may_repeat and rows.sampling.groups is None:
+        finding += " If the runs repeat the same test rows, the pooled intervals are too narrow."
+        return Check("doubt", finding, "To match the repeats, name the id column.", "id")
+    return Check("info", finding, "")

@@ -1,0 +1,99 @@
+"""A model's seeds or folds, each evaluated alone under the rules that were chosen on all of them."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from errdash.evaluation import run_column
+from errdash.evaluation.catalog import Metric
+from errdash.evaluation.run_column import Layout
+from errdash.evaluation.view import View
+from errdash.metrics import across_runs
+from errdash.metrics.across_runs import Gap, OverRuns
+from errdash.options import DECISION_OPTIONS
+
+
+def layout(view: View) -> Layout | None:
+    """Of the rows in view. None without runs, or where the filter leaves one."""
+    column = run_column.column_of(view.own.predictions)
+    found = None if column is None else run_column.layout(view.own, column)
+    return found if found is not None and len(found.names) > 1 else None
+
+
+def each(view: View) -> dict[str, View]:
+    """By name. A model without runs is its own single run."""
+    found = layout(view)
+    if found is None:
+        return {"": view}
+    return {name: view.on_rows(("run", name), partial(_rows_of, found, code)) for code, name in enumerate(found.names)}
+
+
+def _rows_of(found: Layout, code: int) -> np.ndarray:
+    return np.flatnonzero(found.codes == code)
+
+
+def over(view: View, metric: Metric) -> OverRuns | None:
+    """None where no run has a value."""
+
+    if layout(view) is None:
+        value = metric.estimate(view).value
+        return None if value is None else OverRuns((value,))
+
+    def measure() -> OverRuns:
+        return OverRuns(tuple(metric.estimate(run).value for run in each(view).values()))
+
+    asked = view.options.given("variant", "bins", "learn", *DECISION_OPTIONS).items()
+    key = (view.own.scope, "over runs", metric, view.positive, view.by_own_labels, view.rule, *asked)
+    found = view.own.memo.get(key, measure)
+    return found if found.defined else None
+
+
+def share_rows(view: View) -> bool:
+    """Judged on all rows, since a filter can hide the pattern."""
+    column = run_column.column_of(view.whole.predictions)
+    found = None if column is None else run_column.layout(view.whole, column)
+    return found is not None and (found.same_row is not None or found.may_repeat)
+
+
+def unmatched_repeats(view: View) -> int:
+    """How often the pooled intervals may have counted each row."""
+    found = layout(view)
+    return len(found.names) if found and found.may_repeat and view.own.predictions.sampling.groups is None else 1
+
+
+@dataclass(frozen=True)
+class Design:
+    """How two models' runs are set against each other."""
+
+    sizes: tuple[int, int]
+    is_matched: bool  # run by run: each has rows of its own, which are the same for both models
+    share_rows: bool
+
+    @classmethod
+    def of(cls, first: View, second: View, are_paired: bool) -> "Design | None":
+        """None where neither has runs. Paired views are on their shared rows."""
+        ours, theirs = layout(first), layout(second)
+        if ours is None and theirs is None:
+            return None
+        is_matched = False
+        if are_paired and ours is not None and theirs is not None and np.array_equal(ours.codes, theirs.codes):
+            in_every_run = ours.same_row is not None and np.bincount(ours.same_row).max() == len(ours.names)
+            is_matched = not (in_every_run or ours.may_repeat)
+        sizes = len(ours.names) if ours else 1, len(theirs.names) if theirs else 1
+        return cls(sizes, is_matched, share_rows(first) or share_rows(second))
+
+    def gap(self, first: OverRuns, second: OverRuns) -> Gap:
+        is_complete = None not in (*first.values, *second.values)
+        return (across_runs.paired if self.is_matched and is_complete else across_runs.welch)(first, second)
+
+    @property
+    def how(self) -> str:
+        if self.is_matched:
+            test = f"a paired t-test over {self.sizes[0]} matched runs"
+        elif min(self.sizes) == 1:
+            test = f"{max(self.sizes)} runs against a single one, which is taken to vary as much"
+        else:
+            test = f"Welch's t-test over {self.sizes[0]} and {self.sizes[1]} runs"
+        rows = "widened for the test rows that they share" if self.share_rows else "and claim no more than the rows do"
+        return f"Verdicts rest on {test}, {rows}."

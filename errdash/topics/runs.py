@@ -1,0 +1,143 @@
+"""Seeds and folds: each metric's mean and standard deviation, and curves with their spread."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from errdash.evaluation import comparison, runs
+from errdash.evaluation.catalog import METRICS, Metric
+from errdash.evaluation.model import row_count
+from errdash.evaluation.view import View
+from errdash.figures import spread, style
+from errdash.figures.spread import GRID, Bundle
+from errdash.figures.style import Figure
+from errdash.metrics.arrays import Array
+from errdash.metrics.estimate import Estimate
+from errdash.problems import Unavailable
+from errdash.topics.blocks import Chart, Column, Mean, Table, chart_or_reason, shown_as, whole
+from errdash.wording import MISSING, quoted
+
+POINTS = 600
+MOST_REJECTED = 0.98  # the last few rows swing too far to draw
+# In the tables of all models and of all runs, as far as the rule in force calls for them.
+SIDE_BY_SIDE = (
+    *("cost", "review_share", "caught", "accuracy", "precision", "recall", "f1", "macro_f1"),
+    *("roc_auc", "average_precision", "brier", "aurc"),
+)
+MEANING = "± is the sample standard deviation around the mean of the runs."
+
+
+def any_in(views: Sequence[View]) -> bool:
+    return any(runs.layout(view) for view in views)
+
+
+def written(view: View, metric: Metric) -> str:
+    """The mean ± the standard deviation, or the value of a single run."""
+    show, found = shown_as(metric), comparison.over_runs(view, metric)
+    if found is None:
+        return MISSING
+    some = f" ({len(found.defined)} runs)" if None in found.values else ""
+    return show(found.mean) + ("" if found.sd is None else f" ± {show(found.sd)}") + some
+
+
+def how_many(view: View) -> int:
+    return len(found.names) if (found := runs.layout(view)) else 1
+
+
+def mean_of(view: View, metric: Metric) -> Mean:
+    found = comparison.over_runs(view, metric)
+    return Mean(None) if found is None else Mean(found.mean, sd=found.sd)
+
+
+def side_by_side(views: Sequence[View]) -> list[Metric]:
+    return [METRICS[key] for key in SIDE_BY_SIDE if METRICS[key] in comparison.metrics_for(views)]
+
+
+def sentence(view: View) -> str:
+    found = runs.layout(view)
+    metrics = [metric for metric in comparison.deciding_metrics([view]) if found and comparison.over_runs(view, metric)]
+    if found is None or not metrics:
+        return ""
+    figure = f"{comparison.named(metrics[0])} is {written(view, metrics[0])} (mean ± standard deviation)"
+    return f"Over the {len(found.names)} runs in {quoted(found.column)}, {figure}. Figures without ± pool the runs."
+
+
+def tables(view: View) -> Iterator[Table]:
+    if (found := runs.layout(view)) is None:
+        return
+    sizes = [row_count(run.own) for run in runs.each(view).values()]
+    columns = [Column("Run", ["Mean", *found.names]), Column("Rows", [None, *sizes], whole)]
+    for metric in side_by_side([view]):
+        if values := comparison.over_runs(view, metric):
+            cells = [mean_of(view, metric), *map(Estimate, values.values)]
+            columns.append(Column(metric.heading, cells, shown_as(metric), metric.help))
+    rule = " Every run has the same threshold." if view.rule else ""
+    caption = f"Each value of {quoted(found.column)} is evaluated alone. {MEANING}{rule}"
+    yield Table("Run by run", columns, caption, key="runs")
+
+
+def _roc(run: View, of_errors: bool) -> Array:
+    curve = (run.errors if of_errors else run.classes).roc(POINTS)
+    return np.interp(GRID, curve.x, curve.y)
+
+
+def _precision(run: View, of_errors: bool) -> Array:
+    curve = (run.errors if of_errors else run.classes).precision_recall(POINTS)
+    return curve.y[np.searchsorted(curve.x, GRID).clip(max=len(curve.y) - 1)]
+
+
+def _accuracy(run: View) -> Array:
+    curve = run.errors.risk(POINTS)
+    return np.interp(1 - GRID * MOST_REJECTED, curve.coverage, curve.accuracy)
+
+
+def _bundles(views: Sequence[View], heights: Callable[[View], Array]) -> list[Bundle]:
+    """Runs and models without a curve are left out. Where none has one, the first says why."""
+    bundles, gaps = [], []
+    for view in views:
+        drawn = []
+        for run in runs.each(view).values():
+            try:
+                drawn.append(heights(run))
+            except Unavailable as gap:
+                gaps.append(gap)
+        bundles += [Bundle(view.name, view.position, np.array(drawn))] if drawn else []
+    if not bundles:
+        raise gaps[0]
+    return bundles
+
+
+def _caption(views: Sequence[View], key: str) -> str:
+    figure = f"{METRICS[key].label} {written(views[0], METRICS[key])}. " if len(views) == 1 else ""
+    return f"{figure}The mean of the runs, shaded ± one standard deviation."
+
+
+def _aim(view: View, of_errors: bool) -> str:
+    return "catching errors" if of_errors else f"finding {quoted(view.label)}"
+
+
+def roc_chart(views: Sequence[View], of_errors: bool = False) -> Chart:
+    def draw() -> tuple[Figure, str]:
+        bundles, chance = _bundles(views, lambda run: _roc(run, of_errors)), style.reference([0, 1], [0, 1])
+        figure = spread.mean_curves(bundles, GRID, "False positive rate", "Recall", chance, True)
+        return figure, _caption(views, "roc_auc_wrong" if of_errors else "roc_auc")
+
+    return chart_or_reason("runs-roc", f"ROC: {_aim(views[0], of_errors)}", draw)
+
+
+def precision_recall_chart(views: Sequence[View], of_errors: bool = False) -> Chart:
+    def draw() -> tuple[Figure, str]:
+        bundles = _bundles(views, lambda run: _precision(run, of_errors))
+        figure = spread.mean_curves(bundles, GRID, "Recall", "Precision", None, True)
+        return figure, _caption(views, "pr_auc_wrong" if of_errors else "average_precision")
+
+    return chart_or_reason("runs-pr", f"PR: {_aim(views[0], of_errors)}", draw)
+
+
+def arc_chart(views: Sequence[View]) -> Chart:
+    def draw() -> tuple[Figure, str]:
+        titles = "Rows sent to review", "Accuracy on the rest"
+        figure = spread.mean_curves(_bundles(views, _accuracy), GRID * MOST_REJECTED, *titles, None, False)
+        return figure, _caption(views, "arc_auc_above_baseline")
+
+    return chart_or_reason("runs-arc", "Accuracy as doubtful rows are rejected", draw)

@@ -1,0 +1,37 @@
+"""Controls for seeds and folds. They appear only where the files seem to hold some."""
+
+import streamlit as st
+
+from errdash.evaluation import run_column, run_files
+from errdash.evaluation.evaluation import Evaluation
+from errdash.problems import Check
+from errdash.ui import choices
+
+
+def offer(doubt: Check, evaluation: Evaluation) -> None:
+    """The buttons that settle a doubt about runs."""
+    if doubt.option == "run_pattern":
+        use, refusal = {"run_pattern": run_files.USUAL_PATTERN}, "They are separate models"
+    elif doubt.option == "run":
+        use, refusal = {"run": run_column.candidates(evaluation.focus.whole)[0]}, "Pool the rows"
+    else:
+        return
+    with st.container(horizontal=True):
+        st.button("Use as runs", f"use-{doubt.option}", on_click=choices.update, kwargs=use, type="primary")
+        st.button(refusal, f"refuse-{doubt.option}", on_click=choices.update, kwargs={"run": run_column.OFF})
+
+
+def picker(evaluation: Evaluation) -> None:
+    whole, options = evaluation.focus.whole, evaluation.options
+    if options.run_pattern is not None or run_files.look_like_runs(evaluation.study):
+
+        def store(join: bool) -> None:
+            choices.update(run_pattern=run_files.USUAL_PATTERN if join else None, run=None if join else run_column.OFF)
+
+        st.toggle("Files are runs", **choices.bind("files-are-runs", options.run_pattern is not None, store))
+    in_use = run_column.column_of(whole.predictions)
+    offered = dict.fromkeys(filter(None, [in_use, *run_column.candidates(whole)]))
+    if offered and options.run_pattern is None:
+        names = {name: name for name in offered} | {run_column.OFF: "None: pool the rows"}
+        meaning = "The column of seeds or folds. Each run is evaluated alone, and verdicts allow for their spread."
+        choices.select("run", "Runs", names, in_use or run_column.OFF, help=meaning)
