@@ -38,7 +38,7 @@ def simulate(world: World, samples: int) -> dict[str, tuple[float, float]]:
     """For each way, the share of broken promises and the mean recall (for a band, that of its automatic flags)."""
     generator, shift = np.random.default_rng(0), np.sqrt(2) * ndtri(world.roc_auc)
 
-    def judge(sweep: Sweep, low: int | None, high: int | None) -> tuple[bool, float]:
+    def judge(sweep: Sweep, low: float | None, high: float | None) -> tuple[bool, float]:
         broken, recall = False, 0.0
         if low is not None:
             recall = ndtr(shift - sweep.all.value_at(low))

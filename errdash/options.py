@@ -13,6 +13,7 @@ from errdash.wording import exact, listed, quoted
 MOST_BINS = 1000
 
 READING = "column roles (detected unless given)"
+SAMPLING = "how the rows were sampled"
 JUDGING = "what to judge"
 DECISION = "decision threshold (one way at most)"
 REJECTION = "reject threshold (one way at most)"
@@ -114,6 +115,7 @@ COST = _number("X", "a number above 0", lambda cost: 0 < cost < math.inf)
 TARGET = _number("P", "above 0 and at most 1, such as 0.9 for 90%", lambda share: 0 < share <= 1, True)
 BUDGET = _number("B", "from 0 to 1, such as 0.1 for 10%", lambda share: 0 <= share <= 1, True)
 ERROR_RATE = _number("A", "between 0 and 1, such as 0.02 for 2%", lambda share: 0 < share < 1, True)
+SHARE = _number("P", "between 0 and 1, such as 0.006 for 0.6%", lambda share: 0 < share < 1, True)
 CERTAINTY = _number("C", "at least 0.5 and below 1, such as 0.95", lambda share: 0.5 <= share < 1, True)
 
 
@@ -182,6 +184,10 @@ class Options:
     sheet: str | None = _row(READING, NAME, "the sheet of a workbook")
     exact_roles: bool = _row(READING, SWITCH, "detect nothing: use only the roles given")
     for_file: Sequence[str] | None = _row(READING, _repeated("N:OPTION=VALUE"), "one of these, for the Nth file alone")
+
+    weight: str | None = _row(SAMPLING, COLUMN, "each row stands for that many in the population")
+    prevalence: float | None = _row(SAMPLING, SHARE, "the positive label's share in real use", "Share in real use")
+    group: str | None = _row(SAMPLING, COLUMN, "rows that share a value are not independent")
 
     positive: str | None = _row(JUDGING, LABEL, "default: 1, true, yes or positive; else the scored or rarest class")
     variant: str | None = _row(JUDGING, _text("KEY"), "the scoring variant (default: confidence)")

@@ -56,8 +56,13 @@ def p_value(p: float) -> str:
     return "< 0.001" if p < 0.001 else f"{p:.3f}"
 
 
+def whole(rows: float) -> str:
+    """A number of rows. A small weighted one keeps two digits."""
+    return f"{abs(rows):,.0f}" if rows >= 10 or abs(rows) < 1e-9 else f"{rows:.2g}"
+
+
 def count(many: float, noun: str) -> str:
-    return f"{many:,.0f} {noun}{'' if many == 1 else 's'}"
+    return f"{whole(many)} {noun}{'' if many == 1 else 's'}"
 
 
 def shortened(name: str, longest: int = LONGEST_NAME) -> str:

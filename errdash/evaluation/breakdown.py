@@ -12,6 +12,7 @@ from errdash.evaluation.model import Model, memoized, wrong
 from errdash.evaluation.questions import ErrorQuestion
 from errdash.metrics.arrays import Array, count_codes
 from errdash.metrics.estimate import Estimate, proportion
+from errdash.metrics.sampling import Sampling
 from errdash.metrics.sweep import Tally
 from errdash.predictions import scores
 from errdash.rules.rejection import RejectRule
@@ -48,7 +49,7 @@ class Subgroup:
 def round_edges(values: Array, bins: int, counts: Array | None = None) -> Array:
     """Quantiles, rounded to digits that the spread of the values makes meaningful. Each has rows on both sides."""
     finite = np.isfinite(values)
-    tally = Tally.of(values[finite], None if counts is None else counts[finite])
+    tally = Tally.of(values[finite], Sampling(counts).take(finite))
     if not tally.total:
         return np.empty(0)
     edges = np.unique(tally.value_at(np.arange(1, bins) * tally.total // bins))

@@ -27,10 +27,10 @@ def confidence(model: Model) -> Array:
 def _sweep(model: Model, code: int | None) -> Sweep:
     rows = model.predictions
     if code is None:
-        return Sweep.of(confidence(model), wrong(model), rows.counts)  # errors are the fewer rows to sort
+        return Sweep.of(confidence(model), wrong(model), rows.sampling)  # errors are the fewer rows to sort
     question = ClassQuestion(model, code)
     stated = question.probability()
-    return question.sweep() if stated is question.ranked() else Sweep.of(stated, question.event(), rows.counts)
+    return question.sweep() if stated is question.ranked() else Sweep.of(stated, question.event(), rows.sampling)
 
 
 @memoized

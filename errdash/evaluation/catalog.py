@@ -13,8 +13,9 @@ from errdash.evaluation.model import Model, memoized, or_undefined, row_count, s
 from errdash.evaluation.questions import Question
 from errdash.evaluation.view import NO_CLASSES, View
 from errdash.metrics import ranking, significance
-from errdash.metrics.arrays import Array, count_true
-from errdash.metrics.estimate import Estimate, mean_loss
+from errdash.metrics.arrays import Array
+from errdash.metrics.estimate import Estimate
+from errdash.metrics.sampling import mean_loss
 from errdash.metrics.significance import Difference
 from errdash.predictions import scores
 
@@ -64,7 +65,7 @@ def compute_together(view: View, metrics: Iterable[Metric]) -> None:
 
 
 def _prevalence(view: View) -> float:
-    return float(support(view.own)[view.positive] / row_count(view.own))
+    return float(support(view.own)[view.positive] / support(view.own).sum())
 
 
 def _rate(
@@ -81,7 +82,7 @@ def _rate(
     def paired(first: View, second: View) -> Difference:
         def test() -> Difference:
             one, two = (parts(view, view.classes.event().view(np.int8)) for view in (first, second))
-            return significance.paired_ratios(one, two, first.own.predictions.counts)
+            return significance.paired_ratios(one, two, first.own.predictions.sampling)
 
         return first.own.memo.get((key, first.classes.scope, first.rule, second.classes.scope, second.rule), test)
 
@@ -99,10 +100,19 @@ def _not_passed(view: View) -> Array:
 
 
 @memoized
-def changed_counts(baseline: Model, model: Model) -> tuple[int, int]:
+def changed_counts(baseline: Model, model: Model) -> tuple[float, float]:
     """Of paired models: how many rows the second fixes, and how many it breaks."""
     fixed, broken = wrong(baseline) & ~wrong(model), ~wrong(baseline) & wrong(model)
-    return count_true(fixed, baseline.predictions.counts), count_true(broken, baseline.predictions.counts)
+    return baseline.predictions.sampling.total(fixed), baseline.predictions.sampling.total(broken)
+
+
+@memoized
+def _paired_accuracy(baseline: Model, model: Model) -> Difference:
+    sampling = baseline.predictions.sampling
+    if sampling.is_simple:
+        fixed, broken = changed_counts(baseline, model)
+        return significance.mcnemar(int(fixed), int(broken), row_count(baseline))
+    return significance.paired_means(wrong(model).view(np.int8), wrong(baseline).view(np.int8), sampling)
 
 
 def _judged_classes(view: View) -> Hashable:
@@ -129,7 +139,7 @@ def _paired_macro(rate: str, first: View, second: View) -> Difference:
         view.matrix.macro_influences(rate, view.model.predictions.truth, scores.predicted(view.model.predictions))
         for view in (first, second)
     )
-    return significance.paired_means(one, two, first.own.predictions.counts)
+    return significance.paired_means(one, two, first.own.predictions.sampling)
 
 
 def _cost_of_each(view: View) -> Array:
@@ -138,15 +148,14 @@ def _cost_of_each(view: View) -> Array:
 
 
 def _mean_cost(view: View) -> Estimate:
-    cells, options = view.counts, view.options
+    options = view.options
     if options.fp_cost is None or options.fn_cost is None:
         return Estimate.undefined("No costs are set.")
-    rows = np.array([cells.fp, cells.fn, cells.tp + cells.tn])
-    return mean_loss(np.array([options.fp_cost, options.fn_cost, 0]), rows)
+    return mean_loss(_cost_of_each(view), view.own.predictions.sampling)
 
 
 def _paired_cost(first: View, second: View) -> Difference:
-    return significance.paired_means(_cost_of_each(first), _cost_of_each(second), first.own.predictions.counts)
+    return significance.paired_means(_cost_of_each(first), _cost_of_each(second), first.own.predictions.sampling)
 
 
 def _area(key: str, label: str, explanation: str, area: ranking.Area, of: str = "errors") -> Metric:
@@ -182,13 +191,13 @@ def _loss(
     ceiling: Callable[[View], float],
 ) -> Metric:
     def value(view: View) -> Estimate:
-        counts = view.own.predictions.counts
-        return view.own.memo.get((key, view.classes.scope), lambda: mean_loss(losses(view), counts, ceiling(view)))
+        sampling = view.own.predictions.sampling
+        return view.own.memo.get((key, view.classes.scope), lambda: mean_loss(losses(view), sampling, ceiling(view)))
 
     def paired(first: View, second: View) -> Difference:
         return first.own.memo.get(
             (key, first.classes.scope, second.classes.scope),
-            lambda: significance.paired_means(losses(first), losses(second), first.own.predictions.counts),
+            lambda: significance.paired_means(losses(first), losses(second), first.own.predictions.sampling),
         )
 
     return Metric(key, label, explanation, value, no_skill, paired, ceiling, False, higher_is_better=False)
@@ -226,7 +235,7 @@ BAND_RATES = (
 SUMMARIES = (
     Metric("accuracy", "Accuracy", "The share of predictions that are right.", attrgetter("matrix.accuracy"),
            lambda view: view.matrix.support.max() / view.matrix.total if view.has_classes else None,
-           lambda first, second: significance.mcnemar(*changed_counts(first.model, second.model), row_count(first.own)),
+           lambda first, second: _paired_accuracy(first.model, second.model),
            _judged_classes, is_percent=True),
     Metric("balanced_accuracy", "Balanced accuracy", "The mean of the classes' recalls, so rare classes count fully.",
            attrgetter("matrix.balanced_accuracy"), lambda view: 1 / (view.matrix.support > 0).sum(), is_percent=True),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from errdash.evaluation import recalibration
 from errdash.evaluation.conditions import Condition, Where, filtered
 from errdash.evaluation.model import Model, support
+from errdash.evaluation.sampling import at_prevalence, sampled
 from errdash.evaluation.study import Study
 from errdash.evaluation.view import NO_CLASSES, View
 from errdash.options import Options
@@ -71,20 +72,23 @@ class Evaluation:
 
 def _view(whole: Model, where: Where, options: Options, first_label: str | None) -> View:
     """Left to its default, the positive label is that of the first model."""
+    whole = sampled(whole, options)
     own, rows = filtered(whole, where), whole.predictions
     if rows.is_graded:
+        if options.prevalence is not None:
+            raise InputError(f"{NO_CLASSES}, so none has a prevalence. Choose none.", "prevalence")
         unwanted = InputError(f"{NO_CLASSES}, so there is no positive label. Choose none.")
         return View(whole, own, own, options, GRADES.index("right"), None, unwanted if options.positive else None)
     code, lacks_label = _wanted(rows.classes if rows.labels is None else rows.labels.names, options, first_label)
+    all_labels = None if rows.labels is None else own
     if rows.labels is not None:
-        code = rows.labels.names.index(rows.classes[1]) if code is None else code
-        whole = whole.for_label(code)
-        one = replace(own.for_label(code), variants=whole.variants)
-        return View(whole, one, one, options, 1, lacks_label=lacks_label, all_labels=own)
-    if code is None:
+        whole, code = whole.for_label(rows.labels.names.index(rows.classes[1]) if code is None else code), 1
+    elif code is None:
         single = own.predictions.single_score
         code = default_positive(rows.classes, support(own), None if single is None else single.class_code)
-    return View(whole, own, own, options, code, lacks_label=lacks_label)
+    whole = at_prevalence(whole, code, options.prevalence)
+    own = filtered(whole, where)
+    return View(whole, own, own, options, code, lacks_label=lacks_label, all_labels=all_labels)
 
 
 def _wanted(labels: tuple[str, ...], options: Options, first_label: str | None) -> tuple[int | None, InputError | None]:

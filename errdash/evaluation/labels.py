@@ -9,11 +9,11 @@ from typing import Literal
 
 import numpy as np
 
-from errdash.evaluation.model import Model, matrix, memoized, or_undefined, row_count
+from errdash.evaluation.model import Model, matrix, memoized, or_undefined, support
 from errdash.evaluation.questions import ClassQuestion
 from errdash.metrics import ranking, significance
 from errdash.metrics.arrays import Array
-from errdash.metrics.estimate import Estimate, Moments, around
+from errdash.metrics.estimate import Estimate, around, reach
 from errdash.metrics.significance import Difference
 from errdash.predictions import Predictions
 from errdash.predictions.labels import LabelMatrix
@@ -44,16 +44,16 @@ def _each(model: Model) -> Iterator[Model]:
 
 def _pooled(model: Model) -> Model:
     """Every pair of a row and a label as a row of its own, label after label."""
-    labels, counts = _labels(model), model.predictions.counts
+    labels, rows = _labels(model), np.arange(len(model.predictions))
 
     def column(values: Array) -> Array:
         return values.reshape(-1, 1, order="F")
 
     scores = None if labels.scores is None else column(labels.scores)
     cells = LabelMatrix(("any label",), column(labels.truth), column(labels.predicted), scores, labels.kind)
-    counts = None if counts is None else np.tile(counts, len(labels.names))
-    rows = Predictions(model.name, (), None, truth=cells.truth, labels=cells, counts=counts).for_label(0)
-    return replace(model, predictions=rows, scope=(model.scope, "pooled"), variants=())
+    sampling = model.predictions.sampling.take(np.tile(rows, len(labels.names)))
+    pooled = Predictions(model.name, (), None, truth=cells.truth, labels=cells, sampling=sampling).for_label(0)
+    return replace(model, predictions=pooled, scope=(model.scope, "pooled"), variants=())
 
 
 def _estimate(label: Model, key: str) -> Estimate:
@@ -63,19 +63,19 @@ def _estimate(label: Model, key: str) -> Estimate:
 
 
 @memoized
-def results(model: Model) -> dict[str, tuple[int, dict[str, Estimate]]]:
+def results(model: Model) -> dict[str, tuple[float, dict[str, Estimate]]]:
     """By label, its rows and its metrics."""
     return {
-        name: (int(matrix(label).support[1]), {key: _estimate(label, key) for key in KEYS})
+        name: (matrix(label).support[1].item(), {key: _estimate(label, key) for key in KEYS})
         for name, label in zip(names(model), _each(model), strict=True)
     }
 
 
-def _pulls(label: Model, key: str) -> Array:
+def _shifts(label: Model, key: str) -> Array:
     """How far one more row like each would move the metric."""
     if key in AREAS:
         placed, area = ClassQuestion(label, 1).placed(), AREAS[key]
-        return ranking.shifts(area, placed.runs, area.value(placed.runs))[placed.run_of_row, label.predictions.truth]
+        return ranking.influences(area, placed.sweep)[placed.run_of_row, label.predictions.truth] / placed.sweep.total
     truth, flagged, part = label.predictions.truth, label.predictions.predicted, _TRUE_PART[key]
     assert flagged is not None
     cells = matrix(label)
@@ -90,18 +90,19 @@ def _by_row(model: Model, kind: Kind, key: str) -> tuple[float, Array]:
     if not defined:
         raise Unavailable(_estimate(parts[0], key).reason or "")
     # As in scikit-learn, an undefined rate counts as 0. An undefined area is left out.
-    among, pulls = len(defined if key in AREAS else parts), np.zeros(len(model.predictions))
+    among, shifts = len(defined if key in AREAS else parts), np.zeros(len(model.predictions))
     for part, _ in defined:
-        pulls += _pulls(part, key).reshape(-1, len(pulls)).sum(axis=0)
+        shifts += _shifts(part, key).reshape(-1, len(shifts)).sum(axis=0)
     mean = sum(value for _, value in defined) / among
-    return mean, mean + pulls * row_count(model) / among
+    return mean, mean + shifts * support(model).sum() / among
 
 
 @memoized
 def average(model: Model, kind: Kind, key: str) -> Estimate:
     def estimate() -> Estimate:
         value, by_row = _by_row(model, kind, key)
-        return around(value, Moments.of(by_row, model.predictions.counts).error, "logit")
+        moments = model.predictions.sampling.mean(by_row)
+        return around(value, moments.error, "logit", reach(moments.freedom))
 
     return or_undefined(estimate)
 
@@ -110,4 +111,4 @@ def average(model: Model, kind: Kind, key: str) -> Estimate:
 def paired(first: Model, second: Model, kind: Kind, key: str) -> Difference:
     """The second model's average minus the first's, on the same rows."""
     (_, before), (_, after) = (_by_row(model, kind, key) for model in (first, second))
-    return significance.paired_means(before, after, first.predictions.counts)
+    return significance.paired_means(before, after, first.predictions.sampling)

@@ -7,8 +7,8 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
-from errdash.evaluation.memo import Memo
-from errdash.metrics.arrays import Array, count_codes
+from errdash.evaluation.memo import Memo, size_of
+from errdash.metrics.arrays import Array
 from errdash.metrics.counts import ConfusionMatrix
 from errdash.metrics.estimate import Estimate
 from errdash.predictions import Predictions, scores, variants
@@ -62,12 +62,28 @@ class Model:
         rows = self.memo.get((self.scope, "subset", key), lambda: self.predictions.take(find_rows()))
         return replace(self, predictions=replace(rows, name=self.name), scope=(self.scope, key))
 
+    def changed(self, key: Hashable, make: Callable[[], Predictions]) -> "Model":
+        """The model with other fields for the same rows. `key` names the change."""
+        rows = self.memo.get((self.scope, "changed", key), lambda: _Shared(make())).rows
+        return replace(self, predictions=replace(rows, name=self.name), scope=(self.scope, key))
+
     def for_label(self, code: int) -> "Model":
         """One label of a multi-label model, as a model with two classes."""
         rows, scope = self.predictions.for_label(code), (self.scope, "label", code)
         offered = self.memo.get((scope, "variants"), lambda: variants.available(rows))
         fingerprint = zlib.crc32(rows.classes[1].encode(), self.fingerprint)
         return replace(self, predictions=rows, scope=scope, variants=offered, fingerprint=fingerprint)
+
+
+@dataclass(frozen=True, eq=False)
+class _Shared:
+    """Predictions whose arrays belong to the model, so that only their sampling counts against its memo."""
+
+    rows: Predictions
+
+    @property
+    def nbytes(self) -> int:
+        return 2 * size_of(self.rows.sampling)
 
 
 def _fingerprint(rows: Predictions) -> int:
@@ -104,18 +120,19 @@ def wrong(model: Model) -> Array:
 @memoized
 def matrix(model: Model) -> ConfusionMatrix:
     rows = model.predictions
-    return ConfusionMatrix.of(rows.truth, scores.predicted(rows), rows.counts, len(rows.classes))
+    return ConfusionMatrix.of(rows.truth, scores.predicted(rows), rows.sampling, len(rows.classes))
 
 
 @memoized
 def support(model: Model) -> Array:
-    """The rows of each true class."""
+    """The rows of each true class, weighted."""
     rows = model.predictions
-    return count_codes(rows.truth, rows.counts, len(rows.classes))
+    return rows.sampling.totals(rows.truth, len(rows.classes))
 
 
 def row_count(model: Model) -> int:
-    return int(support(model).sum())
+    """The file's rows, whatever their weights."""
+    return model.predictions.rows
 
 
 def require_single_rows(model: Model, feature: str) -> None:

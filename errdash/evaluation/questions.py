@@ -12,6 +12,7 @@ from errdash.evaluation.model import Model, matrix, memoized, or_undefined, wron
 from errdash.metrics import curves, ranking, significance
 from errdash.metrics.arrays import Array
 from errdash.metrics.estimate import Estimate
+from errdash.metrics.sampling import Sampling
 from errdash.metrics.significance import Difference, Placed
 from errdash.metrics.sweep import Sweep, Tally, sweeps_by_group
 from errdash.predictions import scores
@@ -67,7 +68,7 @@ class Question(ABC):
         return self._sweep()
 
     def _sweep(self) -> Sweep:
-        return Sweep.of(self.ranked(), self.event(), self.model.predictions.counts)
+        return Sweep.of(self.ranked(), self.event(), self.model.predictions.sampling)
 
     def two_sided_sweep(self) -> Sweep:
         found = self.sweep()
@@ -78,21 +79,21 @@ class Question(ABC):
     @memoized
     def area(self, area: ranking.Area) -> Estimate:
         find = self.two_sided_sweep if area.needs_both else self.sweep
-        return or_undefined(lambda: ranking.estimate(area, find().runs))
+        return or_undefined(lambda: ranking.estimate(area, find()))
 
     def no_skill(self, area: ranking.Area) -> float:
         """The area of a score that is the same on every row."""
-        return area.value(self.sweep().runs.all_tied())
+        return area.value(self.sweep().row_runs.all_tied())
 
     @memoized
     def against(self, other: "Question", area: ranking.Area) -> Difference:
         """The other question's area minus this one's, on the same rows."""
-        return significance.paired_areas(area, self.placed(), other.placed(), self.model.predictions.counts)
+        return significance.paired_areas(area, self.placed(), other.placed(), self.model.predictions.sampling)
 
     @memoized
     def placed(self) -> Placed:
         found = self.two_sided_sweep()
-        return Placed(found.runs, found.run_of_each(self.ranked()), self.event())
+        return Placed(found, found.run_of_each(self.ranked()), self.event())
 
     @memoized
     def roc(self, points: int) -> curves.Curve:
@@ -140,12 +141,12 @@ class ClassQuestion(Question):
         return (scores.predicted(self.model.predictions) == self.code).astype(float)
 
     def _sweep(self) -> Sweep:
-        if self.has_score:
+        if self.has_score or not self.model.predictions.sampling.is_simple:
             return super()._sweep()
         cells = matrix(self.model).one_against_rest(self.code)
-        counts = np.array([cells.tp, cells.fp, cells.fn, cells.tn])
+        counts = np.array(cells.cells)
         flagged, positive = np.array([1.0, 1, 0, 0]), np.array([True, False, True, False])
-        return Sweep.of(flagged[counts > 0], positive[counts > 0], counts[counts > 0])
+        return Sweep.of(flagged[counts > 0], positive[counts > 0], Sampling(counts[counts > 0]))
 
     def _one_sided(self, always: bool) -> str:
         label = quoted(self.model.predictions.classes[self.code])
@@ -192,11 +193,11 @@ class ErrorQuestion(Question):
     @memoized
     def sweeps_by_class(self) -> list[Sweep]:
         rows = self.model.predictions
-        return sweeps_by_group(rows.truth, len(rows.classes), self.ranked(), self.event(), rows.counts)
+        return sweeps_by_group(rows.truth, len(rows.classes), self.ranked(), self.event(), rows.sampling)
 
     @memoized
     def errors_of(self, code: int) -> Tally:
         """The wrongness of the errors on one true class."""
         rows = self.model.predictions
         index = np.flatnonzero(self.event() & (rows.truth == code))
-        return Tally.of(self.ranked()[index], None if rows.counts is None else rows.counts[index])
+        return Tally.of(self.ranked()[index], rows.sampling.take(index))

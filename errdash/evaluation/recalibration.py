@@ -15,7 +15,8 @@ from errdash.evaluation.view import View
 from errdash.metrics import recalibration, significance
 from errdash.metrics.arrays import Array, blocks
 from errdash.metrics.calibration import Bins, equal_count, equal_width
-from errdash.metrics.estimate import Estimate, mean_loss
+from errdash.metrics.estimate import Estimate
+from errdash.metrics.sampling import mean_loss
 from errdash.metrics.significance import Difference
 from errdash.metrics.sweep import Sweep
 from errdash.predictions import Predictions, scores
@@ -133,14 +134,14 @@ def _of_class(question: ClassQuestion) -> Recalibration:
 @memoized
 def gains(model: Model, code: int | None, bins: int) -> list[Gain]:
     """The probability as it is, and then under each method."""
-    found = fitted(measured(model), code)
+    found, sampled = fitted(measured(model), code), measured(model).predictions.sampling
     results: list[Gain] = []
     before: Array | None = None
     for method, stated in found.methods.items():
-        sweep, losses = Sweep.of(stated, found.event), np.square(stated - found.event)
-        change = None if before is None else significance.paired_means(before, losses, None)
+        sweep, losses = Sweep.of(stated, found.event, sampled), np.square(stated - found.event)
+        change = None if before is None else significance.paired_means(before, losses, sampled)
         results.append(
-            Gain(method, equal_width(sweep, bins), equal_count(sweep, 10), mean_loss(losses, None, 1), change)
+            Gain(method, equal_width(sweep, bins), equal_count(sweep, 10), mean_loss(losses, sampled, 1), change)
         )
         before = losses if before is None else before
     return results

@@ -10,6 +10,7 @@ from errdash.evaluation.model import Model, matrix, support
 from errdash.evaluation.questions import ClassQuestion, ErrorQuestion
 from errdash.metrics.arrays import Array
 from errdash.metrics.counts import Confusion, ConfusionMatrix
+from errdash.metrics.sampling import Sampling
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, Options, split_columns
 from errdash.predictions import scores, variants
 from errdash.predictions.variants import Variant
@@ -177,14 +178,15 @@ class View:
 
     @property
     def matrix(self) -> ConfusionMatrix:
-        if self._judged_rule is None or len(self.own.predictions.classes) != 2:
+        rows = self.own.predictions
+        if self._judged_rule is None or len(rows.classes) != 2 or not rows.sampling.is_simple:
             return matrix(self.model)
         passed, _, flagged = self.zones  # no pass over the rows, so that moving a threshold stays instant
         cells = np.array([flagged.positives, flagged.others, passed.positives, passed.others])
         if not cells.any():
             return matrix(self.model)
         is_positive, is_flagged = np.array([[1, 0, 1, 0], [1, 1, 0, 0]]) == self.positive
-        return ConfusionMatrix.of(is_positive.astype(int), is_flagged.astype(int), cells, 2)
+        return ConfusionMatrix.of(is_positive.astype(int), is_flagged.astype(int), Sampling(cells), 2)
 
     # The error question and the reject rule.
 

@@ -8,6 +8,7 @@ from errdash.figures import style
 from errdash.figures.style import Figure, axis, bar, literal, names_axis, share_axis
 from errdash.metrics.arrays import Array, ratio
 from errdash.metrics.estimate import Estimate
+from errdash.wording import whole
 
 BAR_NAME = 30
 
@@ -19,7 +20,7 @@ def confusion_matrix(cells: Array, names: list[str], position: int) -> Figure:
     tone, shown = style.colour(position), [literal(name) for name in names]
 
     def describe(truth: int, given: int) -> str:
-        amount = f"{cells[truth, given]:,} rows, {shares[truth, given]:.1%} of the class"
+        amount = f"{whole(cells[truth, given])} rows, {shares[truth, given]:.1%} of the class"
         return f"Truly {shown[truth]}, predicted {shown[given]}<br>{amount}"
 
     heatmap = {
@@ -35,7 +36,7 @@ def confusion_matrix(cells: Array, names: list[str], position: int) -> Figure:
         "showscale": False,
         "xgap": 2,
         "ygap": 2,
-        "text": [[f"{cell:,}" if cell or len(names) < 6 else "" for cell in row] for row in cells.tolist()],
+        "text": [[whole(cell) if cell or len(names) < 6 else "" for cell in row] for row in cells.tolist()],
         "texttemplate": "%{text}",
         "textfont": {"size": 14 if len(names) < 6 else 11},
         "hovertext": [[describe(truth, given) for given in range(len(names))] for truth in range(len(names))],
@@ -53,7 +54,7 @@ def histograms(edges: Array, series: Sequence[tuple[str, str, Array]], x_title: 
             name=literal(name, 20),
             marker={"color": style.tint(tone, 0.6), "line": {"width": 0}},
             customdata=counts.tolist(),
-            hovertemplate="%{customdata:,} rows near %{x:.3~g}<extra></extra>",
+            hovertemplate="%{customdata:,.0f} rows near %{x:.3~g}<extra></extra>",
         )
         for name, tone, counts in series
     ]

@@ -9,9 +9,9 @@ from errdash.figures.style import Figure, Trace, bar, literal, reference, scatte
 from errdash.metrics.calibration import Bins
 
 HOVER = (
-    "Stated: %{x:.1%}<br>Observed: %{y:.1%} (%{customdata[1]:.1%} to %{customdata[2]:.1%})<br>%{customdata[0]:,} rows"
+    "Stated: %{x:.1%}<br>Observed: %{y:.1%} (%{customdata[1]:.1%} to %{customdata[2]:.1%})"
+    "<br>%{customdata[0]:,.0f} rows"
 )
-FEW_ROWS = 10
 
 
 def reliability(
@@ -40,7 +40,7 @@ def reliability(
 def _series(name: str | None, position: int, bins: Bins) -> list[Trace]:
     """Bins of very few rows stay hollow and off the line, which they would only make zigzag."""
     tone, (low, high) = style.colour(position), bins.band
-    solid = bins.rows >= FEW_ROWS
+    solid = bins.evidence >= FEW_ROWS
     joined = solid if solid.sum() > 1 else np.ones_like(solid)
     line = scatter(
         x=bins.stated[joined],
@@ -79,5 +79,5 @@ def _counts(bins: Bins) -> Trace:
         marker={"color": style.tint(style.NEUTRAL, 0.6), "line": {"width": 0}},
         showlegend=False,
         customdata=np.c_[bins.lowest, bins.highest].tolist(),
-        hovertemplate="%{y:,} rows from %{customdata[0]:.2%} to %{customdata[1]:.2%}<extra></extra>",
+        hovertemplate="%{y:,.0f} rows from %{customdata[0]:.2%} to %{customdata[1]:.2%}<extra></extra>",
     )

@@ -80,7 +80,7 @@ def harmful(runs: Runs, part: Part) -> Harm:
     after = part.events_at_stop * runs.total - part.stop * runs.total_events
     run = np.flatnonzero((before > 0) | (after > 0))
     before, after, first, size = before[run], after[run], part.start[run], part.sizes[run]
-    crossing = np.floor(first + size * ratio(before, before - after, 0.0))
+    crossing = np.maximum(np.floor(first + size * ratio(before, before - after, 0.0)), first)
     rate = part.hits[run] / size
     start, stop = np.where(before < 0, crossing, first), np.where(after < 0, crossing, first + size)
     return Harm(run, start, stop, rate, part.events_at_start[run] - rate * first)

@@ -37,15 +37,21 @@ def first_of_each(ordered: Array) -> Array:
     return np.flatnonzero(changes)
 
 
-def count_true(flags: Array, counts: Array | None) -> int:
-    return int(np.count_nonzero(flags) if counts is None else counts[flags].sum())
+def count_true(flags: Array, mass: Array | None) -> Any:
+    """An int, unless the masses are fractional."""
+    return int(np.count_nonzero(flags)) if mass is None else mass[flags].sum().item()
 
 
-def count_codes(codes: Array, counts: Array | None, size: int) -> Array:
-    totals = np.zeros(size, dtype=np.int64)
+def count_codes(codes: Array, mass: Array | None, size: int) -> Array:
+    totals = np.zeros(size, dtype=float if mass is not None and mass.dtype.kind == "f" else np.int64)
     for block in blocks(len(codes)) if size < BLOCK_CELLS else [slice(None)]:
-        totals += np.bincount(codes[block], None if counts is None else counts[block], size).astype(np.int64)
+        totals += np.bincount(codes[block], None if mass is None else mass[block], size).astype(totals.dtype)
     return totals
+
+
+def plain(number: Any) -> Any:
+    """Python's int or float for numpy's."""
+    return number.item() if isinstance(number, np.generic | np.ndarray) else number
 
 
 def blocks(rows: int, width: int = 1) -> Iterator[slice]:

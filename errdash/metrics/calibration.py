@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from errdash.metrics.arrays import Array, dot, ratio
-from errdash.metrics.estimate import Estimate, Z, wilson
+from errdash.metrics.estimate import Estimate, Z, reach, wilson
 from errdash.metrics.sweep import Sweep
 
 SIMULATIONS = 2000
@@ -22,6 +22,8 @@ class Bins:
     variance: Array  # of the hits, were every probability true
     lowest: Array
     highest: Array
+    evidence: Array  # the equal, independent rows that each bin is worth
+    chance_gap: float  # between all stated and all observed hits, 95 times in 100
 
     @property
     def observed(self) -> Array:
@@ -29,7 +31,7 @@ class Bins:
 
     @property
     def band(self) -> tuple[Array, Array]:
-        return wilson(self.hits, self.rows)
+        return wilson(self.observed * self.evidence, self.evidence)
 
     @property
     def ece(self) -> float:
@@ -47,14 +49,15 @@ class Bins:
     @property
     def gap_is_real(self) -> bool:
         """Whether mean stated and mean observed differ by more than chance allows, were the model calibrated."""
-        return bool(abs(self.stated @ self.rows - self.hits.sum()) > Z * np.sqrt(self.variance.sum()) + 0.5)
+        return bool(abs(self.stated @ self.rows - self.hits.sum()) > self.chance_gap)
 
     def ece_if_calibrated(self) -> Estimate:
         """The ECE that chance alone would give these probabilities: its mean, and the range of 95% of samples."""
-        draws = np.random.default_rng(0).binomial(self.rows, self.stated, (SIMULATIONS, len(self.rows)))
+        trials = np.maximum(np.rint(self.evidence), 1).astype(np.int64)
+        draws = np.random.default_rng(0).binomial(trials, self.stated, (SIMULATIONS, len(trials))) / trials
         # A bin's rows differ in probability, so they vary a little less than one binomial does.
         shrink = np.sqrt(ratio(self.variance, self.rows * self.stated * (1 - self.stated), 0.0).clip(0, 1))
-        eces = (np.abs(draws - self.rows * self.stated) * shrink).sum(axis=1) / self.rows.sum()
+        eces = (np.abs(draws - self.stated) * self.rows * shrink).sum(axis=1) / self.rows.sum()
         low, high = np.quantile(eces, [0.025, 0.975])
         return Estimate(float(eces.mean()), float(low), float(high))
 
@@ -66,8 +69,7 @@ def equal_width(sweep: Sweep, bins: int, flipped: bool = False) -> Bins:
 
 def equal_count(sweep: Sweep, bins: int, flipped: bool = False) -> Bins:
     """Bins of about equal rows. Tied probabilities stay together."""
-    ranks = -(-np.arange(1, bins + 1) * sweep.total // bins) - 1
-    return _cut(sweep, np.unique(sweep.all.value_at(ranks)), flipped)
+    return _cut(sweep, np.unique(sweep.all.quantiles(bins)), flipped)
 
 
 def isotonic(sweep: Sweep, flipped: bool = False) -> Bins:
@@ -76,7 +78,7 @@ def isotonic(sweep: Sweep, flipped: bool = False) -> Bins:
 
     runs, whole = sweep.runs, sweep.runs.part(slice(None))
     fit = isotonic_regression(whole.rates, weights=whole.sizes, increasing=not flipped)
-    return _cut(sweep, sweep.all.value_at(runs.rows[fit.blocks[1:]] - 1), flipped)
+    return _cut(sweep, sweep.all.last_within(runs.rows[fit.blocks[1:]]), flipped)
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,13 @@ def _cut(sweep: Sweep, tops: Array, flipped: bool) -> Bins:
     total, squared, lowest, highest = np.array(filled).T
     rows, events = rows[rows > 0], events[rows > 0]
     hits = rows - events if flipped else events
-    return Bins(rows, hits, (total / rows).clip(0, 1), np.maximum(total - squared, 0), lowest, highest)
+    stated, variance = (total / rows).clip(0, 1), np.maximum(total - squared, 0)
+    if sweep.sampling.is_simple:
+        return Bins(rows, hits, stated, variance, lowest, highest, rows, Z * np.sqrt(variance.sum()) + 0.5)
+    spread, masses = sweep.sampled_spread(highest[:-1], "below"), np.stack([rows - events, events], axis=1).ravel()
+    evidence = np.array([spread.effective(masses, (at + 1,), (at, at + 1)) for at in range(0, len(masses), 2)])
+    error, freedom = spread.error(masses, (np.array([flipped, not flipped]) - stated[:, None]).ravel())
+    return Bins(rows, hits, stated, variance, lowest, highest, evidence, reach(freedom) * error + sweep.all.unit / 2)
 
 
 def _sums(values: Array, counts: Array | None) -> tuple[float, float]:

@@ -1,12 +1,18 @@
 """Confusion counts, and the rates made of them."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from errdash.metrics.arrays import Array, blocks, count_codes, first_of_each, ratio
-from errdash.metrics.estimate import Estimate, Moments, around, clipped, proportion
+from errdash.metrics.arrays import Array, blocks, count_codes, first_of_each, plain, ratio
+from errdash.metrics.estimate import Estimate, Z, around, clipped, proportion, reach
+from errdash.metrics.sampling import Sampling
+from errdash.metrics.spread import COUNTED, Cells, Spread
 
+TN, FN, FP, TP = range(4)
 DENSE_CELLS = 1 << 22
 # A class's rate is its right rows over a mix of its true and its predicted rows. This is the true rows' part.
 _TRUE_PART = {"precision": 0.0, "recall": 1.0, "f1": 0.5}
@@ -16,31 +22,44 @@ _TRUE_PART = {"precision": 0.0, "recall": 1.0, "f1": 0.5}
 class Confusion:
     """One class against the rest."""
 
-    tp: int
-    fp: int
-    fn: int
-    tn: int
+    tp: float  # whole numbers, unless the rows are weighted
+    fp: float
+    fn: float
+    tn: float
+    spread: Spread = field(default=COUNTED, compare=False, repr=False)  # of TN, FN, FP and TP
 
     @classmethod
-    def of(cls, hits: int, flagged: int, positives: int, rows: int) -> "Confusion":
-        return cls(int(hits), int(flagged - hits), int(positives - hits), int(rows - flagged - positives + hits))
+    def of(cls, hits: Any, flagged: Any, positives: Any, rows: Any, spread: Spread = COUNTED) -> "Confusion":
+        tp, flagged, positives, rows = map(plain, (hits, flagged, positives, rows))
+        return cls(tp, flagged - tp, positives - tp, rows - flagged - (positives - tp), spread)
+
+    @property
+    def cells(self) -> tuple[float, float, float, float]:
+        return self.tp, self.fp, self.fn, self.tn
+
+    def share(self, hits: Cells, among: Cells, otherwise: str) -> Estimate:
+        return self.spread.share(self.cells[::-1], hits, among, otherwise)
+
+    def error(self, gradient: Sequence[float]) -> tuple[float, float]:
+        """The standard error and degrees of freedom of a function with this gradient in `cells`."""
+        return self.spread.error(self.cells[::-1], gradient[::-1])
 
     @property
     def precision(self) -> Estimate:
-        return proportion(self.tp, self.tp + self.fp, "No row is predicted as the positive label.")
+        return self.share((TP,), (TP, FP), "No row is predicted as the positive label.")
 
     @property
     def recall(self) -> Estimate:
-        return proportion(self.tp, self.tp + self.fn, "No row truly has the positive label.")
+        return self.share((TP,), (TP, FN), "No row truly has the positive label.")
 
     @property
     def specificity(self) -> Estimate:
-        return proportion(self.tn, self.tn + self.fp, "Every row truly has the positive label.")
+        return self.share((TN,), (TN, FP), "Every row truly has the positive label.")
 
     @property
     def f1(self) -> Estimate:
         """F1 = 2J / (1 + J) for the proportion J = TP / (TP + FP + FN), so Wilson's interval for J carries over."""
-        overlap = proportion(self.tp, self.tp + self.fp + self.fn, "No row has, or is given, the positive label.")
+        overlap = self.share((TP,), (TP, FP, FN), "No row has, or is given, the positive label.")
         if overlap.low is None or overlap.high is None:
             return overlap
         low, high = (2 * share / (1 + share) for share in (overlap.low, overlap.high))
@@ -57,11 +76,15 @@ class ConfusionMatrix:
     support: Array
     given: Array
     right: Array
+    # With weights or groups, intervals need each row's true and predicted class.
+    rows: tuple[Array, Array, Sampling] | None = None
+    _spreads: dict[int, Spread] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, truth: Array, predicted: Array, counts: Array | None, size: int) -> "ConfusionMatrix":
+    def of(cls, truth: Array, predicted: Array, sampling: Sampling, size: int) -> "ConfusionMatrix":
+        counts = sampling.mass
         if size * size <= min(DENSE_CELLS, len(truth)):
-            dense = np.zeros(size * size, dtype=np.int64)
+            dense = np.zeros(size * size, dtype=np.int64 if sampling.weights is None else float)
             for block in blocks(len(truth)):
                 pairs = truth[block].astype(np.int64) * size + predicted[block]
                 dense += count_codes(pairs, None if counts is None else counts[block], size * size)
@@ -76,15 +99,19 @@ class ConfusionMatrix:
         rows, columns = np.divmod(keys[cells > 0], size)
         cells = cells[cells > 0]
         right = count_codes(rows, cells * (rows == columns), size)
-        return cls(rows, columns, cells, count_codes(rows, cells, size), count_codes(columns, cells, size), right)
+        margins = count_codes(rows, cells, size), count_codes(columns, cells, size)
+        return cls(rows, columns, cells, *margins, right, None if sampling.is_simple else (truth, predicted, sampling))
 
     @property
-    def total(self) -> int:
-        return int(self.cells.sum())
+    def total(self) -> Any:
+        return plain(self.cells.sum())
 
-    @property
+    @cached_property
     def accuracy(self) -> Estimate:
-        return proportion(int(self.right.sum()), self.total)
+        if self.rows is None:
+            return proportion(self.right.sum(), self.total)
+        truth, predicted, sampling = self.rows
+        return sampling.share(truth == predicted)
 
     @property
     def balanced_accuracy(self) -> Estimate:
@@ -95,10 +122,10 @@ class ConfusionMatrix:
         """In Python's integers, since the products overflow 64 bits on counted tables."""
         rows, support, given = self.total, self.support.tolist(), self.given.tolist()
         spread = (rows**2 - sum(n * n for n in support)) * (rows**2 - sum(n * n for n in given))
-        if not spread:
+        if min(np.count_nonzero(self.support), np.count_nonzero(self.given)) < 2:
             return Estimate.undefined("The true labels, or the predicted ones, are all the same.")
         by_chance = sum(a * b for a, b in zip(support, given, strict=True))
-        return Estimate((int(self.right.sum()) * rows - by_chance) / spread**0.5)
+        return Estimate((plain(self.right.sum()) * rows - by_chance) / spread**0.5)
 
     @property
     def precision(self) -> Array:
@@ -120,20 +147,44 @@ class ConfusionMatrix:
     def macro_influences(self, rate: str, truth: Array, predicted: Array) -> Array:
         """For rows with these labels, values whose mean is the macro average, and whose spread gives its error."""
         part, rates = _TRUE_PART[rate], np.nan_to_num(getattr(self, rate))
-        reach = ratio(self.total, part * self.support + (1 - part) * self.given, 0.0)
-        reach /= np.count_nonzero(self.support + self.given)
-        shifts = (truth == predicted) * reach[truth] - part * (rates * reach)[truth]
-        return shifts - (1 - part) * (rates * reach)[predicted] + self.average(rates, weighted=False)
+        scale = ratio(self.total, part * self.support + (1 - part) * self.given, 0.0)
+        scale /= np.count_nonzero(self.support + self.given)
+        shifts = (truth == predicted) * scale[truth] - part * (rates * scale)[truth]
+        return shifts - (1 - part) * (rates * scale)[predicted] + self.average(rates, weighted=False)
 
     def macro(self, rate: str) -> Estimate:
-        error = Moments.of(self.macro_influences(rate, self.truth, self.predicted), self.cells).error
-        return clipped(around(self.average(getattr(self, rate), weighted=False), error, "logit"), 0, 1)
+        truth, predicted, sampling = self.rows or (self.truth, self.predicted, Sampling(self.cells))
+        moments = sampling.mean(self.macro_influences(rate, truth, predicted))
+        value = self.average(getattr(self, rate), weighted=False)
+        return clipped(
+            around(value, moments.error, "logit", Z if sampling.groups is None else reach(moments.freedom)), 0, 1
+        )
 
     def one_against_rest(self, code: int) -> Confusion:
-        return Confusion.of(self.right[code], self.given[code], self.support[code], self.total)
+        if self.rows is not None and code not in self._spreads:
+            truth, predicted, sampling = self.rows
+            self._spreads[code] = sampling.spread(2 * (predicted == code).view(np.int8) + (truth == code), 4)
+        return self._against_rest(code, self._spreads.get(code, COUNTED), self.total)
+
+    def _against_rest(self, code: int, spread: Spread, total: float) -> Confusion:
+        return Confusion.of(self.right[code], self.given[code], self.support[code], total, spread)
+
+    @cached_property
+    def each_class(self) -> list[Confusion]:
+        """For precision, recall and F1, in one pass however many classes there are."""
+        size, total = len(self.support), self.total
+        if self.rows is None or size == 2:
+            spreads = [COUNTED if self.rows is None else self.one_against_rest(code).spread for code in range(size)]
+        else:  # an error counts twice: as its true class's miss, and as another's false alarm
+            truth, predicted, sampling = self.rows
+            errors = np.flatnonzero(truth != predicted)
+            cells = np.r_[np.where(truth == predicted, TP, FN), np.full(len(errors), FP)]
+            twice = sampling.take(np.r_[np.arange(len(truth)), errors])
+            spreads = twice.spreads(cells, 4, np.r_[truth, predicted[errors]], size)
+        return [self._against_rest(code, spread, total) for code, spread in enumerate(spreads)]
 
     def dense(self) -> Array:
-        out = np.zeros((len(self.support), len(self.support)), dtype=np.int64)
+        out = np.zeros((len(self.support), len(self.support)), dtype=self.cells.dtype)
         out[self.truth, self.predicted] = self.cells
         return out
 

@@ -9,6 +9,7 @@ from errdash.metrics.estimate import wilson
 from errdash.metrics.sweep import Sweep
 
 POINTS = 1200
+BAND_KNOTS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +30,11 @@ def spread_ranks(total: int, points: int) -> Array:
 
 def spread_scores(sweep: Sweep, points: int) -> Array:
     """Real scores, ascending, spaced by rank among all rows and among the events. Small files keep every score."""
-    if sweep.total <= points:
+    if sweep.all.size <= points:
         return np.unique(sweep.all.values)
     shares = ((sweep.all, points * 2 // 3), (sweep.events, points // 3))
-    picked = [tally.value_at(spread_ranks(tally.total - 1, count)) for tally, count in shares if tally.total]
+    picked = [tally.value_at(spread_ranks(tally.size - 1, most) * tally.unit) for tally, most in shares if tally.total]
+    picked.append(sweep.all.values[-1:])
     return np.unique(np.concatenate(picked))
 
 
@@ -40,9 +42,8 @@ def _corners(sweep: Sweep, points: int) -> Array:
     """Scores for a curve: the spread ones, and the neighbours of long ties, so that no tie is smeared."""
     scores = spread_scores(sweep, points)
     below, through = sweep.all.below(scores), sweep.all.at_most(scores)
-    tied = through - below > max(sweep.total / 200, 1)
-    neighbours = np.concatenate([below[tied] - 1, through[tied]]).clip(0, sweep.total - 1)
-    return np.union1d(scores, sweep.all.value_at(neighbours))
+    tied = through - below > max(sweep.total / 200, sweep.all.unit)
+    return np.union1d(scores, np.r_[sweep.all.last_within(below[tied]), sweep.all.value_at(through[tied])])
 
 
 def roc(sweep: Sweep, points: int = POINTS) -> Curve:
@@ -64,7 +65,7 @@ def precision_recall(sweep: Sweep, points: int = POINTS) -> Curve:
 class RiskCurve:
     """The error rate of the `kept` least wrong-looking rows, which both ARC and risk-coverage draw."""
 
-    total: int
+    total: float
     kept: Array
     errors: Array
     threshold: Array
@@ -99,10 +100,14 @@ class RiskCurve:
 
 def risk_curve(sweep: Sweep, points: int = POINTS) -> RiskCurve:
     ends = sweep.all.at_most(_corners(sweep, points // 2))
-    kept = np.union1d(spread_ranks(sweep.total, points // 2)[1:], ends)
-    scores = sweep.all.value_at(kept - 1)
+    kept = np.union1d((spread_ranks(sweep.all.size, points // 2)[1:] * sweep.all.unit).clip(max=sweep.total), ends)
+    scores = sweep.all.last_within(kept)
     errors = np.interp(kept, sweep.runs.rows, sweep.runs.events)
-    return RiskCurve(sweep.total, kept, errors, scores, sweep.all.at_most(scores))
+    evidence = sweep.all.at_most(scores)
+    if not sweep.sampling.is_simple:
+        knots = np.linspace(0, len(kept) - 1, BAND_KNOTS).astype(int)
+        evidence = np.interp(evidence, evidence[knots], sweep.effective(scores[knots], "below", (1,), (0, 1)))
+    return RiskCurve(sweep.total, kept, errors, scores, evidence)
 
 
 def oracle_risk(error_rate: float) -> tuple[Array, Array]:

@@ -6,8 +6,6 @@ from typing import Any, Literal
 import numpy as np
 from scipy.special import expit, logit, stdtrit
 
-from errdash.metrics.arrays import Array, blocks, dot
-
 Z = 1.959963984540054  # the normal quantile behind every 95% interval
 
 Link = Literal["linear", "log", "logit"]
@@ -55,32 +53,9 @@ def around(value: float, error: float, link: Link, reach: float = Z) -> Estimate
     return Estimate(value, float(expit(logit(value) - half)), float(expit(logit(value) + half)))
 
 
-@dataclass(frozen=True)
-class Moments:
-    """The mean of per-row values, with its standard error."""
-
-    rows: int
-    mean: float
-    error: float
-
-    @classmethod
-    def of(cls, values: Array, counts: Array | None) -> "Moments":
-        rows = len(values) if counts is None else int(counts.sum())
-        mean = float(np.average(values, weights=counts))
-        squares = 0.0
-        for block in blocks(len(values)):
-            deviation = values[block] - mean
-            squares += dot(deviation, deviation if counts is None else deviation * counts[block])
-        if rows < 2 or squares <= 1e-28 * rows * mean**2:
-            return cls(rows, mean, 0.0)
-        return cls(rows, mean, float(np.sqrt(squares / (rows * (rows - 1)))))
-
-
-def mean_loss(losses: Array, counts: Array | None, ceiling: float = np.inf) -> Estimate:
-    """The mean of losses that cannot be negative. Rare large ones skew it, which the log scale absorbs."""
-    moments = Moments.of(losses, counts)
-    reach = float(stdtrit(max(moments.rows - 1, 1), 0.975))
-    return clipped(around(moments.mean, moments.error, "log", reach), 0, ceiling)
+def reach(freedom: float) -> float:
+    """Student's t in the place of Z."""
+    return Z if freedom == np.inf else float(stdtrit(freedom, 0.975))
 
 
 def clipped(estimate: Estimate, floor: float, ceiling: float) -> Estimate:

@@ -6,16 +6,20 @@ The candidates are score quantiles, fixed without a look at the errors. Each is 
 p-value, from low coverage to high. One sequence would die on an early unlucky error, so several starts share the
 risk, and a sequence that reaches the next start hands its share on (the fallback procedure of Wiens 2003).
 A recall needs no search: its threshold is an order statistic of the positives' scores.
+With weights or groups, each test takes the effective number of rows, which is estimated: the promise is approximate.
 """
 
 import math
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import betaincc
 
-from errdash.metrics.arrays import Array
+from errdash.metrics import ranking
+from errdash.metrics.arrays import Array, plain, ratio
+from errdash.metrics.counts import FN, FP, TP
 from errdash.metrics.sweep import Sweep
 
 CANDIDATES = 400
@@ -31,8 +35,8 @@ class Certificate:
     """Rows at or below `threshold` are accepted. Where nothing is certified, the last two fields say what could be."""
 
     threshold: float | None
-    accepted: int
-    errors: int
+    accepted: float
+    errors: float
     lowest_target: float | None = None
     more_rows: int | None = None
 
@@ -41,7 +45,7 @@ class Certificate:
 class FlagCertificate:
     """The `cut` lowest-scored rows lie below the threshold. Without a cut, `highest_target` says what would certify."""
 
-    cut: int | None
+    cut: float | None
     highest_target: float | None = None
 
 
@@ -50,12 +54,15 @@ def certify(sweep: Sweep, max_error: float, risk: float) -> Certificate:
     thresholds, rows, errors = _candidates(sweep)
     best = _widest(rows, errors, max_error, risk)
     if best is not None:
-        return Certificate(float(thresholds[best]), int(rows[best]), int(errors[best]))
-    return Certificate(None, 0, 0, _lowest_target(rows, errors, max_error, risk), _more(rows, errors, max_error, risk))
+        return Certificate(float(thresholds[best]), *map(plain, sweep.at_most(thresholds[best])))
+    more = _more(rows, errors, max_error, risk, sweep.all.size)
+    return Certificate(None, 0, 0, _lowest_target(rows, errors, max_error, risk), more)
 
 
 def certify_recall(sweep: Sweep, recall: float, risk: float) -> FlagCertificate:
     """The highest threshold whose recall is at least `recall`, except with probability `risk`."""
+    if not sweep.sampling.is_simple:
+        return _sampled_recall(sweep, recall, risk)
     positives = sweep.total_events
 
     def holds(missed: int, target: float) -> bool:
@@ -67,38 +74,69 @@ def certify_recall(sweep: Sweep, recall: float, risk: float) -> FlagCertificate:
     return FlagCertificate(None, next((target for target in _targets_below(recall) if holds(0, target)), None))
 
 
+def _sampled_recall(sweep: Sweep, recall: float, risk: float) -> FlagCertificate:
+    shares = np.linspace(0, 1 - recall, CANDIDATES // 4)
+    thresholds = sweep.events.value_at(shares * sweep.total_events)
+    positives = sweep.effective(thresholds, "above", (FN,), (FN, TP))
+    missed = positives * sweep.events.below(thresholds) / sweep.total_events
+    passed = thresholds[_p_values(positives, missed, 1 - recall) <= risk]
+    if len(passed):
+        return FlagCertificate(plain(sweep.all.below(passed[-1])))
+    targets = (target for target in _targets_below(recall) if _p_values(positives[0], 0, 1 - target) <= risk)
+    return FlagCertificate(None, next(targets, None))
+
+
 def certify_precision(sweep: Sweep, precision: float, risk: float) -> FlagCertificate:
     """The lowest threshold whose precision is at least `precision`, except with probability `risk`."""
-    cut = _precise_cut(sweep, precision, risk)
-    if cut is not None or not sweep.total_events:
+    if not sweep.total_events:
+        return FlagCertificate(None)
+    find = _precise_cuts(sweep, risk)
+    if precision < 1 and (cut := find(precision)) is not None:
         return FlagCertificate(cut)
     # The starts move with the target, so a bisection could miss the highest.
-    targets = (target for target in _targets_below(precision) if _precise_cut(sweep, target, risk) is not None)
-    return FlagCertificate(None, next(targets, None))
+    return FlagCertificate(
+        None, next((target for target in _targets_below(precision) if find(target) is not None), None)
+    )
 
 
 def _targets_below(target: float) -> list[float]:
     return [digits / 1000 for digits in range(999, 0, -1) if digits / 1000 < target]
 
 
-def _precise_cut(sweep: Sweep, precision: float, risk: float) -> int | None:
-    if precision >= 1:
-        return None
-    # Counts grow geometrically, since a rare class lies within the top fraction of a percent.
-    fewest = math.log(risk / STARTS) / math.log(precision) if precision > 0 else 0
-    first = min(max(2 * fewest, 1), sweep.total)
-    counts = np.unique(np.ceil(np.geomspace(first, sweep.total, CANDIDATES)).clip(1, sweep.total))
-    starts = np.searchsorted(counts, np.geomspace(first, max(first, LAST_FLAG_START * sweep.total), STARTS))
-    shares = np.bincount(starts.clip(max=len(counts) - 1), FLAG_SHARES / FLAG_SHARES.sum(), len(counts))
-    flagged, found = sweep.at_least(sweep.all.value_at(sweep.total - counts))
-    best = _last_passed(_p_values(flagged, flagged - found, 1 - precision), shares * risk)
-    return None if best is None else sweep.total - int(flagged[best])
+def _precise_cuts(sweep: Sweep, risk: float) -> Callable[[float], float | None]:
+    """For any target, the cut. Candidates are counts of flagged rows; with weights or groups, of typical events."""
+    is_simple, unit = sweep.sampling.is_simple, ranking.stray_shares(sweep)[1] * sweep.total
+    total = sweep.total if is_simple else sweep.total / unit
+
+    def candidates(first: float) -> tuple[Array, Array, Array, Array]:
+        # Counts grow geometrically, since a rare class lies within the top fraction of a percent.
+        counts = np.unique(np.ceil(np.geomspace(first, total, CANDIDATES)).clip(1, total))
+        thresholds = sweep.all.value_at(sweep.total - counts * (1 if is_simple else unit))
+        (flagged, found), rows = sweep.at_least(thresholds), sweep.effective(thresholds, "above", (TP,), (FP, TP))
+        return counts, sweep.total - flagged, rows, flagged - found if is_simple else rows * (1 - found / flagged)
+
+    fixed = None if is_simple else candidates(1)
+
+    def find(precision: float) -> float | None:
+        fewest = math.log(risk / STARTS) / math.log(precision) if precision > 0 else 0
+        first = min(max(2 * fewest, 1), total)
+        counts, cuts, rows, false_alarms = fixed or candidates(first)
+        starts = np.searchsorted(counts, np.geomspace(first, max(first, LAST_FLAG_START * total), STARTS))
+        shares = np.bincount(starts.clip(max=len(counts) - 1), FLAG_SHARES / FLAG_SHARES.sum(), len(counts))
+        best = _last_passed(_p_values(rows, false_alarms, 1 - precision), shares * risk)
+        return None if best is None else plain(cuts[best])
+
+    return find
 
 
 def _candidates(sweep: Sweep) -> tuple[Array, Array, Array]:
-    ranks = np.ceil(np.arange(1, CANDIDATES + 1) / CANDIDATES * sweep.total) - 1
-    thresholds = sweep.all.value_at(ranks)
-    return thresholds, *sweep.at_most(thresholds)
+    """Thresholds, with the rows and the errors that each accepts."""
+    if sweep.sampling.is_simple:
+        thresholds = sweep.all.last_within(np.ceil(np.arange(1, CANDIDATES + 1) / CANDIDATES * sweep.total))
+        return thresholds, *sweep.at_most(thresholds)
+    thresholds = sweep.all.quantiles(CANDIDATES)
+    (accepted, errors), rows = sweep.at_most(thresholds), sweep.effective(thresholds, "below", (1,), (0, 1))
+    return thresholds, rows, rows * ratio(errors, accepted, 0.0)
 
 
 def _widest(rows: Array, errors: Array, max_error: float, risk: float) -> int | None:
@@ -110,7 +148,7 @@ def _widest(rows: Array, errors: Array, max_error: float, risk: float) -> int | 
     return _last_passed(_p_values(rows, errors, max_error), shares * risk / STARTS)
 
 
-def _p_values(rows: Array | int, errors: Array | int, max_error: float) -> Array:
+def _p_values(rows: Array | float, errors: Array | float, max_error: float) -> Array:
     """The chance of so few errors, were their rate `max_error`."""
     return np.where(errors < rows, betaincc(errors + 1, np.maximum(rows - errors, 1e-9), max_error), 1.0)
 
@@ -140,10 +178,10 @@ def _lowest_target(rows: Array, errors: Array, above: float, risk: float) -> flo
     return targets[first] if first < len(targets) else None
 
 
-def _more(rows: Array, errors: Array, max_error: float, risk: float) -> int | None:
+def _more(rows: Array, errors: Array, max_error: float, risk: float, size: int) -> int | None:
     """About how many more rows would do, if they were like these. None where no amount is likely to."""
     # A handful of clean rows at the very top is no evidence that a large sample would be clean there too.
     expected = errors if not errors[-1] else np.maximum(errors, 0.5)
     growths = np.geomspace(1.05, MOST_GROWTH, 120).tolist()
     first = bisect_left(growths, True, key=lambda by: _widest(rows * by, expected * by, max_error, risk) is not None)
-    return int(float(f"{max(rows[-1] * (growths[first] - 1), 1):.2g}")) if first < len(growths) else None
+    return int(float(f"{max(size * (growths[first] - 1), 1):.2g}")) if first < len(growths) else None

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from errdash.metrics import areas, influence
-from errdash.metrics.arrays import Array, dot
-from errdash.metrics.estimate import Estimate, Link, Z, around, clipped
-from errdash.metrics.sweep import Runs
+from errdash.metrics.arrays import Array, dot, ratio
+from errdash.metrics.estimate import Estimate, Link, Z, around, clipped, reach
+from errdash.metrics.sampling import Moments
+from errdash.metrics.sweep import Runs, Sweep
 
 # DeLong's symmetric interval covers once the rarer side has about this many rows' worth of misordering.
 MISORDERED_ROWS_FOR_SYMMETRY = 7
+MANY_ROWS = 1e12
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,9 @@ class Area:
     higher_is_better: bool
     needs_both: bool = False  # undefined without both events and non-events
 
+    def of(self, sweep: Sweep) -> float:
+        return self.value(sweep.row_runs)
+
 
 ROC_AUC = Area(areas.roc_auc, influence.roc_auc, "logit", True, needs_both=True)
 AVERAGE_PRECISION = Area(areas.average_precision, influence.average_precision, "logit", True, needs_both=True)
@@ -31,16 +36,32 @@ EXCESS_AURC = Area(areas.excess_aurc, influence.excess_aurc, "log", False)
 AUGRC = Area(areas.augrc, influence.augrc, "log", False)
 
 
-def shifts(area: Area, runs: Runs, value: float) -> Array:
-    """How far one more non-event (first column) or event (second) in each run would move the area."""
+def influences(area: Area, sweep: Sweep) -> Array:
+    """For a non-event (first column) and an event (second) in each run, its influence on the area. Their mean is 0."""
+    # With weights, no row is a step of its own: take the limit of many.
+    runs = sweep.runs if sweep.sampling.is_simple else sweep.runs.scaled(MANY_ROWS / sweep.total)
     table, filled, total = np.empty((len(runs.rows) - 1, 2)), 0, 0.0
-    for part, on_event, on_other in area.influences(runs, value):
+    for part, on_event, on_other in area.influences(runs, area.of(sweep)):
         table[filled : filled + len(on_event)] = np.stack([on_other, on_event], axis=1)
         filled += len(on_event)
         total += dot(part.hits, on_event) + dot(part.sizes - part.hits, on_other)
     table -= total / runs.total
-    table /= runs.total
     return table
+
+
+def units(sweep: Sweep) -> Array:
+    """The effective number of independent non-events and events."""
+    masses = (sweep.total - sweep.total_events, sweep.total_events)
+    if sweep.sampling.is_simple:
+        return np.array(masses)
+    return np.array([sweep.sampled_spread([], "above").units(masses, (kind,)) for kind in (0, 1)])
+
+
+def stray_shares(sweep: Sweep) -> Array:
+    """The share of all mass that one more independent non-event, or event, would have."""
+    masses, found = np.array([sweep.total - sweep.total_events, sweep.total_events]), units(sweep)
+    each = ratio(masses, found, 0.0)
+    return np.where(found > 0, each, each.max()) / sweep.total
 
 
 def _moments(area: Area, runs: Runs, value: float) -> tuple[Array, Array]:
@@ -61,23 +82,32 @@ def _moments(area: Area, runs: Runs, value: float) -> tuple[Array, Array]:
     return (means - centre) / runs.total, np.maximum(squares - 2 * centre * means + centre**2, 0) / runs.total**2
 
 
-def estimate(area: Area, runs: Runs) -> Estimate:
-    value = area.value(runs)
-    means, squares = _moments(area, runs, value)
-    variance = float(runs.total * squares[0])
-    error = variance**0.5
-    rarer = min(runs.total_events, runs.total - runs.total_events)
-    if area is ROC_AUC and rarer * min(value, 1 - value) >= MISORDERED_ROWS_FOR_SYMMETRY:
-        return clipped(around(value, error, "linear"), 0, 1)
+def _sampled_moments(area: Area, sweep: Sweep) -> tuple[Moments, Array, Array]:
+    """The area's error; and the mean shift and mean squared shift of a stray non-event and event."""
+    table = influences(area, sweep)
+    shifts, places = table * stray_shares(sweep), np.diff(sweep.runs.rows) / sweep.total
+    return sweep.sampling.mean(table.ravel()[sweep.cell_of_row]), places @ shifts, places @ np.square(shifts)
 
-    plain = around(value, error, area.link)
+
+def estimate(area: Area, sweep: Sweep) -> Estimate:
+    value, is_grouped = area.of(sweep), sweep.sampling.groups is not None
+    if sweep.sampling.is_simple:
+        means, squares = _moments(area, sweep.runs, value)
+        error, means, squares, width = float(sweep.total * squares[0]) ** 0.5, means[1:], squares[1:], Z
+    else:
+        moments, means, squares = _sampled_moments(area, sweep)
+        error, width = moments.error, reach(moments.freedom) if is_grouped else Z
+    if area is ROC_AUC and units(sweep).min() * min(value, 1 - value) >= MISORDERED_ROWS_FOR_SYMMETRY:
+        return clipped(around(value, error, "logit" if is_grouped else "linear", width), 0, 1)
+
+    plain = around(value, error, area.link, width)
     low, high = (value, value) if plain.low is None or plain.high is None else (plain.low, plain.high)
     # A small sample often lacks the rare row that hurts most, such as a confident error, and no resampling can
     # bring it back. So the worse end must also hold with one more row of either kind, placed at random.
-    for shift, square in zip(means[1:].tolist(), squares[1:].tolist(), strict=True):
-        moved, reach = value + shift, Z * (variance + square) ** 0.5
+    for shift, square in zip(means.tolist(), squares.tolist(), strict=True):
+        moved, half = value + shift, Z * (error**2 + square) ** 0.5
         if area.higher_is_better or value == 1:
-            low = min(low, moved - reach)
+            low = min(low, moved - half)
         if not area.higher_is_better or value == 0:
-            high = max(high, moved + reach)
+            high = max(high, moved + half)
     return clipped(Estimate(value, low, high), 0, 1)

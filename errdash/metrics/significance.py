@@ -8,8 +8,9 @@ from scipy.special import betainc, stdtr, stdtrit
 
 from errdash.metrics import ranking
 from errdash.metrics.arrays import Array, blocks, count_true, dot
-from errdash.metrics.estimate import Estimate, Moments, Z, around
-from errdash.metrics.sweep import Runs
+from errdash.metrics.estimate import Estimate, Z, around
+from errdash.metrics.sampling import Sampling
+from errdash.metrics.sweep import Sweep
 
 LEVEL = 0.05
 ROWS_FOR_DELONG = 40  # of the rarer kind; with fewer, DeLong's plain test names a winner too often
@@ -27,7 +28,7 @@ class Difference:
 class Placed:
     """Rows placed in their runs, which is all that a paired test needs of them."""
 
-    runs: Runs
+    sweep: Sweep
     run_of_row: Array
     is_event: Array
 
@@ -40,40 +41,42 @@ def _tested(difference: float, error: float, freedom: float = np.inf) -> Differe
     return Difference(interval, float(2 * stdtr(freedom, -abs(difference) / error)))
 
 
-def paired_areas(area: ranking.Area, first: Placed, second: Placed, counts: Array | None) -> Difference:
-    """The difference of two areas on the same rows. For ROC-AUC this is DeLong's test."""
-    before, after = area.value(first.runs), area.value(second.runs)
-    tables = [ranking.shifts(area, first.runs, before), ranking.shifts(area, second.runs, after)]
-    variance = stray = 0.0
+def paired_areas(area: ranking.Area, first: Placed, second: Placed, sampling: Sampling) -> Difference:
+    """The difference of two areas on the same rows. For ROC-AUC on equal, independent rows this is DeLong's test."""
+    tables, mass, total = [ranking.influences(area, s.sweep) for s in (first, second)], sampling.mass, first.sweep.total
+    changes, stray = np.empty(len(first.is_event)), 0.0
     for block in blocks(len(first.is_event)):
         one, two = (t.take(s.run_of_row[block], axis=0) for t, s in zip(tables, (first, second), strict=True))
-        own = np.where(second.is_event[block], two[:, 1], two[:, 0])
-        own -= np.where(first.is_event[block], one[:, 1], one[:, 0])
-        weights = np.ones(len(own)) if counts is None else counts[block]
-        variance += dot(weights, own**2)
-        stray += dot(weights, (two[:, 1] - one[:, 1]) ** 2)
-    difference = after - before
-    rarer = min(min(side.runs.total_events, side.runs.total - side.runs.total_events) for side in (first, second))
+        changes[block] = np.where(second.is_event[block], two[:, 1], two[:, 0])
+        changes[block] -= np.where(first.is_event[block], one[:, 1], one[:, 0])
+        gaps = two[:, 1] - one[:, 1]
+        stray += dot(gaps, gaps if mass is None else gaps * mass[block]) / total
+    moments, difference = sampling.mean(changes), area.of(second.sweep) - area.of(first.sweep)
+    variance = moments.error**2 * ((total - 1) / total if sampling.is_simple else 1)
+    freedom = np.inf if sampling.groups is None else moments.freedom
+    rarer = min(ranking.units(side.sweep).min() for side in (first, second))
     if area is ranking.ROC_AUC and rarer >= ROWS_FOR_DELONG:
-        return _tested(difference, variance**0.5)
+        return _tested(difference, variance**0.5, freedom)
     # One unseen event, for the reason given in `ranking.estimate`; and Student's t on the rarer kind of row.
-    return _tested(difference, (variance + stray / first.runs.total) ** 0.5, max(rarer - 1, 1))
+    stray *= ranking.stray_shares(first.sweep)[1] ** 2
+    return _tested(difference, (variance + stray) ** 0.5, min(freedom, max(rarer - 1, 1)))
 
 
-def paired_means(first: Array, second: Array, counts: Array | None) -> Difference:
-    moments = Moments.of(second - first, counts)
-    return _tested(moments.mean, moments.error, max(moments.rows - 1, 1))
+def paired_means(first: Array, second: Array, sampling: Sampling) -> Difference:
+    moments = sampling.mean(second - first)
+    return _tested(moments.mean, moments.error, moments.freedom)
 
 
-def paired_ratios(first: tuple[Array, Array], second: tuple[Array, Array], counts: Array | None) -> Difference:
+def paired_ratios(first: tuple[Array, Array], second: tuple[Array, Array], sampling: Sampling) -> Difference:
     """The difference of two ratios of sums, such as F1, from each row's numerator and denominator."""
     values, influences = [], []
     for top, bottom in (first, second):
-        mean_bottom = np.average(bottom, weights=counts)
-        values.append(float(np.average(top, weights=counts) / mean_bottom))
+        mean_bottom = np.average(bottom, weights=sampling.mass)
+        values.append(float(np.average(top, weights=sampling.mass) / mean_bottom))
         influences.append((top - values[-1] * bottom) / mean_bottom)
-    freedom = max(min(count_true(bottom > 0, counts) for _, bottom in (first, second)) - 1, 1)
-    return _tested(values[1] - values[0], Moments.of(influences[1] - influences[0], counts).error, freedom)
+    moments = sampling.mean(influences[1] - influences[0])
+    rows = min(count_true(bottom > 0, sampling.counts) for _, bottom in (first, second))
+    return _tested(values[1] - values[0], moments.error, min(moments.freedom, max(rows - 1, 1)))
 
 
 def mcnemar(fixed: int, broken: int, rows: int) -> Difference:

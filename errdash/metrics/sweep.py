@@ -1,32 +1,46 @@
 """The Sweep: scores in order with cumulative row and event counts. Every ranking metric and curve reads it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from errdash.metrics.arrays import BLOCK_CELLS, Array, blocks, first_of_each, running_total
+from errdash.metrics.arrays import BLOCK_CELLS, Array, blocks, first_of_each, plain, running_total
+from errdash.metrics.sampling import EQUAL, Sampling
+from errdash.metrics.spread import COUNTED, Cells, SampledSpread, Spread
+
+MOST_EDGES_KEPT = 20
 
 
 @dataclass(frozen=True, eq=False)
 class Tally:
-    """Scores in ascending order. `through[i]` counts the rows before `values[i]`; None means one row each."""
+    """Scores in ascending order. `through[i]` is the mass of the rows before `values[i]`; None means one row each."""
 
     values: Array
     through: Array | None = None
+    unit: float = 1  # the mean weight of a row
 
     @classmethod
-    def of(cls, scores: Array, counts: Array | None = None) -> "Tally":
-        if counts is None:
+    def of(cls, scores: Array, sampling: Sampling = EQUAL) -> "Tally":
+        if sampling.mass is None:
             return cls(np.sort(scores))  # several times faster than argsort
         order = np.argsort(scores)
-        return cls(scores[order], running_total(counts[order]))
+        return cls(scores[order], running_total(sampling.mass[order]), sampling.unit)
 
     @property
-    def total(self) -> int:
-        return int(self.rows_before(len(self.values)))
+    def total(self) -> Any:
+        return plain(self.rows_before(len(self.values)))
+
+    @property
+    def size(self) -> int:
+        """The number of rows, whatever their weights."""
+        return round(self.total / self.unit)
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.through is not None and self.through.dtype.kind == "f"
 
     def rows_before(self, position: Any) -> Any:
         return position if self.through is None else self.through[position]
@@ -38,13 +52,23 @@ class Tally:
         return self.rows_before(np.searchsorted(self.values, score, "right"))
 
     def value_at(self, rank: Any) -> Any:
-        """The score of the row at this 0-based rank."""
-        rank = np.asarray(rank, dtype=np.int64)
-        return self.values[rank if self.through is None else np.searchsorted(self.through, rank, "right") - 1]
+        """The score of the row that starts, or goes on, past this much mass: the row at this 0-based rank."""
+        position = np.asarray(rank, np.int64) if self.through is None else self.through.searchsorted(rank, "right") - 1
+        return self.values.take(position, mode="clip")
+
+    def last_within(self, mass: Any) -> Any:
+        """The score of the last row that lies within this much mass, wholly or in part."""
+        position = np.asarray(mass, np.int64) if self.through is None else self.through.searchsorted(mass, "left")
+        return self.values.take(position - 1, mode="clip")
+
+    def quantiles(self, parts: int) -> Array:
+        """The top score of each of these equal parts."""
+        steps = np.arange(1, parts + 1) * self.total
+        return self.last_within(steps / parts * (1 - 1e-9) if self.is_weighted else -(-steps // parts))
 
     def around(self, cuts: Array) -> tuple[Array, Array]:
         """The scores just below and just above each cut, which are infinite past the ends."""
-        below, above = (self.value_at(ranks.clip(0, self.total - 1)) for ranks in (cuts - 1, cuts))
+        below, above = self.last_within(cuts), self.value_at(cuts)
         return np.where(cuts > 0, below, -np.inf), np.where(cuts < self.total, above, np.inf)
 
     def between(self, low: float, high: float) -> tuple[Array, Array | None]:
@@ -91,6 +115,9 @@ class Runs:
     def base_rate(self) -> float:
         return self.total_events / self.total
 
+    def scaled(self, factor: float) -> "Runs":
+        return self if factor == 1 else Runs(self.rows * factor, self.events * factor)
+
     def oracle(self) -> "Runs":
         """The same rows in the best order: events last."""
         others = self.total - self.total_events
@@ -116,11 +143,24 @@ class Sweep:
 
     all: Tally
     events: Tally
+    # With weights or groups, intervals need the rows themselves. These are in the order of the scores.
+    is_event: Array = field(default_factory=lambda: np.zeros(0, bool))
+    sampling: Sampling = EQUAL
+    _spreads: dict[tuple[bytes, str], SampledSpread] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, scores: Array, is_event: Array, counts: Array | None = None) -> "Sweep":
-        if counts is not None:
-            return cls(Tally.of(scores, counts), Tally.of(scores[is_event], counts[is_event]))
+    def of(cls, scores: Array, is_event: Array, sampling: Sampling = EQUAL) -> "Sweep":
+        if not sampling.is_simple:
+            order = np.argsort(scores)
+            scores, is_event, sampling = scores[order], is_event[order], sampling.reordered(order)
+            index, mass = np.flatnonzero(is_event), sampling.mass
+            tallies = (
+                Tally(scores[rows], None if mass is None else running_total(mass[rows]), own.unit)
+                for rows, own in ((slice(None), sampling), (index, sampling.take(index)))
+            )
+            return cls(next(tallies), next(tallies), is_event, sampling)
+        if sampling.counts is not None:
+            return cls(Tally.of(scores, sampling), Tally.of(scores[is_event], sampling.take(is_event)))
         events, filled = np.empty(np.count_nonzero(is_event), scores.dtype), 0
         for block in blocks(len(scores)):
             picked = scores[block].compress(is_event[block])
@@ -130,11 +170,11 @@ class Sweep:
         return cls(Tally.of(scores), Tally(events))
 
     @property
-    def total(self) -> int:
+    def total(self) -> Any:
         return self.all.total
 
     @property
-    def total_events(self) -> int:
+    def total_events(self) -> Any:
         return self.events.total
 
     @property
@@ -146,11 +186,14 @@ class Sweep:
         """The memory held once the runs are built."""
         scores = self.all.values.nbytes + self.events.values.nbytes
         runs = 16 * min(len(self.all.values), 2 * len(self.events.values))
-        return runs + scores * (1 if self.all.through is None else 2)
+        return runs + scores * ((1 if self.all.through is None else 2) + 4 * (not self.sampling.is_simple))
 
     def at_most(self, threshold: Any) -> tuple[Any, Any]:
         """Rows and events with a score at or below the threshold."""
         return self.all.at_most(threshold), self.events.at_most(threshold)
+
+    def below(self, threshold: Any) -> tuple[Any, Any]:
+        return self.all.below(threshold), self.events.below(threshold)
 
     def at_least(self, threshold: Any) -> tuple[Any, Any]:
         """Rows and events with a score at or above the threshold."""
@@ -172,6 +215,59 @@ class Sweep:
             last += 1
             rows[last], events[last] = self.total, self.total_events
         return Runs(rows[: last + 1], events[: last + 1])
+
+    @cached_property
+    def row_runs(self) -> Runs:
+        """With weights that sum to the number of rows, for the areas that step row by row."""
+        return self.runs.scaled(1 / self.all.unit)
+
+    @cached_property
+    def cell_of_row(self) -> Array:
+        """With weights or groups: twice each row's run, plus one for an event."""
+        starts = self.runs.rows if self.all.through is None else self.all.through.searchsorted(self.runs.rows)
+        return np.repeat(np.arange(0, 2 * len(starts) - 2, 2), np.diff(starts).astype(np.intp)) + self.is_event
+
+    def spread(self, edges: Any, ties: Literal["above", "below"]) -> Spread:
+        """Of the rows in the stretches that these ascending scores mark off. A row at an edge goes to `ties`."""
+        return COUNTED if self.sampling.is_simple else self.sampled_spread(edges, ties)
+
+    def sampled_spread(self, edges: Any, ties: Literal["above", "below"]) -> SampledSpread:
+        ends = np.searchsorted(self.all.values, edges, "left" if ties == "above" else "right")
+        key = ends.tobytes(), ties
+        if key not in self._spreads:
+            lengths = np.diff(ends, prepend=0, append=len(self.all.values))
+            cells = np.repeat(np.arange(0, 2 * len(lengths), 2), lengths) + self.is_event
+            found = self.sampling.sampled_spread(cells, 2 * len(lengths))
+            if len(ends) > MOST_EDGES_KEPT:
+                return found
+            self._spreads[key] = found
+        return self._spreads[key]
+
+    def spreads(self, thresholds: Array, ties: Literal["above", "below"]) -> Sequence[Spread]:
+        """At each of these thresholds alone, in one pass."""
+        return [COUNTED] * len(thresholds) if self.sampling.is_simple else self.sampled_spreads(thresholds, ties)
+
+    def sampled_spreads(self, thresholds: Array, ties: Literal["above", "below"]) -> list[SampledSpread]:
+        edges, places = np.unique(thresholds, return_inverse=True)
+        splits = self.sampled_spread(edges, ties).splits()
+        return [splits[place] for place in places]
+
+    def effective(self, thresholds: Array, ties: Literal["above", "below"], hits: Cells, among: Cells) -> Array:
+        """At each threshold, the equal and independent rows that a share is worth, and no more than Kish's number.
+
+        The cells are the others and the events below the threshold, then those above it.
+        """
+        rows, events = self.at_most(thresholds) if ties == "below" else self.below(thresholds)
+        upper = self.total_events - events
+        masses = np.stack([rows - events, events, self.total - rows - upper, upper], axis=1)
+        if self.sampling.is_simple:
+            return masses[:, list(among)].sum(axis=1)
+        return np.array(
+            [
+                min(spread.effective(own, hits, among), spread.rows(own, among)) if own[list(among)].any() else 0
+                for spread, own in zip(self.sampled_spreads(thresholds, ties), masses, strict=True)
+            ]
+        )
 
     def _bounds(self, first: int, upto: int) -> tuple[Array, Array]:
         """Cumulative rows and events just before and just after each distinct score among these events."""
@@ -196,14 +292,14 @@ class Sweep:
         runs[order] = np.repeat(np.arange(len(lowest), dtype=np.int32), lengths)
         return runs
 
-    def largest_tie(self) -> tuple[float, int]:
+    def largest_tie(self) -> tuple[float, float]:
         """The commonest score and its rows. Exact for any score that a thousandth of the rows share."""
-        probes = self.all.value_at(np.linspace(0, self.total - 1, 2001))
+        probes = self.all.value_at(np.linspace(0, self.total - self.all.unit, 2001))
         sizes = self.all.at_most(probes) - self.all.below(probes)
-        return float(probes[sizes.argmax()]), int(sizes.max())
+        return float(probes[sizes.argmax()]), plain(sizes.max())
 
 
-def sweeps_by_group(groups: Array, size: int, scores: Array, is_event: Array, counts: Array | None) -> list[Sweep]:
+def sweeps_by_group(groups: Array, size: int, scores: Array, is_event: Array, sampling: Sampling) -> list[Sweep]:
     """One Sweep for each group code below `size`."""
     members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups, minlength=size))[:-1])
-    return [Sweep.of(scores[rows], is_event[rows], None if counts is None else counts[rows]) for rows in members]
+    return [Sweep.of(scores[rows], is_event[rows], sampling.take(rows)) for rows in members]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from errdash.metrics.arrays import Array
+from errdash.metrics.sampling import EQUAL, Sampling
 from errdash.predictions.labels import LabelMatrix
 from errdash.problems import Check
 
@@ -61,7 +62,7 @@ class Outputs:
     boundary: Boundary | None = None  # set where `predicted` comes from a decision rule
     members: Array | None = None  # (rows, members, classes) probabilities, whose mean is `probabilities`
     user_variants: Mapping[str, UserVariant] = field(default_factory=dict)
-    counts: Array | None = None  # int64, at least 1: how many rows each row stands for
+    sampling: Sampling = EQUAL
     ids: pd.Series | None = None  # may repeat
     row_numbers: Array | None = None  # 1-based data rows of the file; None where no row was left out
     table: pd.DataFrame = field(default_factory=pd.DataFrame)  # the file's scalar columns, with a default index
@@ -77,6 +78,11 @@ class Outputs:
         single = None if self.single_score is None else self.single_score.values
         columns = (self.predicted, self.probabilities, self.logits, single)
         return next(len(column) for column in columns if column is not None)
+
+    @property
+    def counts(self) -> Array | None:
+        """Of a table of counts, how many rows each row stands for."""
+        return self.sampling.counts
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -107,7 +113,7 @@ class Outputs:
             single_score=None if single is None else replace(single, values=single.values[index]),
             members=pick(self.members),
             user_variants={name: replace(own, values=own.values[index]) for name, own in self.user_variants.items()},
-            counts=pick(self.counts),
+            sampling=self.sampling.take(index),
             ids=None if self.ids is None else self.ids.iloc[index].reset_index(drop=True),
             row_numbers=index + 1 if self.row_numbers is None else self.row_numbers[index],
             table=self.table.iloc[index].reset_index(drop=True) if len(self.table.columns) else self.table,

@@ -12,6 +12,7 @@ from errdash.building.rows import kept_rows, read_counts
 from errdash.building.side_columns import side_table
 from errdash.building.truth_column import read_truth
 from errdash.metrics.arrays import Array
+from errdash.metrics.sampling import Sampling
 from errdash.predictions import Predictions
 from errdash.problems import Check, InputError
 from errdash.roles.assignment import Roles
@@ -56,7 +57,7 @@ class Assembly:
                 model = replace(
                     self._built(draft, rows),
                     name=draft.name if part is None else part if len(drafts) == 1 else f"{part} {draft.name}",
-                    counts=counts if counts is None or rows is None else counts[rows],
+                    sampling=Sampling(counts).take(slice(None) if rows is None else rows),
                     ids=None if roles.id is None else table[roles.id],
                     table=table,
                     column_roles=marks,

@@ -154,7 +154,7 @@ def _band(view: View) -> Json | None:
     rule = view.rule
     if rule is None or rule.low is None:
         return None
-    zones = {name: zone._asdict() for name, zone in view.zones._asdict().items()}
+    zones = {name: zone._asdict() for name, zone in zip(("passed", "reviewed", "flagged"), view.zones, strict=True)}
     rates = _estimates(view, [METRICS[key] for key in ("review_share", "caught", "precision")])
     return {"low": _finite(rule.low), "high": _finite(rule.high)} | zones | rates
 
@@ -185,7 +185,9 @@ def _slices(view: View) -> list[Json]:
 
 def _positive(view: View) -> Json:
     try:
-        counts = vars(view.counts) | {"threshold": view.rule and _finite(view.rule.high)}
+        counts = dict(zip(("tp", "fp", "fn", "tn"), view.counts.cells, strict=True)) | {
+            "threshold": view.rule and _finite(view.rule.high)
+        }
     except Unavailable:
         counts = dict.fromkeys(("tp", "fp", "fn", "tn", "threshold"))
     return {"label": view.label, **counts, **_estimates(view, (*RATES, *CLASS_AREAS))}
@@ -193,7 +195,7 @@ def _positive(view: View) -> Json:
 
 def _per_class(view: View) -> Json:
     matrix, names, rates = view.matrix, view.judged_classes, [m.key for m in RATES[:3]]
-    each = {name: matrix.one_against_rest(code) for code, name in enumerate(names)}
+    each = dict(zip(names, matrix.each_class, strict=True))
     cells = zip(matrix.truth.tolist(), matrix.predicted.tolist(), matrix.cells.tolist(), strict=True)
     return {
         "classes": {

@@ -8,9 +8,9 @@ from errdash.evaluation.model import row_count
 from errdash.evaluation.view import View
 from errdash.metrics.estimate import Estimate
 from errdash.topics import failures
-from errdash.topics.blocks import Tile, Topic, interval, whole
+from errdash.topics.blocks import Tile, Topic, interval
 from errdash.topics.catalog import TOPICS
-from errdash.wording import percent, quoted
+from errdash.wording import percent, quoted, whole
 
 
 def answers(evaluation: Evaluation, leave_out: Topic | None = None) -> dict[str, list[str]]:
@@ -26,19 +26,21 @@ def key_figures(view: View) -> list[Tile]:
         zones = view.zones
         return [
             Tile(
-                "Sent to review", percent(zones.review_share.value), f"{zones.reviewed.rows:,} of {zones.rows:,} rows"
+                "Sent to review",
+                percent(zones.review_share.value),
+                f"{whole(zones.reviewed.rows)} of {whole(zones.rows)} rows",
             ),
-            Tile(f"{label} missed", whole(zones.passed.positives), f"of {zones.positives:,}", is_error=True),
-            Tile("False alarms", whole(zones.flagged.others), f"of {zones.flagged.rows:,} flags", is_error=True),
+            Tile(f"{label} missed", whole(zones.passed.positives), f"of {whole(zones.positives)}", is_error=True),
+            Tile("False alarms", whole(zones.flagged.others), f"of {whole(zones.flagged.rows)} flags", is_error=True),
         ]
     if not view.has_labels:
         return []
     cells = view.counts
     if view.is_rare:
         return [
-            Tile(f"{label} found", whole(cells.tp), f"of {cells.tp + cells.fn:,}"),
-            Tile(f"{label} missed", whole(cells.fn), f"of {cells.tp + cells.fn:,}", is_error=True),
-            Tile("False alarms", whole(cells.fp), f"of {cells.tp + cells.fp:,} flags", is_error=True),
+            Tile(f"{label} found", whole(cells.tp), f"of {whole(cells.tp + cells.fn)}"),
+            Tile(f"{label} missed", whole(cells.fn), f"of {whole(cells.tp + cells.fn)}", is_error=True),
+            Tile("False alarms", whole(cells.fp), f"of {whole(cells.tp + cells.fp)} flags", is_error=True),
         ]
     shares: dict[str, Estimate] = {
         f"{'Decisions' if view.has_classes else 'Answers'} that are right": METRICS["accuracy"].estimate(view)

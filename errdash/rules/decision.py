@@ -1,16 +1,17 @@
 """The decision rule: flag a row from a threshold on its class score; with a band, also review those just below."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from errdash.metrics import guarantee, thresholds
-from errdash.metrics.arrays import Array
+from errdash.metrics.arrays import Array, plain
 from errdash.metrics.counts import Confusion
-from errdash.metrics.estimate import Estimate, proportion
+from errdash.metrics.estimate import Estimate
+from errdash.metrics.spread import COUNTED, Spread
 from errdash.metrics.sweep import Sweep
 from errdash.options import Options
 from errdash.predictions.scores import Scale
@@ -19,44 +20,52 @@ from errdash.wording import exact, percent, plain_percent
 
 
 class Zone(NamedTuple):
-    rows: int
-    positives: int
+    rows: float  # whole numbers, unless the rows are weighted
+    positives: float
 
     @property
-    def others(self) -> int:
+    def others(self) -> float:
         return self.rows - self.positives
 
 
-class Zones(NamedTuple):
+@dataclass(frozen=True)
+class Zones:
     """Where a rule sends the rows."""
 
     passed: Zone
     reviewed: Zone
     flagged: Zone
+    spread: Spread = field(default=COUNTED, compare=False)
+
+    def __iter__(self) -> Iterator[Zone]:
+        return iter((self.passed, self.reviewed, self.flagged))
 
     @property
-    def rows(self) -> int:
+    def rows(self) -> float:
         return sum(zone.rows for zone in self)
 
     @property
-    def positives(self) -> int:
+    def positives(self) -> float:
         return sum(zone.positives for zone in self)
 
     @property
     def confusion(self) -> Confusion:
         """Flagged against not flagged."""
-        return Confusion.of(self.flagged.positives, self.flagged.rows, self.positives, self.rows)
+        spread = self.spread.merged((0, 1, 0, 1, 2, 3))
+        return Confusion.of(self.flagged.positives, self.flagged.rows, self.positives, self.rows, spread)
+
+    @property
+    def _masses(self) -> list[float]:
+        return [mass for zone in self for mass in (zone.others, zone.positives)]
 
     @property
     def review_share(self) -> Estimate:
-        return proportion(self.reviewed.rows, self.rows)
+        return self.spread.share(self._masses, (2, 3), range(6))
 
     @property
     def caught(self) -> Estimate:
         """The share of the positives that do not pass."""
-        return proportion(
-            self.positives - self.passed.positives, self.positives, "No row truly has the positive label."
-        )
+        return self.spread.share(self._masses, (3, 5), (1, 3, 5), "No row truly has the positive label.")
 
 
 @dataclass(frozen=True)
@@ -86,9 +95,11 @@ class DecisionRule:
         return threshold if math.isinf(threshold) else self.scale.rank(np.float64(threshold))
 
     def zones(self, sweep: Sweep) -> Zones:
-        kept, flagged = (Zone(*map(int, sweep.at_least(self.ranked(end)))) for end in (self.passes_below, self.high))
+        ends = [self.ranked(end) for end in (self.passes_below, self.high)]
+        kept, flagged = (Zone(*map(plain, sweep.at_least(end))) for end in ends)
         passed = Zone(sweep.total - kept.rows, sweep.total_events - kept.positives)
-        return Zones(passed, Zone(kept.rows - flagged.rows, kept.positives - flagged.positives), flagged)
+        reviewed = Zone(kept.rows - flagged.rows, kept.positives - flagged.positives)
+        return Zones(passed, reviewed, flagged, sweep.spread(ends, "above"))
 
     @property
     def text(self) -> str:
@@ -104,7 +115,7 @@ class DecisionRule:
         return f"{passing}, {flag}, and review the rest"
 
 
-def at_cuts(sweep: Sweep, scale: Scale, cuts: Sequence[int]) -> list[float]:
+def at_cuts(sweep: Sweep, scale: Scale, cuts: Sequence[float]) -> list[float]:
     """For each cut, the readable threshold that leaves that many of the lowest rows unflagged."""
     below, above = map(scale.show, sweep.all.around(np.array(cuts)))
     found = map(thresholds.readable, above.tolist(), below.tolist())
@@ -159,13 +170,13 @@ def _band(sweep: Sweep, scale: Scale, recall: float, precision: float, risk: flo
     return DecisionRule(scale, ends[1], min(ends), " ".join(shortfalls))
 
 
-def _for_recall(sweep: Sweep, recall: float, risk: float | None) -> int:
+def _for_recall(sweep: Sweep, recall: float, risk: float | None) -> float:
     if risk is None:
         return thresholds.highest_cut_at(sweep.runs, recall)
     return _certified(guarantee.certify_recall(sweep, recall, risk), "recall", recall)
 
 
-def _for_precision(sweep: Sweep, precision: float, risk: float | None) -> int:
+def _for_precision(sweep: Sweep, precision: float, risk: float | None) -> float:
     if risk is not None:
         return _certified(guarantee.certify_precision(sweep, precision, risk), "precision", precision)
     cut = thresholds.most_recall_at(sweep.runs, precision)
@@ -183,7 +194,7 @@ def _rounded_down(share: float) -> float:
     return math.floor(share * steps) / steps
 
 
-def _certified(certificate: guarantee.FlagCertificate, what: str, target: float) -> int:
+def _certified(certificate: guarantee.FlagCertificate, what: str, target: float) -> float:
     if certificate.cut is not None:
         return certificate.cut
     highest = certificate.highest_target

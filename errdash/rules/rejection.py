@@ -8,7 +8,8 @@ import numpy as np
 
 from errdash.metrics import guarantee, thresholds
 from errdash.metrics.arrays import Array
-from errdash.metrics.estimate import Estimate, proportion
+from errdash.metrics.estimate import Estimate
+from errdash.metrics.spread import COUNTED, Spread
 from errdash.metrics.sweep import Sweep
 from errdash.options import Options
 from errdash.predictions.scores import Scale
@@ -21,22 +22,31 @@ DEFAULT_BUDGET = 0.1
 class Triage:
     """What a reject rule does to some rows."""
 
-    rows: int
-    errors: int
-    accepted: int
-    missed: int  # errors among the accepted
+    rows: float  # whole numbers, unless the rows are weighted
+    errors: float
+    accepted: float
+    missed: float  # errors among the accepted
+    spread: Spread = field(default=COUNTED, compare=False)
 
     @property
-    def reviewed(self) -> int:
+    def reviewed(self) -> float:
         return self.rows - self.accepted
 
     @property
-    def caught(self) -> int:
+    def caught(self) -> float:
         return self.errors - self.missed
 
     @property
     def accuracy(self) -> Estimate:
-        return proportion(self.accepted - self.missed, self.accepted, "No row is accepted.")
+        return self.spread.share(self._masses, (0,), (0, 1), "No row is accepted.")
+
+    @property
+    def accuracy_of_reviewed(self) -> Estimate:
+        return self.spread.share(self._masses, (2,), (2, 3), "No row is reviewed.")
+
+    @property
+    def _masses(self) -> tuple[float, ...]:
+        return self.accepted - self.missed, self.missed, self.reviewed - self.caught, self.caught
 
 
 @dataclass(frozen=True)
@@ -74,11 +84,13 @@ class RejectRule:
 def triages(sweep: Sweep, rules: Sequence[RejectRule]) -> list[Triage]:
     """Of rules on one scale, all at once."""
     shown = np.array([rule.threshold for rule in rules], float)
-    accepted, missed = (np.where(np.isnan(shown), 0, n).tolist() for n in sweep.at_most(rules[0].scale.rank(shown)))
-    return [Triage(sweep.total, sweep.total_events, *counts) for counts in zip(accepted, missed, strict=True)]
+    limits = np.where(np.isnan(shown), -math.inf, rules[0].scale.rank(shown))
+    accepted, missed = (np.where(np.isnan(shown), 0, n).tolist() for n in sweep.at_most(limits))
+    each = zip(accepted, missed, sweep.spreads(limits, "below"), strict=True)
+    return [Triage(sweep.total, sweep.total_events, *one) for one in each]
 
 
-def at_cuts(sweep: Sweep, scale: Scale, cuts: Sequence[int]) -> list[RejectRule]:
+def at_cuts(sweep: Sweep, scale: Scale, cuts: Sequence[float]) -> list[RejectRule]:
     """For each cut, the rule with a readable threshold that accepts that many of the least wrong-looking rows."""
     inside, beyond = (scale.show(values).tolist() for values in sweep.all.around(np.array(cuts)))
     readable = map(thresholds.readable, inside, beyond)

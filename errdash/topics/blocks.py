@@ -44,10 +44,6 @@ def with_interval(estimate: Estimate, show: Show = wording.percent) -> str:
     return show(estimate.value) + ("" if estimate.low is None else f" (95% interval {interval(estimate, show)})")
 
 
-def whole(amount: float) -> str:
-    return f"{amount:,.0f}"
-
-
 def signed(show: Show) -> Show:
     """For differences. One of two percentages is in points."""
     return lambda value: ("+" if value is not None and value > 0 else "") + show(value).replace("%", " pts")
@@ -152,7 +148,7 @@ class Stop:
     values: list[str]
     details: list[str]
     marks: list[tuple[float | None, float | None]]  # one for each chart; without y, a vertical line
-    counts: tuple[int, ...] = ()  # of a band's side: its rows and its positives
+    counts: tuple[float, ...] = ()  # of a band's side: its rows and its positives
     nbytes: ClassVar[int] = 2000  # roughly, to spare the cache from measuring every text
 
 
@@ -170,7 +166,7 @@ class Handle:
 class Between:
     """What lies between a band's two handles: the totals less both sides' counts."""
 
-    totals: tuple[int, ...]
+    totals: tuple[float, ...]
     tiles: Sequence[Tile]
     words: tuple[str, ...]  # each follows one count
 
@@ -194,7 +190,9 @@ class Explorer:
             for parts in ((handle.tiles, handle.current.values, handle.current.details) for handle in self.handles)
         ]
         if (between := self.between) is not None:
-            rest = [whole(total - sum(stop.counts[at] for stop in stops)) for at, total in enumerate(between.totals)]
+            rest = [
+                wording.whole(total - sum(stop.counts[at] for stop in stops)) for at, total in enumerate(between.totals)
+            ]
             sentences.insert(1, "".join(map(str.__add__, rest, between.words)))
             tiles.insert(1, [replace(tile, value=value) for tile, value in zip(between.tiles, rest, strict=True)])
         return " ".join(sentences), [tile for part in tiles for tile in part]

@@ -33,10 +33,9 @@ from errdash.topics.blocks import (
     chart_or_reason,
     metric_tile,
     points_each,
-    whole,
     with_interval,
 )
-from errdash.wording import count, number, percent, quoted, shortened
+from errdash.wording import count, number, percent, quoted, shortened, whole
 
 LARGEST_MATRIX = 20
 CONFUSED_PAIRS = 15
@@ -153,7 +152,7 @@ def commonest_mistake(view: View) -> str:
 
 def class_table(view: View) -> Table:
     matrix, names = view.matrix, view.judged_classes
-    each = [matrix.one_against_rest(code) for code in range(len(names))]
+    each = matrix.each_class
     columns = [
         Column("Class", ["Macro avg", "Weighted avg", *names]),
         Column("Rows", [matrix.total, matrix.total, *matrix.support.tolist()], whole),

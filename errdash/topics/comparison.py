@@ -33,9 +33,8 @@ from errdash.topics.blocks import (
     points_each,
     shown_as,
     signed,
-    whole,
 )
-from errdash.wording import listed, p_value, percent, quoted
+from errdash.wording import listed, p_value, percent, quoted, whole
 
 MOST_LINES = 16
 MOST_DETAILED = 8
@@ -276,7 +275,7 @@ def charts(views: Sequence[View]) -> list[Chart]:
 
 def _change_tiles(one: Comparison) -> Tiles:
     fixed, broken = changed_counts(one.baseline.model, one.model.model)
-    shares = [f"{percent(rows / row_count(one.baseline.own))} of rows" for rows in (fixed, broken)]
+    shares = [f"{percent(rows / one.baseline.matrix.total)} of rows" for rows in (fixed, broken)]
     return Tiles(
         [
             Tile("Fixed", whole(fixed), shares[0], help="Wrong in the baseline, right here."),

@@ -29,12 +29,10 @@ from errdash.topics.blocks import (
     Tile,
     interval,
     rounded,
-    whole,
 )
-from errdash.wording import MISSING, amount, count, exact, listed, percent, plain_percent, quoted
+from errdash.wording import MISSING, amount, count, exact, listed, percent, plain_percent, quoted, whole
 
 STOPS = 500
-ASSUMPTION = "This holds as long as new rows are like these, and independent of each other."
 
 CELLS = (
     Tile("True positives", "", "found", help="Rows with the positive label that were flagged."),
@@ -112,7 +110,20 @@ def how_it_holds(view: View) -> str:
         promises.append(f"at most {plain_percent(1 - options.min_recall)} of the {quoted(view.label)} rows are missed")
     if options.min_precision is not None and rule.high < math.inf:
         promises.append(f"at least {plain_percent(options.min_precision)} of the flags are right")
-    return f"With {plain_percent(options.certainty)} certainty, {listed(promises)}. {ASSUMPTION}" if promises else ""
+    return (
+        f"With {plain_percent(options.certainty)} certainty, {listed(promises)}. {assumption(view)}" if promises else ""
+    )
+
+
+def assumption(view: View) -> str:
+    sampling = view.basis.predictions.sampling
+    units = "rows" if sampling.groups is None else "groups"
+    text = f"This holds as long as new {units} are like these, and independent of each other."
+    return (
+        text
+        if sampling.is_simple
+        else f"{text} It rests on an estimated effective number of rows, so it is approximate."
+    )
 
 
 def _found(label: str, cells: Confusion, in_counts: bool) -> str:
@@ -120,11 +131,11 @@ def _found(label: str, cells: Confusion, in_counts: bool) -> str:
     if not positives:
         return f"No row is truly {quoted(label)}; the model flags {count(flagged, 'row')} as such."
     if not flagged:
-        return f"No row is flagged as {quoted(label)}, so all {positives:,} such rows are missed."
+        return f"No row is flagged as {quoted(label)}, so all {whole(positives)} such rows are missed."
     if in_counts:
         return (
-            f"The model finds {cells.tp:,} of the {positives:,} {quoted(label)} rows ({percent(cells.recall.value)}) "
-            f"and misses {cells.fn:,}, with {count(cells.fp, 'false alarm')}."
+            f"The model finds {whole(cells.tp)} of the {whole(positives)} {quoted(label)} rows "
+            f"({percent(cells.recall.value)}) and misses {whole(cells.fn)}, with {count(cells.fp, 'false alarm')}."
         )
     return (
         f"The model finds {percent(cells.recall.value)} of the {quoted(label)} rows, "
@@ -146,13 +157,13 @@ def better_threshold(view: View) -> str:
         return ""
     cells = tuned.counts
     return (
-        f"A threshold tuned on these rows ({rule.text}) would find {cells.tp:,} and miss {cells.fn:,}, "
+        f"A threshold tuned on these rows ({rule.text}) would find {whole(cells.tp)} and miss {whole(cells.fn)}, "
         f"with {count(cells.fp, 'false alarm')}."
     )
 
 
 def cell_tiles(cells: Confusion) -> list[Tile]:
-    return [replace(tile, value=whole(rows)) for tile, rows in zip(CELLS, vars(cells).values(), strict=True)]
+    return [replace(tile, value=whole(rows)) for tile, rows in zip(CELLS, cells.cells, strict=True)]
 
 
 def zone_table(view: View) -> Table:
@@ -184,7 +195,7 @@ def _threshold_stop(label: str, threshold: float | None, cells: Confusion, in_co
     return Stop(
         _text(threshold),
         _found(label, cells, in_counts),
-        [*map(whole, vars(cells).values()), *(percent(rate.value) for rate in rates)],
+        [*map(whole, cells.cells), *(percent(rate.value) for rate in rates)],
         [*(tile.detail for tile in CELLS), *(interval(rate, percent) or "not defined" for rate in rates)],
         _marks(threshold, cells),
     )
@@ -192,10 +203,12 @@ def _threshold_stop(label: str, threshold: float | None, cells: Confusion, in_co
 
 def _passing_stop(label: str, threshold: float | None, cells: Confusion, _: bool) -> Stop:
     rows, positives = cells.fn + cells.tn, cells.tp + cells.fn
-    share, missed = percent(rows / sum(vars(cells).values())), percent(cells.fn / positives if positives else None)
+    share, missed = percent(rows / sum(cells.cells)), percent(cells.fn / positives if positives else None)
     passing = f"{count(rows, 'row')} {'passes' if rows == 1 else 'pass'}"
     sentence = (
-        f"{passing}, missing {cells.fn:,} of the {positives:,} {quoted(label)} rows." if rows else "No row passes."
+        f"{passing}, missing {whole(cells.fn)} of the {whole(positives)} {quoted(label)} rows."
+        if rows
+        else "No row passes."
     )
     details = [f"{share} of rows", f"{missed} of {quoted(label)}" if positives else ""]
     values, marks = [whole(rows), whole(cells.fn)], _marks(threshold, cells)
@@ -205,10 +218,12 @@ def _passing_stop(label: str, threshold: float | None, cells: Confusion, _: bool
 def _flagging_stop(label: str, threshold: float | None, cells: Confusion, _: bool) -> Stop:
     rows = cells.tp + cells.fp
     sentence = (
-        f"{rows:,} {'is' if rows == 1 else 'are'} flagged, {cells.tp:,} rightly." if rows else "No row is flagged."
+        f"{whole(rows)} {'is' if rows == 1 else 'are'} flagged, {whole(cells.tp)} rightly."
+        if rows
+        else "No row is flagged."
     )
     right = f"{percent(cells.precision.value)} of flags are right" if rows else ""
-    details = [f"{percent(rows / sum(vars(cells).values()))} of rows", right]
+    details = [f"{percent(rows / sum(cells.cells))} of rows", right]
     values, marks = [whole(rows), whole(cells.fp)], _marks(threshold, cells)
     return Stop(_text(threshold), sentence, values, details, marks, (rows, cells.tp))
 
@@ -221,15 +236,16 @@ def _cells_at(question: ClassQuestion, threshold: float) -> Confusion:
 
 
 @memoized
-def _stops(question: ClassQuestion, write: WriteStop, in_counts: bool) -> tuple[list[Stop], list[int]]:
+def _stops(question: ClassQuestion, write: WriteStop, in_counts: bool) -> tuple[list[Stop], list[float]]:
     """From the lowest threshold up, with the rows that each flags."""
     sweep, scale, label = question.sweep(), question.scale(), question.model.predictions.classes[question.code]
     cuts = sweep.all.below(curves.spread_scores(sweep, STOPS)).tolist()
     shown = list(filter(math.isfinite, decision.at_cuts(sweep, scale, cuts)))
-    flagged, hits = (counts.tolist() for counts in sweep.at_least(scale.rank(np.array(shown, float))))
+    ranked = scale.rank(np.array(shown, float))
+    flagged, hits = (counts.tolist() for counts in sweep.at_least(ranked))
     distinct = {
-        rows: write(label, threshold, Confusion.of(found, rows, sweep.total_events, sweep.total), in_counts)
-        for threshold, rows, found in zip(shown, flagged, hits, strict=True)
+        rows: write(label, threshold, Confusion.of(found, rows, sweep.total_events, sweep.total, spread), in_counts)
+        for threshold, rows, found, spread in zip(shown, flagged, hits, sweep.spreads(ranked, "above"), strict=True)
     }
     return list(distinct.values()), list(distinct)
 

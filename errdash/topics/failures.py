@@ -26,9 +26,8 @@ from errdash.topics.blocks import (
     Topic,
     said,
     signed,
-    whole,
 )
-from errdash.wording import count, listed, p_value, percent, quoted
+from errdash.wording import count, listed, p_value, percent, quoted, whole
 
 WORST_CLASSES = 15
 

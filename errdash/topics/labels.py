@@ -7,8 +7,8 @@ from errdash.evaluation.catalog import METRICS
 from errdash.evaluation.label_averages import LABEL_AVERAGES
 from errdash.evaluation.view import View
 from errdash.figures import style
-from errdash.topics.blocks import Column, Table, shown_as, whole
-from errdash.wording import count, number, percent, quoted
+from errdash.topics.blocks import Column, Table, shown_as
+from errdash.wording import count, number, percent, quoted, whole
 
 MEANING = "Macro is the mean over the labels; micro pools them, so common labels count more."
 

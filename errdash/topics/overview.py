@@ -19,10 +19,9 @@ from errdash.topics.blocks import (
     interval,
     metric_tile,
     said,
-    whole,
     with_interval,
 )
-from errdash.wording import MISSING, count, number, percent, quoted
+from errdash.wording import MISSING, count, number, percent, quoted, whole
 
 CHART_HEIGHT = 225
 
@@ -111,7 +110,7 @@ def _tiles(view: View) -> Tiles:
 
 
 def _grade_tiles(view: View) -> list[Tile]:
-    right = int(view.matrix.right.sum())
+    right = view.matrix.right.sum()
     tiles = [
         Tile("Right", whole(right), "rows", help="Rows that are graded right."),
         Tile("Wrong", whole(view.matrix.total - right), "rows", help="Rows that are graded wrong.", is_error=True),

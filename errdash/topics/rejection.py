@@ -11,7 +11,6 @@ from errdash.evaluation.model import memoized, support
 from errdash.evaluation.questions import ErrorQuestion
 from errdash.evaluation.view import View
 from errdash.metrics import curves
-from errdash.metrics.estimate import proportion
 from errdash.options import REJECT_OPTIONS
 from errdash.rules import rejection
 from errdash.rules.rejection import Guarantee, RejectRule, Triage
@@ -33,9 +32,8 @@ from errdash.topics.blocks import (
     interval,
     rounded,
     said,
-    whole,
 )
-from errdash.wording import amount, count, exact, percent, plain_percent, quoted
+from errdash.wording import amount, count, exact, percent, plain_percent, quoted, whole
 
 TARGETS = (0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.0005, 0.0001)
 UNEVEN = 2  # times the target
@@ -49,7 +47,7 @@ TILES = (
 )
 
 # A rare positive label: its code among the judged classes, and its rows.
-Rare = tuple[int, int] | None
+Rare = tuple[int, float] | None
 
 
 def blocks(evaluation: Evaluation) -> Iterator[Block]:
@@ -87,13 +85,13 @@ def answer(evaluation: Evaluation) -> list[str]:
     automatic = zones.rows - zones.reviewed.rows
     text = (
         f"The band decides {percent(automatic / zones.rows)} of the rows by itself, and gets "
-        f"{zones.passed.positives + zones.flagged.others:,} of those {automatic:,} wrong."
+        f"{whole(zones.passed.positives + zones.flagged.others)} of those {whole(automatic)} wrong."
     )
     return [text, *said(view, overview_sentence, guarantee_sentence)]
 
 
 def _rare(view: View) -> Rare:
-    return (view.judged_positive, int(support(view.own)[view.positive])) if view.is_rare else None
+    return (view.judged_positive, support(view.own)[view.positive].item()) if view.is_rare else None
 
 
 @memoized
@@ -101,14 +99,14 @@ def _surest_flag(question: ErrorQuestion, code: int) -> float:
     return float(question.ranked()[question.model.predictions.predicted == code].min(initial=np.inf))
 
 
-def _let_through(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: tuple[int, int]) -> str:
+def _let_through(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: tuple[int, float]) -> str:
     code, positives = rare
-    missed = int(question.errors_of(code).at_most(rule.limit)) if triage.accepted else 0
+    missed = float(question.errors_of(code).at_most(rule.limit)) if triage.accepted else 0
     classes = question.model.predictions.classes
     others = count(triage.missed - missed, "false alarm" if len(classes) == 2 else "other error")
     if len(classes) == 2 and _surest_flag(question, code) > rule.limit:
         others = "no row flagged automatically"
-    return f"{missed:,} of the {positives:,} {quoted(classes[code])} rows pass unseen, with {others}"
+    return f"{whole(missed)} of the {whole(positives)} {quoted(classes[code])} rows pass unseen, with {others}"
 
 
 def _sentence(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: Rare) -> str:
@@ -122,7 +120,7 @@ def _sentence(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: R
         return f"With {share} sent to review, {_let_through(question, rule, triage, rare)}."
     if not triage.reviewed:
         return f"With no row sent to review, accuracy stays at {percent(base)}."
-    after, among_reviewed = triage.accuracy, proportion(triage.reviewed - triage.caught, triage.reviewed)
+    after, among_reviewed = triage.accuracy, triage.accuracy_of_reviewed
     change = f"accuracy from {percent(base)} to {percent(after.value)}"
     if all((side.low or 0) <= base <= (side.high or 0) for side in (after, among_reviewed)):
         return f"Sending {share} to review takes {change}, which could be chance."
@@ -167,10 +165,12 @@ def guarantee_sentence(view: View) -> str:
     if result.threshold is not None:
         share = percent(triage.accepted / triage.rows)
         if (rare := _rare(view)) is None:
-            return f"{share} of the rows can be automated: {terms}. {decision.ASSUMPTION}{_uneven(view, guarantee)}"
+            return (
+                f"{share} of the rows can be automated: {terms}. {decision.assumption(view)}{_uneven(view, guarantee)}"
+            )
         return (
             f"Under this rule {_let_through(view.errors, view.reject_rule, triage, rare)}. The {share} of rows that it "
-            f"accepts have {terms}, but that says little about so rare a class. {decision.ASSUMPTION}"
+            f"accepts have {terms}, but that says little about so rare a class. {decision.assumption(view)}"
         )
     text = f"These rows cannot certify {terms}."
     if result.lowest_target is not None:
@@ -220,7 +220,7 @@ def _stop(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: Rare)
 
 
 @memoized
-def _stops(question: ErrorQuestion, rare: Rare) -> tuple[list[Stop], list[int]]:
+def _stops(question: ErrorQuestion, rare: Rare) -> tuple[list[Stop], list[float]]:
     """From accepting everything to accepting the least, with the rows that each accepts."""
     sweep = question.sweep()
     cuts = sweep.all.at_most(curves.spread_scores(sweep, decision.STOPS))[::-1].tolist()

@@ -4,6 +4,7 @@ from scipy.stats import binom
 
 from benchmarks.guarantees import WORLDS, simulate
 from errdash.metrics.guarantee import FlagCertificate, certify_precision, certify_recall
+from errdash.metrics.sampling import Sampling
 from errdash.metrics.sweep import Sweep
 
 BOTH = pytest.mark.parametrize("certify", [certify_recall, certify_precision])
@@ -35,12 +36,12 @@ def test_counts_equal_their_rows_and_no_tie_is_split(certify):
     found = certify(Sweep.of(scores, positive), 0.7, 0.05)
     assert np.sort(scores)[found.cut - 1] < np.sort(scores)[found.cut]
     (values, labels), counts = np.unique([scores, positive], axis=1, return_counts=True)
-    assert certify(Sweep.of(values, labels == 1, counts), 0.7, 0.05) == found
+    assert certify(Sweep.of(values, labels == 1, Sampling(counts)), 0.7, 0.05) == found
 
 
 def test_a_trillion_rows_certify_nearly_what_they_show():
     counts = np.array([890, 10, 10, 90]) * 10**9
-    sweep = Sweep.of(np.array([0.0, 0, 1, 1]), np.array([False, True, False, True]), counts)
+    sweep = Sweep.of(np.array([0.0, 0, 1, 1]), np.array([False, True, False, True]), Sampling(counts))
     assert certify_recall(sweep, 0.8999, 0.05).cut == certify_precision(sweep, 0.8999, 0.05).cut == 900 * 10**9
     assert certify_recall(sweep, 0.9, 0.05).cut == 0
     assert certify_precision(sweep, 0.9, 0.05) == FlagCertificate(None, 0.899)

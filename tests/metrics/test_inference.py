@@ -8,7 +8,8 @@ from scipy import stats
 from benchmarks.coverage import simulate
 from errdash.metrics import arrays, guarantee, ranking, significance
 from errdash.metrics.estimate import Z, proportion
-from errdash.metrics.sweep import Runs, Sweep
+from errdash.metrics.sampling import EQUAL, Sampling
+from errdash.metrics.sweep import Runs, Sweep, Tally
 
 AREAS = ["ROC_AUC", "AVERAGE_PRECISION", "ARC_AREA", "AURC", "EXCESS_AURC", "AUGRC"]
 
@@ -37,11 +38,11 @@ def test_delong_matches_its_definition():
     covariance = np.cov(wins.mean(axis=2)) / event.sum() + np.cov(wins.mean(axis=1)) / (~event).sum()
     area, sweeps = wins.mean(axis=(1, 2)), [Sweep.of(s, event) for s in scores]
 
-    found = ranking.estimate(ranking.ROC_AUC, sweeps[0].runs)
+    found = ranking.estimate(ranking.ROC_AUC, sweeps[0])
     assert (found.low, found.high) == approx(area[0] + np.array([-Z, Z]) * np.sqrt(covariance[0, 0]))
-    placed = [significance.Placed(one.runs, one.run_of_each(s), event) for one, s in zip(sweeps, scores, strict=True)]
+    placed = [significance.Placed(one, one.run_of_each(s), event) for one, s in zip(sweeps, scores, strict=True)]
     z = (area[1] - area[0]) / np.sqrt([1, -1] @ covariance @ [1, -1])
-    assert significance.paired_areas(ranking.ROC_AUC, *placed, None).p == approx(2 * stats.norm.sf(abs(z)))
+    assert significance.paired_areas(ranking.ROC_AUC, *placed, EQUAL).p == approx(2 * stats.norm.sf(abs(z)))
 
 
 @pytest.mark.parametrize(
@@ -57,11 +58,13 @@ def test_influence_is_the_derivative(name, rates, monkeypatch):
 
     value = area.value(runs())
     slopes = [[area.value(runs(step, step * is_event)) - value for is_event in (0, 1)] for step in np.eye(6) * 100]
-    assert ranking.shifts(area, runs(), value) * sizes.sum() == approx(np.array(slopes) / 100 * sizes.sum(), abs=1e-3)
+    sweep = Sweep(Tally(np.arange(6.0), runs().rows), Tally(np.arange(6.0), runs().events))
+    sweep.__dict__["runs"] = runs()  # runs without an event stay apart
+    assert ranking.influences(area, sweep) == approx(np.array(slopes) / 100 * sizes.sum(), abs=1e-3)
 
 
 def test_a_perfect_small_sample_is_not_called_certain():
-    runs = Sweep.of(np.arange(20.0), np.arange(20) >= 15).runs
+    runs = Sweep.of(np.arange(20.0), np.arange(20) >= 15)
     assert ranking.estimate(ranking.ROC_AUC, runs).low < 0.8
     assert ranking.estimate(ranking.EXCESS_AURC, runs).high > 0.05
 
@@ -98,6 +101,6 @@ def test_an_uncertified_target_says_what_would_do():
     found = guarantee.certify(Sweep.of(scores, wrong), 0.015, 0.05)
     assert found.threshold is None
     assert guarantee.certify(Sweep.of(scores, wrong), found.lowest_target, 0.05).threshold is not None
-    grown = Sweep.of(scores, wrong, np.full(500, 2 + found.more_rows // 500))
+    grown = Sweep.of(scores, wrong, Sampling(np.full(500, 2 + found.more_rows // 500)))
     assert guarantee.certify(grown, 0.015, 0.05).threshold is not None
     assert guarantee.certify(Sweep.of(scores, scores > -1), 0.015, 0.05).more_rows is None

@@ -1,0 +1,175 @@
+"""How the rows were sampled: the one value that every total, interval, test and guarantee reads.
+
+A count says that a row was seen n times. A weight says that it stands for w in the population: it changes values, but
+narrows no interval. Rows of one group are not independent, so the groups are what is counted.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from errdash.metrics.arrays import Array, blocks, count_codes, count_true, dot
+from errdash.metrics.estimate import Estimate, around, clipped, proportion, reach
+from errdash.metrics.spread import COUNTED, SampledSpread, Spread
+
+DENSE_CELLS = 1 << 23
+
+
+@dataclass(frozen=True)
+class Moments:
+    """The mean of per-row values, with its standard error. Where nothing varies, the error is 0."""
+
+    mean: float
+    error: float
+    freedom: float
+
+
+@dataclass(frozen=True, eq=False)
+class Sampling:
+    counts: Array | None = None  # int64, at least 1
+    weights: Array | None = None  # above 0
+    groups: Array | None = None  # codes from 0
+    strata: Array | None = None  # true for the rows whose share a prevalence fixes
+
+    @property
+    def is_simple(self) -> bool:
+        return self.weights is None and self.groups is None
+
+    @cached_property
+    def mass(self) -> Array | None:
+        """What each row adds to a total. Rounded to 2^-52 of the whole, so that sums are exact in any order."""
+        if self.weights is None:
+            return self.counts
+        mass = self.weights if self.counts is None else self.weights * self.counts
+        step = 2.0 ** (np.frexp(mass.sum())[1] - 52)
+        return np.maximum(np.rint(mass / step), 1) * step
+
+    @property
+    def unit(self) -> float:
+        """The mean weight of a row."""
+        if self.weights is None or self.mass is None or not len(self.weights):
+            return 1
+        return float(self.mass.sum() / (len(self.weights) if self.counts is None else self.counts.sum()))
+
+    def take(self, index: Array | slice) -> "Sampling":
+        """Some of the rows, among which no share is fixed."""
+        return Sampling(*(None if own is None else own[index] for own in (self.counts, self.weights, self.groups)))
+
+    def reordered(self, order: Array) -> "Sampling":
+        return replace(self.take(order), strata=None if self.strata is None else self.strata[order])
+
+    def total(self, flags: Array) -> float:
+        return count_true(flags, self.mass)
+
+    def totals(self, codes: Array, size: int) -> Array:
+        return count_codes(codes, self.mass, size)
+
+    def mean(self, values: Array) -> Moments:
+        """Weighted values are summed within each group, and the error comes from the spread of those sums."""
+        mass = self.mass
+        total = len(values) if mass is None else mass.sum()
+        mean = float(values.mean(dtype=float) if mass is None else dot(values, mass) / total)
+        if self.is_simple:
+            deviations = (values[block] - mean for block in blocks(len(values)))
+            pairs = zip(deviations, blocks(len(values)), strict=True)
+            squares = sum(dot(own, own if mass is None else own * mass[block]) for own, block in pairs)
+            freedom = total - 1
+            variance = squares / (total * max(freedom, 1))
+        else:
+            variance, freedom = self._variance(values - mean, total)
+        is_flat = freedom < 1 or variance <= 1e-28 * mean**2 / max(freedom, 1)
+        return Moments(mean, 0.0 if is_flat else float(variance**0.5), float(max(freedom, 1)))
+
+    def _variance(self, deviations: Array, total: float) -> tuple[float, float]:
+        mass = self.mass
+        if self.strata is not None and mass is not None:
+            codes = self.strata.view(np.int8)
+            deviations = deviations - (np.bincount(codes, deviations * mass, 2) / self.totals(codes, 2))[codes]
+        terms = deviations if mass is None else deviations * mass
+        if self.groups is None:
+            rows = len(terms) if self.counts is None else int(self.counts.sum())
+            summed = dot(terms, terms if self.counts is None else terms / self.counts)
+            return summed / total**2 * rows / max(rows - 1, 1), rows - 1
+        shares = self._group_masses / total
+        groups = int(np.count_nonzero(shares))
+        if groups < 2:
+            return 0.0, 0
+        # A large group pulls the mean toward itself, which hides its own deviation (Bell and McCaffrey 2002).
+        squares = np.square(np.bincount(self.groups, terms) / total) / np.maximum(1 - shares, 1e-12)
+        variance = float(squares.sum())
+        # Satterthwaite's degrees of freedom: where a few groups carry the variance, it is known less well.
+        unevenness = dot(squares, squares) - variance**2 / groups
+        return variance, min(groups - 1, 2 * variance**2 / unevenness if unevenness > 0 else groups)
+
+    @cached_property
+    def _group_masses(self) -> Array:
+        assert self.groups is not None
+        return np.bincount(self.groups, self.mass)
+
+    def share(self, hit: Array, among: Array | None = None, otherwise: str = "There are no rows.") -> Estimate:
+        """Wilson's interval at the effective number of rows."""
+        among = np.ones(len(hit), bool) if among is None else among
+        if self.is_simple:
+            return proportion(self.total(hit & among), self.total(among), otherwise)
+        kinds = hit if self.strata is None else self.strata
+        cells = 2 * (among.view(np.int8) + (hit & among)) + kinds
+        return self.spread(cells, 6).share(self.totals(cells, 6), (4, 5), (2, 3, 4, 5), otherwise)
+
+    def shares(self, hit: Array, codes: Array, size: int) -> list[Estimate]:
+        """For each code, the share of its rows that are hits."""
+        masses = self.totals(2 * codes.astype(np.intp) + hit, 2 * size).reshape(size, 2).tolist()
+        spreads = self.spreads(hit, 2, codes, size)
+        return [spread.share(own, (1,), (0, 1)) for spread, own in zip(spreads, masses, strict=True)]
+
+    def spread(self, cells: Array, size: int) -> Spread:
+        """Each row lies in one of `size` cells."""
+        return COUNTED if self.is_simple else self.sampled_spread(cells, size)
+
+    def sampled_spread(self, cells: Array, size: int) -> SampledSpread:
+        squares = self._squares(cells, size)
+        is_fixed = self.strata is not None and bool(np.array_equal(cells % 2 == 1, self.strata))
+        if self.groups is None:
+            return SampledSpread(np.diag(squares), squares, False, is_fixed)
+        sums = self._by_group(cells, size, slice(None))
+        products = sums.T @ sums
+        return SampledSpread(
+            products if isinstance(products, np.ndarray) else products.toarray(), squares, True, is_fixed
+        )
+
+    def spreads(self, cells: Array, size: int, codes: Array, kinds: int) -> list[Spread]:
+        """Within the rows of each code below `kinds`."""
+        if self.is_simple:
+            return [COUNTED] * kinds
+        squares = self._squares(codes.astype(np.intp) * size + cells, kinds * size).reshape(kinds, size)
+        if self.groups is None:
+            return [SampledSpread(np.diag(own), own, False) for own in squares]
+        sums = [self._by_group(codes, kinds, np.flatnonzero(cells == cell)) for cell in range(size)]
+        products = np.array([[(one * other).sum(axis=0) for other in sums] for one in sums])
+        return [SampledSpread(products[:, :, code], squares[code], True) for code in range(kinds)]
+
+    def _squares(self, cells: Array, size: int) -> Array:
+        mass = self.mass
+        squares = mass if self.weights is None or mass is None else mass * self.weights
+        return np.bincount(cells, squares, size).astype(float)
+
+    def _by_group(self, columns: Array, size: int, rows: Array | slice) -> Any:
+        """The mass of each group in each column: sparse where that is large."""
+        assert self.groups is not None
+        height, groups, columns = len(self._group_masses), self.groups[rows], columns[rows]
+        mass = np.ones(len(groups)) if self.mass is None else self.mass[rows].astype(float)
+        if height * size <= DENSE_CELLS:
+            return np.bincount(groups.astype(np.intp) * size + columns, mass, height * size).reshape(height, size)
+        from scipy.sparse import csr_array  # slow to import, and rarely needed
+
+        return csr_array((mass, (groups, columns)), (height, size))
+
+
+EQUAL = Sampling()
+
+
+def mean_loss(losses: Array, sampling: Sampling, ceiling: float = np.inf) -> Estimate:
+    """The mean of losses that cannot be negative. Rare large ones skew it, which the log scale absorbs."""
+    moments = sampling.mean(losses)
+    return clipped(around(moments.mean, moments.error, "log", reach(moments.freedom)), 0, ceiling)
