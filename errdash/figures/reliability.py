@@ -12,6 +12,7 @@ HOVER = (
     "Stated: %{x:.1%}<br>Observed: %{y:.1%} (%{customdata[1]:.1%} to %{customdata[2]:.1%})"
     "<br>%{customdata[0]:,.0f} rows"
 )
+FEW_ROWS = 10
 
 
 def reliability(

@@ -84,7 +84,8 @@ class SampledSpread(Spread):
         if not total:
             return Estimate.undefined(otherwise)
         share, size = float(sum(masses[cell] for cell in hits) / total), self.effective(masses, hits, among)
-        return Estimate(share, *map(float, wilson(share * size, size)))
+        low, high = wilson(share * size, size)
+        return Estimate(share, min(float(low), share), max(float(high), share))
 
     def merged(self, into: Cells) -> "SampledSpread":
         moves = np.eye(max(into) + 1)[list(into)]
