@@ -188,6 +188,7 @@ class Options:
     weight: str | None = _row(SAMPLING, COLUMN, "each row stands for that many in the population")
     prevalence: float | None = _row(SAMPLING, SHARE, "the positive label's share in real use", "Share in real use")
     group: str | None = _row(SAMPLING, COLUMN, "rows that share a value are not independent")
+    no_groups: bool = _row(SAMPLING, SWITCH, "take rows as independent, even if an id repeats")
 
     positive: str | None = _row(JUDGING, LABEL, "default: 1, true, yes or positive; else the scored or rarest class")
     variant: str | None = _row(JUDGING, _text("KEY"), "the scoring variant (default: confidence)")
@@ -232,6 +233,8 @@ class Options:
                 raise InputError(f"{listed([flag(name) for name in pair])} go together. Give both.")
         if self.guaranteed and not self.has(*TARGETS):
             raise InputError("--guaranteed needs a target. Give --min-recall, --min-precision or both.")
+        if self.no_groups and self.has("group"):
+            raise InputError("--group and --no-groups contradict each other. Give one of them.")
         target = "min_recall" if self.has("min_recall") else "min_precision"
         for ways in (
             ("threshold", "band", "best_f1", "fp_cost", target),

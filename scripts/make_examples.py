@@ -3,7 +3,7 @@
     python scripts/make_examples.py
 
 The models are handicapped on purpose, since near-perfect ones would leave the pages with nothing to show.
-The quiz is different: it is simulated from start to end, and no language model was run.
+The quiz and the payments are different: they are simulated from start to end, and no model was run.
 """
 
 from pathlib import Path
@@ -84,7 +84,33 @@ def quiz() -> None:
         pd.DataFrame(table).to_csv(FOLDER / f"quiz-{name}.csv", index=False, lineterminator="\n")
 
 
+def payments() -> None:
+    """Every fraud is kept, and one genuine payment in 25. The pretend model is nearly blind to fraud by phone."""
+    generator, rows, kept_one_in = np.random.default_rng(0), 80_000, 25
+    channel = generator.choice(["shop", "online", "phone"], rows, p=[0.5, 0.35, 0.15])
+    amount = generator.lognormal(3.6, 1.0, rows).round(2)
+    prior = -5.2 + 0.7 * (channel != "shop") + 0.4 * (np.log(amount) - 3.6)
+    is_fraud = generator.random(rows) < expit(prior)
+    signal = generator.normal(size=rows) + is_fraud * np.where(channel == "phone", 1.2, 3.1)
+    day = np.sort(generator.integers(0, 120, rows))
+    table = pd.DataFrame(
+        {
+            "id": [f"t{row:05}" for row in range(1, rows + 1)],
+            "y_true": np.where(is_fraud, "fraud", "genuine"),
+            "p_fraud": expit(prior + 2.7 * signal - 2.7**2 / 2).round(6).clip(1e-6, 1 - 1e-6),
+            "amount": amount,
+            "date": np.datetime64("2025-01-01") + day,
+            "channel": channel,
+            "split": np.where(day < 60, "validation", "test"),
+            "sample_weight": np.where(is_fraud, 1, kept_one_in),
+        }
+    )
+    kept = table[is_fraud | (generator.random(rows) < 1 / kept_one_in)]
+    kept.to_csv(FOLDER / "payments.csv", index=False, lineterminator="\n")
+
+
 if __name__ == "__main__":
     tumours()
     digits()
     quiz()
+    payments()

@@ -12,6 +12,7 @@ from errdash.evaluation.model import Model, require_single_rows, wrong
 from errdash.evaluation.questions import ErrorQuestion
 from errdash.metrics import areas
 from errdash.metrics.arrays import Array, blocks
+from errdash.metrics.sampling import Sampling
 from errdash.metrics.sweep import Sweep
 from errdash.predictions import Predictions
 from errdash.predictions.scores import Scale, Score
@@ -76,17 +77,18 @@ def learn(model: Model, name: str, columns: Sequence[str], progress: Progress | 
 
 
 def _train(model: Model, columns: Sequence[str], progress: Progress | None) -> Learned:
-    is_wrong, features = wrong(model), _features(model, columns)
-    folds = sampling.folds(model.predictions, FOLDS)
+    rows, is_wrong, features = model.predictions, wrong(model), _features(model, columns)
+    folds = sampling.folds(rows, FOLDS)
     chances, drops = np.empty(len(is_wrong)), []
     for fold in range(FOLDS):
-        held, rest = np.flatnonzero(folds == fold), sampling.at_most(np.flatnonzero(folds != fold), TRAINING_ROWS, fold)
-        predictor = _fit(features, rest, is_wrong[rest])
+        held = np.flatnonzero(folds == fold)
+        rest, weights = sampling.to_fit(rows, np.flatnonzero(folds != fold), TRAINING_ROWS, fold)
+        predictor = _fit(features, rest, is_wrong[rest], weights)
         for block in blocks(len(held), 2):
             chances[held[block]] = predictor(_matrix(features, held[block]))
-        probe = sampling.at_most(held, IMPORTANCE_ROWS)
+        probe, weights = sampling.to_fit(rows, held, IMPORTANCE_ROWS)
         if 0 < is_wrong[probe].sum() < len(probe):
-            drops.append(_importance(predictor, features, probe, is_wrong[probe]))
+            drops.append(_importance(predictor, features, probe, is_wrong[probe], weights))
         if progress is not None:
             progress((fold + 1) / FOLDS)
     means = {group: float(np.mean([drop[group] for drop in drops])) for group in (drops[0] if drops else ())}
@@ -96,6 +98,7 @@ def _train(model: Model, columns: Sequence[str], progress: Progress | None) -> L
 
 def check(model: Model, name: str, columns: Sequence[str]) -> None:
     require_single_rows(model, "Learning an error predictor")
+    sampling.require_groups(model.predictions, FOLDS, "Learning an error predictor")
     if not name.strip() or name in (one.key for one in model.variants):
         raise InputError(f"A scoring variant named {quoted(name)} cannot be added. Choose a new name.")
     for column in columns:
@@ -115,8 +118,12 @@ def check(model: Model, name: str, columns: Sequence[str]) -> None:
 def _method(model: Model) -> str:
     rows = model.predictions
     text = f"Gradient-boosted trees; every row is scored out of fold, in {FOLDS} folds"
-    if rows.ids is not None and not rows.ids.is_unique:
+    if rows.sampling.groups is not None:
+        text += " that keep each group whole"
+    elif rows.ids is not None and not rows.ids.is_unique:
         text += " grouped by id"
+    if rows.sampling.weights is not None:
+        text += ", with the weights"
     if len(rows) * (FOLDS - 1) / FOLDS > TRAINING_ROWS:
         text += f", each trained on a random sample of {TRAINING_ROWS:,} rows"
     return text + "."
@@ -144,7 +151,7 @@ def _matrix(features: list[_Feature], index: Array) -> Array:
     return np.stack([feature.values[index] for feature in features], axis=1, dtype=float).clip(-1e300, 1e300)
 
 
-def _fit(features: list[_Feature], index: Array, is_wrong: Array) -> Callable[[Array], Array]:
+def _fit(features: list[_Feature], index: Array, is_wrong: Array, weights: Array | None) -> Callable[[Array], Array]:
     from sklearn.ensemble import HistGradientBoostingClassifier  # takes seconds to import
     from threadpoolctl import ThreadpoolController
 
@@ -167,7 +174,7 @@ def _fit(features: list[_Feature], index: Array, is_wrong: Array) -> Callable[[A
     # The trees fail on a column that is empty in their part of the rows; so few values could teach nothing anyway.
     training[:, np.count_nonzero(~np.isnan(training), axis=0) < FEWEST_VALUES] = 0
     with threads.limit(limits=1, user_api="openmp"):
-        trees.fit(training, is_wrong)
+        trees.fit(training, is_wrong, sample_weight=weights)
 
     def predict(matrix: Array) -> Array:
         with threads.limit(limits=1, user_api="openmp"):
@@ -177,10 +184,10 @@ def _fit(features: list[_Feature], index: Array, is_wrong: Array) -> Callable[[A
 
 
 def _importance(
-    predictor: Callable[[Array], Array], features: list[_Feature], index: Array, is_wrong: Array
+    predictor: Callable[[Array], Array], features: list[_Feature], index: Array, is_wrong: Array, weights: Array | None
 ) -> dict[str, float]:
     def skill(matrix: Array) -> float:
-        return areas.roc_auc(Sweep.of(predictor(matrix), is_wrong).runs)
+        return areas.roc_auc(Sweep.of(predictor(matrix), is_wrong, Sampling(weights=weights)).runs)
 
     intact = _matrix(features, index)
     shuffled, before = intact[np.random.default_rng(0).permutation(len(index))], skill(intact)

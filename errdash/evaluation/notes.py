@@ -1,9 +1,10 @@
 """What a reader must know before trusting a view's numbers."""
 
-from errdash.evaluation import side_columns
+from errdash.evaluation import sampling_notes, side_columns
 from errdash.evaluation.catalog import METRICS
-from errdash.evaluation.model import support
+from errdash.evaluation.model import wrong
 from errdash.evaluation.view import View
+from errdash.metrics.arrays import count_true
 from errdash.options import READING, names_in
 from errdash.predictions.scores import why_no_class_score
 from errdash.problems import Check, Unavailable
@@ -11,6 +12,7 @@ from errdash.wording import count, percent, quoted
 
 FEW = 30
 HEAVY_TIE = 0.1
+SAMPLING_CONTROL = "How the rows were sampled"
 
 
 def about_classes(view: View) -> list[str]:
@@ -31,7 +33,7 @@ def about_classes(view: View) -> list[str]:
 def about_ties(view: View) -> list[str]:
     sweep, scale = view.errors.sweep(), view.errors.scale()
     value, rows = sweep.largest_tie()
-    if rows < max(HEAVY_TIE * sweep.total, 3):
+    if rows < max(HEAVY_TIE * sweep.total, 3 * view.own.predictions.sampling.unit):
         return []
     shown = float(scale.show(sweep.all.values.dtype.type(value))) + 0.0
     finer = "unrounded scores or logits" if view.has_classes else "another signal"
@@ -63,7 +65,7 @@ def about_options(view: View) -> list[str]:
 def _about_errors(view: View) -> list[str]:
     notes = []
     try:
-        if 0 < (mistakes := view.matrix.total - int(view.matrix.right.sum())) < FEW:
+        if 0 < (mistakes := count_true(wrong(view.model), view.model.predictions.counts)) < FEW:
             notes.append(f"With only {count(mistakes, 'error')}, whatever is said about errors is rough.")
         notes += about_ties(view)
     except Unavailable:
@@ -71,25 +73,31 @@ def _about_errors(view: View) -> list[str]:
     return notes
 
 
+def _checks(view: View) -> list[Check]:
+    return [*view.own.predictions.checks, *sampling_notes.checks(view)]
+
+
 def doubts(view: View) -> list[Check]:
     """What could overturn the results, and so stands above them."""
-    return [check for check in view.own.predictions.checks if check.level == "doubt"]
+    return [check for check in _checks(view) if check.level == "doubt"]
 
 
 def remedy_on_page(check: Check) -> str:
+    if check.option == "no_groups":
+        return f"{check.remedy.removesuffix('.')} under {quoted(SAMPLING_CONTROL)}."
     is_about_roles = check.option in names_in(READING)
     return f"{check.remedy.removesuffix('.')} on the Data page." if is_about_roles else check.remedy
 
 
 def about_rows(view: View) -> list[str]:
     """For a page, which names no flag and has shown the doubts already."""
-    checks = [check for check in view.own.predictions.checks if check.level != "doubt"]
+    checks = [check for check in _checks(view) if check.level != "doubt"]
     return [*(f"{check.finding} {remedy_on_page(check)}".strip() for check in checks), *_about_results(view)]
 
 
 def _about_results(view: View) -> list[str]:
     notes = [*about_classes(view), *_about_errors(view)]
-    positives = int(support(view.own)[view.positive])
+    positives = count_true(view.classes.event(), view.own.predictions.counts)
     if view.has_classes and 0 < positives < FEW:
         notes.append(
             f"With only {count(positives, 'row')} of {quoted(view.label)}, its precision and recall are rough."
@@ -106,4 +114,4 @@ def about_rules(view: View) -> list[str]:
 
 def all_notes(view: View) -> list[str]:
     """For a terminal or a script."""
-    return [*about_rules(view), *view.own.predictions.notes, *_about_results(view)]
+    return [*about_rules(view), *(check.text for check in _checks(view)), *_about_results(view)]

@@ -1,7 +1,7 @@
 """Whether two models were run on the same rows, and which rows those are."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -98,7 +98,7 @@ def _keys(first: Predictions, second: Predictions, search: bool) -> Iterator[tup
             yield first.ids, second.ids
         if search:
             ours, theirs = (
-                rows.table[[name for name in rows.table if rows.column_roles.get(name, "id") == "id"]]
+                rows.table[[name for name in rows.table if rows.column_roles.get(name, "id") in ("id", "group")]]
                 for rows in (first, second)
             )
             yield from ((ours[own], theirs[other]) for own, other in key_pairs(ours, theirs))
@@ -129,4 +129,19 @@ def aligned(first: View, second: View) -> tuple[View, View]:
     def narrowed(view: View, rows: Array | None) -> View:
         return view if rows is None else view.on_rows(("paired", first.own.scope, second.own.scope), lambda: rows)
 
-    return narrowed(first, found.first_rows), narrowed(second, found.second_rows)
+    one, two = narrowed(first, found.first_rows), narrowed(second, found.second_rows)
+    return (_grouped_like(one, two), _grouped_like(two, one)) if found.paired else (one, two)
+
+
+def _grouped_like(view: View, other: View) -> View:
+    """The same rows lie in the same groups, even if only one of the files names them."""
+    rows, groups = view.own.predictions, other.own.predictions.sampling.groups
+    if groups is None or rows.sampling.groups is not None:
+        return view
+
+    def grouped(model: Model) -> Model:
+        own = model.predictions
+        key = ("groups of", other.own.scope)
+        return model.changed(key, lambda: replace(own, sampling=replace(own.sampling, groups=groups)))
+
+    return replace(view, own=grouped(view.own), all_labels=view.all_labels and grouped(view.all_labels))

@@ -82,13 +82,14 @@ def _folds(rows: Predictions, event: Array, kinds: str) -> Iterator[tuple[int, A
     """Each fold's number, its rows as a mask, and the positions of the other rows."""
     if len(rows) < FEWEST_ROWS or event.all() or not event.any():
         raise Unavailable(f"Recalibration needs at least {FEWEST_ROWS} rows, {kinds}.")
+    sampling.require_groups(rows, FOLDS, "Recalibration")
     folds = sampling.folds(rows, FOLDS)
     return ((fold, folds == fold, np.flatnonzero(folds != fold)) for fold in range(FOLDS))
 
 
-def _isotonic(stated: Array, event: Array, fold: int, held: Array, rest: Array) -> Array:
-    rest = sampling.at_most(rest, ISOTONIC_FIT_ROWS, fold)
-    return recalibration.fit_isotonic(stated[rest], event[rest])(stated[held])
+def _isotonic(rows: Predictions, stated: Array, event: Array, fold: int, held: Array, rest: Array) -> Array:
+    rest, weights = sampling.to_fit(rows, rest, ISOTONIC_FIT_ROWS, fold)
+    return recalibration.fit_isotonic(stated[rest], event[rest], weights)(stated[held])
 
 
 @memoized
@@ -97,13 +98,13 @@ def _of_confidence(model: Model) -> Recalibration:
     width = len(rows.classes) if scores.has_distribution(rows) else 2
 
     def temperature_on(index: Array, seed: int) -> float:
-        sample = sampling.at_most(index, max(FIT_CELLS // width, 2000), seed)
-        return recalibration.fit_temperature(*_logits(rows, sample)[:2])
+        sample, weights = sampling.to_fit(rows, index, max(FIT_CELLS // width, 2000), seed)
+        return recalibration.fit_temperature(*_logits(rows, sample)[:2], weights)
 
     temperatures, scaled, isotonic = np.empty((3, len(rows)))
     for fold, held, rest in _folds(rows, right, "some right and some wrong"):
         temperatures[held] = temperature_on(rest, fold)
-        isotonic[held] = _isotonic(stated, right, fold, held, rest)
+        isotonic[held] = _isotonic(rows, stated, right, fold, held, rest)
     for block in blocks(len(rows), width):
         logits, _, predicted = _logits(rows, block)
         scaled[block] = np.exp(scores.pick(scores.log_softmax(logits / temperatures[block, None]), predicted))
@@ -119,14 +120,14 @@ def _of_class(question: ClassQuestion) -> Recalibration:
     log_odds = np.nan_to_num(log_odds, posinf=LARGEST_LOG_ODDS, neginf=-LARGEST_LOG_ODDS)
 
     def line_on(index: Array, seed: int) -> tuple[float, float]:
-        sample = sampling.at_most(index, LOGISTIC_FIT_ROWS, seed)
-        return recalibration.fit_logistic(log_odds[sample], event[sample])
+        sample, weights = sampling.to_fit(rows, index, LOGISTIC_FIT_ROWS, seed)
+        return recalibration.fit_logistic(log_odds[sample], event[sample], weights)
 
     logistic, isotonic = np.empty((2, len(rows)))
     for fold, held, rest in _folds(rows, event, "some with the positive label and some without"):
         slope, intercept = line_on(rest, fold)
         logistic[held] = expit(slope * log_odds[held] + intercept)
-        isotonic[held] = _isotonic(stated, event, fold, held, rest)
+        isotonic[held] = _isotonic(rows, stated, event, fold, held, rest)
     parameters = dict(zip(("slope", "intercept"), line_on(np.arange(len(rows)), FOLDS), strict=True))
     return Recalibration(event, {"before": stated, "logistic": logistic, "isotonic": isotonic}, parameters)
 

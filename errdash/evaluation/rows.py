@@ -33,6 +33,7 @@ class RowQuery:
 @dataclass(frozen=True, eq=False)
 class Found:
     rows: int  # all that match, counts expanded
+    cases: float  # what they stand for, by their weights
     entries: int  # all that match, as lines of the table
     frame: pd.DataFrame  # the first of them
 
@@ -105,9 +106,8 @@ def frame(model: Model, variant: Variant | None, index: Array) -> pd.DataFrame:
     # Where a row has several labels, the file's own columns tell of the others.
     repeated = ("truth", "prediction") if rows.labels is None else ()
     own = [name for name in rows.table.columns if rows.column_roles.get(name) not in repeated]
-    own.sort(
-        key=lambda name: {"id": 0, "truth": 2, "prediction": 2, "score": 2}.get(rows.column_roles.get(name, ""), 1)
-    )
+    places = {"id": 0, "group": 0, "truth": 2, "prediction": 2, "score": 2}
+    own.sort(key=lambda name: places.get(rows.column_roles.get(name, ""), 1))
     if rows.confidence is not None and any(rows.column_roles.get(name) == "score" for name in own):
         read.pop("Confidence", None)  # the file's own column says the same
     read = {f"{name} (errdash)" if name in own else name: values for name, values in read.items()}
@@ -118,7 +118,8 @@ def frame(model: Model, variant: Variant | None, index: Array) -> pd.DataFrame:
 def find(model: Model, variant: Variant | None, query: RowQuery, most: int) -> Found:
     keep = _matches(model, variant, query)
     first = frame(model, variant, ordered(model, variant, keep, most))
-    return Found(count_true(keep, model.predictions.counts), int(np.count_nonzero(keep)), first)
+    sampling = model.predictions.sampling
+    return Found(count_true(keep, sampling.counts), sampling.total(keep), int(np.count_nonzero(keep)), first)
 
 
 def every(model: Model, variant: Variant | None, query: RowQuery) -> pd.DataFrame:

@@ -124,9 +124,7 @@ def _stacked(name: str, runs: Members) -> Predictions:
     codes = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     table[column] = pd.Categorical.from_codes(codes, pd.Index([run for run, _ in runs]))
     variants = [key for key in first.user_variants if all(key in part.user_variants for part in parts)]
-    rows: Predictions = _joined(
-        parts, "truth", "predicted", "probabilities", "logits", "confidence", "members"
-    )
+    rows: Predictions = _joined(parts, "truth", "predicted", "probabilities", "logits", "confidence", "members")
     return replace(
         rows,
         name=name,

@@ -5,34 +5,61 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from errdash.evaluation.model import Model
+from errdash.evaluation import sampling_columns, sampling_signs
+from errdash.evaluation.model import Model, memoized
 from errdash.metrics.arrays import Array
 from errdash.options import Options
 from errdash.predictions import Predictions
-from errdash.problems import InputError
-from errdash.roles.assignment import find_column
+from errdash.problems import Check, InputError, Unavailable
+from errdash.tables.checks import rows_at
 from errdash.wording import quoted
 
 
 def sampled(model: Model, options: Options) -> Model:
-    """With its weights and groups. A row that weighs nothing is left out."""
-    if not options.has("weight", "group"):
+    """With its weights and groups. Unasked, a repeating id makes the groups. A row that weighs nothing is left out."""
+    rows = model.predictions
+    weight = None if options.weight is None else sampling_columns.find(rows, options.weight, "weight")
+    if options.group is not None:
+        group: str | None = sampling_columns.find(rows, options.group, "group")
+    else:
+        group = None if options.no_groups else sampling_signs.repeating_id(model)
+    if weight is None and group is None:
         return model
-    weighted = model.changed(("sampled", options.weight, options.group), lambda: _sampled(model.predictions, options))
+    if weight == group:
+        raise InputError(f"{quoted(str(weight))} cannot be both the weight and the group. Choose another.", "weight")
+    weighted = model.changed(("sampled", weight, group), lambda: _sampled(rows, weight, group))
     weights = weighted.predictions.sampling.weights
     return weighted if weights is None or weights.all() else weighted.subset("weighed", lambda: np.flatnonzero(weights))
 
 
-def _sampled(rows: Predictions, options: Options) -> Predictions:
-    sampling, marks = rows.sampling, dict(rows.column_roles)
-    if options.weight is not None:
-        column = find_column(options.weight, list(rows.table))
-        sampling, marks[column] = replace(sampling, weights=rows.table[column].to_numpy(float)), "weight"
-    if options.group is not None:
-        column = find_column(options.group, list(rows.table))
-        groups = pd.factorize(rows.table[column], use_na_sentinel=False)[0]
-        sampling, marks[column] = replace(sampling, groups=groups), "id"
-    return replace(rows, sampling=sampling, column_roles=marks)
+def _sampled(rows: Predictions, weight: str | None, group: str | None) -> Predictions:
+    sampling, marks, checks = rows.sampling, dict(rows.column_roles), list(rows.checks)
+    if weight is not None:
+        weights = sampling_columns.weights(rows, weight)
+        counts = None if marks.get(weight) == "count" else sampling.counts
+        sampling, marks[weight] = replace(sampling, counts=counts, weights=weights), "weight"
+        if not weights.all():
+            finding = f"Left out {rows_at(weights == 0, rows.row_numbers)} with a weight of 0."
+            checks.append(Check("info", finding, "This needs no action."))
+    if group is not None:
+        sampling, marks[group] = replace(sampling, groups=sampling_columns.groups(rows, group)), "group"
+    return replace(rows, sampling=sampling, column_roles=marks, checks=tuple(checks))
+
+
+@memoized
+def group_count(model: Model) -> int:
+    return _group_count(model.predictions)
+
+
+def _group_count(rows: Predictions) -> int:
+    groups = rows.sampling.groups
+    return rows.rows if groups is None else int(np.count_nonzero(np.bincount(groups)))
+
+
+def require_groups(rows: Predictions, fewest: int, feature: str) -> None:
+    if rows.sampling.groups is not None and (found := _group_count(rows)) < fewest:
+        cause = f"{feature} needs at least {fewest} groups, to judge each by the others, and these rows have {found}."
+        raise Unavailable(f"{cause} Add more, or choose another column for the groups.", "group")
 
 
 def at_prevalence(model: Model, code: int, prevalence: float | None) -> Model:
@@ -60,11 +87,23 @@ def at_most(index: Array, limit: int, seed: int = 0) -> Array:
     return np.sort(np.random.default_rng(seed).choice(index, limit, replace=False))
 
 
+def to_fit(rows: Predictions, index: Array, limit: int, seed: int = 0) -> tuple[Array, Array | None]:
+    """At most `limit` of these positions, and any weights of theirs, with a mean of 1."""
+    index, weights = at_most(index, limit, seed), rows.sampling.weights
+    return index, None if weights is None or not len(index) else weights[index] / weights[index].mean()
+
+
 def folds(rows: Predictions, count: int) -> Array:
-    """A fold for each row. Rows that share an id share a fold, provided that there are enough ids to fill them."""
-    generator = np.random.default_rng(0)
+    """A fold for each row. A group lies in one fold; so do rows that share an id, if there are enough ids."""
+
+    def dealt(length: int) -> Array:
+        return np.random.default_rng(0).permutation(np.resize(np.arange(count, dtype=np.int8), length))
+
+    if (groups := rows.sampling.groups) is not None:
+        place = np.cumsum(np.bincount(groups) > 0) - 1  # a filter leaves gaps among the codes
+        return dealt(place[-1] + 1)[place[groups]]
     if rows.ids is not None:
         codes, distinct = pd.factorize(rows.ids, use_na_sentinel=False)
         if len(distinct) >= count:
-            return generator.permutation(np.resize(np.arange(count, dtype=np.int8), len(distinct)))[codes]
-    return generator.permutation(np.resize(np.arange(count, dtype=np.int8), len(rows)))
+            return dealt(len(distinct))[codes]
+    return dealt(len(rows))

@@ -23,6 +23,8 @@ _ROLE_REASONS = {
     "score": "it is the model's own output",
     "id": "it is an id",
     "count": "it is the count",
+    "weight": "it is the weight",
+    "group": "it names the groups",
 }
 
 

@@ -31,6 +31,12 @@ EXAMPLES = (
         "Right or wrong, 600 rows. Simulated answers of two language models, each with three signals of doubt.",
         ("quiz-small.csv", "quiz-large.csv"),
     ),
+    Example(
+        "payments",
+        "Payment fraud",
+        "A rare event, wholly simulated. Payments with amounts, dates and a split; weights undo the down-sampling.",
+        ("payments.csv",),
+    ),
 )
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from errdash.evaluation import sampling_notes
 from errdash.evaluation.catalog import RATES
 from errdash.evaluation.model import memoized
 from errdash.evaluation.questions import ClassQuestion
@@ -56,6 +57,10 @@ FLAGGED = (
 
 def in_force(view: View, named: bool = False) -> str:
     """The line that heads every page and report."""
+    return f"{_decision(view, named)} {sampling_notes.in_force(view)}".strip()
+
+
+def _decision(view: View, named: bool) -> str:
     rule, whose = view.rule, f" of {quoted(view.name)}" if named else ""
     if not view.has_classes:
         return f"Each row{whose} is graded right or wrong; there are no classes."

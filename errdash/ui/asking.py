@@ -11,13 +11,15 @@ from typing import Any
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.study import Study
 from errdash.evaluation.view import View
-from errdash.options import DECISION_OPTIONS, OPTIONS, READING, REJECT_OPTIONS, Options, names_in
+from errdash.options import DECISION_OPTIONS, OPTIONS, READING, REJECT_OPTIONS, SAMPLING, Options, names_in
 from errdash.problems import InputError
 from errdash.wording import quoted
 
 BY_HAND = ("threshold", "band", "reject_threshold")
 # A visitor looks at one model at a time, on files that were read before any label was chosen.
 _ALWAYS = {"keep_going": True, "match_others": True, "guess_score_label": True}
+_SAMPLING = names_in(SAMPLING)
+PREVALENCE_OF = "prevalence_of"  # the label that was positive when the prevalence was typed
 _IN_URL = [name for name in OPTIONS if name not in (*names_in(READING), *_ALWAYS)]
 
 
@@ -45,6 +47,14 @@ def key_for(name: str, view: View) -> str:
     return f"{zlib.crc32(repr(owner).encode()):08x}.{name}"
 
 
+def _prevalence(view: View, share: float, label: str | None) -> dict[str, float]:
+    """It stays with its label. Of two classes, the other one has the rest."""
+    if label in (None, view.label):
+        return {"prevalence": share}
+    classes = view.own.predictions.classes
+    return {"prevalence": round(1 - share, 12)} if len(classes) == 2 and label in classes else {}
+
+
 def evaluate(study: Study, chosen: Mapping[str, str]) -> tuple[Evaluation, dict[str, str]]:
     """The evaluation, and the parameters that had to be ignored, each with the reason."""
     ignored: dict[str, str] = {}
@@ -64,7 +74,10 @@ def evaluate(study: Study, chosen: Mapping[str, str]) -> tuple[Evaluation, dict[
         try:
             return Evaluation.of(study, before.options.changed(dict.fromkeys(replaced) | values))
         except InputError as problem:
-            what = "The filter is now off." if "where" in values else "That part of the link is ignored."
+            what = (
+                "That choice is not in force." if set(values) & set(_SAMPLING) else "That part of the link is ignored."
+            )
+            what = "The filter is now off." if "where" in values else what
             ignored.update(dict.fromkeys(values, f"{problem.message} {what}"))
             return before
 
@@ -73,10 +86,12 @@ def evaluate(study: Study, chosen: Mapping[str, str]) -> tuple[Evaluation, dict[
     given = {name: value for name, value in given.items() if name not in ("model", "baseline") or value in names}
     risky = [
         {name: given.pop(name) for name in part if name in given}
-        for part in (["where"], DECISION_OPTIONS, REJECT_OPTIONS)
+        for part in (["group", "no_groups"], ["weight"], ["prevalence"], ["where"], DECISION_OPTIONS, REJECT_OPTIONS)
     ]
     evaluation = Evaluation.of(study, Options.of(given | _ALWAYS))
     for values in risky:
+        if "prevalence" in values:
+            values = _prevalence(evaluation.focus, values["prevalence"], chosen.get(PREVALENCE_OF))
         evaluation = applied(evaluation, values)
     for by_hand, replaced in ((BY_HAND[:2], DECISION_OPTIONS), (BY_HAND[2:], REJECT_OPTIONS)):
         if any(key.endswith(by_hand) for key in chosen):

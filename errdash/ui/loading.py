@@ -133,7 +133,8 @@ def drop_zone(label: str, then_open: str = "overview") -> None:
 
 
 def example_cards() -> None:
-    for column, example in zip(st.columns(len(EXAMPLES)), EXAMPLES, strict=True):
+    places = [place for _ in EXAMPLES[::2] for place in st.columns(2)]
+    for column, example in zip(places, EXAMPLES, strict=False):
         with column.container(border=True, height="stretch", gap="xsmall"):
             show.heading(example.title)
             show.aside(example.description)

@@ -9,7 +9,7 @@ from errdash.evaluation import rows
 from errdash.evaluation.conditions import Where, describe
 from errdash.evaluation.view import View
 from errdash.ui import choices, navigation, show
-from errdash.wording import count, quoted
+from errdash.wording import count, quoted, whole
 
 MOST_CELLS = 12_000  # what one page sends; the download has every row
 
@@ -103,6 +103,7 @@ def browser(view: View) -> None:
     order = "the most confident mistakes first" if variant else "mistakes first"
     shown = len(found.frame)
     more = f"The first {shown:,} are shown; the download has all." if found.entries > shown else ""
-    show.lead(f"{count(found.rows, 'row')}, {order}.", more)
+    weighted = "" if found.cases == found.rows else f" ({whole(found.cases)} when weighted)"
+    show.lead(f"{count(found.rows, 'row')}{weighted}, {order}.", more)
     show.rows(found.frame, "found-rows")
     show.download("Download rows", "rows-csv", f"{model.name} rows", lambda: rows.every(model, variant, query))

@@ -11,7 +11,7 @@ from errdash.evaluation.view import View
 from errdash.options import DECISION_OPTIONS
 from errdash.problems import InputError
 from errdash.topics import decision, markup
-from errdash.ui import choices, frame, jobs, navigation, session, show, sources, thresholds, versions
+from errdash.ui import choices, frame, jobs, navigation, sampling, session, show, sources, thresholds, versions
 from errdash.ui.store import STORE
 
 
@@ -47,8 +47,7 @@ def main() -> None:
         for message, level in st.session_state.pop("messages", []):
             show.notice(message, level)
         if now.evaluation is not None:
-            for doubt in notes.doubts(now.evaluation.focus):
-                show.notice(doubt.finding, "doubt", notes.remedy_on_page(doubt))
+            sampling.doubts(now.evaluation.focus)
         if now.evaluation is not None and now.evaluation.where:
             _filter_sign(now.evaluation)
         if now.evaluation is not None:
@@ -69,6 +68,7 @@ def _body(page: StreamlitPage, evaluation: Evaluation | None) -> None:
         return
     with st.sidebar:
         _sidebar(evaluation)
+        sampling.control(evaluation.focus)
     try:
         page.run()
     except InputError as problem:

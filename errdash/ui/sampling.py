@@ -1,0 +1,83 @@
+"""The control for how the rows were sampled, and the doubts above every page, one of which leads to it."""
+
+import streamlit as st
+
+from errdash.evaluation import notes, sampling_notes, sampling_signs
+from errdash.evaluation.view import View
+from errdash.options import OPTIONS
+from errdash.problems import InputError
+from errdash.ui import asking, choices, show, versions
+from errdash.wording import quoted
+
+NONE = ""  # no column has an empty name
+
+
+def doubts(view: View) -> None:
+    for doubt in notes.doubts(view):
+        if doubt.option != "weight":
+            show.notice(doubt.finding, "doubt", notes.remedy_on_page(doubt))
+            continue
+        with st.container(horizontal=True, vertical_alignment="center"):
+            show.notice(doubt.finding, "doubt", doubt.remedy)
+            use = {"weight": sampling_notes.unused_weight(view)}
+            st.button("Use it", key="use-weight", type="primary", on_click=choices.update, kwargs=use)
+
+
+def control(view: View) -> None:
+    rows = view.whole.predictions
+    roles = {name: rows.column_roles.get(name) for name in rows.table.columns}
+    free = [name for name, role in roles.items() if role not in ("truth", "prediction", "score")]
+    with st.popover(notes.SAMPLING_CONTROL, type="tertiary", key="sampling"):
+        _weight(view, [name for name in free if rows.table[name].dtype.kind in "iuf" and roles[name] != "id"])
+        _group(view, [name for name in free if roles[name] not in ("weight", "count")])
+        if view.has_classes:
+            _prevalence(view)
+
+
+def _weight(view: View, columns: list[str]) -> None:
+    chosen = sampling_notes.column(view, "weight") or NONE
+    options = list(dict.fromkeys([NONE, *columns, chosen]))
+    st.selectbox(
+        "Weight",
+        options,
+        format_func=lambda name: name or "(all rows weigh the same)",
+        help="How many cases each row stands for, as after down-sampling. It changes the values.",
+        **choices.bind("weight", chosen, options=options),
+    )
+
+
+def _group(view: View, columns: list[str]) -> None:
+    def store(name: str) -> None:
+        choices.update(group=name, no_groups=asking.written("no_groups", name == NONE and is_detected))
+
+    chosen, is_detected = sampling_notes.column(view, "group") or NONE, bool(sampling_signs.repeating_id(view.whole))
+    options = list(dict.fromkeys([NONE, *columns, chosen]))
+    st.selectbox(
+        "Group",
+        options,
+        format_func=lambda name: name or "(rows are independent)",
+        help="Rows that share a value, such as a patient, are not independent. It changes only the intervals.",
+        **choices.bind("group", chosen, store, options),
+    )
+
+
+def _prevalence(view: View) -> None:
+    def store(typed: float | None) -> None:
+        try:
+            share = None if typed is None else OPTIONS["prevalence"].parsed([f"{typed / 100:.12g}"])
+        except InputError:
+            versions.tell(f"The share in real use must be above 0% and below 100%, not {typed:g}%.", "warning")
+        else:
+            label = None if share is None else view.label
+            choices.update((), prevalence=asking.written("prevalence", share), **{asking.PREVALENCE_OF: label})
+
+    share = view.options.prevalence
+    st.number_input(
+        "Share of the positive label in real use, %",
+        value=None,
+        step=1.0,
+        format="%g",
+        placeholder="As in the file",
+        **choices.bind("prevalence", share and float(f"{share * 100:.10g}"), store),
+    )
+    show.aside(f"Give it if {quoted(view.label)} is rarer or commoner there than in the file.")

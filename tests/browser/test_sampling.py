@@ -1,0 +1,38 @@
+"""The rare-event example with its weights, and a file of repeated patients, through every page."""
+
+from playwright.sync_api import expect
+
+from tests.support.browser import PAGES, choose, open_example, settle, visit, wait_for_title
+from tests.support.sampled import visits
+
+
+def through_pages(page, words):
+    for title in (title for title in PAGES[1:] if title != "Compare"):
+        visit(page, title)
+        expect(page.locator(".ed-decision").first).to_contain_text(words)
+        expect(page.locator('.ed-error, [data-testid="stException"]')).to_have_count(0)
+
+
+def test_weights_and_groups_go_through_every_page(page, server, load):
+    main, line = page.get_by_test_id("stMain"), page.locator(".ed-decision").first
+    open_example(page, server.url, "payments")
+    expect(main).to_contain_text("looks like a sampling weight")
+    page.get_by_role("button", name="Use it").click()
+    expect(line).to_contain_text("Weighted by “sample_weight”.")
+    settle(page)
+    page.reload()
+    wait_for_title(page, "Overview")
+    expect(main).not_to_contain_text("looks like a sampling weight")
+    through_pages(page, "Weighted by “sample_weight”.")
+
+    load(clinic=visits())
+    expect(main).to_contain_text("“patient_id” repeats")
+    through_pages(page, "Intervals count 60 groups of “patient_id”.")
+    page.get_by_role("button", name="How the rows were sampled").click()
+    choose(page, "Group", "(rows are independent)")
+    expect(line).not_to_contain_text("groups")
+    settle(page)
+    share = page.get_by_role("spinbutton", name="Share of the positive label")
+    share.fill("2")
+    share.press("Enter")
+    expect(line).to_contain_text("Weighted to 2% “1” in real use.")

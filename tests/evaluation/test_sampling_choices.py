@@ -1,0 +1,150 @@
+"""Weights, groups and a prevalence: how they are found, refused, told of and followed by the fits."""
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+import errdash
+from errdash.evaluation import learning, notes, pairing, recalibration, rows, sampling, sampling_notes, side_columns
+from errdash.evaluation.evaluation import Evaluation
+from errdash.options import Options
+from errdash.problems import InputError
+from errdash.report import command
+from errdash.ui import asking
+from tests.support.data import study_of
+from tests.support.pages import plain
+from tests.support.sampled import visits
+
+VISITS = visits()
+PLAIN = VISITS.drop(columns="patient_id")
+ROW = np.arange(len(PLAIN))
+BY_CLASS = np.where(PLAIN.y_true, 1, 20)
+RANDOM = np.random.default_rng(1)
+
+
+def view_of(frame, roles=None, **options):
+    return Evaluation.of(study_of(frame, **roles or {}), Options.of(options)).focus
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_group"),
+    [
+        ("patient_id", ROW // 100, True),
+        ("userID", ROW % 77, True),
+        ("doc", ROW // 2, True),
+        ("id", ROW // 3, True),
+        ("lesion_id", ROW // 4, True),
+        ("speaker", [chr(97 + row % 20) * 3 for row in ROW], True),
+        ("patient_id", ROW, False),
+        ("patient_id", np.maximum(ROW, 3), False),
+        ("patient_id", np.where(ROW % 2, ROW, -1), False),
+        ("patient", ROW % 2, False),
+        ("patient_age", ROW % 70, False),
+        ("subject", [chr(97 + row % 20) * 3 for row in ROW], False),
+        ("site_id", ROW % 8, False),
+        ("region_id", ROW % 60, False),
+        ("seed_id", ROW % 60, False),
+        ("group", ROW % 3, False),
+    ],
+)
+def test_only_a_repeating_id_makes_groups(name, values, is_group):
+    view = view_of(PLAIN.assign(**{name: values}))
+    assert sampling_notes.column(view, "group") == (name if is_group else None)
+
+
+@pytest.mark.parametrize(
+    ("columns", "is_weight"),
+    [
+        ({"sample_weight": RANDOM.uniform(50, 90, len(ROW))}, True),
+        ({"ipw": 1 / RANDOM.uniform(0.1, 1, len(ROW))}, True),
+        ({"weight": BY_CLASS}, True),
+        ({"weight": RANDOM.exponential(1, len(ROW)) / 2 + 0.5}, True),
+        ({"weight": RANDOM.normal(75, 12, len(ROW)).round()}, False),
+        ({"birth_weight": RANDOM.uniform(1, 5, len(ROW))}, False),
+        ({"sample_weight": 1}, False),
+    ],
+)
+def test_a_weight_is_pointed_out_and_never_used_unasked(columns, is_weight):
+    view = view_of(PLAIN.assign(**columns))
+    assert view.own.predictions.sampling.is_simple
+    assert any("--weight" in doubt.text for doubt in notes.doubts(view)) == is_weight
+
+
+@pytest.mark.parametrize(
+    ("values", "fault"),
+    [(ROW - 1, "negative"), (np.where(ROW == 5, np.nan, 1), "missing"), (0, "0 in every row"), ("heavy", "numbers")],
+)
+def test_bad_weights_are_refused_and_the_dashboard_goes_on(values, fault):
+    frame = PLAIN.assign(mass=values)
+    with pytest.raises(InputError, match=f"{fault}.*--weight"):
+        errdash.evaluate(frame, weight="mass")
+    evaluation, ignored = asking.evaluate(study_of(frame), {"weight": "mass", "prevalence": "0.1"})
+    assert fault in ignored["weight"] and evaluation.options.given("weight", "prevalence") == {"prevalence": 0.1}
+
+
+def test_a_row_that_weighs_nothing_is_left_out_with_a_note():
+    view = view_of(PLAIN.assign(w=ROW % 3), weight="w")
+    assert len(view.own.predictions) == 400 and "Left out 200 rows" in " ".join(notes.all_notes(view))
+
+
+def test_a_count_that_follows_the_class_can_become_the_weight():
+    frame = PLAIN.assign(n=BY_CLASS)
+    assert "too narrow" in notes.doubts(view_of(frame, {"count": "n"}))[0].finding
+    assert not notes.doubts(view_of(PLAIN.assign(n=ROW % 7 + 1), {"count": "n"}))
+    assert view_of(frame, {"count": "n"}, weight="n").counts.precision == view_of(frame, weight="n").counts.precision
+
+
+def test_groups_can_be_changed_and_turned_off():
+    found, off, few = view_of(VISITS), view_of(VISITS, no_groups=True), view_of(VISITS, group="region")
+    assert off.matrix.accuracy == view_of(PLAIN).matrix.accuracy != found.matrix.accuracy
+    assert "--no-groups" in " ".join(notes.all_notes(found)) and "patient_id" not in side_columns.usable(found.own)
+    assert "only 3 groups" in " ".join(notes.all_notes(few)) and "5 groups" in recalibration.problem(few).message
+
+
+def test_rows_without_a_group_stand_alone_and_folds_keep_groups_whole():
+    view = view_of(VISITS.assign(patient_id=VISITS.patient_id.mask(ROW < 20)))
+    assert sampling.group_count(view.own) == 58 + 20
+    folds = sampling.folds(view.own.predictions, 5)
+    assert (np.ptp(folds[20:].reshape(-1, 10), axis=1) == 0).all() and len(set(folds)) == 5
+
+
+def test_the_report_says_what_is_in_force():
+    options = {"weight": "w", "prevalence": 0.02}
+    frame = VISITS.assign(w=BY_CLASS)
+    first_page = plain(errdash.evaluate(frame, sections=["classification"], **options).to_html()).split("Keep in")[0]
+    assert "Weighted by “w” and to 2% “1” in real use; intervals count 60 groups of “patient_id”." in first_page
+    evaluation, _ = asking.evaluate(study_of(frame), {"weight": "w", "no_groups": "1"})
+    assert {"--weight", "w", "--no-groups"} <= set(command.arguments(evaluation))
+
+
+def test_a_prevalence_stays_with_its_label():
+    chosen = {"prevalence": "0.02", asking.PREVALENCE_OF: "1", "positive": "0"}
+    assert asking.evaluate(study_of(PLAIN), chosen)[0].options.prevalence == 0.98
+
+
+def test_recalibration_follows_the_weights():
+    weights = BY_CLASS * (1 + ROW % 3 / 2)
+    view = view_of(PLAIN.assign(w=weights), weight="w")
+    log_odds = np.log(PLAIN.y_prob / (1 - PLAIN.y_prob)).to_frame()
+    line = LogisticRegression(C=1e9, tol=1e-9).fit(log_odds, PLAIN.y_true, sample_weight=weights)
+    found = recalibration.fitted(view.own, view.positive)
+    assert list(found.parameters.values()) == pytest.approx([line.coef_[0, 0], line.intercept_[0]], abs=1e-3)
+    for gain in recalibration.gains(view.own, view.positive, 15):
+        losses = (found.methods[gain.method] - PLAIN.y_true) ** 2
+        assert gain.brier.value == pytest.approx(np.average(losses, weights=weights))
+    assert np.average(found.methods["isotonic"], weights=weights) == pytest.approx(0.021, abs=0.008)
+
+
+def test_a_learned_chance_and_the_rows_table_follow_the_weights():
+    is_wrong = (PLAIN.y_prob >= 0.5) != PLAIN.y_true
+    weights = np.where(is_wrong, 1, 10)
+    view = view_of(PLAIN.assign(w=weights), weight="w")
+    chances = learning.learn(view.own, "learned", ["region"]).chances
+    assert np.average(chances, weights=weights) == pytest.approx(np.average(is_wrong, weights=weights), abs=0.015)
+    found = rows.find(view.own, None, rows.RowQuery("right"), 10)
+    assert (found.rows, found.cases) == ((~is_wrong).sum(), 10 * (~is_wrong).sum())
+
+
+def test_paired_files_share_the_groups_that_one_of_them_names():
+    first, second = pairing.aligned(*Evaluation.of(study_of([PLAIN, VISITS]), Options()).views)
+    assert first.matrix.accuracy == second.matrix.accuracy == view_of(VISITS).matrix.accuracy
