@@ -14,8 +14,8 @@ from errdash.figures.style import Figure
 from errdash.metrics.arrays import Array
 from errdash.metrics.estimate import Estimate
 from errdash.problems import Unavailable
-from errdash.topics.blocks import Chart, Column, Mean, Table, chart_or_reason, shown_as, whole
-from errdash.wording import MISSING, quoted
+from errdash.topics.blocks import Chart, Column, Mean, Table, chart_or_reason, shown_as
+from errdash.wording import MISSING, quoted, whole
 
 POINTS = 600
 MOST_REJECTED = 0.98  # the last few rows swing too far to draw
