@@ -95,6 +95,14 @@ def _section_names(value: Any) -> tuple[str, ...]:
     return tuple(" ".join(_texts(value)).replace(",", " ").split())
 
 
+def _mistakes(value: Any) -> str:
+    kind = str(value).replace("_", "-").replace(" ", "-")
+    if kind not in ("errors", "misses", "false-alarms"):
+        raise ValueError
+    return kind
+
+
+MISTAKES = Kind("KIND", "errors, misses or false-alarms", _mistakes)
 SWITCH = Kind(None, "true or false", bool, lambda _: True, lambda _: ["1"])
 COLUMN, LABEL, NAME, TEXT = map(_text, ("COL", "LABEL", "NAME", "TEXT"))
 COLUMNS = _repeated("A,B,...", _joined)
@@ -196,6 +204,8 @@ class Options:
     where: Sequence[str] | None = _row(JUDGING, _repeated("CONDITION"), 'only these rows, such as "age > 60"')
     run: str | None = _row(JUDGING, COLUMN, "the seeds or folds of one model (default: detected); none pools them")
     run_pattern: str | None = _row(JUDGING, _text("REGEX"), r"files are runs if their names differ in this: seed\d+")
+    by: Sequence[str] | None = _row(JUDGING, _repeated("COL"), "compare the subgroups of this column")
+    weak_spots_in: str | None = _row(JUDGING, MISTAKES, "errors, misses (the default for a rare class) or false-alarms")
     learn: Any = _row(JUDGING, FEATURE_SETS, "learn a variant from these columns; NAME=A,B names it")
     recalibrate: bool = _row(JUDGING, SWITCH, "measure what recalibration would gain")
     model: str | None = _row(JUDGING, NAME, "the model that the report is about (default: the first)")

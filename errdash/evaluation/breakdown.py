@@ -6,15 +6,14 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from errdash.evaluation import calibration
 from errdash.evaluation.conditions import Condition, Where, as_numbers, commonest, date_text, kind_of
+from errdash.evaluation.mistakes import ERRORS, Mistakes
 from errdash.evaluation.model import Model, memoized, wrong
 from errdash.evaluation.questions import ErrorQuestion
 from errdash.metrics.arrays import Array, count_codes
-from errdash.metrics.estimate import Estimate, proportion
+from errdash.metrics.estimate import Estimate
 from errdash.metrics.sampling import Sampling
 from errdash.metrics.sweep import Tally
-from errdash.predictions import scores
 from errdash.rules.rejection import RejectRule
 from errdash.wording import exact
 
@@ -35,15 +34,14 @@ class Grouping:
 
 
 @dataclass(frozen=True)
-class Subgroup:
+class ErrorRate:
     code: int
     name: str
     where: Where | None
-    rows: int
-    errors: int
+    rows: int  # on which the mistake could be made
+    errors: float  # weighted
     error_rate: Estimate
     share_of_errors: float | None
-    calibration_gap: float | None  # mean confidence minus accuracy
 
 
 def round_edges(values: Array, bins: int, counts: Array | None = None) -> Array:
@@ -124,38 +122,36 @@ def _usual_dates(seconds: Array) -> Array:
 
 
 @memoized
-def groups(model: Model, name: str) -> list[Subgroup]:
+def groups(model: Model, name: str, mistakes: Mistakes = ERRORS) -> list[ErrorRate]:
     """In their own order where they have one, and otherwise worst first."""
-    grouped, rows, errors = grouping(model, name), model.predictions, wrong(model)
-    size = len(grouped.names)
-    sizes, mistakes = count_codes(grouped.codes, rows.counts, size), _count_where(model, grouped, errors)
-    stated = None
-    if scores.has_confidence(rows):
-        confidence = calibration.confidence(model)
-        stated = np.bincount(grouped.codes, confidence if rows.counts is None else confidence * rows.counts, size)
+    grouped, (made, possible) = grouping(model, name), mistakes.of(model)
+    index, size = np.flatnonzero(possible), len(grouped.names)
+    codes, sampling = grouped.codes[index], model.predictions.sampling.take(index)
+    sizes, errors = count_codes(codes, sampling.counts, size), _totals(model, grouped, made)
+    rates = sampling.shares(made[index], codes, size)
     found = [
-        Subgroup(
+        ErrorRate(
             code,
             grouped.names[code],
             grouped.wheres[code],
             int(sizes[code]),
-            int(mistakes[code]),
-            proportion(mistakes[code], sizes[code]),
-            float(mistakes[code] / mistakes.sum()) if mistakes.any() else None,
-            None if stated is None else float((stated[code] + mistakes[code]) / sizes[code] - 1),
+            errors[code].item(),
+            rates[code],
+            float(errors[code] / errors.sum()) if errors.any() else None,
         )
-        for code in np.flatnonzero(sizes).tolist()
+        for code in range(size)
+        if rates[code].value is not None
     ]
-    return found if grouped.ordered else sorted(found, key=lambda group: (-group.errors / group.rows, group.name))
+    return found if grouped.ordered else sorted(found, key=lambda group: (-(group.error_rate.value or 0), group.name))
 
 
 @memoized
 def surviving_errors(question: ErrorQuestion, name: str, rule: RejectRule) -> Array:
     """By group code, the errors that a reject threshold lets through."""
     model = question.model
-    return _count_where(model, grouping(model, name), wrong(model) & rule.accepts(question.ranked()))
+    return _totals(model, grouping(model, name), wrong(model) & rule.accepts(question.ranked()))
 
 
-def _count_where(model: Model, grouped: Grouping, flags: Array) -> Array:
-    counts = model.predictions.counts
-    return count_codes(grouped.codes[flags], None if counts is None else counts[flags], len(grouped.names))
+def _totals(model: Model, grouped: Grouping, flags: Array) -> Array:
+    index = np.flatnonzero(flags)
+    return model.predictions.sampling.take(index).totals(grouped.codes[index], len(grouped.names))

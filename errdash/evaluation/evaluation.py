@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from errdash.evaluation import recalibration
+from errdash.evaluation import mistakes, recalibration, subgroups
 from errdash.evaluation.conditions import Condition, Where, filtered
 from errdash.evaluation.model import Model, support
 from errdash.evaluation.sampling import at_prevalence, sampled
@@ -61,6 +61,7 @@ class Evaluation:
         found: list[tuple[str, InputError | None]] = list(self.left_out.items())
         for view in self.views:
             found += [(view.name, view.rule_problem), (view.name, view.lacks_label)]
+            found += [(view.name, mistakes.problem(view)), (view.name, subgroups.problem(view, subgroups.chosen(view)))]
             if view.options.recalibrate:
                 found.append((view.name, recalibration.problem(view)))
             found += [

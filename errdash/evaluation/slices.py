@@ -1,7 +1,7 @@
 """Weak spots: conditions on one or two columns under which the model errs more.
 
-They are found on one half of the rows, from one- and two-way histograms, and confirmed on the other half by Fisher's
-exact test with Holm's correction. Only the few that reach the second half count as tried.
+They are found on one half of the rows, from one- and two-way histograms, and confirmed on the other half by a test that
+counts weights and groups, with Holm's correction. Only the few that reach the second half count as tried.
 """
 
 from dataclasses import dataclass
@@ -9,15 +9,18 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.special import gammaln, logsumexp, xlogy
+from scipy.special import xlogy
 
 from errdash.evaluation import sampling, side_columns
 from errdash.evaluation.breakdown import MOST_VALUES, round_edges
 from errdash.evaluation.conditions import Condition, Where, as_numbers, commonest, date_text, kind_of, matching
-from errdash.evaluation.model import Model, memoized, require_single_rows, wrong
+from errdash.evaluation.mistakes import ERRORS, Mistakes
+from errdash.evaluation.model import Model, memoized, require_single_rows
+from errdash.metrics import gaps
 from errdash.metrics.arrays import Array, ratio
-from errdash.metrics.estimate import Estimate, proportion
+from errdash.metrics.estimate import Estimate
 from errdash.metrics.significance import holm
+from errdash.predictions import Predictions
 
 SEARCH_ROWS = 500_000
 QUANTILES = 16
@@ -37,8 +40,8 @@ LEVEL = 0.025
 @dataclass(frozen=True)
 class Slice:
     where: Where
-    rows: int
-    errors: int
+    rows: int  # on which the mistake could be made
+    share_of_errors: float
     error_rate: Estimate
     confirmed_rate: Estimate  # on the rows that played no part in finding it
     p_adjusted: float
@@ -71,19 +74,33 @@ class _Candidate:
 
 
 @memoized
-def weak_spots(model: Model) -> list[Slice]:
+def weak_spots(model: Model, mistakes: Mistakes = ERRORS) -> list[Slice]:
     """The confirmed slices, worst first."""
-    rows, errors, names = model.predictions, wrong(model), side_columns.usable(model)
+    rows, (errors, possible), names = model.predictions, mistakes.of(model), side_columns.usable(model)
     if not names:
         return []
     require_single_rows(model, "The search for weak spots")
     held_out = sampling.folds(rows, 2) == 1
-    searched = sampling.at_most(np.flatnonzero(~held_out), SEARCH_ROWS)
-    if len(searched) < 2 * FEWEST_ROWS or not errors[searched].any():
+    searched = sampling.at_most(np.flatnonzero(possible & ~held_out), SEARCH_ROWS)
+    if len(searched) < 2 * FEWEST_ROWS or not 0 < errors[searched].mean() < 1:
         return []
     axes = [_axis(name, rows.table[name].iloc[searched], name not in rows.leaks_by_absence) for name in names]
-    candidates = _search([axis for axis in axes if axis.wheres], errors[searched])
-    return _confirm(rows.table, errors, held_out, _distinct(candidates, errors[searched]))
+    found, weights = errors[searched], _worth(errors[searched], rows.sampling.take(searched).weights)
+    candidates = _search([axis for axis in axes if axis.wheres], found, weights)
+    return _confirm(rows, errors, possible, possible & held_out, _distinct(candidates, found, weights))
+
+
+@memoized
+def overall_rate(model: Model, mistakes: Mistakes) -> float | None:
+    return model.predictions.sampling.share(*mistakes.of(model)).value
+
+
+def _worth(errors: Array, weights: Array | None) -> Array | None:
+    """The weights, scaled to add up to the number of equal rows that would tell the error rate as well."""
+    if weights is None or np.ptp(weights) == 0:
+        return None
+    rate = np.average(errors, weights=weights)
+    return weights * ratio(rate * (1 - rate) * weights.sum(), np.sum((weights * (errors - rate)) ** 2), 0.0)
 
 
 def _axis(name: str, column: pd.Series, may_test_missing: bool) -> _Axis:
@@ -130,18 +147,22 @@ def _evidence(rows: Array, errors: Array, all_rows: Array | float, all_errors: A
     """The log-likelihood ratio for "these rows err more than the rest", and 0 where they don't."""
 
     def fit(trials: Array | float, hits: Array | float) -> Array:
-        return xlogy(hits, hits) + xlogy(trials - hits, trials - hits) - xlogy(trials, trials)
+        hits, others = np.maximum(hits, 0), np.maximum(trials - hits, 0)  # weighted sums carry rounding
+        return xlogy(hits, hits) + xlogy(others, others) - xlogy(hits + others, hits + others)
 
     gain = fit(rows, errors) + fit(all_rows - rows, all_errors - errors) - fit(all_rows, all_errors)
     worse = errors * (all_rows - rows) > LEAST_LIFT * (all_errors - errors) * rows
     return np.where(worse & (rows >= FEWEST_ROWS), gain, 0)
 
 
-def _search(axes: list[_Axis], errors: Array) -> list[_Candidate]:
-    total, total_errors, wrong_rows = len(errors), int(errors.sum()), np.flatnonzero(errors)
+def _search(axes: list[_Axis], errors: Array, weights: Array | None) -> list[_Candidate]:
+    wrong_rows = np.flatnonzero(errors)
+    wrong_weights = None if weights is None else weights[wrong_rows]
+    total, total_errors = (len(errors), len(wrong_rows)) if weights is None else (weights.sum(), weights @ errors)
 
     def histograms(cells: Array, shape: tuple[int, ...]) -> list[Array]:
-        return [np.bincount(part, minlength=np.prod(shape)).reshape(shape) for part in (cells, cells[wrong_rows])]
+        parts = ((cells, weights), (cells[wrong_rows], wrong_weights))
+        return [np.bincount(part, mass, int(np.prod(shape))).reshape(shape) for part, mass in parts]
 
     def price(axis: _Axis) -> Array:
         return np.array([len(where) - 1 for where in axis.wheres]) * PRICE_OF_A_CONDITION / 2
@@ -166,16 +187,17 @@ def _search(axes: list[_Axis], errors: Array) -> list[_Candidate]:
     return sorted((one for one in found if one.merit >= LEAST_EVIDENCE), key=lambda one: -one.merit)[:SHORTLIST]
 
 
-def _distinct(candidates: list[_Candidate], errors: Array) -> list[Where]:
+def _distinct(candidates: list[_Candidate], errors: Array, weights: Array | None) -> list[Where]:
     """Keep a candidate only if it holds errors that the ones already kept do not explain."""
     kept: list[Where] = []
     stratum = np.zeros(len(errors), dtype=np.int16)  # one bit for each kept slice that holds the row
     sizes: list[int] = []
-    expected = np.full(len(errors), errors.mean())
+    mass = np.ones(len(errors)) if weights is None else weights
+    expected = np.full(len(errors), ratio(mass @ errors, mass.sum(), 0.0))
     for candidate in candidates:
         members = np.flatnonzero(candidate.members())
-        chances, observed = expected[members], errors[members].sum()
-        surplus, spread = observed - chances.sum(), np.sqrt(chances @ (1 - chances))
+        chances, observed = mass[members] * expected[members], mass[members][errors[members]].sum()
+        surplus, spread = observed - chances.sum(), np.sqrt(chances @ (1 - expected[members]))
         if kept and (surplus <= 3.5 * spread or observed < LEAST_LIFT * chances.sum()):
             continue
         shared = [np.count_nonzero(stratum[members] & (1 << bit)) for bit in range(len(kept))]
@@ -186,32 +208,25 @@ def _distinct(candidates: list[_Candidate], errors: Array) -> list[Where]:
         kept.append(candidate.where)
         if len(kept) == MOST_TRIED:
             break
-        expected = ratio(np.bincount(stratum, errors), np.bincount(stratum), 0.0)[stratum]
+        expected = ratio(np.bincount(stratum, mass * errors), np.bincount(stratum, mass), 0.0)[stratum]
     return kept
 
 
-def _confirm(table: pd.DataFrame, errors: Array, held_out: Array, tried: list[Where]) -> list[Slice]:
-    tallies = []
-    for where in tried:
-        members = matching(table, where)
-        fresh = members & held_out
-        tallies.append([int(np.count_nonzero(flags)) for flags in (members, members & errors, fresh, fresh & errors)])
-    total, total_errors = int(held_out.sum()), int((held_out & errors).sum())
-    adjusted = holm([fisher_greater(hits, rows, total_errors, total) for _, _, rows, hits in tallies])
+def _confirm(rows: Predictions, errors: Array, possible: Array, held_out: Array, tried: list[Where]) -> list[Slice]:
+    drawn, fresh = rows.sampling, np.flatnonzero(held_out)
+    members = [matching(rows.table, where) & possible for where in tried]
+    tests = [gaps.against_rest(errors[fresh], one[fresh].view(np.int8), 2, drawn.take(fresh))[1] for one in members]
+    adjusted = holm([gap.p if gap and gap.inside > gap.rest else 1.0 for gap in tests])
     slices = [
-        Slice(where, rows, hits, proportion(hits, rows), proportion(fresh_hits, fresh_rows), p)
-        for where, (rows, hits, fresh_rows, fresh_hits), p in zip(tried, tallies, adjusted, strict=True)
+        Slice(
+            where,
+            int(np.count_nonzero(inside)),
+            drawn.total(errors & inside) / drawn.total(errors),
+            drawn.share(errors & inside, inside),
+            drawn.share(errors & inside & held_out, inside & held_out),
+            p,
+        )
+        for where, inside, p in zip(tried, members, adjusted, strict=True)
         if p < LEVEL
     ]
-    return sorted(slices, key=lambda one: -one.errors / one.rows)
-
-
-def fisher_greater(hits: int, rows: int, all_hits: int, all_rows: int) -> float:
-    """The chance of this many hits or more among `rows` drawn from all. scipy.stats takes a second to import."""
-
-    def log_choose(pool: int, drawn: Array | int) -> Array:
-        return gammaln(pool + 1) - gammaln(drawn + 1) - gammaln(pool - drawn + 1)
-
-    tail = np.arange(hits, min(rows, all_hits) + 1)
-    ways = log_choose(all_hits, tail) + log_choose(all_rows - all_hits, rows - tail)
-    return min(float(np.exp(logsumexp(ways) - log_choose(all_rows, rows))), 1.0)
+    return sorted(slices, key=lambda one: -(one.error_rate.value or 0))

@@ -83,7 +83,7 @@ def ranked_bars(names: list[str], values: Sequence[float], x_title: str, tone: s
     )
 
 
-def error_rates(names: list[str], rates: Sequence[Estimate], overall: float) -> Figure:
+def error_rates(names: list[str], rates: Sequence[Estimate], overall: float, title: str = "Error rate") -> Figure:
     """Bars with their 95% intervals, against the error rate of all rows."""
     value, low, high = np.array([(rate.value, rate.low, rate.high) for rate in rates], dtype=float).T
     bars = bar(
@@ -104,7 +104,7 @@ def error_rates(names: list[str], rates: Sequence[Estimate], overall: float) -> 
         hovertemplate="%{hovertext}<br>%{x:.1%} wrong (%{customdata[0]:.1%} to %{customdata[1]:.1%})<extra></extra>",
     )
     everyone = style.reference([overall, overall], [-0.6, len(names) - 0.4])
-    x_axis = share_axis("Error rate, with 95% interval", range=[0, 1.04 * max(high.max(), overall)], fixedrange=True)
+    x_axis = share_axis(f"{title}, with 95% interval", range=[0, 1.04 * max(high.max(), overall)], fixedrange=True)
     y_axis = names_axis("", names, BAR_NAME, range=[len(names) - 0.4, -0.6])
     label = style.tag("all rows", overall, 1, "center", "bottom") | {"yref": "paper"}
     return style.figure([bars, everyone], x_axis, y_axis, bargap=0.35, hovermode="y", annotations=[label], headroom=20)

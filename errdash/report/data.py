@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from errdash.evaluation import calibration, comparison, labels, notes, recalibration, runs, slices
+from errdash.evaluation import calibration, comparison, labels, notes, recalibration, runs
 from errdash.evaluation.catalog import (
     BAND_RATES,
     CALIBRATION,
@@ -19,7 +19,6 @@ from errdash.evaluation.catalog import (
     compute_together,
 )
 from errdash.evaluation.comparison import Comparison
-from errdash.evaluation.conditions import describe
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.leaderboard import leaderboard
 from errdash.evaluation.model import Model, row_count
@@ -28,7 +27,7 @@ from errdash.metrics.estimate import Estimate
 from errdash.metrics.significance import Difference
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, TARGETS
 from errdash.problems import InputError, Unavailable
-from errdash.report import roles
+from errdash.report import failures, roles
 from errdash.rules.rejection import Triage
 
 SCHEMA = 1
@@ -92,6 +91,7 @@ def _model(view: View) -> Json:
         "band": _band(view),
         "runs": _runs(view),
         "run_names": list(found.names) if (found := runs.layout(view)) else None,
+        "subgroups": failures.chosen_subgroups(view),
         "labels": view.all_labels and _labels(view.all_labels),
         "label_averages": view.all_labels and _label_averages(view.all_labels),
     }
@@ -130,7 +130,8 @@ def _judgement(view: View) -> Json:
         "importance": {variant.key: view.learn(variant.key).importance for variant in view.learned},
         "rejection": _or_null(_rejection, view) if view.options.has(*REJECT_OPTIONS) else None,
         "guarantee": _or_null(_guarantee, view) if view.options.has("max_error") else None,
-        "slices": _or_null(_slices, view) or [],
+        "slices": _or_null(failures.released_slices, view) or [],
+        "weak_spots": _or_null(failures.weak_spots, view),
     }
 
 
@@ -145,7 +146,7 @@ def _decision(view: View) -> Json:
     }
     if rule is None:
         undefined = {metric.key: Estimate.undefined(reason or "").to_dict() for metric in SUMMARIES}
-        nothing = dict.fromkeys(("rows", "per_class", "rejection", "guarantee"))
+        nothing = dict.fromkeys(("rows", "per_class", "rejection", "guarantee", "weak_spots"))
         return head | undefined | nothing | {"variants": {}, "variant_comparisons": [], "importance": {}, "slices": []}
     return head | {"rows": view.zones.rows - view.zones.reviewed.rows} | _judgement(view)
 
@@ -166,20 +167,6 @@ def _variant_comparisons(view: View) -> list[Json]:
         for metric in (ERROR_AREAS if view.variants else ())
         for row in leaderboard(view, metric)
         if row.difference is not None
-    ]
-
-
-def _slices(view: View) -> list[Json]:
-    return [
-        {
-            "where": describe(spot.where),
-            "columns": spot.columns,
-            "rows": spot.rows,
-            "error_rate": spot.error_rate.to_dict(),
-            "held_out_error_rate": spot.confirmed_rate.to_dict(),
-            "p_adjusted": spot.p_adjusted,
-        }
-        for spot in slices.weak_spots(view.model)
     ]
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from errdash.evaluation import breakdown, side_columns, slices
+from errdash.evaluation import breakdown, mistakes, side_columns, slices, subgroups
 from errdash.evaluation.conditions import describe
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.view import View
@@ -13,6 +15,7 @@ from errdash.figures import counts as figures
 from errdash.metrics.estimate import proportion, wilson
 from errdash.options import REJECT_OPTIONS
 from errdash.topics import classification
+from errdash.topics import subgroups as subgroup_topic
 from errdash.topics.blocks import (
     Block,
     Chart,
@@ -20,20 +23,34 @@ from errdash.topics.blocks import (
     Column,
     Control,
     Lead,
-    Notice,
     Section,
     Table,
     Topic,
     said,
-    signed,
 )
 from errdash.wording import count, listed, p_value, percent, quoted, whole
 
 WORST_CLASSES = 15
 
 
+class Words(NamedTuple):
+    plural: str
+    rate: str
+    rows: str  # on which the mistake could be made
+    fate: str
+
+
+WORDS = {
+    "errors": Words("errors", "Error rate", "Rows", "are wrong"),
+    "misses": Words("misses", "Miss rate", "Positives", "are missed"),
+    "false-alarms": Words("false alarms", "False alarm rate", "Negatives", "are flagged"),
+}
+
+
 def blocks(evaluation: Evaluation) -> Iterator[Block]:
     yield Section(weak_spots(evaluation.focus))
+    for place, column in enumerate(subgroups.chosen(evaluation.focus)):
+        yield Section(subgroup_topic.blocks(evaluation.focus, column, f"subgroups-{place}"))
     if evaluation.focus.has_classes and evaluation.focus.has_labels and not evaluation.focus.band:
         yield Section(by_class(evaluation.focus))
 
@@ -41,23 +58,20 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
 def answer(evaluation: Evaluation) -> list[str]:
     view = evaluation.focus
     spots = said(view, weak_spot_sentence) if side_columns.usable(view.own) else []
-    return spots + (said(view, classification.commonest_mistake) if view.has_classes else [])
+    gaps = said(view, *(partial(subgroup_topic.sentence, column=column) for column in subgroups.chosen(view)))
+    return spots + gaps + (said(view, classification.commonest_mistake) if view.has_classes else [])
+
+
+def found_spots(view: View) -> list[slices.Slice]:
+    return slices.weak_spots(view.model, mistakes.sought(view))
 
 
 def weak_spots(view: View) -> Iterator[Block]:
     yield Lead(weak_spot_sentence(view))
-    if spots := slices.weak_spots(view.model):
+    if spots := found_spots(view):
         yield weak_spot_table(view)
         yield Charts("spot-columns", [breakdown_chart(view, column) for column in spots[0].columns])
     yield Control("left-out")
-
-
-def by_column(view: View, column: str) -> Iterator[Block]:
-    yield Lead(breakdown_sentence(view, column))
-    if reason := side_columns.exclusions(view.model).get(column):
-        yield Notice(f"Read this with care: {reason}.", "warning")
-    yield Charts("breakdown", [breakdown_chart(view, column)])
-    yield breakdown_table(view, column)
 
 
 def by_class(view: View) -> Iterator[Block]:
@@ -78,26 +92,33 @@ def weak_spot_sentence(view: View) -> str:
     usable = side_columns.usable(view.model)
     if not usable:
         return "To find weak spots, add columns that describe the rows, such as site, device or age."
-    spots = slices.weak_spots(view.model)
+    sought, spots, label = mistakes.sought(view), found_spots(view), quoted(view.label)
+    words, names = WORDS[sought.kind], listed([quoted(name) for name in usable], 4)
     if not spots:
-        return f"No weak spot was confirmed in {listed([quoted(name) for name in usable], 4)}."
-    worst = spots[0]
+        among = "" if sought.kind == "errors" else f" for {words.plural} of {label}"
+        return f"No weak spot{among} was confirmed in {names}."
+    worst, overall = spots[0], slices.overall_rate(view.model, sought)
+    which = {"errors": "", "misses": f" that are truly {label}", "false-alarms": f" that are not {label}"}[sought.kind]
+    unreviewed = " and are not reviewed" if which and view.band else ""
+    weighted = "" if view.model.predictions.sampling.weights is None else ", by weight"
     return (
         f"The model is weakest where {describe(worst.where)}: {percent(worst.error_rate.value)} of those "
-        f"{count(worst.rows, 'row')} are wrong, against {percent(_error_rate(view))} overall."
+        f"{count(worst.rows, 'row')}{which}{unreviewed} {words.fate}{weighted}, against {percent(overall)} overall."
     )
 
 
 def weak_spot_table(view: View) -> Table:
-    spots, mistakes = slices.weak_spots(view.model), _error_rate(view) * view.matrix.total
-    unseen = "The error rate on the half of the rows that played no part in finding the spot."
+    spots, words = found_spots(view), WORDS[mistakes.sought(view).kind]
+    unseen = f"The {words.rate.lower()} on the half of the rows that played no part in finding the spot."
+    is_simple = view.model.predictions.sampling.is_simple
+    test = "Fisher's exact test" if is_simple else "A test that counts weights and groups"
     columns = [
         Column("Where", [describe(spot.where) for spot in spots]),
-        Column("Rows", [spot.rows for spot in spots], whole),
-        Column("Error rate", [spot.error_rate for spot in spots], percent),
+        Column(words.rows, [spot.rows for spot in spots], whole),
+        Column(words.rate, [spot.error_rate for spot in spots], percent),
         Column("On unseen rows", [spot.confirmed_rate for spot in spots], percent, unseen),
-        Column("Share of all errors", [spot.errors / mistakes for spot in spots], percent),
-        Column("p", [spot.p_adjusted for spot in spots], p_value, "Fisher's exact test, with Holm's correction."),
+        Column(f"Share of all {words.plural}", [spot.share_of_errors for spot in spots], percent),
+        Column("p", [spot.p_adjusted for spot in spots], p_value, f"{test}, with Holm's correction."),
     ]
     caption = "Found on one half of the rows and confirmed on the other. Spots may overlap."
     return Table("Weak spots", columns, caption, key="spots")
@@ -130,42 +151,29 @@ def worst_classes_chart(view: View) -> Chart:
     return Chart("worst", "Hardest classes", figure, caption, height, [[code, None] for code in worst])
 
 
-def breakdown_sentence(view: View, column: str) -> str:
-    groups = breakdown.groups(view.model, column)
-    worst = max(groups, key=lambda group: group.error_rate.low or 0)
-    best = min(groups, key=lambda group: group.error_rate.high or 0)
-    if (worst.error_rate.low or 0) <= (best.error_rate.high or 0):
-        return f"By {quoted(column)}, no group stands out: their intervals overlap."
-    return (
-        f"By {quoted(column)}, the error rate is {percent(worst.error_rate.value)} for {quoted(worst.name)} "
-        f"against {percent(best.error_rate.value)} for {quoted(best.name)}."
-    )
-
-
 def breakdown_chart(view: View, column: str) -> Chart:
-    groups = breakdown.groups(view.model, column)
-    figure = figures.error_rates([g.name for g in groups], [g.error_rate for g in groups], _error_rate(view))
-    targets = [None if group.where is None else at for at, group in enumerate(groups)]
-    return Chart("breakdown", f"Error rate by {quoted(column)}", figure, "", _height(len(groups)), targets)
+    sought = mistakes.sought(view)
+    groups, rate = breakdown.groups(view.model, column, sought), WORDS[sought.kind].rate
+    overall = slices.overall_rate(view.model, sought) or 0
+    figure = figures.error_rates([g.name for g in groups], [g.error_rate for g in groups], overall, rate)
+    return Chart("breakdown", f"{rate} by {quoted(column)}", figure, "", _height(len(groups)))
 
 
 def breakdown_table(view: View, column: str) -> Table:
     groups = breakdown.groups(view.model, column)
-    gap = "Mean confidence minus accuracy. Above zero is overconfident."
     columns = [
-        Column("Group", [group.name for group in groups]),
+        Column("Subgroup", [group.name for group in groups]),
         Column("Rows", [group.rows for group in groups], whole),
         Column("Error rate", [group.error_rate for group in groups], percent),
         Column("Share of all errors", [group.share_of_errors for group in groups], percent),
-        Column("Calibration gap", [group.calibration_gap for group in groups], signed(percent), gap),
         Column("Errors", [group.errors for group in groups], whole),
     ]
     caption = ""
     if view.chosen is not None and view.reject_problem is None and (view.options.has(*REJECT_OPTIONS) or not view.band):
         left = breakdown.surviving_errors(view.errors, column, view.reject_rule)
-        columns.append(Column("Left after rejection", [int(left[group.code]) for group in groups], whole))
+        columns.append(Column("Left after rejection", [left[group.code].item() for group in groups], whole))
         caption = f"Rejection uses the rule: {view.reject_rule.text}."
-    return Table(f"Groups of {quoted(column)}", columns, caption, key="groups")
+    return Table(f"Errors by {quoted(column)}", columns, caption, key="groups")
 
 
 TOPIC = Topic(

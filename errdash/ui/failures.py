@@ -1,23 +1,31 @@
 """The Failures page's own controls: a card for each weak spot, and the clicks that lead to rows."""
 
+from dataclasses import replace
+
 import streamlit as st
 
-from errdash.evaluation import breakdown, side_columns, slices
+from errdash.evaluation import mistakes, side_columns, subgroups
 from errdash.evaluation.conditions import describe
 from errdash.evaluation.view import View
 from errdash.problems import Unavailable
 from errdash.topics import failures
+from errdash.topics import subgroups as subgroup_topic
 from errdash.topics.blocks import Charts, Table
-from errdash.ui import choices, rows, show
+from errdash.ui import asking, choices, rows, show
 
 
 def weak_spots(view: View) -> None:
+    if view.has_classes and side_columns.usable(view.own):
+        kinds = {"errors": "All errors", "misses": "Misses", "false-alarms": "False alarms"}
+        choices.select("weak_spots_in", "Look in", kinds, mistakes.usual_kind(view), width=200)
+    outcome = {"errors": "all", "misses": "fn", "false-alarms": "fp"}[mistakes.sought(view).kind]
+
     def cards(table: Table) -> None:
-        for place, spot in enumerate(slices.weak_spots(view.model)):
+        for place, spot in enumerate(failures.found_spots(view)):
             with st.container(border=True, key=f"spot-{place}", gap="xsmall"):
                 with st.container(horizontal=True, vertical_alignment="center"):
                     show.heading(describe(spot.where))
-                    st.button("Show rows", key=f"spot-rows-{place}", on_click=rows.open_slice, args=(spot.where,))
+                    st.button("Show rows", key=f"spot-rows-{place}", on_click=rows.open_slice, args=(spot.where, outcome))
                     rows.filter_button(spot.where, f"spot-filter-{place}")
                 show.pairs({column.name: column.written(place) for column in table.columns[1:]})
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -32,17 +40,36 @@ def weak_spots(view: View) -> None:
 
 
 def by_column(view: View) -> None:
-    names = list(dict.fromkeys([*side_columns.usable(view.model), *view.model.predictions.table.columns]))
+    names = list(dict.fromkeys([*side_columns.usable(view.own), *view.own.predictions.table.columns]))
     if not names:
         raise Unavailable("A breakdown needs columns that describe the rows, such as site, device or age.")
-    column = choices.select("column", "Break down by", dict(zip(names, names, strict=True)), width=320)
+    asked = subgroups.chosen(view)
+    chosen, absent = [name for name in asked if name in names], [name for name in asked if name not in names]
 
+    def store(columns: list[str]) -> None:
+        choices.update(by=asking.written("by", columns + absent))  # another model may have the absent ones
+
+    st.multiselect(
+        "Break down by",
+        names,
+        placeholder="Choose columns, for the report too",
+        width=420,
+        **choices.bind("by-columns", chosen, store, names),
+    )
+    for place, column in enumerate(chosen or [choices.one_of("column", names)]):
+        _subgroups(view, column, f"breakdown-{place}", place == 0)
+
+
+def _subgroups(view: View, column: str, key: str, is_first: bool) -> None:
     def clickable(charts: Charts) -> None:
-        wheres = [group.where for group in breakdown.groups(view.model, column)]
+        wheres = [one.where for one in subgroups.of(view, column)]
         show.panel(charts, picked=lambda at: rows.open_slice(wheres[at] or ()))
-        show.aside("Click a bar to see its rows.")
+        show.aside("Click a subgroup to see its rows." if is_first else "")
 
-    show.blocks(failures.by_column(view, column), {"breakdown": clickable})
+    show.blocks(subgroup_topic.blocks(view, column, key), {key: clickable})
+    if view.has_labels:
+        with st.expander("Where the errors are", type="compact"):
+            show.table(replace(failures.breakdown_table(view, column), key=f"{key}-errors"))
 
 
 def by_class(view: View) -> None:

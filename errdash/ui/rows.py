@@ -14,8 +14,8 @@ from errdash.wording import count, quoted, whole
 MOST_CELLS = 12_000  # what one page sends; the download has every row
 
 
-def open_slice(where: Where) -> None:
-    choices.update(choices.ROW_KEYS, tab="rows", outcome="all", slice=choices.written(where))
+def open_slice(where: Where, outcome: str = "all") -> None:
+    choices.update(choices.ROW_KEYS, tab="rows", outcome=outcome, slice=choices.written(where))
 
 
 def cell_opener(view: View) -> Callable[[Any], None]:

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from scipy import stats
 
 import errdash
 from errdash.evaluation import breakdown, conditions, learning, rows, sampling, side_columns, slices
@@ -47,12 +46,6 @@ def test_slices_in_json_are_distinct_true_and_worst_first():
     assert listed == sorted(listed, key=lambda one: -one["error_rate"]["value"]) and 1 <= len(listed) <= 3
 
 
-def test_fisher_matches_scipy():
-    assert slices.fisher_greater(30, 100, 200, 1000) == approx(
-        stats.fisher_exact([[30, 70], [170, 730]], alternative="greater")[1]
-    )
-
-
 def test_unfair_columns_are_left_out_with_a_reason():
     frame = with_sides(2000).assign(
         is_correct=lambda f: ~is_wrong(f),
@@ -81,7 +74,6 @@ def test_groups_are_what_their_conditions_say(column):
         where = tuple(Condition.parse(condition.typed) for condition in group.where)
         inside = conditions.matching(view.model.predictions.table, where)
         assert (group.rows, group.errors) == (inside.sum(), wrong[inside].sum())
-        assert group.calibration_gap == approx(confidence[inside].mean() - (~wrong[inside]).mean())
         assert survivors[group.code] == (inside & wrong & (confidence >= 0.8)).sum()
 
 

@@ -1,0 +1,213 @@
+"""How the model does in each subgroup of a column, and which gaps to the other rows are more than chance."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from errdash.evaluation import breakdown, calibration, deciding
+from errdash.evaluation.conditions import Where
+from errdash.evaluation.model import wrong
+from errdash.evaluation.view import View
+from errdash.metrics import gaps, ranking
+from errdash.metrics.arrays import Array, count_codes
+from errdash.metrics.estimate import Estimate, around, clipped, reach
+from errdash.metrics.sampling import Sampling
+from errdash.metrics.significance import LEVEL, holm, unpaired
+from errdash.metrics.sweep import Sweep
+from errdash.options import split_columns
+from errdash.predictions import scores
+from errdash.problems import InputError, Unavailable
+from errdash.wording import listed, quoted
+
+MEASURES = ("recall", "specificity", "precision", "roc_auc", "calibration_gap", "accuracy")
+FEWEST_TO_TEST = 10  # independent rows of each class, on each side, for a gap in ROC-AUC
+MOST_OF_THE_REST = 100_000  # rows of each class that a subgroup's ROC-AUC is tested against
+
+
+@dataclass(frozen=True)
+class Result:
+    estimate: Estimate
+    p: float | None = None  # two-sided, against the rest; in a Subgroup, after Holm's correction
+    is_higher: bool = False
+    rest: float | None = None
+
+    @property
+    def is_real(self) -> bool:
+        return self.p is not None and self.p < LEVEL
+
+    @property
+    def verdict(self) -> str | None:
+        if self.p is None:
+            return None
+        return ("higher" if self.is_higher else "lower") if self.is_real else "too close to call"
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    name: str
+    where: Where | None
+    rows: int
+    positives: int | None
+    results: dict[str, Result]  # the measures that the file supports
+
+
+def chosen(view: View) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(split_columns(view.options.by or (), list(view.own.predictions.table.columns))))
+
+
+def problem(view: View, names: tuple[str, ...]) -> InputError | None:
+    known = list(view.own.predictions.table.columns)
+    if unknown := [quoted(name) for name in names if name not in known]:
+        offered = f" Choose from {listed([quoted(name) for name in known], 20)}." if known else ""
+        return InputError(f"There is no column {listed(unknown)} to break the results down by.{offered}")
+    return None
+
+
+def calibrates_positive(view: View) -> bool:
+    """Whether the calibration gap is of the positive label's probability, and not of the confidence."""
+    return view.has_classes and len(view.own.predictions.classes) == 2
+
+
+def of(view: View, column: str) -> list[Subgroup]:
+    """Under the decision in force. In their own order where they have one, and otherwise the largest first."""
+    if unknown := problem(view, (column,)):
+        raise unknown
+    key = (view.own.scope, "subgroups", column, view.positive, view.rule)
+    return view.own.memo.get(key, lambda: _subgroups(view, column))
+
+
+def overall(view: View, measure: str) -> Estimate:
+    """A rate or the ROC-AUC on all rows."""
+    if measure == "roc_auc":
+        return view.classes.area(ranking.ROC_AUC)
+    found: Estimate = getattr(view.matrix if measure == "accuracy" else view.counts, measure)
+    return found
+
+
+def _subgroups(view: View, column: str) -> list[Subgroup]:
+    rows, grouped = view.own.predictions, breakdown.grouping(view.own, column)
+    codes, size = grouped.codes, len(grouped.names)
+    sizes = count_codes(codes, rows.counts, size)
+    present = np.flatnonzero(sizes).tolist()
+    measured = _corrected(_measured(view, codes, size), present)
+    is_positive = rows.truth == view.positive
+    positives = count_codes(codes[is_positive], None if rows.counts is None else rows.counts[is_positive], size)
+    found = [
+        Subgroup(
+            grouped.names[code],
+            grouped.wheres[code],
+            int(sizes[code]),
+            int(positives[code]) if view.has_classes else None,
+            {key: measured[key][code] for key in MEASURES if key in measured},
+        )
+        for code in present
+    ]
+    return found if grouped.ordered else sorted(found, key=lambda one: (-one.rows, one.name))
+
+
+def _corrected(measured: dict[str, list[Result]], present: list[int]) -> dict[str, list[Result]]:
+    """Holm's correction over all measures and subgroups. Two subgroups make one comparison, not two."""
+    tested_as = {code: present[0] if len(present) == 2 else code for code in present}
+    tests = {(key, code): p for key in measured for code in tested_as.values() if (p := measured[key][code].p) is not None}
+    adjusted = dict(zip(tests, holm(list(tests.values())), strict=True))
+    return {
+        key: [replace(one, p=adjusted.get((key, tested_as.get(code, code)))) for code, one in enumerate(results)]
+        for key, results in measured.items()
+    }
+
+
+def _measured(view: View, codes: Array, size: int) -> dict[str, list[Result]]:
+    sampling, rule, question = view.own.predictions.sampling, view.rule, view.classes
+
+    def shares(hit: Array, among: Array, otherwise: str) -> list[Result]:
+        index = np.flatnonzero(among)
+        if not len(index):
+            return [Result(Estimate.undefined(otherwise))] * size
+        hit, parts, drawn = hit[index], codes[index], sampling.take(index)
+        estimates = [Estimate.undefined(otherwise) if one.value is None else one for one in drawn.shares(hit, parts, size)]
+        return list(map(_result, estimates, gaps.against_rest(hit, parts, size, drawn)))
+
+    found = {}
+    if view.has_labels:
+        errors = wrong(view.own if rule is None else deciding.decided(question, rule))
+        decided = np.ones(len(codes), bool) if view.band is None else view.flagged() | view.band.passes(question.ranked())
+        found["accuracy"] = shares(~errors, decided, "Every row goes to review.")
+    if view.has_labels and view.has_classes:
+        event, flagged = question.event(), view.flagged()
+        found["recall"] = shares(flagged, event, "No row truly has the positive label.")
+        found["specificity"] = shares(~flagged, ~event, "Every row truly has the positive label.")
+        found["precision"] = shares(event, flagged, "No row is predicted as the positive label.")
+    if view.has_classes and question.has_score:
+        found["roc_auc"] = _areas(question.ranked(), question.event(), codes, size, sampling)
+    if stated := _stated(view):
+        found["calibration_gap"] = _calibration_gaps(*stated, codes, size, sampling)
+    return found
+
+
+def _result(estimate: Estimate, gap: gaps.Gap | None) -> Result:
+    return Result(estimate) if gap is None else Result(estimate, min(2 * gap.p, 1), gap.inside > gap.rest, gap.rest)
+
+
+def _members(codes: Array, size: int) -> list[Array]:
+    return np.split(np.argsort(codes, kind="stable"), np.cumsum(count_codes(codes, None, size))[:-1])
+
+
+def _areas(values: Array, event: Array, codes: Array, size: int, sampling: Sampling) -> list[Result]:
+    cells = _members(2 * codes + event, 2 * size)
+    by_class = cells[::2], cells[1::2]
+
+    def area(sides: list[Array]) -> Estimate:
+        index = np.concatenate(sides)
+        sweep = Sweep.of(values[index], event[index], sampling.take(index)) if all(map(len, sides)) else None
+        if sweep is None or not sweep.has_both:
+            return Estimate.undefined("Ranking needs rows both with and without the label.")
+        return ranking.estimate(ranking.ROC_AUC, sweep)
+
+    def independent(index: Array) -> int:
+        if sampling.groups is not None:
+            return int(np.count_nonzero(np.bincount(sampling.groups[index])))
+        return len(index) if sampling.counts is None else int(sampling.counts[index].sum())
+
+    found = []
+    for code in range(size):
+        own = [parts[code] for parts in by_class]
+        others = [parts[:code] + parts[code + 1 :] for parts in by_class]
+        steps = [1 + sum(map(len, parts)) // MOST_OF_THE_REST for parts in others]
+        rest = [np.concatenate([part[::step] for part in parts]) for parts, step in zip(others, steps, strict=True)]
+        inside = area(own)
+        outside = area(rest) if min(map(independent, own + rest)) >= FEWEST_TO_TEST else Estimate(None)
+        if inside.value is None or outside.value is None:
+            found.append(Result(inside))
+        else:
+            whole_rest = outside.value if max(steps) == 1 else None
+            found.append(Result(inside, unpaired(outside, inside).p, inside.value > outside.value, whole_rest))
+    return found
+
+
+def _stated(view: View) -> tuple[Array, Array] | None:
+    """The model's probabilities, and whether what they speak of came true."""
+    try:
+        if calibrates_positive(view):
+            return view.classes.probability(), view.classes.event()
+        return (calibration.confidence(view.own), ~wrong(view.own)) if scores.has_confidence(view.own.predictions) else None
+    except Unavailable:
+        return None
+
+
+def _calibration_gaps(stated: Array, happened: Array, codes: Array, size: int, sampling: Sampling) -> list[Result]:
+    excess = stated - happened
+
+    def estimate(index: Array) -> Estimate:
+        drawn, chances = sampling.take(index), stated[index]
+        mass = np.ones(len(index)) if drawn.mass is None else drawn.mass
+        if not len(index):
+            return Estimate.undefined("There are no rows.")
+        moments = drawn.mean(excess[index])
+        if not moments.error:
+            return Estimate(moments.mean)
+        # A subgroup in which a rare event never happened shows less spread than its own probabilities promise.
+        promised = np.sum(mass * (1 if drawn.weights is None else drawn.weights) * chances * (1 - chances))
+        error = max(moments.error, float(np.sqrt(promised) / mass.sum()))
+        return clipped(around(moments.mean, error, "linear", reach(moments.freedom)), -1, 1)
+
+    return list(map(_result, map(estimate, _members(codes, size)), gaps.against_rest(excess, codes, size, sampling)))

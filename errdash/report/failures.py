@@ -1,0 +1,48 @@
+"""Weak spots and subgroups as plain data. Its keys are public: see docs/interface.md."""
+
+from typing import Any
+
+from errdash.evaluation import mistakes, slices, subgroups
+from errdash.evaluation.conditions import describe
+from errdash.evaluation.view import View
+
+Json = dict[str, Any]
+
+
+def released_slices(view: View) -> list[Json]:
+    """Always in all errors, whatever is sought."""
+    return _slices(view, mistakes.ERRORS)
+
+
+def weak_spots(view: View) -> Json:
+    sought = mistakes.sought(view)
+    return {"in": sought.kind, "slices": _slices(view, sought), "overall_rate": slices.overall_rate(view.model, sought)}
+
+
+def _slices(view: View, sought: mistakes.Mistakes) -> list[Json]:
+    return [
+        {
+            "where": describe(spot.where),
+            "columns": spot.columns,
+            "rows": spot.rows,
+            "error_rate": spot.error_rate.to_dict(),
+            "held_out_error_rate": spot.confirmed_rate.to_dict(),
+            "p_adjusted": spot.p_adjusted,
+        }
+        for spot in slices.weak_spots(view.model, sought)
+    ]
+
+
+def chosen_subgroups(view: View) -> list[Json] | None:
+    columns = [column for column in subgroups.chosen(view) if column in view.own.predictions.table]
+    return [_subgroup(column, one) for column in columns for one in subgroups.of(view, column)] or None
+
+
+def _subgroup(column: str, one: subgroups.Subgroup) -> Json:
+    tested = {key: result for key, result in one.results.items() if result.p is not None}
+    return (
+        {"column": column, "value": one.name, "rows": one.rows, "positives": one.positives}
+        | dict.fromkeys(subgroups.MEASURES)
+        | {key: result.estimate.to_dict() for key, result in one.results.items()}
+        | {"gaps": {key: {"p_adjusted": result.p, "verdict": result.verdict} for key, result in tested.items()}}
+    )

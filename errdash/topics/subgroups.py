@@ -1,0 +1,116 @@
+"""The subgroups of a column, as a sentence, forest plots and a table."""
+
+from collections.abc import Iterator
+
+from errdash.evaluation import side_columns, subgroups
+from errdash.evaluation.subgroups import Result, Subgroup
+from errdash.evaluation.view import View
+from errdash.figures import style
+from errdash.figures.forest import forest
+from errdash.topics.blocks import Aside, Block, Chart, Charts, Column, Lead, Notice, Show, Table, signed
+from errdash.wording import count, listed, number, percent, quoted, whole
+
+# Each measure's heading, and its name within a sentence.
+NAMES = {
+    "recall": ("Recall", "recall"),
+    "specificity": ("Specificity", "specificity"),
+    "precision": ("Precision", "precision"),
+    "roc_auc": ("ROC-AUC", "ROC-AUC"),
+    "calibration_gap": ("Calibration gap", "calibration gap"),
+    "accuracy": ("Accuracy", "accuracy"),
+}
+
+
+def blocks(view: View, column: str, key: str) -> Iterator[Block]:
+    yield Lead(sentence(view, column))
+    if reason := side_columns.exclusions(view.own).get(column):
+        yield Notice(f"Read this with care: {reason}.", "warning")
+    found = subgroups.of(view, column)
+    if measures := list(found[0].results):
+        charts = [_chart(view, found, measure, measure == measures[0]) for measure in measures]
+        yield Charts(key, charts, 2 if len(charts) in (2, 4) else min(len(charts), 3))
+        yield table(view, column, f"{key}-table")
+        yield Aside(
+            "Lines are 95% intervals. A diamond, or an entry under “Real gaps”, marks a gap to the other rows that is "
+            "too large to be chance, after Holm's correction over the whole table."
+        )
+
+
+def _shown(measure: str) -> Show:
+    return number if measure == "roc_auc" else signed(percent) if measure == "calibration_gap" else percent
+
+
+def _is_worse(measure: str, result: Result) -> bool:
+    if measure == "calibration_gap":
+        return abs(result.estimate.value or 0) >= abs(result.rest or 0)
+    return not result.is_higher
+
+
+def sentence(view: View, column: str) -> str:
+    found, opening = subgroups.of(view, column), f"By {quoted(column)},"
+    results = [(measure, one, result) for one in found for measure, result in one.results.items()]
+    if all(result.p is None for *_, result in results):
+        return f"{opening} there are no subgroups with enough rows to compare."
+    real = [entry for entry in results if entry[2].is_real]
+    if not real:
+        return f"{opening} no gap between the {count(len(found), 'subgroup')} is too large to be chance."
+    measure, one, result = min(real, key=lambda e: (not _is_worse(e[0], e[2]), list(NAMES).index(e[0]), e[2].p))
+    show, name = _shown(measure), "the " * (measure == "calibration_gap") + NAMES[measure][1]
+    others = quoted(next(other.name for other in found if other is not one)) if len(found) == 2 else "the other rows"
+    against = f"{result.verdict} than" if result.rest is None else f"against {show(result.rest)}"
+    return (
+        f"{opening} {name} is {show(result.estimate.value)} for {quoted(one.name)}, {against} for {others}. "
+        "That is too large a gap to be chance."
+    )
+
+
+def _chart(view: View, found: list[Subgroup], measure: str, is_first: bool) -> Chart:
+    results = [one.results[measure] for one in found]
+    figure = forest(
+        [one.name for one in found],
+        [result.estimate for result in results],
+        [result.is_real and _is_worse(measure, result) for result in results],
+        [result.is_real for result in results],
+        _reference(view, measure),
+        style.colour(view.position),
+        measure != "roc_auc",
+    )
+    targets = [None if one.where is None else at for at, one in enumerate(found)]
+    return Chart("breakdown" if is_first else measure, NAMES[measure][0], figure, "", 70 + 24 * max(len(found), 3), targets)
+
+
+def _reference(view: View, measure: str) -> tuple[str, float] | None:
+    if measure == "calibration_gap":
+        return "calibrated", 0.0
+    overall = subgroups.overall(view, measure).value
+    return None if overall is None else ("all rows", overall)
+
+
+def _real_gaps(one: Subgroup) -> str | None:
+    by_side = {
+        side: [NAMES[measure][1] for measure, result in one.results.items() if result.verdict == side]
+        for side in ("lower", "higher")
+    }
+    return "; ".join(f"{side} {listed(names)}" for side, names in by_side.items() if names) or None
+
+
+def table(view: View, column: str, key: str) -> Table:
+    found, label = subgroups.of(view, column), quoted(view.label)
+    follows = f"It also moves with how common {label} is in the subgroup." if view.has_classes else ""
+    helps = {"precision": follows, "accuracy": follows} | {
+        "calibration_gap": f"The mean probability of {label} minus its true share. Above zero is too high."
+        if subgroups.calibrates_positive(view)
+        else "Mean confidence minus accuracy. Above zero is overconfident."
+    }
+    columns = [Column("Subgroup", [one.name for one in found]), Column("Rows", [one.rows for one in found], whole)]
+    if view.has_classes:
+        columns.append(Column("Positives", [one.positives for one in found], whole, f"Rows that are truly {label}."))
+    columns += [
+        Column(NAMES[name][0], [one.results[name].estimate for one in found], _shown(name), helps.get(name, ""))
+        for name in found[0].results
+    ]
+    columns.append(Column("Real gaps", list(map(_real_gaps, found))))
+    caption = f"The positive label is {label}." if view.has_classes else ""
+    if view.band:
+        caption += " Rows sent to review count as not flagged, and accuracy leaves them out."
+    return Table(f"Subgroups of {quoted(column)}", columns, caption, key=key)

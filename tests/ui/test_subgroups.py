@@ -1,0 +1,23 @@
+"""The choices of the Failures page reach the URL and the report."""
+
+from tests.support.data import rare, with_sides
+from tests.support.pages import opened, text_of
+
+
+def test_chosen_columns_reach_the_report(stored):
+    handle = stored(with_sides(1500))
+    app = opened("failures", handle, tab="columns")
+    assert "Subgroups of “site”" in text_of(app)
+    app.multiselect(key="by-columns").set_value(["age", "device"]).run()
+    by = app.session_state["choices"]["by"]
+    refreshed = text_of(opened("failures", handle, tab="columns", by=by))
+    assert "Subgroups of “age”" in refreshed and "Subgroups of “device”" in refreshed
+    report = opened("report", handle, by=by)
+    assert "By “device”" in text_of(report) and "--by age --by device" in report.code[0].value
+
+
+def test_a_rare_class_is_searched_for_misses_unless_asked_otherwise(stored):
+    frame = rare(share=0.02)
+    handle = stored(frame.assign(p=frame.p.mask((frame.y_true == 1) & (frame.channel == "app"), frame.p / 20)))
+    assert "channel = app" in (text := text_of(opened("failures", handle))) and "are missed" in text
+    assert "false alarms of “1”" in text_of(opened("failures", handle, weak_spots_in="false-alarms"))
