@@ -108,7 +108,9 @@ def _subgroups(view: View, column: str) -> list[Subgroup]:
 def _corrected(measured: dict[str, list[Result]], present: list[int]) -> dict[str, list[Result]]:
     """Holm's correction over all measures and subgroups. Two subgroups make one comparison, not two."""
     tested_as = {code: present[0] if len(present) == 2 else code for code in present}
-    tests = {(key, code): p for key in measured for code in tested_as.values() if (p := measured[key][code].p) is not None}
+    tests = {
+        (key, code): p for key in measured for code in tested_as.values() if (p := measured[key][code].p) is not None
+    }
     adjusted = dict(zip(tests, holm(list(tests.values())), strict=True))
     return {
         key: [replace(one, p=adjusted.get((key, tested_as.get(code, code)))) for code, one in enumerate(results)]
@@ -124,13 +126,17 @@ def _measured(view: View, codes: Array, size: int) -> dict[str, list[Result]]:
         if not len(index):
             return [Result(Estimate.undefined(otherwise))] * size
         hit, parts, drawn = hit[index], codes[index], sampling.take(index)
-        estimates = [Estimate.undefined(otherwise) if one.value is None else one for one in drawn.shares(hit, parts, size)]
+        estimates = [
+            Estimate.undefined(otherwise) if one.value is None else one for one in drawn.shares(hit, parts, size)
+        ]
         return list(map(_result, estimates, gaps.against_rest(hit, parts, size, drawn)))
 
     found = {}
     if view.has_labels:
         errors = wrong(view.own if rule is None else deciding.decided(question, rule))
-        decided = np.ones(len(codes), bool) if view.band is None else view.flagged() | view.band.passes(question.ranked())
+        decided = (
+            np.ones(len(codes), bool) if view.band is None else view.flagged() | view.band.passes(question.ranked())
+        )
         found["accuracy"] = shares(~errors, decided, "Every row goes to review.")
     if view.has_labels and view.has_classes:
         event, flagged = question.event(), view.flagged()
@@ -189,7 +195,11 @@ def _stated(view: View) -> tuple[Array, Array] | None:
     try:
         if calibrates_positive(view):
             return view.classes.probability(), view.classes.event()
-        return (calibration.confidence(view.own), ~wrong(view.own)) if scores.has_confidence(view.own.predictions) else None
+        return (
+            (calibration.confidence(view.own), ~wrong(view.own))
+            if scores.has_confidence(view.own.predictions)
+            else None
+        )
     except Unavailable:
         return None
 

@@ -37,7 +37,11 @@ def forest(
                 y=[row[0] for row in rows],
                 mode="markers",
                 showlegend=False,
-                marker={"color": colour, "symbol": ["diamond" if real[row[0]] else "circle" for row in rows], "size": 9},
+                marker={
+                    "color": colour,
+                    "symbol": ["diamond" if real[row[0]] else "circle" for row in rows],
+                    "size": 9,
+                },
                 error_x=spans | {"color": colour, "thickness": 1.5, "width": 0},
                 hovertext=[literal(names[row[0]], 100) for row in rows],
                 customdata=[list(row[2:]) for row in rows],

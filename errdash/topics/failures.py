@@ -12,7 +12,7 @@ from errdash.evaluation.conditions import describe
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.view import View
 from errdash.figures import counts as figures
-from errdash.metrics.estimate import proportion, wilson
+from errdash.metrics.estimate import Estimate
 from errdash.options import REJECT_OPTIONS
 from errdash.topics import classification
 from errdash.topics import subgroups as subgroup_topic
@@ -133,17 +133,24 @@ def left_out_table(view: View) -> Table:
     return Table("Left out of the search", [Column("Column", names), Column("Why", list(by_reason))], key="left-out")
 
 
+def _class_error_rates(view: View) -> dict[int, Estimate]:
+    matrix = view.matrix
+    recalls = {code: matrix.one_against_rest(code).recall for code in np.flatnonzero(matrix.support).tolist()}
+    return {
+        code: Estimate(*(None if end is None else 1 - end for end in (one.value, one.high, one.low)))
+        for code, one in recalls.items()
+    }
+
+
 def hardest_classes(view: View) -> list[int]:
     """By the low end of the error rate's interval, so that a class of two rows does not top the list by luck."""
-    matrix = view.matrix
-    present = np.flatnonzero(matrix.support)
-    surely, _ = wilson((matrix.support - matrix.right)[present], matrix.support[present])
-    return present[np.argsort(-surely, kind="stable")[:WORST_CLASSES]].tolist()
+    rates = _class_error_rates(view)
+    return sorted(rates, key=lambda code: -(rates[code].low or 0))[:WORST_CLASSES]
 
 
 def worst_classes_chart(view: View) -> Chart:
-    matrix, names, worst = view.matrix, view.model.predictions.classes, hardest_classes(view)
-    rates = [proportion(matrix.support[code] - matrix.right[code], matrix.support[code]) for code in worst]
+    names, worst, by_code = view.model.predictions.classes, hardest_classes(view), _class_error_rates(view)
+    rates = [by_code[code] for code in worst]
     figure = figures.error_rates([names[code] for code in worst], rates, _error_rate(view))
     caption = f"{percent(rates[0].value)} of the {quoted(names[worst[0]])} rows are taken for something else."
     caption = f"Of those that are decided without a review, {caption}" if view.band else caption

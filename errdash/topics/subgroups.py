@@ -76,7 +76,9 @@ def _chart(view: View, found: list[Subgroup], measure: str, is_first: bool) -> C
         measure != "roc_auc",
     )
     targets = [None if one.where is None else at for at, one in enumerate(found)]
-    return Chart("breakdown" if is_first else measure, NAMES[measure][0], figure, "", 70 + 24 * max(len(found), 3), targets)
+    return Chart(
+        "breakdown" if is_first else measure, NAMES[measure][0], figure, "", 70 + 24 * max(len(found), 3), targets
+    )
 
 
 def _reference(view: View, measure: str) -> tuple[str, float] | None:

@@ -25,7 +25,9 @@ def weak_spots(view: View) -> None:
             with st.container(border=True, key=f"spot-{place}", gap="xsmall"):
                 with st.container(horizontal=True, vertical_alignment="center"):
                     show.heading(describe(spot.where))
-                    st.button("Show rows", key=f"spot-rows-{place}", on_click=rows.open_slice, args=(spot.where, outcome))
+                    st.button(
+                        "Show rows", key=f"spot-rows-{place}", on_click=rows.open_slice, args=(spot.where, outcome)
+                    )
                     rows.filter_button(spot.where, f"spot-filter-{place}")
                 show.pairs({column.name: column.written(place) for column in table.columns[1:]})
         with st.container(horizontal=True, vertical_alignment="center"):

@@ -66,7 +66,9 @@ def test_weak_spots_are_weighted_rates_of_the_mistake_sought(holed, asked, kind)
 
 def test_a_right_or_wrong_file_has_accuracy_and_calibration():
     sides = with_sides(600)
-    frame = pd.DataFrame({"correct": (sides.p > 0.5) == sides.y_true, "confidence": np.maximum(sides.p, 1 - sides.p), "site": sides.site})
+    frame = pd.DataFrame(
+        {"correct": (sides.p > 0.5) == sides.y_true, "confidence": np.maximum(sides.p, 1 - sides.p), "site": sides.site}
+    )
     for one in model_dict(frame, by="site")["subgroups"]:
         part = frame[frame.site == one["value"]]
         assert one["recall"] is one["roc_auc"] is one["positives"] is None
@@ -90,7 +92,7 @@ def test_odd_subgroups_are_undefined_and_not_wrong():
     assert found["one", "x"]["gaps"] == {} and found["few", "(missing)"]["rows"] == 1
     assert found["y_true", "bee"]["recall"]["value"] is found["y_true", "bee"]["roc_auc"]["value"] is None
     assert "Read this with care" in result.to_html()
-    with pytest.raises(errdash.InputError, match="no column “Few”.*“few”"):
+    with pytest.raises(errdash.InputError, match=r"no column “Few”.*“few”"):
         errdash.evaluate(frame, by="Few")
 
 

@@ -15,7 +15,9 @@ def drawn(rows=400, seed=0):
     return generator.random(rows) < 0.2 + 0.1 * codes, codes
 
 
-@pytest.mark.parametrize("cells", [(30, 100, 200, 1000), (3, 100, 200, 1000), (20_300, 10**5, 2 * 10**5, 10**6), (0, 0, 5, 9)])
+@pytest.mark.parametrize(
+    "cells", [(30, 100, 200, 1000), (3, 100, 200, 1000), (20_300, 10**5, 2 * 10**5, 10**6), (0, 0, 5, 9)]
+)
 def test_fisher_matches_scipy(cells):
     hits, rows, all_hits, all_rows = cells
     assert gaps.fisher_greater(*cells) == approx(stats.hypergeom.sf(hits - 1, all_rows, all_hits, rows))
