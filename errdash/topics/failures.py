@@ -135,7 +135,7 @@ def left_out_table(view: View) -> Table:
 
 def _class_error_rates(view: View) -> dict[int, Estimate]:
     matrix = view.matrix
-    recalls = {code: matrix.one_against_rest(code).recall for code in np.flatnonzero(matrix.support).tolist()}
+    recalls = {code: matrix.each_class[code].recall for code in np.flatnonzero(matrix.support).tolist()}
     return {
         code: Estimate(*(None if end is None else 1 - end for end in (one.value, one.high, one.low)))
         for code, one in recalls.items()
