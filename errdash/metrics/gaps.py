@@ -100,7 +100,11 @@ def _spread(residuals: Array, codes: Array, masses: Array, sampling: Sampling) -
             """Summed over groups: a part's total squared, that times the group's total, and the latter squared."""
             parts = np.bincount(cell_of_row, values)
             totals = np.bincount(group, parts)
-            return np.bincount(code, parts**2, size), np.bincount(code, parts * totals[group], size), dot(totals, totals)
+            return (
+                np.bincount(code, parts**2, size),
+                np.bincount(code, parts * totals[group], size),
+                dot(totals, totals),
+            )
 
         own, shared, whole = products(mass * residuals)
         within, touching, everywhere = products(mass)

@@ -134,12 +134,12 @@ def left_out_table(view: View) -> Table:
 
 
 def _class_error_rates(view: View) -> dict[int, Estimate]:
+    def flipped(share: float | None) -> float | None:
+        return None if share is None else 1 - share
+
     matrix = view.matrix
     recalls = {code: matrix.each_class[code].recall for code in np.flatnonzero(matrix.support).tolist()}
-    return {
-        code: Estimate(*(None if end is None else 1 - end for end in (one.value, one.high, one.low)))
-        for code, one in recalls.items()
-    }
+    return {code: Estimate(flipped(one.value), flipped(one.high), flipped(one.low)) for code, one in recalls.items()}
 
 
 def hardest_classes(view: View) -> list[int]:
