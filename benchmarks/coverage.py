@@ -57,7 +57,7 @@ def population(world: str, ties: bool, size: int) -> tuple[Predictions, Predicti
     return replace(model(0), user_variants=variants), model(1), model(1)
 
 
-def _covers(estimate: Estimate, truth: float | None) -> bool:
+def covers(estimate: Estimate, truth: float | None) -> bool:
     return (
         truth is not None
         and estimate.low is not None
@@ -82,11 +82,11 @@ def simulate(world: str, ties: bool, rows: int, samples: int, size: int = 2_000_
         index = generator.integers(0, size, rows)
         view = view_of(everyone.take(index))
         for metric in WITH_INTERVALS:
-            covered[metric.key].append(_covers(metric.estimate(view), true[metric.key]))
+            covered[metric.key].append(covers(metric.estimate(view), true[metric.key]))
         for metric in ERROR_AREAS:
             assert metric.area is not None
             gap = view.errors.against(view.errors_by(first), metric.area)
-            differences[metric.key].append(_covers(gap.estimate, gaps[metric.key]))
+            differences[metric.key].append(covers(gap.estimate, gaps[metric.key]))
             variant_winners[metric.key].append(
                 view.errors_by(first).against(view.errors_by(second), metric.area).p < 0.05
             )
@@ -102,7 +102,7 @@ def simulate(world: str, ties: bool, rows: int, samples: int, size: int = 2_000_
     return Rates(by_metric[0], by_metric[1], by_metric[2], by_metric[3], kept["broken"], kept["certified"])
 
 
-def _span(rates: dict[str, float]) -> str:
+def span(rates: dict[str, float]) -> str:
     low, high = min(rates, key=rates.__getitem__), max(rates, key=rates.__getitem__)
     return f"{rates[low]:.1%} ({low}) to {rates[high]:.1%} ({high})"
 
@@ -113,6 +113,6 @@ if __name__ == "__main__":
     for length in (1000, 200, 10_000):
         for name, tied in ((name, tied) for name in WORLDS for tied in (False, True)):
             found = simulate(name, tied, length, count)
-            spans = map(_span, (found.covered, found.difference_covered, found.variant_winners, found.model_winners))
+            spans = map(span, (found.covered, found.difference_covered, found.variant_winners, found.model_winners))
             broken = f"{found.broken_promises:.1%} (certified {found.certified:.0%})"
             print(length, name, tied, *spans, broken, sep=" | ", flush=True)

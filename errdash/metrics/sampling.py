@@ -69,7 +69,7 @@ class Sampling:
     def mean(self, values: Array) -> Moments:
         """Weighted values are summed within each group, and the error comes from the spread of those sums."""
         mass = self.mass
-        total = len(values) if mass is None else mass.sum()
+        total = len(values) if mass is None else float(mass.sum())
         mean = float(values.mean(dtype=float) if mass is None else dot(values, mass) / total)
         if self.is_simple:
             deviations = (values[block] - mean for block in blocks(len(values)))
