@@ -128,26 +128,25 @@ class Sampling:
         return COUNTED if self.is_simple else self.sampled_spread(cells, size)
 
     def sampled_spread(self, cells: Array, size: int) -> SampledSpread:
-        squares = self._squares(cells, size)
         is_fixed = self.strata is not None and bool(np.array_equal(cells % 2 == 1, self.strata))
         if self.groups is None:
-            return SampledSpread(np.diag(squares), squares, False, is_fixed)
+            return SampledSpread(np.diag(self._squares(cells, size)), False, is_fixed)
         sums = self._by_group(cells, size, slice(None))
         products = sums.T @ sums
         return SampledSpread(
-            products if isinstance(products, np.ndarray) else products.toarray(), squares, True, is_fixed
+            products if isinstance(products, np.ndarray) else products.toarray(), True, is_fixed
         )
 
     def spreads(self, cells: Array, size: int, codes: Array, kinds: int) -> list[Spread]:
         """Within the rows of each code below `kinds`."""
         if self.is_simple:
             return [COUNTED] * kinds
-        squares = self._squares(codes.astype(np.intp) * size + cells, kinds * size).reshape(kinds, size)
         if self.groups is None:
-            return [SampledSpread(np.diag(own), own, False) for own in squares]
+            squares = self._squares(codes.astype(np.intp) * size + cells, kinds * size).reshape(kinds, size)
+            return [SampledSpread(np.diag(own), False) for own in squares]
         sums = [self._by_group(codes, kinds, np.flatnonzero(cells == cell)) for cell in range(size)]
         products = np.array([[(one * other).sum(axis=0) for other in sums] for one in sums])
-        return [SampledSpread(products[:, :, code], squares[code], True) for code in range(kinds)]
+        return [SampledSpread(products[:, :, code], True) for code in range(kinds)]
 
     def _squares(self, cells: Array, size: int) -> Array:
         mass = self.mass

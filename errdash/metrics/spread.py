@@ -37,18 +37,12 @@ COUNTED = Spread()
 @dataclass(frozen=True, eq=False)
 class SampledSpread(Spread):
     products: Array  # (cells, cells): over the independent units, the sum of one cell's mass times another's
-    squares: Array  # by cell, the sum of the rows' squared weights
     is_grouped: bool
     has_fixed_events: bool = False  # a prevalence sets the events' share, so it does not vary
 
     def units(self, masses: Masses, among: Cells) -> float:
         """Kish's effective number of independent units in these cells."""
         square = self.products[np.ix_(among, among)].sum()
-        return float(sum(masses[cell] for cell in among) ** 2 / square) if square > 0 else 0.0
-
-    def rows(self, masses: Masses, among: Cells) -> float:
-        """Kish's effective number of rows, were there no groups."""
-        square = self.squares[list(among)].sum()
         return float(sum(masses[cell] for cell in among) ** 2 / square) if square > 0 else 0.0
 
     def error(self, masses: Masses, gradient: Masses) -> tuple[float, float]:
@@ -70,14 +64,15 @@ class SampledSpread(Spread):
         gradient[list(hits)] += 1 / total
         error, freedom = self.error(sizes, gradient)
         if 0 < share < 1 and error > 1e-9:
-            size = share * (1 - share) / error**2 * (Z / reach(freedom)) ** 2
-            # Groups that happen to look alike are no better than independent rows.
-            alone = np.square(gradient) @ self.squares
-            return min(size, share * (1 - share) / alone) if self.is_grouped else size
-        # One side is unseen. Its rows would weigh what others of their kind do.
-        kinds = {cell % 2 for cell in among if not sizes[cell]}
-        weights = [self.squares[kind::2].sum() / sizes[kind::2].sum() for kind in kinds if sizes[kind::2].any()]
-        return min([units, *(total / weight for weight in weights if weight > 0)])
+            return share * (1 - share) / error**2 * (Z / reach(freedom)) ** 2
+        # One side is unseen. Its units would weigh what others of their kind do.
+        kinds = (range(kind, len(sizes), 2) for kind in {cell % 2 for cell in among if not sizes[cell]})
+        return min([units, *(total * self.units(sizes, kind) / mass for kind in kinds if (mass := sizes[kind].sum()))])
+
+    def cautious(self, masses: Masses, hits: Cells, among: Cells) -> float:
+        """For a promise. Where the hits seen so far are light rows, a heavy one may yet come."""
+        size = self.effective(masses, hits, among)
+        return size if self.is_grouped else min(size, self.units(masses, among))
 
     def share(self, masses: Masses, hits: Cells, among: Cells, otherwise: str = "There are no rows.") -> Estimate:
         total = sum(masses[cell] for cell in among)
@@ -89,20 +84,18 @@ class SampledSpread(Spread):
 
     def merged(self, into: Cells) -> "SampledSpread":
         moves = np.eye(max(into) + 1)[list(into)]
-        return replace(self, products=moves.T @ self.products @ moves, squares=self.squares @ moves)
+        return replace(self, products=moves.T @ self.products @ moves)
 
     def splits(self) -> list["SampledSpread"]:
         """For each place between two pairs of cells: the pairs before it as one, and those after it as another."""
-        pairs = len(self.squares) // 2
+        pairs = len(self.products) // 2
         sums = self.products.reshape(pairs, 2, pairs, 2).cumsum(axis=0).cumsum(axis=2)
         places = np.arange(pairs - 1)
         both, by_all, everything = sums[places, :, places, :], sums[:-1, :, -1, :], sums[-1, :, -1, :]
         across = by_all - both
         after = everything - by_all - across.transpose(0, 2, 1)
         products = np.block([[both, across], [across.transpose(0, 2, 1), after]]).clip(0)
-        squares = self.squares.reshape(pairs, 2).cumsum(axis=0)
-        squares = np.hstack([squares[:-1], squares[-1] - squares[:-1]])
-        return [replace(self, products=one, squares=own) for one, own in zip(products, squares, strict=True)]
+        return [replace(self, products=one) for one in products]
 
 
 def _centred(masses: Masses, gradient: Masses, strata: Array | None) -> Array:

@@ -253,7 +253,7 @@ class Sweep:
         return [splits[place] for place in places]
 
     def effective(self, thresholds: Array, ties: Literal["above", "below"], hits: Cells, among: Cells) -> Array:
-        """At each threshold, the equal and independent rows that a share is worth, and no more than Kish's number.
+        """At each threshold, the equal and independent rows that a share is worth.
 
         The cells are the others and the events below the threshold, then those above it.
         """
@@ -264,7 +264,7 @@ class Sweep:
             return masses[:, list(among)].sum(axis=1)
         return np.array(
             [
-                min(spread.effective(own, hits, among), spread.rows(own, among)) if own[list(among)].any() else 0
+                spread.cautious(own, hits, among) if own[list(among)].any() else 0
                 for spread, own in zip(self.sampled_spreads(thresholds, ties), masses, strict=True)
             ]
         )
