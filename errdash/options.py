@@ -66,6 +66,18 @@ def _bins(value: Any) -> int:
     return int(value)
 
 
+def _cost(value: Any) -> float | str:
+    """Text that reads as a number is one; other text names a column."""
+    if isinstance(value, str) and value.strip():
+        try:
+            value = float(value)
+        except ValueError:
+            return str(value)
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not 0 < float(value) < math.inf:
+        raise ValueError
+    return float(value)
+
+
 def _band(value: Any) -> tuple[float, float]:
     low, high = map(float, value.split(",") if isinstance(value, str) else value)
     if not low <= high:
@@ -119,7 +131,9 @@ FEATURE_SETS = Kind(
 )
 SECTIONS = Kind("A,B,...", "a list of names", _section_names, write=lambda names: [",".join(names)])
 THRESHOLD = _number("T", "a finite number", math.isfinite)
-COST = _number("X", "a number above 0", lambda cost: 0 < cost < math.inf)
+COST = Kind(
+    "X|COL", "a number above 0, or a column", _cost, write=lambda cost: [cost if isinstance(cost, str) else exact(cost)]
+)
 TARGET = _number("P", "above 0 and at most 1, such as 0.9 for 90%", lambda share: 0 < share <= 1, True)
 BUDGET = _number("B", "from 0 to 1, such as 0.1 for 10%", lambda share: 0 <= share <= 1, True)
 ERROR_RATE = _number("A", "between 0 and 1, such as 0.02 for 2%", lambda share: 0 < share < 1, True)
@@ -217,16 +231,16 @@ class Options:
     threshold: float | None = _row(DECISION, THRESHOLD, "flag rows whose score is at least T", "The threshold")
     band: Any = _row(DECISION, BAND, "pass rows below LOW, flag them from HIGH, and review the rest", "The band")
     best_f1: bool = _row(DECISION, SWITCH, "the threshold with the best F1")
-    fp_cost: float | None = _row(DECISION, COST, "with --fn-cost, the cheapest threshold", "Cost of a false alarm")
-    fn_cost: float | None = _row(DECISION, COST, "the cost of a false negative", "Cost of a miss")
+    fp_cost: Any = _row(DECISION, COST, "with --fn-cost: the cheapest, or a price for another", "Cost of a false alarm")
+    fn_cost: Any = _row(DECISION, COST, "the cost of a false negative", "Cost of a miss")
     min_recall: float | None = _row(DECISION, TARGET, "the most precision at this recall", "Recall at least")
     min_precision: float | None = _row(DECISION, TARGET, "the reverse; both make a band", "Precision at least")
     guaranteed: bool = _row(DECISION, SWITCH, "that recall and precision hold on new rows, with --certainty")
 
     reject_threshold: float | None = _row(REJECTION, THRESHOLD, "in the variant's own units", "The reject threshold")
     review_budget: float | None = _row(REJECTION, BUDGET, "the most to review", "Review at most")
-    error_cost: float | None = _row(REJECTION, COST, "with --review-cost: the lowest cost", "Cost of an error")
-    review_cost: float | None = _row(REJECTION, COST, "the cost of a review", "Cost of a review")
+    error_cost: Any = _row(REJECTION, COST, "with --review-cost: the cheapest, or a price", "Cost of an error")
+    review_cost: Any = _row(REJECTION, COST, "the cost of a review", "Cost of a review")
     max_error: float | None = _row(REJECTION, ERROR_RATE, "guaranteed, among the accepted rows", "Errors at most")
 
     title: str | None = _row(REPORT, TEXT, "its heading")
@@ -238,7 +252,7 @@ class Options:
         for name, option in OPTIONS.items():
             value = getattr(self, name)
             object.__setattr__(self, name, option.default if value is None else option.checked(value))
-        for pair in (("fp_cost", "fn_cost"), ("error_cost", "review_cost")):
+        for pair in (DECISION_COSTS, REJECT_COSTS):
             if self.has(pair[0]) != self.has(pair[1]):
                 raise InputError(f"{listed([flag(name) for name in pair])} go together. Give both.")
         if self.guaranteed and not self.has(*TARGETS):
@@ -247,8 +261,8 @@ class Options:
             raise InputError("--group and --no-groups contradict each other. Give one of them.")
         target = "min_recall" if self.has("min_recall") else "min_precision"
         for ways in (
-            ("threshold", "band", "best_f1", "fp_cost", target),
-            ("reject_threshold", "review_budget", "error_cost", "max_error"),
+            ("threshold", "band", "best_f1", target),
+            ("reject_threshold", "review_budget", "max_error"),
         ):
             if len(given := [flag(name) for name in ways if self.has(name)]) > 1:
                 raise InputError(f"{listed(given)} each choose the same threshold. Give one of them.")
@@ -265,6 +279,15 @@ class Options:
 
     def has(self, *names: str) -> bool:
         return any(getattr(self, name) is not None and getattr(self, name) is not False for name in names)
+
+    @property
+    def flags_by_cost(self) -> bool:
+        """Costs choose a threshold only where nothing else does."""
+        return tuple(self.given(*DECISION_OPTIONS)) == DECISION_COSTS
+
+    @property
+    def reviews_by_cost(self) -> bool:
+        return tuple(self.given(*REJECT_OPTIONS)) == REJECT_COSTS
 
     def given(self, *names: str) -> dict[str, Any]:
         """Those of these options that are not at their defaults."""
@@ -283,6 +306,8 @@ def names_in(*groups: str) -> tuple[str, ...]:
 
 DECISION_OPTIONS, REJECT_OPTIONS = names_in(DECISION), names_in(REJECTION)
 TARGETS = ("min_recall", "min_precision")
+DECISION_COSTS, REJECT_COSTS = ("fp_cost", "fn_cost"), ("error_cost", "review_cost")
+COSTS = (*DECISION_COSTS, *REJECT_COSTS)
 
 
 def split_columns(wanted: Sequence[str], known: Sequence[str]) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from errdash.evaluation import calibration
+from errdash.evaluation import calibration, costs
 from errdash.evaluation.model import Model, memoized, or_undefined, row_count, support, wrong
 from errdash.evaluation.questions import Question
 from errdash.evaluation.view import NO_CLASSES, View
@@ -142,20 +142,23 @@ def _paired_macro(rate: str, first: View, second: View) -> Difference:
     return significance.paired_means(one, two, first.own.predictions.sampling)
 
 
-def _cost_of_each(view: View) -> Array:
-    flagged, positive = view.flagged(), view.classes.event()
-    return (view.options.fp_cost or 0) * (flagged & ~positive) + (view.options.fn_cost or 0) * (positive & ~flagged)
+def _cost_key(view: View) -> Hashable:
+    return "cost", view.classes.scope, view.rule, view.options.fp_cost, view.options.fn_cost
+
+
+def _row_costs(view: View) -> Array:
+    return costs.of_each_row(view.classes, view.rule, view.options)
 
 
 def _mean_cost(view: View) -> Estimate:
-    options = view.options
-    if options.fp_cost is None or options.fn_cost is None:
-        return Estimate.undefined("No costs are set.")
-    return mean_loss(_cost_of_each(view), view.own.predictions.sampling)
+    return view.own.memo.get(_cost_key(view), lambda: mean_loss(_row_costs(view), view.own.predictions.sampling))
 
 
 def _paired_cost(first: View, second: View) -> Difference:
-    return significance.paired_means(_cost_of_each(first), _cost_of_each(second), first.own.predictions.sampling)
+    return first.own.memo.get(
+        (_cost_key(first), _cost_key(second)),
+        lambda: significance.paired_means(_row_costs(first), _row_costs(second), first.own.predictions.sampling),
+    )
 
 
 def _area(key: str, label: str, explanation: str, area: ranking.Area, of: str = "errors") -> Metric:

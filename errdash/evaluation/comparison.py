@@ -226,11 +226,11 @@ def deciding_metrics(views: Sequence[View]) -> list[Metric]:
         return [METRICS["review_share"], *fallbacks] if any(map(is_pinned, views)) else fallbacks
     if by_macro_averages(views):
         return [METRICS["macro_f1"] if views[0].is_rare else ACCURACY, *fallbacks]
+    if options.has("fp_cost"):
+        return [COST, *fallbacks]
     if options.has("min_recall") or any(view.is_matched for view in views):
         return [METRICS["precision"], *fallbacks]
     if options.has("min_precision"):
         return [METRICS["recall"], *fallbacks]
-    if options.has("fp_cost"):
-        return [COST, *fallbacks]
     misleads = options.best_f1 or any(view.is_rare or finds_nothing(view) for view in views)
     return [F1 if misleads else ACCURACY, *fallbacks]

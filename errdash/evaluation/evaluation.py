@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from errdash.evaluation import mistakes, recalibration, subgroups
+from errdash.evaluation import bills, mistakes, recalibration, subgroups
 from errdash.evaluation.conditions import Condition, Where, filtered
 from errdash.evaluation.model import Model, support
 from errdash.evaluation.sampling import at_prevalence, sampled
@@ -62,6 +62,7 @@ class Evaluation:
         for view in self.views:
             found += [(view.name, view.rule_problem), (view.name, view.lacks_label)]
             found += [(view.name, mistakes.problem(view)), (view.name, subgroups.problem(view, subgroups.chosen(view)))]
+            found += [(view.name, problem) for problem in bills.problems(view)]
             if view.options.recalibrate:
                 found.append((view.name, recalibration.problem(view)))
             found += [

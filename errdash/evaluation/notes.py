@@ -1,6 +1,6 @@
 """What a reader must know before trusting a view's numbers."""
 
-from errdash.evaluation import sampling_notes, side_columns
+from errdash.evaluation import bills, sampling_notes, side_columns
 from errdash.evaluation.catalog import METRICS
 from errdash.evaluation.model import wrong
 from errdash.evaluation.view import View
@@ -52,6 +52,7 @@ def about_options(view: View) -> list[str]:
         notes.append(f"No threshold is in force. {view.rule_problem.message}")
     if view.rule is not None and view.rule.shortfall:
         notes.append(view.rule.shortfall)
+    notes += [f"No cost is shown. {problem.message}" for problem in bills.problems(view)]
     for name in view.feature_sets():
         if problem := view.learning_problem(name):
             notes.append(f"{quoted(name)} was not learned. {problem.message}")

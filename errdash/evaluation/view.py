@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from errdash.evaluation import deciding, learning
+from errdash.evaluation import costs, deciding, learning
 from errdash.evaluation.model import Model, matrix, support
 from errdash.evaluation.questions import ClassQuestion, ErrorQuestion
 from errdash.metrics.arrays import Array
@@ -117,7 +117,8 @@ class View:
                 )
             sweep = question.sweep if self.options.has("threshold", "band") else question.two_sided_sweep
             key = (question.scope, *asked.items())
-            return question.memo.get(key, lambda: decision.choose(sweep(), scale, self.options))
+            ledger = costs.of_flagging(question, self.options) if self.options.flags_by_cost else None
+            return question.memo.get(key, lambda: decision.choose(sweep(), scale, self.options, ledger))
         except InputError as problem:
             return problem
 
@@ -264,7 +265,10 @@ class View:
         choices = 1 if variant == offered[0] else len(offered)
         question = ErrorQuestion(self._judged(self.basis), variant)
         key = (question.scope, choices, *options.given(*REJECT_OPTIONS, "certainty").items())
-        return question.memo.get(key, lambda: rejection.choose(question.sweep(), question.scale(), options, choices))
+        ledger = costs.of_reviewing(question, options) if options.reviews_by_cost else None
+        return question.memo.get(
+            key, lambda: rejection.choose(question.sweep(), question.scale(), options, choices, ledger)
+        )
 
     @property
     def reject_problem(self) -> InputError | None:

@@ -14,11 +14,6 @@ def best_f1(runs: Runs) -> float:
     return _last_best(runs, found / (flagged + runs.total_events))
 
 
-def cheapest_flagging(runs: Runs, fp_cost: float, fn_cost: float) -> float:
-    flagged, found = _above(runs)
-    return _last_best(runs, -(fp_cost * (flagged - found) + fn_cost * runs.events))
-
-
 def most_recall_at(runs: Runs, precision: float) -> float | None:
     flagged, found = _above(runs)
     meets = (found > 0) & (ratio(found, flagged, 0.0) >= precision)
@@ -39,11 +34,6 @@ def highest_cut_at(runs: Runs, recall: float) -> float:
 def highest_precision(runs: Runs) -> float:
     flagged, found = _above(runs)
     return float((ratio(found, flagged, 0.0)).max())
-
-
-def cheapest_review(runs: Runs, error_cost: float, review_cost: float) -> float:
-    """Rows below the cut are accepted; a review is taken to put a row right."""
-    return _last_best(runs, -(error_cost * runs.events + review_cost * (runs.total - runs.rows)))
 
 
 def within_budget(sweep: Sweep, share: float) -> float:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from errdash.evaluation import calibration, comparison, labels, notes, recalibration, runs
+from errdash.evaluation import bills, calibration, comparison, labels, notes, recalibration, runs
 from errdash.evaluation.catalog import (
     BAND_RATES,
     CALIBRATION,
@@ -23,6 +23,7 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.leaderboard import leaderboard
 from errdash.evaluation.model import Model, row_count
 from errdash.evaluation.view import View
+from errdash.metrics.costs import Bill
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.significance import Difference
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, TARGETS
@@ -170,6 +171,10 @@ def _variant_comparisons(view: View) -> list[Json]:
     ]
 
 
+def _bill(bill: Bill | None, verb: str) -> Json:
+    return dict(zip(("cost", f"cost_{verb}_nothing", f"cost_{verb}_all"), bill or [None] * 3, strict=True))
+
+
 def _positive(view: View) -> Json:
     try:
         counts = dict(zip(("tp", "fp", "fn", "tn"), view.counts.cells, strict=True)) | {
@@ -177,6 +182,7 @@ def _positive(view: View) -> Json:
         }
     except Unavailable:
         counts = dict.fromkeys(("tp", "fp", "fn", "tn", "threshold"))
+    counts |= _bill(bills.of_decision(view), "flagging")
     return {"label": view.label, **counts, **_estimates(view, (*RATES, *CLASS_AREAS))}
 
 
@@ -211,7 +217,7 @@ def _rejection(view: View) -> Json:
     rule = view.reject_rule
     by_class = {label: _triage(one) for label, one in view.triage_by_class().items()} if view.has_classes else None
     head = {"variant": view.variant.key, "threshold": _finite(rule.limit), "rule": rule.text}
-    return head | _triage(view.triage) | {"classes": by_class}
+    return head | _triage(view.triage) | _bill(bills.of_review(view), "reviewing") | {"classes": by_class}
 
 
 def _guarantee(view: View) -> Json:

@@ -9,6 +9,7 @@ import numpy as np
 
 from errdash.metrics import guarantee, thresholds
 from errdash.metrics.arrays import Array, plain
+from errdash.metrics.costs import Ledger
 from errdash.metrics.counts import Confusion
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.spread import COUNTED, Spread
@@ -122,8 +123,11 @@ def at_cuts(sweep: Sweep, scale: Scale, cuts: Sequence[float]) -> list[float]:
     return [math.inf if cut == sweep.total else one for cut, one in zip(cuts, found, strict=True)]
 
 
-def choose(sweep: Sweep, scale: Scale, options: Options) -> DecisionRule:
-    """The rule that the options ask for. `sweep` is over the class score, with the positives as events."""
+def choose(sweep: Sweep, scale: Scale, options: Options, ledger: Ledger | None = None) -> DecisionRule:
+    """The rule that the options ask for. `sweep` is over the class score, with the positives as events.
+
+    `ledger` is given where the costs are to choose.
+    """
     if options.threshold is not None:
         scale.check(options.threshold)
         return DecisionRule(scale, options.threshold)
@@ -133,8 +137,8 @@ def choose(sweep: Sweep, scale: Scale, options: Options) -> DecisionRule:
         return DecisionRule(scale, options.band[1], options.band[0])
     if options.min_recall is not None and options.min_precision is not None:
         return _band(sweep, scale, options.min_recall, options.min_precision, _risk(options, promises=2))
-    if options.fp_cost is not None and options.fn_cost is not None:
-        cut = thresholds.cheapest_flagging(sweep.runs, options.fp_cost, options.fn_cost)
+    if ledger is not None:
+        cut = ledger.cheapest(sweep)
     elif options.min_precision is not None:
         cut = _for_precision(sweep, options.min_precision, _risk(options))
     elif options.min_recall is None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from errdash.metrics import guarantee, thresholds
 from errdash.metrics.arrays import Array
+from errdash.metrics.costs import Ledger
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.spread import COUNTED, Spread
 from errdash.metrics.sweep import Sweep
@@ -97,10 +98,11 @@ def at_cuts(sweep: Sweep, scale: Scale, cuts: Sequence[float]) -> list[RejectRul
     return [RejectRule(scale, one if cut else None) for cut, one in zip(cuts, readable, strict=True)]
 
 
-def choose(sweep: Sweep, scale: Scale, options: Options, choices: int) -> RejectRule:
+def choose(sweep: Sweep, scale: Scale, options: Options, choices: int, ledger: Ledger | None = None) -> RejectRule:
     """The rule that the options ask for; by default, a tenth of the rows go to review.
 
     `sweep` is over the wrongness, with errors as events. A guarantee's risk is split over `choices` variants.
+    `ledger` is given where the costs are to choose.
     """
     if options.reject_threshold is not None:
         scale.check(options.reject_threshold)
@@ -109,8 +111,8 @@ def choose(sweep: Sweep, scale: Scale, options: Options, choices: int) -> Reject
     if options.max_error is not None:
         certificate = guarantee.certify(sweep, options.max_error, (1 - options.certainty) / choices)
         cut, promised = certificate.accepted, Guarantee(options.max_error, options.certainty, choices, certificate)
-    elif options.error_cost is not None and options.review_cost is not None:
-        cut = thresholds.cheapest_review(sweep.runs, options.error_cost, options.review_cost)
+    elif ledger is not None:
+        cut = ledger.cheapest(sweep)
     else:
         cut = thresholds.within_budget(
             sweep, DEFAULT_BUDGET if options.review_budget is None else options.review_budget

@@ -16,6 +16,7 @@ from errdash.metrics.counts import Confusion
 from errdash.options import TARGETS, Options
 from errdash.rules import decision
 from errdash.rules.decision import DecisionRule, Zones
+from errdash.topics import costs
 from errdash.topics.blocks import (
     Aside,
     Between,
@@ -31,7 +32,7 @@ from errdash.topics.blocks import (
     interval,
     rounded,
 )
-from errdash.wording import MISSING, amount, count, exact, listed, percent, plain_percent, quoted, whole
+from errdash.wording import MISSING, count, exact, listed, percent, plain_percent, quoted, whole
 
 STOPS = 500
 
@@ -81,7 +82,7 @@ def origin(view: View) -> str:
         return f"matched to {quoted(view.lead.name)}"
     if options.has(*TARGETS):
         return f"{'guaranteed' if options.guaranteed else 'tuned'} for {_targets_met(view) or 'no target'}"
-    return "the lowest cost" if options.has("fp_cost") else "the best F1" if options.best_f1 else "set by hand"
+    return "the lowest cost" if options.flags_by_cost else "the best F1" if options.best_f1 else "set by hand"
 
 
 def _targets_met(view: View) -> str:
@@ -93,18 +94,17 @@ def _targets_met(view: View) -> str:
 
 
 def how_it_holds(view: View) -> str:
+    return f"{costs.decision_sentence(view)} {_on_new_rows(view)}".strip()
+
+
+def _on_new_rows(view: View) -> str:
     """What to expect of the rule on new rows. Empty for one that was set by hand."""
     options, rule = view.options, view.rule
     if rule is None or options.has("threshold", "band"):
         return ""
     if not options.has(*TARGETS):
         caution = "It was chosen on these rows, so expect it to do slightly worse on new ones."
-        if options.fp_cost is None or options.fn_cost is None:
-            return f"This is the threshold with the best F1. {caution}"
-        cells = view.counts
-        cost, nothing = options.fp_cost * cells.fp + options.fn_cost * cells.fn, options.fn_cost * (cells.tp + cells.fn)
-        costs = f"{amount(cost)} over these rows, against {amount(nothing)} with no row flagged"
-        return f"The cheapest threshold costs {costs}. {caution}"
+        return caution if options.flags_by_cost else f"This is the threshold with the best F1. {caution}"
     if not options.guaranteed:
         return (
             f"This was tuned on these rows for {_targets_met(view)}. On new rows such a target holds only about half "
@@ -277,7 +277,10 @@ def explorer(view: View, charts: Sequence[Chart], live: bool = True) -> Explorer
         ]
         empty = "flag nothing" if rule else "model's own labels" if view.has_labels else "no threshold yet"
         one = handle((flag, empty), tiles, _threshold_stop, high)
-        return Explorer("decision", [one], ("flag more", "flag fewer"), charts, scale.is_probability, sign=scale.sign)
+        ends = ("flag more", "flag fewer")
+        return costs.priced_decision(
+            view, Explorer("decision", [one], ends, charts, scale.is_probability, sign=scale.sign)
+        )
     zones: Zones = view.zones
     handles = [
         handle((f"Pass when {scale.comparison(False)}", "pass nothing"), PASSED, _passing_stop, rule.low),
@@ -285,7 +288,9 @@ def explorer(view: View, charts: Sequence[Chart], live: bool = True) -> Explorer
     ]
     words = (" go to review, ", f" of them {quoted(view.label)}.")
     between = Between((zones.rows, zones.positives), REVIEWED, words)
-    return Explorer("band", handles, ("pass", "flag"), charts, scale.is_probability, between, scale.sign)
+    return costs.priced_decision(
+        view, Explorer("band", handles, ("pass", "flag"), charts, scale.is_probability, between, scale.sign)
+    )
 
 
 def blocks(view: View, charts: Sequence[Chart]) -> Iterator[Block]:

@@ -14,7 +14,7 @@ from errdash.metrics import curves
 from errdash.options import REJECT_OPTIONS
 from errdash.rules import rejection
 from errdash.rules.rejection import Guarantee, RejectRule, Triage
-from errdash.topics import classification, decision, errors
+from errdash.topics import classification, costs, decision, errors
 from errdash.topics.blocks import (
     Aside,
     Block,
@@ -33,7 +33,7 @@ from errdash.topics.blocks import (
     rounded,
     said,
 )
-from errdash.wording import amount, count, exact, percent, plain_percent, quoted, whole
+from errdash.wording import count, exact, percent, plain_percent, quoted, whole
 
 TARGETS = (0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.0005, 0.0001)
 UNEVEN = 2  # times the target
@@ -66,7 +66,7 @@ def _rejecting(view: View) -> Iterator[Block]:
     yield Control("reject-rule")
     is_answer = view.options.has("max_error", "error_cost")
     if is_answer:
-        yield Notice(" ".join(said(view, guarantee_sentence, rule_sentence)))
+        yield Notice(" ".join(said(view, guarantee_sentence, costs.review_sentence, rule_sentence)))
     yield explorer(view)
     if not is_answer:
         yield Aside(rule_sentence(view))
@@ -80,14 +80,14 @@ def _rejecting(view: View) -> Iterator[Block]:
 def answer(evaluation: Evaluation) -> list[str]:
     view = evaluation.focus
     if not view.band:
-        return said(view, overview_sentence, guarantee_sentence)
+        return said(view, overview_sentence, guarantee_sentence, costs.review_sentence)
     zones = view.zones
     automatic = zones.rows - zones.reviewed.rows
     text = (
         f"The band decides {percent(automatic / zones.rows)} of the rows by itself, and gets "
         f"{whole(zones.passed.positives + zones.flagged.others)} of those {whole(automatic)} wrong."
     )
-    return [text, *said(view, overview_sentence, guarantee_sentence)]
+    return [text, *said(view, overview_sentence, guarantee_sentence, costs.review_sentence)]
 
 
 def _rare(view: View) -> Rare:
@@ -181,7 +181,7 @@ def guarantee_sentence(view: View) -> str:
 
 
 def rule_sentence(view: View) -> str:
-    options, rule, triage = view.options, view.reject_rule, view.triage
+    rule = view.reject_rule
     text = f"The rule: {rule.text}."
     if "shifted" in rule.scale.name and view.rule is not None:
         text += " Shifted confidence is 0.5 at the decision threshold, and rises with the distance from it in log-odds."
@@ -189,12 +189,8 @@ def rule_sentence(view: View) -> str:
         choices = rule.guarantee.choices
         paid = f" The certainty allows for having picked {quoted(view.variant.label)} among {choices} variants."
         return text + paid if choices > 1 else text
-    if options.error_cost is not None and options.review_cost is not None:
-        cost = options.error_cost * triage.missed + options.review_cost * triage.reviewed
-        return (
-            f"{text} It costs {amount(cost)} over these rows, against {amount(options.error_cost * triage.errors)} "
-            f"with no review and {amount(options.review_cost * triage.rows)} with every row reviewed."
-        )
+    if view.options.reviews_by_cost:
+        return text
     return f"{text} This describes these rows; for a promise about new ones, ask for a guarantee."
 
 
@@ -237,7 +233,9 @@ def explorer(view: View) -> Explorer:
     nearest = int(np.abs(np.array(accepted) - triage.accepted).argmin())
     handle = Handle(label, "accept nothing", TILES, stops, _stop(question, rule, triage, rare), nearest)
     charts = [errors.arc_chart(view), errors.risk_chart(view), errors.roc_chart(view)]
-    return Explorer("reject", [handle], ("review fewer", "review more"), charts, rule.scale.is_probability)
+    return costs.priced_review(
+        view, Explorer("reject", [handle], ("review fewer", "review more"), charts, rule.scale.is_probability)
+    )
 
 
 def class_table(view: View) -> Table:

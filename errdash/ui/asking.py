@@ -11,7 +11,7 @@ from typing import Any
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.study import Study
 from errdash.evaluation.view import View
-from errdash.options import DECISION_OPTIONS, OPTIONS, READING, REJECT_OPTIONS, SAMPLING, Options, names_in
+from errdash.options import COSTS, DECISION_OPTIONS, OPTIONS, READING, REJECT_OPTIONS, SAMPLING, Options, names_in
 from errdash.problems import InputError
 from errdash.wording import quoted
 
@@ -96,5 +96,5 @@ def evaluate(study: Study, chosen: Mapping[str, str]) -> tuple[Evaluation, dict[
     for by_hand, replaced in ((BY_HAND[:2], DECISION_OPTIONS), (BY_HAND[2:], REJECT_OPTIONS)):
         if any(key.endswith(by_hand) for key in chosen):
             keys = {name: key_for(name, evaluation.focus) for name in by_hand}
-            evaluation = applied(evaluation, read(keys), *replaced)
+            evaluation = applied(evaluation, read(keys), *(name for name in replaced if name not in COSTS))
     return evaluation, ignored

@@ -7,8 +7,9 @@ from typing import Any
 
 import streamlit as st
 
+from errdash.evaluation import costs
 from errdash.evaluation.view import View
-from errdash.options import DECISION_OPTIONS, OPTIONS, REJECT_OPTIONS, TARGETS
+from errdash.options import COSTS, DECISION_OPTIONS, OPTIONS, REJECT_OPTIONS, TARGETS
 from errdash.problems import InputError
 from errdash.rules.rejection import DEFAULT_BUDGET
 from errdash.topics.rejection import suggested_target
@@ -25,13 +26,15 @@ class _Way:
 
 
 OWN, BAND = _Way("Model's own"), _Way("Band", {"min_recall": 0.9, "min_precision": 0.8})
+FLAGGING_COSTS = _Way("Costs", {"fp_cost": 1, "fn_cost": 5})
+REVIEWING_COSTS = _Way("Costs", {"error_cost": 10, "review_cost": 1})
 
 
 def decision_rule(view: View) -> None:
     ways = [
         *([OWN] if view.own.predictions.predicted is not None else []),
         _Way("Best F1", {"best_f1": True}),
-        _Way("Costs", {"fp_cost": 1, "fn_cost": 5}),
+        FLAGGING_COSTS,
         _Way("Precision", {"min_precision": 0.9}),
         _Way("Recall", {"min_recall": 0.9}),
         BAND,
@@ -49,19 +52,23 @@ def decision_rule(view: View) -> None:
             st.toggle("Guaranteed", help=meaning, **choices.bind("guaranteed", view.options.guaranteed, store))
         if view.options.guaranteed:
             number_input("certainty", view.options.certainty)
+        if view.options.has(*DECISION_OPTIONS):
+            _pricing(view, active, FLAGGING_COSTS)
     _tell_of_kept(view, "threshold", "band")
 
 
 def reject_rule(view: View) -> None:
     ways = [
         _Way("Review budget", {"review_budget": DEFAULT_BUDGET}),
-        _Way("Costs", {"error_cost": 10, "review_cost": 1}),
+        REVIEWING_COSTS,
         _Way("Guarantee", {"max_error": suggested_target(view)}),
     ]
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        _inputs(view, _chooser(view, "reject", ways, REJECT_OPTIONS, ways[0]))
+        active = _chooser(view, "reject", ways, REJECT_OPTIONS, ways[0])
+        _inputs(view, active)
         if view.options.has("max_error"):
             number_input("certainty", view.options.certainty, key="reject-certainty")
+        _pricing(view, active, REVIEWING_COSTS)
         if view.band:
             st.button(
                 "Use the band alone", on_click=_choose, args=(_hand_keys(view, REJECT_OPTIONS), REJECT_OPTIONS, {})
@@ -120,12 +127,15 @@ def _chooser(
     view: View, key: str, ways: Sequence[_Way], names: Sequence[str], usual: _Way | None = None
 ) -> _Way | None:
     by_label, given = {way.label: way for way in ways}, set(view.options.given(*names)) - {"guaranteed"}
-    active = next((way for way in ways if set(way.defaults) == given), None if given else usual)
+    choosing = given - set(COSTS) or given
+    active = next((way for way in ways if set(way.defaults) == choosing), None if given else usual)
     hand_keys = _hand_keys(view, names)
 
     def choose(label: str | None) -> None:
         if label is not None:
-            _choose(hand_keys, names, by_label[label].defaults)
+            defaults = by_label[label].defaults
+            prices = view.options.given(*given - choosing) if defaults else {}
+            _choose(hand_keys, names, {**prices, **defaults})
 
     bound = choices.bind(f"{key}-way", active and active.label, choose, list(by_label))
     st.segmented_control("Choose the threshold by", list(by_label), required=True, **bound)
@@ -149,11 +159,54 @@ def _tell_of_kept(view: View, *names: str) -> None:
 
 def _inputs(view: View, way: _Way | None) -> None:
     for name, default in way.defaults.items() if way else ():
-        if OPTIONS[name].label:
+        if name in COSTS:
+            _cost_input(view, name, default)
+        elif OPTIONS[name].label:
             number_input(name, view.options.given(name).get(name, default))
 
 
-def number_input(name: str, value: Any, label: str = "", complement: bool = False, key: str = "") -> None:
+def _pricing(view: View, active: _Way | None, by_cost: _Way) -> None:
+    """Costs for a threshold that is chosen in another way."""
+    if active is by_cost:
+        return
+    names = list(by_cost.defaults)
+
+    def store(is_on: bool) -> None:
+        _choose((), names, by_cost.defaults if is_on else {})
+        for name, default in active.defaults.items() if active else ():  # or the costs would take over from a default
+            choices.update((), **{name: choices.get(name) or asking.written(name, default)})
+
+    is_priced = view.options.has(*names)
+    meaning = "Show what this threshold costs, without moving it."
+    st.toggle("Price it", help=meaning, **choices.bind(f"priced-{names[0]}", is_priced, store))
+    if is_priced:
+        with st.container(horizontal=True, vertical_alignment="bottom", width="content"):
+            _inputs(view, by_cost)
+
+
+def _cost_input(view: View, name: str, default: float) -> None:
+    """A number, or one of the file's columns if it has any that could be costs."""
+    cost, kept = getattr(view.options, name), f"{KEPT}{name}.number"
+    column = cost if isinstance(cost, str) else ""
+    offered = list(dict.fromkeys(["", *costs.columns(view.whole), column]))
+
+    def store(picked: str) -> None:
+        if picked:
+            choices.update((), **{name: picked, kept: choices.get(kept) if column else choices.get(name)})
+        else:
+            choices.update([kept], **{name: choices.get(kept) or default})
+
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="xxsmall", width="content"):
+        if offered[1:]:
+            bound = choices.bind(f"{name}-column", column, store, offered)
+            st.selectbox(OPTIONS[name].label, offered, format_func=lambda one: one or "a number", width=130, **bound)
+        if not column:
+            number_input(name, cost, is_labelled=not offered[1:])
+
+
+def number_input(
+    name: str, value: Any, label: str = "", complement: bool = False, key: str = "", is_labelled: bool = True
+) -> None:
     """The field of an option. A share is typed as a percentage, or with `complement` as what it leaves of 100."""
     option = OPTIONS[name]
     label, factor = label or option.label, 100 if option.kind.is_share else 1
@@ -172,4 +225,5 @@ def number_input(name: str, value: Any, label: str = "", complement: bool = Fals
             )
 
     bound = choices.bind(key or name + "-left" * complement, shown, store, label)
-    st.number_input(label + ", %" * option.kind.is_share, value=None, step=1.0, format="%g", width=135, **bound)
+    bound |= {"width": 135} if is_labelled else {"width": 95, "label_visibility": "collapsed"}
+    st.number_input(label + ", %" * option.kind.is_share, value=None, step=1.0, format="%g", **bound)

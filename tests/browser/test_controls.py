@@ -72,6 +72,36 @@ def test_from_upload_to_a_band_to_the_report(page, load):
     expect(line(page)).to_have_text("Decision: the model's own labels.")
 
 
+def test_a_cost_from_a_column_follows_the_threshold(page, load):
+    frame = binary()
+    frame["amount"] = frame.index % 17 * 10
+
+    def cost_at(threshold):
+        flagged, positive = frame.p >= threshold, frame.y_true == 1
+        return f"{(flagged & ~positive).sum() + frame.amount[positive & ~flagged].sum():,}"
+
+    load(first=frame)
+    visit(page, "Classification")
+    way(page, "Costs")
+    enter(page, field(page, "Cost of a miss"), "37")
+    expect(page).to_have_url(re.compile("fn_cost=37"))
+    choose(page, "Cost of a miss", "amount")
+    expect(page).to_have_url(re.compile("fn_cost=amount"))
+    settle(page)
+    enter(page, page.locator(".ed-typed"), "0.6")
+    expect(tile(page, "Cost")).to_have_text(cost_at(0.6))
+    page.reload()
+    expect(tile(page, "Cost")).to_have_text(cost_at(0.6))
+    way(page, "Best F1")
+    expect(line(page)).to_contain_text("the best F1")
+    expect(tile(page, "Cost")).to_be_visible()
+    page.get_by_text("Price it").click()
+    expect(tile(page, "Cost")).to_have_count(0)
+    way(page, "Costs")
+    choose(page, "Cost of a miss", "a number")
+    expect(field(page, "Cost of a miss")).to_have_value("37")
+
+
 def test_what_was_typed_is_kept(page, load):
     load(first=binary(), second=binary(seed=1))
     visit(page, "Classification")

@@ -1,0 +1,95 @@
+"""What the rules cost, in a sentence and in a tile that follows the slider."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from errdash.evaluation import bills, costs
+from errdash.evaluation.view import View
+from errdash.metrics.arrays import Array
+from errdash.metrics.costs import Bill
+from errdash.topics.blocks import Explorer, Handle, Stop, Tile
+from errdash.wording import amount, exact, percent, quoted
+
+FLAGGING = Tile("Cost", "", help="The total cost of the misses and the false alarms.")
+MISSES = Tile("Cost of misses", "", help="The total cost of the positive label's rows that pass.")
+FALSE_ALARMS = Tile("Cost of false alarms", "", help="The total cost of the rows that are flagged wrongly.")
+REVIEWING = Tile("Cost", "", help="The total cost of the accepted errors and the reviews.")
+
+
+def _each(cost: costs.Cost) -> str:
+    return f"its {quoted(cost)}" if isinstance(cost, str) else exact(cost)
+
+
+def _over(view: View) -> str:
+    return "over these rows" if view.own.predictions.sampling.weights is None else "over the weighted rows"
+
+
+def decision_sentence(view: View) -> str:
+    """Empty unless the decision is priced."""
+    bill, options = bills.of_decision(view), view.options
+    if bill is None:
+        return ""
+    subject = "the cheapest threshold" if options.flags_by_cost else "the band" if view.band else "this threshold"
+    return (
+        f"Where a miss costs {_each(options.fn_cost)} and a false alarm {_each(options.fp_cost)}, {subject} costs "
+        f"{amount(bill.total)} {_over(view)}, against {amount(bill.all_below)} with no row flagged and "
+        f"{amount(bill.all_above)} with every row flagged."
+    ) + (" That takes the band's reviews to be right and free." if view.band else "")
+
+
+def review_sentence(view: View) -> str:
+    """Empty unless the reject rule is priced."""
+    bill, options = bills.of_review(view), view.options
+    if bill is None:
+        return ""
+    return (
+        f"Where an error costs {_each(options.error_cost)} and a review {_each(options.review_cost)}, the rule costs "
+        f"{amount(bill.total)} {_over(view)}, against {amount(bill.all_below)} with no review and "
+        f"{amount(bill.all_above)} with every row reviewed."
+    )
+
+
+def _thresholds(handle: Handle) -> Array:
+    return np.array([float(stop.threshold) for stop in handle.stops])
+
+
+def _to_beat(bill: Bill, all_below: str, all_above: str) -> tuple[float, str]:
+    """The cheaper of the two rules that need no model."""
+    return min((bill.all_below, all_below), (bill.all_above, all_above))
+
+
+def _with_tile(handle: Handle, tile: Tile, totals: Array, now: float, whole: float = 0, of: str = "") -> Handle:
+    def priced(stop: Stop, total: float) -> Stop:
+        detail = f"{percent(total / whole)} of {of}" if whole else ""
+        return replace(stop, values=[*stop.values, amount(total)], details=[*stop.details, detail])
+
+    stops = list(map(priced, handle.stops, totals))
+    return replace(handle, tiles=[*handle.tiles, tile], stops=stops, current=priced(handle.current, now))
+
+
+def priced_decision(view: View, explorer: Explorer) -> Explorer:
+    bill, rule = bills.of_decision(view), view.rule
+    if bill is None or rule is None:
+        return explorer
+    ledger = costs.of_flagging(view.classes, view.options)
+    low, high = (rule.scale.rank(_thresholds(explorer.handles[end])) for end in (0, -1))
+    misses, alarms = ledger.below(low), ledger.at_least(high)
+    first, *band = explorer.handles
+    if not band:
+        rival = _to_beat(bill, "flagging none", "flagging all")
+        return replace(explorer, handles=[_with_tile(first, FLAGGING, misses + alarms, bill.total, *rival)])
+    passing = _with_tile(first, MISSES, misses, ledger.below(rule.ranked(rule.passes_below)))
+    flagging = _with_tile(band[0], FALSE_ALARMS, alarms, ledger.at_least(rule.ranked(rule.high)))
+    return replace(explorer, handles=[passing, flagging])
+
+
+def priced_review(view: View, explorer: Explorer) -> Explorer:
+    bill, (handle,) = bills.of_review(view), explorer.handles
+    if bill is None:
+        return explorer
+    totals = costs.of_reviewing(view.errors, view.options).accepting(view.errors.scale().rank(_thresholds(handle)))
+    return replace(
+        explorer,
+        handles=[_with_tile(handle, REVIEWING, totals, bill.total, *_to_beat(bill, "no review", "reviewing all"))],
+    )
