@@ -92,14 +92,14 @@ def with_runs(model: Model, asked: str | None, is_optional: bool = False) -> Mod
         if column is None:
             return model
         if asked == OFF or not _is_even(model, column):
-            return _with_check(model, _pooled(column, asked == OFF))
+            return with_check(model, _pooled(column, asked == OFF))
     found = layout(model, column)
     sampling = rows.sampling
     if sampling.groups is None and found.same_row is not None:
         sampling = replace(sampling, groups=found.same_row)
-    checks = tuple(check for check in rows.checks if check.option != "run")
+    checks = tuple(check for check in rows.checks if check.option != "run")  # that the runs are pooled
     marked = replace(rows, sampling=sampling, column_roles={**rows.column_roles, column: ROLE}, checks=checks)
-    return _with_check(replace(model, predictions=marked, scope=(model.scope, ROLE, column)), _note(found, marked))
+    return with_check(replace(model, predictions=marked, scope=(model.scope, ROLE, column)), _note(found, marked))
 
 
 @memoized
@@ -126,8 +126,10 @@ def _checked(model: Model, column: str) -> str:
     return column
 
 
-def _with_check(model: Model, check: Check) -> Model:
-    return replace(model, predictions=replace(model.predictions, checks=(*model.predictions.checks, check)))
+def with_check(model: Model, check: Check) -> Model:
+    """In a scope of its own, since the subsets in the memo carry their checks."""
+    rows = replace(model.predictions, checks=(*model.predictions.checks, check))
+    return replace(model, predictions=rows, scope=(model.scope, check))
 
 
 def _pooled(column: str, was_asked: bool) -> Check:

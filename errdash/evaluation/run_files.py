@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from errdash.evaluation.model import Model
-from errdash.evaluation.run_column import OFF, ROLE
+from errdash.evaluation.run_column import OFF, ROLE, with_check
 from errdash.evaluation.study import Study
 from errdash.options import Options
 from errdash.predictions import Predictions
@@ -77,7 +77,7 @@ def _with_offer(study: Study) -> list[Model]:
         return study.models
     finding = f"{listed([*map(quoted, alike)], 2)} look like runs of one model, but count as separate models."
     offer = Check("doubt", finding, r"If they are runs, join them by a pattern such as seed\d+.", "run_pattern")
-    return [replace(m, predictions=replace(m.predictions, checks=(*m.predictions.checks, offer))) for m in study.models]
+    return [with_check(model, offer) for model in study.models]
 
 
 def _one_model(name: str, runs: Members) -> Model:

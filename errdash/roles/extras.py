@@ -105,7 +105,7 @@ def _repeats(table: Columns, truth: str) -> Iterator[Check]:
         distinct = head[column].nunique()
         if 10 <= distinct <= len(head) / 2 and len(head[[column, truth]].drop_duplicates()) == distinct:
             finding = f"{quoted(column)} repeats with the same truth, as for several settings or runs. {_POOLED}"
-            yield Check("warning", finding, "Keep one run, or tell them apart in a column named model.")
+            yield Check("warning", finding, "Name the column that tells the runs apart.", "run")
             return
 
 
