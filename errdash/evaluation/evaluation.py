@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from errdash.evaluation import bills, mistakes, recalibration, subgroups
+from errdash.evaluation import bills, mistakes, recalibration, run_column, run_files, subgroups
 from errdash.evaluation.conditions import Condition, Where, filtered
 from errdash.evaluation.model import Model, support
 from errdash.evaluation.sampling import at_prevalence, sampled
@@ -28,11 +28,12 @@ class Evaluation:
     @classmethod
     def of(cls, study: Study, options: Options) -> "Evaluation":
         """What a model cannot meet is not raised but kept for `unmet`, unless that leaves nothing to show."""
-        models, where = study.models, tuple(map(Condition.parse, options.where or ()))
+        models, where = run_files.models(study, options), tuple(map(Condition.parse, options.where or ()))
         names = [model.name for model in models]
         for wanted in (options.model, options.baseline):
             if wanted is not None and wanted not in names:
                 raise InputError(f"There is no model {quoted(wanted)}. Choose from {listed(names, 20)}.")
+        run_column.require(models, options.run)
         views: dict[str, View] = {}
         left_out = {}
         for model in models:
@@ -51,6 +52,11 @@ class Evaluation:
 
     def about(self, view: View) -> "Evaluation":
         return replace(self, focus=view)
+
+    @property
+    def names(self) -> list[str]:
+        """Of every model, left out or not."""
+        return [model.name for model in run_files.models(self.study, self.options)]
 
     @property
     def rivals(self) -> list[View]:
@@ -74,7 +80,7 @@ class Evaluation:
 
 def _view(whole: Model, where: Where, options: Options, first_label: str | None) -> View:
     """Left to its default, the positive label is that of the first model."""
-    whole = sampled(whole, options)
+    whole = run_column.with_runs(sampled(whole, options), options.run)
     own, rows = filtered(whole, where), whole.predictions
     if rows.is_graded:
         if options.prevalence is not None:

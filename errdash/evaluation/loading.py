@@ -13,6 +13,8 @@ from errdash.evaluation.study import Source, Study, joined_with_truth
 from errdash.options import COLUMNS, OPTIONS, READING, SWITCH, Options, names_in, split_columns
 from errdash.problems import InputError
 from errdash.reading import Roles, Upload
+from errdash.roles.assignment import match_column
+from errdash.roles.names import suggests
 from errdash.wording import quoted
 
 Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame
@@ -82,4 +84,7 @@ def _roles(options: Options, upload: Upload) -> Roles:
         ROLE_OF[name]: split_columns(value, known) if OPTIONS[name].kind is COLUMNS else value
         for name, value in options.given(*ROLE_OF).items()
     }
+    run = match_column(options.run, known) if options.run else None
+    if run and suggests("model", run) and run not in roles.get("ignored", ()):  # or it would be taken to name models
+        roles["ignored"] = (*roles.get("ignored", ()), run)
     return Roles(**roles)

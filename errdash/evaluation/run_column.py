@@ -1,6 +1,7 @@
 """The column that tells a model's seeds or folds apart, and the rows that those runs repeat."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from errdash.evaluation.model import Model, memoized
 from errdash.metrics.arrays import Array
 from errdash.predictions import Predictions
 from errdash.problems import Check, InputError
+from errdash.roles.assignment import match_column
 from errdash.roles.names import suggests, words
 from errdash.wording import listed, quoted
 
@@ -82,11 +84,19 @@ def _is_one_row(key: Array, runs: Array, rows: Predictions, are_folds: bool) -> 
     return rows.is_graded or bool(np.array_equal(truth[key], rows.truth))
 
 
-def with_runs(model: Model, asked: str | None, is_optional: bool = False) -> Model:
-    """With its run column marked, and each row that the runs repeat as one group. `is_optional`: others may have it."""
+def require(models: Sequence[Model], asked: str | None) -> None:
+    """One model must have the column. The others may be single runs."""
+    tables = [list(model.predictions.table) for model in models]
+    if asked is not None and asked != OFF and not any(match_column(asked, columns) for columns in tables):
+        known = listed([quoted(name) for name in tables[0]], 12)
+        raise InputError(f"{quoted(models[0].name)} has no column {quoted(asked)}. Choose from {known}.", "run")
+
+
+def with_runs(model: Model, asked: str | None) -> Model:
+    """With its run column marked, and each row that the runs repeat as one group."""
     rows, column = model.predictions, column_of(model.predictions)
-    if column is None and asked not in (None, OFF) and (asked in rows.table or not is_optional):
-        column = _checked(model, asked or "")
+    if column is None and asked and asked != OFF and (named := match_column(asked, list(rows.table))):
+        column = _checked(model, named)
     if column is None:
         column = next(iter(candidates(model)), None)
         if column is None:
@@ -113,9 +123,6 @@ def _is_even(model: Model, column: str) -> bool:
 @memoized
 def _checked(model: Model, column: str) -> str:
     rows = model.predictions
-    if column not in rows.table:
-        known = listed([quoted(name) for name in rows.table], 12)
-        raise InputError(f"{quoted(model.name)} has no column {quoted(column)}. Choose from {known}.", "run")
     if (role := rows.column_roles.get(column, "id")) != "id":
         raise InputError(f"{quoted(column)} is the {role} column, so it cannot name the runs. Choose another.", "run")
     if rows.table[column].hasnans:

@@ -57,6 +57,8 @@ def _parted(file_name: str, suffix: str, pattern: str | None) -> tuple[str, str]
 
 def models(study: Study, options: Options) -> list[Model]:
     """With the runs of each model stacked. Without a pattern, files that look like runs get a doubt."""
+    if options.run_pattern is not None and options.run is not None:
+        raise InputError("--run and --run-pattern each say what the runs are. Give one of them.")
     if options.run_pattern is None:
         return study.models if options.run == OFF else _with_offer(study)
     found = members(study, options.run_pattern)

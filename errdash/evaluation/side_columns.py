@@ -25,6 +25,7 @@ _ROLE_REASONS = {
     "count": "it is the count",
     "weight": "it is the weight",
     "group": "it names the groups",
+    "run": "it names the runs",
 }
 
 

@@ -20,6 +20,7 @@ BY_HAND = ("threshold", "band", "reject_threshold")
 _ALWAYS = {"keep_going": True, "match_others": True, "guess_score_label": True}
 _SAMPLING = names_in(SAMPLING)
 PREVALENCE_OF = "prevalence_of"  # the label that was positive when the prevalence was typed
+_RUNS, _MODELS = ("run", "run_pattern"), ("model", "baseline")
 _IN_URL = [name for name in OPTIONS if name not in (*names_in(READING), *_ALWAYS)]
 
 
@@ -82,13 +83,14 @@ def evaluate(study: Study, chosen: Mapping[str, str]) -> tuple[Evaluation, dict[
             return before
 
     given = read({name: name for name in _IN_URL})
-    names = [model.name for model in study.models]
-    given = {name: value for name, value in given.items() if name not in ("model", "baseline") or value in names}
+    runs, picked = ({name: given.pop(name) for name in part if name in given} for part in (_RUNS, _MODELS))
     risky = [
         {name: given.pop(name) for name in part if name in given}
         for part in (["group", "no_groups"], ["weight"], ["prevalence"], ["where"], DECISION_OPTIONS, REJECT_OPTIONS)
     ]
     evaluation = Evaluation.of(study, Options.of(given | _ALWAYS))
+    evaluation = applied(evaluation, runs)  # first, since the models' names follow from it
+    evaluation = applied(evaluation, {name: value for name, value in picked.items() if value in evaluation.names})
     for values in risky:
         if "prevalence" in values:
             values = _prevalence(evaluation.focus, values["prevalence"], chosen.get(PREVALENCE_OF))

@@ -2,23 +2,23 @@
 
 import streamlit as st
 
-from errdash.evaluation import run_column, run_files
+from errdash.evaluation import notes, run_column, run_files
 from errdash.evaluation.evaluation import Evaluation
-from errdash.problems import Check
 from errdash.ui import choices
 
 
-def offer(doubt: Check, evaluation: Evaluation) -> None:
+def offer(evaluation: Evaluation) -> None:
     """The buttons that settle a doubt about runs."""
-    if doubt.option == "run_pattern":
+    doubted = {doubt.option for doubt in notes.doubts(evaluation.focus)}
+    if "run_pattern" in doubted:
         use, refusal = {"run_pattern": run_files.USUAL_PATTERN}, "They are separate models"
-    elif doubt.option == "run":
+    elif "run" in doubted:
         use, refusal = {"run": run_column.candidates(evaluation.focus.whole)[0]}, "Pool the rows"
     else:
         return
     with st.container(horizontal=True):
-        st.button("Use as runs", f"use-{doubt.option}", on_click=choices.update, kwargs=use, type="primary")
-        st.button(refusal, f"refuse-{doubt.option}", on_click=choices.update, kwargs={"run": run_column.OFF})
+        st.button("Use as runs", "use-runs", on_click=choices.update, args=(["run"],), kwargs=use, type="primary")
+        st.button(refusal, "refuse-runs", on_click=choices.update, kwargs={"run": run_column.OFF})
 
 
 def picker(evaluation: Evaluation) -> None:

@@ -11,7 +11,7 @@ from errdash.evaluation.view import View
 from errdash.options import DECISION_OPTIONS
 from errdash.problems import InputError
 from errdash.topics import decision, markup
-from errdash.ui import choices, frame, jobs, navigation, sampling, session, show, sources, thresholds, versions
+from errdash.ui import choices, frame, jobs, navigation, runs, sampling, session, show, sources, thresholds, versions
 from errdash.ui.store import STORE
 
 
@@ -48,6 +48,7 @@ def main() -> None:
             show.notice(message, level)
         if now.evaluation is not None:
             sampling.doubts(now.evaluation.focus)
+            runs.offer(now.evaluation)
         if now.evaluation is not None and now.evaluation.where:
             _filter_sign(now.evaluation)
         if now.evaluation is not None:
@@ -68,6 +69,7 @@ def _body(page: StreamlitPage, evaluation: Evaluation | None) -> None:
         return
     with st.sidebar:
         _sidebar(evaluation)
+        runs.picker(evaluation)
         sampling.control(evaluation.focus)
     try:
         page.run()
@@ -77,7 +79,7 @@ def _body(page: StreamlitPage, evaluation: Evaluation | None) -> None:
 
 def _sidebar(evaluation: Evaluation) -> None:
     view = evaluation.focus
-    names = [model.name for model in evaluation.study.models]
+    names = evaluation.names
     choices.select("model", "Model", dict(zip(names, names, strict=True)), view.name)
     if view.has_classes:
         _label_picker(view)

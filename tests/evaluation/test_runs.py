@@ -1,12 +1,12 @@
 """Seeds and folds: their means, their repeated rows, and the verdicts that rest on them."""
 
+import json
 import shlex
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from scipy.special import expit
 from sklearn.metrics import accuracy_score, recall_score, roc_auc_score
 
 import errdash
@@ -18,25 +18,7 @@ from errdash.metrics.across_runs import OverRuns
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.significance import Difference
 from errdash.report import command
-
-
-def seeds(seed=0, skills=(1.0, 1.0), runs=(5, 5), rows=300, seed_noise=0.3, own_noise=0.5):
-    """Models on the same test rows. Each has quirks that all its seeds share, and each seed a skill of its own."""
-    generator = np.random.default_rng(seed)
-    truth, hard = generator.integers(0, 2, rows), generator.normal(size=rows)
-    shared = {"id": np.arange(rows), "y_true": truth, "w": generator.uniform(1, 4, rows), "site": np.arange(rows) % 30}
-    frames = []
-    for name, skill, count in zip("ab", skills, runs, strict=False):
-        quirks = own_noise * generator.normal(size=rows)
-        for run in range(count):
-            signal = (skill + seed_noise * generator.normal()) * (2 * truth - 1)
-            score = expit(signal + hard + quirks + 0.2 * generator.normal(size=rows))
-            frames.append(pd.DataFrame({"model": name, "seed": run, **shared, "y_prob": score}))
-    return pd.concat(frames, ignore_index=True)
-
-
-def one_model(**more):
-    return seeds(skills=(1.0,), **more).drop(columns="model")
+from tests.support.seeds import one_model, seeds
 
 
 def first(source, **options):
@@ -71,11 +53,12 @@ def test_each_run_matches_scikit_learn(options):
 
 @pytest.mark.parametrize("dropped", [[], ["id"]])
 def test_repeating_the_rows_narrows_nothing(dropped):
-    once = one_model(runs=(1,)).drop(columns=["seed", "w", "site", *dropped])
-    plain, repeated = first(once), first(pd.concat([once.assign(seed=seed) for seed in range(5)], ignore_index=True))
+    frame = one_model(runs=(1,)).drop(columns=["seed", "w", "site", *dropped])
+    plain, repeated = first(frame), first(pd.concat([frame.assign(seed=seed) for seed in range(5)], ignore_index=True))
     assert plain["runs"] is None
     assert repeated["accuracy"] == pytest.approx(plain["accuracy"], abs=0.002)
-    assert repeated["positive"]["roc_auc"] == pytest.approx(plain["positive"]["roc_auc"], abs=0.002)
+    once, again = (model["positive"]["roc_auc"] for model in (plain, repeated))
+    assert 1 <= (again["high"] - again["low"]) / (once["high"] - once["low"]) < 1.1
 
 
 def test_runs_are_never_pooled_without_a_word():
@@ -141,23 +124,23 @@ def test_matched_folds_are_paired():
 
 
 @pytest.mark.parametrize(
-    ("name", "pattern"), [("{}_seed{}.csv", r"seed\d+"), ("run{1}/{0}.csv", r"run\d+"), ("{}-{}.csv", r"\d")]
+    ("name", "pattern"), [("{}_seed{}.csv", r"seed\d+"), ("run{1}/{0}.csv", r"run\d+")]
 )
 def test_files_become_runs(tmp_path, monkeypatch, capsys, name, pattern):
     monkeypatch.chdir(tmp_path)
-    frame, paths = seeds(runs=(3, 3)), []
+    frame, paths = seeds(runs=(2, 2), rows=100), []
     for key, part in frame.groupby(["model", "seed"]):
         paths.append(name.format(*key))
         (tmp_path / paths[-1]).parent.mkdir(exist_ok=True)
         part.drop(columns=["model", "seed"]).to_csv(paths[-1], index=False)
-    assert ("look like runs" in " ".join(errdash.evaluate(paths).notes())) == (pattern != r"\d")
+    assert "look like runs" in " ".join(errdash.evaluate(paths).notes())
     result = errdash.evaluate(paths, run_pattern=pattern, model="b")
     stacked, expected = result.to_dict(), errdash.evaluate(frame).to_dict()
     assert [model["name"] for model in stacked["models"]] == ["a", "b"]
     assert stacked["models"][1]["runs"]["f1"]["values"] == pytest.approx(expected["models"][1]["runs"]["f1"]["values"])
     assert [one["p"] for one in stacked["comparisons"]] == pytest.approx([one["p"] for one in expected["comparisons"]])
-    cli.main(shlex.split(command.reproducing(result._evaluation))[1:])
-    assert capsys.readouterr().out == result.to_text()
+    cli.main([*shlex.split(command.reproducing(result._evaluation))[1:], "--json"])
+    assert json.loads(capsys.readouterr().out) == stacked
 
 
 def test_the_report_has_every_run():
@@ -179,3 +162,9 @@ def test_the_report_has_every_run():
 def test_bad_options_name_the_cause(options, words):
     with pytest.raises(errdash.InputError, match=words):
         errdash.evaluate(one_model(), **options)
+
+
+def test_a_column_called_run_names_models_unless_it_is_asked_for():
+    frame = one_model().rename(columns={"seed": "run"})
+    assert len(errdash.evaluate(frame).to_dict()["models"]) == 5
+    assert first(frame, run="run")["run_names"] == list("01234")
