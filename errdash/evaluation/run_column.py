@@ -58,8 +58,9 @@ def layout(model: Model, column: str) -> Layout:
     keys += [rows.table[name] for name in rows.table if name != column and suggests("key", name)]
     for key in keys if rows.counts is None else ():
         same_row = pd.factorize(key, use_na_sentinel=False)[0]
-        if _is_one_row(same_row, codes, rows, are_folds):
-            return Layout(column, names, codes, same_row if same_row.max() + 1 < len(rows) else None, False)
+        repeats = same_row.max() + 1 < len(rows)  # one that never does may only number the file's lines
+        if repeats and _is_one_row(same_row, codes, rows, are_folds):
+            return Layout(column, names, codes, same_row, False)
     support = pd.crosstab(codes, 0 * codes if rows.is_graded else rows.truth, _row_counts(rows), aggfunc="sum")
     look_alike = not are_folds and len(names) > 1 and len(support.drop_duplicates()) == 1
     place = pd.Series(codes).groupby(codes).cumcount().to_numpy()
@@ -151,7 +152,7 @@ def _note(found: Layout, rows: Predictions) -> Check:
     finding += " Figures without ± pool their rows."
     if found.same_row is not None:
         distinct = int(found.same_row.max()) + 1
-        finding += f" The runs repeat {distinct:,} test rows, and intervals count each of those once."
+        finding += f" The runs repeat {distinct:,} test rows, which narrows no interval."
     elif found.may_repeat and rows.sampling.groups is None:
         finding += " If the runs repeat the same test rows, the pooled intervals are too narrow."
         return Check("doubt", finding, "To match the repeats, name the id column.", "id")
