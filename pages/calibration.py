@@ -5,23 +5,28 @@ import streamlit as st
 
 from errdash.evaluation.calibration import Binning, confidence
 from errdash.evaluation.recalibration import repaired_rows
-from errdash.topics import calibration
+from errdash.topics import calibration, calibration_line
 from errdash.ui import choices, session, show, thresholds
 
-view = session.view()
-show.title(calibration.TOPIC.title, calibration.TOPIC.question)
+view, line = session.view(), calibration_line.TOPIC
+views = {"reliability": "Reliability", line.key: line.title}
+is_line = line.applies(view) and choices.one_of("calibration_view", views) == line.key
+show.title(calibration.TOPIC.title, (line if is_line else calibration.TOPIC).question)
 
 if not view.has_classes:
     confidence(view.own)  # without one there is nothing to choose, and the file says why
 
 with st.container(horizontal=True, vertical_alignment="center"):
-    subjects, usual = {"positive": "Positive label", "top": "Top label"}, calibration.is_for_positive(view)
-    default = "positive" if usual else "top"
-    for_positive = view.has_classes and choices.segments("of", "Probability of", subjects, default) == "positive"
-    binnings = {"equal width": "Equal width", "equal count": "Equal count", "isotonic": "Isotonic"}
-    binning = cast(Binning, choices.segments("binning", "Bins", binnings))
-    with st.popover("Bins", type="tertiary"):
-        thresholds.number_input("bins", view.options.bins)
+    if line.applies(view):
+        choices.segments("calibration_view", "View", views)
+    if not is_line:
+        subjects, usual = {"positive": "Positive label", "top": "Top label"}, calibration.is_for_positive(view)
+        default = "positive" if usual else "top"
+        for_positive = view.has_classes and choices.segments("of", "Probability of", subjects, default) == "positive"
+        binnings = {"equal width": "Equal width", "equal count": "Equal count", "isotonic": "Isotonic"}
+        binning = cast(Binning, choices.segments("binning", "Bins", binnings))
+        with st.popover("Bins", type="tertiary"):
+            thresholds.number_input("bins", view.options.bins)
 
 
 def download(_: object) -> None:
@@ -29,4 +34,9 @@ def download(_: object) -> None:
     show.download("Download recalibrated predictions", "recalibrated", f"{view.name} recalibrated", rows)
 
 
-show.blocks(calibration.blocks(session.evaluation(), for_positive, binning, repair=True), {"recalibrated": download})
+if is_line:
+    show.blocks(line.blocks(session.evaluation()))
+else:
+    show.blocks(
+        calibration.blocks(session.evaluation(), for_positive, binning, repair=True), {"recalibrated": download}
+    )

@@ -1,14 +1,18 @@
 from errdash.evaluation.view import NO_CLASSES
 from errdash.problems import Unavailable
+from errdash.topics import benefit
 from errdash.topics.classification import TOPIC
-from errdash.ui import rows, session, show, thresholds
+from errdash.ui import choices, rows, session, show, thresholds
 
 view = session.view()
-show.title(TOPIC.title, TOPIC.question)
+topics = {topic.key: topic for topic in (TOPIC, *benefit.TOPICS)}
+topic = topics[choices.one_of("class_view", topics)]
+show.title(TOPIC.title, topic.question)
 if not TOPIC.applies(view):
     raise Unavailable(f"{NO_CLASSES}. Error detection and Rejection show how well its errors can be caught.")
+choices.segments("class_view", "View", {key: one.title for key, one in topics.items()} | {TOPIC.key: "Threshold"})
 controls = {
     "decision-rule": lambda _: thresholds.decision_rule(view),
     "confusion": lambda charts: show.panel(charts, picked=rows.cell_opener(view)),
 }
-show.blocks(TOPIC.blocks(session.evaluation()), controls | thresholds.explorers(view))
+show.blocks(topic.blocks(session.evaluation()), controls | thresholds.explorers(view))

@@ -24,7 +24,7 @@ def confidence(model: Model) -> Array:
 
 
 @memoized
-def _sweep(model: Model, code: int | None) -> Sweep:
+def sweep(model: Model, code: int | None) -> Sweep:
     rows = model.predictions
     if code is None:
         return Sweep.of(confidence(model), wrong(model), rows.sampling)  # errors are the fewer rows to sort
@@ -38,17 +38,17 @@ def bins(model: Model, code: int | None, binning: Binning, count: int) -> Bins:
     if binning == "isotonic":
         return _pooled(model, code)
     cut = calibration.equal_width if binning == "equal width" else calibration.equal_count
-    return cut(_sweep(model, code), count, code is None)
+    return cut(sweep(model, code), count, code is None)
 
 
 @memoized
 def _pooled(model: Model, code: int | None) -> Bins:
-    return calibration.isotonic(_sweep(model, code), code is None)
+    return calibration.isotonic(sweep(model, code), code is None)
 
 
 @memoized
 def brier_split(model: Model, code: int | None) -> BrierSplit:
-    return calibration.brier_split(_sweep(model, code), _pooled(model, code), code is None)
+    return calibration.brier_split(sweep(model, code), _pooled(model, code), code is None)
 
 
 def ece(model: Model, code: int | None, count: int) -> Estimate:

@@ -8,12 +8,13 @@ from operator import attrgetter
 
 import numpy as np
 
-from errdash.evaluation import calibration, costs
+from errdash.evaluation import benefit, calibration, calibration_line, costs
 from errdash.evaluation.model import Model, memoized, or_undefined, row_count, support, wrong
 from errdash.evaluation.questions import Question
 from errdash.evaluation.view import NO_CLASSES, View
 from errdash.metrics import ranking, significance
 from errdash.metrics.arrays import Array
+from errdash.metrics.benefit import likelihood_ratio
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.sampling import mean_loss
 from errdash.metrics.significance import Difference
@@ -39,13 +40,16 @@ class Metric:
     higher_is_better: bool = True
     is_percent: bool = False
     area: ranking.Area | None = None
+    ideal: float | None = None  # where the best value is neither the highest nor the lowest
 
     @property
     def heading(self) -> str:
-        return f"{self.label} {'↑' if self.higher_is_better else '↓'}"
+        return self.label if self.ideal is not None else f"{self.label} {'↑' if self.higher_is_better else '↓'}"
 
     @property
     def help(self) -> str:
+        if self.ideal is not None:
+            return f"{self.explanation} {self.ideal:g} is best."
         return f"{self.explanation} {'Higher' if self.higher_is_better else 'Lower'} is better."
 
     def applies(self, view: View) -> bool:
@@ -228,6 +232,19 @@ RATES = (
     _rate("specificity", "Specificity", "Of the rows without the positive label, the share that were left alone.",
           lambda view, positive: ((1 - _flagged(view)) * (1 - positive), 1 - positive)),
 )
+FURTHER = (
+    _rate("npv", "NPV", "Negative predictive value: of the rows left alone, the share truly without the label.",
+          lambda view, positive: ((1 - _flagged(view)) * (1 - positive), 1 - _flagged(view)),
+          lambda view: 1 - _prevalence(view)),
+    Metric("lr_positive", "LR+", "Positive likelihood ratio: the factor by which a flag changes the label's odds.",
+           lambda view: likelihood_ratio(view.counts, flagged=True), lambda _: 1.0),
+    Metric("lr_negative", "LR−", "Negative likelihood ratio: the factor by which no flag changes the label's odds.",
+           lambda view: likelihood_ratio(view.counts, flagged=False), lambda _: 1.0, higher_is_better=False),
+    Metric("ks", "KS", "Kolmogorov-Smirnov: the largest recall minus false positive rate, over all thresholds.",
+           lambda view: Estimate(benefit.separation(view.classes).ks), lambda _: 0.0, follows_decision=False),
+    Metric("net_benefit", "Net benefit", "Positives found a row, less false alarms weighed by the threshold's odds.",
+           benefit.net_benefit, benefit.best_default),
+)
 BAND_RATES = (
     _rate("review_share", "Sent to review", "The share of all rows that lie within the band.",
           lambda view, positive: (_not_passed(view) - _flagged(view), np.ones_like(positive)),
@@ -281,11 +298,19 @@ CALIBRATION = (
          attrgetter("positive")),
     *LOSSES,
 )
+CALIBRATION_LINE = (
+    Metric("slope", "Slope", "Of the outcome on the stated log-odds. Below 1, the probabilities are too extreme.",
+           lambda view: calibration_line.coefficient(view.classes, True), follows_decision=False, ideal=1),
+    Metric("intercept", "Intercept", "The log-odds to add, at a slope of 1. Below 0, the probabilities are too high.",
+           lambda view: calibration_line.coefficient(view.classes, False), follows_decision=False, ideal=0),
+    Metric("observed_expected", "Observed / expected", "The positive rows over the sum of the probabilities.",
+           lambda view: calibration_line.observed_expected(view.classes), follows_decision=False, ideal=1),
+)
 # fmt: on
 
 METRICS = {
     metric.key: metric
     for metric in (*SUMMARIES, *RATES, *BAND_RATES, COST, *MACRO_RATES, *CLASS_AREAS, *ERROR_AREAS, *CALIBRATION)
-}
+} | {metric.key: metric for metric in (*FURTHER, *CALIBRATION_LINE)}
 HEADLINE = METRICS["arc_auc_above_baseline"]
 WITHOUT_CLASSES = frozenset({"accuracy", "ece", *(metric.key for metric in (*ERROR_AREAS, *LOSSES))})

@@ -57,6 +57,10 @@ class Confusion:
         return self.share((TN,), (TN, FP), "Every row truly has the positive label.")
 
     @property
+    def npv(self) -> Estimate:
+        return self.share((TN,), (TN, FN), "Every row is predicted as the positive label.")
+
+    @property
     def f1(self) -> Estimate:
         """F1 = 2J / (1 + J) for the proportion J = TP / (TP + FP + FN), so Wilson's interval for J carries over."""
         overlap = self.share((TP,), (TP, FP, FN), "No row has, or is given, the positive label.")

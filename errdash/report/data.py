@@ -9,8 +9,10 @@ from errdash.evaluation import bills, calibration, comparison, labels, notes, re
 from errdash.evaluation.catalog import (
     BAND_RATES,
     CALIBRATION,
+    CALIBRATION_LINE,
     CLASS_AREAS,
     ERROR_AREAS,
+    FURTHER,
     METRICS,
     RATES,
     SUMMARIES,
@@ -77,14 +79,14 @@ def _test(difference: Difference, p_adjusted: float | None, verdict: str | None)
 
 def _model(view: View) -> Json:
     own, options = view.with_own_labels(), view.options
-    compute_together(own, (METRICS["roc_auc"], *ERROR_AREAS, *CALIBRATION, *SUMMARIES))
+    compute_together(own, (METRICS["roc_auc"], *ERROR_AREAS, *CALIBRATION, *SUMMARIES, *CALIBRATION_LINE))
     return {
         "name": view.name,
         "rows": row_count(view.own),
         "classes": list(view.own.predictions.classes) if view.has_classes else None,
         "notes": notes.all_notes(view) + [f"{one.key}: {view.learn(one.key).method}" for one in view.learned],
         "positive": _positive(view) if view.has_classes else None,
-        "calibration": _estimates(view, CALIBRATION)
+        "calibration": _estimates(view, (*CALIBRATION, *CALIBRATION_LINE))
         | {"ece_if_calibrated": calibration.ece_if_calibrated(view.own, None, options.bins).to_dict()},
         "recalibration": _or_null(_recalibration, view) if options.recalibrate else None,
         **_judgement(own),
@@ -183,7 +185,7 @@ def _positive(view: View) -> Json:
     except Unavailable:
         counts = dict.fromkeys(("tp", "fp", "fn", "tn", "threshold"))
     counts |= _bill(bills.of_decision(view), "flagging")
-    return {"label": view.label, **counts, **_estimates(view, (*RATES, *CLASS_AREAS))}
+    return {"label": view.label, **counts, **_estimates(view, (*RATES, *CLASS_AREAS, *FURTHER))}
 
 
 def _per_class(view: View) -> Json:

@@ -316,6 +316,7 @@ class Topic:
     asked: str = ""
     answer: Callable[[Evaluation], list[str]] = lambda _: []
     needs_classes: bool = False
+    is_default: bool = True  # in a report whose sections were not chosen
 
     def applies(self, view: View) -> bool:
         """One that does not is left out of the navigation, the report and the text."""

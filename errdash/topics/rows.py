@@ -24,4 +24,4 @@ def _brief(value: object) -> str | None:
     return f"{value:.6g}" if isinstance(value, float) else shortened(str(value), 120)
 
 
-TOPIC = Topic("rows", "The most confident mistakes", "Which rows went wrong?", blocks)
+TOPIC = Topic("rows", "The most confident mistakes", "Which rows went wrong?", blocks, is_default=False)

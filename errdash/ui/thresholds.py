@@ -100,9 +100,11 @@ def band_offer(view: View) -> None:
 
 
 def threshold_offer() -> None:
-    st.button(
-        "Set a threshold", key="set-threshold", type="tertiary", on_click=navigation.open_next, args=("classification",)
-    )
+    def to_threshold() -> None:
+        choices.update(class_view=None)
+        navigation.open_next("classification")
+
+    st.button("Set a threshold", key="set-threshold", type="tertiary", on_click=to_threshold)
 
 
 def explorers(view: View) -> dict[str, Any]:

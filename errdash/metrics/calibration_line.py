@@ -1,0 +1,172 @@
+"""Calibration as three numbers: the slope and the intercept of a logistic fit, and observed over expected."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from errdash.metrics.arrays import Array, blocks, dot
+from errdash.metrics.sweep import Sweep, Tally
+
+BINS = 1 << 15
+WIDEST_BIN = 0.005  # in log-odds. Its mean stands in for its rows with an error of about a 24th of the square
+MOST_STEPS = 200
+
+
+class Points(NamedTuple):
+    log_odds: Array
+    mass: Array
+
+
+@dataclass(frozen=True)
+class Line:
+    """P(event) = expit(intercept + slope * log-odds), and what a row does to the one parameter that is reported."""
+
+    intercept: float
+    slope: float
+    leverage: tuple[float, float]  # the parameter's row of the inverse information
+    squares: float  # the sum of the rows' squared shifts: the sandwich variance for independent rows
+
+    def shifts(self, log_odds: Array, event: Array) -> Array:
+        """How far each row moves the parameter. One with infinite log-odds is not in the fit."""
+        out = np.empty(len(event))
+        for block in blocks(len(out)):
+            is_finite = np.isfinite(log_odds[block])
+            x = np.where(is_finite, log_odds[block], 0)
+            residual = event[block] - expit(self.intercept + self.slope * x)
+            out[block] = is_finite * residual * (self.leverage[0] + self.leverage[1] * x)
+        return out
+
+
+@dataclass(frozen=True, eq=False)
+class Stated:
+    """A Sweep over probabilities or log-odds. Fits leave out probabilities of 0 and 1, which have no log-odds."""
+
+    sweep: Sweep
+    is_log_odds: bool
+
+    def _inside(self, tally: Tally) -> tuple[Array, Array | None]:
+        largest = np.finfo(float).max
+        return tally.between(*((-np.inf, largest) if self.is_log_odds else (0, np.nextafter(1, 0))))
+
+    def _log_odds(self, values: Array) -> Array:
+        return np.asarray(values, float) if self.is_log_odds else logit(np.asarray(values, float))
+
+    @property
+    def rows_left_out(self) -> int:
+        return len(self.sweep.all.values) - len(self._inside(self.sweep.all)[0])
+
+    @property
+    def has_both(self) -> bool:
+        return 0 < len(self._inside(self.sweep.events)[0]) < len(self._inside(self.sweep.all)[0])
+
+    @property
+    def is_flat(self) -> bool:
+        values, _ = self._inside(self.sweep.all)
+        return bool(values[0] == values[-1])
+
+    @property
+    def overlaps(self) -> bool:
+        """Whether some other row scores above an event, and some below one. If not, no slope is the best."""
+        rows, events = self._inside(self.sweep.all)[0], self._inside(self.sweep.events)[0]
+        above = [len(values) - np.searchsorted(values, events[0], "right") for values in (rows, events)]
+        below = [np.searchsorted(values, events[-1], "left") for values in (rows, events)]
+        return bool(above[0] > above[1] and below[0] > below[1])
+
+    def fit(self, free_slope: bool) -> Line | None:
+        """On narrow bins of the sorted scores; on the rows themselves where the line is too steep for those."""
+        low, high = self._log_odds(self._inside(self.sweep.all)[0][[0, -1]])
+        edges = np.linspace(low, high, BINS + 1)[1:-1]
+        tallies = (self.sweep.all, self.sweep.events)
+        rows, events = (self._binned(tally, edges if self.is_log_odds else expit(edges)) for tally in tallies)
+        line = _newton(rows, events, free_slope)
+        if line is not None and max(abs(line.slope), 1) * (high - low) / BINS <= WIDEST_BIN:
+            return line
+        rows, events = map(self._exact, tallies)
+        return _newton(rows, events, free_slope, line)
+
+    def _exact(self, tally: Tally) -> Points:
+        values, mass = self._inside(tally)
+        return Points(self._log_odds(values), np.broadcast_to(1.0, len(values)) if mass is None else mass)
+
+    def _binned(self, tally: Tally, edges: Array) -> Points:
+        values, mass = self._inside(tally)
+        bounds = np.unique(np.r_[0, np.searchsorted(values, edges.astype(values.dtype)), len(values)])
+        starts = bounds[:-1]
+        masses = np.diff(bounds) if mass is None else np.add.reduceat(mass, starts)
+        sums = np.add.reduceat(values if mass is None else values * mass, starts, dtype=float)
+        means = sums / masses
+        return Points(self._log_odds(means.clip(values[starts], values[bounds[1:] - 1])), masses.astype(float))
+
+
+def _sums(points: Points, line: Array) -> tuple[float, Array]:
+    """Σ ln(1 + odds); and the sums of 1, q and q(1 - q) times each of 1, x and x², for the fitted probability q."""
+    softplus, sums = 0.0, np.zeros((3, 3))
+    for block in blocks(len(points.mass)):
+        x, mass = points.log_odds[block], points.mass[block]
+        fitted = line[0] + line[1] * x
+        odds = np.exp(-np.abs(fitted))  # of the less likely outcome, so that nothing overflows
+        likelier = 1 / (1 + odds)
+        softplus += dot(mass, np.maximum(fitted, 0) + np.log1p(odds))
+        for at, weight in enumerate((mass, mass * likelier * np.where(fitted > 0, 1, odds), mass * odds * likelier**2)):
+            sums[at] += weight.sum(), dot(weight, x), dot(weight * x, x)
+    return softplus, sums
+
+
+def _newton(rows: Points, events: Points, free_slope: bool, start: Line | None = None) -> Line | None:
+    """The most likely line, by Newton's steps that are halved until they help. None where there is none."""
+    observed, total = np.array([events.mass.sum(), dot(events.mass, events.log_odds)]), rows.mass.sum()
+    slope, free = (0.0, 2) if free_slope else (1.0, 1)
+    flat = logit(observed[0] / total) - slope * dot(rows.mass, rows.log_odds) / total
+    line = np.array([flat, slope] if start is None else [start.intercept, start.slope])
+    step, best = np.zeros(2), np.inf
+    for _ in range(MOST_STEPS):
+        softplus, sums = _sums(rows, line + step)
+        loss = softplus - observed @ (line + step)
+        if not loss <= best + 1e-12 * softplus:
+            step /= 2
+            continue
+        line, best = line + step, loss
+        information = sums[2][[[0, 1], [1, 2]]][:free, :free]
+        if not np.linalg.det(information / total) > 1e-200:
+            return None
+        inverse = np.pad(np.linalg.inv(information), (0, 2 - free))
+        step = inverse @ (observed - sums[1, :2])
+        if (np.abs(step) <= 1e-7 * (1 + np.abs(line))).all():
+            (first, second), on_events = inverse[free - 1], _sums(events, line)[1]
+            residuals = sums[1] - sums[2] + on_events[0] - 2 * on_events[1]  # (y - q)² = q² + y (1 - 2q)
+            squares = max(float(residuals @ [first**2, 2 * first * second, second**2]), 0.0)
+            intercept, slope = (line + step).tolist()
+            return Line(intercept, slope, (float(first), float(second)), squares)
+        step /= max(1, np.abs(step).max() / (10 + 10 * np.abs(line).max()))  # a flat stretch would fling it too far
+    return None
+
+
+class Expected(NamedTuple):
+    """Events against the sum of their stated probabilities."""
+
+    observed: float
+    expected: float
+    on_events: float  # that sum over the events alone
+    squared: float  # the sum of the squared probabilities
+
+    @classmethod
+    def of(cls, sweep: Sweep) -> "Expected":
+        (stated, mass), (hit, hit_mass) = (tally.between(-np.inf, np.inf) for tally in (sweep.all, sweep.events))
+        weighted = stated if mass is None else stated * mass
+        on_events = hit.sum() if hit_mass is None else dot(hit, hit_mass)
+        return cls(float(sweep.total_events), float(weighted.sum()), float(on_events), dot(weighted, stated))
+
+    @property
+    def ratio(self) -> float:
+        return self.observed / self.expected
+
+    @property
+    def squares(self) -> float:
+        """The sum of the rows' squared shifts."""
+        residuals = self.observed - 2 * self.ratio * self.on_events + self.ratio**2 * self.squared
+        return max(residuals, 0.0) / self.expected**2
+
+    def shifts(self, probability: Array, event: Array) -> Array:
+        return (event - self.ratio * probability) / self.expected
