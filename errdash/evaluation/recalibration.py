@@ -165,6 +165,8 @@ def repaired_rows(view: View, code: int | None) -> pd.DataFrame:
 
 def _labels(rows: Predictions) -> dict[str, Any]:
     columns: dict[str, Any] = {"row": rows.numbers()} | ({} if rows.ids is None else {"id": rows.ids})
+    carried = [name for name, role in rows.column_roles.items() if role in ("weight", "group")]
+    columns |= {name: rows.table[name] for name in carried if rows.ids is None or name != rows.ids.name}
     if rows.is_graded:
         return columns | {"correct": rows.truth}
     for name, codes in (("y_true", rows.truth), ("y_pred", rows.predicted)):

@@ -133,6 +133,7 @@ def test_recalibration_follows_the_weights():
         losses = (found.methods[gain.method] - PLAIN.y_true) ** 2
         assert gain.brier.value == pytest.approx(np.average(losses, weights=weights))
     assert np.average(found.methods["isotonic"], weights=weights) == pytest.approx(0.021, abs=0.008)
+    assert list(recalibration.repaired_rows(view, view.positive).w) == list(weights)
 
 
 def test_a_learned_chance_and_the_rows_table_follow_the_weights():
