@@ -98,10 +98,23 @@ def simulate(world: World, samples: int, size: int = 2_000_000) -> Rates:
     return Rates(shares[0], shares[1], shares[2], coverage)
 
 
-WORLDS = (World(60, 10), World(200, 10), World(200, 10, 1, True), World(1000, 10), World(4000, 1, 20), World(1000, 10, 20))
+WORLDS = (
+    World(60, 10),
+    World(200, 10),
+    World(200, 10, 1, True),
+    World(1000, 10),
+    World(4000, 1, 20),
+    World(1000, 10, 20),
+)
 
 if __name__ == "__main__":
     print("world | intervals cover | equal models | promises broken | certified coverage")
     for one in WORLDS:
         rates = simulate(one, int(sys.argv[1]) if len(sys.argv) > 1 else 2000)
-        print(one, *map(span, (rates.covered, rates.winners, rates.broken)), f"{rates.coverage:.2f}", sep=" | ", flush=True)
+        print(
+            one,
+            *map(span, (rates.covered, rates.winners, rates.broken)),
+            f"{rates.coverage:.2f}",
+            sep=" | ",
+            flush=True,
+        )

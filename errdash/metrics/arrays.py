@@ -25,6 +25,20 @@ def dot(first: Array, second: Array) -> float:
     return float(np.einsum("i,i", first, second))
 
 
+def order_of(values: Array) -> Array:
+    """Like argsort, by way of the far faster sort: each value's leading bits are sorted together with its position."""
+    if len(values) < BLOCK_CELLS:
+        return np.argsort(values)
+    bits, mask = values.astype(np.float64).view(np.int64), (1 << (len(values) - 1).bit_length()) - 1
+    bits ^= (bits >> 63) & np.iinfo(np.int64).max  # now the integers are in the order of the floats
+    bits &= ~mask
+    bits |= np.arange(len(values))
+    bits.sort()
+    bits &= mask
+    nearly = values[bits]
+    return bits if (nearly[:-1] <= nearly[1:]).all() else bits[np.argsort(nearly, kind="stable")]
+
+
 def running_total(values: Array) -> Array:
     """Cumulative sums, starting from 0."""
     return np.cumulative_sum(values, include_initial=True)

@@ -14,6 +14,7 @@ from errdash.metrics.sweep import Runs, Sweep
 # DeLong's symmetric interval covers once the rarer side has about this many rows' worth of misordering.
 MISORDERED_ROWS_FOR_SYMMETRY = 7
 MANY_ROWS = 1e12
+STRAY_PART_OF_A_GROUP = 0.5  # a group's rows do not all land in one place
 
 
 @dataclass(frozen=True)
@@ -84,9 +85,16 @@ def _moments(area: Area, runs: Runs, value: float) -> tuple[Array, Array]:
 
 def _sampled_moments(area: Area, sweep: Sweep) -> tuple[Moments, Array, Array]:
     """The area's error; and the mean shift and mean squared shift of a stray non-event and event."""
-    table = influences(area, sweep)
-    shifts, places = table * stray_shares(sweep), np.diff(sweep.runs.rows) / sweep.total
-    return sweep.sampling.mean(table.ravel()[sweep.cell_of_row]), places @ shifts, places @ np.square(shifts)
+    table, sampling, shares = influences(area, sweep), sweep.sampling, stray_shares(sweep)
+    squared, places = np.square(table), np.diff(sweep.runs.rows) / sweep.total
+    if sampling.groups is None and sampling.strata is None:  # no pass over the rows
+        moments = Moments(0, dot(squared.ravel(), sweep.squares_by_cell) ** 0.5 / sweep.total, np.inf)
+    else:
+        moments = sampling.mean(table.ravel()[sweep.cell_of_row])
+    if sampling.groups is not None:
+        shares = shares * STRAY_PART_OF_A_GROUP
+    means, squares = (np.einsum("i,ij", places, own) for own in (table, squared))
+    return moments, means * shares, squares * shares**2
 
 
 def estimate(area: Area, sweep: Sweep) -> Estimate:

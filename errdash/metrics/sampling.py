@@ -4,7 +4,7 @@ A count says that a row was seen n times. A weight says that it stands for w in 
 narrows no interval. Rows of one group are not independent, so the groups are what is counted.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -46,7 +46,7 @@ class Sampling:
         step = 2.0 ** (np.frexp(mass.sum())[1] - 52)
         return np.maximum(np.rint(mass / step), 1) * step
 
-    @property
+    @cached_property
     def unit(self) -> float:
         """The mean weight of a row."""
         if self.weights is None or self.mass is None or not len(self.weights):
@@ -55,10 +55,18 @@ class Sampling:
 
     def take(self, index: Array | slice) -> "Sampling":
         """Some of the rows, among which no share is fixed."""
-        return Sampling(*(None if own is None else own[index] for own in (self.counts, self.weights, self.groups)))
+        return self._at(index, None)
 
     def reordered(self, order: Array) -> "Sampling":
-        return replace(self.take(order), strata=None if self.strata is None else self.strata[order])
+        return self._at(order, self.strata)
+
+    def _at(self, index: Array | slice, strata: Array | None) -> "Sampling":
+        is_mass = self.counts is None and self.weights is not None
+        parts = (self.counts, self.mass if is_mass else self.weights, self.groups, strata)
+        taken = Sampling(*(None if own is None else own[index] for own in parts))
+        if is_mass:
+            vars(taken)["mass"] = taken.weights  # rounded already
+        return taken
 
     def total(self, flags: Array) -> float:
         return count_true(flags, self.mass)
@@ -130,25 +138,24 @@ class Sampling:
     def sampled_spread(self, cells: Array, size: int) -> SampledSpread:
         is_fixed = self.strata is not None and bool(np.array_equal(cells % 2 == 1, self.strata))
         if self.groups is None:
-            return SampledSpread(np.diag(self._squares(cells, size)), False, is_fixed)
+            return SampledSpread(np.diag(self.squares(cells, size)), False, is_fixed)
         sums = self._by_group(cells, size, slice(None))
         products = sums.T @ sums
-        return SampledSpread(
-            products if isinstance(products, np.ndarray) else products.toarray(), True, is_fixed
-        )
+        return SampledSpread(products if isinstance(products, np.ndarray) else products.toarray(), True, is_fixed)
 
     def spreads(self, cells: Array, size: int, codes: Array, kinds: int) -> list[Spread]:
         """Within the rows of each code below `kinds`."""
         if self.is_simple:
             return [COUNTED] * kinds
         if self.groups is None:
-            squares = self._squares(codes.astype(np.intp) * size + cells, kinds * size).reshape(kinds, size)
+            squares = self.squares(codes.astype(np.intp) * size + cells, kinds * size).reshape(kinds, size)
             return [SampledSpread(np.diag(own), False) for own in squares]
         sums = [self._by_group(codes, kinds, np.flatnonzero(cells == cell)) for cell in range(size)]
         products = np.array([[(one * other).sum(axis=0) for other in sums] for one in sums])
         return [SampledSpread(products[:, :, code], True) for code in range(kinds)]
 
-    def _squares(self, cells: Array, size: int) -> Array:
+    def squares(self, cells: Array, size: int) -> Array:
+        """By cell, the sum of the rows' squared weights."""
         mass = self.mass
         squares = mass if self.weights is None or mass is None else mass * self.weights
         return np.bincount(cells, squares, size).astype(float)

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from errdash.metrics.arrays import BLOCK_CELLS, Array, blocks, first_of_each, plain, running_total
+from errdash.metrics.arrays import BLOCK_CELLS, Array, blocks, first_of_each, order_of, plain, running_total
 from errdash.metrics.sampling import EQUAL, Sampling
 from errdash.metrics.spread import COUNTED, Cells, SampledSpread, Spread
 
@@ -26,7 +26,7 @@ class Tally:
     def of(cls, scores: Array, sampling: Sampling = EQUAL) -> "Tally":
         if sampling.mass is None:
             return cls(np.sort(scores))  # several times faster than argsort
-        order = np.argsort(scores)
+        order = order_of(scores)
         return cls(scores[order], running_total(sampling.mass[order]), sampling.unit)
 
     @property
@@ -151,7 +151,7 @@ class Sweep:
     @classmethod
     def of(cls, scores: Array, is_event: Array, sampling: Sampling = EQUAL) -> "Sweep":
         if not sampling.is_simple:
-            order = np.argsort(scores)
+            order = order_of(scores)
             scores, is_event, sampling = scores[order], is_event[order], sampling.reordered(order)
             index, mass = np.flatnonzero(is_event), sampling.mass
             tallies = (
@@ -227,6 +227,10 @@ class Sweep:
         starts = self.runs.rows if self.all.through is None else self.all.through.searchsorted(self.runs.rows)
         return np.repeat(np.arange(0, 2 * len(starts) - 2, 2), np.diff(starts).astype(np.intp)) + self.is_event
 
+    @cached_property
+    def squares_by_cell(self) -> Array:
+        return self.sampling.squares(self.cell_of_row, 2 * len(self.runs.rows) - 2)
+
     def spread(self, edges: Any, ties: Literal["above", "below"]) -> Spread:
         """Of the rows in the stretches that these ascending scores mark off. A row at an edge goes to `ties`."""
         return COUNTED if self.sampling.is_simple else self.sampled_spread(edges, ties)
@@ -286,7 +290,7 @@ class Sweep:
     def run_of_each(self, scores: Array) -> Array:
         """The run in which each of these scores lies."""
         lowest = self.all.value_at(self.runs.rows[:-1])
-        order = np.argsort(scores)  # a search for unsorted keys would miss the cache at every step
+        order = order_of(scores)  # a search for unsorted keys would miss the cache at every step
         lengths = np.diff(np.searchsorted(scores[order], lowest, "left"), append=len(scores))
         runs = np.empty(len(scores), dtype=np.int32)
         runs[order] = np.repeat(np.arange(len(lowest), dtype=np.int32), lengths)

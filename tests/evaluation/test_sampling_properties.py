@@ -21,7 +21,11 @@ def sampled(frame, seed):
 
 
 def estimates(result):
-    return {path: value for path, value in leaves(result).items() if re.search("/(value|low|high|p)$", path)}
+    return {
+        path: value
+        for path, value in leaves(result).items()
+        if value is not None and re.search("/(value|low|high|p)$", path)
+    }
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -104,3 +104,10 @@ def test_an_uncertified_target_says_what_would_do():
     grown = Sweep.of(scores, wrong, Sampling(np.full(500, 2 + found.more_rows // 500)))
     assert guarantee.certify(grown, 0.015, 0.05).threshold is not None
     assert guarantee.certify(Sweep.of(scores, scores > -1), 0.015, 0.05).more_rows is None
+
+
+@pytest.mark.parametrize("spread", [1, 1e-13])
+def test_the_fast_order_sorts(spread):
+    values = np.r_[np.random.default_rng(0).normal(0, spread, 70_000) + (spread < 1), -np.inf, np.inf, 0.0, -0.0]
+    order = arrays.order_of(values)
+    assert np.array_equal(values[order], np.sort(values)) and len(np.unique(order)) == len(values)
