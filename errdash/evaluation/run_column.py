@@ -13,7 +13,7 @@ from errdash.predictions import Predictions
 from errdash.problems import Check, InputError
 from errdash.roles.assignment import match_column
 from errdash.roles.names import suggests, words
-from errdash.wording import listed, quoted
+from errdash.wording import count, listed, quoted
 
 ROLE, OFF = "run", "none"
 MOST_RUNS = 100
@@ -146,7 +146,7 @@ def _pooled(column: str, was_asked: bool) -> Check:
 
 
 def _note(found: Layout, rows: Predictions) -> Check:
-    finding = f"{quoted(found.column)} holds {len(found.names)} run{'s' * (len(found.names) > 1)}."
+    finding = f"Found {count(len(found.names), 'run')}, told apart by {quoted(found.column)}."
     if len(found.names) == 1:
         return Check("info", finding, "")
     finding += " Figures without ± pool their rows."

@@ -78,7 +78,7 @@ def _with_offer(study: Study) -> list[Model]:
     if not (alike := look_like_runs(study)):
         return study.models
     finding = f"{listed([*map(quoted, alike)], 2)} look like runs of one model, but count as separate models."
-    offer = Check("doubt", finding, r"If they are runs, join them by a pattern such as seed\d+.", "run_pattern")
+    offer = Check("doubt", finding, "If they are runs, join them to see their mean and spread.", "run_pattern")
     return [with_check(model, offer) for model in study.models]
 
 

@@ -59,7 +59,7 @@ def sentence(view: View) -> str:
     if found is None or not metrics:
         return ""
     figure = f"{comparison.named(metrics[0])} is {written(view, metrics[0])} (mean ± standard deviation)"
-    return f"Over the {len(found.names)} runs in {quoted(found.column)}, {figure}. Figures without ± pool the runs."
+    return f"Over its {len(found.names)} runs, {figure}. Figures without ± pool the runs."
 
 
 def tables(view: View) -> Iterator[Table]:
@@ -72,7 +72,7 @@ def tables(view: View) -> Iterator[Table]:
             cells = [mean_of(view, metric), *map(Estimate, values.values)]
             columns.append(Column(metric.heading, cells, shown_as(metric), metric.help))
     rule = " Every run has the same threshold." if view.rule else ""
-    caption = f"Each value of {quoted(found.column)} is evaluated alone. {MEANING}{rule}"
+    caption = f"Each run is evaluated alone. {MEANING}{rule}"
     yield Table("Run by run", columns, caption, key="runs")
 
 

@@ -63,7 +63,7 @@ def test_repeating_the_rows_narrows_nothing(dropped):
 
 def test_runs_are_never_pooled_without_a_word():
     frame = one_model()
-    assert "“seed” holds 5 runs" in " ".join(first(frame)["notes"])
+    assert "Found 5 runs, told apart by “seed”" in " ".join(first(frame)["notes"])
     for model in (first(frame, run="none"), first(frame.iloc[200:])):
         assert model["runs"] is None
         assert "all rows are pooled" in " ".join(model["notes"])

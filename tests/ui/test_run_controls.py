@@ -28,6 +28,6 @@ def test_uneven_runs_wait_for_a_click(request):
     app = opened("overview", handle)
     assert "may hold seeds or folds" in text_of(app)
     app.button("use-runs").click().run()
-    assert "Over the 5 runs in “seed”" in text_of(app)
+    assert "Over its 5 runs" in text_of(app)
     app.selectbox("run").select("none").run()
-    assert "Over the 5 runs" not in text_of(app)
+    assert "Over its 5 runs" not in text_of(app)
