@@ -206,6 +206,9 @@ def _stated(view: View) -> tuple[Array, Array] | None:
 
 def _calibration_gaps(stated: Array, happened: Array, codes: Array, size: int, sampling: Sampling) -> list[Result]:
     excess = stated - happened
+    # Down-sampling makes a row's weight depend on its outcome, so each outcome is taken at its own mean weight.
+    sides = [np.flatnonzero(side) for side in (happened, ~happened)]
+    if_so, if_not = ((sampling.take(side) if len(side) else sampling).unit for side in sides)
 
     def estimate(index: Array) -> Estimate:
         drawn, chances = sampling.take(index), stated[index]
@@ -216,7 +219,7 @@ def _calibration_gaps(stated: Array, happened: Array, codes: Array, size: int, s
         if not moments.error:
             return Estimate(moments.mean)
         # A subgroup in which a rare event never happened shows less spread than its own probabilities promise.
-        promised = np.sum(mass * (1 if drawn.weights is None else drawn.weights) * chances * (1 - chances))
+        promised = np.sum(mass * chances * (1 - chances) * ((1 - chances) * if_so + chances * if_not))
         error = max(moments.error, float(np.sqrt(promised) / mass.sum()))
         return clipped(around(moments.mean, error, "linear", reach(moments.freedom)), -1, 1)
 

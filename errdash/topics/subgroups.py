@@ -89,11 +89,10 @@ def _reference(view: View, measure: str) -> tuple[str, float] | None:
 
 
 def _real_gaps(one: Subgroup) -> str | None:
-    by_side = {
-        side: [NAMES[measure][1] for measure, result in one.results.items() if result.verdict == side]
-        for side in ("lower", "higher")
-    }
-    return "; ".join(f"{side} {listed(names)}" for side, names in by_side.items() if names) or None
+    verdicts = {NAMES[measure][1]: result.verdict for measure, result in one.results.items() if result.is_real}
+    calibration = ["calibration differs"] if verdicts.pop("calibration gap", None) else []
+    by_side = {side: [name for name in verdicts if verdicts[name] == side] for side in ("lower", "higher")}
+    return "; ".join([f"{side} {listed(names)}" for side, names in by_side.items() if names] + calibration) or None
 
 
 def table(view: View, column: str, key: str) -> Table:

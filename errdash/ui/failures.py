@@ -45,11 +45,11 @@ def by_column(view: View) -> None:
     names = list(dict.fromkeys([*side_columns.usable(view.own), *view.own.predictions.table.columns]))
     if not names:
         raise Unavailable("A breakdown needs columns that describe the rows, such as site, device or age.")
-    asked = subgroups.chosen(view)
-    chosen, absent = [name for name in asked if name in names], [name for name in asked if name not in names]
+    chosen = list(subgroups.chosen(view))
+    names = list(dict.fromkeys(names + chosen))  # one that was chosen for another model can still be taken off
 
     def store(columns: list[str]) -> None:
-        choices.update(by=asking.written("by", columns + absent))  # another model may have the absent ones
+        choices.update(by=asking.written("by", columns))
 
     st.multiselect(
         "Break down by",
@@ -69,7 +69,7 @@ def _subgroups(view: View, column: str, key: str, is_first: bool) -> None:
         show.aside("Click a subgroup to see its rows." if is_first else "")
 
     show.blocks(subgroup_topic.blocks(view, column, key), {key: clickable})
-    if view.has_labels:
+    if view.has_labels and column in view.own.predictions.table:
         with st.expander("Where the errors are", type="compact"):
             show.table(replace(failures.breakdown_table(view, column), key=f"{key}-errors"))
 

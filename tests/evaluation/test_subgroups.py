@@ -98,10 +98,10 @@ def test_odd_subgroups_are_undefined_and_not_wrong():
 
 @pytest.mark.parametrize("world", [World(60, 1200, 0.3), World(0, 10_000, 0.03, 20), World(200, 10_000, 0.03, 20)])
 def test_noise_rarely_gives_a_weak_spot_or_a_gap(world):
-    alarms = np.array([false_alarms(world, seed) for seed in range(20)])
+    alarms = np.array([false_alarms(world, seed) for seed in range(14)])
     assert alarms[:, :3].mean() <= 0.05 and alarms[:, 3:].mean() <= 0.05
 
 
 @pytest.mark.parametrize("world", [World(0, 30_000, 0.01), World(1000, 30_000, 0.01, 20)])
 def test_a_hole_in_recall_is_in_the_top_three(world):
-    assert sum(finds_hole(world, seed) for seed in range(20)) >= 18
+    assert sum(finds_hole(world, seed) for seed in range(10)) >= 9

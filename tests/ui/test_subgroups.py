@@ -12,6 +12,7 @@ def test_chosen_columns_reach_the_report(stored):
     by = app.session_state["choices"]["by"]
     refreshed = text_of(opened("failures", handle, tab="columns", by=by))
     assert "Subgroups of “age”" in refreshed and "Subgroups of “device”" in refreshed
+    assert "no column “gone”" in text_of(opened("failures", handle, tab="columns", by='["gone"]'))
     report = opened("report", handle, by=by)
     assert "By “device”" in text_of(report) and "--by age --by device" in report.code[0].value
 
