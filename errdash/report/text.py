@@ -105,6 +105,7 @@ def _table(table: Table) -> str:
     more = f"\n  … and {len(table) - MOST_ROWS:,} more; --json has them all." if len(table) > MOST_ROWS else ""
     right = [column.show is not None for column in table.columns]
     grid = "\n\n".join(
-        _grid([[row[at] for at in part] for row in rows if any(row[at] for at in part)], [right[at] for at in part]) for part in _folds(rows)
+        _grid([[row[at] for at in part] for row in rows if any(row[at] for at in part)], [right[at] for at in part])
+        for part in _folds(rows)
     )
     return f"{_paragraph('', table.title + '. ' + table.caption)}\n{grid}{more}"
