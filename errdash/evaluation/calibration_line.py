@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 
-from scipy.special import logit
-
 from errdash.evaluation import calibration
-from errdash.evaluation.model import memoized
+from errdash.evaluation.model import memoized, support
 from errdash.evaluation.questions import ClassQuestion
 from errdash.metrics.arrays import Array
 from errdash.metrics.calibration_line import Expected, Line, Stated
@@ -18,15 +16,16 @@ SEPARATED = "The probability parts the positive rows from the others completely,
 
 def stated(question: ClassQuestion) -> Stated:
     """Logits are fitted as they are, since their probabilities saturate."""
-    sweep = calibration.sweep(question.model, question.code)
-    return Stated(question.sweep(), True) if scores.in_log_space(question.model.predictions) else Stated(sweep, False)
+    if question.has_score and scores.in_log_space(question.model.predictions):
+        return Stated(question.sweep(), True)
+    return Stated(calibration.sweep(question.model, question.code), False)
 
 
 def _with_interval(
     question: ClassQuestion, value: float, link: Link, squares: float, shifts: Callable[[], Array]
 ) -> Estimate:
     """Independent rows need only the sum of their squared shifts, which spares a pass over them."""
-    sampling, total = question.model.predictions.sampling, float(question.sweep().total)
+    sampling, total = question.model.predictions.sampling, float(support(question.model).sum())
     if sampling.is_simple:
         error, freedom = (squares * total / max(total - 1, 1)) ** 0.5, max(total - 1, 1)
     else:
@@ -38,7 +37,6 @@ def _with_interval(
 @memoized
 def fitted(question: ClassQuestion, free_slope: bool) -> Line:
     found = stated(question)
-    question.two_sided_sweep()
     if not found.has_both:
         raise Unavailable("This needs rows with and without the label whose probability is neither 0 nor 1.")
     if free_slope and not found.overlaps:
@@ -55,7 +53,9 @@ def coefficient(question: ClassQuestion, is_slope: bool) -> Estimate:
     line, found = fitted(question, is_slope), stated(question)
 
     def shifts() -> Array:
-        return line.shifts(question.ranked() if found.is_log_odds else logit(question.probability()), question.event())
+        return line.shifts(
+            found.log_odds(question.ranked() if found.is_log_odds else question.probability()), question.event()
+        )
 
     return _with_interval(question, line.slope if is_slope else line.intercept, "linear", line.squares, shifts)
 

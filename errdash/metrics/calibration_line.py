@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from errdash.metrics.arrays import Array, blocks, dot
+from errdash.metrics.arrays import Array, blocks, dot, first_of_each
 from errdash.metrics.sweep import Sweep, Tally
 
-BINS = 1 << 15
-WIDEST_BIN = 0.005  # in log-odds. Its mean stands in for its rows with an error of about a 24th of the square
+BINS = (1 << 9, 1 << 14, 1 << 18)
+WIDEST_BIN = 0.003  # in log-odds. Its mean stands in for its rows with an error of about a 24th of the square
 MOST_STEPS = 200
 
 
@@ -34,7 +34,9 @@ class Line:
         for block in blocks(len(out)):
             is_finite = np.isfinite(log_odds[block])
             x = np.where(is_finite, log_odds[block], 0)
-            residual = event[block] - expit(self.intercept + self.slope * x)
+            residual = (
+                event[block] - 0.5 - 0.5 * np.tanh((self.intercept + self.slope * x) / 2)
+            )  # y - expit, but faster
             out[block] = is_finite * residual * (self.leverage[0] + self.leverage[1] * x)
         return out
 
@@ -46,58 +48,72 @@ class Stated:
     sweep: Sweep
     is_log_odds: bool
 
-    def _inside(self, tally: Tally) -> tuple[Array, Array | None]:
-        largest = np.finfo(float).max
-        return tally.between(*((-np.inf, largest) if self.is_log_odds else (0, np.nextafter(1, 0))))
+    def _inside(self, tally: Tally) -> slice:
+        ends = (-np.inf, np.inf) if self.is_log_odds else (0, 1)
+        return slice(int(tally.values.searchsorted(ends[0], "right")), int(tally.values.searchsorted(ends[1], "left")))
 
-    def _log_odds(self, values: Array) -> Array:
-        return np.asarray(values, float) if self.is_log_odds else logit(np.asarray(values, float))
+    @property
+    def _values(self) -> list[Array]:
+        """Of all rows, and of the events."""
+        return [tally.values[self._inside(tally)] for tally in (self.sweep.all, self.sweep.events)]
+
+    def _rows(self, tally: Tally) -> tuple[Array, Array | None]:
+        inside, through = self._inside(tally), tally.through
+        return tally.values[inside], None if through is None else np.diff(through[inside.start : inside.stop + 1])
+
+    def log_odds(self, values: Array) -> Array:
+        values = np.asarray(values, float)
+        with np.errstate(divide="ignore"):
+            return values if self.is_log_odds else np.log(values / (1 - values))  # thrice as fast as scipy's logit
 
     @property
     def rows_left_out(self) -> int:
-        return len(self.sweep.all.values) - len(self._inside(self.sweep.all)[0])
+        return len(self.sweep.all.values) - len(self._values[0])
 
     @property
     def has_both(self) -> bool:
-        return 0 < len(self._inside(self.sweep.events)[0]) < len(self._inside(self.sweep.all)[0])
+        rows, events = self._values
+        return 0 < len(events) < len(rows)
 
     @property
     def is_flat(self) -> bool:
-        values, _ = self._inside(self.sweep.all)
-        return bool(values[0] == values[-1])
+        rows, _ = self._values
+        return bool(rows[0] == rows[-1])
 
     @property
     def overlaps(self) -> bool:
         """Whether some other row scores above an event, and some below one. If not, no slope is the best."""
-        rows, events = self._inside(self.sweep.all)[0], self._inside(self.sweep.events)[0]
+        rows, events = self._values
         above = [len(values) - np.searchsorted(values, events[0], "right") for values in (rows, events)]
         below = [np.searchsorted(values, events[-1], "left") for values in (rows, events)]
         return bool(above[0] > above[1] and below[0] > below[1])
 
     def fit(self, free_slope: bool) -> Line | None:
-        """On narrow bins of the sorted scores; on the rows themselves where the line is too steep for those."""
-        low, high = self._log_odds(self._inside(self.sweep.all)[0][[0, -1]])
-        edges = np.linspace(low, high, BINS + 1)[1:-1]
-        tallies = (self.sweep.all, self.sweep.events)
-        rows, events = (self._binned(tally, edges if self.is_log_odds else expit(edges)) for tally in tallies)
-        line = _newton(rows, events, free_slope)
-        if line is not None and max(abs(line.slope), 1) * (high - low) / BINS <= WIDEST_BIN:
-            return line
+        """On ever narrower bins of the sorted scores, each fit starting from the last; on the rows if it must be."""
+        low, high = self.log_odds(self._values[0][[0, -1]])
+        tallies, line = (self.sweep.all, self.sweep.events), None
+        for bins in BINS:
+            edges = np.linspace(low, high, bins + 1)[1:-1]
+            rows, events = (self._binned(tally, edges if self.is_log_odds else expit(edges)) for tally in tallies)
+            line = _newton(rows, events, free_slope, line)
+            if bins > BINS[0] and line is not None and max(abs(line.slope), 1) * (high - low) / bins <= WIDEST_BIN:
+                return line
         rows, events = map(self._exact, tallies)
         return _newton(rows, events, free_slope, line)
 
     def _exact(self, tally: Tally) -> Points:
-        values, mass = self._inside(tally)
-        return Points(self._log_odds(values), np.broadcast_to(1.0, len(values)) if mass is None else mass)
+        values, mass = self._rows(tally)
+        return Points(self.log_odds(values), np.broadcast_to(1.0, len(values)) if mass is None else mass)
 
     def _binned(self, tally: Tally, edges: Array) -> Points:
-        values, mass = self._inside(tally)
-        bounds = np.unique(np.r_[0, np.searchsorted(values, edges.astype(values.dtype)), len(values)])
+        values, mass = self._rows(tally)
+        bounds = np.r_[0, np.searchsorted(values, edges.astype(values.dtype)), len(values)]
+        bounds = bounds[first_of_each(bounds)]
         starts = bounds[:-1]
         masses = np.diff(bounds) if mass is None else np.add.reduceat(mass, starts)
         sums = np.add.reduceat(values if mass is None else values * mass, starts, dtype=float)
         means = sums / masses
-        return Points(self._log_odds(means.clip(values[starts], values[bounds[1:] - 1])), masses.astype(float))
+        return Points(self.log_odds(means.clip(values[starts], values[bounds[1:] - 1])), masses.astype(float))
 
 
 def _sums(points: Points, line: Array) -> tuple[float, Array]:
@@ -129,7 +145,7 @@ def _newton(rows: Points, events: Points, free_slope: bool, start: Line | None =
             continue
         line, best = line + step, loss
         information = sums[2][[[0, 1], [1, 2]]][:free, :free]
-        if not np.linalg.det(information / total) > 1e-200:
+        if not np.linalg.det(information / total) > max(1e-14 * np.prod(information.diagonal() / total), 1e-200):
             return None
         inverse = np.pad(np.linalg.inv(information), (0, 2 - free))
         step = inverse @ (observed - sums[1, :2])

@@ -13,6 +13,8 @@ from sklearn.metrics import class_likelihood_ratios, precision_score, roc_curve
 from errdash.evaluation import benefit
 from errdash.evaluation.catalog import CALIBRATION_LINE, FURTHER, METRICS
 from errdash.metrics import gains
+from errdash.metrics.calibration_line import Stated
+from errdash.metrics.sweep import Sweep
 from tests.support.data import binary, model_dict, multiclass, view_of
 
 THRESHOLD = 0.3
@@ -181,3 +183,15 @@ def test_a_score_without_information_has_no_lift_and_no_lead():
     question = view_of(binary().assign(p=0.3), {"score": "p"}, positive="1").classes
     assert [lift.value for lift in benefit.deciles(question).lifts] == approx([1] * 10)
     assert benefit.decision_curve(question).clear_lead() is None
+
+
+def test_few_odd_rows_get_the_line_that_zeroes_the_gradient():
+    generator = np.random.default_rng(0)
+    for _ in range(60):
+        x = generator.normal(generator.normal(0, 3), 10 ** generator.uniform(-2, 1.3), generator.integers(4, 200))
+        y = generator.random(len(x)) < expit((x - x.mean()) / x.std() * generator.normal(0, 8))
+        stated = Stated(Sweep.of(x, y), is_log_odds=True)
+        for free_slope in (False, True)[: stated.has_both and 1 + stated.overlaps]:
+            fit = stated.fit(free_slope)
+            residuals = y - expit(fit.intercept + fit.slope * x)
+            assert [residuals.mean(), free_slope * (residuals * x).mean()] == approx([0, 0], abs=1e-6)
