@@ -6,18 +6,22 @@ from errdash.evaluation import notes, run_column, run_files
 from errdash.evaluation.evaluation import Evaluation
 from errdash.ui import choices
 
+_MODELS = ("model", "baseline")  # joining files, or parting them, renames the models
+
 
 def offer(evaluation: Evaluation) -> None:
     """The buttons that settle a doubt about runs."""
     doubted = {doubt.option for doubt in notes.doubts(evaluation.focus)}
     if "run_pattern" in doubted:
         use, refusal = {"run_pattern": run_files.USUAL_PATTERN}, "They are separate models"
+        stale = ["run", *_MODELS]
     elif "run" in doubted:
         use, refusal = {"run": run_column.candidates(evaluation.focus.whole)[0]}, "Pool the rows"
+        stale = []
     else:
         return
     with st.container(horizontal=True):
-        st.button("Use as runs", "use-runs", on_click=choices.update, args=(["run"],), kwargs=use, type="primary")
+        st.button("Use as runs", "use-runs", on_click=choices.update, args=(stale,), kwargs=use, type="primary")
         st.button(refusal, "refuse-runs", on_click=choices.update, kwargs={"run": run_column.OFF})
 
 
@@ -26,7 +30,8 @@ def picker(evaluation: Evaluation) -> None:
     if options.run_pattern is not None or run_files.look_like_runs(evaluation.study):
 
         def store(join: bool) -> None:
-            choices.update(run_pattern=run_files.USUAL_PATTERN if join else None, run=None if join else run_column.OFF)
+            pattern, column = (run_files.USUAL_PATTERN, None) if join else (None, run_column.OFF)
+            choices.update(_MODELS, run_pattern=pattern, run=column)
 
         st.toggle("Files are runs", **choices.bind("files-are-runs", options.run_pattern is not None, store))
     in_use = run_column.column_of(whole.predictions)

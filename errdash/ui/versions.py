@@ -5,7 +5,9 @@ import secrets
 
 import streamlit as st
 
+from errdash.evaluation import run_files
 from errdash.evaluation.study import Study
+from errdash.problems import InputError
 from errdash.ui import choices
 from errdash.ui.store import STORE, Gone, release_memory
 from errdash.wording import count, quoted
@@ -37,9 +39,16 @@ def study() -> Study:
     return found
 
 
+def _model_names(found: Study) -> list[str]:
+    try:
+        return list(run_files.members(found, choices.get("run_pattern")))
+    except InputError:  # the evaluation drops that pattern, with a word
+        return [model.name for model in found.models]
+
+
 def _tell_of_losses(handle: str, found: Study) -> None:
     """Nobody is shown another model without a word."""
-    names, wanted, news = [model.name for model in found.models], choices.get("model"), []
+    names, wanted, news = _model_names(found), choices.get("model"), []
     lost = STORE.files_lost(handle)
     if lost and st.session_state.get("losses") != (handle, lost):
         st.session_state["losses"] = handle, lost

@@ -123,9 +123,7 @@ def test_matched_folds_are_paired():
     assert found.difference.p == pytest.approx(stats.ttest_rel(by_fold["b"], by_fold["a"]).pvalue)
 
 
-@pytest.mark.parametrize(
-    ("name", "pattern"), [("{}_seed{}.csv", r"seed\d+"), ("run{1}/{0}.csv", r"run\d+")]
-)
+@pytest.mark.parametrize(("name", "pattern"), [("{}_seed{}.csv", r"seed\d+"), ("run{1}/{0}.csv", r"run\d+")])
 def test_files_become_runs(tmp_path, monkeypatch, capsys, name, pattern):
     monkeypatch.chdir(tmp_path)
     frame, paths = seeds(runs=(2, 2), rows=100), []
