@@ -1,8 +1,11 @@
 """The metrics against scikit-learn's: python -m benchmarks.metrics"""
 
+from collections.abc import Callable
+
 import numpy as np
 from sklearn.metrics import average_precision_score, roc_auc_score
 
+import errdash
 from benchmarks.common import fastest, predictions, report, view_of
 from errdash import metrics, reading
 from errdash.evaluation.catalog import CALIBRATION, CLASS_AREAS, ERROR_AREAS, RATES, SUMMARIES
@@ -43,6 +46,24 @@ def intervals() -> None:
     report(what, ours / theirs, "<= 1", f"{ours:.3f} s / {theirs:.3f} s")
 
 
+def weights_and_groups() -> None:
+    frame, generator = predictions(1_000_000), np.random.default_rng(0)
+    extras = {"weight": generator.lognormal(0, 1, len(frame)), "group": generator.integers(0, 100_000, len(frame))}
+
+    def with_column(option: str) -> Callable[[], object]:
+        return lambda: errdash.evaluate(frame.assign(extra=extras[option]), **{option: "extra"}).to_dict()
+
+    plain, *others = fastest(lambda: errdash.evaluate(frame).to_dict(), *map(with_column, extras), repeats=5)
+    for option, ours in zip(extras, others, strict=True):
+        report(
+            f"1M rows, DataFrame to JSON: with a {option} / plain",
+            ours / plain,
+            "<= 2.5",
+            f"{ours:.2f} s / {plain:.2f} s",
+        )
+
+
 if __name__ == "__main__":
     six_metrics()
     intervals()
+    weights_and_groups()

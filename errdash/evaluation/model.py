@@ -17,6 +17,7 @@ from errdash.problems import Unavailable
 
 # Room for every page's results on one variant, and then some.
 RESULT_BYTES_PER_ROW = 130
+SAMPLED_BYTES_PER_ROW = 400  # with weights or groups, each sweep keeps its rows
 RESULT_BYTES_PER_LABEL = 40  # and row
 RESULT_BYTES_AT_LEAST = 8 << 20
 
@@ -64,6 +65,7 @@ class Model:
 
     def changed(self, key: Hashable, make: Callable[[], Predictions]) -> "Model":
         """The model with other fields for the same rows. `key` names the change."""
+        self.memo.budget = max(self.memo.budget, RESULT_BYTES_AT_LEAST + SAMPLED_BYTES_PER_ROW * len(self.predictions))
         rows = self.memo.get((self.scope, "changed", key), lambda: _Shared(make())).rows
         return replace(self, predictions=replace(rows, name=self.name), scope=(self.scope, key))
 

@@ -45,6 +45,16 @@ def _is_sorted(rows: Predictions) -> bool:
 
 @memoized
 def pairing(model: Model, other: Model) -> Pairing:
+    found, ours, theirs = _by_rows(model, other), *(one.predictions.sampling.weights for one in (model, other))
+    if not found.paired or ours is None or theirs is None:
+        return found
+    ours, theirs = (w if at is None else w[at] for w, at in ((ours, found.first_rows), (theirs, found.second_rows)))
+    if np.allclose(ours / ours.mean(), theirs / theirs.mean(), rtol=0.02):
+        return found
+    return Pairing(False, "Unpaired: the same rows have different weights in the two files.")
+
+
+def _by_rows(model: Model, other: Model) -> Pairing:
     first, second = model.predictions, other.predictions
     if first.is_graded or second.is_graded:
         return _without_truth(first, second)

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -51,6 +51,7 @@ def are_codes(texts: Iterable[str]) -> bool:
     return len({(Decimal(text), "." in text) for text in numbers}) < len(numbers)
 
 
+@lru_cache(maxsize=2**16)
 def key(label: str) -> str:
     """What labels that mean the same have in common."""
     folded = (

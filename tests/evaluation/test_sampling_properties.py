@@ -110,3 +110,10 @@ def test_intervals_tests_and_guarantees_keep_their_word(world):
     assert np.mean(list(rates.covered.values())) > 0.91
     assert np.mean(list(rates.winners.values())) < 0.08
     assert np.mean(list(rates.broken.values())) < 0.08
+
+
+def test_rows_with_other_weights_are_not_paired():
+    first = sampled(binary(), 0)
+    for weights, is_paired in ((first.w * 3, True), (first.w[::-1].to_numpy(), False)):
+        result = errdash.evaluate([first, first.assign(w=weights)], weight="w").to_dict()
+        assert result["pairings"][0]["paired"] is is_paired
