@@ -25,8 +25,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
         for_positive = view.has_classes and choices.segments("of", "Probability of", subjects, default) == "positive"
         binnings = {"equal width": "Equal width", "equal count": "Equal count", "isotonic": "Isotonic"}
         binning = cast(Binning, choices.segments("binning", "Bins", binnings))
-        with st.popover("Bins", type="tertiary"):
-            thresholds.number_input("bins", view.options.bins)
+        choices.popover("Bins", "bins-box", lambda: thresholds.number_input("bins", view.options.bins))
 
 
 def download(_: object) -> None:

@@ -1,14 +1,16 @@
 """What a flag is worth: likelihood ratios, net benefit and the decision curve (Vickers and Elkin 2006)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from errdash.metrics.arrays import Array
 from errdash.metrics.counts import Confusion
 from errdash.metrics.estimate import Estimate, around, clipped, reach
+from errdash.metrics.ranking import stray_shares
 from errdash.metrics.sweep import Sweep
 
+UNSEEN_ALARMS = 3  # where none was seen: the rule of three
 THRESHOLDS = 100
 
 
@@ -76,10 +78,13 @@ class DecisionCurve:
             value = float(masses @ worth / total)
             return _mean(value, *spread.error(masses, (worth - value) / total))
 
-        benefits, leads = [], []
+        benefits, leads, stray = [], [], float(stray_shares(sweep)[0])
         for at, threshold in enumerate(thresholds.tolist()):
             worth, flagged = np.where(is_positive, 1, -_odds(threshold)), reached > at
-            benefits.append(mean(worth * flagged))
+            found = mean(worth * flagged)
+            if found.low is not None and not masses[flagged & (is_positive == 0)].any():
+                found = replace(found, low=found.low - UNSEEN_ALARMS * stray * _odds(threshold))
+            benefits.append(found)
             leads.append(mean(-worth * ~flagged) if threshold < prevalence else benefits[-1])
         return cls(prevalence, thresholds, benefits, leads)
 

@@ -11,6 +11,9 @@ import numpy as np
 from errdash.metrics.arrays import Array
 from errdash.metrics.estimate import Estimate, Z, proportion, reach, wilson
 
+# A sample that misses a large, bad group looks both better and surer than it should. Set by simulation.
+GROUPS_DISCOUNT = 0.75
+
 Cells = Sequence[int]
 Masses = Sequence[float] | Array
 
@@ -72,7 +75,7 @@ class SampledSpread(Spread):
     def cautious(self, masses: Masses, hits: Cells, among: Cells) -> float:
         """For a promise. Where the hits seen so far are light rows, a heavy one may yet come."""
         size = self.effective(masses, hits, among)
-        return size if self.is_grouped else min(size, self.units(masses, among))
+        return size * GROUPS_DISCOUNT if self.is_grouped else min(size, self.units(masses, among))
 
     def share(self, masses: Masses, hits: Cells, among: Cells, otherwise: str = "There are no rows.") -> Estimate:
         total = sum(masses[cell] for cell in among)

@@ -186,7 +186,7 @@ def _class_scope(views: Sequence[View]) -> str:
     text = f"{rates}ROC-AUC and average precision are for {named}."
     if all(view.classes.has_score for view in views):
         return text
-    return f"{text} Without per-class scores, the last two come from the single point that the labels give."
+    return f"{text} Without per-class scores, the two areas come from the single point that the labels give."
 
 
 def models_table(views: Sequence[View]) -> Table:

@@ -77,7 +77,7 @@ def priced_decision(view: View, explorer: Explorer) -> Explorer:
     misses, alarms = ledger.below(low), ledger.at_least(high)
     first, *band = explorer.handles
     if not band:
-        rival = _to_beat(bill, "flagging none", "flagging all")
+        rival = _to_beat(bill, "the cost of no flags", "the cost of all flags")
         return replace(explorer, handles=[_with_tile(first, FLAGGING, misses + alarms, bill.total, *rival)])
     passing = _with_tile(first, MISSES, misses, ledger.below(rule.ranked(rule.passes_below)))
     flagging = _with_tile(band[0], FALSE_ALARMS, alarms, ledger.at_least(rule.ranked(rule.high)))

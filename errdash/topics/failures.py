@@ -100,7 +100,7 @@ def weak_spot_sentence(view: View) -> str:
     worst, overall = spots[0], slices.overall_rate(view.model, sought)
     which = {"errors": "", "misses": f" that are truly {label}", "false-alarms": f" that are not {label}"}[sought.kind]
     unreviewed = " and are not reviewed" if which and view.band else ""
-    weighted = "" if view.model.predictions.sampling.weights is None else ", by weight"
+    weighted = "" if view.model.predictions.sampling.weights is None else " (by weight; the rows are those in the file)"
     return (
         f"The model is weakest where {describe(worst.where)}: {percent(worst.error_rate.value)} of those "
         f"{count(worst.rows, 'row')}{which}{unreviewed} {words.fate}{weighted}, against {percent(overall)} overall."

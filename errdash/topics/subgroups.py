@@ -103,9 +103,15 @@ def table(view: View, column: str, key: str) -> Table:
         if subgroups.calibrates_positive(view)
         else "Mean confidence minus accuracy. Above zero is overconfident."
     }
-    columns = [Column("Subgroup", [one.name for one in found]), Column("Rows", [one.rows for one in found], whole)]
+    where = "" if view.own.predictions.sampling.weights is None else " in the file"
+    columns = [
+        Column("Subgroup", [one.name for one in found]),
+        Column(f"Rows{where}", [one.rows for one in found], whole),
+    ]
     if view.has_classes:
-        columns.append(Column("Positives", [one.positives for one in found], whole, f"Rows that are truly {label}."))
+        columns.append(
+            Column(f"Positives{where}", [one.positives for one in found], whole, f"Rows that are truly {label}.")
+        )
     columns += [
         Column(NAMES[name][0], [one.results[name].estimate for one in found], _shown(name), helps.get(name, ""))
         for name in found[0].results

@@ -93,6 +93,14 @@ def bind(key: str, value: Any, store: Callable[[Any], None] | None = None, optio
     return {"key": key, "on_change": changed}
 
 
+def popover(label: str, key: str, draw: Callable[[], None]) -> None:
+    """Drawn only while open: the browser drops the values of widgets in a closed one."""
+    box = st.popover(label, type="tertiary", key=key, on_change="rerun")
+    if box.open:
+        with box:
+            draw()
+
+
 def one_of(key: str, options: Sequence[str] | Mapping[str, Any], default: str | None = None) -> str:
     value = get(key)
     return value if value is not None and value in options else next(iter(options)) if default is None else default

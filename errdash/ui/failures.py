@@ -58,8 +58,16 @@ def by_column(view: View) -> None:
         width=420,
         **choices.bind("by-columns", chosen, store, names),
     )
-    for place, column in enumerate(chosen or [choices.one_of("column", names)]):
+    weakest = None if chosen else _weakest_column(view)
+    for place, column in enumerate(chosen or [choices.one_of("column", names, weakest)]):
         _subgroups(view, column, f"breakdown-{place}", place == 0)
+
+
+def _weakest_column(view: View) -> str | None:
+    try:
+        return next((spot.columns[0] for spot in failures.found_spots(view)), None)
+    except Unavailable:
+        return None
 
 
 def _subgroups(view: View, column: str, key: str, is_first: bool) -> None:

@@ -27,11 +27,14 @@ def control(view: View) -> None:
     rows = view.whole.predictions
     roles = {name: rows.column_roles.get(name) for name in rows.table.columns}
     free = [name for name, role in roles.items() if role not in ("truth", "prediction", "score")]
-    with st.popover(notes.SAMPLING_CONTROL, type="tertiary", key="sampling"):
+
+    def fields() -> None:
         _weight(view, [name for name in free if rows.table[name].dtype.kind in "iuf" and roles[name] != "id"])
         _group(view, [name for name in free if roles[name] not in ("weight", "count")])
         if view.has_classes:
             _prevalence(view)
+
+    choices.popover(notes.SAMPLING_CONTROL, "sampling", fields)
 
 
 def _weight(view: View, columns: list[str]) -> None:

@@ -55,7 +55,7 @@ def test_unfair_columns_are_left_out_with_a_reason():
     model = view_of(frame).model
     reasons = side_columns.exclusions(model)
     assert "gives away the answer" in reasons["is_correct"] and "own output" in reasons["p"]
-    assert "id" in reasons["text"] and "id" in reasons["document_id"]
+    assert "id" in reasons["text"] and "groups" in reasons["document_id"]
     assert side_columns.usable(model) == [*SIDES, "day"]
 
 

@@ -106,7 +106,7 @@ def test_a_prevalence_follows_bayes_rule():
 
 @pytest.mark.parametrize("world", [World(100, 10), World(2000, 1, 20), World(300, 5, 20)])
 def test_intervals_tests_and_guarantees_keep_their_word(world):
-    rates = simulate(world, 50, 200_000)
+    rates = simulate(world, 40, 200_000)
     assert np.mean(list(rates.covered.values())) > 0.91
     assert np.mean(list(rates.winners.values())) < 0.08
     assert np.mean(list(rates.broken.values())) < 0.08

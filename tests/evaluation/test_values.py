@@ -24,7 +24,8 @@ def test_worked_example_with_labels_only():
     found = model_dict(frame, positive=1)
     assert [found["positive"][cell] for cell in ("tp", "fp", "fn", "tn")] == [6, 2, 4, 8]
     expected = {"precision": 0.75, "recall": 0.6, "f1": 2 / 3, "specificity": 0.8, "roc_auc": 0.7}
-    assert values(found["positive"]) == approx(expected | {"average_precision": 0.65})
+    expected |= {"average_precision": 0.65, "npv": 2 / 3, "lr_positive": 3}
+    assert {key: found["positive"][key]["value"] for key in expected} == approx(expected)
     assert found["variants"] == {} and "only labels" in found["calibration"]["ece"]["reason"]
 
 
