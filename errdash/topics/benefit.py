@@ -74,8 +74,8 @@ def _decision_curve(evaluation: Evaluation) -> Iterator[Block]:
         current = threshold, now.value
         numbers.append(
             Aside(
-                f"At the threshold in force, {percent(threshold)}, {_rounded((1 - threshold) / threshold)} false alarms "
-                "cancel one positive found. "
+                f"At the threshold in force, {percent(threshold)}, {_rounded((1 - threshold) / threshold)} "
+                "false alarms cancel one positive found. "
                 f"That leaves {_rounded(1000 * now.value)} in every 1,000 rows."
             )
         )
