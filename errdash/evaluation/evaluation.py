@@ -6,6 +6,7 @@ from errdash.evaluation import bills, mistakes, recalibration, run_column, run_f
 from errdash.evaluation.conditions import Condition, Where, filtered
 from errdash.evaluation.model import Model, support
 from errdash.evaluation.sampling import at_prevalence, sampled
+from errdash.evaluation.splits import Split
 from errdash.evaluation.study import Study
 from errdash.evaluation.view import NO_CLASSES, View
 from errdash.options import Options
@@ -86,17 +87,27 @@ def _view(whole: Model, where: Where, options: Options, first_label: str | None)
         if options.prevalence is not None:
             raise InputError(f"{NO_CLASSES}, so none has a prevalence. Choose none.", "prevalence")
         unwanted = InputError(f"{NO_CLASSES}, so there is no positive label. Choose none.")
-        return View(whole, own, own, options, GRADES.index("right"), None, unwanted if options.positive else None)
-    code, lacks_label = _wanted(rows.classes if rows.labels is None else rows.labels.names, options, first_label)
-    all_labels = None if rows.labels is None else own
+        code, lacks_label = GRADES.index("right"), unwanted if options.positive else None
+    else:
+        wanted, lacks_label = _wanted(rows.classes if rows.labels is None else rows.labels.names, options, first_label)
+        code = _default_positive(own) if wanted is None else wanted
+    positive = code if rows.labels is None else 1
+
+    def prepared(model: Model) -> Model:
+        return at_prevalence(model if rows.labels is None else model.for_label(code), positive, options.prevalence)
+
+    split = Split.of(whole, tuple(map(Condition.parse, options.choose_on))) if options.choose_on else None
+    all_labels = None if rows.labels is None else filtered(split.reported if split else whole, where)
+    whole, split = prepared(whole), split and split.each(prepared)
+    own, basis = split.narrowed(where) if split else (filtered(whole, where),) * 2
+    return View(whole, own, basis, options, positive, lacks_label=lacks_label, all_labels=all_labels, split=split)
+
+
+def _default_positive(model: Model) -> int:
+    rows = model.predictions
     if rows.labels is not None:
-        whole, code = whole.for_label(rows.labels.names.index(rows.classes[1]) if code is None else code), 1
-    elif code is None:
-        single = own.predictions.single_score
-        code = default_positive(rows.classes, support(own), None if single is None else single.class_code)
-    whole = at_prevalence(whole, code, options.prevalence)
-    own = filtered(whole, where)
-    return View(whole, own, own, options, code, lacks_label=lacks_label, all_labels=all_labels)
+        return rows.labels.names.index(rows.classes[1])
+    return default_positive(rows.classes, support(model), rows.single_score and rows.single_score.class_code)
 
 
 def _wanted(labels: tuple[str, ...], options: Options, first_label: str | None) -> tuple[int | None, InputError | None]:

@@ -8,6 +8,7 @@ import numpy as np
 from errdash.evaluation import costs, deciding, learning
 from errdash.evaluation.model import Model, matrix, support
 from errdash.evaluation.questions import ClassQuestion, ErrorQuestion
+from errdash.evaluation.splits import Split
 from errdash.metrics.arrays import Array
 from errdash.metrics.counts import Confusion, ConfusionMatrix
 from errdash.metrics.sampling import Sampling
@@ -37,6 +38,7 @@ class View:
     lacks_label: InputError | None = None
     by_own_labels: bool = False  # the threshold sets only the positive label's counts, as in the released JSON keys
     all_labels: Model | None = None  # of a multi-label file: the rows of `own`, before one label was picked
+    split: Split | None = None  # set where `basis` and `own` are different rows
 
     @property
     def name(self) -> str:
@@ -71,6 +73,10 @@ class View:
         """The same rules on some of the rows."""
         all_labels = self.all_labels and self.all_labels.subset(key, find_rows)
         return replace(self, own=self.own.subset(key, find_rows), all_labels=all_labels)
+
+    def on_basis(self) -> "View":
+        """The same rules on the rows that chose them."""
+        return replace(self, own=self.basis, all_labels=None)
 
     # The class question and the decision rule.
 
@@ -111,7 +117,7 @@ class View:
         try:
             scale = question.scale()
             if self.lead is not None and self.is_matched:
-                shares = self.lead._shares_found()
+                shares = self.lead.on_basis()._shares_found()
                 return question.memo.get(
                     (question.scope, shares), lambda: decision.matching(question.two_sided_sweep(), scale, *shares)
                 )
@@ -259,7 +265,7 @@ class View:
     def reject_rule(self) -> RejectRule:
         variant, offered, options = self.variant, self.variants, self.options
         if self.lead is not None and options.reject_threshold is not None:
-            matched = replace(self.lead, by_own_labels=self.by_own_labels).triage
+            matched = replace(self.lead, by_own_labels=self.by_own_labels).on_basis().triage
             options = replace(options, reject_threshold=None, review_budget=matched.reviewed / matched.rows)
         # Any variant but the default may have been picked on these rows, so it gets only its share of the risk.
         choices = 1 if variant == offered[0] else len(offered)

@@ -88,6 +88,7 @@ _HINTS = {
     "split": r"^((data ?(set)? )?(split|set|subset|partition)|dataset|phase)$",
     "training": r"^(train(ing)?|in sample)( set| data)?$",
     "held out": r"^(test(ing)?|val|valid|validat(e|ion)|dev|eval|hold ?out|held out|out of sample)( set| data)?$",
+    "validation": r"^(val|valid|validat(e|ion)|dev|development|calib(ration)?|tun(e|ing))( set| data)?$",
     "training flag": r"^((is|in|was|used in|used for) )?train(ing|ed)?( set| flag)?$",
     "class list": r"^(classes|(class|label|target) (names|labels)|classnames|categories|id 2 label)$",
 }
