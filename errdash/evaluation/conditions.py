@@ -12,12 +12,14 @@ import pandas as pd
 
 from errdash.evaluation.model import Model
 from errdash.metrics.arrays import Array, count_codes
+from errdash.predictions.columns import as_categories as as_categories
+from errdash.predictions.columns import as_numbers as as_numbers
+from errdash.predictions.columns import kind_of as kind_of
 from errdash.problems import InputError, Unavailable
 from errdash.tables.checks import quoted_list
 from errdash.wording import exact, quoted, shortened
 
 Relation = Literal["=", "≠", "≤", ">", "≥", "<", "in", "not in", "is missing", "is not missing"]
-Kind = Literal["number", "date", "text"]
 
 _COMPARE = {"≤": operator.le, ">": operator.gt, "≥": operator.ge, "<": operator.lt}
 _TYPED = {"≤": "<=", "≥": ">=", "≠": "!="}
@@ -31,29 +33,6 @@ _FORMS = (
     rf'(?:{_TICKED}|([^"`<>=≤≥≠]+)(?<! not))\s+(not in|in)\s({_ITEM}(?:,{_ITEM})*)',
     rf"(?:{_TICKED}|(.+?))\s*(<=|>=|!=|<>|==?|[<>≤≥≠])\s*(.*)",
 )
-
-
-def kind_of(column: pd.Series) -> Kind:
-    if pd.api.types.is_datetime64_any_dtype(column):
-        return "date"
-    return "number" if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column) else "text"
-
-
-def as_numbers(column: pd.Series) -> Array:
-    """Numbers, or dates as seconds on their own clock, with NaN where missing."""
-    if kind_of(column) == "date":
-        return (column.dt.tz_localize(None).to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(
-            1, "s"
-        )
-    return column.to_numpy(dtype=float, na_value=np.nan)
-
-
-def as_categories(column: pd.Series) -> tuple[Array, list[str]]:
-    """Codes, with -1 where missing, and the text of each."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return column.cat.codes.to_numpy(), column.cat.categories.astype(str).tolist()
-    codes, distinct = pd.factorize(column)
-    return codes, distinct.astype(str).tolist()
 
 
 def commonest(column: pd.Series, most: int, counts: Array | None = None) -> tuple[Array, list[str]]:

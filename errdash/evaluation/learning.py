@@ -1,31 +1,34 @@
-"""Learned scoring variants: an error predictor on the user's columns plus the model's own scores, out of fold."""
+"""Learned scoring variants: an error predictor on the user's columns plus the model's own scores.
+
+A rule holds one predictor, trained on half of the rows that rules are chosen on. Without other rows to report on,
+variants are compared out of fold instead, which uses the rows better.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from errdash.evaluation import sampling, side_columns
-from errdash.evaluation.conditions import as_numbers, commonest, kind_of
-from errdash.evaluation.model import Model, require_single_rows, wrong
-from errdash.evaluation.questions import ErrorQuestion
+from errdash.evaluation import boosting, sampling, side_columns
+from errdash.evaluation.conditions import commonest
+from errdash.evaluation.model import Model, memoized, require_single_rows, wrong
 from errdash.metrics import areas
-from errdash.metrics.arrays import Array, blocks
+from errdash.metrics.arrays import Array
 from errdash.metrics.sampling import Sampling
 from errdash.metrics.sweep import Sweep
-from errdash.predictions import Predictions
+from errdash.predictions import Outputs
+from errdash.predictions.columns import kind_of
 from errdash.predictions.scores import Scale, Score
 from errdash.predictions.variants import Variant
-from errdash.problems import InputError
+from errdash.problems import InputError, Unavailable
+from errdash.rules.predictor import MOST_CATEGORIES, Feature, Predictor
 from errdash.wording import count, listed, quoted, shortened
 
 FOLDS = 5
 FEWEST_ERRORS = 30
-FEWEST_VALUES = 15
+FEWEST_TO_FIT = 10
 TRAINING_ROWS = 200_000
 IMPORTANCE_ROWS = 10_000
-MOST_CATEGORIES = 200
 OWN_SCORES = "the model's own scores"
 
 Progress = Callable[[float], None]
@@ -33,30 +36,59 @@ Progress = Callable[[float], None]
 
 @dataclass(frozen=True, eq=False)
 class Learned:
-    chances: Array  # of being wrong, each from a predictor that never saw the row
     importance: dict[str, float]  # the error ROC-AUC lost when a feature is shuffled, largest first
     method: str
 
 
-def variant(model: Model, name: str, columns: Sequence[str]) -> Variant:
-    """It is trained on the model's rows when first needed, and then scores any part of them."""
-
-    def compute(rows: Predictions) -> Score:
-        chances = learn(model, name, columns).chances
-        if rows.row_numbers is not model.predictions.row_numbers:
-            chances = chances[np.searchsorted(model.predictions.numbers(), rows.numbers())]
-        return Score(chances, Scale(shortened(name, 24), is_probability=True))
-
-    explanation = f"The chance of an error, learned from {listed([*map(quoted, columns), OWN_SCORES], 6)}."
-    return Variant(name, name, explanation, compute, origin=("learned", *columns))
+@dataclass(frozen=True, eq=False)
+class OutOfFold(Learned):
+    chances: Array  # of being wrong, each from a predictor that never saw the row
 
 
 @dataclass(frozen=True, eq=False)
-class _Feature:
-    group: str
-    values: Array
-    is_category: bool = False
-    rises: bool = False  # a higher value may never make an error less likely
+class Deployed(Learned):
+    predictor: Predictor
+
+
+def out_of_fold_variant(model: Model, name: str, columns: Sequence[str]) -> Variant:
+    """It is trained on the model's rows when first needed, and then scores any part of them."""
+    return _variant(name, columns, "out of fold", lambda rows: learn(model, name, columns).chances[_at(model, rows)])
+
+
+def deployed_variant(model: Model, name: str, columns: Sequence[str]) -> Variant:
+    """It is trained on half of the model's rows when first needed, and then scores any rows at all."""
+    return _variant(name, columns, repr(model.scope), lambda rows: deploy(model, name, columns).predictor.chances(rows))
+
+
+def _variant(name: str, columns: Sequence[str], source: str, chances: Callable[[Outputs], Array]) -> Variant:
+    scale = Scale(shortened(name, 24), is_probability=True)
+    explanation = f"The chance of an error, learned from {listed([*map(quoted, columns), OWN_SCORES], 6)}."
+    return Variant(name, name, explanation, lambda rows: Score(chances(rows), scale), origin=(source, *columns))
+
+
+def _at(model: Model, rows: Outputs) -> Array | slice:
+    """Where some of a model's rows lie among them all."""
+    if rows.row_numbers is model.predictions.row_numbers:
+        return slice(None)
+    return np.searchsorted(model.predictions.numbers(), rows.numbers())
+
+
+@memoized
+def is_training(model: Model) -> Array:
+    """A random half of the rows, in whole groups. It is drawn without a look at the labels."""
+    return sampling.folds(model.predictions, 2) == 0
+
+
+def held_out(model: Model, part: Model) -> Model:
+    """Those rows of `part`, a part of `model`, that its deployed predictors are not trained on."""
+
+    def find() -> Array:
+        index = np.flatnonzero(~is_training(model)[_at(model, part.predictions)])
+        if not len(index):
+            raise Unavailable("These rows all trained the learned variant, so none can judge it. Widen the filter.")
+        return index
+
+    return part.subset(("held out", model.scope), find)
 
 
 def refusal(model: Model, column: str) -> str | None:
@@ -71,29 +103,33 @@ def refusal(model: Model, column: str) -> str | None:
     return side_columns.exclusions(model).get(column)
 
 
-def learn(model: Model, name: str, columns: Sequence[str], progress: Progress | None = None) -> Learned:
+def learn(model: Model, name: str, columns: Sequence[str], progress: Progress | None = None) -> OutOfFold:
     check(model, name, columns)
-    return model.memo.get((model.scope, "learned", *columns), lambda: _train(model, columns, progress))
+    return model.memo.get((model.scope, "learned", *columns), lambda: _cross_fit(model, columns, progress))
 
 
-def _train(model: Model, columns: Sequence[str], progress: Progress | None) -> Learned:
-    rows, is_wrong, features = model.predictions, wrong(model), _features(model, columns)
-    folds = sampling.folds(rows, FOLDS)
-    chances, drops = np.empty(len(is_wrong)), []
+def deploy(model: Model, name: str, columns: Sequence[str]) -> Deployed:
+    def train() -> Deployed:
+        predictor = _fit(model, columns, np.flatnonzero(is_training(model)), FOLDS)
+        drops = _importance(predictor, model, np.flatnonzero(~is_training(model)))
+        method = _method(model, "one predictor, trained on one of two random halves of the rows to choose on", 1 / 2)
+        return Deployed(_ranked([drops]), method, predictor)
+
+    check(model, name, columns)
+    return model.memo.get((model.scope, "deployed", *columns), train)
+
+
+def _cross_fit(model: Model, columns: Sequence[str], progress: Progress | None) -> OutOfFold:
+    rows, folds = model.predictions, sampling.folds(model.predictions, FOLDS)
+    chances, drops = np.empty(len(rows)), []
     for fold in range(FOLDS):
-        held = np.flatnonzero(folds == fold)
-        rest, weights = sampling.to_fit(rows, np.flatnonzero(folds != fold), TRAINING_ROWS, fold)
-        predictor = _fit(features, rest, is_wrong[rest], weights)
-        for block in blocks(len(held), 2):
-            chances[held[block]] = predictor(_matrix(features, held[block]))
-        probe, weights = sampling.to_fit(rows, held, IMPORTANCE_ROWS)
-        if 0 < is_wrong[probe].sum() < len(probe):
-            drops.append(_importance(predictor, features, probe, is_wrong[probe], weights))
+        held, predictor = np.flatnonzero(folds == fold), _fit(model, columns, np.flatnonzero(folds != fold), fold)
+        chances[held] = predictor.chances(rows.take(held))
+        drops.append(_importance(predictor, model, held))
         if progress is not None:
             progress((fold + 1) / FOLDS)
-    means = {group: float(np.mean([drop[group] for drop in drops])) for group in (drops[0] if drops else ())}
-    ranked = dict(sorted(means.items(), key=lambda item: -item[1]))
-    return Learned(chances, ranked, _method(model))
+    method = _method(model, f"every row is scored out of fold, in {FOLDS} folds", (FOLDS - 1) / FOLDS)
+    return OutOfFold(_ranked(drops), method, chances)
 
 
 def check(model: Model, name: str, columns: Sequence[str]) -> None:
@@ -113,85 +149,64 @@ def check(model: Model, name: str, columns: Sequence[str]) -> None:
             f"{count(len(model.predictions), 'row')}; at least {FEWEST_ERRORS} wrong and {FEWEST_ERRORS} right "
             "rows are needed. Add more rows."
         )
+    _require_both(wrong(model)[is_training(model)])
 
 
-def _method(model: Model) -> str:
-    rows = model.predictions
-    text = f"Gradient-boosted trees; every row is scored out of fold, in {FOLDS} folds"
+def _require_both(is_wrong: Array) -> None:
+    if min(np.count_nonzero(is_wrong), np.count_nonzero(~is_wrong)) < FEWEST_TO_FIT:
+        raise InputError("Too few errors to learn from: they lie in too few ids, or too few rows. Add more rows.")
+
+
+def _method(model: Model, scheme: str, share: float) -> str:
+    rows, text = model.predictions, f"Gradient-boosted trees; {scheme}"
     if rows.sampling.groups is not None:
         text += " that keep each group whole"
     elif rows.ids is not None and not rows.ids.is_unique:
         text += " grouped by id"
     if rows.sampling.weights is not None:
         text += ", with the weights"
-    if len(rows) * (FOLDS - 1) / FOLDS > TRAINING_ROWS:
-        text += f", each trained on a random sample of {TRAINING_ROWS:,} rows"
+    if len(rows) * share > TRAINING_ROWS:
+        text += f"; a fit takes a random sample of {TRAINING_ROWS:,} rows"
     return text + "."
 
 
-def _own_scores(model: Model) -> list[Variant]:
+def _own_scores(model: Model) -> list[Feature]:
     """In a right-or-wrong file, the signals are all that the model says."""
     rows = model.predictions
-    return [one for one in model.variants if rows.is_graded or one.key not in rows.user_variants]
+    found = [Feature("signal" if one.key in rows.user_variants else "score", one.key) for one in model.variants]
+    return [feature for feature in found if rows.is_graded or feature.kind == "score"]
 
 
-def _features(model: Model, columns: Sequence[str]) -> list[_Feature]:
-    features = [_Feature(OWN_SCORES, ErrorQuestion(model, own).ranked(), rises=True) for own in _own_scores(model)]
+def _fit(model: Model, columns: Sequence[str], index: Array, seed: int) -> Predictor:
+    """Nothing in it comes from any other row, not even a list of categories."""
+    index, weights = sampling.to_fit(model.predictions, index, TRAINING_ROWS, seed)
+    rows, is_wrong, features = model.predictions.take(index), wrong(model)[index], _own_scores(model)
+    _require_both(is_wrong)
     for name in columns:
-        column = model.predictions.table[name]
-        if kind_of(column) != "text":
-            features.append(_Feature(name, as_numbers(column)))
-            continue
-        codes, _ = commonest(column, MOST_CATEGORIES)
-        features.append(_Feature(name, codes, is_category=True))  # the trees read a negative code as missing
-    return features
+        kind = kind_of(column := rows.table[name])
+        features.append(Feature(kind, name, tuple(commonest(column, MOST_CATEGORIES)[1]) if kind == "text" else ()))
+    classifier = boosting.fit(features, [feature.values(rows) for feature in features], is_wrong, weights)
+    return Predictor(tuple(features), boosting.exported(classifier, features))
 
 
-def _matrix(features: list[_Feature], index: Array) -> Array:
-    return np.stack([feature.values[index] for feature in features], axis=1, dtype=float).clip(-1e300, 1e300)
+def _importance(predictor: Predictor, model: Model, held: Array) -> dict[str, float]:
+    index, weights = sampling.to_fit(model.predictions, held, IMPORTANCE_ROWS)
+    rows, is_wrong = model.predictions.take(index), wrong(model)[index]
+    if is_wrong.all() or not is_wrong.any():
+        return {}
+    groups = [OWN_SCORES if feature.is_score else feature.name for feature in predictor.features]
+    intact = [feature.values(rows) for feature in predictor.features]
+    order = np.random.default_rng(0).permutation(len(index))
+
+    def skill(shuffled: str | None) -> float:
+        values = [one[order] if group == shuffled else one for group, one in zip(groups, intact, strict=True)]
+        return areas.roc_auc(Sweep.of(predictor.trees.chances(values), is_wrong, Sampling(weights=weights)).runs)
+
+    before = skill(None)
+    return {group: before - skill(group) for group in dict.fromkeys(groups)}
 
 
-def _fit(features: list[_Feature], index: Array, is_wrong: Array, weights: Array | None) -> Callable[[Array], Array]:
-    from sklearn.ensemble import HistGradientBoostingClassifier  # takes seconds to import
-    from threadpoolctl import ThreadpoolController
-
-    if min(is_wrong.sum(), (~is_wrong).sum()) < 10:
-        raise InputError("Too few errors to learn from: they lie in too few ids, or too few rows. Add more rows.")
-    trees: Any = HistGradientBoostingClassifier(
-        max_iter=300,
-        learning_rate=0.06 if len(index) < 50_000 else 0.15,
-        max_leaf_nodes=8 if len(index) < 50_000 else 24,
-        min_samples_leaf=30,
-        l2_regularization=5.0,
-        early_stopping=True,
-        validation_fraction=0.2,
-        categorical_features=[feature.is_category for feature in features],
-        monotonic_cst=[int(feature.rises) for feature in features],
-        random_state=0,
-    )
-    # On one thread: OpenMP's threads spin against other visitors' work, and then take ten times as long.
-    threads, training = ThreadpoolController(), _matrix(features, index)
-    # The trees fail on a column that is empty in their part of the rows; so few values could teach nothing anyway.
-    training[:, np.count_nonzero(~np.isnan(training), axis=0) < FEWEST_VALUES] = 0
-    with threads.limit(limits=1, user_api="openmp"):
-        trees.fit(training, is_wrong, sample_weight=weights)
-
-    def predict(matrix: Array) -> Array:
-        with threads.limit(limits=1, user_api="openmp"):
-            return trees.predict_proba(matrix)[:, 1]
-
-    return predict
-
-
-def _importance(
-    predictor: Callable[[Array], Array], features: list[_Feature], index: Array, is_wrong: Array, weights: Array | None
-) -> dict[str, float]:
-    def skill(matrix: Array) -> float:
-        return areas.roc_auc(Sweep.of(predictor(matrix), is_wrong, Sampling(weights=weights)).runs)
-
-    intact = _matrix(features, index)
-    shuffled, before = intact[np.random.default_rng(0).permutation(len(index))], skill(intact)
-    return {
-        group: before - skill(np.where([feature.group == group for feature in features], shuffled, intact))
-        for group in dict.fromkeys(feature.group for feature in features)
-    }
+def _ranked(drops: list[dict[str, float]]) -> dict[str, float]:
+    drops = [drop for drop in drops if drop]
+    means = {group: float(np.mean([drop[group] for drop in drops])) for group in (drops[0] if drops else ())}
+    return dict(sorted(means.items(), key=lambda item: -item[1]))

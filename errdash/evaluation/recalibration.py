@@ -1,4 +1,7 @@
-"""What recalibration would gain, measured out of fold: for the top label's confidence, or one class's probability."""
+"""What recalibration would gain, for the top label's confidence or one class's probability.
+
+No row is judged by a fit that saw it: the fit is on a `basis` of other rows, or without one, out of fold.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -6,14 +9,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from errdash.evaluation import calibration, sampling
 from errdash.evaluation.model import Model, memoized, require_single_rows, wrong
 from errdash.evaluation.questions import ClassQuestion
 from errdash.evaluation.view import View
 from errdash.metrics import recalibration, significance
-from errdash.metrics.arrays import Array, blocks
+from errdash.metrics.arrays import Array
 from errdash.metrics.calibration import Bins, equal_count, equal_width
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.sampling import mean_loss
@@ -21,6 +24,7 @@ from errdash.metrics.significance import Difference
 from errdash.metrics.sweep import Sweep
 from errdash.predictions import Predictions, scores
 from errdash.problems import Unavailable
+from errdash.rules.recalibration import Line, Recalibrator, log_odds, logits, scaled_confidence
 
 FOLDS = 5
 FEWEST_ROWS = 50
@@ -29,7 +33,6 @@ ISOTONIC_FIT_ROWS = 250_000
 MEASURED_ROWS = 300_000  # enough to tell any gain that matters
 MOST_CLASSES_EXPORTED = 100
 LOGISTIC_FIT_ROWS = 60_000
-LARGEST_LOG_ODDS = 16.0  # stands in for a probability of exactly 0 or 1
 
 T = TypeVar("T")
 
@@ -53,16 +56,6 @@ class Gain:
     change: Difference | None
 
 
-def _logits(rows: Predictions, index: slice | Array) -> tuple[Array, Array, Array]:
-    """Logits with the true and predicted codes. A top confidence alone is scaled as "right" against "wrong"."""
-    truth, predicted = rows.truth[index], scores.predicted(rows)[index]
-    if scores.has_distribution(rows):
-        return scores.logit_block(rows, index), truth, predicted
-    assert rows.confidence is not None
-    both = np.stack([1 - rows.confidence[index], rows.confidence[index]], axis=1)
-    return np.log(both.clip(scores.SMALLEST_PROBABILITY, 1)), (truth == predicted).astype(int), np.ones_like(truth)
-
-
 def measured(model: Model) -> Model:
     """The rows on which the gain is measured: all, or a seeded sample of a large file."""
     require_single_rows(model, "Recalibration")
@@ -72,70 +65,98 @@ def measured(model: Model) -> Model:
     return model.subset("recalibration", lambda: sampling.at_most(np.arange(length), MEASURED_ROWS))
 
 
-def fitted(model: Model, code: int | None) -> Recalibration:
+def basis_of(view: View) -> Model | None:
+    """The rows to fit on, where they are not those reported on."""
+    return measured(view.basis) if view.split else None
+
+
+def fitted(model: Model, code: int | None, basis: Model | None = None) -> Recalibration:
     """`code` is a class, or None for the top label."""
     require_single_rows(model, "Recalibration")
-    return _of_confidence(model) if code is None else _of_class(ClassQuestion(model, code))
+    return _of_confidence(model, basis) if code is None else _of_class(model, code, basis)
 
 
-def _folds(rows: Predictions, event: Array, kinds: str) -> Iterator[tuple[int, Array, Array]]:
-    """Each fold's number, its rows as a mask, and the positions of the other rows."""
+def parameters(view: View, code: int | None) -> dict[str, float]:
+    return fitted(measured(view.own), code, basis_of(view)).parameters
+
+
+def deployed(view: View) -> Recalibrator | None:
+    """The fits that a saved rule holds, if recalibration was asked for and can be had."""
+    if not view.options.recalibrate or problem(view):
+        return None
+    found = available(view, parameters)
+    top, line = found.get(None), found.get(view.positive)
+    return Recalibrator(top["temperature"] if top else None, Line(view.label, **line) if line else None)
+
+
+def _folds(model: Model, basis: Model | None, event: Array, kinds: str) -> Iterator[tuple[int, Array | slice, Array]]:
+    """Each fit's seed, the model's rows that it is for, and the positions of those that it is fitted on."""
+    rows = (basis or model).predictions
     if len(rows) < FEWEST_ROWS or event.all() or not event.any():
-        raise Unavailable(f"Recalibration needs at least {FEWEST_ROWS} rows, {kinds}.")
+        raise Unavailable(f"Recalibration needs at least {FEWEST_ROWS} rows{' to choose on' * bool(basis)}, {kinds}.")
+    if basis:
+        return iter([(FOLDS, slice(None), np.arange(len(rows)))])
     sampling.require_groups(rows, FOLDS, "Recalibration")
     folds = sampling.folds(rows, FOLDS)
     return ((fold, folds == fold, np.flatnonzero(folds != fold)) for fold in range(FOLDS))
 
 
-def _isotonic(rows: Predictions, stated: Array, event: Array, fold: int, held: Array, rest: Array) -> Array:
-    rest, weights = sampling.to_fit(rows, rest, ISOTONIC_FIT_ROWS, fold)
-    return recalibration.fit_isotonic(stated[rest], event[rest], weights)(stated[held])
+def _isotonic(rows: Predictions, stated: Array, event: Array, index: Array, seed: int) -> Callable[[Array], Array]:
+    index, weights = sampling.to_fit(rows, index, ISOTONIC_FIT_ROWS, seed)
+    return recalibration.fit_isotonic(stated[index], event[index], weights)
 
 
 @memoized
-def _of_confidence(model: Model) -> Recalibration:
-    rows, stated, right = model.predictions, calibration.confidence(model), ~wrong(model)
-    width = len(rows.classes) if scores.has_distribution(rows) else 2
+def _of_confidence(model: Model, basis: Model | None) -> Recalibration:
+    source, stated = basis or model, calibration.confidence(model)
+    rows, known, right = source.predictions, calibration.confidence(source), ~wrong(source)
+    has_distribution = scores.has_distribution(rows)
 
     def temperature_on(index: Array, seed: int) -> float:
-        sample, weights = sampling.to_fit(rows, index, max(FIT_CELLS // width, 2000), seed)
-        return recalibration.fit_temperature(*_logits(rows, sample)[:2], weights)
+        limit = max(FIT_CELLS // (len(rows.classes) if has_distribution else 2), 2000)
+        sample, weights = sampling.to_fit(rows, index, limit, seed)
+        truth = rows.truth[sample] if has_distribution else right[sample].astype(int)
+        return recalibration.fit_temperature(logits(rows, sample)[0], truth, weights)
 
-    temperatures, scaled, isotonic = np.empty((3, len(rows)))
-    for fold, held, rest in _folds(rows, right, "some right and some wrong"):
-        temperatures[held] = temperature_on(rest, fold)
-        isotonic[held] = _isotonic(rows, stated, right, fold, held, rest)
-    for block in blocks(len(rows), width):
-        logits, _, predicted = _logits(rows, block)
-        scaled[block] = np.exp(scores.pick(scores.log_softmax(logits / temperatures[block, None]), predicted))
+    temperatures, isotonic = np.empty((2, len(stated)))
+    for seed, held, rest in _folds(model, basis, right, "some right and some wrong"):
+        temperatures[held] = temperature_on(rest, seed)
+        isotonic[held] = _isotonic(rows, known, right, rest, seed)(stated[held])
+    scaled = scaled_confidence(model.predictions, temperatures)
     methods = {"before": stated, "temperature_scaling": scaled, "isotonic": isotonic}
-    return Recalibration(right, methods, {"temperature": temperature_on(np.arange(len(rows)), FOLDS)}, temperatures)
+    temperature = temperature_on(np.arange(len(rows)), FOLDS)
+    return Recalibration(~wrong(model), methods, {"temperature": temperature}, temperatures)
 
 
 @memoized
-def _of_class(question: ClassQuestion) -> Recalibration:
+def _of_class(model: Model, code: int, basis: Model | None) -> Recalibration:
     """With an intercept, since no temperature can undo class weights or down-sampling."""
-    rows, stated, event = question.model.predictions, question.probability(), question.event()
-    log_odds = question.ranked() if scores.in_log_space(rows) else logit(stated)
-    log_odds = np.nan_to_num(log_odds, posinf=LARGEST_LOG_ODDS, neginf=-LARGEST_LOG_ODDS)
+    question, source = ClassQuestion(model, code), ClassQuestion(basis or model, code)
+    rows, known, event = source.model.predictions, source.probability(), source.event()
+    stated, odds = question.probability(), log_odds(model.predictions, code)
+    known_odds = log_odds(rows, code) if basis else odds
 
     def line_on(index: Array, seed: int) -> tuple[float, float]:
         sample, weights = sampling.to_fit(rows, index, LOGISTIC_FIT_ROWS, seed)
-        return recalibration.fit_logistic(log_odds[sample], event[sample], weights)
+        return recalibration.fit_logistic(known_odds[sample], event[sample], weights)
 
-    logistic, isotonic = np.empty((2, len(rows)))
-    for fold, held, rest in _folds(rows, event, "some with the positive label and some without"):
-        slope, intercept = line_on(rest, fold)
-        logistic[held] = expit(slope * log_odds[held] + intercept)
-        isotonic[held] = _isotonic(rows, stated, event, fold, held, rest)
-    parameters = dict(zip(("slope", "intercept"), line_on(np.arange(len(rows)), FOLDS), strict=True))
-    return Recalibration(event, {"before": stated, "logistic": logistic, "isotonic": isotonic}, parameters)
+    logistic, isotonic = np.empty((2, len(stated)))
+    for seed, held, rest in _folds(model, basis, event, "some with the positive label and some without"):
+        slope, intercept = line_on(rest, seed)
+        logistic[held] = expit(slope * odds[held] + intercept)
+        isotonic[held] = _isotonic(rows, known, event, rest, seed)(stated[held])
+    line = dict(zip(("slope", "intercept"), line_on(np.arange(len(rows)), FOLDS), strict=True))
+    return Recalibration(question.event(), {"before": stated, "logistic": logistic, "isotonic": isotonic}, line)
+
+
+def gains(view: View, code: int | None) -> list[Gain]:
+    """The probability as it is, and then under each method."""
+    return _gains(measured(view.own), code, basis_of(view), view.options.bins)
 
 
 @memoized
-def gains(model: Model, code: int | None, bins: int) -> list[Gain]:
-    """The probability as it is, and then under each method."""
-    found, sampled = fitted(measured(model), code), measured(model).predictions.sampling
+def _gains(model: Model, code: int | None, basis: Model | None, bins: int) -> list[Gain]:
+    found, sampled = fitted(model, code, basis), model.predictions.sampling
     results: list[Gain] = []
     before: Array | None = None
     for method, stated in found.methods.items():
@@ -151,7 +172,7 @@ def gains(model: Model, code: int | None, bins: int) -> list[Gain]:
 def recalibrated_rows(view: View) -> pd.DataFrame:
     """Under every method that the file supports. `p_LABEL` is the released name for temperature scaling."""
     columns = _labels(view.own.predictions)
-    for code in available(view, fitted):
+    for code in available(view, parameters):
         columns |= _columns(view, code, "p_{}")
     return pd.DataFrame(columns)
 
@@ -176,7 +197,7 @@ def _labels(rows: Predictions) -> dict[str, Any]:
 
 def _columns(view: View, code: int | None, scaled_name: str) -> dict[str, Array]:
     """Each is named for its method."""
-    rows, found = view.own.predictions, fitted(view.own, code)
+    rows, found = view.own.predictions, fitted(view.own, code, basis_of(view))
     prefix, temperatures = "confidence" if code is None else f"prob_{view.label}", found.row_temperatures
     columns = {f"{prefix}_{method.removesuffix('_scaling')}": values for method, values in found.methods.items()}
     if temperatures is not None and scores.has_distribution(rows) and len(rows.classes) <= MOST_CLASSES_EXPORTED:
@@ -185,12 +206,12 @@ def _columns(view: View, code: int | None, scaled_name: str) -> dict[str, Array]
     return columns
 
 
-def available(view: View, compute: Callable[[Model, int | None], T]) -> dict[int | None, T]:
+def available(view: View, compute: Callable[[View, int | None], T]) -> dict[int | None, T]:
     """For the top label and the positive one, as far as the file supports them. With neither, it says why."""
     found, gaps = {}, []
     for code in (None, view.positive):
         try:
-            found[code] = compute(view.own, code)
+            found[code] = compute(view, code)
         except Unavailable as gap:
             gaps.append(gap)
     if not found:
@@ -200,7 +221,7 @@ def available(view: View, compute: Callable[[Model, int | None], T]) -> dict[int
 
 def problem(view: View) -> Unavailable | None:
     try:
-        available(view, lambda model, code: fitted(measured(model), code))
+        available(view, parameters)
     except Unavailable as gap:
         return gap
     return None

@@ -18,6 +18,7 @@ from errdash.predictions.variants import Variant
 from errdash.problems import InputError, Unavailable
 from errdash.rules import decision, rejection
 from errdash.rules.decision import DecisionRule, Zones
+from errdash.rules.predictor import Predictor
 from errdash.rules.rejection import RejectRule, Triage
 from errdash.wording import listed, quoted
 
@@ -201,24 +202,34 @@ class View:
         known = list(self.whole.predictions.table.columns)
         return {name: split_columns(columns, known) for name, columns in self.options.learn or ()}
 
+    @property
+    def _teacher(self) -> Model:
+        """The rows that variants are learned from, whatever the filter."""
+        return self._judged(self.split.choosing if self.split else self.whole)
+
     def learn(self, name: str, progress: learning.Progress | None = None) -> learning.Learned:
-        """On all rows, whatever the filter."""
-        return learning.learn(self._judged(self.whole), name, self.feature_sets()[name], progress)
+        """What the variant is compared by."""
+        asked = self._teacher, name, self.feature_sets()[name]
+        return learning.deploy(*asked) if self.split else learning.learn(*asked, progress)
 
     def learning_problem(self, name: str) -> InputError | None:
         try:
-            learning.check(self._judged(self.whole), name, self.feature_sets()[name])
+            learning.check(self._teacher, name, self.feature_sets()[name])
         except InputError as problem:
             return problem
         return None
 
     @property
     def learned(self) -> list[Variant]:
-        return [
-            learning.variant(self._judged(self.whole), name, columns)
-            for name, columns in self.feature_sets().items()
-            if self.learning_problem(name) is None
-        ]
+        make = learning.deployed_variant if self.split else learning.out_of_fold_variant
+        sets = self.feature_sets().items()
+        return [make(self._teacher, name, columns) for name, columns in sets if self.learning_problem(name) is None]
+
+    def predictor(self) -> Predictor | None:
+        """The one that the reject rule is for, if the chosen variant is learned."""
+        if self.chosen not in self.learned:
+            return None
+        return learning.deploy(self._teacher, self.variant.key, self.feature_sets()[self.variant.key]).predictor
 
     @property
     def variants(self) -> tuple[Variant, ...]:
@@ -255,8 +266,28 @@ class View:
         return chosen
 
     @property
+    def deployed_variant(self) -> Variant:
+        """The chosen variant as a new row would get it. Out-of-fold scores are for comparisons only."""
+        chosen = self.variant
+        if chosen not in self.learned:
+            return chosen
+        return learning.deployed_variant(self._teacher, chosen.key, self.feature_sets()[chosen.key])
+
+    @property
     def errors(self) -> ErrorQuestion:
-        return self.errors_by(self.variant)
+        """By the score that the reject rule cuts."""
+        return self.errors_by(self.deployed_variant)
+
+    @property
+    def choosing_errors(self) -> ErrorQuestion:
+        """On the rows that choose and certify the reject rule: the basis, less any that trained its score."""
+        rows = self._judged(self.basis)
+        fresh = learning.held_out(self._teacher, rows) if self.variant in self.learned else rows
+        return ErrorQuestion(fresh, self.deployed_variant)
+
+    @property
+    def planned_triage(self) -> Triage:
+        return self.reject_rule.triage(self.choosing_errors.sweep())
 
     def errors_by(self, variant: Variant) -> ErrorQuestion:
         return ErrorQuestion(self.model, variant)
@@ -265,11 +296,11 @@ class View:
     def reject_rule(self) -> RejectRule:
         variant, offered, options = self.variant, self.variants, self.options
         if self.lead is not None and options.reject_threshold is not None:
-            matched = replace(self.lead, by_own_labels=self.by_own_labels).on_basis().triage
+            matched = replace(self.lead, by_own_labels=self.by_own_labels).planned_triage
             options = replace(options, reject_threshold=None, review_budget=matched.reviewed / matched.rows)
         # Any variant but the default may have been picked on these rows, so it gets only its share of the risk.
         choices = 1 if variant == offered[0] else len(offered)
-        question = ErrorQuestion(self._judged(self.basis), variant)
+        question = self.choosing_errors
         key = (question.scope, choices, *options.given(*REJECT_OPTIONS, "certainty").items())
         ledger = costs.of_reviewing(question, options) if options.reviews_by_cost else None
         return question.memo.get(

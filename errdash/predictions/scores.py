@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from errdash.metrics.arrays import Array, blocks, complement, unit_interval
-from errdash.predictions import Predictions
+from errdash.predictions import Outputs, Predictions
 from errdash.problems import InputError, Unavailable
 from errdash.wording import exact, quoted, shortened
 
@@ -51,7 +51,7 @@ class Score:
     scale: Scale
 
 
-def predicted(predictions: Predictions) -> Array:
+def predicted(predictions: Outputs) -> Array:
     if predictions.predicted is None:
         raise Unavailable(
             "This file has a raw score but no predicted label, so no row is right or wrong yet. Set a threshold.",
@@ -60,7 +60,7 @@ def predicted(predictions: Predictions) -> Array:
     return predictions.predicted
 
 
-def has_distribution(predictions: Predictions) -> bool:
+def has_distribution(predictions: Outputs) -> bool:
     """Whether the file tells a probability for every class."""
     single = predictions.single_score
     two_sided = predictions.confidence is not None or (single is not None and single.kind != "raw")
@@ -68,18 +68,18 @@ def has_distribution(predictions: Predictions) -> bool:
     return full or (two_sided and len(predictions.classes) == 2 and not predictions.is_graded)
 
 
-def has_confidence(predictions: Predictions) -> bool:
+def has_confidence(predictions: Outputs) -> bool:
     return predictions.confidence is not None or has_distribution(predictions)
 
 
-def has_class_score(predictions: Predictions, code: int) -> bool:
+def has_class_score(predictions: Outputs, code: int) -> bool:
     single = predictions.single_score
     if single is not None:
         return single.class_code == code or len(predictions.classes) == 2
     return has_distribution(predictions)
 
 
-def why_no_class_score(predictions: Predictions) -> str:
+def why_no_class_score(predictions: Outputs) -> str:
     if predictions.is_graded:
         return "this file says only whether each row is right"
     if predictions.single_score is not None:
@@ -87,12 +87,12 @@ def why_no_class_score(predictions: Predictions) -> str:
     return "this file has only " + ("the top confidence" if predictions.confidence is not None else "labels")
 
 
-def in_log_space(predictions: Predictions) -> bool:
+def in_log_space(predictions: Outputs) -> bool:
     single = predictions.single_score
     return predictions.logits is not None or (single is not None and single.kind == "logit")
 
 
-def by_blocks(predictions: Predictions, compute: Callable[[slice], Array], width: int | None = None) -> Array:
+def by_blocks(predictions: Outputs, compute: Callable[[slice], Array], width: int | None = None) -> Array:
     """One value a row, computed a few rows at a time so that wide matrices are never copied whole."""
     out = np.empty(len(predictions))
     for block in blocks(len(out), width or len(predictions.classes)):
@@ -100,13 +100,13 @@ def by_blocks(predictions: Predictions, compute: Callable[[slice], Array], width
     return out
 
 
-def either_side(predictions: Predictions, values: Array, code: int) -> Array:
+def either_side(predictions: Outputs, values: Array, code: int) -> Array:
     """With two classes: each value where `code` is predicted, and one minus it elsewhere."""
     codes = predicted(predictions)
     return by_blocks(predictions, lambda at: np.where(codes[at] == code, values[at], complement(values[at])))
 
 
-def logit_block(predictions: Predictions, block: slice | Array) -> Array:
+def logit_block(predictions: Outputs, block: slice | Array) -> Array:
     if predictions.logits is not None:
         return predictions.logits[block].astype(float)
     single = predictions.single_score
@@ -116,7 +116,7 @@ def logit_block(predictions: Predictions, block: slice | Array) -> Array:
     return _two_columns(values, np.zeros(len(values)), single.class_code == 1)
 
 
-def probability_block(predictions: Predictions, block: slice | Array) -> Array:
+def probability_block(predictions: Outputs, block: slice | Array) -> Array:
     if predictions.probabilities is not None:
         return predictions.probabilities[block].astype(float)
     if in_log_space(predictions):
@@ -138,7 +138,7 @@ def pick(matrix: Array, codes: Array) -> Array:
     return matrix[np.arange(len(matrix)), codes]
 
 
-def class_score(predictions: Predictions, code: int) -> Score:
+def class_score(predictions: Outputs, code: int) -> Score:
     """Higher where the row is more likely of this class."""
     if not has_class_score(predictions, code):
         raise Unavailable(f"A threshold for one class needs per-class scores; {why_no_class_score(predictions)}.")
@@ -158,7 +158,7 @@ def class_score(predictions: Predictions, code: int) -> Score:
     return Score(_stated_probability(predictions, code), Scale(name, is_probability=True))
 
 
-def class_probability(predictions: Predictions, code: int, score: Callable[[], Score]) -> Array:
+def class_probability(predictions: Outputs, code: int, score: Callable[[], Score]) -> Array:
     """P(class) for calibration, with rounding outside [0, 1] clipped. `score` gives the class score."""
     single = predictions.single_score
     if not has_class_score(predictions, code) or (single is not None and single.kind == "raw"):
@@ -168,7 +168,7 @@ def class_probability(predictions: Predictions, code: int, score: Callable[[], S
     return unit_interval(score().values if single is None or single.class_code == code else complement(single.values))
 
 
-def confidence(predictions: Predictions) -> Array:
+def confidence(predictions: Outputs) -> Array:
     """The probability of the predicted class, unclipped."""
     if predictions.confidence is not None:
         return predictions.confidence
@@ -212,7 +212,7 @@ def log_losses(predictions: Predictions) -> Array:
     return by_blocks(predictions, losses)
 
 
-def _stated_probability(predictions: Predictions, code: int) -> Array:
+def _stated_probability(predictions: Outputs, code: int) -> Array:
     if predictions.probabilities is not None:
         return np.ascontiguousarray(predictions.probabilities[:, code], dtype=float)
     if predictions.confidence is not None:
@@ -221,14 +221,14 @@ def _stated_probability(predictions: Predictions, code: int) -> Array:
     return predictions.single_score.values
 
 
-def _probability_of(predictions: Predictions, block: slice, codes: Array) -> Array:
+def _probability_of(predictions: Outputs, block: slice, codes: Array) -> Array:
     if predictions.probabilities is not None:
         return pick(predictions.probabilities[block], codes).astype(float)
     own, owner = _two_sided(predictions, block)
     return np.where(codes == owner, own, 1 - own)
 
 
-def _two_sided(predictions: Predictions, block: slice | Array) -> tuple[Array, Array | int]:
+def _two_sided(predictions: Outputs, block: slice | Array) -> tuple[Array, Array | int]:
     """With two classes and one column: its probabilities, and the class that each is for."""
     if predictions.confidence is not None:
         return predictions.confidence[block], predicted(predictions)[block]
@@ -247,14 +247,14 @@ def _two_columns(own: Array, other: Array, own_is_second: Array | bool) -> Array
     return np.stack([np.where(own_is_second, other, own), np.where(own_is_second, own, other)], axis=1)
 
 
-def _why_no_probability(predictions: Predictions) -> str:
+def _why_no_probability(predictions: Outputs) -> str:
     single = predictions.single_score
     if single is not None and single.kind == "raw":
         return f"{quoted(single.column)} is a raw score, not a probability"
     return why_no_class_score(predictions)
 
 
-def _require_distribution(predictions: Predictions) -> None:
+def _require_distribution(predictions: Outputs) -> None:
     if predictions.is_graded:
         confidence(predictions)  # right against wrong is all the distribution that there is
     elif not has_distribution(predictions):

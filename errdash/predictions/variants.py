@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import entr, expit, logit
 
 from errdash.metrics.arrays import Array, blocks, complement, ratio, tidy
-from errdash.predictions import Predictions, scores
+from errdash.predictions import Outputs, scores
 from errdash.predictions.scores import Scale, Score
 from errdash.wording import shortened
 
@@ -20,8 +20,8 @@ class Variant:
     key: str
     label: str
     explanation: str
-    compute: Callable[[Predictions], Score] = field(compare=False)
-    needs: Callable[[Predictions], bool] = field(compare=False, default=lambda _: True)
+    compute: Callable[[Outputs], Score] = field(compare=False)
+    needs: Callable[[Outputs], bool] = field(compare=False, default=lambda _: True)
     origin: tuple[str, ...] = ()  # tells apart two learned variants that were given one name
 
     @property
@@ -43,7 +43,7 @@ def _one_minus(name: str, values: Array) -> Score:
 
 
 def _from_distribution(
-    predictions: Predictions, plain: Callable[[Array], Array], from_logs: Callable[[Array], Array]
+    predictions: Outputs, plain: Callable[[Array], Array], from_logs: Callable[[Array], Array]
 ) -> Array:
     """Rows are sorted first, so that the same probabilities in another class order give the very same score."""
 
@@ -61,7 +61,7 @@ def _unsaturated(values: Array, runner_up: Array) -> Array:
     return np.maximum(values, 1e-300 / np.maximum(-runner_up, 1))
 
 
-def _confidence(predictions: Predictions) -> Score:
+def _confidence(predictions: Outputs) -> Score:
     codes, single = scores.predicted(predictions), predictions.single_score
 
     def from_logits(block: slice) -> Array:
@@ -79,7 +79,7 @@ def _confidence(predictions: Predictions) -> Score:
     return _one_minus("confidence", doubt)
 
 
-def _margin(predictions: Predictions) -> Score:
+def _margin(predictions: Outputs) -> Score:
     values = _from_distribution(
         predictions,
         lambda p: tidy(1 - (p[:, -1] - p[:, -2]), p[:, -1], p[:, -2]),
@@ -88,7 +88,7 @@ def _margin(predictions: Predictions) -> Score:
     return _one_minus("margin", values)
 
 
-def _entropy(predictions: Predictions) -> Score:
+def _entropy(predictions: Outputs) -> Score:
     values = _from_distribution(
         predictions,
         lambda p: entr(p.clip(0)).sum(axis=1),
@@ -97,7 +97,7 @@ def _entropy(predictions: Predictions) -> Score:
     return Score(values, Scale("entropy"))
 
 
-def _gini(predictions: Predictions) -> Score:
+def _gini(predictions: Outputs) -> Score:
     values = _from_distribution(
         predictions,
         lambda p: tidy(1 - np.vecdot(p, p), *p[:, -3:].T, decimals=6),
@@ -106,8 +106,8 @@ def _gini(predictions: Predictions) -> Score:
     return Score(values, Scale("Gini impurity"))
 
 
-def _from_logits(name: str, sureness: Callable[[Array], Array]) -> Callable[[Predictions], Score]:
-    def compute(predictions: Predictions) -> Score:
+def _from_logits(name: str, sureness: Callable[[Array], Array]) -> Callable[[Outputs], Score]:
+    def compute(predictions: Outputs) -> Score:
         values = scores.by_blocks(predictions, lambda block: -sureness(scores.logit_block(predictions, block)))
         return Score(values, _negated(name))
 
@@ -130,8 +130,8 @@ def _normalised_top(logits: Array) -> Array:
     return ratio(centred.max(axis=1), np.linalg.vector_norm(centred, ord=P_NORM, axis=1), 0.0)
 
 
-def _from_members(name: str, spread: Callable[[Array], Array]) -> Callable[[Predictions], Score]:
-    def compute(predictions: Predictions) -> Score:
+def _from_members(name: str, spread: Callable[[Array], Array]) -> Callable[[Outputs], Score]:
+    def compute(predictions: Outputs) -> Score:
         members = predictions.members
         assert members is not None
         values = scores.by_blocks(predictions, lambda block: spread(members[block].astype(float)), members[0].size)
@@ -151,14 +151,14 @@ def _variation_ratio(members: Array) -> Array:
     return 1 - votes.sum(axis=1).max(axis=1) / members.shape[1]
 
 
-def _distance(predictions: Predictions) -> Score:
+def _distance(predictions: Outputs) -> Score:
     single = predictions.single_score
     assert single is not None and single.cut is not None
     side = np.where(scores.predicted(predictions) == single.class_code, -1.0, 1.0)
     return Score(side * (single.values - single.cut), _negated("distance from the boundary"))
 
 
-def _confidence_at_boundary(predictions: Predictions) -> Score:
+def _confidence_at_boundary(predictions: Outputs) -> Score:
     """The distance from the threshold in log-odds, shown as the confidence that it would be at a threshold of 0.5."""
     boundary, single = predictions.boundary, predictions.single_score
     assert boundary is not None
@@ -192,19 +192,19 @@ def _confidence_at_boundary(predictions: Predictions) -> Score:
     return _one_minus("shifted confidence", doubt)
 
 
-def _has_rivals(predictions: Predictions) -> bool:
+def _has_rivals(predictions: Outputs) -> bool:
     return scores.has_distribution(predictions) and len(predictions.classes) > 1
 
 
-def _has_logits(classes: int) -> Callable[[Predictions], bool]:
+def _has_logits(classes: int) -> Callable[[Outputs], bool]:
     return lambda predictions: predictions.logits is not None and len(predictions.classes) >= classes
 
 
-def _has_members(predictions: Predictions) -> bool:
+def _has_members(predictions: Outputs) -> bool:
     return predictions.members is not None
 
 
-def _has_boundary(predictions: Predictions) -> bool:
+def _has_boundary(predictions: Outputs) -> bool:
     single = predictions.single_score
     return single is not None and single.kind == "raw" and single.cut is not None and len(predictions.classes) == 2
 
@@ -240,7 +240,7 @@ STATED = replace(BUILT_IN[0], explanation="The stated chance of being right; low
 # fmt: on
 
 
-def available(predictions: Predictions) -> tuple[Variant, ...]:
+def available(predictions: Outputs) -> tuple[Variant, ...]:
     """The variants that these predictions support. The first is the default, and the baseline for the others."""
     if predictions.predicted is None:
         return ()
@@ -252,7 +252,7 @@ def available(predictions: Predictions) -> tuple[Variant, ...]:
         built_in = [STATED] if built_in else []
     elif ranks_alike(predictions):
         built_in = [variant for variant in built_in if variant.key not in RANKED_ALIKE]
-    own = [_user_variant(predictions, column) for column in predictions.user_variants]
+    own = [user_variant(predictions, column) for column in predictions.user_variants]
     # The user's column keeps its name as key, so a computed variant of that name steps aside.
     taken = {variant.key for variant in own}
     built_in = [
@@ -264,7 +264,15 @@ def available(predictions: Predictions) -> tuple[Variant, ...]:
     return (*built_in, *own)
 
 
-def ranks_alike(predictions: Predictions) -> bool:
+def computed(predictions: Outputs, key: str) -> Variant | None:
+    """A built-in variant by its key. Unlike `available`, this does not depend on the values in the rows."""
+    key = key.removesuffix("_computed")
+    if key == AT_BOUNDARY.key and predictions.boundary is not None and len(predictions.classes) == 2:
+        return AT_BOUNDARY
+    return next((variant for variant in BUILT_IN if variant.key == key and variant.needs(predictions)), None)
+
+
+def ranks_alike(predictions: Outputs) -> bool:
     """Whether there are two classes and every prediction is the likelier one."""
     if len(predictions.classes) != 2 or not scores.has_distribution(predictions):
         return False
@@ -281,10 +289,10 @@ def ranks_alike(predictions: Predictions) -> bool:
     return True
 
 
-def _user_variant(predictions: Predictions, column: str) -> Variant:
+def user_variant(predictions: Outputs, column: str) -> Variant:
     higher_is_wrong = predictions.user_variants[column].higher_is_wrong
 
-    def compute(rows: Predictions) -> Score:
+    def compute(rows: Outputs) -> Score:
         values, name = rows.user_variants[column].values, shortened(column, 24)
         return Score(values, Scale(name)) if higher_is_wrong else Score(-values, _negated(name))
 

@@ -230,7 +230,7 @@ def _guarantee(view: View) -> Json:
         "certified": result.threshold is not None,
         "variant": view.variant.key,
         "threshold": _finite(result.threshold),
-        "coverage": result.accepted / view.triage.rows,
+        "coverage": result.accepted / view.planned_triage.rows,
         "error_rate": result.errors / result.accepted if result.accepted else None,
         "rule": rule.text,
         "max_error": rule.guarantee.max_error,
@@ -241,11 +241,11 @@ def _guarantee(view: View) -> Json:
 
 
 def _recalibration(view: View) -> Json:
-    def describe_gains(model: Model, code: int | None) -> Json:
-        return recalibration.fitted(recalibration.measured(model), code).parameters | {
+    def describe_gains(view: View, code: int | None) -> Json:
+        return recalibration.parameters(view, code) | {
             one.method: {"ece": Estimate(one.bins.ece).to_dict(), "brier": one.brier.to_dict()}
             | ({} if one.change is None else {"brier_change": one.change.estimate.to_dict(), "p": one.change.p})
-            for one in recalibration.gains(model, code, view.options.bins)
+            for one in recalibration.gains(view, code)
         }
 
     found = recalibration.available(view, describe_gains)

@@ -175,11 +175,11 @@ def split_table(view: View, for_positive: bool = False) -> Table:
 
 
 def _gains(view: View, for_positive: bool) -> list[recalibration.Gain]:
-    return recalibration.gains(view.own, _code(view, for_positive), view.options.bins)
+    return recalibration.gains(view, _code(view, for_positive))
 
 
 def _recipe(view: View, for_positive: bool) -> str:
-    fitted = recalibration.fitted(recalibration.measured(view.own), _code(view, for_positive)).parameters
+    fitted = recalibration.parameters(view, _code(view, for_positive))
     if for_positive:
         return f"The logistic fit: multiply the log-odds by {fitted['slope']:.4g}, then add {fitted['intercept']:.4g}."
     scaled = "logits" if scores.has_distribution(view.own.predictions) else "confidence's log-odds"
@@ -212,7 +212,8 @@ def _gain_table(view: View, for_positive: bool) -> Table:
     ]
     rows = len(recalibration.measured(view.own).predictions)
     sample = "a random sample of" if rows < len(view.own.predictions) else "all"
-    caption = f"Measured out of fold, on {sample} {rows:,} rows. Thresholds elsewhere are on the scores as they are."
+    how = f"Fitted on the rows {view.split.origin}, and measured" if view.split else "Measured out of fold,"
+    caption = f"{how} on {sample} {rows:,} rows. Thresholds elsewhere are on the scores as they are."
     return Table("What recalibration would gain", columns, caption, key="repairs")
 
 

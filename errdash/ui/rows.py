@@ -83,7 +83,7 @@ def most_rows(view: View) -> int:
 
 
 def browser(view: View) -> None:
-    query, model, variant = _query(view), view.model, view.chosen
+    query, model, variant = _query(view), view.model, view.chosen and view.deployed_variant
     if view.band:
         show.download(
             "Download the rows that the band sends to review",

@@ -129,7 +129,7 @@ def test_recalibration_follows_the_weights():
     line = LogisticRegression(C=1e9, tol=1e-9).fit(log_odds, PLAIN.y_true, sample_weight=weights)
     found = recalibration.fitted(view.own, view.positive)
     assert list(found.parameters.values()) == pytest.approx([line.coef_[0, 0], line.intercept_[0]], abs=1e-3)
-    for gain in recalibration.gains(view.own, view.positive, 15):
+    for gain in recalibration.gains(view, view.positive):
         losses = (found.methods[gain.method] - PLAIN.y_true) ** 2
         assert gain.brier.value == pytest.approx(np.average(losses, weights=weights))
     assert np.average(found.methods["isotonic"], weights=weights) == pytest.approx(0.021, abs=0.008)
