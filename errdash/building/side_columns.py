@@ -31,7 +31,7 @@ def side_table(sheet: Sheet, marks: dict[str, str], rows: Array | None, types: S
     table = sheet.frame.copy(deep=False)
     for name, column in sheet.frame.items():
         if name in wanted or (name not in marks and column.dtype.kind not in "biufM"):
-            table[name] = _typed(column, wanted.get(str(name)))
+            table[name] = typed(column, wanted.get(str(name)))
     return table if rows is None else table.iloc[rows].reset_index(drop=True)
 
 
@@ -45,7 +45,7 @@ def _parse_type(text: str, columns: list[str]) -> tuple[str, str]:
     return find_column(name, columns), kind.casefold()
 
 
-def _typed(column: pd.Series, wanted: str | None) -> pd.Series:
+def typed(column: pd.Series, wanted: str | None) -> pd.Series:
     own = "number" if column.dtype.kind in "iuf" else "date" if column.dtype.kind == "M" else None
     if own and wanted and wanted.startswith(own):
         return column
@@ -60,11 +60,11 @@ def _typed(column: pd.Series, wanted: str | None) -> pd.Series:
     codes, distinct = pd.factorize(column)
     texts = pd.Series(distinct, dtype="str")
     filled = _without_gaps(texts)
-    typed = _as_numbers(filled, wanted is not None) if wanted in (None, "number") else None
-    if typed is None and wanted != "number":
-        typed = _as_dates(filled, wanted, str(column.name))
-    if typed is not None:
-        return typed.reindex(codes).reset_index(drop=True)
+    found = _as_numbers(filled, wanted is not None) if wanted in (None, "number") else None
+    if found is None and wanted != "number":
+        found = _as_dates(filled, wanted, str(column.name))
+    if found is not None:
+        return found.reindex(codes).reset_index(drop=True)
     if wanted:
         raise InputError(
             f"{quoted(str(column.name))} holds no {wanted.split('-')[0]}s, but {quoted_list(filled, 3) or 'nothing'}. "

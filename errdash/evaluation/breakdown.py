@@ -66,7 +66,7 @@ def grouping(model: Model, name: str) -> Grouping:
     if kind == "text":
         codes, names, wheres = _by_category(name, column, rows.counts)
     elif kind == "date" and column.notna().any():
-        codes, names, wheres = _by_period(name, as_numbers(column))
+        codes, names, wheres = by_period(name, as_numbers(column))
     else:
         codes, names, wheres = _by_number(name, as_numbers(column), rows.counts)
     codes = np.where(column.isna().to_numpy(), len(names), codes).astype(np.int16)
@@ -94,7 +94,7 @@ def _by_number(name: str, values: Array, counts: Array | None) -> tuple[Array, l
     )
 
 
-def _by_period(name: str, seconds: Array) -> tuple[Array, list[str], list[Where | None]]:
+def by_period(name: str, seconds: Array) -> tuple[Array, list[str], list[Where | None]]:
     usual = _usual_dates(seconds)
     if not len(usual):
         return np.zeros(len(seconds), int), ["(far from today)"], [(Condition(name, "is not missing"),)]

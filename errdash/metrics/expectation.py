@@ -1,0 +1,85 @@
+"""What to expect of rows without labels: an isotonic fit from score to error on labelled rows, averaged over them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from errdash.metrics.arrays import Array, ratio
+from errdash.metrics.binning import bin_of, edges_at
+from errdash.metrics.estimate import Estimate, Z, reach, wilson
+from errdash.metrics.sampling import Sampling
+
+FINE_BINS = 200  # before they are pooled
+# Finer toward both ends, where rare errors gather.
+_SHARES = (1 - np.cos(np.pi * np.arange(1, FINE_BINS) / FINE_BINS)) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """For each bin of the score, the chance of an error, and the standard error of that chance."""
+
+    edges: Array
+    chances: Array
+    errors: Array
+
+    @classmethod
+    def of(cls, scores: Array, wrong: Array, sampling: Sampling, rising: bool) -> "Fit":
+        """As if the rows were independent: `design_effect` tells what their groups add."""
+        from scipy.optimize import isotonic_regression  # slow to import
+
+        edges = edges_at(scores, sampling.mass, _SHARES)
+        cells, size = 2 * bin_of(scores, edges) + wrong, 2 * len(edges) + 2
+        masses, squares = sampling.totals(cells, size).reshape(-1, 2), sampling.squares(cells, size).reshape(-1, 2)
+        rows = masses.sum(axis=1)
+        fitted = isotonic_regression(masses[:, 1] / rows, weights=rows, increasing=rising).x
+        starts = np.flatnonzero(np.diff(fitted, prepend=-1))
+        masses, squares = np.add.reduceat(masses, starts), np.add.reduceat(squares, starts)
+        return cls(edges[starts[1:] - 1], masses[:, 1] / masses.sum(axis=1), _standard_errors(masses, squares))
+
+
+def _standard_errors(masses: Array, squares: Array) -> Array:
+    """Each bin gains half a right and half a wrong row of the usual weight, so that none is taken as certain."""
+    usual = ratio(squares.sum(axis=0), masses.sum(axis=0), squares.sum() / masses.sum())
+    masses, squares = masses + usual / 2, squares + usual**2 / 2
+    totals = masses.sum(axis=1)
+    return np.sqrt((squares * masses[:, ::-1] ** 2).sum(axis=1)) / totals**2
+
+
+def design_effect(values: Array, sampling: Sampling) -> float:
+    """How many times the groups raise the variance of the mean of these values, with few groups counting for more."""
+    if sampling.groups is None:
+        return 1.0
+    grouped, alone = sampling.mean(values), replace(sampling, groups=None).mean(values)
+    if not alone.error:
+        return 1.0
+    if not grouped.error:  # one group
+        return float(len(values))
+    return max(1.0, (grouped.error / alone.error) ** 2) * (reach(grouped.freedom) / Z) ** 2
+
+
+def expected_errors(fit: Fit, rows: Array) -> tuple[float, float]:
+    """Among so many new rows in each bin: the number of errors, and its variance from their chance and the fit's."""
+    own_chance = rows @ (fit.chances * (1 - fit.chances) + fit.errors**2)
+    return float(rows @ fit.chances), float(own_chance + np.square(rows * fit.errors).sum())
+
+
+def expected_rate(
+    rows: Array, errors: Array, variances: Array, hits: Array, among: Array, otherwise: str = "There are no rows."
+) -> Estimate:
+    """A rate over several kinds of rows, each with its expected errors, by the delta method.
+
+    `hits` and `among` say of each kind whether its right rows, and its wrong rows, count above and below the line.
+    """
+    masses = np.column_stack([rows - errors, errors])
+    total = float(masses[among].sum())
+    if not total > 0:
+        return Estimate.undefined(otherwise)
+    rate = min(float(masses[hits].sum()) / total, 1.0)
+    slopes = np.diff(hits - rate * among)[:, 0] / total
+    variance = float(slopes**2 @ variances)
+    if not variance > 0:
+        return Estimate(rate)
+    # Wilson's interval, at the number of rows that would give this rate as surely.
+    size = max(rate * (1 - rate), variance**0.5 / 2) / variance
+    low, high = wilson(rate * size, size)
+    return Estimate(rate, min(float(low), rate), max(float(high), rate))
