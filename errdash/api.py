@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from errdash.evaluation import loading, notes, recalibration
+from errdash.evaluation import gate_terms, gates, loading, notes, recalibration
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.loading import Data
 from errdash.options import Options
@@ -38,6 +38,25 @@ class Result:
 
         return text.summary(self._evaluation)
 
+    def to_markdown(self) -> str:
+        """What `errdash report --markdown` prints: a short summary for a pull request."""
+        from errdash.report import markdown
+
+        return markdown.summary(self._evaluation)
+
+    @property
+    def passed(self) -> bool:
+        """Whether every gate of `require` and `fail_if_worse` is met. True without gates."""
+        return all(one.passed for one in gates.outcomes(self._evaluation))
+
+    def failures(self) -> list[str]:
+        """A sentence for each gate that a model fails, with the value and its interval."""
+        if self.passed:
+            return []
+        from errdash.topics.gates import sentence
+
+        return [sentence(self._evaluation, one) for one in gates.outcomes(self._evaluation) if not one.passed]
+
     def to_html(self, *, title: str | None = None, note: str = "", sections: Sequence[str] | None = None) -> str:
         """The stakeholder report, as one self-contained page."""
         from errdash.report import page
@@ -57,6 +76,7 @@ def evaluate(source: Data | Sequence[Data], **options: Any) -> Result:
     `score=["a", "b"]`. Every problem with the input raises `errdash.InputError`.
     """
     asked = Options.of(options)
+    gate_terms.asked(asked)  # a mistyped gate is told before a long read
     study = loading.load(source, asked)
     for one in study.sources:
         if one.question:
@@ -64,4 +84,5 @@ def evaluate(source: Data | Sequence[Data], **options: Any) -> Result:
     evaluation = Evaluation.of(study, asked)
     for name, problem in () if asked.keep_going else evaluation.unmet():
         raise type(problem)(f"{name}: {problem.message}", problem.option)
+    gates.candidates(evaluation)  # raises where there is no baseline
     return Result(evaluation)

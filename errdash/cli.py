@@ -1,6 +1,7 @@
 """The `errdash` command: the dashboard, or with `report` the same results in a terminal or a file."""
 
 import argparse
+import codecs
 import io
 import os
 import secrets
@@ -8,34 +9,39 @@ import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from errdash import __version__
 from errdash.options import OPTIONS, READING, Options, names_in
 from errdash.problems import InputError, flag
-from errdash.wording import printable
+from errdash.wording import printable, spell_out
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
+    codecs.register_error("errdash", spell_out)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # a narrow locale must not crash on a label
+            stream.reconfigure(errors="errdash")  # for a narrow code page
     try:
         if arguments[:1] == ["report"]:
-            _report(vars(_report_parser().parse_args(arguments[1:])))
-        else:
-            _serve(vars(_serve_parser().parse_args(arguments)))
+            return _report(vars(_report_parser().parse_args(arguments[1:])))
+        _serve(vars(_serve_parser().parse_args(arguments)))
     except InputError as problem:
         _tell(f"errdash: {problem}")
         return 2
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0
 
 
+def _print(text: str, stream: TextIO) -> None:
+    try:
+        print(text, end="", file=stream, flush=True)
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough; the exit status must not change for that
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def _tell(message: str) -> None:
-    print(printable(message), file=sys.stderr)
+    _print(f"{printable(message)}\n", sys.stderr)
 
 
 def _add(parser: argparse.ArgumentParser, *titles: str) -> None:
@@ -79,7 +85,9 @@ def _report_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("files", nargs="+", metavar="FILE")
     parser.add_argument("-o", "--output", type=Path, metavar="FILE.html", help="write the stakeholder report")
-    parser.add_argument("--json", action="store_true", help="print JSON instead of the summary")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print JSON instead of the summary")
+    form.add_argument("--markdown", action="store_true", help="print a short summary for a pull request")
     parser.add_argument("--recalibrated-output", type=Path, metavar="FILE.csv", help="write the recalibrated rows")
     _add(parser, *dict.fromkeys(option.group for option in OPTIONS.values()))
     return parser
@@ -93,7 +101,7 @@ def _serve(given: dict[str, Any]) -> None:
     server.serve(study, given["host"], given["port"], given["allowed_host"] or [], not given["no_browser"])
 
 
-def _report(given: dict[str, Any]) -> None:
+def _report(given: dict[str, Any]) -> int:
     from errdash import api
     from errdash.report.data import as_json
 
@@ -109,10 +117,18 @@ def _report(given: dict[str, Any]) -> None:
         from errdash.topics.export import to_csv
 
         _write_whole(table, to_csv(result.recalibrated()))
-    printed = f"{as_json(result.to_dict())}\n" if given["json"] else result.to_text() if page is None else ""
+    if given["markdown"]:
+        from errdash.report.markdown import in_ascii
+
+        printed = result.to_markdown() if sys.stdout.encoding.lower() == "utf-8" else in_ascii(result.to_markdown())
+    else:
+        printed = f"{as_json(result.to_dict())}\n" if given["json"] else result.to_text() if page is None else ""
     for note in result.notes():
         _tell(f"note: {note}")
-    print(printed, end="")
+    _print(printed, sys.stdout)
+    for failure in (failures := result.failures()):
+        _tell(f"errdash: {failure}")
+    return 1 if failures else 0
 
 
 def _write_whole(path: Path, content: bytes) -> None:

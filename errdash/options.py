@@ -17,6 +17,7 @@ SAMPLING = "how the rows were sampled"
 JUDGING = "what to judge"
 DECISION = "decision threshold (one way at most)"
 REJECTION = "reject threshold (one way at most)"
+GATES = "gates (exit status 1 when one is not met)"
 REPORT = "HTML report"
 
 FeatureSets = tuple[tuple[str, tuple[str, ...]], ...]
@@ -244,6 +245,9 @@ class Options:
     error_cost: Any = _row(REJECTION, COST, "with --review-cost: the cheapest, or a price", "Cost of an error")
     review_cost: Any = _row(REJECTION, COST, "the cost of a review", "Cost of a review")
     max_error: float | None = _row(REJECTION, ERROR_RATE, "guaranteed, among the accepted rows", "Errors at most")
+
+    require: Sequence[str] | None = _row(GATES, _repeated("CONDITION"), 'such as "recall.low >= 0.9", or certified')
+    fail_if_worse: Sequence[str] | None = _row(GATES, _repeated("METRIC[:MARGIN]"), "than the baseline, beyond chance")
 
     title: str | None = _row(REPORT, TEXT, "its heading")
     note: str | None = _row(REPORT, TEXT, "shown under the title")

@@ -6,6 +6,12 @@ from collections.abc import Sequence
 
 MISSING = "–"
 LONGEST_NAME = 48
+# fmt: off
+IN_ASCII = {
+    "≤": "<=", "≥": ">=", "≠": "!=", "−": "-", "±": "+/-", "×": "x", "²": "^2", "→": "->", "↑": "^", "↓": "v",
+    "“": '"', "”": '"', "‘": "'", "’": "'", "–": "-", "—": "--", "…": "...", "·": "-", "\ufffd": "?",
+}
+# fmt: on
 
 
 def percent(share: float | None, decimals: int = 1) -> str:
@@ -84,6 +90,13 @@ def listed(names: Sequence[str], most: int = 8) -> str:
 def printable(text: str) -> str:
     """Without control characters, through which a label could drive the terminal."""
     return "".join(c if c == "\n" or unicodedata.category(c) != "Cc" else "\ufffd" for c in text)
+
+
+def spell_out(error: UnicodeError) -> tuple[str, int]:
+    """A codec error handler: our symbols in ASCII, and any other character as its escape, so that names stay apart."""
+    assert isinstance(error, UnicodeEncodeError)
+    spelled = "".join(IN_ASCII.get(character, character) for character in error.object[error.start : error.end])
+    return spelled.encode("ascii", "backslashreplace").decode(), error.end
 
 
 def _minus(text: str) -> str:

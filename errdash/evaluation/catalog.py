@@ -41,6 +41,7 @@ class Metric:
     is_percent: bool = False
     area: ranking.Area | None = None
     ideal: float | None = None  # where the best value is neither the highest nor the lowest
+    needs_classes: bool = True
 
     @property
     def heading(self) -> str:
@@ -53,7 +54,7 @@ class Metric:
         return f"{self.explanation} {'Higher' if self.higher_is_better else 'Lower'} is better."
 
     def applies(self, view: View) -> bool:
-        return view.has_classes or self.key in WITHOUT_CLASSES
+        return view.has_classes or not self.needs_classes or self.key in WITHOUT_CLASSES
 
     def estimate(self, view: View) -> Estimate:
         if not self.applies(view):

@@ -119,14 +119,14 @@ def named(metric: Metric) -> str:
 def value_of(view: View, metric: Metric) -> Estimate:
     """Of a model with runs, their mean."""
     found = over_runs(view, metric) if runs.layout(view) else None
-    return _pooled(view, metric) if found is None else Estimate(found.mean)
+    return pooled(view, metric) if found is None else Estimate(found.mean)
 
 
 def over_runs(view: View, metric: Metric) -> OverRuns | None:
-    return None if _pooled(view, metric).value is None else runs.over(view, metric)
+    return None if pooled(view, metric).value is None else runs.over(view, metric)
 
 
-def _pooled(view: View, metric: Metric) -> Estimate:
+def pooled(view: View, metric: Metric) -> Estimate:
     """A model that cannot meet the rule has no decision to set against the others'."""
     follows_rule = metric in RATES or (metric.follows_decision and not view.by_own_labels)
     problem = view.rule_problem if follows_rule and view.has_classes else None
@@ -169,7 +169,7 @@ def _measure(one: Comparison, metric: Metric) -> tuple[Estimate, Estimate, Diffe
 
 def _by_rows(one: Comparison, metric: Metric) -> Difference | None:
     first, second = one.baseline, one.model
-    before, after = _pooled(first, metric), _pooled(second, metric)
+    before, after = pooled(first, metric), pooled(second, metric)
     if before.value is None or after.value is None or metric.footing(first) != metric.footing(second):
         return None
     try:

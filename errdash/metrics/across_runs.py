@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-from errdash.metrics.estimate import Estimate, Z
+from errdash.metrics.estimate import Estimate, Z, reach
 from errdash.metrics.significance import Difference
 
 FARTHEST = 12.0  # normal deviates; a p-value further out is reported as this one's
@@ -76,3 +76,14 @@ def with_rows(gap: Gap, by_rows: Difference, share_rows: bool, widening: float =
         deviates = FARTHEST if size >= margin(FARTHEST) else brentq(lambda at: margin(at) - size, 1e-6, FARTHEST)
     interval = Estimate(gap.value, gap.value - margin(Z), gap.value + margin(Z))
     return Difference(interval, max(float(2 * ndtr(-deviates)), by_rows.p))
+
+
+def mean_with_rows(runs: OverRuns, pooled: Estimate, share_rows: bool, widening: float = 1) -> Estimate:
+    """One model's mean. The margins join as in `with_rows`, each side apart, which keeps the skew."""
+    if pooled.value is None or pooled.low is None or pooled.high is None:
+        return Estimate(runs.mean)
+    size = len(runs.defined)
+    by_runs = 0.0 if runs.sd is None else reach(size - 1) * runs.sd / size**0.5
+    by_rows = widening * np.array([pooled.value - pooled.low, pooled.high - pooled.value])
+    down, up = (np.hypot if share_rows else np.maximum)(by_runs, by_rows).tolist()
+    return Estimate(runs.mean, runs.mean - down, runs.mean + up)

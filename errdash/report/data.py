@@ -30,7 +30,7 @@ from errdash.metrics.estimate import Estimate
 from errdash.metrics.significance import Difference
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, TARGETS
 from errdash.problems import InputError, Unavailable
-from errdash.report import failures, roles
+from errdash.report import failures, gates, roles
 from errdash.rules.rejection import Triage
 
 SCHEMA = 1
@@ -46,6 +46,7 @@ def as_dict(evaluation: Evaluation) -> Json:
         "models": models,
         **_comparisons(comparison.compare(baseline, rivals, comparison.RELEASED)),
         "ranking": _ranking(evaluation) if rivals else None,
+        "gates": gates.as_list(evaluation),
     }
 
 

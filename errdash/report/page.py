@@ -13,7 +13,7 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model import row_count
 from errdash.problems import InputError
 from errdash.report import command, summary
-from errdash.topics import decision, labels, markup, runs
+from errdash.topics import decision, gates, labels, markup, runs
 from errdash.topics.blocks import Aside, Block, Charts, Explorer, Heading, Lead, Notice, Table, Tiles, flattened
 from errdash.topics.catalog import DEFAULT_SECTIONS, SECTIONS, TOPICS
 from errdash.topics.export import to_csv
@@ -48,7 +48,9 @@ def render(evaluation: Evaluation) -> str:
             rows=row_count(view.own),
             decision=decision.in_force(view, len(evaluation.views) > 1),
             doubts=notes.doubts(view),
-            tables=[Markup(_html(table)) for table in (*runs.tables(view), *labels.tables(view))],
+            tables=[
+                Markup(_html(one)) for one in (*gates.blocks(evaluation), *runs.tables(view), *labels.tables(view))
+            ],
             tiles=summary.key_figures(view),
             answers=summary.answers(evaluation),
             caveats=summary.caveats(view),

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.gates import outcomes
 from errdash.report import summary as opening
-from errdash.topics import comparison, decision, labels, runs
+from errdash.topics import comparison, decision, gates, labels, runs
 from errdash.topics.blocks import Aside, Block, Explorer, Heading, Lead, Notice, Table, Tile, Tiles, flattened
 from errdash.topics.catalog import DEFAULT_SECTIONS, TOPICS
 from errdash.wording import MISSING, printable, shortened
@@ -17,6 +18,11 @@ MOST_ROWS = 30
 
 def summary(evaluation: Evaluation) -> str:
     parts = [part for view in evaluation.views for part in _model(evaluation.about(view))]
+    if found := outcomes(evaluation):
+        parts[:0] = [
+            _heading(gates.headline(found)),
+            *(_paragraph("", gates.sentence(evaluation, one)) for one in found),
+        ]
     if compared := list(_blocks(comparison.blocks(evaluation), set())):
         parts += [_heading(comparison.TOPIC.asked), *compared]
     return printable("\n\n".join(filter(None, parts))) + "\n"

@@ -42,6 +42,14 @@ class Triage:
         return self.spread.share(self._masses, (0,), (0, 1), "No row is accepted.")
 
     @property
+    def error_rate(self) -> Estimate:
+        return self.spread.share(self._masses, (1,), (0, 1), "No row is accepted.")
+
+    @property
+    def coverage(self) -> Estimate:
+        return self.spread.share(self._masses, (0, 1), range(4))
+
+    @property
     def accuracy_of_reviewed(self) -> Estimate:
         return self.spread.share(self._masses, (2,), (2, 3), "No row is reviewed.")
 

@@ -11,7 +11,17 @@ from typing import Any
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.study import Study
 from errdash.evaluation.view import View
-from errdash.options import COSTS, DECISION_OPTIONS, OPTIONS, READING, REJECT_OPTIONS, SAMPLING, Options, names_in
+from errdash.options import (
+    COSTS,
+    DECISION_OPTIONS,
+    GATES,
+    OPTIONS,
+    READING,
+    REJECT_OPTIONS,
+    SAMPLING,
+    Options,
+    names_in,
+)
 from errdash.problems import InputError
 from errdash.wording import quoted
 
@@ -21,7 +31,7 @@ _ALWAYS = {"keep_going": True, "match_others": True, "guess_score_label": True}
 _SAMPLING = names_in(SAMPLING)
 PREVALENCE_OF = "prevalence_of"  # the label that was positive when the prevalence was typed
 _RUNS, _MODELS = ("run", "run_pattern"), ("model", "baseline")
-_IN_URL = [name for name in OPTIONS if name not in (*names_in(READING), *_ALWAYS)]
+_IN_URL = [name for name in OPTIONS if name not in (*names_in(READING, GATES), *_ALWAYS)]
 
 
 def parsed(name: str, text: str) -> Any:

@@ -1,0 +1,152 @@
+"""Gates: conditions that a model must meet for a build to pass. What cannot be judged fails."""
+
+import math
+import operator
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from errdash.evaluation import comparison, gate_terms, runs
+from errdash.evaluation.catalog import BAND_RATES, COST, FURTHER, RATES, Metric
+from errdash.evaluation.comparison import Contrast
+from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.gate_terms import Bound, Certified, Gate, NoWorse
+from errdash.evaluation.view import View
+from errdash.metrics import across_runs
+from errdash.metrics.across_runs import OverRuns
+from errdash.metrics.estimate import Estimate, clipped
+from errdash.problems import InputError
+from errdash.wording import quoted
+
+_SIGNS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
+_ON_ALL_ROWS = (*RATES, *BAND_RATES, *FURTHER, COST)  # even where a band sends some to review
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One gate for one model."""
+
+    gate: Gate
+    model: str
+    passed: bool
+    observed: Estimate | None = None
+    reason: str | None = None  # why it could not be judged, or is not certified
+    runs: int | None = None  # that `observed` is the mean of
+    contrast: Contrast | None = None
+    is_paired: bool | None = None
+
+
+def candidates(evaluation: Evaluation) -> list[str]:
+    """The models that the gates judge. One that serves as the baseline is only the yardstick."""
+    options, names, baseline = evaluation.options, evaluation.names, baseline_name(evaluation)
+    if options.fail_if_worse and len(names) < 2:
+        raise InputError(
+            "There is no baseline to compare with. Give its file first, then the new one.", "fail_if_worse"
+        )
+    if options.fail_if_worse and options.model == baseline and options.baseline is None:
+        raise InputError(f"{quoted(baseline)} is both the model and the baseline. Name another one.", "baseline")
+    if options.model is not None and options.model != options.baseline:
+        return [options.model]
+    has_yardstick = len(names) > 1 and bool(options.fail_if_worse or options.baseline)
+    return [name for name in names if not (has_yardstick and name == baseline)]
+
+
+def baseline_name(evaluation: Evaluation) -> str:
+    """The one that was asked for, even if the filter has left it out."""
+    return evaluation.options.baseline or evaluation.names[0]
+
+
+def outcomes(evaluation: Evaluation) -> list[Outcome]:
+    return [one for gate in gate_terms.asked(evaluation.options) for one in _judged(evaluation, gate)]
+
+
+def _judged(evaluation: Evaluation, gate: Gate) -> Iterator[Outcome]:
+    names = candidates(evaluation)
+    views = [view for view in evaluation.views if view.name in names]
+    for name in names:
+        if name in evaluation.left_out:
+            yield Outcome(gate, name, False, reason=evaluation.left_out[name].message)
+    match gate:
+        case Bound():
+            yield from (_bounded(view, gate) for view in views)
+        case Certified():
+            for view in views:
+                reason = _uncertified(view)
+                yield Outcome(gate, view.name, reason is None, reason=reason)
+        case NoWorse():
+            yield from _against_baseline(evaluation, views, gate)
+
+
+def holds(value: float, sign: str, number: float) -> bool:
+    """A value that differs from the number only by floating-point error equals it."""
+    return bool(_SIGNS[sign](number if math.isclose(value, number, rel_tol=1e-12, abs_tol=1e-15) else value, number))
+
+
+def _measured(view: View, metric: Metric) -> tuple[Estimate, int | None]:
+    """Under the decision in force. Of a model with runs: their mean, and how many have a value."""
+    if view.lacks_label is not None:
+        return Estimate.undefined(view.lacks_label.message), None
+    pooled = comparison.pooled(view, metric)
+    if pooled.value is None or runs.layout(view) is None:
+        return pooled, None
+    each = OverRuns(tuple(metric.estimate(run).value for run in runs.each(view).values()))
+    if not each.defined:
+        return Estimate.undefined("It is undefined in every run."), None
+    mean = across_runs.mean_with_rows(each, pooled, runs.share_rows(view), runs.unmatched_repeats(view) ** 0.5)
+    return clipped(mean, 0, 1) if metric.is_percent else mean, len(each.defined)
+
+
+def _bounded(view: View, gate: Bound) -> Outcome:
+    observed, how_many = _measured(view, gate.metric)
+    value = getattr(observed, gate.end)
+    if value is None:
+        reason = observed.reason or f"It has no interval here. Require {gate.metric.key} itself."
+        return Outcome(gate, view.name, False, observed, reason, how_many)
+    return Outcome(gate, view.name, holds(value, gate.sign, gate.number), observed, runs=how_many)
+
+
+def _uncertified(view: View) -> str | None:
+    options = view.options
+    if not options.has("guaranteed", "max_error"):
+        return "No guarantee was asked for. Give --max-error or --guaranteed."
+    if problem := view.rule_problem or view.reject_problem:
+        return problem.message
+    if options.guaranteed and view.rule is not None and view.rule.shortfall:
+        return view.rule.shortfall
+    return gate_terms.uncertified_rejection(view) if options.has("max_error") else None
+
+
+def loss(contrast: Contrast) -> float:
+    """How much worse the model is than the baseline; negative where it is better."""
+    return (contrast.difference.estimate.value or 0) * (-1 if contrast.metric.higher_is_better else 1)
+
+
+def is_tested(contrast: Contrast) -> bool:
+    return contrast.difference.estimate.low is not None
+
+
+def _against_baseline(evaluation: Evaluation, views: list[View], gate: NoWorse) -> Iterator[Outcome]:
+    metric, baseline, obstacle = gate.metric, evaluation.baseline, _obstacle(evaluation, views, gate.metric)
+    if obstacle is not None:
+        yield from (Outcome(gate, view.name, False, reason=obstacle) for view in views)
+        return
+    for view, one in zip(views, comparison.compare(baseline, views, [metric]), strict=True):
+        observed, how_many = _measured(view, metric)
+        if observed.value is None or not one.contrasts:
+            reason = observed.reason or "The two models are not measured alike on it, so they cannot be compared."
+            yield Outcome(gate, view.name, False, observed, reason, how_many)
+            continue
+        (contrast,) = one.contrasts
+        # Without a test no verdict is ever "worse", and a gate that cannot fail would be a trap.
+        is_real = contrast.verdict == "worse" or not is_tested(contrast)
+        fails = is_real and holds(loss(contrast), ">", gate.margin)
+        yield Outcome(gate, view.name, not fails, observed, None, how_many, contrast, one.is_paired)
+
+
+def _obstacle(evaluation: Evaluation, views: list[View], metric: Metric) -> str | None:
+    """Why no model can be set against the baseline."""
+    if gap := evaluation.left_out.get(baseline_name(evaluation)):
+        return f"The baseline is left out. {gap.message}"
+    if metric.follows_decision and metric not in _ON_ALL_ROWS and comparison.has_bands([evaluation.baseline, *views]):
+        return "A band leaves each model other rows to decide. Compare review_share, caught or precision."
+    before, _ = _measured(evaluation.baseline, metric)
+    return None if before.value is not None else f"The baseline has no value. {before.reason}"

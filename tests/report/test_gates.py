@@ -1,0 +1,209 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import errdash
+from errdash.cli import main
+from errdash.evaluation.gate_terms import KNOWN
+from tests.support.seeds import one_model, seeds
+
+
+def labelled(found, alarms=10):
+    """Finds `found` of 100 positives, among 200 rows."""
+    at = np.arange(100)
+    return pd.DataFrame({"y_true": np.repeat([1, 0], 100), "y_pred": np.r_[at < found, at < alarms].astype(int)})
+
+
+def scored(noise=0.0, rows=1500):
+    generator = np.random.default_rng(1)
+    odds = generator.normal(0, 2.5, rows)
+    truth = (generator.logistic(size=rows) < odds).astype(int)
+    sides = {"w": generator.uniform(1, 4, rows), "site": np.arange(rows) % 50}
+    return pd.DataFrame(
+        {"y_true": truth, "y_prob": stats.logistic.cdf(odds + generator.normal(0, noise, rows)), **sides}
+    )
+
+
+def judged(source, **options):
+    return errdash.evaluate(source, **options).to_dict()["gates"]
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, frame in {"old": scored(), "new": scored(2), "twin": scored()}.items():
+        frame.to_csv(f"{name}.csv", index=False)
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("condition", "passes"),
+    [
+        ("recall >= 0.9", True),
+        ("recall>0.9", False),
+        ("Recall ≥ 90 %", True),
+        ("recall <= 9e-1", True),
+        ("recall < 90%", False),
+        ("recall.low >= 0.8256", True),  # Wilson's interval for 90 of 100 is 0.82563 to 0.94477
+        ("recall.low >= 0.8257", False),
+        ("recall.high < 94.48%", True),
+        ("mcc > -0.1", True),
+        ("mcc.low > 0", False),
+        ("brier < 1", False),
+        ("coverage > 0", False),
+        ("certified", False),
+    ],
+)
+def test_conditions(condition, passes):
+    result = errdash.evaluate(labelled(90), require=condition)
+    assert result.passed is passes and len(result.failures()) == (not passes)
+
+
+def test_a_failure_shows_enough_digits():
+    (failure,) = errdash.evaluate(labelled(90, 45), require="precision >= 66.7%").failures()
+    assert "precision is 66.66666667% (95% interval 58.4% to 74.1%)" in failure
+
+
+@pytest.mark.parametrize(
+    ("flags", "told"),
+    [
+        (["--require", "recal >= 0.9"], "Did you mean recall? Choose from accuracy"),
+        (["--require", "recall"], "in quotes"),
+        (["--require", "recall.mid > 0.9"], "roc_auc"),
+        (["--require", "accepted_error_rate <= 2"], "90%"),
+        (["--fail-if-worse", "recall:-1%"], "0 or more"),
+        (["--fail-if-worse", "roc_auc:2"], "at most 1"),
+        (["--fail-if-worse", "slope"], "neither a higher nor a lower"),
+        (["--fail-if-worse", "recall"], "no baseline"),
+        (["new.csv", "--fail-if-worse", "recall", "--model", "old"], "--baseline"),
+    ],
+)
+def test_a_mistyped_gate_is_a_usage_error(files, capsys, flags, told):
+    assert main(["report", "old.csv", *flags]) == 2
+    assert told in capsys.readouterr().err
+
+
+def test_outputs_are_written_when_a_gate_fails(files, capsys):
+    flags = ["--require", "recall > 99%", "--require", "f1 > 0.1", "-o", "out.html", "--sections", "rows", "--json"]
+    assert main(["report", "old.csv", *flags]) == 1
+    out, err = capsys.readouterr()
+    assert [one["passed"] for one in json.loads(out)["gates"]] == [False, True]
+    assert "failed “recall > 99%”: recall is" in err and "95% interval" in err and "f1" not in err
+    assert "1 of 2 gates failed" in (files / "out.html").read_text(encoding="utf-8")
+    assert main(["report", "old.csv", "--require", "f1 > 0.1"]) == 0
+    assert capsys.readouterr().out.startswith("The gate passed.")
+
+
+def test_a_closed_pipe_does_not_hide_a_failure(files):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "errdash", "report", "old.csv", "--json", "--require", "recall > 99%"]
+    found_at = {"PYTHONPATH": str(Path(errdash.__file__).parents[1])}
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, env=os.environ | found_at, check=False)
+    os.close(writer)
+    assert done.returncode == 1 and b"failed" in done.stderr and b"Traceback" not in done.stderr
+
+
+def test_the_decision_weights_and_filter_in_force_are_judged():
+    rows = scored()
+    (gate,) = judged(rows, threshold=0.8, weight="w", group="site", where="site < 30", require="recall > 0.7")
+    positives = rows[(rows.y_true == 1) & (rows.site < 30)]
+    assert gate["observed"]["value"] == pytest.approx(np.average(positives.y_prob >= 0.8, weights=positives.w))
+    assert not gate["passed"] and judged(rows, require="recall > 0.7")[0]["passed"]
+
+
+@pytest.mark.parametrize(
+    ("options", "models"),
+    [
+        ({}, ["old", "new", "twin"]),
+        ({"model": "old"}, ["old"]),
+        ({"baseline": "new"}, ["old", "twin"]),
+        ({"fail_if_worse": "f1"}, ["new", "twin"]),
+        ({"fail_if_worse": "f1", "model": "twin"}, ["twin"]),
+        ({"model": "old", "baseline": "old"}, ["new", "twin"]),
+    ],
+)
+def test_which_models_are_judged(files, options, models):
+    found = judged(["old.csv", "new.csv", "twin.csv"], require="f1 > 0", **options)
+    assert [one["model"] for one in found if one["option"] == "require"] == models
+
+
+def test_a_model_that_is_left_out_fails():
+    found = judged([scored(), scored().assign(site=99)], where="site < 9", keep_going=True, require="f1 > 0")
+    assert sorted((one["passed"], bool(one["reason"])) for one in found) == [(False, True), (True, False)]
+
+
+@pytest.mark.parametrize(
+    ("options", "gate", "passes"),
+    [
+        ({"max_error": 0.1}, "certified", True),
+        ({"max_error": 0.0001}, "certified", False),
+        ({"max_error": 0.0001}, "coverage >= 0", False),
+        ({"min_recall": 0.8, "guaranteed": True}, "certified = true", True),
+        ({"min_recall": 0.9999, "guaranteed": True}, "certified", False),
+        ({"min_recall": 0.9999, "guaranteed": True}, "recall > 0", False),
+        ({"min_recall": 0.8, "min_precision": 0.9999, "guaranteed": True}, "certified", False),
+    ],
+)
+def test_guarantees(options, gate, passes):
+    assert errdash.evaluate(scored(), require=gate, **options).passed is passes
+
+
+def test_what_a_reject_threshold_leaves():
+    rows = scored()
+    kept = rows[(rows.y_prob - 0.5).abs() >= 0.4]
+    errors = int(((kept.y_prob >= 0.5) != kept.y_true).sum())
+    found = judged(rows, reject_threshold=0.9, require=["coverage > 0", "accepted_error_rate < 1"])
+    for gate, (hits, of) in zip(found, [(len(kept), len(rows)), (errors, len(kept))], strict=True):
+        ends = stats.binomtest(hits, of).proportion_ci(method="wilson")
+        assert list(gate["observed"].values()) == pytest.approx([hits / of, *ends])
+
+
+@pytest.mark.parametrize("broken", [-10, 0, 5, 6, 20])
+@pytest.mark.parametrize("margin", [0, 0.03, 0.1])
+def test_worse_means_beyond_chance_and_beyond_the_margin(broken, margin):
+    is_real = broken > 0 and stats.binomtest(0, broken).pvalue < 0.05
+    result = errdash.evaluate([labelled(80), labelled(80 - broken)], fail_if_worse=f"accuracy:{margin}")
+    assert result.passed is not (is_real and broken / 200 > margin)
+
+
+@pytest.mark.parametrize("metric", ["brier", "aurc", "ece", "roc_auc", "mcc", "accepted_error_rate"])
+def test_the_metric_gives_the_direction(metric):
+    good, bad, options = scored(), scored(2), {"fail_if_worse": metric, "review_budget": 0.2}
+    passes = [errdash.evaluate(pair, **options).passed for pair in ([good, bad], [bad, good], [good, good.copy()])]
+    assert passes == [False, True, True]
+
+
+def test_a_collapse_without_any_spread_fails():
+    assert not errdash.evaluate([labelled(100), labelled(0)], fail_if_worse="recall").passed
+
+
+def test_runs_are_judged_by_their_mean():
+    rows = one_model()
+    each = rows.assign(right=(rows.y_prob >= 0.5) == rows.y_true).groupby("seed").right.mean()
+    (gate,) = judged(rows, require="accuracy.low > 0.5")
+    assert gate["observed"]["value"] == pytest.approx(each.mean())
+    assert gate["observed"]["low"] < stats.t.interval(0.95, 4, each.mean(), each.sem())[0]
+    for skill, passes in ((1.4, True), (0.3, False)):
+        both = seeds(skills=(1.5, skill))
+        assert errdash.evaluate(both, model_column="model", fail_if_worse="accuracy").passed is passes
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"band": (0.3, 0.7), "max_error": 0.2, "weight": "w"}, {"fp_cost": 1, "fn_cost": 4}, {"correct": "y_true"}],
+)
+def test_every_metric_is_judged_or_says_why_not(options):
+    directed = [key for key, one in KNOWN.items() if one.ideal is None and not key.startswith(("arc_", "pr_"))]
+    gates = {"require": [f"{key} > -99" for key in KNOWN], "fail_if_worse": directed}
+    result = errdash.evaluate([scored(rows=300), scored(0.01, rows=300)], **gates, **options)
+    for one in json.loads(json.dumps(result.to_dict(), allow_nan=False))["gates"]:
+        assert one["passed"] or one["reason"] or one["difference"]["value"]
+    assert all("None" not in failure for failure in result.failures())
