@@ -121,6 +121,14 @@ COLUMN, LABEL, NAME, TEXT = map(_text, ("COL", "LABEL", "NAME", "TEXT"))
 COLUMNS = _repeated("A,B,...", _joined)
 CONDITIONS = _repeated("CONDITION")
 TABLE = Kind("FILE", "a path or a DataFrame", lambda table: table, write=lambda path: [os.fspath(path)])
+TABLES = Kind(
+    "FILE",
+    "a path or a DataFrame, or a list of them",
+    lambda tables: tuple(tables) if isinstance(tables, list | tuple) else (tables,),
+    list,
+    lambda paths: [os.fspath(path) for path in paths],
+    repeats=True,
+)
 BINS = Kind("N", f"a whole number from 1 to {MOST_BINS}", _bins, lambda texts: int(texts[-1]))
 BAND = Kind(
     "LOW,HIGH",
@@ -221,6 +229,7 @@ class Options:
     bins: int = _row(JUDGING, BINS, "calibration bins (default: 15)", "Number of bins", 15)
     where: Sequence[str] | None = _row(JUDGING, CONDITIONS, 'only these rows, such as "age > 60"')
     choose_on: Sequence[str] | None = _row(JUDGING, CONDITIONS, "choose rules on these rows; report on the others")
+    choose_on_file: Any = _row(JUDGING, TABLES, "choose rules on this labelled file; give one for each model")
     by: Sequence[str] | None = _row(JUDGING, _repeated("COL"), "compare the subgroups of this column")
     weak_spots_in: str | None = _row(JUDGING, MISTAKES, "errors, misses (the default for a rare class) or false-alarms")
     learn: Any = _row(JUDGING, FEATURE_SETS, "learn a variant from these columns; NAME=A,B names it")
@@ -265,6 +274,8 @@ class Options:
             raise InputError("--guaranteed needs a target. Give --min-recall, --min-precision or both.")
         if self.no_groups and self.has("group"):
             raise InputError("--group and --no-groups contradict each other. Give one of them.")
+        if self.choose_on and self.choose_on_file:
+            raise InputError("--choose-on and --choose-on-file each say which rows choose. Give one of them.")
         target = "min_recall" if self.has("min_recall") else "min_precision"
         for ways in (
             ("threshold", "band", "best_f1", target),

@@ -104,7 +104,7 @@ def metrics_for(views: Sequence[View]) -> tuple[Metric, ...]:
 
 
 def is_pinned(view: View) -> bool:
-    """Whether the threshold was put where these very rows reach a given recall or precision."""
+    """Whether the threshold was put where a sample reaches a given recall or precision."""
     return view.has_classes and (view.options.has(*TARGETS) or view.is_matched)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from errdash.evaluation import bills, mistakes, recalibration, run_column, run_files, subgroups
+from errdash.evaluation import bills, mistakes, recalibration, run_column, run_files, split_files, subgroups
 from errdash.evaluation.conditions import Condition, Where, filtered
 from errdash.evaluation.model import Model, support
 from errdash.evaluation.sampling import at_prevalence, sampled
@@ -29,7 +29,9 @@ class Evaluation:
     @classmethod
     def of(cls, study: Study, options: Options) -> "Evaluation":
         """What a model cannot meet is not raised but kept for `unmet`, unless that leaves nothing to show."""
-        models, where = run_files.models(study, options), tuple(map(Condition.parse, options.where or ()))
+        reported, choosing = split_files.parted(study, options)
+        models, where = run_files.models(reported, options), tuple(map(Condition.parse, options.where or ()))
+        partners = split_files.partners(models, choosing, options)
         names = [model.name for model in models]
         for wanted in (options.model, options.baseline):
             if wanted is not None and wanted not in names:
@@ -40,7 +42,7 @@ class Evaluation:
         for model in models:
             try:
                 first_label = next((one.label for one in views.values() if one.has_classes), None)
-                views[model.name] = _view(model, where, options, first_label)
+                views[model.name] = _view(model, partners.get(model.name), where, options, first_label)
             except Unavailable as gap:
                 if model.name == (options.model or names[0]):
                     raise
@@ -55,9 +57,14 @@ class Evaluation:
         return replace(self, focus=view)
 
     @property
+    def reported(self) -> Study:
+        """Without the files that only choose the rules."""
+        return split_files.parted(self.study, self.options)[0]
+
+    @property
     def names(self) -> list[str]:
         """Of every model, left out or not."""
-        return [model.name for model in run_files.models(self.study, self.options)]
+        return [model.name for model in run_files.models(self.reported, self.options)]
 
     @property
     def rivals(self) -> list[View]:
@@ -79,9 +86,9 @@ class Evaluation:
         return [(name, problem) for name, problem in found if problem and not isinstance(problem, Uncertified)]
 
 
-def _view(whole: Model, where: Where, options: Options, first_label: str | None) -> View:
+def _view(whole: Model, partner: tuple[Model, str] | None, where: Where, options: Options, first_label: str | None) -> View:
     """Left to its default, the positive label is that of the first model."""
-    whole = run_column.with_runs(sampled(whole, options), options.run)
+    whole, split = _split(whole, partner, options)
     own, rows = filtered(whole, where), whole.predictions
     if rows.is_graded:
         if options.prevalence is not None:
@@ -94,20 +101,40 @@ def _view(whole: Model, where: Where, options: Options, first_label: str | None)
     positive = code if rows.labels is None else 1
 
     def prepared(model: Model) -> Model:
-        return at_prevalence(model if rows.labels is None else model.for_label(code), positive, options.prevalence)
+        if rows.labels is not None and model.predictions.labels is not None:
+            model = model.for_label(model.predictions.labels.names.index(rows.labels.names[code]))
+        return at_prevalence(model, positive, options.prevalence)
 
-    split = Split.of(whole, tuple(map(Condition.parse, options.choose_on))) if options.choose_on else None
     all_labels = None if rows.labels is None else filtered(split.reported if split else whole, where)
     whole, split = prepared(whole), split and split.each(prepared)
     own, basis = split.narrowed(where) if split else (filtered(whole, where),) * 2
     return View(whole, own, basis, options, positive, lacks_label=lacks_label, all_labels=all_labels, split=split)
 
 
+def _split(model: Model, partner: tuple[Model, str] | None, options: Options) -> tuple[Model, Split | None]:
+    """The model with its weights, groups and runs; and its two parts. `partner` has rows to choose on, and a file."""
+
+    def as_sampled(rows: Model) -> Model:
+        return run_column.with_runs(sampled(rows, options), options.run)
+
+    whole = as_sampled(model)
+    if partner is not None:
+        choosing, file = partner
+        try:
+            choosing = as_sampled(split_files.aligned(choosing, model, file))
+        except InputError as problem:
+            message = problem.message if quoted(file) in problem.message else f"{quoted(file)}: {problem.message}"
+            raise InputError(message, problem.option) from None
+        return whole, Split.of_files(choosing, whole, file)
+    return whole, Split.of(whole, tuple(map(Condition.parse, options.choose_on))) if options.choose_on else None
+
+
 def _default_positive(model: Model) -> int:
     rows = model.predictions
     if rows.labels is not None:
         return rows.labels.names.index(rows.classes[1])
-    return default_positive(rows.classes, support(model), rows.single_score and rows.single_score.class_code)
+    single = rows.single_score
+    return default_positive(rows.classes, support(model), None if single is None else single.class_code)
 
 
 def _wanted(labels: tuple[str, ...], options: Options, first_label: str | None) -> tuple[int | None, InputError | None]:

@@ -4,11 +4,13 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import PurePath
 from typing import Any, TypeAlias
 
 import pandas as pd
 
 from errdash import reading
+from errdash.evaluation import split_files
 from errdash.evaluation.study import Source, Study, joined_with_truth
 from errdash.options import COLUMNS, OPTIONS, READING, SWITCH, Options, names_in, split_columns
 from errdash.problems import InputError
@@ -44,6 +46,11 @@ def load(source: Data | Sequence[Data], options: Options) -> Study:
             rest = tuple(replace(_roles(Options(sheet=roles.sheet, **given), upload), name=n) for n, given in others)
             roles = replace(_roles(replace(options, **own | first), upload), name=name, others=rest)
         sources.append(Source.read(upload, roles, truth_file, positive))
+    given = {PurePath(source.upload.path) for source in sources if source.upload.path}
+    for name, table in split_files.asked(options).items():
+        if PurePath(name) not in given:
+            upload = _upload(table, name, options)
+            sources.append(Source.read(upload, _roles(options, upload), shared_truth, positive))
     return Study(tuple(joined_with_truth(sources, positive)))
 
 

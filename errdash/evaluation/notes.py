@@ -1,6 +1,6 @@
 """What a reader must know before trusting a view's numbers."""
 
-from errdash.evaluation import bills, sampling_notes, side_columns
+from errdash.evaluation import bills, sampling_notes, side_columns, split_notes
 from errdash.evaluation.catalog import METRICS
 from errdash.evaluation.model import wrong
 from errdash.evaluation.view import View
@@ -75,7 +75,7 @@ def _about_errors(view: View) -> list[str]:
 
 
 def _checks(view: View) -> list[Check]:
-    return [*view.own.predictions.checks, *sampling_notes.checks(view)]
+    return [*view.own.predictions.checks, *split_notes.checks(view), *sampling_notes.checks(view)]
 
 
 def doubts(view: View) -> list[Check]:

@@ -121,5 +121,18 @@ class Study:
     def file_names(self) -> list[str]:
         return _told_apart([(source.upload.name, source.upload) for source in self.sources])
 
+    @property
+    def upload_names(self) -> dict[Upload, str]:
+        """As each file was named on the command line. Uploads that share a name are numbered, as their models are."""
+        checksums: dict[str, str] = {}
+        names = {}
+        for upload in (upload for source in self.sources if source.models for upload in source.uploads):
+            name, copy = upload.path or upload.name, 1
+            while checksums.setdefault(name, upload.checksum) != upload.checksum:
+                copy += 1
+                name = f"{upload.stem} ({copy}){upload.name.removeprefix(upload.stem)}"
+            names[upload] = name
+        return names
+
     def replacing(self, old: Source, *new: Source) -> "Study":
         return Study(tuple(one for source in self.sources for one in (new if source is old else [source])))

@@ -75,6 +75,11 @@ class View:
         all_labels = self.all_labels and self.all_labels.subset(key, find_rows)
         return replace(self, own=self.own.subset(key, find_rows), all_labels=all_labels)
 
+    @property
+    def unfiltered(self) -> Model:
+        """The rows that would be reported on without a filter."""
+        return self.whole if self.split is None else self.split.reported
+
     def on_basis(self) -> "View":
         """The same rules on the rows that chose them."""
         return replace(self, own=self.basis, all_labels=None)
@@ -127,7 +132,9 @@ class View:
             ledger = costs.of_flagging(question, self.options) if self.options.flags_by_cost else None
             return question.memo.get(key, lambda: decision.choose(sweep(), scale, self.options, ledger))
         except InputError as problem:
-            return problem
+            if self.split is None:
+                return problem
+            return type(problem)(f"Choosing on the rows {self.split.origin}: {problem.message}", problem.option)
 
     def _shares_found(self) -> tuple[float | None, float]:
         if self.rule is None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from errdash.evaluation import split_files
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.loading import TEXT_OPTIONS, role_options
 from errdash.evaluation.study import Source
@@ -17,7 +18,7 @@ def reproducing(evaluation: Evaluation) -> str:
 
 
 def arguments(evaluation: Evaluation) -> list[str]:
-    sources, names = _sources(evaluation), file_names(evaluation)
+    sources, names = _sources(evaluation), evaluation.study.upload_names
     each = [_reading_options(source, names) for source in sources]
     shared = {name: value for name, value in each[0].items() if all(one.get(name) == value for one in each)}
     for name in TEXT_OPTIONS:  # a flag also holds for the truth files, and only --for-file can set a file apart
@@ -37,6 +38,7 @@ def arguments(evaluation: Evaluation) -> list[str]:
         dict.fromkeys(names_in(READING))
         | shared
         | {
+            "choose_on_file": list(split_files.asked(options)) or None,
             "for_file": own or None,
             "guess_score_label": options.guess_score_label and options.has("positive") and has_single_score,
             "match_others": options.match_others
@@ -48,19 +50,6 @@ def arguments(evaluation: Evaluation) -> list[str]:
     options = replace(options, **changes)
     files = [f"./{name}" if name.startswith("-") else name for name in (names[source.upload] for source in sources)]
     return files + [word for name, value in options.given(*OPTIONS).items() for word in OPTIONS[name].flags(value)]
-
-
-def file_names(evaluation: Evaluation) -> dict[Upload, str]:
-    """As each file was named on the command line. Uploads that share a name are numbered, as their models are."""
-    checksums: dict[str, str] = {}
-    names = {}
-    for upload in (upload for source in _sources(evaluation) for upload in source.uploads):
-        name, copy = upload.path or upload.name, 1
-        while checksums.setdefault(name, upload.checksum) != upload.checksum:
-            copy += 1
-            name = f"{upload.stem} ({copy}){upload.name.removeprefix(upload.stem)}"
-        names[upload] = name
-    return names
 
 
 def _sources(evaluation: Evaluation) -> list[Source]:

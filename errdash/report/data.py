@@ -30,7 +30,7 @@ from errdash.metrics.estimate import Estimate
 from errdash.metrics.significance import Difference
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, TARGETS
 from errdash.problems import InputError, Unavailable
-from errdash.report import failures, gates, roles
+from errdash.report import confirmation, failures, gates, roles
 from errdash.rules.rejection import Triage
 
 SCHEMA = 1
@@ -38,7 +38,7 @@ Json = dict[str, Any]
 
 
 def as_dict(evaluation: Evaluation) -> Json:
-    read_as = roles.of_models(evaluation.study, evaluation.options.run_pattern)
+    read_as = roles.of_models(evaluation.reported, evaluation.options.run_pattern)
     models = [_model(view) | {"roles": read_as[view.position]} for view in evaluation.views]
     baseline, *rivals = (view.with_own_labels() for view in (evaluation.baseline, *evaluation.rivals))
     return {
@@ -93,6 +93,7 @@ def _model(view: View) -> Json:
         **_judgement(own),
         "decision": _decision(view) if view.has_classes and options.has(*DECISION_OPTIONS) else None,
         "band": _band(view),
+        "confirmation": confirmation.as_dict(view),
         "runs": _runs(view),
         "run_names": list(found.names) if (found := runs.layout(view)) else None,
         "subgroups": failures.chosen_subgroups(view),
@@ -226,13 +227,13 @@ def _rejection(view: View) -> Json:
 def _guarantee(view: View) -> Json:
     rule = view.reject_rule
     assert rule.guarantee is not None
-    result = rule.guarantee.certificate
+    result, triage = rule.guarantee.certificate, view.triage if view.split else view.planned_triage
     return {
         "certified": result.threshold is not None,
         "variant": view.variant.key,
         "threshold": _finite(result.threshold),
-        "coverage": result.accepted / view.planned_triage.rows,
-        "error_rate": result.errors / result.accepted if result.accepted else None,
+        "coverage": triage.accepted / triage.rows,
+        "error_rate": triage.error_rate.value,
         "rule": rule.text,
         "max_error": rule.guarantee.max_error,
         "certainty": rule.guarantee.certainty,

@@ -80,7 +80,7 @@ def _html(block: Block) -> str:
 
 
 def _files(evaluation: Evaluation) -> list[tuple[str, int, str]]:
-    names = command.file_names(evaluation)
+    names = evaluation.study.upload_names
     rows = {
         upload: upload.row_count(source.roles.sheet if upload is source.upload else None)
         for source in evaluation.study.sources

@@ -64,7 +64,7 @@ def narrowing(evaluation: Evaluation) -> str:
     """Empty unless a filter is on."""
     if not evaluation.where:
         return ""
-    rows, of = row_count(evaluation.focus.own), row_count(evaluation.focus.whole)
+    rows, of = row_count(evaluation.focus.own), row_count(evaluation.focus.unfiltered)
     return (
         f"This covers only the {rows:,} of {of:,} rows where {describe(evaluation.where)}, not the model as a whole. "
         "If those rows were picked for their errors, they look somewhat worse than new ones will."

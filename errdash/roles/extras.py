@@ -26,7 +26,6 @@ def completed(table: Columns, roles: Roles, checks: list[Check]) -> Roles:
     own = [column for column in free if column not in table.from_truth_file]
     if roles.model is None and not roles.others and len(roles.score) <= 1:
         roles = replace(roles, model=_model_column(table, roles, own, checks))
-    checks += _training_rows(table, free)
     if roles.count is None:
         checks += _count(table, free)
     variants = [] if roles.multi_label else [c for c in own if table.is_number(c) and not suggests("runner-up", c)]
@@ -107,19 +106,6 @@ def _repeats(table: Columns, truth: str) -> Iterator[Check]:
             finding = f"{quoted(column)} repeats with the same truth, as for several settings or runs. {_POOLED}"
             yield Check("warning", finding, "Name the column that tells the runs apart.", "run")
             return
-
-
-def _training_rows(table: Columns, free: list[str]) -> Iterator[Check]:
-    """Whatever the column is called, if it sets training rows against validation or test rows; or a flag for them."""
-    for column in free:
-        if table.values.kinds[column] in "fM" or len(names := table.labels(column).names) not in range(2, 12):
-            continue
-        is_split = suggests("split", column) or any(suggests("held out", name) for name in names)
-        if (is_split and any(suggests("training", name) for name in names)) or (
-            suggests("training flag", column) and table.is_flag(column)
-        ):
-            finding = f"{quoted(column)} marks some rows as training data, which flatter a model. {_POOLED}"
-            yield Check("doubt", finding, "Keep only the rows that the model was not trained on.", "where")
 
 
 def _count(table: Columns, free: list[str]) -> Iterator[Check]:

@@ -50,6 +50,10 @@ class Triage:
         return self.spread.share(self._masses, (0, 1), range(4))
 
     @property
+    def review_share(self) -> Estimate:
+        return self.spread.share(self._masses, (2, 3), range(4))
+
+    @property
     def accuracy_of_reviewed(self) -> Estimate:
         return self.spread.share(self._masses, (2,), (2, 3), "No row is reviewed.")
 

@@ -221,7 +221,7 @@ def contrast_table(one: Comparison) -> Table:
         caption += f" The error metrics use {' against '.join(used)}."
         caption += " ARC gain and error PR-AUC grow with the number of errors, so they name no better model."
     if comparison.is_pinned(one.baseline) or comparison.is_pinned(one.model):
-        caption += " The thresholds were fitted to these rows, so a verdict on them needs average precision to agree."
+        caption += " The thresholds were fitted to a sample, so a verdict on them needs average precision to agree."
     columns = [
         Column("Metric", [c.metric.heading for c in contrasts]),
         column("Difference", [c.difference.estimate for c in contrasts], sign=True),

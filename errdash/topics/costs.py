@@ -30,7 +30,8 @@ def decision_sentence(view: View) -> str:
     bill, options = bills.of_decision(view), view.options
     if bill is None:
         return ""
-    subject = "the cheapest threshold" if options.flags_by_cost else "the band" if view.band else "this threshold"
+    cheapest = "the cheapest threshold" if view.split is None else "the threshold that was cheapest where it was chosen"
+    subject = cheapest if options.flags_by_cost else "the band" if view.band else "this threshold"
     return (
         f"Where a miss costs {_each(options.fn_cost)} and a false alarm {_each(options.fp_cost)}, {subject} costs "
         f"{amount(bill.total)} {_over(view)}, against {amount(bill.all_below)} with no row flagged and "

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from errdash.evaluation import sampling_notes
+from errdash.evaluation import sampling_notes, split_notes
 from errdash.evaluation.catalog import RATES
+from errdash.evaluation.confirmation import of_decision
 from errdash.evaluation.model import memoized
 from errdash.evaluation.questions import ClassQuestion
 from errdash.evaluation.view import View
@@ -16,7 +17,7 @@ from errdash.metrics.counts import Confusion
 from errdash.options import TARGETS, Options
 from errdash.rules import decision
 from errdash.rules.decision import DecisionRule, Zones
-from errdash.topics import costs
+from errdash.topics import confirmation, costs
 from errdash.topics.blocks import (
     Aside,
     Between,
@@ -58,7 +59,7 @@ FLAGGED = (
 
 def in_force(view: View, named: bool = False) -> str:
     """The line that heads every page and report."""
-    return f"{_decision(view, named)} {sampling_notes.in_force(view)}".strip()
+    return " ".join(filter(None, [_decision(view, named), split_notes.in_force(view), sampling_notes.in_force(view)]))
 
 
 def _decision(view: View, named: bool) -> str:
@@ -102,6 +103,8 @@ def _on_new_rows(view: View) -> str:
     options, rule = view.options, view.rule
     if rule is None or options.has("threshold", "band"):
         return ""
+    if view.split is not None and not options.guaranteed:
+        return ""  # the confirmation says what became of it
     if not options.has(*TARGETS):
         caution = "It was chosen on these rows, so expect it to do slightly worse on new ones."
         return caution if options.flags_by_cost else f"This is the threshold with the best F1. {caution}"
@@ -123,7 +126,8 @@ def _on_new_rows(view: View) -> str:
 def assumption(view: View) -> str:
     sampling = view.basis.predictions.sampling
     units = "rows" if sampling.groups is None else "groups"
-    text = f"This holds as long as new {units} are like these, and independent of each other."
+    like = "these" if view.split is None else "those that chose the rule"
+    text = f"This holds as long as new {units} are like {like}, and independent of each other."
     return (
         text
         if sampling.is_simple
@@ -162,8 +166,8 @@ def better_threshold(view: View) -> str:
         return ""
     cells = tuned.counts
     return (
-        f"A threshold tuned on these rows ({rule.text}) would find {whole(cells.tp)} and miss {whole(cells.fn)}, "
-        f"with {count(cells.fp, 'false alarm')}."
+        f"A threshold tuned on {split_notes.choosing_rows(view)} ({rule.text}) would find {whole(cells.tp)} and miss "
+        f"{whole(cells.fn)}, with {count(cells.fp, 'false alarm')}."
     )
 
 
@@ -296,5 +300,6 @@ def explorer(view: View, charts: Sequence[Chart], live: bool = True) -> Explorer
 def blocks(view: View, charts: Sequence[Chart]) -> Iterator[Block]:
     if holds := how_it_holds(view):
         yield Notice(holds)
+    yield from confirmation.blocks(of_decision(view), "decision")
     yield explorer(view, charts)
     yield Aside(better_threshold(view))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from errdash.evaluation import notes
+from errdash.evaluation.confirmation import of_rejection
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model import memoized, support
 from errdash.evaluation.questions import ErrorQuestion
@@ -14,7 +15,7 @@ from errdash.metrics import curves
 from errdash.options import REJECT_OPTIONS
 from errdash.rules import rejection
 from errdash.rules.rejection import Guarantee, RejectRule, Triage
-from errdash.topics import classification, costs, decision, errors
+from errdash.topics import classification, confirmation, costs, decision, errors
 from errdash.topics.blocks import (
     Aside,
     Block,
@@ -67,6 +68,7 @@ def _rejecting(view: View) -> Iterator[Block]:
     is_answer = view.options.has("max_error", "error_cost")
     if is_answer:
         yield Notice(" ".join(said(view, guarantee_sentence, costs.review_sentence, rule_sentence)))
+    yield from confirmation.blocks(of_rejection(view), "reject")
     yield explorer(view)
     if not is_answer:
         yield Aside(rule_sentence(view))
@@ -79,15 +81,17 @@ def _rejecting(view: View) -> Iterator[Block]:
 
 def answer(evaluation: Evaluation) -> list[str]:
     view = evaluation.focus
+    sentences = said(view, overview_sentence, guarantee_sentence, costs.review_sentence)
+    sentences += said(view, confirmation.rejection_sentence) if view.options.has(*REJECT_OPTIONS) else []
     if not view.band:
-        return said(view, overview_sentence, guarantee_sentence, costs.review_sentence)
+        return sentences
     zones = view.zones
     automatic = zones.rows - zones.reviewed.rows
     text = (
         f"The band decides {percent(automatic / zones.rows)} of the rows by itself, and gets "
         f"{whole(zones.passed.positives + zones.flagged.others)} of those {whole(automatic)} wrong."
     )
-    return [text, *said(view, overview_sentence, guarantee_sentence, costs.review_sentence)]
+    return [text, *sentences]
 
 
 def _rare(view: View) -> Rare:
@@ -146,7 +150,7 @@ def suggested_target(view: View) -> float:
 
 def _uneven(view: View, guarantee: Guarantee) -> str:
     """One class can fare far worse than the guarantee, which covers all accepted rows together."""
-    if not view.has_classes:
+    if not view.has_classes or not view.triage.accepted:
         return ""
     accepted = {label: one for label, one in view.triage_by_class().items() if one.accepted}
     label, worst = min(accepted.items(), key=lambda item: item[1].accuracy.high or 0)
@@ -172,7 +176,7 @@ def guarantee_sentence(view: View) -> str:
             f"Under this rule {_let_through(view.errors, view.reject_rule, triage, rare)}. The {share} of rows that it "
             f"accepts have {terms}, but that says little about so rare a class. {decision.assumption(view)}"
         )
-    text = f"These rows cannot certify {terms}."
+    text = f"{'These rows' if view.split is None else 'The rows to choose on'} cannot certify {terms}."
     if result.lowest_target is not None:
         text += f" The lowest error target that they could certify is {plain_percent(result.lowest_target)}."
     if result.more_rows is not None:
@@ -189,7 +193,7 @@ def rule_sentence(view: View) -> str:
         choices = rule.guarantee.choices
         paid = f" The certainty allows for having picked {quoted(view.variant.label)} among {choices} variants."
         return text + paid if choices > 1 else text
-    if view.options.reviews_by_cost:
+    if view.options.reviews_by_cost or view.split is not None:
         return text
     return f"{text} This describes these rows; for a promise about new ones, ask for a guarantee."
 

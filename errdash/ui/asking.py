@@ -28,7 +28,7 @@ from errdash.wording import quoted
 BY_HAND = ("threshold", "band", "reject_threshold")
 # A visitor looks at one model at a time, on files that were read before any label was chosen.
 _ALWAYS = {"keep_going": True, "match_others": True, "guess_score_label": True}
-_SAMPLING = names_in(SAMPLING)
+_CHOSEN = (*names_in(SAMPLING), "choose_on", "choose_on_file")
 PREVALENCE_OF = "prevalence_of"  # the label that was positive when the prevalence was typed
 _RUNS, _MODELS = ("run", "run_pattern"), ("model", "baseline")
 _IN_URL = [name for name in OPTIONS if name not in (*names_in(READING, GATES), *_ALWAYS)]
@@ -86,20 +86,22 @@ def evaluate(study: Study, chosen: Mapping[str, str]) -> tuple[Evaluation, dict[
             return Evaluation.of(study, before.options.changed(dict.fromkeys(replaced) | values))
         except InputError as problem:
             what = (
-                "That choice is not in force." if set(values) & set(_SAMPLING) else "That part of the link is ignored."
+                "That choice is not in force." if set(values) & set(_CHOSEN) else "That part of the link is ignored."
             )
             what = "The filter is now off." if "where" in values else what
             ignored.update(dict.fromkeys(values, f"{problem.message} {what}"))
             return before
 
     given = read({name: name for name in _IN_URL})
-    runs, picked = ({name: given.pop(name) for name in part if name in given} for part in (_RUNS, _MODELS))
+    files, runs, picked = (
+        {name: given.pop(name) for name in part if name in given} for part in (["choose_on_file"], _RUNS, _MODELS)
+    )
     risky = [
         {name: given.pop(name) for name in part if name in given}
-        for part in (["group", "no_groups"], ["weight"], ["prevalence"], ["where"], DECISION_OPTIONS, REJECT_OPTIONS)
+        for part in (["group", "no_groups"], ["weight"], ["prevalence"], ["choose_on"], ["where"], DECISION_OPTIONS, REJECT_OPTIONS)
     ]
     evaluation = Evaluation.of(study, Options.of(given | _ALWAYS))
-    evaluation = applied(evaluation, runs)  # first, since the models' names follow from it
+    evaluation = applied(applied(evaluation, files), runs)  # first, since the models' names follow from them
     evaluation = applied(evaluation, {name: value for name, value in picked.items() if value in evaluation.names})
     for values in risky:
         if "prevalence" in values:

@@ -27,7 +27,7 @@ def offer(evaluation: Evaluation) -> None:
 
 def picker(evaluation: Evaluation) -> None:
     whole, options = evaluation.focus.whole, evaluation.options
-    if options.run_pattern is not None or run_files.look_like_runs(evaluation.study):
+    if options.run_pattern is not None or run_files.look_like_runs(evaluation.reported):
 
         def store(join: bool) -> None:
             pattern, column = (run_files.USUAL_PATTERN, None) if join else (None, run_column.OFF)

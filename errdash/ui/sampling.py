@@ -6,7 +6,7 @@ from errdash.evaluation import notes, sampling_notes, sampling_signs
 from errdash.evaluation.view import View
 from errdash.options import OPTIONS
 from errdash.problems import InputError
-from errdash.ui import asking, choices, show, versions
+from errdash.ui import asking, choices, show, splits, versions
 from errdash.wording import quoted
 
 NONE = ""  # no column has an empty name
@@ -14,13 +14,16 @@ NONE = ""  # no column has an empty name
 
 def doubts(view: View) -> None:
     for doubt in notes.doubts(view):
-        if doubt.option != "weight":
+        if doubt.option not in ("weight", "where"):
             show.notice(doubt.finding, "doubt", notes.remedy_on_page(doubt))
             continue
         with st.container(horizontal=True, vertical_alignment="center"):
             show.notice(doubt.finding, "doubt", doubt.remedy)
-            use = {"weight": sampling_notes.unused_weight(view)}
-            st.button("Use it", key="use-weight", type="primary", on_click=choices.update, kwargs=use)
+            if doubt.option == "where":
+                splits.without_training_button(view)
+            else:
+                use = {"weight": sampling_notes.unused_weight(view)}
+                st.button("Use it", key="use-weight", type="primary", on_click=choices.update, kwargs=use)
 
 
 def control(view: View) -> None:

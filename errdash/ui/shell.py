@@ -11,7 +11,7 @@ from errdash.evaluation.view import View
 from errdash.options import DECISION_OPTIONS
 from errdash.problems import InputError
 from errdash.topics import decision, markup
-from errdash.ui import choices, frame, jobs, navigation, runs, sampling, session, show, sources, thresholds, versions
+from errdash.ui import choices, frame, jobs, navigation, runs, sampling, session, show, sources, splits, thresholds, versions
 from errdash.ui.store import STORE
 
 
@@ -71,6 +71,7 @@ def _body(page: StreamlitPage, evaluation: Evaluation | None) -> None:
         _sidebar(evaluation)
         runs.picker(evaluation)
         sampling.control(evaluation.focus)
+        splits.control(evaluation)
     try:
         page.run()
     except InputError as problem:
@@ -107,7 +108,7 @@ def _label_picker(view: View) -> None:
 
 
 def _filter_sign(evaluation: Evaluation) -> None:
-    rows, of = row_count(evaluation.focus.own), row_count(evaluation.focus.whole)
+    rows, of = row_count(evaluation.focus.own), row_count(evaluation.focus.unfiltered)
     with st.container(horizontal=True, vertical_alignment="center", key="filter-sign"):
         show.notice(
             f"Filter on: {describe(evaluation.where)}.", "warning", f"Every page shows these {rows:,} of {of:,} rows."
@@ -123,5 +124,6 @@ def _decision_line(evaluation: Evaluation, has_chooser: bool) -> None:
             thresholds.own_labels_button(view)
         elif view.classes.has_score and not has_chooser:
             thresholds.threshold_offer()
+        splits.offer(view)
     for note in notes.about_options(view):
         show.notice(note, "warning")

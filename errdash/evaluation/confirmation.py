@@ -1,0 +1,101 @@
+"""What the rules promised on the rows that chose them, beside what they do on the others."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from errdash.evaluation import bills
+from errdash.evaluation.catalog import COST, METRICS
+from errdash.evaluation.model import or_undefined
+from errdash.evaluation.view import View
+from errdash.metrics.estimate import Estimate
+from errdash.problems import InputError
+
+Verdict = Literal["held", "too few rows to tell", "broken"]
+# An expectation is no target of the user's, but the worse end of the interval on the rows that chose.
+Source = Literal["guarantee", "target", "expectation"]
+
+
+@dataclass(frozen=True)
+class Promise:
+    key: str
+    label: str
+    source: Source
+    bound: float
+    is_floor: bool
+    chosen: Estimate  # on the rows that chose the rule
+    observed: Estimate
+
+    @property
+    def verdict(self) -> Verdict:
+        """Only an interval that lies on one side of the bound decides."""
+        low, high = self.observed.low, self.observed.high
+        if low is None or high is None:
+            return "too few rows to tell"
+        if low >= self.bound if self.is_floor else high <= self.bound:
+            return "held"
+        return "broken" if (high < self.bound if self.is_floor else low > self.bound) else "too few rows to tell"
+
+
+def overall(promises: list[Promise]) -> Verdict | None:
+    """The worst verdict on what was asked for, or on the expectations where nothing was."""
+    verdicts = {promise.verdict for promise in leading(promises)}
+    order: tuple[Verdict, ...] = ("broken", "too few rows to tell", "held")
+    return next((verdict for verdict in order if verdict in verdicts), None)
+
+
+def leading(promises: list[Promise]) -> list[Promise]:
+    return [promise for promise in promises if promise.source != "expectation"] or promises
+
+
+def _promise(
+    view: View,
+    names: tuple[str, str],
+    measure: Callable[[View], Estimate],
+    is_floor: bool,
+    target: float | None = None,
+    is_guaranteed: bool = False,
+) -> Iterator[Promise]:
+    """Nothing where there is neither a target nor an interval to expect."""
+    chosen, observed = or_undefined(lambda: measure(view.on_basis())), or_undefined(lambda: measure(view))
+    source: Source = "expectation" if target is None else "guarantee" if is_guaranteed else "target"
+    bound = target if target is not None else chosen.low if is_floor else chosen.high
+    if bound is not None:
+        yield Promise(*names, source, bound, is_floor, chosen, observed)
+
+
+def of_decision(view: View) -> list[Promise]:
+    """Empty without a split or a decision rule."""
+    rule, options = view.rule, view.options
+    if view.split is None or rule is None:
+        return []
+    found: list[Promise] = []
+    if options.best_f1:
+        found += _promise(view, ("f1", "F1"), METRICS["f1"].estimate, True)
+    if bills.of_decision(view) is not None:
+        found += _promise(view, ("cost", "Cost a row"), COST.estimate, False)
+    if rule.passes_below > -math.inf:
+        names = ("caught", "Positives caught") if rule.reviews else ("recall", "Recall")
+        found += _promise(view, names, lambda one: one.zones.caught, True, options.min_recall, options.guaranteed)
+    if rule.high < math.inf:
+        names, precision = ("precision", "Precision"), METRICS["precision"].estimate
+        found += _promise(view, names, precision, True, options.min_precision, options.guaranteed)
+    if rule.reviews:
+        found += _promise(view, ("band_share", "Within the band"), lambda one: one.zones.review_share, False)
+    return found
+
+
+def of_rejection(view: View) -> list[Promise]:
+    """Empty without a split, or without a reject rule that accepts some rows."""
+    try:
+        if view.split is None or view.reject_rule.threshold is None:
+            return []
+    except InputError:
+        return []
+    options = view.options
+    errors, reviews = ("error_rate", "Errors among accepted"), ("review_share", "Sent to review")
+    return [
+        *_promise(view, errors, lambda one: one.triage.error_rate, False, options.max_error, True),
+        *_promise(view, reviews, lambda one: one.triage.review_share, False, options.review_budget),
+    ]

@@ -1,0 +1,67 @@
+"""Which rows choose the rules and which are reported on, in words: what is in force, and what the file suggests."""
+
+from collections.abc import Iterator
+
+from errdash.evaluation import sampling_notes, split_columns
+from errdash.evaluation.conditions import Condition
+from errdash.evaluation.model import row_count
+from errdash.evaluation.splits import shared_groups
+from errdash.evaluation.view import View
+from errdash.problems import Check
+from errdash.wording import count, quoted
+
+
+def choosing_rows(view: View) -> str:
+    return "these rows" if view.split is None else f"the rows {view.split.origin}"
+
+
+def training_left_out(view: View) -> int:
+    if view.split is None:
+        return 0
+    parts = [view.split.reported, *([view.split.choosing] if view.split.file is None else [])]
+    return row_count(view.whole) - sum(map(row_count, parts))
+
+
+def in_force(view: View) -> str:
+    """Empty where the same rows do both."""
+    if view.split is None:
+        return ""
+    left_out = training_left_out(view)
+    without = f", without the {count(left_out, 'training row')}" if left_out else ""
+    return (
+        f"Rules are chosen on the {count(row_count(view.basis), 'row')} {view.split.origin}; "
+        f"results are for {count(row_count(view.own), 'other row')}{without}."
+    )
+
+
+def pooled_training(view: View) -> split_columns.SplitColumn | None:
+    """The column that marks some of the reported rows as training data."""
+    marking = split_columns.with_training(view.whole)
+    return next((column for column in marking if split_columns.holds_any(view.own, column.is_training)), None)
+
+
+def offer(view: View) -> Condition | None:
+    """The rows to choose on that the file suggests, unless some are in force."""
+    return split_columns.offer(view.whole) if view.split is None else None
+
+
+def checks(view: View) -> Iterator[Check]:
+    if column := pooled_training(view):
+        finding = f"{quoted(column.name)} marks some rows as training data, which flatter a model."
+        remedy = "Keep only the rows that the model was not trained on."
+        yield Check("doubt", f"{finding} All rows are evaluated together.", remedy, "where")
+    if wanted := offer(view):
+        finding = f"{quoted(wanted.column)} splits the rows, but rules are chosen and judged on the same ones."
+        yield Check("info", finding, f"Choose on {quoted(wanted.typed)} to confirm them on the others.", "choose_on")
+    if view.split is None:
+        return
+    if left_out := training_left_out(view):
+        yield Check("info", f"Left out {count(left_out, 'training row')}, since those flatter a model.", "")
+    if any(split_columns.holds_any(view.basis, one.is_training) for one in split_columns.with_training(view.whole)):
+        finding = "The rules are chosen on training rows, where a model looks better than on new ones."
+        yield Check("doubt", finding, "Choose on rows that it was not trained on.", "choose_on")
+    if shared := shared_groups(view.own, view.basis):
+        name = sampling_notes.column(view, "group")
+        units = f"{count(shared, 'group')} of {quoted(name)}" if name else count(shared, "repeated row")
+        finding = f"Both parts have rows from {units}, so a rule may hold better here than on new ones."
+        yield Check("doubt", finding, "Split the rows so that each group lies in one part.")
