@@ -86,7 +86,9 @@ class Evaluation:
         return [(name, problem) for name, problem in found if problem and not isinstance(problem, Uncertified)]
 
 
-def _view(whole: Model, partner: tuple[Model, str] | None, where: Where, options: Options, first_label: str | None) -> View:
+def _view(
+    whole: Model, partner: tuple[Model, str] | None, where: Where, options: Options, first_label: str | None
+) -> View:
     """Left to its default, the positive label is that of the first model."""
     whole, split = _split(whole, partner, options)
     own, rows = filtered(whole, where), whole.predictions

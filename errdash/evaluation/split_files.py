@@ -77,13 +77,14 @@ def _recoded(rows: Predictions, classes: tuple[str, ...], file: str) -> Predicti
     has_columns = rows.probabilities is not None or rows.logits is not None
     if (has_columns and (extra or lacking)) or (extra and (len(classes) <= 2 or len(extra) == len(rows.classes))):
         raise InputError(
-            f"{quoted(file)} has the classes {listed([*map(quoted, rows.classes)], 10)}, but the rows to report on have "
+            f"{quoted(file)} has the classes {listed([*map(quoted, rows.classes)], 10)}, but the reported rows have "
             f"{listed([*map(quoted, classes)], 10)}. Give both files the same classes.",
             OPTION,
         )
     classes = (*classes, *extra)
     codes = np.array([classes.index(name) for name in rows.classes], np.min_scalar_type(-len(classes)))
-    outputs: dict[str, Any] = {name: getattr(rows, name) for name in ("probabilities", "logits", "members")}
+    outputs = {name: getattr(rows, name) for name in ("probabilities", "logits", "members")}
+    reordered: dict[str, Any] = {name: one[..., np.argsort(codes)] for name, one in outputs.items() if one is not None}
     single = rows.single_score
     return replace(
         rows,
@@ -91,7 +92,7 @@ def _recoded(rows: Predictions, classes: tuple[str, ...], file: str) -> Predicti
         truth=codes[rows.truth],
         predicted=None if rows.predicted is None else codes[rows.predicted],
         single_score=single and replace(single, class_code=int(codes[single.class_code])),
-        **{name: values if values is None else values[..., np.argsort(codes)] for name, values in outputs.items()},
+        **reordered,
     )
 
 

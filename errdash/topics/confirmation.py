@@ -1,11 +1,9 @@
 """Whether the rules hold on rows that did not choose them, in a sentence and a table."""
 
-from collections.abc import Iterator
-
 from errdash.evaluation import confirmation
 from errdash.evaluation.confirmation import Promise
 from errdash.evaluation.view import View
-from errdash.topics.blocks import Block, Column, Notice, Show, Table, with_interval
+from errdash.topics.blocks import Block, Column, Explorer, Notice, Show, Table, with_interval
 from errdash.wording import amount, listed, percent, plain_percent
 
 OPENINGS = {
@@ -21,6 +19,7 @@ SUBJECTS = {
     "error_rate": "the error rate among accepted rows",
     "review_share": "the share sent to review",
 }
+BY_HAND = "These rows cannot confirm a threshold that was set while looking at them."
 SOURCES = {"guarantee": "guaranteed", "target": "asked for", "expectation": "expected"}
 
 
@@ -48,20 +47,35 @@ def sentence(promises: list[Promise]) -> str:
     return f"{text} But it does worse than expected on {listed(worse)}." if worse else text
 
 
+def _said(promises: list[Promise], is_by_hand: bool) -> str:
+    return sentence(promises) + (f" {BY_HAND}" if promises and is_by_hand else "")
+
+
 def decision_sentence(view: View) -> str:
-    return sentence(confirmation.of_decision(view))
+    return _said(confirmation.of_decision(view), view.options.has("threshold", "band"))
 
 
 def rejection_sentence(view: View) -> str:
-    return sentence(confirmation.of_rejection(view))
+    return _said(confirmation.of_rejection(view), view.options.has("reject_threshold"))
 
 
-def blocks(promises: list[Promise], key: str) -> Iterator[Block]:
+def around_decision(view: View, explorer: Explorer) -> list[Block]:
+    return _around(explorer, confirmation.of_decision(view), decision_sentence(view))
+
+
+def around_rejection(view: View, explorer: Explorer) -> list[Block]:
+    return _around(explorer, confirmation.of_rejection(view), rejection_sentence(view))
+
+
+def _around(explorer: Explorer, promises: list[Promise], verdict: str) -> list[Block]:
     if not promises:
-        return
-    shows = [_show(promise) for promise in promises]
+        return [explorer]
     is_broken = any(promise.verdict == "broken" for promise in promises)
-    yield Notice(sentence(promises), "warning" if is_broken else "info")
+    return [Notice(verdict, "warning" if is_broken else "info"), explorer, _table(promises, explorer.key)]
+
+
+def _table(promises: list[Promise], key: str) -> Table:
+    shows = [_show(promise) for promise in promises]
     columns = [
         Column("Figure", [promise.label for promise in promises]),
         Column("Promised", [f"{_bound(promise)}, {SOURCES[promise.source]}" for promise in promises]),
@@ -72,4 +86,4 @@ def blocks(promises: list[Promise], key: str) -> Iterator[Block]:
     caption = "A promise is held or broken only where the observed 95% interval lies on one side of it."
     if any(promise.source == "expectation" for promise in promises):
         caption += " What is expected is the worse end of the interval on the rows that chose."
-    yield Table("Promised and observed", columns, caption, key=f"{key}-confirmation")
+    return Table("Promised and observed", columns, caption, key=f"{key}-confirmation")

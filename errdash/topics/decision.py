@@ -8,7 +8,6 @@ import numpy as np
 
 from errdash.evaluation import sampling_notes, split_notes
 from errdash.evaluation.catalog import RATES
-from errdash.evaluation.confirmation import of_decision
 from errdash.evaluation.model import memoized
 from errdash.evaluation.questions import ClassQuestion
 from errdash.evaluation.view import View
@@ -300,6 +299,5 @@ def explorer(view: View, charts: Sequence[Chart], live: bool = True) -> Explorer
 def blocks(view: View, charts: Sequence[Chart]) -> Iterator[Block]:
     if holds := how_it_holds(view):
         yield Notice(holds)
-    yield from confirmation.blocks(of_decision(view), "decision")
-    yield explorer(view, charts)
+    yield from confirmation.around_decision(view, explorer(view, charts))
     yield Aside(better_threshold(view))

@@ -7,7 +7,7 @@ from errdash.evaluation import notes
 from errdash.evaluation.catalog import HEADLINE, METRICS, RATES, compute_together
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.view import View
-from errdash.topics import calibration, classification, costs, decision, errors, labels, rejection, runs
+from errdash.topics import calibration, classification, confirmation, costs, decision, errors, labels, rejection, runs
 from errdash.topics.blocks import (
     Block,
     Charts,
@@ -33,7 +33,7 @@ def blocks(evaluation: Evaluation, of_errors: bool = False) -> Iterator[Block]:
     needed = ("roc_auc", HEADLINE.key, "ece_positive" if for_positive else "ece", "average_precision", "f1")
     compute_together(view, [METRICS[key] for key in needed])
     first, *rest = _opening(view)
-    rest += said(view, runs.sentence, costs.decision_sentence)
+    rest += said(view, runs.sentence, costs.decision_sentence, confirmation.decision_sentence)
     rest += said(view, rejection.overview_sentence, calibration.default_sentence, labels.sentence)
     yield Lead(first, list(dict.fromkeys(rest)))
     if view.has_labels:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from errdash.evaluation import notes
-from errdash.evaluation.confirmation import of_rejection
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model import memoized, support
 from errdash.evaluation.questions import ErrorQuestion
@@ -68,8 +67,7 @@ def _rejecting(view: View) -> Iterator[Block]:
     is_answer = view.options.has("max_error", "error_cost")
     if is_answer:
         yield Notice(" ".join(said(view, guarantee_sentence, costs.review_sentence, rule_sentence)))
-    yield from confirmation.blocks(of_rejection(view), "reject")
-    yield explorer(view)
+    yield from confirmation.around_rejection(view, explorer(view))
     if not is_answer:
         yield Aside(rule_sentence(view))
     if view.is_rare and view.classes.has_score and not view.band:

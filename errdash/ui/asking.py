@@ -85,9 +85,7 @@ def evaluate(study: Study, chosen: Mapping[str, str]) -> tuple[Evaluation, dict[
         try:
             return Evaluation.of(study, before.options.changed(dict.fromkeys(replaced) | values))
         except InputError as problem:
-            what = (
-                "That choice is not in force." if set(values) & set(_CHOSEN) else "That part of the link is ignored."
-            )
+            what = "That choice is not in force." if set(values) & set(_CHOSEN) else "That part of the link is ignored."
             what = "The filter is now off." if "where" in values else what
             ignored.update(dict.fromkeys(values, f"{problem.message} {what}"))
             return before
@@ -98,7 +96,15 @@ def evaluate(study: Study, chosen: Mapping[str, str]) -> tuple[Evaluation, dict[
     )
     risky = [
         {name: given.pop(name) for name in part if name in given}
-        for part in (["group", "no_groups"], ["weight"], ["prevalence"], ["choose_on"], ["where"], DECISION_OPTIONS, REJECT_OPTIONS)
+        for part in (
+            ["group", "no_groups"],
+            ["weight"],
+            ["prevalence"],
+            ["choose_on"],
+            ["where"],
+            DECISION_OPTIONS,
+            REJECT_OPTIONS,
+        )
     ]
     evaluation = Evaluation.of(study, Options.of(given | _ALWAYS))
     evaluation = applied(applied(evaluation, files), runs)  # first, since the models' names follow from them

@@ -11,7 +11,20 @@ from errdash.evaluation.view import View
 from errdash.options import DECISION_OPTIONS
 from errdash.problems import InputError
 from errdash.topics import decision, markup
-from errdash.ui import choices, frame, jobs, navigation, runs, sampling, session, show, sources, splits, thresholds, versions
+from errdash.ui import (
+    choices,
+    frame,
+    jobs,
+    navigation,
+    runs,
+    sampling,
+    session,
+    show,
+    sources,
+    splits,
+    thresholds,
+    versions,
+)
 from errdash.ui.store import STORE
 
 

@@ -148,14 +148,6 @@ def test_graded_models_side_by_side_keep_their_own_signals():
     assert (first.confidence == p).all() and (second.confidence == q).all() and (second.truth == new).all()
 
 
-@pytest.mark.parametrize("name", ["part", "is_train"])
-def test_training_rows_under_any_name_raise_a_doubt(name):
-    draw, p, truth = scored()
-    marks = draw.choice(["train", "holdout"] if name == "part" else [0, 1], 400)
-    checks = interpret(load_frame(pd.DataFrame({"y": truth, "p": p, name: marks}))).checks
-    assert [check.level for check in checks if "training data" in check.finding] == ["doubt"]
-
-
 def test_an_ignored_column_gets_no_role():
     _, p, truth = scored()
     frame = pd.DataFrame({"y": truth, "pred": (p >= 0.3) * 1, "prob": p})

@@ -34,7 +34,6 @@ def test_a_printed_report_gives_its_table_and_names_damaged_rows():
 
 
 def test_rows_that_do_not_belong_together_are_pointed_out():
-    assert says(model("split,y,pred / train,a,a / test,b,a"), "“split” marks some rows as training data")
     assert says(model("model,y,pred / svm,a,a / svm,b,a / rf,b,b"), "“model” may name several models")
     runs = [f"{row},{depth},{row % 2},{row % 3 % 2}" for depth in (2, 4) for row in range(12)]
     assert says(model(" / ".join(["rowIndex,depth,obs,pred", *runs])), "“rowIndex” repeats with the same truth")

@@ -1,0 +1,42 @@
+"""Choosing on some rows in the dashboard."""
+
+import json
+
+from errdash.evaluation import loading
+from errdash.options import Options
+from errdash.ui.store import STORE
+from tests.support.pages import opened, text_of
+from tests.support.splits import part, split_rows
+
+
+def stored(source, request):
+    handle = STORE.put(loading.load(source, Options()))
+    request.addfinalizer(lambda: STORE.forget(handle))
+    return handle
+
+
+def test_one_click_confirms_the_rule_and_a_refresh_keeps_it(request):
+    handle = stored(split_rows(), request)
+    app = opened("classification", handle, min_recall="0.8")
+    assert "as training data" in text_of(app) and "tuned on these rows" in text_of(app)
+    app.button("use-split").click().run()
+    again = opened("rejection", handle, choose_on=app.session_state["choices"]["choose_on"])
+    for text in (text_of(app), text_of(again)):
+        assert "rows where split = validation; results are for" in text and "(95% interval" in text
+        assert "as training data" not in text and "these rows for" not in text
+
+
+def test_one_click_leaves_the_training_rows_out(request):
+    app = opened("overview", stored(split_rows(), request))
+    app.button("drop-training").click().run()
+    assert "Filter on" in text_of(app) and "as training data" not in text_of(app)
+
+
+def test_a_loaded_file_chooses_and_is_no_model(tmp_path, request):
+    paths = [tmp_path / "validation.csv", tmp_path / "test.csv"]
+    for path in paths:
+        part(split_rows(), path.stem).to_csv(path, index=False)
+    handle = stored(paths, request)
+    app = opened("overview", handle, choose_on_file=json.dumps([str(paths[0])]))
+    assert app.selectbox("model").options == ["test"] and "rows of “validation.csv”" in text_of(app)
+    assert "not among the files" in text_of(opened("overview", handle, choose_on_file='["gone.csv"]'))
