@@ -14,7 +14,6 @@ from errdash.applying.strata import IN_BAND, MISSED, REJECTED, STRATA, UNLABELLE
 from errdash.metrics.arrays import Array, blocks
 from errdash.metrics.binning import SortedRows
 from errdash.metrics.estimate import Estimate, proportion
-from errdash.predictions import Outputs, Predictions, variants
 from errdash.problems import Check
 from errdash.wording import count, listed, percent
 
@@ -56,8 +55,6 @@ class Decided(Protocol):
     @property
     def counts(self) -> Array | None: ...
     @property
-    def outputs(self) -> Outputs | None: ...
-    @property
     def checks(self) -> tuple[Check, ...]: ...
 
 
@@ -83,7 +80,11 @@ class Monitoring(Period):
 
 
 def monitor(rule: Rule, decided: Decided, date_column: str | None = None) -> Monitoring:
-    reference, dated = rule.reference, periods_of(decided.table, date_column)
+    return against(rule.reference, decided, date_column)
+
+
+def against(reference: Reference, decided: Decided, date_column: str | None = None) -> Monitoring:
+    dated = periods_of(decided.table, date_column)
     names = [""] if dated is None else dated.names
     ordered = _sorted(reference, decided, None if dated is None else dated.codes)
     kinds = np.arange(len(names) * (STRATA + 1) * OUTCOMES).reshape(len(names), STRATA + 1, OUTCOMES)
@@ -149,14 +150,9 @@ def _sorted(reference: Reference, decided: Decided, periods: Array | None) -> So
 
 
 def _scores(reference: Reference, decided: Decided) -> Array:
-    known = decided.class_score if reference.score == "class_score" else decided.wrongness
-    if known is not None and reference.score is not None:
-        return known
-    scores = np.zeros(len(decided.decisions))
-    if reference.score == "wrongness" and (outputs := decided.outputs) is not None:  # the rule itself needs none
-        rows = Predictions(**vars(outputs), truth=np.zeros(len(outputs), np.int8))
-        scores[decided.has_score] = variants.available(rows)[0].compute(rows).values
-    return scores
+    """Where no row has a score, the decided rows hold none."""
+    found = {"class_score": decided.class_score, "wrongness": decided.wrongness}.get(str(reference.score))
+    return np.zeros(len(decided.decisions)) if found is None else found
 
 
 def _notes(reference: Reference, whole: Period, outcomes: Array) -> tuple[Check, ...]:

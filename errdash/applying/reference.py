@@ -146,10 +146,9 @@ class _Rows:
         has_wrongness = view.chosen is not None and bool(outside.any())
         rejects = has_wrongness and (rule is None or view.options.has(*REJECT_OPTIONS))
         by_class = two_classes and question.has_score
-        if has_wrongness and not rejects and not by_class:
-            wrongness[outside] = view.errors_by(view.variants[0]).ranked()
-        if rejects:
+        if rejects or (has_wrongness and not by_class):
             wrongness[outside] = view.errors.ranked()
+        if rejects:
             zones[outside & ~view.reject_rule.accepts(wrongness)] = REJECTED
         wrong = predicted != labelled.truth
         outcomes = wrong.view(np.int8) + (wrong & (labelled.truth == code) & has_positive)
