@@ -49,16 +49,19 @@ def leading(promises: list[Promise]) -> list[Promise]:
     return [promise for promise in promises if promise.source != "expectation"] or promises
 
 
+def _both(view: View, measure: Callable[[View], Estimate]) -> tuple[Estimate, Estimate]:
+    return or_undefined(lambda: measure(view.on_basis())), or_undefined(lambda: measure(view))
+
+
 def _promise(
-    view: View,
     names: tuple[str, str],
-    measure: Callable[[View], Estimate],
+    estimates: tuple[Estimate, Estimate],
     is_floor: bool,
     target: float | None = None,
     is_guaranteed: bool = False,
 ) -> Iterator[Promise]:
     """Nothing where there is neither a target nor an interval to expect."""
-    chosen, observed = or_undefined(lambda: measure(view.on_basis())), or_undefined(lambda: measure(view))
+    chosen, observed = estimates
     source: Source = "expectation" if target is None else "guarantee" if is_guaranteed else "target"
     bound = target if target is not None else chosen.low if is_floor else chosen.high
     if bound is not None:
@@ -72,17 +75,18 @@ def of_decision(view: View) -> list[Promise]:
         return []
     found: list[Promise] = []
     if options.best_f1:
-        found += _promise(view, ("f1", "F1"), METRICS["f1"].estimate, True)
+        found += _promise(("f1", "F1"), _both(view, METRICS["f1"].estimate), True)
     if bills.of_decision(view) is not None:
-        found += _promise(view, ("cost", "Cost a row"), COST.estimate, False)
+        found += _promise(("cost", "Cost a row"), _both(view, COST.estimate), False)
     if rule.passes_below > -math.inf:
         names = ("caught", "Positives caught") if rule.reviews else ("recall", "Recall")
-        found += _promise(view, names, lambda one: one.zones.caught, True, options.min_recall, options.guaranteed)
+        caught = _both(view, lambda one: one.zones.caught)
+        found += _promise(names, caught, True, options.min_recall, options.guaranteed)
     if rule.high < math.inf:
-        names, precision = ("precision", "Precision"), METRICS["precision"].estimate
-        found += _promise(view, names, precision, True, options.min_precision, options.guaranteed)
+        precision = _both(view, METRICS["precision"].estimate)
+        found += _promise(("precision", "Precision"), precision, True, options.min_precision, options.guaranteed)
     if rule.reviews:
-        found += _promise(view, ("band_share", "Within the band"), lambda one: one.zones.review_share, False)
+        found += _promise(("band_share", "Within the band"), _both(view, lambda one: one.zones.review_share), False)
     return found
 
 
@@ -91,11 +95,11 @@ def of_rejection(view: View) -> list[Promise]:
     try:
         if view.split is None or view.reject_rule.threshold is None:
             return []
+        planned, seen = view.planned_triage, view.triage
     except InputError:
         return []
-    options = view.options
-    errors, reviews = ("error_rate", "Errors among accepted"), ("review_share", "Sent to review")
+    errors, reviews = (planned.error_rate, seen.error_rate), (planned.review_share, seen.review_share)
     return [
-        *_promise(view, errors, lambda one: one.triage.error_rate, False, options.max_error, True),
-        *_promise(view, reviews, lambda one: one.triage.review_share, False, options.review_budget),
+        *_promise(("error_rate", "Errors among accepted"), errors, False, view.options.max_error, is_guaranteed=True),
+        *_promise(("review_share", "Sent to review"), reviews, False, view.options.review_budget),
     ]

@@ -121,7 +121,8 @@ def _grade_tiles(view: View) -> list[Tile]:
 
 
 def answer(evaluation: Evaluation) -> list[str]:
-    return [*_opening(evaluation.focus), *said(evaluation.focus, runs.sentence, decision.how_it_holds, labels.sentence)]
+    further = (runs.sentence, decision.how_it_holds, confirmation.decision_sentence, labels.sentence)
+    return [*_opening(evaluation.focus), *said(evaluation.focus, *further)]
 
 
 TOPIC = Topic("overview", "Overview", "How good is it?", blocks, "overview", "dashboard", "How good is it?", answer)
