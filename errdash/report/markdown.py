@@ -11,8 +11,8 @@ from errdash.topics.blocks import Aside, Block, Heading, Lead, Notice, Table, Ti
 from errdash.wording import IN_ASCII, MISSING, printable
 
 MOST_ROWS = 30
-# An underscore inside a word, and < before a space, are plain text already.
-_MARKUP = re.compile(r"[\\`*\[\]|~&$#]|<(?!=? )|(?<![^\W_])_|_(?![^\W_])|^[-+=>]")
+# An underscore inside a word, < before a space and the sign of a number are plain text already.
+_MARKUP = re.compile(r"[\\`*\[\]|~&$#]|<(?!=? )|(?<![^\W_])_|_(?![^\W_])|^>|^[-+=](?!\d)")
 _LIST_NUMBER = re.compile(r"^(\d+)(?=[.)]( |$))")
 # GitHub finds mentions, issues, emoji and addresses after it has read the escapes. An invisible joiner parts them.
 _LINKED = re.compile(r"@|#(?=\d)|:(?=\S)|www(?=\.)|\bgh-(?=\d)", re.IGNORECASE)
@@ -39,7 +39,8 @@ def escaped(text: str) -> str:
 
 def in_ascii(markdown: str) -> str:
     """The same document, for a stream whose bytes GitHub would misread as UTF-8."""
-    spelled = markdown.translate({ord(symbol): escaped(spelling) for symbol, spelling in IN_ASCII.items()})
+    spellings = {ord(symbol): escaped(spelling) for symbol, spelling in IN_ASCII.items()}
+    spelled = re.sub(r"−(?=\d)", "-", markdown).translate(spellings)
     return spelled.encode("ascii", "xmlcharrefreplace").decode()
 
 

@@ -29,16 +29,20 @@ def headline(found: Sequence[Outcome]) -> str:
     failed = sum(not one.passed for one in found)
     if len(found) == 1:
         return f"The gate {'failed' if failed else 'passed'}."
-    return f"{failed} of {len(found)} gates failed." if failed else f"All {len(found)} gates passed."
+    return f"{failed} of {len(found)} gates failed." if failed else "Every gate passed."
 
 
 def sentence(evaluation: Evaluation, one: Outcome) -> str:
     verb = "passed" if one.passed else "failed"
-    return f"{quoted(one.model)} {verb} {quoted(_asked(one))}: {finding(evaluation, one)}"
+    return f"{quoted(one.model)} {verb} “{_asked(one)}”: {finding(evaluation, one)}"
 
 
 def _asked(one: Outcome) -> str:
-    return f"no worse on {one.gate.text}" if isinstance(one.gate, NoWorse) else one.gate.text
+    gate = one.gate
+    if not isinstance(gate, NoWorse):
+        return gate.text
+    margin = (plain_percent if gate.metric.is_percent else exact)(gate.margin).replace("%", " pts")
+    return f"{gate.metric.key} no worse" + (f", within {margin}" if gate.margin else "")
 
 
 def finding(evaluation: Evaluation, one: Outcome) -> str:
