@@ -43,7 +43,8 @@ class Reference:
 
     @classmethod
     def of(cls, view: View) -> "Reference":
-        """From the rows that the view reports on."""
+        """From the rows that the view reports on, less any that trained its score."""
+        view = view.fresh()
         rows, band = _Rows.of(view), view.band
         sampling, kinds = view.own.predictions.sampling, rows.strata
         fits, residuals = _fits(rows, sampling)

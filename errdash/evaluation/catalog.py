@@ -166,7 +166,7 @@ def _paired_cost(first: View, second: View) -> Difference:
     )
 
 
-def _area(key: str, label: str, explanation: str, area: ranking.Area, of: str = "errors") -> Metric:
+def _area(key: str, label: str, explanation: str, area: ranking.Area, of: str = "compared_errors") -> Metric:
     question: Callable[[View], Question] = attrgetter(of)
     return Metric(
         key,
@@ -177,7 +177,7 @@ def _area(key: str, label: str, explanation: str, area: ranking.Area, of: str = 
         lambda first, second: question(first).against(question(second), area),
         # An area from hard labels is no match for one from scores.
         (lambda view: (view.label, view.classes.has_score)) if of == "classes" else _judged_classes,
-        follows_decision=of == "errors",
+        follows_decision=of == "compared_errors",
         higher_is_better=area.higher_is_better,
         area=area,
     )

@@ -41,7 +41,7 @@ def _triage(view: View) -> Triage:
         raise Unavailable(problem.message)
     if reason := uncertified_rejection(view):
         raise Uncertified(reason)
-    return view.triage
+    return view.fresh().triage
 
 
 def _after_rejection(

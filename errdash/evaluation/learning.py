@@ -55,9 +55,11 @@ def out_of_fold_variant(model: Model, name: str, columns: Sequence[str]) -> Vari
     return _variant(name, columns, "out of fold", lambda rows: learn(model, name, columns).chances[_at(model, rows)])
 
 
-def deployed_variant(model: Model, name: str, columns: Sequence[str]) -> Variant:
+def deployed_variant(source: Model, model: Model, name: str, columns: Sequence[str]) -> Variant:
     """It is trained on half of the model's rows when first needed, and then scores any rows at all."""
-    return _variant(name, columns, repr(model.scope), lambda rows: deploy(model, name, columns).predictor.chances(rows))
+    return _variant(
+        name, columns, repr(model.scope), lambda rows: deploy(source, model, name, columns).predictor.chances(rows)
+    )
 
 
 def _variant(name: str, columns: Sequence[str], source: str, chances: Callable[[Outputs], Array]) -> Variant:
@@ -74,21 +76,16 @@ def _at(model: Model, rows: Outputs) -> Array | slice:
 
 
 @memoized
-def is_training(model: Model) -> Array:
-    """A random half of the rows, in whole groups. It is drawn without a look at the labels."""
-    return sampling.folds(model.predictions, 2) == 0
+def is_training(source: Model, part: Model) -> Array:
+    """Which rows of a part of `source` lie in its training half: whole groups, drawn without a look at the labels."""
+    return (sampling.folds(source.predictions, 2) == 0)[_at(source, part.predictions)]
 
 
-def held_out(model: Model, part: Model) -> Model:
-    """Those rows of `part`, a part of `model`, that its deployed predictors are not trained on."""
-
-    def find() -> Array:
-        index = np.flatnonzero(~is_training(model)[_at(model, part.predictions)])
-        if not len(index):
-            raise Unavailable("These rows all trained the learned variant, so none can judge it. Widen the filter.")
-        return index
-
-    return part.subset(("held out", model.scope), find)
+def held_out(source: Model, part: Model) -> Array:
+    index = np.flatnonzero(~is_training(source, part))
+    if not len(index):
+        raise Unavailable("These rows all trained the learned variant, so none can judge it. Widen the filter.")
+    return index
 
 
 def refusal(model: Model, column: str) -> str | None:
@@ -108,10 +105,12 @@ def learn(model: Model, name: str, columns: Sequence[str], progress: Progress | 
     return model.memo.get((model.scope, "learned", *columns), lambda: _cross_fit(model, columns, progress))
 
 
-def deploy(model: Model, name: str, columns: Sequence[str]) -> Deployed:
+def deploy(source: Model, model: Model, name: str, columns: Sequence[str]) -> Deployed:
+    """`model` is `source` under the decision. The halves are those of `source`, whatever a band leaves of it."""
+
     def train() -> Deployed:
-        predictor = _fit(model, columns, np.flatnonzero(is_training(model)), FOLDS)
-        drops = _importance(predictor, model, np.flatnonzero(~is_training(model)))
+        predictor = _fit(model, columns, np.flatnonzero(is_training(source, model)), FOLDS)
+        drops = _importance(predictor, model, np.flatnonzero(~is_training(source, model)))
         method = _method(model, "one predictor, trained on one of two random halves of the rows to choose on", 1 / 2)
         return Deployed(_ranked([drops]), method, predictor)
 
@@ -149,7 +148,17 @@ def check(model: Model, name: str, columns: Sequence[str]) -> None:
             f"{count(len(model.predictions), 'row')}; at least {FEWEST_ERRORS} wrong and {FEWEST_ERRORS} right "
             "rows are needed. Add more rows."
         )
-    _require_both(wrong(model)[is_training(model)])
+
+
+@memoized
+def check_half(source: Model, model: Model) -> None:
+    _require_both(wrong(model)[is_training(source, model)])
+
+
+def require_columns(reported: Model, columns: Sequence[str]) -> None:
+    """The rows to report on may be another file."""
+    if missing := [quoted(name) for name in columns if name not in reported.predictions.table]:
+        raise InputError(f"Cannot learn from {listed(missing)}: the rows to report on lack it. Leave it out.")
 
 
 def _require_both(is_wrong: Array) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -210,25 +211,31 @@ class View:
         return {name: split_columns(columns, known) for name, columns in self.options.learn or ()}
 
     @property
-    def _teacher(self) -> Model:
+    def _source(self) -> Model:
         """The rows that variants are learned from, whatever the filter."""
-        return self._judged(self.split.choosing if self.split else self.whole)
+        return self.split.choosing if self.split else self.whole
+
+    @property
+    def _teacher(self) -> Model:
+        return self._judged(self._source)
 
     def learn(self, name: str, progress: learning.Progress | None = None) -> learning.Learned:
         """What the variant is compared by."""
         asked = self._teacher, name, self.feature_sets()[name]
-        return learning.deploy(*asked) if self.split else learning.learn(*asked, progress)
+        return learning.deploy(self._source, *asked) if self.split else learning.learn(*asked, progress)
 
     def learning_problem(self, name: str) -> InputError | None:
         try:
             learning.check(self._teacher, name, self.feature_sets()[name])
+            learning.check_half(self._source, self._teacher)
+            learning.require_columns(self.own, self.feature_sets()[name])
         except InputError as problem:
             return problem
         return None
 
     @property
     def learned(self) -> list[Variant]:
-        make = learning.deployed_variant if self.split else learning.out_of_fold_variant
+        make = partial(learning.deployed_variant, self._source) if self.split else learning.out_of_fold_variant
         sets = self.feature_sets().items()
         return [make(self._teacher, name, columns) for name, columns in sets if self.learning_problem(name) is None]
 
@@ -236,7 +243,8 @@ class View:
         """The one that the reject rule is for, if the chosen variant is learned."""
         if self.chosen not in self.learned:
             return None
-        return learning.deploy(self._teacher, self.variant.key, self.feature_sets()[self.variant.key]).predictor
+        name = self.variant.key
+        return learning.deploy(self._source, self._teacher, name, self.feature_sets()[name]).predictor
 
     @property
     def variants(self) -> tuple[Variant, ...]:
@@ -278,7 +286,7 @@ class View:
         chosen = self.variant
         if chosen not in self.learned:
             return chosen
-        return learning.deployed_variant(self._teacher, chosen.key, self.feature_sets()[chosen.key])
+        return learning.deployed_variant(self._source, self._teacher, chosen.key, self.feature_sets()[chosen.key])
 
     @property
     def errors(self) -> ErrorQuestion:
@@ -286,15 +294,15 @@ class View:
         return self.errors_by(self.deployed_variant)
 
     @property
-    def choosing_errors(self) -> ErrorQuestion:
-        """On the rows that choose and certify the reject rule: the basis, less any that trained its score."""
-        rows = self._judged(self.basis)
-        fresh = learning.held_out(self._teacher, rows) if self.variant in self.learned else rows
-        return ErrorQuestion(fresh, self.deployed_variant)
+    def compared_errors(self) -> ErrorQuestion:
+        """By a score that no row has trained for itself. Every area is of this question."""
+        return self.errors_by(self.variant)
 
-    @property
-    def planned_triage(self) -> Triage:
-        return self.reject_rule.triage(self.choosing_errors.sweep())
+    def fresh(self) -> "View":
+        """The same rules, without any rows that trained the chosen variant's predictor."""
+        if (self.split and self.own is not self.basis) or self.chosen not in self.learned:
+            return self
+        return self.on_rows(("held out", self._source.scope), lambda: learning.held_out(self._source, self.own))
 
     def errors_by(self, variant: Variant) -> ErrorQuestion:
         return ErrorQuestion(self.model, variant)
@@ -307,7 +315,7 @@ class View:
             options = replace(options, reject_threshold=None, review_budget=matched.reviewed / matched.rows)
         # Any variant but the default may have been picked on these rows, so it gets only its share of the risk.
         choices = 1 if variant == offered[0] else len(offered)
-        question = self.choosing_errors
+        question = self.on_basis().fresh().errors
         key = (question.scope, choices, *options.given(*REJECT_OPTIONS, "certainty").items())
         ledger = costs.of_reviewing(question, options) if options.reviews_by_cost else None
         return question.memo.get(
@@ -326,6 +334,11 @@ class View:
     @property
     def triage(self) -> Triage:
         return self.reject_rule.triage(self.errors.sweep())
+
+    @property
+    def planned_triage(self) -> Triage:
+        """On the rows that chose the rule."""
+        return self.on_basis().fresh().triage
 
     def triage_by_class(self) -> dict[str, Triage]:
         rule, pairs = self.reject_rule, zip(self.model.predictions.classes, self.errors.sweeps_by_class(), strict=True)

@@ -32,6 +32,8 @@ from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, TARGETS
 from errdash.problems import InputError, Unavailable
 from errdash.report import confirmation, failures, gates, roles
 from errdash.rules.rejection import Triage
+from errdash.topics.blocks import said
+from errdash.topics.learning import training_sentence
 
 SCHEMA = 1
 Json = dict[str, Any]
@@ -85,7 +87,7 @@ def _model(view: View) -> Json:
         "name": view.name,
         "rows": row_count(view.own),
         "classes": list(view.own.predictions.classes) if view.has_classes else None,
-        "notes": notes.all_notes(view) + [f"{one.key}: {view.learn(one.key).method}" for one in view.learned],
+        "notes": notes.all_notes(view) + _learning_notes(view),
         "positive": _positive(view) if view.has_classes else None,
         "calibration": _estimates(view, (*CALIBRATION, *CALIBRATION_LINE))
         | {"ece_if_calibrated": calibration.ece_if_calibrated(view.own, None, options.bins).to_dict()},
@@ -207,6 +209,10 @@ def _per_class(view: View) -> Json:
     }
 
 
+def _learning_notes(view: View) -> list[str]:
+    return [f"{one.key}: {view.learn(one.key).method}" for one in view.learned] + said(view, training_sentence)
+
+
 def _triage(triage: Triage) -> Json:
     return {
         "accepted": triage.accepted,
@@ -220,14 +226,15 @@ def _triage(triage: Triage) -> Json:
 def _rejection(view: View) -> Json:
     rule = view.reject_rule
     by_class = {label: _triage(one) for label, one in view.triage_by_class().items()} if view.has_classes else None
-    head = {"variant": view.variant.key, "threshold": _finite(rule.limit), "rule": rule.text}
+    head: Json = {"variant": view.variant.key, "threshold": _finite(rule.limit), "rule": rule.text}
+    head["not_trained_on"] = None if view.fresh() is view else _triage(view.fresh().triage)
     return head | _triage(view.triage) | _bill(bills.of_review(view), "reviewing") | {"classes": by_class}
 
 
 def _guarantee(view: View) -> Json:
     rule = view.reject_rule
     assert rule.guarantee is not None
-    result, triage = rule.guarantee.certificate, view.triage if view.split else view.planned_triage
+    result, triage = rule.guarantee.certificate, view.fresh().triage
     return {
         "certified": result.threshold is not None,
         "variant": view.variant.key,

@@ -51,7 +51,7 @@ def key_figures(view: View) -> list[Tile]:
         code = failures.hardest_classes(view)[0]
         hardest = f"Right on {quoted(view.judged_classes[code])}, the hardest class"
         shares[hardest] = view.matrix.one_against_rest(code).recall
-    if view.chosen is not None and view.reject_problem is None and (found := view.triage).reviewed:
+    if view.chosen is not None and view.reject_problem is None and (found := view.fresh().triage).reviewed:
         shares[f"Right after {percent(found.reviewed / found.rows)} go to review"] = found.accuracy
     return [
         Tile(name, percent(share.value), f"likely {interval(share, percent)}")

@@ -245,7 +245,7 @@ def _arc_chart(views: Sequence[View]) -> Chart:
 
     def draw() -> tuple[Figure, str]:
         points = points_each(len(views))
-        questions = {view: view.errors_by(view.variant) for view in views}
+        questions = {view: view.compared_errors for view in views}
         lines = [Line(view.name, view.position, one.risk(points), one.scale()) for view, one in questions.items()]
         return figures.accuracy_rejection(
             lines, None, band=False

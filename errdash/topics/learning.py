@@ -8,8 +8,8 @@ from errdash.evaluation.view import View
 from errdash.figures import style
 from errdash.figures.counts import ranked_bars
 from errdash.predictions.variants import Variant
-from errdash.topics.blocks import Block, Chart, Charts, Column, Control, Lead, Table, signed
-from errdash.wording import number, quoted
+from errdash.topics.blocks import Block, Chart, Charts, Column, Control, Lead, Table, signed, with_interval
+from errdash.wording import count, number, percent, quoted
 
 JUDGED_ON = ERROR_AREAS[:4]
 MOST_FEATURES = 12
@@ -39,6 +39,26 @@ def _sentence(view: View, learned: Variant, baseline: Variant) -> str:
     if verdict == "too close to call":
         return f"{own} adds nothing clear over {other}."
     return f"{own} catches errors {verdict} than {other} does."
+
+
+def training_sentence(view: View) -> str:
+    """Which rows trained the chosen variant's predictor, which chose its rule, and which are counted."""
+    if view.chosen not in view.learned:
+        return ""
+    choosing = view.on_basis().fresh()
+    rows = f"the rows {view.split.origin}" if view.split else "the rows"
+    half = "a random half" + ("" if view.basis.predictions.sampling.groups is None else ", in whole groups,")
+    text = f"The rule is for one predictor, {quoted(view.variant.label)}, trained on {half} of {rows}."
+    if view.options.reject_threshold is None:
+        done = "chosen" if view.reject_rule.guarantee is None else "chosen and certified"
+        text += f" Its threshold is {done} on {count(len(choosing.model.predictions), 'row')} of the other half."
+    if view.split:
+        return f"{text} The rows counted here took part in neither."
+    fresh = view.fresh().triage
+    text += " Its counts cover both halves, as a saved rule decides them, so the training rows flatter them."
+    text += f" On the other half alone, {percent(fresh.accepted / fresh.rows)} are accepted"
+    text += f", with an accuracy of {with_interval(fresh.accuracy, percent)}." if fresh.accepted else "."
+    return f"{text} Curves and areas are out of fold."
 
 
 def _gain_table(view: View, variants: list[Variant], baseline: Variant) -> Table:

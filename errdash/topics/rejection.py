@@ -14,7 +14,7 @@ from errdash.metrics import curves
 from errdash.options import REJECT_OPTIONS
 from errdash.rules import rejection
 from errdash.rules.rejection import Guarantee, RejectRule, Triage
-from errdash.topics import classification, confirmation, costs, decision, errors
+from errdash.topics import classification, confirmation, costs, decision, errors, learning
 from errdash.topics.blocks import (
     Aside,
     Block,
@@ -68,6 +68,8 @@ def _rejecting(view: View) -> Iterator[Block]:
     if is_answer:
         yield Notice(" ".join(said(view, guarantee_sentence, costs.review_sentence, rule_sentence)))
     yield from confirmation.around_rejection(view, explorer(view))
+    if training := learning.training_sentence(view):
+        yield Aside(training) if view.split else Notice(training, "warning")
     if not is_answer:
         yield Aside(rule_sentence(view))
     if view.is_rare and view.classes.has_score and not view.band:
@@ -133,10 +135,13 @@ def overview_sentence(view: View) -> str:
     is_asked = view.options.has(*REJECT_OPTIONS)
     if view.band and not is_asked:
         return ""
-    triage = view.triage
+    fresh = view.fresh()
+    triage = fresh.triage
     if triage.errors and not triage.reviewed and not is_asked:
         return errors.skill_sentence(view)  # ties leave no threshold within the default budget
-    text = _sentence(view.errors, view.reject_rule, triage, _rare(view))
+    text = _sentence(fresh.errors, view.reject_rule, triage, _rare(fresh))
+    if fresh is not view:
+        text = f"{text.removesuffix('.')}, on the rows that did not train {quoted(view.variant.label)}."
     return f"Among the rows that the band decides: {text[0].lower()}{text[1:]}" if view.band else text
 
 
@@ -162,6 +167,7 @@ def guarantee_sentence(view: View) -> str:
     """Empty unless a guarantee was asked for."""
     if view.options.max_error is None or (guarantee := view.reject_rule.guarantee) is None:
         return ""
+    view = view.fresh()
     result, triage = guarantee.certificate, view.triage
     terms = f"at most {plain_percent(guarantee.max_error)} errors, with {plain_percent(guarantee.certainty)} certainty"
     if result.threshold is not None:

@@ -77,17 +77,17 @@ def tables(view: View) -> Iterator[Table]:
 
 
 def _roc(run: View, of_errors: bool) -> Array:
-    curve = (run.errors_by(run.variant) if of_errors else run.classes).roc(POINTS)
+    curve = (run.compared_errors if of_errors else run.classes).roc(POINTS)
     return np.interp(GRID, curve.x, curve.y)
 
 
 def _precision(run: View, of_errors: bool) -> Array:
-    curve = (run.errors_by(run.variant) if of_errors else run.classes).precision_recall(POINTS)
+    curve = (run.compared_errors if of_errors else run.classes).precision_recall(POINTS)
     return curve.y[np.searchsorted(curve.x, GRID).clip(max=len(curve.y) - 1)]
 
 
 def _accuracy(run: View) -> Array:
-    curve = run.errors_by(run.variant).risk(POINTS)
+    curve = run.compared_errors.risk(POINTS)
     return np.interp(1 - GRID * MOST_REJECTED, curve.coverage, curve.accuracy)
 
 

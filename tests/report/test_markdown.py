@@ -28,7 +28,15 @@ def pieces(markdown):
 def two_models(tmp_path):
     rows = seeds(skills=(1.5, 0.5), runs=(1, 1)).drop(columns="seed")
     rows.replace({"model": {"a": "*old* | <b>@team", "b": "[é猫](x) #12"}}).to_csv(tmp_path / "both.csv", index=False)
-    return [str(tmp_path / "both.csv"), "--model-column", "model", "--fail-if-worse", "roc_auc", "--review-budget", "0.2"]
+    return [
+        str(tmp_path / "both.csv"),
+        "--model-column",
+        "model",
+        "--fail-if-worse",
+        "roc_auc",
+        "--review-budget",
+        "0.2",
+    ]
 
 
 def test_any_text_stays_text():
@@ -47,7 +55,9 @@ def test_gates_come_first_and_names_stay_text(two_models, capsys):
     out = capsys.readouterr().out
     assert (
         out
-        == errdash.evaluate(two_models[0], model_column="model", fail_if_worse="roc_auc", review_budget=0.2).to_markdown()
+        == errdash.evaluate(
+            two_models[0], model_column="model", fail_if_worse="roc_auc", review_budget=0.2
+        ).to_markdown()
     )
     assert out.index("The gate failed") < out.index("| FAILED |") < out.index("is best on") and len(out) < 5000
     for markdown in (out, in_ascii(out)):
@@ -73,7 +83,11 @@ def test_output_reads_on_a_windows_code_page(two_models, monkeypatch, page):
         return stream.read()
 
     text = printed(*two_models)
-    assert re.search(r"accept when\s+\w+\s+(>=|≥)\s+0", text) and "é" in text and set(re.findall(r"\\[ux]\w{2,4}", text)) == {"\\u732b"}
+    assert (
+        re.search(r"accept when\s+\w+\s+(>=|≥)\s+0", text)
+        and "é" in text
+        and set(re.findall(r"\\[ux]\w{2,4}", text)) == {"\\u732b"}
+    )
     assert json.loads(printed(*two_models, "--json"))["models"][1]["name"] == "[é猫](x) #12"
     assert "&#233;&#29483;" in printed(*two_models, "--markdown")
     assert not re.search(r"\\[ux]", printed("--help") + printed(*two_models, "--require", "recal ≥ 1"))

@@ -1,0 +1,163 @@
+"""Learned predictors and recalibrations as plain numbers, and the rows that fit, certify and judge them."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from scipy.special import expit, logit, softmax
+from sklearn.linear_model import LogisticRegression
+
+import errdash
+from benchmarks import learned
+from errdash.evaluation import boosting, learning, recalibration
+from errdash.predictions import Outputs
+from errdash.problems import InputError
+from errdash.rules.predictor import Feature, Predictor
+from errdash.rules.recalibration import Recalibrator
+from errdash.rules.trees import Split, Trees
+from tests.support.data import model_dict, multiclass, view_of, with_sides
+
+NAMES = ["ant", "bee", "cat"]
+LEARNED = {"learn": "site,age,day", "variant": "learned"}
+FRAME = with_sides(2000).assign(part=lambda rows: np.where(rows.index % 3, "a", "b"), case=lambda rows: rows.index // 4)
+SMALL = Predictor(
+    (Feature("text", "site", ("1", "x")), Feature("number", "age")),
+    Trees(-1.0, ((Split(0, (0,), False, 1, 2), 0.5, Split(1, 40.0, True, 3, 4), -0.25, 1.0),)),
+)
+
+
+def reloaded(value):
+    return type(value).from_dict(json.loads(json.dumps(value.to_dict(), allow_nan=False)))
+
+
+def outputs_of(table):
+    return Outputs("model", ("0", "1"), np.zeros(len(table), np.int8), table=table)
+
+
+@pytest.mark.parametrize("kept", [5, 60])
+def test_exported_trees_equal_scikit_learn(kept):
+    generator, rows = np.random.default_rng(kept), 3000
+    table = pd.DataFrame(
+        {
+            "size": np.where(generator.random(rows) < 0.2, np.nan, generator.normal(size=rows).round(1)),
+            "shop": pd.Series(generator.integers(0, 50, rows)).map("s{}".format).mask(generator.random(rows) < 0.1),
+            "day": pd.Timestamp("2025-01-01") + pd.to_timedelta(generator.integers(0, 99, rows), unit="D"),
+            "kind": generator.choice(["a", "b"], rows),
+        }
+    )
+    odds = 2 * table["size"].isna() + 2 * table.shop.str.contains("[147]$", na=True) + (table.day.dt.month == 2)
+    is_wrong = generator.random(rows) < expit(odds + (table.kind == "a") - 3).to_numpy()
+    shops = Feature("text", "shop", tuple(f"s{number}" for number in reversed(range(kept))))
+    features = (Feature("number", "size"), shops, Feature("date", "day"), Feature("text", "kind", ("z", "b", "a")))
+    classifier = boosting.fit(features, [one.values(outputs_of(table)) for one in features], is_wrong, None)
+    predictor = reloaded(Predictor(features, boosting.exported(classifier, features)))
+    table.loc[:99, "shop"], table.loc[50:149, "kind"], table.loc[200:249, ["kind", "day"]] = "s55", "new", None
+    table.loc[300:309, "size"] = np.inf
+    expected = classifier.predict_proba(boosting.matrix(features, [one.values(outputs_of(table)) for one in features]))
+    assert predictor.chances(outputs_of(table)) == approx(expected[:, 1], rel=1e-12)
+    assert {node.feature for tree in predictor.trees.trees for node in tree if isinstance(node, Split)} == {0, 1, 2, 3}
+
+
+def test_a_column_scores_alike_however_a_new_file_types_it():
+    expected = expit(np.array([0.5, -0.25, 1.0]) - 1)
+    for site, age in ((["1", "y", None], [9, None, 50]), ([1.0, 7.0, None], ["9", None, "50"])):
+        assert SMALL.chances(outputs_of(pd.DataFrame({"site": site, "age": age}))) == approx(expected)
+    days = pd.DataFrame({"day": ["2025-03-01", None]})
+    dates = [Feature("date", "day").values(outputs_of(one)) for one in (days, days.apply(pd.to_datetime))]
+    np.testing.assert_array_equal(*dates)
+    with pytest.raises(InputError, match="needs a number in “age”, not “old”"):
+        SMALL.chances(outputs_of(pd.DataFrame({"site": ["x"], "age": ["old"]})))
+    with pytest.raises(InputError, match="needs the column “age”"):
+        SMALL.chances(outputs_of(pd.DataFrame({"site": ["x"]})))
+
+
+def damages(node):
+    """Copies with one part replaced."""
+    yield from (None, "?", -1, 0, 10**400, 0.5, float("nan"), True, [], {}, [[0]])
+    if isinstance(node, dict):
+        yield from (node | {key: damaged} for key in node for damaged in damages(node[key]))
+    elif isinstance(node, list):
+        yield from ([*node[:at], one, *node[at + 1 :]] for at in range(len(node)) for one in damages(node[at]))
+
+
+def test_a_damaged_predictor_is_refused_or_still_gives_chances():
+    rows, refused = outputs_of(pd.DataFrame({"site": ["1", "y", None], "age": [9, None, 50]})), 0
+    for data in damages(SMALL.to_dict()):
+        try:
+            chances = Predictor.from_dict(data).chances(rows)
+        except InputError:
+            refused += 1
+        else:
+            assert ((chances >= 0) & (chances <= 1)).all()
+    assert refused > 200
+    looping = replace(SMALL, trees=Trees(0.0, ((Split(1, 1.0, True, 0, 1), 0.0),)))
+    with pytest.raises(InputError, match="damaged"):
+        reloaded(looping)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"threshold": 0.3, "where": "age > 30"}, {"band": (0.4, 0.6)}, {"choose_on": "part = a"}]
+)
+def test_the_counts_are_those_of_the_reloaded_predictor(options):
+    view = view_of(FRAME, **LEARNED, **options, review_budget=0.2)
+    rows = view.model.predictions
+    accepted = view.reject_rule.accepts(reloaded(view.predictor()).chances(rows))
+    assert view.triage.accepted == accepted.sum()
+    assert view.triage.missed == (rows.predicted != rows.truth)[accepted].sum()
+    planned = view.on_basis().fresh().triage
+    assert 0.15 < planned.reviewed / planned.rows <= 0.2
+
+
+@pytest.mark.parametrize("options", [{}, {"choose_on": "part = a"}])
+def test_only_the_training_half_shapes_the_predictor(options):
+    view = view_of(FRAME, **LEARNED, **options, group="case", max_error=0.2)
+    trained = FRAME.index.isin(view.basis.predictions.numbers()[learning.is_training(view.basis, view.basis)] - 1)
+    certifying = view.on_basis().fresh().own.predictions
+    assert not set(FRAME.case[trained]) & set(certifying.table.case)
+    assert view.reject_rule.guarantee.certificate.accepted == view.on_basis().fresh().triage.accepted > 0
+    changed = FRAME.assign(y_true=FRAME.y_true.where(trained, 1 - FRAME.y_true), site=FRAME.site.where(trained, "Z"))
+    assert view_of(changed, **LEARNED, **options, group="case").predictor() == view.predictor()
+
+
+def test_the_report_tells_training_rows_from_fresh_ones():
+    result = errdash.evaluate(FRAME, **LEARNED, max_error=0.2)
+    found = result.to_dict()["models"][0]
+    everything, fresh = found["rejection"], found["rejection"]["not_trained_on"]
+    assert [one["accepted"] + one["reviewed"] for one in (everything, fresh)] == [2000, 1000]
+    assert found["guarantee"]["coverage"] == fresh["accepted"] / 1000
+    assert "training rows flatter them" in " ".join(result.to_text().split())
+    assert "certified on 1,000 rows of the other half" in result.to_html()
+
+
+def test_recalibration_is_fitted_on_the_basis_and_measured_on_the_rest():
+    frame = FRAME.assign(p=expit(2 * logit(FRAME.p.clip(0.001, 0.999)) + 1))
+    basis, reported = frame[frame.part == "a"], frame[frame.part == "b"]
+    fit = LogisticRegression(C=1e9, tol=1e-9).fit(logit(basis[["p"]]), basis.y_true)
+    expected = fit.predict_proba(logit(reported[["p"]]))[:, 1]
+    found = model_dict(frame, choose_on="part = a", recalibrate=True)["recalibration"]["positive"]
+    assert found["logistic"]["brier"]["value"] == approx(np.mean((expected - reported.y_true) ** 2), rel=1e-4)
+    view = view_of(frame, choose_on="part = a", recalibrate=True)
+    columns = reloaded(recalibration.deployed(view)).columns_for(view.own.predictions)
+    assert columns["prob_1_logistic"] == approx(expected, abs=1e-4)
+    for name, values in columns.items():
+        assert recalibration.recalibrated_rows(view)[name].to_numpy() == approx(values)
+
+
+def test_a_recalibrator_scales_every_class_and_refuses_damage():
+    frame = multiclass(500, NAMES)
+    assert recalibration.deployed(view_of(frame)) is None
+    view = view_of(frame, recalibrate=True)
+    found = recalibration.deployed(view)
+    expected = softmax(np.log(frame[NAMES].to_numpy()) / found.temperature, axis=1).max(axis=1)
+    assert found.columns_for(view.own.predictions)["confidence_temperature"] == approx(expected)
+    for damage in ({"temperature": 0}, {"temperature": "2"}, {"line": {"label": "a"}}, {"other": 1}):
+        with pytest.raises(InputError, match="damaged"):
+            Recalibrator.from_dict(found.to_dict() | damage)
+
+
+def test_the_guarantee_holds_for_the_deployed_predictor_on_new_rows():
+    errors, coverage = learned.simulate(10)
+    assert (errors > learned.MAX_ERROR).sum() <= 1 and coverage.mean() > 0.35
