@@ -7,6 +7,7 @@ import numpy as np
 from errdash.building import classes as class_rules
 from errdash.building import matrices, single_scores
 from errdash.building.draft import Draft, is_graded, listed_classes
+from errdash.building.settled import layout_of
 from errdash.metrics.arrays import PROBABILITY_SLACK, Array
 from errdash.predictions import GRADES, Outputs, Predictions, SingleScore, UserVariant
 from errdash.problems import Check, InputError
@@ -23,8 +24,9 @@ def build_model(
     draft: Draft, values: Values, rows: Array | None, positive: str | None, score_was_chosen: bool
 ) -> Predictions:
     """The model on these rows (None for all). Adds to the draft's checks."""
-    outputs, truth = _build(draft, values, rows, positive, score_was_chosen)
+    outputs, truth, scored = _build(draft, values, rows, positive, score_was_chosen)
     assert truth is not None
+    outputs = replace(outputs, layout=layout_of(draft, values, rows, outputs, truth, scored))
     return Predictions(**vars(outputs), truth=truth)
 
 
@@ -35,7 +37,8 @@ def build_outputs(draft: Draft, values: Values, rows: Array | None) -> Outputs:
 
 def _build(
     draft: Draft, values: Values, rows: Array | None, positive: str | None, score_was_chosen: bool
-) -> tuple[Outputs, Array | None]:
+) -> tuple[Outputs, Array | None, list[str]]:
+    """Also the truth, and the class of each position of a matrix."""
     roles, checks = draft.roles, draft.checks
     at, numbers = (slice(None), None) if rows is None else (rows, rows + 1)
     vector = None if draft.vector is None else draft.vector[at]
@@ -47,7 +50,8 @@ def _build(
         model, vector = replace(model, confidence=_confidence(vector, roles.confidence, numbers, checks)), None
     if is_graded(roles):
         right = np.full(len(values.sheet), GRADES.index("right"), np.int8)[at]
-        return replace(model, predicted=right, is_graded=True), None if draft.truth is None else draft.truth.codes[at]
+        grades = None if draft.truth is None else draft.truth.codes[at]
+        return replace(model, predicted=right, is_graded=True), grades, []
     matrix = draft.matrix and matrices.checked(draft.matrix.take(rows), numbers, checks)
     scored, known, pred = _in_one_naming(draft, matrix, rows, values)
     if vector is not None and len(scored) < 2:
@@ -55,22 +59,23 @@ def _build(
     classes = class_rules.Classes(known, pred, scored, checks)
     truth = None if draft.truth is None else classes.codes(known)
     model = replace(model, classes=classes.names, predicted=None if pred is None else classes.codes(pred))
+    order = [] if matrix is None else [classes.names[classes.code(name)] for name in scored]
     if matrix is not None and matrix.are_margins:
         finding = (
             f"The scores in {quoted_list(matrix.columns)} are one margin and its negative, so they are a raw score."
         )
         checks.append(Check("info", finding, "It has no calibration. If they are logits, name them so."))
         margins = matrix.values[:, 1].astype(np.float64)
-        return _with_single(model, SingleScore(matrix.columns[-1], margins, classes.code(scored[1]), "raw", 0.0)), truth
-    if matrix is not None:
-        return _with_matrix(model, matrices.in_class_order(matrix, scored, classes, checks), matrix.are_logits), truth
-    if vector is not None:
+        model = with_single(model, SingleScore(matrix.columns[-1], margins, classes.code(scored[1]), "raw", 0.0))
+    elif matrix is not None:
+        model = with_matrix(model, matrices.in_class_order(matrix, scored, classes, checks), matrix.are_logits)
+    elif vector is not None:
         column = roles.score_columns[0]
         code = single_scores.scored_class(
             column, vector, model.classes, truth, model.predicted, roles, positive, score_was_chosen, checks
         )
-        model = _with_single(model, single_scores.make_single_score(column, vector, code, roles, numbers, checks))
-    return model, truth
+        model = with_single(model, single_scores.make_single_score(column, vector, code, roles, numbers, checks))
+    return model, truth, order
 
 
 def _in_percent(draft: Draft) -> bool:
@@ -99,7 +104,7 @@ def _in_one_naming(
     return (scored if matrix is None else stated_columns(matrix.names, matrix.values.shape[-1], scored)), known, pred
 
 
-def _with_single(model: Outputs, single: SingleScore) -> Outputs:
+def with_single(model: Outputs, single: SingleScore) -> Outputs:
     if model.predicted is None and single.cut is not None and len(model.classes) == 2:
         code = single.class_code
         model = replace(model, predicted=np.where(single.values >= single.cut, np.int8(code), np.int8(1 - code)))
@@ -116,7 +121,7 @@ def _confidence(vector: Array, column: str, row_numbers: Array | None, checks: l
     return matrices.as_probabilities(vector, quoted(column), row_numbers, checks)
 
 
-def _with_matrix(model: Outputs, scores: Array, are_logits: bool) -> Outputs:
+def with_matrix(model: Outputs, scores: Array, are_logits: bool) -> Outputs:
     if scores.ndim == 3:
         model, scores = replace(model, members=scores), scores.mean(axis=1)
     if model.predicted is None:

@@ -23,6 +23,7 @@ class ScoreMatrix:
     values: Array  # (rows, classes), or (rows, members, classes)
     names: tuple[str, ...] | None  # what the file calls each class's column
     are_logits: bool
+    classes_first: bool = False  # the file has (rows, classes, members)
 
     def gaps(self) -> Array:
         """The rows that lack a score. A logit of minus infinity is one, unless all are."""
@@ -61,13 +62,13 @@ def read_matrix(values: Values, columns: tuple[str, ...], are_logits: bool, clas
     if matrix.shape[-1] > limits.MAX_CLASSES:
         raise too_many_classes(f"The table of scores in {quoted_list(columns, 2)}")
     matrix = unmasked(matrix) if are_logits else matrix
-    head = matrix[:200]
+    head, classes_first = matrix[:200], False
     if matrix.ndim == 3 and not sums_to(1, head) and names is None:
         classes_first = sums_to(1, head.swapaxes(1, 2)) or matrix.shape[1] == classes > matrix.shape[2]
         matrix = matrix.swapaxes(1, 2) if classes_first else matrix
     elif blocks and names is None and not are_logits and classes == 2 and _are_members(head):
         matrix = np.stack([1 - matrix, matrix], axis=-1)
-    return ScoreMatrix(columns, matrix, names, are_logits)
+    return ScoreMatrix(columns, matrix, names, are_logits, classes_first)
 
 
 def unmasked(scores: Array) -> Array:

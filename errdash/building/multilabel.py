@@ -7,9 +7,11 @@ import numpy as np
 
 from errdash.building.label_sets import Grid, are_flags, flag_column, read_sets
 from errdash.building.matrices import as_probabilities
+from errdash.building.settled import unit_of
 from errdash.metrics.arrays import Array
 from errdash.predictions import Predictions
 from errdash.predictions.labels import LabelMatrix
+from errdash.predictions.layout import LabelColumns, Layout, ScoreColumns
 from errdash.problems import Check, InputError
 from errdash.roles.assignment import Roles
 from errdash.roles.class_names import classes_of_columns
@@ -33,6 +35,7 @@ class Draft:
     scores: Grid | None
     pred: Grid | None
     checks: list[Check]
+    layout: Layout
 
     def gaps(self) -> dict[str, Array]:
         """For each reason to leave rows out, those rows."""
@@ -65,7 +68,13 @@ class Draft:
             "logit" if self.roles.logits else "probability",
         )
         model = Predictions(self.name, classes=(), truth=truth, predicted=None, labels=labels, row_numbers=numbers)
-        return model.for_label(int(truth.sum(axis=0).argmax()))
+        layout, stated = self.layout, self.scores
+        if layout.scores and stated and scores is None:  # they are the predicted labels
+            places = {str(at): name for at, name in enumerate(layout.scores.classes)}
+            layout = replace(layout, scores=None, pred=LabelColumns(layout.scores.columns, places))
+        elif layout.scores and stated and not self.roles.logits:
+            layout = replace(layout, scores=replace(layout.scores, unit=unit_of(stated.values[kept])))
+        return replace(model, layout=layout).for_label(int(truth.sum(axis=0).argmax()))
 
     def _probabilities(self, scores: Array, numbers: Array | None) -> Array:
         what = quoted_list(self.roles.score_columns, 3)
@@ -90,7 +99,33 @@ def read_draft(values: Values, name: str, roles: Roles) -> Draft:
     order = roles.classes or _order_of_positions(grids, checks)
     truth, scores, pred = _named(truth, order), scores and _named(scores, order), pred and _named(pred, order)
     names = _shared_labels(truth, [grid for grid in (scores, pred) if grid], checks)
-    return Draft(name, roles, _only(truth, names), scores and _only(scores, names), pred and _only(pred, names), checks)
+    layout = Layout(
+        scores and _score_layout(values, roles, scores, names),
+        _label_layout((roles.pred,), pred, order, names) if roles.pred and pred else None,
+        _label_layout(roles.truth_columns, truth, order, names),
+        is_multi_label=True,
+    )
+    scores, pred = scores and _only(scores, names), pred and _only(pred, names)
+    return Draft(name, roles, _only(truth, names), scores, pred, checks, layout)
+
+
+def _as_shown(labels: Sequence[str], names: Sequence[str]) -> tuple[str, ...]:
+    shown = {key(name): name for name in names}
+    return tuple(shown.get(key(label), label) for label in labels)
+
+
+def _score_layout(values: Values, roles: Roles, grid: Grid, names: Sequence[str]) -> ScoreColumns:
+    columns, scored = roles.score_columns, _as_shown(grid.names or (), names)
+    block = values.sheet.blocks.get(columns[0])
+    keys = (block and block.labels) or ()
+    if roles.logits:
+        return ScoreColumns(columns, "logit", scored, keys=keys, cut=0.0)
+    return ScoreColumns(columns, "probability", scored, keys=keys, cut=0.5)
+
+
+def _label_layout(columns: tuple[str, ...], grid: Grid, order: Sequence[str], names: Sequence[str]) -> LabelColumns:
+    places = _as_shown(order if grid.is_listed else grid.names or (), names)
+    return LabelColumns(columns, {str(at): name for at, name in enumerate(places)})
 
 
 def _check_roles(roles: Roles) -> None:

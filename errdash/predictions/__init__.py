@@ -10,6 +10,7 @@ import pandas as pd
 from errdash.metrics.arrays import Array
 from errdash.metrics.sampling import EQUAL, Sampling
 from errdash.predictions.labels import LabelMatrix
+from errdash.predictions.layout import Layout
 from errdash.problems import Check
 
 CONVENTIONAL_POSITIVES = ("1", "true", "yes", "positive")
@@ -73,6 +74,7 @@ class Outputs:
     # Each row is only right or wrong. `classes` is then GRADES, `truth` the grade, and `predicted` always "right".
     is_graded: bool = False
     in_percent: bool = False  # the file's probabilities ran from 0 to 100
+    layout: Layout = field(default_factory=Layout)
 
     def __len__(self) -> int:
         single = None if self.single_score is None else self.single_score.values

@@ -54,8 +54,11 @@ class Assembly:
             marks = column_roles(self.table, roles, [draft.roles for draft in drafts])
             table = side_table(values.sheet, marks, rows, roles.types)
             for draft in drafts:
+                model = self._built(draft, rows)
+                layout = replace(model.layout, id=roles.id, count=roles.count, sheet=roles.sheet, types=roles.types)
                 model = replace(
-                    self._built(draft, rows),
+                    model,
+                    layout=replace(layout, model=(roles.model, part) if roles.model and part else None),
                     name=draft.name if part is None else part if len(drafts) == 1 else f"{part} {draft.name}",
                     sampling=Sampling(counts).take(slice(None) if rows is None else rows),
                     ids=None if roles.id is None else table[roles.id],

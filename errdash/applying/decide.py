@@ -1,0 +1,137 @@
+"""A rule's decision for every row of a file, with or without labels."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from errdash.applying import records
+from errdash.applying.new_rows import read_rows
+from errdash.applying.rule import SavedRule
+from errdash.evaluation import deciding
+from errdash.evaluation.model import Model
+from errdash.evaluation.questions import ClassQuestion
+from errdash.metrics.arrays import Array, count_codes
+from errdash.predictions import Outputs, Predictions, variants
+from errdash.problems import Check, InputError
+from errdash.roles.labels import code_type
+from errdash.tables.upload import Block, Upload
+
+DECISIONS = ("accept", "pass", "flag", "review")
+ACCEPT, PASS, FLAG, REVIEW = map(np.int8, range(len(DECISIONS)))
+
+
+@dataclass(frozen=True, eq=False)
+class Decided:
+    """Every array has an entry for each row of the file, in its order."""
+
+    table: pd.DataFrame  # the file's columns, but for those of vectors
+    classes: tuple[str, ...]  # as judged: one thresholded score among many classes leaves two
+    positive: int | None
+    decisions: Array  # codes into DECISIONS
+    has_score: Array
+    predicted: Array  # under the rule; -1 without a score
+    class_score: Array | None = None  # as ranked; NaN without a score
+    wrongness: Array | None = None  # as ranked, where there is a reject rule; NaN without a score or inside a band
+    truth: Array | None = None  # -1 where no label has arrived
+    checks: tuple[Check, ...] = ()
+    counts: Array | None = None  # of a table of counts, how many rows each row stands for
+    outputs: Outputs | None = None  # of the rows that have a score, under the rule; None if no row has
+    recalibrated: Mapping[str, Array] = field(default_factory=dict)
+    vectors: Mapping[str, Block] = field(default_factory=dict)
+
+    def tally(self) -> dict[str, int]:
+        """The rows with each decision."""
+        return dict(zip(DECISIONS, count_codes(self.decisions, self.counts, len(DECISIONS)).tolist(), strict=True))
+
+    def rows(self) -> pd.DataFrame:
+        """The file's rows with their decisions. A column of the file's that has one of the new names is kept."""
+        added = {"decision": pd.Categorical.from_codes(self.decisions, DECISIONS, validate=False)}
+        if self.positive is not None:
+            added["predicted_label"] = pd.Categorical.from_codes(self.predicted, self.classes, validate=False)
+        added |= self.recalibrated
+        table = self.table.copy(deep=False)
+        for name, block in self.vectors.items():
+            table[name] = list(block.values)
+        for name, column in added.items():
+            earlier = name
+            while earlier in table:
+                earlier += " (file)"
+            table = table.rename(columns={name: earlier})
+            table[name] = column
+        return table
+
+
+def decide(rule: SavedRule, upload: Upload, truth_file: Upload | None = None) -> Decided:
+    try:
+        return _decide(rule, upload, truth_file)
+    except InputError as problem:
+        raise InputError(f"{upload.name}: {problem.message}", problem.option) from None
+
+
+def _decide(rule: SavedRule, upload: Upload, truth_file: Upload | None) -> Decided:
+    new = read_rows(rule, upload, truth_file)
+    classes, positive, truth, stated = rule.classes, rule.positive, new.truth, rule.roles.scores
+    if rule.decision and stated and len(classes) > 2 and stated.kind not in ("probabilities", "logits"):
+        truth = None if truth is None else np.where(truth < 0, truth, truth == positive).astype(np.int8)
+        classes, positive = (f"not {rule.label}", str(rule.label)), 1
+
+    def spread(values: Array, otherwise: float) -> Array:
+        if len(values) == len(new.has_score):
+            return values
+        whole = np.full(len(new.has_score), otherwise, values.dtype)
+        whole[new.has_score] = values
+        return whole
+
+    nothing = np.empty(0, code_type(len(classes)))
+    decided = Decided(new.sheet.frame, classes, positive, nothing, new.has_score, nothing, truth=truth)
+    decided = replace(decided, checks=new.checks, counts=new.counts, vectors=new.sheet.blocks)
+    if new.outputs is None:
+        return replace(decided, decisions=spread(nothing.astype(np.int8), REVIEW), predicted=spread(nothing, -1))
+    judged, decisions, class_score, wrongness = _judge(rule, new.outputs)
+    assert judged.predicted is not None
+    recalibrated = rule.recalibration.columns_for(new.outputs) if rule.recalibration else {}
+    return replace(
+        decided,
+        decisions=spread(decisions, REVIEW),
+        predicted=spread(judged.predicted, -1),
+        class_score=None if class_score is None else spread(class_score, np.nan),
+        wrongness=None if wrongness is None else spread(wrongness, np.nan),
+        outputs=judged,
+        recalibrated={name: spread(values, np.nan) for name, values in recalibrated.items()},
+    )
+
+
+def _judge(rule: SavedRule, outputs: Outputs) -> tuple[Outputs, Array, Array | None, Array | None]:
+    """By the very code that a View counts with, so that the two cannot differ. No decision looks at the truth."""
+    rows = Predictions(**vars(outputs), truth=np.zeros(len(outputs), code_type(len(rule.classes))))
+    decisions, class_score, wrongness = np.full(len(rows), ACCEPT), None, None
+    if rule.positive is not None and (question := ClassQuestion(Model.of(rows), rule.positive)).has_score:
+        class_score = question.ranked()
+        if decision := rule.decision:
+            decisions = np.where(decision.flags(class_score), FLAG, np.where(decision.passes(class_score), PASS, REVIEW))
+            rows = deciding.decided(question, decision).predictions
+    if rows.predicted is None:
+        raise records.damaged("it needs a threshold or a column of predicted labels")
+    if rule.reject_rule is not None:
+        wrongness, automatic = np.full(len(rows), np.nan), np.flatnonzero(decisions != REVIEW)
+        if len(automatic):
+            wrongness[automatic] = _wrongness(rule, rows if len(automatic) == len(rows) else rows.take(automatic))
+        decisions[~rule.reject_rule.accepts(wrongness)] = REVIEW
+    return Outputs(**{name: getattr(rows, name) for name in vars(outputs)}), decisions, class_score, wrongness
+
+
+def _wrongness(rule: SavedRule, rows: Predictions) -> Array:
+    rejection = rule.rejection
+    assert rejection is not None
+    if rejection.origin is not None and (edge := rows.boundary) is not None:
+        high = edge.high if edge.high != edge.low else rejection.origin
+        rows = replace(rows, boundary=replace(edge, low=rejection.origin, high=high))
+    if rule.predictor is not None:
+        return rule.predictor.chances(rows)
+    find = variants.user_variant if rejection.source == "column" else variants.computed
+    variant = find(rows, rejection.variant)
+    records.require(variant, "rejection.variant", "a variant that these scores give")
+    assert variant is not None
+    return variant.compute(rows).values

@@ -1,0 +1,107 @@
+"""From an evaluation to the parts of its saved rule."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from errdash import __version__
+from errdash.applying.parts import Provenance, Rejection, StandIns, Thresholds, units_of
+from errdash.applying.promise import Promise
+from errdash.applying.reference import Reference
+from errdash.building.matrices import unmasked
+from errdash.evaluation import recalibration
+from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.view import View
+from errdash.metrics.arrays import Array
+from errdash.options import DECISION, OPTIONS, REJECT_OPTIONS, REJECTION, SAMPLING, names_in
+from errdash.predictions import Predictions
+from errdash.predictions.layout import Layout
+from errdash.problems import InputError, Unavailable
+from errdash.roles.values import Values
+from errdash.rules.predictor import Predictor
+from errdash.rules.rejection import DEFAULT_BUDGET
+from errdash.tables.upload import Sheet
+
+_CHOOSING = (*names_in(DECISION, REJECTION, SAMPLING), "positive", "variant", "learn", "where", "choose_on", "certainty")
+
+
+def parts_of(evaluation: Evaluation) -> dict[str, Any]:
+    view = evaluation.focus
+    asked, rows, rule = view.options, view.whole.predictions, view.rule
+    is_asked = asked.has(*REJECT_OPTIONS)
+    rejects = is_asked or rule is None
+    for problem in filter(None, (view.rule_problem, view.lacks_label, view.variant_problem if rejects else None)):
+        raise type(problem)(f"There is no rule to save. {problem.message}", problem.option)
+    try:
+        rejection = _rejection(view) if rejects else None
+    except InputError as problem:
+        raise Unavailable(f"There is no rule to save. {problem.message}", problem.option) from None
+    predictor = view.predictor() if rejects else None
+    wanted = [one.name for one in predictor.features if one.kind == "signal"] if predictor else []
+    wanted += [rejection.variant] if rejection and rejection.source == "column" else []
+    signals = {name: rows.user_variants[name].higher_is_wrong for name in wanted}
+    return {
+        "classes": rows.classes,
+        "label": view.label if view.has_classes else None,
+        "thresholds": rule and Thresholds(float(rule.high), None if rule.low is None else float(rule.low)),
+        "rejection": rejection,
+        "promise": Promise.of(view, DEFAULT_BUDGET if rejects and not is_asked else asked.review_budget),
+        "roles": _needed(view, predictor),
+        "signals": signals,
+        "stand_ins": _stand_ins(rows, wanted),
+        "provenance": _provenance(evaluation),
+        "recalibration": recalibration.deployed(view),
+        "reference": Reference.of(view),
+        "predictor": predictor,
+    }
+
+
+def _rejection(view: View) -> Rejection:
+    rule, variant, rows = view.reject_rule, view.variant, view.whole.predictions
+    origin = None
+    if view.rule and math.isinf(view.rule.passes_below) and not view.rule.scale.is_probability:
+        origin = float(np.clip(view.rule.passes_below, *np.percentile(view.on_basis().classes.ranked(), [0, 100])))
+    threshold = None if rule.threshold is None else float(rule.threshold)
+    found = Rejection(variant.key, "column", rule.scale.name, units_of(rule.scale), threshold, origin)
+    if variant in view.learned:
+        return replace(found, source="learned")
+    if variant.key in rows.user_variants:
+        return found
+    return replace(found, variant=variant.key.removesuffix("_computed"), source="computed")
+
+
+def _needed(view: View, predictor: Predictor | None) -> Layout:
+    """A decision rule takes the place of the model's own labels, so new files can do without those."""
+    layout = view.whole.predictions.layout
+    columns = predictor.columns if predictor else ()
+    layout = replace(layout, types=tuple(one for one in layout.types if one.rpartition("=")[0].strip() in columns))
+    is_replaced = view.rule and layout.scores and layout.scores.kind != "confidence"
+    return replace(layout, pred=None) if is_replaced and not view.options.recalibrate else layout
+
+
+def _stand_ins(rows: Predictions, signals: list[str]) -> dict[str, StandIns]:
+    ranked = {name: rows.user_variants[name].values for name in signals}
+    single = rows.single_score
+    if single is not None and single.kind != "probability" and rows.labels is None and single.column in rows.table:
+        ranked[single.column] = single.values
+    found = {name: _stand_ins_for(rows, name, values) for name, values in ranked.items()}
+    return {name: one for name, one in found.items() if one != StandIns()}
+
+
+def _stand_ins_for(rows: Predictions, column: str, ranked: Array) -> StandIns:
+    if column not in rows.table:
+        return StandIns()
+    written = unmasked(Values(Sheet(rows.table[[column]])).numbers(column).astype(float, copy=False))
+    cells = {"lowest": written == -math.inf, "highest": written == math.inf, "empty": np.isnan(written)}
+    return StandIns(**{name: float(ranked[where.argmax()]) for name, where in cells.items() if where.any()})
+
+
+def _provenance(evaluation: Evaluation) -> Provenance:
+    view = evaluation.focus
+    uploads = [upload for source in evaluation.study.sources for upload in source.uploads]
+    own = [upload for upload in uploads if upload.checksum in view.whole.predictions.source] or uploads
+    files = {upload.name: "" if upload.checksum.startswith("frame-") else upload.checksum for upload in own}
+    flags = (" ".join(OPTIONS[name].flags(value)) for name, value in view.options.given(*_CHOOSING).items())
+    return Provenance(__version__, view.name, files, view.basis.predictions.rows, tuple(flags))
