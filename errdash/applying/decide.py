@@ -17,6 +17,7 @@ from errdash.predictions import Outputs, Predictions, variants
 from errdash.problems import Check, InputError
 from errdash.roles.labels import code_type
 from errdash.tables.upload import Block, Upload
+from errdash.wording import quoted
 
 DECISIONS = ("accept", "pass", "flag", "review")
 ACCEPT, PASS, FLAG, REVIEW = map(np.int8, range(len(DECISIONS)))
@@ -33,7 +34,7 @@ class Decided:
     has_score: Array
     predicted: Array  # under the rule; -1 without a score
     class_score: Array | None = None  # as ranked; NaN without a score
-    wrongness: Array | None = None  # as ranked, where there is a reject rule; NaN without a score or inside a band
+    wrongness: Array | None = None  # as ranked, where the rule has a variant; NaN without a score or inside a band
     truth: Array | None = None  # -1 where no label has arrived
     checks: tuple[Check, ...] = ()
     counts: Array | None = None  # of a table of counts, how many rows each row stands for
@@ -110,28 +111,29 @@ def _judge(rule: SavedRule, outputs: Outputs) -> tuple[Outputs, Array, Array | N
     if rule.positive is not None and (question := ClassQuestion(Model.of(rows), rule.positive)).has_score:
         class_score = question.ranked()
         if decision := rule.decision:
-            decisions = np.where(decision.flags(class_score), FLAG, np.where(decision.passes(class_score), PASS, REVIEW))
+            decisions = np.where(
+                decision.flags(class_score), FLAG, np.where(decision.passes(class_score), PASS, REVIEW)
+            )
             rows = deciding.decided(question, decision).predictions
     if rows.predicted is None:
         raise records.damaged("it needs a threshold or a column of predicted labels")
-    if rule.reject_rule is not None:
+    if rule.wrongness is not None:
         wrongness, automatic = np.full(len(rows), np.nan), np.flatnonzero(decisions != REVIEW)
         if len(automatic):
             wrongness[automatic] = _wrongness(rule, rows if len(automatic) == len(rows) else rows.take(automatic))
+    if rule.reject_rule is not None and wrongness is not None:
         decisions[~rule.reject_rule.accepts(wrongness)] = REVIEW
     return Outputs(**{name: getattr(rows, name) for name in vars(outputs)}), decisions, class_score, wrongness
 
 
 def _wrongness(rule: SavedRule, rows: Predictions) -> Array:
-    rejection = rule.rejection
-    assert rejection is not None
-    if rejection.origin is not None and (edge := rows.boundary) is not None:
-        high = edge.high if edge.high != edge.low else rejection.origin
-        rows = replace(rows, boundary=replace(edge, low=rejection.origin, high=high))
+    stated = rule.wrongness
+    assert stated is not None
+    if stated.origin is not None and rows.boundary is not None:
+        rows = replace(rows, boundary=replace(rows.boundary, low=stated.origin, high=stated.origin))
     if rule.predictor is not None:
         return rule.predictor.chances(rows)
-    find = variants.user_variant if rejection.source == "column" else variants.computed
-    variant = find(rows, rejection.variant)
-    records.require(variant, "rejection.variant", "a variant that these scores give")
-    assert variant is not None
+    variant = (variants.user_variant if stated.source == "column" else variants.computed)(rows, stated.variant)
+    if variant is None:
+        raise records.damaged(f"its scores give no variant {quoted(stated.variant)}")
     return variant.compute(rows).values

@@ -133,5 +133,7 @@ def _truth(rule: SavedRule, sheet: Sheet, truth_file: Upload | None, checks: lis
 def _other_models(rule: SavedRule, sheet: Sheet) -> list[Check]:
     column, name = rule.roles.model or ("", "")
     others = set(Values(sheet).labels(column).names) - {name} if column in sheet.frame else set()
-    finding = f"The rule is for the model {quoted(name)}, but {quoted(column)} also names {quoted_list(sorted(others))}."
+    finding = (
+        f"The rule is for the model {quoted(name)}, but {quoted(column)} also names {quoted_list(sorted(others))}."
+    )
     return [Check("doubt", finding, "Their rows are decided by it too. Keep only that model's.")] if others else []

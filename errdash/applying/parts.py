@@ -32,14 +32,20 @@ class Thresholds:
 
 
 @dataclass(frozen=True)
-class Rejection:
+class Wrongness:
+    """The scoring variant that the reject threshold is on, and by which new rows are watched."""
+
     variant: str
     source: Literal["computed", "column", "learned"]
+    # Where a decision rule lies at infinity, the raw score from which distances to it are measured.
+    origin: float | None
+
+
+@dataclass(frozen=True)
+class Rejection:
     name: str  # of the value that the threshold is on
     units: Units  # settled here, because how a variant is shown depends on the rows
     threshold: float | None  # None sends every row to review
-    # Where a decision rule lies at infinity, the raw score from which distances to it are measured.
-    origin: float | None
 
     @property
     def rule(self) -> RejectRule:

@@ -32,7 +32,9 @@ class Promise:
         def phrases(*targets: tuple[str, float | None]) -> list[str]:
             return [words.format(plain_percent(share)) for words, share in targets if share is not None]
 
-        flags = phrases(("a recall of at least {}", self.min_recall), ("a precision of at least {}", self.min_precision))
+        flags = phrases(
+            ("a recall of at least {}", self.min_recall), ("a precision of at least {}", self.min_precision)
+        )
         sure = flags * self.guaranteed + phrases(("at most {} errors among the accepted rows", self.max_error))
         tuned = flags * (not self.guaranteed) + phrases(("at most {} of the rows in review", self.review_budget))
         sentences = [f"Guaranteed with {plain_percent(self.certainty)} certainty: {listed(sure)}."] if sure else []

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from errdash.applying.reference import Reference
 
 from errdash.applying import records
-from errdash.applying.parts import Provenance, Rejection, StandIns, Thresholds
+from errdash.applying.parts import Provenance, Rejection, StandIns, Thresholds, Wrongness
 from errdash.applying.promise import Promise
-from errdash.applying.reference import Reference
 from errdash.applying.records import require
 from errdash.applying.saving import parts_of
 from errdash.evaluation.evaluation import Evaluation
@@ -35,6 +35,7 @@ class SavedRule:
     classes: tuple[str, ...]  # the file's. With several labels a row: the absence of the one label, and that label
     label: str | None  # the positive one; None where rows are only right or wrong
     thresholds: Thresholds | None
+    wrongness: Wrongness | None
     rejection: Rejection | None
     promise: Promise
     roles: Layout
@@ -85,7 +86,9 @@ class SavedRule:
     @classmethod
     def from_json(cls, data: bytes) -> "SavedRule":
         if len(data) > MAX_BYTES:
-            raise InputError(f"This is too large for a rule, which has {MAX_BYTES >> 20} MB at most. Choose the rule's file.")
+            raise InputError(
+                f"This is too large for a rule, which has {MAX_BYTES >> 20} MB at most. Choose the rule's file."
+            )
         try:
             found = json.loads(data)
         except (ValueError, RecursionError):
@@ -96,7 +99,9 @@ class SavedRule:
             raise InputError("This is not an errdash rule. Choose a JSON file that errdash saved as a rule.")
         version = records.read(int, found.pop("version", None), "version")
         if version > VERSION:
-            raise InputError(f"The rule has version {version}, and this errdash reads up to {VERSION}. Upgrade errdash.")
+            raise InputError(
+                f"The rule has version {version}, and this errdash reads up to {VERSION}. Upgrade errdash."
+            )
         require(version > 0, "version", "1 or more")
         found.pop("summary", None)
         rule: SavedRule = records.read(cls, found)
@@ -105,7 +110,9 @@ class SavedRule:
         return rule
 
 
-def single_score(stated: ScoreColumns, classes: tuple[str, ...], is_multi_label: bool, values: np.ndarray) -> SingleScore:
+def single_score(
+    stated: ScoreColumns, classes: tuple[str, ...], is_multi_label: bool, values: np.ndarray
+) -> SingleScore:
     assert stated.kind == "probability" or stated.kind == "logit" or stated.kind == "raw"
     if is_multi_label:
         name = f"logit({classes[1]})" if stated.kind == "logit" else classes[1]
@@ -162,9 +169,10 @@ def _check_rules(rule: SavedRule) -> None:
                 rule.decision.scale.check(end)
         except InputError as problem:
             raise records.damaged(problem.message[0].lower() + problem.message[1:-1]) from None
-    source = None if rejection is None else rejection.source
+    require(rule.wrongness or not rejection, "wrongness", "set, where there is a reject threshold")
+    source = rule.wrongness and rule.wrongness.source
     require((source == "learned") == (rule.predictor is not None), "predictor", "set just for a learned variant")
-    if rejection is not None and source == "column":
-        require(rejection.variant in rule.signals, "rejection.variant", "one of the signals")
+    if rule.wrongness and source == "column":
+        require(rule.wrongness.variant in rule.signals, "wrongness.variant", "one of the signals")
     shares = (promise.min_recall, promise.min_precision, promise.max_error, promise.review_budget, promise.certainty)
     require(all(share is None or 0 <= share <= 1 for share in shares), "promise", "made of shares from 0 to 1")

@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from errdash.applying.reference import Reference
 
 from errdash import __version__
-from errdash.applying.parts import Provenance, Rejection, StandIns, Thresholds, units_of
+from errdash.applying.parts import Provenance, Rejection, StandIns, Thresholds, Wrongness, units_of
 from errdash.applying.promise import Promise
-from errdash.applying.reference import Reference
 from errdash.building.matrices import unmasked
 from errdash.evaluation import recalibration
 from errdash.evaluation.evaluation import Evaluation
@@ -24,7 +24,15 @@ from errdash.rules.predictor import Predictor
 from errdash.rules.rejection import DEFAULT_BUDGET
 from errdash.tables.upload import Sheet
 
-_CHOOSING = (*names_in(DECISION, REJECTION, SAMPLING), "positive", "variant", "learn", "where", "choose_on", "certainty")
+_CHOOSING = (
+    *names_in(DECISION, REJECTION, SAMPLING),
+    "positive",
+    "variant",
+    "learn",
+    "where",
+    "choose_on",
+    "certainty",
+)
 
 
 def parts_of(evaluation: Evaluation) -> dict[str, Any]:
@@ -32,20 +40,23 @@ def parts_of(evaluation: Evaluation) -> dict[str, Any]:
     asked, rows, rule = view.options, view.whole.predictions, view.rule
     is_asked = asked.has(*REJECT_OPTIONS)
     rejects = is_asked or rule is None
-    for problem in filter(None, (view.rule_problem, view.lacks_label, view.variant_problem if rejects else None)):
-        raise type(problem)(f"There is no rule to save. {problem.message}", problem.option)
+    for problem in filter(None, (view.rule_problem, view.lacks_label, view.variant_problem)):
+        raise Unavailable(f"There is no rule to save. {problem.message}", problem.option)
     try:
         rejection = _rejection(view) if rejects else None
     except InputError as problem:
         raise Unavailable(f"There is no rule to save. {problem.message}", problem.option) from None
-    predictor = view.predictor() if rejects else None
+    reference = Reference.of(view)
+    wrongness = _wrongness(view) if rejects or reference.score == "wrongness" else None
+    predictor = view.predictor() if wrongness else None
     wanted = [one.name for one in predictor.features if one.kind == "signal"] if predictor else []
-    wanted += [rejection.variant] if rejection and rejection.source == "column" else []
+    wanted += [wrongness.variant] if wrongness and wrongness.source == "column" else []
     signals = {name: rows.user_variants[name].higher_is_wrong for name in wanted}
     return {
         "classes": rows.classes,
         "label": view.label if view.has_classes else None,
         "thresholds": rule and Thresholds(float(rule.high), None if rule.low is None else float(rule.low)),
+        "wrongness": wrongness,
         "rejection": rejection,
         "promise": Promise.of(view, DEFAULT_BUDGET if rejects and not is_asked else asked.review_budget),
         "roles": _needed(view, predictor),
@@ -53,23 +64,23 @@ def parts_of(evaluation: Evaluation) -> dict[str, Any]:
         "stand_ins": _stand_ins(rows, wanted),
         "provenance": _provenance(evaluation),
         "recalibration": recalibration.deployed(view),
-        "reference": Reference.of(view),
+        "reference": reference,
         "predictor": predictor,
     }
 
 
 def _rejection(view: View) -> Rejection:
-    rule, variant, rows = view.reject_rule, view.variant, view.whole.predictions
-    origin = None
-    if view.rule and math.isinf(view.rule.passes_below) and not view.rule.scale.is_probability:
-        origin = float(np.clip(view.rule.passes_below, *np.percentile(view.on_basis().classes.ranked(), [0, 100])))
-    threshold = None if rule.threshold is None else float(rule.threshold)
-    found = Rejection(variant.key, "column", rule.scale.name, units_of(rule.scale), threshold, origin)
+    rule = view.reject_rule
+    return Rejection(rule.scale.name, units_of(rule.scale), None if rule.threshold is None else float(rule.threshold))
+
+
+def _wrongness(view: View) -> Wrongness:
+    variant, rule, origin = view.variant, view.rule, None
+    if rule and rule.passes_below == math.inf and not rule.scale.is_probability:
+        origin = float(view.on_basis().classes.ranked().max())
     if variant in view.learned:
-        return replace(found, source="learned")
-    if variant.key in rows.user_variants:
-        return found
-    return replace(found, variant=variant.key.removesuffix("_computed"), source="computed")
+        return Wrongness(variant.key, "learned", origin)
+    return Wrongness(variant.key, "column" if variant.key in view.own.predictions.user_variants else "computed", origin)
 
 
 def _needed(view: View, predictor: Predictor | None) -> Layout:

@@ -33,7 +33,9 @@ def layout_of(
     return Layout(scores, said, known)
 
 
-def _scores(draft: Draft, values: Values, kept: Array | slice, model: Outputs, scored: tuple[str, ...]) -> ScoreColumns | None:
+def _scores(
+    draft: Draft, values: Values, kept: Array | slice, model: Outputs, scored: tuple[str, ...]
+) -> ScoreColumns | None:
     columns, single, matrix = draft.roles.score_columns, model.single_score, draft.matrix
     if matrix is not None:
         keys = (matrix.names or ()) if columns[0] in values.sheet.blocks else ()
