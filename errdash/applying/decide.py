@@ -1,6 +1,6 @@
 """A rule's decision for every row of a file, with or without labels."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -38,7 +38,6 @@ class Decided:
     truth: Array | None = None  # -1 where no label has arrived
     checks: tuple[Check, ...] = ()
     counts: Array | None = None  # of a table of counts, how many rows each row stands for
-    outputs: Outputs | None = None  # of the rows that have a score, under the rule; None if no row has
     recalibrated: Mapping[str, Array] = field(default_factory=dict)
     vectors: Mapping[str, Block] = field(default_factory=dict)
 
@@ -46,22 +45,16 @@ class Decided:
         """The rows with each decision."""
         return dict(zip(DECISIONS, count_codes(self.decisions, self.counts, len(DECISIONS)).tolist(), strict=True))
 
+    def columns(self) -> pd.DataFrame:
+        """All that the file has."""
+        return _with_columns(self.table, {name: block.values.tolist() for name, block in self.vectors.items()})
+
     def rows(self) -> pd.DataFrame:
-        """The file's rows with their decisions. A column of the file's that has one of the new names is kept."""
+        """The file's rows with their decisions."""
         added = {"decision": pd.Categorical.from_codes(self.decisions, DECISIONS, validate=False)}
         if self.positive is not None:
             added["predicted_label"] = pd.Categorical.from_codes(self.predicted, self.classes, validate=False)
-        added |= self.recalibrated
-        table = self.table.copy(deep=False)
-        for name, block in self.vectors.items():
-            table[name] = list(block.values)
-        for name, column in added.items():
-            earlier = name
-            while earlier in table:
-                earlier += " (file)"
-            table = table.rename(columns={name: earlier})
-            table[name] = column
-        return table
+        return _with_columns(self.columns(), {**added, **self.recalibrated})
 
 
 def decide(rule: SavedRule, upload: Upload, truth_file: Upload | None = None) -> Decided:
@@ -71,6 +64,52 @@ def decide(rule: SavedRule, upload: Upload, truth_file: Upload | None = None) ->
         raise InputError(f"{upload.name}: {problem.message}", problem.option) from None
 
 
+def together(parts: Sequence[Decided], names: Sequence[str]) -> Decided:
+    """Several files' rows, one after the other, with a column that names each row's file."""
+    if len(parts) == 1:
+        return parts[0]
+
+    def joined(pick: Callable[[Decided], Array | None], otherwise: float | np.integer) -> Array | None:
+        if all(pick(part) is None for part in parts):
+            return None
+        each = ((pick(part), len(part.decisions)) for part in parts)
+        return np.concatenate([np.full(rows, otherwise) if found is None else found for found, rows in each])
+
+    table = pd.concat([part.columns() for part in parts], ignore_index=True)
+    files = pd.Categorical(names)[np.repeat(np.arange(len(parts)), [len(part.decisions) for part in parts])]
+    named = ((name, check) for name, part in zip(names, parts, strict=True) for check in part.checks)
+    recalibrated = dict.fromkeys(name for part in parts for name in part.recalibrated)
+    return Decided(
+        _with_columns(table, {"file": files}),
+        parts[0].classes,
+        parts[0].positive,
+        np.concatenate([part.decisions for part in parts]),
+        np.concatenate([part.has_score for part in parts]),
+        np.concatenate([part.predicted for part in parts]),
+        joined(lambda part: part.class_score, np.nan),
+        joined(lambda part: part.wrongness, np.nan),
+        joined(lambda part: part.truth, np.int8(-1)),
+        tuple(replace(check, finding=f"In {name}: {check.finding}") for name, check in named),
+        joined(lambda part: part.counts, 1),
+        {name: np.concatenate([_or_empty(part, name) for part in parts]) for name in recalibrated},
+    )
+
+
+def _or_empty(part: Decided, name: str) -> Array:
+    return part.recalibrated.get(name, np.full(len(part.decisions), np.nan))
+
+
+def _with_columns(table: pd.DataFrame, added: Mapping[str, object]) -> pd.DataFrame:
+    """A column of the user's that has one of these names is kept, under another."""
+    for name, column in added.items():
+        free = name
+        while free in table:
+            free += " (earlier)"
+        table = table.rename(columns={name: free})
+        table[name] = column
+    return table
+
+
 def _decide(rule: SavedRule, upload: Upload, truth_file: Upload | None) -> Decided:
     new = read_rows(rule, upload, truth_file)
     classes, positive, truth, stated = rule.classes, rule.positive, new.truth, rule.roles.scores
@@ -78,7 +117,7 @@ def _decide(rule: SavedRule, upload: Upload, truth_file: Upload | None) -> Decid
         truth = None if truth is None else np.where(truth < 0, truth, truth == positive).astype(np.int8)
         classes, positive = (f"not {rule.label}", str(rule.label)), 1
 
-    def spread(values: Array, otherwise: float) -> Array:
+    def spread(values: Array, otherwise: float | np.integer) -> Array:
         if len(values) == len(new.has_score):
             return values
         whole = np.full(len(new.has_score), otherwise, values.dtype)
@@ -90,21 +129,19 @@ def _decide(rule: SavedRule, upload: Upload, truth_file: Upload | None) -> Decid
     decided = replace(decided, checks=new.checks, counts=new.counts, vectors=new.sheet.blocks)
     if new.outputs is None:
         return replace(decided, decisions=spread(nothing.astype(np.int8), REVIEW), predicted=spread(nothing, -1))
-    judged, decisions, class_score, wrongness = _judge(rule, new.outputs)
-    assert judged.predicted is not None
+    predicted, decisions, class_score, wrongness = _judge(rule, new.outputs)
     recalibrated = rule.recalibration.columns_for(new.outputs) if rule.recalibration else {}
     return replace(
         decided,
         decisions=spread(decisions, REVIEW),
-        predicted=spread(judged.predicted, -1),
+        predicted=spread(predicted, -1),
         class_score=None if class_score is None else spread(class_score, np.nan),
         wrongness=None if wrongness is None else spread(wrongness, np.nan),
-        outputs=judged,
         recalibrated={name: spread(values, np.nan) for name, values in recalibrated.items()},
     )
 
 
-def _judge(rule: SavedRule, outputs: Outputs) -> tuple[Outputs, Array, Array | None, Array | None]:
+def _judge(rule: SavedRule, outputs: Outputs) -> tuple[Array, Array, Array | None, Array | None]:
     """By the very code that a View counts with, so that the two cannot differ. No decision looks at the truth."""
     rows = Predictions(**vars(outputs), truth=np.zeros(len(outputs), code_type(len(rule.classes))))
     decisions, class_score, wrongness = np.full(len(rows), ACCEPT), None, None
@@ -123,7 +160,7 @@ def _judge(rule: SavedRule, outputs: Outputs) -> tuple[Outputs, Array, Array | N
             wrongness[automatic] = _wrongness(rule, rows if len(automatic) == len(rows) else rows.take(automatic))
     if rule.reject_rule is not None and wrongness is not None:
         decisions[~rule.reject_rule.accepts(wrongness)] = REVIEW
-    return Outputs(**{name: getattr(rows, name) for name in vars(outputs)}), decisions, class_score, wrongness
+    return rows.predicted, decisions, class_score, wrongness
 
 
 def _wrongness(rule: SavedRule, rows: Predictions) -> Array:

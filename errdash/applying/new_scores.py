@@ -39,7 +39,7 @@ def read_scores(values: Values, rule: SavedRule, checks: list[Check]) -> tuple[A
     with np.errstate(over="ignore"):
         found = found / 100 if stated.unit == "percent" else np.exp(found) if stated.unit == "logarithm" else found
     flat = found.reshape(len(found), -1)
-    gaps = ~np.isfinite(flat).all(axis=1)
+    gaps = np.asarray(~np.isfinite(flat).all(axis=1))
     _check_range(flat, gaps, stated, checks)
     return found, gaps
 

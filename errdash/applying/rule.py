@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from errdash.applying.reference import Reference
 
 from errdash.applying import records
 from errdash.applying.parts import Provenance, Rejection, StandIns, Thresholds, Wrongness
 from errdash.applying.promise import Promise
 from errdash.applying.records import require
+from errdash.applying.reference import Reference
 from errdash.applying.saving import parts_of
 from errdash.evaluation.evaluation import Evaluation
 from errdash.predictions import GRADES, Predictions, SingleScore, scores

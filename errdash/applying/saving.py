@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from errdash.applying.reference import Reference
 
 from errdash import __version__
 from errdash.applying.parts import Provenance, Rejection, StandIns, Thresholds, Wrongness, units_of
 from errdash.applying.promise import Promise
+from errdash.applying.reference import Reference
 from errdash.building.matrices import unmasked
 from errdash.evaluation import recalibration
 from errdash.evaluation.evaluation import Evaluation

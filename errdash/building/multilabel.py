@@ -100,7 +100,7 @@ def read_draft(values: Values, name: str, roles: Roles) -> Draft:
     truth, scores, pred = _named(truth, order), scores and _named(scores, order), pred and _named(pred, order)
     names = _shared_labels(truth, [grid for grid in (scores, pred) if grid], checks)
     layout = Layout(
-        scores and _score_layout(values, roles, scores, names),
+        _score_layout(values, roles, scores, names) if scores else None,
         _label_layout((roles.pred,), pred, order, names) if roles.pred and pred else None,
         _label_layout(roles.truth_columns, truth, order, names),
         is_multi_label=True,

@@ -35,6 +35,7 @@ class Layout:
     truth: LabelColumns | None = None
     is_graded: bool = False
     is_multi_label: bool = False
+    single_precision: bool = False  # of a score column: 0.7 is then just below 0.7
     id: str | None = None
     count: str | None = None
     sheet: str | None = None

@@ -56,6 +56,8 @@ class Assembly:
             for draft in drafts:
                 model = self._built(draft, rows)
                 layout = replace(model.layout, id=roles.id, count=roles.count, sheet=roles.sheet, types=roles.types)
+                numbers = [*draft.roles.score_columns, *model.user_variants]
+                layout = replace(layout, single_precision=any(table.dtypes.get(one) == "float32" for one in numbers))
                 model = replace(
                     model,
                     layout=replace(layout, model=(roles.model, part) if roles.model and part else None),
