@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
+from errdash.options import REJECT_OPTIONS
 from errdash.report import summary as opening
-from errdash.topics import comparison, decision, gates, overview
-from errdash.topics.blocks import Aside, Block, Heading, Lead, Notice, Table, Tiles, flattened
+from errdash.topics import comparison, confirmation, decision, gates, overview
+from errdash.topics.blocks import Aside, Block, Heading, Lead, Notice, Table, Tiles, flattened, said
 from errdash.wording import IN_ASCII, MISSING, printable
 
 MOST_ROWS = 30
@@ -26,6 +27,8 @@ def summary(evaluation: Evaluation) -> str:
     if is_alone:
         blocks += [Aside(decision.in_force(view))]
         blocks += [one for one in flattened(overview.blocks(evaluation)) if isinstance(one, Lead | Tiles)]
+        blocks += map(Aside, said(view, confirmation.decision_sentence))
+        blocks += map(Aside, said(view, confirmation.rejection_sentence) if view.options.has(*REJECT_OPTIONS) else ())
     blocks += flattened(comparison.blocks(evaluation))
     title = view.name if is_alone else f"{len(evaluation.views)} models"
     return "\n\n".join([f"### errdash: {escaped(title)}", *filter(None, _blocks(blocks))]) + "\n"

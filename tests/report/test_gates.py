@@ -135,6 +135,16 @@ def test_which_models_are_judged(files, options, models):
     assert [one["model"] for one in found if one["option"] == "require"] == models
 
 
+def test_a_rule_is_judged_on_the_rows_that_did_not_choose_it():
+    rows = scored().assign(split=lambda frame: np.where(frame.site < 25, "val", "test"))
+    rows.loc[rows.split == "test", "y_prob"] **= 3
+    result = errdash.evaluate(rows, choose_on="split = val", min_recall=0.9, require="recall >= 0.9")
+    found, held_out = result.to_dict(), rows[(rows.split == "test") & (rows.y_true == 1)]
+    recall = (held_out.y_prob >= found["models"][0]["decision"]["threshold"]).mean()
+    assert found["gates"][0]["observed"]["value"] == pytest.approx(recall)
+    assert not result.passed and "The rule broke" in result.to_markdown()
+
+
 def test_a_model_that_is_left_out_fails():
     found = judged([scored(), scored().assign(site=99)], where="site < 9", keep_going=True, require="f1 > 0")
     assert sorted((one["passed"], bool(one["reason"])) for one in found) == [(False, True), (True, False)]
