@@ -36,6 +36,7 @@ def render(evaluation: Evaluation) -> str:
         raise InputError(f"There is no report section {listed(unknown)}. Choose from {', '.join(SECTIONS)}.")
     topics = [TOPICS[key] for key in SECTIONS if key in wanted and TOPICS[key].applies(view)]
     built = [(topic.title, [Markup(_html(block)) for block in flattened(topic.blocks(evaluation))]) for topic in topics]
+    built.insert(0, ("Gates", [Markup(_html(block)) for block in gates.blocks(evaluation)]))
     return (
         markup.templates()
         .get_template("report.html")
@@ -48,9 +49,7 @@ def render(evaluation: Evaluation) -> str:
             rows=row_count(view.own),
             decision=decision.in_force(view, len(evaluation.views) > 1),
             doubts=notes.doubts(view),
-            tables=[
-                Markup(_html(one)) for one in (*gates.blocks(evaluation), *runs.tables(view), *labels.tables(view))
-            ],
+            tables=[Markup(_html(one)) for one in (*runs.tables(view), *labels.tables(view))],
             tiles=summary.key_figures(view),
             answers=summary.answers(evaluation),
             caveats=summary.caveats(view),

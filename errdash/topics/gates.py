@@ -22,7 +22,7 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
         Column("Model", [one.model for one in found]),
         Column("Found", [finding(evaluation, one) for one in found]),
     ]
-    yield Table("Gates", columns, key="gates")
+    yield Table("Gate by gate", columns, key="gates")
 
 
 def headline(found: Sequence[Outcome]) -> str:
