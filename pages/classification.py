@@ -2,7 +2,7 @@ from errdash.evaluation.view import NO_CLASSES
 from errdash.problems import Unavailable
 from errdash.topics import benefit
 from errdash.topics.classification import TOPIC
-from errdash.ui import choices, rows, session, show, thresholds
+from errdash.ui import choices, rows, saving, session, show, thresholds
 
 view = session.view()
 topics = {topic.key: topic for topic in (TOPIC, *benefit.TOPICS)}
@@ -14,5 +14,6 @@ choices.segments("class_view", "View", {key: one.title for key, one in topics.it
 controls = {
     "decision-rule": lambda _: thresholds.decision_rule(view),
     "confusion": lambda charts: show.panel(charts, picked=rows.cell_opener(view)),
+    "use-rule": lambda _: saving.offer(session.evaluation()),
 }
 show.blocks(topic.blocks(session.evaluation()), controls | thresholds.explorers(view))

@@ -1,5 +1,5 @@
 from errdash.topics.rejection import TOPIC
-from errdash.ui import session, show, thresholds
+from errdash.ui import saving, session, show, thresholds
 
 view = session.view()
 show.title(TOPIC.title, TOPIC.question)
@@ -7,5 +7,6 @@ controls = {
     "decision-rule": lambda _: thresholds.decision_rule(view),
     "reject-rule": lambda _: thresholds.reject_rule(view),
     "to-band": lambda _: thresholds.band_offer(view),
+    "use-rule": lambda _: saving.offer(session.evaluation()),
 }
 show.blocks(TOPIC.blocks(session.evaluation()), controls | thresholds.explorers(view))

@@ -84,29 +84,43 @@ def quiz() -> None:
         pd.DataFrame(table).to_csv(FOLDER / f"quiz-{name}.csv", index=False, lineterminator="\n")
 
 
-def payments() -> None:
-    """Every fraud is kept, and one genuine payment in 25. The pretend model is nearly blind to fraud by phone."""
-    generator, rows, kept_one_in = np.random.default_rng(0), 80_000, 25
+def _payments(generator: np.random.Generator, log_amount: Any, prefix: str) -> pd.DataFrame:
+    """The pretend model is nearly blind to fraud by phone."""
+    rows = len(log_amount)
     channel = generator.choice(["shop", "online", "phone"], rows, p=[0.5, 0.35, 0.15])
-    amount = generator.lognormal(3.6, 1.0, rows).round(2)
+    amount = generator.lognormal(log_amount, 1.0).round(2)
     prior = -5.2 + 0.7 * (channel != "shop") + 0.4 * (np.log(amount) - 3.6)
     is_fraud = generator.random(rows) < expit(prior)
     signal = generator.normal(size=rows) + is_fraud * np.where(channel == "phone", 1.2, 3.1)
-    day = np.sort(generator.integers(0, 120, rows))
-    table = pd.DataFrame(
-        {
-            "id": [f"t{row:05}" for row in range(1, rows + 1)],
-            "y_true": np.where(is_fraud, "fraud", "genuine"),
-            "p_fraud": expit(prior + 2.7 * signal - 2.7**2 / 2).round(6).clip(1e-6, 1 - 1e-6),
-            "amount": amount,
-            "date": np.datetime64("2025-01-01") + day,
-            "channel": channel,
-            "split": np.where(day < 60, "validation", "test"),
-            "sample_weight": np.where(is_fraud, 1, kept_one_in),
-        }
-    )
+    table = {
+        "id": [f"{prefix}{row:05}" for row in range(1, rows + 1)],
+        "y_true": np.where(is_fraud, "fraud", "genuine"),
+        "p_fraud": expit(prior + 2.7 * signal - 2.7**2 / 2).round(6).clip(1e-6, 1 - 1e-6),
+        "amount": amount,
+        "channel": channel,
+    }
+    return pd.DataFrame(table)
+
+
+def payments() -> None:
+    """Every fraud is kept, and one genuine payment in 25."""
+    generator, rows, kept_one_in = np.random.default_rng(0), 80_000, 25
+    table = _payments(generator, np.full(rows, 3.6), "t")
+    is_fraud, day = table["y_true"] == "fraud", np.sort(generator.integers(0, 120, rows))
+    table.insert(4, "date", np.datetime64("2025-01-01") + day)
+    table["split"] = np.where(day < 60, "validation", "test")
+    table["sample_weight"] = np.where(is_fraud, 1, kept_one_in)
     kept = table[is_fraud | (generator.random(rows) < 1 / kept_one_in)]
     kept.to_csv(FOLDER / "payments.csv", index=False, lineterminator="\n")
+
+
+def next_payments() -> None:
+    """The next three months, without labels or down-sampling. In the last, amounts are far larger."""
+    generator, rows = np.random.default_rng(1), 4500
+    date = np.datetime64("2025-05-01") + np.sort(generator.integers(0, 92, rows))
+    table = _payments(generator, np.where(date < np.datetime64("2025-07-01"), 3.6, 7.4), "n")
+    table.insert(4, "date", date)
+    table.drop(columns="y_true").to_csv(FOLDER / "payments-next-months.csv", index=False, lineterminator="\n")
 
 
 if __name__ == "__main__":
@@ -114,3 +128,4 @@ if __name__ == "__main__":
     digits()
     quiz()
     payments()
+    next_payments()

@@ -27,6 +27,8 @@ from errdash.tables.limits import MAX_CLASSES
 
 FORMAT, VERSION = "errdash rule", 1
 MAX_BYTES = 16 << 20
+_OBJECT = re.compile(rb"(\xef\xbb\xbf)?\s*\{")
+_FORMAT_ENTRY = re.compile(rb'"format"\s*:\s*"%b"' % FORMAT.encode())
 _NUMBER_LIST = re.compile(r"\[\n[-+\d.e,\s]+\]")  # JSON strings hold no line break, so this is never inside one
 
 
@@ -108,6 +110,11 @@ class SavedRule:
         _check_roles(rule)
         _check_rules(rule)
         return rule
+
+
+def looks_like_rule(data: bytes) -> bool:
+    """True of a damaged or newer rule too, so that it gets the error that fits."""
+    return bool(_OBJECT.match(data) and _FORMAT_ENTRY.search(data, 0, MAX_BYTES))
 
 
 def single_score(

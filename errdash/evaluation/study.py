@@ -1,8 +1,8 @@
 """Study: the files loaded together and the models in them. Every change makes a new one that shares the old data."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
 from pathlib import PurePath
@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 
 from errdash import reading
-from errdash.evaluation.memo import size_of
-from errdash.evaluation.model import Model
+from errdash.evaluation.memo import Memo, size_of
+from errdash.evaluation.model import RESULT_BYTES_AT_LEAST, Model
 from errdash.problems import InputError
 from errdash.reading import Candidate, Check, Roles, Upload
 
 MOST_FILES_TO_JOIN = 6
+DECIDED_BYTES_PER_ROW = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,8 +102,45 @@ def _told_apart(named: Sequence[tuple[str, Upload]]) -> list[str]:
 
 
 @dataclass(frozen=True, eq=False)
+class NewData:
+    """The rows that a rule is to decide, the labels that have arrived for them, and a saved rule."""
+
+    rows: Upload | None = None
+    truth_file: Upload | None = None
+    rule_file: Upload | None = None  # no table: the rule is its text
+
+    @property
+    def uploads(self) -> tuple[Upload, ...]:
+        return tuple(upload for upload in (self.rows, self.truth_file, self.rule_file) if upload is not None)
+
+    @cached_property
+    def memo(self) -> Memo:
+        return Memo(0 if self.rows is None else RESULT_BYTES_AT_LEAST + DECIDED_BYTES_PER_ROW * self.rows.row_count())
+
+    def without(self, gone: Set[Upload]) -> "NewData":
+        """Labels go with their rows."""
+        if not any(upload in gone for upload in self.uploads):
+            return self
+        rows, truth, rule = (None if one in gone else one for one in (self.rows, self.truth_file, self.rule_file))
+        return NewData(rows, truth if rows else None, rule)
+
+
+@dataclass(frozen=True, eq=False)
 class Study:
     sources: tuple[Source, ...] = ()
+    new_data: NewData = field(default_factory=NewData)
+
+    @property
+    def uploads(self) -> set[Upload]:
+        return {upload for source in self.sources for upload in source.uploads} | set(self.new_data.uploads)
+
+    @property
+    def file_count(self) -> int:
+        """A truth file that was joined to a source counts as part of it."""
+        return len(self.sources) + len(self.new_data.uploads)
+
+    def without(self, gone: Set[Upload]) -> "Study":
+        return Study(tuple(one for one in self.sources if gone.isdisjoint(one.uploads)), self.new_data.without(gone))
 
     @property
     def models(self) -> list[Model]:
@@ -135,4 +173,5 @@ class Study:
         return names
 
     def replacing(self, old: Source, *new: Source) -> "Study":
-        return Study(tuple(one for source in self.sources for one in (new if source is old else [source])))
+        sources = tuple(one for source in self.sources for one in (new if source is old else [source]))
+        return replace(self, sources=sources)

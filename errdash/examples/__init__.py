@@ -38,6 +38,7 @@ EXAMPLES = (
         ("payments.csv",),
     ),
 )
+NEXT_PAYMENTS = "payments-next-months.csv"  # without labels, for a rule chosen on payments.csv
 
 
 def read(name: str) -> bytes:

@@ -28,6 +28,11 @@ def summary(evaluation: Evaluation) -> str:
     return printable("\n\n".join(filter(None, parts))) + "\n"
 
 
+def of_blocks(blocks: Iterable[Block]) -> str:
+    """One topic alone, as `errdash apply` prints New data."""
+    return printable("\n\n".join(filter(None, _blocks(blocks, set())))) + "\n"
+
+
 def _heading(text: str) -> str:
     return f"{textwrap.fill(text, WIDTH)}\n{'=' * min(len(text), WIDTH)}"
 

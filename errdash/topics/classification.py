@@ -52,6 +52,8 @@ def _threshold(view: View) -> Iterator[Block]:
     if view.classes.has_score:
         yield Control("decision-rule")
         yield from decision.blocks(view, threshold_charts(view))
+        if view.rule is not None:
+            yield Control("use-rule")
     else:
         yield Lead(decision.finding(view))
         yield Tiles([*decision.cell_tiles(view.counts), *(metric_tile(view, metric) for metric in RATES)])

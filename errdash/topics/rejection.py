@@ -56,6 +56,7 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
         yield Control("decision-rule")
         yield from decision.blocks(view, classification.threshold_charts(view))
         if not view.options.has(*REJECT_OPTIONS):
+            yield Control("use-rule")
             return
         yield Heading("A reject threshold on top of the band, for the rows that the band does not review")
     yield Section(_rejecting(view))
@@ -72,6 +73,7 @@ def _rejecting(view: View) -> Iterator[Block]:
         yield Aside(training) if view.split else Notice(training, "warning")
     if not is_answer:
         yield Aside(rule_sentence(view))
+    yield Control("use-rule")
     if view.is_rare and view.classes.has_score and not view.band:
         yield Control("to-band")
     yield from (Notice(note, "warning") for note in notes.about_ties(view))

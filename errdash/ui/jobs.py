@@ -13,7 +13,7 @@ import streamlit as st
 
 from errdash.evaluation.study import Study
 from errdash.problems import InputError
-from errdash.ui import choices, versions
+from errdash.ui import choices, navigation, versions
 from errdash.ui.store import STORE
 
 BATCHES_KEPT = 10_000
@@ -73,7 +73,8 @@ class _Batch:
                 self.handle = STORE.put(outcome.study, self.visitor, self.handle, browser=self.browser)
                 self.chosen["data"] = self.handle
             self.chosen |= outcome.choices
-            if outcome.study is None or not any(source.question for source in outcome.study.sources):
+            has_question = outcome.study is not None and any(source.question for source in outcome.study.sources)
+            if then_open == navigation.NEW_DATA or not has_question:
                 self.next_page = then_open
 
 

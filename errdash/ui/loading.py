@@ -1,59 +1,26 @@
 """Getting data in: the drop zone, pasted text and the examples."""
 
-import hashlib
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
-import pandas as pd
 import streamlit as st
 from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from errdash import examples, reading
-from errdash.evaluation.loading import TEXT_OPTIONS
+from errdash import examples
 from errdash.evaluation.study import Source, Study, joined_with_truth
 from errdash.examples import EXAMPLES, Example
 from errdash.problems import InputError
-from errdash.reading import Roles, Upload
-from errdash.tables.upload import Sheet
-from errdash.ui import choices, frame, jobs, session, show
-from errdash.ui.store import STORE, release_memory
+from errdash.reading import Roles
+from errdash.ui import choices, frame, jobs, navigation, new_files, session, show
+from errdash.ui.files import LARGE_BYTES, File
+from errdash.ui.navigation import NEW_DATA
+from errdash.ui.store import release_memory
 
 FORMATS = "CSV, Excel, Parquet, Feather, JSON or NumPy. One row a prediction, with its true label."
-LARGE_BYTES = 20 << 20
-
-
-@dataclass(frozen=True)
-class File:
-    name: str  # with its folders, where the browser tells them
-    take: Callable[[], bytes]
-
-    def upload(self) -> Upload:
-        return _parsed(self.take(), self.name, {})
-
-    def source(self, overrides: Mapping[str, str], roles: Roles, truth_file: Upload | None = None) -> Source:
-        """Text that another encoding or separator could mend stays, as a question."""
-        data = self.take()
-        try:
-            upload = _parsed(data, self.name, overrides)
-        except InputError as problem:
-            if problem.option not in TEXT_OPTIONS:
-                raise
-            name, checksum = self.name.rpartition("/")[2], hashlib.sha256(data).hexdigest()
-            unread = Upload(name, name, checksum, {"": Sheet(pd.DataFrame())}, self.name, None, None, overrides, data)
-            return Source(unread, truth_file, roles, roles, question=problem.message, option=problem.option)
-        if upload.encoding and len(data) <= LARGE_BYTES:
-            upload = replace(upload, text=data)
-        return Source.read(upload, roles, truth_file)
-
-
-def _parsed(data: bytes, name: str, overrides: Mapping[str, str]) -> Upload:
-    STORE.require_room(len(data))
-    upload = reading.load_bytes(data, name, *map(overrides.get, TEXT_OPTIONS))
-    return replace(upload, path=name) if "/" in name else upload
 
 
 def uploader(
@@ -66,16 +33,24 @@ def uploader(
         files = st.session_state[key]
         st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
         if files:
-            receive([_take(file) for file in (files if several else [files])])
+            _hand_on([_take(file) for file in (files if several else [files])], receive)
 
     st.file_uploader(label, accept_multiple_files=several, key=key, on_change=arrived)
 
 
+def _hand_on(files: list[File], receive: Callable[[list[File]], None]) -> None:
+    """A saved rule goes to New data wherever it was dropped, and so does whatever came with it."""
+    if any(file.is_rule for file in files):
+        new_files.add(files)
+    else:
+        receive(files)
+
+
 def _take(file: UploadedFile) -> File:
-    held, name, context = [file.getvalue()], file.name, get_script_run_ctx()
+    taken, context = File.of(file.name, file.getvalue()), get_script_run_ctx()
     if context is not None and isinstance(context.uploaded_file_mgr, MemoryUploadedFileManager):
         context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)
-    return File(name, held.pop)
+    return taken
 
 
 def _add(files: Sequence[File], then_open: str = "overview", **overrides: str) -> None:
@@ -100,7 +75,7 @@ def added(sources: list[Source], failures: list[str], study: Study) -> jobs.Outc
         raise InputError(" ".join(failures))
     every = [*study.sources, *sources]
     may_join = study.sources and any(one.question for one in every)
-    edited = Study(tuple(joined_with_truth(every) if may_join else every))
+    edited = replace(study, sources=tuple(joined_with_truth(every) if may_join else every))
     known = {model.memo for model in study.models}
     new = [model for model in edited.models if model.memo not in known]
     return jobs.Outcome(edited, {"model": new[0].name} if new else {}, failures)
@@ -113,7 +88,7 @@ def _example(example: Example) -> None:
 def _paste(key: str, then_open: str) -> None:
     text = st.session_state[key]
     known = {} if text.isascii() else {"encoding": "utf-8"}
-    _add([File("pasted", partial(text.encode, errors="replace"))], then_open, **known)
+    _hand_on([File.of("pasted", text.encode(errors="replace"))], lambda files: _add(files, then_open, **known))
 
 
 def drop_zone(label: str, then_open: str = "overview") -> None:
@@ -155,5 +130,7 @@ def welcome(below: Callable[[], None]) -> None:
         )
         drop_zone(FORMATS)
         example_cards()
+        label, icon = "Have a saved rule? Apply it to new data", ":material/arrow_forward:"
+        st.button(label, "to-new-data", on_click=navigation.open_next, args=(NEW_DATA,), type="tertiary", icon=icon)
         show.aside("Files stay in this server's memory. Nothing is written to disk or sent anywhere else.")
         below()

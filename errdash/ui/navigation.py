@@ -7,9 +7,11 @@ from errdash.evaluation.view import View
 from errdash.topics.catalog import TOPICS
 from errdash.ui.server import APP_FOLDER
 
+NEW_DATA = "new_data"  # the one page besides Data that needs no labelled file
 PAGES = {
     "data": ("Data", "upload_file"),
     **{topic.page: (topic.title, topic.icon) for topic in TOPICS.values() if topic.page},
+    NEW_DATA: ("New data", "move_to_inbox"),
     "report": ("Report", "description"),
 }
 

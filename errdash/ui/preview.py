@@ -14,6 +14,7 @@ from errdash.reading import Roles, Upload
 from errdash.tables.dialect import NO_SEPARATOR
 from errdash.topics.sources import side_types
 from errdash.ui import loading, show
+from errdash.ui.files import File
 from errdash.ui.rereading import identity, reread
 
 ROWS, MOST_COLUMNS = 8, 60
@@ -60,14 +61,14 @@ def _text_controls(upload: Upload, own: str) -> None:
         loading.uploader(label, f"again-{own}", partial(_parse_again, own), several=False)
 
 
-def _parse_again(own: str, files: list[loading.File] | None = None) -> None:
+def _parse_again(own: str, files: list[File] | None = None) -> None:
     overrides = {option: value for option in TEXT_OPTIONS if (value := st.session_state[f"{option}-{own}"])}
     reread(own, partial(parsed_again, overrides=overrides, file=files[0] if files else None))
 
 
-def parsed_again(old: Source, overrides: Mapping[str, str], file: loading.File | None = None) -> Source:
+def parsed_again(old: Source, overrides: Mapping[str, str], file: File | None = None) -> Source:
     """The user's roles hold as long as they fit the new columns."""
-    file = file or loading.File(old.upload.path or old.upload.name, lambda: old.upload.text)
+    file = file or File(old.upload.path or old.upload.name, lambda: old.upload.text)
     new = file.source(overrides, old.asked, old.truth_file)
     return new.with_roles(Roles()) if new.question and new.upload.columns() and old.asked != Roles() else new
 

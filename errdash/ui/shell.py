@@ -16,6 +16,7 @@ from errdash.ui import (
     frame,
     jobs,
     navigation,
+    new_files,
     runs,
     sampling,
     session,
@@ -26,6 +27,8 @@ from errdash.ui import (
     versions,
 )
 from errdash.ui.store import STORE
+
+STANDALONE = ("data", navigation.NEW_DATA)
 
 
 def main() -> None:
@@ -47,44 +50,50 @@ def main() -> None:
         next_page = jobs.finish() or st.session_state.pop("next_page", None)
         with st.spinner("Computing…"):
             now = session.begin()
-    pages = {key: navigation.page(key, _is_listed(key, now.evaluation)) for key in navigation.PAGES}
+    pages = {key: navigation.page(key, _is_listed(key, now)) for key in navigation.PAGES}
     page = st.navigation(list(pages.values()), expanded=True)
     if arriving and not st.query_params and page is pages["data"] and now.evaluation is not None:
         next_page = "overview"
-    if next_page and now.evaluation is not None and page is not pages[next_page]:
+    if next_page and (now.evaluation is not None or next_page in STANDALONE) and page is not pages[next_page]:
         st.switch_page(pages[next_page], query_params=choices.everything())
     choices.publish()
 
+    # A saved rule owes nothing to the labelled files, so their controls and signs would mislead.
+    is_new_data = page is pages[navigation.NEW_DATA]
+    shown = None if is_new_data and new_files.uses_saved_rule(now) else now.evaluation
     st.logo(markup.asset("logo.svg"), size="large")
     with top:
         for message, level in st.session_state.pop("messages", []):
             show.notice(message, level)
-        if now.evaluation is not None:
-            sampling.doubts(now.evaluation.focus)
-            runs.offer(now.evaluation)
-        if now.evaluation is not None and now.evaluation.where:
-            _filter_sign(now.evaluation)
-        if now.evaluation is not None:
-            _decision_line(now.evaluation, page is pages["classification"])
+        if shown is not None:
+            sampling.doubts(shown.focus)
+            runs.offer(shown)
+        if shown is not None and shown.where:
+            _filter_sign(shown)
+        if shown is not None:
+            _decision_line(shown, page is pages["classification"])
     with choices.drawing(page.title):
-        _body(page, now.evaluation)
+        if shown is None and not is_new_data:
+            sources.page()
+        else:
+            _body(page, shown)
     with top:
         frame.deliver()
 
 
-def _is_listed(key: str, evaluation: Evaluation | None) -> bool:
-    return key == "data" if evaluation is None else navigation.applies(key, evaluation.focus)
+def _is_listed(key: str, now: session.Current) -> bool:
+    if now.evaluation is None:
+        return key in STANDALONE if now.study.file_count else key == "data"
+    return navigation.applies(key, now.evaluation.focus)
 
 
 def _body(page: StreamlitPage, evaluation: Evaluation | None) -> None:
-    if evaluation is None:
-        sources.page()
-        return
-    with st.sidebar:
-        _sidebar(evaluation)
-        runs.picker(evaluation)
-        sampling.control(evaluation.focus)
-        splits.control(evaluation)
+    if evaluation is not None:
+        with st.sidebar:
+            _sidebar(evaluation)
+            runs.picker(evaluation)
+            sampling.control(evaluation.focus)
+            splits.control(evaluation)
     try:
         page.run()
     except InputError as problem:

@@ -7,7 +7,8 @@ import streamlit as st
 from errdash.evaluation.study import Source, Study
 from errdash.reading import Roles, Upload
 from errdash.topics import sources as described
-from errdash.ui import choices, jobs, loading, preview, role_form, session, show, versions
+from errdash.ui import choices, jobs, loading, new_files, preview, role_form, session, show, versions
+from errdash.ui.files import File
 from errdash.ui.rereading import find, identity, reread
 from errdash.wording import count, quoted
 
@@ -15,7 +16,7 @@ from errdash.wording import count, quoted
 def page() -> None:
     study = session.current().study
     if not study.sources:
-        loading.welcome(_undo_and_forget)
+        loading.welcome(undo_and_forget)
         return
     show.title("Data", "What was read, and how was it understood?")
     for place, source in sorted(enumerate(study.sources), key=lambda pair: pair[1].question is None):
@@ -24,10 +25,10 @@ def page() -> None:
     loading.drop_zone("Add another model to compare")
     with st.expander("Or add an example", type="compact"):
         loading.example_cards()
-    _undo_and_forget()
+    undo_and_forget()
 
 
-def _undo_and_forget() -> None:
+def undo_and_forget() -> None:
     if choices.get("data") is None:
         return
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -52,6 +53,8 @@ def _card(study: Study, name: str, source: Source) -> None:
     if source.question:
         show.notice(source.question, "warning")
         _candidates(source, own)
+        if new_files.lacks_labels(source):
+            _new_data_offer(own)
     else:
         show.pairs(described.roles(source))
     for check in source.checks:
@@ -79,12 +82,18 @@ def _candidates(source: Source, own: str) -> None:
                 st.button("Read it this way", key=f"answer-{place}-{own}", on_click=_answer, args=(own, one.roles))
 
 
+def _new_data_offer(own: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.button("Use it as new data", key=f"new-data-{own}", type="primary", on_click=new_files.adopt, args=(own,))
+        show.aside("No labels yet? A rule can decide these rows, and estimate how well it does.")
+
+
 def _answer(own: str, roles: Roles) -> None:
     reread(own, lambda old: old.with_roles(roles))
 
 
 def _truth_file(study: Study, own: str) -> None:
-    def join(files: list[loading.File]) -> None:
+    def join(files: list[File]) -> None:
         reread(own, lambda old: _with_truth(old, files[0].upload()))
 
     loading.uploader("Joined by id, or else by position", f"truth-{own}", join, several=False)

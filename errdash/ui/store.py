@@ -135,7 +135,7 @@ class Store:
         with self._lock:
             entry = self._entries.get(handle)
             parent = self._entries.get(entry.parent or "") if entry else None
-            return entry.parent if entry and parent and len(parent.study.sources) > len(entry.study.sources) else None
+            return entry.parent if entry and parent and parent.study.file_count > entry.study.file_count else None
 
     def forget(self, handle: str, browser: str = "") -> None:
         """Free the files of this version, of its ancestors and of this browser's other edits, wherever they are held.
@@ -149,10 +149,10 @@ class Store:
             mine = [entry for entry in family.values() if entry is own or (browser and entry.maker == browser)]
             uploads, emptied = {upload for entry in mine for upload in entry.history}, []
             for key, entry in family.items():
-                others = [source for source in entry.study.sources if uploads.isdisjoint(source.uploads)]
-                if others and entry.visitors:
-                    entry.files_lost += len(entry.study.sources) - len(others)
-                    entry.study = Study(tuple(others))
+                rest = entry.study.without(uploads)
+                if rest.file_count and entry.visitors:
+                    entry.files_lost += entry.study.file_count - rest.file_count
+                    entry.study = rest
                 else:
                     emptied.append(key)
             self._end(emptied, "were deleted with “Forget this data”")
@@ -183,11 +183,12 @@ class Store:
 
 
 def _uploads(studies: Iterable[Study]) -> set[Upload]:
-    return {upload for study in studies for source in study.sources for upload in source.uploads}
+    return {upload for study in studies for upload in study.uploads}
 
 
-def _memos(studies: Iterable[Study]) -> set[Memo]:
-    return {model.memo for study in studies for source in study.sources for model in source.models}
+def _memos(studies: list[Study]) -> set[Memo]:
+    of_models = {model.memo for study in studies for source in study.sources for model in source.models}
+    return of_models | {study.new_data.memo for study in studies}
 
 
 def _data_bytes(studies: list[Study]) -> int:

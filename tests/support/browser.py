@@ -25,6 +25,7 @@ PAGES = (
     "Calibration",
     "Failures",
     "Compare",
+    "New data",
     "Report",
     "Data",
 )

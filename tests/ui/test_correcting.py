@@ -16,6 +16,7 @@ from errdash.reading import Roles
 from errdash.report import command, data
 from errdash.topics import sources as described
 from errdash.ui import asking, loading
+from errdash.ui.files import File
 from errdash.ui.preview import parsed_again
 from tests.support.kinds import graded, multi_label
 
@@ -27,7 +28,7 @@ CZECH = "y_true;y_pred\nžába;žába\nkůň;žába\nkůň;kůň\n"
 
 def dropped(table, name="model.csv", **overrides):
     text = table if isinstance(table, bytes) else table.to_csv(index=False).encode()
-    return loading.File(name, lambda: text).source(overrides, Roles())
+    return File(name, lambda: text).source(overrides, Roles())
 
 
 def edited(source, place=0, shared=None, **changes):

@@ -1,0 +1,118 @@
+"""The New data page's controls: its files, the rule to apply, and the decisions to download."""
+
+from functools import partial
+
+import streamlit as st
+
+from errdash import examples
+from errdash.applying.decide import Decided
+from errdash.applying.monitoring import monitor
+from errdash.applying.periods import date_columns
+from errdash.applying.rule import SavedRule
+from errdash.evaluation.study import NewData
+from errdash.reading import Upload
+from errdash.topics import new_data as topic
+from errdash.topics.export import csv_pieces
+from errdash.topics.markup import file_name
+from errdash.ui import choices, frame, loading, navigation, new_files, session, show
+from errdash.ui.files import File
+from errdash.ui.new_files import IN_FORCE, SAVED, WHICH_RULE
+from errdash.wording import count
+
+DATE = "date_column"
+
+
+def page(now: session.Current) -> None:
+    new = now.study.new_data
+    if new.rule_file is not None and new_files.has_rule(now.evaluation):
+        choices.segments(WHICH_RULE, "Rule", {SAVED: "The saved rule", IN_FORCE: "The rule in force"})
+    rule, has_results = None, False
+    with show.section("Deciding…"):
+        rule = new_files.rule_to_apply(now)
+        if rule is not None and new.rows is not None:
+            _results(new, new.rows, rule)
+            has_results = True
+    if not has_results:
+        _invitation(now, rule)
+    if rule and now.evaluation and not new_files.is_chosen(now.evaluation) and not new_files.uses_saved_rule(now):
+        show.aside("No threshold is set, so this is the rule that Rejection opens with.")
+        _ways_to_choose(now)
+    _files(new)
+    with st.container(key="drop-zone"):
+        wanted = "Other predictions, or a saved rule" if has_results else "Predictions without labels, and a saved rule"
+        loading.uploader(wanted, "new-files", new_files.add)
+    if has_results:
+        with st.expander("Add the labels that have arrived", type="compact"), st.container(key="labels-zone"):
+            label = "For all rows or some. Joined by id, or else by position"
+            loading.uploader(label, "new-labels", partial(new_files.add, as_labels=True), several=False)
+    elif new.rows is None and any(source.upload.name == "payments.csv" for source in now.study.sources):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.button("Use the next months of Payment fraud", "next-months", on_click=_next_months, type="primary")
+            show.aside("Three more months of simulated payments, without labels. In the last, amounts are far larger.")
+
+
+def _results(new: NewData, rows: Upload, rule: SavedRule) -> None:
+    decided = new_files.decided(new, rule)
+    dates = date_columns(decided.table)
+    date = chosen if (chosen := choices.get(DATE)) in dates else None
+    found = new.memo.get(("monitoring", rule.to_json(), date), lambda: monitor(rule, decided, date))
+    controls = {
+        "decisions": lambda _: _download(rows, decided),
+        "date-column": lambda _: _date_picker(dates),
+    }
+    show.blocks(topic.blocks(rule, decided, found), controls)
+
+
+def _date_picker(dates: list[str]) -> None:
+    if len(dates) > 1:
+        choices.select(DATE, "Periods by", {name: name for name in dates}, width=320)
+
+
+def _download(rows: Upload, decided: Decided) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        name, build = f"{file_name(f'{rows.stem} decisions')}.csv", lambda: b"".join(csv_pieces(decided.rows()))
+        frame.download("Download the decisions", "decisions", name, build, type="primary", icon=":material/download:")
+        show.aside("Every row with its decision, in the file's own order.")
+
+
+def _invitation(now: session.Current, rule: SavedRule | None) -> None:
+    has_rows = now.study.new_data.rows is not None
+    if rule is None:
+        show.lead(
+            "These rows need a rule to decide them." if has_rows else "Apply a rule to predictions without labels.",
+            "Drop in a saved rule, or choose one on labelled data. Every row then gets its decision, and you see how "
+            "well the rule should be doing.",
+        )
+        _ways_to_choose(now)
+    else:
+        first = "Drop in new predictions, and this rule decides every row. They need no labels."
+        show.lead("Drop in other predictions, or another rule." if has_rows else first, topic.described(rule))
+
+
+def _ways_to_choose(now: session.Current) -> None:
+    ways = {"data": "Load labelled data"}
+    if now.evaluation is not None:
+        ways = {"classification": "Choose a threshold or a band"} if now.evaluation.focus.classes.has_score else {}
+        ways |= {"rejection": "Choose what to review"}
+    with st.container(horizontal=True):
+        for page, label in ways.items():
+            st.button(label, f"choose-{page}", on_click=navigation.open_next, args=(page,))
+
+
+def _files(new: NewData) -> None:
+    held = {"Predictions": new.rows, "Labels": new.truth_file, "Saved rule": new.rule_file}
+    if not new.uploads:
+        return
+    with st.container(horizontal=True):
+        for place, (role, upload) in enumerate(held.items()):
+            if upload is None:
+                continue
+            with st.container(border=True, horizontal=True, vertical_alignment="center", width=360):
+                rows = "" if upload is new.rule_file else f" · {count(upload.row_count(), 'row')}"
+                show.pairs({role: upload.name + rows})
+                remove = partial(new_files.remove, id(upload))
+                st.button("Remove", f"remove-new-{place}", on_click=remove, type="tertiary", icon=":material/close:")
+
+
+def _next_months() -> None:
+    new_files.add([File(examples.NEXT_PAYMENTS, partial(examples.read, examples.NEXT_PAYMENTS))])

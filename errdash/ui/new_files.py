@@ -1,0 +1,136 @@
+"""The files of the New data page: taking them in and out, and what the rule makes of them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from errdash.applying.decide import Decided, decide
+from errdash.applying.rule import SavedRule
+from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.study import NewData, Source, Study
+from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS
+from errdash.problems import InputError
+from errdash.reading import Upload
+from errdash.ui import choices, jobs, rereading, session, versions
+from errdash.ui.files import File, unparsed
+from errdash.ui.navigation import NEW_DATA
+
+WHICH_RULE, SAVED, IN_FORCE = "which_rule", "saved", "in-force"
+
+
+def has_rule(evaluation: Evaluation | None) -> bool:
+    """Until a threshold is set, the rule in force is the one that Rejection opens with."""
+    return evaluation is not None and (is_chosen(evaluation) or evaluation.focus.chosen is not None)
+
+
+def is_chosen(evaluation: Evaluation) -> bool:
+    return evaluation.focus.options.has(*DECISION_OPTIONS, *REJECT_OPTIONS)
+
+
+def uses_saved_rule(now: session.Current) -> bool:
+    prefers_other = choices.get(WHICH_RULE) == IN_FORCE and has_rule(now.evaluation)
+    return now.study.new_data.rule_file is not None and not prefers_other
+
+
+def in_force(evaluation: Evaluation) -> SavedRule:
+    view = evaluation.focus
+    # Another file's rows may be the basis, and the options name it only by a name that can pass to a third.
+    key = ("saved rule", view.name, view.own.scope, view.basis.scope, repr(view.options))
+    return view.own.memo.get(key, lambda: SavedRule.of(evaluation))
+
+
+def _saved(rule_file: Upload) -> SavedRule:
+    try:
+        return SavedRule.from_json(rule_file.text)
+    except InputError as problem:
+        raise InputError(f"{rule_file.name}: {problem.message}") from None
+
+
+def rule_to_apply(now: session.Current) -> SavedRule | None:
+    if (rule_file := now.study.new_data.rule_file) is not None and uses_saved_rule(now):
+        return _saved(rule_file)
+    return in_force(now.evaluation) if now.evaluation is not None and has_rule(now.evaluation) else None
+
+
+def decided(new: NewData, rule: SavedRule) -> Decided:
+    """The rows must be there."""
+    rows = new.rows
+    assert rows is not None
+    return new.memo.get(("decided", rule.to_json()), lambda: decide(rule, rows, new.truth_file))
+
+
+def lacks_labels(source: Source) -> bool:
+    return source.option in ("truth", "truth_file") and source.truth_file is None and bool(source.upload.columns())
+
+
+def add(files: Sequence[File], as_labels: bool = False) -> None:
+    """New rows take the place of the earlier ones and their labels, and a rule that of the earlier rule."""
+    rules, tables = ([file for file in files if file.is_rule == kind] for kind in (True, False))
+    if len(rules) > 1 or len(tables) > 1:
+        versions.tell(
+            "New data takes one file of predictions and one rule at a time. Drop them again, without the rest."
+        )
+        return
+    before = _rule_before()
+
+    def work(_: jobs.Progress) -> jobs.Edit:
+        arrived: dict[str, Upload | None] = {}
+        for file in rules:
+            _saved(rule_file := unparsed(file.take(), file.name, {}))
+            arrived["rule_file"] = rule_file
+        for file in tables:
+            arrived |= {"truth_file": file.upload()} if as_labels and not rules else _as_rows(file.upload())
+        return partial(edited, arrived, before)
+
+    jobs.start("Reading", work, NEW_DATA)
+
+
+def adopt(own: str) -> None:
+    """Move a file that waits on the Data page for its labels."""
+    if (source := rereading.find(own)) is not None:
+        edit = partial(edited, _as_rows(source.upload), _rule_before())
+        jobs.start("Deciding", lambda _: lambda study: edit(study.replacing(source)), NEW_DATA)
+
+
+def remove(own: int) -> None:
+    """By the upload's `id`, since a callback that held the upload would keep it in memory after it was forgotten."""
+
+    def edit(study: Study) -> jobs.Outcome:
+        gone = {upload for upload in study.new_data.uploads if id(upload) == own}
+        return jobs.Outcome(replace(study, new_data=study.new_data.without(gone)) if gone else None)
+
+    jobs.apply(edit)
+
+
+def _as_rows(upload: Upload) -> dict[str, Upload | None]:
+    return {"rows": upload, "truth_file": None}
+
+
+def _rule_before() -> SavedRule | None:
+    try:
+        return rule_to_apply(session.Current(versions.study(), session.evaluate()))
+    except InputError:  # the page says why
+        return None
+
+
+def _problem(new: NewData, rule: SavedRule | None) -> str | None:
+    if rule is None or new.rows is None:
+        return "A rule and its rows are both needed."
+    try:
+        decided(new, rule)
+    except InputError as problem:
+        return problem.message
+    return None
+
+
+def edited(arrived: dict[str, Upload | None], before: SavedRule | None, study: Study) -> jobs.Outcome:
+    """Rows and a rule that work together are never given up for a pair that fails."""
+    old, rule_file = study.new_data, arrived.get("rule_file")
+    new = replace(old, **arrived)
+    waiting = [source for source in study.sources if lacks_labels(source)]
+    rule = before if rule_file is None else _saved(rule_file)
+    if new.rows is None and len(waiting) == 1 and not _problem(joined := replace(new, rows=waiting[0].upload), rule):
+        study, new = study.replacing(waiting[0]), joined
+    if (problem := _problem(new, rule)) and not _problem(old, before):
+        raise InputError(f"{problem} New data keeps the files that it had; to start afresh, remove them first.")
+    return jobs.Outcome(replace(study, new_data=new), {} if rule_file is None else {WHICH_RULE: None})

@@ -1,0 +1,6 @@
+from errdash.topics import new_data as topic
+from errdash.ui import new_data, session, show, sources
+
+show.title("New data", topic.QUESTION)
+new_data.page(session.current())
+sources.undo_and_forget()

@@ -1,0 +1,109 @@
+"""The New data page and its files, without a browser."""
+
+import gc
+import weakref
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from errdash import reading
+from errdash.applying.rule import SavedRule
+from errdash.evaluation.study import NewData, Source, Study
+from errdash.problems import InputError
+from errdash.ui import asking, new_files
+from errdash.ui.files import File, unparsed
+from errdash.ui.store import STORE, Gone, Store
+from tests.support.data import binary, study_of, with_sides
+from tests.support.pages import opened, text_of
+
+NEW = with_sides(900, seed=1, weak=False)
+UNLABELLED = NEW.drop(columns="y_true")
+
+
+def uploaded(frame, name="new.csv"):
+    return reading.load_bytes(frame.to_csv(index=False).encode(), name)
+
+
+def saved(**choices):
+    return SavedRule.of(asking.evaluate(study_of(binary()), choices)[0])
+
+
+def rule_file(**choices):
+    return unparsed(saved(**choices).to_json().encode(), "rule.json", {})
+
+
+@pytest.fixture
+def shown():
+    handles = []
+
+    def open_page(study, page="new_data", **choices):
+        handles.append(STORE.put(study))
+        return opened(page, handles[-1], **choices)
+
+    yield open_page
+    for handle in handles:
+        STORE.forget(handle)
+
+
+def test_a_saved_rule_needs_no_labelled_file_and_a_row_without_a_score_goes_to_review(shown):
+    rows = UNLABELLED.assign(p=UNLABELLED.p.mask(UNLABELLED.index < 7))
+    text = text_of(shown(Study((), NewData(uploaded(rows), None, rule_file(band="0.2,0.7")))))
+    passed, flagged = (rows.p < 0.2).sum(), (rows.p >= 0.7).sum()
+    assert f"the rule passes {passed}, flags {flagged} and sends {900 - passed - flagged} to review" in text
+    assert "7 without a score" in text and "nothing without labels can see it" in text and "By “day”" in text
+
+
+def test_the_rule_in_force_follows_the_choices_and_a_saved_one_does_not(shown):
+    study = replace(study_of(binary()), new_data=NewData(uploaded(UNLABELLED)))
+    both = replace(study, new_data=replace(study.new_data, rule_file=rule_file(threshold="0.9")))
+    for held, choices, threshold in (
+        (study, {"threshold": "0.3"}, 0.3),
+        (study, {"threshold": "0.6"}, 0.6),
+        (both, {"threshold": "0.6"}, 0.9),
+        (both, {"threshold": "0.6", "which_rule": "in-force"}, 0.6),
+    ):
+        assert f"flags {(NEW.p >= threshold).sum()}." in text_of(shown(held, **choices))
+
+
+def test_labels_show_whether_the_promise_held_unless_only_reviewed_rows_have_them(shown):
+    def text(rows):
+        return text_of(shown(Study((), NewData(uploaded(rows), None, rule_file(max_error="0.15")))))
+
+    assert "at most 15.0%: broken" in text(NEW.assign(y_true=1 - NEW.y_true))
+    assert "not a fair sample" in text(NEW.assign(y_true=NEW.y_true.where(np.abs(NEW.p - 0.5) < 0.05).astype("Int64")))
+
+
+def test_a_file_without_labels_is_offered_as_new_data(shown):
+    waiting = Source.read(uploaded(UNLABELLED[["p"]].assign(id=range(900))), reading.Roles())
+    app = shown(Study((*study_of(binary()).sources, waiting)), "data", threshold="0.5")
+    next(button for button in app.button if button.label == "Use it as new data").click().run()
+    assert f"flags {(NEW.p >= 0.5).sum()}." in text_of(app)
+
+
+def test_a_file_that_does_not_fit_the_rule_replaces_nothing():
+    study = Study((), NewData(uploaded(UNLABELLED), None, rule_file(threshold="0.5")))
+    with pytest.raises(InputError, match=r"other\.csv.*“p”.*keeps the files"):
+        new_files.edited({"rows": uploaded(UNLABELLED.drop(columns="p"), "other.csv")}, saved(threshold="0.5"), study)
+
+
+def test_a_rule_is_recognised_by_its_content_even_when_cut_short():
+    text = saved(threshold="0.5").to_json().encode()
+    assert File.of("x.csv", text).is_rule and File.of("x", text[:100]).is_rule
+    assert not File.of("rule.json", b'[{"note": "errdash rule", "p": 0.3}]').is_rule
+
+
+def test_new_data_count_against_the_store_and_forgetting_frees_them():
+    rows = uploaded(UNLABELLED)
+    with pytest.raises(InputError, match="no room"):
+        Store(rows.nbytes, 60).put(Study((), NewData(rows)), "a")
+    store, held = Store(1 << 30, 60), weakref.ref(rows)
+    first = store.put(study_of(binary()), "a")
+    second = store.put(replace(store.get(first), new_data=NewData(rows)), "a", first)
+    assert store.get(first).new_data.rows is None
+    store.forget(second)
+    del rows
+    gc.collect()
+    assert held() is None and store.used == 0
+    with pytest.raises(Gone):
+        store.get(second)
