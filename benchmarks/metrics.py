@@ -1,6 +1,7 @@
 """The metrics against scikit-learn's: python -m benchmarks.metrics"""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from sklearn.metrics import average_precision_score, roc_auc_score
@@ -51,7 +52,8 @@ def weights_and_groups() -> None:
     extras = {"weight": generator.lognormal(0, 1, len(frame)), "group": generator.integers(0, 100_000, len(frame))}
 
     def with_column(option: str) -> Callable[[], object]:
-        return lambda: errdash.evaluate(frame.assign(extra=extras[option]), **{option: "extra"}).to_dict()
+        named: dict[str, Any] = {option: "extra"}
+        return lambda: errdash.evaluate(frame.assign(extra=extras[option]), **named).to_dict()
 
     plain, *others = fastest(lambda: errdash.evaluate(frame).to_dict(), *map(with_column, extras), repeats=5)
     for option, ours in zip(extras, others, strict=True):

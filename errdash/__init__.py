@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 from errdash.problems import InputError
 
 if TYPE_CHECKING:
-    from errdash.api import evaluate
+    from errdash.api import Result, evaluate
 
 __version__ = "1.0.0"
-__all__ = ["InputError", "evaluate"]
+__all__ = ["InputError", "Result", "evaluate"]
 
 
 def __getattr__(name: str) -> Any:
-    if name == "evaluate":  # on demand, so that `errdash.metrics` loads without pandas
-        from errdash.api import evaluate
+    if name in ("Result", "evaluate"):  # on demand, so that `errdash.metrics` loads without pandas
+        from errdash import api
 
-        return evaluate
+        return getattr(api, name)
     raise AttributeError(f"module 'errdash' has no attribute {name!r}")

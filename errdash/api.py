@@ -1,17 +1,25 @@
-"""`errdash.evaluate`: files or DataFrames and options in, results out."""
+"""`errdash.evaluate`: files, DataFrames or arrays and options in, results out."""
 
-from collections.abc import Sequence
+import webbrowser
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
-from errdash.evaluation import gate_terms, gates, loading, notes, recalibration
+from errdash.evaluation import by_role, gate_terms, gates, loading, notes, recalibration
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.loading import Data
+from errdash.evaluation.model import row_count
+from errdash.keywords import Keywords
 from errdash.options import Options
 from errdash.problems import InputError
 from errdash.report import data
+from errdash.report.dashboard import Dashboard
+from errdash.wording import printable
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 
 class Result:
@@ -19,6 +27,16 @@ class Result:
 
     def __init__(self, evaluation: Evaluation) -> None:
         self._evaluation = evaluation
+        self._dashboard: Dashboard | None = None
+
+    def __repr__(self) -> str:
+        models = "; ".join(f"{view.name!r}, {row_count(view.own):,} rows" for view in self._evaluation.views)
+        return printable(f"<errdash.Result: {models}>")
+
+    def _repr_html_(self) -> str:
+        from errdash.report import card
+
+        return card.html(self._evaluation)
 
     def _paths(self) -> list[str]:
         return [upload.path for source in self._evaluation.study.sources for upload in source.uploads if upload.path]
@@ -64,20 +82,56 @@ class Result:
         given = Options(title=title, note=note or None, sections=sections).given("title", "note", "sections")
         return page.render(replace(self._evaluation, options=replace(self._evaluation.options, **given)))
 
+    def figure(self, name: str, *, model: str | None = None) -> "Figure":
+        """A Plotly figure, such as "roc". Several models are overlaid as on the Compare page, unless one is named."""
+        from errdash.report import parts
+
+        return parts.figure(self._evaluation, name, model)
+
+    def table(self, name: str, *, model: str | None = None) -> pd.DataFrame:
+        """A table, such as "variants", with unrounded values and their 95% intervals."""
+        from errdash.report import parts
+
+        return parts.table(self._evaluation, name, model)
+
+    def figures(self, *, model: str | None = None) -> list[str]:
+        """The names that `figure` takes for these data and options."""
+        from errdash.report import parts
+
+        return parts.figure_names(self._evaluation, model)
+
+    def tables(self, *, model: str | None = None) -> list[str]:
+        """The names that `table` takes for these data and options."""
+        from errdash.report import parts
+
+        return parts.table_names(self._evaluation, model)
+
+    def show(self, *, port: int | None = None, browser: bool = True) -> Dashboard:
+        """Open the dashboard on these data and options, and return once it listens. It ends when Python does."""
+        if self._dashboard is None or not self._dashboard.is_running:
+            self._dashboard = Dashboard(self._evaluation, port)
+        if browser:
+            webbrowser.open(self._dashboard.url)
+        return self._dashboard
+
     def recalibrated(self) -> pd.DataFrame:
         """The model's rows with their recalibrated probabilities."""
         return recalibration.recalibrated_rows(self._evaluation.focus)
 
 
-def evaluate(source: Data | Sequence[Data], **options: Any) -> Result:
-    """Evaluate a prediction file, a DataFrame, or a list of them.
+def evaluate(source: Data | Sequence[Data] | Mapping[str, Data] | None = None, **options: Unpack[Keywords]) -> Result:
+    """Evaluate a prediction file, a DataFrame, a list of them, or a dict of them by the models' names.
+
+    Without a source, or beside one DataFrame, roles take arrays, lists, Series or tensors: `truth=y, probabilities=p`.
+    A dict of arrays is several models: `score={"old": a, "new": b}`.
 
     Options are named as the flags of `errdash report` are, with underscores: `positive="fraud"`, `max_error=0.02`,
     `score=["a", "b"]`. Every problem with the input raises `errdash.InputError`.
     """
-    asked = Options.of(options)
+    tables, named = by_role.tabled(source, options)
+    asked = Options.of(named)
     gate_terms.asked(asked)  # a mistyped gate is told before a long read
-    study = loading.load(source, asked)
+    study = loading.load(tables, asked)
     for one in study.sources:
         if one.question:
             raise InputError(one.question, one.option)

@@ -7,6 +7,7 @@ import os
 import secrets
 import shutil
 import sys
+import webbrowser
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TextIO
@@ -98,7 +99,13 @@ def _serve(given: dict[str, Any]) -> None:
     from errdash.ui import server
 
     study = loading.load(given["files"], Options(**_options(given))) if given["files"] else None
-    server.serve(study, given["host"], given["port"], given["allowed_host"] or [], not given["no_browser"])
+
+    def ready(link: str) -> None:
+        print(f"errdash is running at {link}\nPress Ctrl+C to stop it.", flush=True)
+        if not given["no_browser"]:
+            webbrowser.open(link)
+
+    server.serve(study, given["host"], given["port"], given["allowed_host"] or [], ready)
 
 
 def _report(given: dict[str, Any]) -> int:

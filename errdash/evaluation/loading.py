@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Any, TypeAlias
@@ -24,12 +24,16 @@ Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 _RENAMED = {"model_column": "model", "exact_roles": "exact", "column_type": "types", "ignore": "ignored"}
 ROLE_OF = {name: role for name in names_in(READING) if hasattr(Roles, role := _RENAMED.get(name, name))}
 TEXT_OPTIONS = ("encoding", "separator")
+_BY_ROLE = "arrays go by role, as in evaluate(truth=y, probabilities=p)"
 _OVERRIDE = re.compile(r"(\d+)(?:/(.+?))?:([a-z_-]+)(?:=(.*))?", re.DOTALL)
 
 
-def load(source: Data | Sequence[Data], options: Options) -> Study:
+def load(source: Data | Sequence[Data] | Mapping[str, Data], options: Options) -> Study:
     """Read the files. One whose columns are not understood keeps its question."""
     tables = source if isinstance(source, list | tuple) else [source]
+    titles: dict[int, str] = {}
+    if isinstance(source, Mapping):
+        tables, titles = list(source.values()), dict(enumerate(map(str, source), start=1))
     if not tables:
         raise InputError("There is nothing to evaluate. Give at least one file or DataFrame.")
     overrides = _overrides(options.for_file or (), len(tables))
@@ -38,20 +42,30 @@ def load(source: Data | Sequence[Data], options: Options) -> Study:
     for place, table in enumerate(tables, start=1):
         by_model = overrides.get(place, {})
         own = by_model.pop(None, {})
-        upload = _upload(table, "model" if len(tables) == 1 else f"model {place}", replace(options, **own))
+        title = titles.get(place) or ("model" if len(tables) == 1 else f"model {place}")
+        upload = _upload(table, title, replace(options, **own))
+        upload = replace(upload, stem=title) if titles else upload
         truth_file = _upload(own["truth_file"], "truth", options) if "truth_file" in own else shared_truth
         roles = _roles(replace(options, **own), upload)
         if by_model:
             (name, first), *others = by_model.items()
             rest = tuple(replace(_roles(Options(sheet=roles.sheet, **given), upload), name=n) for n, given in others)
             roles = replace(_roles(replace(options, **own | first), upload), name=name, others=rest)
-        sources.append(Source.read(upload, roles, truth_file, positive))
+        read = Source.read(upload, roles, truth_file, positive)
+        sources.append(_titled(read, title) if titles and len(tables) > 1 else read)
     given = {PurePath(source.upload.path) for source in sources if source.upload.path}
     for name, table in split_files.asked(options).items():
         if PurePath(name) not in given:
             upload = _upload(table, name, options)
             sources.append(Source.read(upload, _roles(options, upload), shared_truth, positive))
     return Study(tuple(joined_with_truth(sources, positive)))
+
+
+def _titled(source: Source, title: str) -> Source:
+    """Models that their own table names, such as by their score columns, keep that name after the title."""
+    names = [title if len(source.models) == 1 else f"{title} {model.name}" for model in source.models]
+    each = zip(source.models, names, strict=True)
+    return replace(source, models=tuple(replace(one, predictions=replace(one.predictions, name=n)) for one, n in each))
 
 
 def role_options(roles: Roles) -> dict[str, Any]:
@@ -82,7 +96,7 @@ def _upload(table: Any, name: str, options: Options) -> Upload:
         return reading.load_frame(pd.DataFrame(table), name)
     if isinstance(table, str | os.PathLike):
         return reading.load_path(table, options.encoding, options.separator)
-    raise InputError(f"Cannot read a {type(table).__name__}. Give a path or a pandas DataFrame.")
+    raise InputError(f"Cannot read a {type(table).__name__}. Give a path or a pandas DataFrame; {_BY_ROLE}.")
 
 
 def _roles(options: Options, upload: Upload) -> Roles:

@@ -49,6 +49,11 @@ def written(name: str, value: Any) -> str | None:
     return None if not texts else json.dumps(texts, ensure_ascii=False) if kind.repeats else texts[0]
 
 
+def choices_for(options: Options) -> dict[str, str]:
+    """The parameters of a link that asks for these options."""
+    return {name: text for name, value in options.given(*_IN_URL).items() if (text := written(name, value))}
+
+
 def key_for(name: str, view: View) -> str:
     """The parameter that holds a threshold set by hand for this model, label and score."""
     owner: tuple[object, ...] = (view.whole.fingerprint, view.label)

@@ -7,8 +7,7 @@ import socket
 import sys
 import threading
 import time
-import webbrowser
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import cache
 from pathlib import Path
@@ -90,7 +89,10 @@ async def lifespan(_: st.App) -> AsyncIterator[None]:
         sweeping.cancel()
 
 
-def serve(study: Study | None, host: str | None, port: int | None, allowed: list[str], open_browser: bool) -> None:
+def serve(
+    study: Study | None, host: str | None, port: int | None, allowed: list[str], ready: Callable[[str], None]
+) -> None:
+    """`ready` is given the link once the server listens."""
     from streamlit.web import cli
 
     host = host or "127.0.0.1"
@@ -104,7 +106,7 @@ def serve(study: Study | None, host: str | None, port: int | None, allowed: list
         STORE.welcome = handle if private and not allowed else None
         link += f"{'' if any(source.question for source in study.sources) else 'overview'}?data={handle}"
     threading.Thread(
-        target=_announce, args=("localhost" if everywhere else host, port, link, open_browser), daemon=True
+        target=_announce, args=("localhost" if everywhere else host, port, link, ready), daemon=True
     ).start()
     settings = {"server.address": host, "server.port": port, "server.headless": True, "logger.hideWelcomeMessage": True}
     flags = [f"--{name}={value}" for name, value in settings.items()] + [f"--server.allowedHosts={n}" for n in names]
@@ -128,14 +130,12 @@ def _free_port(host: str, wanted: int | None) -> int:
     raise InputError(f"Cannot listen on {host}, port {port}: {reason}. Choose another --port or --host.")
 
 
-def _announce(host: str, port: int, link: str, open_browser: bool) -> None:
+def _announce(host: str, port: int, link: str, ready: Callable[[str], None]) -> None:
     for _ in range(600):
         try:
             socket.create_connection((host, port), timeout=1).close()
         except OSError:
             time.sleep(0.1)
             continue
-        print(f"errdash is running at {link}\nPress Ctrl+C to stop it.", flush=True)
-        if open_browser:
-            webbrowser.open(link)
+        ready(link)
         return

@@ -1,0 +1,36 @@
+"""A result as a notebook shows it: the Overview's sentences and tiles, and the comparison's verdict."""
+
+from errdash.evaluation import notes
+from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.model import row_count
+from errdash.report import summary
+from errdash.topics import comparison, decision, markup, overview
+from errdash.topics.blocks import Lead, Tiles, flattened
+
+
+def html(evaluation: Evaluation) -> str:
+    view, is_compared = evaluation.focus, len(evaluation.views) > 1
+    blocks = list(flattened(overview.blocks(evaluation)))
+    return (
+        markup.templates()
+        .get_template("card.html")
+        .render(
+            name=view.name,
+            rows=row_count(view.own),
+            decision=decision.in_force(view, is_compared),
+            warnings=[
+                *(
+                    f"{one.name}: " * is_compared + doubt.text
+                    for one in evaluation.views
+                    for doubt in notes.doubts(one)
+                ),
+                *filter(None, [summary.narrowing(evaluation)]),
+            ],
+            leads=[block for block in blocks if isinstance(block, Lead)],
+            tiles=[tile for block in blocks if isinstance(block, Tiles) for tile in block.items],
+            verdicts=comparison.answer(evaluation),
+            models=comparison.models_table(evaluation.views) if is_compared else None,
+            notes=[f"{one.name}: " * is_compared + note for one in evaluation.views for note in notes.all_notes(one)]
+            + [f"{name}: {gap} It is left out." for name, gap in evaluation.left_out.items()],
+        )
+    )

@@ -1,0 +1,114 @@
+"""The topics' charts and tables one at a time, by name: as Plotly figures and as DataFrames."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from errdash.evaluation.evaluation import Evaluation
+from errdash.figures import style
+from errdash.problems import InputError, Unavailable
+from errdash.topics import comparison, markup, overview
+from errdash.topics.blocks import Chart, Charts, Explorer, Table, flattened
+from errdash.topics.catalog import TOPICS
+from errdash.wording import listed, quoted
+
+Part = TypeVar("Part", Chart, Table)
+Marks = list[tuple[float | None, float | None]]
+
+# A block's key is its name, unless it makes sense only on its own page.
+_NAMES = {
+    "class-roc": "roc",
+    "class-pr": "pr",
+    "class-scores": "scores",
+    "matrix": "confusion",
+    "pairs": "confusion",
+    "leaderboard": "variants",
+    "split": "brier-split",
+    "spots": "weak-spots",
+    "worst": "hardest-classes",
+    "repair": "recalibration",
+    "repairs": "recalibration",
+    "errors/gains": "learned-gains",
+    "rejection/per-class": "rejection-per-class",
+}
+
+
+def _name(topic: str, block_key: str, part: Chart | Table) -> str:
+    if block_key.startswith("subgroups"):
+        return "subgroups" if isinstance(part, Table) else f"subgroups-{markup.file_name(part.title)}"
+    key = part.key or markup.file_name(part.title)
+    return _NAMES.get(f"{topic}/{key}", _NAMES.get(key, key))
+
+
+def _parts(evaluation: Evaluation, model: str | None, kind: type[Part]) -> Iterator[tuple[str, Part, Marks]]:
+    """Each topic is computed only when it is reached. The first to use a name keeps it."""
+    topics = [topic for topic in TOPICS.values() if topic not in (overview.TOPIC, comparison.TOPIC)] + [overview.TOPIC]
+    if model is None:
+        topics.insert(0, comparison.TOPIC)
+    else:
+        views = {view.name: view for view in evaluation.views}
+        if model not in views:
+            raise InputError(f"There is no model {quoted(model)}. Choose from {listed(list(views), 20)}.")
+        evaluation = evaluation.about(views[model])
+    earlier: set[str] = set()
+    for topic in (topic for topic in topics if topic.applies(evaluation.focus)):
+        uses: Counter[str] = Counter()
+        for block in flattened(topic.blocks(evaluation)):
+            handles = block.handles if isinstance(block, Explorer) else ()
+            for at, part in enumerate(block.charts if isinstance(block, Charts | Explorer) else [block]):
+                if not isinstance(part, kind):
+                    continue
+                name = _name(topic.key, getattr(block, "key", ""), part)
+                uses[name] += 1
+                if name not in earlier:
+                    marks = [mark for handle in handles for mark in handle.current.marks[at : at + 1]]
+                    yield name if uses[name] == 1 else f"{name}-{uses[name]}", part, marks
+        earlier.update(uses)
+
+
+def figure_names(evaluation: Evaluation, model: str | None) -> list[str]:
+    return [name for name, chart, _ in _parts(evaluation, model, Chart) if chart.figure is not None]
+
+
+def table_names(evaluation: Evaluation, model: str | None) -> list[str]:
+    return [name for name, _, _ in _parts(evaluation, model, Table)]
+
+
+def _find(evaluation: Evaluation, model: str | None, kind: type[Part], wanted: str) -> tuple[Part, Marks]:
+    for name, part, marks in _parts(evaluation, model, kind):
+        if wanted.replace("_", "-") == name.replace("_", "-"):
+            return part, marks
+    what, names = ("table", table_names) if issubclass(kind, Table) else ("figure", figure_names)
+    known = ", ".join(names(evaluation, model))
+    raise InputError(f"There is no {what} {quoted(wanted)} for these data and options. Choose from {known or 'none'}.")
+
+
+def figure(evaluation: Evaluation, name: str, model: str | None) -> Any:
+    chart, marks = _find(evaluation, model, Chart, name)
+    if chart.figure is None:
+        raise Unavailable(f"The figure {quoted(name)} cannot be drawn. {chart.caption}")
+    drawn = go.Figure(chart.figure)
+    drawn.update_layout(
+        template="plotly_white",
+        paper_bgcolor="white",
+        title={"text": style.literal(chart.title, 90), "x": 0.02, "y": 0.97},
+        height=max(chart.height + 100, 440),
+        margin={"t": 90, "l": 60, "r": 30, "b": 55},
+    )
+    for x, y in marks:  # the threshold in force, which a page draws over the chart
+        if x is not None and y is not None:
+            dot = {"color": style.ERROR, "size": 10}
+            drawn.add_scatter(x=[x], y=[y], mode="markers", marker=dot, name="In force", showlegend=False)
+        elif x is not None:
+            drawn.add_vline(x, line={"color": style.NEUTRAL, "width": 1.5})
+    return drawn
+
+
+def table(evaluation: Evaluation, name: str, model: str | None) -> pd.DataFrame:
+    found, _ = _find(evaluation, model, Table, name)
+    frame = found.frame().copy()
+    frame.attrs.update(title=found.title, caption=found.caption)
+    return frame
