@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Mapping
 from typing import Any
 
+from errdash.evaluation import split_files
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.study import Study
 from errdash.evaluation.view import View
@@ -51,7 +52,8 @@ def written(name: str, value: Any) -> str | None:
 
 def choices_for(options: Options) -> dict[str, str]:
     """The parameters of a link that asks for these options."""
-    return {name: text for name, value in options.given(*_IN_URL).items() if (text := written(name, value))}
+    given = options.given(*_IN_URL) | {"choose_on_file": list(split_files.asked(options))}
+    return {name: text for name, value in given.items() if (text := written(name, value))}
 
 
 def key_for(name: str, view: View) -> str:

@@ -86,7 +86,9 @@ def test_in_a_kernel_it_shows_itself_and_opens_a_dashboard_that_ends_with_the_ke
         return next(one["content"]["data"] for one in messages if one["msg_type"] == "execute_result")
 
     try:
-        shown = run("import errdash\nresult = errdash.evaluate(truth=[0, 1, 1, 0], score=[.1, .8, .4, .3], bins=4)\nresult")
+        shown = run(
+            "import errdash\nresult = errdash.evaluate(truth=[0, 1, 1, 0], score=[.1, .8, .4, .3], bins=4)\nresult"
+        )
         assert "75" in shown["text/html"] and shown["text/plain"] == "<errdash.Result: 'model', 4 rows>"
         link = urlsplit(run("result.show(port=0, browser=False)")["text/plain"].split()[-1].rstrip(">"))
         assert dict(parse_qsl(link.query))["bins"] == "4"
