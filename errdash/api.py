@@ -36,7 +36,7 @@ class Result:
     def _repr_html_(self) -> str:
         from errdash.report import card
 
-        return card.html(self._evaluation)
+        return card.html(self._evaluation, self.failures(), self.notes())
 
     def _paths(self) -> list[str]:
         return [upload.path for source in self._evaluation.study.sources for upload in source.uploads if upload.path]

@@ -107,7 +107,7 @@ class Keywords(TypedDict, total=False):
     """What to judge: only these rows, such as "age > 60"."""
     choose_on: Sequence[str] | None
     """What to judge: choose rules on these rows; report on the others."""
-    choose_on_file: Any | None
+    choose_on_file: str | PathLike[str] | ArrayLike | Sequence[str | PathLike[str] | ArrayLike] | None
     """What to judge: choose rules on this labelled file; give one for each model. Must be a path or a DataFrame,
     or a list of them."""
     by: Column | None

@@ -8,7 +8,7 @@ from errdash.topics import comparison, decision, markup, overview
 from errdash.topics.blocks import Lead, Tiles, flattened
 
 
-def html(evaluation: Evaluation) -> str:
+def html(evaluation: Evaluation, failed_gates: list[str], cautions: list[str]) -> str:
     view, is_compared = evaluation.focus, len(evaluation.views) > 1
     blocks = list(flattened(overview.blocks(evaluation)))
     return (
@@ -19,6 +19,7 @@ def html(evaluation: Evaluation) -> str:
             rows=row_count(view.own),
             decision=decision.in_force(view, is_compared),
             warnings=[
+                *failed_gates,
                 *(
                     f"{one.name}: " * is_compared + doubt.text
                     for one in evaluation.views
@@ -30,7 +31,6 @@ def html(evaluation: Evaluation) -> str:
             tiles=[tile for block in blocks if isinstance(block, Tiles) for tile in block.items],
             verdicts=comparison.answer(evaluation),
             models=comparison.models_table(evaluation.views) if is_compared else None,
-            notes=[f"{one.name}: " * is_compared + note for one in evaluation.views for note in notes.all_notes(one)]
-            + [f"{name}: {gap} It is left out." for name, gap in evaluation.left_out.items()],
+            notes=cautions,
         )
     )
