@@ -3,6 +3,7 @@
 import base64
 import datetime
 import zlib
+from collections.abc import Iterable
 
 from markupsafe import Markup
 
@@ -36,7 +37,15 @@ def render(evaluation: Evaluation) -> str:
         raise InputError(f"There is no report section {listed(unknown)}. Choose from {', '.join(SECTIONS)}.")
     topics = [TOPICS[key] for key in SECTIONS if key in wanted and TOPICS[key].applies(view)]
     built = [(topic.title, [Markup(_html(block)) for block in flattened(topic.blocks(evaluation))]) for topic in topics]
-    built.insert(0, ("Gates", [Markup(_html(block)) for block in gates.blocks(evaluation)]))
+    about_label = (
+        [Aside(f"The rest of this report is about the label {quoted(view.label)}.")] if view.all_labels else []
+    )
+    first: dict[str, Iterable[Block]] = {
+        "Gates": gates.blocks(evaluation),
+        "Runs": runs.tables(view),
+        "Labels": [*labels.tables(view), *about_label],
+    }
+    built[:0] = [(name, [Markup(_html(block)) for block in blocks]) for name, blocks in first.items()]
     return (
         markup.templates()
         .get_template("report.html")
@@ -49,7 +58,6 @@ def render(evaluation: Evaluation) -> str:
             rows=row_count(view.own),
             decision=decision.in_force(view, len(evaluation.views) > 1),
             doubts=notes.doubts(view),
-            tables=[Markup(_html(one)) for one in (*runs.tables(view), *labels.tables(view))],
             tiles=summary.key_figures(view),
             answers=summary.answers(evaluation),
             caveats=summary.caveats(view),
