@@ -1,15 +1,15 @@
 """Monitoring: how a rule fares on new rows, as a whole and by period."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
-import pandas as pd
 
 from errdash.applying import findings, strata
+from errdash.applying.decide import REVIEW, Decided
 from errdash.applying.findings import Counts, Observed, Shift
 from errdash.applying.periods import periods_of
 from errdash.applying.reference import Reference
+from errdash.applying.rule import SavedRule
 from errdash.applying.strata import IN_BAND, MISSED, REJECTED, STRATA, UNLABELLED, ZONE
 from errdash.metrics.arrays import Array, blocks
 from errdash.metrics.binning import SortedRows
@@ -18,7 +18,6 @@ from errdash.problems import Check
 from errdash.wording import count, listed, percent
 
 FALSE_ALARMS = 0.05  # over the whole file and all its periods together
-REVIEW = 3
 UNSCORED = STRATA
 OUTCOMES = UNLABELLED + 1
 
@@ -28,34 +27,6 @@ BLIND_SPOT = Check(
     "If the model now errs more often at the same scores, nothing without labels can see it.",
     "Label a random sample of the new rows to check.",
 )
-
-
-class Rule(Protocol):
-    @property
-    def reference(self) -> Reference: ...
-
-
-class Decided(Protocol):
-    @property
-    def table(self) -> pd.DataFrame: ...
-    @property
-    def classes(self) -> tuple[str, ...]: ...
-    @property
-    def decisions(self) -> Array: ...
-    @property
-    def has_score(self) -> Array: ...
-    @property
-    def predicted(self) -> Array: ...
-    @property
-    def class_score(self) -> Array | None: ...
-    @property
-    def wrongness(self) -> Array | None: ...
-    @property
-    def truth(self) -> Array | None: ...
-    @property
-    def counts(self) -> Array | None: ...
-    @property
-    def checks(self) -> tuple[Check, ...]: ...
 
 
 @dataclass(frozen=True)
@@ -79,7 +50,7 @@ class Monitoring(Period):
     notes: tuple[Check, ...]
 
 
-def monitor(rule: Rule, decided: Decided, date_column: str | None = None) -> Monitoring:
+def monitor(rule: SavedRule, decided: Decided, date_column: str | None = None) -> Monitoring:
     return against(rule.reference, decided, date_column)
 
 

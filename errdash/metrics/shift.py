@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 from scipy.special import chdtrc, rel_entr
 
 from errdash.metrics.arrays import Array
@@ -18,7 +19,9 @@ class Share:
     design_effect: float = 1.0  # of the groups, which new rows are taken to come in too
 
     def p_value(self, hits: float, rows: float) -> float:
-        return p_value(self.value, self.size, hits / rows, rows / self.design_effect)
+        """Half a row is given back, since a few rows come in whole numbers."""
+        size, gap = rows / self.design_effect, hits / rows - self.value
+        return p_value(self.value, self.size, hits / rows - float(np.clip(gap, -0.5 / size, 0.5 / size)), size)
 
 
 def shares(cells: Array, size: int, sampling: Sampling, wanted: Sequence[Sequence[int]]) -> list[Share]:

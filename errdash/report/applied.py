@@ -1,20 +1,18 @@
 """A rule's results on new rows as plain data. Its keys are public: see docs/interface.md."""
 
+from errdash.applying.decide import Decided
 from errdash.applying.findings import Observed
-from errdash.applying.monitoring import Decided, Monitoring, Period, Rule
-from errdash.metrics.arrays import count_codes
+from errdash.applying.monitoring import Monitoring, Period
+from errdash.applying.rule import SavedRule
 from errdash.metrics.estimate import Estimate
 from errdash.report.data import SCHEMA, Json
 
-DECISIONS = ("accept", "pass", "flag", "review")
 
-
-def as_dict(rule: Rule, decided: Decided, monitoring: Monitoring) -> Json:
+def as_dict(rule: SavedRule, decided: Decided, monitoring: Monitoring) -> Json:
     reference = rule.reference
-    made = dict(zip(DECISIONS, count_codes(decided.decisions, decided.counts, len(DECISIONS)).tolist(), strict=True))
     return {
         "schema": SCHEMA,
-        "decisions": {name: rows for name, rows in made.items() if rows or name in reference.planned},
+        "decisions": {name: rows for name, rows in decided.tally().items() if rows or name in reference.planned},
         "planned": {"rows": reference.rows, "decisions": dict(reference.planned), **reference.rates},
         **_period(monitoring),
         "date_column": monitoring.date_column,
