@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from errdash.evaluation import split_columns, split_notes
+from errdash.evaluation import side_columns, split_columns, split_notes
 from errdash.evaluation.conditions import Condition
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.view import View
@@ -38,7 +38,10 @@ def without_training_button(view: View) -> None:
 
 
 def control(evaluation: Evaluation) -> None:
-    choices.popover("Which rows choose the rules", "splits", lambda: _fields(evaluation))
+    """Only where there is a column or another file to set rows apart by."""
+    view = evaluation.focus
+    if view.split or len(evaluation.study.sources) > 1 or side_columns.usable(view.own):
+        choices.popover("Which rows choose the rules", "splits", lambda: _fields(evaluation))
 
 
 def _fields(evaluation: Evaluation) -> None:
@@ -69,7 +72,7 @@ def _fields(evaluation: Evaluation) -> None:
 
 
 def _files(files: list[str], chosen: list[str]) -> None:
-    """A choice is in force as soon as each model has its file; until then it waits in the field."""
+    """In a form, since a choice holds only once each model has its file."""
     with st.form("choose-on-files", border=False):
         picked = st.multiselect("Or on loaded files, one for each model", files, chosen)
         if st.form_submit_button("Use to choose on"):

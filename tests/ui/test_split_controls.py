@@ -1,7 +1,5 @@
 """Choosing on some rows in the dashboard."""
 
-import json
-
 from errdash.evaluation import loading
 from errdash.options import Options
 from errdash.ui.store import STORE
@@ -37,6 +35,11 @@ def test_a_loaded_file_chooses_and_is_no_model(tmp_path, request):
     for path in paths:
         part(split_rows(), path.stem).to_csv(path, index=False)
     handle = stored(paths, request)
-    app = opened("overview", handle, choose_on_file=json.dumps([str(paths[0])]))
+    app = opened("overview", handle)
+    app.session_state["splits"] = True
+    app.run().multiselect[0].select(str(paths[0]))
+    app.session_state["splits"] = True
+    next(button for button in app.button if button.label == "Use to choose on").click().run()
+    app = opened("overview", handle, choose_on_file=app.session_state["choices"]["choose_on_file"])
     assert app.selectbox("model").options == ["test"] and "rows of “validation.csv”" in text_of(app)
     assert "not among the files" in text_of(opened("overview", handle, choose_on_file='["gone.csv"]'))
