@@ -6,9 +6,10 @@ from errdash.problems import InputError
 
 if TYPE_CHECKING:
     from errdash.api import Result, evaluate
+    from errdash.rule_api import Rule
 
 __version__ = "1.0.0"
-__all__ = ["InputError", "Result", "evaluate"]
+__all__ = ["InputError", "Rule", "Result", "evaluate"]
 
 
 def __getattr__(name: str) -> Any:
@@ -16,4 +17,8 @@ def __getattr__(name: str) -> Any:
         from errdash import api
 
         return getattr(api, name)
+    if name == "Rule":
+        from errdash.rule_api import Rule
+
+        return Rule
     raise AttributeError(f"module 'errdash' has no attribute {name!r}")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
+from errdash.applying.rule import SavedRule
 from errdash.evaluation import by_role, gate_terms, gates, loading, notes, recalibration
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.loading import Data
@@ -15,6 +16,7 @@ from errdash.keywords import Keywords
 from errdash.options import Options
 from errdash.problems import InputError
 from errdash.report import data
+from errdash.rule_api import Rule
 from errdash.report.dashboard import Dashboard
 from errdash.wording import printable
 
@@ -113,6 +115,10 @@ class Result:
         if browser:
             webbrowser.open(self._dashboard.url)
         return self._dashboard
+
+    def rule(self) -> Rule:
+        """The thresholds in force, to save or to apply to new rows. Without any, a tenth of the rows go to review."""
+        return Rule(SavedRule.of(self._evaluation))
 
     def recalibrated(self) -> pd.DataFrame:
         """The model's rows with their recalibrated probabilities."""

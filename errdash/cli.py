@@ -1,18 +1,17 @@
-"""The `errdash` command: the dashboard, or with `report` the same results in a terminal or a file."""
+"""The `errdash` command: the dashboard, `report` for the same results in a terminal or a file, and `apply`."""
 
 import argparse
 import codecs
 import io
 import os
-import secrets
-import shutil
 import sys
 import webbrowser
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
 from errdash import __version__
+from errdash.files import write_whole
 from errdash.options import OPTIONS, READING, Options, names_in
 from errdash.problems import InputError, flag
 from errdash.wording import printable, spell_out
@@ -27,6 +26,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if arguments[:1] == ["report"]:
             return _report(vars(_report_parser().parse_args(arguments[1:])))
+        if arguments[:1] == ["apply"]:
+            return _apply(vars(_apply_parser().parse_args(arguments[1:])))
         _serve(vars(_serve_parser().parse_args(arguments)))
     except InputError as problem:
         _tell(f"errdash: {problem}")
@@ -64,7 +65,7 @@ def _serve_parser() -> argparse.ArgumentParser:
         "errdash",
         usage="errdash [FILE ...] [options]",
         description="Open the dashboard, with any FILEs already loaded.",
-        epilog="For results without a browser, see: errdash report --help",
+        epilog="For results without a browser, see: errdash report --help. To decide new rows: errdash apply --help",
         allow_abbrev=False,
     )
     parser.add_argument("files", nargs="*", metavar="FILE")
@@ -90,7 +91,25 @@ def _report_parser() -> argparse.ArgumentParser:
     form.add_argument("--json", action="store_true", help="print JSON instead of the summary")
     form.add_argument("--markdown", action="store_true", help="print a short summary for a pull request")
     parser.add_argument("--recalibrated-output", type=Path, metavar="FILE.csv", help="write the recalibrated rows")
+    parser.add_argument("--save-rule", type=Path, metavar="FILE.json", help="write the rule, for errdash apply")
     _add(parser, *dict.fromkeys(option.group for option in OPTIONS.values()))
+    return parser
+
+
+def _apply_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "errdash apply",
+        usage="errdash apply RULE FILE ... [options]",
+        description="Decide new predictions by a saved rule. They need no labels; any that they have are used.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("rule", metavar="RULE", help="as written by errdash report --save-rule")
+    parser.add_argument("files", nargs="+", metavar="FILE", help="several are read one after the other")
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE.csv", help="write every row with its decision")
+    parser.add_argument("--json", action="store_true", help="print JSON instead of the summary")
+    parser.add_argument("--date", metavar="COL", help="follow the rows over time by this column (default: detected)")
+    for option in (OPTIONS[name] for name in ("truth_file", "encoding", "separator")):
+        parser.add_argument(flag(option.name), action="append", metavar=option.kind.metavar, help=option.help)
     return parser
 
 
@@ -115,15 +134,16 @@ def _report(given: dict[str, Any]) -> int:
     options = _options(given)
     page, table = given["output"], given["recalibrated_output"]
     result = api.evaluate(given["files"], **options)
-    for output in filter(None, (page, table)):
-        if output.resolve() in map(Path.resolve, map(Path, result._paths())):
-            raise InputError(f"{output} is one of the input files. Choose another name for the output.")
+    _refuse_overwriting([page, table, given["save_rule"]], result._paths())
+    if given["save_rule"] is not None:
+        result.rule().save(given["save_rule"])
+        _tell(f"Wrote {given['save_rule']}")
     if page is not None:
-        _write_whole(page, result.to_html().encode())
+        _write(page, [result.to_html().encode()])
     if table is not None:
         from errdash.topics.export import to_csv
 
-        _write_whole(table, to_csv(result.recalibrated()))
+        _write(table, [to_csv(result.recalibrated())])
     if given["markdown"]:
         from errdash.report.markdown import in_ascii
 
@@ -138,24 +158,31 @@ def _report(given: dict[str, Any]) -> int:
     return 1 if failures else 0
 
 
-def _write_whole(path: Path, content: bytes) -> None:
-    """Through a temporary file, so that a failed write leaves an existing file as it was."""
-    try:
-        if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
-            path.write_bytes(content)
-            return
-        target = path.resolve()
-        temporary = target.with_name(f".errdash-{secrets.token_hex(4)}.tmp")
-        try:
-            with temporary.open("xb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, temporary)
-            temporary.replace(target)
-        finally:
-            temporary.unlink(missing_ok=True)
-    except OSError as failure:
-        raise InputError(f"Cannot write {path}: {failure.strerror}. Choose another place for it.") from None
+def _apply(given: dict[str, Any]) -> int:
+    from errdash.report.data import as_json
+    from errdash.rule_api import Rule
+    from errdash.topics.export import csv_pieces
+
+    table, reading = given["output"], _options(given)
+    _refuse_overwriting([table], [given["rule"], *given["files"], reading.get("truth_file")])
+    applied = Rule.load(given["rule"]).apply(given["files"], date=given["date"], **reading)
+    printed = f"{as_json(applied.to_dict())}\n" if given["json"] else applied.to_text()
+    if table is not None:
+        _write(table, csv_pieces(applied.rows()))
+    for note in applied.notes() if given["json"] else ():
+        _tell(f"note: {note}")
+    _print(printed, sys.stdout)
+    return 0
+
+
+def _refuse_overwriting(outputs: Sequence[Path | None], inputs: Sequence[str | None]) -> None:
+    taken = {Path(path).resolve(): "one of the input files" for path in filter(None, inputs)}
+    for output in (path for path in outputs if path and (path.is_file() or not path.exists())):
+        if output.resolve() in taken:
+            raise InputError(f"{output} is {taken[output.resolve()]}. Choose another name for the output.")
+        taken[output.resolve()] = "named for two outputs"
+
+
+def _write(path: Path, pieces: Iterable[bytes]) -> None:
+    write_whole(path, pieces)
     _tell(f"Wrote {path}")

@@ -37,15 +37,15 @@ def load(source: Data | Sequence[Data] | Mapping[str, Data], options: Options) -
     if not tables:
         raise InputError("There is nothing to evaluate. Give at least one file or DataFrame.")
     overrides = _overrides(options.for_file or (), len(tables))
-    shared_truth = None if options.truth_file is None else _upload(options.truth_file, "truth", options)
+    shared_truth = None if options.truth_file is None else load_upload(options.truth_file, "truth", options)
     positive, sources = None if options.guess_score_label else options.positive, []
     for place, table in enumerate(tables, start=1):
         by_model = overrides.get(place, {})
         own = by_model.pop(None, {})
         title = titles.get(place) or ("model" if len(tables) == 1 else f"model {place}")
-        upload = _upload(table, title, replace(options, **own))
+        upload = load_upload(table, title, replace(options, **own))
         upload = replace(upload, stem=title) if titles else upload
-        truth_file = _upload(own["truth_file"], "truth", options) if "truth_file" in own else shared_truth
+        truth_file = load_upload(own["truth_file"], "truth", options) if "truth_file" in own else shared_truth
         roles = _roles(replace(options, **own), upload)
         if by_model:
             (name, first), *others = by_model.items()
@@ -56,7 +56,7 @@ def load(source: Data | Sequence[Data] | Mapping[str, Data], options: Options) -
     given = {PurePath(source.upload.path) for source in sources if source.upload.path}
     for name, table in split_files.asked(options).items():
         if PurePath(name) not in given:
-            upload = _upload(table, name, options)
+            upload = load_upload(table, name, options)
             sources.append(Source.read(upload, _roles(options, upload), shared_truth, positive))
     return Study(tuple(joined_with_truth(sources, positive)))
 
@@ -91,7 +91,7 @@ def _overrides(texts: Sequence[str], files: int) -> dict[int, dict[str | None, d
     return overrides
 
 
-def _upload(table: Any, name: str, options: Options) -> Upload:
+def load_upload(table: Any, name: str, options: Options) -> Upload:
     if isinstance(table, pd.DataFrame | pd.Series):
         return reading.load_frame(pd.DataFrame(table), name)
     if isinstance(table, str | os.PathLike):

@@ -1,0 +1,103 @@
+"""`errdash.Rule`: save a rule, load it, and apply it to new predictions."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from errdash.applying import snippets
+from errdash.applying.decide import Decided, decide, together
+from errdash.applying.monitoring import Monitoring, monitor
+from errdash.applying.rule import MAX_BYTES, SavedRule
+from errdash.evaluation.loading import Data, load_upload
+from errdash.files import write_whole
+from errdash.options import Options
+from errdash.problems import InputError
+from errdash.report import applied
+
+
+class Applied:
+    """A rule's decisions on new rows, and how far they can be trusted."""
+
+    def __init__(self, rule: SavedRule, decided: Decided, date: str | None) -> None:
+        self._rule, self._decided, self._date = rule, decided, date
+
+    @cached_property
+    def _monitoring(self) -> Monitoring:
+        return monitor(self._rule, self._decided, self._date)
+
+    def rows(self) -> pd.DataFrame:
+        """Every row in its order, with a `decision` of accept, pass, flag or review, and the `predicted_label`."""
+        return self._decided.rows()
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `errdash apply --json` prints."""
+        return applied.as_dict(self._rule, self._decided, self._monitoring)
+
+    def notes(self) -> list[str]:
+        """Rows without a score, and what the estimates cannot see."""
+        return [check.text for check in (*self._decided.checks, *self._monitoring.notes)]
+
+    def to_text(self) -> str:
+        """What `errdash apply` prints."""
+        from errdash.report import text  # brings in Plotly, which JSON can do without
+        from errdash.topics import new_data
+
+        return text.of_blocks(new_data.blocks(self._rule, self._decided, self._monitoring))
+
+
+class Rule:
+    """Thresholds with all that it takes to apply them. Get one from `evaluate(...).rule()` or `Rule.load`."""
+
+    def __init__(self, saved: SavedRule) -> None:
+        self._saved = saved
+
+    def __repr__(self) -> str:
+        return f"<errdash.Rule: {self._saved.text}>"
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Rule":
+        """Read a saved rule. It is plain JSON, so loading one runs no code."""
+        try:
+            with Path(path).open("rb") as file:
+                return cls(SavedRule.from_json(file.read(MAX_BYTES + 1)))
+        except OSError as failure:
+            raise InputError(f"{path}: {failure.strerror}. Check the path.") from None
+        except InputError as problem:
+            raise InputError(f"{path}: {problem.message}") from None
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the rule as JSON. An existing file is replaced only once the new one is whole."""
+        write_whole(Path(path), [self._saved.to_json().encode()])
+
+    def to_sql(self) -> str | None:
+        """A CASE expression that gives each row's decision; None unless the rule only compares columns with numbers."""
+        return snippets.sql(self._saved)
+
+    def to_python(self) -> str | None:
+        """The same as a line of pandas and NumPy."""
+        return snippets.python(self._saved)
+
+    def apply(
+        self,
+        source: Data | Sequence[Data],
+        *,
+        truth_file: Data | None = None,
+        date: str | None = None,
+        encoding: str | None = None,
+        separator: str | None = None,
+    ) -> Applied:
+        """Decide the rows of a file, a DataFrame, or a list of them. They need no labels; any that they have are used.
+
+        `truth_file` holds labels that are kept apart, and `date` names the column to follow them over time by.
+        """
+        tables, options = source if isinstance(source, list | tuple) else [source], Options(encoding=encoding, separator=separator)
+        if not tables:
+            raise InputError("There is nothing to decide. Give at least one file or DataFrame.")
+        labels = None if truth_file is None else load_upload(truth_file, "truth", options)
+        uploads = [load_upload(table, f"table {place}", options) for place, table in enumerate(tables, start=1)]
+        parts = [decide(self._saved, upload, labels) for upload in uploads]
+        return Applied(self._saved, together(parts, [upload.path or upload.name for upload in uploads]), date)
