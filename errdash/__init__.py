@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from errdash.rule_api import Rule
 
 __version__ = "1.0.0"
-__all__ = ["InputError", "Rule", "Result", "evaluate"]
+__all__ = ["InputError", "Result", "Rule", "evaluate"]
 
 
 def __getattr__(name: str) -> Any:

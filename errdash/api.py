@@ -16,8 +16,8 @@ from errdash.keywords import Keywords
 from errdash.options import Options
 from errdash.problems import InputError
 from errdash.report import data
-from errdash.rule_api import Rule
 from errdash.report.dashboard import Dashboard
+from errdash.rule_api import Rule
 from errdash.wording import printable
 
 if TYPE_CHECKING:

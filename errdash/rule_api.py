@@ -94,7 +94,10 @@ class Rule:
 
         `truth_file` holds labels that are kept apart, and `date` names the column to follow them over time by.
         """
-        tables, options = source if isinstance(source, list | tuple) else [source], Options(encoding=encoding, separator=separator)
+        tables, options = (
+            source if isinstance(source, list | tuple) else [source],
+            Options(encoding=encoding, separator=separator),
+        )
         if not tables:
             raise InputError("There is nothing to decide. Give at least one file or DataFrame.")
         labels = None if truth_file is None else load_upload(truth_file, "truth", options)
