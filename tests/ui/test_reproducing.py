@@ -85,7 +85,7 @@ def drawn_state(draw):
 def test_the_printed_command_gives_the_same_json_and_report(seed, tmp_path, monkeypatch, capsys):
     evaluation, frames = drawn_state(random.Random(seed))
     monkeypatch.chdir(tmp_path)
-    for upload, name in command.file_names(evaluation).items():
+    for upload, name in evaluation.study.upload_names.items():
         frames[upload].to_csv(name, index=False)
     program, *arguments = shlex.split(command.reproducing(evaluation))
     assert program == "errdash" and main([*arguments, "--json", "-o", "report.html"]) == 0, capsys.readouterr().err
