@@ -7,8 +7,8 @@ import pandas as pd
 
 from errdash.building.side_columns import typed
 from errdash.evaluation.breakdown import by_period
-from errdash.evaluation.conditions import kind_of
 from errdash.metrics.arrays import Array, blocks, count_codes
+from errdash.predictions.columns import kind_of
 from errdash.problems import InputError
 from errdash.roles.assignment import find_column
 from errdash.wording import quoted

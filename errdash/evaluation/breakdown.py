@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from errdash.evaluation.conditions import Condition, Where, as_numbers, commonest, date_text, kind_of
+from errdash.evaluation.conditions import Condition, Where, commonest, date_text
 from errdash.evaluation.mistakes import ERRORS, Mistakes
 from errdash.evaluation.model import Model, memoized, wrong
 from errdash.evaluation.questions import ErrorQuestion
@@ -14,6 +14,7 @@ from errdash.metrics.arrays import Array, count_codes
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.sampling import Sampling
 from errdash.metrics.sweep import Tally
+from errdash.predictions.columns import as_numbers, kind_of
 from errdash.rules.rejection import RejectRule
 from errdash.wording import exact
 

@@ -12,9 +12,7 @@ import pandas as pd
 
 from errdash.evaluation.model import Model
 from errdash.metrics.arrays import Array, count_codes
-from errdash.predictions.columns import as_categories as as_categories
-from errdash.predictions.columns import as_numbers as as_numbers
-from errdash.predictions.columns import kind_of as kind_of
+from errdash.predictions.columns import as_categories, as_numbers, kind_of
 from errdash.problems import InputError, Unavailable
 from errdash.tables.checks import quoted_list
 from errdash.wording import exact, quoted, shortened

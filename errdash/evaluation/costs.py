@@ -5,13 +5,13 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from errdash.evaluation.conditions import as_categories, as_numbers, kind_of
 from errdash.evaluation.model import Model, memoized
 from errdash.evaluation.questions import ClassQuestion, ErrorQuestion, Question
 from errdash.metrics.arrays import Array, running_total
 from errdash.metrics.costs import Charges, Ledger
 from errdash.metrics.sweep import Tally
 from errdash.options import DECISION_COSTS, OPTIONS, Options
+from errdash.predictions.columns import as_categories, as_numbers, kind_of
 from errdash.problems import Unavailable
 from errdash.rules.decision import DecisionRule
 from errdash.wording import count, listed, quoted

@@ -6,12 +6,13 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from errdash.evaluation.conditions import Where, as_categories, kind_of, matching
+from errdash.evaluation.conditions import Where, matching
 from errdash.evaluation.model import Model, memoized, wrong
 from errdash.evaluation.questions import ErrorQuestion
 from errdash.evaluation.view import View
 from errdash.metrics.arrays import Array, count_true
 from errdash.predictions import scores
+from errdash.predictions.columns import as_categories, kind_of
 from errdash.predictions.variants import Variant
 from errdash.rules.rejection import RejectRule
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from errdash.building.leaks import CLASS_WEIGHT, RECODING
-from errdash.evaluation.conditions import as_categories, as_numbers, kind_of
 from errdash.evaluation.model import Model, memoized
 from errdash.metrics.arrays import Array
 from errdash.predictions import Predictions, scores
+from errdash.predictions.columns import as_categories, as_numbers, kind_of
 from errdash.roles.measures import rank_correlation, sample_rows
 
 SAMPLE = 20_000

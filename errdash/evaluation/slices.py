@@ -13,7 +13,7 @@ from scipy.special import xlogy
 
 from errdash.evaluation import sampling, side_columns
 from errdash.evaluation.breakdown import MOST_VALUES, round_edges
-from errdash.evaluation.conditions import Condition, Where, as_numbers, commonest, date_text, kind_of, matching
+from errdash.evaluation.conditions import Condition, Where, commonest, date_text, matching
 from errdash.evaluation.mistakes import ERRORS, Mistakes
 from errdash.evaluation.model import Model, memoized, require_single_rows
 from errdash.metrics import gaps
@@ -21,6 +21,7 @@ from errdash.metrics.arrays import Array, ratio
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.significance import holm
 from errdash.predictions import Predictions
+from errdash.predictions.columns import as_numbers, kind_of
 
 SEARCH_ROWS = 500_000
 QUANTILES = 16
