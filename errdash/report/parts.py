@@ -1,5 +1,6 @@
 """The topics' charts and tables one at a time, by name: as Plotly figures and as DataFrames."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any, TypeVar
@@ -109,6 +110,6 @@ def figure(evaluation: Evaluation, name: str, model: str | None) -> Any:
 
 def table(evaluation: Evaluation, name: str, model: str | None) -> pd.DataFrame:
     found, _ = _find(evaluation, model, Table, name)
-    frame = found.frame().copy()
+    frame = found.frame().rename(columns=lambda heading: re.sub(" [↑↓]", "", heading))  # nobody can type an arrow
     frame.attrs.update(title=found.title, caption=found.caption)
     return frame

@@ -29,7 +29,7 @@ def test_figures_and_tables_follow_the_models_and_the_threshold():
     marker = result.figure("roc", model="b").data[-1]
     assert (*marker.x, *marker.y) == pytest.approx((flagged[Y == 0].mean(), flagged[Y == 1].mean()), abs=1e-5)
     assert list(result.table("models")["ROC-AUC"]) == pytest.approx([roc_auc_score(Y, one) for one in SCORES.values()])
-    assert list(result.table("per-class", model="b")["Recall"][:2]) == pytest.approx(
+    assert list(result.table("per-class", model="b").set_index("Class").loc[["0", "1"], "Recall"]) == pytest.approx(
         [1 - flagged[Y == 0].mean(), flagged[Y == 1].mean()]
     )
     assert all(result.figure(name).data for name in result.figures())
