@@ -117,15 +117,21 @@ def expected(reference: Reference, counts: Counts, labelled_only: bool = False) 
     return {key: estimate(RATES[key]) for key in reference.rates}
 
 
-def observed(reference: Reference, counts: Counts) -> Observed | None:
+def observed(reference: Reference, counts: Counts, whole: Counts) -> Observed | None:
+    """`whole` is the file that these rows are of. It shows uneven labels that a short period cannot."""
     outcomes = counts.outcomes
     known = outcomes[:, :UNLABELLED]
     if not known.any():
         return None
     labelled, rows, effect = known.sum(axis=1), outcomes.sum(axis=1), reference.design_effect
 
+    everywhere = whole.outcomes
+
+    def is_fair(kinds: Array) -> bool:
+        return not outcomes[kinds, UNLABELLED].any() or (_is_even(outcomes[kinds]) and _is_even(everywhere[kinds]))
+
     def estimate(rate: Rate) -> Estimate:
-        if not _is_even(labelled[rate.strata], rows[rate.strata]):
+        if not is_fair(rate.strata):
             return Estimate.undefined(UNFAIR)
         hits, total = int(known[rate.hits].sum()), int(known[rate.among].sum())
         if not total:
@@ -138,11 +144,12 @@ def observed(reference: Reference, counts: Counts) -> Observed | None:
     same_rows = expected(reference, counts, labelled_only=True)
     beside = {key: found if found.reason == UNFAIR else same_rows[key] for key, found in rates.items()}
     verdicts = tuple(_verdict(key, target, rates[key]) for key, target in reference.targets.items())
-    return Observed(int(labelled.sum()), rates, beside, _is_even(labelled, rows), verdicts)
+    return Observed(int(labelled.sum()), rates, beside, is_fair(np.arange(STRATA)), verdicts)
 
 
-def _is_even(labelled: Array, rows: Array) -> bool:
+def _is_even(outcomes: Array) -> bool:
     """Whether every stratum has labels about as often as the others."""
+    labelled, rows = outcomes[:, :UNLABELLED].sum(axis=1), outcomes.sum(axis=1)
     for hits, total in zip(labelled.tolist(), rows.tolist(), strict=True):
         if total and (others := int(rows.sum()) - total):
             own, rest = hits / total, (int(labelled.sum()) - hits) / others

@@ -68,6 +68,8 @@ def against(reference: Reference, decided: Decided, date_column: str | None = No
     filled = np.flatnonzero(totals.any(axis=1)).tolist()
     charted = filled if len(filled) > 1 else []
 
+    everything = Counts(tuple(own.sum(axis=0) for own in by_fit), by_edge.sum(axis=0))
+
     def period(name: str, codes: list[int]) -> Period:
         rows = totals[codes].sum(axis=0)
         counts = Counts(tuple(own[codes].sum(axis=0) for own in by_fit), by_edge[codes].sum(axis=0))
@@ -75,17 +77,16 @@ def against(reference: Reference, decided: Decided, date_column: str | None = No
         reviewed, total = int(rows[2 * REJECTED :].sum()), int(rows.sum())
         review = proportion(reviewed / effect, total / effect)
         shift = findings.shift_of(reference, counts, FALSE_ALARMS / (1 + len(charted)))
-        expected, observed = findings.expected(reference, counts), findings.observed(reference, counts)
+        expected, observed = findings.expected(reference, counts), findings.observed(reference, counts, everything)
         return Period(name, total, int(rows[UNSCORED]), review, expected, observed, shift)
 
     whole = period("All rows", filled)
-    outcomes = np.array([own.sum(axis=(0, 2)) for own in by_fit])
     return Monitoring(
         **vars(whole),
         planned_review=reference.planned["review"],
         date_column=None if dated is None else dated.column,
         periods=tuple(period(names[code], [code]) for code in charted),
-        notes=_notes(reference, whole, outcomes),
+        notes=_notes(reference, whole, everything.outcomes),
     )
 
 

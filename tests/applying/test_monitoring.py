@@ -138,6 +138,12 @@ def test_labels_for_flagged_rows_alone_judge_precision_but_not_recall():
     assert observed["promises"] == {"recall": {"target": 0.8, "status": "unclear"}}
 
 
+def test_a_short_period_is_no_fairer_than_its_file():
+    new = binary(1000, seed=1).assign(day="2025-01-01", y_true=lambda frame: frame.y_true.where(frame.p >= 0.5))
+    new.loc[[new.p.idxmin(), new.p.idxmax()], "day"] = "2025-01-02"
+    assert applied(binary(), new, threshold=0.5)["periods"][1]["observed"]["recall"]["value"] is None
+
+
 def test_a_random_part_of_the_labels_judges_the_promise():
     new = binary(9000, seed=1).assign(y_true=lambda frame: frame.y_true.where(frame.index % 3 == 0))
     kept = applied(binary(600), new, max_error=0.15)
