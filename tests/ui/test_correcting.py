@@ -51,7 +51,7 @@ def reproduce(tmp_path, monkeypatch, capsys):
 
     def check(*sources):
         evaluation = asking.evaluate(Study(sources), {})[0]
-        for upload, name in command.file_names(evaluation).items():
+        for upload, name in evaluation.study.upload_names.items():
             (tmp_path / name).parent.mkdir(exist_ok=True, parents=True)
             (tmp_path / name).write_bytes(upload.text)
         printed = command.reproducing(evaluation)
