@@ -55,10 +55,10 @@ def training_sentence(view: View) -> str:
     if view.split:
         return f"{text} The rows counted here took part in neither."
     fresh = view.fresh().triage
-    text += " Its counts cover both halves, as a saved rule decides them, so the training rows flatter them."
+    text += " Its counts cover both halves, as a saved rule decides them, so the training rows may flatter them."
     text += f" On the other half alone, {percent(fresh.accepted / fresh.rows)} are accepted"
     text += f", with an accuracy of {with_interval(fresh.accuracy, percent)}." if fresh.accepted else "."
-    return f"{text} Curves and areas are out of fold."
+    return f"{text} The curves are out of fold, so the rule's point can lie off them."
 
 
 def _gain_table(view: View, variants: list[Variant], baseline: Variant) -> Table:

@@ -169,15 +169,14 @@ def guarantee_sentence(view: View) -> str:
     """Empty unless a guarantee was asked for."""
     if view.options.max_error is None or (guarantee := view.reject_rule.guarantee) is None:
         return ""
+    rows = "the rows" if view.fresh() is view else "the rows kept out of training"
     view = view.fresh()
     result, triage = guarantee.certificate, view.triage
     terms = f"at most {plain_percent(guarantee.max_error)} errors, with {plain_percent(guarantee.certainty)} certainty"
     if result.threshold is not None:
         share = percent(triage.accepted / triage.rows)
         if (rare := _rare(view)) is None:
-            return (
-                f"{share} of the rows can be automated: {terms}. {decision.assumption(view)}{_uneven(view, guarantee)}"
-            )
+            return f"{share} of {rows} can be automated: {terms}. {decision.assumption(view)}{_uneven(view, guarantee)}"
         return (
             f"Under this rule {_let_through(view.errors, view.reject_rule, triage, rare)}. The {share} of rows that it "
             f"accepts have {terms}, but that says little about so rare a class. {decision.assumption(view)}"
