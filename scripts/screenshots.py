@@ -2,12 +2,14 @@
 
 import tempfile
 from pathlib import Path
+from urllib.parse import urlencode
 
 import errdash
 from tests.support.browser import ROOT, choose, chromium, open_example, serving, settle, visit
 
 IMAGES = ROOT / "docs" / "images"
 EXAMPLES = ROOT / "errdash" / "examples"
+BAND = {"weight": "sample_weight", "choose_on": '["split = validation"]', "min_recall": 0.9, "min_precision": 0.8}
 
 if __name__ == "__main__":
     IMAGES.mkdir(exist_ok=True)
@@ -37,6 +39,14 @@ if __name__ == "__main__":
         open_example(page, server.url, "digits")
         visit(page, "Failures")
         shoot("failures", 830)
+
+        page = browser.new_page()
+        open_example(page, server.url, "payments")
+        page.goto(f"{page.url.replace('overview', 'new-data')}&{urlencode(BAND)}")
+        page.locator(".st-key-next-months button").click()
+        page.get_by_text("Download the decisions").wait_for()
+        settle(page)
+        shoot("new-data", 900)
 
         report = Path(folder) / "report.html"
         models = [EXAMPLES / "digits-forest.csv", EXAMPLES / "digits-logistic.csv"]

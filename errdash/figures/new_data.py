@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from errdash.figures import style
 from errdash.figures.style import Figure, axis, literal, names_axis
 from errdash.metrics.estimate import Estimate
 
-MOST_TICKS = 8
-_TONES = {"accept": style.colour(0), "pass": style.colour(0), "flag": style.colour(5), "review": style.colour(1)}
+MOST_TICKS = 4
+SHIFT_BARS = 10
+_TONES = {"accept": style.colour(0), "pass": style.NEUTRAL, "flag": style.colour(0), "review": style.colour(1)}
 
 
 def decision_bars(counts: Mapping[str, int], planned_review: float | None) -> Figure:
@@ -38,6 +41,9 @@ def decision_bars(counts: Mapping[str, int], planned_review: float | None) -> Fi
 
 def shifted_bins(before: Sequence[float], now: Sequence[float], ends: tuple[str, str]) -> Figure:
     """Each bin's share of the new rows, under the outline of its share of the labelled ones."""
+    # Ties leave the bins uneven, which would hide the pattern.
+    merged = np.unique(((np.cumsum(before) - np.divide(before, 2)) * SHIFT_BARS).astype(int), return_inverse=True)[1]
+    before, now = (np.bincount(merged, shares).tolist() for shares in (before, now))
     places = list(range(len(now)))
     bars = style.bar(
         x=places,
@@ -92,7 +98,7 @@ def by_period(
     tags, last = [], len(periods) - 0.5
     if reference is not None:
         traces.insert(0, style.reference([-0.5, last], [reference[1]] * 2))
-        tags.append(style.tag(reference[0], -0.5, reference[1], "left", "bottom"))
+        tags.append(style.tag(reference[0], 1, reference[1], "left", "middle") | {"xref": "paper"})
     shade = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "line": {"width": 0}, "layer": "below"}
     shapes = [
         shade | {"x0": at - 0.5, "x1": at + 0.5, "fillcolor": style.tint(style.ERROR, 0.12)}
@@ -100,6 +106,8 @@ def by_period(
         if alarm
     ]
     shown = range(0, len(periods), -(-len(periods) // MOST_TICKS))
-    x_axis = names_axis("", [periods[at] for at in shown], range=[-0.5, last]) | {"tickvals": list(shown)}
+    starts = [periods[at].partition("/")[0] for at in shown]  # a week is named by its first and last day
+    x_axis = names_axis("", starts, range=[-0.5, last], tickangle=0) | {"tickvals": list(shown)}
     y_axis = axis("", tickformat=".4~%", fixedrange=True)
-    return style.figure(traces, x_axis, y_axis, annotations=tags, shapes=shapes)
+    margin = {"l": 8, "r": 60, "t": 8, "b": 8}
+    return style.figure(traces, x_axis, y_axis, annotations=tags, shapes=shapes, margin=margin)

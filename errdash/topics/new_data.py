@@ -65,10 +65,10 @@ def _findings(found: Monitoring) -> list[str]:
     """What a reader who stops here must know."""
     shifted = [period.name for period in found.periods if period.shift.detected]
     shift = found.shift.text
-    if shifted and found.shift.detected:
-        shift += f" It shows in {listed(shifted, 3)}."
-    elif shifted:
-        shift = f"The scores have shifted in {listed(shifted, 3)}, though not over the file as a whole."
+    if shifted:
+        where = f"in {len(shifted)} of {len(found.periods)} periods, first in {shifted[0].replace('/', ' to ')}"
+        apart = f"The scores have shifted {where}, though not over the file as a whole."
+        shift = f"{shift} It shows {where}." if found.shift.detected else apart
     return [shift, *(verdict.text for verdict in (found.observed.verdicts if found.observed else ()))]
 
 
@@ -90,8 +90,8 @@ def _rate_tile(rule: SavedRule, key: str, estimate: Estimate) -> Tile:
     if estimate.value is None:
         return Tile(_label(rule, key), MISSING, "not estimated", help=estimate.reason or "")
     planned = rule.reference.rates[key]
-    meaning = "Estimated from the new scores, and from how often such scores were wrong on the rule's labelled rows."
-    before = "" if planned is None else f"planned {percent(planned)}"
+    meaning = "Estimated from the new scores. Below the interval is what the rule's labelled rows gave."
+    before = "" if planned is None else f"was {percent(planned)}"
     return Tile(_label(rule, key), percent(estimate.value), interval(estimate, percent), before, meaning)
 
 
@@ -111,7 +111,7 @@ def _observed(rule: SavedRule, observed: Observed) -> Table:
         each = [verdicts.get(key) for key in keys]
         targets = [one and f"at {'most' if one.is_ceiling else 'least'} {percent(one.target)}" for one in each]
         words = [one and ("not judged" if one.observed.value is None else _VERDICTS[one.status]) for one in each]
-        columns += [Column("Promised", targets), Column("Promise", words)]
+        columns += [Column("Promised", targets), Column("Verdict", words)]
     reasons = dict.fromkeys(one.reason for one in observed.rates.values() if one.reason)
     title = f"Observed on the {count(observed.rows, 'row')} with a label"
     return Table(title, columns, " ".join(["With 95% intervals.", *reasons]), key="observed")
@@ -127,7 +127,7 @@ def _over_time(rule: SavedRule, found: Monitoring) -> Iterator[Block]:
 
 
 def _period_charts(rule: SavedRule, found: Monitoring) -> Iterator[Chart]:
-    periods, planned = found.periods, rule.reference.rates
+    periods = found.periods
     if not periods:
         return
     names, alarms = [period.name for period in periods], [period.shift.detected for period in periods]
@@ -141,10 +141,14 @@ def _period_charts(rule: SavedRule, found: Monitoring) -> Iterator[Chart]:
         if found.observed is not None:
             series["Observed"] = [_seen(period, key) for period in periods]
         if any(one and one.value is not None for estimates in series.values() for one in estimates):
-            level = planned[key]
-            figure = figures.by_period(names, series, None if level is None else ("planned", level), alarms)
+            figure = figures.by_period(names, series, _level(rule, key), alarms)
             title = _label(rule, key) + (", expected" if found.observed is None else "")
             yield Chart(f"{key}-by-period", title, figure, shading, 260)
+
+
+def _level(rule: SavedRule, key: str) -> tuple[str, float] | None:
+    target, before = rule.reference.targets.get(key), rule.reference.rates[key]
+    return ("promised", target) if target is not None else None if before is None else ("was", before)
 
 
 def _watched(rule: SavedRule) -> list[str]:

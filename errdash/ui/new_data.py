@@ -12,6 +12,7 @@ from errdash.applying.rule import SavedRule
 from errdash.evaluation.study import NewData
 from errdash.reading import Upload
 from errdash.topics import new_data as topic
+from errdash.topics.blocks import Table
 from errdash.topics.export import csv_pieces
 from errdash.topics.markup import file_name
 from errdash.ui import choices, frame, loading, navigation, new_files, session, show
@@ -30,13 +31,10 @@ def page(now: session.Current) -> None:
     with show.section("Deciding…"):
         rule = new_files.rule_to_apply(now)
         if rule is not None and new.rows is not None:
-            _results(new, new.rows, rule)
+            _results(now, new.rows, rule)
             has_results = True
     if not has_results:
         _invitation(now, rule)
-    if rule and now.evaluation and not new_files.is_chosen(now.evaluation) and not new_files.uses_saved_rule(now):
-        show.aside("No threshold is set, so this is the rule that Rejection opens with.")
-        _ways_to_choose(now)
     _files(new)
     with st.container(key="drop-zone"):
         wanted = "Other predictions, or a saved rule" if has_results else "Predictions without labels, and a saved rule"
@@ -51,13 +49,15 @@ def page(now: session.Current) -> None:
             show.aside("Three more months of simulated payments, without labels. In the last, amounts are far larger.")
 
 
-def _results(new: NewData, rows: Upload, rule: SavedRule) -> None:
+def _results(now: session.Current, rows: Upload, rule: SavedRule) -> None:
+    new = now.study.new_data
     decided = new_files.decided(new, rule)
     dates = date_columns(decided.table)
     date = chosen if (chosen := choices.get(DATE)) in dates else None
     found = new.memo.get(("monitoring", rule.to_json(), date), lambda: monitor(rule, decided, date))
     controls = {
-        "decisions": lambda _: _download(rows, decided),
+        "decisions": lambda _: _download(now, rows, decided),
+        "periods": _period_table,
         "date-column": lambda _: _date_picker(dates),
     }
     show.blocks(topic.blocks(rule, decided, found), controls)
@@ -68,11 +68,22 @@ def _date_picker(dates: list[str]) -> None:
         choices.select(DATE, "Periods by", {name: name for name in dates}, width=320)
 
 
-def _download(rows: Upload, decided: Decided) -> None:
+def _download(now: session.Current, rows: Upload, decided: Decided) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         name, build = f"{file_name(f'{rows.stem} decisions')}.csv", lambda: b"".join(csv_pieces(decided.rows()))
         frame.download("Download the decisions", "decisions", name, build, type="primary", icon=":material/download:")
         show.aside("Every row with its decision, in the file's own order.")
+    if _is_default(now):
+        _ways_to_choose(now)
+
+
+def _period_table(table: Table) -> None:
+    with st.expander("Each period's figures", type="compact"):
+        show.table(table)
+
+
+def _is_default(now: session.Current) -> bool:
+    return not (now.evaluation is None or new_files.is_chosen(now.evaluation) or new_files.uses_saved_rule(now))
 
 
 def _invitation(now: session.Current, rule: SavedRule | None) -> None:
@@ -83,10 +94,11 @@ def _invitation(now: session.Current, rule: SavedRule | None) -> None:
             "Drop in a saved rule, or choose one on labelled data. Every row then gets its decision, and you see how "
             "well the rule should be doing.",
         )
-        _ways_to_choose(now)
     else:
         first = "Drop in new predictions, and this rule decides every row. They need no labels."
         show.lead("Drop in other predictions, or another rule." if has_rows else first, topic.described(rule))
+    if rule is None or _is_default(now):
+        _ways_to_choose(now)
 
 
 def _ways_to_choose(now: session.Current) -> None:
@@ -94,9 +106,12 @@ def _ways_to_choose(now: session.Current) -> None:
     if now.evaluation is not None:
         ways = {"classification": "Choose a threshold or a band"} if now.evaluation.focus.classes.has_score else {}
         ways |= {"rejection": "Choose what to review"}
-    with st.container(horizontal=True):
+    if _is_default(now) and new_files.has_rule(now.evaluation):
+        show.aside("No threshold is set yet, so this is the rule that Rejection opens with.")
+    with st.container(horizontal=True, gap="medium"):
         for page, label in ways.items():
-            st.button(label, f"choose-{page}", on_click=navigation.open_next, args=(page,))
+            go = partial(navigation.open_next, page)
+            st.button(label, f"choose-{page}", on_click=go, type="tertiary", icon=":material/arrow_forward:")
 
 
 def _files(new: NewData) -> None:
