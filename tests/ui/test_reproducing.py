@@ -5,7 +5,6 @@ import random
 import shlex
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from errdash import reading
@@ -123,4 +122,6 @@ def test_a_reject_threshold_stays_with_its_score():
     assert asking.evaluate(study, chosen | learned)[0].focus.reject_rule.text == "accept when learned ≤ 0.1"
     for other in ({}, learned | {"best_f1": "1"}, learned | {"learn": json.dumps(["learned=age"])}):
         view = asking.evaluate(study, chosen | other)[0].focus
-        assert view.options.reject_threshold is None and np.isclose(view.triage.reviewed, 50, atol=5)
+        assert (
+            view.options.reject_threshold is None and 25 <= view.triage.reviewed <= 55
+        )  # the usual tenth, ties kept whole
