@@ -27,8 +27,10 @@ def read_scores(values: Values, rule: SavedRule, checks: list[Check]) -> tuple[A
     assert stated is not None
     if len(stated.classes) > 1 or rule.roles.is_multi_label:
         found = _matrix(values, stated)
-        if stated.kind not in ("probabilities", "logits"):
-            found = found[:, stated.classes.index(rule.classes[1]) if rule.roles.is_multi_label else -1].astype(float)
+        if rule.roles.is_multi_label:
+            found = found[:, stated.classes.index(rule.classes[1])].astype(float)
+        elif stated.kind not in ("probabilities", "logits"):  # one margin and its negative
+            found = np.where(np.isnan(found[:, 0]), np.nan, found[:, -1].astype(float))
     else:
         found = values.numbers(stated.columns[0]).astype(float, copy=False)
     found = unmasked(found)

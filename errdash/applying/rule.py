@@ -131,7 +131,7 @@ def _one_row(classes: tuple[str, ...], stated: ScoreColumns, is_multi_label: boo
     """A scale follows from the kind of the scores alone, so any row gives it."""
     codes, values = np.zeros(1, np.int8), np.zeros((1, len(classes)))
     row = Predictions("", classes, codes, truth=codes)
-    if stated.kind == "probabilities":
+    if stated.kind == "probabilities" or stated.has_members:  # the members' probabilities are averaged
         return replace(row, probabilities=values)
     if stated.kind == "logits":
         return replace(row, logits=values)
@@ -157,8 +157,10 @@ def _check_roles(rule: SavedRule) -> None:
     if stated is None:
         return
     require(stated.columns, "roles.scores.columns", "a list of columns")
+    require(
+        not roles.is_multi_label or stated.kind in ("probability", "logit"), "roles.scores.kind", "probability or logit"
+    )
     if stated.kind == "confidence":
-        require(not roles.is_multi_label, "roles.scores.kind", "probability or logit")
         return
     is_known = rule.label in stated.classes if roles.is_multi_label else stated.classes and classes >= {*stated.classes}
     require(is_known and len({*stated.classes}) == len(stated.classes), "roles.scores.classes", "different classes")

@@ -6,7 +6,7 @@ import numpy as np
 
 from errdash.building import classes as class_rules
 from errdash.building import matrices, single_scores
-from errdash.building.draft import Draft, is_graded, listed_classes
+from errdash.building.draft import Draft, listed_classes
 from errdash.building.settled import layout_of
 from errdash.metrics.arrays import PROBABILITY_SLACK, Array
 from errdash.predictions import GRADES, Outputs, Predictions, SingleScore, UserVariant
@@ -25,19 +25,13 @@ def build_model(
 ) -> Predictions:
     """The model on these rows (None for all). Adds to the draft's checks."""
     outputs, truth, scored = _build(draft, values, rows, positive, score_was_chosen)
-    assert truth is not None
     outputs = replace(outputs, layout=layout_of(draft, values, rows, outputs, truth, scored))
     return Predictions(**vars(outputs), truth=truth)
 
 
-def build_outputs(draft: Draft, values: Values, rows: Array | None) -> Outputs:
-    """Like `build_model`, for a draft that may have no truth."""
-    return _build(draft, values, rows, None, False)[0]
-
-
 def _build(
     draft: Draft, values: Values, rows: Array | None, positive: str | None, score_was_chosen: bool
-) -> tuple[Outputs, Array | None, list[str]]:
+) -> tuple[Outputs, Array, list[str]]:
     """Also the truth, and the class of each position of a matrix."""
     roles, checks = draft.roles, draft.checks
     at, numbers = (slice(None), None) if rows is None else (rows, rows + 1)
@@ -48,16 +42,15 @@ def _build(
     model = replace(model, in_percent=_in_percent(draft))
     if vector is not None and roles.confidence:
         model, vector = replace(model, confidence=_confidence(vector, roles.confidence, numbers, checks)), None
-    if is_graded(roles):
+    if roles.correct:
         right = np.full(len(values.sheet), GRADES.index("right"), np.int8)[at]
-        grades = None if draft.truth is None else draft.truth.codes[at]
-        return replace(model, predicted=right, is_graded=True), grades, []
+        return replace(model, predicted=right, is_graded=True), draft.truth.codes[at], []
     matrix = draft.matrix and matrices.checked(draft.matrix.take(rows), numbers, checks)
     scored, known, pred = _in_one_naming(draft, matrix, rows, values)
     if vector is not None and len(scored) < 2:
         scored = single_scores.unseen_class(roles.score_columns[0], known, pred, roles.score_label or positive)
     classes = class_rules.Classes(known, pred, scored, checks)
-    truth = None if draft.truth is None else classes.codes(known)
+    truth = classes.codes(known)
     model = replace(model, classes=classes.names, predicted=None if pred is None else classes.codes(pred))
     order = [] if matrix is None else [classes.names[classes.code(name)] for name in scored]
     if matrix is not None and matrix.are_margins:
@@ -87,9 +80,9 @@ def _in_percent(draft: Draft) -> bool:
 def _in_one_naming(
     draft: Draft, matrix: matrices.ScoreMatrix | None, rows: Array | None, values: Values
 ) -> tuple[list[str], Labels, Labels | None]:
-    """The scored classes, the truth (else the listed classes) and the predictions, all in the same terms."""
+    """The scored classes, the truth and the predictions, all in the same terms."""
     roles, checks = draft.roles, draft.checks
-    known = listed_classes(roles) if draft.truth is None else draft.truth.take(rows)
+    known = draft.truth.take(rows)
     pred = draft.pred and draft.pred.take(rows)
     scored = list(listed_classes(roles).names) if roles.classes else []
     best = None
@@ -99,7 +92,7 @@ def _in_one_naming(
             return name_columns(matrix.names, best, matrix.values.shape[-1], known, pred, checks)
     if scored:
         known, pred = counted_through(scored, known, pred, best)
-    if pred is not None and (draft.truth is not None or not pred.keys <= known.keys):
+    if pred is not None:
         known, pred = class_rules.bridge(known, pred, values.sheet.class_list, checks)
     return (scored if matrix is None else stated_columns(matrix.names, matrix.values.shape[-1], scored)), known, pred
 

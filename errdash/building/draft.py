@@ -9,7 +9,6 @@ from errdash.building import classes as class_rules
 from errdash.building import matrices, single_scores
 from errdash.building.graded import grade_checks, read_grades
 from errdash.metrics.arrays import Array
-from errdash.predictions import GRADES
 from errdash.problems import Check, InputError
 from errdash.roles.assignment import Roles
 from errdash.roles.class_names import classes_of_columns
@@ -25,7 +24,7 @@ class Draft:
 
     name: str
     roles: Roles
-    truth: Labels | None
+    truth: Labels
     pred: Labels | None
     matrix: matrices.ScoreMatrix | None
     vector: Array | None  # a confidence or a single score
@@ -33,11 +32,9 @@ class Draft:
 
     def gaps(self) -> dict[str, Array]:
         """For each reason to leave rows out, those rows."""
-        roles, found = self.roles, {}
-        if self.truth is not None:
-            what = "grade" if roles.correct else "true label"
-            columns = [roles.correct] if roles.correct else roles.truth_columns
-            found[f"no {what} in {quoted_list(columns, 2)}"] = self.truth.codes < 0
+        roles = self.roles
+        what, columns = ("grade", (roles.correct,)) if roles.correct else ("true label", roles.truth_columns)
+        found = {f"no {what} in {quoted_list(columns, 2)}": self.truth.codes < 0}
         if self.pred is not None:
             found[f"no predicted label in {quoted(roles.pred or '')}"] = self.pred.codes < 0
         if self.matrix is not None:
@@ -54,8 +51,8 @@ class Draft:
 
 
 def read_draft(values: Values, name: str, roles: Roles, truth: Labels | None) -> Draft:
-    """Without a truth, `roles.classes` must list the classes: GRADES for answers that are yet to be graded."""
-    _check_roles(roles, truth is not None)
+    """`truth` is None where rows are only right or wrong: each model of a file has its own grades."""
+    _check_roles(roles)
     columns, checks = roles.score_columns, list[Check]()
     matrix = vector = None
     if len(columns) > 1 or (columns and not roles.confidence and columns[0] in values.sheet.blocks):
@@ -63,25 +60,17 @@ def read_draft(values: Values, name: str, roles: Roles, truth: Labels | None) ->
         matrix = matrices.read_matrix(values, columns, bool(roles.logits), width)
     elif columns:
         vector = matrices.unmasked(values.numbers(columns[0]).astype(np.float64, copy=False))
-    if is_graded(roles):  # each model of a file has its own grades
-        if roles.correct:
-            truth, checks = read_grades(values, roles.correct), grade_checks(values, roles.correct)
-        return Draft(name, roles, truth, None, None, vector, checks)
-    known = listed_classes(roles) if truth is None else truth
-    pred = None if roles.pred is None else values.labels(roles.pred).spelled_like(known)
-    if roles.pred and values.kinds[roles.pred] in "iuf" and are_codes(known.names):
+    if roles.correct:
+        grades = read_grades(values, roles.correct)
+        return Draft(name, roles, grades, None, None, vector, grade_checks(values, roles.correct))
+    assert truth is not None
+    pred = None if roles.pred is None else values.labels(roles.pred).spelled_like(truth)
+    if roles.pred and values.kinds[roles.pred] in "iuf" and are_codes(truth.names):
         finding = f"Zeros tell the classes apart, but {quoted(roles.pred)} was read as numbers, which have lost theirs."
         checks.append(Check("doubt", finding, "Give the codes a letter in both columns, such as c0101."))
-    scored = classes_of_columns(matrix.names, known.names) if matrix and matrix.names else []
-    if truth is not None:
-        truth, pred = class_rules.without_missing_words(truth, pred, [*scored, *roles.classes], bool(columns), checks)
-    elif pred is not None:
-        pred = class_rules.without_missing_words(pred, None, known.names, bool(columns), checks)[0]
+    scored = classes_of_columns(matrix.names, truth.names) if matrix and matrix.names else []
+    truth, pred = class_rules.without_missing_words(truth, pred, [*scored, *roles.classes], bool(columns), checks)
     return Draft(name, roles, truth, pred, matrix, vector, checks)
-
-
-def is_graded(roles: Roles) -> bool:
-    return bool(roles.correct) or (roles.classes == GRADES and not roles.pred and not roles.truth_columns)
 
 
 def listed_classes(roles: Roles) -> Labels:
@@ -94,7 +83,7 @@ def listed_classes(roles: Roles) -> Labels:
     return labels
 
 
-def _check_roles(roles: Roles, has_truth: bool) -> None:
+def _check_roles(roles: Roles) -> None:
     given = [role for role in ("probabilities", "logits", "confidence", "score") if getattr(roles, role)]
     if len(given) > 1:
         raise InputError(
@@ -102,15 +91,13 @@ def _check_roles(roles: Roles, has_truth: bool) -> None:
             "Keep one; another column can be a scoring variant.",
             "sureness",
         )
-    if is_graded(roles):
+    if roles.correct:
         if given and not roles.confidence:
             raise InputError(
                 f"Rows that are only right or wrong have no classes for {quoted_list(roles.score_columns, 3)} to "
                 "score. Choose it as a scoring variant, or as the confidence.",
                 "confidence",
             )
-    elif not has_truth and not roles.classes:
-        raise InputError("Without a truth, nothing tells the classes. List them.", "classes")
     elif roles.pred is None and roles.confidence:
         raise InputError(
             f"The confidence {quoted(roles.confidence)} needs the label that it is for. Choose the prediction column.",

@@ -13,7 +13,7 @@ from errdash.roles.values import Values
 
 
 def layout_of(
-    draft: Draft, values: Values, rows: Array | None, model: Outputs, truth: Array | None, scored: Sequence[str]
+    draft: Draft, values: Values, rows: Array | None, model: Outputs, truth: Array, scored: Sequence[str]
 ) -> Layout:
     """`scored` is the class of each position of the draft's matrix."""
     roles, kept = draft.roles, slice(None) if rows is None else rows
@@ -25,12 +25,10 @@ def layout_of(
     scores = _scores(draft, values, kept, model, tuple(scored))
     if model.is_graded:
         return Layout(scores, truth=LabelColumns((roles.correct,)) if roles.correct else None, is_graded=True)
-    said = known = None
+    said = None
     if roles.pred and model.predicted is not None:
         said = described((roles.pred,), values.labels(roles.pred), model.predicted)
-    if draft.truth is not None and truth is not None:
-        known = described(roles.truth_columns, draft.truth, truth)
-    return Layout(scores, said, known)
+    return Layout(scores, said, described(roles.truth_columns, draft.truth, truth))
 
 
 def _scores(

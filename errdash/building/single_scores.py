@@ -43,7 +43,7 @@ def scored_class(
     column: str,
     values: Array,
     classes: tuple[str, ...],
-    truth: Array | None,
+    truth: Array,
     predicted: Array | None,
     roles: Roles,
     positive: str | None,
@@ -71,8 +71,6 @@ def scored_class(
         return named
     if len(classes) > 2:
         raise _too_many_classes(column, values, classes)
-    if truth is None:
-        raise InputError(f"Without a truth, nothing shows which class {quoted(column)} is for. Name it.", "score_label")
 
     def guess(code: int, reason: str, level: Literal["info", "warning"] = "info") -> int:
         finding = f"Read {quoted(column)} as the score of {quoted(classes[code])}, {reason}."

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from errdash.building import multilabel
 from errdash.building.build import build_model
-from errdash.building.draft import Draft, is_graded, read_draft
+from errdash.building.draft import Draft, read_draft
 from errdash.building.leaks import find_leaks, repeats_confidence
 from errdash.building.review import review
 from errdash.building.rows import kept_rows, read_counts
@@ -36,7 +36,7 @@ class Assembly:
 
     def models(self, checks: list[Check], gaps: dict[str, Array], source: str) -> list[Predictions]:
         values, roles = self.table.values, self.roles
-        truth = None if roles.multi_label or is_graded(roles) else read_truth(values, roles)
+        truth = None if roles.multi_label or roles.correct else read_truth(values, roles)
         counts = None if roles.count is None else read_counts(values, roles.count)
         if roles.id is not None and self.table.is_block(roles.id):
             raise InputError(f"Column {quoted(roles.id)} holds vectors, so it cannot be the id. Choose another.", "id")

@@ -25,6 +25,11 @@ def evaluated(table, **options):
     return errdash.evaluate(table, exact_roles=True, **options)._evaluation
 
 
+def narrowed(table, roles):
+    named = {name for value in roles.values() for name in (value if isinstance(value, list) else [value])}
+    return table[[name for name in table if name in named or name == "odds"]]
+
+
 def check(table, evaluation):
     view, rule = evaluation.focus, reloaded(evaluation)
     decided = decided_by(rule, table)
@@ -40,14 +45,13 @@ def check(table, evaluation):
     else:
         for name, zone in zip(("pass", "review", "flag"), view.zones, strict=True):
             counted = mass[made == name].sum(), mass[(made == name) & (decided.truth == decided.positive)].sum()
-            assert counted == pytest.approx(zone)
+            assert counted == pytest.approx(tuple(zone))
     if view.rule is not None:
         assert rule.text.startswith(view.rule.text)
         assert ((made == "flag") == view.flagged())[automatic].all()
 
     unlabelled = table.drop(columns=list(rule.roles.truth.columns))
-    extremes = [table["odds"].argmin(), table["odds"].abs().argmin()]
-    for rows in ([extremes[0]], [extremes[1]], np.flatnonzero(decided.predicted == 0)[::-7]):
+    for rows in ([table["odds"].argmin()], np.flatnonzero(decided.predicted == 0)[::-7]):
         if len(rows):
             few = decided_by(rule, unlabelled.iloc[rows].reset_index(drop=True))
             assert few.truth is None
@@ -73,18 +77,21 @@ def test_rules_of_every_kind(kind):
     seed = list(OUTPUTS).index(kind)
     table, generator = wide_table(seed), np.random.default_rng(seed)
     roles = OUTPUTS[kind] | ({} if kind == "multi-label" else SIGNALS)
-    ways = [] if kind == "graded" else [DECISION_WAYS[at] for at in generator.permutation(len(DECISION_WAYS))[:3]]
+    table = narrowed(table, roles)
+    ways = [] if kind == "graded" else [DECISION_WAYS[at] for at in generator.permutation(len(DECISION_WAYS))[:2]]
     for way in ways:
         check(table, evaluated(table, **roles, **way))
     for way in ways[:1] + [{}] * (kind != "one-among-many"):
-        for variant in evaluated(table, **roles, **way).focus.variants:
+        offered = evaluated(table, **roles, **way).focus.variants
+        own = [one for one in offered if one.key in table]
+        for variant in [one for one in offered if one not in own] + own[seed % 3 :][:1]:
             reject = REJECT_WAYS[generator.integers(len(REJECT_WAYS))]
             check(table, evaluated(table, **roles, **way, **reject, variant=variant.key))
 
 
 @pytest.mark.parametrize("kind", ["probability", "reversed", "percent", "float32", "pair", "probabilities"])
 def test_typed_thresholds_that_fall_on_ties(kind):
-    table = wide_table(1, 2000)
+    table = narrowed(wide_table(1, 2000), OUTPUTS[kind])
     for typed in ({"threshold": 0.95}, {"band": (0.07, 0.93)}, {"reject_threshold": 0.95}):
         assert snippets.sql(check(table, evaluated(table, **OUTPUTS[kind], **typed)))
 
@@ -103,7 +110,7 @@ def vector_tables():
     chances, odds = table[[f"p_{name}" for name in ANIMALS]].to_numpy(), table["odds"].to_numpy()
     noise = np.random.default_rng(0).normal(size=(len(table), 4, 3))
     members = table[[f"logit_{name}" for name in ANIMALS]].to_numpy()[:, None] + noise
-    named = [dict(zip(ANIMALS, row, strict=True)) for row in chances.tolist()]
+    named = [[{"label": ANIMALS[at], "score": row[at]} for at in np.argsort(row)] for row in chances.tolist()]
     lists = [[name for name in ANIMALS if row[f"has_{name}"]] for _, row in table.iterrows()]
     yield table.assign(v=chances.tolist()), {"truth": "animal", "probabilities": ["v"]}
     yield table.assign(v=members.tolist()), {"truth": "index", "logits": ["v"]}

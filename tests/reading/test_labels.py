@@ -1,17 +1,11 @@
-"""Which labels are one class, which class a number stands for, and outputs that have no truth."""
+"""Which labels are one class, and which class a number stands for."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from errdash.building.build import build_outputs
-from errdash.building.draft import read_draft
-from errdash.building.rows import kept_rows
-from errdash.predictions import GRADES, Predictions
 from errdash.problems import InputError
-from errdash.reading import Roles, load_text
 from errdash.roles.labels import find_label, read_labels
-from errdash.roles.values import Values
 from tests.support.reading import model
 
 
@@ -84,40 +78,3 @@ def test_margins_are_not_logits():
     single = read.single_score
     assert (single.kind, single.cut, single.class_code, single.values.tolist()) == ("raw", 0, 1, [-1.5, 0.2])
     assert model("y,logits / 0,[1.5 -1.5] / 1,[-0.2 0.2]").logits is not None
-
-
-def outputs(rows, **roles):
-    values = Values(load_text(rows.replace(" / ", "\n")).table())
-    draft = read_draft(values, "new", Roles(**roles), None)
-    return build_outputs(draft, values, kept_rows(draft.gaps(), None, None, []))
-
-
-@pytest.mark.parametrize(
-    ("rows", "roles"),
-    [
-        ("n,p / 1,0.9 / 2,NA / 3,0.2", {"score": ("p",), "score_label": "spam"}),
-        ("n,p / 1,0.1 / 2,NA / 3,0.8", {"score": ("p",), "score_label": "ham"}),
-        ("p_ham,p_spam / 0.1,0.9 / 0.5,NA / 0.8,0.2", {"probabilities": ("p_ham", "p_spam")}),
-        ("z / [3 1] / NA / [0 2]", {"logits": ("z",)}),
-        ("said,c / 0,90 / NA,50 / 1,70", {"pred": "said", "confidence": "c"}),
-        ("said / Spam / NA / ham", {"pred": "said"}),
-    ],
-)
-def test_outputs_without_a_truth(rows, roles):
-    read = outputs(rows, classes=("spam", "ham"), **roles)
-    assert not isinstance(read, Predictions) and len(read) == 2
-    assert (named(read, read.predicted), read.numbers().tolist()) == (["spam", "ham"], [1, 3])
-    assert named(read, read.take(np.array([1])).predicted) == ["ham"]
-
-
-def test_answers_that_are_yet_to_be_graded():
-    read = outputs("entropy / 0.3 / 1.2", classes=GRADES, wrongness=("entropy",))
-    assert named(read, read.predicted) == ["right", "right"]
-    assert read.user_variants["entropy"].values.tolist() == [0.3, 1.2]
-
-
-@pytest.mark.parametrize(("classes", "option"), [((), "classes"), (("a", "b"), "score_label")])
-def test_outputs_need_what_the_truth_would_tell(classes, option):
-    with pytest.raises(InputError) as problem:
-        outputs("score / 0.9 / 0.2", score=("score",), classes=classes)
-    assert problem.value.option == option
