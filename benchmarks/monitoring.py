@@ -1,7 +1,7 @@
 """Can the figures for rows without labels be trusted? python -m benchmarks.monitoring [SAMPLES]
 
 Each sample draws labelled rows, chooses a rule on them, and draws new rows over twelve months. The expected figures are
-held against the new rows' own labels. A shift in the inputs makes doubtful rows commoner, and leaves a score's meaning.
+held against the new rows' own labels. A shift in the inputs adds doubtful rows, and leaves each row's chances.
 """
 
 import sys
@@ -36,15 +36,19 @@ class World:
     rows_each: int = 1  # of a group
     kept: int = 1  # one in this many of the labelled rows without the positive label
     decimals: int = 12
+    sharpness: float = 1.0  # of many classes. Above 1, what a confidence means depends on the other classes too
     threshold: float | None = None
 
     def draw(self, rows: int, generator: np.random.Generator, spread: float = 1.0) -> Predictions:
-        """Overconfident, so that the scores cannot be taken at their word."""
+        """Two classes are overconfident, so that their scores cannot be taken at their word."""
         groups = np.arange(rows) // self.rows_each
         sampling = Sampling(groups=groups if self.rows_each > 1 else None)
         if self.classes > 2:
             logits = generator.normal(0, 3 * spread, (rows, self.classes))
-            truth, stated = (logits + generator.gumbel(size=logits.shape)).argmax(axis=1), softmax(1.3 * logits, axis=1)
+            truth, stated = (
+                (logits + generator.gumbel(size=logits.shape)).argmax(axis=1),
+                softmax(self.sharpness * logits, axis=1),
+            )
             names = tuple(map(str, range(self.classes)))
             return Predictions("", names, logits.argmax(axis=1), stated, sampling=sampling, truth=truth)
         shared, own = generator.normal(size=(2, rows))
@@ -75,6 +79,7 @@ WORLDS = {
     "The same, down-sampled and weighted": World(1000, 5000, centre=-7, threshold=0.1, kept=10),
     "Groups of 20 rows": World(rows_each=20),
     "Ten classes": World(classes=10),
+    "Ten classes, overconfident": World(classes=10, sharpness=1.3),
 }
 
 

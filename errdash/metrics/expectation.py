@@ -4,14 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from errdash.metrics.arrays import Array, ratio
+from errdash.metrics.arrays import Array, dot, ratio
 from errdash.metrics.binning import bin_of, edges_at
 from errdash.metrics.estimate import Estimate, Z, reach, wilson
 from errdash.metrics.sampling import Sampling
 
 FINE_BINS = 200  # before they are pooled
-# Finer toward both ends, where rare errors gather.
-_SHARES = (1 - np.cos(np.pi * np.arange(1, FINE_BINS) / FINE_BINS)) / 2
+WEIGHTED_ROWS_A_BIN = 25  # effective ones
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +26,7 @@ class Fit:
         """As if the rows were independent: `design_effect` tells what their groups add."""
         from scipy.optimize import isotonic_regression  # slow to import
 
-        edges = edges_at(scores, sampling.mass, _SHARES)
+        edges = _fine_edges(scores, sampling)
         cells, size = 2 * bin_of(scores, edges) + wrong, 2 * len(edges) + 2
         masses, squares = sampling.totals(cells, size).reshape(-1, 2), sampling.squares(cells, size).reshape(-1, 2)
         rows = masses.sum(axis=1)
@@ -35,6 +34,18 @@ class Fit:
         starts = np.flatnonzero(np.diff(fitted, prepend=-1))
         masses, squares = np.add.reduceat(masses, starts), np.add.reduceat(squares, starts)
         return cls(edges[starts[1:] - 1], masses[:, 1] / masses.sum(axis=1), _standard_errors(masses, squares))
+
+
+def _fine_edges(scores: Array, sampling: Sampling) -> Array:
+    """Finer toward both ends, where rare errors gather.
+
+    With weights they are fewer, and blind to the weights: a fit that could single out heavy rows would slight them.
+    """
+    bins = FINE_BINS
+    if sampling.weights is not None and (mass := sampling.mass) is not None:
+        effective = mass.sum() ** 2 / dot(mass, sampling.weights)
+        bins = min(bins, 1 + int(effective / WEIGHTED_ROWS_A_BIN))
+    return edges_at(scores, sampling.counts, (1 - np.cos(np.pi * np.arange(1, bins) / bins)) / 2)
 
 
 def _standard_errors(masses: Array, squares: Array) -> Array:
