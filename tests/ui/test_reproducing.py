@@ -124,4 +124,4 @@ def test_a_reject_threshold_stays_with_its_score():
         view = asking.evaluate(study, chosen | other)[0].focus
         assert (
             view.options.reject_threshold is None and 25 <= view.triage.reviewed <= 55
-        )  # the usual tenth, ties kept whole
+        )  # about a tenth
