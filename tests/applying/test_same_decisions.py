@@ -134,3 +134,13 @@ def test_names_are_quoted_safely():
     rule = reloaded(evaluated(table, truth="y", score=[odd], positive="1", band=(0.3, 0.5)))
     assert snippets.sql(rule)
     check_snippets(rule, table)
+
+
+def test_a_rule_chosen_on_other_rows_and_a_table_of_counts():
+    table = narrowed(wide_table(4), OUTPUTS["probability"]).assign(part=["a", "b"] * 200)
+    evaluation = evaluated(table, **OUTPUTS["probability"], min_recall=0.9, choose_on="part = a")
+    assert check(table[table["part"] == "b"].reset_index(drop=True), evaluation).provenance.rows == 200
+    counted = table.groupby(["y", "p"], as_index=False).size()
+    evaluation = evaluated(counted, **OUTPUTS["probability"], count="size", band=(0.2, 0.7))
+    tally = decided_by(reloaded(evaluation), counted).tally()
+    assert [tally[name] for name in ("pass", "review", "flag")] == [zone.rows for zone in evaluation.focus.zones]
