@@ -12,7 +12,7 @@ from errdash.metrics.arrays import Array
 from errdash.metrics.estimate import Estimate, Z, proportion, reach, wilson
 
 # A sample that misses a large, bad group looks both better and surer than it should. Set by simulation.
-GROUPS_DISCOUNT = 0.75
+GROUPS_DISCOUNT = 0.8
 
 Cells = Sequence[int]
 Masses = Sequence[float] | Array
