@@ -1,0 +1,40 @@
+"""The New data topic, for every kind of model output."""
+
+import re
+
+import pandas as pd
+import pytest
+from plotly import graph_objects
+
+from errdash.applying.monitoring import monitor
+from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.loading import load
+from errdash.options import Options
+from errdash.report import text
+from errdash.topics import new_data
+from errdash.topics.blocks import Charts, flattened
+from tests.support.rules import OUTPUTS, decided_by, reloaded, wide_table
+
+NEW = wide_table(1).assign(day=pd.date_range("2025-01-01", periods=400, freq="6h"))
+UNLABELLED = NEW.drop(columns=["y", "ok", "animal", "index", *NEW.filter(regex="^(is|has)_")])
+RULES = [(kind, {"review_budget": 0.2}) for kind in ("confidence", "logits", "multi-label", "graded")] + [
+    ("raw", {"best_f1": True}),
+    ("one-among-many", {"min_recall": 0.8, "ignore": ["guess", "said"]}),
+    ("probabilities", {"band": (0.2, 0.7), "review_budget": 0.1}),
+]
+
+
+@pytest.mark.parametrize(("kind", "asked"), RULES)
+def test_the_text_counts_the_decisions_and_the_charts_are_valid(kind, asked):
+    options = Options.of(OUTPUTS[kind] | asked)
+    rule = reloaded(Evaluation.of(load(wide_table(), options), options))
+    for rows in (NEW, UNLABELLED, UNLABELLED.head(1), UNLABELLED.where(UNLABELLED.isna()).assign(id=range(400))):
+        decided = decided_by(rule, rows)
+        blocks = list(flattened(new_data.blocks(rule, decided, monitor(rule, decided))))
+        printed = text.of_blocks(blocks)
+        counts = [int(number) for number in re.findall(r"\d+", printed.partition(".")[0])]
+        assert sorted(counts) == sorted([len(rows), *filter(None, decided.rows().decision.value_counts())])
+        assert ("Observed on" in printed) == (rows is NEW) and not re.search(r"\b(nan|None)\b", printed)
+        if rows is NEW:
+            for chart in (chart for block in blocks if isinstance(block, Charts) for chart in block.charts):
+                graph_objects.Figure(chart.figure)
