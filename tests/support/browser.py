@@ -100,7 +100,7 @@ def wait_for_title(page: Page, title: str) -> None:
 
 
 def visit(page: Page, title: str) -> None:
-    page.get_by_test_id("stSidebarNavLink").filter(has_text=title).click()
+    page.get_by_test_id("stSidebarNavLink").filter(has=page.get_by_text(title, exact=True)).click()
     wait_for_title(page, title)
 
 
