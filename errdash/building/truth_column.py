@@ -16,10 +16,7 @@ from errdash.tables.checks import quoted_list, rows_at
 from errdash.wording import quoted
 
 REGRESSION = "This looks like regression, and errdash judges classifiers only."
-_MULTI_LABEL = (
-    "This is a multi-label file, and errdash needs one class a row. "
-    "Evaluate one label at a time, as a 0/1 truth with its score."
-)
+_MULTI_LABEL = "Some rows have several labels. Say that the file is multi-label, with a score for each label."
 
 
 def read_truth(values: Values, roles: Roles) -> Labels:
