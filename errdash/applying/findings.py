@@ -178,7 +178,13 @@ def shift_of(reference: Reference, counts: Counts, risk: float) -> Shift:
     changes: list[tuple[bool, str]] = []
     tracked = [(reference.reviewed, by_stratum[ZONE > 0].sum(), "of the scored rows go to review")]
     if reference.positive is not None:
-        tracked.append((reference.flagged, by_stratum @ IS_POSITIVE, f"are predicted as {quoted(reference.positive)}"))
+        tracked.append(
+            (
+                reference.flagged,
+                by_stratum @ IS_POSITIVE,
+                f"of the scored rows are predicted as {quoted(reference.positive)}",
+            )
+        )
     for share, hits, what in tracked:
         if shift.differ_by(share.value, hits / rows, SHARE_FACTOR):
             text = f"{percent(hits / rows)} {what}, against {percent(share.value)} planned."

@@ -35,6 +35,7 @@ class Period:
     rows: int
     unscored: int
     review: Estimate  # the share of all rows, with or without a score
+    flagged: Estimate  # of the rows with a score, the share predicted as the positive label
     expected: dict[str, Estimate]  # by the keys of `strata.RATES` that apply
     observed: Observed | None  # None until a label has arrived
     shift: Shift
@@ -76,9 +77,11 @@ def against(reference: Reference, decided: Decided, date_column: str | None = No
         effect = reference.reviewed.design_effect
         reviewed, total = int(rows[2 * REJECTED :].sum()), int(rows.sum())
         review = proportion(reviewed / effect, total / effect)
+        scored, effect = rows[:UNSCORED], reference.flagged.design_effect
+        flagged = proportion(scored[1::2].sum() / effect, scored.sum() / effect)
         shift = findings.shift_of(reference, counts, FALSE_ALARMS / (1 + len(charted)))
         expected, observed = findings.expected(reference, counts), findings.observed(reference, counts, everything)
-        return Period(name, total, int(rows[UNSCORED]), review, expected, observed, shift)
+        return Period(name, total, int(rows[UNSCORED]), review, flagged, expected, observed, shift)
 
     whole = period("All rows", filled)
     return Monitoring(

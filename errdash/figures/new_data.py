@@ -8,7 +8,7 @@ from errdash.figures import style
 from errdash.figures.style import Figure, axis, literal, names_axis
 from errdash.metrics.estimate import Estimate
 
-MOST_TICKS = 4
+MOST_TICKS = 3
 SHIFT_BARS = 10
 _TONES = {"accept": style.colour(0), "pass": style.NEUTRAL, "flag": style.colour(0), "review": style.colour(1)}
 
@@ -49,7 +49,7 @@ def shifted_bins(before: Sequence[float], now: Sequence[float], ends: tuple[str,
         x=places,
         y=list(now),
         name="New rows",
-        marker={"color": style.tint(style.colour(0), 0.7)},
+        marker={"color": style.tint(style.colour(0), 0.4)},
         customdata=list(before),
         hovertemplate="%{y:.1%} of the new rows, %{customdata:.1%} of the labelled ones<extra></extra>",
     )

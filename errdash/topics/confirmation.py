@@ -43,6 +43,8 @@ def sentence(promises: list[Promise]) -> str:
         return ""
     deciding = [promise for promise in confirmation.leading(promises) if promise.verdict == verdict]
     text = f"{OPENINGS[verdict]}: {'; '.join(map(_clause, deciding))}."
+    if verdict == "too few rows to tell":
+        text += " More labelled rows would tell, and a guarantee leaves a margin."
     worse = [SUBJECTS.get(one.key, one.key) for one in promises if one.verdict == "broken" != verdict]
     return f"{text} But it does worse than expected on {listed(worse)}." if worse else text
 
@@ -78,7 +80,7 @@ def _table(promises: list[Promise], key: str) -> Table:
     shows = [_show(promise) for promise in promises]
     columns = [
         Column("Figure", [promise.label for promise in promises]),
-        Column("Promised", [f"{_bound(promise)}, {SOURCES[promise.source]}" for promise in promises]),
+        Column("Promised or expected", [f"{_bound(promise)}, {SOURCES[promise.source]}" for promise in promises]),
         Column("On the rows that chose", [promise.chosen for promise in promises], shows),
         Column("Observed", [promise.observed for promise in promises], shows, "On the rows that are reported on."),
         Column("Verdict", [promise.verdict for promise in promises]),

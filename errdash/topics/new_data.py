@@ -132,7 +132,11 @@ def _period_charts(rule: SavedRule, found: Monitoring) -> Iterator[Chart]:
         return
     names, alarms = [period.name for period in periods], [period.shift.detected for period in periods]
     shading = "Shaded: the scores have shifted." if any(alarms) else ""
-    if found.planned_review or found.review.value:
+    if rule.decision is not None:
+        planned = ("planned", rule.reference.flagged.value)
+        figure = figures.by_period(names, {"Flagged": [period.flagged for period in periods]}, planned, alarms)
+        yield Chart("flagged-by-period", "Share that is flagged", figure, shading, 260)
+    if found.planned_review:
         shares = {"To review": [period.review for period in periods]}
         figure = figures.by_period(names, shares, ("planned", found.planned_review), alarms)
         yield Chart("review-by-period", "Share that goes to review", figure, shading, 260)
@@ -148,7 +152,7 @@ def _period_charts(rule: SavedRule, found: Monitoring) -> Iterator[Chart]:
 
 def _level(rule: SavedRule, key: str) -> tuple[str, float] | None:
     target, before = rule.reference.targets.get(key), rule.reference.rates[key]
-    return ("promised", target) if target is not None else None if before is None else ("was", before)
+    return ("target", target) if target is not None else None if before is None else ("was", before)
 
 
 def _watched(rule: SavedRule) -> list[str]:
@@ -177,6 +181,8 @@ def _period_table(rule: SavedRule, found: Monitoring) -> Table:
         Column("Period", [period.name for period in periods]),
         Column("Rows", [period.rows for period in periods], "{:,}".format),
     ]
+    if rule.decision is not None:
+        columns.append(Column("Flagged", [period.flagged for period in periods], percent, "Of the rows with a score."))
     if found.planned_review or found.review.value:
         columns.append(Column("To review", [period.review for period in periods], percent))
     for key in dict.fromkeys(["accuracy", *_watched(rule)]):
