@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -21,41 +21,58 @@ from errdash.tables.upload import Sheet
 
 _HEAD_BYTES = 2**19
 _PIECE_BYTES = 2**25
-_NULLS = ["", "NA", "NaN", "nan", "null", "NULL", "N/A"]
+NULLS = ["", "NA", "NaN", "nan", "null", "NULL", "N/A"]
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?")
 _SHORT_NUMBER = re.compile(r"\d+(\.\d{1,3})?")
 
 
+@dataclass(frozen=True)
+class TextShape:
+    """What the first lines tell."""
+
+    dialect: Dialect
+    header: grid.Header
+    skipped: int  # the lines above the first row
+    start: int  # and their bytes
+    head: list[grid.Row]
+    decimal_comma: bool
+
+
 def read_delimited(data: bytes, separator: str | None, checks: list[Check]) -> tuple[Sheet, str | None]:
     """The table in UTF-8 text, and its separator."""
-    lines = _first_lines(data)
-    limits.check_shape(1, max(lines[0].count(mark) for mark in ",;\t") if lines else 0)
     try:
-        dialect = sniff(lines or [""], data, separator)
-        return _read(data, lines, dialect, checks), None if dialect.separator == NO_SEPARATOR else dialect.separator
+        shape = shape_of(data, separator)
+        separator = shape.dialect.separator
+        return _read(data, shape, checks), None if separator == NO_SEPARATOR else separator
     except csv.Error as error:
         raise InputError(f"The text cannot be split into cells ({error}). Check its quotation marks.") from None
 
 
-def _read(data: bytes, lines: list[str], dialect: Dialect, checks: list[Check]) -> Sheet:
+def shape_of(data: bytes, separator: str | None) -> TextShape:
+    lines = _first_lines(data)
+    limits.check_shape(1, max(lines[0].count(mark) for mark in ",;\t") if lines else 0)
+    dialect = sniff(lines or [""], data, separator)
     numbered = list(dialect.rows(lines))
     header = grid.find_header([row for _, row in numbered])
     limits.check_shape(1, len(header.names))
     skipped = numbered[header.first_data_row - 1][0] if header.first_data_row else 0
     start = sum(len(line.encode()) for line in lines[:skipped])
     head = [row for _, row in numbered[header.first_data_row :] if not grid.is_blank(row)]
-    end, footer = _end_of_table(data, start, dialect, head)
-
     habit = uses_decimal_comma(cell.strip() for row in head[:50] for cell in row[:200])
-    decimal_comma = dialect.separator == ";" if habit is None else habit
+    return TextShape(dialect, header, skipped, start, head, dialect.separator == ";" if habit is None else habit)
+
+
+def _read(data: bytes, shape: TextShape, checks: list[Check]) -> Sheet:
+    dialect, header, start, decimal_comma = shape.dialect, shape.header, shape.start, shape.decimal_comma
+    end, footer = _end_of_table(data, start, dialect, shape.head)
     body = pa.py_buffer(data).slice(start, end - start)
     limits.check_shape(_count_lines(body), len(header.names))
     # Without quotation marks, Arrow can cut the text at any line end, which is faster.
     is_quoted = dialect.quote and data.find(dialect.quote.encode(), start, end) >= 0
     regular = dialect if is_quoted else replace(dialect, quote=None)
-    columns = _read_regular(body, regular, header.names, head, decimal_comma)
+    columns = _read_regular(body, regular, header.names, shape.head, decimal_comma)
     if columns is None:
-        rows = _rows_with_closed_quotes(body, dialect, skipped)
+        rows = _rows_with_closed_quotes(body, dialect, shape.skipped)
         columns = grid.text_columns(rows, header.names)
 
     def handed_over() -> Iterator[tuple[str, pa.ChunkedArray]]:
@@ -130,7 +147,7 @@ def _parse(body: pa.Buffer, dialect: Dialect, kinds: Sequence[pa.DataType]) -> p
             escape_char=dialect.escape or False,
             newlines_in_values=bool(dialect.quote),
         ),
-        pyarrow.csv.ConvertOptions(column_types=types, null_values=_NULLS, check_utf8=False),
+        pyarrow.csv.ConvertOptions(column_types=types, null_values=NULLS, check_utf8=False),
     )
     return pa.concat_tables(pyarrow.csv.read_csv(pa.BufferReader(piece), *options) for piece in _pieces(body, dialect))
 
@@ -152,7 +169,7 @@ def _pieces(body: pa.Buffer, dialect: Dialect) -> Iterator[pa.Buffer]:
 
 
 def _arrow_type(cells: Sequence[str], decimal_comma: bool) -> pa.DataType:
-    filled = [cell for cell in cells[:50] if cell not in _NULLS]
+    filled = [cell for cell in cells[:50] if cell not in NULLS]
     if (
         filled
         and all(_PLAIN_NUMBER.fullmatch(cell) for cell in filled)
@@ -166,7 +183,7 @@ def _arrow_type(cells: Sequence[str], decimal_comma: bool) -> pa.DataType:
 
 def _may_be_codes(cells: Sequence[str]) -> bool:
     """Such a column is read as text first, so that 101 and 0101, or 1.1 and 1.10, can still be told apart."""
-    distinct = set(cells).difference(_NULLS)
+    distinct = set(cells).difference(NULLS)
     if len(distinct) > max(len(cells) * 0.9, 20) or not all(map(_SHORT_NUMBER.fullmatch, distinct)):
         return False
     return max(map(float, distinct)) > 1 and (min(map(len, distinct)) > 2 or "." in "".join(distinct))

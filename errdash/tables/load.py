@@ -107,7 +107,7 @@ def _load_folder(folder: Path) -> Upload:
             yield inner, data
 
     with _reading(name):
-        paths = {inner: files[inner] for inner in _parquet_parts(files, lambda inner: files[inner].open("rb"))}
+        paths = {inner: files[inner] for inner in parquet_parts(files, lambda inner: files[inner].open("rb"))}
         if not paths:
             raise InputError("The folder holds no .parquet files. Name a file, or a folder of Parquet parts.")
         limits.check_bytes(sum(path.stat().st_size for path in paths.values()), limits.MAX_BYTES, "The folder")
@@ -115,7 +115,7 @@ def _load_folder(folder: Path) -> Upload:
     return _upload(name, digest.hexdigest(), tables)
 
 
-def _parquet_parts(paths: Collection[str], opened: Callable[[str], IO[bytes]]) -> list[str]:
+def parquet_parts(paths: Collection[str], opened: Callable[[str], IO[bytes]]) -> list[str]:
     """Hive and Athena give their parts no suffix."""
     if any("_delta_log" in PurePosixPath(path).parts for path in paths):
         raise InputError(_DELTA)
@@ -217,7 +217,7 @@ def _parse_zip(archive: zipfile.ZipFile, data: bytes, name: str, how: _Text, wra
         # A sample that was tried again is written again, and the last counts.
         samples = sorted({member for member in members if re.fullmatch(r"samples/.+\.json", member)})
         return logs.read_inspect(_sample(archive, member) for member in samples)
-    parts = _parquet_parts(members, archive.open)
+    parts = parquet_parts(members, archive.open)
     if parts and all(re.search(r"(^|/)(part[-_.]|data_|[^/.]+$)[^/]*$", member) for member in parts):
         return _from_parts((member, archive.read(member)) for member in parts)
     return _parse(unpack.only_member(archive), name, how, wrappers + 1)
