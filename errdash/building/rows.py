@@ -5,7 +5,7 @@ import numpy as np
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
 from errdash.roles.values import Values
-from errdash.tables.checks import rows_at
+from errdash.tables.checks import are_cells, rows_at
 from errdash.wording import count, quoted
 
 _MAX_TOTAL = 2**53  # past this, sums of counts are no longer exact as floats
@@ -44,10 +44,11 @@ def kept_rows(gaps: dict[str, Array], within: Array | None, counts: Array | None
     for reason, gap in gaps.items():
         lost = gap & keep
         if lost.any():
-            weight = "" if counts is None else f" That is {count(int(counts[lost].sum()), 'prediction')}."
-            remedy = "Fill it in to count it." if lost.sum() == 1 else "Fill them in to count them."
+            size, total = (lost.sum(), keep.sum()) if counts is None else (counts[lost].sum(), counts[keep].sum())
+            weight = "" if counts is None or are_cells() else f" That is {count(int(size), 'prediction')}."
+            remedy = "Fill it in to count it." if size == 1 else "Fill them in to count them."
             finding = f"Left out {rows_at(lost)} with {reason}.{weight}"
-            is_many = lost.sum() >= max(_MANY_ROWS, _MANY_SHARE * keep.sum())
+            is_many = size >= max(_MANY_ROWS, _MANY_SHARE * total)
             checks.append(Check("doubt" if is_many else "warning", finding, remedy))
             reasons.append(reason)
             keep &= ~lost

@@ -1,12 +1,12 @@
 """Errors broken down by one column: numbers in quantile bins, dates by period, missing as its own group."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from errdash.evaluation.conditions import Condition, Where, commonest, date_text
+from errdash.evaluation.conditions import Condition, Where, commonest, date_text, matching
 from errdash.evaluation.mistakes import ERRORS, Mistakes
 from errdash.evaluation.model import Model, memoized, wrong
 from errdash.evaluation.questions import ErrorQuestion
@@ -59,10 +59,18 @@ def round_edges(values: Array, bins: int, counts: Array | None = None) -> Array:
     return edges if len(edges) or not len(gaps) else tally.values[:1]
 
 
+def has_ranges(column: pd.Series) -> bool:
+    """Whether its groups are ranges, and not single values."""
+    return kind_of(column) == "date" or (kind_of(column) == "number" and column.nunique() > MOST_VALUES)
+
+
 @memoized
 def grouping(model: Model, name: str) -> Grouping:
     rows = model.predictions
     column = rows.table[name]
+    if (fixed := model.ranges.get(name)) is not None:
+        codes = np.select([matching(rows.table, where) for where in fixed.wheres], range(len(fixed.wheres)))
+        return replace(fixed, codes=codes.astype(np.int16))
     kind = kind_of(column)
     if kind == "text":
         codes, names, wheres = _by_category(name, column, rows.counts)

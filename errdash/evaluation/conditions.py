@@ -56,23 +56,23 @@ class Condition:
     value: float | str | tuple[str, ...] | None = None  # a date is ISO text
 
     @property
-    def _texts(self) -> tuple[str, ...]:
+    def texts(self) -> tuple[str, ...]:
         if self.value is None or isinstance(self.value, tuple):
             return self.value or ()
         return (self.value if isinstance(self.value, str) else exact(self.value),)
 
     def __str__(self) -> str:
-        return f"{shortened(self.column)} {self.relation} {', '.join(map(shortened, self._texts))}".strip()
+        return f"{shortened(self.column)} {self.relation} {', '.join(map(shortened, self.texts))}".strip()
 
     @property
     def typed(self) -> str:
         """In full, with no more quoting than `parse` needs to read it back."""
         columns = self.column, "`" + self.column.replace("`", "``") + "`"
-        values = ",".join(self._texts), ",".join('"' + text.replace('"', '""') + '"' for text in self._texts)
+        values = ",".join(self.texts), ",".join('"' + text.replace('"', '""') + '"' for text in self.texts)
         for column, value in product(columns, values):
             text = f"{column} {_TYPED.get(self.relation, self.relation)} {value}".strip()
             read = self._read(text)
-            if read and (read.column, read.relation, read._texts) == (self.column, self.relation, self._texts):
+            if read and (read.column, read.relation, read.texts) == (self.column, self.relation, self.texts):
                 break
         return text
 
@@ -110,8 +110,8 @@ class Condition:
             return _COMPARE[self.relation](as_numbers(column), bound)
         if kind_of(column) == "text":
             codes, names = as_categories(column)
-            folded = {text.casefold() for text in set(self._texts).difference(names)}
-            equal = np.array([name in self._texts or name.casefold() in folded for name in names] + [False])[codes]
+            folded = {text.casefold() for text in set(self.texts).difference(names)}
+            equal = np.array([name in self.texts or name.casefold() in folded for name in names] + [False])[codes]
         else:
             equal = np.isin(as_numbers(column), self._numbers(column))
         return equal if self.relation in ("=", "in") else known & ~equal
@@ -120,9 +120,9 @@ class Condition:
         kind = kind_of(column)
         with suppress(ValueError):
             if kind == "date":
-                return as_numbers(pd.Series([pd.Timestamp(text) for text in self._texts]))
+                return as_numbers(pd.Series([pd.Timestamp(text) for text in self.texts]))
             if kind == "number" or column.dtype == bool:
-                return np.array([float(text) for text in self._texts])
+                return np.array([float(text) for text in self.texts])
         cause = f"The column {quoted(self.column)} cannot be tested for {self}: it holds {_contents(column)}."
         if kind == "text":
             raise Unavailable(

@@ -1,9 +1,11 @@
 """Evaluation: a study under the user's options. The dashboard, the report, the command line and the API all read it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from errdash.evaluation import bills, mistakes, recalibration, run_column, run_files, split_files, subgroups
 from errdash.evaluation.conditions import Condition, Where, filtered
+from errdash.evaluation.engine_study import EngineStudy
 from errdash.evaluation.model import Model, support
 from errdash.evaluation.sampling import at_prevalence, sampled
 from errdash.evaluation.splits import Split
@@ -29,6 +31,14 @@ class Evaluation:
     @classmethod
     def of(cls, study: Study, options: Options) -> "Evaluation":
         """What a model cannot meet is not raised but kept for `unmet`, unless that leaves nothing to show."""
+        counted: EngineStudy | None = EngineStudy.of(study, options)
+        while counted is not None:
+            found = cls._of(counted.study, options)
+            counted = counted.sharpened(found.views)
+        return replace(found, study=study)
+
+    @classmethod
+    def _of(cls, study: Study, options: Options) -> "Evaluation":
         reported, choosing = split_files.parted(study, options)
         models, where = run_files.models(reported, options), tuple(map(Condition.parse, options.where or ()))
         partners = split_files.partners(models, choosing, options)
@@ -110,7 +120,12 @@ def _view(
     all_labels = None if rows.labels is None else filtered(split.reported if split else whole, where)
     whole, split = prepared(whole), split and split.each(prepared)
     own, basis = split.narrowed(where) if split else (filtered(whole, where),) * 2
-    return View(whole, own, basis, options, positive, lacks_label=lacks_label, all_labels=all_labels, split=split)
+    view = View(whole, own, basis, options, positive, lacks_label=lacks_label, all_labels=all_labels, split=split)
+    if whole.sample is not None and view.label in whole.sample.predictions.classes:
+        with suppress(InputError):  # a filter may leave the sample no row
+            rows_alone = replace(whole.sample, predictions=replace(whole.sample.predictions, name=whole.name))
+            return replace(view, sample=_view(replace(rows_alone, position=whole.position), None, where, options, view.label))
+    return view
 
 
 def _split(model: Model, partner: tuple[Model, str] | None, options: Options) -> tuple[Model, Split | None]:

@@ -8,8 +8,10 @@ from pathlib import PurePath
 from typing import Any, TypeAlias
 
 import pandas as pd
+from narwhals.typing import IntoFrame
 
 from errdash import reading
+from errdash.engines import table as engine_table
 from errdash.evaluation import split_files
 from errdash.evaluation.study import Source, Study, joined_with_truth
 from errdash.options import COLUMNS, OPTIONS, READING, SWITCH, Options, names_in, split_columns
@@ -19,7 +21,7 @@ from errdash.roles.assignment import match_column
 from errdash.roles.names import suggests
 from errdash.wording import quoted
 
-Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame | IntoFrame
 
 _RENAMED = {"model_column": "model", "exact_roles": "exact", "column_type": "types", "ignore": "ignored"}
 ROLE_OF = {name: role for name in names_in(READING) if hasattr(Roles, role := _RENAMED.get(name, name))}
@@ -96,7 +98,9 @@ def load_upload(table: Any, name: str, options: Options) -> Upload:
         return reading.load_frame(pd.DataFrame(table), name)
     if isinstance(table, str | os.PathLike):
         return reading.load_path(table, options.encoding, options.separator)
-    raise InputError(f"Cannot read a {type(table).__name__}. Give a path or a pandas DataFrame; {_BY_ROLE}.")
+    if engine_table.is_table(table):
+        return engine_table.load(table, name)
+    raise InputError(f"Cannot read a {type(table).__name__}. Give a path or a DataFrame; {_BY_ROLE}.")
 
 
 def _roles(options: Options, upload: Upload) -> Roles:

@@ -3,8 +3,8 @@
 import functools
 import itertools
 import zlib
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
 
 from errdash.evaluation.memo import Memo, size_of
@@ -45,6 +45,8 @@ class Model:
     variants: tuple[Variant, ...]
     fingerprint: int  # the same whenever the same scores are read from the same file
     position: int = 0  # among the models loaded together; it fixes the colour
+    sample: "Model | None" = None  # of a table that an engine counted: some of its single rows
+    ranges: Mapping[str, Any] = field(default_factory=dict)  # likewise: the Grouping that a column was counted in
 
     @classmethod
     def of(cls, predictions: Predictions) -> "Model":

@@ -103,7 +103,7 @@ def _about_results(view: View) -> list[str]:
         notes.append(
             f"With only {count(positives, 'row')} of {quoted(view.label)}, its precision and recall are rough."
         )
-    if view.own.predictions.counts is not None and side_columns.usable(view.own):
+    if view.single_rows.own.predictions.counts is not None and side_columns.usable(view.own):
         notes.append("Weak spots were not searched for: that needs single rows, and this table holds counts.")
     return notes
 

@@ -67,7 +67,7 @@ def measured(model: Model) -> Model:
 
 def basis_of(view: View) -> Model | None:
     """The rows to fit on, where they are not those reported on."""
-    return measured(view.basis) if view.split else None
+    return measured(view.single_rows.basis) if view.split else None
 
 
 def fitted(model: Model, code: int | None, basis: Model | None = None) -> Recalibration:
@@ -77,7 +77,7 @@ def fitted(model: Model, code: int | None, basis: Model | None = None) -> Recali
 
 
 def parameters(view: View, code: int | None) -> dict[str, float]:
-    return fitted(measured(view.own), code, basis_of(view)).parameters
+    return fitted(measured(view.single_rows.own), code, basis_of(view)).parameters
 
 
 def deployed(view: View) -> Recalibrator | None:
@@ -151,7 +151,7 @@ def _of_class(model: Model, code: int, basis: Model | None) -> Recalibration:
 
 def gains(view: View, code: int | None) -> list[Gain]:
     """The probability as it is, and then under each method."""
-    return _gains(measured(view.own), code, basis_of(view), view.options.bins)
+    return _gains(measured(view.single_rows.own), code, basis_of(view), view.options.bins)
 
 
 @memoized
@@ -171,7 +171,7 @@ def _gains(model: Model, code: int | None, basis: Model | None, bins: int) -> li
 
 def recalibrated_rows(view: View) -> pd.DataFrame:
     """Under every method that the file supports. `p_LABEL` is the released name for temperature scaling."""
-    columns = _labels(view.own.predictions)
+    columns = _labels(view.single_rows.own.predictions)
     for code in available(view, parameters):
         columns |= _columns(view, code, "p_{}")
     return pd.DataFrame(columns)
@@ -179,7 +179,7 @@ def recalibrated_rows(view: View) -> pd.DataFrame:
 
 def repaired_rows(view: View, code: int | None) -> pd.DataFrame:
     """For one subject, and without what it replaces, so that the file can be judged again as it is."""
-    columns = _labels(view.own.predictions) | _columns(view, code, "temperature_prob_{}")
+    columns = _labels(view.single_rows.own.predictions) | _columns(view, code, "temperature_prob_{}")
     replaced = ("confidence_before",) if code is None else ("y_pred", f"prob_{view.label}_before")
     return pd.DataFrame({name: values for name, values in columns.items() if name not in replaced})
 
@@ -197,7 +197,8 @@ def _labels(rows: Predictions) -> dict[str, Any]:
 
 def _columns(view: View, code: int | None, scaled_name: str) -> dict[str, Array]:
     """Each is named for its method."""
-    rows, found = view.own.predictions, fitted(view.own, code, basis_of(view))
+    own = view.single_rows.own
+    rows, found = own.predictions, fitted(own, code, basis_of(view))
     prefix, temperatures = "confidence" if code is None else f"prob_{view.label}", found.row_temperatures
     columns = {f"{prefix}_{method.removesuffix('_scaling')}": values for method, values in found.methods.items()}
     if temperatures is not None and scores.has_distribution(rows) and len(rows.classes) <= MOST_CLASSES_EXPORTED:

@@ -45,14 +45,17 @@ def _phrase(name: str) -> str:
     return " ".join(words(name))
 
 
-def _sample(rows: Predictions, name: str) -> pd.Series:
+def _sample(rows: Predictions, name: str, total: int = 0) -> pd.Series:
     """Large enough to hold some 200 pairs of rows with one id, if every id has two rows."""
-    return rows.table[name].iloc[sample_rows(len(rows), max(SAMPLE, 20 * math.isqrt(len(rows))))]
+    return rows.table[name].iloc[sample_rows(len(rows), max(SAMPLE, 20 * math.isqrt(total or len(rows))))]
 
 
 @memoized
-def repeating_id(model: Model) -> str | None:
-    """The column whose values are people or things with several rows each. Of nested ones, the outermost."""
+def repeating_id(model: Model, total: int = 0) -> str | None:
+    """The column whose values are people or things with several rows each. Of nested ones, the outermost.
+
+    `total` is the length of the table, where the model holds only a sample of it.
+    """
     rows, found = model.predictions, []
     for name in rows.table.columns:
         is_row_id = rows.ids is not None and rows.ids.name == name
@@ -62,14 +65,14 @@ def repeating_id(model: Model) -> str | None:
         is_free = rows.column_roles.get(name, "id") in ("id", "group") and rows.leaks.get(name) != RECODING
         if not (is_free and (is_row_id or is_unit or is_id)):
             continue
-        sample = _sample(rows, name)
+        sample = _sample(rows, name, total)
         sizes = sample.value_counts()
         sizes = sizes[sizes > 0]
         if sample.dtype.kind in "bM" or (sample.dtype.kind == "f" and not is_whole(sample.to_numpy())):
             continue
         # The commonest value is left out, since it may only stand for "unknown".
         others = sizes.to_numpy(float)[1:]
-        mates = (others * (others - 1)).sum() / len(sample) * (len(rows) - 1) / max(len(sample) - 1, 1)
+        mates = (others * (others - 1)).sum() / len(sample) * ((total or len(rows)) - 1) / max(len(sample) - 1, 1)
         if mates >= FEWEST_MATES and len(sizes) >= (2 if is_row_id else _fewest_values(phrase, sizes.index)):
             found.append((not is_unit, len(sizes), name))
     return min(found)[-1] if found else None

@@ -41,6 +41,7 @@ class View:
     by_own_labels: bool = False  # the threshold sets only the positive label's counts, as in the released JSON keys
     all_labels: Model | None = None  # of a multi-label file: the rows of `own`, before one label was picked
     split: Split | None = None  # set where `basis` and `own` are different rows
+    sample: "View | None" = None  # of a table that an engine counted: the same options on some of its single rows
 
     @property
     def name(self) -> str:
@@ -80,6 +81,20 @@ class View:
     def unfiltered(self) -> Model:
         """The rows that would be reported on without a filter."""
         return self.whole if self.split is None else self.split.reported
+
+    @property
+    def single_rows(self) -> "View":
+        """For whatever counts cannot answer: an engine's sample, under the thresholds that all rows gave."""
+        if self.sample is None:
+            return self
+        fixed: dict[str, object] = {}
+        if (rule := self.rule) is not None and np.isfinite(rule.high):
+            fixed = dict.fromkeys(DECISION_OPTIONS)
+            fixed |= {"band": (rule.low, rule.high)} if rule.reviews else {"threshold": rule.high}
+        limit = self.reject_rule.threshold if self.options.has(*REJECT_OPTIONS) and not self.reject_problem else None
+        if limit is not None and np.isfinite(limit):
+            fixed |= dict.fromkeys(REJECT_OPTIONS) | {"reject_threshold": limit}
+        return replace(self.sample, options=self.options.changed(fixed), by_own_labels=self.by_own_labels)
 
     def on_basis(self) -> "View":
         """The same rules on the rows that chose them."""

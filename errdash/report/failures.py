@@ -15,7 +15,7 @@ def released_slices(view: View) -> list[Json]:
 
 
 def weak_spots(view: View) -> Json:
-    sought = mistakes.sought(view)
+    sought, view = mistakes.sought(view), view.single_rows
     return {"in": sought.kind, "slices": _slices(view, sought), "overall_rate": slices.overall_rate(view.model, sought)}
 
 
@@ -29,7 +29,7 @@ def _slices(view: View, sought: mistakes.Mistakes) -> list[Json]:
             "held_out_error_rate": spot.confirmed_rate.to_dict(),
             "p_adjusted": spot.p_adjusted,
         }
-        for spot in slices.weak_spots(view.model, sought)
+        for spot in slices.weak_spots(view.single_rows.model, sought)
     ]
 
 

@@ -210,8 +210,8 @@ def _gain_table(view: View, for_positive: bool) -> Table:
         Column("Change", [one.change and one.change.estimate for one in found], signed(number), "In the Brier score."),
         Column("p", [one.change and one.change.p for one in found], p_value, "Paired test of the change."),
     ]
-    rows = len(recalibration.measured(view.own).predictions)
-    sample = "a random sample of" if rows < len(view.own.predictions) else "all"
+    rows = len(recalibration.measured(view.single_rows.own).predictions)
+    sample = "a random sample of" if rows < view.own.predictions.rows else "all"
     how = f"Fitted on the rows {view.split.origin}, and measured" if view.split else "Measured out of fold,"
     caption = f"{how} on {sample} {rows:,} rows. Thresholds elsewhere are on the scores as they are."
     return Table("What recalibration would gain", columns, caption, key="repairs")

@@ -57,18 +57,19 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
 
 def answer(evaluation: Evaluation) -> list[str]:
     view = evaluation.focus
-    spots = said(view, weak_spot_sentence) if side_columns.usable(view.own) else []
+    spots = said(view, weak_spot_sentence) if side_columns.usable(view.single_rows.own) else []
     gaps = said(view, *(partial(subgroup_topic.sentence, column=column) for column in subgroups.chosen(view)))
     return spots + gaps + (said(view, classification.commonest_mistake) if view.has_classes else [])
 
 
 def found_spots(view: View) -> list[slices.Slice]:
-    return slices.weak_spots(view.model, mistakes.sought(view))
+    return slices.weak_spots(view.single_rows.model, mistakes.sought(view))
 
 
 def weak_spots(view: View) -> Iterator[Block]:
     yield Lead(weak_spot_sentence(view))
     if spots := found_spots(view):
+        view = view.single_rows
         yield weak_spot_table(view)
         yield Charts("spot-columns", [breakdown_chart(view, column) for column in spots[0].columns])
     yield Control("left-out")
@@ -89,6 +90,8 @@ def _height(bars: int) -> int:
 
 
 def weak_spot_sentence(view: View) -> str:
+    sampled = "" if view.sample is None else f" in a sample of {count(view.sample.own.predictions.rows, 'row')}"
+    view = view.single_rows
     usable = side_columns.usable(view.model)
     if not usable:
         return "To find weak spots, add columns that describe the rows, such as site, device or age."
@@ -96,14 +99,14 @@ def weak_spot_sentence(view: View) -> str:
     words, names = WORDS[sought.kind], listed([quoted(name) for name in usable], 4)
     if not spots:
         among = "" if sought.kind == "errors" else f" for {words.plural} of {label}"
-        return f"No weak spot{among} was confirmed in {names}."
+        return f"No weak spot{among} was confirmed in {names}{sampled}."
     worst, overall = spots[0], slices.overall_rate(view.model, sought)
     which = {"errors": "", "misses": f" that are truly {label}", "false-alarms": f" that are not {label}"}[sought.kind]
     unreviewed = " and are not reviewed" if which and view.band else ""
     weighted = "" if view.model.predictions.sampling.weights is None else " (by weight; the rows are those in the file)"
     return (
         f"The model is weakest where {describe(worst.where)}: {percent(worst.error_rate.value)} of those "
-        f"{count(worst.rows, 'row')}{which}{unreviewed} {words.fate}{weighted}, against {percent(overall)} overall."
+        f"{count(worst.rows, 'row')}{which}{unreviewed} {words.fate}{weighted}, against {percent(overall)} overall{sampled}."
     )
 
 
@@ -125,6 +128,7 @@ def weak_spot_table(view: View) -> Table:
 
 
 def left_out_table(view: View) -> Table:
+    view = view.single_rows
     rows, by_reason = view.model.predictions, dict[str, list[str]]()
     by_absence = dict.fromkeys(rows.leaks_by_absence, "its empty cells give away the truth, so only its values count")
     for name, reason in (by_absence | side_columns.exclusions(view.model)).items():

@@ -12,10 +12,12 @@ MOST_COLUMNS = 10
 
 
 def blocks(evaluation: Evaluation) -> Iterator[Block]:
-    found = rows.find(evaluation.focus.model, evaluation.focus.chosen, rows.RowQuery(), MOST_ROWS)
+    view = evaluation.focus.single_rows
+    sampled = "" if view is evaluation.focus else " in a sample"
+    found = rows.find(view.model, view.chosen, rows.RowQuery(), MOST_ROWS)
     shown = found.frame.iloc[:, :MOST_COLUMNS]
     columns = [Column(name, [_brief(value) for value in shown[name].tolist()]) for name in shown]
-    yield Table("Mistakes", columns, f"{len(shown):,} of {found.entries:,}, the most confident first.")
+    yield Table("Mistakes", columns, f"{len(shown):,} of {found.entries:,}{sampled}, the most confident first.")
 
 
 def _brief(value: object) -> str | None:

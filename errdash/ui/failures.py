@@ -15,7 +15,7 @@ from errdash.ui import asking, choices, rows, show
 
 
 def weak_spots(view: View) -> None:
-    if view.has_classes and side_columns.usable(view.own):
+    if view.has_classes and side_columns.usable(view.single_rows.own):
         kinds = {"errors": "All errors", "misses": "Misses", "false-alarms": "False alarms"}
         choices.select("weak_spots_in", "Look in", kinds, mistakes.usual_kind(view), width=200)
     outcome = {"errors": "all", "misses": "fn", "false-alarms": "fp"}[mistakes.sought(view).kind]
@@ -42,7 +42,8 @@ def weak_spots(view: View) -> None:
 
 
 def by_column(view: View) -> None:
-    names = list(dict.fromkeys([*side_columns.usable(view.own), *view.own.predictions.table.columns]))
+    own = view.single_rows.own
+    names = list(dict.fromkeys([*side_columns.usable(own), *own.predictions.table.columns]))
     if not names:
         raise Unavailable("A breakdown needs columns that describe the rows, such as site, device or age.")
     chosen = list(subgroups.chosen(view))
@@ -58,6 +59,9 @@ def by_column(view: View) -> None:
         width=420,
         **choices.bind("by-columns", chosen, store, names),
     )
+    if view.sample is not None and not chosen:
+        show.aside("This is from a sample. Choose the column above to count all rows.")
+        view = view.single_rows
     weakest = None if chosen else _weakest_column(view)
     for place, column in enumerate(chosen or [choices.one_of("column", names, weakest)]):
         _subgroups(view, column, f"breakdown-{place}", place == 0)

@@ -40,7 +40,7 @@ def without_training_button(view: View) -> None:
 def control(evaluation: Evaluation) -> None:
     """Only where there is a column or another file to set rows apart by."""
     view = evaluation.focus
-    if view.split or len(evaluation.study.sources) > 1 or side_columns.usable(view.own):
+    if view.split or len(evaluation.study.sources) > 1 or side_columns.usable(view.single_rows.own):
         choices.popover("Which rows choose the rules", "splits", lambda: _fields(evaluation))
 
 

@@ -1,0 +1,183 @@
+"""What to ask an engine about one model, and how the reader is to take the answer.
+
+Cells can keep one score only: two finely rounded scores together would tell almost every row apart.
+"""
+
+from dataclasses import dataclass, replace
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from errdash.engines.reduction import ROWS, Grid, number
+from errdash.engines.table import EngineUpload
+from errdash.predictions import Predictions
+from errdash.predictions.layout import ScoreColumns
+from errdash.problems import InputError
+from errdash.roles.assignment import Roles
+from errdash.roles.values import Values
+from errdash.tables import columnar
+from errdash.tables.upload import Sheet
+from errdash.wording import quoted
+
+_BEST = "predicted class"
+_STEP_OF_ODDS, _STEP_OF_RAW = 2.0**-14, 2.0**-15
+
+
+@dataclass(frozen=True, eq=False)
+class Kept:
+    """The labels and the one score that stand for a model."""
+
+    roles: Roles
+    keys: dict[str, nw.Expr]
+    column: str | None  # what the score is called
+    score: nw.Expr | None
+    grid: Grid
+    meanings: dict[str, dict[str, str]]  # by column, the class that each label stands for
+    absent: str = ""  # what that leaves out, as a sentence
+
+    def sheet(self, cells: pd.DataFrame) -> Sheet:
+        sheet = columnar.sheet_from_frame(cells)
+        values, named = Values(sheet), {}
+        for column, meanings in self.meanings.items():
+            labels = values.labels(column)
+            names = np.array([*(meanings.get(name, name) for name in labels.names), None], object)
+            named[column] = pd.Categorical(names)[labels.codes]
+        return replace(sheet, frame=sheet.frame.assign(**named))
+
+
+def kept(upload: EngineUpload, model: Predictions, roles: Roles, wanted: int | None, variant: str | None) -> Kept:
+    """`model` is read from the sample. `wanted` is the class whose own score is needed, if any is."""
+    layout, stated = model.layout, model.layout.scores
+    assert layout.truth is not None or layout.is_multi_label
+    if layout.truth is None or layout.is_multi_label or set(layout.truth.columns) & set(upload.table().blocks):
+        raise unsupported("A truth with several labels or a vector in each row")
+    pred = layout.pred.columns[0] if layout.pred else None
+    by_model = layout.model[0] if layout.model else None
+    keys = {name: nw.col(name) for name in (*layout.truth.columns, pred, by_model) if name}
+    base = Roles(truth=roles.truth, one_hot=roles.one_hot, classes=roles.classes, types=roles.types, exact=True)
+    base = replace(base, pred=pred, model=by_model, count=ROWS)
+    if layout.is_graded:
+        base = replace(base, correct=layout.truth.columns[0])
+    found = Kept(base, keys, None, None, Grid(1), {})
+    if stated is not None:
+        found = (_of_classes if len(stated.classes) > 1 else _of_one)(upload, model, found, stated, wanted)
+    own = list(model.user_variants)
+    name = variant if variant in own else own[0] if own and stated is None else None
+    if name is not None:
+        found = _of_variant(upload, model, found, name)
+    if others := [quoted(other) for other in own if other != name]:
+        found = replace(found, absent=f"{found.absent} To judge {' or '.join(others)}, choose it as the variant.")
+    return found
+
+
+def unsupported(what: str) -> InputError:
+    return InputError(f"{what} cannot be evaluated in an engine. Load a sample of the rows as a pandas DataFrame.")
+
+
+def numbers(upload: EngineUpload, column: str) -> nw.Expr:
+    kind = upload.frame.collect_schema().get(column)
+    if kind is None or not (kind.is_numeric() or kind == nw.Boolean):
+        raise InputError(f"{quoted(column)} is no column of numbers in the engine. Cast it to one there.")
+    return number(nw.col(column))
+
+
+def _raw_grid(upload: EngineUpload, column: str, cut: float | None) -> Grid:
+    values = Values(upload.table()).numbers(column).astype(float)
+    low, middle, high = np.quantile(values[np.isfinite(values)], [0.25, 0.5, 0.75], method="nearest")
+    return Grid(_STEP_OF_RAW, None, float(middle if cut is None else cut), float(high - low) or 1)
+
+
+def _of_one(upload: EngineUpload, model: Predictions, base: Kept, stated: ScoreColumns, _: int | None) -> Kept:
+    column = stated.columns[0]
+    score = numbers(upload, column)
+    if stated.kind == "confidence":
+        roles = replace(base.roles, confidence=column)
+    else:
+        role = {"probability": "probabilities", "logit": "logits", "raw": "score"}[stated.kind]
+        roles = replace(base.roles, score_label=stated.classes[0], **{role: (column,)})  # type: ignore[arg-type]
+    if stated.kind in ("logit", "raw"):
+        return replace(base, roles=roles, column=column, score=score, grid=_raw_grid(upload, column, stated.cut))
+    score = score / 100 if stated.unit == "percent" else score.exp() if stated.unit == "logarithm" else score
+    return replace(base, roles=roles, column=column, score=score, grid=Grid(_STEP_OF_ODDS, 1))
+
+
+def _of_classes(upload: EngineUpload, model: Predictions, base: Kept, stated: ScoreColumns, wanted: int | None) -> Kept:
+    layout, classes = model.layout, stated.classes
+    if stated.has_members or stated.kind == "raw" or len(set(stated.columns)) not in (1, len(classes)):
+        raise unsupported("An ensemble's scores, or a pair of margins,")
+    each = _by_class(upload, stated)
+    top = nw.max_horizontal(*each)
+    is_whole = ~nw.any_horizontal(*(one.is_null() for one in each), ignore_nulls=True) & top.is_finite()
+    keys, roles = dict(base.keys), replace(base.roles, classes=tuple(classes))
+    meanings = {
+        part.columns[0]: dict(part.meanings) for part in (layout.truth, layout.pred) if part and len(part.columns) == 1
+    }
+    if roles.pred is None:
+        first = nw.min_horizontal(*(nw.when(one == top).then(nw.lit(at)) for at, one in enumerate(each)))
+        keys[_BEST], roles = nw.when(is_whole).then(first).otherwise(nw.lit(0)), replace(roles, pred=_BEST)
+        meanings[_BEST] = {str(at): name for at, name in enumerate(classes)}
+    if len(classes) == 2 or wanted is not None:
+        label = classes[1] if wanted is None else model.classes[wanted]
+        if label not in classes:
+            raise InputError(f"The class {quoted(label)} has no score. Choose another positive label.", "positive")
+        own, column = each[classes.index(label)], f"P({label})"
+        roles = replace(roles, probabilities=(column,), score_label=label)
+        absent = f"Only the probability of {quoted(label)} is kept, so a threshold judges it against all others. "
+        absent += "For the confidence, choose no positive label and no threshold."
+    else:
+        own, column = top if layout.pred is None else _of_predicted(upload, model, each), "confidence"
+        roles = replace(roles, confidence=column)
+        absent = "Only the predicted class's probability is kept. For one class's curves, make it the positive label."
+    if stated.kind == "logits":
+        own = (own - top).exp() / nw.sum_horizontal(*((one - top).exp() for one in each))
+    else:  # a score out of range takes the place of the kept one, so that the reader refuses it
+        least = nw.min_horizontal(*each)
+        own = nw.when(least < -0.01).then(least).when(top > 1.01).then(top).otherwise(own)
+    score, absent = nw.when(is_whole).then(own), "" if len(classes) == 2 else absent
+    return Kept(roles, keys, column, score, Grid(_STEP_OF_ODDS, 1), meanings, absent)
+
+
+def _by_class(upload: EngineUpload, stated: ScoreColumns) -> list[nw.Expr]:
+    column = stated.columns[0]
+    if len(stated.columns) > 1:
+        each = [numbers(upload, name) for name in stated.columns]
+    elif upload.frame.collect_schema().get(column) in (nw.List(nw.Float64), nw.List(nw.Float32)):
+        each = [number(nw.col(column).list.get(at)) for at in range(len(stated.classes))]
+    else:
+        raise InputError(f"{quoted(column)} is no list of numbers in the engine. Give it a column for each class.")
+    return [one / 100 for one in each] if stated.unit == "percent" else each
+
+
+def _of_predicted(upload: EngineUpload, model: Predictions, each: list[nw.Expr]) -> nw.Expr:
+    """The score of the table's own label. One that the sample lacks must be the top class."""
+    pred, stated = model.layout.pred, model.layout.scores
+    assert pred is not None and stated is not None and model.predicted is not None
+    column = pred.columns[0]
+    written = upload.table().frame[column].iloc[model.numbers() - 1]
+    is_number = upload.frame.collect_schema()[column].is_numeric()
+    label = nw.col(column) if is_number else nw.col(column).cast(nw.String)
+    pairs = pd.DataFrame({"written": written.tolist(), "code": model.predicted}).drop_duplicates()
+    picked = [
+        nw.when(label == (float(text) if is_number else str(text))).then(each[stated.classes.index(name)])
+        for text, code in zip(pairs["written"], pairs["code"], strict=True)
+        if (name := model.classes[code]) in stated.classes
+    ]
+    return nw.coalesce(*picked, nw.max_horizontal(*each))
+
+
+def _of_variant(upload: EngineUpload, model: Predictions, base: Kept, name: str) -> Kept:
+    roles = replace(base.roles, probabilities=(), logits=(), score=(), confidence=None, score_label=None)
+    keys, meanings, single = dict(base.keys), dict(base.meanings), model.single_score
+    if roles.pred is None and not model.is_graded:
+        if single is None or single.cut is None or base.score is None or len(model.classes) != 2:
+            raise unsupported("A scoring variant without predicted labels")
+        keys[_BEST], roles = (base.score >= single.cut).cast(nw.Int32), replace(roles, pred=_BEST)
+        meanings[_BEST] = {"1": model.classes[single.class_code], "0": model.classes[1 - single.class_code]}
+    elif base.score is not None:  # rows without the model's own score stay left out
+        first = roles.pred or str(roles.correct)
+        keys[first] = nw.when(~base.score.is_null()).then(keys[first])
+    is_wrongness = model.user_variants[name].higher_is_wrong
+    roles = replace(roles, wrongness=(name,)) if is_wrongness else replace(roles, sureness=(name,))
+    absent = "" if base.score is None else f"Only {quoted(name)} is kept. For the model's own score, choose no variant."
+    return Kept(roles, keys, name, numbers(upload, name), _raw_grid(upload, name, None), meanings, absent)

@@ -1,0 +1,130 @@
+"""The one GROUP BY that turns a table of any length into cells: rows alike in their keys and close in one score."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from errdash.engines.table import Frame, collect
+from errdash.metrics.arrays import Array
+
+MOST_CELLS = 4_000_000
+BIN, LOW, HIGH, ROWS = "errdash bin", "errdash low", "errdash high", "errdash rows"
+_SCORE, _EXACT, _WEIGHT, _SQUARES, _KIND = (f"errdash {n}" for n in ("score", "exact", "weight", "squares", "kind"))
+_FAR = 1e300
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Bins of `step` in the log-odds of a probability, or in a raw score that is squeezed far from its centre."""
+
+    step: float
+    top: float | None = None  # a probability's: 1, or 100 for percentages
+    centre: float = 0  # an edge, so that a score's own cut splits no bin
+    spread: float = 1
+
+    def position(self, score: nw.Expr) -> nw.Expr:
+        if self.top is None:
+            away = ((score - self.centre) / self.spread).clip(-_FAR, _FAR)
+            squeezed = (away.abs() + 1).log()
+            return nw.when(away < 0).then(-1e-12 - squeezed).otherwise(squeezed)
+        odds = (score / (self.top - score).clip(1e-18, None)).clip(1 / _FAR, _FAR).log()
+        # Scores out of range keep their order too, for the reader to judge.
+        beyond = (score.abs().clip(1 / _FAR, _FAR) / self.top).log()
+        return nw.when(score < 0).then(-2000 - beyond).when(score > self.top).then(1000 + beyond).otherwise(odds)
+
+    def bin(self, score: nw.Expr) -> nw.Expr:
+        return (self.position(score) / self.step).floor().cast(nw.Float64)
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    keys: Mapping[str, nw.Expr]  # by the name that each gets
+    score: nw.Expr | None = None
+    cuts: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)  # columns kept only as below, at or above these
+    count: str | None = None
+    weight: str | None = None
+
+
+def number(column: nw.Expr) -> nw.Expr:
+    """With NaN as null, since engines disagree on how it compares."""
+    return column.cast(nw.Float64).fill_nan(None)
+
+
+def cells(frame: Frame, name: str, query: Query, grid: Grid, opened: tuple[float, ...] = ()) -> pd.DataFrame | None:
+    """None where there would be too many. With `opened`, only the rows of those bins, and with unrounded scores."""
+    keys, carried = dict(query.keys), {}
+    sums = [(nw.len() if query.count is None else nw.col(ROWS).sum()).cast(nw.Float64).alias(ROWS)]
+    if query.count is not None:
+        carried[ROWS] = size = number(nw.col(query.count))
+        keys[_KIND + " of count"] = _kind(size) + 10 * (size.floor() != size).cast(nw.Int32)
+    schema = frame.collect_schema()
+    for place, (column, bounds) in enumerate(query.cuts.items()):
+        value = number(nw.col(column)) if schema[column].is_numeric() else nw.col(column)
+        sides = [(value > bound).cast(nw.Int32) + (value >= bound).cast(nw.Int32) for bound in bounds]
+        keys[f"{_KIND} {place}"] = sum(sides, value.is_null().cast(nw.Int32))
+        carried[column] = value
+        sums.append(nw.col(column).min())
+    if query.weight is not None:
+        weight, times = number(nw.col(query.weight)), carried.get(ROWS, 1)
+        keys[_KIND] = _kind(weight)
+        carried |= {_WEIGHT: weight * times, _SQUARES: weight * weight * times}
+        sums += [nw.col(_WEIGHT).sum(), nw.col(_SQUARES).sum()]
+    if query.score is not None:
+        carried[_SCORE] = query.score
+        sums += [nw.col(_SCORE).min().alias(LOW), nw.col(_SCORE).max().alias(HIGH)]
+    rows, by = frame.select(**keys, **carried), list(keys)
+    if query.score is not None:
+        rows, by = rows.with_columns(grid.bin(nw.col(_SCORE)).alias(BIN)), [*by, BIN]
+    if opened:
+        rows, by = rows.filter(nw.col(BIN).is_in(opened)).with_columns(nw.col(_SCORE).alias(_EXACT)), [*by, _EXACT]
+    table = collect(rows.group_by(by).agg(sums).head(MOST_CELLS + 1), name)
+    if len(table) > MOST_CELLS:
+        return None
+    found = table.sort_by([(key, "ascending") for key in reversed(by)]).to_pandas(date_as_object=False)
+    if query.score is not None and not opened:  # one value for a whole bin, so that no key orders its rows
+        bins = found.groupby(BIN)
+        found[LOW], found[HIGH] = bins[LOW].transform("min"), bins[HIGH].transform("max")
+    if query.count is not None:  # a sum could hide a faulty count from the reader
+        found.loc[~found[_KIND + " of count"].isin([0, 1]), ROWS] = np.nan
+    if query.weight is not None:
+        found = _with_weights(found, query.weight)
+    return found.drop(columns=[key for key in found if key.startswith((_KIND, _EXACT, _WEIGHT, _SQUARES))])
+
+
+def _kind(value: nw.Expr) -> nw.Expr:
+    """Keeps zero, negative, infinite and missing amounts out of the sums of the others."""
+    return (value > 0).cast(nw.Int32) - (value < 0).cast(nw.Int32) + (value == math.inf).cast(nw.Int32)
+
+
+def _with_weights(found: pd.DataFrame, column: str) -> pd.DataFrame:
+    """A cell of uneven weights becomes one heavy row and light ones, with the same sum and sum of squares."""
+    rows = found[ROWS]
+    mean = (found[_WEIGHT] / rows).where(found[_KIND].notna()).where(rows != 0, 0)
+    variance = found[_SQUARES] / rows - mean**2
+    is_uneven = (found[_KIND] == 1) & (rows > 1) & (variance > 1e-12 * mean**2)
+    uneven, mean_of, others = found[is_uneven], mean[is_uneven], rows[is_uneven] - 1
+    heavy = mean_of + np.sqrt(variance[is_uneven] * others)
+    light = (mean_of - np.sqrt(variance[is_uneven] / others)).clip(lower=1e-15 * mean_of)
+    parts = (found.assign(**{column: mean})[~is_uneven], uneven.assign(**{column: heavy, ROWS: 1.0}))
+    return pd.concat([*parts, uneven.assign(**{column: light, ROWS: others})], ignore_index=True)
+
+
+def auc_bound(low: Array, high: Array, is_event: Array, mass: Array) -> float:
+    """The most that rounding can move a ROC-AUC: half the share of the pairs whose order is not known.
+
+    Each row's score lies somewhere from `low` to `high`. Two rows with the same single value are truly tied.
+    """
+    events, others = mass * is_event, mass * ~is_event
+    if not (events.any() and others.any()):
+        return 0.0
+    order = np.argsort(low, kind="stable")
+    low, high, events, others = low[order], high[order], events[order], others[order]
+    starts = np.flatnonzero(np.r_[True, low[1:] > np.maximum.accumulate(high)[:-1]])
+    is_mixed = np.maximum.reduceat(high, starts) > low[starts]
+    pairs = np.add.reduceat(events, starts) * np.add.reduceat(others, starts)
+    return float(pairs[is_mixed].sum() / (2 * events.sum() * others.sum()))

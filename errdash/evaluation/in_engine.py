@@ -1,0 +1,228 @@
+"""A model that was read from an engine's sample, counted on all rows under the options in force."""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from errdash import reading
+from errdash.engines import outputs, reduction
+from errdash.engines.reduction import BIN, HIGH, LOW, ROWS, Grid, Query
+from errdash.engines.table import EngineUpload
+from errdash.evaluation import engine_columns, sampling_columns, sampling_signs
+from errdash.evaluation.breakdown import Grouping
+from errdash.evaluation.model import Model
+from errdash.evaluation.study import Source
+from errdash.metrics.arrays import Array
+from errdash.options import DECISION_OPTIONS, Options
+from errdash.predictions import Predictions, default_positive, scores, variants
+from errdash.problems import Check, InputError
+from errdash.tables.checks import standing_for
+from errdash.wording import count, quoted
+
+MOST_AUC_SHIFT = 1e-5
+_ANSWERS_KEPT = 8
+_ATTEMPTS = 4
+
+T = TypeVar("T")
+
+
+def _recalled(upload: EngineUpload, key: Hashable, ask: Callable[[], T]) -> T:
+    answer = upload.answers.pop(key, None) or ask()
+    upload.answers[key] = answer
+    for old in list(upload.answers)[:-_ANSWERS_KEPT]:
+        upload.answers.pop(old, None)
+    return answer
+
+
+@dataclass(frozen=True, eq=False)
+class Counted:
+    """The cells of one model. `at(HIGH)` has the same rows as `model`, each with its bin's highest score."""
+
+    upload: EngineUpload
+    sample: Model
+    kept: outputs.Kept
+    query: Query
+    grid: Grid
+    cells: pd.DataFrame
+    ranges: Mapping[str, Grouping]
+    end: str = LOW  # of each bin, the real score that stands for it
+    checks: tuple[Check, ...] = ()
+    _read: dict[str, Model] = field(default_factory=dict, init=False)
+
+    @property
+    def model(self) -> Model:
+        return self.at(self.end)
+
+    def at(self, end: str) -> Model:
+        if end not in self._read:
+            model = Model.of(self._rows(end))
+            self._read[end] = replace(model, fingerprint=self.sample.fingerprint, sample=self.sample, ranges=self.ranges)
+        return self._read[end]
+
+    def _rows(self, end: str) -> Predictions:
+        own, kept, cells = self.sample.predictions, self.kept, self.cells
+        if kept.column is not None:
+            cells = cells.drop(columns=[BIN, LOW, HIGH]).assign(**{kept.column: cells[end]})
+        table = reading.Upload(self.upload.name, own.name, f"{own.source}#{own.name}", {"": kept.sheet(cells)})
+        with standing_for(cells[ROWS].fillna(1).to_numpy()):
+            found = reading.interpret(table, kept.roles).models
+        rows = next(one for one in found if one.layout.model == own.layout.model)
+        guesses = [check for check in own.checks if check.option is not None]  # only the sample was guessed about
+        checks = tuple(dict.fromkeys([*self.checks, *rows.checks, *guesses]))
+        return replace(rows, name=own.name, checks=checks, layout=own.layout, in_percent=own.in_percent)
+
+    def opened(self, rows: Array) -> "Counted":
+        """With the bins of these rows of the model unrounded."""
+        bins = tuple(np.unique(self.cells[BIN].to_numpy()[self.model.predictions.numbers()[rows] - 1]).tolist())
+
+        def ask() -> Counted:
+            exact = reduction.cells(self.upload.frame, self.upload.name, self.query, self.grid, bins)
+            if exact is None:
+                raise InputError("Too many distinct scores lie at this threshold to count them. Choose another.")
+            return replace(self, cells=pd.concat([self.cells[~self.cells[BIN].isin(bins)], exact], ignore_index=True))
+
+        return _recalled(self.upload, (self.model.scope, bins), ask)
+
+
+def why_sampled(upload: EngineUpload, model: Model, options: Options) -> tuple[str, str | None] | None:
+    """What keeps every result on single rows, and the column of any groups."""
+    if options.group is not None:
+        group: str | None = sampling_columns.find(model.predictions, options.group, "group")
+    else:
+        group = None if options.no_groups else sampling_signs.repeating_id(model, upload.rows)
+    if group is not None:
+        return f"Intervals that count the groups of {quoted(group)} need", group
+    return ("Learning an error predictor needs", None) if options.learn else None
+
+
+def sampled(source: Source, place: int, reason: str, group: str | None) -> Model:
+    """The model on a uniform sample, saying so."""
+    upload = source.upload
+    assert isinstance(upload, EngineUpload)
+    if group is not None:
+        roles = replace(source.roles, exact=True)
+        source = _recalled(upload, (group, roles), lambda: Source.read(upload.of_groups(group), roles))
+        if source.question:
+            raise InputError(source.question, source.option)
+    model = source.models[place]
+    what = f"{count(len(source.upload.table()), 'row')} of the {upload.rows:,}{', in whole groups' * bool(group)}"
+    finding = f"{reason} single rows, so every result is from a uniform sample: {what}."
+    remedy = "To count all rows as if they were independent, turn groups off." if group else ""
+    rows = model.predictions
+    checks = (Check("doubt", finding, remedy, "no_groups" if group else None), *rows.checks)
+    marks = {**rows.column_roles, **({group: "group"} if group else {})}
+    return replace(model, predictions=replace(rows, checks=checks, column_roles=marks), scope=(model.scope, reason))
+
+
+def counted(source: Source, model: Model, options: Options) -> Counted:
+    upload, rows = source.upload, model.predictions
+    assert isinstance(upload, EngineUpload)
+    if source.truth_file is not None:
+        raise InputError("A truth file cannot be joined to a table in an engine. Join them there.", "truth_file")
+    wanted = None if options.positive is None else reading.find_label(rows.classes, options.positive)
+    if wanted is None and (len(rows.classes) == 2 or options.has(*DECISION_OPTIONS)):
+        support = rows.sampling.totals(rows.truth, len(rows.classes))
+        wanted = default_positive(rows.classes, support, rows.single_score and rows.single_score.class_code)
+    variant = options.variant if options.variant in rows.user_variants else None
+    if variant is not None and options.has(*DECISION_OPTIONS):
+        raise outputs.unsupported("A decision threshold together with a scoring variant of your own")
+    side = engine_columns.needed(upload, model, options)
+
+    def ask() -> Counted:
+        kept = outputs.kept(upload, rows, source.roles, wanted, variant)
+        keys = {name: nw.col(name) for name in side.exact} | kept.keys
+        cuts = {name: bounds for name, bounds in side.cuts if name not in keys and name != kept.column}
+        if kept.column in (*side.exact, *dict(side.cuts)) or side.weight in (*keys, *cuts):
+            raise outputs.unsupported("A filter or subgroup on the score or on the weight")
+        count_column = None if rows.layout.count == side.weight else rows.layout.count
+        query = Query(keys, _shared(source, rows, kept.score), cuts, count_column, side.weight)
+        is_flipped = rows.single_score is not None and wanted not in (None, rows.single_score.class_code)
+        first = Counted(upload, model, kept, query, kept.grid, pd.DataFrame(), side.ranges, HIGH if is_flipped else LOW)
+        return _fine_enough(first)
+
+    return _recalled(upload, (model.scope, wanted, variant, side, tuple(sorted(side.ranges))), ask)
+
+
+def _shared(source: Source, rows: Predictions, score: nw.Expr | None) -> nw.Expr | None:
+    """A row that one model of a table lacks is left out of all."""
+    upload = source.upload
+    assert isinstance(upload, EngineUpload)
+    layouts = [model.predictions.layout for model in source.models]
+    others = {name for one in layouts if one.scores and one.scores != rows.layout.scores for name in one.scores.columns}
+    gaps = [outputs.numbers(upload, name).is_null() for name in sorted(others - set(upload.table().blocks))]
+    return nw.when(~nw.any_horizontal(*gaps, ignore_nulls=True)).then(score) if gaps and score is not None else score
+
+
+def _fine_enough(asked: Counted) -> Counted:
+    """With bins so narrow that ROC-AUC is known to `MOST_AUC_SHIFT`, if the cells that this takes fit in memory."""
+    upload, grid, best, shift = asked.upload, asked.grid, None, 0.0
+    for _ in range(_ATTEMPTS):
+        cells = reduction.cells(upload.frame, upload.name, asked.query, grid)
+        if cells is None and best is not None:
+            break
+        if cells is None:
+            grid = replace(grid, step=grid.step * 8)
+            continue
+        best = replace(asked, grid=grid, cells=cells)
+        shift = _auc_shift(best)
+        if shift < MOST_AUC_SHIFT or grid.step > asked.grid.step:
+            break
+        grid = replace(grid, step=grid.step / 2 ** np.ceil(np.log2(1.1 * shift / MOST_AUC_SHIFT)))
+    if best is None:
+        raise InputError("The filter, subgroups and costs split the rows too finely for an engine. Choose fewer.")
+    notes = tuple(_notes(best, shift))
+    done, rows = replace(best, checks=notes), best.model.predictions
+    done._read.update(best._read | {best.end: replace(best.model, predictions=replace(rows, checks=notes + rows.checks))})
+    return done
+
+
+def _auc_shift(found: Counted) -> float:
+    """The larger of the bounds for the scored class and for the errors."""
+    if found.kept.column is None:
+        return 0.0
+    rows = found.model.predictions
+    at = rows.numbers() - 1
+    low, high = (found.cells[end].fillna(np.inf).to_numpy()[at] for end in (LOW, HIGH))
+    mass = found.cells[ROWS].to_numpy()[at]
+    if found.query.weight is not None:
+        mass = mass * np.nan_to_num(found.cells[found.query.weight].to_numpy()[at], posinf=0)
+    single, bounds = rows.single_score, []
+    if single is not None:
+        bounds.append(reduction.auc_bound(low, high, rows.truth == single.class_code, mass))
+    elif rows.confidence is not None and scores.has_distribution(rows):
+        is_second = rows.predicted == 1
+        ends = np.where(is_second, low, 1 - high), np.where(is_second, high, 1 - low)
+        bounds.append(reduction.auc_bound(*ends, rows.truth == 1, mass))
+    if rows.predicted is not None and variants.available(rows):
+        if single is not None:  # the confidence runs away from the cut on either side
+            mirror, is_scored = 2 * (single.cut or 0), rows.predicted == single.class_code
+            low, high = np.where(is_scored, low, mirror - high), np.where(is_scored, high, mirror - low)
+        # Mirrored bins overlap without being tied, so a pair's order can be wholly wrong.
+        bound = reduction.auc_bound(low, high, rows.predicted != rows.truth, mass)
+        bounds.append(bound * (1 if single is None else 1.5))
+    return max(bounds, default=0.0)
+
+
+def _notes(found: Counted, shift: float) -> list[Check]:
+    upload = found.upload
+    finding = f"All {upload.rows:,} rows were counted in {upload.frame.implementation.name.title()}."
+    finding = finding.replace("Duckdb", "DuckDB").replace("Pyspark", "Spark")
+    if shift:
+        unit = "on a scale around its middle" if found.grid.top is None else "in log-odds"
+        finding += (
+            f" The score is rounded to steps of {found.grid.step:.1g} {unit}, which moves ROC-AUC on all rows by at "
+            f"most {1.05 * shift:.1e}. Counts at a threshold in force are exact."
+        )
+    notes = [Check("info" if shift < MOST_AUC_SHIFT else "warning", finding, "")]
+    rows = count(len(found.sample.predictions), "row")
+    notes.append(Check("info", f"Weak spots, recalibration and lists of rows use a uniform sample of {rows}.", ""))
+    if absent := found.kept.absent.strip():
+        notes.append(Check("info", f"An engine counts one score at a time. {absent}", ""))
+    if found.query.weight is None and (name := sampling_signs.weight_like(found.sample)):
+        remedy = "If each row stands for that many cases, the results mislead without it."
+        notes.append(Check("doubt", f"{quoted(name)} looks like a sampling weight, but is not used.", remedy, "weight"))
+    return notes

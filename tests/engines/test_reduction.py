@@ -1,0 +1,161 @@
+"""A table that stays in DuckDB or Polars gives what the same table gives in memory."""
+
+import duckdb
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from scipy.special import expit, softmax
+
+import errdash
+from errdash.engines import table
+from errdash.evaluation import subgroups
+from errdash.evaluation.catalog import METRICS
+
+ROWS = 6000
+ENGINES = {
+    "duckdb": lambda frame: duckdb.connect().from_arrow(pa.table(frame)),
+    "polars": lambda frame: pl.from_pandas(frame).lazy(),
+}
+
+
+@pytest.fixture(autouse=True)
+def small_sample(monkeypatch):
+    monkeypatch.setattr(table, "SAMPLE_ROWS", 1500)
+
+
+@pytest.fixture(params=ENGINES)
+def engine(request):
+    return ENGINES[request.param]
+
+
+def binary():
+    rng = np.random.default_rng(0)
+    chance = expit(rng.normal(-1, 2, ROWS))
+    chance[:600] = chance[:600].round(1)
+    chance[600:900] = 0.3 + rng.uniform(-1e-6, 1e-6, 300)  # one bin, on both sides of a threshold
+    frame = pd.DataFrame(
+        {
+            "y_true": pd.array((rng.random(ROWS) < chance).astype(int), "Int64"),
+            "y_prob": chance,
+            "site": rng.choice(["A", "B", "C", None], ROWS),
+            "age": rng.uniform(20, 90, ROWS),
+            "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.uniform(0, 150, ROWS), "D").round("s"),
+            "mass": rng.lognormal(0, 1, ROWS) * (rng.random(ROWS) > 0.01),
+        }
+    )
+    frame.loc[1000:1010, "y_true"], frame.loc[1005:1030, "y_prob"], frame.loc[2000:2050, "age"] = None, None, None
+    return frame
+
+
+def classes():
+    rng = np.random.default_rng(1)
+    truth = rng.integers(0, 3, ROWS)
+    logits = rng.normal(0, 1, (ROWS, 3)) + 2 * np.eye(3)[truth]
+    return pd.DataFrame({"y_true": np.array(["ant", "bee", "cat"])[truth]}), logits
+
+
+def views(engine, frame, **options):
+    results = errdash.evaluate(engine(frame), **options), errdash.evaluate(frame, **options)
+    assert any(f"All {len(frame):,} rows were counted" in note for note in results[0].notes())
+    return [result._evaluation.focus for result in results]
+
+
+def assert_alike(ours, theirs, *keys):
+    assert ours.own.predictions.rows == theirs.own.predictions.rows
+    for key in keys:
+        found, known = METRICS[key].estimate(ours), METRICS[key].estimate(theirs)
+        assert found.value == pytest.approx(known.value, abs=1e-5), key
+        assert (found.low, found.high) == pytest.approx((known.low, known.high), abs=1e-4), key
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"threshold": 0.3},
+        {"threshold": 0.7, "positive": "0"},
+        {"band": (0.3, 0.6), "where": ["age > 50", "site != B"]},
+        {"threshold": 0.3, "weight": "mass"},
+    ],
+)
+def test_two_classes(engine, options):
+    ours, theirs = views(engine, binary(), **options)
+    assert ours.counts.cells == pytest.approx(theirs.counts.cells, rel=1e-9)
+    assert_alike(ours, theirs, "roc_auc", "accuracy", "recall", "brier")
+
+
+@pytest.mark.parametrize("options", [{"reject_threshold": 0.7}, {"max_error": 0.15}, {"review_budget": 0.3}])
+def test_a_reject_threshold_counts_exactly(engine, options):
+    frame = binary()
+    ours = errdash.evaluate(engine(frame), **options)._evaluation.focus
+    theirs = errdash.evaluate(frame, reject_threshold=ours.reject_rule.threshold)._evaluation.focus
+    assert ours.triage == theirs.triage
+
+
+def test_subgroups_count_all_rows(engine):
+    frame = binary()
+    ours, theirs = views(engine, frame, by=["site", "age", "day"])
+    for column in ("site", "day"):
+        found, known = ({one.name: (one.rows, one.positives) for one in subgroups.of(v, column)} for v in (ours, theirs))
+        assert found == known
+    whole = frame.dropna(subset=["y_true", "y_prob"])
+    for one in subgroups.of(ours, "age"):
+        assert one.rows == np.logical_and.reduce([part.holds(whole) for part in one.where]).sum()
+
+
+@pytest.mark.parametrize("kind", ["probabilities", "logits", "vectors", "labelled"])
+def test_a_score_for_each_class(engine, kind):
+    frame, logits = classes()
+    prefix, values = ("logit", logits) if kind == "logits" else ("prob", softmax(logits, axis=1))
+    if kind == "vectors":
+        frame["probs"] = values.tolist()
+    else:
+        frame[[f"{prefix}_{name}" for name in ("ant", "bee", "cat")]] = values
+    if kind == "labelled":
+        frame["y_pred"] = np.array(["ant", "bee", "cat"])[(values * [1, 1, 2]).argmax(axis=1)]
+    assert_alike(*views(engine, frame), "accuracy", "error_auroc")
+    assert_alike(*views(engine, frame, positive="bee"), "roc_auc", "recall")
+
+
+def test_right_or_wrong_rows_and_a_variant(engine):
+    rng = np.random.default_rng(2)
+    sure = rng.random(ROWS)
+    frame = pd.DataFrame({"correct": rng.random(ROWS) < sure, "confidence": sure})
+    frame["entropy"] = rng.normal(-sure, 0.3)
+    assert_alike(*views(engine, frame), "accuracy", "error_auroc")
+    assert_alike(*views(engine, frame, variant="entropy"), "accuracy", "error_auroc")
+
+
+def test_all_rows_are_checked(engine):
+    frame = binary()
+    notes = " ".join(errdash.evaluate(engine(frame)).notes())
+    assert "Left out 11 rows with no true label" in notes and "Left out 20 rows with no score" in notes
+    frame.loc[4321, "y_prob"] = 1.7
+    with pytest.raises(errdash.InputError, match="1 row.* out of range"):
+        errdash.evaluate(engine(frame), probabilities="y_prob")
+    frame.loc[4321, ["y_prob", "mass"]] = 0.5, -1
+    with pytest.raises(errdash.InputError, match="negative"):
+        errdash.evaluate(engine(frame), weight="mass")
+
+
+def test_groups_are_sampled_whole(engine):
+    frame = binary().dropna().iloc[:4000].reset_index(drop=True).assign(patient_id=np.arange(4000) // 5)
+    result = errdash.evaluate(engine(frame))
+    assert set(result._evaluation.focus.own.predictions.table["patient_id"].value_counts()) == {5}
+    assert "in whole groups" in result.notes()[0]
+
+
+def test_the_report_finds_weak_spots_in_the_sample():
+    frame = binary()
+    frame.loc[frame["site"] == "C", "y_prob"] = 1 - frame["y_prob"]
+    result = errdash.evaluate(ENGINES["duckdb"](frame), recalibrate=True, min_recall=0.6, by="age")
+    assert "site = C" in str(result.to_dict())
+    assert "weakest where site = C" in result.to_html()
+
+
+@pytest.mark.parametrize("convert", [pa.table, pl.from_pandas])
+def test_tables_in_memory_are_simply_read(convert):
+    frame = binary()
+    assert errdash.evaluate(convert(frame)).to_text() == errdash.evaluate(frame).to_text()
