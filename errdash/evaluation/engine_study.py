@@ -32,7 +32,9 @@ class EngineStudy:
             if isinstance(source.upload, EngineUpload):
                 for place, model in enumerate(source.models):
                     why = in_engine.why_sampled(source.upload, model, options)
-                    parts[model] = in_engine.sampled(source, place, *why) if why else in_engine.counted(source, model, options)
+                    parts[model] = (
+                        in_engine.sampled(source, place, *why) if why else in_engine.counted(source, model, options)
+                    )
         return cls(study, options, parts)
 
     @property

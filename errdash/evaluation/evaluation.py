@@ -124,7 +124,9 @@ def _view(
     if whole.sample is not None and view.label in whole.sample.predictions.classes:
         with suppress(InputError):  # a filter may leave the sample no row
             rows_alone = replace(whole.sample, predictions=replace(whole.sample.predictions, name=whole.name))
-            return replace(view, sample=_view(replace(rows_alone, position=whole.position), None, where, options, view.label))
+            return replace(
+                view, sample=_view(replace(rows_alone, position=whole.position), None, where, options, view.label)
+            )
     return view
 
 

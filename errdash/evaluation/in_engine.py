@@ -60,7 +60,9 @@ class Counted:
     def at(self, end: str) -> Model:
         if end not in self._read:
             model = Model.of(self._rows(end))
-            self._read[end] = replace(model, fingerprint=self.sample.fingerprint, sample=self.sample, ranges=self.ranges)
+            self._read[end] = replace(
+                model, fingerprint=self.sample.fingerprint, sample=self.sample, ranges=self.ranges
+            )
         return self._read[end]
 
     def _rows(self, end: str) -> Predictions:
@@ -176,7 +178,9 @@ def _fine_enough(asked: Counted) -> Counted:
         raise InputError("The filter, subgroups and costs split the rows too finely for an engine. Choose fewer.")
     notes = tuple(_notes(best, shift))
     done, rows = replace(best, checks=notes), best.model.predictions
-    done._read.update(best._read | {best.end: replace(best.model, predictions=replace(rows, checks=notes + rows.checks))})
+    done._read.update(
+        best._read | {best.end: replace(best.model, predictions=replace(rows, checks=notes + rows.checks))}
+    )
     return done
 
 

@@ -11,11 +11,12 @@ Json = dict[str, Any]
 
 def released_slices(view: View) -> list[Json]:
     """Always in all errors, whatever is sought."""
-    return _slices(view, mistakes.ERRORS)
+    return _slices(view.single_rows, mistakes.ERRORS)
 
 
 def weak_spots(view: View) -> Json:
-    sought, view = mistakes.sought(view), view.single_rows
+    view = view.single_rows
+    sought = mistakes.sought(view)
     return {"in": sought.kind, "slices": _slices(view, sought), "overall_rate": slices.overall_rate(view.model, sought)}
 
 
@@ -29,7 +30,7 @@ def _slices(view: View, sought: mistakes.Mistakes) -> list[Json]:
             "held_out_error_rate": spot.confirmed_rate.to_dict(),
             "p_adjusted": spot.p_adjusted,
         }
-        for spot in slices.weak_spots(view.single_rows.model, sought)
+        for spot in slices.weak_spots(view.model, sought)
     ]
 
 

@@ -63,7 +63,7 @@ def answer(evaluation: Evaluation) -> list[str]:
 
 
 def found_spots(view: View) -> list[slices.Slice]:
-    return slices.weak_spots(view.single_rows.model, mistakes.sought(view))
+    return slices.weak_spots(view.single_rows.model, mistakes.sought(view.single_rows))
 
 
 def weak_spots(view: View) -> Iterator[Block]:
@@ -104,9 +104,10 @@ def weak_spot_sentence(view: View) -> str:
     which = {"errors": "", "misses": f" that are truly {label}", "false-alarms": f" that are not {label}"}[sought.kind]
     unreviewed = " and are not reviewed" if which and view.band else ""
     weighted = "" if view.model.predictions.sampling.weights is None else " (by weight; the rows are those in the file)"
+    usually = f"{percent(overall)} overall{sampled}"
     return (
         f"The model is weakest where {describe(worst.where)}: {percent(worst.error_rate.value)} of those "
-        f"{count(worst.rows, 'row')}{which}{unreviewed} {words.fate}{weighted}, against {percent(overall)} overall{sampled}."
+        f"{count(worst.rows, 'row')}{which}{unreviewed} {words.fate}{weighted}, against {usually}."
     )
 
 

@@ -12,7 +12,7 @@ def form(view: View) -> None:
     if not view.has_labels:
         return
     st.subheader("Learn to predict the errors", anchor=False)
-    model = view.whole
+    model = view.single_rows.whole
     with show.section():
         require_single_rows(model, "Learning an error predictor")
         show.aside(

@@ -83,6 +83,9 @@ def most_rows(view: View) -> int:
 
 
 def browser(view: View) -> None:
+    if view.sample is not None:
+        show.aside(f"These are from a uniform sample of {count(view.sample.own.predictions.rows, 'row')}.")
+        view = view.single_rows
     query, model, variant = _query(view), view.model, view.chosen and view.deployed_variant
     if view.band:
         show.download(

@@ -98,7 +98,9 @@ def test_subgroups_count_all_rows(engine):
     frame = binary()
     ours, theirs = views(engine, frame, by=["site", "age", "day"])
     for column in ("site", "day"):
-        found, known = ({one.name: (one.rows, one.positives) for one in subgroups.of(v, column)} for v in (ours, theirs))
+        found, known = (
+            {one.name: (one.rows, one.positives) for one in subgroups.of(v, column)} for v in (ours, theirs)
+        )
         assert found == known
     whole = frame.dropna(subset=["y_true", "y_prob"])
     for one in subgroups.of(ours, "age"):
@@ -115,7 +117,7 @@ def test_a_score_for_each_class(engine, kind):
         frame[[f"{prefix}_{name}" for name in ("ant", "bee", "cat")]] = values
     if kind == "labelled":
         frame["y_pred"] = np.array(["ant", "bee", "cat"])[(values * [1, 1, 2]).argmax(axis=1)]
-    assert_alike(*views(engine, frame), "accuracy", "error_auroc")
+    assert_alike(*views(engine, frame), "accuracy", "roc_auc_wrong")
     assert_alike(*views(engine, frame, positive="bee"), "roc_auc", "recall")
 
 
@@ -124,8 +126,8 @@ def test_right_or_wrong_rows_and_a_variant(engine):
     sure = rng.random(ROWS)
     frame = pd.DataFrame({"correct": rng.random(ROWS) < sure, "confidence": sure})
     frame["entropy"] = rng.normal(-sure, 0.3)
-    assert_alike(*views(engine, frame), "accuracy", "error_auroc")
-    assert_alike(*views(engine, frame, variant="entropy"), "accuracy", "error_auroc")
+    assert_alike(*views(engine, frame), "accuracy", "roc_auc_wrong")
+    assert_alike(*views(engine, frame, variant="entropy"), "accuracy", "roc_auc_wrong")
 
 
 def test_all_rows_are_checked(engine):
@@ -133,7 +135,7 @@ def test_all_rows_are_checked(engine):
     notes = " ".join(errdash.evaluate(engine(frame)).notes())
     assert "Left out 11 rows with no true label" in notes and "Left out 20 rows with no score" in notes
     frame.loc[4321, "y_prob"] = 1.7
-    with pytest.raises(errdash.InputError, match="1 row.* out of range"):
+    with pytest.raises(errdash.InputError, match=r"1 row.* out of range"):
         errdash.evaluate(engine(frame), probabilities="y_prob")
     frame.loc[4321, ["y_prob", "mass"]] = 0.5, -1
     with pytest.raises(errdash.InputError, match="negative"):
