@@ -120,7 +120,7 @@ class Condition:
         kind = kind_of(column)
         with suppress(ValueError):
             if kind == "date":
-                return as_numbers(pd.Series([pd.Timestamp(text) for text in self.texts]))
+                return np.concatenate([as_numbers(pd.Series([pd.Timestamp(text)])) for text in self.texts])
             if kind == "number" or column.dtype == bool:
                 return np.array([float(text) for text in self.texts])
         cause = f"The column {quoted(self.column)} cannot be tested for {self}: it holds {_contents(column)}."

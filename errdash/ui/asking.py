@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from errdash.evaluation import split_files
+from errdash.evaluation.conditions import Condition, Where
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.study import Study
 from errdash.evaluation.view import View
@@ -20,10 +21,13 @@ from errdash.options import (
     READING,
     REJECT_OPTIONS,
     SAMPLING,
+    SWITCH,
     Options,
     names_in,
+    split_columns,
 )
-from errdash.problems import InputError
+from errdash.problems import InputError, Unavailable
+from errdash.topics.catalog import SECTIONS
 from errdash.wording import quoted
 
 BY_HAND = ("threshold", "band", "reject_threshold")
@@ -36,12 +40,20 @@ _IN_URL = [name for name in OPTIONS if name not in (*names_in(READING, GATES), *
 
 
 def parsed(name: str, text: str) -> Any:
+    """The reverse of `written`. Anything that it could not have written is an InputError."""
     option = OPTIONS[name]
     try:
-        texts = list(map(str, json.loads(text))) if option.kind.repeats else [text]
+        texts = json.loads(text) if option.kind.repeats else [text]
+        "".join(texts).encode()  # JSON can hold more than text, and half a character
     except (TypeError, ValueError, RecursionError):
-        raise InputError("It cannot be read.") from None
+        texts = None
+    if not isinstance(texts, list) or (option.kind is SWITCH and text.lower() not in ("1", "true")):
+        raise InputError("It cannot be read.")
     return option.parsed(texts)
+
+
+def conditions(text: str) -> Where:
+    return tuple(map(Condition.parse, parsed("where", text)))
 
 
 def written(name: str, value: Any) -> str | None:
@@ -73,6 +85,20 @@ def _prevalence(view: View, share: float, label: str | None) -> dict[str, float]
     return {"prevalence": round(1 - share, 12)} if len(classes) == 2 and label in classes else {}
 
 
+def _checked(evaluation: Evaluation, values: Mapping[str, Any]) -> Evaluation:
+    """Raises now what would else stop a page or a download, where no control could undo it."""
+    if unknown := [key for key in values.get("sections", ()) if key not in SECTIONS]:
+        raise InputError(f"There is no report section {quoted(unknown[0])}.")
+    if "by" in values:
+        known = [name for view in evaluation.views for name in view.own.predictions.table.columns]
+        if unknown := [name for name in split_columns(values["by"], known) if name not in known]:
+            raise InputError(f"There is no column {quoted(unknown[0])} to compare subgroups by.")
+    problem = evaluation.focus.reject_problem if "reject_threshold" in values else None
+    if problem and not isinstance(problem, Unavailable):
+        raise problem
+    return evaluation
+
+
 def evaluate(study: Study, chosen: Mapping[str, str]) -> tuple[Evaluation, dict[str, str]]:
     """The evaluation, and the parameters that had to be ignored, each with the reason."""
     ignored: dict[str, str] = {}
@@ -90,7 +116,7 @@ def evaluate(study: Study, chosen: Mapping[str, str]) -> tuple[Evaluation, dict[
         if not values:
             return before
         try:
-            return Evaluation.of(study, before.options.changed(dict.fromkeys(replaced) | values))
+            return _checked(Evaluation.of(study, before.options.changed(dict.fromkeys(replaced) | values)), values)
         except InputError as problem:
             what = "That choice is not in force." if set(values) & set(_CHOSEN) else "That part of the link is ignored."
             what = "The filter is now off." if "where" in values else what
@@ -109,6 +135,8 @@ def evaluate(study: Study, chosen: Mapping[str, str]) -> tuple[Evaluation, dict[
             ["prevalence"],
             ["choose_on"],
             ["where"],
+            ["by"],
+            ["sections"],
             DECISION_OPTIONS,
             REJECT_OPTIONS,
         )
@@ -116,6 +144,8 @@ def evaluate(study: Study, chosen: Mapping[str, str]) -> tuple[Evaluation, dict[
     evaluation = Evaluation.of(study, Options.of(given | _ALWAYS))
     evaluation = applied(applied(evaluation, files), runs)  # first, since the models' names follow from them
     evaluation = applied(evaluation, {name: value for name, value in picked.items() if value in evaluation.names})
+    if picked.get("baseline", evaluation.names[0]) not in evaluation.names:
+        ignored["baseline"] = f"The baseline {quoted(picked['baseline'])} is not in this data, and is ignored."
     for values in risky:
         if "prevalence" in values:
             values = _prevalence(evaluation.focus, values["prevalence"], chosen.get(PREVALENCE_OF))

@@ -7,8 +7,11 @@ from typing import Any
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from errdash.evaluation.conditions import Condition, Where
+from errdash.evaluation.conditions import Where
+from errdash.options import OPTIONS
+from errdash.problems import InputError
 from errdash.ui import asking
+from errdash.wording import quoted
 
 ROW_KEYS = ("outcome", "truth", "predicted", "side", "search", "slice")
 JOB = "job"  # in the URL while work is under way, but not a choice
@@ -22,6 +25,7 @@ def adopt_url() -> None:
     """The URL rules on arrival and after Back or Forward. A quick second click may still send the URL from before."""
     url = {key: value for key, value in st.query_params.to_dict().items() if key != JOB}
     context = get_script_run_ctx()
+    st.session_state.setdefault("arrived_with", dict(url))
     if "choices" not in st.session_state or ("data" in url and context and context.is_history_navigation):
         st.session_state["choices"] = url
 
@@ -53,10 +57,24 @@ def reset() -> None:
     _all().clear()
 
 
+def _pass_over(key: str) -> None:
+    """A value from the link gets one note. One chosen here may only be waiting for its own model or label."""
+    sent = st.session_state.get("arrived_with", {}).pop(key, None)
+    if sent and sent == get(key) and key not in OPTIONS:  # the evaluation speaks for the options
+        st.session_state.setdefault("passed_over", []).append(key)
+
+
+def notes() -> list[str]:
+    """On what this page could not use of the link."""
+    keys = st.session_state.pop("passed_over", [])
+    return [f"The link's {quoted(key)} is not one of the choices here, and is ignored." for key in keys]
+
+
 def where(key: str = "where") -> Where:
     try:
-        return tuple(map(Condition.parse, asking.parsed("where", get(key) or "[]")))
-    except ValueError:  # a link that was cut short or edited
+        return asking.conditions(get(key) or "[]")
+    except InputError:  # a link that was cut short or edited
+        _pass_over(key)
         return ()
 
 
@@ -106,9 +124,15 @@ def one_of(key: str, options: Sequence[str] | Mapping[str, Any], default: str | 
     return value if value is not None and value in options else next(iter(options)) if default is None else default
 
 
+def _offered(key: str, options: Mapping[str, str], default: str | None) -> str:
+    if get(key) not in options:
+        _pass_over(key)
+    return one_of(key, options, default)
+
+
 def segments(key: str, label: str, options: Mapping[str, str], default: str | None = None, **more: Any) -> str:
     """A row of our own fixed options. Users' text never goes here: it would be read as Markdown."""
-    value = one_of(key, options, default)
+    value = _offered(key, options, default)
     more.setdefault("label_visibility", "collapsed")
     st.segmented_control(
         label,
@@ -123,7 +147,7 @@ def segments(key: str, label: str, options: Mapping[str, str], default: str | No
 
 def select(key: str, label: str, options: Mapping[str, str], default: str | None = None, **more: Any) -> str:
     """A searchable list, whose options are shown literally."""
-    value = one_of(key, options, default)
+    value = _offered(key, options, default)
     st.selectbox(
         label,
         list(options),

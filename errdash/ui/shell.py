@@ -78,6 +78,8 @@ def main() -> None:
         else:
             _body(page, shown)
     with top:
+        for note in choices.notes():
+            show.notice(note, "warning")
         frame.deliver()
 
 
