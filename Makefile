@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: run test quick lint format benchmarks screenshots
+.PHONY: run test quick lint format benchmarks screenshots constraints
 
 run: .venv/.run
 	$(BIN)/errdash $(ARGS)
@@ -30,15 +31,20 @@ benchmarks: .venv/.dev
 screenshots: .venv/.dev
 	$(BIN)/python -m scripts.screenshots
 
-.venv/.run: requirements.txt pyproject.toml
+# After upgrading packages in .venv and passing the tests.
+constraints:
+	{ echo "# The versions tested, on Python 3.11. Written by: make constraints"; \
+	  $(BIN)/python -m pip list --format=freeze --exclude-editable | tr A-Z_ a-z- | sed -E ':a; s/^([^=.]*)\./\1-/; ta'; } > constraints.txt
+
+.venv/.run: requirements.txt constraints.txt pyproject.toml
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "errdash needs Python 3.11 or later; try PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet "pip>=25.1"
-	$(BIN)/python -m pip install --quiet --editable .
+	$(INSTALL) "pip>=25.1"
+	$(INSTALL) --editable .
 	touch $@
 
 .venv/.dev: .venv/.run
-	$(BIN)/python -m pip install --quiet --group dev
+	$(INSTALL) --group dev
 	touch $@
 
 node_modules/.package-lock.json: package.json
