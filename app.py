@@ -1,7 +1,8 @@
 """The dashboard. Start it with `errdash`, or with `streamlit run app.py`."""
 
 import streamlit as st
+from starlette.middleware import Middleware
 
-from errdash.ui import server, shell
+from errdash.ui import hosts, server, shell
 
-app = st.App(shell.main, routes=server.routes(), lifespan=server.lifespan)
+app = st.App(shell.main, routes=server.routes(), middleware=[Middleware(hosts.explaining)], lifespan=server.lifespan)

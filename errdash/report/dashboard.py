@@ -36,7 +36,7 @@ class Dashboard:
                 pickle.dump((sources, evaluation.options, port), process.stdin, pickle.HIGHEST_PROTOCOL)
                 process.stdin.flush()
             answer = process.stdout.readline().decode().strip()
-            if not answer.startswith("http://"):
+            if not answer.startswith(("http://", "https://")):
                 raise InputError(answer or "The dashboard did not start. Run `errdash` in a terminal to see why.")
         except BaseException:
             self.stop()

@@ -8,7 +8,7 @@ import streamlit as st
 
 from errdash.topics import markup
 from errdash.ui import parcels, versions
-from errdash.ui.server import own_path
+from errdash.ui.server import DOWNLOAD_PATH
 
 
 def mount() -> None:
@@ -40,7 +40,7 @@ def deliver() -> None:
     waiting = {token: one for token in st.session_state.get("parcels", []) if (one := parcels.waiting(token))}
     st.session_state["parcels"] = list(waiting)
     links = (
-        f'<a class="ed-parcel" href="{escape(own_path(f"download/{token}"))}" download="{escape(one.name)}"></a>'
+        f'<a class="ed-parcel" href="{DOWNLOAD_PATH.format(token=token)}" download="{escape(one.name)}"></a>'
         for token, one in waiting.items()
     )
     st.html(f'<div class="ed-unseen">{"".join(links)}</div>')

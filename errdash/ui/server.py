@@ -24,7 +24,7 @@ from streamlit import net_util
 from errdash.evaluation.study import Study
 from errdash.problems import InputError
 from errdash.topics import markup
-from errdash.ui import parcels
+from errdash.ui import hosts, parcels
 from errdash.ui.store import STORE, release_memory
 
 FIRST_PORT = 8501
@@ -36,13 +36,14 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 APP_FOLDER = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent
 
 
-def own_path(name: str) -> str:
+# Pages refer to these relative to their own address, as they do to Streamlit's files, so any prefix carries over.
+PLOTLY_PATH = f"errdash/plotly-{plotly.__version__}.js"
+DOWNLOAD_PATH = "errdash/download/{token}"
+
+
+def _root() -> str:
     base = st.get_option("server.baseUrlPath").strip("/")
-    return f"{'/' + base if base else ''}/errdash/{name}"
-
-
-def plotly_path() -> str:
-    return own_path(f"plotly-{plotly.__version__}.js")
+    return f"/{base}/" if base else "/"
 
 
 @cache
@@ -65,7 +66,7 @@ def routes() -> list[Route]:
         headers = {"Content-Disposition": saved_as, "Cache-Control": "no-store"}
         return Response(parcel.content, media_type="application/octet-stream", headers=headers)
 
-    return [Route(plotly_path(), library), Route(own_path("download/{token}"), download)]
+    return [Route(_root() + PLOTLY_PATH, library), Route(_root() + DOWNLOAD_PATH, download)]
 
 
 @asynccontextmanager
@@ -95,22 +96,33 @@ def serve(
     """`ready` is given the link once the server listens."""
     from streamlit.web import cli
 
-    host = host or "127.0.0.1"
+    host, allowed = host or "127.0.0.1", list(map(hosts.name_in, allowed))
     private, everywhere = _is_loopback(host), host in ("0.0.0.0", "::")
     port = _free_port(host, port)
     names = [*allowed, *([socket.gethostname()] if everywhere else [host]), *LOOPBACK_NAMES]
-    shown = names[0] if everywhere else host
-    link = f"http://{f'[{shown}]' if ':' in shown else shown}:{port}/"
+    shown = next(name for name in names if "*" not in name) if everywhere else host
+    page = ""
     if study is not None:
         handle = STORE.put(study, pinned=True)
         STORE.welcome = handle if private and not allowed else None
-        link += f"{'' if any(source.question for source in study.sources) else 'overview'}?data={handle}"
-    threading.Thread(
-        target=_announce, args=("localhost" if everywhere else host, port, link, ready), daemon=True
-    ).start()
+        page = f"{'' if any(source.question for source in study.sources) else 'overview'}?data={handle}"
+
+    def announce() -> None:
+        if _comes_up("localhost" if everywhere else host, port):  # only then has Streamlit read all its settings
+            scheme = "https" if st.get_option("server.sslCertFile") else "http"
+            ready(f"{scheme}://{_in_url(shown)}:{port}{_root()}{page}")
+
+    threading.Thread(target=announce, daemon=True).start()
     settings = {"server.address": host, "server.port": port, "server.headless": True, "logger.hideWelcomeMessage": True}
     flags = [f"--{name}={value}" for name, value in settings.items()] + [f"--server.allowedHosts={n}" for n in names]
+    # Many proxies drop the port from the Host header, or rewrite it. Then only the origin holds the visitor's name.
+    origins = [*st.get_option("server.corsAllowedOrigins"), *(f"http://{_in_url(n)}" for n in allowed if "*" not in n)]
+    flags += [f"--server.corsAllowedOrigins={origin}" for origin in origins]
     cli.main(["run", str(APP_FOLDER / "app.py"), *flags], "errdash")
+
+
+def _in_url(host: str) -> str:
+    return f"[{host}]" if ":" in host else host
 
 
 def _is_loopback(host: str) -> bool:
@@ -130,12 +142,12 @@ def _free_port(host: str, wanted: int | None) -> int:
     raise InputError(f"Cannot listen on {host}, port {port}: {reason}. Choose another --port or --host.")
 
 
-def _announce(host: str, port: int, link: str, ready: Callable[[str], None]) -> None:
+def _comes_up(host: str, port: int) -> bool:
     for _ in range(600):
         try:
             socket.create_connection((host, port), timeout=1).close()
         except OSError:
             time.sleep(0.1)
             continue
-        ready(link)
-        return
+        return True
+    return False

@@ -13,7 +13,7 @@ from errdash.topics import markup
 from errdash.topics.blocks import Beside, Block, Charts, Control, Explorer, Notice, Section, Table, guarded
 from errdash.topics.export import to_csv
 from errdash.ui.frame import download as download_file
-from errdash.ui.server import plotly_path
+from errdash.ui.server import PLOTLY_PATH
 from errdash.wording import percent
 
 LONGEST_PLAIN_TABLE = 32
@@ -146,7 +146,7 @@ def panel(shown: Charts | Explorer, **handlers: Callable[[Any], None]) -> None:
 
         return call
 
-    data = {"panel": markup.panel_json(shown), "plotly": plotly_path()}
+    data = {"panel": markup.panel_json(shown), "plotly": PLOTLY_PATH}
     component(key=key, data=data, on_threshold_change=relay("threshold"), on_picked_change=relay("picked"))
 
 

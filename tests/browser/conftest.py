@@ -30,7 +30,7 @@ def new_page(browser):
     contexts, faults = [], []
 
     def watch(request):
-        if not request.url.startswith(("http://127.0.0.1:", "data:", "blob:", "file:")):
+        if not request.url.startswith(("http://127.0.0.1:", "http://errdash.localhost:", "data:", "blob:", "file:")):
             faults.append(request.url)
 
     def open_page(**options):
