@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from errdash import __version__
+from errdash.engines import progress
 from errdash.files import write_whole
 from errdash.options import OPTIONS, READING, Options, names_in
 from errdash.problems import InputError, flag
@@ -25,7 +26,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="errdash")  # for a narrow code page
     try:
         if arguments[:1] == ["report"]:
-            return _report(vars(_report_parser().parse_args(arguments[1:])))
+            with progress.on_terminal(sys.stderr):
+                return _report(vars(_report_parser().parse_args(arguments[1:])))
         if arguments[:1] == ["apply"]:
             return _apply(vars(_apply_parser().parse_args(arguments[1:])))
         _serve(vars(_serve_parser().parse_args(arguments)))
@@ -117,7 +119,8 @@ def _serve(given: dict[str, Any]) -> None:
     from errdash.evaluation import loading
     from errdash.ui import server
 
-    study = loading.load(given["files"], Options(**_options(given))) if given["files"] else None
+    with progress.on_terminal(sys.stderr):
+        study = loading.load(given["files"], Options(**_options(given))) if given["files"] else None
 
     def ready(link: str) -> None:
         print(f"errdash is running at {link}\nPress Ctrl+C to stop it.", flush=True)

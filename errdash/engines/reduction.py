@@ -9,7 +9,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from errdash.engines.table import Frame, collect
+from errdash.engines.table import Origin, collect
 from errdash.metrics.arrays import Array
 
 MOST_CELLS = 4_000_000
@@ -55,9 +55,9 @@ def number(column: nw.Expr) -> nw.Expr:
     return column.cast(nw.Float64).fill_nan(None)
 
 
-def cells(frame: Frame, name: str, query: Query, grid: Grid, opened: tuple[float, ...] = ()) -> pd.DataFrame | None:
+def cells(origin: Origin, query: Query, grid: Grid, opened: tuple[float, ...] = ()) -> pd.DataFrame | None:
     """None where there would be too many. With `opened`, only the rows of those bins, and with unrounded scores."""
-    keys, carried = dict(query.keys), {}
+    frame, keys, carried = origin.frame, dict(query.keys), {}
     sums = [(nw.len() if query.count is None else nw.col(ROWS).sum()).cast(nw.Float64).alias(ROWS)]
     if query.count is not None:
         carried[ROWS] = size = number(nw.col(query.count))
@@ -82,7 +82,7 @@ def cells(frame: Frame, name: str, query: Query, grid: Grid, opened: tuple[float
         rows, by = rows.with_columns(grid.bin(nw.col(_SCORE)).alias(BIN)), [*by, BIN]
     if opened:
         rows, by = rows.filter(nw.col(BIN).is_in(opened)).with_columns(nw.col(_SCORE).alias(_EXACT)), [*by, _EXACT]
-    table = collect(rows.group_by(by).agg(sums).head(MOST_CELLS + 1), name)
+    table = collect(rows.group_by(by).agg(sums).head(MOST_CELLS + 1), origin)
     if len(table) > MOST_CELLS:
         return None
     found = table.sort_by([(key, "ascending") for key in reversed(by)]).to_pandas(date_as_object=False)

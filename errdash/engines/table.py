@@ -4,7 +4,7 @@ import secrets
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
@@ -24,20 +24,38 @@ _ENGINES = ("duckdb", "_duckdb", "polars", "pyspark", "pyarrow", "py4j")
 _one_query = threading.RLock()  # a DuckDB connection serves one thread at a time
 
 
+class Origin:
+    """Where a table's queries go."""
+
+    def __init__(self, frame: Frame, name: str) -> None:
+        self._frame, self.name = frame, name
+
+    @property
+    def frame(self) -> Frame:
+        return self._frame
+
+    def querying(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class EngineUpload(Upload):
     """Its sheet is a uniform sample, on which roles are found as in any file."""
 
-    frame: Frame
+    origin: Origin
     rows: int  # in the engine
     answers: dict[Any, Any] = field(default_factory=dict, repr=False)  # of the latest queries
+
+    @property
+    def frame(self) -> Frame:
+        return self.origin.frame
 
     def row_count(self, sheet: str | None = None) -> int:
         return self.rows
 
     def of_groups(self, column: str) -> Upload:
         """A sample in which each group is whole or absent."""
-        sample = collect(_sample(self.frame, len(self.table()) / self.rows, column), self.name)
+        sample = collect(_sample(self.frame, len(self.table()) / self.rows, column), self.origin)
         if not len(sample):
             cause = f"{column!r} has too few groups to draw a sample of them in the engine."
             raise InputError(f"{cause} Choose another column, or turn groups off.", "group")
@@ -52,21 +70,36 @@ def is_table(native: Any) -> bool:
 
 def load(native: Any, name: str) -> Upload:
     """An `EngineUpload`, unless the table is small or in memory already."""
-    frame, checksum = nw.from_native(native), f"frame-{secrets.token_hex(16)}"
+    frame = nw.from_native(native)
     if isinstance(frame, nw.DataFrame):
         if len(frame) <= limits.MAX_ROWS:
-            return Upload(name, name, checksum, {"": columnar.sheet_from_table(_plain(frame.to_arrow()))})
+            return _in_memory(_plain(frame.to_arrow()), name)
         frame = frame.lazy("polars" if frame.implementation.is_polars() else "duckdb")
-    rows = collect(frame.select(nw.len()), name)[0][0].as_py()
+    return sampled(Origin(frame, name))
+
+
+def sampled(origin: Origin) -> Upload:
+    with _in_engine(origin.name):
+        frame = origin.frame
+    rows = collect(frame.select(nw.len()), origin)[0][0].as_py()
     if rows <= SAMPLE_ROWS:
-        return Upload(name, name, checksum, {"": columnar.sheet_from_table(collect(frame, name))})
+        return whole(origin)
     wanted = min(SAMPLE_ROWS, _SAMPLE_CELLS // len(frame.collect_schema()))
-    sheet = columnar.sheet_from_table(collect(_sample(frame, wanted / rows), name))
-    return EngineUpload(name, name, checksum, {"": sheet}, frame=frame, rows=rows)
+    sample = _in_memory(collect(_sample(frame, wanted / rows), origin), origin.name)
+    return EngineUpload(sample.name, sample.stem, sample.checksum, sample.tables, origin=origin, rows=rows)
 
 
-def collect(frame: Frame, name: str) -> pa.Table:
-    with _one_query, _in_engine(name):
+def whole(origin: Origin) -> Upload:
+    with _in_engine(origin.name):
+        return _in_memory(collect(origin.frame, origin), origin.name)
+
+
+def _in_memory(table: pa.Table, name: str) -> Upload:
+    return Upload(name, name, f"frame-{secrets.token_hex(16)}", {"": columnar.sheet_from_table(table)})
+
+
+def collect(frame: Frame, origin: Origin) -> pa.Table:
+    with _one_query, _in_engine(origin.name), origin.querying():
         streamed: dict[str, Any] = {"engine": "streaming"} if frame.implementation.is_polars() else {}
         return _plain(frame.collect("pyarrow", **streamed).to_native())
 

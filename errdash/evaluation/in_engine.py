@@ -82,7 +82,7 @@ class Counted:
         bins = tuple(np.unique(self.cells[BIN].to_numpy()[self.model.predictions.numbers()[rows] - 1]).tolist())
 
         def ask() -> Counted:
-            exact = reduction.cells(self.upload.frame, self.upload.name, self.query, self.grid, bins)
+            exact = reduction.cells(self.upload.origin, self.query, self.grid, bins)
             if exact is None:
                 raise InputError("Too many distinct scores lie at this threshold to count them. Choose another.")
             return replace(self, cells=pd.concat([self.cells[~self.cells[BIN].isin(bins)], exact], ignore_index=True))
@@ -163,7 +163,7 @@ def _fine_enough(asked: Counted) -> Counted:
     """With bins so narrow that ROC-AUC is known to `MOST_AUC_SHIFT`, if the cells that this takes fit in memory."""
     upload, grid, best, shift = asked.upload, asked.grid, None, 0.0
     for _ in range(_ATTEMPTS):
-        cells = reduction.cells(upload.frame, upload.name, asked.query, grid)
+        cells = reduction.cells(upload.origin, asked.query, grid)
         if cells is None and best is not None:
             break
         if cells is None:

@@ -11,6 +11,7 @@ import pandas as pd
 from narwhals.typing import IntoFrame
 
 from errdash import reading
+from errdash.engines import paths
 from errdash.engines import table as engine_table
 from errdash.evaluation import split_files
 from errdash.evaluation.study import Source, Study, joined_with_truth
@@ -97,7 +98,7 @@ def load_upload(table: Any, name: str, options: Options) -> Upload:
     if isinstance(table, pd.DataFrame | pd.Series):
         return reading.load_frame(pd.DataFrame(table), name)
     if isinstance(table, str | os.PathLike):
-        return reading.load_path(table, options.encoding, options.separator)
+        return paths.load(table, options.encoding, options.separator)
     if engine_table.is_table(table):
         return engine_table.load(table, name)
     raise InputError(f"Cannot read a {type(table).__name__}. Give a path or a DataFrame; {_BY_ROLE}.")

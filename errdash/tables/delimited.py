@@ -21,7 +21,7 @@ from errdash.tables.upload import Sheet
 
 _HEAD_BYTES = 2**19
 _PIECE_BYTES = 2**25
-NULLS = ["", "NA", "NaN", "nan", "null", "NULL", "N/A"]
+_NULLS = ["", "NA", "NaN", "nan", "null", "NULL", "N/A"]
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?")
 _SHORT_NUMBER = re.compile(r"\d+(\.\d{1,3})?")
 
@@ -147,7 +147,7 @@ def _parse(body: pa.Buffer, dialect: Dialect, kinds: Sequence[pa.DataType]) -> p
             escape_char=dialect.escape or False,
             newlines_in_values=bool(dialect.quote),
         ),
-        pyarrow.csv.ConvertOptions(column_types=types, null_values=NULLS, check_utf8=False),
+        pyarrow.csv.ConvertOptions(column_types=types, null_values=_NULLS, check_utf8=False),
     )
     return pa.concat_tables(pyarrow.csv.read_csv(pa.BufferReader(piece), *options) for piece in _pieces(body, dialect))
 
@@ -169,7 +169,7 @@ def _pieces(body: pa.Buffer, dialect: Dialect) -> Iterator[pa.Buffer]:
 
 
 def _arrow_type(cells: Sequence[str], decimal_comma: bool) -> pa.DataType:
-    filled = [cell for cell in cells[:50] if cell not in NULLS]
+    filled = [cell for cell in cells[:50] if cell not in _NULLS]
     if (
         filled
         and all(_PLAIN_NUMBER.fullmatch(cell) for cell in filled)
@@ -183,7 +183,7 @@ def _arrow_type(cells: Sequence[str], decimal_comma: bool) -> pa.DataType:
 
 def _may_be_codes(cells: Sequence[str]) -> bool:
     """Such a column is read as text first, so that 101 and 0101, or 1.1 and 1.10, can still be told apart."""
-    distinct = set(cells).difference(NULLS)
+    distinct = set(cells).difference(_NULLS)
     if len(distinct) > max(len(cells) * 0.9, 20) or not all(map(_SHORT_NUMBER.fullmatch, distinct)):
         return False
     return max(map(float, distinct)) > 1 and (min(map(len, distinct)) > 2 or "." in "".join(distinct))

@@ -60,7 +60,7 @@ class _Text:
 
 def load_bytes(data: bytes, name: str, encoding: str | None = None, separator: str | None = None) -> Upload:
     name = re.split(r"[/\\]", name)[-1]
-    with _reading(name):
+    with reading_errors(name):
         limits.check_bytes(len(data), limits.MAX_BYTES)
         text = _Text(encoding, separator)
         upload = _upload(name, hashlib.sha256(data).hexdigest(), _parse(data, name, text))
@@ -75,7 +75,7 @@ def load_text(text: str, name: str = "pasted", encoding: str | None = None, sepa
 
 
 def load_frame(frame: pd.DataFrame, name: str = "model") -> Upload:
-    with _reading(name):
+    with reading_errors(name):
         return Upload(name, name, f"frame-{secrets.token_hex(16)}", {"": columnar.sheet_from_frame(frame)})
 
 
@@ -85,7 +85,7 @@ def load_path(path: str | PathLike[str], encoding: str | None = None, separator:
     try:
         if path.is_dir():
             return replace(_load_folder(path), path=str(path))
-        with _reading(path.name, catch=()):
+        with reading_errors(path.name, catch=()):
             limits.check_bytes(path.stat().st_size, limits.MAX_BYTES)
         with path.open("rb") as file:
             data = file.read() if path.is_file() else file.read(limits.MAX_BYTES + 1)  # a pipe has no size
@@ -106,7 +106,7 @@ def _load_folder(folder: Path) -> Upload:
             digest.update(data)
             yield inner, data
 
-    with _reading(name):
+    with reading_errors(name):
         paths = {inner: files[inner] for inner in parquet_parts(files, lambda inner: files[inner].open("rb"))}
         if not paths:
             raise InputError("The folder holds no .parquet files. Name a file, or a folder of Parquet parts.")
@@ -145,11 +145,15 @@ def _from_parts(parts: Iterable[tuple[str, bytes]]) -> dict[str, Sheet]:
 
 def _upload(name: str, checksum: str, tables: dict[str, Sheet]) -> Upload:
     pa.default_memory_pool().release_unused()
-    return Upload(name, _SUFFIXES.sub("", name, count=1) or name, checksum, tables)
+    return Upload(name, stem_of(name), checksum, tables)
+
+
+def stem_of(name: str) -> str:
+    return _SUFFIXES.sub("", name, count=1) or name
 
 
 @contextmanager
-def _reading(name: str, catch: tuple[type[Exception], ...] = _DAMAGE) -> Iterator[None]:
+def reading_errors(name: str, catch: tuple[type[Exception], ...] = _DAMAGE) -> Iterator[None]:
     try:
         yield
     except InputError as problem:

@@ -48,7 +48,7 @@ def main() -> None:
     with top:
         frame.mount()
         next_page = jobs.finish() or st.session_state.pop("next_page", None)
-        with st.spinner("Computing…"):
+        with jobs.showing_passes(), st.spinner("Computing…"):
             now = session.begin()
     pages = {key: navigation.page(key, _is_listed(key, now)) for key in navigation.PAGES}
     page = st.navigation(list(pages.values()), expanded=True)

@@ -1,0 +1,30 @@
+"""A path to an Upload: by the reader where the table fits in memory, and otherwise left on disk behind DuckDB."""
+
+import os
+from dataclasses import replace
+
+from errdash import reading
+from errdash.engines import table
+from errdash.engines.parts import Parts
+from errdash.problems import Check
+from errdash.reading import Upload
+from errdash.tables.load import reading_errors, stem_of
+from errdash.wording import count
+
+
+def load(path: str | os.PathLike[str], encoding: str | None, separator: str | None) -> Upload:
+    parts = Parts.at(os.fspath(path))
+    is_large = parts is not None and parts.is_large()
+    if parts is None or (parts.suits_reader and not is_large):
+        return reading.load_path(path, encoding, separator)
+    from errdash.engines.embedded import Embedded  # DuckDB is slow to import
+
+    with reading_errors(parts.name):
+        files = Embedded(parts, encoding, separator)
+    upload = table.sampled(files) if is_large else table.whole(files)
+    checks = [*(files.text.checks if files.text else ()), *upload.table().checks]
+    if len(parts.files) > 1:
+        checks.append(Check("info", f"{count(len(parts.files), 'file')} were read as one table.", ""))
+    given = {name: value for name, value in (("encoding", encoding), ("separator", separator)) if value and files.text}
+    sheet = replace(upload.table(), checks=tuple(checks))
+    return replace(upload, stem=stem_of(parts.name), tables={"": sheet}, path=parts.path, overrides=given)

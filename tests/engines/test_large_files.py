@@ -1,0 +1,92 @@
+"""Paths that go through the embedded DuckDB, from `evaluate` to the pages."""
+
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import errdash
+from errdash.engines import table
+from errdash.engines.table import EngineUpload
+from errdash.evaluation import loading
+from errdash.evaluation.conditions import Condition
+from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.model import row_count
+from errdash.options import Options
+from errdash.ui import navigation
+from errdash.ui.store import STORE
+from tests.support.data import binary
+from tests.support.pages import opened, text_of
+
+ODD_COLUMN, ODD_VALUE = "site\"); DROP TABLE t; --'.x", "' OR 1=1; FROM read_csv('model.csv') --"
+FRAME = binary(3000).assign(**{ODD_COLUMN: np.resize([ODD_VALUE, "north", "south"], 3000), "age": np.arange(3000) % 70})
+
+
+@pytest.fixture(autouse=True)
+def small_bar(monkeypatch):
+    monkeypatch.setenv("ERRDASH_ENGINE_ROWS", "1000")
+    monkeypatch.setattr(table, "SAMPLE_ROWS", 1000)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("large")
+    FRAME.to_parquet(folder / "model.parquet")
+    for suffix in ("csv", "parquet"):
+        (folder / suffix).mkdir()
+        for at in range(2):
+            getattr(FRAME.iloc[at::2], f"to_{suffix}")(folder / suffix / f"part-{at}.{suffix}", index=False)
+    return folder
+
+
+@pytest.fixture
+def study(folder):
+    return loading.load(folder / "model.parquet", Options())
+
+
+def counts(result):
+    return result.table("per-class").to_dict("list")
+
+
+@pytest.mark.parametrize("path", ["model.parquet", "parquet", "csv/part-*.csv"])
+def test_a_large_path_gives_the_counts_of_its_rows(folder, path):
+    result = errdash.evaluate(folder / path, threshold=0.3)
+    assert any("All 3,000 rows were counted in DuckDB" in note for note in result.notes())
+    assert counts(result) == counts(errdash.evaluate(FRAME, threshold=0.3))
+
+
+def test_a_small_pattern_is_read_into_memory(folder, monkeypatch):
+    monkeypatch.delenv("ERRDASH_ENGINE_ROWS")
+    [source] = loading.load(folder / "csv" / "*.csv", Options()).sources
+    assert not isinstance(source.upload, EngineUpload) and source.upload.row_count() == 3000
+
+
+def test_odd_text_stays_text_for_visitors_at_once(study):
+    wheres = {
+        Condition(ODD_COLUMN, "=", ODD_VALUE).typed: 1000,
+        Condition(ODD_COLUMN, "in", (ODD_VALUE, "north", "'); --")).typed: 2000,
+        **{f"age < {age}": int((FRAME.age < age).sum()) for age in (10, 30, 50)},
+    }
+
+    def rows(where):
+        return row_count(Evaluation.of(study, Options(where=(where,))).focus.own)
+
+    with ThreadPoolExecutor(len(wheres)) as visitors:
+        assert dict(zip(wheres, visitors.map(rows, wheres), strict=True)) == wheres
+    for where in ("age < (SELECT 5)", "`read_csv('model.csv')` = 1"):
+        with pytest.raises(errdash.InputError, match="column"):
+            rows(where)
+
+
+def test_the_upload_can_be_sent_to_the_dashboards_process(study):
+    upload = pickle.loads(pickle.dumps(study.sources[0].upload))
+    assert table.collect(upload.frame.head(5), upload.origin).num_rows == 5
+
+
+def test_every_page_opens_and_data_says_how_the_file_was_read(study):
+    handle = STORE.put(study)
+    texts = {page: text_of(opened(page, handle)) for page in navigation.PAGES}
+    STORE.forget(handle)
+    assert "3,000 rows" in texts["data"] and "DuckDB" in texts["data"]
+    assert all(text.count("single rows") <= 1 for text in texts.values())
