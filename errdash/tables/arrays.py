@@ -90,6 +90,7 @@ def _read_array(stream: IO[bytes], size: int) -> Array | None:
     if math.prod(shape) * dtype.itemsize > size:
         raise InputError("The array is cut short. Copy or save the file again.")
     limits.check_shape(max(shape, default=0), math.prod(shape) // max((*shape, 1)))
+    limits.claim(2 * math.prod(shape) * dtype.itemsize)
     stream.seek(0)
     array = np.lib.format.read_array(stream, allow_pickle=False)
     if array.ndim > 1 and 1 in array.shape[1:]:  # (rows, 1), or a batch axis left in

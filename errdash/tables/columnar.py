@@ -19,9 +19,11 @@ def parquet_table(data: bytes) -> pa.Table:
     about = file.metadata
     limits.check_shape(about.num_rows, about.num_columns)
     groups = [about.row_group(at) for at in range(about.num_row_groups)]
-    limits.check_bytes(sum(group.total_byte_size for group in groups), limits.MAX_UNPACKED_BYTES, "Unpacked, the file")
+    size = sum(group.total_byte_size for group in groups)
+    limits.check_bytes(size, limits.MAX_UNPACKED_BYTES, "Unpacked, the file")
     values = sum(group.column(at).num_values for group in groups for at in range(group.num_columns))
     limits.check_shape(about.num_rows, values // max(about.num_rows, 1))
+    limits.claim(2 * size + 16 * values)
     # As dictionaries, labels take a few bytes a row, and a long text repeated in every row is held once.
     texts = [field.name for field in file.schema_arrow if field.type in (pa.string(), pa.large_string())]
     return pq.ParquetFile(pa.BufferReader(data), metadata=about, read_dictionary=texts).read()
@@ -39,6 +41,7 @@ def feather_table(data: bytes) -> pa.Table:
         rows, size = rows + len(batch), size + batch.nbytes
         limits.check_shape(rows, batch.num_columns)
         limits.check_bytes(size, limits.MAX_UNPACKED_BYTES, "Unpacked, the file")
+        limits.claim(3 * batch.nbytes)
         batch.validate(full=True)
         # Uncompressed batches point into the file's bytes, which are not to be kept.
         kept.append(batch.copy_to(pa.default_cpu_memory_manager()))

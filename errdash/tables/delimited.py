@@ -66,7 +66,9 @@ def _read(data: bytes, shape: TextShape, checks: list[Check]) -> Sheet:
     dialect, header, start, decimal_comma = shape.dialect, shape.header, shape.start, shape.decimal_comma
     end, footer = _end_of_table(data, start, dialect, shape.head)
     body = pa.py_buffer(data).slice(start, end - start)
-    limits.check_shape(_count_lines(body), len(header.names))
+    line_count = _count_lines(body)
+    limits.check_shape(line_count, len(header.names))
+    limits.claim(3 * len(body) + 12 * line_count * len(header.names))
     # Without quotation marks, Arrow can cut the text at any line end, which is faster.
     is_quoted = dialect.quote and data.find(dialect.quote.encode(), start, end) >= 0
     regular = dialect if is_quoted else replace(dialect, quote=None)

@@ -170,7 +170,7 @@ def text_columns(rows: Iterable[tuple[int, Row]], names: list[str]) -> list[pa.C
     width = len(names)
     chunks: list[list[pa.Array]] = [[] for _ in names]
     fitted, total = _fitted(rows, names), 0
-    while batch := list(islice(fitted, max(1, 500_000 // width))):
+    while batch := list(islice(fitted, max(30_000 // width, 100))):
         total += len(batch)
         limits.check_shape(total, width)
         for column, cells in zip(chunks, zip(*batch, strict=True), strict=True):

@@ -33,6 +33,7 @@ def read_json(data: bytes, checks: list[Check]) -> dict[str, Sheet]:
     columns, classes = _read_regular_lines(data), None
     if columns is None:
         limits.check_bytes(len(data), limits.MAX_JSON_BYTES, "JSON that is not one like record a line")
+        limits.claim(9 * len(data), "Save it as JSON Lines, CSV or Parquet, which take less")
         document = _parse(data.decode())
         if tables := logs.read_log(document):
             return tables
@@ -67,6 +68,7 @@ def _read_regular_lines(data: bytes) -> Columns | None:
         return None  # a log, or ids that Arrow would round
     # Records whose keys all differ would become as many columns.
     limits.check_shape(data.count(b"\n"), len(set(re.findall(rb'"([^"]*)"\s*:', data[: 2**20]))))
+    limits.claim(4 * len(data))
     try:
         table = pyarrow.json.read_json(pa.BufferReader(data), pyarrow.json.ReadOptions(block_size=2**22))
     except pa.ArrowInvalid:

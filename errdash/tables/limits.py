@@ -1,5 +1,9 @@
 """How much the reader accepts. Each limit is checked before the memory is spent, where the format allows."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 from errdash.problems import InputError
 
 MAX_BYTES = 2**30
@@ -14,6 +18,26 @@ MAX_MODELS = 50
 MAX_JSON_DEPTH = 32
 
 _SHRINK = "Keep only the columns you need, evaluate a sample, or group equal rows and add a count column."
+_BUDGET: ContextVar[Callable[[int, str], None]] = ContextVar("budget", default=lambda size, remedy: None)
+
+
+class NoRoom(InputError):
+    """A refusal for lack of memory, which says nothing against the data."""
+
+
+@contextmanager
+def budget(grant: Callable[[int, str], None]) -> Iterator[None]:
+    """Within it, every claim goes to `grant`, which may raise."""
+    token = _BUDGET.set(grant)
+    try:
+        yield
+    finally:
+        _BUDGET.reset(token)
+
+
+def claim(size: int, remedy: str = "Keep only the columns you need") -> None:
+    """Announce the bytes that the next step of reading will add. benchmarks/memory.py checks the estimates."""
+    _BUDGET.get()(size, remedy)
 
 
 def check_bytes(size: int, limit: int, what: str = "The file") -> None:

@@ -62,6 +62,7 @@ def load_bytes(data: bytes, name: str, encoding: str | None = None, separator: s
     name = re.split(r"[/\\]", name)[-1]
     with reading_errors(name):
         limits.check_bytes(len(data), limits.MAX_BYTES)
+        limits.claim(len(data))
         text = _Text(encoding, separator)
         upload = _upload(name, hashlib.sha256(data).hexdigest(), _parse(data, name, text))
     if not text.was_read:
@@ -211,8 +212,7 @@ def _parse_text(data: bytes, name: str, how: _Text) -> dict[str, Sheet]:
 def _parse_zip(archive: zipfile.ZipFile, data: bytes, name: str, how: _Text, wrappers: int) -> dict[str, Sheet]:
     members = archive.namelist()
     if "content.xml" in members or any(member.startswith("xl/") for member in members):
-        workbook.check_extent(archive)
-        return workbook.read_workbook(data)
+        return workbook.read_workbook(data, archive)
     if members and all(member.endswith(".npy") for member in members):
         return arrays.read_npz(archive)
     if any(member.endswith(".pkl") for member in members):
@@ -221,6 +221,7 @@ def _parse_zip(archive: zipfile.ZipFile, data: bytes, name: str, how: _Text, wra
         # A sample that was tried again is written again, and the last counts.
         samples = sorted({member for member in members if re.fullmatch(r"samples/.+\.json", member)})
         return logs.read_inspect(_sample(archive, member) for member in samples)
+    limits.claim(sum(member.file_size for member in archive.infolist()))
     parts = parquet_parts(members, archive.open)
     if parts and all(re.search(r"(^|/)(part[-_.]|data_|[^/.]+$)[^/]*$", member) for member in parts):
         return _from_parts((member, archive.read(member)) for member in parts)

@@ -21,6 +21,7 @@ _CALLS = r"[A-Za-z_][\w.]*\(|,\s*[a-z_]+=[^\]]*$"  # tensor( and array(, and wha
 _VECTOR = re.compile(r"([A-Za-z_][\w.]*\()?[\[({][^\"]*[\])}]|c\(.*\)", re.DOTALL)
 _BARE_VECTOR = re.compile(r"(\*?(-?\d+\.\d+(e-?\d+)?|[01])([,;| ] ?|$)){2,}+")  # as in Weka's 0.1,*0.9
 _MAX_SPARSE = 100  # longer sparse vectors are features, which can be huge
+_BLOCK_BYTES = 2**19
 _MAX_LITERAL = 200_000  # characters; Python's parser is not made for more
 
 
@@ -50,14 +51,16 @@ def _as_text(value: object) -> str:
     return json.dumps(value, default=str, ensure_ascii=False) if isinstance(value, list | dict) else str(value)
 
 
-def parse_containers(text: pa.Array, sample: list[str]) -> pa.Array | None:
+def parse_containers(text: pa.Array | pa.ChunkedArray, sample: list[str]) -> pa.ChunkedArray | None:
     """Text such as [0.1 0.9] or [{'label': 'a', 'score': 0.9}] as a nested column, else None."""
     sample = [cell for cell in sample if not is_missing(cell)]
     if not sample:
         return None
     if all(re.match(r"\[*\s*\{\s*['\"]|\{\d+:|\[\s*\[|\[['\"][^,]*['\"]\]$", cell) for cell in sample):
         try:
-            parsed = from_objects([_literal(cell) for cell in without_missing_words(text).to_pylist()])
+            parsed = _parse_literals(text)
+        except limits.NoRoom:
+            raise
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return None
         return parsed if pa.types.is_nested(parsed.type) else None
@@ -65,15 +68,39 @@ def parse_containers(text: pa.Array, sample: list[str]) -> pa.Array | None:
     bracketed = all(_VECTOR.fullmatch(cell) and cell[0] + cell[-1] not in ("(]", "[)") for cell in sample)
     if not bracketed and not (all(map(_BARE_VECTOR.fullmatch, sample)) and "." in "".join(sample)):
         return None
-    bare = pc.replace_substring_regex(without_missing_words(text), _CALLS, "")
-    pieces = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(pc.replace_substring_regex(bare, r"[\[\](){},;|*]", " ")))
-    width = _width(pieces)
-    if not width or (pc.list_value_length(pieces).drop_null().to_numpy() != width).any():
-        return None
-    try:
-        return pieces.cast(pa.large_list(pa.float64()))
-    except pa.ArrowInvalid:
-        return None
+    parts, widths = [], set()
+    for block in _blocks(text):
+        bare = pc.replace_substring_regex(pc.replace_substring_regex(block, _CALLS, ""), r"[\[\](){},;|*]", " ")
+        pieces = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(bare))
+        widths.update(pc.list_value_length(pieces).drop_null().unique().to_pylist())
+        if len(widths) > 1:
+            return None
+        try:
+            parts.append(pieces.cast(pa.large_list(pa.float64())))
+        except pa.ArrowInvalid:
+            return None
+        limits.claim(2 * parts[-1].nbytes)
+    return pa.chunked_array(parts) if any(widths) else None
+
+
+def _blocks(text: pa.Array | pa.ChunkedArray) -> Iterator[pa.Array]:
+    """A few cells at a time, since parsing takes many times their size."""
+    step = max(1, len(text) * _BLOCK_BYTES // max(text.nbytes, 1))
+    for start in range(0, len(text), step):
+        yield without_missing_words(text.slice(start, step))
+
+
+def _parse_literals(text: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
+    """Block by block while the blocks agree on a type. Otherwise only all the values together can settle it."""
+    parts: list[pa.Array] = []
+    for block in _blocks(text):
+        parts.append(from_objects([_literal(cell) for cell in block.to_pylist()]))
+        if parts[-1].type != parts[0].type:
+            limits.claim(10 * text.nbytes, "Give each value in the cells a column of its own")
+            values = [_literal(cell) for block in _blocks(text) for cell in block.to_pylist()]
+            return pa.chunked_array([from_objects(values)])
+        limits.claim(2 * parts[-1].nbytes)
+    return pa.chunked_array(parts)
 
 
 def _literal(cell: str | None) -> Any:

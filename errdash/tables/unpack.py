@@ -49,6 +49,7 @@ def _read_bounded(open_stream: Callable[[], Any], packed_size: int) -> bytes:
             if contents is None or size > 30 * packed_size + 16 * _STEP:
                 contents = None
             else:
+                limits.claim(len(piece))
                 contents.write(piece)
     return _read_bounded(open_stream, size) if contents is None else contents.getvalue()
 

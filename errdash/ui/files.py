@@ -48,8 +48,8 @@ class File:
 
 
 def _parsed(data: bytes, name: str, overrides: Mapping[str, str]) -> Upload:
-    STORE.require_room(len(data))
-    upload = reading.load_bytes(data, name, *map(overrides.get, TEXT_OPTIONS))
+    with STORE.reading():
+        upload = reading.load_bytes(data, name, *map(overrides.get, TEXT_OPTIONS))
     return replace(upload, path=name) if "/" in name else upload
 
 

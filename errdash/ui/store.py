@@ -8,7 +8,8 @@ import sys
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from weakref import WeakSet
 
@@ -18,6 +19,7 @@ from errdash.evaluation.memo import Memo
 from errdash.evaluation.study import Study
 from errdash.problems import InputError
 from errdash.reading import Upload
+from errdash.tables import limits
 
 MB = 1 << 20
 ENDINGS_KEPT = 10_000
@@ -54,6 +56,7 @@ class Store:
         self._clock = clock
         self._entries: dict[str, _Entry] = {}
         self._endings: OrderedDict[str, str] = OrderedDict()
+        self._lent = 0  # to the files that are being parsed
         self._lock = threading.RLock()
 
     @property
@@ -76,7 +79,7 @@ class Store:
             ]
             needed, taken = _room_for([*in_use, study]), _room_for(in_use)
             if needed > self.capacity and not pinned:
-                raise self._full(needed - taken, taken)
+                raise self._full(f"it needs about {(needed - taken) / MB:,.0f} MB", self.capacity - taken)
             if before is not None:
                 before.visitors.discard(visitor)
             family, history = (before.family, before.history) if before else (handle, WeakSet[Upload]())
@@ -95,13 +98,29 @@ class Store:
                 self._end(unopened, "were replaced by an edited version, and then dropped to make room")
             return handle
 
-    def require_room(self, size: int) -> None:
-        """Refuse a file that cannot fit, before the memory to parse it is spent."""
-        with self._lock:
-            self.expire()
-            taken = _room_for([entry.study for entry in self._entries.values() if entry.visitors or entry.pinned])
-            if size // 2 + taken > self.capacity:  # parsed, a text file may shrink by half
-                raise self._full(size // 2, taken)
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Parsing within it borrows from the store's room, and is refused before it spends more than is free."""
+        claimed = 0
+
+        def grant(size: int, remedy: str) -> None:
+            nonlocal claimed
+            with self._lock:
+                held = [entry.study for entry in self._entries.values() if entry.visitors or entry.pinned]
+                free = self.capacity - _data_bytes(held) - (self._lent - claimed)
+                if claimed + size > free:
+                    raise self._full(f"reading it takes {(claimed + size) / MB:,.0f} MB or more", free, remedy)
+                claimed += size
+                self._lent += size
+                self._clear_results(self.used + self._lent - self.capacity, set())
+
+        self.expire()
+        try:
+            with limits.budget(grant):
+                yield
+        finally:
+            with self._lock:
+                self._lent -= claimed
 
     def get(self, handle: str, visitor: str = "") -> Study:
         with self._lock:
@@ -116,13 +135,16 @@ class Store:
             return entry.study
 
     def _clear_results_for(self, study: Study) -> None:
-        """Drop other studies' results, the longest unused first, until this one's could all fit."""
+        """Drop other studies' results until this one's could all fit."""
         own = _memos([study])
-        over = self.used + sum(max(memo.budget - memo.used, 0) for memo in own) - self.capacity
+        self._clear_results(self.used + sum(max(memo.budget - memo.used, 0) for memo in own) - self.capacity, own)
+
+    def _clear_results(self, over: int, kept: set[Memo]) -> None:
+        """Free `over` bytes of results, the longest unused first."""
         for entry in sorted(self._entries.values(), key=lambda entry: entry.used_at):
             if over <= 0:
                 return
-            for memo in _memos([entry.study]) - own:
+            for memo in _memos([entry.study]) - kept:
                 over -= memo.used
                 memo.clear()
 
@@ -174,11 +196,11 @@ class Store:
         if self.welcome in handles:
             self.welcome = None
 
-    def _full(self, needed: int, taken: int) -> InputError:
-        return InputError(
-            f"The server has no room for this: it needs about {needed / MB:,.0f} MB, and "
-            f"{max(self.capacity - taken, 0) / MB:,.0f} of {self.capacity / MB:,.0f} MB are free. Nothing loaded was "
-            "lost. Forget data that you no longer need, try again later, or have ERRDASH_MEMORY_MB raised."
+    def _full(self, need: str, free: int, remedy: str = "Keep only the columns you need") -> InputError:
+        return limits.NoRoom(
+            f"The server has no room for this: {need}, and {max(free, 0) / MB:,.0f} of {self.capacity / MB:,.0f} MB "
+            f"are free. Nothing loaded was lost. {remedy}. Or forget data that you no longer need, try again later, "
+            "or have ERRDASH_MEMORY_MB raised."
         )
 
 

@@ -32,8 +32,6 @@ def test_a_full_store_refuses_and_loses_nothing(store):
     handles = [store.put(study(seed), f"visitor {seed}") for seed in range(2)]
     with pytest.raises(InputError, match="no room"):
         store.put(study(2), "third")
-    with pytest.raises(InputError, match="no room"):
-        store.require_room(100 * MB)
     assert all(store.get(handle).models for handle in handles) and store.used <= store.capacity
     store.forget(handles[0])
     assert store.get(store.put(study(2), "third")).models
