@@ -106,6 +106,13 @@ def _from_scalars(column: pa.Array | pa.ChunkedArray) -> pd.Series:
     return column.to_pandas(date_as_object=False)
 
 
+def _trimmed(text: pa.Array) -> pa.Array:
+    """Without outer spaces, and null where blank. Text that needs neither is not copied."""
+    trimmed = pc.utf8_trim_whitespace(text)
+    trimmed = pc.if_else(pc.equal(trimmed, ""), pa.scalar(None, text.type), trimmed)
+    return text if trimmed.equals(text) else trimmed
+
+
 def _from_text(name: str, column: pa.ChunkedArray, decimal_comma: bool) -> Iterator[tuple[str, pd.Series | Block]]:
     if not pa.types.is_dictionary(column.type):
         column = column.cast(pa.large_string())
@@ -113,12 +120,13 @@ def _from_text(name: str, column: pa.ChunkedArray, decimal_comma: bool) -> Itera
         if len(column) <= len(head) or len(head.unique()) < len(head) / 2:
             column = column.dictionary_encode()
     # Where values repeat, each distinct one is parsed once.
-    cells = column.combine_chunks()
-    positions = cells.indices if pa.types.is_dictionary(cells.type) else None
-    text = pc.utf8_trim_whitespace((cells if positions is None else cells.dictionary).cast(pa.large_string()))
-    text = pc.if_else(pc.equal(text, ""), pa.scalar(None, text.type), text)
-    filled = text.drop_null()
-    sample = filled.take(np.unique(np.linspace(0, len(filled) - 1, min(len(filled), _SAMPLE), dtype=int))).to_pylist()
+    cells = column.combine_chunks() if pa.types.is_dictionary(column.type) else None
+    positions = None if cells is None else cells.indices
+    pieces = column.chunks if cells is None else [cells.dictionary.cast(pa.large_string())]
+    text = pa.chunked_array(map(_trimmed, pieces), pa.large_string())
+    filled = np.flatnonzero(text.is_valid().to_numpy())
+    places = np.unique(np.linspace(0, len(filled) - 1, min(len(filled), _SAMPLE), dtype=int))
+    sample = [text[at].as_py() for at in filled[places]]
 
     def spread(values: pa.Array) -> pa.Array:
         return values if positions is None else values.take(positions)
@@ -126,11 +134,11 @@ def _from_text(name: str, column: pa.ChunkedArray, decimal_comma: bool) -> Itera
     # Among a few whole numbers, None may be a class.
     graded = len(text) <= 20 and "None" in sample and all(cell.isdecimal() or cell == "None" for cell in sample)
     numbers = None if graded else parse_numbers(text, sample, decimal_comma)
-    if numbers is not None and not (positions is not None and are_codes(text, numbers, len(cells))):
+    if numbers is not None and not (positions is not None and are_codes(text, numbers, len(column))):
         yield name, _from_scalars(spread(numbers))
     elif (containers := nested.parse_containers(text, sample)) is not None:
         yield from _converted(name, spread(containers), decimal_comma)
-    elif positions is None or len(text) > max(len(cells) / 2, 50):
+    elif positions is None or len(text) > max(len(column) / 2, 50):
         yield name, spread(text).to_pandas()
     else:
         codes, categories = pd.factorize(text.to_pandas(), sort=True)

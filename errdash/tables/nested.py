@@ -21,7 +21,7 @@ _CALLS = r"[A-Za-z_][\w.]*\(|,\s*[a-z_]+=[^\]]*$"  # tensor( and array(, and wha
 _VECTOR = re.compile(r"([A-Za-z_][\w.]*\()?[\[({][^\"]*[\])}]|c\(.*\)", re.DOTALL)
 _BARE_VECTOR = re.compile(r"(\*?(-?\d+\.\d+(e-?\d+)?|[01])([,;| ] ?|$)){2,}+")  # as in Weka's 0.1,*0.9
 _MAX_SPARSE = 100  # longer sparse vectors are features, which can be huge
-_BLOCK_BYTES = 2**19
+_BLOCK_BYTES = 2**18
 _MAX_LITERAL = 200_000  # characters; Python's parser is not made for more
 
 
@@ -51,7 +51,7 @@ def _as_text(value: object) -> str:
     return json.dumps(value, default=str, ensure_ascii=False) if isinstance(value, list | dict) else str(value)
 
 
-def parse_containers(text: pa.Array | pa.ChunkedArray, sample: list[str]) -> pa.ChunkedArray | None:
+def parse_containers(text: pa.ChunkedArray, sample: list[str]) -> pa.ChunkedArray | None:
     """Text such as [0.1 0.9] or [{'label': 'a', 'score': 0.9}] as a nested column, else None."""
     sample = [cell for cell in sample if not is_missing(cell)]
     if not sample:
@@ -79,18 +79,18 @@ def parse_containers(text: pa.Array | pa.ChunkedArray, sample: list[str]) -> pa.
             parts.append(pieces.cast(pa.large_list(pa.float64())))
         except pa.ArrowInvalid:
             return None
-        limits.claim(2 * parts[-1].nbytes)
+        limits.claim(3 * parts[-1].nbytes)
     return pa.chunked_array(parts) if any(widths) else None
 
 
-def _blocks(text: pa.Array | pa.ChunkedArray) -> Iterator[pa.Array]:
+def _blocks(text: pa.ChunkedArray) -> Iterator[pa.Array]:
     """A few cells at a time, since parsing takes many times their size."""
     step = max(1, len(text) * _BLOCK_BYTES // max(text.nbytes, 1))
     for start in range(0, len(text), step):
-        yield without_missing_words(text.slice(start, step))
+        yield without_missing_words(text.slice(start, step).combine_chunks())
 
 
-def _parse_literals(text: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
+def _parse_literals(text: pa.ChunkedArray) -> pa.ChunkedArray:
     """Block by block while the blocks agree on a type. Otherwise only all the values together can settle it."""
     parts: list[pa.Array] = []
     for block in _blocks(text):
@@ -99,7 +99,7 @@ def _parse_literals(text: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
             limits.claim(10 * text.nbytes, "Give each value in the cells a column of its own")
             values = [_literal(cell) for block in _blocks(text) for cell in block.to_pylist()]
             return pa.chunked_array([from_objects(values)])
-        limits.claim(2 * parts[-1].nbytes)
+        limits.claim(3 * parts[-1].nbytes)
     return pa.chunked_array(parts)
 
 
