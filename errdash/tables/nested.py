@@ -99,7 +99,7 @@ def _parse_literals(text: pa.ChunkedArray) -> pa.ChunkedArray:
             limits.claim(10 * text.nbytes, "Give each value in the cells a column of its own")
             values = [_literal(cell) for block in _blocks(text) for cell in block.to_pylist()]
             return pa.chunked_array([from_objects(values)])
-        limits.claim(3 * parts[-1].nbytes)
+        limits.claim(block.nbytes + 3 * parts[-1].nbytes)
     return pa.chunked_array(parts)
 
 
