@@ -1,10 +1,11 @@
 """`errdash report` on Parquet too large for memory, against one GROUP BY of the same files in DuckDB.
 
-python -m benchmarks.engines FOLDER [PARTS ...]: the folder keeps one file of 100M rows (0.8 GB) between runs, and a
-table of several parts is that many links to it.
+python -m benchmarks.engines [FOLDER [PARTS ...]]: a folder keeps one file of 100M rows (0.8 GB) between runs. A table
+of several parts is that many links to it.
 """
 
 import sys
+import tempfile
 from pathlib import Path
 
 import duckdb
@@ -56,4 +57,5 @@ def main(folder: Path, sizes: list[int]) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), [int(parts) for parts in sys.argv[2:]] or [1, 10])
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(sys.argv[1] if sys.argv[1:] else scratch), [int(parts) for parts in sys.argv[2:]] or [1, 10])

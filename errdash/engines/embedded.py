@@ -29,6 +29,8 @@ class _PerThread(threading.local):
 
 
 class Embedded(Origin):
+    implementation = nw.Implementation.DUCKDB
+
     def __init__(self, parts: Parts, encoding: str | None = None, separator: str | None = None) -> None:
         self.name, self.parts, self._stamps, self._own = parts.name, parts, parts.stamps(), _PerThread()
         self.text = None if parts.is_parquet else TextLayout.of(parts, encoding, separator)

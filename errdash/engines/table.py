@@ -28,7 +28,7 @@ class Origin:
     """Where a table's queries go."""
 
     def __init__(self, frame: Frame, name: str) -> None:
-        self._frame, self.name = frame, name
+        self._frame, self.name, self.implementation = frame, name, frame.implementation
 
     @property
     def frame(self) -> Frame:
@@ -49,6 +49,11 @@ class EngineUpload(Upload):
     @property
     def frame(self) -> Frame:
         return self.origin.frame
+
+    @property
+    def engine(self) -> str:
+        kind = self.origin.implementation
+        return "DuckDB" if kind.is_duckdb() else "Polars" if kind.is_polars() else "Spark"
 
     def row_count(self, sheet: str | None = None) -> int:
         return self.rows

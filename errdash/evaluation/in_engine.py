@@ -213,8 +213,7 @@ def _auc_shift(found: Counted) -> float:
 
 def _notes(found: Counted, shift: float) -> list[Check]:
     upload = found.upload
-    finding = f"All {upload.rows:,} rows were counted in {upload.frame.implementation.name.title()}."
-    finding = finding.replace("Duckdb", "DuckDB").replace("Pyspark", "Spark")
+    finding = f"All {upload.rows:,} rows were counted in {upload.engine}."
     if shift:
         unit = "on a scale around its middle" if found.grid.top is None else "in log-odds"
         finding += (

@@ -17,6 +17,7 @@ MAX_CLASSES = 25_000
 MAX_MODELS = 50
 MAX_JSON_DEPTH = 32
 
+_BY_ENGINE = "To evaluate any number of rows, name a Parquet or CSV file on the command line: errdash FILE."
 _SHRINK = "Keep only the columns you need, evaluate a sample, or group equal rows and add a count column."
 _BUDGET: ContextVar[Callable[[int, str], None]] = ContextVar("budget", default=lambda size, remedy: None)
 
@@ -42,12 +43,13 @@ def claim(size: int, remedy: str = "Keep only the columns you need") -> None:
 
 def check_bytes(size: int, limit: int, what: str = "The file") -> None:
     if size > limit:
-        raise InputError(f"{what} is larger than the limit of {limit / 2**20:,.0f} MB. {_SHRINK}")
+        raise InputError(f"{what} is larger than the limit of {limit / 2**20:,.0f} MB. {_SHRINK} {_BY_ENGINE}")
 
 
 def check_shape(rows: int, columns: int, values: int = 0) -> None:
+    if rows > MAX_ROWS:
+        raise InputError(f"The table has more than the limit of {MAX_ROWS:,} rows in memory. {_BY_ENGINE}")
     for found, limit, unit in (
-        (rows, MAX_ROWS, "rows"),
         (columns, MAX_COLUMNS, "columns"),
         (values or rows * columns, MAX_CELLS, "values"),
     ):

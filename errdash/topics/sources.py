@@ -1,5 +1,6 @@
 """How a file was understood, in words."""
 
+from errdash.engines.table import EngineUpload
 from errdash.evaluation.correcting import each_model
 from errdash.evaluation.study import Source
 from errdash.predictions import Predictions
@@ -38,6 +39,11 @@ def roles(source: Source) -> dict[str, str]:
         entries[f"{len(rows.classes):,} classes"] = _names(*rows.classes)
     types = side_types(source)
     entries |= {title: _names(*(name for name in types if types[name] == kind)) for kind, title in _TYPES.items()}
+    if isinstance(upload := source.upload, EngineUpload):
+        entries["Read by"] = (
+            f"{upload.engine}, which counts all rows where they lie. The roles and the rows shown are from a uniform "
+            f"sample of {len(upload.table()):,}."
+        )
     return {role: filling for role, filling in entries.items() if filling}
 
 
