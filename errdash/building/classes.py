@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
 from errdash.roles.labels import (
@@ -111,23 +109,27 @@ class Classes:
 
     def __init__(self, truth: Labels, pred: Labels | None, scored: Sequence[str], checks: list[Check]) -> None:
         # Each class is shown in the truth's commonest spelling.
-        ranked = [name for labels in (truth, pred) if labels for name in _commonest_first(labels)]
+        ranked = dict.fromkeys(name for labels in (truth, pred) if labels for name in _commonest_first(labels))
         spellings: dict[str, list[str]] = {}
         for name in dict.fromkeys([*ranked, *scored]):
             spellings.setdefault(key(name), []).append(name)
         if len(spellings) > limits.MAX_CLASSES:
             raise too_many_classes("The file")
-        own_column = set(scored)
+        own_column, in_truth = set(scored), set(truth.names)
+        only_scored = own_column.difference(ranked)
         is_alphabet = sum(len(folded) == 1 and folded.isalpha() for folded in spellings) > 4
         self._shown: dict[str, str] = {}
         merged, apart = [], []
         for folded, alike in spellings.items():
-            letters = is_alphabet and len(folded) == 1 and len(set(alike) & set(truth.names)) > 1
-            if len(alike) > 1 and (letters or len(own_column.intersection(alike)) > 1):
+            if len(alike) == 1:
+                self._shown[alike[0]] = alike[0]
+                continue
+            letters = is_alphabet and len(folded) == 1 and len(in_truth.intersection(alike)) > 1
+            if letters or len(own_column.intersection(alike)) > 1:
                 apart += alike
                 self._shown.update(zip(alike, alike, strict=True))
             else:
-                merged += [alike] if len(set(alike) - (own_column - set(ranked))) > 1 else []
+                merged += [alike] if len(set(alike) - only_scored) > 1 else []
                 self._shown.update(
                     dict.fromkeys(alike, folded if folded in ranked and folded.isdecimal() else alike[0])
                 )
@@ -153,4 +155,4 @@ class Classes:
 
 
 def _commonest_first(labels: Labels) -> list[str]:
-    return [name for _, name in sorted(zip(-np.asarray(labels.support), labels.names, strict=True))]
+    return [name for _, name in sorted(zip((-labels.support).tolist(), labels.names, strict=True))]

@@ -1,7 +1,5 @@
 """The truth as labels, from one column or from one-hot ones. Regression and multi-label truths are refused."""
 
-import re
-
 import numpy as np
 
 from errdash.building.graded import read_grades
@@ -9,6 +7,7 @@ from errdash.metrics.arrays import Array
 from errdash.problems import InputError
 from errdash.roles.assignment import Roles
 from errdash.roles.class_names import classes_of_columns
+from errdash.roles.columns import as_lists, joined_labels
 from errdash.roles.labels import Labels, code_type, key
 from errdash.roles.measures import in_unit_range, is_whole, is_zero_or_one
 from errdash.roles.values import Values
@@ -78,17 +77,9 @@ def _refuse_measurements(values: Values, column: str, pred: str | None) -> None:
 
 
 def _refuse_label_sets(labels: Labels, column: str) -> None:
-    """Lists, or labels such as a|b whose parts are labels too."""
-    lists = [name for name in labels.names if re.fullmatch(r"\[.*\]|\{.*\}|\(.*,\)", name)]
-    are_ranges = all(re.fullmatch(r"\[[-\d.]+, ?[-\d.]+\]", name) for name in lists)
-    if len(lists) == len(labels.names) and not are_ranges and any("," in name or " " in name for name in lists):
+    if lists := as_lists(labels):
         raise InputError(
             f"The truth {quoted(column)} holds lists such as {quoted(max(lists, key=len))}. {_MULTI_LABEL}"
         )
-    known = set(labels.names)
-    for separator in (r"\s*[,;|]\s*", r" "):
-        joined = [
-            name for name in labels.names if len(parts := re.split(separator, name)) > 1 and known.issuperset(parts)
-        ]
-        if len(joined) >= (1 if separator != " " else max(2, len(known) / 4)) and len(joined) * 20 >= len(known):
-            raise InputError(f"The truth {quoted(column)} joins labels, as in {quoted(joined[0])}. {_MULTI_LABEL}")
+    if joined := joined_labels(labels):
+        raise InputError(f"The truth {quoted(column)} joins labels, as in {quoted(joined[0])}. {_MULTI_LABEL}")

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from errdash.evaluation import sampling_columns, sampling_signs
+from errdash.evaluation.distinct import are_surely_distinct
 from errdash.evaluation.model import Model, memoized
 from errdash.metrics.arrays import Array
 from errdash.options import Options
@@ -102,7 +103,7 @@ def folds(rows: Predictions, count: int) -> Array:
     if (groups := rows.sampling.groups) is not None:
         place = np.cumsum(np.bincount(groups) > 0) - 1  # a filter leaves gaps among the codes
         return dealt(place[-1] + 1)[place[groups]]
-    if rows.ids is not None:
+    if rows.ids is not None and not are_surely_distinct(rows.ids):
         codes, distinct = pd.factorize(rows.ids, use_na_sentinel=False)
         if len(distinct) >= count:
             return dealt(len(distinct))[codes]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -168,10 +168,8 @@ class ConfusionMatrix:
         if self.rows is not None and code not in self._spreads:
             truth, predicted, sampling = self.rows
             self._spreads[code] = sampling.spread(2 * (predicted == code).view(np.int8) + (truth == code), 4)
-        return self._against_rest(code, self._spreads.get(code, COUNTED), self.total)
-
-    def _against_rest(self, code: int, spread: Spread, total: float) -> Confusion:
-        return Confusion.of(self.right[code], self.given[code], self.support[code], total, spread)
+        spread = self._spreads.get(code, COUNTED)
+        return Confusion.of(self.right[code], self.given[code], self.support[code], self.total, spread)
 
     @cached_property
     def each_class(self) -> list[Confusion]:
@@ -185,7 +183,9 @@ class ConfusionMatrix:
             cells = np.r_[np.where(truth == predicted, TP, FN), np.full(len(errors), FP)]
             twice = sampling.take(np.r_[np.arange(len(truth)), errors])
             spreads = twice.spreads(cells, 4, np.r_[truth, predicted[errors]], size)
-        return [self._against_rest(code, spread, total) for code, spread in enumerate(spreads)]
+        margins = zip(self.right.tolist(), self.given.tolist(), self.support.tolist(), spreads, strict=True)
+        confusion = cache(lambda right, given, support, spread: Confusion.of(right, given, support, total, spread))
+        return [confusion(*counts) for counts in margins]
 
     def dense(self) -> Array:
         out = np.zeros((len(self.support), len(self.support)), dtype=self.cells.dtype)

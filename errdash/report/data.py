@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 from errdash.evaluation import bills, calibration, comparison, labels, notes, recalibration, runs
@@ -196,9 +197,11 @@ def _per_class(view: View) -> Json:
     matrix, names, rates = view.matrix, view.judged_classes, [m.key for m in RATES[:3]]
     each = dict(zip(names, matrix.each_class, strict=True))
     cells = zip(matrix.truth.tolist(), matrix.predicted.tolist(), matrix.cells.tolist(), strict=True)
+    # Among thousands of classes, most have the counts of some other.
+    rated = cache(lambda one, _spread: {key: getattr(one, key) for key in rates})
     return {
         "classes": {
-            name: {"rows": one.tp + one.fn} | {key: getattr(one, key).to_dict() for key in rates}
+            name: {"rows": one.tp + one.fn} | {key: rate.to_dict() for key, rate in rated(one, one.spread).items()}
             for name, one in each.items()
         },
         **{

@@ -13,12 +13,13 @@ Template = tuple[Tokens, Tokens]  # the words before and after the class
 
 # A minus counts as a sign only after another separator: p_-1, but not p-1.
 _TOKEN = re.compile(r"(?:(?<![^\W_])-)?\d+(?:\.0(?!\d))?|[^\W\d_]+|[<>+#]")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
 
 
 @lru_cache(maxsize=2**16)
 def tokens(text: str) -> Tokens:
     """Like a name's words, but R turns spaces into dots and 1.0 is 1, while <=50K and >50K stay apart."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", unicodedata.normalize("NFKC", text[:200]))
+    spaced = _HUMP.sub(" ", unicodedata.normalize("NFKC", text[:200]))
     return tuple(key(spelling(token)) for token in _TOKEN.findall(spaced))
 
 
@@ -27,11 +28,14 @@ class ClassFinder:
 
     def __init__(self, classes: Iterable[str]) -> None:
         self._classes: dict[str, list[str]] = {}
+        self._templates: dict[str, dict[Template, str]] = {}
         for label in classes:
             self._classes.setdefault("".join(tokens(label)), []).append(label)
 
     def templates(self, column: str) -> dict[Template, str]:
         """Each way to read the name as some words around a class."""
+        if column in self._templates:
+            return self._templates[column]
         parts = tokens(column)[:30]
         found = {}
         for start in range(len(parts)):
@@ -42,6 +46,7 @@ class ClassFinder:
                     # Classes that differ only in case or punctuation are told apart by the very letters.
                     exact = [label for label in alike if column.endswith(label)] or [x for x in alike if x in column]
                     found[parts[:start], parts[end:]] = max(exact, key=len) if exact else alike[0]
+        self._templates[column] = found
         return found
 
     def single_class(self, column: str) -> str | None:

@@ -1,9 +1,9 @@
 """What can be said of each column by itself, and of two columns' classes. All of it is judged on a sample."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property, wraps
 
 import numpy as np
 
@@ -18,12 +18,27 @@ Tag = tuple[str, ...]  # the words that tell one model's columns from another's
 
 FEW_ROWS = 30  # too few to expect that a model agrees with its truth
 MOST_DECIMAL_CODES = 100
+_LIST = re.compile(r"\[.*\]|\{.*\}|\(.*,\)")
+_RANGE = re.compile(r"\[[-\d.]+, ?[-\d.]+\]")
+
+
+def _once(test: Callable[["Columns", str], bool]) -> Callable[["Columns", str], bool]:
+    """Every candidate truth asks the same of every column."""
+
+    @wraps(test)
+    def remembered(table: "Columns", column: str) -> bool:
+        if (test, column) not in table.answers:
+            table.answers[test, column] = test(table, column)
+        return table.answers[test, column]
+
+    return remembered
 
 
 @dataclass(frozen=True, eq=False)
 class Columns:
     values: Values
     from_truth_file: frozenset[str] = frozenset()
+    answers: dict[tuple[object, str], bool] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def rows(self) -> int:
@@ -63,19 +78,23 @@ class Columns:
         matrix = self.values.sample_matrix(columns)
         return matrix.mean(axis=1) if matrix.ndim == 3 else matrix
 
+    @_once
     def is_number(self, column: str) -> bool:
         if self.is_block(column) or self.values.kinds[column] == "b":
             return False
         sample = self.values.sample(column)
         return sample is not None and not np.isnan(sample).all()
 
+    @_once
     def is_fractional(self, column: str) -> bool:
         sample = self.values.sample(column)
         return sample is not None and not is_whole(sample)
 
+    @_once
     def is_share(self, column: str) -> bool:
         return self.is_number(column) and in_unit_range(self.numbers(column))
 
+    @_once
     def is_label(self, column: str) -> bool:
         """Codes such as 401.9 and half-star ratings are labels; measurements and probabilities are not."""
         if self.is_block(column) or self.values.kinds[column] == "M":
@@ -88,6 +107,7 @@ class Columns:
     def labels(self, column: str) -> Labels:
         return self.values.sample_labels(column)
 
+    @_once
     def is_flag(self, column: str) -> bool:
         return self.is_label(column) and self.labels(column).keys <= {"0", "1"}
 
@@ -111,9 +131,9 @@ def overlap(first: Labels, second: Labels) -> float:
 
 
 def share_within(labels: Labels, other: Labels) -> float:
-    counted = [(key(name), rows) for name, rows in zip(labels.names, labels.support, strict=True)]
-    counted = [(label, rows) for label, rows in counted if label in other.keys or not is_missing(label)]
-    return sum(rows for label, rows in counted if label in other.keys) / max(sum(rows for _, rows in counted), 1)
+    rows = labels.rows_by_key
+    gaps = sum(rows[label] for label in labels.gaps - other.keys)
+    return sum(rows[label] for label in labels.keys & other.keys) / max(int(labels.support.sum()) - gaps, 1)
 
 
 def in_terms_of(truth: Labels, said: Labels) -> Array:
@@ -123,14 +143,21 @@ def in_terms_of(truth: Labels, said: Labels) -> Array:
 
 
 def holds_lists(labels: Labels) -> bool:
-    """Lists, or labels such as a|b whose parts are labels too."""
-    lists = [name for name in labels.names if re.fullmatch(r"\[.*\]|\{.*\}|\(.*,\)", name)]
-    are_ranges = all(re.fullmatch(r"\[[-\d.]+, ?[-\d.]+\]", name) for name in lists)
-    if len(lists) == len(labels.names) and not are_ranges:
-        return any("," in name or " " in name for name in lists)
+    return bool(as_lists(labels) or joined_labels(labels))
+
+
+def as_lists(labels: Labels) -> tuple[str, ...]:
+    """The labels, if all are lists and some have several items. Ranges such as [0, 10] are classes."""
+    names = labels.names
+    are_lists = all(map(_LIST.fullmatch, names)) and not all(map(_RANGE.fullmatch, names))
+    return names if are_lists and any("," in name or " " in name for name in names) else ()
+
+
+def joined_labels(labels: Labels) -> list[str]:
+    """Labels such as a|b whose parts are labels too, if there are enough to be no accident."""
     known = set(labels.names)
-    for separator, fewest in ((r"\s*[,;|]\s*", 1), (" ", max(2, len(known) / 4))):
-        joined = [name for name in known if len(parts := re.split(separator, name)) > 1 and known.issuperset(parts)]
+    for separator, fewest in ((re.compile(r"\s*[,;|]\s*"), 1), (re.compile(" "), max(2, len(known) / 4))):
+        joined = [name for name in filter(separator.search, labels.names) if known.issuperset(separator.split(name))]
         if len(joined) >= max(fewest, len(known) / 20):
-            return True
-    return False
+            return joined
+    return []

@@ -13,7 +13,7 @@ import numpy as np
 from errdash.metrics.arrays import Array
 from errdash.roles.class_names import classes_of_columns
 from errdash.roles.columns import Columns, Tag, in_terms_of, is_gap, is_generic, overlap, share_within
-from errdash.roles.labels import Labels, key, natural_order, polarity
+from errdash.roles.labels import Labels, key, polarity
 from errdash.roles.measures import auc, in_unit_range, is_distribution, softmax
 from errdash.roles.names import Name, suggests
 
@@ -93,7 +93,7 @@ def label_skill(truth: Labels, said: Labels) -> float:
     """Labels in other terms than the truth's are taken in sorted order."""
     if truth.keys & said.keys:
         return kappa(truth.codes, in_terms_of(truth, said))
-    order = dict(zip(natural_order(said.names), natural_order(truth.names), strict=False))
+    order = dict(zip(said.in_order, truth.in_order, strict=False))
     return kappa(truth.codes, in_terms_of(truth, said.renamed([order.get(name, name) for name in said.names])))
 
 
@@ -159,9 +159,8 @@ class Scores:
             return (abs(found) if order is None else found * (1 if order[1] == 0 else -1)), is_real
         order = self._order(truth)
         if order is None:
-            order = np.array(
-                [truth.names.index(name) for name in natural_order(truth.names)] + [-2] * self.values.shape[1]
-            )
+            codes = {name: code for code, name in enumerate(truth.names)}
+            order = np.array([codes[name] for name in truth.in_order] + [-2] * self.values.shape[1])
         found = kappa(truth.codes, order[self.best])
         return found, found > 3 / np.sqrt(self.table.rows)
 

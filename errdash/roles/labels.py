@@ -22,6 +22,7 @@ _DIGITS = re.compile(r"[0-9]+(\.[0-9]+)?")
 _WEKA = re.compile(r"([1-9]\d*):(.+)")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff\u00ad"))
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
+_FLOATS = (float, np.floating)
 _FLAGS = {"true": "1", "false": "0"}
 # The two sides of a yes-or-no question, by their keys.
 _POSITIVE = frozenset({"1", "yes", "y", "t", "positive", "pos", "ja", "oui", "si", "sí", "wahr", "vrai"})
@@ -34,9 +35,14 @@ _GRADES = dict.fromkeys(_RIGHT, 1) | dict.fromkeys(_WRONG, 0)
 
 def spelling(value: object) -> str:
     """How a label is shown: 1.0, '01' and tensor(1) are all '1'."""
-    if isinstance(value, float | np.floating) and math.isfinite(value):
+    if isinstance(value, _FLOATS) and math.isfinite(value):
         return str(int(value)) if value == int(value) else str(value)
-    text = " ".join(unicodedata.normalize("NFC", _COLOUR_CODE.sub("", str(value))).translate(_INVISIBLE).split())
+    return _spelled(str(value))
+
+
+@lru_cache(maxsize=2**16)
+def _spelled(text: str) -> str:
+    text = " ".join(unicodedata.normalize("NFC", _COLOUR_CODE.sub("", text)).translate(_INVISIBLE).split())
     if wrapped := _WRAPPED.fullmatch(text):
         text = next(filter(None, wrapped.groups()), text)
     if len(text) < 40 and text.isascii() and _NUMBER.fullmatch(text):
@@ -64,6 +70,7 @@ def polarity(label: str) -> bool | None:
     return True if key(label) in _POSITIVE else False if key(label) in _NEGATIVE else None
 
 
+@lru_cache(maxsize=2**16)
 def as_index(label: str) -> int | None:
     return int(key(label)) if re.fullmatch(r"0|-?[1-9][0-9]{0,17}", key(label)) else None
 
@@ -73,6 +80,7 @@ def natural_order(labels: Iterable[str]) -> list[str]:
     return sorted(labels, key=lambda label: (0, float(label), label) if _is_number(label) else (1, 0, label))
 
 
+@lru_cache(maxsize=2**16)
 def _is_number(label: str) -> bool:
     return "," not in label and bool(_NUMBER.fullmatch(label))
 
@@ -118,7 +126,23 @@ class Labels:
     def support(self) -> Array:
         return count_codes(self.codes, len(self.names))
 
-    @property
+    @cached_property
+    def gaps(self) -> frozenset[str]:
+        """The keys that may stand for a missing label."""
+        return frozenset(filter(is_missing, self.keys))
+
+    @cached_property
+    def rows_by_key(self) -> dict[str, int]:
+        rows: dict[str, int] = {}
+        for label, count in zip(map(key, self.names), self.support.tolist(), strict=True):
+            rows[label] = rows.get(label, 0) + count
+        return rows
+
+    @cached_property
+    def in_order(self) -> list[str]:
+        return natural_order(self.names)
+
+    @cached_property
     def are_indices(self) -> bool:
         return all(as_index(name) is not None for name in self.names)
 
@@ -155,10 +179,10 @@ def by_index(labels: Labels, names: Sequence[str], first: int = 0) -> Labels:
 
 def without_placeholders(labels: Labels, other_keys: frozenset[str]) -> Labels:
     """Hugging Face calls unnamed classes LABEL_0, LABEL_1 and so on."""
-    numbers = [re.fullmatch(r"(?:label|class)[_ ]?(\d+)", name, re.IGNORECASE) for name in labels.names]
-    if labels.keys & other_keys or not all(numbers) or not all(map(str.isdecimal, other_keys)):
+    if not labels.keys.isdisjoint(other_keys) or not all(map(str.isdecimal, other_keys)):
         return labels
-    return labels.renamed([str(int(number[1])) for number in numbers if number])
+    numbers = [re.fullmatch(r"(?:label|class)[_ ]?(\d+)", name, re.IGNORECASE) for name in labels.names]
+    return labels.renamed([str(int(number[1])) for number in numbers if number]) if all(numbers) else labels
 
 
 def grades(labels: Labels) -> Array | None:
@@ -176,7 +200,10 @@ def read_labels(column: pd.Series) -> Labels:
         codes, values = pd.factorize(column)
     codes = codes.astype(code_type(len(values)), copy=False)
     used = count_codes(codes, len(values)) > 0
-    cells = [value if seen else "" for value, seen in zip(values.to_numpy(), used, strict=True)]
+    if not used.all():
+        values = values[used]
+        codes = np.append(np.cumsum(used) - 1, -1).astype(code_type(len(values)))[codes]
+    cells = list(values.to_numpy())
     digits = {cell for cell in cells if isinstance(cell, str) and _DIGITS.fullmatch(cell)}
     kept = digits if are_codes(digits) else set()
     names, positions = _without_weka_numbers([cell if cell in kept else spelling(cell) or None for cell in cells])
@@ -186,7 +213,9 @@ def read_labels(column: pd.Series) -> Labels:
 
 def _without_weka_numbers(names: list[str | None]) -> tuple[list[str | None], dict[str, int]]:
     """Weka writes 2:yes for its second class. Times and ratios differ in that number and name do not pair off."""
-    names = [None if name and re.fullmatch(r"\d+:\?", name) else name for name in names]
+    if not any(":" in name for name in names if name):
+        return names, {}
+    names = [None if name and name.endswith(":?") and name[:-2].isdecimal() else name for name in names]
     hits = {name: _WEKA.fullmatch(name) for name in names if name and name != "?"}
     pairs = [(int(hit[1]), spelling(hit[2])) for hit in hits.values() if hit]
     if not pairs or len(pairs) < len(hits) or len({number for number, _ in pairs}) < len(pairs):

@@ -17,8 +17,8 @@ def chosen_models(finder: OutputFinder, outputs: list[Output]) -> list[Output]:
                 finder, output, models
             ):
                 models.append(output)
-    order = finder.table.values.sheet.columns
-    return sorted(models, key=lambda model: (bool(model.tag), min(map(order.index, model.columns))))
+    order = {column: at for at, column in enumerate(finder.table.values.sheet.columns)}
+    return sorted(models, key=lambda model: (bool(model.tag), min(order[column] for column in model.columns)))
 
 
 def _is_another_model(finder: OutputFinder, output: Output, models: list[Output]) -> bool:

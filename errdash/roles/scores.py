@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -22,6 +23,10 @@ class ScoreFinder:
     table: Columns
     truth: tuple[str, ...]
     classes: Sequence[str]
+
+    @cached_property
+    def _class_finder(self) -> ClassFinder:
+        return ClassFinder(self.classes)
 
     def candidates(self, free: Sequence[str]) -> list[Scores]:
         free = [c for c in free if not suggests("runner-up", c) and not suggests("variant", c)]
@@ -45,7 +50,7 @@ class ScoreFinder:
 
     def single(self, column: str) -> Scores:
         name = self.table.name(column)
-        label = ClassFinder(self.classes).single_class(column) if name.kinds or name.rest else None
+        label = self._class_finder.single_class(column) if name.kinds or name.rest else None
         if label is not None and not name.is_output and (tokens(column) != tokens(label) or label.isdecimal()):
             label = None
         tag = tuple(word for word in self.table.tag(column, self.truth) if word not in (*words(label or ""), *_SIDES))
@@ -84,7 +89,7 @@ class ScoreFinder:
         named = [column for column in numeric if column not in self.table.values.sheet.unnamed]
         numbers = {token for column in named for token in tokens(column) if token.isdecimal()}
         alike: dict[Template, dict[str, None]] = {}
-        finders = (ClassFinder(self.classes), ClassFinder(numbers))
+        finders = (self._class_finder, ClassFinder(numbers))
         for column in named:
             for template in {*finders[0].templates(column), *finders[1].templates(column), *_around_score_word(column)}:
                 alike.setdefault(template, {})[column] = None
@@ -112,14 +117,16 @@ class ScoreFinder:
         self, template: Template, columns: list[str], named: list[str], finder: ClassFinder
     ) -> list[list[str]]:
         """The group as it is, with the columns of classes that no row has, and with those of known classes alone."""
+        own = set(columns)
         if not any(template):
-            whole = self._summing_to_one([c for c in named if c in columns or not self.table.name(c).is_plain_role])
-            return [columns, whole] if set(columns) < set(whole) else [columns]
-        whole = [c for c in named if c in columns or (fits(template, c) and self.table.name(c).rest)]
+            whole = self._summing_to_one([c for c in named if c in own or not self.table.name(c).is_plain_role])
+            return [columns, whole] if own < set(whole) else [columns]
+        whole = [c for c in named if c in own or (fits(template, c) and self.table.name(c).rest)]
         known = [column for column in columns if template in finder.templates(column)]
         if len(known) > 1 and len(known) == len(self.classes) and not is_distribution(self.table.numbers(*whole)):
             return [known]
-        return [columns, whole, known, self._summing_to_one(whole)]
+        groups = (columns, whole, known, self._summing_to_one(whole))
+        return [list(group) for group in dict.fromkeys(map(tuple, groups))]
 
     def _are_class_scores(self, template: Template, columns: list[str], finder: ClassFinder) -> bool:
         """As against numbered features, or one score each from several models."""
@@ -143,9 +150,11 @@ class ScoreFinder:
     def _under_one_heading(self, numeric: list[str]) -> Iterator[list[str]]:
         """A score's name, followed by columns without one."""
         sheet = self.table.values.sheet
+        following, nameless = dict(pairwise(sheet.columns)), sheet.unnamed.intersection(numeric)
         for column in (column for column in numeric if self.table.name(column).is_score):
-            after = sheet.columns[sheet.columns.index(column) + 1 :]
-            group = [column, *takewhile(lambda one: one in sheet.unnamed and one in numeric, after)]
+            group = [column]
+            while following.get(group[-1]) in nameless:
+                group.append(following[group[-1]])
             if len(group) > 1 and is_distribution(self.table.numbers(*group)):
                 yield group
 

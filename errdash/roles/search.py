@@ -88,7 +88,8 @@ def detect(table: Columns, given: Roles) -> Detection:
 
 def _assignment(table: Columns, given: Roles, truth: Truth, free: list[str]) -> Assignment:
     finder = OutputFinder(table, given, truth.columns, truth.labels)
-    free = [column for column in free if column not in truth.columns and column not in table.from_truth_file]
+    taken = table.from_truth_file.union(truth.columns)
+    free = [column for column in free if column not in taken]
     if truth.roles.correct:
         signals = _confidences(table, truth.roles.correct, free)
         return Assignment(truth, finder, signals, truth.points + (signals[0].points if signals else 0))
@@ -137,7 +138,7 @@ def _graded_unless_classes(table: Columns, found: list[Assignment]) -> list[Assi
         is_open = table.rows >= FEW_ROWS / 2 and np.mean(truth.support == 1) > 0.5 and len(truth.names) > table.rows / 5
         return bool(is_open or np.mean(lost) > 0.01)
 
-    if any(needs_grade(one) for one in found if one is max(found, key=lambda one: one.points)):
+    if needs_grade(max(found, key=lambda one: one.points)):
         return graded
     return [one for one in found if not needs_grade(one)]
 

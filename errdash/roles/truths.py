@@ -85,7 +85,8 @@ def _single_columns(table: Columns, given: Roles, own: Sequence[str], said: Sequ
         # Spark's indexedLabel is as true as its label; which of the two the predictions speak of, the values tell.
         twins = (points[c] - 0.25 for c in named if table.rows >= FEW_ROWS and table.are_recodings(c, column))
         yield _from_columns(table, given, (column,), said, max([points[column], *twins]))
-    for column in (column for column in points if column not in labels):
+    read = set(labels)
+    for column in (column for column in points if column not in read):
         if table.is_block(column) and table.numbers(column).ndim == 2 and is_zero_or_one(table.numbers(column)):
             yield _from_columns(table, given, (column,), said, points[column] - 0.5)
         elif points[column] >= evidence.SUBJECT and table.is_fractional(column):
@@ -130,19 +131,25 @@ def _subject(table: Columns, column: str) -> tuple[str, ...]:
 
 def _label_scores(table: Columns, flags: Sequence[str], said: Sequence[str]) -> list[str]:
     """One output for each of these 0/1 columns that has one: scores before hard predictions."""
-    outputs: dict[tuple[str, ...], str] = {}
-    numeric = [c for c in said if c not in flags and (table.is_number(c) or table.is_flag(c))]
+    outputs = _outputs_by_subject(table, flags, said)
+    return [outputs[_subject(table, flag)] for flag in flags if _subject(table, flag) in outputs]
+
+
+def _outputs_by_subject(table: Columns, flags: Sequence[str], said: Sequence[str]) -> dict[tuple[str, ...], str]:
+    outputs, taken = {}, set(flags)
+    numeric = [c for c in said if c not in taken and (table.is_number(c) or table.is_flag(c))]
     for column in sorted(numeric, key=lambda c: (table.is_fractional(c), table.is_share(c), c.casefold())):
         if table.name(column).is_output or table.from_truth_file or table.is_fractional(column):
             outputs[_subject(table, column)] = column
-    return [outputs[_subject(table, flag)] for flag in flags if _subject(table, flag) in outputs]
+    return outputs
 
 
 def _with_label_scores(table: Columns, roles: Roles, given: Roles, said: Sequence[str]) -> Roles:
     roles = replace(roles, multi_label=True)
     if given.pred or given.score_columns:
         return roles
-    named = [column for column in said if column not in roles.truth_columns and table.name(column).is_output]
+    taken = set(roles.truth_columns)
+    named = [column for column in said if column not in taken and table.name(column).is_output]
     vectors = sorted(filter(table.is_block, named or said), key=lambda c: (not table.is_fractional(c), c.casefold()))
     numeric = [column for column in named if table.is_number(column) and table.name(column).rest]
     scores = _label_scores(table, roles.one_hot, said) or [c for c in vectors if c != roles.truth][:1] or numeric
@@ -155,10 +162,13 @@ def _with_label_scores(table: Columns, roles: Roles, given: Roles, said: Sequenc
 def _flag_groups(table: Columns, given: Roles, own: Sequence[str], said: Sequence[str]) -> Iterator[Truth]:
     """0/1 columns such as true_cat and true_dog, or named for the same classes as the scores."""
     flags = [c for c in own if table.is_flag(c) and (not _is_output(table, c) or c in table.from_truth_file)]
+    if len(flags) < 2:
+        return
     groups: dict[frozenset[str], list[str]] = {}
-    for column in flags if len(flags) > 1 else ():
+    scored = _outputs_by_subject(table, flags, said)
+    for column in flags:
         kinds = table.name(column).kinds & {"truth", "label"}
-        if kinds or table.from_truth_file or _label_scores(table, [column], [c for c in said if c not in flags]):
+        if kinds or table.from_truth_file or _subject(table, column) in scored:
             groups.setdefault(frozenset() if table.from_truth_file else kinds, []).append(column)
     for group in (tuple(group) for group in groups.values() if len(group) > 1):
         truth = _from_columns(table, given, group, said, ONE_HOT)

@@ -1,6 +1,7 @@
 """Parquet, Feather and DataFrames: tables that come with types."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, count
 
 import numpy as np
 import pandas as pd
@@ -56,8 +57,14 @@ def join_parts(parts: list[pa.Table]) -> pa.Table:
 
 
 def sheet_from_table(table: pa.Table) -> Sheet:
-    names = ["index" if name == "__index_level_0__" else name for name in table.column_names]
+    names = [_index_name(table.column_names) if name == "__index_level_0__" else name for name in table.column_names]
     return make_sheet(with_rankings([*_range_index(table), *zip(names, table.columns, strict=True)]))
+
+
+def _index_name(columns: Iterable[object]) -> str:
+    """As in pandas' reset_index, a column keeps its name and a nameless index takes another."""
+    taken = set(columns)
+    return next(name for name in chain(["index"], map("level_{}".format, count())) if name not in taken)
 
 
 def _range_index(table: pa.Table) -> Iterator[tuple[str, pa.Array]]:
@@ -66,7 +73,8 @@ def _range_index(table: pa.Table) -> Iterator[tuple[str, pa.Array]]:
         if isinstance(index, dict) and index["name"] not in table.column_names:
             ids = range(index["start"], index["stop"], index["step"])
             if len(ids) == len(table) and (index["name"] is not None or ids != range(len(ids))):
-                yield str(index["name"] or "index"), pa.array(np.arange(ids.start, ids.stop, ids.step))
+                name = str(index["name"] or _index_name(table.column_names))
+                yield name, pa.array(np.arange(ids.start, ids.stop, ids.step))
 
 
 def sheet_from_frame(frame: pd.DataFrame) -> Sheet:
@@ -75,9 +83,8 @@ def sheet_from_frame(frame: pd.DataFrame) -> Sheet:
     if not frame.index.equals(pd.RangeIndex(len(frame))) or frame.index.name is not None:
         for level, name in enumerate(frame.index.names):
             if name is None or name not in frame.columns:
-                columns.append(
-                    ("index" if name is None else str(name), frame.index.get_level_values(level).to_series())
-                )
+                title = _index_name(frame.columns) if name is None else str(name)
+                columns.append((title, frame.index.get_level_values(level).to_series()))
     for name, column in frame.items():
         columns.append(("_".join(filter(None, map(str, name))) if isinstance(name, tuple) else str(name), column))
     return make_sheet(with_rankings([(name, _from_series(column)) for name, column in columns]))
