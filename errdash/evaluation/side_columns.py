@@ -37,13 +37,12 @@ def exclusions(model: Model) -> dict[str, str]:
     sample, outputs = sampled.table, _outputs(sampled)
     reasons = {}
     for name in rows.table.columns:
-        column = sample[name].dropna()
         if name in rows.leaks:
             how = rows.leaks[name]
             reasons[name] = f"it {how}" if how in (RECODING, CLASS_WEIGHT) else f"it {how}, which gives away the answer"
         elif name in rows.column_roles:
             reasons[name] = _ROLE_REASONS[rows.column_roles[name]]
-        elif column.nunique() + (len(column) < len(sample)) < 2:
+        elif (column := sample[name].dropna()).nunique() + (len(column) < len(sample)) < 2:
             reasons[name] = "it has only one value"
         elif _ID_NAME.search(name) and column.nunique() >= FEWEST_IDS:
             reasons[name] = _ROLE_REASONS["id"]

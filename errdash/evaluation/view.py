@@ -222,8 +222,8 @@ class View:
     # The error question and the reject rule.
 
     def feature_sets(self) -> dict[str, tuple[str, ...]]:
-        known = list(self.whole.predictions.table.columns)
-        return {name: split_columns(columns, known) for name, columns in self.options.learn or ()}
+        table = self.whole.predictions.table
+        return {name: split_columns(columns, list(table.columns)) for name, columns in self.options.learn or ()}
 
     @property
     def _source(self) -> Model:

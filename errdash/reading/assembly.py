@@ -53,11 +53,12 @@ class Assembly:
             )
             marks = column_roles(self.table, roles, [draft.roles for draft in drafts])
             table = side_table(values.sheet, marks, rows, roles.types)
+            narrow = {name for name, kind in table.dtypes.items() if kind == "float32"}
             for draft in drafts:
                 model = self._built(draft, rows)
                 layout = replace(model.layout, id=roles.id, count=roles.count, sheet=roles.sheet, types=roles.types)
                 numbers = [*draft.roles.score_columns, *model.user_variants]
-                layout = replace(layout, single_precision=any(table.dtypes.get(one) == "float32" for one in numbers))
+                layout = replace(layout, single_precision=not narrow.isdisjoint(numbers))
                 model = replace(
                     model,
                     layout=replace(layout, model=(roles.model, part) if roles.model and part else None),
