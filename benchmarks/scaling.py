@@ -104,21 +104,21 @@ def classes_as_a_process(folder: Path) -> None:
     )
 
 
-def tenfold(what: str, make: Callable[[int], pd.DataFrame], most: int, **options: Any) -> None:
+def tenfold(what: str, make: Callable[[int], pd.DataFrame], most: int, limit: int = 10, **options: Any) -> None:
     """From a DataFrame, so that the time of starting Python hides nothing."""
 
     def results(frame: pd.DataFrame) -> object:
         return errdash.evaluate(frame, **options).to_dict()
 
     few, many = fastest(*(partial(results, make(size)) for size in (most // 10, most)), repeats=2)
-    report(f"evaluate: {most:,} / {most // 10:,} {what}", many / few, "<= 10", f"{many:.2f} s / {few:.2f} s")
+    report(f"evaluate: {most:,} / {most // 10:,} {what}", many / few, f"<= {limit}", f"{many:.2f} s / {few:.2f} s")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         against_pandas(Path(name), int(sys.argv[1]) if sys.argv[1:] else 5_000_000)
         classes_as_a_process(Path(name))
-    tenfold("classes", labelled, MAX_CLASSES)
+    tenfold("classes", labelled, MAX_CLASSES, limit=3)
     tenfold("classes with a column each, 100,000 rows", scored, 100)
     tenfold("classes with a column each, 10,000 rows", partial(scored, rows=10_000), 1000)
     tenfold("side columns", with_columns, 500)
