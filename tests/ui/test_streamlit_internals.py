@@ -33,6 +33,7 @@ INTERNALS = {
     f"{SERVER}.starlette.starlette_websocket.is_host_allowed": ["(host: str | None)", "server.allowedHosts"],
     # ui/choices.py and ui/loading.py read the run's context; the latter frees an upload once it is read.
     f"{RUNTIME}.scriptrunner.get_script_run_ctx": ["ScriptRunContext"],
+    f"{RUNTIME}.scriptrunner.add_script_run_ctx": ["thread: threading.Thread", "ctx: ScriptRunContext"],
     f"{RUNTIME}.memory_uploaded_file_manager.MemoryUploadedFileManager": ["def remove_file(self, session_id"],
     f"{SERVER}.starlette.starlette_app": ["MemoryUploadedFileManager("],
     f"{RUNTIME}.uploaded_file_manager.UploadedFile": ["self.file_id"],
