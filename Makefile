@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: run test quick lint format benchmarks screenshots constraints
+.PHONY: run test spark quick lint format benchmarks screenshots constraints
 
 run: .venv/.run
 	$(BIN)/errdash $(ARGS)
 
 test: .venv/.dev
 	$(BIN)/pytest -q -n 2 --dist loadfile $(ARGS)
+
+spark: .venv/.spark
+	ERRDASH_TEST_SPARK=1 $(BIN)/pytest -q tests/engines/test_parity.py -k spark $(ARGS)
 
 quick: .venv/.dev
 	$(BIN)/pytest -q -n 2 tests/metrics tests/reading tests/contract $(ARGS)
@@ -45,6 +48,10 @@ constraints:
 
 .venv/.dev: .venv/.run
 	$(INSTALL) --group dev
+	touch $@
+
+.venv/.spark: .venv/.dev
+	$(INSTALL) --no-compile --group spark
 	touch $@
 
 node_modules/.package-lock.json: package.json

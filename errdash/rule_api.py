@@ -6,12 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from errdash.applying import snippets
 from errdash.applying.decide import Decided, decide, together
+from errdash.applying.engine_sample import monitor_sample
+from errdash.applying.in_engine import EngineDecisions, decide_in_engine
 from errdash.applying.monitoring import Monitoring, monitor
 from errdash.applying.rule import MAX_BYTES, SavedRule
+from errdash.engines.table import is_table
 from errdash.evaluation.loading import Data, load_upload
 from errdash.files import write_whole
 from errdash.options import Options
@@ -22,31 +23,39 @@ from errdash.report import applied
 class Applied:
     """A rule's decisions on new rows, and how far they can be trusted."""
 
-    def __init__(self, rule: SavedRule, decided: Decided, date: str | None) -> None:
+    def __init__(self, rule: SavedRule, decided: Decided | EngineDecisions, date: str | None) -> None:
         self._rule, self._decided, self._date = rule, decided, date
 
     @cached_property
-    def _monitoring(self) -> Monitoring:
-        return monitor(self._rule, self._decided, self._date)
+    def _found(self) -> tuple[Decided, Monitoring]:
+        if isinstance(self._decided, EngineDecisions):
+            return monitor_sample(self._rule, self._decided, self._date)
+        return self._decided, monitor(self._rule, self._decided, self._date)
 
-    def rows(self) -> pd.DataFrame:
-        """Every row in its order, with a `decision` of accept, pass, flag or review, and the `predicted_label`."""
+    def rows(self) -> Any:
+        """Every row, with a `decision` of accept, pass, flag or review, and the `predicted_label`.
+
+        A table of Polars, Arrow, DuckDB or Spark comes back as the same kind, and anything else as a pandas DataFrame.
+        """
+        if isinstance(self._decided, EngineDecisions):
+            return self._decided.decided.to_native()
         return self._decided.rows()
 
     def to_dict(self) -> dict[str, Any]:
         """What `errdash apply --json` prints."""
-        return applied.as_dict(self._rule, self._decided, self._monitoring)
+        return applied.as_dict(self._rule, *self._found)
 
     def notes(self) -> list[str]:
         """Rows without a score, and what the estimates cannot see."""
-        return [check.text for check in (*self._decided.checks, *self._monitoring.notes)]
+        decided, monitoring = self._found
+        return [check.text for check in (*decided.checks, *monitoring.notes)]
 
     def to_text(self) -> str:
         """What `errdash apply` prints."""
         from errdash.report import text  # brings in Plotly, which JSON can do without
         from errdash.topics import new_data
 
-        return text.of_blocks(new_data.blocks(self._rule, self._decided, self._monitoring))
+        return text.of_blocks(new_data.blocks(self._rule, *self._found))
 
 
 class Rule:
@@ -93,13 +102,26 @@ class Rule:
         """Decide the rows of a file, a DataFrame, or a list of them. They need no labels; any that they have are used.
 
         `truth_file` holds labels that are kept apart, and `date` names the column to follow them over time by.
+        One table of Polars, Arrow, DuckDB or Spark is decided inside its engine.
         """
+        if is_table(source):
+            if truth_file is not None:
+                raise InputError(
+                    "Labels cannot be joined to an engine's table here. Join them in the engine.", "truth_file"
+                )
+            return Applied(self._saved, decide_in_engine(self._saved, source), date)
         tables, options = (
             source if isinstance(source, list | tuple) else [source],
             Options(encoding=encoding, separator=separator),
         )
         if not tables:
             raise InputError("There is nothing to decide. Give at least one file or DataFrame.")
+        if any(map(is_table, tables)):  # or a large one would be decided on its sample alone
+            raise InputError(
+                "A table of Polars, Arrow, DuckDB or Spark is decided alone. Unite several in their engine."
+            )
+        if is_table(truth_file):
+            raise InputError("Give the labels as a file or a pandas DataFrame.", "truth_file")
         labels = None if truth_file is None else load_upload(truth_file, "truth", options)
         uploads = [load_upload(table, f"table {place}", options) for place, table in enumerate(tables, start=1)]
         parts = [decide(self._saved, upload, labels) for upload in uploads]

@@ -1,6 +1,6 @@
 """A rule's decision for every row of a file, with or without labels."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -40,10 +40,12 @@ class Decided:
     counts: Array | None = None  # of a table of counts, how many rows each row stands for
     recalibrated: Mapping[str, Array] = field(default_factory=dict)
     vectors: Mapping[str, Block] = field(default_factory=dict)
+    totals: dict[str, int] | None = None  # where these rows are a sample: the whole table's tally
 
     def tally(self) -> dict[str, int]:
         """The rows with each decision."""
-        return dict(zip(DECISIONS, count_codes(self.decisions, self.counts, len(DECISIONS)).tolist(), strict=True))
+        own = count_codes(self.decisions, self.counts, len(DECISIONS)).tolist()
+        return self.totals or dict(zip(DECISIONS, own, strict=True))
 
     def columns(self) -> pd.DataFrame:
         """All that the file has."""
@@ -102,12 +104,15 @@ def _or_empty(part: Decided, name: str) -> Array:
 def _with_columns(table: pd.DataFrame, added: Mapping[str, object]) -> pd.DataFrame:
     """A column of the user's that has one of these names is kept, under another."""
     for name, column in added.items():
-        free = name
-        while free in table:
-            free += " (earlier)"
-        table = table.rename(columns={name: free})
+        table = table.rename(columns={name: free_name(name, table.columns)})
         table[name] = column
     return table
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    while name in taken:
+        name += " (earlier)"
+    return name
 
 
 def _decide(rule: SavedRule, upload: Upload, truth_file: Upload | None) -> Decided:

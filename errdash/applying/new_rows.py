@@ -36,13 +36,7 @@ class NewRows:
 def read_rows(rule: SavedRule, upload: Upload, truth_file: Upload | None) -> NewRows:
     roles = rule.roles
     sheet = upload.table(roles.sheet if roles.sheet in upload.sheets else None)
-    needed = [*(column for part in (roles.scores, roles.pred) if part for column in part.columns), *rule.signals]
-    needed += rule.predictor.columns if rule.predictor else ()
-    if missing := [column for column in dict.fromkeys(needed) if not match_column(column, sheet.columns)]:
-        raise InputError(
-            f"The rule needs {quoted_list(missing, 10)}, but the file has {quoted_list(sheet.columns, 20)}. "
-            "Add or rename what is missing."
-        )
+    needed = list(spellings(rule, sheet.columns, "file"))
     values, checks = Values(_spelled_as(sheet, needed)), list(sheet.checks)
     count = match_column(roles.count, sheet.columns) if roles.count else None
     counts = None if count is None else read_counts(Values(sheet), count)
@@ -51,6 +45,20 @@ def read_rows(rule: SavedRule, upload: Upload, truth_file: Upload | None) -> New
         outputs = replace(outputs, name=upload.stem, sampling=Sampling(None if counts is None else counts[has_score]))
     truth = _truth(rule, sheet, truth_file, checks)
     return NewRows(sheet, has_score, outputs, truth, counts, tuple(dict.fromkeys(checks + _other_models(rule, sheet))))
+
+
+def spellings(rule: SavedRule, columns: Sequence[str], holder: str) -> dict[str, str]:
+    """Each column that the rule needs, with its name among these."""
+    roles = rule.roles
+    needed = [*(column for part in (roles.scores, roles.pred) if part for column in part.columns), *rule.signals]
+    needed += rule.predictor.columns if rule.predictor else ()
+    found = {column: match_column(column, columns) for column in needed}
+    if missing := [column for column, name in found.items() if not name]:
+        raise InputError(
+            f"The rule needs {quoted_list(missing, 10)}, but the {holder} has {quoted_list(columns, 20)}. "
+            "Add or rename what is missing."
+        )
+    return {column: name for column, name in found.items() if name}
 
 
 def _spelled_as(sheet: Sheet, columns: Sequence[str]) -> Sheet:

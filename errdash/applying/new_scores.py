@@ -116,11 +116,15 @@ def _check_range(flat: Array, gaps: Array, stated: ScoreColumns, checks: list[Ch
     what = quoted_list(stated.columns, 3)
     far = ((flat < -PROBABILITY_SLACK) | (flat > 1 + PROBABILITY_SLACK)).any(axis=1) & ~gaps
     if far.any():
-        scale = {"plain": "probabilities from 0 to 1", "percent": "percentages", "logarithm": "log-probabilities"}
-        raise InputError(
-            f"The rule reads {what} as {scale[stated.unit]}, which leaves {rows_at(far)} out of range. "
-            "Write the scores as they were when the rule was made."
-        )
+        raise out_of_range(stated, rows_at(far))
     if stated.unit == "percent" and (~gaps).sum() >= _ENOUGH_TO_DOUBT and flat[~gaps].max() <= 0.01:
         finding = f"The rule reads {what} as percentages, but none is above 1."
         checks.append(Check("doubt", finding, "If they now run from 0 to 1, multiply them by 100."))
+
+
+def out_of_range(stated: ScoreColumns, rows: str) -> InputError:
+    scale = {"plain": "probabilities from 0 to 1", "percent": "percentages", "logarithm": "log-probabilities"}
+    return InputError(
+        f"The rule reads {quoted_list(stated.columns, 3)} as {scale[stated.unit]}, which leaves {rows} out of range. "
+        "Write the scores as they were when the rule was made."
+    )

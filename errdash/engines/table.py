@@ -60,7 +60,7 @@ class EngineUpload(Upload):
 
     def of_groups(self, column: str) -> Upload:
         """A sample in which each group is whole or absent."""
-        sample = collect(_sample(self.frame, len(self.table()) / self.rows, column), self.origin)
+        sample = collect(draw(self.frame, len(self.table()) / self.rows, column), self.origin)
         if not len(sample):
             cause = f"{column!r} has too few groups to draw a sample of them in the engine."
             raise InputError(f"{cause} Choose another column, or turn groups off.", "group")
@@ -90,7 +90,7 @@ def sampled(origin: Origin) -> Upload:
     if rows <= SAMPLE_ROWS:
         return whole(origin)
     wanted = min(SAMPLE_ROWS, _SAMPLE_CELLS // len(frame.collect_schema()))
-    sample = _in_memory(collect(_sample(frame, wanted / rows), origin), origin.name)
+    sample = _in_memory(collect(draw(frame, wanted / rows), origin), origin.name)
     return EngineUpload(sample.name, sample.stem, sample.checksum, sample.tables, origin=origin, rows=rows)
 
 
@@ -126,11 +126,11 @@ def _plain(table: pa.Table) -> pa.Table:
     return table.cast(pa.schema(kinds, table.schema.metadata))
 
 
-def _sample(frame: Frame, share: float, group: str | None = None) -> Frame:
+def draw(frame: Frame, share: float, group: str | None = None) -> Frame:
     """Each row, or each group, with this chance. A row without a group is one of its own."""
     native, slots = frame.to_native(), round(share * _SLOTS)
     if group is not None:
-        alone = _sample(frame.filter(nw.col(group).is_null()), share)
+        alone = draw(frame.filter(nw.col(group).is_null()), share)
         native = frame.filter(~nw.col(group).is_null()).to_native()
     if frame.implementation.is_duckdb():
         if group is None:

@@ -1,0 +1,208 @@
+"""A rule's decisions on a table that stays in its engine: Polars, Arrow, DuckDB or Spark."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals as nw
+import pyarrow as pa
+
+from errdash.applying.decide import DECISIONS, free_name
+from errdash.applying.formulas import FARTHEST, Formulas, Steps, divided, either, inexpressible, largest, smallest
+from errdash.applying.new_labels import read_codes
+from errdash.applying.new_rows import spellings
+from errdash.applying.new_scores import out_of_range
+from errdash.applying.parts import StandIns
+from errdash.applying.rule import SavedRule
+from errdash.engines.table import Origin, collect
+from errdash.metrics.arrays import PROBABILITY_SLACK
+from errdash.predictions import GRADES
+from errdash.problems import InputError
+from errdash.roles.assignment import match_column
+from errdash.roles.values import Values, too_many_classes
+from errdash.tables.limits import MAX_CLASSES
+from errdash.tables.load import load_frame
+from errdash.wording import count, quoted
+
+_ROW_NUMBERS = re.compile(r"[\d,]+ rows? \(data rows? [^)]*\)|data row [\d,]+")
+
+
+@dataclass(frozen=True, eq=False)
+class EngineDecisions:
+    source: Any  # a Narwhals frame, as given
+    decided: Any  # with the decisions; a lazy one has not run yet
+    table_rows: int
+    tally: dict[str, int]  # in a table of counts, of the rows that they stand for
+    unscored: int
+
+
+def decide_in_engine(rule: SavedRule, native: Any) -> EngineDecisions:
+    """One pass counts the decisions and checks every row. A column of predicted labels takes one more."""
+    _check_expressible(rule)
+    source = nw.from_native(native)
+    new, names = _NewColumns(rule, source), source.collect_schema().names()
+    steps, made = new.steps, Formulas(rule, new.steps, new.scores, new.predicted)
+    decision, has_score = made.zone, steps.one(nw.all_horizontal(*new.present, ignore_nulls=False).fill_null(False))
+    is_automatic = has_score
+    if (reject := rule.reject_rule) is not None:
+        is_automatic &= nw.lit(False) if reject.threshold is None else made.wrongness(new.signals) <= reject.limit
+    added = {"decision": either(is_automatic, decision, nw.lit("review"))}
+    if rule.positive is not None:
+        label = made.predicted.replace_strict(dict(enumerate(made.classes)), default=None, return_dtype=nw.String)
+        added["predicted_label"] = nw.when(has_score).then(label)
+
+    faults = {f"fault_{place}": one.fill_null(False) for place, one in enumerate(new.faults.values())}
+    keys = {"decision": added["decision"], "has_score": has_score, **faults}
+    groups = steps.frame.select(**keys, mass=new.mass).group_by(*keys)
+    found = collected(groups.agg(nw.col("mass").sum(), rows=nw.len())).to_pandas()
+    if found.empty:
+        raise InputError("The table has no rows. Give one that has.")
+    for name, message in zip(faults, new.faults, strict=True):
+        if rows := int(found["rows"][found[name]].sum()):
+            raise InputError(message.replace("\0", count(rows, "row")))
+    mass = found["mass" if new.has_counts else "rows"]
+    tally = {name: int(mass[found["decision"] == name].sum()) for name in DECISIONS}
+    kept = {free_name(name, names) if name in added else name: nw.col(name) for name in names}
+    decided = steps.frame.select(*(one.alias(name) for name, one in (kept | added).items()))
+    return EngineDecisions(source, decided, int(found["rows"].sum()), tally, int(mass[~found["has_score"]].sum()))
+
+
+def collected(frame: Any) -> pa.Table:
+    return collect(frame.lazy(), Origin(frame, "table"))
+
+
+@contextmanager
+def without_row_numbers() -> Iterator[None]:
+    """Those of an excerpt would point at the wrong rows."""
+    try:
+        yield
+    except InputError as problem:
+        raise InputError(_ROW_NUMBERS.sub("some rows", problem.message), problem.option) from None
+
+
+def _check_expressible(rule: SavedRule) -> None:
+    stated, pred = rule.roles.scores, rule.roles.pred
+    if rule.predictor is not None and rule.rejection is not None:
+        raise inexpressible("on a learned variant")
+    if stated and (stated.has_members or stated.keys):
+        raise inexpressible("on an ensemble's members" if stated.has_members else "on scores that are keyed by class")
+    if pred and (len(pred.columns) > 1 or rule.roles.is_multi_label):
+        raise inexpressible("that reads several predicted labels a row")
+
+
+class _NewColumns:
+    """The rule's columns, read as `new_rows` reads them. Every number is finite, and `present` tells which count."""
+
+    def __init__(self, rule: SavedRule, source: Any) -> None:
+        self._rule, self._source, self._schema = rule, source, source.collect_schema()
+        self._names = spellings(rule, self._schema.names(), "table")
+        self.steps = Steps(source)
+        self.present: list[nw.Expr] = []
+        self.faults: dict[str, nw.Expr] = {}  # by their message, in which NUL stands for the rows
+        self.scores = [] if rule.roles.scores is None else self.steps.all(self._scores())
+        self.predicted = self._predicted()
+        self.signals = {name: self._ranked(self.steps.one(self._number(name)), name) for name in rule.signals}
+        counts = match_column(rule.roles.count, self._schema.names()) if rule.roles.count else None
+        self.has_counts, self.mass = counts is not None, self.present[0].cast(nw.Int32)
+        if counts is not None:
+            self.mass = self._number(counts)
+            message = f"The count {quoted(counts)} is no whole number from 0 up in \0. Correct it."
+            is_whole = self.mass.is_finite() & (self.mass >= 0) & (self.mass == self.mass.round())
+            self.faults[message] = ~is_whole.fill_null(False)
+
+    def _number(self, column: str) -> nw.Expr:
+        name = self._names.get(column, column)
+        if not (self._schema[name].is_numeric() or self._schema[name] in (nw.Boolean, nw.Unknown)):
+            raise InputError(f"Column {quoted(name)} has the type {self._schema[name]}. Cast it to a number.")
+        return nw.col(name).cast(nw.Float64)
+
+    def _vector(self, column: str, width: int) -> list[nw.Expr]:
+        name = self._names[column]
+        if self._schema[name] not in (nw.List, nw.Array):
+            raise InputError(f"Column {quoted(name)} must hold lists, with a score a class. Cast it to lists.")
+        vector = self.steps.one(nw.col(name).cast(nw.List(nw.Float64())))
+        message = f"The rule needs {width} scores in {quoted(name)}, unlike \0. Give the outputs of the rule's model."
+        self.faults[message] = vector.list.len() != width
+        vector = self.steps.one(nw.when(vector.list.len() == width).then(vector))
+        return [vector.list.get(place) for place in range(width)]
+
+    def _scores(self) -> list[nw.Expr]:
+        rule, stated = self._rule, self._rule.roles.scores
+        assert stated is not None
+        is_vector = len(stated.columns) < len(stated.classes)
+        found = self.steps.all(
+            self._vector(stated.columns[0], len(stated.classes)) if is_vector else [*map(self._number, stated.columns)]
+        )
+        if rule.roles.is_multi_label:
+            found = [found[stated.classes.index(rule.classes[1])]]
+        if stated.kind in ("logit", "raw"):
+            self.present += [~one.is_nan() for one in found[:-1]]
+            return [self._ranked(found[-1], stated.columns[-1])]
+        is_there = nw.all_horizontal(*(~one.is_nan() & (one <= FARTHEST) for one in found), ignore_nulls=False)
+        found = self.steps.all([_finite(one) for one in found])
+        if stated.kind == "logits":
+            self.present.append(is_there & (largest(found) > -FARTHEST))
+        else:
+            if stated.unit != "logarithm":
+                is_there &= smallest(found) > -FARTHEST
+            found = self.steps.all([self._in_plain_units(one) for one in found])
+            lowest, highest = smallest(found), largest(found)
+            self.present.append(is_there)
+            is_far = (lowest < -PROBABILITY_SLACK) | (highest > 1 + PROBABILITY_SLACK)
+            self.faults[out_of_range(stated, "\0").message] = is_there & is_far
+        if stated.kind not in ("probabilities", "logits"):
+            return found[-1:]
+        absent = found[0] * 0.0 - (FARTHEST if stated.kind == "logits" else 0.0)
+        by_class = dict(zip(stated.classes, found, strict=True))
+        return [by_class.get(name, absent) for name in rule.classes]
+
+    def _in_plain_units(self, score: nw.Expr) -> nw.Expr:
+        stated = self._rule.roles.scores
+        assert stated is not None
+        if stated.unit == "plain":
+            return score
+        plain = divided(score, 100.0) if stated.unit == "percent" else score.clip(upper_bound=1.0).exp()
+        types = (self._schema[self._names[column]] for column in stated.columns)
+        stays_single = stated.kind == "probabilities" and all(getattr(one, "inner", one) == nw.Float32 for one in types)
+        return plain.cast(nw.Float32).cast(nw.Float64) if stays_single else plain
+
+    def _ranked(self, values: nw.Expr, column: str) -> nw.Expr:
+        known, is_there = self._rule.stand_ins.get(column, StandIns()), ~values.is_nan().fill_null(True)
+        if known.empty is None:
+            self.present.append(is_there)
+        low, high = nw.lit(max(known.lowest, -FARTHEST)), nw.lit(min(known.highest, FARTHEST))
+        bounded = either(values > FARTHEST, high, either(values < -FARTHEST, low, values))
+        empty = known.empty or 0.0
+        return self.steps.one(either(is_there, bounded, nw.lit(empty)))
+
+    def _predicted(self) -> nw.Expr | None:
+        roles = self._rule.roles
+        if roles.is_graded:
+            self.present.append(nw.lit(True))
+            return nw.lit(GRADES.index("right"))
+        if roles.pred is None:
+            return None
+        (column,) = roles.pred.columns
+        name = self._names[column]
+        written = collected(self._source.select(name).drop_nulls().unique().head(MAX_CLASSES + 1))[name]
+        if len(written) > MAX_CLASSES:
+            raise too_many_classes(f"Column {quoted(name)}")
+        if pa.types.is_nested(written.type):
+            raise inexpressible(f"that reads the predicted label from lists, as in {quoted(name)},")
+        codes = {}
+        if len(written):
+            with without_row_numbers():
+                values = Values(load_frame(pa.table({column: written}).to_pandas()).table())
+                found = read_codes(values, roles.pred, roles, self._rule.classes).tolist()
+            codes = {label: code for label, code in zip(written.to_pylist(), found, strict=True) if code >= 0}
+        coded = nw.col(name).replace_strict(codes, default=-1, return_dtype=nw.Int32) if codes else nw.lit(-1)
+        predicted = self.steps.one(coded)
+        self.present.append(predicted >= 0)
+        return predicted
+
+
+def _finite(values: nw.Expr) -> nw.Expr:
+    """Engines disagree on how NaN compares."""
+    return either(~values.is_nan().fill_null(True), values.clip(-FARTHEST, FARTHEST), nw.lit(0.0))

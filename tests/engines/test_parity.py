@@ -1,0 +1,65 @@
+"""Every engine gives the in-memory results, nulls, NaN and ties included. `make spark` runs the part on Spark."""
+
+import os
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import errdash
+from errdash.applying import engine_sample
+from errdash.engines import table as engine_table
+from tests.support.data import leaves
+from tests.support.engines import IN_PROCESS, as_pandas, spark_cluster, with_gaps
+from tests.support.rules import OUTPUTS, wide_table
+
+ROWS, SAMPLE_ROWS = 12_000, 2000
+needs_spark = pytest.mark.skipif("ERRDASH_TEST_SPARK" not in os.environ, reason="`make spark` runs it")
+CASES = {
+    "two classes": (
+        ["y", "p", "site", "age"],
+        OUTPUTS["probability"] | {"band": (0.07, 0.7), "review_budget": 0.3, "by": ["site"], "where": ["age>=30"]},
+    ),
+    "three classes": (
+        ["index", "guess", "top"],
+        {"truth": "index", "pred": "guess", "confidence": "top", "reject_threshold": 0.93},
+    ),
+}
+
+
+@pytest.fixture(scope="module", params=["duckdb", "polars-lazy", pytest.param("spark", marks=needs_spark)])
+def into_engine(request, tmp_path_factory):
+    if request.param == "spark":
+        with spark_cluster(tmp_path_factory.mktemp("spark")) as read:
+            yield read
+    else:
+        yield IN_PROCESS[request.param]
+
+
+def numbers(result):
+    skipped = re.compile("/(notes|roles|name|model|weak_spots)(/|$)")  # weak spots are sought in the sample
+    return {path: value for path, value in leaves(result.to_dict()).items() if not skipped.search(path)}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_an_engine_gives_the_results_in_memory(into_engine, case, monkeypatch):
+    monkeypatch.setattr(engine_table, "SAMPLE_ROWS", SAMPLE_ROWS)
+    monkeypatch.setattr(engine_sample, "SAMPLE_ROWS", SAMPLE_ROWS)
+    columns, options = CASES[case]
+    table = with_gaps(wide_table(0, ROWS)[columns]).append_column("row", [np.arange(ROWS)])
+    native, in_memory = into_engine(table), table.to_pandas()
+
+    found, wanted = (errdash.evaluate(one, exact_roles=True, **options) for one in (native, in_memory))
+    assert any(f"All {ROWS:,} rows were counted" in note for note in found.notes())
+    assert numbers(found) == pytest.approx(numbers(wanted))
+
+    applied, expected = (wanted.rule().apply(one) for one in (native, in_memory))
+    assert type(applied.rows()) is type(native)
+    added = ["row", "decision", "predicted_label"]
+    rows = as_pandas(applied.rows()).sort_values("row", ignore_index=True)
+    pd.testing.assert_frame_equal(rows[added].astype("str"), expected.rows()[added].astype("str"))
+    summary, whole = applied.to_dict(), expected.to_dict()
+    for key in ("decisions", "rows", "unscored", "review_share"):
+        assert summary[key] == whole[key]
+    assert summary["observed"]["rows"] < 1.2 * SAMPLE_ROWS
