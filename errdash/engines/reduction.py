@@ -9,7 +9,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from errdash.engines.table import Origin, collect
+from errdash.engines.table import Frame, Origin, collect
 from errdash.metrics.arrays import Array
 
 MOST_CELLS = 4_000_000
@@ -27,20 +27,19 @@ class Grid:
     centre: float = 0  # an edge, so that a score's own cut splits no bin
     spread: float = 1
 
-    def position(self, score: nw.Expr) -> nw.Expr:
+    def binned(self, rows: Frame) -> Frame:
+        """In steps, each a column: engines work out an expression again wherever it is repeated."""
+        score, own = nw.col(_SCORE), nw.col(BIN)
         if self.top is None:
-            away = ((score - self.centre) / self.spread).clip(-_FAR, _FAR)
-            squeezed = (away.abs() + 1).log()
-            return nw.when(away < 0).then(-1e-12 - squeezed).otherwise(squeezed)
-        odds = (score / (self.top - score).clip(1e-18, None)).clip(1 / _FAR, _FAR).log()
-        # Scores out of range keep their order too, for the reader to judge.
-        beyond = (score.abs().clip(1 / _FAR, _FAR) / self.top).log()
-        rare = nw.when(score < 0).then(-2000 - beyond).when(score > self.top).then(1000 + beyond).otherwise(odds)
-        is_usual = (score > self.top / _FAR) & (score < self.top)  # testing for that first halves the time
-        return nw.when(is_usual).then((score / (self.top - score)).log()).otherwise(rare)
-
-    def bin(self, score: nw.Expr) -> nw.Expr:
-        return (self.position(score) / self.step).floor().cast(nw.Float64)
+            grown = ((score - self.centre).abs() * (1 / self.spread) + 1).clip(None, _FAR)
+            below = (score < self.centre).cast(nw.Int64)
+        else:  # a score out of range gets a bin of its own, for the reader to judge
+            grown = (score / (self.top - score).clip(1e-18, None)).clip(1 / _FAR, _FAR)
+            below = (score < 0).cast(nw.Int64)
+        # Engines differ on whether clipping keeps a null, but `below` does.
+        steps = (own.log() * (1 / self.step)).floor().cast(nw.Int64)
+        signed = steps * (1 - 2 * below) if self.top is None else steps
+        return rows.with_columns(grown.alias(BIN)).with_columns((signed - below).alias(BIN))
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +49,7 @@ class Query:
     cuts: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)  # columns kept only as below, at or above these
     count: str | None = None
     weight: str | None = None
+    first_rows: int | None = None  # for a trial
 
 
 def number(column: nw.Expr) -> nw.Expr:
@@ -57,9 +57,10 @@ def number(column: nw.Expr) -> nw.Expr:
     return column.cast(nw.Float64).fill_nan(None)
 
 
-def cells(origin: Origin, query: Query, grid: Grid, opened: tuple[float, ...] = ()) -> pd.DataFrame | None:
+def cells(origin: Origin, query: Query, grid: Grid, opened: tuple[int, ...] = ()) -> pd.DataFrame | None:
     """None where there would be too many. With `opened`, only the rows of those bins, and with unrounded scores."""
-    frame, keys, carried = origin.frame, dict(query.keys), {}
+    frame = origin.frame if query.first_rows is None else origin.frame.head(query.first_rows)
+    keys, carried = dict(query.keys), {}
     sums = [(nw.len() if query.count is None else nw.col(ROWS).sum()).cast(nw.Float64).alias(ROWS)]
     if query.count is not None:
         carried[ROWS] = size = number(nw.col(query.count))
@@ -81,7 +82,7 @@ def cells(origin: Origin, query: Query, grid: Grid, opened: tuple[float, ...] = 
         sums += [nw.col(_SCORE).min().alias(LOW), nw.col(_SCORE).max().alias(HIGH)]
     rows, by = frame.select(**keys, **carried), list(keys)
     if query.score is not None:
-        rows, by = rows.with_columns(grid.bin(nw.col(_SCORE)).alias(BIN)), [*by, BIN]
+        rows, by = grid.binned(rows), [*by, BIN]
     if opened:
         rows, by = rows.filter(nw.col(BIN).is_in(opened)).with_columns(nw.col(_SCORE).alias(_EXACT)), [*by, _EXACT]
     table = collect(rows.group_by(by).agg(sums).head(MOST_CELLS + 1), origin)
@@ -116,10 +117,11 @@ def _with_weights(found: pd.DataFrame, column: str) -> pd.DataFrame:
     return pd.concat([*parts, uneven.assign(**{column: light, ROWS: others})], ignore_index=True)
 
 
-def auc_bound(low: Array, high: Array, is_event: Array, mass: Array) -> float:
+def auc_bound(low: Array, high: Array, is_event: Array, mass: Array, side: Array | None = None) -> float:
     """The most that rounding can move a ROC-AUC: half the share of the pairs whose order is not known.
 
     Each row's score lies somewhere from `low` to `high`. Two rows with the same single value are truly tied.
+    Rows on different `side`s of a cut overlap without being tied, so their order can be wholly wrong.
     """
     events, others = mass * is_event, mass * ~is_event
     if not (events.any() and others.any()):
@@ -129,4 +131,7 @@ def auc_bound(low: Array, high: Array, is_event: Array, mass: Array) -> float:
     starts = np.flatnonzero(np.r_[True, low[1:] > np.maximum.accumulate(high)[:-1]])
     is_mixed = np.maximum.reduceat(high, starts) > low[starts]
     pairs = np.add.reduceat(events, starts) * np.add.reduceat(others, starts)
+    if side is not None:
+        this, that = ([np.add.reduceat(one * at, starts) for one in (events, others)] for at in (side[order], ~side[order]))
+        pairs += np.abs(this[0] * that[1] - that[0] * this[1])
     return float(pairs[is_mixed].sum() / (2 * events.sum() * others.sum()))

@@ -1,6 +1,7 @@
 """A model that was read from an engine's sample, counted on all rows under the options in force."""
 
 from collections.abc import Callable, Hashable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -24,16 +25,19 @@ from errdash.tables.checks import standing_for
 from errdash.wording import count, quoted
 
 MOST_AUC_SHIFT = 1e-5
-_ANSWERS_KEPT = 8
+_ANSWERS_KEPT, _ANSWERS_OF_A_MODEL = 24, 3
+_TRIAL_ROWS, _TRIAL_STEP = 100_000, 128
 _ATTEMPTS = 4
 
 T = TypeVar("T")
 
 
-def _recalled(upload: EngineUpload, key: Hashable, ask: Callable[[], T]) -> T:
+def _recalled(upload: EngineUpload, key: tuple[Hashable, ...], ask: Callable[[], T]) -> T:
+    """A key begins with whose answer it is."""
     answer = upload.answers.pop(key, None) or ask()
     upload.answers[key] = answer
-    for old in list(upload.answers)[:-_ANSWERS_KEPT]:
+    keys = list(upload.answers)
+    for old in keys[:-_ANSWERS_KEPT] + [one for one in keys if one[0] == key[0]][:-_ANSWERS_OF_A_MODEL]:
         upload.answers.pop(old, None)
     return answer
 
@@ -72,14 +76,18 @@ class Counted:
         table = reading.Upload(self.upload.name, own.name, f"{own.source}#{own.name}", {"": kept.sheet(cells)})
         with standing_for(cells[ROWS].fillna(1).to_numpy()):
             found = reading.interpret(table, kept.roles).models
-        rows = next(one for one in found if one.layout.model == own.layout.model)
+        rows = next((one for one in found if one.layout.model == own.layout.model), None)
+        if rows is None:
+            raise InputError(f"The engine has no row of {quoted(own.name)} any more. Load the table again.")
         guesses = [check for check in own.checks if check.option is not None]  # only the sample was guessed about
         checks = tuple(dict.fromkeys([*self.checks, *rows.checks, *guesses]))
         return replace(rows, name=own.name, checks=checks, layout=own.layout, in_percent=own.in_percent)
 
     def opened(self, rows: Array) -> "Counted":
         """With the bins of these rows of the model unrounded."""
-        bins = tuple(np.unique(self.cells[BIN].to_numpy()[self.model.predictions.numbers()[rows] - 1]).tolist())
+        bins = tuple(
+            np.unique(self.cells[BIN].to_numpy()[self.model.predictions.numbers()[rows] - 1]).astype(int).tolist()
+        )
 
         def ask() -> Counted:
             exact = reduction.cells(self.upload.origin, self.query, self.grid, bins)
@@ -87,7 +95,7 @@ class Counted:
                 raise InputError("Too many distinct scores lie at this threshold to count them. Choose another.")
             return replace(self, cells=pd.concat([self.cells[~self.cells[BIN].isin(bins)], exact], ignore_index=True))
 
-        return _recalled(self.upload, (self.model.scope, bins), ask)
+        return _recalled(self.upload, (self.sample.scope, self.model.scope, bins), ask)
 
 
 def why_sampled(upload: EngineUpload, model: Model, options: Options) -> tuple[str, str | None] | None:
@@ -161,7 +169,8 @@ def _shared(source: Source, rows: Predictions, score: nw.Expr | None) -> nw.Expr
 
 def _fine_enough(asked: Counted) -> Counted:
     """With bins so narrow that ROC-AUC is known to `MOST_AUC_SHIFT`, if the cells that this takes fit in memory."""
-    upload, grid, best, shift = asked.upload, asked.grid, None, 0.0
+    upload, best, shift = asked.upload, None, 0.0
+    first = grid = _likely_grid(asked)
     for _ in range(_ATTEMPTS):
         cells = reduction.cells(upload.origin, asked.query, grid)
         if cells is None and best is not None:
@@ -171,7 +180,7 @@ def _fine_enough(asked: Counted) -> Counted:
             continue
         best = replace(asked, grid=grid, cells=cells)
         shift = _auc_shift(best)
-        if shift < MOST_AUC_SHIFT or grid.step > asked.grid.step:
+        if shift < MOST_AUC_SHIFT or grid.step > first.step:
             break
         grid = replace(grid, step=grid.step / 2 ** np.ceil(np.log2(1.1 * shift / MOST_AUC_SHIFT)))
     if best is None:
@@ -184,6 +193,17 @@ def _fine_enough(asked: Counted) -> Counted:
     return done
 
 
+def _likely_grid(asked: Counted) -> Grid:
+    """From a trial on the first rows, which usually saves a second pass. The bound shrinks with the step."""
+    upload, wide = asked.upload, replace(asked.grid, step=_TRIAL_STEP * asked.grid.step)
+    cells = reduction.cells(upload.origin, replace(asked.query, first_rows=_TRIAL_ROWS), wide)
+    with suppress(InputError):  # a sorted table's first rows may make no sense alone
+        if cells is not None and (shift := _auc_shift(replace(asked, grid=wide, cells=cells))):
+            factor = np.clip(0.85 * MOST_AUC_SHIFT / shift * _TRIAL_STEP, 1 / 4, 1)
+            return replace(asked.grid, step=float(factor * asked.grid.step))
+    return asked.grid
+
+
 def _auc_shift(found: Counted) -> float:
     """The larger of the bounds for the scored class and for the errors."""
     if found.kept.column is None:
@@ -194,20 +214,18 @@ def _auc_shift(found: Counted) -> float:
     mass = found.cells[ROWS].to_numpy()[at]
     if found.query.weight is not None:
         mass = mass * np.nan_to_num(found.cells[found.query.weight].to_numpy()[at], posinf=0)
-    single, bounds = rows.single_score, []
+    single, bounds, is_scored = rows.single_score, [], None
     if single is not None:
         bounds.append(reduction.auc_bound(low, high, rows.truth == single.class_code, mass))
     elif rows.confidence is not None and scores.has_distribution(rows):
         is_second = rows.predicted == 1
         ends = np.where(is_second, low, 1 - high), np.where(is_second, high, 1 - low)
-        bounds.append(reduction.auc_bound(*ends, rows.truth == 1, mass))
+        bounds.append(reduction.auc_bound(*ends, rows.truth == 1, mass, is_second))
     if rows.predicted is not None and variants.available(rows):
         if single is not None:  # the confidence runs away from the cut on either side
             mirror, is_scored = 2 * (single.cut or 0), rows.predicted == single.class_code
             low, high = np.where(is_scored, low, mirror - high), np.where(is_scored, high, mirror - low)
-        # Mirrored bins overlap without being tied, so a pair's order can be wholly wrong.
-        bound = reduction.auc_bound(low, high, rows.predicted != rows.truth, mass)
-        bounds.append(bound * (1 if single is None else 1.5))
+        bounds.append(reduction.auc_bound(low, high, rows.predicted != rows.truth, mass, is_scored))
     return max(bounds, default=0.0)
 
 
@@ -218,14 +236,11 @@ def _notes(found: Counted, shift: float) -> list[Check]:
         unit = "on a scale around its middle" if found.grid.top is None else "in log-odds"
         finding += (
             f" The score is rounded to steps of {found.grid.step:.1g} {unit}, which moves ROC-AUC on all rows by at "
-            f"most {1.05 * shift:.1e}. Counts at a threshold in force are exact."
+            f"most {1.05 * shift:.1e}. Counts at a threshold that you set or ask for are exact."
         )
     notes = [Check("info" if shift < MOST_AUC_SHIFT else "warning", finding, "")]
     rows = count(len(found.sample.predictions), "row")
     notes.append(Check("info", f"Weak spots, recalibration and lists of rows use a uniform sample of {rows}.", ""))
     if absent := found.kept.absent.strip():
         notes.append(Check("info", f"An engine counts one score at a time. {absent}", ""))
-    if found.query.weight is None and (name := sampling_signs.weight_like(found.sample)):
-        remedy = "If each row stands for that many cases, the results mislead without it."
-        notes.append(Check("doubt", f"{quoted(name)} looks like a sampling weight, but is not used.", remedy, "weight"))
     return notes

@@ -37,7 +37,8 @@ def unused_weight(view: View) -> str | None:
     """The column that the doubt about weights would have used."""
     if view.options.has("weight"):
         return None
-    return sampling_signs.count_like_weight(view.whole) or sampling_signs.weight_like(view.whole)
+    whole = view.whole.sample or view.whole
+    return sampling_signs.count_like_weight(whole) or sampling_signs.weight_like(whole)
 
 
 def _about_weights(view: View) -> Iterator[Check]:
@@ -54,7 +55,7 @@ def _about_weights(view: View) -> Iterator[Check]:
 
 def _about_groups(view: View) -> Iterator[Check]:
     if (name := column(view, "group")) is None:
-        if view.options.no_groups and (name := sampling_signs.repeating_id(view.whole)):
+        if view.options.no_groups and (name := sampling_signs.repeating_id(view.whole.sample or view.whole)):
             finding = f"{quoted(name)} repeats, but every row is taken as independent. Intervals may be too narrow."
             yield Check("warning", finding, "")
         return

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from markupsafe import Markup
 
+from errdash.engines.table import EngineUpload
 from errdash.evaluation.evaluation import Evaluation
 from errdash.problems import InputError
 
@@ -19,6 +20,11 @@ class Dashboard:
     """A dashboard on this machine. It runs until `stop`, or until the Python process that opened it ends."""
 
     def __init__(self, evaluation: Evaluation, port: int | None) -> None:
+        if any(isinstance(source.upload, EngineUpload) for source in evaluation.study.sources):
+            raise InputError(
+                "The dashboard runs in a process of its own, which cannot reach this engine. "
+                "Write the table as Parquet and run `errdash FILE`, or use to_html()."
+            )
         self._process = process = subprocess.Popen(
             [sys.executable, "-P", "-m", "errdash.ui.piped"],
             stdin=subprocess.PIPE,

@@ -27,7 +27,7 @@ def doubts(view: View) -> None:
 
 
 def control(view: View) -> None:
-    rows = view.whole.predictions
+    rows = view.single_rows.whole.predictions
     roles = {name: rows.column_roles.get(name) for name in rows.table.columns}
     free = [name for name, role in roles.items() if role not in ("truth", "prediction", "score")]
 
@@ -56,7 +56,10 @@ def _group(view: View, columns: list[str]) -> None:
     def store(name: str) -> None:
         choices.update(group=name, no_groups=asking.written("no_groups", name == NONE and is_detected))
 
-    chosen, is_detected = sampling_notes.column(view, "group") or NONE, bool(sampling_signs.repeating_id(view.whole))
+    chosen, is_detected = (
+        sampling_notes.column(view, "group") or NONE,
+        bool(sampling_signs.repeating_id(view.single_rows.whole)),
+    )
     options = list(dict.fromkeys([NONE, *columns, chosen]))
     st.selectbox(
         "Group",
