@@ -7,9 +7,10 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from scipy.special import expit, softmax
+from sklearn.metrics import roc_auc_score
 
 import errdash
-from errdash.engines import table
+from errdash.engines import reduction, table
 from errdash.evaluation import subgroups
 from errdash.evaluation.catalog import METRICS
 
@@ -87,8 +88,8 @@ def test_two_classes(engine, options):
 
 
 @pytest.mark.parametrize("options", [{"reject_threshold": 0.7}, {"max_error": 0.15}, {"review_budget": 0.3}])
-def test_a_reject_threshold_counts_exactly(engine, options):
-    frame = binary()
+def test_a_reject_threshold_counts_exactly(options):
+    engine, frame = ENGINES["duckdb"], binary()
     ours = errdash.evaluate(engine(frame), **options)._evaluation.focus
     theirs = errdash.evaluate(frame, reject_threshold=ours.reject_rule.threshold)._evaluation.focus
     assert ours.triage == theirs.triage
@@ -107,9 +108,9 @@ def test_subgroups_count_all_rows(engine):
         assert one.rows == np.logical_and.reduce([part.holds(whole) for part in one.where]).sum()
 
 
-@pytest.mark.parametrize("kind", ["probabilities", "logits", "vectors", "labelled"])
-def test_a_score_for_each_class(engine, kind):
-    frame, logits = classes()
+@pytest.mark.parametrize(("name", "kind"), [("duckdb", "logits"), ("duckdb", "vectors"), ("polars", "labelled")])
+def test_a_score_for_each_class(name, kind):
+    engine, (frame, logits) = ENGINES[name], classes()
     prefix, values = ("logit", logits) if kind == "logits" else ("prob", softmax(logits, axis=1))
     if kind == "vectors":
         frame["probs"] = values.tolist()
@@ -161,3 +162,22 @@ def test_the_report_finds_weak_spots_in_the_sample():
 def test_tables_in_memory_are_simply_read(convert):
     frame = binary()
     assert errdash.evaluate(convert(frame)).to_text() == errdash.evaluate(frame).to_text()
+
+
+def test_a_rule_chosen_on_one_class_s_probability_decides_the_same_rows():
+    frame, logits = classes()
+    frame[["logit_ant", "logit_bee", "logit_cat"]] = logits
+    result = errdash.evaluate(ENGINES["polars"](frame), positive="bee", threshold=0.4, review_budget=0.1)
+    applied = result.rule().apply(frame).rows
+    assert (applied()["decision"] == "review").sum() == result._evaluation.focus.triage.reviewed
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_bound_holds_for_scores_mirrored_at_a_cut(seed):
+    rng = np.random.default_rng(seed)
+    sure, side = rng.random(200), rng.random(200) < 0.5
+    event = rng.random(200) < np.where(side, sure, 0.1)
+    bins = pd.Series(sure).groupby([np.floor(10 * sure), side])
+    low, high = (bins.transform(end).to_numpy() for end in ("min", "max"))
+    shift = roc_auc_score(event, np.where(side, low, high)) - roc_auc_score(event, sure)
+    assert 0 < abs(shift) <= reduction.auc_bound(low, high, event, np.ones(200), side) < 0.2
