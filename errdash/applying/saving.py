@@ -38,6 +38,9 @@ _CHOOSING = (
 def parts_of(evaluation: Evaluation) -> dict[str, Any]:
     view = evaluation.focus
     asked, rows, rule = view.options, view.whole.predictions, view.rule
+    if view.whole.sample and rows.single_score and rows.layout.scores and len(rows.layout.scores.classes) > 2:
+        cause = "An engine kept only one class's probability, and a rule would read them all."
+        raise Unavailable(f"There is no rule to save. {cause} Give that class's column as the score.", "score")
     is_asked = asked.has(*REJECT_OPTIONS)
     rejects = is_asked or rule is None
     for problem in filter(None, (view.rule_problem, view.lacks_label, view.variant_problem)):

@@ -132,6 +132,8 @@ def auc_bound(low: Array, high: Array, is_event: Array, mass: Array, side: Array
     is_mixed = np.maximum.reduceat(high, starts) > low[starts]
     pairs = np.add.reduceat(events, starts) * np.add.reduceat(others, starts)
     if side is not None:
-        this, that = ([np.add.reduceat(one * at, starts) for one in (events, others)] for at in (side[order], ~side[order]))
+        this, that = (
+            [np.add.reduceat(one * at, starts) for one in (events, others)] for at in (side[order], ~side[order])
+        )
         pairs += np.abs(this[0] * that[1] - that[0] * this[1])
     return float(pairs[is_mixed].sum() / (2 * events.sum() * others.sum()))

@@ -28,7 +28,8 @@ class Origin:
     """Where a table's queries go."""
 
     def __init__(self, frame: Frame, name: str) -> None:
-        self._frame, self.name, self.implementation = frame, name, frame.implementation
+        self._frame, self.name = frame, name
+        self.implementation: nw.Implementation = frame.implementation
 
     @property
     def frame(self) -> Frame:

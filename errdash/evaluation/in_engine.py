@@ -136,7 +136,7 @@ def counted(source: Source, model: Model, options: Options) -> Counted:
     wanted = None if options.positive is None else reading.find_label(rows.classes, options.positive)
     if wanted is None and (len(rows.classes) == 2 or options.has(*DECISION_OPTIONS)):
         support = rows.sampling.totals(rows.truth, len(rows.classes))
-        wanted = default_positive(rows.classes, support, rows.single_score and rows.single_score.class_code)
+        wanted = default_positive(rows.classes, support, rows.single_score.class_code if rows.single_score else None)
     variant = options.variant if options.variant in rows.user_variants else None
     if variant is not None and options.has(*DECISION_OPTIONS):
         raise outputs.unsupported("A decision threshold together with a scoring variant of your own")
@@ -218,7 +218,7 @@ def _auc_shift(found: Counted) -> float:
     if single is not None:
         bounds.append(reduction.auc_bound(low, high, rows.truth == single.class_code, mass))
     elif rows.confidence is not None and scores.has_distribution(rows):
-        is_second = rows.predicted == 1
+        is_second = np.asarray(rows.predicted == 1)
         ends = np.where(is_second, low, 1 - high), np.where(is_second, high, 1 - low)
         bounds.append(reduction.auc_bound(*ends, rows.truth == 1, mass, is_second))
     if rows.predicted is not None and variants.available(rows):

@@ -164,12 +164,14 @@ def test_tables_in_memory_are_simply_read(convert):
     assert errdash.evaluate(convert(frame)).to_text() == errdash.evaluate(frame).to_text()
 
 
-def test_a_rule_chosen_on_one_class_s_probability_decides_the_same_rows():
+def test_a_rule_for_many_classes_decides_the_rows_that_were_counted():
     frame, logits = classes()
     frame[["logit_ant", "logit_bee", "logit_cat"]] = logits
-    result = errdash.evaluate(ENGINES["polars"](frame), positive="bee", threshold=0.4, review_budget=0.1)
-    applied = result.rule().apply(frame).rows
-    assert (applied()["decision"] == "review").sum() == result._evaluation.focus.triage.reviewed
+    result = errdash.evaluate(ENGINES["polars"](frame), review_budget=0.1)
+    rows = result.rule().apply(frame).rows()
+    assert (rows["decision"] == "review").sum() == result._evaluation.focus.triage.reviewed
+    with pytest.raises(errdash.InputError, match="only one class's probability"):
+        errdash.evaluate(ENGINES["polars"](frame), positive="bee", threshold=0.4).rule()
 
 
 @pytest.mark.parametrize("seed", range(10))
