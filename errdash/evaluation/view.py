@@ -19,6 +19,7 @@ from errdash.predictions.variants import Variant
 from errdash.problems import InputError, Unavailable
 from errdash.rules import decision, rejection
 from errdash.rules.decision import DecisionRule, Zones
+from errdash.rules.holding import holding
 from errdash.rules.predictor import Predictor
 from errdash.rules.rejection import RejectRule, Triage
 from errdash.wording import listed, quoted
@@ -87,14 +88,8 @@ class View:
         """For whatever counts cannot answer: an engine's sample, under the thresholds that all rows gave."""
         if self.sample is None:
             return self
-        fixed: dict[str, object] = {}
-        if (rule := self.rule) is not None and np.isfinite(rule.high):
-            fixed = dict.fromkeys(DECISION_OPTIONS)
-            fixed |= {"band": (rule.low, rule.high)} if rule.reviews else {"threshold": rule.high}
-        limit = self.reject_rule.threshold if self.options.has(*REJECT_OPTIONS) and not self.reject_problem else None
-        if limit is not None and np.isfinite(limit):
-            fixed |= dict.fromkeys(REJECT_OPTIONS) | {"reject_threshold": limit}
-        return replace(self.sample, options=self.options.changed(fixed), by_own_labels=self.by_own_labels)
+        rejects = self.reject_rule if self.options.has(*REJECT_OPTIONS) and not self.reject_problem else None
+        return replace(self.sample, options=holding(self.options, self.rule, rejects), by_own_labels=self.by_own_labels)
 
     def on_basis(self) -> "View":
         """The same rules on the rows that chose them."""
@@ -160,8 +155,7 @@ class View:
 
     @property
     def zones(self) -> Zones:
-        rule = self.rule
-        if rule is None:
+        if (rule := self.rule) is None:
             raise Unavailable("This needs a decision threshold.")
         return rule.zones(self.classes.sweep())
 
@@ -171,12 +165,9 @@ class View:
         return matrix(self.own).one_against_rest(self.positive) if self.rule is None else self.zones.confusion
 
     def flagged(self) -> Array:
-        rule = self.rule
-        return (
-            scores.predicted(self.own.predictions) == self.positive
-            if rule is None
-            else rule.flags(self.classes.ranked())
-        )
+        if (rule := self.rule) is None:
+            return scores.predicted(self.own.predictions) == self.positive
+        return rule.flags(self.classes.ranked())
 
     # The decision that is judged.
 
@@ -286,8 +277,7 @@ class View:
 
     @property
     def variant(self) -> Variant:
-        chosen = self.chosen
-        if chosen is None:
+        if (chosen := self.chosen) is None:
             scores.predicted(self.model.predictions)
             raise Unavailable(
                 f"Catching errors needs a confidence{', probabilities' * self.has_classes} or an uncertainty column; "
@@ -298,8 +288,7 @@ class View:
     @property
     def deployed_variant(self) -> Variant:
         """The chosen variant as a new row would get it. Out-of-fold scores are for comparisons only."""
-        chosen = self.variant
-        if chosen not in self.learned:
+        if (chosen := self.variant) not in self.learned:
             return chosen
         return learning.deployed_variant(self._source, self._teacher, chosen.key, self.feature_sets()[chosen.key])
 
