@@ -16,6 +16,7 @@ MOST_CELLS = 4_000_000
 BIN, LOW, HIGH, ROWS = "errdash bin", "errdash low", "errdash high", "errdash rows"
 _SCORE, _EXACT, _WEIGHT, _SQUARES, _KIND = (f"errdash {n}" for n in ("score", "exact", "weight", "squares", "kind"))
 _FAR = 1e300
+TAIL, TAIL_STEPS = 5, 4  # past these log-odds, where errors are rare and bins many, a bin is this many steps wide
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,12 @@ class Grid:
         else:  # a score out of range gets a bin of its own, for the reader to judge
             grown = (score / (self.top - score).clip(1e-18, None)).clip(1 / _FAR, _FAR)
             below = (score < 0).cast(nw.Int64)
+        place = own if self.top is None else (own + (TAIL_STEPS - 1) * own.clip(-TAIL, TAIL)) * (1 / TAIL_STEPS)
         # Engines differ on whether clipping keeps a null, but `below` does.
-        steps = (own.log() * (1 / self.step)).floor().cast(nw.Int64)
+        steps = (place * (1 / self.step)).floor().cast(nw.Int64)
         signed = steps * (1 - 2 * below) if self.top is None else steps
-        return rows.with_columns(grown.alias(BIN)).with_columns((signed - below).alias(BIN))
+        logged = rows.with_columns(grown.alias(BIN)).with_columns(own.log())
+        return logged.with_columns((signed - below).alias(BIN))
 
 
 @dataclass(frozen=True, eq=False)

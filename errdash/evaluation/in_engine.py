@@ -28,6 +28,7 @@ MOST_AUC_SHIFT = 1e-5
 _ANSWERS_KEPT, _ANSWERS_OF_A_MODEL = 24, 3
 _TRIAL_ROWS, _TRIAL_STEP = 100_000, 128
 _ATTEMPTS = 4
+_HUGE = 10_000_000  # from this many rows every bin fills, and their number sets the time
 
 T = TypeVar("T")
 
@@ -151,7 +152,8 @@ def counted(source: Source, model: Model, options: Options) -> Counted:
         count_column = None if rows.layout.count == side.weight else rows.layout.count
         query = Query(keys, _shared(source, rows, kept.score), cuts, count_column, side.weight)
         is_flipped = rows.single_score is not None and wanted not in (None, rows.single_score.class_code)
-        first = Counted(upload, model, kept, query, kept.grid, pd.DataFrame(), side.ranges, HIGH if is_flipped else LOW)
+        grid = replace(kept.grid, step=kept.grid.step * (2 if upload.rows > _HUGE else 1))
+        first = Counted(upload, model, kept, query, grid, pd.DataFrame(), side.ranges, HIGH if is_flipped else LOW)
         return _fine_enough(first)
 
     return _recalled(upload, (model.scope, wanted, variant, side, tuple(sorted(side.ranges))), ask)
@@ -233,7 +235,8 @@ def _notes(found: Counted, shift: float) -> list[Check]:
     upload = found.upload
     finding = f"All {upload.rows:,} rows were counted in {upload.engine}."
     if shift:
-        unit = "on a scale around its middle" if found.grid.top is None else "in log-odds"
+        in_odds = f"in log-odds ({reduction.TAIL_STEPS} times that beyond ±{reduction.TAIL})"
+        unit = "on a scale around its middle" if found.grid.top is None else in_odds
         finding += (
             f" The score is rounded to steps of {found.grid.step:.1g} {unit}, which moves ROC-AUC on all rows by at "
             f"most {1.05 * shift:.1e}. Counts at a threshold that you set or ask for are exact."
