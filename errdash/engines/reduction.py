@@ -35,9 +35,13 @@ class Grid:
             grown = ((score - self.centre).abs() * (1 / self.spread) + 1).clip(None, _FAR)
             below = (score < self.centre).cast(nw.Int64)
         else:  # a score out of range gets a bin of its own, for the reader to judge
-            grown = (score / (self.top - score).clip(1e-18, None)).clip(1 / _FAR, _FAR)
+            clipped = (score / (self.top - score).clip(1e-18, None)).clip(1 / _FAR, _FAR)
+            is_usual = (score > self.top / _FAR) & (score < self.top)  # a test costs less than clipping
+            grown = nw.when(is_usual).then(score / (self.top - score)).otherwise(clipped)
             below = (score < 0).cast(nw.Int64)
-        place = own if self.top is None else (own + (TAIL_STEPS - 1) * own.clip(-TAIL, TAIL)) * (1 / TAIL_STEPS)
+        tail, offset = own * (1 / TAIL_STEPS), TAIL - TAIL / TAIL_STEPS
+        squeezed = nw.when(own > TAIL).then(tail + offset).when(own < -TAIL).then(tail - offset).otherwise(own)
+        place = own if self.top is None else squeezed
         # Engines differ on whether clipping keeps a null, but `below` does.
         steps = (place * (1 / self.step)).floor().cast(nw.Int64)
         signed = steps * (1 - 2 * below) if self.top is None else steps

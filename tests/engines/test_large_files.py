@@ -46,7 +46,7 @@ def study(folder):
 
 
 def counts(result):
-    return result.table("per-class").to_dict("list")
+    return result._evaluation.focus.counts.cells
 
 
 @pytest.mark.parametrize("path", ["model.parquet", "parquet", "csv/part-*.csv"])
