@@ -9,6 +9,7 @@ import pandas as pd
 from errdash.applying import records
 from errdash.applying.new_rows import read_rows
 from errdash.applying.rule import SavedRule
+from errdash.engines.table import require_whole
 from errdash.evaluation import deciding
 from errdash.evaluation.model import Model
 from errdash.evaluation.questions import ClassQuestion
@@ -60,6 +61,8 @@ class Decided:
 
 
 def decide(rule: SavedRule, upload: Upload, truth_file: Upload | None = None) -> Decided:
+    require_whole(upload, "Apply the rule to it in Python, as in rule.apply(duckdb.read_parquet(path)).")
+    require_whole(truth_file, "Join the labels to the rows in DuckDB.", "truth_file")
     try:
         return _decide(rule, upload, truth_file)
     except InputError as problem:

@@ -20,12 +20,9 @@ MEMORY_MB, MB_PER_THREAD = 1024, 128
 
 
 class _PerThread(threading.local):
-    """Each thread, and each process that is sent the files, opens a database of its own."""
+    """Each thread opens a database of its own."""
 
     opened: tuple[duckdb.DuckDBPyConnection, Frame] | None = None
-
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        return _PerThread, ()
 
 
 class Embedded(Origin):

@@ -68,6 +68,12 @@ class EngineUpload(Upload):
         return replace(self, tables={"": columnar.sheet_from_table(sample)}, checksum=f"{self.checksum}#{column}")
 
 
+def require_whole(upload: Upload | None, remedy: str, option: str | None = None) -> None:
+    """For work that would otherwise take the sample for the table."""
+    if isinstance(upload, EngineUpload):
+        raise InputError(f"{upload.name} is too large to hold in memory, which this needs. {remedy}", option)
+
+
 def is_table(native: Any) -> bool:
     """Whether this is a table of Arrow, Polars, DuckDB or Spark."""
     is_theirs = type(native).__module__.partition(".")[0] in _ENGINES

@@ -132,8 +132,6 @@ def sampled(source: Source, place: int, reason: str, group: str | None) -> Model
 def counted(source: Source, model: Model, options: Options) -> Counted:
     upload, rows = source.upload, model.predictions
     assert isinstance(upload, EngineUpload)
-    if source.truth_file is not None:
-        raise InputError("A truth file cannot be joined to a table in an engine. Join them there.", "truth_file")
     wanted = None if options.positive is None else reading.find_label(rows.classes, options.positive)
     if wanted is None and (len(rows.classes) == 2 or options.has(*DECISION_OPTIONS)):
         support = rows.sampling.totals(rows.truth, len(rows.classes))

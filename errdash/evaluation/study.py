@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from errdash import reading
+from errdash.engines.table import require_whole
 from errdash.evaluation.memo import Memo, size_of
 from errdash.evaluation.model import RESULT_BYTES_AT_LEAST, Model
 from errdash.problems import InputError
@@ -39,6 +40,8 @@ class Source:
         cls, upload: Upload, roles: Roles, truth_file: Upload | None = None, positive: str | None = None
     ) -> "Source":
         try:
+            for one in (upload, truth_file) if truth_file else ():
+                require_whole(one, "Join the labels to the predictions in their engine.", "truth_file")
             found = reading.interpret(upload, roles, truth_file=truth_file, positive=positive)
         except InputError as problem:
             so_far, candidates = getattr(problem, "roles", roles), getattr(problem, "candidates", ())

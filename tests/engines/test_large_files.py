@@ -1,6 +1,5 @@
 """Paths that go through the embedded DuckDB, from `evaluate` to the pages."""
 
-import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -79,9 +78,11 @@ def test_odd_text_stays_text_for_visitors_at_once(study):
             rows(where)
 
 
-def test_the_upload_can_be_sent_to_the_dashboards_process(study):
-    upload = pickle.loads(pickle.dumps(study.sources[0].upload))
-    assert table.collect(upload.frame.head(5), upload.origin).num_rows == 5
+def test_a_sample_is_never_taken_for_the_file(folder):
+    rule, large = errdash.evaluate(FRAME, threshold=0.3).rule(), folder / "model.parquet"
+    for work in (rule.apply, lambda path: errdash.evaluate(FRAME[["p"]], truth_file=path)):
+        with pytest.raises(errdash.InputError, match="too large to hold in memory"):
+            work(large)
 
 
 def test_every_page_opens_and_data_says_how_the_file_was_read(study):
