@@ -30,7 +30,8 @@ with st.container(horizontal=True, vertical_alignment="center"):
 
 def download(_: object) -> None:
     rows = partial(repaired_rows, view, view.positive if for_positive else None)
-    show.download("Download recalibrated predictions", "recalibrated", f"{view.name} recalibrated", rows)
+    what, suffix = ("predictions", "") if view.sample is None else ("sample", " sample")
+    show.download(f"Download recalibrated {what}", "recalibrated", f"{view.name} recalibrated{suffix}", rows)
 
 
 if is_line:

@@ -237,7 +237,7 @@ def _notes(found: Counted, shift: float) -> list[Check]:
         unit = "on a scale around its middle" if found.grid.top is None else in_odds
         finding += (
             f" The score is rounded to steps of {found.grid.step:.1g} {unit}, which moves ROC-AUC on all rows by at "
-            f"most {1.05 * shift:.1e}. Counts at a threshold that you set or ask for are exact."
+            f"most {1.05 * shift:.1e}. Counts at the threshold in force are exact."
         )
     notes = [Check("info" if shift < MOST_AUC_SHIFT else "warning", finding, "")]
     rows = count(len(found.sample.predictions), "row")

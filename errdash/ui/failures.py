@@ -60,7 +60,7 @@ def by_column(view: View) -> None:
         **choices.bind("by-columns", chosen, store, names),
     )
     if view.sample is not None and not chosen:
-        show.aside("This is from a sample. Choose the column above to count all rows.")
+        show.aside("This preview is from a sample. Pick the column in the list above to count all rows.")
         view = view.single_rows
     weakest = None if chosen else _weakest_column(view)
     for place, column in enumerate(chosen or [choices.one_of("column", names, weakest)]):
