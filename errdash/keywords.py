@@ -169,6 +169,15 @@ class Keywords(TypedDict, total=False):
     """Gates (exit status 1 when one is not met): such as "recall.low >= 0.9", or certified."""
     fail_if_worse: Sequence[str] | None
     """Gates (exit status 1 when one is not met): than the baseline, beyond chance."""
+    names: Mapping[Any, str] | Sequence[str] | None
+    """Your own words (JSON keeps the labels): what to call the classes, such as 1=fraud,0=genuine. Must be a
+    different short name for each label, such as 1=fraud,0=genuine."""
+    row_name: str | None
+    """Your own words (JSON keeps the labels): what one row is, such as payment or person,people. Must be a noun
+    such as payment, or one with its plural such as person,people."""
+    currency: str | None
+    """Your own words (JSON keeps the labels): of the costs, such as $ or EUR. Must be a sign or a code, such as $
+    or EUR."""
     title: str | None
     """HTML report: its heading."""
     note: str | None

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from errdash.problems import InputError, OptionError, flag
-from errdash.wording import exact, listed, quoted
+from errdash.wording import exact, label_names, listed, noun_forms, quoted, word
 
 MOST_BINS = 1000
 
@@ -18,6 +18,7 @@ JUDGING = "what to judge"
 DECISION = "decision threshold (one way at most)"
 REJECTION = "reject threshold (one way at most)"
 GATES = "gates (exit status 1 when one is not met)"
+WORDS = "your own words (JSON keeps the labels)"
 REPORT = "HTML report"
 
 FeatureSets = tuple[tuple[str, tuple[str, ...]], ...]
@@ -140,6 +141,16 @@ FEATURE_SETS = Kind(
     "A,B,...", "columns, or names with columns", _feature_sets, _read_feature_sets, _write_feature_sets, True
 )
 SECTIONS = Kind("A,B,...", "a list of names", _section_names, write=lambda names: [",".join(names)])
+NAMES = Kind(
+    "LABEL=NAME,...",
+    "a different short name for each label, such as 1=fraud,0=genuine",
+    label_names,
+    list,
+    lambda pairs: _joined([f"{label}={name}" for label, name in pairs]),
+    repeats=True,
+)
+NOUN = Kind("ONE[,MANY]", "a noun such as payment, or one with its plural such as person,people", noun_forms)
+CURRENCY = Kind("SIGN", "a sign or a code, such as $ or EUR", word)
 THRESHOLD = _number("T", "a finite number", math.isfinite)
 COST = Kind(
     "X|COL", "a number above 0, or a column", _cost, write=lambda cost: [cost if isinstance(cost, str) else exact(cost)]
@@ -257,6 +268,10 @@ class Options:
 
     require: Sequence[str] | None = _row(GATES, _repeated("CONDITION"), 'such as "recall.low >= 0.9", or certified')
     fail_if_worse: Sequence[str] | None = _row(GATES, _repeated("METRIC[:MARGIN]"), "than the baseline, beyond chance")
+
+    names: Any = _row(WORDS, NAMES, "what to call the classes, such as 1=fraud,0=genuine")
+    row_name: str | None = _row(WORDS, NOUN, "what one row is, such as payment or person,people", "One row is a")
+    currency: str | None = _row(WORDS, CURRENCY, "of the costs, such as $ or EUR", "Currency")
 
     title: str | None = _row(REPORT, TEXT, "its heading")
     note: str | None = _row(REPORT, TEXT, "shown under the title")

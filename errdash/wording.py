@@ -1,8 +1,10 @@
 """How numbers and users' names are written, everywhere."""
 
 import math
+import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 MISSING = "–"
 LONGEST_NAME = 48
@@ -69,6 +71,42 @@ def whole(rows: float) -> str:
 
 def count(many: float, noun: str) -> str:
     return f"{whole(many)} {noun}{'' if many == 1 else 's'}"
+
+
+def plural(noun: str) -> str:
+    if re.search(r"[^aeiou]y$", noun):
+        return f"{noun[:-1]}ies"
+    return f"{noun}es" if noun.endswith(("s", "x", "z", "ch", "sh")) else f"{noun}s"
+
+
+def word(typed: str) -> str:
+    """A word of the user's own, on one line. Raises ValueError for an empty or endless one."""
+    if not isinstance(typed, str) or not 0 < len(text := " ".join(typed.split())) <= LONGEST_NAME:
+        raise ValueError
+    return text
+
+
+def noun_forms(typed: str | Sequence[str]) -> str:
+    """A noun, and after a comma its plural if that is irregular."""
+    forms = typed.split(",") if isinstance(typed, str) else typed
+    if len(forms) not in (1, 2) or any("," in form for form in forms):
+        raise ValueError
+    return ",".join(map(word, forms))
+
+
+def label_names(typed: Any) -> tuple[tuple[str, str], ...]:
+    """From a mapping, or texts like "1=fraud,0=genuine". A label may hold "=", as "<=50K" does; a name may not."""
+    pairs: list[Any] = []
+    for entry in typed.items() if isinstance(typed, Mapping) else [typed] if isinstance(typed, str) else typed:
+        if isinstance(entry, str):
+            parts = entry.split(",") if all("=" in part for part in entry.split(",")) else [entry]
+            pairs += [part.strip().rsplit("=", 1) for part in parts]
+        else:
+            pairs.append(entry)
+    names = {str(label).strip(): word(name) for label, name in pairs}
+    if len(set(names.values())) < len(pairs) or "" in names or any("=" in name for name in names.values()):
+        raise ValueError
+    return tuple(names.items())
 
 
 def shortened(name: str, longest: int = LONGEST_NAME) -> str:

@@ -35,6 +35,7 @@ BY_KIND = {
     options.COST: "float | Column",
     options.TABLE: "str | PathLike[str] | ArrayLike",
     options.TABLES: "str | PathLike[str] | ArrayLike | Sequence[str | PathLike[str] | ArrayLike]",
+    options.NAMES: "Mapping[Any, str] | Sequence[str]",
     options.BAND: "tuple[float, float] | Sequence[float] | str",
     options.FEATURE_SETS: "Sequence[str] | Mapping[str, Sequence[str]]",
 }

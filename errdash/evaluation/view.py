@@ -10,6 +10,7 @@ from errdash.evaluation import costs, deciding, learning
 from errdash.evaluation.model import Model, matrix, support
 from errdash.evaluation.questions import ClassQuestion, ErrorQuestion
 from errdash.evaluation.splits import Split
+from errdash.evaluation.words import Words
 from errdash.metrics.arrays import Array
 from errdash.metrics.counts import Confusion, ConfusionMatrix
 from errdash.metrics.sampling import Sampling
@@ -55,6 +56,10 @@ class View:
     @property
     def label(self) -> str:
         return self.own.predictions.classes[self.positive]
+
+    @property
+    def words(self) -> Words:
+        return Words.of(self.options, (self.all_labels or self.own).predictions, self.label)
 
     @property
     def has_classes(self) -> bool:

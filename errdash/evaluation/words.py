@@ -1,0 +1,92 @@
+"""The user's own words for classes, rows and money. Where none are given, labels are quoted and rows are rows."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from errdash.options import Options
+from errdash.predictions import Predictions
+from errdash.reading import find_label
+from errdash.wording import amount, exact, plural, quoted, shortened, whole
+
+_ROWS = re.compile(r"\b([Rr])ow(s?)\b")
+_YES_OR_NO = re.compile(r"(?:is|has|was)(?:[_ .-]+|(?=(?-i:[A-Z])))(.+)|(.+?)[_ .-]+flag|(.+)\?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Words:
+    positive_label: str = ""
+    names: tuple[tuple[str, str], ...] = ()  # by the file's own spelling of each label
+    row: str = "row"
+    rows: str = "rows"
+    currency: str = ""
+
+    @classmethod
+    def of(cls, options: Options, predictions: Predictions, positive_label: str) -> "Words":
+        labels = labels_of(predictions)
+        codes = ((find_label(labels, label), name) for label, name in options.names or ())
+        names = tuple((labels[code], name) for code, name in codes if code is not None)
+        row, _, rows = (options.row_name or "row").partition(",")
+        return cls(positive_label, names, row, rows or plural(row), options.currency or "")
+
+    def name(self, label: str) -> str:
+        """For a table, an axis or a picker."""
+        return dict(self.names).get(label, label)
+
+    def each(self, labels: Sequence[str]) -> list[str]:
+        names = dict(self.names)
+        return [names.get(label, label) for label in labels]
+
+    def label(self, label: str) -> str:
+        """Within a sentence, where only a label without a name needs quotes."""
+        return shortened(names[label]) if label in (names := dict(self.names)) else quoted(label)
+
+    @property
+    def positive(self) -> str:
+        return self.label(self.positive_label)
+
+    @property
+    def positives(self) -> str:
+        return f"{self.positive} {self.rows}"
+
+    def count(self, many: float, kind: str = "") -> str:
+        return " ".join(filter(None, [whole(many), kind, self.row if many == 1 else self.rows]))
+
+    def say(self, ours: str) -> str:
+        """One of our own texts, with the user's noun for rows. It must not hold users' text, which would change too."""
+
+        def noun(found: re.Match[str]) -> str:
+            word = self.rows if found[2] else self.row
+            return word[0].upper() + word[1:] if found[1] == "R" else word
+
+        return _ROWS.sub(noun, ours)
+
+    def money(self, cost: float) -> str:
+        has_cents = self.currency and 1 <= cost < 1000 and cost % 1
+        return self._in_currency(f"{cost:.2f}" if has_cents else amount(cost))
+
+    def price(self, cost: float) -> str:
+        """A cost that the user typed, unrounded."""
+        return self._in_currency(exact(cost))
+
+    def _in_currency(self, figure: str) -> str:
+        """A sign goes before the figure, and a code or a word after it."""
+        return f"{figure} {self.currency}" if self.currency[-1:].isalpha() else self.currency + figure
+
+
+def labels_of(predictions: Predictions) -> tuple[str, ...]:
+    """Those that can be given a name."""
+    if predictions.is_graded:
+        return ()
+    return predictions.classes if predictions.labels is None else predictions.labels.names
+
+
+def offered_names(predictions: Predictions) -> dict[str, str]:
+    """What a truth column such as is_fraud calls its yes and its no."""
+    column = next((name for name, role in predictions.column_roles.items() if role == "truth"), "")
+    labels, found = labels_of(predictions), _YES_OR_NO.fullmatch(column)
+    yes = [label for label in labels if label.lower() in ("1", "true", "yes", "y", "t")]
+    if found is None or len(labels) != 2 or len(yes) != 1:
+        return {}
+    name = " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_=]", " ", "".join(found.groups(""))).lower().split())
+    return {yes[0]: name} | {label: f"non-{name}" for label in labels if label not in yes} if name else {}
