@@ -3,11 +3,13 @@
 import math
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 MISSING = "–"
 LONGEST_NAME = 48
+MOST_DECIMALS = 8
+_FIGURE = re.compile(r"\d[\d,]*(?:\.(\d+))?(?:e-\d+)?")
 # fmt: off
 IN_ASCII = {
     "≤": "<=", "≥": ">=", "≠": "!=", "−": "-", "±": "+/-", "×": "x", "²": "^2", "→": "->", "↑": "^", "↓": "v",
@@ -22,9 +24,21 @@ def percent(share: float | None, decimals: int = 1) -> str:
         return MISSING
     if share in (0, 1):
         return f"{share:.0%}"
-    while decimals < 8 and round(abs(share) * 100, decimals) in (0, 100):
+    while decimals < MOST_DECIMALS and round(abs(share) * 100, decimals) in (0, 100):
         decimals += 1
     return _minus(f"{share:.{decimals}%}")
+
+
+def span(low: float, high: float, show: Callable[[float], str] = percent) -> str:
+    """An interval. Ends that `show` would write alike get as many more decimals as it takes to part them."""
+    ends = [show(low), show(high)]
+    if ends[0] == ends[1] and (figure := _FIGURE.search(ends[0])):
+        scale = 100 if ends[0].endswith(("%", " pts")) else 1
+        for decimals in range(len(figure[1] or "") + 1, MOST_DECIMALS + 1):
+            finer = [f"{abs(end) * scale:,.{decimals}f}" for end in (low, high)]
+            if finer[0] != finer[1]:
+                return " to ".join(ends[0][: figure.start()] + one + ends[0][figure.end() :] for one in finer)
+    return ends[0] if ends[0] == ends[1] else " to ".join(ends)
 
 
 def plain_percent(share: float) -> str:
@@ -41,7 +55,7 @@ def number(value: float | None) -> str:
     if abs(value) < 5e-7:
         return _minus(f"{value:.1e}")
     decimals = 3 if abs(value) >= 0.1 else 4 if abs(value) >= 0.001 else 6
-    while decimals < 8 and abs(value) < 1 and round(abs(value), decimals) == 1:
+    while decimals < MOST_DECIMALS and abs(value) < 1 and round(abs(value), decimals) == 1:
         decimals += 1
     return _minus(f"{value:,.{decimals}f}")
 

@@ -22,7 +22,7 @@ from errdash.metrics import shift
 from errdash.metrics.arrays import Array
 from errdash.metrics.estimate import Estimate, proportion
 from errdash.metrics.expectation import expected_errors, expected_rate
-from errdash.wording import percent, quoted
+from errdash.wording import percent, quoted, span
 
 # A shift matters when this share of the rows has crossed one score, or when a decision's share changes by this factor.
 DISTANCE_BAR = 0.1
@@ -77,7 +77,7 @@ class Verdict:
         if found.value is None:
             return f"{promise}: cannot be judged. {found.reason}"
         word = {"held": "held", "broken": "broken", "unclear": "too close to tell"}[self.status]
-        return f"{promise}: {word}, at {percent(found.value)} ({percent(found.low)} to {percent(found.high)})."
+        return f"{promise}: {word}, at {percent(found.value)} ({span(found.low or 0, found.high or 0)})."
 
 
 @dataclass(frozen=True)

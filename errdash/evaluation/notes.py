@@ -26,7 +26,7 @@ def about_classes(view: View) -> list[str]:
             "ROC-AUC and average precision come from the single point that the predicted labels give."
         )
     if area < 0.5:
-        notes.append(f"ROC-AUC for {quoted(view.label)} is below 0.5. It is shown as it is, and never flipped.")
+        notes.append(f"ROC-AUC for {view.words.positive} is below 0.5. It is shown as it is, and never flipped.")
     return notes
 
 
@@ -38,7 +38,7 @@ def about_ties(view: View) -> list[str]:
     shown = float(scale.show(sweep.all.values.dtype.type(value))) + 0.0
     finer = "unrounded scores or logits" if view.has_classes else "another signal"
     return [
-        f"{percent(rows / sweep.total, 0)} of the rows are tied, with {scale.name} exactly {shown:.6g}. "
+        f"{percent(rows / sweep.total, 0)} of the {view.words.rows} are tied, with {scale.name} exactly {shown:.6g}. "
         f"No threshold can tell them apart; {finer} might."
     ]
 
@@ -47,7 +47,7 @@ def about_options(view: View) -> list[str]:
     """What was asked for and is not in force."""
     notes = []
     if view.lacks_label is not None and view.has_classes:
-        notes.append(f"{view.lacks_label.message} {quoted(view.label)} takes its place.")
+        notes.append(f"{view.lacks_label.message} {view.words.positive} takes its place.")
     elif view.rule_problem is not None:
         notes.append(f"No threshold is in force. {view.rule_problem.message}")
     if view.rule is not None and view.rule.shortfall:
@@ -58,7 +58,11 @@ def about_options(view: View) -> list[str]:
             notes.append(f"{quoted(name)} was not learned. {problem.message}")
     wanted, chosen = view.options.variant, view.chosen
     if wanted is not None and chosen is not None and wanted != chosen.key:
-        why = "is not offered for this model and decision" if view.variant_problem else "ranks rows as confidence does"
+        why = (
+            "is not offered for this model and decision"
+            if view.variant_problem
+            else view.words.say("ranks rows as confidence does")
+        )
         notes.append(f"The variant {quoted(wanted)} {why}, so {quoted(chosen.label)} is used.")
     return notes
 
@@ -101,10 +105,12 @@ def _about_results(view: View) -> list[str]:
     positives = count_true(view.classes.event(), view.own.predictions.counts)
     if view.has_classes and 0 < positives < FEW:
         notes.append(
-            f"With only {count(positives, 'row')} of {quoted(view.label)}, its precision and recall are rough."
+            f"With only {view.words.count(positives)} of {view.words.positive}, its precision and recall are rough."
         )
     if view.single_rows.own.predictions.counts is not None and side_columns.usable(view.own):
-        notes.append("Weak spots were not searched for: that needs single rows, and this table holds counts.")
+        notes.append(
+            view.words.say("Weak spots were not searched for: that needs single rows, and this table holds counts.")
+        )
     return notes
 
 

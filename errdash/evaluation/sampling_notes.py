@@ -21,7 +21,7 @@ def in_force(view: View) -> str:
     if weight := column(view, "weight"):
         ways.append(f"by {quoted(weight)}")
     if prevalence is not None:
-        ways.append(f"to {plain_percent(prevalence)} {quoted(view.label)} in real use")
+        ways.append(f"to {plain_percent(prevalence)} {view.words.positive} in real use")
     parts = [f"counts and rates are weighted {listed(ways)}"] if ways else []
     if group := column(view, "group"):
         parts.append(f"intervals count {count(sampling.group_count(view.own), 'group')} of {quoted(group)}")

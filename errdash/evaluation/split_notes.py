@@ -12,7 +12,7 @@ from errdash.wording import count, quoted
 
 
 def choosing_rows(view: View) -> str:
-    return "these rows" if view.split is None else f"the rows {view.split.origin}"
+    return view.words.say("these rows") if view.split is None else f"the {view.words.rows} {view.split.origin}"
 
 
 def training_left_out(view: View) -> int:
@@ -27,10 +27,10 @@ def in_force(view: View) -> str:
     if view.split is None:
         return ""
     left_out = training_left_out(view)
-    without = f", without the {count(left_out, 'training row')}" if left_out else ""
+    without = f", without the {view.words.count(left_out, 'training')}" if left_out else ""
     return (
-        f"Rules are chosen on the {count(row_count(view.basis), 'row')} {view.split.origin}; "
-        f"results are for {count(row_count(view.own), 'other row')}{without}."
+        f"Rules are chosen on the {view.words.count(row_count(view.basis))} {view.split.origin}; "
+        f"results are for {view.words.count(row_count(view.own), 'other')}{without}."
     )
 
 
@@ -47,21 +47,23 @@ def offer(view: View) -> Condition | None:
 
 def checks(view: View) -> Iterator[Check]:
     if column := pooled_training(view):
-        finding = f"{quoted(column.name)} marks some rows as training data, which flatter a model."
-        remedy = "Keep only the rows that the model was not trained on."
-        yield Check("doubt", f"{finding} All rows are evaluated together.", remedy, "where")
+        finding = f"{quoted(column.name)} marks some {view.words.rows} as training data, which flatter a model."
+        remedy = view.words.say("Keep only the rows that the model was not trained on.")
+        yield Check("doubt", f"{finding} All {view.words.rows} are evaluated together.", remedy, "where")
     if wanted := offer(view):
-        finding = f"{quoted(wanted.column)} splits the rows, but rules are chosen and judged on the same ones."
+        finding = (
+            f"{quoted(wanted.column)} splits the {view.words.rows}, but rules are chosen and judged on the same ones."
+        )
         yield Check("info", finding, f"Choose on {quoted(wanted.typed)} to confirm them on the others.", "choose_on")
     if view.split is None:
         return
     if left_out := training_left_out(view):
-        yield Check("info", f"Left out {count(left_out, 'training row')}, since those flatter a model.", "")
+        yield Check("info", f"Left out {view.words.count(left_out, 'training')}, since those flatter a model.", "")
     if any(split_columns.holds_any(view.basis, one.is_training) for one in split_columns.with_training(view.whole)):
-        finding = "The rules are chosen on training rows, where a model looks better than on new ones."
-        yield Check("doubt", finding, "Choose on rows that it was not trained on.", "choose_on")
+        finding = view.words.say("The rules are chosen on training rows, where a model looks better than on new ones.")
+        yield Check("doubt", finding, view.words.say("Choose on rows that it was not trained on."), "choose_on")
     if shared := shared_groups(view.own, view.basis):
         name = sampling_notes.column(view, "group")
-        units = f"{count(shared, 'group')} of {quoted(name)}" if name else count(shared, "repeated row")
-        finding = f"Both parts have rows from {units}, so a rule may hold better here than on new ones."
-        yield Check("doubt", finding, "Split the rows so that each group lies in one part.")
+        units = f"{count(shared, 'group')} of {quoted(name)}" if name else view.words.count(shared, "repeated")
+        finding = f"Both parts have {view.words.rows} from {units}, so a rule may hold better here than on new ones."
+        yield Check("doubt", finding, view.words.say("Split the rows so that each group lies in one part."))

@@ -38,7 +38,7 @@ def render(evaluation: Evaluation) -> str:
     topics = [TOPICS[key] for key in SECTIONS if key in wanted and TOPICS[key].applies(view)]
     built = [(topic.title, [Markup(_html(block)) for block in flattened(topic.blocks(evaluation))]) for topic in topics]
     about_label = (
-        [Aside(f"The rest of this report is about the label {quoted(view.label)}.")] if view.all_labels else []
+        [Aside(f"The rest of this report is about the label {view.words.positive}.")] if view.all_labels else []
     )
     first: dict[str, Iterable[Block]] = {
         "Gates": gates.blocks(evaluation),

@@ -10,7 +10,7 @@ from errdash.metrics.estimate import Estimate
 from errdash.topics import failures
 from errdash.topics.blocks import Tile, Topic, interval
 from errdash.topics.catalog import TOPICS
-from errdash.wording import percent, quoted, whole
+from errdash.wording import percent, whole
 
 
 def answers(evaluation: Evaluation, leave_out: Topic | None = None) -> dict[str, list[str]]:
@@ -21,14 +21,14 @@ def answers(evaluation: Evaluation, leave_out: Topic | None = None) -> dict[str,
 
 def key_figures(view: View) -> list[Tile]:
     """In everyday words, and only those that the file supports."""
-    label = quoted(view.label)
+    label = view.words.positive
     if view.band:
         zones = view.zones
         return [
             Tile(
                 "Sent to review",
                 percent(zones.review_share.value),
-                f"{whole(zones.reviewed.rows)} of {whole(zones.rows)} rows",
+                f"{whole(zones.reviewed.rows)} of {whole(zones.rows)} {view.words.rows}",
             ),
             Tile(f"{label} missed", whole(zones.passed.positives), f"of {whole(zones.positives)}", is_error=True),
             Tile("False alarms", whole(zones.flagged.others), f"of {whole(zones.flagged.rows)} flags", is_error=True),
@@ -49,7 +49,7 @@ def key_figures(view: View) -> list[Tile]:
         shares |= {f"{label} found": cells.recall, "Flags that are right": cells.precision}
     elif view.has_classes:
         code = failures.hardest_classes(view)[0]
-        hardest = f"Right on {quoted(view.judged_classes[code])}, the hardest class"
+        hardest = f"Right on {view.words.label(view.judged_classes[code])}, the hardest class"
         shares[hardest] = view.matrix.one_against_rest(code).recall
     if view.chosen is not None and view.reject_problem is None and (found := view.fresh().triage).reviewed:
         shares[f"Right after {percent(found.reviewed / found.rows)} go to review"] = found.accuracy
@@ -66,8 +66,10 @@ def narrowing(evaluation: Evaluation) -> str:
         return ""
     rows, of = row_count(evaluation.focus.own), row_count(evaluation.focus.unfiltered)
     return (
-        f"This covers only the {rows:,} of {of:,} rows where {describe(evaluation.where)}, not the model as a whole. "
-        "If those rows were picked for their errors, they look somewhat worse than new ones will."
+        f"This covers only the {rows:,} of {of:,} {evaluation.focus.words.rows} where "
+        f"{describe(evaluation.where)}, not the model as a whole. "
+        f"If those {evaluation.focus.words.rows} were picked for their errors, "
+        f"they look somewhat worse than new ones will."
     )
 
 

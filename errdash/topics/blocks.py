@@ -10,6 +10,7 @@ from errdash import wording
 from errdash.evaluation.catalog import Metric
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.view import View
+from errdash.evaluation.words import Words
 from errdash.figures.style import Figure
 from errdash.metrics.estimate import Estimate
 from errdash.problems import Check, InputError, Unavailable
@@ -37,7 +38,9 @@ class Mean(Estimate):
 def interval(estimate: Estimate, show: Show) -> str:
     if isinstance(estimate, Mean) and estimate.sd is not None:
         return f"± {show(estimate.sd)}"
-    return "" if estimate.low is None else f"{show(estimate.low)} to {show(estimate.high)}"
+    if estimate.low is None or estimate.high is None:
+        return ""
+    return wording.span(estimate.low, estimate.high, show)
 
 
 def with_interval(estimate: Estimate, show: Show = wording.percent) -> str:
@@ -59,13 +62,18 @@ class Tile:
     is_error: bool = False
 
 
+def worded(tiles: Iterable[Tile], words: Words) -> list[Tile]:
+    """Tiles that hold only our own text, in the user's words."""
+    return [replace(tile, detail=words.say(tile.detail), help=words.say(tile.help)) for tile in tiles]
+
+
 def metric_tile(view: View, metric: Metric) -> Tile:
     estimate = metric.estimate(view)
     if estimate.value is None:
         return Tile(metric.label, wording.MISSING, "not defined", help=f"{estimate.reason}\n\n{metric.help}")
     show, guessing = shown_as(metric), metric.no_skill(view)
     reference = "" if guessing is None else f"no skill {show(guessing)}"
-    explanation = metric.help + ("" if estimate.low is None else " The range is a 95% interval.")
+    explanation = view.words.say(metric.help) + ("" if estimate.low is None else " The range is a 95% interval.")
     return Tile(metric.label, show(estimate.value), interval(estimate, show), reference, explanation)
 
 

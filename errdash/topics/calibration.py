@@ -33,7 +33,7 @@ from errdash.topics.blocks import (
     said,
     signed,
 )
-from errdash.wording import number, p_value, percent, points, quoted
+from errdash.wording import number, p_value, percent, points
 
 BY_TENTHS = "Each point is a tenth of the rows, or more where they tie. The diagonal is best."
 METHODS = {
@@ -85,14 +85,17 @@ def sentence(view: View, for_positive: bool = False) -> str:
         calibration.bins(view.own, code, "equal width", count),
         calibration.diagnosis(view.own, code, count),
     )
-    subject = f"The probability of {quoted(view.label)}" if for_positive else "The model's confidence"
+    subject = f"The probability of {view.words.positive}" if for_positive else "The model's confidence"
     if verdict == "calibrated":
-        return f"{subject} matches what happens, as far as these rows can tell."
+        return f"{subject} matches what happens, as far as these {view.words.rows} can tell."
     if verdict == "mixed":
         return f"{subject} is too high in places and too low in others, by {points(bins.ece)} on average."
     stated, observed = percent(bins.mean_stated), percent(bins.mean_observed)
     if for_positive:
-        return f"{subject} runs {verdict}: {stated} on average, while {observed} of the rows truly have the label."
+        return (
+            f"{subject} runs {verdict}: {stated} on average, "
+            f"while {observed} of the {view.words.rows} truly have the label."
+        )
     word = "overconfident" if verdict == "too high" else "underconfident"
     return f"The model is {word}: it is {stated} sure on average, and right {observed} of the time."
 
@@ -102,7 +105,10 @@ def ece_tile(view: View, for_positive: bool = False) -> Tile:
     floor = calibration.ece_if_calibrated(view.own, _code(view, for_positive), view.options.bins)
     if floor.value is None:
         return tile
-    chance = f" By chance alone, a perfectly calibrated model would score {interval(floor, number)} on these rows."
+    chance = (
+        f" By chance alone, a perfectly calibrated model would score "
+        f"{interval(floor, number)} on these {view.words.rows}."
+    )
     return replace(tile, reference=f"if calibrated {number(floor.value)}", help=tile.help + chance)
 
 
@@ -112,7 +118,7 @@ def tiles(view: View, for_positive: bool = False) -> list[Tile]:
 
 def _titles(view: View, for_positive: bool) -> tuple[str, str]:
     if for_positive:
-        return f"Stated probability of {literal(view.label, 20)}", "Share that truly are"
+        return f"Stated probability of {literal(view.words.name(view.label), 20)}", "Share that truly are"
     return "Stated confidence", "Share that are right"
 
 
@@ -137,7 +143,7 @@ def overlay_chart(views: Sequence[View]) -> Chart:
             (view.name, view.position, calibration.bins(view.own, _code(view, for_positive), "equal count", 10))
             for view in views
         ]
-        return reliability(series, *_titles(views[0], for_positive)), BY_TENTHS
+        return reliability(series, *_titles(views[0], for_positive)), views[0].words.say(BY_TENTHS)
 
     return chart_or_reason("reliability", _title(views[0], for_positive), draw)
 
@@ -145,7 +151,7 @@ def overlay_chart(views: Sequence[View]) -> Chart:
 def _title(view: View, for_positive: bool) -> str:
     if not view.has_classes:
         return "Calibration of the confidence"
-    return f"Calibration: {quoted(view.label)}" if for_positive else "Calibration: top label"
+    return f"Calibration: {view.words.positive}" if for_positive else "Calibration: top label"
 
 
 def _brier_name(view: View, for_positive: bool = False) -> str:
@@ -164,7 +170,7 @@ def split_table(view: View, for_positive: bool = False) -> Table:
         "= Total": (split.brier, f"The {_brier_name(view, for_positive)}"),
     }
     values, meanings = zip(*parts.values(), strict=True)
-    event = f"the probability of {quoted(view.label)}" if for_positive else "confidence against being right"
+    event = f"the probability of {view.words.positive}" if for_positive else "confidence against being right"
     columns = [Column("Part", list(parts)), Column("Value", values, number), Column("Meaning", meanings)]
     return Table(
         f"Where the {_brier_name(view, for_positive)} comes from",
@@ -193,7 +199,7 @@ def _gain_sentence(view: View, for_positive: bool) -> str:
         one for one in methods if one.change and one.change.p < LEVEL / 2 and (one.change.estimate.value or 0) < 0
     ]
     if not helpful:
-        return f"Neither method clearly improves the {name} on unseen rows."
+        return f"Neither method clearly improves the {name} on unseen {view.words.rows}."
     best = min(helpful, key=lambda one: one.brier.value or 0)
     return (
         f"{METHODS[best.method]} would take the {name} from {number(before.brier.value)} to "
@@ -212,8 +218,10 @@ def _gain_table(view: View, for_positive: bool) -> Table:
     ]
     rows = len(recalibration.measured(view.single_rows.own).predictions)
     sample = "a random sample of" if rows < view.own.predictions.rows else "all"
-    how = f"Fitted on the rows {view.split.origin}, and measured" if view.split else "Measured out of fold,"
-    caption = f"{how} on {sample} {rows:,} rows. Thresholds elsewhere are on the scores as they are."
+    how = (
+        f"Fitted on the {view.words.rows} {view.split.origin}, and measured" if view.split else "Measured out of fold,"
+    )
+    caption = f"{how} on {sample} {rows:,} {view.words.rows}. Thresholds elsewhere are on the scores as they are."
     return Table("What recalibration would gain", columns, caption, key="repairs")
 
 
@@ -221,7 +229,10 @@ def _gain_chart(view: View, for_positive: bool) -> Chart:
     found = _gains(view, for_positive)
     series = [(METHODS[one.method], view.position + at, one.tenths) for at, one in enumerate(found)]
     return Chart(
-        "repair", "Before and after recalibration", reliability(series, *_titles(view, for_positive)), BY_TENTHS
+        "repair",
+        "Before and after recalibration",
+        reliability(series, *_titles(view, for_positive)),
+        view.words.say(BY_TENTHS),
     )
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from errdash.evaluation import calibration, calibration_line
 from errdash.evaluation.catalog import CALIBRATION_LINE
 from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.words import Words
 from errdash.figures import benefit as figures
 from errdash.figures.style import literal
 from errdash.metrics.estimate import Estimate
 from errdash.topics.blocks import Aside, Beside, Block, Chart, Charts, Lead, Tiles, Topic, metric_tile
-from errdash.wording import count, quoted
 
 READING = (
     "A calibrated model has a slope of 1, an intercept of 0 and a ratio of 1. A lower slope means that the "
@@ -24,36 +24,38 @@ def _side(estimate: Estimate, ideal: float) -> int:
     return int(estimate.low > ideal) - int(estimate.high < ideal)
 
 
-def _sentence(label: str, slope: Estimate, ratio: Estimate) -> str:
+def _sentence(words: Words, slope: Estimate, ratio: Estimate) -> str:
     level = ("", "too low overall", "too high overall")[_side(ratio, 1)]
     spread = ("", "too timid", "too extreme")[_side(slope, 1)]
     if slope.high is not None and slope.high < 0:
         spread = "the wrong way round"
     if level or spread:
-        return f"The probabilities of {label} are {' and '.join(filter(None, (level, spread)))}."
+        return f"The probabilities of {words.positive} are {' and '.join(filter(None, (level, spread)))}."
     if slope.low is None or ratio.low is None:
-        return f"These rows cannot tell how well the probabilities of {label} are calibrated."
-    return f"These rows show no clear fault in the level or the spread of the probabilities of {label}."
+        return f"These {words.rows} cannot tell how well the probabilities of {words.positive} are calibrated."
+    return (
+        f"These {words.rows} show no clear fault in the level or the spread of the probabilities of {words.positive}."
+    )
 
 
 def blocks(evaluation: Evaluation) -> Iterator[Block]:
     view = evaluation.focus
     tenths = calibration.bins(view.own, view.positive, "equal count", 10)
     slope, _, ratio = (metric.estimate(view) for metric in CALIBRATION_LINE)
-    yield Lead(_sentence(quoted(view.label), slope, ratio))
+    yield Lead(_sentence(view.words, slope, ratio))
     line = None if slope.value is None else calibration_line.fitted(view.classes, True)
-    titles = f"Stated probability of {literal(view.label, 20)}", "Share that truly are"
+    titles = f"Stated probability of {literal(view.words.name(view.label), 20)}", "Share that truly are"
     figure = figures.calibration_line(tenths, view.position, line, titles)
-    caption = "Each point is a tenth of the rows, or more where they tie. The diagonal is best."
+    caption = view.words.say("Each point is a tenth of the rows, or more where they tie. The diagonal is best.")
     numbers: list[Block] = [Tiles([metric_tile(view, metric) for metric in CALIBRATION_LINE], READING)]
     if slope.reason:
         numbers.append(Aside(slope.reason))
     if left_out := calibration_line.stated(view.classes).rows_left_out:
         reason = "A probability of exactly 0 or 1 has no log-odds"
         numbers.append(
-            Aside(f"{reason}, so the slope and the intercept leave out {count(left_out, 'row')} of the file.")
+            Aside(f"{reason}, so the slope and the intercept leave out {view.words.count(left_out)} of the file.")
         )
-    chart = Chart("calibration-line", f"Calibration line: {quoted(view.label)}", figure, caption, 400)
+    chart = Chart("calibration-line", f"Calibration line: {view.words.positive}", figure, caption, 400)
     yield Beside([Charts("line", [chart])], numbers, (3, 2))
 
 

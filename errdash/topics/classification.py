@@ -12,7 +12,7 @@ from errdash.figures import counts as count_figures
 from errdash.figures import curves as curve_figures
 from errdash.figures import style
 from errdash.figures.curves import Line
-from errdash.figures.style import Figure
+from errdash.figures.style import Figure, literal
 from errdash.metrics import curves
 from errdash.metrics.estimate import Estimate
 from errdash.topics import decision
@@ -35,7 +35,7 @@ from errdash.topics.blocks import (
     points_each,
     with_interval,
 )
-from errdash.wording import count, number, percent, quoted, shortened, whole
+from errdash.wording import number, percent, shortened, whole
 
 LARGEST_MATRIX = 20
 CONFUSED_PAIRS = 15
@@ -56,7 +56,7 @@ def _threshold(view: View) -> Iterator[Block]:
             yield Control("use-rule")
     else:
         yield Lead(decision.finding(view))
-        yield Tiles([*decision.cell_tiles(view.counts), *(metric_tile(view, metric) for metric in RATES)])
+        yield Tiles([*decision.cell_tiles(view), *(metric_tile(view, metric) for metric in RATES)])
         yield Charts("fixed", [roc_chart([view]), precision_recall_chart([view])])
     yield from map(Notice, notes.about_classes(view))
 
@@ -101,7 +101,7 @@ def roc_chart(views: Sequence[View]) -> Chart:
         figure = curve_figures.roc(_lines(views, "roc"), "False positive rate", "Recall")
         return figure, _caption(views, "roc_auc", "Nearer the top left is better.")
 
-    return chart_or_reason("class-roc", f"ROC: finding {quoted(views[0].label)}", draw)
+    return chart_or_reason("class-roc", f"ROC: finding {views[0].words.positive}", draw)
 
 
 def precision_recall_chart(views: Sequence[View]) -> Chart:
@@ -109,14 +109,16 @@ def precision_recall_chart(views: Sequence[View]) -> Chart:
         figure = curve_figures.precision_recall(_lines(views, "precision_recall"), "Recall", "Precision")
         return figure, _caption(views, "average_precision", "Nearer the top right is better.")
 
-    return chart_or_reason("class-pr", f"PR: finding {quoted(views[0].label)}", draw)
+    return chart_or_reason("class-pr", f"PR: finding {views[0].words.positive}", draw)
 
 
 def distribution_chart(view: View) -> Chart:
     def draw() -> tuple[Figure, str]:
         name, found = view.classes.scale().name, view.classes.histograms(HISTOGRAM_BINS)
-        own = (view.label, style.colour(view.position), found.positives)
-        figure = count_figures.histograms(found.edges, [("Other rows", style.NEUTRAL, found.others), own], name)
+        own = (view.words.name(view.label), style.colour(view.position), found.positives)
+        figure = count_figures.histograms(
+            found.edges, [(view.words.say("Other rows"), style.NEUTRAL, found.others), own], name
+        )
         return figure, "The less the two groups overlap, the better a threshold can part them."
 
     return chart_or_reason("class-scores", "Scores, by true label", draw)
@@ -124,7 +126,7 @@ def distribution_chart(view: View) -> Chart:
 
 def confusion_chart(view: View) -> Chart:
     """The confusion matrix; with many classes, its largest mistakes."""
-    matrix, names = view.matrix, list(view.judged_classes)
+    matrix, names = view.matrix, view.words.each(view.judged_classes)
     if len(names) > LARGEST_MATRIX:
         return confused_pairs_chart(view)
     figure = count_figures.confusion_matrix(matrix.dense(), names, view.position)
@@ -134,30 +136,32 @@ def confusion_chart(view: View) -> Chart:
 
 
 def confused_pairs_chart(view: View) -> Chart:
-    matrix, names = view.matrix, view.judged_classes
+    matrix, names = view.matrix, view.words.each(view.judged_classes)
     cells = matrix.most_confused(CONFUSED_PAIRS)
     if not len(cells):
         return Chart("pairs", "Most confused classes", None, commonest_mistake(view))
     pairs = np.c_[matrix.truth[cells], matrix.predicted[cells]].tolist()
     labels = [f"{shortened(names[truth], 13)} → {shortened(names[given], 13)}" for truth, given in pairs]
-    figure = count_figures.ranked_bars(labels, matrix.cells[cells].tolist(), "Rows (truth → prediction)", style.ERROR)
+    figure = count_figures.ranked_bars(
+        labels, matrix.cells[cells].tolist(), literal(view.words.say("Rows (truth → prediction)"), 80), style.ERROR
+    )
     return Chart("pairs", "Most confused classes", figure, commonest_mistake(view), 90 + 22 * max(len(pairs), 6), pairs)
 
 
 def commonest_mistake(view: View) -> str:
     matrix, names = view.matrix, view.judged_classes
     for cell in matrix.most_confused(1):
-        truth, given = quoted(names[matrix.truth[cell]]), quoted(names[matrix.predicted[cell]])
-        return f"The commonest mistake is {truth} taken for {given}: {count(matrix.cells[cell], 'row')}."
-    return "The model makes no mistakes on these rows."
+        truth, given = (view.words.label(names[side[cell]]) for side in (matrix.truth, matrix.predicted))
+        return f"The commonest mistake is {truth} taken for {given}: {view.words.count(matrix.cells[cell])}."
+    return view.words.say("The model makes no mistakes on these rows.")
 
 
 def class_table(view: View) -> Table:
-    matrix, names = view.matrix, view.judged_classes
+    matrix, names = view.matrix, view.words.each(view.judged_classes)
     each = matrix.each_class
     columns = [
         Column("Class", ["Macro avg", "Weighted avg", *names]),
-        Column("Rows", [matrix.total, matrix.total, *matrix.support.tolist()], whole),
+        Column(view.words.say("Rows"), [matrix.total, matrix.total, *matrix.support.tolist()], whole),
     ]
     for metric in RATES[:3]:
         averages = [Estimate(matrix.average(getattr(matrix, metric.key), weighted)) for weighted in (False, True)]

@@ -53,7 +53,7 @@ def blocks(evaluation: Evaluation, detailed: str | None = None) -> Iterator[Bloc
         first, *rest = _over_labels(views) or ["These models do not have the same labels."]
         yield Lead(first, rest)
         yield labels.models_table([view for view in views if view.all_labels])
-        yield Heading(f"For the label {quoted(evaluation.focus.label)}")
+        yield Heading(f"For the label {evaluation.focus.words.positive}")
     first, *rest = verdicts(views)
     yield Lead(first, [*rest, footing(evaluation)])
     yield from (Notice(text, "warning") for text in _without_decision(views))
@@ -70,7 +70,7 @@ def blocks(evaluation: Evaluation, detailed: str | None = None) -> Iterator[Bloc
             yield Notice(one.pairing.how, "warning")
         yield contrast_table(one)
         if one.has_changes and detailed is not None:
-            yield Heading("Rows that changed")
+            yield Heading(evaluation.focus.words.say("Rows that changed"))
             yield _change_tiles(one)
             yield Control("changed-rows")
 
@@ -81,7 +81,7 @@ def answer(evaluation: Evaluation) -> list[str]:
         return []
     first, *rest = verdicts(views)
     if overall := _over_labels(views):
-        first = f"For the label {quoted(evaluation.focus.label)}, {first}"
+        first = f"For the label {evaluation.focus.words.positive}, {first}"
     return list(filter(None, [*overall, first, *rest, footing(evaluation), *_without_decision(views)]))
 
 
@@ -100,11 +100,15 @@ def verdicts(views: Sequence[View]) -> list[str]:
     sentences = [_verdict(ranking)]
     if not comparison.have_classes(views):
         by_risk = comparison.rank_on(views, METRICS["aurc"])
-        return [*sentences, *([f"As doubtful rows are rejected, {_verdict(by_risk)}"] if by_risk else [])]
+        return [
+            *sentences,
+            *([f"As doubtful {views[0].words.rows} are rejected, {_verdict(by_risk)}"] if by_risk else []),
+        ]
     empty = [quoted(view.name) for view in views if comparison.finds_nothing(view) and _counts_label(view, views)]
     if empty:
         sentences.append(
-            f"{listed(empty, 4)} {'finds' if len(empty) == 1 else 'find'} no {quoted(views[0].label)} row."
+            f"{listed(empty, 4)} {'finds' if len(empty) == 1 else 'find'} no "
+            f"{views[0].words.positive} {views[0].words.row}."
         )
     second = METRICS["macro_f1"] if comparison.by_macro_averages(views) else comparison.RANKING
     also = None if ranking.metric is second else comparison.rank_on(views, second)
@@ -131,7 +135,7 @@ def _verdict(ranking: Ranking) -> str:
         values = f"{runs.written(rival.baseline, metric)} against {runs.written(rival.model, metric)} for {name}"
     else:  # each model's own figure is in the table, and one on fewer rows would contradict it
         gap = signed(show)(-(contrast.difference.estimate.value or 0))
-        values = f"{gap} against {name}, on the {shared:,} rows that both have"
+        values = f"{gap} against {name}, on the {shared:,} {ranking.best.words.rows} that both have"
     if rival.design is not None:
         values += f" over {' and '.join(map(str, dict.fromkeys(rival.design.sizes)))} runs"
     if not close:
@@ -151,7 +155,7 @@ def footing(evaluation: Evaluation) -> str:
         return "Each model is judged by its own labels."
     what = "band" if comparison.has_bands(views) else "threshold"
     if lead := next((view.lead for view in views if view.is_matched), None):
-        same = f"to find at least the same share of the {quoted(lead.label)} rows"
+        same = f"to find at least the same share of the {lead.words.positive} {evaluation.focus.words.rows}"
         return f"{quoted(lead.name)} has the {what} that was set by hand, and the others have one of their own, {same}."
     chosen = next((view for view in views if view.rule), evaluation.focus)
     if options.has("threshold", "band"):
@@ -181,7 +185,7 @@ def _against_baseline(one: Comparison) -> str:
 def _class_scope(views: Sequence[View]) -> str:
     if not comparison.have_classes(views):
         return ""
-    named = listed(sorted({quoted(view.label) for view in views}))
+    named = listed(sorted({view.words.positive for view in views}))
     rates = "" if comparison.by_macro_averages(views) else "Precision, recall, F1, "
     text = f"{rates}ROC-AUC and average precision are for {named}."
     if all(view.classes.has_score for view in views):
@@ -190,7 +194,10 @@ def _class_scope(views: Sequence[View]) -> str:
 
 
 def models_table(views: Sequence[View]) -> Table:
-    columns = [Column("Model", [view.name for view in views]), Column("Rows", [row_count(v.own) for v in views], whole)]
+    columns = [
+        Column("Model", [view.name for view in views]),
+        Column(views[0].words.say("Rows"), [row_count(v.own) for v in views], whole),
+    ]
     if any(view.rule for view in views):
         columns.append(Column("Decision", [view.rule and view.rule.text for view in views]))
     if have_runs := runs.any_in(views):
@@ -251,7 +258,7 @@ def _arc_chart(views: Sequence[View]) -> Chart:
             lines, None, band=False
         ), "The higher curve is the better one at that review budget."
 
-    return chart_or_reason("arc", "Accuracy as doubtful rows are rejected", draw)
+    return chart_or_reason("arc", views[0].words.say("Accuracy as doubtful rows are rejected"), draw)
 
 
 def charts(views: Sequence[View]) -> list[Chart]:
@@ -276,7 +283,7 @@ def charts(views: Sequence[View]) -> list[Chart]:
 
 def _change_tiles(one: Comparison) -> Tiles:
     fixed, broken = changed_counts(one.baseline.model, one.model.model)
-    shares = [f"{percent(rows / one.baseline.matrix.total)} of rows" for rows in (fixed, broken)]
+    shares = [f"{percent(rows / one.baseline.matrix.total)} of {one.model.words.rows}" for rows in (fixed, broken)]
     return Tiles(
         [
             Tile("Fixed", whole(fixed), shares[0], help="Wrong in the baseline, right here."),

@@ -3,8 +3,9 @@
 from errdash.evaluation import confirmation
 from errdash.evaluation.confirmation import Promise
 from errdash.evaluation.view import View
+from errdash.evaluation.words import Words
 from errdash.topics.blocks import Block, Column, Explorer, Notice, Show, Table, with_interval
-from errdash.wording import amount, listed, percent, plain_percent
+from errdash.wording import listed, percent, plain_percent
 
 OPENINGS = {
     "held": "The rule held on rows that did not choose it",
@@ -23,69 +24,80 @@ BY_HAND = "These rows cannot confirm a threshold that was set while looking at t
 SOURCES = {"guarantee": "guaranteed", "target": "asked for", "expectation": "expected"}
 
 
-def _show(promise: Promise) -> Show:
-    return amount if promise.key == "cost" else percent
+def _show(promise: Promise, words: Words) -> Show:
+    return words.money if promise.key == "cost" else percent
 
 
-def _bound(promise: Promise) -> str:
-    show = _show(promise) if promise.source == "expectation" else plain_percent
+def _bound(promise: Promise, words: Words) -> str:
+    show = _show(promise, words) if promise.source == "expectation" else plain_percent
     return f"at {'least' if promise.is_floor else 'most'} {show(promise.bound)}"
 
 
-def _clause(promise: Promise) -> str:
-    found = "not defined" if promise.observed.value is None else with_interval(promise.observed, _show(promise))
-    return f"{SUBJECTS.get(promise.key, promise.key)} is {found}, where {_bound(promise)} was {SOURCES[promise.source]}"
+def _subject(promise: Promise, words: Words) -> str:
+    return words.say(SUBJECTS.get(promise.key, promise.key))
 
 
-def sentence(promises: list[Promise]) -> str:
+def _clause(promise: Promise, words: Words) -> str:
+    found = "not defined" if promise.observed.value is None else with_interval(promise.observed, _show(promise, words))
+    return f"{_subject(promise, words)} is {found}, where {_bound(promise, words)} was {SOURCES[promise.source]}"
+
+
+def sentence(promises: list[Promise], words: Words) -> str:
     """About the promises that decide the verdict. Empty without any."""
     if (verdict := confirmation.overall(promises)) is None:
         return ""
     deciding = [promise for promise in confirmation.leading(promises) if promise.verdict == verdict]
-    text = f"{OPENINGS[verdict]}: {'; '.join(map(_clause, deciding))}."
+    text = f"{words.say(OPENINGS[verdict])}: {'; '.join(_clause(one, words) for one in deciding)}."
     if verdict == "too few rows to tell":
-        text += " More labelled rows would tell, and a guarantee leaves a margin."
-    worse = [SUBJECTS.get(one.key, one.key) for one in promises if one.verdict == "broken" != verdict]
+        text += words.say(" More labelled rows would tell, and a guarantee leaves a margin.")
+    worse = [_subject(one, words) for one in promises if one.verdict == "broken" != verdict]
     return f"{text} But it does worse than expected on {listed(worse)}." if worse else text
 
 
-def _said(promises: list[Promise], is_by_hand: bool) -> str:
-    return sentence(promises) + (f" {BY_HAND}" if promises and is_by_hand else "")
+def _said(promises: list[Promise], is_by_hand: bool, words: Words) -> str:
+    return sentence(promises, words) + (f" {words.say(BY_HAND)}" if promises and is_by_hand else "")
 
 
 def decision_sentence(view: View) -> str:
-    return _said(confirmation.of_decision(view), view.options.has("threshold", "band"))
+    return _said(confirmation.of_decision(view), view.options.has("threshold", "band"), view.words)
 
 
 def rejection_sentence(view: View) -> str:
-    return _said(confirmation.of_rejection(view), view.options.has("reject_threshold"))
+    return _said(confirmation.of_rejection(view), view.options.has("reject_threshold"), view.words)
 
 
 def around_decision(view: View, explorer: Explorer) -> list[Block]:
-    return _around(explorer, confirmation.of_decision(view), decision_sentence(view))
+    return _around(explorer, confirmation.of_decision(view), decision_sentence(view), view.words)
 
 
 def around_rejection(view: View, explorer: Explorer) -> list[Block]:
-    return _around(explorer, confirmation.of_rejection(view), rejection_sentence(view))
+    return _around(explorer, confirmation.of_rejection(view), rejection_sentence(view), view.words)
 
 
-def _around(explorer: Explorer, promises: list[Promise], verdict: str) -> list[Block]:
+def _around(explorer: Explorer, promises: list[Promise], verdict: str, words: Words) -> list[Block]:
     if not promises:
         return [explorer]
     is_broken = any(promise.verdict == "broken" for promise in promises)
-    return [Notice(verdict, "warning" if is_broken else "info"), explorer, _table(promises, explorer.key)]
+    return [Notice(verdict, "warning" if is_broken else "info"), explorer, _table(promises, explorer.key, words)]
 
 
-def _table(promises: list[Promise], key: str) -> Table:
-    shows = [_show(promise) for promise in promises]
+def _table(promises: list[Promise], key: str, words: Words) -> Table:
+    shows = [_show(promise, words) for promise in promises]
     columns = [
         Column("Figure", [promise.label for promise in promises]),
-        Column("Promised or expected", [f"{_bound(promise)}, {SOURCES[promise.source]}" for promise in promises]),
-        Column("On the rows that chose", [promise.chosen for promise in promises], shows),
-        Column("Observed", [promise.observed for promise in promises], shows, "On the rows that are reported on."),
+        Column(
+            "Promised or expected", [f"{_bound(promise, words)}, {SOURCES[promise.source]}" for promise in promises]
+        ),
+        Column(words.say("On the rows that chose"), [promise.chosen for promise in promises], shows),
+        Column(
+            "Observed",
+            [promise.observed for promise in promises],
+            shows,
+            words.say("On the rows that are reported on."),
+        ),
         Column("Verdict", [promise.verdict for promise in promises]),
     ]
     caption = "A promise is held or broken only where the observed 95% interval lies on one side of it."
     if any(promise.source == "expectation" for promise in promises):
-        caption += " What is expected is the worse end of the interval on the rows that chose."
+        caption += words.say(" What is expected is the worse end of the interval on the rows that chose.")
     return Table("Promised and observed", columns, caption, key=f"{key}-confirmation")

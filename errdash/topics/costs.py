@@ -8,8 +8,8 @@ from errdash.evaluation import bills, costs
 from errdash.evaluation.view import View
 from errdash.metrics.arrays import Array
 from errdash.metrics.costs import Bill
-from errdash.topics.blocks import Explorer, Handle, Stop, Tile
-from errdash.wording import amount, exact, percent, quoted
+from errdash.topics.blocks import Explorer, Handle, Stop, Tile, worded
+from errdash.wording import percent, quoted
 
 FLAGGING = Tile("Cost", "", help="The total cost of the misses and the false alarms.")
 MISSES = Tile("Cost of misses", "", help="The total cost of the positive label's rows that pass.")
@@ -17,12 +17,16 @@ FALSE_ALARMS = Tile("Cost of false alarms", "", help="The total cost of the rows
 REVIEWING = Tile("Cost", "", help="The total cost of the accepted errors and the reviews.")
 
 
-def _each(cost: costs.Cost) -> str:
-    return f"its {quoted(cost)}" if isinstance(cost, str) else exact(cost)
+def _each(view: View, cost: costs.Cost) -> str:
+    return f"its {quoted(cost)}" if isinstance(cost, str) else view.words.price(cost)
 
 
 def _over(view: View) -> str:
-    return "over these rows" if view.own.predictions.sampling.weights is None else "over the weighted rows"
+    return (
+        view.words.say("over these rows")
+        if view.own.predictions.sampling.weights is None
+        else view.words.say("over the weighted rows")
+    )
 
 
 def decision_sentence(view: View) -> str:
@@ -33,9 +37,11 @@ def decision_sentence(view: View) -> str:
     cheapest = "the cheapest threshold" if view.split is None else "the threshold that was cheapest where it was chosen"
     subject = cheapest if options.flags_by_cost else "the band" if view.band else "this threshold"
     return (
-        f"Where a miss costs {_each(options.fn_cost)} and a false alarm {_each(options.fp_cost)}, {subject} costs "
-        f"{amount(bill.total)} {_over(view)}, against {amount(bill.all_below)} with no row flagged and "
-        f"{amount(bill.all_above)} with every row flagged."
+        f"Where a miss costs {_each(view, options.fn_cost)} and a false alarm "
+        f"{_each(view, options.fp_cost)}, {subject} costs "
+        f"{view.words.money(bill.total)} {_over(view)}, "
+        f"against {view.words.money(bill.all_below)} with no {view.words.row} flagged and "
+        f"{view.words.money(bill.all_above)} with every {view.words.row} flagged."
     ) + (" That takes the band's reviews to be right and free." if view.band else "")
 
 
@@ -45,9 +51,10 @@ def review_sentence(view: View) -> str:
     if bill is None:
         return ""
     return (
-        f"Where an error costs {_each(options.error_cost)} and a review {_each(options.review_cost)}, the rule costs "
-        f"{amount(bill.total)} {_over(view)}, against {amount(bill.all_below)} with no review and "
-        f"{amount(bill.all_above)} with every row reviewed."
+        f"Where an error costs {_each(view, options.error_cost)} and a review "
+        f"{_each(view, options.review_cost)}, the rule costs "
+        f"{view.words.money(bill.total)} {_over(view)}, against {view.words.money(bill.all_below)} with no review and "
+        f"{view.words.money(bill.all_above)} with every {view.words.row} reviewed."
     )
 
 
@@ -60,13 +67,17 @@ def _to_beat(bill: Bill, all_below: str, all_above: str) -> tuple[float, str]:
     return min((bill.all_below, all_below), (bill.all_above, all_above))
 
 
-def _with_tile(handle: Handle, tile: Tile, totals: Array, now: float, whole: float = 0, of: str = "") -> Handle:
+def _with_tile(
+    view: View, handle: Handle, tile: Tile, totals: Array, now: float, whole: float = 0, of: str = ""
+) -> Handle:
     def priced(stop: Stop, total: float) -> Stop:
         detail = f"{percent(total / whole)} of {of}" if whole else ""
-        return replace(stop, values=[*stop.values, amount(total)], details=[*stop.details, detail])
+        return replace(stop, values=[*stop.values, view.words.money(total)], details=[*stop.details, detail])
 
     stops = list(map(priced, handle.stops, totals))
-    return replace(handle, tiles=[*handle.tiles, tile], stops=stops, current=priced(handle.current, now))
+    return replace(
+        handle, tiles=[*handle.tiles, *worded([tile], view.words)], stops=stops, current=priced(handle.current, now)
+    )
 
 
 def priced_decision(view: View, explorer: Explorer) -> Explorer:
@@ -79,9 +90,9 @@ def priced_decision(view: View, explorer: Explorer) -> Explorer:
     first, *band = explorer.handles
     if not band:
         rival = _to_beat(bill, "the cost of no flags", "the cost of all flags")
-        return replace(explorer, handles=[_with_tile(first, FLAGGING, misses + alarms, bill.total, *rival)])
-    passing = _with_tile(first, MISSES, misses, ledger.below(rule.ranked(rule.passes_below)))
-    flagging = _with_tile(band[0], FALSE_ALARMS, alarms, ledger.at_least(rule.ranked(rule.high)))
+        return replace(explorer, handles=[_with_tile(view, first, FLAGGING, misses + alarms, bill.total, *rival)])
+    passing = _with_tile(view, first, MISSES, misses, ledger.below(rule.ranked(rule.passes_below)))
+    flagging = _with_tile(view, band[0], FALSE_ALARMS, alarms, ledger.at_least(rule.ranked(rule.high)))
     return replace(explorer, handles=[passing, flagging])
 
 
@@ -92,5 +103,7 @@ def priced_review(view: View, explorer: Explorer) -> Explorer:
     totals = costs.of_reviewing(view.errors, view.options).accepting(view.errors.scale().rank(_thresholds(handle)))
     return replace(
         explorer,
-        handles=[_with_tile(handle, REVIEWING, totals, bill.total, *_to_beat(bill, "no review", "reviewing all"))],
+        handles=[
+            _with_tile(view, handle, REVIEWING, totals, bill.total, *_to_beat(bill, "no review", "reviewing all"))
+        ],
     )

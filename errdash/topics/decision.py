@@ -11,6 +11,7 @@ from errdash.evaluation.catalog import RATES
 from errdash.evaluation.model import memoized
 from errdash.evaluation.questions import ClassQuestion
 from errdash.evaluation.view import View
+from errdash.evaluation.words import Words
 from errdash.metrics import curves
 from errdash.metrics.counts import Confusion
 from errdash.options import TARGETS, Options
@@ -31,6 +32,7 @@ from errdash.topics.blocks import (
     Tile,
     interval,
     rounded,
+    worded,
 )
 from errdash.wording import MISSING, count, exact, listed, percent, plain_percent, quoted, whole
 
@@ -64,16 +66,16 @@ def in_force(view: View, named: bool = False) -> str:
 def _decision(view: View, named: bool) -> str:
     rule, whose = view.rule, f" of {quoted(view.name)}" if named else ""
     if not view.has_classes:
-        return f"Each row{whose} is graded right or wrong; there are no classes."
+        return f"Each {view.words.row}{whose} is graded right or wrong; there are no classes."
     if rule is None:
         own = "the model's own labels" if view.has_labels else "none yet, since a raw score needs a threshold"
-        about = "" if view.all_labels is None else f" for {quoted(view.label)}"
+        about = "" if view.all_labels is None else f" for {view.words.positive}"
         return f"Decision{whose}{about}: {own}."
-    text = f"Decision{whose} for {quoted(view.label)}: {rule.text} ({origin(view)})."
+    text = f"Decision{whose} for {view.words.positive}: {rule.text} ({origin(view)})."
     if not rule.reviews:
         return text
     zones = view.zones
-    return f"{text} Errors are counted among the {count(zones.rows - zones.reviewed.rows, 'row')} not reviewed."
+    return f"{text} Errors are counted among the {view.words.count(zones.rows - zones.reviewed.rows)} not reviewed."
 
 
 def origin(view: View) -> str:
@@ -105,16 +107,17 @@ def _on_new_rows(view: View) -> str:
     if view.split is not None and not options.guaranteed:
         return ""  # the confirmation says what became of it
     if not options.has(*TARGETS):
-        caution = "It was chosen on these rows, so expect it to do slightly worse on new ones."
+        caution = view.words.say("It was chosen on these rows, so expect it to do slightly worse on new ones.")
         return caution if options.flags_by_cost else f"This is the threshold with the best F1. {caution}"
     if not options.guaranteed:
         return (
-            f"This was tuned on these rows for {_targets_met(view)}. On new rows such a target holds only about half "
+            f"This was tuned on these {view.words.rows} for {_targets_met(view)}. "
+            f"On new {view.words.rows} such a target holds only about half "
             "the time; to rely on it, ask for a guarantee."
         )
     promises = []
     if options.min_recall is not None and rule.passes_below > -math.inf:
-        promises.append(f"at most {plain_percent(1 - options.min_recall)} of the {quoted(view.label)} rows are missed")
+        promises.append(f"at most {plain_percent(1 - options.min_recall)} of the {view.words.positives} are missed")
     if options.min_precision is not None and rule.high < math.inf:
         promises.append(f"at least {plain_percent(options.min_precision)} of the flags are right")
     return (
@@ -124,35 +127,35 @@ def _on_new_rows(view: View) -> str:
 
 def assumption(view: View) -> str:
     sampling = view.basis.predictions.sampling
-    units = "rows" if sampling.groups is None else "groups"
+    units = view.words.rows if sampling.groups is None else "groups"
     like = "these" if view.split is None else "those that chose the rule"
     text = f"This holds as long as new {units} are like {like}, and independent of each other."
     return (
         text
         if sampling.is_simple
-        else f"{text} It rests on an estimated effective number of rows, so it is approximate."
+        else f"{text} It rests on an estimated effective number of {view.words.rows}, so it is approximate."
     )
 
 
-def _found(label: str, cells: Confusion, in_counts: bool) -> str:
+def _found(words: Words, cells: Confusion, in_counts: bool) -> str:
     positives, flagged = cells.tp + cells.fn, cells.tp + cells.fp
     if not positives:
-        return f"No row is truly {quoted(label)}; the model flags {count(flagged, 'row')} as such."
+        return f"No {words.row} is truly {words.positive}; the model flags {words.count(flagged)} as such."
     if not flagged:
-        return f"No row is flagged as {quoted(label)}, so all {whole(positives)} such rows are missed."
+        return f"No {words.row} is flagged as {words.positive}, so all {whole(positives)} such {words.rows} are missed."
     if in_counts:
         return (
-            f"The model finds {whole(cells.tp)} of the {whole(positives)} {quoted(label)} rows "
+            f"The model finds {whole(cells.tp)} of the {whole(positives)} {words.positives} "
             f"({percent(cells.recall.value)}) and misses {whole(cells.fn)}, with {count(cells.fp, 'false alarm')}."
         )
     return (
-        f"The model finds {percent(cells.recall.value)} of the {quoted(label)} rows, "
-        f"and {percent(cells.precision.value)} of the rows it flags are right."
+        f"The model finds {percent(cells.recall.value)} of the {words.positives}, "
+        f"and {percent(cells.precision.value)} of the {words.rows} it flags are right."
     )
 
 
 def finding(view: View) -> str:
-    return explorer(view, [], live=False).now()[0] if view.band else _found(view.label, view.counts, view.is_rare)
+    return explorer(view, [], live=False).now()[0] if view.band else _found(view.words, view.counts, view.is_rare)
 
 
 def better_threshold(view: View) -> str:
@@ -170,20 +173,23 @@ def better_threshold(view: View) -> str:
     )
 
 
-def cell_tiles(cells: Confusion) -> list[Tile]:
-    return [replace(tile, value=whole(rows)) for tile, rows in zip(CELLS, cells.cells, strict=True)]
+def cell_tiles(view: View) -> list[Tile]:
+    return [
+        replace(tile, value=whole(rows))
+        for tile, rows in zip(worded(CELLS, view.words), view.counts.cells, strict=True)
+    ]
 
 
 def zone_table(view: View) -> Table:
     zones = view.zones
     columns = [
         Column("Decision", ["Pass", "Review", "Flag"]),
-        Column("Rows", [zone.rows for zone in zones], whole),
-        Column("Share of all rows", [zone.rows / zones.rows for zone in zones], percent),
-        Column(f"Truly {quoted(view.label)}", [zone.positives for zone in zones], whole),
-        Column("Other rows", [zone.others for zone in zones], whole),
+        Column(view.words.say("Rows"), [zone.rows for zone in zones], whole),
+        Column(view.words.say("Share of all rows"), [zone.rows / zones.rows for zone in zones], percent),
+        Column(f"Truly {view.words.positive}", [zone.positives for zone in zones], whole),
+        Column(view.words.say("Other rows"), [zone.others for zone in zones], whole),
     ]
-    return Table("Where the band sends the rows", columns, key="zones")
+    return Table(view.words.say("Where the band sends the rows"), columns, key="zones")
 
 
 def _marks(threshold: float | None, cells: Confusion) -> list[tuple[float | None, float | None]]:
@@ -198,45 +204,45 @@ def _text(threshold: float | None) -> str:
     return "" if threshold is None or math.isinf(threshold) else exact(threshold)
 
 
-def _threshold_stop(label: str, threshold: float | None, cells: Confusion, in_counts: bool) -> Stop:
+def _threshold_stop(words: Words, threshold: float | None, cells: Confusion, in_counts: bool) -> Stop:
     rates = [getattr(cells, metric.key) for metric in RATES]
     return Stop(
         _text(threshold),
-        _found(label, cells, in_counts),
+        _found(words, cells, in_counts),
         [*map(whole, cells.cells), *(percent(rate.value) for rate in rates)],
         [*(tile.detail for tile in CELLS), *(interval(rate, percent) or "not defined" for rate in rates)],
         _marks(threshold, cells),
     )
 
 
-def _passing_stop(label: str, threshold: float | None, cells: Confusion, _: bool) -> Stop:
+def _passing_stop(words: Words, threshold: float | None, cells: Confusion, _: bool) -> Stop:
     rows, positives = cells.fn + cells.tn, cells.tp + cells.fn
     share, missed = percent(rows / sum(cells.cells)), percent(cells.fn / positives if positives else None)
-    passing = f"{count(rows, 'row')} {'passes' if rows == 1 else 'pass'}"
+    passing = f"{words.count(rows)} {'passes' if rows == 1 else 'pass'}"
     sentence = (
-        f"{passing}, missing {whole(cells.fn)} of the {whole(positives)} {quoted(label)} rows."
+        f"{passing}, missing {whole(cells.fn)} of the {whole(positives)} {words.positives}."
         if rows
-        else "No row passes."
+        else words.say("No row passes.")
     )
-    details = [f"{share} of rows", f"{missed} of {quoted(label)}" if positives else ""]
+    details = [f"{share} of {words.rows}", f"{missed} of {words.positive}" if positives else ""]
     values, marks = [whole(rows), whole(cells.fn)], _marks(threshold, cells)
     return Stop(_text(threshold), sentence, values, details, marks, (rows, cells.fn))
 
 
-def _flagging_stop(label: str, threshold: float | None, cells: Confusion, _: bool) -> Stop:
+def _flagging_stop(words: Words, threshold: float | None, cells: Confusion, _: bool) -> Stop:
     rows = cells.tp + cells.fp
     sentence = (
         f"{whole(rows)} {'is' if rows == 1 else 'are'} flagged, {whole(cells.tp)} rightly."
         if rows
-        else "No row is flagged."
+        else words.say("No row is flagged.")
     )
     right = f"{percent(cells.precision.value)} of flags are right" if rows else ""
-    details = [f"{percent(rows / sum(cells.cells))} of rows", right]
+    details = [f"{percent(rows / sum(cells.cells))} of {words.rows}", right]
     values, marks = [whole(rows), whole(cells.fp)], _marks(threshold, cells)
     return Stop(_text(threshold), sentence, values, details, marks, (rows, cells.tp))
 
 
-WriteStop = Callable[[str, float | None, Confusion, bool], Stop]
+WriteStop = Callable[[Words, float | None, Confusion, bool], Stop]
 
 
 def _cells_at(question: ClassQuestion, threshold: float) -> Confusion:
@@ -244,15 +250,15 @@ def _cells_at(question: ClassQuestion, threshold: float) -> Confusion:
 
 
 @memoized
-def _stops(question: ClassQuestion, write: WriteStop, in_counts: bool) -> tuple[list[Stop], list[float]]:
+def _stops(question: ClassQuestion, write: WriteStop, words: Words, in_counts: bool) -> tuple[list[Stop], list[float]]:
     """From the lowest threshold up, with the rows that each flags."""
-    sweep, scale, label = question.sweep(), question.scale(), question.model.predictions.classes[question.code]
+    sweep, scale = question.sweep(), question.scale()
     cuts = sweep.all.below(curves.spread_scores(sweep, STOPS)).tolist()
     shown = list(filter(math.isfinite, decision.at_cuts(sweep, scale, cuts)))
     ranked = scale.rank(np.array(shown, float))
     flagged, hits = (counts.tolist() for counts in sweep.at_least(ranked))
     distinct = {
-        rows: write(label, threshold, Confusion.of(found, rows, sweep.total_events, sweep.total, spread), in_counts)
+        rows: write(words, threshold, Confusion.of(found, rows, sweep.total_events, sweep.total, spread), in_counts)
         for threshold, rows, found, spread in zip(shown, flagged, hits, sweep.spreads(ranked, "above"), strict=True)
     }
     return list(distinct.values()), list(distinct)
@@ -262,15 +268,17 @@ def explorer(view: View, charts: Sequence[Chart], live: bool = True) -> Explorer
     """One handle, or two for a band. Unless it is `live`, it has only the current point."""
     question, rule, scale = view.classes, view.rule, view.classes.scale()
 
-    def handle(words: tuple[str, str], tiles: Sequence[Tile], write: WriteStop, threshold: float | None) -> Handle:
-        stops, flagged = _stops(question, write, view.is_rare) if live else ([], [])
+    def handle(texts: tuple[str, str], tiles: Sequence[Tile], write: WriteStop, threshold: float | None) -> Handle:
+        stops, flagged = _stops(question, write, view.words, view.is_rare) if live else ([], [])
         if threshold is None and not view.has_labels:
             hint, empty = "Set a threshold to see what the score finds.", len(tiles)
             unset = Stop("", hint, [MISSING] * empty, [""] * empty, [(None, None)] * len(charts))
-            return Handle(*words, tiles, stops, unset, len(stops) // 2)
+            return Handle(*texts, worded(tiles, view.words), stops, unset, len(stops) // 2)
         cells = view.counts if threshold is None else _cells_at(question, threshold)
         nearest = int(np.abs(np.array(flagged) - cells.tp - cells.fp).argmin()) if flagged else 0
-        return Handle(*words, tiles, stops, write(view.label, threshold, cells, view.is_rare), nearest)
+        return Handle(
+            *texts, worded(tiles, view.words), stops, write(view.words, threshold, cells, view.is_rare), nearest
+        )
 
     flag, high = f"Flag when {scale.comparison(True)}", None if rule is None else rule.high
     if rule is None or rule.low is None:
@@ -289,8 +297,8 @@ def explorer(view: View, charts: Sequence[Chart], live: bool = True) -> Explorer
         handle((f"Pass when {scale.comparison(False)}", "pass nothing"), PASSED, _passing_stop, rule.low),
         handle((flag, "flag nothing"), FLAGGED, _flagging_stop, high),
     ]
-    words = (" go to review, ", f" of them {quoted(view.label)}.")
-    between = Between((zones.rows, zones.positives), REVIEWED, words)
+    words = (" go to review, ", f" of them {view.words.positive}.")
+    between = Between((zones.rows, zones.positives), worded(REVIEWED, view.words), words)
     return costs.priced_decision(
         view, Explorer("band", handles, ("pass", "flag"), charts, scale.is_probability, between, scale.sign)
     )

@@ -88,7 +88,7 @@ def arc_chart(view: View, overlay: bool = False) -> Chart:
         band, caption = len(drawn) == 1, _caption(view, HEADLINE.key)
         return figures.accuracy_rejection(drawn, drawn[-1], band), f"{caption} Band: 95%." if band else caption
 
-    return chart_or_reason("arc", "Accuracy as doubtful rows are rejected", draw)
+    return chart_or_reason("arc", view.words.say("Accuracy as doubtful rows are rejected"), draw)
 
 
 def risk_chart(view: View, overlay: bool = False) -> Chart:
@@ -110,7 +110,7 @@ def roc_chart(view: View, overlay: bool = False) -> Chart:
 def precision_recall_chart(view: View, overlay: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
         drawn = lines(view, overlay, "precision_recall")
-        figure = figures.precision_recall(drawn, "Errors caught", "Errors among reviewed rows")
+        figure = figures.precision_recall(drawn, "Errors caught", view.words.say("Errors among reviewed rows"))
         return figure, _caption(view, "pr_auc_wrong")
 
     return chart_or_reason("error-pr", "PR: catching errors", draw)
@@ -122,7 +122,7 @@ def skill_sentence(view: View) -> str:
         return skill.reason or ""
     if skill.low <= 0.5 <= skill.high:
         return f"{name} does not clearly tell errors from right answers: error ROC-AUC {with_interval(skill, number)}."
-    text = f"Given one error and one right answer, {name} points at the error {percent(skill.value, 0)} of the time"
+    text = f"Given one error and one right answer, {name} points at the error {percent(skill.value)} of the time"
     if skill.high < 0.5:
         return f"{text}, which is worse than chance. The score may run the other way."
     return f"{text}; chance is 50%."

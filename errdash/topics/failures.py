@@ -28,22 +28,22 @@ from errdash.topics.blocks import (
     Topic,
     said,
 )
-from errdash.wording import count, listed, p_value, percent, quoted, whole
+from errdash.wording import listed, p_value, percent, quoted, whole
 
 WORST_CLASSES = 15
 
 
-class Words(NamedTuple):
+class Terms(NamedTuple):
     plural: str
     rate: str
-    rows: str  # on which the mistake could be made
+    among: str  # the rows on which the mistake could be made
     fate: str
 
 
-WORDS = {
-    "errors": Words("errors", "Error rate", "Rows", "are wrong"),
-    "misses": Words("misses", "Miss rate", "Positives", "are missed"),
-    "false-alarms": Words("false alarms", "False alarm rate", "Negatives", "are flagged"),
+TERMS = {
+    "errors": Terms("errors", "Error rate", "Rows", "are wrong"),
+    "misses": Terms("misses", "Miss rate", "Positives", "are missed"),
+    "false-alarms": Terms("false alarms", "False alarm rate", "Negatives", "are flagged"),
 }
 
 
@@ -90,41 +90,45 @@ def _height(bars: int) -> int:
 
 
 def weak_spot_sentence(view: View) -> str:
-    sampled = "" if view.sample is None else f" in a sample of {count(view.sample.own.predictions.rows, 'row')}"
+    sampled = "" if view.sample is None else f" in a sample of {view.words.count(view.sample.own.predictions.rows)}"
     view = view.single_rows
     usable = side_columns.usable(view.model)
     if not usable:
-        return "To find weak spots, add columns that describe the rows, such as site, device or age."
-    sought, spots, label = mistakes.sought(view), found_spots(view), quoted(view.label)
-    words, names = WORDS[sought.kind], listed([quoted(name) for name in usable], 4)
+        return view.words.say("To find weak spots, add columns that describe the rows, such as site, device or age.")
+    sought, spots, label = mistakes.sought(view), found_spots(view), view.words.positive
+    terms, names = TERMS[sought.kind], listed([quoted(name) for name in usable], 4)
     if not spots:
-        among = "" if sought.kind == "errors" else f" for {words.plural} of {label}"
+        among = "" if sought.kind == "errors" else f" for {terms.plural} of {label}"
         return f"No weak spot{among} was confirmed in {names}{sampled}."
     worst, overall = spots[0], slices.overall_rate(view.model, sought)
     which = {"errors": "", "misses": f" that are truly {label}", "false-alarms": f" that are not {label}"}[sought.kind]
     unreviewed = " and are not reviewed" if which and view.band else ""
-    weighted = "" if view.model.predictions.sampling.weights is None else " (by weight; the rows are those in the file)"
+    weighted = (
+        ""
+        if view.model.predictions.sampling.weights is None
+        else view.words.say(" (by weight; the rows are those in the file)")
+    )
     usually = f"{percent(overall)} overall{sampled}"
     return (
         f"The model is weakest where {describe(worst.where)}: {percent(worst.error_rate.value)} of those "
-        f"{count(worst.rows, 'row')}{which}{unreviewed} {words.fate}{weighted}, against {usually}."
+        f"{view.words.count(worst.rows)}{which}{unreviewed} {terms.fate}{weighted}, against {usually}."
     )
 
 
 def weak_spot_table(view: View) -> Table:
-    spots, words = found_spots(view), WORDS[mistakes.sought(view).kind]
-    unseen = f"The {words.rate.lower()} on the half of the rows that played no part in finding the spot."
+    spots, terms = found_spots(view), TERMS[mistakes.sought(view).kind]
+    unseen = f"The {terms.rate.lower()} on the half of the {view.words.rows} that played no part in finding the spot."
     is_simple = view.model.predictions.sampling.is_simple
     test = "Fisher's exact test" if is_simple else "A test that counts weights and groups"
     columns = [
         Column("Where", [describe(spot.where) for spot in spots]),
-        Column(words.rows, [spot.rows for spot in spots], whole),
-        Column(words.rate, [spot.error_rate for spot in spots], percent),
-        Column("On unseen rows", [spot.confirmed_rate for spot in spots], percent, unseen),
-        Column(f"Share of all {words.plural}", [spot.share_of_errors for spot in spots], percent),
+        Column(view.words.say(terms.among), [spot.rows for spot in spots], whole),
+        Column(terms.rate, [spot.error_rate for spot in spots], percent),
+        Column(view.words.say("On unseen rows"), [spot.confirmed_rate for spot in spots], percent, unseen),
+        Column(f"Share of all {terms.plural}", [spot.share_of_errors for spot in spots], percent),
         Column("p", [spot.p_adjusted for spot in spots], p_value, f"{test}, with Holm's correction."),
     ]
-    caption = "Found on one half of the rows and confirmed on the other. Spots may overlap."
+    caption = view.words.say("Found on one half of the rows and confirmed on the other. Spots may overlap.")
     return Table("Weak spots", columns, caption, key="spots")
 
 
@@ -156,8 +160,11 @@ def hardest_classes(view: View) -> list[int]:
 def worst_classes_chart(view: View) -> Chart:
     names, worst, by_code = view.model.predictions.classes, hardest_classes(view), _class_error_rates(view)
     rates = [by_code[code] for code in worst]
-    figure = figures.error_rates([names[code] for code in worst], rates, _error_rate(view))
-    caption = f"{percent(rates[0].value)} of the {quoted(names[worst[0]])} rows are taken for something else."
+    figure = figures.error_rates([view.words.name(names[code]) for code in worst], rates, _error_rate(view))
+    caption = (
+        f"{percent(rates[0].value)} of the {view.words.label(names[worst[0]])} "
+        f"{view.words.rows} are taken for something else."
+    )
     caption = f"Of those that are decided without a review, {caption}" if view.band else caption
     height = max(_height(len(worst)), 260)
     return Chart("worst", "Hardest classes", figure, caption, height, [[code, None] for code in worst])
@@ -165,7 +172,7 @@ def worst_classes_chart(view: View) -> Chart:
 
 def breakdown_chart(view: View, column: str) -> Chart:
     sought = mistakes.sought(view)
-    groups, rate = breakdown.groups(view.model, column, sought), WORDS[sought.kind].rate
+    groups, rate = breakdown.groups(view.model, column, sought), TERMS[sought.kind].rate
     overall = slices.overall_rate(view.model, sought) or 0
     figure = figures.error_rates([g.name for g in groups], [g.error_rate for g in groups], overall, rate)
     return Chart("breakdown", f"{rate} by {quoted(column)}", figure, "", _height(len(groups)))
@@ -175,7 +182,7 @@ def breakdown_table(view: View, column: str) -> Table:
     groups = breakdown.groups(view.model, column)
     columns = [
         Column("Subgroup", [group.name for group in groups]),
-        Column("Rows", [group.rows for group in groups], whole),
+        Column(view.words.say("Rows"), [group.rows for group in groups], whole),
         Column("Error rate", [group.error_rate for group in groups], percent),
         Column("Share of all errors", [group.share_of_errors for group in groups], percent),
         Column("Errors", [group.errors for group in groups], whole),

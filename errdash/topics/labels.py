@@ -8,7 +8,7 @@ from errdash.evaluation.label_averages import LABEL_AVERAGES
 from errdash.evaluation.view import View
 from errdash.figures import style
 from errdash.topics.blocks import Column, Table, shown_as
-from errdash.wording import count, number, percent, quoted, whole
+from errdash.wording import count, number, percent, whole
 
 MEANING = "Macro is the mean over the labels; micro pools them, so common labels count more."
 
@@ -31,7 +31,7 @@ def sentence(view: View) -> str:
     return (
         f"Over all {count(len(results), 'label')}, the macro {METRICS[key].label} is "
         f"{show(labels.average(view.all_labels, 'macro', key).value)}; "
-        f"it is lowest for {quoted(weakest)}, at {show(values[weakest])}."
+        f"it is lowest for {view.words.label(weakest)}, at {show(values[weakest])}."
     )
 
 
@@ -42,8 +42,8 @@ def tables(view: View) -> list[Table]:
     results = labels.results(view.all_labels)
     positives = [rows for rows, _ in results.values()]
     columns = [
-        Column("Label", ["Macro average", "Micro average", *results]),
-        Column("Rows with it", [None, None, *positives], whole),
+        Column("Label", ["Macro average", "Micro average", *view.words.each(list(results))]),
+        Column(view.words.say("Rows with it"), [None, None, *positives], whole),
     ]
     for metric in map(METRICS.__getitem__, _keys([view])):
         averages = [labels.average(view.all_labels, kind, metric.key) for kind in labels.KINDS]
@@ -53,7 +53,7 @@ def tables(view: View) -> list[Table]:
     if any(one.value is None for _, found in results.values() for one in found.values()):
         caption += " In a macro average, an undefined rate counts as 0, and an undefined area is left out."
     if view.rule is not None:
-        caption += f" This table judges the model's own labels, without the threshold for {quoted(view.label)}."
+        caption += f" This table judges the model's own labels, without the threshold for {view.words.positive}."
     return [Table("All labels", columns, caption, key="labels")]
 
 

@@ -9,7 +9,7 @@ from errdash.figures import style
 from errdash.figures.counts import ranked_bars
 from errdash.predictions.variants import Variant
 from errdash.topics.blocks import Block, Chart, Charts, Column, Control, Lead, Table, signed, with_interval
-from errdash.wording import count, number, percent, quoted
+from errdash.wording import number, percent, quoted
 
 JUDGED_ON = ERROR_AREAS[:4]
 MOST_FEATURES = 12
@@ -46,16 +46,18 @@ def training_sentence(view: View) -> str:
     if view.chosen not in view.learned:
         return ""
     choosing = view.on_basis().fresh()
-    rows = f"the rows {view.split.origin}" if view.split else "the rows"
+    rows = f"the {view.words.rows} {view.split.origin}" if view.split else view.words.say("the rows")
     half = "a random half" + ("" if view.basis.predictions.sampling.groups is None else ", in whole groups,")
     text = f"The rule is for one predictor, {quoted(view.variant.label)}, trained on {half} of {rows}."
     if view.options.reject_threshold is None:
         done = "chosen" if view.reject_rule.guarantee is None else "chosen and certified"
-        text += f" Its threshold is {done} on {count(len(choosing.model.predictions), 'row')} of the other half."
+        text += f" Its threshold is {done} on {view.words.count(len(choosing.model.predictions))} of the other half."
     if view.split:
-        return f"{text} The rows counted here took part in neither."
+        return f"{text} The {view.words.rows} counted here took part in neither."
     fresh = view.fresh().triage
-    text += " Its counts cover both halves, as a saved rule decides them, so the training rows may flatter them."
+    text += view.words.say(
+        " Its counts cover both halves, as a saved rule decides them, so the training rows may flatter them."
+    )
     text += f" On the other half alone, {percent(fresh.accepted / fresh.rows)} are accepted"
     text += f", with an accuracy of {with_interval(fresh.accuracy, percent)}." if fresh.accepted else "."
     return f"{text} The curves are out of fold, so the rule's point can lie off them."

@@ -21,7 +21,7 @@ from errdash.topics.blocks import (
     said,
     with_interval,
 )
-from errdash.wording import MISSING, count, number, percent, quoted, whole
+from errdash.wording import MISSING, number, percent, quoted, whole
 
 CHART_HEIGHT = 225
 
@@ -73,9 +73,9 @@ def _opening(view: View) -> list[str]:
 def accuracy_sentence(view: View) -> str:
     accuracy, guessing = view.matrix.accuracy, METRICS["accuracy"].no_skill(view)
     assert accuracy.low is not None
-    about = "" if view.all_labels is None else f" about {quoted(view.label)}"
+    about = "" if view.all_labels is None else f" about {view.words.positive}"
     text = (
-        f"{quoted(view.name)} is right{about} on {percent(accuracy.value)} of {count(view.matrix.total, 'row')} "
+        f"{quoted(view.name)} is right{about} on {percent(accuracy.value)} of {view.words.count(view.matrix.total)} "
         f"(95% interval {interval(accuracy, percent)})."
     )
     if guessing is not None and accuracy.low <= guessing < 1:
@@ -88,7 +88,7 @@ def _ranking_sentence(view: View) -> str:
     area = METRICS["roc_auc"].estimate(view)
     if area.value is None:
         return area.reason or ""
-    return f"{quoted(view.name)} ranks {quoted(view.label)} rows with a ROC-AUC of {with_interval(area, number)}."
+    return f"{quoted(view.name)} ranks {view.words.positives} with a ROC-AUC of {with_interval(area, number)}."
 
 
 def _tiles(view: View) -> Tiles:
@@ -100,20 +100,28 @@ def _tiles(view: View) -> Tiles:
             [accuracy, *_grade_tiles(view)],
             f"Doubt is measured by {quoted(view.variant.label)}." if view.chosen else "",
         )
-    of_label = [*decision.cell_tiles(view.counts), *(metric_tile(view, metric) for metric in RATES[:3])]
+    of_label = [*decision.cell_tiles(view), *(metric_tile(view, metric) for metric in RATES[:3])]
     others = len(view.judged_classes) - 1
     if view.all_labels is not None:
-        scope = f"For the label {quoted(view.label)}. Pick another in the sidebar; the table below has them all."
+        scope = f"For the label {view.words.positive}. Pick another in the sidebar; the table below has them all."
         return Tiles([*of_label, accuracy], scope)
-    scope = f"All but accuracy are for {quoted(view.label)} against the other {others:,} classes." if others > 1 else ""
+    scope = (
+        f"All but accuracy are for {view.words.positive} against the other {others:,} classes." if others > 1 else ""
+    )
     return Tiles([*of_label, accuracy] if view.is_rare else [accuracy, *of_label], scope)
 
 
 def _grade_tiles(view: View) -> list[Tile]:
     right = view.matrix.right.sum()
     tiles = [
-        Tile("Right", whole(right), "rows", help="Rows that are graded right."),
-        Tile("Wrong", whole(view.matrix.total - right), "rows", help="Rows that are graded wrong.", is_error=True),
+        Tile("Right", whole(right), view.words.rows, help=view.words.say("Rows that are graded right.")),
+        Tile(
+            "Wrong",
+            whole(view.matrix.total - right),
+            view.words.rows,
+            help=view.words.say("Rows that are graded wrong."),
+            is_error=True,
+        ),
         *(metric_tile(view, METRICS[key]) for key in ("roc_auc_wrong", "aurc")),
         calibration.ece_tile(view),
     ]

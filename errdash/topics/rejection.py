@@ -10,6 +10,7 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model import memoized, support
 from errdash.evaluation.questions import ErrorQuestion
 from errdash.evaluation.view import View
+from errdash.evaluation.words import Words
 from errdash.metrics import curves
 from errdash.options import REJECT_OPTIONS
 from errdash.rules import rejection
@@ -32,6 +33,7 @@ from errdash.topics.blocks import (
     interval,
     rounded,
     said,
+    worded,
 )
 from errdash.wording import count, exact, percent, plain_percent, quoted, whole
 
@@ -58,7 +60,9 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
         if not view.options.has(*REJECT_OPTIONS):
             yield Control("use-rule")
             return
-        yield Heading("A reject threshold on top of the band, for the rows that the band does not review")
+        yield Heading(
+            view.words.say("A reject threshold on top of the band, for the rows that the band does not review")
+        )
     yield Section(_rejecting(view))
 
 
@@ -90,7 +94,7 @@ def answer(evaluation: Evaluation) -> list[str]:
     zones = view.zones
     automatic = zones.rows - zones.reviewed.rows
     text = (
-        f"The band decides {percent(automatic / zones.rows)} of the rows by itself, and gets "
+        f"The band decides {percent(automatic / zones.rows)} of the {view.words.rows} by itself, and gets "
         f"{whole(zones.passed.positives + zones.flagged.others)} of those {whole(automatic)} wrong."
     )
     return [text, *sentences]
@@ -105,27 +109,29 @@ def _surest_flag(question: ErrorQuestion, code: int) -> float:
     return float(question.ranked()[question.model.predictions.predicted == code].min(initial=np.inf))
 
 
-def _let_through(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: tuple[int, float]) -> str:
+def _let_through(
+    question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: tuple[int, float], words: Words
+) -> str:
     code, positives = rare
     missed = float(question.errors_of(code).at_most(rule.limit)) if triage.accepted else 0
     classes = question.model.predictions.classes
     others = count(triage.missed - missed, "false alarm" if len(classes) == 2 else "other error")
     if len(classes) == 2 and _surest_flag(question, code) > rule.limit:
-        others = "no row flagged automatically"
-    return f"{whole(missed)} of the {whole(positives)} {quoted(classes[code])} rows pass unseen, with {others}"
+        others = words.say("no row flagged automatically")
+    return f"{whole(missed)} of the {whole(positives)} {words.positives} pass unseen, with {others}"
 
 
-def _sentence(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: Rare) -> str:
+def _sentence(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: Rare, words: Words) -> str:
     base = (triage.rows - triage.errors) / triage.rows
     if not triage.errors:
-        return "The model makes no errors on these rows, so a review has none to catch."
+        return words.say("The model makes no errors on these rows, so a review has none to catch.")
     if not triage.accepted:
-        return "Every row goes to review, so nothing is automated."
-    share = f"the most doubtful {percent(triage.reviewed / triage.rows)}" if triage.reviewed else "no row"
+        return words.say("Every row goes to review, so nothing is automated.")
+    share = f"the most doubtful {percent(triage.reviewed / triage.rows)}" if triage.reviewed else words.say("no row")
     if rare is not None:
-        return f"With {share} sent to review, {_let_through(question, rule, triage, rare)}."
+        return f"With {share} sent to review, {_let_through(question, rule, triage, rare, words)}."
     if not triage.reviewed:
-        return f"With no row sent to review, accuracy stays at {percent(base)}."
+        return f"With no {words.row} sent to review, accuracy stays at {percent(base)}."
     after, among_reviewed = triage.accuracy, triage.accuracy_of_reviewed
     change = f"accuracy from {percent(base)} to {percent(after.value)}"
     if all((side.low or 0) <= base <= (side.high or 0) for side in (after, among_reviewed)):
@@ -141,10 +147,10 @@ def overview_sentence(view: View) -> str:
     triage = fresh.triage
     if triage.errors and not triage.reviewed and not is_asked:
         return errors.skill_sentence(view)  # ties leave no threshold within the default budget
-    text = _sentence(fresh.errors, view.reject_rule, triage, _rare(fresh))
+    text = _sentence(fresh.errors, view.reject_rule, triage, _rare(fresh), view.words)
     if fresh is not view:
-        text = f"{text.removesuffix('.')}, on the rows that did not train {quoted(view.variant.label)}."
-    return f"Among the rows that the band decides: {text[0].lower()}{text[1:]}" if view.band else text
+        text = f"{text.removesuffix('.')}, on the {view.words.rows} that did not train {quoted(view.variant.label)}."
+    return f"Among the {view.words.rows} that the band decides: {text[0].lower()}{text[1:]}" if view.band else text
 
 
 def suggested_target(view: View) -> float:
@@ -162,14 +168,17 @@ def _uneven(view: View, guarantee: Guarantee) -> str:
     if 1 - (worst.accuracy.high or 0) <= UNEVEN * guarantee.max_error:
         return ""
     wrong = percent(worst.missed / worst.accepted)
-    return f" But of the {count(worst.accepted, 'accepted row')} that are truly {quoted(label)}, {wrong} are wrong."
+    return (
+        f" But of the {view.words.count(worst.accepted, 'accepted')} that are truly "
+        f"{view.words.label(label)}, {wrong} are wrong."
+    )
 
 
 def guarantee_sentence(view: View) -> str:
     """Empty unless a guarantee was asked for."""
     if view.options.max_error is None or (guarantee := view.reject_rule.guarantee) is None:
         return ""
-    rows = "the rows" if view.fresh() is view else "the rows kept out of training"
+    rows = view.words.say("the rows") if view.fresh() is view else view.words.say("the rows kept out of training")
     view = view.fresh()
     result, triage = guarantee.certificate, view.triage
     terms = f"at most {plain_percent(guarantee.max_error)} errors, with {plain_percent(guarantee.certainty)} certainty"
@@ -178,15 +187,16 @@ def guarantee_sentence(view: View) -> str:
         if (rare := _rare(view)) is None:
             return f"{share} of {rows} can be automated: {terms}. {decision.assumption(view)}{_uneven(view, guarantee)}"
         return (
-            f"Under this rule {_let_through(view.errors, view.reject_rule, triage, rare)}. The {share} of rows that it "
+            f"Under this rule {_let_through(view.errors, view.reject_rule, triage, rare, view.words)}. "
+            f"The {share} of {view.words.rows} that it "
             f"accepts have {terms}, but that says little about so rare a class. {decision.assumption(view)}"
         )
     text = f"{'These rows' if view.split is None else 'The rows to choose on'} cannot certify {terms}."
     if result.lowest_target is not None:
         text += f" The lowest error target that they could certify is {plain_percent(result.lowest_target)}."
     if result.more_rows is not None:
-        return f"{text} About {count(result.more_rows, 'more row')} like them would be needed for your target."
-    return f"{text} More rows are unlikely to help: even the surest rows err too often."
+        return f"{text} About {view.words.count(result.more_rows, 'more')} like them would be needed for your target."
+    return f"{text} More {view.words.rows} are unlikely to help: even the surest {view.words.rows} err too often."
 
 
 def rule_sentence(view: View) -> str:
@@ -200,10 +210,10 @@ def rule_sentence(view: View) -> str:
         return text + paid if choices > 1 else text
     if view.options.reviews_by_cost or view.split is not None:
         return text
-    return f"{text} This describes these rows; for a promise about new ones, ask for a guarantee."
+    return f"{text} This describes these {view.words.rows}; for a promise about new ones, ask for a guarantee."
 
 
-def _stop(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: Rare) -> Stop:
+def _stop(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: Rare, words: Words) -> Stop:
     accuracy, coverage = triage.accuracy, triage.accepted / triage.rows
     caught, missed = (part / (triage.errors or math.nan) for part in (triage.caught, triage.missed))
     needless = (triage.reviewed - triage.caught) / (triage.rows - triage.errors or math.nan)
@@ -213,10 +223,10 @@ def _stop(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: Rare)
     marks.append((None, None) if math.isnan(needless + caught) else (needless, caught))
     return Stop(
         "" if rule.threshold is None else exact(rule.threshold),
-        _sentence(question, rule, triage, rare),
+        _sentence(question, rule, triage, rare, words),
         [*map(whole, (triage.accepted, triage.reviewed, triage.caught, triage.missed)), percent(accuracy.value)],
         [
-            *(f"{percent(share)} of rows" for share in (coverage, 1 - coverage)),
+            *(f"{percent(share)} of {words.rows}" for share in (coverage, 1 - coverage)),
             *(f"{percent(share)} of errors" if triage.errors else "" for share in (caught, missed)),
             interval(accuracy, percent) or "not defined",
         ],
@@ -225,22 +235,29 @@ def _stop(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: Rare)
 
 
 @memoized
-def _stops(question: ErrorQuestion, rare: Rare) -> tuple[list[Stop], list[float]]:
+def _stops(question: ErrorQuestion, rare: Rare, words: Words) -> tuple[list[Stop], list[float]]:
     """From accepting everything to accepting the least, with the rows that each accepts."""
     sweep = question.sweep()
     cuts = sweep.all.at_most(curves.spread_scores(sweep, decision.STOPS))[::-1].tolist()
     rules = [rule for rule in rejection.at_cuts(sweep, question.scale(), cuts) if math.isfinite(rule.threshold or 0)]
     points = zip(rules, rejection.triages(sweep, rules), strict=True)
-    distinct = {triage.accepted: _stop(question, rule, triage, rare) for rule, triage in points}
+    distinct = {triage.accepted: _stop(question, rule, triage, rare, words) for rule, triage in points}
     return list(distinct.values()), list(distinct)
 
 
 def explorer(view: View) -> Explorer:
     question, rule, triage, rare = view.errors, view.reject_rule, view.triage, _rare(view)
-    stops, accepted = _stops(question, rare)
+    stops, accepted = _stops(question, rare, view.words)
     label = f"Accept when {rule.scale.name} {'≥' if rule.scale.reversed else '≤'}"
     nearest = int(np.abs(np.array(accepted) - triage.accepted).argmin())
-    handle = Handle(label, "accept nothing", TILES, stops, _stop(question, rule, triage, rare), nearest)
+    handle = Handle(
+        label,
+        "accept nothing",
+        worded(TILES, view.words),
+        stops,
+        _stop(question, rule, triage, rare, view.words),
+        nearest,
+    )
     charts = [errors.arc_chart(view), errors.risk_chart(view), errors.roc_chart(view)]
     return costs.priced_review(
         view, Explorer("reject", [handle], ("review fewer", "review more"), charts, rule.scale.is_probability)
@@ -251,8 +268,8 @@ def class_table(view: View) -> Table:
     by_class = view.triage_by_class()
     each = list(by_class.values())
     columns = [
-        Column("True class", list(by_class)),
-        Column("Rows", [one.rows for one in each], whole),
+        Column("True class", view.words.each(list(by_class))),
+        Column(view.words.say("Rows"), [one.rows for one in each], whole),
         Column("Accepted", [one.accepted for one in each], whole),
         Column("Sent to review", [one.reviewed / one.rows for one in each], percent),
         Column("Errors caught", [one.caught for one in each], whole),
@@ -260,7 +277,11 @@ def class_table(view: View) -> Table:
         Column("Accuracy before", [1 - one.errors / one.rows for one in each], percent),
         Column("Accuracy on accepted", [one.accuracy for one in each], percent, TILES[-1].help),
     ]
-    caption = "A guarantee covers all accepted rows together, not each class." if view.options.max_error else ""
+    caption = (
+        view.words.say("A guarantee covers all accepted rows together, not each class.")
+        if view.options.max_error
+        else ""
+    )
     return Table("Each class at this threshold", columns, caption, key="per-class")
 
 

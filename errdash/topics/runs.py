@@ -15,7 +15,7 @@ from errdash.metrics.arrays import Array
 from errdash.metrics.estimate import Estimate
 from errdash.problems import Unavailable
 from errdash.topics.blocks import Chart, Column, Mean, Table, chart_or_reason, shown_as
-from errdash.wording import MISSING, quoted, whole
+from errdash.wording import MISSING, whole
 
 POINTS = 600
 MOST_REJECTED = 0.98  # the last few rows swing too far to draw
@@ -66,7 +66,7 @@ def tables(view: View) -> Iterator[Table]:
     if (found := runs.layout(view)) is None:
         return
     sizes = [row_count(run.own) for run in runs.each(view).values()]
-    columns = [Column("Run", ["Mean", *found.names]), Column("Rows", [None, *sizes], whole)]
+    columns = [Column("Run", ["Mean", *found.names]), Column(view.words.say("Rows"), [None, *sizes], whole)]
     for metric in side_by_side([view]):
         if values := comparison.over_runs(view, metric):
             cells = [mean_of(view, metric), *map(Estimate, values.values)]
@@ -113,7 +113,7 @@ def _caption(views: Sequence[View], key: str) -> str:
 
 
 def _aim(view: View, of_errors: bool) -> str:
-    return "catching errors" if of_errors else f"finding {quoted(view.label)}"
+    return "catching errors" if of_errors else f"finding {view.words.positive}"
 
 
 def roc_chart(views: Sequence[View], of_errors: bool = False) -> Chart:
@@ -136,8 +136,8 @@ def precision_recall_chart(views: Sequence[View], of_errors: bool = False) -> Ch
 
 def arc_chart(views: Sequence[View]) -> Chart:
     def draw() -> tuple[Figure, str]:
-        titles = "Rows sent to review", "Accuracy on the rest"
+        titles = views[0].words.say("Rows sent to review"), "Accuracy on the rest"
         figure = spread.mean_curves(_bundles(views, _accuracy), GRID * MOST_REJECTED, *titles, None, False)
         return figure, _caption(views, "arc_auc_above_baseline")
 
-    return chart_or_reason("runs-arc", "Accuracy as doubtful rows are rejected", draw)
+    return chart_or_reason("runs-arc", views[0].words.say("Accuracy as doubtful rows are rejected"), draw)

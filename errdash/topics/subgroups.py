@@ -31,8 +31,11 @@ def blocks(view: View, column: str, key: str) -> Iterator[Block]:
         yield Charts(key, charts, 2 if len(charts) in (2, 4) else min(len(charts), 3))
         yield table(view, column, f"{key}-table")
         yield Aside(
-            "Lines are 95% intervals. A diamond, or an entry under “Real gaps”, marks a gap to the other rows that is "
-            "too large to be chance, after Holm's correction over the whole table."
+            view.words.say(
+                "Lines are 95% intervals. A diamond, or an entry under “Real gaps”, "
+                "marks a gap to the other rows that is "
+                "too large to be chance, after Holm's correction over the whole table."
+            )
         )
 
 
@@ -50,13 +53,17 @@ def sentence(view: View, column: str) -> str:
     found, opening = subgroups.of(view, column), f"By {quoted(column)},"
     results = [(measure, one, result) for one in found for measure, result in one.results.items()]
     if all(result.p is None for *_, result in results):
-        return f"{opening} there are no subgroups with enough rows to compare."
+        return f"{opening} there are no subgroups with enough {view.words.rows} to compare."
     real = [entry for entry in results if entry[2].is_real]
     if not real:
         return f"{opening} no gap between the {count(len(found), 'subgroup')} is too large to be chance."
     measure, one, result = min(real, key=lambda e: (not _is_worse(e[0], e[2]), list(NAMES).index(e[0]), e[2].p))
     show, name = _shown(measure), "the " * (measure == "calibration_gap") + NAMES[measure][1]
-    others = quoted(next(other.name for other in found if other is not one)) if len(found) == 2 else "the other rows"
+    others = (
+        quoted(next(other.name for other in found if other is not one))
+        if len(found) == 2
+        else view.words.say("the other rows")
+    )
     against = f"{result.verdict} than" if result.rest is None else f"against {show(result.rest)}"
     return (
         f"{opening} {name} is {show(result.estimate.value)} for {quoted(one.name)}, {against} for {others}. "
@@ -85,7 +92,7 @@ def _reference(view: View, measure: str) -> tuple[str, float] | None:
     if measure == "calibration_gap":
         return "calibrated", 0.0
     overall = subgroups.overall(view, measure).value
-    return None if overall is None else ("all rows", overall)
+    return None if overall is None else (view.words.say("all rows"), overall)
 
 
 def _real_gaps(one: Subgroup) -> str | None:
@@ -96,7 +103,7 @@ def _real_gaps(one: Subgroup) -> str | None:
 
 
 def table(view: View, column: str, key: str) -> Table:
-    found, label = subgroups.of(view, column), quoted(view.label)
+    found, label = subgroups.of(view, column), view.words.positive
     follows = f"It also moves with how common {label} is in the subgroup." if view.has_classes else ""
     helps = {"precision": follows, "accuracy": follows} | {
         "calibration_gap": f"The mean probability of {label} minus its true share. Above zero is too high."
@@ -106,11 +113,16 @@ def table(view: View, column: str, key: str) -> Table:
     where = "" if view.own.predictions.sampling.weights is None else " in the file"
     columns = [
         Column("Subgroup", [one.name for one in found]),
-        Column(f"Rows{where}", [one.rows for one in found], whole),
+        Column(f"{view.words.say('Rows')}{where}", [one.rows for one in found], whole),
     ]
     if view.has_classes:
         columns.append(
-            Column(f"Positives{where}", [one.positives for one in found], whole, f"Rows that are truly {label}.")
+            Column(
+                f"Positives{where}",
+                [one.positives for one in found],
+                whole,
+                f"{view.words.say('Rows')} that are truly {label}.",
+            )
         )
     columns += [
         Column(NAMES[name][0], [one.results[name].estimate for one in found], _shown(name), helps.get(name, ""))
@@ -119,5 +131,5 @@ def table(view: View, column: str, key: str) -> Table:
     columns.append(Column("Real gaps", list(map(_real_gaps, found))))
     caption = f"The positive label is {label}." if view.has_classes else ""
     if view.band:
-        caption += " Rows sent to review count as not flagged, and accuracy leaves them out."
+        caption += view.words.say(" Rows sent to review count as not flagged, and accuracy leaves them out.")
     return Table(f"Subgroups of {quoted(column)}", columns, caption, key=key)
