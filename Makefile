@@ -1,20 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+QUICK := tests/metrics/test_public.py tests/evaluation/test_values.py tests/contract/test_json.py tests/contract/test_python.py \
+	tests/reading/test_layouts.py tests/reading/test_roles.py tests/reading/test_labels.py
 
 .PHONY: run test spark quick lint format benchmarks screenshots constraints
 
 run: .venv/.run
 	$(BIN)/errdash $(ARGS)
 
-test: .venv/.dev
+test: .venv/.dev $(if $(shell command -v npm),node_modules/.package-lock.json)
 	$(BIN)/pytest -q -n 2 --dist loadfile $(ARGS)
 
 spark: .venv/.spark
 	ERRDASH_TEST_SPARK=1 $(BIN)/pytest -q tests/engines/test_parity.py -k spark $(ARGS)
 
 quick: .venv/.dev
-	$(BIN)/pytest -q -n 2 tests/metrics tests/reading tests/contract $(ARGS)
+	$(BIN)/pytest -q -n 2 $(QUICK) $(ARGS)
 
 lint: .venv/.dev node_modules/.package-lock.json
 	$(BIN)/ruff check .

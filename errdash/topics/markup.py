@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from errdash.figures.description import describe
 from errdash.topics.blocks import (
     Aside,
     Between,
@@ -52,7 +53,7 @@ def file_name(title: str) -> str:
 
 
 def _chart(chart: Chart) -> dict[str, Any]:
-    return vars(chart) | {"file": file_name(chart.title)}
+    return vars(chart) | {"description": chart.figure and describe(chart.figure), "file": file_name(chart.title)}
 
 
 def _packed(values: Any) -> Any:

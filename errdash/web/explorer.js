@@ -63,6 +63,7 @@ class Chart {
     this.node.classList.toggle("ed-clickable", clickable);
     this.title.textContent = spec.title;
     this.caption.textContent = spec.caption;
+    Object.assign(this.plot, { role: "img", ariaLabel: spec.description });
     this.plot.style.height = `${spec.height}px`;
     if (changed || getComputedStyle(this.node).color !== this.ink) this.draw();
   }
