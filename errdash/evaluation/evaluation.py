@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from errdash.evaluation import bills, mistakes, recalibration, run_column, run_files, split_files, subgroups
+from errdash.evaluation import bills, mistakes, recalibration, run_column, run_files, split_files, subgroups, words
 from errdash.evaluation.conditions import Condition, Where, filtered
 from errdash.evaluation.engine_study import EngineStudy
 from errdash.evaluation.model import Model, support
@@ -83,6 +83,8 @@ class Evaluation:
     def unmet(self) -> list[tuple[str, InputError]]:
         """What stops the command line, by model: whatever was asked for and can be had under neither decision."""
         found: list[tuple[str, InputError | None]] = list(self.left_out.items())
+        models = [model.predictions for model in self.study.models]
+        found.append((self.focus.name, words.unknown_labels(self.options, models)))
         for view in self.views:
             found += [(view.name, view.rule_problem), (view.name, view.lacks_label)]
             found += [(view.name, mistakes.problem(view)), (view.name, subgroups.problem(view, subgroups.chosen(view)))]

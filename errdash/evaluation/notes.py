@@ -8,7 +8,7 @@ from errdash.metrics.arrays import count_true
 from errdash.options import READING, names_in
 from errdash.predictions.scores import why_no_class_score
 from errdash.problems import Check, Unavailable
-from errdash.wording import count, percent, quoted
+from errdash.wording import capital, count, percent, quoted
 
 FEW = 30
 HEAVY_TIE = 0.1
@@ -47,7 +47,7 @@ def about_options(view: View) -> list[str]:
     """What was asked for and is not in force."""
     notes = []
     if view.lacks_label is not None and view.has_classes:
-        notes.append(f"{view.lacks_label.message} {view.words.positive} takes its place.")
+        notes.append(f"{view.lacks_label.message} {capital(view.words.positive)} takes its place.")
     elif view.rule_problem is not None:
         notes.append(f"No threshold is in force. {view.rule_problem.message}")
     if view.rule is not None and view.rule.shortfall:

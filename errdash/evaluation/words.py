@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from errdash.options import Options
 from errdash.predictions import Predictions
+from errdash.problems import InputError
 from errdash.reading import find_label
-from errdash.wording import amount, exact, plural, quoted, shortened, whole
+from errdash.wording import amount, capital, exact, listed, plural, quoted, shortened, whole
 
 _ROWS = re.compile(r"\b([Rr])ow(s?)\b")
 _YES_OR_NO = re.compile(r"(?:is|has|was)(?:[_ .-]+|(?=(?-i:[A-Z])))(.+)|(.+?)[_ .-]+flag|(.+)\?", re.IGNORECASE)
@@ -57,7 +58,7 @@ class Words:
 
         def noun(found: re.Match[str]) -> str:
             word = self.rows if found[2] else self.row
-            return word[0].upper() + word[1:] if found[1] == "R" else word
+            return capital(word) if found[1] == "R" else word
 
         return _ROWS.sub(noun, ours)
 
@@ -72,6 +73,16 @@ class Words:
     def _in_currency(self, figure: str) -> str:
         """A sign goes before the figure, and a code or a word after it."""
         return f"{figure} {self.currency}" if self.currency[-1:].isalpha() else self.currency + figure
+
+
+def unknown_labels(options: Options, models: Sequence[Predictions]) -> InputError | None:
+    """A name is for a label of at least one model."""
+    known = list(dict.fromkeys(label for one in models for label in labels_of(one)))
+    for label, _ in options.names or ():
+        if all(find_label(labels_of(one), label) is None for one in models):
+            there = f"The labels are {listed([quoted(one) for one in known])}." if known else "There are no classes."
+            return InputError(f"There is no label {quoted(label)} to name. {there}", "names")
+    return None
 
 
 def labels_of(predictions: Predictions) -> tuple[str, ...]:

@@ -1,7 +1,8 @@
 """The one-click examples. scripts/make_examples.py writes their files, and docs/dashboard.md credits the data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.resources import files
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -10,6 +11,7 @@ class Example:
     title: str
     description: str
     files: tuple[str, ...]
+    words: dict[str, Any] = field(default_factory=dict)  # by option
 
 
 EXAMPLES = (
@@ -36,6 +38,7 @@ EXAMPLES = (
         "Payment fraud",
         "A rare event, wholly simulated. Payments with amounts, dates and a split; weights undo the down-sampling.",
         ("payments.csv",),
+        {"names": (("fraud", "fraud"), ("genuine", "genuine")), "row_name": "payment", "currency": "$"},
     ),
 )
 NEXT_PAYMENTS = "payments-next-months.csv"  # without labels, for a rule chosen on payments.csv

@@ -10,7 +10,7 @@ from errdash.metrics.estimate import Estimate
 from errdash.topics import failures
 from errdash.topics.blocks import Tile, Topic, interval
 from errdash.topics.catalog import TOPICS
-from errdash.wording import percent, whole
+from errdash.wording import capital, percent, whole
 
 
 def answers(evaluation: Evaluation, leave_out: Topic | None = None) -> dict[str, list[str]]:
@@ -21,7 +21,7 @@ def answers(evaluation: Evaluation, leave_out: Topic | None = None) -> dict[str,
 
 def key_figures(view: View) -> list[Tile]:
     """In everyday words, and only those that the file supports."""
-    label = view.words.positive
+    label = capital(view.words.positive)
     if view.band:
         zones = view.zones
         return [

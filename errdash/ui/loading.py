@@ -1,6 +1,6 @@
 """Getting data in: the drop zone, pasted text and the examples."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Literal
@@ -15,7 +15,7 @@ from errdash.evaluation.study import Source, Study, joined_with_truth
 from errdash.examples import EXAMPLES, Example
 from errdash.problems import InputError
 from errdash.reading import Roles
-from errdash.ui import choices, frame, jobs, navigation, new_files, session, show
+from errdash.ui import choices, frame, jobs, navigation, new_files, session, show, words
 from errdash.ui.files import LARGE_BYTES, File
 from errdash.ui.navigation import NEW_DATA
 from errdash.ui.store import release_memory
@@ -53,7 +53,9 @@ def _take(file: UploadedFile) -> File:
     return taken
 
 
-def _add(files: Sequence[File], then_open: str = "overview", **overrides: str) -> None:
+def _add(files: Sequence[File], then_open: str = "overview", example: Example | None = None, **overrides: str) -> None:
+    chosen = words.for_new_data(example.words if example else {})
+
     def work(progress: jobs.Progress) -> jobs.Edit:
         sources, failures = [], []
         for done, file in enumerate(files):
@@ -64,12 +66,14 @@ def _add(files: Sequence[File], then_open: str = "overview", **overrides: str) -
                 failures.append(problem.message)
         if sum(source.upload.nbytes for source in sources) > LARGE_BYTES:
             release_memory()
-        return partial(added, joined_with_truth(sources), failures)
+        return partial(added, joined_with_truth(sources), failures, chosen=chosen)
 
     jobs.start("Reading", work, then_open)
 
 
-def added(sources: list[Source], failures: list[str], study: Study) -> jobs.Outcome:
+def added(
+    sources: list[Source], failures: list[str], study: Study, chosen: Mapping[str, object] | None = None
+) -> jobs.Outcome:
     """A solution joins the submission that waits for it, whichever came first."""
     if not sources:
         raise InputError(" ".join(failures))
@@ -78,17 +82,17 @@ def added(sources: list[Source], failures: list[str], study: Study) -> jobs.Outc
     edited = replace(study, sources=tuple(joined_with_truth(every) if may_join else every))
     known = {model.memo for model in study.models}
     new = [model for model in edited.models if model.memo not in known]
-    return jobs.Outcome(edited, {"model": new[0].name} if new else {}, failures)
+    return jobs.Outcome(edited, {"model": new[0].name, **(chosen or {})} if new else {}, failures)
 
 
 def _example(example: Example) -> None:
-    _add([File(name, partial(examples.read, name)) for name in example.files])
+    _add([File(name, partial(examples.read, name)) for name in example.files], example=example)
 
 
 def _paste(key: str, then_open: str) -> None:
     text = st.session_state[key]
     known = {} if text.isascii() else {"encoding": "utf-8"}
-    _hand_on([File.of("pasted", text.encode(errors="replace"))], lambda files: _add(files, then_open, **known))
+    _hand_on([File.of("pasted", text.encode(errors="replace"))], lambda files: _add(files, then_open, None, **known))
 
 
 def drop_zone(label: str, then_open: str = "overview") -> None:

@@ -9,7 +9,7 @@ from errdash.evaluation import rows
 from errdash.evaluation.conditions import Where, describe
 from errdash.evaluation.view import View
 from errdash.ui import choices, navigation, show
-from errdash.wording import count, quoted, whole
+from errdash.wording import count, whole
 
 MOST_CELLS = 12_000  # what one page sends; the download has every row
 
@@ -42,11 +42,11 @@ def filter_button(where: Where, key: str) -> None:
 
 
 def _query(view: View) -> rows.RowQuery:
-    labels, label = view.judged_classes, quoted(view.label)
+    labels, label = view.judged_classes, view.words.positive
     cells = {"tp": "True positives", "fp": "False positives", "fn": "False negatives", "tn": "True negatives"}
-    outcomes = {"wrong": "Mistakes", "all": "All rows", "right": "Right answers"}
+    outcomes = {"wrong": "Mistakes", "all": view.words.say("All rows"), "right": "Right answers"}
     outcomes |= {key: f"{name} of {label}" for key, name in cells.items() if view.has_classes}
-    any_label = {"": "(any)"} | dict(zip(labels, labels, strict=True))
+    any_label = {"": "(any)"} | dict(zip(labels, view.words.each(labels), strict=True))
     places = st.columns([1.4, 1, 1, 1.1, 1.4] if view.has_classes else 3)
     with places[0]:
         outcome = choices.select("outcome", "Show", outcomes)

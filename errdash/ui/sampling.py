@@ -7,7 +7,6 @@ from errdash.evaluation.view import View
 from errdash.options import OPTIONS
 from errdash.problems import InputError
 from errdash.ui import asking, choices, show, splits, versions
-from errdash.wording import quoted
 
 NONE = ""  # no column has an empty name
 
@@ -89,4 +88,4 @@ def _prevalence(view: View) -> None:
         placeholder="As in the file",
         **choices.bind("prevalence", share and float(f"{share * 100:.10g}"), store),
     )
-    show.aside(f"Give it if {quoted(view.label)} is rarer or commoner there than in the file.")
+    show.aside(f"Give it if {view.words.positive} is rarer or commoner there than in the file.")

@@ -25,6 +25,7 @@ from errdash.ui import (
     splits,
     thresholds,
     versions,
+    words,
 )
 from errdash.ui.store import STORE
 
@@ -96,6 +97,7 @@ def _body(page: StreamlitPage, evaluation: Evaluation | None) -> None:
             runs.picker(evaluation)
             sampling.control(evaluation.focus)
             splits.control(evaluation)
+            words.control(evaluation.focus)
     try:
         page.run()
     except InputError as problem:
@@ -128,7 +130,7 @@ def _label_picker(view: View) -> None:
     else:
         name, labels = "Label", rows.labels.names
         meaning = "A row can have several labels. Every page is about this one."
-    choices.select("positive", name, dict(zip(labels, labels, strict=True)), view.label, help=meaning)
+    choices.select("positive", name, dict(zip(labels, view.words.each(labels), strict=True)), view.label, help=meaning)
 
 
 def _filter_sign(evaluation: Evaluation) -> None:

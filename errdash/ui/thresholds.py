@@ -14,7 +14,7 @@ from errdash.problems import InputError
 from errdash.rules.rejection import DEFAULT_BUDGET
 from errdash.topics.rejection import suggested_target
 from errdash.ui import asking, choices, navigation, show, versions
-from errdash.wording import quoted
+from errdash.wording import capital
 
 KEPT = "kept."  # starts the parameter of a value whose way is not in use
 
@@ -94,7 +94,8 @@ def band_offer(view: View) -> None:
     keys, reject_keys = _hand_keys(view, DECISION_OPTIONS), _hand_keys(view, REJECT_OPTIONS)
     with st.container(horizontal=True, vertical_alignment="center"):
         show.notice(
-            f"{quoted(view.label)} is rare, so few errors can still mean many misses. A band limits the misses."
+            f"{capital(view.words.positive)} is rare, so few errors can still mean many misses. "
+            f"A band limits the misses."
         )
         st.button("Choose a band", on_click=to_band)
 
