@@ -1,0 +1,86 @@
+"""Which picture a rule gets, with its counts and its money at every stop of a slider."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from errdash.evaluation import bills
+from errdash.evaluation.view import View
+from errdash.metrics.costs import Bill
+from errdash.topics.blocks import Explorer, Handle, Stop
+from errdash.topics.picture import Lane, Picture
+
+PASS = Lane("pass", "Pass", ("missed", "rightly"))
+REVIEW = Lane("review", "Go to review")
+FLAG = Lane("flag", "Flagged", ("found", "false alarms"))
+ACCEPT = Lane("pass", "Accepted", ("slip through", ""))
+CATCH = Lane("review", "Go to review", ("caught", ""))
+
+
+def of_label(view: View, lanes: Sequence[Lane], counts: Sequence[float], rest: int = 1) -> Picture:
+    cells, words = view.counts, view.words
+    kinds = (words.positive, "others")
+    return Picture(words.rows, kinds, lanes, sum(cells.cells), cells.tp + cells.fn, counts, rest)
+
+
+def of_errors(view: View, lanes: Sequence[Lane], counts: Sequence[float], rest: int = 1) -> Picture:
+    matrix, noun = view.matrix, view.words.rows + (" that the band decides" if view.band else "")
+    rows = float(matrix.total)
+    return Picture(noun, ("wrong", "right"), lanes, rows, rows - float(matrix.right.sum()), counts, rest)
+
+
+def unmoved(view: View, by_label: bool) -> Picture:
+    """The model's own labels, with no review."""
+    if by_label:
+        return of_label(view, (PASS, FLAG), (view.counts.tp + view.counts.fp, view.counts.tp), 0)
+    return of_errors(view, [ACCEPT], (), 0)
+
+
+def with_decision(view: View, explorer: Explorer) -> Explorer:
+    is_band = len(explorer.handles) > 1
+    picture = of_label(view, (PASS, REVIEW, FLAG), ()) if is_band else of_label(view, (PASS, FLAG), (), 0)
+    rivals = ("with nothing flagged", "with everything flagged")
+    return _shown(view, explorer, picture, bills.of_decision(view), rivals)
+
+
+def with_review(view: View, explorer: Explorer) -> Explorer:
+    """With two classes, an accepted row passes or is flagged."""
+    picture = of_errors(view, (ACCEPT, CATCH), ())
+    if view.has_classes and len(view.own.predictions.classes) == 2 and not view.band:
+        picture = of_label(view, (PASS, REVIEW, FLAG), ())
+        explorer = replace(explorer, handles=[_by_label(view, explorer.handles[0])])
+    return _shown(view, explorer, picture, bills.of_review(view), ("with no review", "with everything reviewed"))
+
+
+def _by_label(view: View, handle: Handle) -> Handle:
+    """The accepted errors are the positives that pass and the others that are flagged."""
+    stops, question, code = [handle.current, *handle.stops], view.errors, view.judged_positive
+    shown = np.array([float(stop.threshold or "nan") for stop in stops])
+    limits, sweeps = question.scale().rank(shown), question.sweeps_by_class()
+    (positives, missed), (others, alarms) = (
+        [np.where(np.isnan(shown), 0, rows) for rows in sweeps[at].at_most(limits)] for at in (code, 1 - code)
+    )
+    found = positives - missed
+    counts = np.c_[others - alarms + missed, missed, found + alarms, found].tolist()
+    current, *rest = (replace(stop, counts=tuple(lanes)) for stop, lanes in zip(stops, counts, strict=True))
+    return replace(handle, current=current, stops=rest)
+
+
+def _shown(view: View, explorer: Explorer, picture: Picture, bill: Bill | None, rivals: tuple[str, str]) -> Explorer:
+    picture = replace(picture, counts=[rows for handle in explorer.handles for rows in handle.current.counts])
+    if bill is None:
+        return replace(explorer, picture=picture)
+    money, scale = view.words.money, picture.per / picture.rows
+
+    def priced(stop: Stop) -> Stop:
+        return replace(stop, money=money(stop.cost * scale))
+
+    handles = [
+        replace(handle, current=priced(handle.current), stops=list(map(priced, handle.stops)))
+        for handle in explorer.handles
+    ]
+    cheaper, how = min(zip((bill.all_below, bill.all_above), rivals, strict=True))
+    amounts = [(handle.tiles[-1].label, handle.current.money) for handle in handles]
+    picture = replace(picture, money=amounts, rival=f"against {money(cheaper * scale)} {how}")
+    return replace(explorer, handles=handles, picture=picture)
