@@ -58,16 +58,17 @@ def render(evaluation: Evaluation) -> str:
             rows=row_count(view.own),
             decision=decision.in_force(view, len(evaluation.views) > 1),
             doubts=notes.doubts(view),
+            picture=Markup(markup.picture_html(picture) if (picture := summary.picture(view)) else ""),
             tiles=summary.key_figures(view),
-            answers=summary.answers(evaluation),
+            answers=summary.plain_answers(evaluation),
             caveats=summary.caveats(view),
             narrowed=summary.narrowing(evaluation),
             sections=[(name, parts) for name, parts in built if parts],
             files=_files(evaluation),
             command=command.reproducing(evaluation),
-            style=Markup("".join(map(markup.asset, ("blocks.css", "explorer.css", "report.css")))),
+            style=Markup("".join(map(markup.asset, ("blocks.css", "explorer.css", "picture.css", "report.css")))),
             plotly=Markup(markup.plotly_script()),
-            component=Markup(markup.asset("explorer.js")),
+            component=Markup(markup.component_script()),
         )
     )
 

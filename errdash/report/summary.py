@@ -1,5 +1,7 @@
 """The answers that open a report, for someone who has never heard of ROC."""
 
+from dataclasses import replace
+
 from errdash.evaluation import notes
 from errdash.evaluation.catalog import METRICS
 from errdash.evaluation.conditions import describe
@@ -7,10 +9,12 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model import row_count
 from errdash.evaluation.view import View
 from errdash.metrics.estimate import Estimate
-from errdash.topics import failures
-from errdash.topics.blocks import Tile, Topic, interval
+from errdash.options import REJECT_OPTIONS
+from errdash.topics import decision, failures, picturing, rejection
+from errdash.topics.blocks import Tile, Topic, interval, said
 from errdash.topics.catalog import TOPICS
-from errdash.wording import capital, percent, whole
+from errdash.topics.picture import Picture
+from errdash.wording import percent, whole
 
 
 def answers(evaluation: Evaluation, leave_out: Topic | None = None) -> dict[str, list[str]]:
@@ -19,45 +23,95 @@ def answers(evaluation: Evaluation, leave_out: Topic | None = None) -> dict[str,
     return {question: sentences for question, sentences in found.items() if sentences}
 
 
+def plain_answers(evaluation: Evaluation) -> dict[str, list[str]]:
+    """Without a threshold other than the pictured one. Its own section has that."""
+    view = evaluation.focus
+    other = said(view, decision.better_threshold) if view.has_labels else []
+    return {asked: [one for one in told if one not in other] for asked, told in answers(evaluation).items()}
+
+
+def _is_about_label(view: View) -> bool:
+    return view.has_classes and (len(view.judged_classes) == 2 or view.is_rare)
+
+
+def _shows_review(view: View) -> bool:
+    """The default review stands in only where there is no passing and flagging to show."""
+    is_wanted = view.options.has(*REJECT_OPTIONS) or not _is_about_label(view)
+    return is_wanted and view.chosen is not None and view.reject_problem is None and not view.band
+
+
+def picture(view: View) -> Picture | None:
+    """The one operating point that the first screen is about."""
+    if not view.has_labels:
+        return None
+    if _shows_review(view):
+        fresh = view.fresh()
+        shown = picturing.with_review(fresh, rejection.explorer(fresh)).picture
+        is_asked = view.options.has(*REJECT_OPTIONS)
+        return shown and replace(shown, note="" if is_asked else "The review of the most doubtful is an example.")
+    if view.rule is None:
+        return picturing.unmoved(view, _is_about_label(view))
+    shown = picturing.with_decision(view, decision.explorer(view, [], live=False)).picture
+    has_more = view.band and view.options.has(*REJECT_OPTIONS)
+    return shown and replace(shown, note="The further review of doubtful decisions is not shown." if has_more else "")
+
+
+def _share_tile(name: str, share: Estimate, reference: str = "") -> list[Tile]:
+    likely = f"likely {interval(share, percent)}" if share.low is not None else ""
+    return [] if share.value is None else [Tile(name, percent(share.value), likely, reference)]
+
+
+def _accuracy_tile(view: View, name: str) -> list[Tile]:
+    guessing = METRICS["accuracy"].no_skill(view)
+    reference = "" if guessing is None else f"always giving the commonest answer: {percent(guessing)}"
+    return _share_tile(name, METRICS["accuracy"].estimate(view), reference)
+
+
+def _review_figures(view: View) -> list[Tile]:
+    triage = view.fresh().triage
+    at_random = f"a review at random: {percent(triage.reviewed / triage.rows)}"
+    caught = Tile("Errors that the review catches", percent(triage.caught / (triage.errors or 1)), "", at_random)
+    return [*_share_tile("Right among the accepted", triage.accuracy), *[caught] * bool(triage.errors)]
+
+
 def key_figures(view: View) -> list[Tile]:
-    """In everyday words, and only those that the file supports."""
-    label = capital(view.words.positive)
-    if view.band:
-        zones = view.zones
-        return [
-            Tile(
-                "Sent to review",
-                percent(zones.review_share.value),
-                f"{whole(zones.reviewed.rows)} of {whole(zones.rows)} {view.words.rows}",
-            ),
-            Tile(f"{label} missed", whole(zones.passed.positives), f"of {whole(zones.positives)}", is_error=True),
-            Tile("False alarms", whole(zones.flagged.others), f"of {whole(zones.flagged.rows)} flags", is_error=True),
-        ]
+    """In everyday words, at the pictured operating point, and only those that the file supports."""
     if not view.has_labels:
         return []
-    cells = view.counts
-    if view.is_rare:
+    words, cells = view.words, view.counts
+    if view.band:
+        zones = view.zones
+        reviewed = f"{whole(zones.reviewed.rows)} of {words.count(zones.rows)}"
         return [
-            Tile(f"{label} found", whole(cells.tp), f"of {whole(cells.tp + cells.fn)}"),
-            Tile(f"{label} missed", whole(cells.fn), f"of {whole(cells.tp + cells.fn)}", is_error=True),
-            Tile("False alarms", whole(cells.fp), f"of {whole(cells.tp + cells.fp)} flags", is_error=True),
+            Tile("Sent to review", percent(zones.review_share.value), reviewed),
+            Tile(f"Missed: {words.positive}", whole(zones.passed.positives), _of_all(zones.positives), is_error=True),
+            Tile("False alarms", whole(zones.flagged.others), f"{_of_all(zones.flagged.rows)} flags", is_error=True),
         ]
-    shares: dict[str, Estimate] = {
-        f"{'Decisions' if view.has_classes else 'Answers'} that are right": METRICS["accuracy"].estimate(view)
-    }
-    if view.has_classes and len(view.judged_classes) == 2:
-        shares |= {f"{label} found": cells.recall, "Flags that are right": cells.precision}
-    elif view.has_classes:
-        code = failures.hardest_classes(view)[0]
-        hardest = f"Right on {view.words.label(view.judged_classes[code])}, the hardest class"
-        shares[hardest] = view.matrix.one_against_rest(code).recall
-    if view.chosen is not None and view.reject_problem is None and (found := view.fresh().triage).reviewed:
-        shares[f"Right after {percent(found.reviewed / found.rows)} go to review"] = found.accuracy
+    if _shows_review(view):
+        before = [] if view.is_rare else _accuracy_tile(view, "Right with no review")
+        return [*before, *_review_figures(view), *_hardest(view)]
+    accuracy = _accuracy_tile(view, f"{'Decisions' if view.has_classes else 'Answers'} that are right")
+    if not _is_about_label(view):
+        return [*accuracy, *_hardest(view)]
+    rows = sum(cells.cells)
+    flagged, positives = (percent(part / rows) for part in (cells.tp + cells.fp, cells.tp + cells.fn))
     return [
-        Tile(name, percent(share.value), f"likely {interval(share, percent)}")
-        for name, share in shares.items()
-        if share.value is not None
+        *([] if view.is_rare else accuracy),
+        *_share_tile(f"Found: {words.positive}", cells.recall, f"as many flags at random: {flagged}"),
+        *_share_tile("Flags that are right", cells.precision, f"flags at random: {positives}"),
     ]
+
+
+def _of_all(rows: float) -> str:
+    return f"of all {whole(rows)}"
+
+
+def _hardest(view: View) -> list[Tile]:
+    if not view.has_classes or len(view.judged_classes) <= 2:
+        return []
+    code = failures.hardest_classes(view)[0]
+    name = f"Right on {view.words.label(view.judged_classes[code])}, the hardest class"
+    return _share_tile(name, view.matrix.one_against_rest(code).recall, "with no review" * _shows_review(view))
 
 
 def narrowing(evaluation: Evaluation) -> str:

@@ -14,6 +14,7 @@ from errdash.evaluation.words import Words
 from errdash.figures.style import Figure
 from errdash.metrics.estimate import Estimate
 from errdash.problems import Check, InputError, Unavailable
+from errdash.topics.picture import Picture
 
 Show = Callable[[Any], str]
 
@@ -156,7 +157,9 @@ class Stop:
     values: list[str]
     details: list[str]
     marks: list[tuple[float | None, float | None]]  # one for each chart; without y, a vertical line
-    counts: tuple[float, ...] = ()  # of a band's side: its rows and its positives
+    counts: tuple[float, ...] = ()  # for the picture: the rows and the events of each lane that the handle sets
+    cost: float = 0  # in all, where costs are set
+    money: str = ""  # that cost for the picture's rows
     nbytes: ClassVar[int] = 2000  # roughly, to spare the cache from measuring every text
 
 
@@ -188,6 +191,7 @@ class Explorer:
     is_probability: bool
     between: Between | None = None
     sign: int = 1  # of the thresholds in the fields, against those in the stops
+    picture: Picture | None = None
 
     def now(self) -> tuple[str, list[Tile]]:
         """The sentence and the tiles at the current point."""

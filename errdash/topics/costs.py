@@ -72,7 +72,9 @@ def _with_tile(
 ) -> Handle:
     def priced(stop: Stop, total: float) -> Stop:
         detail = f"{percent(total / whole)} of {of}" if whole else ""
-        return replace(stop, values=[*stop.values, view.words.money(total)], details=[*stop.details, detail])
+        return replace(
+            stop, values=[*stop.values, view.words.money(total)], details=[*stop.details, detail], cost=total
+        )
 
     stops = list(map(priced, handle.stops, totals))
     return replace(

@@ -17,7 +17,7 @@ from errdash.metrics.counts import Confusion
 from errdash.options import TARGETS, Options
 from errdash.rules import decision
 from errdash.rules.decision import DecisionRule, Zones
-from errdash.topics import confirmation, costs
+from errdash.topics import confirmation, costs, picturing
 from errdash.topics.blocks import (
     Aside,
     Between,
@@ -212,6 +212,7 @@ def _threshold_stop(words: Words, threshold: float | None, cells: Confusion, in_
         [*map(whole, cells.cells), *(percent(rate.value) for rate in rates)],
         [*(tile.detail for tile in CELLS), *(interval(rate, percent) or "not defined" for rate in rates)],
         _marks(threshold, cells),
+        (cells.tp + cells.fp, cells.tp),
     )
 
 
@@ -307,5 +308,5 @@ def explorer(view: View, charts: Sequence[Chart], live: bool = True) -> Explorer
 def blocks(view: View, charts: Sequence[Chart]) -> Iterator[Block]:
     if holds := how_it_holds(view):
         yield Notice(holds)
-    yield from confirmation.around_decision(view, explorer(view, charts))
+    yield from confirmation.around_decision(view, picturing.with_decision(view, explorer(view, charts)))
     yield Aside(better_threshold(view))

@@ -25,6 +25,7 @@ from errdash.topics.blocks import (
     Tile,
     Tiles,
 )
+from errdash.topics.picture import Picture
 
 
 @cache
@@ -41,6 +42,11 @@ def block(macro: str, *arguments: Any) -> str:
 @cache
 def asset(name: str) -> str:
     return (files("errdash") / "web" / name).read_text(encoding="utf-8")
+
+
+def component_script() -> str:
+    """One module, since neither Streamlit nor a report can import a file."""
+    return "".join(map(asset, ("picture.js", "explorer.js")))
 
 
 @cache
@@ -67,11 +73,21 @@ def _packed(values: Any) -> Any:
 
 
 def _stop(stop: Stop) -> list[Any]:
-    return [stop.threshold, stop.sentence, stop.values, stop.details, stop.marks, stop.counts]
+    return [stop.threshold, stop.sentence, stop.values, stop.details, stop.marks, stop.counts, stop.money]
 
 
 def _handle(handle: Handle) -> dict[str, Any]:
     return vars(handle) | {"stops": [_stop(stop) for stop in handle.stops], "current": _stop(handle.current)}
+
+
+def picture_html(picture: Picture) -> str:
+    return templates().get_template("picture.html").render(picture=picture)
+
+
+def _picture(picture: Picture) -> dict[str, Any]:
+    return {name: getattr(picture, name) for name in ("rows", "events", "per", "rest")} | {
+        "html": picture_html(picture)
+    }
 
 
 def panel_json(shown: Charts | Explorer) -> str:
@@ -81,6 +97,7 @@ def panel_json(shown: Charts | Explorer) -> str:
     if isinstance(shown, Explorer):
         data["explorer"] = {name: getattr(shown, name) for name in ("ends", "is_probability", "between", "sign")}
         data["explorer"]["handles"] = [_handle(handle) for handle in shown.handles]
+        data["explorer"]["picture"] = shown.picture and _picture(shown.picture)
     return json.dumps(data, default=_packed, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
 
 

@@ -7,7 +7,18 @@ from errdash.evaluation import notes
 from errdash.evaluation.catalog import HEADLINE, METRICS, RATES, compute_together
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.view import View
-from errdash.topics import calibration, classification, confirmation, costs, decision, errors, labels, rejection, runs
+from errdash.topics import (
+    calibration,
+    classification,
+    confirmation,
+    costs,
+    decision,
+    errors,
+    failures,
+    labels,
+    rejection,
+    runs,
+)
 from errdash.topics.blocks import (
     Block,
     Charts,
@@ -21,7 +32,7 @@ from errdash.topics.blocks import (
     said,
     with_interval,
 )
-from errdash.wording import MISSING, number, percent, quoted, whole
+from errdash.wording import MISSING, listed, number, percent, quoted, whole
 
 CHART_HEIGHT = 225
 
@@ -67,7 +78,18 @@ def _opening(view: View) -> list[str]:
         return said(view, accuracy_sentence, errors.skill_sentence)
     if view.band or view.is_rare:
         return said(view, decision.finding, decision.better_threshold)
-    return said(view, accuracy_sentence, decision.finding)
+    is_one_of_many = len(view.judged_classes) > 2 and view.options.positive is None
+    return said(view, accuracy_sentence, _hardest_sentence if is_one_of_many else decision.finding)
+
+
+def _hardest_sentence(view: View) -> str:
+    recalls = {code: view.matrix.one_against_rest(code).recall.value for code in failures.hardest_classes(view)[:3]}
+    hardest = [
+        f"{view.words.label(view.judged_classes[code])} ({percent(recall)} right)"
+        for code, recall in recalls.items()
+        if recall is not None and recall < 1
+    ]
+    return f"It has the most trouble with {listed(hardest)}." if hardest else ""
 
 
 def accuracy_sentence(view: View) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from errdash.evaluation import bills
+from errdash.evaluation.model import support
 from errdash.evaluation.view import View
 from errdash.metrics.costs import Bill
 from errdash.topics.blocks import Explorer, Handle, Stop
@@ -19,9 +20,8 @@ CATCH = Lane("review", "Go to review", ("caught", ""))
 
 
 def of_label(view: View, lanes: Sequence[Lane], counts: Sequence[float], rest: int = 1) -> Picture:
-    cells, words = view.counts, view.words
-    kinds = (words.positive, "others")
-    return Picture(words.rows, kinds, lanes, sum(cells.cells), cells.tp + cells.fn, counts, rest)
+    rows, words = support(view.own).tolist(), view.words
+    return Picture(words.rows, (words.positive, "others"), lanes, sum(rows), rows[view.positive], counts, rest)
 
 
 def of_errors(view: View, lanes: Sequence[Lane], counts: Sequence[float], rest: int = 1) -> Picture:
@@ -47,7 +47,7 @@ def with_decision(view: View, explorer: Explorer) -> Explorer:
 def with_review(view: View, explorer: Explorer) -> Explorer:
     """With two classes, an accepted row passes or is flagged."""
     picture = of_errors(view, (ACCEPT, CATCH), ())
-    if view.has_classes and len(view.own.predictions.classes) == 2 and not view.band:
+    if view.has_classes and len(view.judged_classes) == 2 and not view.band:
         picture = of_label(view, (PASS, REVIEW, FLAG), ())
         explorer = replace(explorer, handles=[_by_label(view, explorer.handles[0])])
     return _shown(view, explorer, picture, bills.of_review(view), ("with no review", "with everything reviewed"))

@@ -15,7 +15,7 @@ from errdash.metrics import curves
 from errdash.options import REJECT_OPTIONS
 from errdash.rules import rejection
 from errdash.rules.rejection import Guarantee, RejectRule, Triage
-from errdash.topics import classification, confirmation, costs, decision, errors, learning
+from errdash.topics import classification, confirmation, costs, decision, errors, learning, picturing
 from errdash.topics.blocks import (
     Aside,
     Block,
@@ -72,7 +72,7 @@ def _rejecting(view: View) -> Iterator[Block]:
     is_answer = view.options.has("max_error", "error_cost")
     if is_answer:
         yield Notice(" ".join(said(view, guarantee_sentence, costs.review_sentence, rule_sentence)))
-    yield from confirmation.around_rejection(view, explorer(view))
+    yield from confirmation.around_rejection(view, picturing.with_review(view, explorer(view)))
     if training := learning.training_sentence(view):
         yield Aside(training) if view.split else Notice(training, "warning")
     if not is_answer:
@@ -231,6 +231,7 @@ def _stop(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: Rare,
             interval(accuracy, percent) or "not defined",
         ],
         [(rounded(x), rounded(y)) for x, y in marks],
+        (triage.accepted, triage.missed),
     )
 
 

@@ -34,7 +34,9 @@ STANDALONE = ("data", navigation.NEW_DATA)
 
 def main() -> None:
     st.set_page_config("errdash", "🎯", layout="wide", initial_sidebar_state=250)
-    st.html(f"<style>{''.join(map(markup.asset, ('blocks.css', 'explorer.css', 'dashboard.css')))}</style>")
+    st.html(
+        f"<style>{''.join(map(markup.asset, ('blocks.css', 'explorer.css', 'picture.css', 'dashboard.css')))}</style>"
+    )
     arriving = "choices" not in st.session_state
     choices.adopt_url()
     if arriving and STORE.welcome and choices.get("data") is None:

@@ -135,7 +135,7 @@ def rows(frame: pd.DataFrame, key: str) -> None:
 
 def panel(shown: Charts | Explorer, **handlers: Callable[[Any], None]) -> None:
     """The handlers are for a released `threshold`, and for a bar or cell that is `picked`."""
-    component = st.components.v2.component("errdash_panel", js=markup.asset("explorer.js"), isolate_styles=False)
+    component = st.components.v2.component("errdash_panel", js=markup.component_script(), isolate_styles=False)
     key = shown.key
 
     def relay(event: str) -> Callable[[], None]:

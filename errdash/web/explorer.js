@@ -1,6 +1,7 @@
 // Charts, and the threshold explorer above them, for the dashboard and the report alike.
 // Every number arrives written out by Python: this file looks values up, and only subtracts a band's two sides.
-// Users' text only ever enters the page through textContent.
+// Users' text only ever enters the page through textContent, or escaped in the picture's markup.
+/* global Picture */
 
 const COMMIT_PAUSE_MS = 200; // lets a run of arrow keys commit once
 const DOUBLE_CLICK_MS = 260; // a double click resets the zoom, and must not move the threshold
@@ -28,7 +29,7 @@ function loadPlotly(url) {
   return globalThis.errdashPlotly;
 }
 
-const asStop = ([threshold, sentence, values, details, marks, counts]) => ({ threshold, sentence, values, details, marks, counts });
+const asStop = ([threshold, sentence, values, details, marks, counts, money]) => ({ threshold, sentence, values, details, marks, counts, money });
 
 function indexOfLeast(items, cost) {
   const costs = items.map(cost);
@@ -196,6 +197,7 @@ class Explorer {
     this.rail = add(track, "div", spec.between ? "ed-rail ed-band" : "ed-rail");
     this.ends.push(add(track, "span"));
     this.handles = spec.handles.map(() => new Handle(this, fields, this.rail));
+    this.picture = new Picture(add(parent, "div"));
     this.tiles = add(parent, "div", "ed-tiles");
   }
 
@@ -206,6 +208,7 @@ class Explorer {
     if (answered === this.awaited) this.awaited = null;
     this.handles.forEach((handle, at) => handle.show(spec.handles[at], !this.moving && !this.awaited));
     this.ends.forEach((node, side) => (node.textContent = spec.ends[side]));
+    this.picture.show(spec.picture);
     this.tiles.replaceChildren();
     this.cells = this.inOrder(spec.handles.map((handle) => handle.tiles), spec.between?.tiles).map((tile) => {
       const node = Object.assign(add(this.tiles, "div", `ed-tile${tile.is_error ? " ed-bad" : ""}`), { title: tile.help });
@@ -234,6 +237,7 @@ class Explorer {
     const values = this.inOrder(stops.map((stop) => stop.values), rest);
     const details = this.inOrder(stops.map((stop) => stop.details), between?.tiles.map((tile) => tile.detail));
     this.sentence.textContent = sentence;
+    this.picture.move(stops);
     this.cells.forEach(([value, detail], at) => {
       value.textContent = values[at];
       detail.textContent = details[at];
