@@ -16,6 +16,8 @@ from errdash.topics.catalog import TOPICS
 from errdash.topics.picture import Picture
 from errdash.wording import percent, whole
 
+GOOD_GUESS = 0.1  # below this, nobody would take guessing for a rival
+
 
 def answers(evaluation: Evaluation, leave_out: Topic | None = None) -> dict[str, list[str]]:
     """By question, for those that the file can answer."""
@@ -24,10 +26,14 @@ def answers(evaluation: Evaluation, leave_out: Topic | None = None) -> dict[str,
 
 
 def plain_answers(evaluation: Evaluation) -> dict[str, list[str]]:
-    """Without a threshold other than the pictured one. Its own section has that."""
-    view = evaluation.focus
-    other = said(view, decision.better_threshold) if view.has_labels else []
-    return {asked: [one for one in told if one not in other] for asked, told in answers(evaluation).items()}
+    """About the pictured operating point. A review that nobody asked for comes last, and says that it is apart."""
+    view, found = evaluation.focus, answers(evaluation)
+    if not view.has_labels:
+        return found
+    if not (view.band or _shows_review(view)) and (review := found.pop(rejection.TOPIC.asked, None)):
+        found[rejection.TOPIC.asked] = ["The picture above has no review by a person.", *review]
+    other = said(view, decision.better_threshold)
+    return {asked: [one for one in told if one not in other] for asked, told in found.items()}
 
 
 def _is_about_label(view: View) -> bool:
@@ -63,7 +69,7 @@ def _share_tile(name: str, share: Estimate, reference: str = "") -> list[Tile]:
 
 def _accuracy_tile(view: View, name: str) -> list[Tile]:
     guessing = METRICS["accuracy"].no_skill(view)
-    reference = "" if guessing is None else f"always giving the commonest answer: {percent(guessing)}"
+    reference = "" if guessing is None or guessing < GOOD_GUESS else f"always giving the commonest answer: {percent(guessing)}"
     return _share_tile(name, METRICS["accuracy"].estimate(view), reference)
 
 

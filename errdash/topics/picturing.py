@@ -12,7 +12,7 @@ from errdash.metrics.costs import Bill
 from errdash.topics.blocks import Explorer, Handle, Stop
 from errdash.topics.picture import Lane, Picture
 
-PASS = Lane("pass", "Pass", ("missed", "rightly"))
+PASS = Lane("pass", "Pass", ("missed", "rightly passed"))
 REVIEW = Lane("review", "Go to review")
 FLAG = Lane("flag", "Flagged", ("found", "false alarms"))
 ACCEPT = Lane("pass", "Accepted", ("slip through", ""))

@@ -1,0 +1,64 @@
+"""The picture's counts at every stop, and the report's first screen."""
+
+import numpy as np
+import pytest
+
+from errdash.report import page, summary
+from errdash.topics import rejection
+from errdash.topics.blocks import Explorer, flattened
+from errdash.topics.picture import Lane, Picture
+from tests.support.data import binary, evaluation_of, multiclass, view_of
+
+
+def lanes(frame, events, *masks):
+    return [frame.w[mask & part].sum() for mask in masks for part in (True, events)]
+
+
+def explorer_of(frame, **settings):
+    blocks = flattened(rejection.blocks(evaluation_of(frame, weight="w", **settings)))
+    return next(block for block in blocks if isinstance(block, Explorer))
+
+
+def weighted(frame):
+    return frame.assign(w=np.random.default_rng(1).uniform(0.5, 3, len(frame)))
+
+
+@pytest.mark.parametrize("positive", [0, 1])
+def test_accepted_rows_of_two_classes_pass_or_are_flagged(positive):
+    frame = weighted(binary(200))
+    shown, score, events = explorer_of(frame, positive=str(positive)), frame.iloc[:, 1], frame.y_true == positive
+    flags = (score >= 0.5) == positive
+    assert [shown.picture.rows, shown.picture.events] == pytest.approx(lanes(frame, events, frame.w > 0))
+    for stop in shown.handles[0].stops:
+        accepted = np.maximum(score, 1 - score) >= float(stop.threshold)
+        assert stop.counts == pytest.approx(lanes(frame, events, accepted & ~flags, accepted & flags))
+
+
+def test_many_classes_are_accepted_or_reviewed_and_priced():
+    frame = weighted(multiclass(200))
+    scores = frame[["ant", "bee", "cat", "dog"]]
+    shown, wrong = explorer_of(frame, error_cost=4, review_cost=1), scores.idxmax(axis=1) != frame.y_true
+    assert [shown.picture.rows, shown.picture.events] == pytest.approx(lanes(frame, wrong, frame.w > 0))
+    for stop in shown.handles[0].stops:
+        accepted, missed = lanes(frame, wrong, scores.max(axis=1) >= float(stop.threshold))
+        assert stop.counts == pytest.approx((accepted, missed))
+        cost = (4 * missed + frame.w.sum() - accepted) * 1000 / frame.w.sum()
+        assert float(stop.money.replace(",", "")) == pytest.approx(cost, abs=0.51)
+
+
+@pytest.mark.parametrize(("events", "per"), [(0, 1000), (10_000, 1000), (5000, 10_000), (999_900, 100_000)])
+def test_the_scarcer_kind_sets_the_scale_and_only_none_reads_as_zero(events, per):
+    picture = Picture("rows", ("a", "b"), [Lane("pass", "Pass")], 1_000_000, events, (), 0)
+    assert (picture.per, picture.written(0), picture.written(1)) == (per, "0", "<1")
+
+
+def test_the_first_screen_names_the_hardest_class_and_not_the_one_called_1():
+    frame = multiclass(300, names=("0", "1", "2", "3"))[["y_true"]].assign(y_pred=lambda rows: rows.y_true)
+    frame.loc[frame.index[frame.y_true == "3"][:30], "y_pred"] = "2"
+    first = page.render(evaluation_of(frame)).split('class="summary"')[1].split("Keep in mind")[0]
+    assert "the most trouble with “3”" in first and "“1”" not in first and "Of every 1,000 rows" in first
+
+
+def test_a_review_is_pictured_with_two_classes_only_where_it_was_asked_for():
+    assert [lane.key for lane in summary.picture(view_of(binary())).lanes] == ["pass", "flag"]
+    assert len(summary.picture(view_of(binary(), review_budget=0.2)).lanes) == 3
