@@ -14,7 +14,7 @@ from errdash.topics import decision, failures, picturing, rejection
 from errdash.topics.blocks import Tile, Topic, interval, said
 from errdash.topics.catalog import TOPICS
 from errdash.topics.picture import Picture
-from errdash.wording import percent, whole
+from errdash.wording import capital, percent, whole
 
 GOOD_GUESS = 0.1  # below this, nobody would take guessing for a rival
 
@@ -69,7 +69,9 @@ def _share_tile(name: str, share: Estimate, reference: str = "") -> list[Tile]:
 
 def _accuracy_tile(view: View, name: str) -> list[Tile]:
     guessing = METRICS["accuracy"].no_skill(view)
-    reference = "" if guessing is None or guessing < GOOD_GUESS else f"always giving the commonest answer: {percent(guessing)}"
+    reference = (
+        "" if guessing is None or guessing < GOOD_GUESS else f"always giving the commonest answer: {percent(guessing)}"
+    )
     return _share_tile(name, METRICS["accuracy"].estimate(view), reference)
 
 
@@ -84,13 +86,13 @@ def key_figures(view: View) -> list[Tile]:
     """In everyday words, at the pictured operating point, and only those that the file supports."""
     if not view.has_labels:
         return []
-    words, cells = view.words, view.counts
+    words, cells, label = view.words, view.counts, capital(view.words.positive)
     if view.band:
         zones = view.zones
         reviewed = f"{whole(zones.reviewed.rows)} of {words.count(zones.rows)}"
         return [
             Tile("Sent to review", percent(zones.review_share.value), reviewed),
-            Tile(f"Missed: {words.positive}", whole(zones.passed.positives), _of_all(zones.positives), is_error=True),
+            Tile(f"{label} missed", whole(zones.passed.positives), _of_all(zones.positives), is_error=True),
             Tile("False alarms", whole(zones.flagged.others), f"{_of_all(zones.flagged.rows)} flags", is_error=True),
         ]
     if _shows_review(view):
@@ -103,7 +105,7 @@ def key_figures(view: View) -> list[Tile]:
     flagged, positives = (percent(part / rows) for part in (cells.tp + cells.fp, cells.tp + cells.fn))
     return [
         *([] if view.is_rare else accuracy),
-        *_share_tile(f"Found: {words.positive}", cells.recall, f"as many flags at random: {flagged}"),
+        *_share_tile(f"{label} found", cells.recall, f"as many flags at random: {flagged}"),
         *_share_tile("Flags that are right", cells.precision, f"flags at random: {positives}"),
     ]
 

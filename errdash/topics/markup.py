@@ -85,9 +85,8 @@ def picture_html(picture: Picture) -> str:
 
 
 def _picture(picture: Picture) -> dict[str, Any]:
-    return {name: getattr(picture, name) for name in ("rows", "events", "per", "rest")} | {
-        "html": picture_html(picture)
-    }
+    derived = {name: getattr(picture, name) for name in ("per", "title", "caption", "of_kinds")}
+    return vars(picture) | derived | {"lanes": list(map(vars, picture.lanes))}
 
 
 def panel_json(shown: Charts | Explorer) -> str:

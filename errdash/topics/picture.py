@@ -71,8 +71,7 @@ class Picture:
         return "<1" if share > NOISE and not rounded else f"{rounded:,}"
 
     def figures(self) -> Figures:
-        """Without counts, as before a threshold is set, every row is in the remaining lane."""
-        lanes = list(zip(self.counts[::2], self.counts[1::2], strict=True)) or [(0, 0)] * (len(self.lanes) - 1)
+        lanes = list(zip(self.counts[::2], self.counts[1::2], strict=True))
         lanes.insert(self.rest, (self.rows - sum(self.counts[::2]), self.events - sum(self.counts[1::2])))
         cells = [cell for rows, events in lanes for cell in (events, rows - events)]
         return Figures(

@@ -12,11 +12,11 @@ from errdash.metrics.costs import Bill
 from errdash.topics.blocks import Explorer, Handle, Stop
 from errdash.topics.picture import Lane, Picture
 
-PASS = Lane("pass", "Pass", ("missed", "rightly passed"))
-REVIEW = Lane("review", "Go to review")
-FLAG = Lane("flag", "Flagged", ("found", "false alarms"))
-ACCEPT = Lane("pass", "Accepted", ("slip through", ""))
-CATCH = Lane("review", "Go to review", ("caught", ""))
+PASS = Lane("pass", "pass", ("missed", "rightly passed"))
+REVIEW = Lane("review", "go to review")
+FLAG = Lane("flag", "flagged", ("found", "false alarms"))
+ACCEPT = Lane("pass", "accepted", ("slip through", ""))
+CATCH = Lane("review", "go to review", ("caught", ""))
 
 
 def of_label(view: View, lanes: Sequence[Lane], counts: Sequence[float], rest: int = 1) -> Picture:
@@ -82,5 +82,5 @@ def _shown(view: View, explorer: Explorer, picture: Picture, bill: Bill | None, 
     ]
     cheaper, how = min(zip((bill.all_below, bill.all_above), rivals, strict=True))
     amounts = [(handle.tiles[-1].label, handle.current.money) for handle in handles]
-    picture = replace(picture, money=amounts, rival=f"against {money(cheaper * scale)} {how}")
-    return replace(explorer, handles=handles, picture=picture)
+    rival = f"for every {picture.per:,}, against {money(cheaper * scale)} {how}"
+    return replace(explorer, handles=handles, picture=replace(picture, money=amounts, rival=rival))

@@ -1,6 +1,6 @@
 // Charts, and the threshold explorer above them, for the dashboard and the report alike.
 // Every number arrives written out by Python: this file looks values up, and only subtracts a band's two sides.
-// Users' text only ever enters the page through textContent, or escaped in the picture's markup.
+// Users' text only ever enters the page through textContent.
 /* global Picture */
 
 const COMMIT_PAUSE_MS = 200; // lets a run of arrow keys commit once

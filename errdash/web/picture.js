@@ -1,21 +1,59 @@
 // Moves the picture of the decision with its slider. The arithmetic is that of Picture.figures in topics/picture.py.
+/* global add */
 
+const LINES = 20;
 const NOISE = 1e-11;
 const WHOLE = new Intl.NumberFormat("en-US");
+
+// A cell, or with a scope a heading, that reads as a number and then its words. Returns the number's place.
+function figureIn(row, scope, className, words) {
+  const cell = scope ? Object.assign(add(row, "th"), { scope }) : add(row, "td");
+  const number = add(cell, "strong", className);
+  cell.append(` ${words}`);
+  return number;
+}
 
 export class Picture {
   constructor(node) {
     this.node = node;
   }
 
-  // The markup comes from picture.html, which has escaped users' text.
+  // The same markup as picture.html, which a report shows without scripts.
   show(spec) {
-    if (spec.html !== this.spec?.html) this.node.innerHTML = spec.html;
     this.spec = spec;
-    const all = (selector) => [...this.node.querySelectorAll(selector)];
-    [this.figure] = all(".ed-picture");
-    [this.dots] = all(".ed-dots");
-    [this.totals, this.counts, this.bars, this.money] = [".ed-total", ".ed-count", ".ed-bar", ".ed-amount"].map(all);
+    this.node.replaceChildren();
+    this.figure = add(this.node, "figure", "ed-picture");
+    const crowd = add(this.figure, "div", "ed-crowd");
+    add(crowd, "div", "ed-every", spec.title);
+    this.dots = add(crowd, "div", "ed-dots");
+    this.dots.setAttribute("aria-hidden", "true");
+    for (let line = 0; line < LINES; line++) add(this.dots, "span").style.setProperty("--ed-row", line);
+    this.addTable(spec);
+    const money = spec.money.length && add(this.figure, "div", "ed-money");
+    this.money = spec.money.map(([name]) => add(add(money, "div", "", `${name} `), "strong", "ed-amount"));
+    if (money) add(money, "div", "", spec.rival);
+    add(this.figure, "figcaption", "", spec.caption);
+  }
+
+  addTable({ title, kinds, of_kinds, lanes, rows }) {
+    const table = add(this.figure, "table");
+    table.setAttribute("aria-label", title);
+    const head = add(add(table, "thead"), "tr");
+    add(head, "th", "", `All ${this.written(rows)}`).scope = "col";
+    kinds.forEach((kind, at) => (figureIn(head, "col", "", kind).textContent = this.written(of_kinds[at])));
+    const body = add(table, "tbody");
+    [this.totals, this.counts, this.bars] = [[], [], []];
+    for (const { key, name, fates } of lanes) {
+      const row = add(body, "tr");
+      this.totals.push(figureIn(row, "row", "ed-total", name));
+      fates.forEach((fate, kind) => {
+        const ink = `var(--ed-${key}-${kind})`;
+        this.dots.style.setProperty(`--ed-ink-${this.counts.length}`, ink);
+        this.counts.push(figureIn(row, null, "ed-count", fate));
+        this.bars.push(add(row.lastChild, "span", "ed-bar"));
+        this.bars.at(-1).style.setProperty("--ed-ink", ink);
+      });
+    }
   }
 
   written(rows) {
