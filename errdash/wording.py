@@ -18,12 +18,13 @@ IN_ASCII = {
 # fmt: on
 
 
-def percent(share: float | None, decimals: int = 1) -> str:
-    """With as many more decimals as it takes not to round to 0% or 100%."""
+def percent(share: float | None) -> str:
+    """One decimal, and as many more as it takes not to round to 0% or 100%."""
     if share is None or math.isnan(share):
         return MISSING
     if share in (0, 1):
         return f"{share:.0%}"
+    share, decimals = round(float(share), 12), 1  # so that 1 - a / n and (n - a) / n fall on the same side of a tie
     while decimals < MOST_DECIMALS and round(abs(share) * 100, decimals) in (0, 100):
         decimals += 1
     return _minus(f"{share:.{decimals}%}")

@@ -194,7 +194,7 @@ def shift_of(reference: Reference, counts: Counts, risk: float) -> Shift:
     gaps = below / rows - planned
     for place in np.argsort(-np.abs(gaps)):
         if abs(gaps[place]) >= DISTANCE_BAR:
-            text = f"{percent(abs(gaps[place]), 0)} of the rows have moved toward {_side(reference, gaps[place] < 0)}."
+            text = f"{percent(abs(gaps[place]))} of the rows have moved toward {_side(reference, gaps[place] < 0)}."
             changes.append((reference.below[place].p_value(below[place], rows) < risk, text))
     if sure := [text for is_sure, text in changes if is_sure]:
         text = f"The scores have shifted: {sure[0]}"

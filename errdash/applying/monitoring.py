@@ -165,5 +165,5 @@ def _who_has_labels(reference: Reference, outcomes: Array) -> str:
         kind: outcomes[own, : MISSED + 1].sum() / total for kind, own in kinds.items() if (total := outcomes[own].sum())
     }
     return "Labels have arrived for " + listed(
-        [f"{percent(share, 0)} of the {kind} rows" for kind, share in shares.items()]
+        [f"{percent(share)} of the {kind} rows" for kind, share in shares.items()]
     )

@@ -38,7 +38,7 @@ def about_ties(view: View) -> list[str]:
     shown = float(scale.show(sweep.all.values.dtype.type(value))) + 0.0
     finer = "unrounded scores or logits" if view.has_classes else "another signal"
     return [
-        f"{percent(rows / sweep.total, 0)} of the {view.words.rows} are tied, with {scale.name} exactly {shown:.6g}. "
+        f"{percent(rows / sweep.total)} of the {view.words.rows} are tied, with {scale.name} exactly {shown:.6g}. "
         f"No threshold can tell them apart; {finer} might."
     ]
 

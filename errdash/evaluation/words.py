@@ -10,7 +10,8 @@ from errdash.problems import InputError
 from errdash.reading import find_label
 from errdash.wording import amount, capital, exact, listed, plural, quoted, shortened, whole
 
-_ROWS = re.compile(r"\b([Rr])ow(s?)\b")
+_ROWS = re.compile(r"\b([Aa] )?([Rr])ow(s?)\b")
+_TAKES_AN = re.compile(r"[aeio]|u(?!s[eau]|ni|r)|hour", re.IGNORECASE)
 _YES_OR_NO = re.compile(r"(?:is|has|was)(?:[_ .-]+|(?=(?-i:[A-Z])))(.+)|(.+?)[_ .-]+flag|(.+)\?", re.IGNORECASE)
 
 
@@ -57,8 +58,9 @@ class Words:
         """One of our own texts, with the user's noun for rows. It must not hold users' text, which would change too."""
 
         def noun(found: re.Match[str]) -> str:
-            word = self.rows if found[2] else self.row
-            return capital(word) if found[1] == "R" else word
+            word = self.rows if found[3] else self.row
+            article = f"{found[1][0]}n " if found[1] and _TAKES_AN.match(word) else found[1] or ""
+            return article + (capital(word) if found[2] == "R" else word)
 
         return _ROWS.sub(noun, ours)
 

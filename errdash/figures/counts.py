@@ -8,19 +8,19 @@ from errdash.figures import style
 from errdash.figures.style import Figure, axis, bar, literal, names_axis, share_axis
 from errdash.metrics.arrays import Array, ratio
 from errdash.metrics.estimate import Estimate
-from errdash.wording import whole
+from errdash.wording import percent, whole
 
 BAR_NAME = 30
 
 
-def confusion_matrix(cells: Array, names: list[str], position: int) -> Figure:
+def confusion_matrix(cells: Array, names: list[str], position: int, rows: str = "rows") -> Figure:
     """Right answers take the model's colour and mistakes that of errors, each by its share of the true class."""
     shares = ratio(cells, cells.sum(axis=1, keepdims=True), 0.0)
     on_diagonal = np.eye(len(names), dtype=bool)
     tone, shown = style.colour(position), [literal(name) for name in names]
 
     def describe(truth: int, given: int) -> str:
-        amount = f"{whole(cells[truth, given])} rows, {shares[truth, given]:.1%} of the class"
+        amount = f"{whole(cells[truth, given])} {literal(rows)}, {percent(shares[truth, given])} of the class"
         return f"Truly {shown[truth]}, predicted {shown[given]}<br>{amount}"
 
     heatmap = {
@@ -83,7 +83,9 @@ def ranked_bars(names: list[str], values: Sequence[float], x_title: str, tone: s
     )
 
 
-def error_rates(names: list[str], rates: Sequence[Estimate], overall: float, title: str = "Error rate") -> Figure:
+def error_rates(
+    names: list[str], rates: Sequence[Estimate], overall: float, title: str = "Error rate", rows: str = "rows"
+) -> Figure:
     """Bars with their 95% intervals, against the error rate of all rows."""
     value, low, high = np.array([(rate.value, rate.low, rate.high) for rate in rates], dtype=float).T
     bars = bar(
@@ -106,5 +108,5 @@ def error_rates(names: list[str], rates: Sequence[Estimate], overall: float, tit
     everyone = style.reference([overall, overall], [-0.6, len(names) - 0.4])
     x_axis = share_axis(f"{title}, with 95% interval", range=[0, 1.04 * max(high.max(), overall)], fixedrange=True)
     y_axis = names_axis("", names, BAR_NAME, range=[len(names) - 0.4, -0.6])
-    label = style.tag("all rows", overall, 1, "center", "bottom") | {"yref": "paper"}
+    label = style.tag(f"all {literal(rows)}", overall, 1, "center", "bottom") | {"yref": "paper"}
     return style.figure([bars, everyone], x_axis, y_axis, bargap=0.35, hovermode="y", annotations=[label], headroom=20)

@@ -9,6 +9,7 @@ from errdash.evaluation.catalog import METRICS
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.view import View
 from errdash.figures import benefit as figures
+from errdash.figures.nouns import with_noun
 from errdash.metrics import gains
 from errdash.metrics.curves import POINTS
 from errdash.topics.blocks import (
@@ -102,8 +103,11 @@ def _gains(evaluation: Evaluation) -> Iterator[Block]:
         f"a lift of {with_interval(deciles.lifts[0], _times)}."
     )
     shares = np.union1d(rate * roc.y + (1 - rate) * roc.x, tenths)
-    cumulative = figures.gains(shares, gains.gains(runs, shares), rate, view.position)
-    lift, apart = figures.lift(deciles.lifts, view.position), figures.separation(roc, rate, widest, view.position)
+    cumulative = with_noun(figures.gains(shares, gains.gains(runs, shares), rate, view.position), view.words, "xaxis")
+    lift, apart = (
+        figures.lift(deciles.lifts, view.position),
+        with_noun(figures.separation(roc, rate, widest, view.position), view.words, "xaxis"),
+    )
     charts = [
         Chart(
             "gains",

@@ -8,6 +8,7 @@ from errdash.evaluation.calibration import Binning
 from errdash.evaluation.catalog import METRICS
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.view import View
+from errdash.figures.nouns import with_noun
 from errdash.figures.reliability import reliability
 from errdash.figures.style import Figure, literal
 from errdash.metrics.significance import LEVEL
@@ -130,7 +131,9 @@ def chart(view: View, for_positive: bool = False, binning: Binning = "equal widt
         caption = f"ECE {number(ece.value)}; a calibrated model would score about {number(floor.value)}."
         if large:
             caption += " Below the diagonal, the model promises more than it delivers. The band is a 95% interval."
-        return reliability(series, *_titles(view, for_positive), with_counts=large), caption
+        return with_noun(
+            reliability(series, *_titles(view, for_positive), with_counts=large), view.words, "yaxis2"
+        ), caption
 
     return chart_or_reason("reliability", _title(view, for_positive), draw, 400 if large else 300)
 
@@ -143,7 +146,9 @@ def overlay_chart(views: Sequence[View]) -> Chart:
             (view.name, view.position, calibration.bins(view.own, _code(view, for_positive), "equal count", 10))
             for view in views
         ]
-        return reliability(series, *_titles(views[0], for_positive)), views[0].words.say(BY_TENTHS)
+        return with_noun(reliability(series, *_titles(views[0], for_positive)), views[0].words, "yaxis2"), views[
+            0
+        ].words.say(BY_TENTHS)
 
     return chart_or_reason("reliability", _title(views[0], for_positive), draw)
 
@@ -231,7 +236,7 @@ def _gain_chart(view: View, for_positive: bool) -> Chart:
     return Chart(
         "repair",
         "Before and after recalibration",
-        reliability(series, *_titles(view, for_positive)),
+        with_noun(reliability(series, *_titles(view, for_positive)), view.words, "yaxis2"),
         view.words.say(BY_TENTHS),
     )
 

@@ -12,6 +12,7 @@ from errdash.figures import counts as count_figures
 from errdash.figures import curves as curve_figures
 from errdash.figures import style
 from errdash.figures.curves import Line
+from errdash.figures.nouns import with_noun
 from errdash.figures.style import Figure, literal
 from errdash.metrics import curves
 from errdash.metrics.estimate import Estimate
@@ -116,8 +117,11 @@ def distribution_chart(view: View) -> Chart:
     def draw() -> tuple[Figure, str]:
         name, found = view.classes.scale().name, view.classes.histograms(HISTOGRAM_BINS)
         own = (view.words.name(view.label), style.colour(view.position), found.positives)
-        figure = count_figures.histograms(
-            found.edges, [(view.words.say("Other rows"), style.NEUTRAL, found.others), own], name
+        figure = with_noun(
+            count_figures.histograms(
+                found.edges, [(view.words.say("Other rows"), style.NEUTRAL, found.others), own], name
+            ),
+            view.words,
         )
         return figure, "The less the two groups overlap, the better a threshold can part them."
 
@@ -129,7 +133,7 @@ def confusion_chart(view: View) -> Chart:
     matrix, names = view.matrix, view.words.each(view.judged_classes)
     if len(names) > LARGEST_MATRIX:
         return confused_pairs_chart(view)
-    figure = count_figures.confusion_matrix(matrix.dense(), names, view.position)
+    figure = count_figures.confusion_matrix(matrix.dense(), names, view.position, view.words.rows)
     targets = [[[truth, given] for given in range(len(names))] for truth in range(len(names))]
     height = max(240, 90 + 36 * len(names))
     return Chart("matrix", "Confusion matrix", figure, commonest_mistake(view), height, targets)

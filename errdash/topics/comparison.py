@@ -12,6 +12,7 @@ from errdash.evaluation.view import View
 from errdash.figures import curves as figures
 from errdash.figures import style
 from errdash.figures.curves import Line
+from errdash.figures.nouns import with_noun
 from errdash.figures.style import Figure
 from errdash.metrics.estimate import Estimate
 from errdash.options import DECISION_OPTIONS
@@ -254,8 +255,8 @@ def _arc_chart(views: Sequence[View]) -> Chart:
         points = points_each(len(views))
         questions = {view: view.compared_errors for view in views}
         lines = [Line(view.name, view.position, one.risk(points), one.scale()) for view, one in questions.items()]
-        return figures.accuracy_rejection(
-            lines, None, band=False
+        return with_noun(
+            figures.accuracy_rejection(lines, None, band=False), views[0].words, "xaxis"
         ), "The higher curve is the better one at that review budget."
 
     return chart_or_reason("arc", views[0].words.say("Accuracy as doubtful rows are rejected"), draw)

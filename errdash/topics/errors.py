@@ -11,6 +11,7 @@ from errdash.evaluation.view import View
 from errdash.figures import curves as figures
 from errdash.figures import style
 from errdash.figures.curves import Line
+from errdash.figures.nouns import with_noun
 from errdash.figures.style import Figure
 from errdash.predictions.variants import BUILT_IN, Variant
 from errdash.topics import learning, signals
@@ -86,7 +87,9 @@ def arc_chart(view: View, overlay: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
         drawn = lines(view, overlay, "risk")
         band, caption = len(drawn) == 1, _caption(view, HEADLINE.key)
-        return figures.accuracy_rejection(drawn, drawn[-1], band), f"{caption} Band: 95%." if band else caption
+        return with_noun(
+            figures.accuracy_rejection(drawn, drawn[-1], band), view.words, "xaxis"
+        ), f"{caption} Band: 95%." if band else caption
 
     return chart_or_reason("arc", view.words.say("Accuracy as doubtful rows are rejected"), draw)
 
@@ -94,7 +97,7 @@ def arc_chart(view: View, overlay: bool = False) -> Chart:
 def risk_chart(view: View, overlay: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
         drawn = lines(view, overlay, "risk")
-        return figures.risk_coverage(drawn), _caption(view, "aurc")
+        return with_noun(figures.risk_coverage(drawn), view.words, "xaxis", "yaxis"), _caption(view, "aurc")
 
     return chart_or_reason("risk", "Risk against coverage", draw)
 
@@ -119,7 +122,7 @@ def precision_recall_chart(view: View, overlay: bool = False) -> Chart:
 def skill_sentence(view: View) -> str:
     name, skill = quoted(view.variant.label), METRICS["roc_auc_wrong"].estimate(view)
     if skill.low is None or skill.high is None:
-        return skill.reason or ""
+        return view.words.say(skill.reason or "")
     if skill.low <= 0.5 <= skill.high:
         return f"{name} does not clearly tell errors from right answers: error ROC-AUC {with_interval(skill, number)}."
     text = f"Given one error and one right answer, {name} points at the error {percent(skill.value)} of the time"

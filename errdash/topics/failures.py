@@ -160,7 +160,9 @@ def hardest_classes(view: View) -> list[int]:
 def worst_classes_chart(view: View) -> Chart:
     names, worst, by_code = view.model.predictions.classes, hardest_classes(view), _class_error_rates(view)
     rates = [by_code[code] for code in worst]
-    figure = figures.error_rates([view.words.name(names[code]) for code in worst], rates, _error_rate(view))
+    figure = figures.error_rates(
+        [view.words.name(names[code]) for code in worst], rates, _error_rate(view), rows=view.words.rows
+    )
     caption = (
         f"{percent(rates[0].value)} of the {view.words.label(names[worst[0]])} "
         f"{view.words.rows} are taken for something else."
@@ -174,7 +176,9 @@ def breakdown_chart(view: View, column: str) -> Chart:
     sought = mistakes.sought(view)
     groups, rate = breakdown.groups(view.model, column, sought), TERMS[sought.kind].rate
     overall = slices.overall_rate(view.model, sought) or 0
-    figure = figures.error_rates([g.name for g in groups], [g.error_rate for g in groups], overall, rate)
+    figure = figures.error_rates(
+        [g.name for g in groups], [g.error_rate for g in groups], overall, rate, view.words.rows
+    )
     return Chart("breakdown", f"{rate} by {quoted(column)}", figure, "", _height(len(groups)))
 
 
