@@ -16,6 +16,14 @@ show.title(calibration.TOPIC.title, (line if is_line else calibration.TOPIC).que
 if not view.has_classes:
     confidence(view.own)  # without one there is nothing to choose, and the file says why
 
+binnings = {"equal width": "Equal width", "equal count": "Equal count", "isotonic": "Isotonic"}
+
+
+def bins() -> None:
+    choices.segments("binning", "Bins", binnings)
+    thresholds.number_input("bins", view.options.bins)
+
+
 with st.container(horizontal=True, vertical_alignment="center"):
     if line.applies(view):
         choices.segments("calibration_view", "View", views)
@@ -23,9 +31,8 @@ with st.container(horizontal=True, vertical_alignment="center"):
         subjects, usual = {"positive": "Positive label", "top": "Top label"}, calibration.is_for_positive(view)
         default = "positive" if usual else "top"
         for_positive = view.has_classes and choices.segments("of", "Probability of", subjects, default) == "positive"
-        binnings = {"equal width": "Equal width", "equal count": "Equal count", "isotonic": "Isotonic"}
-        binning = cast(Binning, choices.segments("binning", "Bins", binnings))
-        choices.popover("Bins", "bins-box", lambda: thresholds.number_input("bins", view.options.bins))
+        binning = cast(Binning, choices.offered("binning", binnings))
+        choices.popover("Bins", "bins-box", bins)
 
 
 def download(_: object) -> None:

@@ -14,6 +14,7 @@ from errdash.evaluation.words import Words
 from errdash.figures.style import Figure
 from errdash.metrics.estimate import Estimate
 from errdash.problems import Check, InputError, Unavailable
+from errdash.topics.guessing import VERDICTS, against_guessing
 from errdash.topics.picture import Picture
 
 Show = Callable[[Any], str]
@@ -61,6 +62,8 @@ class Tile:
     reference: str = ""
     help: str = ""
     is_error: bool = False
+    is_main: bool = False
+    verdict: str = ""  # against the reference: "better", "worse" or "unclear"
 
 
 def worded(tiles: Iterable[Tile], words: Words) -> list[Tile]:
@@ -73,9 +76,10 @@ def metric_tile(view: View, metric: Metric) -> Tile:
     if estimate.value is None:
         return Tile(metric.label, wording.MISSING, "not defined", help=f"{estimate.reason}\n\n{metric.help}")
     show, guessing = shown_as(metric), metric.no_skill(view)
-    reference = "" if guessing is None else f"no skill {show(guessing)}"
+    verdict = against_guessing(estimate, guessing, metric.higher_is_better)
+    reference = "" if guessing is None else f"{VERDICTS[verdict]} ({show(guessing)})"
     explanation = view.words.say(metric.help) + ("" if estimate.low is None else " The range is a 95% interval.")
-    return Tile(metric.label, show(estimate.value), interval(estimate, show), reference, explanation)
+    return Tile(metric.label, show(estimate.value), interval(estimate, show), reference, explanation, verdict=verdict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -285,7 +289,15 @@ class Beside:
     widths: tuple[int, int] = (1, 1)
 
 
-Block = Lead | Aside | Notice | Heading | Tiles | Table | Charts | Explorer | Control | Section | Beside
+@dataclass(frozen=True, eq=False)
+class Folded:
+    """Figures for experts: one click away on a page, and in full in every other way out."""
+
+    title: str  # our own words, since a page reads it as Markdown
+    blocks: Sequence["Block"]
+
+
+Block = Lead | Aside | Notice | Heading | Tiles | Table | Charts | Explorer | Control | Section | Beside | Folded
 
 
 def guarded(blocks: Iterable[Block]) -> Iterator[Block]:
@@ -299,8 +311,8 @@ def guarded(blocks: Iterable[Block]) -> Iterator[Block]:
 def flattened(blocks: Iterable[Block]) -> Iterator[Block]:
     """In reading order, without layout or controls."""
     for block in guarded(blocks):
-        if isinstance(block, Section | Beside):
-            yield from flattened(block.blocks if isinstance(block, Section) else [*block.left, *block.right])
+        if isinstance(block, Section | Beside | Folded):
+            yield from flattened([*block.left, *block.right] if isinstance(block, Beside) else block.blocks)
         elif not isinstance(block, Control):
             yield block
 

@@ -14,12 +14,14 @@ from errdash.figures.style import Figure, literal
 from errdash.metrics.significance import LEVEL
 from errdash.predictions import scores
 from errdash.topics.blocks import (
+    Aside,
     Beside,
     Block,
     Chart,
     Charts,
     Column,
     Control,
+    Folded,
     Heading,
     Lead,
     Notice,
@@ -59,7 +61,10 @@ def blocks(
     if view.rule is not None and not for_positive:
         yield Notice("The top label is the model's own, so this view sets the decision threshold aside.", "warning")
     yield Lead(sentence(view, for_positive))
-    numbers: list[Block] = [Tiles(tiles(view, for_positive)), split_table(view, for_positive)]
+    details = Folded(
+        "ECE, Brier score and log loss", [Tiles(tiles(view, for_positive)), split_table(view, for_positive)]
+    )
+    numbers: list[Block] = [Tiles(_plain_tiles(view, for_positive)), details]
     yield Beside([Charts("reliability", [chart(view, for_positive, binning, large=True)])], numbers, (3, 2))
     if repair or evaluation.options.recalibrate:
         yield Heading("Recalibration")
@@ -67,8 +72,9 @@ def blocks(
 
 
 def _recalibration(view: View, for_positive: bool) -> Iterator[Block]:
-    yield Lead(_gain_sentence(view, for_positive), [_recipe(view, for_positive)])
-    numbers: list[Block] = [_gain_table(view, for_positive), Control("recalibrated")]
+    yield Lead(_gain_sentence(view, for_positive))
+    recipe = Folded("How to apply it yourself", [Aside(_recipe(view, for_positive))])
+    numbers: list[Block] = [_gain_table(view, for_positive), Control("recalibrated"), recipe]
     yield Beside([Charts("repair", [_gain_chart(view, for_positive)])], numbers, (2, 3))
 
 
@@ -111,6 +117,27 @@ def ece_tile(view: View, for_positive: bool = False) -> Tile:
         f"{interval(floor, number)} on these {view.words.rows}."
     )
     return replace(tile, reference=f"if calibrated {number(floor.value)}", help=tile.help + chance)
+
+
+def gap_tile(view: View, for_positive: bool = False) -> Tile:
+    """The ECE, in everyday words."""
+    code, count = _code(view, for_positive), view.options.bins
+    ece, floor = calibration.ece(view.own, code, count), calibration.ece_if_calibrated(view.own, code, count)
+    exact = ece_tile(view, for_positive)
+    if ece.value is None or floor.value is None:
+        return exact
+    return Tile(
+        "Average gap", points(ece.value), "stated against true", f"chance alone: {points(floor.value)}", exact.help
+    )
+
+
+def _plain_tiles(view: View, for_positive: bool) -> list[Tile]:
+    bins = calibration.bins(view.own, _code(view, for_positive), "equal width", view.options.bins)
+    return [
+        replace(gap_tile(view, for_positive), is_main=True),
+        Tile("It states", percent(bins.mean_stated), "on average", help="The mean of the stated probabilities."),
+        Tile("It happens", percent(bins.mean_observed), "of the time", help="How often the stated event is true."),
+    ]
 
 
 def tiles(view: View, for_positive: bool = False) -> list[Tile]:
@@ -199,16 +226,15 @@ def _recipe(view: View, for_positive: bool) -> str:
 
 def _gain_sentence(view: View, for_positive: bool) -> str:
     before, *methods = _gains(view, for_positive)
-    name = _brier_name(view, for_positive)
     helpful = [
         one for one in methods if one.change and one.change.p < LEVEL / 2 and (one.change.estimate.value or 0) < 0
     ]
     if not helpful:
-        return f"Neither method clearly improves the {name} on unseen {view.words.rows}."
+        return f"Neither method clearly improves the probabilities on unseen {view.words.rows}."
     best = min(helpful, key=lambda one: one.brier.value or 0)
     return (
-        f"{METHODS[best.method]} would take the {name} from {number(before.brier.value)} to "
-        f"{number(best.brier.value)}, and ECE from {number(before.bins.ece)} to {number(best.bins.ece)}."
+        f"{METHODS[best.method]} would improve the probabilities. Their average gap would go from "
+        f"{points(before.bins.ece)} to {points(best.bins.ece)}."
     )
 
 

@@ -23,6 +23,7 @@ from errdash.topics.blocks import (
     Charts,
     Column,
     Control,
+    Folded,
     Heading,
     Lead,
     Notice,
@@ -69,7 +70,7 @@ def blocks(evaluation: Evaluation, detailed: str | None = None) -> Iterator[Bloc
         yield Lead("", [_against_baseline(one)])
         if not one.is_paired:
             yield Notice(one.pairing.how, "warning")
-        yield contrast_table(one)
+        yield Folded("Each difference, with its test", [contrast_table(one)])
         if one.has_changes and detailed is not None:
             yield Heading(evaluation.focus.words.say("Rows that changed"))
             yield _change_tiles(one)

@@ -39,22 +39,36 @@ from errdash.wording import MISSING, count, exact, listed, percent, plain_percen
 STOPS = 500
 
 CELLS = (
-    Tile("True positives", "", "found", help="Rows with the positive label that were flagged."),
-    Tile("False positives", "", "false alarms", help="Rows flagged although they lack the label.", is_error=True),
-    Tile("False negatives", "", "missed", help="Rows with the positive label that were missed.", is_error=True),
+    Tile("True positives", "", "found", help="Rows with the positive label that were flagged.", is_main=True),
+    Tile(
+        "False positives",
+        "",
+        "false alarms",
+        help="Rows flagged although they lack the label.",
+        is_error=True,
+        is_main=True,
+    ),
+    Tile(
+        "False negatives",
+        "",
+        "missed",
+        help="Rows with the positive label that were missed.",
+        is_error=True,
+        is_main=True,
+    ),
     Tile("True negatives", "", "rightly passed", help="Rows without the positive label that were left alone."),
 )
 PASSED = (
     Tile("Passed", "", help="Rows below the band, which nobody looks at."),
-    Tile("Missed", "", help="Rows with the positive label that pass.", is_error=True),
+    Tile("Missed", "", help="Rows with the positive label that pass.", is_error=True, is_main=True),
 )
 REVIEWED = (
-    Tile("Sent to review", "", "rows", help="Rows within the band, which a person decides."),
+    Tile("Sent to review", "", "rows", help="Rows within the band, which a person decides.", is_main=True),
     Tile("Positives among them", "", "left to the reviewers", help="Rows with the positive label among those."),
 )
 FLAGGED = (
     Tile("Flagged", "", help="Rows above the band, which are flagged without a review."),
-    Tile("False alarms", "", help="Rows flagged although they lack the positive label.", is_error=True),
+    Tile("False alarms", "", help="Rows flagged although they lack the positive label.", is_error=True, is_main=True),
 )
 
 

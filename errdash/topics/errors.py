@@ -21,6 +21,7 @@ from errdash.topics.blocks import (
     Charts,
     Column,
     Control,
+    Folded,
     Lead,
     Notice,
     Section,
@@ -47,11 +48,14 @@ def _ranking(view: View, metric: Metric) -> Iterator[Block]:
     first, *rest = sentences(view, metric)
     yield Lead(first, rest)
     yield from (Notice(note, "warning") for note in notes.about_ties(view))
+    yield Charts(
+        "detection", [chart(view, overlay=True) for chart in (arc_chart, roc_chart, precision_recall_chart)], 3
+    )
     if len(view.variants) > 1:
         yield Control("rank")
     yield variant_table(view, metric)
-    drawn = [chart(view, overlay=True) for chart in (arc_chart, risk_chart, roc_chart, precision_recall_chart)]
-    yield Charts("detection", drawn)
+    # It is the first chart turned over.
+    yield Folded("The risk-coverage curve", [Charts("coverage", [risk_chart(view, overlay=True)])])
 
 
 def lines(view: View, overlay: bool, curve: str) -> list[Line[Any]]:
@@ -83,13 +87,17 @@ def _caption(view: View, key: str) -> str:
     return f"{METRICS[key].label} of {quoted(view.variant.label)}: {with_interval(estimate, number)}."
 
 
+def _gain_caption(view: View) -> str:
+    gain = with_interval(HEADLINE.estimate(view), signed(percent))
+    return f"Mean gain by {quoted(view.variant.label)}: {gain}."
+
+
 def arc_chart(view: View, overlay: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
         drawn = lines(view, overlay, "risk")
-        band, caption = len(drawn) == 1, _caption(view, HEADLINE.key)
-        return with_noun(
-            figures.accuracy_rejection(drawn, drawn[-1], band), view.words, "xaxis"
-        ), f"{caption} Band: 95%." if band else caption
+        band, caption = len(drawn) == 1, _gain_caption(view)
+        figure = with_noun(figures.accuracy_rejection(drawn, drawn[-1], band), view.words, "xaxis")
+        return figure, f"{caption} Band: 95%." if band else caption
 
     return chart_or_reason("arc", view.words.say("Accuracy as doubtful rows are rejected"), draw)
 
@@ -127,8 +135,8 @@ def skill_sentence(view: View) -> str:
         return f"{name} does not clearly tell errors from right answers: error ROC-AUC {with_interval(skill, number)}."
     text = f"Given one error and one right answer, {name} points at the error {percent(skill.value)} of the time"
     if skill.high < 0.5:
-        return f"{text}, which is worse than chance. The score may run the other way."
-    return f"{text}; chance is 50%."
+        return f"{text}, which is worse than guessing. The score may run the other way."
+    return f"{text}; guessing gets 50%."
 
 
 def verdict_sentence(view: View, metric: Metric = HEADLINE) -> str:
@@ -143,7 +151,7 @@ def verdict_sentence(view: View, metric: Metric = HEADLINE) -> str:
     (better, are_better), (close, are_close) = named("better"), named("too close to call")
     if not rows:
         return ""
-    text = f"On {metric.label}, " + (
+    text = ("At picking what to review, " if metric is HEADLINE else f"On {metric.label}, ") + (
         f"{better} {are_better} better than {baseline}" if better else f"no variant is clearly better than {baseline}"
     )
     return f"{text}; {close} {are_close} too close to call." if close else f"{text}."
@@ -162,7 +170,7 @@ def variant_table(view: View, metric: Metric = HEADLINE) -> Table:
     columns = [Column("Variant", [one.variant.label for one in rows])]
     for shown in ERROR_AREAS:
         values = [shown.estimate(view.with_variant(one.variant)) for one in rows]
-        guessing = "" if values[0].value is None else f" No skill: {number(shown.no_skill(view))}."
+        guessing = "" if values[0].value is None else f" Guessing: {number(shown.no_skill(view))}."
         columns.append(Column(shown.heading, values, number, shown.help + guessing))
     caption = "Ranges are 95% intervals."
     if any(one.verdict for one in rows):

@@ -119,7 +119,7 @@ def _tiles(view: View) -> Tiles:
     accuracy = metric_tile(view, METRICS["accuracy"])
     if not view.has_classes:
         return Tiles(
-            [accuracy, *_grade_tiles(view)],
+            [replace(accuracy, is_main=True), *_grade_tiles(view)],
             f"Doubt is measured by {quoted(view.variant.label)}." if view.chosen else "",
         )
     of_label = [*decision.cell_tiles(view), *(metric_tile(view, metric) for metric in RATES[:3])]
@@ -130,7 +130,9 @@ def _tiles(view: View) -> Tiles:
     scope = (
         f"All but accuracy are for {view.words.positive} against the other {others:,} classes." if others > 1 else ""
     )
-    return Tiles([*of_label, accuracy] if view.is_rare else [accuracy, *of_label], scope)
+    if view.is_rare:
+        return Tiles([*of_label, accuracy], scope)
+    return Tiles([replace(accuracy, is_main=True), *(replace(tile, is_main=False) for tile in of_label)], scope)
 
 
 def _grade_tiles(view: View) -> list[Tile]:
@@ -145,7 +147,7 @@ def _grade_tiles(view: View) -> list[Tile]:
             is_error=True,
         ),
         *(metric_tile(view, METRICS[key]) for key in ("roc_auc_wrong", "aurc")),
-        calibration.ece_tile(view),
+        calibration.gap_tile(view),
     ]
     return [tile for tile in tiles if tile.value != MISSING]
 

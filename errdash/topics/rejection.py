@@ -42,10 +42,15 @@ UNEVEN = 2  # times the target
 
 TILES = (
     Tile("Accepted", "", help="Rows on which the decision stands."),
-    Tile("Sent to review", "", help="Rows that the rule hands to a person."),
+    Tile("Sent to review", "", help="Rows that the rule hands to a person.", is_main=True),
     Tile("Errors caught", "", help="Wrong decisions among the rows sent to review."),
     Tile("Errors missed", "", help="Wrong decisions among the accepted rows.", is_error=True),
-    Tile("Accuracy on accepted", "", help="The share of accepted rows that are right, with its 95% interval."),
+    Tile(
+        "Accuracy on accepted",
+        "",
+        help="The share of accepted rows that are right, with its 95% interval.",
+        is_main=True,
+    ),
 )
 
 # A rare positive label: its code among the judged classes, and its rows.

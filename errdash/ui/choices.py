@@ -124,7 +124,8 @@ def one_of(key: str, options: Sequence[str] | Mapping[str, Any], default: str | 
     return value if value is not None and value in options else next(iter(options)) if default is None else default
 
 
-def _offered(key: str, options: Mapping[str, str], default: str | None) -> str:
+def offered(key: str, options: Mapping[str, str], default: str | None = None) -> str:
+    """As `one_of`, with a note if the link asked for something else."""
     if get(key) not in options:
         _pass_over(key)
     return one_of(key, options, default)
@@ -132,7 +133,7 @@ def _offered(key: str, options: Mapping[str, str], default: str | None) -> str:
 
 def segments(key: str, label: str, options: Mapping[str, str], default: str | None = None, **more: Any) -> str:
     """A row of our own fixed options. Users' text never goes here: it would be read as Markdown."""
-    value = _offered(key, options, default)
+    value = offered(key, options, default)
     more.setdefault("label_visibility", "collapsed")
     st.segmented_control(
         label,
@@ -146,8 +147,10 @@ def segments(key: str, label: str, options: Mapping[str, str], default: str | No
 
 
 def select(key: str, label: str, options: Mapping[str, str], default: str | None = None, **more: Any) -> str:
-    """A searchable list, whose options are shown literally."""
-    value = _offered(key, options, default)
+    """A searchable list, whose options are shown literally. With one option there is nothing to draw."""
+    value = offered(key, options, default)
+    if len(options) == 1:
+        return value
     st.selectbox(
         label,
         list(options),

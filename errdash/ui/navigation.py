@@ -1,4 +1,4 @@
-"""The pages, in order."""
+"""The pages, in order and in groups."""
 
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
@@ -14,6 +14,12 @@ PAGES = {
     NEW_DATA: ("New data", "move_to_inbox"),
     "report": ("Report", "description"),
 }
+GROUPS = {
+    "": ("data", "overview"),
+    "Decide": ("classification", "error_detection", "rejection"),
+    "Look closer": ("calibration", "failures", "compare"),
+    "Put to use": (NEW_DATA, "report"),
+}
 
 
 def page(key: str, visible: bool = True) -> StreamlitPage:
@@ -26,6 +32,10 @@ def page(key: str, visible: bool = True) -> StreamlitPage:
         default=key == "data",
         visibility="visible" if visible else "hidden",
     )
+
+
+def menu(pages: dict[str, StreamlitPage]) -> StreamlitPage:
+    return st.navigation({group: [pages[key] for key in keys] for group, keys in GROUPS.items()}, expanded=True)
 
 
 def applies(key: str, view: View) -> bool:

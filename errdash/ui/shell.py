@@ -54,7 +54,7 @@ def main() -> None:
         with jobs.showing_passes(), st.spinner("Computing…"):
             now = session.begin()
     pages = {key: navigation.page(key, _is_listed(key, now)) for key in navigation.PAGES}
-    page = st.navigation(list(pages.values()), expanded=True)
+    page = navigation.menu(pages)
     if arriving and not st.query_params and page is pages["data"] and now.evaluation is not None:
         next_page = "overview"
     if next_page and (now.evaluation is not None or next_page in STANDALONE) and page is not pages[next_page]:
@@ -121,7 +121,8 @@ def _sidebar(evaluation: Evaluation) -> None:
     variants = {variant.key: variant.label for variant in view.variants}
     meaning = "The score that stands for “this decision is wrong”. It decides which rows are rejected first."
     choices.select("variant", "Scoring variant", variants, view.chosen.key, help=meaning)
-    show.aside(view.chosen.explanation)
+    only = f"Scoring variant: {view.chosen.label}. " if len(variants) == 1 else ""
+    show.aside(only + view.chosen.explanation)
 
 
 def _label_picker(view: View) -> None:

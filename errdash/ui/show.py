@@ -10,7 +10,7 @@ import streamlit as st
 
 from errdash.problems import InputError
 from errdash.topics import markup
-from errdash.topics.blocks import Beside, Block, Charts, Control, Explorer, Notice, Section, Table, guarded
+from errdash.topics.blocks import Beside, Block, Charts, Control, Explorer, Folded, Notice, Section, Table, guarded
 from errdash.topics.export import to_csv
 from errdash.ui.frame import download as download_file
 from errdash.ui.server import PLOTLY_PATH
@@ -52,7 +52,7 @@ def blocks(shown: Iterable[Block], controls: Controls | None = None, working: st
         # Whatever comes and goes between two panels shares a container, so that they keep their place and focus.
         text = st.container(gap="xsmall")
         for block in guarded(shown):
-            is_apart = isinstance(block, Charts | Explorer | Section | Beside)
+            is_apart = isinstance(block, Charts | Explorer | Section | Beside | Folded)
             with nullcontext() if is_apart else text, _refusals():
                 _draw(block, controls or {})
             text = st.container(gap="xsmall") if is_apart else text
@@ -63,6 +63,9 @@ def _draw(block: Block, controls: Controls) -> None:
         control(block)
     elif isinstance(block, Section):
         blocks(block.blocks, controls, block.working)
+    elif isinstance(block, Folded):
+        with st.expander(block.title, type="compact"):
+            blocks(block.blocks, controls)
     elif isinstance(block, Beside):
         for column, part in zip(st.columns(block.widths, gap="medium"), (block.left, block.right), strict=True):
             with column:

@@ -212,6 +212,7 @@ class Explorer {
     this.tiles.replaceChildren();
     this.cells = this.inOrder(spec.handles.map((handle) => handle.tiles), spec.between?.tiles).map((tile) => {
       const node = Object.assign(add(this.tiles, "div", `ed-tile${tile.is_error ? " ed-bad" : ""}`), { title: tile.help });
+      node.classList.toggle("ed-main", tile.is_main);
       add(node, "div", "ed-label", tile.label);
       return [add(node, "div", "ed-value"), add(node, "div", "ed-detail")];
     });

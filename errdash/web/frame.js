@@ -6,6 +6,8 @@
 
   const BUTTONS = '[data-testid="stButton"], [data-testid="stFormSubmitButton"]';
   const DRAFTS = { title: ".st-key-report-title", note: ".st-key-report-note" };
+  const SIDEBAR_PICKERS = ".st-key-model, .st-key-positive, .st-key-variant, .st-key-run";
+  const CLOSE_SIDEBAR = '[data-testid="stSidebar"][aria-expanded="true"] [data-testid="stSidebarCollapseButton"] button';
   const UPLOADING = "errdash-uploading";
   const listen = (type, handle) => window.addEventListener(type, handle, true);
   const frame = () => document.querySelector(".ed-frame");
@@ -25,6 +27,17 @@
     }
   }
   for (const type of ["pointerdown", "contextmenu", "focusin", "keydown"]) listen(type, carryQuery);
+
+  // On a phone the sidebar covers the page that a choice in it has just changed.
+  let isChoosing = false;
+  listen("focusin", ({ target }) => {
+    if (target.matches('[role="combobox"]')) isChoosing = Boolean(target.closest(SIDEBAR_PICKERS));
+  });
+  listen("pointerup", ({ target }) => {
+    const hasChosen = target.closest('[data-testid="stSidebarNavLink"]') || (isChoosing && target.closest('[role="option"]'));
+    if (!hasChosen || !matchMedia("(max-width: 767px)").matches) return;
+    setTimeout(() => document.querySelector(CLOSE_SIDEBAR)?.click(), 150);
+  });
 
   // A field reaches the server only when it is left; until then the URL keeps its text for a refresh.
   // The pause is for Safari, which limits how often the URL may change.

@@ -41,5 +41,5 @@ def test_a_loaded_file_chooses_and_is_no_model(tmp_path, request):
     app.session_state["splits"] = True
     next(button for button in app.button if button.label == "Use to choose on").click().run()
     app = opened("overview", handle, choose_on_file=app.session_state["choices"]["choose_on_file"])
-    assert app.selectbox("model").options == ["test"] and "rows of “validation.csv”" in text_of(app)
+    assert "model" not in [box.key for box in app.selectbox] and "rows of “validation.csv”" in text_of(app)
     assert "not among the files" in text_of(opened("overview", handle, choose_on_file='["gone.csv"]'))

@@ -75,7 +75,16 @@ def test_users_text_stays_text(tmp_path):
         sentences(evaluation)
     )
     frame.to_csv(tmp_path / "in.csv", index=False)
-    flags = ["--names", "1=<i>row</i>", "--row-name", "<u>x", "--truth", "is_fraud", "--output", str(tmp_path / "out.html")]
+    flags = [
+        "--names",
+        "1=<i>row</i>",
+        "--row-name",
+        "<u>x",
+        "--truth",
+        "is_fraud",
+        "--output",
+        str(tmp_path / "out.html"),
+    ]
     assert main(["report", str(tmp_path / "in.csv"), *flags]) == 0
     page = (tmp_path / "out.html").read_text(encoding="utf-8")
     assert html.escape("<i>row</i> <u>xs") in page and "<u>x" not in page and "<i>row" not in page
