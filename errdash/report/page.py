@@ -18,6 +18,7 @@ from errdash.topics import decision, gates, labels, markup, runs
 from errdash.topics.blocks import Aside, Block, Charts, Explorer, Heading, Lead, Notice, Table, Tiles, flattened
 from errdash.topics.catalog import DEFAULT_SECTIONS, SECTIONS, TOPICS
 from errdash.topics.export import to_csv
+from errdash.topics.slides import Slide, slides
 from errdash.wording import listed, quoted
 
 MOST_TABLE_ROWS = 30
@@ -36,7 +37,9 @@ def render(evaluation: Evaluation) -> str:
     if unknown := [quoted(key) for key in wanted if key not in SECTIONS]:
         raise InputError(f"There is no report section {listed(unknown)}. Choose from {', '.join(SECTIONS)}.")
     topics = [TOPICS[key] for key in SECTIONS if key in wanted and TOPICS[key].applies(view)]
-    built = [(topic.title, [Markup(_html(block)) for block in flattened(topic.blocks(evaluation))]) for topic in topics]
+    blocks_of = {topic.title: list(flattened(topic.blocks(evaluation))) for topic in topics}
+    built = [(title, [Markup(_html(block)) for block in blocks]) for title, blocks in blocks_of.items()]
+    shown = {block.key for blocks in blocks_of.values() for block in blocks if isinstance(block, Charts | Explorer)}
     about_label = (
         [Aside(f"The rest of this report is about the label {view.words.positive}.")] if view.all_labels else []
     )
@@ -66,11 +69,21 @@ def render(evaluation: Evaluation) -> str:
             sections=[(name, parts) for name, parts in built if parts],
             files=_files(evaluation),
             command=command.reproducing(evaluation),
-            style=Markup("".join(map(markup.asset, ("blocks.css", "explorer.css", "picture.css", "report.css")))),
+            style=Markup(markup.styles("report.css")),
+            slides=[_slide(slide, evaluation, shown) for slide in slides(evaluation)],
+            presenting=Markup(markup.asset("presenting.js")),
             plotly=Markup(markup.plotly_script()),
             component=Markup(markup.component_script()),
         )
     )
+
+
+def _slide(slide: Slide, evaluation: Evaluation, shown: set[str]) -> tuple[Slide, str, Markup]:
+    """With the key of the panel that it borrows from the sections, or else with its still picture."""
+    if (panel := slide.panel(evaluation)) is not None and panel.key in shown:
+        return slide, panel.key, Markup()
+    still = slide.still(evaluation.focus)
+    return slide, "", Markup(markup.picture_html(still) if still else "")
 
 
 def _html(block: Block) -> str:
@@ -82,7 +95,7 @@ def _html(block: Block) -> str:
         # Packed, which keeps the file small and leaves nothing in users' text that could end the element.
         packed = base64.b64encode(zlib.compress(markup.panel_json(block).encode(), level=3)).decode()
         hint = markup.html(Aside(LIVE)) if isinstance(block, Explorer) else ""
-        return f'<div class="panel" data-packed="{packed}"></div>{hint}'
+        return f'<div class="panel" data-key="{block.key}" data-packed="{packed}"></div>{hint}'
     assert isinstance(block, Lead | Aside | Notice | Heading | Tiles)
     return markup.html(block)
 

@@ -36,13 +36,9 @@ def plain_answers(evaluation: Evaluation) -> dict[str, list[str]]:
     return {asked: [one for one in told if one not in other] for asked, told in found.items()}
 
 
-def _is_about_label(view: View) -> bool:
-    return view.has_classes and (len(view.judged_classes) == 2 or view.is_rare)
-
-
 def _shows_review(view: View) -> bool:
     """The default review stands in only where there is no passing and flagging to show."""
-    is_wanted = view.options.has(*REJECT_OPTIONS) or not _is_about_label(view)
+    is_wanted = view.options.has(*REJECT_OPTIONS) or not picturing.is_about_label(view)
     return is_wanted and view.chosen is not None and view.reject_problem is None and not view.band
 
 
@@ -56,7 +52,7 @@ def picture(view: View) -> Picture | None:
         is_asked = view.options.has(*REJECT_OPTIONS)
         return shown and replace(shown, note="" if is_asked else "The review of the most doubtful is an example.")
     if view.rule is None:
-        return picturing.unmoved(view, _is_about_label(view))
+        return picturing.unmoved(view, picturing.is_about_label(view))
     shown = picturing.with_decision(view, decision.explorer(view, [], live=False)).picture
     has_more = view.band and view.options.has(*REJECT_OPTIONS)
     return shown and replace(shown, note="The further review of doubtful decisions is not shown." if has_more else "")
@@ -99,7 +95,7 @@ def key_figures(view: View) -> list[Tile]:
         before = [] if view.is_rare else _accuracy_tile(view, "Right with no review")
         return [*before, *_review_figures(view), *_hardest(view)]
     accuracy = _accuracy_tile(view, f"{'Decisions' if view.has_classes else 'Answers'} that are right")
-    if not _is_about_label(view):
+    if not picturing.is_about_label(view):
         return [*accuracy, *_hardest(view)]
     rows = sum(cells.cells)
     flagged, positives = (percent(part / rows) for part in (cells.tp + cells.fp, cells.tp + cells.fn))

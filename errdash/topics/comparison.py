@@ -275,12 +275,14 @@ def charts(views: Sequence[View]) -> list[Chart]:
         drawn = [_arc_chart(having(METRICS["aurc"])), calibration.overlay_chart(having(METRICS["ece"]))]
         return [chart for chart in drawn if chart.figure is not None]
     ranked = having(METRICS["roc_auc"])
-    return [
+    drawn = [
         (runs.roc_chart if runs.any_in(ranked) else classification.roc_chart)(ranked),
         (runs.precision_recall_chart if runs.any_in(ranked) else classification.precision_recall_chart)(ranked),
         *([] if comparison.has_bands(views) else [_arc_chart(having(METRICS["aurc"]))]),
         calibration.overlay_chart(having(_ece(views[0]))),
     ]
+    # With many classes, the curves of a single label do not lead.
+    return drawn[2:] + drawn[:2] if comparison.by_macro_averages(views) else drawn
 
 
 def _change_tiles(one: Comparison) -> Tiles:

@@ -44,6 +44,11 @@ def asset(name: str) -> str:
     return (files("errdash") / "web" / name).read_text(encoding="utf-8")
 
 
+def styles(own: str) -> str:
+    """Those that the dashboard and the report share, around one's `own`."""
+    return "".join(map(asset, ("blocks.css", "explorer.css", "picture.css", own, "presenting.css")))
+
+
 def component_script() -> str:
     """One module, since neither Streamlit nor a report can import a file."""
     return "".join(map(asset, ("picture.js", "explorer.js")))

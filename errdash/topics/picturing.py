@@ -19,6 +19,10 @@ ACCEPT = Lane("pass", "accepted", ("slip through", ""))
 CATCH = Lane("review", "go to review", ("caught", ""))
 
 
+def is_about_label(view: View) -> bool:
+    return view.has_classes and (len(view.judged_classes) == 2 or view.is_rare)
+
+
 def of_label(view: View, lanes: Sequence[Lane], counts: Sequence[float], rest: int = 1) -> Picture:
     rows, words = support(view.own).tolist(), view.words
     return Picture(words.rows, (words.positive, "others"), lanes, sum(rows), rows[view.positive], counts, rest)

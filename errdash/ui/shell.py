@@ -17,6 +17,7 @@ from errdash.ui import (
     jobs,
     navigation,
     new_files,
+    presenting,
     runs,
     sampling,
     session,
@@ -34,9 +35,7 @@ STANDALONE = ("data", navigation.NEW_DATA)
 
 def main() -> None:
     st.set_page_config("errdash", "🎯", layout="wide", initial_sidebar_state=250)
-    st.html(
-        f"<style>{''.join(map(markup.asset, ('blocks.css', 'explorer.css', 'picture.css', 'dashboard.css')))}</style>"
-    )
+    st.html(f"<style>{markup.styles('dashboard.css')}</style>")
     arriving = "choices" not in st.session_state
     choices.adopt_url()
     if arriving and STORE.welcome and choices.get("data") is None:
@@ -78,6 +77,8 @@ def main() -> None:
     with choices.drawing(page.title):
         if shown is None and not is_new_data:
             sources.page()
+        elif shown is not None and presenting.is_on():
+            presenting.page(shown)
         else:
             _body(page, shown)
     with top:
@@ -154,5 +155,6 @@ def _decision_line(evaluation: Evaluation, has_chooser: bool) -> None:
         elif view.classes.has_score and not has_chooser:
             thresholds.threshold_offer()
         splits.offer(view)
+        presenting.offer()
     for note in notes.about_options(view):
         show.notice(note, "warning")

@@ -73,7 +73,7 @@ class Chart {
   themed(ink) {
     const { data, layout } = structuredClone(this.spec.figure);
     for (const trace of data) if (trace.textfont) trace.textfont.color = ink;
-    layout.font = { color: ink, size: 12, family: getComputedStyle(this.node).fontFamily };
+    layout.font = { color: ink, size: Number(getComputedStyle(this.node).getPropertyValue("--ed-chart-type")) || 12, family: getComputedStyle(this.node).fontFamily };
     return { data, layout };
   }
 
@@ -84,7 +84,7 @@ class Chart {
     const { data, layout } = this.themed(this.ink);
     // The zoom survives for as long as the chart is about the same thing.
     const uirevision = this.spec.title + JSON.stringify([layout.xaxis.range, layout.yaxis.range]);
-    Object.assign(layout, { width: this.width, height: this.spec.height, uirevision });
+    Object.assign(layout, { width: this.width, height: this.plot.clientHeight, uirevision });
     if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false; // or a finger could not scroll past
     await this.Plotly.react(this.plot, data, layout, CONFIG);
     if (!this.listening) this.listen();

@@ -34,8 +34,10 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 # No run under way, nothing left over from the run before, and every figure drawn.
 _SETTLED = """() => document.querySelector('[data-test-script-state="notRunning"]')
   && !document.querySelector('[data-stale="true"], [data-testid="stSpinner"], [data-testid="stSkeleton"]')
-  && [...document.querySelectorAll('[data-testid^="stBidiComponent"]')].every((one) => one.querySelector('.ed-chart'))
-  && [...document.querySelectorAll('.ed-chart:not(.ed-empty)')].every((one) => one.querySelector('.main-svg'))"""
+  && [...document.querySelectorAll('[data-testid^="stBidiComponent"]')]
+    .every((one) => one.querySelector('.ed-chart, .ed-deck-bar'))
+  && [...document.querySelectorAll('.ed-chart:not(.ed-empty)')]
+    .every((one) => one.querySelector('.main-svg') || (one.closest('.st-key-slide') && !one.clientWidth))"""
 
 
 @dataclass(frozen=True)
