@@ -64,6 +64,11 @@ class Words:
 
         return _ROWS.sub(noun, ours)
 
+    def scored(self, rule: str) -> str:
+        """A rule or a score's name, with P(fraud) for P(1)."""
+        label = self.positive_label
+        return rule.replace(f"P({shortened(label, 24)})", f"P({shortened(self.name(label), 24)})")
+
     def money(self, cost: float) -> str:
         has_cents = self.currency and 1 <= cost < 1000 and cost % 1
         return self._in_currency(f"{cost:.2f}" if has_cents else amount(cost))

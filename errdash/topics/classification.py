@@ -115,7 +115,7 @@ def precision_recall_chart(views: Sequence[View]) -> Chart:
 
 def distribution_chart(view: View) -> Chart:
     def draw() -> tuple[Figure, str]:
-        name, found = view.classes.scale().name, view.classes.histograms(HISTOGRAM_BINS)
+        name, found = view.words.scored(view.classes.scale().name), view.classes.histograms(HISTOGRAM_BINS)
         own = (view.words.name(view.label), style.colour(view.position), found.positives)
         figure = with_noun(
             count_figures.histograms(

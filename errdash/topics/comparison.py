@@ -201,7 +201,7 @@ def models_table(views: Sequence[View]) -> Table:
         Column(views[0].words.say("Rows"), [row_count(v.own) for v in views], whole),
     ]
     if any(view.rule for view in views):
-        columns.append(Column("Decision", [view.rule and view.rule.text for view in views]))
+        columns.append(Column("Decision", [view.rule and view.words.scored(view.rule.text) for view in views]))
     if have_runs := runs.any_in(views):
         columns.insert(1, Column("Runs", [runs.how_many(view) for view in views], whole))
     for metric in (*runs.side_by_side(views), _ece(views[0])):

@@ -85,7 +85,7 @@ def _decision(view: View, named: bool) -> str:
         own = "the model's own labels" if view.has_labels else "none yet, since a raw score needs a threshold"
         about = "" if view.all_labels is None else f" for {view.words.positive}"
         return f"Decision{whose}{about}: {own}."
-    text = f"Decision{whose} for {view.words.positive}: {rule.text} ({origin(view)})."
+    text = f"Decision{whose} for {view.words.positive}: {view.words.scored(rule.text)} ({origin(view)})."
     if not rule.reviews:
         return text
     zones = view.zones
@@ -182,7 +182,8 @@ def better_threshold(view: View) -> str:
         return ""
     cells = tuned.counts
     return (
-        f"A threshold tuned on {split_notes.choosing_rows(view)} ({rule.text}) would find {whole(cells.tp)} and miss "
+        f"A threshold tuned on {split_notes.choosing_rows(view)} ({view.words.scored(rule.text)}) "
+        f"would find {whole(cells.tp)} and miss "
         f"{whole(cells.fn)}, with {count(cells.fp, 'false alarm')}."
     )
 
@@ -295,7 +296,7 @@ def explorer(view: View, charts: Sequence[Chart], live: bool = True) -> Explorer
             *texts, worded(tiles, view.words), stops, write(view.words, threshold, cells, view.is_rare), nearest
         )
 
-    flag, high = f"Flag when {scale.comparison(True)}", None if rule is None else rule.high
+    flag, high = f"Flag when {view.words.scored(scale.comparison(True))}", None if rule is None else rule.high
     if rule is None or rule.low is None:
         tiles = [
             *CELLS,
@@ -309,7 +310,9 @@ def explorer(view: View, charts: Sequence[Chart], live: bool = True) -> Explorer
         )
     zones: Zones = view.zones
     handles = [
-        handle((f"Pass when {scale.comparison(False)}", "pass nothing"), PASSED, _passing_stop, rule.low),
+        handle(
+            (f"Pass when {view.words.scored(scale.comparison(False))}", "pass nothing"), PASSED, _passing_stop, rule.low
+        ),
         handle((flag, "flag nothing"), FLAGGED, _flagging_stop, high),
     ]
     words = (" go to review, ", f" of them {view.words.positive}.")

@@ -54,7 +54,7 @@ def sentences(evaluation):
 @pytest.mark.parametrize("rule", [COSTS, {"band": (0.1, 0.6), "max_error": 0.05, **COSTS}])
 def test_no_sentence_or_axis_keeps_a_bare_label_or_rows(rule):
     said = set(sentences(evaluated(payments(), **OWN, **rule)))
-    assert not [text for text in said if re.search(r"“[01]”|\brows?\b", text, re.IGNORECASE)]
+    assert not [text for text in said if re.search(r"“[01]”|P\([01]\)|\brows?\b", text, re.IGNORECASE)]
     assert any("fraud payments" in text for text in said) and any("a miss costs €50" in text for text in said)
 
 
@@ -87,7 +87,7 @@ def test_users_text_stays_text(tmp_path):
     ]
     assert main(["report", str(tmp_path / "in.csv"), *flags]) == 0
     page = (tmp_path / "out.html").read_text(encoding="utf-8")
-    assert html.escape("<i>row</i> <u>xs") in page and "<u>x" not in page and "<i>row" not in page
+    assert html.escape("<i>row</i> <u>xes") in page and "<u>x" not in page and "<i>row" not in page
 
 
 @pytest.mark.parametrize("names", [{"<=50K": "poor", ">50K": "rich"}, {"a, b": "x", "c": "y, z"}])
