@@ -169,7 +169,11 @@ def class_table(view: View) -> Table:
     ]
     for metric in RATES[:3]:
         averages = [Estimate(matrix.average(getattr(matrix, metric.key), weighted)) for weighted in (False, True)]
-        columns.append(Column(metric.label, [*averages, *(getattr(c, metric.key) for c in each)], percent, metric.help))
+        columns.append(
+            Column(
+                metric.label, [*averages, *(getattr(c, metric.key) for c in each)], percent, view.words.say(metric.help)
+            )
+        )
     return Table("Each class", columns, "In the averages, an undefined rate counts as 0.", key="per-class")
 
 

@@ -171,7 +171,7 @@ def variant_table(view: View, metric: Metric = HEADLINE) -> Table:
     for shown in ERROR_AREAS:
         values = [shown.estimate(view.with_variant(one.variant)) for one in rows]
         guessing = "" if values[0].value is None else f" Guessing: {number(shown.no_skill(view))}."
-        columns.append(Column(shown.heading, values, number, shown.help + guessing))
+        columns.append(Column(shown.heading, values, number, view.words.say(shown.help) + guessing))
     caption = "Ranges are 95% intervals."
     if any(one.verdict for one in rows):
         columns[1:1] = [Column("Verdict", [one.verdict or "baseline" for one in rows])]

@@ -196,7 +196,8 @@ def guarantee_sentence(view: View) -> str:
             f"The {share} of {view.words.rows} that it "
             f"accepts have {terms}, but that says little about so rare a class. {decision.assumption(view)}"
         )
-    text = f"{'These rows' if view.split is None else 'The rows to choose on'} cannot certify {terms}."
+    which = view.words.say("These rows" if view.split is None else "The rows to choose on")
+    text = f"{which} cannot certify {terms}."
     if result.lowest_target is not None:
         text += f" The lowest error target that they could certify is {plain_percent(result.lowest_target)}."
     if result.more_rows is not None:
@@ -206,7 +207,7 @@ def guarantee_sentence(view: View) -> str:
 
 def rule_sentence(view: View) -> str:
     rule = view.reject_rule
-    text = f"The rule: {rule.text}."
+    text = f"The rule: {view.words.say(rule.text) if rule.threshold is None else rule.text}."
     if "shifted" in rule.scale.name and view.rule is not None:
         text += " Shifted confidence is 0.5 at the decision threshold, and rises with the distance from it in log-odds."
     if rule.guarantee is not None:
@@ -281,7 +282,7 @@ def class_table(view: View) -> Table:
         Column("Errors caught", [one.caught for one in each], whole),
         Column("Errors missed", [one.missed for one in each], whole),
         Column("Accuracy before", [1 - one.errors / one.rows for one in each], percent),
-        Column("Accuracy on accepted", [one.accuracy for one in each], percent, TILES[-1].help),
+        Column("Accuracy on accepted", [one.accuracy for one in each], percent, view.words.say(TILES[-1].help)),
     ]
     caption = (
         view.words.say("A guarantee covers all accepted rows together, not each class.")
