@@ -27,6 +27,10 @@ class Check:
         return _with_flag(f"{self.finding} {self.remedy}".strip(), self.option)
 
 
+class Method(Check):
+    """Says how the numbers were obtained, so the report's methods repeat it."""
+
+
 class InputError(ValueError):
     """A problem with the user's file or options. The message names the cause and the remedy.
 

@@ -20,7 +20,7 @@ from errdash.evaluation.study import Source
 from errdash.metrics.arrays import Array
 from errdash.options import DECISION_OPTIONS, Options
 from errdash.predictions import Predictions, default_positive, scores, variants
-from errdash.problems import Check, InputError
+from errdash.problems import Check, InputError, Method
 from errdash.tables.checks import standing_for
 from errdash.wording import count, quoted
 
@@ -124,7 +124,7 @@ def sampled(source: Source, place: int, reason: str, group: str | None) -> Model
     finding = f"{reason} single rows, so every result is from a uniform sample: {what}."
     remedy = "To count all rows as if they were independent, turn groups off." if group else ""
     rows = model.predictions
-    checks = (Check("doubt", finding, remedy, "no_groups" if group else None), *rows.checks)
+    checks = (Method("doubt", finding, remedy, "no_groups" if group else None), *rows.checks)
     marks = {**rows.column_roles, **({group: "group"} if group else {})}
     return replace(model, predictions=replace(rows, checks=checks, column_roles=marks), scope=(model.scope, reason))
 
@@ -239,9 +239,9 @@ def _notes(found: Counted, shift: float) -> list[Check]:
             f" The score is rounded to steps of {found.grid.step:.1g} {unit}, which moves ROC-AUC on all rows by at "
             f"most {1.05 * shift:.1e}. Counts at the threshold in force are exact."
         )
-    notes = [Check("info" if shift < MOST_AUC_SHIFT else "warning", finding, "")]
+    notes: list[Check] = [Method("info" if shift < MOST_AUC_SHIFT else "warning", finding, "")]
     rows = count(len(found.sample.predictions), "row")
-    notes.append(Check("info", f"Weak spots, recalibration and lists of rows use a uniform sample of {rows}.", ""))
+    notes.append(Method("info", f"Weak spots, recalibration and lists of rows use a uniform sample of {rows}.", ""))
     if absent := found.kept.absent.strip():
         notes.append(Check("info", f"An engine counts one score at a time. {absent}", ""))
     return notes

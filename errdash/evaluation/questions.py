@@ -9,8 +9,9 @@ import numpy as np
 
 from errdash.evaluation.memo import Memo
 from errdash.evaluation.model import Model, matrix, memoized, or_undefined, wrong
-from errdash.metrics import curves, ranking, significance
+from errdash.metrics import bands, curves, ranking, significance
 from errdash.metrics.arrays import Array
+from errdash.metrics.bands import Band
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.sampling import Sampling
 from errdash.metrics.significance import Difference, Placed
@@ -104,6 +105,11 @@ class Question(ABC):
         return curves.precision_recall(self.two_sided_sweep(), points)
 
     @memoized
+    def bands(self) -> dict[str, Band]:
+        """By the name of the curve."""
+        return dict(zip(("roc", "precision_recall"), bands.of_curves(self.two_sided_sweep()), strict=True))
+
+    @memoized
     def risk(self, points: int) -> curves.RiskCurve:
         return curves.risk_curve(self.sweep(), points)
 
@@ -113,6 +119,7 @@ class Histograms:
     edges: Array
     positives: Array
     others: Array
+    is_log: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,14 +168,19 @@ class ClassQuestion(Question):
     def histograms(self, bins: int) -> Histograms:
         """Of the class score, in the units shown."""
         found, units = self.sweep(), self.scale()
+        is_log = False
         if units.is_probability:
             edges = np.arange(bins + 1) / bins
+            zeros = found.all.at_most(units.rank(np.zeros(1))[0])
+            least, middle = units.show(found.all.value_at(zeros + np.array([0.01, 0.5]) * (found.total - zeros)))
+            if is_log := bool(0 < middle < edges[1]):  # most rows would share the first bar
+                edges = np.geomspace(10 ** np.floor(np.log10(max(least, middle * 1e-6))), 1, bins + 1)
         else:
             finite, _ = found.all.between(-math.inf, np.finfo(float).max)
             edges = np.histogram_bin_edges(finite[[0, -1]] if len(finite) else finite, bins)
         rows, events = found.at_least(np.r_[-math.inf, units.rank(edges[1:-1])])
         positives, everything = -np.diff(events, append=0), -np.diff(rows, append=0)
-        return Histograms(edges, positives, everything - positives)
+        return Histograms(edges, positives, everything - positives, is_log)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import expit, logit
 
 from errdash.figures import style
-from errdash.figures.curves import TAGGED_RANGE
 from errdash.figures.reliability import reliability
 from errdash.figures.style import Figure, Trace, axis, reference, scatter, share_axis, tag, thin
 from errdash.metrics.arrays import Array
@@ -25,7 +24,9 @@ def _line(x: Array, y: Array, tone: str, hover: str, name: str | None = None) ->
 
 def _dot(x: float, y: float, tone: str, name: str) -> Trace:
     marker = {"size": 11, "color": tone, "line": {"width": 1.5, "color": "white"}}
-    return scatter(x=[x], y=[y], mode="markers", marker=marker, hovertext=name, hoverinfo="text", showlegend=False)
+    return scatter(
+        x=[x], y=[y], mode="markers", marker=marker, hovertext=name, hoverinfo="text", showlegend=False, meta=name
+    )
 
 
 def _ends(estimates: Sequence[Estimate]) -> Array:
@@ -40,7 +41,7 @@ def decision_curve(curve: DecisionCurve, position: int, current: tuple[float, fl
     traces = [
         reference([0, end], [0, 0], "dot"),
         reference(reaches, [flagging_all(top, threshold) for threshold in reaches]),
-        style.area_between(x, low, high, style.tint(tone, 0.18)),
+        style.area_between(x, low, high, style.tint(tone, 0.18), style.BAND),
         _line(x, value, tone, "Threshold: %{x:.3~%}<br>Net benefit: %{y:.3~g}"),
     ]
     if current is not None:
@@ -53,9 +54,14 @@ def decision_curve(curve: DecisionCurve, position: int, current: tuple[float, fl
 def gains(shares: Array, found: Array, base_rate: float, position: int) -> Figure:
     traces = [reference([0, 1], [0, 1]), reference([0, base_rate, 1], [0, 1, 1], "dot")]
     traces.append(_line(shares, found, style.colour(position), "Top %{x:.1%} of rows<br>%{y:.1%} of the positives"))
-    tags = [tag("chance", 0.5, 0.5, "left", "top"), tag("oracle", min(base_rate, 0.8), 1, "left", "bottom")]
-    y_axis = share_axis("Positives found", range=TAGGED_RANGE)
-    return style.figure(traces, share_axis("Rows taken, highest scores first"), y_axis, annotations=tags)
+    tags = [
+        style.clear_tag("chance", (0, 0), (1, 1), [(shares, found)]),
+        tag("oracle", min(base_rate, 0.8), 1, "left", "bottom"),
+    ]
+    y_axis = share_axis("Positives found")
+    return style.figure(
+        traces, share_axis("Rows taken, highest scores first"), y_axis, style.HEADROOM, annotations=tags
+    )
 
 
 def lift(lifts: Sequence[Estimate], position: int) -> Figure:

@@ -45,11 +45,12 @@ def confusion_matrix(cells: Array, names: list[str], position: int, rows: str = 
     return style.figure([heatmap], names_axis("Predicted", names, 14), names_axis("Truth", names, autorange="reversed"))
 
 
-def histograms(edges: Array, series: Sequence[tuple[str, str, Array]], x_title: str) -> Figure:
+def histograms(edges: Array, series: Sequence[tuple[str, str, Array]], x_title: str, is_log: bool) -> Figure:
     """Each series is a name, a colour and its counts, drawn as shares so that a rare class still shows."""
     bars = [
         bar(
             x=(edges[1:] + edges[:-1]) / 2,
+            width=np.diff(edges) * 0.95,
             y=ratio(counts, counts.sum(), 0.0),
             name=literal(name, 20),
             marker={"color": style.tint(tone, 0.6), "line": {"width": 0}},
@@ -59,7 +60,9 @@ def histograms(edges: Array, series: Sequence[tuple[str, str, Array]], x_title: 
         for name, tone, counts in series
     ]
     y_axis = axis("Share of the group", tickformat=".3~%")
-    return style.figure(bars, axis(literal(x_title), tickangle=0), y_axis, barmode="overlay", bargap=0.05)
+    scale = {"type": "log", "dtick": 1 + int(np.log10(1 / edges[0])) // 7, "exponentformat": "power"} if is_log else {}
+    x_axis = axis(literal(x_title, 48) + " (log scale)" * is_log, tickangle=0, **scale)
+    return style.figure(bars, x_axis, y_axis, barmode="overlay")
 
 
 def ranked_bars(names: list[str], values: Sequence[float], x_title: str, tone: str, digits: str = ",") -> Figure:

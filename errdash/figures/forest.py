@@ -36,6 +36,7 @@ def forest(
                 x=[row[1] for row in rows],
                 y=[row[0] for row in rows],
                 mode="markers",
+                cliponaxis=False,
                 showlegend=False,
                 marker={
                     "color": colour,

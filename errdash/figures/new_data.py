@@ -87,6 +87,7 @@ def by_period(
                 name=name,
                 mode="lines+markers" if position == 0 else "markers",
                 showlegend=len(series) > 1,
+                cliponaxis=False,
                 line={"color": tone, "width": 2},
                 marker={"color": tone, "size": 6},
                 error_y=spans | {"color": style.tint(tone, 0.55), "thickness": 1.5, "width": 0},

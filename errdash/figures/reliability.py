@@ -1,6 +1,7 @@
 """The reliability diagram: what the model stated against what happened, with the rows behind each point."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -26,16 +27,14 @@ def reliability(
     left = np.floor(min(bins.lowest[0] if with_counts else bins.stated[0] for _, _, bins in series) * 10) / 10
     left = min(left, 0.5)
     x_axis, y_axis = share_axis(x_title, range=[left - 0.03, 1.03]), share_axis(y_title, range=[-0.04, 1.04])
-    middle, first = (left + 1) / 2, series[0][2]
-    is_below = first.mean_observed < first.mean_stated  # the tag takes the other side of the diagonal
-    tags = [style.tag("perfect", middle, middle, *(("right", "bottom") if is_below else ("left", "top")))]
+    drawn = [(bins.stated, bins.observed) for _, _, bins in series]
+    extras: dict[str, Any] = {"annotations": [style.clear_tag("perfect", (left, left), (1, 1), drawn)]}
+    extras["meta"] = style.SQUARE
     if not with_counts:
-        return style.figure(traces, x_axis, y_axis, annotations=tags)
+        return style.figure(traces, x_axis, y_axis, **extras)
     traces.append(_counts(series[0][2]))
     below = style.axis("Rows", domain=[0, 0.17], nticks=3, tickformat="~s", fixedrange=True)
-    return style.figure(
-        traces, x_axis | {"anchor": "y2"}, y_axis | {"domain": [0.23, 1]}, yaxis2=below, annotations=tags
-    )
+    return style.figure(traces, x_axis | {"anchor": "y2"}, y_axis | {"domain": [0.23, 1]}, yaxis2=below, **extras)
 
 
 def _series(name: str | None, position: int, bins: Bins) -> list[Trace]:
@@ -60,6 +59,8 @@ def _series(name: str | None, position: int, bins: Bins) -> list[Trace]:
         x=bins.stated,
         y=bins.observed,
         mode="markers",
+        cliponaxis=False,
+        meta=None if name else "Bins, sized by their rows" + f" (hollow: under {FEW_ROWS})" * (not solid.all()),
         marker={"size": sizes, "color": tone, "opacity": 1, "line": {"width": 1.2, "color": tone}, "symbol": symbols},
         error_y=bars | {"color": tone} if len(bins.rows) == 1 else None,
         legendgroup=name,
@@ -67,7 +68,7 @@ def _series(name: str | None, position: int, bins: Bins) -> list[Trace]:
         customdata=np.c_[bins.rows, low, high].tolist(),
         hovertemplate=(f"<b>{name}</b><br>" if name else "") + HOVER + "<extra></extra>",
     )
-    band = style.area_between(bins.stated[joined], low[joined], high[joined], style.tint(tone, 0.18))
+    band = style.area_between(bins.stated[joined], low[joined], high[joined], style.tint(tone, 0.18), style.BAND)
     return [line, points] if name else [band, line, points]
 
 

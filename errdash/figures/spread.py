@@ -18,6 +18,7 @@ class Bundle:
     name: str
     position: int  # in the palette
     heights: Array  # (runs, points of the grid)
+    area: str = ""  # its mean and standard deviation, for the legend in print
 
 
 def mean_curves(
@@ -29,11 +30,15 @@ def mean_curves(
         sd = bundle.heights.std(axis=0, ddof=1) if len(bundle.heights) > 1 else 0 * mean
         low, high, name = (mean - sd).clip(0, 1), (mean + sd).clip(0, 1), literal(bundle.name)
         lowest = min(lowest, float(low.min()))
-        bands.append(area_between(grid, low, high, style.tint(style.colour(bundle.position), 0.2)))
+        bands.append(
+            area_between(grid, low, high, style.tint(style.colour(bundle.position), 0.2), "± 1 standard deviation")
+        )
         hover = f"<b>{name}</b><br>{y_title}: %{{y:.1%}} ± %{{customdata:.1%}}<br>{x_title}: %{{x:.1%}}<extra></extra>"
         look = {"mode": "lines", "line": style.stroke(bundle.position), "showlegend": len(bundles) > 1}
+        look["meta"] = f"{name}: {bundle.area}"
         lines.append(scatter(x=thin(grid), y=thin(mean), customdata=thin(sd), name=name, hovertemplate=hover, **look))
     lowest = 0.0 if from_zero else lowest
     margin = max(1 - lowest, 0.01) * 0.03
     y_axis = share_axis(y_title, range=[lowest - margin, 1 + margin])
-    return style.figure([*bands, *filter(None, [chance]), *lines], share_axis(x_title), y_axis)
+    traces = [*bands, *([chance | {"meta": "Chance"}] if chance else []), *lines]
+    return style.figure(traces, share_axis(x_title), y_axis, meta=style.SQUARE if from_zero else "")

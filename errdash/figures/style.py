@@ -1,6 +1,8 @@
 """The palette, the shared layout, and the escaping of users' text."""
 
 import html
+import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,11 @@ CLEAR = "rgba(0,0,0,0)"
 # figure; the tests run that check instead.
 Figure = dict[str, Any]
 Trace = dict[str, Any]
+Point = tuple[float, float]
+
+BAND = "95% band, pointwise"
+HEADROOM = 18  # for a tag above the plot
+SQUARE = "square"  # a layout's `meta`, where the figure is printed so
 
 
 def scatter(**properties: Any) -> Trace:
@@ -48,6 +55,14 @@ def literal(text: str, longest: int = 32) -> str:
     return html.escape(shortened(text, longest), quote=False).replace("%", "&#37;")
 
 
+def wrapped(text: str, width: int) -> str:
+    """On two lines at most."""
+    whole = shortened(text, 2 * width)
+    first = next(iter(textwrap.wrap(whole, width)), "")
+    first = first if len(whole) - len(first) <= width + 1 else whole[:width]
+    return "<br>".join(literal(line, width) for line in (first, whole[len(first) :]) if line.strip())
+
+
 def thin(values: Array) -> Array:
     """Positions need no more than single precision, at half the bytes."""
     return np.asarray(values, dtype=np.float32)
@@ -64,12 +79,18 @@ def share_axis(title: str, **options: Any) -> dict[str, Any]:
 
 def names_axis(title: str, names: list[str], longest: int = 22, **options: Any) -> dict[str, Any]:
     """Names at 0, 1, 2, ..., so that labels like "1" or "2024-01" cannot turn the axis into numbers or dates."""
-    ticks = {"tickvals": list(range(len(names))), "ticktext": [literal(name, longest) for name in names]}
+    ticks: dict[str, Any] = {
+        "tickvals": list(range(len(names))),
+        "ticktext": [wrapped(name, longest) for name in names],
+    }
+    if any("<br>" in str(text) for text in ticks["ticktext"]):
+        options["tickfont"] = {"size": 10}
     return axis(title, showgrid=False, fixedrange=True, **ticks, **options)
 
 
 def figure(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], headroom: int = 8, **layout: Any) -> Figure:
-    legend = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "font": {"size": 11}, "tracegroupgap": 0}
+    legend = {"orientation": "h", "x": 0, "font": {"size": 11}, "tracegroupgap": 0}
+    legend |= {"y": 1, "yref": "container", "yanchor": "top"}  # above the headroom, where tags may stand
     shared = {
         "paper_bgcolor": CLEAR,
         "plot_bgcolor": CLEAR,
@@ -77,7 +98,17 @@ def figure(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], headroom: 
         "legend": legend,
         "hovermode": "closest",
     }
-    return {"data": traces, "layout": shared | {"xaxis": x, "yaxis": y} | layout}
+    return {"data": traces, "layout": shared | {"xaxis": _capped(x), "yaxis": _capped(y)} | layout}
+
+
+def _capped(options: dict[str, Any]) -> dict[str, Any]:
+    """An axis of shares ends at 100%, but for a sliver that is too thin for a tick and keeps a line there whole."""
+    if not options.get("tickformat", "").endswith("%"):
+        return options
+    if "range" not in options:
+        return options | {"autorangeoptions": {"clipmax": 1}}
+    low, high = options["range"]
+    return options | {"range": [low, min(high, 1 + 0.02 * (1 - low))]}
 
 
 def reference(x: Any, y: Any, dash: str = "dash") -> Trace:
@@ -91,7 +122,29 @@ def tag(text: str, x: float, y: float, x_anchor: str, y_anchor: str) -> dict[str
     return place | {"text": text, "showarrow": False, "font": {"size": 11, "color": NEUTRAL}}
 
 
-def area_between(x: Array, low: Array, high: Array, fill: str) -> Trace:
+def clear_tag(text: str, start: Point, end: Point, curves: Sequence[tuple[Array, Array]], height: float = 1) -> Trace:
+    """Names a straight reference line where the curves are farthest. `height` is the span of the y axis."""
+    along, scale = np.linspace(0, 1, 60), np.array([end[0] - start[0], height])
+    drawn = [np.c_[x, y][np.linspace(0, len(x) - 1, min(len(x), 60)).astype(int)] for x, y in curves if len(x)]
+    # Between the points too, since a few of them may be joined by long strokes.
+    points = np.vstack(
+        [[start], *drawn, *(one[:-1] + step * np.diff(one, axis=0) for one in drawn for step in along[::6])]
+    )
+    places = [
+        (np.add(start, at * np.subtract(end, start)), side) for at in (0.5, 0.7, 0.3, 0.85, 0.2) for side in (1, -1)
+    ]
+    places = [(place, side) for place, side in places if 0 < place[1] - side * 0.05 * height < 1] or places
+
+    def room(place: Array, side: int) -> float:
+        gaps = (points - place) / scale - side * np.array([0.09, -0.04])
+        return min(float(np.hypot(gaps[:, 0] / 2, gaps[:, 1]).min()), 0.12)
+
+    (x, y), side = max(places, key=lambda one: room(*one))
+    return tag(text, x, y, *(("left", "top") if side > 0 else ("right", "bottom")))
+
+
+def area_between(x: Array, low: Array, high: Array, fill: str, meaning: str | None = None) -> Trace:
+    """A trace's `meta` is its entry in the legend of a printed figure."""
     outline = {"x": thin(np.r_[x, x[::-1]]), "y": thin(np.r_[high, low[::-1]])}
     look = {"fill": "toself", "fillcolor": fill, "mode": "none", "hoverinfo": "skip"}
-    return scatter(**outline, **look, showlegend=False)
+    return scatter(**outline, **look, showlegend=False, meta=meaning)

@@ -7,23 +7,20 @@ from collections.abc import Iterable
 
 from markupsafe import Markup
 
-import errdash
 from errdash.evaluation import notes
 from errdash.evaluation.conditions import describe
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.model import row_count
 from errdash.problems import InputError
-from errdash.report import command, summary
-from errdash.topics import decision, gates, labels, markup, runs
+from errdash.report import command, methods, summary
+from errdash.topics import copies, decision, gates, labels, markup, runs
 from errdash.topics.blocks import Aside, Block, Charts, Explorer, Heading, Lead, Notice, Table, Tiles, flattened
 from errdash.topics.catalog import DEFAULT_SECTIONS, SECTIONS, TOPICS
-from errdash.topics.export import to_csv
 from errdash.topics.slides import Slide, slides
 from errdash.wording import listed, quoted
 
 MOST_TABLE_ROWS = 30
 LIVE = "On screen, drag the slider to try other thresholds."
-MOST_CSV_BYTES = 40_000  # with the caps on points and lines, this keeps the file under 6 MB
+MOST_COPY_BYTES = 50_000  # with the caps on points and lines, this keeps the file under 6 MB
 
 
 def default_title(evaluation: Evaluation) -> str:
@@ -56,9 +53,7 @@ def render(evaluation: Evaluation) -> str:
             title=options.title or default_title(evaluation),
             note=options.note,
             date=datetime.date.today().isoformat(),
-            version=errdash.__version__,
             view=view,
-            rows=row_count(view.own),
             decision=decision.in_force(view, len(evaluation.views) > 1),
             doubts=notes.doubts(view),
             picture=Markup(markup.picture_html(picture) if (picture := summary.picture(view)) else ""),
@@ -67,6 +62,8 @@ def render(evaluation: Evaluation) -> str:
             caveats=summary.caveats(view),
             narrowed=summary.narrowing(evaluation),
             sections=[(name, parts) for name, parts in built if parts],
+            methods=methods.paragraphs(evaluation),
+            copying=Markup(markup.asset("copy.js")),
             files=_files(evaluation),
             command=command.reproducing(evaluation),
             style=Markup(markup.styles("report.css")),
@@ -88,9 +85,9 @@ def _slide(slide: Slide, evaluation: Evaluation, shown: set[str]) -> tuple[Slide
 
 def _html(block: Block) -> str:
     if isinstance(block, Table):
-        content = to_csv(block.frame())
-        csv = base64.b64encode(content).decode() if len(content) <= MOST_CSV_BYTES else ""
-        return markup.block("saved_table", block, MOST_TABLE_ROWS, csv, markup.file_name(block.title))
+        control = copies.control(block)
+        control = control if len(control) <= MOST_COPY_BYTES else copies.control(block, MOST_TABLE_ROWS)
+        return markup.block("saved_table", block, MOST_TABLE_ROWS, Markup(control))
     if isinstance(block, Charts | Explorer):
         # Packed, which keeps the file small and leaves nothing in users' text that could end the element.
         packed = base64.b64encode(zlib.compress(markup.panel_json(block).encode(), level=3)).decode()

@@ -9,15 +9,15 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from errdash.evaluation.evaluation import Evaluation
-from errdash.figures import style
+from errdash.figures import paper
 from errdash.problems import InputError, Unavailable
 from errdash.topics import comparison, markup, overview
 from errdash.topics.blocks import Chart, Charts, Explorer, Table, flattened
 from errdash.topics.catalog import TOPICS
-from errdash.wording import listed, quoted
+from errdash.wording import exact, listed, quoted
 
 Part = TypeVar("Part", Chart, Table)
-Marks = list[tuple[float | None, float | None]]
+Marks = list[tuple[str, float | None, float | None]]
 
 # A block's key is its name, unless it makes sense only on its own page.
 _NAMES = {
@@ -44,6 +44,10 @@ def _name(topic: str, block_key: str, part: Chart | Table) -> str:
     return _NAMES.get(f"{topic}/{key}", _NAMES.get(key, key))
 
 
+def _typed(threshold: str, sign: int) -> str:
+    return threshold and exact(sign * float(threshold))
+
+
 def _parts(evaluation: Evaluation, model: str | None, kind: type[Part]) -> Iterator[tuple[str, Part, Marks]]:
     """Each topic is computed only when it is reached. The first to use a name keeps it."""
     topics = [topic for topic in TOPICS.values() if topic not in (overview.TOPIC, comparison.TOPIC)] + [overview.TOPIC]
@@ -65,7 +69,11 @@ def _parts(evaluation: Evaluation, model: str | None, kind: type[Part]) -> Itera
                 name = _name(topic.key, getattr(block, "key", ""), part)
                 uses[name] += 1
                 if name not in earlier:
-                    marks = [mark for handle in handles for mark in handle.current.marks[at : at + 1]]
+                    marks = [
+                        (f"{one.label} {_typed(one.current.threshold, getattr(block, 'sign', 1))}", x, y)
+                        for one in handles
+                        for x, y in one.current.marks[at : at + 1]
+                    ]
                     yield name if uses[name] == 1 else f"{name}-{uses[name]}", part, marks
         earlier.update(uses)
 
@@ -91,21 +99,8 @@ def figure(evaluation: Evaluation, name: str, model: str | None) -> Any:
     chart, marks = _find(evaluation, model, Chart, name)
     if chart.figure is None:
         raise Unavailable(f"The figure {quoted(name)} cannot be drawn. {chart.caption}")
-    drawn = go.Figure(chart.figure)
-    drawn.update_layout(
-        template="plotly_white",
-        paper_bgcolor="white",
-        title={"text": style.literal(chart.title, 90), "x": 0.02, "y": 0.97},
-        height=max(chart.height + 100, 440),
-        margin={"t": 90, "l": 60, "r": 30, "b": 55},
-    )
-    for x, y in marks:  # the threshold in force, which a page draws over the chart
-        if x is not None and y is not None:
-            dot = {"color": style.ERROR, "size": 10}
-            drawn.add_scatter(x=[x], y=[y], mode="markers", marker=dot, name="In force", showlegend=False)
-        elif x is not None:
-            drawn.add_vline(x, line={"color": style.NEUTRAL, "width": 1.5})
-    return drawn
+    drawn = go.Figure(paper.for_print(chart.figure, chart.title, chart.caption, chart.height, marks))
+    return drawn.update_layout(template="none")
 
 
 def table(evaluation: Evaluation, name: str, model: str | None) -> pd.DataFrame:

@@ -155,7 +155,9 @@ def chart(view: View, for_positive: bool = False, binning: Binning = "equal widt
         code, count = _code(view, for_positive), view.options.bins
         series = [(view.name, view.position, calibration.bins(view.own, code, binning, count))]
         ece, floor = calibration.ece(view.own, code, count), calibration.ece_if_calibrated(view.own, code, count)
-        caption = f"ECE {number(ece.value)}; a calibrated model would score about {number(floor.value)}."
+        caption = f"ECE {number(ece.value)} on {count} equal-width bins"
+        caption += "" if binning == "equal width" else f", not the {binning} bins drawn"
+        caption += f"; a calibrated model would score about {number(floor.value)}."
         if large:
             caption += " Below the diagonal, the model promises more than it delivers. The band is a 95% interval."
         return with_noun(

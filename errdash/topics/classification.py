@@ -11,7 +11,7 @@ from errdash.evaluation.view import View
 from errdash.figures import counts as count_figures
 from errdash.figures import curves as curve_figures
 from errdash.figures import style
-from errdash.figures.curves import Line
+from errdash.figures.curves import MOST_BANDS, Line
 from errdash.figures.nouns import with_noun
 from errdash.figures.style import Figure, literal
 from errdash.metrics import curves
@@ -32,6 +32,7 @@ from errdash.topics.blocks import (
     Tiles,
     Topic,
     chart_or_reason,
+    in_legend,
     metric_tile,
     points_each,
     with_interval,
@@ -76,13 +77,15 @@ def threshold_charts(view: View) -> list[Chart]:
     return [roc_chart([view]), precision_recall_chart([view]), distribution_chart(view)]
 
 
-def _lines(views: Sequence[View], curve: str) -> list[Line[curves.Curve]]:
+def _lines(views: Sequence[View], curve: str, key: str) -> list[Line[curves.Curve]]:
     return [
         Line(
             view.name,
             view.position,
             getattr(view.classes, curve)(points_each(len(views))),
             view.classes.scale() if view.classes.has_score else None,
+            area=in_legend(view, METRICS[key]),
+            band=view.classes.bands()[curve] if view.classes.has_score and len(views) <= MOST_BANDS else None,
         )
         for view in views
     ]
@@ -92,14 +95,14 @@ def _caption(views: Sequence[View], key: str, meaning: str) -> str:
     if len(views) > 1:
         if all(view.classes.has_score for view in views):
             return meaning
-        return f"{meaning} A dotted line has one point only: from the predicted labels."
+        return f"{meaning} A diamond is the one point that predicted labels give."
     text = f"{METRICS[key].label} {with_interval(METRICS[key].estimate(views[0]), number)}."
-    return text if views[0].classes.has_score else f"{text} One point only: from the predicted labels."
+    return f"{text} Band: 95%." if views[0].classes.has_score else f"{text} One point only: from the predicted labels."
 
 
 def roc_chart(views: Sequence[View]) -> Chart:
     def draw() -> tuple[Figure, str]:
-        figure = curve_figures.roc(_lines(views, "roc"), "False positive rate", "Recall")
+        figure = curve_figures.roc(_lines(views, "roc", "roc_auc"), "False positive rate", "Recall")
         return figure, _caption(views, "roc_auc", "Nearer the top left is better.")
 
     return chart_or_reason("class-roc", f"ROC: finding {views[0].words.positive}", draw)
@@ -107,7 +110,9 @@ def roc_chart(views: Sequence[View]) -> Chart:
 
 def precision_recall_chart(views: Sequence[View]) -> Chart:
     def draw() -> tuple[Figure, str]:
-        figure = curve_figures.precision_recall(_lines(views, "precision_recall"), "Recall", "Precision")
+        figure = curve_figures.precision_recall(
+            _lines(views, "precision_recall", "average_precision"), "Recall", "Precision"
+        )
         return figure, _caption(views, "average_precision", "Nearer the top right is better.")
 
     return chart_or_reason("class-pr", f"PR: finding {views[0].words.positive}", draw)
@@ -119,7 +124,7 @@ def distribution_chart(view: View) -> Chart:
         own = (view.words.name(view.label), style.colour(view.position), found.positives)
         figure = with_noun(
             count_figures.histograms(
-                found.edges, [(view.words.say("Other rows"), style.NEUTRAL, found.others), own], name
+                found.edges, [(view.words.say("Other rows"), style.NEUTRAL, found.others), own], name, found.is_log
             ),
             view.words,
         )
@@ -145,11 +150,11 @@ def confused_pairs_chart(view: View) -> Chart:
     if not len(cells):
         return Chart("pairs", "Most confused classes", None, commonest_mistake(view))
     pairs = np.c_[matrix.truth[cells], matrix.predicted[cells]].tolist()
-    labels = [f"{shortened(names[truth], 13)} → {shortened(names[given], 13)}" for truth, given in pairs]
+    labels = [f"{shortened(names[truth], 28)} → {shortened(names[given], 28)}" for truth, given in pairs]
     figure = count_figures.ranked_bars(
         labels, matrix.cells[cells].tolist(), literal(view.words.say("Rows (truth → prediction)"), 80), style.ERROR
     )
-    return Chart("pairs", "Most confused classes", figure, commonest_mistake(view), 90 + 22 * max(len(pairs), 6), pairs)
+    return Chart("pairs", "Most confused classes", figure, commonest_mistake(view), 90 + 28 * max(len(pairs), 6), pairs)
 
 
 def commonest_mistake(view: View) -> str:

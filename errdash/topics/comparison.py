@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from errdash.evaluation import comparison, notes
-from errdash.evaluation.catalog import METRICS, Metric, changed_counts
+from errdash.evaluation.catalog import HEADLINE, METRICS, Metric, changed_counts
 from errdash.evaluation.comparison import Comparison, Ranking, named, value_of
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.label_averages import LABEL_AVERAGES
@@ -32,6 +32,7 @@ from errdash.topics.blocks import (
     Tiles,
     Topic,
     chart_or_reason,
+    in_legend,
     points_each,
     shown_as,
     signed,
@@ -255,9 +256,12 @@ def _arc_chart(views: Sequence[View]) -> Chart:
     def draw() -> tuple[Figure, str]:
         points = points_each(len(views))
         questions = {view: view.compared_errors for view in views}
-        lines = [Line(view.name, view.position, one.risk(points), one.scale()) for view, one in questions.items()]
+        lines = [
+            Line(view.name, view.position, one.risk(points), one.scale(), area=in_legend(view, HEADLINE))
+            for view, one in questions.items()
+        ]
         return with_noun(
-            figures.accuracy_rejection(lines, None, band=False), views[0].words, "xaxis"
+            figures.accuracy_rejection(lines, None), views[0].words, "xaxis"
         ), "The higher curve is the better one at that review budget."
 
     return chart_or_reason("arc", views[0].words.say("Accuracy as doubtful rows are rejected"), draw)

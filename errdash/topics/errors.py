@@ -28,6 +28,7 @@ from errdash.topics.blocks import (
     Table,
     Topic,
     chart_or_reason,
+    in_legend,
     points_each,
     signed,
     with_interval,
@@ -58,7 +59,7 @@ def _ranking(view: View, metric: Metric) -> Iterator[Block]:
     yield Folded("The risk-coverage curve", [Charts("coverage", [risk_chart(view, overlay=True)])])
 
 
-def lines(view: View, overlay: bool, curve: str) -> list[Line[Any]]:
+def lines(view: View, overlay: bool, curve: str, key: str) -> list[Line[Any]]:
     """The chosen variant comes last, so that it is drawn on top."""
     chosen = view.variant
     questions = [view.errors_by(variant) for variant in (overlaid(view) if overlay else [chosen])]
@@ -69,6 +70,8 @@ def lines(view: View, overlay: bool, curve: str) -> list[Line[Any]]:
             getattr(question, curve)(points_each(len(questions))),
             question.scale(),
             question.variant == chosen,
+            in_legend(view.with_variant(question.variant), METRICS[key]),
+            question.bands()[curve] if curve != "risk" and question.variant == chosen else None,
         )
         for question in sorted(questions, key=lambda question: question.variant == chosen)
     ]
@@ -84,27 +87,26 @@ def overlaid(view: View) -> list[Variant]:
 
 def _caption(view: View, key: str) -> str:
     estimate = METRICS[key].estimate(view)
-    return f"{METRICS[key].label} of {quoted(view.variant.label)}: {with_interval(estimate, number)}."
+    return f"{METRICS[key].label} of {quoted(view.variant.label)}: {with_interval(estimate, number)}. Band: 95%."
 
 
 def _gain_caption(view: View) -> str:
     gain = with_interval(HEADLINE.estimate(view), signed(percent))
-    return f"Mean gain by {quoted(view.variant.label)}: {gain}."
+    return f"Mean gain by {quoted(view.variant.label)}: {gain}. Grey: the gain. Band: 95%."
 
 
 def arc_chart(view: View, overlay: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
-        drawn = lines(view, overlay, "risk")
-        band, caption = len(drawn) == 1, _gain_caption(view)
-        figure = with_noun(figures.accuracy_rejection(drawn, drawn[-1], band), view.words, "xaxis")
-        return figure, f"{caption} Band: 95%." if band else caption
+        drawn = lines(view, overlay, "risk", HEADLINE.key)
+        figure = with_noun(figures.accuracy_rejection(drawn, drawn[-1]), view.words, "xaxis")
+        return figure, _gain_caption(view)
 
     return chart_or_reason("arc", view.words.say("Accuracy as doubtful rows are rejected"), draw)
 
 
 def risk_chart(view: View, overlay: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
-        drawn = lines(view, overlay, "risk")
+        drawn = lines(view, overlay, "risk", "aurc")
         return with_noun(figures.risk_coverage(drawn), view.words, "xaxis", "yaxis"), _caption(view, "aurc")
 
     return chart_or_reason("risk", "Risk against coverage", draw)
@@ -112,7 +114,7 @@ def risk_chart(view: View, overlay: bool = False) -> Chart:
 
 def roc_chart(view: View, overlay: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
-        drawn = lines(view, overlay, "roc")
+        drawn = lines(view, overlay, "roc", "roc_auc_wrong")
         return figures.roc(drawn, "Right answers sent to review", "Errors caught"), _caption(view, "roc_auc_wrong")
 
     return chart_or_reason("error-roc", "ROC: catching errors", draw)
@@ -120,7 +122,7 @@ def roc_chart(view: View, overlay: bool = False) -> Chart:
 
 def precision_recall_chart(view: View, overlay: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
-        drawn = lines(view, overlay, "precision_recall")
+        drawn = lines(view, overlay, "precision_recall", "pr_auc_wrong")
         figure = figures.precision_recall(drawn, "Errors caught", view.words.say("Errors among reviewed rows"))
         return figure, _caption(view, "pr_auc_wrong")
 

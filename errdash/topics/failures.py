@@ -86,7 +86,7 @@ def _error_rate(view: View) -> float:
 
 
 def _height(bars: int) -> int:
-    return 100 + 24 * max(bars, 4)
+    return 100 + 28 * max(bars, 4)
 
 
 def weak_spot_sentence(view: View) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from errdash.figures import paper
 from errdash.figures.description import describe
 from errdash.topics.blocks import (
     Aside,
@@ -63,8 +64,10 @@ def file_name(title: str) -> str:
     return "-".join(re.findall(r"\w+", title.lower()))[:80] or "errdash"
 
 
-def _chart(chart: Chart) -> dict[str, Any]:
-    return vars(chart) | {"description": chart.figure and describe(chart.figure), "file": file_name(chart.title)}
+def _chart(chart: Chart, marks: int) -> dict[str, Any]:
+    printed = chart.figure and paper.changes(chart.figure, chart.title, chart.caption, chart.height, marks)
+    description = chart.figure and describe(chart.figure)
+    return vars(chart) | {"description": description, "file": file_name(chart.title), "printed": printed}
 
 
 def _packed(values: Any) -> Any:
@@ -97,7 +100,11 @@ def _picture(picture: Picture) -> dict[str, Any]:
 def panel_json(shown: Charts | Explorer) -> str:
     """What explorer.js draws: charts, and with an Explorer the threshold control above them."""
     columns = min(shown.columns if isinstance(shown, Charts) else 3, len(shown.charts))
-    data: dict[str, Any] = {"charts": [_chart(chart) for chart in shown.charts], "columns": columns, "explorer": None}
+    data: dict[str, Any] = {
+        "charts": [_chart(chart, len(getattr(shown, "handles", ()))) for chart in shown.charts],
+        "columns": columns,
+        "explorer": None,
+    }
     if isinstance(shown, Explorer):
         data["explorer"] = {name: getattr(shown, name) for name in ("ends", "is_probability", "between", "sign")}
         data["explorer"]["handles"] = [_handle(handle) for handle in shown.handles]

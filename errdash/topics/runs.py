@@ -91,7 +91,7 @@ def _accuracy(run: View) -> Array:
     return np.interp(1 - GRID * MOST_REJECTED, curve.coverage, curve.accuracy)
 
 
-def _bundles(views: Sequence[View], heights: Callable[[View], Array]) -> list[Bundle]:
+def _bundles(views: Sequence[View], key: str, heights: Callable[[View], Array]) -> list[Bundle]:
     """Runs and models without a curve are left out. Where none has one, the first says why."""
     bundles, gaps = [], []
     for view in views:
@@ -101,7 +101,9 @@ def _bundles(views: Sequence[View], heights: Callable[[View], Array]) -> list[Bu
                 drawn.append(heights(run))
             except Unavailable as gap:
                 gaps.append(gap)
-        bundles += [Bundle(view.name, view.position, np.array(drawn))] if drawn else []
+        if drawn:
+            area = f"{METRICS[key].label} {written(view, METRICS[key])}"
+            bundles.append(Bundle(view.name, view.position, np.array(drawn), area))
     if not bundles:
         raise gaps[0]
     return bundles
@@ -118,18 +120,20 @@ def _aim(view: View, of_errors: bool) -> str:
 
 def roc_chart(views: Sequence[View], of_errors: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
-        bundles, chance = _bundles(views, lambda run: _roc(run, of_errors)), style.reference([0, 1], [0, 1])
+        key = "roc_auc_wrong" if of_errors else "roc_auc"
+        bundles, chance = _bundles(views, key, lambda run: _roc(run, of_errors)), style.reference([0, 1], [0, 1])
         figure = spread.mean_curves(bundles, GRID, "False positive rate", "Recall", chance, True)
-        return figure, _caption(views, "roc_auc_wrong" if of_errors else "roc_auc")
+        return figure, _caption(views, key)
 
     return chart_or_reason("runs-roc", f"ROC: {_aim(views[0], of_errors)}", draw)
 
 
 def precision_recall_chart(views: Sequence[View], of_errors: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
-        bundles = _bundles(views, lambda run: _precision(run, of_errors))
+        key = "pr_auc_wrong" if of_errors else "average_precision"
+        bundles = _bundles(views, key, lambda run: _precision(run, of_errors))
         figure = spread.mean_curves(bundles, GRID, "Recall", "Precision", None, True)
-        return figure, _caption(views, "pr_auc_wrong" if of_errors else "average_precision")
+        return figure, _caption(views, key)
 
     return chart_or_reason("runs-pr", f"PR: {_aim(views[0], of_errors)}", draw)
 
@@ -137,7 +141,9 @@ def precision_recall_chart(views: Sequence[View], of_errors: bool = False) -> Ch
 def arc_chart(views: Sequence[View]) -> Chart:
     def draw() -> tuple[Figure, str]:
         titles = views[0].words.say("Rows sent to review"), "Accuracy on the rest"
-        figure = spread.mean_curves(_bundles(views, _accuracy), GRID * MOST_REJECTED, *titles, None, False)
+        figure = spread.mean_curves(
+            _bundles(views, "arc_auc_above_baseline", _accuracy), GRID * MOST_REJECTED, *titles, None, False
+        )
         return figure, _caption(views, "arc_auc_above_baseline")
 
     return chart_or_reason("runs-arc", views[0].words.say("Accuracy as doubtful rows are rejected"), draw)

@@ -84,7 +84,7 @@ def _chart(view: View, found: list[Subgroup], measure: str, is_first: bool) -> C
     )
     targets = [None if one.where is None else at for at, one in enumerate(found)]
     return Chart(
-        "breakdown" if is_first else measure, NAMES[measure][0], figure, "", 70 + 24 * max(len(found), 3), targets
+        "breakdown" if is_first else measure, NAMES[measure][0], figure, "", 70 + 28 * max(len(found), 3), targets
     )
 
 

@@ -32,7 +32,7 @@ def weak_spots(view: View) -> None:
                 show.pairs({column.name: column.written(place) for column in table.columns[1:]})
         with st.container(horizontal=True, vertical_alignment="center"):
             show.aside(f"{table.caption} Ranges are 95% intervals.")
-            show.download("CSV", "spots-csv", table.title, table.frame, type="tertiary")
+            show.copy_control(table)
 
     def left_out(_: object) -> None:
         if len(table := failures.left_out_table(view)):

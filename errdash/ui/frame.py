@@ -14,7 +14,8 @@ from errdash.ui.server import DOWNLOAD_PATH
 def mount() -> None:
     uploads = st.session_state.get("uploads", 0)
     st.html(f'<div class="ed-frame" data-browser="{versions.browser()}" data-uploads="{uploads}"></div>')
-    st.html(f'<div class="ed-unseen"></div><script>{markup.asset("frame.js")}</script>', unsafe_allow_javascript=True)
+    script = markup.asset("frame.js") + markup.asset("copy.js")
+    st.html(f'<div class="ed-unseen"></div><script>{script}</script>', unsafe_allow_javascript=True)
 
 
 def download(label: str, key: str, file: str, build: Callable[[], str | bytes], **look: Any) -> None:

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from functools import partial
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
 from errdash.problems import InputError
-from errdash.topics import markup
+from errdash.topics import copies, markup
 from errdash.topics.blocks import Beside, Block, Charts, Control, Explorer, Folded, Notice, Section, Table, guarded
 from errdash.topics.export import to_csv
 from errdash.ui.frame import download as download_file
@@ -100,15 +99,18 @@ def download(label: str, key: str, name: str, frame: Callable[[], pd.DataFrame],
     download_file(label, key, file, lambda: to_csv(frame()), icon=":material/download:", **look)
 
 
+def copy_control(data: Table) -> None:
+    st.html(copies.control(data), width="content")
+
+
 def table(data: Table) -> None:
     """Short tables are plain, with their intervals; long ones can be sorted and searched."""
     key, is_short = data.key, len(data) <= LONGEST_PLAIN_TABLE
-    save = partial(download, "CSV", f"{key}-csv", data.title, data.frame, type="tertiary")
     with st.container(key=key, gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="bottom"):
             heading(data.title)
             if is_short:
-                save()
+                copy_control(data)
         if is_short:
             st.html(markup.block("table", data))
             return
@@ -119,8 +121,8 @@ def table(data: Table) -> None:
             look = "%.1f%%" if is_percent else "localized"
             looks[column.name] = st.column_config.NumberColumn(format=look, help=column.help or None)
         st.dataframe(frame, hide_index=True, column_config=looks, placeholder="–")
-        aside(f"{data.caption} The CSV has the intervals.")
-        save()  # below, since the grid's own toolbar appears above it
+        aside(f"{data.caption} A copy has the intervals.")
+        copy_control(data)  # below, since the grid's own toolbar appears above it
 
 
 def rows(frame: pd.DataFrame, key: str) -> None:

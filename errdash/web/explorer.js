@@ -37,7 +37,7 @@ function indexOfLeast(items, cost) {
 }
 
 class Chart {
-  constructor(parent, onClick) {
+  constructor(parent, onClick, markName) {
     this.node = add(parent, "figure", "ed-chart");
     this.title = add(this.node, "h4");
     const buttons = add(this.node, "div", "ed-save");
@@ -52,6 +52,7 @@ class Chart {
     this.caption = add(this.node, "figcaption");
     this.marks = [];
     this.onClick = onClick;
+    this.markName = markName;
     this.resizing = new ResizeObserver(() => this.plot.clientWidth !== this.width && this.draw());
     this.resizing.observe(this.plot);
   }
@@ -106,7 +107,7 @@ class Chart {
     const layout = this.plot._fullLayout;
     if (!layout || x === null) return null;
     const { xaxis, yaxis } = layout;
-    const [left, top] = [xaxis.l2p(x), y === null ? 0 : yaxis.l2p(y)];
+    const [left, top] = [xaxis.c2p(x, true), y === null ? 0 : yaxis.l2p(y)];
     if (left < -1 || left > xaxis._length + 1 || top < -1 || top > yaxis._length + 1) return null;
     return [xaxis._offset + left, yaxis._offset + top];
   }
@@ -124,21 +125,21 @@ class Chart {
     });
   }
 
-  // Saved figures are dark on white whatever the theme, and carry their title and marker.
+  // As figures/paper.py does it, with the zoom and the thresholds of the moment.
   save(format) {
-    const ink = "#1f2733";
-    const { data, layout } = this.themed(ink);
-    const text = this.spec.title.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-    Object.assign(layout, { paper_bgcolor: "white", title: { text, x: 0.02, y: 0.97 }, margin: { t: 80, l: 60, r: 30, b: 55 } });
-    for (const axis of ["xaxis", "yaxis"]) {
-      Object.assign(layout[axis], { range: this.plot._fullLayout[axis].range, autorange: false });
-    }
-    layout.shapes = [];
-    for (const [x, y] of this.marks) {
-      if (y !== null) data.push({ x: [x], y: [y], mode: "markers", marker: { color: ink, size: 11 }, showlegend: false });
-      else if (x !== null) layout.shapes.push({ type: "line", x0: x, x1: x, y0: 0, y1: 1, yref: "paper", line: { color: ink } });
-    }
-    const size = { width: 720, height: Math.max(480, this.spec.height + 100), scale: format === "png" ? 2 : 1 };
+    const { layout: printed, traces, mark } = structuredClone(this.spec.printed);
+    const { data, layout } = this.themed(mark.color);
+    data.forEach((trace, at) => Object.assign(trace, traces[at]));
+    Object.assign(layout, printed).shapes ??= [];
+    for (const axis of ["xaxis", "yaxis"]) Object.assign(layout[axis], { range: this.plot._fullLayout[axis].range, autorange: false });
+    this.marks.forEach(([x, y], at) => {
+      const name = this.markName(at).replaceAll("&", "&amp;").replaceAll("<", "&lt;");
+      const entry = { name, showlegend: true, legendrank: 1002 };
+      const line = { color: mark.color, width: 1.5, dash: at ? "dash" : "solid" };
+      if (y !== null) data.push({ ...entry, x: [x], y: [y], mode: "markers", cliponaxis: false, marker: { ...mark, symbol: at ? "square" : "circle" } });
+      else if (x !== null) layout.shapes.push({ ...entry, type: "line", x0: x, x1: x, y0: 0, y1: 1, yref: "paper", line });
+    });
+    const size = { width: layout.width, height: layout.height, scale: format === "png" ? 3 : 1 };
     this.Plotly.downloadImage({ data, layout }, { format, filename: this.spec.file, ...size });
   }
 
@@ -177,6 +178,10 @@ class Handle {
     if (!adopt) return;
     this.slider.value = spec.position;
     this.stop = asStop(spec.current);
+  }
+
+  name() {
+    return `${this.label.textContent} ${this.typed.value}`;
   }
 
   goTo(position) {
@@ -311,7 +316,7 @@ class Explorer {
     const which = this.panel.charts.indexOf(chart);
     const { xaxis, yaxis } = chart.plot._fullLayout;
     const distance = ({ marks: { [which]: [x, y] } }) =>
-      x === null ? Infinity : Math.hypot(xaxis.l2p(x) - xaxis.l2p(point.x), y === null ? 0 : yaxis.l2p(y) - yaxis.l2p(point.y));
+      x === null ? Infinity : Math.hypot(xaxis.c2p(x, true) - xaxis.c2p(point.x, true), y === null ? 0 : yaxis.l2p(y) - yaxis.l2p(point.y));
     const handle = this.handles[indexOfLeast(this.handles, (one) => distance(one.stop))];
     this.goTo(handle, indexOfLeast(handle.stops, distance));
   }
@@ -330,7 +335,7 @@ class Panel {
     this.grid.style.setProperty("--ed-columns", data.columns);
     for (const chart of this.charts.splice(data.charts.length)) chart.remove();
     data.charts.forEach((spec, at) => {
-      this.charts[at] ??= new Chart(this.grid, (chart, point) => this.clicked(chart, point));
+      this.charts[at] ??= new Chart(this.grid, (chart, point) => this.clicked(chart, point), (which) => this.explorer.handles[which].name());
       this.charts[at].show(spec, Boolean(send && spec.targets.length));
     });
     this.explorer?.show(data.explorer);

@@ -24,7 +24,7 @@ SCORES = {name: 1 / (1 + np.exp(RANDOM.normal(size=300) - skill * (2 * Y - 1))) 
 
 def test_figures_and_tables_follow_the_models_and_the_threshold():
     result = errdash.evaluate(truth=Y, score=SCORES, threshold=0.3, by={"site": np.arange(300) % 2 == 0})
-    assert {"a", "b"} <= {trace.name for trace in result.figure("roc").data}
+    assert {"a", "b"} <= {trace.name.partition(": ROC-AUC 0.")[0] for trace in result.figure("roc").data}
     flagged = SCORES["b"] >= 0.3
     marker = result.figure("roc", model="b").data[-1]
     assert (*marker.x, *marker.y) == pytest.approx((flagged[Y == 0].mean(), flagged[Y == 1].mean()), abs=1e-5)

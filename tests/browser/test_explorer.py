@@ -131,7 +131,11 @@ def test_the_report_works_offline_and_shows_text_literally(new_page, tmp_path):
         with page.expect_download() as started:
             panel.get_by_role("button", name=name).first.click()
         assert started.value.path().read_bytes().startswith(start)
+    control = page.locator(".ed-copy").first
+    control.locator("summary").click()
+    control.get_by_role("button", name="LaTeX").click()
+    control.get_by_role("button", name="LaTeX copied").wait_for()
     with page.expect_download() as started:
-        page.get_by_role("link", name="CSV").first.click()
+        control.get_by_role("button", name="Save as a CSV file").click()
     assert "</script>" in started.value.path().read_text(encoding="utf-8")
     assert not complaints and not [url for url in requests[1:] if not url.startswith(("blob:", "data:"))]
