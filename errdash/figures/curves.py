@@ -123,7 +123,8 @@ def accuracy_rejection(lines: Sequence[Line[RiskCurve]], shaded: Line[RiskCurve]
         traces.append(area_between(curve.rejected, base, gain, style.tint(style.NEUTRAL, 0.13), "Gain over chance"))
         if (curve.accuracy < base - 1e-12).any():
             harm = np.minimum(curve.accuracy, base)
-            traces.append(area_between(curve.rejected, harm, base, style.tint(style.ERROR, 0.3), "Loss against chance"))
+            meaning = "Loss against chance" if (base - harm).max() > margin / 20 else None  # or it is too thin to see
+            traces.append(area_between(curve.rejected, harm, base, style.tint(style.ERROR, 0.3), meaning))
         traces.append(area_between(curve.rejected, *curve.accuracy_band, style.tint(tone, 0.28), BAND))
         coverage, risk = oracle_risk(curve.risk[-1])
         traces += [reference([0, 1], base[[0, 0]]), reference(1 - coverage, 1 - risk, "dot")]

@@ -34,7 +34,7 @@ def changes(figure: Figure, title: str, caption: str, height: int, marks: int) -
     has_names = any("ticktext" in layout[name] for name in ("xaxis", "yaxis"))
     left, under = (LEFT + 130, UNDER_AXIS + 40) if has_names else (LEFT, UNDER_AXIS)
     bottom = under + legend + CAPTION_ROW * len(lines) + 8
-    frame = {"showline": True, "mirror": True, "linecolor": INK, "ticks": "outside", "tickcolor": INK}
+    frame = {"showline": True, "linecolor": INK, "ticks": "outside", "tickcolor": INK}
     note = style.tag("<br>".join(html.escape(line, quote=False) for line in lines), 0, 0, "left", "top")
     note |= {"xref": "paper", "yref": "paper", "yshift": -under - legend, "align": "left"}
     tags = [one | {"font": {"size": 12, "color": "#4a5463"}} for one in [*layout.get("annotations", ()), note]]
