@@ -56,7 +56,7 @@ def gains(shares: Array, found: Array, base_rate: float, position: int) -> Figur
     traces.append(_line(shares, found, style.colour(position), "Top %{x:.1%} of rows<br>%{y:.1%} of the positives"))
     tags = [
         style.clear_tag("chance", (0, 0), (1, 1), [(shares, found)]),
-        tag("oracle", min(base_rate, 0.8), 1, "left", "bottom"),
+        tag("perfect", min(base_rate, 0.8), 1, "left", "bottom"),
     ]
     y_axis = share_axis("Positives found")
     return style.figure(

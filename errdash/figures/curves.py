@@ -97,7 +97,7 @@ def roc(lines: Sequence[Line[Curve]], x_title: str, y_title: str) -> Figure:
             traces.append(upright | {"x": upright["y"], "y": upright["x"]})
     traces += [_trace(line, line.curve.x, line.curve.y, hover, len(lines) > 1) for line in lines]
     chance = clear_tag("chance", (0, 0), (1, 1), [(line.curve.x, line.curve.y) for line in lines])
-    return _square(traces, x_title, y_title, [chance, tag("oracle", 0, 1, "left", "bottom")])
+    return _square(traces, x_title, y_title, [chance, tag("perfect", 0, 1, "left", "bottom")])
 
 
 def precision_recall(lines: Sequence[Line[Curve]], x_title: str, y_title: str) -> Figure:
@@ -107,7 +107,7 @@ def precision_recall(lines: Sequence[Line[Curve]], x_title: str, y_title: str) -
     traces += [area_between(*_in_steps(line.band), _shade(line), BAND) for line in lines if line.band]
     traces += [_trace(line, line.curve.x, line.curve.y, hover, len(lines) > 1, "vh") for line in lines]
     chance = clear_tag("chance", (0, rate), (1, rate), [(line.curve.x, line.curve.y) for line in lines])
-    return _square(traces, x_title, y_title, [chance, tag("oracle", 1, 1, "right", "bottom")])
+    return _square(traces, x_title, y_title, [chance, tag("perfect", 1, 1, "right", "bottom")])
 
 
 def accuracy_rejection(lines: Sequence[Line[RiskCurve]], shaded: Line[RiskCurve] | None) -> Figure:
@@ -128,7 +128,7 @@ def accuracy_rejection(lines: Sequence[Line[RiskCurve]], shaded: Line[RiskCurve]
         traces.append(area_between(curve.rejected, *curve.accuracy_band, style.tint(tone, 0.28), BAND))
         coverage, risk = oracle_risk(curve.risk[-1])
         traces += [reference([0, 1], base[[0, 0]]), reference(1 - coverage, 1 - risk, "dot")]
-        tags.append(tag("oracle", min(curve.risk[-1], 0.8), 1, "left", "bottom"))
+        tags.append(tag("perfect", min(curve.risk[-1], 0.8), 1, "left", "bottom"))
     else:
         traces += [reference([0, 1], line.curve.accuracy[[-1, -1]]) for line in lines]
         for line in lines if len(lines) <= MOST_BANDS else ():
@@ -150,5 +150,8 @@ def risk_coverage(lines: Sequence[Line[RiskCurve]]) -> Figure:
     top = max(0.01, *(line.curve.worst_risk for line in lines))
     y_axis = share_axis("Error rate of accepted rows", range=[-0.1 * top, 1.1 * top])
     drawn = [(line.curve.coverage, line.curve.risk) for line in lines]
-    tags = [clear_tag("chance", (0, base), (1, base), drawn, top), tag("oracle", max(1 - base, 0.2), 0, "right", "top")]
+    tags = [
+        clear_tag("chance", (0, base), (1, base), drawn, top),
+        tag("perfect", max(1 - base, 0.2), 0, "right", "top"),
+    ]
     return style.figure(traces, share_axis("Rows accepted (coverage)"), y_axis, annotations=tags)

@@ -167,6 +167,15 @@ def chart(view: View, for_positive: bool = False, binning: Binning = "equal widt
     return chart_or_reason("reliability", _title(view, for_positive), draw, 400 if large else 300)
 
 
+def small_chart(view: View, for_positive: bool) -> Chart:
+    """The diagram, with a caption in everyday words."""
+    drawn = chart(view, for_positive)
+    if drawn.figure is None:
+        return drawn
+    gap = gap_tile(view, for_positive)
+    return replace(drawn, caption=f"Average gap {gap.value}, on {view.options.bins} equal-width bins; {gap.reference}.")
+
+
 def overlay_chart(views: Sequence[View]) -> Chart:
     for_positive = is_for_positive(views[0])
 

@@ -54,7 +54,7 @@ def blocks(evaluation: Evaluation, of_errors: bool = False) -> Iterator[Block]:
         errors.roc_chart(view) if of_errors else classification.roc_chart([view]),
         errors.precision_recall_chart(view) if of_errors else classification.precision_recall_chart([view]),
         replace(errors.arc_chart(view), title="Accuracy after rejection"),
-        calibration.chart(view, for_positive),
+        calibration.small_chart(view, for_positive),
     ]
     if runs.any_in([view]):
         curves = runs.roc_chart([view], of_errors), runs.precision_recall_chart([view], of_errors)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -71,12 +72,22 @@ def _draw(block: Block, controls: Controls) -> None:
                 blocks(part, controls)
     elif isinstance(block, Table):
         table(block)
-    elif isinstance(block, Charts | Explorer):
+    elif isinstance(block, Charts):
+        _charts(block)
+    elif isinstance(block, Explorer):
         panel(block)
     elif isinstance(block, Notice):
         notice(block.text, block.level, block.remedy)
     elif not isinstance(block, Control) and (html := markup.html(block).strip()):
         st.html(html)
+
+
+def _charts(block: Charts) -> None:
+    """Charts that cannot be drawn take no room, and each reason is given once."""
+    if drawn := [chart for chart in block.charts if chart.figure is not None]:
+        panel(replace(block, charts=drawn))
+    if reasons := dict.fromkeys(chart.caption for chart in block.charts if chart.figure is None):
+        notice(" ".join(reasons))
 
 
 @contextmanager

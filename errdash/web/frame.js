@@ -7,7 +7,7 @@
   const BUTTONS = '[data-testid="stButton"], [data-testid="stFormSubmitButton"]';
   const DRAFTS = { title: ".st-key-report-title", note: ".st-key-report-note" };
   const SIDEBAR_PICKERS = ".st-key-model, .st-key-positive, .st-key-variant, .st-key-run";
-  const CLOSE_SIDEBAR = '[data-testid="stSidebar"][aria-expanded="true"] [data-testid="stSidebarCollapseButton"] button';
+  const CLOSE_SIDEBAR = '[data-testid="stSidebarCollapseButton"] button';
   const UPLOADING = "errdash-uploading";
   const listen = (type, handle) => window.addEventListener(type, handle, true);
   const frame = () => document.querySelector(".ed-frame");

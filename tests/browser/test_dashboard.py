@@ -60,6 +60,12 @@ def test_the_overview_fits_a_small_laptop_and_a_phone(new_page, server):
     phone.goto(page.url)
     wait_for_title(phone, "Overview")
     assert main(phone).evaluate("(node) => node.scrollWidth <= node.clientWidth")
+    opener = phone.get_by_test_id("stExpandSidebarButton")
+    opener.click()
+    visit(phone, "Calibration")
+    opener.click()  # there only while the sidebar is closed
+    choose(phone, "Scoring variant", "Entropy")
+    expect(opener).to_be_visible()
 
 
 def test_a_failed_upload_loses_nothing(page, load, tmp_path):
