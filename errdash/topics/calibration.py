@@ -126,9 +126,8 @@ def gap_tile(view: View, for_positive: bool = False) -> Tile:
     exact = ece_tile(view, for_positive)
     if ece.value is None or floor.value is None:
         return exact
-    return Tile(
-        "Average gap", points(ece.value), "stated against true", f"chance alone: {points(floor.value)}", exact.help
-    )
+    gap, by_chance = (points(one).replace("points", "pts") for one in (ece.value, floor.value))
+    return Tile("Average gap", gap, reference=f"{by_chance} by chance alone", help=exact.help)
 
 
 def _plain_tiles(view: View, for_positive: bool) -> list[Tile]:
