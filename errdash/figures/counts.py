@@ -10,7 +10,7 @@ from errdash.metrics.arrays import Array, ratio
 from errdash.metrics.estimate import Estimate
 from errdash.wording import percent, whole
 
-BAR_NAME = 30
+BAR_NAME = 40
 
 
 def confusion_matrix(cells: Array, names: list[str], position: int, rows: str = "rows") -> Figure:
@@ -52,7 +52,7 @@ def histograms(edges: Array, series: Sequence[tuple[str, str, Array]], x_title: 
             x=(edges[1:] + edges[:-1]) / 2,
             width=np.diff(edges) * 0.95,
             y=ratio(counts, counts.sum(), 0.0),
-            name=literal(name, 20),
+            name=literal(name, 40),
             marker={"color": style.tint(tone, 0.6), "line": {"width": 0}},
             customdata=counts.tolist(),
             hovertemplate="%{customdata:,.0f} rows near %{x:.3~g}<extra></extra>",

@@ -79,11 +79,11 @@ def share_axis(title: str, **options: Any) -> dict[str, Any]:
 
 def names_axis(title: str, names: list[str], longest: int = 22, **options: Any) -> dict[str, Any]:
     """Names at 0, 1, 2, ..., so that labels like "1" or "2024-01" cannot turn the axis into numbers or dates."""
-    ticks: dict[str, Any] = {
+    ticks = {
         "tickvals": list(range(len(names))),
         "ticktext": [wrapped(name, longest) for name in names],
     }
-    if any("<br>" in str(text) for text in ticks["ticktext"]):
+    if any(len(name) > min(longest, 28) for name in names):
         options["tickfont"] = {"size": 10}
     return axis(title, showgrid=False, fixedrange=True, **ticks, **options)
 

@@ -12,7 +12,7 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.figures import paper
 from errdash.problems import InputError, Unavailable
 from errdash.topics import comparison, markup, overview
-from errdash.topics.blocks import Chart, Charts, Explorer, Table, flattened
+from errdash.topics.blocks import Chart, Charts, Explorer, Handle, Table, flattened
 from errdash.topics.catalog import TOPICS
 from errdash.wording import exact, listed, quoted
 
@@ -44,8 +44,9 @@ def _name(topic: str, block_key: str, part: Chart | Table) -> str:
     return _NAMES.get(f"{topic}/{key}", _NAMES.get(key, key))
 
 
-def _typed(threshold: str, sign: int) -> str:
-    return threshold and exact(sign * float(threshold))
+def _mark_name(handle: Handle, sign: int) -> str:
+    typed = handle.current.threshold
+    return f"{handle.label} {exact(sign * float(typed))}" if typed else f"Operating point: {handle.placeholder}"
 
 
 def _parts(evaluation: Evaluation, model: str | None, kind: type[Part]) -> Iterator[tuple[str, Part, Marks]]:
@@ -70,7 +71,7 @@ def _parts(evaluation: Evaluation, model: str | None, kind: type[Part]) -> Itera
                 uses[name] += 1
                 if name not in earlier:
                     marks = [
-                        (f"{one.label} {_typed(one.current.threshold, getattr(block, 'sign', 1))}", x, y)
+                        (_mark_name(one, getattr(block, "sign", 1)), x, y)
                         for one in handles
                         for x, y in one.current.marks[at : at + 1]
                     ]

@@ -150,7 +150,7 @@ def confused_pairs_chart(view: View) -> Chart:
     if not len(cells):
         return Chart("pairs", "Most confused classes", None, commonest_mistake(view))
     pairs = np.c_[matrix.truth[cells], matrix.predicted[cells]].tolist()
-    labels = [f"{shortened(names[truth], 28)} → {shortened(names[given], 28)}" for truth, given in pairs]
+    labels = [f"{shortened(names[truth], 38)} → {shortened(names[given], 38)}" for truth, given in pairs]
     figure = count_figures.ranked_bars(
         labels, matrix.cells[cells].tolist(), literal(view.words.say("Rows (truth → prediction)"), 80), style.ERROR
     )

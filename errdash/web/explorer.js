@@ -181,7 +181,7 @@ class Handle {
   }
 
   name() {
-    return `${this.label.textContent} ${this.typed.value}`;
+    return this.typed.value ? `${this.label.textContent} ${this.typed.value}` : `Operating point: ${this.typed.placeholder}`;
   }
 
   goTo(position) {
