@@ -49,12 +49,6 @@ def with_interval(estimate: Estimate, show: Show = wording.percent) -> str:
     return show(estimate.value) + ("" if estimate.low is None else f" (95% interval {interval(estimate, show)})")
 
 
-def in_legend(view: View, metric: Metric) -> str:
-    found = metric.estimate(view)
-    spread = f" (95% CI {interval(found, wording.number)})" if found.low is not None else ""
-    return f"{metric.label} {wording.number(found.value)}{spread}"
-
-
 def signed(show: Show) -> Show:
     """For differences. One of two percentages is in points."""
     return lambda value: ("+" if value is not None and value > 0 else "") + show(value).replace("%", " pts")

@@ -32,11 +32,11 @@ from errdash.topics.blocks import (
     Tiles,
     Topic,
     chart_or_reason,
-    in_legend,
     metric_tile,
     points_each,
     with_interval,
 )
+from errdash.topics.legends import in_legend
 from errdash.wording import number, percent, shortened, whole
 
 LARGEST_MATRIX = 20

@@ -32,11 +32,11 @@ from errdash.topics.blocks import (
     Tiles,
     Topic,
     chart_or_reason,
-    in_legend,
     points_each,
     shown_as,
     signed,
 )
+from errdash.topics.legends import in_legend
 from errdash.wording import listed, p_value, percent, quoted, whole
 
 MOST_LINES = 16

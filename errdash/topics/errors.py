@@ -28,11 +28,11 @@ from errdash.topics.blocks import (
     Table,
     Topic,
     chart_or_reason,
-    in_legend,
     points_each,
     signed,
     with_interval,
 )
+from errdash.topics.legends import in_legend
 from errdash.wording import listed, number, p_value, percent, quoted
 
 MOST_LINES = 10

@@ -111,7 +111,7 @@ def test_the_report_works_offline_and_shows_text_literally(new_page, tmp_path):
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator(".panel .ed-panel")).to_have_count(report.count("data-packed="))
     expect(page.locator(".ed-chart:not(:has(.main-svg))")).to_have_count(0)
-    expect(page.locator("h1")).to_have_text(title)
+    expect(page.locator("main h1")).to_have_text(title)
     expect(page.locator(".summary")).to_contain_text("of the “</script>” rows")
     assert sorted(page.locator('[data-chart="matrix"] .ytick').all_text_contents()) == sorted(HOSTILE)
     click_plot(page, "worst", 0.05, 0)
