@@ -10,7 +10,7 @@ run: .venv/.run
 	$(BIN)/errdash $(ARGS)
 
 test: .venv/.dev $(if $(shell command -v npm),node_modules/.package-lock.json)
-	$(BIN)/pytest -q -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -q -n 2 --dist worksteal $(ARGS)
 
 spark: .venv/.spark
 	ERRDASH_TEST_SPARK=1 $(BIN)/pytest -q tests/engines/test_parity.py -k spark $(ARGS)
