@@ -33,7 +33,7 @@ if __name__ == "__main__":
         page.get_by_text("Guarantee", exact=True).click()
         page.get_by_text("can be automated:").wait_for()
         settle(page)
-        shoot("rejection", 760)
+        shoot("rejection", 1040)
 
         page = browser.new_page()
         open_example(page, server.url, "digits")
@@ -52,4 +52,4 @@ if __name__ == "__main__":
         models = [EXAMPLES / "digits-forest.csv", EXAMPLES / "digits-logistic.csv"]
         report.write_text(errdash.evaluate(models, positive=8).to_html(), encoding="utf-8")
         page.goto(report.as_uri())
-        shoot("report", 800)
+        shoot("report", 750)
