@@ -4,8 +4,6 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
-
 from errdash.evaluation import costs, deciding, learning
 from errdash.evaluation.model import Model, matrix, support
 from errdash.evaluation.questions import ClassQuestion, ErrorQuestion
@@ -13,7 +11,6 @@ from errdash.evaluation.splits import Split
 from errdash.evaluation.words import Words
 from errdash.metrics.arrays import Array
 from errdash.metrics.counts import Confusion, ConfusionMatrix
-from errdash.metrics.sampling import Sampling
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, Options, split_columns
 from errdash.predictions import scores, variants
 from errdash.predictions.variants import Variant
@@ -208,12 +205,7 @@ class View:
         rows = self.own.predictions
         if self._judged_rule is None or len(rows.classes) != 2 or not rows.sampling.is_simple:
             return matrix(self.model)
-        passed, _, flagged = self.zones  # no pass over the rows, so that moving a threshold stays instant
-        cells = np.array([flagged.positives, flagged.others, passed.positives, passed.others])
-        if not cells.any():
-            return matrix(self.model)
-        is_positive, is_flagged = np.array([[1, 0, 1, 0], [1, 1, 0, 0]]) == self.positive
-        return ConfusionMatrix.of(is_positive.astype(int), is_flagged.astype(int), Sampling(cells), 2)
+        return self.zones.matrix(self.positive) or matrix(self.model)  # no pass over the rows, so a drag stays instant
 
     # The error question and the reject rule.
 

@@ -10,8 +10,9 @@ import numpy as np
 from errdash.metrics import guarantee, thresholds
 from errdash.metrics.arrays import Array, plain
 from errdash.metrics.costs import Ledger
-from errdash.metrics.counts import Confusion
+from errdash.metrics.counts import Confusion, ConfusionMatrix
 from errdash.metrics.estimate import Estimate
+from errdash.metrics.sampling import Sampling
 from errdash.metrics.spread import COUNTED, Spread
 from errdash.metrics.sweep import Sweep
 from errdash.options import Options
@@ -54,6 +55,12 @@ class Zones:
         """Flagged against not flagged."""
         spread = self.spread.merged((0, 1, 0, 1, 2, 3))
         return Confusion.of(self.flagged.positives, self.flagged.rows, self.positives, self.rows, spread)
+
+    def matrix(self, positive: int) -> ConfusionMatrix | None:
+        """With two classes, of the rows that are not reviewed. None where all are."""
+        cells = np.array([self.flagged.positives, self.flagged.others, self.passed.positives, self.passed.others])
+        truth, predicted = (np.array([[1, 0, 1, 0], [1, 1, 0, 0]]) == positive).astype(int)
+        return ConfusionMatrix.of(truth, predicted, Sampling(cells), 2) if cells.any() else None
 
     @property
     def _masses(self) -> list[float]:
