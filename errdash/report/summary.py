@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from errdash.evaluation import notes
+from errdash.evaluation import notes, split_notes
 from errdash.evaluation.catalog import METRICS
 from errdash.evaluation.conditions import describe
 from errdash.evaluation.evaluation import Evaluation
@@ -10,11 +10,11 @@ from errdash.evaluation.model import row_count
 from errdash.evaluation.view import View
 from errdash.metrics.estimate import Estimate
 from errdash.options import REJECT_OPTIONS
-from errdash.topics import decision, failures, picturing, rejection
-from errdash.topics.blocks import Tile, Topic, interval, said
+from errdash.topics import decision, failures, overview, picturing, rejection
+from errdash.topics.blocks import Tile, Topic, interval, said, with_interval
 from errdash.topics.catalog import TOPICS
 from errdash.topics.picture import Picture
-from errdash.wording import capital, percent, whole
+from errdash.wording import capital, percent, quoted, whole
 
 GOOD_GUESS = 0.1  # below this, nobody would take guessing for a rival
 
@@ -29,11 +29,22 @@ def plain_answers(evaluation: Evaluation) -> dict[str, list[str]]:
     """About the pictured operating point. A review that nobody asked for comes last, and says that it is apart."""
     view, found = evaluation.focus, answers(evaluation)
     if not view.has_labels:
-        return found
+        return found | {overview.TOPIC.asked: said(view, _ranking) or found.get(overview.TOPIC.asked, [])}
     if not (view.band or _shows_review(view)) and (review := found.pop(rejection.TOPIC.asked, None)):
         found[rejection.TOPIC.asked] = ["The picture above has no review by a person.", *review]
     other = said(view, decision.better_threshold)
     return {asked: [one for one in told if one not in other] for asked, told in found.items()}
+
+
+def _ranking(view: View) -> str:
+    """The ROC-AUC, without its name."""
+    area, words = METRICS["roc_auc"].estimate(view), view.words
+    if area.value is None:
+        return ""
+    return (
+        f"Given one {words.positive} {words.row} and one other, {quoted(view.name)} ranks the first higher "
+        f"{with_interval(area)} of the time; guessing would manage 50%."
+    )
 
 
 def _shows_review(view: View) -> bool:
@@ -45,7 +56,10 @@ def _shows_review(view: View) -> bool:
 def picture(view: View) -> Picture | None:
     """The one operating point that the first screen is about."""
     if not view.has_labels:
-        return None
+        tuned = replace(view, options=replace(view.options, best_f1=True), lead=None)
+        note = f"No threshold is set: this one is an example, tuned on {split_notes.choosing_rows(view)}."
+        shown = picture(tuned) if tuned.has_labels else None
+        return shown and replace(shown, note=note)
     if _shows_review(view):
         fresh = view.fresh()
         shown = picturing.with_review(fresh, rejection.explorer(fresh)).picture

@@ -1,7 +1,7 @@
 // Charts, and the threshold explorer above them, for the dashboard and the report alike.
 // Every number arrives written out by Python: this file looks values up, and only subtracts a band's two sides.
 // Users' text only ever enters the page through textContent.
-/* global Picture */
+/* global Picture, write */
 
 const COMMIT_PAUSE_MS = 200; // lets a run of arrow keys commit once
 const DOUBLE_CLICK_MS = 260; // a double click resets the zoom, and must not move the threshold
@@ -242,11 +242,11 @@ class Explorer {
     const sentence = this.inOrder(stops.map((stop) => stop.sentence), middle).join(" ");
     const values = this.inOrder(stops.map((stop) => stop.values), rest);
     const details = this.inOrder(stops.map((stop) => stop.details), between?.tiles.map((tile) => tile.detail));
-    this.sentence.textContent = sentence;
+    write(this.sentence, sentence);
     this.picture.move(stops);
     this.cells.forEach(([value, detail], at) => {
-      value.textContent = values[at];
-      detail.textContent = details[at];
+      write(value, values[at]);
+      write(detail, details[at]);
     });
     this.handles.forEach(({ typed, typing, slider, stop }, at) => {
       if (!typing) Object.assign(typed, { value: this.spec.sign > 0 || !stop.threshold ? stop.threshold : -stop.threshold }).setCustomValidity("");

@@ -5,6 +5,11 @@ const LINES = 20;
 const NOISE = 1e-11;
 const WHOLE = new Intl.NumberFormat("en-US");
 
+// Changing a text node restyles nothing, whereas replacing it makes the page check every :has() rule.
+export function write(node, text) {
+  (node.firstChild ?? node.appendChild(new Text())).data = text;
+}
+
 // A cell, or with a scope a heading, that reads as a number and then its words. Returns the number's place.
 function figureIn(row, scope, className, words) {
   const cell = scope ? Object.assign(add(row, "th"), { scope }) : add(row, "td");
@@ -69,13 +74,13 @@ export class Picture {
     if (!counts.length) return;
     const lanes = counts.flatMap((count, at) => (at % 2 ? [] : [[count, counts[at + 1]]]));
     lanes.splice(rest, 0, [rows, events].map((total, at) => total - lanes.reduce((sum, lane) => sum + lane[at], 0)));
-    lanes.forEach(([total], at) => (this.totals[at].textContent = this.written(total)));
+    lanes.forEach(([total], at) => write(this.totals[at], this.written(total)));
     let end = 0;
     lanes.flatMap(([total, some]) => [some, total - some]).forEach((cell, at) => {
-      this.counts[at].textContent = this.written(cell);
+      write(this.counts[at], this.written(cell));
       this.bars[at].style.setProperty("--ed-share", cell / ((at % 2 ? rows - events : events) || 1));
       this.dots.style.setProperty(`--ed-upto-${at}`, (end += cell) / rows);
     });
-    this.money.forEach((node, at) => (node.textContent = stops[at].money));
+    this.money.forEach((node, at) => write(node, stops[at].money));
   }
 }

@@ -62,3 +62,10 @@ def test_the_first_screen_names_the_hardest_class_and_not_the_one_called_1():
 def test_a_review_is_pictured_with_two_classes_only_where_it_was_asked_for():
     assert [lane.key for lane in summary.picture(view_of(binary())).lanes] == ["pass", "flag"]
     assert len(summary.picture(view_of(binary(), review_budget=0.2)).lanes) == 3
+
+
+def test_a_raw_score_opens_with_an_example_threshold_and_no_jargon():
+    frame = binary()
+    raw = frame[["y_true"]].assign(score=frame.iloc[:, 1] * 40 - 9)
+    first = page.render(evaluation_of(raw)).split('class="summary"')[1].split("Keep in mind")[0]
+    assert "this one is an example" in first and "guessing would manage 50%" in first and "AUC" not in first
