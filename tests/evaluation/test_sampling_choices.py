@@ -111,7 +111,7 @@ def test_rows_without_a_group_stand_alone_and_folds_keep_groups_whole():
 def test_the_report_says_what_is_in_force():
     options = {"weight": "w", "prevalence": 0.02}
     frame = VISITS.assign(w=BY_CLASS)
-    first_page = plain(errdash.evaluate(frame, sections=["classification"], **options).to_html()).split("Keep in")[0]
+    first_page = plain(errdash.evaluate(frame, sections=["classification"], **options).to_html().split("</section>")[0])
     assert "weighted by “w” and to 2% “1” in real use; intervals count 60 groups of “patient_id”." in first_page
     evaluation, _ = asking.evaluate(study_of(frame), {"weight": "w", "no_groups": "1"})
     assert {"--weight", "w", "--no-groups"} <= set(command.arguments(evaluation))

@@ -10,6 +10,7 @@ import pytest
 
 import errdash
 from errdash.cli import main
+from errdash.evaluation import notes
 from errdash.evaluation.correcting import corrected, each_model, model_columns, with_type
 from errdash.evaluation.study import Source, Study
 from errdash.reading import Roles
@@ -104,7 +105,8 @@ def test_each_of_several_scores_can_be_corrected(reproduce):
 
 def test_a_correction_keeps_the_doubt_about_training_rows():
     frame = pd.DataFrame({"y_true": TRUTH, "prob_dog": DOG, "split": ["train", "test"] * 150, "key": range(300)})
-    assert any("training" in check.finding for check in edited(dropped(frame), shared={"id": "key"}).checks)
+    evaluation, _ = asking.evaluate(Study((edited(dropped(frame), shared={"id": "key"}),)), {})
+    assert any("training" in check.finding for check in notes.doubts(evaluation.focus))
 
 
 def test_files_without_classes_are_described_as_such(reproduce):
