@@ -4,6 +4,7 @@ import html
 import json
 import re
 
+from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.testing.v1 import AppTest
 
 SCRIPT = "from errdash.ui import shell\nshell.main()"
@@ -11,6 +12,9 @@ SCRIPT = "from errdash.ui import shell\nshell.main()"
 
 def opened(page, handle, **choices):
     app = AppTest.from_string(SCRIPT, default_timeout=60)
+    # Without one, each app reads every installed package's metadata in search of components. Ours are inline.
+    assert app._bidi_component_manager is None
+    app._bidi_component_manager = BidiComponentManager()
     app.query_params.update(data=handle, **choices)
     app.session_state["next_page"] = page
     app.run()
