@@ -52,7 +52,7 @@ def styles(own: str) -> str:
 
 def component_script() -> str:
     """One module, since neither Streamlit nor a report can import a file."""
-    return "".join(map(asset, ("picture.js", "explorer.js")))
+    return "".join(map(asset, ("dom.js", "chart.js", "picture.js", "explorer.js", "panel.js")))
 
 
 @cache
@@ -98,7 +98,7 @@ def _picture(picture: Picture) -> dict[str, Any]:
 
 
 def panel_json(shown: Charts | Explorer) -> str:
-    """What explorer.js draws: charts, and with an Explorer the threshold control above them."""
+    """What panel.js draws: charts, and with an Explorer the threshold control above them."""
     columns = min(shown.columns if isinstance(shown, Charts) else 3, len(shown.charts))
     data: dict[str, Any] = {
         "charts": [_chart(chart, len(getattr(shown, "handles", ()))) for chart in shown.charts],

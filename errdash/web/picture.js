@@ -1,14 +1,9 @@
 // Moves the picture of the decision with its slider. The arithmetic is that of Picture.figures in topics/picture.py.
-/* global add */
+/* global add, write */
 
 const LINES = 20;
 const NOISE = 1e-11;
 const WHOLE = new Intl.NumberFormat("en-US");
-
-// Changing a text node restyles nothing, whereas replacing it makes the page check every :has() rule.
-export function write(node, text) {
-  (node.firstChild ?? node.appendChild(new Text())).data = text;
-}
 
 // A cell, or with a scope a heading, that reads as a number and then its words. Returns the number's place.
 function figureIn(row, scope, className, words) {
