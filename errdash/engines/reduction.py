@@ -1,7 +1,7 @@
 """The one GROUP BY that turns a table of any length into cells: rows alike in their keys and close in one score."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -67,35 +67,23 @@ def number(column: nw.Expr) -> nw.Expr:
 def cells(origin: Origin, query: Query, grid: Grid, opened: tuple[int, ...] = ()) -> pd.DataFrame | None:
     """None where there would be too many. With `opened`, only the rows of those bins, and with unrounded scores."""
     frame = origin.frame if query.first_rows is None else origin.frame.head(query.first_rows)
-    keys, carried = dict(query.keys), {}
-    sums = [(nw.len() if query.count is None else nw.col(ROWS).sum()).cast(nw.Float64).alias(ROWS)]
+    carried = _cut_values(frame, query)
+    sums = [nw.col(column).min() for column in carried]
     if query.count is not None:
-        carried[ROWS] = size = number(nw.col(query.count))
-        keys[_KIND + " of count"] = _kind(size) + 10 * (size.floor() != size).cast(nw.Int32)
-    schema = frame.collect_schema()
-    for place, (column, bounds) in enumerate(query.cuts.items()):
-        value = number(nw.col(column)) if schema[column].is_numeric() else nw.col(column)
-        sides = [(value > bound).cast(nw.Int32) + (value >= bound).cast(nw.Int32) for bound in bounds]
-        keys[f"{_KIND} {place}"] = sum(sides, value.is_null().cast(nw.Int32))
-        carried[column] = value
-        sums.append(nw.col(column).min())
+        carried[ROWS] = number(nw.col(query.count))
+    sums.append((nw.len() if query.count is None else nw.col(ROWS).sum()).cast(nw.Float64).alias(ROWS))
     if query.weight is not None:
         weight, times = number(nw.col(query.weight)), carried.get(ROWS, 1)
-        keys[_KIND] = _kind(weight)
         carried |= {_WEIGHT: weight * times, _SQUARES: weight * weight * times}
         sums += [nw.col(_WEIGHT).sum(), nw.col(_SQUARES).sum()]
     if query.score is not None:
-        carried[_SCORE] = query.score
         sums += [nw.col(_SCORE).min().alias(LOW), nw.col(_SCORE).max().alias(HIGH)]
-    rows, by = frame.select(**keys, **carried), list(keys)
-    if query.score is not None:
-        rows, by = grid.binned(rows), [*by, BIN]
+    rows = keyed(frame, query, grid, carried)
+    by = key_columns(query, rows.columns)
     if opened:
         rows, by = rows.filter(nw.col(BIN).is_in(opened)).with_columns(nw.col(_SCORE).alias(_EXACT)), [*by, _EXACT]
-    table = collect(rows.group_by(by).agg(sums).head(MOST_CELLS + 1), origin)
-    if len(table) > MOST_CELLS:
+    if (found := grouped(rows, by, sums, origin)) is None:
         return None
-    found = table.sort_by([(key, "ascending") for key in reversed(by)]).to_pandas(date_as_object=False)
     if query.score is not None and not opened:  # one value for a whole bin, so that no key orders its rows
         bins = found.groupby(BIN)
         found[LOW], found[HIGH] = bins[LOW].transform("min"), bins[HIGH].transform("max")
@@ -103,7 +91,46 @@ def cells(origin: Origin, query: Query, grid: Grid, opened: tuple[int, ...] = ()
         found.loc[~found[_KIND + " of count"].isin([0, 1]), ROWS] = np.nan
     if query.weight is not None:
         found = _with_weights(found, query.weight)
-    return found.drop(columns=[key for key in found if key.startswith((_KIND, _EXACT, _WEIGHT, _SQUARES))])
+    return found.drop(columns=[_EXACT, _WEIGHT, _SQUARES], errors="ignore")
+
+
+def keyed(frame: Frame, query: Query, grid: Grid, carried: Mapping[str, nw.Expr]) -> Frame:
+    """With the columns that tell cells apart, and the `carried` ones."""
+    keys = dict(query.keys)
+    if query.count is not None:
+        size = number(nw.col(query.count))
+        keys[_KIND + " of count"] = _kind(size) + 10 * (size.floor() != size).cast(nw.Int32)
+    for place, (column, value) in enumerate(_cut_values(frame, query).items()):
+        sides = [(value > bound).cast(nw.Int32) + (value >= bound).cast(nw.Int32) for bound in query.cuts[column]]
+        keys[f"{_KIND} {place}"] = sum(sides, value.is_null().cast(nw.Int32))
+    if query.weight is not None:
+        keys[_KIND] = _kind(number(nw.col(query.weight)))
+    if query.score is None:
+        return frame.select(**keys, **carried)
+    return grid.binned(frame.select(**keys, **carried, **{_SCORE: query.score}))
+
+
+def key_columns(query: Query, columns: Iterable[str]) -> list[str]:
+    return [name for name in columns if name in (*query.keys, BIN) or name.startswith(_KIND)]
+
+
+def for_reader(found: pd.DataFrame, score: str | None, end: str) -> pd.DataFrame:
+    """Without the keys of our own, and with one `end` of each bin as the score."""
+    own = [name for name in found if name in (BIN, LOW, HIGH) or name.startswith(_KIND)]
+    return found.drop(columns=own).assign(**({} if score is None else {score: found[end]}))
+
+
+def grouped(rows: Frame, by: list[str], sums: list[nw.Expr], origin: Origin) -> pd.DataFrame | None:
+    table = collect(rows.group_by(by).agg(sums).head(MOST_CELLS + 1), origin)
+    if len(table) > MOST_CELLS:
+        return None
+    found: pd.DataFrame = table.sort_by([(key, "ascending") for key in reversed(by)]).to_pandas(date_as_object=False)
+    return found
+
+
+def _cut_values(frame: Frame, query: Query) -> dict[str, nw.Expr]:
+    schema = frame.collect_schema()
+    return {name: number(nw.col(name)) if schema[name].is_numeric() else nw.col(name) for name in query.cuts}
 
 
 def _kind(value: nw.Expr) -> nw.Expr:

@@ -19,7 +19,8 @@ Frame: TypeAlias = nw.LazyFrame[Any]
 
 SAMPLE_ROWS = 200_000  # a table of no more rows is simply read
 _SAMPLE_CELLS = 10_000_000
-_SLOTS = 1 << 30
+_SLOT, _SLOTS = "errdash slot", 1 << 30
+_FEWEST_GROUPS = 100
 _ENGINES = ("duckdb", "_duckdb", "polars", "pyspark", "pyarrow", "py4j")
 _one_query = threading.RLock()  # a DuckDB connection serves one thread at a time
 
@@ -60,11 +61,13 @@ class EngineUpload(Upload):
         return self.rows
 
     def of_groups(self, column: str) -> Upload:
-        """A sample in which each group is whole or absent."""
-        sample = collect(draw(self.frame, len(self.table()) / self.rows, column), self.origin)
-        if not len(sample):
-            cause = f"{column!r} has too few groups to draw a sample of them in the engine."
-            raise InputError(f"{cause} Choose another column, or turn groups off.", "group")
+        """A sample in which each group is whole or absent; but where few would fit, the sample of rows."""
+        seen, share = self.table().frame[column], len(self.table()) / self.rows
+        sizes = seen.value_counts().to_numpy(float)
+        group_size = (sizes * (sizes - 1)).sum() / len(seen) / share  # of a typical row's group
+        if group_size * _FEWEST_GROUPS > len(seen):
+            return self
+        sample = collect(draw(self.frame, share, column), self.origin)
         return replace(self, tables={"": columnar.sheet_from_table(sample)}, checksum=f"{self.checksum}#{column}")
 
 
@@ -134,23 +137,36 @@ def _plain(table: pa.Table) -> pa.Table:
 
 
 def draw(frame: Frame, share: float, group: str | None = None) -> Frame:
-    """Each row, or each group, with this chance. A row without a group is one of its own."""
-    native, slots = frame.to_native(), round(share * _SLOTS)
-    if group is not None:
-        alone = draw(frame.filter(nw.col(group).is_null()), share)
-        native = frame.filter(~nw.col(group).is_null()).to_native()
+    """Each row, or each group, with this chance."""
+    native = frame.to_native()
+    if group is not None or frame.implementation.is_polars():
+        return slotted(frame, group, _SLOT, _SLOTS).filter(nw.col(_SLOT) < round(share * _SLOTS)).drop(_SLOT)
     if frame.implementation.is_duckdb():
-        if group is None:
-            view = f"errdash_{secrets.token_hex(8)}"
-            drawn = native.query(view, f"FROM {view} USING SAMPLE {100 * share:.12f}% (bernoulli, 0)")
-        else:
-            drawn = native.filter(f"""hash("{group.replace('"', '""')}") % {_SLOTS} < {slots}""")
-    elif frame.implementation.is_polars():
-        pl, key = sys.modules["polars"], group or "errdash row"
-        numbered = native if group else native.with_row_index(key)
-        drawn = numbered.filter(pl.col(key).hash(0) % _SLOTS < slots).select(frame.columns)
-    elif group is None:
-        drawn = native.sample(fraction=share, seed=0)
-    else:
-        drawn = native.filter(f"pmod(xxhash64(`{group.replace('`', '``')}`), {_SLOTS}) < {slots}")
-    return nw.from_native(drawn) if group is None else nw.concat([nw.from_native(drawn), alone])
+        view = f"errdash_{secrets.token_hex(8)}"
+        return nw.from_native(native.query(view, f"FROM {view} USING SAMPLE {100 * share:.12f}% (bernoulli, 0)"))
+    return nw.from_native(native.sample(fraction=share, seed=0))
+
+
+def slotted(frame: Frame, group: str | None, name: str, slots: int | None, has_gaps: bool = True) -> Frame:
+    """With a column that hashes each group to a number below `slots`. A row without a group is one of its own.
+
+    That takes numbering the rows, which is slow, and is left out unless the column `has_gaps`.
+    """
+    native, slots = frame.to_native(), slots or _SLOTS
+    if frame.implementation.is_polars():
+        pl = sys.modules["polars"]
+        own = pl.col(group or name).hash(0)
+        if has_gaps:
+            own = pl.when(pl.col(group or name).is_null()).then(pl.col(name).hash(1)).otherwise(own)
+            native = native.with_row_index(name)
+        return nw.from_native(native.with_columns((own % slots).cast(pl.Int64).alias(name)))
+    assert group is not None
+    is_duckdb = frame.implementation.is_duckdb()
+    quote, hashed, place = (
+        ('"', "hash", "row_number() OVER ()") if is_duckdb else ("`", "xxhash64", "monotonically_increasing_id()")
+    )
+    column = quote + group.replace(quote, 2 * quote) + quote
+    key = f"{hashed}({column})"
+    key = f"CASE WHEN {column} IS NULL THEN {hashed}({place}, 1) ELSE {key} END" if has_gaps else key
+    added = f"CAST(abs({key} % {slots}) AS BIGINT) AS {quote}{name}{quote}"
+    return nw.from_native(native.project(f"*, {added}") if is_duckdb else native.selectExpr("*", added))

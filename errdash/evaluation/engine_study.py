@@ -31,10 +31,7 @@ class EngineStudy:
         for source in study.sources:
             if isinstance(source.upload, EngineUpload):
                 for place, model in enumerate(source.models):
-                    why = in_engine.why_sampled(source.upload, model, options)
-                    parts[model] = (
-                        in_engine.sampled(source, place, *why) if why else in_engine.counted(source, model, options)
-                    )
+                    parts[model] = in_engine.evaluated(source, place, options)
         return cls(study, options, parts)
 
     @property

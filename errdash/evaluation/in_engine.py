@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from errdash import reading
-from errdash.engines import outputs, reduction
+from errdash.engines import dealing, outputs, reduction
 from errdash.engines.reduction import BIN, HIGH, LOW, ROWS, Grid, Query
 from errdash.engines.table import EngineUpload
 from errdash.evaluation import engine_columns, sampling_columns, sampling_signs
@@ -56,6 +56,8 @@ class Counted:
     ranges: Mapping[str, Grouping]
     end: str = LOW  # of each bin, the real score that stands for it
     checks: tuple[Check, ...] = ()
+    dealt: dealing.Dealt | None = None
+    single_rows: Model | None = None  # in whole groups, where that is another sample
     _read: dict[str, Model] = field(default_factory=dict, init=False)
 
     @property
@@ -66,20 +68,23 @@ class Counted:
         if end not in self._read:
             model = Model.of(self._rows(end))
             self._read[end] = replace(
-                model, fingerprint=self.sample.fingerprint, sample=self.sample, ranges=self.ranges
+                model, fingerprint=self.sample.fingerprint, sample=self.single_rows or self.sample, ranges=self.ranges
             )
         return self._read[end]
 
     def _rows(self, end: str) -> Predictions:
-        own, kept, cells = self.sample.predictions, self.kept, self.cells
-        if kept.column is not None:
-            cells = cells.drop(columns=[BIN, LOW, HIGH]).assign(**{kept.column: cells[end]})
+        own, kept = self.sample.predictions, self.kept
+        cells = reduction.for_reader(self.cells, kept.column, end)
         table = reading.Upload(self.upload.name, own.name, f"{own.source}#{own.name}", {"": kept.sheet(cells)})
         with standing_for(cells[ROWS].fillna(1).to_numpy()):
             found = reading.interpret(table, kept.roles).models
         rows = next((one for one in found if one.layout.model == own.layout.model), None)
         if rows is None:
             raise InputError(f"The engine has no row of {quoted(own.name)} any more. Load the table again.")
+        if self.dealt is not None:
+            pools = self.dealt.pool_of(self.cells)[rows.numbers() - 1]
+            sampling = replace(rows.sampling, groups=pools, lots=self.dealt.lots)
+            rows = replace(rows, sampling=sampling, column_roles={**rows.column_roles, self.dealt.group: "group"})
         guesses = [check for check in own.checks if check.option is not None]  # only the sample was guessed about
         checks = tuple(dict.fromkeys([*self.checks, *rows.checks, *guesses]))
         return replace(rows, name=own.name, checks=checks, layout=own.layout, in_percent=own.in_percent)
@@ -99,37 +104,55 @@ class Counted:
         return _recalled(self.upload, (self.sample.scope, self.model.scope, bins), ask)
 
 
-def why_sampled(upload: EngineUpload, model: Model, options: Options) -> tuple[str, str | None] | None:
-    """What keeps every result on single rows, and the column of any groups."""
+def evaluated(source: Source, place: int, options: Options) -> Counted | Model:
+    """Counted on all rows, or else on a sample, saying why."""
+    upload, model = source.upload, source.models[place]
+    assert isinstance(upload, EngineUpload)
     if options.group is not None:
         group: str | None = sampling_columns.find(model.predictions, options.group, "group")
+        sampling_columns.groups(model.predictions, str(group))  # refuses a single one
     else:
         group = None if options.no_groups else sampling_signs.repeating_id(model, upload.rows)
+    sample = model if group is None else _in_groups(source, group).models[place]
     if group is not None:
-        return f"Intervals that count the groups of {quoted(group)} need", group
-    return ("Learning an error predictor needs", None) if options.learn else None
+        rows = sample.predictions
+        sample = replace(sample, predictions=replace(rows, column_roles={**rows.column_roles, group: "group"}))
+    if options.learn:
+        return _on_sample(upload, sample, "Learning an error predictor needs single rows", "", None)
+    found = _counted(source, model, options, group, sample)
+    if group is not None and found.dealt is None:
+        reason = f"The classes and subgroups are too many to count by the groups of {quoted(group)} as well"
+        remedy = "To count all rows as if they were independent, turn groups off."
+        return _on_sample(upload, sample, reason, remedy, "no_groups")
+    return found
 
 
-def sampled(source: Source, place: int, reason: str, group: str | None) -> Model:
-    """The model on a uniform sample, saying so."""
-    upload = source.upload
+def _in_groups(source: Source, group: str) -> Source:
+    upload, roles = source.upload, replace(source.roles, exact=True)
     assert isinstance(upload, EngineUpload)
-    if group is not None:
-        roles = replace(source.roles, exact=True)
-        source = _recalled(upload, (group, roles), lambda: Source.read(upload.of_groups(group), roles))
-        if source.question:
-            raise InputError(source.question, source.option)
-    model = source.models[place]
-    what = f"{count(len(source.upload.table()), 'row')} of the {upload.rows:,}{', in whole groups' * bool(group)}"
-    finding = f"{reason} single rows, so every result is from a uniform sample: {what}."
-    remedy = "To count all rows as if they were independent, turn groups off." if group else ""
-    rows = model.predictions
-    checks = (Method("doubt", finding, remedy, "no_groups" if group else None), *rows.checks)
-    marks = {**rows.column_roles, **({group: "group"} if group else {})}
-    return replace(model, predictions=replace(rows, checks=checks, column_roles=marks), scope=(model.scope, reason))
+
+    def ask() -> Source:
+        drawn = upload.of_groups(group)
+        return source if drawn is upload else Source.read(drawn, roles)
+
+    if (found := _recalled(upload, (group, roles), ask)).question:
+        raise InputError(found.question, found.option)
+    return source if found.upload is upload else found
 
 
-def counted(source: Source, model: Model, options: Options) -> Counted:
+def _on_sample(upload: EngineUpload, sample: Model, reason: str, remedy: str, option: str | None) -> Model:
+    rows = sample.predictions
+    finding = f"{reason}, so every result is from {_sample_size(upload, sample)} of the {upload.rows:,}."
+    checks = (Method("doubt", finding, remedy, option), *rows.checks)
+    return replace(sample, predictions=replace(rows, checks=checks), scope=(sample.scope, reason))
+
+
+def _sample_size(upload: EngineUpload, sample: Model) -> str:
+    is_in_groups = sample.predictions.source != upload.checksum and "group" in sample.predictions.column_roles.values()
+    return f"a uniform sample{', in whole groups,' * is_in_groups} of {count(len(sample.predictions), 'row')}"
+
+
+def _counted(source: Source, model: Model, options: Options, group: str | None, sample: Model) -> Counted:
     upload, rows = source.upload, model.predictions
     assert isinstance(upload, EngineUpload)
     wanted = None if options.positive is None else reading.find_label(rows.classes, options.positive)
@@ -152,9 +175,9 @@ def counted(source: Source, model: Model, options: Options) -> Counted:
         is_flipped = rows.single_score is not None and wanted not in (None, rows.single_score.class_code)
         grid = replace(kept.grid, step=kept.grid.step * (2 if upload.rows > _HUGE else 1))
         first = Counted(upload, model, kept, query, grid, pd.DataFrame(), side.ranges, HIGH if is_flipped else LOW)
-        return _fine_enough(first)
+        return _fine_enough(replace(first, single_rows=sample), group)
 
-    return _recalled(upload, (model.scope, wanted, variant, side, tuple(sorted(side.ranges))), ask)
+    return _recalled(upload, (model.scope, wanted, variant, side, group, tuple(sorted(side.ranges))), ask)
 
 
 def _shared(source: Source, rows: Predictions, score: nw.Expr | None) -> nw.Expr | None:
@@ -167,7 +190,7 @@ def _shared(source: Source, rows: Predictions, score: nw.Expr | None) -> nw.Expr
     return nw.when(~nw.any_horizontal(*gaps, ignore_nulls=True)).then(score) if gaps and score is not None else score
 
 
-def _fine_enough(asked: Counted) -> Counted:
+def _fine_enough(asked: Counted, group: str | None) -> Counted:
     """With bins so narrow that ROC-AUC is known to `MOST_AUC_SHIFT`, if the cells that this takes fit in memory."""
     upload, best, shift = asked.upload, None, 0.0
     first = grid = _likely_grid(asked)
@@ -186,6 +209,8 @@ def _fine_enough(asked: Counted) -> Counted:
     if best is None:
         raise InputError("The filter, subgroups and costs split the rows too finely for an engine. Choose fewer.")
     notes = tuple(_notes(best, shift))
+    if group is not None:
+        return replace(best, checks=notes, dealt=dealing.deal(upload, group, best.query, best.grid, best.cells))
     done, rows = replace(best, checks=notes), best.model.predictions
     done._read.update(
         best._read | {best.end: replace(best.model, predictions=replace(rows, checks=notes + rows.checks))}
@@ -240,8 +265,8 @@ def _notes(found: Counted, shift: float) -> list[Check]:
             f"most {1.05 * shift:.1e}. Counts at the threshold in force are exact."
         )
     notes: list[Check] = [Method("info" if shift < MOST_AUC_SHIFT else "warning", finding, "")]
-    rows = count(len(found.sample.predictions), "row")
-    notes.append(Method("info", f"Weak spots, recalibration and lists of rows use a uniform sample of {rows}.", ""))
+    rows = _sample_size(upload, found.single_rows or found.sample)
+    notes.append(Method("info", f"Weak spots, recalibration and lists of rows use {rows}.", ""))
     if absent := found.kept.absent.strip():
         notes.append(Check("info", f"An engine counts one score at a time. {absent}", ""))
     return notes

@@ -13,15 +13,17 @@ from errdash.options import Options
 from errdash.predictions import Predictions
 from errdash.problems import Check, InputError, Unavailable
 from errdash.tables.checks import rows_at
-from errdash.wording import quoted
+from errdash.wording import count, quoted
 
 
 def sampled(model: Model, options: Options) -> Model:
     """With its weights and groups. Unasked, a repeating id makes the groups. A row that weighs nothing is left out."""
     rows = model.predictions
     weight = None if options.weight is None else sampling_columns.find(rows, options.weight, "weight")
-    if options.group is not None:
-        group: str | None = sampling_columns.find(rows, options.group, "group")
+    if rows.sampling.lots is not None:  # an engine has counted the groups
+        group = None
+    elif options.group is not None:
+        group = sampling_columns.find(rows, options.group, "group")
     else:
         group = None if options.no_groups else sampling_signs.repeating_id(model)
     if weight is None and group is None:
@@ -53,8 +55,13 @@ def group_count(model: Model) -> int:
 
 
 def _group_count(rows: Predictions) -> int:
-    groups = rows.sampling.groups
-    return rows.rows if groups is None else int(np.count_nonzero(np.bincount(groups)))
+    return rows.rows if rows.sampling.groups is None else rows.sampling.group_count
+
+
+def counted_groups(model: Model) -> str:
+    """As in "60 groups"."""
+    lots = model.predictions.sampling.lots
+    return count(group_count(model), "group") if lots is None or lots.are_groups else "groups"
 
 
 def require_groups(rows: Predictions, fewest: int, feature: str) -> None:

@@ -24,7 +24,7 @@ def in_force(view: View) -> str:
         ways.append(f"to {plain_percent(prevalence)} {view.words.positive} in real use")
     parts = [f"counts and rates are weighted {listed(ways)}"] if ways else []
     if group := column(view, "group"):
-        parts.append(f"intervals count {count(sampling.group_count(view.own), 'group')} of {quoted(group)}")
+        parts.append(f"intervals count {sampling.counted_groups(view.own)} of {quoted(group)}")
     text = "; ".join(parts)
     return text and f"{text[0].upper()}{text[1:]}."
 
@@ -62,8 +62,9 @@ def _about_groups(view: View) -> Iterator[Check]:
     groups = sampling.group_count(view.own)
     if not view.options.has("group"):
         finding = (
-            f"{quoted(name)} repeats, so intervals, tests and guarantees count its {count(groups, 'group')}, not the "
-            f"{count(view.own.predictions.rows, 'row')}. The values stay the same."
+            f"{quoted(name)} repeats, so intervals, tests and guarantees count its "
+            f"{sampling.counted_groups(view.own)}, not the {count(view.own.predictions.rows, 'row')}. "
+            "The values stay the same."
         )
         yield Check("info", finding, "If the rows are independent, turn groups off.", "no_groups")
     if groups < FEW_GROUPS:

@@ -62,8 +62,10 @@ def checks(view: View) -> Iterator[Check]:
     if any(split_columns.holds_any(view.basis, one.is_training) for one in split_columns.with_training(view.whole)):
         finding = view.words.say("The rules are chosen on training rows, where a model looks better than on new ones.")
         yield Check("doubt", finding, view.words.say("Choose on rows that it was not trained on."), "choose_on")
-    if shared := shared_groups(view.own, view.basis):
+    parted = view.sample if view.sample and view.sample.split else view  # an engine's counts name no group
+    if shared := shared_groups(parted.own, parted.basis):
         name = sampling_notes.column(view, "group")
         units = f"{count(shared, 'group')} of {quoted(name)}" if name else view.words.count(shared, "repeated")
-        finding = f"Both parts have {view.words.rows} from {units}, so a rule may hold better here than on new ones."
+        finding = f"Both parts have {view.words.rows} from {'at least ' * (parted is not view)}{units}, "
+        finding += "so a rule may hold better here than on new ones."
         yield Check("doubt", finding, view.words.say("Split the rows so that each group lies in one part."))

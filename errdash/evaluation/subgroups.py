@@ -171,7 +171,7 @@ def _areas(values: Array, event: Array, codes: Array, size: int, sampling: Sampl
 
     def independent(index: Array) -> int:
         if sampling.groups is not None:
-            return int(np.count_nonzero(np.bincount(sampling.groups[index])))
+            return sampling.take(index).group_count
         return len(index) if sampling.counts is None else int(sampling.counts[index].sum())
 
     found = []

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import gammaln, logsumexp, ndtr
 
 from errdash.metrics.arrays import Array, dot, ratio
+from errdash.metrics.lots import hidden_squares
 from errdash.metrics.sampling import Sampling
 
 
@@ -76,14 +77,6 @@ def _fisher(shares: Array, sizes: Array) -> float:
     return fisher_greater(int(hits[0]), int(rows[0]), int(hits.sum()), int(rows.sum()))
 
 
-def _cells(keys: Array) -> tuple[Array, Array]:
-    """The distinct keys, and each row's place among them. Without a sort where they lie close together."""
-    if keys.max() > 8 * len(keys):
-        return np.unique(keys, return_inverse=True)
-    occurs = np.bincount(keys) > 0
-    return np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[keys]
-
-
 def _spread(residuals: Array, codes: Array, masses: Array, sampling: Sampling) -> tuple[Array, Array]:
     """Were there no gap: the variances of each part's mean and of the rest's, and each part's score statistic."""
     size, mass = len(masses), np.ones(len(codes)) if sampling.mass is None else sampling.mass.astype(float)
@@ -93,20 +86,17 @@ def _spread(residuals: Array, codes: Array, masses: Array, sampling: Sampling) -
     alone = ratio(by_row.sum() / masses.sum(), sizes, 0.0)
     variances, own, shared, whole = alone, by_row, by_row, by_row.sum()
     if sampling.groups is not None:
-        cells, cell_of_row = _cells(sampling.groups.astype(np.int64) * size + codes)
-        group, code = np.divmod(cells, size)
 
         def products(values: Array) -> tuple[Array, Array, float]:
             """Summed over groups: a part's total squared, that times the group's total, and the latter squared."""
-            parts = np.bincount(cell_of_row, values)
-            totals = np.bincount(group, parts)
-            return (
-                np.bincount(code, parts**2, size),
-                np.bincount(code, parts * totals[group], size),
-                dot(totals, totals),
-            )
+            parts = sampling.by_group(codes, size, values)
+            totals = parts.sum(axis=1)
+            return (parts * parts).sum(axis=0), totals @ parts, dot(totals, totals)
 
         own, shared, whole = products(mass * residuals)
+        if sampling.lots is not None:
+            hidden = np.bincount(codes, hidden_squares(sampling.groups, residuals, squared_weights), size)
+            own, shared, whole = own + hidden, shared + hidden, whole + hidden.sum()
         within, touching, everywhere = products(mass)
         selves = np.bincount(codes, squared_weights, size)
         # Pairs of rows that share a group: both in the part, both in the rest, and one in each.

@@ -12,6 +12,7 @@ import numpy as np
 
 from errdash.metrics.arrays import Array, blocks, count_codes, count_true, dot
 from errdash.metrics.estimate import Estimate, around, clipped, proportion, reach
+from errdash.metrics.lots import Lots, hidden_products, hidden_squares
 from errdash.metrics.spread import COUNTED, SampledSpread, Spread
 
 DENSE_CELLS = 1 << 23
@@ -32,6 +33,7 @@ class Sampling:
     weights: Array | None = None  # above 0
     groups: Array | None = None  # codes from 0
     strata: Array | None = None  # true for the rows whose share a prevalence fixes
+    lots: Lots | None = None  # of a table that an engine counted; `groups` then names each row's pool
 
     @property
     def is_simple(self) -> bool:
@@ -63,7 +65,8 @@ class Sampling:
     def _at(self, index: Array | slice, strata: Array | None) -> "Sampling":
         is_mass = self.counts is None and self.weights is not None
         parts = (self.counts, self.mass if is_mass else self.weights, self.groups, strata)
-        taken = Sampling(*(None if own is None else own[index] for own in parts))
+        counts, weights, groups, strata = (None if own is None else own[index] for own in parts)
+        taken = Sampling(counts, weights, groups, strata, self.lots)
         if is_mass:
             vars(taken)["mass"] = taken.weights  # rounded already
         return taken
@@ -105,16 +108,29 @@ class Sampling:
         if groups < 2:
             return 0.0, 0
         # A large group pulls the mean toward itself, which hides its own deviation (Bell and McCaffrey 2002).
-        squares = np.square(np.bincount(self.groups, terms) / total) / np.maximum(1 - shares, 1e-12)
+        squares = np.square(self._group_sums(terms) / total) / np.maximum(1 - shares, 1e-12)
         variance = float(squares.sum())
         # Satterthwaite's degrees of freedom: where a few groups carry the variance, it is known less well.
         unevenness = dot(squares, squares) - variance**2 / groups
-        return variance, min(groups - 1, 2 * variance**2 / unevenness if unevenness > 0 else groups)
+        freedom = min(groups - 1, 2 * variance**2 / unevenness if unevenness > 0 else groups)
+        if self.lots is not None:
+            variance += hidden_squares(self.groups, deviations, self.squared_weights).sum() / total**2
+        return variance, freedom
+
+    @property
+    def group_count(self) -> int:
+        """Or that of the lots, where groups were dealt into them."""
+        return int(np.count_nonzero(self._group_masses))
 
     @cached_property
     def _group_masses(self) -> Array:
+        return self._group_sums(self.mass)
+
+    def _group_sums(self, values: Array | None) -> Array:
         assert self.groups is not None
-        return np.bincount(self.groups, self.mass)
+        if self.lots is None:
+            return np.bincount(self.groups, values)
+        return self.lots.summed(np.bincount(self.groups, values, self.lots.pool_count))
 
     def share(self, hit: Array, among: Array | None = None, otherwise: str = "There are no rows.") -> Estimate:
         """Wilson's interval at the effective number of rows."""
@@ -139,8 +155,10 @@ class Sampling:
         is_fixed = self.strata is not None and bool(np.array_equal(cells % 2 == 1, self.strata))
         if self.groups is None:
             return SampledSpread(np.diag(self.squares(cells, size)), False, is_fixed)
-        sums = self._by_group(cells, size, slice(None))
+        sums = self._like_groups(self.by_group(cells, size, self.mass))
         products = sums.T @ sums
+        if self.lots is not None:
+            products += hidden_products(self.groups, cells, size, self.squared_weights).toarray()
         return SampledSpread(products if isinstance(products, np.ndarray) else products.toarray(), True, is_fixed)
 
     def spreads(self, cells: Array, size: int, codes: Array, kinds: int) -> list[Spread]:
@@ -150,26 +168,41 @@ class Sampling:
         if self.groups is None:
             squares = self.squares(codes.astype(np.intp) * size + cells, kinds * size).reshape(kinds, size)
             return [SampledSpread(np.diag(own), False) for own in squares]
-        sums = [self._by_group(codes, kinds, np.flatnonzero(cells == cell)) for cell in range(size)]
+        each = (np.flatnonzero(cells == cell) for cell in range(size))
+        sums = [self._like_groups(self.by_group(codes, kinds, self.mass, rows)) for rows in each]
         products = np.array([[(one * other).sum(axis=0) for other in sums] for one in sums])
+        if self.lots is not None:
+            columns = codes.astype(np.intp) * size + cells
+            hidden = hidden_products(self.groups, columns, kinds * size, self.squared_weights)
+            products += [[hidden[one::size, other::size].diagonal() for other in range(size)] for one in range(size)]
         return [SampledSpread(products[:, :, code], True) for code in range(kinds)]
 
     def squares(self, cells: Array, size: int) -> Array:
         """By cell, the sum of the rows' squared weights."""
-        mass = self.mass
-        squares = mass if self.weights is None or mass is None else mass * self.weights
-        return np.bincount(cells, squares, size).astype(float)
+        return np.bincount(cells, None if self.mass is None else self.squared_weights, size).astype(float)
 
-    def _by_group(self, columns: Array, size: int, rows: Array | slice) -> Any:
-        """The mass of each group in each column: sparse where that is large."""
+    @property
+    def squared_weights(self) -> Array:
+        """Summed over the rows that each row stands for."""
+        assert self.mass is not None
+        return self.mass if self.weights is None else self.mass * self.weights
+
+    def by_group(self, columns: Array, size: int, values: Array | None, rows: Array | slice = slice(None)) -> Any:
+        """Each group's sum of the values in each column: sparse where that is large."""
         assert self.groups is not None
-        height, groups, columns = len(self._group_masses), self.groups[rows], columns[rows]
-        mass = np.ones(len(groups)) if self.mass is None else self.mass[rows].astype(float)
+        height = len(self._group_masses) if self.lots is None else self.lots.pool_count
+        groups, columns = self.groups[rows], columns[rows]
+        values = np.ones(len(groups)) if values is None else values[rows].astype(float)
         if height * size <= DENSE_CELLS:
-            return np.bincount(groups.astype(np.intp) * size + columns, mass, height * size).reshape(height, size)
-        from scipy.sparse import csr_array  # slow to import, and rarely needed
+            sums = np.bincount(groups.astype(np.intp) * size + columns, values, height * size).reshape(height, size)
+        else:
+            from scipy.sparse import csr_array  # slow to import, and rarely needed
 
-        return csr_array((mass, (groups, columns)), (height, size))
+            sums = csr_array((values, (groups, columns)), (height, size))
+        return sums if self.lots is None else self.lots.summed(sums)
+
+    def _like_groups(self, sums: Any) -> Any:
+        return sums if self.lots is None else self.lots.like_groups(sums)
 
 
 EQUAL = Sampling()

@@ -7,7 +7,7 @@ from errdash.evaluation import runs, sampling_notes, split_notes
 from errdash.evaluation.conditions import describe
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model import row_count
-from errdash.evaluation.sampling import group_count
+from errdash.evaluation.sampling import counted_groups
 from errdash.evaluation.view import View
 from errdash.problems import Method
 from errdash.wording import count, plain_percent, quoted
@@ -51,9 +51,11 @@ def _uncertainty(view: View) -> Iterator[str]:
         if sampling.groups is None:
             yield "Rows are taken as independent."
         else:
-            name, groups = sampling_notes.column(view, "group"), count(group_count(view.own), "group")
+            name, groups = sampling_notes.column(view, "group"), counted_groups(view.own)
             units = f"of {quoted(name)}" if name else "formed by the repeats of a row across runs"
             yield f"Variances are summed within the {groups} {units}, which are taken as independent."
+            if sampling.lots is not None and not sampling.lots.are_groups:
+                yield f"For this, whole groups were dealt at random into {sampling.lots.shares.shape[0]} lots."
     yield "The bands of curves are pointwise, from the same score statistics as Wilson's interval."
     yield f"Any ECE uses {view.options.bins} equal-width bins."
 

@@ -10,7 +10,7 @@ from scipy.special import expit, softmax
 from sklearn.metrics import roc_auc_score
 
 import errdash
-from errdash.engines import reduction, table
+from errdash.engines import dealing, reduction, table
 from errdash.evaluation import subgroups
 from errdash.evaluation.catalog import METRICS
 
@@ -143,11 +143,44 @@ def test_all_rows_are_checked(engine):
         errdash.evaluate(engine(frame), weight="mass")
 
 
-def test_groups_are_sampled_whole(engine):
-    frame = binary().dropna().iloc[:4000].reset_index(drop=True).assign(patient_id=np.arange(4000) // 5)
-    result = errdash.evaluate(engine(frame))
-    assert set(result._evaluation.focus.own.predictions.table["patient_id"].value_counts()) == {5}
-    assert "in whole groups" in result.notes()[0]
+def in_groups(size):
+    """Rows of one group err together."""
+    frame, group = binary(), np.arange(ROWS) // size
+    is_flipped = np.random.default_rng(3).random(ROWS)[group] < 0.15
+    return frame.assign(y_true=frame["y_true"].mask(is_flipped, 1 - frame["y_true"]), patient_id=group)
+
+
+def widths(view):
+    found = [METRICS[key].estimate(view) for key in ("accuracy", "recall", "roc_auc", "average_precision", "aurc", "brier")]
+    found += [one.results["recall"].estimate for one in subgroups.of(view, "site")]
+    return np.array([one.high - one.low for one in found])
+
+
+@pytest.mark.parametrize("options", [{}, {"threshold": 0.3, "weight": "mass", "where": ["age > 30"]}])
+@pytest.mark.parametrize(("size", "slack"), [(100, 0.03), (10, 0.15)])
+def test_groups_give_the_values_of_all_rows_and_intervals_as_in_memory(engine, size, slack, options):
+    frame = in_groups(size)
+    ours, theirs = views(engine, frame, by=["site"], **options)
+    assert ours.counts.cells == pytest.approx(theirs.counts.cells, rel=1e-9)
+    assert widths(ours) == pytest.approx(widths(theirs), rel=slack)
+    alone = errdash.evaluate(frame, by=["site"], no_groups=True, **options)._evaluation.focus
+    assert widths(ours)[0] > 1.15 * widths(alone)[0]
+
+
+def test_single_rows_are_sampled_in_whole_groups(engine):
+    frame = in_groups(5).dropna(subset=["y_true", "y_prob"]).iloc[:4000].assign(patient_id=np.arange(4000) // 5)
+    frame.loc[frame["patient_id"] < 100, "patient_id"] = None
+    result = errdash.evaluate(engine(frame), choose_on="age > 50", max_error=0.3)
+    ids = result._evaluation.focus.single_rows.whole.predictions.table["patient_id"]
+    assert set(ids.value_counts()) == {5} and 100 < ids.isna().sum() < 300
+    assert "in whole groups" in " ".join(result.notes()) and "from at least" in " ".join(result.notes())
+    assert "dealt at random into 256 lots" in result.to_html()
+
+
+def test_too_many_pools_leave_the_sample(monkeypatch):
+    monkeypatch.setattr(dealing, "MOST_CELLS", 1000)
+    result = errdash.evaluate(ENGINES["duckdb"](in_groups(5)))
+    assert "every result is from a uniform sample, in whole groups," in result.notes()[0]
 
 
 def test_the_report_finds_weak_spots_in_the_sample():

@@ -1,0 +1,42 @@
+"""With groups, an engine's intervals against those of the same rows in memory.
+
+python -m benchmarks.lots [ROWS]
+"""
+
+import sys
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy.special import expit
+
+import errdash
+from errdash.evaluation.catalog import METRICS
+
+KEYS = ("accuracy", "precision", "recall", "roc_auc", "average_precision", "roc_auc_wrong", "aurc", "brier", "slope")
+
+
+def visits(rows: int, size: int, offset: float) -> pd.DataFrame:
+    """Each patient has a risk that the model cannot see."""
+    random, patient = np.random.default_rng(size), np.arange(rows) // size
+    seen = random.normal(offset, 2, rows)
+    truth = random.random(rows) < expit(seen + random.normal(0, 1.5, rows)[patient])
+    return pd.DataFrame({"y_true": truth.astype(int), "y_prob": expit(seen), "patient_id": patient})
+
+
+def widths(table: object, **options: bool) -> np.ndarray:
+    view = errdash.evaluate(table, threshold=0.3, **options)._evaluation.focus
+    return np.array([(one := METRICS[key].estimate(view)).high - one.low for key in KEYS])
+
+
+if __name__ == "__main__":
+    rows = int(sys.argv[1]) if sys.argv[1:] else 3_000_000
+    for size, offset in ((3, 0), (50, 0), (50, -9), (2000, -4), (rows // 60, -4)):
+        frame = visits(rows, size, offset)
+        ours, known = widths(duckdb.from_arrow(pa.table(frame))), widths(frame)
+        ratios, ignored = ours / known, widths(frame, no_groups=True) / known
+        print(
+            f"groups of {size:,}, {frame['y_true'].mean():.1%} positive: widths {ratios.min():.2f} to "
+            f"{ratios.max():.2f} of those in memory; ignoring groups, {ignored.min():.2f} to {ignored.max():.2f}"
+        )
