@@ -31,7 +31,7 @@ format: .venv/.dev
 	$(BIN)/ruff check --fix .
 
 benchmarks: .venv/.dev
-	for name in metrics pipeline scaling engines applying memory browser server rounding coverage sampling guarantees learned weak_spots monitoring; do $(BIN)/python -m benchmarks.$$name || exit 1; done
+	for name in metrics pipeline scaling engines lots applying memory browser server rounding coverage sampling guarantees learned weak_spots monitoring; do $(BIN)/python -m benchmarks.$$name || exit 1; done
 
 screenshots: .venv/.dev
 	$(BIN)/python -m scripts.screenshots

@@ -25,9 +25,10 @@ def visits(rows: int, size: int, offset: float) -> pd.DataFrame:
     return pd.DataFrame({"y_true": truth.astype(int), "y_prob": expit(seen), "patient_id": patient})
 
 
-def widths(table: object, **options: bool) -> np.ndarray:
-    view = errdash.evaluate(table, threshold=0.3, **options)._evaluation.focus
-    return np.array([(one := METRICS[key].estimate(view)).high - one.low for key in KEYS])
+def widths(table: object, no_groups: bool = False) -> np.ndarray:
+    view = errdash.evaluate(table, threshold=0.3, no_groups=no_groups)._evaluation.focus
+    ends = np.array([(one.low, one.high) for one in (METRICS[key].estimate(view) for key in KEYS)], float)
+    return np.ptp(ends, axis=1)
 
 
 if __name__ == "__main__":

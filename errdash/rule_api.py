@@ -12,7 +12,7 @@ from errdash.applying.engine_sample import monitor_sample
 from errdash.applying.in_engine import EngineDecisions, decide_in_engine
 from errdash.applying.monitoring import Monitoring, monitor
 from errdash.applying.rule import MAX_BYTES, SavedRule
-from errdash.engines.table import is_table
+from errdash.engines.table import EngineUpload, is_table
 from errdash.evaluation.loading import Data, load_upload
 from errdash.files import write_whole
 from errdash.options import Options
@@ -35,7 +35,8 @@ class Applied:
     def rows(self) -> Any:
         """Every row, with a `decision` of accept, pass, flag or review, and the `predicted_label`.
 
-        A table of Polars, Arrow, DuckDB or Spark comes back as the same kind, and anything else as a pandas DataFrame.
+        A table of Polars, Arrow, DuckDB or Spark comes back as the same kind, a file too large for memory as a
+        DuckDB relation, and anything else as a pandas DataFrame.
         """
         if isinstance(self._decided, EngineDecisions):
             return self._decided.decided.to_native()
@@ -124,5 +125,7 @@ class Rule:
             raise InputError("Give the labels as a file or a pandas DataFrame.", "truth_file")
         labels = None if truth_file is None else load_upload(truth_file, "truth", options)
         uploads = [load_upload(table, f"table {place}", options) for place, table in enumerate(tables, start=1)]
+        if len(uploads) == 1 and labels is None and isinstance(large := uploads[0], EngineUpload):
+            return Applied(self._saved, decide_in_engine(self._saved, large.frame.to_native(), large.origin), date)
         parts = [decide(self._saved, upload, labels) for upload in uploads]
         return Applied(self._saved, together(parts, [upload.path or upload.name for upload in uploads]), date)

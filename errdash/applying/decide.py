@@ -61,7 +61,7 @@ class Decided:
 
 
 def decide(rule: SavedRule, upload: Upload, truth_file: Upload | None = None) -> Decided:
-    require_whole(upload, "Apply the rule to it in Python, as in rule.apply(duckdb.read_parquet(path)).")
+    require_whole(upload, "Give it alone, or its parts as one folder or pattern, with any labels in it.")
     require_whole(truth_file, "Join the labels to the rows in DuckDB.", "truth_file")
     try:
         return _decide(rule, upload, truth_file)

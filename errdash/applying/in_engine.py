@@ -10,12 +10,13 @@ import narwhals as nw
 import pyarrow as pa
 
 from errdash.applying.decide import DECISIONS, free_name
-from errdash.applying.formulas import FARTHEST, Formulas, Steps, divided, either, inexpressible, largest, smallest
+from errdash.applying.formulas import Formulas, inexpressible
 from errdash.applying.new_labels import read_codes
 from errdash.applying.new_rows import spellings
 from errdash.applying.new_scores import out_of_range
 from errdash.applying.parts import StandIns
 from errdash.applying.rule import SavedRule
+from errdash.engines.formulas import FARTHEST, Steps, divided, either, largest, smallest
 from errdash.engines.table import Origin, collect
 from errdash.metrics.arrays import PROBABILITY_SLACK
 from errdash.predictions import GRADES
@@ -38,7 +39,7 @@ class EngineDecisions:
     unscored: int
 
 
-def decide_in_engine(rule: SavedRule, native: Any) -> EngineDecisions:
+def decide_in_engine(rule: SavedRule, native: Any, origin: Origin | None = None) -> EngineDecisions:
     """One pass counts the decisions and checks every row. A column of predicted labels takes one more."""
     _check_expressible(rule)
     source = nw.from_native(native)
@@ -56,7 +57,7 @@ def decide_in_engine(rule: SavedRule, native: Any) -> EngineDecisions:
     faults = {f"fault_{place}": one.fill_null(False) for place, one in enumerate(new.faults.values())}
     keys = {"decision": added["decision"], "has_score": has_score, **faults}
     groups = steps.frame.select(**keys, mass=new.mass).group_by(*keys)
-    found = collected(groups.agg(nw.col("mass").sum(), rows=nw.len())).to_pandas()
+    found = collected(groups.agg(nw.col("mass").sum(), rows=nw.len()), origin).to_pandas()
     if found.empty:
         raise InputError("The table has no rows. Give one that has.")
     for name, message in zip(faults, new.faults, strict=True):
@@ -69,8 +70,8 @@ def decide_in_engine(rule: SavedRule, native: Any) -> EngineDecisions:
     return EngineDecisions(source, decided, int(found["rows"].sum()), tally, int(mass[~found["has_score"]].sum()))
 
 
-def collected(frame: Any) -> pa.Table:
-    return collect(frame.lazy(), Origin(frame, "table"))
+def collected(frame: Any, origin: Origin | None = None) -> pa.Table:
+    return collect(frame.lazy(), origin or Origin(frame, "table"))
 
 
 @contextmanager

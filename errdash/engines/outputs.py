@@ -3,16 +3,21 @@
 Cells can keep one score only: two finely rounded scores together would tell almost every row apart.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import narwhals as nw
 import numpy as np
 import pandas as pd
 
+from errdash.engines.formulas import OF_LOGITS, OF_PROBABILITIES, Steps, softmax
 from errdash.engines.reduction import ROWS, Grid, number
 from errdash.engines.table import EngineUpload
+from errdash.metrics.arrays import Array
 from errdash.predictions import Predictions
 from errdash.predictions.layout import ScoreColumns
+from errdash.predictions.scores import Score
+from errdash.predictions.variants import Variant
 from errdash.problems import InputError
 from errdash.roles.assignment import Roles
 from errdash.roles.values import Values
@@ -20,8 +25,12 @@ from errdash.tables import columnar
 from errdash.tables.upload import Sheet
 from errdash.wording import quoted
 
-_BEST = "predicted class"
+_BEST, _WRONGNESS = "predicted class", "errdash wrongness"
 _STEP_OF_ODDS, _STEP_OF_RAW = 2.0**-14, 2.0**-15
+
+
+class Uncountable(Exception):
+    """Cells cannot hold this, so the sample stands in. The message names it, as the subject of a sentence."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +44,8 @@ class Kept:
     grid: Grid
     meanings: dict[str, dict[str, str]]  # by column, the class that each label stands for
     absent: str = ""  # what that leaves out, as a sentence
+    steps: Sequence[Mapping[str, nw.Expr]] = ()
+    variant: Variant | None = None  # a built-in one that the score is
 
     def sheet(self, cells: pd.DataFrame) -> Sheet:
         sheet = columnar.sheet_from_frame(cells)
@@ -46,12 +57,12 @@ class Kept:
         return replace(sheet, frame=sheet.frame.assign(**named))
 
 
-def kept(upload: EngineUpload, model: Predictions, roles: Roles, wanted: int | None, variant: str | None) -> Kept:
-    """`model` is read from the sample. `wanted` is the class whose own score is needed, if any is."""
+def kept(upload: EngineUpload, model: Predictions, roles: Roles, wanted: int | None, variant: Variant | None) -> Kept:
+    """`model` is the sample's. The score is the `variant`, else that of the class `wanted`, else the model's own."""
     layout, stated = model.layout, model.layout.scores
     assert layout.truth is not None or layout.is_multi_label
     if layout.truth is None or layout.is_multi_label or set(layout.truth.columns) & set(upload.table().blocks):
-        raise unsupported("A truth with several labels or a vector in each row")
+        raise Uncountable("A truth with several labels or a vector in each row")
     pred = layout.pred.columns[0] if layout.pred else None
     by_model = layout.model[0] if layout.model else None
     keys = {name: nw.col(name) for name in (*layout.truth.columns, pred, by_model) if name}
@@ -62,17 +73,13 @@ def kept(upload: EngineUpload, model: Predictions, roles: Roles, wanted: int | N
     found = Kept(base, keys, None, None, Grid(1), {})
     if stated is not None:
         found = (_of_classes if len(stated.classes) > 1 else _of_one)(upload, model, found, stated, wanted)
-    own = list(model.user_variants)
-    name = variant if variant in own else own[0] if own and stated is None else None
-    if name is not None:
-        found = _of_variant(upload, model, found, name)
-    if others := [quoted(other) for other in own if other != name]:
-        found = replace(found, absent=f"{found.absent} To judge {' or '.join(others)}, choose it as the variant.")
-    return found
-
-
-def unsupported(what: str) -> InputError:
-    return InputError(f"{what} cannot be evaluated in an engine. Load a sample of the rows as a pandas DataFrame.")
+    if variant is None:
+        return found
+    if variant.key in model.user_variants:
+        is_wrongness = model.user_variants[variant.key].higher_is_wrong
+        score, values = numbers(upload, variant.key), _column(upload, variant.key)
+        return _of_variant(model, found, variant.key, score, _raw_grid(values, None), is_wrongness)
+    return _of_built_in(upload, model, found, variant)
 
 
 def numbers(upload: EngineUpload, column: str) -> nw.Expr:
@@ -82,8 +89,11 @@ def numbers(upload: EngineUpload, column: str) -> nw.Expr:
     return number(nw.col(column))
 
 
-def _raw_grid(upload: EngineUpload, column: str, cut: float | None) -> Grid:
-    values = Values(upload.table()).numbers(column).astype(float)
+def _column(upload: EngineUpload, name: str) -> Array:
+    return Values(upload.table()).numbers(name).astype(float)
+
+
+def _raw_grid(values: Array, cut: float | None) -> Grid:
     low, middle, high = np.quantile(values[np.isfinite(values)], [0.25, 0.5, 0.75], method="nearest")
     return Grid(_STEP_OF_RAW, None, float(middle if cut is None else cut), float(high - low) or 1)
 
@@ -97,7 +107,9 @@ def _of_one(upload: EngineUpload, model: Predictions, base: Kept, stated: ScoreC
         role = {"probability": "probabilities", "logit": "logits", "raw": "score"}[stated.kind]
         roles = replace(base.roles, score_label=stated.classes[0], **{role: (column,)})  # type: ignore[arg-type]
     if stated.kind in ("logit", "raw"):
-        return replace(base, roles=roles, column=column, score=score, grid=_raw_grid(upload, column, stated.cut))
+        return replace(
+            base, roles=roles, column=column, score=score, grid=_raw_grid(_column(upload, column), stated.cut)
+        )
     score = score / 100 if stated.unit == "percent" else score.exp() if stated.unit == "logarithm" else score
     return replace(base, roles=roles, column=column, score=score, grid=Grid(_STEP_OF_ODDS, 1))
 
@@ -105,7 +117,7 @@ def _of_one(upload: EngineUpload, model: Predictions, base: Kept, stated: ScoreC
 def _of_classes(upload: EngineUpload, model: Predictions, base: Kept, stated: ScoreColumns, wanted: int | None) -> Kept:
     layout, classes = model.layout, stated.classes
     if stated.has_members or stated.kind == "raw" or len(set(stated.columns)) not in (1, len(classes)):
-        raise unsupported("An ensemble's scores, or a pair of margins,")
+        raise Uncountable("An ensemble's scores, or a pair of margins,")
     each = _by_class(upload, stated)
     top = nw.max_horizontal(*each)
     is_whole = ~nw.any_horizontal(*(one.is_null() for one in each), ignore_nulls=True) & top.is_finite()
@@ -114,9 +126,10 @@ def _of_classes(upload: EngineUpload, model: Predictions, base: Kept, stated: Sc
         part.columns[0]: dict(part.meanings) for part in (layout.truth, layout.pred) if part and len(part.columns) == 1
     }
     if roles.pred is None:
-        first = nw.min_horizontal(*(nw.when(one == top).then(nw.lit(at)) for at, one in enumerate(each)))
-        keys[_BEST], roles = nw.when(is_whole).then(first).otherwise(nw.lit(0)), replace(roles, pred=_BEST)
-        meanings[_BEST] = {str(at): name for at, name in enumerate(classes)}
+        places = [model.classes.index(name) for name in classes]  # a tie goes to the first class, not column
+        first = nw.min_horizontal(*(nw.when(one == top).then(nw.lit(at)) for at, one in zip(places, each, strict=True)))
+        keys[_BEST], roles = nw.when(is_whole).then(first).otherwise(nw.lit(places[0])), replace(roles, pred=_BEST)
+        meanings[_BEST] = {str(at): name for at, name in zip(places, classes, strict=True)}
     if len(classes) == 2 or wanted is not None:
         label = classes[1] if wanted is None else model.classes[wanted]
         if label not in classes:
@@ -166,18 +179,36 @@ def _of_predicted(upload: EngineUpload, model: Predictions, each: list[nw.Expr])
     return nw.coalesce(*picked, nw.max_horizontal(*each))
 
 
-def _of_variant(upload: EngineUpload, model: Predictions, base: Kept, name: str) -> Kept:
+def _of_built_in(upload: EngineUpload, model: Predictions, base: Kept, variant: Variant) -> Kept:
+    stated, key, steps = model.layout.scores, variant.key.removesuffix("_computed"), Steps(upload.frame)
+    if stated is None or len(stated.classes) < 2 or key not in OF_PROBABILITIES | OF_LOGITS:
+        raise Uncountable(f"The variant {quoted(variant.label)}")
+    each, sampled = steps.all(_by_class(upload, stated)), variant.compute(model)
+    if key in OF_LOGITS:
+        score, grid = OF_LOGITS[key](steps, each), _raw_grid(sampled.values, None)
+    else:
+        score = OF_PROBABILITIES[key](steps, softmax(steps, each) if stated.kind == "logits" else each)
+        grid = Grid(_STEP_OF_ODDS, max(1, np.log(len(each))) if key == "entropy" else 1)
+    assert base.score is not None
+    found = _of_variant(model, base, _WRONGNESS, nw.when(~base.score.is_null()).then(score), grid, True)
+    read = replace(variant, compute=lambda rows: Score(rows.user_variants[_WRONGNESS].values, sampled.scale))
+    return replace(found, steps=steps.taken, variant=read, absent=_only(variant.label))
+
+
+def _only(name: str) -> str:
+    return f"Only {quoted(name)} is kept. For calibration and the classes' curves, choose the first variant."
+
+
+def _of_variant(model: Predictions, base: Kept, name: str, score: nw.Expr, grid: Grid, is_wrongness: bool) -> Kept:
     roles = replace(base.roles, probabilities=(), logits=(), score=(), confidence=None, score_label=None)
     keys, meanings, single = dict(base.keys), dict(base.meanings), model.single_score
     if roles.pred is None and not model.is_graded:
         if single is None or single.cut is None or base.score is None or len(model.classes) != 2:
-            raise unsupported("A scoring variant without predicted labels")
+            raise Uncountable("A scoring variant without predicted labels")
         keys[_BEST], roles = (base.score >= single.cut).cast(nw.Int32), replace(roles, pred=_BEST)
         meanings[_BEST] = {"1": model.classes[single.class_code], "0": model.classes[1 - single.class_code]}
     elif base.score is not None:  # rows without the model's own score stay left out
         first = roles.pred or str(roles.correct)
         keys[first] = nw.when(~base.score.is_null()).then(keys[first])
-    is_wrongness = model.user_variants[name].higher_is_wrong
     roles = replace(roles, wrongness=(name,)) if is_wrongness else replace(roles, sureness=(name,))
-    absent = "" if base.score is None else f"Only {quoted(name)} is kept. For the model's own score, choose no variant."
-    return Kept(roles, keys, name, numbers(upload, name), _raw_grid(upload, name, None), meanings, absent)
+    return Kept(roles, keys, name, score, grid, meanings, "" if base.score is None else _only(name))

@@ -1,7 +1,7 @@
 """The one GROUP BY that turns a table of any length into cells: rows alike in their keys and close in one score."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -56,6 +56,7 @@ class Query:
     cuts: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)  # columns kept only as below, at or above these
     count: str | None = None
     weight: str | None = None
+    steps: Sequence[Mapping[str, nw.Expr]] = ()  # columns that the score is made from
     first_rows: int | None = None  # for a trial
 
 
@@ -97,6 +98,8 @@ def cells(origin: Origin, query: Query, grid: Grid, opened: tuple[int, ...] = ()
 def keyed(frame: Frame, query: Query, grid: Grid, carried: Mapping[str, nw.Expr]) -> Frame:
     """With the columns that tell cells apart, and the `carried` ones."""
     keys = dict(query.keys)
+    for named in query.steps:
+        frame = frame.with_columns(**named)
     if query.count is not None:
         size = number(nw.col(query.count))
         keys[_KIND + " of count"] = _kind(size) + 10 * (size.floor() != size).cast(nw.Int32)

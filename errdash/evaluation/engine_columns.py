@@ -50,7 +50,7 @@ def needed(upload: EngineUpload, model: Model, options: Options) -> Needed:
     for condition in conditions:
         name, kind = condition.column, schema.get(condition.column)
         if kind is None:
-            raise outputs.unsupported(f"A condition on {quoted(name)}")
+            raise outputs.Uncountable(f"A condition on {quoted(name)}")
         if kind.is_numeric() and kind_of(rows.table[name]) == "number":
             cuts.setdefault(name, set()).update(map(float, condition.texts))
         elif kind == nw.Datetime and getattr(kind, "time_zone", None) is None:

@@ -18,8 +18,9 @@ from errdash.evaluation.breakdown import Grouping
 from errdash.evaluation.model import Model
 from errdash.evaluation.study import Source
 from errdash.metrics.arrays import Array
-from errdash.options import DECISION_OPTIONS, Options
+from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, Options
 from errdash.predictions import Predictions, default_positive, scores, variants
+from errdash.predictions.variants import Variant
 from errdash.problems import Check, InputError, Method
 from errdash.tables.checks import standing_for
 from errdash.wording import count, quoted
@@ -67,6 +68,7 @@ class Counted:
     def at(self, end: str) -> Model:
         if end not in self._read:
             model = Model.of(self._rows(end))
+            model = model if self.kept.variant is None else replace(model, variants=(self.kept.variant,))
             self._read[end] = replace(
                 model, fingerprint=self.sample.fingerprint, sample=self.single_rows or self.sample, ranges=self.ranges
             )
@@ -117,14 +119,15 @@ def evaluated(source: Source, place: int, options: Options) -> Counted | Model:
     if group is not None:
         rows = sample.predictions
         sample = replace(sample, predictions=replace(rows, column_roles={**rows.column_roles, group: "group"}))
-    if options.learn:
-        return _on_sample(upload, sample, "Learning an error predictor needs single rows", "", None)
-    found = _counted(source, model, options, group, sample)
-    if group is not None and found.dealt is None:
-        reason = f"The classes and subgroups are too many to count by the groups of {quoted(group)} as well"
-        remedy = "To count all rows as if they were independent, turn groups off."
-        return _on_sample(upload, sample, reason, remedy, "no_groups")
-    return found
+    try:
+        return _counted(source, model, options, group, sample)
+    except outputs.Uncountable as what:
+        rows = sample.predictions
+        finding = (
+            f"{what} needs single rows, so every result is from {_sample_size(upload, sample)} of the {upload.rows:,}."
+        )
+        checks = (Method("doubt", finding, ""), *rows.checks)
+        return replace(sample, predictions=replace(rows, checks=checks), scope=(sample.scope, finding))
 
 
 def _in_groups(source: Source, group: str) -> Source:
@@ -140,28 +143,37 @@ def _in_groups(source: Source, group: str) -> Source:
     return source if found.upload is upload else found
 
 
-def _on_sample(upload: EngineUpload, sample: Model, reason: str, remedy: str, option: str | None) -> Model:
-    rows = sample.predictions
-    finding = f"{reason}, so every result is from {_sample_size(upload, sample)} of the {upload.rows:,}."
-    checks = (Method("doubt", finding, remedy, option), *rows.checks)
-    return replace(sample, predictions=replace(rows, checks=checks), scope=(sample.scope, reason))
-
-
 def _sample_size(upload: EngineUpload, sample: Model) -> str:
     is_in_groups = sample.predictions.source != upload.checksum and "group" in sample.predictions.column_roles.values()
     return f"a uniform sample{', in whole groups,' * is_in_groups} of {count(len(sample.predictions), 'row')}"
 
 
+def _wanted(model: Model, options: Options) -> tuple[int | None, Variant | None]:
+    """The class whose score is needed, and the variant, unless the model's own score gives that."""
+    rows, decides = model.predictions, options.has(*DECISION_OPTIONS)
+    wanted = None if options.positive is None else reading.find_label(rows.classes, options.positive)
+    if wanted is None and (len(rows.classes) == 2 or decides):
+        support = rows.sampling.totals(rows.truth, len(rows.classes))
+        wanted = default_positive(rows.classes, support, rows.single_score.class_code if rows.single_score else None)
+    variant = next((one for one in model.variants if one.key == options.variant), None)
+    needs_errors = variant is not None or options.has(*REJECT_OPTIONS)
+    if len(rows.classes) > 2 and wanted is not None and scores.has_distribution(rows) and needs_errors:
+        raise outputs.Uncountable("One class's probability together with a score for errors")
+    if rows.layout.scores is None:
+        variant = variant or next(iter(model.variants), None)
+    elif variant is not None and variant.key.removesuffix("_computed") in ("confidence", "distance"):
+        variant = variant if variant.key in rows.user_variants else None
+    if variant is not None and decides:
+        raise outputs.Uncountable(f"A decision threshold together with the variant {quoted(variant.label)}")
+    return wanted, variant
+
+
 def _counted(source: Source, model: Model, options: Options, group: str | None, sample: Model) -> Counted:
     upload, rows = source.upload, model.predictions
     assert isinstance(upload, EngineUpload)
-    wanted = None if options.positive is None else reading.find_label(rows.classes, options.positive)
-    if wanted is None and (len(rows.classes) == 2 or options.has(*DECISION_OPTIONS)):
-        support = rows.sampling.totals(rows.truth, len(rows.classes))
-        wanted = default_positive(rows.classes, support, rows.single_score.class_code if rows.single_score else None)
-    variant = options.variant if options.variant in rows.user_variants else None
-    if variant is not None and options.has(*DECISION_OPTIONS):
-        raise outputs.unsupported("A decision threshold together with a scoring variant of your own")
+    if options.learn:
+        raise outputs.Uncountable("Learning an error predictor")
+    wanted, variant = _wanted(model, options)
     side = engine_columns.needed(upload, model, options)
 
     def ask() -> Counted:
@@ -169,9 +181,9 @@ def _counted(source: Source, model: Model, options: Options, group: str | None, 
         keys = {name: nw.col(name) for name in side.exact} | kept.keys
         cuts = {name: bounds for name, bounds in side.cuts if name not in keys and name != kept.column}
         if kept.column in (*side.exact, *dict(side.cuts)) or side.weight in (*keys, *cuts):
-            raise outputs.unsupported("A filter or subgroup on the score or on the weight")
+            raise outputs.Uncountable("A filter or subgroup on the score or on the weight")
         count_column = None if rows.layout.count == side.weight else rows.layout.count
-        query = Query(keys, _shared(source, rows, kept.score), cuts, count_column, side.weight)
+        query = Query(keys, _shared(source, rows, kept.score), cuts, count_column, side.weight, kept.steps)
         is_flipped = rows.single_score is not None and wanted not in (None, rows.single_score.class_code)
         grid = replace(kept.grid, step=kept.grid.step * (2 if upload.rows > _HUGE else 1))
         first = Counted(upload, model, kept, query, grid, pd.DataFrame(), side.ranges, HIGH if is_flipped else LOW)
@@ -210,7 +222,9 @@ def _fine_enough(asked: Counted, group: str | None) -> Counted:
         raise InputError("The filter, subgroups and costs split the rows too finely for an engine. Choose fewer.")
     notes = tuple(_notes(best, shift))
     if group is not None:
-        return replace(best, checks=notes, dealt=dealing.deal(upload, group, best.query, best.grid, best.cells))
+        if (dealt := dealing.deal(upload, group, best.query, best.grid, best.cells)) is None:
+            raise outputs.Uncountable(f"Counting the groups of {quoted(group)} in so many classes and subgroups")
+        return replace(best, checks=notes, dealt=dealt)
     done, rows = replace(best, checks=notes), best.model.predictions
     done._read.update(
         best._read | {best.end: replace(best.model, predictions=replace(rows, checks=notes + rows.checks))}
@@ -266,7 +280,9 @@ def _notes(found: Counted, shift: float) -> list[Check]:
         )
     notes: list[Check] = [Method("info" if shift < MOST_AUC_SHIFT else "warning", finding, "")]
     rows = _sample_size(upload, found.single_rows or found.sample)
-    notes.append(Method("info", f"Weak spots, recalibration and lists of rows use {rows}.", ""))
+    notes.append(
+        Method("info", f"Weak spots, recalibration, lists of rows and comparisons of variants use {rows}.", "")
+    )
     if absent := found.kept.absent.strip():
         notes.append(Check("info", f"An engine counts one score at a time. {absent}", ""))
     return notes

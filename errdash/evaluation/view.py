@@ -93,6 +93,11 @@ class View:
         rejects = self.reject_rule if self.options.has(*REJECT_OPTIONS) and not self.reject_problem else None
         return replace(self.sample, options=holding(self.options, self.rule, rejects), by_own_labels=self.by_own_labels)
 
+    @property
+    def comparing(self) -> "View":
+        """Where variants are compared. An engine counts only one, so that is its sample if there are more."""
+        return self.single_rows if self.sample and len(self.single_rows.variants) > len(self.variants) else self
+
     def on_basis(self) -> "View":
         """The same rules on the rows that chose them."""
         return replace(self, own=self.basis, all_labels=None)
@@ -262,7 +267,7 @@ class View:
 
     @property
     def variant_problem(self) -> InputError | None:
-        wanted, keys = self.options.variant, [variant.key for variant in self.variants]
+        wanted, keys = self.options.variant, [variant.key for variant in self.comparing.variants]
         if wanted is None or wanted in keys:
             return None
         if wanted in variants.RANKED_ALIKE and self._judged_rule is None and variants.ranks_alike(self.own.predictions):
@@ -276,6 +281,8 @@ class View:
     def variant(self) -> Variant:
         if (chosen := self.chosen) is None:
             scores.predicted(self.model.predictions)
+            if self.comparing.variants:
+                raise Unavailable("An engine counts one score at a time. Choose a scoring variant.", "variant")
             raise Unavailable(
                 f"Catching errors needs a confidence{', probabilities' * self.has_classes} or an uncertainty column; "
                 "this file has no score for its errors."

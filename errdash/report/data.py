@@ -133,8 +133,12 @@ def _judgement(view: View) -> Json:
     return {
         **_estimates(view, SUMMARIES),
         "per_class": _or_null(_per_class, view) if view.has_classes else None,
-        "variants": {variant.key: _estimates(view.with_variant(variant), ERROR_AREAS) for variant in view.variants},
-        "variant_comparisons": _or_null(_variant_comparisons, view) or [],
+        "variants": {
+            variant.key: _estimates(rows.with_variant(variant), ERROR_AREAS)
+            for rows in dict.fromkeys((view.comparing, view))  # an engine's counts take the place of its sample
+            for variant in rows.variants
+        },
+        "variant_comparisons": _or_null(_variant_comparisons, view.comparing) or [],
         "importance": {variant.key: view.learn(variant.key).importance for variant in view.learned},
         "rejection": _or_null(_rejection, view) if view.options.has(*REJECT_OPTIONS) else None,
         "guarantee": _or_null(_guarantee, view) if view.options.has("max_error") else None,

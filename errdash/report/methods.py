@@ -68,7 +68,7 @@ def _tests(evaluation: Evaluation) -> Iterator[str]:
         yield f"Models on the same rows are compared by paired tests{accuracy}, with Holm's correction."
         if any(map(runs.layout, evaluation.views)):
             yield "Their verdicts also allow for the variation between runs."
-    if len(view.variants) > 1:
+    if len(view.comparing.variants) > 1:
         yield "Scoring variants are compared with the baseline by paired tests, with Holm's correction."
     if view.learned:
         yield f"Learned variants are scored {'on rows that did not train them' if view.split else 'out of fold'}."

@@ -16,6 +16,7 @@ from errdash.figures.style import Figure
 from errdash.predictions.variants import BUILT_IN, Variant
 from errdash.topics import learning, signals
 from errdash.topics.blocks import (
+    Aside,
     Block,
     Chart,
     Charts,
@@ -40,7 +41,9 @@ MOST_LINES = 10
 
 def blocks(evaluation: Evaluation, metric: Metric = HEADLINE, over: str | None = None) -> Iterator[Block]:
     """Variants are ranked by `metric`, and learned ones measured against the variant `over`."""
-    yield Section(_ranking(evaluation.focus, metric), "Ranking the scoring variants…")
+    if (view := evaluation.focus.comparing) is not evaluation.focus:
+        yield Aside(f"The variants are compared on a uniform sample of {view.words.count(view.own.predictions.rows)}.")
+    yield Section(_ranking(view, metric), "Ranking the scoring variants…")
     yield Control("learning")
     yield Section(learning.blocks(evaluation.focus, over))
 

@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -28,15 +29,19 @@ def to_csv(frame: pd.DataFrame) -> bytes:
     return guarded.to_csv(index=False, header=header, lineterminator="\r\n").encode("utf-8-sig")
 
 
-def csv_pieces(frame: pd.DataFrame) -> Iterator[bytes]:
-    """For millions of rows: as safe as `to_csv`, several times faster, and never whole in memory."""
-    header = _as_text(pd.Series(frame.columns, dtype="str")).tolist()
+def csv_pieces(table: Any) -> Iterator[bytes]:
+    """For millions of rows, in a DataFrame or a DuckDB relation: as safe as `to_csv`, and never whole in memory."""
+    header = _as_text(pd.Series(table.columns, dtype="str")).tolist()
     step = max(1, _PIECE_CELLS // len(header))
+    if isinstance(table, pd.DataFrame):
+        pieces = (table.iloc[start : start + step] for start in range(0, len(table), step))
+    else:
+        pieces = (batch.to_pandas(types_mapper=pd.ArrowDtype) for batch in table.to_arrow_reader(step))
     yield codecs.BOM_UTF8
-    for start in range(0, len(frame), step):
-        piece, sink = frame.iloc[start : start + step], pa.BufferOutputStream()
-        table = pa.table([_as_arrow(piece.iloc[:, at]) for at in range(len(header))], names=header)
-        csv.write_csv(table, sink, csv.WriteOptions(include_header=not start))
+    for place, piece in enumerate(pieces):
+        sink = pa.BufferOutputStream()
+        columns = pa.table([_as_arrow(piece.iloc[:, at]) for at in range(len(header))], names=header)
+        csv.write_csv(columns, sink, csv.WriteOptions(include_header=not place))
         yield sink.getvalue().to_pybytes()
 
 

@@ -113,14 +113,17 @@ def _sidebar(evaluation: Evaluation) -> None:
     choices.select("model", "Model", dict(zip(names, names, strict=True)), view.name)
     if view.has_classes:
         _label_picker(view)
-    if view.chosen is None:
+    variants = {variant.key: variant.label for variant in view.comparing.variants}
+    if not variants:
         lack = (
             "this file has no confidence or uncertainty" if view.has_labels else "a raw score needs a threshold first"
         )
         show.aside(f"No scoring variant: {lack}.")
         return
-    variants = {variant.key: variant.label for variant in view.variants}
     meaning = "The score that stands for “this decision is wrong”. It decides which rows are rejected first."
+    if view.chosen is None:  # an engine has counted the positive label's score instead
+        choices.select("variant", "Scoring variant", {"": "Choose one", **variants}, help=meaning)
+        return
     choices.select("variant", "Scoring variant", variants, view.chosen.key, help=meaning)
     only = f"Scoring variant: {view.chosen.label}. " if len(variants) == 1 else ""
     show.aside(only + view.chosen.explanation)

@@ -3,9 +3,11 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import errdash
+from errdash.cli import main
 from errdash.engines import table
 from errdash.engines.table import EngineUpload
 from errdash.evaluation import loading
@@ -13,6 +15,7 @@ from errdash.evaluation.conditions import Condition
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model import row_count
 from errdash.options import Options
+from errdash.topics import export
 from errdash.ui import navigation
 from errdash.ui.store import STORE
 from tests.support.data import binary
@@ -80,9 +83,21 @@ def test_odd_text_stays_text_for_visitors_at_once(study):
 
 def test_a_sample_is_never_taken_for_the_file(folder):
     rule, large = errdash.evaluate(FRAME, threshold=0.3).rule(), folder / "model.parquet"
-    for work in (rule.apply, lambda path: errdash.evaluate(FRAME[["p"]], truth_file=path)):
+    for work in (lambda path: rule.apply([path, FRAME]), lambda path: errdash.evaluate(FRAME[["p"]], truth_file=path)):
         with pytest.raises(errdash.InputError, match="too large to hold in memory"):
             work(large)
+
+
+@pytest.mark.parametrize("path", ["model.parquet", "csv/part-*.csv"])
+def test_apply_writes_every_row_of_a_large_file(folder, path, tmp_path, monkeypatch):
+    monkeypatch.setattr(export, "_PIECE_CELLS", 4000)
+    errdash.evaluate(FRAME, band=(0.3, 0.6)).rule().save(rule := tmp_path / "rule.json")
+    assert main(["apply", str(rule), str(folder / path), "-o", str(tmp_path / "large.csv")]) == 0
+    monkeypatch.delenv("ERRDASH_ENGINE_ROWS")
+    assert main(["apply", str(rule), str(folder / path), "-o", str(tmp_path / "small.csv")]) == 0
+    found, known = (pd.read_csv(tmp_path / name) for name in ("large.csv", "small.csv"))
+    pd.testing.assert_frame_equal(found, known[list(found)])
+    assert len(found) == 3000 and set(found["decision"]) == {"pass", "review", "flag"}
 
 
 def test_every_page_opens_and_data_says_how_the_file_was_read(study):

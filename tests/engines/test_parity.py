@@ -10,6 +10,7 @@ import pytest
 import errdash
 from errdash.applying import engine_sample
 from errdash.engines import table as engine_table
+from errdash.evaluation.catalog import METRICS
 from tests.support.data import leaves
 from tests.support.engines import IN_PROCESS, as_pandas, spark_cluster, with_gaps
 from tests.support.rules import OUTPUTS, wide_table
@@ -40,6 +41,19 @@ def into_engine(request, tmp_path_factory):
 def numbers(result):
     skipped = re.compile("/(notes|roles|name|model|weak_spots)(/|$)")  # weak spots are sought in the sample
     return {path: value for path, value in leaves(result.to_dict()).items() if not skipped.search(path)}
+
+
+def test_an_engine_counts_weights_groups_and_a_variant(into_engine, monkeypatch):
+    monkeypatch.setattr(engine_table, "SAMPLE_ROWS", SAMPLE_ROWS)
+    options = OUTPUTS["probabilities"] | {"positive": None, "variant": "margin", "weight": "weight", "group": "ward"}
+    table = with_gaps(wide_table(0, ROWS)[["animal", *options["probabilities"]]])
+    table = table.append_column("weight", [1.0 + np.arange(ROWS) % 5]).append_column("ward", [np.arange(ROWS) // 200])
+    found, wanted = (errdash.evaluate(one, **options) for one in (into_engine(table), table.to_pandas()))
+    assert any(f"All {ROWS:,} rows were counted" in note for note in found.notes())
+    for key in ("accuracy", "roc_auc_wrong", "aurc"):
+        ours, known = (METRICS[key].estimate(one._evaluation.focus) for one in (found, wanted))
+        assert ours.value == pytest.approx(known.value)
+        assert ours.high - ours.low == pytest.approx(known.high - known.low, rel=0.02)
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -122,6 +122,49 @@ def test_a_score_for_each_class(name, kind):
     assert_alike(*views(engine, frame, positive="bee"), "roc_auc", "recall")
 
 
+def with_logits():
+    frame, logits = classes()
+    frame[["logit_ant", "logit_bee", "logit_cat"]] = logits
+    frame.loc[70:75, "logit_bee"] = None
+    return frame
+
+
+@pytest.mark.parametrize(
+    ("name", "variant"), [("duckdb", "entropy"), ("polars", "margin"), ("polars", "gini"), ("duckdb", "energy")]
+)
+def test_a_built_in_variant_is_counted_on_all_rows(name, variant):
+    frame = with_logits()
+    ours, theirs = views(ENGINES[name], frame, variant=variant, review_budget=0.2)
+    assert ours.variant.key == variant
+    assert_alike(ours, theirs, "accuracy", "roc_auc_wrong", "aurc")
+    exact = errdash.evaluate(frame, variant=variant, reject_threshold=ours.reject_rule.threshold)
+    assert ours.triage == exact._evaluation.focus.triage
+
+
+def test_variants_are_compared_on_the_sample():
+    frame = with_logits()
+    ours, theirs = (errdash.evaluate(one, variant="margin") for one in (ENGINES["duckdb"](frame), frame))
+    found, known = (one.to_dict()["models"][0]["variants"] for one in (ours, theirs))
+    assert list(found) == list(known)
+    assert found["margin"]["aurc"]["value"] == pytest.approx(known["margin"]["aurc"]["value"], abs=1e-5)
+    assert "The variants are compared on a uniform sample" in ours.to_html()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"learn": ["age"]},
+        {"positive": "bee", "review_budget": 0.1},
+        {"positive": "bee", "threshold": 0.4, "variant": "entropy"},
+        {"variant": "pnorm"},
+    ],
+)
+def test_what_cells_cannot_hold_comes_from_the_sample_and_says_so(options):
+    result = errdash.evaluate(ENGINES["duckdb"](with_logits().assign(age=np.arange(ROWS) % 70)), **options)
+    assert "needs single rows, so every result is from a uniform sample" in result.notes()[0]
+    assert 1300 < result.to_dict()["models"][0]["rows"] < 1700
+
+
 def test_right_or_wrong_rows_and_a_variant(engine):
     rng = np.random.default_rng(2)
     sure = rng.random(ROWS)
@@ -151,7 +194,9 @@ def in_groups(size):
 
 
 def widths(view):
-    found = [METRICS[key].estimate(view) for key in ("accuracy", "recall", "roc_auc", "average_precision", "aurc", "brier")]
+    found = [
+        METRICS[key].estimate(view) for key in ("accuracy", "recall", "roc_auc", "average_precision", "aurc", "brier")
+    ]
     found += [one.results["recall"].estimate for one in subgroups.of(view, "site")]
     return np.array([one.high - one.low for one in found])
 

@@ -1,0 +1,115 @@
+"""The scoring variants as Narwhals expressions. They follow those in memory step by step, so ties fall alike."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import narwhals as nw
+
+FARTHEST = 1e38  # stands for infinity, and leaves room for arithmetic
+SHORT = 1e12  # as in `metrics.arrays.tidy`
+
+
+class Steps:
+    """A table that gains a column for each result, so that an expression used twice is not written out twice."""
+
+    def __init__(self, frame: Any) -> None:
+        self.frame, self._count = frame, 0
+        self.taken: list[dict[str, nw.Expr]] = []
+        self._prefix = nw.generate_temporary_column_name(8, frame.collect_schema().names())
+
+    def all(self, expressions: Sequence[nw.Expr]) -> list[nw.Expr]:
+        named = {f"{self._prefix}_{self._count + place}": one for place, one in enumerate(expressions)}
+        self.frame, self._count = self.frame.with_columns(**named), self._count + len(named)
+        self.taken.append(named)
+        return [nw.col(name) for name in named]
+
+    def one(self, expression: nw.Expr) -> nw.Expr:
+        return self.all([expression])[0]
+
+
+def either(condition: nw.Expr, yes: nw.Expr, no: nw.Expr) -> nw.Expr:
+    return nw.when(condition).then(yes).otherwise(no)
+
+
+def divided(values: nw.Expr, by: float) -> nw.Expr:
+    """Polars would multiply by the reciprocal of a constant, which takes 70 / 100 past 0.7."""
+    return values / (values * 0.0 + by)
+
+
+def largest(values: Iterable[nw.Expr]) -> nw.Expr:
+    first, *others = values
+    return nw.max_horizontal(first, *others) if others else first  # Spark refuses a single one
+
+
+def smallest(values: Iterable[nw.Expr]) -> nw.Expr:
+    first, *others = values
+    return nw.min_horizontal(first, *others) if others else first
+
+
+def total(terms: Sequence[nw.Expr]) -> nw.Expr:
+    """By halves, because engines limit how deep an expression may be."""
+    half = (len(terms) + 1) // 2
+    return terms[0] if len(terms) == 1 else total(terms[:half]) + total(terms[half:])
+
+
+def tidy(result: nw.Expr, *operands: nw.Expr) -> nw.Expr:
+    def rounded(values: nw.Expr) -> nw.Expr:
+        return divided((values * SHORT).round(), SHORT)
+
+    is_short = nw.all_horizontal(*(rounded(one) == one for one in operands), ignore_nulls=False)
+    return either(is_short, rounded(result), result)
+
+
+def complement(probability: nw.Expr) -> nw.Expr:
+    return tidy(1.0 - probability, probability)
+
+
+def odds_against_top(steps: Steps, logits: list[nw.Expr]) -> tuple[nw.Expr, list[nw.Expr]]:
+    """The largest logit, and each class's odds against it."""
+    top = steps.one(largest(logits))
+    return top, steps.all([(one - top).exp() for one in logits])
+
+
+def softmax(steps: Steps, logits: list[nw.Expr]) -> list[nw.Expr]:
+    _, odds = odds_against_top(steps, logits)
+    whole = steps.one(total(odds))
+    return steps.all([one / whole for one in odds])
+
+
+def _top_two(steps: Steps, values: list[nw.Expr]) -> tuple[nw.Expr, nw.Expr]:
+    first = steps.one(largest(values))
+    is_tied = total([(one == first).cast(nw.Int32) for one in values]) > 1
+    below = largest(either(one < first, one, nw.lit(-FARTHEST)) for one in values)
+    return first, steps.one(either(is_tied, first, below))
+
+
+def _margin(steps: Steps, shares: list[nw.Expr]) -> nw.Expr:
+    first, second = _top_two(steps, shares)
+    return tidy(1.0 - (first - second), first, second)
+
+
+def _entropy(_: Steps, shares: list[nw.Expr]) -> nw.Expr:
+    return total([one.clip(0.0) * one.clip(1e-300).log() for one in shares]) * -1.0
+
+
+def _gini(steps: Steps, shares: list[nw.Expr]) -> nw.Expr:
+    return tidy(steps.one(1.0 - total([one * one for one in shares])), *_top_two(steps, shares))
+
+
+def _energy(steps: Steps, logits: list[nw.Expr]) -> nw.Expr:
+    top, odds = odds_against_top(steps, logits)
+    return (top + total(odds).log()) * -1.0
+
+
+def _logit_margin(steps: Steps, logits: list[nw.Expr]) -> nw.Expr:
+    first, second = _top_two(steps, logits)
+    return tidy(first - second, first, second) * -1.0
+
+
+Formula = Callable[[Steps, list[nw.Expr]], nw.Expr]
+OF_PROBABILITIES: dict[str, Formula] = {"margin": _margin, "entropy": _entropy, "gini": _gini}
+OF_LOGITS: dict[str, Formula] = {
+    "max_logit": lambda _, logits: largest(logits) * -1.0,
+    "energy": _energy,
+    "logit_margin": _logit_margin,
+}
