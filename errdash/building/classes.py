@@ -1,6 +1,7 @@
 """Makes one list of classes out of the truth's, the predictions' and the score columns' ways of naming them."""
 
 from collections.abc import Sequence
+from itertools import count
 
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
@@ -58,7 +59,7 @@ def without_missing_words(
         checks.append(Check("info", f"Read {quoted_list(sorted(gaps))} as a missing label.", remedy))
 
     def cleaned(labels: Labels) -> Labels:
-        return labels.renamed([None if name in gaps else name for name in labels.names])
+        return labels.renamed([None if name in gaps else name for name in labels.names]) if gaps else labels
 
     return cleaned(truth), None if pred is None else cleaned(pred)
 
@@ -93,12 +94,12 @@ def bridge(truth: Labels, pred: Labels, class_list: Sequence[str] | None, checks
 
 def _point_out_unshared(truth: Labels, pred: Labels, checks: list[Check]) -> None:
     """A label that is often predicted and never true suggests two codings, such as 0..2 against 1..3."""
-    strange = [(name, rows) for name, rows in zip(pred.names, pred.support, strict=True) if key(name) not in truth.keys]
-    rows = sum(rows for _, rows in strange)
+    strange = pred.outside(truth)
     if not strange or len(truth.keys) < 2:
         return
-    unsaid = natural_order(name for name in truth.names if key(name) not in pred.keys)
-    finding = f"The truth never holds the predicted {quoted_list(natural_order(name for name, _ in strange))}"
+    rows = pred.support[strange].sum()
+    unsaid = natural_order(truth.names[code] for code in truth.outside(pred))
+    finding = f"The truth never holds the predicted {quoted_list(natural_order(pred.names[code] for code in strange))}"
     finding += f", and {quoted_list(unsaid)} {agreeing(unsaid, 'is', 'are')} never predicted." if unsaid else "."
     remedy = "Those rows count as errors. If the two columns name the classes differently, write them alike."
     checks.append(Check("warning" if unsaid and rows * 20 >= len(pred.codes) else "info", finding, remedy))
@@ -108,50 +109,54 @@ class Classes:
     """The classes in their order, with labels that differ only in case, spacing or Unicode form merged."""
 
     def __init__(self, truth: Labels, pred: Labels | None, scored: Sequence[str], checks: list[Check]) -> None:
-        # Each class is shown in the truth's commonest spelling.
-        ranked = dict.fromkeys(name for labels in (truth, pred) if labels for name in _commonest_first(labels))
-        spellings: dict[str, list[str]] = {}
-        for name in dict.fromkeys([*ranked, *scored]):
-            spellings.setdefault(key(name), []).append(name)
-        if len(spellings) > limits.MAX_CLASSES:
+        columns = [truth] if pred is None else [truth, pred]
+        names = set(scored).union(*(labels.names for labels in columns))
+        keys = set(map(key, scored)).union(*(labels.keys for labels in columns))
+        if len(keys) > limits.MAX_CLASSES:
             raise too_many_classes("The file")
-        own_column, in_truth = set(scored), set(truth.names)
-        only_scored = own_column.difference(ranked)
-        is_alphabet = sum(len(folded) == 1 and folded.isalpha() for folded in spellings) > 4
-        self._shown: dict[str, str] = {}
-        merged, apart = [], []
-        for folded, alike in spellings.items():
-            if len(alike) == 1:
-                self._shown[alike[0]] = alike[0]
-                continue
-            letters = is_alphabet and len(folded) == 1 and len(in_truth.intersection(alike)) > 1
-            if letters or len(own_column.intersection(alike)) > 1:
-                apart += alike
-                self._shown.update(zip(alike, alike, strict=True))
-            else:
-                merged += [alike] if len(set(alike) - only_scored) > 1 else []
-                self._shown.update(
-                    dict.fromkeys(alike, folded if folded in ranked and folded.isdecimal() else alike[0])
-                )
-        self.names = tuple(natural_order(set(self._shown.values())))
-        self._codes = {name: code for code, name in enumerate(self.names)}
-        if merged:
-            examples = "; ".join(quoted_list(alike) for alike in merged[:3]) + ("; and more" if len(merged) > 3 else "")
-            checks.append(
-                Check("info", f"Merged labels written differently: {examples}.", "If they differ, rename one.")
-            )
-        if apart:
-            finding = f"Labels that differ only in case are kept apart: {quoted_list(apart)}."
-            checks.append(Check("info", finding, "If they are one class, write them alike."))
+        shown = _shown_as(columns, scored, checks) if len(keys) < len(names) else {}
+        self.names = tuple(natural_order(set(shown.values()) or names))
+        self._codes = dict(zip(self.names, count()))
+        self._codes |= {name: self._codes[as_shown] for name, as_shown in shown.items()}
 
     def code(self, name: str) -> int:
-        return self._codes[self._shown[name]]
+        return self._codes[name]
 
     def codes(self, labels: Labels) -> Array:
-        lookup = [self.code(name) for name in labels.names]
-        if lookup == list(range(len(lookup))) and labels.codes.dtype == code_type(len(self.names)):
+        if labels.names == self.names[: len(labels.names)] and labels.codes.dtype == code_type(len(self.names)):
             return labels.codes
-        return labels.spread(lookup, -1, code_type(len(self.names)))
+        return labels.spread([self._codes[name] for name in labels.names], -1, code_type(len(self.names)))
+
+
+def _shown_as(columns: Sequence[Labels], scored: Sequence[str], checks: list[Check]) -> dict[str, str]:
+    """Each label's class, in the commonest spelling of the first column that has it."""
+    ranked = dict.fromkeys(name for labels in columns for name in _commonest_first(labels))
+    spellings: dict[str, list[str]] = {}
+    for name in dict.fromkeys([*ranked, *scored]):
+        spellings.setdefault(key(name), []).append(name)
+    own_column, in_truth = set(scored), set(columns[0].names)
+    only_scored = own_column.difference(ranked)
+    is_alphabet = sum(len(folded) == 1 and folded.isalpha() for folded in spellings) > 4
+    shown: dict[str, str] = {}
+    merged, apart = [], []
+    for folded, alike in spellings.items():
+        if len(alike) == 1:
+            shown[alike[0]] = alike[0]
+            continue
+        letters = is_alphabet and len(folded) == 1 and len(in_truth.intersection(alike)) > 1
+        if letters or len(own_column.intersection(alike)) > 1:
+            apart += alike
+            shown.update(zip(alike, alike, strict=True))
+        else:
+            merged += [alike] if len(set(alike) - only_scored) > 1 else []
+            shown.update(dict.fromkeys(alike, folded if folded in ranked and folded.isdecimal() else alike[0]))
+    if merged:
+        examples = "; ".join(quoted_list(alike) for alike in merged[:3]) + ("; and more" if len(merged) > 3 else "")
+        checks.append(Check("info", f"Merged labels written differently: {examples}.", "If they differ, rename one."))
+    if apart:
+        finding = f"Labels that differ only in case are kept apart: {quoted_list(apart)}."
+        checks.append(Check("info", finding, "If they are one class, write them alike."))
+    return shown
 
 
 def _commonest_first(labels: Labels) -> list[str]:

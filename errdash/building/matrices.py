@@ -140,9 +140,11 @@ def in_class_order(matrix: ScoreMatrix, scored: list[str], classes: Classes, che
     if len(set(places)) < len(places):
         raise InputError(f"Two of {quoted_list(matrix.columns)} are for the same class. Choose one column a class.")
     limits.check_shape(len(matrix.values), matrix.values[0].size // len(places) * width)
-    ordered = np.full((*matrix.values.shape[:-1], width), -np.inf if matrix.are_logits else 0, matrix.values.dtype)
-    ordered[..., places] = matrix.values
-    if unscored := [classes.names[code] for code in sorted(set(range(width)) - set(places))]:
+    sources = np.full(width, -1)
+    sources[places] = range(len(places))
+    ordered = matrix.values.take(sources, axis=-1)
+    ordered[..., sources < 0] = -np.inf if matrix.are_logits else 0
+    if unscored := [classes.names[code] for code in np.flatnonzero(sources < 0)]:
         whose = agreeing(unscored, "its", "their")
         finding = f"No score column is for {quoted_list(unscored)}, so {whose} probability is taken as 0."
         checks.append(Check("warning", finding, "Give each class a column, and empty any label that marks a gap."))

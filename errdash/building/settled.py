@@ -64,7 +64,7 @@ def _meanings(names: Sequence[str], written: Array, codes: Array, classes: Seque
         code_of[written[block]] = codes[block]
         if code_of.min() >= 0:
             break
-    found = {name: classes[code] for name, code in zip(names, code_of, strict=True) if code >= 0}
+    found = {name: classes[code] for name, code in zip(names, code_of.tolist(), strict=True) if code >= 0}
     return {name: found[name] for name in natural_order(found)}
 
 

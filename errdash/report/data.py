@@ -198,16 +198,16 @@ def _positive(view: View) -> Json:
 
 
 def _per_class(view: View) -> Json:
-    matrix, names, rates = view.matrix, view.judged_classes, [m.key for m in RATES[:3]]
-    each = dict(zip(names, matrix.each_class, strict=True))
+    matrix, names, rates = view.matrix, view.judged_classes, ("precision", "recall", "f1")
     cells = zip(matrix.truth.tolist(), matrix.predicted.tolist(), matrix.cells.tolist(), strict=True)
     # Among thousands of classes, most have the counts of some other.
-    rated = cache(lambda one, _spread: {key: getattr(one, key) for key in rates})
+    rated = cache(lambda one, _spread: [getattr(one, key).to_dict() for key in rates])
+    classes = {}
+    for name, one in zip(names, matrix.each_class, strict=True):
+        precision, recall, f1 = rated(one, one.spread)
+        classes[name] = {"rows": one.tp + one.fn, "precision": {**precision}, "recall": {**recall}, "f1": {**f1}}
     return {
-        "classes": {
-            name: {"rows": one.tp + one.fn} | {key: rate.to_dict() for key, rate in rated(one, one.spread).items()}
-            for name, one in each.items()
-        },
+        "classes": classes,
         **{
             kind: {key: Estimate(matrix.average(getattr(matrix, key), kind == "weighted")).to_dict() for key in rates}
             for kind in ("macro", "weighted")

@@ -156,8 +156,9 @@ def as_lists(labels: Labels) -> tuple[str, ...]:
 def joined_labels(labels: Labels) -> list[str]:
     """Labels such as a|b whose parts are labels too, if there are enough to be no accident."""
     known = set(labels.names)
-    for separator, fewest in ((re.compile(r"\s*[,;|]\s*"), 1), (re.compile(" "), max(2, len(known) / 4))):
-        joined = [name for name in filter(separator.search, labels.names) if known.issuperset(separator.split(name))]
+    for separator, fewest in ((re.compile("[,;|]"), 1), (re.compile(" "), max(2, len(known) / 4))):
+        divided = filter(separator.search, labels.names)
+        joined = [name for name in divided if known.issuperset(map(str.strip, separator.split(name)))]
         if len(joined) >= max(fewest, len(known) / 20):
             return joined
     return []

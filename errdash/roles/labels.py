@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from functools import cached_property, lru_cache
+from itertools import filterfalse
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,8 @@ _WRAPPED = re.compile(
 )
 _NUMBER = re.compile(r"[-+]?(\d+([.,]0*)?|\d*\.\d+(e[-+]\d\d)?)")
 _DIGITS = re.compile(r"[0-9]+(\.[0-9]+)?")
+# Most labels are ordinary words or whole numbers, which `spelling` leaves as they are.
+_PLAIN = re.compile(r"(?!TRUE|FALSE)[A-Za-z][\w./-]*(?: [\w./-]+)*|0|[1-9]\d*", re.ASCII)
 _WEKA = re.compile(r"([1-9]\d*):(.+)")
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff\u00ad"))
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
@@ -77,12 +80,9 @@ def as_index(label: str) -> int | None:
 
 def natural_order(labels: Iterable[str]) -> list[str]:
     """Numbers by value, then words."""
-    return sorted(labels, key=lambda label: (0, float(label), label) if _is_number(label) else (1, 0, label))
-
-
-@lru_cache(maxsize=2**16)
-def _is_number(label: str) -> bool:
-    return "," not in label and bool(_NUMBER.fullmatch(label))
+    ordered = sorted(labels)
+    numbers = [label for label in filter(_NUMBER.fullmatch, ordered) if "," not in label]
+    return [*sorted(numbers, key=float), *filterfalse(set(numbers).__contains__, ordered)] if numbers else ordered
 
 
 def find_label(classes: Sequence[str], wanted: object) -> int | None:
@@ -119,8 +119,12 @@ class Labels:
     written: Mapping[str, str] = field(default_factory=dict)  # the file's own digits, such as 007 for 7
 
     @cached_property
+    def key_of_each(self) -> tuple[str, ...]:
+        return tuple(map(key, self.names))
+
+    @cached_property
     def keys(self) -> frozenset[str]:
-        return frozenset(map(key, self.names))
+        return frozenset(self.key_of_each)
 
     @cached_property
     def support(self) -> Array:
@@ -134,7 +138,7 @@ class Labels:
     @cached_property
     def rows_by_key(self) -> dict[str, int]:
         rows: dict[str, int] = {}
-        for label, count in zip(map(key, self.names), self.support.tolist(), strict=True):
+        for label, count in zip(self.key_of_each, self.support.tolist(), strict=True):
             rows[label] = rows.get(label, 0) + count
         return rows
 
@@ -145,6 +149,11 @@ class Labels:
     @cached_property
     def are_indices(self) -> bool:
         return all(as_index(name) is not None for name in self.names)
+
+    def outside(self, other: "Labels") -> list[int]:
+        """The codes of the labels that the other column lacks."""
+        lacking = self.keys - other.keys
+        return [code for code, label in enumerate(self.key_of_each) if label in lacking] if lacking else []
 
     def spread(self, per_name: Sequence[object], missing: object, dtype: type) -> Array:
         """For each row, the entry of its label."""
@@ -160,8 +169,9 @@ class Labels:
 
     def spelled_like(self, truth: "Labels") -> "Labels":
         """Each number as the truth writes it: digit for digit if it can be, else by value."""
-        known = {spelling(name): name for name in truth.names} | {name: name for name in truth.names}
-        texts = (self.written.get(name, name) for name in self.names)
+        known = {spelling(name): name for name in filterfalse(_PLAIN.fullmatch, truth.names)}
+        known.update(zip(truth.names, truth.names, strict=True))
+        texts = map(self.written.get, self.names, self.names)
         return self.renamed([known.get(text) or known.get(spelling(text)) or spelling(text) for text in texts])
 
     def take(self, rows: Array | None) -> "Labels":
@@ -204,6 +214,9 @@ def read_labels(column: pd.Series) -> Labels:
         values = values[used]
         codes = np.append(np.cumsum(used) - 1, -1).astype(code_type(len(values)))[codes]
     cells = list(values.to_numpy())
+    texts = tuple(map(str, cells))
+    if all(map(_PLAIN.fullmatch, texts)):
+        return Labels(codes, texts).renamed(texts)
     digits = {cell for cell in cells if isinstance(cell, str) and _DIGITS.fullmatch(cell)}
     kept = digits if are_codes(digits) else set()
     names, positions = _without_weka_numbers([cell if cell in kept else spelling(cell) or None for cell in cells])

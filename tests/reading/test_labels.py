@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from errdash.problems import InputError
-from errdash.roles.labels import find_label, read_labels
+from errdash.roles.labels import find_label, natural_order, read_labels
 from tests.support.reading import model
 
 
@@ -33,6 +33,28 @@ def test_padding_alone_makes_no_class(rows):
 
 def test_a_whole_number_and_its_float_are_one_label():
     assert read_labels(pd.Series(["1", "1.0", "0"])).names == ("1", "0")
+
+
+@pytest.mark.parametrize(
+    ("cell", "name"),
+    [
+        ("sea lion", "sea lion"),
+        ("sea  lion ", "sea lion"),
+        ("TRUE", "True"),
+        ("tensor(7)", "7"),
+        ("__label__dog", "dog"),
+        ("cafe\u0301", "caf\u00e9"),
+        ("07", "7"),
+        (7.0, "7"),
+    ],
+)
+def test_one_untidy_label_among_plain_ones(cell, name):
+    assert read_labels(pd.Series(["cat", 1, "1", cell])).names == ("cat", "1", name)
+
+
+def test_numbers_come_by_value_and_before_words():
+    ordered = ["-1", "2", "010", "10", "1,0", "B", "a10", "a2"]
+    assert natural_order(reversed(ordered)) == ordered
 
 
 def test_many_decimal_codes_are_no_regression():
