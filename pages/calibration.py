@@ -16,11 +16,16 @@ show.title(calibration.TOPIC.title, (line if is_line else calibration.TOPIC).que
 if not view.has_classes:
     confidence(view.own)  # without one there is nothing to choose, and the file says why
 
-binnings = {"equal width": "Equal width", "equal count": "Equal count", "isotonic": "Isotonic"}
+binnings = {
+    "equal width": "Equal width",
+    "equal count": "Equal count",
+    "equal ratio": "Log scale",
+    "isotonic": "Isotonic",
+}
 
 
 def bins() -> None:
-    choices.segments("binning", "Bins", binnings)
+    choices.segments("binning", "Bins", binnings, binning)
     thresholds.number_input("bins", view.options.bins)
 
 
@@ -31,7 +36,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
         subjects, usual = {"positive": "Positive label", "top": "Top label"}, calibration.is_for_positive(view)
         default = "positive" if usual else "top"
         for_positive = view.has_classes and choices.segments("of", "Probability of", subjects, default) == "positive"
-        binning = cast(Binning, choices.offered("binning", binnings))
+        binning = cast(Binning, choices.offered("binning", binnings, calibration.usual_binning(view, for_positive)))
         choices.popover("Bins", "bins-box", bins)
 
 

@@ -35,10 +35,13 @@ with settings:
     title, note, sections = choices.get("title") or "", choices.get("note") or "", ticked()
     with st.container(gap="xsmall"):
         show.aside("Sections after the summary. Only the last holds rows of your data.")
-        for key, label in ((key, TOPICS[key].title) for key in SECTIONS if TOPICS[key].applies(evaluation.focus)):
-            st.checkbox(label, **choices.bind(f"section-{key}", key in sections, partial(tick, key)))
+        for key in SECTIONS:
+            if TOPICS[key].applies(evaluation.focus) and (key != "comparison" or len(evaluation.names) > 1):
+                st.checkbox(TOPICS[key].title, **choices.bind(f"section-{key}", key in sections, partial(tick, key)))
         store = lambda is_on: choices.update(recalibrate=1 if is_on else None)  # noqa: E731
         st.checkbox("With recalibration", **choices.bind("recalibrate", evaluation.options.recalibrate, store))
+
+with preview:
     name = file_name(f"{evaluation.focus.name} report")
     with st.container(horizontal=True):
         frame.download(
@@ -53,8 +56,6 @@ with settings:
             "All results as JSON", "download-json", f"{name}.json", lambda: data.as_json(data.as_dict(evaluation))
         )
     show.aside("One HTML file that works offline, with the thresholds still live. For a PDF, open it and print.")
-    with st.expander("The command that reproduces it", type="compact"):
-        st.code(f"{command.reproducing(evaluation)} -o report.html", None, wrap_lines=True)
 
 with preview, st.container(border=True), show.section("Writing the summary…"):
     show.lead(title or page.default_title(evaluation), note)
@@ -62,3 +63,6 @@ with preview, st.container(border=True), show.section("Writing the summary…"):
         with st.container(gap="xxsmall"):
             show.heading(question)
             show.lead("", *sentences)
+
+with preview, st.expander("The command that reproduces it", type="compact"):
+    st.code(f"{command.reproducing(evaluation)} -o report.html", None, wrap_lines=True)

@@ -11,7 +11,7 @@ from errdash.metrics.estimate import Estimate
 from errdash.metrics.sweep import Sweep
 from errdash.predictions import scores
 
-Binning = Literal["equal width", "equal count", "isotonic"]
+Binning = Literal["equal width", "equal count", "equal ratio", "isotonic"]
 Diagnosis = Literal["calibrated", "too high", "too low", "mixed"]
 
 # Throughout, `code` is a class, whose probability is set against its frequency; or None for the top label, whose
@@ -37,6 +37,10 @@ def sweep(model: Model, code: int | None) -> Sweep:
 def bins(model: Model, code: int | None, binning: Binning, count: int) -> Bins:
     if binning == "isotonic":
         return _pooled(model, code)
+    if binning == "equal ratio":
+        even = bins(model, code, "equal width", count)
+        lowest = max(min(even.mean_stated, even.mean_observed) / 10, 1e-7)
+        return calibration.equal_ratio(sweep(model, code), count, lowest, code is None)
     cut = calibration.equal_width if binning == "equal width" else calibration.equal_count
     return cut(sweep(model, code), count, code is None)
 

@@ -43,6 +43,8 @@ class Evaluation:
         models, where = run_files.models(reported, options), tuple(map(Condition.parse, options.where or ()))
         partners = split_files.partners(models, choosing, options)
         names = [model.name for model in models]
+        if not names:
+            raise InputError("There is no model to evaluate. Give a file of predictions.")
         for wanted in (options.model, options.baseline):
             if wanted is not None and wanted not in names:
                 raise InputError(f"There is no model {quoted(wanted)}. Choose from {listed(names, 20)}.")

@@ -22,15 +22,19 @@ def training_left_out(view: View) -> int:
     return row_count(view.whole) - sum(map(row_count, parts))
 
 
-def in_force(view: View) -> str:
+def in_force(view: View, counted: bool = True) -> str:
     """Empty where the same rows do both."""
     if view.split is None:
         return ""
+
+    def some(rows: int, kind: str = "") -> str:
+        return view.words.count(rows, kind) if counted else f"{kind} {view.words.rows}".strip()
+
     left_out = training_left_out(view)
-    without = f", without the {view.words.count(left_out, 'training')}" if left_out else ""
+    without = f", without the {some(left_out, 'training')}" if left_out else ""
     return (
-        f"Rules are chosen on the {view.words.count(row_count(view.basis))} {view.split.origin}; "
-        f"results are for {view.words.count(row_count(view.own), 'other')}{without}."
+        f"Rules are chosen on the {some(row_count(view.basis))} {view.split.origin}; "
+        f"results are for {some(row_count(view.own), 'other')}{without}."
     )
 
 

@@ -60,12 +60,16 @@ def histograms(edges: Array, series: Sequence[tuple[str, str, Array]], x_title: 
         for name, tone, counts in series
     ]
     y_axis = axis("Share of the group", tickformat=".3~%")
-    scale = {"type": "log", "dtick": 1 + int(np.log10(1 / edges[0])) // 7, "exponentformat": "power"} if is_log else {}
+    scale = {"type": "log", "dtick": 1 + int(np.log10(1 / edges[0])) // 5, "exponentformat": "power"} if is_log else {}
     x_axis = axis(literal(x_title, 48) + " (log scale)" * is_log, tickangle=0, **scale)
     return style.figure(bars, x_axis, y_axis, barmode="overlay")
 
 
-def ranked_bars(names: list[str], values: Sequence[float], x_title: str, tone: str, digits: str = ",") -> Figure:
+def ranked_bars(
+    named: Sequence[str | tuple[str, str]], values: Sequence[float], x_title: str, tone: str, digits: str = ","
+) -> Figure:
+    """Where a name in two parts is long, each part starts a line."""
+    names = [name if isinstance(name, str) else " ".join(name) for name in named]
     bars = bar(
         x=list(values),
         y=list(range(len(names))),
@@ -74,10 +78,13 @@ def ranked_bars(names: list[str], values: Sequence[float], x_title: str, tone: s
         texttemplate=f"%{{x:{digits}}}",
         textposition="outside",
         cliponaxis=False,
-        hovertext=[literal(name, 100) for name in names],
+        hovertext=[style.wrapped(name, 60, 5) for name in names],
         hovertemplate=f"%{{hovertext}}: %{{x:{digits}}}<extra></extra>",
     )
     y_axis = names_axis("", names, BAR_NAME, autorange="reversed")
+    for at, parts in enumerate(named):
+        if len(names[at]) > BAR_NAME and isinstance(parts, tuple):
+            y_axis["ticktext"][at] = "<br>".join(style.wrapped(part, BAR_NAME, 2) for part in parts)
     return style.figure(
         [bars],
         axis(x_title, fixedrange=True, range=[min(0, 1.3 * min(values)), 1.15 * max(*values, 1e-3)]),
@@ -96,7 +103,7 @@ def error_rates(
         y=list(range(len(names))),
         orientation="h",
         showlegend=False,
-        marker={"color": style.tint(style.ERROR, 0.7)},
+        marker={"color": style.tint(style.ERROR, 0.55)},
         error_x={
             "array": high - value,
             "arrayminus": value - low,

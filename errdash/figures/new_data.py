@@ -48,15 +48,15 @@ def shifted_bins(before: Sequence[float], now: Sequence[float], ends: tuple[str,
     bars = style.bar(
         x=places,
         y=list(now),
-        name="New rows",
+        name="New",
         marker={"color": style.tint(style.colour(0), 0.4)},
         customdata=list(before),
-        hovertemplate="%{y:.1%} of the new rows, %{customdata:.1%} of the labelled ones<extra></extra>",
+        hovertemplate="%{y:.1%} of the new, %{customdata:.1%} of the labelled ones<extra></extra>",
     )
     outline = style.reference([at + side for at in places for side in (-0.5, 0.5)], [y for y in before for _ in ends])
     x_axis = names_axis("", list(ends)) | {"tickvals": [0.08 * places[-1], 0.92 * places[-1]]}
     y_axis = axis("", tickformat=".3~%", fixedrange=True)
-    return style.figure([bars, outline | {"name": "Labelled rows", "showlegend": True}], x_axis, y_axis, bargap=0.12)
+    return style.figure([bars, outline | {"name": "Labelled", "showlegend": True}], x_axis, y_axis, bargap=0.12)
 
 
 def by_period(

@@ -55,12 +55,17 @@ def literal(text: str, longest: int = 32) -> str:
     return html.escape(shortened(text, longest), quote=False).replace("%", "&#37;")
 
 
-def wrapped(text: str, width: int) -> str:
-    """On two lines at most."""
-    whole = shortened(text, 2 * width)
-    first = next(iter(textwrap.wrap(whole, width)), "")
-    first = first if len(whole) - len(first) <= width + 1 else whole[:width]
-    return "<br>".join(literal(line, width) for line in (first, whole[len(first) :]) if line.strip())
+def wrapped(text: str, width: int, most: int = 3) -> str:
+    """On `most` lines. What is longer still is cut in the middle."""
+    whole = shortened(text, most * width)
+    lines = textwrap.wrap(whole, width)
+    lines = lines if len(lines) <= most else [whole[at : at + width] for at in range(0, len(whole), width)]
+    return "<br>".join(literal(line, width) for line in lines)
+
+
+def room_for_names(figure: Figure) -> int:
+    """The height of a bar, with its name."""
+    return max(28, *(13 * text.count("<br>") + 19 for text in figure["layout"]["yaxis"]["ticktext"]))
 
 
 def thin(values: Array) -> Array:
@@ -103,7 +108,7 @@ def figure(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], headroom: 
 
 def _capped(options: dict[str, Any]) -> dict[str, Any]:
     """An axis of shares ends at 100%, but for a sliver that is too thin for a tick and keeps a line there whole."""
-    if not options.get("tickformat", "").endswith("%"):
+    if not options.get("tickformat", "").endswith("%") or options.get("type") == "log":
         return options
     if "range" not in options:
         return options | {"autorangeoptions": {"clipmax": 1}}

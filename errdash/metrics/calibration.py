@@ -67,6 +67,11 @@ def equal_width(sweep: Sweep, bins: int, flipped: bool = False) -> Bins:
     return _cut(sweep, np.linspace(0, 1, bins + 1)[1:], flipped)
 
 
+def equal_ratio(sweep: Sweep, bins: int, lowest: float, flipped: bool = False) -> Bins:
+    """Bins of equal width on a log scale from `lowest` to 1. The first also holds every lower probability."""
+    return _cut(sweep, np.geomspace(lowest, 1, bins + 1)[1:], flipped)
+
+
 def equal_count(sweep: Sweep, bins: int, flipped: bool = False) -> Bins:
     """Bins of about equal rows. Tied probabilities stay together."""
     return _cut(sweep, np.unique(sweep.all.quantiles(bins)), flipped)

@@ -3,16 +3,18 @@
 import base64
 import datetime
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from markupsafe import Markup
 
 from errdash.evaluation import notes
 from errdash.evaluation.conditions import describe
 from errdash.evaluation.evaluation import Evaluation
+from errdash.options import REJECT_OPTIONS
 from errdash.problems import InputError
 from errdash.report import command, methods, summary
-from errdash.topics import copies, decision, gates, labels, markup, runs
+from errdash.topics import copies, decision, gates, labels, markup, overview, runs
 from errdash.topics.blocks import Aside, Block, Charts, Explorer, Heading, Lead, Notice, Table, Tiles, flattened
 from errdash.topics.catalog import DEFAULT_SECTIONS, SECTIONS, TOPICS
 from errdash.topics.slides import Slide, slides
@@ -34,7 +36,13 @@ def render(evaluation: Evaluation) -> str:
     if unknown := [quoted(key) for key in wanted if key not in SECTIONS]:
         raise InputError(f"There is no report section {listed(unknown)}. Choose from {', '.join(SECTIONS)}.")
     topics = [TOPICS[key] for key in SECTIONS if key in wanted and TOPICS[key].applies(view)]
-    blocks_of = {topic.title: list(flattened(topic.blocks(evaluation))) for topic in topics}
+    if view.band and "classification" in wanted and not options.has(*REJECT_OPTIONS):
+        topics = [topic for topic in topics if topic.key != "rejection"]  # it would show the same band again
+    caveats = summary.caveats(view)
+    told = set(caveats)
+    blocks_of = {topic.title: list(_once(flattened(topic.blocks(evaluation)), told)) for topic in topics}
+    if "Failures" in blocks_of and "Classification" in blocks_of:
+        blocks_of["Classification"] = [block for block in blocks_of["Classification"] if not _is_pairs(block)]
     built = [(title, [Markup(_html(block)) for block in blocks]) for title, blocks in blocks_of.items()]
     shown = {block.key for blocks in blocks_of.values() for block in blocks if isinstance(block, Charts | Explorer)}
     about_label = (
@@ -59,10 +67,13 @@ def render(evaluation: Evaluation) -> str:
             picture=Markup(markup.picture_html(picture) if (picture := summary.picture(view)) else ""),
             tiles=summary.key_figures(view),
             answers=summary.plain_answers(evaluation),
-            caveats=summary.caveats(view),
+            caveats=caveats,
             narrowed=summary.narrowing(evaluation),
             sections=[(name, parts) for name, parts in built if parts],
-            methods=methods.paragraphs(evaluation),
+            methods=[
+                *methods.paragraphs(evaluation),
+                *(one for one in overview.technical_notes(view) if one not in told),
+            ],
             copying=Markup(markup.asset("copy.js")),
             files=_files(evaluation),
             command=command.reproducing(evaluation),
@@ -73,6 +84,27 @@ def render(evaluation: Evaluation) -> str:
             component=Markup(markup.component_script()),
         )
     )
+
+
+def _once(blocks: Iterable[Block], told: set[str]) -> Iterator[Block]:
+    """Without the notes that were already `told`. A chart that cannot be drawn becomes such a note."""
+    for block in blocks:
+        remarks = [block] if isinstance(block, Notice) else []
+        if isinstance(block, Charts):
+            remarks = [Notice(chart.caption) for chart in block.charts if chart.figure is None]
+            if drawn := [chart for chart in block.charts if chart.figure is not None]:
+                yield replace(block, charts=drawn)
+        elif not remarks:
+            yield block
+        for remark in remarks:
+            if remark.text not in told:
+                told.add(remark.text)
+                yield remark
+
+
+def _is_pairs(block: Block) -> bool:
+    """With many classes, Classification and Failures both chart the most confused ones."""
+    return isinstance(block, Charts) and block.charts[0].key == "pairs"
 
 
 def _slide(slide: Slide, evaluation: Evaluation, shown: set[str]) -> tuple[Slide, str, Markup]:

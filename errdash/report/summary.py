@@ -148,6 +148,6 @@ def narrowing(evaluation: Evaluation) -> str:
 def caveats(view: View) -> list[str]:
     return [
         *notes.about_rules(view),
-        *notes.about_rows(view),
+        *overview.cautions(view),
         "The results carry over only to new data that are like these.",
     ]

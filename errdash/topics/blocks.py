@@ -89,6 +89,7 @@ class Column:
     show: Show | Sequence[Show] | None = None  # one for all rows, or one for each; None for text
     help: str = ""
     heading: str | None = None  # on screen, where the name would be too long
+    is_expert: bool = False  # a page folds it away
 
     def cell(self, row: int) -> tuple[str, str]:
         """The value as it is written, and its interval."""

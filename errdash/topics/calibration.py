@@ -7,10 +7,12 @@ from errdash.evaluation import calibration, recalibration
 from errdash.evaluation.calibration import Binning
 from errdash.evaluation.catalog import METRICS
 from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.model import support
 from errdash.evaluation.view import View
 from errdash.figures.nouns import with_noun
 from errdash.figures.reliability import reliability
 from errdash.figures.style import Figure, literal
+from errdash.metrics.calibration import Bins
 from errdash.metrics.significance import LEVEL
 from errdash.predictions import scores
 from errdash.topics.blocks import (
@@ -39,6 +41,7 @@ from errdash.topics.blocks import (
 from errdash.wording import number, p_value, percent, points
 
 BY_TENTHS = "Each point is a tenth of the rows, or more where they tie. The diagonal is best."
+RARE = 0.05
 METHODS = {
     "before": "As it is",
     "temperature_scaling": "Temperature scaling",
@@ -53,8 +56,18 @@ def is_for_positive(view: View) -> bool:
     return view.has_classes and (len(rows.classes) == 2 or view.rule is not None or rows.single_score is not None)
 
 
+def is_log(view: View, for_positive: bool) -> bool:
+    """On a linear scale, nearly all the probabilities of so rare a label would lie in one corner."""
+    rows = support(view.own)
+    return for_positive and bool(0 < rows[view.positive] < RARE * rows.sum())
+
+
+def usual_binning(view: View, for_positive: bool) -> Binning:
+    return "equal ratio" if is_log(view, for_positive) else "equal width"
+
+
 def blocks(
-    evaluation: Evaluation, for_positive: bool | None = None, binning: Binning = "equal width", repair: bool = False
+    evaluation: Evaluation, for_positive: bool | None = None, binning: Binning | None = None, repair: bool = False
 ) -> Iterator[Block]:
     view = evaluation.focus
     for_positive = is_for_positive(view) if for_positive is None else for_positive
@@ -126,8 +139,11 @@ def gap_tile(view: View, for_positive: bool = False) -> Tile:
     exact = ece_tile(view, for_positive)
     if ece.value is None or floor.value is None:
         return exact
-    gap, by_chance = (points(one).replace("points", "pts") for one in (ece.value, floor.value))
-    return Tile("Average gap", gap, reference=f"{by_chance} by chance alone", help=exact.help)
+    return Tile("Average gap", _in_points(ece.value), "", f"{_in_points(floor.value)} by chance alone", exact.help)
+
+
+def _in_points(gap: float) -> str:
+    return points(gap).replace("points", "pts")
 
 
 def _plain_tiles(view: View, for_positive: bool) -> list[Tile]:
@@ -143,36 +159,36 @@ def tiles(view: View, for_positive: bool = False) -> list[Tile]:
     return [ece_tile(view, for_positive), metric_tile(view, METRICS["brier"]), metric_tile(view, METRICS["log_loss"])]
 
 
-def _titles(view: View, for_positive: bool) -> tuple[str, str]:
+def _diagram(
+    view: View, for_positive: bool, series: Sequence[tuple[str, int, Bins]], log: bool, with_counts: bool = False
+) -> tuple[Figure, str]:
+    """With what its caption must say about the scale."""
+    titles = "Stated confidence", "Share that are right"
     if for_positive:
-        return f"Stated probability of {literal(view.words.name(view.label), 20)}", "Share that truly are"
-    return "Stated confidence", "Share that are right"
+        titles = f"Stated probability of {literal(view.words.name(view.label), 20)}", "Share that truly are"
+    figure = with_noun(reliability(series, *titles, with_counts, log), view.words, "yaxis2")
+    has_zero = any((bins.hits == 0).any() for _, _, bins in series)
+    return figure, "" if not log else " Log scales" + "; a triangle marks a bin with none" * has_zero + "."
 
 
-def chart(view: View, for_positive: bool = False, binning: Binning = "equal width", large: bool = False) -> Chart:
+def chart(view: View, for_positive: bool = False, binning: Binning | None = None, large: bool = False) -> Chart:
+    """The caption names the bins of the average gap, which are of equal width whichever are drawn."""
+
     def draw() -> tuple[Figure, str]:
-        code, count = _code(view, for_positive), view.options.bins
-        series = [(view.name, view.position, calibration.bins(view.own, code, binning, count))]
-        ece, floor = calibration.ece(view.own, code, count), calibration.ece_if_calibrated(view.own, code, count)
-        caption = f"ECE {number(ece.value)} on {count} equal-width bins"
-        caption += "" if binning == "equal width" else f", not the {binning} bins drawn"
-        caption += f"; a calibrated model would score about {number(floor.value)}."
+        count, drawn = view.options.bins, binning or usual_binning(view, for_positive)
+        series = [(view.name, view.position, calibration.bins(view.own, _code(view, for_positive), drawn, count))]
+        log = drawn == "equal ratio" or (drawn != "equal width" and is_log(view, for_positive))
+        figure, scale = _diagram(view, for_positive, series, log, large)
+        gap = gap_tile(view, for_positive)
+        caption = f"Average gap {gap.value}, on {count} equal-width bins"
+        caption += "" if drawn == "equal width" else ", not those drawn"
         if large:
-            caption += " Below the diagonal, the model promises more than it delivers. The band is a 95% interval."
-        return with_noun(
-            reliability(series, *_titles(view, for_positive), with_counts=large), view.words, "yaxis2"
-        ), caption
+            caption += ". Below the diagonal, the model promises more than it delivers. The band is a 95% interval"
+        elif not log:
+            caption += f"; {gap.reference}"
+        return figure, f"{caption}.{scale}"
 
     return chart_or_reason("reliability", _title(view, for_positive), draw, 400 if large else 300)
-
-
-def small_chart(view: View, for_positive: bool) -> Chart:
-    """The diagram, with a caption in everyday words."""
-    drawn = chart(view, for_positive)
-    if drawn.figure is None:
-        return drawn
-    gap = gap_tile(view, for_positive)
-    return replace(drawn, caption=f"Average gap {gap.value}, on {view.options.bins} equal-width bins; {gap.reference}.")
 
 
 def overlay_chart(views: Sequence[View]) -> Chart:
@@ -183,11 +199,14 @@ def overlay_chart(views: Sequence[View]) -> Chart:
             (view.name, view.position, calibration.bins(view.own, _code(view, for_positive), "equal count", 10))
             for view in views
         ]
-        return with_noun(reliability(series, *_titles(views[0], for_positive)), views[0].words, "yaxis2"), views[
-            0
-        ].words.say(BY_TENTHS)
+        return _by_tenths(views[0], for_positive, series)
 
     return chart_or_reason("reliability", _title(views[0], for_positive), draw)
+
+
+def _by_tenths(view: View, for_positive: bool, series: Sequence[tuple[str, int, Bins]]) -> tuple[Figure, str]:
+    figure, scale = _diagram(view, for_positive, series, is_log(view, for_positive))
+    return figure, view.words.say(BY_TENTHS) + scale
 
 
 def _title(view: View, for_positive: bool) -> str:
@@ -250,9 +269,10 @@ def _gain_sentence(view: View, for_positive: bool) -> str:
 
 def _gain_table(view: View, for_positive: bool) -> Table:
     found, name = _gains(view, for_positive), _brier_name(view, for_positive)
+    ece = METRICS["ece_positive" if for_positive else "ece"]
     columns = [
         Column("Probability" if for_positive else "Confidence", [METHODS[one.method] for one in found]),
-        Column("ECE", [one.bins.ece for one in found], number, METRICS["ece_positive" if for_positive else "ece"].help),
+        Column("ECE", [one.bins.ece for one in found], _in_points, ece.help, "Average gap"),
         Column(name[0].upper() + name[1:], [one.brier for one in found], number, "Lower is better."),
         Column("Change", [one.change and one.change.estimate for one in found], signed(number), "In the Brier score."),
         Column("p", [one.change and one.change.p for one in found], p_value, "Paired test of the change."),
@@ -269,12 +289,7 @@ def _gain_table(view: View, for_positive: bool) -> Table:
 def _gain_chart(view: View, for_positive: bool) -> Chart:
     found = _gains(view, for_positive)
     series = [(METHODS[one.method], view.position + at, one.tenths) for at, one in enumerate(found)]
-    return Chart(
-        "repair",
-        "Before and after recalibration",
-        with_noun(reliability(series, *_titles(view, for_positive)), view.words, "yaxis2"),
-        view.words.say(BY_TENTHS),
-    )
+    return Chart("repair", "Before and after recalibration", *_by_tenths(view, for_positive, series))
 
 
 TOPIC = Topic(

@@ -24,6 +24,7 @@ from errdash.topics.blocks import (
     Charts,
     Column,
     Control,
+    Folded,
     Heading,
     Lead,
     Notice,
@@ -37,17 +38,21 @@ from errdash.topics.blocks import (
     with_interval,
 )
 from errdash.topics.legends import in_legend
-from errdash.wording import number, percent, shortened, whole
+from errdash.wording import number, percent, whole
 
 LARGEST_MATRIX = 20
+IN_ORDER = 28  # more classes would not all be in a report's table, so the hardest lead
 CONFUSED_PAIRS = 15
 HISTOGRAM_BINS = 40
 
 
 def blocks(evaluation: Evaluation) -> Iterator[Block]:
     view = evaluation.focus
-    yield Section(_threshold(view))
-    yield Section(_all_classes(view))
+    sections = [Section(_threshold(view)), Section(_all_classes(view))]
+    # One label of many that nobody picked, and that has no threshold to move, is not the news.
+    if not view.classes.has_score and len(view.own.predictions.classes) > 2 and view.options.positive is None:
+        sections.reverse()
+    yield from sections
 
 
 def _threshold(view: View) -> Iterator[Block]:
@@ -59,14 +64,16 @@ def _threshold(view: View) -> Iterator[Block]:
     else:
         yield Lead(decision.finding(view))
         yield Tiles([*decision.cell_tiles(view), *(metric_tile(view, metric) for metric in RATES)])
-        yield Charts("fixed", [roc_chart([view]), precision_recall_chart([view])])
+        points = Charts("fixed", [roc_chart([view]), precision_recall_chart([view])])
+        yield Folded("Its one point on the ROC and PR plots", [points])
     yield from map(Notice, notes.about_classes(view))
 
 
 def _all_classes(view: View) -> Iterator[Block]:
     yield Heading("The model as a whole")
     shown = CLASS_AREAS if view.band or not view.has_labels else (*CLASS_AREAS, *SUMMARIES)
-    yield Tiles([metric_tile(view, metric) for metric in shown], "ROC-AUC and average precision need no threshold.")
+    scope = f"ROC-AUC and average precision are for {view.words.positive}, and need no threshold."
+    yield Tiles([metric_tile(view, metric) for metric in shown], scope)
     if view.band:
         yield decision.zone_table(view)
     elif view.has_labels:
@@ -150,11 +157,12 @@ def confused_pairs_chart(view: View) -> Chart:
     if not len(cells):
         return Chart("pairs", "Most confused classes", None, commonest_mistake(view))
     pairs = np.c_[matrix.truth[cells], matrix.predicted[cells]].tolist()
-    labels = [f"{shortened(names[truth], 38)} → {shortened(names[given], 38)}" for truth, given in pairs]
+    labels = [(names[truth], f"→ {names[given]}") for truth, given in pairs]
     figure = count_figures.ranked_bars(
         labels, matrix.cells[cells].tolist(), literal(view.words.say("Rows (truth → prediction)"), 80), style.ERROR
     )
-    return Chart("pairs", "Most confused classes", figure, commonest_mistake(view), 90 + 28 * max(len(pairs), 6), pairs)
+    height = 90 + style.room_for_names(figure) * max(len(pairs), 6)
+    return Chart("pairs", "Most confused classes", figure, commonest_mistake(view), height, pairs)
 
 
 def commonest_mistake(view: View) -> str:
@@ -166,11 +174,17 @@ def commonest_mistake(view: View) -> str:
 
 
 def class_table(view: View) -> Table:
-    matrix, names = view.matrix, view.words.each(view.judged_classes)
-    each = matrix.each_class
+    matrix, codes = view.matrix, list(range(len(view.judged_classes)))
+    if len(codes) > IN_ORDER:
+        recalls = [one.recall.value for one in matrix.each_class]
+        codes.sort(key=lambda code: 2 if (recall := recalls[code]) is None else recall)
+    names, each = (
+        view.words.each([view.judged_classes[code] for code in codes]),
+        [matrix.each_class[at] for at in codes],
+    )
     columns = [
         Column("Class", ["Macro avg", "Weighted avg", *names]),
-        Column(view.words.say("Rows"), [matrix.total, matrix.total, *matrix.support.tolist()], whole),
+        Column(view.words.say("Rows"), [matrix.total, matrix.total, *matrix.support[codes].tolist()], whole),
     ]
     for metric in RATES[:3]:
         averages = [Estimate(matrix.average(getattr(matrix, metric.key), weighted)) for weighted in (False, True)]
@@ -179,7 +193,8 @@ def class_table(view: View) -> Table:
                 metric.label, [*averages, *(getattr(c, metric.key) for c in each)], percent, view.words.say(metric.help)
             )
         )
-    return Table("Each class", columns, "In the averages, an undefined rate counts as 0.", key="per-class")
+    caption = "In the averages, an undefined rate counts as 0." + " The hardest come first." * (len(names) > IN_ORDER)
+    return Table("Each class", columns, caption, key="per-class")
 
 
 TOPIC = Topic(

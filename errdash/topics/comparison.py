@@ -1,6 +1,7 @@
 """Two or more models side by side, in words and pictures."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from errdash.evaluation import comparison, notes
 from errdash.evaluation.catalog import HEADLINE, METRICS, Metric, changed_counts
@@ -36,11 +37,13 @@ from errdash.topics.blocks import (
     shown_as,
     signed,
 )
+from errdash.topics.columns import FOR_EXPERTS, metric_column
 from errdash.topics.legends import in_legend
-from errdash.wording import listed, p_value, percent, quoted, whole
+from errdash.wording import count, listed, p_value, percent, quoted, whole
 
 MOST_LINES = 16
 MOST_DETAILED = 8
+PLAIN_AURC = replace(METRICS["aurc"], label="The mean error rate of the rest", is_percent=True)
 
 
 def blocks(evaluation: Evaluation, detailed: str | None = None) -> Iterator[Block]:
@@ -103,10 +106,9 @@ def verdicts(views: Sequence[View]) -> list[str]:
     sentences = [_verdict(ranking)]
     if not comparison.have_classes(views):
         by_risk = comparison.rank_on(views, METRICS["aurc"])
-        return [
-            *sentences,
-            *([f"As doubtful {views[0].words.rows} are rejected, {_verdict(by_risk)}"] if by_risk else []),
-        ]
+        if by_risk is not None:
+            sentences.append(f"As doubtful {views[0].words.rows} are rejected, {_verdict(by_risk, PLAIN_AURC)}")
+        return sentences
     empty = [quoted(view.name) for view in views if comparison.finds_nothing(view) and _counts_label(view, views)]
     if empty:
         sentences.append(
@@ -129,8 +131,9 @@ def _counts_label(view: View, views: Sequence[View]) -> bool:
     return view.rule_problem is None and not comparison.by_macro_averages(views)
 
 
-def _verdict(ranking: Ranking) -> str:
-    metric, best, show = ranking.metric, quoted(ranking.best.name), shown_as(ranking.metric)
+def _verdict(ranking: Ranking, worded_as: Metric | None = None) -> str:
+    metric = worded_as or ranking.metric
+    best, show = quoted(ranking.best.name), shown_as(metric)
     close = [one for one in ranking.rivals if one.contrasts[0].verdict != "worse"]
     rival = (close or ranking.rivals)[0]
     contrast, name, shared = rival.contrasts[0], quoted(rival.model.name), rival.pairing.shared_rows
@@ -176,11 +179,13 @@ def _without_decision(views: Sequence[View]) -> list[str]:
 
 
 def _against_baseline(one: Comparison) -> str:
-    parts = [
-        f"{verdict} on {listed(names, 4)}"
-        for verdict in ("better", "worse")
-        if (names := [named(c.metric) for c in one.contrasts if c.verdict == verdict])
-    ]
+    def on(verdict: str) -> list[str]:
+        metrics = [c.metric for c in one.contrasts if c.verdict == verdict]
+        plain = [named(metric) for metric in metrics if metric.key not in FOR_EXPERTS][:4]
+        further = len(metrics) - len(plain)
+        return [*plain, count(further, "further metric")] if plain and further else list(map(named, metrics))
+
+    parts = [f"{verdict} on {listed(names, 4)}" for verdict in ("better", "worse") if (names := on(verdict))]
     outcome = f"is {', and '.join(parts)}" if parts else "shows no clear difference"
     return f"Against the baseline {quoted(one.baseline.name)}, {quoted(one.model.name)} {outcome}."
 
@@ -197,9 +202,10 @@ def _class_scope(views: Sequence[View]) -> str:
 
 
 def models_table(views: Sequence[View]) -> Table:
+    is_weighted = any(view.own.predictions.sampling.weights is not None for view in views)
     columns = [
         Column("Model", [view.name for view in views]),
-        Column(views[0].words.say("Rows"), [row_count(v.own) for v in views], whole),
+        Column("Rows" if is_weighted else views[0].words.say("Rows"), [row_count(v.own) for v in views], whole),
     ]
     if any(view.rule for view in views):
         columns.append(Column("Decision", [view.rule and view.words.scored(view.rule.text) for view in views]))
@@ -208,7 +214,7 @@ def models_table(views: Sequence[View]) -> Table:
     for metric in (*runs.side_by_side(views), _ece(views[0])):
         values = [runs.mean_of(view, metric) if have_runs else value_of(view, metric) for view in views]
         if any(value.value is not None for value in values):
-            columns.append(Column(metric.heading, values, shown_as(metric), metric.help))
+            columns.append(metric_column(metric, values, metric.help))
     colours = [style.colour(view.position) for view in views]
     caption = f"{runs.MEANING if have_runs else ''} {_class_scope(views)}".strip()
     return Table("All models", columns, caption, colours, key="models")

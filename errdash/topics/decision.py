@@ -74,7 +74,9 @@ FLAGGED = (
 
 def in_force(view: View, named: bool = False) -> str:
     """The line that heads every page and report."""
-    return " ".join(filter(None, [_decision(view, named), split_notes.in_force(view), sampling_notes.in_force(view)]))
+    # Beside weighted counts, a count of the file's rows would mislead.
+    split = split_notes.in_force(view, counted=view.own.predictions.sampling.weights is None)
+    return " ".join(filter(None, [_decision(view, named), split, sampling_notes.in_force(view)]))
 
 
 def _decision(view: View, named: bool) -> str:

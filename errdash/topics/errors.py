@@ -33,6 +33,7 @@ from errdash.topics.blocks import (
     signed,
     with_interval,
 )
+from errdash.topics.columns import difference_in, everyday_name, metric_column
 from errdash.topics.legends import in_legend
 from errdash.wording import listed, number, p_value, percent, quoted
 
@@ -176,16 +177,16 @@ def variant_table(view: View, metric: Metric = HEADLINE) -> Table:
     for shown in ERROR_AREAS:
         values = [shown.estimate(view.with_variant(one.variant)) for one in rows]
         guessing = "" if values[0].value is None else f" Guessing: {number(shown.no_skill(view))}."
-        columns.append(Column(shown.heading, values, number, view.words.say(shown.help) + guessing))
+        columns.append(metric_column(shown, values, view.words.say(shown.help) + guessing, shown is metric))
     caption = "Ranges are 95% intervals."
     if any(one.verdict for one in rows):
         columns[1:1] = [Column("Verdict", [one.verdict or "baseline" for one in rows])]
-        differences = [one.difference and one.difference.estimate for one in rows]
+        differences, name = [one.difference and one.difference.estimate for one in rows], everyday_name(metric)
         columns += [
-            Column("Difference", differences, signed(number), f"In {metric.label}, from the baseline."),
+            Column("Difference", differences, difference_in(metric), f"In {name}, from the baseline."),
             Column("Adjusted p", [one.p_adjusted for one in rows], p_value, "Paired test, with Holm's correction."),
         ]
-        caption += f" Verdicts are paired tests of {metric.label} against the baseline, corrected for their number."
+        caption += f" Verdicts are paired tests of {name} against the baseline, corrected for their number."
         caption += " The ranges are not corrected, so one may exclude 0 and still be too close to call."
     if not view.has_classes:
         sides = [signals.direction(view, one.variant) for one in rows]

@@ -12,6 +12,7 @@ from errdash.evaluation.conditions import describe
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.view import View
 from errdash.figures import counts as figures
+from errdash.figures.style import Figure, room_for_names
 from errdash.metrics.estimate import Estimate
 from errdash.options import REJECT_OPTIONS
 from errdash.topics import classification
@@ -23,6 +24,7 @@ from errdash.topics.blocks import (
     Column,
     Control,
     Lead,
+    Notice,
     Section,
     Table,
     Topic,
@@ -67,7 +69,7 @@ def found_spots(view: View) -> list[slices.Slice]:
 
 
 def weak_spots(view: View) -> Iterator[Block]:
-    yield Lead(weak_spot_sentence(view))
+    yield (Lead if side_columns.usable(view.single_rows.model) else Notice)(weak_spot_sentence(view))
     if spots := found_spots(view):
         view = view.single_rows
         yield weak_spot_table(view)
@@ -85,8 +87,8 @@ def _error_rate(view: View) -> float:
     return 1 - (view.matrix.accuracy.value or 0)
 
 
-def _height(bars: int) -> int:
-    return 100 + 28 * max(bars, 4)
+def _height(figure: Figure) -> int:
+    return 100 + room_for_names(figure) * max(len(figure["data"][0]["y"]), 4)
 
 
 def weak_spot_sentence(view: View) -> str:
@@ -168,7 +170,7 @@ def worst_classes_chart(view: View) -> Chart:
         f"{view.words.rows} are taken for something else."
     )
     caption = f"Of those that are decided without a review, {caption}" if view.band else caption
-    height = max(_height(len(worst)), 260)
+    height = max(_height(figure), 260)
     return Chart("worst", "Hardest classes", figure, caption, height, [[code, None] for code in worst])
 
 
@@ -179,7 +181,7 @@ def breakdown_chart(view: View, column: str) -> Chart:
     figure = figures.error_rates(
         [g.name for g in groups], [g.error_rate for g in groups], overall, rate, view.words.rows
     )
-    return Chart("breakdown", f"{rate} by {quoted(column)}", figure, "", _height(len(groups)))
+    return Chart("breakdown", f"{rate} by {quoted(column)}", figure, "", _height(figure))
 
 
 def breakdown_table(view: View, column: str) -> Table:

@@ -8,7 +8,7 @@ from errdash.evaluation.label_averages import LABEL_AVERAGES
 from errdash.evaluation.view import View
 from errdash.figures import style
 from errdash.topics.blocks import Column, Table, shown_as
-from errdash.wording import count, number, percent, whole
+from errdash.wording import count, percent, whole
 
 MEANING = "Macro is the mean over the labels; micro pools them, so common labels count more."
 
@@ -23,15 +23,15 @@ def sentence(view: View) -> str:
     """Empty unless the rows can have several labels."""
     if view.all_labels is None:
         return ""
-    results, key = labels.results(view.all_labels), "roc_auc" if view.classes.has_score else "f1"
-    values = {name: value for name, (_, found) in results.items() if (value := found[key].value) is not None}
-    if len(values) < 2:
+    results = labels.results(view.all_labels)
+    recalls = {name: value for name, (_, found) in results.items() if (value := found["recall"].value) is not None}
+    if len(recalls) < 2:
         return ""
-    show, weakest = number if key in labels.AREAS else percent, min(values, key=values.__getitem__)
+    weakest, mean = min(recalls, key=recalls.__getitem__), labels.average(view.all_labels, "macro", "recall").value
+    own = "" if view.rule is None else ", by its own labels"
     return (
-        f"Over all {count(len(results), 'label')}, the macro {METRICS[key].label} is "
-        f"{show(labels.average(view.all_labels, 'macro', key).value)}; "
-        f"it is lowest for {view.words.label(weakest)}, at {show(values[weakest])}."
+        f"Over all {count(len(results), 'label')}{own}, it finds on average {percent(mean)} of a label's "
+        f"{view.words.rows}, and fewest for {view.words.label(weakest)}: {percent(recalls[weakest])}."
     )
 
 

@@ -1,6 +1,7 @@
 """Learned scoring variants, in words and pictures."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from errdash.evaluation.catalog import ERROR_AREAS, HEADLINE
 from errdash.evaluation.leaderboard import leaderboard
@@ -8,8 +9,9 @@ from errdash.evaluation.view import View
 from errdash.figures import style
 from errdash.figures.counts import ranked_bars
 from errdash.predictions.variants import Variant
-from errdash.topics.blocks import Block, Chart, Charts, Column, Control, Lead, Table, signed, with_interval
-from errdash.wording import number, percent, quoted
+from errdash.topics.blocks import Block, Chart, Charts, Column, Control, Lead, Table, with_interval
+from errdash.topics.columns import difference_in, metric_column
+from errdash.wording import percent, quoted
 
 JUDGED_ON = ERROR_AREAS[:4]
 MOST_FEATURES = 12
@@ -68,10 +70,11 @@ def _gain_table(view: View, variants: list[Variant], baseline: Variant) -> Table
     for metric in JUDGED_ON:
         rows = {row.variant: row for row in leaderboard(view, metric, baseline)}
         differences = [rows[variant].difference for variant in variants]
-        changes = [difference and difference.estimate for difference in differences]
+        changes = [difference.estimate if difference else None for difference in differences]
+        column, verdicts = metric_column(metric, changes, metric.help), [rows[one].verdict for one in variants]
         columns += [
-            Column(metric.heading, changes, signed(number), metric.help),
-            Column(f"Verdict on {metric.label}", [rows[variant].verdict for variant in variants], heading=""),
+            replace(column, show=difference_in(metric)),
+            Column(f"Verdict on {metric.label}", verdicts, heading="", is_expert=column.is_expert),
         ]
     caption = "Paired differences with 95% intervals. Verdicts are corrected for the number of variants."
     colours = [style.colour(position(view, variant)) for variant in variants]
@@ -83,4 +86,6 @@ def _importance_chart(view: View, variant: Variant) -> Chart:
     top, tone = dict(list(learned.importance.items())[:MOST_FEATURES]), style.colour(position(view, variant))
     figure = ranked_bars(list(top), list(top.values()), "Error ROC-AUC lost when shuffled", tone, ".3f")
     title = f"What matters to {quoted(variant.label)}"
-    return Chart(f"importance-{variant.key}", title, figure, learned.method, 90 + 26 * max(len(top), 4))
+    return Chart(
+        f"importance-{variant.key}", title, figure, learned.method, 90 + style.room_for_names(figure) * max(len(top), 4)
+    )

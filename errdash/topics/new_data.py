@@ -1,13 +1,16 @@
 """New data: what a rule decides of rows that may have no labels, and whether it still holds."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from errdash.applying.decide import Decided
 from errdash.applying.findings import Observed
 from errdash.applying.monitoring import BLIND_SPOT, Monitoring, Period
 from errdash.applying.rule import SavedRule
 from errdash.applying.strata import RATES
+from errdash.evaluation.words import Words
 from errdash.figures import new_data as figures
+from errdash.figures.nouns import with_noun
 from errdash.metrics.estimate import Estimate
 from errdash.problems import Check
 from errdash.topics.blocks import (
@@ -25,31 +28,66 @@ from errdash.topics.blocks import (
     Tile,
     Tiles,
     interval,
+    worded,
 )
 from errdash.wording import MISSING, count, listed, percent, quoted
 
 QUESTION = "What does the rule decide, and does it still hold?"
+ROWS = Words()
 _DONE = {"accept": "accepts {:,}", "pass": "passes {:,}", "flag": "flags {:,}", "review": "sends {:,} to review"}
 _VERDICTS = {"held": "held", "broken": "broken", "unclear": "too close to tell"}
 
 
-def blocks(rule: SavedRule, decided: Decided, found: Monitoring) -> Iterator[Block]:
+def blocks(rule: SavedRule, decided: Decided, found: Monitoring, words: Words = ROWS) -> Iterator[Block]:
+    return (_worded(block, words) for block in _blocks(rule, decided, found, words))
+
+
+def _worded(block: Block, words: Words) -> Block:
+    """Checks of the file go on speaking of its rows."""
+    match block:
+        case Lead(first, rest):
+            return Lead(words.say(first), list(map(words.say, rest)))
+        case Tiles(items):
+            return Tiles([replace(tile, label=words.say(tile.label)) for tile in worded(items, words)])
+        case Table():
+            columns = [replace(one, name=words.say(one.name), help=words.say(one.help)) for one in block.columns]
+            return replace(block, title=words.say(block.title), caption=words.say(block.caption), columns=columns)
+        case Charts():
+            return replace(block, charts=[_worded_chart(chart, words) for chart in block.charts])
+        case Beside(left, right):
+            return replace(
+                block, left=[_worded(one, words) for one in left], right=[_worded(one, words) for one in right]
+            )
+    return block
+
+
+def _worded_chart(chart: Chart, words: Words) -> Chart:
+    figure = chart.figure and with_noun(chart.figure, words, "xaxis")
+    return replace(chart, title=words.say(chart.title), figure=figure, caption=words.say(chart.caption))
+
+
+def _blocks(rule: SavedRule, decided: Decided, found: Monitoring, words: Words) -> Iterator[Block]:
     checks = (*decided.checks, *(note for note in found.notes if note is not BLIND_SPOT))
     tally = {name: rows for name, rows in decided.tally().items() if rows or name in rule.reference.planned}
     yield from (_notice(check) for check in checks if check.level == "doubt")
     picture = Chart("decided", "Decisions", figures.decision_bars(tally, found.planned_review), height=190)
-    opening: list[Block] = [Lead(_decisions(tally), _findings(found)), Aside(described(rule)), Control("decisions")]
+    opening: list[Block] = [
+        Lead(_decisions(tally), _findings(found)),
+        Aside(described(rule, words)),
+        Control("decisions"),
+    ]
     yield Beside(opening, [Charts("decided", [picture], 1)], (3, 2))
     yield from (_notice(check) for check in checks if check.level == "warning")
-    yield from _expected(rule, found)
+    yield from _expected(rule, found, words)
     if found.observed is not None:
         yield _observed(rule, found.observed)
     yield from _over_time(rule, found)
     yield from (Aside(f"{check.finding} {check.remedy}".strip()) for check in checks if check.level == "info")
 
 
-def described(rule: SavedRule) -> str:
-    return f"The rule, from {quoted(rule.provenance.model)}: {rule.text}. {rule.promise.text}".strip()
+def described(rule: SavedRule, words: Words) -> str:
+    promise = words.say(rule.promise.text)
+    return f"The rule, from {quoted(rule.provenance.model)}: {words.scored(rule.text)}. {promise}".strip()
 
 
 def _notice(check: Check) -> Notice:
@@ -72,7 +110,7 @@ def _findings(found: Monitoring) -> list[str]:
     return [shift, *(verdict.text for verdict in (found.observed.verdicts if found.observed else ()))]
 
 
-def _expected(rule: SavedRule, found: Monitoring) -> Iterator[Block]:
+def _expected(rule: SavedRule, found: Monitoring, words: Words) -> Iterator[Block]:
     yield Heading("Expected from the scores alone, with 95% intervals")
     tiles = [_rate_tile(rule, key, estimate) for key, estimate in found.expected.items()]
     if found.planned_review or found.review.value:
@@ -81,9 +119,9 @@ def _expected(rule: SavedRule, found: Monitoring) -> Iterator[Block]:
         planned = f"planned {percent(found.planned_review)}"
         tiles.insert(0, Tile("To review", percent(found.review.value), rows, planned, meaning))
     yield Tiles(tiles)
-    yield from map(Aside, dict.fromkeys(one.reason for one in found.expected.values() if one.reason))
+    yield from map(Aside, dict.fromkeys(words.say(one.reason) for one in found.expected.values() if one.reason))
     if BLIND_SPOT in found.notes:
-        yield _notice(BLIND_SPOT)
+        yield Notice(words.say(BLIND_SPOT.finding), BLIND_SPOT.level, words.say(BLIND_SPOT.remedy))
 
 
 def _rate_tile(rule: SavedRule, key: str, estimate: Estimate) -> Tile:

@@ -22,6 +22,7 @@ from errdash.topics import (
 from errdash.topics.blocks import (
     Block,
     Charts,
+    Folded,
     Lead,
     Notice,
     Tile,
@@ -54,7 +55,7 @@ def blocks(evaluation: Evaluation, of_errors: bool = False) -> Iterator[Block]:
         errors.roc_chart(view) if of_errors else classification.roc_chart([view]),
         errors.precision_recall_chart(view) if of_errors else classification.precision_recall_chart([view]),
         replace(errors.arc_chart(view), title="Accuracy after rejection"),
-        calibration.small_chart(view, for_positive),
+        calibration.chart(view, for_positive),
     ]
     if runs.any_in([view]):
         curves = runs.roc_chart([view], of_errors), runs.precision_recall_chart([view], of_errors)
@@ -67,7 +68,20 @@ def blocks(evaluation: Evaluation, of_errors: bool = False) -> Iterator[Block]:
         yield Charts("overview", [replace(chart, height=CHART_HEIGHT) for chart in drawn], 4)
     yield from runs.tables(view)
     yield from labels.tables(view)
-    yield from map(Notice, notes.about_rows(view))
+    yield from map(Notice, cautions(view))
+    if small_print := [note for note in notes.about_rows(view) if note not in cautions(view)]:
+        yield Folded("Notes on the file", list(map(Notice, small_print)))
+
+
+def technical_notes(view: View) -> list[str]:
+    """How the file was read, and what its curves rest on. They change no answer."""
+    read = [check.finding for check in view.own.predictions.checks if check.level == "info"]
+    return [*read, *([] if view.classes.has_score else notes.about_classes(view)[:1])]
+
+
+def cautions(view: View) -> list[str]:
+    technical = tuple(technical_notes(view))
+    return [note for note in notes.about_rows(view) if not note.startswith(technical)]
 
 
 def _opening(view: View) -> list[str]:
@@ -146,7 +160,7 @@ def _grade_tiles(view: View) -> list[Tile]:
             help=view.words.say("Rows that are graded wrong."),
             is_error=True,
         ),
-        *(metric_tile(view, METRICS[key]) for key in ("roc_auc_wrong", "aurc")),
+        metric_tile(view, METRICS["roc_auc_wrong"]),
         calibration.gap_tile(view),
     ]
     return [tile for tile in tiles if tile.value != MISSING]

@@ -14,7 +14,7 @@ from errdash.topics.picture import Lane, Picture
 
 PASS = Lane("pass", "pass", ("missed", "rightly passed"))
 REVIEW = Lane("review", "go to review")
-FLAG = Lane("flag", "flagged", ("found", "false alarms"))
+FLAG = Lane("flag", "flagged", ("found", "wrongly flagged"))
 ACCEPT = Lane("pass", "accepted", ("slip through", ""))
 CATCH = Lane("review", "go to review", ("caught", ""))
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -222,11 +223,7 @@ def rule_sentence(view: View) -> str:
 def _stop(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: Rare, words: Words) -> Stop:
     accuracy, coverage = triage.accuracy, triage.accepted / triage.rows
     caught, missed = (part / (triage.errors or math.nan) for part in (triage.caught, triage.missed))
-    needless = (triage.reviewed - triage.caught) / (triage.rows - triage.errors or math.nan)
-    marks: list[tuple[float | None, float | None]] = [(None, None)] * 2
-    if accuracy.value is not None:
-        marks = [(1 - coverage, accuracy.value), (coverage, 1 - accuracy.value)]
-    marks.append((None, None) if math.isnan(needless + caught) else (needless, caught))
+    mark = (None, None) if accuracy.value is None else (rounded(1 - coverage), rounded(accuracy.value))
     return Stop(
         "" if rule.threshold is None else exact(rule.threshold),
         _sentence(question, rule, triage, rare, words),
@@ -236,7 +233,7 @@ def _stop(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: Rare,
             *(f"{percent(share)} of errors" if triage.errors else "" for share in (caught, missed)),
             interval(accuracy, percent) or "not defined",
         ],
-        [(rounded(x), rounded(y)) for x, y in marks],
+        [mark],
         (triage.accepted, triage.missed),
     )
 
@@ -265,7 +262,7 @@ def explorer(view: View) -> Explorer:
         _stop(question, rule, triage, rare, view.words),
         nearest,
     )
-    charts = [errors.arc_chart(view), errors.risk_chart(view), errors.roc_chart(view)]
+    charts = [replace(errors.arc_chart(view), title="Accuracy at this threshold, and at every other")]
     return costs.priced_review(
         view, Explorer("reject", [handle], ("review fewer", "review more"), charts, rule.scale.is_probability)
     )
@@ -273,6 +270,8 @@ def explorer(view: View) -> Explorer:
 
 def class_table(view: View) -> Table:
     by_class = view.triage_by_class()
+    if is_long := len(by_class) > classification.IN_ORDER:
+        by_class = dict(sorted(by_class.items(), key=lambda item: -item[1].missed / item[1].rows))
     each = list(by_class.values())
     columns = [
         Column("True class", view.words.each(list(by_class))),
@@ -289,7 +288,8 @@ def class_table(view: View) -> Table:
         if view.options.max_error
         else ""
     )
-    return Table("Each class at this threshold", columns, caption, key="per-class")
+    caption += " Those with the largest share of missed errors come first." * is_long
+    return Table("Each class at this threshold", columns, caption.strip(), key="per-class")
 
 
 TOPIC = Topic(

@@ -15,6 +15,7 @@ from errdash.metrics.arrays import Array
 from errdash.metrics.estimate import Estimate
 from errdash.problems import Unavailable
 from errdash.topics.blocks import Chart, Column, Mean, Table, chart_or_reason, shown_as
+from errdash.topics.columns import metric_column
 from errdash.wording import MISSING, whole
 
 POINTS = 600
@@ -70,7 +71,7 @@ def tables(view: View) -> Iterator[Table]:
     for metric in side_by_side([view]):
         if values := comparison.over_runs(view, metric):
             cells = [mean_of(view, metric), *map(Estimate, values.values)]
-            columns.append(Column(metric.heading, cells, shown_as(metric), metric.help))
+            columns.append(metric_column(metric, cells, metric.help))
     rule = " Every run has the same threshold." if view.rule else ""
     caption = f"Each run is evaluated alone. {MEANING}{rule}"
     yield Table("Run by run", columns, caption, key="runs")

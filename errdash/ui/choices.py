@@ -140,6 +140,7 @@ def segments(key: str, label: str, options: Mapping[str, str], default: str | No
         list(options),
         format_func=options.__getitem__,
         required=True,
+        wrap=True,
         **bind(key, value, options=dict(options)),
         **more,
     )

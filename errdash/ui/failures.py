@@ -36,7 +36,8 @@ def weak_spots(view: View) -> None:
 
     def left_out(_: object) -> None:
         if len(table := failures.left_out_table(view)):
-            show.table(table)
+            with st.expander("Columns that were not searched", type="compact"):
+                show.table(table)
 
     show.blocks(failures.weak_spots(view), {"spots": cards, "left-out": left_out})
 

@@ -10,6 +10,7 @@ from errdash.applying.monitoring import monitor
 from errdash.applying.periods import date_columns
 from errdash.applying.rule import SavedRule
 from errdash.evaluation.study import NewData
+from errdash.evaluation.words import Words
 from errdash.reading import Upload
 from errdash.topics import new_data as topic
 from errdash.topics.blocks import Table
@@ -60,7 +61,12 @@ def _results(now: session.Current, rows: Upload, rule: SavedRule) -> None:
         "periods": _period_table,
         "date-column": lambda _: _date_picker(dates),
     }
-    show.blocks(topic.blocks(rule, decided, found), controls)
+    show.blocks(topic.blocks(rule, decided, found, _words(now)), controls)
+
+
+def _words(now: session.Current) -> Words:
+    """A saved rule may be about other things than the labelled files are."""
+    return Words() if now.evaluation is None or new_files.uses_saved_rule(now) else now.evaluation.focus.words
 
 
 def _date_picker(dates: list[str]) -> None:
@@ -72,7 +78,7 @@ def _download(now: session.Current, rows: Upload, decided: Decided) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         name, build = f"{file_name(f'{rows.stem} decisions')}.csv", lambda: b"".join(csv_pieces(decided.rows()))
         frame.download("Download the decisions", "decisions", name, build, type="primary", icon=":material/download:")
-        show.aside("Every row with its decision, in the file's own order.")
+        show.aside(_words(now).say("Every row with its decision, in the file's own order."))
     if _is_default(now):
         _ways_to_choose(now)
 
@@ -95,8 +101,10 @@ def _invitation(now: session.Current, rule: SavedRule | None) -> None:
             "well the rule should be doing.",
         )
     else:
-        first = "Drop in new predictions, and this rule decides every row. They need no labels."
-        show.lead("Drop in other predictions, or another rule." if has_rows else first, topic.described(rule))
+        first = _words(now).say("Drop in new predictions, and this rule decides every row. They need no labels.")
+        show.lead(
+            "Drop in other predictions, or another rule." if has_rows else first, topic.described(rule, _words(now))
+        )
     if rule is None or _is_default(now):
         _ways_to_choose(now)
 

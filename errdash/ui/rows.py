@@ -8,7 +8,7 @@ import streamlit as st
 from errdash.evaluation import rows
 from errdash.evaluation.conditions import Where, describe
 from errdash.evaluation.view import View
-from errdash.ui import choices, navigation, show
+from errdash.ui import choices, filtering, navigation, show
 from errdash.wording import count, whole
 
 MOST_CELLS = 12_000  # what one page sends; the download has every row
@@ -32,10 +32,9 @@ def cell_opener(view: View) -> Callable[[Any], None]:
 
 
 def filter_button(where: Where, key: str) -> None:
-    narrowed = choices.written(tuple(dict.fromkeys((*choices.where(), *where))))
-
     def apply() -> None:
-        choices.update(where=narrowed, slice=None)
+        filtering.narrow(where)
+        choices.update(slice=None)
         navigation.open_next("overview")
 
     st.button("Filter every page", key=key, icon=":material/filter_alt:", on_click=apply)
@@ -107,6 +106,6 @@ def browser(view: View) -> None:
     shown = len(found.frame)
     more = f"The first {shown:,} are shown; the download has all." if found.entries > shown else ""
     weighted = "" if found.cases == found.rows else f" ({whole(found.cases)} when weighted)"
-    show.lead(f"{count(found.rows, 'row')}{weighted}, {order}.", more)
+    show.lead(f"{count(found.rows, 'row') if weighted else view.words.count(found.rows)}{weighted}, {order}.", more)
     show.rows(found.frame, "found-rows")
     show.download("Download rows", "rows-csv", f"{model.name} rows", lambda: rows.every(model, variant, query))

@@ -1,28 +1,48 @@
 """The control for how the rows were sampled, and the doubts above every page, one of which leads to it."""
 
+from dataclasses import replace
+
 import streamlit as st
 
 from errdash.evaluation import notes, sampling_notes, sampling_signs
+from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.view import View
 from errdash.options import OPTIONS
-from errdash.problems import InputError
+from errdash.problems import Check, InputError
 from errdash.ui import asking, choices, show, splits, versions
+from errdash.ui.rereading import identity, reread
 
 NONE = ""  # no column has an empty name
 
 
-def doubts(view: View) -> None:
-    for doubt in notes.doubts(view):
-        if doubt.option not in ("weight", "where"):
+def doubts(evaluation: Evaluation) -> None:
+    view = evaluation.focus
+    for place, doubt in enumerate(notes.doubts(view)):
+        guessed = _guessed_truth(evaluation, doubt)
+        if doubt.option not in ("weight", "where") and guessed is None:
             show.notice(doubt.finding, "doubt", notes.remedy_on_page(doubt))
             continue
         with st.container(horizontal=True, vertical_alignment="center"):
-            show.notice(doubt.finding, "doubt", doubt.remedy)
-            if doubt.option == "where":
+            show.notice(doubt.finding, "doubt", notes.remedy_on_page(doubt) if guessed else doubt.remedy)
+            if guessed is not None:
+                st.button("That is right", f"confirm-truth-{place}", on_click=_confirm_truth, args=(guessed,))
+            elif doubt.option == "where":
                 splits.without_training_button(view)
             else:
                 use = {"weight": sampling_notes.unused_weight(view)}
                 st.button("Use it", key="use-weight", type="primary", on_click=choices.update, kwargs=use)
+
+
+def _guessed_truth(evaluation: Evaluation, doubt: Check) -> str | None:
+    """The identity of the file, if the doubt is only that nobody has named its truth."""
+    if doubt.option != "truth" or not doubt.finding.startswith("Took "):
+        return None
+    guessed = (one for one in evaluation.study.sources if doubt in one.checks and not one.asked.truth_columns)
+    return next(map(identity, guessed), None)
+
+
+def _confirm_truth(own: str) -> None:
+    reread(own, lambda old: old.with_roles(replace(old.asked, truth=old.roles.truth, one_hot=old.roles.one_hot)))
 
 
 def control(view: View) -> None:

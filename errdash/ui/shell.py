@@ -4,15 +4,14 @@ import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from errdash.evaluation import notes
-from errdash.evaluation.conditions import describe
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.model import row_count
 from errdash.evaluation.view import View
 from errdash.options import DECISION_OPTIONS
 from errdash.problems import InputError
 from errdash.topics import decision, markup
 from errdash.ui import (
     choices,
+    filtering,
     frame,
     jobs,
     navigation,
@@ -68,10 +67,10 @@ def main() -> None:
         for message, level in st.session_state.pop("messages", []):
             show.notice(message, level)
         if shown is not None:
-            sampling.doubts(shown.focus)
+            sampling.doubts(shown)
             runs.offer(shown)
         if shown is not None and shown.where:
-            _filter_sign(shown)
+            filtering.sign(shown)
         if shown is not None:
             _decision_line(shown, page is pages["classification"])
     with choices.drawing(page.title):
@@ -98,6 +97,7 @@ def _body(page: StreamlitPage, evaluation: Evaluation | None) -> None:
         with st.sidebar:
             _sidebar(evaluation)
             runs.picker(evaluation)
+            filtering.control(evaluation.focus)
             sampling.control(evaluation.focus)
             splits.control(evaluation)
             words.control(evaluation.focus)
@@ -138,15 +138,6 @@ def _label_picker(view: View) -> None:
         name, labels = "Label", rows.labels.names
         meaning = "A row can have several labels. Every page is about this one."
     choices.select("positive", name, dict(zip(labels, view.words.each(labels), strict=True)), view.label, help=meaning)
-
-
-def _filter_sign(evaluation: Evaluation) -> None:
-    rows, of = row_count(evaluation.focus.own), row_count(evaluation.focus.unfiltered)
-    with st.container(horizontal=True, vertical_alignment="center", key="filter-sign"):
-        show.notice(
-            f"Filter on: {describe(evaluation.where)}.", "warning", f"Every page shows these {rows:,} of {of:,} rows."
-        )
-        st.button("Show all rows", on_click=choices.update, kwargs={"where": None}, icon=":material/filter_alt_off:")
 
 
 def _decision_line(evaluation: Evaluation, has_chooser: bool) -> None:

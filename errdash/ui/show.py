@@ -123,7 +123,7 @@ def table(data: Table) -> None:
             if is_short:
                 copy_control(data)
         if is_short:
-            st.html(markup.block("table", data))
+            _plain_table(data)
             return
         frame, looks = data.frame(intervals=False), dict[str, Any]()
         for column in (column for column in data.columns if column.show):
@@ -134,6 +134,14 @@ def table(data: Table) -> None:
         st.dataframe(frame, hide_index=True, column_config=looks, placeholder="–")
         aside(f"{data.caption} A copy has the intervals.")
         copy_control(data)  # below, since the grid's own toolbar appears above it
+
+
+def _plain_table(data: Table) -> None:
+    plain = [column for column in data.columns if not column.is_expert]
+    st.html(markup.block("table", replace(data, columns=plain)))
+    if folded := [column for column in data.columns if column.is_expert]:
+        with st.expander("Further columns", type="compact"):
+            st.html(markup.block("table", replace(data, columns=[plain[0], *folded], caption="")))
 
 
 def rows(frame: pd.DataFrame, key: str) -> None:

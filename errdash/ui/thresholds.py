@@ -141,7 +141,7 @@ def _chooser(
             _choose(hand_keys, names, {**prices, **defaults})
 
     bound = choices.bind(f"{key}-way", active and active.label, choose, list(by_label))
-    st.segmented_control("Choose the threshold by", list(by_label), required=True, **bound)
+    st.segmented_control("Choose the threshold by", list(by_label), required=True, wrap=True, **bound)
     return active
 
 

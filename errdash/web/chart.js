@@ -43,6 +43,7 @@ export class Chart {
     const { data, layout } = structuredClone(this.spec.figure);
     for (const trace of data) if (trace.textfont) trace.textfont.color = ink;
     layout.font = { color: ink, size: Number(getComputedStyle(this.node).getPropertyValue("--ed-chart-type")) || 12, family: getComputedStyle(this.node).fontFamily };
+    for (const { font } of [layout.legend, ...(layout.annotations ?? [])]) font.size = layout.font.size - 1; // larger on a slide
     return { data, layout };
   }
 

@@ -177,10 +177,10 @@ def test_a_learned_variant_survives_a_click_and_joins_the_leaderboard(page, serv
     visit(page, "Error detection")
     page.get_by_role("button", name="Learn", exact=True).click()
     expect(page.get_by_role("progressbar")).to_be_attached()
-    page.get_by_role("radio", name="AUGRC").click()
+    choose(page, "Rank and test by", "AUGRC")
     expect(page.locator(".st-key-leaderboard tbody tr").first).to_contain_text("learned")
     expect(main(page)).to_contain_text("“learned” catches errors better than “Confidence”")
-    expect(page.locator(".st-key-leaderboard tbody tr")).to_have_count(9)
+    expect(page.locator(".st-key-leaderboard tbody").first.locator("tr")).to_have_count(9)
 
 
 def test_users_text_stays_text_on_every_page(page, load):

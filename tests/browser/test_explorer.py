@@ -95,7 +95,7 @@ def test_rejection_follows_drag_keys_and_clicks_and_keeps_its_zoom(page, sent, l
     page.keyboard.press("ArrowRight")
     assert shown_threshold(page) > dragged
     assert_committed()
-    click_plot(page, "risk", 0.75, wrong[confidence >= confidence.quantile(0.25)].mean())
+    click_plot(page, "arc", 0.25, 1 - wrong[confidence >= confidence.quantile(0.25)].mean())
     expect(tile(page, "Accepted")).to_have_text(re.compile(r"^1[45],\d\d\d$"))
     assert_committed()
     assert plot.evaluate("(plot) => plot._fullLayout.xaxis.range") == zoom

@@ -1,12 +1,25 @@
 """What the default view leaves out, and what its signs claim."""
 
+import re
+
+import numpy as np
+import pandas as pd
 import pytest
 
 import errdash
+from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.study import Study
 from errdash.metrics.estimate import Estimate
+from errdash.options import Options
+from errdash.problems import InputError
+from errdash.topics.blocks import Beside, Charts, Explorer, Lead, Section, Table, Tiles, guarded
+from errdash.topics.catalog import TOPICS
+from errdash.topics.classification import confused_pairs_chart
 from errdash.topics.guessing import against_guessing
 from errdash.ui import navigation
-from tests.support.data import multiclass
+from tests.support.data import multiclass, study_of
+from tests.support.kinds import graded
+from tests.support.pages import opened, text_of
 
 
 @pytest.mark.parametrize(
@@ -27,3 +40,81 @@ def test_the_groups_hold_every_page_in_order():
 def test_folded_figures_stay_in_the_text():
     text = " ".join(errdash.evaluate(multiclass(), recalibrate=True).to_text().split())
     assert all(word in text for word in ("ECE", "Log loss", "Miscalibration", "divide the logits", "AUGRC"))
+
+
+JARGON = re.compile(r"ARC gain|AURC|AUGRC|\bECE\b(?!, Brier)|oracle|no.skill")
+
+
+def unfolded(blocks):
+    """What a page shows before any click."""
+    for block in guarded(blocks):
+        if isinstance(block, Section | Beside):
+            yield from unfolded(block.blocks if isinstance(block, Section) else [*block.left, *block.right])
+        elif isinstance(block, Table):
+            yield from (block.caption, *(one.heading or one.name for one in block.columns if not one.is_expert))
+        elif isinstance(block, Charts | Explorer):
+            yield from (f"{chart.title} {chart.caption}" for chart in block.charts)
+        elif isinstance(block, Tiles):
+            yield from (f"{tile.label} {tile.reference}" for tile in block.items)
+        elif isinstance(block, Lead):
+            yield from (block.first, *block.rest)
+
+
+@pytest.mark.parametrize("frames", [[multiclass()], [graded(), graded(skill=2)]])
+def test_no_page_opens_with_jargon(frames):
+    evaluation = Evaluation.of(study_of(dict(zip("ab", frames, strict=False))), Options(recalibrate=True))
+    topics = [topic for topic in TOPICS.values() if topic.page and topic.applies(evaluation.focus)]
+    shown = [text for topic in topics for text in unfolded(topic.blocks(evaluation))]
+    assert "Mean gain ↑" in shown and not list(filter(JARGON.search, shown))
+
+
+def test_a_report_gives_each_note_once_and_names_no_page():
+    report = errdash.evaluate(graded().assign(confidence=lambda rows: rows.confidence.clip(upper=0.8))).to_html()
+    assert report.count("No threshold can tell them apart") == 1
+    assert "on the Data page" not in report and "is offered as a scoring variant" in report
+
+
+def test_a_rare_label_is_calibrated_on_log_scales():
+    random = np.random.default_rng(0)
+    chance = 1 / (1 + np.exp(-random.normal(-7, 2, 20_000)))
+    frame = pd.DataFrame({"y_true": (random.random(len(chance)) < chance).astype(int), "p": chance})
+    figure = errdash.evaluate(frame).figure("reliability")
+    assert figure.layout.xaxis.type == figure.layout.yaxis.type == "log"
+    bins = next(trace for trace in figure.data if trace.mode == "markers")
+    rows = np.array(bins.customdata)[:, 0]
+    assert rows.sum() == len(frame) and rows.max() < 0.6 * len(frame)
+    assert np.nansum(rows * bins.y) == pytest.approx(frame.y_true.sum())
+
+
+def test_long_names_are_whole_in_the_chart_of_confusions():
+    names = [
+        f"{kind} that was sent by the customer before the end of the month" for kind in ("A bill", "A claim", "A note")
+    ]
+    view = Evaluation.of(study_of(multiclass(300, names)), Options()).focus
+    ticks = confused_pairs_chart(view).figure["layout"]["yaxis"]["ticktext"]
+    assert f"{names[0]} → {names[1]}" in [tick.replace("<br>", " ") for tick in ticks]
+
+
+def test_no_model_is_a_plain_error():
+    with pytest.raises(InputError, match="no model"):
+        Evaluation.of(Study(()), Options())
+
+
+def test_the_sidebar_filters_by_a_part_and_by_a_typed_condition(stored):
+    frame = graded()
+
+    def with_filter_open():
+        app.session_state["filter"] = True
+        return app.run()
+
+    app = opened("overview", stored(frame.assign(age=range(len(frame)))), filter_by="subject")
+    with_filter_open().selectbox("filter-part").select("subject = law")
+    law = frame.subject == "law"
+    assert f"these {law.sum()} of 400 rows" in text_of(with_filter_open())
+    app.text_input("filter-typed").set_value("age < 100")
+    assert f"these {law[:100].sum()} of 400 rows" in text_of(with_filter_open())
+    app.text_input("filter-typed").set_value("nonsense")
+    assert "Cannot read the condition" in text_of(with_filter_open())
+    app.text_input("filter-typed").set_value("height > 3")
+    text = text_of(with_filter_open())
+    assert "no column “height”" in text and f"these {law[:100].sum()} of 400 rows" in text

@@ -21,7 +21,7 @@ MALFORMED = [
 ]
 # Each page's own choices, with the choices that bring them into view.
 OWN_CHOICES = {
-    "overview": [({}, "curves")],
+    "overview": [({}, "curves filter_by")],
     "classification": [({}, "class_view")],
     "error_detection": [({}, "rank over")],
     "calibration": [({}, "calibration_view of binning")],

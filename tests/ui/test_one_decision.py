@@ -74,7 +74,8 @@ def test_the_same_counts_everywhere(file, rule, seed, stored):
         assert [tile(text, name) for name in names] == [misses, alarms]
     panels = [json.loads(zlib.decompress(base64.b64decode(text))) for text in re.findall('data-packed="(.*?)"', report)]
     in_report = [panel["explorer"] for panel in panels if panel["explorer"]]
-    assert in_report == explorers(pages["classification"]) + explorers(pages["rejection"])
+    on_pages = explorers(pages["classification"]) + explorers(pages["rejection"])
+    assert on_pages == (in_report if low == high else in_report * 2)  # a report shows a band once
     assert [explored(in_report[0])[name] for name in names] == [f"{misses:,}", f"{alarms:,}"]
     if low == high:
         assert (

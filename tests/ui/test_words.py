@@ -15,6 +15,8 @@ from errdash.evaluation.words import Words, offered_names
 from errdash.options import OPTIONS, Options
 from errdash.problems import InputError
 from errdash.report import command, summary
+from errdash.report.text import of_blocks
+from errdash.topics import new_data
 from errdash.topics.blocks import Charts, Explorer, Lead, flattened
 from errdash.topics.catalog import TOPICS
 from errdash.topics.decision import in_force
@@ -143,3 +145,25 @@ def test_the_ends_of_an_interval_differ():
     for low, width in zip(random.random(300) * 0.9, 10 ** random.uniform(-7, -1, 300), strict=True):
         first, last = (float(end[:-1]) for end in span(low, low + width, percent).split(" to "))
         assert first < last and abs(first - 100 * low) <= 0.05
+
+
+def test_one_click_settles_a_guessed_truth(stored):
+    app = opened("overview", stored(payments("spam")))
+    assert "Took “spam” for the truth" in text_of(app)
+    app.button("confirm-truth-0").click().run()
+    assert "for the truth" not in text_of(app) and "The model finds" in text_of(app)
+
+
+def test_the_decision_line_counts_no_unweighted_rows_beside_weighted_ones():
+    frame = payments()
+    assert re.search(r"on the \d+ rows where shop = a", in_force(evaluated(frame, choose_on=["shop = a"]).focus))
+    weighted = evaluated(frame.assign(w=1 + frame.is_fraud), choose_on=["shop = a"], weight="w")
+    assert "on the rows where shop = a; results are for other rows." in in_force(weighted.focus)
+
+
+def test_new_data_speaks_in_the_users_words():
+    rule = errdash.evaluate(payments(), truth="is_fraud", threshold=0.3).rule()
+    applied = rule.apply(payments().drop(columns="is_fraud"))
+    shown = of_blocks(new_data.blocks(applied._rule, *applied._found, Words(row="payment", rows="payments")))
+    assert "Of 1,500 new payments" in shown and not re.search(r"\brows?\b", shown, re.IGNORECASE)
+    assert Words(rows="seats").say("The rows of “front rows”") == "The seats of “front rows”"
