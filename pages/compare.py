@@ -23,11 +23,10 @@ def pickers(_: object) -> None:
 
 def changed_rows(_: object) -> None:
     baseline, rival = aligned(evaluation.baseline, rivals[detailed or ""])
-    with st.container(horizontal=True, vertical_alignment="center"):
-        fixed = choices.segments("changed", "Rows", {"fixed": "Fixed rows", "broken": "Broken rows"}) == "fixed"
-        which = (baseline.model, rival.model, rival.chosen, fixed)
-        show.download("Download rows", "changed-csv", "changed rows", partial(found.changed, *which, None))
+    fixed = choices.segments("changed", "Rows", {"fixed": "Fixed rows", "broken": "Broken rows"}) == "fixed"
+    which = (baseline.model, rival.model, rival.chosen, fixed)
     show.rows(found.first_changed(*which, rows.most_rows(rival)), "changed-rows")
+    show.download("Download rows", "changed-csv", "changed rows", partial(found.changed, *which, None))
 
 
 show.blocks(comparison.blocks(evaluation, detailed), {"baseline": pickers, "changed-rows": changed_rows}, "Comparing…")
