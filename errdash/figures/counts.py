@@ -103,7 +103,7 @@ def error_rates(
         y=list(range(len(names))),
         orientation="h",
         showlegend=False,
-        marker={"color": style.tint(style.ERROR, 0.55)},
+        marker={"color": style.tint(style.ERROR, 0.65)},
         error_x={
             "array": high - value,
             "arrayminus": value - low,

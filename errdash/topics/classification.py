@@ -71,7 +71,7 @@ def _threshold(view: View) -> Iterator[Block]:
 
 def _all_classes(view: View) -> Iterator[Block]:
     yield Heading("The model as a whole")
-    shown = CLASS_AREAS if view.band or not view.has_labels else (*CLASS_AREAS, *SUMMARIES)
+    shown = CLASS_AREAS if view.band or not view.has_labels else (*SUMMARIES, *CLASS_AREAS)
     scope = f"ROC-AUC and average precision are for {view.words.positive}, and need no threshold."
     yield Tiles([metric_tile(view, metric) for metric in shown], scope)
     if view.band:
