@@ -149,7 +149,11 @@ def evaluate(study: Study, chosen: Mapping[str, str]) -> tuple[Evaluation, dict[
     for values in risky:
         if "prevalence" in values:
             values = _prevalence(evaluation.focus, values["prevalence"], chosen.get(PREVALENCE_OF))
-        evaluation = applied(evaluation, values)
+        label, evaluation = evaluation.focus.label, applied(evaluation, values)
+        if (
+            "where" in values and evaluation.focus.label != label
+        ):  # the default is the rarest, which a filter can change
+            evaluation = applied(evaluation, {"positive": label})
     for by_hand, replaced in ((BY_HAND[:2], DECISION_OPTIONS), (BY_HAND[2:], REJECT_OPTIONS)):
         if any(key.endswith(by_hand) for key in chosen):
             keys = {name: key_for(name, evaluation.focus) for name in by_hand}
