@@ -1,22 +1,27 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# Each worker has one core, on which further threads of numpy only spin.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 QUICK := tests/metrics/test_public.py tests/evaluation/test_values.py tests/contract/test_json.py tests/contract/test_python.py \
 	tests/reading/test_layouts.py tests/reading/test_roles.py tests/reading/test_labels.py
 
-.PHONY: run test spark quick lint format benchmarks screenshots constraints
+.PHONY: run test thorough spark quick lint format benchmarks screenshots constraints
 
 run: .venv/.run
 	$(BIN)/errdash $(ARGS)
 
 test: .venv/.dev $(if $(shell command -v npm),node_modules/.package-lock.json)
-	$(BIN)/pytest -q -n 2 --dist worksteal $(ARGS)
+	$(PYTEST) -m "not thorough" $(ARGS)
+
+thorough: .venv/.dev node_modules/.package-lock.json
+	$(PYTEST) $(ARGS)
 
 spark: .venv/.spark
 	ERRDASH_TEST_SPARK=1 $(BIN)/pytest -q tests/engines/test_parity.py -k spark $(ARGS)
 
 quick: .venv/.dev
-	$(BIN)/pytest -q -n 2 $(QUICK) $(ARGS)
+	$(PYTEST) $(QUICK) $(ARGS)
 
 lint: .venv/.dev node_modules/.package-lock.json
 	$(BIN)/ruff check .

@@ -6,6 +6,7 @@ from scipy.special import expit, logit
 
 import errdash
 from tests.support.data import binary, multiclass, rare
+from tests.support.depth import some_thorough
 
 
 def blurred(frame, noise, seed=99):
@@ -59,7 +60,12 @@ def test_many_classes_are_compared_on_macro_averages():
     assert verdicts["macro_f1"] == verdicts["macro_recall"] == "worse" and "f1" not in verdicts
 
 
-@pytest.mark.parametrize("rule", [{"min_recall": 0.9}, {"min_recall": 0.9, "min_precision": 0.9}, {"best_f1": True}])
+@pytest.mark.parametrize(
+    "rule",
+    some_thorough(
+        [{"min_recall": 0.9}, {"min_recall": 0.9, "min_precision": 0.9}, {"best_f1": True}], lambda at: at == 0
+    ),
+)
 def test_equal_models_rarely_get_a_winner_at_tuned_thresholds(rule):
     winners = 0
     for seed in range(60):

@@ -10,6 +10,7 @@ from sklearn import metrics
 import errdash
 from benchmarks.sampling import World, simulate
 from tests.support.data import binary, leaves, model_dict, multiclass
+from tests.support.depth import some_thorough
 
 NAMES = ["ant", "bee", "cat", "dog"]
 OPTIONS = [{}, {"threshold": 0.3, "review_budget": 0.2}, {"min_recall": 0.8, "min_precision": 0.9, "max_error": 0.2}]
@@ -104,7 +105,9 @@ def test_a_prevalence_follows_bayes_rule():
     assert found["precision"]["value"] == approx(hits / (hits + 0.99 * (1 - specificity)))
 
 
-@pytest.mark.parametrize("world", [World(100, 10), World(2000, 1, 20), World(300, 5, 20)])
+@pytest.mark.parametrize(
+    "world", some_thorough([World(100, 10), World(2000, 1, 20), World(300, 5, 20)], lambda at: at < 2)
+)
 def test_intervals_tests_and_guarantees_keep_their_word(world):
     rates = simulate(world, 40, 200_000)
     assert np.mean(list(rates.covered.values())) > 0.91

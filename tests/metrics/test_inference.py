@@ -10,6 +10,7 @@ from errdash.metrics import arrays, guarantee, ranking, significance
 from errdash.metrics.estimate import Z, proportion
 from errdash.metrics.sampling import EQUAL, Sampling
 from errdash.metrics.sweep import Runs, Sweep, Tally
+from tests.support.depth import some_thorough
 
 AREAS = ["ROC_AUC", "AVERAGE_PRECISION", "ARC_AREA", "AURC", "EXCESS_AURC", "AUGRC"]
 
@@ -69,7 +70,9 @@ def test_a_perfect_small_sample_is_not_called_certain():
     assert ranking.estimate(ranking.EXCESS_AURC, runs).high > 0.05
 
 
-@pytest.mark.parametrize(("world", "ties", "rows"), [("hard", False, 200), ("easy", True, 1000)])
+@pytest.mark.parametrize(
+    ("world", "ties", "rows"), some_thorough([("hard", False, 200), ("easy", True, 1000)], lambda at: at == 1)
+)
 def test_quick_simulation(world, ties, rows):
     """With 300 samples, one rate is sure only to about 3 points, so the means are held to the tight bounds."""
     found = simulate(world, ties, rows, samples=300, size=300_000)

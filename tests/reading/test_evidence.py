@@ -62,8 +62,9 @@ def summary(frame):
     return [name.casefold() for name in model.classes], arrays, list(model.user_variants)
 
 
-def test_order_case_and_misleading_features_never_change_a_result():
-    questions, tables = 0, 200
+@pytest.mark.parametrize("tables", [80, pytest.param(200, marks=pytest.mark.thorough)])
+def test_order_case_and_misleading_features_never_change_a_result(tables):
+    questions = 0
     for seed in range(tables):
         draw = np.random.default_rng(seed)
         clean = clean_table(draw)

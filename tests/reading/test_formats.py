@@ -16,6 +16,7 @@ import pytest
 import xlwt
 
 from errdash.reading import interpret, load_bytes, load_frame
+from tests.support.depth import some_thorough
 from tests.support.writing import as_csv, workbook, written
 
 CLASS_SETS = [("0", "1"), ("café", "naïve, very", "thé"), ("2", "7", "10", "11"), ("Mild", "None", "Severe")]
@@ -148,7 +149,7 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", some_thorough(range(4), lambda at: at < 2))
 @pytest.mark.parametrize("form", [*FORMS, "DataFrame"])
 def test_every_form_reads_back_the_same(form, seed):
     table, classes = random_table(seed)

@@ -4,6 +4,7 @@ import base64
 import json
 import re
 import zlib
+from itertools import product
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ import pytest
 import errdash
 from errdash.ui import asking, navigation
 from tests.support.data import binary, multiclass, rare
+from tests.support.depth import some_thorough
 from tests.support.pages import explorers, opened, plain, text_of
 
 FILES = {
@@ -43,9 +45,9 @@ def explored(explorer):
     }
 
 
-@pytest.mark.parametrize(("seed", "rule"), list(enumerate(RULES)))
-@pytest.mark.parametrize("file", FILES)
-def test_the_same_counts_everywhere(file, rule, seed, stored):
+@pytest.mark.parametrize(("file", "rule"), some_thorough(product(FILES, RULES), lambda at: at % 3 == 0))
+def test_the_same_counts_everywhere(file, rule, stored):
+    seed = list(RULES).index(rule)
     frame, label, column = FILES[file](seed)
     options = RULES[rule](frame[column]) | {"positive": label}
     result = errdash.evaluate(frame, **options)

@@ -6,11 +6,12 @@ import pytest
 
 from errdash.ui import navigation
 from tests.support.data import binary, with_sides
+from tests.support.depth import some_thorough
 from tests.support.odd_files import ODD_FILES
 from tests.support.pages import opened, text_of
 
 
-@pytest.mark.parametrize("name", ODD_FILES)
+@pytest.mark.parametrize("name", some_thorough(ODD_FILES, lambda at: at % 3 == 1))
 def test_every_page_copes_with_an_odd_file(name, stored):
     handle = stored([ODD_FILES[name]] * 2)
     views = [(page, {}) for page in navigation.PAGES] + [

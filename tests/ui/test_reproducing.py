@@ -14,6 +14,7 @@ from errdash.reading import Roles
 from errdash.report import command, data, page
 from errdash.ui import asking
 from tests.support.data import binary, multiclass, with_sides
+from tests.support.depth import some_thorough
 
 BASE = with_sides(500).assign(id=[f"r{row}" for row in range(500)]).drop(columns=["day", "length", "distance"])
 WORDS = BASE.assign(y_true=BASE.y_true.map({0: "cat", 1: "dog"}))
@@ -80,7 +81,7 @@ def drawn_state(draw):
     return asking.evaluate(study, chosen)[0], frames
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", some_thorough(range(60), lambda at: at < 20))
 def test_the_printed_command_gives_the_same_json_and_report(seed, tmp_path, monkeypatch, capsys):
     evaluation, frames = drawn_state(random.Random(seed))
     monkeypatch.chdir(tmp_path)
@@ -114,6 +115,14 @@ def test_a_threshold_stays_with_its_model_and_label():
     first, second = asking.evaluate(study, chosen)[0].views
     assert first.rule.high == 0.3 != second.rule.high and 0 <= second.counts.tp - first.counts.tp <= 1
     assert asking.evaluate(replace(study, sources=study.sources[1:]), chosen)[0].focus.rule is None
+
+
+def test_a_filter_leaves_the_positive_label():
+    study = study_of(WORDS.assign(y_pred=WORDS.y_true[::-1].to_numpy()).drop(columns="p").assign(twin=WORDS.y_true))
+    label = asking.evaluate(study, {})[0].focus.label
+    for kept in ("cat", "dog"):
+        evaluation = asking.evaluate(study, {"where": json.dumps([f"twin = {kept}"])})[0]
+        assert evaluation.focus.label == label and len(evaluation.focus.own.predictions) < len(WORDS)
 
 
 def test_a_reject_threshold_stays_with_its_score():
