@@ -21,7 +21,7 @@ from errdash.topics.slides import Slide, slides
 from errdash.wording import listed, quoted
 
 MOST_TABLE_ROWS = 30
-LIVE = "On screen, drag the slider to try other thresholds."
+LIVE = "On screen, drag the slider to try other thresholds. Notes and tables keep to the report's own."
 MOST_COPY_BYTES = 50_000  # with the caps on points and lines, this keeps the file under 6 MB
 
 

@@ -78,6 +78,8 @@ def metric_tile(view: View, metric: Metric) -> Tile:
     show, guessing = shown_as(metric), metric.no_skill(view)
     verdict = against_guessing(estimate, guessing, metric.higher_is_better)
     reference = "" if guessing is None else f"{VERDICTS[verdict]} ({show(guessing)})"
+    if metric.key == "accuracy" and view.is_rare and len(view.judged_classes) == 2:
+        reference = reference.replace("guessing", "never flagging")
     explanation = view.words.say(metric.help) + ("" if estimate.low is None else " The range is a 95% interval.")
     return Tile(metric.label, show(estimate.value), interval(estimate, show), reference, explanation, verdict=verdict)
 

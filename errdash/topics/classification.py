@@ -104,7 +104,11 @@ def _caption(views: Sequence[View], key: str, meaning: str) -> str:
             return meaning
         return f"{meaning} A diamond is the one point that predicted labels give."
     text = f"{METRICS[key].label} {with_interval(METRICS[key].estimate(views[0]), number)}."
-    return f"{text} Band: 95%." if views[0].classes.has_score else f"{text} One point only: from the predicted labels."
+    return (
+        f"{text} Shaded: 95% interval."
+        if views[0].classes.has_score
+        else f"{text} One point only: from the predicted labels."
+    )
 
 
 def roc_chart(views: Sequence[View]) -> Chart:

@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from errdash.evaluation import bills, costs
+from errdash.evaluation.model import support
 from errdash.evaluation.view import View
 from errdash.metrics.arrays import Array
 from errdash.metrics.costs import Bill
 from errdash.topics.blocks import Explorer, Handle, Stop, Tile, worded
-from errdash.wording import percent, quoted
+from errdash.wording import percent, quoted, whole
 
 FLAGGING = Tile("Cost", "", help="The total cost of the misses and the false alarms.")
 MISSES = Tile("Cost of misses", "", help="The total cost of the positive label's rows that pass.")
@@ -22,27 +23,27 @@ def _each(view: View, cost: costs.Cost) -> str:
 
 
 def _over(view: View) -> str:
-    return (
-        view.words.say("over these rows")
-        if view.own.predictions.sampling.weights is None
-        else view.words.say("over the weighted rows")
-    )
+    if view.own.predictions.sampling.weights is None:
+        return view.words.say("over these rows")
+    return f"over {view.words.count(support(view.own).sum())} by weight"
 
 
 def decision_sentence(view: View) -> str:
     """Empty unless the decision is priced."""
-    bill, options = bills.of_decision(view), view.options
+    bill, options, rule = bills.of_decision(view), view.options, view.rule
     if bill is None:
         return ""
     cheapest = "the cheapest threshold" if view.split is None else "the threshold that was cheapest where it was chosen"
-    subject = cheapest if options.flags_by_cost else "the band" if view.band else "this threshold"
+    # A report's slider can move away from it, so the sentence says which rule it means.
+    named = "the model" if rule is None else f"the rule ({view.words.scored(rule.text)})"
+    subject = cheapest if options.flags_by_cost else "the band, without its reviews," if view.band else named
     return (
         f"Where a miss costs {_each(view, options.fn_cost)} and a false alarm "
         f"{_each(view, options.fp_cost)}, {subject} costs "
         f"{view.words.money(bill.total)} {_over(view)}, "
         f"against {view.words.money(bill.all_below)} with no {view.words.row} flagged and "
         f"{view.words.money(bill.all_above)} with every {view.words.row} flagged."
-    ) + (" That takes the band's reviews to be right and free." if view.band else "")
+    ) + (f" Its {whole(view.zones.reviewed.rows)} reviews cost extra, and are taken to be right." if view.band else "")
 
 
 def review_sentence(view: View) -> str:
@@ -68,10 +69,10 @@ def _to_beat(bill: Bill, all_below: str, all_above: str) -> tuple[float, str]:
 
 
 def _with_tile(
-    view: View, handle: Handle, tile: Tile, totals: Array, now: float, whole: float = 0, of: str = ""
+    view: View, handle: Handle, tile: Tile, totals: Array, now: float, rival: float = 0, of: str = ""
 ) -> Handle:
     def priced(stop: Stop, total: float) -> Stop:
-        detail = f"{percent(total / whole)} of {of}" if whole else ""
+        detail = f"{percent(total / rival)} of {of}" if rival else ""
         return replace(
             stop, values=[*stop.values, view.words.money(total)], details=[*stop.details, detail], cost=total
         )

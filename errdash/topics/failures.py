@@ -87,6 +87,10 @@ def _error_rate(view: View) -> float:
     return 1 - (view.matrix.accuracy.value or 0)
 
 
+def _judged_rows(view: View) -> str:
+    return f"unreviewed {view.words.rows}" if view.band else view.words.rows
+
+
 def _height(figure: Figure) -> int:
     return 100 + room_for_names(figure) * max(len(figure["data"][0]["y"]), 4)
 
@@ -104,16 +108,13 @@ def weak_spot_sentence(view: View) -> str:
         return f"No weak spot{among} was confirmed in {names}{sampled}."
     worst, overall = spots[0], slices.overall_rate(view.model, sought)
     which = {"errors": "", "misses": f" that are truly {label}", "false-alarms": f" that are not {label}"}[sought.kind]
-    unreviewed = " and are not reviewed" if which and view.band else ""
-    weighted = (
-        ""
-        if view.model.predictions.sampling.weights is None
-        else view.words.say(" (by weight; the rows are those in the file)")
-    )
-    usually = f"{percent(overall)} overall{sampled}"
+    is_weighted = view.model.predictions.sampling.weights is not None
+    those = f"{view.words.count(worst.rows)}{' in the file' * is_weighted}{which}"
+    start = f"Leaving out the {view.words.rows} that go to review, the" if view.band else "The"
+    usually = f"{percent(overall)} {'of all that are not reviewed' if view.band else 'overall'}{sampled}"
     return (
-        f"The model is weakest where {describe(worst.where)}: {percent(worst.error_rate.value)} of those "
-        f"{view.words.count(worst.rows)}{which}{unreviewed} {terms.fate}{weighted}, against {usually}."
+        f"{start} model is weakest where {describe(worst.where)}: {percent(worst.error_rate.value)} of those {those} "
+        f"{terms.fate}{', by weight' * is_weighted}, against {usually}."
     )
 
 
@@ -163,7 +164,7 @@ def worst_classes_chart(view: View) -> Chart:
     names, worst, by_code = view.model.predictions.classes, hardest_classes(view), _class_error_rates(view)
     rates = [by_code[code] for code in worst]
     figure = figures.error_rates(
-        [view.words.name(names[code]) for code in worst], rates, _error_rate(view), rows=view.words.rows
+        [view.words.name(names[code]) for code in worst], rates, _error_rate(view), rows=_judged_rows(view)
     )
     caption = (
         f"{percent(rates[0].value)} of the {view.words.label(names[worst[0]])} "
@@ -179,7 +180,7 @@ def breakdown_chart(view: View, column: str) -> Chart:
     groups, rate = breakdown.groups(view.model, column, sought), TERMS[sought.kind].rate
     overall = slices.overall_rate(view.model, sought) or 0
     figure = figures.error_rates(
-        [g.name for g in groups], [g.error_rate for g in groups], overall, rate, view.words.rows
+        [g.name for g in groups], [g.error_rate for g in groups], overall, rate, _judged_rows(view)
     )
     return Chart("breakdown", f"{rate} by {quoted(column)}", figure, "", _height(figure))
 

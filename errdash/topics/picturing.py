@@ -86,5 +86,6 @@ def _shown(view: View, explorer: Explorer, picture: Picture, bill: Bill | None, 
     ]
     cheaper, how = min(zip((bill.all_below, bill.all_above), rivals, strict=True))
     amounts = [(handle.tiles[-1].label, handle.current.money) for handle in handles]
-    rival = f"for every {picture.per:,}, against {money(cheaper * scale)} {how}"
+    unpriced = ", without the reviews" if len(handles) > 1 else ""
+    rival = f"for every {picture.per:,}{unpriced}, against {money(cheaper * scale)} {how}"
     return replace(explorer, handles=handles, picture=replace(picture, money=amounts, rival=rival))

@@ -154,6 +154,8 @@ def overview_sentence(view: View) -> str:
     if triage.errors and not triage.reviewed and not is_asked:
         return errors.skill_sentence(view)  # ties leave no threshold within the default budget
     text = _sentence(fresh.errors, view.reject_rule, triage, _rare(fresh), view.words)
+    if triage.errors and not is_asked:
+        text = f"As an example, {text[0].lower()}{text[1:]}"
     if fresh is not view:
         text = f"{text.removesuffix('.')}, on the {view.words.rows} that did not train {quoted(view.variant.label)}."
     return f"Among the {view.words.rows} that the band decides: {text[0].lower()}{text[1:]}" if view.band else text

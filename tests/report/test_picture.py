@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
+from errdash.evaluation.catalog import METRICS
 from errdash.report import page, summary
-from errdash.topics import rejection
-from errdash.topics.blocks import Explorer, flattened
+from errdash.topics import costs, failures, rejection
+from errdash.topics.blocks import Explorer, flattened, metric_tile
 from errdash.topics.picture import Lane, Picture
-from tests.support.data import binary, evaluation_of, multiclass, view_of
+from tests.support.data import binary, evaluation_of, multiclass, rare, view_of, with_sides
 
 
 def lanes(frame, events, *masks):
@@ -69,3 +70,26 @@ def test_a_raw_score_opens_with_an_example_threshold_and_no_jargon():
     raw = frame[["y_true"]].assign(score=frame.iloc[:, 1] * 40 - 9)
     first = page.render(evaluation_of(raw)).split('class="summary"')[1].split("Keep in mind")[0]
     assert "this one is an example" in first and "guessing would manage 50%" in first and "AUC" not in first
+
+
+def test_a_cost_names_its_rule_and_its_rows():
+    frame, prices = binary(400).assign(mass=2.5), {"fp_cost": 1, "fn_cost": 5, "weight": "mass"}
+    total = 2.5 * ((frame.p >= 0.3) & (frame.y_true == 0)).sum() + 12.5 * ((frame.p < 0.3) & (frame.y_true == 1)).sum()
+    view = view_of(frame, threshold=0.3, **prices)
+    assert f"≥ 0.3) costs {view.words.money(total)} over 1,000 rows by weight" in costs.decision_sentence(view)
+    reviews = 2.5 * frame.p.between(0.2, 0.6, "left").sum()
+    assert f"Its {reviews:,.0f} reviews cost extra" in costs.decision_sentence(
+        view_of(frame, band=(0.2, 0.6), **prices)
+    )
+
+
+def test_a_sentence_says_which_review_it_means():
+    frame = with_sides()
+    assert rejection.overview_sentence(view_of(frame)).startswith("As an example, sending")
+    assert rejection.overview_sentence(view_of(frame, review_budget=0.1)).startswith("Sending")
+    banded = failures.weak_spot_sentence(view_of(frame, band=(0.45, 0.55)))
+    assert banded.startswith("Leaving out the rows that go to review") and "of all that are not reviewed" in banded
+
+
+def test_accuracy_on_a_rare_class_is_set_against_never_flagging():
+    assert "worse than never flagging" in metric_tile(view_of(rare(), threshold=0.001), METRICS["accuracy"]).reference
