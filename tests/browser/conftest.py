@@ -17,8 +17,8 @@ def browser():
         yield launched
 
 
-@pytest.fixture(scope="module")
-def server(browser):
+@pytest.fixture(scope="session")
+def server():
     with support.serving() as running:
         yield running
         assert "Traceback" not in running.output()

@@ -30,6 +30,7 @@ PAGES = (
     "Data",
 )
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+NO_GPU = "--disable-gpu"  # or Chromium emulates one, which costs more than drawing without
 
 # No run under way, nothing left over from the run before, and every figure drawn.
 _SETTLED = """() => document.querySelector('[data-test-script-state="notRunning"]')
@@ -59,7 +60,7 @@ def chromium_path() -> str | None:
 @contextmanager
 def chromium() -> Iterator[Browser]:
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium_path(), args=QUIET)
+        browser = playwright.chromium.launch(executable_path=chromium_path(), args=[*QUIET, NO_GPU])
         yield browser
         browser.close()
 
