@@ -5,7 +5,7 @@ import streamlit as st
 
 from errdash.evaluation.calibration import Binning, confidence
 from errdash.evaluation.recalibration import repaired_rows
-from errdash.topics import calibration, calibration_line
+from errdash.topics import calibration, calibration_line, naming
 from errdash.ui import choices, session, show, thresholds
 
 view, line = session.view(), calibration_line.TOPIC
@@ -47,8 +47,7 @@ def download(_: object) -> None:
 
 
 if is_line:
-    show.blocks(line.blocks(session.evaluation()))
+    show.blocks(naming.about(view.name, line.blocks(session.evaluation())))
 else:
-    show.blocks(
-        calibration.blocks(session.evaluation(), for_positive, binning, repair=True), {"recalibrated": download}
-    )
+    shown = calibration.blocks(session.evaluation(), for_positive, binning, repair=True)
+    show.blocks(naming.about(view.name, shown), {"recalibrated": download})

@@ -1,6 +1,6 @@
 from errdash.evaluation.view import NO_CLASSES
 from errdash.problems import Unavailable
-from errdash.topics import benefit
+from errdash.topics import benefit, naming
 from errdash.topics.classification import TOPIC
 from errdash.ui import choices, rows, saving, session, show, thresholds
 
@@ -16,4 +16,4 @@ controls = {
     "confusion": lambda charts: show.panel(charts, picked=rows.cell_opener(view)),
     "use-rule": lambda _: saving.offer(session.evaluation()),
 }
-show.blocks(topic.blocks(session.evaluation()), controls | thresholds.explorers(view))
+show.blocks(naming.about(view.name, topic.blocks(session.evaluation())), controls | thresholds.explorers(view))

@@ -1,6 +1,6 @@
 import streamlit as st
 
-from errdash.topics import overview
+from errdash.topics import naming, overview
 from errdash.ui import choices, session, show
 
 view = session.view()
@@ -12,4 +12,4 @@ with st.container(horizontal=True, vertical_alignment="center", key="overview-he
     questions = {"class": "Finding the label", "errors": "Catching errors"}
     question = choices.segments("curves", "ROC and PR", questions, default) if view.has_classes else "errors"
 
-show.blocks(overview.blocks(session.evaluation(), of_errors=question == "errors"))
+show.blocks(naming.about(view.name, overview.blocks(session.evaluation(), of_errors=question == "errors")))

@@ -1,3 +1,4 @@
+from errdash.topics import naming
 from errdash.topics.rejection import TOPIC
 from errdash.ui import saving, session, show, thresholds
 
@@ -9,4 +10,4 @@ controls = {
     "to-band": lambda _: thresholds.band_offer(view),
     "use-rule": lambda _: saving.offer(session.evaluation()),
 }
-show.blocks(TOPIC.blocks(session.evaluation()), controls | thresholds.explorers(view))
+show.blocks(naming.about(view.name, TOPIC.blocks(session.evaluation())), controls | thresholds.explorers(view))

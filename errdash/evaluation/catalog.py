@@ -273,7 +273,7 @@ CLASS_AREAS = (
           ranking.AVERAGE_PRECISION, "classes"),
 )
 ERROR_AREAS = (
-    _area("arc_auc_above_baseline", "ARC gain",
+    _area("arc_auc_above_baseline", "Mean gain",
           "The area of the accuracy-rejection curve above base accuracy: the mean accuracy gained by rejecting.",
           ranking.ARC_AREA),
     _area("roc_auc_wrong", "Error ROC-AUC", "The chance that an error looks more wrong than a right answer does.",

@@ -110,12 +110,21 @@ def precision_recall(lines: Sequence[Line[Curve]], x_title: str, y_title: str) -
     return _square(traces, x_title, y_title, [chance, tag("perfect", 1, 1, "right", "bottom")])
 
 
+def _own_chance(line: Line[RiskCurve]) -> Trace:
+    """Each model starts from its own accuracy, so its chance line has its colour."""
+    level = reference([0, 1], line.curve.accuracy[[-1, -1]])
+    level["line"]["color"] = style.colour(line.position)
+    return level | {"meta": f"{literal(line.name, 40)}: chance"}
+
+
 def accuracy_rejection(lines: Sequence[Line[RiskCurve]], shaded: Line[RiskCurve] | None) -> Figure:
     """`shaded` has its gain over base accuracy filled in, and any harm too, since the metric clips that away."""
     lowest = 1 - max(line.curve.worst_risk for line in lines)
     margin, start = max(1 - lowest, 0.01) * 0.1, lines[-1].curve.accuracy[-1]
     drawn = [(line.curve.rejected, line.curve.accuracy) for line in lines]
-    traces, tags = [], [clear_tag("chance", (0, start), (1, start), drawn, 11 * margin)]
+    traces, tags = [], []
+    if shaded is not None or len(lines) == 1:
+        tags.append(clear_tag("chance", (0, start), (1, start), drawn, 11 * margin))
     if shaded is not None:
         curve, tone = shaded.curve, style.colour(shaded.position)
         base = np.full(len(curve.kept), curve.accuracy[-1])
@@ -130,7 +139,7 @@ def accuracy_rejection(lines: Sequence[Line[RiskCurve]], shaded: Line[RiskCurve]
         traces += [reference([0, 1], base[[0, 0]]), reference(1 - coverage, 1 - risk, "dot")]
         tags.append(tag("perfect", min(curve.risk[-1], 0.8), 1, "left", "bottom"))
     else:
-        traces += [reference([0, 1], line.curve.accuracy[[-1, -1]]) for line in lines]
+        traces += map(_own_chance, lines)
         for line in lines if len(lines) <= MOST_BANDS else ():
             traces.append(area_between(line.curve.rejected, *line.curve.accuracy_band, _shade(line), BAND))
     hover = "Sent to review: %{x:.1%}<br>Accuracy on the rest: %{y:.2%}"

@@ -6,6 +6,7 @@ from typing import Any
 
 from errdash.figures import style
 from errdash.figures.style import Figure
+from errdash.wording import quoted
 
 INK = "#1f2733"
 SIDE = 440  # of a square plot
@@ -30,7 +31,8 @@ def changes(figure: Figure, title: str, caption: str, height: int, marks: int) -
     legend = LEGEND_ROW * (len(entries) + marks) + 10
     # Where the legend says all, the caption would only repeat it.
     is_told = any("meta" in trace and "fill" not in trace and trace["mode"] == "lines" for trace in figure["data"])
-    lines = [] if is_told else textwrap.wrap(caption, wide // 6)
+    whose = f"Model: {quoted(figure['model'])}. " if "model" in figure else ""
+    lines = textwrap.wrap(whose + ("" if is_told else caption), wide // 6)
     has_names = any("ticktext" in layout[name] for name in ("xaxis", "yaxis"))
     left, under = (LEFT + 130, UNDER_AXIS + 40) if has_names else (LEFT, UNDER_AXIS)
     bottom = under + legend + CAPTION_ROW * len(lines) + 8

@@ -3,33 +3,56 @@
 from collections.abc import Iterator
 
 import errdash
-from errdash.evaluation import runs, sampling_notes, split_notes
+from errdash.evaluation import runs, sampling_notes, side_columns, split_notes
+from errdash.evaluation.catalog import METRICS
+from errdash.evaluation.comparison import Comparison
 from errdash.evaluation.conditions import describe
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.model import row_count
+from errdash.evaluation.model import row_count, support
 from errdash.evaluation.sampling import counted_groups
 from errdash.evaluation.view import View
+from errdash.metrics.significance import ROWS_FOR_DELONG
+from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS
 from errdash.problems import Method
-from errdash.wording import count, plain_percent, quoted
+from errdash.wording import listed, plain_percent, quoted, whole
+
+SET_BY_HAND = ("threshold", "band", "reject_threshold")
 
 
 def paragraphs(evaluation: Evaluation) -> list[str]:
     view = evaluation.focus
-    return [" ".join(filter(None, part)) for part in (_data(evaluation), _uncertainty(view), _tests(evaluation))]
+    parts = _data(evaluation), _uncertainty(view), _tests(evaluation)
+    return [text for part in parts if (text := " ".join(filter(None, part)))]
+
+
+def _rows(view: View) -> str:
+    rows, total = row_count(view.own), whole(float(support(view.own).sum()))
+    is_weighted = sampling_notes.column(view, "weight") and total != whole(rows)
+    return view.words.count(rows) + (f" (which stand for {total})" if is_weighted else "")
+
+
+def _is_tuned(view: View) -> bool:
+    return view.options.has(*(name for name in (*DECISION_OPTIONS, *REJECT_OPTIONS) if name not in SET_BY_HAND))
 
 
 def _data(evaluation: Evaluation) -> Iterator[str]:
     view, options = evaluation.focus, evaluation.options
-    where = f" where {describe(evaluation.where)}" if evaluation.where else ""
-    rows = view.words.say(count(row_count(view.own), "row")) + f" of {quoted(view.name)}{where}"
-    yield f"Made with errdash {errdash.__version__} from {rows}."
+    where = f", where {describe(evaluation.where)}" if evaluation.where else ""
+    by_size: dict[str, list[str]] = {}
+    for one in evaluation.views:
+        by_size.setdefault(_rows(one), []).append(quoted(one.name))
+    rows = listed([f"{size} of {'each of ' * (len(names) > 1)}{listed(names)}" for size, names in by_size.items()])
+    yield f"Made with errdash {errdash.__version__} from {rows}{where}."
+    if len(evaluation.views) > 1:
+        yield f"Results for a single model are those of {quoted(view.name)}."
     graded = f"Each {view.words.row} is graded right or wrong."
     yield f"The positive label is {view.words.positive}." if view.has_classes else graded
     if view.chosen:
         yield f"Doubt is measured by {quoted(view.chosen.label)}."
     yield from (check.finding for check in view.own.predictions.checks if isinstance(check, Method))
     yield "Tied scores enter together, and only the drawn curves are thinned."
-    yield split_notes.in_force(view) or "Any tuned threshold is chosen and judged on the same rows."
+    if view.split or _is_tuned(view):
+        yield split_notes.in_force(view) or "Thresholds are tuned and judged on the same rows."
     if weight := sampling_notes.column(view, "weight"):
         yield f"Counts, rates and areas are weighted by {quoted(weight)}."
     if options.prevalence is not None:
@@ -57,22 +80,34 @@ def _uncertainty(view: View) -> Iterator[str]:
             if sampling.lots is not None and not sampling.lots.are_groups:
                 yield f"For this, whole groups were dealt at random into {sampling.lots.shares.shape[0]} lots."
     yield "The bands of curves are pointwise, from the same score statistics as Wilson's interval."
-    yield f"Any ECE uses {view.options.bins} equal-width bins."
+    if any(METRICS[key].estimate(view).value is not None for key in ("ece", "ece_positive")):
+        yield f"The ECE uses {view.options.bins} equal-width bins."
 
 
 def _tests(evaluation: Evaluation) -> Iterator[str]:
     view, options = evaluation.focus, evaluation.options
     is_exact = view.own.predictions.sampling.is_simple
-    if len(evaluation.views) > 1:
-        accuracy = " (exact McNemar for accuracy)" * is_exact
-        yield f"Models on the same rows are compared by paired tests{accuracy}, with Holm's correction."
-        if any(map(runs.layout, evaluation.views)):
-            yield "Their verdicts also allow for the variation between runs."
-    if len(view.comparing.variants) > 1:
-        yield "Scoring variants are compared with the baseline by paired tests, with Holm's correction."
+    pairs = [Comparison.of(evaluation.baseline, rival).is_paired for rival in evaluation.rivals]
+    has_variants = len(view.comparing.variants) > 1
+    if any(pairs):
+        accuracy = "the exact McNemar test" if is_exact else "a paired test of means"
+        yield f"Models on the same rows are compared by {accuracy} for accuracy,"
+        yield "and by Student's t on the differences of the rows' contributions for other rates and for losses."
+    if not all(pairs):
+        yield "Models on different rows are compared by Newcombe's rule on their two intervals."
+    if any(pairs) or has_variants:
+        whose = listed(["models on the same rows"] * any(pairs) + ["scoring variants"] * has_variants)
+        yield f"The areas of {whose}, such as AURC and mean gain, are compared by Student's t on the differences of the"
+        yield f"rows' influences, with one stray event; ROC-AUC by DeLong's test, from {ROWS_FOR_DELONG} rows of the"
+        yield "rarer kind."
+    if pairs or has_variants:
+        yield "A verdict needs p < 0.05 after Holm's correction over those compared with one baseline."
+    if pairs and any(map(runs.layout, evaluation.views)):
+        yield "Verdicts on models also allow for the variation between runs."
     if view.learned:
         yield f"Learned variants are scored {'on rows that did not train them' if view.split else 'out of fold'}."
     if options.guaranteed or options.has("max_error"):
         tests = "exact binomial tests" if is_exact else "approximate binomial tests at the effective number of rows"
         yield f"Guarantees rest on {tests}: Learn-then-Test for errors and precision, an order statistic for recall."
-    yield "Any weak spots are found on one half of the rows and confirmed on the other."
+    if side_columns.usable(view.single_rows.own):
+        yield "Weak spots are sought on one half of the rows and confirmed on the other."

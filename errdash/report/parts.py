@@ -11,7 +11,7 @@ import plotly.graph_objects as go
 from errdash.evaluation.evaluation import Evaluation
 from errdash.figures import paper
 from errdash.problems import InputError, Unavailable
-from errdash.topics import comparison, markup, overview
+from errdash.topics import comparison, markup, naming, overview
 from errdash.topics.blocks import Chart, Charts, Explorer, Handle, Table, flattened
 from errdash.topics.catalog import TOPICS
 from errdash.wording import exact, listed, quoted
@@ -62,7 +62,8 @@ def _parts(evaluation: Evaluation, model: str | None, kind: type[Part]) -> Itera
     earlier: set[str] = set()
     for topic in (topic for topic in topics if topic.applies(evaluation.focus)):
         uses: Counter[str] = Counter()
-        for block in flattened(topic.blocks(evaluation)):
+        blocks = flattened(topic.blocks(evaluation))
+        for block in blocks if topic is comparison.TOPIC else naming.about(evaluation.focus.name, blocks):
             handles = block.handles if isinstance(block, Explorer) else ()
             for at, part in enumerate(block.charts if isinstance(block, Charts | Explorer) else [block]):
                 if not isinstance(part, kind):

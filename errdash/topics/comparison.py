@@ -37,7 +37,7 @@ from errdash.topics.blocks import (
     shown_as,
     signed,
 )
-from errdash.topics.columns import FOR_EXPERTS, metric_column
+from errdash.topics.columns import FOR_EXPERTS, difference_in, metric_column
 from errdash.topics.legends import in_legend
 from errdash.wording import count, listed, p_value, percent, quoted, whole
 
@@ -228,14 +228,14 @@ def contrast_table(one: Comparison) -> Table:
     contrasts = one.contrasts
 
     def column(name: str, estimates: list[Estimate], sign: bool = False) -> Column:
-        shows = [signed(shown_as(c.metric)) if sign else shown_as(c.metric) for c in contrasts]
+        shows = [(difference_in if sign or c.metric is HEADLINE else shown_as)(c.metric) for c in contrasts]
         return Column(name, estimates, shows)
 
     caption = f"{one.how} {_class_scope([one.baseline, one.model])}".strip()
     if any(c.metric.key in comparison.GROW_WITH_ERRORS for c in contrasts):
         used = dict.fromkeys(quoted(view.variant.label) for view in (one.baseline, one.model))
         caption += f" The error metrics use {' against '.join(used)}."
-        caption += " ARC gain and error PR-AUC grow with the number of errors, so they name no better model."
+        caption += " Mean gain and error PR-AUC grow with the number of errors, so they name no better model."
     if comparison.is_pinned(one.baseline) or comparison.is_pinned(one.model):
         caption += " The thresholds were fitted to a sample, so a verdict on them needs average precision to agree."
     columns = [
@@ -263,12 +263,11 @@ def _arc_chart(views: Sequence[View]) -> Chart:
         points = points_each(len(views))
         questions = {view: view.compared_errors for view in views}
         lines = [
-            Line(view.name, view.position, one.risk(points), one.scale(), area=in_legend(view, HEADLINE))
+            Line(view.name, view.position, one.risk(points), one.scale(), area=in_legend(view, METRICS["aurc"]))
             for view, one in questions.items()
         ]
-        return with_noun(
-            figures.accuracy_rejection(lines, None), views[0].words, "xaxis"
-        ), "The higher curve is the better one at that review budget."
+        figure = with_noun(figures.accuracy_rejection(lines, None), views[0].words, "xaxis")
+        return figure, "The higher curve is the better one at that review budget. Dashed: each model's chance level."
 
     return chart_or_reason("arc", views[0].words.say("Accuracy as doubtful rows are rejected"), draw)
 

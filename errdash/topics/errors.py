@@ -14,7 +14,7 @@ from errdash.figures.curves import Line
 from errdash.figures.nouns import with_noun
 from errdash.figures.style import Figure
 from errdash.predictions.variants import BUILT_IN, Variant
-from errdash.topics import learning, signals
+from errdash.topics import learning, naming, signals
 from errdash.topics.blocks import (
     Aside,
     Block,
@@ -29,11 +29,12 @@ from errdash.topics.blocks import (
     Table,
     Topic,
     chart_or_reason,
+    interval,
     points_each,
     signed,
     with_interval,
 )
-from errdash.topics.columns import difference_in, everyday_name, metric_column
+from errdash.topics.columns import difference_in, metric_column
 from errdash.topics.legends import in_legend
 from errdash.wording import listed, number, p_value, percent, quoted
 
@@ -44,9 +45,9 @@ def blocks(evaluation: Evaluation, metric: Metric = HEADLINE, over: str | None =
     """Variants are ranked by `metric`, and learned ones measured against the variant `over`."""
     if (view := evaluation.focus.comparing) is not evaluation.focus:
         yield Aside(f"The variants are compared on a uniform sample of {view.words.count(view.own.predictions.rows)}.")
-    yield Section(_ranking(view, metric), "Ranking the scoring variants…")
+    yield Section(naming.about(view.name, _ranking(view, metric)), "Ranking the scoring variants…")
     yield Control("learning")
-    yield Section(learning.blocks(evaluation.focus, over))
+    yield Section(naming.about(view.name, learning.blocks(evaluation.focus, over)))
 
 
 def _ranking(view: View, metric: Metric) -> Iterator[Block]:
@@ -74,11 +75,20 @@ def lines(view: View, overlay: bool, curve: str, key: str) -> list[Line[Any]]:
             getattr(question, curve)(points_each(len(questions))),
             question.scale(),
             question.variant == chosen,
-            in_legend(view.with_variant(question.variant), METRICS[key]),
+            _in_legend(view.with_variant(question.variant), METRICS[key]),
             question.bands()[curve] if curve != "risk" and question.variant == chosen else None,
         )
         for question in sorted(questions, key=lambda question: question.variant == chosen)
     ]
+
+
+def _in_legend(view: View, metric: Metric) -> str:
+    """The mean gain is in points, as in its table."""
+    if metric is not HEADLINE:
+        return in_legend(view, metric)
+    found, show = metric.estimate(view), signed(percent)
+    spread = f" (95% CI {interval(found, show).replace(' pts', '')})" if found.low is not None else ""
+    return f"{metric.label} {show(found.value)}{spread}"
 
 
 def overlaid(view: View) -> list[Variant]:
@@ -176,12 +186,13 @@ def variant_table(view: View, metric: Metric = HEADLINE) -> Table:
     columns = [Column("Variant", [one.variant.label for one in rows])]
     for shown in ERROR_AREAS:
         values = [shown.estimate(view.with_variant(one.variant)) for one in rows]
-        guessing = "" if values[0].value is None else f" Guessing: {number(shown.no_skill(view))}."
+        show = signed(percent) if shown is HEADLINE else number
+        guessing = "" if values[0].value is None else f" Guessing: {show(shown.no_skill(view))}."
         columns.append(metric_column(shown, values, view.words.say(shown.help) + guessing, shown is metric))
     caption = "Ranges are 95% intervals."
     if any(one.verdict for one in rows):
         columns[1:1] = [Column("Verdict", [one.verdict or "baseline" for one in rows])]
-        differences, name = [one.difference and one.difference.estimate for one in rows], everyday_name(metric)
+        differences, name = [one.difference and one.difference.estimate for one in rows], metric.label
         columns += [
             Column("Difference", differences, difference_in(metric), f"In {name}, from the baseline."),
             Column("Adjusted p", [one.p_adjusted for one in rows], p_value, "Paired test, with Holm's correction."),

@@ -67,7 +67,8 @@ def file_name(title: str) -> str:
 def _chart(chart: Chart, marks: int) -> dict[str, Any]:
     printed = chart.figure and paper.changes(chart.figure, chart.title, chart.caption, chart.height, marks)
     description = chart.figure and describe(chart.figure)
-    return vars(chart) | {"description": description, "file": file_name(chart.title), "printed": printed}
+    file = file_name(f"{(chart.figure or {}).get('model', '')[:40]} {chart.title}")
+    return vars(chart) | {"description": description, "file": file, "printed": printed}
 
 
 def _packed(values: Any) -> Any:

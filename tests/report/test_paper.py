@@ -1,5 +1,10 @@
 """Bands, figures for print, copies of tables and the methods."""
 
+import base64
+import json
+import re
+import zlib
+
 import numpy as np
 import pytest
 from scipy.stats import binomtest, norm
@@ -11,10 +16,10 @@ from errdash.metrics.estimate import Estimate
 from errdash.metrics.sampling import Sampling
 from errdash.metrics.sweep import Sweep
 from errdash.report import methods
-from errdash.topics import calibration, classification, copies
-from errdash.topics.blocks import Column, Mean, Table
+from errdash.topics import calibration, classification, comparison, copies, errors, markup
+from errdash.topics.blocks import Charts, Column, Mean, Table, flattened
 from errdash.wording import number
-from tests.support.data import binary, evaluation_of, rare, view_of, with_sides
+from tests.support.data import binary, evaluation_of, multiclass, rare, view_of, with_sides
 
 GAP, SHARE = 1.2, 0.3
 
@@ -93,8 +98,42 @@ def test_copies_keep_intervals_and_escape_users_text():
     table = Table("A_1", [Column("Name", [r"\input{x} & 5%", "[a]|--b"]), Column("Area", values, number)])
     latex, markdown = copies.as_latex(table, 2), copies.as_markdown(table, 2)
     assert r"\textbackslash{}input\{x\} \& 5\% & 0.500 (0.400 to 0.600) \\" in latex
-    assert r"{[}a{]}\textbar{}-{}-b & 0.700 $\pm$ 0.100 \\" in latex and r"\caption{A\_1.}" in latex
+    assert r"{[}a{]}\textbar{}-{}-b & 0.700 $\pm$ 0.100 \\" in latex and "graphicx" not in latex
+    assert r"\caption{A\_1. Brackets hold 95\% intervals.}" in latex
     assert r"| \[a\]\|--b | 0.700 ± 0.100 |" in markdown
+
+
+def test_what_is_saved_names_its_model_and_the_mean_gain_alike():
+    two = {"small": binary(), "large": binary(sharpness=2)}
+    frame = multiclass()
+    blocks = list(flattened(errors.blocks(evaluation_of({"small": frame}))))
+    table, panel = (next(one for one in blocks if isinstance(one, kind)) for kind in (Table, Charts))
+    packed = max(re.findall(r"[\w+/=]+", copies.control(table)), key=len)
+    texts = json.loads(zlib.decompress(base64.b64decode(packed)))
+    assert all("Mean gain" in text for text in texts.values())
+    assert texts["Markdown"].startswith("Scoring variants for “small”.") and "``small''" in texts["LaTeX"]
+    assert re.search(r"\+[\d.]+ pts \(\+[\d.]+ to \+[\d.]+\)", texts["Markdown"])
+    assert r"\resizebox" in texts["LaTeX"] and "graphicx" in texts["LaTeX"] and " pts (" not in texts["LaTeX"]
+    saved = json.loads(markup.panel_json(panel))["charts"][0]
+    assert saved["file"].startswith("small-accuracy")
+    assert re.search(r"Mean gain \+[\d.]+ pts", saved["printed"]["traces"][-1]["name"])
+    assert errdash.evaluate(two).figure("roc", model="large").layout.annotations[-1].text == "Model: “large”."
+
+
+def test_compared_models_have_their_aurc_and_their_own_chance_line():
+    views = evaluation_of({"a": binary(), "b": binary(seed=1)}).views
+    traces = next(chart for chart in comparison.charts(views) if chart.key == "arc").figure["data"]
+    for name, chance, curve in zip("ab", traces[:2], traces[-2:], strict=True):
+        assert curve["meta"].startswith(f"{name}: AURC 0.") and chance["meta"] == f"{name}: chance"
+        assert chance["line"]["color"] == curve["line"]["color"]
+
+
+def test_the_methods_name_every_model_and_the_tests():
+    text = " ".join(methods.paragraphs(evaluation_of({"a": binary(), "b": binary(sharpness=2)})))
+    assert "600 rows of each of “a” and “b”" in text and "McNemar" in text and "rows' influences" in text
+    assert not any(word in text for word in ("Any", "tuned", "Weak spots", "Newcombe", "stand for"))
+    text = " ".join(methods.paragraphs(evaluation_of(binary().assign(w=[2, 4] * 300), weight="w", best_f1=True)))
+    assert "600 rows (which stand for 1,800)" in text and "tuned and judged on the same rows" in text
 
 
 def test_the_methods_say_only_what_was_done():
