@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import PAGES, choose, settle, tile, visit
@@ -72,6 +73,7 @@ def test_from_upload_to_a_band_to_the_report(page, load):
     expect(line(page)).to_have_text("Decision: the model's own labels.")
 
 
+@pytest.mark.thorough
 def test_a_cost_from_a_column_follows_the_threshold(page, load):
     frame = binary()
     frame["amount"] = frame.index % 17 * 10
@@ -128,6 +130,7 @@ def test_what_was_typed_is_kept(page, load):
     expect(page.get_by_test_id("stMain")).to_contain_text("“first” has the threshold that was set by hand")
 
 
+@pytest.mark.thorough
 def test_no_key_press_is_dropped(page, load):
     load(model=binary(5000))
     visit(page, "Classification")

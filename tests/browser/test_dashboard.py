@@ -4,6 +4,7 @@ import json
 
 import openpyxl
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 from scipy.stats import entropy
 from sklearn.metrics import roc_auc_score
@@ -68,6 +69,7 @@ def test_the_overview_fits_a_small_laptop_and_a_phone(new_page, server):
     expect(opener).to_be_visible()
 
 
+@pytest.mark.thorough
 def test_a_failed_upload_loses_nothing(page, load, tmp_path):
     load(kept=binary())
     visit(page, "Data")
@@ -78,6 +80,7 @@ def test_a_failed_upload_loses_nothing(page, load, tmp_path):
     expect(main(page)).to_contain_text("“kept” is right on")
 
 
+@pytest.mark.thorough
 def test_correcting_a_role_and_joining_a_truth_file(page, server, tmp_path):
     frame = binary(200).assign(
         id=[f"r{row}" for row in range(200)], second_opinion=lambda f: f.y_true.shift(fill_value=0)
@@ -99,6 +102,7 @@ def test_correcting_a_role_and_joining_a_truth_file(page, server, tmp_path):
     expect(tile(page, "Accuracy")).to_have_text(f"{((frame.p >= 0.5) == frame.second_opinion).mean():.1%}")
 
 
+@pytest.mark.thorough
 def test_pasted_text_and_the_sheet_picker(page, server, tmp_path):
     page.goto(server.url)
     page.get_by_text("Or paste a table").click()
@@ -119,6 +123,7 @@ def test_pasted_text_and_the_sheet_picker(page, server, tmp_path):
     expect(main(page)).to_contain_text("book.xlsx · 10 rows")
 
 
+@pytest.mark.thorough
 def test_rejection_and_compare(page, load):
     first = binary(3000)
     second = first.assign(p=first.p.where(first.index % 4 > 0, 1 - first.p))
@@ -172,6 +177,7 @@ def test_from_a_weak_spot_to_its_rows_to_the_filtered_overview(page, load):
     expect(main(page)).to_contain_text(f"{missed:,} rows, the most confident mistakes first")
 
 
+@pytest.mark.thorough
 def test_a_learned_variant_survives_a_click_and_joins_the_leaderboard(page, server):
     open_example(page, server.url, "digits")
     visit(page, "Error detection")

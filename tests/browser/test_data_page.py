@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import choose, settle, tile, upload, visit, wait_for_title
@@ -47,6 +48,7 @@ def test_a_separator_mends_a_file_that_did_not_load(page, server, tmp_path):
     expect(tile(page, "Accuracy")).to_have_text("60.0%")
 
 
+@pytest.mark.thorough
 def test_grades_and_a_type_are_corrected(page, load):
     frame = graded().assign(ward=np.arange(400) % 3, second=lambda f: f.correct.shift(fill_value=0))
     load(quiz=frame.assign(second=frame.second.where(frame.index > 50, 0)))
@@ -63,6 +65,7 @@ def test_grades_and_a_type_are_corrected(page, load):
     expect(page.locator(".ed-pairs")).to_contain_text("“subject” and “ward”")
 
 
+@pytest.mark.thorough
 def test_a_folder_names_its_models(page, server, tmp_path):
     for run in "ab":
         (tmp_path / "runs" / run).mkdir(parents=True)
@@ -76,6 +79,7 @@ def test_a_folder_names_its_models(page, server, tmp_path):
         expect(page.get_by_test_id("stMain")).to_contain_text(name)
 
 
+@pytest.mark.thorough
 def test_pasted_text_that_fails_stays_to_be_mended(page, server):
     text = "y_true,y_pred\n" + "a,a\nb,a\n" * 10 + "b,b,b"
     page.goto(server.url)

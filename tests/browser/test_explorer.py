@@ -62,6 +62,7 @@ def test_dragging_is_exact_and_local_and_release_commits(page, sent, load):
     expect(tile(page, "True positives")).to_have_text(found)
 
 
+@pytest.mark.thorough
 def test_rejection_follows_drag_keys_and_clicks_and_keeps_its_zoom(page, sent, load):
     confidence, wrong = np.maximum(FRAME.p, 1 - FRAME.p), (FRAME.p >= 0.5) != FRAME.y_true
 

@@ -24,11 +24,11 @@ def loaded(browser):
         assert "Traceback" not in running.output()
 
 
-@pytest.mark.parametrize("route", ROUTES)
-def test_a_route_opens_its_page(page, loaded, route):
-    page.goto(loaded.url + route)
-    wait_for_title(page, ROUTES[route])
-    assert page.url.partition("?")[0] == loaded.url + route
+def test_each_route_opens_its_page(page, loaded):
+    for route, title in ROUTES.items():
+        page.goto(loaded.url + route)
+        wait_for_title(page, title)
+        assert page.url.partition("?")[0] == loaded.url + route
 
 
 def test_the_root_asks_for_files(page):

@@ -5,6 +5,7 @@ import sys
 import zipfile
 
 import psutil
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import ROOT, choose, serving, tile, upload, visit, wait_for_title
@@ -37,6 +38,7 @@ def test_an_installed_wheel_serves_its_files_from_any_folder(new_page, tmp_path)
         expect(page.locator(".ed-title")).to_contain_text("From the wheel")
 
 
+@pytest.mark.thorough
 def test_a_link_keeps_the_view_and_nobody_else_sees_it(page, new_page, server, load):
     load(private=multiclass())
     choose(page, "Positive label", "dog")
@@ -67,6 +69,7 @@ def test_a_link_keeps_the_view_and_nobody_else_sees_it(page, new_page, server, l
     expect(stranger.locator(".ed-warning")).to_contain_text("were deleted")
 
 
+@pytest.mark.thorough
 def test_a_dropped_connection_keeps_data_and_choices(page, load):
     page.add_init_script(
         "window.sockets = []; window.WebSocket = class extends WebSocket {"
@@ -81,6 +84,7 @@ def test_a_dropped_connection_keeps_data_and_choices(page, load):
     expect(page.locator(".ed-chart h4").first).to_have_text("ROC: finding “dog”")
 
 
+@pytest.mark.thorough
 def test_back_undoes_a_choice(page, load):
     load(model=multiclass())
     for label in ("dog", "cat"):

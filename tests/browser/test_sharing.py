@@ -131,6 +131,7 @@ def test_a_refresh_while_a_file_is_read_picks_it_up(page, tmp_path):
         assert "job=" not in page.url
 
 
+@pytest.mark.thorough
 def test_back_passes_a_finished_job(page, load, tmp_path):
     load(first=binary())
     binary(seed=1).to_csv(tmp_path / "second.csv", index=False)
@@ -148,6 +149,7 @@ def test_back_passes_a_finished_job(page, load, tmp_path):
     assert page.evaluate("history.length") == entries
 
 
+@pytest.mark.thorough
 def test_a_refresh_during_an_upload_says_so(page, server, tmp_path):
     binary().to_csv(tmp_path / "cut.csv", index=False)
     page.route("**/upload_file/**", lambda route: route.abort())
@@ -197,6 +199,7 @@ def test_typing_and_downloading_at_once_gives_one_fresh_file(page, load):
     assert page.request.get(files[0].url).status == 404
 
 
+@pytest.mark.thorough
 def test_quick_clicks_on_a_stepper_all_count(page, server):
     open_example(page, server.url, "digits")
     visit(page, "Calibration")
