@@ -1,11 +1,10 @@
 from errdash.evaluation.catalog import ERROR_AREAS, METRICS
 from errdash.topics import errors
-from errdash.topics.columns import everyday_name
 from errdash.ui import choices, learning, session, show
 
 view = session.view()
 show.title(errors.TOPIC.title, errors.TOPIC.question)
-metrics = {metric.key: everyday_name(metric) for metric in ERROR_AREAS}
+metrics = {metric.key: metric.label for metric in ERROR_AREAS}
 variants = {variant.key: variant.label for variant in view.variants}
 controls = {
     "rank": lambda _: choices.select("rank", "Rank and test by", metrics, width=260),

@@ -14,7 +14,7 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.options import REJECT_OPTIONS
 from errdash.problems import InputError
 from errdash.report import command, methods, summary
-from errdash.topics import copies, decision, gates, labels, markup, overview, runs
+from errdash.topics import copies, decision, gates, labels, markup, naming, overview, runs
 from errdash.topics.blocks import Aside, Block, Charts, Explorer, Heading, Lead, Notice, Table, Tiles, flattened
 from errdash.topics.catalog import DEFAULT_SECTIONS, SECTIONS, TOPICS
 from errdash.topics.slides import Slide, slides
@@ -40,7 +40,7 @@ def render(evaluation: Evaluation) -> str:
         topics = [topic for topic in topics if topic.key != "rejection"]  # it would show the same band again
     caveats = summary.caveats(view)
     told = set(caveats)
-    blocks_of = {topic.title: list(_once(flattened(topic.blocks(evaluation)), told)) for topic in topics}
+    blocks_of = {topic.title: list(_once(flattened(naming.blocks_of(topic, evaluation)), told)) for topic in topics}
     if "Failures" in blocks_of and "Classification" in blocks_of:
         blocks_of["Classification"] = [block for block in blocks_of["Classification"] if not _is_pairs(block)]
     built = [(title, [Markup(_html(block)) for block in blocks]) for title, blocks in blocks_of.items()]

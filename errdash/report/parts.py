@@ -62,8 +62,7 @@ def _parts(evaluation: Evaluation, model: str | None, kind: type[Part]) -> Itera
     earlier: set[str] = set()
     for topic in (topic for topic in topics if topic.applies(evaluation.focus)):
         uses: Counter[str] = Counter()
-        blocks = flattened(topic.blocks(evaluation))
-        for block in blocks if topic is comparison.TOPIC else naming.about(evaluation.focus.name, blocks):
+        for block in flattened(naming.blocks_of(topic, evaluation)):
             handles = block.handles if isinstance(block, Explorer) else ()
             for at, part in enumerate(block.charts if isinstance(block, Charts | Explorer) else [block]):
                 if not isinstance(part, kind):

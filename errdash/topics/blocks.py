@@ -116,6 +116,7 @@ class Table:
     colours: Sequence[str] = ()  # a swatch for each row
     hints: Sequence[str] = ()  # an explanation for each row
     key: str = ""
+    model: str = ""  # whose results these are, for a copy's caption
 
     def __len__(self) -> int:
         return len(self.columns[0].values)

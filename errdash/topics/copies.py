@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from errdash.topics import markup
 from errdash.topics.blocks import Column, Table
 from errdash.topics.export import to_csv
-from errdash.topics.naming import ModelTable
 from errdash.wording import printable, quoted
 
 WIDEST = 70  # characters that surely fit across a page
@@ -50,7 +49,7 @@ def _written(column: Column, row: int) -> str:
 
 def _caption(table: Table) -> str:
     """A copy leaves its page, so it says itself whose it is and what its brackets are."""
-    whose = f" for {quoted(table.model)}" if isinstance(table, ModelTable) else ""
+    whose = f" for {quoted(table.model)}" if table.model else ""
     has_ranges = any(getattr(value, "low", None) is not None for column in table.columns for value in column.values)
     ranges = "Brackets hold 95% intervals." if has_ranges and "95% interval" not in table.caption else ""
     return " ".join(filter(None, [f"{table.title}{whose}.", table.caption, ranges]))

@@ -100,13 +100,13 @@ def overlaid(view: View) -> list[Variant]:
 
 
 def _caption(view: View, key: str) -> str:
-    estimate = METRICS[key].estimate(view)
-    return f"{METRICS[key].label} of {quoted(view.variant.label)}: {with_interval(estimate, number)}. Band: 95%."
+    area = with_interval(METRICS[key].estimate(view), number)
+    return f"{METRICS[key].label} of {quoted(view.variant.label)}: {area}. Shaded: 95% interval."
 
 
 def _gain_caption(view: View) -> str:
     gain = with_interval(HEADLINE.estimate(view), signed(percent))
-    return f"Mean gain by {quoted(view.variant.label)}: {gain}. Grey: the gain. Band: 95%."
+    return f"Mean gain by {quoted(view.variant.label)}: {gain}. Grey: the gain. Shaded: 95% interval."
 
 
 def arc_chart(view: View, overlay: bool = False) -> Chart:

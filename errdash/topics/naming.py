@@ -1,14 +1,15 @@
 """Whose figures and tables these are. A page says so once; what is saved or copied from it must say so itself."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from errdash.topics.blocks import Beside, Block, Charts, Explorer, Folded, Section, Table
+from errdash.evaluation.evaluation import Evaluation
+from errdash.topics.blocks import Beside, Block, Charts, Explorer, Folded, Section, Table, Topic
 
 
-@dataclass(frozen=True, eq=False)
-class ModelTable(Table):
-    model: str = ""
+def blocks_of(topic: Topic, evaluation: Evaluation) -> Iterable[Block]:
+    blocks = topic.blocks(evaluation)
+    return blocks if topic.key == "comparison" else about(evaluation.focus.name, blocks)
 
 
 def about(model: str, blocks: Iterable[Block]) -> Iterator[Block]:
@@ -16,7 +17,7 @@ def about(model: str, blocks: Iterable[Block]) -> Iterator[Block]:
     for block in blocks:
         match block:
             case Table():
-                yield replace(ModelTable(**vars(block)), model=model)
+                yield replace(block, model=model)
             case Charts() | Explorer():
                 charts = [replace(one, figure=one.figure and one.figure | {"model": model}) for one in block.charts]
                 yield replace(block, charts=charts)

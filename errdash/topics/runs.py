@@ -142,9 +142,8 @@ def precision_recall_chart(views: Sequence[View], of_errors: bool = False) -> Ch
 def arc_chart(views: Sequence[View]) -> Chart:
     def draw() -> tuple[Figure, str]:
         titles = views[0].words.say("Rows sent to review"), "Accuracy on the rest"
-        figure = spread.mean_curves(
-            _bundles(views, "arc_auc_above_baseline", _accuracy), GRID * MOST_REJECTED, *titles, None, False
-        )
-        return figure, _caption(views, "arc_auc_above_baseline")
+        key = "aurc" if len(views) > 1 else "arc_auc_above_baseline"  # the weaker model has the more to gain
+        figure = spread.mean_curves(_bundles(views, key, _accuracy), GRID * MOST_REJECTED, *titles, None, False)
+        return figure, _caption(views, key)
 
     return chart_or_reason("runs-arc", views[0].words.say("Accuracy as doubtful rows are rejected"), draw)

@@ -8,7 +8,7 @@ from errdash.evaluation import mistakes, side_columns, subgroups
 from errdash.evaluation.conditions import describe
 from errdash.evaluation.view import View
 from errdash.problems import Unavailable
-from errdash.topics import failures
+from errdash.topics import failures, naming
 from errdash.topics import subgroups as subgroup_topic
 from errdash.topics.blocks import Charts, Table
 from errdash.ui import asking, choices, rows, show
@@ -39,7 +39,7 @@ def weak_spots(view: View) -> None:
             with st.expander("Columns that were not searched", type="compact"):
                 show.table(table)
 
-    show.blocks(failures.weak_spots(view), {"spots": cards, "left-out": left_out})
+    show.blocks(naming.about(view.name, failures.weak_spots(view)), {"spots": cards, "left-out": left_out})
 
 
 def by_column(view: View) -> None:
@@ -81,7 +81,7 @@ def _subgroups(view: View, column: str, key: str, is_first: bool) -> None:
         show.panel(charts, picked=lambda at: rows.open_slice(wheres[at] or ()))
         show.aside("Click a subgroup to see its rows." if is_first else "")
 
-    show.blocks(subgroup_topic.blocks(view, column, key), {key: clickable})
+    show.blocks(naming.about(view.name, subgroup_topic.blocks(view, column, key)), {key: clickable})
     if view.has_labels and column in view.own.predictions.table:
         with st.expander("Where the errors are", type="compact"):
             show.table(replace(failures.breakdown_table(view, column), key=f"{key}-errors"))
@@ -92,4 +92,4 @@ def by_class(view: View) -> None:
         show.panel(charts, picked=rows.cell_opener(view))
         show.aside("Click a bar to see its rows.")
 
-    show.blocks(failures.by_class(view), {"classes": clickable})
+    show.blocks(naming.about(view.name, failures.by_class(view)), {"classes": clickable})
