@@ -25,18 +25,26 @@ def assert_accessible(page, scope):
     assert all(any(map(str.isdigit, text)) for text in descriptions), descriptions
 
 
-def test_nothing_serious_is_found_and_every_chart_is_described(new_page, server, tmp_path):
+@pytest.fixture(autouse=True)
+def _needs_axe():
     if not AXE.exists():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("No axe-core. Run `npm install` to test accessibility.")
+
+
+def test_the_report_has_no_serious_finding_and_describes_every_chart(new_page, tmp_path):
     report = tmp_path / "report.html"
     report.write_text(errdash.evaluate(EXAMPLES / "tumours-bayes.csv").to_html(), encoding="utf-8")
     page = new_page()
     page.goto(report.as_uri())  # it is light under either scheme
     assert_accessible(page, "html")
 
-    for scheme, title in (("light", "Classification"), ("dark", "Rejection")):
-        page = new_page(color_scheme=scheme)
-        open_example(page, server.url, "tumours")
-        assert_accessible(page, OURS)
-        visit(page, title)
-        assert_accessible(page, OURS)
+
+@pytest.mark.parametrize(
+    ("scheme", "title"), [("light", "Classification"), pytest.param("dark", "Rejection", marks=pytest.mark.thorough)]
+)
+def test_so_does_the_dashboard(new_page, server, scheme, title):
+    page = new_page(color_scheme=scheme)
+    open_example(page, server.url, "tumours")
+    assert_accessible(page, OURS)
+    visit(page, title)
+    assert_accessible(page, OURS)

@@ -104,6 +104,7 @@ def test_a_cost_from_a_column_follows_the_threshold(page, load):
     expect(field(page, "Cost of a miss")).to_have_value("37")
 
 
+@pytest.mark.thorough
 def test_what_was_typed_is_kept(page, load):
     load(first=binary(), second=binary(seed=1))
     visit(page, "Classification")

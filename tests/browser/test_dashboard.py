@@ -153,6 +153,7 @@ def test_rejection_and_compare(page, load):
     assert "<h1>Board pack</h1>" in download(page, ".st-key-download-report button").read_text(encoding="utf-8")
 
 
+@pytest.mark.thorough
 def test_from_a_weak_spot_to_its_rows_to_the_filtered_overview(page, load):
     frame = with_sides()
     spot = errdash.evaluate(frame).to_dict()["models"][0]["slices"][0]

@@ -94,6 +94,7 @@ def test_back_undoes_a_choice(page, load):
     expect(page.locator(".ed-chart h4").first).to_have_text("ROC: finding “dog”")
 
 
+@pytest.mark.thorough
 def test_a_full_server_says_so_and_writes_nothing_to_disk(page, new_page, tmp_path):
     binary(80_000).to_csv(tmp_path / "large.csv", index=False)  # past the size at which uploads are spooled
     (scratch := tmp_path / "scratch").mkdir()

@@ -29,6 +29,7 @@ def colleague(new_page):
     return new_page()
 
 
+@pytest.mark.thorough
 def test_a_colleagues_remove_changes_nothing_for_the_owner(page, colleague, load):
     load(first=binary(), second=binary(seed=1))
     colleague.goto(page.url)
@@ -160,6 +161,7 @@ def test_a_refresh_during_an_upload_says_so(page, server, tmp_path):
     expect(page.get_by_text("before your file had arrived")).to_be_visible()
 
 
+@pytest.mark.thorough
 def test_a_page_in_a_new_tab_has_the_data(page, load):
     load(first=binary())
     with page.context.expect_page() as opened:
@@ -168,6 +170,7 @@ def test_a_page_in_a_new_tab_has_the_data(page, load):
     expect(tile(opened.value, "True positives")).to_have_text(tile(page, "True positives").inner_text())
 
 
+@pytest.mark.thorough
 def test_the_reports_text_survives_a_refresh_and_reaches_a_colleague(page, colleague, load):
     load(first=binary())
     visit(page, "Report")

@@ -30,6 +30,7 @@ def test_a_planted_weak_spot_is_in_the_top_three():
     assert found >= 18
 
 
+@pytest.mark.thorough
 def test_noise_rarely_yields_a_slice():
     alarms = [bool(slices.weak_spots(view_of(with_sides(seed=seed, weak=False)).model)) for seed in range(60)]
     assert np.mean(alarms) <= 0.05

@@ -84,6 +84,7 @@ def test_quick_simulation(world, ties, rows):
     assert found.broken_promises <= 0.05
 
 
+@pytest.mark.thorough
 def test_the_guarantee_holds_where_it_is_hardest_to_keep():
     """Every threshold errs slightly more than the target, so any certificate is a broken promise."""
     generator = np.random.default_rng(0)

@@ -45,7 +45,7 @@ def explored(explorer):
     }
 
 
-@pytest.mark.parametrize(("file", "rule"), some_thorough(product(FILES, RULES), lambda at: at % 3 == 0))
+@pytest.mark.parametrize(("file", "rule"), some_thorough(product(FILES, RULES), lambda at: at % 8 // 2 == at // 8))
 def test_the_same_counts_everywhere(file, rule, stored):
     seed = list(RULES).index(rule)
     frame, label, column = FILES[file](seed)

@@ -11,7 +11,7 @@ from tests.support.odd_files import ODD_FILES
 from tests.support.pages import opened, text_of
 
 
-@pytest.mark.parametrize("name", some_thorough(ODD_FILES, lambda at: at % 3 == 1))
+@pytest.mark.parametrize("name", some_thorough(ODD_FILES, lambda at: at in (1, 4, 7)))
 def test_every_page_copes_with_an_odd_file(name, stored):
     handle = stored([ODD_FILES[name]] * 2)
     views = [(page, {}) for page in navigation.PAGES] + [

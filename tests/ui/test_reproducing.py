@@ -81,7 +81,7 @@ def drawn_state(draw):
     return asking.evaluate(study, chosen)[0], frames
 
 
-@pytest.mark.parametrize("seed", some_thorough(range(60), lambda at: at < 20))
+@pytest.mark.parametrize("seed", some_thorough(range(60), lambda at: at < 11))
 def test_the_printed_command_gives_the_same_json_and_report(seed, tmp_path, monkeypatch, capsys):
     evaluation, frames = drawn_state(random.Random(seed))
     monkeypatch.chdir(tmp_path)
