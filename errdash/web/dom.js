@@ -9,5 +9,6 @@ export function add(parent, tag, className = "", text = "") {
 
 // Changing a text node restyles nothing, whereas replacing it makes the page check every :has() rule.
 export function write(node, text) {
-  (node.firstChild ?? node.appendChild(new Text())).data = text;
+  const shown = node.firstChild ?? node.appendChild(new Text());
+  if (shown.data !== text) shown.data = text;
 }

@@ -62,6 +62,13 @@ export class Picture {
     return share > NOISE && !rounded ? "<1" : WHOLE.format(rounded);
   }
 
+  // Clamped to each line, so that only the lines which change are styled again.
+  endColour(at, share) {
+    [...this.dots.children].forEach(({ style }, line) => {
+      style.setProperty(`--ed-upto-${at}`, Math.min(Math.max(share, line / LINES), (line + 1) / LINES));
+    });
+  }
+
   move(stops) {
     const { rows, events, rest } = this.spec;
     const counts = stops.flatMap((stop) => stop.counts);
@@ -74,7 +81,7 @@ export class Picture {
     lanes.flatMap(([total, some]) => [some, total - some]).forEach((cell, at) => {
       write(this.counts[at], this.written(cell));
       this.bars[at].style.setProperty("--ed-share", cell / ((at % 2 ? rows - events : events) || 1));
-      this.dots.style.setProperty(`--ed-upto-${at}`, (end += cell) / rows);
+      this.endColour(at, (end += cell) / rows);
     });
     this.money.forEach((node, at) => write(node, stops[at].money));
   }
