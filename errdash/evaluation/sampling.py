@@ -105,7 +105,9 @@ def folds(rows: Predictions, count: int) -> Array:
     """A fold for each row. A group lies in one fold; so do rows that share an id, if there are enough ids."""
 
     def dealt(length: int) -> Array:
-        return np.random.default_rng(0).permutation(np.resize(np.arange(count, dtype=np.int8), length))
+        return np.random.default_rng(0).permutation(
+            np.tile(np.arange(count, dtype=np.int8), length // count + 1)[:length]
+        )
 
     if (groups := rows.sampling.groups) is not None:
         place = np.cumsum(np.bincount(groups) > 0) - 1  # a filter leaves gaps among the codes
