@@ -12,10 +12,10 @@ import pyarrow as pa
 from pyarrow import csv
 from scipy.special import expit
 
-from errdash.evaluation.model import Model
-from errdash.evaluation.view import View
+from errdash.data.dataset import Dataset, with_own_cache
+from errdash.evaluation.model_evaluation import ModelEvaluation, evaluate_model
+from errdash.evaluation.model_rows import ModelRows
 from errdash.options import Options
-from errdash.predictions import Predictions
 
 # A child's peak memory starts from its parent's, so a small process in between does the measuring.
 _MEASURE = """
@@ -36,10 +36,10 @@ def predictions(rows: int, seed: int = 0) -> pd.DataFrame:
     return pd.DataFrame(columns | {"confidence": expit(1.2 * np.abs(logit))})
 
 
-def view_of(rows: Predictions, options: Options | None = None) -> View:
-    """With the second class as the positive label."""
-    model = Model.of(rows)
-    return View(model, model, model, options or Options(), positive=1)
+def view_of(rows: Dataset, options: Options | None = None) -> ModelEvaluation:
+    """With the second class as the positive label, and an empty cache."""
+    rows = with_own_cache(rows)
+    return evaluate_model(ModelRows(all_rows=rows, tuning_rows=rows, test_rows=rows, positive=1), options or Options())
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> Path:

@@ -12,11 +12,12 @@ import numpy as np
 from scipy.special import expit
 
 from benchmarks.common import view_of
+from errdash.data.dataset import Dataset
+from errdash.data.output import ModelOutput, SingleScore, UserVariant
 from errdash.evaluation import comparison
 from errdash.evaluation.catalog import CLASS_AREAS, ERROR_AREAS, METRICS, RATES
 from errdash.metrics import guarantee
 from errdash.metrics.estimate import Estimate
-from errdash.predictions import Predictions, SingleScore, UserVariant
 
 WITH_INTERVALS = (METRICS["accuracy"], *RATES[:3], *CLASS_AREAS, METRICS["brier"], METRICS["log_loss"], *ERROR_AREAS)
 # The mean and spread of the true log-odds: about 22% errors on balanced classes, and 11% with one row in five positive.
@@ -35,26 +36,22 @@ class Rates:
     certified: float
 
 
-def population(world: str, ties: bool, size: int) -> tuple[Predictions, Predictions, Predictions]:
+def population(world: str, ties: bool, size: int) -> tuple[Dataset, Dataset, Dataset]:
     """A slightly overconfident model with two equally noisy variants; and two equally noisy copies of the model."""
     generator = np.random.default_rng(0)
     log_odds = generator.normal(*WORLDS[world], size)
     truth = (generator.random(size) < expit(log_odds)).astype(np.int8)
 
-    def model(noise: float) -> Predictions:
+    def model(noise: float) -> Dataset:
         stated = expit(1.2 * (log_odds + generator.normal(0, noise, size)))
         stated = (np.floor(stated * 20) + 0.5) / 20 if ties else stated
-        return Predictions(
-            "m",
-            ("0", "1"),
-            (stated >= 0.5).astype(np.int8),
-            truth=truth,
-            single_score=SingleScore("p", stated, 1, "probability", 0.5),
-        )
+        score = SingleScore("p", stated, 1, "probability", 0.5)
+        return Dataset("m", ModelOutput(("0", "1"), (stated >= 0.5).astype(np.int8), single_score=score), truth)
 
     doubts = {name: generator.normal(-np.abs(log_odds), 1) for name in ("a", "b")}
     variants = {name: UserVariant(values.round() if ties else values, True) for name, values in doubts.items()}
-    return replace(model(0), user_variants=variants), model(1), model(1)
+    exact = model(0)
+    return replace(exact, output=replace(exact.output, user_variants=variants)), model(1), model(1)
 
 
 def covers(estimate: Estimate, truth: float | None) -> bool:
@@ -69,10 +66,10 @@ def covers(estimate: Estimate, truth: float | None) -> bool:
 def simulate(world: str, ties: bool, rows: int, samples: int, size: int = 2_000_000) -> Rates:
     everyone, one_twin, other_twin = population(world, ties, size)
     whole = view_of(everyone)
-    _, first, second = whole.model.variants
+    _, first, second = whole.variants
     true = {metric.key: metric.estimate(whole).value for metric in WITH_INTERVALS}
-    gaps = {m.key: (m.estimate(whole.with_variant(first)).value or 0) - (true[m.key] or 0) for m in ERROR_AREAS}
-    all_rows = whole.errors.sweep()
+    gaps = {m.key: (m.estimate_by(whole, first).value or 0) - (true[m.key] or 0) for m in ERROR_AREAS}
+    all_rows = whole.decisions.error_question.sweep()
     target = all_rows.runs.base_rate / 2
 
     generator = np.random.default_rng(rows)
@@ -85,16 +82,16 @@ def simulate(world: str, ties: bool, rows: int, samples: int, size: int = 2_000_
             covered[metric.key].append(covers(metric.estimate(view), true[metric.key]))
         for metric in ERROR_AREAS:
             assert metric.area is not None
-            gap = view.errors.against(view.errors_by(first), metric.area)
+            gap = view.decisions.error_question.against(view.error_question(first), metric.area)
             differences[metric.key].append(covers(gap.estimate, gaps[metric.key]))
             variant_winners[metric.key].append(
-                view.errors_by(first).against(view.errors_by(second), metric.area).p < 0.05
+                view.error_question(first).against(view.error_question(second), metric.area).p < 0.05
             )
         for contrast in comparison.compare(
-            view_of(one_twin.take(index)), [view_of(other_twin.take(index))], comparison.RELEASED
+            view_of(one_twin.take(index)), [view_of(other_twin.take(index))], comparison.USUAL_METRICS
         )[0].contrasts:
             model_winners[contrast.metric.key].append(contrast.verdict != "too close to call")
-        threshold = guarantee.certify(view.errors.sweep(), target, 0.05).threshold
+        threshold = guarantee.certify(view.decisions.error_question.sweep(), target, 0.05).threshold
         accepted, mistakes = (0, 0) if threshold is None else all_rows.at_most(threshold)
         promises["broken"].append(mistakes > target * accepted)
         promises["certified"].append(threshold is not None)

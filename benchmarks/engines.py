@@ -13,7 +13,7 @@ import duckdb
 from benchmarks.common import process, report
 
 ROWS = 100_000_000
-# As `common.predictions`: two balanced classes, about 12% errors, slightly overconfident, every confidence distinct.
+# As `common`: two balanced classes, about 12% errors, slightly overconfident, every confidence distinct.
 _GENERATE = f"""
 SELECT (chance < 1 / (1 + exp(-logit)))::TINYINT AS y_true, (logit > 0)::TINYINT AS y_pred,
        1 / (1 + exp(-1.2 * abs(logit))) AS confidence

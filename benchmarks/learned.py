@@ -10,7 +10,7 @@ import pandas as pd
 
 from errdash.evaluation import loading
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.options import Options
 
 ROWS, NEW_ROWS, MAX_ERROR = 4000, 50_000, 0.1
@@ -27,19 +27,19 @@ def draw(rows: int, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
     return pd.DataFrame(columns), chances
 
 
-def _view(frame: pd.DataFrame, options: Options) -> View:
+def _view(frame: pd.DataFrame, options: Options) -> ModelEvaluation:
     return Evaluation.of(loading.load(frame, Options()), options).focus
 
 
 def simulate(samples: int) -> tuple[np.ndarray, np.ndarray]:
     """For each sample, the true error rate among accepted new rows, and their share."""
     frame, chances = draw(NEW_ROWS, 0)
-    new, outcomes = _view(frame, Options()).own.predictions, []
+    new, outcomes = _view(frame, Options()).test_rows, []
     for seed in range(1, samples + 1):
         view = _view(draw(ROWS, seed)[0], Options(learn=COLUMNS, variant="learned", max_error=MAX_ERROR))
-        predictor = view.predictor()
+        predictor = view.policy.predictor
         assert predictor is not None
-        accepted = view.reject_rule.accepts(predictor.chances(new))
+        accepted = view.decisions.reject_rule.accepts(predictor.chances(new))
         outcomes.append((chances[accepted].sum() / max(accepted.sum(), 1), accepted.mean()))
     rates, shares = np.transpose(outcomes)
     return rates, shares

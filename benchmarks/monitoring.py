@@ -13,14 +13,15 @@ import pandas as pd
 from scipy.special import expit, softmax
 
 from benchmarks.common import fastest, view_of
-from errdash.applying.decide import ACCEPT, FLAG, PASS, REVIEW, Decided
+from errdash.applying.decide import Decided
 from errdash.applying.monitoring import against
 from errdash.applying.reference import Reference
-from errdash.evaluation.model import Model
-from errdash.evaluation.view import View
+from errdash.data import scores
+from errdash.data.dataset import Dataset, with_own_cache
+from errdash.data.output import ModelOutput, SingleScore
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.sampling import Sampling
 from errdash.options import Options
-from errdash.predictions import Predictions, SingleScore
 
 SHIFTED_SPREAD = 0.6
 SHARED_ERRORS = 0.6  # the chance that a row takes its group's luck
@@ -39,7 +40,7 @@ class World:
     sharpness: float = 1.0  # of many classes. Above 1, what a confidence means depends on the other classes too
     threshold: float | None = None
 
-    def draw(self, rows: int, generator: np.random.Generator, spread: float = 1.0) -> Predictions:
+    def draw(self, rows: int, generator: np.random.Generator, spread: float = 1.0) -> Dataset:
         """Two classes are overconfident, so that their scores cannot be taken at their word."""
         groups = np.arange(rows) // self.rows_each
         sampling = Sampling(groups=groups if self.rows_each > 1 else None)
@@ -50,7 +51,7 @@ class World:
                 softmax(self.sharpness * logits, axis=1),
             )
             names = tuple(map(str, range(self.classes)))
-            return Predictions("", names, logits.argmax(axis=1), stated, sampling=sampling, truth=truth)
+            return Dataset("", ModelOutput(names, logits.argmax(axis=1), stated), truth, sampling=sampling)
         shared, own = generator.normal(size=(2, rows))
         log_odds = (self.centre + 3 * (0.6 * shared[groups] + 0.8 * own)) * spread
         luck = generator.random((3, rows))
@@ -59,9 +60,9 @@ class World:
         if self.is_raw:
             score = SingleScore("margin", np.sinh(log_odds), 1, "raw", 0.0)
         predicted = (score.values >= score.cut).view(np.int8)
-        return Predictions("", ("0", "1"), predicted, single_score=score, sampling=sampling, truth=truth)
+        return Dataset("", ModelOutput(("0", "1"), predicted, single_score=score), truth, sampling=sampling)
 
-    def view(self, generator: np.random.Generator) -> View:
+    def view(self, generator: np.random.Generator) -> ModelEvaluation:
         rows = self.draw(self.labelled * self.kept, generator)
         if self.kept > 1:
             rows = rows.take(np.flatnonzero(rows.truth | (generator.random(len(rows)) < 1 / self.kept)))
@@ -83,18 +84,16 @@ WORLDS = {
 }
 
 
-def decided_by(view: View, rows: Predictions) -> Decided:
+def decided_by(view: ModelEvaluation, rows: Dataset) -> Decided:
     """With their labels, and dated evenly over a year."""
-    model = Model.of(rows)
-    new, two = replace(view, whole=model, own=model), len(rows.classes) == 2
-    predicted, wrongness = new.model.predictions.predicted, new.errors.ranked()
-    assert predicted is not None
-    automatic = ACCEPT if view.rule is None else np.where(new.flagged(), FLAG, PASS)
-    decisions = np.where(view.reject_rule.accepts(wrongness), automatic, REVIEW)
+    new = view.policy.apply(with_own_cache(rows))
+    predicted = scores.predicted(new.relabelled_rows.output)
     days = np.datetime64("2025-01-01", "s") + np.arange(len(rows)) * 365 * 86400 // len(rows)
     table, has_score = pd.DataFrame({"day": days}), np.ones(len(rows), bool)
-    class_score = new.classes.ranked() if two else None
-    return Decided(table, rows.classes, 1, decisions, has_score, predicted, class_score, wrongness, rows.truth)
+    class_score = new.class_question.ranked() if len(rows.classes) == 2 else None
+    return Decided(
+        table, rows.classes, 1, new.actions(), has_score, predicted, class_score, new.error_scores(), rows.truth
+    )
 
 
 def trial(world: World, samples: int, spread: float = 1.0) -> dict[str, float]:

@@ -13,10 +13,11 @@ from scipy.special import expit, logit
 
 from benchmarks.common import view_of
 from benchmarks.coverage import WITH_INTERVALS, covers, span
+from errdash.data.dataset import Dataset
+from errdash.data.output import ModelOutput, SingleScore
 from errdash.evaluation import comparison
 from errdash.metrics import guarantee
 from errdash.metrics.sampling import Sampling
-from errdash.predictions import Predictions, SingleScore
 
 GAP, SHARED, POSSIBLE_COVERAGE, RECALL, RISK = 2.0, 0.6, 0.69, 0.8, 0.05
 
@@ -32,7 +33,7 @@ class World:
     def prevalence(self) -> float:
         return 0.5 if self.kept == 1 else 0.04
 
-    def draw(self, generator: np.random.Generator) -> tuple[Predictions, Predictions]:
+    def draw(self, generator: np.random.Generator) -> tuple[Dataset, Dataset]:
         """Two equally good models."""
         odds = self.prevalence / (1 - self.prevalence) * self.kept
         labels = generator.random(self.patients) < odds / (1 + odds)
@@ -48,12 +49,12 @@ class World:
 
         common = noise()
 
-        def model() -> Predictions:
+        def model() -> Dataset:
             evidence = GAP * truth + (common + noise()) / 2**0.5
             stated = expit(GAP * evidence - GAP**2 / 2 + logit(self.prevalence))
             score = SingleScore("p", stated, 1, "probability", 0.5)
             said = (stated >= 0.5).astype(np.int8)
-            return Predictions("m", ("0", "1"), said, truth=truth, single_score=score, sampling=sampling)
+            return Dataset("m", ModelOutput(("0", "1"), said, single_score=score), truth, sampling=sampling)
 
         return model(), model()
 
@@ -72,7 +73,7 @@ def simulate(world: World, samples: int, size: int = 2_000_000) -> Rates:
     generator = np.random.default_rng(world.patients)
     everyone = view_of(replace(world, patients=size, rows_each=1).draw(generator)[0])
     true = {metric.key: metric.estimate(everyone).value for metric in WITH_INTERVALS}
-    errors, classes = everyone.errors.sweep(), everyone.classes.sweep()
+    errors, classes = everyone.decisions.error_question.sweep(), everyone.class_question.sweep()
     accepted, mistakes = errors.at_most(errors.all.value_at(POSSIBLE_COVERAGE * errors.total))
     target, precision = mistakes / accepted, (world.prevalence + (true["precision"] or 0)) / 2
 
@@ -83,13 +84,13 @@ def simulate(world: World, samples: int, size: int = 2_000_000) -> Rates:
         for metric in WITH_INTERVALS:
             if (found := metric.estimate(view)).value is not None:
                 covered[metric.key].append(covers(found, true[metric.key]))
-        for contrast in comparison.compare(view, [twin], comparison.RELEASED)[0].contrasts:
+        for contrast in comparison.compare(view, [twin], comparison.USUAL_METRICS)[0].contrasts:
             winners[contrast.metric.key].append(contrast.verdict != "too close to call")
-        limit = guarantee.certify(view.errors.sweep(), target, RISK).threshold
+        limit = guarantee.certify(view.decisions.error_question.sweep(), target, RISK).threshold
         accepted, mistakes = (0, 0) if limit is None else errors.at_most(limit)
         broken["errors"].append(mistakes > target * accepted)
         coverage += accepted / errors.total / samples
-        own = view.classes.sweep()
+        own = view.class_question.sweep()
         cuts = guarantee.certify_recall(own, RECALL, RISK).cut, guarantee.certify_precision(own, precision, RISK).cut
         (_, found_some), (flagged, right) = (classes.at_least(own.all.value_at(cut or 0)) for cut in cuts)
         broken["recall"].append(cuts[0] is not None and found_some < RECALL * classes.total_events)

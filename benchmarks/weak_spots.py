@@ -10,7 +10,7 @@ from scipy.special import expit
 from errdash.evaluation import loading, slices, subgroups
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.mistakes import Mistakes
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.options import Options
 
 KINDS = ("errors", "misses", "false-alarms")
@@ -64,7 +64,7 @@ def sample(world: World, seed: int, hole: bool = False) -> pd.DataFrame:
     )
 
 
-def judged(world: World, frame: pd.DataFrame) -> View:
+def judged(world: World, frame: pd.DataFrame) -> ModelEvaluation:
     """At the threshold halfway between the classes."""
     study = loading.load(frame, Options(truth="y", score=["p"], exact_roles=True))
     sampling = {"group": "patient" if world.groups else None, "weight": "w" if world.keep_one_in > 1 else None}
@@ -74,14 +74,16 @@ def judged(world: World, frame: pd.DataFrame) -> View:
 def false_alarms(world: World, seed: int) -> list[bool]:
     """Whether noise gave a weak spot of each kind, and a real gap by site, by sex and by channel."""
     view = judged(world, sample(world, seed))
-    spots = [bool(slices.weak_spots(view.model, Mistakes(kind, view.judged_positive))) for kind in KINDS]
+    spots = [
+        bool(slices.weak_spots(view.decisions.decided_rows, Mistakes(kind, view.decisions.positive))) for kind in KINDS
+    ]
     tables = [subgroups.of(view, column) for column in ("site", "sex", "channel")]
     return spots + [any(result.is_real for one in table for result in one.results.values()) for table in tables]
 
 
 def finds_hole(world: World, seed: int) -> bool:
     view = judged(world, sample(world, seed, hole=True))
-    spots = slices.weak_spots(view.model, Mistakes("misses", view.judged_positive))
+    spots = slices.weak_spots(view.decisions.decided_rows, Mistakes("misses", view.decisions.positive))
     return any((one.column, one.value) == ("channel", "app") for spot in spots[:3] for one in spot.where)
 
 

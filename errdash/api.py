@@ -11,7 +11,6 @@ from errdash.applying.rule import SavedRule
 from errdash.evaluation import by_role, gate_terms, gates, loading, notes, recalibration
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.loading import Data
-from errdash.evaluation.model import row_count
 from errdash.keywords import Keywords
 from errdash.options import Options
 from errdash.problems import InputError
@@ -32,7 +31,7 @@ class Result:
         self._dashboard: Dashboard | None = None
 
     def __repr__(self) -> str:
-        models = "; ".join(f"{view.name!r}, {row_count(view.own):,} rows" for view in self._evaluation.views)
+        models = "; ".join(f"{view.name!r}, {view.test_rows.row_count:,} rows" for view in self._evaluation.views)
         return printable(f"<errdash.Result: {models}>")
 
     def _repr_html_(self) -> str:

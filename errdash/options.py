@@ -194,7 +194,9 @@ class Option:
 
 
 def _row(group: str, kind: Kind, explanation: str, label: str = "", default: Any = None) -> Any:
-    return field(default=False if kind is SWITCH else default, metadata={"row": (group, kind, explanation, label)})
+    is_compared = kind not in (TABLE, TABLES)  # a DataFrame cannot be; the dataset that it gave tells instead
+    metadata = {"row": (group, kind, explanation, label)}
+    return field(default=False if kind is SWITCH else default, compare=is_compared, metadata=metadata)
 
 
 # fmt: off
@@ -308,6 +310,10 @@ class Options:
     def changed(self, values: Mapping[str, Any]) -> "Options":
         """None puts an option back to its default."""
         return replace(self, **values)
+
+    def only(self, *names: str) -> "Options":
+        """Return these options, with all others at their defaults."""
+        return Options(**self.given(*names))
 
     def has(self, *names: str) -> bool:
         return any(getattr(self, name) is not None and getattr(self, name) is not False for name in names)

@@ -14,7 +14,7 @@ is_line = line.applies(view) and choices.one_of("calibration_view", views) == li
 show.title(calibration.TOPIC.title, (line if is_line else calibration.TOPIC).question)
 
 if not view.has_classes:
-    confidence(view.own)  # without one there is nothing to choose, and the file says why
+    confidence(view.test_rows)  # without one there is nothing to choose, and the file says why
 
 binnings = {
     "equal width": "Equal width",

@@ -1,4 +1,4 @@
-from errdash.evaluation.view import NO_CLASSES
+from errdash.policy.fit import NO_CLASSES
 from errdash.problems import Unavailable
 from errdash.topics import benefit, naming
 from errdash.topics.classification import TOPIC

@@ -24,7 +24,7 @@ def pickers(_: object) -> None:
 def changed_rows(_: object) -> None:
     baseline, rival = aligned(evaluation.baseline, rivals[detailed or ""])
     fixed = choices.segments("changed", "Rows", {"fixed": "Fixed rows", "broken": "Broken rows"}) == "fixed"
-    which = (baseline.model, rival.model, rival.chosen, fixed)
+    which = (baseline.decisions.decided_rows, rival.decisions.decided_rows, rival.chosen_variant, fixed)
     show.rows(found.first_changed(*which, rows.most_rows(rival)), "changed-rows")
     show.download("Download rows", "changed-csv", "changed rows", partial(found.changed, *which, None))
 

@@ -1,4 +1,4 @@
-from errdash.evaluation import side_columns
+from errdash.schema import side_columns
 from errdash.topics.failures import TOPIC
 from errdash.ui import choices, failures, rows, session, show
 
@@ -9,7 +9,7 @@ tabs = {"spots": "Weak spots", "columns": "By column", "classes": "By class", "r
 if not view.has_classes:
     del tabs["classes"]
 fallback = "classes" if view.has_classes else "rows"
-tab = choices.segments("tab", "View", tabs, "spots" if side_columns.usable(view.single_rows.own) else fallback)
+tab = choices.segments("tab", "View", tabs, "spots" if side_columns.usable(view.single_rows.test_rows) else fallback)
 parts = {
     "spots": failures.weak_spots,
     "columns": failures.by_column,

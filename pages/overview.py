@@ -8,7 +8,7 @@ view = session.view()
 with st.container(horizontal=True, vertical_alignment="center", key="overview-head"):
     show.title(overview.TOPIC.title, overview.TOPIC.question)
     # Without a class score, the curves of the error question have more to show.
-    default = "class" if view.classes.has_score or view.chosen is None else "errors"
+    default = "class" if view.class_question.has_score or view.chosen_variant is None else "errors"
     questions = {"class": "Finding the label", "errors": "Catching errors"}
     question = choices.segments("curves", "ROC and PR", questions, default) if view.has_classes else "errors"
 

@@ -9,19 +9,13 @@ import pandas as pd
 from errdash.applying import records
 from errdash.applying.new_rows import read_rows
 from errdash.applying.rule import SavedRule
+from errdash.data.dataset import Dataset
 from errdash.engines.table import require_whole
-from errdash.evaluation import deciding
-from errdash.evaluation.model import Model
-from errdash.evaluation.questions import ClassQuestion
 from errdash.metrics.arrays import Array, count_codes
-from errdash.predictions import Outputs, Predictions, variants
+from errdash.policy.policy import ACTIONS, REVIEW
 from errdash.problems import Check, InputError
-from errdash.roles.labels import code_type
+from errdash.schema.labels import code_type
 from errdash.tables.upload import Block, Upload
-from errdash.wording import quoted
-
-DECISIONS = ("accept", "pass", "flag", "review")
-ACCEPT, PASS, FLAG, REVIEW = map(np.int8, range(len(DECISIONS)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +25,7 @@ class Decided:
     table: pd.DataFrame  # the file's columns, but for those of vectors
     classes: tuple[str, ...]  # as judged: one thresholded score among many classes leaves two
     positive: int | None
-    decisions: Array  # codes into DECISIONS
+    decisions: Array  # codes into ACTIONS
     has_score: Array
     predicted: Array  # under the rule; -1 without a score
     class_score: Array | None = None  # as ranked; NaN without a score
@@ -45,8 +39,8 @@ class Decided:
 
     def tally(self) -> dict[str, int]:
         """The rows with each decision."""
-        own = count_codes(self.decisions, self.counts, len(DECISIONS)).tolist()
-        return self.totals or dict(zip(DECISIONS, own, strict=True))
+        own = count_codes(self.decisions, self.counts, len(ACTIONS)).tolist()
+        return self.totals or dict(zip(ACTIONS, own, strict=True))
 
     def columns(self) -> pd.DataFrame:
         """All that the file has."""
@@ -54,7 +48,7 @@ class Decided:
 
     def rows(self) -> pd.DataFrame:
         """The file's rows with their decisions."""
-        added = {"decision": pd.Categorical.from_codes(self.decisions, DECISIONS, validate=False)}
+        added = {"decision": pd.Categorical.from_codes(self.decisions, ACTIONS, validate=False)}
         if self.positive is not None:
             added["predicted_label"] = pd.Categorical.from_codes(self.predicted, self.classes, validate=False)
         return _with_columns(self.columns(), {**added, **self.recalibrated})
@@ -149,36 +143,12 @@ def _decide(rule: SavedRule, upload: Upload, truth_file: Upload | None) -> Decid
     )
 
 
-def _judge(rule: SavedRule, outputs: Outputs) -> tuple[Array, Array, Array | None, Array | None]:
-    """By the very code that a View counts with, so that the two cannot differ. No decision looks at the truth."""
-    rows = Predictions(**vars(outputs), truth=np.zeros(len(outputs), code_type(len(rule.classes))))
-    decisions, class_score, wrongness = np.full(len(rows), ACCEPT), None, None
-    if rule.positive is not None and (question := ClassQuestion(Model.of(rows), rule.positive)).has_score:
-        class_score = question.ranked()
-        if decision := rule.decision:
-            decisions = np.where(
-                decision.flags(class_score), FLAG, np.where(decision.passes(class_score), PASS, REVIEW)
-            )
-            rows = deciding.decided(question, decision).predictions
-    if rows.predicted is None:
+def _judge(rule: SavedRule, dataset: Dataset) -> tuple[Array, Array, Array | None, Array | None]:
+    decisions = rule.policy_for(dataset).apply(dataset)
+    predicted = decisions.relabelled_rows.output.predicted
+    if predicted is None:
         raise records.damaged("it needs a threshold or a column of predicted labels")
-    if rule.wrongness is not None:
-        wrongness, automatic = np.full(len(rows), np.nan), np.flatnonzero(decisions != REVIEW)
-        if len(automatic):
-            wrongness[automatic] = _wrongness(rule, rows if len(automatic) == len(rows) else rows.take(automatic))
-    if rule.reject_rule is not None and wrongness is not None:
-        decisions[~rule.reject_rule.accepts(wrongness)] = REVIEW
-    return rows.predicted, decisions, class_score, wrongness
-
-
-def _wrongness(rule: SavedRule, rows: Predictions) -> Array:
-    stated = rule.wrongness
-    assert stated is not None
-    if stated.origin is not None and rows.boundary is not None:
-        rows = replace(rows, boundary=replace(rows.boundary, low=stated.origin, high=stated.origin))
-    if rule.predictor is not None:
-        return rule.predictor.chances(rows)
-    variant = (variants.user_variant if stated.source == "column" else variants.computed)(rows, stated.variant)
-    if variant is None:
-        raise records.damaged(f"its scores give no variant {quoted(stated.variant)}")
-    return variant.compute(rows).values
+    question = decisions.class_question
+    class_score = question.ranked() if rule.label is not None and question.has_score else None
+    wrongness = None if rule.wrongness is None else decisions.error_scores()
+    return predicted, decisions.actions(), class_score, wrongness

@@ -13,7 +13,7 @@ from errdash.applying.rule import SavedRule
 from errdash.engines.table import draw
 from errdash.metrics.estimate import proportion
 from errdash.problems import Check
-from errdash.roles.assignment import find_column, match_column
+from errdash.schema.assignment import find_column, match_column
 from errdash.tables.load import load_frame
 from errdash.wording import count
 

@@ -9,20 +9,21 @@ from typing import Any
 import narwhals as nw
 import pyarrow as pa
 
-from errdash.applying.decide import DECISIONS, free_name
+from errdash.applying.decide import free_name
 from errdash.applying.formulas import Formulas, inexpressible
 from errdash.applying.new_labels import read_codes
 from errdash.applying.new_rows import spellings
 from errdash.applying.new_scores import out_of_range
 from errdash.applying.parts import StandIns
 from errdash.applying.rule import SavedRule
+from errdash.data.output import GRADES
 from errdash.engines.formulas import FARTHEST, Steps, divided, either, largest, smallest
 from errdash.engines.table import Origin, collect
 from errdash.metrics.arrays import PROBABILITY_SLACK
-from errdash.predictions import GRADES
+from errdash.policy.policy import ACTIONS
 from errdash.problems import InputError
-from errdash.roles.assignment import match_column
-from errdash.roles.values import Values, too_many_classes
+from errdash.schema.assignment import match_column
+from errdash.schema.values import Values, too_many_classes
 from errdash.tables.limits import MAX_CLASSES
 from errdash.tables.load import load_frame
 from errdash.wording import count, quoted
@@ -64,7 +65,7 @@ def decide_in_engine(rule: SavedRule, native: Any, origin: Origin | None = None)
         if rows := int(found["rows"][found[name]].sum()):
             raise InputError(message.replace("\0", count(rows, "row")))
     mass = found["mass" if new.has_counts else "rows"]
-    tally = {name: int(mass[found["decision"] == name].sum()) for name in DECISIONS}
+    tally = {name: int(mass[found["decision"] == name].sum()) for name in ACTIONS}
     kept = {free_name(name, names) if name in added else name: nw.col(name) for name in names}
     decided = steps.frame.select(*(one.alias(name) for name, one in (kept | added).items()))
     return EngineDecisions(source, decided, int(found["rows"].sum()), tally, int(mass[~found["has_score"]].sum()))

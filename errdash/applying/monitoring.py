@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from errdash.applying import findings, strata
-from errdash.applying.decide import REVIEW, Decided
+from errdash.applying.decide import Decided
 from errdash.applying.findings import Counts, Observed, Shift
 from errdash.applying.periods import periods_of
 from errdash.applying.reference import Reference
@@ -14,6 +14,7 @@ from errdash.applying.strata import IN_BAND, MISSED, REJECTED, STRATA, UNLABELLE
 from errdash.metrics.arrays import Array, blocks
 from errdash.metrics.binning import SortedRows
 from errdash.metrics.estimate import Estimate, proportion
+from errdash.policy.policy import REVIEW
 from errdash.problems import Check
 from errdash.wording import count, listed, percent
 

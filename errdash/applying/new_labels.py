@@ -7,12 +7,12 @@ import numpy as np
 from errdash.building.graded import read_grades
 from errdash.building.label_sets import flag_column, read_sets
 from errdash.building.truth_column import read_truth
+from errdash.data.layout import LabelColumns, Layout
 from errdash.metrics.arrays import Array
-from errdash.predictions.layout import LabelColumns, Layout
 from errdash.problems import InputError
-from errdash.roles.assignment import Roles
-from errdash.roles.labels import Labels, as_index, code_type, find_label, key
-from errdash.roles.values import Values
+from errdash.schema.assignment import Roles
+from errdash.schema.labels import Labels, as_index, code_type, find_label, key
+from errdash.schema.values import Values
 from errdash.tables.checks import quoted_list, rows_at
 from errdash.tables.numbers import is_missing
 from errdash.wording import quoted

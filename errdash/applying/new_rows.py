@@ -11,13 +11,14 @@ from errdash.applying.rule import SavedRule
 from errdash.building.matrices import unmasked
 from errdash.building.rows import read_counts
 from errdash.building.side_columns import side_table
+from errdash.data.dataset import Dataset, with_own_cache
+from errdash.data.output import GRADES, ModelOutput, UserVariant
 from errdash.metrics.arrays import Array
 from errdash.metrics.sampling import Sampling
-from errdash.predictions import GRADES, Outputs, UserVariant
 from errdash.problems import Check, InputError
-from errdash.roles.assignment import Roles, match_column
-from errdash.roles.join import join
-from errdash.roles.values import Values
+from errdash.schema.assignment import Roles, match_column
+from errdash.schema.join import join
+from errdash.schema.values import Values
 from errdash.tables.checks import quoted_list, rows_at
 from errdash.tables.upload import Sheet, Upload
 from errdash.wording import quoted
@@ -27,7 +28,7 @@ from errdash.wording import quoted
 class NewRows:
     sheet: Sheet  # as the file has it
     has_score: Array
-    outputs: Outputs | None  # of the rows that have a score; None if no row has
+    outputs: Dataset | None  # of the rows that have a score; None if no row has
     truth: Array | None
     counts: Array | None
     checks: tuple[Check, ...]
@@ -68,7 +69,7 @@ def _spelled_as(sheet: Sheet, columns: Sequence[str]) -> Sheet:
     return replace(sheet, frame=sheet.frame.rename(columns=names), blocks=blocks)
 
 
-def _outputs(rule: SavedRule, values: Values, checks: list[Check]) -> tuple[Outputs | None, Array]:
+def _outputs(rule: SavedRule, values: Values, checks: list[Check]) -> tuple[Dataset | None, Array]:
     roles, size = rule.roles, len(values.sheet)
     gaps: dict[str, Array] = {}
     found = predicted = None
@@ -93,18 +94,18 @@ def _outputs(rule: SavedRule, values: Values, checks: list[Check]) -> tuple[Outp
     rows = None if has_score.all() else np.flatnonzero(has_score)
     kept = slice(None) if rows is None else rows
     side = values.sheet.frame[list(rule.predictor.columns if rule.predictor else ())]
-    outputs = Outputs(
-        "",
+    output = ModelOutput(
         rule.classes,
         None if predicted is None else predicted[kept],
         user_variants={name: UserVariant(own[kept], rule.signals[name]) for name, own in signals.items()},
-        row_numbers=None if rows is None else rows + 1,
-        table=side_table(Sheet(side), {}, rows, roles.types),
         is_graded=roles.is_graded,
         in_percent=roles.scores is not None and roles.scores.unit == "percent",
-        layout=roles,
     )
-    return (outputs if found is None else new_scores.with_scores(outputs, rule, found[kept])), has_score
+    if found is not None:
+        output = new_scores.with_scores(output, rule, found[kept])
+    table = side_table(Sheet(side), {}, rows, roles.types)
+    dataset = Dataset("", output, row_numbers=None if rows is None else rows + 1, table=table, layout=roles)
+    return with_own_cache(dataset), has_score
 
 
 def _truth(rule: SavedRule, sheet: Sheet, truth_file: Upload | None, checks: list[Check]) -> Array | None:

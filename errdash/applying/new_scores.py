@@ -8,12 +8,12 @@ from errdash.applying.parts import StandIns
 from errdash.applying.rule import SavedRule, single_score
 from errdash.building.build import with_matrix, with_single
 from errdash.building.matrices import ScoreMatrix, unmasked
+from errdash.data.layout import ScoreColumns
+from errdash.data.output import ModelOutput
 from errdash.metrics.arrays import PROBABILITY_SLACK, Array
-from errdash.predictions import Outputs
-from errdash.predictions.layout import ScoreColumns
 from errdash.problems import Check, InputError
-from errdash.roles.measures import softmax
-from errdash.roles.values import Values
+from errdash.schema.measures import softmax
+from errdash.schema.values import Values
 from errdash.tables.checks import quoted_list, rows_at
 from errdash.wording import quoted
 
@@ -54,7 +54,7 @@ def ranked(values: Array, stand_ins: StandIns | None) -> Array:
     return np.nan_to_num(values, nan=empty, posinf=min(known.highest, _FARTHEST), neginf=max(known.lowest, -_FARTHEST))
 
 
-def with_scores(outputs: Outputs, rule: SavedRule, found: Array) -> Outputs:
+def with_scores(outputs: ModelOutput, rule: SavedRule, found: Array) -> ModelOutput:
     stated = rule.roles.scores
     assert stated is not None
     if stated.kind == "confidence":

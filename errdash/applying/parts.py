@@ -7,9 +7,9 @@ from typing import Literal
 
 import numpy as np
 
+from errdash.data.scores import Scale
 from errdash.metrics.arrays import complement
-from errdash.predictions.scores import Scale
-from errdash.rules.rejection import RejectRule
+from errdash.policy.rejection import RejectRule
 
 Units = Literal["wrongness", "minus wrongness", "one minus wrongness"]
 _UNITS: dict[Units, Scale] = {

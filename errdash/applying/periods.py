@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from errdash.building.side_columns import typed
+from errdash.data.columns import kind_of
 from errdash.evaluation.breakdown import by_period
 from errdash.metrics.arrays import Array, blocks, count_codes
-from errdash.predictions.columns import kind_of
 from errdash.problems import InputError
-from errdash.roles.assignment import find_column
+from errdash.schema.assignment import find_column
 from errdash.wording import quoted
 
 GLANCE = 1000  # rows by which a column of text is taken for dates

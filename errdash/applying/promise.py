@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.policy.fit import list_targets_met
 from errdash.wording import listed, plain_percent, quoted
 
 
@@ -20,10 +21,13 @@ class Promise:
     assumptions: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, view: View, review_budget: float | None) -> Self:
-        asked = view.options
-        targets = (asked.min_recall, asked.min_precision, asked.guaranteed, asked.max_error)
-        return cls(*targets, review_budget, asked.certainty, _assumptions(view))
+    def of(cls, view: ModelEvaluation) -> Self:
+        asked, met = view.options, list_targets_met(view.policy.decision, view.options)
+        max_error = view.policy.promise_on("error_rate")
+        targets = (met.get("recall", met.get("caught")), met.get("precision"), asked.guaranteed and bool(met))
+        return cls(
+            *targets, max_error.bound if max_error else None, asked.review_budget, asked.certainty, _assumptions(view)
+        )
 
     @property
     def text(self) -> str:
@@ -43,7 +47,7 @@ class Promise:
         return " ".join(sentences)
 
 
-def _assumptions(view: View) -> tuple[str, ...]:
+def _assumptions(view: ModelEvaluation) -> tuple[str, ...]:
     asked = view.options
     found = ["New rows come from the same model and the same population as the rows that chose the rule."]
     if asked.where:

@@ -8,15 +8,13 @@ import numpy as np
 
 from errdash.applying import strata
 from errdash.applying.strata import IN_BAND, REJECTED, STRATA
-from errdash.evaluation import deciding
-from errdash.evaluation.view import View
+from errdash.data import scores
+from errdash.evaluation.model_evaluation import ModelEvaluation, without_training_rows
 from errdash.metrics import binning, shift
 from errdash.metrics.arrays import Array
 from errdash.metrics.expectation import Fit, design_effect
 from errdash.metrics.sampling import Sampling
 from errdash.metrics.shift import Share
-from errdash.options import REJECT_OPTIONS
-from errdash.predictions import scores
 from errdash.problems import InputError
 
 SHIFT_BINS = 20
@@ -42,11 +40,11 @@ class Reference:
     flagged: Share  # the rows predicted as the positive label
 
     @classmethod
-    def of(cls, view: View) -> "Reference":
+    def of(cls, view: ModelEvaluation) -> "Reference":
         """From the rows that the view reports on, less any that trained its score."""
-        view = view.fresh()
-        rows, band = _Rows.of(view), view.band
-        sampling, kinds = view.own.predictions.sampling, rows.strata
+        view = without_training_rows(view)
+        rows, band = _Rows.of(view), view.policy.band
+        sampling, kinds = view.test_rows.sampling, rows.strata
         fits, residuals = _fits(rows, sampling)
         # An error of either direction lowers the accuracy, but the two move the positives' share in opposite ways.
         signed = np.where(kinds % 2, -residuals, residuals)
@@ -56,13 +54,17 @@ class Reference:
         reviewed, flagged = shift.shares(kinds, STRATA, sampling, [range(2 * REJECTED, STRATA), range(1, STRATA, 2)])
         masses = sampling.totals(3 * kinds + rows.outcomes, 3 * STRATA).reshape(STRATA, 3)
         passed, accepted_flags = (masses[:2].sum(axis=1) / masses.sum()).tolist()
-        planned = {"accept": passed + accepted_flags} if view.rule is None else {"pass": passed, "flag": accepted_flags}
+        planned = (
+            {"accept": passed + accepted_flags}
+            if view.policy.decision is None
+            else {"pass": passed, "flag": accepted_flags}
+        )
         rates = {
             rate.key: float(masses[rate.hits].sum() / total) if (total := masses[rate.among].sum()) else None
             for rate in _rates(view, rows)
         }
         return cls(
-            rows=view.own.predictions.rows,
+            rows=view.test_rows.row_count,
             is_weighted=sampling.weights is not None,
             positive=view.label if rows.has_positive else None,
             two_classes=rows.two_classes,
@@ -134,23 +136,23 @@ class _Rows:
     rejects: bool
 
     @classmethod
-    def of(cls, view: View) -> "_Rows":
-        rule, question = view.rule, view.classes
-        labelled = (view.own if rule is None else deciding.decided(question, rule)).predictions
-        predicted, code = scores.predicted(labelled), labelled.classes.index(view.label)
+    def of(cls, view: ModelEvaluation) -> "_Rows":
+        rule, question = view.policy.decision, view.class_question
+        labelled = view.decisions.relabelled_rows
+        predicted, code = scores.predicted(labelled.output), labelled.classes.index(view.label)
         two_classes = view.has_classes and len(labelled.classes) == 2
         has_positive = two_classes or rule is not None
         zones, wrongness = np.zeros(len(labelled), np.int8), np.full(len(labelled), np.inf)
         if rule is not None:
             zones[~(rule.flags(question.ranked()) | rule.passes(question.ranked()))] = IN_BAND
         outside = zones != IN_BAND
-        has_wrongness = view.chosen is not None and bool(outside.any())
-        rejects = has_wrongness and (rule is None or view.options.has(*REJECT_OPTIONS))
+        has_wrongness = view.chosen_variant is not None and bool(outside.any())
+        rejects = has_wrongness and view.policy.rejection is not None
         by_class = two_classes and question.has_score
         if rejects or (has_wrongness and not by_class):
-            wrongness[outside] = view.errors.ranked()
+            wrongness[outside] = view.decisions.error_question.ranked()
         if rejects:
-            zones[outside & ~view.reject_rule.accepts(wrongness)] = REJECTED
+            zones[outside & ~view.decisions.reject_rule.accepts(wrongness)] = REJECTED
         wrong = predicted != labelled.truth
         outcomes = wrong.view(np.int8) + (wrong & (labelled.truth == code) & has_positive)
         score = "class_score" if by_class else "wrongness" if has_wrongness else None
@@ -173,24 +175,20 @@ def _fits(rows: _Rows, sampling: Sampling) -> tuple[tuple[Fit | None, ...], Arra
     return tuple(fits), residuals
 
 
-def _rates(view: View, rows: _Rows) -> list[strata.Rate]:
+def _rates(view: ModelEvaluation, rows: _Rows) -> list[strata.Rate]:
     applies = {
         "accuracy": True,
         "accepted_error": rows.rejects,
         "reviewed_error": rows.rejects,
         "precision": rows.has_positive,
         "recall": rows.has_positive,
-        "caught": view.band is not None,
+        "caught": view.policy.band is not None,
     }
     return [rate for key, rate in strata.RATES.items() if applies[key]]
 
 
-def _targets(view: View) -> dict[str, float]:
-    options = view.options
-    wanted = {"accepted_error": options.max_error}
-    if view.rule is not None:
-        wanted |= {"recall" if view.band is None else "caught": options.min_recall, "precision": options.min_precision}
-    return {key: target for key, target in wanted.items() if target is not None}
+def _targets(view: ModelEvaluation) -> dict[str, float]:
+    return {promise.rate.replace("error_rate", "accepted_error"): promise.bound for promise in view.policy.promises}
 
 
 def _short(edges: Array) -> list[float]:

@@ -15,15 +15,21 @@ from errdash.applying.promise import Promise
 from errdash.applying.records import require
 from errdash.applying.reference import Reference
 from errdash.applying.saving import parts_of
+from errdash.data import scores, variants
+from errdash.data.dataset import Dataset
+from errdash.data.layout import Layout, ScoreColumns
+from errdash.data.output import GRADES, ModelOutput, SingleScore
+from errdash.data.scores import Scale, Score
+from errdash.data.variants import Variant
 from errdash.evaluation.evaluation import Evaluation
-from errdash.predictions import GRADES, Predictions, SingleScore, scores
-from errdash.predictions.layout import Layout, ScoreColumns
+from errdash.policy.decision import DecisionRule
+from errdash.policy.policy import Policy
+from errdash.policy.predictor import Predictor
+from errdash.policy.recalibration import Recalibrator
+from errdash.policy.rejection import RejectRule
 from errdash.problems import InputError
-from errdash.rules.decision import DecisionRule
-from errdash.rules.predictor import Predictor
-from errdash.rules.recalibration import Recalibrator
-from errdash.rules.rejection import RejectRule
 from errdash.tables.limits import MAX_CLASSES
+from errdash.wording import quoted
 
 FORMAT, VERSION = "errdash rule", 1
 MAX_BYTES = 16 << 20
@@ -66,11 +72,31 @@ class SavedRule:
         scale = scores.class_score(_one_row(self.classes, stated, self.roles.is_multi_label), self.positive).scale
         if stated.unit == "percent":
             scale = replace(scale, name=f"{scale.name} / 100")
-        return DecisionRule(scale, ends.flag_from, ends.pass_below)
+        return DecisionRule(
+            scale, ends.flag_from, ends.pass_below, origin=self.wrongness.origin if self.wrongness else None
+        )
 
     @property
     def reject_rule(self) -> RejectRule | None:
         return None if self.rejection is None else self.rejection.rule
+
+    def policy_for(self, dataset: Dataset) -> Policy:
+        """Return the policy to apply to new rows that were read by this rule's roles."""
+        label = "right" if self.label is None else self.label
+        return Policy(label, (), self.decision, self._error_score(dataset), self.predictor, self.reject_rule)
+
+    def _error_score(self, dataset: Dataset) -> Variant | None:
+        stated, predictor = self.wrongness, self.predictor
+        if stated is None:
+            return None
+        if predictor is not None:
+            return Variant(stated.variant, "", "", lambda rows: Score(predictor.chances(rows), Scale("")))
+        if stated.source == "column":
+            return variants.user_variant(dataset.output, stated.variant)
+        relabelled = Policy(self.label or "right", decision=self.decision).apply(dataset).relabelled_rows
+        if (variant := variants.computed(relabelled.output, stated.variant)) is None:
+            raise records.damaged(f"its scores give no variant {quoted(stated.variant)}")
+        return variant
 
     @property
     def text(self) -> str:
@@ -127,10 +153,10 @@ def single_score(
     return SingleScore(stated.columns[-1], values, classes.index(stated.classes[-1]), stated.kind, stated.cut)
 
 
-def _one_row(classes: tuple[str, ...], stated: ScoreColumns, is_multi_label: bool) -> Predictions:
+def _one_row(classes: tuple[str, ...], stated: ScoreColumns, is_multi_label: bool) -> ModelOutput:
     """A scale follows from the kind of the scores alone, so any row gives it."""
     codes, values = np.zeros(1, np.int8), np.zeros((1, len(classes)))
-    row = Predictions("", classes, codes, truth=codes)
+    row = ModelOutput(classes, codes)
     if stated.kind == "probabilities" or stated.has_members:  # the members' probabilities are averaged
         return replace(row, probabilities=values)
     if stated.kind == "logits":

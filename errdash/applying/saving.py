@@ -11,17 +11,18 @@ from errdash.applying.parts import Provenance, Rejection, StandIns, Thresholds, 
 from errdash.applying.promise import Promise
 from errdash.applying.reference import Reference
 from errdash.building.matrices import unmasked
+from errdash.data.cache import cached
+from errdash.data.dataset import Dataset
+from errdash.data.layout import Layout
 from errdash.evaluation import recalibration
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation, evaluate_model
 from errdash.metrics.arrays import Array
-from errdash.options import DECISION, OPTIONS, REJECT_OPTIONS, REJECTION, SAMPLING, names_in
-from errdash.predictions import Predictions
-from errdash.predictions.layout import Layout
-from errdash.problems import InputError, Unavailable
-from errdash.roles.values import Values
-from errdash.rules.predictor import Predictor
-from errdash.rules.rejection import DEFAULT_BUDGET
+from errdash.options import DECISION, DECISION_OPTIONS, OPTIONS, REJECT_OPTIONS, REJECTION, SAMPLING, names_in
+from errdash.policy.predictor import Predictor
+from errdash.policy.rejection import DEFAULT_BUDGET
+from errdash.problems import Unavailable
+from errdash.schema.values import Values
 from errdash.tables.upload import Sheet
 
 _CHOOSING = (
@@ -37,31 +38,29 @@ _CHOOSING = (
 
 def parts_of(evaluation: Evaluation) -> dict[str, Any]:
     view = evaluation.focus
-    asked, rows, rule = view.options, view.whole.predictions, view.rule
-    if view.whole.sample and rows.single_score and rows.layout.scores and len(rows.layout.scores.classes) > 2:
+    if not view.options.has(*DECISION_OPTIONS, *REJECT_OPTIONS):  # the rule that the documentation names as the default
+        view = evaluate_model(view, replace(view.options, review_budget=DEFAULT_BUDGET))
+    asked, rows, rule = view.options, view.all_rows, view.policy.decision
+    if view.all_rows.sample and rows.output.single_score and rows.layout.scores and len(rows.layout.scores.classes) > 2:
         cause = "An engine kept only one class's probability, and a rule would read them all."
         raise Unavailable(f"There is no rule to save. {cause} Give that class's column as the score.", "score")
-    is_asked = asked.has(*REJECT_OPTIONS)
-    rejects = is_asked or rule is None
-    for problem in filter(None, (view.rule_problem, view.lacks_label, view.variant_problem)):
+    if problem := view.problem_with("label", "decision", "variant", "rejection"):
         raise Unavailable(f"There is no rule to save. {problem.message}", problem.option)
-    try:
-        rejection = _rejection(view) if rejects else None
-    except InputError as problem:
-        raise Unavailable(f"There is no rule to save. {problem.message}", problem.option) from None
-    reference = Reference.of(view)
+    rejects = view.policy.rejection is not None
+    rejection = _rejection(view) if rejects else None
+    reference = cached(Reference.of)(view)
     wrongness = _wrongness(view) if rejects or reference.score == "wrongness" else None
-    predictor = view.predictor() if wrongness else None
+    predictor = view.policy.predictor if wrongness else None
     wanted = [one.name for one in predictor.features if one.kind == "signal"] if predictor else []
     wanted += [wrongness.variant] if wrongness and wrongness.source == "column" else []
-    signals = {name: rows.user_variants[name].higher_is_wrong for name in wanted}
+    signals = {name: rows.output.user_variants[name].higher_is_wrong for name in wanted}
     return {
         "classes": rows.classes,
         "label": view.label if view.has_classes else None,
         "thresholds": rule and Thresholds(float(rule.high), None if rule.low is None else float(rule.low)),
         "wrongness": wrongness,
         "rejection": rejection,
-        "promise": Promise.of(view, DEFAULT_BUDGET if rejects and not is_asked else asked.review_budget),
+        "promise": Promise.of(view),
         "roles": _needed(view, predictor),
         "signals": signals,
         "stand_ins": _stand_ins(rows, wanted),
@@ -72,39 +71,39 @@ def parts_of(evaluation: Evaluation) -> dict[str, Any]:
     }
 
 
-def _rejection(view: View) -> Rejection:
-    rule = view.reject_rule
+def _rejection(view: ModelEvaluation) -> Rejection:
+    rule = view.decisions.reject_rule
     return Rejection(rule.scale.name, units_of(rule.scale), None if rule.threshold is None else float(rule.threshold))
 
 
-def _wrongness(view: View) -> Wrongness:
-    variant, rule, origin = view.variant, view.rule, None
-    if rule and rule.passes_below == math.inf and not rule.scale.is_probability:
-        origin = float(view.on_basis().classes.ranked().max())
-    if variant in view.learned:
+def _wrongness(view: ModelEvaluation) -> Wrongness:
+    variant, origin = view.variant, view.policy.decision.origin if view.policy.decision else None
+    if variant in view.learned_variants:
         return Wrongness(variant.key, "learned", origin)
-    return Wrongness(variant.key, "column" if variant.key in view.own.predictions.user_variants else "computed", origin)
+    return Wrongness(
+        variant.key, "column" if variant.key in view.test_rows.output.user_variants else "computed", origin
+    )
 
 
-def _needed(view: View, predictor: Predictor | None) -> Layout:
+def _needed(view: ModelEvaluation, predictor: Predictor | None) -> Layout:
     """A decision rule takes the place of the model's own labels, so new files can do without those."""
-    layout = view.whole.predictions.layout
+    layout = view.all_rows.layout
     columns = predictor.columns if predictor else ()
     layout = replace(layout, types=tuple(one for one in layout.types if one.rpartition("=")[0].strip() in columns))
-    is_replaced = view.rule and layout.scores and layout.scores.kind != "confidence"
+    is_replaced = view.policy.decision and layout.scores and layout.scores.kind != "confidence"
     return replace(layout, pred=None) if is_replaced and not view.options.recalibrate else layout
 
 
-def _stand_ins(rows: Predictions, signals: list[str]) -> dict[str, StandIns]:
-    ranked = {name: rows.user_variants[name].values for name in signals}
-    single = rows.single_score
+def _stand_ins(rows: Dataset, signals: list[str]) -> dict[str, StandIns]:
+    ranked = {name: rows.output.user_variants[name].values for name in signals}
+    single = rows.output.single_score
     if single is not None and single.kind != "probability" and rows.labels is None and single.column in rows.table:
         ranked[single.column] = single.values
     found = {name: _stand_ins_for(rows, name, values) for name, values in ranked.items()}
     return {name: one for name, one in found.items() if one != StandIns()}
 
 
-def _stand_ins_for(rows: Predictions, column: str, ranked: Array) -> StandIns:
+def _stand_ins_for(rows: Dataset, column: str, ranked: Array) -> StandIns:
     if column not in rows.table:
         return StandIns()
     written = unmasked(Values(Sheet(rows.table[[column]])).numbers(column).astype(float, copy=False))
@@ -115,7 +114,7 @@ def _stand_ins_for(rows: Predictions, column: str, ranked: Array) -> StandIns:
 def _provenance(evaluation: Evaluation) -> Provenance:
     view = evaluation.focus
     uploads = [upload for source in evaluation.study.sources for upload in source.uploads]
-    own = [upload for upload in uploads if upload.checksum in view.whole.predictions.source] or uploads
+    own = [upload for upload in uploads if upload.checksum in view.all_rows.source] or uploads
     files = {upload.name: "" if upload.checksum.startswith("frame-") else upload.checksum for upload in own}
     flags = (" ".join(OPTIONS[name].flags(value)) for name, value in view.options.given(*_CHOOSING).items())
-    return Provenance(__version__, view.name, files, view.basis.predictions.rows, tuple(flags))
+    return Provenance(__version__, view.name, files, view.tuning_rows.row_count, tuple(flags))

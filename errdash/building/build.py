@@ -8,37 +8,36 @@ from errdash.building import classes as class_rules
 from errdash.building import matrices, single_scores
 from errdash.building.draft import Draft, listed_classes
 from errdash.building.settled import layout_of
+from errdash.data.dataset import Dataset
+from errdash.data.output import GRADES, ModelOutput, SingleScore, UserVariant
 from errdash.metrics.arrays import PROBABILITY_SLACK, Array
-from errdash.predictions import GRADES, Outputs, Predictions, SingleScore, UserVariant
 from errdash.problems import Check, InputError
-from errdash.roles.assignment import Roles
-from errdash.roles.column_order import counted_through, name_columns, stated_columns
-from errdash.roles.labels import Labels, code_type
-from errdash.roles.names import suggests
-from errdash.roles.values import Values
+from errdash.schema.assignment import Roles
+from errdash.schema.column_order import counted_through, name_columns, stated_columns
+from errdash.schema.labels import Labels, code_type
+from errdash.schema.names import suggests
+from errdash.schema.values import Values
 from errdash.tables.checks import quoted_list, rows_at
 from errdash.wording import quoted
 
 
 def build_model(
     draft: Draft, values: Values, rows: Array | None, positive: str | None, score_was_chosen: bool
-) -> Predictions:
+) -> Dataset:
     """The model on these rows (None for all). Adds to the draft's checks."""
-    outputs, truth, scored = _build(draft, values, rows, positive, score_was_chosen)
-    outputs = replace(outputs, layout=layout_of(draft, values, rows, outputs, truth, scored))
-    return Predictions(**vars(outputs), truth=truth)
+    output, truth, scored = _build(draft, values, rows, positive, score_was_chosen)
+    layout = layout_of(draft, values, rows, output, truth, scored)
+    return Dataset(draft.name, output, truth, row_numbers=None if rows is None else rows + 1, layout=layout)
 
 
 def _build(
     draft: Draft, values: Values, rows: Array | None, positive: str | None, score_was_chosen: bool
-) -> tuple[Outputs, Array, list[str]]:
+) -> tuple[ModelOutput, Array, list[str]]:
     """Also the truth, and the class of each position of a matrix."""
     roles, checks = draft.roles, draft.checks
     at, numbers = (slice(None), None) if rows is None else (rows, rows + 1)
     vector = None if draft.vector is None else draft.vector[at]
-    model = Outputs(
-        draft.name, GRADES, None, user_variants=_user_variants(values, roles, rows, checks), row_numbers=numbers
-    )
+    model = ModelOutput(GRADES, None, user_variants=_user_variants(values, roles, rows, checks))
     model = replace(model, in_percent=_in_percent(draft))
     if vector is not None and roles.confidence:
         model, vector = replace(model, confidence=_confidence(vector, roles.confidence, numbers, checks)), None
@@ -97,7 +96,7 @@ def _in_one_naming(
     return (scored if matrix is None else stated_columns(matrix.names, matrix.values.shape[-1], scored)), known, pred
 
 
-def with_single(model: Outputs, single: SingleScore) -> Outputs:
+def with_single(model: ModelOutput, single: SingleScore) -> ModelOutput:
     if model.predicted is None and single.cut is not None and len(model.classes) == 2:
         code = single.class_code
         model = replace(model, predicted=np.where(single.values >= single.cut, np.int8(code), np.int8(1 - code)))
@@ -114,7 +113,7 @@ def _confidence(vector: Array, column: str, row_numbers: Array | None, checks: l
     return matrices.as_probabilities(vector, quoted(column), row_numbers, checks)
 
 
-def with_matrix(model: Outputs, scores: Array, are_logits: bool) -> Outputs:
+def with_matrix(model: ModelOutput, scores: Array, are_logits: bool) -> ModelOutput:
     if scores.ndim == 3:
         model, scores = replace(model, members=scores), scores.mean(axis=1)
     if model.predicted is None:

@@ -5,7 +5,7 @@ from itertools import count
 
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
-from errdash.roles.labels import (
+from errdash.schema.labels import (
     Labels,
     as_index,
     by_index,
@@ -15,7 +15,7 @@ from errdash.roles.labels import (
     polarity,
     without_placeholders,
 )
-from errdash.roles.values import too_many_classes
+from errdash.schema.values import too_many_classes
 from errdash.tables import limits
 from errdash.tables.checks import agreeing, quoted_list
 from errdash.tables.numbers import is_missing

@@ -10,10 +10,10 @@ from errdash.building import matrices, single_scores
 from errdash.building.graded import grade_checks, read_grades
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
-from errdash.roles.assignment import Roles
-from errdash.roles.class_names import classes_of_columns
-from errdash.roles.labels import Labels, are_codes, read_labels
-from errdash.roles.values import Values
+from errdash.schema.assignment import Roles
+from errdash.schema.class_names import classes_of_columns
+from errdash.schema.labels import Labels, are_codes, read_labels
+from errdash.schema.values import Values
 from errdash.tables.checks import quoted_list
 from errdash.wording import quoted
 

@@ -4,12 +4,12 @@ import re
 
 import numpy as np
 
-from errdash.predictions import GRADES
+from errdash.data.output import GRADES
 from errdash.problems import Check, InputError
-from errdash.roles.labels import Labels, grades, natural_order, polarity
-from errdash.roles.measures import in_unit_range, is_zero_or_one
-from errdash.roles.names import words
-from errdash.roles.values import Values
+from errdash.schema.labels import Labels, grades, natural_order, polarity
+from errdash.schema.measures import in_unit_range, is_zero_or_one
+from errdash.schema.names import words
+from errdash.schema.values import Values
 from errdash.tables.checks import quoted_list
 from errdash.wording import quoted
 

@@ -10,8 +10,8 @@ import pandas as pd
 
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError
-from errdash.roles.labels import key, natural_order, polarity, spelling
-from errdash.roles.values import Values, too_many_classes
+from errdash.schema.labels import key, natural_order, polarity, spelling
+from errdash.schema.values import Values, too_many_classes
 from errdash.tables import limits
 from errdash.tables.numbers import is_missing
 from errdash.wording import quoted

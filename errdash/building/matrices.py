@@ -7,9 +7,9 @@ import numpy as np
 from errdash.building.classes import Classes
 from errdash.metrics.arrays import PROBABILITY_SLACK, Array
 from errdash.problems import Check, InputError
-from errdash.roles.measures import in_unit_range, sample_rows, softmax, sum_tolerance, sums_to
-from errdash.roles.names import words
-from errdash.roles.values import Values, too_many_classes
+from errdash.schema.measures import in_unit_range, sample_rows, softmax, sum_tolerance, sums_to
+from errdash.schema.names import words
+from errdash.schema.values import Values, too_many_classes
 from errdash.tables import limits
 from errdash.tables.checks import agreeing, quoted_list, rows_at
 from errdash.wording import count

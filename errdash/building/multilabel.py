@@ -8,16 +8,16 @@ import numpy as np
 from errdash.building.label_sets import Grid, are_flags, flag_column, read_sets
 from errdash.building.matrices import as_probabilities
 from errdash.building.settled import unit_of
+from errdash.data.dataset import Dataset
+from errdash.data.layout import LabelColumns, Layout, ScoreColumns
+from errdash.data.output import LabelMatrix
 from errdash.metrics.arrays import Array
-from errdash.predictions import Predictions
-from errdash.predictions.labels import LabelMatrix
-from errdash.predictions.layout import LabelColumns, Layout, ScoreColumns
 from errdash.problems import Check, InputError
-from errdash.roles.assignment import Roles
-from errdash.roles.class_names import classes_of_columns
-from errdash.roles.labels import as_index, key, natural_order
-from errdash.roles.measures import in_unit_range
-from errdash.roles.values import Values
+from errdash.schema.assignment import Roles
+from errdash.schema.class_names import classes_of_columns
+from errdash.schema.labels import as_index, key, natural_order
+from errdash.schema.measures import in_unit_range
+from errdash.schema.values import Values
 from errdash.tables.checks import agreeing, quoted_list
 from errdash.wording import count, quoted
 
@@ -46,7 +46,7 @@ class Draft:
             found[f"no predicted labels in {quoted(self.roles.pred)}"] = self.pred.gaps()
         return found
 
-    def build(self, rows: Array | None) -> Predictions:
+    def build(self, rows: Array | None) -> Dataset:
         """The model on these rows (None for all), as its commonest label. Adds to the checks."""
         kept, numbers = (slice(None), None) if rows is None else (rows, rows + 1)
         truth = np.asfortranarray(self.truth.values[kept], np.int8)
@@ -67,14 +67,16 @@ class Draft:
             None if scores is None else np.asfortranarray(scores, np.float64),
             "logit" if self.roles.logits else "probability",
         )
-        model = Predictions(self.name, classes=(), truth=truth, predicted=None, labels=labels, row_numbers=numbers)
+
         layout, stated = self.layout, self.scores
         if layout.scores and stated and scores is None:  # they are the predicted labels
             places = {str(at): name for at, name in enumerate(layout.scores.classes)}
             layout = replace(layout, scores=None, pred=LabelColumns(layout.scores.columns, places))
         elif layout.scores and stated and not self.roles.logits:
             layout = replace(layout, scores=replace(layout.scores, unit=unit_of(stated.values[kept])))
-        return replace(model, layout=layout).for_label(int(truth.sum(axis=0).argmax()))
+        commonest = int(truth.sum(axis=0).argmax())
+        output = labels.output_for(commonest)
+        return Dataset(self.name, output, truth[:, commonest], labels=labels, row_numbers=numbers, layout=layout)
 
     def _probabilities(self, scores: Array, numbers: Array | None) -> Array:
         what = quoted_list(self.roles.score_columns, 3)

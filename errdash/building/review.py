@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from errdash.data.dataset import Dataset
 from errdash.metrics.arrays import Array
-from errdash.predictions import Predictions
 from errdash.problems import Check
-from errdash.roles.assignment import Roles
-from errdash.roles.measures import auc, sample_rows, softmax
+from errdash.schema.assignment import Roles
+from errdash.schema.measures import auc, sample_rows, softmax
 from errdash.tables.checks import quoted_list
 from errdash.wording import quoted
 
@@ -18,25 +18,25 @@ _ENOUGH = 100  # rows, from which a perfect result is more likely a mistake
 _KEPT = "It is used as it is, never flipped."
 
 
-def review(model: Predictions, roles: Roles) -> list[Check]:
+def review(model: Dataset, roles: Roles) -> list[Check]:
     size = min(_SAMPLE, _SAMPLE_CELLS // len(model.classes))
     if model.counts is None:
         rows = sample_rows(len(model), size)
     else:  # judge the predictions, not the rows that sum them up
-        rows = np.random.default_rng(0).choice(len(model), min(size, model.rows), p=model.counts / model.rows)
+        rows = np.random.default_rng(0).choice(len(model), min(size, model.row_count), p=model.counts / model.row_count)
     checks = list(_review_single_score(model, rows))
-    if model.predicted is not None:
-        wrong = model.predicted[rows] != model.truth[rows]
-        checks += _review_class_scores(model, rows, model.predicted[rows])
+    if model.output.predicted is not None:
+        wrong = model.output.predicted[rows] != model.truth[rows]
+        checks += _review_class_scores(model, rows, model.output.predicted[rows])
         checks += _review_sureness(model, rows, wrong)
-        checks += _review_accuracy(model, model.predicted, rows, roles)
+        checks += _review_accuracy(model, model.output.predicted, rows, roles)
     return checks + list(_leak_checks(model))
 
 
-def _review_accuracy(model: Predictions, predicted: Array, rows: Array, roles: Roles) -> Iterator[Check]:
-    if model.rows >= _ENOUGH and np.array_equal(predicted, model.truth):
+def _review_accuracy(model: Dataset, predicted: Array, rows: Array, roles: Roles) -> Iterator[Check]:
+    if model.row_count >= _ENOUGH and np.array_equal(predicted, model.truth):
         column, option = (roles.correct, "correct") if model.is_graded else (roles.truth, "truth")
-        finding = f"All {model.rows:,} rows are right, which is rare."
+        finding = f"All {model.row_count:,} rows are right, which is rare."
         if not model.is_graded:
             finding += f" {quoted(column) if column else 'The truth'} may be the model's own prediction."
         yield Check("doubt", finding, "Check that these are no training rows, or choose another column.", option)
@@ -64,8 +64,8 @@ def _is_backwards(values: Array, event: Array, standard_errors: float) -> bool:
     return bool(area < 0.5 - standard_errors * by_chance)
 
 
-def _review_single_score(model: Predictions, rows: Array) -> Iterator[Check]:
-    single = model.single_score
+def _review_single_score(model: Dataset, rows: Array) -> Iterator[Check]:
+    single = model.output.single_score
     if single is None:
         return
     column, label = quoted(single.column), quoted(model.classes[single.class_code])
@@ -74,18 +74,18 @@ def _review_single_score(model: Predictions, rows: Array) -> Iterator[Check]:
         finding = f"{column} runs backwards: it is lower where the truth is {label}."
         remedy = f"{_KEPT} If it is for another class, say which."
         yield Check("doubt" if is_clear else "warning", finding, remedy, "score_label")
-    if model.predicted is not None:
-        separation = auc(single.values[rows], model.predicted[rows] == single.class_code)
+    if model.output.predicted is not None:
+        separation = auc(single.values[rows], model.output.predicted[rows] == single.class_code)
         if separation is not None and separation < 0.9:
             finding = f"The predicted labels do not follow from {column}, read as the score of {label}."
             yield Check("warning", finding, "If it is the confidence in the predicted label, say so.", "confidence")
 
 
-def _review_class_scores(model: Predictions, rows: Array, predicted: Array) -> Iterator[Check]:
-    if model.probabilities is not None:
-        shares = model.probabilities[rows]
-    elif model.logits is not None:
-        shares = softmax(model.logits[rows].astype(np.float64))
+def _review_class_scores(model: Dataset, rows: Array, predicted: Array) -> Iterator[Check]:
+    if model.output.probabilities is not None:
+        shares = model.output.probabilities[rows]
+    elif model.output.logits is not None:
+        shares = softmax(model.output.logits[rows].astype(np.float64))
     else:
         return
     outscored = np.mean(shares[np.arange(len(rows)), predicted] < shares.max(axis=1))
@@ -102,25 +102,25 @@ def _review_class_scores(model: Predictions, rows: Array, predicted: Array) -> I
         yield Check("doubt", finding, "They are used as they are. List the classes in the columns' order.", "classes")
 
 
-def _review_sureness(model: Predictions, rows: Array, wrong: Array) -> Iterator[Check]:
-    if model.confidence is not None:
-        if _is_backwards(model.confidence[rows], ~wrong, 3):
+def _review_sureness(model: Dataset, rows: Array, wrong: Array) -> Iterator[Check]:
+    if model.output.confidence is not None:
+        if _is_backwards(model.output.confidence[rows], ~wrong, 3):
             finding = "The confidence runs backwards: it is higher where the prediction is wrong."
             yield Check("doubt", finding, f"{_KEPT} If it is an uncertainty, say so.", "wrongness")
-        too_low = np.mean(model.confidence[rows] < 0.9 / max(len(model.classes), 2)) > 0.2
+        too_low = np.mean(model.output.confidence[rows] < 0.9 / max(len(model.classes), 2)) > 0.2
         if len(rows) >= 30 and too_low and not model.is_graded:
             finding = f"The confidence is often below 1 in {len(model.classes):,}, the least that a top class can have."
             yield Check("warning", finding, "If it is one class's probability, make it the score.", "score")
-    for name, variant in model.user_variants.items():
+    for name, variant in model.output.user_variants.items():
         if _is_backwards(variant.values[rows], wrong == variant.higher_is_wrong, 2):
             said, option = ("wrong", "sureness") if variant.higher_is_wrong else ("right", "wrongness")
             finding = f"{quoted(name)} runs backwards: higher should mean more likely {said}, but it is the reverse."
             yield Check("doubt", finding, f"{_KEPT} If that is its meaning, say so.", option)
 
 
-def _leak_checks(model: Predictions) -> Iterator[Check]:
+def _leak_checks(model: Dataset) -> Iterator[Check]:
     for name, how in model.leaks.items():
-        if name in model.user_variants:
+        if name in model.output.user_variants:
             finding = f"The scoring variant {quoted(name)} {how}, so its results are too good to be true."
             yield Check("doubt", finding, "Use a score that is known before the truth is.")
         else:

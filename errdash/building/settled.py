@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from errdash.building.draft import Draft
+from errdash.data.layout import LabelColumns, Layout, ScoreColumns, ScoreKind, Unit
+from errdash.data.output import ModelOutput
 from errdash.metrics.arrays import Array, blocks
-from errdash.predictions import Outputs
-from errdash.predictions.layout import LabelColumns, Layout, ScoreColumns, ScoreKind, Unit
-from errdash.roles.labels import Labels, as_index, natural_order
-from errdash.roles.values import Values
+from errdash.schema.labels import Labels, as_index, natural_order
+from errdash.schema.values import Values
 
 
 def layout_of(
-    draft: Draft, values: Values, rows: Array | None, model: Outputs, truth: Array, scored: Sequence[str]
+    draft: Draft, values: Values, rows: Array | None, model: ModelOutput, truth: Array, scored: Sequence[str]
 ) -> Layout:
     """`scored` is the class of each position of the draft's matrix."""
     roles, kept = draft.roles, slice(None) if rows is None else rows
@@ -32,7 +32,7 @@ def layout_of(
 
 
 def _scores(
-    draft: Draft, values: Values, kept: Array | slice, model: Outputs, scored: tuple[str, ...]
+    draft: Draft, values: Values, kept: Array | slice, model: ModelOutput, scored: tuple[str, ...]
 ) -> ScoreColumns | None:
     columns, single, matrix = draft.roles.score_columns, model.single_score, draft.matrix
     if matrix is not None:

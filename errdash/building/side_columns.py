@@ -10,8 +10,8 @@ from pandas.tseries.api import guess_datetime_format
 
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError
-from errdash.roles.assignment import find_column
-from errdash.roles.labels import are_codes, spelling
+from errdash.schema.assignment import find_column
+from errdash.schema.labels import are_codes, spelling
 from errdash.tables.checks import quoted_list
 from errdash.tables.numbers import MISSING_WORDS, is_number, parse_numbers
 from errdash.tables.upload import Sheet

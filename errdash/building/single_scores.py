@@ -7,14 +7,15 @@ import numpy as np
 
 from errdash.building.matrices import as_probabilities
 from errdash.building.truth_column import REGRESSION
+from errdash.data.output import SingleScore
 from errdash.metrics.arrays import Array
-from errdash.predictions import CONVENTIONAL_POSITIVES, SingleScore, default_positive
 from errdash.problems import Check, InputError
-from errdash.roles.assignment import Roles
-from errdash.roles.class_names import ClassFinder
-from errdash.roles.labels import Labels, find_label, key, polarity, spelling
-from errdash.roles.measures import auc, in_unit_range, sample_rows
-from errdash.roles.names import parse_name, suggests, words
+from errdash.schema.assignment import Roles
+from errdash.schema.class_names import ClassFinder
+from errdash.schema.labels import Labels, find_label, key, polarity, spelling
+from errdash.schema.measures import auc, in_unit_range, sample_rows
+from errdash.schema.names import parse_name, suggests, words
+from errdash.schema.positive import CONVENTIONAL_POSITIVES, pick_positive
 from errdash.tables.checks import quoted_list
 from errdash.wording import count, quoted
 
@@ -86,7 +87,7 @@ def scored_class(
         return code if key(classes[code]) == "1" else guess(code, "the usual positive label")
     if wanted is not None:
         return guess(wanted, "the positive label")
-    code = default_positive(classes, np.bincount(truth, minlength=len(classes)))
+    code = pick_positive(classes, np.bincount(truth, minlength=len(classes)))
     return guess(code, "the usual positive label" if code == conventional else "the rarer class", "warning")
 
 

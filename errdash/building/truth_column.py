@@ -5,12 +5,12 @@ import numpy as np
 from errdash.building.graded import read_grades
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError
-from errdash.roles.assignment import Roles
-from errdash.roles.class_names import classes_of_columns
-from errdash.roles.columns import as_lists, joined_labels
-from errdash.roles.labels import Labels, code_type, key
-from errdash.roles.measures import in_unit_range, is_whole, is_zero_or_one
-from errdash.roles.values import Values
+from errdash.schema.assignment import Roles
+from errdash.schema.class_names import classes_of_columns
+from errdash.schema.columns import as_lists, joined_labels
+from errdash.schema.labels import Labels, code_type, key
+from errdash.schema.measures import in_unit_range, is_whole, is_zero_or_one
+from errdash.schema.values import Values
 from errdash.tables.checks import quoted_list, rows_at
 from errdash.wording import quoted
 

@@ -10,17 +10,17 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
+from errdash.data.dataset import Dataset
+from errdash.data.layout import ScoreColumns
+from errdash.data.scores import Score
+from errdash.data.variants import Variant
 from errdash.engines.formulas import OF_LOGITS, OF_PROBABILITIES, Steps, softmax
 from errdash.engines.reduction import ROWS, Grid, number
 from errdash.engines.table import EngineUpload
 from errdash.metrics.arrays import Array
-from errdash.predictions import Predictions
-from errdash.predictions.layout import ScoreColumns
-from errdash.predictions.scores import Score
-from errdash.predictions.variants import Variant
 from errdash.problems import InputError
-from errdash.roles.assignment import Roles
-from errdash.roles.values import Values
+from errdash.schema.assignment import Roles
+from errdash.schema.values import Values
 from errdash.tables import columnar
 from errdash.tables.upload import Sheet
 from errdash.wording import quoted
@@ -57,7 +57,7 @@ class Kept:
         return replace(sheet, frame=sheet.frame.assign(**named))
 
 
-def kept(upload: EngineUpload, model: Predictions, roles: Roles, wanted: int | None, variant: Variant | None) -> Kept:
+def kept(upload: EngineUpload, model: Dataset, roles: Roles, wanted: int | None, variant: Variant | None) -> Kept:
     """`model` is the sample's. The score is the `variant`, else that of the class `wanted`, else the model's own."""
     layout, stated = model.layout, model.layout.scores
     assert layout.truth is not None or layout.is_multi_label
@@ -75,8 +75,8 @@ def kept(upload: EngineUpload, model: Predictions, roles: Roles, wanted: int | N
         found = (_of_classes if len(stated.classes) > 1 else _of_one)(upload, model, found, stated, wanted)
     if variant is None:
         return found
-    if variant.key in model.user_variants:
-        is_wrongness = model.user_variants[variant.key].higher_is_wrong
+    if variant.key in model.output.user_variants:
+        is_wrongness = model.output.user_variants[variant.key].higher_is_wrong
         score, values = numbers(upload, variant.key), _column(upload, variant.key)
         return _of_variant(model, found, variant.key, score, _raw_grid(values, None), is_wrongness)
     return _of_built_in(upload, model, found, variant)
@@ -98,7 +98,7 @@ def _raw_grid(values: Array, cut: float | None) -> Grid:
     return Grid(_STEP_OF_RAW, None, float(middle if cut is None else cut), float(high - low) or 1)
 
 
-def _of_one(upload: EngineUpload, model: Predictions, base: Kept, stated: ScoreColumns, _: int | None) -> Kept:
+def _of_one(upload: EngineUpload, model: Dataset, base: Kept, stated: ScoreColumns, _: int | None) -> Kept:
     column = stated.columns[0]
     score = numbers(upload, column)
     if stated.kind == "confidence":
@@ -114,7 +114,7 @@ def _of_one(upload: EngineUpload, model: Predictions, base: Kept, stated: ScoreC
     return replace(base, roles=roles, column=column, score=score, grid=Grid(_STEP_OF_ODDS, 1))
 
 
-def _of_classes(upload: EngineUpload, model: Predictions, base: Kept, stated: ScoreColumns, wanted: int | None) -> Kept:
+def _of_classes(upload: EngineUpload, model: Dataset, base: Kept, stated: ScoreColumns, wanted: int | None) -> Kept:
     layout, classes = model.layout, stated.classes
     if stated.has_members or stated.kind == "raw" or len(set(stated.columns)) not in (1, len(classes)):
         raise Uncountable("An ensemble's scores, or a pair of margins,")
@@ -162,15 +162,15 @@ def _by_class(upload: EngineUpload, stated: ScoreColumns) -> list[nw.Expr]:
     return [one / 100 for one in each] if stated.unit == "percent" else each
 
 
-def _of_predicted(upload: EngineUpload, model: Predictions, each: list[nw.Expr]) -> nw.Expr:
+def _of_predicted(upload: EngineUpload, model: Dataset, each: list[nw.Expr]) -> nw.Expr:
     """The score of the table's own label. One that the sample lacks must be the top class."""
     pred, stated = model.layout.pred, model.layout.scores
-    assert pred is not None and stated is not None and model.predicted is not None
+    assert pred is not None and stated is not None and model.output.predicted is not None
     column = pred.columns[0]
     written = upload.table().frame[column].iloc[model.numbers() - 1]
     is_number = upload.frame.collect_schema()[column].is_numeric()
     label = nw.col(column) if is_number else nw.col(column).cast(nw.String)
-    pairs = pd.DataFrame({"written": written.tolist(), "code": model.predicted}).drop_duplicates()
+    pairs = pd.DataFrame({"written": written.tolist(), "code": model.output.predicted}).drop_duplicates()
     picked = [
         nw.when(label == (float(text) if is_number else str(text))).then(each[stated.classes.index(name)])
         for text, code in zip(pairs["written"], pairs["code"], strict=True)
@@ -179,7 +179,7 @@ def _of_predicted(upload: EngineUpload, model: Predictions, each: list[nw.Expr])
     return nw.coalesce(*picked, nw.max_horizontal(*each))
 
 
-def _of_built_in(upload: EngineUpload, model: Predictions, base: Kept, variant: Variant) -> Kept:
+def _of_built_in(upload: EngineUpload, model: Dataset, base: Kept, variant: Variant) -> Kept:
     stated, key, steps = model.layout.scores, variant.key.removesuffix("_computed"), Steps(upload.frame)
     if stated is None or len(stated.classes) < 2 or key not in OF_PROBABILITIES | OF_LOGITS:
         raise Uncountable(f"The variant {quoted(variant.label)}")
@@ -191,7 +191,7 @@ def _of_built_in(upload: EngineUpload, model: Predictions, base: Kept, variant: 
         grid = Grid(_STEP_OF_ODDS, max(1, np.log(len(each))) if key == "entropy" else 1)
     assert base.score is not None
     found = _of_variant(model, base, _WRONGNESS, nw.when(~base.score.is_null()).then(score), grid, True)
-    read = replace(variant, compute=lambda rows: Score(rows.user_variants[_WRONGNESS].values, sampled.scale))
+    read = replace(variant, compute=lambda rows: Score(rows.output.user_variants[_WRONGNESS].values, sampled.scale))
     return replace(found, steps=steps.taken, variant=read, absent=_only(variant.label))
 
 
@@ -199,9 +199,9 @@ def _only(name: str) -> str:
     return f"Only {quoted(name)} is kept. For calibration and the classes' curves, choose the first variant."
 
 
-def _of_variant(model: Predictions, base: Kept, name: str, score: nw.Expr, grid: Grid, is_wrongness: bool) -> Kept:
+def _of_variant(model: Dataset, base: Kept, name: str, score: nw.Expr, grid: Grid, is_wrongness: bool) -> Kept:
     roles = replace(base.roles, probabilities=(), logits=(), score=(), confidence=None, score_label=None)
-    keys, meanings, single = dict(base.keys), dict(base.meanings), model.single_score
+    keys, meanings, single = dict(base.keys), dict(base.meanings), model.output.single_score
     if roles.pred is None and not model.is_graded:
         if single is None or single.cut is None or base.score is None or len(model.classes) != 2:
             raise Uncountable("A scoring variant without predicted labels")

@@ -3,21 +3,21 @@
 import numpy as np
 from scipy.special import expit
 
+from errdash.data.cache import cached
+from errdash.data.questions import ClassQuestion
 from errdash.evaluation import calibration
-from errdash.evaluation.model import memoized
-from errdash.evaluation.questions import ClassQuestion
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics import benefit, gains
 from errdash.metrics.estimate import Estimate
 from errdash.problems import Unavailable
 
 
-def threshold_probability(view: View) -> float:
+def threshold_probability(view: ModelEvaluation) -> float:
     """The probability from which rows are flagged. The model's own labels count if they are those of 0.5."""
-    sweep, rule = calibration.sweep(view.own, view.positive), view.rule
+    sweep, rule = calibration.sweep(view.test_rows, view.positive), view.policy.decision
     if rule is not None:
         return rule.high if rule.scale.is_probability else float(expit(rule.high))
-    counts = view.counts
+    counts = view.decisions.counts
     for rows, events in (
         sweep.at_least(0.5),
         sweep.at_least(np.nextafter(0.5, 1)),
@@ -27,32 +27,32 @@ def threshold_probability(view: View) -> float:
     raise Unavailable("Net benefit needs a threshold on the probability, which these labels do not have. Set one.")
 
 
-def net_benefit(view: View) -> Estimate:
+def net_benefit(view: ModelEvaluation) -> Estimate:
     threshold = threshold_probability(view)
-    if threshold >= 1 and not view.counts.fp + view.counts.tp:
+    if threshold >= 1 and not view.decisions.counts.fp + view.decisions.counts.tp:
         return Estimate(0.0)
-    return benefit.net_benefit(view.counts, threshold)
+    return benefit.net_benefit(view.decisions.counts, threshold)
 
 
-def best_default(view: View) -> float:
+def best_default(view: ModelEvaluation) -> float:
     """The net benefit of flagging all or flagging none, whichever is higher."""
-    sweep, threshold = view.classes.sweep(), max(threshold_probability(view), 0)
+    sweep, threshold = view.class_question.sweep(), max(threshold_probability(view), 0)
     return max(benefit.flagging_all(sweep.total_events / sweep.total, threshold), 0) if threshold < 1 else 0
 
 
-@memoized
+@cached
 def decision_curve(question: ClassQuestion) -> benefit.DecisionCurve:
-    sweep = calibration.sweep(question.model, question.code)
+    sweep = calibration.sweep(question.dataset, question.code)
     question.two_sided_sweep()
     return benefit.DecisionCurve.of(sweep)
 
 
-@memoized
+@cached
 def separation(question: ClassQuestion) -> gains.Separation:
     return gains.separation(question.two_sided_sweep().runs)
 
 
-@memoized
+@cached
 def deciles(question: ClassQuestion) -> gains.Deciles:
     if not question.has_score:
         raise Unavailable("Gains and lift need a score for the positive label; this file ranks no rows by it.")

@@ -2,45 +2,45 @@
 
 from collections.abc import Callable
 
-from errdash.evaluation import costs
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.costs import Bill
 from errdash.options import DECISION_COSTS, REJECT_COSTS
+from errdash.policy import costs
 from errdash.problems import InputError
 
 
-def of_decision(view: View) -> Bill | None:
+def of_decision(view: ModelEvaluation) -> Bill | None:
     found = _tried(_decision, view)
     return found if isinstance(found, Bill) else None
 
 
-def of_review(view: View) -> Bill | None:
+def of_review(view: ModelEvaluation) -> Bill | None:
     found = _tried(_review, view)
     return found if isinstance(found, Bill) else None
 
 
-def problems(view: View) -> list[InputError]:
+def problems(view: ModelEvaluation) -> list[InputError]:
     """Why a rule that could be chosen cannot be priced."""
     return [found for price in (_decision, _review) if isinstance(found := _tried(price, view), InputError)]
 
 
-def _tried(price: Callable[[View], Bill | None], view: View) -> Bill | InputError | None:
+def _tried(price: Callable[[ModelEvaluation], Bill | None], view: ModelEvaluation) -> Bill | InputError | None:
     try:
         return price(view)
     except InputError as problem:
         return problem
 
 
-def _decision(view: View) -> Bill | None:
+def _decision(view: ModelEvaluation) -> Bill | None:
     """The rows that a band sends to review cost nothing."""
-    if not view.options.has(*DECISION_COSTS) or (rule := view.rule) is None:
+    if not view.options.has(*DECISION_COSTS) or (rule := view.policy.decision) is None:
         return None
-    ledger = costs.of_flagging(view.classes, view.options)
+    ledger = costs.of_flagging(view.class_question, view.options)
     return ledger.bill(ledger.below(rule.ranked(rule.passes_below)) + ledger.at_least(rule.ranked(rule.high)))
 
 
-def _review(view: View) -> Bill | None:
-    if not view.options.has(*REJECT_COSTS) or view.reject_problem is not None:
+def _review(view: ModelEvaluation) -> Bill | None:
+    if not view.options.has(*REJECT_COSTS) or view.policy.rejection is None:
         return None
-    ledger, rule = costs.of_reviewing(view.errors, view.options), view.reject_rule
+    ledger, rule = costs.of_reviewing(view.decisions.error_question, view.options), view.decisions.reject_rule
     return ledger.bill(ledger.high.total if rule.threshold is None else ledger.accepting(rule.limit))

@@ -6,16 +6,17 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from errdash.evaluation.conditions import Condition, Where, commonest, date_text, matching
+from errdash.data.cache import cached
+from errdash.data.columns import as_numbers, kind_of
+from errdash.data.conditions import Condition, Where, commonest, date_text, matching
+from errdash.data.dataset import Dataset, error_mask
+from errdash.data.questions import ErrorQuestion
 from errdash.evaluation.mistakes import ERRORS, Mistakes
-from errdash.evaluation.model import Model, memoized, wrong
-from errdash.evaluation.questions import ErrorQuestion
 from errdash.metrics.arrays import Array, count_codes
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.sampling import Sampling
 from errdash.metrics.sweep import Tally
-from errdash.predictions.columns import as_numbers, kind_of
-from errdash.rules.rejection import RejectRule
+from errdash.policy.rejection import RejectRule
 from errdash.wording import exact
 
 QUANTILE_BINS = 8
@@ -64,9 +65,9 @@ def has_ranges(column: pd.Series) -> bool:
     return kind_of(column) == "date" or (kind_of(column) == "number" and column.nunique() > MOST_VALUES)
 
 
-@memoized
-def grouping(model: Model, name: str) -> Grouping:
-    rows = model.predictions
+@cached
+def grouping(model: Dataset, name: str) -> Grouping:
+    rows = model
     column = rows.table[name]
     if (fixed := model.ranges.get(name)) is not None:
         codes = np.select([matching(rows.table, where) for where in fixed.wheres], range(len(fixed.wheres)))
@@ -130,12 +131,12 @@ def _usual_dates(seconds: Array) -> Array:
     return dates[(dates >= low - reach) & (dates <= high + reach)]
 
 
-@memoized
-def groups(model: Model, name: str, mistakes: Mistakes = ERRORS) -> list[ErrorRate]:
+@cached
+def groups(model: Dataset, name: str, mistakes: Mistakes = ERRORS) -> list[ErrorRate]:
     """In their own order where they have one, and otherwise worst first."""
     grouped, (made, possible) = grouping(model, name), mistakes.of(model)
     index, size = np.flatnonzero(possible), len(grouped.names)
-    codes, sampling = grouped.codes[index], model.predictions.sampling.take(index)
+    codes, sampling = grouped.codes[index], model.sampling.take(index)
     sizes, errors = count_codes(codes, sampling.counts, size), _totals(model, grouped, made)
     rates = sampling.shares(made[index], codes, size)
     found = [
@@ -154,13 +155,13 @@ def groups(model: Model, name: str, mistakes: Mistakes = ERRORS) -> list[ErrorRa
     return found if grouped.ordered else sorted(found, key=lambda group: (-(group.error_rate.value or 0), group.name))
 
 
-@memoized
+@cached
 def surviving_errors(question: ErrorQuestion, name: str, rule: RejectRule) -> Array:
     """By group code, the errors that a reject threshold lets through."""
-    model = question.model
-    return _totals(model, grouping(model, name), wrong(model) & rule.accepts(question.ranked()))
+    model = question.dataset
+    return _totals(model, grouping(model, name), error_mask(model) & rule.accepts(question.ranked()))
 
 
-def _totals(model: Model, grouped: Grouping, flags: Array) -> Array:
+def _totals(model: Dataset, grouped: Grouping, flags: Array) -> Array:
     index = np.flatnonzero(flags)
-    return model.predictions.sampling.take(index).totals(grouped.codes[index], len(grouped.names))
+    return model.sampling.take(index).totals(grouped.codes[index], len(grouped.names))

@@ -2,14 +2,15 @@
 
 from typing import Literal
 
-from errdash.evaluation.model import Model, memoized, or_undefined, wrong
-from errdash.evaluation.questions import ClassQuestion
+from errdash.data import scores
+from errdash.data.cache import cached
+from errdash.data.dataset import Dataset, error_mask, or_undefined
+from errdash.data.questions import ClassQuestion
 from errdash.metrics import calibration
 from errdash.metrics.arrays import Array, unit_interval
 from errdash.metrics.calibration import Bins, BrierSplit
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.sweep import Sweep
-from errdash.predictions import scores
 
 Binning = Literal["equal width", "equal count", "equal ratio", "isotonic"]
 Diagnosis = Literal["calibrated", "too high", "too low", "mixed"]
@@ -18,23 +19,23 @@ Diagnosis = Literal["calibrated", "too high", "too low", "mixed"]
 # confidence is set against being right.
 
 
-@memoized
-def confidence(model: Model) -> Array:
-    return unit_interval(scores.confidence(model.predictions))
+@cached
+def confidence(model: Dataset) -> Array:
+    return unit_interval(scores.confidence(model.output))
 
 
-@memoized
-def sweep(model: Model, code: int | None) -> Sweep:
-    rows = model.predictions
+@cached
+def sweep(model: Dataset, code: int | None) -> Sweep:
+    rows = model
     if code is None:
-        return Sweep.of(confidence(model), wrong(model), rows.sampling)  # errors are the fewer rows to sort
+        return Sweep.of(confidence(model), error_mask(model), rows.sampling)  # errors are the fewer rows to sort
     question = ClassQuestion(model, code)
     stated = question.probability()
     return question.sweep() if stated is question.ranked() else Sweep.of(stated, question.event(), rows.sampling)
 
 
-@memoized
-def bins(model: Model, code: int | None, binning: Binning, count: int) -> Bins:
+@cached
+def bins(model: Dataset, code: int | None, binning: Binning, count: int) -> Bins:
     if binning == "isotonic":
         return _pooled(model, code)
     if binning == "equal ratio":
@@ -45,26 +46,26 @@ def bins(model: Model, code: int | None, binning: Binning, count: int) -> Bins:
     return cut(sweep(model, code), count, code is None)
 
 
-@memoized
-def _pooled(model: Model, code: int | None) -> Bins:
+@cached
+def _pooled(model: Dataset, code: int | None) -> Bins:
     return calibration.isotonic(sweep(model, code), code is None)
 
 
-@memoized
-def brier_split(model: Model, code: int | None) -> BrierSplit:
+@cached
+def brier_split(model: Dataset, code: int | None) -> BrierSplit:
     return calibration.brier_split(sweep(model, code), _pooled(model, code), code is None)
 
 
-def ece(model: Model, code: int | None, count: int) -> Estimate:
+def ece(model: Dataset, code: int | None, count: int) -> Estimate:
     return or_undefined(lambda: Estimate(bins(model, code, "equal width", count).ece))
 
 
-@memoized
-def ece_if_calibrated(model: Model, code: int | None, count: int) -> Estimate:
+@cached
+def ece_if_calibrated(model: Dataset, code: int | None, count: int) -> Estimate:
     return or_undefined(lambda: bins(model, code, "equal width", count).ece_if_calibrated())
 
 
-def diagnosis(model: Model, code: int | None, count: int) -> Diagnosis:
+def diagnosis(model: Dataset, code: int | None, count: int) -> Diagnosis:
     """A fault is named only where it exceeds what chance gives a calibrated model."""
     found = bins(model, code, "equal width", count)
     gap = found.mean_stated - found.mean_observed

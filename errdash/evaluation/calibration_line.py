@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 
+from errdash.data import scores
+from errdash.data.cache import cached
+from errdash.data.dataset import class_totals
+from errdash.data.questions import ClassQuestion
 from errdash.evaluation import calibration
-from errdash.evaluation.model import memoized, support
-from errdash.evaluation.questions import ClassQuestion
 from errdash.metrics.arrays import Array
 from errdash.metrics.calibration_line import Expected, Line, Stated
 from errdash.metrics.estimate import Estimate, Link, around, reach
-from errdash.predictions import scores
 from errdash.problems import Unavailable
 
 SEPARATED = "The probability parts the positive rows from the others completely, so no slope fits best."
@@ -16,16 +17,16 @@ SEPARATED = "The probability parts the positive rows from the others completely,
 
 def stated(question: ClassQuestion) -> Stated:
     """Logits are fitted as they are, since their probabilities saturate."""
-    if question.has_score and scores.in_log_space(question.model.predictions):
+    if question.has_score and scores.in_log_space(question.dataset.output):
         return Stated(question.sweep(), True)
-    return Stated(calibration.sweep(question.model, question.code), False)
+    return Stated(calibration.sweep(question.dataset, question.code), False)
 
 
 def _with_interval(
     question: ClassQuestion, value: float, link: Link, squares: float, shifts: Callable[[], Array]
 ) -> Estimate:
     """Independent rows need only the sum of their squared shifts, which spares a pass over them."""
-    sampling, total = question.model.predictions.sampling, float(support(question.model).sum())
+    sampling, total = question.dataset.sampling, float(class_totals(question.dataset).sum())
     if sampling.is_simple:
         error, freedom = (squares * total / max(total - 1, 1)) ** 0.5, max(total - 1, 1)
     else:
@@ -34,7 +35,7 @@ def _with_interval(
     return around(value, error, link, reach(freedom)) if error > 0 else Estimate(value)
 
 
-@memoized
+@cached
 def fitted(question: ClassQuestion, free_slope: bool) -> Line:
     found = stated(question)
     if not found.has_both:
@@ -47,7 +48,7 @@ def fitted(question: ClassQuestion, free_slope: bool) -> Line:
     return line
 
 
-@memoized
+@cached
 def coefficient(question: ClassQuestion, is_slope: bool) -> Estimate:
     """The slope; or the intercept with the slope held at 1."""
     line, found = fitted(question, is_slope), stated(question)
@@ -60,9 +61,9 @@ def coefficient(question: ClassQuestion, is_slope: bool) -> Estimate:
     return _with_interval(question, line.slope if is_slope else line.intercept, "linear", line.squares, shifts)
 
 
-@memoized
+@cached
 def observed_expected(question: ClassQuestion) -> Estimate:
-    found = Expected.of(calibration.sweep(question.model, question.code))
+    found = Expected.of(calibration.sweep(question.dataset, question.code))
     if not found.expected > 1e-100:
         raise Unavailable("Every probability of the positive label is 0, so none is expected.")
     return _with_interval(

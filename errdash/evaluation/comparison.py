@@ -15,9 +15,9 @@ from errdash.evaluation.catalog import (
     RATES,
     Metric,
 )
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.evaluation.pairing import Pairing, aligned, pairing
 from errdash.evaluation.runs import Design
-from errdash.evaluation.view import View
 from errdash.metrics import across_runs, significance
 from errdash.metrics.across_runs import OverRuns
 from errdash.metrics.estimate import Estimate
@@ -26,7 +26,7 @@ from errdash.options import DECISION_OPTIONS, TARGETS
 from errdash.problems import Unavailable
 
 ACCURACY, F1, RANKING = METRICS["accuracy"], METRICS["f1"], METRICS["average_precision"]
-RELEASED = (ACCURACY, *RATES[:3], *CLASS_AREAS, *LOSSES, *ERROR_AREAS)
+USUAL_METRICS = (ACCURACY, *RATES[:3], *CLASS_AREAS, *LOSSES, *ERROR_AREAS)
 # A worse model has more errors to catch, and scores higher on these. Between models, higher is not better.
 GROW_WITH_ERRORS = ("arc_auc_above_baseline", "pr_auc_wrong")
 
@@ -45,15 +45,15 @@ class Contrast:
 class Comparison:
     """Paired views are on their shared rows."""
 
-    baseline: View
-    model: View
+    baseline: ModelEvaluation
+    model: ModelEvaluation
     pairing: Pairing
     design: Design | None  # None where neither model has runs
     contrasts: list[Contrast]
 
     @classmethod
-    def of(cls, baseline: View, model: View) -> "Comparison":
-        views, found = aligned(baseline, model), pairing(baseline.own, model.own)
+    def of(cls, baseline: ModelEvaluation, model: ModelEvaluation) -> "Comparison":
+        views, found = aligned(baseline, model), pairing(baseline.test_rows, model.test_rows)
         return cls(*views, found, Design.of(*views, found.paired), [])
 
     @property
@@ -79,20 +79,20 @@ class Comparison:
         return self.pairing.paired and any(contrast.metric is ACCURACY for contrast in self.contrasts)
 
 
-def has_bands(views: Sequence[View]) -> bool:
-    return any(view.band for view in views)
+def has_bands(views: Sequence[ModelEvaluation]) -> bool:
+    return any(view.policy.band for view in views)
 
 
-def have_classes(views: Sequence[View]) -> bool:
+def have_classes(views: Sequence[ModelEvaluation]) -> bool:
     return all(view.has_classes for view in views)
 
 
-def by_macro_averages(views: Sequence[View]) -> bool:
+def by_macro_averages(views: Sequence[ModelEvaluation]) -> bool:
     """With many classes the positive label is just one of them, unless it has a threshold."""
-    return len(views[0].own.predictions.classes) > 2 and not views[0].options.has(*DECISION_OPTIONS)
+    return len(views[0].test_rows.classes) > 2 and not views[0].options.has(*DECISION_OPTIONS)
 
 
-def metrics_for(views: Sequence[View]) -> tuple[Metric, ...]:
+def metrics_for(views: Sequence[ModelEvaluation]) -> tuple[Metric, ...]:
     """Bands leave each model other rows to decide, so the errors among those cannot be compared."""
     if not have_classes(views):
         return (ACCURACY, *LOSSES, *ERROR_AREAS)
@@ -100,10 +100,16 @@ def metrics_for(views: Sequence[View]) -> tuple[Metric, ...]:
         return (*BAND_RATES, METRICS["precision"], *CLASS_AREAS, *LOSSES)
     if by_macro_averages(views):
         return (ACCURACY, *MACRO_RATES, *CLASS_AREAS, *LOSSES, *ERROR_AREAS)
-    return (COST, *RELEASED) if views[0].options.has("fp_cost") else RELEASED
+    return (COST, *USUAL_METRICS) if views[0].options.has("fp_cost") else USUAL_METRICS
 
 
-def is_pinned(view: View) -> bool:
+def all_metrics_for(views: Sequence[ModelEvaluation]) -> tuple[Metric, ...]:
+    """Return the metrics that pages show, and the usual ones beside them wherever those can be compared."""
+    usual = () if has_bands(views) else USUAL_METRICS
+    return tuple(dict.fromkeys([*usual, *metrics_for(views)]))
+
+
+def is_pinned(view: ModelEvaluation) -> bool:
     """Whether the threshold was put where a sample reaches a given recall or precision."""
     return view.has_classes and (view.options.has(*TARGETS) or view.is_matched)
 
@@ -116,24 +122,25 @@ def named(metric: Metric) -> str:
     return metric.label[0].lower() + metric.label[1:] if is_plain_word else metric.label
 
 
-def value_of(view: View, metric: Metric) -> Estimate:
+def value_of(view: ModelEvaluation, metric: Metric) -> Estimate:
     """Of a model with runs, their mean."""
     found = over_runs(view, metric) if runs.layout(view) else None
     return pooled(view, metric) if found is None else Estimate(found.mean)
 
 
-def over_runs(view: View, metric: Metric) -> OverRuns | None:
+def over_runs(view: ModelEvaluation, metric: Metric) -> OverRuns | None:
     return None if pooled(view, metric).value is None else runs.over(view, metric)
 
 
-def pooled(view: View, metric: Metric) -> Estimate:
+def pooled(view: ModelEvaluation, metric: Metric) -> Estimate:
     """A model that cannot meet the rule has no decision to set against the others'."""
-    follows_rule = metric in RATES or (metric.follows_decision and not view.by_own_labels)
-    problem = view.rule_problem if follows_rule and view.has_classes else None
+    problem = view.problem_with("decision") if metric.follows_decision and view.has_classes else None
     return metric.estimate(view) if problem is None else Estimate.undefined(problem.message)
 
 
-def compare(baseline: View, others: Sequence[View], metrics: Sequence[Metric]) -> list[Comparison]:
+def compare(
+    baseline: ModelEvaluation, others: Sequence[ModelEvaluation], metrics: Sequence[Metric]
+) -> list[Comparison]:
     """Each model against the baseline. On each metric, Holm's correction runs over the models."""
     comparisons = [Comparison.of(baseline, other) for other in others]
     for metric in metrics:
@@ -162,7 +169,7 @@ def _measure(one: Comparison, metric: Metric) -> tuple[Estimate, Estimate, Diffe
         # Repeats that could not be matched narrowed the pooled interval, by this factor at most.
         narrowed = 1 if one.first_runs else max(map(runs.unmatched_repeats, (first, second))) ** 0.5
         difference = across_runs.with_rows(one.design.gap(ours, theirs), difference, one.design.share_rows, narrowed)
-    if metric.follows_decision and not first.by_own_labels and (is_pinned(first) or is_pinned(second)):
+    if metric.follows_decision and (is_pinned(first) or is_pinned(second)):
         difference = replace(difference, p=max(difference.p, _ranking_p(one, metric, difference)))
     return value_of(first, metric), value_of(second, metric), difference
 
@@ -193,16 +200,16 @@ class Ranking:
     """The best model on the one metric that the rule calls for, and each other model against it."""
 
     metric: Metric
-    best: View
+    best: ModelEvaluation
     rivals: list[Comparison]  # nearest first; each has one contrast
 
 
-def rank(views: Sequence[View]) -> Ranking | None:
+def rank(views: Sequence[ModelEvaluation]) -> Ranking | None:
     """None where no two models have a metric in common."""
     return next(filter(None, (rank_on(views, metric) for metric in deciding_metrics(views))), None)
 
 
-def rank_on(views: Sequence[View], metric: Metric) -> Ranking | None:
+def rank_on(views: Sequence[ModelEvaluation], metric: Metric) -> Ranking | None:
     """On the decision, a model that finds no row of the positive label comes last whatever its value."""
     values = {view: value for view in views if (value := value_of(view, metric).value) is not None}
     order = sorted(values, key=lambda view: values[view] * (-1 if metric.higher_is_better else 1))
@@ -213,11 +220,11 @@ def rank_on(views: Sequence[View], metric: Metric) -> Ranking | None:
     return Ranking(metric, order[0], rivals) if rivals else None
 
 
-def finds_nothing(view: View) -> bool:
-    return view.has_classes and view.has_labels and view.counts.tp == 0 < view.counts.fn
+def finds_nothing(view: ModelEvaluation) -> bool:
+    return view.has_classes and view.decisions.has_labels and view.decisions.counts.tp == 0 < view.decisions.counts.fn
 
 
-def deciding_metrics(views: Sequence[View]) -> list[Metric]:
+def deciding_metrics(views: Sequence[ModelEvaluation]) -> list[Metric]:
     """What "better" means under the rule in force, then what to fall back on."""
     options, fallbacks = views[0].options, [RANKING, METRICS["roc_auc"]]
     if not have_classes(views):

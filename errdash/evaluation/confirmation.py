@@ -2,23 +2,23 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from errdash.data.dataset import or_undefined
 from errdash.evaluation import bills
 from errdash.evaluation.catalog import COST, METRICS
-from errdash.evaluation.model import or_undefined
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.estimate import Estimate
+from errdash.policy.promise import Verdict, judge_bound
 from errdash.problems import InputError
 
-Verdict = Literal["held", "too few rows to tell", "broken"]
 # An expectation is no target of the user's, but the worse end of the interval on the rows that chose.
 Source = Literal["guarantee", "target", "expectation"]
 
 
 @dataclass(frozen=True)
-class Promise:
+class Confirmation:
     key: str
     label: str
     source: Source
@@ -29,28 +29,22 @@ class Promise:
 
     @property
     def verdict(self) -> Verdict:
-        """Only an interval that lies on one side of the bound decides."""
-        low, high = self.observed.low, self.observed.high
-        if low is None or high is None:
-            return "too few rows to tell"
-        if low >= self.bound if self.is_floor else high <= self.bound:
-            return "held"
-        return "broken" if (high < self.bound if self.is_floor else low > self.bound) else "too few rows to tell"
+        return judge_bound(self.observed, self.bound, is_floor=self.is_floor)
 
 
-def overall(promises: list[Promise]) -> Verdict | None:
+def overall(promises: list[Confirmation]) -> Verdict | None:
     """The worst verdict on what was asked for, or on the expectations where nothing was."""
     verdicts = {promise.verdict for promise in leading(promises)}
     order: tuple[Verdict, ...] = ("broken", "too few rows to tell", "held")
     return next((verdict for verdict in order if verdict in verdicts), None)
 
 
-def leading(promises: list[Promise]) -> list[Promise]:
+def leading(promises: list[Confirmation]) -> list[Confirmation]:
     return [promise for promise in promises if promise.source != "expectation"] or promises
 
 
-def _both(view: View, measure: Callable[[View], Estimate]) -> tuple[Estimate, Estimate]:
-    return or_undefined(lambda: measure(view.on_basis())), or_undefined(lambda: measure(view))
+def _both(view: ModelEvaluation, measure: Callable[[ModelEvaluation], Estimate]) -> tuple[Estimate, Estimate]:
+    return or_undefined(lambda: measure(replace(view, test_rows=view.tuning_rows))), or_undefined(lambda: measure(view))
 
 
 def _promise(
@@ -59,43 +53,45 @@ def _promise(
     is_floor: bool,
     target: float | None = None,
     is_guaranteed: bool = False,
-) -> Iterator[Promise]:
+) -> Iterator[Confirmation]:
     """Nothing where there is neither a target nor an interval to expect."""
     chosen, observed = estimates
     source: Source = "expectation" if target is None else "guarantee" if is_guaranteed else "target"
     bound = target if target is not None else chosen.low if is_floor else chosen.high
     if bound is not None:
-        yield Promise(*names, source, bound, is_floor, chosen, observed)
+        yield Confirmation(*names, source, bound, is_floor, chosen, observed)
 
 
-def of_decision(view: View) -> list[Promise]:
+def of_decision(view: ModelEvaluation) -> list[Confirmation]:
     """Empty without a split or a decision rule."""
-    rule, options = view.rule, view.options
+    rule, options = view.policy.decision, view.options
     if view.split is None or rule is None:
         return []
-    found: list[Promise] = []
+    found: list[Confirmation] = []
     if options.best_f1:
         found += _promise(("f1", "F1"), _both(view, METRICS["f1"].estimate), True)
     if bills.of_decision(view) is not None:
         found += _promise(("cost", "Cost a row"), _both(view, COST.estimate), False)
     if rule.passes_below > -math.inf:
         names = ("caught", "Positives caught") if rule.reviews else ("recall", "Recall")
-        caught = _both(view, lambda one: one.zones.caught)
+        caught = _both(view, lambda one: one.decisions.zones.caught)
         found += _promise(names, caught, True, options.min_recall, options.guaranteed)
     if rule.high < math.inf:
         precision = _both(view, METRICS["precision"].estimate)
         found += _promise(("precision", "Precision"), precision, True, options.min_precision, options.guaranteed)
     if rule.reviews:
-        found += _promise(("band_share", "Within the band"), _both(view, lambda one: one.zones.review_share), False)
+        found += _promise(
+            ("band_share", "Within the band"), _both(view, lambda one: one.decisions.zones.review_share), False
+        )
     return found
 
 
-def of_rejection(view: View) -> list[Promise]:
+def of_rejection(view: ModelEvaluation) -> list[Confirmation]:
     """Empty without a split, or without a reject rule that accepts some rows."""
     try:
-        if view.split is None or view.reject_rule.threshold is None:
+        if view.split is None or view.policy.rejection is None or view.policy.rejection.threshold is None:
             return []
-        planned, seen = view.planned_triage, view.triage
+        planned, seen = view.tuning.decide(view.policy).triage, view.decisions.triage
     except InputError:
         return []
     errors, reviews = (planned.error_rate, seen.error_rate), (planned.review_share, seen.review_share)

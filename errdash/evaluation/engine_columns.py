@@ -8,15 +8,16 @@ from typing import Any
 import narwhals as nw
 import pandas as pd
 
+from errdash.data.columns import kind_of
+from errdash.data.conditions import Condition, filter_rows
+from errdash.data.dataset import Dataset
 from errdash.engines import outputs
 from errdash.engines.table import EngineUpload
-from errdash.evaluation import breakdown, run_column, sampling_columns
-from errdash.evaluation.conditions import Condition, filtered
-from errdash.evaluation.model import Model
+from errdash.evaluation import breakdown, sampling_columns
 from errdash.options import COSTS, Options, split_columns
-from errdash.predictions.columns import kind_of
 from errdash.problems import Unavailable
-from errdash.roles.assignment import match_column
+from errdash.schema import run_column
+from errdash.schema.assignment import match_column
 from errdash.wording import quoted
 
 
@@ -28,9 +29,9 @@ class Needed:
     ranges: Mapping[str, breakdown.Grouping] = field(compare=False)
 
 
-def needed(upload: EngineUpload, model: Model, options: Options) -> Needed:
+def needed(upload: EngineUpload, model: Dataset, options: Options) -> Needed:
     """A column that the sample lacks is left for the usual error."""
-    rows, schema = model.predictions, upload.frame.collect_schema()
+    rows, schema = model, upload.frame.collect_schema()
     known = [name for name in rows.table if name in schema]
     conditions = [Condition.parse(text) for text in (*(options.where or ()), *(options.choose_on or ()))]
     for condition in conditions:
@@ -39,9 +40,9 @@ def needed(upload: EngineUpload, model: Model, options: Options) -> Needed:
     exact = {*run_column.candidates(model), *filter(None, (match_column(name, known) for name in named))}
     ranges, shown = {}, model
     with suppress(Unavailable):
-        shown = filtered(model, tuple(conditions[: len(options.where or ())]))
+        shown = filter_rows(model, tuple(conditions[: len(options.where or ())]))
     for name in set(split_columns(options.by or (), known)).intersection(known):
-        if breakdown.has_ranges(shown.predictions.table[name]):
+        if breakdown.has_ranges(shown.table[name]):
             ranges[name] = breakdown.grouping(shown, name)
             conditions += [one for where in ranges[name].wheres for one in where or ()]
         else:

@@ -1,33 +1,30 @@
 """A study with its engines' samples replaced by counts of all rows, exact at the thresholds in force."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from errdash.data.dataset import Dataset
 from errdash.engines.reduction import HIGH, LOW
 from errdash.engines.table import EngineUpload
-from errdash.evaluation import deciding, in_engine, run_files
+from errdash.evaluation import in_engine, run_files
 from errdash.evaluation.in_engine import Counted
-from errdash.evaluation.model import Model
-from errdash.evaluation.questions import ClassQuestion
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.evaluation.study import Study
-from errdash.evaluation.view import View
 from errdash.metrics.arrays import Array
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, Options
-from errdash.problems import InputError
 
 
 @dataclass(frozen=True, eq=False)
 class EngineStudy:
     as_read: Study
     options: Options
-    parts: Mapping[Model, Counted | Model]  # by each model that was read from a sample
+    parts: Mapping[Dataset, Counted | Dataset]  # by each model that was read from a sample
 
     @classmethod
     def of(cls, study: Study, options: Options) -> "EngineStudy":
-        parts: dict[Model, Counted | Model] = {}
+        parts: dict[Dataset, Counted | Dataset] = {}
         for source in study.sources:
             if isinstance(source.upload, EngineUpload):
                 for place, model in enumerate(source.models):
@@ -43,30 +40,27 @@ class EngineStudy:
         )
         return replace(self.as_read, sources=tuple(sources)) if models else self.as_read
 
-    def sharpened(self, views: list[View]) -> "EngineStudy | None":
+    def sharpened(self, views: list[ModelEvaluation]) -> "EngineStudy | None":
         """With every bin that a threshold splits unrounded, or None if none is split."""
         if not self.parts or not self.options.has(*DECISION_OPTIONS, *REJECT_OPTIONS):
             return None
         members, opened = run_files.members(self.study, self.options.run_pattern), {}
         for view in views:
-            scopes = {model.scope for _, model in members.get(view.name, ())}
+            sources = {model.source for _, model in members.get(view.name, ())}
             for key, part in self.parts.items():
-                if isinstance(part, Counted) and part.kept.column is not None and part.model.scope in scopes:
+                if isinstance(part, Counted) and part.kept.column is not None and part.model.source in sources:
                     ends = zip(_sides(view, part.at(LOW)), _sides(view, part.at(HIGH)), strict=True)
                     if np.any(split := np.logical_or.reduce([low != high for low, high in ends])):
                         opened[key] = part.opened(split)
         return replace(self, parts={**self.parts, **opened}) if opened else None
 
 
-def _sides(view: View, model: Model) -> Iterator[Array]:
-    """For each of the view's thresholds, the side that the model's rows are on."""
-    judged = [model]
-    if (rule := view.rule) is not None:
-        question = ClassQuestion(model, model.predictions.classes.index(view.label))
-        yield rule.flags(question.ranked())
-        yield rule.passes(question.ranked())
-        judged.append(deciding.decided(question, rule))
-    for own, rows in zip((view.with_own_labels(), view), judged, strict=False):
-        with suppress(InputError):
-            if view.options.has(*REJECT_OPTIONS):
-                yield own.reject_rule.accepts(own.variant.compute(rows.predictions).values)
+def _sides(view: ModelEvaluation, dataset: Dataset) -> Iterator[Array]:
+    """For each of the policy's thresholds, the side that the rows are on."""
+    policy = view.policy
+    decisions = policy.apply(dataset)
+    if policy.decision is not None:
+        yield policy.decision.flags(decisions.class_question.ranked())
+        yield policy.decision.passes(decisions.class_question.ranked())
+    if policy.rejection is not None and policy.error_score is not None:
+        yield policy.rejection.accepts(policy.error_score.compute(decisions.relabelled_rows).values)

@@ -8,17 +8,17 @@ from operator import attrgetter
 
 import numpy as np
 
+from errdash.data.dataset import error_mask
 from errdash.evaluation.catalog import METRICS, Metric
 from errdash.evaluation.comparison import GROW_WITH_ERRORS
 from errdash.evaluation.label_averages import LABEL_AVERAGES
-from errdash.evaluation.model import wrong
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation, without_training_rows
 from errdash.metrics import significance
 from errdash.metrics.arrays import Array
 from errdash.metrics.significance import Difference
-from errdash.options import REJECT_OPTIONS, Options
+from errdash.options import Options
+from errdash.policy.rejection import Triage
 from errdash.problems import InputError, Unavailable, Uncertified
-from errdash.rules.rejection import Triage
 from errdash.wording import plain_percent, quoted
 
 CERTIFIED = "certified"
@@ -27,21 +27,19 @@ _CONDITION = re.compile(rf"(?P<key>\w+)(?:\.(?P<end>low|high))?\s*(?P<sign>[<>]=
 _MARGIN = re.compile(rf"(?P<key>\w+)(?:\s*:\s*{_NUMBER})?")
 
 
-def uncertified_rejection(view: View) -> str | None:
-    promised = view.reject_rule.guarantee
+def uncertified_rejection(view: ModelEvaluation) -> str | None:
+    promised = view.decisions.reject_rule.guarantee
     if promised is None or promised.certificate.threshold is not None:
         return None
     return f"These rows cannot certify an error rate of at most {plain_percent(promised.max_error)}."
 
 
-def _triage(view: View) -> Triage:
-    if not view.options.has(*REJECT_OPTIONS):
-        raise Unavailable("This needs a reject threshold, such as one from --max-error or --review-budget.")
-    if problem := view.reject_problem:
+def _triage(view: ModelEvaluation) -> Triage:
+    if problem := view.problem_with("rejection"):
         raise Unavailable(problem.message)
     if reason := uncertified_rejection(view):
         raise Uncertified(reason)
-    return view.fresh().triage
+    return without_training_rows(view).decisions.triage
 
 
 def _after_rejection(
@@ -49,12 +47,15 @@ def _after_rejection(
 ) -> Metric:
     """A ratio of two sums. `parts` gives each row's share of both, from whether it is accepted and is wrong."""
 
-    def paired(first: View, second: View) -> Difference:
+    def paired(first: ModelEvaluation, second: ModelEvaluation) -> Difference:
         one, two = (
-            parts(view.reject_rule.accepts(view.errors.ranked()).view(np.int8), wrong(view.model).view(np.int8))
+            parts(
+                view.decisions.reject_rule.accepts(view.decisions.error_question.ranked()).view(np.int8),
+                error_mask(view.decisions.decided_rows).view(np.int8),
+            )
             for view in (first, second)
         )
-        return significance.paired_ratios(one, two, first.own.predictions.sampling)
+        return significance.paired_ratios(one, two, first.test_rows.sampling)
 
     return Metric(
         key,

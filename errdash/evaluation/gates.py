@@ -10,9 +10,8 @@ from errdash.evaluation.catalog import BAND_RATES, COST, FURTHER, RATES, Metric
 from errdash.evaluation.comparison import Contrast
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.gate_terms import Bound, Certified, Gate, NoWorse
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics import across_runs
-from errdash.metrics.across_runs import OverRuns
 from errdash.metrics.estimate import Estimate, clipped
 from errdash.problems import InputError
 from errdash.wording import quoted
@@ -81,21 +80,21 @@ def holds(value: float, sign: str, number: float) -> bool:
     return bool(_SIGNS[sign](number if math.isclose(value, number, rel_tol=1e-12, abs_tol=1e-15) else value, number))
 
 
-def _measured(view: View, metric: Metric) -> tuple[Estimate, int | None]:
+def _measured(view: ModelEvaluation, metric: Metric) -> tuple[Estimate, int | None]:
     """Under the decision in force. Of a model with runs: their mean, and how many have a value."""
-    if view.lacks_label is not None:
-        return Estimate.undefined(view.lacks_label.message), None
+    if problem := view.problem_with("label"):
+        return Estimate.undefined(problem.message), None
     pooled = comparison.pooled(view, metric)
     if pooled.value is None or runs.layout(view) is None:
         return pooled, None
-    each = OverRuns(tuple(metric.estimate(run).value for run in runs.each(view).values()))
-    if not each.defined:
+    each = runs.over(view, metric)
+    if each is None:
         return Estimate.undefined("It is undefined in every run."), None
     mean = across_runs.mean_with_rows(each, pooled, runs.share_rows(view), runs.unmatched_repeats(view) ** 0.5)
     return clipped(mean, 0, 1) if metric.is_percent else mean, len(each.defined)
 
 
-def _bounded(view: View, gate: Bound) -> Outcome:
+def _bounded(view: ModelEvaluation, gate: Bound) -> Outcome:
     observed, how_many = _measured(view, gate.metric)
     value = getattr(observed, gate.end)
     if value is None:
@@ -104,14 +103,14 @@ def _bounded(view: View, gate: Bound) -> Outcome:
     return Outcome(gate, view.name, holds(value, gate.sign, gate.number), observed, runs=how_many)
 
 
-def _uncertified(view: View) -> str | None:
+def _uncertified(view: ModelEvaluation) -> str | None:
     options = view.options
     if not options.has("guaranteed", "max_error"):
         return "No guarantee was asked for. Give --max-error or --guaranteed."
-    if problem := view.rule_problem or view.reject_problem:
+    if problem := view.problem_with("decision", "rejection"):
         return problem.message
-    if options.guaranteed and view.rule is not None and view.rule.shortfall:
-        return view.rule.shortfall
+    if options.guaranteed and view.policy.decision is not None and view.policy.decision.shortfall:
+        return view.policy.decision.shortfall
     return gate_terms.uncertified_rejection(view) if options.has("max_error") else None
 
 
@@ -124,7 +123,7 @@ def is_tested(contrast: Contrast) -> bool:
     return contrast.difference.estimate.low is not None
 
 
-def _against_baseline(evaluation: Evaluation, views: list[View], gate: NoWorse) -> Iterator[Outcome]:
+def _against_baseline(evaluation: Evaluation, views: list[ModelEvaluation], gate: NoWorse) -> Iterator[Outcome]:
     metric, baseline, obstacle = gate.metric, evaluation.baseline, _obstacle(evaluation, views, gate.metric)
     if obstacle is not None:
         yield from (Outcome(gate, view.name, False, reason=obstacle) for view in views)
@@ -142,7 +141,7 @@ def _against_baseline(evaluation: Evaluation, views: list[View], gate: NoWorse) 
         yield Outcome(gate, view.name, not fails, observed, None, how_many, contrast, one.is_paired)
 
 
-def _obstacle(evaluation: Evaluation, views: list[View], metric: Metric) -> str | None:
+def _obstacle(evaluation: Evaluation, views: list[ModelEvaluation], metric: Metric) -> str | None:
     """Why no model can be set against the baseline."""
     if gap := evaluation.left_out.get(baseline_name(evaluation)):
         return f"The baseline is left out. {gap.message}"

@@ -10,18 +10,20 @@ import numpy as np
 import pandas as pd
 
 from errdash import reading
+from errdash.data import scores, variants
+from errdash.data.dataset import Dataset, derived, with_own_cache
+from errdash.data.variants import Variant
 from errdash.engines import dealing, outputs, reduction
 from errdash.engines.reduction import BIN, HIGH, LOW, ROWS, Grid, Query
 from errdash.engines.table import EngineUpload
-from errdash.evaluation import engine_columns, sampling_columns, sampling_signs
+from errdash.evaluation import engine_columns, sampling_columns
 from errdash.evaluation.breakdown import Grouping
-from errdash.evaluation.model import Model
 from errdash.evaluation.study import Source
 from errdash.metrics.arrays import Array
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, Options
-from errdash.predictions import Predictions, default_positive, scores, variants
-from errdash.predictions.variants import Variant
 from errdash.problems import Check, InputError, Method
+from errdash.schema import sampling_signs
+from errdash.schema.positive import guess_positive
 from errdash.tables.checks import standing_for
 from errdash.wording import count, quoted
 
@@ -49,7 +51,7 @@ class Counted:
     """The cells of one model. `at(HIGH)` has the same rows as `model`, each with its bin's highest score."""
 
     upload: EngineUpload
-    sample: Model
+    sample: Dataset
     kept: outputs.Kept
     query: Query
     grid: Grid
@@ -58,24 +60,22 @@ class Counted:
     end: str = LOW  # of each bin, the real score that stands for it
     checks: tuple[Check, ...] = ()
     dealt: dealing.Dealt | None = None
-    single_rows: Model | None = None  # in whole groups, where that is another sample
-    _read: dict[str, Model] = field(default_factory=dict, init=False)
+    single_rows: Dataset | None = None  # in whole groups, where that is another sample
+    _read: dict[str, Dataset] = field(default_factory=dict, init=False)
 
     @property
-    def model(self) -> Model:
+    def model(self) -> Dataset:
         return self.at(self.end)
 
-    def at(self, end: str) -> Model:
+    def at(self, end: str) -> Dataset:
         if end not in self._read:
-            model = Model.of(self._rows(end))
-            model = model if self.kept.variant is None else replace(model, variants=(self.kept.variant,))
-            self._read[end] = replace(
-                model, fingerprint=self.sample.fingerprint, sample=self.single_rows or self.sample, ranges=self.ranges
-            )
+            sample = self.single_rows or self.sample
+            counted = replace(self._rows(end), sample=sample, ranges=self.ranges, counted_variant=self.kept.variant)
+            self._read[end] = with_own_cache(counted)
         return self._read[end]
 
-    def _rows(self, end: str) -> Predictions:
-        own, kept = self.sample.predictions, self.kept
+    def _rows(self, end: str) -> Dataset:
+        own, kept = self.sample, self.kept
         cells = reduction.for_reader(self.cells, kept.column, end)
         table = reading.Upload(self.upload.name, own.name, f"{own.source}#{own.name}", {"": kept.sheet(cells)})
         with standing_for(cells[ROWS].fillna(1).to_numpy()):
@@ -89,13 +89,12 @@ class Counted:
             rows = replace(rows, sampling=sampling, column_roles={**rows.column_roles, self.dealt.group: "group"})
         guesses = [check for check in own.checks if check.option is not None]  # only the sample was guessed about
         checks = tuple(dict.fromkeys([*self.checks, *rows.checks, *guesses]))
-        return replace(rows, name=own.name, checks=checks, layout=own.layout, in_percent=own.in_percent)
+        output = replace(rows.output, in_percent=own.output.in_percent)
+        return replace(rows, name=own.name, checks=checks, layout=own.layout, output=output)
 
     def opened(self, rows: Array) -> "Counted":
         """With the bins of these rows of the model unrounded."""
-        bins = tuple(
-            np.unique(self.cells[BIN].to_numpy()[self.model.predictions.numbers()[rows] - 1]).astype(int).tolist()
-        )
+        bins = tuple(np.unique(self.cells[BIN].to_numpy()[self.model.numbers()[rows] - 1]).astype(int).tolist())
 
         def ask() -> Counted:
             exact = reduction.cells(self.upload.origin, self.query, self.grid, bins)
@@ -103,31 +102,38 @@ class Counted:
                 raise InputError("Too many distinct scores lie at this threshold to count them. Choose another.")
             return replace(self, cells=pd.concat([self.cells[~self.cells[BIN].isin(bins)], exact], ignore_index=True))
 
-        return _recalled(self.upload, (self.sample.scope, self.model.scope, bins), ask)
+        return _recalled(self.upload, (self.sample.key, self.model.key, bins), ask)
 
 
-def evaluated(source: Source, place: int, options: Options) -> Counted | Model:
+def evaluated(source: Source, place: int, options: Options) -> Counted | Dataset:
     """Counted on all rows, or else on a sample, saying why."""
     upload, model = source.upload, source.models[place]
     assert isinstance(upload, EngineUpload)
     if options.group is not None:
-        group: str | None = sampling_columns.find(model.predictions, options.group, "group")
-        sampling_columns.groups(model.predictions, str(group))  # refuses a single one
+        group: str | None = sampling_columns.find(model, options.group, "group")
+        sampling_columns.groups(model, str(group))  # refuses a single one
     else:
         group = None if options.no_groups else sampling_signs.repeating_id(model, upload.rows)
     sample = model if group is None else _in_groups(source, group).models[place]
     if group is not None:
-        rows = sample.predictions
-        sample = replace(sample, predictions=replace(rows, column_roles={**rows.column_roles, group: "group"}))
+        sample = _mark_group(sample, group)
     try:
         return _counted(source, model, options, group, sample)
     except outputs.Uncountable as what:
-        rows = sample.predictions
         finding = (
             f"{what} needs single rows, so every result is from {_sample_size(upload, sample)} of the {upload.rows:,}."
         )
-        checks = (Method("doubt", finding, ""), *rows.checks)
-        return replace(sample, predictions=replace(rows, checks=checks), scope=(sample.scope, finding))
+        return _lead_with_check(sample, Method("doubt", finding, ""))
+
+
+@derived
+def _mark_group(sample: Dataset, column: str) -> Dataset:
+    return replace(sample, column_roles={**sample.column_roles, column: "group"})
+
+
+@derived
+def _lead_with_check(sample: Dataset, check: Check) -> Dataset:
+    return replace(sample, checks=(check, *sample.checks))
 
 
 def _in_groups(source: Source, group: str) -> Source:
@@ -143,33 +149,32 @@ def _in_groups(source: Source, group: str) -> Source:
     return source if found.upload is upload else found
 
 
-def _sample_size(upload: EngineUpload, sample: Model) -> str:
-    is_in_groups = sample.predictions.source != upload.checksum and "group" in sample.predictions.column_roles.values()
-    return f"a uniform sample{', in whole groups,' * is_in_groups} of {count(len(sample.predictions), 'row')}"
+def _sample_size(upload: EngineUpload, sample: Dataset) -> str:
+    is_in_groups = sample.source != upload.checksum and "group" in sample.column_roles.values()
+    return f"a uniform sample{', in whole groups,' * is_in_groups} of {count(len(sample), 'row')}"
 
 
-def _wanted(model: Model, options: Options) -> tuple[int | None, Variant | None]:
+def _wanted(model: Dataset, options: Options) -> tuple[int | None, Variant | None]:
     """The class whose score is needed, and the variant, unless the model's own score gives that."""
-    rows, decides = model.predictions, options.has(*DECISION_OPTIONS)
+    rows, decides = model, options.has(*DECISION_OPTIONS)
     wanted = None if options.positive is None else reading.find_label(rows.classes, options.positive)
     if wanted is None and (len(rows.classes) == 2 or decides):
-        support = rows.sampling.totals(rows.truth, len(rows.classes))
-        wanted = default_positive(rows.classes, support, rows.single_score.class_code if rows.single_score else None)
-    variant = next((one for one in model.variants if one.key == options.variant), None)
+        wanted = guess_positive(rows)
+    variant = next((one for one in variants.available(model) if one.key == options.variant), None)
     needs_errors = variant is not None or options.has(*REJECT_OPTIONS)
-    if len(rows.classes) > 2 and wanted is not None and scores.has_distribution(rows) and needs_errors:
+    if len(rows.classes) > 2 and wanted is not None and scores.has_distribution(rows.output) and needs_errors:
         raise outputs.Uncountable("One class's probability together with a score for errors")
     if rows.layout.scores is None:
-        variant = variant or next(iter(model.variants), None)
+        variant = variant or next(iter(variants.available(model)), None)
     elif variant is not None and variant.key.removesuffix("_computed") in ("confidence", "distance"):
-        variant = variant if variant.key in rows.user_variants else None
+        variant = variant if variant.key in rows.output.user_variants else None
     if variant is not None and decides:
         raise outputs.Uncountable(f"A decision threshold together with the variant {quoted(variant.label)}")
     return wanted, variant
 
 
-def _counted(source: Source, model: Model, options: Options, group: str | None, sample: Model) -> Counted:
-    upload, rows = source.upload, model.predictions
+def _counted(source: Source, model: Dataset, options: Options, group: str | None, sample: Dataset) -> Counted:
+    upload, rows = source.upload, model
     assert isinstance(upload, EngineUpload)
     if options.learn:
         raise outputs.Uncountable("Learning an error predictor")
@@ -184,19 +189,19 @@ def _counted(source: Source, model: Model, options: Options, group: str | None, 
             raise outputs.Uncountable("A filter or subgroup on the score or on the weight")
         count_column = None if rows.layout.count == side.weight else rows.layout.count
         query = Query(keys, _shared(source, rows, kept.score), cuts, count_column, side.weight, kept.steps)
-        is_flipped = rows.single_score is not None and wanted not in (None, rows.single_score.class_code)
+        is_flipped = rows.output.single_score is not None and wanted not in (None, rows.output.single_score.class_code)
         grid = replace(kept.grid, step=kept.grid.step * (2 if upload.rows > _HUGE else 1))
         first = Counted(upload, model, kept, query, grid, pd.DataFrame(), side.ranges, HIGH if is_flipped else LOW)
         return _fine_enough(replace(first, single_rows=sample), group)
 
-    return _recalled(upload, (model.scope, wanted, variant, side, group, tuple(sorted(side.ranges))), ask)
+    return _recalled(upload, (model.key, wanted, variant, side, group, tuple(sorted(side.ranges))), ask)
 
 
-def _shared(source: Source, rows: Predictions, score: nw.Expr | None) -> nw.Expr | None:
+def _shared(source: Source, rows: Dataset, score: nw.Expr | None) -> nw.Expr | None:
     """A row that one model of a table lacks is left out of all."""
     upload = source.upload
     assert isinstance(upload, EngineUpload)
-    layouts = [model.predictions.layout for model in source.models]
+    layouts = [model.layout for model in source.models]
     others = {name for one in layouts if one.scores and one.scores != rows.layout.scores for name in one.scores.columns}
     gaps = [outputs.numbers(upload, name).is_null() for name in sorted(others - set(upload.table().blocks))]
     return nw.when(~nw.any_horizontal(*gaps, ignore_nulls=True)).then(score) if gaps and score is not None else score
@@ -225,10 +230,8 @@ def _fine_enough(asked: Counted, group: str | None) -> Counted:
         if (dealt := dealing.deal(upload, group, best.query, best.grid, best.cells)) is None:
             raise outputs.Uncountable(f"Counting the groups of {quoted(group)} in so many classes and subgroups")
         return replace(best, checks=notes, dealt=dealt)
-    done, rows = replace(best, checks=notes), best.model.predictions
-    done._read.update(
-        best._read | {best.end: replace(best.model, predictions=replace(rows, checks=notes + rows.checks))}
-    )
+    done, rows = replace(best, checks=notes), best.model
+    done._read.update(best._read | {best.end: replace(rows, checks=notes + rows.checks)})
     return done
 
 
@@ -247,24 +250,24 @@ def _auc_shift(found: Counted) -> float:
     """The larger of the bounds for the scored class and for the errors."""
     if found.kept.column is None:
         return 0.0
-    rows = found.model.predictions
+    rows = found.model
     at = rows.numbers() - 1
     low, high = (found.cells[end].fillna(np.inf).to_numpy()[at] for end in (LOW, HIGH))
     mass = found.cells[ROWS].to_numpy()[at]
     if found.query.weight is not None:
         mass = mass * np.nan_to_num(found.cells[found.query.weight].to_numpy()[at], posinf=0)
-    single, bounds, is_scored = rows.single_score, [], None
+    single, bounds, is_scored = rows.output.single_score, [], None
     if single is not None:
         bounds.append(reduction.auc_bound(low, high, rows.truth == single.class_code, mass))
-    elif rows.confidence is not None and scores.has_distribution(rows):
-        is_second = np.asarray(rows.predicted == 1)
+    elif rows.output.confidence is not None and scores.has_distribution(rows.output):
+        is_second = np.asarray(rows.output.predicted == 1)
         ends = np.where(is_second, low, 1 - high), np.where(is_second, high, 1 - low)
         bounds.append(reduction.auc_bound(*ends, rows.truth == 1, mass, is_second))
-    if rows.predicted is not None and variants.available(rows):
+    if rows.output.predicted is not None and variants.available(rows):
         if single is not None:  # the confidence runs away from the cut on either side
-            mirror, is_scored = 2 * (single.cut or 0), rows.predicted == single.class_code
+            mirror, is_scored = 2 * (single.cut or 0), rows.output.predicted == single.class_code
             low, high = np.where(is_scored, low, mirror - high), np.where(is_scored, high, mirror - low)
-        bounds.append(reduction.auc_bound(low, high, rows.predicted != rows.truth, mass, is_scored))
+        bounds.append(reduction.auc_bound(low, high, rows.output.predicted != rows.truth, mass, is_scored))
     return max(bounds, default=0.0)
 
 

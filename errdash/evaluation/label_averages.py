@@ -1,15 +1,15 @@
 """The averages over a multi-label file's labels, as metrics on which models are ranked and tested."""
 
+from errdash.data.dataset import Dataset
 from errdash.evaluation import labels
 from errdash.evaluation.catalog import METRICS, Metric
-from errdash.evaluation.model import Model
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.problems import Unavailable
 
 _HOW = {"macro": "The mean over the labels.", "micro": "With all labels pooled."}
 
 
-def _model(view: View) -> Model:
+def _model(view: ModelEvaluation) -> Dataset:
     if view.all_labels is None:
         raise Unavailable("This file has one label a row.")
     return view.all_labels
@@ -25,7 +25,7 @@ def _metric(kind: labels.Kind, one: Metric) -> Metric:
         paired=lambda first, second: labels.paired(_model(first), _model(second), kind, one.key),
         footing=lambda view: (
             frozenset(labels.names(_model(view))),
-            one.key in labels.AREAS and view.classes.has_score,
+            one.key in labels.AREAS and view.class_question.has_score,
         ),
         follows_decision=False,
         is_percent=one.is_percent,

@@ -4,19 +4,18 @@ All are for the model's own labels. The labels of one row are not independent, s
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
-from errdash.evaluation.model import Model, matrix, memoized, or_undefined, support
-from errdash.evaluation.questions import ClassQuestion
+from errdash.data.cache import cached
+from errdash.data.dataset import Dataset, class_totals, confusion_matrix, derived, or_undefined, select_label
+from errdash.data.output import LabelMatrix
+from errdash.data.questions import ClassQuestion
 from errdash.metrics import ranking, significance
 from errdash.metrics.arrays import Array
 from errdash.metrics.estimate import Estimate, around, reach
 from errdash.metrics.significance import Difference
-from errdash.predictions import Predictions
-from errdash.predictions.labels import LabelMatrix
 from errdash.problems import Unavailable
 
 Kind = Literal["macro", "micro"]
@@ -28,87 +27,87 @@ _TRUE_PART = {"precision": 0.0, "recall": 1.0, "f1": 0.5}
 KEYS = (*AREAS, *_TRUE_PART)
 
 
-def _labels(model: Model) -> LabelMatrix:
-    labels = model.predictions.labels
+def _labels(model: Dataset) -> LabelMatrix:
+    labels = model.labels
     assert labels is not None
     return labels
 
 
-def names(model: Model) -> tuple[str, ...]:
+def names(model: Dataset) -> tuple[str, ...]:
     return _labels(model).names
 
 
-def _each(model: Model) -> Iterator[Model]:
-    return map(model.for_label, range(len(names(model))))
+def _each(model: Dataset) -> Iterator[Dataset]:
+    return (select_label(model, code) for code in range(len(names(model))))
 
 
-def _pooled(model: Model) -> Model:
+@derived
+def _pooled(model: Dataset) -> Dataset:
     """Every pair of a row and a label as a row of its own, label after label."""
-    labels, rows = _labels(model), np.arange(len(model.predictions))
+    labels, rows = _labels(model), np.arange(len(model))
 
     def column(values: Array) -> Array:
         return values.reshape(-1, 1, order="F")
 
     scores = None if labels.scores is None else column(labels.scores)
     cells = LabelMatrix(("any label",), column(labels.truth), column(labels.predicted), scores, labels.kind)
-    sampling = model.predictions.sampling.take(np.tile(rows, len(labels.names)))
-    pooled = Predictions(model.name, (), None, truth=cells.truth, labels=cells, sampling=sampling).for_label(0)
-    return replace(model, predictions=pooled, scope=(model.scope, "pooled"), variants=())
+    sampling = model.sampling.take(np.tile(rows, len(labels.names)))
+    return Dataset(model.name, cells.output_for(0), cells.truth[:, 0], sampling=sampling)
 
 
-def _estimate(label: Model, key: str) -> Estimate:
+def _estimate(label: Dataset, key: str) -> Estimate:
     if key in AREAS:
         return ClassQuestion(label, 1).area(AREAS[key])
-    return getattr(matrix(label).one_against_rest(1), key)
+    return getattr(confusion_matrix(label).one_against_rest(1), key)
 
 
-@memoized
-def results(model: Model) -> dict[str, tuple[float, dict[str, Estimate]]]:
+@cached
+def results(model: Dataset) -> dict[str, tuple[float, dict[str, Estimate]]]:
     """By label, its rows and its metrics."""
     return {
-        name: (matrix(label).support[1].item(), {key: _estimate(label, key) for key in KEYS})
+        name: (confusion_matrix(label).support[1].item(), {key: _estimate(label, key) for key in KEYS})
         for name, label in zip(names(model), _each(model), strict=True)
     }
 
 
-def _shifts(label: Model, key: str) -> Array:
+def _shifts(label: Dataset, key: str) -> Array:
     """How far one more row like each would move the metric."""
     if key in AREAS:
         placed, area = ClassQuestion(label, 1).placed(), AREAS[key]
-        return ranking.influences(area, placed.sweep)[placed.run_of_row, label.predictions.truth] / placed.sweep.total
-    truth, flagged, part = label.predictions.truth, label.predictions.predicted, _TRUE_PART[key]
+        return ranking.influences(area, placed.sweep)[placed.run_of_row, label.truth] / placed.sweep.total
+    truth, flagged, part = label.truth, label.output.predicted, _TRUE_PART[key]
     assert flagged is not None
-    cells = matrix(label)
+    cells = confusion_matrix(label)
     total = part * cells.support[1] + (1 - part) * cells.given[1]
     return (truth * flagged - cells.right[1] / total * (part * truth + (1 - part) * flagged)) / total
 
 
-def _by_row(model: Model, kind: Kind, key: str) -> tuple[float, Array]:
+def _by_row(model: Dataset, kind: Kind, key: str) -> tuple[float, Array]:
     """The average, and a value for each row: their mean is the average, and their spread gives its error."""
     parts = list(_each(model)) if kind == "macro" else [_pooled(model)]
     defined = [(part, value) for part in parts if (value := _estimate(part, key).value) is not None]
     if not defined:
         raise Unavailable(_estimate(parts[0], key).reason or "")
     # As in scikit-learn, an undefined rate counts as 0. An undefined area is left out.
-    among, shifts = len(defined if key in AREAS else parts), np.zeros(len(model.predictions))
+    among, shifts = len(defined if key in AREAS else parts), np.zeros(len(model))
     for part, _ in defined:
         shifts += _shifts(part, key).reshape(-1, len(shifts)).sum(axis=0)
     mean = sum(value for _, value in defined) / among
-    return mean, mean + shifts * support(model).sum() / among
+    return mean, mean + shifts * class_totals(model).sum() / among
 
 
-@memoized
-def average(model: Model, kind: Kind, key: str) -> Estimate:
+@cached
+def average(model: Dataset, kind: Kind, key: str) -> Estimate:
     def estimate() -> Estimate:
         value, by_row = _by_row(model, kind, key)
-        moments = model.predictions.sampling.mean(by_row)
+        moments = model.sampling.mean(by_row)
         return around(value, moments.error, "logit", reach(moments.freedom))
 
     return or_undefined(estimate)
 
 
-@memoized
-def paired(first: Model, second: Model, kind: Kind, key: str) -> Difference:
+@cached
+def paired(first: Dataset, second: Dataset, kind: Kind, key: str) -> Difference:
     """The second model's average minus the first's, on the same rows."""
     (_, before), (_, after) = (_by_row(model, kind, key) for model in (first, second))
-    return significance.paired_means(before, after, first.predictions.sampling)
+    return significance.paired_means(before, after, first.sampling)

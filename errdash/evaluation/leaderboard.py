@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from errdash.data.variants import Variant
 from errdash.evaluation.catalog import Metric
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics import significance
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.significance import Difference
-from errdash.predictions.variants import Variant
 
 Verdict = Literal["better", "worse", "too close to call"]
 
@@ -30,9 +30,9 @@ class LeaderboardRow:
     verdict: Verdict | None = None
 
 
-def leaderboard(view: View, metric: Metric, baseline: Variant | None = None) -> list[LeaderboardRow]:
+def leaderboard(view: ModelEvaluation, metric: Metric, baseline: Variant | None = None) -> list[LeaderboardRow]:
     """Every variant, best first, each tested against the baseline with Holm's correction."""
-    area, questions = metric.area, {variant: view.errors_by(variant) for variant in view.variants}
+    area, questions = metric.area, {variant: view.error_question(variant) for variant in view.variants}
     assert area is not None
     baseline = baseline or next(iter(questions))
     if not questions[baseline].sweep().has_both:

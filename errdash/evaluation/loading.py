@@ -18,8 +18,8 @@ from errdash.evaluation.study import Source, Study, joined_with_truth
 from errdash.options import COLUMNS, OPTIONS, READING, SWITCH, Options, names_in, split_columns
 from errdash.problems import InputError
 from errdash.reading import Roles, Upload
-from errdash.roles.assignment import match_column
-from errdash.roles.names import suggests
+from errdash.schema.assignment import match_column
+from errdash.schema.names import suggests
 from errdash.wording import quoted
 
 Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame | IntoFrame
@@ -68,7 +68,7 @@ def _titled(source: Source, title: str) -> Source:
     """Models that their own table names, such as by their score columns, keep that name after the title."""
     names = [title if len(source.models) == 1 else f"{title} {model.name}" for model in source.models]
     each = zip(source.models, names, strict=True)
-    return replace(source, models=tuple(replace(one, predictions=replace(one.predictions, name=n)) for one, n in each))
+    return replace(source, models=tuple(replace(dataset, name=name) for dataset, name in each))
 
 
 def role_options(roles: Roles) -> dict[str, Any]:

@@ -1,13 +1,14 @@
 """What a reader must know before trusting a view's numbers."""
 
-from errdash.evaluation import bills, sampling_notes, side_columns, split_notes
+from errdash.data.dataset import error_mask
+from errdash.data.scores import why_no_class_score
+from errdash.evaluation import bills, sampling_notes, split_notes
 from errdash.evaluation.catalog import METRICS
-from errdash.evaluation.model import wrong
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.arrays import count_true
 from errdash.options import READING, names_in
-from errdash.predictions.scores import why_no_class_score
 from errdash.problems import Check, Unavailable
+from errdash.schema import side_columns
 from errdash.wording import capital, count, percent, quoted
 
 FEW = 30
@@ -15,14 +16,14 @@ HEAVY_TIE = 0.1
 SAMPLING_CONTROL = "How the rows were sampled"
 
 
-def about_classes(view: View) -> list[str]:
+def about_classes(view: ModelEvaluation) -> list[str]:
     area = METRICS["roc_auc"].estimate(view).value
     if area is None:
         return []
     notes = []
-    if not view.classes.has_score:
+    if not view.class_question.has_score:
         notes.append(
-            f"A full ROC curve for one class needs per-class scores; {why_no_class_score(view.own.predictions)}. "
+            f"A full ROC curve for one class needs per-class scores; {why_no_class_score(view.test_rows.output)}. "
             "ROC-AUC and average precision come from the single point that the predicted labels give."
         )
     if area < 0.5:
@@ -30,10 +31,10 @@ def about_classes(view: View) -> list[str]:
     return notes
 
 
-def about_ties(view: View) -> list[str]:
-    sweep, scale = view.errors.sweep(), view.errors.scale()
+def about_ties(view: ModelEvaluation) -> list[str]:
+    sweep, scale = view.decisions.error_question.sweep(), view.decisions.error_question.scale()
     value, rows = sweep.largest_tie()
-    if rows < max(HEAVY_TIE * sweep.total, 3 * view.own.predictions.sampling.unit):
+    if rows < max(HEAVY_TIE * sweep.total, 3 * view.test_rows.sampling.unit):
         return []
     shown = float(scale.show(sweep.all.values.dtype.type(value))) + 0.0
     finer = "unrounded scores or logits" if view.has_classes else "another signal"
@@ -43,34 +44,37 @@ def about_ties(view: View) -> list[str]:
     ]
 
 
-def about_options(view: View) -> list[str]:
+def about_options(view: ModelEvaluation) -> list[str]:
     """What was asked for and is not in force."""
     notes = []
-    if view.lacks_label is not None and view.has_classes:
-        notes.append(f"{view.lacks_label.message} {capital(view.words.positive)} takes its place.")
-    elif view.rule_problem is not None:
-        notes.append(f"No threshold is in force. {view.rule_problem.message}")
-    if view.rule is not None and view.rule.shortfall:
-        notes.append(view.rule.shortfall)
+    if (problem := view.problem_with("label")) and view.has_classes:
+        notes.append(f"{problem.message} {capital(view.words.positive)} takes its place.")
+    elif problem := view.problem_with("decision"):
+        notes.append(f"No threshold is in force. {problem.message}")
+    if view.policy.decision is not None and view.policy.decision.shortfall:
+        notes.append(view.policy.decision.shortfall)
     notes += [f"No cost is shown. {problem.message}" for problem in bills.problems(view)]
-    for name in view.feature_sets():
-        if problem := view.learning_problem(name):
-            notes.append(f"{quoted(name)} was not learned. {problem.message}")
-    wanted, chosen = view.options.variant, view.chosen
+    for failed in (problem for problem in view.problems if problem.part == "learning"):
+        notes.append(f"{quoted(failed.subject)} was not learned. {failed.error.message}")
+    wanted, chosen = view.options.variant, view.chosen_variant
     if wanted is not None and chosen is not None and wanted != chosen.key:
         why = (
             "is not offered for this model and decision"
-            if view.variant_problem
+            if view.problem_with("variant") or view.policy.decision
             else view.words.say("ranks rows as confidence does")
         )
         notes.append(f"The variant {quoted(wanted)} {why}, so {quoted(chosen.label)} is used.")
     return notes
 
 
-def _about_errors(view: View) -> list[str]:
+def _about_errors(view: ModelEvaluation) -> list[str]:
     notes = []
     try:
-        if 0 < (mistakes := count_true(wrong(view.model), view.model.predictions.counts)) < FEW:
+        if (
+            0
+            < (mistakes := count_true(error_mask(view.decisions.decided_rows), view.decisions.decided_rows.counts))
+            < FEW
+        ):
             notes.append(f"With only {count(mistakes, 'error')}, whatever is said about errors is rough.")
         notes += about_ties(view)
     except Unavailable:
@@ -78,11 +82,11 @@ def _about_errors(view: View) -> list[str]:
     return notes
 
 
-def _checks(view: View) -> list[Check]:
-    return [*view.own.predictions.checks, *split_notes.checks(view), *sampling_notes.checks(view)]
+def _checks(view: ModelEvaluation) -> list[Check]:
+    return [*view.test_rows.checks, *split_notes.checks(view), *sampling_notes.checks(view)]
 
 
-def doubts(view: View) -> list[Check]:
+def doubts(view: ModelEvaluation) -> list[Check]:
     """What could overturn the results, and so stands above them."""
     return [check for check in _checks(view) if check.level == "doubt"]
 
@@ -94,31 +98,33 @@ def remedy_on_page(check: Check) -> str:
     return f"{check.remedy.removesuffix('.')} on the Data page." if is_about_roles else check.remedy
 
 
-def about_rows(view: View) -> list[str]:
+def about_rows(view: ModelEvaluation) -> list[str]:
     """For a page, which names no flag and has shown the doubts already."""
     checks = [check for check in _checks(view) if check.level != "doubt"]
     return [*(f"{check.finding} {remedy_on_page(check)}".strip() for check in checks), *_about_results(view)]
 
 
-def _about_results(view: View) -> list[str]:
+def _about_results(view: ModelEvaluation) -> list[str]:
     notes = [*about_classes(view), *_about_errors(view)]
-    positives = count_true(view.classes.event(), view.own.predictions.counts)
+    positives = count_true(view.class_question.event(), view.test_rows.counts)
     if view.has_classes and 0 < positives < FEW:
         notes.append(
             f"With only {view.words.count(positives)} of {view.words.positive}, its precision and recall are rough."
         )
-    if view.single_rows.own.predictions.counts is not None and side_columns.usable(view.own):
+    if view.single_rows.test_rows.counts is not None and side_columns.usable(view.test_rows):
         notes.append(
             view.words.say("Weak spots were not searched for: that needs single rows, and this table holds counts.")
         )
     return notes
 
 
-def about_rules(view: View) -> list[str]:
-    rejecting = [f"No reject threshold is in force. {problem.message}"] if (problem := view.reject_problem) else []
+def about_rules(view: ModelEvaluation) -> list[str]:
+    rejecting = (
+        [f"No reject threshold is in force. {problem.message}"] if (problem := view.problem_with("rejection")) else []
+    )
     return [*about_options(view), *rejecting]
 
 
-def all_notes(view: View) -> list[str]:
+def all_notes(view: ModelEvaluation) -> list[str]:
     """For a terminal or a script."""
     return [*about_rules(view), *(check.text for check in _checks(view)), *_about_results(view)]

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from errdash.evaluation.model import Model, memoized, row_count
-from errdash.evaluation.view import View
+from errdash.data.cache import cached
+from errdash.data.dataset import Dataset, derived, with_sampling
+from errdash.evaluation.model_evaluation import ModelEvaluation, narrow_test_rows
 from errdash.metrics.arrays import Array
-from errdash.predictions import Predictions
-from errdash.roles.keys import comparable, key_pairs
+from errdash.schema.keys import comparable, key_pairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,19 +33,19 @@ _OTHER_ROWS = Pairing(
 )
 
 
-def _same_truth(first: Predictions, second: Predictions, at_first: Array | slice, at_second: Array | slice) -> bool:
+def _same_truth(first: Dataset, second: Dataset, at_first: Array | slice, at_second: Array | slice) -> bool:
     recode = pd.Index(first.classes).get_indexer(second.classes).astype(np.int32)
     return bool(np.array_equal(first.truth[at_first], recode[second.truth[at_second]]))
 
 
-def _is_sorted(rows: Predictions) -> bool:
+def _is_sorted(rows: Dataset) -> bool:
     """Two different samples have the same labels in the same order only if they are sorted by label."""
     return int(np.count_nonzero(rows.truth[1:] != rows.truth[:-1])) < len(rows.classes)
 
 
-@memoized
-def pairing(model: Model, other: Model) -> Pairing:
-    found, ours, theirs = _by_rows(model, other), *(one.predictions.sampling.weights for one in (model, other))
+@cached
+def pairing(model: Dataset, other: Dataset) -> Pairing:
+    found, ours, theirs = _by_rows(model, other), *(one.sampling.weights for one in (model, other))
     if not found.paired or ours is None or theirs is None:
         return found
     ours, theirs = (w if at is None else w[at] for w, at in ((ours, found.first_rows), (theirs, found.second_rows)))
@@ -54,8 +54,8 @@ def pairing(model: Model, other: Model) -> Pairing:
     return Pairing(False, "Unpaired: the same rows have different weights in the two files.")
 
 
-def _by_rows(model: Model, other: Model) -> Pairing:
-    first, second = model.predictions, other.predictions
+def _by_rows(model: Dataset, other: Dataset) -> Pairing:
+    first, second = model, other
     if first.is_graded or second.is_graded:
         return _without_truth(first, second)
     in_order = len(first) == len(second) and _same_truth(first, second, slice(None), slice(None))
@@ -72,14 +72,14 @@ def _by_rows(model: Model, other: Model) -> Pairing:
     if by_key and (not in_order or _is_sorted(first)):
         return by_key
     if in_order:
-        how = f"Paired: the same {row_count(model):,} true labels in the same order."
+        how = f"Paired: the same {model.row_count:,} true labels in the same order."
         if _is_sorted(first):
             how += " They are sorted by label, so add an id column to be sure that the rows match."
         return Pairing(True, how)
     return _OTHER_ROWS
 
 
-def _without_truth(first: Predictions, second: Predictions) -> Pairing:
+def _without_truth(first: Dataset, second: Dataset) -> Pairing:
     """A grade is each model's own, so it cannot confirm that two rows are the same."""
     is_as_long = len(first) == len(second)
     if is_as_long and first.source == second.source != "":
@@ -100,7 +100,7 @@ def _without_truth(first: Predictions, second: Predictions) -> Pairing:
     return Pairing(True, f"Paired by position, as both models have {len(first):,} rows. {doubt}")
 
 
-def _keys(first: Predictions, second: Predictions, search: bool) -> Iterator[tuple[pd.Index, pd.Index]]:
+def _keys(first: Dataset, second: Dataset, search: bool) -> Iterator[tuple[pd.Index, pd.Index]]:
     """The ids, then any other columns whose values match one to one. True labels, where there are any, test each."""
 
     def columns() -> Iterator[tuple[pd.Series, pd.Series]]:
@@ -119,7 +119,7 @@ def _keys(first: Predictions, second: Predictions, search: bool) -> Iterator[tup
             yield ours, theirs
 
 
-def _by_id(first: Predictions, second: Predictions, matches: Array) -> Pairing:
+def _by_id(first: Dataset, second: Dataset, matches: Array) -> Pairing:
     ours = np.flatnonzero(matches >= 0)
     theirs = matches[ours]
     if len(ours) < min(len(first), len(second)) / 2:
@@ -132,26 +132,29 @@ def _by_id(first: Predictions, second: Predictions, matches: Array) -> Pairing:
     return Pairing(True, f"Paired by id, on the {len(ours):,} shared rows; {left_out} are left out.", ours, theirs)
 
 
-def aligned(first: View, second: View) -> tuple[View, View]:
-    """Both views on their shared rows, in one order; unpaired ones as they are."""
-    found = pairing(first.own, second.own)
+def aligned(first: ModelEvaluation, second: ModelEvaluation) -> tuple[ModelEvaluation, ModelEvaluation]:
+    """Both models on their shared rows, in one order; unpaired ones as they are."""
+    pair = first.test_rows, second.test_rows
+    found = pairing(*pair)
+    if found.first_rows is not None:
+        first = narrow_test_rows(first, _find_shared, *pair, "first_rows")
+    if found.second_rows is not None:
+        second = narrow_test_rows(second, _find_shared, *pair, "second_rows")
+    return (_grouped_like(first, second), _grouped_like(second, first)) if found.paired else (first, second)
 
-    def narrowed(view: View, rows: Array | None) -> View:
-        return view if rows is None else view.on_rows(("paired", first.own.scope, second.own.scope), lambda: rows)
 
-    one, two = narrowed(first, found.first_rows), narrowed(second, found.second_rows)
-    return (_grouped_like(one, two), _grouped_like(two, one)) if found.paired else (one, two)
+def _find_shared(first: Dataset, second: Dataset, side: str) -> Array:
+    return getattr(pairing(first, second), side)
 
 
-def _grouped_like(view: View, other: View) -> View:
+def _grouped_like(view: ModelEvaluation, other: ModelEvaluation) -> ModelEvaluation:
     """The same rows lie in the same groups, even if only one of the files names them."""
-    rows, groups = view.own.predictions, other.own.predictions.sampling.groups
-    if groups is None or rows.sampling.groups is not None:
+    if other.test_rows.sampling.groups is None or view.test_rows.sampling.groups is not None:
         return view
+    all_labels = view.all_labels and _copy_groups(view.all_labels, other.test_rows)
+    return replace(view, test_rows=_copy_groups(view.test_rows, other.test_rows), all_labels=all_labels)
 
-    def grouped(model: Model) -> Model:
-        own = model.predictions
-        key = ("groups of", other.own.scope)
-        return model.changed(key, lambda: replace(own, sampling=replace(own.sampling, groups=groups)))
 
-    return replace(view, own=grouped(view.own), all_labels=view.all_labels and grouped(view.all_labels))
+@derived
+def _copy_groups(dataset: Dataset, other: Dataset) -> Dataset:
+    return with_sampling(dataset, replace(dataset.sampling, groups=other.sampling.groups))

@@ -11,10 +11,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from errdash.evaluation import calibration, sampling
-from errdash.evaluation.model import Model, memoized, require_single_rows, wrong
-from errdash.evaluation.questions import ClassQuestion
-from errdash.evaluation.view import View
+from errdash.data import sampling, scores
+from errdash.data.cache import cached
+from errdash.data.dataset import Dataset, error_mask, require_single_rows, select_rows
+from errdash.data.questions import ClassQuestion
+from errdash.evaluation import calibration
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics import recalibration, significance
 from errdash.metrics.arrays import Array
 from errdash.metrics.calibration import Bins, equal_count, equal_width
@@ -22,9 +24,8 @@ from errdash.metrics.estimate import Estimate
 from errdash.metrics.sampling import mean_loss
 from errdash.metrics.significance import Difference
 from errdash.metrics.sweep import Sweep
-from errdash.predictions import Predictions, scores
+from errdash.policy.recalibration import Line, Recalibrator, log_odds, logits, scaled_confidence
 from errdash.problems import Unavailable
-from errdash.rules.recalibration import Line, Recalibrator, log_odds, logits, scaled_confidence
 
 FOLDS = 5
 FEWEST_ROWS = 50
@@ -56,31 +57,35 @@ class Gain:
     change: Difference | None
 
 
-def measured(model: Model) -> Model:
+def measured(model: Dataset) -> Dataset:
     """The rows on which the gain is measured: all, or a seeded sample of a large file."""
     require_single_rows(model, "Recalibration")
-    length = len(model.predictions)
+    length = len(model)
     if length <= MEASURED_ROWS:
         return model
-    return model.subset("recalibration", lambda: sampling.at_most(np.arange(length), MEASURED_ROWS))
+    return select_rows(model, _find_measured, length)
 
 
-def basis_of(view: View) -> Model | None:
+def _find_measured(length: int) -> Array:
+    return sampling.at_most(np.arange(length), MEASURED_ROWS)
+
+
+def basis_of(view: ModelEvaluation) -> Dataset | None:
     """The rows to fit on, where they are not those reported on."""
-    return measured(view.single_rows.basis) if view.split else None
+    return measured(view.single_rows.tuning_rows) if view.split else None
 
 
-def fitted(model: Model, code: int | None, basis: Model | None = None) -> Recalibration:
+def fitted(model: Dataset, code: int | None, basis: Dataset | None = None) -> Recalibration:
     """`code` is a class, or None for the top label."""
     require_single_rows(model, "Recalibration")
     return _of_confidence(model, basis) if code is None else _of_class(model, code, basis)
 
 
-def parameters(view: View, code: int | None) -> dict[str, float]:
-    return fitted(measured(view.single_rows.own), code, basis_of(view)).parameters
+def parameters(view: ModelEvaluation, code: int | None) -> dict[str, float]:
+    return fitted(measured(view.single_rows.test_rows), code, basis_of(view)).parameters
 
 
-def deployed(view: View) -> Recalibrator | None:
+def deployed(view: ModelEvaluation) -> Recalibrator | None:
     """The fits that a saved rule holds, if recalibration was asked for and can be had."""
     if not view.options.recalibrate or problem(view):
         return None
@@ -89,9 +94,11 @@ def deployed(view: View) -> Recalibrator | None:
     return Recalibrator(top["temperature"] if top else None, Line(view.label, **line) if line else None)
 
 
-def _folds(model: Model, basis: Model | None, event: Array, kinds: str) -> Iterator[tuple[int, Array | slice, Array]]:
+def _folds(
+    model: Dataset, basis: Dataset | None, event: Array, kinds: str
+) -> Iterator[tuple[int, Array | slice, Array]]:
     """Each fit's seed, the model's rows that it is for, and the positions of those that it is fitted on."""
-    rows = (basis or model).predictions
+    rows = basis or model
     if len(rows) < FEWEST_ROWS or event.all() or not event.any():
         raise Unavailable(f"Recalibration needs at least {FEWEST_ROWS} rows{' to choose on' * bool(basis)}, {kinds}.")
     if basis:
@@ -101,16 +108,16 @@ def _folds(model: Model, basis: Model | None, event: Array, kinds: str) -> Itera
     return ((fold, folds == fold, np.flatnonzero(folds != fold)) for fold in range(FOLDS))
 
 
-def _isotonic(rows: Predictions, stated: Array, event: Array, index: Array, seed: int) -> Callable[[Array], Array]:
+def _isotonic(rows: Dataset, stated: Array, event: Array, index: Array, seed: int) -> Callable[[Array], Array]:
     index, weights = sampling.to_fit(rows, index, ISOTONIC_FIT_ROWS, seed)
     return recalibration.fit_isotonic(stated[index], event[index], weights)
 
 
-@memoized
-def _of_confidence(model: Model, basis: Model | None) -> Recalibration:
+@cached
+def _of_confidence(model: Dataset, basis: Dataset | None) -> Recalibration:
     source, stated = basis or model, calibration.confidence(model)
-    rows, known, right = source.predictions, calibration.confidence(source), ~wrong(source)
-    has_distribution = scores.has_distribution(rows)
+    rows, known, right = source, calibration.confidence(source), ~error_mask(source)
+    has_distribution = scores.has_distribution(rows.output)
 
     def temperature_on(index: Array, seed: int) -> float:
         limit = max(FIT_CELLS // (len(rows.classes) if has_distribution else 2), 2000)
@@ -122,18 +129,18 @@ def _of_confidence(model: Model, basis: Model | None) -> Recalibration:
     for seed, held, rest in _folds(model, basis, right, "some right and some wrong"):
         temperatures[held] = temperature_on(rest, seed)
         isotonic[held] = _isotonic(rows, known, right, rest, seed)(stated[held])
-    scaled = scaled_confidence(model.predictions, temperatures)
+    scaled = scaled_confidence(model, temperatures)
     methods = {"before": stated, "temperature_scaling": scaled, "isotonic": isotonic}
     temperature = temperature_on(np.arange(len(rows)), FOLDS)
-    return Recalibration(~wrong(model), methods, {"temperature": temperature}, temperatures)
+    return Recalibration(~error_mask(model), methods, {"temperature": temperature}, temperatures)
 
 
-@memoized
-def _of_class(model: Model, code: int, basis: Model | None) -> Recalibration:
+@cached
+def _of_class(model: Dataset, code: int, basis: Dataset | None) -> Recalibration:
     """With an intercept, since no temperature can undo class weights or down-sampling."""
     question, source = ClassQuestion(model, code), ClassQuestion(basis or model, code)
-    rows, known, event = source.model.predictions, source.probability(), source.event()
-    stated, odds = question.probability(), log_odds(model.predictions, code)
+    rows, known, event = source.dataset, source.probability(), source.event()
+    stated, odds = question.probability(), log_odds(model, code)
     known_odds = log_odds(rows, code) if basis else odds
 
     def line_on(index: Array, seed: int) -> tuple[float, float]:
@@ -149,14 +156,14 @@ def _of_class(model: Model, code: int, basis: Model | None) -> Recalibration:
     return Recalibration(question.event(), {"before": stated, "logistic": logistic, "isotonic": isotonic}, line)
 
 
-def gains(view: View, code: int | None) -> list[Gain]:
+def gains(view: ModelEvaluation, code: int | None) -> list[Gain]:
     """The probability as it is, and then under each method."""
-    return _gains(measured(view.single_rows.own), code, basis_of(view), view.options.bins)
+    return _gains(measured(view.single_rows.test_rows), code, basis_of(view), view.options.bins)
 
 
-@memoized
-def _gains(model: Model, code: int | None, basis: Model | None, bins: int) -> list[Gain]:
-    found, sampled = fitted(model, code, basis), model.predictions.sampling
+@cached
+def _gains(model: Dataset, code: int | None, basis: Dataset | None, bins: int) -> list[Gain]:
+    found, sampled = fitted(model, code, basis), model.sampling
     results: list[Gain] = []
     before: Array | None = None
     for method, stated in found.methods.items():
@@ -169,45 +176,45 @@ def _gains(model: Model, code: int | None, basis: Model | None, bins: int) -> li
     return results
 
 
-def recalibrated_rows(view: View) -> pd.DataFrame:
-    """Under every method that the file supports. `p_LABEL` is the released name for temperature scaling."""
-    columns = _labels(view.single_rows.own.predictions)
+def recalibrated_rows(view: ModelEvaluation) -> pd.DataFrame:
+    """Under every method that the file supports."""
+    columns = _labels(view.single_rows.test_rows)
     for code in available(view, parameters):
-        columns |= _columns(view, code, "p_{}")
+        columns |= _columns(view, code)
     return pd.DataFrame(columns)
 
 
-def repaired_rows(view: View, code: int | None) -> pd.DataFrame:
+def repaired_rows(view: ModelEvaluation, code: int | None) -> pd.DataFrame:
     """For one subject, and without what it replaces, so that the file can be judged again as it is."""
-    columns = _labels(view.single_rows.own.predictions) | _columns(view, code, "temperature_prob_{}")
+    columns = _labels(view.single_rows.test_rows) | _columns(view, code)
     replaced = ("confidence_before",) if code is None else ("y_pred", f"prob_{view.label}_before")
     return pd.DataFrame({name: values for name, values in columns.items() if name not in replaced})
 
 
-def _labels(rows: Predictions) -> dict[str, Any]:
+def _labels(rows: Dataset) -> dict[str, Any]:
     columns: dict[str, Any] = {"row": rows.numbers()} | ({} if rows.ids is None else {"id": rows.ids})
     carried = [name for name, role in rows.column_roles.items() if role in ("weight", "group")]
     columns |= {name: rows.table[name] for name in carried if rows.ids is None or name != rows.ids.name}
     if rows.is_graded:
         return columns | {"correct": rows.truth}
-    for name, codes in (("y_true", rows.truth), ("y_pred", rows.predicted)):
+    for name, codes in (("y_true", rows.truth), ("y_pred", rows.output.predicted)):
         columns |= {} if codes is None else {name: pd.Categorical.from_codes(codes, rows.classes)}
     return columns
 
 
-def _columns(view: View, code: int | None, scaled_name: str) -> dict[str, Array]:
+def _columns(view: ModelEvaluation, code: int | None) -> dict[str, Array]:
     """Each is named for its method."""
-    own = view.single_rows.own
-    rows, found = own.predictions, fitted(own, code, basis_of(view))
+    own = view.single_rows.test_rows
+    rows, found = own, fitted(own, code, basis_of(view))
     prefix, temperatures = "confidence" if code is None else f"prob_{view.label}", found.row_temperatures
     columns = {f"{prefix}_{method.removesuffix('_scaling')}": values for method, values in found.methods.items()}
-    if temperatures is not None and scores.has_distribution(rows) and len(rows.classes) <= MOST_CLASSES_EXPORTED:
-        scaled = np.exp(scores.log_softmax(scores.logit_block(rows, slice(None)) / temperatures[:, None]))
-        columns |= {scaled_name.format(label): values for label, values in zip(rows.classes, scaled.T, strict=True)}
+    if temperatures is not None and scores.has_distribution(rows.output) and len(rows.classes) <= MOST_CLASSES_EXPORTED:
+        scaled = np.exp(scores.log_softmax(scores.logit_block(rows.output, slice(None)) / temperatures[:, None]))
+        columns |= {f"temperature_prob_{label}": values for label, values in zip(rows.classes, scaled.T, strict=True)}
     return columns
 
 
-def available(view: View, compute: Callable[[View, int | None], T]) -> dict[int | None, T]:
+def available(view: ModelEvaluation, compute: Callable[[ModelEvaluation, int | None], T]) -> dict[int | None, T]:
     """For the top label and the positive one, as far as the file supports them. With neither, it says why."""
     found, gaps = {}, []
     for code in (None, view.positive):
@@ -220,7 +227,7 @@ def available(view: View, compute: Callable[[View, int | None], T]) -> dict[int 
     return found
 
 
-def problem(view: View) -> Unavailable | None:
+def problem(view: ModelEvaluation) -> Unavailable | None:
     try:
         available(view, parameters)
     except Unavailable as gap:

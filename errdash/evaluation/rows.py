@@ -6,15 +6,16 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from errdash.evaluation.conditions import Where, matching
-from errdash.evaluation.model import Model, memoized, wrong
-from errdash.evaluation.questions import ErrorQuestion
-from errdash.evaluation.view import View
+from errdash.data import scores
+from errdash.data.cache import cached
+from errdash.data.columns import as_categories, kind_of
+from errdash.data.conditions import Where, matching
+from errdash.data.dataset import Dataset, error_mask
+from errdash.data.questions import ErrorQuestion
+from errdash.data.variants import Variant
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.arrays import Array, count_true
-from errdash.predictions import scores
-from errdash.predictions.columns import as_categories, kind_of
-from errdash.predictions.variants import Variant
-from errdash.rules.rejection import RejectRule
+from errdash.policy.rejection import RejectRule
 
 Outcome = Literal["all", "wrong", "right", "tp", "fp", "fn", "tn"]
 
@@ -39,18 +40,18 @@ class Found:
     frame: pd.DataFrame  # the first of them
 
 
-def _matches(model: Model, variant: Variant | None, query: RowQuery) -> Array:
-    rows = model.predictions
+def _matches(model: Dataset, variant: Variant | None, query: RowQuery) -> Array:
+    rows = model
     keep = np.ones(len(rows), dtype=bool)
     if query.outcome in ("wrong", "right"):
-        keep &= wrong(model) == (query.outcome == "wrong")
+        keep &= error_mask(model) == (query.outcome == "wrong")
     elif query.outcome != "all":
-        keep &= (scores.predicted(rows) == query.positive) == (query.outcome in ("tp", "fp"))
+        keep &= (scores.predicted(rows.output) == query.positive) == (query.outcome in ("tp", "fp"))
         keep &= (rows.truth == query.positive) == (query.outcome in ("tp", "fn"))
     if query.truth is not None:
         keep &= rows.truth == query.truth
     if query.predicted is not None:
-        keep &= scores.predicted(rows) == query.predicted
+        keep &= scores.predicted(rows.output) == query.predicted
     if query.rule is not None and variant is not None:
         keep &= query.rule.accepts(ErrorQuestion(model, variant).ranked()) == query.accepted
     if query.where:
@@ -60,11 +61,11 @@ def _matches(model: Model, variant: Variant | None, query: RowQuery) -> Array:
     return keep
 
 
-def _mentions(model: Model, index: Array, text: str) -> Array:
+def _mentions(model: Dataset, index: Array, text: str) -> Array:
     """Text and dates match on any part; numbers match when equal."""
-    rows = model.predictions
+    rows = model
     named = np.array([text in label.casefold() and not rows.is_graded for label in rows.classes])
-    found = named[rows.truth[index]] | (False if rows.predicted is None else named[rows.predicted[index]])
+    found = named[rows.truth[index]] | (False if rows.output.predicted is None else named[rows.output.predicted[index]])
     for _, whole in rows.table.items():
         column = whole.iloc[index]
         if kind_of(column) == "number":
@@ -75,12 +76,12 @@ def _mentions(model: Model, index: Array, text: str) -> Array:
     return found
 
 
-def ordered(model: Model, variant: Variant | None, keep: Array, most: int | None) -> Array:
+def ordered(model: Dataset, variant: Variant | None, keep: Array, most: int | None) -> Array:
     """The first `most` kept rows: mistakes before right answers, and within each the least wrong-looking first."""
-    if model.predictions.predicted is None:
+    if model.output.predicted is None:
         return np.flatnonzero(keep)[:most]
     parts = []
-    for part in (np.flatnonzero(keep & wrong(model)), np.flatnonzero(keep & ~wrong(model))):
+    for part in (np.flatnonzero(keep & error_mask(model)), np.flatnonzero(keep & ~error_mask(model))):
         if variant is not None and len(part):
             values = ErrorQuestion(model, variant).ranked()[part]
             if most is not None and len(part) > most:
@@ -91,16 +92,16 @@ def ordered(model: Model, variant: Variant | None, keep: Array, most: int | None
     return np.concatenate(parts)[:most]
 
 
-def frame(model: Model, variant: Variant | None, index: Array) -> pd.DataFrame:
+def frame(model: Dataset, variant: Variant | None, index: Array) -> pd.DataFrame:
     """These rows as errdash understood them, followed by the user's other columns."""
-    rows = model.predictions
+    rows = model
     labels = np.array(rows.classes, dtype=object)
     read = {
         "Row": index + 1 if rows.row_numbers is None else rows.row_numbers[index],
         "Grade" if rows.is_graded else "Truth": labels[rows.truth[index]],
     }
-    if rows.predicted is not None and not rows.is_graded:
-        read["Predicted"] = labels[rows.predicted[index]]
+    if rows.output.predicted is not None and not rows.is_graded:
+        read["Predicted"] = labels[rows.output.predicted[index]]
     if variant is not None:
         score = ErrorQuestion(model, variant).score()
         read[score.scale.name[:1].upper() + score.scale.name[1:]] = score.scale.show(score.values[index])
@@ -109,42 +110,42 @@ def frame(model: Model, variant: Variant | None, index: Array) -> pd.DataFrame:
     own = [name for name in rows.table.columns if rows.column_roles.get(name) not in repeated]
     places = {"id": 0, "group": 0, "truth": 2, "prediction": 2, "score": 2}
     own.sort(key=lambda name: places.get(rows.column_roles.get(name, ""), 1))
-    if rows.confidence is not None and any(rows.column_roles.get(name) == "score" for name in own):
+    if rows.output.confidence is not None and any(rows.column_roles.get(name) == "score" for name in own):
         read.pop("Confidence", None)  # the file's own column says the same
     read = {f"{name} (errdash)" if name in own else name: values for name, values in read.items()}
     return pd.DataFrame(read | {name: rows.table[name].array[index] for name in own})
 
 
-@memoized
-def find(model: Model, variant: Variant | None, query: RowQuery, most: int) -> Found:
+@cached
+def find(model: Dataset, variant: Variant | None, query: RowQuery, most: int) -> Found:
     keep = _matches(model, variant, query)
     first = frame(model, variant, ordered(model, variant, keep, most))
-    sampling = model.predictions.sampling
+    sampling = model.sampling
     return Found(count_true(keep, sampling.counts), sampling.total(keep), int(np.count_nonzero(keep)), first)
 
 
-def every(model: Model, variant: Variant | None, query: RowQuery) -> pd.DataFrame:
+def every(model: Dataset, variant: Variant | None, query: RowQuery) -> pd.DataFrame:
     return frame(model, variant, ordered(model, variant, _matches(model, variant, query), None))
 
 
-def changed(baseline: Model, model: Model, variant: Variant | None, fixed: bool, most: int | None) -> pd.DataFrame:
+def changed(baseline: Dataset, model: Dataset, variant: Variant | None, fixed: bool, most: int | None) -> pd.DataFrame:
     """Of paired models: the rows that `model` fixes or breaks, with the baseline's answer beside its own."""
-    before, after = wrong(baseline), wrong(model)
+    before, after = error_mask(baseline), error_mask(model)
     index = ordered(model, variant, before & ~after if fixed else after & ~before, most)
     table = frame(model, variant, index)
-    if model.predictions.is_graded:
+    if model.is_graded:
         return table
-    labels = pd.Categorical.from_codes(scores.predicted(baseline.predictions)[index], baseline.predictions.classes)
+    labels = pd.Categorical.from_codes(scores.predicted(baseline.output)[index], baseline.classes)
     table.insert(2, "Baseline predicted" + " (errdash)" * ("Baseline predicted" in table), labels)
     return table
 
 
-first_changed = memoized(changed)
+first_changed = cached(changed)
 
 
-def reviewed(view: View) -> pd.DataFrame:
+def reviewed(view: ModelEvaluation) -> pd.DataFrame:
     """The rows within a band, the likeliest positives first."""
-    rule, values = view.band, view.classes.ranked()
+    rule, values = view.policy.band, view.class_question.ranked()
     index = np.flatnonzero(rule is not None and ~rule.flags(values) & ~rule.passes(values))
-    unlabelled = replace(view.own, predictions=replace(view.own.predictions, predicted=None))
+    unlabelled = replace(view.test_rows, output=replace(view.test_rows.output, predicted=None))
     return frame(unlabelled, None, index[np.argsort(-values[index], kind="stable")])

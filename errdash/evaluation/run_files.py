@@ -11,18 +11,18 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from errdash.evaluation.model import Model
-from errdash.evaluation.run_column import OFF, ROLE, with_check
+from errdash.data.cache import cached
+from errdash.data.dataset import Dataset, add_check, rename, with_own_cache
 from errdash.evaluation.study import Study
 from errdash.options import Options
-from errdash.predictions import Predictions
 from errdash.problems import Check, InputError
+from errdash.schema.run_column import OFF, ROLE
 from errdash.wording import listed, quoted
 
 USUAL_PATTERN = r"(?i)(^|[-_. /])(seed|fold|run|rep|trial)[-_= ]?\d+"
 _SEPARATORS = "-_.= /"
 
-Members = list[tuple[str, Model]]  # each run's name, and its model
+Members = list[tuple[str, Dataset]]  # each run's name, and its model
 
 
 def members(study: Study, pattern: str | None) -> dict[str, Members]:
@@ -55,7 +55,7 @@ def _parted(file_name: str, suffix: str, pattern: str | None) -> tuple[str, str]
     return runs, rest
 
 
-def models(study: Study, options: Options) -> list[Model]:
+def models(study: Study, options: Options) -> list[Dataset]:
     """With the runs of each model stacked. Without a pattern, files that look like runs get a doubt."""
     if options.run_pattern is not None and options.run is not None:
         raise InputError("--run and --run-pattern each say what the runs are. Give one of them.")
@@ -65,7 +65,8 @@ def models(study: Study, options: Options) -> list[Model]:
     if all(len(runs) == 1 for runs in found.values()):
         finding = f"No two files differ only in {quoted(options.run_pattern)}. They are {listed(study.file_names, 4)}."
         raise InputError(f"{finding} Give the part of the name that tells runs apart.", "run_pattern")
-    return [replace(_one_model(name, runs), position=place) for place, (name, runs) in enumerate(found.items())]
+    datasets = [_one_model(name, runs) for name, runs in found.items()]
+    return [rename(dataset, dataset.name, place) for place, dataset in enumerate(datasets)]
 
 
 def look_like_runs(study: Study) -> list[str]:
@@ -74,31 +75,37 @@ def look_like_runs(study: Study) -> list[str]:
     return next(([model.name for _, model in runs] for runs in found if len(runs) > 1), [])
 
 
-def _with_offer(study: Study) -> list[Model]:
+def _with_offer(study: Study) -> list[Dataset]:
     if not (alike := look_like_runs(study)):
         return study.models
     finding = f"{listed([*map(quoted, alike)], 2)} look like runs of one model, but count as separate models."
     offer = Check("doubt", finding, "If they are runs, join them to see their mean and spread.", "run_pattern")
-    return [with_check(model, offer) for model in study.models]
+    return [add_check(model, offer) for model in study.models]
 
 
-def _one_model(name: str, runs: Members) -> Model:
+def _one_model(name: str, runs: Members) -> Dataset:
     first = runs[0][1]
     if len(runs) == 1:
         return first
     if len({run for run, _ in runs}) < len(runs):
         raise InputError(f"Two files are the same run of {quoted(name)}. Remove or rename one.", "run_pattern")
     for _, other in runs:
-        if _form(other.predictions) != _form(first.predictions):
+        if _form(other) != _form(first):
             finding = f"{quoted(first.name)} and {quoted(other.name)} differ in their classes or their kind of scores"
             raise InputError(f"{finding}, so they cannot be runs of one model. Read both alike.", "classes")
-    key = ("stacked", name, *((run, model.scope) for run, model in runs))
-    return first.memo.get(key, lambda: Model.of(_stacked(name, runs)))
+    return _stack_runs(first, name, tuple(runs))
 
 
-def _form(rows: Predictions) -> tuple[Any, ...]:
-    arrays = (rows.predicted, rows.probabilities, rows.logits, rows.confidence, rows.members, rows.counts)
-    single, labels = rows.single_score, rows.labels
+def _form(rows: Dataset) -> tuple[Any, ...]:
+    arrays = (
+        rows.output.predicted,
+        rows.output.probabilities,
+        rows.output.logits,
+        rows.output.confidence,
+        rows.output.members,
+        rows.counts,
+    )
+    single, labels = rows.output.single_score, rows.labels
     return (
         rows.classes,
         [None if values is None else values.shape[1:] for values in arrays],
@@ -115,9 +122,10 @@ def _joined(parts: Sequence[Any], *fields: str) -> Any:
     return replace(parts[0], **{name: np.concatenate(each) for name, each in arrays.items() if each[0] is not None})
 
 
-def _stacked(name: str, runs: Members) -> Predictions:
-    parts = [model.predictions for _, model in runs]
-    first, concat = parts[0], partial(pd.concat, ignore_index=True)
+@cached
+def _stack_runs(first: Dataset, name: str, runs: tuple[tuple[str, Dataset], ...]) -> Dataset:
+    parts = [dataset for _, dataset in runs]
+    concat = partial(pd.concat, ignore_index=True)
     table = concat([part.table for part in parts], join="inner")
     for shared in table.columns:  # categories that differ between the files would become plain objects
         if first.table[shared].dtype == "category":
@@ -125,15 +133,20 @@ def _stacked(name: str, runs: Members) -> Predictions:
     column = "run (file)" if "run" in table else "run"
     codes = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     table[column] = pd.Categorical.from_codes(codes, pd.Index([run for run, _ in runs]))
-    variants = [key for key in first.user_variants if all(key in part.user_variants for part in parts)]
-    rows: Predictions = _joined(parts, "truth", "predicted", "probabilities", "logits", "confidence", "members")
-    return replace(
-        rows,
+    variants = [key for key in first.output.user_variants if all(key in part.output.user_variants for part in parts)]
+    outputs = [part.output for part in parts]
+    output = replace(
+        _joined(outputs, "predicted", "probabilities", "logits", "confidence", "members"),
+        single_score=_joined([output.single_score for output in outputs], "values"),
+        user_variants={key: _joined([output.user_variants[key] for output in outputs], "values") for key in variants},
+    )
+    stacked = replace(
+        first,
         name=name,
+        output=output,
+        true_codes=np.concatenate([part.truth for part in parts]),
         sampling=_joined([part.sampling for part in parts], "counts"),
-        single_score=_joined([part.single_score for part in parts], "values"),
         labels=_joined([part.labels for part in parts], "truth", "predicted", "scores"),
-        user_variants={key: _joined([part.user_variants[key] for part in parts], "values") for key in variants},
         ids=None if any(part.ids is None for part in parts) else concat([part.ids for part in parts]),
         row_numbers=np.concatenate([part.numbers() for part in parts]),
         table=table,
@@ -141,3 +154,4 @@ def _stacked(name: str, runs: Members) -> Predictions:
         checks=tuple(dict.fromkeys(check for part in parts for check in part.checks)),
         source=f"{zlib.crc32(repr([part.source for part in parts]).encode()):08x}",
     )
+    return with_own_cache(stacked)

@@ -1,65 +1,68 @@
 """A model's seeds or folds, each evaluated alone under the rules that were chosen on all of them."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from errdash.evaluation import run_column
+from errdash.data.cache import cached
+from errdash.data.dataset import Dataset
 from errdash.evaluation.catalog import Metric
-from errdash.evaluation.run_column import Layout
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation, narrow_test_rows
 from errdash.metrics import across_runs
 from errdash.metrics.across_runs import Gap, OverRuns
-from errdash.options import DECISION_OPTIONS
+from errdash.schema import run_column
+from errdash.schema.run_column import Layout
 
 
-def layout(view: View) -> Layout | None:
+def layout(view: ModelEvaluation) -> Layout | None:
     """Of the rows in view. None without runs, or where the filter leaves one."""
-    column = run_column.column_of(view.own.predictions)
-    found = None if column is None else run_column.layout(view.own, column)
+    column = run_column.column_of(view.test_rows)
+    found = None if column is None else run_column.layout(view.test_rows, column)
     return found if found is not None and len(found.names) > 1 else None
 
 
-def each(view: View) -> dict[str, View]:
+def each(view: ModelEvaluation) -> dict[str, ModelEvaluation]:
     """By name. A model without runs is its own single run."""
     found = layout(view)
     if found is None:
         return {"": view}
-    return {name: view.on_rows(("run", name), partial(_rows_of, found, code)) for code, name in enumerate(found.names)}
+    return {
+        name: narrow_test_rows(view, _find_run, view.test_rows, found.column, code)
+        for code, name in enumerate(found.names)
+    }
 
 
-def _rows_of(found: Layout, code: int) -> np.ndarray:
-    return np.flatnonzero(found.codes == code)
+def _find_run(dataset: Dataset, column: str, code: int) -> np.ndarray:
+    return np.flatnonzero(run_column.layout(dataset, column).codes == code)
 
 
-def over(view: View, metric: Metric) -> OverRuns | None:
+def over(view: ModelEvaluation, metric: Metric) -> OverRuns | None:
     """None where no run has a value."""
 
     if layout(view) is None:
         value = metric.estimate(view).value
         return None if value is None else OverRuns((value,))
 
-    def measure() -> OverRuns:
-        return OverRuns(tuple(metric.estimate(run).value for run in each(view).values()))
-
-    asked = view.options.given("variant", "bins", "learn", *DECISION_OPTIONS).items()
-    key = (view.own.scope, "over runs", metric, view.positive, view.by_own_labels, view.rule, *asked)
-    found = view.own.memo.get(key, measure)
+    found = _measure_runs(view, metric)
     return found if found.defined else None
 
 
-def share_rows(view: View) -> bool:
+@cached
+def _measure_runs(view: ModelEvaluation, metric: Metric) -> OverRuns:
+    return OverRuns(tuple(metric.estimate(run).value for run in each(view).values()))
+
+
+def share_rows(view: ModelEvaluation) -> bool:
     """Judged on all rows, since a filter can hide the pattern."""
-    column = run_column.column_of(view.whole.predictions)
-    found = None if column is None else run_column.layout(view.whole, column)
+    column = run_column.column_of(view.all_rows)
+    found = None if column is None else run_column.layout(view.all_rows, column)
     return found is not None and (found.same_row is not None or found.may_repeat)
 
 
-def unmatched_repeats(view: View) -> int:
+def unmatched_repeats(view: ModelEvaluation) -> int:
     """How often the pooled intervals may have counted each row."""
     found = layout(view)
-    return len(found.names) if found and found.may_repeat and view.own.predictions.sampling.groups is None else 1
+    return len(found.names) if found and found.may_repeat and view.test_rows.sampling.groups is None else 1
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,7 @@ class Design:
     share_rows: bool
 
     @classmethod
-    def of(cls, first: View, second: View, are_paired: bool) -> "Design | None":
+    def of(cls, first: ModelEvaluation, second: ModelEvaluation, are_paired: bool) -> "Design | None":
         """None where neither has runs. Paired views are on their shared rows."""
         ours, theirs = layout(first), layout(second)
         if ours is None and theirs is None:

@@ -1,19 +1,23 @@
-"""A column of the user's as weights or as groups, or the reason why it cannot be."""
+"""The rows' weights and groups, from the columns that the options name."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from errdash.data.dataset import Dataset, derived, with_sampling
 from errdash.metrics.arrays import Array
-from errdash.predictions import Predictions
-from errdash.problems import InputError
-from errdash.roles.assignment import match_column
+from errdash.options import Options
+from errdash.problems import Check, InputError
+from errdash.schema import sampling_signs
+from errdash.schema.assignment import match_column
 from errdash.tables.checks import quoted_list, rows_at
 from errdash.wording import quoted
 
 _OUTCOMES = {"truth": "the truth", "prediction": "the model's own output", "score": "the model's own output"}
 
 
-def find(rows: Predictions, wanted: str, option: str) -> str:
+def find(rows: Dataset, wanted: str, option: str) -> str:
     roles = rows.column_roles
     name = match_column(wanted, list(rows.table.columns))
     if name is None:
@@ -25,7 +29,7 @@ def find(rows: Predictions, wanted: str, option: str) -> str:
     return name
 
 
-def weights(rows: Predictions, name: str) -> Array:
+def weights(rows: Dataset, name: str) -> Array:
     column, remedy = rows.table[name], "A weight is a number from 0 up: correct it, or choose another column."
     if column.dtype.kind not in "biuf":
         texts = pd.Series(column.dropna().unique()[:10_000]).astype("str")
@@ -42,7 +46,7 @@ def weights(rows: Predictions, name: str) -> Array:
     return values
 
 
-def groups(rows: Predictions, name: str) -> Array:
+def groups(rows: Dataset, name: str) -> Array:
     """Codes from 0 up. A row without a value is a group of its own."""
     codes, values = pd.factorize(rows.table[name])
     alone = np.flatnonzero(codes < 0)
@@ -50,3 +54,39 @@ def groups(rows: Predictions, name: str) -> Array:
     if not codes.any():
         raise InputError(f"{quoted(name)} has one value, so all rows would be one group. Choose another.", "group")
     return codes
+
+
+def apply_sampling(dataset: Dataset, options: Options) -> Dataset:
+    """Return the rows with their weights and groups. Unasked, a repeating id makes the groups."""
+    weight = None if options.weight is None else find(dataset, options.weight, "weight")
+    if dataset.sampling.lots is not None:  # an engine has counted the groups
+        group = None
+    elif options.group is not None:
+        group = find(dataset, options.group, "group")
+    else:
+        group = None if options.no_groups else sampling_signs.repeating_id(dataset)
+    if weight is not None and weight == group:
+        raise InputError(f"{quoted(weight)} cannot be both the weight and the group. Choose another.", "weight")
+    if group is not None:
+        dataset = _group_by(dataset, group)
+    return dataset if weight is None else _weigh_by(dataset, weight)
+
+
+@derived
+def _group_by(dataset: Dataset, column: str) -> Dataset:
+    grouped = with_sampling(dataset, replace(dataset.sampling, groups=groups(dataset, column)))
+    return replace(grouped, column_roles={**dataset.column_roles, column: "group"})
+
+
+@derived
+def _weigh_by(dataset: Dataset, column: str) -> Dataset:
+    """A row that weighs nothing is left out."""
+    values = weights(dataset, column)
+    counts = None if dataset.column_roles.get(column) == "count" else dataset.counts
+    weighted = with_sampling(dataset, replace(dataset.sampling, counts=counts, weights=values))
+    weighted = replace(weighted, column_roles={**dataset.column_roles, column: "weight"})
+    if values.all():
+        return weighted
+    finding = f"Left out {rows_at(values == 0, dataset.row_numbers)} with a weight of 0."
+    checks = (*dataset.checks, Check("info", finding, "This needs no action."))
+    return replace(weighted, checks=checks).take(np.flatnonzero(values))

@@ -11,17 +11,18 @@ import numpy as np
 import pandas as pd
 from scipy.special import xlogy
 
-from errdash.evaluation import sampling, side_columns
+from errdash.data import sampling
+from errdash.data.cache import cached
+from errdash.data.columns import as_numbers, kind_of
+from errdash.data.conditions import Condition, Where, commonest, date_text, matching
+from errdash.data.dataset import Dataset, require_single_rows
 from errdash.evaluation.breakdown import MOST_VALUES, round_edges
-from errdash.evaluation.conditions import Condition, Where, commonest, date_text, matching
 from errdash.evaluation.mistakes import ERRORS, Mistakes
-from errdash.evaluation.model import Model, memoized, require_single_rows
 from errdash.metrics import gaps
 from errdash.metrics.arrays import Array, ratio
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.significance import holm
-from errdash.predictions import Predictions
-from errdash.predictions.columns import as_numbers, kind_of
+from errdash.schema import side_columns
 
 SEARCH_ROWS = 500_000
 QUANTILES = 16
@@ -74,10 +75,10 @@ class _Candidate:
         return np.logical_and.reduce([(axis.covers[index] > 0)[axis.cells] for axis, index in self.parts])
 
 
-@memoized
-def weak_spots(model: Model, mistakes: Mistakes = ERRORS) -> list[Slice]:
+@cached
+def weak_spots(model: Dataset, mistakes: Mistakes = ERRORS) -> list[Slice]:
     """The confirmed slices, worst first."""
-    rows, (errors, possible), names = model.predictions, mistakes.of(model), side_columns.usable(model)
+    rows, (errors, possible), names = model, mistakes.of(model), side_columns.usable(model)
     if not names:
         return []
     require_single_rows(model, "The search for weak spots")
@@ -91,9 +92,9 @@ def weak_spots(model: Model, mistakes: Mistakes = ERRORS) -> list[Slice]:
     return _confirm(rows, errors, possible, possible & held_out, _distinct(candidates, found, weights))
 
 
-@memoized
-def overall_rate(model: Model, mistakes: Mistakes) -> float | None:
-    return model.predictions.sampling.share(*mistakes.of(model)).value
+@cached
+def overall_rate(model: Dataset, mistakes: Mistakes) -> float | None:
+    return model.sampling.share(*mistakes.of(model)).value
 
 
 def _worth(errors: Array, weights: Array | None) -> Array | None:
@@ -213,7 +214,7 @@ def _distinct(candidates: list[_Candidate], errors: Array, weights: Array | None
     return kept
 
 
-def _confirm(rows: Predictions, errors: Array, possible: Array, held_out: Array, tried: list[Where]) -> list[Slice]:
+def _confirm(rows: Dataset, errors: Array, possible: Array, held_out: Array, tried: list[Where]) -> list[Slice]:
     drawn, fresh = rows.sampling, np.flatnonzero(held_out)
     members = [matching(rows.table, where) & possible for where in tried]
     tests = [gaps.against_rest(errors[fresh], one[fresh].view(np.int8), 2, drawn.take(fresh))[1] for one in members]

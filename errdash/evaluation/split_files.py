@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from errdash.data.dataset import Dataset, derived
 from errdash.evaluation import run_files
-from errdash.evaluation.model import Model
 from errdash.evaluation.study import Study
 from errdash.options import Options
-from errdash.predictions import Predictions
 from errdash.problems import InputError
 from errdash.wording import count, listed, quoted
 
@@ -40,7 +39,7 @@ def parted(study: Study, options: Options) -> tuple[Study, Study]:
     return reported, Study(choosing)
 
 
-def partners(models: list[Model], choosing: Study, options: Options) -> dict[str, tuple[Model, str]]:
+def partners(models: list[Dataset], choosing: Study, options: Options) -> dict[str, tuple[Dataset, str]]:
     """For each model, its rows to choose on and their file's name: matched by name, or else in order."""
     if not choosing.sources:
         return {}
@@ -60,21 +59,23 @@ def partners(models: list[Model], choosing: Study, options: Options) -> dict[str
     return {model.name: partner for model, partner in zip(models, found.values(), strict=True)}
 
 
-def aligned(choosing: Model, reported: Model, file: str) -> Model:
-    """With the reported model's name, and its classes in its order."""
-    ours, theirs = choosing.predictions, reported.predictions
-    if ours.labels is None and theirs.labels is None and ours.classes != theirs.classes:
-        choosing = choosing.changed(("classes", theirs.classes), lambda: _recoded(ours, theirs.classes, file))
-    if lack := _difference(choosing.predictions, theirs):
+@derived
+def aligned(choosing: Dataset, reported: Dataset, file: str) -> Dataset:
+    """With the reported model's name, its classes in its order, and only the signals that it has too."""
+    if choosing.labels is None and reported.labels is None and choosing.classes != reported.classes:
+        choosing = _recoded(choosing, reported.classes, file)
+    if lack := _difference(choosing, reported):
         raise InputError(f"{quoted(file)} cannot choose for {quoted(reported.name)}: {lack}. Read both alike.", OPTION)
-    return replace(choosing, predictions=replace(choosing.predictions, name=reported.name), position=reported.position)
+    signals = {name: choosing.output.user_variants[name] for name in reported.output.user_variants}
+    output = replace(choosing.output, user_variants=signals)
+    return replace(choosing, name=reported.name, position=reported.position, output=output)
 
 
-def _recoded(rows: Predictions, classes: tuple[str, ...], file: str) -> Predictions:
+def _recoded(rows: Dataset, classes: tuple[str, ...], file: str) -> Dataset:
     """Without a column for each class, a file may lack some; and among many, it may have further ones."""
     extra = [name for name in rows.classes if name not in classes]
     lacking = [name for name in classes if name not in rows.classes]
-    has_columns = rows.probabilities is not None or rows.logits is not None
+    has_columns = rows.output.probabilities is not None or rows.output.logits is not None
     if (has_columns and (extra or lacking)) or (extra and (len(classes) <= 2 or len(extra) == len(rows.classes))):
         raise InputError(
             f"{quoted(file)} has the classes {listed([*map(quoted, rows.classes)], 10)}, but the reported rows have "
@@ -83,36 +84,38 @@ def _recoded(rows: Predictions, classes: tuple[str, ...], file: str) -> Predicti
         )
     classes = (*classes, *extra)
     codes = np.array([classes.index(name) for name in rows.classes], np.min_scalar_type(-len(classes)))
-    outputs = {name: getattr(rows, name) for name in ("probabilities", "logits", "members")}
+    outputs = {name: getattr(rows.output, name) for name in ("probabilities", "logits", "members")}
     reordered: dict[str, Any] = {name: one[..., np.argsort(codes)] for name, one in outputs.items() if one is not None}
-    single = rows.single_score
-    return replace(
-        rows,
+    single = rows.output.single_score
+    output = replace(
+        rows.output,
         classes=classes,
-        truth=codes[rows.truth],
-        predicted=None if rows.predicted is None else codes[rows.predicted],
+        predicted=None if rows.output.predicted is None else codes[rows.output.predicted],
         single_score=single and replace(single, class_code=int(codes[single.class_code])),
         **reordered,
     )
+    return replace(rows, output=output, true_codes=codes[rows.truth])
 
 
-def _difference(ours: Predictions, theirs: Predictions) -> str:
+def _difference(ours: Dataset, theirs: Dataset) -> str:
     """Why a threshold on one file's scores would mean something else on the other's."""
     if _scores(ours) != _scores(theirs):
         return f"it has {_scores(ours)}, and not {_scores(theirs)}"
-    lacking = [name for name in theirs.user_variants if name not in ours.user_variants]
+    lacking = [name for name in theirs.output.user_variants if name not in ours.output.user_variants]
     if ours.labels is not None and theirs.labels is not None:
         lacking += [name for name in theirs.labels.names if name not in ours.labels.names]
     return f"it lacks {listed([*map(quoted, lacking)], 5)}" if lacking else ""
 
 
-def _scores(rows: Predictions) -> str:
+def _scores(rows: Dataset) -> str:
     if rows.labels is not None:
         return "several labels a row" + ("" if rows.labels.scores is None else f", each with a {rows.labels.kind}")
-    if (single := rows.single_score) is not None:
+    if (single := rows.output.single_score) is not None:
         kind = f"a {single.kind} score for {quoted(rows.classes[single.class_code])}"
     else:
         kinds = ("members", "logits", "probabilities", "confidence")
-        kind = next((name for name in kinds if getattr(rows, name) is not None), "no scores")
+        kind = next((name for name in kinds if getattr(rows.output, name) is not None), "no scores")
     kind = "an ensemble's probabilities" if kind == "members" else kind
-    return f"grades with {kind}" if rows.is_graded else f"{kind} without labels" if rows.predicted is None else kind
+    return (
+        f"grades with {kind}" if rows.is_graded else f"{kind} without labels" if rows.output.predicted is None else kind
+    )

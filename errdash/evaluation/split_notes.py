@@ -2,27 +2,27 @@
 
 from collections.abc import Iterator
 
-from errdash.evaluation import sampling_notes, split_columns
-from errdash.evaluation.conditions import Condition
-from errdash.evaluation.model import row_count
+from errdash.data.conditions import Condition
+from errdash.evaluation import sampling_notes
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.evaluation.splits import shared_groups
-from errdash.evaluation.view import View
 from errdash.problems import Check
+from errdash.schema import split_columns
 from errdash.wording import count, quoted
 
 
-def choosing_rows(view: View) -> str:
+def choosing_rows(view: ModelEvaluation) -> str:
     return view.words.say("these rows") if view.split is None else f"the {view.words.rows} {view.split.origin}"
 
 
-def training_left_out(view: View) -> int:
+def training_left_out(view: ModelEvaluation) -> int:
     if view.split is None:
         return 0
     parts = [view.split.reported, *([view.split.choosing] if view.split.file is None else [])]
-    return row_count(view.whole) - sum(map(row_count, parts))
+    return view.all_rows.row_count - sum(part.row_count for part in parts)
 
 
-def in_force(view: View, counted: bool = True) -> str:
+def in_force(view: ModelEvaluation, counted: bool = True) -> str:
     """Empty where the same rows do both."""
     if view.split is None:
         return ""
@@ -33,23 +33,23 @@ def in_force(view: View, counted: bool = True) -> str:
     left_out = training_left_out(view)
     without = f", without the {some(left_out, 'training')}" if left_out else ""
     return (
-        f"Rules are chosen on the {some(row_count(view.basis))} {view.split.origin}; "
-        f"results are for {some(row_count(view.own), 'other')}{without}."
+        f"Rules are chosen on the {some(view.tuning_rows.row_count)} {view.split.origin}; "
+        f"results are for {some(view.test_rows.row_count, 'other')}{without}."
     )
 
 
-def pooled_training(view: View) -> split_columns.SplitColumn | None:
+def pooled_training(view: ModelEvaluation) -> split_columns.SplitColumn | None:
     """The column that marks some of the reported rows as training data."""
-    marking = split_columns.with_training(view.whole)
-    return next((column for column in marking if split_columns.holds_any(view.own, column.is_training)), None)
+    marking = split_columns.with_training(view.all_rows)
+    return next((column for column in marking if split_columns.holds_any(view.test_rows, column.is_training)), None)
 
 
-def offer(view: View) -> Condition | None:
+def offer(view: ModelEvaluation) -> Condition | None:
     """The rows to choose on that the file suggests, unless some are in force."""
-    return split_columns.offer(view.whole) if view.split is None else None
+    return split_columns.offer(view.all_rows) if view.split is None else None
 
 
-def checks(view: View) -> Iterator[Check]:
+def checks(view: ModelEvaluation) -> Iterator[Check]:
     if column := pooled_training(view):
         finding = f"{quoted(column.name)} marks some {view.words.rows} as training data, which flatter a model."
         remedy = view.words.say("Keep only the rows that the model was not trained on.")
@@ -63,11 +63,13 @@ def checks(view: View) -> Iterator[Check]:
         return
     if left_out := training_left_out(view):
         yield Check("info", f"Left out {view.words.count(left_out, 'training')}, since those flatter a model.", "")
-    if any(split_columns.holds_any(view.basis, one.is_training) for one in split_columns.with_training(view.whole)):
+    if any(
+        split_columns.holds_any(view.tuning_rows, one.is_training) for one in split_columns.with_training(view.all_rows)
+    ):
         finding = view.words.say("The rules are chosen on training rows, where a model looks better than on new ones.")
         yield Check("doubt", finding, view.words.say("Choose on rows that it was not trained on."), "choose_on")
     parted = view.sample if view.sample and view.sample.split else view  # an engine's counts name no group
-    if shared := shared_groups(parted.own, parted.basis):
+    if shared := shared_groups(parted.test_rows, parted.tuning_rows):
         name = sampling_notes.column(view, "group")
         units = f"{count(shared, 'group')} of {quoted(name)}" if name else view.words.count(shared, "repeated")
         finding = f"Both parts have {view.words.rows} from {'at least ' * (parted is not view)}{units}, "

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from errdash import reading
+from errdash.data.cache import Cache, size_of
+from errdash.data.dataset import RESULT_BYTES_AT_LEAST, Dataset, rename, with_own_cache
 from errdash.engines.table import require_whole
-from errdash.evaluation.memo import Memo, size_of
-from errdash.evaluation.model import RESULT_BYTES_AT_LEAST, Model
 from errdash.problems import InputError
 from errdash.reading import Candidate, Check, Roles, Upload
 
@@ -29,7 +29,7 @@ class Source:
     truth_file: Upload | None
     asked: Roles  # as the user gave them
     roles: Roles  # as far as they were resolved
-    models: tuple[Model, ...] = ()
+    models: tuple[Dataset, ...] = ()
     checks: tuple[Check, ...] = ()
     question: str | None = None
     option: str | None = None  # the one that answers the question
@@ -46,7 +46,7 @@ class Source:
         except InputError as problem:
             so_far, candidates = getattr(problem, "roles", roles), getattr(problem, "candidates", ())
             return cls(upload, truth_file, roles, so_far, (), (), problem.message, problem.option, candidates)
-        return cls(upload, truth_file, roles, found.roles, tuple(map(Model.of, found.models)), found.checks)
+        return cls(upload, truth_file, roles, found.roles, tuple(map(with_own_cache, found.models)), found.checks)
 
     def with_roles(self, roles: Roles) -> "Source":
         return Source.read(self.upload, roles, self.truth_file)
@@ -54,10 +54,10 @@ class Source:
     @cached_property
     def nbytes(self) -> int:
         """What the models hold. Their table is the upload's own, unless rows were dropped or joined."""
-        each = (model.predictions for model in self.models)
+
         return sum(
             size_of(replace(rows, table=pd.DataFrame()) if rows.row_numbers is None and not self.truth_file else rows)
-            for rows in each
+            for rows in self.models
         )
 
     @property
@@ -67,8 +67,8 @@ class Source:
 
 def _is_faultless(source: Source) -> bool:
     """As when a model's own answers were taken for the truth."""
-    each = (model.predictions for model in source.models)
-    return not source.asked.truth and all(np.all(rows.predicted == rows.truth) for rows in each)
+
+    return not source.asked.truth and all(np.all(rows.output.predicted == rows.truth) for rows in source.models)
 
 
 def joined_with_truth(sources: list[Source], positive: str | None = None) -> list[Source]:
@@ -117,8 +117,8 @@ class NewData:
         return tuple(upload for upload in (self.rows, self.truth_file, self.rule_file) if upload is not None)
 
     @cached_property
-    def memo(self) -> Memo:
-        return Memo(0 if self.rows is None else RESULT_BYTES_AT_LEAST + DECIDED_BYTES_PER_ROW * self.rows.row_count())
+    def cache(self) -> Cache:
+        return Cache(0 if self.rows is None else RESULT_BYTES_AT_LEAST + DECIDED_BYTES_PER_ROW * self.rows.row_count())
 
     def without(self, gone: Set[Upload]) -> "NewData":
         """Labels go with their rows."""
@@ -146,16 +146,16 @@ class Study:
         return Study(tuple(one for one in self.sources if gone.isdisjoint(one.uploads)), self.new_data.without(gone))
 
     @property
-    def models(self) -> list[Model]:
+    def models(self) -> list[Dataset]:
         """With distinct names."""
-        models: dict[str, Model] = {}
+        models: dict[str, Dataset] = {}
         each = [(model, source.upload) for source in self.sources for model in source.models]
         for (model, _), own in zip(each, _told_apart([(model.name, upload) for model, upload in each]), strict=True):
             name, copy = own, 1
             while name in models:
                 copy += 1
                 name = f"{own} ({copy})"
-            models[name] = replace(model, predictions=replace(model.predictions, name=name), position=len(models))
+            models[name] = rename(model, name, len(models))
         return list(models.values())
 
     @property

@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from errdash.evaluation import breakdown, calibration, deciding
-from errdash.evaluation.conditions import Where
-from errdash.evaluation.model import wrong
-from errdash.evaluation.view import View
+from errdash.data import scores
+from errdash.data.cache import cached
+from errdash.data.conditions import Where
+from errdash.data.dataset import error_mask
+from errdash.evaluation import breakdown, calibration
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics import gaps, ranking
 from errdash.metrics.arrays import Array, count_codes
 from errdash.metrics.estimate import Estimate, around, clipped, reach
@@ -15,7 +17,6 @@ from errdash.metrics.sampling import Sampling
 from errdash.metrics.significance import LEVEL, holm, unpaired
 from errdash.metrics.sweep import Sweep
 from errdash.options import split_columns
-from errdash.predictions import scores
 from errdash.problems import InputError, Unavailable
 from errdash.wording import listed, quoted
 
@@ -51,41 +52,41 @@ class Subgroup:
     results: dict[str, Result]  # the measures that the file supports
 
 
-def chosen(view: View) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(split_columns(view.options.by or (), list(view.own.predictions.table.columns))))
+def chosen(view: ModelEvaluation) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(split_columns(view.options.by or (), list(view.test_rows.table.columns))))
 
 
-def problem(view: View, names: tuple[str, ...]) -> InputError | None:
-    known = list(view.own.predictions.table.columns)
+def problem(view: ModelEvaluation, names: tuple[str, ...]) -> InputError | None:
+    known = list(view.test_rows.table.columns)
     if unknown := [quoted(name) for name in names if name not in known]:
         offered = f" Choose from {listed([quoted(name) for name in known], 20)}." if known else ""
         return InputError(f"There is no column {listed(unknown)} to break the results down by.{offered}")
     return None
 
 
-def calibrates_positive(view: View) -> bool:
+def calibrates_positive(view: ModelEvaluation) -> bool:
     """Whether the calibration gap is of the positive label's probability, and not of the confidence."""
-    return view.has_classes and len(view.own.predictions.classes) == 2
+    return view.has_classes and len(view.test_rows.classes) == 2
 
 
-def of(view: View, column: str) -> list[Subgroup]:
+def of(view: ModelEvaluation, column: str) -> list[Subgroup]:
     """Under the decision in force. In their own order where they have one, and otherwise the largest first."""
     if unknown := problem(view, (column,)):
         raise unknown
-    key = (view.own.scope, "subgroups", column, view.positive, view.rule)
-    return view.own.memo.get(key, lambda: _subgroups(view, column))
+    return _subgroups(view, column)
 
 
-def overall(view: View, measure: str) -> Estimate:
+def overall(view: ModelEvaluation, measure: str) -> Estimate:
     """A rate or the ROC-AUC on all rows."""
     if measure == "roc_auc":
-        return view.classes.area(ranking.ROC_AUC)
-    found: Estimate = getattr(view.matrix if measure == "accuracy" else view.counts, measure)
+        return view.class_question.area(ranking.ROC_AUC)
+    found: Estimate = getattr(view.decisions.matrix if measure == "accuracy" else view.decisions.counts, measure)
     return found
 
 
-def _subgroups(view: View, column: str) -> list[Subgroup]:
-    rows, grouped = view.own.predictions, breakdown.grouping(view.own, column)
+@cached
+def _subgroups(view: ModelEvaluation, column: str) -> list[Subgroup]:
+    rows, grouped = view.test_rows, breakdown.grouping(view.test_rows, column)
     codes, size = grouped.codes, len(grouped.names)
     sizes = count_codes(codes, rows.counts, size)
     present = np.flatnonzero(sizes).tolist()
@@ -118,8 +119,8 @@ def _corrected(measured: dict[str, list[Result]], present: list[int]) -> dict[st
     }
 
 
-def _measured(view: View, codes: Array, size: int) -> dict[str, list[Result]]:
-    sampling, rule, question = view.own.predictions.sampling, view.rule, view.classes
+def _measured(view: ModelEvaluation, codes: Array, size: int) -> dict[str, list[Result]]:
+    sampling, question = view.test_rows.sampling, view.class_question
 
     def shares(hit: Array, among: Array, otherwise: str) -> list[Result]:
         index = np.flatnonzero(among)
@@ -132,14 +133,11 @@ def _measured(view: View, codes: Array, size: int) -> dict[str, list[Result]]:
         return list(map(_result, estimates, gaps.against_rest(hit, parts, size, drawn)))
 
     found = {}
-    if view.has_labels:
-        errors = wrong(view.own if rule is None else deciding.decided(question, rule))
-        decided = (
-            np.ones(len(codes), bool) if view.band is None else view.flagged() | view.band.passes(question.ranked())
-        )
+    if view.decisions.has_labels:
+        errors, decided = error_mask(view.decisions.relabelled_rows), ~view.decisions.in_band()
         found["accuracy"] = shares(~errors, decided, "Every row goes to review.")
-    if view.has_labels and view.has_classes:
-        event, flagged = question.event(), view.flagged()
+    if view.decisions.has_labels and view.has_classes:
+        event, flagged = question.event(), view.decisions.flagged()
         found["recall"] = shares(flagged, event, "No row truly has the positive label.")
         found["specificity"] = shares(~flagged, ~event, "Every row truly has the positive label.")
         found["precision"] = shares(event, flagged, "No row is predicted as the positive label.")
@@ -190,14 +188,14 @@ def _areas(values: Array, event: Array, codes: Array, size: int, sampling: Sampl
     return found
 
 
-def _stated(view: View) -> tuple[Array, Array] | None:
+def _stated(view: ModelEvaluation) -> tuple[Array, Array] | None:
     """The model's probabilities, and whether what they speak of came true."""
     try:
         if calibrates_positive(view):
-            return view.classes.probability(), view.classes.event()
+            return view.class_question.probability(), view.class_question.event()
         return (
-            (calibration.confidence(view.own), ~wrong(view.own))
-            if scores.has_confidence(view.own.predictions)
+            (calibration.confidence(view.test_rows), ~error_mask(view.test_rows))
+            if scores.has_confidence(view.test_rows.output)
             else None
         )
     except Unavailable:

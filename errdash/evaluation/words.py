@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from errdash.data.dataset import Dataset
 from errdash.options import Options
-from errdash.predictions import Predictions
 from errdash.problems import InputError
 from errdash.reading import find_label
 from errdash.wording import amount, capital, exact, listed, plural, quoted, shortened, whole
@@ -24,7 +24,7 @@ class Words:
     currency: str = ""
 
     @classmethod
-    def of(cls, options: Options, predictions: Predictions, positive_label: str) -> "Words":
+    def of(cls, options: Options, predictions: Dataset, positive_label: str) -> "Words":
         labels = labels_of(predictions)
         codes = ((find_label(labels, label), name) for label, name in options.names or ())
         names = tuple((labels[code], name) for code, name in codes if code is not None)
@@ -84,7 +84,7 @@ class Words:
         return f"{figure} {self.currency}" if self.currency[-1:].isalpha() else self.currency + figure
 
 
-def unknown_labels(options: Options, models: Sequence[Predictions]) -> InputError | None:
+def unknown_labels(options: Options, models: Sequence[Dataset]) -> InputError | None:
     """A name is for a label of at least one model."""
     known = list(dict.fromkeys(label for one in models for label in labels_of(one)))
     for label, _ in options.names or ():
@@ -94,14 +94,14 @@ def unknown_labels(options: Options, models: Sequence[Predictions]) -> InputErro
     return None
 
 
-def labels_of(predictions: Predictions) -> tuple[str, ...]:
+def labels_of(predictions: Dataset) -> tuple[str, ...]:
     """Those that can be given a name."""
     if predictions.is_graded:
         return ()
     return predictions.classes if predictions.labels is None else predictions.labels.names
 
 
-def offered_names(predictions: Predictions) -> dict[str, str]:
+def offered_names(predictions: Dataset) -> dict[str, str]:
     """What a truth column such as is_fraud calls its yes and its no."""
     column = next((name for name, role in predictions.column_roles.items() if role == "truth"), "")
     labels, found = labels_of(predictions), _YES_OR_NO.fullmatch(column)

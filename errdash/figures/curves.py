@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from errdash.data.scores import Scale
 from errdash.figures import style
 from errdash.figures.style import (
     BAND,
@@ -25,7 +26,6 @@ from errdash.figures.style import (
 from errdash.metrics.arrays import Array
 from errdash.metrics.bands import Band
 from errdash.metrics.curves import Curve, RiskCurve, oracle_risk
-from errdash.predictions.scores import Scale
 
 MOST_BANDS = 3  # more would hide one another
 

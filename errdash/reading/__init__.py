@@ -2,8 +2,8 @@
 
 from errdash.problems import Check
 from errdash.reading.interpretation import Reading, interpret
-from errdash.roles.assignment import Candidate, RoleError, Roles
-from errdash.roles.labels import find_label
+from errdash.schema.assignment import Candidate, RoleError, Roles
+from errdash.schema.labels import find_label
 from errdash.tables.limits import MAX_BYTES
 from errdash.tables.load import load_bytes, load_frame, load_path, load_text
 from errdash.tables.upload import Upload

@@ -6,20 +6,20 @@ from dataclasses import dataclass, replace
 from errdash.building import multilabel
 from errdash.building.build import build_model
 from errdash.building.draft import Draft, read_draft
-from errdash.building.leaks import find_leaks, repeats_confidence
 from errdash.building.review import review
 from errdash.building.rows import kept_rows, read_counts
 from errdash.building.side_columns import side_table
 from errdash.building.truth_column import read_truth
+from errdash.data.dataset import Dataset
 from errdash.metrics.arrays import Array
 from errdash.metrics.sampling import Sampling
-from errdash.predictions import Predictions
 from errdash.problems import Check, InputError
-from errdash.roles.assignment import Roles
-from errdash.roles.columns import Columns
-from errdash.roles.extras import column_roles
-from errdash.roles.labels import natural_order
-from errdash.roles.names import words
+from errdash.schema.assignment import Roles
+from errdash.schema.columns import Columns
+from errdash.schema.extras import column_roles
+from errdash.schema.labels import natural_order
+from errdash.schema.leaks import find_leaks, repeats_confidence
+from errdash.schema.names import words
 from errdash.tables import limits
 from errdash.wording import quoted
 
@@ -34,7 +34,7 @@ class Assembly:
     stem: str
     positive: str | None
 
-    def models(self, checks: list[Check], gaps: dict[str, Array], source: str) -> list[Predictions]:
+    def models(self, checks: list[Check], gaps: dict[str, Array], source: str) -> list[Dataset]:
         values, roles = self.table.values, self.roles
         truth = None if roles.multi_label or roles.correct else read_truth(values, roles)
         counts = None if roles.count is None else read_counts(values, roles.count)
@@ -57,7 +57,7 @@ class Assembly:
             for draft in drafts:
                 model = self._built(draft, rows)
                 layout = replace(model.layout, id=roles.id, count=roles.count, sheet=roles.sheet, types=roles.types)
-                numbers = [*draft.roles.score_columns, *model.user_variants]
+                numbers = [*draft.roles.score_columns, *model.output.user_variants]
                 layout = replace(layout, single_precision=not narrow.isdisjoint(numbers))
                 model = replace(
                     model,
@@ -100,7 +100,7 @@ class Assembly:
         for name in natural_order(labels.names):
             yield name, labels.codes == labels.names.index(name)
 
-    def _built(self, draft: Draft | multilabel.Draft, rows: Array | None) -> Predictions:
+    def _built(self, draft: Draft | multilabel.Draft, rows: Array | None) -> Dataset:
         if not isinstance(draft, Draft):
             return draft.build(rows)
         roles = self.roles
@@ -108,35 +108,36 @@ class Assembly:
         if is_own:  # several scores are for one class
             draft.roles = replace(draft.roles, score_label=roles.score_label)
         model = build_model(draft, self.table.values, rows, self.positive, bool(self.given.score))
-        if model.single_score is not None:
-            label, mine = model.classes[model.single_score.class_code], draft.roles.score_columns
+        if model.output.single_score is not None:
+            label, mine = model.classes[model.output.single_score.class_code], draft.roles.score_columns
             others = tuple(
                 replace(one, score_label=label) if one.score_columns == mine else one for one in roles.others
             )
             self.roles = replace(roles, score_label=label if is_own else roles.score_label, others=others)
         return model
 
-    def _reviewed(self, model: Predictions, draft: Draft) -> Predictions:
+    def _reviewed(self, model: Dataset, draft: Draft) -> Dataset:
         """With its leaks found, and without the variants that were only guessed and turn out to be leaks or copies."""
-        suspects = [c for c in model.table.columns if c not in model.column_roles or c in model.user_variants]
+        suspects = [c for c in model.table.columns if c not in model.column_roles or c in model.output.user_variants]
         leaks, by_absence = find_leaks(model, suspects)
         chosen = {*self.given.wrongness, *self.given.sureness}
-        guessed = [name for name in model.user_variants if name not in chosen and not self.given.exact]
+        guessed = [name for name in model.output.user_variants if name not in chosen and not self.given.exact]
         refused = {name for name in guessed if name in leaks or repeats_confidence(model, name)}
         self.roles = replace(
             self.roles,
             wrongness=tuple(name for name in self.roles.wrongness if name not in refused),
             sureness=tuple(name for name in self.roles.sureness if name not in refused),
         )
+        kept = {name: own for name, own in model.output.user_variants.items() if name not in refused}
         model = replace(
             model,
             leaks=leaks,
             leaks_by_absence=by_absence,
-            user_variants={name: own for name, own in model.user_variants.items() if name not in refused},
+            output=replace(model.output, user_variants=kept),
             column_roles={name: mark for name, mark in model.column_roles.items() if name not in refused & set(leaks)},
         )
         for name in guessed:
-            if variant := model.user_variants.get(name):
+            if variant := model.output.user_variants.get(name):
                 meaning, option = ("wrong", "sureness") if variant.higher_is_wrong else ("right", "wrongness")
                 finding = f"{quoted(name)} is offered as a scoring variant: higher means more likely {meaning}."
                 draft.checks.append(Check("info", finding, "If it is the reverse, say so.", option))

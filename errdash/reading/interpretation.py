@@ -4,15 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from errdash.predictions import Predictions
+from errdash.data.dataset import Dataset
 from errdash.problems import Check, InputError
 from errdash.reading.assembly import Assembly
-from errdash.roles.assignment import Candidate, RoleError, Roles, find_column, match_column
-from errdash.roles.columns import Columns
-from errdash.roles.join import Joined, join
-from errdash.roles.measures import auc
-from errdash.roles.search import Detection, detect
-from errdash.roles.values import Values
+from errdash.schema.assignment import Candidate, RoleError, Roles, find_column, match_column
+from errdash.schema.columns import Columns
+from errdash.schema.join import Joined, join
+from errdash.schema.measures import auc
+from errdash.schema.search import Detection, detect
+from errdash.schema.values import Values
 from errdash.tables.checks import quoted_list
 from errdash.tables.upload import Upload
 from errdash.wording import listed, number, percent, quoted
@@ -22,7 +22,7 @@ _DETECT_ALL = Roles()
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    models: tuple[Predictions, ...]
+    models: tuple[Dataset, ...]
     roles: Roles  # as resolved: with `exact` set, they give the same models again
     checks: tuple[Check, ...]
 
@@ -156,8 +156,8 @@ class _Attempt:
             model = Assembly(sample, given, found.roles, "", self.positive).models([], {}, "")[0]
         except InputError:
             return "no result"
-        if model.predicted is not None:
-            return f"{percent(np.mean(model.predicted == model.truth))} right"
-        single = model.single_score
+        if model.output.predicted is not None:
+            return f"{percent(np.mean(model.output.predicted == model.truth))} right"
+        single = model.output.single_score
         assert single is not None
         return f"a ROC-AUC of {number(auc(single.values, model.truth == single.class_code))}"

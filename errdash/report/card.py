@@ -2,7 +2,6 @@
 
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.model import row_count
 from errdash.report import summary
 from errdash.topics import comparison, decision, markup, overview
 from errdash.topics.blocks import Lead, Tiles, flattened
@@ -16,7 +15,7 @@ def html(evaluation: Evaluation, failed_gates: list[str], cautions: list[str]) -
         .get_template("card.html")
         .render(
             name=view.name,
-            rows=row_count(view.own),
+            rows=view.test_rows.row_count,
             decision=decision.in_force(view, is_compared),
             warnings=[
                 *failed_gates,

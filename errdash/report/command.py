@@ -33,7 +33,7 @@ def arguments(evaluation: Evaluation) -> list[str]:
         for text in _for_file(place, source, {name: one for name, one in given.items() if one != shared.get(name)})
     ]
     options, views = evaluation.options, evaluation.views
-    has_single_score = any(view.own.predictions.single_score is not None for view in views)
+    has_single_score = any(view.test_rows.output.single_score is not None for view in views)
     changes: dict[str, Any] = (
         dict.fromkeys(names_in(READING))
         | shared

@@ -3,12 +3,11 @@
 from typing import Any
 
 from errdash.evaluation import confirmation, split_notes
-from errdash.evaluation.model import row_count
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.options import REJECT_OPTIONS
 
 
-def as_dict(view: View) -> dict[str, Any] | None:
+def as_dict(view: ModelEvaluation) -> dict[str, Any] | None:
     """None where the same rows choose and are reported on."""
     if view.split is None:
         return None
@@ -20,7 +19,7 @@ def as_dict(view: View) -> dict[str, Any] | None:
         "chosen_on": {
             "where": [condition.typed for condition in view.split.conditions] or None,
             "file": view.split.file,
-            "rows": row_count(view.basis),
+            "rows": view.tuning_rows.row_count,
         },
         "training_rows_left_out": split_notes.training_left_out(view),
         "verdict": confirmation.overall([promise for promises in by_rule.values() for promise in promises]),

@@ -2,25 +2,24 @@
 
 from typing import Any
 
+from errdash.data.conditions import describe
 from errdash.evaluation import mistakes, slices, subgroups
-from errdash.evaluation.conditions import describe
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation
 
 Json = dict[str, Any]
 
 
-def released_slices(view: View) -> list[Json]:
-    """Always in all errors, whatever is sought."""
-    return _slices(view.single_rows, mistakes.ERRORS)
-
-
-def weak_spots(view: View) -> Json:
+def weak_spots(view: ModelEvaluation) -> Json:
     view = view.single_rows
     sought = mistakes.sought(view)
-    return {"in": sought.kind, "slices": _slices(view, sought), "overall_rate": slices.overall_rate(view.model, sought)}
+    return {
+        "in": sought.kind,
+        "slices": _slices(view, sought),
+        "overall_rate": slices.overall_rate(view.decisions.decided_rows, sought),
+    }
 
 
-def _slices(view: View, sought: mistakes.Mistakes) -> list[Json]:
+def _slices(view: ModelEvaluation, sought: mistakes.Mistakes) -> list[Json]:
     return [
         {
             "where": describe(spot.where),
@@ -30,12 +29,12 @@ def _slices(view: View, sought: mistakes.Mistakes) -> list[Json]:
             "held_out_error_rate": spot.confirmed_rate.to_dict(),
             "p_adjusted": spot.p_adjusted,
         }
-        for spot in slices.weak_spots(view.model, sought)
+        for spot in slices.weak_spots(view.decisions.decided_rows, sought)
     ]
 
 
-def chosen_subgroups(view: View) -> list[Json] | None:
-    columns = [column for column in subgroups.chosen(view) if column in view.own.predictions.table]
+def chosen_subgroups(view: ModelEvaluation) -> list[Json] | None:
+    columns = [column for column in subgroups.chosen(view) if column in view.test_rows.table]
     return [_subgroup(column, one) for column in columns for one in subgroups.of(view, column)] or None
 
 

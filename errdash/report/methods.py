@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 
 import errdash
-from errdash.evaluation import runs, sampling_notes, side_columns, split_notes
+from errdash.data.conditions import describe
+from errdash.data.dataset import class_totals
+from errdash.data.sampling import counted_groups
+from errdash.evaluation import runs, sampling_notes, split_notes
 from errdash.evaluation.catalog import METRICS
 from errdash.evaluation.comparison import Comparison
-from errdash.evaluation.conditions import describe
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.model import row_count, support
-from errdash.evaluation.sampling import counted_groups
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation, for_comparing_variants
 from errdash.metrics.significance import ROWS_FOR_DELONG
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS
 from errdash.problems import Method
+from errdash.schema import side_columns
 from errdash.wording import listed, plain_percent, quoted, whole
 
 SET_BY_HAND = ("threshold", "band", "reject_threshold")
@@ -25,13 +26,13 @@ def paragraphs(evaluation: Evaluation) -> list[str]:
     return [text for part in parts if (text := " ".join(filter(None, part)))]
 
 
-def _rows(view: View) -> str:
-    rows, total = row_count(view.own), whole(float(support(view.own).sum()))
+def _rows(view: ModelEvaluation) -> str:
+    rows, total = view.test_rows.row_count, whole(float(class_totals(view.test_rows).sum()))
     is_weighted = sampling_notes.column(view, "weight") and total != whole(rows)
     return view.words.count(rows) + (f" (which stand for {total})" if is_weighted else "")
 
 
-def _is_tuned(view: View) -> bool:
+def _is_tuned(view: ModelEvaluation) -> bool:
     return view.options.has(*(name for name in (*DECISION_OPTIONS, *REJECT_OPTIONS) if name not in SET_BY_HAND))
 
 
@@ -47,9 +48,9 @@ def _data(evaluation: Evaluation) -> Iterator[str]:
         yield f"Results for a single model are those of {quoted(view.name)}."
     graded = f"Each {view.words.row} is graded right or wrong."
     yield f"The positive label is {view.words.positive}." if view.has_classes else graded
-    if view.chosen:
-        yield f"Doubt is measured by {quoted(view.chosen.label)}."
-    yield from (check.finding for check in view.own.predictions.checks if isinstance(check, Method))
+    if view.chosen_variant:
+        yield f"Doubt is measured by {quoted(view.chosen_variant.label)}."
+    yield from (check.finding for check in view.test_rows.checks if isinstance(check, Method))
     yield "Tied scores enter together, and only the drawn curves are thinned."
     if view.split or _is_tuned(view):
         yield split_notes.in_force(view) or "Thresholds are tuned and judged on the same rows."
@@ -63,8 +64,8 @@ def _data(evaluation: Evaluation) -> Iterator[str]:
         yield "A figure with ± is their mean and sample standard deviation; the others pool the runs."
 
 
-def _uncertainty(view: View) -> Iterator[str]:
-    sampling = view.own.predictions.sampling
+def _uncertainty(view: ModelEvaluation) -> Iterator[str]:
+    sampling = view.test_rows.sampling
     if sampling.is_simple:
         yield "The 95% intervals assume independent rows. They are Wilson's for shares, DeLong's for ROC-AUC,"
         yield "and from influence functions for the other areas."
@@ -74,7 +75,7 @@ def _uncertainty(view: View) -> Iterator[str]:
         if sampling.groups is None:
             yield "Rows are taken as independent."
         else:
-            name, groups = sampling_notes.column(view, "group"), counted_groups(view.own)
+            name, groups = sampling_notes.column(view, "group"), counted_groups(view.test_rows)
             units = f"of {quoted(name)}" if name else "formed by the repeats of a row across runs"
             yield f"Variances are summed within the {groups} {units}, which are taken as independent."
             if sampling.lots is not None and not sampling.lots.are_groups:
@@ -86,9 +87,9 @@ def _uncertainty(view: View) -> Iterator[str]:
 
 def _tests(evaluation: Evaluation) -> Iterator[str]:
     view, options = evaluation.focus, evaluation.options
-    is_exact = view.own.predictions.sampling.is_simple
+    is_exact = view.test_rows.sampling.is_simple
     pairs = [Comparison.of(evaluation.baseline, rival).is_paired for rival in evaluation.rivals]
-    has_variants = len(view.comparing.variants) > 1
+    has_variants = len(for_comparing_variants(view).variants) > 1
     if any(pairs):
         accuracy = "the exact McNemar test" if is_exact else "a paired test of means"
         yield f"Models on the same rows are compared by {accuracy} for accuracy,"
@@ -104,10 +105,10 @@ def _tests(evaluation: Evaluation) -> Iterator[str]:
         yield "A verdict needs p < 0.05 after Holm's correction over those compared with one baseline."
     if pairs and any(map(runs.layout, evaluation.views)):
         yield "Verdicts on models also allow for the variation between runs."
-    if view.learned:
+    if view.learned_variants:
         yield f"Learned variants are scored {'on rows that did not train them' if view.split else 'out of fold'}."
     if options.guaranteed or options.has("max_error"):
         tests = "exact binomial tests" if is_exact else "approximate binomial tests at the effective number of rows"
         yield f"Guarantees rest on {tests}: Learn-then-Test for errors and precision, an order statistic for recall."
-    if side_columns.usable(view.single_rows.own):
+    if side_columns.usable(view.single_rows.test_rows):
         yield "Weak spots are sought on one half of the rows and confirmed on the other."

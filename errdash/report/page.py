@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from markupsafe import Markup
 
+from errdash.data.conditions import describe
 from errdash.evaluation import notes
-from errdash.evaluation.conditions import describe
 from errdash.evaluation.evaluation import Evaluation
 from errdash.options import REJECT_OPTIONS
 from errdash.problems import InputError
@@ -36,7 +36,7 @@ def render(evaluation: Evaluation) -> str:
     if unknown := [quoted(key) for key in wanted if key not in SECTIONS]:
         raise InputError(f"There is no report section {listed(unknown)}. Choose from {', '.join(SECTIONS)}.")
     topics = [TOPICS[key] for key in SECTIONS if key in wanted and TOPICS[key].applies(view)]
-    if view.band and "classification" in wanted and not options.has(*REJECT_OPTIONS):
+    if view.policy.band and "classification" in wanted and not options.has(*REJECT_OPTIONS):
         topics = [topic for topic in topics if topic.key != "rejection"]  # it would show the same band again
     caveats = summary.caveats(view)
     told = set(caveats)

@@ -19,7 +19,7 @@ def of_models(study: Study, run_pattern: str | None) -> list[dict[str, Any]]:
 
 def _options(source: Source, place: int) -> dict[str, Any]:
     each = _side_by_side(source.roles)
-    variants = source.models[place].predictions.user_variants
+    variants = source.models[place].output.user_variants
     roles = replace(
         each[place % len(each)],  # stacked models repeat them
         wrongness=tuple(name for name, variant in variants.items() if variant.higher_is_wrong),

@@ -2,14 +2,18 @@
 
 from dataclasses import replace
 
+from errdash.data.conditions import describe
 from errdash.evaluation import notes, split_notes
 from errdash.evaluation.catalog import METRICS
-from errdash.evaluation.conditions import describe
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.model import row_count
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import (
+    ModelEvaluation,
+    evaluate_model,
+    with_example_review,
+    without_training_rows,
+)
 from errdash.metrics.estimate import Estimate
-from errdash.options import REJECT_OPTIONS
+from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS
 from errdash.topics import decision, failures, overview, picturing, rejection
 from errdash.topics.blocks import Tile, Topic, interval, said, with_interval
 from errdash.topics.catalog import TOPICS
@@ -28,15 +32,15 @@ def answers(evaluation: Evaluation, leave_out: Topic | None = None) -> dict[str,
 def plain_answers(evaluation: Evaluation) -> dict[str, list[str]]:
     """About the pictured operating point. A review that nobody asked for comes last, and says that it is apart."""
     view, found = evaluation.focus, answers(evaluation)
-    if not view.has_labels:
+    if not view.decisions.has_labels:
         return found | {overview.TOPIC.asked: said(view, _ranking) or found.get(overview.TOPIC.asked, [])}
-    if not (view.band or _shows_review(view)) and (review := found.pop(rejection.TOPIC.asked, None)):
+    if not (view.policy.band or _shows_review(view)) and (review := found.pop(rejection.TOPIC.asked, None)):
         found[rejection.TOPIC.asked] = ["The picture above has no review by a person.", *review]
     other = said(view, decision.better_threshold)
     return {asked: [one for one in told if one not in other] for asked, told in found.items()}
 
 
-def _ranking(view: View) -> str:
+def _ranking(view: ModelEvaluation) -> str:
     """The ROC-AUC, without its name."""
     area, words = METRICS["roc_auc"].estimate(view), view.words
     if area.value is None:
@@ -47,28 +51,33 @@ def _ranking(view: View) -> str:
     )
 
 
-def _shows_review(view: View) -> bool:
+def _shows_review(view: ModelEvaluation) -> bool:
     """The default review stands in only where there is no passing and flagging to show."""
     is_wanted = view.options.has(*REJECT_OPTIONS) or not picturing.is_about_label(view)
-    return is_wanted and view.chosen is not None and view.reject_problem is None and not view.band
+    return (
+        is_wanted
+        and view.chosen_variant is not None
+        and view.problem_with("rejection") is None
+        and not view.policy.band
+    )
 
 
-def picture(view: View) -> Picture | None:
+def picture(view: ModelEvaluation) -> Picture | None:
     """The one operating point that the first screen is about."""
-    if not view.has_labels:
-        tuned = replace(view, options=replace(view.options, best_f1=True), lead=None)
+    if not view.decisions.has_labels:
+        tuned = evaluate_model(view, view.options.changed(dict.fromkeys(DECISION_OPTIONS) | {"best_f1": True}))
         note = f"No threshold is set: this one is an example, tuned on {split_notes.choosing_rows(view)}."
-        shown = picture(tuned) if tuned.has_labels else None
+        shown = picture(tuned) if tuned.decisions.has_labels else None
         return shown and replace(shown, note=note)
     if _shows_review(view):
-        fresh = view.fresh()
+        fresh = without_training_rows(with_example_review(view))
         shown = picturing.with_review(fresh, rejection.explorer(fresh)).picture
         is_asked = view.options.has(*REJECT_OPTIONS)
         return shown and replace(shown, note="" if is_asked else "The review of the most doubtful is an example.")
-    if view.rule is None:
+    if view.policy.decision is None:
         return picturing.unmoved(view, picturing.is_about_label(view))
     shown = picturing.with_decision(view, decision.explorer(view, [], live=False)).picture
-    has_more = view.band and view.options.has(*REJECT_OPTIONS)
+    has_more = view.policy.band and view.options.has(*REJECT_OPTIONS)
     return shown and replace(shown, note="The further review of doubtful decisions is not shown." if has_more else "")
 
 
@@ -77,7 +86,7 @@ def _share_tile(name: str, share: Estimate, reference: str = "") -> list[Tile]:
     return [] if share.value is None else [Tile(name, percent(share.value), likely, reference)]
 
 
-def _accuracy_tile(view: View, name: str) -> list[Tile]:
+def _accuracy_tile(view: ModelEvaluation, name: str) -> list[Tile]:
     guessing = METRICS["accuracy"].no_skill(view)
     reference = (
         "" if guessing is None or guessing < GOOD_GUESS else f"always giving the commonest answer: {percent(guessing)}"
@@ -85,20 +94,20 @@ def _accuracy_tile(view: View, name: str) -> list[Tile]:
     return _share_tile(name, METRICS["accuracy"].estimate(view), reference)
 
 
-def _review_figures(view: View) -> list[Tile]:
-    triage = view.fresh().triage
+def _review_figures(view: ModelEvaluation) -> list[Tile]:
+    triage = without_training_rows(with_example_review(view)).decisions.triage
     at_random = f"a review at random: {percent(triage.reviewed / triage.rows)}"
     caught = Tile("Errors that the review catches", percent(triage.caught / (triage.errors or 1)), "", at_random)
     return [*_share_tile("Right among the accepted", triage.accuracy), *[caught] * bool(triage.errors)]
 
 
-def key_figures(view: View) -> list[Tile]:
+def key_figures(view: ModelEvaluation) -> list[Tile]:
     """In everyday words, at the pictured operating point, and only those that the file supports."""
-    if not view.has_labels:
+    if not view.decisions.has_labels:
         return []
-    words, cells, label = view.words, view.counts, capital(view.words.positive)
-    if view.band:
-        zones = view.zones
+    words, cells, label = view.words, view.decisions.counts, capital(view.words.positive)
+    if view.policy.band:
+        zones = view.decisions.zones
         reviewed = f"{whole(zones.reviewed.rows)} of {words.count(zones.rows)}"
         return [
             Tile("Sent to review", percent(zones.review_share.value), reviewed),
@@ -124,19 +133,21 @@ def _of_all(rows: float) -> str:
     return f"of all {whole(rows)}"
 
 
-def _hardest(view: View) -> list[Tile]:
-    if not view.has_classes or len(view.judged_classes) <= 2:
+def _hardest(view: ModelEvaluation) -> list[Tile]:
+    if not view.has_classes or len(view.decisions.classes) <= 2:
         return []
     code = failures.hardest_classes(view)[0]
-    name = f"Right on {view.words.label(view.judged_classes[code])}, the hardest class"
-    return _share_tile(name, view.matrix.one_against_rest(code).recall, "with no review" * _shows_review(view))
+    name = f"Right on {view.words.label(view.decisions.classes[code])}, the hardest class"
+    return _share_tile(
+        name, view.decisions.matrix.one_against_rest(code).recall, "with no review" * _shows_review(view)
+    )
 
 
 def narrowing(evaluation: Evaluation) -> str:
     """Empty unless a filter is on."""
     if not evaluation.where:
         return ""
-    rows, of = row_count(evaluation.focus.own), row_count(evaluation.focus.unfiltered)
+    rows, of = evaluation.focus.test_rows.row_count, evaluation.focus.unfiltered_test_rows.row_count
     return (
         f"This covers only the {rows:,} of {of:,} {evaluation.focus.words.rows} where "
         f"{describe(evaluation.where)}, not the model as a whole. "
@@ -145,7 +156,7 @@ def narrowing(evaluation: Evaluation) -> str:
     )
 
 
-def caveats(view: View) -> list[str]:
+def caveats(view: ModelEvaluation) -> list[str]:
     return [
         *notes.about_rules(view),
         *overview.cautions(view),

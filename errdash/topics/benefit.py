@@ -7,7 +7,7 @@ import numpy as np
 from errdash.evaluation import benefit
 from errdash.evaluation.catalog import METRICS
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.figures import benefit as figures
 from errdash.figures.nouns import with_noun
 from errdash.metrics import gains
@@ -31,13 +31,13 @@ from errdash.wording import number, percent, plain_percent
 TALL = 380
 
 
-def _tiles(view: View, *keys: str, caption: str = "") -> Tiles:
+def _tiles(view: ModelEvaluation, *keys: str, caption: str = "") -> Tiles:
     return Tiles([metric_tile(view, METRICS[key]) for key in keys], caption)
 
 
 def _predictive_values(evaluation: Evaluation) -> Iterator[Block]:
     view = evaluation.focus
-    cells, sweep, label = view.counts, view.classes.two_sided_sweep(), view.words.positive
+    cells, sweep, label = view.decisions.counts, view.class_question.two_sided_sweep(), view.words.positive
     prevalence, recall, specificity = sweep.total_events / sweep.total, cells.recall.value, cells.specificity.value
     assert recall is not None and specificity is not None
     precision, npv = cells.precision.value, METRICS["npv"].estimate(view).value
@@ -65,7 +65,7 @@ def _predictive_values(evaluation: Evaluation) -> Iterator[Block]:
 
 def _decision_curve(evaluation: Evaluation) -> Iterator[Block]:
     view = evaluation.focus
-    curve, now = benefit.decision_curve(view.classes), METRICS["net_benefit"].estimate(view)
+    curve, now = benefit.decision_curve(view.class_question), METRICS["net_benefit"].estimate(view)
     if (stretch := curve.clear_lead()) is None:
         yield Lead(
             view.words.say("At no threshold does the model clearly beat both flagging every row and flagging none.")
@@ -94,7 +94,7 @@ def _decision_curve(evaluation: Evaluation) -> Iterator[Block]:
 
 def _gains(evaluation: Evaluation) -> Iterator[Block]:
     view = evaluation.focus
-    question, label = view.classes, view.words.positive
+    question, label = view.class_question, view.words.positive
     deciles, runs, widest = benefit.deciles(question), question.sweep().runs, benefit.separation(question)
     roc, rate, tenths = question.roc(POINTS // 2), deciles.base_rate, np.arange(1, gains.DECILES + 1) / gains.DECILES
     found = gains.gains(runs, tenths)

@@ -7,7 +7,7 @@ import numpy as np
 from errdash.evaluation import notes
 from errdash.evaluation.catalog import CLASS_AREAS, METRICS, RATES, SUMMARIES
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.figures import counts as count_figures
 from errdash.figures import curves as curve_figures
 from errdash.figures import style
@@ -50,16 +50,16 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
     view = evaluation.focus
     sections = [Section(_threshold(view)), Section(_all_classes(view))]
     # One label of many that nobody picked, and that has no threshold to move, is not the news.
-    if not view.classes.has_score and len(view.own.predictions.classes) > 2 and view.options.positive is None:
+    if not view.class_question.has_score and len(view.test_rows.classes) > 2 and view.options.positive is None:
         sections.reverse()
     yield from sections
 
 
-def _threshold(view: View) -> Iterator[Block]:
-    if view.classes.has_score:
+def _threshold(view: ModelEvaluation) -> Iterator[Block]:
+    if view.class_question.has_score:
         yield Control("decision-rule")
         yield from decision.blocks(view, threshold_charts(view))
-        if view.rule is not None:
+        if view.policy.decision is not None:
             yield Control("use-rule")
     else:
         yield Lead(decision.finding(view))
@@ -69,49 +69,51 @@ def _threshold(view: View) -> Iterator[Block]:
     yield from map(Notice, notes.about_classes(view))
 
 
-def _all_classes(view: View) -> Iterator[Block]:
+def _all_classes(view: ModelEvaluation) -> Iterator[Block]:
     yield Heading("The model as a whole")
-    shown = CLASS_AREAS if view.band or not view.has_labels else (*SUMMARIES, *CLASS_AREAS)
+    shown = CLASS_AREAS if view.policy.band or not view.decisions.has_labels else (*SUMMARIES, *CLASS_AREAS)
     scope = f"ROC-AUC and average precision are for {view.words.positive}, and need no threshold."
     yield Tiles([metric_tile(view, metric) for metric in shown], scope)
-    if view.band:
+    if view.policy.band:
         yield decision.zone_table(view)
-    elif view.has_labels:
+    elif view.decisions.has_labels:
         yield Beside([Charts("confusion", [confusion_chart(view)])], [class_table(view)])
 
 
-def threshold_charts(view: View) -> list[Chart]:
+def threshold_charts(view: ModelEvaluation) -> list[Chart]:
     return [roc_chart([view]), precision_recall_chart([view]), distribution_chart(view)]
 
 
-def _lines(views: Sequence[View], curve: str, key: str) -> list[Line[curves.Curve]]:
+def _lines(views: Sequence[ModelEvaluation], curve: str, key: str) -> list[Line[curves.Curve]]:
     return [
         Line(
             view.name,
             view.position,
-            getattr(view.classes, curve)(points_each(len(views))),
-            view.classes.scale() if view.classes.has_score else None,
-            area=in_legend(view, METRICS[key]),
-            band=view.classes.bands()[curve] if view.classes.has_score and len(views) <= MOST_BANDS else None,
+            getattr(view.class_question, curve)(points_each(len(views))),
+            view.class_question.scale() if view.class_question.has_score else None,
+            area=in_legend(METRICS[key], METRICS[key].estimate(view)),
+            band=view.class_question.bands()[curve]
+            if view.class_question.has_score and len(views) <= MOST_BANDS
+            else None,
         )
         for view in views
     ]
 
 
-def _caption(views: Sequence[View], key: str, meaning: str) -> str:
+def _caption(views: Sequence[ModelEvaluation], key: str, meaning: str) -> str:
     if len(views) > 1:
-        if all(view.classes.has_score for view in views):
+        if all(view.class_question.has_score for view in views):
             return meaning
         return f"{meaning} A diamond is the one point that predicted labels give."
     text = f"{METRICS[key].label} {with_interval(METRICS[key].estimate(views[0]), number)}."
     return (
         f"{text} Shaded: 95% interval."
-        if views[0].classes.has_score
+        if views[0].class_question.has_score
         else f"{text} One point only: from the predicted labels."
     )
 
 
-def roc_chart(views: Sequence[View]) -> Chart:
+def roc_chart(views: Sequence[ModelEvaluation]) -> Chart:
     def draw() -> tuple[Figure, str]:
         figure = curve_figures.roc(_lines(views, "roc", "roc_auc"), "False positive rate", "Recall")
         return figure, _caption(views, "roc_auc", "Nearer the top left is better.")
@@ -119,7 +121,7 @@ def roc_chart(views: Sequence[View]) -> Chart:
     return chart_or_reason("class-roc", f"ROC: finding {views[0].words.positive}", draw)
 
 
-def precision_recall_chart(views: Sequence[View]) -> Chart:
+def precision_recall_chart(views: Sequence[ModelEvaluation]) -> Chart:
     def draw() -> tuple[Figure, str]:
         figure = curve_figures.precision_recall(
             _lines(views, "precision_recall", "average_precision"), "Recall", "Precision"
@@ -129,9 +131,12 @@ def precision_recall_chart(views: Sequence[View]) -> Chart:
     return chart_or_reason("class-pr", f"PR: finding {views[0].words.positive}", draw)
 
 
-def distribution_chart(view: View) -> Chart:
+def distribution_chart(view: ModelEvaluation) -> Chart:
     def draw() -> tuple[Figure, str]:
-        name, found = view.words.scored(view.classes.scale().name), view.classes.histograms(HISTOGRAM_BINS)
+        name, found = (
+            view.words.scored(view.class_question.scale().name),
+            view.class_question.histograms(HISTOGRAM_BINS),
+        )
         own = (view.words.name(view.label), style.colour(view.position), found.positives)
         figure = with_noun(
             count_figures.histograms(
@@ -144,9 +149,9 @@ def distribution_chart(view: View) -> Chart:
     return chart_or_reason("class-scores", "Scores, by true label", draw)
 
 
-def confusion_chart(view: View) -> Chart:
+def confusion_chart(view: ModelEvaluation) -> Chart:
     """The confusion matrix; with many classes, its largest mistakes."""
-    matrix, names = view.matrix, view.words.each(view.judged_classes)
+    matrix, names = view.decisions.matrix, view.words.each(view.decisions.classes)
     if len(names) > LARGEST_MATRIX:
         return confused_pairs_chart(view)
     figure = count_figures.confusion_matrix(matrix.dense(), names, view.position, view.words.rows)
@@ -155,8 +160,8 @@ def confusion_chart(view: View) -> Chart:
     return Chart("matrix", "Confusion matrix", figure, commonest_mistake(view), height, targets)
 
 
-def confused_pairs_chart(view: View) -> Chart:
-    matrix, names = view.matrix, view.words.each(view.judged_classes)
+def confused_pairs_chart(view: ModelEvaluation) -> Chart:
+    matrix, names = view.decisions.matrix, view.words.each(view.decisions.classes)
     cells = matrix.most_confused(CONFUSED_PAIRS)
     if not len(cells):
         return Chart("pairs", "Most confused classes", None, commonest_mistake(view))
@@ -169,21 +174,21 @@ def confused_pairs_chart(view: View) -> Chart:
     return Chart("pairs", "Most confused classes", figure, commonest_mistake(view), height, pairs)
 
 
-def commonest_mistake(view: View) -> str:
-    matrix, names = view.matrix, view.judged_classes
+def commonest_mistake(view: ModelEvaluation) -> str:
+    matrix, names = view.decisions.matrix, view.decisions.classes
     for cell in matrix.most_confused(1):
         truth, given = (view.words.label(names[side[cell]]) for side in (matrix.truth, matrix.predicted))
         return f"The commonest mistake is {truth} taken for {given}: {view.words.count(matrix.cells[cell])}."
     return view.words.say("The model makes no mistakes on these rows.")
 
 
-def class_table(view: View) -> Table:
-    matrix, codes = view.matrix, list(range(len(view.judged_classes)))
+def class_table(view: ModelEvaluation) -> Table:
+    matrix, codes = view.decisions.matrix, list(range(len(view.decisions.classes)))
     if len(codes) > IN_ORDER:
         recalls = [one.recall.value for one in matrix.each_class]
         codes.sort(key=lambda code: 2 if (recall := recalls[code]) is None else recall)
     names, each = (
-        view.words.each([view.judged_classes[code] for code in codes]),
+        view.words.each([view.decisions.classes[code] for code in codes]),
         [matrix.each_class[at] for at in codes],
     )
     columns = [

@@ -8,8 +8,7 @@ from errdash.evaluation.catalog import HEADLINE, METRICS, Metric, changed_counts
 from errdash.evaluation.comparison import Comparison, Ranking, named, value_of
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.label_averages import LABEL_AVERAGES
-from errdash.evaluation.model import row_count
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.figures import curves as figures
 from errdash.figures import style
 from errdash.figures.curves import Line
@@ -91,14 +90,14 @@ def answer(evaluation: Evaluation) -> list[str]:
     return list(filter(None, [*overall, first, *rest, footing(evaluation), *_without_decision(views)]))
 
 
-def _over_labels(views: Sequence[View]) -> list[str]:
+def _over_labels(views: Sequence[ModelEvaluation]) -> list[str]:
     """Of multi-label models: the best by its ranking and by its own labels."""
-    keys = ("average_precision", "f1") if all(view.classes.has_score for view in views) else ("f1",)
+    keys = ("average_precision", "f1") if all(view.class_question.has_score for view in views) else ("f1",)
     rankings = filter(None, (comparison.rank_on(views, LABEL_AVERAGES["macro", key]) for key in keys))
     return [("" if at else "Over all labels, ") + _verdict(ranking) for at, ranking in enumerate(rankings)]
 
 
-def verdicts(views: Sequence[View]) -> list[str]:
+def verdicts(views: Sequence[ModelEvaluation]) -> list[str]:
     """About the best model: on what the rule in force calls for, then on a second metric if that adds anything."""
     ranking = comparison.rank(views)
     if ranking is None:
@@ -127,8 +126,8 @@ def verdicts(views: Sequence[View]) -> list[str]:
     return sentences
 
 
-def _counts_label(view: View, views: Sequence[View]) -> bool:
-    return view.rule_problem is None and not comparison.by_macro_averages(views)
+def _counts_label(view: ModelEvaluation, views: Sequence[ModelEvaluation]) -> bool:
+    return view.problem_with("decision") is None and not comparison.by_macro_averages(views)
 
 
 def _verdict(ranking: Ranking, worded_as: Metric | None = None) -> str:
@@ -160,20 +159,22 @@ def footing(evaluation: Evaluation) -> str:
     if not options.has(*DECISION_OPTIONS):
         return "Each model is judged by its own labels."
     what = "band" if comparison.has_bands(views) else "threshold"
-    if lead := next((view.lead for view in views if view.is_matched), None):
-        same = f"to find at least the same share of the {lead.words.positive} {evaluation.focus.words.rows}"
+    if lead := next((view.matched_to for view in views if view.is_matched), None):
+        same = f"to find at least the same share of the {evaluation.focus.words.positive} {evaluation.focus.words.rows}"
         return f"{quoted(lead.name)} has the {what} that was set by hand, and the others have one of their own, {same}."
-    chosen = next((view for view in views if view.rule), evaluation.focus)
+    chosen = next((view for view in views if view.policy.decision), evaluation.focus)
     if options.has("threshold", "band"):
         return f"Every model has the same {what}, which is fair only if their scores mean the same."
     return f"Each model has a {what} of its own, chosen in the same way: {decision.origin(chosen)}."
 
 
-def _without_decision(views: Sequence[View]) -> list[str]:
+def _without_decision(views: Sequence[ModelEvaluation]) -> list[str]:
     reasons = {
-        view.name: view.rule_problem.message if view.rule_problem else "It has a raw score, and no threshold."
+        view.name: problem.message
+        if (problem := view.problem_with("decision"))
+        else "It has a raw score, and no threshold."
         for view in views
-        if view.has_classes and (view.rule_problem or not view.has_labels)
+        if view.has_classes and (view.problem_with("decision") or not view.decisions.has_labels)
     }
     return [f"{quoted(name)} is compared only on what needs no threshold. {why}" for name, why in reasons.items()]
 
@@ -190,25 +191,29 @@ def _against_baseline(one: Comparison) -> str:
     return f"Against the baseline {quoted(one.baseline.name)}, {quoted(one.model.name)} {outcome}."
 
 
-def _class_scope(views: Sequence[View]) -> str:
+def _class_scope(views: Sequence[ModelEvaluation]) -> str:
     if not comparison.have_classes(views):
         return ""
     named = listed(sorted({view.words.positive for view in views}))
     rates = "" if comparison.by_macro_averages(views) else "Precision, recall, F1, "
     text = f"{rates}ROC-AUC and average precision are for {named}."
-    if all(view.classes.has_score for view in views):
+    if all(view.class_question.has_score for view in views):
         return text
     return f"{text} Without per-class scores, the two areas come from the single point that the labels give."
 
 
-def models_table(views: Sequence[View]) -> Table:
-    is_weighted = any(view.own.predictions.sampling.weights is not None for view in views)
+def models_table(views: Sequence[ModelEvaluation]) -> Table:
+    is_weighted = any(view.test_rows.sampling.weights is not None for view in views)
     columns = [
         Column("Model", [view.name for view in views]),
-        Column("Rows" if is_weighted else views[0].words.say("Rows"), [row_count(v.own) for v in views], whole),
+        Column("Rows" if is_weighted else views[0].words.say("Rows"), [v.test_rows.row_count for v in views], whole),
     ]
-    if any(view.rule for view in views):
-        columns.append(Column("Decision", [view.rule and view.words.scored(view.rule.text) for view in views]))
+    if any(view.policy.decision for view in views):
+        columns.append(
+            Column(
+                "Decision", [view.policy.decision and view.words.scored(view.policy.decision.text) for view in views]
+            )
+        )
     if have_runs := runs.any_in(views):
         columns.insert(1, Column("Runs", [runs.how_many(view) for view in views], whole))
     for metric in (*runs.side_by_side(views), _ece(views[0])):
@@ -220,7 +225,7 @@ def models_table(views: Sequence[View]) -> Table:
     return Table("All models", columns, caption, colours, key="models")
 
 
-def _ece(view: View) -> Metric:
+def _ece(view: ModelEvaluation) -> Metric:
     return METRICS["ece_positive" if calibration.is_for_positive(view) else "ece"]
 
 
@@ -255,15 +260,21 @@ def contrast_table(one: Comparison) -> Table:
     return Table(title, columns, caption, hints=[c.metric.help for c in contrasts], key="differences")
 
 
-def _arc_chart(views: Sequence[View]) -> Chart:
+def _arc_chart(views: Sequence[ModelEvaluation]) -> Chart:
     if runs.any_in(views):
         return runs.arc_chart(views)
 
     def draw() -> tuple[Figure, str]:
         points = points_each(len(views))
-        questions = {view: view.compared_errors for view in views}
+        questions = {view: view.error_question() for view in views}
         lines = [
-            Line(view.name, view.position, one.risk(points), one.scale(), area=in_legend(view, METRICS["aurc"]))
+            Line(
+                view.name,
+                view.position,
+                one.risk(points),
+                one.scale(),
+                area=in_legend(METRICS["aurc"], METRICS["aurc"].estimate(view)),
+            )
             for view, one in questions.items()
         ]
         figure = with_noun(figures.accuracy_rejection(lines, None), views[0].words, "xaxis")
@@ -272,11 +283,11 @@ def _arc_chart(views: Sequence[View]) -> Chart:
     return chart_or_reason("arc", views[0].words.say("Accuracy as doubtful rows are rejected"), draw)
 
 
-def charts(views: Sequence[View]) -> list[Chart]:
+def charts(views: Sequence[ModelEvaluation]) -> list[Chart]:
     """Each overlays the models that can support it; where none can, the first says why."""
     views = views[:MOST_LINES]
 
-    def having(metric: Metric) -> Sequence[View]:
+    def having(metric: Metric) -> Sequence[ModelEvaluation]:
         alike = [view for view in views if view.label == views[0].label or metric is METRICS["ece"]]
         return [view for view in alike if value_of(view, metric).value is not None] or views[:1]
 
@@ -295,8 +306,10 @@ def charts(views: Sequence[View]) -> list[Chart]:
 
 
 def _change_tiles(one: Comparison) -> Tiles:
-    fixed, broken = changed_counts(one.baseline.model, one.model.model)
-    shares = [f"{percent(rows / one.baseline.matrix.total)} of {one.model.words.rows}" for rows in (fixed, broken)]
+    fixed, broken = changed_counts(one.baseline.decisions.decided_rows, one.model.decisions.decided_rows)
+    shares = [
+        f"{percent(rows / one.baseline.decisions.matrix.total)} of {one.model.words.rows}" for rows in (fixed, broken)
+    ]
     return Tiles(
         [
             Tile("Fixed", whole(fixed), shares[0], help="Wrong in the baseline, right here."),

@@ -1,8 +1,8 @@
 """Whether the rules hold on rows that did not choose them, in a sentence and a table."""
 
 from errdash.evaluation import confirmation
-from errdash.evaluation.confirmation import Promise
-from errdash.evaluation.view import View
+from errdash.evaluation.confirmation import Confirmation
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.evaluation.words import Words
 from errdash.topics.blocks import Block, Column, Explorer, Notice, Show, Table, with_interval
 from errdash.wording import listed, percent, plain_percent
@@ -24,25 +24,25 @@ BY_HAND = "These rows cannot confirm a threshold that was set while looking at t
 SOURCES = {"guarantee": "guaranteed", "target": "asked for", "expectation": "expected"}
 
 
-def _show(promise: Promise, words: Words) -> Show:
+def _show(promise: Confirmation, words: Words) -> Show:
     return words.money if promise.key == "cost" else percent
 
 
-def _bound(promise: Promise, words: Words) -> str:
+def _bound(promise: Confirmation, words: Words) -> str:
     show = _show(promise, words) if promise.source == "expectation" else plain_percent
     return f"at {'least' if promise.is_floor else 'most'} {show(promise.bound)}"
 
 
-def _subject(promise: Promise, words: Words) -> str:
+def _subject(promise: Confirmation, words: Words) -> str:
     return words.say(SUBJECTS.get(promise.key, promise.key))
 
 
-def _clause(promise: Promise, words: Words) -> str:
+def _clause(promise: Confirmation, words: Words) -> str:
     found = "not defined" if promise.observed.value is None else with_interval(promise.observed, _show(promise, words))
     return f"{_subject(promise, words)} is {found}, where {_bound(promise, words)} was {SOURCES[promise.source]}"
 
 
-def sentence(promises: list[Promise], words: Words) -> str:
+def sentence(promises: list[Confirmation], words: Words) -> str:
     """About the promises that decide the verdict. Empty without any."""
     if (verdict := confirmation.overall(promises)) is None:
         return ""
@@ -54,34 +54,34 @@ def sentence(promises: list[Promise], words: Words) -> str:
     return f"{text} But it does worse than expected on {listed(worse)}." if worse else text
 
 
-def _said(promises: list[Promise], is_by_hand: bool, words: Words) -> str:
+def _said(promises: list[Confirmation], is_by_hand: bool, words: Words) -> str:
     return sentence(promises, words) + (f" {words.say(BY_HAND)}" if promises and is_by_hand else "")
 
 
-def decision_sentence(view: View) -> str:
+def decision_sentence(view: ModelEvaluation) -> str:
     return _said(confirmation.of_decision(view), view.options.has("threshold", "band"), view.words)
 
 
-def rejection_sentence(view: View) -> str:
+def rejection_sentence(view: ModelEvaluation) -> str:
     return _said(confirmation.of_rejection(view), view.options.has("reject_threshold"), view.words)
 
 
-def around_decision(view: View, explorer: Explorer) -> list[Block]:
+def around_decision(view: ModelEvaluation, explorer: Explorer) -> list[Block]:
     return _around(explorer, confirmation.of_decision(view), decision_sentence(view), view.words)
 
 
-def around_rejection(view: View, explorer: Explorer) -> list[Block]:
+def around_rejection(view: ModelEvaluation, explorer: Explorer) -> list[Block]:
     return _around(explorer, confirmation.of_rejection(view), rejection_sentence(view), view.words)
 
 
-def _around(explorer: Explorer, promises: list[Promise], verdict: str, words: Words) -> list[Block]:
+def _around(explorer: Explorer, promises: list[Confirmation], verdict: str, words: Words) -> list[Block]:
     if not promises:
         return [explorer]
     is_broken = any(promise.verdict == "broken" for promise in promises)
     return [Notice(verdict, "warning" if is_broken else "info"), explorer, _table(promises, explorer.key, words)]
 
 
-def _table(promises: list[Promise], key: str, words: Words) -> Table:
+def _table(promises: list[Confirmation], key: str, words: Words) -> Table:
     shows = [_show(promise, words) for promise in promises]
     columns = [
         Column("Figure", [promise.label for promise in promises]),

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from errdash.evaluation import bills, costs
-from errdash.evaluation.model import support
-from errdash.evaluation.view import View
+from errdash.data.dataset import class_totals
+from errdash.evaluation import bills
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.arrays import Array
 from errdash.metrics.costs import Bill
+from errdash.policy import costs
 from errdash.topics.blocks import Explorer, Handle, Stop, Tile, worded
 from errdash.wording import percent, quoted, whole
 
@@ -18,35 +19,39 @@ FALSE_ALARMS = Tile("Cost of false alarms", "", help="The total cost of the rows
 REVIEWING = Tile("Cost", "", help="The total cost of the accepted errors and the reviews.")
 
 
-def _each(view: View, cost: costs.Cost) -> str:
+def _each(view: ModelEvaluation, cost: costs.Cost) -> str:
     return f"its {quoted(cost)}" if isinstance(cost, str) else view.words.price(cost)
 
 
-def _over(view: View) -> str:
-    if view.own.predictions.sampling.weights is None:
+def _over(view: ModelEvaluation) -> str:
+    if view.test_rows.sampling.weights is None:
         return view.words.say("over these rows")
-    return f"over {view.words.count(support(view.own).sum())} by weight"
+    return f"over {view.words.count(class_totals(view.test_rows).sum())} by weight"
 
 
-def decision_sentence(view: View) -> str:
+def decision_sentence(view: ModelEvaluation) -> str:
     """Empty unless the decision is priced."""
-    bill, options, rule = bills.of_decision(view), view.options, view.rule
+    bill, options, rule = bills.of_decision(view), view.options, view.policy.decision
     if bill is None:
         return ""
     cheapest = "the cheapest threshold" if view.split is None else "the threshold that was cheapest where it was chosen"
     # A report's slider can move away from it, so the sentence says which rule it means.
     named = "the model" if rule is None else f"the rule ({view.words.scored(rule.text)})"
-    subject = cheapest if options.flags_by_cost else "the band, without its reviews," if view.band else named
+    subject = cheapest if options.flags_by_cost else "the band, without its reviews," if view.policy.band else named
     return (
         f"Where a miss costs {_each(view, options.fn_cost)} and a false alarm "
         f"{_each(view, options.fp_cost)}, {subject} costs "
         f"{view.words.money(bill.total)} {_over(view)}, "
         f"against {view.words.money(bill.all_below)} with no {view.words.row} flagged and "
         f"{view.words.money(bill.all_above)} with every {view.words.row} flagged."
-    ) + (f" Its {whole(view.zones.reviewed.rows)} reviews cost extra, and are taken to be right." if view.band else "")
+    ) + (
+        f" Its {whole(view.decisions.zones.reviewed.rows)} reviews cost extra, and are taken to be right."
+        if view.policy.band
+        else ""
+    )
 
 
-def review_sentence(view: View) -> str:
+def review_sentence(view: ModelEvaluation) -> str:
     """Empty unless the reject rule is priced."""
     bill, options = bills.of_review(view), view.options
     if bill is None:
@@ -69,7 +74,7 @@ def _to_beat(bill: Bill, all_below: str, all_above: str) -> tuple[float, str]:
 
 
 def _with_tile(
-    view: View, handle: Handle, tile: Tile, totals: Array, now: float, rival: float = 0, of: str = ""
+    view: ModelEvaluation, handle: Handle, tile: Tile, totals: Array, now: float, rival: float = 0, of: str = ""
 ) -> Handle:
     def priced(stop: Stop, total: float) -> Stop:
         detail = f"{percent(total / rival)} of {of}" if rival else ""
@@ -83,11 +88,11 @@ def _with_tile(
     )
 
 
-def priced_decision(view: View, explorer: Explorer) -> Explorer:
-    bill, rule = bills.of_decision(view), view.rule
+def priced_decision(view: ModelEvaluation, explorer: Explorer) -> Explorer:
+    bill, rule = bills.of_decision(view), view.policy.decision
     if bill is None or rule is None:
         return explorer
-    ledger = costs.of_flagging(view.classes, view.options)
+    ledger = costs.of_flagging(view.class_question, view.options)
     low, high = (rule.scale.rank(_thresholds(explorer.handles[end])) for end in (0, -1))
     misses, alarms = ledger.below(low), ledger.at_least(high)
     first, *band = explorer.handles
@@ -99,11 +104,13 @@ def priced_decision(view: View, explorer: Explorer) -> Explorer:
     return replace(explorer, handles=[passing, flagging])
 
 
-def priced_review(view: View, explorer: Explorer) -> Explorer:
+def priced_review(view: ModelEvaluation, explorer: Explorer) -> Explorer:
     bill, (handle,) = bills.of_review(view), explorer.handles
     if bill is None:
         return explorer
-    totals = costs.of_reviewing(view.errors, view.options).accepting(view.errors.scale().rank(_thresholds(handle)))
+    totals = costs.of_reviewing(view.decisions.error_question, view.options).accepting(
+        view.decisions.error_question.scale().rank(_thresholds(handle))
+    )
     return replace(
         explorer,
         handles=[

@@ -6,17 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from errdash.data.cache import cached
+from errdash.data.questions import ClassQuestion
 from errdash.evaluation import sampling_notes, split_notes
 from errdash.evaluation.catalog import RATES
-from errdash.evaluation.model import memoized
-from errdash.evaluation.questions import ClassQuestion
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation, evaluate_model
 from errdash.evaluation.words import Words
 from errdash.metrics import curves
 from errdash.metrics.counts import Confusion
 from errdash.options import TARGETS, Options
-from errdash.rules import decision
-from errdash.rules.decision import DecisionRule, Zones
+from errdash.policy import decision
+from errdash.policy.decision import DecisionRule, Zones
 from errdash.topics import confirmation, costs, picturing
 from errdash.topics.blocks import (
     Aside,
@@ -72,52 +72,52 @@ FLAGGED = (
 )
 
 
-def in_force(view: View, named: bool = False) -> str:
+def in_force(view: ModelEvaluation, named: bool = False) -> str:
     """The line that heads every page and report."""
     # Beside weighted counts, a count of the file's rows would mislead.
-    split = split_notes.in_force(view, counted=view.own.predictions.sampling.weights is None)
+    split = split_notes.in_force(view, counted=view.test_rows.sampling.weights is None)
     return " ".join(filter(None, [_decision(view, named), split, sampling_notes.in_force(view)]))
 
 
-def _decision(view: View, named: bool) -> str:
-    rule, whose = view.rule, f" of {quoted(view.name)}" if named else ""
+def _decision(view: ModelEvaluation, named: bool) -> str:
+    rule, whose = view.policy.decision, f" of {quoted(view.name)}" if named else ""
     if not view.has_classes:
         return f"Each {view.words.row}{whose} is graded right or wrong; there are no classes."
     if rule is None:
-        own = "the model's own labels" if view.has_labels else "none yet, since a raw score needs a threshold"
+        own = "the model's own labels" if view.decisions.has_labels else "none yet, since a raw score needs a threshold"
         about = "" if view.all_labels is None else f" for {view.words.positive}"
         return f"Decision{whose}{about}: {own}."
     text = f"Decision{whose} for {view.words.positive}: {view.words.scored(rule.text)} ({origin(view)})."
     if not rule.reviews:
         return text
-    zones = view.zones
+    zones = view.decisions.zones
     return f"{text} Errors are counted among the {view.words.count(zones.rows - zones.reviewed.rows)} not reviewed."
 
 
-def origin(view: View) -> str:
+def origin(view: ModelEvaluation) -> str:
     options = view.options
-    if view.lead is not None and view.is_matched:
-        return f"matched to {quoted(view.lead.name)}"
+    if view.matched_to is not None and view.is_matched:
+        return f"matched to {quoted(view.matched_to.name)}"
     if options.has(*TARGETS):
         return f"{'guaranteed' if options.guaranteed else 'tuned'} for {_targets_met(view) or 'no target'}"
     return "the lowest cost" if options.flags_by_cost else "the best F1" if options.best_f1 else "set by hand"
 
 
-def _targets_met(view: View) -> str:
+def _targets_met(view: ModelEvaluation) -> str:
     """Without that of a band's side that could not be had."""
-    rule, given = view.rule, view.options.given(*TARGETS)
+    rule, given = view.policy.decision, view.options.given(*TARGETS)
     ends = dict(zip(TARGETS, (rule.passes_below, rule.high) if rule else (0, 0), strict=True))
     met = {name.removeprefix("min_"): target for name, target in given.items() if math.isfinite(ends[name])}
     return listed([f"{plain_percent(target)} {name}" for name, target in met.items()])
 
 
-def how_it_holds(view: View) -> str:
+def how_it_holds(view: ModelEvaluation) -> str:
     return f"{costs.decision_sentence(view)} {_on_new_rows(view)}".strip()
 
 
-def _on_new_rows(view: View) -> str:
+def _on_new_rows(view: ModelEvaluation) -> str:
     """What to expect of the rule on new rows. Empty for one that was set by hand."""
-    options, rule = view.options, view.rule
+    options, rule = view.options, view.policy.decision
     if rule is None or options.has("threshold", "band"):
         return ""
     if view.split is not None and not options.guaranteed:
@@ -141,8 +141,8 @@ def _on_new_rows(view: View) -> str:
     )
 
 
-def assumption(view: View) -> str:
-    sampling = view.basis.predictions.sampling
+def assumption(view: ModelEvaluation) -> str:
+    sampling = view.tuning_rows.sampling
     units = view.words.rows if sampling.groups is None else "groups"
     like = "these" if view.split is None else "those that chose the rule"
     text = f"This holds as long as new {units} are like {like}, and independent of each other."
@@ -170,19 +170,25 @@ def _found(words: Words, cells: Confusion, in_counts: bool) -> str:
     )
 
 
-def finding(view: View) -> str:
-    return explorer(view, [], live=False).now()[0] if view.band else _found(view.words, view.counts, view.is_rare)
+def finding(view: ModelEvaluation) -> str:
+    return (
+        explorer(view, [], live=False).now()[0]
+        if view.policy.band
+        else _found(view.words, view.decisions.counts, view.is_rare)
+    )
 
 
-def better_threshold(view: View) -> str:
+def better_threshold(view: ModelEvaluation) -> str:
     """What the best F1 would give, where a rare class is judged by the model's own labels or not at all."""
-    if view.rule is not None or not view.is_rare:
+    if view.policy.decision is not None or not view.is_rare:
         return ""
-    tuned = replace(view, options=Options(best_f1=True), lead=None)
-    rule = tuned.rule
-    if rule is None or (view.has_labels and (tuned.counts.f1.value or 0) <= (view.counts.f1.value or 0)):
+    tuned = evaluate_model(view, Options(best_f1=True))
+    rule = tuned.policy.decision
+    if rule is None or (
+        view.decisions.has_labels and (tuned.decisions.counts.f1.value or 0) <= (view.decisions.counts.f1.value or 0)
+    ):
         return ""
-    cells = tuned.counts
+    cells = tuned.decisions.counts
     return (
         f"A threshold tuned on {split_notes.choosing_rows(view)} ({view.words.scored(rule.text)}) "
         f"would find {whole(cells.tp)} and miss "
@@ -190,15 +196,15 @@ def better_threshold(view: View) -> str:
     )
 
 
-def cell_tiles(view: View) -> list[Tile]:
+def cell_tiles(view: ModelEvaluation) -> list[Tile]:
     return [
         replace(tile, value=whole(rows))
-        for tile, rows in zip(worded(CELLS, view.words), view.counts.cells, strict=True)
+        for tile, rows in zip(worded(CELLS, view.words), view.decisions.counts.cells, strict=True)
     ]
 
 
-def zone_table(view: View) -> Table:
-    zones = view.zones
+def zone_table(view: ModelEvaluation) -> Table:
+    zones = view.decisions.zones
     columns = [
         Column("Decision", ["Pass", "Review", "Flag"]),
         Column(view.words.say("Rows"), [zone.rows for zone in zones], whole),
@@ -267,7 +273,7 @@ def _cells_at(question: ClassQuestion, threshold: float) -> Confusion:
     return DecisionRule(question.scale(), threshold).zones(question.sweep()).confusion
 
 
-@memoized
+@cached
 def _stops(question: ClassQuestion, write: WriteStop, words: Words, in_counts: bool) -> tuple[list[Stop], list[float]]:
     """From the lowest threshold up, with the rows that each flags."""
     sweep, scale = question.sweep(), question.scale()
@@ -282,17 +288,17 @@ def _stops(question: ClassQuestion, write: WriteStop, words: Words, in_counts: b
     return list(distinct.values()), list(distinct)
 
 
-def explorer(view: View, charts: Sequence[Chart], live: bool = True) -> Explorer:
+def explorer(view: ModelEvaluation, charts: Sequence[Chart], live: bool = True) -> Explorer:
     """One handle, or two for a band. Unless it is `live`, it has only the current point."""
-    question, rule, scale = view.classes, view.rule, view.classes.scale()
+    question, rule, scale = view.class_question, view.policy.decision, view.class_question.scale()
 
     def handle(texts: tuple[str, str], tiles: Sequence[Tile], write: WriteStop, threshold: float | None) -> Handle:
         stops, flagged = _stops(question, write, view.words, view.is_rare) if live else ([], [])
-        if threshold is None and not view.has_labels:
+        if threshold is None and not view.decisions.has_labels:
             hint, empty = "Set a threshold to see what the score finds.", len(tiles)
             unset = Stop("", hint, [MISSING] * empty, [""] * empty, [(None, None)] * len(charts))
             return Handle(*texts, worded(tiles, view.words), stops, unset, len(stops) // 2)
-        cells = view.counts if threshold is None else _cells_at(question, threshold)
+        cells = view.decisions.counts if threshold is None else _cells_at(question, threshold)
         nearest = int(np.abs(np.array(flagged) - cells.tp - cells.fp).argmin()) if flagged else 0
         return Handle(
             *texts, worded(tiles, view.words), stops, write(view.words, threshold, cells, view.is_rare), nearest
@@ -304,13 +310,13 @@ def explorer(view: View, charts: Sequence[Chart], live: bool = True) -> Explorer
             *CELLS,
             *(Tile(metric.label, "", help=f"{metric.help} The range is a 95% interval.") for metric in RATES),
         ]
-        empty = "flag nothing" if rule else "model's own labels" if view.has_labels else "no threshold yet"
+        empty = "flag nothing" if rule else "model's own labels" if view.decisions.has_labels else "no threshold yet"
         one = handle((flag, empty), tiles, _threshold_stop, high)
         ends = ("flag more", "flag fewer")
         return costs.priced_decision(
             view, Explorer("decision", [one], ends, charts, scale.is_probability, sign=scale.sign)
         )
-    zones: Zones = view.zones
+    zones: Zones = view.decisions.zones
     handles = [
         handle(
             (f"Pass when {view.words.scored(scale.comparison(False))}", "pass nothing"), PASSED, _passing_stop, rule.low
@@ -324,7 +330,7 @@ def explorer(view: View, charts: Sequence[Chart], live: bool = True) -> Explorer
     )
 
 
-def blocks(view: View, charts: Sequence[Chart]) -> Iterator[Block]:
+def blocks(view: ModelEvaluation, charts: Sequence[Chart]) -> Iterator[Block]:
     if holds := how_it_holds(view):
         yield Notice(holds)
     yield from confirmation.around_decision(view, picturing.with_decision(view, explorer(view, charts)))

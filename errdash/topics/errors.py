@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 from typing import Any
 
+from errdash.data.variants import BUILT_IN, Variant
 from errdash.evaluation import notes
 from errdash.evaluation.catalog import ERROR_AREAS, HEADLINE, METRICS, Metric
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.leaderboard import leaderboard
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation, for_comparing_variants
 from errdash.figures import curves as figures
 from errdash.figures import style
 from errdash.figures.curves import Line
 from errdash.figures.nouns import with_noun
 from errdash.figures.style import Figure
-from errdash.predictions.variants import BUILT_IN, Variant
+from errdash.metrics.estimate import Estimate
 from errdash.topics import learning, naming, signals
 from errdash.topics.blocks import (
     Aside,
@@ -43,14 +44,14 @@ MOST_LINES = 10
 
 def blocks(evaluation: Evaluation, metric: Metric = HEADLINE, over: str | None = None) -> Iterator[Block]:
     """Variants are ranked by `metric`, and learned ones measured against the variant `over`."""
-    if (view := evaluation.focus.comparing) is not evaluation.focus:
-        yield Aside(f"The variants are compared on a uniform sample of {view.words.count(view.own.predictions.rows)}.")
+    if (view := for_comparing_variants(evaluation.focus)) is not evaluation.focus:
+        yield Aside(f"The variants are compared on a uniform sample of {view.words.count(view.test_rows.row_count)}.")
     yield Section(naming.about(view.name, _ranking(view, metric)), "Ranking the scoring variants…")
     yield Control("learning")
     yield Section(naming.about(view.name, learning.blocks(evaluation.focus, over)))
 
 
-def _ranking(view: View, metric: Metric) -> Iterator[Block]:
+def _ranking(view: ModelEvaluation, metric: Metric) -> Iterator[Block]:
     first, *rest = sentences(view, metric)
     yield Lead(first, rest)
     yield from (Notice(note, "warning") for note in notes.about_ties(view))
@@ -64,10 +65,10 @@ def _ranking(view: View, metric: Metric) -> Iterator[Block]:
     yield Folded("The risk-coverage curve", [Charts("coverage", [risk_chart(view, overlay=True)])])
 
 
-def lines(view: View, overlay: bool, curve: str, key: str) -> list[Line[Any]]:
+def lines(view: ModelEvaluation, overlay: bool, curve: str, key: str) -> list[Line[Any]]:
     """The chosen variant comes last, so that it is drawn on top."""
     chosen = view.variant
-    questions = [view.errors_by(variant) for variant in (overlaid(view) if overlay else [chosen])]
+    questions = [view.error_question(variant) for variant in (overlaid(view) if overlay else [chosen])]
     return [
         Line(
             question.variant.label,
@@ -75,23 +76,23 @@ def lines(view: View, overlay: bool, curve: str, key: str) -> list[Line[Any]]:
             getattr(question, curve)(points_each(len(questions))),
             question.scale(),
             question.variant == chosen,
-            _in_legend(view.with_variant(question.variant), METRICS[key]),
+            _in_legend(METRICS[key], METRICS[key].estimate_by(view, question.variant)),
             question.bands()[curve] if curve != "risk" and question.variant == chosen else None,
         )
         for question in sorted(questions, key=lambda question: question.variant == chosen)
     ]
 
 
-def _in_legend(view: View, metric: Metric) -> str:
+def _in_legend(metric: Metric, found: Estimate) -> str:
     """The mean gain is in points, as in its table."""
     if metric is not HEADLINE:
-        return in_legend(view, metric)
-    found, show = metric.estimate(view), signed(percent)
+        return in_legend(metric, found)
+    show = signed(percent)
     spread = f" (95% CI {interval(found, show).replace(' pts', '')})" if found.low is not None else ""
     return f"{metric.label} {show(found.value)}{spread}"
 
 
-def overlaid(view: View) -> list[Variant]:
+def overlaid(view: ModelEvaluation) -> list[Variant]:
     """The chosen variant, the baseline, and as many others as stay readable; the user's own come first."""
     variants = view.variants
     own = [variant for variant in variants if variant not in BUILT_IN]
@@ -99,17 +100,17 @@ def overlaid(view: View) -> list[Variant]:
     return [variant for variant in variants if variant in shown]
 
 
-def _caption(view: View, key: str) -> str:
+def _caption(view: ModelEvaluation, key: str) -> str:
     area = with_interval(METRICS[key].estimate(view), number)
     return f"{METRICS[key].label} of {quoted(view.variant.label)}: {area}. Shaded: 95% interval."
 
 
-def _gain_caption(view: View) -> str:
+def _gain_caption(view: ModelEvaluation) -> str:
     gain = with_interval(HEADLINE.estimate(view), signed(percent))
     return f"Mean gain by {quoted(view.variant.label)}: {gain}. Grey: the gain. Shaded: 95% interval."
 
 
-def arc_chart(view: View, overlay: bool = False) -> Chart:
+def arc_chart(view: ModelEvaluation, overlay: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
         drawn = lines(view, overlay, "risk", HEADLINE.key)
         figure = with_noun(figures.accuracy_rejection(drawn, drawn[-1]), view.words, "xaxis")
@@ -118,7 +119,7 @@ def arc_chart(view: View, overlay: bool = False) -> Chart:
     return chart_or_reason("arc", view.words.say("Accuracy as doubtful rows are rejected"), draw)
 
 
-def risk_chart(view: View, overlay: bool = False) -> Chart:
+def risk_chart(view: ModelEvaluation, overlay: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
         drawn = lines(view, overlay, "risk", "aurc")
         return with_noun(figures.risk_coverage(drawn), view.words, "xaxis", "yaxis"), _caption(view, "aurc")
@@ -126,7 +127,7 @@ def risk_chart(view: View, overlay: bool = False) -> Chart:
     return chart_or_reason("risk", "Risk against coverage", draw)
 
 
-def roc_chart(view: View, overlay: bool = False) -> Chart:
+def roc_chart(view: ModelEvaluation, overlay: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
         drawn = lines(view, overlay, "roc", "roc_auc_wrong")
         return figures.roc(drawn, "Right answers sent to review", "Errors caught"), _caption(view, "roc_auc_wrong")
@@ -134,7 +135,7 @@ def roc_chart(view: View, overlay: bool = False) -> Chart:
     return chart_or_reason("error-roc", "ROC: catching errors", draw)
 
 
-def precision_recall_chart(view: View, overlay: bool = False) -> Chart:
+def precision_recall_chart(view: ModelEvaluation, overlay: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
         drawn = lines(view, overlay, "precision_recall", "pr_auc_wrong")
         figure = figures.precision_recall(drawn, "Errors caught", view.words.say("Errors among reviewed rows"))
@@ -143,7 +144,7 @@ def precision_recall_chart(view: View, overlay: bool = False) -> Chart:
     return chart_or_reason("error-pr", "PR: catching errors", draw)
 
 
-def skill_sentence(view: View) -> str:
+def skill_sentence(view: ModelEvaluation) -> str:
     name, skill = quoted(view.variant.label), METRICS["roc_auc_wrong"].estimate(view)
     if skill.low is None or skill.high is None:
         return view.words.say(skill.reason or "")
@@ -155,7 +156,7 @@ def skill_sentence(view: View) -> str:
     return f"{text}; guessing gets 50%."
 
 
-def verdict_sentence(view: View, metric: Metric = HEADLINE) -> str:
+def verdict_sentence(view: ModelEvaluation, metric: Metric = HEADLINE) -> str:
     """Which variants beat the baseline. Empty where there is nothing to compare."""
     rows = [one for one in leaderboard(view, metric) if one.verdict is not None]
     baseline = quoted(view.variants[0].label)
@@ -173,7 +174,7 @@ def verdict_sentence(view: View, metric: Metric = HEADLINE) -> str:
     return f"{text}; {close} {are_close} too close to call." if close else f"{text}."
 
 
-def sentences(view: View, metric: Metric = HEADLINE) -> list[str]:
+def sentences(view: ModelEvaluation, metric: Metric = HEADLINE) -> list[str]:
     """A variant that beats the baseline is the news; otherwise the chosen one's skill is."""
     skill, verdicts = skill_sentence(view), verdict_sentence(view, metric)
     if leaderboard(view, metric)[0].verdict != "better":
@@ -181,11 +182,11 @@ def sentences(view: View, metric: Metric = HEADLINE) -> list[str]:
     return [verdicts, f"The chosen variant is {quoted(view.variant.label)}. {skill}"]
 
 
-def variant_table(view: View, metric: Metric = HEADLINE) -> Table:
+def variant_table(view: ModelEvaluation, metric: Metric = HEADLINE) -> Table:
     rows = leaderboard(view, metric)
     columns = [Column("Variant", [one.variant.label for one in rows])]
     for shown in ERROR_AREAS:
-        values = [shown.estimate(view.with_variant(one.variant)) for one in rows]
+        values = [shown.estimate_by(view, one.variant) for one in rows]
         show = signed(percent) if shown is HEADLINE else number
         guessing = "" if values[0].value is None else f" Guessing: {show(shown.no_skill(view))}."
         columns.append(metric_column(shown, values, view.words.say(shown.help) + guessing, shown is metric))

@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from errdash.evaluation import breakdown, mistakes, side_columns, slices, subgroups
-from errdash.evaluation.conditions import describe
+from errdash.data.conditions import describe
+from errdash.evaluation import breakdown, mistakes, slices, subgroups
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation, with_example_review
 from errdash.figures import counts as figures
 from errdash.figures.style import Figure, room_for_names
 from errdash.metrics.estimate import Estimate
 from errdash.options import REJECT_OPTIONS
+from errdash.schema import side_columns
 from errdash.topics import classification
 from errdash.topics import subgroups as subgroup_topic
 from errdash.topics.blocks import (
@@ -53,23 +54,23 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
     yield Section(weak_spots(evaluation.focus))
     for place, column in enumerate(subgroups.chosen(evaluation.focus)):
         yield Section(subgroup_topic.blocks(evaluation.focus, column, f"subgroups-{place}"))
-    if evaluation.focus.has_classes and evaluation.focus.has_labels and not evaluation.focus.band:
+    if evaluation.focus.has_classes and evaluation.focus.decisions.has_labels and not evaluation.focus.policy.band:
         yield Section(by_class(evaluation.focus))
 
 
 def answer(evaluation: Evaluation) -> list[str]:
     view = evaluation.focus
-    spots = said(view, weak_spot_sentence) if side_columns.usable(view.single_rows.own) else []
+    spots = said(view, weak_spot_sentence) if side_columns.usable(view.single_rows.test_rows) else []
     gaps = said(view, *(partial(subgroup_topic.sentence, column=column) for column in subgroups.chosen(view)))
     return spots + gaps + (said(view, classification.commonest_mistake) if view.has_classes else [])
 
 
-def found_spots(view: View) -> list[slices.Slice]:
-    return slices.weak_spots(view.single_rows.model, mistakes.sought(view.single_rows))
+def found_spots(view: ModelEvaluation) -> list[slices.Slice]:
+    return slices.weak_spots(view.single_rows.decisions.decided_rows, mistakes.sought(view.single_rows))
 
 
-def weak_spots(view: View) -> Iterator[Block]:
-    yield (Lead if side_columns.usable(view.single_rows.model) else Notice)(weak_spot_sentence(view))
+def weak_spots(view: ModelEvaluation) -> Iterator[Block]:
+    yield (Lead if side_columns.usable(view.single_rows.decisions.decided_rows) else Notice)(weak_spot_sentence(view))
     if spots := found_spots(view):
         view = view.single_rows
         yield weak_spot_table(view)
@@ -77,28 +78,28 @@ def weak_spots(view: View) -> Iterator[Block]:
     yield Control("left-out")
 
 
-def by_class(view: View) -> Iterator[Block]:
+def by_class(view: ModelEvaluation) -> Iterator[Block]:
     yield Lead(classification.commonest_mistake(view))
     pairs = classification.confused_pairs_chart(view)
     yield Charts("classes", [pairs if pairs.figure is None else replace(pairs, caption=""), worst_classes_chart(view)])
 
 
-def _error_rate(view: View) -> float:
-    return 1 - (view.matrix.accuracy.value or 0)
+def _error_rate(view: ModelEvaluation) -> float:
+    return 1 - (view.decisions.matrix.accuracy.value or 0)
 
 
-def _judged_rows(view: View) -> str:
-    return f"unreviewed {view.words.rows}" if view.band else view.words.rows
+def _judged_rows(view: ModelEvaluation) -> str:
+    return f"unreviewed {view.words.rows}" if view.policy.band else view.words.rows
 
 
 def _height(figure: Figure) -> int:
     return 100 + room_for_names(figure) * max(len(figure["data"][0]["y"]), 4)
 
 
-def weak_spot_sentence(view: View) -> str:
-    sampled = "" if view.sample is None else f" in a sample of {view.words.count(view.sample.own.predictions.rows)}"
+def weak_spot_sentence(view: ModelEvaluation) -> str:
+    sampled = "" if view.sample is None else f" in a sample of {view.words.count(view.sample.test_rows.row_count)}"
     view = view.single_rows
-    usable = side_columns.usable(view.model)
+    usable = side_columns.usable(view.decisions.decided_rows)
     if not usable:
         return view.words.say("To find weak spots, add columns that describe the rows, such as site, device or age.")
     sought, spots, label = mistakes.sought(view), found_spots(view), view.words.positive
@@ -106,22 +107,22 @@ def weak_spot_sentence(view: View) -> str:
     if not spots:
         among = "" if sought.kind == "errors" else f" for {terms.plural} of {label}"
         return f"No weak spot{among} was confirmed in {names}{sampled}."
-    worst, overall = spots[0], slices.overall_rate(view.model, sought)
+    worst, overall = spots[0], slices.overall_rate(view.decisions.decided_rows, sought)
     which = {"errors": "", "misses": f" that are truly {label}", "false-alarms": f" that are not {label}"}[sought.kind]
-    is_weighted = view.model.predictions.sampling.weights is not None
+    is_weighted = view.decisions.decided_rows.sampling.weights is not None
     those = f"{view.words.count(worst.rows)}{' in the file' * is_weighted}{which}"
-    start = f"Leaving out the {view.words.rows} that go to review, the" if view.band else "The"
-    usually = f"{percent(overall)} {'of all that are not reviewed' if view.band else 'overall'}{sampled}"
+    start = f"Leaving out the {view.words.rows} that go to review, the" if view.policy.band else "The"
+    usually = f"{percent(overall)} {'of all that are not reviewed' if view.policy.band else 'overall'}{sampled}"
     return (
         f"{start} model is weakest where {describe(worst.where)}: {percent(worst.error_rate.value)} of those {those} "
         f"{terms.fate}{', by weight' * is_weighted}, against {usually}."
     )
 
 
-def weak_spot_table(view: View) -> Table:
+def weak_spot_table(view: ModelEvaluation) -> Table:
     spots, terms = found_spots(view), TERMS[mistakes.sought(view).kind]
     unseen = f"The {terms.rate.lower()} on the half of the {view.words.rows} that played no part in finding the spot."
-    is_simple = view.model.predictions.sampling.is_simple
+    is_simple = view.decisions.decided_rows.sampling.is_simple
     test = "Fisher's exact test" if is_simple else "A test that counts weights and groups"
     columns = [
         Column("Where", [describe(spot.where) for spot in spots]),
@@ -135,33 +136,33 @@ def weak_spot_table(view: View) -> Table:
     return Table("Weak spots", columns, caption, key="spots")
 
 
-def left_out_table(view: View) -> Table:
+def left_out_table(view: ModelEvaluation) -> Table:
     view = view.single_rows
-    rows, by_reason = view.model.predictions, dict[str, list[str]]()
+    rows, by_reason = view.decisions.decided_rows, dict[str, list[str]]()
     by_absence = dict.fromkeys(rows.leaks_by_absence, "its empty cells give away the truth, so only its values count")
-    for name, reason in (by_absence | side_columns.exclusions(view.model)).items():
+    for name, reason in (by_absence | side_columns.exclusions(view.decisions.decided_rows)).items():
         by_reason.setdefault(reason, []).append(quoted(name))
     names = [listed(each, 6) for each in by_reason.values()]
     return Table("Left out of the search", [Column("Column", names), Column("Why", list(by_reason))], key="left-out")
 
 
-def _class_error_rates(view: View) -> dict[int, Estimate]:
+def _class_error_rates(view: ModelEvaluation) -> dict[int, Estimate]:
     def flipped(share: float | None) -> float | None:
         return None if share is None else 1 - share
 
-    matrix = view.matrix
+    matrix = view.decisions.matrix
     recalls = {code: matrix.each_class[code].recall for code in np.flatnonzero(matrix.support).tolist()}
     return {code: Estimate(flipped(one.value), flipped(one.high), flipped(one.low)) for code, one in recalls.items()}
 
 
-def hardest_classes(view: View) -> list[int]:
+def hardest_classes(view: ModelEvaluation) -> list[int]:
     """By the low end of the error rate's interval, so that a class of two rows does not top the list by luck."""
     rates = _class_error_rates(view)
     return sorted(rates, key=lambda code: -(rates[code].low or 0))[:WORST_CLASSES]
 
 
-def worst_classes_chart(view: View) -> Chart:
-    names, worst, by_code = view.model.predictions.classes, hardest_classes(view), _class_error_rates(view)
+def worst_classes_chart(view: ModelEvaluation) -> Chart:
+    names, worst, by_code = view.decisions.decided_rows.classes, hardest_classes(view), _class_error_rates(view)
     rates = [by_code[code] for code in worst]
     figure = figures.error_rates(
         [view.words.name(names[code]) for code in worst], rates, _error_rate(view), rows=_judged_rows(view)
@@ -170,23 +171,23 @@ def worst_classes_chart(view: View) -> Chart:
         f"{percent(rates[0].value)} of the {view.words.label(names[worst[0]])} "
         f"{view.words.rows} are taken for something else."
     )
-    caption = f"Of those that are decided without a review, {caption}" if view.band else caption
+    caption = f"Of those that are decided without a review, {caption}" if view.policy.band else caption
     height = max(_height(figure), 260)
     return Chart("worst", "Hardest classes", figure, caption, height, [[code, None] for code in worst])
 
 
-def breakdown_chart(view: View, column: str) -> Chart:
+def breakdown_chart(view: ModelEvaluation, column: str) -> Chart:
     sought = mistakes.sought(view)
-    groups, rate = breakdown.groups(view.model, column, sought), TERMS[sought.kind].rate
-    overall = slices.overall_rate(view.model, sought) or 0
+    groups, rate = breakdown.groups(view.decisions.decided_rows, column, sought), TERMS[sought.kind].rate
+    overall = slices.overall_rate(view.decisions.decided_rows, sought) or 0
     figure = figures.error_rates(
         [g.name for g in groups], [g.error_rate for g in groups], overall, rate, _judged_rows(view)
     )
     return Chart("breakdown", f"{rate} by {quoted(column)}", figure, "", _height(figure))
 
 
-def breakdown_table(view: View, column: str) -> Table:
-    groups = breakdown.groups(view.model, column)
+def breakdown_table(view: ModelEvaluation, column: str) -> Table:
+    groups = breakdown.groups(view.decisions.decided_rows, column)
     columns = [
         Column("Subgroup", [group.name for group in groups]),
         Column(view.words.say("Rows"), [group.rows for group in groups], whole),
@@ -195,10 +196,15 @@ def breakdown_table(view: View, column: str) -> Table:
         Column("Errors", [group.errors for group in groups], whole),
     ]
     caption = ""
-    if view.chosen is not None and view.reject_problem is None and (view.options.has(*REJECT_OPTIONS) or not view.band):
-        left = breakdown.surviving_errors(view.errors, column, view.reject_rule)
+    if (
+        view.chosen_variant is not None
+        and view.problem_with("rejection") is None
+        and (view.options.has(*REJECT_OPTIONS) or not view.policy.band)
+    ):
+        view = with_example_review(view)
+        left = breakdown.surviving_errors(view.decisions.error_question, column, view.decisions.reject_rule)
         columns.append(Column("Left after rejection", [left[group.code].item() for group in groups], whole))
-        caption = f"Rejection uses the rule: {view.reject_rule.text}."
+        caption = f"Rejection uses the rule: {view.decisions.reject_rule.text}."
     return Table(f"Errors by {quoted(column)}", columns, caption, key="groups")
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from errdash.evaluation import labels
 from errdash.evaluation.catalog import METRICS
 from errdash.evaluation.label_averages import LABEL_AVERAGES
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.figures import style
 from errdash.topics.blocks import Column, Table, shown_as
 from errdash.wording import count, percent, whole
@@ -13,13 +13,13 @@ from errdash.wording import count, percent, whole
 MEANING = "Macro is the mean over the labels; micro pools them, so common labels count more."
 
 
-def _keys(views: Sequence[View]) -> list[str]:
+def _keys(views: Sequence[ModelEvaluation]) -> list[str]:
     """Without scores, an area says no more than the rates do."""
-    has_scores = any(view.classes.has_score for view in views)
+    has_scores = any(view.class_question.has_score for view in views)
     return [key for key in labels.KEYS if has_scores or key not in labels.AREAS]
 
 
-def sentence(view: View) -> str:
+def sentence(view: ModelEvaluation) -> str:
     """Empty unless the rows can have several labels."""
     if view.all_labels is None:
         return ""
@@ -28,14 +28,14 @@ def sentence(view: View) -> str:
     if len(recalls) < 2:
         return ""
     weakest, mean = min(recalls, key=recalls.__getitem__), labels.average(view.all_labels, "macro", "recall").value
-    own = "" if view.rule is None else ", by its own labels"
+    own = "" if view.policy.decision is None else ", by its own labels"
     return (
         f"Over all {count(len(results), 'label')}{own}, it finds on average {percent(mean)} of a label's "
         f"{view.words.rows}, and fewest for {view.words.label(weakest)}: {percent(recalls[weakest])}."
     )
 
 
-def tables(view: View) -> list[Table]:
+def tables(view: ModelEvaluation) -> list[Table]:
     """The table of labels, where there are any."""
     if view.all_labels is None:
         return []
@@ -52,12 +52,12 @@ def tables(view: View) -> list[Table]:
     caption = f"{MEANING} Ranges are 95% intervals."
     if any(one.value is None for _, found in results.values() for one in found.values()):
         caption += " In a macro average, an undefined rate counts as 0, and an undefined area is left out."
-    if view.rule is not None:
+    if view.policy.decision is not None:
         caption += f" This table judges the model's own labels, without the threshold for {view.words.positive}."
     return [Table("All labels", columns, caption, key="labels")]
 
 
-def models_table(views: Sequence[View]) -> Table:
+def models_table(views: Sequence[ModelEvaluation]) -> Table:
     columns = [Column("Model", [view.name for view in views])]
     for metric in (LABEL_AVERAGES[kind, key] for key in _keys(views) for kind in labels.KINDS):
         columns.append(Column(metric.label, [metric.estimate(view) for view in views], shown_as(metric), metric.help))

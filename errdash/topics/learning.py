@@ -3,12 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from errdash.data.variants import Variant
 from errdash.evaluation.catalog import ERROR_AREAS, HEADLINE
 from errdash.evaluation.leaderboard import leaderboard
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import (
+    ModelEvaluation,
+    assess_learned,
+    with_example_review,
+    without_training_rows,
+)
 from errdash.figures import style
 from errdash.figures.counts import ranked_bars
-from errdash.predictions.variants import Variant
 from errdash.topics.blocks import Block, Chart, Charts, Column, Control, Lead, Table, with_interval
 from errdash.topics.columns import difference_in, metric_column
 from errdash.wording import percent, quoted
@@ -17,13 +22,13 @@ JUDGED_ON = ERROR_AREAS[:4]
 MOST_FEATURES = 12
 
 
-def position(view: View, variant: Variant) -> int:
+def position(view: ModelEvaluation, variant: Variant) -> int:
     """In the palette. The default variant stands for the model, and shares its colour."""
     return view.position + view.variants.index(variant)
 
 
-def blocks(view: View, over: str | None) -> Iterator[Block]:
-    if not (learned := view.learned):
+def blocks(view: ModelEvaluation, over: str | None) -> Iterator[Block]:
+    if not (learned := view.learned_variants):
         return
     baseline = next((variant for variant in view.variants if variant.key == over), view.variants[0])
     yield Control("over")
@@ -33,7 +38,7 @@ def blocks(view: View, over: str | None) -> Iterator[Block]:
     yield Charts("importance", [_importance_chart(view, variant) for variant in learned])
 
 
-def _sentence(view: View, learned: Variant, baseline: Variant) -> str:
+def _sentence(view: ModelEvaluation, learned: Variant, baseline: Variant) -> str:
     verdict = next(row.verdict for row in leaderboard(view, HEADLINE, baseline) if row.variant == learned)
     own, other = quoted(learned.label), quoted(baseline.label)
     if verdict is None:
@@ -43,20 +48,21 @@ def _sentence(view: View, learned: Variant, baseline: Variant) -> str:
     return f"{own} catches errors {verdict} than {other} does."
 
 
-def training_sentence(view: View) -> str:
+def training_sentence(view: ModelEvaluation) -> str:
     """Which rows trained the chosen variant's predictor, which chose its rule, and which are counted."""
-    if view.chosen not in view.learned:
+    if view.chosen_variant not in view.learned_variants:
         return ""
-    choosing = view.on_basis().fresh()
+    view = with_example_review(view)
+    choosing = view.tuning.decide(view.policy)
     rows = f"the {view.words.rows} {view.split.origin}" if view.split else view.words.say("the rows")
-    half = "a random half" + ("" if view.basis.predictions.sampling.groups is None else ", in whole groups,")
+    half = "a random half" + ("" if view.tuning_rows.sampling.groups is None else ", in whole groups,")
     text = f"The rule is for one predictor, {quoted(view.variant.label)}, trained on {half} of {rows}."
     if view.options.reject_threshold is None:
-        done = "chosen" if view.reject_rule.guarantee is None else "chosen and certified"
-        text += f" Its threshold is {done} on {view.words.count(len(choosing.model.predictions))} of the other half."
+        done = "chosen" if view.decisions.reject_rule.guarantee is None else "chosen and certified"
+        text += f" Its threshold is {done} on {view.words.count(len(choosing.decided_rows))} of the other half."
     if view.split:
         return f"{text} The {view.words.rows} counted here took part in neither."
-    fresh = view.fresh().triage
+    fresh = without_training_rows(view).decisions.triage
     text += view.words.say(
         " Its counts cover both halves, as a saved rule decides them, so the training rows may flatter them."
     )
@@ -65,7 +71,7 @@ def training_sentence(view: View) -> str:
     return f"{text} The curves are out of fold, so the rule's point can lie off them."
 
 
-def _gain_table(view: View, variants: list[Variant], baseline: Variant) -> Table:
+def _gain_table(view: ModelEvaluation, variants: list[Variant], baseline: Variant) -> Table:
     columns = [Column("Feature set", [variant.label for variant in variants])]
     for metric in JUDGED_ON:
         rows = {row.variant: row for row in leaderboard(view, metric, baseline)}
@@ -81,8 +87,8 @@ def _gain_table(view: View, variants: list[Variant], baseline: Variant) -> Table
     return Table(f"What each set adds over {quoted(baseline.label)}", columns, caption, colours, key="gains")
 
 
-def _importance_chart(view: View, variant: Variant) -> Chart:
-    learned = view.learn(variant.key)
+def _importance_chart(view: ModelEvaluation, variant: Variant) -> Chart:
+    learned = assess_learned(view, variant.key)
     top, tone = dict(list(learned.importance.items())[:MOST_FEATURES]), style.colour(position(view, variant))
     figure = ranked_bars(list(top), list(top.values()), "Error ROC-AUC lost when shuffled", tone, ".3f")
     title = f"What matters to {quoted(variant.label)}"

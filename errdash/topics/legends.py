@@ -2,11 +2,10 @@
 
 from errdash import wording
 from errdash.evaluation.catalog import Metric
-from errdash.evaluation.view import View
+from errdash.metrics.estimate import Estimate
 from errdash.topics.blocks import interval
 
 
-def in_legend(view: View, metric: Metric) -> str:
-    found = metric.estimate(view)
+def in_legend(metric: Metric, found: Estimate) -> str:
     spread = f" (95% CI {interval(found, wording.number)})" if found.low is not None else ""
     return f"{metric.label} {wording.number(found.value)}{spread}"

@@ -6,7 +6,7 @@ from dataclasses import replace
 from errdash.evaluation import notes
 from errdash.evaluation.catalog import HEADLINE, METRICS, RATES, compute_together
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.topics import (
     calibration,
     classification,
@@ -48,7 +48,7 @@ def blocks(evaluation: Evaluation, of_errors: bool = False) -> Iterator[Block]:
     rest += said(view, runs.sentence, costs.decision_sentence, confirmation.decision_sentence)
     rest += said(view, rejection.overview_sentence, calibration.default_sentence, labels.sentence)
     yield Lead(first, list(dict.fromkeys(rest)))
-    if view.has_labels:
+    if view.decisions.has_labels:
         yield _tiles(view)
     of_errors = of_errors or not view.has_classes
     drawn = [
@@ -73,45 +73,47 @@ def blocks(evaluation: Evaluation, of_errors: bool = False) -> Iterator[Block]:
         yield Folded("Notes on the file", list(map(Notice, small_print)))
 
 
-def technical_notes(view: View) -> list[str]:
+def technical_notes(view: ModelEvaluation) -> list[str]:
     """How the file was read, and what its curves rest on. They change no answer."""
-    read = [check.finding for check in view.own.predictions.checks if check.level == "info"]
-    return [*read, *([] if view.classes.has_score else notes.about_classes(view)[:1])]
+    read = [check.finding for check in view.test_rows.checks if check.level == "info"]
+    return [*read, *([] if view.class_question.has_score else notes.about_classes(view)[:1])]
 
 
-def cautions(view: View) -> list[str]:
+def cautions(view: ModelEvaluation) -> list[str]:
     technical = tuple(technical_notes(view))
     return [note for note in notes.about_rows(view) if not note.startswith(technical)]
 
 
-def _opening(view: View) -> list[str]:
+def _opening(view: ModelEvaluation) -> list[str]:
     """Where accuracy would mislead, the sentences speak of found, missed and false alarms instead."""
-    if not view.has_labels:
+    if not view.decisions.has_labels:
         return said(view, _ranking_sentence, decision.better_threshold)
     if not view.has_classes:
         return said(view, accuracy_sentence, errors.skill_sentence)
-    if view.band or view.is_rare:
+    if view.policy.band or view.is_rare:
         return said(view, decision.finding, decision.better_threshold)
-    is_one_of_many = len(view.judged_classes) > 2 and view.options.positive is None
+    is_one_of_many = len(view.decisions.classes) > 2 and view.options.positive is None
     return said(view, accuracy_sentence, _hardest_sentence if is_one_of_many else decision.finding)
 
 
-def _hardest_sentence(view: View) -> str:
-    recalls = {code: view.matrix.one_against_rest(code).recall.value for code in failures.hardest_classes(view)[:3]}
+def _hardest_sentence(view: ModelEvaluation) -> str:
+    recalls = {
+        code: view.decisions.matrix.one_against_rest(code).recall.value for code in failures.hardest_classes(view)[:3]
+    }
     hardest = [
-        f"{view.words.label(view.judged_classes[code])} ({percent(recall)} right)"
+        f"{view.words.label(view.decisions.classes[code])} ({percent(recall)} right)"
         for code, recall in recalls.items()
         if recall is not None and recall < 1
     ]
     return f"It has the most trouble with {listed(hardest)}." if hardest else ""
 
 
-def accuracy_sentence(view: View) -> str:
-    accuracy, guessing = view.matrix.accuracy, METRICS["accuracy"].no_skill(view)
+def accuracy_sentence(view: ModelEvaluation) -> str:
+    accuracy, guessing = view.decisions.matrix.accuracy, METRICS["accuracy"].no_skill(view)
     assert accuracy.low is not None
     about = "" if view.all_labels is None else f" about {view.words.positive}"
     text = (
-        f"{quoted(view.name)} is right{about} on {percent(accuracy.value)} of {view.words.count(view.matrix.total)} "
+        f"{quoted(view.name)} is right{about} on {percent(accuracy.value)} of {view.words.count(view.decisions.matrix.total)} "
         f"(95% interval {interval(accuracy, percent)})."
     )
     if guessing is not None and accuracy.low <= guessing < 1:
@@ -120,24 +122,24 @@ def accuracy_sentence(view: View) -> str:
     return text
 
 
-def _ranking_sentence(view: View) -> str:
+def _ranking_sentence(view: ModelEvaluation) -> str:
     area = METRICS["roc_auc"].estimate(view)
     if area.value is None:
         return area.reason or ""
     return f"{quoted(view.name)} ranks {view.words.positives} with a ROC-AUC of {with_interval(area, number)}."
 
 
-def _tiles(view: View) -> Tiles:
-    if view.band:
+def _tiles(view: ModelEvaluation) -> Tiles:
+    if view.policy.band:
         return Tiles(decision.explorer(view, [], live=False).now()[1])
     accuracy = metric_tile(view, METRICS["accuracy"])
     if not view.has_classes:
         return Tiles(
             [replace(accuracy, is_main=True), *_grade_tiles(view)],
-            f"Doubt is measured by {quoted(view.variant.label)}." if view.chosen else "",
+            f"Doubt is measured by {quoted(view.variant.label)}." if view.chosen_variant else "",
         )
     of_label = [*decision.cell_tiles(view), *(metric_tile(view, metric) for metric in RATES[:3])]
-    others = len(view.judged_classes) - 1
+    others = len(view.decisions.classes) - 1
     if view.all_labels is not None:
         scope = f"For the label {view.words.positive}. Pick another in the sidebar; the table below has them all."
         return Tiles([*of_label, accuracy], scope)
@@ -149,13 +151,13 @@ def _tiles(view: View) -> Tiles:
     return Tiles([replace(accuracy, is_main=True), *(replace(tile, is_main=False) for tile in of_label)], scope)
 
 
-def _grade_tiles(view: View) -> list[Tile]:
-    right = view.matrix.right.sum()
+def _grade_tiles(view: ModelEvaluation) -> list[Tile]:
+    right = view.decisions.matrix.right.sum()
     tiles = [
         Tile("Right", whole(right), view.words.rows, help=view.words.say("Rows that are graded right.")),
         Tile(
             "Wrong",
-            whole(view.matrix.total - right),
+            whole(view.decisions.matrix.total - right),
             view.words.rows,
             help=view.words.say("Rows that are graded wrong."),
             is_error=True,

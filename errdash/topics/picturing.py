@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from errdash.data.dataset import class_totals
 from errdash.evaluation import bills
-from errdash.evaluation.model import support
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.costs import Bill
 from errdash.topics.blocks import Explorer, Handle, Stop
 from errdash.topics.picture import Lane, Picture
@@ -19,47 +19,49 @@ ACCEPT = Lane("pass", "accepted", ("slip through", ""))
 CATCH = Lane("review", "go to review", ("caught", ""))
 
 
-def is_about_label(view: View) -> bool:
-    return view.has_classes and (len(view.judged_classes) == 2 or view.is_rare)
+def is_about_label(view: ModelEvaluation) -> bool:
+    return view.has_classes and (len(view.decisions.classes) == 2 or view.is_rare)
 
 
-def of_label(view: View, lanes: Sequence[Lane], counts: Sequence[float], rest: int = 1) -> Picture:
-    rows, words = support(view.own).tolist(), view.words
+def of_label(view: ModelEvaluation, lanes: Sequence[Lane], counts: Sequence[float], rest: int = 1) -> Picture:
+    rows, words = class_totals(view.test_rows).tolist(), view.words
     return Picture(words.rows, (words.positive, "others"), lanes, sum(rows), rows[view.positive], counts, rest)
 
 
-def of_errors(view: View, lanes: Sequence[Lane], counts: Sequence[float], rest: int = 1) -> Picture:
-    matrix, noun = view.matrix, view.words.rows + (" that the band decides" if view.band else "")
+def of_errors(view: ModelEvaluation, lanes: Sequence[Lane], counts: Sequence[float], rest: int = 1) -> Picture:
+    matrix, noun = view.decisions.matrix, view.words.rows + (" that the band decides" if view.policy.band else "")
     rows = float(matrix.total)
     return Picture(noun, ("wrong", "right"), lanes, rows, rows - float(matrix.right.sum()), counts, rest)
 
 
-def unmoved(view: View, by_label: bool) -> Picture:
+def unmoved(view: ModelEvaluation, by_label: bool) -> Picture:
     """The model's own labels, with no review."""
     if by_label:
-        return of_label(view, (PASS, FLAG), (view.counts.tp + view.counts.fp, view.counts.tp), 0)
+        return of_label(
+            view, (PASS, FLAG), (view.decisions.counts.tp + view.decisions.counts.fp, view.decisions.counts.tp), 0
+        )
     return of_errors(view, [ACCEPT], (), 0)
 
 
-def with_decision(view: View, explorer: Explorer) -> Explorer:
+def with_decision(view: ModelEvaluation, explorer: Explorer) -> Explorer:
     is_band = len(explorer.handles) > 1
     picture = of_label(view, (PASS, REVIEW, FLAG), ()) if is_band else of_label(view, (PASS, FLAG), (), 0)
     rivals = ("with nothing flagged", "with everything flagged")
     return _shown(view, explorer, picture, bills.of_decision(view), rivals)
 
 
-def with_review(view: View, explorer: Explorer) -> Explorer:
+def with_review(view: ModelEvaluation, explorer: Explorer) -> Explorer:
     """With two classes, an accepted row passes or is flagged."""
     picture = of_errors(view, (ACCEPT, CATCH), ())
-    if view.has_classes and len(view.judged_classes) == 2 and not view.band:
+    if view.has_classes and len(view.decisions.classes) == 2 and not view.policy.band:
         picture = of_label(view, (PASS, REVIEW, FLAG), ())
         explorer = replace(explorer, handles=[_by_label(view, explorer.handles[0])])
     return _shown(view, explorer, picture, bills.of_review(view), ("with no review", "with everything reviewed"))
 
 
-def _by_label(view: View, handle: Handle) -> Handle:
+def _by_label(view: ModelEvaluation, handle: Handle) -> Handle:
     """The accepted errors are the positives that pass and the others that are flagged."""
-    stops, question, code = [handle.current, *handle.stops], view.errors, view.judged_positive
+    stops, question, code = [handle.current, *handle.stops], view.decisions.error_question, view.decisions.positive
     shown = np.array([float(stop.threshold or "nan") for stop in stops])
     limits, sweeps = question.scale().rank(shown), question.sweeps_by_class()
     (positives, missed), (others, alarms) = (
@@ -71,7 +73,9 @@ def _by_label(view: View, handle: Handle) -> Handle:
     return replace(handle, current=current, stops=rest)
 
 
-def _shown(view: View, explorer: Explorer, picture: Picture, bill: Bill | None, rivals: tuple[str, str]) -> Explorer:
+def _shown(
+    view: ModelEvaluation, explorer: Explorer, picture: Picture, bill: Bill | None, rivals: tuple[str, str]
+) -> Explorer:
     picture = replace(picture, counts=[rows for handle in explorer.handles for rows in handle.current.counts])
     if bill is None:
         return replace(explorer, picture=picture)

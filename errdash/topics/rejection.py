@@ -6,16 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from errdash.data.cache import cached
+from errdash.data.dataset import class_totals
+from errdash.data.questions import ErrorQuestion
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.model import memoized, support
-from errdash.evaluation.questions import ErrorQuestion
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation, with_example_review, without_training_rows
 from errdash.evaluation.words import Words
 from errdash.metrics import curves
 from errdash.options import REJECT_OPTIONS
-from errdash.rules import rejection
-from errdash.rules.rejection import Guarantee, RejectRule, Triage
+from errdash.policy import rejection
+from errdash.policy.rejection import Guarantee, RejectRule, Triage
 from errdash.topics import classification, confirmation, costs, decision, errors, learning, picturing
 from errdash.topics.blocks import (
     Aside,
@@ -60,7 +61,7 @@ Rare = tuple[int, float] | None
 
 def blocks(evaluation: Evaluation) -> Iterator[Block]:
     view = evaluation.focus
-    if view.band:
+    if view.policy.band:
         yield Control("decision-rule")
         yield from decision.blocks(view, classification.threshold_charts(view))
         if not view.options.has(*REJECT_OPTIONS):
@@ -72,9 +73,10 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
     yield Section(_rejecting(view))
 
 
-def _rejecting(view: View) -> Iterator[Block]:
+def _rejecting(view: ModelEvaluation) -> Iterator[Block]:
     _ = view.variant  # without one there is nothing to choose, and the file says why
     yield Control("reject-rule")
+    view = with_example_review(view)
     is_answer = view.options.has("max_error", "error_cost")
     if is_answer:
         yield Notice(" ".join(said(view, guarantee_sentence, costs.review_sentence, rule_sentence)))
@@ -84,7 +86,7 @@ def _rejecting(view: View) -> Iterator[Block]:
     if not is_answer:
         yield Aside(rule_sentence(view))
     yield Control("use-rule")
-    if view.is_rare and view.classes.has_score and not view.band:
+    if view.is_rare and view.class_question.has_score and not view.policy.band:
         yield Control("to-band")
     yield from (Notice(note, "warning") for note in notes.about_ties(view))
     if view.has_classes:
@@ -95,9 +97,9 @@ def answer(evaluation: Evaluation) -> list[str]:
     view = evaluation.focus
     sentences = said(view, overview_sentence, guarantee_sentence, costs.review_sentence)
     sentences += said(view, confirmation.rejection_sentence) if view.options.has(*REJECT_OPTIONS) else []
-    if not view.band:
+    if not view.policy.band:
         return sentences
-    zones = view.zones
+    zones = view.decisions.zones
     automatic = zones.rows - zones.reviewed.rows
     text = (
         f"The band decides {percent(automatic / zones.rows)} of the {view.words.rows} by itself, and gets "
@@ -106,13 +108,13 @@ def answer(evaluation: Evaluation) -> list[str]:
     return [text, *sentences]
 
 
-def _rare(view: View) -> Rare:
-    return (view.judged_positive, support(view.own)[view.positive].item()) if view.is_rare else None
+def _rare(view: ModelEvaluation) -> Rare:
+    return (view.decisions.positive, class_totals(view.test_rows)[view.positive].item()) if view.is_rare else None
 
 
-@memoized
+@cached
 def _surest_flag(question: ErrorQuestion, code: int) -> float:
-    return float(question.ranked()[question.model.predictions.predicted == code].min(initial=np.inf))
+    return float(question.ranked()[question.dataset.output.predicted == code].min(initial=np.inf))
 
 
 def _let_through(
@@ -120,7 +122,7 @@ def _let_through(
 ) -> str:
     code, positives = rare
     missed = float(question.errors_of(code).at_most(rule.limit)) if triage.accepted else 0
-    classes = question.model.predictions.classes
+    classes = question.dataset.classes
     others = count(triage.missed - missed, "false alarm" if len(classes) == 2 else "other error")
     if len(classes) == 2 and _surest_flag(question, code) > rule.limit:
         others = words.say("no row flagged automatically")
@@ -145,33 +147,36 @@ def _sentence(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: R
     return f"Sending {share} to review {'raises' if (after.value or 0) > base else 'lowers'} {change}."
 
 
-def overview_sentence(view: View) -> str:
+def overview_sentence(view: ModelEvaluation) -> str:
     is_asked = view.options.has(*REJECT_OPTIONS)
-    if view.band and not is_asked:
+    if view.policy.band and not is_asked:
         return ""
-    fresh = view.fresh()
-    triage = fresh.triage
+    view = with_example_review(view)
+    fresh = without_training_rows(view)
+    triage = fresh.decisions.triage
     if triage.errors and not triage.reviewed and not is_asked:
         return errors.skill_sentence(view)  # ties leave no threshold within the default budget
-    text = _sentence(fresh.errors, view.reject_rule, triage, _rare(fresh), view.words)
+    text = _sentence(fresh.decisions.error_question, view.decisions.reject_rule, triage, _rare(fresh), view.words)
     if triage.errors and not is_asked:
         text = f"As an example, {text[0].lower()}{text[1:]}"
-    if fresh is not view:
+    if view.has_training_rows:
         text = f"{text.removesuffix('.')}, on the {view.words.rows} that did not train {quoted(view.variant.label)}."
-    return f"Among the {view.words.rows} that the band decides: {text[0].lower()}{text[1:]}" if view.band else text
+    return (
+        f"Among the {view.words.rows} that the band decides: {text[0].lower()}{text[1:]}" if view.policy.band else text
+    )
 
 
-def suggested_target(view: View) -> float:
+def suggested_target(view: ModelEvaluation) -> float:
     """A round error rate of at most half the model's own."""
-    half = view.errors.sweep().runs.base_rate / 2
+    half = view.decisions.error_question.sweep().runs.base_rate / 2
     return next((target for target in TARGETS if target <= half), 0.01)
 
 
-def _uneven(view: View, guarantee: Guarantee) -> str:
+def _uneven(view: ModelEvaluation, guarantee: Guarantee) -> str:
     """One class can fare far worse than the guarantee, which covers all accepted rows together."""
-    if not view.has_classes or not view.triage.accepted:
+    if not view.has_classes or not view.decisions.triage.accepted:
         return ""
-    accepted = {label: one for label, one in view.triage_by_class().items() if one.accepted}
+    accepted = {label: one for label, one in view.decisions.triage_by_class().items() if one.accepted}
     label, worst = min(accepted.items(), key=lambda item: item[1].accuracy.high or 0)
     if 1 - (worst.accuracy.high or 0) <= UNEVEN * guarantee.max_error:
         return ""
@@ -182,20 +187,20 @@ def _uneven(view: View, guarantee: Guarantee) -> str:
     )
 
 
-def guarantee_sentence(view: View) -> str:
+def guarantee_sentence(view: ModelEvaluation) -> str:
     """Empty unless a guarantee was asked for."""
-    if view.options.max_error is None or (guarantee := view.reject_rule.guarantee) is None:
+    if view.options.max_error is None or (guarantee := view.decisions.reject_rule.guarantee) is None:
         return ""
-    rows = view.words.say("the rows") if view.fresh() is view else view.words.say("the rows kept out of training")
-    view = view.fresh()
-    result, triage = guarantee.certificate, view.triage
+    rows = view.words.say("the rows kept out of training" if view.has_training_rows else "all rows")
+    view = without_training_rows(view)
+    result, triage = guarantee.certificate, view.decisions.triage
     terms = f"at most {plain_percent(guarantee.max_error)} errors, with {plain_percent(guarantee.certainty)} certainty"
     if result.threshold is not None:
-        share = percent(triage.accepted / triage.rows)
+        share = percent(view.decisions.automated_share)
         if (rare := _rare(view)) is None:
             return f"{share} of {rows} can be automated: {terms}. {decision.assumption(view)}{_uneven(view, guarantee)}"
         return (
-            f"Under this rule {_let_through(view.errors, view.reject_rule, triage, rare, view.words)}. "
+            f"Under this rule {_let_through(view.decisions.error_question, view.decisions.reject_rule, triage, rare, view.words)}. "
             f"The {share} of {view.words.rows} that it "
             f"accepts have {terms}, but that says little about so rare a class. {decision.assumption(view)}"
         )
@@ -208,10 +213,10 @@ def guarantee_sentence(view: View) -> str:
     return f"{text} More {view.words.rows} are unlikely to help: even the surest {view.words.rows} err too often."
 
 
-def rule_sentence(view: View) -> str:
-    rule = view.reject_rule
+def rule_sentence(view: ModelEvaluation) -> str:
+    rule = view.decisions.reject_rule
     text = f"The rule: {view.words.say(rule.text) if rule.threshold is None else rule.text}."
-    if "shifted" in rule.scale.name and view.rule is not None:
+    if "shifted" in rule.scale.name and view.policy.decision is not None:
         text += " Shifted confidence is 0.5 at the decision threshold, and rises with the distance from it in log-odds."
     if rule.guarantee is not None:
         choices = rule.guarantee.choices
@@ -240,7 +245,7 @@ def _stop(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: Rare,
     )
 
 
-@memoized
+@cached
 def _stops(question: ErrorQuestion, rare: Rare, words: Words) -> tuple[list[Stop], list[float]]:
     """From accepting everything to accepting the least, with the rows that each accepts."""
     sweep = question.sweep()
@@ -251,8 +256,13 @@ def _stops(question: ErrorQuestion, rare: Rare, words: Words) -> tuple[list[Stop
     return list(distinct.values()), list(distinct)
 
 
-def explorer(view: View) -> Explorer:
-    question, rule, triage, rare = view.errors, view.reject_rule, view.triage, _rare(view)
+def explorer(view: ModelEvaluation) -> Explorer:
+    question, rule, triage, rare = (
+        view.decisions.error_question,
+        view.decisions.reject_rule,
+        view.decisions.triage,
+        _rare(view),
+    )
     stops, accepted = _stops(question, rare, view.words)
     label = f"Accept when {rule.scale.name} {'≥' if rule.scale.reversed else '≤'}"
     nearest = int(np.abs(np.array(accepted) - triage.accepted).argmin())
@@ -270,8 +280,8 @@ def explorer(view: View) -> Explorer:
     )
 
 
-def class_table(view: View) -> Table:
-    by_class = view.triage_by_class()
+def class_table(view: ModelEvaluation) -> Table:
+    by_class = view.decisions.triage_by_class()
     if is_long := len(by_class) > classification.IN_ORDER:
         by_class = dict(sorted(by_class.items(), key=lambda item: -item[1].missed / item[1].rows))
     each = list(by_class.values())

@@ -6,8 +6,7 @@ import numpy as np
 
 from errdash.evaluation import comparison, runs
 from errdash.evaluation.catalog import METRICS, Metric
-from errdash.evaluation.model import row_count
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.figures import spread, style
 from errdash.figures.spread import GRID, Bundle
 from errdash.figures.style import Figure
@@ -28,11 +27,11 @@ SIDE_BY_SIDE = (
 MEANING = "± is the sample standard deviation around the mean of the runs."
 
 
-def any_in(views: Sequence[View]) -> bool:
+def any_in(views: Sequence[ModelEvaluation]) -> bool:
     return any(runs.layout(view) for view in views)
 
 
-def written(view: View, metric: Metric) -> str:
+def written(view: ModelEvaluation, metric: Metric) -> str:
     """The mean ± the standard deviation, or the value of a single run."""
     show, found = shown_as(metric), comparison.over_runs(view, metric)
     if found is None:
@@ -41,20 +40,20 @@ def written(view: View, metric: Metric) -> str:
     return show(found.mean) + ("" if found.sd is None else f" ± {show(found.sd)}") + some
 
 
-def how_many(view: View) -> int:
+def how_many(view: ModelEvaluation) -> int:
     return len(found.names) if (found := runs.layout(view)) else 1
 
 
-def mean_of(view: View, metric: Metric) -> Mean:
+def mean_of(view: ModelEvaluation, metric: Metric) -> Mean:
     found = comparison.over_runs(view, metric)
     return Mean(None) if found is None else Mean(found.mean, sd=found.sd)
 
 
-def side_by_side(views: Sequence[View]) -> list[Metric]:
+def side_by_side(views: Sequence[ModelEvaluation]) -> list[Metric]:
     return [METRICS[key] for key in SIDE_BY_SIDE if METRICS[key] in comparison.metrics_for(views)]
 
 
-def sentence(view: View) -> str:
+def sentence(view: ModelEvaluation) -> str:
     found = runs.layout(view)
     metrics = [metric for metric in comparison.deciding_metrics([view]) if found and comparison.over_runs(view, metric)]
     if found is None or not metrics:
@@ -63,36 +62,36 @@ def sentence(view: View) -> str:
     return f"Over its {len(found.names)} runs, {figure}. Figures without ± pool the runs."
 
 
-def tables(view: View) -> Iterator[Table]:
+def tables(view: ModelEvaluation) -> Iterator[Table]:
     if (found := runs.layout(view)) is None:
         return
-    sizes = [row_count(run.own) for run in runs.each(view).values()]
+    sizes = [run.test_rows.row_count for run in runs.each(view).values()]
     columns = [Column("Run", ["Mean", *found.names]), Column(view.words.say("Rows"), [None, *sizes], whole)]
     for metric in side_by_side([view]):
         if values := comparison.over_runs(view, metric):
             cells = [mean_of(view, metric), *map(Estimate, values.values)]
             columns.append(metric_column(metric, cells, metric.help))
-    rule = " Every run has the same threshold." if view.rule else ""
+    rule = " Every run has the same threshold." if view.policy.decision else ""
     caption = f"Each run is evaluated alone. {MEANING}{rule}"
     yield Table("Run by run", columns, caption, key="runs")
 
 
-def _roc(run: View, of_errors: bool) -> Array:
-    curve = (run.compared_errors if of_errors else run.classes).roc(POINTS)
+def _roc(run: ModelEvaluation, of_errors: bool) -> Array:
+    curve = (run.error_question() if of_errors else run.class_question).roc(POINTS)
     return np.interp(GRID, curve.x, curve.y)
 
 
-def _precision(run: View, of_errors: bool) -> Array:
-    curve = (run.compared_errors if of_errors else run.classes).precision_recall(POINTS)
+def _precision(run: ModelEvaluation, of_errors: bool) -> Array:
+    curve = (run.error_question() if of_errors else run.class_question).precision_recall(POINTS)
     return curve.y[np.searchsorted(curve.x, GRID).clip(max=len(curve.y) - 1)]
 
 
-def _accuracy(run: View) -> Array:
-    curve = run.compared_errors.risk(POINTS)
+def _accuracy(run: ModelEvaluation) -> Array:
+    curve = run.error_question().risk(POINTS)
     return np.interp(1 - GRID * MOST_REJECTED, curve.coverage, curve.accuracy)
 
 
-def _bundles(views: Sequence[View], key: str, heights: Callable[[View], Array]) -> list[Bundle]:
+def _bundles(views: Sequence[ModelEvaluation], key: str, heights: Callable[[ModelEvaluation], Array]) -> list[Bundle]:
     """Runs and models without a curve are left out. Where none has one, the first says why."""
     bundles, gaps = [], []
     for view in views:
@@ -110,16 +109,16 @@ def _bundles(views: Sequence[View], key: str, heights: Callable[[View], Array]) 
     return bundles
 
 
-def _caption(views: Sequence[View], key: str) -> str:
+def _caption(views: Sequence[ModelEvaluation], key: str) -> str:
     figure = f"{METRICS[key].label} {written(views[0], METRICS[key])}. " if len(views) == 1 else ""
     return f"{figure}The mean of the runs, shaded ± one standard deviation."
 
 
-def _aim(view: View, of_errors: bool) -> str:
+def _aim(view: ModelEvaluation, of_errors: bool) -> str:
     return "catching errors" if of_errors else f"finding {view.words.positive}"
 
 
-def roc_chart(views: Sequence[View], of_errors: bool = False) -> Chart:
+def roc_chart(views: Sequence[ModelEvaluation], of_errors: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
         key = "roc_auc_wrong" if of_errors else "roc_auc"
         bundles, chance = _bundles(views, key, lambda run: _roc(run, of_errors)), style.reference([0, 1], [0, 1])
@@ -129,7 +128,7 @@ def roc_chart(views: Sequence[View], of_errors: bool = False) -> Chart:
     return chart_or_reason("runs-roc", f"ROC: {_aim(views[0], of_errors)}", draw)
 
 
-def precision_recall_chart(views: Sequence[View], of_errors: bool = False) -> Chart:
+def precision_recall_chart(views: Sequence[ModelEvaluation], of_errors: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
         key = "pr_auc_wrong" if of_errors else "average_precision"
         bundles = _bundles(views, key, lambda run: _precision(run, of_errors))
@@ -139,7 +138,7 @@ def precision_recall_chart(views: Sequence[View], of_errors: bool = False) -> Ch
     return chart_or_reason("runs-pr", f"PR: {_aim(views[0], of_errors)}", draw)
 
 
-def arc_chart(views: Sequence[View]) -> Chart:
+def arc_chart(views: Sequence[ModelEvaluation]) -> Chart:
     def draw() -> tuple[Figure, str]:
         titles = views[0].words.say("Rows sent to review"), "Accuracy on the rest"
         key = "aurc" if len(views) > 1 else "arc_auc_above_baseline"  # the weaker model has the more to gain

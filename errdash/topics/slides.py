@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.topics import classification, overview, picturing
 from errdash.topics.blocks import Charts, Explorer, Topic, flattened
 from errdash.topics.catalog import TOPICS
@@ -19,15 +19,15 @@ class Slide:
         """The topic's first panel with something to show. The opening slide has the decision's slider, or none."""
         view = evaluation.focus
         if self.topic is overview.TOPIC:
-            has_threshold = view.has_classes and (view.rule is not None or picturing.is_about_label(view))
+            has_threshold = view.has_classes and (view.policy.decision is not None or picturing.is_about_label(view))
             blocks = flattened(classification.blocks(evaluation)) if has_threshold else ()
             return next((block for block in blocks if isinstance(block, Explorer)), None)
         panels = (block for block in flattened(self.topic.blocks(evaluation)) if isinstance(block, Charts | Explorer))
         return next((panel for panel in panels if any(chart.figure is not None for chart in panel.charts)), None)
 
-    def still(self, view: View) -> Picture | None:
+    def still(self, view: ModelEvaluation) -> Picture | None:
         """For an opening slide without a slider."""
-        if self.topic is not overview.TOPIC or view.band or not view.has_labels:
+        if self.topic is not overview.TOPIC or view.policy.band or not view.decisions.has_labels:
             return None
         return picturing.unmoved(view, picturing.is_about_label(view))
 

@@ -1,9 +1,9 @@
 """How a file was understood, in words."""
 
+from errdash.data.dataset import Dataset
 from errdash.engines.table import EngineUpload
 from errdash.evaluation.correcting import each_model
 from errdash.evaluation.study import Source
-from errdash.predictions import Predictions
 from errdash.reading import Roles
 from errdash.wording import listed, quoted
 
@@ -13,7 +13,7 @@ _TYPES = {"number": "Side columns: numbers", "date": "Side columns: dates", "tex
 
 def roles(source: Source) -> dict[str, str]:
     """Each role that is in use, and what fills it. Models that lie side by side have an entry each."""
-    found, rows = source.roles, source.models[0].predictions
+    found, rows = source.roles, source.models[0]
     each, truth = each_model(found), _names(*found.truth_columns)
     if truth and source.truth_file:
         truth += f" in {quoted(source.truth_file.name)}"
@@ -24,7 +24,7 @@ def roles(source: Source) -> dict[str, str]:
         entries |= _outputs(found, rows)
     else:
         for own, model in zip(each, source.models, strict=False):  # a model column repeats them
-            outputs = _outputs(own, model.predictions).items()
+            outputs = _outputs(own, model).items()
             said = "; ".join(f"{role[0].lower()}{role[1:]}: {filling}" for role, filling in outputs)
             entries[f"Model {quoted(own.name or model.name)}"] = said
     entries |= {
@@ -53,7 +53,7 @@ def variants(found: Roles, direction: str) -> tuple[str, ...]:
 
 
 def side_types(source: Source) -> dict[str, str]:
-    rows = source.models[0].predictions
+    rows = source.models[0]
     return {
         str(name): "number" if dtype.kind in "iuf" else "date" if dtype.kind == "M" else "text"
         for name, dtype in rows.table.dtypes.items()
@@ -65,7 +65,7 @@ def _names(*columns: str | None) -> str:
     return listed([quoted(name) for name in columns if name], 4)
 
 
-def _outputs(found: Roles, rows: Predictions) -> dict[str, str]:
+def _outputs(found: Roles, rows: Dataset) -> dict[str, str]:
     if rows.is_graded:
         entries = {"Right or wrong": _names(found.correct), "Chance of being right": _names(*found.score_columns)}
     elif rows.labels is not None:
@@ -74,12 +74,14 @@ def _outputs(found: Roles, rows: Predictions) -> dict[str, str]:
         implied = columns if is_hard else "those with a probability of at least 0.5"
         entries = {"Predicted labels": _names(found.pred) or implied, scores: "" if is_hard else columns}
     else:
-        entries = {"Predicted label": _names(found.pred) or ("" if rows.predicted is None else "the likeliest class")}
-        if single := rows.single_score:
+        entries = {
+            "Predicted label": _names(found.pred) or ("" if rows.output.predicted is None else "the likeliest class")
+        }
+        if single := rows.output.single_score:
             role = f"{_SCORES[single.kind]} for {quoted(rows.classes[single.class_code])}"
         elif found.confidence:
             role = "Confidence in the prediction"
         else:
-            role = "Logits" if found.logits else "Probabilities" if rows.members is None else "Ensemble members"
+            role = "Logits" if found.logits else "Probabilities" if rows.output.members is None else "Ensemble members"
         entries[role] = _names(*found.score_columns)
     return {role: filling for role, filling in entries.items() if filling}

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from errdash.evaluation import side_columns, subgroups
+from errdash.evaluation import subgroups
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.evaluation.subgroups import Result, Subgroup
-from errdash.evaluation.view import View
 from errdash.figures import style
 from errdash.figures.forest import forest
+from errdash.schema import side_columns
 from errdash.topics.blocks import Aside, Block, Chart, Charts, Column, Lead, Notice, Show, Table, signed
 from errdash.wording import count, listed, number, percent, quoted, whole
 
@@ -21,9 +22,9 @@ NAMES = {
 }
 
 
-def blocks(view: View, column: str, key: str) -> Iterator[Block]:
+def blocks(view: ModelEvaluation, column: str, key: str) -> Iterator[Block]:
     yield Lead(sentence(view, column))
-    if reason := side_columns.exclusions(view.own).get(column):
+    if reason := side_columns.exclusions(view.test_rows).get(column):
         yield Notice(f"Read this with care: {reason}.", "warning")
     found = subgroups.of(view, column)
     if measures := list(found[0].results):
@@ -49,7 +50,7 @@ def _is_worse(measure: str, result: Result) -> bool:
     return not result.is_higher
 
 
-def sentence(view: View, column: str) -> str:
+def sentence(view: ModelEvaluation, column: str) -> str:
     found, opening = subgroups.of(view, column), f"By {quoted(column)},"
     results = [(measure, one, result) for one in found for measure, result in one.results.items()]
     if all(result.p is None for *_, result in results):
@@ -71,7 +72,7 @@ def sentence(view: View, column: str) -> str:
     )
 
 
-def _chart(view: View, found: list[Subgroup], measure: str, is_first: bool) -> Chart:
+def _chart(view: ModelEvaluation, found: list[Subgroup], measure: str, is_first: bool) -> Chart:
     results = [one.results[measure] for one in found]
     figure = forest(
         [one.name for one in found],
@@ -88,7 +89,7 @@ def _chart(view: View, found: list[Subgroup], measure: str, is_first: bool) -> C
     )
 
 
-def _reference(view: View, measure: str) -> tuple[str, float] | None:
+def _reference(view: ModelEvaluation, measure: str) -> tuple[str, float] | None:
     if measure == "calibration_gap":
         return "calibrated", 0.0
     overall = subgroups.overall(view, measure).value
@@ -102,7 +103,7 @@ def _real_gaps(one: Subgroup) -> str | None:
     return "; ".join([f"{side} {listed(names)}" for side, names in by_side.items() if names] + calibration) or None
 
 
-def table(view: View, column: str, key: str) -> Table:
+def table(view: ModelEvaluation, column: str, key: str) -> Table:
     found, label = subgroups.of(view, column), view.words.positive
     follows = f"It also moves with how common {label} is in the subgroup." if view.has_classes else ""
     helps = {"precision": follows, "accuracy": follows} | {
@@ -110,7 +111,7 @@ def table(view: View, column: str, key: str) -> Table:
         if subgroups.calibrates_positive(view)
         else "Mean confidence minus accuracy. Above zero is overconfident."
     }
-    where = "" if view.own.predictions.sampling.weights is None else " in the file"
+    where = "" if view.test_rows.sampling.weights is None else " in the file"
     columns = [
         Column("Subgroup", [one.name for one in found]),
         Column(f"{view.words.say('Rows')}{where}", [one.rows for one in found], whole),
@@ -130,6 +131,6 @@ def table(view: View, column: str, key: str) -> Table:
     ]
     columns.append(Column("Real gaps", list(map(_real_gaps, found))))
     caption = f"The positive label is {label}." if view.has_classes else ""
-    if view.band:
+    if view.policy.band:
         caption += view.words.say(" Rows sent to review count as not flagged, and accuracy leaves them out.")
     return Table(f"Subgroups of {quoted(column)}", columns, caption, key=key)

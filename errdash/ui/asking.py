@@ -5,14 +5,17 @@ A threshold set by hand means something only on its own score, so its parameter 
 
 import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+from errdash.data.conditions import Condition, Where
 from errdash.evaluation import split_files
-from errdash.evaluation.conditions import Condition, Where
+from errdash.evaluation.engine_study import EngineStudy
 from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.model_evaluation import ModelEvaluation, evaluate_model
+from errdash.evaluation.model_rows import ModelRows, StudyRows, choose_rows
 from errdash.evaluation.study import Study
-from errdash.evaluation.view import View
 from errdash.options import (
     COSTS,
     DECISION_OPTIONS,
@@ -35,7 +38,22 @@ BY_HAND = ("threshold", "band", "reject_threshold")
 _ALWAYS = {"keep_going": True, "match_others": True, "guess_score_label": True}
 _CHOSEN = (*names_in(SAMPLING), "choose_on", "choose_on_file")
 PREVALENCE_OF = "prevalence_of"  # the label that was positive when the prevalence was typed
-_RUNS, _MODELS = ("run", "run_pattern"), ("model", "baseline")
+_MODELS = ("model", "baseline")
+# Options that can fail, in the order in which they are tried. The models' names follow from the first two.
+_STEPS = (
+    ("choose_on_file",),
+    ("run", "run_pattern"),
+    _MODELS,
+    ("group", "no_groups"),
+    ("weight",),
+    ("prevalence",),
+    ("choose_on",),
+    ("where",),
+    ("by",),
+    ("sections",),
+    DECISION_OPTIONS,
+    REJECT_OPTIONS,
+)
 _IN_URL = [name for name in OPTIONS if name not in (*names_in(READING, GATES), *_ALWAYS)]
 
 
@@ -68,94 +86,113 @@ def choices_for(options: Options) -> dict[str, str]:
     return {name: text for name, value in given.items() if (text := written(name, value))}
 
 
-def key_for(name: str, view: View) -> str:
+def key_for(name: str, view: ModelEvaluation) -> str:
     """The parameter that holds a threshold set by hand for this model, label and score."""
-    owner: tuple[object, ...] = (view.whole.fingerprint, view.label)
-    if name == "reject_threshold":
-        rule, variant = view.rule, view.chosen
-        owner = (view.whole.fingerprint, variant and variant.scope, rule and (view.label, rule.low, rule.high))
+    if name != "reject_threshold":
+        return _class_key(name, view)
+    rule, variant = view.policy.decision, view.policy.error_score
+    return _key(name, view, variant and (variant.key, variant.explanation), rule and (view.label, rule.low, rule.high))
+
+
+def _class_key(name: str, rows: ModelRows) -> str:
+    return _key(name, rows, rows.label)
+
+
+def _key(name: str, rows: ModelRows, *score: object) -> str:
+    """The same whenever the same scores are read from the same file."""
+    dataset = rows.all_rows
+    layout, checksum = dataset.layout, dataset.source.partition("#")[0]
+    grades = layout.truth if dataset.is_graded else None
+    owner = (checksum, layout.sheet, layout.model, layout.scores, layout.pred and layout.pred.columns, grades, *score)
     return f"{zlib.crc32(repr(owner).encode()):08x}.{name}"
 
 
-def _prevalence(view: View, share: float, label: str | None) -> dict[str, float]:
+def _prevalence(view: ModelRows, share: float, label: str | None) -> dict[str, float]:
     """It stays with its label. Of two classes, the other one has the rest."""
     if label in (None, view.label):
         return {"prevalence": share}
-    classes = view.own.predictions.classes
+    classes = view.test_rows.classes
     return {"prevalence": round(1 - share, 12)} if len(classes) == 2 and label in classes else {}
 
 
-def _checked(evaluation: Evaluation, values: Mapping[str, Any]) -> Evaluation:
-    """Raises now what would else stop a page or a download, where no control could undo it."""
-    if unknown := [key for key in values.get("sections", ()) if key not in SECTIONS]:
+def _check(study: Study, options: Options) -> StudyRows:
+    """Raises now what would else stop a page or a download, where no control could undo it. Nothing is fitted."""
+    rows = choose_rows(EngineStudy.of(study, options).study, options)
+    if unknown := [key for key in options.sections or () if key not in SECTIONS]:
         raise InputError(f"There is no report section {quoted(unknown[0])}.")
-    if "by" in values:
-        known = [name for view in evaluation.views for name in view.own.predictions.table.columns]
-        if unknown := [name for name in split_columns(values["by"], known) if name not in known]:
-            raise InputError(f"There is no column {quoted(unknown[0])} to compare subgroups by.")
-    problem = evaluation.focus.reject_problem if "reject_threshold" in values else None
-    if problem and not isinstance(problem, Unavailable):
-        raise problem
-    return evaluation
+    known = [name for model in rows.models.values() for name in model.test_rows.table.columns]
+    if unknown := [name for name in split_columns(options.by or (), known) if name not in known]:
+        raise InputError(f"There is no column {quoted(unknown[0])} to compare subgroups by.")
+    return rows
+
+
+class _Request:
+    """A link's options, taken up a few at a time, so that one which cannot be met spoils no other."""
+
+    def __init__(self, study: Study, chosen: Mapping[str, str]) -> None:
+        self.study, self.chosen = study, chosen
+        self.ignored: dict[str, str] = {}
+        self.given = self.read({name: name for name in _IN_URL})
+        safe = {name: value for name, value in self.given.items() if not any(name in step for step in _STEPS)}
+        self.options = Options.of(safe | _ALWAYS)
+        self.rows = _check(study, self.options)
+
+    @property
+    def focus(self) -> ModelRows:
+        return self.rows.models[self.rows.focus]
+
+    def read(self, keys: Mapping[str, str]) -> dict[str, Any]:
+        values = {}
+        for name, key in keys.items():
+            try:
+                if key in self.chosen:
+                    values[name] = parsed(name, self.chosen[key])
+            except InputError:
+                self.ignored[key] = f"The link's {quoted(name)} cannot be read, and is ignored."
+        return values
+
+    def take_up(self, values: Mapping[str, Any], instead_of: Sequence[str] = ()) -> None:
+        if not values:
+            return
+        try:
+            options = self.options.changed({name: None for name in instead_of if name not in COSTS} | dict(values))
+            self.rows, self.options = _check(self.study, options), options
+        except InputError as problem:
+            self.ignore(values, problem)
+
+    def ignore(self, names: Collection[str], problem: InputError) -> None:
+        what = "That choice is not in force." if set(names) & set(_CHOSEN) else "That part of the link is ignored."
+        what = "The filter is now off." if "where" in names else what
+        self.ignored.update(dict.fromkeys(names, f"{problem.message} {what}"))
+
+    def take_step(self, names: Sequence[str]) -> None:
+        values = {name: self.given[name] for name in names if name in self.given}
+        label, models = self.focus.label, [*self.rows.models, *self.rows.left_out]
+        if "baseline" in values and values["baseline"] not in models:
+            self.ignored["baseline"] = f"The baseline {quoted(values['baseline'])} is not in this data, and is ignored."
+        if names == _MODELS:
+            values = {name: value for name, value in values.items() if value in models}
+        if "prevalence" in values:
+            values = _prevalence(self.focus, values["prevalence"], self.chosen.get(PREVALENCE_OF))
+        self.take_up(values)
+        if "where" in values and self.focus.label != label:  # the default is the rarest, which a filter can change
+            self.take_up({"positive": label})
 
 
 def evaluate(study: Study, chosen: Mapping[str, str]) -> tuple[Evaluation, dict[str, str]]:
     """The evaluation, and the parameters that had to be ignored, each with the reason."""
-    ignored: dict[str, str] = {}
-
-    def read(keys: Mapping[str, str]) -> dict[str, Any]:
-        values: dict[str, Any] = {}
-        for name, key in keys.items():
-            try:
-                values |= {name: parsed(name, chosen[key])} if key in chosen else {}
-            except InputError:
-                ignored[key] = f"The link's {quoted(name)} cannot be read, and is ignored."
-        return values
-
-    def applied(before: Evaluation, values: dict[str, Any], *replaced: str) -> Evaluation:
-        if not values:
-            return before
-        try:
-            return _checked(Evaluation.of(study, before.options.changed(dict.fromkeys(replaced) | values)), values)
-        except InputError as problem:
-            what = "That choice is not in force." if set(values) & set(_CHOSEN) else "That part of the link is ignored."
-            what = "The filter is now off." if "where" in values else what
-            ignored.update(dict.fromkeys(values, f"{problem.message} {what}"))
-            return before
-
-    given = read({name: name for name in _IN_URL})
-    files, runs, picked = (
-        {name: given.pop(name) for name in part if name in given} for part in (["choose_on_file"], _RUNS, _MODELS)
-    )
-    risky = [
-        {name: given.pop(name) for name in part if name in given}
-        for part in (
-            ["group", "no_groups"],
-            ["weight"],
-            ["prevalence"],
-            ["choose_on"],
-            ["where"],
-            ["by"],
-            ["sections"],
-            DECISION_OPTIONS,
-            REJECT_OPTIONS,
-        )
-    ]
-    evaluation = Evaluation.of(study, Options.of(given | _ALWAYS))
-    evaluation = applied(applied(evaluation, files), runs)  # first, since the models' names follow from them
-    evaluation = applied(evaluation, {name: value for name, value in picked.items() if value in evaluation.names})
-    if picked.get("baseline", evaluation.names[0]) not in evaluation.names:
-        ignored["baseline"] = f"The baseline {quoted(picked['baseline'])} is not in this data, and is ignored."
-    for values in risky:
-        if "prevalence" in values:
-            values = _prevalence(evaluation.focus, values["prevalence"], chosen.get(PREVALENCE_OF))
-        label, evaluation = evaluation.focus.label, applied(evaluation, values)
-        if (
-            "where" in values and evaluation.focus.label != label
-        ):  # the default is the rarest, which a filter can change
-            evaluation = applied(evaluation, {"positive": label})
-    for by_hand, replaced in ((BY_HAND[:2], DECISION_OPTIONS), (BY_HAND[2:], REJECT_OPTIONS)):
-        if any(key.endswith(by_hand) for key in chosen):
-            keys = {name: key_for(name, evaluation.focus) for name in by_hand}
-            evaluation = applied(evaluation, read(keys), *(name for name in replaced if name not in COSTS))
-    return evaluation, ignored
+    request = _Request(study, chosen)
+    for names in _STEPS:
+        request.take_step(names)
+    by_hand = {name: _class_key(name, request.focus) for name in ("threshold", "band")}
+    request.take_up(request.read(by_hand), instead_of=DECISION_OPTIONS)
+    if any(key.endswith(".reject_threshold") for key in chosen):
+        decided = evaluate_model(request.focus, request.options.changed(dict.fromkeys(REJECT_OPTIONS)))
+        by_hand = {"reject_threshold": key_for("reject_threshold", decided)}
+        request.take_up(request.read(by_hand), instead_of=REJECT_OPTIONS)
+    evaluation = Evaluation.of(study, request.options)
+    problem = evaluation.focus.problem_with("rejection")
+    if problem and not isinstance(problem, Unavailable) and request.options.has("reject_threshold"):
+        request.ignore(["reject_threshold"], problem)
+        evaluation = Evaluation.of(study, replace(request.options, reject_threshold=None))
+    return evaluation, request.ignored

@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from errdash.evaluation.conditions import Where
+from errdash.data.conditions import Where
 from errdash.options import OPTIONS
 from errdash.problems import InputError
 from errdash.ui import asking

@@ -4,18 +4,19 @@ from dataclasses import replace
 
 import streamlit as st
 
-from errdash.evaluation import mistakes, side_columns, subgroups
-from errdash.evaluation.conditions import describe
-from errdash.evaluation.view import View
+from errdash.data.conditions import describe
+from errdash.evaluation import mistakes, subgroups
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.problems import Unavailable
+from errdash.schema import side_columns
 from errdash.topics import failures, naming
 from errdash.topics import subgroups as subgroup_topic
 from errdash.topics.blocks import Charts, Table
 from errdash.ui import asking, choices, rows, show
 
 
-def weak_spots(view: View) -> None:
-    if view.has_classes and side_columns.usable(view.single_rows.own):
+def weak_spots(view: ModelEvaluation) -> None:
+    if view.has_classes and side_columns.usable(view.single_rows.test_rows):
         kinds = {"errors": "All errors", "misses": "Misses", "false-alarms": "False alarms"}
         choices.select("weak_spots_in", "Look in", kinds, mistakes.usual_kind(view), width=200)
     outcome = {"errors": "all", "misses": "fn", "false-alarms": "fp"}[mistakes.sought(view).kind]
@@ -42,9 +43,9 @@ def weak_spots(view: View) -> None:
     show.blocks(naming.about(view.name, failures.weak_spots(view)), {"spots": cards, "left-out": left_out})
 
 
-def by_column(view: View) -> None:
-    own = view.single_rows.own
-    names = list(dict.fromkeys([*side_columns.usable(own), *own.predictions.table.columns]))
+def by_column(view: ModelEvaluation) -> None:
+    own = view.single_rows.test_rows
+    names = list(dict.fromkeys([*side_columns.usable(own), *own.table.columns]))
     if not names:
         raise Unavailable("A breakdown needs columns that describe the rows, such as site, device or age.")
     chosen = list(subgroups.chosen(view))
@@ -68,26 +69,26 @@ def by_column(view: View) -> None:
         _subgroups(view, column, f"breakdown-{place}", place == 0)
 
 
-def _weakest_column(view: View) -> str | None:
+def _weakest_column(view: ModelEvaluation) -> str | None:
     try:
         return next((spot.columns[0] for spot in failures.found_spots(view)), None)
     except Unavailable:
         return None
 
 
-def _subgroups(view: View, column: str, key: str, is_first: bool) -> None:
+def _subgroups(view: ModelEvaluation, column: str, key: str, is_first: bool) -> None:
     def clickable(charts: Charts) -> None:
         wheres = [one.where for one in subgroups.of(view, column)]
         show.panel(charts, picked=lambda at: rows.open_slice(wheres[at] or ()))
         show.aside("Click a subgroup to see its rows." if is_first else "")
 
     show.blocks(naming.about(view.name, subgroup_topic.blocks(view, column, key)), {key: clickable})
-    if view.has_labels and column in view.own.predictions.table:
+    if view.decisions.has_labels and column in view.test_rows.table:
         with st.expander("Where the errors are", type="compact"):
             show.table(replace(failures.breakdown_table(view, column), key=f"{key}-errors"))
 
 
-def by_class(view: View) -> None:
+def by_class(view: ModelEvaluation) -> None:
     def clickable(charts: Charts) -> None:
         show.panel(charts, picked=rows.cell_opener(view))
         show.aside("Click a bar to see its rows.")

@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from errdash.evaluation import breakdown, side_columns
-from errdash.evaluation.conditions import Condition, Where, describe, filtered
+from errdash.data.conditions import Condition, Where, describe, filter_rows
+from errdash.evaluation import breakdown
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.model import row_count
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.problems import InputError
+from errdash.schema import side_columns
 from errdash.ui import choices, session, show, versions
 
 
@@ -15,15 +15,15 @@ def narrow(where: Where) -> None:
     choices.update(where=choices.written(tuple(dict.fromkeys((*choices.where(), *where)))))
 
 
-def control(view: View) -> None:
-    if len(view.single_rows.own.predictions.table.columns):
+def control(view: ModelEvaluation) -> None:
+    if len(view.single_rows.test_rows.table.columns):
         choices.popover("Filter every page", "filter", lambda: _fields(view.single_rows))
 
 
-def _fields(view: View) -> None:
-    names = list(dict.fromkeys([*side_columns.usable(view.own), *view.own.predictions.table.columns]))
+def _fields(view: ModelEvaluation) -> None:
+    names = list(dict.fromkeys([*side_columns.usable(view.test_rows), *view.test_rows.table.columns]))
     column = choices.select("filter_by", "Column", dict(zip(names, names, strict=True)))
-    grouped = breakdown.grouping(view.own, column)
+    grouped = breakdown.grouping(view.test_rows, column)
     parts = {describe(where): where for where in grouped.wheres if where}
 
     def pick(text: str | None) -> None:
@@ -47,7 +47,7 @@ def _typed(text: str) -> None:
     try:
         where = (Condition.parse(text),)
         if (evaluation := session.evaluate()) is not None and evaluation.focus.sample is None:
-            filtered(evaluation.focus.own, where)
+            filter_rows(evaluation.focus.test_rows, where)
         narrow(where)
     except InputError as problem:
         versions.tell(problem.message, "warning")
@@ -55,9 +55,9 @@ def _typed(text: str) -> None:
 
 def sign(evaluation: Evaluation) -> None:
     view = evaluation.focus
-    is_weighted = view.own.predictions.sampling.weights is not None
+    is_weighted = view.test_rows.sampling.weights is not None
     noun = "rows of the file" if is_weighted else view.words.rows
-    shown = f"Every page shows these {row_count(view.own):,} of {row_count(view.unfiltered):,} {noun}."
+    shown = f"Every page shows these {view.test_rows.row_count:,} of {view.unfiltered_test_rows.row_count:,} {noun}."
     with st.container(horizontal=True, vertical_alignment="center", key="filter-sign"):
         show.notice(f"Filter on: {describe(evaluation.where)}.", "warning", shown)
         st.button("Show all rows", on_click=choices.update, kwargs={"where": None}, icon=":material/filter_alt_off:")

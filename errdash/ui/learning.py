@@ -2,17 +2,18 @@
 
 import streamlit as st
 
-from errdash.evaluation import learning, side_columns
-from errdash.evaluation.model import require_single_rows
-from errdash.evaluation.view import View
+from errdash.data.dataset import require_single_rows
+from errdash.evaluation.model_evaluation import ModelEvaluation, assess_learned
+from errdash.policy import learning
+from errdash.schema import side_columns
 from errdash.ui import asking, choices, jobs, session, show, versions
 
 
-def form(view: View) -> None:
-    if not view.has_labels:
+def form(view: ModelEvaluation) -> None:
+    if not view.decisions.has_labels:
         return
     st.subheader("Learn to predict the errors", anchor=False)
-    model = view.single_rows.whole
+    model = view.single_rows.all_rows
     with show.section():
         require_single_rows(model, "Learning an error predictor")
         show.aside(
@@ -20,17 +21,17 @@ def form(view: View) -> None:
             "model's own scores, and joins the variants. Pick none to see what the scores achieve alone."
         )
         usable = [name for name in side_columns.usable(model) if learning.refusal(model, name) is None]
-        taken = {*view.feature_sets(), *(variant.key for variant in view.variants)}
-        tag = f"{model.scope}-{len(view.feature_sets())}"
+        taken = {*_feature_sets(), *(variant.key for variant in view.variants)}
+        tag = f"{hash(model.key)}-{len(_feature_sets())}"
         with st.form("learn", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-            offered = list(dict.fromkeys([*usable, *model.predictions.table.columns]))
+            offered = list(dict.fromkeys([*usable, *model.table.columns]))
             st.multiselect("Feature columns", offered, usable[:20], key=f"features-{tag}", placeholder="None")
             name = next(name for name in ("learned", *(f"learned {n}" for n in range(2, 999))) if name not in taken)
             st.text_input("Name", name, 40, key=f"name-{tag}", width=180)
             st.form_submit_button("Learn", type="primary", on_click=_learn, args=(tag,))
-    if view.feature_sets():
+    if _feature_sets():
         with st.popover("Remove a learned variant", type="tertiary"):
-            name = st.selectbox("Variant", list(view.feature_sets()))
+            name = st.selectbox("Variant", list(_feature_sets()))
             st.button("Remove", key="drop-learned", on_click=_drop, args=(name,))
 
 
@@ -48,7 +49,10 @@ def _learn(tag: str) -> None:
         return
 
     def work(progress: jobs.Progress) -> jobs.Edit:
-        evaluation.focus.learn(name, progress)
+        for problem in evaluation.focus.problems:
+            if problem.subject == name:
+                raise problem.error
+        assess_learned(evaluation.focus.single_rows, name, progress)
         return lambda _: jobs.Outcome(choices=option)
 
     jobs.start("Learning to predict the errors", work)

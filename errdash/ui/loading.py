@@ -80,8 +80,8 @@ def added(
     every = [*study.sources, *sources]
     may_join = study.sources and any(one.question for one in every)
     edited = replace(study, sources=tuple(joined_with_truth(every) if may_join else every))
-    known = {model.memo for model in study.models}
-    new = [model for model in edited.models if model.memo not in known]
+    known = {model.cache for model in study.models}
+    new = [model for model in edited.models if model.cache not in known]
     return jobs.Outcome(edited, {"model": new[0].name, **(chosen or {})} if new else {}, failures)
 
 

@@ -3,7 +3,7 @@
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.topics.catalog import TOPICS
 from errdash.ui.server import APP_FOLDER
 
@@ -38,7 +38,7 @@ def menu(pages: dict[str, StreamlitPage]) -> StreamlitPage:
     return st.navigation({group: [pages[key] for key in keys] for group, keys in GROUPS.items()}, expanded=True)
 
 
-def applies(key: str, view: View) -> bool:
+def applies(key: str, view: ModelEvaluation) -> bool:
     return all(topic.applies(view) for topic in TOPICS.values() if topic.page == key)
 
 

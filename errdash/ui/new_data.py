@@ -55,7 +55,7 @@ def _results(now: session.Current, rows: Upload, rule: SavedRule) -> None:
     decided = new_files.decided(new, rule)
     dates = date_columns(decided.table)
     date = chosen if (chosen := choices.get(DATE)) in dates else None
-    found = new.memo.get(("monitoring", rule.to_json(), date), lambda: monitor(rule, decided, date))
+    found = new.cache.get(("monitoring", rule.to_json(), date), lambda: monitor(rule, decided, date))
     controls = {
         "decisions": lambda _: _download(now, rows, decided),
         "periods": _period_table,
@@ -112,7 +112,9 @@ def _invitation(now: session.Current, rule: SavedRule | None) -> None:
 def _ways_to_choose(now: session.Current) -> None:
     ways = {"data": "Load labelled data"}
     if now.evaluation is not None:
-        ways = {"classification": "Choose a threshold or a band"} if now.evaluation.focus.classes.has_score else {}
+        ways = (
+            {"classification": "Choose a threshold or a band"} if now.evaluation.focus.class_question.has_score else {}
+        )
         ways |= {"rejection": "Choose what to review"}
     if _is_default(now) and new_files.has_rule(now.evaluation):
         show.aside("No threshold is set yet, so this is the rule that Rejection opens with.")

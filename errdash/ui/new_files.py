@@ -20,7 +20,7 @@ WHICH_RULE, SAVED, IN_FORCE = "which_rule", "saved", "in-force"
 
 def has_rule(evaluation: Evaluation | None) -> bool:
     """Until a threshold is set, the rule in force is the one that Rejection opens with."""
-    return evaluation is not None and (is_chosen(evaluation) or evaluation.focus.chosen is not None)
+    return evaluation is not None and (is_chosen(evaluation) or evaluation.focus.chosen_variant is not None)
 
 
 def is_chosen(evaluation: Evaluation) -> bool:
@@ -33,10 +33,7 @@ def uses_saved_rule(now: session.Current) -> bool:
 
 
 def in_force(evaluation: Evaluation) -> SavedRule:
-    view = evaluation.focus
-    # Another file's rows may be the basis, and the options name it only by a name that can pass to a third.
-    key = ("saved rule", view.name, view.own.scope, view.basis.scope, repr(view.options))
-    return view.own.memo.get(key, lambda: SavedRule.of(evaluation))
+    return SavedRule.of(evaluation)
 
 
 def _saved(rule_file: Upload) -> SavedRule:
@@ -56,7 +53,7 @@ def decided(new: NewData, rule: SavedRule) -> Decided:
     """The rows must be there."""
     rows = new.rows
     assert rows is not None
-    return new.memo.get(("decided", rule.to_json()), lambda: decide(rule, rows, new.truth_file))
+    return new.cache.get(("decided", rule.to_json()), lambda: decide(rule, rows, new.truth_file))
 
 
 def lacks_labels(source: Source) -> bool:

@@ -7,7 +7,7 @@ import threading
 from dataclasses import replace
 from urllib.parse import urlencode
 
-from errdash.evaluation.model import Model
+from errdash.data.dataset import with_own_cache
 from errdash.evaluation.study import Study
 from errdash.problems import InputError
 from errdash.ui import asking, server
@@ -25,7 +25,7 @@ def main() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sources, options, port = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    study = Study(tuple(replace(source, models=tuple(map(Model.of, models))) for source, models in sources))
+    study = Study(tuple(replace(source, models=tuple(map(with_own_cache, models))) for source, models in sources))
     # Only the link leads to the data: a notebook's machine often has other users.
     query = urlencode({"data": STORE.put(study, pinned=True)} | asking.choices_for(options))
 

@@ -43,7 +43,7 @@ def form(source: Source) -> None:
     roles, own = source.roles, identity(source)
     columns = source.upload.columns(roles.sheet) + (source.truth_file.columns() if source.truth_file else [])
     fields = _Fields(list(dict.fromkeys(columns)), own)
-    rows = source.models[0].predictions if source.models else None
+    rows = source.models[0] if source.models else None
     classes = () if rows is None or rows.is_graded else rows.labels.names if rows.labels else rows.classes
     now = KINDS_OF_FILE.index(GRADED if roles.correct else MULTI_LABEL if roles.multi_label else ONE_CLASS)
     kind = st.radio("Each row has", KINDS_OF_FILE, now, key=fields.key("rows"), horizontal=True)

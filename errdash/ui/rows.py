@@ -5,9 +5,9 @@ from typing import Any, cast
 
 import streamlit as st
 
+from errdash.data.conditions import Where, describe
 from errdash.evaluation import rows
-from errdash.evaluation.conditions import Where, describe
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation, with_example_review
 from errdash.ui import choices, filtering, navigation, show
 from errdash.wording import count, whole
 
@@ -18,9 +18,9 @@ def open_slice(where: Where, outcome: str = "all") -> None:
     choices.update(choices.ROW_KEYS, tab="rows", outcome=outcome, slice=choices.written(where))
 
 
-def cell_opener(view: View) -> Callable[[Any], None]:
+def cell_opener(view: ModelEvaluation) -> Callable[[Any], None]:
     """For a click on [truth, prediction]; without a prediction, on all the mistakes of a class."""
-    labels = view.judged_classes
+    labels = view.decisions.classes
 
     def open_cell(target: Any) -> None:
         truth, predicted = (labels[code] if code in range(len(labels)) else None for code in target)
@@ -40,8 +40,8 @@ def filter_button(where: Where, key: str) -> None:
     st.button("Filter every page", key=key, icon=":material/filter_alt:", on_click=apply)
 
 
-def _query(view: View) -> rows.RowQuery:
-    labels, label = view.judged_classes, view.words.positive
+def _query(view: ModelEvaluation) -> rows.RowQuery:
+    labels, label = view.decisions.classes, view.words.positive
     cells = {"tp": "True positives", "fp": "False positives", "fn": "False negatives", "tn": "True negatives"}
     outcomes = {"wrong": "Mistakes", "all": view.words.say("All rows"), "right": "Right answers"}
     outcomes |= {key: f"{name} of {label}" for key, name in cells.items() if view.has_classes}
@@ -57,17 +57,17 @@ def _query(view: View) -> rows.RowQuery:
             predicted = choices.select("predicted", "Predicted", any_label)
     with places[-2]:
         sides = {"": "(any)", "accepted": "Accepted", "review": "Sent to review"}
-        side = choices.select("side", "At the reject threshold", sides, disabled=view.chosen is None)
+        side = choices.select("side", "At the reject threshold", sides, disabled=view.chosen_variant is None)
     with places[-1]:
         search = st.text_input(
             "Search", placeholder="Text, or an exact number", **choices.bind("search", choices.get("search") or "")
         )
-    rule = view.reject_rule if side and view.chosen else None
+    rule = with_example_review(view).policy.rejection if side and view.chosen_variant else None
     if rule:
         show.aside(f"The rule: {rule.text}.")
     return rows.RowQuery(
         cast(rows.Outcome, outcome),
-        view.judged_positive,
+        view.decisions.positive,
         labels.index(truth) if truth else None,
         labels.index(predicted) if predicted else None,
         side == "accepted" if rule else None,
@@ -77,16 +77,16 @@ def _query(view: View) -> rows.RowQuery:
     )
 
 
-def most_rows(view: View) -> int:
-    return min(max(MOST_CELLS // (len(view.own.predictions.table.columns) + 4), 20), 500)
+def most_rows(view: ModelEvaluation) -> int:
+    return min(max(MOST_CELLS // (len(view.test_rows.table.columns) + 4), 20), 500)
 
 
-def browser(view: View) -> None:
+def browser(view: ModelEvaluation) -> None:
     if view.sample is not None:
-        show.aside(f"These are from a uniform sample of {count(view.sample.own.predictions.rows, 'row')}.")
+        show.aside(f"These are from a uniform sample of {count(view.sample.test_rows.row_count, 'row')}.")
         view = view.single_rows
-    query, model, variant = _query(view), view.model, view.chosen and view.deployed_variant
-    if view.band:
+    query, model, variant = _query(view), view.decisions.decided_rows, view.policy.error_score
+    if view.policy.band:
         show.download(
             "Download the rows that the band sends to review",
             "review-csv",

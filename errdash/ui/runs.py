@@ -2,8 +2,9 @@
 
 import streamlit as st
 
-from errdash.evaluation import notes, run_column, run_files
+from errdash.evaluation import notes, run_files
 from errdash.evaluation.evaluation import Evaluation
+from errdash.schema import run_column
 from errdash.ui import choices
 
 _MODELS = ("model", "baseline")  # joining files, or parting them, renames the models
@@ -16,7 +17,7 @@ def offer(evaluation: Evaluation) -> None:
         use, refusal = {"run_pattern": run_files.USUAL_PATTERN}, "They are separate models"
         stale = ["run", *_MODELS]
     elif "run" in doubted:
-        use, refusal = {"run": run_column.candidates(evaluation.focus.whole)[0]}, "Pool the rows"
+        use, refusal = {"run": run_column.candidates(evaluation.focus.all_rows)[0]}, "Pool the rows"
         stale = []
     else:
         return
@@ -26,7 +27,7 @@ def offer(evaluation: Evaluation) -> None:
 
 
 def picker(evaluation: Evaluation) -> None:
-    whole, options = evaluation.focus.whole, evaluation.options
+    whole, options = evaluation.focus.all_rows, evaluation.options
     if options.run_pattern is not None or run_files.look_like_runs(evaluation.reported):
 
         def store(join: bool) -> None:
@@ -34,7 +35,7 @@ def picker(evaluation: Evaluation) -> None:
             choices.update(_MODELS, run_pattern=pattern, run=column)
 
         st.toggle("Files are runs", **choices.bind("files-are-runs", options.run_pattern is not None, store))
-    in_use = run_column.column_of(whole.predictions)
+    in_use = run_column.column_of(whole)
     offered = dict.fromkeys(filter(None, [in_use, *run_column.candidates(whole)]))
     if offered and options.run_pattern is None:
         names = {name: name for name in offered} | {run_column.OFF: "None: pool the rows"}

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import streamlit as st
 
-from errdash.evaluation import notes, sampling_notes, sampling_signs
+from errdash.evaluation import notes, sampling_notes
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.options import OPTIONS
 from errdash.problems import Check, InputError
+from errdash.schema import sampling_signs
 from errdash.ui import asking, choices, show, splits, versions
 from errdash.ui.rereading import identity, reread
 
@@ -45,8 +46,8 @@ def _confirm_truth(own: str) -> None:
     reread(own, lambda old: old.with_roles(replace(old.asked, truth=old.roles.truth, one_hot=old.roles.one_hot)))
 
 
-def control(view: View) -> None:
-    rows = view.single_rows.whole.predictions
+def control(view: ModelEvaluation) -> None:
+    rows = view.single_rows.all_rows
     roles = {name: rows.column_roles.get(name) for name in rows.table.columns}
     free = [name for name, role in roles.items() if role not in ("truth", "prediction", "score")]
 
@@ -59,7 +60,7 @@ def control(view: View) -> None:
     choices.popover(notes.SAMPLING_CONTROL, "sampling", fields)
 
 
-def _weight(view: View, columns: list[str]) -> None:
+def _weight(view: ModelEvaluation, columns: list[str]) -> None:
     chosen = sampling_notes.column(view, "weight") or NONE
     options = list(dict.fromkeys([NONE, *columns, chosen]))
     st.selectbox(
@@ -71,13 +72,13 @@ def _weight(view: View, columns: list[str]) -> None:
     )
 
 
-def _group(view: View, columns: list[str]) -> None:
+def _group(view: ModelEvaluation, columns: list[str]) -> None:
     def store(name: str) -> None:
         choices.update(group=name, no_groups=asking.written("no_groups", name == NONE and is_detected))
 
     chosen, is_detected = (
         sampling_notes.column(view, "group") or NONE,
-        bool(sampling_signs.repeating_id(view.single_rows.whole)),
+        bool(sampling_signs.repeating_id(view.single_rows.all_rows)),
     )
     options = list(dict.fromkeys([NONE, *columns, chosen]))
     st.selectbox(
@@ -89,7 +90,7 @@ def _group(view: View, columns: list[str]) -> None:
     )
 
 
-def _prevalence(view: View) -> None:
+def _prevalence(view: ModelEvaluation) -> None:
     def store(typed: float | None) -> None:
         try:
             share = None if typed is None else OPTIONS["prevalence"].parsed([f"{typed / 100:.12g}"])

@@ -10,7 +10,7 @@ from errdash.ui import choices, frame, navigation, new_files, show
 
 
 def offer(evaluation: Evaluation) -> None:
-    if evaluation.focus.rule_problem or evaluation.focus.reject_problem:
+    if evaluation.focus.problem_with("decision", "rejection"):
         return
     with st.container(horizontal=True, vertical_alignment="center", border=True, key="use-rule", gap="medium"):
         with st.container(width="content"):

@@ -4,8 +4,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 
 from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.evaluation.study import Study
-from errdash.evaluation.view import View
 from errdash.ui import asking, choices, versions
 
 
@@ -30,7 +30,7 @@ def evaluation() -> Evaluation:
     return found
 
 
-def view() -> View:
+def view() -> ModelEvaluation:
     return evaluation().focus
 
 

@@ -5,7 +5,7 @@ from streamlit.navigation.page import StreamlitPage
 
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation, for_comparing_variants
 from errdash.options import DECISION_OPTIONS
 from errdash.problems import InputError
 from errdash.topics import decision, markup
@@ -113,24 +113,26 @@ def _sidebar(evaluation: Evaluation) -> None:
     choices.select("model", "Model", dict(zip(names, names, strict=True)), view.name)
     if view.has_classes:
         _label_picker(view)
-    variants = {variant.key: variant.label for variant in view.comparing.variants}
+    variants = {variant.key: variant.label for variant in for_comparing_variants(view).variants}
     if not variants:
         lack = (
-            "this file has no confidence or uncertainty" if view.has_labels else "a raw score needs a threshold first"
+            "this file has no confidence or uncertainty"
+            if view.decisions.has_labels
+            else "a raw score needs a threshold first"
         )
         show.aside(f"No scoring variant: {lack}.")
         return
     meaning = "The score that stands for “this decision is wrong”. It decides which rows are rejected first."
-    if view.chosen is None:  # an engine has counted the positive label's score instead
+    if view.chosen_variant is None:  # an engine has counted the positive label's score instead
         choices.select("variant", "Scoring variant", {"": "Choose one", **variants}, help=meaning)
         return
-    choices.select("variant", "Scoring variant", variants, view.chosen.key, help=meaning)
-    only = f"Scoring variant: {view.chosen.label}. " if len(variants) == 1 else ""
-    show.aside(only + view.chosen.explanation)
+    choices.select("variant", "Scoring variant", variants, view.chosen_variant.key, help=meaning)
+    only = f"Scoring variant: {view.chosen_variant.label}. " if len(variants) == 1 else ""
+    show.aside(only + view.chosen_variant.explanation)
 
 
-def _label_picker(view: View) -> None:
-    rows = view.own.predictions
+def _label_picker(view: ModelEvaluation) -> None:
+    rows = view.test_rows
     if rows.labels is None:
         name, labels = "Positive label", rows.classes
         meaning = "The class that precision, recall and the class ROC are about."
@@ -146,7 +148,7 @@ def _decision_line(evaluation: Evaluation, has_chooser: bool) -> None:
         st.html(markup.block("decision", decision.in_force(view, len(evaluation.views) > 1)), width="content")
         if view.options.has(*DECISION_OPTIONS):
             thresholds.own_labels_button(view)
-        elif view.classes.has_score and not has_chooser:
+        elif view.class_question.has_score and not has_chooser:
             thresholds.threshold_offer()
         splits.offer(view)
         presenting.offer()

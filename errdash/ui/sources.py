@@ -130,7 +130,7 @@ def _remove(own: str) -> None:
     )
     jobs.apply(lambda latest: jobs.Outcome(latest.replacing(source)))
     left = study.replacing(source).models
-    if same := [model for model in left if shown and model.memo is shown.memo]:
+    if same := [model for model in left if shown and model.cache is shown.cache]:
         choices.update(model=same[0].name)  # "model (2)" becomes "model"
     else:
         choices.update(model=None)

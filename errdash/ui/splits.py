@@ -2,10 +2,11 @@
 
 import streamlit as st
 
-from errdash.evaluation import side_columns, split_columns, split_notes
-from errdash.evaluation.conditions import Condition
+from errdash.data.conditions import Condition
+from errdash.evaluation import split_notes
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.schema import side_columns, split_columns
 from errdash.ui import asking, choices, show
 
 OPTIONS = ("choose_on", "choose_on_file")
@@ -16,7 +17,7 @@ def _choose(name: str, texts: list[str]) -> None:
     choices.update(OPTIONS, **{name: asking.written(name, texts or None)})
 
 
-def offer(view: View) -> None:
+def offer(view: ModelEvaluation) -> None:
     """One click, where the file has validation rows and others."""
     if wanted := split_notes.offer(view):
         st.button(
@@ -30,7 +31,7 @@ def offer(view: View) -> None:
         )
 
 
-def without_training_button(view: View) -> None:
+def without_training_button(view: ModelEvaluation) -> None:
     if (column := split_notes.pooled_training(view)) and column.others:
         kept = [condition for condition in choices.where() if condition.column != column.name]
         where = choices.written((*kept, column.is_held_out))
@@ -40,13 +41,13 @@ def without_training_button(view: View) -> None:
 def control(evaluation: Evaluation) -> None:
     """Only where there is a column or another file to set rows apart by."""
     view = evaluation.focus
-    if view.split or len(evaluation.study.sources) > 1 or side_columns.usable(view.single_rows.own):
+    if view.split or len(evaluation.study.sources) > 1 or side_columns.usable(view.single_rows.test_rows):
         choices.popover("Which rows choose the rules", "splits", lambda: _fields(evaluation))
 
 
 def _fields(evaluation: Evaluation) -> None:
     view, options, study = evaluation.focus, evaluation.options, evaluation.study
-    parts = [Condition(one.name, "=", value) for one in split_columns.found(view.whole) for value in one.others]
+    parts = [Condition(one.name, "=", value) for one in split_columns.found(view.all_rows) for value in one.others]
     offered = {SAME: "The same rows that are reported on"} | {part.typed: f"Rows where {part}" for part in parts}
     typed = " and ".join(options.choose_on or ())
     offered.setdefault(typed, f"Rows where {typed}")

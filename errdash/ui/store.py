@@ -15,7 +15,7 @@ from weakref import WeakSet
 
 import pyarrow as pa
 
-from errdash.evaluation.memo import Memo
+from errdash.data.cache import Cache
 from errdash.evaluation.study import Study
 from errdash.problems import InputError
 from errdash.reading import Upload
@@ -139,7 +139,7 @@ class Store:
         own = _memos([study])
         self._clear_results(self.used + sum(max(memo.budget - memo.used, 0) for memo in own) - self.capacity, own)
 
-    def _clear_results(self, over: int, kept: set[Memo]) -> None:
+    def _clear_results(self, over: int, kept: set[Cache]) -> None:
         """Free `over` bytes of results, the longest unused first."""
         for entry in sorted(self._entries.values(), key=lambda entry: entry.used_at):
             if over <= 0:
@@ -208,9 +208,9 @@ def _uploads(studies: Iterable[Study]) -> set[Upload]:
     return {upload for study in studies for upload in study.uploads}
 
 
-def _memos(studies: list[Study]) -> set[Memo]:
-    of_models = {model.memo for study in studies for source in study.sources for model in source.models}
-    return of_models | {study.new_data.memo for study in studies}
+def _memos(studies: list[Study]) -> set[Cache]:
+    of_models = {model.cache for study in studies for source in study.sources for model in source.models}
+    return of_models | {study.new_data.cache for study in studies}
 
 
 def _data_bytes(studies: list[Study]) -> int:

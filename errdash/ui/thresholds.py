@@ -7,11 +7,11 @@ from typing import Any
 
 import streamlit as st
 
-from errdash.evaluation import costs
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.options import COSTS, DECISION_OPTIONS, OPTIONS, REJECT_OPTIONS, TARGETS
+from errdash.policy import costs
+from errdash.policy.rejection import DEFAULT_BUDGET
 from errdash.problems import InputError
-from errdash.rules.rejection import DEFAULT_BUDGET
 from errdash.topics.rejection import suggested_target
 from errdash.ui import asking, choices, navigation, show, versions
 from errdash.wording import capital
@@ -30,9 +30,9 @@ FLAGGING_COSTS = _Way("Costs", {"fp_cost": 1, "fn_cost": 5})
 REVIEWING_COSTS = _Way("Costs", {"error_cost": 10, "review_cost": 1})
 
 
-def decision_rule(view: View) -> None:
+def decision_rule(view: ModelEvaluation) -> None:
     ways = [
-        *([OWN] if view.own.predictions.predicted is not None else []),
+        *([OWN] if view.test_rows.output.predicted is not None else []),
         _Way("Best F1", {"best_f1": True}),
         FLAGGING_COSTS,
         _Way("Precision", {"min_precision": 0.9}),
@@ -57,7 +57,7 @@ def decision_rule(view: View) -> None:
     _tell_of_kept(view, "threshold", "band")
 
 
-def reject_rule(view: View) -> None:
+def reject_rule(view: ModelEvaluation) -> None:
     ways = [
         _Way("Review budget", {"review_budget": DEFAULT_BUDGET}),
         REVIEWING_COSTS,
@@ -69,24 +69,24 @@ def reject_rule(view: View) -> None:
         if view.options.has("max_error"):
             number_input("certainty", view.options.certainty, key="reject-certainty")
         _pricing(view, active, REVIEWING_COSTS)
-        if view.band:
+        if view.policy.band:
             st.button(
                 "Use the band alone", on_click=_choose, args=(_hand_keys(view, REJECT_OPTIONS), REJECT_OPTIONS, {})
             )
     _tell_of_kept(view, "reject_threshold")
 
 
-def own_labels_button(view: View) -> None:
+def own_labels_button(view: ModelEvaluation) -> None:
     label = (
         "Clear the threshold"
-        if view.own.predictions.predicted is None or not view.rule
+        if view.test_rows.output.predicted is None or not view.policy.decision
         else "Use the model's own labels"
     )
     arguments = (_hand_keys(view, DECISION_OPTIONS), DECISION_OPTIONS, OWN.defaults)
     st.button(label, key="own-labels", type="tertiary", icon=":material/undo:", on_click=_choose, args=arguments)
 
 
-def band_offer(view: View) -> None:
+def band_offer(view: ModelEvaluation) -> None:
     def to_band() -> None:
         _choose(keys, DECISION_OPTIONS, BAND.defaults)
         _choose(reject_keys, REJECT_OPTIONS, {})
@@ -108,7 +108,7 @@ def threshold_offer() -> None:
     st.button("Set a threshold", key="set-threshold", type="tertiary", on_click=to_threshold)
 
 
-def explorers(view: View) -> dict[str, Any]:
+def explorers(view: ModelEvaluation) -> dict[str, Any]:
     """For each explorer, how to draw it so that a released handle is kept for this score."""
     keys = {"decision": "threshold", "band": "band", "reject": "reject_threshold"}
 
@@ -122,12 +122,12 @@ def explorers(view: View) -> dict[str, Any]:
     return {explorer: partial(draw, name) for explorer, name in keys.items()}
 
 
-def _hand_keys(view: View, names: Sequence[str]) -> list[str]:
+def _hand_keys(view: ModelEvaluation, names: Sequence[str]) -> list[str]:
     return [asking.key_for(name, view) for name in asking.BY_HAND if name in names]
 
 
 def _chooser(
-    view: View, key: str, ways: Sequence[_Way], names: Sequence[str], usual: _Way | None = None
+    view: ModelEvaluation, key: str, ways: Sequence[_Way], names: Sequence[str], usual: _Way | None = None
 ) -> _Way | None:
     by_label, given = {way.label: way for way in ways}, set(view.options.given(*names)) - {"guaranteed"}
     choosing = given - set(COSTS) or given
@@ -153,14 +153,14 @@ def _choose(hand_keys: Sequence[str], names: Sequence[str], defaults: Mapping[st
     choices.update([*hand_keys, *names, *(KEPT + name for name in wanted)], **resumed)
 
 
-def _tell_of_kept(view: View, *names: str) -> None:
+def _tell_of_kept(view: ModelEvaluation, *names: str) -> None:
     if not view.options.has(*names) and any(key.rpartition(".")[2] in names for key in choices.everything()):
         show.aside(
             "The threshold that you set by hand belongs to another model, label or score. It is kept for that one."
         )
 
 
-def _inputs(view: View, way: _Way | None) -> None:
+def _inputs(view: ModelEvaluation, way: _Way | None) -> None:
     for name, default in way.defaults.items() if way else ():
         if name in COSTS:
             _cost_input(view, name, default)
@@ -168,7 +168,7 @@ def _inputs(view: View, way: _Way | None) -> None:
             number_input(name, view.options.given(name).get(name, default))
 
 
-def _pricing(view: View, active: _Way | None, by_cost: _Way) -> None:
+def _pricing(view: ModelEvaluation, active: _Way | None, by_cost: _Way) -> None:
     """Costs for a threshold that is chosen in another way."""
     if active is by_cost:
         return
@@ -187,11 +187,11 @@ def _pricing(view: View, active: _Way | None, by_cost: _Way) -> None:
             _inputs(view, by_cost)
 
 
-def _cost_input(view: View, name: str, default: float) -> None:
+def _cost_input(view: ModelEvaluation, name: str, default: float) -> None:
     """A number, or one of the file's columns if it has any that could be costs."""
     cost, kept = getattr(view.options, name), f"{KEPT}{name}.number"
     column = cost if isinstance(cost, str) else ""
-    offered = list(dict.fromkeys(["", *costs.columns(view.whole), column]))
+    offered = list(dict.fromkeys(["", *costs.columns(view.all_rows), column]))
 
     def store(picked: str) -> None:
         if picked:

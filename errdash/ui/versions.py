@@ -76,7 +76,7 @@ def undo_removal() -> None:
     shown = next((model for model in study().models if model.name == choices.get("model")), shown)
     choices.update(data=earlier)
     if shown is not None:  # the file that returns may come first, or take the name
-        names = [model.name for model in STORE.get(earlier, visitor()).models if model.memo is shown.memo]
+        names = [model.name for model in STORE.get(earlier, visitor()).models if model.cache is shown.cache]
         choices.update(model=next(iter(names), None))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from errdash.evaluation.view import View
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.evaluation.words import labels_of, offered_names
 from errdash.examples import EXAMPLES
 from errdash.options import OPTIONS, WORDS, names_in
@@ -17,7 +17,7 @@ MOST_FIELDS = 6  # with more labels, only the positive one and those that have a
 HINTS = {"row_name": "payment, or person,people", "currency": "$ or EUR"}
 
 
-def control(view: View) -> None:
+def control(view: ModelEvaluation) -> None:
     def fields() -> None:
         _names(view)
         for name, hint in HINTS.items():
@@ -44,8 +44,8 @@ def _store(name: str, typed: Any) -> None:
         versions.tell(f"That cannot be used. Give {OPTIONS[name].kind.wanted}.", "warning")
 
 
-def _names(view: View) -> None:
-    predictions, named = (view.all_labels or view.own).predictions, dict(view.words.names)
+def _names(view: ModelEvaluation) -> None:
+    predictions, named = (view.all_labels or view.test_rows), dict(view.words.names)
     labels = labels_of(predictions)
 
     def rename(label: str, name: str) -> None:

@@ -64,7 +64,10 @@ def test_a_link_asks_for_the_same_options():
     own = errdash.evaluate(truth=Y, score=SCORES, **options)._evaluation
     linked, ignored = asking.evaluate(own.study, asking.choices_for(own.options))
     assert not ignored
-    assert (linked.options.given(*options), linked.focus.counts) == (own.options.given(*options), own.focus.counts)
+    assert (linked.options.given(*options), linked.focus.decisions.counts) == (
+        own.options.given(*options),
+        own.focus.decisions.counts,
+    )
 
 
 def test_a_port_in_use_is_an_error():

@@ -33,22 +33,22 @@ def narrowed(table, roles):
 def check(table, evaluation):
     view, rule = evaluation.focus, reloaded(evaluation)
     decided = decided_by(rule, table)
-    made, mass = np.asarray(decided.rows()["decision"]), view.own.predictions.sampling.mass
+    made, mass = np.asarray(decided.rows()["decision"]), view.test_rows.sampling.mass
     mass = np.ones(len(table)) if mass is None else mass
     wrong, automatic = decided.predicted != decided.truth, made != "review"
-    assert decided.classes == view.judged_classes
-    rejects = view.rule is None or view.options.has(*REJECT_OPTIONS)
+    assert decided.classes == view.decisions.classes
+    rejects = view.policy.decision is None or view.options.has(*REJECT_OPTIONS)
     if rejects:
-        assert mass[automatic].sum() == pytest.approx(view.triage.accepted)
-        assert mass[automatic & wrong].sum() == pytest.approx(view.triage.missed)
-        assert rule.text.endswith(view.reject_rule.text)
+        assert mass[automatic].sum() == pytest.approx(view.decisions.triage.accepted)
+        assert mass[automatic & wrong].sum() == pytest.approx(view.decisions.triage.missed)
+        assert rule.text.endswith(view.decisions.reject_rule.text)
     else:
-        for name, zone in zip(("pass", "review", "flag"), view.zones, strict=True):
+        for name, zone in zip(("pass", "review", "flag"), view.decisions.zones, strict=True):
             counted = mass[made == name].sum(), mass[(made == name) & (decided.truth == decided.positive)].sum()
             assert counted == pytest.approx(tuple(zone))
-    if view.rule is not None:
-        assert rule.text.startswith(view.rule.text)
-        assert ((made == "flag") == view.flagged())[automatic].all()
+    if view.policy.decision is not None:
+        assert rule.text.startswith(view.policy.decision.text)
+        assert ((made == "flag") == view.decisions.flagged())[automatic].all()
 
     unlabelled = table.drop(columns=list(rule.roles.truth.columns))
     for rows in ([table["odds"].argmin()], np.flatnonzero(decided.predicted == 0)[::-7]):
@@ -143,4 +143,6 @@ def test_a_rule_chosen_on_other_rows_and_a_table_of_counts():
     counted = table.groupby(["y", "p"], as_index=False).size()
     evaluation = evaluated(counted, **OUTPUTS["probability"], count="size", band=(0.2, 0.7))
     tally = decided_by(reloaded(evaluation), counted).tally()
-    assert [tally[name] for name in ("pass", "review", "flag")] == [zone.rows for zone in evaluation.focus.zones]
+    assert [tally[name] for name in ("pass", "review", "flag")] == [
+        zone.rows for zone in evaluation.focus.decisions.zones
+    ]

@@ -1,4 +1,4 @@
-"""The JSON of release 1.0.0 (commit 502f3c6) stays: keys may be added, but none changes or goes.
+"""The JSON of release 1.0.0 (commit 502f3c6) stays, after the upgrade steps in CHANGELOG.md. Keys may be added.
 
 The files in files/ are simulated from a fixed seed. expected/NAME.json is what that commit printed for
 `errdash report CASES[NAME] --json`, with floats cut to nine digits and without the private wording under `notes`,
@@ -68,12 +68,27 @@ def differences(released, found, path="", loose=False):
         yield f"{path} was {released!r}, and is {found!r}"
 
 
+def upgrade(released):
+    """Schema 1 as schema 2 has it. Under a threshold, what judged the model's own labels has no counterpart."""
+    on_own_labels = ("accuracy", "balanced_accuracy", "mcc", "per_class", "variants", "variant_comparisons")
+    on_own_labels += ("importance", "rejection", "guarantee", "slices")
+    for model in released["models"]:
+        if model["positive"]["threshold"] is not None:
+            for key in on_own_labels:
+                model.pop(key, None)
+            released.pop("comparisons", None)
+            released.pop("pairings", None)
+        if slices := model.pop("slices", None):
+            model["weak_spots"] = {"slices": slices}
+    return released | {"schema": 2}
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_the_released_json_stays(name, capsys, monkeypatch):
     monkeypatch.chdir(HERE / "files")
     assert main(["report", *shlex.split(CASES[name]), "--json"]) == 0
     found = json.loads(capsys.readouterr().out)
-    assert list(differences(json.loads((HERE / "expected" / f"{name}.json").read_text()), found)) == []
+    assert list(differences(upgrade(json.loads((HERE / "expected" / f"{name}.json").read_text())), found)) == []
     assert all(isinstance(model["notes"], list) for model in found["models"])
     assert all(isinstance(pairing["how"], str) for pairing in found["pairings"])
 

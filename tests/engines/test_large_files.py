@@ -8,12 +8,11 @@ import pytest
 
 import errdash
 from errdash.cli import main
+from errdash.data.conditions import Condition
 from errdash.engines import table
 from errdash.engines.table import EngineUpload
 from errdash.evaluation import loading
-from errdash.evaluation.conditions import Condition
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.model import row_count
 from errdash.options import Options
 from errdash.topics import export
 from errdash.ui import navigation
@@ -48,7 +47,7 @@ def study(folder):
 
 
 def counts(result):
-    return result._evaluation.focus.counts.cells
+    return result._evaluation.focus.decisions.counts.cells
 
 
 @pytest.mark.parametrize("path", ["model.parquet", "parquet", "csv/part-*.csv"])
@@ -72,7 +71,7 @@ def test_odd_text_stays_text_for_visitors_at_once(study):
     }
 
     def rows(where):
-        return row_count(Evaluation.of(study, Options(where=(where,))).focus.own)
+        return Evaluation.of(study, Options(where=(where,))).focus.test_rows.row_count
 
     with ThreadPoolExecutor(len(wheres)) as visitors:
         assert dict(zip(wheres, visitors.map(rows, wheres), strict=True)) == wheres

@@ -64,7 +64,7 @@ def views(engine, frame, **options):
 
 
 def assert_alike(ours, theirs, *keys):
-    assert ours.own.predictions.rows == theirs.own.predictions.rows
+    assert ours.own.rows == theirs.own.rows
     for key in keys:
         found, known = METRICS[key].estimate(ours), METRICS[key].estimate(theirs)
         assert found.value == pytest.approx(known.value, abs=1e-5), key
@@ -138,7 +138,7 @@ def test_a_built_in_variant_is_counted_on_all_rows(name, variant):
     assert ours.variant.key == variant
     assert_alike(ours, theirs, "accuracy", "roc_auc_wrong", "aurc")
     exact = errdash.evaluate(frame, variant=variant, reject_threshold=ours.reject_rule.threshold)
-    assert ours.triage == exact._evaluation.focus.triage
+    assert ours.triage == exact._evaluation.focus.decisions.triage
 
 
 def test_variants_are_compared_on_the_sample():
@@ -216,7 +216,7 @@ def test_single_rows_are_sampled_in_whole_groups(engine):
     frame = in_groups(5).dropna(subset=["y_true", "y_prob"]).iloc[:4000].assign(patient_id=np.arange(4000) // 5)
     frame.loc[frame["patient_id"] < 100, "patient_id"] = None
     result = errdash.evaluate(engine(frame), choose_on="age > 50", max_error=0.3)
-    ids = result._evaluation.focus.single_rows.whole.predictions.table["patient_id"]
+    ids = result._evaluation.focus.single_rows.whole.table["patient_id"]
     assert set(ids.value_counts()) == {5} and 100 < ids.isna().sum() < 300
     assert "in whole groups" in " ".join(result.notes()) and "from at least" in " ".join(result.notes())
     assert "dealt at random into 256 lots" in result.to_html()
@@ -247,7 +247,7 @@ def test_a_rule_for_many_classes_decides_the_rows_that_were_counted():
     frame[["logit_ant", "logit_bee", "logit_cat"]] = logits
     result = errdash.evaluate(ENGINES["polars"](frame), review_budget=0.1)
     rows = result.rule().apply(frame).rows()
-    assert (rows["decision"] == "review").sum() == result._evaluation.focus.triage.reviewed
+    assert (rows["decision"] == "review").sum() == result._evaluation.focus.decisions.triage.reviewed
     with pytest.raises(errdash.InputError, match="only one class's probability"):
         errdash.evaluate(ENGINES["polars"](frame), positive="bee", threshold=0.4).rule()
 

@@ -6,10 +6,14 @@ import pytest
 from pytest import approx
 
 import errdash
-from errdash.evaluation import breakdown, conditions, learning, rows, sampling, side_columns, slices
-from errdash.evaluation.conditions import Condition
+from errdash.data import conditions, sampling
+from errdash.data.conditions import Condition
+from errdash.evaluation import breakdown, rows, slices
+from errdash.evaluation.model_evaluation import assess_learned
+from errdash.policy import learning
+from errdash.policy.rejection import RejectRule
 from errdash.problems import Unavailable
-from errdash.rules.rejection import RejectRule
+from errdash.schema import side_columns
 from tests.support.data import binary, model_dict, view_of, with_sides
 
 SIDES = ["site", "age", "device", "length", "distance"]
@@ -24,7 +28,11 @@ def test_a_planted_weak_spot_is_in_the_top_three():
     for seed in range(20):
         frame = with_sides(seed=seed)
         planted = ((frame.site == "C") & (frame.age > 60)).to_numpy()
-        spots = [spot for spot in slices.weak_spots(view_of(frame).model)[:3] if set(spot.columns) == {"site", "age"}]
+        spots = [
+            spot
+            for spot in slices.weak_spots(view_of(frame).decisions.decided_rows)[:3]
+            if set(spot.columns) == {"site", "age"}
+        ]
         members = [conditions.matching(frame, spot.where) for spot in spots]
         found += any((one & planted).sum() > (one | planted).sum() / 2 for one in members)
     assert found >= 18
@@ -32,13 +40,15 @@ def test_a_planted_weak_spot_is_in_the_top_three():
 
 @pytest.mark.thorough
 def test_noise_rarely_yields_a_slice():
-    alarms = [bool(slices.weak_spots(view_of(with_sides(seed=seed, weak=False)).model)) for seed in range(60)]
+    alarms = [
+        bool(slices.weak_spots(view_of(with_sides(seed=seed, weak=False)).decisions.decided_rows)) for seed in range(60)
+    ]
     assert np.mean(alarms) <= 0.05
 
 
 def test_slices_in_json_are_distinct_true_and_worst_first():
     frame = with_sides()
-    spots = slices.weak_spots(view_of(frame).model)
+    spots = slices.weak_spots(view_of(frame).decisions.decided_rows)
     members = [conditions.matching(frame, spot.where) for spot in spots]
     listed = model_dict(frame)["slices"]
     assert [(one["rows"], one["error_rate"]["value"]) for one in listed] == [
@@ -53,7 +63,7 @@ def test_unfair_columns_are_left_out_with_a_reason():
         text=[f"sentence number {row}" for row in range(2000)],
         document_id=np.arange(2000) // 4,
     )
-    model = view_of(frame).model
+    model = view_of(frame).decisions.decided_rows
     reasons = side_columns.exclusions(model)
     assert "gives away the answer" in reasons["is_correct"] and "own output" in reasons["p"]
     assert "id" in reasons["text"] and "groups" in reasons["document_id"]
@@ -66,20 +76,22 @@ def test_groups_are_what_their_conditions_say(column):
     if column != "y_true":
         frame[column] = frame[column].mask(frame.index % 9 == 0)
     view = view_of(frame)
-    groups, wrong = breakdown.groups(view.model, column), is_wrong(frame)
-    survivors = breakdown.surviving_errors(view.errors, column, RejectRule(view.errors.scale(), 0.8))
+    groups, wrong = breakdown.groups(view.decisions.decided_rows, column), is_wrong(frame)
+    survivors = breakdown.surviving_errors(
+        view.decisions.error_question, column, RejectRule(view.decisions.error_question.scale(), 0.8)
+    )
     confidence = np.maximum(frame.p, 1 - frame.p)
     assert sum(group.rows for group in groups) == 1500
     assert ("(missing)" in [group.name for group in groups]) == (column != "y_true")
     for group in groups:
         where = tuple(Condition.parse(condition.typed) for condition in group.where)
-        inside = conditions.matching(view.model.predictions.table, where)
+        inside = conditions.matching(view.decisions.decided_rows.table, where)
         assert (group.rows, group.errors) == (inside.sum(), wrong[inside].sum())
         assert survivors[group.code] == (inside & wrong & (confidence >= 0.8)).sum()
 
 
 def test_dates_group_by_month_and_numbers_by_quantile():
-    model = view_of(with_sides(2000)).model
+    model = view_of(with_sides(2000)).decisions.decided_rows
     assert [group.name for group in breakdown.groups(model, "day")] == [f"2025-{month:02}" for month in range(1, 13)]
     assert all(200 < group.rows < 300 for group in breakdown.groups(model, "distance"))
 
@@ -98,13 +110,15 @@ def test_rows_are_filtered_searched_and_ordered():
     view, wrong = view_of(frame), is_wrong(frame)
 
     def numbers(most=5000, **query):
-        return (rows.find(view.model, view.variant, rows.RowQuery(**query), most).frame.Row - 1).tolist()
+        return (
+            rows.find(view.decisions.decided_rows, view.variant, rows.RowQuery(**query), most).frame.Row - 1
+        ).tolist()
 
     surest_first = (frame.p[wrong] - 0.5).abs().sort_values(ascending=False).index.tolist()
     assert numbers() == surest_first and numbers(10) == surest_first[:10]
     assert set(numbers(outcome="fp", positive=1)) == set(frame.index[(frame.p >= 0.5) & (frame.y_true == 0)])
     assert set(numbers(outcome="all", truth=1, predicted=0)) == set(frame.index[wrong & (frame.y_true == 1)])
-    assert set(numbers(accepted=False, rule=RejectRule(view.errors.scale(), 0.7))) == set(
+    assert set(numbers(accepted=False, rule=RejectRule(view.decisions.error_question.scale(), 0.7))) == set(
         frame.index[wrong & frame.p.between(0.3, 0.7)]
     )
     assert set(numbers(search="KIOS")) == set(frame.index[wrong & (frame.device == "kiosk")])
@@ -131,7 +145,7 @@ def test_repeated_ids_stay_in_one_fold():
     """Copies of a row in other folds would let the trees look its error up."""
     frame = with_sides(400, weak=False).assign(id=[f"r{row}" for row in range(400)])
     frame = pd.concat([frame] * 10, ignore_index=True)
-    folds = sampling.folds(view_of(frame, {"id": "id"}).model.predictions, 5)
+    folds = sampling.folds(view_of(frame, {"id": "id"}).decisions.decided_rows, 5)
     assert pd.Series(folds).groupby(frame.id).nunique().max() == 1
     found = model_dict(frame, id="id", learn=SIDES)["variants"]
     assert found["learned"]["roc_auc_wrong"]["value"] < found["confidence"]["roc_auc_wrong"]["value"]
@@ -147,7 +161,7 @@ def test_named_sets_are_seeded_and_report_progress(monkeypatch):
     found = model_dict(frame, learn={"one": "site,age", "two": ["site", "age"], "none": []})["variants"]
     assert found["one"] == found["two"] != found["none"]
     monkeypatch.setattr(learning, "TRAINING_ROWS", 500)
-    learned = learning.learn(view_of(frame).model, "x", ["site"], steps.append)
+    learned = assess_learned(learning, view_of(frame).decisions.decided_rows, "x", ["site"], steps.append)
     assert steps == approx([0.2, 0.4, 0.6, 0.8, 1]) and "sample of 500 rows" in learned.method
 
 

@@ -152,7 +152,7 @@ def test_net_benefit_needs_the_threshold_behind_the_labels():
 def question_of(how):
     frame, options, w = sampled(how)
     view = view_of(frame, options, positive="1") if how == "count" else view_of(frame, positive="1", **options)
-    return view.classes, frame, w
+    return view.class_question, frame, w
 
 
 @pytest.mark.parametrize("how", SAMPLINGS)

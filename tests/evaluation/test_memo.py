@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 import errdash
-from errdash.evaluation.memo import Memo
+from errdash.data.cache import Cache
 from errdash.metrics.sweep import Sweep
 from tests.support.data import binary
 
 
 def test_a_second_asker_waits_for_the_first():
-    memo, calls, started, release = Memo(10_000), [], threading.Event(), threading.Event()
+    memo, calls, started, release = Cache(10_000), [], threading.Event(), threading.Event()
 
     def slow():
         calls.append(1)
@@ -27,14 +27,14 @@ def test_a_second_asker_waits_for_the_first():
 
 
 def test_a_failure_is_not_remembered():
-    memo = Memo(10_000)
+    memo = Cache(10_000)
     with pytest.raises(ZeroDivisionError):
         memo.get("key", lambda: 1 / 0)
     assert memo.get("key", lambda: 2) == 2
 
 
 def test_the_least_recently_used_result_goes_first():
-    memo = Memo(20_000)
+    memo = Cache(20_000)
     for key in "abac":
         memo.get(key, lambda: np.zeros(1000))
     assert memo.used <= 20_000

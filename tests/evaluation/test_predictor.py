@@ -12,12 +12,13 @@ from sklearn.linear_model import LogisticRegression
 
 import errdash
 from benchmarks import learned
-from errdash.evaluation import boosting, learning, recalibration
-from errdash.predictions import Outputs
+from errdash.data.dataset import Dataset
+from errdash.evaluation import recalibration
+from errdash.policy import boosting, learning
+from errdash.policy.predictor import Feature, Predictor
+from errdash.policy.recalibration import Recalibrator
+from errdash.policy.trees import Split, Trees
 from errdash.problems import InputError
-from errdash.rules.predictor import Feature, Predictor
-from errdash.rules.recalibration import Recalibrator
-from errdash.rules.trees import Split, Trees
 from tests.support.data import model_dict, multiclass, view_of, with_sides
 
 NAMES = ["ant", "bee", "cat"]
@@ -34,7 +35,7 @@ def reloaded(value):
 
 
 def outputs_of(table):
-    return Outputs("model", ("0", "1"), np.zeros(len(table), np.int8), table=table)
+    return Dataset("model", ("0", "1"), np.zeros(len(table), np.int8), table=table)
 
 
 @pytest.mark.parametrize("kept", [5, 60])
@@ -103,10 +104,10 @@ def test_a_damaged_predictor_is_refused_or_still_gives_chances():
 )
 def test_the_counts_are_those_of_the_reloaded_predictor(options):
     view = view_of(FRAME, **LEARNED, **options, review_budget=0.2)
-    rows = view.model.predictions
-    accepted = view.reject_rule.accepts(reloaded(view.predictor()).chances(rows))
-    assert view.triage.accepted == accepted.sum()
-    assert view.triage.missed == (rows.predicted != rows.truth)[accepted].sum()
+    rows = view.decisions.decided_rows
+    accepted = view.decisions.reject_rule.accepts(reloaded(view.policy.predictor).chances(rows))
+    assert view.decisions.triage.accepted == accepted.sum()
+    assert view.decisions.triage.missed == (rows.predicted != rows.truth)[accepted].sum()
     planned = view.on_basis().fresh().triage
     assert 0.15 < planned.reviewed / planned.rows <= 0.2
 
@@ -114,12 +115,12 @@ def test_the_counts_are_those_of_the_reloaded_predictor(options):
 @pytest.mark.parametrize("options", [{}, {"choose_on": "part = a"}])
 def test_only_the_training_half_shapes_the_predictor(options):
     view = view_of(FRAME, **LEARNED, **options, group="case", max_error=0.2)
-    trained = FRAME.index.isin(view.basis.predictions.numbers()[learning.is_training(view.basis, view.basis)] - 1)
-    certifying = view.on_basis().fresh().own.predictions
+    trained = FRAME.index.isin(view.tuning_rows.numbers()[learning.is_training(view.tuning_rows, view.tuning_rows)] - 1)
+    certifying = view.on_basis().fresh().own
     assert not set(FRAME.case[trained]) & set(certifying.table.case)
-    assert view.reject_rule.guarantee.certificate.accepted == view.on_basis().fresh().triage.accepted > 0
+    assert view.decisions.reject_rule.guarantee.certificate.accepted == view.on_basis().fresh().triage.accepted > 0
     changed = FRAME.assign(y_true=FRAME.y_true.where(trained, 1 - FRAME.y_true), site=FRAME.site.where(trained, "Z"))
-    assert view_of(changed, **LEARNED, **options, group="case").predictor() == view.predictor()
+    assert view_of(changed, **LEARNED, **options, group="case").policy.predictor == view.policy.predictor
 
 
 def test_the_report_tells_training_rows_from_fresh_ones():
@@ -140,7 +141,7 @@ def test_recalibration_is_fitted_on_the_basis_and_measured_on_the_rest():
     found = model_dict(frame, choose_on="part = a", recalibrate=True)["recalibration"]["positive"]
     assert found["logistic"]["brier"]["value"] == approx(np.mean((expected - reported.y_true) ** 2), rel=1e-4)
     view = view_of(frame, choose_on="part = a", recalibrate=True)
-    columns = reloaded(recalibration.deployed(view)).columns_for(view.own.predictions)
+    columns = reloaded(recalibration.deployed(view)).columns_for(view.test_rows)
     assert columns["prob_1_logistic"] == approx(expected, abs=1e-4)
     for name, values in columns.items():
         assert recalibration.recalibrated_rows(view)[name].to_numpy() == approx(values)
@@ -152,7 +153,7 @@ def test_a_recalibrator_scales_every_class_and_refuses_damage():
     view = view_of(frame, recalibrate=True)
     found = recalibration.deployed(view)
     expected = softmax(np.log(frame[NAMES].to_numpy()) / found.temperature, axis=1).max(axis=1)
-    assert found.columns_for(view.own.predictions)["confidence_temperature"] == approx(expected)
+    assert found.columns_for(view.test_rows)["confidence_temperature"] == approx(expected)
     for damage in ({"temperature": 0}, {"temperature": "2"}, {"line": {"label": "a"}}, {"other": 1}):
         with pytest.raises(InputError, match="damaged"):
             Recalibrator.from_dict(found.to_dict() | damage)

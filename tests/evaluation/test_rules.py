@@ -53,7 +53,7 @@ def test_an_unflagged_row_gets_its_likeliest_other_class():
     frame = multiclass()
     decided = frame[["ant", "cat", "dog"]].idxmax(axis=1).mask(frame.bee >= 0.7, "bee")
     view = view_of(frame, positive="bee", threshold=0.7)
-    assert (view.matrix.dense() == sk.confusion_matrix(frame.y_true, decided)).all()
+    assert (view.decisions.matrix.dense() == sk.confusion_matrix(frame.y_true, decided)).all()
 
 
 def test_one_score_among_many_classes_is_judged_against_the_rest():

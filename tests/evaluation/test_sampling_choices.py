@@ -5,11 +5,15 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import errdash
-from errdash.evaluation import learning, notes, pairing, recalibration, rows, sampling, sampling_notes, side_columns
+from errdash.data import sampling
+from errdash.evaluation import notes, pairing, recalibration, rows, sampling_notes
 from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.model_evaluation import assess_learned
 from errdash.options import Options
+from errdash.policy import learning
 from errdash.problems import InputError
 from errdash.report import command
+from errdash.schema import side_columns
 from errdash.ui import asking
 from tests.support.data import study_of
 from tests.support.pages import plain
@@ -66,7 +70,7 @@ def test_only_a_repeating_id_makes_groups(name, values, is_group):
 )
 def test_a_weight_is_pointed_out_and_never_used_unasked(columns, is_weight):
     view = view_of(PLAIN.assign(**columns))
-    assert view.own.predictions.sampling.is_simple
+    assert view.test_rows.sampling.is_simple
     assert any("--weight" in doubt.text for doubt in notes.doubts(view)) == is_weight
 
 
@@ -84,27 +88,30 @@ def test_bad_weights_are_refused_and_the_dashboard_goes_on(values, fault):
 
 def test_a_row_that_weighs_nothing_is_left_out_with_a_note():
     view = view_of(PLAIN.assign(w=ROW % 3), weight="w")
-    assert len(view.own.predictions) == 400 and "Left out 200 rows" in " ".join(notes.all_notes(view))
+    assert len(view.test_rows) == 400 and "Left out 200 rows" in " ".join(notes.all_notes(view))
 
 
 def test_a_count_that_follows_the_class_can_become_the_weight():
     frame = PLAIN.assign(n=BY_CLASS)
     assert "too narrow" in notes.doubts(view_of(frame, {"count": "n"}))[0].finding
     assert not notes.doubts(view_of(PLAIN.assign(n=ROW % 7 + 1), {"count": "n"}))
-    assert view_of(frame, {"count": "n"}, weight="n").counts.precision == view_of(frame, weight="n").counts.precision
+    assert (
+        view_of(frame, {"count": "n"}, weight="n").decisions.counts.precision
+        == view_of(frame, weight="n").decisions.counts.precision
+    )
 
 
 def test_groups_can_be_changed_and_turned_off():
     found, off, few = view_of(VISITS), view_of(VISITS, no_groups=True), view_of(VISITS, group="region")
-    assert off.matrix.accuracy == view_of(PLAIN).matrix.accuracy != found.matrix.accuracy
+    assert off.matrix.accuracy == view_of(PLAIN).decisions.matrix.accuracy != found.matrix.accuracy
     assert "--no-groups" in " ".join(notes.all_notes(found)) and "patient_id" not in side_columns.usable(found.own)
     assert "only 3 groups" in " ".join(notes.all_notes(few)) and "5 groups" in recalibration.problem(few).message
 
 
 def test_rows_without_a_group_stand_alone_and_folds_keep_groups_whole():
     view = view_of(VISITS.assign(patient_id=VISITS.patient_id.mask(ROW < 20)))
-    assert sampling.group_count(view.own) == 58 + 20
-    folds = sampling.folds(view.own.predictions, 5)
+    assert sampling.group_count(view.test_rows) == 58 + 20
+    folds = sampling.folds(view.test_rows, 5)
     assert (np.ptp(folds[20:].reshape(-1, 10), axis=1) == 0).all() and len(set(folds)) == 5
 
 
@@ -127,7 +134,7 @@ def test_recalibration_follows_the_weights():
     view = view_of(PLAIN.assign(w=weights), weight="w")
     log_odds = np.log(PLAIN.y_prob / (1 - PLAIN.y_prob)).to_frame()
     line = LogisticRegression(C=1e9, tol=1e-9).fit(log_odds, PLAIN.y_true, sample_weight=weights)
-    found = recalibration.fitted(view.own, view.positive)
+    found = recalibration.fitted(view.test_rows, view.positive)
     assert list(found.parameters.values()) == pytest.approx([line.coef_[0, 0], line.intercept_[0]], abs=1e-3)
     for gain in recalibration.gains(view, view.positive):
         losses = (found.methods[gain.method] - PLAIN.y_true) ** 2
@@ -140,12 +147,12 @@ def test_a_learned_chance_and_the_rows_table_follow_the_weights():
     is_wrong = (PLAIN.y_prob >= 0.5) != PLAIN.y_true
     weights = np.where(is_wrong, 1, 10)
     view = view_of(PLAIN.assign(w=weights), weight="w")
-    chances = learning.learn(view.own, "learned", ["region"]).chances
+    chances = assess_learned(learning, view.test_rows, "learned", ["region"]).chances
     assert np.average(chances, weights=weights) == pytest.approx(np.average(is_wrong, weights=weights), abs=0.015)
-    found = rows.find(view.own, None, rows.RowQuery("right"), 10)
+    found = rows.find(view.test_rows, None, rows.RowQuery("right"), 10)
     assert (found.rows, found.cases) == ((~is_wrong).sum(), 10 * (~is_wrong).sum())
 
 
 def test_paired_files_share_the_groups_that_one_of_them_names():
     first, second = pairing.aligned(*Evaluation.of(study_of([PLAIN, VISITS]), Options()).views)
-    assert first.matrix.accuracy == second.matrix.accuracy == view_of(VISITS).matrix.accuracy
+    assert first.matrix.accuracy == second.matrix.accuracy == view_of(VISITS).decisions.matrix.accuracy

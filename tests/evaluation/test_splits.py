@@ -9,7 +9,7 @@ from scipy.stats import binomtest
 
 import errdash
 from errdash import cli
-from errdash.evaluation.confirmation import Promise
+from errdash.evaluation.confirmation import Confirmation
 from errdash.metrics.estimate import Estimate
 from errdash.report import command
 from tests.support.pages import plain
@@ -49,9 +49,9 @@ def test_the_rule_is_that_of_one_part_alone_and_the_counts_are_those_of_the_othe
         focus(ROWS, choose_on=VALIDATION, **rule, **sampling),
         focus(TEST, choose_on_file=CHOOSING, **rule, **sampling),
     ):
-        assert (view.rule, view.reject_rule.threshold) == (alone.rule, alone.reject_rule.threshold)
-        assert view.counts.cells == pytest.approx(judged.counts.cells)
-        assert (view.triage.accepted, view.triage.missed) == pytest.approx(
+        assert (view.policy.decision, view.decisions.reject_rule.threshold) == (alone.rule, alone.reject_rule.threshold)
+        assert view.decisions.counts.cells == pytest.approx(judged.counts.cells)
+        assert (view.decisions.triage.accepted, view.decisions.triage.missed) == pytest.approx(
             (judged.triage.accepted, judged.triage.missed)
         )
 
@@ -80,7 +80,7 @@ def test_observed_figures_and_the_guarantee_count_the_reported_rows():
     ],
 )
 def test_only_an_interval_on_one_side_decides(ends, floor, ceiling):
-    each = (Promise("", "", "target", 0.8, side, Estimate(0.8), Estimate(0.8, *ends)) for side in (True, False))
+    each = (Confirmation("", "", "target", 0.8, side, Estimate(0.8), Estimate(0.8, *ends)) for side in (True, False))
     assert [promise.verdict for promise in each] == [floor, ceiling]
 
 
@@ -100,7 +100,7 @@ def test_training_rows_raise_a_doubt_until_they_are_out(marks):
     assert "as training data" in str(errdash.evaluate(rows).notes())
     assert "as training data" not in str(errdash.evaluate(rows, where=f"{name} = {values[1]}").notes())
     view = focus(rows, choose_on="site = A")
-    assert len(view.own.predictions) + len(view.basis.predictions) == (rows[name] == values[1]).sum()
+    assert len(view.test_rows) + len(view.tuning_rows) == (rows[name] == values[1]).sum()
 
 
 def test_a_split_column_is_offered_and_misuse_is_doubted():
@@ -117,7 +117,7 @@ def test_a_split_column_is_offered_and_misuse_is_doubted():
 def test_a_filter_on_the_split_column_narrows_only_the_reported_rows():
     rows = split_rows(parts=("validation", "test", "later"))
     view = focus(rows, choose_on=VALIDATION, where="split = later")
-    assert [len(one.predictions) for one in (view.basis, view.own)] == [
+    assert [len(one) for one in (view.tuning_rows, view.test_rows)] == [
         len(part(rows, n)) for n in ("validation", "later")
     ]
 
@@ -145,7 +145,7 @@ def test_a_file_that_lacks_a_class_is_aligned():
         return pd.DataFrame({"y_true": truth, "y_pred": said, "confidence": sure})
 
     choosing = labelled(["b", "c", "d"], 1)
-    basis = focus(labelled(["a", "b", "c"], 0), choose_on_file=choosing).basis.predictions
+    basis = focus(labelled(["a", "b", "c"], 0), choose_on_file=choosing).basis
     assert basis.classes == ("a", "b", "c", "d")
     assert list(np.array(basis.classes)[basis.truth]) == list(choosing.y_true)
     assert list(np.array(basis.classes)[basis.predicted]) == list(choosing.y_pred)

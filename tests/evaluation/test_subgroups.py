@@ -8,8 +8,8 @@ from sklearn import metrics
 
 import errdash
 from benchmarks.weak_spots import World, false_alarms, finds_hole, sample
-from errdash.evaluation import conditions
-from errdash.evaluation.conditions import Condition
+from errdash.data import conditions
+from errdash.data.conditions import Condition
 from tests.support.data import leaves, model_dict, multiclass, with_sides
 
 ROLES = {"truth": "y", "score": "p"}

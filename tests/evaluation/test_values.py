@@ -8,8 +8,8 @@ from scipy import special, stats
 from sklearn import metrics as sk
 from sklearn.isotonic import IsotonicRegression
 
+from errdash.data.questions import ErrorQuestion
 from errdash.evaluation import calibration
-from errdash.evaluation.questions import ErrorQuestion
 from tests.support.data import binary, leaves, logits, model_dict, multiclass, view_of
 
 NAMES = ["ant", "bee", "cat", "dog"]
@@ -56,7 +56,7 @@ def test_multiclass_matches_scikit_learn(positive):
 @pytest.mark.parametrize("size", [4, 40])
 def test_the_matrix_matches_scikit_learn(size):
     frame = multiclass(300, [f"c{code:02}" for code in range(size)])
-    assert (view_of(frame).matrix.dense() == sk.confusion_matrix(frame.y_true, frame.y_pred)).all()
+    assert (view_of(frame).decisions.matrix.dense() == sk.confusion_matrix(frame.y_true, frame.y_pred)).all()
 
 
 @pytest.mark.parametrize("positive", [0, 1])
@@ -94,7 +94,7 @@ def test_row_order_and_class_names_do_not_matter():
 def test_variants_follow_their_definitions(tmp_path):
     z, truth = logits()
     np.savez(tmp_path / "m.npz", logits=z, labels=truth)
-    model, p = view_of(tmp_path / "m.npz").model, special.softmax(z, axis=1)
+    model, p = view_of(tmp_path / "m.npz").decisions.decided_rows, special.softmax(z, axis=1)
     centred = z - z.mean(axis=1, keepdims=True)
     expected = {
         "confidence": 1 - p.max(axis=1),
@@ -107,7 +107,7 @@ def test_variants_follow_their_definitions(tmp_path):
         "pnorm": -centred.max(axis=1) / (np.abs(centred) ** 5).sum(axis=1) ** 0.2,
     }
     assert [variant.key for variant in model.variants] == list(expected)
-    plain = view_of(multiclass()).model  # the same numbers as probabilities
+    plain = view_of(multiclass()).decisions.decided_rows  # the same numbers as probabilities
     for one in (model, plain):
         for variant in one.variants:
             assert ErrorQuestion(one, variant).ranked() == approx(expected[variant.key])
@@ -117,7 +117,7 @@ def test_ensemble_variants(tmp_path):
     z, truth = logits(200, 3)
     members = special.softmax(z[:, None] + np.random.default_rng(0).normal(size=(200, 5, 3)), axis=2)
     np.savez(tmp_path / "m.npz", probabilities=members, labels=truth)
-    model = view_of(tmp_path / "m.npz").model
+    model = view_of(tmp_path / "m.npz").decisions.decided_rows
     found = {variant.key: ErrorQuestion(model, variant).ranked() for variant in model.variants}
     information = stats.entropy(members.mean(axis=1), axis=1) - stats.entropy(members, axis=2).mean(axis=1)
     assert found["mutual_information"] == approx(information)
@@ -163,17 +163,17 @@ def test_brier_split_matches_isotonic_regression(code):
         stated, event = np.maximum(frame.p, (1 - frame.p).round(2)), (frame.p >= 0.5) == frame.y_true
     best = sk.brier_score_loss(event, IsotonicRegression().fit_transform(stated, event))
     brier, uncertainty = sk.brier_score_loss(event, stated), np.var(event)
-    split = calibration.brier_split(view_of(frame).model, code)
+    split = calibration.brier_split(view_of(frame).decisions.decided_rows, code)
     assert list(vars(split).values()) == approx([brier, brier - best, uncertainty - best, uncertainty])
 
 
 def test_equal_count_bins():
-    assert calibration.bins(view_of(binary()).model, 1, "equal count", 10).rows.tolist() == [60] * 10
+    assert calibration.bins(view_of(binary()).decisions.decided_rows, 1, "equal count", 10).rows.tolist() == [60] * 10
 
 
 @pytest.mark.parametrize(("sharpness", "verdict"), [(1, "calibrated"), (2, "too high"), (0.5, "too low")])
 def test_calibration_verdict(sharpness, verdict):
-    assert calibration.diagnosis(view_of(binary(3000, sharpness=sharpness)).model, None, 15) == verdict
+    assert calibration.diagnosis(view_of(binary(3000, sharpness=sharpness)).decisions.decided_rows, None, 15) == verdict
 
 
 def test_the_ece_of_a_calibrated_model_is_predicted():

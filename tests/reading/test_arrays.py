@@ -40,15 +40,15 @@ def test_logits_keep_their_values_and_precision(arrays):
     upload = npz(**arrays)
     reading = interpret(upload)
     for model in (*reading.models, *interpret(upload, replace(reading.roles, exact=True)).models):
-        assert model.logits.dtype == np.float32
-        assert np.array_equal(model.logits, LOGITS)
+        assert model.output.logits.dtype == np.float32
+        assert np.array_equal(model.output.logits, LOGITS)
         assert np.array_equal(model.truth, LABELS)
 
 
 def test_a_list_of_classes_names_the_columns():
     (model,) = interpret(npz(logits=LOGITS, y=LABELS, classes=np.array(["z", "a", "m"]))).models
     assert model.classes == ("a", "m", "z")
-    assert np.array_equal(model.logits, LOGITS[:, [1, 2, 0]])
+    assert np.array_equal(model.output.logits, LOGITS[:, [1, 2, 0]])
     assert model.truth[:3].tolist() == [2, 0, 1]
 
 
@@ -57,32 +57,32 @@ def test_ensemble_members_on_any_axis(axes):
     in_one_file = interpret(npz(probs=MEMBERS.transpose(axes), labels=LABELS))
     apart = interpret(npy(MEMBERS.transpose(axes)), truth_file=npy(LABELS))
     for (model,) in (in_one_file.models, apart.models):
-        assert np.array_equal(model.members, MEMBERS)
-        assert model.probabilities == pytest.approx(MEMBERS.mean(axis=1))
+        assert np.array_equal(model.output.members, MEMBERS)
+        assert model.output.probabilities == pytest.approx(MEMBERS.mean(axis=1))
 
 
 def test_members_as_logits_become_probabilities():
     (model,) = interpret(npz(logits=np.log(MEMBERS) + 4, labels=LABELS)).models
-    assert model.logits is None
-    assert model.members == pytest.approx(MEMBERS)
+    assert model.output.logits is None
+    assert model.output.members == pytest.approx(MEMBERS)
 
 
 def test_members_of_a_two_class_model_as_one_probability_each():
     samples = RNG.random((40, 10))
     (model,) = interpret(npz(mc_probs=samples, y=LABELS % 2)).models
-    assert np.array_equal(model.members[..., 1], samples)
+    assert np.array_equal(model.output.members[..., 1], samples)
 
 
 def test_half_precision_needs_no_warning():
     reading = interpret(npz(probs=MEMBERS[:, 0].astype(np.float16), labels=MEMBERS[:, 0].argmax(axis=1)))
-    assert reading.models[0].probabilities.dtype == np.float32
+    assert reading.models[0].output.probabilities.dtype == np.float32
     assert not any("sum" in check.finding for check in reading.checks)
 
 
 def test_a_class_that_is_never_scored():
     (model,) = interpret(npz(logits=LOGITS, labels=np.where(np.arange(40) == 0, -1, LABELS))).models
     assert model.classes == ("-1", "0", "1", "2")
-    assert np.isneginf(model.logits[:, 0]).all()
+    assert np.isneginf(model.output.logits[:, 0]).all()
     assert any("No score column is for “-1”" in note for note in model.notes)
 
 
@@ -94,12 +94,12 @@ def test_validation_and_test_arrays_are_two_sheets():
 
 def test_labels_stacked_beside_scores():
     (model,) = interpret(npy(np.column_stack([LABELS, MEMBERS[:, 0]]))).models
-    assert np.array_equal(model.probabilities, MEMBERS[:, 0])
+    assert np.array_equal(model.output.probabilities, MEMBERS[:, 0])
 
 
 def test_predicted_labels_against_a_truth_file():
     (model,) = interpret(npy(np.array([0, 1, 1, 1])), truth_file=load_text("label,site\n0,a\n1,a\n0,b\n1,b")).models
-    assert (model.truth.tolist(), model.predicted.tolist()) == ([0, 1, 0, 1], [0, 1, 1, 1])
+    assert (model.truth.tolist(), model.output.predicted.tolist()) == ([0, 1, 0, 1], [0, 1, 1, 1])
 
 
 def test_objects_are_never_unpickled():

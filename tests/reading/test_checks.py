@@ -49,8 +49,8 @@ def test_rounded_probabilities_need_no_warning():
 
 def test_a_backwards_score_is_never_flipped():
     (model,) = interpret(load_frame(TABLE.assign(y_prob=1 - P))).models
-    assert np.array_equal(model.single_score.values, 1 - P)
-    assert model.single_score.class_code == 1
+    assert np.array_equal(model.output.single_score.values, 1 - P)
+    assert model.output.single_score.class_code == 1
 
 
 def test_a_truth_that_is_really_the_prediction():
@@ -85,7 +85,7 @@ def test_a_score_that_disagrees_with_the_predicted_labels():
 def test_leaks(name, values):
     (model,) = interpret(load_frame(TABLE.assign(**{name: values}))).models
     assert list(model.leaks) == [name]
-    assert not model.user_variants
+    assert not model.output.user_variants
     assert name not in model.column_roles
 
 
@@ -113,7 +113,7 @@ def test_a_leak_by_absence():
 
 def test_a_leak_is_a_variant_only_when_asked_for():
     reading = interpret(load_frame(TABLE.assign(loss=-np.log(P_TRUE))), Roles(wrongness=("loss",)))
-    assert "loss" in reading.models[0].user_variants
+    assert "loss" in reading.models[0].output.user_variants
     assert [check.level for check in reading.checks if "too good to be true" in check.finding] == ["doubt"]
 
 
@@ -137,8 +137,8 @@ def test_weak_models_raise_no_doubt():
 
 def test_one_infinite_probability_costs_one_row():
     (model,) = interpret(load_frame(TABLE.assign(y_prob=[np.inf, *P[1:]]))).models
-    assert model.single_score.kind == "probability"
-    assert np.array_equal(model.single_score.values, P[1:])
+    assert model.output.single_score.kind == "probability"
+    assert np.array_equal(model.output.single_score.values, P[1:])
 
 
 def test_an_infinite_raw_score_is_quoted_by_its_finite_range():
@@ -150,4 +150,4 @@ def test_masked_logits_are_minus_infinity(kind):
     logits = RNG.normal(size=(ROWS, 3)).astype(kind)
     logits[::7, 1] = logits[::14, 2] = np.finfo(kind).min
     table = pd.DataFrame(logits).add_prefix("logit_").assign(y_true=RNG.integers(0, 3, ROWS))
-    assert np.array_equal(np.isinf(interpret(load_frame(table)).models[0].logits), logits < -1e30)
+    assert np.array_equal(np.isinf(interpret(load_frame(table)).models[0].output.logits), logits < -1e30)

@@ -57,9 +57,14 @@ def clean_table(draw):
 
 def summary(frame):
     (model,) = interpret(load_frame(frame)).models
-    scores = [model.probabilities, model.logits, model.confidence, model.single_score and model.single_score.values]
-    arrays = [None if values is None else values.tolist() for values in (model.truth, model.predicted, *scores)]
-    return [name.casefold() for name in model.classes], arrays, list(model.user_variants)
+    scores = [
+        model.output.probabilities,
+        model.output.logits,
+        model.output.confidence,
+        model.output.single_score and model.output.single_score.values,
+    ]
+    arrays = [None if values is None else values.tolist() for values in (model.truth, model.output.predicted, *scores)]
+    return [name.casefold() for name in model.classes], arrays, list(model.output.user_variants)
 
 
 @pytest.mark.parametrize("tables", [80, pytest.param(200, marks=pytest.mark.thorough)])
@@ -97,7 +102,7 @@ def test_a_close_rival_is_a_question_that_shows_what_each_would_give():
     assert offered == {
         name: f"{np.mean((p >= 0.5) == values):.1%} right" for name, values in (("gold", truth), ("actual", other))
     }
-    assert interpret(upload, asked.value.candidates[0].roles).models[0].single_score is not None
+    assert interpret(upload, asked.value.candidates[0].roles).models[0].output.single_score is not None
 
 
 def test_a_second_score_with_skill_is_a_model_and_one_without_is_a_feature():
@@ -146,7 +151,9 @@ def test_graded_models_side_by_side_keep_their_own_signals():
     frame = pd.DataFrame({"old_correct": old, "new_confidence": q, "new_correct": new, "old_confidence": p})
     first, second = interpret(load_frame(frame)).models
     assert (first.name, second.name) == ("old", "new")
-    assert (first.confidence == p).all() and (second.confidence == q).all() and (second.truth == new).all()
+    assert (
+        (first.output.confidence == p).all() and (second.output.confidence == q).all() and (second.truth == new).all()
+    )
 
 
 def test_an_ignored_column_gets_no_role():
@@ -167,7 +174,7 @@ def test_whole_number_truth_counts_through_the_order_that_every_row_keeps():
 def test_nameless_columns_after_a_score_belong_to_it():
     text = "actual,predicted,distribution,,\na,a,1,0,0\nb,c,0,0,1\nc,c,0,0,1\nb,b,0,1,0"
     (model,) = interpret(load_text(text)).models
-    assert model.probabilities.tolist() == [[1, 0, 0], [0, 0, 1], [0, 0, 1], [0, 1, 0]]
+    assert model.output.probabilities.tolist() == [[1, 0, 0], [0, 0, 1], [0, 0, 1], [0, 1, 0]]
 
 
 def test_answers_that_look_faultless_alone_are_joined_with_their_key():

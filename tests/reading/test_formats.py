@@ -158,10 +158,10 @@ def test_every_form_reads_back_the_same(form, seed):
 
     assert model.classes == classes
     assert [classes[code] for code in model.truth] == table["truth"].tolist()
-    assert [classes[code] for code in model.predicted] == table["predicted"].tolist()
+    assert [classes[code] for code in model.output.predicted] == table["predicted"].tolist()
     expected = table[[f"prob_{name}" for name in classes]].to_numpy()
     # openpyxl writes 16 digits; every other form must give the very same floats.
-    np.testing.assert_allclose(model.probabilities, expected, rtol=1e-15 if form == "Excel" else 0)
+    np.testing.assert_allclose(model.output.probabilities, expected, rtol=1e-15 if form == "Excel" else 0)
     assert model.ids.tolist() == table["id"].tolist()
     assert model.table["amount"].tolist() == table["amount"].tolist()
     assert model.table["region"].tolist() == table["region"].tolist()

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from errdash.predictions import GRADES
+from errdash.data.output import GRADES
 from errdash.problems import InputError
 from tests.support.reading import model, says
 
@@ -31,20 +31,20 @@ def graded(rows, **roles):
 def test_ways_to_write_a_grade(rows):
     read = graded(rows)
     assert read.is_graded and read.classes == GRADES
-    assert (read.truth != read.predicted).tolist() == [False, True, False]
-    assert read.confidence is None
+    assert (read.truth != read.output.predicted).tolist() == [False, True, False]
+    assert read.output.confidence is None
 
 
 @pytest.mark.parametrize("stated", [(0.9, 0.25), (90, 25), np.log([0.9, 0.25])])
 def test_scales_of_confidence(stated):
     read = graded("correct,c / 1,{} / 0,{}".format(*stated), confidence="c")
-    assert read.confidence == pytest.approx([0.9, 0.25])
+    assert read.output.confidence == pytest.approx([0.9, 0.25])
 
 
 def test_one_grade_only_and_a_missing_one():
     read = graded("correct,entropy / 1,0.1 / ,0.2 / 1,0.3", wrongness=("entropy",))
     assert (read.classes, read.truth.tolist()) == (GRADES, [1, 1])
-    assert read.user_variants["entropy"].values.tolist() == [0.1, 0.3]
+    assert read.output.user_variants["entropy"].values.tolist() == [0.1, 0.3]
     assert says(read, "no grade in “correct”")
 
 

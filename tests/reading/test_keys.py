@@ -42,7 +42,7 @@ def test_a_shuffled_truth_file(ours, theirs):
 @pytest.mark.parametrize(("ours", "theirs"), KEYS)
 def test_a_shuffled_second_model(ours, theirs):
     first, second = TABLE.assign(**ours), TABLE.assign(**theirs).iloc[SHUFFLE].reset_index(drop=True)
-    found = pairing(view_of(first).model, view_of(second).model)
+    found = pairing(view_of(first).decisions.decided_rows, view_of(second).decisions.decided_rows)
     assert found.paired and np.array_equal(SHUFFLE[found.second_rows], ROWS)
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from errdash.problems import InputError
-from errdash.roles.labels import find_label, natural_order, read_labels
+from errdash.schema.labels import find_label, natural_order, read_labels
 from tests.support.reading import model
 
 
@@ -16,19 +16,19 @@ def named(read, codes):
 @pytest.mark.parametrize(("one", "other"), [("0101", "101"), ("250.1", "250.10")])
 def test_true_classes_that_differ_in_zeros(one, other):
     read = model(f"y,pred / {one},{one} / {other},{one} / {other},{other}", truth="y", pred="pred")
-    assert (named(read, read.truth), named(read, read.predicted)) == ([one, other, other], [one, one, other])
+    assert (named(read, read.truth), named(read, read.output.predicted)) == ([one, other, other], [one, one, other])
     assert read.classes[find_label(read.classes, one)] == one
 
 
 def test_a_code_that_is_predicted_without_its_twin():
     read = model("y,pred / 0101,0101 / 101,0101 / 007,7")
-    assert named(read, read.predicted) == ["0101", "0101", "007"]
+    assert named(read, read.output.predicted) == ["0101", "0101", "007"]
 
 
 @pytest.mark.parametrize("rows", ["007,7 / 012,12", "7,007 / 7,7 / 12,012"])
 def test_padding_alone_makes_no_class(rows):
     read = model(f"y,pred / {rows}")
-    assert read.classes == ("7", "12") and np.array_equal(read.truth, read.predicted)
+    assert read.classes == ("7", "12") and np.array_equal(read.truth, read.output.predicted)
 
 
 def test_a_whole_number_and_its_float_are_one_label():
@@ -60,7 +60,7 @@ def test_numbers_come_by_value_and_before_words():
 def test_many_decimal_codes_are_no_regression():
     rows = " / ".join(f"{400 + row}.9,{400 + row - row % 2}.9" for row in range(40))
     read = model(f"y,pred / {rows}", truth="y", pred="pred")
-    assert np.mean(read.truth == read.predicted) == 0.5
+    assert np.mean(read.truth == read.output.predicted) == 0.5
 
 
 @pytest.mark.parametrize(
@@ -78,8 +78,10 @@ def test_many_decimal_codes_are_no_regression():
 )
 def test_numbers_find_their_classes(rows, classes, truth, predicted):
     read = model(rows, classes=classes)
-    assert (named(read, read.truth), named(read, read.predicted)) == (list(truth), list(predicted))
-    assert read.probabilities is None or np.array_equal(read.probabilities.argmax(axis=1), read.predicted)
+    assert (named(read, read.truth), named(read, read.output.predicted)) == (list(truth), list(predicted))
+    assert read.output.probabilities is None or np.array_equal(
+        read.output.probabilities.argmax(axis=1), read.output.predicted
+    )
 
 
 @pytest.mark.parametrize(
@@ -97,6 +99,6 @@ def test_lists_of_classes_that_do_not_fit(rows, classes, message):
 
 def test_margins_are_not_logits():
     read = model("y,rawPrediction / 0,[1.5 -1.5] / 1,[-0.2 0.2]", logits=("rawPrediction",))
-    single = read.single_score
+    single = read.output.single_score
     assert (single.kind, single.cut, single.class_code, single.values.tolist()) == ("raw", 0, 1, [-1.5, 0.2])
-    assert model("y,logits / 0,[1.5 -1.5] / 1,[-0.2 0.2]").logits is not None
+    assert model("y,logits / 0,[1.5 -1.5] / 1,[-0.2 0.2]").output.logits is not None

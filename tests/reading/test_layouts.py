@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from errdash.predictions import Predictions
+from errdash.data.dataset import Dataset
 from errdash.reading import interpret, load_text
 
 TRUTH = [1, 0, 1, 0]
@@ -173,14 +173,14 @@ TWO_CLASSES = {
 }
 
 
-def probability_of_second(model: Predictions) -> np.ndarray:
-    if model.logits is not None:
-        return 1 / (1 + np.exp(model.logits[:, 0] - model.logits[:, 1]))
-    if model.probabilities is not None:
-        return model.probabilities[:, 1]
-    if model.confidence is not None:
-        return np.where(model.predicted == 1, model.confidence, 1 - model.confidence)
-    lone = model.single_score
+def probability_of_second(model: Dataset) -> np.ndarray:
+    if model.output.logits is not None:
+        return 1 / (1 + np.exp(model.output.logits[:, 0] - model.output.logits[:, 1]))
+    if model.output.probabilities is not None:
+        return model.output.probabilities[:, 1]
+    if model.output.confidence is not None:
+        return np.where(model.output.predicted == 1, model.output.confidence, 1 - model.output.confidence)
+    lone = model.output.single_score
     values = 1 / (1 + np.exp(-lone.values)) if lone.kind == "logit" else lone.values
     return values if lone.class_code == 1 else 1 - values
 
@@ -194,7 +194,7 @@ def test_two_classes(layout):
         (model,) = reading.models
         assert model.classes == classes
         assert model.truth.tolist() == TRUTH
-        assert model.predicted.tolist() == PREDICTED
+        assert model.output.predicted.tolist() == PREDICTED
         assert probability_of_second(model) == pytest.approx(P_SECOND)
 
 
@@ -252,8 +252,8 @@ def test_three_classes(layout):
         (model,) = reading.models
         assert model.classes == classes
         assert model.truth.tolist() == TRUTH_3
-        assert model.predicted.tolist() == [0, 1, 2, 0, 1]
-        shares = model.probabilities if model.logits is None else np.exp(model.logits - 3)
+        assert model.output.predicted.tolist() == [0, 1, 2, 0, 1]
+        shares = model.output.probabilities if model.output.logits is None else np.exp(model.output.logits - 3)
         assert shares == pytest.approx(SHARES)
 
 
@@ -261,5 +261,5 @@ def test_top_k_of_a_pipeline_gives_the_top_label_and_its_confidence():
     ranked = [[("bee", 0.2), ("ant", 0.7)], [("cow", 0.5), ("bee", 0.3)]]
     records = [{"truth": "ant", "top": [{"label": name, "score": p} for name, p in pairs]} for pairs in ranked]
     (model,) = interpret(load_text(json.dumps(records))).models
-    assert [model.classes[code] for code in model.predicted] == ["ant", "cow"]
-    assert model.confidence.tolist() == [0.7, 0.5]
+    assert [model.classes[code] for code in model.output.predicted] == ["ant", "cow"]
+    assert model.output.confidence.tolist() == [0.7, 0.5]

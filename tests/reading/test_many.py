@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from errdash import reading
-from errdash.evaluation import distinct
+from errdash.data import distinct
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -28,8 +28,8 @@ Instances:    4
 def test_a_printed_report_gives_its_table_and_names_damaged_rows():
     read = model(REPORT)
     assert read.classes == ("cat", "dog")
-    assert (read.truth.tolist(), read.predicted.tolist()) == ([0, 1, 1], [0, 0, 1])
-    assert read.confidence.tolist() == [0.9, 0.6, 1]
+    assert (read.truth.tolist(), read.output.predicted.tolist()) == ([0, 1, 1], [0, 0, 1])
+    assert read.output.confidence.tolist() == [0.9, 0.6, 1]
     assert says(read, "Left out 1 row (data row 4)")
 
 
@@ -46,13 +46,13 @@ def test_row_numbers_that_restart_with_each_fold_are_no_repeats():
 
 def test_a_low_threshold_does_not_turn_the_score_around():
     read = model("y,pred,prob / 0,1,0.1 / 1,1,0.4 / 0,1,0.2")
-    assert read.classes[read.single_score.class_code] == "1"
+    assert read.classes[read.output.single_score.class_code] == "1"
 
 
 def test_a_runner_up_is_no_variant():
     read = model("true_class,top1_class,top1_conf,top2_class,top2_conf / a,a,0.9,b,0.1 / b,c,0.5,b,0.4 / c,b,0.6,a,0.3")
-    assert read.confidence.tolist() == [0.9, 0.5, 0.6]
-    assert not read.user_variants
+    assert read.output.confidence.tolist() == [0.9, 0.5, 0.6]
+    assert not read.output.user_variants
     assert not says(read, "for the truth, not")
 
 
@@ -68,7 +68,7 @@ def test_a_runner_up_is_no_variant():
     ],
 )
 def test_a_range_alone_makes_no_percentages(name, role, values):
-    assert model(f"y,{name} / 0,20 / 1,90", **{role: (name,)}).single_score.values.tolist() == values
+    assert model(f"y,{name} / 0,20 / 1,90", **{role: (name,)}).output.single_score.values.tolist() == values
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ from tests.support.reading import model, models, says
 def test_labels(rows, classes, right):
     read = model(f"y_true,y_pred / {rows}")
     assert read.classes == classes
-    assert (read.truth == read.predicted).sum() == right
+    assert (read.truth == read.output.predicted).sum() == right
 
 
 def test_labels_that_look_like_a_header_are_data():
@@ -79,12 +79,12 @@ def test_find_label(wanted, code):
 )
 def test_lone_scores(rows, options, label, kind, cut):
     read = model(rows, **options)
-    lone = read.single_score
+    lone = read.output.single_score
     assert (len(read.classes), read.classes[lone.class_code], lone.kind, lone.cut) == (2, label, kind, cut)
     if cut is None:
-        assert read.predicted is None
+        assert read.output.predicted is None
     elif "pred" not in rows:
-        assert ((read.predicted == lone.class_code) == (lone.values >= cut)).all()
+        assert ((read.output.predicted == lone.class_code) == (lone.values >= cut)).all()
 
 
 def test_a_lone_score_names_the_class_that_no_row_has():
@@ -99,34 +99,34 @@ def test_values_tell_a_confidence_from_one_class_probability(name, cut):
     table = pd.DataFrame({"y": (rng.random(500) < p) * 1, "predicted": (p >= cut) * 1})
     (of_class,) = interpret(load_frame(table.assign(**{name: p}))).models
     (of_prediction,) = interpret(load_frame(table.assign(**{name: np.where(p >= cut, p, 1 - p)}))).models
-    assert of_class.single_score.class_code == 1
-    assert of_prediction.confidence is not None
+    assert of_class.output.single_score.class_code == 1
+    assert of_prediction.output.confidence is not None
 
 
 def test_the_probability_of_the_true_class_is_no_score():
     read = model("y,pred,p / 0,0,0.9 / 1,1,0.8 / 0,1,0.2 / 1,0,0.3 / 0,1,0.4")
-    assert read.single_score is None and read.confidence is None
+    assert read.output.single_score is None and read.output.confidence is None
     assert says(read, "probability of the true class")
 
 
 def test_ranked_choices_are_one_model():
     read = model("label,pred_1,prob_1,pred_2,prob_2 / 0,0,0.7,1,0.2 / 1,2,0.5,1,0.4 / 2,2,0.9,0,0.05")
-    assert (read.predicted.tolist(), read.confidence.tolist()) == ([0, 2, 2], [0.7, 0.5, 0.9])
+    assert (read.output.predicted.tolist(), read.output.confidence.tolist()) == ([0, 2, 2], [0.7, 0.5, 0.9])
 
 
 def test_a_confidence_beside_the_probabilities_is_no_second_variant():
     read = model("y,p0,p1,confidence / 0,0.9,0.1,0.9 / 1,0.3,0.7,0.7 / 1,0.6,0.4,0.6")
-    assert (read.user_variants, read.column_roles["confidence"]) == ({}, "score")
+    assert (read.output.user_variants, read.column_roles["confidence"]) == ({}, "score")
 
 
 def test_a_copy_of_the_truth_is_no_prediction():
     read = model("target,label,prob / 1,1,0.9 / 0,0,0.6 / 1,1,0.4 / 0,0,0.2")
-    assert read.predicted.tolist() == [1, 1, 0, 0]
+    assert read.output.predicted.tolist() == [1, 1, 0, 0]
 
 
 def test_another_annotator_is_no_prediction():
     read = model("gold,second_rater,p_spam / spam,spam,0.9 / ham,ham,0.6 / spam,spam,0.4 / ham,spam,0.2")
-    assert read.predicted.tolist() == [1, 1, 0, 0]
+    assert read.output.predicted.tolist() == [1, 1, 0, 0]
 
 
 def test_unnamed_columns_are_placed_in_sorted_order_with_a_warning():
@@ -150,14 +150,17 @@ def test_unnamed_columns_are_placed_in_sorted_order_with_a_warning():
 def test_several_models(rows, names):
     first, second = models(rows)
     assert [first.name, second.name] == names
-    assert first.predicted[:2].tolist() == [0, 1]
-    assert second.predicted[:2].tolist() == [1, 1]
+    assert first.output.predicted[:2].tolist() == [0, 1]
+    assert second.output.predicted[:2].tolist() == [1, 1]
     assert set(first.column_roles) == set(first.table.columns)
 
 
 def test_a_variant_named_for_a_model_is_its_alone():
     first, second = models("y,a_pred,b_pred,a_entropy,b_entropy,margin / x,x,z,0.1,0.2,3 / z,z,z,0.3,0.4,2")
-    assert (list(first.user_variants), list(second.user_variants)) == (["a_entropy", "margin"], ["b_entropy", "margin"])
+    assert (list(first.output.user_variants), list(second.output.user_variants)) == (
+        ["a_entropy", "margin"],
+        ["b_entropy", "margin"],
+    )
 
 
 def test_models_side_by_side_share_their_rows():
@@ -172,7 +175,7 @@ def test_a_model_column_with_different_rows_is_side_information():
 
 def test_uncertainties_become_variants_with_their_direction():
     read = model("y,pred,entropy,trust_score,cross_entropy,age / a,a,0.1,2,0.1,30 / a,b,0.9,1,2.5,40")
-    assert {name: own.higher_is_wrong for name, own in read.user_variants.items()} == {
+    assert {name: own.higher_is_wrong for name, own in read.output.user_variants.items()} == {
         "entropy": True,
         "trust_score": False,
     }
@@ -182,7 +185,7 @@ def test_uncertainties_become_variants_with_their_direction():
 def test_gaps_in_a_variant_cost_no_rows():
     read = model("y,pred,u / a,a,0.1 / a,b, / b,b,0.4", wrongness=("u",))
     assert len(read) == 3
-    assert read.user_variants["u"].values.argmax() == 1
+    assert read.output.user_variants["u"].values.argmax() == 1
     assert says(read, "“u” is empty in 1 row (data row 2)")
 
 
@@ -192,7 +195,7 @@ def test_given_names_ignore_case_and_spaces():
 
 def test_exact_roles_detect_nothing():
     read = model("id,y,pred,confidence,entropy / r,a,a,0.9,0.1", truth="y", pred="pred", exact=True)
-    assert (read.confidence, read.ids, read.user_variants) == (None, None, {})
+    assert (read.output.confidence, read.ids, read.output.user_variants) == (None, None, {})
 
 
 @pytest.mark.parametrize(
@@ -277,7 +280,7 @@ def test_labels_under_an_unknown_name_are_not_passed_over_in_silence(classes, co
     (read,) = interpret(load_frame(table), Roles()).models
     assert says(read, "routed") and not says(read, "smoker")
     (chosen,) = interpret(load_frame(table), Roles(pred="routed")).models
-    assert [chosen.classes[code] for code in chosen.predicted] == list(table["routed"].astype(str))
+    assert [chosen.classes[code] for code in chosen.output.predicted] == list(table["routed"].astype(str))
     assert not says(chosen, "model's own")
 
 

@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 
 from errdash.building.side_columns import side_table
-from errdash.evaluation import breakdown, side_columns
-from errdash.evaluation.conditions import Condition, filtered, matching
+from errdash.data.conditions import Condition, filter_rows, matching
+from errdash.evaluation import breakdown
 from errdash.problems import InputError
 from errdash.reading import interpret, load_frame, load_text
+from errdash.schema import side_columns
 from tests.support.data import binary, view_of
 
 
@@ -75,7 +76,7 @@ def test_a_far_date_gets_a_group_of_its_own():
     model = view_of(binary(240).assign(day=[*days, "9999-12-31"])).model
     groups = breakdown.groups(model, "day")
     assert [group.name for group in groups] == [*(f"2024-{month:02}" for month in range(1, 13)), "from 2025-01-01"]
-    assert all(matching(model.predictions.table, group.where).sum() == group.rows for group in groups)
+    assert all(matching(model.table, group.where).sum() == group.rows for group in groups)
 
 
 @pytest.mark.parametrize(
@@ -118,7 +119,7 @@ def test_any_condition_can_be_typed_back():
 def test_a_failed_condition_names_its_cause(text, cause):
     model = view_of(binary(20).assign(site=["A", "B"] * 10, age=[*range(20, 30)] * 2)).model
     with pytest.raises(InputError, match=cause):
-        filtered(model, (Condition.parse(text),))
+        filter_rows(model, (Condition.parse(text),))
 
 
 def test_what_is_no_weak_spot():
@@ -131,7 +132,7 @@ def test_what_is_no_weak_spot():
         folder=np.where(frame["y_true"] == 1, "cats", "dogs"),
         income=rng.choice(100_000, 400, replace=False),
     )
-    model = view_of(frame).model
+    model = view_of(frame).decisions.decided_rows
     reasons = side_columns.exclusions(model)
     assert side_columns.usable(model) == ["income"]
     assert reasons["sample_weight"] == "it is a weight that follows from the true class"

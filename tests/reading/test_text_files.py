@@ -27,7 +27,7 @@ def test_a_long_file_is_parsed_in_pieces(monkeypatch, note):
 def test_large_json_lines():
     record = '{"label": "cat", "pred": "dog", "probs": [0.25, 0.75]}\n'
     (model,) = interpret(load_text(record * 25_000)).models
-    assert model.probabilities.shape == (25_000, 2)
+    assert model.output.probabilities.shape == (25_000, 2)
 
 
 @pytest.mark.parametrize(("encoding", "label"), [("cp1251", "Подозрительная операция"), ("cp932", "不正な取引です")])

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from errdash.predictions import Predictions
+from errdash.data.dataset import Dataset
 from errdash.reading import RoleError, Roles, interpret, load_text
 
 
-def joined(rows: str, truths: str, **roles) -> Predictions:
+def joined(rows: str, truths: str, **roles) -> Dataset:
     upload = load_text(rows.replace(" / ", "\n"), "run.csv")
     truth_file = load_text(truths.replace(" / ", "\n"), "truth.csv")
     reading = interpret(upload, Roles(**roles), truth_file=truth_file)
@@ -38,7 +38,7 @@ def joined(rows: str, truths: str, **roles) -> Predictions:
 )
 def test_rows_find_their_truth(rows, truths, roles):
     model = joined(rows, truths, **roles)
-    assert (model.truth.tolist(), model.predicted.tolist()) == ([1, 0, 0], [1, 0, 1])
+    assert (model.truth.tolist(), model.output.predicted.tolist()) == ([1, 0, 0], [1, 0, 1])
 
 
 def test_its_other_columns_join_the_table():

@@ -18,7 +18,7 @@ def test_the_first_usable_sheet_is_read_unless_one_is_chosen():
     upload = load_bytes(data, "runs.xlsx")
     assert upload.sheets == ("About", "A", "B")
     assert interpret(upload).roles.sheet == "A"
-    assert interpret(upload, Roles(sheet="b")).models[0].single_score.values.tolist() == [0.3]
+    assert interpret(upload, Roles(sheet="b")).models[0].output.single_score.values.tolist() == [0.3]
     with pytest.raises(RoleError, match=r"no sheet “C”.*“About”, “A” and “B”"):
         interpret(upload, Roles(sheet="C"))
 
@@ -36,7 +36,7 @@ def test_spark_vectors_in_parquet():
     ]
     table = pa.table({"features": vectors, "label": [1.0, 1.0], "probability": vectors, "prediction": [1.0, 0.0]})
     (model,) = interpret(load_bytes(written(lambda file: pq.write_table(table, file)), "part-0.parquet")).models
-    assert model.probabilities.tolist() == [[0.2, 0.8], [1, 0]]
+    assert model.output.probabilities.tolist() == [[0.2, 0.8], [1, 0]]
 
 
 def test_a_folder_of_parquet_parts(tmp_path):
@@ -46,7 +46,7 @@ def test_a_folder_of_parquet_parts(tmp_path):
     (folder / "_SUCCESS").touch()
     (model,) = interpret(load_path(folder)).models
     assert (model.name, len(model), sorted(set(model.table["day"]))) == ("scored", 30, [0, 1, 2])
-    assert sorted(set(model.single_score.values)) == [tenth / 10 for tenth in range(10)]
+    assert sorted(set(model.output.single_score.values)) == [tenth / 10 for tenth in range(10)]
 
 
 @pytest.mark.parametrize(

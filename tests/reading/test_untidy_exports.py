@@ -14,7 +14,7 @@ def read(**columns):
 
 
 def accuracy(model):
-    return np.mean(model.truth == model.predicted)
+    return np.mean(model.truth == model.output.predicted)
 
 
 def choices(classes):
@@ -56,7 +56,7 @@ def test_the_grade_holds_where_answers_are_in_other_terms():
     letters = np.array(list("ABCD"))[said]
     (model,) = read(correct_answer=truth, prediction=letters, confidence=sure, is_correct=truth == said).models
     assert accuracy(model) == np.mean(truth == said)
-    assert model.confidence == pytest.approx(sure)
+    assert model.output.confidence == pytest.approx(sure)
 
 
 def test_unanswered_questions_that_are_graded_wrong_count():
@@ -70,7 +70,7 @@ def test_unanswered_questions_that_are_graded_wrong_count():
         is_correct=right,
     ).models
     assert (len(model), accuracy(model)) == (ROWS, right.mean())
-    assert not model.user_variants["confidence"].higher_is_wrong
+    assert not model.output.user_variants["confidence"].higher_is_wrong
 
 
 @pytest.mark.parametrize(("unanswered", "is_doubted"), [(5, False), (60, True)])
@@ -83,7 +83,7 @@ def test_many_rows_left_out_are_a_doubt(unanswered, is_doubted):
 def test_the_last_word_gives_a_signal_its_direction():
     truth, said, sure = choices(4)
     (model,) = read(correct=truth == said, entropy_confidence=sure * 200, confidence_entropy=3 - sure).models
-    directions = {name: variant.higher_is_wrong for name, variant in model.user_variants.items()}
+    directions = {name: variant.higher_is_wrong for name, variant in model.output.user_variants.items()}
     assert directions == {"entropy_confidence": False, "confidence_entropy": True}
 
 

@@ -43,7 +43,7 @@ def test_a_frame_may_change_after_loading():
     frame = pd.DataFrame({"y": [0, 1], "p": [0.2, 0.9]})
     upload = load_frame(frame)
     frame.loc[0, "p"] = 0.7
-    assert interpret(upload).models[0].single_score.values.tolist() == [0.2, 0.9]
+    assert interpret(upload).models[0].output.single_score.values.tolist() == [0.2, 0.9]
 
 
 def test_a_frame_with_vectors_mixed_labels_and_a_shuffled_index():
@@ -51,4 +51,8 @@ def test_a_frame_with_vectors_mixed_labels_and_a_shuffled_index():
         {"y": [1, "0", True], "probs": list(np.array([[0.2, 0.8], [0.6, 0.4], [0.7, 0.3]]))}, [7, 3, 9]
     )
     (model,) = interpret(load_frame(frame)).models
-    assert (model.truth.tolist(), model.predicted.tolist(), model.ids.tolist()) == ([1, 0, 1], [1, 0, 0], [7, 3, 9])
+    assert (model.truth.tolist(), model.output.predicted.tolist(), model.ids.tolist()) == (
+        [1, 0, 1],
+        [1, 0, 0],
+        [7, 3, 9],
+    )

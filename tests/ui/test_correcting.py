@@ -39,7 +39,7 @@ def edited(source, place=0, shared=None, **changes):
 
 
 def accuracies(source):
-    return {one.name: np.mean(one.predictions.truth == one.predictions.predicted) for one in source.models}
+    return {one.name: np.mean(one.truth == one.predicted) for one in source.models}
 
 
 def right(dog):
@@ -131,7 +131,7 @@ def test_encoding_and_separator_reach_the_reader_and_the_command(reproduce, tmp_
     unread = dropped(CZECH.encode("cp1250"), encoding="utf-8")
     assert unread.option == "encoding" and "--" not in unread.question
     mended = parsed_again(unread, {"encoding": "cp1250", "separator": ";"})
-    assert set(mended.models[0].predictions.classes) == {"žába", "kůň"}
+    assert set(mended.models[0].classes) == {"žába", "kůň"}
     assert "--encoding cp1250 --separator ';'" in reproduce(mended)
     assert "1:encoding=cp1250" in reproduce(mended, dropped(CZECH.replace(";", ",").encode(), "other.csv"))
     for option in ({"encoding": "utf-8"}, {"separator": ","}):

@@ -33,7 +33,7 @@ def test_every_page_copes_without_a_signal(stored):
 def test_a_doubt_stands_above_the_headline(request):
     doubt = Check("doubt", "Every row is right.", "Choose another column.", "truth")
     (source,) = loading.load(graded(), Options.of(GRADED)).sources
-    models = tuple(replace(one, predictions=replace(one.predictions, checks=(doubt,))) for one in source.models)
+    models = tuple(replace(one, predictions=replace(one, checks=(doubt,))) for one in source.models)
     evaluation = Evaluation.of(Study((replace(source, models=models),)), Options())
     report, terminal = plain(page.render(evaluation)), text.summary(evaluation)
     assert report.index(doubt.finding) < report.index("is right on") and "--truth" not in report

@@ -111,10 +111,10 @@ def test_a_threshold_stays_with_its_model_and_label():
     study = study_of(BASE, BASE.assign(p=OTHER))
     chosen = {asking.key_for("threshold", asking.evaluate(study, {})[0].focus): "0.3"}
     for elsewhere in ({"model": "m1"}, {"positive": "0"}):
-        assert asking.evaluate(study, chosen | elsewhere)[0].focus.rule is None
+        assert asking.evaluate(study, chosen | elsewhere)[0].focus.policy.decision is None
     first, second = asking.evaluate(study, chosen)[0].views
     assert first.rule.high == 0.3 != second.rule.high and 0 <= second.counts.tp - first.counts.tp <= 1
-    assert asking.evaluate(replace(study, sources=study.sources[1:]), chosen)[0].focus.rule is None
+    assert asking.evaluate(replace(study, sources=study.sources[1:]), chosen)[0].focus.policy.decision is None
 
 
 def test_a_filter_leaves_the_positive_label():
@@ -122,13 +122,13 @@ def test_a_filter_leaves_the_positive_label():
     label = asking.evaluate(study, {})[0].focus.label
     for kept in ("cat", "dog"):
         evaluation = asking.evaluate(study, {"where": json.dumps([f"twin = {kept}"])})[0]
-        assert evaluation.focus.label == label and len(evaluation.focus.own.predictions) < len(WORDS)
+        assert evaluation.focus.label == label and len(evaluation.focus.test_rows) < len(WORDS)
 
 
 def test_a_reject_threshold_stays_with_its_score():
     study, learned = study_of(BASE), {"learn": json.dumps(["learned=site"]), "variant": "learned"}
     chosen = {asking.key_for("reject_threshold", asking.evaluate(study, learned)[0].focus): "0.1"}
-    assert asking.evaluate(study, chosen | learned)[0].focus.reject_rule.text == "accept when learned ≤ 0.1"
+    assert asking.evaluate(study, chosen | learned)[0].focus.decisions.reject_rule.text == "accept when learned ≤ 0.1"
     for other in ({}, learned | {"best_f1": "1"}, learned | {"learn": json.dumps(["learned=age"])}):
         view = asking.evaluate(study, chosen | other)[0].focus
-        assert view.options.reject_threshold is None and 25 <= view.triage.reviewed <= 55  # about a tenth
+        assert view.options.reject_threshold is None and 25 <= view.decisions.triage.reviewed <= 55  # about a tenth

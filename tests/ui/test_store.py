@@ -58,8 +58,8 @@ def test_results_give_way_to_the_study_in_use(store):
     for handle in handles * 2:
         evaluation = Evaluation.of(store.get(handle), Options())
         assert as_dict(evaluation)["models"][0]["rows"] == 200_000
-        assert evaluation.focus.model.memo.used > 10 * MB and store.used <= store.capacity
-    assert store._entries[handles[0]].study.models[0].memo.used == 0
+        assert evaluation.focus.decisions.decided_rows.cache.used > 10 * MB and store.used <= store.capacity
+    assert store._entries[handles[0]].study.models[0].cache.used == 0
 
 
 def test_an_edit_leaves_the_old_link_as_it_was(store):

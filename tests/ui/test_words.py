@@ -106,7 +106,7 @@ def test_bad_words_are_refused(bad):
 
 
 def test_plurals_and_money():
-    rows = payments().pipe(evaluated).focus.own.predictions
+    rows = payments().pipe(evaluated).focus.test_rows
     nouns = {"query": "queries", "batch": "batches", "day": "days", "person,people": "people"}
     assert {noun: Words.of(Options(row_name=noun), rows, "1").rows for noun in nouns} == nouns
     assert [Words(currency=sign).money(1234.5 + 1) for sign in ("", "$", "EUR")] == ["1,236", "$1,236", "1,236 EUR"]
@@ -116,7 +116,7 @@ def test_plurals_and_money():
 
 @pytest.mark.parametrize(("column", "name"), [("is_fraud", "fraud"), ("hasChurned", "churned"), ("issue", None)])
 def test_the_truth_column_offers_a_name(column, name):
-    rows = Evaluation.of(study_of(payments(column), truth=column), Options()).focus.own.predictions
+    rows = Evaluation.of(study_of(payments(column), truth=column), Options()).focus.test_rows
     assert offered_names(rows).get("1") == name
 
 

@@ -1,0 +1,170 @@
+"""Conditions on the user's columns. Several together describe a slice, or filter a model."""
+
+import operator
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from errdash.data.columns import as_categories, as_numbers, kind_of
+from errdash.data.dataset import Dataset, select_rows
+from errdash.metrics.arrays import Array, count_codes
+from errdash.problems import InputError, Unavailable
+from errdash.tables.checks import quoted_list
+from errdash.wording import exact, quoted, shortened
+
+Relation = Literal["=", "≠", "≤", ">", "≥", "<", "in", "not in", "is missing", "is not missing"]
+
+_COMPARE = {"≤": operator.le, ">": operator.gt, "≥": operator.ge, "<": operator.lt}
+_TYPED = {"≤": "<=", "≥": ">=", "≠": "!="}
+_RELATIONS = {typed: relation for relation, typed in _TYPED.items()} | {"==": "=", "<>": "≠"}
+_TICKED = r"`((?:[^`]|``)+)`"
+_QUOTED = r'"(?:[^"]|"")*"'
+_ITEM = rf'\s*(?:{_QUOTED}\s*|[^,"<>=≤≥≠\s][^,"<>=≤≥≠]*)'
+# Words such as "in" may be part of a name, so they are relations only where there is no sign.
+_FORMS = (
+    rf"(?:{_TICKED}|([^<>=≤≥≠]+?))\s*(is (?:not )?missing)()",
+    rf'(?:{_TICKED}|([^"`<>=≤≥≠]+)(?<! not))\s+(not in|in)\s({_ITEM}(?:,{_ITEM})*)',
+    rf"(?:{_TICKED}|(.+?))\s*(<=|>=|!=|<>|==?|[<>≤≥≠])\s*(.*)",
+)
+
+
+def commonest(column: pd.Series, most: int, counts: Array | None = None) -> tuple[Array, list[str]]:
+    """Codes for the `most` commonest values, and their text. Rarer values share the next code; missing is -1."""
+    codes, names = as_categories(column)
+    sizes = count_codes(codes.astype(np.int32) + 1, counts, len(names) + 1)[1:]
+    kept = np.argsort(-sizes, kind="stable")[: min(most, np.count_nonzero(sizes))]
+    recode = np.append(np.full(len(names), len(kept)), -1).astype(np.int16)
+    recode[kept] = np.arange(len(kept))
+    return recode[codes], [names[code] for code in kept]
+
+
+def date_text(seconds: float) -> str:
+    return str(pd.Timestamp(np.datetime64(round(seconds * 1e6), "us"))).removesuffix(" 00:00:00")
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A row whose value is missing meets no condition but "is missing"."""
+
+    column: str
+    relation: Relation
+    value: float | str | tuple[str, ...] | None = None  # a date is ISO text
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        if self.value is None or isinstance(self.value, tuple):
+            return self.value or ()
+        return (self.value if isinstance(self.value, str) else exact(self.value),)
+
+    def __str__(self) -> str:
+        return f"{shortened(self.column)} {self.relation} {', '.join(map(shortened, self.texts))}".strip()
+
+    @property
+    def typed(self) -> str:
+        """In full, with no more quoting than `parse` needs to read it back."""
+        columns = self.column, "`" + self.column.replace("`", "``") + "`"
+        values = ",".join(self.texts), ",".join('"' + text.replace('"', '""') + '"' for text in self.texts)
+        for column, value in product(columns, values):
+            text = f"{column} {_TYPED.get(self.relation, self.relation)} {value}".strip()
+            read = self._read(text)
+            if read and (read.column, read.relation, read.texts) == (self.column, self.relation, self.texts):
+                break
+        return text
+
+    @classmethod
+    def parse(cls, text: str) -> "Condition":
+        if found := cls._read(text):
+            return found
+        raise InputError(
+            f'Cannot read the condition {quoted(text)}. Write it like "site = C", "site != C", "site in A,B", '
+            '"age > 60" or "age is missing".'
+        )
+
+    @classmethod
+    def _read(cls, text: str) -> "Condition | None":
+        found = next(filter(None, (re.fullmatch(form, text.strip(), re.DOTALL) for form in _FORMS)), None)
+        if found is None:
+            return None
+        column = found[1].replace("``", "`") if found[1] else found[2].strip()
+        relation: Any = _RELATIONS.get(found[3], found[3])
+        if relation in ("in", "not in"):
+            return cls(column, relation, tuple(_unquoted(item.strip()) for item in re.findall(_ITEM, found[4])))
+        return cls(column, relation, None if relation.endswith("missing") else _unquoted(found[4]))
+
+    def holds(self, table: pd.DataFrame) -> Array:
+        if self.column not in table:
+            raise Unavailable(
+                f"This model's file has no column {quoted(self.column)}. It has {quoted_list(table.columns, 30)}."
+            )
+        column = table[self.column]
+        known = column.notna().to_numpy()
+        if self.relation.endswith("missing"):
+            return ~known if self.relation == "is missing" else known
+        if self.relation in _COMPARE:
+            (bound,) = self._numbers(column)
+            return _COMPARE[self.relation](as_numbers(column), bound)
+        if kind_of(column) == "text":
+            codes, names = as_categories(column)
+            folded = {text.casefold() for text in set(self.texts).difference(names)}
+            equal = np.array([name in self.texts or name.casefold() in folded for name in names] + [False])[codes]
+        else:
+            equal = np.isin(as_numbers(column), self._numbers(column))
+        return equal if self.relation in ("=", "in") else known & ~equal
+
+    def _numbers(self, column: pd.Series) -> Array:
+        kind = kind_of(column)
+        with suppress(ValueError):
+            if kind == "date":
+                return np.concatenate([as_numbers(pd.Series([pd.Timestamp(text)])) for text in self.texts])
+            if kind == "number" or column.dtype == bool:
+                return np.array([float(text) for text in self.texts])
+        cause = f"The column {quoted(self.column)} cannot be tested for {self}: it holds {_contents(column)}."
+        if kind == "text":
+            raise Unavailable(
+                f"{cause} Text has no order: use =, != or in, or change the column's type.", "column_type"
+            )
+        raise Unavailable(f"{cause} Write a {kind} like those.")
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1].replace('""', '"') if re.fullmatch(_QUOTED, text) else text
+
+
+def _contents(column: pd.Series) -> str:
+    kind = kind_of(column)
+    if not column.count():
+        return "no values"
+    if kind == "text":
+        return f"the text {quoted_list(commonest(column, 10_000)[1], 10)}"
+    values, show = as_numbers(column), date_text if kind == "date" else exact
+    return f"{kind}s from {show(np.nanmin(values))} to {show(np.nanmax(values))}"
+
+
+Where = tuple[Condition, ...]
+
+
+def describe(where: Where) -> str:
+    return " and ".join(map(str, where))
+
+
+def matching(table: pd.DataFrame, where: Where) -> Array:
+    return np.logical_and.reduce([condition.holds(table) for condition in where])
+
+
+def _find_matching(dataset: Dataset, where: Where) -> Array:
+    table = dataset.table
+    index = np.flatnonzero(matching(table, where))
+    if not len(index):
+        unmet = [condition.column for condition in where if not condition.holds(table).any()]
+        cause = f"{quoted(unmet[0])} holds {_contents(table[unmet[0]])}" if unmet else "Each condition alone has rows"
+        raise Unavailable(f"No row of {quoted(dataset.name)} has {describe(where)}. {cause}.")
+    return index
+
+
+def filter_rows(dataset: Dataset, where: Where) -> Dataset:
+    return select_rows(dataset, _find_matching, dataset, where) if where else dataset

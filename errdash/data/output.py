@@ -1,0 +1,110 @@
+"""What a model said about each row: labels, scores, and the user's own scores for errors."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from errdash.metrics.arrays import Array
+
+GRADES = ("wrong", "right")
+
+
+@dataclass(frozen=True, eq=False)
+class SingleScore:
+    """One column that is higher where one class is more likely."""
+
+    column: str
+    values: Array  # float64, as in the file
+    class_code: int
+    kind: Literal["probability", "logit", "raw"]
+    cut: float | None  # with two classes, the class is predicted from here up; None where the scale is unknown
+
+
+@dataclass(frozen=True, eq=False)
+class UserVariant:
+    """A column of the user's that says how likely a prediction is to be wrong."""
+
+    values: Array  # float64, as in the file
+    higher_is_wrong: bool
+
+
+@dataclass(frozen=True)
+class Boundary:
+    """Where a decision rule cuts a class's score, in the units shown. The two differ for a band."""
+
+    class_code: int
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False)
+class ModelOutput:
+    """Every array has one entry a row, and no score is NaN.
+
+    At most one of `probabilities`, `logits`, `confidence` and `single_score` is set.
+    """
+
+    classes: tuple[str, ...]
+    # The file's own label, else the argmax, else the single score's side of its cut. None where nothing decides.
+    predicted: Array | None
+    probabilities: Array | None = None  # (rows, classes), float32 or float64, unclipped
+    logits: Array | None = None  # (rows, classes), float32 or float64; -inf for a class the model never scores
+    confidence: Array | None = None  # float64 probability of the predicted class, unclipped
+    single_score: SingleScore | None = None
+    boundary: Boundary | None = None  # set where `predicted` comes from a decision rule
+    members: Array | None = None  # (rows, members, classes) probabilities, whose mean is `probabilities`
+    user_variants: Mapping[str, UserVariant] = field(default_factory=dict)
+    # Each row is only right or wrong. `classes` is then GRADES, the truth is the grade, and `predicted` is "right".
+    is_graded: bool = False
+    in_percent: bool = False  # the file's probabilities ran from 0 to 100
+
+    def __len__(self) -> int:
+        single = None if self.single_score is None else self.single_score.values
+        columns = (self.predicted, self.probabilities, self.logits, single)
+        return next(len(column) for column in columns if column is not None)
+
+    def take(self, index: Array) -> "ModelOutput":
+        """Return the output for the rows at these positions."""
+
+        def pick(values: Array | None) -> Array | None:
+            return None if values is None else values[index]
+
+        single = self.single_score
+        return replace(
+            self,
+            predicted=pick(self.predicted),
+            probabilities=pick(self.probabilities),
+            logits=pick(self.logits),
+            confidence=pick(self.confidence),
+            single_score=None if single is None else replace(single, values=single.values[index]),
+            members=pick(self.members),
+            user_variants={name: replace(own, values=own.values[index]) for name, own in self.user_variants.items()},
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class LabelMatrix:
+    """Several labels a row. Every array is (rows, labels), stored so that one label's rows are no copy."""
+
+    names: tuple[str, ...]
+    truth: Array  # int8, 0 or 1
+    predicted: Array  # int8, 0 or 1
+    scores: Array | None = None  # float64
+    kind: Literal["probability", "logit"] = "probability"
+
+    def output_for(self, code: int) -> ModelOutput:
+        """Return one label's output, as two classes of which that label is the second."""
+        name, single = self.names[code], None
+        if self.scores is not None:
+            column, cut = (f"logit({name})", 0.0) if self.kind == "logit" else (name, 0.5)
+            single = SingleScore(column, self.scores[:, code], 1, self.kind, cut)
+        return ModelOutput((f"not {name}", name), self.predicted[:, code], single_score=single)
+
+    def take(self, index: Array) -> "LabelMatrix":
+        def pick(values: Array) -> Array:
+            return np.take(values.T, index, axis=1).T
+
+        scores = None if self.scores is None else pick(self.scores)
+        return replace(self, truth=pick(self.truth), predicted=pick(self.predicted), scores=scores)

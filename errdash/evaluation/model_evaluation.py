@@ -1,0 +1,186 @@
+"""ModelEvaluation: one model's rows, the policy that was fitted for it, and that policy's decisions."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+from errdash.data import variants
+from errdash.data.dataset import class_totals, select_rows
+from errdash.data.questions import ClassQuestion, ErrorQuestion
+from errdash.data.variants import Variant
+from errdash.evaluation.model_rows import ModelRows
+from errdash.evaluation.words import Words
+from errdash.metrics.arrays import Array
+from errdash.options import DECISION_OPTIONS, Options, split_columns
+from errdash.policy import learning
+from errdash.policy.fit import Match, Part, Problem, fit_policy, fit_reject_rule, freeze_thresholds
+from errdash.policy.learning import LearningTask
+from errdash.policy.policy import Decisions, Policy, explain_missing_variant
+from errdash.problems import InputError
+from errdash.wording import listed, quoted
+
+DOMINANT_SHARE = 0.8  # of the commonest class, from which accuracy says little about the others
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ModelEvaluation(ModelRows):
+    """A value: nothing here fits a rule. `evaluate_model` makes one."""
+
+    options: Options
+    policy: Policy
+    variants: tuple[Variant, ...]  # to compare. The first is the default, and the baseline for the others
+    learning_tasks: tuple[LearningTask, ...]
+    problems: tuple[Problem, ...] = field(compare=False)
+    matched_to: Match | None
+    sample: "ModelEvaluation | None"  # of a table that an engine counted: the same thresholds on its single rows
+
+    @property
+    def words(self) -> Words:
+        return Words.of(self.options, self.all_labels or self.test_rows, self.label)
+
+    @property
+    def decisions(self) -> Decisions:
+        """On the test rows."""
+        return self.policy.apply(self.test_rows)
+
+    @property
+    def class_question(self) -> ClassQuestion:
+        return ClassQuestion(self.test_rows, self.positive)
+
+    @property
+    def is_rare(self) -> bool:
+        """Whether another class is so common that accuracy hides the positive one."""
+        totals = class_totals(self.test_rows)
+        is_minority = 0 < totals[self.positive] < totals.max()
+        return bool(self.has_classes and is_minority and totals.max() >= DOMINANT_SHARE * totals.sum())
+
+    @property
+    def is_matched(self) -> bool:
+        return self.matched_to is not None and self.options.has("threshold", "band")
+
+    @property
+    def has_training_rows(self) -> bool:
+        """Whether some test rows trained the policy's error score."""
+        return self.policy.predictor is not None and self.split is None
+
+    @property
+    def single_rows(self) -> "ModelEvaluation":
+        """For whatever counts cannot answer: an engine's sample, or else this evaluation itself."""
+        return self.sample or self
+
+    @property
+    def chosen_variant(self) -> Variant | None:
+        """The policy's error score as it is compared: a learned one is out of fold, unless rows were set apart."""
+        error_score = self.policy.error_score
+        return next((variant for variant in self.variants if error_score and variant.key == error_score.key), None)
+
+    @property
+    def variant(self) -> Variant:
+        """The chosen variant, where one is needed."""
+        if self.chosen_variant is None:
+            raise explain_missing_variant(self.decisions.relabelled_rows)
+        return self.chosen_variant
+
+    @property
+    def learned_variants(self) -> list[Variant]:
+        names = [task.name for task in self.learning_tasks]
+        return [variant for variant in self.variants if variant.key in names]
+
+    def error_question(self, variant: Variant | None = None) -> ErrorQuestion:
+        """Return the question that every error area is of: by a score that no row has trained for itself."""
+        return ErrorQuestion(self.decisions.decided_rows, variant or self.variant)
+
+    def problem_with(self, *parts: Part) -> InputError | None:
+        return next((problem.error for problem in self.problems if problem.part in parts), None)
+
+
+def evaluate_model(rows: ModelRows, options: Options, match: Match | None = None) -> ModelEvaluation:
+    """Fit the policy that the options ask for on the tuning rows, to be judged on the test rows."""
+    problems = [] if rows.label_problem is None else [Problem("label", rows.label_problem)]
+    fit_options = options
+    if rows.label_problem is not None and rows.has_classes and options.has(*DECISION_OPTIONS):
+        problems.append(Problem("decision", rows.label_problem))  # a threshold is not moved to another label
+        fit_options = options.changed(dict.fromkeys(DECISION_OPTIONS))
+    if missing := _find_missing_features(rows, options):
+        problems += missing.values()
+        fit_options = replace(
+            fit_options, learn={name: columns for name, columns in options.learn if name not in missing}
+        )
+    fit = fit_policy(rows.tuning, rows.label, fit_options, match)
+    sample = None
+    if rows.sample_rows is not None:
+        sample = evaluate_model(rows.sample_rows, freeze_thresholds(options, fit.policy))
+    problems += fit.problems
+    problems += _check_variant(options.variant, (*fit.variants, *(sample.variants if sample else ())), rows)
+    return ModelEvaluation(
+        **{part.name: getattr(rows, part.name) for part in fields(ModelRows)},
+        options=options,
+        policy=fit.policy,
+        variants=fit.variants,
+        learning_tasks=fit.learning_tasks,
+        problems=tuple(problems),
+        matched_to=match,
+        sample=sample,
+    )
+
+
+def _find_missing_features(rows: ModelRows, options: Options) -> dict[str, Problem]:
+    """The test rows may be another file, without a column that the tuning rows have."""
+    known, problems = list(rows.tuning_rows.table.columns), {}
+    for name, columns in options.learn or ():
+        wanted = [column for column in split_columns(columns, known) if column in known]
+        if missing := [quoted(column) for column in wanted if column not in rows.test_rows.table]:
+            error = InputError(f"Cannot learn from {listed(missing)}: the rows to report on lack it. Leave it out.")
+            problems[name] = Problem("learning", error, name)
+    return problems
+
+
+def _check_variant(wanted: str | None, offered: Sequence[Variant], rows: ModelRows) -> list[Problem]:
+    keys = list(dict.fromkeys(variant.key for variant in offered))
+    if wanted is None or wanted in keys:
+        return []
+    is_computable = variants.computed(rows.all_rows.output, wanted) is not None
+    if wanted in variants.ABOUT_OWN_CUT and is_computable and len(rows.all_rows.classes) == 2:
+        return []  # confidence takes its place
+    missing = f"There is no scoring variant {quoted(wanted)} for this file and decision."
+    if keys:
+        return [Problem("variant", InputError(f"{missing} Choose from {listed(keys, 20)}."))]
+    remedy = "Name a column that rises with the chance of an error."
+    return [Problem("variant", InputError(f"{missing} {remedy}", "wrongness"))]
+
+
+def narrow_test_rows(model: ModelEvaluation, find_rows: Callable[..., Array], *args: Any) -> ModelEvaluation:
+    """Return the same policy, judged on the test rows at the positions `find_rows(*args)`."""
+    all_labels = model.all_labels and select_rows(model.all_labels, find_rows, *args)
+    return replace(model, test_rows=select_rows(model.test_rows, find_rows, *args), all_labels=all_labels)
+
+
+def without_training_rows(model: ModelEvaluation) -> ModelEvaluation:
+    """Return the same policy, judged without any rows that trained its error score."""
+    if not model.has_training_rows:
+        return model
+    return narrow_test_rows(model, learning.find_held_out, model.all_rows, model.test_rows)
+
+
+def with_example_review(model: ModelEvaluation) -> ModelEvaluation:
+    """Return the model with a reject rule to show: its own, or else one that reviews a tenth of the rows.
+
+    An example is not in force. Whatever shows one says so, and never saves it.
+    """
+    if problem := model.problem_with("rejection"):
+        raise problem
+    if model.policy.rejection is not None:
+        return model
+    example = fit_reject_rule(model.tuning, model.policy, model.variants, Options())
+    return replace(model, policy=replace(model.policy, rejection=example))
+
+
+def for_comparing_variants(model: ModelEvaluation) -> ModelEvaluation:
+    """An engine counts only one variant, so they are compared on its sample if there are more."""
+    return model.sample if model.sample and len(model.sample.variants) > len(model.variants) else model
+
+
+def assess_learned(model: ModelEvaluation, name: str, progress: learning.Progress | None = None) -> learning.Learned:
+    """Return what a learned variant is compared by."""
+    task = next(task for task in model.learning_tasks if task.name == name)
+    return task.deploy() if model.split else task.cross_fit(progress)

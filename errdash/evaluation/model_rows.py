@@ -1,0 +1,180 @@
+"""Which of a model's rows choose its policy, and which are reported on. Nothing is fitted here."""
+
+from dataclasses import dataclass, field
+
+from errdash.data.cache import Cache
+from errdash.data.conditions import Condition, filter_rows
+from errdash.data.dataset import Dataset, rename, select_label
+from errdash.data.output import GRADES
+from errdash.data.sampling import weigh_to_prevalence
+from errdash.evaluation import run_files, sampling_columns, split_files
+from errdash.evaluation.splits import Split
+from errdash.evaluation.study import Study
+from errdash.options import Options
+from errdash.policy.fit import NO_CLASSES, Tuning
+from errdash.problems import InputError, Unavailable
+from errdash.schema import run_column
+from errdash.schema.labels import find_label
+from errdash.schema.positive import guess_positive
+from errdash.wording import listed, quoted
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ModelRows:
+    """Each dataset has the model's own labels, and its weights and groups."""
+
+    all_rows: Dataset
+    tuning_rows: Dataset  # they choose the policy
+    test_rows: Dataset  # they are reported on; without a split they are the tuning rows
+    positive: int
+    split: Split | None = None
+    all_labels: Dataset | None = None  # of a multi-label file: the test rows, before one label was picked
+    label_problem: InputError | None = field(default=None, compare=False)  # why the label asked for is not used
+    sample_rows: "ModelRows | None" = None  # of a table that an engine counted
+
+    @property
+    def cache(self) -> Cache:
+        return self.test_rows.cache
+
+    @property
+    def name(self) -> str:
+        return self.test_rows.name
+
+    @property
+    def position(self) -> int:
+        return self.test_rows.position
+
+    @property
+    def label(self) -> str:
+        return self.test_rows.classes[self.positive]
+
+    @property
+    def has_classes(self) -> bool:
+        """False where each row is only right or wrong. Whatever is about classes is then left out."""
+        return not self.test_rows.is_graded
+
+    @property
+    def unfiltered_test_rows(self) -> Dataset:
+        return self.all_rows if self.split is None else self.split.reported
+
+    @property
+    def tuning(self) -> Tuning:
+        if self.split is None:
+            return Tuning(self.tuning_rows, self.all_rows)
+        return Tuning(self.tuning_rows, self.split.choosing, self.split.origin)
+
+
+@dataclass(frozen=True, eq=False)
+class StudyRows:
+    """The rows of every model of a study."""
+
+    models: dict[str, ModelRows]  # in the study's order
+    focus: str
+    left_out: dict[str, Unavailable]  # the models in which the filter finds no rows
+
+
+def choose_rows(study: Study, options: Options) -> StudyRows:
+    """Apply the options about weights, groups, runs, the split, the filter and the positive label."""
+    reported, choosing = split_files.parted(study, options)
+    datasets = run_files.models(reported, options)
+    partners = split_files.partners(datasets, choosing, options)
+    names = [dataset.name for dataset in datasets]
+    if not names:
+        raise InputError("There is no model to evaluate. Give a file of predictions.")
+    for wanted in (options.model, options.baseline):
+        if wanted is not None and wanted not in names:
+            raise InputError(f"There is no model {quoted(wanted)}. Choose from {listed(names, 20)}.")
+    run_column.require(datasets, options.run)
+    focus = options.model or names[0]
+    models: dict[str, ModelRows] = {}
+    left_out = {}
+    for dataset in datasets:
+        first_label = next((rows.label for rows in models.values() if rows.has_classes), None)
+        try:
+            models[dataset.name] = _choose_model_rows(dataset, partners.get(dataset.name), options, first_label)
+        except Unavailable as gap:
+            if dataset.name == focus:
+                raise
+            left_out[dataset.name] = gap
+    return StudyRows(models, focus, left_out)
+
+
+def _choose_model_rows(
+    dataset: Dataset, partner: tuple[Dataset, str] | None, options: Options, first_label: str | None
+) -> ModelRows:
+    """Left to its default, the positive label is that of the first model."""
+    where = tuple(map(Condition.parse, options.where or ()))
+    all_rows, split = _split(dataset, partner, options)
+    code, label_problem = _find_positive(filter_rows(all_rows, where), options, first_label)
+    labels = all_rows.labels
+    positive = code if labels is None else 1
+
+    def prepare(rows: Dataset) -> Dataset:
+        if labels is not None and rows.labels is not None:
+            rows = select_label(rows, rows.labels.names.index(labels.names[code]))
+        return weigh_to_prevalence(rows, positive, options.prevalence)
+
+    all_labels = None if labels is None else filter_rows(split.reported if split else all_rows, where)
+    all_rows, split = prepare(all_rows), split and split.each(prepare)
+    if split is None:
+        test_rows = tuning_rows = filter_rows(all_rows, where)
+    else:
+        test_rows, tuning_rows = split.narrowed(where)
+    return ModelRows(
+        all_rows=all_rows,
+        tuning_rows=tuning_rows,
+        test_rows=test_rows,
+        positive=positive,
+        split=split,
+        all_labels=all_labels,
+        label_problem=label_problem,
+        sample_rows=_choose_sample_rows(all_rows, options, test_rows.classes[positive]),
+    )
+
+
+def _choose_sample_rows(counted: Dataset, options: Options, label: str) -> ModelRows | None:
+    if counted.sample is None or label not in counted.sample.classes:
+        return None
+    try:
+        return _choose_model_rows(rename(counted.sample, counted.name, counted.position), None, options, label)
+    except InputError:  # a filter may leave the sample no row
+        return None
+
+
+def _split(dataset: Dataset, partner: tuple[Dataset, str] | None, options: Options) -> tuple[Dataset, Split | None]:
+    """Return the rows with their weights, groups and runs; and their two parts. `partner` is a file to choose on."""
+
+    def as_sampled(rows: Dataset) -> Dataset:
+        return run_column.with_runs(sampling_columns.apply_sampling(rows, options), options.run)
+
+    all_rows = as_sampled(dataset)
+    if partner is not None:
+        choosing, file = partner
+        try:
+            choosing = as_sampled(split_files.aligned(choosing, dataset, file))
+        except InputError as problem:
+            message = problem.message if quoted(file) in problem.message else f"{quoted(file)}: {problem.message}"
+            raise InputError(message, problem.option) from None
+        return all_rows, Split.of_files(choosing, all_rows, file)
+    if options.choose_on:
+        return all_rows, Split.of(all_rows, tuple(map(Condition.parse, options.choose_on)))
+    return all_rows, None
+
+
+def _find_positive(dataset: Dataset, options: Options, first_label: str | None) -> tuple[int, InputError | None]:
+    """Return the label's code among the classes, or among a multi-label file's labels; and why another stands in."""
+    if dataset.is_graded:
+        if options.prevalence is not None:
+            raise InputError(f"{NO_CLASSES}, so none has a prevalence. Choose none.", "prevalence")
+        unwanted = InputError(f"{NO_CLASSES}, so there is no positive label. Choose none.")
+        return GRADES.index("right"), unwanted if options.positive else None
+    labels = dataset.classes if dataset.labels is None else dataset.labels.names
+    if options.positive is None and first_label in labels:
+        return labels.index(first_label), None
+    if options.positive is not None and (code := find_label(labels, options.positive)) is not None:
+        return code, None
+    default = guess_positive(dataset) if dataset.labels is None else labels.index(dataset.classes[1])
+    if options.positive is None:
+        return default, None
+    known = listed([quoted(label) for label in labels])
+    return default, InputError(f"The positive label {quoted(options.positive)} does not occur. The labels are {known}.")

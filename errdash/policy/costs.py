@@ -1,0 +1,104 @@
+"""The user's costs, each a number or a column, laid on the rows of a question."""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from errdash.data.cache import cached
+from errdash.data.columns import as_categories, as_numbers, kind_of
+from errdash.data.dataset import Dataset
+from errdash.data.questions import ClassQuestion, ErrorQuestion, Question
+from errdash.metrics.arrays import Array, running_total
+from errdash.metrics.costs import Charges, Ledger
+from errdash.metrics.sweep import Tally
+from errdash.options import DECISION_COSTS, OPTIONS, Options
+from errdash.policy.decision import DecisionRule
+from errdash.problems import Unavailable
+from errdash.wording import count, listed, quoted
+
+Cost = float | str
+# Which of a question's rows can incur each cost, and what they are called.
+PAYERS: dict[str, tuple[Literal["events", "others", "all"], str]] = {
+    "fn_cost": ("events", " with the positive label"),
+    "fp_cost": ("others", " without the positive label"),
+    "error_cost": ("events", " where the decision is wrong"),
+    "review_cost": ("all", ""),
+}
+
+
+def columns(model: Dataset) -> list[str]:
+    """Those that are worth offering as costs."""
+    rows = model
+    return [
+        name for name, column in rows.table.items() if name not in rows.column_roles and kind_of(column) == "number"
+    ]
+
+
+def of_flagging(question: ClassQuestion, options: Options) -> Ledger:
+    return Ledger(_charges(question, "fn_cost", options.fn_cost), _charges(question, "fp_cost", options.fp_cost))
+
+
+def of_reviewing(question: ErrorQuestion, options: Options) -> Ledger:
+    return Ledger(
+        _charges(question, "error_cost", options.error_cost), _charges(question, "review_cost", options.review_cost)
+    )
+
+
+def of_each_row(question: ClassQuestion, rule: DecisionRule | None, options: Options) -> Array:
+    if rule is None or not options.has(*DECISION_COSTS):
+        raise Unavailable("This needs costs and a decision threshold.")
+    scores, paid = question.ranked(), np.zeros(len(question.dataset))
+    for name, pays in zip(DECISION_COSTS, (rule.flags(scores), rule.passes(scores)), strict=True):
+        index, cost = _payers(question, name), getattr(options, name)
+        paid[index] = pays[index] * (_amounts(question.dataset, name, cost, index) if isinstance(cost, str) else cost)
+    return paid
+
+
+def _charges(question: Question, name: str, cost: Cost) -> Charges:
+    if isinstance(cost, str):
+        return Charges(_tally(question, name, cost))
+    payers, _ = PAYERS[name]
+    return Charges(_tally(question, name, None) if payers == "others" else getattr(question.sweep(), payers), cost)
+
+
+def _payers(question: Question, name: str) -> Array:
+    event, (payers, _) = question.event(), PAYERS[name]
+    return np.arange(len(event)) if payers == "all" else np.flatnonzero(event == (payers == "events"))
+
+
+@cached
+def _tally(question: Question, name: str, column: str | None) -> Tally:
+    index, sampling = _payers(question, name), question.dataset.sampling
+    scores = question.ranked()[index]
+    if column is None:
+        return Tally.of(scores, sampling.take(index))
+    amounts = _amounts(question.dataset, name, column, index) * (1 if sampling.mass is None else sampling.mass[index])
+    order = np.argsort(scores)
+    return Tally(scores[order], running_total(amounts[order]))
+
+
+def _amounts(model: Dataset, name: str, column: str, index: Array) -> Array:
+    """The column on these rows. What it holds on the others does not matter."""
+    rows, what = model, OPTIONS[name].label.lower()
+    if column not in rows.table:
+        known = listed([quoted(one) for one in columns(model)])
+        remedy = f"Give a number, or choose from {known}." if known else "Give a number."
+        raise Unavailable(f"{quoted(model.name)} has no column {quoted(column)} for the {what}. {remedy}", name)
+    cells = rows.table[column]
+    if kind_of(cells) == "number":
+        amounts = as_numbers(cells)[index]
+    else:
+        codes, texts = as_categories(cells)
+        amounts = np.append(pd.to_numeric(pd.Series(texts), errors="coerce").to_numpy(float), np.nan)[codes[index]]
+    bad = index[~(np.isfinite(amounts) & (amounts >= 0))]
+    if len(bad):
+        cell = cells.iloc[bad[0]]
+        raise Unavailable(
+            f"The {what} must be a number of 0 or more, and {quoted(column)} has none in "
+            f"{count(len(bad), 'row')}{PAYERS[name][1]}: row {rows.numbers()[bad[0]]:,} "
+            f"{'is empty' if pd.isna(cell) else f'holds {quoted(str(cell))}'}. "
+            "Mend those rows, filter them out, or give a number.",
+            name,
+        )
+    return amounts

@@ -1,0 +1,218 @@
+"""The decision rule: flag a row from a threshold on its class score; with a band, also review those just below."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from errdash.data.scores import Scale
+from errdash.metrics import guarantee, thresholds
+from errdash.metrics.arrays import Array, plain
+from errdash.metrics.costs import Ledger
+from errdash.metrics.counts import Confusion, ConfusionMatrix
+from errdash.metrics.estimate import Estimate
+from errdash.metrics.sampling import Sampling
+from errdash.metrics.spread import COUNTED, Spread
+from errdash.metrics.sweep import Sweep
+from errdash.options import Options
+from errdash.problems import InputError, Uncertified
+from errdash.wording import exact, percent, plain_percent
+
+
+class Zone(NamedTuple):
+    rows: float  # whole numbers, unless the rows are weighted
+    positives: float
+
+    @property
+    def others(self) -> float:
+        return self.rows - self.positives
+
+
+@dataclass(frozen=True)
+class Zones:
+    """Where a rule sends the rows."""
+
+    passed: Zone
+    reviewed: Zone
+    flagged: Zone
+    spread: Spread = field(default=COUNTED, compare=False)
+
+    def __iter__(self) -> Iterator[Zone]:
+        return iter((self.passed, self.reviewed, self.flagged))
+
+    @property
+    def rows(self) -> float:
+        return sum(zone.rows for zone in self)
+
+    @property
+    def positives(self) -> float:
+        return sum(zone.positives for zone in self)
+
+    @property
+    def confusion(self) -> Confusion:
+        """Flagged against not flagged."""
+        spread = self.spread.merged((0, 1, 0, 1, 2, 3))
+        return Confusion.of(self.flagged.positives, self.flagged.rows, self.positives, self.rows, spread)
+
+    def matrix(self, positive: int) -> ConfusionMatrix | None:
+        """With two classes, of the rows that are not reviewed. None where all are."""
+        cells = np.array([self.flagged.positives, self.flagged.others, self.passed.positives, self.passed.others])
+        truth, predicted = (np.array([[1, 0, 1, 0], [1, 1, 0, 0]]) == positive).astype(int)
+        return ConfusionMatrix.of(truth, predicted, Sampling(cells), 2) if cells.any() else None
+
+    @property
+    def _masses(self) -> list[float]:
+        return [mass for zone in self for mass in (zone.others, zone.positives)]
+
+    @property
+    def review_share(self) -> Estimate:
+        return self.spread.share(self._masses, (2, 3), range(6))
+
+    @property
+    def caught(self) -> Estimate:
+        """The share of the positives that do not pass."""
+        return self.spread.share(self._masses, (3, 5), (1, 3, 5), "No row truly has the positive label.")
+
+
+@dataclass(frozen=True)
+class DecisionRule:
+    """Thresholds are in the units shown. An infinite `high` flags nothing, and an infinite `low` passes nothing."""
+
+    scale: Scale = field(compare=False)
+    high: float
+    low: float | None = None  # set where a band was asked for
+    shortfall: str = field(default="", compare=False)  # why a side of the band is empty
+    # Where every row passes because a threshold on a raw score is infinite: the score that doubt is measured from.
+    origin: float | None = None
+
+    @property
+    def passes_below(self) -> float:
+        return self.high if self.low is None else self.low
+
+    @property
+    def reviews(self) -> bool:
+        return self.passes_below < self.high
+
+    def flags(self, scores: Array) -> Array:
+        return scores >= self.ranked(self.high)
+
+    def passes(self, scores: Array) -> Array:
+        return scores < self.ranked(self.passes_below)
+
+    def sends_to_review(self, scores: Array) -> Array:
+        return ~(self.flags(scores) | self.passes(scores))
+
+    def ranked(self, threshold: float) -> Any:
+        return threshold if math.isinf(threshold) else self.scale.rank(np.float64(threshold))
+
+    def zones(self, sweep: Sweep) -> Zones:
+        ends = [self.ranked(end) for end in (self.passes_below, self.high)]
+        kept, flagged = (Zone(*map(plain, sweep.at_least(end))) for end in ends)
+        passed = Zone(sweep.total - kept.rows, sweep.total_events - kept.positives)
+        reviewed = Zone(kept.rows - flagged.rows, kept.positives - flagged.positives)
+        return Zones(passed, reviewed, flagged, sweep.spread(ends, "above"))
+
+    @property
+    def text(self) -> str:
+        def side(verb: str, threshold: float) -> str:
+            test = f"{self.scale.comparison(verb == 'flag')} {exact(self.scale.sign * threshold)}"
+            return (
+                f"{verb} nothing" if threshold == (math.inf if verb == "flag" else -math.inf) else f"{verb} when {test}"
+            )
+
+        flag, passing = side("flag", self.high), side("pass", self.passes_below)
+        if not self.reviews:
+            return flag
+        return f"{passing}, {flag}, and review the rest"
+
+
+def at_cuts(sweep: Sweep, scale: Scale, cuts: Sequence[float]) -> list[float]:
+    """For each cut, the readable threshold that leaves that many of the lowest rows unflagged."""
+    below, above = map(scale.show, sweep.all.around(np.array(cuts)))
+    found = map(thresholds.readable, above.tolist(), below.tolist())
+    return [math.inf if cut == sweep.total else one for cut, one in zip(cuts, found, strict=True)]
+
+
+def choose(sweep: Sweep, scale: Scale, options: Options, ledger: Ledger | None = None) -> DecisionRule:
+    """The rule that the options ask for. `sweep` is over the class score, with the positives as events.
+
+    `ledger` is given where the costs are to choose.
+    """
+    if options.threshold is not None:
+        scale.check(options.threshold)
+        return DecisionRule(scale, options.threshold)
+    if options.band is not None:
+        for end in filter(math.isfinite, options.band):
+            scale.check(end)
+        return DecisionRule(scale, options.band[1], options.band[0])
+    if options.min_recall is not None and options.min_precision is not None:
+        return _band(sweep, scale, options.min_recall, options.min_precision, _risk(options, promises=2))
+    if ledger is not None:
+        cut = ledger.cheapest(sweep)
+    elif options.min_precision is not None:
+        cut = _for_precision(sweep, options.min_precision, _risk(options))
+    elif options.min_recall is None:
+        cut = thresholds.best_f1(sweep.runs)
+    elif options.guaranteed:
+        cut = _for_recall(sweep, options.min_recall, _risk(options))
+    else:
+        cut = thresholds.most_precision_at(sweep.runs, options.min_recall)
+    return DecisionRule(scale, at_cuts(sweep, scale, [cut])[0])
+
+
+def matching(sweep: Sweep, scale: Scale, caught: float | None, flagged: float) -> DecisionRule:
+    """The rule that flags at least this share of the positives; with `caught`, a band that passes no more."""
+    cuts = [thresholds.highest_cut_at(sweep.runs, share) for share in (flagged, caught or 0)]
+    high, low = at_cuts(sweep, scale, cuts)
+    return DecisionRule(scale, high, None if caught is None else low)
+
+
+def _risk(options: Options, promises: int = 1) -> float | None:
+    """The chance that each promise may break; None where the target is only tuned on these rows."""
+    return (1 - options.certainty) / promises if options.guaranteed else None
+
+
+def _band(sweep: Sweep, scale: Scale, recall: float, precision: float, risk: float | None) -> DecisionRule:
+    """A side that cannot be had stays empty, which sends its rows to review."""
+    ends, shortfalls = [-math.inf, math.inf], []
+    for side, (find, target) in enumerate(((_for_recall, recall), (_for_precision, precision))):
+        try:
+            (ends[side],) = at_cuts(sweep, scale, [find(sweep, target, risk)])
+        except InputError as problem:
+            shortfalls.append(f"No row {('passes', 'is flagged')[side]} without a review. {problem.message}")
+    # Where the two cross, the one for precision keeps both promises: a lower threshold only adds recall.
+    return DecisionRule(scale, ends[1], min(ends), " ".join(shortfalls))
+
+
+def _for_recall(sweep: Sweep, recall: float, risk: float | None) -> float:
+    if risk is None:
+        return thresholds.highest_cut_at(sweep.runs, recall)
+    return _certified(guarantee.certify_recall(sweep, recall, risk), "recall", recall)
+
+
+def _for_precision(sweep: Sweep, precision: float, risk: float | None) -> float:
+    if risk is not None:
+        return _certified(guarantee.certify_precision(sweep, precision, risk), "precision", precision)
+    cut = thresholds.most_recall_at(sweep.runs, precision)
+    if cut is None:
+        raise InputError(
+            f"No threshold reaches a precision of {plain_percent(precision)}. "
+            f"The highest is {percent(_rounded_down(thresholds.highest_precision(sweep.runs)))}; ask for that or less."
+        )
+    return cut
+
+
+def _rounded_down(share: float) -> float:
+    """To the digits that are printed, so that the advice can be typed back."""
+    steps = 10 ** max(3, -math.floor(math.log10(share)))
+    return math.floor(share * steps) / steps
+
+
+def _certified(certificate: guarantee.FlagCertificate, what: str, target: float) -> float:
+    if certificate.cut is not None:
+        return certificate.cut
+    highest = certificate.highest_target
+    remedy = "Add more rows." if highest is None else f"They could certify {plain_percent(highest)}; or add more rows."
+    raise Uncertified(f"These rows cannot certify a {what} of {plain_percent(target)}. {remedy}")

@@ -1,0 +1,207 @@
+"""Choosing a Policy. This is the only place that does, and it is never handed the test rows."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from errdash.data import variants
+from errdash.data.cache import cached
+from errdash.data.conditions import Condition
+from errdash.data.dataset import Dataset, select_rows
+from errdash.data.questions import ClassQuestion, ErrorQuestion
+from errdash.data.variants import Variant
+from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, Options
+from errdash.policy import costs, decision, learning, rejection
+from errdash.policy.decision import DecisionRule
+from errdash.policy.learning import LearningTask
+from errdash.policy.policy import Decisions, NothingDecided, Policy
+from errdash.policy.promise import Promise, PromisedRate
+from errdash.policy.rejection import RejectRule
+from errdash.problems import InputError, Unavailable, Uncertified
+from errdash.wording import quoted
+
+NO_CLASSES = "This file has no classes: each row is only right or wrong"
+
+Part = Literal["label", "decision", "learning", "variant", "rejection"]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Why a part of what was asked for is not in force. The command line raises it; the dashboard shows it."""
+
+    part: Part
+    error: InputError
+    subject: str = ""  # the name of a learned variant
+
+    @property
+    def is_result(self) -> bool:
+        """Whether it is an answer about the model, and no fault in the options."""
+        return isinstance(self.error, Uncertified | NothingDecided)
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The rows that a policy is chosen on."""
+
+    rows: Dataset
+    unfiltered_rows: Dataset  # a predictor trains on half of these, whatever the filter
+    origin: str = ""  # to follow "the rows", where they are set apart from the test rows
+
+    def decide(self, policy: Policy) -> Decisions:
+        """Return the policy's decisions on these rows, less any that trained its error score."""
+        if policy.predictor is None:
+            return policy.apply(self.rows)
+        return policy.apply(select_rows(self.rows, learning.find_held_out, self.unfiltered_rows, self.rows))
+
+
+@dataclass(frozen=True)
+class Match:
+    """Another model, whose thresholds were set by hand. Ours are put where they find and review as much."""
+
+    name: str
+    tuning: Tuning
+    policy: Policy
+
+
+@dataclass(frozen=True)
+class Fit:
+    policy: Policy
+    variants: tuple[Variant, ...]  # to compare. The first is the default, and the baseline for the others
+    learning_tasks: tuple[LearningTask, ...]
+    problems: tuple[Problem, ...]
+
+
+def fit_policy(tuning: Tuning, label: str, options: Options, match: Match | None = None) -> Fit:
+    """Choose the decision rule, then the error score, then the reject rule. A part that cannot be had is left out."""
+    policy = Policy(label, tuple(map(Condition.parse, options.where or ())))
+    problems: list[Problem] = []
+
+    @contextmanager
+    def noting_problem(part: Part, subject: str = "") -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            problems.append(Problem(part, error, subject))
+
+    if options.has(*DECISION_OPTIONS):
+        with noting_problem("decision"):
+            policy = replace(policy, decision=_fit_decision(tuning, label, options, match))
+
+    tasks = []
+    for name, columns in options.learn or ():
+        with noting_problem("learning", name):
+            tasks.append(learning.plan_learning(policy.apply(tuning.unfiltered_rows), name, columns))
+    own_scores = variants.available(policy.apply(tuning.unfiltered_rows).relabelled_rows)
+    learned = [task.deployed_variant() if tuning.origin else task.out_of_fold_variant() for task in tasks]
+    offered = (*own_scores, *learned)
+    policy = _fit_error_score(policy, offered, tasks, options.variant)
+
+    if options.has(*REJECT_OPTIONS):
+        with noting_problem("rejection"):
+            policy = replace(policy, rejection=fit_reject_rule(tuning, policy, offered, options, match))
+
+    policy = replace(policy, promises=_list_promises(policy, options))
+    return Fit(policy, offered, tuple(tasks), tuple(problems))
+
+
+def _fit_decision(tuning: Tuning, label: str, options: Options, match: Match | None) -> DecisionRule:
+    if tuning.rows.is_graded:
+        remedy = "To hold back doubtful rows, set a reject threshold."
+        raise InputError(f"{NO_CLASSES}, so there is no decision threshold. {remedy}", "reject_threshold")
+    question = ClassQuestion(tuning.rows, tuning.rows.classes.index(label))
+    try:
+        if match is not None and options.has("threshold", "band"):
+            return _match_decision(question, match)
+        return _choose_decision(question, options.only(*DECISION_OPTIONS, "certainty"))
+    except InputError as error:
+        if not tuning.origin:
+            raise
+        raise type(error)(f"Choosing on the rows {tuning.origin}: {error.message}", error.option) from None
+
+
+@cached
+def _choose_decision(question: ClassQuestion, options: Options) -> DecisionRule:
+    scale = question.scale()
+    sweep = question.sweep() if options.has("threshold", "band") else question.two_sided_sweep()
+    cost_curve = costs.of_flagging(question, options) if options.flags_by_cost else None
+    return _set_origin(decision.choose(sweep, scale, options, cost_curve), question)
+
+
+def _match_decision(question: ClassQuestion, match: Match) -> DecisionRule:
+    scale = question.scale()
+    if match.policy.decision is None:
+        raise Unavailable(f"{quoted(match.name)} has no threshold to match.")
+    zones = match.policy.apply(match.tuning.rows).zones
+    caught = None if match.policy.decision.low is None else zones.caught.value or 0
+    rule = decision.matching(question.two_sided_sweep(), scale, caught, zones.confusion.recall.value or 0)
+    return _set_origin(rule, question)
+
+
+def _set_origin(rule: DecisionRule, question: ClassQuestion) -> DecisionRule:
+    """No distance can be measured from infinity, so the highest raw score of these rows stands in for it."""
+    if rule.passes_below < math.inf or rule.scale.is_probability:
+        return rule
+    return replace(rule, origin=float(question.ranked().max()))
+
+
+def _fit_error_score(
+    policy: Policy, offered: Sequence[Variant], tasks: Sequence[LearningTask], wanted: str | None
+) -> Policy:
+    """The wanted variant, or else the default. A learned one is trained here, as a new row would get it."""
+    default = offered[0] if offered else None
+    variant = next((variant for variant in offered if variant.key == wanted), default)
+    for task in tasks:
+        if variant is not None and task.name == variant.key:
+            return replace(policy, error_score=task.deployed_variant(), predictor=task.deploy().predictor)
+    return replace(policy, error_score=variant)
+
+
+def fit_reject_rule(
+    tuning: Tuning, policy: Policy, offered: Sequence[Variant], options: Options, match: Match | None = None
+) -> RejectRule:
+    """Choose the error score above which rows go to review. Without a reject option, a tenth of them do."""
+    question = tuning.decide(policy).error_question
+    asked = options.only(*REJECT_OPTIONS, "certainty")
+    if match is not None and options.reject_threshold is not None:
+        triage = match.tuning.decide(match.policy).triage
+        asked = replace(asked, reject_threshold=None, review_budget=triage.reviewed / triage.rows)
+    # Any variant but the default may have been picked on these rows, so it gets only its share of the risk.
+    scores_tried = 1 if question.variant.key == offered[0].key else len(offered)
+    return _choose_rejection(question, asked, scores_tried)
+
+
+@cached
+def _choose_rejection(question: ErrorQuestion, options: Options, scores_tried: int) -> RejectRule:
+    cost_curve = costs.of_reviewing(question, options) if options.reviews_by_cost else None
+    return rejection.choose(question.sweep(), question.scale(), options, scores_tried, cost_curve)
+
+
+def list_targets_met(rule: DecisionRule | None, options: Options) -> dict[PromisedRate, float]:
+    """Return the decision rule's targets, without that of a band's side which could not be had."""
+    targets: dict[PromisedRate, float] = {}
+    if rule is not None and options.min_recall is not None and rule.passes_below > -math.inf:
+        targets["caught" if rule.reviews else "recall"] = options.min_recall
+    if rule is not None and options.min_precision is not None and rule.high < math.inf:
+        targets["precision"] = options.min_precision
+    return targets
+
+
+def _list_promises(policy: Policy, options: Options) -> tuple[Promise, ...]:
+    bounds = list_targets_met(policy.decision, options) if options.guaranteed else {}
+    if options.max_error is not None and policy.rejection is not None and policy.rejection.threshold is not None:
+        bounds["error_rate"] = options.max_error
+    return tuple(Promise(rate, bound, options.certainty) for rate, bound in bounds.items())
+
+
+def freeze_thresholds(options: Options, policy: Policy) -> Options:
+    """Return options that set by hand what the policy has chosen, so that other rows are decided alike."""
+    fixed: dict[str, Any] = {}
+    rule, reject_rule = policy.decision, policy.rejection
+    if rule is not None and math.isfinite(rule.high):
+        fixed = dict.fromkeys(DECISION_OPTIONS)
+        fixed |= {"band": (rule.low, rule.high)} if rule.reviews else {"threshold": rule.high}
+    if reject_rule is not None and reject_rule.threshold is not None and math.isfinite(reject_rule.threshold):
+        fixed |= dict.fromkeys(REJECT_OPTIONS) | {"reject_threshold": reject_rule.threshold}
+    return options.changed(fixed)

@@ -1,0 +1,241 @@
+"""Learned scoring variants: an error predictor on the user's columns plus the model's own scores.
+
+A rule holds one predictor, trained on half of the rows that rules are chosen on. Without other rows to report on,
+variants are compared out of fold instead, which uses the rows better.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from errdash.data import sampling, variants
+from errdash.data.cache import cached
+from errdash.data.columns import kind_of
+from errdash.data.conditions import commonest
+from errdash.data.dataset import Dataset, error_mask, require_single_rows
+from errdash.data.scores import Scale, Score
+from errdash.data.variants import Variant
+from errdash.metrics import areas
+from errdash.metrics.arrays import Array
+from errdash.metrics.sampling import Sampling
+from errdash.metrics.sweep import Sweep
+from errdash.options import split_columns
+from errdash.policy import boosting
+from errdash.policy.policy import Decisions
+from errdash.policy.predictor import MOST_CATEGORIES, Feature, Predictor
+from errdash.problems import InputError, Unavailable
+from errdash.schema import side_columns
+from errdash.wording import count, listed, quoted, shortened
+
+FOLDS = 5
+FEWEST_ERRORS = 30
+FEWEST_TO_FIT = 10
+TRAINING_ROWS = 200_000
+IMPORTANCE_ROWS = 10_000
+OWN_SCORES = "the model's own scores"
+
+Progress = Callable[[float], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    importance: dict[str, float]  # the error ROC-AUC lost when a feature is shuffled, largest first
+    method: str
+
+
+@dataclass(frozen=True, eq=False)
+class OutOfFold(Learned):
+    chances: Array  # of being wrong, each from a predictor that never saw the row
+
+
+@dataclass(frozen=True, eq=False)
+class Deployed(Learned):
+    predictor: Predictor
+
+
+@dataclass(frozen=True)
+class LearningTask:
+    """A variant to learn. Nothing is trained until its scores are asked for, and then only once."""
+
+    name: str
+    columns: tuple[str, ...]
+    all_rows: Dataset  # the two halves are drawn from these, whatever a band leaves of them
+    decided_rows: Dataset  # whose errors it learns
+
+    def deploy(self) -> Deployed:
+        """Return one predictor, trained on half of the rows, that scores any rows at all."""
+        return _train_on_half(self.decided_rows, self.columns, self.all_rows)
+
+    def cross_fit(self, progress: Progress | None = None) -> OutOfFold:
+        """Return a score for each of the rows, from a predictor that never saw it."""
+        if progress is not None:
+            for fold in range(FOLDS):
+                _train_without_fold(self.decided_rows, self.columns, fold)
+                progress((fold + 1) / FOLDS)
+        return _cross_fit(self.decided_rows, self.columns)
+
+    def deployed_variant(self) -> Variant:
+        return self._variant("deployed", lambda dataset: self.deploy().predictor.chances(dataset))
+
+    def out_of_fold_variant(self) -> Variant:
+        """It scores only rows that are among the task's own."""
+        return self._variant(
+            "out of fold", lambda dataset: self.cross_fit().chances[_locate(dataset, self.decided_rows)]
+        )
+
+    def _variant(self, scheme: str, chances: Callable[[Dataset], Array]) -> Variant:
+        scale = Scale(shortened(self.name, 24), is_probability=True)
+        explanation = f"The chance of an error, learned from {listed([*map(quoted, self.columns), OWN_SCORES], 6)}."
+        origin = (scheme, self.decided_rows.key, self.columns)
+        return Variant(self.name, self.name, explanation, lambda dataset: Score(chances(dataset), scale), origin=origin)
+
+
+def plan_learning(decisions: Decisions, name: str, columns: Sequence[str]) -> LearningTask:
+    """Return the task of learning these decisions' errors, or raise the reason why that cannot be done."""
+    all_rows, decided_rows = decisions.dataset, decisions.decided_rows
+    task = LearningTask(name, split_columns(columns, list(all_rows.table.columns)), all_rows, decided_rows)
+    _check_task(decided_rows, name, task.columns)
+    _require_both(error_mask(decided_rows)[is_training(all_rows, decided_rows)])
+    return task
+
+
+@cached
+def _train_on_half(dataset: Dataset, columns: tuple[str, ...], all_rows: Dataset) -> Deployed:
+    trains = is_training(all_rows, dataset)
+    predictor = _fit(dataset, columns, np.flatnonzero(trains), FOLDS)
+    drops = _importance(predictor, dataset, np.flatnonzero(~trains))
+    method = _method(dataset, "one predictor, trained on one of two random halves of the rows to choose on", 1 / 2)
+    return Deployed(_ranked([drops]), method, predictor)
+
+
+@cached
+def _train_without_fold(dataset: Dataset, columns: tuple[str, ...], fold: int) -> Predictor:
+    return _fit(dataset, columns, np.flatnonzero(sampling.folds(dataset, FOLDS) != fold), fold)
+
+
+@cached
+def _cross_fit(dataset: Dataset, columns: tuple[str, ...]) -> OutOfFold:
+    folds = sampling.folds(dataset, FOLDS)
+    chances, drops = np.empty(len(dataset)), []
+    for fold in range(FOLDS):
+        predictor = _train_without_fold(dataset, columns, fold)
+        held_out = np.flatnonzero(folds == fold)
+        chances[held_out] = predictor.chances(dataset.take(held_out))
+        drops.append(_importance(predictor, dataset, held_out))
+    method = _method(dataset, f"every row is scored out of fold, in {FOLDS} folds", (FOLDS - 1) / FOLDS)
+    return OutOfFold(_ranked(drops), method, chances)
+
+
+def _locate(part: Dataset, whole: Dataset) -> Array | slice:
+    """Return where some rows lie among those that they were taken from."""
+    if part.row_numbers is whole.row_numbers:
+        return slice(None)
+    return np.searchsorted(whole.numbers(), part.numbers())
+
+
+@cached
+def is_training(source: Dataset, part: Dataset) -> Array:
+    """Which rows of a part of `source` lie in its training half: whole groups, drawn without a look at the labels."""
+    return (sampling.folds(source, 2) == 0)[_locate(part, source)]
+
+
+def find_held_out(source: Dataset, part: Dataset) -> Array:
+    index = np.flatnonzero(~is_training(source, part))
+    if not len(index):
+        raise Unavailable("These rows all trained the learned variant, so none can judge it. Widen the filter.")
+    return index
+
+
+def refusal(model: Dataset, column: str) -> str | None:
+    """Why a column cannot be a feature, if it cannot."""
+    rows = model
+    if column not in rows.table:
+        return f"there is no such column; the usable ones are {listed(side_columns.usable(model), 20) or 'none'}"
+    if column in rows.leaks_by_absence:
+        return "it gives away the truth by where it is empty"
+    if rows.column_roles.get(column) in ("prediction", "score") and column not in rows.leaks:
+        return None
+    return side_columns.exclusions(model).get(column)
+
+
+def _check_task(model: Dataset, name: str, columns: Sequence[str]) -> None:
+    require_single_rows(model, "Learning an error predictor")
+    sampling.require_groups(model, FOLDS, "Learning an error predictor")
+    if not name.strip() or name in (one.key for one in variants.available(model)):
+        raise InputError(f"A scoring variant named {quoted(name)} cannot be added. Choose a new name.")
+    for column in columns:
+        if reason := refusal(model, column):
+            raise InputError(f"Cannot learn from {quoted(column)}: {reason}. Leave it out.")
+    if not columns and not _own_scores(model):
+        raise InputError("There is nothing to learn from: this file has no scores. Choose at least one column.")
+    mistakes = int(np.count_nonzero(error_mask(model)))
+    if min(mistakes, len(model) - mistakes) < FEWEST_ERRORS:
+        raise InputError(
+            f"There are too few errors to learn from: {count(mistakes, 'error')} in "
+            f"{count(len(model), 'row')}; at least {FEWEST_ERRORS} wrong and {FEWEST_ERRORS} right "
+            "rows are needed. Add more rows."
+        )
+
+
+def _require_both(is_wrong: Array) -> None:
+    if min(np.count_nonzero(is_wrong), np.count_nonzero(~is_wrong)) < FEWEST_TO_FIT:
+        raise InputError("Too few errors to learn from: they lie in too few ids, or too few rows. Add more rows.")
+
+
+def _method(model: Dataset, scheme: str, share: float) -> str:
+    rows, text = model, f"Gradient-boosted trees; {scheme}"
+    if rows.sampling.groups is not None:
+        text += " that keep each group whole"
+    elif rows.ids is not None and not rows.ids.is_unique:
+        text += " grouped by id"
+    if rows.sampling.weights is not None:
+        text += ", with the weights"
+    if len(rows) * share > TRAINING_ROWS:
+        text += f"; a fit takes a random sample of {TRAINING_ROWS:,} rows"
+    return text + "."
+
+
+def _own_scores(model: Dataset) -> list[Feature]:
+    """In a right-or-wrong file, the signals are all that the model says."""
+    rows = model
+    found = [
+        Feature("signal" if one.key in rows.output.user_variants else "score", one.key)
+        for one in variants.available(model)
+    ]
+    return [feature for feature in found if rows.is_graded or feature.kind == "score"]
+
+
+def _fit(model: Dataset, columns: Sequence[str], index: Array, seed: int) -> Predictor:
+    """Nothing in it comes from any other row, not even a list of categories."""
+    index, weights = sampling.to_fit(model, index, TRAINING_ROWS, seed)
+    rows, is_wrong, features = model.take(index), error_mask(model)[index], _own_scores(model)
+    _require_both(is_wrong)
+    for name in columns:
+        kind = kind_of(column := rows.table[name])
+        features.append(Feature(kind, name, tuple(commonest(column, MOST_CATEGORIES)[1]) if kind == "text" else ()))
+    classifier = boosting.fit(features, [feature.values(rows) for feature in features], is_wrong, weights)
+    return Predictor(tuple(features), boosting.exported(classifier, features))
+
+
+def _importance(predictor: Predictor, model: Dataset, held: Array) -> dict[str, float]:
+    index, weights = sampling.to_fit(model, held, IMPORTANCE_ROWS)
+    rows, is_wrong = model.take(index), error_mask(model)[index]
+    if is_wrong.all() or not is_wrong.any():
+        return {}
+    groups = [OWN_SCORES if feature.is_score else feature.name for feature in predictor.features]
+    intact = [feature.values(rows) for feature in predictor.features]
+    order = np.random.default_rng(0).permutation(len(index))
+
+    def skill(shuffled: str | None) -> float:
+        values = [one[order] if group == shuffled else one for group, one in zip(groups, intact, strict=True)]
+        return areas.roc_auc(Sweep.of(predictor.trees.chances(values), is_wrong, Sampling(weights=weights)).runs)
+
+    before = skill(None)
+    return {group: before - skill(group) for group in dict.fromkeys(groups)}
+
+
+def _ranked(drops: list[dict[str, float]]) -> dict[str, float]:
+    drops = [drop for drop in drops if drop]
+    means = {group: float(np.mean([drop[group] for drop in drops])) for group in (drops[0] if drops else ())}
+    return dict(sorted(means.items(), key=lambda item: -item[1]))

@@ -1,0 +1,116 @@
+"""A learned error predictor as plain numbers: what it reads from a row, and the trees that score it."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from errdash.data import variants
+from errdash.data.columns import as_categories, as_numbers, kind_of
+from errdash.data.dataset import Dataset
+from errdash.metrics.arrays import Array
+from errdash.policy import plain
+from errdash.policy.trees import Trees
+from errdash.problems import InputError
+from errdash.wording import quoted
+
+MOST_CATEGORIES = 200
+MOST_FEATURES = 2000
+# The first two are scoring variants: one that errdash computes, and a signal of the user's. The others are columns.
+KINDS = ("score", "signal", "number", "date", "text")
+
+
+@dataclass(frozen=True)
+class Feature:
+    kind: str
+    name: str
+    categories: tuple[str, ...] = ()  # any other text shares the next code
+
+    @property
+    def is_score(self) -> bool:
+        return self.kind in ("score", "signal")
+
+    @property
+    def codes(self) -> int | None:
+        return len(self.categories) + 1 if self.kind == "text" else None
+
+    def values(self, outputs: Dataset) -> Array:
+        if self.is_score:
+            return self._score(outputs).clip(-plain.LARGEST, plain.LARGEST)
+        if self.name not in outputs.table:
+            raise InputError(f"The learned variant needs the column {quoted(self.name)}. Add it to the file.")
+        column = outputs.table[self.name]
+        if self.kind == "text":
+            return self._codes(column)
+        return self._numbers(column).clip(-plain.LARGEST, plain.LARGEST)
+
+    def _score(self, outputs: Dataset) -> Array:
+        if self.kind == "signal":
+            found = (
+                variants.user_variant(outputs.output, self.name) if self.name in outputs.output.user_variants else None
+            )
+        else:
+            found = variants.computed(outputs.output, self.name)
+        if found is None:
+            cause = f"The learned variant needs the score {quoted(self.name)}, which this file does not give."
+            raise InputError(f"{cause} Use a file with the same kind of model outputs.")
+        return found.compute(outputs).values
+
+    def _codes(self, column: pd.Series) -> Array:
+        """Another file may hold only those categories that look like numbers, and then be read as numbers."""
+        codes, names = as_categories(column)
+        known: dict[Any, int] = {name: code for code, name in enumerate(self.categories)}
+        if kind_of(column) == "number":
+            numbers = pd.to_numeric(pd.Series(self.categories, dtype=object), errors="coerce").tolist()
+            known = {number: code for code, number in reversed(list(enumerate(numbers)))}
+        keys: list[Any] = list(map(float, names)) if kind_of(column) == "number" else names
+        return np.array([*(known.get(key, len(self.categories)) for key in keys), -1], np.int16)[codes]
+
+    def _numbers(self, column: pd.Series) -> Array:
+        if kind_of(column) == self.kind:
+            return as_numbers(column)
+        codes, names = as_categories(column)
+        texts = pd.Series(names, dtype=object)
+        if self.kind == "date":
+            read = as_numbers(pd.to_datetime(texts, errors="coerce", format="ISO8601", utc=True))
+        else:
+            read = as_numbers(pd.to_numeric(texts, errors="coerce"))
+        if len(unread := codes[np.append(np.isnan(read), False)[codes]]):
+            cause = f"The learned variant needs a {self.kind} in {quoted(self.name)}, not {quoted(names[unread[0]])}."
+            raise InputError(f"{cause} Correct it, or leave the cell empty.")
+        return np.append(read, np.nan)[codes]
+
+
+@dataclass(frozen=True)
+class Predictor:
+    features: tuple[Feature, ...]
+    trees: Trees
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those that it reads from the file's table, beside the model's outputs."""
+        return tuple(feature.name for feature in self.features if not feature.is_score)
+
+    def chances(self, outputs: Dataset) -> Array:
+        """Of each row's being wrong. `outputs` are under the decision for which it was trained."""
+        return self.trees.chances([feature.values(outputs) for feature in self.features])
+
+    def to_dict(self) -> dict[str, Any]:
+        features = [{"kind": one.kind, "name": one.name, "categories": list(one.categories)} for one in self.features]
+        return {"features": features, "boosting": self.trees.to_dict()}
+
+    @classmethod
+    def from_dict(cls, data: Any) -> Self:
+        written, trees = plain.fields(data, ("features", "boosting"), "the learned predictor")
+        features = tuple(map(_feature, plain.items(written, 1, MOST_FEATURES, "the predictor's features")))
+        return cls(features, Trees.from_dict(trees, [feature.codes for feature in features]))
+
+
+def _feature(data: Any) -> Feature:
+    what = "a feature of the predictor"
+    kind, name, written = plain.fields(data, ("kind", "name", "categories"), what)
+    categories = tuple(plain.text(one, what) for one in plain.items(written, 0, MOST_CATEGORIES, what))
+    if kind not in KINDS or (categories and kind != "text"):
+        raise plain.damaged(what)
+    return Feature(kind, plain.text(name, what), categories)

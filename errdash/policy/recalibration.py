@@ -1,0 +1,87 @@
+"""A recalibration as plain numbers: a temperature for the confidence, and a logistic line for one class."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import expit, logit
+
+from errdash.data import scores
+from errdash.data.dataset import Dataset
+from errdash.metrics.arrays import Array
+from errdash.metrics.recalibration import TEMPERATURE_RANGE
+from errdash.policy import plain
+from errdash.problems import InputError
+from errdash.wording import quoted
+
+LARGEST_LOG_ODDS = 16.0  # stands in for a probability of exactly 0 or 1
+
+
+def logits(outputs: Dataset, index: slice | Array) -> tuple[Array, Array]:
+    """With the predicted codes. A top confidence alone is scaled as "right" against "wrong"."""
+    predicted = scores.predicted(outputs.output)[index]
+    if scores.has_distribution(outputs.output):
+        return scores.logit_block(outputs.output, index), predicted
+    stated = scores.confidence(outputs.output)[index]
+    return np.log(np.stack([1 - stated, stated], axis=1).clip(scores.SMALLEST_PROBABILITY, 1)), np.ones_like(predicted)
+
+
+def scaled_confidence(outputs: Dataset, temperatures: Array) -> Array:
+    """With a temperature for each row."""
+
+    def scaled(block: slice) -> Array:
+        values, predicted = logits(outputs, block)
+        return np.exp(scores.pick(scores.log_softmax(values / temperatures[block, None]), predicted))
+
+    return scores.by_blocks(outputs.output, scaled)
+
+
+def log_odds(outputs: Dataset, code: int) -> Array:
+    stated = scores.class_probability(outputs.output, code, lambda: scores.class_score(outputs.output, code))
+    values = scores.class_score(outputs.output, code).values if scores.in_log_space(outputs.output) else logit(stated)
+    return np.nan_to_num(values, posinf=LARGEST_LOG_ODDS, neginf=-LARGEST_LOG_ODDS)
+
+
+@dataclass(frozen=True)
+class Line:
+    """On the log-odds of one label."""
+
+    label: str
+    slope: float
+    intercept: float
+
+    def probabilities(self, outputs: Dataset) -> Array:
+        if self.label not in outputs.classes:
+            raise InputError(f"The recalibration is for {quoted(self.label)}. Use a file that scores this class.")
+        return expit(self.slope * log_odds(outputs, outputs.classes.index(self.label)) + self.intercept)
+
+
+@dataclass(frozen=True)
+class Recalibrator:
+    """Each part is None where the file could not support it."""
+
+    temperature: float | None
+    line: Line | None
+
+    def columns_for(self, outputs: Dataset) -> dict[str, Array]:
+        """Named as among the recalibrated rows. `outputs` have the model's own labels, which never change."""
+        columns = {}
+        if self.temperature is not None:
+            columns["confidence_temperature"] = scaled_confidence(outputs, np.full(len(outputs), self.temperature))
+        if self.line is not None:
+            columns[f"prob_{self.line.label}_logistic"] = self.line.probabilities(outputs)
+        return columns
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, data: Any) -> Self:
+        what = "the recalibration"
+        temperature, line = plain.fields(data, ("temperature", "line"), what)
+        if temperature is not None:
+            temperature = plain.number(temperature, what, TEMPERATURE_RANGE[0] / 2, TEMPERATURE_RANGE[1] * 2)
+        if line is not None:
+            label, slope, intercept = plain.fields(line, ("label", "slope", "intercept"), what)
+            line = Line(plain.text(label, what), plain.number(slope, what), plain.number(intercept, what))
+        return cls(temperature, line)

@@ -1,0 +1,154 @@
+"""The column that tells a model's seeds or folds apart, and the rows that those runs repeat."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from errdash.data.cache import cached
+from errdash.data.dataset import Dataset, add_check, derived
+from errdash.metrics.arrays import Array
+from errdash.problems import Check, InputError
+from errdash.schema.assignment import match_column
+from errdash.schema.names import suggests, words
+from errdash.wording import count, listed, quoted
+
+ROLE, OFF = "run", "none"
+MOST_RUNS = 100
+FEWEST_ROWS = 10  # of a run that is detected
+MOST_UNEVEN = 1.5  # the largest run against the smallest, for a column to be used unasked
+_FOLDS = ("fold", "kfold", "resample")
+_NAMES = ("seed", "run", "repeat", "repetition", "rep", *_FOLDS)  # a seed first, since it holds all its folds
+_FILLERS = {"id", "idx", "index", "no", "nr", "num", "number", "random", "rng", "cv", "k", "model", "outer", "test"}
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    column: str
+    names: tuple[str, ...]
+    codes: Array  # each row's run
+    same_row: Array | None  # a code that the repeats of a row share; None where none is known to repeat
+    may_repeat: bool  # the runs look like repeats, but nothing says which rows go together
+
+
+@cached
+def candidates(model: Dataset) -> list[str]:
+    rows = model
+    named = {column: set(words(column)) - _FILLERS for column in rows.table}
+    found = [column for name in _NAMES for column, own in named.items() if own == {name}]
+    most = min(MOST_RUNS, rows.row_count // FEWEST_ROWS)
+    return [c for c in found if rows.column_roles.get(c, "id") == "id" and 1 < rows.table[c].nunique() <= most]
+
+
+def column_of(rows: Dataset) -> str | None:
+    return next((column for column, role in rows.column_roles.items() if role == ROLE), None)
+
+
+@cached
+def layout(model: Dataset, column: str) -> Layout:
+    rows = model
+    codes, values = pd.factorize(rows.table[column], use_na_sentinel=False)
+    texts = [str(value).removesuffix(".0") if isinstance(value, float) else str(value) for value in values]
+    names = tuple(sorted(set(texts), key=lambda text: re.sub(r"\d+", lambda digits: digits[0].zfill(24), text)))
+    codes = np.array([names.index(text) for text in texts], np.int16)[codes]
+    are_folds = any(word in _FOLDS for word in words(f"{column} {names[0]}"))
+    keys = [] if rows.ids is None else [rows.ids]
+    keys += [rows.table[name] for name in rows.table if name != column and suggests("key", name)]
+    for key in keys if rows.counts is None else ():
+        same_row = pd.factorize(key, use_na_sentinel=False)[0]
+        repeats = same_row.max() + 1 < len(rows)  # one that never does may only number the file's lines
+        if repeats and _is_one_row(same_row, codes, rows, are_folds):
+            return Layout(column, names, codes, same_row, False)
+    support = pd.crosstab(codes, 0 * codes if rows.is_graded else rows.truth, _row_counts(rows), aggfunc="sum")
+    look_alike = not are_folds and len(names) > 1 and len(support.drop_duplicates()) == 1
+    place = pd.Series(codes).groupby(codes).cumcount().to_numpy()
+    if look_alike and rows.counts is None and _is_one_row(place, codes, rows, are_folds):
+        return Layout(column, names, codes, place, False)
+    return Layout(column, names, codes, None, not are_folds and (look_alike or "seed" in words(f"{column} {names[0]}")))
+
+
+def _row_counts(rows: Dataset) -> Array:
+    return np.ones(len(rows), np.int64) if rows.counts is None else rows.counts
+
+
+def _is_one_row(key: Array, runs: Array, rows: Dataset, are_folds: bool) -> bool:
+    """Whether the key occurs once a run, always with one truth. One that every fold holds only restarts in each."""
+    size = int(key.max()) + 1
+    if len(pd.unique(key.astype(np.int64) * (MOST_RUNS + 1) + runs)) < len(key):
+        return False
+    if are_folds and np.bincount(key).max() > runs.max() > 0:
+        return False
+    truth = np.empty(size, rows.truth.dtype)
+    truth[key] = rows.truth
+    return rows.is_graded or bool(np.array_equal(truth[key], rows.truth))
+
+
+def require(models: Sequence[Dataset], asked: str | None) -> None:
+    """One model must have the column. The others may be single runs."""
+    tables = [list(model.table) for model in models]
+    if asked is not None and asked != OFF and not any(match_column(asked, columns) for columns in tables):
+        known = listed([quoted(name) for name in tables[0]], 12)
+        raise InputError(f"{quoted(models[0].name)} has no column {quoted(asked)}. Choose from {known}.", "run")
+
+
+@derived
+def with_runs(model: Dataset, asked: str | None) -> Dataset:
+    """With its run column marked, and each row that the runs repeat as one group."""
+    rows, column = model, column_of(model)
+    if column is None and asked and asked != OFF and (named := match_column(asked, list(rows.table))):
+        column = _checked(model, named)
+    if column is None:
+        column = next(iter(candidates(model)), None)
+        if column is None:
+            return model
+        if asked == OFF or not _is_even(model, column):
+            return add_check(model, _pooled(column, asked == OFF))
+    found = layout(model, column)
+    sampling = rows.sampling
+    if sampling.groups is None and found.same_row is not None:
+        sampling = replace(sampling, groups=found.same_row)
+    checks = tuple(check for check in rows.checks if check.option != "run")  # that the runs are pooled
+    marked = replace(rows, sampling=sampling, column_roles={**rows.column_roles, column: ROLE}, checks=checks)
+    return replace(marked, checks=(*checks, _note(found, marked)))
+
+
+@cached
+def _is_even(model: Dataset, column: str) -> bool:
+    if model.table[column].hasnans:
+        return False
+    sizes = np.bincount(layout(model, column).codes, _row_counts(model))
+    return bool(sizes.max() <= MOST_UNEVEN * sizes.min())
+
+
+@cached
+def _checked(model: Dataset, column: str) -> str:
+    rows = model
+    if (role := rows.column_roles.get(column, "id")) != "id":
+        raise InputError(f"{quoted(column)} is the {role} column, so it cannot name the runs. Choose another.", "run")
+    if rows.table[column].hasnans:
+        raise InputError(f"{quoted(column)} is empty in some rows. Name a run in every row.", "run")
+    if (runs := rows.table[column].nunique()) > MOST_RUNS:
+        finding = f"{quoted(column)} has {runs:,} values, and the limit is {MOST_RUNS} runs."
+        raise InputError(f"{finding} Choose the column of seeds or folds.", "run")
+    return column
+
+
+def _pooled(column: str, was_asked: bool) -> Check:
+    finding = f"{quoted(column)} may hold seeds or folds, but all rows are pooled, and no verdict allows for the runs."
+    return Check("warning" if was_asked else "doubt", finding, "If it does, make it the run column.", "run")
+
+
+def _note(found: Layout, rows: Dataset) -> Check:
+    finding = f"Found {count(len(found.names), 'run')}, told apart by {quoted(found.column)}."
+    if len(found.names) == 1:
+        return Check("info", finding, "")
+    finding += " Figures without ± pool their rows."
+    if found.same_row is not None:
+        distinct = int(found.same_row.max()) + 1
+        finding += f" The runs repeat {distinct:,} test rows, which narrows no interval."
+    elif found.may_repeat and rows.sampling.groups is None:
+        finding += " If the runs repeat the same test rows, the pooled intervals are too narrow."
+        return Check("doubt", finding, "To match the repeats, name the id column.", "id")
+    return Check("info", finding, "")
