@@ -16,7 +16,7 @@ from errdash.evaluation.questions import ClassQuestion
 from errdash.metrics.arrays import Array, count_codes
 from errdash.predictions import Outputs, Predictions, variants
 from errdash.problems import Check, InputError
-from errdash.roles.labels import code_type
+from errdash.roles.labels import choose_code_type
 from errdash.tables.upload import Block, Upload
 from errdash.wording import quoted
 
@@ -132,7 +132,7 @@ def _decide(rule: SavedRule, upload: Upload, truth_file: Upload | None) -> Decid
         whole[new.has_score] = values
         return whole
 
-    nothing = np.empty(0, code_type(len(classes)))
+    nothing = np.empty(0, choose_code_type(len(classes)))
     decided = Decided(new.sheet.frame, classes, positive, nothing, new.has_score, nothing, truth=truth)
     decided = replace(decided, checks=new.checks, counts=new.counts, vectors=new.sheet.blocks)
     if new.outputs is None:
@@ -151,7 +151,7 @@ def _decide(rule: SavedRule, upload: Upload, truth_file: Upload | None) -> Decid
 
 def _judge(rule: SavedRule, outputs: Outputs) -> tuple[Array, Array, Array | None, Array | None]:
     """By the very code that a View counts with, so that the two cannot differ. No decision looks at the truth."""
-    rows = Predictions(**vars(outputs), truth=np.zeros(len(outputs), code_type(len(rule.classes))))
+    rows = Predictions(**vars(outputs), truth=np.zeros(len(outputs), choose_code_type(len(rule.classes))))
     decisions, class_score, wrongness = np.full(len(rows), ACCEPT), None, None
     if rule.positive is not None and (question := ClassQuestion(Model.of(rows), rule.positive)).has_score:
         class_score = question.ranked()

@@ -22,7 +22,7 @@ from errdash.metrics.arrays import PROBABILITY_SLACK
 from errdash.predictions import GRADES
 from errdash.problems import InputError
 from errdash.roles.assignment import match_column
-from errdash.roles.values import Values, too_many_classes
+from errdash.roles.columns import Values, too_many_classes
 from errdash.tables.limits import MAX_CLASSES
 from errdash.tables.load import load_frame
 from errdash.wording import count, quoted

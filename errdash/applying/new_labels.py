@@ -11,8 +11,8 @@ from errdash.metrics.arrays import Array
 from errdash.predictions.layout import LabelColumns, Layout
 from errdash.problems import InputError
 from errdash.roles.assignment import Roles
-from errdash.roles.labels import Labels, as_index, code_type, find_label, key
-from errdash.roles.values import Values
+from errdash.roles.columns import Values
+from errdash.roles.labels import Labels, choose_code_type, find_label, normalize_label, parse_index
 from errdash.tables.checks import quoted_list, rows_at
 from errdash.tables.numbers import is_missing
 from errdash.wording import quoted
@@ -33,19 +33,22 @@ def read_codes(values: Values, stated: LabelColumns, layout: Layout, classes: tu
             return np.full(len(values.sheet), -1, np.int8)
         if layout.is_graded:
             return read_grades(values, columns[0]).codes
-        labels = labels.spelled_like(Labels(np.empty(0), (*classes, *stated.meanings)))
+        labels = labels.respell_like(Labels(np.empty(0), (*classes, *stated.meanings)))
     written, codes = list(stated.meanings), []
     # Where 1 stands for the class "2", a 3 that was never seen need not be the class "3".
-    is_renumbered = any(as_index(name) is not None and key(name) != key(to) for name, to in stated.meanings.items())
+    is_renumbered = any(
+        parse_index(name) is not None and normalize_label(name) != normalize_label(to)
+        for name, to in stated.meanings.items()
+    )
     for place, name in enumerate(labels.names):
         if (seen := find_label(written, name)) is not None:
             code: int | None = classes.index(stated.meanings[written[seen]])
         else:
-            code = None if is_renumbered and as_index(name) is not None else find_label(classes, name)
+            code = None if is_renumbered and parse_index(name) is not None else find_label(classes, name)
         if code is None and not is_missing(name) and name != _IGNORE_INDEX:
             raise _unknown(columns, name, labels.codes == place, classes)
         codes.append(-1 if code is None else code)
-    return labels.spread(codes, -1, code_type(len(classes)))
+    return labels.spread(codes, -1, choose_code_type(len(classes)))
 
 
 def _unknown(columns: Sequence[str], label: str, where: Array, classes: Sequence[str]) -> InputError:
@@ -66,7 +69,7 @@ def _has_label(values: Values, stated: LabelColumns, label: str) -> Array:
         grid = read_sets(values, columns[0], [label, *names])
         if grid.names is None:
             found = place if grid.values.shape[1] == len(names) else None
-        elif (found := find_label(grid.names, label)) is None and as_index(label) is None and place is not None:
+        elif (found := find_label(grid.names, label)) is None and parse_index(label) is None and place is not None:
             found = find_label(grid.names, place)
         if found is None and not grid.is_listed:
             raise InputError(f"{quoted(columns[0])} has no place for the label {quoted(label)}. Give it every label.")

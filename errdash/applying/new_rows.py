@@ -16,8 +16,8 @@ from errdash.metrics.sampling import Sampling
 from errdash.predictions import GRADES, Outputs, UserVariant
 from errdash.problems import Check, InputError
 from errdash.roles.assignment import Roles, match_column
-from errdash.roles.join import join
-from errdash.roles.values import Values
+from errdash.roles.columns import Values
+from errdash.roles.join import join_truth_file
 from errdash.tables.checks import quoted_list, rows_at
 from errdash.tables.upload import Sheet, Upload
 from errdash.wording import quoted
@@ -123,7 +123,7 @@ def _truth(rule: SavedRule, sheet: Sheet, truth_file: Upload | None, checks: lis
                 f"The rule reads the truth from {quoted_list(columns)}, but {truth_file.name} has "
                 f"{quoted_list(own.columns, 20)}. Rename the column."
             )
-        joined = join(sheet, own, truth_file.name, Roles(id=key, truth=theirs[0]))
+        joined = join_truth_file(sheet, own, truth_file.name, Roles(id=key, truth=theirs[0]))
         columns, sheet, unmatched = tuple(joined.names[str(name)] for name in theirs), joined.sheet, joined.unmatched
         for column in (column for column in columns if column in joined.conflicts):
             raise InputError(

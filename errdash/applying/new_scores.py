@@ -12,8 +12,8 @@ from errdash.metrics.arrays import PROBABILITY_SLACK, Array
 from errdash.predictions import Outputs
 from errdash.predictions.layout import ScoreColumns
 from errdash.problems import Check, InputError
+from errdash.roles.columns import Values
 from errdash.roles.measures import softmax
-from errdash.roles.values import Values
 from errdash.tables.checks import quoted_list, rows_at
 from errdash.wording import quoted
 

@@ -19,7 +19,7 @@ from errdash.options import DECISION, OPTIONS, REJECT_OPTIONS, REJECTION, SAMPLI
 from errdash.predictions import Predictions
 from errdash.predictions.layout import Layout
 from errdash.problems import InputError, Unavailable
-from errdash.roles.values import Values
+from errdash.roles.columns import Values
 from errdash.rules.predictor import Predictor
 from errdash.rules.rejection import DEFAULT_BUDGET
 from errdash.tables.upload import Sheet

@@ -12,10 +12,10 @@ from errdash.metrics.arrays import PROBABILITY_SLACK, Array
 from errdash.predictions import GRADES, Outputs, Predictions, SingleScore, UserVariant
 from errdash.problems import Check, InputError
 from errdash.roles.assignment import Roles
-from errdash.roles.column_order import counted_through, name_columns, stated_columns
-from errdash.roles.labels import Labels, code_type
+from errdash.roles.columns import Values
+from errdash.roles.labels import Labels, choose_code_type
 from errdash.roles.names import suggests
-from errdash.roles.values import Values
+from errdash.roles.score_classes import infer_score_classes, name_indices_from_list, order_stated_classes
 from errdash.tables.checks import quoted_list, rows_at
 from errdash.wording import quoted
 
@@ -89,12 +89,16 @@ def _in_one_naming(
     if matrix is not None:
         best = (matrix.values if matrix.values.ndim == 2 else matrix.values.mean(axis=1)).argmax(axis=1)
         if not scored:
-            return name_columns(matrix.names, best, matrix.values.shape[-1], known, pred, checks)
+            return infer_score_classes(matrix.names, best, matrix.values.shape[-1], known, pred, checks)
     if scored:
-        known, pred = counted_through(scored, known, pred, best)
+        known, pred = name_indices_from_list(scored, known, pred, best)
     if pred is not None:
         known, pred = class_rules.bridge(known, pred, values.sheet.class_list, checks)
-    return (scored if matrix is None else stated_columns(matrix.names, matrix.values.shape[-1], scored)), known, pred
+    return (
+        (scored if matrix is None else order_stated_classes(matrix.names, matrix.values.shape[-1], scored)),
+        known,
+        pred,
+    )
 
 
 def with_single(model: Outputs, single: SingleScore) -> Outputs:
@@ -118,7 +122,7 @@ def with_matrix(model: Outputs, scores: Array, are_logits: bool) -> Outputs:
     if scores.ndim == 3:
         model, scores = replace(model, members=scores), scores.mean(axis=1)
     if model.predicted is None:
-        model = replace(model, predicted=scores.argmax(axis=1).astype(code_type(len(model.classes))))
+        model = replace(model, predicted=scores.argmax(axis=1).astype(choose_code_type(len(model.classes))))
     return replace(model, logits=scores) if are_logits else replace(model, probabilities=scores)
 
 

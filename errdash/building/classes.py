@@ -5,17 +5,17 @@ from itertools import count
 
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
+from errdash.roles.columns import too_many_classes
 from errdash.roles.labels import (
     Labels,
-    as_index,
-    by_index,
-    code_type,
-    key,
-    natural_order,
-    polarity,
-    without_placeholders,
+    choose_code_type,
+    get_polarity,
+    name_indices,
+    normalize_label,
+    parse_index,
+    sort_labels,
+    strip_placeholders,
 )
-from errdash.roles.values import too_many_classes
 from errdash.tables import limits
 from errdash.tables.checks import agreeing, quoted_list
 from errdash.tables.numbers import is_missing
@@ -34,9 +34,9 @@ def without_missing_words(
     ordinary = names - doubtful
 
     def is_class(word: str) -> bool:
-        if key(word) in map(key, scored):
+        if normalize_label(word) in map(normalize_label, scored):
             return True
-        if key(word) in _NEVER_CLASSES:
+        if normalize_label(word) in _NEVER_CLASSES:
             return False
         if pred is not None and word in truth.names and word in pred.names:
             is_true, is_said = truth.codes == truth.names.index(word), pred.codes == pred.names.index(word)
@@ -44,8 +44,8 @@ def without_missing_words(
                 return True
         if word == "-":
             return "+" in names
-        plain_words = not any(as_index(name) is not None or polarity(name) is not None for name in ordinary)
-        spoken = key(word) in ("none", "missing", "nil")
+        plain_words = not any(parse_index(name) is not None or get_polarity(name) is not None for name in ordinary)
+        spoken = normalize_label(word) in ("none", "missing", "nil")
         return spoken and plain_words and not scored and (pred is not None or len(ordinary) < 2)
 
     gaps = {word for word in doubtful if not is_class(word)}
@@ -69,23 +69,23 @@ def bridge(truth: Labels, pred: Labels, class_list: Sequence[str] | None, checks
     if truth.positions and pred.positions:  # Weka may cut one name to different lengths
         by_position = {position: name for name, position in truth.positions.items()}
         return truth, pred.renamed([by_position.get(pred.positions.get(name, -1), name) for name in pred.names])
-    truth, pred = without_placeholders(truth, pred.keys), without_placeholders(pred, truth.keys)
+    truth, pred = strip_placeholders(truth, pred.keys), strip_placeholders(pred, truth.keys)
     if truth.keys & pred.keys:
         _point_out_unshared(truth, pred, checks)
         return truth, pred
     if class_list and truth.are_indices != pred.are_indices:
-        return by_index(truth, class_list), by_index(pred, class_list)
-    sides = {polarity(name): name for name in truth.names}
+        return name_indices(truth, class_list), name_indices(pred, class_list)
+    sides = {get_polarity(name): name for name in truth.names}
     both = truth.names + pred.names
-    if None not in map(polarity, both) and len(sides) == len(truth.keys) and len(pred.keys) <= 2 < len(set(both)):
-        said = [sides.get(polarity(name), name) for name in pred.names]
+    if None not in map(get_polarity, both) and len(sides) == len(truth.keys) and len(pred.keys) <= 2 < len(set(both)):
+        said = [sides.get(get_polarity(name), name) for name in pred.names]
         pairs = ", ".join(f"{quoted(old)} as {quoted(new)}" for old, new in zip(pred.names, said, strict=True))
         checks.append(Check("info", f"Read the predicted {pairs}.", "If that is wrong, write both columns alike."))
         return truth, pred.renamed(said)
     if len(set(both)) > 3 or truth.are_indices != pred.are_indices:
         raise InputError(
-            f"The truth ({quoted_list(natural_order(truth.names), 4)}) and the predictions "
-            f"({quoted_list(natural_order(pred.names), 4)}) have no label in common. "
+            f"The truth ({quoted_list(sort_labels(truth.names), 4)}) and the predictions "
+            f"({quoted_list(sort_labels(pred.names), 4)}) have no label in common. "
             "Write both with the same class names, or choose the prediction column.",
             "pred",
         )
@@ -98,8 +98,8 @@ def _point_out_unshared(truth: Labels, pred: Labels, checks: list[Check]) -> Non
     if not strange or len(truth.keys) < 2:
         return
     rows = pred.support[strange].sum()
-    unsaid = natural_order(truth.names[code] for code in truth.outside(pred))
-    finding = f"The truth never holds the predicted {quoted_list(natural_order(pred.names[code] for code in strange))}"
+    unsaid = sort_labels(truth.names[code] for code in truth.outside(pred))
+    finding = f"The truth never holds the predicted {quoted_list(sort_labels(pred.names[code] for code in strange))}"
     finding += f", and {quoted_list(unsaid)} {agreeing(unsaid, 'is', 'are')} never predicted." if unsaid else "."
     remedy = "Those rows count as errors. If the two columns name the classes differently, write them alike."
     checks.append(Check("warning" if unsaid and rows * 20 >= len(pred.codes) else "info", finding, remedy))
@@ -111,11 +111,11 @@ class Classes:
     def __init__(self, truth: Labels, pred: Labels | None, scored: Sequence[str], checks: list[Check]) -> None:
         columns = [truth] if pred is None else [truth, pred]
         names = set(scored).union(*(labels.names for labels in columns))
-        keys = set(map(key, scored)).union(*(labels.keys for labels in columns))
+        keys = set(map(normalize_label, scored)).union(*(labels.keys for labels in columns))
         if len(keys) > limits.MAX_CLASSES:
             raise too_many_classes("The file")
         shown = _shown_as(columns, scored, checks) if len(keys) < len(names) else {}
-        self.names = tuple(natural_order(set(shown.values()) or names))
+        self.names = tuple(sort_labels(set(shown.values()) or names))
         self._codes = dict(zip(self.names, count()))
         self._codes |= {name: self._codes[as_shown] for name, as_shown in shown.items()}
 
@@ -123,9 +123,9 @@ class Classes:
         return self._codes[name]
 
     def codes(self, labels: Labels) -> Array:
-        if labels.names == self.names[: len(labels.names)] and labels.codes.dtype == code_type(len(self.names)):
+        if labels.names == self.names[: len(labels.names)] and labels.codes.dtype == choose_code_type(len(self.names)):
             return labels.codes
-        return labels.spread([self._codes[name] for name in labels.names], -1, code_type(len(self.names)))
+        return labels.spread([self._codes[name] for name in labels.names], -1, choose_code_type(len(self.names)))
 
 
 def _shown_as(columns: Sequence[Labels], scored: Sequence[str], checks: list[Check]) -> dict[str, str]:
@@ -133,7 +133,7 @@ def _shown_as(columns: Sequence[Labels], scored: Sequence[str], checks: list[Che
     ranked = dict.fromkeys(name for labels in columns for name in _commonest_first(labels))
     spellings: dict[str, list[str]] = {}
     for name in dict.fromkeys([*ranked, *scored]):
-        spellings.setdefault(key(name), []).append(name)
+        spellings.setdefault(normalize_label(name), []).append(name)
     own_column, in_truth = set(scored), set(columns[0].names)
     only_scored = own_column.difference(ranked)
     is_alphabet = sum(len(folded) == 1 and folded.isalpha() for folded in spellings) > 4

@@ -11,9 +11,9 @@ from errdash.building.graded import grade_checks, read_grades
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
 from errdash.roles.assignment import Roles
-from errdash.roles.class_names import classes_of_columns
+from errdash.roles.columns import Values
 from errdash.roles.labels import Labels, are_codes, read_labels
-from errdash.roles.values import Values
+from errdash.roles.score_classes import find_column_classes
 from errdash.tables.checks import quoted_list
 from errdash.wording import quoted
 
@@ -64,11 +64,11 @@ def read_draft(values: Values, name: str, roles: Roles, truth: Labels | None) ->
         grades = read_grades(values, roles.correct)
         return Draft(name, roles, grades, None, None, vector, grade_checks(values, roles.correct))
     assert truth is not None
-    pred = None if roles.pred is None else values.labels(roles.pred).spelled_like(truth)
+    pred = None if roles.pred is None else values.labels(roles.pred).respell_like(truth)
     if roles.pred and values.kinds[roles.pred] in "iuf" and are_codes(truth.names):
         finding = f"Zeros tell the classes apart, but {quoted(roles.pred)} was read as numbers, which have lost theirs."
         checks.append(Check("doubt", finding, "Give the codes a letter in both columns, such as c0101."))
-    scored = classes_of_columns(matrix.names, truth.names) if matrix and matrix.names else []
+    scored = find_column_classes(matrix.names, truth.names) if matrix and matrix.names else []
     truth, pred = class_rules.without_missing_words(truth, pred, [*scored, *roles.classes], bool(columns), checks)
     return Draft(name, roles, truth, pred, matrix, vector, checks)
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from errdash.predictions import GRADES
 from errdash.problems import Check, InputError
-from errdash.roles.labels import Labels, grades, natural_order, polarity
+from errdash.roles.columns import Values
+from errdash.roles.labels import Labels, get_polarity, parse_grades, sort_labels
 from errdash.roles.measures import in_unit_range, is_zero_or_one
-from errdash.roles.names import words
-from errdash.roles.values import Values
+from errdash.roles.names import split_words
 from errdash.tables.checks import quoted_list
 from errdash.wording import quoted
 
@@ -19,7 +19,7 @@ _ERROR_WORD = re.compile(r"wrong|err|errors?|incorrect|mistakes?|misclassified|f
 def read_grades(values: Values, column: str) -> Labels:
     """Codes into GRADES, whether or not both occur."""
     labels = values.labels(column)
-    codes = grades(labels)
+    codes = parse_grades(labels)
     if codes is None:
         numbers = values.sample(column)
         if numbers is not None and in_unit_range(numbers) and not is_zero_or_one(numbers):
@@ -29,7 +29,7 @@ def read_grades(values: Values, column: str) -> Labels:
                 "correct",
             )
         raise InputError(
-            f"{quoted(column)} holds {quoted_list(natural_order(labels.names), 5) or 'nothing'}, but a row must be "
+            f"{quoted(column)} holds {quoted_list(sort_labels(labels.names), 5) or 'nothing'}, but a row must be "
             "right or wrong. Write 1 and 0, true and false, or correct and wrong; or choose another column.",
             "correct",
         )
@@ -45,6 +45,6 @@ def grade_checks(values: Values, column: str) -> list[Check]:
 
 def _marks_errors(column: str, labels: Labels) -> bool:
     """A yes or a 1 means what the name says; words such as "correct" speak for themselves."""
-    said = words(column)
+    said = split_words(column)
     is_named_so = any(map(_ERROR_WORD.fullmatch, said)) != bool({"no", "not", "non", "free"} & set(said))
-    return is_named_so and any(polarity(name) is not None for name in labels.names)
+    return is_named_so and any(get_polarity(name) is not None for name in labels.names)

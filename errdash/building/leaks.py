@@ -9,9 +9,9 @@ from pandas.api.extensions import ExtensionArray
 
 from errdash.metrics.arrays import Array
 from errdash.predictions import Predictions
-from errdash.roles.labels import key, read_labels
-from errdash.roles.measures import auc, rank_correlation, sample_rows, softmax
-from errdash.roles.names import parse_name, suggests, words
+from errdash.roles.labels import normalize_label, read_labels
+from errdash.roles.measures import compute_auc, rank_correlation, sample_rows, softmax
+from errdash.roles.names import parse_name, split_words, suggests
 
 # These follow from the truth by design, so they are kept out like leaks but are no fault of the file.
 RECODING = "is the truth in another coding"
@@ -74,7 +74,7 @@ def _outcomes(model: Predictions, rows: Array) -> _Outcomes:
 def _tells_errors(name: str, column: ExtensionArray, outcomes: _Outcomes) -> str | None:
     """The surer the name, the less is asked of the values."""
     wrong, named = outcomes.wrong, suggests("outcome", name)
-    surely_named = bool(_SURE_NAME.fullmatch(" ".join(words(name)))) or (named and parse_name(name).is_plain_role)
+    surely_named = bool(_SURE_NAME.fullmatch(" ".join(split_words(name)))) or (named and parse_name(name).is_plain_role)
     rarer = 0 if wrong is None else int(min(wrong.sum(), (~wrong).sum()))
     if wrong is None or not rarer:
         return "is named like a result computed from the truth" if surely_named else None
@@ -95,7 +95,7 @@ def _tells_errors(name: str, column: ExtensionArray, outcomes: _Outcomes) -> str
 
 
 def _separation(numbers: Array, wrong: Array) -> float:
-    area = auc(numbers, wrong)
+    area = compute_auc(numbers, wrong)
     return 0.5 if area is None else max(area, 1 - area)
 
 
@@ -117,7 +117,7 @@ def _tells_truth(name: str, column: ExtensionArray, outcomes: _Outcomes) -> str 
     named, recodes = bool(parse_name(name).kinds & {"truth", "label"}), len(values) == classes
     if recodes and (named or len(truth) >= 2 * _ENOUGH) and _is_copy(column, truth, outcomes.classes):
         return RECODING
-    is_weight = bool({"weight", "weights", "wt", "w"} & set(words(name))) and column.dtype.kind in "iuf"
+    is_weight = bool({"weight", "weights", "wt", "w"} & set(split_words(name))) and column.dtype.kind in "iuf"
     # Ids and measurements may go with one class each, and be honest.
     if not recodes and (suggests("id", name) or column.dtype.kind == "f" or len(values) * 5 > len(truth)):
         return None
@@ -132,8 +132,10 @@ def _tells_truth(name: str, column: ExtensionArray, outcomes: _Outcomes) -> str 
 
 
 def _is_copy(column: ExtensionArray, truth: Array, classes: tuple[str, ...]) -> bool:
-    labels, known = read_labels(pd.Series(column)), {key(label): code for code, label in enumerate(classes)}
-    return bool((labels.spread([known.get(key(label), -1) for label in labels.names], -1, np.int32) == truth).all())
+    labels, known = read_labels(pd.Series(column)), {normalize_label(label): code for code, label in enumerate(classes)}
+    return bool(
+        (labels.spread([known.get(normalize_label(label), -1) for label in labels.names], -1, np.int32) == truth).all()
+    )
 
 
 def _absence_tells_truth(empty: Array, truth: Array) -> bool:

@@ -7,9 +7,9 @@ import numpy as np
 from errdash.building.classes import Classes
 from errdash.metrics.arrays import PROBABILITY_SLACK, Array
 from errdash.problems import Check, InputError
+from errdash.roles.columns import Values, too_many_classes
 from errdash.roles.measures import in_unit_range, sample_rows, softmax, sum_tolerance, sums_to
-from errdash.roles.names import words
-from errdash.roles.values import Values, too_many_classes
+from errdash.roles.names import split_words
 from errdash.tables import limits
 from errdash.tables.checks import agreeing, quoted_list, rows_at
 from errdash.wording import count
@@ -35,7 +35,7 @@ class ScoreMatrix:
     @property
     def are_margins(self) -> bool:
         """One number and its negative, as a support vector machine gives, and not called logits."""
-        is_called_logits = any(word.startswith("log") for word in words(self.columns[0]))
+        is_called_logits = any(word.startswith("log") for word in split_words(self.columns[0]))
         if not self.are_logits or self.values.shape[1:] != (2,) or is_called_logits:
             return False
         return bool(np.array_equal(self.values[:, 0], -self.values[:, 1]))

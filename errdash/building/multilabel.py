@@ -14,10 +14,10 @@ from errdash.predictions.labels import LabelMatrix
 from errdash.predictions.layout import LabelColumns, Layout, ScoreColumns
 from errdash.problems import Check, InputError
 from errdash.roles.assignment import Roles
-from errdash.roles.class_names import classes_of_columns
-from errdash.roles.labels import as_index, key, natural_order
+from errdash.roles.columns import Values
+from errdash.roles.labels import normalize_label, parse_index, sort_labels
 from errdash.roles.measures import in_unit_range
-from errdash.roles.values import Values
+from errdash.roles.score_classes import find_column_classes
 from errdash.tables.checks import agreeing, quoted_list
 from errdash.wording import count, quoted
 
@@ -90,11 +90,11 @@ def read_draft(values: Values, name: str, roles: Roles) -> Draft:
     _check_roles(roles)
     checks: list[Check] = []
     scores = _read_scores(values, roles.score_columns) if roles.score_columns else None
-    known = classes_of_columns(scores.names, []) if scores and scores.names else roles.classes
+    known = find_column_classes(scores.names, []) if scores and scores.names else roles.classes
     truth = read_sets(values, roles.truth, known) if roles.truth else _read_flags(values, roles.one_hot, scores)
     pred = read_sets(values, roles.pred, (*known, *(truth.names or ()))) if roles.pred else None
     if scores and scores.names and roles.score_columns[0] not in values.sheet.blocks:
-        scores = replace(scores, names=tuple(classes_of_columns(scores.names, truth.names or roles.classes)))
+        scores = replace(scores, names=tuple(find_column_classes(scores.names, truth.names or roles.classes)))
     grids = [grid for grid in (truth, scores, pred) if grid]
     order = roles.classes or _order_of_positions(grids, checks)
     truth, scores, pred = _named(truth, order), scores and _named(scores, order), pred and _named(pred, order)
@@ -110,8 +110,8 @@ def read_draft(values: Values, name: str, roles: Roles) -> Draft:
 
 
 def _as_shown(labels: Sequence[str], names: Sequence[str]) -> tuple[str, ...]:
-    shown = {key(name): name for name in names}
-    return tuple(shown.get(key(label), label) for label in labels)
+    shown = {normalize_label(name): name for name in names}
+    return tuple(shown.get(normalize_label(label), label) for label in labels)
 
 
 def _score_layout(values: Values, roles: Roles, grid: Grid, names: Sequence[str]) -> ScoreColumns:
@@ -160,14 +160,18 @@ def _read_flags(values: Values, columns: tuple[str, ...], scores: Grid | None) -
     scored = scores.names if scores else None
 
     def matches(names: list[str]) -> int:
-        return len(set(map(key, names)) & set(map(key, classes_of_columns(scored, names)))) if scored else 0
+        return (
+            len(set(map(normalize_label, names)) & set(map(normalize_label, find_column_classes(scored, names))))
+            if scored
+            else 0
+        )
 
-    short = classes_of_columns(whole, [])
+    short = find_column_classes(whole, [])
     return Grid(matrix, tuple(whole if 0 < matches(whole) >= matches(short) else short))
 
 
 def _are_indices(grid: Grid) -> bool:
-    return grid.is_listed and all(as_index(name) is not None for name in grid.names or ())
+    return grid.is_listed and all(parse_index(name) is not None for name in grid.names or ())
 
 
 def _order_of_positions(grids: list[Grid], checks: list[Check]) -> tuple[str, ...]:
@@ -175,12 +179,12 @@ def _order_of_positions(grids: list[Grid], checks: list[Check]) -> tuple[str, ..
     unnamed = next((grid for grid in grids if grid.names is None), None)
     order = next((grid.names for grid in grids if grid.names and not grid.is_listed), None)
     if order is None:
-        worded = {key(name): name for grid in grids if not _are_indices(grid) for name in grid.names or ()}
+        worded = {normalize_label(name): name for grid in grids if not _are_indices(grid) for name in grid.names or ()}
         if unnamed is None:
             return ()
         if not worded:
             return tuple(map(str, range(unnamed.values.shape[1])))
-        order = tuple(natural_order(worded.values()))
+        order = tuple(sort_labels(worded.values()))
     if unnamed or any(_counts_through(grid, order) for grid in grids):
         finding = f"Labels without a name are taken in the order {quoted_list(order)}."
         checks.append(Check("warning", finding, "If theirs is another, give it.", "classes"))
@@ -188,7 +192,7 @@ def _order_of_positions(grids: list[Grid], checks: list[Check]) -> tuple[str, ..
 
 
 def _counts_through(grid: Grid, order: Sequence[str]) -> bool:
-    return bool(grid.names) and _are_indices(grid) and any(as_index(name) is None for name in order)
+    return bool(grid.names) and _are_indices(grid) and any(parse_index(name) is None for name in order)
 
 
 def _named(grid: Grid, order: tuple[str, ...]) -> Grid:
@@ -202,7 +206,7 @@ def _named(grid: Grid, order: tuple[str, ...]) -> Grid:
         return replace(grid, names=order)
     if not _counts_through(grid, order):
         return grid
-    places = [as_index(name) or 0 for name in grid.names]
+    places = [parse_index(name) or 0 for name in grid.names]
     if beyond := [place for place in places if not 0 <= place < len(order)]:
         raise InputError(
             f"A row lists the label {beyond[0]}, but {quoted_list(order)} count from 0 to {len(order) - 1}. "
@@ -216,15 +220,17 @@ def _shared_labels(truth: Grid, outputs: list[Grid], checks: list[Check]) -> tup
     """Those with both a truth and an output, as the truth spells them. A list says "no" by leaving a label out."""
     spelt: dict[str, str] = {}
     for grid in (truth, *outputs):
-        if len(set(map(key, grid.names or ()))) < len(grid.names or ()):
+        if len(set(map(normalize_label, grid.names or ()))) < len(grid.names or ()):
             raise InputError(f"Two of {quoted_list(grid.names or ())} are the same label. Keep one column a label.")
-        spelt |= {key(name): name for name in grid.names or () if key(name) not in spelt}
+        spelt |= {normalize_label(name): name for name in grid.names or () if normalize_label(name) not in spelt}
 
     def lacking(grid: Grid) -> list[str]:
-        has = set(map(key, grid.names or ()))
+        has = set(map(normalize_label, grid.names or ()))
         return [name for folded, name in spelt.items() if folded not in has]
 
-    named = [name for name in outputs[0].names or () if key(name) in set(map(key, truth.names or ()))]
+    named = [
+        name for name in outputs[0].names or () if normalize_label(name) in set(map(normalize_label, truth.names or ()))
+    ]
     if not spelt or (not named and not outputs[0].is_listed):
         raise InputError(
             f"The true labels ({quoted_list(truth.names or ()) or 'none'}) match none of the model's "
@@ -242,9 +248,9 @@ def _shared_labels(truth: Grid, outputs: list[Grid], checks: list[Check]) -> tup
 
 
 def _only(grid: Grid, names: tuple[str, ...]) -> Grid:
-    places = {key(name): place for place, name in enumerate(grid.names or ())}
+    places = {normalize_label(name): place for place, name in enumerate(grid.names or ())}
     values = np.zeros((len(grid.values), len(names)), grid.values.dtype, order="F")
     for at, name in enumerate(names):
-        if key(name) in places:
-            values[:, at] = grid.values[:, places[key(name)]]
+        if normalize_label(name) in places:
+            values[:, at] = grid.values[:, places[normalize_label(name)]]
     return replace(grid, values=values, names=names)

@@ -8,7 +8,7 @@ from errdash.metrics.arrays import Array
 from errdash.predictions import Predictions
 from errdash.problems import Check
 from errdash.roles.assignment import Roles
-from errdash.roles.measures import auc, sample_rows, softmax
+from errdash.roles.measures import compute_auc, sample_rows, softmax
 from errdash.tables.checks import quoted_list
 from errdash.wording import quoted
 
@@ -57,7 +57,7 @@ def _review_accuracy(model: Predictions, predicted: Array, rows: Array, roles: R
 
 
 def _is_backwards(values: Array, event: Array, standard_errors: float) -> bool:
-    area, events = auc(values, event), int(event.sum())
+    area, events = compute_auc(values, event), int(event.sum())
     if area is None:
         return False
     by_chance = np.sqrt((len(event) + 1) / (12 * events * (len(event) - events)))
@@ -75,7 +75,7 @@ def _review_single_score(model: Predictions, rows: Array) -> Iterator[Check]:
         remedy = f"{_KEPT} If it is for another class, say which."
         yield Check("doubt" if is_clear else "warning", finding, remedy, "score_label")
     if model.predicted is not None:
-        separation = auc(single.values[rows], model.predicted[rows] == single.class_code)
+        separation = compute_auc(single.values[rows], model.predicted[rows] == single.class_code)
         if separation is not None and separation < 0.9:
             finding = f"The predicted labels do not follow from {column}, read as the score of {label}."
             yield Check("warning", finding, "If it is the confidence in the predicted label, say so.", "confidence")

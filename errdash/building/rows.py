@@ -4,7 +4,7 @@ import numpy as np
 
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
-from errdash.roles.values import Values
+from errdash.roles.columns import Values
 from errdash.tables.checks import are_cells, rows_at
 from errdash.wording import count, quoted
 

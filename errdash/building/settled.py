@@ -8,8 +8,8 @@ from errdash.building.draft import Draft
 from errdash.metrics.arrays import Array, blocks
 from errdash.predictions import Outputs
 from errdash.predictions.layout import LabelColumns, Layout, ScoreColumns, ScoreKind, Unit
-from errdash.roles.labels import Labels, as_index, natural_order
-from errdash.roles.values import Values
+from errdash.roles.columns import Values
+from errdash.roles.labels import Labels, parse_index, sort_labels
 
 
 def layout_of(
@@ -65,12 +65,12 @@ def _meanings(names: Sequence[str], written: Array, codes: Array, classes: Seque
         if code_of.min() >= 0:
             break
     found = {name: classes[code] for name, code in zip(names, code_of.tolist(), strict=True) if code >= 0}
-    return {name: found[name] for name in natural_order(found)}
+    return {name: found[name] for name in sort_labels(found)}
 
 
 def _with_unseen(found: dict[str, str], orders: Sequence[Sequence[str]]) -> dict[str, str]:
     """Where the labels are places in a list of the classes, so are those that no row happened to have."""
-    if all(name == meaning for name, meaning in found.items()) or None in map(as_index, found):
+    if all(name == meaning for name, meaning in found.items()) or None in map(parse_index, found):
         return found
     counted = ({str(at): name for at, name in enumerate(order, first)} for order in orders for first in (0, 1))
     return next((places for places in counted if found.items() <= places.items()), found)

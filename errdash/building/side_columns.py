@@ -11,7 +11,7 @@ from pandas.tseries.api import guess_datetime_format
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError
 from errdash.roles.assignment import find_column
-from errdash.roles.labels import are_codes, spelling
+from errdash.roles.labels import are_codes, format_label
 from errdash.tables.checks import quoted_list
 from errdash.tables.numbers import MISSING_WORDS, is_number, parse_numbers
 from errdash.tables.upload import Sheet
@@ -50,7 +50,7 @@ def typed(column: pd.Series, wanted: str | None) -> pd.Series:
     if own and wanted and wanted.startswith(own):
         return column
     if own or column.dtype.kind == "b":
-        column = column.map(spelling if own == "number" else str, na_action="ignore").astype("category")
+        column = column.map(format_label if own == "number" else str, na_action="ignore").astype("category")
     head = _without_gaps(pd.Series(column.head(1000).dropna().unique(), dtype="str"))
     if wanted is None and column.dtype != "category" and not head.str.match(r".{0,12}\d.{0,30}$").mean() > 0.5:
         return column.mask(column.isin(["NA", "N/A", "NaN", "nan", "null", "NULL", "<NA>", "NaT", "None"]))

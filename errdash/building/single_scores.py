@@ -11,10 +11,10 @@ from errdash.metrics.arrays import Array
 from errdash.predictions import CONVENTIONAL_POSITIVES, SingleScore, default_positive
 from errdash.problems import Check, InputError
 from errdash.roles.assignment import Roles
-from errdash.roles.class_names import ClassFinder
-from errdash.roles.labels import Labels, find_label, key, polarity, spelling
-from errdash.roles.measures import auc, in_unit_range, sample_rows
-from errdash.roles.names import parse_name, suggests, words
+from errdash.roles.labels import Labels, find_label, format_label, get_polarity, normalize_label
+from errdash.roles.measures import compute_auc, in_unit_range, sample_rows
+from errdash.roles.names import parse_name, split_words, suggests
+from errdash.roles.score_classes import ClassFinder
 from errdash.tables.checks import quoted_list
 from errdash.wording import count, quoted
 
@@ -34,9 +34,13 @@ def unseen_class(column: str, truth: Labels, pred: Labels | None, wanted: str | 
             if only.casefold() == this.casefold():
                 return [other.upper() if only.isupper() else other.capitalize() if only.istitle() else other]
     if wanted is not None and find_label([only], wanted) is None:
-        return [spelling(wanted)]
+        return [format_label(wanted)]
     named = re.fullmatch(r"\.?(?:p|pred|prob|proba|probability)[_. ](.+)", column, re.IGNORECASE)
-    return [named[1] if named and parse_name(named[1]).rest and key(named[1]) != key(only) else f"not {only}"]
+    return [
+        named[1]
+        if named and parse_name(named[1]).rest and normalize_label(named[1]) != normalize_label(only)
+        else f"not {only}"
+    ]
 
 
 def scored_class(
@@ -81,9 +85,9 @@ def scored_class(
     if predicted is not None and (shown := _class_shown(values, predicted, conventional)) is not None:
         return shown if shown == conventional else guess(shown, "as the predicted labels show")
     # Of the classes 1 and 2, tools score the second; so only 1 beside 0 or -1 goes without saying.
-    if {polarity(name) for name in classes} == {True, False}:
-        code = next(code for code, name in enumerate(classes) if polarity(name))
-        return code if key(classes[code]) == "1" else guess(code, "the usual positive label")
+    if {get_polarity(name) for name in classes} == {True, False}:
+        code = next(code for code, name in enumerate(classes) if get_polarity(name))
+        return code if normalize_label(classes[code]) == "1" else guess(code, "the usual positive label")
     if wanted is not None:
         return guess(wanted, "the positive label")
     code = default_positive(classes, np.bincount(truth, minlength=len(classes)))
@@ -91,21 +95,21 @@ def scored_class(
 
 
 def _named_class(column: str, classes: tuple[str, ...]) -> int | None:
-    if (label := ClassFinder(classes).single_class(column)) is not None:
+    if (label := ClassFinder(classes).find_single_class(column)) is not None:
         return classes.index(label)
     singular = [name[:-1] if len(name) > 3 and name[-1] in "sS" else name for name in classes]
-    if (label := ClassFinder(singular).single_class(column)) is not None:
+    if (label := ClassFinder(singular).find_single_class(column)) is not None:
         return singular.index(label)  # prob_dog, where the folders were called cats and dogs
-    if len(classes) == 2 and (place := ClassFinder("01").single_class(column)) is not None:
+    if len(classes) == 2 and (place := ClassFinder("01").find_single_class(column)) is not None:
         return int(place)  # proba_1 is the second class in sorted order
-    sides = {polarity(name): code for code, name in enumerate(classes)}
-    said = [word.startswith("pos") for word in words(column) if re.fullmatch("pos(itive)?|neg(ative)?", word)]
+    sides = {get_polarity(name): code for code, name in enumerate(classes)}
+    said = [word.startswith("pos") for word in split_words(column) if re.fullmatch("pos(itive)?|neg(ative)?", word)]
     return sides[said[0]] if said and set(sides) == {True, False} and len(classes) == 2 else None
 
 
 def _class_shown(values: Array, predicted: Array, conventional: int | None) -> int | None:
     rows = sample_rows(len(values), 100_000)
-    separation = auc(values[rows], predicted[rows] == 1)
+    separation = compute_auc(values[rows], predicted[rows] == 1)
     if separation is not None:
         return None if abs(separation - 0.5) < 0.4 else int(separation > 0.5)
     # Where the positive label is always predicted, a low threshold is likelier than a score for the other class.

@@ -6,11 +6,10 @@ from errdash.building.graded import read_grades
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError
 from errdash.roles.assignment import Roles
-from errdash.roles.class_names import classes_of_columns
-from errdash.roles.columns import as_lists, joined_labels
-from errdash.roles.labels import Labels, code_type, key
+from errdash.roles.columns import Values
+from errdash.roles.labels import Labels, choose_code_type, find_joined_labels, find_list_labels, normalize_label
 from errdash.roles.measures import in_unit_range, is_whole, is_zero_or_one
-from errdash.roles.values import Values
+from errdash.roles.score_classes import find_column_classes
 from errdash.tables.checks import quoted_list, rows_at
 from errdash.wording import quoted
 
@@ -29,7 +28,7 @@ def read_truth(values: Values, roles: Roles) -> Labels:
         return _from_one_hot(block.values, names, columns)
     if len(columns) > 1:
         matrix = np.column_stack([_flags(values, column) for column in columns])
-        return _from_one_hot(matrix, tuple(classes_of_columns(columns, [])), columns)
+        return _from_one_hot(matrix, tuple(find_column_classes(columns, [])), columns)
     _refuse_measurements(values, columns[0], roles.pred)
     labels = values.labels(columns[0])
     _refuse_label_sets(labels, columns[0])
@@ -40,7 +39,7 @@ def _flags(values: Values, column: str) -> Array:
     if values.sample(column) is not None:
         return values.numbers(column)
     labels = values.labels(column)  # True and False, as pandas.get_dummies writes them
-    return labels.spread([{"0": 0, "1": 1}.get(key(name), 2) for name in labels.names], 0, np.int8)
+    return labels.spread([{"0": 0, "1": 1}.get(normalize_label(name), 2) for name in labels.names], 0, np.int8)
 
 
 def _from_one_hot(matrix: Array, names: tuple[str, ...], columns: tuple[str, ...]) -> Labels:
@@ -57,7 +56,7 @@ def _from_one_hot(matrix: Array, names: tuple[str, ...], columns: tuple[str, ...
         raise InputError(
             f"The truth in {quoted_list(columns)} marks several classes in {rows_at(ones > 1)}. {_MULTI_LABEL}"
         )
-    codes = np.where(ones == 1, hot.argmax(axis=1), -1).astype(code_type(len(names)))
+    codes = np.where(ones == 1, hot.argmax(axis=1), -1).astype(choose_code_type(len(names)))
     return Labels(codes, names, {name: at for at, name in enumerate(names)}).take(np.arange(len(codes)))
 
 
@@ -77,9 +76,9 @@ def _refuse_measurements(values: Values, column: str, pred: str | None) -> None:
 
 
 def _refuse_label_sets(labels: Labels, column: str) -> None:
-    if lists := as_lists(labels):
+    if lists := find_list_labels(labels):
         raise InputError(
             f"The truth {quoted(column)} holds lists such as {quoted(max(lists, key=len))}. {_MULTI_LABEL}"
         )
-    if joined := joined_labels(labels):
+    if joined := find_joined_labels(labels):
         raise InputError(f"The truth {quoted(column)} joins labels, as in {quoted(joined[0])}. {_MULTI_LABEL}")

@@ -20,7 +20,7 @@ from errdash.predictions.scores import Score
 from errdash.predictions.variants import Variant
 from errdash.problems import InputError
 from errdash.roles.assignment import Roles
-from errdash.roles.values import Values
+from errdash.roles.columns import Values
 from errdash.tables import columnar
 from errdash.tables.upload import Sheet
 from errdash.wording import quoted

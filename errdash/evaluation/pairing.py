@@ -10,7 +10,7 @@ from errdash.evaluation.model import Model, memoized, row_count
 from errdash.evaluation.view import View
 from errdash.metrics.arrays import Array
 from errdash.predictions import Predictions
-from errdash.roles.keys import comparable, key_pairs
+from errdash.roles.join import align_ids, find_key_pairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,10 +111,10 @@ def _keys(first: Predictions, second: Predictions, search: bool) -> Iterator[tup
                 rows.table[[name for name in rows.table if rows.column_roles.get(name, "id") in ("id", "group")]]
                 for rows in (first, second)
             )
-            yield from ((ours[own], theirs[other]) for own, other in key_pairs(ours, theirs))
+            yield from ((ours[own], theirs[other]) for own, other in find_key_pairs(ours, theirs))
 
     for pair in columns():
-        ours, theirs = map(pd.Index, comparable(*pair))
+        ours, theirs = map(pd.Index, align_ids(*pair))
         if ours.is_unique and theirs.is_unique:
             yield ours, theirs
 

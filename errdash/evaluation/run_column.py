@@ -12,7 +12,7 @@ from errdash.metrics.arrays import Array
 from errdash.predictions import Predictions
 from errdash.problems import Check, InputError
 from errdash.roles.assignment import match_column
-from errdash.roles.names import suggests, words
+from errdash.roles.names import split_words, suggests
 from errdash.wording import count, listed, quoted
 
 ROLE, OFF = "run", "none"
@@ -36,7 +36,7 @@ class Layout:
 @memoized
 def candidates(model: Model) -> list[str]:
     rows = model.predictions
-    named = {column: set(words(column)) - _FILLERS for column in rows.table}
+    named = {column: set(split_words(column)) - _FILLERS for column in rows.table}
     found = [column for name in _NAMES for column, own in named.items() if own == {name}]
     most = min(MOST_RUNS, rows.rows // FEWEST_ROWS)
     return [c for c in found if rows.column_roles.get(c, "id") == "id" and 1 < rows.table[c].nunique() <= most]
@@ -53,7 +53,7 @@ def layout(model: Model, column: str) -> Layout:
     texts = [str(value).removesuffix(".0") if isinstance(value, float) else str(value) for value in values]
     names = tuple(sorted(set(texts), key=lambda text: re.sub(r"\d+", lambda digits: digits[0].zfill(24), text)))
     codes = np.array([names.index(text) for text in texts], np.int16)[codes]
-    are_folds = any(word in _FOLDS for word in words(f"{column} {names[0]}"))
+    are_folds = any(word in _FOLDS for word in split_words(f"{column} {names[0]}"))
     keys = [] if rows.ids is None else [rows.ids]
     keys += [rows.table[name] for name in rows.table if name != column and suggests("key", name)]
     for key in keys if rows.counts is None else ():
@@ -66,7 +66,9 @@ def layout(model: Model, column: str) -> Layout:
     place = pd.Series(codes).groupby(codes).cumcount().to_numpy()
     if look_alike and rows.counts is None and _is_one_row(place, codes, rows, are_folds):
         return Layout(column, names, codes, place, False)
-    return Layout(column, names, codes, None, not are_folds and (look_alike or "seed" in words(f"{column} {names[0]}")))
+    return Layout(
+        column, names, codes, None, not are_folds and (look_alike or "seed" in split_words(f"{column} {names[0]}"))
+    )
 
 
 def _row_counts(rows: Predictions) -> Array:

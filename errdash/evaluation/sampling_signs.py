@@ -14,7 +14,7 @@ from errdash.evaluation.model import Model, memoized
 from errdash.evaluation.side_columns import FEWEST_IDS
 from errdash.predictions import Predictions
 from errdash.roles.measures import is_whole, sample_rows
-from errdash.roles.names import suggests, words
+from errdash.roles.names import split_words, suggests
 
 SAMPLE = 20_000
 FEWEST_MATES = 0.1  # other rows with a row's id, on average; below that they are stray duplicates
@@ -42,7 +42,7 @@ _BODY = {"height", "bmi", "length", "width", "waist", "h", "ht"}
 
 
 def _phrase(name: str) -> str:
-    return " ".join(words(name))
+    return " ".join(split_words(name))
 
 
 def _sample(rows: Predictions, name: str, total: int = 0) -> pd.Series:
@@ -109,7 +109,7 @@ def _has_sampling_values(rows: Predictions, name: str) -> bool:
     if rows.leaks.get(name) == CLASS_WEIGHT:
         return True
     values = _sample(rows, name).dropna().to_numpy(float)
-    if not len(values) or values.min() < 0 or any(_BODY & set(words(other)) for other in rows.table.columns):
+    if not len(values) or values.min() < 0 or any(_BODY & set(split_words(other)) for other in rows.table.columns):
         return False
     is_scaled = any(abs(values.mean() * factor - 1) < 0.05 for factor in (1, len(rows)))
     return bool(len(np.unique(values)) <= min(FEW_VALUES, len(values) / 5) or is_scaled or 1 <= values.min() < 1.2)

@@ -17,9 +17,9 @@ from errdash.predictions import Predictions
 from errdash.problems import Check, InputError
 from errdash.roles.assignment import Roles
 from errdash.roles.columns import Columns
-from errdash.roles.extras import column_roles
-from errdash.roles.labels import natural_order
-from errdash.roles.names import words
+from errdash.roles.extras import mark_column_roles
+from errdash.roles.labels import sort_labels
+from errdash.roles.names import split_words
 from errdash.tables import limits
 from errdash.wording import quoted
 
@@ -51,7 +51,7 @@ class Assembly:
             rows = kept_rows(
                 gaps | {why: gap for one in drafts for why, gap in one.gaps().items()}, within, counts, shared
             )
-            marks = column_roles(self.table, roles, [draft.roles for draft in drafts])
+            marks = mark_column_roles(self.table, roles, [draft.roles for draft in drafts])
             table = side_table(values.sheet, marks, rows, roles.types)
             narrow = {name for name, kind in table.dtypes.items() if kind == "float32"}
             for draft in drafts:
@@ -97,7 +97,7 @@ class Assembly:
         labels = self.table.values.labels(column)
         if len(labels.names) > limits.MAX_MODELS or (labels.codes < 0).any():
             raise InputError(f"{quoted(column)} must name one of at most {limits.MAX_MODELS} models in every row.")
-        for name in natural_order(labels.names):
+        for name in sort_labels(labels.names):
             yield name, labels.codes == labels.names.index(name)
 
     def _built(self, draft: Draft | multilabel.Draft, rows: Array | None) -> Predictions:
@@ -148,6 +148,6 @@ def _variants_of(model: str, models: list[str], variants: tuple[str, ...]) -> tu
     """svm_entropy is for the model svm alone; a variant that names no model is for all."""
 
     def owners(variant: str) -> list[str]:
-        return [name for name in models if set(words(name)) <= set(words(variant))] or models
+        return [name for name in models if set(split_words(name)) <= set(split_words(variant))] or models
 
     return tuple(variant for variant in dict.fromkeys(variants) if model in owners(variant))

@@ -8,11 +8,10 @@ from errdash.predictions import Predictions
 from errdash.problems import Check, InputError
 from errdash.reading.assembly import Assembly
 from errdash.roles.assignment import Candidate, RoleError, Roles, find_column, match_column
-from errdash.roles.columns import Columns
-from errdash.roles.join import Joined, join
-from errdash.roles.measures import auc
-from errdash.roles.search import Detection, detect
-from errdash.roles.values import Values
+from errdash.roles.columns import Columns, Values
+from errdash.roles.join import Joined, join_truth_file
+from errdash.roles.measures import compute_auc
+from errdash.roles.search import Detection, detect_roles
 from errdash.tables.checks import quoted_list
 from errdash.tables.upload import Upload
 from errdash.wording import listed, number, percent, quoted
@@ -63,7 +62,7 @@ class _Attempt:
             table = self._joined_table()
             given, checks = self.roles, list(table.values.sheet.checks)
             if not given.exact:
-                found = detect(table, given)
+                found = detect_roles(table, given)
                 self.roles, checks = found.roles, checks + found.checks
                 if found.rivals:
                     raise self._question(table, found)
@@ -89,7 +88,7 @@ class _Attempt:
         roles, sheet = self.roles, self.upload.table(self.roles.sheet)
         theirs: dict[str, str] = {}
         if self.truth_file is not None:
-            self.joined = join(sheet, self.truth_file.table(), self.truth_file.name, roles)
+            self.joined = join_truth_file(sheet, self.truth_file.table(), self.truth_file.name, roles)
             theirs, sheet = dict(self.joined.names), self.joined.sheet
             roles = replace(roles, id=self.joined.id or roles.id)
 
@@ -150,7 +149,7 @@ class _Attempt:
 
     def _outcome(self, sample: Columns, given: Roles) -> str:
         try:
-            found = detect(sample, given)
+            found = detect_roles(sample, given)
             if found.rivals:
                 return "a further question"
             model = Assembly(sample, given, found.roles, "", self.positive).models([], {}, "")[0]
@@ -160,4 +159,4 @@ class _Attempt:
             return f"{percent(np.mean(model.predicted == model.truth))} right"
         single = model.single_score
         assert single is not None
-        return f"a ROC-AUC of {number(auc(single.values, model.truth == single.class_code))}"
+        return f"a ROC-AUC of {number(compute_auc(single.values, model.truth == single.class_code))}"

@@ -1,1 +1,1 @@
-"""A table to which column is what, or to one question. Nothing here builds Predictions."""
+"""Finds which column of a table means what, or the one question that would settle it."""

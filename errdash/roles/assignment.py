@@ -83,16 +83,15 @@ class RoleError(InputError):
 
 
 def match_column(wanted: str, columns: Sequence[str]) -> str | None:
-    """The column of that name, else the only one that differs from it by case and spaces."""
+    """Return the column of that name, else the only one that differs from it by case and spaces."""
     if wanted in columns:
         return wanted
-    plain = "".join(str(wanted).split()).casefold()
-    close = [name for name in columns if "".join(name.split()).casefold() == plain]
+    folded = "".join(str(wanted).split()).casefold()
+    close = [name for name in columns if "".join(name.split()).casefold() == folded]
     return close[0] if len(close) == 1 else None
 
 
 def find_column(wanted: str, columns: Sequence[str]) -> str:
-    found = match_column(wanted, columns)
-    if found is None:
+    if (column := match_column(wanted, columns)) is None:
         raise InputError(f"There is no column {quoted(wanted)}. Choose from {quoted_list(columns, 40)}.")
-    return found
+    return column

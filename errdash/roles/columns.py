@@ -1,164 +1,224 @@
-"""What can be said of each column by itself, and of two columns' classes. All of it is judged on a sample."""
+"""A sheet's columns as labels and numbers, and what a sample says about each of them."""
 
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, wraps
+from typing import Any, TypeVar
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
 from errdash.metrics.arrays import Array
-from errdash.roles.labels import Labels, key, polarity
-from errdash.roles.measures import in_unit_range, is_whole
-from errdash.roles.names import Name, parse_name, suggests, words
-from errdash.roles.values import Values
-from errdash.tables.numbers import is_missing
+from errdash.problems import InputError
+from errdash.roles.labels import Labels, parse_grades, read_labels
+from errdash.roles.measures import in_unit_range, is_whole, sample_rows
+from errdash.roles.names import Name, parse_name, split_words, suggests
+from errdash.tables import limits
+from errdash.tables.numbers import is_missing, is_number, parse_numbers
+from errdash.tables.upload import Sheet
+from errdash.wording import quoted
 
+T = TypeVar("T")
 Tag = tuple[str, ...]  # the words that tell one model's columns from another's
 
 FEW_ROWS = 30  # too few to expect that a model agrees with its truth
-MOST_DECIMAL_CODES = 100
-_LIST = re.compile(r"\[.*\]|\{.*\}|\(.*,\)")
-_RANGE = re.compile(r"\[[-\d.]+, ?[-\d.]+\]")
+MAX_UNNAMED_COLUMNS = 200  # past this, columns that no name points to are features
+_MAX_DECIMAL_CODES = 100
+_SAMPLE_ROWS = 4000
+_SAMPLE_CELLS = 2_000_000
 
 
-def _once(test: Callable[["Columns", str], bool]) -> Callable[["Columns", str], bool]:
-    """Every candidate truth asks the same of every column."""
+class Values:
+    """Reads each column once. Detection looks at a sample; what it settles on is then read in full."""
 
-    @wraps(test)
-    def remembered(table: "Columns", column: str) -> bool:
-        if (test, column) not in table.answers:
-            table.answers[test, column] = test(table, column)
-        return table.answers[test, column]
+    def __init__(self, sheet: Sheet) -> None:
+        self.sheet = sheet
+        width = len(sheet.frame.columns) + sum(block.values[0].size for block in sheet.blocks.values())
+        self.sampled = sample_rows(len(sheet), min(_SAMPLE_ROWS, max(200, _SAMPLE_CELLS // width)))
+        self.kinds: dict[str, str] = {name: dtype.kind for name, dtype in sheet.frame.dtypes.items()}
+        self._labels: dict[str, Labels] = {}
+        self._samples: dict[str, Array | None] = {}
 
-    return remembered
+    def labels(self, name: str) -> Labels:
+        if name not in self._labels:
+            if name in self.sheet.blocks:
+                raise InputError(f"Column {quoted(name)} holds vectors, not labels. Give it the role of class scores.")
+            column = self.sheet.frame[name]
+            if column.iloc[: 4 * limits.MAX_CLASSES].nunique() > limits.MAX_CLASSES:
+                raise too_many_classes(f"Column {quoted(name)}")
+            self._labels[name] = read_labels(column)
+        return self._labels[name]
+
+    def sample(self, name: str) -> Array | None:
+        """Return the sampled rows as floats, or None for a column of text. A few stray words count as missing here."""
+        if name not in self._samples:
+            if name in self.sheet.blocks:
+                self._samples[name] = self.sheet.blocks[name].values[self.sampled].astype(np.float64)
+            elif (column := self.sheet.frame[name]).dtype.kind in "biuf":
+                self._samples[name] = column.to_numpy()[self.sampled].astype(np.float64)
+            else:
+                self._samples[name] = _parse_mostly_numbers(column.iloc[self.sampled])
+        return self._samples[name]
+
+    def numbers(self, name: str) -> Array:
+        """Return the whole column, with NaN where it is empty. Text is an error that names its row."""
+        if name in self.sheet.blocks:
+            raise InputError(f"Column {quoted(name)} holds vectors. Give it the role of probabilities or logits.")
+        column = self.sheet.frame[name]
+        if column.dtype.kind in "biuf":
+            return column.to_numpy()
+        codes, texts = pd.factorize(column.astype("str"))
+        parsed = parse_numbers(pa.array(texts), [], decimal_comma=False)
+        if parsed is not None:
+            return np.append(parsed.to_numpy(zero_copy_only=False), np.nan)[codes]
+        for code, text in enumerate(texts):
+            if not is_missing(text) and (not is_number(text) or text.count(",") + text.count(".") > 1):
+                raise _explain_bad_cell(name, codes, texts, code)
+        if all(map(is_missing, texts)):
+            return np.full(len(column), np.nan)
+        raise InputError(f"Column {quoted(name)} writes its numbers in several ways. Write them all like 0.25.")
+
+
+def too_many_classes(what: str) -> InputError:
+    return InputError(
+        f"{what} has more than the limit of {limits.MAX_CLASSES:,} classes. "
+        "Check that the truth and prediction columns hold class labels, not ids or free text."
+    )
+
+
+def _explain_bad_cell(column: str, codes: Array, texts: pd.Index, code: int) -> InputError:
+    fault = "not a number"
+    if texts[code][0] in "[(":
+        fault = "a list unlike those in other rows"
+        lengths = texts.str.count(r"[^\s,\[\]()]+").to_numpy()
+        code = int(np.argmax((lengths != np.median(lengths)) | texts.str.contains("...", regex=False)))
+    if "..." in texts[code]:
+        return InputError(
+            f"Column {quoted(column)} was cut short in printing, as in {quoted(texts[code])}. "
+            "Save the table as CSV or Parquet, or print it in full."
+        )
+    return InputError(
+        f"Column {quoted(column)} holds {quoted(texts[code])} in data row {np.argmax(codes == code) + 1:,}, "
+        f"which is {fault}. Correct or empty that cell, or choose another column."
+    )
+
+
+def _parse_mostly_numbers(column: pd.Series) -> Array | None:
+    texts = column.astype("str")
+    filled = [text for text in texts.iloc[:100].dropna() if not is_missing(text)]
+    if column.dtype.kind == "M" or sum(map(is_number, filled)) <= len(filled) * 0.6:
+        return None
+    plain = texts.str.replace(",", ".").str.replace(r"\s?%$", "e-2", regex=True)
+    return pd.to_numeric(plain, errors="coerce").to_numpy(np.float64)
+
+
+def _cache_by_column(method: Callable[["Columns", str], T]) -> Callable[["Columns", str], T]:
+    """Keep the results on the table, so that they are freed with it. Every candidate truth asks for them again."""
+
+    @wraps(method)
+    def cached_method(table: "Columns", column: str) -> T:
+        if (method, column) not in table.cache:
+            table.cache[method, column] = method(table, column)
+        return table.cache[method, column]
+
+    return cached_method
 
 
 @dataclass(frozen=True, eq=False)
 class Columns:
+    """What detection asks about a column, answered from its name and the sampled rows."""
+
     values: Values
     from_truth_file: frozenset[str] = frozenset()
-    answers: dict[tuple[object, str], bool] = field(default_factory=dict, init=False, repr=False)
+    cache: dict[tuple[object, str], Any] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def sheet(self) -> Sheet:
+        return self.values.sheet
 
     @property
     def rows(self) -> int:
         return len(self.values.sampled)
 
-    def name(self, column: str) -> Name:
-        return parse_name("" if column in self.values.sheet.unnamed else self.as_in_file(column))
-
-    def as_in_file(self, column: str) -> str:
-        return column.removesuffix(" (truth file)") if column in self.from_truth_file else column
-
-    def tag(self, text: str, truth: Iterable[str]) -> Tag:
-        """The unknown words of a name, but for those of the truth's name, as in P (Churn=Yes)."""
-        subject = {word for column in list(truth)[:1] for word in words(self.as_in_file(column))}
-        return tuple(word for word in self.name(text).rest if word not in subject)
-
     @cached_property
     def row_keys(self) -> frozenset[str]:
-        """Named like an id or an index, or nameless at the start of a file, and different in most rows."""
-        sheet = self.values.sheet
-        keys = {c for c in sheet.frame.columns if suggests("key", c) and self._distinct_share(c) > 0.9}
-        for own in ([c for c in sheet.columns if (c in self.from_truth_file) == theirs] for theirs in (False, True)):
-            if len(own) > 1 and own[0] in sheet.unnamed and not self.is_block(own[0]):
-                has_header = not sheet.unnamed.issuperset(own)
-                if has_header or (self._distinct_share(own[0]) == 1 and len(sheet) > 3):
-                    keys.add(own[0])
-        return frozenset(c for c in keys if not self.name(c).is_role and not self.is_fractional(c))
+        """The columns that identify rows: named like an id or an index, or nameless at the start of a file."""
+        sheet = self.sheet
+        keys = {column for column in sheet.frame if suggests("key", column) and self._distinct_share(column) > 0.9}
+        for is_truth_file in (False, True):
+            columns = [column for column in sheet.columns if (column in self.from_truth_file) == is_truth_file]
+            if len(columns) > 1 and columns[0] in sheet.unnamed and not self.is_block(columns[0]):
+                has_header = not sheet.unnamed.issuperset(columns)
+                if has_header or (self._distinct_share(columns[0]) == 1 and len(sheet) > 3):
+                    keys.add(columns[0])
+        return frozenset(column for column in keys if not self.name(column).is_role and not self.is_fractional(column))
 
     def _distinct_share(self, column: str) -> float:
-        return self.values.sheet.frame[column].iloc[self.values.sampled].nunique() / self.rows
+        return self.sheet.frame[column].iloc[self.values.sampled].nunique() / self.rows
 
-    def is_block(self, column: str) -> bool:
-        return column in self.values.sheet.blocks
+    def name(self, column: str) -> Name:
+        return parse_name("" if column in self.sheet.unnamed else self.original_name(column))
+
+    def original_name(self, column: str) -> str:
+        return column.removesuffix(" (truth file)") if column in self.from_truth_file else column
+
+    def tag(self, column: str, truth_columns: Sequence[str]) -> Tag:
+        """Return the unknown words of a name, but for those of the truth's name, as in P (Churn=Yes)."""
+        truth_words = split_words(self.original_name(truth_columns[0])) if truth_columns else ()
+        return tuple(word for word in self.name(column).rest if word not in truth_words)
 
     def numbers(self, *columns: str) -> Array:
-        """One row for each sampled row; an ensemble as its mean."""
-        matrix = self.values.sample_matrix(columns)
+        """Return a matrix with one row for each sampled row. An ensemble is given as its mean."""
+        samples = [sample for sample in map(self.values.sample, columns) if sample is not None]
+        vectors = [sample for sample in samples if sample.ndim > 1]
+        matrix = vectors[0] if vectors else np.column_stack(samples)
         return matrix.mean(axis=1) if matrix.ndim == 3 else matrix
 
-    @_once
+    @_cache_by_column
+    def labels(self, column: str) -> Labels:
+        if self.is_block(column):
+            return self.values.labels(column)  # which raises, and says why
+        return read_labels(self.sheet.frame[column].iloc[self.values.sampled])
+
+    def is_block(self, column: str) -> bool:
+        return column in self.sheet.blocks
+
+    @_cache_by_column
     def is_number(self, column: str) -> bool:
         if self.is_block(column) or self.values.kinds[column] == "b":
             return False
         sample = self.values.sample(column)
         return sample is not None and not np.isnan(sample).all()
 
-    @_once
+    @_cache_by_column
     def is_fractional(self, column: str) -> bool:
         sample = self.values.sample(column)
         return sample is not None and not is_whole(sample)
 
-    @_once
+    @_cache_by_column
     def is_share(self, column: str) -> bool:
         return self.is_number(column) and in_unit_range(self.numbers(column))
 
-    @_once
+    @_cache_by_column
     def is_label(self, column: str) -> bool:
-        """Codes such as 401.9 and half-star ratings are labels; measurements and probabilities are not."""
+        """Return whether it holds labels. Codes like 401.9 and half-star ratings count; measurements do not."""
         if self.is_block(column) or self.values.kinds[column] == "M":
             return False
         if not self.is_fractional(column):
             return bool(self.labels(column).names)
         distinct = np.unique(self.numbers(column))
-        return bool(np.nanmax(distinct) > 1) and len(distinct) <= min(MOST_DECIMAL_CODES, self.rows / 3)
+        return bool(np.nanmax(distinct) > 1) and len(distinct) <= min(_MAX_DECIMAL_CODES, self.rows / 3)
 
-    def labels(self, column: str) -> Labels:
-        return self.values.sample_labels(column)
-
-    @_once
+    @_cache_by_column
     def is_flag(self, column: str) -> bool:
         return self.is_label(column) and self.labels(column).keys <= {"0", "1"}
 
+    def is_grade(self, column: str) -> bool:
+        return self.is_label(column) and parse_grades(self.labels(column)) is not None
+
     def are_recodings(self, first: str, second: str) -> bool:
-        one, two = (self.labels(column).codes.astype(np.int64) + 1 for column in (first, second))
-        return len(np.unique(one * (two.max() + 1) + two)) == len(np.unique(one)) == len(np.unique(two))
-
-
-def is_gap(label: str) -> bool:
-    return is_missing(label) or label == "-100"
-
-
-def is_generic(labels: Labels) -> bool:
-    """Whether the classes are so common (0 and 1, yes and no) that sharing them proves little."""
-    return labels.are_indices or all(polarity(name) is not None for name in labels.names)
-
-
-def overlap(first: Labels, second: Labels) -> float:
-    """Near 1 where two columns draw on the same classes."""
-    return min(share_within(first, second), share_within(second, first))
-
-
-def share_within(labels: Labels, other: Labels) -> float:
-    rows = labels.rows_by_key
-    gaps = sum(rows[label] for label in labels.gaps - other.keys)
-    return sum(rows[label] for label in labels.keys & other.keys) / max(int(labels.support.sum()) - gaps, 1)
-
-
-def in_terms_of(truth: Labels, said: Labels) -> Array:
-    """The labels as codes of the truth's classes; -2 for a class that the truth lacks."""
-    codes = {key(name): code for code, name in enumerate(truth.names)}
-    return said.spread([codes.get(key(name), -2) for name in said.names], -1, np.int32)
-
-
-def holds_lists(labels: Labels) -> bool:
-    return bool(as_lists(labels) or joined_labels(labels))
-
-
-def as_lists(labels: Labels) -> tuple[str, ...]:
-    """The labels, if all are lists and some have several items. Ranges such as [0, 10] are classes."""
-    names = labels.names
-    are_lists = all(map(_LIST.fullmatch, names)) and not all(map(_RANGE.fullmatch, names))
-    return names if are_lists and any("," in name or " " in name for name in names) else ()
-
-
-def joined_labels(labels: Labels) -> list[str]:
-    """Labels such as a|b whose parts are labels too, if there are enough to be no accident."""
-    known = set(labels.names)
-    for separator, fewest in ((re.compile("[,;|]"), 1), (re.compile(" "), max(2, len(known) / 4))):
-        divided = filter(separator.search, labels.names)
-        joined = [name for name in divided if known.issuperset(map(str.strip, separator.split(name)))]
-        if len(joined) >= max(fewest, len(known) / 20):
-            return joined
-    return []
+        """Return whether two columns divide the rows into the same classes, whatever they call them."""
+        first_codes, second_codes = (self.labels(column).codes.astype(np.int64) + 1 for column in (first, second))
+        pairs = first_codes * (second_codes.max() + 1) + second_codes
+        return len(np.unique(pairs)) == len(np.unique(first_codes)) == len(np.unique(second_codes))

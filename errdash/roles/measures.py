@@ -6,30 +6,53 @@ from errdash.metrics import areas
 from errdash.metrics.arrays import PROBABILITY_SLACK, Array
 from errdash.metrics.sweep import Sweep
 
+SIGNIFICANT_Z = 3.3  # standard errors, which chance exceeds once in a thousand times
+
 
 def sample_rows(rows: int, most: int) -> Array:
-    """The same rows each time, from all over the file. Every k-th row could keep step with a cycle of classes."""
+    """Return the same random rows each time. Every k-th row could keep step with a cycle of classes."""
     if rows <= most:
         return np.arange(rows)
     return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
-def ranks(values: Array) -> Array:
-    """From 1, with ties at their mean rank."""
+def _rank_values(values: Array) -> Array:
+    """Return ranks from 1, with ties at their mean rank."""
     ordered = np.sort(values)
     return (np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right") + 1) / 2
 
 
-def auc(values: Array, event: Array) -> float | None:
-    """The chance that an event has a higher value than a non-event. None without both."""
+def compute_auc(values: Array, event: Array) -> float | None:
+    """Return the chance that an event has a higher value than a non-event. None without both."""
     known = ~np.isnan(values)
     sweep = Sweep.of(values[known], event[known])
     return areas.roc_auc(sweep.runs) if sweep.has_both else None
 
 
+def measure_separation(values: Array, event: Array) -> tuple[float, bool]:
+    """Return how much higher the values are for the event, from -1 to 1, and whether that is beyond chance."""
+    if (auc := compute_auc(values, event)) is None:
+        return 0.0, False
+    rows, events = len(event), int(event.sum())
+    standard_error = np.sqrt((rows + 1) / (12 * events * (rows - events)))
+    return 2 * auc - 1, bool(abs(auc - 0.5) > SIGNIFICANT_Z * standard_error)
+
+
+def compute_kappa(truth: Array, pred: Array) -> float:
+    """Return Cohen's kappa of two arrays of codes. Rows with -1 are left out, and -2 is always wrong."""
+    known = (truth >= 0) & (pred != -1)
+    if not known.any():
+        return 0.0
+    truth, pred = truth[known], pred[known]
+    size = int(max(truth.max(), pred.max())) + 1
+    chance_pairs = np.bincount(truth, minlength=size) @ np.bincount(pred[pred >= 0], minlength=size)
+    by_chance = float(chance_pairs) / len(truth) ** 2
+    return (float(np.mean(truth == pred)) - by_chance) / max(1 - by_chance, 1e-9)
+
+
 def rank_correlation(first: Array, second: Array) -> float:
     known = ~(np.isnan(first) | np.isnan(second))
-    first, second = ranks(first[known]), ranks(second[known])
+    first, second = _rank_values(first[known]), _rank_values(second[known])
     if len(first) < 3 or np.ptp(first) == 0 or np.ptp(second) == 0:
         return 0.0
     return float(np.corrcoef(first, second)[0, 1])
@@ -40,12 +63,12 @@ def in_unit_range(values: Array, scale: float = 1) -> bool:
 
 
 def sum_tolerance(classes: int) -> float:
-    """Wide enough for probabilities rounded to two decimals."""
+    """Return how far a row's sum may be from 1: enough for probabilities rounded to two decimals."""
     return min(0.005 * classes + 0.001, 0.05)
 
 
 def sums_to(total: float, matrix: Array) -> bool:
-    """Whether nearly all complete rows are shares of this total."""
+    """Return whether nearly all complete rows are shares of this total."""
     matrix = matrix[np.isfinite(matrix).all(axis=-1)]
     if not len(matrix) or not in_unit_range(matrix, total):
         return False

@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 
-# Without accents, as `words` gives them.
+# Without accents, as `split_words` gives them.
 _WORDS = {
     "truth": "true truth truths actual actuals gold golden gt ground groundtruth target targets obs observed reference "
     "references ref expected real ytrue ytest yval annotation annotated wahr tatsachlich verdadero reel vrai "
@@ -29,7 +29,7 @@ _WORDS = {
     "filler": "value values name names of for the is function log raw id ids idx index test val valid validation oof "
     "level model classifier pct percent percentage flag formula letter",
 }
-_KIND_OF = {word: kind for kind, words in _WORDS.items() for word in words.split()}
+_KIND_OF = {word: kind for kind, split_words in _WORDS.items() for word in split_words.split()}
 SCORE_KINDS = frozenset({"probability", "confidence", "score", "logit", "decision"})
 
 # Words that mean something else together than apart.
@@ -95,12 +95,17 @@ _HINTS = {
 # Words that can speak of the truth or the errors, but beside a score are likelier a class.
 _CLASS_LIKE_OUTCOME = re.compile(r"(predicted|p|prob\w*|score) (real|match|hit)|(real|match|hit) (prob\w*|score)")
 # These are split from each other even where they are run together, as in ACTUALVALUES.
-_PARTS = {*_KIND_OF, "correct", "wrong", "yes", "no", "pos", "neg", "positive", "negative"} - {"p", "y", "pr", "of"}
+_COMPOUND_PARTS = {*_KIND_OF, "correct", "wrong", "yes", "no", "pos", "neg", "positive", "negative"} - {
+    "p",
+    "y",
+    "pr",
+    "of",
+}
 
 
 @dataclass(frozen=True)
 class Name:
-    kinds: frozenset[str]
+    kinds: frozenset[str]  # the keys of `_WORDS` that its words belong to
     rest: tuple[str, ...]  # the words that no table knows: a model's name, a class, or the target's name
 
     @property
@@ -121,43 +126,40 @@ class Name:
 
 
 @lru_cache(maxsize=2**16)
-def words(name: str) -> tuple[str, ...]:
-    """'predictedLabel_2' -> ('predicted', 'label', '2')"""
-    bare = "".join(char for char in unicodedata.normalize("NFKD", name[:200]) if not unicodedata.combining(char))
+def split_words(name: str) -> tuple[str, ...]:
+    """Return ('predicted', 'label', '2') for 'predictedLabel_2'."""
+    unaccented = "".join(char for char in unicodedata.normalize("NFKD", name[:200]) if not unicodedata.combining(char))
     # A known word in odd case is not camelCase.
     parts = [
         part if part.casefold() in _KIND_OF else re.sub(r"(?<=[a-z])(?=[A-Z])", " ", part)
-        for part in re.findall(r"[^\W\d_]+|\d+", bare)
+        for part in re.findall(r"[^\W\d_]+|\d+", unaccented)
     ]
-    return tuple(part for word in " ".join(parts).casefold().split() for part in _split(word))
+    return tuple(part for word in " ".join(parts).casefold().split() for part in _split_compound(word))
 
 
-def _split(word: str) -> tuple[str, ...]:
-    halves = ((word[:at], word[at:]) for at in range(2, len(word) - 1) if word not in _KIND_OF)
-    return next((pair for pair in halves if _PARTS.issuperset(pair) and len(word) > 5), (word,))
+def _split_compound(word: str) -> tuple[str, ...]:
+    halves = ((word[:cut], word[cut:]) for cut in range(2, len(word) - 1) if word not in _KIND_OF)
+    return next((pair for pair in halves if _COMPOUND_PARTS.issuperset(pair) and len(word) > 5), (word,))
 
 
 @lru_cache(maxsize=2**16)
 def parse_name(name: str) -> Name:
-    phrase = _phrase(name)
+    phrase = " ".join(split_words(name))
     for pattern, meaning in _IDIOMS:
         phrase = re.sub(pattern, meaning, phrase)
-    found = phrase.split()
-    kinds = {_KIND_OF[word] for word in found if word in _KIND_OF}
-    if ("log" in found and "probability" in kinds) or ("raw" in found and {"prediction", "formula"} & set(found)):
+    words = phrase.split()
+    kinds = {_KIND_OF[word] for word in words if word in _KIND_OF}
+    if ("log" in words and "probability" in kinds) or ("raw" in words and {"prediction", "formula"} & set(words)):
         kinds = kinds - {"probability"} | {"logit"}
-    if "oof" in found and kinds == {"filler"}:  # out of fold: oof_lgbm, but not oof_target
+    if "oof" in words and kinds == {"filler"}:  # out of fold: oof_lgbm, but not oof_target
         kinds.add("prediction")
-    return Name(frozenset(kinds), tuple(word for word in found if word not in _KIND_OF))
-
-
-def _phrase(name: str) -> str:
-    return " ".join(words(name))
+    return Name(frozenset(kinds), tuple(word for word in words if word not in _KIND_OF))
 
 
 @lru_cache(maxsize=2**18)
 def suggests(hint: str, name: str) -> bool:
-    phrase, parsed = _phrase(name), parse_name(name)
+    """Return whether a name fits a hint, which is a key of `_HINTS` or "runner-up"."""
+    phrase, parsed = " ".join(split_words(name)), parse_name(name)
     if hint == "runner-up":  # second_conf or top2_class, but not the score of a class such as second_floor
         ordinal = {"second", "nd", "runner", "up", "best", "choice", "most", "likely"}
         only_ranks = all(word in ordinal or word.isdecimal() for word in parsed.rest)
@@ -172,6 +174,6 @@ def suggests(hint: str, name: str) -> bool:
     return bool(re.search(_HINTS[hint], phrase)) and not (hint in ("id", "key") and parsed.is_plain_role)
 
 
-def grade_tag(name: str) -> tuple[str, ...]:
-    """Whose grade it is: gpt for gpt_is_correct."""
+def find_grade_tag(name: str) -> tuple[str, ...]:
+    """Return whose grade it is: gpt for gpt_is_correct."""
     return tuple(word for word in parse_name(name).rest if not suggests("grade", word) and word not in ("exact", "was"))

@@ -1,45 +1,42 @@
-"""For one candidate truth: every pairing of predicted labels with scores, and its points."""
+"""For one candidate truth: every pairing of predicted labels with scores, and which pairings are separate models."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from errdash.roles import evidence
 from errdash.roles.assignment import Roles
-from errdash.roles.columns import FEW_ROWS, Columns, Tag, in_terms_of, is_gap
-from errdash.roles.evidence import CONTRADICTS, DECIDES, FITS, Scores, name_points, separation, skill_points
-from errdash.roles.labels import Labels
-from errdash.roles.measures import auc, in_unit_range
-from errdash.roles.names import suggests, words
-from errdash.roles.scores import MOST_UNNAMED, ScoreFinder
+from errdash.roles.columns import FEW_ROWS, Columns, Tag
+from errdash.roles.evidence import CONTRADICTS, DECIDES, FITS, Scores, rate_skill, weigh_sample
+from errdash.roles.label_candidates import Prediction, Truth, find_predictions
+from errdash.roles.labels import align_codes, is_gap
+from errdash.roles.measures import SIGNIFICANT_Z, compute_auc, in_unit_range, measure_separation, rank_correlation
+from errdash.roles.names import split_words
+from errdash.roles.score_candidates import ScoreFinder
 
-MOST_PAIRS = 100  # past this, only columns named for the same model are paired
-
-
-@dataclass(frozen=True)
-class Prediction:
-    column: str
-    tag: Tag
-    name_points: float
-    match: float
-    skill: float
+_MAX_PAIRS = 100  # past this, only columns named for the same model are paired
 
 
 @dataclass(frozen=True, eq=False)
 class Output:
-    """What one model said."""
+    """One model's predicted labels, its scores, or both."""
 
     pred: Prediction | None
     scores: Scores | None
-    role: str  # of the scores
+    role: str  # the field of `Roles` that the scores fill
     points: float
     has_skill: bool
 
     @property
     def columns(self) -> set[str]:
         return {*([self.pred.column] if self.pred else []), *(self.scores.columns if self.scores else ())}
+
+    @property
+    def main_column(self) -> str:
+        return self.pred.column if self.pred else self.roles.score_columns[0]
 
     @property
     def tag(self) -> Tag:
@@ -51,239 +48,258 @@ class Output:
         return bool(self.pred and self.pred.name_points > 0) or bool(self.scores and self.scores.points > 0)
 
     @property
-    def pattern(self) -> tuple[str, ...]:
-        """The name without the model's own words, which the columns of several models share."""
-        part = self.pred or self.scores
-        column = self.pred.column if self.pred else self.scores.columns[0] if self.scores else ""
-        return tuple(word for word in words(column) if part and word not in part.tag)
+    def untagged_words(self) -> list[str]:
+        """The part of the name that the columns of several models share: pred for pred_svm."""
+        return [word for word in split_words(self.main_column) if word not in self.tag]
 
-    def roles(self) -> Roles:
-        found: dict[str, Any] = {"pred": self.pred.column} if self.pred else {}
-        if self.scores is not None:
-            found[self.role] = self.scores.columns[0] if self.role == "confidence" else self.scores.columns
-        return Roles(**found)
-
+    @property
     def name(self) -> str:
-        """svm for pred_svm; the column's own name where the tag is all of it, or says too little."""
-        column = self.pred.column if self.pred else self.roles().score_columns[0]
-        return column if words(column) == self.tag or all(map(str.isdecimal, self.tag)) else "_".join(self.tag)
+        """svm for pred_svm; the column's own name where the tag is all of it, or only a number."""
+        if split_words(self.main_column) == self.tag or all(map(str.isdecimal, self.tag)):
+            return self.main_column
+        return "_".join(self.tag)
+
+    @property
+    def roles(self) -> Roles:
+        fields: dict[str, Any] = {"pred": self.pred.column} if self.pred else {}
+        if self.scores:
+            fields[self.role] = self.scores.columns[0] if self.role == "confidence" else self.scores.columns
+        return Roles(**fields)
 
 
 @dataclass(frozen=True, eq=False)
 class OutputFinder:
     table: Columns
     given: Roles
-    truth_columns: tuple[str, ...]
-    truth: Labels | None  # on the sampled rows
+    truth: Truth
 
-    def outputs(self, free: Sequence[str]) -> list[Output]:
-        """Best first. A part that the user gave is in all of them."""
-        given, preds = self.given, self._predictions(free)
-        alike = [self.table.labels(one.column) for one in preds if one.match > 0 or not self.truth]
-        classes = dict.fromkeys(
-            name for labels in ([self.truth] if self.truth else []) + alike[:3] for name in labels.names
-        )
-        scored = {name for name in classes if is_gap(name) and any(words(c)[-1:] == words(name) for c in free)}
-        classes = {
-            name: None for name in classes if not any(one.tag == (name,) for one in preds)
-        }  # prob_1, beside pred_1
-        finder = ScoreFinder(
-            self.table, self.truth_columns, [name for name in classes if not is_gap(name) or name in scored]
-        )
-        if columns := given.score_columns:
-            is_matrix = len(columns) > 1 or self.table.is_block(columns[0])
-            are_numbers = all(self.table.values.sample(column) is not None for column in columns)
-            scores = [finder.matrix(columns, "") if is_matrix and are_numbers else finder.single(columns[0])]
-        else:
-            scores = finder.candidates(free)
-        found = [
-            output
-            for pred in (*preds, *([] if given.pred else [None]))
-            for one in (*scores, *([] if columns else [None]))
-            if not (pred and one)
-            or pred.tag == one.tag
-            or not (pred.tag and one.tag)
-            or len(preds) * len(scores) < MOST_PAIRS
-            if (output := self._output(pred, one, len(free))) is not None
-        ]
-        return sorted(found, key=lambda output: (-round(output.points, 9), sorted(map(str.casefold, output.columns))))
+    def find_outputs(self, free: Sequence[str]) -> list[Output]:
+        """Return the outputs among the `free` columns, best first. A part that the user gave is in all of them."""
+        preds = list(find_predictions(self.table, self.given, self.truth, free))
+        finder = ScoreFinder(self.table, self.truth.columns, self._collect_classes(preds, free))
+        given_scores = self.given.score_columns
+        candidates = [finder.read_given(given_scores)] if given_scores else finder.find_candidates(free)
+        is_crowded = len(preds) * len(candidates) >= _MAX_PAIRS
+        outputs = []
+        for pred, scores in product([*preds, None], [*candidates, None]):
+            if pred and scores:
+                if not (is_crowded and _have_different_tags(pred, scores)) and pred.column not in scores.columns:
+                    outputs.append(self._rate_pair(pred, scores, len(free)))
+            elif pred and not given_scores:
+                outputs.append(self._rate_prediction(pred, len(free)))
+            elif scores and not self.given.pred:
+                outputs.append(self._rate_scores(scores, len(free)))
+        return sorted(filter(None, outputs), key=lambda o: (-round(o.points, 9), sorted(map(str.casefold, o.columns))))
 
-    def _predictions(self, free: Sequence[str]) -> list[Prediction]:
-        found, truth = [], self.truth
-        truth_names = [words(self.table.as_in_file(column)) for column in self.truth_columns]
-        for column in [self.given.pred] if self.given.pred else filter(self.table.is_label, free):
-            name, tag = self.table.name(column), self.table.tag(column, self.truth_columns)
-            is_other = name.is_score or suggests("outcome", column) or suggests("runner-up", column)
-            points = name_points(evidence.PREDICTION_NAMES, name, bool(tag), evidence.UNNAMED_PREDICTION)
-            if words(column) == ("y",):
-                points = evidence.UNNAMED_PREDICTION
-            elif not name.is_role and suggests("learner", column):
-                points = evidence.LEARNER
-            is_only = len(free) == 1 and "truth" not in name.kinds
-            if self.table.from_truth_file and (is_only or words(column) in truth_names):
-                points, tag = max(points, 5), ()  # a submission calls its answers what the solution calls the truth
-            if column != self.given.pred and (is_other or (points < 0 and len(free) > MOST_UNNAMED)):
+    def choose_models(self, outputs: list[Output]) -> list[Output]:
+        """Return the best output and those of other models, in the file's order but with an unnamed model first."""
+        models = outputs[:1]
+        if not (self.given.pred or self.given.score_columns):
+            for output in outputs[1:]:
+                is_unused = not any(output.columns & model.columns for model in models)
+                if is_unused and self._is_another_model(output, models):
+                    models.append(output)
+        positions = {column: position for position, column in enumerate(self.table.sheet.columns)}
+        return sorted(models, key=lambda model: (bool(model.tag), min(positions[column] for column in model.columns)))
+
+    def find_unused(self, outputs: list[Output], models: list[Output]) -> Iterator[Output]:
+        """Yield the outputs that got no role, though their name or their skill suggests one."""
+        seen = set().union(*(model.columns for model in models))
+        for output in outputs:
+            pred = output.pred
+            if output.columns & seen or (pred and output.scores) or any(self.are_same(output, m) for m in models):
                 continue
-            said = self.table.labels(column)
-            match = evidence.class_match(truth, said) if truth else 0
-            if column == self.given.pred or match > 0 or (points >= 5 and not tag) or (match == 0 and points > 0):
-                found.append(Prediction(column, tag, points, match, evidence.label_skill(truth, said) if truth else 0))
-        return found
+            if pred:
+                fills_a_gap = pred.match_points >= evidence.SAME_WORDS and not any(model.pred for model in models)
+                is_notable = pred.skill < 1 and (pred.name_points >= 5 or (fills_a_gap and pred.skill > 0.2))
+            else:
+                is_notable = output.is_named and (output.has_skill or not output.tag)
+            if is_notable:
+                seen |= output.columns
+                yield output
 
-    def _output(self, pred: Prediction | None, scores: Scores | None, free: int) -> Output | None:
-        truth, rows = self.truth, self.table.rows
-        if scores is None:
-            if pred is None:
-                return None
-            is_real = pred.skill > 3.3 / np.sqrt(rows)
-            if (
-                pred.name_points < 0
-                and pred.match < evidence.SAME_WORDS
-                and free > 1
-                and not self.given.pred
-                and not (is_real and pred.skill > 0.3)
-            ):
-                return None  # any yes-or-no feature has the classes 0 and 1
-            return Output(pred, None, "", pred.name_points + self._against_truth(pred), is_real)
-        if pred and pred.column in scores.columns:
-            return None
-        role = "score" if scores.form == "single" else scores.form
-        if (
-            pred
-            and words(pred.column) == ("label",)
-            and scores.name.kinds in ({"score"}, {"confidence"})
-            and not scores.tag
-        ):
-            pred = replace(pred, name_points=evidence.LABEL_AND_SCORE)
-        if (
-            pred
-            and scores.form == "single"
-            and (self.given.confidence or (not self.given.score_columns and self._is_confidence(pred, scores)))
-        ):
-            return self._with_confidence(pred, scores)
-        skill, is_real = scores.skill(truth) if truth else (0.0, False)
-        if (
-            scores.points < 0
-            and free > 1 + bool(pred)
-            and not self.given.score_columns
-            and not (is_real or (rows < FEW_ROWS and skill > 0.2))
-        ):
+    def are_same(self, output: Output, model: Output) -> bool:
+        """Return whether the output is only another form of the model's, or holds its second choices."""
+        if output.pred and model.pred:
+            columns = output.pred.column, model.pred.column
+            first, second = map(self.table.labels, columns)
+            are_ranks = all(pred.tag and pred.tag[0].isdecimal() for pred in (output.pred, model.pred))
+            if are_ranks and not (align_codes(first, second) == first.codes).any():
+                return True
+            return output.pred.tag == model.pred.tag and self.table.are_recodings(*columns)
+        if not output.scores or not model.scores or output.scores.tag not in (model.scores.tag, model.tag):
+            return False
+        if not output.scores.is_single or not model.scores.is_single or model.role == "confidence":
+            return True
+        return abs(rank_correlation(output.scores.values, model.scores.values)) > 0.99
+
+    def is_true_class_probability(self, pred: Prediction, scores: Scores) -> bool:
+        if self.truth.labels is None or not scores.is_single or not in_unit_range(scores.values):
+            return False
+        is_wrong = ~self._find_correct_rows(pred)
+        return bool(is_wrong.sum() >= 3 and compute_auc(scores.values, is_wrong) == 0)
+
+    def _collect_classes(self, preds: list[Prediction], free: Sequence[str]) -> list[str]:
+        """Return the classes that score columns could be named for."""
+        truth = self.truth.labels
+        sources = [self.table.labels(pred.column) for pred in preds if pred.match_points > 0 or not truth][:3]
+        names = dict.fromkeys(name for labels in (truth, *sources) if labels for name in labels.names)
+        model_tags = {pred.tag for pred in preds}  # prob_1 beside pred_1 is for model 1, not for class 1
+        last_words = {split_words(column)[-1:] for column in free}  # prob_none makes "none" a class
+        classes = [name for name in names if (name,) not in model_tags]
+        return [name for name in classes if not is_gap(name) or split_words(name) in last_words]
+
+    def _find_correct_rows(self, pred: Prediction) -> np.ndarray:
+        truth = self.truth.labels
+        if truth is None:
+            return np.ones(self.table.rows, bool)
+        return align_codes(truth, self.table.labels(pred.column)) == truth.codes
+
+    def _has_skill(self, pred: Prediction) -> bool:
+        return pred.skill > SIGNIFICANT_Z / np.sqrt(self.table.rows)
+
+    def _rate_agreement(self, pred: Prediction) -> float:
+        if self.truth.labels is None:
+            return 0
+        return pred.match_points + rate_skill(pred.skill, self.table.rows) - self._penalize_copy(pred)
+
+    def _penalize_copy(self, pred: Prediction) -> float:
+        """Return the points against a column that never differs from the truth, and so is likelier its copy."""
+        is_copy = pred.skill == 1 and not self.table.name(pred.column).is_output
+        return 8 * weigh_sample(self.table.rows) if is_copy else 0
+
+    def _rate_prediction(self, pred: Prediction, n_free: int) -> Output | None:
+        has_skill = self._has_skill(pred)
+        is_unmarked = pred.name_points < 0 and pred.match_points < evidence.SAME_WORDS
+        if is_unmarked and n_free > 1 and not self.given.pred and not (has_skill and pred.skill > 0.3):
+            return None  # any yes-or-no feature has the classes 0 and 1
+        return Output(pred, None, "", pred.name_points + self._rate_agreement(pred), has_skill)
+
+    def _rate_class_scores(self, pred: Prediction | None, scores: Scores, n_free: int) -> Output | None:
+        """Rate the scores against the truth. None where neither their name nor their skill speaks for them."""
+        truth, rows = self.truth.labels, self.table.rows
+        skill, has_skill = scores.measure_skill(truth) if truth else (0.0, False)
+        is_credible = has_skill or (rows < FEW_ROWS and skill > 0.2)
+        has_alternative = n_free > (2 if pred else 1) and not self.given.score_columns
+        if scores.points < 0 and has_alternative and not is_credible:
             return None
         points = scores.points
         if truth:
-            points += max(scores.fit(truth), pred.match if pred else -np.inf) + skill_points(skill, rows)
-        if pred is None:
-            if (
-                scores.form == "single"
-                and scores.says_top
-                and not self.given.score_columns
-                and self._lacks_its_label(scores)
-            ):
-                return Output(None, scores, "confidence", points - 3, False)
-            if (
-                scores.form == "single"
-                and "score" in scores.name.kinds
-                and scores.label is None
-                and self._is_high(scores)
-            ):
-                points += evidence.NEVER_BELOW_A_HALF
-            is_sure = any("truth" in self.table.name(column).kinds for column in self.truth_columns)
-            return Output(
-                None, scores, role, points - (scores.too_good(truth) if truth and not is_sure else 0), is_real
-            )
-        link = self._link(pred, scores)
-        if link is None:
+            match_points = max(scores.rate_class_match(truth), pred.match_points if pred else -np.inf)
+            points += match_points + rate_skill(skill, rows)
+        return Output(pred, scores, scores.form, points, has_skill)
+
+    def _rate_scores(self, scores: Scores, n_free: int) -> Output | None:
+        output = self._rate_class_scores(None, scores, n_free)
+        if output is None:
             return None
-        return Output(
-            pred,
-            scores,
-            role,
-            points
-            + pred.name_points
-            + link
-            + min(pred.match, 0) * (scores.fit(truth) <= 0 if truth else 0)
-            - evidence.OTHER_TERMS * bool(truth and pred.match <= 0)
-            + self._copy_points(pred),
-            is_real,
-        )
+        truth, points = self.truth.labels, output.points
+        if scores.is_single:
+            needs_prediction = (truth and len(truth.keys) > 2) or scores.is_always_high
+            if scores.is_named_confidence and needs_prediction and not self.given.score_columns:
+                return Output(None, scores, "confidence", points - 3, has_skill=False)
+            if "score" in scores.name.kinds and scores.label is None and scores.is_always_high:
+                points += evidence.NEVER_BELOW_A_HALF
+        if truth and not any("truth" in self.table.name(column).kinds for column in self.truth.columns):
+            points -= scores.penalize_perfection(truth)
+        return replace(output, points=points)
 
-    def _against_truth(self, pred: Prediction) -> float:
-        return pred.match + skill_points(pred.skill, self.table.rows) + self._copy_points(pred) if self.truth else 0
-
-    def _copy_points(self, pred: Prediction) -> float:
-        """A column that never differs from the truth is likelier its copy than a prediction."""
-        return (
-            -8 * evidence.weight(self.table.rows)
-            if pred.skill == 1 and not self.table.name(pred.column).is_output
-            else 0
-        )
-
-    def _lacks_its_label(self, scores: Scores) -> bool:
-        return (self.truth is not None and len(self.truth.keys) > 2) or self._is_high(scores)
-
-    def _is_high(self, scores: Scores) -> bool:
-        return not (scores.values < 0.5).any() and in_unit_range(scores.values)
+    def _rate_pair(self, pred: Prediction, scores: Scores, n_free: int) -> Output | None:
+        is_plain_score = scores.name.kinds in ({"score"}, {"confidence"}) and not scores.tag
+        if is_plain_score and split_words(pred.column) == ("label",):
+            pred = replace(pred, name_points=evidence.LABEL_AND_SCORE)
+        if scores.is_single and self._is_confidence(pred, scores):
+            return self._rate_confidence(pred, scores)
+        output = self._rate_class_scores(pred, scores, n_free)
+        if output is None or (link_points := self._rate_link(pred, scores)) is None:
+            return None
+        points = output.points + pred.name_points + link_points
+        if self.truth.labels and pred.match_points <= 0:
+            if scores.rate_class_match(self.truth.labels) <= 0:  # otherwise the scores translate the labels
+                points += pred.match_points
+            points -= evidence.OTHER_CODING
+        return replace(output, points=points - self._penalize_copy(pred))
 
     def _is_confidence(self, pred: Prediction, scores: Scores) -> bool:
-        said = self.table.labels(pred.column)
-        if max(len(said.keys), len(self.truth.keys) if self.truth and pred.match > 0 else 0) > 2:
+        """Return whether a single score is for the predicted class, and not for one fixed class."""
+        if self.given.score_columns:
+            return bool(self.given.confidence)
+        labels, truth = self.table.labels(pred.column), self.truth.labels
+        if len(labels.keys) > 2 or (truth and pred.match_points > 0 and len(truth.keys) > 2):
             return scores.label is None
-        return evidence.is_about_the_prediction(scores, said)
+        known = (labels.codes >= 0) & ~np.isnan(scores.values)
+        if not known.any() or scores.label is not None:
+            return scores.is_named_confidence
+        # One class's score splits two predicted labels at a threshold, while a confidence is high for both.
+        values, is_majority = scores.values[known], labels.codes[known] == np.argmax(labels.support)
+        auc, is_share = compute_auc(values, is_majority), in_unit_range(values)
+        is_high = is_share and values.min() >= 0.5
+        if auc is None:
+            return is_high or (scores.is_named_confidence and bool(np.median(values) >= 0.5))
+        if is_high:
+            return scores.is_named_confidence or 0 < auc < 1 or (~is_majority).sum() < 10  # so few split by accident
+        # A threshold other than one half leaves some confidences below it, but unfolding them restores the split.
+        unfolds = is_share and 0 < auc < 1 and compute_auc(np.where(is_majority, values, 1 - values), is_majority) == 1
+        return unfolds or (scores.is_named_confidence and abs(auc - 0.5) <= 0.48)
 
-    def _with_confidence(self, pred: Prediction, scores: Scores) -> Output | None:
-        """A confidence is at least one in the number of classes, and higher where the prediction is right."""
-        values, said, rows = scores.values, self.table.labels(pred.column), self.table.rows
+    def _rate_confidence(self, pred: Prediction, scores: Scores) -> Output | None:
+        """Rate a confidence, which is at least one in the number of classes and higher on the correct rows."""
+        values, is_plain = scores.values, scores.points >= 4
         # A confidence with a stray value stays one, so that the value is reported.
-        is_share = in_unit_range(values) or (scores.says_top and np.mean((values < 0) | (values > 1)) < 0.05)
-        is_plain, is_paired = scores.points >= 4, scores.tag == pred.tag or not scores.tag
-        if (
-            not is_share
-            and not (is_plain and self.table.is_fractional(scores.columns[0]))
-            and not self.given.confidence
-        ):
-            return None
-        right = in_terms_of(self.truth, said) == self.truth.codes if self.truth else np.ones(rows, bool)
-        skill, is_real = separation(values, right)
-        clears_floor = is_share and np.mean(values < 0.9 / max(len(said.keys), 2)) < 0.05
-        points = (
-            scores.points + (FITS if clears_floor else -2 if is_plain else CONTRADICTS) + 2 * is_real * np.sign(skill)
-        )
-        if not is_real and not (is_paired and scores.points > 0 and (clears_floor or (is_plain and scores.says_top))):
-            points -= 8 * evidence.weight(rows)
+        is_share = in_unit_range(values) or (scores.is_named_confidence and np.mean((values < 0) | (values > 1)) < 0.05)
         role = "confidence" if is_share or self.given.confidence else "sureness"
-        return Output(
-            pred,
-            scores,
-            role,
-            points + pred.name_points + self._against_truth(pred),
-            is_real or pred.skill > 3.3 / np.sqrt(rows),
-        )
+        if role == "sureness" and not (is_plain and self.table.is_fractional(scores.columns[0])):
+            return None
+        n_classes = max(len(self.table.labels(pred.column).keys), 2)
+        clears_floor = is_share and np.mean(values < 0.9 / n_classes) < 0.05
+        points = scores.points + (FITS if clears_floor else -2 if is_plain else CONTRADICTS)
+        skill, has_skill = measure_separation(values, self._find_correct_rows(pred))
+        is_paired = scores.tag in ((), pred.tag) and scores.points > 0
+        if has_skill:
+            points += 2 * np.sign(skill)
+        elif not (is_paired and (clears_floor or (is_plain and scores.is_named_confidence))):
+            points -= 8 * weigh_sample(self.table.rows)
+        points = points + pred.name_points + self._rate_agreement(pred)
+        return Output(pred, scores, role, points, has_skill or self._has_skill(pred))
 
-    def _link(self, pred: Prediction, scores: Scores) -> float | None:
-        """Whether the labels can come from these class scores. None where the two must not be paired."""
-        said = self.table.labels(pred.column)
-        if scores.decides(said):
-            return DECIDES - 2 * bool(pred.tag and scores.tag and pred.tag != scores.tag)
-        is_same_model = pred.tag == scores.tag or not pred.tag
+    def _rate_link(self, pred: Prediction, scores: Scores) -> float | None:
+        """Return the points for whether the labels can come from these class scores. None forbids the pair."""
+        labels, are_two_models = self.table.labels(pred.column), _have_different_tags(pred, scores)
+        if scores.decides(labels):
+            return DECIDES - 2 if are_two_models else DECIDES
         if self.given.score and not self.given.pred and (pred.tag != scores.tag or not scores.name.is_output):
             return None  # the score that a user picks may be a rival to the model whose labels the file holds
         if self.given.pred and self.given.score_columns:
             return 0
-        if (
-            pred.name_points < 0
-            or (pred.tag and scores.tag and not is_same_model)
-            or self.is_for_the_true_class(pred, scores)
-        ):
+        if pred.name_points < 0 or are_two_models or self.is_true_class_probability(pred, scores):
             return None
-        is_own = self.table.name(pred.column).is_output and pred.tag in ((), scores.tag)
-        if len(said.names) < 2:
-            return 0 if is_own else None
-        if scores.skill(said)[0] > 0.8:  # as under another threshold, or one for each group
+        if len(labels.names) > 1 and scores.measure_skill(labels)[0] > 0.8:  # as with one threshold for each group
             return FITS - 1
-        return None if not is_own else CONTRADICTS if scores.form == "single" else 0
+        if not self.table.name(pred.column).is_output or pred.tag not in ((), scores.tag):
+            return None
+        return CONTRADICTS if scores.is_single and len(labels.names) > 1 else 0
 
-    def is_for_the_true_class(self, pred: Prediction, scores: Scores) -> bool:
-        if self.truth is None or scores.form != "single" or not in_unit_range(scores.values):
+    def _is_another_model(self, output: Output, models: list[Output]) -> bool:
+        pred, scores, best = output.pred, output.scores, models[0]
+        if (output.role == "confidence" and not pred) or any(self.are_same(output, model) for model in models):
             return False
-        wrong = in_terms_of(self.truth, self.table.labels(pred.column)) != self.truth.codes
-        return bool(wrong.sum() >= 3 and auc(scores.values, wrong) == 0)
+        if not pred and scores and self.truth.labels and scores.rate_class_match(self.truth.labels) < 0:
+            return False
+        if (pred and pred.match_points < 0) or (not output.tag and any(m.pred and not m.tag for m in models)):
+            return False
+        is_sibling = bool(output.tag and best.tag) and output.untagged_words == best.untagged_words
+        is_credible = output.has_skill or self.table.rows < FEW_ROWS
+        if not output.is_named:
+            return not best.is_named and bool(pred) == bool(best.pred) and (is_credible or bool(pred))
+        if pred:
+            return (is_sibling or is_credible) if pred.name_points >= 5 else (is_sibling and is_credible)
+        assert scores is not None
+        is_share = not scores.is_single or in_unit_range(scores.values)
+        if best.scores and not best.pred and best.scores.name.kinds - {"filler"} == scores.name.kinds - {"filler"}:
+            is_best_share = not best.scores.is_single or in_unit_range(best.scores.values)
+            return is_share == is_best_share and (is_credible or (is_sibling and scores.points >= 3))
+        return scores.points >= 3 and is_credible and (is_share or "logit" in scores.name.kinds)
+
+
+def _have_different_tags(pred: Prediction, scores: Scores) -> bool:
+    return bool(pred.tag and scores.tag and pred.tag != scores.tag)

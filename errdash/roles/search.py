@@ -1,38 +1,41 @@
-"""Roles by evidence: list whole assignments, give each its points, and take the best unless a rival is close."""
+"""Finds the roles: rates every whole assignment, and takes the best unless a rival is close."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from errdash.problems import Check
-from errdash.roles import evidence, extras
+from errdash.roles import evidence
 from errdash.roles.assignment import RoleError, Roles
-from errdash.roles.columns import FEW_ROWS, Columns, in_terms_of, is_generic
-from errdash.roles.labels import grades
-from errdash.roles.measures import in_unit_range
-from errdash.roles.models import chosen_models, is_same, passed_over
-from errdash.roles.names import grade_tag, suggests
+from errdash.roles.columns import FEW_ROWS, Columns
+from errdash.roles.extras import add_extra_roles
+from errdash.roles.label_candidates import Truth, find_truths
+from errdash.roles.labels import align_codes, parse_grades
+from errdash.roles.measures import in_unit_range, measure_separation
+from errdash.roles.names import find_grade_tag, suggests
 from errdash.roles.outputs import Output, OutputFinder
-from errdash.roles.scores import ScoreFinder
-from errdash.roles.truths import Truth, truths
+from errdash.roles.score_candidates import ScoreFinder
 from errdash.tables import limits
 from errdash.tables.checks import quoted_list
 from errdash.wording import quoted
 
-MOST_RIVALS = 4
+_MAX_RIVALS = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Assignment:
     truth: Truth
-    finder: OutputFinder
     outputs: list[Output]  # best first
-    points: float
+
+    @property
+    def points(self) -> float:
+        return self.truth.points + (self.outputs[0].points if self.outputs else 0)
 
 
 @dataclass(frozen=True, eq=False)
 class Detection:
-    """`rivals` holds, for a question, each reading with the roles that would answer it; `roles` is then unsettled."""
+    """The roles, or a question: `rivals` then maps each answer's columns to its roles, and `roles` is unsettled."""
 
     roles: Roles
     checks: list[Check]
@@ -40,271 +43,259 @@ class Detection:
     asks_for: str = "truth"
 
 
-def detect(table: Columns, given: Roles) -> Detection:
-    """Fills in the roles that are not given."""
+def detect_roles(table: Columns, given: Roles) -> Detection:
+    """Fill in the roles that are not given. Raise a `RoleError` where no truth or no output is found."""
     taken = given.used_columns() | table.row_keys | set(given.ignored)
-    free = [column for column in table.values.sheet.columns if column not in taken]
-    candidates = truths(table, given, free)
-    found = [_assignment(table, given, truth, free) for truth in candidates]
-    found = [one for one in found if one.outputs or one.truth.is_complete or given.others or len(given.score) > 1]
-    found = _graded_unless_classes(table, found)
-    found.sort(key=lambda one: (-round(one.points, 9), [column.casefold() for column in one.truth.columns]))
-    named = max(candidates, key=lambda truth: truth.points)
-    if not found or (found[0].points < 0 and found[0].truth.points <= 0 < named.points):
-        raise _nothing_found(table, _merged(given, named.roles) if named.points > 0 else given, free)
-    best, models = found[0], chosen_models(found[0].finder, found[0].outputs)
+    free = [column for column in table.sheet.columns if column not in taken]
+    ranked = _rank_assignments(table, given, free)
+    best = ranked[0]
+    finder = OutputFinder(table, given, best.truth)
+    models = finder.choose_models(best.outputs)
     if not best.truth.columns:
-        raise _nothing_found(table, _with_models(given, models), free)
-    if len(graded := _graded_side_by_side(table, best, found)) > 1:
-        roles = replace(_merged(given, graded[0]), others=tuple(graded[1:]))
-        checks = [
-            Check(
-                "info",
-                f"Found {len(graded)} models: {quoted_list([one.name for one in graded])}.",
-                "To read just one, choose its columns.",
-            )
-        ]
-        return Detection(extras.completed(table, roles, checks), checks, {})
-    rivals = [one for one in found if one.points > best.points - evidence.MARGIN and _is_rival(table, one, best)]
-    if rivals:
-        answers = {one.truth.columns: _merged(given, one.truth.roles) for one in (best, *rivals[:MOST_RIVALS])}
+        raise _explain_failure(table, _add_models(given, models), free)
+    if len(graded := _find_graded_models(table, ranked)) > 1:
+        roles = replace(_fill_roles(given, graded[0]), others=tuple(graded[1:]))
+        checks = [_report_models([model.name or "" for model in graded])]
+        return Detection(add_extra_roles(table, roles, checks), checks, {})
+    if rivals := _find_rival_truths(table, ranked, evidence.MARGIN):
+        answers = {truth.columns: _fill_roles(given, truth.roles) for truth in (best.truth, *rivals[:_MAX_RIVALS])}
         return Detection(given, [], answers)
-    roles = _merged(given, best.truth.roles)
-    if preds := _rival_predictions(best, models):
+    roles = _fill_roles(given, best.truth.roles)
+    if preds := _find_rival_predictions(finder, best.outputs, models):
         return Detection(roles, [], {(column,): replace(given, pred=column) for column in preds}, "pred")
-    checks = [*_about_truth(table, given, best, found), *_about_models(given, best, models)]
-    roles = _with_models(roles, models)
-    if roles.correct and not roles.confidence:
-        roles = replace(roles, confidence=next((m.scores.columns[0] for m in best.outputs if m.scores), None))
-    elif roles.confidence and not roles.pred and not roles.correct and not given.confidence:
-        raise RoleError(
+    checks = list(_report_truth(table, given, ranked))
+    if not roles.correct:
+        checks += _report_outputs(finder, best.outputs, models)
+        roles = _add_models(roles, models)
+    elif not roles.confidence and best.outputs:
+        roles = replace(roles, confidence=best.outputs[0].main_column)
+    if roles.confidence and not roles.pred and not roles.correct and not given.confidence:
+        message = (
             f"{quoted(roles.confidence)} reads as the confidence in a predicted label, but no column holds that label. "
-            "Choose the prediction column, or say that it is one class's score.",
-            roles,
-            "pred",
+            "Choose the prediction column, or say that it is one class's score."
         )
-    return Detection(extras.completed(table, roles, checks), checks, {})
+        raise RoleError(message, roles, "pred")
+    return Detection(add_extra_roles(table, roles, checks), checks, {})
 
 
-def _assignment(table: Columns, given: Roles, truth: Truth, free: list[str]) -> Assignment:
-    finder = OutputFinder(table, given, truth.columns, truth.labels)
+def _rank_assignments(table: Columns, given: Roles, free: list[str]) -> list[Assignment]:
+    """Return each usable truth with its outputs, best first."""
+    truths = find_truths(table, given, free)
+    ranked = [_evaluate_truth(table, given, truth, free) for truth in truths]
+    ranked = [entry for entry in ranked if entry.outputs or not _needs_outputs(given, entry.truth)]
+    ranked = _choose_grades_or_classes(table, ranked)
+    ranked.sort(key=lambda entry: (-round(entry.points, 9), [column.casefold() for column in entry.truth.columns]))
+    best_named = max(truths, key=lambda truth: truth.points)
+    if not ranked or (ranked[0].points < 0 and ranked[0].truth.points <= 0 < best_named.points):
+        raise _explain_failure(table, _fill_roles(given, best_named.roles) if best_named.points > 0 else given, free)
+    return ranked
+
+
+def _needs_outputs(given: Roles, truth: Truth) -> bool:
+    return not (truth.roles.multi_label or truth.roles.correct or given.others or len(given.score) > 1)
+
+
+def _evaluate_truth(table: Columns, given: Roles, truth: Truth, free: list[str]) -> Assignment:
     taken = table.from_truth_file.union(truth.columns)
     free = [column for column in free if column not in taken]
     if truth.roles.correct:
-        signals = _confidences(table, truth.roles.correct, free)
-        return Assignment(truth, finder, signals, truth.points + (signals[0].points if signals else 0))
-    if truth.is_complete or given.others or len(given.score) > 1:
-        return Assignment(truth, finder, [], truth.points)
-    outputs = finder.outputs(free)
-    return Assignment(truth, finder, outputs, truth.points + (outputs[0].points if outputs else 0))
+        return Assignment(truth, _find_grade_confidences(table, truth.roles.correct, free))
+    outputs = OutputFinder(table, given, truth).find_outputs(free) if _needs_outputs(given, truth) else []
+    return Assignment(truth, outputs)
 
 
-def _confidences(table: Columns, correct: str, free: list[str]) -> list[Output]:
-    """The signals that could be the chance of being right. A log-probability, or one with gaps, stays a signal."""
-    marks, found = np.asarray(grades(table.labels(correct))), []
-    for scores in map(ScoreFinder(table, (), []).single, filter(table.is_number, free)):
-        (column,) = scores.columns
-        is_named = scores.name.kinds & {"confidence", "probability"} or (scores.name.is_score and not scores.tag)
-        if suggests("wrongness", column):
+def _find_grade_confidences(table: Columns, grade_column: str, free: list[str]) -> list[Output]:
+    """Return the columns that could be the chance of being right, best first. A log-probability is not one."""
+    grades = np.asarray(parse_grades(table.labels(grade_column)))
+    outputs = []
+    for column in filter(table.is_number, free):
+        scores = ScoreFinder(table, (), []).read_single(column)
+        if suggests("wrongness", column) or "logit" in scores.name.kinds or table.is_flag(column):
             continue
-        if np.isnan(scores.values[marks >= 0]).sum() > max(1, table.rows / 100):
+        if np.isnan(scores.values[grades >= 0]).sum() > max(1, table.rows / 100):
             continue  # rows without a confidence would be left out, and unanswered ones are mostly wrong
-        if is_named and in_unit_range(scores.values) and "logit" not in scores.name.kinds and not table.is_flag(column):
-            skill, is_real = evidence.separation(scores.values, marks == 1)
-            points = 2 + scores.says_top + scores.points / 10 + evidence.skill_points(skill, table.rows) / 2
-            found.append(Output(None, scores, "", points, is_real))
-    return sorted(found, key=lambda output: (-output.points, sorted(output.columns)))
+        is_named = scores.name.kinds & {"confidence", "probability"} or (scores.name.is_score and not scores.tag)
+        if is_named and in_unit_range(scores.values):
+            skill, has_skill = measure_separation(scores.values, grades == 1)
+            points = 2 + scores.is_named_confidence + scores.points / 10 + evidence.rate_skill(skill, table.rows) / 2
+            outputs.append(Output(None, scores, "confidence", points, has_skill))
+    return sorted(outputs, key=lambda output: (-output.points, output.main_column))
 
 
-def _graded_unless_classes(table: Columns, found: list[Assignment]) -> list[Assignment]:
-    """The file's grade holds where its answers seldom repeat, or where comparing them would not give that grade."""
-    graded = [one for one in found if one.truth.roles.correct and one.truth.points >= evidence.GRADE]
+def _choose_grades_or_classes(table: Columns, assignments: list[Assignment]) -> list[Assignment]:
+    """Where the file grades its rows, drop the assignments that cannot stand in for that grade."""
+    graded = [entry for entry in assignments if entry.truth.roles.correct and entry.truth.points >= evidence.GRADE]
     if not graded:
-        return found
-    marks = np.asarray(grades(table.labels(max(graded, key=lambda one: one.points).truth.columns[0])))
-
-    def needs_grade(one: Assignment) -> bool:
-        truth, pred = one.truth.labels, one.outputs[0].pred if one.outputs else None
-        if truth is None or len(truth.names) <= 2:
-            return False
-        if pred is None:
-            return len(truth.names) > table.rows / 3
-        said = table.labels(pred.column)
-        unequal = in_terms_of(truth, said) != truth.codes
-        # Class scores can translate between two codings; without them, only the grade can.
-        is_translated = pred.match == evidence.TRANSLATABLE and one.outputs[0].role in ("probabilities", "logits")
-        is_translated |= pred.match == evidence.TRANSLATABLE and bool(table.values.sheet.class_list)
-        lost = ((marks == 1) & unequal & (not is_translated)) | ((marks == 0) & (said.codes < 0))
-        is_open = table.rows >= FEW_ROWS / 2 and np.mean(truth.support == 1) > 0.5 and len(truth.names) > table.rows / 5
-        return bool(is_open or np.mean(lost) > 0.01)
-
-    if needs_grade(max(found, key=lambda one: one.points)):
+        return assignments
+    grade_column = max(graded, key=lambda entry: entry.points).truth.columns[0]
+    grades = np.asarray(parse_grades(table.labels(grade_column)))
+    if _needs_grade(table, max(assignments, key=lambda entry: entry.points), grades):
         return graded
-    return [one for one in found if not needs_grade(one)]
+    return [entry for entry in assignments if not _needs_grade(table, entry, grades)]
 
 
-def _graded_side_by_side(table: Columns, best: Assignment, found: list[Assignment]) -> list[Roles]:
-    """old_correct and new_correct, each with the confidence that is named for it."""
-    graded = {
-        one.truth.columns[0]: one for one in found if one.truth.roles.correct and one.truth.points == evidence.GRADE
-    }
+def _needs_grade(table: Columns, assignment: Assignment, grades: np.ndarray) -> bool:
+    """Return whether the true answers seldom repeat, or comparing labels would not give the file's grades."""
+    truth = assignment.truth.labels
+    if truth is None or len(truth.names) <= 2:
+        return False
+    if not assignment.outputs or (pred := assignment.outputs[0].pred) is None:
+        return len(truth.names) > table.rows / 3
+    if table.rows >= FEW_ROWS / 2 and np.mean(truth.support == 1) > 0.5 and len(truth.names) > table.rows / 5:
+        return True
+    labels = table.labels(pred.column)
+    is_lost = (grades == 0) & (labels.codes < 0)
+    # Class scores or a list of classes can translate between two codings; without them, only the grade can.
+    can_translate = assignment.outputs[0].role in ("probabilities", "logits") or table.sheet.class_list
+    if not (can_translate and pred.match_points == evidence.TRANSLATABLE):
+        is_lost |= (grades == 1) & (align_codes(truth, labels) != truth.codes)
+    return bool(np.mean(is_lost) > 0.01)
+
+
+def _find_graded_models(table: Columns, ranked: list[Assignment]) -> list[Roles]:
+    """Return a model for each of old_correct and new_correct, with the confidence that is named for it."""
+    graded = [entry for entry in ranked if entry.truth.roles.correct and entry.truth.points == evidence.GRADE]
+    if ranked[0] not in graded:
+        return []
     models = []
-    for column in sorted(graded, key=table.values.sheet.columns.index) if best in graded.values() else ():
-        own = (
-            one.scores.columns[0]
-            for one in graded[column].outputs
-            if one.scores and one.scores.tag == grade_tag(column)
-        )
-        models.append(Roles(correct=column, confidence=next(own, None), name="_".join(grade_tag(column))))
+    for entry in sorted(graded, key=lambda entry: table.sheet.columns.index(entry.truth.columns[0])):
+        (column,) = entry.truth.columns
+        tag = find_grade_tag(column)
+        confidence = next((output.main_column for output in entry.outputs if output.tag == tag), None)
+        models.append(Roles(correct=column, confidence=confidence, name="_".join(tag)))
     return models
 
 
-def _is_rival(table: Columns, one: Assignment, best: Assignment) -> bool:
-    """Whether another truth would give another result."""
-    ours, theirs = best.truth, one.truth
-    if (
-        not theirs.columns
-        or set(theirs.columns) <= set(ours.columns)
-        or bool(ours.roles.correct) != bool(theirs.roles.correct)
-    ):
+def _find_rival_truths(table: Columns, ranked: list[Assignment], margin: float) -> list[Truth]:
+    """Return the truths that come within `margin` points of the best, and would give another result."""
+    close = [entry.truth for entry in ranked if entry.points > ranked[0].points - margin]
+    return [truth for truth in close if _is_rival(table, truth, ranked[0].truth)]
+
+
+def _is_rival(table: Columns, truth: Truth, best: Truth) -> bool:
+    if set(truth.columns) <= set(best.columns) or bool(truth.roles.correct) != bool(best.roles.correct):
         return False
-    if len(ours.columns) > 1 or len(theirs.columns) > 1 or any(map(table.is_block, (*ours.columns, *theirs.columns))):
-        return len(ours.columns) == len(theirs.columns) and table.is_block(ours.columns[0]) == table.is_block(
-            theirs.columns[0]
-        )
-    return not table.are_recodings(ours.columns[0], theirs.columns[0])
+    first, second = best.columns[0], truth.columns[0]
+    if len(best.columns) == len(truth.columns) == 1 and not (table.is_block(first) or table.is_block(second)):
+        return not table.are_recodings(first, second)
+    return len(best.columns) == len(truth.columns) and table.is_block(first) == table.is_block(second)
 
 
-def _rival_predictions(best: Assignment, models: list[Output]) -> list[str]:
-    if not best.outputs or (top := best.outputs[0]).pred is None:
+def _find_rival_predictions(finder: OutputFinder, outputs: list[Output], models: list[Output]) -> list[str]:
+    """Return the best prediction column and its close rivals; nothing if it has none."""
+    if not outputs or (best := outputs[0]).pred is None:
         return []
     used = set().union(*(model.columns for model in models))
     rivals = [
         output.pred.column
-        for output in best.outputs
-        if output.pred and output.pred.column not in used and output.points > top.points - evidence.MARGIN
-        if not is_same(best.finder, output, top)
-        and not best.finder.table.are_recodings(output.pred.column, top.pred.column)
+        for output in outputs
+        if output.pred and output.pred.column not in used and output.points > best.points - evidence.MARGIN
+        if not finder.are_same(output, best) and not finder.table.are_recodings(output.pred.column, best.pred.column)
     ]
-    return [top.pred.column, *dict.fromkeys(rivals)][: MOST_RIVALS + 1] if rivals else []
+    return [best.pred.column, *dict.fromkeys(rivals)][: _MAX_RIVALS + 1] if rivals else []
 
 
-def _merged(given: Roles, found: Roles) -> Roles:
-    return replace(given, **{role: value for role, value in vars(found).items() if value and not getattr(given, role)})
+def _fill_roles(given: Roles, detected: Roles) -> Roles:
+    missing = {role: value for role, value in vars(detected).items() if value and not getattr(given, role)}
+    return replace(given, **missing)
 
 
-def _with_models(roles: Roles, models: list[Output]) -> Roles:
-    models = [model for model in models if model.role or model.pred]
+def _add_models(roles: Roles, models: list[Output]) -> Roles:
     if not models or roles.score_columns:
         return replace(roles, pred=roles.pred or next((model.pred.column for model in models if model.pred), None))
     if len(models) > limits.MAX_MODELS:
-        raise RoleError(
-            f"There seem to be more than the limit of {limits.MAX_MODELS} models. Choose some.", roles, "score"
-        )
-    each = [replace(model.roles(), name=model.name()) for model in models]
-    if len(each) > 1 and all(one.score and not one.pred for one in each):
-        return replace(roles, score=tuple(one.score[0] for one in each))
-    first = replace(each[0], name=each[0].name if each[1:] else None, others=tuple(each[1:]))
-    return replace(_merged(roles, first), sureness=roles.sureness + first.sureness)
+        message = f"There seem to be more than the limit of {limits.MAX_MODELS} models. Choose some."
+        raise RoleError(message, roles, "score")
+    first, *others = [replace(model.roles, name=model.name) for model in models]
+    if others and all(model.role == "score" and not model.pred for model in models):
+        return replace(roles, score=tuple(model.main_column for model in models))
+    first = replace(first, name=first.name if others else None, others=tuple(others))
+    return replace(_fill_roles(roles, first), sureness=roles.sureness + first.sureness)
 
 
-def _about_truth(table: Columns, given: Roles, best: Assignment, found: list[Assignment]) -> list[Check]:
-    truth, remedy = best.truth, "If not, choose the truth column."
+def _report_truth(table: Columns, given: Roles, ranked: list[Assignment]) -> Iterator[Check]:
+    truth = ranked[0].truth
     if truth.roles.multi_label:
-        return _about_label_predictions(table, truth.roles)
-    if given.truth_columns or given.correct:
-        return []
-    taken = quoted_list(truth.columns, 3)
+        yield from _report_label_predictions(table, truth.roles)
+    if truth.roles.multi_label or given.truth_columns or given.correct:
+        return
+    chosen, remedy = quoted_list(truth.columns, 3), "If not, choose the truth column."
     if truth.roles.correct:
-        return [Check("info", f"Read {taken} as whether each answer is right, with no classes.", remedy, "truth")]
-    said = set().union(*(output.columns for output in best.outputs[:1]))
-    named = [one for one in found if one.truth.points >= evidence.SUBJECT and not said & set(one.truth.columns)]
-    rivals = [
-        one.truth.columns[0]
-        for one in named
-        if one.points > best.points - 3 * evidence.MARGIN and _is_rival(table, one, best)
-    ]
-    if rivals:
-        return [Check("doubt", f"Took {taken} for the truth, not {quoted_list(rivals)}.", remedy, "truth")]
-    if truth.points >= evidence.SUBJECT - 0.5:
-        return []
-    finding = f"Took {taken} for the truth: it holds the classes that the model speaks of."
-    return [Check("doubt" if truth.labels and is_generic(truth.labels) else "info", finding, remedy, "truth")]
+        yield Check("info", f"Read {chosen} as whether each answer is right, with no classes.", remedy, "truth")
+        return
+    used = ranked[0].outputs[0].columns if ranked[0].outputs else set()
+    rivals = _find_rival_truths(table, ranked, 3 * evidence.MARGIN)
+    rivals = [rival for rival in rivals if rival.points >= evidence.SUBJECT and used.isdisjoint(rival.columns)]
+    if named := [rival.columns[0] for rival in rivals]:
+        yield Check("doubt", f"Took {chosen} for the truth, not {quoted_list(named)}.", remedy, "truth")
+    elif truth.points < evidence.SUBJECT - 0.5:
+        finding = f"Took {chosen} for the truth: it holds the classes that the model speaks of."
+        yield Check("doubt" if truth.labels and truth.labels.are_generic else "info", finding, remedy, "truth")
 
 
-def _about_label_predictions(table: Columns, roles: Roles) -> list[Check]:
-    """Each label is decided by its score, so a file's own 0/1 predictions can differ."""
+def _report_label_predictions(table: Columns, roles: Roles) -> Iterator[Check]:
+    """Yield a doubt where a multi-label file's own 0/1 predictions differ from what its scores decide."""
     scores = {table.name(column).rest: column for column in roles.probabilities if table.is_number(column)}
     differing = [
         column
-        for column in table.values.sheet.frame.columns
+        for column in table.sheet.frame.columns
         if "prediction" in (name := table.name(column)).kinds and name.rest in scores and table.is_flag(column)
         if table.is_number(column) and ((table.numbers(scores[name.rest]) >= 0.5) != table.numbers(column)).any()
     ]
-    finding = f"Each label is predicted from a score of 0.5 up, which is not what {quoted_list(differing, 3)} says."
-    remedy = "To judge the file's own predictions, choose them in place of the scores."
-    return [Check("doubt", finding, remedy, "probabilities")] if differing else []
+    if differing:
+        finding = f"Each label is predicted from a score of 0.5 up, which is not what {quoted_list(differing, 3)} says."
+        remedy = "To judge the file's own predictions, choose them in place of the scores."
+        yield Check("doubt", finding, remedy, "probabilities")
 
 
-def _about_models(given: Roles, best: Assignment, models: list[Output]) -> list[Check]:
-    checks, finder = [], best.finder
-    if best.truth.roles.correct:
-        return []
+def _report_models(names: list[str]) -> Check:
+    return Check("info", f"Found {len(names)} models: {quoted_list(names)}.", "To read just one, choose its columns.")
+
+
+def _report_outputs(finder: OutputFinder, outputs: list[Output], models: list[Output]) -> Iterator[Check]:
+    given = finder.given
     for model in models:
-        if model.pred and not finder.table.name(model.pred.column).is_output and not given.pred:
-            finding = f"Took {quoted(model.pred.column)} for the predicted label."
-            checks.append(Check("info" if model.scores else "warning", finding, "If not, choose another.", "pred"))
-        if model.scores and not model.scores.name.is_output and model.scores.points < 5 and not given.score_columns:
-            finding = f"Took {quoted_list(model.scores.columns, 3)} for the model's scores."
-            checks.append(Check("info" if model.pred else "warning", finding, "If not, choose others.", "score"))
-        elif model.role == "confidence" and model.scores and not model.scores.says_top and not given.confidence:
-            finding = f"Read {quoted(model.scores.columns[0])} as the probability of the predicted class."
-            checks.append(Check("info", finding, "If it is one class's probability, make it the score.", "score"))
+        pred, scores = model.pred, model.scores
+        if pred and not finder.table.name(pred.column).is_output and not given.pred:
+            finding = f"Took {quoted(pred.column)} for the predicted label."
+            yield Check("info" if scores else "warning", finding, "If not, choose another.", "pred")
+        if scores and not scores.name.is_output and scores.points < 5 and not given.score_columns:
+            finding = f"Took {quoted_list(scores.columns, 3)} for the model's scores."
+            yield Check("info" if pred else "warning", finding, "If not, choose others.", "score")
+        elif scores and model.role == "confidence" and not scores.is_named_confidence and not given.confidence:
+            finding = f"Read {quoted(scores.columns[0])} as the probability of the predicted class."
+            yield Check("info", finding, "If it is one class's probability, make it the score.", "score")
     if len(models) > 1:
-        names = _with_models(Roles(), models).score or [model.name() for model in models]
-        finding = f"Found {len(models)} models: {quoted_list(names if len(names) > 1 else [m.name() for m in models])}."
-        checks.append(Check("info", finding, "To read just one, choose its columns."))
-    for output in () if given.score_columns else passed_over(finder, best.outputs, models):
+        score_columns = _add_models(Roles(), models).score  # several lone scores are named after their columns
+        yield _report_models(list(score_columns) if len(score_columns) > 1 else [model.name for model in models])
+    for output in () if given.score_columns else finder.find_unused(outputs, models):
         unused, pred = quoted_list(sorted(output.columns), 3), models[0].pred
         if output.pred:
-            checks.append(
-                Check(
-                    "warning",
-                    f"{unused} may hold the model's own labels, but is not used.",
-                    "If so, choose it.",
-                    "pred",
-                )
-            )
-        elif output.scores and pred and finder.is_for_the_true_class(pred, output.scores):
+            finding = f"{unused} may hold the model's own labels, but is not used."
+            yield Check("warning", finding, "If so, choose it.", "pred")
+        elif output.scores and pred and finder.is_true_class_probability(pred, output.scores):
             finding = f"{unused} is the probability of the true class, which gives the errors away, so it is not used."
-            checks.append(Check("warning", finding, "Export the probability of the predicted or the positive class."))
+            yield Check("warning", finding, "Export the probability of the predicted or the positive class.")
         elif not suggests("sureness", next(iter(output.columns))):
             finding = f"{unused} is named like a score, but does not go with this model, so it is taken for a feature."
-            checks.append(Check("info", finding, "If it is a model's score, choose it.", "score"))
-    return checks
+            yield Check("info", finding, "If it is a model's score, choose it.", "score")
 
 
-def _nothing_found(table: Columns, roles: Roles, free: list[str]) -> RoleError:
-    among, frame = quoted_list(table.values.sheet.columns, 20), table.values.sheet.frame
+def _explain_failure(table: Columns, roles: Roles, free: list[str]) -> RoleError:
+    """Return the error that says whether the truth or the outputs are missing, and what to do."""
+    columns, frame = quoted_list(table.sheet.columns, 20), table.sheet.frame
     empty = [c for c in free if table.name(c).is_plain_role and c in frame and frame[c].isna().all()]
-    cause = f"{quoted_list(empty)} is empty. " if empty else ""
+    message = f"{quoted_list(empty)} is empty. " if empty else ""
     if roles.truth_columns:
-        message = f"{cause}Found no predictions or scores among {among}. Choose the prediction or the score columns."
-        if len(table.values.sheet.columns) <= 2 and not table.from_truth_file:
+        message += f"Found no predictions or scores among {columns}. Choose the prediction or the score columns."
+        if len(table.sheet.columns) <= 2 and not table.from_truth_file:
             message += " If this is a submission or a solution, add the other file too."
         return RoleError(message, roles, "pred")
     if table.from_truth_file:
-        return RoleError(
-            f"It is not clear which of {among} holds the true labels. Choose the truth column.", roles, "truth"
-        )
-    said = (
-        f"{quoted(roles.pred)} follows from the scores, so it is the prediction. "
-        if roles.pred
-        and roles.score_columns
-        and "label" in table.name(roles.pred).kinds
-        and not table.name(roles.pred).is_output
-        else ""
-    )
-    message = f"{cause}{said}Found no column with the true labels among {among}."
-    message += " Choose the truth column, or add a file that holds them."
-    return RoleError(message, roles, "truth_file")
+        message = f"It is not clear which of {columns} holds the true labels. Choose the truth column."
+        return RoleError(message, roles, "truth")
+    pred_name = table.name(roles.pred or "")
+    if roles.pred and roles.score_columns and "label" in pred_name.kinds and not pred_name.is_output:
+        message += f"{quoted(roles.pred)} follows from the scores, so it is the prediction. "
+    message += f"Found no column with the true labels among {columns}. "
+    return RoleError(message + "Choose the truth column, or add a file that holds them.", roles, "truth_file")

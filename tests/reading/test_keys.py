@@ -27,13 +27,13 @@ KEYS = [
 ]
 
 
-def upload(frame):
+def upload_csv(frame):
     return load_text(frame.to_csv(index=False))
 
 
 @pytest.mark.parametrize(("ours", "theirs"), KEYS)
 def test_a_shuffled_truth_file(ours, theirs):
-    run, truths = upload(TABLE[["p"]].assign(**ours)), upload(TABLE[["y_true"]].assign(**theirs).iloc[SHUFFLE])
+    run, truths = upload_csv(TABLE[["p"]].assign(**ours)), upload_csv(TABLE[["y_true"]].assign(**theirs).iloc[SHUFFLE])
     reading = interpret(run, truth_file=truths)
     again = interpret(run, replace(reading.roles, exact=True), truth_file=truths)
     assert reading.models[0].truth.tolist() == again.models[0].truth.tolist() == TABLE["y_true"].tolist()
@@ -42,18 +42,18 @@ def test_a_shuffled_truth_file(ours, theirs):
 @pytest.mark.parametrize(("ours", "theirs"), KEYS)
 def test_a_shuffled_second_model(ours, theirs):
     first, second = TABLE.assign(**ours), TABLE.assign(**theirs).iloc[SHUFFLE].reset_index(drop=True)
-    found = pairing(view_of(first).model, view_of(second).model)
-    assert found.paired and np.array_equal(SHUFFLE[found.second_rows], ROWS)
+    pairs = pairing(view_of(first).model, view_of(second).model)
+    assert pairs.paired and np.array_equal(SHUFFLE[pairs.second_rows], ROWS)
 
 
 def test_several_rows_for_each_key():
-    run = upload(pd.DataFrame({"patient": WORDS * 2, "p": [*TABLE["p"]] * 2}))
-    truths = upload(TABLE[["y_true"]].assign(patient=WORDS).iloc[SHUFFLE])
+    run = upload_csv(pd.DataFrame({"patient": WORDS * 2, "p": [*TABLE["p"]] * 2}))
+    truths = upload_csv(TABLE[["y_true"]].assign(patient=WORDS).iloc[SHUFFLE])
     assert interpret(run, truth_file=truths).models[0].truth.tolist() == [*TABLE["y_true"]] * 2
 
 
 def test_numbers_that_merely_lie_among_others_are_no_key():
-    run, truths = upload(TABLE[["p"]].assign(age=SHUFFLE + 20)), upload(TABLE[["y_true"]].assign(row=ROWS))
+    run, truths = upload_csv(TABLE[["p"]].assign(age=SHUFFLE + 20)), upload_csv(TABLE[["y_true"]].assign(row=ROWS))
     assert interpret(run, truth_file=truths).models[0].truth.tolist() == TABLE["y_true"].tolist()
 
 

@@ -5,24 +5,27 @@ import pandas as pd
 import pytest
 
 from errdash.problems import InputError
-from errdash.roles.labels import find_label, natural_order, read_labels
+from errdash.roles.labels import find_label, read_labels, sort_labels
 from tests.support.reading import model
 
 
-def named(read, codes):
+def get_names(read, codes):
     return [read.classes[code] for code in codes]
 
 
-@pytest.mark.parametrize(("one", "other"), [("0101", "101"), ("250.1", "250.10")])
-def test_true_classes_that_differ_in_zeros(one, other):
-    read = model(f"y,pred / {one},{one} / {other},{one} / {other},{other}", truth="y", pred="pred")
-    assert (named(read, read.truth), named(read, read.predicted)) == ([one, other, other], [one, one, other])
-    assert read.classes[find_label(read.classes, one)] == one
+@pytest.mark.parametrize(("first", "second"), [("0101", "101"), ("250.1", "250.10")])
+def test_true_classes_that_differ_in_zeros(first, second):
+    read = model(f"y,pred / {first},{first} / {second},{first} / {second},{second}", truth="y", pred="pred")
+    assert (get_names(read, read.truth), get_names(read, read.predicted)) == (
+        [first, second, second],
+        [first, first, second],
+    )
+    assert read.classes[find_label(read.classes, first)] == first
 
 
 def test_a_code_that_is_predicted_without_its_twin():
     read = model("y,pred / 0101,0101 / 101,0101 / 007,7")
-    assert named(read, read.predicted) == ["0101", "0101", "007"]
+    assert get_names(read, read.predicted) == ["0101", "0101", "007"]
 
 
 @pytest.mark.parametrize("rows", ["007,7 / 012,12", "7,007 / 7,7 / 12,012"])
@@ -54,7 +57,7 @@ def test_one_untidy_label_among_plain_ones(cell, name):
 
 def test_numbers_come_by_value_and_before_words():
     ordered = ["-1", "2", "010", "10", "1,0", "B", "a10", "a2"]
-    assert natural_order(reversed(ordered)) == ordered
+    assert sort_labels(reversed(ordered)) == ordered
 
 
 def test_many_decimal_codes_are_no_regression():
@@ -64,22 +67,37 @@ def test_many_decimal_codes_are_no_regression():
 
 
 @pytest.mark.parametrize(
-    ("rows", "classes", "truth", "predicted"),
+    ("rows", "classes", "truth", "predicted", "probabilities"),
     [
-        ("y,p_z,p_a / 0,0.9,0.1 / 1,0.2,0.8", (), "za", "za"),
-        ("y,p_a,p_z / 0,0.9,0.1 / 1,0.2,0.8", ("z", "a"), "za", "az"),
-        ("y,prob_0,prob_1 / a,0.1,0.9 / z,0.2,0.8", ("z", "a"), "az", "aa"),
-        ("y,probs / 1,[0.9 0.1] / 2,[0.6 0.4]", ("z", "a"), "za", "zz"),
-        ("y,pred / a,1 / z,1", ("z", "a"), "az", "aa"),
-        ("y,pred,probs / 1,0,[0.9 0.1] / 0,1,[0.2 0.8]", ("1", "0"), "10", "10"),
-        ("y,predict,p-1,p1 / -1,-1,0.9,0.1 / 1,1,0.2,0.8", (), ["-1", "1"], ["-1", "1"]),
-        ("actual,predicted,prediction / 1:'a b',2:c  d,0.9 / 2:'c d',2:c d,0.8", (), ["a b", "c d"], ["c d"] * 2),
+        ("y,p_z,p_a / 0,0.9,0.1 / 1,0.2,0.8", (), "za", "za", {"z": [0.9, 0.2], "a": [0.1, 0.8]}),
+        ("y,p_a,p_z / 0,0.9,0.1 / 1,0.2,0.8", ("z", "a"), "za", "az", {"z": [0.1, 0.8], "a": [0.9, 0.2]}),
+        ("y,prob_0,prob_1 / a,0.1,0.9 / z,0.2,0.8", ("z", "a"), "az", "aa", {"z": [0.1, 0.2], "a": [0.9, 0.8]}),
+        ("y,probs / 1,[0.9 0.1] / 2,[0.6 0.4]", ("z", "a"), "za", "zz", {"z": [0.9, 0.6], "a": [0.1, 0.4]}),
+        ("y,pred,probs / 1,0,[0.9 0.1] / 0,1,[0.2 0.8]", ("1", "0"), "10", "10", {"1": [0.9, 0.2], "0": [0.1, 0.8]}),
+        (
+            "y,predict,p-1,p1 / -1,-1,0.9,0.1 / 1,1,0.2,0.8",
+            (),
+            ["-1", "1"],
+            ["-1", "1"],
+            {"-1": [0.9, 0.2], "1": [0.1, 0.8]},
+        ),
     ],
 )
-def test_numbers_find_their_classes(rows, classes, truth, predicted):
+def test_score_columns_find_their_classes(rows, classes, truth, predicted, probabilities):
     read = model(rows, classes=classes)
-    assert (named(read, read.truth), named(read, read.predicted)) == (list(truth), list(predicted))
-    assert read.probabilities is None or np.array_equal(read.probabilities.argmax(axis=1), read.predicted)
+    assert (get_names(read, read.truth), get_names(read, read.predicted)) == (list(truth), list(predicted))
+    assert dict(zip(read.classes, read.probabilities.T.round(6).tolist(), strict=True)) == probabilities
+
+
+def test_predicted_numbers_count_through_the_listed_classes():
+    read = model("y,pred / a,1 / z,1", classes=("z", "a"))
+    assert (get_names(read, read.truth), get_names(read, read.predicted)) == (["a", "z"], ["a", "a"])
+
+
+def test_weka_labels_lose_their_numbers():
+    read = model("actual,predicted,prediction / 1:'a b',2:c  d,0.9 / 2:'c d',2:c d,0.8")
+    assert (get_names(read, read.truth), get_names(read, read.predicted)) == (["a b", "c d"], ["c d", "c d"])
+    assert read.confidence.tolist() == [0.9, 0.8]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from errdash.predictions import Predictions
 from errdash.reading import RoleError, Roles, interpret, load_text
 
 
-def joined(rows: str, truths: str, **roles) -> Predictions:
+def read_with_truth_file(rows: str, truths: str, **roles) -> Predictions:
     upload = load_text(rows.replace(" / ", "\n"), "run.csv")
     truth_file = load_text(truths.replace(" / ", "\n"), "truth.csv")
     reading = interpret(upload, Roles(**roles), truth_file=truth_file)
@@ -37,18 +37,18 @@ def joined(rows: str, truths: str, **roles) -> Predictions:
     ],
 )
 def test_rows_find_their_truth(rows, truths, roles):
-    model = joined(rows, truths, **roles)
+    model = read_with_truth_file(rows, truths, **roles)
     assert (model.truth.tolist(), model.predicted.tolist()) == ([1, 0, 0], [1, 0, 1])
 
 
 def test_its_other_columns_join_the_table():
-    model = joined("id,p / b,0.8 / a,0.1", "id,label,site / a,0,x / b,1,z")
+    model = read_with_truth_file("id,p / b,0.8 / a,0.1", "id,label,site / a,0,x / b,1,z")
     assert model.table["site"].tolist() == ["z", "x"]
     assert model.ids.tolist() == ["b", "a"]
 
 
 def test_unmatched_and_duplicate_ids_are_reported():
-    model = joined("id,p / a,0.1 / x,0.5 / b,0.8 / b,0.7", "id,y / a,0 / a,0 / b,1 / c,1")
+    model = read_with_truth_file("id,p / a,0.1 / x,0.5 / b,0.8 / b,0.7", "id,y / a,0 / a,0 / b,1 / c,1")
     assert model.row_numbers.tolist() == [1, 3, 4]
     notes = " ".join(model.notes)
     assert "1 row (data row 2) with an id that truth.csv lacks" in notes
@@ -69,4 +69,4 @@ def test_unmatched_and_duplicate_ids_are_reported():
 )
 def test_joins_that_cannot_be_trusted(rows, truths, message):
     with pytest.raises(RoleError, match=message):
-        joined(rows, truths)
+        read_with_truth_file(rows, truths)
