@@ -14,7 +14,7 @@ from errdash.engines.table import require_whole
 from errdash.metrics.arrays import Array, count_codes
 from errdash.policy.policy import ACTIONS, REVIEW
 from errdash.problems import Check, InputError
-from errdash.schema.labels import code_type
+from errdash.schema.labels import choose_code_type
 from errdash.tables.upload import Block, Upload
 
 
@@ -126,7 +126,7 @@ def _decide(rule: SavedRule, upload: Upload, truth_file: Upload | None) -> Decid
         whole[new.has_score] = values
         return whole
 
-    nothing = np.empty(0, code_type(len(classes)))
+    nothing = np.empty(0, choose_code_type(len(classes)))
     decided = Decided(new.sheet.frame, classes, positive, nothing, new.has_score, nothing, truth=truth)
     decided = replace(decided, checks=new.checks, counts=new.counts, vectors=new.sheet.blocks)
     if new.outputs is None:

@@ -23,7 +23,7 @@ from errdash.metrics.arrays import PROBABILITY_SLACK
 from errdash.policy.policy import ACTIONS
 from errdash.problems import InputError
 from errdash.schema.assignment import match_column
-from errdash.schema.values import Values, too_many_classes
+from errdash.schema.columns import Values, too_many_classes
 from errdash.tables.limits import MAX_CLASSES
 from errdash.tables.load import load_frame
 from errdash.wording import count, quoted

@@ -17,8 +17,8 @@ from errdash.metrics.arrays import Array
 from errdash.metrics.sampling import Sampling
 from errdash.problems import Check, InputError
 from errdash.schema.assignment import Roles, match_column
-from errdash.schema.join import join
-from errdash.schema.values import Values
+from errdash.schema.columns import Values
+from errdash.schema.join import join_truth_file
 from errdash.tables.checks import quoted_list, rows_at
 from errdash.tables.upload import Sheet, Upload
 from errdash.wording import quoted
@@ -124,7 +124,7 @@ def _truth(rule: SavedRule, sheet: Sheet, truth_file: Upload | None, checks: lis
                 f"The rule reads the truth from {quoted_list(columns)}, but {truth_file.name} has "
                 f"{quoted_list(own.columns, 20)}. Rename the column."
             )
-        joined = join(sheet, own, truth_file.name, Roles(id=key, truth=theirs[0]))
+        joined = join_truth_file(sheet, own, truth_file.name, Roles(id=key, truth=theirs[0]))
         columns, sheet, unmatched = tuple(joined.names[str(name)] for name in theirs), joined.sheet, joined.unmatched
         for column in (column for column in columns if column in joined.conflicts):
             raise InputError(

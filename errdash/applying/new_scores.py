@@ -12,8 +12,8 @@ from errdash.data.layout import ScoreColumns
 from errdash.data.output import ModelOutput
 from errdash.metrics.arrays import PROBABILITY_SLACK, Array
 from errdash.problems import Check, InputError
+from errdash.schema.columns import Values
 from errdash.schema.measures import softmax
-from errdash.schema.values import Values
 from errdash.tables.checks import quoted_list, rows_at
 from errdash.wording import quoted
 

@@ -22,7 +22,7 @@ from errdash.options import DECISION, DECISION_OPTIONS, OPTIONS, REJECT_OPTIONS,
 from errdash.policy.predictor import Predictor
 from errdash.policy.rejection import DEFAULT_BUDGET
 from errdash.problems import Unavailable
-from errdash.schema.values import Values
+from errdash.schema.columns import Values
 from errdash.tables.upload import Sheet
 
 _CHOOSING = (

@@ -134,8 +134,6 @@ class HasCache(Protocol):
 Owner = TypeVar("Owner", bound=HasCache)
 
 
-
-
 def cached(compute: Callable[Concatenate[Owner, P], T]) -> Callable[Concatenate[Owner, P], T]:
     """Keep a function's result in the cache of its first argument.
 

@@ -20,7 +20,7 @@ from errdash.engines.table import EngineUpload
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError
 from errdash.schema.assignment import Roles
-from errdash.schema.values import Values
+from errdash.schema.columns import Values
 from errdash.tables import columnar
 from errdash.tables.upload import Sheet
 from errdash.wording import quoted

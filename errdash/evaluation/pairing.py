@@ -10,7 +10,7 @@ from errdash.data.cache import cached
 from errdash.data.dataset import Dataset, derived, with_sampling
 from errdash.evaluation.model_evaluation import ModelEvaluation, narrow_test_rows
 from errdash.metrics.arrays import Array
-from errdash.schema.keys import comparable, key_pairs
+from errdash.schema.join import align_ids, find_key_pairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,10 +111,10 @@ def _keys(first: Dataset, second: Dataset, search: bool) -> Iterator[tuple[pd.In
                 rows.table[[name for name in rows.table if rows.column_roles.get(name, "id") in ("id", "group")]]
                 for rows in (first, second)
             )
-            yield from ((ours[own], theirs[other]) for own, other in key_pairs(ours, theirs))
+            yield from ((ours[own], theirs[other]) for own, other in find_key_pairs(ours, theirs))
 
     for pair in columns():
-        ours, theirs = map(pd.Index, comparable(*pair))
+        ours, theirs = map(pd.Index, align_ids(*pair))
         if ours.is_unique and theirs.is_unique:
             yield ours, theirs
 

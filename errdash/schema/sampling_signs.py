@@ -13,7 +13,7 @@ from errdash.data.cache import cached
 from errdash.data.dataset import Dataset
 from errdash.schema.leaks import CLASS_WEIGHT, RECODING
 from errdash.schema.measures import is_whole, sample_rows
-from errdash.schema.names import suggests, words
+from errdash.schema.names import split_words, suggests
 from errdash.schema.side_columns import FEWEST_IDS
 
 SAMPLE = 20_000
@@ -42,7 +42,7 @@ _BODY = {"height", "bmi", "length", "width", "waist", "h", "ht"}
 
 
 def _phrase(name: str) -> str:
-    return " ".join(words(name))
+    return " ".join(split_words(name))
 
 
 def _sample(rows: Dataset, name: str, total: int = 0) -> pd.Series:
@@ -109,7 +109,7 @@ def _has_sampling_values(rows: Dataset, name: str) -> bool:
     if rows.leaks.get(name) == CLASS_WEIGHT:
         return True
     values = _sample(rows, name).dropna().to_numpy(float)
-    if not len(values) or values.min() < 0 or any(_BODY & set(words(other)) for other in rows.table.columns):
+    if not len(values) or values.min() < 0 or any(_BODY & set(split_words(other)) for other in rows.table.columns):
         return False
     is_scaled = any(abs(values.mean() * factor - 1) < 0.05 for factor in (1, len(rows)))
     return bool(len(np.unique(values)) <= min(FEW_VALUES, len(values) / 5) or is_scaled or 1 <= values.min() < 1.2)
