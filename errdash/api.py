@@ -40,9 +40,6 @@ class Result:
 
         return card.html(self._evaluation, self.failures(), self.notes())
 
-    def _paths(self) -> list[str]:
-        return [upload.path for source in self._evaluation.study.sources for upload in source.uploads if upload.path]
-
     def to_dict(self) -> dict[str, Any]:
         """What `errdash report --json` prints."""
         return data.as_dict(self._evaluation)

@@ -4,15 +4,15 @@ import argparse
 import codecs
 import io
 import os
+import re
 import sys
 import webbrowser
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
-from errdash import __version__
+from errdash import __version__, files
 from errdash.engines import progress
-from errdash.files import write_whole
 from errdash.options import OPTIONS, READING, Options, names_in
 from errdash.problems import InputError, flag
 from errdash.wording import printable, spell_out
@@ -135,18 +135,18 @@ def _report(given: dict[str, Any]) -> int:
     from errdash.report.data import as_json
 
     options = _options(given)
-    page, table = given["output"], given["recalibrated_output"]
+    page, table, rule = given["output"], given["recalibrated_output"], given["save_rule"]
+    _check_outputs(given, [(page, files.REPORT), (table, files.RECALIBRATED_ROWS), (rule, files.RULE)])
     result = api.evaluate(given["files"], **options)
-    _refuse_overwriting([page, table, given["save_rule"]], result._paths())
-    if given["save_rule"] is not None:
-        result.rule().save(given["save_rule"])
-        _tell(f"Wrote {given['save_rule']}")
+    if rule is not None:
+        result.rule().save(rule)
+        _tell(f"Wrote {rule}")
     if page is not None:
-        _write(page, [result.to_html().encode()])
+        _write(page, files.REPORT, [result.to_html().encode()])
     if table is not None:
         from errdash.topics.export import to_csv
 
-        _write(table, [to_csv(result.recalibrated())])
+        _write(table, files.RECALIBRATED_ROWS, [to_csv(result.recalibrated())])
     if given["markdown"]:
         from errdash.report.markdown import in_ascii
 
@@ -167,25 +167,39 @@ def _apply(given: dict[str, Any]) -> int:
     from errdash.topics.export import csv_pieces
 
     table, reading = given["output"], _options(given)
-    _refuse_overwriting([table], [given["rule"], *given["files"], reading.get("truth_file")])
+    _check_outputs(given, [(table, files.DECISIONS)])
     applied = Rule.load(given["rule"]).apply(given["files"], date=given["date"], **reading)
     printed = f"{as_json(applied.to_dict())}\n" if given["json"] else applied.to_text()
     if table is not None:
-        _write(table, csv_pieces(applied.rows()))
+        _write(table, files.DECISIONS, csv_pieces(applied.rows()))
     for note in applied.notes() if given["json"] else ():
         _tell(f"note: {note}")
     _print(printed, sys.stdout)
     return 0
 
 
-def _refuse_overwriting(outputs: Sequence[Path | None], inputs: Sequence[str | None]) -> None:
-    taken = {Path(path).resolve(): "one of the input files" for path in filter(None, inputs)}
-    for output in (path for path in outputs if path and (path.is_file() or not path.exists())):
-        if output.resolve() in taken:
-            raise InputError(f"{output} is {taken[output.resolve()]}. Choose another name for the output.")
-        taken[output.resolve()] = "named for two outputs"
+def _check_outputs(given: dict[str, Any], outputs: Sequence[tuple[Path | None, files.OutputKind]]) -> None:
+    if wanted := [(path, kind) for path, kind in outputs if path is not None]:
+        files.check_outputs(wanted, _list_inputs(given))
 
 
-def _write(path: Path, pieces: Iterable[bytes]) -> None:
-    write_whole(path, pieces)
+def _list_inputs(given: dict[str, Any]) -> list[Path]:
+    """Return every file that the command reads, with folders and patterns expanded."""
+    from errdash.engines.parts import Parts
+
+    tables = list(given["files"])
+    for name, option in OPTIONS.items():
+        if option.kind.metavar == "FILE":
+            tables += given.get(name) or ()
+    for override in given.get("for_file") or ():
+        tables += re.findall(r":truth[_-]file=(.+)", override)
+    inputs = [Path(given["rule"])] if "rule" in given else []
+    for table in tables:
+        parts = Parts.at(table)
+        inputs += [Path(table)] if parts is None else parts.files
+    return inputs
+
+
+def _write(path: Path, kind: files.OutputKind, pieces: Iterable[bytes]) -> None:
+    files.write_output(path, kind, pieces)
     _tell(f"Wrote {path}")

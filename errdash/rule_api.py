@@ -14,7 +14,7 @@ from errdash.applying.monitoring import Monitoring, monitor
 from errdash.applying.rule import MAX_BYTES, SavedRule
 from errdash.engines.table import EngineUpload, is_table
 from errdash.evaluation.loading import Data, load_upload
-from errdash.files import write_whole
+from errdash.files import RULE, write_output
 from errdash.options import Options
 from errdash.problems import InputError
 from errdash.report import applied
@@ -80,8 +80,8 @@ class Rule:
             raise InputError(f"{path}: {problem.message}") from None
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the rule as JSON. An existing file is replaced only once the new one is whole."""
-        write_whole(Path(path), [self._saved.to_json().encode()])
+        """Write the rule as JSON. It replaces only an earlier rule or an empty file, and only once it is whole."""
+        write_output(Path(path), RULE, [self._saved.to_json().encode()])
 
     def to_sql(self) -> str | None:
         """A CASE expression that gives each row's decision; None unless the rule only compares columns with numbers."""

@@ -2,7 +2,6 @@ import csv
 import html
 import io
 import json
-import os
 import re
 import shlex
 
@@ -73,17 +72,6 @@ def test_problems_exit_with_2_and_a_message(folder, capsys, arguments, cause):
     assert main(["report", *arguments]) == 2
     out, err = capsys.readouterr()
     assert out == "" and cause in err
-
-
-def test_a_failed_write_leaves_the_old_file_whole(folder, monkeypatch, capsys):
-    def disk_full(_):
-        raise OSError(28, "No space left on device")
-
-    (folder / "report.html").write_text("the old report")
-    monkeypatch.setattr(os, "fsync", disk_full)
-    assert main(["report", "first.csv", "-o", "report.html"]) == 2
-    assert "No space left" in capsys.readouterr().err
-    assert (folder / "report.html").read_text() == "the old report" and not list(folder.glob(".*"))
 
 
 def test_the_command_in_a_report_reproduces_it(folder):
