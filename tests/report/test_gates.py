@@ -206,14 +206,38 @@ def test_runs_are_judged_by_their_mean():
         assert errdash.evaluate(both, model_column="model", fail_if_worse="accuracy").passed is passes
 
 
+NEED_A_DECISION = {"review_share", "caught"}
+NEED_REJECTION = {"coverage", "accepted_accuracy", "accepted_error_rate"}
+ON_DECIDED_ROWS = {"accuracy", "balanced_accuracy", "mcc", "macro_precision", "macro_recall", "macro_f1"}
+ERROR_AREAS = {"arc_auc_above_baseline", "roc_auc_wrong", "pr_auc_wrong", "aurc", "excess_aurc", "augrc"}
+
+
 @pytest.mark.parametrize(
-    "options",
-    [{}, {"band": (0.3, 0.7), "max_error": 0.2, "weight": "w"}, {"fp_cost": 1, "fn_cost": 4}, {"correct": "y_true"}],
+    ("options", "undefined", "incomparable"),
+    [
+        ({}, {"cost", *NEED_A_DECISION, *NEED_REJECTION}, set()),
+        (
+            {"band": (0.3, 0.7), "max_error": 0.2, "weight": "w"},
+            {"cost"},
+            ON_DECIDED_ROWS | ERROR_AREAS | NEED_REJECTION,
+        ),
+        ({"fp_cost": 1, "fn_cost": 4}, NEED_REJECTION, set()),
+        ({"correct": "y_true"}, set(KNOWN) - {"accuracy", "ece", "brier", "log_loss", *ERROR_AREAS}, set()),
+    ],
 )
-def test_every_metric_is_judged_or_says_why_not(options):
-    directed = [key for key, one in KNOWN.items() if one.ideal is None and not key.startswith(("arc_", "pr_"))]
-    gates = {"require": [f"{key} > -99" for key in KNOWN], "fail_if_worse": directed}
-    result = errdash.evaluate([scored(rows=300), scored(0.01, rows=300)], **gates, **options)
-    for one in json.loads(json.dumps(result.to_dict(), allow_nan=False))["gates"]:
-        assert one["passed"] or one["reason"] or one["difference"]["value"]
+def test_every_metric_is_judged_or_says_why_not(options, undefined, incomparable):
+    """The model equals its baseline, so a gate's outcome is known wherever its metric has a value."""
+    directed = [key for key, metric in KNOWN.items() if metric.ideal is None and not key.startswith(("arc_", "pr_"))]
+    bounds = [f"{key} {sign} -99" for key in KNOWN for sign in "><"]
+    result = errdash.evaluate([scored(rows=300), scored(rows=300)], require=bounds, fail_if_worse=directed, **options)
+    outcomes = json.loads(json.dumps(result.to_dict(), allow_nan=False))["gates"]
+    assert [outcome["gate"] for outcome in outcomes] == bounds + directed
+    for outcome in outcomes:
+        key, is_comparison = outcome["metric"], outcome["option"] == "fail_if_worse"
+        is_judged = not (key in undefined or key.endswith("_of_labels") or (is_comparison and key in incomparable))
+        assert outcome["passed"] == (is_judged and "<" not in outcome["gate"]), outcome
+        assert bool(outcome["reason"]) != is_judged, outcome
+        if is_judged and is_comparison:
+            assert outcome["difference"]["value"] == 0, outcome
+    assert len(result.failures()) == sum(not outcome["passed"] for outcome in outcomes)
     assert all("None" not in failure for failure in result.failures())
