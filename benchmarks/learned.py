@@ -1,14 +1,16 @@
-"""Does a guarantee on a learned variant hold for the predictor in the rule? python -m benchmarks.learned [SAMPLES]
+"""How well and how fast are errors learned, and does a guarantee hold? python -m benchmarks.learned [SAMPLES]
 
 Each row's true chance of an error is known, so 50,000 new rows give a rule's true error rate closely.
 """
 
 import sys
+import time
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import roc_auc_score
 
-from errdash.evaluation import loading
+from errdash.evaluation import learning, loading
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.view import View
 from errdash.options import Options
@@ -45,6 +47,44 @@ def simulate(samples: int) -> tuple[np.ndarray, np.ndarray]:
     return rates, shares
 
 
+def draw_messy(rows: int, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
+    """Fewer errors, which also follow a column's gaps, a tenth of 100 shops, and two numbers together."""
+    generator = np.random.default_rng(seed)
+    p, shop = generator.beta(0.15, 0.15, rows), generator.integers(0, 100, rows)
+    size, x, y = generator.normal(size=(3, rows))
+    size[generator.random(rows) < 0.1] = np.nan
+    chances = np.minimum(p, 1 - p) + 0.1 * np.isnan(size) + 0.15 * (shop % 10 == 3) + 0.2 * (x * y > 1)
+    truth = (p >= 0.5) != (generator.random(rows) < chances)
+    sides = {"shop": np.char.add("s", shop.astype(str)), "size": size, "x": x, "z": y}
+    return pd.DataFrame({"y_true": truth.astype(int), "p": p, **sides}), chances
+
+
+def draw_rare(rows: int, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
+    """About 3% errors, a third of them in two of 100 shops."""
+    generator = np.random.default_rng(seed)
+    p, shop = generator.beta(0.03, 0.03, rows), generator.integers(0, 100, rows)
+    chances = np.minimum(p, 1 - p) + 0.5 * (shop < 2)
+    truth = (p >= 0.5) != (generator.random(rows) < chances)
+    return pd.DataFrame({"y_true": truth.astype(int), "p": p, "shop": np.char.add("s", shop.astype(str))}), chances
+
+
+def measure_learning() -> None:
+    """Print the error ROC-AUC on new rows, and the processor time to train a predictor and rank its features."""
+    for draw_rows in (draw, draw_messy, draw_rare):
+        frame = draw_rows(NEW_ROWS, 0)[0]
+        new, is_wrong = _view(frame, Options()).own.predictions, (frame.p >= 0.5) != frame.y_true
+        for rows, samples in ((2000, 20), (6000, 10), (40_000, 3), (400_000, 1)):
+            areas, seconds = [], 0.0
+            for seed in range(1, samples + 1):
+                model = _view(draw_rows(rows, seed)[0], Options()).own
+                start = time.process_time()
+                predictor = learning.deploy(model, model, "learned", list(frame.columns[2:])).predictor
+                seconds += time.process_time() - start
+                areas.append(roc_auc_score(is_wrong, predictor.chances(new)))
+            print(f"{draw_rows.__name__:10} {rows:7,} rows   ROC-AUC {np.mean(areas):.4f}   {seconds / samples:.3f} s")
+
+
 if __name__ == "__main__":
+    measure_learning()
     errors, coverage = simulate(int(sys.argv[1]) if len(sys.argv) > 1 else 200)
     print(f"broken {np.mean(errors > MAX_ERROR):.1%}   mean error {errors.mean():.1%}   accepted {coverage.mean():.1%}")

@@ -33,17 +33,20 @@ class Trees:
     trees: tuple[Tree, ...]
 
     def chances(self, features: Sequence[Array]) -> Array:
+        return expit(self.compute_log_odds(features))
+
+    def compute_log_odds(self, features: Sequence[Array]) -> Array:
         """A feature holds floats with NaN where missing, or category codes below 255 with -1 where missing."""
         total = np.full(len(features[0]), self.baseline)
         for start in range(0, len(total), BLOCK_ROWS):
             block = slice(start, start + BLOCK_ROWS)
             values = [np.ascontiguousarray(feature[block]) for feature in features]
             for tree in self.trees:
-                total[block] += _steps(tree, values)
-        return expit(total)
+                total[block] += _compute_steps(tree, values)
+        return total
 
     def to_dict(self) -> dict[str, Any]:
-        return {"baseline": self.baseline, "trees": [list(map(_written, tree)) for tree in self.trees]}
+        return {"baseline": self.baseline, "trees": [list(map(_write_node, tree)) for tree in self.trees]}
 
     @classmethod
     def from_dict(cls, data: Any, codes: Sequence[int | None]) -> Self:
@@ -52,11 +55,11 @@ class Trees:
         trees = []
         for tree in plain.items(written, 0, MOST_TREES, "the predictor's trees"):
             nodes = plain.items(tree, 1, MOST_NODES, "a tree")
-            trees.append(tuple(_read(node, at, len(nodes), codes) for at, node in enumerate(nodes)))
+            trees.append(tuple(_read_node(node, at, len(nodes), codes) for at, node in enumerate(nodes)))
         return cls(plain.number(baseline, "the trees' baseline", -LARGEST_STEP, LARGEST_STEP), tuple(trees))
 
 
-def _steps(tree: Tree, features: Sequence[Array]) -> Array:
+def _compute_steps(tree: Tree, features: Sequence[Array]) -> Array:
     """From the leaves up, each node learns the leaf that every row would reach from it. Bytes make that quick."""
     reached: list[Any] = list(np.arange(len(tree), dtype=np.uint8))
     for at, node in reversed(list(enumerate(tree))):
@@ -74,11 +77,11 @@ def _goes_left(split: Split, values: Array) -> Array:
     return ~(values > split.test) if split.missing_left else values <= split.test
 
 
-def _written(node: Split | float) -> Any:
+def _write_node(node: Split | float) -> Any:
     return [list(part) if isinstance(part, tuple) else part for part in node] if isinstance(node, Split) else node
 
 
-def _read(node: Any, at: int, nodes: int, codes: Sequence[int | None]) -> Split | float:
+def _read_node(node: Any, at: int, nodes: int, codes: Sequence[int | None]) -> Split | float:
     what = "a tree's node"
     if not isinstance(node, list):
         return plain.number(node, what, -LARGEST_STEP, LARGEST_STEP)

@@ -8,7 +8,9 @@ import pandas as pd
 import pytest
 from pytest import approx
 from scipy.special import expit, logit, softmax
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 
 import errdash
 from benchmarks import learned
@@ -37,9 +39,13 @@ def outputs_of(table):
     return Outputs("model", ("0", "1"), np.zeros(len(table), np.int8), table=table)
 
 
-@pytest.mark.parametrize("kept", [5, 60])
-def test_exported_trees_equal_scikit_learn(kept):
-    generator, rows = np.random.default_rng(kept), 3000
+def fit_trees(features, values, is_wrong, weights=None):
+    return boosting.exported(boosting.fit(features, values, is_wrong, weights), features)
+
+
+@pytest.mark.parametrize(("kept", "rows"), [(5, 6000), (60, 6000), (60, 2 * boosting.LARGE_ROWS)])
+def test_saved_trees_predict_new_rows_as_well_as_scikit_learn(kept, rows):
+    generator = np.random.default_rng(kept)
     table = pd.DataFrame(
         {
             "size": np.where(generator.random(rows) < 0.2, np.nan, generator.normal(size=rows).round(1)),
@@ -52,13 +58,39 @@ def test_exported_trees_equal_scikit_learn(kept):
     is_wrong = generator.random(rows) < expit(odds + (table.kind == "a") - 3).to_numpy()
     shops = Feature("text", "shop", tuple(f"s{number}" for number in reversed(range(kept))))
     features = (Feature("number", "size"), shops, Feature("date", "day"), Feature("text", "kind", ("z", "b", "a")))
-    classifier = boosting.fit(features, [one.values(outputs_of(table)) for one in features], is_wrong, None)
-    predictor = reloaded(Predictor(features, boosting.exported(classifier, features)))
-    table.loc[:99, "shop"], table.loc[50:149, "kind"], table.loc[200:249, ["kind", "day"]] = "s55", "new", None
-    table.loc[300:309, "size"] = np.inf
-    expected = classifier.predict_proba(boosting.matrix(features, [one.values(outputs_of(table)) for one in features]))
-    assert predictor.chances(outputs_of(table)) == approx(expected[:, 1], rel=1e-12)
+    values, training, new = (
+        [feature.values(outputs_of(table)) for feature in features],
+        slice(0, None, 2),
+        slice(1, None, 2),
+    )
+    trees = fit_trees(features, [column[training] for column in values], is_wrong[training])
+    predictor, matrix = reloaded(Predictor(features, trees)), np.column_stack(values)
+    oracle = HistGradientBoostingClassifier(
+        learning_rate=0.06, max_leaf_nodes=8, early_stopping=True, categorical_features=[1, 3], random_state=0
+    ).fit(matrix[training], is_wrong[training])
+    loss = log_loss(is_wrong[new], predictor.chances(outputs_of(table))[new])
+    assert loss < 1.01 * log_loss(is_wrong[new], oracle.predict_proba(matrix[new]))
+    unseen, missing = (predictor.chances(outputs_of(table.assign(kind=kind))) for kind in ("new", None))
+    assert unseen == approx(missing)
     assert {node.feature for tree in predictor.trees.trees for node in tree if isinstance(node, Split)} == {0, 1, 2, 3}
+
+
+def test_more_doubt_never_lowers_the_chance_of_an_error():
+    generator, features = np.random.default_rng(0), [Feature("score", "confidence"), Feature("number", "age")]
+    doubt, age = generator.random((2, 8000))
+    is_wrong = generator.random(8000) < 0.2 + 0.5 * doubt + 0.2 * np.sin(12 * doubt + 6 * age)
+    grid = np.meshgrid(np.linspace(-1, 2, 300), np.linspace(0, 1, 20))
+    chances = fit_trees(features, [doubt, age], is_wrong).chances([axis.ravel() for axis in grid]).reshape(20, 300)
+    assert np.diff(chances).min() >= 0 and (chances[:, -1] > chances[:, 0] + 0.2).all()
+
+
+def test_weights_set_the_chances_and_useless_columns_do_no_harm():
+    generator, features = np.random.default_rng(0), [Feature("number", name) for name in ("size", "empty", "flat")]
+    size = generator.choice([-1.0, 1.0, np.nan], 9000)
+    is_wrong = generator.random(9000) < np.where(size < 0, 0.1, np.where(size > 0, 0.5, 0.25))
+    trees = fit_trees(features, [size, np.full(9000, np.nan), np.ones(9000)], is_wrong, np.where(is_wrong, 3.0, 1.0))
+    chances = trees.chances([np.array([-1e300, -0.1, 0.1, 1e300, np.nan]), np.zeros(5), np.full(5, np.nan)])
+    assert chances == approx([0.25, 0.25, 0.75, 0.75, 0.5], abs=0.04)
 
 
 def test_a_column_scores_alike_however_a_new_file_types_it():
