@@ -21,7 +21,7 @@ from errdash.applying.strata import (
 from errdash.metrics import shift
 from errdash.metrics.arrays import Array
 from errdash.metrics.estimate import Estimate, proportion
-from errdash.metrics.expectation import expected_errors, expected_rate
+from errdash.metrics.shift import expected_errors, expected_rate
 from errdash.wording import percent, quoted, span
 
 # A shift matters when this share of the rows has crossed one score, or when a decision's share changes by this factor.

@@ -11,8 +11,7 @@ from errdash.applying.periods import periods_of
 from errdash.applying.reference import Reference
 from errdash.applying.rule import SavedRule
 from errdash.applying.strata import IN_BAND, MISSED, REJECTED, STRATA, UNLABELLED, ZONE
-from errdash.metrics.arrays import Array, blocks
-from errdash.metrics.binning import SortedRows
+from errdash.metrics.arrays import Array, SortedRows, blocks
 from errdash.metrics.estimate import Estimate, proportion
 from errdash.problems import Check
 from errdash.wording import count, listed, percent

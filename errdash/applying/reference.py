@@ -10,11 +10,10 @@ from errdash.applying import strata
 from errdash.applying.strata import IN_BAND, REJECTED, STRATA
 from errdash.evaluation import deciding
 from errdash.evaluation.view import View
-from errdash.metrics import binning, shift
-from errdash.metrics.arrays import Array
-from errdash.metrics.expectation import Fit, design_effect
+from errdash.metrics import shift
+from errdash.metrics.arrays import Array, assign_bins, find_bin_edges, to_single_precision
 from errdash.metrics.sampling import Sampling
-from errdash.metrics.shift import Share
+from errdash.metrics.shift import ErrorRateFit, Share, design_effect
 from errdash.options import REJECT_OPTIONS
 from errdash.predictions import scores
 from errdash.problems import InputError
@@ -34,7 +33,7 @@ class Reference:
     rates: dict[str, float | None]  # those that apply, by key, on the labelled rows
     targets: dict[str, float]  # by the rate's key: the most for an error rate, and the least for any other
     planned: dict[str, float]  # the share of each decision
-    fits: tuple[Fit | None, ...]  # by stratum; None where no labelled row was in it
+    fits: tuple[ErrorRateFit | None, ...]  # by stratum; None where no labelled row was in it
     design_effect: float  # of the groups, on the errors
     edges: Array
     below: tuple[Share, ...]  # the rows below each edge
@@ -50,10 +49,14 @@ class Reference:
         fits, residuals = _fits(rows, sampling)
         # An error of either direction lowers the accuracy, but the two move the positives' share in opposite ways.
         signed = np.where(kinds % 2, -residuals, residuals)
-        edges = binning.edges_at(rows.values, sampling.mass, np.arange(1, SHIFT_BINS) / SHIFT_BINS)
+        edges = find_bin_edges(rows.values, sampling.mass, np.arange(1, SHIFT_BINS) / SHIFT_BINS)
         bins = len(edges) + 1
-        below = shift.shares(binning.bin_of(rows.values, edges), bins, sampling, [range(n) for n in range(1, bins)])
-        reviewed, flagged = shift.shares(kinds, STRATA, sampling, [range(2 * REJECTED, STRATA), range(1, STRATA, 2)])
+        below = shift.measure_shares(
+            assign_bins(rows.values, edges), bins, sampling, [range(n) for n in range(1, bins)]
+        )
+        reviewed, flagged = shift.measure_shares(
+            kinds, STRATA, sampling, [range(2 * REJECTED, STRATA), range(1, STRATA, 2)]
+        )
         masses = sampling.totals(3 * kinds + rows.outcomes, 3 * STRATA).reshape(STRATA, 3)
         passed, accepted_flags = (masses[:2].sum(axis=1) / masses.sum()).tolist()
         planned = {"accept": passed + accepted_flags} if view.rule is None else {"pass": passed, "flag": accepted_flags}
@@ -159,17 +162,17 @@ class _Rows:
         return cls(kinds, outcomes, score, values, two_classes, has_positive, rejects)
 
 
-def _fits(rows: _Rows, sampling: Sampling) -> tuple[tuple[Fit | None, ...], Array]:
+def _fits(rows: _Rows, sampling: Sampling) -> tuple[tuple[ErrorRateFit | None, ...], Array]:
     """One fit for each stratum, so that what else the rule knows of a row counts too; and each row's residual."""
-    fits: list[Fit | None] = [None] * STRATA
+    fits: list[ErrorRateFit | None] = [None] * STRATA
     residuals = np.zeros(len(rows.values))
     for stratum in range(STRATA):
         if len(index := np.flatnonzero(rows.strata == stratum)):
             values, wrong = rows.values[index], rows.outcomes[index] != strata.RIGHT
             rising = rows.score != "class_score" or not strata.IS_POSITIVE[stratum]
-            fit = fits[stratum] = Fit.of(values, wrong, sampling.take(index), rising)
+            fit = fits[stratum] = ErrorRateFit.of(values, wrong, sampling.take(index), rising)
             if sampling.groups is not None:
-                residuals[index] = wrong - fit.chances[binning.bin_of(values, fit.edges)]
+                residuals[index] = wrong - fit.chances[assign_bins(values, fit.edges)]
     return tuple(fits), residuals
 
 
@@ -213,7 +216,7 @@ def _band(low: float | None, high: float | None) -> tuple[float, float]:
 
 
 def _edges(values: Any) -> Array:
-    edges = binning.coarse(np.array([_number(value, -math.inf, math.inf) for value in values]))
+    edges = to_single_precision(np.array([_number(value, -math.inf, math.inf) for value in values]))
     _require(bool((edges[1:] > edges[:-1]).all()))
     return edges
 
@@ -223,9 +226,9 @@ def _share(data: Any) -> Share:
     return Share(min(_number(data["value"]), 1.0), size, effect)
 
 
-def _fit(data: Any) -> Fit | None:
+def _fit(data: Any) -> ErrorRateFit | None:
     if data is None:
         return None
     edges, (chances, errors) = _edges(data["edges"]), (list(map(_number, data[key])) for key in ("chances", "errors"))
     _require(len(chances) == len(errors) == len(edges) + 1)
-    return Fit(edges, np.array(chances), np.array(errors))
+    return ErrorRateFit(edges, np.array(chances), np.array(errors))

@@ -10,7 +10,7 @@ from errdash.engines import reduction
 from errdash.engines.reduction import BIN, Grid, Query
 from errdash.engines.table import EngineUpload, slotted
 from errdash.metrics.arrays import Array, ratio
-from errdash.metrics.lots import Lots
+from errdash.metrics.sampling import GroupBuckets
 
 MOST_LOTS, FEWEST_LOTS = 256, 32
 POOLS = 2000  # with more, the intervals hardly change
@@ -21,7 +21,7 @@ _LOT, _MASS, _POOL = "errdash lot", "errdash mass", "errdash pool"
 @dataclass(frozen=True, eq=False)
 class Dealt:
     group: str  # the column
-    lots: Lots
+    buckets: GroupBuckets
     pools: pd.DataFrame  # the keys of each
     bins_a_pool: int
 
@@ -56,7 +56,7 @@ def deal(upload: EngineUpload, group: str, query: Query, grid: Grid, cells: pd.D
     masses = np.nan_to_num(found[_MASS].to_numpy(float), posinf=0)  # of rows that the reader leaves out or refuses
     shares = ratio(masses, np.bincount(pool, masses)[pool], 0.0)
     shape = len(known) if are_groups else lots, len(pools)
-    return Dealt(group, Lots(csr_array((shares, (lot, pool)), shape), are_groups), pools, width)
+    return Dealt(group, GroupBuckets(csr_array((shares, (lot, pool)), shape), are_groups), pools, width)
 
 
 def _coarse(keys: pd.DataFrame, width: int) -> pd.DataFrame:

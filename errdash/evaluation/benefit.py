@@ -7,7 +7,8 @@ from errdash.evaluation import calibration
 from errdash.evaluation.model import memoized
 from errdash.evaluation.questions import ClassQuestion
 from errdash.evaluation.view import View
-from errdash.metrics import benefit, gains
+from errdash.metrics import benefit
+from errdash.metrics.benefit import Deciles, Separation, find_separation
 from errdash.metrics.estimate import Estimate
 from errdash.problems import Unavailable
 
@@ -37,7 +38,7 @@ def net_benefit(view: View) -> Estimate:
 def best_default(view: View) -> float:
     """The net benefit of flagging all or flagging none, whichever is higher."""
     sweep, threshold = view.classes.sweep(), max(threshold_probability(view), 0)
-    return max(benefit.flagging_all(sweep.total_events / sweep.total, threshold), 0) if threshold < 1 else 0
+    return max(benefit.benefit_of_flagging_all(sweep.total_events / sweep.total, threshold), 0) if threshold < 1 else 0
 
 
 @memoized
@@ -48,12 +49,12 @@ def decision_curve(question: ClassQuestion) -> benefit.DecisionCurve:
 
 
 @memoized
-def separation(question: ClassQuestion) -> gains.Separation:
-    return gains.separation(question.two_sided_sweep().runs)
+def separation(question: ClassQuestion) -> Separation:
+    return find_separation(question.two_sided_sweep().runs)
 
 
 @memoized
-def deciles(question: ClassQuestion) -> gains.Deciles:
+def deciles(question: ClassQuestion) -> Deciles:
     if not question.has_score:
         raise Unavailable("Gains and lift need a score for the positive label; this file ranks no rows by it.")
-    return gains.Deciles.of(question.two_sided_sweep())
+    return Deciles.of(question.two_sided_sweep())

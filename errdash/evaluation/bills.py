@@ -4,19 +4,19 @@ from collections.abc import Callable
 
 from errdash.evaluation import costs
 from errdash.evaluation.view import View
-from errdash.metrics.costs import Bill
+from errdash.metrics.thresholds import RuleCost
 from errdash.options import DECISION_COSTS, REJECT_COSTS
 from errdash.problems import InputError
 
 
-def of_decision(view: View) -> Bill | None:
+def of_decision(view: View) -> RuleCost | None:
     found = _tried(_decision, view)
-    return found if isinstance(found, Bill) else None
+    return found if isinstance(found, RuleCost) else None
 
 
-def of_review(view: View) -> Bill | None:
+def of_review(view: View) -> RuleCost | None:
     found = _tried(_review, view)
-    return found if isinstance(found, Bill) else None
+    return found if isinstance(found, RuleCost) else None
 
 
 def problems(view: View) -> list[InputError]:
@@ -24,14 +24,14 @@ def problems(view: View) -> list[InputError]:
     return [found for price in (_decision, _review) if isinstance(found := _tried(price, view), InputError)]
 
 
-def _tried(price: Callable[[View], Bill | None], view: View) -> Bill | InputError | None:
+def _tried(price: Callable[[View], RuleCost | None], view: View) -> RuleCost | InputError | None:
     try:
         return price(view)
     except InputError as problem:
         return problem
 
 
-def _decision(view: View) -> Bill | None:
+def _decision(view: View) -> RuleCost | None:
     """The rows that a band sends to review cost nothing."""
     if not view.options.has(*DECISION_COSTS) or (rule := view.rule) is None:
         return None
@@ -39,8 +39,8 @@ def _decision(view: View) -> Bill | None:
     return ledger.bill(ledger.below(rule.ranked(rule.passes_below)) + ledger.at_least(rule.ranked(rule.high)))
 
 
-def _review(view: View) -> Bill | None:
+def _review(view: View) -> RuleCost | None:
     if not view.options.has(*REJECT_COSTS) or view.reject_problem is not None:
         return None
     ledger, rule = costs.of_reviewing(view.errors, view.options), view.reject_rule
-    return ledger.bill(ledger.high.total if rule.threshold is None else ledger.accepting(rule.limit))
+    return ledger.bill(ledger.high.total if rule.threshold is None else ledger.total_accepting(rule.limit))

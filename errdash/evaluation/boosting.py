@@ -83,7 +83,8 @@ def exported(booster: Booster, features: Sequence[Feature]) -> Trees:
     def convert(node: Split | float) -> Split | float:
         if not isinstance(node, Split) or features[node.feature].codes:
             return node
-        return node._replace(test=booster.edges[node.feature].take(node.test, mode="clip").item())
+        assert isinstance(node.test, int)
+        return node._replace(test=float(booster.edges[node.feature][node.test]))
 
     return Trees(booster.trees.baseline, tuple(tuple(map(convert, tree)) for tree in booster.trees.trees))
 

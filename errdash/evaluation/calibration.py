@@ -5,7 +5,7 @@ from typing import Literal
 from errdash.evaluation.model import Model, memoized, or_undefined, wrong
 from errdash.evaluation.questions import ClassQuestion
 from errdash.metrics import calibration
-from errdash.metrics.arrays import Array, unit_interval
+from errdash.metrics.arrays import Array, clip_to_unit_interval
 from errdash.metrics.calibration import Bins, BrierSplit
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.sweep import Sweep
@@ -20,7 +20,7 @@ Diagnosis = Literal["calibrated", "too high", "too low", "mixed"]
 
 @memoized
 def confidence(model: Model) -> Array:
-    return unit_interval(scores.confidence(model.predictions))
+    return clip_to_unit_interval(scores.confidence(model.predictions))
 
 
 @memoized

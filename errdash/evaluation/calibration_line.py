@@ -6,19 +6,19 @@ from errdash.evaluation import calibration
 from errdash.evaluation.model import memoized, support
 from errdash.evaluation.questions import ClassQuestion
 from errdash.metrics.arrays import Array
-from errdash.metrics.calibration_line import Expected, Line, Stated
-from errdash.metrics.estimate import Estimate, Link, around, reach
+from errdash.metrics.calibration_line import Line, ObservedExpected, StatedProbabilities
+from errdash.metrics.estimate import Estimate, Link, make_interval, t_critical
 from errdash.predictions import scores
 from errdash.problems import Unavailable
 
 SEPARATED = "The probability parts the positive rows from the others completely, so no slope fits best."
 
 
-def stated(question: ClassQuestion) -> Stated:
+def stated(question: ClassQuestion) -> StatedProbabilities:
     """Logits are fitted as they are, since their probabilities saturate."""
     if question.has_score and scores.in_log_space(question.model.predictions):
-        return Stated(question.sweep(), True)
-    return Stated(calibration.sweep(question.model, question.code), False)
+        return StatedProbabilities(question.sweep(), True)
+    return StatedProbabilities(calibration.sweep(question.model, question.code), False)
 
 
 def _with_interval(
@@ -30,8 +30,8 @@ def _with_interval(
         error, freedom = (squares * total / max(total - 1, 1)) ** 0.5, max(total - 1, 1)
     else:
         moments = sampling.mean(shifts())
-        error, freedom = moments.error * total, moments.freedom
-    return around(value, error, link, reach(freedom)) if error > 0 else Estimate(value)
+        error, freedom = moments.error * total, moments.degrees_of_freedom
+    return make_interval(value, error, link, t_critical(freedom)) if error > 0 else Estimate(value)
 
 
 @memoized
@@ -62,7 +62,7 @@ def coefficient(question: ClassQuestion, is_slope: bool) -> Estimate:
 
 @memoized
 def observed_expected(question: ClassQuestion) -> Estimate:
-    found = Expected.of(calibration.sweep(question.model, question.code))
+    found = ObservedExpected.of(calibration.sweep(question.model, question.code))
     if not found.expected > 1e-100:
         raise Unavailable("Every probability of the positive label is 0, so none is expected.")
     return _with_interval(

@@ -87,7 +87,7 @@ def _rate(
     def paired(first: View, second: View) -> Difference:
         def test() -> Difference:
             one, two = (parts(view, view.classes.event().view(np.int8)) for view in (first, second))
-            return significance.paired_ratios(one, two, first.own.predictions.sampling)
+            return significance.compare_paired_ratios(one, two, first.own.predictions.sampling)
 
         return first.own.memo.get((key, first.classes.scope, first.rule, second.classes.scope, second.rule), test)
 
@@ -117,7 +117,7 @@ def _paired_accuracy(baseline: Model, model: Model) -> Difference:
     if sampling.is_simple:
         fixed, broken = changed_counts(baseline, model)
         return significance.mcnemar(int(fixed), int(broken), row_count(baseline))
-    return significance.paired_means(wrong(model).view(np.int8), wrong(baseline).view(np.int8), sampling)
+    return significance.compare_paired_means(wrong(model).view(np.int8), wrong(baseline).view(np.int8), sampling)
 
 
 def _judged_classes(view: View) -> Hashable:
@@ -144,7 +144,7 @@ def _paired_macro(rate: str, first: View, second: View) -> Difference:
         view.matrix.macro_influences(rate, view.model.predictions.truth, scores.predicted(view.model.predictions))
         for view in (first, second)
     )
-    return significance.paired_means(one, two, first.own.predictions.sampling)
+    return significance.compare_paired_means(one, two, first.own.predictions.sampling)
 
 
 def _cost_key(view: View) -> Hashable:
@@ -162,7 +162,9 @@ def _mean_cost(view: View) -> Estimate:
 def _paired_cost(first: View, second: View) -> Difference:
     return first.own.memo.get(
         (_cost_key(first), _cost_key(second)),
-        lambda: significance.paired_means(_row_costs(first), _row_costs(second), first.own.predictions.sampling),
+        lambda: significance.compare_paired_means(
+            _row_costs(first), _row_costs(second), first.own.predictions.sampling
+        ),
     )
 
 
@@ -205,7 +207,7 @@ def _loss(
     def paired(first: View, second: View) -> Difference:
         return first.own.memo.get(
             (key, first.classes.scope, second.classes.scope),
-            lambda: significance.paired_means(losses(first), losses(second), first.own.predictions.sampling),
+            lambda: significance.compare_paired_means(losses(first), losses(second), first.own.predictions.sampling),
         )
 
     return Metric(key, label, explanation, value, no_skill, paired, ceiling, False, higher_is_better=False)

@@ -18,10 +18,9 @@ from errdash.evaluation.catalog import (
 from errdash.evaluation.pairing import Pairing, aligned, pairing
 from errdash.evaluation.runs import Design
 from errdash.evaluation.view import View
-from errdash.metrics import across_runs, significance
-from errdash.metrics.across_runs import OverRuns
+from errdash.metrics import significance
 from errdash.metrics.estimate import Estimate
-from errdash.metrics.significance import Difference
+from errdash.metrics.significance import Difference, OverRuns, add_row_error
 from errdash.options import DECISION_OPTIONS, TARGETS
 from errdash.problems import Unavailable
 
@@ -161,7 +160,7 @@ def _measure(one: Comparison, metric: Metric) -> tuple[Estimate, Estimate, Diffe
             return None
         # Repeats that could not be matched narrowed the pooled interval, by this factor at most.
         narrowed = 1 if one.first_runs else max(map(runs.unmatched_repeats, (first, second))) ** 0.5
-        difference = across_runs.with_rows(one.design.gap(ours, theirs), difference, one.design.share_rows, narrowed)
+        difference = add_row_error(one.design.gap(ours, theirs), difference, one.design.share_rows, narrowed)
     if metric.follows_decision and not first.by_own_labels and (is_pinned(first) or is_pinned(second)):
         difference = replace(difference, p=max(difference.p, _ranking_p(one, metric, difference)))
     return value_of(first, metric), value_of(second, metric), difference
@@ -174,7 +173,7 @@ def _by_rows(one: Comparison, metric: Metric) -> Difference | None:
         return None
     try:
         paired = metric.paired if one.pairing.paired else None
-        return significance.unpaired(before, after) if paired is None else paired(first, second)
+        return significance.compare_unpaired(before, after) if paired is None else paired(first, second)
     except Unavailable:
         return None
 

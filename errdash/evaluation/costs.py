@@ -8,8 +8,8 @@ import pandas as pd
 from errdash.evaluation.model import Model, memoized
 from errdash.evaluation.questions import ClassQuestion, ErrorQuestion, Question
 from errdash.metrics.arrays import Array, running_total
-from errdash.metrics.costs import Charges, Ledger
 from errdash.metrics.sweep import Tally
+from errdash.metrics.thresholds import Charges, CostCurve
 from errdash.options import DECISION_COSTS, OPTIONS, Options
 from errdash.predictions.columns import as_categories, as_numbers, kind_of
 from errdash.problems import Unavailable
@@ -34,12 +34,12 @@ def columns(model: Model) -> list[str]:
     ]
 
 
-def of_flagging(question: ClassQuestion, options: Options) -> Ledger:
-    return Ledger(_charges(question, "fn_cost", options.fn_cost), _charges(question, "fp_cost", options.fp_cost))
+def of_flagging(question: ClassQuestion, options: Options) -> CostCurve:
+    return CostCurve(_charges(question, "fn_cost", options.fn_cost), _charges(question, "fp_cost", options.fp_cost))
 
 
-def of_reviewing(question: ErrorQuestion, options: Options) -> Ledger:
-    return Ledger(
+def of_reviewing(question: ErrorQuestion, options: Options) -> CostCurve:
+    return CostCurve(
         _charges(question, "error_cost", options.error_cost), _charges(question, "review_cost", options.review_cost)
     )
 

@@ -54,7 +54,7 @@ def _after_rejection(
             parts(view.reject_rule.accepts(view.errors.ranked()).view(np.int8), wrong(view.model).view(np.int8))
             for view in (first, second)
         )
-        return significance.paired_ratios(one, two, first.own.predictions.sampling)
+        return significance.compare_paired_ratios(one, two, first.own.predictions.sampling)
 
     return Metric(
         key,

@@ -11,9 +11,8 @@ from errdash.evaluation.comparison import Contrast
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.gate_terms import Bound, Certified, Gate, NoWorse
 from errdash.evaluation.view import View
-from errdash.metrics import across_runs
-from errdash.metrics.across_runs import OverRuns
-from errdash.metrics.estimate import Estimate, clipped
+from errdash.metrics.estimate import Estimate, clip_interval
+from errdash.metrics.significance import OverRuns, estimate_run_mean
 from errdash.problems import InputError
 from errdash.wording import quoted
 
@@ -91,8 +90,8 @@ def _measured(view: View, metric: Metric) -> tuple[Estimate, int | None]:
     each = OverRuns(tuple(metric.estimate(run).value for run in runs.each(view).values()))
     if not each.defined:
         return Estimate.undefined("It is undefined in every run."), None
-    mean = across_runs.mean_with_rows(each, pooled, runs.share_rows(view), runs.unmatched_repeats(view) ** 0.5)
-    return clipped(mean, 0, 1) if metric.is_percent else mean, len(each.defined)
+    mean = estimate_run_mean(each, pooled, runs.share_rows(view), runs.unmatched_repeats(view) ** 0.5)
+    return clip_interval(mean, 0, 1) if metric.is_percent else mean, len(each.defined)
 
 
 def _bounded(view: View, gate: Bound) -> Outcome:

@@ -85,7 +85,7 @@ class Counted:
             raise InputError(f"The engine has no row of {quoted(own.name)} any more. Load the table again.")
         if self.dealt is not None:
             pools = self.dealt.pool_of(self.cells)[rows.numbers() - 1]
-            sampling = replace(rows.sampling, groups=pools, lots=self.dealt.lots)
+            sampling = replace(rows.sampling, groups=pools, buckets=self.dealt.buckets)
             rows = replace(rows, sampling=sampling, column_roles={**rows.column_roles, self.dealt.group: "group"})
         guesses = [check for check in own.checks if check.option is not None]  # only the sample was guessed about
         checks = tuple(dict.fromkeys([*self.checks, *rows.checks, *guesses]))

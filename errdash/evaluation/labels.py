@@ -13,7 +13,7 @@ from errdash.evaluation.model import Model, matrix, memoized, or_undefined, supp
 from errdash.evaluation.questions import ClassQuestion
 from errdash.metrics import ranking, significance
 from errdash.metrics.arrays import Array
-from errdash.metrics.estimate import Estimate, around, reach
+from errdash.metrics.estimate import Estimate, make_interval, t_critical
 from errdash.metrics.significance import Difference
 from errdash.predictions import Predictions
 from errdash.predictions.labels import LabelMatrix
@@ -75,7 +75,9 @@ def _shifts(label: Model, key: str) -> Array:
     """How far one more row like each would move the metric."""
     if key in AREAS:
         placed, area = ClassQuestion(label, 1).placed(), AREAS[key]
-        return ranking.influences(area, placed.sweep)[placed.run_of_row, label.predictions.truth] / placed.sweep.total
+        return (
+            ranking.influences(area, placed.sweep)[placed.segment_of_row, label.predictions.truth] / placed.sweep.total
+        )
     truth, flagged, part = label.predictions.truth, label.predictions.predicted, _TRUE_PART[key]
     assert flagged is not None
     cells = matrix(label)
@@ -102,7 +104,7 @@ def average(model: Model, kind: Kind, key: str) -> Estimate:
     def estimate() -> Estimate:
         value, by_row = _by_row(model, kind, key)
         moments = model.predictions.sampling.mean(by_row)
-        return around(value, moments.error, "logit", reach(moments.freedom))
+        return make_interval(value, moments.error, "logit", t_critical(moments.degrees_of_freedom))
 
     return or_undefined(estimate)
 
@@ -111,4 +113,4 @@ def average(model: Model, kind: Kind, key: str) -> Estimate:
 def paired(first: Model, second: Model, kind: Kind, key: str) -> Difference:
     """The second model's average minus the first's, on the same rows."""
     (_, before), (_, after) = (_by_row(model, kind, key) for model in (first, second))
-    return significance.paired_means(before, after, first.predictions.sampling)
+    return significance.compare_paired_means(before, after, first.predictions.sampling)

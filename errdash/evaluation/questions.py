@@ -9,12 +9,12 @@ import numpy as np
 
 from errdash.evaluation.memo import Memo
 from errdash.evaluation.model import Model, matrix, memoized, or_undefined, wrong
-from errdash.metrics import bands, curves, ranking, significance
+from errdash.metrics import curves, ranking, significance
 from errdash.metrics.arrays import Array
-from errdash.metrics.bands import Band
+from errdash.metrics.curves import Band, compute_bands
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.sampling import Sampling
-from errdash.metrics.significance import Difference, Placed
+from errdash.metrics.significance import Difference, SegmentedRows
 from errdash.metrics.sweep import Sweep, Tally, sweeps_by_group
 from errdash.predictions import scores
 from errdash.predictions.scores import Scale, Score
@@ -84,17 +84,17 @@ class Question(ABC):
 
     def no_skill(self, area: ranking.Area) -> float:
         """The area of a score that is the same on every row."""
-        return area.value(self.sweep().row_runs.all_tied())
+        return area.value(self.sweep().row_segments.all_tied())
 
     @memoized
     def against(self, other: "Question", area: ranking.Area) -> Difference:
         """The other question's area minus this one's, on the same rows."""
-        return significance.paired_areas(area, self.placed(), other.placed(), self.model.predictions.sampling)
+        return significance.compare_paired_areas(area, self.placed(), other.placed(), self.model.predictions.sampling)
 
     @memoized
-    def placed(self) -> Placed:
+    def placed(self) -> SegmentedRows:
         found = self.two_sided_sweep()
-        return Placed(found, found.run_of_each(self.ranked()), self.event())
+        return SegmentedRows(found, found.find_segments(self.ranked()), self.event())
 
     @memoized
     def roc(self, points: int) -> curves.Curve:
@@ -107,7 +107,7 @@ class Question(ABC):
     @memoized
     def bands(self) -> dict[str, Band]:
         """By the name of the curve."""
-        return dict(zip(("roc", "precision_recall"), bands.of_curves(self.two_sided_sweep()), strict=True))
+        return dict(zip(("roc", "precision_recall"), compute_bands(self.two_sided_sweep()), strict=True))
 
     @memoized
     def risk(self, points: int) -> curves.RiskCurve:

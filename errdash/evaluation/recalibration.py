@@ -15,9 +15,9 @@ from errdash.evaluation import calibration, sampling
 from errdash.evaluation.model import Model, memoized, require_single_rows, wrong
 from errdash.evaluation.questions import ClassQuestion
 from errdash.evaluation.view import View
-from errdash.metrics import recalibration, significance
+from errdash.metrics import significance
 from errdash.metrics.arrays import Array
-from errdash.metrics.calibration import Bins, equal_count, equal_width
+from errdash.metrics.calibration import Bins, equal_count, equal_width, fit_isotonic, fit_logistic, fit_temperature
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.sampling import mean_loss
 from errdash.metrics.significance import Difference
@@ -103,7 +103,7 @@ def _folds(model: Model, basis: Model | None, event: Array, kinds: str) -> Itera
 
 def _isotonic(rows: Predictions, stated: Array, event: Array, index: Array, seed: int) -> Callable[[Array], Array]:
     index, weights = sampling.to_fit(rows, index, ISOTONIC_FIT_ROWS, seed)
-    return recalibration.fit_isotonic(stated[index], event[index], weights)
+    return fit_isotonic(stated[index], event[index], weights)
 
 
 @memoized
@@ -116,7 +116,7 @@ def _of_confidence(model: Model, basis: Model | None) -> Recalibration:
         limit = max(FIT_CELLS // (len(rows.classes) if has_distribution else 2), 2000)
         sample, weights = sampling.to_fit(rows, index, limit, seed)
         truth = rows.truth[sample] if has_distribution else right[sample].astype(int)
-        return recalibration.fit_temperature(logits(rows, sample)[0], truth, weights)
+        return fit_temperature(logits(rows, sample)[0], truth, weights)
 
     temperatures, isotonic = np.empty((2, len(stated)))
     for seed, held, rest in _folds(model, basis, right, "some right and some wrong"):
@@ -138,7 +138,7 @@ def _of_class(model: Model, code: int, basis: Model | None) -> Recalibration:
 
     def line_on(index: Array, seed: int) -> tuple[float, float]:
         sample, weights = sampling.to_fit(rows, index, LOGISTIC_FIT_ROWS, seed)
-        return recalibration.fit_logistic(known_odds[sample], event[sample], weights)
+        return fit_logistic(known_odds[sample], event[sample], weights)
 
     logistic, isotonic = np.empty((2, len(stated)))
     for seed, held, rest in _folds(model, basis, event, "some with the positive label and some without"):
@@ -161,7 +161,7 @@ def _gains(model: Model, code: int | None, basis: Model | None, bins: int) -> li
     before: Array | None = None
     for method, stated in found.methods.items():
         sweep, losses = Sweep.of(stated, found.event, sampled), np.square(stated - found.event)
-        change = None if before is None else significance.paired_means(before, losses, sampled)
+        change = None if before is None else significance.compare_paired_means(before, losses, sampled)
         results.append(
             Gain(method, equal_width(sweep, bins), equal_count(sweep, 10), mean_loss(losses, sampled, 1), change)
         )

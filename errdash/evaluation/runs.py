@@ -9,8 +9,7 @@ from errdash.evaluation import run_column
 from errdash.evaluation.catalog import Metric
 from errdash.evaluation.run_column import Layout
 from errdash.evaluation.view import View
-from errdash.metrics import across_runs
-from errdash.metrics.across_runs import Gap, OverRuns
+from errdash.metrics.significance import OverRuns, RunGap, compare_paired_runs, compare_unpaired_runs
 from errdash.options import DECISION_OPTIONS
 
 
@@ -83,9 +82,9 @@ class Design:
         sizes = len(ours.names) if ours else 1, len(theirs.names) if theirs else 1
         return cls(sizes, is_matched, share_rows(first) or share_rows(second))
 
-    def gap(self, first: OverRuns, second: OverRuns) -> Gap:
+    def gap(self, first: OverRuns, second: OverRuns) -> RunGap:
         is_complete = None not in (*first.values, *second.values)
-        return (across_runs.paired if self.is_matched and is_complete else across_runs.welch)(first, second)
+        return (compare_paired_runs if self.is_matched and is_complete else compare_unpaired_runs)(first, second)
 
     @property
     def how(self) -> str:

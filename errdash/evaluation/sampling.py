@@ -20,7 +20,7 @@ def sampled(model: Model, options: Options) -> Model:
     """With its weights and groups. Unasked, a repeating id makes the groups. A row that weighs nothing is left out."""
     rows = model.predictions
     weight = None if options.weight is None else sampling_columns.find(rows, options.weight, "weight")
-    if rows.sampling.lots is not None:  # an engine has counted the groups
+    if rows.sampling.buckets is not None:  # an engine has counted the groups
         group = None
     elif options.group is not None:
         group = sampling_columns.find(rows, options.group, "group")
@@ -60,8 +60,8 @@ def _group_count(rows: Predictions) -> int:
 
 def counted_groups(model: Model) -> str:
     """As in "60 groups"."""
-    lots = model.predictions.sampling.lots
-    return count(group_count(model), "group") if lots is None or lots.are_groups else "groups"
+    lots = model.predictions.sampling.buckets
+    return count(group_count(model), "group") if lots is None or lots.are_single_groups else "groups"
 
 
 def require_groups(rows: Predictions, fewest: int, feature: str) -> None:

@@ -216,7 +216,9 @@ def _distinct(candidates: list[_Candidate], errors: Array, weights: Array | None
 def _confirm(rows: Predictions, errors: Array, possible: Array, held_out: Array, tried: list[Where]) -> list[Slice]:
     drawn, fresh = rows.sampling, np.flatnonzero(held_out)
     members = [matching(rows.table, where) & possible for where in tried]
-    tests = [gaps.against_rest(errors[fresh], one[fresh].view(np.int8), 2, drawn.take(fresh))[1] for one in members]
+    tests = [
+        gaps.compare_with_rest(errors[fresh], one[fresh].view(np.int8), 2, drawn.take(fresh))[1] for one in members
+    ]
     adjusted = holm([gap.p if gap and gap.inside > gap.rest else 1.0 for gap in tests])
     slices = [
         Slice(

@@ -10,9 +10,9 @@ from errdash.evaluation.model import wrong
 from errdash.evaluation.view import View
 from errdash.metrics import gaps, ranking
 from errdash.metrics.arrays import Array, count_codes
-from errdash.metrics.estimate import Estimate, around, clipped, reach
+from errdash.metrics.estimate import Estimate, clip_interval, make_interval, t_critical
 from errdash.metrics.sampling import Sampling
-from errdash.metrics.significance import LEVEL, holm, unpaired
+from errdash.metrics.significance import LEVEL, compare_unpaired, holm
 from errdash.metrics.sweep import Sweep
 from errdash.options import split_columns
 from errdash.predictions import scores
@@ -129,7 +129,7 @@ def _measured(view: View, codes: Array, size: int) -> dict[str, list[Result]]:
         estimates = [
             Estimate.undefined(otherwise) if one.value is None else one for one in drawn.shares(hit, parts, size)
         ]
-        return list(map(_result, estimates, gaps.against_rest(hit, parts, size, drawn)))
+        return list(map(_result, estimates, gaps.compare_with_rest(hit, parts, size, drawn)))
 
     found = {}
     if view.has_labels:
@@ -186,7 +186,7 @@ def _areas(values: Array, event: Array, codes: Array, size: int, sampling: Sampl
             found.append(Result(inside))
         else:
             whole_rest = outside.value if max(steps) == 1 else None
-            found.append(Result(inside, unpaired(outside, inside).p, inside.value > outside.value, whole_rest))
+            found.append(Result(inside, compare_unpaired(outside, inside).p, inside.value > outside.value, whole_rest))
     return found
 
 
@@ -221,6 +221,10 @@ def _calibration_gaps(stated: Array, happened: Array, codes: Array, size: int, s
         # A subgroup in which a rare event never happened shows less spread than its own probabilities promise.
         promised = np.sum(mass * chances * (1 - chances) * ((1 - chances) * if_so + chances * if_not))
         error = max(moments.error, float(np.sqrt(promised) / mass.sum()))
-        return clipped(around(moments.mean, error, "linear", reach(moments.freedom)), -1, 1)
+        return clip_interval(
+            make_interval(moments.mean, error, "linear", t_critical(moments.degrees_of_freedom)), -1, 1
+        )
 
-    return list(map(_result, map(estimate, _members(codes, size)), gaps.against_rest(excess, codes, size, sampling)))
+    return list(
+        map(_result, map(estimate, _members(codes, size)), gaps.compare_with_rest(excess, codes, size, sampling))
+    )

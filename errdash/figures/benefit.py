@@ -9,12 +9,11 @@ from errdash.figures import style
 from errdash.figures.reliability import reliability
 from errdash.figures.style import Figure, Trace, axis, reference, scatter, share_axis, tag, thin
 from errdash.metrics.arrays import Array
-from errdash.metrics.benefit import DecisionCurve, flagging_all
+from errdash.metrics.benefit import DecisionCurve, Separation, benefit_of_flagging_all
 from errdash.metrics.calibration import Bins
 from errdash.metrics.calibration_line import Line
 from errdash.metrics.curves import Curve
 from errdash.metrics.estimate import Estimate
-from errdash.metrics.gains import Separation
 
 
 def _line(x: Array, y: Array, tone: str, hover: str, name: str | None = None) -> Trace:
@@ -40,7 +39,7 @@ def decision_curve(curve: DecisionCurve, position: int, current: tuple[float, fl
     reaches = np.linspace(0, min(top + 0.3 * top * (1 - top), 0.999), 40)
     traces = [
         reference([0, end], [0, 0], "dot"),
-        reference(reaches, [flagging_all(top, threshold) for threshold in reaches]),
+        reference(reaches, [benefit_of_flagging_all(top, threshold) for threshold in reaches]),
         style.area_between(x, low, high, style.tint(tone, 0.18), style.BAND),
         _line(x, value, tone, "Threshold: %{x:.3~%}<br>Net benefit: %{y:.3~g}"),
     ]

@@ -23,8 +23,7 @@ from errdash.figures.style import (
     thin,
 )
 from errdash.metrics.arrays import Array
-from errdash.metrics.bands import Band
-from errdash.metrics.curves import Curve, RiskCurve, oracle_risk
+from errdash.metrics.curves import Band, Curve, RiskCurve, oracle_risk
 from errdash.predictions.scores import Scale
 
 MOST_BANDS = 3  # more would hide one another

@@ -1,6 +1,10 @@
-"""Small array helpers that the metrics share."""
+"""Array helpers that the metrics share, and the binning of scores.
+
+Scores are binned in single precision, so that float noise never moves a tie across an edge.
+"""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
@@ -12,6 +16,7 @@ Array = NDArray[Any]
 # Long arrays are worked through in blocks. Fresh memory for a whole-array temporary costs more than the arithmetic.
 BLOCK_CELLS = 1 << 16
 PROBABILITY_SLACK = 1e-3  # how far outside [0, 1] rounding may push a value that still counts as a probability
+LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
 def ratio(top: Any, bottom: Any, otherwise: float = np.nan) -> Array:
@@ -25,7 +30,7 @@ def dot(first: Array, second: Array) -> float:
     return float(np.einsum("i,i", first, second))
 
 
-def order_of(values: Array) -> Array:
+def find_sort_order(values: Array) -> Array:
     """Like argsort, by way of the far faster sort: each value's leading bits are sorted together with its position."""
     if len(values) < BLOCK_CELLS:
         return np.argsort(values)
@@ -44,7 +49,7 @@ def running_total(values: Array) -> Array:
     return np.cumulative_sum(values, include_initial=True)
 
 
-def first_of_each(ordered: Array) -> Array:
+def find_distinct_starts(ordered: Array) -> Array:
     """Where each distinct value of a sorted array first occurs."""
     changes = np.ones(len(ordered), dtype=bool)
     np.not_equal(ordered[1:], ordered[:-1], out=changes[1:])
@@ -63,7 +68,7 @@ def count_codes(codes: Array, mass: Array | None, size: int) -> Array:
     return totals
 
 
-def plain(number: Any) -> Any:
+def to_python_number(number: Any) -> Any:
     """Python's int or float for numpy's."""
     return number.item() if isinstance(number, np.generic | np.ndarray) else number
 
@@ -73,12 +78,12 @@ def blocks(rows: int, width: int = 1) -> Iterator[slice]:
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
 
 
-def unit_interval(values: Array) -> Array:
+def clip_to_unit_interval(values: Array) -> Array:
     """Values clipped to [0, 1], without a copy where none lies outside."""
     return values if values.min() >= 0 and values.max() <= 1 else values.clip(0, 1)
 
 
-def tidy(result: Any, *operands: Any, decimals: int = 12) -> Array:
+def remove_float_noise(result: Any, *operands: Any, decimals: int = 12) -> Array:
     """Remove float noise from a sum or difference of short decimals, so that 1 - 0.07 ties with 0.93."""
     scale = 10.0**decimals
     short = reduce(np.logical_and, (np.rint(operand * scale) / scale == operand for operand in operands))
@@ -89,8 +94,67 @@ def complement(probability: Any) -> Array:
     """1 - p, exact for short decimals."""
     values = np.asarray(probability, dtype=float)
     if values.size <= BLOCK_CELLS:
-        return tidy(1 - values, values)
+        return remove_float_noise(1 - values, values)
     out = np.empty_like(values)
     for block in blocks(len(values)):
-        out[block] = tidy(1 - values[block], values[block])
+        out[block] = remove_float_noise(1 - values[block], values[block])
     return out
+
+
+def to_single_precision(scores: Array) -> Array:
+    """In single precision, finite, and with no negative zero."""
+    return np.clip(scores, -LARGEST_FLOAT32, LARGEST_FLOAT32).astype(np.float32) + np.float32(0)
+
+
+def find_bin_edges(scores: Array, mass: Array | None, shares: Array) -> Array:
+    """Edges that leave about these shares of the rows below them. Each lies halfway between two scores."""
+    if mass is None:
+        ordered = np.sort(to_single_precision(scores))
+        values = ordered[(shares * len(ordered)).astype(int)]
+    else:
+        order = np.argsort(scores)
+        ordered, totals = to_single_precision(scores[order]), np.cumsum(mass[order])
+        values = ordered[np.searchsorted(totals, shares * totals[-1])]
+    # A tie gets a bin of its own.
+    starts, stops = (np.searchsorted(ordered, values, side) for side in ("left", "right"))
+    places = np.unique(np.r_[starts, stops[stops - starts > 1]])
+    places = places[(places > 0) & (places < len(ordered))]
+    below, above = ordered[places - 1], ordered[places]
+    halfway = to_single_precision(below / 2 + above / 2)
+    return np.where(halfway > below, halfway, above)
+
+
+def assign_bins(scores: Array, edges: Array) -> Array:
+    """A score that equals an edge lies above it."""
+    return np.searchsorted(edges, to_single_precision(scores), "right")
+
+
+def _make_sort_keys(kinds: Array, scores: Array) -> Array:
+    """Integers in the order of the kinds, and within a kind of the scores."""
+    bits = to_single_precision(scores).view(np.int32)
+    bits ^= (bits >> 31) & np.iinfo(np.int32).max
+    return (kinds.astype(np.int64) << 32) + bits
+
+
+@dataclass(frozen=True, eq=False)
+class SortedRows:
+    """Rows by kind and score. One sort, far faster than a search for each row, serves any kinds and edges."""
+
+    keys: Array
+    running: Array | None  # of a table of counts: the rows before each key
+
+    @classmethod
+    def of(cls, kinds: Array, scores: Array, counts: Array | None = None) -> "SortedRows":
+        keys = np.empty(len(kinds), np.int64)
+        for block in blocks(len(keys)):
+            keys[block] = _make_sort_keys(kinds[block], scores[block])
+        running = None if counts is None else running_total(counts[np.argsort(keys)])
+        keys.sort()
+        return cls(keys, running)
+
+    def counts(self, kinds: Array, edges: Array) -> Array:
+        """The rows of each of these kinds in each bin, which is a further, last axis."""
+        first = kinds.astype(np.int64)[..., None] << 32
+        inner = _make_sort_keys(np.zeros(len(edges), int), edges)
+        places = np.searchsorted(self.keys, first + np.r_[-(1 << 31), inner, 1 << 31])
+        return np.diff(places if self.running is None else self.running[places])

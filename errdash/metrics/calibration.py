@@ -1,15 +1,18 @@
-"""Calibration: a Sweep over probabilities, cut into bins and set against how often the event happened."""
+"""Calibration: probabilities set against how often the event happened, and ways to recalibrate them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from scipy.special import expit
 
 from errdash.metrics.arrays import Array, dot, ratio
-from errdash.metrics.estimate import Estimate, Z, reach, wilson
+from errdash.metrics.estimate import Estimate, Z, t_critical, wilson
 from errdash.metrics.sweep import Sweep
 
 SIMULATIONS = 2000
+TEMPERATURE_RANGE = (0.001, 1000.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,26 +67,26 @@ class Bins:
 
 def equal_width(sweep: Sweep, bins: int, flipped: bool = False) -> Bins:
     """Bins closed on the right, with 0 in the first. `flipped` means that the Sweep's events are the misses."""
-    return _cut(sweep, np.linspace(0, 1, bins + 1)[1:], flipped)
+    return _cut_into_bins(sweep, np.linspace(0, 1, bins + 1)[1:], flipped)
 
 
 def equal_ratio(sweep: Sweep, bins: int, lowest: float, flipped: bool = False) -> Bins:
     """Bins of equal width on a log scale from `lowest` to 1. The first also holds every lower probability."""
-    return _cut(sweep, np.geomspace(lowest, 1, bins + 1)[1:], flipped)
+    return _cut_into_bins(sweep, np.geomspace(lowest, 1, bins + 1)[1:], flipped)
 
 
 def equal_count(sweep: Sweep, bins: int, flipped: bool = False) -> Bins:
     """Bins of about equal rows. Tied probabilities stay together."""
-    return _cut(sweep, np.unique(sweep.all.quantiles(bins)), flipped)
+    return _cut_into_bins(sweep, np.unique(sweep.all.quantiles(bins)), flipped)
 
 
 def isotonic(sweep: Sweep, flipped: bool = False) -> Bins:
     """The bins that isotonic regression picks, by pooling adjacent violators."""
     from scipy.optimize import isotonic_regression  # slow to import, and rarely needed
 
-    runs, whole = sweep.runs, sweep.runs.part(slice(None))
+    segments, whole = sweep.runs, sweep.runs.get_block(slice(None))
     fit = isotonic_regression(whole.rates, weights=whole.sizes, increasing=not flipped)
-    return _cut(sweep, sweep.all.last_within(runs.rows[fit.blocks[1:]]), flipped)
+    return _cut_into_bins(sweep, sweep.all.last_within(segments.rows[fit.blocks[1:]]), flipped)
 
 
 @dataclass(frozen=True)
@@ -98,8 +101,8 @@ class BrierSplit:
 
 def brier_split(sweep: Sweep, pooled: Bins, flipped: bool = False) -> BrierSplit:
     """`pooled` are the Sweep's isotonic bins."""
-    stated, squared = _sums(*sweep.all.between(-np.inf, np.inf))
-    on_events, _ = _sums(*sweep.events.between(-np.inf, np.inf))
+    stated, squared = _sum_with_squares(*sweep.all.between(-np.inf, np.inf))
+    on_events, _ = _sum_with_squares(*sweep.events.between(-np.inf, np.inf))
     on_hits = stated - on_events if flipped else on_events
     brier = max(float(squared - 2 * on_hits + pooled.hits.sum()) / sweep.total, 0.0)
     recalibrated = float(pooled.hits @ (1 - pooled.observed)) / sweep.total
@@ -107,11 +110,11 @@ def brier_split(sweep: Sweep, pooled: Bins, flipped: bool = False) -> BrierSplit
     return BrierSplit(brier, max(brier - recalibrated, 0.0), max(uncertainty - recalibrated, 0.0), uncertainty)
 
 
-def _cut(sweep: Sweep, tops: Array, flipped: bool) -> Bins:
+def _cut_into_bins(sweep: Sweep, tops: Array, flipped: bool) -> Bins:
     edges = np.concatenate([[-np.inf], tops[:-1], [np.inf]])
     rows, events = (np.diff(through) for through in sweep.at_most(edges))
     pieces = [sweep.all.between(low, high) for low, high in pairwise(edges)]
-    filled = [(*_sums(values, counts), values[0], values[-1]) for values, counts in pieces if len(values)]
+    filled = [(*_sum_with_squares(values, counts), values[0], values[-1]) for values, counts in pieces if len(values)]
     total, squared, lowest, highest = np.array(filled).T
     rows, events = rows[rows > 0], events[rows > 0]
     hits = rows - events if flipped else events
@@ -119,11 +122,70 @@ def _cut(sweep: Sweep, tops: Array, flipped: bool) -> Bins:
     if sweep.sampling.is_simple:
         return Bins(rows, hits, stated, variance, lowest, highest, rows, Z * np.sqrt(variance.sum()) + 0.5)
     spread, masses = sweep.sampled_spread(highest[:-1], "below"), np.stack([rows - events, events], axis=1).ravel()
-    evidence = np.array([spread.effective(masses, (at + 1,), (at, at + 1)) for at in range(0, len(masses), 2)])
-    error, freedom = spread.error(masses, (np.array([flipped, not flipped]) - stated[:, None]).ravel())
-    return Bins(rows, hits, stated, variance, lowest, highest, evidence, reach(freedom) * error + sweep.all.unit / 2)
+    evidence = np.array([spread.effective(masses, (cell + 1,), (cell, cell + 1)) for cell in range(0, len(masses), 2)])
+    error, degrees_of_freedom = spread.error(masses, (np.array([flipped, not flipped]) - stated[:, None]).ravel())
+    return Bins(
+        rows,
+        hits,
+        stated,
+        variance,
+        lowest,
+        highest,
+        evidence,
+        t_critical(degrees_of_freedom) * error + sweep.all.unit / 2,
+    )
 
 
-def _sums(values: Array, counts: Array | None) -> tuple[float, float]:
+def _sum_with_squares(values: Array, counts: Array | None) -> tuple[float, float]:
     weighted = values if counts is None else values * counts
     return float(weighted.sum()), dot(weighted, values)
+
+
+def _relative(weights: Array | None, rows: int) -> Array:
+    """With a mean of 1, so that the tolerances of a fit mean the same on any scale."""
+    return np.ones(rows) if weights is None else weights / weights.mean()
+
+
+def fit_temperature(logits: Array, truth: Array, weights: Array | None = None) -> float:
+    """The T for which softmax(logits / T) has the lowest log loss (Guo et al. 2017)."""
+    from scipy.optimize import minimize_scalar  # slow to import, and rarely needed
+
+    true_logits = logits[np.arange(len(logits)), truth]
+    scored = np.isfinite(true_logits)  # no temperature helps a class that the model never scores
+    gaps = logits[scored] - logits[scored].max(axis=1, keepdims=True)
+    mass = _relative(weights, len(logits))[scored]
+    shortfall = float(dot((logits.max(axis=1) - true_logits)[scored], mass))
+
+    def loss(log_temperature: float) -> float:
+        sharpness = np.exp(-log_temperature)
+        return float(dot(np.log(np.einsum("ij->i", np.exp(gaps * sharpness))), mass) + shortfall * sharpness)
+
+    return float(np.exp(minimize_scalar(loss, bounds=np.log(TEMPERATURE_RANGE), options={"xatol": 1e-4}).x))
+
+
+def fit_isotonic(confidence: Array, right: Array, weights: Array | None = None) -> Callable[[Array], Array]:
+    """The rising map from confidence to the chance of being right that fits best. Weights must be above 0."""
+    from scipy.optimize import isotonic_regression
+
+    levels, level_of_row = np.unique(confidence, return_inverse=True)
+    mass = _relative(weights, len(right))
+    rows = np.bincount(level_of_row, weights=mass)
+    fit = isotonic_regression(np.bincount(level_of_row, weights=right * mass) / rows, weights=rows)
+    knots = np.unique(np.r_[fit.blocks[:-1], fit.blocks[1:] - 1])
+    return lambda values: np.interp(values, levels[knots], fit.x[knots])
+
+
+def fit_logistic(log_odds: Array, event: Array, weights: Array | None = None) -> tuple[float, float]:
+    """The slope and intercept for which expit(slope * log_odds + intercept) has the lowest log loss (Platt 1999)."""
+    from scipy.optimize import minimize
+
+    mass = _relative(weights, len(event))
+
+    def loss(line: Array) -> tuple[float, Array]:
+        fitted = line[0] * log_odds + line[1]
+        residuals = (expit(fitted) - event) * mass
+        gradient = np.array([dot(residuals, log_odds), residuals.sum()]) / len(event)
+        return float(dot(np.logaddexp(0, np.where(event, -fitted, fitted)), mass)) / len(event), gradient
+
+    slope, intercept = minimize(loss, [1.0, 0.0], jac=True, method="BFGS", options={"gtol": 1e-8}).x
+    return float(slope), float(intercept)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from errdash.metrics.arrays import Array, blocks, dot, first_of_each
+from errdash.metrics.arrays import Array, blocks, dot, find_distinct_starts
 from errdash.metrics.sweep import Sweep, Tally
 
 BINS = (1 << 9, 1 << 14, 1 << 18)
@@ -30,19 +30,19 @@ class Line:
 
     def shifts(self, log_odds: Array, event: Array) -> Array:
         """How far each row moves the parameter. One with infinite log-odds is not in the fit."""
-        out = np.empty(len(event))
-        for block in blocks(len(out)):
+        shifts = np.empty(len(event))
+        for block in blocks(len(shifts)):
             is_finite = np.isfinite(log_odds[block])
             x = np.where(is_finite, log_odds[block], 0)
             residual = (
                 event[block] - 0.5 - 0.5 * np.tanh((self.intercept + self.slope * x) / 2)
             )  # y - expit, but faster
-            out[block] = is_finite * residual * (self.leverage[0] + self.leverage[1] * x)
-        return out
+            shifts[block] = is_finite * residual * (self.leverage[0] + self.leverage[1] * x)
+        return shifts
 
 
 @dataclass(frozen=True, eq=False)
-class Stated:
+class StatedProbabilities:
     """A Sweep over probabilities or log-odds. Fits leave out probabilities of 0 and 1, which have no log-odds."""
 
     sweep: Sweep
@@ -95,11 +95,11 @@ class Stated:
         for bins in BINS:
             edges = np.linspace(low, high, bins + 1)[1:-1]
             rows, events = (self._binned(tally, edges if self.is_log_odds else expit(edges)) for tally in tallies)
-            line = _newton(rows, events, free_slope, line)
+            line = _fit_line(rows, events, free_slope, line)
             if bins > BINS[0] and line is not None and max(abs(line.slope), 1) * (high - low) / bins <= WIDEST_BIN:
                 return line
         rows, events = map(self._exact, tallies)
-        return _newton(rows, events, free_slope, line)
+        return _fit_line(rows, events, free_slope, line)
 
     def _exact(self, tally: Tally) -> Points:
         values, mass = self._rows(tally)
@@ -108,7 +108,7 @@ class Stated:
     def _binned(self, tally: Tally, edges: Array) -> Points:
         values, mass = self._rows(tally)
         bounds = np.r_[0, np.searchsorted(values, edges.astype(values.dtype)), len(values)]
-        bounds = bounds[first_of_each(bounds)]
+        bounds = bounds[find_distinct_starts(bounds)]
         starts = bounds[:-1]
         masses = np.diff(bounds) if mass is None else np.add.reduceat(mass, starts)
         sums = np.add.reduceat(values if mass is None else values * mass, starts, dtype=float)
@@ -116,7 +116,7 @@ class Stated:
         return Points(self.log_odds(means.clip(values[starts], values[bounds[1:] - 1])), masses.astype(float))
 
 
-def _sums(points: Points, line: Array) -> tuple[float, Array]:
+def _sum_moments(points: Points, line: Array) -> tuple[float, Array]:
     """Σ ln(1 + odds); and the sums of 1, q and q(1 - q) times each of 1, x and x², for the fitted probability q."""
     softplus, sums = 0.0, np.zeros((3, 3))
     for block in blocks(len(points.mass)):
@@ -125,12 +125,14 @@ def _sums(points: Points, line: Array) -> tuple[float, Array]:
         odds = np.exp(-np.abs(fitted))  # of the less likely outcome, so that nothing overflows
         likelier = 1 / (1 + odds)
         softplus += dot(mass, np.maximum(fitted, 0) + np.log1p(odds))
-        for at, weight in enumerate((mass, mass * likelier * np.where(fitted > 0, 1, odds), mass * odds * likelier**2)):
-            sums[at] += weight.sum(), dot(weight, x), dot(weight * x, x)
+        for index, weight in enumerate(
+            (mass, mass * likelier * np.where(fitted > 0, 1, odds), mass * odds * likelier**2)
+        ):
+            sums[index] += weight.sum(), dot(weight, x), dot(weight * x, x)
     return softplus, sums
 
 
-def _newton(rows: Points, events: Points, free_slope: bool, start: Line | None = None) -> Line | None:
+def _fit_line(rows: Points, events: Points, free_slope: bool, start: Line | None = None) -> Line | None:
     """The most likely line, by Newton's steps that are halved until they help. None where there is none."""
     observed, total = np.array([events.mass.sum(), dot(events.mass, events.log_odds)]), rows.mass.sum()
     slope, free = (0.0, 2) if free_slope else (1.0, 1)
@@ -138,7 +140,7 @@ def _newton(rows: Points, events: Points, free_slope: bool, start: Line | None =
     line = np.array([flat, slope] if start is None else [start.intercept, start.slope])
     step, best = np.zeros(2), np.inf
     for _ in range(MOST_STEPS):
-        softplus, sums = _sums(rows, line + step)
+        softplus, sums = _sum_moments(rows, line + step)
         loss = softplus - observed @ (line + step)
         if not loss <= best + 1e-12 * softplus:
             step /= 2
@@ -150,7 +152,7 @@ def _newton(rows: Points, events: Points, free_slope: bool, start: Line | None =
         inverse = np.pad(np.linalg.inv(information), (0, 2 - free))
         step = inverse @ (observed - sums[1, :2])
         if (np.abs(step) <= 1e-7 * (1 + np.abs(line))).all():
-            (first, second), on_events = inverse[free - 1], _sums(events, line)[1]
+            (first, second), on_events = inverse[free - 1], _sum_moments(events, line)[1]
             residuals = sums[1] - sums[2] + on_events[0] - 2 * on_events[1]  # (y - q)² = q² + y (1 - 2q)
             squares = max(float(residuals @ [first**2, 2 * first * second, second**2]), 0.0)
             intercept, slope = (line + step).tolist()
@@ -159,7 +161,7 @@ def _newton(rows: Points, events: Points, free_slope: bool, start: Line | None =
     return None
 
 
-class Expected(NamedTuple):
+class ObservedExpected(NamedTuple):
     """Events against the sum of their stated probabilities."""
 
     observed: float
@@ -168,7 +170,7 @@ class Expected(NamedTuple):
     squared: float  # the sum of the squared probabilities
 
     @classmethod
-    def of(cls, sweep: Sweep) -> "Expected":
+    def of(cls, sweep: Sweep) -> "ObservedExpected":
         (stated, mass), (hit, hit_mass) = (tally.between(-np.inf, np.inf) for tally in (sweep.all, sweep.events))
         weighted = stated if mass is None else stated * mass
         on_events = hit.sum() if hit_mass is None else dot(hit, hit_mass)

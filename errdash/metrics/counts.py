@@ -7,10 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from errdash.metrics.arrays import Array, blocks, count_codes, first_of_each, plain, ratio
-from errdash.metrics.estimate import Estimate, Z, around, clipped, proportion, reach
+from errdash.metrics.arrays import Array, blocks, count_codes, find_distinct_starts, ratio, to_python_number
+from errdash.metrics.estimate import (
+    COUNTED,
+    Cells,
+    Estimate,
+    Spread,
+    Z,
+    clip_interval,
+    make_interval,
+    proportion,
+    t_critical,
+)
 from errdash.metrics.sampling import Sampling
-from errdash.metrics.spread import COUNTED, Cells, Spread
 
 TN, FN, FP, TP = range(4)
 DENSE_CELLS = 1 << 22
@@ -30,7 +39,7 @@ class Confusion:
 
     @classmethod
     def of(cls, hits: Any, flagged: Any, positives: Any, rows: Any, spread: Spread = COUNTED) -> "Confusion":
-        tp, flagged, positives, rows = map(plain, (hits, flagged, positives, rows))
+        tp, flagged, positives, rows = map(to_python_number, (hits, flagged, positives, rows))
         return cls(tp, flagged - tp, positives - tp, rows - flagged - (positives - tp), spread)
 
     @property
@@ -97,7 +106,7 @@ class ConfusionMatrix:
         else:
             pairs = truth.astype(np.int64) * size + predicted
             order = np.argsort(pairs)
-            firsts = first_of_each(pairs[order])
+            firsts = find_distinct_starts(pairs[order])
             keys = pairs[order[firsts]]
             cells = np.diff(firsts, append=len(pairs)) if counts is None else np.add.reduceat(counts[order], firsts)
         rows, columns = np.divmod(keys[cells > 0], size)
@@ -108,7 +117,7 @@ class ConfusionMatrix:
 
     @property
     def total(self) -> Any:
-        return plain(self.cells.sum())
+        return to_python_number(self.cells.sum())
 
     @cached_property
     def accuracy(self) -> Estimate:
@@ -129,7 +138,7 @@ class ConfusionMatrix:
         if min(np.count_nonzero(self.support), np.count_nonzero(self.given)) < 2:
             return Estimate.undefined("The true labels, or the predicted ones, are all the same.")
         by_chance = sum(a * b for a, b in zip(support, given, strict=True))
-        return Estimate((plain(self.right.sum()) * rows - by_chance) / spread**0.5)
+        return Estimate((to_python_number(self.right.sum()) * rows - by_chance) / spread**0.5)
 
     @property
     def precision(self) -> Array:
@@ -160,8 +169,12 @@ class ConfusionMatrix:
         truth, predicted, sampling = self.rows or (self.truth, self.predicted, Sampling(self.cells))
         moments = sampling.mean(self.macro_influences(rate, truth, predicted))
         value = self.average(getattr(self, rate), weighted=False)
-        return clipped(
-            around(value, moments.error, "logit", Z if sampling.groups is None else reach(moments.freedom)), 0, 1
+        return clip_interval(
+            make_interval(
+                value, moments.error, "logit", Z if sampling.groups is None else t_critical(moments.degrees_of_freedom)
+            ),
+            0,
+            1,
         )
 
     def one_against_rest(self, code: int) -> Confusion:
@@ -188,9 +201,9 @@ class ConfusionMatrix:
         return [confusion(*counts) for counts in margins]
 
     def dense(self) -> Array:
-        out = np.zeros((len(self.support), len(self.support)), dtype=self.cells.dtype)
-        out[self.truth, self.predicted] = self.cells
-        return out
+        matrix = np.zeros((len(self.support), len(self.support)), dtype=self.cells.dtype)
+        matrix[self.truth, self.predicted] = self.cells
+        return matrix
 
     def most_confused(self, limit: int) -> Array:
         """The positions of the largest cells off the diagonal."""

@@ -1,14 +1,26 @@
-"""Estimate: a value with its 95% interval, or the reason that there is none; and the simple intervals."""
+"""Estimate: a value with its 95% interval, or the reason that there is none; and the intervals of rates.
 
-from dataclasses import dataclass
+A Spread says how the sizes of a few cells of rows vary from sample to sample.
+Cells come in pairs: the rows without the event, then those with it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 from scipy.special import expit, logit, stdtrit
 
+from errdash.metrics.arrays import Array
+
 Z = 1.959963984540054  # the normal quantile behind every 95% interval
 
 Link = Literal["linear", "log", "logit"]
+# A sample that misses a large, bad group looks both better and surer than it should. Set by simulation.
+GROUPS_DISCOUNT = 0.8
+
+Cells = Sequence[int]
+Masses = Sequence[float] | Array
 
 
 @dataclass(frozen=True)
@@ -40,25 +52,117 @@ def proportion(hits: float, trials: float, otherwise: str = "There are no rows."
     return Estimate(float(hits / trials), *wilson(float(hits), float(trials)))
 
 
-def around(value: float, error: float, link: Link, reach: float = Z) -> Estimate:
+def make_interval(value: float, error: float, link: Link, critical_value: float = Z) -> Estimate:
     """An interval that is symmetric on the link's scale. At the edge of that scale there is none."""
     if link == "linear":
-        return Estimate(value, value - reach * error, value + reach * error)
+        return Estimate(value, value - critical_value * error, value + critical_value * error)
     if not error > 0 or value <= 0 or (link == "logit" and value >= 1):
         return Estimate(value)
     if link == "log":
-        factor = float(np.exp(min(reach * error / value, 50)))
+        factor = float(np.exp(min(critical_value * error / value, 50)))
         return Estimate(value, value / factor, value * factor)
-    half = reach * error / (value * (1 - value))
+    half = critical_value * error / (value * (1 - value))
     return Estimate(value, float(expit(logit(value) - half)), float(expit(logit(value) + half)))
 
 
-def reach(freedom: float) -> float:
+def t_critical(degrees_of_freedom: float) -> float:
     """Student's t in the place of Z."""
-    return Z if freedom == np.inf else float(stdtrit(freedom, 0.975))
+    return Z if degrees_of_freedom == np.inf else float(stdtrit(degrees_of_freedom, 0.975))
 
 
-def clipped(estimate: Estimate, floor: float, ceiling: float) -> Estimate:
+def clip_interval(estimate: Estimate, floor: float, ceiling: float) -> Estimate:
     if estimate.low is None or estimate.high is None:
         return estimate
     return Estimate(estimate.value, max(estimate.low, floor), min(estimate.high, ceiling))
+
+
+class Spread:
+    """Of equal, independent rows, whose counts say all."""
+
+    def share(self, masses: Masses, hits: Cells, among: Cells, otherwise: str = "There are no rows.") -> Estimate:
+        """The share of the cells `among` that lies in the cells `hits`."""
+        return proportion(sum(masses[cell] for cell in hits), sum(masses[cell] for cell in among), otherwise)
+
+    def error(self, masses: Masses, gradient: Masses) -> tuple[float, float]:
+        """The standard error and degrees of freedom of a function of the masses, by the delta method."""
+        return float(np.sqrt(np.square(_centre_gradient(masses, gradient, None)) @ masses)), np.inf
+
+    def merge_cells(self, into: Cells) -> "Spread":
+        """With each cell moved to the one named."""
+        return self
+
+
+COUNTED = Spread()
+
+
+@dataclass(frozen=True, eq=False)
+class SampledSpread(Spread):
+    products: Array  # (cells, cells): over the independent units, the sum of one cell's mass times another's
+    is_grouped: bool
+    has_fixed_events: bool = False  # a prevalence sets the events' share, so it does not vary
+
+    def units(self, masses: Masses, among: Cells) -> float:
+        """Kish's effective number of independent units in these cells."""
+        square = self.products[np.ix_(among, among)].sum()
+        return float(sum(masses[cell] for cell in among) ** 2 / square) if square > 0 else 0.0
+
+    def error(self, masses: Masses, gradient: Masses) -> tuple[float, float]:
+        centred = _centre_gradient(masses, gradient, np.arange(len(masses)) % 2 if self.has_fixed_events else None)
+        used = np.flatnonzero(centred)
+        variance = max(float(centred[used] @ self.products[np.ix_(used, used)] @ centred[used]), 0.0)
+        if not self.is_grouped:
+            return variance**0.5, np.inf
+        degrees_of_freedom = max(self.units(masses, np.flatnonzero(gradient).tolist()) - 1, 1)
+        return (variance * (degrees_of_freedom + 1) / degrees_of_freedom) ** 0.5, degrees_of_freedom
+
+    def effective(self, masses: Masses, hits: Cells, among: Cells) -> float:
+        """How many equal, independent rows would give this share as surely (Korn and Graubard 1998)."""
+        sizes = np.asarray(masses, float)
+        total, units = sizes[list(among)].sum(), self.units(masses, among)
+        share = sizes[list(hits)].sum() / total
+        gradient = np.zeros(len(sizes))
+        gradient[list(among)] = -share / total
+        gradient[list(hits)] += 1 / total
+        error, degrees_of_freedom = self.error(sizes, gradient)
+        if 0 < share < 1 and error > 1e-9:
+            return share * (1 - share) / error**2 * (Z / t_critical(degrees_of_freedom)) ** 2
+        # One side is unseen. Its units would weigh what others of their kind do.
+        kinds = (range(kind, len(sizes), 2) for kind in {cell % 2 for cell in among if not sizes[cell]})
+        return min([units, *(total * self.units(sizes, kind) / mass for kind in kinds if (mass := sizes[kind].sum()))])
+
+    def cautious_size(self, masses: Masses, hits: Cells, among: Cells) -> float:
+        """For a promise. Where the hits seen so far are light rows, a heavy one may yet come."""
+        size = self.effective(masses, hits, among)
+        return size * GROUPS_DISCOUNT if self.is_grouped else min(size, self.units(masses, among))
+
+    def share(self, masses: Masses, hits: Cells, among: Cells, otherwise: str = "There are no rows.") -> Estimate:
+        total = sum(masses[cell] for cell in among)
+        if not total:
+            return Estimate.undefined(otherwise)
+        share, size = float(sum(masses[cell] for cell in hits) / total), self.effective(masses, hits, among)
+        low, high = wilson(share * size, size)
+        return Estimate(share, min(float(low), share), max(float(high), share))
+
+    def merge_cells(self, into: Cells) -> "SampledSpread":
+        moves = np.eye(max(into) + 1)[list(into)]
+        return replace(self, products=moves.T @ self.products @ moves)
+
+    def splits(self) -> list["SampledSpread"]:
+        """For each place between two pairs of cells: the pairs before it as one, and those after it as another."""
+        pairs = len(self.products) // 2
+        sums = self.products.reshape(pairs, 2, pairs, 2).cumsum(axis=0).cumsum(axis=2)
+        places = np.arange(pairs - 1)
+        both, by_all, everything = sums[places, :, places, :], sums[:-1, :, -1, :], sums[-1, :, -1, :]
+        across = by_all - both
+        after = everything - by_all - across.transpose(0, 2, 1)
+        products = np.block([[both, across], [across.transpose(0, 2, 1), after]]).clip(0)
+        return [replace(self, products=split_products) for split_products in products]
+
+
+def _centre_gradient(masses: Masses, gradient: Masses, strata: Array | None) -> Array:
+    """Less its mean within each stratum, whose size does not vary."""
+    sizes, slopes = np.asarray(masses, float), np.asarray(gradient, float)
+    strata = np.zeros(len(sizes), int) if strata is None else strata
+    totals = np.bincount(strata, sizes)
+    centred = slopes - (np.bincount(strata, sizes * slopes) / np.where(totals > 0, totals, 1))[strata]
+    return np.where(np.abs(centred) > 1e-12 * np.abs(slopes).max(), centred, 0)

@@ -18,7 +18,7 @@ import numpy as np
 from scipy.special import betaincc
 
 from errdash.metrics import ranking
-from errdash.metrics.arrays import Array, plain, ratio
+from errdash.metrics.arrays import Array, ratio, to_python_number
 from errdash.metrics.counts import FN, FP, TP
 from errdash.metrics.sweep import Sweep
 
@@ -51,18 +51,18 @@ class FlagCertificate:
 
 def certify(sweep: Sweep, max_error: float, risk: float) -> Certificate:
     """The widest threshold whose error rate is at most `max_error`, except with probability `risk`."""
-    thresholds, rows, errors = _candidates(sweep)
-    best = _widest(rows, errors, max_error, risk)
+    thresholds, rows, errors = _list_candidates(sweep)
+    best = _find_widest(rows, errors, max_error, risk)
     if best is not None:
-        return Certificate(float(thresholds[best]), *map(plain, sweep.at_most(thresholds[best])))
-    more = _more(rows, errors, max_error, risk, sweep.all.size)
-    return Certificate(None, 0, 0, _lowest_target(rows, errors, max_error, risk), more)
+        return Certificate(float(thresholds[best]), *map(to_python_number, sweep.at_most(thresholds[best])))
+    more = _estimate_more_rows(rows, errors, max_error, risk, sweep.all.size)
+    return Certificate(None, 0, 0, _find_lowest_target(rows, errors, max_error, risk), more)
 
 
 def certify_recall(sweep: Sweep, recall: float, risk: float) -> FlagCertificate:
     """The highest threshold whose recall is at least `recall`, except with probability `risk`."""
     if not sweep.sampling.is_simple:
-        return _sampled_recall(sweep, recall, risk)
+        return _certify_sampled_recall(sweep, recall, risk)
     positives = sweep.total_events
 
     def holds(missed: int, target: float) -> bool:
@@ -74,14 +74,14 @@ def certify_recall(sweep: Sweep, recall: float, risk: float) -> FlagCertificate:
     return FlagCertificate(None, next((target for target in _targets_below(recall) if holds(0, target)), None))
 
 
-def _sampled_recall(sweep: Sweep, recall: float, risk: float) -> FlagCertificate:
+def _certify_sampled_recall(sweep: Sweep, recall: float, risk: float) -> FlagCertificate:
     shares = np.linspace(0, 1 - recall, CANDIDATES // 4)
     thresholds = sweep.events.value_at(shares * sweep.total_events)
     positives = sweep.effective(thresholds, "above", (FN,), (FN, TP))
     missed = positives * sweep.events.below(thresholds) / sweep.total_events
     passed = thresholds[_p_values(positives, missed, 1 - recall) <= risk]
     if len(passed):
-        return FlagCertificate(plain(sweep.all.below(passed[-1])))
+        return FlagCertificate(to_python_number(sweep.all.below(passed[-1])))
     targets = (target for target in _targets_below(recall) if _p_values(positives[0], 0, 1 - target) <= risk)
     return FlagCertificate(None, next(targets, None))
 
@@ -90,7 +90,7 @@ def certify_precision(sweep: Sweep, precision: float, risk: float) -> FlagCertif
     """The lowest threshold whose precision is at least `precision`, except with probability `risk`."""
     if not sweep.total_events:
         return FlagCertificate(None)
-    find = _precise_cuts(sweep, risk)
+    find = _make_cut_finder(sweep, risk)
     if precision < 1 and (cut := find(precision)) is not None:
         return FlagCertificate(cut)
     # The starts move with the target, so a bisection could miss the highest.
@@ -103,7 +103,7 @@ def _targets_below(target: float) -> list[float]:
     return [digits / 1000 for digits in range(999, 0, -1) if digits / 1000 < target]
 
 
-def _precise_cuts(sweep: Sweep, risk: float) -> Callable[[float], float | None]:
+def _make_cut_finder(sweep: Sweep, risk: float) -> Callable[[float], float | None]:
     """For any target, the cut. Candidates are counts of flagged rows; with weights or groups, of typical events."""
     is_simple, unit = sweep.sampling.is_simple, ranking.stray_shares(sweep)[1] * sweep.total
     total = sweep.total if is_simple else sweep.total / unit
@@ -112,8 +112,16 @@ def _precise_cuts(sweep: Sweep, risk: float) -> Callable[[float], float | None]:
         # Counts grow geometrically, since a rare class lies within the top fraction of a percent.
         counts = np.unique(np.ceil(np.geomspace(first, total, CANDIDATES)).clip(1, total))
         thresholds = sweep.all.value_at(sweep.total - counts * (1 if is_simple else unit))
-        (flagged, found), rows = sweep.at_least(thresholds), sweep.effective(thresholds, "above", (TP,), (FP, TP))
-        return counts, sweep.total - flagged, rows, flagged - found if is_simple else rows * (1 - found / flagged)
+        (flagged, true_positives), rows = (
+            sweep.at_least(thresholds),
+            sweep.effective(thresholds, "above", (TP,), (FP, TP)),
+        )
+        return (
+            counts,
+            sweep.total - flagged,
+            rows,
+            flagged - true_positives if is_simple else rows * (1 - true_positives / flagged),
+        )
 
     fixed = None if is_simple else candidates(1)
 
@@ -123,13 +131,13 @@ def _precise_cuts(sweep: Sweep, risk: float) -> Callable[[float], float | None]:
         counts, cuts, rows, false_alarms = fixed or candidates(first)
         starts = np.searchsorted(counts, np.geomspace(first, max(first, LAST_FLAG_START * total), STARTS))
         shares = np.bincount(starts.clip(max=len(counts) - 1), FLAG_SHARES / FLAG_SHARES.sum(), len(counts))
-        best = _last_passed(_p_values(rows, false_alarms, 1 - precision), shares * risk)
-        return None if best is None else plain(cuts[best])
+        best = _find_last_passed(_p_values(rows, false_alarms, 1 - precision), shares * risk)
+        return None if best is None else to_python_number(cuts[best])
 
     return find
 
 
-def _candidates(sweep: Sweep) -> tuple[Array, Array, Array]:
+def _list_candidates(sweep: Sweep) -> tuple[Array, Array, Array]:
     """Thresholds, with the rows and the errors that each accepts."""
     if sweep.sampling.is_simple:
         thresholds = sweep.all.last_within(np.ceil(np.arange(1, CANDIDATES + 1) / CANDIDATES * sweep.total))
@@ -139,13 +147,13 @@ def _candidates(sweep: Sweep) -> tuple[Array, Array, Array]:
     return thresholds, rows, rows * ratio(errors, accepted, 0.0)
 
 
-def _widest(rows: Array, errors: Array, max_error: float, risk: float) -> int | None:
+def _find_widest(rows: Array, errors: Array, max_error: float, risk: float) -> int | None:
     # Starts lie where a test could pass at all, which depends on the number of rows alone.
     fewest = math.log(risk / STARTS) / math.log1p(-max_error)
     first = min(max(2 * fewest / rows[-1], 0.02), 1.0)
     coverages = np.linspace(first, max(first, LAST_START), STARTS)
     shares = np.bincount(np.ceil(coverages * CANDIDATES).astype(int).clip(1, CANDIDATES) - 1, minlength=CANDIDATES)
-    return _last_passed(_p_values(rows, errors, max_error), shares * risk / STARTS)
+    return _find_last_passed(_p_values(rows, errors, max_error), shares * risk / STARTS)
 
 
 def _p_values(rows: Array | float, errors: Array | float, max_error: float) -> Array:
@@ -153,7 +161,7 @@ def _p_values(rows: Array | float, errors: Array | float, max_error: float) -> A
     return np.where(errors < rows, betaincc(errors + 1, np.maximum(rows - errors, 1e-9), max_error), 1.0)
 
 
-def _last_passed(p_values: Array, risks: Array) -> int | None:
+def _find_last_passed(p_values: Array, risks: Array) -> int | None:
     """Tests in order. Each has its own part of the risk, and all that the one before had if that passed."""
     best, level = None, 0.0
     for index, (p, risk) in enumerate(zip(p_values.tolist(), risks.tolist(), strict=True)):
@@ -165,7 +173,7 @@ def _last_passed(p_values: Array, risks: Array) -> int | None:
     return best
 
 
-def _lowest_target(rows: Array, errors: Array, above: float, risk: float) -> float | None:
+def _find_lowest_target(rows: Array, errors: Array, above: float, risk: float) -> float | None:
     """The lowest target of two significant digits that these rows would certify."""
     powers = range(max(math.floor(math.log10(above)), -12) - 1, -1)
     targets = [
@@ -174,14 +182,16 @@ def _lowest_target(rows: Array, errors: Array, above: float, risk: float) -> flo
         for digits in range(10, 100)
         if (target := round(digits * 10.0**power, -power)) > above
     ]
-    first = bisect_left(targets, True, key=lambda target: _widest(rows, errors, target, risk) is not None)
+    first = bisect_left(targets, True, key=lambda target: _find_widest(rows, errors, target, risk) is not None)
     return targets[first] if first < len(targets) else None
 
 
-def _more(rows: Array, errors: Array, max_error: float, risk: float, size: int) -> int | None:
+def _estimate_more_rows(rows: Array, errors: Array, max_error: float, risk: float, size: int) -> int | None:
     """About how many more rows would do, if they were like these. None where no amount is likely to."""
     # A handful of clean rows at the very top is no evidence that a large sample would be clean there too.
     expected = errors if not errors[-1] else np.maximum(errors, 0.5)
     growths = np.geomspace(1.05, MOST_GROWTH, 120).tolist()
-    first = bisect_left(growths, True, key=lambda by: _widest(rows * by, expected * by, max_error, risk) is not None)
+    first = bisect_left(
+        growths, True, key=lambda growth: _find_widest(rows * growth, expected * growth, max_error, risk) is not None
+    )
     return int(float(f"{max(size * (growths[first] - 1), 1):.2g}")) if first < len(growths) else None

@@ -5,11 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from errdash.metrics import areas, influence
+from errdash.metrics import areas
+from errdash.metrics.areas import (
+    Influences,
+    arc_area_influences,
+    augrc_influences,
+    aurc_influences,
+    average_precision_influences,
+    excess_aurc_influences,
+    roc_auc_influences,
+)
 from errdash.metrics.arrays import Array, dot, ratio
-from errdash.metrics.estimate import Estimate, Link, Z, around, clipped, reach
+from errdash.metrics.estimate import Estimate, Link, Z, clip_interval, make_interval, t_critical
 from errdash.metrics.sampling import Moments
-from errdash.metrics.sweep import Runs, Sweep
+from errdash.metrics.sweep import ScoreSegments, Sweep
 
 # DeLong's symmetric interval covers once the rarer side has about this many rows' worth of misordering.
 MISORDERED_ROWS_FOR_SYMMETRY = 7
@@ -19,38 +28,38 @@ STRAY_PART_OF_A_GROUP = 0.5  # a group's rows do not all land in one place
 
 @dataclass(frozen=True)
 class Area:
-    value: Callable[[Runs], float]
-    influences: Callable[[Runs, float], influence.Influences]
+    value: Callable[[ScoreSegments], float]
+    influences: Callable[[ScoreSegments, float], Influences]
     link: Link
     higher_is_better: bool
     needs_both: bool = False  # undefined without both events and non-events
 
     def of(self, sweep: Sweep) -> float:
-        return self.value(sweep.row_runs)
+        return self.value(sweep.row_segments)
 
 
-ROC_AUC = Area(areas.roc_auc, influence.roc_auc, "logit", True, needs_both=True)
-AVERAGE_PRECISION = Area(areas.average_precision, influence.average_precision, "logit", True, needs_both=True)
-ARC_AREA = Area(areas.arc_auc_above_baseline, influence.arc_auc_above_baseline, "linear", True)
-AURC = Area(areas.aurc, influence.aurc, "log", False)
-EXCESS_AURC = Area(areas.excess_aurc, influence.excess_aurc, "log", False)
-AUGRC = Area(areas.augrc, influence.augrc, "log", False)
+ROC_AUC = Area(areas.roc_auc, roc_auc_influences, "logit", True, needs_both=True)
+AVERAGE_PRECISION = Area(areas.average_precision, average_precision_influences, "logit", True, needs_both=True)
+ARC_AREA = Area(areas.arc_auc_above_baseline, arc_area_influences, "linear", True)
+AURC = Area(areas.aurc, aurc_influences, "log", False)
+EXCESS_AURC = Area(areas.excess_aurc, excess_aurc_influences, "log", False)
+AUGRC = Area(areas.augrc, augrc_influences, "log", False)
 
 
 def influences(area: Area, sweep: Sweep) -> Array:
-    """For a non-event (first column) and an event (second) in each run, its influence on the area. Their mean is 0."""
+    """Return the influences on the area of a non-event and an event, of shape (segments, 2). Their mean is 0."""
     # With weights, no row is a step of its own: take the limit of many.
-    runs = sweep.runs if sweep.sampling.is_simple else sweep.runs.scaled(MANY_ROWS / sweep.total)
-    table, filled, total = np.empty((len(runs.rows) - 1, 2)), 0, 0.0
-    for part, on_event, on_other in area.influences(runs, area.of(sweep)):
+    segments = sweep.runs if sweep.sampling.is_simple else sweep.runs.scale(MANY_ROWS / sweep.total)
+    table, filled, total = np.empty((len(segments.rows) - 1, 2)), 0, 0.0
+    for block, on_event, on_other in area.influences(segments, area.of(sweep)):
         table[filled : filled + len(on_event)] = np.stack([on_other, on_event], axis=1)
         filled += len(on_event)
-        total += dot(part.hits, on_event) + dot(part.sizes - part.hits, on_other)
-    table -= total / runs.total
+        total += dot(block.hits, on_event) + dot(block.sizes - block.hits, on_other)
+    table -= total / segments.total
     return table
 
 
-def units(sweep: Sweep) -> Array:
+def count_effective_units(sweep: Sweep) -> Array:
     """The effective number of independent non-events and events."""
     masses = (sweep.total - sweep.total_events, sweep.total_events)
     if sweep.sampling.is_simple:
@@ -60,27 +69,29 @@ def units(sweep: Sweep) -> Array:
 
 def stray_shares(sweep: Sweep) -> Array:
     """The share of all mass that one more independent non-event, or event, would have."""
-    masses, found = np.array([sweep.total - sweep.total_events, sweep.total_events]), units(sweep)
-    each = ratio(masses, found, 0.0)
-    return np.where(found > 0, each, each.max()) / sweep.total
+    masses, unit_counts = np.array([sweep.total - sweep.total_events, sweep.total_events]), count_effective_units(sweep)
+    unit_masses = ratio(masses, unit_counts, 0.0)
+    return np.where(unit_counts > 0, unit_masses, unit_masses.max()) / sweep.total
 
 
-def _moments(area: Area, runs: Runs, value: float) -> tuple[Array, Array]:
+def _moments(area: Area, segments: ScoreSegments, value: float) -> tuple[Array, Array]:
     """The mean shift and mean squared shift: of the rows as they are, of a stray event, and of a stray non-event."""
     sums = np.zeros((3, 2))
-    for part, on_event, on_other in area.influences(runs, value):
-        others = part.sizes - part.hits
+    for block, on_event, on_other in area.influences(segments, value):
+        others = block.sizes - block.hits
         for row, weights, influences in (
-            (0, part.hits, on_event),
+            (0, block.hits, on_event),
             (0, others, on_other),
-            (1, part.sizes, on_event),
-            (2, part.sizes, on_other),
+            (1, block.sizes, on_event),
+            (2, block.sizes, on_other),
         ):
             weighted = weights * influences
             sums[row] += weighted.sum(), dot(weighted, influences)
-    means, squares = sums.T / runs.total
+    means, squares = sums.T / segments.total
     centre = means[0]
-    return (means - centre) / runs.total, np.maximum(squares - 2 * centre * means + centre**2, 0) / runs.total**2
+    return (means - centre) / segments.total, np.maximum(
+        squares - 2 * centre * means + centre**2, 0
+    ) / segments.total**2
 
 
 def _sampled_moments(area: Area, sweep: Sweep) -> tuple[Moments, Array, Array]:
@@ -93,7 +104,7 @@ def _sampled_moments(area: Area, sweep: Sweep) -> tuple[Moments, Array, Array]:
         moments = sampling.mean(table.ravel()[sweep.cell_of_row])
     if sampling.groups is not None:
         shares = shares * STRAY_PART_OF_A_GROUP
-    means, squares = (np.einsum("i,ij", places, own) for own in (table, squared))
+    means, squares = (np.einsum("i,ij", places, terms) for terms in (table, squared))
     return moments, means * shares, squares * shares**2
 
 
@@ -104,12 +115,12 @@ def estimate(area: Area, sweep: Sweep) -> Estimate:
         error, means, squares, width = float(sweep.total * squares[0]) ** 0.5, means[1:], squares[1:], Z
     else:
         moments, means, squares = _sampled_moments(area, sweep)
-        error, width = moments.error, reach(moments.freedom) if is_grouped else Z
-    if area is ROC_AUC and units(sweep).min() * min(value, 1 - value) >= MISORDERED_ROWS_FOR_SYMMETRY:
-        return clipped(around(value, error, "logit" if is_grouped else "linear", width), 0, 1)
+        error, width = moments.error, t_critical(moments.degrees_of_freedom) if is_grouped else Z
+    if area is ROC_AUC and count_effective_units(sweep).min() * min(value, 1 - value) >= MISORDERED_ROWS_FOR_SYMMETRY:
+        return clip_interval(make_interval(value, error, "logit" if is_grouped else "linear", width), 0, 1)
 
-    plain = around(value, error, area.link, width)
-    low, high = (value, value) if plain.low is None or plain.high is None else (plain.low, plain.high)
+    interval = make_interval(value, error, area.link, width)
+    low, high = (value, value) if interval.low is None or interval.high is None else (interval.low, interval.high)
     # A small sample often lacks the rare row that hurts most, such as a confident error, and no resampling can
     # bring it back. So the worse end must also hold with one more row of either kind, placed at random.
     for shift, square in zip(means.tolist(), squares.tolist(), strict=True):
@@ -118,4 +129,4 @@ def estimate(area: Area, sweep: Sweep) -> Estimate:
             low = min(low, moved - half)
         if not area.higher_is_better or value == 0:
             high = max(high, moved + half)
-    return clipped(Estimate(value, low, high), 0, 1)
+    return clip_interval(Estimate(value, low, high), 0, 1)

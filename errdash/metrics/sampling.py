@@ -2,6 +2,10 @@
 
 A count says that a row was seen n times. A weight says that it stands for w in the population: it changes values, but
 narrows no interval. Rows of one group are not independent, so the groups are what is counted.
+
+In a table of counts, one row stands for rows of many groups.
+Whole groups are dealt at random into buckets, which are then as independent as the groups. Neighbouring rows form a
+pool, and only each pool's division among the buckets is known. Within a pool, rows are taken as independent.
 """
 
 from dataclasses import dataclass
@@ -10,12 +14,56 @@ from typing import Any
 
 import numpy as np
 
-from errdash.metrics.arrays import Array, blocks, count_codes, count_true, dot
-from errdash.metrics.estimate import Estimate, around, clipped, proportion, reach
-from errdash.metrics.lots import Lots, hidden_products, hidden_squares
-from errdash.metrics.spread import COUNTED, SampledSpread, Spread
+from errdash.metrics.arrays import Array, blocks, count_codes, count_true, dot, ratio
+from errdash.metrics.estimate import (
+    COUNTED,
+    Estimate,
+    SampledSpread,
+    Spread,
+    Z,
+    clip_interval,
+    make_interval,
+    proportion,
+    t_critical,
+)
 
 DENSE_CELLS = 1 << 23
+
+
+@dataclass(frozen=True, eq=False)
+class GroupBuckets:
+    shares: Any  # sparse (buckets, pools): the share of each pool's mass that lies in each bucket
+    are_single_groups: bool  # there were so few groups that each is a bucket
+
+    @property
+    def pool_count(self) -> int:
+        return int(self.shares.shape[1])
+
+    def sum_pools(self, by_pool: Any) -> Array:
+        sums = self.shares @ by_pool
+        return sums if isinstance(sums, np.ndarray) else sums.toarray()
+
+    def scale_to_groups(self, sums: Array) -> Array:
+        """The buckets' sums, changed so that their products estimate those of the groups' own sums."""
+        if self.are_single_groups:
+            return sums
+        buckets = len(sums)
+        return (sums - sums.mean(axis=0)) * np.sqrt(buckets / (buckets - 1)) * t_critical(buckets - 1) / Z
+
+
+def hidden_squares(pools: Array, values: Array, squared_weights: Array) -> Array:
+    """By row, the variation of the values within its pool, which the buckets' sums cannot show."""
+    means = ratio(np.bincount(pools, values * squared_weights), np.bincount(pools, squared_weights), 0.0)
+    return squared_weights * np.square(values - means[pools])
+
+
+def hidden_products(pools: Array, cells: Array, size: int, squared_weights: Array) -> Any:
+    """The same for the masses of these cells, as a sparse matrix of their products."""
+    from scipy.sparse import csr_array, diags_array  # slow to import, and rarely needed
+
+    scaled = squared_weights / np.sqrt(np.bincount(pools, squared_weights))[pools]
+    by_pool = csr_array((scaled, (pools, cells)), (pools.max(initial=0) + 1, size))
+    return (diags_array(np.bincount(cells, squared_weights, size).astype(float)) - by_pool.T @ by_pool).tocsr()
 
 
 @dataclass(frozen=True)
@@ -24,7 +72,7 @@ class Moments:
 
     mean: float
     error: float
-    freedom: float
+    degrees_of_freedom: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +81,7 @@ class Sampling:
     weights: Array | None = None  # above 0
     groups: Array | None = None  # codes from 0
     strata: Array | None = None  # true for the rows whose share a prevalence fixes
-    lots: Lots | None = None  # of a table that an engine counted; `groups` then names each row's pool
+    buckets: GroupBuckets | None = None  # of a table that an engine counted; `groups` then names each row's pool
 
     @property
     def is_simple(self) -> bool:
@@ -57,16 +105,16 @@ class Sampling:
 
     def take(self, index: Array | slice) -> "Sampling":
         """Some of the rows, among which no share is fixed."""
-        return self._at(index, None)
+        return self._select(index, None)
 
-    def reordered(self, order: Array) -> "Sampling":
-        return self._at(order, self.strata)
+    def reorder(self, order: Array) -> "Sampling":
+        return self._select(order, self.strata)
 
-    def _at(self, index: Array | slice, strata: Array | None) -> "Sampling":
+    def _select(self, index: Array | slice, strata: Array | None) -> "Sampling":
         is_mass = self.counts is None and self.weights is not None
         parts = (self.counts, self.mass if is_mass else self.weights, self.groups, strata)
-        counts, weights, groups, strata = (None if own is None else own[index] for own in parts)
-        taken = Sampling(counts, weights, groups, strata, self.lots)
+        counts, weights, groups, strata = (None if column is None else column[index] for column in parts)
+        taken = Sampling(counts, weights, groups, strata, self.buckets)
         if is_mass:
             vars(taken)["mass"] = taken.weights  # rounded already
         return taken
@@ -85,13 +133,15 @@ class Sampling:
         if self.is_simple:
             deviations = (values[block] - mean for block in blocks(len(values)))
             pairs = zip(deviations, blocks(len(values)), strict=True)
-            squares = sum(dot(own, own if mass is None else own * mass[block]) for own, block in pairs)
-            freedom = total - 1
-            variance = squares / (total * max(freedom, 1))
+            squares = sum(
+                dot(deviation, deviation if mass is None else deviation * mass[block]) for deviation, block in pairs
+            )
+            degrees_of_freedom = total - 1
+            variance = squares / (total * max(degrees_of_freedom, 1))
         else:
-            variance, freedom = self._variance(values - mean, total)
-        is_flat = freedom < 1 or variance <= 1e-28 * mean**2 / max(freedom, 1)
-        return Moments(mean, 0.0 if is_flat else float(variance**0.5), float(max(freedom, 1)))
+            variance, degrees_of_freedom = self._variance(values - mean, total)
+        is_flat = degrees_of_freedom < 1 or variance <= 1e-28 * mean**2 / max(degrees_of_freedom, 1)
+        return Moments(mean, 0.0 if is_flat else float(variance**0.5), float(max(degrees_of_freedom, 1)))
 
     def _variance(self, deviations: Array, total: float) -> tuple[float, float]:
         mass = self.mass
@@ -112,14 +162,14 @@ class Sampling:
         variance = float(squares.sum())
         # Satterthwaite's degrees of freedom: where a few groups carry the variance, it is known less well.
         unevenness = dot(squares, squares) - variance**2 / groups
-        freedom = min(groups - 1, 2 * variance**2 / unevenness if unevenness > 0 else groups)
-        if self.lots is not None:
+        degrees_of_freedom = min(groups - 1, 2 * variance**2 / unevenness if unevenness > 0 else groups)
+        if self.buckets is not None:
             variance += hidden_squares(self.groups, deviations, self.squared_weights).sum() / total**2
-        return variance, freedom
+        return variance, degrees_of_freedom
 
     @property
     def group_count(self) -> int:
-        """Or that of the lots, where groups were dealt into them."""
+        """Or that of the buckets, where groups were dealt into them."""
         return int(np.count_nonzero(self._group_masses))
 
     @cached_property
@@ -128,9 +178,9 @@ class Sampling:
 
     def _group_sums(self, values: Array | None) -> Array:
         assert self.groups is not None
-        if self.lots is None:
+        if self.buckets is None:
             return np.bincount(self.groups, values)
-        return self.lots.summed(np.bincount(self.groups, values, self.lots.pool_count))
+        return self.buckets.sum_pools(np.bincount(self.groups, values, self.buckets.pool_count))
 
     def share(self, hit: Array, among: Array | None = None, otherwise: str = "There are no rows.") -> Estimate:
         """Wilson's interval at the effective number of rows."""
@@ -145,7 +195,7 @@ class Sampling:
         """For each code, the share of its rows that are hits."""
         masses = self.totals(2 * codes.astype(np.intp) + hit, 2 * size).reshape(size, 2).tolist()
         spreads = self.spreads(hit, 2, codes, size)
-        return [spread.share(own, (1,), (0, 1)) for spread, own in zip(spreads, masses, strict=True)]
+        return [spread.share(code_masses, (1,), (0, 1)) for spread, code_masses in zip(spreads, masses, strict=True)]
 
     def spread(self, cells: Array, size: int) -> Spread:
         """Each row lies in one of `size` cells."""
@@ -155,9 +205,9 @@ class Sampling:
         is_fixed = self.strata is not None and bool(np.array_equal(cells % 2 == 1, self.strata))
         if self.groups is None:
             return SampledSpread(np.diag(self.squares(cells, size)), False, is_fixed)
-        sums = self._like_groups(self.by_group(cells, size, self.mass))
+        sums = self._scale_to_groups(self.by_group(cells, size, self.mass))
         products = sums.T @ sums
-        if self.lots is not None:
+        if self.buckets is not None:
             products += hidden_products(self.groups, cells, size, self.squared_weights).toarray()
         return SampledSpread(products if isinstance(products, np.ndarray) else products.toarray(), True, is_fixed)
 
@@ -167,14 +217,16 @@ class Sampling:
             return [COUNTED] * kinds
         if self.groups is None:
             squares = self.squares(codes.astype(np.intp) * size + cells, kinds * size).reshape(kinds, size)
-            return [SampledSpread(np.diag(own), False) for own in squares]
-        each = (np.flatnonzero(cells == cell) for cell in range(size))
-        sums = [self._like_groups(self.by_group(codes, kinds, self.mass, rows)) for rows in each]
-        products = np.array([[(one * other).sum(axis=0) for other in sums] for one in sums])
-        if self.lots is not None:
+            return [SampledSpread(np.diag(code_squares), False) for code_squares in squares]
+        rows_by_cell = (np.flatnonzero(cells == cell) for cell in range(size))
+        sums = [self._scale_to_groups(self.by_group(codes, kinds, self.mass, rows)) for rows in rows_by_cell]
+        products = np.array([[(first * second).sum(axis=0) for second in sums] for first in sums])
+        if self.buckets is not None:
             columns = codes.astype(np.intp) * size + cells
             hidden = hidden_products(self.groups, columns, kinds * size, self.squared_weights)
-            products += [[hidden[one::size, other::size].diagonal() for other in range(size)] for one in range(size)]
+            products += [
+                [hidden[first::size, second::size].diagonal() for second in range(size)] for first in range(size)
+            ]
         return [SampledSpread(products[:, :, code], True) for code in range(kinds)]
 
     def squares(self, cells: Array, size: int) -> Array:
@@ -190,7 +242,7 @@ class Sampling:
     def by_group(self, columns: Array, size: int, values: Array | None, rows: Array | slice = slice(None)) -> Any:
         """Each group's sum of the values in each column: sparse where that is large."""
         assert self.groups is not None
-        height = len(self._group_masses) if self.lots is None else self.lots.pool_count
+        height = len(self._group_masses) if self.buckets is None else self.buckets.pool_count
         groups, columns = self.groups[rows], columns[rows]
         values = np.ones(len(groups)) if values is None else values[rows].astype(float)
         if height * size <= DENSE_CELLS:
@@ -199,10 +251,10 @@ class Sampling:
             from scipy.sparse import csr_array  # slow to import, and rarely needed
 
             sums = csr_array((values, (groups, columns)), (height, size))
-        return sums if self.lots is None else self.lots.summed(sums)
+        return sums if self.buckets is None else self.buckets.sum_pools(sums)
 
-    def _like_groups(self, sums: Any) -> Any:
-        return sums if self.lots is None else self.lots.like_groups(sums)
+    def _scale_to_groups(self, sums: Any) -> Any:
+        return sums if self.buckets is None else self.buckets.scale_to_groups(sums)
 
 
 EQUAL = Sampling()
@@ -211,4 +263,6 @@ EQUAL = Sampling()
 def mean_loss(losses: Array, sampling: Sampling, ceiling: float = np.inf) -> Estimate:
     """The mean of losses that cannot be negative. Rare large ones skew it, which the log scale absorbs."""
     moments = sampling.mean(losses)
-    return clipped(around(moments.mean, moments.error, "log", reach(moments.freedom)), 0, ceiling)
+    return clip_interval(
+        make_interval(moments.mean, moments.error, "log", t_critical(moments.degrees_of_freedom)), 0, ceiling
+    )

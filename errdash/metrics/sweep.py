@@ -7,9 +7,17 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from errdash.metrics.arrays import BLOCK_CELLS, Array, blocks, first_of_each, order_of, plain, running_total
+from errdash.metrics.arrays import (
+    BLOCK_CELLS,
+    Array,
+    blocks,
+    find_distinct_starts,
+    find_sort_order,
+    running_total,
+    to_python_number,
+)
+from errdash.metrics.estimate import COUNTED, Cells, SampledSpread, Spread
 from errdash.metrics.sampling import EQUAL, Sampling
-from errdash.metrics.spread import COUNTED, Cells, SampledSpread, Spread
 
 MOST_EDGES_KEPT = 20
 
@@ -26,12 +34,12 @@ class Tally:
     def of(cls, scores: Array, sampling: Sampling = EQUAL) -> "Tally":
         if sampling.mass is None:
             return cls(np.sort(scores))  # several times faster than argsort
-        order = order_of(scores)
+        order = find_sort_order(scores)
         return cls(scores[order], running_total(sampling.mass[order]), sampling.unit)
 
     @property
     def total(self) -> Any:
-        return plain(self.rows_before(len(self.values)))
+        return to_python_number(self.rows_before(len(self.values)))
 
     @property
     def size(self) -> int:
@@ -77,8 +85,8 @@ class Tally:
         return self.values[start:stop], None if self.through is None else np.diff(self.through[start : stop + 1])
 
 
-class Part(NamedTuple):
-    """Consecutive runs, with the cumulative counts at the start and the stop of each."""
+class SegmentBlock(NamedTuple):
+    """Consecutive segments, with the cumulative counts at the start and the stop of each."""
 
     start: Array
     stop: Array
@@ -93,10 +101,10 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Runs:
-    """Cumulative rows and events, from 0, at the end of each run of rows in ascending score order.
+class ScoreSegments:
+    """Cumulative rows and events, from 0, at the end of each segment of rows in ascending score order.
 
-    A run is a tied score that holds an event, or a whole stretch without one: no metric can tell the rows of such a
+    A segment is a tied score that holds an event, or a whole stretch without one: no metric can tell the rows of such a
     stretch apart, and merging them makes the work follow the events.
     """
 
@@ -115,26 +123,26 @@ class Runs:
     def base_rate(self) -> float:
         return self.total_events / self.total
 
-    def scaled(self, factor: float) -> "Runs":
-        return self if factor == 1 else Runs(self.rows * factor, self.events * factor)
+    def scale(self, factor: float) -> "ScoreSegments":
+        return self if factor == 1 else ScoreSegments(self.rows * factor, self.events * factor)
 
-    def oracle(self) -> "Runs":
+    def oracle(self) -> "ScoreSegments":
         """The same rows in the best order: events last."""
         others = self.total - self.total_events
         rows = np.unique([0, others, self.total])
-        return Runs(rows, np.maximum(rows - others, 0))
+        return ScoreSegments(rows, np.maximum(rows - others, 0))
 
-    def all_tied(self) -> "Runs":
+    def all_tied(self) -> "ScoreSegments":
         """The same rows under a score with no skill."""
-        return Runs(self.rows[[0, -1]], self.events[[0, -1]])
+        return ScoreSegments(self.rows[[0, -1]], self.events[[0, -1]])
 
-    def part(self, block: slice) -> Part:
+    def get_block(self, block: slice) -> SegmentBlock:
         start, stop = self.rows[:-1][block], self.rows[1:][block]
         before, after = self.events[:-1][block], self.events[1:][block]
-        return Part(start, stop, before, after, stop - start, after - before)
+        return SegmentBlock(start, stop, before, after, stop - start, after - before)
 
-    def parts(self) -> Iterator[Part]:
-        return map(self.part, blocks(len(self.rows) - 1, width=4))
+    def iter_blocks(self) -> Iterator[SegmentBlock]:
+        return map(self.get_block, blocks(len(self.rows) - 1, width=4))
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,12 +159,12 @@ class Sweep:
     @classmethod
     def of(cls, scores: Array, is_event: Array, sampling: Sampling = EQUAL) -> "Sweep":
         if not sampling.is_simple:
-            order = order_of(scores)
-            scores, is_event, sampling = scores[order], is_event[order], sampling.reordered(order)
+            order = find_sort_order(scores)
+            scores, is_event, sampling = scores[order], is_event[order], sampling.reorder(order)
             index, mass = np.flatnonzero(is_event), sampling.mass
             tallies = (
-                Tally(scores[rows], None if mass is None else running_total(mass[rows]), own.unit)
-                for rows, own in ((slice(None), sampling), (index, sampling.take(index)))
+                Tally(scores[rows], None if mass is None else running_total(mass[rows]), rows_sampling.unit)
+                for rows, rows_sampling in ((slice(None), sampling), (index, sampling.take(index)))
             )
             return cls(next(tallies), next(tallies), is_event, sampling)
         if sampling.counts is not None:
@@ -183,10 +191,10 @@ class Sweep:
 
     @property
     def nbytes(self) -> int:
-        """The memory held once the runs are built."""
+        """The memory held once the segments are built."""
         scores = self.all.values.nbytes + self.events.values.nbytes
-        runs = 16 * min(len(self.all.values), 2 * len(self.events.values))
-        return runs + scores * ((1 if self.all.through is None else 2) + 4 * (not self.sampling.is_simple))
+        segment_bytes = 16 * min(len(self.all.values), 2 * len(self.events.values))
+        return segment_bytes + scores * ((1 if self.all.through is None else 2) + 4 * (not self.sampling.is_simple))
 
     def at_most(self, threshold: Any) -> tuple[Any, Any]:
         """Rows and events with a score at or below the threshold."""
@@ -200,13 +208,13 @@ class Sweep:
         return self.total - self.all.below(threshold), self.total_events - self.events.below(threshold)
 
     @cached_property
-    def runs(self) -> Runs:
+    def runs(self) -> ScoreSegments:
         rows, events = np.empty((2, 2 * len(self.events.values) + 2))  # pages that stay unused cost nothing
         rows[0] = events[0] = 0
         last = done = 0
         while done < len(self.events.values):
             upto = np.searchsorted(self.events.values, self.events.values[done : done + BLOCK_CELLS][-1], "right")
-            new_rows, new_events = self._bounds(done, int(upto))
+            new_rows, new_events = self._find_bounds(done, int(upto))
             fresh = np.flatnonzero(np.diff(new_rows, prepend=rows[last]))
             into = slice(last + 1, last + 1 + len(fresh))
             rows[into], events[into] = new_rows[fresh], new_events[fresh]
@@ -214,16 +222,16 @@ class Sweep:
         if rows[last] < self.total:
             last += 1
             rows[last], events[last] = self.total, self.total_events
-        return Runs(rows[: last + 1], events[: last + 1])
+        return ScoreSegments(rows[: last + 1], events[: last + 1])
 
     @cached_property
-    def row_runs(self) -> Runs:
+    def row_segments(self) -> ScoreSegments:
         """With weights that sum to the number of rows, for the areas that step row by row."""
-        return self.runs.scaled(1 / self.all.unit)
+        return self.runs.scale(1 / self.all.unit)
 
     @cached_property
     def cell_of_row(self) -> Array:
-        """With weights or groups: twice each row's run, plus one for an event."""
+        """With weights or groups: twice each row's segment, plus one for an event."""
         starts = self.runs.rows if self.all.through is None else self.all.through.searchsorted(self.runs.rows)
         return np.repeat(np.arange(0, 2 * len(starts) - 2, 2), np.diff(starts).astype(np.intp)) + self.is_event
 
@@ -241,10 +249,10 @@ class Sweep:
         if key not in self._spreads:
             lengths = np.diff(ends, prepend=0, append=len(self.all.values))
             cells = np.repeat(np.arange(0, 2 * len(lengths), 2), lengths) + self.is_event
-            found = self.sampling.sampled_spread(cells, 2 * len(lengths))
+            spread = self.sampling.sampled_spread(cells, 2 * len(lengths))
             if len(ends) > MOST_EDGES_KEPT:
-                return found
-            self._spreads[key] = found
+                return spread
+            self._spreads[key] = spread
         return self._spreads[key]
 
     def spreads(self, thresholds: Array, ties: Literal["above", "below"]) -> Sequence[Spread]:
@@ -268,39 +276,39 @@ class Sweep:
             return masses[:, list(among)].sum(axis=1)
         return np.array(
             [
-                spread.cautious(own, hits, among) if own[list(among)].any() else 0
-                for spread, own in zip(self.sampled_spreads(thresholds, ties), masses, strict=True)
+                spread.cautious_size(cell_masses, hits, among) if cell_masses[list(among)].any() else 0
+                for spread, cell_masses in zip(self.sampled_spreads(thresholds, ties), masses, strict=True)
             ]
         )
 
-    def _bounds(self, first: int, upto: int) -> tuple[Array, Array]:
+    def _find_bounds(self, first: int, upto: int) -> tuple[Array, Array]:
         """Cumulative rows and events just before and just after each distinct score among these events."""
-        firsts = first + first_of_each(self.events.values[first:upto])
+        firsts = first + find_distinct_starts(self.events.values[first:upto])
         scores = self.events.values[firsts]
         offset = np.searchsorted(self.all.values, scores[0], "left")
         window = self.all.values[offset : np.searchsorted(self.all.values, scores[-1], "right")]
         starts = np.searchsorted(window, scores, "left")
-        # Most runs hold one row, so only the others need a second search.
+        # Most segments hold one row, so only the others need a second search.
         stops = starts + 1
         longer = np.flatnonzero(window.take(stops, mode="clip") == scores)
         stops[longer] = np.searchsorted(window, scores[longer], "right")
         rows = self.all.rows_before(offset + np.stack([starts, stops], axis=1).ravel())
         return rows, self.events.rows_before(np.stack([firsts, np.append(firsts[1:], upto)], axis=1).ravel())
 
-    def run_of_each(self, scores: Array) -> Array:
-        """The run in which each of these scores lies."""
+    def find_segments(self, scores: Array) -> Array:
+        """The segment in which each of these scores lies."""
         lowest = self.all.value_at(self.runs.rows[:-1])
-        order = order_of(scores)  # a search for unsorted keys would miss the cache at every step
+        order = find_sort_order(scores)  # a search for unsorted keys would miss the cache at every step
         lengths = np.diff(np.searchsorted(scores[order], lowest, "left"), append=len(scores))
-        runs = np.empty(len(scores), dtype=np.int32)
-        runs[order] = np.repeat(np.arange(len(lowest), dtype=np.int32), lengths)
-        return runs
+        segments = np.empty(len(scores), dtype=np.int32)
+        segments[order] = np.repeat(np.arange(len(lowest), dtype=np.int32), lengths)
+        return segments
 
     def largest_tie(self) -> tuple[float, float]:
         """The commonest score and its rows. Exact for any score that a thousandth of the rows share."""
         probes = self.all.value_at(np.linspace(0, self.total - self.all.unit, 2001))
         sizes = self.all.at_most(probes) - self.all.below(probes)
-        return float(probes[sizes.argmax()]), plain(sizes.max())
+        return float(probes[sizes.argmax()]), to_python_number(sizes.max())
 
 
 def sweeps_by_group(groups: Array, size: int, scores: Array, is_event: Array, sampling: Sampling) -> list[Sweep]:

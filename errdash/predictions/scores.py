@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from errdash.metrics.arrays import Array, blocks, complement, unit_interval
+from errdash.metrics.arrays import Array, blocks, clip_to_unit_interval, complement
 from errdash.predictions import Outputs, Predictions
 from errdash.problems import InputError, Unavailable
 from errdash.wording import exact, quoted, shortened
@@ -165,7 +165,9 @@ def class_probability(predictions: Outputs, code: int, score: Callable[[], Score
         raise Unavailable(f"This needs a probability for the positive label; {_why_no_probability(predictions)}.")
     if in_log_space(predictions):
         return expit(score().values)
-    return unit_interval(score().values if single is None or single.class_code == code else complement(single.values))
+    return clip_to_unit_interval(
+        score().values if single is None or single.class_code == code else complement(single.values)
+    )
 
 
 def confidence(predictions: Outputs) -> Array:
@@ -188,7 +190,7 @@ def brier_losses(predictions: Predictions, code: int, probability: Callable[[], 
     """With two classes (P(c) - y)², where `probability` gives P(c); with more, the sum of that over the classes."""
     _require_distribution(predictions)
     if len(predictions.classes) == 2:
-        stated = unit_interval(confidence(predictions)) if predictions.is_graded else probability()
+        stated = clip_to_unit_interval(confidence(predictions)) if predictions.is_graded else probability()
         return by_blocks(predictions, lambda block: np.square(stated[block] - (predictions.truth[block] == code)))
 
     def losses(block: slice) -> Array:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.special import entr, expit, logit
 
-from errdash.metrics.arrays import Array, blocks, complement, ratio, tidy
+from errdash.metrics.arrays import Array, blocks, complement, ratio, remove_float_noise
 from errdash.predictions import Outputs, scores
 from errdash.predictions.scores import Scale, Score
 from errdash.wording import shortened
@@ -82,7 +82,7 @@ def _confidence(predictions: Outputs) -> Score:
 def _margin(predictions: Outputs) -> Score:
     values = _from_distribution(
         predictions,
-        lambda p: tidy(1 - (p[:, -1] - p[:, -2]), p[:, -1], p[:, -2]),
+        lambda p: remove_float_noise(1 - (p[:, -1] - p[:, -2]), p[:, -1], p[:, -2]),
         lambda logs: np.exp(logs[:, -2]) - np.expm1(logs[:, -1]),
     )
     return _one_minus("margin", values)
@@ -100,7 +100,7 @@ def _entropy(predictions: Outputs) -> Score:
 def _gini(predictions: Outputs) -> Score:
     values = _from_distribution(
         predictions,
-        lambda p: tidy(1 - np.vecdot(p, p), *p[:, -3:].T, decimals=6),
+        lambda p: remove_float_noise(1 - np.vecdot(p, p), *p[:, -3:].T, decimals=6),
         lambda logs: -np.vecdot(np.exp(logs), np.expm1(logs)),
     )
     return Score(values, Scale("Gini impurity"))
@@ -121,7 +121,7 @@ def _logsumexp(logits: Array) -> Array:
 
 def _top_gap(logits: Array) -> Array:
     second, first = np.partition(logits, -2, axis=1)[:, -2:].T
-    return tidy(first - second, first, second)
+    return remove_float_noise(first - second, first, second)
 
 
 def _normalised_top(logits: Array) -> Array:
@@ -172,7 +172,7 @@ def _confidence_at_boundary(predictions: Outputs) -> Score:
     def distance(block: slice) -> Array:
         below, above = (logit(low), logit(high)) if score.scale.is_probability else (low, high)
         values = score.values[block]
-        return tidy(np.where(flagged[block], values - above, below - values), values, below, above)
+        return remove_float_noise(np.where(flagged[block], values - above, below - values), values, below, above)
 
     def from_log_odds(block: slice) -> Array:
         return _unsaturated(expit(-(gap := distance(block))), -gap)

@@ -26,9 +26,9 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.leaderboard import leaderboard
 from errdash.evaluation.model import Model, row_count
 from errdash.evaluation.view import View
-from errdash.metrics.costs import Bill
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.significance import Difference
+from errdash.metrics.thresholds import RuleCost
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, TARGETS
 from errdash.problems import InputError, Unavailable
 from errdash.report import confirmation, failures, gates, roles
@@ -182,7 +182,7 @@ def _variant_comparisons(view: View) -> list[Json]:
     ]
 
 
-def _bill(bill: Bill | None, verb: str) -> Json:
+def _bill(bill: RuleCost | None, verb: str) -> Json:
     return dict(zip(("cost", f"cost_{verb}_nothing", f"cost_{verb}_all"), bill or [None] * 3, strict=True))
 
 

@@ -77,8 +77,8 @@ def _uncertainty(view: View) -> Iterator[str]:
             name, groups = sampling_notes.column(view, "group"), counted_groups(view.own)
             units = f"of {quoted(name)}" if name else "formed by the repeats of a row across runs"
             yield f"Variances are summed within the {groups} {units}, which are taken as independent."
-            if sampling.lots is not None and not sampling.lots.are_groups:
-                yield f"For this, whole groups were dealt at random into {sampling.lots.shares.shape[0]} lots."
+            if sampling.buckets is not None and not sampling.buckets.are_single_groups:
+                yield f"For this, whole groups were dealt at random into {sampling.buckets.shares.shape[0]} lots."
     yield "The bands of curves are pointwise, from the same score statistics as Wilson's interval."
     if any(METRICS[key].estimate(view).value is not None for key in ("ece", "ece_positive")):
         yield f"The ECE uses {view.options.bins} equal-width bins."

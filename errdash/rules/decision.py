@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from errdash.metrics import guarantee, thresholds
-from errdash.metrics.arrays import Array, plain
-from errdash.metrics.costs import Ledger
+from errdash.metrics.arrays import Array, to_python_number
 from errdash.metrics.counts import Confusion, ConfusionMatrix
-from errdash.metrics.estimate import Estimate
+from errdash.metrics.estimate import COUNTED, Estimate, Spread
 from errdash.metrics.sampling import Sampling
-from errdash.metrics.spread import COUNTED, Spread
 from errdash.metrics.sweep import Sweep
+from errdash.metrics.thresholds import CostCurve
 from errdash.options import Options
 from errdash.predictions.scores import Scale
 from errdash.problems import InputError, Uncertified
@@ -53,7 +52,7 @@ class Zones:
     @property
     def confusion(self) -> Confusion:
         """Flagged against not flagged."""
-        spread = self.spread.merged((0, 1, 0, 1, 2, 3))
+        spread = self.spread.merge_cells((0, 1, 0, 1, 2, 3))
         return Confusion.of(self.flagged.positives, self.flagged.rows, self.positives, self.rows, spread)
 
     def matrix(self, positive: int) -> ConfusionMatrix | None:
@@ -104,7 +103,7 @@ class DecisionRule:
 
     def zones(self, sweep: Sweep) -> Zones:
         ends = [self.ranked(end) for end in (self.passes_below, self.high)]
-        kept, flagged = (Zone(*map(plain, sweep.at_least(end))) for end in ends)
+        kept, flagged = (Zone(*map(to_python_number, sweep.at_least(end))) for end in ends)
         passed = Zone(sweep.total - kept.rows, sweep.total_events - kept.positives)
         reviewed = Zone(kept.rows - flagged.rows, kept.positives - flagged.positives)
         return Zones(passed, reviewed, flagged, sweep.spread(ends, "above"))
@@ -126,11 +125,11 @@ class DecisionRule:
 def at_cuts(sweep: Sweep, scale: Scale, cuts: Sequence[float]) -> list[float]:
     """For each cut, the readable threshold that leaves that many of the lowest rows unflagged."""
     below, above = map(scale.show, sweep.all.around(np.array(cuts)))
-    found = map(thresholds.readable, above.tolist(), below.tolist())
+    found = map(thresholds.round_threshold, above.tolist(), below.tolist())
     return [math.inf if cut == sweep.total else one for cut, one in zip(cuts, found, strict=True)]
 
 
-def choose(sweep: Sweep, scale: Scale, options: Options, ledger: Ledger | None = None) -> DecisionRule:
+def choose(sweep: Sweep, scale: Scale, options: Options, ledger: CostCurve | None = None) -> DecisionRule:
     """The rule that the options ask for. `sweep` is over the class score, with the positives as events.
 
     `ledger` is given where the costs are to choose.
@@ -145,7 +144,7 @@ def choose(sweep: Sweep, scale: Scale, options: Options, ledger: Ledger | None =
     if options.min_recall is not None and options.min_precision is not None:
         return _band(sweep, scale, options.min_recall, options.min_precision, _risk(options, promises=2))
     if ledger is not None:
-        cut = ledger.cheapest(sweep)
+        cut = ledger.find_cheapest_cut(sweep)
     elif options.min_precision is not None:
         cut = _for_precision(sweep, options.min_precision, _risk(options))
     elif options.min_recall is None:

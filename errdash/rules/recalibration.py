@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from errdash.metrics.arrays import Array
-from errdash.metrics.recalibration import TEMPERATURE_RANGE
+from errdash.metrics.calibration import TEMPERATURE_RANGE
 from errdash.predictions import Outputs, scores
 from errdash.problems import InputError
 from errdash.rules import plain

@@ -8,10 +8,9 @@ import numpy as np
 
 from errdash.metrics import guarantee, thresholds
 from errdash.metrics.arrays import Array
-from errdash.metrics.costs import Ledger
-from errdash.metrics.estimate import Estimate
-from errdash.metrics.spread import COUNTED, Spread
+from errdash.metrics.estimate import COUNTED, Estimate, Spread
 from errdash.metrics.sweep import Sweep
+from errdash.metrics.thresholds import CostCurve
 from errdash.options import Options
 from errdash.predictions.scores import Scale
 from errdash.wording import exact
@@ -106,11 +105,11 @@ def triages(sweep: Sweep, rules: Sequence[RejectRule]) -> list[Triage]:
 def at_cuts(sweep: Sweep, scale: Scale, cuts: Sequence[float]) -> list[RejectRule]:
     """For each cut, the rule with a readable threshold that accepts that many of the least wrong-looking rows."""
     inside, beyond = (scale.show(values).tolist() for values in sweep.all.around(np.array(cuts)))
-    readable = map(thresholds.readable, inside, beyond)
+    readable = map(thresholds.round_threshold, inside, beyond)
     return [RejectRule(scale, one if cut else None) for cut, one in zip(cuts, readable, strict=True)]
 
 
-def choose(sweep: Sweep, scale: Scale, options: Options, choices: int, ledger: Ledger | None = None) -> RejectRule:
+def choose(sweep: Sweep, scale: Scale, options: Options, choices: int, ledger: CostCurve | None = None) -> RejectRule:
     """The rule that the options ask for; by default, a tenth of the rows go to review.
 
     `sweep` is over the wrongness, with errors as events. A guarantee's risk is split over `choices` variants.
@@ -124,7 +123,7 @@ def choose(sweep: Sweep, scale: Scale, options: Options, choices: int, ledger: L
         certificate = guarantee.certify(sweep, options.max_error, (1 - options.certainty) / choices)
         cut, promised = certificate.accepted, Guarantee(options.max_error, options.certainty, choices, certificate)
     elif ledger is not None:
-        cut = ledger.cheapest(sweep)
+        cut = ledger.find_cheapest_cut(sweep)
     else:
         cut = thresholds.within_budget(
             sweep, DEFAULT_BUDGET if options.review_budget is None else options.review_budget

@@ -10,7 +10,7 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.view import View
 from errdash.figures import benefit as figures
 from errdash.figures.nouns import with_noun
-from errdash.metrics import gains
+from errdash.metrics.benefit import DECILES, compute_gains
 from errdash.metrics.curves import POINTS
 from errdash.topics.blocks import (
     Aside,
@@ -96,14 +96,14 @@ def _gains(evaluation: Evaluation) -> Iterator[Block]:
     view = evaluation.focus
     question, label = view.classes, view.words.positive
     deciles, runs, widest = benefit.deciles(question), question.sweep().runs, benefit.separation(question)
-    roc, rate, tenths = question.roc(POINTS // 2), deciles.base_rate, np.arange(1, gains.DECILES + 1) / gains.DECILES
-    found = gains.gains(runs, tenths)
+    roc, rate, tenths = question.roc(POINTS // 2), deciles.base_rate, np.arange(1, DECILES + 1) / DECILES
+    found = compute_gains(runs, tenths)
     yield Lead(
         f"The top tenth of the {view.words.rows} by score holds {percent(found[0])} of {label}: "
         f"a lift of {with_interval(deciles.lifts[0], _times)}."
     )
     shares = np.union1d(rate * roc.y + (1 - rate) * roc.x, tenths)
-    cumulative = with_noun(figures.gains(shares, gains.gains(runs, shares), rate, view.position), view.words, "xaxis")
+    cumulative = with_noun(figures.gains(shares, compute_gains(runs, shares), rate, view.position), view.words, "xaxis")
     lift, apart = (
         figures.lift(deciles.lifts, view.position),
         with_noun(figures.separation(roc, rate, widest, view.position), view.words, "xaxis"),
@@ -125,7 +125,7 @@ def _gains(evaluation: Evaluation) -> Iterator[Block]:
     ]
     yield Charts("gains-charts", charts, 3)
     columns = [
-        Column("Decile", [str(decile + 1) for decile in range(gains.DECILES)]),
+        Column("Decile", [str(decile + 1) for decile in range(DECILES)]),
         Column("Positive rate", deciles.rates, percent, "The share of the decile that has the positive label."),
         Column("Lift", deciles.lifts, _times, view.words.say("That rate over the rate in all rows.")),
         Column("Found so far", found.tolist(), percent, "The share of all positives in this decile and those above."),

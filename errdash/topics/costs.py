@@ -8,7 +8,7 @@ from errdash.evaluation import bills, costs
 from errdash.evaluation.model import support
 from errdash.evaluation.view import View
 from errdash.metrics.arrays import Array
-from errdash.metrics.costs import Bill
+from errdash.metrics.thresholds import RuleCost
 from errdash.topics.blocks import Explorer, Handle, Stop, Tile, worded
 from errdash.wording import percent, quoted, whole
 
@@ -63,7 +63,7 @@ def _thresholds(handle: Handle) -> Array:
     return np.array([float(stop.threshold) for stop in handle.stops])
 
 
-def _to_beat(bill: Bill, all_below: str, all_above: str) -> tuple[float, str]:
+def _to_beat(bill: RuleCost, all_below: str, all_above: str) -> tuple[float, str]:
     """The cheaper of the two rules that need no model."""
     return min((bill.all_below, all_below), (bill.all_above, all_above))
 
@@ -103,7 +103,9 @@ def priced_review(view: View, explorer: Explorer) -> Explorer:
     bill, (handle,) = bills.of_review(view), explorer.handles
     if bill is None:
         return explorer
-    totals = costs.of_reviewing(view.errors, view.options).accepting(view.errors.scale().rank(_thresholds(handle)))
+    totals = costs.of_reviewing(view.errors, view.options).total_accepting(
+        view.errors.scale().rank(_thresholds(handle))
+    )
     return replace(
         explorer,
         handles=[

@@ -8,7 +8,7 @@ import numpy as np
 from errdash.evaluation import bills
 from errdash.evaluation.model import support
 from errdash.evaluation.view import View
-from errdash.metrics.costs import Bill
+from errdash.metrics.thresholds import RuleCost
 from errdash.topics.blocks import Explorer, Handle, Stop
 from errdash.topics.picture import Lane, Picture
 
@@ -71,7 +71,9 @@ def _by_label(view: View, handle: Handle) -> Handle:
     return replace(handle, current=current, stops=rest)
 
 
-def _shown(view: View, explorer: Explorer, picture: Picture, bill: Bill | None, rivals: tuple[str, str]) -> Explorer:
+def _shown(
+    view: View, explorer: Explorer, picture: Picture, bill: RuleCost | None, rivals: tuple[str, str]
+) -> Explorer:
     picture = replace(picture, counts=[rows for handle in explorer.handles for rows in handle.current.counts])
     if bill is None:
         return replace(explorer, picture=picture)

@@ -16,7 +16,7 @@ from errdash.applying.reference import Reference
 from errdash.applying.rule import SavedRule
 from errdash.evaluation import loading
 from errdash.evaluation.evaluation import Evaluation
-from errdash.metrics.binning import SortedRows, bin_of, edges_at
+from errdash.metrics.arrays import SortedRows, assign_bins, find_bin_edges
 from errdash.options import Options
 from errdash.problems import InputError
 from errdash.report.applied import as_dict
@@ -174,7 +174,7 @@ def test_one_sort_counts_as_a_search_for_each_row_does(seed):
     generator = np.random.default_rng(seed)
     scores = generator.choice([-np.inf, -0.0, 0.0, 0.3, 0.1 + 0.2, 1e300, *generator.normal(size=9)], 500)
     kinds, counts = generator.integers(0, 3, 500), generator.integers(1, 9, 500)
-    edges, wanted = edges_at(scores, counts, np.arange(1, 50) / 50), np.zeros((3, 16), int)
-    np.add.at(wanted, (kinds, bin_of(scores, edges)), counts)
+    edges, wanted = find_bin_edges(scores, counts, np.arange(1, 50) / 50), np.zeros((3, 16), int)
+    np.add.at(wanted, (kinds, assign_bins(scores, edges)), counts)
     assert np.array_equal(SortedRows.of(kinds, scores, counts).counts(np.arange(3), edges), wanted[:, : len(edges) + 1])
-    assert len(set(bin_of(np.array([0.3, 0.1 + 0.2]), edges))) == 1
+    assert len(set(assign_bins(np.array([0.3, 0.1 + 0.2]), edges))) == 1

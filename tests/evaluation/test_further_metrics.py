@@ -12,8 +12,8 @@ from sklearn.metrics import class_likelihood_ratios, precision_score, roc_curve
 
 from errdash.evaluation import benefit
 from errdash.evaluation.catalog import CALIBRATION_LINE, FURTHER, METRICS
-from errdash.metrics import gains
-from errdash.metrics.calibration_line import Stated
+from errdash.metrics.benefit import compute_gains
+from errdash.metrics.calibration_line import StatedProbabilities
 from errdash.metrics.sweep import Sweep
 from tests.support.data import binary, model_dict, multiclass, view_of
 
@@ -173,7 +173,7 @@ def test_deciles_share_ties_evenly(how):
     ties = pd.DataFrame({"rows": w, "events": w * frame.y_true}).groupby(-frame.p).sum().cumsum()
     tenths = np.arange(11) / 10
     wanted = np.interp(tenths * w.sum(), np.r_[0, ties.rows], np.r_[0, ties.events]) / ties.events.iloc[-1]
-    assert gains.gains(question.sweep().runs, tenths) == approx(wanted)
+    assert compute_gains(question.sweep().runs, tenths) == approx(wanted)
     lifts = benefit.deciles(question).lifts
     assert [lift.value for lift in lifts] == approx(10 * np.diff(wanted))
     assert all(lift.low <= lift.value <= lift.high for lift in lifts)
@@ -190,7 +190,7 @@ def test_few_odd_rows_get_the_line_that_zeroes_the_gradient():
     for _ in range(60):
         x = generator.normal(generator.normal(0, 3), 10 ** generator.uniform(-2, 1.3), generator.integers(4, 200))
         y = generator.random(len(x)) < expit((x - x.mean()) / x.std() * generator.normal(0, 8))
-        stated = Stated(Sweep.of(x, y), is_log_odds=True)
+        stated = StatedProbabilities(Sweep.of(x, y), is_log_odds=True)
         for free_slope in (False, True)[: stated.has_both and 1 + stated.overlaps]:
             fit = stated.fit(free_slope)
             residuals = y - expit(fit.intercept + fit.slope * x)

@@ -13,10 +13,8 @@ import errdash
 from errdash import cli
 from errdash.evaluation import comparison
 from errdash.evaluation.catalog import METRICS
-from errdash.metrics import across_runs
-from errdash.metrics.across_runs import OverRuns
 from errdash.metrics.estimate import Estimate
-from errdash.metrics.significance import Difference
+from errdash.metrics.significance import Difference, OverRuns, add_row_error, compare_paired_runs, compare_unpaired_runs
 from errdash.report import command
 from tests.support.seeds import one_model, seeds
 
@@ -84,10 +82,10 @@ def test_without_row_noise_the_tests_are_scipys():
     ours, theirs = OverRuns((0.71, 0.74, 0.69, 0.75)), OverRuns((0.78, 0.75, 0.74, 0.83))
     exact = Difference(Estimate(0.05, 0.05, 0.05), 0.0)
     for gap, expected in (
-        (across_runs.welch, stats.ttest_ind(theirs.values, ours.values, equal_var=False)),
-        (across_runs.paired, stats.ttest_rel(theirs.values, ours.values)),
+        (compare_unpaired_runs, stats.ttest_ind(theirs.values, ours.values, equal_var=False)),
+        (compare_paired_runs, stats.ttest_rel(theirs.values, ours.values)),
     ):
-        found = across_runs.with_rows(gap(ours, theirs), exact, share_rows=True)
+        found = add_row_error(gap(ours, theirs), exact, share_rows=True)
         assert found.p == pytest.approx(expected.pvalue)
         assert (found.estimate.low, found.estimate.high) == pytest.approx(tuple(expected.confidence_interval()))
 

@@ -9,7 +9,7 @@ from benchmarks.coverage import simulate
 from errdash.metrics import arrays, guarantee, ranking, significance
 from errdash.metrics.estimate import Z, proportion
 from errdash.metrics.sampling import EQUAL, Sampling
-from errdash.metrics.sweep import Runs, Sweep, Tally
+from errdash.metrics.sweep import ScoreSegments, Sweep, Tally
 from tests.support.depth import some_thorough
 
 AREAS = ["ROC_AUC", "AVERAGE_PRECISION", "ARC_AREA", "AURC", "EXCESS_AURC", "AUGRC"]
@@ -41,9 +41,11 @@ def test_delong_matches_its_definition():
 
     found = ranking.estimate(ranking.ROC_AUC, sweeps[0])
     assert (found.low, found.high) == approx(area[0] + np.array([-Z, Z]) * np.sqrt(covariance[0, 0]))
-    placed = [significance.Placed(one, one.run_of_each(s), event) for one, s in zip(sweeps, scores, strict=True)]
+    placed = [
+        significance.SegmentedRows(one, one.find_segments(s), event) for one, s in zip(sweeps, scores, strict=True)
+    ]
     z = (area[1] - area[0]) / np.sqrt([1, -1] @ covariance @ [1, -1])
-    assert significance.paired_areas(ranking.ROC_AUC, *placed, EQUAL).p == approx(2 * stats.norm.sf(abs(z)))
+    assert significance.compare_paired_areas(ranking.ROC_AUC, *placed, EQUAL).p == approx(2 * stats.norm.sf(abs(z)))
 
 
 @pytest.mark.parametrize(
@@ -55,7 +57,7 @@ def test_influence_is_the_derivative(name, rates, monkeypatch):
     area, sizes = getattr(ranking, name), np.array([3, 5, 2, 7, 4, 3]) * 1e6
 
     def runs(more_rows=0, more_events=0):
-        return Runs(arrays.running_total(sizes + more_rows), arrays.running_total(sizes * rates + more_events))
+        return ScoreSegments(arrays.running_total(sizes + more_rows), arrays.running_total(sizes * rates + more_events))
 
     value = area.value(runs())
     slopes = [[area.value(runs(step, step * is_event)) - value for is_event in (0, 1)] for step in np.eye(6) * 100]
@@ -113,5 +115,5 @@ def test_an_uncertified_target_says_what_would_do():
 @pytest.mark.parametrize("spread", [1, 1e-13])
 def test_the_fast_order_sorts(spread):
     values = np.r_[np.random.default_rng(0).normal(0, spread, 70_000) + (spread < 1), -np.inf, np.inf, 0.0, -0.0]
-    order = arrays.order_of(values)
+    order = arrays.find_sort_order(values)
     assert np.array_equal(values[order], np.sort(values)) and len(np.unique(order)) == len(values)

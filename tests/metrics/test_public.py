@@ -1,5 +1,6 @@
 """The public functions, against hand-worked values, scikit-learn and slow references."""
 
+import doctest
 import itertools
 import subprocess
 import sys
@@ -164,3 +165,10 @@ def test_metrics_import_nothing_heavy():
     heavy = {"pandas", "plotly", "streamlit", "sklearn"}
     code = f"import sys; from errdash import metrics; print({heavy} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "set()"
+
+
+@pytest.mark.parametrize("name", metrics.__all__)
+def test_the_example_in_each_public_docstring_runs(name):
+    (example,) = doctest.DocTestFinder().find(getattr(metrics, name), globs={})
+    outcome = doctest.DocTestRunner().run(example)
+    assert outcome.attempted and not outcome.failed

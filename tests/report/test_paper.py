@@ -11,7 +11,7 @@ from scipy.stats import binomtest, norm
 from sklearn.metrics import roc_auc_score
 
 import errdash
-from errdash.metrics import bands
+from errdash.metrics.curves import compute_bands
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.sampling import Sampling
 from errdash.metrics.sweep import Sweep
@@ -45,7 +45,7 @@ def test_bands_cover_the_true_curves(design):
     covered = [
         [
             (np.interp(recall, band.recall, band.low) <= truth) & (truth <= np.interp(recall, band.recall, band.high))
-            for band, truth in zip(bands.of_curves(sampled(design, generator)), truths, strict=True)
+            for band, truth in zip(compute_bands(sampled(design, generator)), truths, strict=True)
         ]
         for _ in range(120)
     ]
@@ -53,7 +53,7 @@ def test_bands_cover_the_true_curves(design):
 
 
 def test_a_perfect_ranking_keeps_wilsons_margin():
-    roc, precision = bands.of_curves(Sweep.of(np.arange(50.0), np.arange(50) >= 30))
+    roc, precision = compute_bands(Sweep.of(np.arange(50.0), np.arange(50) >= 30))
     assert roc.high[0] == pytest.approx(binomtest(0, 30).proportion_ci(method="wilson").high, abs=1e-3)
     assert not roc.low.any() and (precision.low < 1).all() and precision.high[0] == 1
 
