@@ -70,7 +70,7 @@ def simulate(world: str, ties: bool, rows: int, samples: int, size: int = 2_000_
     true = {metric.key: metric.estimate(whole).value for metric in WITH_INTERVALS}
     gaps = {m.key: (m.estimate_by(whole, first).value or 0) - (true[m.key] or 0) for m in ERROR_AREAS}
     all_rows = whole.decisions.error_question.sweep()
-    target = all_rows.runs.base_rate / 2
+    target = all_rows.segments.base_rate / 2
 
     generator = np.random.default_rng(rows)
     seen: list[dict[str, list[bool]]] = [defaultdict(list) for _ in range(5)]

@@ -55,8 +55,8 @@ def simulate(world: World, samples: int) -> dict[str, tuple[float, float]]:
         positive = generator.random(world.rows) < world.prevalence
         scores = generator.normal(size=world.rows) + shift * positive
         sweep = Sweep.of(np.floor(scores / world.step) * world.step if world.step else scores, positive)
-        seen["tuned recall"].append(judge(sweep, thresholds.most_precision_at(sweep.runs, world.recall), None))
-        seen["tuned precision"].append(judge(sweep, None, thresholds.most_recall_at(sweep.runs, world.precision)))
+        seen["tuned recall"].append(judge(sweep, thresholds.most_precision_at(sweep.segments, world.recall), None))
+        seen["tuned precision"].append(judge(sweep, None, thresholds.most_recall_at(sweep.segments, world.precision)))
         seen["guaranteed recall"].append(judge(sweep, certify_recall(sweep, world.recall, RISK).cut, None))
         seen["guaranteed precision"].append(judge(sweep, None, certify_precision(sweep, world.precision, RISK).cut))
         low, high = certify_recall(sweep, world.recall, RISK / 2), certify_precision(sweep, world.precision, RISK / 2)

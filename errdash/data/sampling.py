@@ -20,8 +20,8 @@ def group_count(dataset: Dataset) -> int:
 
 def counted_groups(model: Dataset) -> str:
     """As in "60 groups"."""
-    lots = model.sampling.lots
-    return count(group_count(model), "group") if lots is None or lots.are_groups else "groups"
+    lots = model.sampling.buckets
+    return count(group_count(model), "group") if lots is None or lots.are_single_groups else "groups"
 
 
 def require_groups(rows: Dataset, fewest: int, feature: str) -> None:

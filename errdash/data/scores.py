@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from errdash.data.output import ModelOutput
-from errdash.metrics.arrays import Array, blocks, complement, unit_interval
+from errdash.metrics.arrays import Array, blocks, clip_to_unit_interval, complement
 from errdash.problems import InputError, Unavailable
 from errdash.wording import exact, quoted, shortened
 
@@ -165,7 +165,9 @@ def class_probability(output: ModelOutput, code: int, score: Callable[[], Score]
         raise Unavailable(f"This needs a probability for the positive label; {_why_no_probability(output)}.")
     if in_log_space(output):
         return expit(score().values)
-    return unit_interval(score().values if single is None or single.class_code == code else complement(single.values))
+    return clip_to_unit_interval(
+        score().values if single is None or single.class_code == code else complement(single.values)
+    )
 
 
 def confidence(output: ModelOutput) -> Array:
@@ -188,7 +190,7 @@ def brier_losses(output: ModelOutput, truth: Array, code: int, probability: Call
     """With two classes (P(c) - y)², where `probability` gives P(c); with more, the sum of that over the classes."""
     _require_distribution(output)
     if len(output.classes) == 2:
-        stated = unit_interval(confidence(output)) if output.is_graded else probability()
+        stated = clip_to_unit_interval(confidence(output)) if output.is_graded else probability()
         return by_blocks(output, lambda block: np.square(stated[block] - (truth[block] == code)))
 
     def losses(block: slice) -> Array:

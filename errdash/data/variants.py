@@ -11,7 +11,7 @@ from errdash.data.cache import cached
 from errdash.data.dataset import Dataset
 from errdash.data.output import ModelOutput
 from errdash.data.scores import Scale, Score
-from errdash.metrics.arrays import Array, blocks, complement, ratio, tidy
+from errdash.metrics.arrays import Array, blocks, complement, ratio, remove_float_noise
 from errdash.wording import shortened
 
 RANKED_ALIKE = ("margin", "entropy", "gini")  # like confidence, with two classes and argmax predictions
@@ -81,7 +81,7 @@ def _confidence(output: ModelOutput) -> Score:
 def _margin(output: ModelOutput) -> Score:
     values = _from_distribution(
         output,
-        lambda p: tidy(1 - (p[:, -1] - p[:, -2]), p[:, -1], p[:, -2]),
+        lambda p: remove_float_noise(1 - (p[:, -1] - p[:, -2]), p[:, -1], p[:, -2]),
         lambda logs: np.exp(logs[:, -2]) - np.expm1(logs[:, -1]),
     )
     return _one_minus("margin", values)
@@ -99,7 +99,7 @@ def _entropy(output: ModelOutput) -> Score:
 def _gini(output: ModelOutput) -> Score:
     values = _from_distribution(
         output,
-        lambda p: tidy(1 - np.vecdot(p, p), *p[:, -3:].T, decimals=6),
+        lambda p: remove_float_noise(1 - np.vecdot(p, p), *p[:, -3:].T, decimals=6),
         lambda logs: -np.vecdot(np.exp(logs), np.expm1(logs)),
     )
     return Score(values, Scale("Gini impurity"))
@@ -120,7 +120,7 @@ def _logsumexp(logits: Array) -> Array:
 
 def _top_gap(logits: Array) -> Array:
     second, first = np.partition(logits, -2, axis=1)[:, -2:].T
-    return tidy(first - second, first, second)
+    return remove_float_noise(first - second, first, second)
 
 
 def _normalised_top(logits: Array) -> Array:
@@ -171,7 +171,7 @@ def _confidence_at_boundary(output: ModelOutput) -> Score:
     def distance(block: slice) -> Array:
         below, above = (logit(low), logit(high)) if score.scale.is_probability else (low, high)
         values = score.values[block]
-        return tidy(np.where(flagged[block], values - above, below - values), values, below, above)
+        return remove_float_noise(np.where(flagged[block], values - above, below - values), values, below, above)
 
     def from_log_odds(block: slice) -> Array:
         return _unsaturated(expit(-(gap := distance(block))), -gap)

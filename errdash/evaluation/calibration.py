@@ -7,7 +7,7 @@ from errdash.data.cache import cached
 from errdash.data.dataset import Dataset, error_mask, or_undefined
 from errdash.data.questions import ClassQuestion
 from errdash.metrics import calibration
-from errdash.metrics.arrays import Array, unit_interval
+from errdash.metrics.arrays import Array, clip_to_unit_interval
 from errdash.metrics.calibration import Bins, BrierSplit
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.sweep import Sweep
@@ -21,7 +21,7 @@ Diagnosis = Literal["calibrated", "too high", "too low", "mixed"]
 
 @cached
 def confidence(model: Dataset) -> Array:
-    return unit_interval(scores.confidence(model.output))
+    return clip_to_unit_interval(scores.confidence(model.output))
 
 
 @cached

@@ -119,7 +119,7 @@ def _flagging(view: ModelEvaluation) -> Decisions:
 @cached
 def _paired_rate(first: Decisions, second: Decisions, parts: RowParts) -> Difference:
     before, after = (parts(decisions, decisions.class_question.event().view(np.int8)) for decisions in (first, second))
-    return significance.paired_ratios(before, after, first.dataset.sampling)
+    return significance.compare_paired_ratios(before, after, first.dataset.sampling)
 
 
 def _flagged(decisions: Decisions) -> Array:
@@ -143,7 +143,9 @@ def _paired_accuracy(baseline: Dataset, model: Dataset) -> Difference:
     if sampling.is_simple:
         fixed, broken = changed_counts(baseline, model)
         return significance.mcnemar(int(fixed), int(broken), baseline.row_count)
-    return significance.paired_means(error_mask(model).view(np.int8), error_mask(baseline).view(np.int8), sampling)
+    return significance.compare_paired_means(
+        error_mask(model).view(np.int8), error_mask(baseline).view(np.int8), sampling
+    )
 
 
 def _judged_classes(view: ModelEvaluation) -> Hashable:
@@ -169,7 +171,7 @@ def _paired_macro(first: Decisions, second: Decisions, rate: str) -> Difference:
         rows = decisions.decided_rows
         return decisions.matrix.macro_influences(rate, rows.truth, scores.predicted(rows.output))
 
-    return significance.paired_means(influences(first), influences(second), first.dataset.sampling)
+    return significance.compare_paired_means(influences(first), influences(second), first.dataset.sampling)
 
 
 def _row_costs(decisions: Decisions, prices: Options) -> Array:
@@ -183,7 +185,9 @@ def _mean_cost(decisions: Decisions, prices: Options) -> Estimate:
 
 @cached
 def _paired_cost(first: Decisions, second: Decisions, prices: Options) -> Difference:
-    return significance.paired_means(_row_costs(first, prices), _row_costs(second, prices), first.dataset.sampling)
+    return significance.compare_paired_means(
+        _row_costs(first, prices), _row_costs(second, prices), first.dataset.sampling
+    )
 
 
 def _prices(view: ModelEvaluation) -> Options:
@@ -247,7 +251,7 @@ def _mean_loss(question: ClassQuestion, losses: RowLosses, ceiling: float) -> Es
 
 @cached
 def _paired_loss(first: ClassQuestion, second: ClassQuestion, losses: RowLosses) -> Difference:
-    return significance.paired_means(losses(first), losses(second), first.dataset.sampling)
+    return significance.compare_paired_means(losses(first), losses(second), first.dataset.sampling)
 
 
 def _brier_losses(question: ClassQuestion) -> Array:

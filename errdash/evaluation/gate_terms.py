@@ -55,7 +55,7 @@ def _after_rejection(
             )
             for view in (first, second)
         )
-        return significance.paired_ratios(one, two, first.test_rows.sampling)
+        return significance.compare_paired_ratios(one, two, first.test_rows.sampling)
 
     return Metric(
         key,

@@ -11,8 +11,8 @@ from errdash.evaluation.comparison import Contrast
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.gate_terms import Bound, Certified, Gate, NoWorse
 from errdash.evaluation.model_evaluation import ModelEvaluation
-from errdash.metrics import across_runs
-from errdash.metrics.estimate import Estimate, clipped
+from errdash.metrics.estimate import Estimate, clip_interval
+from errdash.metrics.significance import estimate_run_mean
 from errdash.problems import InputError
 from errdash.wording import quoted
 
@@ -90,8 +90,8 @@ def _measured(view: ModelEvaluation, metric: Metric) -> tuple[Estimate, int | No
     each = runs.over(view, metric)
     if each is None:
         return Estimate.undefined("It is undefined in every run."), None
-    mean = across_runs.mean_with_rows(each, pooled, runs.share_rows(view), runs.unmatched_repeats(view) ** 0.5)
-    return clipped(mean, 0, 1) if metric.is_percent else mean, len(each.defined)
+    mean = estimate_run_mean(each, pooled, runs.share_rows(view), runs.unmatched_repeats(view) ** 0.5)
+    return clip_interval(mean, 0, 1) if metric.is_percent else mean, len(each.defined)
 
 
 def _bounded(view: ModelEvaluation, gate: Bound) -> Outcome:

@@ -14,7 +14,7 @@ from errdash.data.output import LabelMatrix
 from errdash.data.questions import ClassQuestion
 from errdash.metrics import ranking, significance
 from errdash.metrics.arrays import Array
-from errdash.metrics.estimate import Estimate, around, reach
+from errdash.metrics.estimate import Estimate, make_interval, t_critical
 from errdash.metrics.significance import Difference
 from errdash.problems import Unavailable
 
@@ -74,7 +74,7 @@ def _shifts(label: Dataset, key: str) -> Array:
     """How far one more row like each would move the metric."""
     if key in AREAS:
         placed, area = ClassQuestion(label, 1).placed(), AREAS[key]
-        return ranking.influences(area, placed.sweep)[placed.run_of_row, label.truth] / placed.sweep.total
+        return ranking.influences(area, placed.sweep)[placed.segment_of_row, label.truth] / placed.sweep.total
     truth, flagged, part = label.truth, label.output.predicted, _TRUE_PART[key]
     assert flagged is not None
     cells = confusion_matrix(label)
@@ -101,7 +101,7 @@ def average(model: Dataset, kind: Kind, key: str) -> Estimate:
     def estimate() -> Estimate:
         value, by_row = _by_row(model, kind, key)
         moments = model.sampling.mean(by_row)
-        return around(value, moments.error, "logit", reach(moments.freedom))
+        return make_interval(value, moments.error, "logit", t_critical(moments.degrees_of_freedom))
 
     return or_undefined(estimate)
 
@@ -110,4 +110,4 @@ def average(model: Dataset, kind: Kind, key: str) -> Estimate:
 def paired(first: Dataset, second: Dataset, kind: Kind, key: str) -> Difference:
     """The second model's average minus the first's, on the same rows."""
     (_, before), (_, after) = (_by_row(model, kind, key) for model in (first, second))
-    return significance.paired_means(before, after, first.sampling)
+    return significance.compare_paired_means(before, after, first.sampling)

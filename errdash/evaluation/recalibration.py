@@ -17,9 +17,9 @@ from errdash.data.dataset import Dataset, error_mask, require_single_rows, selec
 from errdash.data.questions import ClassQuestion
 from errdash.evaluation import calibration
 from errdash.evaluation.model_evaluation import ModelEvaluation
-from errdash.metrics import recalibration, significance
+from errdash.metrics import significance
 from errdash.metrics.arrays import Array
-from errdash.metrics.calibration import Bins, equal_count, equal_width
+from errdash.metrics.calibration import Bins, equal_count, equal_width, fit_isotonic, fit_logistic, fit_temperature
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.sampling import mean_loss
 from errdash.metrics.significance import Difference
@@ -110,7 +110,7 @@ def _folds(
 
 def _isotonic(rows: Dataset, stated: Array, event: Array, index: Array, seed: int) -> Callable[[Array], Array]:
     index, weights = sampling.to_fit(rows, index, ISOTONIC_FIT_ROWS, seed)
-    return recalibration.fit_isotonic(stated[index], event[index], weights)
+    return fit_isotonic(stated[index], event[index], weights)
 
 
 @cached
@@ -123,7 +123,7 @@ def _of_confidence(model: Dataset, basis: Dataset | None) -> Recalibration:
         limit = max(FIT_CELLS // (len(rows.classes) if has_distribution else 2), 2000)
         sample, weights = sampling.to_fit(rows, index, limit, seed)
         truth = rows.truth[sample] if has_distribution else right[sample].astype(int)
-        return recalibration.fit_temperature(logits(rows, sample)[0], truth, weights)
+        return fit_temperature(logits(rows, sample)[0], truth, weights)
 
     temperatures, isotonic = np.empty((2, len(stated)))
     for seed, held, rest in _folds(model, basis, right, "some right and some wrong"):
@@ -145,7 +145,7 @@ def _of_class(model: Dataset, code: int, basis: Dataset | None) -> Recalibration
 
     def line_on(index: Array, seed: int) -> tuple[float, float]:
         sample, weights = sampling.to_fit(rows, index, LOGISTIC_FIT_ROWS, seed)
-        return recalibration.fit_logistic(known_odds[sample], event[sample], weights)
+        return fit_logistic(known_odds[sample], event[sample], weights)
 
     logistic, isotonic = np.empty((2, len(stated)))
     for seed, held, rest in _folds(model, basis, event, "some with the positive label and some without"):
@@ -168,7 +168,7 @@ def _gains(model: Dataset, code: int | None, basis: Dataset | None, bins: int) -
     before: Array | None = None
     for method, stated in found.methods.items():
         sweep, losses = Sweep.of(stated, found.event, sampled), np.square(stated - found.event)
-        change = None if before is None else significance.paired_means(before, losses, sampled)
+        change = None if before is None else significance.compare_paired_means(before, losses, sampled)
         results.append(
             Gain(method, equal_width(sweep, bins), equal_count(sweep, 10), mean_loss(losses, sampled, 1), change)
         )

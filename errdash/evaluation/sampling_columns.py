@@ -59,7 +59,7 @@ def groups(rows: Dataset, name: str) -> Array:
 def apply_sampling(dataset: Dataset, options: Options) -> Dataset:
     """Return the rows with their weights and groups. Unasked, a repeating id makes the groups."""
     weight = None if options.weight is None else find(dataset, options.weight, "weight")
-    if dataset.sampling.lots is not None:  # an engine has counted the groups
+    if dataset.sampling.buckets is not None:  # an engine has counted the groups
         group = None
     elif options.group is not None:
         group = find(dataset, options.group, "group")

@@ -10,8 +10,8 @@ from errdash.data.columns import as_categories, as_numbers, kind_of
 from errdash.data.dataset import Dataset
 from errdash.data.questions import ClassQuestion, ErrorQuestion, Question
 from errdash.metrics.arrays import Array, running_total
-from errdash.metrics.costs import Charges, Ledger
 from errdash.metrics.sweep import Tally
+from errdash.metrics.thresholds import Charges, CostCurve
 from errdash.options import DECISION_COSTS, OPTIONS, Options
 from errdash.policy.decision import DecisionRule
 from errdash.problems import Unavailable
@@ -35,12 +35,12 @@ def columns(model: Dataset) -> list[str]:
     ]
 
 
-def of_flagging(question: ClassQuestion, options: Options) -> Ledger:
-    return Ledger(_charges(question, "fn_cost", options.fn_cost), _charges(question, "fp_cost", options.fp_cost))
+def of_flagging(question: ClassQuestion, options: Options) -> CostCurve:
+    return CostCurve(_charges(question, "fn_cost", options.fn_cost), _charges(question, "fp_cost", options.fp_cost))
 
 
-def of_reviewing(question: ErrorQuestion, options: Options) -> Ledger:
-    return Ledger(
+def of_reviewing(question: ErrorQuestion, options: Options) -> CostCurve:
+    return CostCurve(
         _charges(question, "error_cost", options.error_cost), _charges(question, "review_cost", options.review_cost)
     )
 

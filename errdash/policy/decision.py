@@ -9,13 +9,12 @@ import numpy as np
 
 from errdash.data.scores import Scale
 from errdash.metrics import guarantee, thresholds
-from errdash.metrics.arrays import Array, plain
-from errdash.metrics.costs import Ledger
+from errdash.metrics.arrays import Array, to_python_number
 from errdash.metrics.counts import Confusion, ConfusionMatrix
-from errdash.metrics.estimate import Estimate
+from errdash.metrics.estimate import COUNTED, Estimate, Spread
 from errdash.metrics.sampling import Sampling
-from errdash.metrics.spread import COUNTED, Spread
 from errdash.metrics.sweep import Sweep
+from errdash.metrics.thresholds import CostCurve
 from errdash.options import Options
 from errdash.problems import InputError, Uncertified
 from errdash.wording import exact, percent, plain_percent
@@ -53,7 +52,7 @@ class Zones:
     @property
     def confusion(self) -> Confusion:
         """Flagged against not flagged."""
-        spread = self.spread.merged((0, 1, 0, 1, 2, 3))
+        spread = self.spread.merge_cells((0, 1, 0, 1, 2, 3))
         return Confusion.of(self.flagged.positives, self.flagged.rows, self.positives, self.rows, spread)
 
     def matrix(self, positive: int) -> ConfusionMatrix | None:
@@ -109,7 +108,7 @@ class DecisionRule:
 
     def zones(self, sweep: Sweep) -> Zones:
         ends = [self.ranked(end) for end in (self.passes_below, self.high)]
-        kept, flagged = (Zone(*map(plain, sweep.at_least(end))) for end in ends)
+        kept, flagged = (Zone(*map(to_python_number, sweep.at_least(end))) for end in ends)
         passed = Zone(sweep.total - kept.rows, sweep.total_events - kept.positives)
         reviewed = Zone(kept.rows - flagged.rows, kept.positives - flagged.positives)
         return Zones(passed, reviewed, flagged, sweep.spread(ends, "above"))
@@ -131,11 +130,11 @@ class DecisionRule:
 def at_cuts(sweep: Sweep, scale: Scale, cuts: Sequence[float]) -> list[float]:
     """For each cut, the readable threshold that leaves that many of the lowest rows unflagged."""
     below, above = map(scale.show, sweep.all.around(np.array(cuts)))
-    found = map(thresholds.readable, above.tolist(), below.tolist())
+    found = map(thresholds.round_threshold, above.tolist(), below.tolist())
     return [math.inf if cut == sweep.total else one for cut, one in zip(cuts, found, strict=True)]
 
 
-def choose(sweep: Sweep, scale: Scale, options: Options, ledger: Ledger | None = None) -> DecisionRule:
+def choose(sweep: Sweep, scale: Scale, options: Options, ledger: CostCurve | None = None) -> DecisionRule:
     """The rule that the options ask for. `sweep` is over the class score, with the positives as events.
 
     `ledger` is given where the costs are to choose.
@@ -150,21 +149,21 @@ def choose(sweep: Sweep, scale: Scale, options: Options, ledger: Ledger | None =
     if options.min_recall is not None and options.min_precision is not None:
         return _band(sweep, scale, options.min_recall, options.min_precision, _risk(options, promises=2))
     if ledger is not None:
-        cut = ledger.cheapest(sweep)
+        cut = ledger.find_cheapest_cut(sweep)
     elif options.min_precision is not None:
         cut = _for_precision(sweep, options.min_precision, _risk(options))
     elif options.min_recall is None:
-        cut = thresholds.best_f1(sweep.runs)
+        cut = thresholds.best_f1(sweep.segments)
     elif options.guaranteed:
         cut = _for_recall(sweep, options.min_recall, _risk(options))
     else:
-        cut = thresholds.most_precision_at(sweep.runs, options.min_recall)
+        cut = thresholds.most_precision_at(sweep.segments, options.min_recall)
     return DecisionRule(scale, at_cuts(sweep, scale, [cut])[0])
 
 
 def matching(sweep: Sweep, scale: Scale, caught: float | None, flagged: float) -> DecisionRule:
     """The rule that flags at least this share of the positives; with `caught`, a band that passes no more."""
-    cuts = [thresholds.highest_cut_at(sweep.runs, share) for share in (flagged, caught or 0)]
+    cuts = [thresholds.highest_cut_at(sweep.segments, share) for share in (flagged, caught or 0)]
     high, low = at_cuts(sweep, scale, cuts)
     return DecisionRule(scale, high, None if caught is None else low)
 
@@ -188,18 +187,18 @@ def _band(sweep: Sweep, scale: Scale, recall: float, precision: float, risk: flo
 
 def _for_recall(sweep: Sweep, recall: float, risk: float | None) -> float:
     if risk is None:
-        return thresholds.highest_cut_at(sweep.runs, recall)
+        return thresholds.highest_cut_at(sweep.segments, recall)
     return _certified(guarantee.certify_recall(sweep, recall, risk), "recall", recall)
 
 
 def _for_precision(sweep: Sweep, precision: float, risk: float | None) -> float:
     if risk is not None:
         return _certified(guarantee.certify_precision(sweep, precision, risk), "precision", precision)
-    cut = thresholds.most_recall_at(sweep.runs, precision)
+    cut = thresholds.most_recall_at(sweep.segments, precision)
     if cut is None:
         raise InputError(
             f"No threshold reaches a precision of {plain_percent(precision)}. "
-            f"The highest is {percent(_rounded_down(thresholds.highest_precision(sweep.runs)))}; ask for that or less."
+            f"The highest is {percent(_rounded_down(thresholds.highest_precision(sweep.segments)))}; ask for that or less."
         )
     return cut
 

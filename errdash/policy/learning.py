@@ -229,7 +229,7 @@ def _importance(predictor: Predictor, model: Dataset, held: Array) -> dict[str, 
 
     def skill(shuffled: str | None) -> float:
         values = [one[order] if group == shuffled else one for group, one in zip(groups, intact, strict=True)]
-        return areas.roc_auc(Sweep.of(predictor.trees.chances(values), is_wrong, Sampling(weights=weights)).runs)
+        return areas.roc_auc(Sweep.of(predictor.trees.chances(values), is_wrong, Sampling(weights=weights)).segments)
 
     before = skill(None)
     return {group: before - skill(group) for group in dict.fromkeys(groups)}

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from errdash.data import scores
 from errdash.data.dataset import Dataset
 from errdash.metrics.arrays import Array
-from errdash.metrics.recalibration import TEMPERATURE_RANGE
+from errdash.metrics.calibration import TEMPERATURE_RANGE
 from errdash.policy import plain
 from errdash.problems import InputError
 from errdash.wording import quoted

@@ -31,9 +31,9 @@ from errdash.evaluation.model_evaluation import (
     for_comparing_variants,
     without_training_rows,
 )
-from errdash.metrics.costs import Bill
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.significance import Difference
+from errdash.metrics.thresholds import RuleCost
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS
 from errdash.policy.rejection import Triage
 from errdash.problems import InputError, Unavailable
@@ -192,7 +192,7 @@ def _variant_comparisons(view: ModelEvaluation) -> list[Json]:
     ]
 
 
-def _bill(bill: Bill | None, verb: str) -> Json:
+def _bill(bill: RuleCost | None, verb: str) -> Json:
     return dict(zip(("cost", f"cost_{verb}_nothing", f"cost_{verb}_all"), bill or [None] * 3, strict=True))
 
 

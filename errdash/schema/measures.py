@@ -26,7 +26,7 @@ def compute_auc(values: Array, event: Array) -> float | None:
     """Return the chance that an event has a higher value than a non-event. None without both."""
     known = ~np.isnan(values)
     sweep = Sweep.of(values[known], event[known])
-    return areas.roc_auc(sweep.runs) if sweep.has_both else None
+    return areas.roc_auc(sweep.segments) if sweep.has_both else None
 
 
 def measure_separation(values: Array, event: Array) -> tuple[float, bool]:

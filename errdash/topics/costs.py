@@ -8,7 +8,7 @@ from errdash.data.dataset import class_totals
 from errdash.evaluation import bills
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.arrays import Array
-from errdash.metrics.costs import Bill
+from errdash.metrics.thresholds import RuleCost
 from errdash.policy import costs
 from errdash.topics.blocks import Explorer, Handle, Stop, Tile, worded
 from errdash.wording import percent, quoted, whole
@@ -68,7 +68,7 @@ def _thresholds(handle: Handle) -> Array:
     return np.array([float(stop.threshold) for stop in handle.stops])
 
 
-def _to_beat(bill: Bill, all_below: str, all_above: str) -> tuple[float, str]:
+def _to_beat(bill: RuleCost, all_below: str, all_above: str) -> tuple[float, str]:
     """The cheaper of the two rules that need no model."""
     return min((bill.all_below, all_below), (bill.all_above, all_above))
 
@@ -108,7 +108,7 @@ def priced_review(view: ModelEvaluation, explorer: Explorer) -> Explorer:
     bill, (handle,) = bills.of_review(view), explorer.handles
     if bill is None:
         return explorer
-    totals = costs.of_reviewing(view.decisions.error_question, view.options).accepting(
+    totals = costs.of_reviewing(view.decisions.error_question, view.options).total_accepting(
         view.decisions.error_question.scale().rank(_thresholds(handle))
     )
     return replace(

@@ -8,7 +8,7 @@ import numpy as np
 from errdash.data.dataset import class_totals
 from errdash.evaluation import bills
 from errdash.evaluation.model_evaluation import ModelEvaluation
-from errdash.metrics.costs import Bill
+from errdash.metrics.thresholds import RuleCost
 from errdash.topics.blocks import Explorer, Handle, Stop
 from errdash.topics.picture import Lane, Picture
 
@@ -74,7 +74,7 @@ def _by_label(view: ModelEvaluation, handle: Handle) -> Handle:
 
 
 def _shown(
-    view: ModelEvaluation, explorer: Explorer, picture: Picture, bill: Bill | None, rivals: tuple[str, str]
+    view: ModelEvaluation, explorer: Explorer, picture: Picture, bill: RuleCost | None, rivals: tuple[str, str]
 ) -> Explorer:
     picture = replace(picture, counts=[rows for handle in explorer.handles for rows in handle.current.counts])
     if bill is None:

@@ -168,7 +168,7 @@ def overview_sentence(view: ModelEvaluation) -> str:
 
 def suggested_target(view: ModelEvaluation) -> float:
     """A round error rate of at most half the model's own."""
-    half = view.decisions.error_question.sweep().runs.base_rate / 2
+    half = view.decisions.error_question.sweep().segments.base_rate / 2
     return next((target for target in TARGETS if target <= half), 0.01)
 
 

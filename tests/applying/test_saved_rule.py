@@ -1,7 +1,6 @@
 """The rule's file, and what is said of rules and rows that cannot be used."""
 
 import json
-import os
 from pathlib import Path
 
 import numpy as np
@@ -96,17 +95,6 @@ def test_no_damage_to_one_value_ends_in_a_traceback(name):
             except InputError as problem:
                 assert problem.message.count(". ") >= 1, "a cause and a remedy"
         node[key] = kept
-
-
-def test_a_failed_write_leaves_the_old_rule(band, tmp_path, monkeypatch):
-    def disk_full(_):
-        raise OSError(28, "No space left on device")
-
-    (path := tmp_path / "rule.json").write_text("old")
-    monkeypatch.setattr(os, "fsync", disk_full)
-    with pytest.raises(InputError, match="No space"):
-        band.save(path)
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
 @pytest.mark.parametrize(

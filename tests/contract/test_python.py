@@ -121,13 +121,26 @@ def test_a_result_gives_text_a_page_and_notes():
         (
             "first",
             {},
-            {"row": 1, "id": "r0", "y_true": "0", "y_pred": "0", "p_0": 0.630790227, "p_1": 0.369209773},
+            {
+                "row": 1,
+                "id": "r0",
+                "y_true": "0",
+                "y_pred": "0",
+                "temperature_prob_0": 0.630790227,
+                "temperature_prob_1": 0.369209773,
+            },
             [0.85446375, 0.782398023, 0.772928290],
         ),
         (
             "animals",
             {},
-            {"y_true": "cat", "y_pred": "dog", "p_cat": 0.458568606, "p_dog": 0.517053753, "p_fox": 0.0243776413},
+            {
+                "y_true": "cat",
+                "y_pred": "dog",
+                "temperature_prob_cat": 0.458568606,
+                "temperature_prob_dog": 0.517053753,
+                "temperature_prob_fox": 0.0243776413,
+            },
             [0.80108, 0.718356260, 0.725380580],
         ),
         ("top", TOP_ROLES, {"row": 1, "y_true": "fox", "y_pred": "fox"}, [0.730933333, 0.746470510, 0.744552799]),

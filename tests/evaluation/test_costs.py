@@ -158,7 +158,7 @@ def test_models_are_compared_on_the_cost_of_each_row():
     found = data.as_dict(visited(frames, fp_cost="fee", fn_cost="amount"))
     cuts = [model["positive"]["threshold"] for model in found["models"]]
     one, two = (paid(frame, cut, cut) for frame, cut in zip(frames, cuts, strict=True))
-    (test,) = (one for one in found["ranking"]["comparisons"] if one["metric"] == "cost")
+    (test,) = (one for one in found["comparisons"] if one["metric"] == "cost")
     assert found["ranking"]["metric"] == "cost" and test["difference"]["value"] == pytest.approx((two - one).mean())
     assert test["p"] == pytest.approx(stats.ttest_rel(one, two).pvalue, rel=0.1)
 

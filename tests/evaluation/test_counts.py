@@ -76,7 +76,8 @@ def test_breakdowns_use_the_counts():
     frame = binary(3000, decimals=1).assign(age=np.arange(3000) % 40)
     direct, reduced = view_of(frame), view_of(counted(frame), {"count": "n"})
     found, expected = (
-        [(g.name, g.rows, g.errors) for g in breakdown.groups(v.model, "age")] for v in (reduced, direct)
+        [(g.name, g.rows, g.errors) for g in breakdown.groups(v.decisions.decided_rows, "age")]
+        for v in (reduced, direct)
     )
     assert found == expected
 

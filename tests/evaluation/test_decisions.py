@@ -204,7 +204,7 @@ def test_recalibration_finds_the_temperature(tmp_path):
     for method in ("temperature_scaling", "isotonic"):
         assert found[method]["ece"]["value"] < found["before"]["ece"]["value"] / 4
         assert found[method]["brier_change"]["high"] < 0
-    again = model_dict(result.recalibrated().filter(regex="^(y_|p_)"))
+    again = model_dict(result.recalibrated().filter(regex="^(y_|temperature_prob_)"))
     assert again["calibration"]["ece"]["value"] == approx(found["temperature_scaling"]["ece"]["value"])
 
 

@@ -50,7 +50,7 @@ def test_slices_in_json_are_distinct_true_and_worst_first():
     frame = with_sides()
     spots = slices.weak_spots(view_of(frame).decisions.decided_rows)
     members = [conditions.matching(frame, spot.where) for spot in spots]
-    listed = model_dict(frame)["slices"]
+    listed = model_dict(frame)["weak_spots"]["slices"]
     assert [(one["rows"], one["error_rate"]["value"]) for one in listed] == [
         (m.sum(), is_wrong(frame)[m].mean()) for m in members
     ]
@@ -161,7 +161,7 @@ def test_named_sets_are_seeded_and_report_progress(monkeypatch):
     found = model_dict(frame, learn={"one": "site,age", "two": ["site", "age"], "none": []})["variants"]
     assert found["one"] == found["two"] != found["none"]
     monkeypatch.setattr(learning, "TRAINING_ROWS", 500)
-    learned = assess_learned(learning, view_of(frame).decisions.decided_rows, "x", ["site"], steps.append)
+    learned = assess_learned(view_of(frame, learn="site"), "learned", steps.append)
     assert steps == approx([0.2, 0.4, 0.6, 0.8, 1]) and "sample of 500 rows" in learned.method
 
 

@@ -8,11 +8,14 @@ import pandas as pd
 import pytest
 from pytest import approx
 from scipy.special import expit, logit, softmax
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 
 import errdash
 from benchmarks import learned
 from errdash.data.dataset import Dataset
+from errdash.data.output import ModelOutput
 from errdash.evaluation import recalibration
 from errdash.policy import boosting, learning
 from errdash.policy.predictor import Feature, Predictor
@@ -35,12 +38,16 @@ def reloaded(value):
 
 
 def outputs_of(table):
-    return Dataset("model", ("0", "1"), np.zeros(len(table), np.int8), table=table)
+    return Dataset("model", ModelOutput(("0", "1"), np.zeros(len(table), np.int8)), table=table)
 
 
-@pytest.mark.parametrize("kept", [5, 60])
-def test_exported_trees_equal_scikit_learn(kept):
-    generator, rows = np.random.default_rng(kept), 3000
+def fit_trees(features, values, is_wrong, weights=None):
+    return boosting.exported(boosting.fit(features, values, is_wrong, weights), features)
+
+
+@pytest.mark.parametrize(("kept", "rows"), [(5, 6000), (60, 6000), (60, 2 * boosting.LARGE_ROWS)])
+def test_saved_trees_predict_new_rows_as_well_as_scikit_learn(kept, rows):
+    generator = np.random.default_rng(kept)
     table = pd.DataFrame(
         {
             "size": np.where(generator.random(rows) < 0.2, np.nan, generator.normal(size=rows).round(1)),
@@ -53,13 +60,39 @@ def test_exported_trees_equal_scikit_learn(kept):
     is_wrong = generator.random(rows) < expit(odds + (table.kind == "a") - 3).to_numpy()
     shops = Feature("text", "shop", tuple(f"s{number}" for number in reversed(range(kept))))
     features = (Feature("number", "size"), shops, Feature("date", "day"), Feature("text", "kind", ("z", "b", "a")))
-    classifier = boosting.fit(features, [one.values(outputs_of(table)) for one in features], is_wrong, None)
-    predictor = reloaded(Predictor(features, boosting.exported(classifier, features)))
-    table.loc[:99, "shop"], table.loc[50:149, "kind"], table.loc[200:249, ["kind", "day"]] = "s55", "new", None
-    table.loc[300:309, "size"] = np.inf
-    expected = classifier.predict_proba(boosting.matrix(features, [one.values(outputs_of(table)) for one in features]))
-    assert predictor.chances(outputs_of(table)) == approx(expected[:, 1], rel=1e-12)
+    values, training, new = (
+        [feature.values(outputs_of(table)) for feature in features],
+        slice(0, None, 2),
+        slice(1, None, 2),
+    )
+    trees = fit_trees(features, [column[training] for column in values], is_wrong[training])
+    predictor, matrix = reloaded(Predictor(features, trees)), np.column_stack(values)
+    oracle = HistGradientBoostingClassifier(
+        learning_rate=0.06, max_leaf_nodes=8, early_stopping=True, categorical_features=[1, 3], random_state=0
+    ).fit(matrix[training], is_wrong[training])
+    loss = log_loss(is_wrong[new], predictor.chances(outputs_of(table))[new])
+    assert loss < 1.01 * log_loss(is_wrong[new], oracle.predict_proba(matrix[new]))
+    unseen, missing = (predictor.chances(outputs_of(table.assign(kind=kind))) for kind in ("new", None))
+    assert unseen == approx(missing)
     assert {node.feature for tree in predictor.trees.trees for node in tree if isinstance(node, Split)} == {0, 1, 2, 3}
+
+
+def test_more_doubt_never_lowers_the_chance_of_an_error():
+    generator, features = np.random.default_rng(0), [Feature("score", "confidence"), Feature("number", "age")]
+    doubt, age = generator.random((2, 8000))
+    is_wrong = generator.random(8000) < 0.2 + 0.5 * doubt + 0.2 * np.sin(12 * doubt + 6 * age)
+    grid = np.meshgrid(np.linspace(-1, 2, 300), np.linspace(0, 1, 20))
+    chances = fit_trees(features, [doubt, age], is_wrong).chances([axis.ravel() for axis in grid]).reshape(20, 300)
+    assert np.diff(chances).min() >= 0 and (chances[:, -1] > chances[:, 0] + 0.2).all()
+
+
+def test_weights_set_the_chances_and_useless_columns_do_no_harm():
+    generator, features = np.random.default_rng(0), [Feature("number", name) for name in ("size", "empty", "flat")]
+    size = generator.choice([-1.0, 1.0, np.nan], 9000)
+    is_wrong = generator.random(9000) < np.where(size < 0, 0.1, np.where(size > 0, 0.5, 0.25))
+    trees = fit_trees(features, [size, np.full(9000, np.nan), np.ones(9000)], is_wrong, np.where(is_wrong, 3.0, 1.0))
+    chances = trees.chances([np.array([-1e300, -0.1, 0.1, 1e300, np.nan]), np.zeros(5), np.full(5, np.nan)])
+    assert chances == approx([0.25, 0.25, 0.75, 0.75, 0.5], abs=0.04)
 
 
 def test_a_column_scores_alike_however_a_new_file_types_it():
@@ -107,8 +140,8 @@ def test_the_counts_are_those_of_the_reloaded_predictor(options):
     rows = view.decisions.decided_rows
     accepted = view.decisions.reject_rule.accepts(reloaded(view.policy.predictor).chances(rows))
     assert view.decisions.triage.accepted == accepted.sum()
-    assert view.decisions.triage.missed == (rows.predicted != rows.truth)[accepted].sum()
-    planned = view.on_basis().fresh().triage
+    assert view.decisions.triage.missed == (rows.output.predicted != rows.truth)[accepted].sum()
+    planned = view.tuning.decide(view.policy).triage
     assert 0.15 < planned.reviewed / planned.rows <= 0.2
 
 
@@ -116,9 +149,11 @@ def test_the_counts_are_those_of_the_reloaded_predictor(options):
 def test_only_the_training_half_shapes_the_predictor(options):
     view = view_of(FRAME, **LEARNED, **options, group="case", max_error=0.2)
     trained = FRAME.index.isin(view.tuning_rows.numbers()[learning.is_training(view.tuning_rows, view.tuning_rows)] - 1)
-    certifying = view.on_basis().fresh().own
+    certifying = view.tuning.decide(view.policy).dataset
     assert not set(FRAME.case[trained]) & set(certifying.table.case)
-    assert view.decisions.reject_rule.guarantee.certificate.accepted == view.on_basis().fresh().triage.accepted > 0
+    assert (
+        view.decisions.reject_rule.guarantee.certificate.accepted == view.tuning.decide(view.policy).triage.accepted > 0
+    )
     changed = FRAME.assign(y_true=FRAME.y_true.where(trained, 1 - FRAME.y_true), site=FRAME.site.where(trained, "Z"))
     assert view_of(changed, **LEARNED, **options, group="case").policy.predictor == view.policy.predictor
 

@@ -33,7 +33,7 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_errors_and_confidence_follow_the_threshold(form):
     frame, threshold = FORMS[form]
-    found, flagged = model_dict(frame, threshold=threshold, max_error=0.2)["decision"], FRAME.p >= 0.2
+    found, flagged = model_dict(frame, threshold=threshold, max_error=0.2), FRAME.p >= 0.2
     wrong, distance = flagged != FRAME.y_true, np.abs(logit(FRAME.p) - logit(0.2))
     assert found["accuracy"]["value"] == approx(sk.accuracy_score(FRAME.y_true, flagged))
     assert found["mcc"]["value"] == approx(sk.matthews_corrcoef(FRAME.y_true, flagged))
@@ -43,10 +43,11 @@ def test_errors_and_confidence_follow_the_threshold(form):
 
 
 def test_a_threshold_of_a_half_changes_nothing():
-    found = model_dict(with_sides(3000).round({"p": 2}).query("p != 0.5"), threshold=0.5, reject_threshold=0.8)
-    for key in ("accuracy", "per_class", "variants", "slices"):
-        assert leaves(found["decision"][key]) == approx(leaves(found[key]))
-    assert found["decision"]["rejection"]["accepted"] == found["rejection"]["accepted"]
+    frame = with_sides(3000).round({"p": 2}).query("p != 0.5")
+    own, cut = (model_dict(frame, threshold=threshold, reject_threshold=0.8) for threshold in (None, 0.5))
+    for key in ("accuracy", "per_class", "variants", "weak_spots"):
+        assert leaves(cut[key]) == approx(leaves(own[key]))
+    assert cut["rejection"]["accepted"] == own["rejection"]["accepted"]
 
 
 def test_an_unflagged_row_gets_its_likeliest_other_class():
@@ -59,8 +60,8 @@ def test_an_unflagged_row_gets_its_likeliest_other_class():
 def test_one_score_among_many_classes_is_judged_against_the_rest():
     frame = multiclass()[["y_true", "y_pred", "bee"]]
     found = model_dict(frame, score="bee", pred="y_pred", positive="bee", threshold=0.3)
-    assert found["decision"]["accuracy"]["value"] == approx(((frame.bee >= 0.3) == (frame.y_true == "bee")).mean())
-    assert found["accuracy"]["value"] == approx((frame.y_true == frame.y_pred).mean())
+    assert found["accuracy"]["value"] == approx(((frame.bee >= 0.3) == (frame.y_true == "bee")).mean())
+    assert list(found["per_class"]["classes"]) == ["not bee", "bee"]
 
 
 def test_a_rule_holds_with_a_filter_counts_and_a_learned_variant():
@@ -70,7 +71,7 @@ def test_a_rule_holds_with_a_filter_counts_and_a_learned_variant():
     table = part[["y_true", "p"]].value_counts().reset_index()
     counted = model_dict(table, count="count", min_recall=0.9, min_precision=0.9)
     assert leaves(counted["band"]) == approx(leaves(found["band"]))
-    assert found["decision"]["variants"]["learned"] != found["variants"]["learned"]
+    assert found["variants"]["learned"] != model_dict(frame, where="age > 40", learn="site")["variants"]["learned"]
 
 
 def test_a_band_from_targets_reviews_as_little_as_it_can():
@@ -102,7 +103,9 @@ def test_a_guarantee_is_an_order_statistic_and_a_band_shares_its_risk():
 @pytest.mark.parametrize("target", ["min_recall", "min_precision"])
 def test_an_uncertified_target_is_a_result_and_its_advice_can_be_followed(target):
     found = model_dict(FRAME.head(150), guaranteed=True, **{target: 0.99})
-    assert found["decision"]["threshold"] is None and found["decision"]["accuracy"]["value"] is None
+    assert (
+        found["decision"]["threshold"] is None and found["decision"]["certified"] is False and found["actions"] is None
+    )
     advised = float(re.search(r"could certify ([\d.]+)%", found["decision"]["reason"])[1]) / 100
     assert model_dict(FRAME.head(150), guaranteed=True, **{target: advised})["decision"]["certified"]
 

@@ -10,7 +10,6 @@ from errdash.evaluation import notes, pairing, recalibration, rows, sampling_not
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import assess_learned
 from errdash.options import Options
-from errdash.policy import learning
 from errdash.problems import InputError
 from errdash.report import command
 from errdash.schema import side_columns
@@ -103,8 +102,10 @@ def test_a_count_that_follows_the_class_can_become_the_weight():
 
 def test_groups_can_be_changed_and_turned_off():
     found, off, few = view_of(VISITS), view_of(VISITS, no_groups=True), view_of(VISITS, group="region")
-    assert off.matrix.accuracy == view_of(PLAIN).decisions.matrix.accuracy != found.matrix.accuracy
-    assert "--no-groups" in " ".join(notes.all_notes(found)) and "patient_id" not in side_columns.usable(found.own)
+    assert off.decisions.matrix.accuracy == view_of(PLAIN).decisions.matrix.accuracy != found.decisions.matrix.accuracy
+    assert "--no-groups" in " ".join(notes.all_notes(found)) and "patient_id" not in side_columns.usable(
+        found.test_rows
+    )
     assert "only 3 groups" in " ".join(notes.all_notes(few)) and "5 groups" in recalibration.problem(few).message
 
 
@@ -146,8 +147,8 @@ def test_recalibration_follows_the_weights():
 def test_a_learned_chance_and_the_rows_table_follow_the_weights():
     is_wrong = (PLAIN.y_prob >= 0.5) != PLAIN.y_true
     weights = np.where(is_wrong, 1, 10)
-    view = view_of(PLAIN.assign(w=weights), weight="w")
-    chances = assess_learned(learning, view.test_rows, "learned", ["region"]).chances
+    view = view_of(PLAIN.assign(w=weights), weight="w", learn="region")
+    chances = assess_learned(view, "learned").chances
     assert np.average(chances, weights=weights) == pytest.approx(np.average(is_wrong, weights=weights), abs=0.015)
     found = rows.find(view.test_rows, None, rows.RowQuery("right"), 10)
     assert (found.rows, found.cases) == ((~is_wrong).sum(), 10 * (~is_wrong).sum())
@@ -155,4 +156,6 @@ def test_a_learned_chance_and_the_rows_table_follow_the_weights():
 
 def test_paired_files_share_the_groups_that_one_of_them_names():
     first, second = pairing.aligned(*Evaluation.of(study_of([PLAIN, VISITS]), Options()).views)
-    assert first.matrix.accuracy == second.matrix.accuracy == view_of(VISITS).decisions.matrix.accuracy
+    assert (
+        first.decisions.matrix.accuracy == second.decisions.matrix.accuracy == view_of(VISITS).decisions.matrix.accuracy
+    )

@@ -10,6 +10,7 @@ from scipy.stats import binomtest
 import errdash
 from errdash import cli
 from errdash.evaluation.confirmation import Confirmation
+from errdash.evaluation.model_evaluation import with_example_review
 from errdash.metrics.estimate import Estimate
 from errdash.report import command
 from tests.support.pages import plain
@@ -42,17 +43,25 @@ def model(rows=ROWS, **options):
     ],
 )
 def test_the_rule_is_that_of_one_part_alone_and_the_counts_are_those_of_the_other(rule, sampling):
-    alone = focus(CHOOSING, **rule, **sampling)
-    by_hand = {"band": (alone.rule.low, alone.rule.high)} if alone.band else {"threshold": alone.rule.high}
-    judged = focus(TEST, **by_hand, reject_threshold=alone.reject_rule.threshold, **sampling)
+    alone = with_example_review(focus(CHOOSING, **rule, **sampling))
+    by_hand = (
+        {"band": (alone.policy.decision.low, alone.policy.decision.high)}
+        if alone.policy.band
+        else {"threshold": alone.policy.decision.high}
+    )
+    judged = focus(TEST, **by_hand, reject_threshold=alone.decisions.reject_rule.threshold, **sampling)
     for view in (
         focus(ROWS, choose_on=VALIDATION, **rule, **sampling),
         focus(TEST, choose_on_file=CHOOSING, **rule, **sampling),
     ):
-        assert (view.policy.decision, view.decisions.reject_rule.threshold) == (alone.rule, alone.reject_rule.threshold)
-        assert view.decisions.counts.cells == pytest.approx(judged.counts.cells)
+        view = with_example_review(view)
+        assert (view.policy.decision, view.decisions.reject_rule.threshold) == (
+            alone.policy.decision,
+            alone.decisions.reject_rule.threshold,
+        )
+        assert view.decisions.counts.cells == pytest.approx(judged.decisions.counts.cells)
         assert (view.decisions.triage.accepted, view.decisions.triage.missed) == pytest.approx(
-            (judged.triage.accepted, judged.triage.missed)
+            (judged.decisions.triage.accepted, judged.decisions.triage.missed)
         )
 
 
@@ -127,7 +136,7 @@ def test_other_models_are_matched_on_the_rows_that_choose():
     options = {"threshold": 0.4, "reject_threshold": 0.7, "match_others": True}
     split = result([ROWS, other], **options)._evaluation.views[1]
     alone = errdash.evaluate([CHOOSING, part(other, "validation")], **options)._evaluation.views[1]
-    assert (split.rule, split.reject_rule) == (alone.rule, alone.reject_rule)
+    assert (split.policy.decision, split.decisions.reject_rule) == (alone.policy.decision, alone.decisions.reject_rule)
 
 
 def test_runs_are_reported_on_their_own_part():
@@ -145,7 +154,7 @@ def test_a_file_that_lacks_a_class_is_aligned():
         return pd.DataFrame({"y_true": truth, "y_pred": said, "confidence": sure})
 
     choosing = labelled(["b", "c", "d"], 1)
-    basis = focus(labelled(["a", "b", "c"], 0), choose_on_file=choosing).basis
+    basis = focus(labelled(["a", "b", "c"], 0), choose_on_file=choosing).tuning_rows
     assert basis.classes == ("a", "b", "c", "d")
     assert list(np.array(basis.classes)[basis.truth]) == list(choosing.y_true)
     assert list(np.array(basis.classes)[basis.predicted]) == list(choosing.y_pred)

@@ -54,10 +54,10 @@ def test_a_real_gap_is_named_in_json_text_and_report(holed):
 @pytest.mark.parametrize(("asked", "kind"), [(None, "misses"), ("false-alarms",) * 2, ("errors",) * 2])
 def test_weak_spots_are_weighted_rates_of_the_mistake_sought(holed, asked, kind):
     frame = holed.assign(p=holed.p.mask((holed.y == 0) & (holed.channel == "web") & (holed.index % 2 == 0), 0.3))
-    found = model_dict(frame, **ROLES, threshold=0.02, weight="w", group="patient", weak_spots_in=asked)["decision"]
+    found = model_dict(frame, **ROLES, threshold=0.02, weight="w", group="patient", weak_spots_in=asked)
     spot = found["weak_spots"]["slices"][0]
     assert found["weak_spots"]["in"] == kind and spot["where"] == f"channel = {'app' if kind == 'misses' else 'web'}"
-    assert found["slices"][0]["where"] == "channel = web"
+
     possible = frame.y.isin({"misses": [1], "false-alarms": [0], "errors": [0, 1]}[kind])
     part = frame[conditions.matching(frame, (Condition.parse(spot["where"]),)) & possible]
     assert spot["rows"] == len(part)

@@ -8,6 +8,7 @@ from scipy import special, stats
 from sklearn import metrics as sk
 from sklearn.isotonic import IsotonicRegression
 
+from errdash.data import variants
 from errdash.data.questions import ErrorQuestion
 from errdash.evaluation import calibration
 from tests.support.data import binary, leaves, logits, model_dict, multiclass, view_of
@@ -106,10 +107,10 @@ def test_variants_follow_their_definitions(tmp_path):
         "logit_margin": -np.diff(np.sort(z))[:, -1],
         "pnorm": -centred.max(axis=1) / (np.abs(centred) ** 5).sum(axis=1) ** 0.2,
     }
-    assert [variant.key for variant in model.variants] == list(expected)
+    assert [variant.key for variant in variants.available(model)] == list(expected)
     plain = view_of(multiclass()).decisions.decided_rows  # the same numbers as probabilities
     for one in (model, plain):
-        for variant in one.variants:
+        for variant in variants.available(one):
             assert ErrorQuestion(one, variant).ranked() == approx(expected[variant.key])
 
 
@@ -118,7 +119,7 @@ def test_ensemble_variants(tmp_path):
     members = special.softmax(z[:, None] + np.random.default_rng(0).normal(size=(200, 5, 3)), axis=2)
     np.savez(tmp_path / "m.npz", probabilities=members, labels=truth)
     model = view_of(tmp_path / "m.npz").decisions.decided_rows
-    found = {variant.key: ErrorQuestion(model, variant).ranked() for variant in model.variants}
+    found = {variant.key: ErrorQuestion(model, variant).ranked() for variant in variants.available(model)}
     information = stats.entropy(members.mean(axis=1), axis=1) - stats.entropy(members, axis=2).mean(axis=1)
     assert found["mutual_information"] == approx(information)
     assert found["variation_ratio"] == approx(1 - stats.mode(members.argmax(axis=2), axis=1).count / 5)

@@ -1,5 +1,6 @@
 """The public functions, against hand-worked values, scikit-learn and slow references."""
 
+import doctest
 import itertools
 import subprocess
 import sys
@@ -65,7 +66,7 @@ def test_worked_confusion_counts():
 
 def test_worked_areas():
     assert metrics.aurc([1, 2, 3, 4], [0] * 4, [0, 1, 0, 1]) == approx(0.270833, abs=1e-6)
-    assert areas.augrc(Sweep.of(np.arange(4.0), np.array([False, True, False, True])).runs) == 0.1875
+    assert areas.augrc(Sweep.of(np.arange(4.0), np.array([False, True, False, True])).segments) == 0.1875
 
 
 def test_ties_give_the_mean_over_every_order():
@@ -81,7 +82,7 @@ def test_against_references(seed, block, monkeypatch):
     for module in (arrays, sweep):
         monkeypatch.setattr(module, "BLOCK_CELLS", block)
     scores, wrong, confidence = sample(seed)
-    slow, runs = slow_areas(errors_so_far(scores, wrong)), Sweep.of(scores, wrong).runs
+    slow, runs = slow_areas(errors_so_far(scores, wrong)), Sweep.of(scores, wrong).segments
     assert areas.augrc(runs) == approx(slow.pop("augrc"))
     assert areas.excess_aurc(runs) == approx(slow["aurc"] - slow_areas(np.cumsum(np.sort(wrong)))["aurc"], abs=1e-12)
     expected = slow | {
@@ -117,7 +118,7 @@ def test_augrc_identity(seed):
     scores, wrong, _ = sample(seed)
     rate = wrong.mean()
     expected = (1 - roc_auc_score(wrong, scores)) * rate * (1 - rate) + rate**2 / 2
-    assert areas.augrc(Sweep.of(scores, wrong).runs) == approx(expected)
+    assert areas.augrc(Sweep.of(scores, wrong).segments) == approx(expected)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -164,3 +165,10 @@ def test_metrics_import_nothing_heavy():
     heavy = {"pandas", "plotly", "streamlit", "sklearn"}
     code = f"import sys; from errdash import metrics; print({heavy} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "set()"
+
+
+@pytest.mark.parametrize("name", metrics.__all__)
+def test_the_example_in_each_public_docstring_runs(name):
+    (example,) = doctest.DocTestFinder().find(getattr(metrics, name), globs={})
+    outcome = doctest.DocTestRunner().run(example)
+    assert outcome.attempted and not outcome.failed
