@@ -77,21 +77,21 @@ def simulate(world: str, ties: bool, rows: int, samples: int, size: int = 2_000_
     covered, differences, variant_winners, model_winners, promises = seen
     for _ in range(samples):
         index = generator.integers(0, size, rows)
-        view = view_of(everyone.take(index))
+        model = view_of(everyone.take(index))
         for metric in WITH_INTERVALS:
-            covered[metric.key].append(covers(metric.estimate(view), true[metric.key]))
+            covered[metric.key].append(covers(metric.estimate(model), true[metric.key]))
         for metric in ERROR_AREAS:
             assert metric.area is not None
-            gap = view.decisions.error_question.against(view.error_question(first), metric.area)
+            gap = model.decisions.error_question.against(model.error_question(first), metric.area)
             differences[metric.key].append(covers(gap.estimate, gaps[metric.key]))
             variant_winners[metric.key].append(
-                view.error_question(first).against(view.error_question(second), metric.area).p < 0.05
+                model.error_question(first).against(model.error_question(second), metric.area).p < 0.05
             )
         for contrast in comparison.compare(
             view_of(one_twin.take(index)), [view_of(other_twin.take(index))], comparison.USUAL_METRICS
         )[0].contrasts:
             model_winners[contrast.metric.key].append(contrast.verdict != "too close to call")
-        threshold = guarantee.certify(view.decisions.error_question.sweep(), target, 0.05).threshold
+        threshold = guarantee.certify(model.decisions.error_question.sweep(), target, 0.05).threshold
         accepted, mistakes = (0, 0) if threshold is None else all_rows.at_most(threshold)
         promises["broken"].append(mistakes > target * accepted)
         promises["certified"].append(threshold is not None)

@@ -39,10 +39,10 @@ def simulate(samples: int) -> tuple[np.ndarray, np.ndarray]:
     frame, chances = draw(NEW_ROWS, 0)
     new, outcomes = _view(frame, Options()).test_rows, []
     for seed in range(1, samples + 1):
-        view = _view(draw(ROWS, seed)[0], Options(learn=COLUMNS, variant="learned", max_error=MAX_ERROR))
-        predictor = view.policy.predictor
+        model = _view(draw(ROWS, seed)[0], Options(learn=COLUMNS, variant="learned", max_error=MAX_ERROR))
+        predictor = model.policy.predictor
         assert predictor is not None
-        accepted = view.decisions.reject_rule.accepts(predictor.chances(new))
+        accepted = model.decisions.reject_rule.accepts(predictor.chances(new))
         outcomes.append((chances[accepted].sum() / max(accepted.sum(), 1), accepted.mean()))
     rates, shares = np.transpose(outcomes)
     return rates, shares
@@ -79,7 +79,7 @@ def measure_learning() -> None:
             for seed in range(1, samples + 1):
                 model = _view(draw_rows(rows, seed)[0], Options()).test_rows
                 start = time.process_time()
-                predictor = learning.deploy(model, model, "learned", list(frame.columns[2:])).predictor
+                predictor = learning.LearningTask("learned", tuple(frame.columns[2:]), model, model).deploy().predictor
                 seconds += time.process_time() - start
                 areas.append(roc_auc_score(is_wrong, predictor.chances(new)))
             print(f"{draw_rows.__name__:10} {rows:7,} rows   ROC-AUC {np.mean(areas):.4f}   {seconds / samples:.3f} s")

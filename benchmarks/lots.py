@@ -26,8 +26,8 @@ def visits(rows: int, size: int, offset: float) -> pd.DataFrame:
 
 
 def widths(table: object, no_groups: bool = False) -> np.ndarray:
-    view = errdash.evaluate(table, threshold=0.3, no_groups=no_groups)._evaluation.focus
-    ends = np.array([(one.low, one.high) for one in (METRICS[key].estimate(view) for key in KEYS)], float)
+    model = errdash.evaluate(table, threshold=0.3, no_groups=no_groups)._evaluation.focus
+    ends = np.array([(one.low, one.high) for one in (METRICS[key].estimate(model) for key in KEYS)], float)
     return np.ptp(ends, axis=1)
 
 

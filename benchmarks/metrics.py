@@ -39,8 +39,8 @@ def intervals() -> None:
     wrong, doubt = (frame.y_true != frame.y_pred).to_numpy(), 1 - frame.confidence.to_numpy()
 
     def everything() -> object:
-        view = view_of(rows)  # a new model remembers nothing
-        return [metric.estimate(view) for metric in TIMED]
+        model = view_of(rows)  # a new model remembers nothing
+        return [metric.estimate(model) for metric in TIMED]
 
     ours, theirs = fastest(everything, lambda: scikit_learn(wrong, doubt), repeats=5)
     what = f"1M rows: all {len(TIMED)} metrics with intervals / scikit-learn's two without"

@@ -84,9 +84,9 @@ WORLDS = {
 }
 
 
-def decided_by(view: ModelEvaluation, rows: Dataset) -> Decided:
+def decided_by(model: ModelEvaluation, rows: Dataset) -> Decided:
     """With their labels, and dated evenly over a year."""
-    new = view.policy.apply(with_own_cache(rows))
+    new = model.policy.apply(with_own_cache(rows))
     predicted = scores.predicted(new.relabelled_rows.output)
     days = np.datetime64("2025-01-01", "s") + np.arange(len(rows)) * 365 * 86400 // len(rows)
     table, has_score = pd.DataFrame({"day": days}), np.ones(len(rows), bool)
@@ -103,8 +103,8 @@ def trial(world: World, samples: int, spread: float = 1.0) -> dict[str, float]:
     """
     generator, found = np.random.default_rng(0), defaultdict(list)
     for _ in range(samples):
-        view = world.view(generator)
-        reference, decided = Reference.of(view), decided_by(view, world.draw(world.new, generator, spread))
+        model = world.view(generator)
+        reference, decided = Reference.of(model), decided_by(model, world.draw(world.new, generator, spread))
         result = against(reference, replace(decided, table=pd.DataFrame()))
         charted = against(reference, replace(decided, truth=None)) if spread == 1 else result
         found["alarm"].append(any(period.shift.detected for period in (charted, *charted.periods)))
@@ -118,8 +118,8 @@ def trial(world: World, samples: int, spread: float = 1.0) -> dict[str, float]:
 
 def seconds(rows: int) -> float:
     generator, world = np.random.default_rng(0), World(100_000)
-    view = world.view(generator)
-    reference, decided = Reference.of(view), decided_by(view, world.draw(rows, generator))
+    model = world.view(generator)
+    reference, decided = Reference.of(model), decided_by(model, world.draw(rows, generator))
     return fastest(lambda: against(reference, decided))[0]
 
 

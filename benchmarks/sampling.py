@@ -80,17 +80,17 @@ def simulate(world: World, samples: int, size: int = 2_000_000) -> Rates:
     seen: list[dict[str, list[bool]]] = [defaultdict(list) for _ in range(3)]
     (covered, winners, broken), coverage = seen, 0.0
     for _ in range(samples):
-        view, twin = map(view_of, world.draw(generator))
+        model, twin = map(view_of, world.draw(generator))
         for metric in WITH_INTERVALS:
-            if (found := metric.estimate(view)).value is not None:
+            if (found := metric.estimate(model)).value is not None:
                 covered[metric.key].append(covers(found, true[metric.key]))
-        for contrast in comparison.compare(view, [twin], comparison.USUAL_METRICS)[0].contrasts:
+        for contrast in comparison.compare(model, [twin], comparison.USUAL_METRICS)[0].contrasts:
             winners[contrast.metric.key].append(contrast.verdict != "too close to call")
-        limit = guarantee.certify(view.decisions.error_question.sweep(), target, RISK).threshold
+        limit = guarantee.certify(model.decisions.error_question.sweep(), target, RISK).threshold
         accepted, mistakes = (0, 0) if limit is None else errors.at_most(limit)
         broken["errors"].append(mistakes > target * accepted)
         coverage += accepted / errors.total / samples
-        own = view.class_question.sweep()
+        own = model.class_question.sweep()
         cuts = guarantee.certify_recall(own, RECALL, RISK).cut, guarantee.certify_precision(own, precision, RISK).cut
         (_, found_some), (flagged, right) = (classes.at_least(own.all.value_at(cut or 0)) for cut in cuts)
         broken["recall"].append(cuts[0] is not None and found_some < RECALL * classes.total_events)

@@ -73,17 +73,18 @@ def judged(world: World, frame: pd.DataFrame) -> ModelEvaluation:
 
 def false_alarms(world: World, seed: int) -> list[bool]:
     """Whether noise gave a weak spot of each kind, and a real gap by site, by sex and by channel."""
-    view = judged(world, sample(world, seed))
+    model = judged(world, sample(world, seed))
     spots = [
-        bool(slices.weak_spots(view.decisions.decided_rows, Mistakes(kind, view.decisions.positive))) for kind in KINDS
+        bool(slices.weak_spots(model.decisions.decided_rows, Mistakes(kind, model.decisions.positive)))
+        for kind in KINDS
     ]
-    tables = [subgroups.of(view, column) for column in ("site", "sex", "channel")]
+    tables = [subgroups.of(model, column) for column in ("site", "sex", "channel")]
     return spots + [any(result.is_real for one in table for result in one.results.values()) for table in tables]
 
 
 def finds_hole(world: World, seed: int) -> bool:
-    view = judged(world, sample(world, seed, hole=True))
-    spots = slices.weak_spots(view.decisions.decided_rows, Mistakes("misses", view.decisions.positive))
+    model = judged(world, sample(world, seed, hole=True))
+    spots = slices.weak_spots(model.decisions.decided_rows, Mistakes("misses", model.decisions.positive))
     return any((one.column, one.value) == ("channel", "app") for spot in spots[:3] for one in spot.where)
 
 

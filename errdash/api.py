@@ -31,7 +31,7 @@ class Result:
         self._dashboard: Dashboard | None = None
 
     def __repr__(self) -> str:
-        models = "; ".join(f"{view.name!r}, {view.test_rows.row_count:,} rows" for view in self._evaluation.views)
+        models = "; ".join(f"{model.name!r}, {model.test_rows.row_count:,} rows" for model in self._evaluation.models)
         return printable(f"<errdash.Result: {models}>")
 
     def _repr_html_(self) -> str:
@@ -45,7 +45,7 @@ class Result:
 
     def notes(self) -> list[str]:
         """Rows left out, values clipped, guesses made and other cautions, each with its model's name."""
-        found = [f"{view.name}: {note}" for view in self._evaluation.views for note in notes.all_notes(view)]
+        found = [f"{model.name}: {note}" for model in self._evaluation.models for note in notes.all_notes(model)]
         return found + [f"{name}: {gap} It is left out." for name, gap in self._evaluation.left_out.items()]
 
     def to_text(self) -> str:

@@ -8,13 +8,13 @@ from errdash.evaluation.recalibration import repaired_rows
 from errdash.topics import calibration, calibration_line, naming
 from errdash.ui import choices, session, show, thresholds
 
-view, line = session.view(), calibration_line.TOPIC
-views = {"reliability": "Reliability", line.key: line.title}
-is_line = line.applies(view) and choices.one_of("calibration_view", views) == line.key
+model, line = session.view(), calibration_line.TOPIC
+models = {"reliability": "Reliability", line.key: line.title}
+is_line = line.applies(model) and choices.one_of("calibration_view", models) == line.key
 show.title(calibration.TOPIC.title, (line if is_line else calibration.TOPIC).question)
 
-if not view.has_classes:
-    confidence(view.test_rows)  # without one there is nothing to choose, and the file says why
+if not model.has_classes:
+    confidence(model.test_rows)  # without one there is nothing to choose, and the file says why
 
 binnings = {
     "equal width": "Equal width",
@@ -26,28 +26,28 @@ binnings = {
 
 def bins() -> None:
     choices.segments("binning", "Bins", binnings, binning)
-    thresholds.number_input("bins", view.options.bins)
+    thresholds.number_input("bins", model.options.bins)
 
 
 with st.container(horizontal=True, vertical_alignment="center"):
-    if line.applies(view):
-        choices.segments("calibration_view", "View", views)
+    if line.applies(model):
+        choices.segments("calibration_view", "View", models)
     if not is_line:
-        subjects, usual = {"positive": "Positive label", "top": "Top label"}, calibration.is_for_positive(view)
+        subjects, usual = {"positive": "Positive label", "top": "Top label"}, calibration.is_for_positive(model)
         default = "positive" if usual else "top"
-        for_positive = view.has_classes and choices.segments("of", "Probability of", subjects, default) == "positive"
-        binning = cast(Binning, choices.offered("binning", binnings, calibration.usual_binning(view, for_positive)))
+        for_positive = model.has_classes and choices.segments("of", "Probability of", subjects, default) == "positive"
+        binning = cast(Binning, choices.offered("binning", binnings, calibration.usual_binning(model, for_positive)))
         choices.popover("Bins", "bins-box", bins)
 
 
 def download(_: object) -> None:
-    rows = partial(repaired_rows, view, view.positive if for_positive else None)
-    what, suffix = ("predictions", "") if view.sample is None else ("sample", " sample")
-    show.download(f"Download recalibrated {what}", "recalibrated", f"{view.name} recalibrated{suffix}", rows)
+    rows = partial(repaired_rows, model, model.positive if for_positive else None)
+    what, suffix = ("predictions", "") if model.sample is None else ("sample", " sample")
+    show.download(f"Download recalibrated {what}", "recalibrated", f"{model.name} recalibrated{suffix}", rows)
 
 
 if is_line:
-    show.blocks(naming.about(view.name, line.blocks(session.evaluation())))
+    show.blocks(naming.about(model.name, line.blocks(session.evaluation())))
 else:
     shown = calibration.blocks(session.evaluation(), for_positive, binning, repair=True)
-    show.blocks(naming.about(view.name, shown), {"recalibrated": download})
+    show.blocks(naming.about(model.name, shown), {"recalibrated": download})

@@ -9,13 +9,13 @@ from errdash.ui import choices, loading, rows, session, show
 
 evaluation = session.evaluation()
 show.title(comparison.TOPIC.title, comparison.TOPIC.question)
-rivals = {view.name: view for view in evaluation.rivals}
+rivals = {model.name: model for model in evaluation.rivals}
 detailed = choices.one_of("against", rivals) if rivals else None
 
 
 def pickers(_: object) -> None:
     with st.container(horizontal=True):
-        names = {view.name: view.name for view in evaluation.views}
+        names = {model.name: model.name for model in evaluation.models}
         choices.select("baseline", "Baseline", names, evaluation.baseline.name, width=260)
         if len(rivals) > 1:
             choices.select("against", "In detail", {name: name for name in rivals}, width=260)

@@ -2,13 +2,13 @@ from errdash.evaluation.catalog import ERROR_AREAS, METRICS
 from errdash.topics import errors
 from errdash.ui import choices, learning, session, show
 
-view = session.view()
+model = session.view()
 show.title(errors.TOPIC.title, errors.TOPIC.question)
 metrics = {metric.key: metric.label for metric in ERROR_AREAS}
-variants = {variant.key: variant.label for variant in view.variants}
+variants = {variant.key: variant.label for variant in model.variants}
 controls = {
     "rank": lambda _: choices.select("rank", "Rank and test by", metrics, width=260),
-    "learning": lambda _: learning.form(view),
+    "learning": lambda _: learning.form(model),
     "over": lambda _: choices.select("over", "Measure the gain over", variants, width=260),
 }
 ranked_by = METRICS[choices.one_of("rank", metrics)]

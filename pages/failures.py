@@ -2,14 +2,14 @@ from errdash.schema import side_columns
 from errdash.topics.failures import TOPIC
 from errdash.ui import choices, failures, rows, session, show
 
-view = session.view()
+model = session.view()
 show.title(TOPIC.title, TOPIC.question)
 
 tabs = {"spots": "Weak spots", "columns": "By column", "classes": "By class", "rows": "Rows"}
-if not view.has_classes:
+if not model.has_classes:
     del tabs["classes"]
-fallback = "classes" if view.has_classes else "rows"
-tab = choices.segments("tab", "View", tabs, "spots" if side_columns.usable(view.single_rows.test_rows) else fallback)
+fallback = "classes" if model.has_classes else "rows"
+tab = choices.segments("tab", "View", tabs, "spots" if side_columns.usable(model.single_rows.test_rows) else fallback)
 parts = {
     "spots": failures.weak_spots,
     "columns": failures.by_column,
@@ -18,4 +18,4 @@ parts = {
 }
 
 with show.section("Searching…"):
-    parts[tab](view)
+    parts[tab](model)

@@ -21,12 +21,12 @@ class Promise:
     assumptions: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, view: ModelEvaluation) -> Self:
-        asked, met = view.options, list_targets_met(view.policy.decision, view.options)
-        max_error = view.policy.promise_on("error_rate")
+    def of(cls, model: ModelEvaluation) -> Self:
+        asked, met = model.options, list_targets_met(model.policy.decision, model.options)
+        max_error = model.policy.promise_on("error_rate")
         targets = (met.get("recall", met.get("caught")), met.get("precision"), asked.guaranteed and bool(met))
         return cls(
-            *targets, max_error.bound if max_error else None, asked.review_budget, asked.certainty, _assumptions(view)
+            *targets, max_error.bound if max_error else None, asked.review_budget, asked.certainty, _assumptions(model)
         )
 
     @property
@@ -47,14 +47,14 @@ class Promise:
         return " ".join(sentences)
 
 
-def _assumptions(view: ModelEvaluation) -> tuple[str, ...]:
-    asked = view.options
+def _assumptions(model: ModelEvaluation) -> tuple[str, ...]:
+    asked = model.options
     found = ["New rows come from the same model and the same population as the rows that chose the rule."]
     if asked.where:
         found.append(f"New rows meet the filter {listed([quoted(condition) for condition in asked.where])}.")
     if asked.weight:
         found.append(f"That population is the one that the weights in {quoted(asked.weight)} describe.")
     if asked.prevalence is not None:
-        found.append(f"{plain_percent(asked.prevalence)} of new rows are truly {quoted(view.label)}.")
+        found.append(f"{plain_percent(asked.prevalence)} of new rows are truly {quoted(model.label)}.")
     unit = f"Groups of {quoted(asked.group)}" if asked.group else "Rows"
     return (*found, f"{unit} are independent of each other, and the model was not trained on them.")

@@ -39,11 +39,11 @@ class Reference:
     flagged: Share  # the rows predicted as the positive label
 
     @classmethod
-    def of(cls, view: ModelEvaluation) -> "Reference":
+    def of(cls, model: ModelEvaluation) -> "Reference":
         """From the rows that the view reports on, less any that trained its score."""
-        view = without_training_rows(view)
-        rows, band = _Rows.of(view), view.policy.band
-        sampling, kinds = view.test_rows.sampling, rows.strata
+        model = without_training_rows(model)
+        rows, band = _Rows.of(model), model.policy.band
+        sampling, kinds = model.test_rows.sampling, rows.strata
         fits, residuals = _fits(rows, sampling)
         # An error of either direction lowers the accuracy, but the two move the positives' share in opposite ways.
         signed = np.where(kinds % 2, -residuals, residuals)
@@ -59,22 +59,22 @@ class Reference:
         passed, accepted_flags = (masses[:2].sum(axis=1) / masses.sum()).tolist()
         planned = (
             {"accept": passed + accepted_flags}
-            if view.policy.decision is None
+            if model.policy.decision is None
             else {"pass": passed, "flag": accepted_flags}
         )
         rates = {
             rate.key: float(masses[rate.hits].sum() / total) if (total := masses[rate.among].sum()) else None
-            for rate in _rates(view, rows)
+            for rate in _rates(model, rows)
         }
         return cls(
-            rows=view.test_rows.row_count,
+            rows=model.test_rows.row_count,
             is_weighted=sampling.weights is not None,
-            positive=view.label if rows.has_positive else None,
+            positive=model.label if rows.has_positive else None,
             two_classes=rows.two_classes,
             band=None if band is None else (float(band.ranked(band.passes_below)), float(band.ranked(band.high))),
             score=rows.score,
             rates=rates,
-            targets=_targets(view),
+            targets=_targets(model),
             planned=planned | {"review": reviewed.value},
             fits=fits,
             design_effect=max(design_effect(residuals, sampling), design_effect(signed, sampling)),
@@ -139,23 +139,23 @@ class _Rows:
     rejects: bool
 
     @classmethod
-    def of(cls, view: ModelEvaluation) -> "_Rows":
-        rule, question = view.policy.decision, view.class_question
-        labelled = view.decisions.relabelled_rows
-        predicted, code = scores.predicted(labelled.output), labelled.classes.index(view.label)
-        two_classes = view.has_classes and len(labelled.classes) == 2
+    def of(cls, model: ModelEvaluation) -> "_Rows":
+        rule, question = model.policy.decision, model.class_question
+        labelled = model.decisions.relabelled_rows
+        predicted, code = scores.predicted(labelled.output), labelled.classes.index(model.label)
+        two_classes = model.has_classes and len(labelled.classes) == 2
         has_positive = two_classes or rule is not None
         zones, wrongness = np.zeros(len(labelled), np.int8), np.full(len(labelled), np.inf)
         if rule is not None:
             zones[~(rule.flags(question.ranked()) | rule.passes(question.ranked()))] = IN_BAND
         outside = zones != IN_BAND
-        has_wrongness = view.chosen_variant is not None and bool(outside.any())
-        rejects = has_wrongness and view.policy.rejection is not None
+        has_wrongness = model.chosen_variant is not None and bool(outside.any())
+        rejects = has_wrongness and model.policy.rejection is not None
         by_class = two_classes and question.has_score
         if rejects or (has_wrongness and not by_class):
-            wrongness[outside] = view.decisions.error_question.ranked()
+            wrongness[outside] = model.decisions.error_question.ranked()
         if rejects:
-            zones[outside & ~view.decisions.reject_rule.accepts(wrongness)] = REJECTED
+            zones[outside & ~model.decisions.reject_rule.accepts(wrongness)] = REJECTED
         wrong = predicted != labelled.truth
         outcomes = wrong.view(np.int8) + (wrong & (labelled.truth == code) & has_positive)
         score = "class_score" if by_class else "wrongness" if has_wrongness else None
@@ -178,20 +178,20 @@ def _fits(rows: _Rows, sampling: Sampling) -> tuple[tuple[ErrorRateFit | None, .
     return tuple(fits), residuals
 
 
-def _rates(view: ModelEvaluation, rows: _Rows) -> list[strata.Rate]:
+def _rates(model: ModelEvaluation, rows: _Rows) -> list[strata.Rate]:
     applies = {
         "accuracy": True,
         "accepted_error": rows.rejects,
         "reviewed_error": rows.rejects,
         "precision": rows.has_positive,
         "recall": rows.has_positive,
-        "caught": view.policy.band is not None,
+        "caught": model.policy.band is not None,
     }
     return [rate for key, rate in strata.RATES.items() if applies[key]]
 
 
-def _targets(view: ModelEvaluation) -> dict[str, float]:
-    return {promise.rate.replace("error_rate", "accepted_error"): promise.bound for promise in view.policy.promises}
+def _targets(model: ModelEvaluation) -> dict[str, float]:
+    return {promise.rate.replace("error_rate", "accepted_error"): promise.bound for promise in model.policy.promises}
 
 
 def _short(edges: Array) -> list[float]:

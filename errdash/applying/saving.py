@@ -37,61 +37,68 @@ _CHOOSING = (
 
 
 def parts_of(evaluation: Evaluation) -> dict[str, Any]:
-    view = evaluation.focus
-    if not view.options.has(*DECISION_OPTIONS, *REJECT_OPTIONS):  # the rule that the documentation names as the default
-        view = evaluate_model(view, replace(view.options, review_budget=DEFAULT_BUDGET))
-    asked, rows, rule = view.options, view.all_rows, view.policy.decision
-    if view.all_rows.sample and rows.output.single_score and rows.layout.scores and len(rows.layout.scores.classes) > 2:
+    model = evaluation.focus
+    if not model.options.has(
+        *DECISION_OPTIONS, *REJECT_OPTIONS
+    ):  # the rule that the documentation names as the default
+        model = evaluate_model(model, replace(model.options, review_budget=DEFAULT_BUDGET))
+    asked, rows, rule = model.options, model.all_rows, model.policy.decision
+    if (
+        model.all_rows.sample
+        and rows.output.single_score
+        and rows.layout.scores
+        and len(rows.layout.scores.classes) > 2
+    ):
         cause = "An engine kept only one class's probability, and a rule would read them all."
         raise Unavailable(f"There is no rule to save. {cause} Give that class's column as the score.", "score")
-    if problem := view.problem_with("label", "decision", "variant", "rejection"):
+    if problem := model.problem_with("label", "decision", "variant", "rejection"):
         raise Unavailable(f"There is no rule to save. {problem.message}", problem.option)
-    rejects = view.policy.rejection is not None
-    rejection = _rejection(view) if rejects else None
-    reference = cached(Reference.of)(view)
-    wrongness = _wrongness(view) if rejects or reference.score == "wrongness" else None
-    predictor = view.policy.predictor if wrongness else None
+    rejects = model.policy.rejection is not None
+    rejection = _rejection(model) if rejects else None
+    reference = cached(Reference.of)(model)
+    wrongness = _wrongness(model) if rejects or reference.score == "wrongness" else None
+    predictor = model.policy.predictor if wrongness else None
     wanted = [one.name for one in predictor.features if one.kind == "signal"] if predictor else []
     wanted += [wrongness.variant] if wrongness and wrongness.source == "column" else []
     signals = {name: rows.output.user_variants[name].higher_is_wrong for name in wanted}
     return {
         "classes": rows.classes,
-        "label": view.label if view.has_classes else None,
+        "label": model.label if model.has_classes else None,
         "thresholds": rule and Thresholds(float(rule.high), None if rule.low is None else float(rule.low)),
         "wrongness": wrongness,
         "rejection": rejection,
-        "promise": Promise.of(view),
-        "roles": _needed(view, predictor),
+        "promise": Promise.of(model),
+        "roles": _needed(model, predictor),
         "signals": signals,
         "stand_ins": _stand_ins(rows, wanted),
         "provenance": _provenance(evaluation),
-        "recalibration": recalibration.deployed(view),
+        "recalibration": recalibration.deployed(model),
         "reference": reference,
         "predictor": predictor,
     }
 
 
-def _rejection(view: ModelEvaluation) -> Rejection:
-    rule = view.decisions.reject_rule
+def _rejection(model: ModelEvaluation) -> Rejection:
+    rule = model.decisions.reject_rule
     return Rejection(rule.scale.name, units_of(rule.scale), None if rule.threshold is None else float(rule.threshold))
 
 
-def _wrongness(view: ModelEvaluation) -> Wrongness:
-    variant, origin = view.variant, view.policy.decision.origin if view.policy.decision else None
-    if variant in view.learned_variants:
+def _wrongness(model: ModelEvaluation) -> Wrongness:
+    variant, origin = model.variant, model.policy.decision.origin if model.policy.decision else None
+    if variant in model.learned_variants:
         return Wrongness(variant.key, "learned", origin)
     return Wrongness(
-        variant.key, "column" if variant.key in view.test_rows.output.user_variants else "computed", origin
+        variant.key, "column" if variant.key in model.test_rows.output.user_variants else "computed", origin
     )
 
 
-def _needed(view: ModelEvaluation, predictor: Predictor | None) -> Layout:
+def _needed(model: ModelEvaluation, predictor: Predictor | None) -> Layout:
     """A decision rule takes the place of the model's own labels, so new files can do without those."""
-    layout = view.all_rows.layout
+    layout = model.all_rows.layout
     columns = predictor.columns if predictor else ()
     layout = replace(layout, types=tuple(one for one in layout.types if one.rpartition("=")[0].strip() in columns))
-    is_replaced = view.policy.decision and layout.scores and layout.scores.kind != "confidence"
-    return replace(layout, pred=None) if is_replaced and not view.options.recalibrate else layout
+    is_replaced = model.policy.decision and layout.scores and layout.scores.kind != "confidence"
+    return replace(layout, pred=None) if is_replaced and not model.options.recalibrate else layout
 
 
 def _stand_ins(rows: Dataset, signals: list[str]) -> dict[str, StandIns]:
@@ -112,9 +119,9 @@ def _stand_ins_for(rows: Dataset, column: str, ranked: Array) -> StandIns:
 
 
 def _provenance(evaluation: Evaluation) -> Provenance:
-    view = evaluation.focus
+    model = evaluation.focus
     uploads = [upload for source in evaluation.study.sources for upload in source.uploads]
-    own = [upload for upload in uploads if upload.checksum in view.all_rows.source] or uploads
+    own = [upload for upload in uploads if upload.checksum in model.all_rows.source] or uploads
     files = {upload.name: "" if upload.checksum.startswith("frame-") else upload.checksum for upload in own}
-    flags = (" ".join(OPTIONS[name].flags(value)) for name, value in view.options.given(*_CHOOSING).items())
-    return Provenance(__version__, view.name, files, view.tuning_rows.row_count, tuple(flags))
+    flags = (" ".join(OPTIONS[name].flags(value)) for name, value in model.options.given(*_CHOOSING).items())
+    return Provenance(__version__, model.name, files, model.tuning_rows.row_count, tuple(flags))

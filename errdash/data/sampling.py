@@ -18,10 +18,10 @@ def group_count(dataset: Dataset) -> int:
     return dataset.row_count if dataset.sampling.groups is None else dataset.sampling.group_count
 
 
-def counted_groups(model: Dataset) -> str:
+def counted_groups(dataset: Dataset) -> str:
     """As in "60 groups"."""
-    lots = model.sampling.buckets
-    return count(group_count(model), "group") if lots is None or lots.are_single_groups else "groups"
+    lots = dataset.sampling.buckets
+    return count(group_count(dataset), "group") if lots is None or lots.are_single_groups else "groups"
 
 
 def require_groups(rows: Dataset, fewest: int, feature: str) -> None:

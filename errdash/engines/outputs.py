@@ -57,9 +57,9 @@ class Kept:
         return replace(sheet, frame=sheet.frame.assign(**named))
 
 
-def kept(upload: EngineUpload, model: Dataset, roles: Roles, wanted: int | None, variant: Variant | None) -> Kept:
+def kept(upload: EngineUpload, dataset: Dataset, roles: Roles, wanted: int | None, variant: Variant | None) -> Kept:
     """`model` is the sample's. The score is the `variant`, else that of the class `wanted`, else the model's own."""
-    layout, stated = model.layout, model.layout.scores
+    layout, stated = dataset.layout, dataset.layout.scores
     assert layout.truth is not None or layout.is_multi_label
     if layout.truth is None or layout.is_multi_label or set(layout.truth.columns) & set(upload.table().blocks):
         raise Uncountable("A truth with several labels or a vector in each row")
@@ -72,14 +72,14 @@ def kept(upload: EngineUpload, model: Dataset, roles: Roles, wanted: int | None,
         base = replace(base, correct=layout.truth.columns[0])
     found = Kept(base, keys, None, None, Grid(1), {})
     if stated is not None:
-        found = (_of_classes if len(stated.classes) > 1 else _of_one)(upload, model, found, stated, wanted)
+        found = (_of_classes if len(stated.classes) > 1 else _of_one)(upload, dataset, found, stated, wanted)
     if variant is None:
         return found
-    if variant.key in model.output.user_variants:
-        is_wrongness = model.output.user_variants[variant.key].higher_is_wrong
+    if variant.key in dataset.output.user_variants:
+        is_wrongness = dataset.output.user_variants[variant.key].higher_is_wrong
         score, values = numbers(upload, variant.key), _column(upload, variant.key)
-        return _of_variant(model, found, variant.key, score, _raw_grid(values, None), is_wrongness)
-    return _of_built_in(upload, model, found, variant)
+        return _of_variant(dataset, found, variant.key, score, _raw_grid(values, None), is_wrongness)
+    return _of_built_in(upload, dataset, found, variant)
 
 
 def numbers(upload: EngineUpload, column: str) -> nw.Expr:
@@ -98,7 +98,7 @@ def _raw_grid(values: Array, cut: float | None) -> Grid:
     return Grid(_STEP_OF_RAW, None, float(middle if cut is None else cut), float(high - low) or 1)
 
 
-def _of_one(upload: EngineUpload, model: Dataset, base: Kept, stated: ScoreColumns, _: int | None) -> Kept:
+def _of_one(upload: EngineUpload, dataset: Dataset, base: Kept, stated: ScoreColumns, _: int | None) -> Kept:
     column = stated.columns[0]
     score = numbers(upload, column)
     if stated.kind == "confidence":
@@ -114,8 +114,8 @@ def _of_one(upload: EngineUpload, model: Dataset, base: Kept, stated: ScoreColum
     return replace(base, roles=roles, column=column, score=score, grid=Grid(_STEP_OF_ODDS, 1))
 
 
-def _of_classes(upload: EngineUpload, model: Dataset, base: Kept, stated: ScoreColumns, wanted: int | None) -> Kept:
-    layout, classes = model.layout, stated.classes
+def _of_classes(upload: EngineUpload, dataset: Dataset, base: Kept, stated: ScoreColumns, wanted: int | None) -> Kept:
+    layout, classes = dataset.layout, stated.classes
     if stated.has_members or stated.kind == "raw" or len(set(stated.columns)) not in (1, len(classes)):
         raise Uncountable("An ensemble's scores, or a pair of margins,")
     each = _by_class(upload, stated)
@@ -126,12 +126,12 @@ def _of_classes(upload: EngineUpload, model: Dataset, base: Kept, stated: ScoreC
         part.columns[0]: dict(part.meanings) for part in (layout.truth, layout.pred) if part and len(part.columns) == 1
     }
     if roles.pred is None:
-        places = [model.classes.index(name) for name in classes]  # a tie goes to the first class, not column
+        places = [dataset.classes.index(name) for name in classes]  # a tie goes to the first class, not column
         first = nw.min_horizontal(*(nw.when(one == top).then(nw.lit(at)) for at, one in zip(places, each, strict=True)))
         keys[_BEST], roles = nw.when(is_whole).then(first).otherwise(nw.lit(places[0])), replace(roles, pred=_BEST)
         meanings[_BEST] = {str(at): name for at, name in zip(places, classes, strict=True)}
     if len(classes) == 2 or wanted is not None:
-        label = classes[1] if wanted is None else model.classes[wanted]
+        label = classes[1] if wanted is None else dataset.classes[wanted]
         if label not in classes:
             raise InputError(f"The class {quoted(label)} has no score. Choose another positive label.", "positive")
         own, column = each[classes.index(label)], f"P({label})"
@@ -139,7 +139,7 @@ def _of_classes(upload: EngineUpload, model: Dataset, base: Kept, stated: ScoreC
         absent = f"Only the probability of {quoted(label)} is kept, so a threshold judges it against all others. "
         absent += "For the confidence, choose no positive label and no threshold."
     else:
-        own, column = top if layout.pred is None else _of_predicted(upload, model, each), "confidence"
+        own, column = top if layout.pred is None else _of_predicted(upload, dataset, each), "confidence"
         roles = replace(roles, confidence=column)
         absent = "Only the predicted class's probability is kept. For one class's curves, make it the positive label."
     if stated.kind == "logits":
@@ -162,35 +162,35 @@ def _by_class(upload: EngineUpload, stated: ScoreColumns) -> list[nw.Expr]:
     return [one / 100 for one in each] if stated.unit == "percent" else each
 
 
-def _of_predicted(upload: EngineUpload, model: Dataset, each: list[nw.Expr]) -> nw.Expr:
+def _of_predicted(upload: EngineUpload, dataset: Dataset, each: list[nw.Expr]) -> nw.Expr:
     """The score of the table's own label. One that the sample lacks must be the top class."""
-    pred, stated = model.layout.pred, model.layout.scores
-    assert pred is not None and stated is not None and model.output.predicted is not None
+    pred, stated = dataset.layout.pred, dataset.layout.scores
+    assert pred is not None and stated is not None and dataset.output.predicted is not None
     column = pred.columns[0]
-    written = upload.table().frame[column].iloc[model.numbers() - 1]
+    written = upload.table().frame[column].iloc[dataset.numbers() - 1]
     is_number = upload.frame.collect_schema()[column].is_numeric()
     label = nw.col(column) if is_number else nw.col(column).cast(nw.String)
-    pairs = pd.DataFrame({"written": written.tolist(), "code": model.output.predicted}).drop_duplicates()
+    pairs = pd.DataFrame({"written": written.tolist(), "code": dataset.output.predicted}).drop_duplicates()
     picked = [
         nw.when(label == (float(text) if is_number else str(text))).then(each[stated.classes.index(name)])
         for text, code in zip(pairs["written"], pairs["code"], strict=True)
-        if (name := model.classes[code]) in stated.classes
+        if (name := dataset.classes[code]) in stated.classes
     ]
     return nw.coalesce(*picked, nw.max_horizontal(*each))
 
 
-def _of_built_in(upload: EngineUpload, model: Dataset, base: Kept, variant: Variant) -> Kept:
-    stated, key, steps = model.layout.scores, variant.key.removesuffix("_computed"), Steps(upload.frame)
+def _of_built_in(upload: EngineUpload, dataset: Dataset, base: Kept, variant: Variant) -> Kept:
+    stated, key, steps = dataset.layout.scores, variant.key.removesuffix("_computed"), Steps(upload.frame)
     if stated is None or len(stated.classes) < 2 or key not in OF_PROBABILITIES | OF_LOGITS:
         raise Uncountable(f"The variant {quoted(variant.label)}")
-    each, sampled = steps.all(_by_class(upload, stated)), variant.compute(model)
+    each, sampled = steps.all(_by_class(upload, stated)), variant.compute(dataset)
     if key in OF_LOGITS:
         score, grid = OF_LOGITS[key](steps, each), _raw_grid(sampled.values, None)
     else:
         score = OF_PROBABILITIES[key](steps, softmax(steps, each) if stated.kind == "logits" else each)
         grid = Grid(_STEP_OF_ODDS, max(1, np.log(len(each))) if key == "entropy" else 1)
     assert base.score is not None
-    found = _of_variant(model, base, _WRONGNESS, nw.when(~base.score.is_null()).then(score), grid, True)
+    found = _of_variant(dataset, base, _WRONGNESS, nw.when(~base.score.is_null()).then(score), grid, True)
     read = replace(variant, compute=lambda rows: Score(rows.output.user_variants[_WRONGNESS].values, sampled.scale))
     return replace(found, steps=steps.taken, variant=read, absent=_only(variant.label))
 
@@ -199,14 +199,14 @@ def _only(name: str) -> str:
     return f"Only {quoted(name)} is kept. For calibration and the classes' curves, choose the first variant."
 
 
-def _of_variant(model: Dataset, base: Kept, name: str, score: nw.Expr, grid: Grid, is_wrongness: bool) -> Kept:
+def _of_variant(dataset: Dataset, base: Kept, name: str, score: nw.Expr, grid: Grid, is_wrongness: bool) -> Kept:
     roles = replace(base.roles, probabilities=(), logits=(), score=(), confidence=None, score_label=None)
-    keys, meanings, single = dict(base.keys), dict(base.meanings), model.output.single_score
-    if roles.pred is None and not model.is_graded:
-        if single is None or single.cut is None or base.score is None or len(model.classes) != 2:
+    keys, meanings, single = dict(base.keys), dict(base.meanings), dataset.output.single_score
+    if roles.pred is None and not dataset.is_graded:
+        if single is None or single.cut is None or base.score is None or len(dataset.classes) != 2:
             raise Uncountable("A scoring variant without predicted labels")
         keys[_BEST], roles = (base.score >= single.cut).cast(nw.Int32), replace(roles, pred=_BEST)
-        meanings[_BEST] = {"1": model.classes[single.class_code], "0": model.classes[1 - single.class_code]}
+        meanings[_BEST] = {"1": dataset.classes[single.class_code], "0": dataset.classes[1 - single.class_code]}
     elif base.score is not None:  # rows without the model's own score stay left out
         first = roles.pred or str(roles.correct)
         keys[first] = nw.when(~base.score.is_null()).then(keys[first])

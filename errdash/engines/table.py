@@ -142,8 +142,8 @@ def draw(frame: Frame, share: float, group: str | None = None) -> Frame:
     if group is not None or frame.implementation.is_polars():
         return slotted(frame, group, _SLOT, _SLOTS).filter(nw.col(_SLOT) < round(share * _SLOTS)).drop(_SLOT)
     if frame.implementation.is_duckdb():
-        view = f"errdash_{secrets.token_hex(8)}"
-        return nw.from_native(native.query(view, f"FROM {view} USING SAMPLE {100 * share:.12f}% (bernoulli, 0)"))
+        model = f"errdash_{secrets.token_hex(8)}"
+        return nw.from_native(native.query(model, f"FROM {model} USING SAMPLE {100 * share:.12f}% (bernoulli, 0)"))
     return nw.from_native(native.sample(fraction=share, seed=0))
 
 

@@ -13,12 +13,12 @@ from errdash.metrics.estimate import Estimate
 from errdash.problems import Unavailable
 
 
-def threshold_probability(view: ModelEvaluation) -> float:
+def threshold_probability(model: ModelEvaluation) -> float:
     """The probability from which rows are flagged. The model's own labels count if they are those of 0.5."""
-    sweep, rule = calibration.sweep(view.test_rows, view.positive), view.policy.decision
+    sweep, rule = calibration.sweep(model.test_rows, model.positive), model.policy.decision
     if rule is not None:
         return rule.high if rule.scale.is_probability else float(expit(rule.high))
-    counts = view.decisions.counts
+    counts = model.decisions.counts
     for rows, events in (
         sweep.at_least(0.5),
         sweep.at_least(np.nextafter(0.5, 1)),
@@ -28,16 +28,16 @@ def threshold_probability(view: ModelEvaluation) -> float:
     raise Unavailable("Net benefit needs a threshold on the probability, which these labels do not have. Set one.")
 
 
-def net_benefit(view: ModelEvaluation) -> Estimate:
-    threshold = threshold_probability(view)
-    if threshold >= 1 and not view.decisions.counts.fp + view.decisions.counts.tp:
+def net_benefit(model: ModelEvaluation) -> Estimate:
+    threshold = threshold_probability(model)
+    if threshold >= 1 and not model.decisions.counts.fp + model.decisions.counts.tp:
         return Estimate(0.0)
-    return benefit.net_benefit(view.decisions.counts, threshold)
+    return benefit.net_benefit(model.decisions.counts, threshold)
 
 
-def best_default(view: ModelEvaluation) -> float:
+def best_default(model: ModelEvaluation) -> float:
     """The net benefit of flagging all or flagging none, whichever is higher."""
-    sweep, threshold = view.class_question.sweep(), max(threshold_probability(view), 0)
+    sweep, threshold = model.class_question.sweep(), max(threshold_probability(model), 0)
     return max(benefit.benefit_of_flagging_all(sweep.total_events / sweep.total, threshold), 0) if threshold < 1 else 0
 
 

@@ -9,38 +9,38 @@ from errdash.policy import costs
 from errdash.problems import InputError
 
 
-def of_decision(view: ModelEvaluation) -> RuleCost | None:
-    found = _tried(_decision, view)
+def of_decision(model: ModelEvaluation) -> RuleCost | None:
+    found = _tried(_decision, model)
     return found if isinstance(found, RuleCost) else None
 
 
-def of_review(view: ModelEvaluation) -> RuleCost | None:
-    found = _tried(_review, view)
+def of_review(model: ModelEvaluation) -> RuleCost | None:
+    found = _tried(_review, model)
     return found if isinstance(found, RuleCost) else None
 
 
-def problems(view: ModelEvaluation) -> list[InputError]:
+def problems(model: ModelEvaluation) -> list[InputError]:
     """Why a rule that could be chosen cannot be priced."""
-    return [found for price in (_decision, _review) if isinstance(found := _tried(price, view), InputError)]
+    return [found for price in (_decision, _review) if isinstance(found := _tried(price, model), InputError)]
 
 
-def _tried(price: Callable[[ModelEvaluation], RuleCost | None], view: ModelEvaluation) -> RuleCost | InputError | None:
+def _tried(price: Callable[[ModelEvaluation], RuleCost | None], model: ModelEvaluation) -> RuleCost | InputError | None:
     try:
-        return price(view)
+        return price(model)
     except InputError as problem:
         return problem
 
 
-def _decision(view: ModelEvaluation) -> RuleCost | None:
+def _decision(model: ModelEvaluation) -> RuleCost | None:
     """The rows that a band sends to review cost nothing."""
-    if not view.options.has(*DECISION_COSTS) or (rule := view.policy.decision) is None:
+    if not model.options.has(*DECISION_COSTS) or (rule := model.policy.decision) is None:
         return None
-    ledger = costs.of_flagging(view.class_question, view.options)
+    ledger = costs.of_flagging(model.class_question, model.options)
     return ledger.bill(ledger.below(rule.ranked(rule.passes_below)) + ledger.at_least(rule.ranked(rule.high)))
 
 
-def _review(view: ModelEvaluation) -> RuleCost | None:
-    if not view.options.has(*REJECT_COSTS) or view.policy.rejection is None:
+def _review(model: ModelEvaluation) -> RuleCost | None:
+    if not model.options.has(*REJECT_COSTS) or model.policy.rejection is None:
         return None
-    ledger, rule = costs.of_reviewing(view.decisions.error_question, view.options), view.decisions.reject_rule
+    ledger, rule = costs.of_reviewing(model.decisions.error_question, model.options), model.decisions.reject_rule
     return ledger.bill(ledger.high.total if rule.threshold is None else ledger.total_accepting(rule.limit))

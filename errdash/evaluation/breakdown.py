@@ -66,19 +66,18 @@ def has_ranges(column: pd.Series) -> bool:
 
 
 @cached
-def grouping(model: Dataset, name: str) -> Grouping:
-    rows = model
-    column = rows.table[name]
-    if (fixed := model.ranges.get(name)) is not None:
-        codes = np.select([matching(rows.table, where) for where in fixed.wheres], range(len(fixed.wheres)))
+def grouping(dataset: Dataset, name: str) -> Grouping:
+    column = dataset.table[name]
+    if (fixed := dataset.ranges.get(name)) is not None:
+        codes = np.select([matching(dataset.table, where) for where in fixed.wheres], range(len(fixed.wheres)))
         return replace(fixed, codes=codes.astype(np.int16))
     kind = kind_of(column)
     if kind == "text":
-        codes, names, wheres = _by_category(name, column, rows.counts)
+        codes, names, wheres = _by_category(name, column, dataset.counts)
     elif kind == "date" and column.notna().any():
         codes, names, wheres = by_period(name, as_numbers(column))
     else:
-        codes, names, wheres = _by_number(name, as_numbers(column), rows.counts)
+        codes, names, wheres = _by_number(name, as_numbers(column), dataset.counts)
     codes = np.where(column.isna().to_numpy(), len(names), codes).astype(np.int16)
     return Grouping(codes, [*names, "(missing)"], [*wheres, (Condition(name, "is missing"),)], kind != "text")
 
@@ -132,12 +131,12 @@ def _usual_dates(seconds: Array) -> Array:
 
 
 @cached
-def groups(model: Dataset, name: str, mistakes: Mistakes = ERRORS) -> list[ErrorRate]:
+def groups(dataset: Dataset, name: str, mistakes: Mistakes = ERRORS) -> list[ErrorRate]:
     """In their own order where they have one, and otherwise worst first."""
-    grouped, (made, possible) = grouping(model, name), mistakes.of(model)
+    grouped, (made, possible) = grouping(dataset, name), mistakes.of(dataset)
     index, size = np.flatnonzero(possible), len(grouped.names)
-    codes, sampling = grouped.codes[index], model.sampling.take(index)
-    sizes, errors = count_codes(codes, sampling.counts, size), _totals(model, grouped, made)
+    codes, sampling = grouped.codes[index], dataset.sampling.take(index)
+    sizes, errors = count_codes(codes, sampling.counts, size), _totals(dataset, grouped, made)
     rates = sampling.shares(made[index], codes, size)
     found = [
         ErrorRate(
@@ -162,6 +161,6 @@ def surviving_errors(question: ErrorQuestion, name: str, rule: RejectRule) -> Ar
     return _totals(model, grouping(model, name), error_mask(model) & rule.accepts(question.ranked()))
 
 
-def _totals(model: Dataset, grouped: Grouping, flags: Array) -> Array:
+def _totals(dataset: Dataset, grouped: Grouping, flags: Array) -> Array:
     index = np.flatnonzero(flags)
-    return model.sampling.take(index).totals(grouped.codes[index], len(grouped.names))
+    return dataset.sampling.take(index).totals(grouped.codes[index], len(grouped.names))

@@ -20,55 +20,54 @@ Diagnosis = Literal["calibrated", "too high", "too low", "mixed"]
 
 
 @cached
-def confidence(model: Dataset) -> Array:
-    return clip_to_unit_interval(scores.confidence(model.output))
+def confidence(dataset: Dataset) -> Array:
+    return clip_to_unit_interval(scores.confidence(dataset.output))
 
 
 @cached
-def sweep(model: Dataset, code: int | None) -> Sweep:
-    rows = model
+def sweep(dataset: Dataset, code: int | None) -> Sweep:
     if code is None:
-        return Sweep.of(confidence(model), error_mask(model), rows.sampling)  # errors are the fewer rows to sort
-    question = ClassQuestion(model, code)
+        return Sweep.of(confidence(dataset), error_mask(dataset), dataset.sampling)  # errors are the fewer rows to sort
+    question = ClassQuestion(dataset, code)
     stated = question.probability()
-    return question.sweep() if stated is question.ranked() else Sweep.of(stated, question.event(), rows.sampling)
+    return question.sweep() if stated is question.ranked() else Sweep.of(stated, question.event(), dataset.sampling)
 
 
 @cached
-def bins(model: Dataset, code: int | None, binning: Binning, count: int) -> Bins:
+def bins(dataset: Dataset, code: int | None, binning: Binning, count: int) -> Bins:
     if binning == "isotonic":
-        return _pooled(model, code)
+        return _pooled(dataset, code)
     if binning == "equal ratio":
-        even = bins(model, code, "equal width", count)
+        even = bins(dataset, code, "equal width", count)
         lowest = max(min(even.mean_stated, even.mean_observed) / 10, 1e-7)
-        return calibration.equal_ratio(sweep(model, code), count, lowest, code is None)
+        return calibration.equal_ratio(sweep(dataset, code), count, lowest, code is None)
     cut = calibration.equal_width if binning == "equal width" else calibration.equal_count
-    return cut(sweep(model, code), count, code is None)
+    return cut(sweep(dataset, code), count, code is None)
 
 
 @cached
-def _pooled(model: Dataset, code: int | None) -> Bins:
-    return calibration.isotonic(sweep(model, code), code is None)
+def _pooled(dataset: Dataset, code: int | None) -> Bins:
+    return calibration.isotonic(sweep(dataset, code), code is None)
 
 
 @cached
-def brier_split(model: Dataset, code: int | None) -> BrierSplit:
-    return calibration.brier_split(sweep(model, code), _pooled(model, code), code is None)
+def brier_split(dataset: Dataset, code: int | None) -> BrierSplit:
+    return calibration.brier_split(sweep(dataset, code), _pooled(dataset, code), code is None)
 
 
-def ece(model: Dataset, code: int | None, count: int) -> Estimate:
-    return or_undefined(lambda: Estimate(bins(model, code, "equal width", count).ece))
+def ece(dataset: Dataset, code: int | None, count: int) -> Estimate:
+    return or_undefined(lambda: Estimate(bins(dataset, code, "equal width", count).ece))
 
 
 @cached
-def ece_if_calibrated(model: Dataset, code: int | None, count: int) -> Estimate:
-    return or_undefined(lambda: bins(model, code, "equal width", count).ece_if_calibrated())
+def ece_if_calibrated(dataset: Dataset, code: int | None, count: int) -> Estimate:
+    return or_undefined(lambda: bins(dataset, code, "equal width", count).ece_if_calibrated())
 
 
-def diagnosis(model: Dataset, code: int | None, count: int) -> Diagnosis:
+def diagnosis(dataset: Dataset, code: int | None, count: int) -> Diagnosis:
     """A fault is named only where it exceeds what chance gives a calibrated model."""
-    found = bins(model, code, "equal width", count)
+    found = bins(dataset, code, "equal width", count)
     gap = found.mean_stated - found.mean_observed
     if found.gap_is_real and abs(gap) >= found.ece / 2:
         return "too high" if gap > 0 else "too low"
-    return "mixed" if found.ece > (ece_if_calibrated(model, code, count).high or 0) + 1e-12 else "calibrated"
+    return "mixed" if found.ece > (ece_if_calibrated(dataset, code, count).high or 0) + 1e-12 else "calibrated"

@@ -59,30 +59,30 @@ class Metric:
             return f"{self.explanation} {self.ideal:g} is best."
         return f"{self.explanation} {'Higher' if self.higher_is_better else 'Lower'} is better."
 
-    def applies(self, view: ModelEvaluation) -> bool:
-        return view.has_classes or not self.needs_classes or self.key in WITHOUT_CLASSES
+    def applies(self, model: ModelEvaluation) -> bool:
+        return model.has_classes or not self.needs_classes or self.key in WITHOUT_CLASSES
 
-    def estimate(self, view: ModelEvaluation) -> Estimate:
-        if not self.applies(view):
+    def estimate(self, model: ModelEvaluation) -> Estimate:
+        if not self.applies(model):
             return Estimate.undefined(f"{NO_CLASSES}.")
-        return or_undefined(lambda: self.value(view))
+        return or_undefined(lambda: self.value(model))
 
-    def estimate_by(self, view: ModelEvaluation, variant: Variant) -> Estimate:
+    def estimate_by(self, model: ModelEvaluation, variant: Variant) -> Estimate:
         """Return an error area by another variant than the chosen one."""
         area = self.area
         assert area is not None
-        return or_undefined(lambda: view.error_question(variant).area(area))
+        return or_undefined(lambda: model.error_question(variant).area(area))
 
 
-def compute_together(view: ModelEvaluation, metrics: Iterable[Metric]) -> None:
+def compute_together(model: ModelEvaluation, metrics: Iterable[Metric]) -> None:
     """Have these results ready. They rest on separate sorts, and numpy lets several threads work at once."""
-    if len(view.test_rows) >= ROWS_FOR_THREADS:
+    if len(model.test_rows) >= ROWS_FOR_THREADS:
         with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
-            list(pool.map(lambda metric: metric.estimate(view), metrics))
+            list(pool.map(lambda metric: metric.estimate(model), metrics))
 
 
-def _prevalence(view: ModelEvaluation) -> float:
-    return float(class_totals(view.test_rows)[view.positive] / class_totals(view.test_rows).sum())
+def _prevalence(model: ModelEvaluation) -> float:
+    return float(class_totals(model.test_rows)[model.positive] / class_totals(model.test_rows).sum())
 
 
 RowParts = Callable[[Decisions, Array], tuple[Array, Array]]
@@ -111,9 +111,9 @@ def _rate(
     )
 
 
-def _flagging(view: ModelEvaluation) -> Decisions:
+def _flagging(model: ModelEvaluation) -> Decisions:
     """The decision rule alone, so that its results outlast a change to the reject rule."""
-    return Policy(view.label, decision=view.policy.decision).apply(view.test_rows)
+    return Policy(model.label, decision=model.policy.decision).apply(model.test_rows)
 
 
 @cached
@@ -131,26 +131,26 @@ def _not_passed(decisions: Decisions) -> Array:
 
 
 @cached
-def changed_counts(baseline: Dataset, model: Dataset) -> tuple[float, float]:
+def changed_counts(baseline: Dataset, dataset: Dataset) -> tuple[float, float]:
     """Of paired models: how many rows the second fixes, and how many it breaks."""
-    fixed, broken = error_mask(baseline) & ~error_mask(model), ~error_mask(baseline) & error_mask(model)
+    fixed, broken = error_mask(baseline) & ~error_mask(dataset), ~error_mask(baseline) & error_mask(dataset)
     return baseline.sampling.total(fixed), baseline.sampling.total(broken)
 
 
 @cached
-def _paired_accuracy(baseline: Dataset, model: Dataset) -> Difference:
+def _paired_accuracy(baseline: Dataset, dataset: Dataset) -> Difference:
     sampling = baseline.sampling
     if sampling.is_simple:
-        fixed, broken = changed_counts(baseline, model)
+        fixed, broken = changed_counts(baseline, dataset)
         return significance.mcnemar(int(fixed), int(broken), baseline.row_count)
     return significance.compare_paired_means(
-        error_mask(model).view(np.int8), error_mask(baseline).view(np.int8), sampling
+        error_mask(dataset).view(np.int8), error_mask(baseline).view(np.int8), sampling
     )
 
 
-def _judged_classes(view: ModelEvaluation) -> Hashable:
+def _judged_classes(model: ModelEvaluation) -> Hashable:
     """One score among many classes judges only its own against the rest, which is an easier task."""
-    return len(view.decisions.classes) < len(view.test_rows.classes)
+    return len(model.decisions.classes) < len(model.test_rows.classes)
 
 
 def _macro(rate: str, label: str) -> Metric:
@@ -158,7 +158,7 @@ def _macro(rate: str, label: str) -> Metric:
         f"macro_{rate}",
         f"Macro {label}",
         f"The mean of the classes' {label}, so that rare classes count fully.",
-        lambda view: view.decisions.matrix.macro(rate),
+        lambda model: model.decisions.matrix.macro(rate),
         paired=lambda first, second: _paired_macro(_flagging(first), _flagging(second), rate),
         footing=_judged_classes,
         is_percent=True,
@@ -190,23 +190,23 @@ def _paired_cost(first: Decisions, second: Decisions, prices: Options) -> Differ
     )
 
 
-def _prices(view: ModelEvaluation) -> Options:
-    return view.options.only(*DECISION_COSTS)
+def _prices(model: ModelEvaluation) -> Options:
+    return model.options.only(*DECISION_COSTS)
 
 
 def _area(key: str, label: str, explanation: str, area: ranking.Area, of: str = "errors") -> Metric:
-    def question(view: ModelEvaluation) -> Question:
-        return view.class_question if of == "classes" else view.error_question()
+    def question(model: ModelEvaluation) -> Question:
+        return model.class_question if of == "classes" else model.error_question()
 
     return Metric(
         key,
         label,
         explanation,
-        lambda view: question(view).area(area),
-        lambda view: question(view).no_skill(area),
+        lambda model: question(model).area(area),
+        lambda model: question(model).no_skill(area),
         lambda first, second: question(first).against(question(second), area),
         # An area from hard labels is no match for one from scores.
-        (lambda view: (view.label, view.class_question.has_score)) if of == "classes" else _judged_classes,
+        (lambda model: (model.label, model.class_question.has_score)) if of == "classes" else _judged_classes,
         follows_decision=of == "errors",
         higher_is_better=area.higher_is_better,
         area=area,
@@ -214,8 +214,8 @@ def _area(key: str, label: str, explanation: str, area: ranking.Area, of: str = 
 
 
 def _ece(key: str, label: str, explanation: str, code: Callable[[ModelEvaluation], int | None]) -> Metric:
-    def value(view: ModelEvaluation) -> Estimate:
-        return calibration.ece(view.test_rows, code(view), view.options.bins)
+    def value(model: ModelEvaluation) -> Estimate:
+        return calibration.ece(model.test_rows, code(model), model.options.bins)
 
     return Metric(key, label, explanation, value, follows_decision=False, higher_is_better=False)
 
@@ -235,7 +235,7 @@ def _loss(
         key,
         label,
         explanation,
-        lambda view: _mean_loss(view.class_question, losses, ceiling(view)),
+        lambda model: _mean_loss(model.class_question, losses, ceiling(model)),
         no_skill=no_skill,
         paired=lambda first, second: _paired_loss(first.class_question, second.class_question, losses),
         footing=ceiling,
@@ -258,14 +258,14 @@ def _brier_losses(question: ClassQuestion) -> Array:
     return scores.brier_losses(question.dataset.output, question.dataset.truth, question.code, question.probability)
 
 
-def _class_shares(view: ModelEvaluation) -> Array:
-    rows = class_totals(view.test_rows)
+def _class_shares(model: ModelEvaluation) -> Array:
+    rows = class_totals(model.test_rows)
     return rows[rows > 0] / rows.sum()
 
 
-def _brier_range(view: ModelEvaluation) -> float:
+def _brier_range(model: ModelEvaluation) -> float:
     """With two classes the Brier score is on half the scale."""
-    return 1 if len(view.test_rows.classes) == 2 else 2
+    return 1 if len(model.test_rows.classes) == 2 else 2
 
 
 # fmt: off
@@ -276,20 +276,20 @@ RATES = (
           lambda rule, positive: (_flagged(rule) * positive, positive)),
     _rate("f1", "F1", "The harmonic mean of precision and recall.",
           lambda rule, positive: (2 * _flagged(rule) * positive, _flagged(rule) + positive),
-          lambda view: 2 * _prevalence(view) / (1 + _prevalence(view))),
+          lambda model: 2 * _prevalence(model) / (1 + _prevalence(model))),
     _rate("specificity", "Specificity", "Of the rows without the positive label, the share that were left alone.",
           lambda rule, positive: ((1 - _flagged(rule)) * (1 - positive), 1 - positive)),
 )
 FURTHER = (
     _rate("npv", "NPV", "Negative predictive value: of the rows left alone, the share truly without the label.",
           lambda rule, positive: ((1 - _flagged(rule)) * (1 - positive), 1 - _flagged(rule)),
-          lambda view: 1 - _prevalence(view)),
+          lambda model: 1 - _prevalence(model)),
     Metric("lr_positive", "LR+", "Positive likelihood ratio: the factor by which a flag changes the label's odds.",
-           lambda view: likelihood_ratio(view.decisions.counts, flagged=True), lambda _: 1.0),
+           lambda model: likelihood_ratio(model.decisions.counts, flagged=True), lambda _: 1.0),
     Metric("lr_negative", "LR−", "Negative likelihood ratio: the factor by which no flag changes the label's odds.",
-           lambda view: likelihood_ratio(view.decisions.counts, flagged=False), lambda _: 1.0, higher_is_better=False),
+           lambda model: likelihood_ratio(model.decisions.counts, flagged=False), lambda _: 1.0, higher_is_better=False),
     Metric("ks", "KS", "Kolmogorov-Smirnov: the largest recall minus false positive rate, over all thresholds.",
-           lambda view: Estimate(benefit.separation(view.class_question).ks), lambda _: 0.0, follows_decision=False),
+           lambda model: Estimate(benefit.separation(model.class_question).ks), lambda _: 0.0, follows_decision=False),
     Metric("net_benefit", "Net benefit", "Positives found a row, less false alarms weighed by the threshold's odds.",
            benefit.net_benefit, benefit.best_default),
 )
@@ -302,16 +302,16 @@ BAND_RATES = (
 )
 SUMMARIES = (
     Metric("accuracy", "Accuracy", "The share of predictions that are right.", attrgetter("decisions.matrix.accuracy"),
-           lambda view: view.decisions.matrix.support.max() / view.decisions.matrix.total if view.has_classes else None,
+           lambda model: model.decisions.matrix.support.max() / model.decisions.matrix.total if model.has_classes else None,
            lambda first, second: _paired_accuracy(first.decisions.decided_rows, second.decisions.decided_rows),
            _judged_classes, is_percent=True),
     Metric("balanced_accuracy", "Balanced accuracy", "The mean of the classes' recalls, so rare classes count fully.",
-           attrgetter("decisions.matrix.balanced_accuracy"), lambda view: 1 / (view.decisions.matrix.support > 0).sum(), is_percent=True),
+           attrgetter("decisions.matrix.balanced_accuracy"), lambda model: 1 / (model.decisions.matrix.support > 0).sum(), is_percent=True),
     Metric("mcc", "MCC", "Matthews' correlation between predicted and true labels, from −1 to 1.",
            attrgetter("decisions.matrix.mcc"), lambda _: 0.0),
 )
 COST = Metric("cost", "Cost a row", "The cost of the false alarms and the misses, spread over all rows.",
-              lambda view: _mean_cost(_flagging(view), _prices(view)),
+              lambda model: _mean_cost(_flagging(model), _prices(model)),
               paired=lambda first, second: _paired_cost(_flagging(first), _flagging(second), _prices(first)),
               footing=attrgetter("label"), higher_is_better=False)
 MACRO_RATES = (_macro("precision", "precision"), _macro("recall", "recall"), _macro("f1", "F1"))
@@ -337,10 +337,10 @@ ERROR_AREAS = (
 LOSSES = (
     _loss("brier", "Brier score", "The mean squared distance between the probabilities and the truth.",
           _brier_losses,
-          lambda view: float(1 - _class_shares(view) @ _class_shares(view)) * _brier_range(view) / 2, _brier_range),
+          lambda model: float(1 - _class_shares(model) @ _class_shares(model)) * _brier_range(model) / 2, _brier_range),
     _loss("log_loss", "Log loss", "The mean of −ln(probability of the true class). Confident errors cost most.",
           lambda question: scores.log_losses(question.dataset.output, question.dataset.truth),
-          lambda view: float(-_class_shares(view) @ np.log(_class_shares(view))), lambda _: np.inf),
+          lambda model: float(-_class_shares(model) @ np.log(_class_shares(model))), lambda _: np.inf),
 )
 CALIBRATION = (
     _ece("ece", "ECE", "Expected calibration error: the mean gap between confidence and being right.", lambda _: None),
@@ -350,11 +350,11 @@ CALIBRATION = (
 )
 CALIBRATION_LINE = (
     Metric("slope", "Slope", "Of the outcome on the stated log-odds. Below 1, the probabilities are too extreme.",
-           lambda view: calibration_line.coefficient(view.class_question, True), follows_decision=False, ideal=1),
+           lambda model: calibration_line.coefficient(model.class_question, True), follows_decision=False, ideal=1),
     Metric("intercept", "Intercept", "The log-odds to add, at a slope of 1. Below 0, the probabilities are too high.",
-           lambda view: calibration_line.coefficient(view.class_question, False), follows_decision=False, ideal=0),
+           lambda model: calibration_line.coefficient(model.class_question, False), follows_decision=False, ideal=0),
     Metric("observed_expected", "Observed / expected", "The positive rows over the sum of the probabilities.",
-           lambda view: calibration_line.observed_expected(view.class_question), follows_decision=False, ideal=1),
+           lambda model: calibration_line.observed_expected(model.class_question), follows_decision=False, ideal=1),
 )
 # fmt: on
 

@@ -52,15 +52,15 @@ class Comparison:
 
     @classmethod
     def of(cls, baseline: ModelEvaluation, model: ModelEvaluation) -> "Comparison":
-        views, found = aligned(baseline, model), pairing(baseline.test_rows, model.test_rows)
-        return cls(*views, found, Design.of(*views, found.paired), [])
+        models, found = aligned(baseline, model), pairing(baseline.test_rows, model.test_rows)
+        return cls(*models, found, Design.of(*models, found.paired), [])
 
     @property
     def first_runs(self) -> "Comparison | None":
         """Where the models repeat the same rows, but not in step: one run of each, which can be paired."""
         if self.pairing.paired or self.design is None or not self.design.share_rows:
             return None
-        found = Comparison.of(*(next(iter(runs.each(view).values())) for view in (self.baseline, self.model)))
+        found = Comparison.of(*(next(iter(runs.each(model).values())) for model in (self.baseline, self.model)))
         return found if found.pairing.paired else None
 
     @property
@@ -78,39 +78,39 @@ class Comparison:
         return self.pairing.paired and any(contrast.metric is ACCURACY for contrast in self.contrasts)
 
 
-def has_bands(views: Sequence[ModelEvaluation]) -> bool:
-    return any(view.policy.band for view in views)
+def has_bands(models: Sequence[ModelEvaluation]) -> bool:
+    return any(model.policy.band for model in models)
 
 
-def have_classes(views: Sequence[ModelEvaluation]) -> bool:
-    return all(view.has_classes for view in views)
+def have_classes(models: Sequence[ModelEvaluation]) -> bool:
+    return all(model.has_classes for model in models)
 
 
-def by_macro_averages(views: Sequence[ModelEvaluation]) -> bool:
+def by_macro_averages(models: Sequence[ModelEvaluation]) -> bool:
     """With many classes the positive label is just one of them, unless it has a threshold."""
-    return len(views[0].test_rows.classes) > 2 and not views[0].options.has(*DECISION_OPTIONS)
+    return len(models[0].test_rows.classes) > 2 and not models[0].options.has(*DECISION_OPTIONS)
 
 
-def metrics_for(views: Sequence[ModelEvaluation]) -> tuple[Metric, ...]:
+def metrics_for(models: Sequence[ModelEvaluation]) -> tuple[Metric, ...]:
     """Bands leave each model other rows to decide, so the errors among those cannot be compared."""
-    if not have_classes(views):
+    if not have_classes(models):
         return (ACCURACY, *LOSSES, *ERROR_AREAS)
-    if has_bands(views):
+    if has_bands(models):
         return (*BAND_RATES, METRICS["precision"], *CLASS_AREAS, *LOSSES)
-    if by_macro_averages(views):
+    if by_macro_averages(models):
         return (ACCURACY, *MACRO_RATES, *CLASS_AREAS, *LOSSES, *ERROR_AREAS)
-    return (COST, *USUAL_METRICS) if views[0].options.has("fp_cost") else USUAL_METRICS
+    return (COST, *USUAL_METRICS) if models[0].options.has("fp_cost") else USUAL_METRICS
 
 
-def all_metrics_for(views: Sequence[ModelEvaluation]) -> tuple[Metric, ...]:
+def all_metrics_for(models: Sequence[ModelEvaluation]) -> tuple[Metric, ...]:
     """Return the metrics that pages show, and the usual ones beside them wherever those can be compared."""
-    usual = () if has_bands(views) else USUAL_METRICS
-    return tuple(dict.fromkeys([*usual, *metrics_for(views)]))
+    usual = () if has_bands(models) else USUAL_METRICS
+    return tuple(dict.fromkeys([*usual, *metrics_for(models)]))
 
 
-def is_pinned(view: ModelEvaluation) -> bool:
+def is_pinned(model: ModelEvaluation) -> bool:
     """Whether the threshold was put where a sample reaches a given recall or precision."""
-    return view.has_classes and (view.options.has(*TARGETS) or view.is_matched)
+    return model.has_classes and (model.options.has(*TARGETS) or model.is_matched)
 
 
 def named(metric: Metric) -> str:
@@ -121,20 +121,20 @@ def named(metric: Metric) -> str:
     return metric.label[0].lower() + metric.label[1:] if is_plain_word else metric.label
 
 
-def value_of(view: ModelEvaluation, metric: Metric) -> Estimate:
+def value_of(model: ModelEvaluation, metric: Metric) -> Estimate:
     """Of a model with runs, their mean."""
-    found = over_runs(view, metric) if runs.layout(view) else None
-    return pooled(view, metric) if found is None else Estimate(found.mean)
+    found = over_runs(model, metric) if runs.layout(model) else None
+    return pooled(model, metric) if found is None else Estimate(found.mean)
 
 
-def over_runs(view: ModelEvaluation, metric: Metric) -> OverRuns | None:
-    return None if pooled(view, metric).value is None else runs.over(view, metric)
+def over_runs(model: ModelEvaluation, metric: Metric) -> OverRuns | None:
+    return None if pooled(model, metric).value is None else runs.over(model, metric)
 
 
-def pooled(view: ModelEvaluation, metric: Metric) -> Estimate:
+def pooled(model: ModelEvaluation, metric: Metric) -> Estimate:
     """A model that cannot meet the rule has no decision to set against the others'."""
-    problem = view.problem_with("decision") if metric.follows_decision and view.has_classes else None
-    return metric.estimate(view) if problem is None else Estimate.undefined(problem.message)
+    problem = model.problem_with("decision") if metric.follows_decision and model.has_classes else None
+    return metric.estimate(model) if problem is None else Estimate.undefined(problem.message)
 
 
 def compare(
@@ -203,40 +203,42 @@ class Ranking:
     rivals: list[Comparison]  # nearest first; each has one contrast
 
 
-def rank(views: Sequence[ModelEvaluation]) -> Ranking | None:
+def rank(models: Sequence[ModelEvaluation]) -> Ranking | None:
     """None where no two models have a metric in common."""
-    return next(filter(None, (rank_on(views, metric) for metric in deciding_metrics(views))), None)
+    return next(filter(None, (rank_on(models, metric) for metric in deciding_metrics(models))), None)
 
 
-def rank_on(views: Sequence[ModelEvaluation], metric: Metric) -> Ranking | None:
+def rank_on(models: Sequence[ModelEvaluation], metric: Metric) -> Ranking | None:
     """On the decision, a model that finds no row of the positive label comes last whatever its value."""
-    values = {view: value for view in views if (value := value_of(view, metric).value) is not None}
-    order = sorted(values, key=lambda view: values[view] * (-1 if metric.higher_is_better else 1))
-    if metric.follows_decision and not has_bands(views) and not by_macro_averages(views):
+    values = {model: value for model in models if (value := value_of(model, metric).value) is not None}
+    order = sorted(values, key=lambda model: values[model] * (-1 if metric.higher_is_better else 1))
+    if metric.follows_decision and not has_bands(models) and not by_macro_averages(models):
         order.sort(key=finds_nothing)
         order = order if order and not finds_nothing(order[0]) else []
     rivals = [one for one in compare(order[0], order[1:], [metric]) if one.contrasts] if order else []
     return Ranking(metric, order[0], rivals) if rivals else None
 
 
-def finds_nothing(view: ModelEvaluation) -> bool:
-    return view.has_classes and view.decisions.has_labels and view.decisions.counts.tp == 0 < view.decisions.counts.fn
+def finds_nothing(model: ModelEvaluation) -> bool:
+    return (
+        model.has_classes and model.decisions.has_labels and model.decisions.counts.tp == 0 < model.decisions.counts.fn
+    )
 
 
-def deciding_metrics(views: Sequence[ModelEvaluation]) -> list[Metric]:
+def deciding_metrics(models: Sequence[ModelEvaluation]) -> list[Metric]:
     """What "better" means under the rule in force, then what to fall back on."""
-    options, fallbacks = views[0].options, [RANKING, METRICS["roc_auc"]]
-    if not have_classes(views):
+    options, fallbacks = models[0].options, [RANKING, METRICS["roc_auc"]]
+    if not have_classes(models):
         return [ACCURACY]
-    if has_bands(views):
-        return [METRICS["review_share"], *fallbacks] if any(map(is_pinned, views)) else fallbacks
-    if by_macro_averages(views):
-        return [METRICS["macro_f1"] if views[0].is_rare else ACCURACY, *fallbacks]
+    if has_bands(models):
+        return [METRICS["review_share"], *fallbacks] if any(map(is_pinned, models)) else fallbacks
+    if by_macro_averages(models):
+        return [METRICS["macro_f1"] if models[0].is_rare else ACCURACY, *fallbacks]
     if options.has("fp_cost"):
         return [COST, *fallbacks]
-    if options.has("min_recall") or any(view.is_matched for view in views):
+    if options.has("min_recall") or any(model.is_matched for model in models):
         return [METRICS["precision"], *fallbacks]
     if options.has("min_precision"):
         return [METRICS["recall"], *fallbacks]
-    misleads = options.best_f1 or any(view.is_rare or finds_nothing(view) for view in views)
+    misleads = options.best_f1 or any(model.is_rare or finds_nothing(model) for model in models)
     return [F1 if misleads else ACCURACY, *fallbacks]

@@ -43,8 +43,10 @@ def leading(promises: list[Confirmation]) -> list[Confirmation]:
     return [promise for promise in promises if promise.source != "expectation"] or promises
 
 
-def _both(view: ModelEvaluation, measure: Callable[[ModelEvaluation], Estimate]) -> tuple[Estimate, Estimate]:
-    return or_undefined(lambda: measure(replace(view, test_rows=view.tuning_rows))), or_undefined(lambda: measure(view))
+def _both(model: ModelEvaluation, measure: Callable[[ModelEvaluation], Estimate]) -> tuple[Estimate, Estimate]:
+    return or_undefined(lambda: measure(replace(model, test_rows=model.tuning_rows))), or_undefined(
+        lambda: measure(model)
+    )
 
 
 def _promise(
@@ -62,40 +64,40 @@ def _promise(
         yield Confirmation(*names, source, bound, is_floor, chosen, observed)
 
 
-def of_decision(view: ModelEvaluation) -> list[Confirmation]:
+def of_decision(model: ModelEvaluation) -> list[Confirmation]:
     """Empty without a split or a decision rule."""
-    rule, options = view.policy.decision, view.options
-    if view.split is None or rule is None:
+    rule, options = model.policy.decision, model.options
+    if model.split is None or rule is None:
         return []
     found: list[Confirmation] = []
     if options.best_f1:
-        found += _promise(("f1", "F1"), _both(view, METRICS["f1"].estimate), True)
-    if bills.of_decision(view) is not None:
-        found += _promise(("cost", "Cost a row"), _both(view, COST.estimate), False)
+        found += _promise(("f1", "F1"), _both(model, METRICS["f1"].estimate), True)
+    if bills.of_decision(model) is not None:
+        found += _promise(("cost", "Cost a row"), _both(model, COST.estimate), False)
     if rule.passes_below > -math.inf:
         names = ("caught", "Positives caught") if rule.reviews else ("recall", "Recall")
-        caught = _both(view, lambda one: one.decisions.zones.caught)
+        caught = _both(model, lambda one: one.decisions.zones.caught)
         found += _promise(names, caught, True, options.min_recall, options.guaranteed)
     if rule.high < math.inf:
-        precision = _both(view, METRICS["precision"].estimate)
+        precision = _both(model, METRICS["precision"].estimate)
         found += _promise(("precision", "Precision"), precision, True, options.min_precision, options.guaranteed)
     if rule.reviews:
         found += _promise(
-            ("band_share", "Within the band"), _both(view, lambda one: one.decisions.zones.review_share), False
+            ("band_share", "Within the band"), _both(model, lambda one: one.decisions.zones.review_share), False
         )
     return found
 
 
-def of_rejection(view: ModelEvaluation) -> list[Confirmation]:
+def of_rejection(model: ModelEvaluation) -> list[Confirmation]:
     """Empty without a split, or without a reject rule that accepts some rows."""
     try:
-        if view.split is None or view.policy.rejection is None or view.policy.rejection.threshold is None:
+        if model.split is None or model.policy.rejection is None or model.policy.rejection.threshold is None:
             return []
-        planned, seen = view.tuning.decide(view.policy).triage, view.decisions.triage
+        planned, seen = model.tuning.decide(model.policy).triage, model.decisions.triage
     except InputError:
         return []
     errors, reviews = (planned.error_rate, seen.error_rate), (planned.review_share, seen.review_share)
     return [
-        *_promise(("error_rate", "Errors among accepted"), errors, False, view.options.max_error, is_guaranteed=True),
-        *_promise(("review_share", "Sent to review"), reviews, False, view.options.review_budget),
+        *_promise(("error_rate", "Errors among accepted"), errors, False, model.options.max_error, is_guaranteed=True),
+        *_promise(("review_share", "Sent to review"), reviews, False, model.options.review_budget),
     ]

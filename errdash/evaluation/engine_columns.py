@@ -29,18 +29,18 @@ class Needed:
     ranges: Mapping[str, breakdown.Grouping] = field(compare=False)
 
 
-def needed(upload: EngineUpload, model: Dataset, options: Options) -> Needed:
+def needed(upload: EngineUpload, dataset: Dataset, options: Options) -> Needed:
     """A column that the sample lacks is left for the usual error."""
-    rows, schema = model, upload.frame.collect_schema()
-    known = [name for name in rows.table if name in schema]
+    schema = upload.frame.collect_schema()
+    known = [name for name in dataset.table if name in schema]
     conditions = [Condition.parse(text) for text in (*(options.where or ()), *(options.choose_on or ()))]
     for condition in conditions:
-        condition.holds(rows.table)
+        condition.holds(dataset.table)
     named = [cost for cost in options.given(*COSTS).values() if isinstance(cost, str)] + [options.run or ""]
-    exact = {*run_column.candidates(model), *filter(None, (match_column(name, known) for name in named))}
-    ranges, shown = {}, model
+    exact = {*run_column.candidates(dataset), *filter(None, (match_column(name, known) for name in named))}
+    ranges, shown = {}, dataset
     with suppress(Unavailable):
-        shown = filter_rows(model, tuple(conditions[: len(options.where or ())]))
+        shown = filter_rows(dataset, tuple(conditions[: len(options.where or ())]))
     for name in set(split_columns(options.by or (), known)).intersection(known):
         if breakdown.has_ranges(shown.table[name]):
             ranges[name] = breakdown.grouping(shown, name)
@@ -52,13 +52,13 @@ def needed(upload: EngineUpload, model: Dataset, options: Options) -> Needed:
         name, kind = condition.column, schema.get(condition.column)
         if kind is None:
             raise outputs.Uncountable(f"A condition on {quoted(name)}")
-        if kind.is_numeric() and kind_of(rows.table[name]) == "number":
+        if kind.is_numeric() and kind_of(dataset.table[name]) == "number":
             cuts.setdefault(name, set()).update(map(float, condition.texts))
         elif kind == nw.Datetime and getattr(kind, "time_zone", None) is None:
             cuts.setdefault(name, set()).update(pd.Timestamp(text).to_pydatetime() for text in condition.texts)
         else:
             exact.add(name)
-    weight = None if options.weight is None else sampling_columns.find(rows, options.weight, "weight")
+    weight = None if options.weight is None else sampling_columns.find(dataset, options.weight, "weight")
     if weight is not None:
         outputs.numbers(upload, weight)
     bounds = tuple((name, tuple(sorted(cuts[name]))) for name in sorted(cuts.keys() - exact))

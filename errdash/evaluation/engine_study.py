@@ -40,24 +40,24 @@ class EngineStudy:
         )
         return replace(self.as_read, sources=tuple(sources)) if models else self.as_read
 
-    def sharpened(self, views: list[ModelEvaluation]) -> "EngineStudy | None":
+    def sharpened(self, models: list[ModelEvaluation]) -> "EngineStudy | None":
         """With every bin that a threshold splits unrounded, or None if none is split."""
         if not self.parts or not self.options.has(*DECISION_OPTIONS, *REJECT_OPTIONS):
             return None
         members, opened = run_files.members(self.study, self.options.run_pattern), {}
-        for view in views:
-            sources = {model.source for _, model in members.get(view.name, ())}
+        for evaluated in models:
+            sources = {model.source for _, model in members.get(evaluated.name, ())}
             for key, part in self.parts.items():
                 if isinstance(part, Counted) and part.kept.column is not None and part.model.source in sources:
-                    ends = zip(_sides(view, part.at(LOW)), _sides(view, part.at(HIGH)), strict=True)
+                    ends = zip(_sides(evaluated, part.at(LOW)), _sides(evaluated, part.at(HIGH)), strict=True)
                     if np.any(split := np.logical_or.reduce([low != high for low, high in ends])):
                         opened[key] = part.opened(split)
         return replace(self, parts={**self.parts, **opened}) if opened else None
 
 
-def _sides(view: ModelEvaluation, dataset: Dataset) -> Iterator[Array]:
+def _sides(model: ModelEvaluation, dataset: Dataset) -> Iterator[Array]:
     """For each of the policy's thresholds, the side that the rows are on."""
-    policy = view.policy
+    policy = model.policy
     decisions = policy.apply(dataset)
     if policy.decision is not None:
         yield policy.decision.flags(decisions.class_question.ranked())

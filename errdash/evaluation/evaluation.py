@@ -18,7 +18,7 @@ class Evaluation:
     study: Study
     options: Options
     where: Where
-    views: list[ModelEvaluation]  # in the study's order
+    models: list[ModelEvaluation]  # in the study's order
     focus: ModelEvaluation  # the model that pages and the report are about
     baseline: ModelEvaluation
     left_out: dict[str, Unavailable]  # the models in which the filter finds no rows
@@ -29,7 +29,7 @@ class Evaluation:
         counted: EngineStudy | None = EngineStudy.of(study, options)
         while counted is not None:
             found = cls._fit(counted.study, options)
-            counted = counted.sharpened(found.views)
+            counted = counted.sharpened(found.models)
         return replace(found, study=study)
 
     @classmethod
@@ -44,8 +44,8 @@ class Evaluation:
         baseline = models.get(options.baseline or "", next(iter(models.values())))
         return cls(study, options, focus.policy.scope, list(models.values()), focus, baseline, rows.left_out)
 
-    def about(self, view: ModelEvaluation) -> "Evaluation":
-        return replace(self, focus=view)
+    def about(self, model: ModelEvaluation) -> "Evaluation":
+        return replace(self, focus=model)
 
     @property
     def reported(self) -> Study:
@@ -59,15 +59,19 @@ class Evaluation:
 
     @property
     def rivals(self) -> list[ModelEvaluation]:
-        return [view for view in self.views if view is not self.baseline]
+        return [model for model in self.models if model is not self.baseline]
 
     def unmet(self) -> list[tuple[str, InputError]]:
         """Return what stops the command line, by model: whatever was asked for and cannot be had."""
         problems: list[tuple[str, InputError | None]] = list(self.left_out.items())
         problems.append((self.focus.name, words.unknown_labels(self.options, self.study.models)))
-        for view in self.views:
-            errors = [problem.error for problem in view.problems if not problem.is_result]
-            further = [mistakes.problem(view), subgroups.problem(view, subgroups.chosen(view)), *bills.problems(view)]
-            further += [recalibration.problem(view)] if view.options.recalibrate else []
-            problems += [(view.name, error) for error in (*errors, *further)]
+        for model in self.models:
+            errors = [problem.error for problem in model.problems if not problem.is_result]
+            further = [
+                mistakes.problem(model),
+                subgroups.problem(model, subgroups.chosen(model)),
+                *bills.problems(model),
+            ]
+            further += [recalibration.problem(model)] if model.options.recalibrate else []
+            problems += [(model.name, error) for error in (*errors, *further)]
         return [(name, error) for name, error in problems if error is not None]

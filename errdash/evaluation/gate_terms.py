@@ -27,19 +27,19 @@ _CONDITION = re.compile(rf"(?P<key>\w+)(?:\.(?P<end>low|high))?\s*(?P<sign>[<>]=
 _MARGIN = re.compile(rf"(?P<key>\w+)(?:\s*:\s*{_NUMBER})?")
 
 
-def uncertified_rejection(view: ModelEvaluation) -> str | None:
-    promised = view.decisions.reject_rule.guarantee
+def uncertified_rejection(model: ModelEvaluation) -> str | None:
+    promised = model.decisions.reject_rule.guarantee
     if promised is None or promised.certificate.threshold is not None:
         return None
     return f"These rows cannot certify an error rate of at most {plain_percent(promised.max_error)}."
 
 
-def _triage(view: ModelEvaluation) -> Triage:
-    if problem := view.problem_with("rejection"):
+def _triage(model: ModelEvaluation) -> Triage:
+    if problem := model.problem_with("rejection"):
         raise Unavailable(problem.message)
-    if reason := uncertified_rejection(view):
+    if reason := uncertified_rejection(model):
         raise Uncertified(reason)
-    return without_training_rows(view).decisions.triage
+    return without_training_rows(model).decisions.triage
 
 
 def _after_rejection(
@@ -50,10 +50,10 @@ def _after_rejection(
     def paired(first: ModelEvaluation, second: ModelEvaluation) -> Difference:
         one, two = (
             parts(
-                view.decisions.reject_rule.accepts(view.decisions.error_question.ranked()).view(np.int8),
-                error_mask(view.decisions.decided_rows).view(np.int8),
+                model.decisions.reject_rule.accepts(model.decisions.error_question.ranked()).view(np.int8),
+                error_mask(model.decisions.decided_rows).view(np.int8),
             )
-            for view in (first, second)
+            for model in (first, second)
         )
         return significance.compare_paired_ratios(one, two, first.test_rows.sampling)
 
@@ -61,7 +61,7 @@ def _after_rejection(
         key,
         label,
         "Under the reject threshold.",
-        lambda view: attrgetter(of)(_triage(view)),
+        lambda model: attrgetter(of)(_triage(model)),
         paired=paired,
         higher_is_better=higher_is_better,
         is_percent=True,

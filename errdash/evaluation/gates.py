@@ -60,19 +60,19 @@ def outcomes(evaluation: Evaluation) -> list[Outcome]:
 
 def _judged(evaluation: Evaluation, gate: Gate) -> Iterator[Outcome]:
     names = candidates(evaluation)
-    views = [view for view in evaluation.views if view.name in names]
+    models = [model for model in evaluation.models if model.name in names]
     for name in names:
         if name in evaluation.left_out:
             yield Outcome(gate, name, False, reason=evaluation.left_out[name].message)
     match gate:
         case Bound():
-            yield from (_bounded(view, gate) for view in views)
+            yield from (_bounded(model, gate) for model in models)
         case Certified():
-            for view in views:
-                reason = _uncertified(view)
-                yield Outcome(gate, view.name, reason is None, reason=reason)
+            for model in models:
+                reason = _uncertified(model)
+                yield Outcome(gate, model.name, reason is None, reason=reason)
         case NoWorse():
-            yield from _against_baseline(evaluation, views, gate)
+            yield from _against_baseline(evaluation, models, gate)
 
 
 def holds(value: float, sign: str, number: float) -> bool:
@@ -80,38 +80,38 @@ def holds(value: float, sign: str, number: float) -> bool:
     return bool(_SIGNS[sign](number if math.isclose(value, number, rel_tol=1e-12, abs_tol=1e-15) else value, number))
 
 
-def _measured(view: ModelEvaluation, metric: Metric) -> tuple[Estimate, int | None]:
+def _measured(model: ModelEvaluation, metric: Metric) -> tuple[Estimate, int | None]:
     """Under the decision in force. Of a model with runs: their mean, and how many have a value."""
-    if problem := view.problem_with("label"):
+    if problem := model.problem_with("label"):
         return Estimate.undefined(problem.message), None
-    pooled = comparison.pooled(view, metric)
-    if pooled.value is None or runs.layout(view) is None:
+    pooled = comparison.pooled(model, metric)
+    if pooled.value is None or runs.layout(model) is None:
         return pooled, None
-    each = runs.over(view, metric)
+    each = runs.over(model, metric)
     if each is None:
         return Estimate.undefined("It is undefined in every run."), None
-    mean = estimate_run_mean(each, pooled, runs.share_rows(view), runs.unmatched_repeats(view) ** 0.5)
+    mean = estimate_run_mean(each, pooled, runs.share_rows(model), runs.unmatched_repeats(model) ** 0.5)
     return clip_interval(mean, 0, 1) if metric.is_percent else mean, len(each.defined)
 
 
-def _bounded(view: ModelEvaluation, gate: Bound) -> Outcome:
-    observed, how_many = _measured(view, gate.metric)
+def _bounded(model: ModelEvaluation, gate: Bound) -> Outcome:
+    observed, how_many = _measured(model, gate.metric)
     value = getattr(observed, gate.end)
     if value is None:
         reason = observed.reason or f"It has no interval here. Require {gate.metric.key} itself."
-        return Outcome(gate, view.name, False, observed, reason, how_many)
-    return Outcome(gate, view.name, holds(value, gate.sign, gate.number), observed, runs=how_many)
+        return Outcome(gate, model.name, False, observed, reason, how_many)
+    return Outcome(gate, model.name, holds(value, gate.sign, gate.number), observed, runs=how_many)
 
 
-def _uncertified(view: ModelEvaluation) -> str | None:
-    options = view.options
+def _uncertified(model: ModelEvaluation) -> str | None:
+    options = model.options
     if not options.has("guaranteed", "max_error"):
         return "No guarantee was asked for. Give --max-error or --guaranteed."
-    if problem := view.problem_with("decision", "rejection"):
+    if problem := model.problem_with("decision", "rejection"):
         return problem.message
-    if options.guaranteed and view.policy.decision is not None and view.policy.decision.shortfall:
-        return view.policy.decision.shortfall
-    return gate_terms.uncertified_rejection(view) if options.has("max_error") else None
+    if options.guaranteed and model.policy.decision is not None and model.policy.decision.shortfall:
+        return model.policy.decision.shortfall
+    return gate_terms.uncertified_rejection(model) if options.has("max_error") else None
 
 
 def loss(contrast: Contrast) -> float:
@@ -123,29 +123,29 @@ def is_tested(contrast: Contrast) -> bool:
     return contrast.difference.estimate.low is not None
 
 
-def _against_baseline(evaluation: Evaluation, views: list[ModelEvaluation], gate: NoWorse) -> Iterator[Outcome]:
-    metric, baseline, obstacle = gate.metric, evaluation.baseline, _obstacle(evaluation, views, gate.metric)
+def _against_baseline(evaluation: Evaluation, models: list[ModelEvaluation], gate: NoWorse) -> Iterator[Outcome]:
+    metric, baseline, obstacle = gate.metric, evaluation.baseline, _obstacle(evaluation, models, gate.metric)
     if obstacle is not None:
-        yield from (Outcome(gate, view.name, False, reason=obstacle) for view in views)
+        yield from (Outcome(gate, model.name, False, reason=obstacle) for model in models)
         return
-    for view, one in zip(views, comparison.compare(baseline, views, [metric]), strict=True):
-        observed, how_many = _measured(view, metric)
+    for model, one in zip(models, comparison.compare(baseline, models, [metric]), strict=True):
+        observed, how_many = _measured(model, metric)
         if observed.value is None or not one.contrasts:
             reason = observed.reason or "The two models are not measured alike on it, so they cannot be compared."
-            yield Outcome(gate, view.name, False, observed, reason, how_many)
+            yield Outcome(gate, model.name, False, observed, reason, how_many)
             continue
         (contrast,) = one.contrasts
         # Without a test no verdict is ever "worse", and a gate that cannot fail would be a trap.
         is_real = contrast.verdict == "worse" or not is_tested(contrast)
         fails = is_real and holds(loss(contrast), ">", gate.margin)
-        yield Outcome(gate, view.name, not fails, observed, None, how_many, contrast, one.is_paired)
+        yield Outcome(gate, model.name, not fails, observed, None, how_many, contrast, one.is_paired)
 
 
-def _obstacle(evaluation: Evaluation, views: list[ModelEvaluation], metric: Metric) -> str | None:
+def _obstacle(evaluation: Evaluation, models: list[ModelEvaluation], metric: Metric) -> str | None:
     """Why no model can be set against the baseline."""
     if gap := evaluation.left_out.get(baseline_name(evaluation)):
         return f"The baseline is left out. {gap.message}"
-    if metric.follows_decision and metric not in _ON_ALL_ROWS and comparison.has_bands([evaluation.baseline, *views]):
+    if metric.follows_decision and metric not in _ON_ALL_ROWS and comparison.has_bands([evaluation.baseline, *models]):
         return "A band leaves each model other rows to decide. Compare review_share, caught or precision."
     before, _ = _measured(evaluation.baseline, metric)
     return None if before.value is not None else f"The baseline has no value. {before.reason}"

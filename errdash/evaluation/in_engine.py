@@ -154,47 +154,50 @@ def _sample_size(upload: EngineUpload, sample: Dataset) -> str:
     return f"a uniform sample{', in whole groups,' * is_in_groups} of {count(len(sample), 'row')}"
 
 
-def _wanted(model: Dataset, options: Options) -> tuple[int | None, Variant | None]:
+def _wanted(dataset: Dataset, options: Options) -> tuple[int | None, Variant | None]:
     """The class whose score is needed, and the variant, unless the model's own score gives that."""
-    rows, decides = model, options.has(*DECISION_OPTIONS)
-    wanted = None if options.positive is None else reading.find_label(rows.classes, options.positive)
-    if wanted is None and (len(rows.classes) == 2 or decides):
-        wanted = guess_positive(rows)
-    variant = next((one for one in variants.available(model) if one.key == options.variant), None)
+    decides = options.has(*DECISION_OPTIONS)
+    wanted = None if options.positive is None else reading.find_label(dataset.classes, options.positive)
+    if wanted is None and (len(dataset.classes) == 2 or decides):
+        wanted = guess_positive(dataset)
+    variant = next((one for one in variants.available(dataset) if one.key == options.variant), None)
     needs_errors = variant is not None or options.has(*REJECT_OPTIONS)
-    if len(rows.classes) > 2 and wanted is not None and scores.has_distribution(rows.output) and needs_errors:
+    if len(dataset.classes) > 2 and wanted is not None and scores.has_distribution(dataset.output) and needs_errors:
         raise outputs.Uncountable("One class's probability together with a score for errors")
-    if rows.layout.scores is None:
-        variant = variant or next(iter(variants.available(model)), None)
+    if dataset.layout.scores is None:
+        variant = variant or next(iter(variants.available(dataset)), None)
     elif variant is not None and variant.key.removesuffix("_computed") in ("confidence", "distance"):
-        variant = variant if variant.key in rows.output.user_variants else None
+        variant = variant if variant.key in dataset.output.user_variants else None
     if variant is not None and decides:
         raise outputs.Uncountable(f"A decision threshold together with the variant {quoted(variant.label)}")
     return wanted, variant
 
 
-def _counted(source: Source, model: Dataset, options: Options, group: str | None, sample: Dataset) -> Counted:
-    upload, rows = source.upload, model
+def _counted(source: Source, dataset: Dataset, options: Options, group: str | None, sample: Dataset) -> Counted:
+    upload = source.upload
     assert isinstance(upload, EngineUpload)
     if options.learn:
         raise outputs.Uncountable("Learning an error predictor")
-    wanted, variant = _wanted(model, options)
-    side = engine_columns.needed(upload, model, options)
+    wanted, variant = _wanted(dataset, options)
+    side = engine_columns.needed(upload, dataset, options)
 
     def ask() -> Counted:
-        kept = outputs.kept(upload, rows, source.roles, wanted, variant)
+        kept = outputs.kept(upload, dataset, source.roles, wanted, variant)
         keys = {name: nw.col(name) for name in side.exact} | kept.keys
         cuts = {name: bounds for name, bounds in side.cuts if name not in keys and name != kept.column}
         if kept.column in (*side.exact, *dict(side.cuts)) or side.weight in (*keys, *cuts):
             raise outputs.Uncountable("A filter or subgroup on the score or on the weight")
-        count_column = None if rows.layout.count == side.weight else rows.layout.count
-        query = Query(keys, _shared(source, rows, kept.score), cuts, count_column, side.weight, kept.steps)
-        is_flipped = rows.output.single_score is not None and wanted not in (None, rows.output.single_score.class_code)
+        count_column = None if dataset.layout.count == side.weight else dataset.layout.count
+        query = Query(keys, _shared(source, dataset, kept.score), cuts, count_column, side.weight, kept.steps)
+        is_flipped = dataset.output.single_score is not None and wanted not in (
+            None,
+            dataset.output.single_score.class_code,
+        )
         grid = replace(kept.grid, step=kept.grid.step * (2 if upload.rows > _HUGE else 1))
-        first = Counted(upload, model, kept, query, grid, pd.DataFrame(), side.ranges, HIGH if is_flipped else LOW)
+        first = Counted(upload, dataset, kept, query, grid, pd.DataFrame(), side.ranges, HIGH if is_flipped else LOW)
         return _fine_enough(replace(first, single_rows=sample), group)
 
-    return _recalled(upload, (model.key, wanted, variant, side, group, tuple(sorted(side.ranges))), ask)
+    return _recalled(upload, (dataset.key, wanted, variant, side, group, tuple(sorted(side.ranges))), ask)
 
 
 def _shared(source: Source, rows: Dataset, score: nw.Expr | None) -> nw.Expr | None:

@@ -9,10 +9,10 @@ from errdash.problems import Unavailable
 _HOW = {"macro": "The mean over the labels.", "micro": "With all labels pooled."}
 
 
-def _model(view: ModelEvaluation) -> Dataset:
-    if view.all_labels is None:
+def _model(model: ModelEvaluation) -> Dataset:
+    if model.all_labels is None:
         raise Unavailable("This file has one label a row.")
-    return view.all_labels
+    return model.all_labels
 
 
 def _metric(kind: labels.Kind, one: Metric) -> Metric:
@@ -21,11 +21,11 @@ def _metric(kind: labels.Kind, one: Metric) -> Metric:
         f"{kind}_{one.key}_of_labels",
         f"{kind.capitalize()} {name}",
         f"{one.explanation} {_HOW[kind]}",
-        lambda view: labels.average(_model(view), kind, one.key),
+        lambda model: labels.average(_model(model), kind, one.key),
         paired=lambda first, second: labels.paired(_model(first), _model(second), kind, one.key),
-        footing=lambda view: (
-            frozenset(labels.names(_model(view))),
-            one.key in labels.AREAS and view.class_question.has_score,
+        footing=lambda model: (
+            frozenset(labels.names(_model(model))),
+            one.key in labels.AREAS and model.class_question.has_score,
         ),
         follows_decision=False,
         is_percent=one.is_percent,

@@ -27,32 +27,32 @@ _TRUE_PART = {"precision": 0.0, "recall": 1.0, "f1": 0.5}
 KEYS = (*AREAS, *_TRUE_PART)
 
 
-def _labels(model: Dataset) -> LabelMatrix:
-    labels = model.labels
+def _labels(dataset: Dataset) -> LabelMatrix:
+    labels = dataset.labels
     assert labels is not None
     return labels
 
 
-def names(model: Dataset) -> tuple[str, ...]:
-    return _labels(model).names
+def names(dataset: Dataset) -> tuple[str, ...]:
+    return _labels(dataset).names
 
 
-def _each(model: Dataset) -> Iterator[Dataset]:
-    return (select_label(model, code) for code in range(len(names(model))))
+def _each(dataset: Dataset) -> Iterator[Dataset]:
+    return (select_label(dataset, code) for code in range(len(names(dataset))))
 
 
 @derived
-def _pooled(model: Dataset) -> Dataset:
+def _pooled(dataset: Dataset) -> Dataset:
     """Every pair of a row and a label as a row of its own, label after label."""
-    labels, rows = _labels(model), np.arange(len(model))
+    labels, rows = _labels(dataset), np.arange(len(dataset))
 
     def column(values: Array) -> Array:
         return values.reshape(-1, 1, order="F")
 
     scores = None if labels.scores is None else column(labels.scores)
     cells = LabelMatrix(("any label",), column(labels.truth), column(labels.predicted), scores, labels.kind)
-    sampling = model.sampling.take(np.tile(rows, len(labels.names)))
-    return Dataset(model.name, cells.output_for(0), cells.truth[:, 0], sampling=sampling)
+    sampling = dataset.sampling.take(np.tile(rows, len(labels.names)))
+    return Dataset(dataset.name, cells.output_for(0), cells.truth[:, 0], sampling=sampling)
 
 
 def _estimate(label: Dataset, key: str) -> Estimate:
@@ -62,11 +62,11 @@ def _estimate(label: Dataset, key: str) -> Estimate:
 
 
 @cached
-def results(model: Dataset) -> dict[str, tuple[float, dict[str, Estimate]]]:
+def results(dataset: Dataset) -> dict[str, tuple[float, dict[str, Estimate]]]:
     """By label, its rows and its metrics."""
     return {
         name: (confusion_matrix(label).support[1].item(), {key: _estimate(label, key) for key in KEYS})
-        for name, label in zip(names(model), _each(model), strict=True)
+        for name, label in zip(names(dataset), _each(dataset), strict=True)
     }
 
 
@@ -82,25 +82,25 @@ def _shifts(label: Dataset, key: str) -> Array:
     return (truth * flagged - cells.right[1] / total * (part * truth + (1 - part) * flagged)) / total
 
 
-def _by_row(model: Dataset, kind: Kind, key: str) -> tuple[float, Array]:
+def _by_row(dataset: Dataset, kind: Kind, key: str) -> tuple[float, Array]:
     """The average, and a value for each row: their mean is the average, and their spread gives its error."""
-    parts = list(_each(model)) if kind == "macro" else [_pooled(model)]
+    parts = list(_each(dataset)) if kind == "macro" else [_pooled(dataset)]
     defined = [(part, value) for part in parts if (value := _estimate(part, key).value) is not None]
     if not defined:
         raise Unavailable(_estimate(parts[0], key).reason or "")
     # As in scikit-learn, an undefined rate counts as 0. An undefined area is left out.
-    among, shifts = len(defined if key in AREAS else parts), np.zeros(len(model))
+    among, shifts = len(defined if key in AREAS else parts), np.zeros(len(dataset))
     for part, _ in defined:
         shifts += _shifts(part, key).reshape(-1, len(shifts)).sum(axis=0)
     mean = sum(value for _, value in defined) / among
-    return mean, mean + shifts * class_totals(model).sum() / among
+    return mean, mean + shifts * class_totals(dataset).sum() / among
 
 
 @cached
-def average(model: Dataset, kind: Kind, key: str) -> Estimate:
+def average(dataset: Dataset, kind: Kind, key: str) -> Estimate:
     def estimate() -> Estimate:
-        value, by_row = _by_row(model, kind, key)
-        moments = model.sampling.mean(by_row)
+        value, by_row = _by_row(dataset, kind, key)
+        moments = dataset.sampling.mean(by_row)
         return make_interval(value, moments.error, "logit", t_critical(moments.degrees_of_freedom))
 
     return or_undefined(estimate)

@@ -30,9 +30,9 @@ class LeaderboardRow:
     verdict: Verdict | None = None
 
 
-def leaderboard(view: ModelEvaluation, metric: Metric, baseline: Variant | None = None) -> list[LeaderboardRow]:
+def leaderboard(model: ModelEvaluation, metric: Metric, baseline: Variant | None = None) -> list[LeaderboardRow]:
     """Every variant, best first, each tested against the baseline with Holm's correction."""
-    area, questions = metric.area, {variant: view.error_question(variant) for variant in view.variants}
+    area, questions = metric.area, {variant: model.error_question(variant) for variant in model.variants}
     assert area is not None
     baseline = baseline or next(iter(questions))
     if not questions[baseline].sweep().has_both:

@@ -17,12 +17,11 @@ class Mistakes:
     kind: str = "errors"
     positive: int = 0
 
-    def of(self, model: Dataset) -> tuple[Array, Array]:
+    def of(self, dataset: Dataset) -> tuple[Array, Array]:
         """The rows on which this mistake is made, and those on which it could be."""
-        rows = model
         if self.kind == "errors":
-            return error_mask(model), np.ones(len(rows), dtype=bool)
-        is_positive, flagged = rows.truth == self.positive, scores.predicted(rows.output) == self.positive
+            return error_mask(dataset), np.ones(len(dataset), dtype=bool)
+        is_positive, flagged = dataset.truth == self.positive, scores.predicted(dataset.output) == self.positive
         possible = is_positive if self.kind == "misses" else ~is_positive
         return possible & (is_positive != flagged), possible
 
@@ -30,18 +29,18 @@ class Mistakes:
 ERRORS = Mistakes()
 
 
-def usual_kind(view: ModelEvaluation) -> str:
+def usual_kind(model: ModelEvaluation) -> str:
     """With a rare class, error rates only follow how common it is."""
-    return "misses" if view.is_rare else "errors"
+    return "misses" if model.is_rare else "errors"
 
 
-def sought(view: ModelEvaluation) -> Mistakes:
+def sought(model: ModelEvaluation) -> Mistakes:
     """In `view.model`."""
-    kind = view.options.weak_spots_in or usual_kind(view)
-    return Mistakes(kind, view.decisions.positive) if kind != "errors" and view.has_classes else ERRORS
+    kind = model.options.weak_spots_in or usual_kind(model)
+    return Mistakes(kind, model.decisions.positive) if kind != "errors" and model.has_classes else ERRORS
 
 
-def problem(view: ModelEvaluation) -> InputError | None:
-    if view.has_classes or view.options.weak_spots_in in (None, "errors"):
+def problem(model: ModelEvaluation) -> InputError | None:
+    if model.has_classes or model.options.weak_spots_in in (None, "errors"):
         return None
     return InputError(f"{NO_CLASSES}, so there are no misses or false alarms. Seek errors.", "weak_spots_in")

@@ -16,79 +16,79 @@ HEAVY_TIE = 0.1
 SAMPLING_CONTROL = "How the rows were sampled"
 
 
-def about_classes(view: ModelEvaluation) -> list[str]:
-    area = METRICS["roc_auc"].estimate(view).value
+def about_classes(model: ModelEvaluation) -> list[str]:
+    area = METRICS["roc_auc"].estimate(model).value
     if area is None:
         return []
     notes = []
-    if not view.class_question.has_score:
+    if not model.class_question.has_score:
         notes.append(
-            f"A full ROC curve for one class needs per-class scores; {why_no_class_score(view.test_rows.output)}. "
+            f"A full ROC curve for one class needs per-class scores; {why_no_class_score(model.test_rows.output)}. "
             "ROC-AUC and average precision come from the single point that the predicted labels give."
         )
     if area < 0.5:
-        notes.append(f"ROC-AUC for {view.words.positive} is below 0.5. It is shown as it is, and never flipped.")
+        notes.append(f"ROC-AUC for {model.words.positive} is below 0.5. It is shown as it is, and never flipped.")
     return notes
 
 
-def about_ties(view: ModelEvaluation) -> list[str]:
-    sweep, scale = view.decisions.error_question.sweep(), view.decisions.error_question.scale()
+def about_ties(model: ModelEvaluation) -> list[str]:
+    sweep, scale = model.decisions.error_question.sweep(), model.decisions.error_question.scale()
     value, rows = sweep.largest_tie()
-    if rows < max(HEAVY_TIE * sweep.total, 3 * view.test_rows.sampling.unit):
+    if rows < max(HEAVY_TIE * sweep.total, 3 * model.test_rows.sampling.unit):
         return []
     shown = float(scale.show(sweep.all.values.dtype.type(value))) + 0.0
-    finer = "unrounded scores or logits" if view.has_classes else "another signal"
+    finer = "unrounded scores or logits" if model.has_classes else "another signal"
     return [
-        f"{percent(rows / sweep.total)} of the {view.words.rows} are tied, with {scale.name} exactly {shown:.6g}. "
+        f"{percent(rows / sweep.total)} of the {model.words.rows} are tied, with {scale.name} exactly {shown:.6g}. "
         f"No threshold can tell them apart; {finer} might."
     ]
 
 
-def about_options(view: ModelEvaluation) -> list[str]:
+def about_options(model: ModelEvaluation) -> list[str]:
     """What was asked for and is not in force."""
     notes = []
-    if (problem := view.problem_with("label")) and view.has_classes:
-        notes.append(f"{problem.message} {capital(view.words.positive)} takes its place.")
-    elif problem := view.problem_with("decision"):
+    if (problem := model.problem_with("label")) and model.has_classes:
+        notes.append(f"{problem.message} {capital(model.words.positive)} takes its place.")
+    elif problem := model.problem_with("decision"):
         notes.append(f"No threshold is in force. {problem.message}")
-    if view.policy.decision is not None and view.policy.decision.shortfall:
-        notes.append(view.policy.decision.shortfall)
-    notes += [f"No cost is shown. {problem.message}" for problem in bills.problems(view)]
-    for failed in (problem for problem in view.problems if problem.part == "learning"):
+    if model.policy.decision is not None and model.policy.decision.shortfall:
+        notes.append(model.policy.decision.shortfall)
+    notes += [f"No cost is shown. {problem.message}" for problem in bills.problems(model)]
+    for failed in (problem for problem in model.problems if problem.part == "learning"):
         notes.append(f"{quoted(failed.subject)} was not learned. {failed.error.message}")
-    wanted, chosen = view.options.variant, view.chosen_variant
+    wanted, chosen = model.options.variant, model.chosen_variant
     if wanted is not None and chosen is not None and wanted != chosen.key:
         why = (
             "is not offered for this model and decision"
-            if view.problem_with("variant") or view.policy.decision
-            else view.words.say("ranks rows as confidence does")
+            if model.problem_with("variant") or model.policy.decision
+            else model.words.say("ranks rows as confidence does")
         )
         notes.append(f"The variant {quoted(wanted)} {why}, so {quoted(chosen.label)} is used.")
     return notes
 
 
-def _about_errors(view: ModelEvaluation) -> list[str]:
+def _about_errors(model: ModelEvaluation) -> list[str]:
     notes = []
     try:
         if (
             0
-            < (mistakes := count_true(error_mask(view.decisions.decided_rows), view.decisions.decided_rows.counts))
+            < (mistakes := count_true(error_mask(model.decisions.decided_rows), model.decisions.decided_rows.counts))
             < FEW
         ):
             notes.append(f"With only {count(mistakes, 'error')}, whatever is said about errors is rough.")
-        notes += about_ties(view)
+        notes += about_ties(model)
     except Unavailable:
         pass
     return notes
 
 
-def _checks(view: ModelEvaluation) -> list[Check]:
-    return [*view.test_rows.checks, *split_notes.checks(view), *sampling_notes.checks(view)]
+def _checks(model: ModelEvaluation) -> list[Check]:
+    return [*model.test_rows.checks, *split_notes.checks(model), *sampling_notes.checks(model)]
 
 
-def doubts(view: ModelEvaluation) -> list[Check]:
+def doubts(model: ModelEvaluation) -> list[Check]:
     """What could overturn the results, and so stands above them."""
-    return [check for check in _checks(view) if check.level == "doubt"]
+    return [check for check in _checks(model) if check.level == "doubt"]
 
 
 def remedy_on_page(check: Check) -> str:
@@ -98,33 +98,33 @@ def remedy_on_page(check: Check) -> str:
     return f"{check.remedy.removesuffix('.')} on the Data page." if is_about_roles else check.remedy
 
 
-def about_rows(view: ModelEvaluation) -> list[str]:
+def about_rows(model: ModelEvaluation) -> list[str]:
     """For a page, which names no flag and has shown the doubts already."""
-    checks = [check for check in _checks(view) if check.level != "doubt"]
-    return [*(f"{check.finding} {remedy_on_page(check)}".strip() for check in checks), *_about_results(view)]
+    checks = [check for check in _checks(model) if check.level != "doubt"]
+    return [*(f"{check.finding} {remedy_on_page(check)}".strip() for check in checks), *_about_results(model)]
 
 
-def _about_results(view: ModelEvaluation) -> list[str]:
-    notes = [*about_classes(view), *_about_errors(view)]
-    positives = count_true(view.class_question.event(), view.test_rows.counts)
-    if view.has_classes and 0 < positives < FEW:
+def _about_results(model: ModelEvaluation) -> list[str]:
+    notes = [*about_classes(model), *_about_errors(model)]
+    positives = count_true(model.class_question.event(), model.test_rows.counts)
+    if model.has_classes and 0 < positives < FEW:
         notes.append(
-            f"With only {view.words.count(positives)} of {view.words.positive}, its precision and recall are rough."
+            f"With only {model.words.count(positives)} of {model.words.positive}, its precision and recall are rough."
         )
-    if view.single_rows.test_rows.counts is not None and side_columns.usable(view.test_rows):
+    if model.single_rows.test_rows.counts is not None and side_columns.usable(model.test_rows):
         notes.append(
-            view.words.say("Weak spots were not searched for: that needs single rows, and this table holds counts.")
+            model.words.say("Weak spots were not searched for: that needs single rows, and this table holds counts.")
         )
     return notes
 
 
-def about_rules(view: ModelEvaluation) -> list[str]:
+def about_rules(model: ModelEvaluation) -> list[str]:
     rejecting = (
-        [f"No reject threshold is in force. {problem.message}"] if (problem := view.problem_with("rejection")) else []
+        [f"No reject threshold is in force. {problem.message}"] if (problem := model.problem_with("rejection")) else []
     )
-    return [*about_options(view), *rejecting]
+    return [*about_options(model), *rejecting]
 
 
-def all_notes(view: ModelEvaluation) -> list[str]:
+def all_notes(model: ModelEvaluation) -> list[str]:
     """For a terminal or a script."""
-    return [*about_rules(view), *(check.text for check in _checks(view)), *_about_results(view)]
+    return [*about_rules(model), *(check.text for check in _checks(model)), *_about_results(model)]

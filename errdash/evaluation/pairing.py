@@ -44,8 +44,8 @@ def _is_sorted(rows: Dataset) -> bool:
 
 
 @cached
-def pairing(model: Dataset, other: Dataset) -> Pairing:
-    found, ours, theirs = _by_rows(model, other), *(one.sampling.weights for one in (model, other))
+def pairing(dataset: Dataset, other: Dataset) -> Pairing:
+    found, ours, theirs = _by_rows(dataset, other), *(one.sampling.weights for one in (dataset, other))
     if not found.paired or ours is None or theirs is None:
         return found
     ours, theirs = (w if at is None else w[at] for w, at in ((ours, found.first_rows), (theirs, found.second_rows)))
@@ -54,26 +54,25 @@ def pairing(model: Dataset, other: Dataset) -> Pairing:
     return Pairing(False, "Unpaired: the same rows have different weights in the two files.")
 
 
-def _by_rows(model: Dataset, other: Dataset) -> Pairing:
-    first, second = model, other
-    if first.is_graded or second.is_graded:
-        return _without_truth(first, second)
-    in_order = len(first) == len(second) and _same_truth(first, second, slice(None), slice(None))
-    if first.counts is not None or second.counts is not None:
-        return _ONE_TABLE if in_order and first.source == second.source else _SEPARATE_COUNTS
+def _by_rows(dataset: Dataset, other: Dataset) -> Pairing:
+    if dataset.is_graded or other.is_graded:
+        return _without_truth(dataset, other)
+    in_order = len(dataset) == len(other) and _same_truth(dataset, other, slice(None), slice(None))
+    if dataset.counts is not None or other.counts is not None:
+        return _ONE_TABLE if in_order and dataset.source == other.source else _SEPARATE_COUNTS
     by_key = None
-    same_ids = first.ids is not None and second.ids is not None and first.ids.equals(second.ids)
-    if not (in_order and (same_ids or first.source == second.source != "")):
-        for ours, theirs in _keys(first, second, search=not in_order or _is_sorted(first)):
-            found = _by_id(first, second, theirs.get_indexer(ours))
+    same_ids = dataset.ids is not None and other.ids is not None and dataset.ids.equals(other.ids)
+    if not (in_order and (same_ids or dataset.source == other.source != "")):
+        for ours, theirs in _keys(dataset, other, search=not in_order or _is_sorted(dataset)):
+            found = _by_id(dataset, other, theirs.get_indexer(ours))
             if found.paired:
                 return found
             by_key = by_key or found
-    if by_key and (not in_order or _is_sorted(first)):
+    if by_key and (not in_order or _is_sorted(dataset)):
         return by_key
     if in_order:
-        how = f"Paired: the same {model.row_count:,} true labels in the same order."
-        if _is_sorted(first):
+        how = f"Paired: the same {dataset.row_count:,} true labels in the same order."
+        if _is_sorted(dataset):
             how += " They are sorted by label, so add an id column to be sure that the rows match."
         return Pairing(True, how)
     return _OTHER_ROWS
@@ -147,12 +146,12 @@ def _find_shared(first: Dataset, second: Dataset, side: str) -> Array:
     return getattr(pairing(first, second), side)
 
 
-def _grouped_like(view: ModelEvaluation, other: ModelEvaluation) -> ModelEvaluation:
+def _grouped_like(model: ModelEvaluation, other: ModelEvaluation) -> ModelEvaluation:
     """The same rows lie in the same groups, even if only one of the files names them."""
-    if other.test_rows.sampling.groups is None or view.test_rows.sampling.groups is not None:
-        return view
-    all_labels = view.all_labels and _copy_groups(view.all_labels, other.test_rows)
-    return replace(view, test_rows=_copy_groups(view.test_rows, other.test_rows), all_labels=all_labels)
+    if other.test_rows.sampling.groups is None or model.test_rows.sampling.groups is not None:
+        return model
+    all_labels = model.all_labels and _copy_groups(model.all_labels, other.test_rows)
+    return replace(model, test_rows=_copy_groups(model.test_rows, other.test_rows), all_labels=all_labels)
 
 
 @derived

@@ -57,48 +57,48 @@ class Gain:
     change: Difference | None
 
 
-def measured(model: Dataset) -> Dataset:
+def measured(dataset: Dataset) -> Dataset:
     """The rows on which the gain is measured: all, or a seeded sample of a large file."""
-    require_single_rows(model, "Recalibration")
-    length = len(model)
+    require_single_rows(dataset, "Recalibration")
+    length = len(dataset)
     if length <= MEASURED_ROWS:
-        return model
-    return select_rows(model, _find_measured, length)
+        return dataset
+    return select_rows(dataset, _find_measured, length)
 
 
 def _find_measured(length: int) -> Array:
     return sampling.at_most(np.arange(length), MEASURED_ROWS)
 
 
-def basis_of(view: ModelEvaluation) -> Dataset | None:
+def basis_of(model: ModelEvaluation) -> Dataset | None:
     """The rows to fit on, where they are not those reported on."""
-    return measured(view.single_rows.tuning_rows) if view.split else None
+    return measured(model.single_rows.tuning_rows) if model.split else None
 
 
-def fitted(model: Dataset, code: int | None, basis: Dataset | None = None) -> Recalibration:
+def fitted(dataset: Dataset, code: int | None, basis: Dataset | None = None) -> Recalibration:
     """`code` is a class, or None for the top label."""
-    require_single_rows(model, "Recalibration")
-    return _of_confidence(model, basis) if code is None else _of_class(model, code, basis)
+    require_single_rows(dataset, "Recalibration")
+    return _of_confidence(dataset, basis) if code is None else _of_class(dataset, code, basis)
 
 
-def parameters(view: ModelEvaluation, code: int | None) -> dict[str, float]:
-    return fitted(measured(view.single_rows.test_rows), code, basis_of(view)).parameters
+def parameters(model: ModelEvaluation, code: int | None) -> dict[str, float]:
+    return fitted(measured(model.single_rows.test_rows), code, basis_of(model)).parameters
 
 
-def deployed(view: ModelEvaluation) -> Recalibrator | None:
+def deployed(model: ModelEvaluation) -> Recalibrator | None:
     """The fits that a saved rule holds, if recalibration was asked for and can be had."""
-    if not view.options.recalibrate or problem(view):
+    if not model.options.recalibrate or problem(model):
         return None
-    found = available(view, parameters)
-    top, line = found.get(None), found.get(view.positive)
-    return Recalibrator(top["temperature"] if top else None, Line(view.label, **line) if line else None)
+    found = available(model, parameters)
+    top, line = found.get(None), found.get(model.positive)
+    return Recalibrator(top["temperature"] if top else None, Line(model.label, **line) if line else None)
 
 
 def _folds(
-    model: Dataset, basis: Dataset | None, event: Array, kinds: str
+    dataset: Dataset, basis: Dataset | None, event: Array, kinds: str
 ) -> Iterator[tuple[int, Array | slice, Array]]:
     """Each fit's seed, the model's rows that it is for, and the positions of those that it is fitted on."""
-    rows = basis or model
+    rows = basis or dataset
     if len(rows) < FEWEST_ROWS or event.all() or not event.any():
         raise Unavailable(f"Recalibration needs at least {FEWEST_ROWS} rows{' to choose on' * bool(basis)}, {kinds}.")
     if basis:
@@ -114,8 +114,8 @@ def _isotonic(rows: Dataset, stated: Array, event: Array, index: Array, seed: in
 
 
 @cached
-def _of_confidence(model: Dataset, basis: Dataset | None) -> Recalibration:
-    source, stated = basis or model, calibration.confidence(model)
+def _of_confidence(dataset: Dataset, basis: Dataset | None) -> Recalibration:
+    source, stated = basis or dataset, calibration.confidence(dataset)
     rows, known, right = source, calibration.confidence(source), ~error_mask(source)
     has_distribution = scores.has_distribution(rows.output)
 
@@ -126,21 +126,21 @@ def _of_confidence(model: Dataset, basis: Dataset | None) -> Recalibration:
         return fit_temperature(logits(rows, sample)[0], truth, weights)
 
     temperatures, isotonic = np.empty((2, len(stated)))
-    for seed, held, rest in _folds(model, basis, right, "some right and some wrong"):
+    for seed, held, rest in _folds(dataset, basis, right, "some right and some wrong"):
         temperatures[held] = temperature_on(rest, seed)
         isotonic[held] = _isotonic(rows, known, right, rest, seed)(stated[held])
-    scaled = scaled_confidence(model, temperatures)
+    scaled = scaled_confidence(dataset, temperatures)
     methods = {"before": stated, "temperature_scaling": scaled, "isotonic": isotonic}
     temperature = temperature_on(np.arange(len(rows)), FOLDS)
-    return Recalibration(~error_mask(model), methods, {"temperature": temperature}, temperatures)
+    return Recalibration(~error_mask(dataset), methods, {"temperature": temperature}, temperatures)
 
 
 @cached
-def _of_class(model: Dataset, code: int, basis: Dataset | None) -> Recalibration:
+def _of_class(dataset: Dataset, code: int, basis: Dataset | None) -> Recalibration:
     """With an intercept, since no temperature can undo class weights or down-sampling."""
-    question, source = ClassQuestion(model, code), ClassQuestion(basis or model, code)
+    question, source = ClassQuestion(dataset, code), ClassQuestion(basis or dataset, code)
     rows, known, event = source.dataset, source.probability(), source.event()
-    stated, odds = question.probability(), log_odds(model, code)
+    stated, odds = question.probability(), log_odds(dataset, code)
     known_odds = log_odds(rows, code) if basis else odds
 
     def line_on(index: Array, seed: int) -> tuple[float, float]:
@@ -148,7 +148,7 @@ def _of_class(model: Dataset, code: int, basis: Dataset | None) -> Recalibration
         return fit_logistic(known_odds[sample], event[sample], weights)
 
     logistic, isotonic = np.empty((2, len(stated)))
-    for seed, held, rest in _folds(model, basis, event, "some with the positive label and some without"):
+    for seed, held, rest in _folds(dataset, basis, event, "some with the positive label and some without"):
         slope, intercept = line_on(rest, seed)
         logistic[held] = expit(slope * odds[held] + intercept)
         isotonic[held] = _isotonic(rows, known, event, rest, seed)(stated[held])
@@ -156,14 +156,14 @@ def _of_class(model: Dataset, code: int, basis: Dataset | None) -> Recalibration
     return Recalibration(question.event(), {"before": stated, "logistic": logistic, "isotonic": isotonic}, line)
 
 
-def gains(view: ModelEvaluation, code: int | None) -> list[Gain]:
+def gains(model: ModelEvaluation, code: int | None) -> list[Gain]:
     """The probability as it is, and then under each method."""
-    return _gains(measured(view.single_rows.test_rows), code, basis_of(view), view.options.bins)
+    return _gains(measured(model.single_rows.test_rows), code, basis_of(model), model.options.bins)
 
 
 @cached
-def _gains(model: Dataset, code: int | None, basis: Dataset | None, bins: int) -> list[Gain]:
-    found, sampled = fitted(model, code, basis), model.sampling
+def _gains(dataset: Dataset, code: int | None, basis: Dataset | None, bins: int) -> list[Gain]:
+    found, sampled = fitted(dataset, code, basis), dataset.sampling
     results: list[Gain] = []
     before: Array | None = None
     for method, stated in found.methods.items():
@@ -176,18 +176,18 @@ def _gains(model: Dataset, code: int | None, basis: Dataset | None, bins: int) -
     return results
 
 
-def recalibrated_rows(view: ModelEvaluation) -> pd.DataFrame:
+def recalibrated_rows(model: ModelEvaluation) -> pd.DataFrame:
     """Under every method that the file supports."""
-    columns = _labels(view.single_rows.test_rows)
-    for code in available(view, parameters):
-        columns |= _columns(view, code)
+    columns = _labels(model.single_rows.test_rows)
+    for code in available(model, parameters):
+        columns |= _columns(model, code)
     return pd.DataFrame(columns)
 
 
-def repaired_rows(view: ModelEvaluation, code: int | None) -> pd.DataFrame:
+def repaired_rows(model: ModelEvaluation, code: int | None) -> pd.DataFrame:
     """For one subject, and without what it replaces, so that the file can be judged again as it is."""
-    columns = _labels(view.single_rows.test_rows) | _columns(view, code)
-    replaced = ("confidence_before",) if code is None else ("y_pred", f"prob_{view.label}_before")
+    columns = _labels(model.single_rows.test_rows) | _columns(model, code)
+    replaced = ("confidence_before",) if code is None else ("y_pred", f"prob_{model.label}_before")
     return pd.DataFrame({name: values for name, values in columns.items() if name not in replaced})
 
 
@@ -202,11 +202,11 @@ def _labels(rows: Dataset) -> dict[str, Any]:
     return columns
 
 
-def _columns(view: ModelEvaluation, code: int | None) -> dict[str, Array]:
+def _columns(model: ModelEvaluation, code: int | None) -> dict[str, Array]:
     """Each is named for its method."""
-    own = view.single_rows.test_rows
-    rows, found = own, fitted(own, code, basis_of(view))
-    prefix, temperatures = "confidence" if code is None else f"prob_{view.label}", found.row_temperatures
+    own = model.single_rows.test_rows
+    rows, found = own, fitted(own, code, basis_of(model))
+    prefix, temperatures = "confidence" if code is None else f"prob_{model.label}", found.row_temperatures
     columns = {f"{prefix}_{method.removesuffix('_scaling')}": values for method, values in found.methods.items()}
     if temperatures is not None and scores.has_distribution(rows.output) and len(rows.classes) <= MOST_CLASSES_EXPORTED:
         scaled = np.exp(scores.log_softmax(scores.logit_block(rows.output, slice(None)) / temperatures[:, None]))
@@ -214,12 +214,12 @@ def _columns(view: ModelEvaluation, code: int | None) -> dict[str, Array]:
     return columns
 
 
-def available(view: ModelEvaluation, compute: Callable[[ModelEvaluation, int | None], T]) -> dict[int | None, T]:
+def available(model: ModelEvaluation, compute: Callable[[ModelEvaluation, int | None], T]) -> dict[int | None, T]:
     """For the top label and the positive one, as far as the file supports them. With neither, it says why."""
     found, gaps = {}, []
-    for code in (None, view.positive):
+    for code in (None, model.positive):
         try:
-            found[code] = compute(view, code)
+            found[code] = compute(model, code)
         except Unavailable as gap:
             gaps.append(gap)
     if not found:
@@ -227,9 +227,9 @@ def available(view: ModelEvaluation, compute: Callable[[ModelEvaluation, int | N
     return found
 
 
-def problem(view: ModelEvaluation) -> Unavailable | None:
+def problem(model: ModelEvaluation) -> Unavailable | None:
     try:
-        available(view, parameters)
+        available(model, parameters)
     except Unavailable as gap:
         return gap
     return None

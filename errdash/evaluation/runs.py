@@ -13,20 +13,20 @@ from errdash.schema import run_column
 from errdash.schema.run_column import Layout
 
 
-def layout(view: ModelEvaluation) -> Layout | None:
+def layout(model: ModelEvaluation) -> Layout | None:
     """Of the rows in view. None without runs, or where the filter leaves one."""
-    column = run_column.column_of(view.test_rows)
-    found = None if column is None else run_column.layout(view.test_rows, column)
+    column = run_column.column_of(model.test_rows)
+    found = None if column is None else run_column.layout(model.test_rows, column)
     return found if found is not None and len(found.names) > 1 else None
 
 
-def each(view: ModelEvaluation) -> dict[str, ModelEvaluation]:
+def each(model: ModelEvaluation) -> dict[str, ModelEvaluation]:
     """By name. A model without runs is its own single run."""
-    found = layout(view)
+    found = layout(model)
     if found is None:
-        return {"": view}
+        return {"": model}
     return {
-        name: narrow_test_rows(view, _find_run, view.test_rows, found.column, code)
+        name: narrow_test_rows(model, _find_run, model.test_rows, found.column, code)
         for code, name in enumerate(found.names)
     }
 
@@ -35,33 +35,33 @@ def _find_run(dataset: Dataset, column: str, code: int) -> np.ndarray:
     return np.flatnonzero(run_column.layout(dataset, column).codes == code)
 
 
-def over(view: ModelEvaluation, metric: Metric) -> OverRuns | None:
+def over(model: ModelEvaluation, metric: Metric) -> OverRuns | None:
     """None where no run has a value."""
 
-    if layout(view) is None:
-        value = metric.estimate(view).value
+    if layout(model) is None:
+        value = metric.estimate(model).value
         return None if value is None else OverRuns((value,))
 
-    found = _measure_runs(view, metric)
+    found = _measure_runs(model, metric)
     return found if found.defined else None
 
 
 @cached
-def _measure_runs(view: ModelEvaluation, metric: Metric) -> OverRuns:
-    return OverRuns(tuple(metric.estimate(run).value for run in each(view).values()))
+def _measure_runs(model: ModelEvaluation, metric: Metric) -> OverRuns:
+    return OverRuns(tuple(metric.estimate(run).value for run in each(model).values()))
 
 
-def share_rows(view: ModelEvaluation) -> bool:
+def share_rows(model: ModelEvaluation) -> bool:
     """Judged on all rows, since a filter can hide the pattern."""
-    column = run_column.column_of(view.all_rows)
-    found = None if column is None else run_column.layout(view.all_rows, column)
+    column = run_column.column_of(model.all_rows)
+    found = None if column is None else run_column.layout(model.all_rows, column)
     return found is not None and (found.same_row is not None or found.may_repeat)
 
 
-def unmatched_repeats(view: ModelEvaluation) -> int:
+def unmatched_repeats(model: ModelEvaluation) -> int:
     """How often the pooled intervals may have counted each row."""
-    found = layout(view)
-    return len(found.names) if found and found.may_repeat and view.test_rows.sampling.groups is None else 1
+    found = layout(model)
+    return len(found.names) if found and found.may_repeat and model.test_rows.sampling.groups is None else 1
 
 
 @dataclass(frozen=True)

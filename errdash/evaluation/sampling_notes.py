@@ -11,60 +11,60 @@ from errdash.wording import count, listed, plain_percent, quoted
 FEW_GROUPS = 30
 
 
-def column(view: ModelEvaluation, role: str) -> str | None:
+def column(model: ModelEvaluation, role: str) -> str | None:
     """The one in use as the "weight" or the "group"."""
-    return next((name for name, own in view.test_rows.column_roles.items() if own == role), None)
+    return next((name for name, own in model.test_rows.column_roles.items() if own == role), None)
 
 
-def in_force(view: ModelEvaluation) -> str:
+def in_force(model: ModelEvaluation) -> str:
     """Empty where the rows are equal and independent."""
-    ways, prevalence = [], view.options.prevalence
-    if weight := column(view, "weight"):
+    ways, prevalence = [], model.options.prevalence
+    if weight := column(model, "weight"):
         ways.append(f"by {quoted(weight)}")
     if prevalence is not None:
-        ways.append(f"to {plain_percent(prevalence)} {view.words.positive} in real use")
+        ways.append(f"to {plain_percent(prevalence)} {model.words.positive} in real use")
     parts = [f"counts and rates are weighted {listed(ways)}"] if ways else []
-    if group := column(view, "group"):
-        parts.append(f"intervals count {sampling.counted_groups(view.test_rows)} of {quoted(group)}")
+    if group := column(model, "group"):
+        parts.append(f"intervals count {sampling.counted_groups(model.test_rows)} of {quoted(group)}")
     text = "; ".join(parts)
     return text and f"{text[0].upper()}{text[1:]}."
 
 
-def checks(view: ModelEvaluation) -> list[Check]:
-    return [*_about_weights(view), *_about_groups(view)]
+def checks(model: ModelEvaluation) -> list[Check]:
+    return [*_about_weights(model), *_about_groups(model)]
 
 
-def unused_weight(view: ModelEvaluation) -> str | None:
+def unused_weight(model: ModelEvaluation) -> str | None:
     """The column that the doubt about weights would have used."""
-    if view.options.has("weight"):
+    if model.options.has("weight"):
         return None
-    whole = view.all_rows.sample or view.all_rows
+    whole = model.all_rows.sample or model.all_rows
     return sampling_signs.count_like_weight(whole) or sampling_signs.weight_like(whole)
 
 
-def _about_weights(view: ModelEvaluation) -> Iterator[Check]:
-    if (name := unused_weight(view)) is None:
+def _about_weights(model: ModelEvaluation) -> Iterator[Check]:
+    if (name := unused_weight(model)) is None:
         return
-    if view.all_rows.column_roles.get(name) == "count":
+    if model.all_rows.column_roles.get(name) == "count":
         finding = f"The count {quoted(name)} looks like a sampling weight. As a count it makes intervals too narrow."
         yield Check("doubt", finding, "If each row was seen only once, use it as the weight.", "weight")
         return
     finding = f"{quoted(name)} looks like a sampling weight, but is not used."
     remedy = "If each row stands for that many cases, the results mislead without it."
-    yield Check("warning" if view.options.has("prevalence") else "doubt", finding, remedy, "weight")
+    yield Check("warning" if model.options.has("prevalence") else "doubt", finding, remedy, "weight")
 
 
-def _about_groups(view: ModelEvaluation) -> Iterator[Check]:
-    if (name := column(view, "group")) is None:
-        if view.options.no_groups and (name := sampling_signs.repeating_id(view.all_rows.sample or view.all_rows)):
+def _about_groups(model: ModelEvaluation) -> Iterator[Check]:
+    if (name := column(model, "group")) is None:
+        if model.options.no_groups and (name := sampling_signs.repeating_id(model.all_rows.sample or model.all_rows)):
             finding = f"{quoted(name)} repeats, but every row is taken as independent. Intervals may be too narrow."
             yield Check("warning", finding, "")
         return
-    groups = sampling.group_count(view.test_rows)
-    if not view.options.has("group"):
+    groups = sampling.group_count(model.test_rows)
+    if not model.options.has("group"):
         finding = (
             f"{quoted(name)} repeats, so intervals, tests and guarantees count its "
-            f"{sampling.counted_groups(view.test_rows)}, not the {count(view.test_rows.row_count, 'row')}. "
+            f"{sampling.counted_groups(model.test_rows)}, not the {count(model.test_rows.row_count, 'row')}. "
             "The values stay the same."
         )
         yield Check("info", finding, "If the rows are independent, turn groups off.", "no_groups")

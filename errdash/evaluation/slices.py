@@ -76,25 +76,26 @@ class _Candidate:
 
 
 @cached
-def weak_spots(model: Dataset, mistakes: Mistakes = ERRORS) -> list[Slice]:
+def weak_spots(dataset: Dataset, mistakes: Mistakes = ERRORS) -> list[Slice]:
     """The confirmed slices, worst first."""
-    rows, (errors, possible), names = model, mistakes.of(model), side_columns.usable(model)
+    (errors, possible) = mistakes.of(dataset)
+    names = side_columns.usable(dataset)
     if not names:
         return []
-    require_single_rows(model, "The search for weak spots")
-    held_out = sampling.folds(rows, 2) == 1
+    require_single_rows(dataset, "The search for weak spots")
+    held_out = sampling.folds(dataset, 2) == 1
     searched = sampling.at_most(np.flatnonzero(possible & ~held_out), SEARCH_ROWS)
     if len(searched) < 2 * FEWEST_ROWS or not 0 < errors[searched].mean() < 1:
         return []
-    axes = [_axis(name, rows.table[name].iloc[searched], name not in rows.leaks_by_absence) for name in names]
-    found, weights = errors[searched], _worth(errors[searched], rows.sampling.take(searched).weights)
+    axes = [_axis(name, dataset.table[name].iloc[searched], name not in dataset.leaks_by_absence) for name in names]
+    found, weights = errors[searched], _worth(errors[searched], dataset.sampling.take(searched).weights)
     candidates = _search([axis for axis in axes if axis.wheres], found, weights)
-    return _confirm(rows, errors, possible, possible & held_out, _distinct(candidates, found, weights))
+    return _confirm(dataset, errors, possible, possible & held_out, _distinct(candidates, found, weights))
 
 
 @cached
-def overall_rate(model: Dataset, mistakes: Mistakes) -> float | None:
-    return model.sampling.share(*mistakes.of(model)).value
+def overall_rate(dataset: Dataset, mistakes: Mistakes) -> float | None:
+    return dataset.sampling.share(*mistakes.of(dataset)).value
 
 
 def _worth(errors: Array, weights: Array | None) -> Array | None:

@@ -91,12 +91,11 @@ def _without_training(dataset: Dataset) -> Dataset:
 @cached
 def shared_groups(own: Dataset, basis: Dataset) -> int:
     """How many groups have rows in both parts."""
-    ours, theirs = own, basis
-    if ours.sampling.groups is not None and theirs.sampling.groups is not None and own.cache is basis.cache:
-        return len(np.intersect1d(pd.unique(ours.sampling.groups), pd.unique(theirs.sampling.groups)))
-    marks = (*ours.column_roles.items(), *theirs.column_roles.items())
+    if own.sampling.groups is not None and basis.sampling.groups is not None and own.cache is basis.cache:
+        return len(np.intersect1d(pd.unique(own.sampling.groups), pd.unique(basis.sampling.groups)))
+    marks = (*own.column_roles.items(), *basis.column_roles.items())
     column = next((name for name, role in marks if role == "group"), None)
-    if column is None or column not in ours.table or column not in theirs.table:
+    if column is None or column not in own.table or column not in basis.table:
         return 0
-    values = (rows.table[column].dropna().drop_duplicates().astype(str) for rows in (ours, theirs))
+    values = (rows.table[column].dropna().drop_duplicates().astype(str) for rows in (own, basis))
     return len(set.intersection(*map(set, values)))

@@ -52,53 +52,53 @@ class Subgroup:
     results: dict[str, Result]  # the measures that the file supports
 
 
-def chosen(view: ModelEvaluation) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(split_columns(view.options.by or (), list(view.test_rows.table.columns))))
+def chosen(model: ModelEvaluation) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(split_columns(model.options.by or (), list(model.test_rows.table.columns))))
 
 
-def problem(view: ModelEvaluation, names: tuple[str, ...]) -> InputError | None:
-    known = list(view.test_rows.table.columns)
+def problem(model: ModelEvaluation, names: tuple[str, ...]) -> InputError | None:
+    known = list(model.test_rows.table.columns)
     if unknown := [quoted(name) for name in names if name not in known]:
         offered = f" Choose from {listed([quoted(name) for name in known], 20)}." if known else ""
         return InputError(f"There is no column {listed(unknown)} to break the results down by.{offered}")
     return None
 
 
-def calibrates_positive(view: ModelEvaluation) -> bool:
+def calibrates_positive(model: ModelEvaluation) -> bool:
     """Whether the calibration gap is of the positive label's probability, and not of the confidence."""
-    return view.has_classes and len(view.test_rows.classes) == 2
+    return model.has_classes and len(model.test_rows.classes) == 2
 
 
-def of(view: ModelEvaluation, column: str) -> list[Subgroup]:
+def of(model: ModelEvaluation, column: str) -> list[Subgroup]:
     """Under the decision in force. In their own order where they have one, and otherwise the largest first."""
-    if unknown := problem(view, (column,)):
+    if unknown := problem(model, (column,)):
         raise unknown
-    return _subgroups(view, column)
+    return _subgroups(model, column)
 
 
-def overall(view: ModelEvaluation, measure: str) -> Estimate:
+def overall(model: ModelEvaluation, measure: str) -> Estimate:
     """A rate or the ROC-AUC on all rows."""
     if measure == "roc_auc":
-        return view.class_question.area(ranking.ROC_AUC)
-    found: Estimate = getattr(view.decisions.matrix if measure == "accuracy" else view.decisions.counts, measure)
+        return model.class_question.area(ranking.ROC_AUC)
+    found: Estimate = getattr(model.decisions.matrix if measure == "accuracy" else model.decisions.counts, measure)
     return found
 
 
 @cached
-def _subgroups(view: ModelEvaluation, column: str) -> list[Subgroup]:
-    rows, grouped = view.test_rows, breakdown.grouping(view.test_rows, column)
+def _subgroups(model: ModelEvaluation, column: str) -> list[Subgroup]:
+    rows, grouped = model.test_rows, breakdown.grouping(model.test_rows, column)
     codes, size = grouped.codes, len(grouped.names)
     sizes = count_codes(codes, rows.counts, size)
     present = np.flatnonzero(sizes).tolist()
-    measured = _corrected(_measured(view, codes, size), present)
-    is_positive = rows.truth == view.positive
+    measured = _corrected(_measured(model, codes, size), present)
+    is_positive = rows.truth == model.positive
     positives = count_codes(codes[is_positive], None if rows.counts is None else rows.counts[is_positive], size)
     found = [
         Subgroup(
             grouped.names[code],
             grouped.wheres[code],
             int(sizes[code]),
-            int(positives[code]) if view.has_classes else None,
+            int(positives[code]) if model.has_classes else None,
             {key: measured[key][code] for key in MEASURES if key in measured},
         )
         for code in present
@@ -119,8 +119,8 @@ def _corrected(measured: dict[str, list[Result]], present: list[int]) -> dict[st
     }
 
 
-def _measured(view: ModelEvaluation, codes: Array, size: int) -> dict[str, list[Result]]:
-    sampling, question = view.test_rows.sampling, view.class_question
+def _measured(model: ModelEvaluation, codes: Array, size: int) -> dict[str, list[Result]]:
+    sampling, question = model.test_rows.sampling, model.class_question
 
     def shares(hit: Array, among: Array, otherwise: str) -> list[Result]:
         index = np.flatnonzero(among)
@@ -133,17 +133,17 @@ def _measured(view: ModelEvaluation, codes: Array, size: int) -> dict[str, list[
         return list(map(_result, estimates, gaps.compare_with_rest(hit, parts, size, drawn)))
 
     found = {}
-    if view.decisions.has_labels:
-        errors, decided = error_mask(view.decisions.relabelled_rows), ~view.decisions.in_band()
+    if model.decisions.has_labels:
+        errors, decided = error_mask(model.decisions.relabelled_rows), ~model.decisions.in_band()
         found["accuracy"] = shares(~errors, decided, "Every row goes to review.")
-    if view.decisions.has_labels and view.has_classes:
-        event, flagged = question.event(), view.decisions.flagged()
+    if model.decisions.has_labels and model.has_classes:
+        event, flagged = question.event(), model.decisions.flagged()
         found["recall"] = shares(flagged, event, "No row truly has the positive label.")
         found["specificity"] = shares(~flagged, ~event, "Every row truly has the positive label.")
         found["precision"] = shares(event, flagged, "No row is predicted as the positive label.")
-    if view.has_classes and question.has_score:
+    if model.has_classes and question.has_score:
         found["roc_auc"] = _areas(question.ranked(), question.event(), codes, size, sampling)
-    if stated := _stated(view):
+    if stated := _stated(model):
         found["calibration_gap"] = _calibration_gaps(*stated, codes, size, sampling)
     return found
 
@@ -188,14 +188,14 @@ def _areas(values: Array, event: Array, codes: Array, size: int, sampling: Sampl
     return found
 
 
-def _stated(view: ModelEvaluation) -> tuple[Array, Array] | None:
+def _stated(model: ModelEvaluation) -> tuple[Array, Array] | None:
     """The model's probabilities, and whether what they speak of came true."""
     try:
-        if calibrates_positive(view):
-            return view.class_question.probability(), view.class_question.event()
+        if calibrates_positive(model):
+            return model.class_question.probability(), model.class_question.event()
         return (
-            (calibration.confidence(view.test_rows), ~error_mask(view.test_rows))
-            if scores.has_confidence(view.test_rows.output)
+            (calibration.confidence(model.test_rows), ~error_mask(model.test_rows))
+            if scores.has_confidence(model.test_rows.output)
             else None
         )
     except Unavailable:

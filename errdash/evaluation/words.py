@@ -24,8 +24,8 @@ class Words:
     currency: str = ""
 
     @classmethod
-    def of(cls, options: Options, predictions: Dataset, positive_label: str) -> "Words":
-        labels = labels_of(predictions)
+    def of(cls, options: Options, dataset: Dataset, positive_label: str) -> "Words":
+        labels = labels_of(dataset)
         codes = ((find_label(labels, label), name) for label, name in options.names or ())
         names = tuple((labels[code], name) for code, name in codes if code is not None)
         row, _, rows = (options.row_name or "row").partition(",")
@@ -94,17 +94,17 @@ def unknown_labels(options: Options, models: Sequence[Dataset]) -> InputError | 
     return None
 
 
-def labels_of(predictions: Dataset) -> tuple[str, ...]:
+def labels_of(dataset: Dataset) -> tuple[str, ...]:
     """Those that can be given a name."""
-    if predictions.is_graded:
+    if dataset.is_graded:
         return ()
-    return predictions.classes if predictions.labels is None else predictions.labels.names
+    return dataset.classes if dataset.labels is None else dataset.labels.names
 
 
-def offered_names(predictions: Dataset) -> dict[str, str]:
+def offered_names(dataset: Dataset) -> dict[str, str]:
     """What a truth column such as is_fraud calls its yes and its no."""
-    column = next((name for name, role in predictions.column_roles.items() if role == "truth"), "")
-    labels, found = labels_of(predictions), _YES_OR_NO.fullmatch(column)
+    column = next((name for name, role in dataset.column_roles.items() if role == "truth"), "")
+    labels, found = labels_of(dataset), _YES_OR_NO.fullmatch(column)
     yes = [label for label in labels if label.lower() in ("1", "true", "yes", "y", "t")]
     if found is None or len(labels) != 2 or len(yes) != 1:
         return {}

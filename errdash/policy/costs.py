@@ -27,11 +27,12 @@ PAYERS: dict[str, tuple[Literal["events", "others", "all"], str]] = {
 }
 
 
-def columns(model: Dataset) -> list[str]:
+def columns(dataset: Dataset) -> list[str]:
     """Those that are worth offering as costs."""
-    rows = model
     return [
-        name for name, column in rows.table.items() if name not in rows.column_roles and kind_of(column) == "number"
+        name
+        for name, column in dataset.table.items()
+        if name not in dataset.column_roles and kind_of(column) == "number"
     ]
 
 
@@ -78,14 +79,14 @@ def _tally(question: Question, name: str, column: str | None) -> Tally:
     return Tally(scores[order], running_total(amounts[order]))
 
 
-def _amounts(model: Dataset, name: str, column: str, index: Array) -> Array:
+def _amounts(dataset: Dataset, name: str, column: str, index: Array) -> Array:
     """The column on these rows. What it holds on the others does not matter."""
-    rows, what = model, OPTIONS[name].label.lower()
-    if column not in rows.table:
-        known = listed([quoted(one) for one in columns(model)])
+    what = OPTIONS[name].label.lower()
+    if column not in dataset.table:
+        known = listed([quoted(one) for one in columns(dataset)])
         remedy = f"Give a number, or choose from {known}." if known else "Give a number."
-        raise Unavailable(f"{quoted(model.name)} has no column {quoted(column)} for the {what}. {remedy}", name)
-    cells = rows.table[column]
+        raise Unavailable(f"{quoted(dataset.name)} has no column {quoted(column)} for the {what}. {remedy}", name)
+    cells = dataset.table[column]
     if kind_of(cells) == "number":
         amounts = as_numbers(cells)[index]
     else:
@@ -96,7 +97,7 @@ def _amounts(model: Dataset, name: str, column: str, index: Array) -> Array:
         cell = cells.iloc[bad[0]]
         raise Unavailable(
             f"The {what} must be a number of 0 or more, and {quoted(column)} has none in "
-            f"{count(len(bad), 'row')}{PAYERS[name][1]}: row {rows.numbers()[bad[0]]:,} "
+            f"{count(len(bad), 'row')}{PAYERS[name][1]}: row {dataset.numbers()[bad[0]]:,} "
             f"{'is empty' if pd.isna(cell) else f'holds {quoted(str(cell))}'}. "
             "Mend those rows, filter them out, or give a number.",
             name,

@@ -147,33 +147,32 @@ def find_held_out(source: Dataset, part: Dataset) -> Array:
     return index
 
 
-def refusal(model: Dataset, column: str) -> str | None:
+def refusal(dataset: Dataset, column: str) -> str | None:
     """Why a column cannot be a feature, if it cannot."""
-    rows = model
-    if column not in rows.table:
-        return f"there is no such column; the usable ones are {listed(side_columns.usable(model), 20) or 'none'}"
-    if column in rows.leaks_by_absence:
+    if column not in dataset.table:
+        return f"there is no such column; the usable ones are {listed(side_columns.usable(dataset), 20) or 'none'}"
+    if column in dataset.leaks_by_absence:
         return "it gives away the truth by where it is empty"
-    if rows.column_roles.get(column) in ("prediction", "score") and column not in rows.leaks:
+    if dataset.column_roles.get(column) in ("prediction", "score") and column not in dataset.leaks:
         return None
-    return side_columns.exclusions(model).get(column)
+    return side_columns.exclusions(dataset).get(column)
 
 
-def _check_task(model: Dataset, name: str, columns: Sequence[str]) -> None:
-    require_single_rows(model, "Learning an error predictor")
-    sampling.require_groups(model, FOLDS, "Learning an error predictor")
-    if not name.strip() or name in (one.key for one in variants.available(model)):
+def _check_task(dataset: Dataset, name: str, columns: Sequence[str]) -> None:
+    require_single_rows(dataset, "Learning an error predictor")
+    sampling.require_groups(dataset, FOLDS, "Learning an error predictor")
+    if not name.strip() or name in (one.key for one in variants.available(dataset)):
         raise InputError(f"A scoring variant named {quoted(name)} cannot be added. Choose a new name.")
     for column in columns:
-        if reason := refusal(model, column):
+        if reason := refusal(dataset, column):
             raise InputError(f"Cannot learn from {quoted(column)}: {reason}. Leave it out.")
-    if not columns and not _own_scores(model):
+    if not columns and not _own_scores(dataset):
         raise InputError("There is nothing to learn from: this file has no scores. Choose at least one column.")
-    mistakes = int(np.count_nonzero(error_mask(model)))
-    if min(mistakes, len(model) - mistakes) < FEWEST_ERRORS:
+    mistakes = int(np.count_nonzero(error_mask(dataset)))
+    if min(mistakes, len(dataset) - mistakes) < FEWEST_ERRORS:
         raise InputError(
             f"There are too few errors to learn from: {count(mistakes, 'error')} in "
-            f"{count(len(model), 'row')}; at least {FEWEST_ERRORS} wrong and {FEWEST_ERRORS} right "
+            f"{count(len(dataset), 'row')}; at least {FEWEST_ERRORS} wrong and {FEWEST_ERRORS} right "
             "rows are needed. Add more rows."
         )
 
@@ -183,33 +182,32 @@ def _require_both(is_wrong: Array) -> None:
         raise InputError("Too few errors to learn from: they lie in too few ids, or too few rows. Add more rows.")
 
 
-def _method(model: Dataset, scheme: str, share: float) -> str:
-    rows, text = model, f"Gradient-boosted trees; {scheme}"
-    if rows.sampling.groups is not None:
+def _method(dataset: Dataset, scheme: str, share: float) -> str:
+    text = f"Gradient-boosted trees; {scheme}"
+    if dataset.sampling.groups is not None:
         text += " that keep each group whole"
-    elif rows.ids is not None and not rows.ids.is_unique:
+    elif dataset.ids is not None and not dataset.ids.is_unique:
         text += " grouped by id"
-    if rows.sampling.weights is not None:
+    if dataset.sampling.weights is not None:
         text += ", with the weights"
-    if len(rows) * share > TRAINING_ROWS:
+    if len(dataset) * share > TRAINING_ROWS:
         text += f"; a fit takes a random sample of {TRAINING_ROWS:,} rows"
     return text + "."
 
 
-def _own_scores(model: Dataset) -> list[Feature]:
+def _own_scores(dataset: Dataset) -> list[Feature]:
     """In a right-or-wrong file, the signals are all that the model says."""
-    rows = model
     found = [
-        Feature("signal" if one.key in rows.output.user_variants else "score", one.key)
-        for one in variants.available(model)
+        Feature("signal" if one.key in dataset.output.user_variants else "score", one.key)
+        for one in variants.available(dataset)
     ]
-    return [feature for feature in found if rows.is_graded or feature.kind == "score"]
+    return [feature for feature in found if dataset.is_graded or feature.kind == "score"]
 
 
-def _fit(model: Dataset, columns: Sequence[str], index: Array, seed: int) -> Predictor:
+def _fit(dataset: Dataset, columns: Sequence[str], index: Array, seed: int) -> Predictor:
     """Nothing in it comes from any other row, not even a list of categories."""
-    index, weights = sampling.to_fit(model, index, TRAINING_ROWS, seed)
-    rows, is_wrong, features = model.take(index), error_mask(model)[index], _own_scores(model)
+    index, weights = sampling.to_fit(dataset, index, TRAINING_ROWS, seed)
+    rows, is_wrong, features = dataset.take(index), error_mask(dataset)[index], _own_scores(dataset)
     _require_both(is_wrong)
     for name in columns:
         kind = kind_of(column := rows.table[name])
@@ -218,9 +216,9 @@ def _fit(model: Dataset, columns: Sequence[str], index: Array, seed: int) -> Pre
     return Predictor(tuple(features), boosting.exported(classifier, features))
 
 
-def _importance(predictor: Predictor, model: Dataset, held: Array) -> dict[str, float]:
-    index, weights = sampling.to_fit(model, held, IMPORTANCE_ROWS)
-    rows, is_wrong = model.take(index), error_mask(model)[index]
+def _importance(predictor: Predictor, dataset: Dataset, held: Array) -> dict[str, float]:
+    index, weights = sampling.to_fit(dataset, held, IMPORTANCE_ROWS)
+    rows, is_wrong = dataset.take(index), error_mask(dataset)[index]
     if is_wrong.all() or not is_wrong.any():
         return {}
     groups = [OWN_SCORES if feature.is_score else feature.name for feature in predictor.features]

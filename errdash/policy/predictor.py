@@ -35,27 +35,27 @@ class Feature:
     def codes(self) -> int | None:
         return len(self.categories) + 1 if self.kind == "text" else None
 
-    def values(self, outputs: Dataset) -> Array:
+    def values(self, dataset: Dataset) -> Array:
         if self.is_score:
-            return self._score(outputs).clip(-plain.LARGEST, plain.LARGEST)
-        if self.name not in outputs.table:
+            return self._score(dataset).clip(-plain.LARGEST, plain.LARGEST)
+        if self.name not in dataset.table:
             raise InputError(f"The learned variant needs the column {quoted(self.name)}. Add it to the file.")
-        column = outputs.table[self.name]
+        column = dataset.table[self.name]
         if self.kind == "text":
             return self._codes(column)
         return self._numbers(column).clip(-plain.LARGEST, plain.LARGEST)
 
-    def _score(self, outputs: Dataset) -> Array:
+    def _score(self, dataset: Dataset) -> Array:
         if self.kind == "signal":
             found = (
-                variants.user_variant(outputs.output, self.name) if self.name in outputs.output.user_variants else None
+                variants.user_variant(dataset.output, self.name) if self.name in dataset.output.user_variants else None
             )
         else:
-            found = variants.computed(outputs.output, self.name)
+            found = variants.computed(dataset.output, self.name)
         if found is None:
             cause = f"The learned variant needs the score {quoted(self.name)}, which this file does not give."
             raise InputError(f"{cause} Use a file with the same kind of model outputs.")
-        return found.compute(outputs).values
+        return found.compute(dataset).values
 
     def _codes(self, column: pd.Series) -> Array:
         """Another file may hold only those categories that look like numbers, and then be read as numbers."""
@@ -92,9 +92,9 @@ class Predictor:
         """Those that it reads from the file's table, beside the model's outputs."""
         return tuple(feature.name for feature in self.features if not feature.is_score)
 
-    def chances(self, outputs: Dataset) -> Array:
+    def chances(self, dataset: Dataset) -> Array:
         """Of each row's being wrong. `outputs` are under the decision for which it was trained."""
-        return self.trees.chances([feature.values(outputs) for feature in self.features])
+        return self.trees.chances([feature.values(dataset) for feature in self.features])
 
     def to_dict(self) -> dict[str, Any]:
         features = [{"kind": one.kind, "name": one.name, "categories": list(one.categories)} for one in self.features]

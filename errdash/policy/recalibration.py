@@ -17,28 +17,28 @@ from errdash.wording import quoted
 LARGEST_LOG_ODDS = 16.0  # stands in for a probability of exactly 0 or 1
 
 
-def logits(outputs: Dataset, index: slice | Array) -> tuple[Array, Array]:
+def logits(dataset: Dataset, index: slice | Array) -> tuple[Array, Array]:
     """With the predicted codes. A top confidence alone is scaled as "right" against "wrong"."""
-    predicted = scores.predicted(outputs.output)[index]
-    if scores.has_distribution(outputs.output):
-        return scores.logit_block(outputs.output, index), predicted
-    stated = scores.confidence(outputs.output)[index]
+    predicted = scores.predicted(dataset.output)[index]
+    if scores.has_distribution(dataset.output):
+        return scores.logit_block(dataset.output, index), predicted
+    stated = scores.confidence(dataset.output)[index]
     return np.log(np.stack([1 - stated, stated], axis=1).clip(scores.SMALLEST_PROBABILITY, 1)), np.ones_like(predicted)
 
 
-def scaled_confidence(outputs: Dataset, temperatures: Array) -> Array:
+def scaled_confidence(dataset: Dataset, temperatures: Array) -> Array:
     """With a temperature for each row."""
 
     def scaled(block: slice) -> Array:
-        values, predicted = logits(outputs, block)
+        values, predicted = logits(dataset, block)
         return np.exp(scores.pick(scores.log_softmax(values / temperatures[block, None]), predicted))
 
-    return scores.by_blocks(outputs.output, scaled)
+    return scores.by_blocks(dataset.output, scaled)
 
 
-def log_odds(outputs: Dataset, code: int) -> Array:
-    stated = scores.class_probability(outputs.output, code, lambda: scores.class_score(outputs.output, code))
-    values = scores.class_score(outputs.output, code).values if scores.in_log_space(outputs.output) else logit(stated)
+def log_odds(dataset: Dataset, code: int) -> Array:
+    stated = scores.class_probability(dataset.output, code, lambda: scores.class_score(dataset.output, code))
+    values = scores.class_score(dataset.output, code).values if scores.in_log_space(dataset.output) else logit(stated)
     return np.nan_to_num(values, posinf=LARGEST_LOG_ODDS, neginf=-LARGEST_LOG_ODDS)
 
 
@@ -50,10 +50,10 @@ class Line:
     slope: float
     intercept: float
 
-    def probabilities(self, outputs: Dataset) -> Array:
-        if self.label not in outputs.classes:
+    def probabilities(self, dataset: Dataset) -> Array:
+        if self.label not in dataset.classes:
             raise InputError(f"The recalibration is for {quoted(self.label)}. Use a file that scores this class.")
-        return expit(self.slope * log_odds(outputs, outputs.classes.index(self.label)) + self.intercept)
+        return expit(self.slope * log_odds(dataset, dataset.classes.index(self.label)) + self.intercept)
 
 
 @dataclass(frozen=True)
@@ -63,13 +63,13 @@ class Recalibrator:
     temperature: float | None
     line: Line | None
 
-    def columns_for(self, outputs: Dataset) -> dict[str, Array]:
+    def columns_for(self, dataset: Dataset) -> dict[str, Array]:
         """Named as among the recalibrated rows. `outputs` have the model's own labels, which never change."""
         columns = {}
         if self.temperature is not None:
-            columns["confidence_temperature"] = scaled_confidence(outputs, np.full(len(outputs), self.temperature))
+            columns["confidence_temperature"] = scaled_confidence(dataset, np.full(len(dataset), self.temperature))
         if self.line is not None:
-            columns[f"prob_{self.line.label}_logistic"] = self.line.probabilities(outputs)
+            columns[f"prob_{self.line.label}_logistic"] = self.line.probabilities(dataset)
         return columns
 
     def to_dict(self) -> dict[str, Any]:

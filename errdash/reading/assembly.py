@@ -116,33 +116,37 @@ class Assembly:
             self.roles = replace(roles, score_label=label if is_own else roles.score_label, others=others)
         return model
 
-    def _reviewed(self, model: Dataset, draft: Draft) -> Dataset:
+    def _reviewed(self, dataset: Dataset, draft: Draft) -> Dataset:
         """With its leaks found, and without the variants that were only guessed and turn out to be leaks or copies."""
-        suspects = [c for c in model.table.columns if c not in model.column_roles or c in model.output.user_variants]
-        leaks, by_absence = find_leaks(model, suspects)
+        suspects = [
+            c for c in dataset.table.columns if c not in dataset.column_roles or c in dataset.output.user_variants
+        ]
+        leaks, by_absence = find_leaks(dataset, suspects)
         chosen = {*self.given.wrongness, *self.given.sureness}
-        guessed = [name for name in model.output.user_variants if name not in chosen and not self.given.exact]
-        refused = {name for name in guessed if name in leaks or repeats_confidence(model, name)}
+        guessed = [name for name in dataset.output.user_variants if name not in chosen and not self.given.exact]
+        refused = {name for name in guessed if name in leaks or repeats_confidence(dataset, name)}
         self.roles = replace(
             self.roles,
             wrongness=tuple(name for name in self.roles.wrongness if name not in refused),
             sureness=tuple(name for name in self.roles.sureness if name not in refused),
         )
-        kept = {name: own for name, own in model.output.user_variants.items() if name not in refused}
-        model = replace(
-            model,
+        kept = {name: own for name, own in dataset.output.user_variants.items() if name not in refused}
+        dataset = replace(
+            dataset,
             leaks=leaks,
             leaks_by_absence=by_absence,
-            output=replace(model.output, user_variants=kept),
-            column_roles={name: mark for name, mark in model.column_roles.items() if name not in refused & set(leaks)},
+            output=replace(dataset.output, user_variants=kept),
+            column_roles={
+                name: mark for name, mark in dataset.column_roles.items() if name not in refused & set(leaks)
+            },
         )
         for name in guessed:
-            if variant := model.output.user_variants.get(name):
+            if variant := dataset.output.user_variants.get(name):
                 meaning, option = ("wrong", "sureness") if variant.higher_is_wrong else ("right", "wrongness")
                 finding = f"{quoted(name)} is offered as a scoring variant: higher means more likely {meaning}."
                 draft.checks.append(Check("info", finding, "If it is the reverse, say so.", option))
-        draft.checks += review(model, draft.roles)
-        return model
+        draft.checks += review(dataset, draft.roles)
+        return dataset
 
 
 def _variants_of(model: str, models: list[str], variants: tuple[str, ...]) -> tuple[str, ...]:

@@ -8,20 +8,20 @@ from errdash.topics.blocks import Lead, Tiles, flattened
 
 
 def html(evaluation: Evaluation, failed_gates: list[str], cautions: list[str]) -> str:
-    view, is_compared = evaluation.focus, len(evaluation.views) > 1
+    model, is_compared = evaluation.focus, len(evaluation.models) > 1
     blocks = list(flattened(overview.blocks(evaluation)))
     return (
         markup.templates()
         .get_template("card.html")
         .render(
-            name=view.name,
-            rows=view.test_rows.row_count,
-            decision=decision.in_force(view, is_compared),
+            name=model.name,
+            rows=model.test_rows.row_count,
+            decision=decision.in_force(model, is_compared),
             warnings=[
                 *failed_gates,
                 *(
                     f"{one.name}: " * is_compared + doubt.text
-                    for one in evaluation.views
+                    for one in evaluation.models
                     for doubt in notes.doubts(one)
                 ),
                 *filter(None, [summary.narrowing(evaluation)]),
@@ -29,7 +29,7 @@ def html(evaluation: Evaluation, failed_gates: list[str], cautions: list[str]) -
             leads=[block for block in blocks if isinstance(block, Lead)],
             tiles=[tile for block in blocks if isinstance(block, Tiles) for tile in block.items],
             verdicts=comparison.answer(evaluation),
-            models=comparison.models_table(evaluation.views) if is_compared else None,
+            models=comparison.models_table(evaluation.models) if is_compared else None,
             notes=cautions,
         )
     )

@@ -32,8 +32,8 @@ def arguments(evaluation: Evaluation) -> list[str]:
         for place, (source, given) in enumerate(zip(sources, each, strict=True), start=1)
         for text in _for_file(place, source, {name: one for name, one in given.items() if one != shared.get(name)})
     ]
-    options, views = evaluation.options, evaluation.views
-    has_single_score = any(view.test_rows.output.single_score is not None for view in views)
+    options, models = evaluation.options, evaluation.models
+    has_single_score = any(model.test_rows.output.single_score is not None for model in models)
     changes: dict[str, Any] = (
         dict.fromkeys(names_in(READING))
         | shared
@@ -42,7 +42,7 @@ def arguments(evaluation: Evaluation) -> list[str]:
             "for_file": own or None,
             "guess_score_label": options.guess_score_label and options.has("positive") and has_single_score,
             "match_others": options.match_others
-            and len(views) > 1
+            and len(models) > 1
             and options.has("threshold", "band", "reject_threshold"),
             "keep_going": options.keep_going and bool(evaluation.unmet()),
         }

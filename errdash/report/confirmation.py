@@ -7,21 +7,21 @@ from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.options import REJECT_OPTIONS
 
 
-def as_dict(view: ModelEvaluation) -> dict[str, Any] | None:
+def as_dict(model: ModelEvaluation) -> dict[str, Any] | None:
     """None where the same rows choose and are reported on."""
-    if view.split is None:
+    if model.split is None:
         return None
     by_rule = {
-        "decision": confirmation.of_decision(view),
-        "rejection": confirmation.of_rejection(view) if view.options.has(*REJECT_OPTIONS) else [],
+        "decision": confirmation.of_decision(model),
+        "rejection": confirmation.of_rejection(model) if model.options.has(*REJECT_OPTIONS) else [],
     }
     return {
         "chosen_on": {
-            "where": [condition.typed for condition in view.split.conditions] or None,
-            "file": view.split.file,
-            "rows": view.tuning_rows.row_count,
+            "where": [condition.typed for condition in model.split.conditions] or None,
+            "file": model.split.file,
+            "rows": model.tuning_rows.row_count,
         },
-        "training_rows_left_out": split_notes.training_left_out(view),
+        "training_rows_left_out": split_notes.training_left_out(model),
         "verdict": confirmation.overall([promise for promises in by_rule.values() for promise in promises]),
         "promises": [
             {

@@ -47,10 +47,10 @@ Json = dict[str, Any]
 
 def as_dict(evaluation: Evaluation) -> Json:
     read_as = roles.of_models(evaluation.reported, evaluation.options.run_pattern)
-    compared = comparison.compare(evaluation.baseline, evaluation.rivals, comparison.all_metrics_for(evaluation.views))
+    compared = comparison.compare(evaluation.baseline, evaluation.rivals, comparison.all_metrics_for(evaluation.models))
     return {
         "schema": SCHEMA,
-        "models": [_model(view) | {"roles": read_as[view.position]} for view in evaluation.views],
+        "models": [_model(model) | {"roles": read_as[model.position]} for model in evaluation.models],
         **_comparisons(compared),
         "ranking": _ranking(evaluation) if evaluation.rivals else None,
         "gates": gates.as_list(evaluation),
@@ -61,13 +61,13 @@ def as_json(everything: Json) -> str:
     return json.dumps(everything, indent=2, allow_nan=False)
 
 
-def _estimates(view: ModelEvaluation, metrics: Sequence[Metric]) -> Json:
-    return {metric.key: metric.estimate(view).to_dict() if metric.applies(view) else None for metric in metrics}
+def _estimates(model: ModelEvaluation, metrics: Sequence[Metric]) -> Json:
+    return {metric.key: metric.estimate(model).to_dict() if metric.applies(model) else None for metric in metrics}
 
 
-def _or_null(build: Callable[[ModelEvaluation], Any], view: ModelEvaluation) -> Any:
+def _or_null(build: Callable[[ModelEvaluation], Any], model: ModelEvaluation) -> Any:
     try:
-        return build(view)
+        return build(model)
     except InputError:
         return None
 
@@ -85,109 +85,112 @@ def _test(difference: Difference, p_adjusted: float | None, verdict: str | None)
     }
 
 
-def _model(view: ModelEvaluation) -> Json:
-    options = view.options
-    compute_together(view, (METRICS["roc_auc"], *ERROR_AREAS, *CALIBRATION, *SUMMARIES, *CALIBRATION_LINE))
+def _model(model: ModelEvaluation) -> Json:
+    options = model.options
+    compute_together(model, (METRICS["roc_auc"], *ERROR_AREAS, *CALIBRATION, *SUMMARIES, *CALIBRATION_LINE))
     return {
-        "name": view.name,
-        "rows": view.test_rows.row_count,
-        "classes": list(view.test_rows.classes) if view.has_classes else None,
-        "notes": notes.all_notes(view) + _learning_notes(view),
-        "positive": _positive(view) if view.has_classes else None,
-        "calibration": _estimates(view, (*CALIBRATION, *CALIBRATION_LINE))
-        | {"ece_if_calibrated": calibration.ece_if_calibrated(view.test_rows, None, options.bins).to_dict()},
-        "recalibration": _or_null(_recalibration, view) if options.recalibrate else None,
-        **_judgement(view),
-        "decision": _decision(view) if view.has_classes and options.has(*DECISION_OPTIONS) else None,
-        "band": _band(view),
-        "actions": _or_null(_actions, view),
-        "confirmation": confirmation.as_dict(view),
-        "runs": _runs(view),
-        "run_names": list(found.names) if (found := runs.layout(view)) else None,
-        "subgroups": failures.chosen_subgroups(view),
-        "labels": view.all_labels and _labels(view.all_labels),
-        "label_averages": view.all_labels and _label_averages(view.all_labels),
+        "name": model.name,
+        "rows": model.test_rows.row_count,
+        "classes": list(model.test_rows.classes) if model.has_classes else None,
+        "notes": notes.all_notes(model) + _learning_notes(model),
+        "positive": _positive(model) if model.has_classes else None,
+        "calibration": _estimates(model, (*CALIBRATION, *CALIBRATION_LINE))
+        | {"ece_if_calibrated": calibration.ece_if_calibrated(model.test_rows, None, options.bins).to_dict()},
+        "recalibration": _or_null(_recalibration, model) if options.recalibrate else None,
+        **_judgement(model),
+        "decision": _decision(model) if model.has_classes and options.has(*DECISION_OPTIONS) else None,
+        "band": _band(model),
+        "actions": _or_null(_actions, model),
+        "confirmation": confirmation.as_dict(model),
+        "runs": _runs(model),
+        "run_names": list(found.names) if (found := runs.layout(model)) else None,
+        "subgroups": failures.chosen_subgroups(model),
+        "labels": model.all_labels and _labels(model.all_labels),
+        "label_averages": model.all_labels and _label_averages(model.all_labels),
     }
 
 
-def _runs(view: ModelEvaluation) -> Json | None:
+def _runs(model: ModelEvaluation) -> Json | None:
 
-    if runs.layout(view) is None:
+    if runs.layout(model) is None:
         return None
-    found = {key: comparison.over_runs(view, metric) for key, metric in METRICS.items() if _is_asked(view, metric)}
+    found = {key: comparison.over_runs(model, metric) for key, metric in METRICS.items() if _is_asked(model, metric)}
     return {key: {"mean": one.mean, "sd": one.sd, "values": list(one.values)} for key, one in found.items() if one}
 
 
-def _is_asked(view: ModelEvaluation, metric: Metric) -> bool:
-    return metric.applies(view) and (view.policy.band is not None or metric not in BAND_RATES)
+def _is_asked(model: ModelEvaluation, metric: Metric) -> bool:
+    return metric.applies(model) and (model.policy.band is not None or metric not in BAND_RATES)
 
 
-def _labels(model: Dataset) -> Json:
+def _labels(dataset: Dataset) -> Json:
     return {
         name: {"positives": positives} | {key: estimate.to_dict() for key, estimate in found.items()}
-        for name, (positives, found) in labels.results(model).items()
+        for name, (positives, found) in labels.results(dataset).items()
     }
 
 
-def _label_averages(model: Dataset) -> Json:
-    return {kind: {key: labels.average(model, kind, key).to_dict() for key in labels.KEYS} for kind in labels.KINDS}
+def _label_averages(dataset: Dataset) -> Json:
+    return {kind: {key: labels.average(dataset, kind, key).to_dict() for key in labels.KEYS} for kind in labels.KINDS}
 
 
-def _judgement(view: ModelEvaluation) -> Json:
+def _judgement(model: ModelEvaluation) -> Json:
     """Everything that depends on which rows are right and which are wrong."""
     return {
-        **_estimates(view, SUMMARIES),
-        "per_class": _or_null(_per_class, view) if view.has_classes else None,
+        **_estimates(model, SUMMARIES),
+        "per_class": _or_null(_per_class, model) if model.has_classes else None,
         "variants": {
             variant.key: {metric.key: metric.estimate_by(rows, variant).to_dict() for metric in ERROR_AREAS}
             for rows in dict.fromkeys(
-                (for_comparing_variants(view), view)
+                (for_comparing_variants(model), model)
             )  # an engine's counts take the place of its sample
             for variant in rows.variants
         },
-        "variant_comparisons": _or_null(_variant_comparisons, for_comparing_variants(view)) or [],
-        "importance": {variant.key: assess_learned(view, variant.key).importance for variant in view.learned_variants},
-        "rejection": _or_null(_rejection, view) if view.options.has(*REJECT_OPTIONS) else None,
-        "guarantee": _or_null(_guarantee, view) if view.options.has("max_error") else None,
-        "weak_spots": _or_null(failures.weak_spots, view),
+        "variant_comparisons": _or_null(_variant_comparisons, for_comparing_variants(model)) or [],
+        "importance": {
+            variant.key: assess_learned(model, variant.key).importance for variant in model.learned_variants
+        },
+        "rejection": _or_null(_rejection, model) if model.options.has(*REJECT_OPTIONS) else None,
+        "guarantee": _or_null(_guarantee, model) if model.options.has("max_error") else None,
+        "weak_spots": _or_null(failures.weak_spots, model),
     }
 
 
-def _decision(view: ModelEvaluation) -> Json:
-    rule, problem = view.policy.decision, view.problem_with("decision")
+def _decision(model: ModelEvaluation) -> Json:
+    rule, problem = model.policy.decision, model.problem_with("decision")
     reason = problem.message if problem else rule and rule.shortfall
     return {
         "threshold": rule and _finite(rule.high),
         "rule": rule and rule.text,
-        "certified": not reason if view.options.guaranteed else None,
+        "certified": not reason if model.options.guaranteed else None,
         "reason": reason or None,
-        "rows": rule and view.decisions.zones.rows - view.decisions.zones.reviewed.rows,
+        "rows": rule and model.decisions.zones.rows - model.decisions.zones.reviewed.rows,
     }
 
 
-def _actions(view: ModelEvaluation) -> Json | None:
+def _actions(model: ModelEvaluation) -> Json | None:
     """What the whole policy does with the rows, as its saved rule would."""
-    has_rule = view.policy.decision or view.policy.rejection
-    return dict(view.decisions.action_totals()) if has_rule else None
+    has_rule = model.policy.decision or model.policy.rejection
+    return dict(model.decisions.action_totals()) if has_rule else None
 
 
-def _band(view: ModelEvaluation) -> Json | None:
-    rule = view.policy.decision
+def _band(model: ModelEvaluation) -> Json | None:
+    rule = model.policy.decision
     if rule is None or rule.low is None:
         return None
     zones = {
-        name: zone._asdict() for name, zone in zip(("passed", "reviewed", "flagged"), view.decisions.zones, strict=True)
+        name: zone._asdict()
+        for name, zone in zip(("passed", "reviewed", "flagged"), model.decisions.zones, strict=True)
     }
-    rates = _estimates(view, [METRICS[key] for key in ("review_share", "caught", "precision")])
+    rates = _estimates(model, [METRICS[key] for key in ("review_share", "caught", "precision")])
     return {"low": _finite(rule.low), "high": _finite(rule.high)} | zones | rates
 
 
-def _variant_comparisons(view: ModelEvaluation) -> list[Json]:
+def _variant_comparisons(model: ModelEvaluation) -> list[Json]:
     return [
-        {"baseline": view.variants[0].key, "variant": row.variant.key, "metric": metric.key}
+        {"baseline": model.variants[0].key, "variant": row.variant.key, "metric": metric.key}
         | _test(row.difference, row.p_adjusted, row.verdict)
-        for metric in (ERROR_AREAS if view.variants else ())
-        for row in leaderboard(view, metric)
+        for metric in (ERROR_AREAS if model.variants else ())
+        for row in leaderboard(model, metric)
         if row.difference is not None
     ]
 
@@ -196,19 +199,19 @@ def _bill(bill: RuleCost | None, verb: str) -> Json:
     return dict(zip(("cost", f"cost_{verb}_nothing", f"cost_{verb}_all"), bill or [None] * 3, strict=True))
 
 
-def _positive(view: ModelEvaluation) -> Json:
+def _positive(model: ModelEvaluation) -> Json:
     try:
-        counts = dict(zip(("tp", "fp", "fn", "tn"), view.decisions.counts.cells, strict=True)) | {
-            "threshold": view.policy.decision and _finite(view.policy.decision.high)
+        counts = dict(zip(("tp", "fp", "fn", "tn"), model.decisions.counts.cells, strict=True)) | {
+            "threshold": model.policy.decision and _finite(model.policy.decision.high)
         }
     except Unavailable:
         counts = dict.fromkeys(("tp", "fp", "fn", "tn", "threshold"))
-    counts |= _bill(bills.of_decision(view), "flagging")
-    return {"label": view.label, **counts, **_estimates(view, (*RATES, *CLASS_AREAS, *FURTHER))}
+    counts |= _bill(bills.of_decision(model), "flagging")
+    return {"label": model.label, **counts, **_estimates(model, (*RATES, *CLASS_AREAS, *FURTHER))}
 
 
-def _per_class(view: ModelEvaluation) -> Json:
-    matrix, names, rates = view.decisions.matrix, view.decisions.classes, ("precision", "recall", "f1")
+def _per_class(model: ModelEvaluation) -> Json:
+    matrix, names, rates = model.decisions.matrix, model.decisions.classes, ("precision", "recall", "f1")
     cells = zip(matrix.truth.tolist(), matrix.predicted.tolist(), matrix.cells.tolist(), strict=True)
     # Among thousands of classes, most have the counts of some other.
     rated = cache(lambda one, _spread: [getattr(one, key).to_dict() for key in rates])
@@ -226,9 +229,9 @@ def _per_class(view: ModelEvaluation) -> Json:
     }
 
 
-def _learning_notes(view: ModelEvaluation) -> list[str]:
-    return [f"{one.key}: {assess_learned(view, one.key).method}" for one in view.learned_variants] + said(
-        view, training_sentence
+def _learning_notes(model: ModelEvaluation) -> list[str]:
+    return [f"{one.key}: {assess_learned(model, one.key).method}" for one in model.learned_variants] + said(
+        model, training_sentence
     )
 
 
@@ -242,25 +245,25 @@ def _triage(triage: Triage) -> Json:
     }
 
 
-def _rejection(view: ModelEvaluation) -> Json:
-    rule = view.decisions.reject_rule
+def _rejection(model: ModelEvaluation) -> Json:
+    rule = model.decisions.reject_rule
     by_class = (
-        {label: _triage(one) for label, one in view.decisions.triage_by_class().items()} if view.has_classes else None
+        {label: _triage(one) for label, one in model.decisions.triage_by_class().items()} if model.has_classes else None
     )
-    head: Json = {"variant": view.variant.key, "threshold": _finite(rule.limit), "rule": rule.text}
-    head["not_trained_on"] = _triage(without_training_rows(view).decisions.triage) if view.has_training_rows else None
-    return head | _triage(view.decisions.triage) | _bill(bills.of_review(view), "reviewing") | {"classes": by_class}
+    head: Json = {"variant": model.variant.key, "threshold": _finite(rule.limit), "rule": rule.text}
+    head["not_trained_on"] = _triage(without_training_rows(model).decisions.triage) if model.has_training_rows else None
+    return head | _triage(model.decisions.triage) | _bill(bills.of_review(model), "reviewing") | {"classes": by_class}
 
 
-def _guarantee(view: ModelEvaluation) -> Json:
-    rule = view.decisions.reject_rule
+def _guarantee(model: ModelEvaluation) -> Json:
+    rule = model.decisions.reject_rule
     assert rule.guarantee is not None
-    result, triage = rule.guarantee.certificate, without_training_rows(view).decisions.triage
+    result, triage = rule.guarantee.certificate, without_training_rows(model).decisions.triage
     return {
         "certified": result.threshold is not None,
-        "variant": view.variant.key,
+        "variant": model.variant.key,
         "threshold": _finite(result.threshold),
-        "coverage": without_training_rows(view).decisions.automated_share,
+        "coverage": without_training_rows(model).decisions.automated_share,
         "error_rate": triage.error_rate.value,
         "rule": rule.text,
         "max_error": rule.guarantee.max_error,
@@ -270,29 +273,29 @@ def _guarantee(view: ModelEvaluation) -> Json:
     }
 
 
-def _recalibration(view: ModelEvaluation) -> Json:
-    def describe_gains(view: ModelEvaluation, code: int | None) -> Json:
-        return recalibration.parameters(view, code) | {
+def _recalibration(model: ModelEvaluation) -> Json:
+    def describe_gains(model: ModelEvaluation, code: int | None) -> Json:
+        return recalibration.parameters(model, code) | {
             one.method: {"ece": Estimate(one.bins.ece).to_dict(), "brier": one.brier.to_dict()}
             | ({} if one.change is None else {"brier_change": one.change.estimate.to_dict(), "p": one.change.p})
-            for one in recalibration.gains(view, code)
+            for one in recalibration.gains(model, code)
         }
 
-    found = recalibration.available(view, describe_gains)
+    found = recalibration.available(model, describe_gains)
     top = found.get(None) or dict.fromkeys(("temperature", "before", "temperature_scaling", "isotonic"))
-    return top | {"positive": found.get(view.positive)}
+    return top | {"positive": found.get(model.positive)}
 
 
 def _ranking(evaluation: Evaluation) -> Json:
 
-    views, found = evaluation.views, comparison.rank(evaluation.views)
+    models, found = evaluation.models, comparison.rank(evaluation.models)
 
     return {
         "metric": found and found.metric.key,
         "best": found and found.best.name,
         "too_close_to_call": found and [one.model.name for one in found.rivals if one.contrasts[0].verdict != "worse"],
         "without_decision": [
-            view.name for view in views if view.problem_with("decision") or not view.decisions.has_labels
+            model.name for model in models if model.problem_with("decision") or not model.decisions.has_labels
         ],
     }
 

@@ -9,17 +9,17 @@ from errdash.evaluation.model_evaluation import ModelEvaluation
 Json = dict[str, Any]
 
 
-def weak_spots(view: ModelEvaluation) -> Json:
-    view = view.single_rows
-    sought = mistakes.sought(view)
+def weak_spots(model: ModelEvaluation) -> Json:
+    model = model.single_rows
+    sought = mistakes.sought(model)
     return {
         "in": sought.kind,
-        "slices": _slices(view, sought),
-        "overall_rate": slices.overall_rate(view.decisions.decided_rows, sought),
+        "slices": _slices(model, sought),
+        "overall_rate": slices.overall_rate(model.decisions.decided_rows, sought),
     }
 
 
-def _slices(view: ModelEvaluation, sought: mistakes.Mistakes) -> list[Json]:
+def _slices(model: ModelEvaluation, sought: mistakes.Mistakes) -> list[Json]:
     return [
         {
             "where": describe(spot.where),
@@ -29,13 +29,13 @@ def _slices(view: ModelEvaluation, sought: mistakes.Mistakes) -> list[Json]:
             "held_out_error_rate": spot.confirmed_rate.to_dict(),
             "p_adjusted": spot.p_adjusted,
         }
-        for spot in slices.weak_spots(view.decisions.decided_rows, sought)
+        for spot in slices.weak_spots(model.decisions.decided_rows, sought)
     ]
 
 
-def chosen_subgroups(view: ModelEvaluation) -> list[Json] | None:
-    columns = [column for column in subgroups.chosen(view) if column in view.test_rows.table]
-    return [_subgroup(column, one) for column in columns for one in subgroups.of(view, column)] or None
+def chosen_subgroups(model: ModelEvaluation) -> list[Json] | None:
+    columns = [column for column in subgroups.chosen(model) if column in model.test_rows.table]
+    return [_subgroup(column, one) for column in columns for one in subgroups.of(model, column)] or None
 
 
 def _subgroup(column: str, one: subgroups.Subgroup) -> Json:

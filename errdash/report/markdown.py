@@ -16,17 +16,17 @@ MOST_ROWS = 30
 
 
 def summary(evaluation: Evaluation) -> str:
-    view, is_alone = evaluation.focus, len(evaluation.views) == 1
+    model, is_alone = evaluation.focus, len(evaluation.models) == 1
     blocks: list[Block] = [*gates.blocks(evaluation), Aside(opening.narrowing(evaluation))]
-    blocks += [Notice(check.text, "doubt") for check in notes.doubts(view)]
-    blocks += [Notice(note, "warning") for note in notes.about_rules(view)]
+    blocks += [Notice(check.text, "doubt") for check in notes.doubts(model)]
+    blocks += [Notice(note, "warning") for note in notes.about_rules(model)]
     if is_alone:
-        blocks += [Aside(decision.in_force(view))]
+        blocks += [Aside(decision.in_force(model))]
         blocks += [one for one in flattened(overview.blocks(evaluation)) if isinstance(one, Lead | Tiles)]
-        blocks += map(Aside, said(view, confirmation.decision_sentence))
-        blocks += map(Aside, said(view, confirmation.rejection_sentence) if view.options.has(*REJECT_OPTIONS) else ())
+        blocks += map(Aside, said(model, confirmation.decision_sentence))
+        blocks += map(Aside, said(model, confirmation.rejection_sentence) if model.options.has(*REJECT_OPTIONS) else ())
     blocks += flattened(comparison.blocks(evaluation))
-    title = view.name if is_alone else f"{len(evaluation.views)} models"
+    title = model.name if is_alone else f"{len(evaluation.models)} models"
     return "\n\n".join([f"### errdash: {escaped(title)}", *filter(None, _blocks(blocks))]) + "\n"
 
 

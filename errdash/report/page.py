@@ -31,14 +31,14 @@ def default_title(evaluation: Evaluation) -> str:
 
 
 def render(evaluation: Evaluation) -> str:
-    options, view = evaluation.options, evaluation.focus
+    options, model = evaluation.options, evaluation.focus
     wanted = DEFAULT_SECTIONS if options.sections is None else options.sections
     if unknown := [quoted(key) for key in wanted if key not in SECTIONS]:
         raise InputError(f"There is no report section {listed(unknown)}. Choose from {', '.join(SECTIONS)}.")
-    topics = [TOPICS[key] for key in SECTIONS if key in wanted and TOPICS[key].applies(view)]
-    if view.policy.band and "classification" in wanted and not options.has(*REJECT_OPTIONS):
+    topics = [TOPICS[key] for key in SECTIONS if key in wanted and TOPICS[key].applies(model)]
+    if model.policy.band and "classification" in wanted and not options.has(*REJECT_OPTIONS):
         topics = [topic for topic in topics if topic.key != "rejection"]  # it would show the same band again
-    caveats = summary.caveats(view)
+    caveats = summary.caveats(model)
     told = set(caveats)
     blocks_of = {topic.title: list(_once(flattened(naming.blocks_of(topic, evaluation)), told)) for topic in topics}
     if "Failures" in blocks_of and "Classification" in blocks_of:
@@ -46,12 +46,12 @@ def render(evaluation: Evaluation) -> str:
     built = [(title, [Markup(_html(block)) for block in blocks]) for title, blocks in blocks_of.items()]
     shown = {block.key for blocks in blocks_of.values() for block in blocks if isinstance(block, Charts | Explorer)}
     about_label = (
-        [Aside(f"The rest of this report is about the label {view.words.positive}.")] if view.all_labels else []
+        [Aside(f"The rest of this report is about the label {model.words.positive}.")] if model.all_labels else []
     )
     first: dict[str, Iterable[Block]] = {
         "Gates": gates.blocks(evaluation),
-        "Runs": runs.tables(view),
-        "Labels": [*labels.tables(view), *about_label],
+        "Runs": runs.tables(model),
+        "Labels": [*labels.tables(model), *about_label],
     }
     built[:0] = [(name, [Markup(_html(block)) for block in blocks]) for name, blocks in first.items()]
     return (
@@ -61,18 +61,18 @@ def render(evaluation: Evaluation) -> str:
             title=options.title or default_title(evaluation),
             note=options.note,
             date=datetime.date.today().isoformat(),
-            view=view,
-            decision=decision.in_force(view, len(evaluation.views) > 1),
-            doubts=notes.doubts(view),
-            picture=Markup(markup.picture_html(picture) if (picture := summary.picture(view)) else ""),
-            tiles=summary.key_figures(view),
+            view=model,
+            decision=decision.in_force(model, len(evaluation.models) > 1),
+            doubts=notes.doubts(model),
+            picture=Markup(markup.picture_html(picture) if (picture := summary.picture(model)) else ""),
+            tiles=summary.key_figures(model),
             answers=summary.plain_answers(evaluation),
             caveats=caveats,
             narrowed=summary.narrowing(evaluation),
             sections=[(name, parts) for name, parts in built if parts],
             methods=[
                 *methods.paragraphs(evaluation),
-                *(one for one in overview.technical_notes(view) if one not in told),
+                *(one for one in overview.technical_notes(model) if one not in told),
             ],
             copying=Markup(markup.asset("copy.js")),
             files=_files(evaluation),

@@ -55,10 +55,10 @@ def _parts(evaluation: Evaluation, model: str | None, kind: type[Part]) -> Itera
     if model is None:
         topics.insert(0, comparison.TOPIC)
     else:
-        views = {view.name: view for view in evaluation.views}
-        if model not in views:
-            raise InputError(f"There is no model {quoted(model)}. Choose from {listed(list(views), 20)}.")
-        evaluation = evaluation.about(views[model])
+        models = {evaluated.name: evaluated for evaluated in evaluation.models}
+        if model not in models:
+            raise InputError(f"There is no model {quoted(model)}. Choose from {listed(list(models), 20)}.")
+        evaluation = evaluation.about(models[model])
     earlier: set[str] = set()
     for topic in (topic for topic in topics if topic.applies(evaluation.focus)):
         uses: Counter[str] = Counter()

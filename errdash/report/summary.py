@@ -31,53 +31,53 @@ def answers(evaluation: Evaluation, leave_out: Topic | None = None) -> dict[str,
 
 def plain_answers(evaluation: Evaluation) -> dict[str, list[str]]:
     """About the pictured operating point. A review that nobody asked for comes last, and says that it is apart."""
-    view, found = evaluation.focus, answers(evaluation)
-    if not view.decisions.has_labels:
-        return found | {overview.TOPIC.asked: said(view, _ranking) or found.get(overview.TOPIC.asked, [])}
-    if not (view.policy.band or _shows_review(view)) and (review := found.pop(rejection.TOPIC.asked, None)):
+    model, found = evaluation.focus, answers(evaluation)
+    if not model.decisions.has_labels:
+        return found | {overview.TOPIC.asked: said(model, _ranking) or found.get(overview.TOPIC.asked, [])}
+    if not (model.policy.band or _shows_review(model)) and (review := found.pop(rejection.TOPIC.asked, None)):
         found[rejection.TOPIC.asked] = ["The picture above has no review by a person.", *review]
-    other = said(view, decision.better_threshold)
+    other = said(model, decision.better_threshold)
     return {asked: [one for one in told if one not in other] for asked, told in found.items()}
 
 
-def _ranking(view: ModelEvaluation) -> str:
+def _ranking(model: ModelEvaluation) -> str:
     """The ROC-AUC, without its name."""
-    area, words = METRICS["roc_auc"].estimate(view), view.words
+    area, words = METRICS["roc_auc"].estimate(model), model.words
     if area.value is None:
         return ""
     return (
-        f"Given one {words.positive} {words.row} and one other, {quoted(view.name)} ranks the first higher "
+        f"Given one {words.positive} {words.row} and one other, {quoted(model.name)} ranks the first higher "
         f"{with_interval(area)} of the time; guessing would manage 50%."
     )
 
 
-def _shows_review(view: ModelEvaluation) -> bool:
+def _shows_review(model: ModelEvaluation) -> bool:
     """The default review stands in only where there is no passing and flagging to show."""
-    is_wanted = view.options.has(*REJECT_OPTIONS) or not picturing.is_about_label(view)
+    is_wanted = model.options.has(*REJECT_OPTIONS) or not picturing.is_about_label(model)
     return (
         is_wanted
-        and view.chosen_variant is not None
-        and view.problem_with("rejection") is None
-        and not view.policy.band
+        and model.chosen_variant is not None
+        and model.problem_with("rejection") is None
+        and not model.policy.band
     )
 
 
-def picture(view: ModelEvaluation) -> Picture | None:
+def picture(model: ModelEvaluation) -> Picture | None:
     """The one operating point that the first screen is about."""
-    if not view.decisions.has_labels:
-        tuned = evaluate_model(view, view.options.changed(dict.fromkeys(DECISION_OPTIONS) | {"best_f1": True}))
-        note = f"No threshold is set: this one is an example, tuned on {split_notes.choosing_rows(view)}."
+    if not model.decisions.has_labels:
+        tuned = evaluate_model(model, model.options.changed(dict.fromkeys(DECISION_OPTIONS) | {"best_f1": True}))
+        note = f"No threshold is set: this one is an example, tuned on {split_notes.choosing_rows(model)}."
         shown = picture(tuned) if tuned.decisions.has_labels else None
         return shown and replace(shown, note=note)
-    if _shows_review(view):
-        fresh = without_training_rows(with_example_review(view))
+    if _shows_review(model):
+        fresh = without_training_rows(with_example_review(model))
         shown = picturing.with_review(fresh, rejection.explorer(fresh)).picture
-        is_asked = view.options.has(*REJECT_OPTIONS)
+        is_asked = model.options.has(*REJECT_OPTIONS)
         return shown and replace(shown, note="" if is_asked else "The review of the most doubtful is an example.")
-    if view.policy.decision is None:
-        return picturing.unmoved(view, picturing.is_about_label(view))
-    shown = picturing.with_decision(view, decision.explorer(view, [], live=False)).picture
-    has_more = view.policy.band and view.options.has(*REJECT_OPTIONS)
+    if model.policy.decision is None:
+        return picturing.unmoved(model, picturing.is_about_label(model))
+    shown = picturing.with_decision(model, decision.explorer(model, [], live=False)).picture
+    has_more = model.policy.band and model.options.has(*REJECT_OPTIONS)
     return shown and replace(shown, note="The further review of doubtful decisions is not shown." if has_more else "")
 
 
@@ -86,44 +86,44 @@ def _share_tile(name: str, share: Estimate, reference: str = "") -> list[Tile]:
     return [] if share.value is None else [Tile(name, percent(share.value), likely, reference)]
 
 
-def _accuracy_tile(view: ModelEvaluation, name: str) -> list[Tile]:
-    guessing = METRICS["accuracy"].no_skill(view)
+def _accuracy_tile(model: ModelEvaluation, name: str) -> list[Tile]:
+    guessing = METRICS["accuracy"].no_skill(model)
     reference = (
         "" if guessing is None or guessing < GOOD_GUESS else f"always giving the commonest answer: {percent(guessing)}"
     )
-    return _share_tile(name, METRICS["accuracy"].estimate(view), reference)
+    return _share_tile(name, METRICS["accuracy"].estimate(model), reference)
 
 
-def _review_figures(view: ModelEvaluation) -> list[Tile]:
-    triage = without_training_rows(with_example_review(view)).decisions.triage
+def _review_figures(model: ModelEvaluation) -> list[Tile]:
+    triage = without_training_rows(with_example_review(model)).decisions.triage
     at_random = f"a review at random: {percent(triage.reviewed / triage.rows)}"
     caught = Tile("Errors that the review catches", percent(triage.caught / (triage.errors or 1)), "", at_random)
     return [*_share_tile("Right among the accepted", triage.accuracy), *[caught] * bool(triage.errors)]
 
 
-def key_figures(view: ModelEvaluation) -> list[Tile]:
+def key_figures(model: ModelEvaluation) -> list[Tile]:
     """In everyday words, at the pictured operating point, and only those that the file supports."""
-    if not view.decisions.has_labels:
+    if not model.decisions.has_labels:
         return []
-    words, cells, label = view.words, view.decisions.counts, capital(view.words.positive)
-    if view.policy.band:
-        zones = view.decisions.zones
+    words, cells, label = model.words, model.decisions.counts, capital(model.words.positive)
+    if model.policy.band:
+        zones = model.decisions.zones
         reviewed = f"{whole(zones.reviewed.rows)} of {words.count(zones.rows)}"
         return [
             Tile("Sent to review", percent(zones.review_share.value), reviewed),
             Tile(f"{label} missed", whole(zones.passed.positives), _of_all(zones.positives), is_error=True),
             Tile("False alarms", whole(zones.flagged.others), f"{_of_all(zones.flagged.rows)} flags", is_error=True),
         ]
-    if _shows_review(view):
-        before = [] if view.is_rare else _accuracy_tile(view, "Right with no review")
-        return [*before, *_review_figures(view), *_hardest(view)]
-    accuracy = _accuracy_tile(view, f"{'Decisions' if view.has_classes else 'Answers'} that are right")
-    if not picturing.is_about_label(view):
-        return [*accuracy, *_hardest(view)]
+    if _shows_review(model):
+        before = [] if model.is_rare else _accuracy_tile(model, "Right with no review")
+        return [*before, *_review_figures(model), *_hardest(model)]
+    accuracy = _accuracy_tile(model, f"{'Decisions' if model.has_classes else 'Answers'} that are right")
+    if not picturing.is_about_label(model):
+        return [*accuracy, *_hardest(model)]
     rows = sum(cells.cells)
     flagged, positives = (percent(part / rows) for part in (cells.tp + cells.fp, cells.tp + cells.fn))
     return [
-        *([] if view.is_rare else accuracy),
+        *([] if model.is_rare else accuracy),
         *_share_tile(f"{label} found", cells.recall, f"as many flags at random: {flagged}"),
         *_share_tile("Flags that are right", cells.precision, f"flags at random: {positives}"),
     ]
@@ -133,13 +133,13 @@ def _of_all(rows: float) -> str:
     return f"of all {whole(rows)}"
 
 
-def _hardest(view: ModelEvaluation) -> list[Tile]:
-    if not view.has_classes or len(view.decisions.classes) <= 2:
+def _hardest(model: ModelEvaluation) -> list[Tile]:
+    if not model.has_classes or len(model.decisions.classes) <= 2:
         return []
-    code = failures.hardest_classes(view)[0]
-    name = f"Right on {view.words.label(view.decisions.classes[code])}, the hardest class"
+    code = failures.hardest_classes(model)[0]
+    name = f"Right on {model.words.label(model.decisions.classes[code])}, the hardest class"
     return _share_tile(
-        name, view.decisions.matrix.one_against_rest(code).recall, "with no review" * _shows_review(view)
+        name, model.decisions.matrix.one_against_rest(code).recall, "with no review" * _shows_review(model)
     )
 
 
@@ -156,9 +156,9 @@ def narrowing(evaluation: Evaluation) -> str:
     )
 
 
-def caveats(view: ModelEvaluation) -> list[str]:
+def caveats(model: ModelEvaluation) -> list[str]:
     return [
-        *notes.about_rules(view),
-        *overview.cautions(view),
+        *notes.about_rules(model),
+        *overview.cautions(model),
         "The results carry over only to new data that are like these.",
     ]

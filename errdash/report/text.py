@@ -17,7 +17,7 @@ MOST_ROWS = 30
 
 
 def summary(evaluation: Evaluation) -> str:
-    parts = [part for view in evaluation.views for part in _model(evaluation.about(view))]
+    parts = [part for model in evaluation.models for part in _model(evaluation.about(model))]
     if found := outcomes(evaluation):
         parts[:0] = [
             _heading(gates.headline(found)),

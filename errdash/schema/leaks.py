@@ -31,16 +31,16 @@ class _Outcomes:
     confidence: Array | None  # on any scale
 
 
-def find_leaks(model: Dataset, columns: list[str]) -> tuple[dict[str, str], tuple[str, ...]]:
+def find_leaks(dataset: Dataset, columns: list[str]) -> tuple[dict[str, str], tuple[str, ...]]:
     """The columns that leak, with how; and those that tell the truth only by where they are empty."""
     if not columns:
         return {}, ()
-    width = max(len(columns), len(model.classes))
-    rows = sample_rows(len(model), min(_SAMPLE, max(1000, _SAMPLE_CELLS // width)))
-    outcomes = _outcomes(model, rows)
+    width = max(len(columns), len(dataset.classes))
+    rows = sample_rows(len(dataset), min(_SAMPLE, max(1000, _SAMPLE_CELLS // width)))
+    outcomes = _outcomes(dataset, rows)
     leaks, by_absence = {}, []
     for name in columns:
-        column = model.table[name].array.take(rows)
+        column = dataset.table[name].array.take(rows)
         if how := _tells_errors(name, column, outcomes) or _tells_truth(name, column, outcomes):
             leaks[name] = how
         elif _absence_tells_truth(column.isna(), outcomes.truth):
@@ -48,27 +48,27 @@ def find_leaks(model: Dataset, columns: list[str]) -> tuple[dict[str, str], tupl
     return leaks, tuple(by_absence)
 
 
-def repeats_confidence(model: Dataset, variant: str) -> bool:
+def repeats_confidence(dataset: Dataset, variant: str) -> bool:
     """Whether a column named confidence is just the largest of the probabilities beside it."""
-    rows = sample_rows(len(model), 1000)
-    confidence, name = _outcomes(model, rows).confidence, parse_name(variant)
+    rows = sample_rows(len(dataset), 1000)
+    confidence, name = _outcomes(dataset, rows).confidence, parse_name(variant)
     if confidence is None or not name.is_plain_role or "confidence" not in name.kinds:
         return False
-    return rank_correlation(model.output.user_variants[variant].values[rows], confidence) > 0.999
+    return rank_correlation(dataset.output.user_variants[variant].values[rows], confidence) > 0.999
 
 
-def _outcomes(model: Dataset, rows: Array) -> _Outcomes:
+def _outcomes(dataset: Dataset, rows: Array) -> _Outcomes:
     confidence = None
-    if model.output.logits is not None:
-        confidence = softmax(model.output.logits[rows].astype(np.float64)).max(axis=1)
-    elif model.output.probabilities is not None:
-        confidence = model.output.probabilities[rows].max(axis=1)
-    elif model.output.confidence is not None:
-        confidence = model.output.confidence[rows]
-    elif model.output.single_score is not None and model.output.single_score.cut is not None:
-        confidence = np.abs(model.output.single_score.values[rows] - model.output.single_score.cut)
-    wrong = None if model.output.predicted is None else model.output.predicted[rows] != model.truth[rows]
-    return _Outcomes(model.classes, model.truth[rows], wrong, confidence)
+    if dataset.output.logits is not None:
+        confidence = softmax(dataset.output.logits[rows].astype(np.float64)).max(axis=1)
+    elif dataset.output.probabilities is not None:
+        confidence = dataset.output.probabilities[rows].max(axis=1)
+    elif dataset.output.confidence is not None:
+        confidence = dataset.output.confidence[rows]
+    elif dataset.output.single_score is not None and dataset.output.single_score.cut is not None:
+        confidence = np.abs(dataset.output.single_score.values[rows] - dataset.output.single_score.cut)
+    wrong = None if dataset.output.predicted is None else dataset.output.predicted[rows] != dataset.truth[rows]
+    return _Outcomes(dataset.classes, dataset.truth[rows], wrong, confidence)
 
 
 def _tells_errors(name: str, column: ExtensionArray, outcomes: _Outcomes) -> str | None:

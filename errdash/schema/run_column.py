@@ -34,12 +34,11 @@ class Layout:
 
 
 @cached
-def candidates(model: Dataset) -> list[str]:
-    rows = model
-    named = {column: set(split_words(column)) - _FILLERS for column in rows.table}
+def candidates(dataset: Dataset) -> list[str]:
+    named = {column: set(split_words(column)) - _FILLERS for column in dataset.table}
     found = [column for name in _NAMES for column, own in named.items() if own == {name}]
-    most = min(MOST_RUNS, rows.row_count // FEWEST_ROWS)
-    return [c for c in found if rows.column_roles.get(c, "id") == "id" and 1 < rows.table[c].nunique() <= most]
+    most = min(MOST_RUNS, dataset.row_count // FEWEST_ROWS)
+    return [c for c in found if dataset.column_roles.get(c, "id") == "id" and 1 < dataset.table[c].nunique() <= most]
 
 
 def column_of(rows: Dataset) -> str | None:
@@ -47,24 +46,23 @@ def column_of(rows: Dataset) -> str | None:
 
 
 @cached
-def layout(model: Dataset, column: str) -> Layout:
-    rows = model
-    codes, values = pd.factorize(rows.table[column], use_na_sentinel=False)
+def layout(dataset: Dataset, column: str) -> Layout:
+    codes, values = pd.factorize(dataset.table[column], use_na_sentinel=False)
     texts = [str(value).removesuffix(".0") if isinstance(value, float) else str(value) for value in values]
     names = tuple(sorted(set(texts), key=lambda text: re.sub(r"\d+", lambda digits: digits[0].zfill(24), text)))
     codes = np.array([names.index(text) for text in texts], np.int16)[codes]
     are_folds = any(word in _FOLDS for word in split_words(f"{column} {names[0]}"))
-    keys = [] if rows.ids is None else [rows.ids]
-    keys += [rows.table[name] for name in rows.table if name != column and suggests("key", name)]
-    for key in keys if rows.counts is None else ():
+    keys = [] if dataset.ids is None else [dataset.ids]
+    keys += [dataset.table[name] for name in dataset.table if name != column and suggests("key", name)]
+    for key in keys if dataset.counts is None else ():
         same_row = pd.factorize(key, use_na_sentinel=False)[0]
-        repeats = same_row.max() + 1 < len(rows)  # one that never does may only number the file's lines
-        if repeats and _is_one_row(same_row, codes, rows, are_folds):
+        repeats = same_row.max() + 1 < len(dataset)  # one that never does may only number the file's lines
+        if repeats and _is_one_row(same_row, codes, dataset, are_folds):
             return Layout(column, names, codes, same_row, False)
-    support = pd.crosstab(codes, 0 * codes if rows.is_graded else rows.truth, _row_counts(rows), aggfunc="sum")
+    support = pd.crosstab(codes, 0 * codes if dataset.is_graded else dataset.truth, _row_counts(dataset), aggfunc="sum")
     look_alike = not are_folds and len(names) > 1 and len(support.drop_duplicates()) == 1
     place = pd.Series(codes).groupby(codes).cumcount().to_numpy()
-    if look_alike and rows.counts is None and _is_one_row(place, codes, rows, are_folds):
+    if look_alike and dataset.counts is None and _is_one_row(place, codes, dataset, are_folds):
         return Layout(column, names, codes, place, False)
     return Layout(
         column, names, codes, None, not are_folds and (look_alike or "seed" in split_words(f"{column} {names[0]}"))
@@ -96,42 +94,41 @@ def require(models: Sequence[Dataset], asked: str | None) -> None:
 
 
 @derived
-def with_runs(model: Dataset, asked: str | None) -> Dataset:
+def with_runs(dataset: Dataset, asked: str | None) -> Dataset:
     """With its run column marked, and each row that the runs repeat as one group."""
-    rows, column = model, column_of(model)
-    if column is None and asked and asked != OFF and (named := match_column(asked, list(rows.table))):
-        column = _checked(model, named)
+    column = column_of(dataset)
+    if column is None and asked and asked != OFF and (named := match_column(asked, list(dataset.table))):
+        column = _checked(dataset, named)
     if column is None:
-        column = next(iter(candidates(model)), None)
+        column = next(iter(candidates(dataset)), None)
         if column is None:
-            return model
-        if asked == OFF or not _is_even(model, column):
-            return add_check(model, _pooled(column, asked == OFF))
-    found = layout(model, column)
-    sampling = rows.sampling
+            return dataset
+        if asked == OFF or not _is_even(dataset, column):
+            return add_check(dataset, _pooled(column, asked == OFF))
+    found = layout(dataset, column)
+    sampling = dataset.sampling
     if sampling.groups is None and found.same_row is not None:
         sampling = replace(sampling, groups=found.same_row)
-    checks = tuple(check for check in rows.checks if check.option != "run")  # that the runs are pooled
-    marked = replace(rows, sampling=sampling, column_roles={**rows.column_roles, column: ROLE}, checks=checks)
+    checks = tuple(check for check in dataset.checks if check.option != "run")  # that the runs are pooled
+    marked = replace(dataset, sampling=sampling, column_roles={**dataset.column_roles, column: ROLE}, checks=checks)
     return replace(marked, checks=(*checks, _note(found, marked)))
 
 
 @cached
-def _is_even(model: Dataset, column: str) -> bool:
-    if model.table[column].hasnans:
+def _is_even(dataset: Dataset, column: str) -> bool:
+    if dataset.table[column].hasnans:
         return False
-    sizes = np.bincount(layout(model, column).codes, _row_counts(model))
+    sizes = np.bincount(layout(dataset, column).codes, _row_counts(dataset))
     return bool(sizes.max() <= MOST_UNEVEN * sizes.min())
 
 
 @cached
-def _checked(model: Dataset, column: str) -> str:
-    rows = model
-    if (role := rows.column_roles.get(column, "id")) != "id":
+def _checked(dataset: Dataset, column: str) -> str:
+    if (role := dataset.column_roles.get(column, "id")) != "id":
         raise InputError(f"{quoted(column)} is the {role} column, so it cannot name the runs. Choose another.", "run")
-    if rows.table[column].hasnans:
+    if dataset.table[column].hasnans:
         raise InputError(f"{quoted(column)} is empty in some rows. Name a run in every row.", "run")
-    if (runs := rows.table[column].nunique()) > MOST_RUNS:
+    if (runs := dataset.table[column].nunique()) > MOST_RUNS:
         finding = f"{quoted(column)} has {runs:,} values, and the limit is {MOST_RUNS} runs."
         raise InputError(f"{finding} Choose the column of seeds or folds.", "run")
     return column

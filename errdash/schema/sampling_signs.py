@@ -51,28 +51,28 @@ def _sample(rows: Dataset, name: str, total: int = 0) -> pd.Series:
 
 
 @cached
-def repeating_id(model: Dataset, total: int = 0) -> str | None:
+def repeating_id(dataset: Dataset, total: int = 0) -> str | None:
     """The column whose values are people or things with several rows each. Of nested ones, the outermost.
 
     `total` is the length of the table, where the model holds only a sample of it.
     """
-    rows, found = model, []
-    for name in rows.table.columns:
-        is_row_id = rows.ids is not None and rows.ids.name == name
+    found = []
+    for name in dataset.table.columns:
+        is_row_id = dataset.ids is not None and dataset.ids.name == name
         phrase = _phrase(name)
         is_unit = bool(_UNIT.fullmatch(phrase) or _UNIT_CODE.fullmatch(phrase))
         is_id = (suggests("id", name) or phrase == "group") and not _CATEGORY.search(phrase)
-        is_free = rows.column_roles.get(name, "id") in ("id", "group") and rows.leaks.get(name) != RECODING
+        is_free = dataset.column_roles.get(name, "id") in ("id", "group") and dataset.leaks.get(name) != RECODING
         if not (is_free and (is_row_id or is_unit or is_id)):
             continue
-        sample = _sample(rows, name, total)
+        sample = _sample(dataset, name, total)
         sizes = sample.value_counts()
         sizes = sizes[sizes > 0]
         if sample.dtype.kind in "bM" or (sample.dtype.kind == "f" and not is_whole(sample.to_numpy())):
             continue
         # The commonest value is left out, since it may only stand for "unknown".
         others = sizes.to_numpy(float)[1:]
-        mates = (others * (others - 1)).sum() / len(sample) * ((total or len(rows)) - 1) / max(len(sample) - 1, 1)
+        mates = (others * (others - 1)).sum() / len(sample) * ((total or len(dataset)) - 1) / max(len(sample) - 1, 1)
         if mates >= FEWEST_MATES and len(sizes) >= (2 if is_row_id else _fewest_values(phrase, sizes.index)):
             found.append((not is_unit, len(sizes), name))
     return min(found)[-1] if found else None
@@ -91,15 +91,14 @@ def _fewest_values(phrase: str, values: pd.Index) -> float:
 
 
 @cached
-def weight_like(model: Dataset) -> str | None:
+def weight_like(dataset: Dataset) -> str | None:
     """A column that seems to say how many cases each row stands for. One that is constant would change nothing."""
-    rows = model
-    for name in rows.table.columns:
+    for name in dataset.table.columns:
         is_named, is_bare = _WEIGHT.fullmatch(_phrase(name)), _BARE_WEIGHT.fullmatch(_phrase(name))
-        if not (is_named or is_bare) or name in rows.column_roles or rows.table[name].dtype.kind not in "iuf":
+        if not (is_named or is_bare) or name in dataset.column_roles or dataset.table[name].dtype.kind not in "iuf":
             continue
-        column = rows.table[name]
-        if column.min() < column.max() and (is_named or _has_sampling_values(rows, name)):
+        column = dataset.table[name]
+        if column.min() < column.max() and (is_named or _has_sampling_values(dataset, name)):
             return name
     return None
 
@@ -116,14 +115,13 @@ def _has_sampling_values(rows: Dataset, name: str) -> bool:
 
 
 @cached
-def count_like_weight(model: Dataset) -> str | None:
+def count_like_weight(dataset: Dataset) -> str | None:
     """The count column, if it is named as a weight or follows from the class. Tallies vary from row to row."""
-    rows = model
-    name = next((name for name, role in rows.column_roles.items() if role == "count"), None)
-    if name is None or rows.counts is None or rows.counts.min() == rows.counts.max():
+    name = next((name for name, role in dataset.column_roles.items() if role == "count"), None)
+    if name is None or dataset.counts is None or dataset.counts.min() == dataset.counts.max():
         return None
     if _WEIGHT.fullmatch(_phrase(name)):
         return name
-    index = sample_rows(len(rows), SAMPLE)
-    by_class = pd.Series(rows.counts[index]).groupby(rows.truth[index]).nunique()
+    index = sample_rows(len(dataset), SAMPLE)
+    by_class = pd.Series(dataset.counts[index]).groupby(dataset.truth[index]).nunique()
     return name if len(index) >= 10 * len(by_class) and (by_class == 1).all() else None

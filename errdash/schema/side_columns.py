@@ -31,25 +31,24 @@ _ROLE_REASONS = {
 
 
 @cached
-def exclusions(model: Dataset) -> dict[str, str]:
+def exclusions(dataset: Dataset) -> dict[str, str]:
     """The columns that are no fair side information, each with the reason."""
-    rows = model
-    sampled = rows.take(sample_rows(len(rows), min(SAMPLE, max(1000, _SAMPLE_CELLS // len(rows.classes)))))
+    sampled = dataset.take(sample_rows(len(dataset), min(SAMPLE, max(1000, _SAMPLE_CELLS // len(dataset.classes)))))
     sample, outputs = sampled.table, _outputs(sampled)
     reasons = {}
-    for name in rows.table.columns:
-        if name in rows.leaks:
-            how = rows.leaks[name]
+    for name in dataset.table.columns:
+        if name in dataset.leaks:
+            how = dataset.leaks[name]
             reasons[name] = f"it {how}" if how in (RECODING, CLASS_WEIGHT) else f"it {how}, which gives away the answer"
-        elif name in rows.column_roles:
-            reasons[name] = _ROLE_REASONS[rows.column_roles[name]]
+        elif name in dataset.column_roles:
+            reasons[name] = _ROLE_REASONS[dataset.column_roles[name]]
         elif (column := sample[name].dropna()).nunique() + (len(column) < len(sample)) < 2:
             reasons[name] = "it has only one value"
         elif _ID_NAME.search(name) and column.nunique() >= FEWEST_IDS:
             reasons[name] = _ROLE_REASONS["id"]
         elif kind_of(column) == "text" and len(np.unique(as_categories(column)[0])) > max(len(column) / 2, 20):
             reasons[name] = "it is free text or an id"
-        elif _counts_rows(column, sampled, len(rows)):
+        elif _counts_rows(column, sampled, len(dataset)):
             reasons[name] = "it only counts the rows"
         elif _repeats_output(sample[name], sampled.output.predicted, outputs):
             reasons[name] = "it repeats the model's own output"
@@ -91,5 +90,5 @@ def _repeats_output(column: pd.Series, predicted: Array | None, outputs: list[Ar
     return any(abs(rank_correlation(as_numbers(column)[::step], output[::step])) > 0.99 for output in outputs)
 
 
-def usable(model: Dataset) -> list[str]:
-    return [name for name in model.table.columns if name not in exclusions(model)]
+def usable(dataset: Dataset) -> list[str]:
+    return [name for name in dataset.table.columns if name not in exclusions(dataset)]

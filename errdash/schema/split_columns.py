@@ -44,15 +44,15 @@ def _one_of(column: str, values: tuple[str, ...]) -> Condition:
 
 
 @cached
-def found(model: Dataset) -> list[SplitColumn]:
+def found(dataset: Dataset) -> list[SplitColumn]:
     """Whatever a column is called, if it sets training, validation or test rows against others; or a flag for them."""
-    rows, columns = model, []
-    sample = rows.table.iloc[sample_rows(len(rows.table), SAMPLE)]
-    for name in (name for name in rows.table if rows.column_roles.get(name) in (None, "group", "run")):
+    columns = []
+    sample = dataset.table.iloc[sample_rows(len(dataset.table), SAMPLE)]
+    for name in (name for name in dataset.table if dataset.column_roles.get(name) in (None, "group", "run")):
         is_flag, is_named = suggests("training flag", name), suggests("split", name)
         if not is_flag and (sample[name].dtype.kind in "biufM" or sample[name].nunique() > MOST_PARTS):
             continue
-        values = commonest(rows.table[name], MOST_PARTS + 1)[1]
+        values = commonest(dataset.table[name], MOST_PARTS + 1)[1]
         plain = {value: value.casefold().removesuffix(".0") for value in values}
         held_out = sum(suggests("held out", value) or suggests("validation", value) for value in values)
         training = tuple(value for value in values if suggests("training", value))
@@ -64,23 +64,23 @@ def found(model: Dataset) -> list[SplitColumn]:
     return columns
 
 
-def with_training(model: Dataset) -> list[SplitColumn]:
-    return [column for column in found(model) if column.training]
+def with_training(dataset: Dataset) -> list[SplitColumn]:
+    return [column for column in found(dataset) if column.training]
 
 
-def training_rows(model: Dataset, apart_from: Collection[str] = ()) -> Array:
-    marked = np.zeros(len(model), bool)
-    for column in with_training(model):
+def training_rows(dataset: Dataset, apart_from: Collection[str] = ()) -> Array:
+    marked = np.zeros(len(dataset), bool)
+    for column in with_training(dataset):
         if column.name not in apart_from:
-            marked |= column.is_training.holds(model.table)
+            marked |= column.is_training.holds(dataset.table)
     return marked
 
 
-def offer(model: Dataset) -> Condition | None:
-    return next(filter(None, (column.offer for column in found(model))), None)
+def offer(dataset: Dataset) -> Condition | None:
+    return next(filter(None, (column.offer for column in found(dataset))), None)
 
 
 @cached
-def holds_any(model: Dataset, condition: Condition) -> bool:
-    table = model.table
+def holds_any(dataset: Dataset, condition: Condition) -> bool:
+    table = dataset.table
     return condition.column in table and bool(matching(table, (condition,)).any())

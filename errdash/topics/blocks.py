@@ -71,16 +71,16 @@ def worded(tiles: Iterable[Tile], words: Words) -> list[Tile]:
     return [replace(tile, detail=words.say(tile.detail), help=words.say(tile.help)) for tile in tiles]
 
 
-def metric_tile(view: ModelEvaluation, metric: Metric) -> Tile:
-    estimate = metric.estimate(view)
+def metric_tile(model: ModelEvaluation, metric: Metric) -> Tile:
+    estimate = metric.estimate(model)
     if estimate.value is None:
         return Tile(metric.label, wording.MISSING, "not defined", help=f"{estimate.reason}\n\n{metric.help}")
-    show, guessing = shown_as(metric), metric.no_skill(view)
+    show, guessing = shown_as(metric), metric.no_skill(model)
     verdict = against_guessing(estimate, guessing, metric.higher_is_better)
     reference = "" if guessing is None else f"{VERDICTS[verdict]} ({show(guessing)})"
-    if metric.key == "accuracy" and view.is_rare and len(view.decisions.classes) == 2:
+    if metric.key == "accuracy" and model.is_rare and len(model.decisions.classes) == 2:
         reference = reference.replace("guessing", "never flagging")
-    explanation = view.words.say(metric.help) + ("" if estimate.low is None else " The range is a 95% interval.")
+    explanation = model.words.say(metric.help) + ("" if estimate.low is None else " The range is a 95% interval.")
     return Tile(metric.label, show(estimate.value), interval(estimate, show), reference, explanation, verdict=verdict)
 
 
@@ -321,12 +321,12 @@ def flattened(blocks: Iterable[Block]) -> Iterator[Block]:
             yield block
 
 
-def said(view: ModelEvaluation, *writers: Callable[[ModelEvaluation], str]) -> list[str]:
+def said(model: ModelEvaluation, *writers: Callable[[ModelEvaluation], str]) -> list[str]:
     """The sentences that the file supports."""
     sentences = []
     for write in writers:
         try:
-            sentences.append(write(view))
+            sentences.append(write(model))
         except InputError:
             continue
     return list(filter(None, sentences))
@@ -346,6 +346,6 @@ class Topic:
     needs_classes: bool = False
     is_default: bool = True  # in a report whose sections were not chosen
 
-    def applies(self, view: ModelEvaluation) -> bool:
+    def applies(self, model: ModelEvaluation) -> bool:
         """One that does not is left out of the navigation, the report and the text."""
-        return view.has_classes or not self.needs_classes
+        return model.has_classes or not self.needs_classes

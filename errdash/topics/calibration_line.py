@@ -39,23 +39,23 @@ def _sentence(words: Words, slope: Estimate, ratio: Estimate) -> str:
 
 
 def blocks(evaluation: Evaluation) -> Iterator[Block]:
-    view = evaluation.focus
-    tenths = calibration.bins(view.test_rows, view.positive, "equal count", 10)
-    slope, _, ratio = (metric.estimate(view) for metric in CALIBRATION_LINE)
-    yield Lead(_sentence(view.words, slope, ratio))
-    line = None if slope.value is None else calibration_line.fitted(view.class_question, True)
-    titles = f"Stated probability of {literal(view.words.name(view.label), 20)}", "Share that truly are"
-    figure = figures.calibration_line(tenths, view.position, line, titles)
-    caption = view.words.say("Each point is a tenth of the rows, or more where they tie. The diagonal is best.")
-    numbers: list[Block] = [Tiles([metric_tile(view, metric) for metric in CALIBRATION_LINE], READING)]
+    model = evaluation.focus
+    tenths = calibration.bins(model.test_rows, model.positive, "equal count", 10)
+    slope, _, ratio = (metric.estimate(model) for metric in CALIBRATION_LINE)
+    yield Lead(_sentence(model.words, slope, ratio))
+    line = None if slope.value is None else calibration_line.fitted(model.class_question, True)
+    titles = f"Stated probability of {literal(model.words.name(model.label), 20)}", "Share that truly are"
+    figure = figures.calibration_line(tenths, model.position, line, titles)
+    caption = model.words.say("Each point is a tenth of the rows, or more where they tie. The diagonal is best.")
+    numbers: list[Block] = [Tiles([metric_tile(model, metric) for metric in CALIBRATION_LINE], READING)]
     if slope.reason:
         numbers.append(Aside(slope.reason))
-    if left_out := calibration_line.stated(view.class_question).rows_left_out:
+    if left_out := calibration_line.stated(model.class_question).rows_left_out:
         reason = "A probability of exactly 0 or 1 has no log-odds"
         numbers.append(
-            Aside(f"{reason}, so the slope and the intercept leave out {view.words.count(left_out)} of the file.")
+            Aside(f"{reason}, so the slope and the intercept leave out {model.words.count(left_out)} of the file.")
         )
-    chart = Chart("calibration-line", f"Calibration line: {view.words.positive}", figure, caption, 400)
+    chart = Chart("calibration-line", f"Calibration line: {model.words.positive}", figure, caption, 400)
     yield Beside([Charts("line", [chart])], numbers, (3, 2))
 
 

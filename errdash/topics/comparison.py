@@ -47,28 +47,28 @@ PLAIN_AURC = replace(METRICS["aurc"], label="The mean error rate of the rest", i
 
 def blocks(evaluation: Evaluation, detailed: str | None = None) -> Iterator[Block]:
     """`detailed` names the one model to set against the baseline, in place of the first few."""
-    views = evaluation.views
+    models = evaluation.models
     yield from (Notice(f"{gap.message} It is left out.", "warning") for gap in evaluation.left_out.values())
-    if len(views) < 2:
+    if len(models) < 2:
         return
-    others = (view for view in views if view is not evaluation.focus)
+    others = (model for model in models if model is not evaluation.focus)
     shown = notes.doubts(evaluation.focus)
-    yield from (Notice.of_doubt(one, view.name) for view in others for one in notes.doubts(view) if one not in shown)
-    if sum(view.all_labels is not None for view in views) > 1:
-        first, *rest = _over_labels(views) or ["These models do not have the same labels."]
+    yield from (Notice.of_doubt(one, model.name) for model in others for one in notes.doubts(model) if one not in shown)
+    if sum(model.all_labels is not None for model in models) > 1:
+        first, *rest = _over_labels(models) or ["These models do not have the same labels."]
         yield Lead(first, rest)
-        yield labels.models_table([view for view in views if view.all_labels])
+        yield labels.models_table([model for model in models if model.all_labels])
         yield Heading(f"For the label {evaluation.focus.words.positive}")
-    first, *rest = verdicts(views)
+    first, *rest = verdicts(models)
     yield Lead(first, [*rest, footing(evaluation)])
-    yield from (Notice(text, "warning") for text in _without_decision(views))
-    yield models_table(views)
-    if not comparison.have_classes(views):
-        yield from signals.grids(views)
-    if drawn := charts(views):
+    yield from (Notice(text, "warning") for text in _without_decision(models))
+    yield models_table(models)
+    if not comparison.have_classes(models):
+        yield from signals.grids(models)
+    if drawn := charts(models):
         yield Charts("overlay", drawn)
     yield Control("baseline")
-    compared = comparison.compare(evaluation.baseline, evaluation.rivals, comparison.metrics_for(views))
+    compared = comparison.compare(evaluation.baseline, evaluation.rivals, comparison.metrics_for(models))
     for one in [one for one in compared if detailed in (None, one.model.name)][:MOST_DETAILED]:
         yield Lead("", [_against_baseline(one)])
         if not one.is_paired:
@@ -81,41 +81,41 @@ def blocks(evaluation: Evaluation, detailed: str | None = None) -> Iterator[Bloc
 
 
 def answer(evaluation: Evaluation) -> list[str]:
-    views = evaluation.views
-    if len(views) < 2:
+    models = evaluation.models
+    if len(models) < 2:
         return []
-    first, *rest = verdicts(views)
-    if overall := _over_labels(views):
+    first, *rest = verdicts(models)
+    if overall := _over_labels(models):
         first = f"For the label {evaluation.focus.words.positive}, {first}"
-    return list(filter(None, [*overall, first, *rest, footing(evaluation), *_without_decision(views)]))
+    return list(filter(None, [*overall, first, *rest, footing(evaluation), *_without_decision(models)]))
 
 
-def _over_labels(views: Sequence[ModelEvaluation]) -> list[str]:
+def _over_labels(models: Sequence[ModelEvaluation]) -> list[str]:
     """Of multi-label models: the best by its ranking and by its own labels."""
-    keys = ("average_precision", "f1") if all(view.class_question.has_score for view in views) else ("f1",)
-    rankings = filter(None, (comparison.rank_on(views, LABEL_AVERAGES["macro", key]) for key in keys))
+    keys = ("average_precision", "f1") if all(model.class_question.has_score for model in models) else ("f1",)
+    rankings = filter(None, (comparison.rank_on(models, LABEL_AVERAGES["macro", key]) for key in keys))
     return [("" if at else "Over all labels, ") + _verdict(ranking) for at, ranking in enumerate(rankings)]
 
 
-def verdicts(views: Sequence[ModelEvaluation]) -> list[str]:
+def verdicts(models: Sequence[ModelEvaluation]) -> list[str]:
     """About the best model: on what the rule in force calls for, then on a second metric if that adds anything."""
-    ranking = comparison.rank(views)
+    ranking = comparison.rank(models)
     if ranking is None:
         return ["These models have no metric in common."]
     sentences = [_verdict(ranking)]
-    if not comparison.have_classes(views):
-        by_risk = comparison.rank_on(views, METRICS["aurc"])
+    if not comparison.have_classes(models):
+        by_risk = comparison.rank_on(models, METRICS["aurc"])
         if by_risk is not None:
-            sentences.append(f"As doubtful {views[0].words.rows} are rejected, {_verdict(by_risk, PLAIN_AURC)}")
+            sentences.append(f"As doubtful {models[0].words.rows} are rejected, {_verdict(by_risk, PLAIN_AURC)}")
         return sentences
-    empty = [quoted(view.name) for view in views if comparison.finds_nothing(view) and _counts_label(view, views)]
+    empty = [quoted(model.name) for model in models if comparison.finds_nothing(model) and _counts_label(model, models)]
     if empty:
         sentences.append(
             f"{listed(empty, 4)} {'finds' if len(empty) == 1 else 'find'} no "
-            f"{views[0].words.positive} {views[0].words.row}."
+            f"{models[0].words.positive} {models[0].words.row}."
         )
-    second = METRICS["macro_f1"] if comparison.by_macro_averages(views) else comparison.RANKING
-    also = None if ranking.metric is second else comparison.rank_on(views, second)
+    second = METRICS["macro_f1"] if comparison.by_macro_averages(models) else comparison.RANKING
+    also = None if ranking.metric is second else comparison.rank_on(models, second)
     if also is not None and quoted(also.best.name) in empty:
         sentences.append(
             f"{quoted(also.best.name)} has the highest average precision, so try it with a lower threshold."
@@ -126,8 +126,8 @@ def verdicts(views: Sequence[ModelEvaluation]) -> list[str]:
     return sentences
 
 
-def _counts_label(view: ModelEvaluation, views: Sequence[ModelEvaluation]) -> bool:
-    return view.problem_with("decision") is None and not comparison.by_macro_averages(views)
+def _counts_label(model: ModelEvaluation, models: Sequence[ModelEvaluation]) -> bool:
+    return model.problem_with("decision") is None and not comparison.by_macro_averages(models)
 
 
 def _verdict(ranking: Ranking, worded_as: Metric | None = None) -> str:
@@ -153,28 +153,28 @@ def _verdict(ranking: Ranking, worded_as: Metric | None = None) -> str:
 
 def footing(evaluation: Evaluation) -> str:
     """How like is set against like."""
-    options, views = evaluation.options, evaluation.views
-    if not comparison.have_classes(views):
+    options, models = evaluation.options, evaluation.models
+    if not comparison.have_classes(models):
         return ""
     if not options.has(*DECISION_OPTIONS):
         return "Each model is judged by its own labels."
-    what = "band" if comparison.has_bands(views) else "threshold"
-    if lead := next((view.matched_to for view in views if view.is_matched), None):
+    what = "band" if comparison.has_bands(models) else "threshold"
+    if lead := next((model.matched_to for model in models if model.is_matched), None):
         same = f"to find at least the same share of the {evaluation.focus.words.positive} {evaluation.focus.words.rows}"
         return f"{quoted(lead.name)} has the {what} that was set by hand, and the others have one of their own, {same}."
-    chosen = next((view for view in views if view.policy.decision), evaluation.focus)
+    chosen = next((model for model in models if model.policy.decision), evaluation.focus)
     if options.has("threshold", "band"):
         return f"Every model has the same {what}, which is fair only if their scores mean the same."
     return f"Each model has a {what} of its own, chosen in the same way: {decision.origin(chosen)}."
 
 
-def _without_decision(views: Sequence[ModelEvaluation]) -> list[str]:
+def _without_decision(models: Sequence[ModelEvaluation]) -> list[str]:
     reasons = {
-        view.name: problem.message
-        if (problem := view.problem_with("decision"))
+        model.name: problem.message
+        if (problem := model.problem_with("decision"))
         else "It has a raw score, and no threshold."
-        for view in views
-        if view.has_classes and (view.problem_with("decision") or not view.decisions.has_labels)
+        for model in models
+        if model.has_classes and (model.problem_with("decision") or not model.decisions.has_labels)
     }
     return [f"{quoted(name)} is compared only on what needs no threshold. {why}" for name, why in reasons.items()]
 
@@ -191,42 +191,43 @@ def _against_baseline(one: Comparison) -> str:
     return f"Against the baseline {quoted(one.baseline.name)}, {quoted(one.model.name)} {outcome}."
 
 
-def _class_scope(views: Sequence[ModelEvaluation]) -> str:
-    if not comparison.have_classes(views):
+def _class_scope(models: Sequence[ModelEvaluation]) -> str:
+    if not comparison.have_classes(models):
         return ""
-    named = listed(sorted({view.words.positive for view in views}))
-    rates = "" if comparison.by_macro_averages(views) else "Precision, recall, F1, "
+    named = listed(sorted({model.words.positive for model in models}))
+    rates = "" if comparison.by_macro_averages(models) else "Precision, recall, F1, "
     text = f"{rates}ROC-AUC and average precision are for {named}."
-    if all(view.class_question.has_score for view in views):
+    if all(model.class_question.has_score for model in models):
         return text
     return f"{text} Without per-class scores, the two areas come from the single point that the labels give."
 
 
-def models_table(views: Sequence[ModelEvaluation]) -> Table:
-    is_weighted = any(view.test_rows.sampling.weights is not None for view in views)
+def models_table(models: Sequence[ModelEvaluation]) -> Table:
+    is_weighted = any(model.test_rows.sampling.weights is not None for model in models)
     columns = [
-        Column("Model", [view.name for view in views]),
-        Column("Rows" if is_weighted else views[0].words.say("Rows"), [v.test_rows.row_count for v in views], whole),
+        Column("Model", [model.name for model in models]),
+        Column("Rows" if is_weighted else models[0].words.say("Rows"), [v.test_rows.row_count for v in models], whole),
     ]
-    if any(view.policy.decision for view in views):
+    if any(model.policy.decision for model in models):
         columns.append(
             Column(
-                "Decision", [view.policy.decision and view.words.scored(view.policy.decision.text) for view in views]
+                "Decision",
+                [model.policy.decision and model.words.scored(model.policy.decision.text) for model in models],
             )
         )
-    if have_runs := runs.any_in(views):
-        columns.insert(1, Column("Runs", [runs.how_many(view) for view in views], whole))
-    for metric in (*runs.side_by_side(views), _ece(views[0])):
-        values = [runs.mean_of(view, metric) if have_runs else value_of(view, metric) for view in views]
+    if have_runs := runs.any_in(models):
+        columns.insert(1, Column("Runs", [runs.how_many(model) for model in models], whole))
+    for metric in (*runs.side_by_side(models), _ece(models[0])):
+        values = [runs.mean_of(model, metric) if have_runs else value_of(model, metric) for model in models]
         if any(value.value is not None for value in values):
             columns.append(metric_column(metric, values, metric.help))
-    colours = [style.colour(view.position) for view in views]
-    caption = f"{runs.MEANING if have_runs else ''} {_class_scope(views)}".strip()
+    colours = [style.colour(model.position) for model in models]
+    caption = f"{runs.MEANING if have_runs else ''} {_class_scope(models)}".strip()
     return Table("All models", columns, caption, colours, key="models")
 
 
-def _ece(view: ModelEvaluation) -> Metric:
-    return METRICS["ece_positive" if calibration.is_for_positive(view) else "ece"]
+def _ece(model: ModelEvaluation) -> Metric:
+    return METRICS["ece_positive" if calibration.is_for_positive(model) else "ece"]
 
 
 def contrast_table(one: Comparison) -> Table:
@@ -238,7 +239,7 @@ def contrast_table(one: Comparison) -> Table:
 
     caption = f"{one.how} {_class_scope([one.baseline, one.model])}".strip()
     if any(c.metric.key in comparison.GROW_WITH_ERRORS for c in contrasts):
-        used = dict.fromkeys(quoted(view.variant.label) for view in (one.baseline, one.model))
+        used = dict.fromkeys(quoted(model.variant.label) for model in (one.baseline, one.model))
         caption += f" The error metrics use {' against '.join(used)}."
         caption += " Mean gain and error PR-AUC grow with the number of errors, so they name no better model."
     if comparison.is_pinned(one.baseline) or comparison.is_pinned(one.model):
@@ -260,49 +261,49 @@ def contrast_table(one: Comparison) -> Table:
     return Table(title, columns, caption, hints=[c.metric.help for c in contrasts], key="differences")
 
 
-def _arc_chart(views: Sequence[ModelEvaluation]) -> Chart:
-    if runs.any_in(views):
-        return runs.arc_chart(views)
+def _arc_chart(models: Sequence[ModelEvaluation]) -> Chart:
+    if runs.any_in(models):
+        return runs.arc_chart(models)
 
     def draw() -> tuple[Figure, str]:
-        points = points_each(len(views))
-        questions = {view: view.error_question() for view in views}
+        points = points_each(len(models))
+        questions = {model: model.error_question() for model in models}
         lines = [
             Line(
-                view.name,
-                view.position,
+                model.name,
+                model.position,
                 one.risk(points),
                 one.scale(),
-                area=in_legend(METRICS["aurc"], METRICS["aurc"].estimate(view)),
+                area=in_legend(METRICS["aurc"], METRICS["aurc"].estimate(model)),
             )
-            for view, one in questions.items()
+            for model, one in questions.items()
         ]
-        figure = with_noun(figures.accuracy_rejection(lines, None), views[0].words, "xaxis")
+        figure = with_noun(figures.accuracy_rejection(lines, None), models[0].words, "xaxis")
         return figure, "The higher curve is the better one at that review budget. Dashed: each model's chance level."
 
-    return chart_or_reason("arc", views[0].words.say("Accuracy as doubtful rows are rejected"), draw)
+    return chart_or_reason("arc", models[0].words.say("Accuracy as doubtful rows are rejected"), draw)
 
 
-def charts(views: Sequence[ModelEvaluation]) -> list[Chart]:
+def charts(models: Sequence[ModelEvaluation]) -> list[Chart]:
     """Each overlays the models that can support it; where none can, the first says why."""
-    views = views[:MOST_LINES]
+    models = models[:MOST_LINES]
 
     def having(metric: Metric) -> Sequence[ModelEvaluation]:
-        alike = [view for view in views if view.label == views[0].label or metric is METRICS["ece"]]
-        return [view for view in alike if value_of(view, metric).value is not None] or views[:1]
+        alike = [model for model in models if model.label == models[0].label or metric is METRICS["ece"]]
+        return [model for model in alike if value_of(model, metric).value is not None] or models[:1]
 
-    if not comparison.have_classes(views):
+    if not comparison.have_classes(models):
         drawn = [_arc_chart(having(METRICS["aurc"])), calibration.overlay_chart(having(METRICS["ece"]))]
         return [chart for chart in drawn if chart.figure is not None]
     ranked = having(METRICS["roc_auc"])
     drawn = [
         (runs.roc_chart if runs.any_in(ranked) else classification.roc_chart)(ranked),
         (runs.precision_recall_chart if runs.any_in(ranked) else classification.precision_recall_chart)(ranked),
-        *([] if comparison.has_bands(views) else [_arc_chart(having(METRICS["aurc"]))]),
-        calibration.overlay_chart(having(_ece(views[0]))),
+        *([] if comparison.has_bands(models) else [_arc_chart(having(METRICS["aurc"]))]),
+        calibration.overlay_chart(having(_ece(models[0]))),
     ]
     # With many classes, the curves of a single label do not lead.
-    return drawn[2:] + drawn[:2] if comparison.by_macro_averages(views) else drawn
+    return drawn[2:] + drawn[:2] if comparison.by_macro_averages(models) else drawn
 
 
 def _change_tiles(one: Comparison) -> Tiles:

@@ -58,20 +58,20 @@ def _said(promises: list[Confirmation], is_by_hand: bool, words: Words) -> str:
     return sentence(promises, words) + (f" {words.say(BY_HAND)}" if promises and is_by_hand else "")
 
 
-def decision_sentence(view: ModelEvaluation) -> str:
-    return _said(confirmation.of_decision(view), view.options.has("threshold", "band"), view.words)
+def decision_sentence(model: ModelEvaluation) -> str:
+    return _said(confirmation.of_decision(model), model.options.has("threshold", "band"), model.words)
 
 
-def rejection_sentence(view: ModelEvaluation) -> str:
-    return _said(confirmation.of_rejection(view), view.options.has("reject_threshold"), view.words)
+def rejection_sentence(model: ModelEvaluation) -> str:
+    return _said(confirmation.of_rejection(model), model.options.has("reject_threshold"), model.words)
 
 
-def around_decision(view: ModelEvaluation, explorer: Explorer) -> list[Block]:
-    return _around(explorer, confirmation.of_decision(view), decision_sentence(view), view.words)
+def around_decision(model: ModelEvaluation, explorer: Explorer) -> list[Block]:
+    return _around(explorer, confirmation.of_decision(model), decision_sentence(model), model.words)
 
 
-def around_rejection(view: ModelEvaluation, explorer: Explorer) -> list[Block]:
-    return _around(explorer, confirmation.of_rejection(view), rejection_sentence(view), view.words)
+def around_rejection(model: ModelEvaluation, explorer: Explorer) -> list[Block]:
+    return _around(explorer, confirmation.of_rejection(model), rejection_sentence(model), model.words)
 
 
 def _around(explorer: Explorer, promises: list[Confirmation], verdict: str, words: Words) -> list[Block]:

@@ -72,84 +72,88 @@ FLAGGED = (
 )
 
 
-def in_force(view: ModelEvaluation, named: bool = False) -> str:
+def in_force(model: ModelEvaluation, named: bool = False) -> str:
     """The line that heads every page and report."""
     # Beside weighted counts, a count of the file's rows would mislead.
-    split = split_notes.in_force(view, counted=view.test_rows.sampling.weights is None)
-    return " ".join(filter(None, [_decision(view, named), split, sampling_notes.in_force(view)]))
+    split = split_notes.in_force(model, counted=model.test_rows.sampling.weights is None)
+    return " ".join(filter(None, [_decision(model, named), split, sampling_notes.in_force(model)]))
 
 
-def _decision(view: ModelEvaluation, named: bool) -> str:
-    rule, whose = view.policy.decision, f" of {quoted(view.name)}" if named else ""
-    if not view.has_classes:
-        return f"Each {view.words.row}{whose} is graded right or wrong; there are no classes."
+def _decision(model: ModelEvaluation, named: bool) -> str:
+    rule, whose = model.policy.decision, f" of {quoted(model.name)}" if named else ""
+    if not model.has_classes:
+        return f"Each {model.words.row}{whose} is graded right or wrong; there are no classes."
     if rule is None:
-        own = "the model's own labels" if view.decisions.has_labels else "none yet, since a raw score needs a threshold"
-        about = "" if view.all_labels is None else f" for {view.words.positive}"
+        own = (
+            "the model's own labels" if model.decisions.has_labels else "none yet, since a raw score needs a threshold"
+        )
+        about = "" if model.all_labels is None else f" for {model.words.positive}"
         return f"Decision{whose}{about}: {own}."
-    text = f"Decision{whose} for {view.words.positive}: {view.words.scored(rule.text)} ({origin(view)})."
+    text = f"Decision{whose} for {model.words.positive}: {model.words.scored(rule.text)} ({origin(model)})."
     if not rule.reviews:
         return text
-    zones = view.decisions.zones
-    return f"{text} Errors are counted among the {view.words.count(zones.rows - zones.reviewed.rows)} not reviewed."
+    zones = model.decisions.zones
+    return f"{text} Errors are counted among the {model.words.count(zones.rows - zones.reviewed.rows)} not reviewed."
 
 
-def origin(view: ModelEvaluation) -> str:
-    options = view.options
-    if view.matched_to is not None and view.is_matched:
-        return f"matched to {quoted(view.matched_to.name)}"
+def origin(model: ModelEvaluation) -> str:
+    options = model.options
+    if model.matched_to is not None and model.is_matched:
+        return f"matched to {quoted(model.matched_to.name)}"
     if options.has(*TARGETS):
-        return f"{'guaranteed' if options.guaranteed else 'tuned'} for {_targets_met(view) or 'no target'}"
+        return f"{'guaranteed' if options.guaranteed else 'tuned'} for {_targets_met(model) or 'no target'}"
     return "the lowest cost" if options.flags_by_cost else "the best F1" if options.best_f1 else "set by hand"
 
 
-def _targets_met(view: ModelEvaluation) -> str:
+def _targets_met(model: ModelEvaluation) -> str:
     """Without that of a band's side that could not be had."""
-    rule, given = view.policy.decision, view.options.given(*TARGETS)
+    rule, given = model.policy.decision, model.options.given(*TARGETS)
     ends = dict(zip(TARGETS, (rule.passes_below, rule.high) if rule else (0, 0), strict=True))
     met = {name.removeprefix("min_"): target for name, target in given.items() if math.isfinite(ends[name])}
     return listed([f"{plain_percent(target)} {name}" for name, target in met.items()])
 
 
-def how_it_holds(view: ModelEvaluation) -> str:
-    return f"{costs.decision_sentence(view)} {_on_new_rows(view)}".strip()
+def how_it_holds(model: ModelEvaluation) -> str:
+    return f"{costs.decision_sentence(model)} {_on_new_rows(model)}".strip()
 
 
-def _on_new_rows(view: ModelEvaluation) -> str:
+def _on_new_rows(model: ModelEvaluation) -> str:
     """What to expect of the rule on new rows. Empty for one that was set by hand."""
-    options, rule = view.options, view.policy.decision
+    options, rule = model.options, model.policy.decision
     if rule is None or options.has("threshold", "band"):
         return ""
-    if view.split is not None and not options.guaranteed:
+    if model.split is not None and not options.guaranteed:
         return ""  # the confirmation says what became of it
     if not options.has(*TARGETS):
-        caution = view.words.say("It was chosen on these rows, so expect it to do slightly worse on new ones.")
+        caution = model.words.say("It was chosen on these rows, so expect it to do slightly worse on new ones.")
         return caution if options.flags_by_cost else f"This is the threshold with the best F1. {caution}"
     if not options.guaranteed:
         return (
-            f"This was tuned on these {view.words.rows} for {_targets_met(view)}. "
-            f"On new {view.words.rows} such a target holds only about half "
+            f"This was tuned on these {model.words.rows} for {_targets_met(model)}. "
+            f"On new {model.words.rows} such a target holds only about half "
             "the time; to rely on it, ask for a guarantee."
         )
     promises = []
     if options.min_recall is not None and rule.passes_below > -math.inf:
-        promises.append(f"at most {plain_percent(1 - options.min_recall)} of the {view.words.positives} are missed")
+        promises.append(f"at most {plain_percent(1 - options.min_recall)} of the {model.words.positives} are missed")
     if options.min_precision is not None and rule.high < math.inf:
         promises.append(f"at least {plain_percent(options.min_precision)} of the flags are right")
     return (
-        f"With {plain_percent(options.certainty)} certainty, {listed(promises)}. {assumption(view)}" if promises else ""
+        f"With {plain_percent(options.certainty)} certainty, {listed(promises)}. {assumption(model)}"
+        if promises
+        else ""
     )
 
 
-def assumption(view: ModelEvaluation) -> str:
-    sampling = view.tuning_rows.sampling
-    units = view.words.rows if sampling.groups is None else "groups"
-    like = "these" if view.split is None else "those that chose the rule"
+def assumption(model: ModelEvaluation) -> str:
+    sampling = model.tuning_rows.sampling
+    units = model.words.rows if sampling.groups is None else "groups"
+    like = "these" if model.split is None else "those that chose the rule"
     text = f"This holds as long as new {units} are like {like}, and independent of each other."
     return (
         text
         if sampling.is_simple
-        else f"{text} It rests on an estimated effective number of {view.words.rows}, so it is approximate."
+        else f"{text} It rests on an estimated effective number of {model.words.rows}, so it is approximate."
     )
 
 
@@ -170,49 +174,49 @@ def _found(words: Words, cells: Confusion, in_counts: bool) -> str:
     )
 
 
-def finding(view: ModelEvaluation) -> str:
+def finding(model: ModelEvaluation) -> str:
     return (
-        explorer(view, [], live=False).now()[0]
-        if view.policy.band
-        else _found(view.words, view.decisions.counts, view.is_rare)
+        explorer(model, [], live=False).now()[0]
+        if model.policy.band
+        else _found(model.words, model.decisions.counts, model.is_rare)
     )
 
 
-def better_threshold(view: ModelEvaluation) -> str:
+def better_threshold(model: ModelEvaluation) -> str:
     """What the best F1 would give, where a rare class is judged by the model's own labels or not at all."""
-    if view.policy.decision is not None or not view.is_rare:
+    if model.policy.decision is not None or not model.is_rare:
         return ""
-    tuned = evaluate_model(view, Options(best_f1=True))
+    tuned = evaluate_model(model, Options(best_f1=True))
     rule = tuned.policy.decision
     if rule is None or (
-        view.decisions.has_labels and (tuned.decisions.counts.f1.value or 0) <= (view.decisions.counts.f1.value or 0)
+        model.decisions.has_labels and (tuned.decisions.counts.f1.value or 0) <= (model.decisions.counts.f1.value or 0)
     ):
         return ""
     cells = tuned.decisions.counts
     return (
-        f"A threshold tuned on {split_notes.choosing_rows(view)} ({view.words.scored(rule.text)}) "
+        f"A threshold tuned on {split_notes.choosing_rows(model)} ({model.words.scored(rule.text)}) "
         f"would find {whole(cells.tp)} and miss "
         f"{whole(cells.fn)}, with {count(cells.fp, 'false alarm')}."
     )
 
 
-def cell_tiles(view: ModelEvaluation) -> list[Tile]:
+def cell_tiles(model: ModelEvaluation) -> list[Tile]:
     return [
         replace(tile, value=whole(rows))
-        for tile, rows in zip(worded(CELLS, view.words), view.decisions.counts.cells, strict=True)
+        for tile, rows in zip(worded(CELLS, model.words), model.decisions.counts.cells, strict=True)
     ]
 
 
-def zone_table(view: ModelEvaluation) -> Table:
-    zones = view.decisions.zones
+def zone_table(model: ModelEvaluation) -> Table:
+    zones = model.decisions.zones
     columns = [
         Column("Decision", ["Pass", "Review", "Flag"]),
-        Column(view.words.say("Rows"), [zone.rows for zone in zones], whole),
-        Column(view.words.say("Share of all rows"), [zone.rows / zones.rows for zone in zones], percent),
-        Column(f"Truly {view.words.positive}", [zone.positives for zone in zones], whole),
-        Column(view.words.say("Other rows"), [zone.others for zone in zones], whole),
+        Column(model.words.say("Rows"), [zone.rows for zone in zones], whole),
+        Column(model.words.say("Share of all rows"), [zone.rows / zones.rows for zone in zones], percent),
+        Column(f"Truly {model.words.positive}", [zone.positives for zone in zones], whole),
+        Column(model.words.say("Other rows"), [zone.others for zone in zones], whole),
     ]
-    return Table(view.words.say("Where the band sends the rows"), columns, key="zones")
+    return Table(model.words.say("Where the band sends the rows"), columns, key="zones")
 
 
 def _marks(threshold: float | None, cells: Confusion) -> list[tuple[float | None, float | None]]:
@@ -288,50 +292,53 @@ def _stops(question: ClassQuestion, write: WriteStop, words: Words, in_counts: b
     return list(distinct.values()), list(distinct)
 
 
-def explorer(view: ModelEvaluation, charts: Sequence[Chart], live: bool = True) -> Explorer:
+def explorer(model: ModelEvaluation, charts: Sequence[Chart], live: bool = True) -> Explorer:
     """One handle, or two for a band. Unless it is `live`, it has only the current point."""
-    question, rule, scale = view.class_question, view.policy.decision, view.class_question.scale()
+    question, rule, scale = model.class_question, model.policy.decision, model.class_question.scale()
 
     def handle(texts: tuple[str, str], tiles: Sequence[Tile], write: WriteStop, threshold: float | None) -> Handle:
-        stops, flagged = _stops(question, write, view.words, view.is_rare) if live else ([], [])
-        if threshold is None and not view.decisions.has_labels:
+        stops, flagged = _stops(question, write, model.words, model.is_rare) if live else ([], [])
+        if threshold is None and not model.decisions.has_labels:
             hint, empty = "Set a threshold to see what the score finds.", len(tiles)
             unset = Stop("", hint, [MISSING] * empty, [""] * empty, [(None, None)] * len(charts))
-            return Handle(*texts, worded(tiles, view.words), stops, unset, len(stops) // 2)
-        cells = view.decisions.counts if threshold is None else _cells_at(question, threshold)
+            return Handle(*texts, worded(tiles, model.words), stops, unset, len(stops) // 2)
+        cells = model.decisions.counts if threshold is None else _cells_at(question, threshold)
         nearest = int(np.abs(np.array(flagged) - cells.tp - cells.fp).argmin()) if flagged else 0
         return Handle(
-            *texts, worded(tiles, view.words), stops, write(view.words, threshold, cells, view.is_rare), nearest
+            *texts, worded(tiles, model.words), stops, write(model.words, threshold, cells, model.is_rare), nearest
         )
 
-    flag, high = f"Flag when {view.words.scored(scale.comparison(True))}", None if rule is None else rule.high
+    flag, high = f"Flag when {model.words.scored(scale.comparison(True))}", None if rule is None else rule.high
     if rule is None or rule.low is None:
         tiles = [
             *CELLS,
             *(Tile(metric.label, "", help=f"{metric.help} The range is a 95% interval.") for metric in RATES),
         ]
-        empty = "flag nothing" if rule else "model's own labels" if view.decisions.has_labels else "no threshold yet"
+        empty = "flag nothing" if rule else "model's own labels" if model.decisions.has_labels else "no threshold yet"
         one = handle((flag, empty), tiles, _threshold_stop, high)
         ends = ("flag more", "flag fewer")
         return costs.priced_decision(
-            view, Explorer("decision", [one], ends, charts, scale.is_probability, sign=scale.sign)
+            model, Explorer("decision", [one], ends, charts, scale.is_probability, sign=scale.sign)
         )
-    zones: Zones = view.decisions.zones
+    zones: Zones = model.decisions.zones
     handles = [
         handle(
-            (f"Pass when {view.words.scored(scale.comparison(False))}", "pass nothing"), PASSED, _passing_stop, rule.low
+            (f"Pass when {model.words.scored(scale.comparison(False))}", "pass nothing"),
+            PASSED,
+            _passing_stop,
+            rule.low,
         ),
         handle((flag, "flag nothing"), FLAGGED, _flagging_stop, high),
     ]
-    words = (" go to review, ", f" of them {view.words.positive}.")
-    between = Between((zones.rows, zones.positives), worded(REVIEWED, view.words), words)
+    words = (" go to review, ", f" of them {model.words.positive}.")
+    between = Between((zones.rows, zones.positives), worded(REVIEWED, model.words), words)
     return costs.priced_decision(
-        view, Explorer("band", handles, ("pass", "flag"), charts, scale.is_probability, between, scale.sign)
+        model, Explorer("band", handles, ("pass", "flag"), charts, scale.is_probability, between, scale.sign)
     )
 
 
-def blocks(view: ModelEvaluation, charts: Sequence[Chart]) -> Iterator[Block]:
-    if holds := how_it_holds(view):
+def blocks(model: ModelEvaluation, charts: Sequence[Chart]) -> Iterator[Block]:
+    if holds := how_it_holds(model):
         yield Notice(holds)
-    yield from confirmation.around_decision(view, picturing.with_decision(view, explorer(view, charts)))
-    yield Aside(better_threshold(view))
+    yield from confirmation.around_decision(model, picturing.with_decision(model, explorer(model, charts)))
+    yield Aside(better_threshold(model))

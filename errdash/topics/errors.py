@@ -44,39 +44,39 @@ MOST_LINES = 10
 
 def blocks(evaluation: Evaluation, metric: Metric = HEADLINE, over: str | None = None) -> Iterator[Block]:
     """Variants are ranked by `metric`, and learned ones measured against the variant `over`."""
-    if (view := for_comparing_variants(evaluation.focus)) is not evaluation.focus:
-        yield Aside(f"The variants are compared on a uniform sample of {view.words.count(view.test_rows.row_count)}.")
-    yield Section(naming.about(view.name, _ranking(view, metric)), "Ranking the scoring variants…")
+    if (model := for_comparing_variants(evaluation.focus)) is not evaluation.focus:
+        yield Aside(f"The variants are compared on a uniform sample of {model.words.count(model.test_rows.row_count)}.")
+    yield Section(naming.about(model.name, _ranking(model, metric)), "Ranking the scoring variants…")
     yield Control("learning")
-    yield Section(naming.about(view.name, learning.blocks(evaluation.focus, over)))
+    yield Section(naming.about(model.name, learning.blocks(evaluation.focus, over)))
 
 
-def _ranking(view: ModelEvaluation, metric: Metric) -> Iterator[Block]:
-    first, *rest = sentences(view, metric)
+def _ranking(model: ModelEvaluation, metric: Metric) -> Iterator[Block]:
+    first, *rest = sentences(model, metric)
     yield Lead(first, rest)
-    yield from (Notice(note, "warning") for note in notes.about_ties(view))
+    yield from (Notice(note, "warning") for note in notes.about_ties(model))
     yield Charts(
-        "detection", [chart(view, overlay=True) for chart in (arc_chart, roc_chart, precision_recall_chart)], 3
+        "detection", [chart(model, overlay=True) for chart in (arc_chart, roc_chart, precision_recall_chart)], 3
     )
-    if len(view.variants) > 1:
+    if len(model.variants) > 1:
         yield Control("rank")
-    yield variant_table(view, metric)
+    yield variant_table(model, metric)
     # It is the first chart turned over.
-    yield Folded("The risk-coverage curve", [Charts("coverage", [risk_chart(view, overlay=True)])])
+    yield Folded("The risk-coverage curve", [Charts("coverage", [risk_chart(model, overlay=True)])])
 
 
-def lines(view: ModelEvaluation, overlay: bool, curve: str, key: str) -> list[Line[Any]]:
+def lines(model: ModelEvaluation, overlay: bool, curve: str, key: str) -> list[Line[Any]]:
     """The chosen variant comes last, so that it is drawn on top."""
-    chosen = view.variant
-    questions = [view.error_question(variant) for variant in (overlaid(view) if overlay else [chosen])]
+    chosen = model.variant
+    questions = [model.error_question(variant) for variant in (overlaid(model) if overlay else [chosen])]
     return [
         Line(
             question.variant.label,
-            learning.position(view, question.variant),
+            learning.position(model, question.variant),
             getattr(question, curve)(points_each(len(questions))),
             question.scale(),
             question.variant == chosen,
-            _in_legend(METRICS[key], METRICS[key].estimate_by(view, question.variant)),
+            _in_legend(METRICS[key], METRICS[key].estimate_by(model, question.variant)),
             question.bands()[curve] if curve != "risk" and question.variant == chosen else None,
         )
         for question in sorted(questions, key=lambda question: question.variant == chosen)
@@ -92,62 +92,62 @@ def _in_legend(metric: Metric, found: Estimate) -> str:
     return f"{metric.label} {show(found.value)}{spread}"
 
 
-def overlaid(view: ModelEvaluation) -> list[Variant]:
+def overlaid(model: ModelEvaluation) -> list[Variant]:
     """The chosen variant, the baseline, and as many others as stay readable; the user's own come first."""
-    variants = view.variants
+    variants = model.variants
     own = [variant for variant in variants if variant not in BUILT_IN]
-    shown = list(dict.fromkeys([view.variant, variants[0], *own, *variants]))[:MOST_LINES]
+    shown = list(dict.fromkeys([model.variant, variants[0], *own, *variants]))[:MOST_LINES]
     return [variant for variant in variants if variant in shown]
 
 
-def _caption(view: ModelEvaluation, key: str) -> str:
-    area = with_interval(METRICS[key].estimate(view), number)
-    return f"{METRICS[key].label} of {quoted(view.variant.label)}: {area}. Shaded: 95% interval."
+def _caption(model: ModelEvaluation, key: str) -> str:
+    area = with_interval(METRICS[key].estimate(model), number)
+    return f"{METRICS[key].label} of {quoted(model.variant.label)}: {area}. Shaded: 95% interval."
 
 
-def _gain_caption(view: ModelEvaluation) -> str:
-    gain = with_interval(HEADLINE.estimate(view), signed(percent))
-    return f"Mean gain by {quoted(view.variant.label)}: {gain}. Grey: the gain. Shaded: 95% interval."
+def _gain_caption(model: ModelEvaluation) -> str:
+    gain = with_interval(HEADLINE.estimate(model), signed(percent))
+    return f"Mean gain by {quoted(model.variant.label)}: {gain}. Grey: the gain. Shaded: 95% interval."
 
 
-def arc_chart(view: ModelEvaluation, overlay: bool = False) -> Chart:
+def arc_chart(model: ModelEvaluation, overlay: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
-        drawn = lines(view, overlay, "risk", HEADLINE.key)
-        figure = with_noun(figures.accuracy_rejection(drawn, drawn[-1]), view.words, "xaxis")
-        return figure, _gain_caption(view)
+        drawn = lines(model, overlay, "risk", HEADLINE.key)
+        figure = with_noun(figures.accuracy_rejection(drawn, drawn[-1]), model.words, "xaxis")
+        return figure, _gain_caption(model)
 
-    return chart_or_reason("arc", view.words.say("Accuracy as doubtful rows are rejected"), draw)
+    return chart_or_reason("arc", model.words.say("Accuracy as doubtful rows are rejected"), draw)
 
 
-def risk_chart(view: ModelEvaluation, overlay: bool = False) -> Chart:
+def risk_chart(model: ModelEvaluation, overlay: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
-        drawn = lines(view, overlay, "risk", "aurc")
-        return with_noun(figures.risk_coverage(drawn), view.words, "xaxis", "yaxis"), _caption(view, "aurc")
+        drawn = lines(model, overlay, "risk", "aurc")
+        return with_noun(figures.risk_coverage(drawn), model.words, "xaxis", "yaxis"), _caption(model, "aurc")
 
     return chart_or_reason("risk", "Risk against coverage", draw)
 
 
-def roc_chart(view: ModelEvaluation, overlay: bool = False) -> Chart:
+def roc_chart(model: ModelEvaluation, overlay: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
-        drawn = lines(view, overlay, "roc", "roc_auc_wrong")
-        return figures.roc(drawn, "Right answers sent to review", "Errors caught"), _caption(view, "roc_auc_wrong")
+        drawn = lines(model, overlay, "roc", "roc_auc_wrong")
+        return figures.roc(drawn, "Right answers sent to review", "Errors caught"), _caption(model, "roc_auc_wrong")
 
     return chart_or_reason("error-roc", "ROC: catching errors", draw)
 
 
-def precision_recall_chart(view: ModelEvaluation, overlay: bool = False) -> Chart:
+def precision_recall_chart(model: ModelEvaluation, overlay: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
-        drawn = lines(view, overlay, "precision_recall", "pr_auc_wrong")
-        figure = figures.precision_recall(drawn, "Errors caught", view.words.say("Errors among reviewed rows"))
-        return figure, _caption(view, "pr_auc_wrong")
+        drawn = lines(model, overlay, "precision_recall", "pr_auc_wrong")
+        figure = figures.precision_recall(drawn, "Errors caught", model.words.say("Errors among reviewed rows"))
+        return figure, _caption(model, "pr_auc_wrong")
 
     return chart_or_reason("error-pr", "PR: catching errors", draw)
 
 
-def skill_sentence(view: ModelEvaluation) -> str:
-    name, skill = quoted(view.variant.label), METRICS["roc_auc_wrong"].estimate(view)
+def skill_sentence(model: ModelEvaluation) -> str:
+    name, skill = quoted(model.variant.label), METRICS["roc_auc_wrong"].estimate(model)
     if skill.low is None or skill.high is None:
-        return view.words.say(skill.reason or "")
+        return model.words.say(skill.reason or "")
     if skill.low <= 0.5 <= skill.high:
         return f"{name} does not clearly tell errors from right answers: error ROC-AUC {with_interval(skill, number)}."
     text = f"Given one error and one right answer, {name} points at the error {percent(skill.value)} of the time"
@@ -156,10 +156,10 @@ def skill_sentence(view: ModelEvaluation) -> str:
     return f"{text}; guessing gets 50%."
 
 
-def verdict_sentence(view: ModelEvaluation, metric: Metric = HEADLINE) -> str:
+def verdict_sentence(model: ModelEvaluation, metric: Metric = HEADLINE) -> str:
     """Which variants beat the baseline. Empty where there is nothing to compare."""
-    rows = [one for one in leaderboard(view, metric) if one.verdict is not None]
-    baseline = quoted(view.variants[0].label)
+    rows = [one for one in leaderboard(model, metric) if one.verdict is not None]
+    baseline = quoted(model.variants[0].label)
 
     def named(verdict: str) -> tuple[str, str]:
         names = [quoted(one.variant.label) for one in rows if one.verdict == verdict]
@@ -174,22 +174,22 @@ def verdict_sentence(view: ModelEvaluation, metric: Metric = HEADLINE) -> str:
     return f"{text}; {close} {are_close} too close to call." if close else f"{text}."
 
 
-def sentences(view: ModelEvaluation, metric: Metric = HEADLINE) -> list[str]:
+def sentences(model: ModelEvaluation, metric: Metric = HEADLINE) -> list[str]:
     """A variant that beats the baseline is the news; otherwise the chosen one's skill is."""
-    skill, verdicts = skill_sentence(view), verdict_sentence(view, metric)
-    if leaderboard(view, metric)[0].verdict != "better":
+    skill, verdicts = skill_sentence(model), verdict_sentence(model, metric)
+    if leaderboard(model, metric)[0].verdict != "better":
         return [skill, verdicts]
-    return [verdicts, f"The chosen variant is {quoted(view.variant.label)}. {skill}"]
+    return [verdicts, f"The chosen variant is {quoted(model.variant.label)}. {skill}"]
 
 
-def variant_table(view: ModelEvaluation, metric: Metric = HEADLINE) -> Table:
-    rows = leaderboard(view, metric)
+def variant_table(model: ModelEvaluation, metric: Metric = HEADLINE) -> Table:
+    rows = leaderboard(model, metric)
     columns = [Column("Variant", [one.variant.label for one in rows])]
     for shown in ERROR_AREAS:
-        values = [shown.estimate_by(view, one.variant) for one in rows]
+        values = [shown.estimate_by(model, one.variant) for one in rows]
         show = signed(percent) if shown is HEADLINE else number
-        guessing = "" if values[0].value is None else f" Guessing: {show(shown.no_skill(view))}."
-        columns.append(metric_column(shown, values, view.words.say(shown.help) + guessing, shown is metric))
+        guessing = "" if values[0].value is None else f" Guessing: {show(shown.no_skill(model))}."
+        columns.append(metric_column(shown, values, model.words.say(shown.help) + guessing, shown is metric))
     caption = "Ranges are 95% intervals."
     if any(one.verdict for one in rows):
         columns[1:1] = [Column("Verdict", [one.verdict or "baseline" for one in rows])]
@@ -200,10 +200,10 @@ def variant_table(view: ModelEvaluation, metric: Metric = HEADLINE) -> Table:
         ]
         caption += f" Verdicts are paired tests of {name} against the baseline, corrected for their number."
         caption += " The ranges are not corrected, so one may exclude 0 and still be too close to call."
-    if not view.has_classes:
-        sides = [signals.direction(view, one.variant) for one in rows]
+    if not model.has_classes:
+        sides = [signals.direction(model, one.variant) for one in rows]
         columns.insert(1, Column("Doubt when", sides, help="The values of the signal that mean “more likely wrong”."))
-    colours = [style.colour(learning.position(view, one.variant)) for one in rows]
+    colours = [style.colour(learning.position(model, one.variant)) for one in rows]
     hints = [one.variant.explanation for one in rows]
     return Table("Scoring variants", columns, caption, colours, hints, "leaderboard")
 

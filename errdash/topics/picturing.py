@@ -19,49 +19,49 @@ ACCEPT = Lane("pass", "accepted", ("slip through", ""))
 CATCH = Lane("review", "go to review", ("caught", ""))
 
 
-def is_about_label(view: ModelEvaluation) -> bool:
-    return view.has_classes and (len(view.decisions.classes) == 2 or view.is_rare)
+def is_about_label(model: ModelEvaluation) -> bool:
+    return model.has_classes and (len(model.decisions.classes) == 2 or model.is_rare)
 
 
-def of_label(view: ModelEvaluation, lanes: Sequence[Lane], counts: Sequence[float], rest: int = 1) -> Picture:
-    rows, words = class_totals(view.test_rows).tolist(), view.words
-    return Picture(words.rows, (words.positive, "others"), lanes, sum(rows), rows[view.positive], counts, rest)
+def of_label(model: ModelEvaluation, lanes: Sequence[Lane], counts: Sequence[float], rest: int = 1) -> Picture:
+    rows, words = class_totals(model.test_rows).tolist(), model.words
+    return Picture(words.rows, (words.positive, "others"), lanes, sum(rows), rows[model.positive], counts, rest)
 
 
-def of_errors(view: ModelEvaluation, lanes: Sequence[Lane], counts: Sequence[float], rest: int = 1) -> Picture:
-    matrix, noun = view.decisions.matrix, view.words.rows + (" that the band decides" if view.policy.band else "")
+def of_errors(model: ModelEvaluation, lanes: Sequence[Lane], counts: Sequence[float], rest: int = 1) -> Picture:
+    matrix, noun = model.decisions.matrix, model.words.rows + (" that the band decides" if model.policy.band else "")
     rows = float(matrix.total)
     return Picture(noun, ("wrong", "right"), lanes, rows, rows - float(matrix.right.sum()), counts, rest)
 
 
-def unmoved(view: ModelEvaluation, by_label: bool) -> Picture:
+def unmoved(model: ModelEvaluation, by_label: bool) -> Picture:
     """The model's own labels, with no review."""
     if by_label:
         return of_label(
-            view, (PASS, FLAG), (view.decisions.counts.tp + view.decisions.counts.fp, view.decisions.counts.tp), 0
+            model, (PASS, FLAG), (model.decisions.counts.tp + model.decisions.counts.fp, model.decisions.counts.tp), 0
         )
-    return of_errors(view, [ACCEPT], (), 0)
+    return of_errors(model, [ACCEPT], (), 0)
 
 
-def with_decision(view: ModelEvaluation, explorer: Explorer) -> Explorer:
+def with_decision(model: ModelEvaluation, explorer: Explorer) -> Explorer:
     is_band = len(explorer.handles) > 1
-    picture = of_label(view, (PASS, REVIEW, FLAG), ()) if is_band else of_label(view, (PASS, FLAG), (), 0)
+    picture = of_label(model, (PASS, REVIEW, FLAG), ()) if is_band else of_label(model, (PASS, FLAG), (), 0)
     rivals = ("with nothing flagged", "with everything flagged")
-    return _shown(view, explorer, picture, bills.of_decision(view), rivals)
+    return _shown(model, explorer, picture, bills.of_decision(model), rivals)
 
 
-def with_review(view: ModelEvaluation, explorer: Explorer) -> Explorer:
+def with_review(model: ModelEvaluation, explorer: Explorer) -> Explorer:
     """With two classes, an accepted row passes or is flagged."""
-    picture = of_errors(view, (ACCEPT, CATCH), ())
-    if view.has_classes and len(view.decisions.classes) == 2 and not view.policy.band:
-        picture = of_label(view, (PASS, REVIEW, FLAG), ())
-        explorer = replace(explorer, handles=[_by_label(view, explorer.handles[0])])
-    return _shown(view, explorer, picture, bills.of_review(view), ("with no review", "with everything reviewed"))
+    picture = of_errors(model, (ACCEPT, CATCH), ())
+    if model.has_classes and len(model.decisions.classes) == 2 and not model.policy.band:
+        picture = of_label(model, (PASS, REVIEW, FLAG), ())
+        explorer = replace(explorer, handles=[_by_label(model, explorer.handles[0])])
+    return _shown(model, explorer, picture, bills.of_review(model), ("with no review", "with everything reviewed"))
 
 
-def _by_label(view: ModelEvaluation, handle: Handle) -> Handle:
+def _by_label(model: ModelEvaluation, handle: Handle) -> Handle:
     """The accepted errors are the positives that pass and the others that are flagged."""
-    stops, question, code = [handle.current, *handle.stops], view.decisions.error_question, view.decisions.positive
+    stops, question, code = [handle.current, *handle.stops], model.decisions.error_question, model.decisions.positive
     shown = np.array([float(stop.threshold or "nan") for stop in stops])
     limits, sweeps = question.scale().rank(shown), question.sweeps_by_class()
     (positives, missed), (others, alarms) = (
@@ -74,12 +74,12 @@ def _by_label(view: ModelEvaluation, handle: Handle) -> Handle:
 
 
 def _shown(
-    view: ModelEvaluation, explorer: Explorer, picture: Picture, bill: RuleCost | None, rivals: tuple[str, str]
+    model: ModelEvaluation, explorer: Explorer, picture: Picture, bill: RuleCost | None, rivals: tuple[str, str]
 ) -> Explorer:
     picture = replace(picture, counts=[rows for handle in explorer.handles for rows in handle.current.counts])
     if bill is None:
         return replace(explorer, picture=picture)
-    money, scale = view.words.money, picture.per / picture.rows
+    money, scale = model.words.money, picture.per / picture.rows
 
     def priced(stop: Stop) -> Stop:
         return replace(stop, money=money(stop.cost * scale))

@@ -60,56 +60,56 @@ Rare = tuple[int, float] | None
 
 
 def blocks(evaluation: Evaluation) -> Iterator[Block]:
-    view = evaluation.focus
-    if view.policy.band:
+    model = evaluation.focus
+    if model.policy.band:
         yield Control("decision-rule")
-        yield from decision.blocks(view, classification.threshold_charts(view))
-        if not view.options.has(*REJECT_OPTIONS):
+        yield from decision.blocks(model, classification.threshold_charts(model))
+        if not model.options.has(*REJECT_OPTIONS):
             yield Control("use-rule")
             return
         yield Heading(
-            view.words.say("A reject threshold on top of the band, for the rows that the band does not review")
+            model.words.say("A reject threshold on top of the band, for the rows that the band does not review")
         )
-    yield Section(_rejecting(view))
+    yield Section(_rejecting(model))
 
 
-def _rejecting(view: ModelEvaluation) -> Iterator[Block]:
-    _ = view.variant  # without one there is nothing to choose, and the file says why
+def _rejecting(model: ModelEvaluation) -> Iterator[Block]:
+    _ = model.variant  # without one there is nothing to choose, and the file says why
     yield Control("reject-rule")
-    view = with_example_review(view)
-    is_answer = view.options.has("max_error", "error_cost")
+    model = with_example_review(model)
+    is_answer = model.options.has("max_error", "error_cost")
     if is_answer:
-        yield Notice(" ".join(said(view, guarantee_sentence, costs.review_sentence, rule_sentence)))
-    yield from confirmation.around_rejection(view, picturing.with_review(view, explorer(view)))
-    if training := learning.training_sentence(view):
-        yield Aside(training) if view.split else Notice(training, "warning")
+        yield Notice(" ".join(said(model, guarantee_sentence, costs.review_sentence, rule_sentence)))
+    yield from confirmation.around_rejection(model, picturing.with_review(model, explorer(model)))
+    if training := learning.training_sentence(model):
+        yield Aside(training) if model.split else Notice(training, "warning")
     if not is_answer:
-        yield Aside(rule_sentence(view))
+        yield Aside(rule_sentence(model))
     yield Control("use-rule")
-    if view.is_rare and view.class_question.has_score and not view.policy.band:
+    if model.is_rare and model.class_question.has_score and not model.policy.band:
         yield Control("to-band")
-    yield from (Notice(note, "warning") for note in notes.about_ties(view))
-    if view.has_classes:
-        yield class_table(view)
+    yield from (Notice(note, "warning") for note in notes.about_ties(model))
+    if model.has_classes:
+        yield class_table(model)
 
 
 def answer(evaluation: Evaluation) -> list[str]:
-    view = evaluation.focus
-    sentences = said(view, overview_sentence, guarantee_sentence, costs.review_sentence)
-    sentences += said(view, confirmation.rejection_sentence) if view.options.has(*REJECT_OPTIONS) else []
-    if not view.policy.band:
+    model = evaluation.focus
+    sentences = said(model, overview_sentence, guarantee_sentence, costs.review_sentence)
+    sentences += said(model, confirmation.rejection_sentence) if model.options.has(*REJECT_OPTIONS) else []
+    if not model.policy.band:
         return sentences
-    zones = view.decisions.zones
+    zones = model.decisions.zones
     automatic = zones.rows - zones.reviewed.rows
     text = (
-        f"The band decides {percent(automatic / zones.rows)} of the {view.words.rows} by itself, and gets "
+        f"The band decides {percent(automatic / zones.rows)} of the {model.words.rows} by itself, and gets "
         f"{whole(zones.passed.positives + zones.flagged.others)} of those {whole(automatic)} wrong."
     )
     return [text, *sentences]
 
 
-def _rare(view: ModelEvaluation) -> Rare:
-    return (view.decisions.positive, class_totals(view.test_rows)[view.positive].item()) if view.is_rare else None
+def _rare(model: ModelEvaluation) -> Rare:
+    return (model.decisions.positive, class_totals(model.test_rows)[model.positive].item()) if model.is_rare else None
 
 
 @cached
@@ -147,84 +147,88 @@ def _sentence(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: R
     return f"Sending {share} to review {'raises' if (after.value or 0) > base else 'lowers'} {change}."
 
 
-def overview_sentence(view: ModelEvaluation) -> str:
-    is_asked = view.options.has(*REJECT_OPTIONS)
-    if view.policy.band and not is_asked:
+def overview_sentence(model: ModelEvaluation) -> str:
+    is_asked = model.options.has(*REJECT_OPTIONS)
+    if model.policy.band and not is_asked:
         return ""
-    view = with_example_review(view)
-    fresh = without_training_rows(view)
+    model = with_example_review(model)
+    fresh = without_training_rows(model)
     triage = fresh.decisions.triage
     if triage.errors and not triage.reviewed and not is_asked:
-        return errors.skill_sentence(view)  # ties leave no threshold within the default budget
-    text = _sentence(fresh.decisions.error_question, view.decisions.reject_rule, triage, _rare(fresh), view.words)
+        return errors.skill_sentence(model)  # ties leave no threshold within the default budget
+    text = _sentence(fresh.decisions.error_question, model.decisions.reject_rule, triage, _rare(fresh), model.words)
     if triage.errors and not is_asked:
         text = f"As an example, {text[0].lower()}{text[1:]}"
-    if view.has_training_rows:
-        text = f"{text.removesuffix('.')}, on the {view.words.rows} that did not train {quoted(view.variant.label)}."
+    if model.has_training_rows:
+        text = f"{text.removesuffix('.')}, on the {model.words.rows} that did not train {quoted(model.variant.label)}."
     return (
-        f"Among the {view.words.rows} that the band decides: {text[0].lower()}{text[1:]}" if view.policy.band else text
+        f"Among the {model.words.rows} that the band decides: {text[0].lower()}{text[1:]}"
+        if model.policy.band
+        else text
     )
 
 
-def suggested_target(view: ModelEvaluation) -> float:
+def suggested_target(model: ModelEvaluation) -> float:
     """A round error rate of at most half the model's own."""
-    half = view.decisions.error_question.sweep().segments.base_rate / 2
+    half = model.decisions.error_question.sweep().segments.base_rate / 2
     return next((target for target in TARGETS if target <= half), 0.01)
 
 
-def _uneven(view: ModelEvaluation, guarantee: Guarantee) -> str:
+def _uneven(model: ModelEvaluation, guarantee: Guarantee) -> str:
     """One class can fare far worse than the guarantee, which covers all accepted rows together."""
-    if not view.has_classes or not view.decisions.triage.accepted:
+    if not model.has_classes or not model.decisions.triage.accepted:
         return ""
-    accepted = {label: one for label, one in view.decisions.triage_by_class().items() if one.accepted}
+    accepted = {label: one for label, one in model.decisions.triage_by_class().items() if one.accepted}
     label, worst = min(accepted.items(), key=lambda item: item[1].accuracy.high or 0)
     if 1 - (worst.accuracy.high or 0) <= UNEVEN * guarantee.max_error:
         return ""
     wrong = percent(worst.missed / worst.accepted)
     return (
-        f" But of the {view.words.count(worst.accepted, 'accepted')} that are truly "
-        f"{view.words.label(label)}, {wrong} are wrong."
+        f" But of the {model.words.count(worst.accepted, 'accepted')} that are truly "
+        f"{model.words.label(label)}, {wrong} are wrong."
     )
 
 
-def guarantee_sentence(view: ModelEvaluation) -> str:
+def guarantee_sentence(model: ModelEvaluation) -> str:
     """Empty unless a guarantee was asked for."""
-    if view.options.max_error is None or (guarantee := view.decisions.reject_rule.guarantee) is None:
+    if model.options.max_error is None or (guarantee := model.decisions.reject_rule.guarantee) is None:
         return ""
-    rows = view.words.say("the rows kept out of training" if view.has_training_rows else "all rows")
-    view = without_training_rows(view)
-    result, triage = guarantee.certificate, view.decisions.triage
+    rows = model.words.say("the rows kept out of training" if model.has_training_rows else "all rows")
+    model = without_training_rows(model)
+    result, triage = guarantee.certificate, model.decisions.triage
     terms = f"at most {plain_percent(guarantee.max_error)} errors, with {plain_percent(guarantee.certainty)} certainty"
     if result.threshold is not None:
-        share = percent(view.decisions.automated_share)
-        if (rare := _rare(view)) is None:
-            return f"{share} of {rows} can be automated: {terms}. {decision.assumption(view)}{_uneven(view, guarantee)}"
+        share = percent(model.decisions.automated_share)
+        if (rare := _rare(model)) is None:
+            return (
+                f"{share} of {rows} can be automated: {terms}. {decision.assumption(model)}{_uneven(model, guarantee)}"
+            )
         return (
-            f"Under this rule {_let_through(view.decisions.error_question, view.decisions.reject_rule, triage, rare, view.words)}. "
-            f"The {share} of {view.words.rows} that it "
-            f"accepts have {terms}, but that says little about so rare a class. {decision.assumption(view)}"
+            f"Under this rule {_let_through(model.decisions.error_question, model.decisions.reject_rule, triage, rare, model.words)}. "
+            f"The {share} of {model.words.rows} that it "
+            f"accepts have {terms}, but that says little about so rare a class. {decision.assumption(model)}"
         )
-    which = view.words.say("These rows" if view.split is None else "The rows to choose on")
+    which = model.words.say("These rows" if model.split is None else "The rows to choose on")
     text = f"{which} cannot certify {terms}."
     if result.lowest_target is not None:
         text += f" The lowest error target that they could certify is {plain_percent(result.lowest_target)}."
     if result.more_rows is not None:
-        return f"{text} About {view.words.count(result.more_rows, 'more')} like them would be needed for your target."
-    return f"{text} More {view.words.rows} are unlikely to help: even the surest {view.words.rows} err too often."
+        return f"{text} About {model.words.count(result.more_rows, 'more')} like them would be needed for your target."
+    return f"{text} More {model.words.rows} are unlikely to help: even the surest {model.words.rows} err too often."
 
 
-def rule_sentence(view: ModelEvaluation) -> str:
-    rule = view.decisions.reject_rule
-    text = f"The rule: {view.words.say(rule.text) if rule.threshold is None else rule.text}."
-    if "shifted" in rule.scale.name and view.policy.decision is not None:
+def rule_sentence(model: ModelEvaluation) -> str:
+    rule = model.decisions.reject_rule
+    text = f"The rule: {model.words.say(rule.text) if rule.threshold is None else rule.text}."
+    if "shifted" in rule.scale.name and model.policy.decision is not None:
         text += " Shifted confidence is 0.5 at the decision threshold, and rises with the distance from it in log-odds."
     if rule.guarantee is not None:
         choices = rule.guarantee.choices
-        paid = f" The certainty allows for having picked {quoted(view.variant.label)} among {choices} variants."
+        paid = f" The certainty allows for having picked {quoted(model.variant.label)} among {choices} variants."
         return text + paid if choices > 1 else text
-    if view.options.reviews_by_cost or view.split is not None:
+    if model.options.reviews_by_cost or model.split is not None:
         return text
-    return f"{text} This describes these {view.words.rows}; for a promise about new ones, ask for a guarantee."
+    return f"{text} This describes these {model.words.rows}; for a promise about new ones, ask for a guarantee."
 
 
 def _stop(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: Rare, words: Words) -> Stop:
@@ -256,48 +260,48 @@ def _stops(question: ErrorQuestion, rare: Rare, words: Words) -> tuple[list[Stop
     return list(distinct.values()), list(distinct)
 
 
-def explorer(view: ModelEvaluation) -> Explorer:
+def explorer(model: ModelEvaluation) -> Explorer:
     question, rule, triage, rare = (
-        view.decisions.error_question,
-        view.decisions.reject_rule,
-        view.decisions.triage,
-        _rare(view),
+        model.decisions.error_question,
+        model.decisions.reject_rule,
+        model.decisions.triage,
+        _rare(model),
     )
-    stops, accepted = _stops(question, rare, view.words)
+    stops, accepted = _stops(question, rare, model.words)
     label = f"Accept when {rule.scale.name} {'≥' if rule.scale.reversed else '≤'}"
     nearest = int(np.abs(np.array(accepted) - triage.accepted).argmin())
     handle = Handle(
         label,
         "accept nothing",
-        worded(TILES, view.words),
+        worded(TILES, model.words),
         stops,
-        _stop(question, rule, triage, rare, view.words),
+        _stop(question, rule, triage, rare, model.words),
         nearest,
     )
-    charts = [replace(errors.arc_chart(view), title="Accuracy at this threshold, and at every other")]
+    charts = [replace(errors.arc_chart(model), title="Accuracy at this threshold, and at every other")]
     return costs.priced_review(
-        view, Explorer("reject", [handle], ("review fewer", "review more"), charts, rule.scale.is_probability)
+        model, Explorer("reject", [handle], ("review fewer", "review more"), charts, rule.scale.is_probability)
     )
 
 
-def class_table(view: ModelEvaluation) -> Table:
-    by_class = view.decisions.triage_by_class()
+def class_table(model: ModelEvaluation) -> Table:
+    by_class = model.decisions.triage_by_class()
     if is_long := len(by_class) > classification.IN_ORDER:
         by_class = dict(sorted(by_class.items(), key=lambda item: -item[1].missed / item[1].rows))
     each = list(by_class.values())
     columns = [
-        Column("True class", view.words.each(list(by_class))),
-        Column(view.words.say("Rows"), [one.rows for one in each], whole),
+        Column("True class", model.words.each(list(by_class))),
+        Column(model.words.say("Rows"), [one.rows for one in each], whole),
         Column("Accepted", [one.accepted for one in each], whole),
         Column("Sent to review", [one.reviewed / one.rows for one in each], percent),
         Column("Errors caught", [one.caught for one in each], whole),
         Column("Errors missed", [one.missed for one in each], whole),
         Column("Accuracy before", [1 - one.errors / one.rows for one in each], percent),
-        Column("Accuracy on accepted", [one.accuracy for one in each], percent, view.words.say(TILES[-1].help)),
+        Column("Accuracy on accepted", [one.accuracy for one in each], percent, model.words.say(TILES[-1].help)),
     ]
     caption = (
-        view.words.say("A guarantee covers all accepted rows together, not each class.")
-        if view.options.max_error
+        model.words.say("A guarantee covers all accepted rows together, not each class.")
+        if model.options.max_error
         else ""
     )
     caption += " Those with the largest share of missed errors come first." * is_long

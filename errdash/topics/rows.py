@@ -12,9 +12,9 @@ MOST_COLUMNS = 10
 
 
 def blocks(evaluation: Evaluation) -> Iterator[Block]:
-    view = evaluation.focus.single_rows
-    sampled = "" if view is evaluation.focus else " in a sample"
-    found = rows.find(view.decisions.decided_rows, view.chosen_variant, rows.RowQuery(), MOST_ROWS)
+    model = evaluation.focus.single_rows
+    sampled = "" if model is evaluation.focus else " in a sample"
+    found = rows.find(model.decisions.decided_rows, model.chosen_variant, rows.RowQuery(), MOST_ROWS)
     shown = found.frame.iloc[:, :MOST_COLUMNS]
     columns = [Column(name, [_brief(value) for value in shown[name].tolist()]) for name in shown]
     yield Table("Mistakes", columns, f"{len(shown):,} of {found.entries:,}{sampled}, the most confident first.")

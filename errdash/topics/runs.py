@@ -27,51 +27,53 @@ SIDE_BY_SIDE = (
 MEANING = "± is the sample standard deviation around the mean of the runs."
 
 
-def any_in(views: Sequence[ModelEvaluation]) -> bool:
-    return any(runs.layout(view) for view in views)
+def any_in(models: Sequence[ModelEvaluation]) -> bool:
+    return any(runs.layout(model) for model in models)
 
 
-def written(view: ModelEvaluation, metric: Metric) -> str:
+def written(model: ModelEvaluation, metric: Metric) -> str:
     """The mean ± the standard deviation, or the value of a single run."""
-    show, found = shown_as(metric), comparison.over_runs(view, metric)
+    show, found = shown_as(metric), comparison.over_runs(model, metric)
     if found is None:
         return MISSING
     some = f" ({len(found.defined)} runs)" if None in found.values else ""
     return show(found.mean) + ("" if found.sd is None else f" ± {show(found.sd)}") + some
 
 
-def how_many(view: ModelEvaluation) -> int:
-    return len(found.names) if (found := runs.layout(view)) else 1
+def how_many(model: ModelEvaluation) -> int:
+    return len(found.names) if (found := runs.layout(model)) else 1
 
 
-def mean_of(view: ModelEvaluation, metric: Metric) -> Mean:
-    found = comparison.over_runs(view, metric)
+def mean_of(model: ModelEvaluation, metric: Metric) -> Mean:
+    found = comparison.over_runs(model, metric)
     return Mean(None) if found is None else Mean(found.mean, sd=found.sd)
 
 
-def side_by_side(views: Sequence[ModelEvaluation]) -> list[Metric]:
-    return [METRICS[key] for key in SIDE_BY_SIDE if METRICS[key] in comparison.metrics_for(views)]
+def side_by_side(models: Sequence[ModelEvaluation]) -> list[Metric]:
+    return [METRICS[key] for key in SIDE_BY_SIDE if METRICS[key] in comparison.metrics_for(models)]
 
 
-def sentence(view: ModelEvaluation) -> str:
-    found = runs.layout(view)
-    metrics = [metric for metric in comparison.deciding_metrics([view]) if found and comparison.over_runs(view, metric)]
+def sentence(model: ModelEvaluation) -> str:
+    found = runs.layout(model)
+    metrics = [
+        metric for metric in comparison.deciding_metrics([model]) if found and comparison.over_runs(model, metric)
+    ]
     if found is None or not metrics:
         return ""
-    figure = f"{comparison.named(metrics[0])} is {written(view, metrics[0])} (mean ± standard deviation)"
+    figure = f"{comparison.named(metrics[0])} is {written(model, metrics[0])} (mean ± standard deviation)"
     return f"Over its {len(found.names)} runs, {figure}. Figures without ± pool the runs."
 
 
-def tables(view: ModelEvaluation) -> Iterator[Table]:
-    if (found := runs.layout(view)) is None:
+def tables(model: ModelEvaluation) -> Iterator[Table]:
+    if (found := runs.layout(model)) is None:
         return
-    sizes = [run.test_rows.row_count for run in runs.each(view).values()]
-    columns = [Column("Run", ["Mean", *found.names]), Column(view.words.say("Rows"), [None, *sizes], whole)]
-    for metric in side_by_side([view]):
-        if values := comparison.over_runs(view, metric):
-            cells = [mean_of(view, metric), *map(Estimate, values.values)]
+    sizes = [run.test_rows.row_count for run in runs.each(model).values()]
+    columns = [Column("Run", ["Mean", *found.names]), Column(model.words.say("Rows"), [None, *sizes], whole)]
+    for metric in side_by_side([model]):
+        if values := comparison.over_runs(model, metric):
+            cells = [mean_of(model, metric), *map(Estimate, values.values)]
             columns.append(metric_column(metric, cells, metric.help))
-    rule = " Every run has the same threshold." if view.policy.decision else ""
+    rule = " Every run has the same threshold." if model.policy.decision else ""
     caption = f"Each run is evaluated alone. {MEANING}{rule}"
     yield Table("Run by run", columns, caption, key="runs")
 
@@ -91,58 +93,58 @@ def _accuracy(run: ModelEvaluation) -> Array:
     return np.interp(1 - GRID * MOST_REJECTED, curve.coverage, curve.accuracy)
 
 
-def _bundles(views: Sequence[ModelEvaluation], key: str, heights: Callable[[ModelEvaluation], Array]) -> list[Bundle]:
+def _bundles(models: Sequence[ModelEvaluation], key: str, heights: Callable[[ModelEvaluation], Array]) -> list[Bundle]:
     """Runs and models without a curve are left out. Where none has one, the first says why."""
     bundles, gaps = [], []
-    for view in views:
+    for model in models:
         drawn = []
-        for run in runs.each(view).values():
+        for run in runs.each(model).values():
             try:
                 drawn.append(heights(run))
             except Unavailable as gap:
                 gaps.append(gap)
         if drawn:
-            area = f"{METRICS[key].label} {written(view, METRICS[key])}"
-            bundles.append(Bundle(view.name, view.position, np.array(drawn), area))
+            area = f"{METRICS[key].label} {written(model, METRICS[key])}"
+            bundles.append(Bundle(model.name, model.position, np.array(drawn), area))
     if not bundles:
         raise gaps[0]
     return bundles
 
 
-def _caption(views: Sequence[ModelEvaluation], key: str) -> str:
-    figure = f"{METRICS[key].label} {written(views[0], METRICS[key])}. " if len(views) == 1 else ""
+def _caption(models: Sequence[ModelEvaluation], key: str) -> str:
+    figure = f"{METRICS[key].label} {written(models[0], METRICS[key])}. " if len(models) == 1 else ""
     return f"{figure}The mean of the runs, shaded ± one standard deviation."
 
 
-def _aim(view: ModelEvaluation, of_errors: bool) -> str:
-    return "catching errors" if of_errors else f"finding {view.words.positive}"
+def _aim(model: ModelEvaluation, of_errors: bool) -> str:
+    return "catching errors" if of_errors else f"finding {model.words.positive}"
 
 
-def roc_chart(views: Sequence[ModelEvaluation], of_errors: bool = False) -> Chart:
+def roc_chart(models: Sequence[ModelEvaluation], of_errors: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
         key = "roc_auc_wrong" if of_errors else "roc_auc"
-        bundles, chance = _bundles(views, key, lambda run: _roc(run, of_errors)), style.reference([0, 1], [0, 1])
+        bundles, chance = _bundles(models, key, lambda run: _roc(run, of_errors)), style.reference([0, 1], [0, 1])
         figure = spread.mean_curves(bundles, GRID, "False positive rate", "Recall", chance, True)
-        return figure, _caption(views, key)
+        return figure, _caption(models, key)
 
-    return chart_or_reason("runs-roc", f"ROC: {_aim(views[0], of_errors)}", draw)
+    return chart_or_reason("runs-roc", f"ROC: {_aim(models[0], of_errors)}", draw)
 
 
-def precision_recall_chart(views: Sequence[ModelEvaluation], of_errors: bool = False) -> Chart:
+def precision_recall_chart(models: Sequence[ModelEvaluation], of_errors: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
         key = "pr_auc_wrong" if of_errors else "average_precision"
-        bundles = _bundles(views, key, lambda run: _precision(run, of_errors))
+        bundles = _bundles(models, key, lambda run: _precision(run, of_errors))
         figure = spread.mean_curves(bundles, GRID, "Recall", "Precision", None, True)
-        return figure, _caption(views, key)
+        return figure, _caption(models, key)
 
-    return chart_or_reason("runs-pr", f"PR: {_aim(views[0], of_errors)}", draw)
+    return chart_or_reason("runs-pr", f"PR: {_aim(models[0], of_errors)}", draw)
 
 
-def arc_chart(views: Sequence[ModelEvaluation]) -> Chart:
+def arc_chart(models: Sequence[ModelEvaluation]) -> Chart:
     def draw() -> tuple[Figure, str]:
-        titles = views[0].words.say("Rows sent to review"), "Accuracy on the rest"
-        key = "aurc" if len(views) > 1 else "arc_auc_above_baseline"  # the weaker model has the more to gain
-        figure = spread.mean_curves(_bundles(views, key, _accuracy), GRID * MOST_REJECTED, *titles, None, False)
-        return figure, _caption(views, key)
+        titles = models[0].words.say("Rows sent to review"), "Accuracy on the rest"
+        key = "aurc" if len(models) > 1 else "arc_auc_above_baseline"  # the weaker model has the more to gain
+        figure = spread.mean_curves(_bundles(models, key, _accuracy), GRID * MOST_REJECTED, *titles, None, False)
+        return figure, _caption(models, key)
 
-    return chart_or_reason("runs-arc", views[0].words.say("Accuracy as doubtful rows are rejected"), draw)
+    return chart_or_reason("runs-arc", models[0].words.say("Accuracy as doubtful rows are rejected"), draw)

@@ -14,28 +14,28 @@ from errdash.wording import number
 SKILL = METRICS["roc_auc_wrong"]
 
 
-def direction(view: ModelEvaluation, variant: Variant) -> str:
-    own = view.test_rows.output.user_variants.get(variant.key)
-    return "higher" if (own.higher_is_wrong if own else variant in view.learned_variants) else "lower"
+def direction(model: ModelEvaluation, variant: Variant) -> str:
+    own = model.test_rows.output.user_variants.get(variant.key)
+    return "higher" if (own.higher_is_wrong if own else variant in model.learned_variants) else "lower"
 
 
-def _skills(view: ModelEvaluation) -> dict[str, Estimate]:
+def _skills(model: ModelEvaluation) -> dict[str, Estimate]:
     """By signal. In one file of several models, small_entropy and large_entropy are the same signal."""
-    own_name = re.compile(rf"^{re.escape(view.name)}[\W_]+|[\W_]+{re.escape(view.name)}$", re.IGNORECASE)
-    names = [own_name.sub("", variant.label) for variant in view.variants]
+    own_name = re.compile(rf"^{re.escape(model.name)}[\W_]+|[\W_]+{re.escape(model.name)}$", re.IGNORECASE)
+    names = [own_name.sub("", variant.label) for variant in model.variants]
     return {
-        name if names.count(name) == 1 else variant.label: SKILL.estimate_by(view, variant)
-        for name, variant in zip(names, view.variants, strict=True)
+        name if names.count(name) == 1 else variant.label: SKILL.estimate_by(model, variant)
+        for name, variant in zip(names, model.variants, strict=True)
     }
 
 
-def grids(views: Sequence[ModelEvaluation]) -> list[Table]:
+def grids(models: Sequence[ModelEvaluation]) -> list[Table]:
     """Models by signals, where there is any signal."""
-    skills = [_skills(view) for view in views]
+    skills = [_skills(model) for model in models]
     signals = dict.fromkeys(name for found in skills for name in found)
-    columns = [Column("Model", [view.name for view in views])]
+    columns = [Column("Model", [model.name for model in models])]
     columns += [Column(f"By {name}", [one.get(name) for one in skills], number, heading=name) for name in signals]
     caption = f"Error ROC-AUC. {SKILL.explanation} Guessing gives 0.5. Ranges are 95% intervals."
-    colours = [style.colour(view.position) for view in views]
+    colours = [style.colour(model.position) for model in models]
     title = "How well each signal finds each model's errors"
     return [Table(title, columns, caption, colours, key="signals")] if signals else []

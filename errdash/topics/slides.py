@@ -17,19 +17,19 @@ class Slide:
 
     def panel(self, evaluation: Evaluation) -> Charts | Explorer | None:
         """The topic's first panel with something to show. The opening slide has the decision's slider, or none."""
-        view = evaluation.focus
+        model = evaluation.focus
         if self.topic is overview.TOPIC:
-            has_threshold = view.has_classes and (view.policy.decision is not None or picturing.is_about_label(view))
+            has_threshold = model.has_classes and (model.policy.decision is not None or picturing.is_about_label(model))
             blocks = flattened(classification.blocks(evaluation)) if has_threshold else ()
             return next((block for block in blocks if isinstance(block, Explorer)), None)
         panels = (block for block in flattened(self.topic.blocks(evaluation)) if isinstance(block, Charts | Explorer))
         return next((panel for panel in panels if any(chart.figure is not None for chart in panel.charts)), None)
 
-    def still(self, view: ModelEvaluation) -> Picture | None:
+    def still(self, model: ModelEvaluation) -> Picture | None:
         """For an opening slide without a slider."""
-        if self.topic is not overview.TOPIC or view.policy.band or not view.decisions.has_labels:
+        if self.topic is not overview.TOPIC or model.policy.band or not model.decisions.has_labels:
             return None
-        return picturing.unmoved(view, picturing.is_about_label(view))
+        return picturing.unmoved(model, picturing.is_about_label(model))
 
 
 def slides(evaluation: Evaluation) -> list[Slide]:

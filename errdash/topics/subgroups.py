@@ -22,17 +22,17 @@ NAMES = {
 }
 
 
-def blocks(view: ModelEvaluation, column: str, key: str) -> Iterator[Block]:
-    yield Lead(sentence(view, column))
-    if reason := side_columns.exclusions(view.test_rows).get(column):
+def blocks(model: ModelEvaluation, column: str, key: str) -> Iterator[Block]:
+    yield Lead(sentence(model, column))
+    if reason := side_columns.exclusions(model.test_rows).get(column):
         yield Notice(f"Read this with care: {reason}.", "warning")
-    found = subgroups.of(view, column)
+    found = subgroups.of(model, column)
     if measures := list(found[0].results):
-        charts = [_chart(view, found, measure, measure == measures[0]) for measure in measures]
+        charts = [_chart(model, found, measure, measure == measures[0]) for measure in measures]
         yield Charts(key, charts, 2 if len(charts) in (2, 4) else min(len(charts), 3))
-        yield table(view, column, f"{key}-table")
+        yield table(model, column, f"{key}-table")
         yield Aside(
-            view.words.say(
+            model.words.say(
                 "Lines are 95% intervals. A diamond, or an entry under “Real gaps”, "
                 "marks a gap to the other rows that is "
                 "too large to be chance, after Holm's correction over the whole table."
@@ -50,11 +50,11 @@ def _is_worse(measure: str, result: Result) -> bool:
     return not result.is_higher
 
 
-def sentence(view: ModelEvaluation, column: str) -> str:
-    found, opening = subgroups.of(view, column), f"By {quoted(column)},"
+def sentence(model: ModelEvaluation, column: str) -> str:
+    found, opening = subgroups.of(model, column), f"By {quoted(column)},"
     results = [(measure, one, result) for one in found for measure, result in one.results.items()]
     if all(result.p is None for *_, result in results):
-        return f"{opening} there are no subgroups with enough {view.words.rows} to compare."
+        return f"{opening} there are no subgroups with enough {model.words.rows} to compare."
     real = [entry for entry in results if entry[2].is_real]
     if not real:
         return f"{opening} no gap between the {count(len(found), 'subgroup')} is too large to be chance."
@@ -63,7 +63,7 @@ def sentence(view: ModelEvaluation, column: str) -> str:
     others = (
         quoted(next(other.name for other in found if other is not one))
         if len(found) == 2
-        else view.words.say("the other rows")
+        else model.words.say("the other rows")
     )
     against = f"{result.verdict} than" if result.rest is None else f"against {show(result.rest)}"
     return (
@@ -72,15 +72,15 @@ def sentence(view: ModelEvaluation, column: str) -> str:
     )
 
 
-def _chart(view: ModelEvaluation, found: list[Subgroup], measure: str, is_first: bool) -> Chart:
+def _chart(model: ModelEvaluation, found: list[Subgroup], measure: str, is_first: bool) -> Chart:
     results = [one.results[measure] for one in found]
     figure = forest(
         [one.name for one in found],
         [result.estimate for result in results],
         [result.is_real and _is_worse(measure, result) for result in results],
         [result.is_real for result in results],
-        _reference(view, measure),
-        style.colour(view.position),
+        _reference(model, measure),
+        style.colour(model.position),
         measure != "roc_auc",
     )
     targets = [None if one.where is None else at for at, one in enumerate(found)]
@@ -89,11 +89,11 @@ def _chart(view: ModelEvaluation, found: list[Subgroup], measure: str, is_first:
     )
 
 
-def _reference(view: ModelEvaluation, measure: str) -> tuple[str, float] | None:
+def _reference(model: ModelEvaluation, measure: str) -> tuple[str, float] | None:
     if measure == "calibration_gap":
         return "calibrated", 0.0
-    overall = subgroups.overall(view, measure).value
-    return None if overall is None else (view.words.say("all rows"), overall)
+    overall = subgroups.overall(model, measure).value
+    return None if overall is None else (model.words.say("all rows"), overall)
 
 
 def _real_gaps(one: Subgroup) -> str | None:
@@ -103,26 +103,26 @@ def _real_gaps(one: Subgroup) -> str | None:
     return "; ".join([f"{side} {listed(names)}" for side, names in by_side.items() if names] + calibration) or None
 
 
-def table(view: ModelEvaluation, column: str, key: str) -> Table:
-    found, label = subgroups.of(view, column), view.words.positive
-    follows = f"It also moves with how common {label} is in the subgroup." if view.has_classes else ""
+def table(model: ModelEvaluation, column: str, key: str) -> Table:
+    found, label = subgroups.of(model, column), model.words.positive
+    follows = f"It also moves with how common {label} is in the subgroup." if model.has_classes else ""
     helps = {"precision": follows, "accuracy": follows} | {
         "calibration_gap": f"The mean probability of {label} minus its true share. Above zero is too high."
-        if subgroups.calibrates_positive(view)
+        if subgroups.calibrates_positive(model)
         else "Mean confidence minus accuracy. Above zero is overconfident."
     }
-    where = "" if view.test_rows.sampling.weights is None else " in the file"
+    where = "" if model.test_rows.sampling.weights is None else " in the file"
     columns = [
         Column("Subgroup", [one.name for one in found]),
-        Column(f"{view.words.say('Rows')}{where}", [one.rows for one in found], whole),
+        Column(f"{model.words.say('Rows')}{where}", [one.rows for one in found], whole),
     ]
-    if view.has_classes:
+    if model.has_classes:
         columns.append(
             Column(
                 f"Positives{where}",
                 [one.positives for one in found],
                 whole,
-                f"{view.words.say('Rows')} that are truly {label}.",
+                f"{model.words.say('Rows')} that are truly {label}.",
             )
         )
     columns += [
@@ -130,7 +130,7 @@ def table(view: ModelEvaluation, column: str, key: str) -> Table:
         for name in found[0].results
     ]
     columns.append(Column("Real gaps", list(map(_real_gaps, found))))
-    caption = f"The positive label is {label}." if view.has_classes else ""
-    if view.policy.band:
-        caption += view.words.say(" Rows sent to review count as not flagged, and accuracy leaves them out.")
+    caption = f"The positive label is {label}." if model.has_classes else ""
+    if model.policy.band:
+        caption += model.words.say(" Rows sent to review count as not flagged, and accuracy leaves them out.")
     return Table(f"Subgroups of {quoted(column)}", columns, caption, key=key)

@@ -86,12 +86,14 @@ def choices_for(options: Options) -> dict[str, str]:
     return {name: text for name, value in given.items() if (text := written(name, value))}
 
 
-def key_for(name: str, view: ModelEvaluation) -> str:
+def key_for(name: str, model: ModelEvaluation) -> str:
     """The parameter that holds a threshold set by hand for this model, label and score."""
     if name != "reject_threshold":
-        return _class_key(name, view)
-    rule, variant = view.policy.decision, view.policy.error_score
-    return _key(name, view, variant and (variant.key, variant.explanation), rule and (view.label, rule.low, rule.high))
+        return _class_key(name, model)
+    rule, variant = model.policy.decision, model.policy.error_score
+    return _key(
+        name, model, variant and (variant.key, variant.explanation), rule and (model.label, rule.low, rule.high)
+    )
 
 
 def _class_key(name: str, rows: ModelRows) -> str:
@@ -107,11 +109,11 @@ def _key(name: str, rows: ModelRows, *score: object) -> str:
     return f"{zlib.crc32(repr(owner).encode()):08x}.{name}"
 
 
-def _prevalence(view: ModelRows, share: float, label: str | None) -> dict[str, float]:
+def _prevalence(model: ModelRows, share: float, label: str | None) -> dict[str, float]:
     """It stays with its label. Of two classes, the other one has the rest."""
-    if label in (None, view.label):
+    if label in (None, model.label):
         return {"prevalence": share}
-    classes = view.test_rows.classes
+    classes = model.test_rows.classes
     return {"prevalence": round(1 - share, 12)} if len(classes) == 2 and label in classes else {}
 
 

@@ -15,14 +15,14 @@ from errdash.topics.blocks import Charts, Table
 from errdash.ui import asking, choices, rows, show
 
 
-def weak_spots(view: ModelEvaluation) -> None:
-    if view.has_classes and side_columns.usable(view.single_rows.test_rows):
+def weak_spots(model: ModelEvaluation) -> None:
+    if model.has_classes and side_columns.usable(model.single_rows.test_rows):
         kinds = {"errors": "All errors", "misses": "Misses", "false-alarms": "False alarms"}
-        choices.select("weak_spots_in", "Look in", kinds, mistakes.usual_kind(view), width=200)
-    outcome = {"errors": "all", "misses": "fn", "false-alarms": "fp"}[mistakes.sought(view).kind]
+        choices.select("weak_spots_in", "Look in", kinds, mistakes.usual_kind(model), width=200)
+    outcome = {"errors": "all", "misses": "fn", "false-alarms": "fp"}[mistakes.sought(model).kind]
 
     def cards(table: Table) -> None:
-        for place, spot in enumerate(failures.found_spots(view)):
+        for place, spot in enumerate(failures.found_spots(model)):
             with st.container(border=True, key=f"spot-{place}", gap="xsmall"):
                 with st.container(horizontal=True, vertical_alignment="center"):
                     show.heading(describe(spot.where))
@@ -36,19 +36,19 @@ def weak_spots(view: ModelEvaluation) -> None:
             show.copy_control(table)
 
     def left_out(_: object) -> None:
-        if len(table := failures.left_out_table(view)):
+        if len(table := failures.left_out_table(model)):
             with st.expander("Columns that were not searched", type="compact"):
                 show.table(table)
 
-    show.blocks(naming.about(view.name, failures.weak_spots(view)), {"spots": cards, "left-out": left_out})
+    show.blocks(naming.about(model.name, failures.weak_spots(model)), {"spots": cards, "left-out": left_out})
 
 
-def by_column(view: ModelEvaluation) -> None:
-    own = view.single_rows.test_rows
+def by_column(model: ModelEvaluation) -> None:
+    own = model.single_rows.test_rows
     names = list(dict.fromkeys([*side_columns.usable(own), *own.table.columns]))
     if not names:
         raise Unavailable("A breakdown needs columns that describe the rows, such as site, device or age.")
-    chosen = list(subgroups.chosen(view))
+    chosen = list(subgroups.chosen(model))
     names = list(dict.fromkeys(names + chosen))  # one that was chosen for another model can still be taken off
 
     def store(columns: list[str]) -> None:
@@ -61,36 +61,36 @@ def by_column(view: ModelEvaluation) -> None:
         width=420,
         **choices.bind("by-columns", chosen, store, names),
     )
-    if view.sample is not None and not chosen:
+    if model.sample is not None and not chosen:
         show.aside("This preview is from a sample. Pick the column in the list above to count all rows.")
-        view = view.single_rows
-    weakest = None if chosen else _weakest_column(view)
+        model = model.single_rows
+    weakest = None if chosen else _weakest_column(model)
     for place, column in enumerate(chosen or [choices.one_of("column", names, weakest)]):
-        _subgroups(view, column, f"breakdown-{place}", place == 0)
+        _subgroups(model, column, f"breakdown-{place}", place == 0)
 
 
-def _weakest_column(view: ModelEvaluation) -> str | None:
+def _weakest_column(model: ModelEvaluation) -> str | None:
     try:
-        return next((spot.columns[0] for spot in failures.found_spots(view)), None)
+        return next((spot.columns[0] for spot in failures.found_spots(model)), None)
     except Unavailable:
         return None
 
 
-def _subgroups(view: ModelEvaluation, column: str, key: str, is_first: bool) -> None:
+def _subgroups(model: ModelEvaluation, column: str, key: str, is_first: bool) -> None:
     def clickable(charts: Charts) -> None:
-        wheres = [one.where for one in subgroups.of(view, column)]
+        wheres = [one.where for one in subgroups.of(model, column)]
         show.panel(charts, picked=lambda at: rows.open_slice(wheres[at] or ()))
         show.aside("Click a subgroup to see its rows." if is_first else "")
 
-    show.blocks(naming.about(view.name, subgroup_topic.blocks(view, column, key)), {key: clickable})
-    if view.decisions.has_labels and column in view.test_rows.table:
+    show.blocks(naming.about(model.name, subgroup_topic.blocks(model, column, key)), {key: clickable})
+    if model.decisions.has_labels and column in model.test_rows.table:
         with st.expander("Where the errors are", type="compact"):
-            show.table(replace(failures.breakdown_table(view, column), key=f"{key}-errors"))
+            show.table(replace(failures.breakdown_table(model, column), key=f"{key}-errors"))
 
 
-def by_class(view: ModelEvaluation) -> None:
+def by_class(model: ModelEvaluation) -> None:
     def clickable(charts: Charts) -> None:
-        show.panel(charts, picked=rows.cell_opener(view))
+        show.panel(charts, picked=rows.cell_opener(model))
         show.aside("Click a bar to see its rows.")
 
-    show.blocks(naming.about(view.name, failures.by_class(view)), {"classes": clickable})
+    show.blocks(naming.about(model.name, failures.by_class(model)), {"classes": clickable})

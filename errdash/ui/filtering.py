@@ -15,15 +15,15 @@ def narrow(where: Where) -> None:
     choices.update(where=choices.written(tuple(dict.fromkeys((*choices.where(), *where)))))
 
 
-def control(view: ModelEvaluation) -> None:
-    if len(view.single_rows.test_rows.table.columns):
-        choices.popover("Filter every page", "filter", lambda: _fields(view.single_rows))
+def control(model: ModelEvaluation) -> None:
+    if len(model.single_rows.test_rows.table.columns):
+        choices.popover("Filter every page", "filter", lambda: _fields(model.single_rows))
 
 
-def _fields(view: ModelEvaluation) -> None:
-    names = list(dict.fromkeys([*side_columns.usable(view.test_rows), *view.test_rows.table.columns]))
+def _fields(model: ModelEvaluation) -> None:
+    names = list(dict.fromkeys([*side_columns.usable(model.test_rows), *model.test_rows.table.columns]))
     column = choices.select("filter_by", "Column", dict(zip(names, names, strict=True)))
-    grouped = breakdown.grouping(view.test_rows, column)
+    grouped = breakdown.grouping(model.test_rows, column)
     parts = {describe(where): where for where in grouped.wheres if where}
 
     def pick(text: str | None) -> None:
@@ -54,10 +54,10 @@ def _typed(text: str) -> None:
 
 
 def sign(evaluation: Evaluation) -> None:
-    view = evaluation.focus
-    is_weighted = view.test_rows.sampling.weights is not None
-    noun = "rows of the file" if is_weighted else view.words.rows
-    shown = f"Every page shows these {view.test_rows.row_count:,} of {view.unfiltered_test_rows.row_count:,} {noun}."
+    model = evaluation.focus
+    is_weighted = model.test_rows.sampling.weights is not None
+    noun = "rows of the file" if is_weighted else model.words.rows
+    shown = f"Every page shows these {model.test_rows.row_count:,} of {model.unfiltered_test_rows.row_count:,} {noun}."
     with st.container(horizontal=True, vertical_alignment="center", key="filter-sign"):
         show.notice(f"Filter on: {describe(evaluation.where)}.", "warning", shown)
         st.button("Show all rows", on_click=choices.update, kwargs={"where": None}, icon=":material/filter_alt_off:")

@@ -9,11 +9,11 @@ from errdash.schema import side_columns
 from errdash.ui import asking, choices, jobs, session, show, versions
 
 
-def form(view: ModelEvaluation) -> None:
-    if not view.decisions.has_labels:
+def form(evaluated: ModelEvaluation) -> None:
+    if not evaluated.decisions.has_labels:
         return
     st.subheader("Learn to predict the errors", anchor=False)
-    model = view.single_rows.all_rows
+    model = evaluated.single_rows.all_rows
     with show.section():
         require_single_rows(model, "Learning an error predictor")
         show.aside(
@@ -21,7 +21,7 @@ def form(view: ModelEvaluation) -> None:
             "model's own scores, and joins the variants. Pick none to see what the scores achieve alone."
         )
         usable = [name for name in side_columns.usable(model) if learning.refusal(model, name) is None]
-        taken = {*_feature_sets(), *(variant.key for variant in view.variants)}
+        taken = {*_feature_sets(), *(variant.key for variant in evaluated.variants)}
         tag = f"{hash(model.key)}-{len(_feature_sets())}"
         with st.form("learn", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
             offered = list(dict.fromkeys([*usable, *model.table.columns]))

@@ -38,8 +38,8 @@ def menu(pages: dict[str, StreamlitPage]) -> StreamlitPage:
     return st.navigation({group: [pages[key] for key in keys] for group, keys in GROUPS.items()}, expanded=True)
 
 
-def applies(key: str, view: ModelEvaluation) -> bool:
-    return all(topic.applies(view) for topic in TOPICS.values() if topic.page == key)
+def applies(key: str, model: ModelEvaluation) -> bool:
+    return all(topic.applies(model) for topic in TOPICS.values() if topic.page == key)
 
 
 def open_next(key: str) -> None:

@@ -17,8 +17,8 @@ NONE = ""  # no column has an empty name
 
 
 def doubts(evaluation: Evaluation) -> None:
-    view = evaluation.focus
-    for place, doubt in enumerate(notes.doubts(view)):
+    model = evaluation.focus
+    for place, doubt in enumerate(notes.doubts(model)):
         guessed = _guessed_truth(evaluation, doubt)
         if doubt.option not in ("weight", "where") and guessed is None:
             show.notice(doubt.finding, "doubt", notes.remedy_on_page(doubt))
@@ -28,9 +28,9 @@ def doubts(evaluation: Evaluation) -> None:
             if guessed is not None:
                 st.button("That is right", f"confirm-truth-{place}", on_click=_confirm_truth, args=(guessed,))
             elif doubt.option == "where":
-                splits.without_training_button(view)
+                splits.without_training_button(model)
             else:
-                use = {"weight": sampling_notes.unused_weight(view)}
+                use = {"weight": sampling_notes.unused_weight(model)}
                 st.button("Use it", key="use-weight", type="primary", on_click=choices.update, kwargs=use)
 
 
@@ -46,22 +46,22 @@ def _confirm_truth(own: str) -> None:
     reread(own, lambda old: old.with_roles(replace(old.asked, truth=old.roles.truth, one_hot=old.roles.one_hot)))
 
 
-def control(view: ModelEvaluation) -> None:
-    rows = view.single_rows.all_rows
+def control(model: ModelEvaluation) -> None:
+    rows = model.single_rows.all_rows
     roles = {name: rows.column_roles.get(name) for name in rows.table.columns}
     free = [name for name, role in roles.items() if role not in ("truth", "prediction", "score")]
 
     def fields() -> None:
-        _weight(view, [name for name in free if rows.table[name].dtype.kind in "iuf" and roles[name] != "id"])
-        _group(view, [name for name in free if roles[name] not in ("weight", "count")])
-        if view.has_classes:
-            _prevalence(view)
+        _weight(model, [name for name in free if rows.table[name].dtype.kind in "iuf" and roles[name] != "id"])
+        _group(model, [name for name in free if roles[name] not in ("weight", "count")])
+        if model.has_classes:
+            _prevalence(model)
 
     choices.popover(notes.SAMPLING_CONTROL, "sampling", fields)
 
 
-def _weight(view: ModelEvaluation, columns: list[str]) -> None:
-    chosen = sampling_notes.column(view, "weight") or NONE
+def _weight(model: ModelEvaluation, columns: list[str]) -> None:
+    chosen = sampling_notes.column(model, "weight") or NONE
     options = list(dict.fromkeys([NONE, *columns, chosen]))
     st.selectbox(
         "Weight",
@@ -72,13 +72,13 @@ def _weight(view: ModelEvaluation, columns: list[str]) -> None:
     )
 
 
-def _group(view: ModelEvaluation, columns: list[str]) -> None:
+def _group(model: ModelEvaluation, columns: list[str]) -> None:
     def store(name: str) -> None:
         choices.update(group=name, no_groups=asking.written("no_groups", name == NONE and is_detected))
 
     chosen, is_detected = (
-        sampling_notes.column(view, "group") or NONE,
-        bool(sampling_signs.repeating_id(view.single_rows.all_rows)),
+        sampling_notes.column(model, "group") or NONE,
+        bool(sampling_signs.repeating_id(model.single_rows.all_rows)),
     )
     options = list(dict.fromkeys([NONE, *columns, chosen]))
     st.selectbox(
@@ -90,17 +90,17 @@ def _group(view: ModelEvaluation, columns: list[str]) -> None:
     )
 
 
-def _prevalence(view: ModelEvaluation) -> None:
+def _prevalence(model: ModelEvaluation) -> None:
     def store(typed: float | None) -> None:
         try:
             share = None if typed is None else OPTIONS["prevalence"].parsed([f"{typed / 100:.12g}"])
         except InputError:
             versions.tell(f"The share in real use must be above 0% and below 100%, not {typed:g}%.", "warning")
         else:
-            label = None if share is None else view.label
+            label = None if share is None else model.label
             choices.update((), prevalence=asking.written("prevalence", share), **{asking.PREVALENCE_OF: label})
 
-    share = view.options.prevalence
+    share = model.options.prevalence
     st.number_input(
         "Share of the positive label in real use, %",
         value=None,
@@ -109,4 +109,4 @@ def _prevalence(view: ModelEvaluation) -> None:
         placeholder="As in the file",
         **choices.bind("prevalence", share and float(f"{share * 100:.10g}"), store),
     )
-    show.aside(f"Give it if {view.words.positive} is rarer or commoner there than in the file.")
+    show.aside(f"Give it if {model.words.positive} is rarer or commoner there than in the file.")

@@ -108,49 +108,51 @@ def _body(page: StreamlitPage, evaluation: Evaluation | None) -> None:
 
 
 def _sidebar(evaluation: Evaluation) -> None:
-    view = evaluation.focus
+    model = evaluation.focus
     names = evaluation.names
-    choices.select("model", "Model", dict(zip(names, names, strict=True)), view.name)
-    if view.has_classes:
-        _label_picker(view)
-    variants = {variant.key: variant.label for variant in for_comparing_variants(view).variants}
+    choices.select("model", "Model", dict(zip(names, names, strict=True)), model.name)
+    if model.has_classes:
+        _label_picker(model)
+    variants = {variant.key: variant.label for variant in for_comparing_variants(model).variants}
     if not variants:
         lack = (
             "this file has no confidence or uncertainty"
-            if view.decisions.has_labels
+            if model.decisions.has_labels
             else "a raw score needs a threshold first"
         )
         show.aside(f"No scoring variant: {lack}.")
         return
     meaning = "The score that stands for “this decision is wrong”. It decides which rows are rejected first."
-    if view.chosen_variant is None:  # an engine has counted the positive label's score instead
+    if model.chosen_variant is None:  # an engine has counted the positive label's score instead
         choices.select("variant", "Scoring variant", {"": "Choose one", **variants}, help=meaning)
         return
-    choices.select("variant", "Scoring variant", variants, view.chosen_variant.key, help=meaning)
-    only = f"Scoring variant: {view.chosen_variant.label}. " if len(variants) == 1 else ""
-    show.aside(only + view.chosen_variant.explanation)
+    choices.select("variant", "Scoring variant", variants, model.chosen_variant.key, help=meaning)
+    only = f"Scoring variant: {model.chosen_variant.label}. " if len(variants) == 1 else ""
+    show.aside(only + model.chosen_variant.explanation)
 
 
-def _label_picker(view: ModelEvaluation) -> None:
-    rows = view.test_rows
+def _label_picker(model: ModelEvaluation) -> None:
+    rows = model.test_rows
     if rows.labels is None:
         name, labels = "Positive label", rows.classes
         meaning = "The class that precision, recall and the class ROC are about."
     else:
         name, labels = "Label", rows.labels.names
         meaning = "A row can have several labels. Every page is about this one."
-    choices.select("positive", name, dict(zip(labels, view.words.each(labels), strict=True)), view.label, help=meaning)
+    choices.select(
+        "positive", name, dict(zip(labels, model.words.each(labels), strict=True)), model.label, help=meaning
+    )
 
 
 def _decision_line(evaluation: Evaluation, has_chooser: bool) -> None:
-    view = evaluation.focus
+    model = evaluation.focus
     with st.container(horizontal=True, vertical_alignment="center", key="decision-line"):
-        st.html(markup.block("decision", decision.in_force(view, len(evaluation.views) > 1)), width="content")
-        if view.options.has(*DECISION_OPTIONS):
-            thresholds.own_labels_button(view)
-        elif view.class_question.has_score and not has_chooser:
+        st.html(markup.block("decision", decision.in_force(model, len(evaluation.models) > 1)), width="content")
+        if model.options.has(*DECISION_OPTIONS):
+            thresholds.own_labels_button(model)
+        elif model.class_question.has_score and not has_chooser:
             thresholds.threshold_offer()
-        splits.offer(view)
+        splits.offer(model)
         presenting.offer()
-    for note in notes.about_options(view):
+    for note in notes.about_options(model):
         show.notice(note, "warning")

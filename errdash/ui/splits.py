@@ -17,9 +17,9 @@ def _choose(name: str, texts: list[str]) -> None:
     choices.update(OPTIONS, **{name: asking.written(name, texts or None)})
 
 
-def offer(view: ModelEvaluation) -> None:
+def offer(model: ModelEvaluation) -> None:
     """One click, where the file has validation rows and others."""
-    if wanted := split_notes.offer(view):
+    if wanted := split_notes.offer(model):
         st.button(
             "Choose on validation, confirm on the rest",
             "use-split",
@@ -31,8 +31,8 @@ def offer(view: ModelEvaluation) -> None:
         )
 
 
-def without_training_button(view: ModelEvaluation) -> None:
-    if (column := split_notes.pooled_training(view)) and column.others:
+def without_training_button(model: ModelEvaluation) -> None:
+    if (column := split_notes.pooled_training(model)) and column.others:
         kept = [condition for condition in choices.where() if condition.column != column.name]
         where = choices.written((*kept, column.is_held_out))
         st.button("Leave them out", "drop-training", on_click=choices.update, kwargs={"where": where}, type="primary")
@@ -40,14 +40,14 @@ def without_training_button(view: ModelEvaluation) -> None:
 
 def control(evaluation: Evaluation) -> None:
     """Only where there is a column or another file to set rows apart by."""
-    view = evaluation.focus
-    if view.split or len(evaluation.study.sources) > 1 or side_columns.usable(view.single_rows.test_rows):
+    model = evaluation.focus
+    if model.split or len(evaluation.study.sources) > 1 or side_columns.usable(model.single_rows.test_rows):
         choices.popover("Which rows choose the rules", "splits", lambda: _fields(evaluation))
 
 
 def _fields(evaluation: Evaluation) -> None:
-    view, options, study = evaluation.focus, evaluation.options, evaluation.study
-    parts = [Condition(one.name, "=", value) for one in split_columns.found(view.all_rows) for value in one.others]
+    model, options, study = evaluation.focus, evaluation.options, evaluation.study
+    parts = [Condition(one.name, "=", value) for one in split_columns.found(model.all_rows) for value in one.others]
     offered = {SAME: "The same rows that are reported on"} | {part.typed: f"Rows where {part}" for part in parts}
     typed = " and ".join(options.choose_on or ())
     offered.setdefault(typed, f"Rows where {typed}")

@@ -30,9 +30,9 @@ FLAGGING_COSTS = _Way("Costs", {"fp_cost": 1, "fn_cost": 5})
 REVIEWING_COSTS = _Way("Costs", {"error_cost": 10, "review_cost": 1})
 
 
-def decision_rule(view: ModelEvaluation) -> None:
+def decision_rule(model: ModelEvaluation) -> None:
     ways = [
-        *([OWN] if view.test_rows.output.predicted is not None else []),
+        *([OWN] if model.test_rows.output.predicted is not None else []),
         _Way("Best F1", {"best_f1": True}),
         FLAGGING_COSTS,
         _Way("Precision", {"min_precision": 0.9}),
@@ -40,61 +40,61 @@ def decision_rule(view: ModelEvaluation) -> None:
         BAND,
     ]
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        active = _chooser(view, "decision", ways, DECISION_OPTIONS)
+        active = _chooser(model, "decision", ways, DECISION_OPTIONS)
         if active is BAND:
-            number_input("min_recall", view.options.min_recall, "Miss at most", complement=True)
-            number_input("min_precision", view.options.min_precision, "Flags right, at least")
+            number_input("min_recall", model.options.min_recall, "Miss at most", complement=True)
+            number_input("min_precision", model.options.min_precision, "Flags right, at least")
         else:
-            _inputs(view, active)
-        if view.options.has(*TARGETS):
+            _inputs(model, active)
+        if model.options.has(*TARGETS):
             meaning = "Choose the threshold so that the target holds on new rows too, not only on these."
             store = lambda is_on: choices.update(guaranteed=asking.written("guaranteed", is_on))  # noqa: E731
-            st.toggle("Guaranteed", help=meaning, **choices.bind("guaranteed", view.options.guaranteed, store))
-        if view.options.guaranteed:
-            number_input("certainty", view.options.certainty)
-        if view.options.has(*DECISION_OPTIONS):
-            _pricing(view, active, FLAGGING_COSTS)
-    _tell_of_kept(view, "threshold", "band")
+            st.toggle("Guaranteed", help=meaning, **choices.bind("guaranteed", model.options.guaranteed, store))
+        if model.options.guaranteed:
+            number_input("certainty", model.options.certainty)
+        if model.options.has(*DECISION_OPTIONS):
+            _pricing(model, active, FLAGGING_COSTS)
+    _tell_of_kept(model, "threshold", "band")
 
 
-def reject_rule(view: ModelEvaluation) -> None:
+def reject_rule(model: ModelEvaluation) -> None:
     ways = [
         _Way("Review budget", {"review_budget": DEFAULT_BUDGET}),
         REVIEWING_COSTS,
-        _Way("Guarantee", {"max_error": suggested_target(view)}),
+        _Way("Guarantee", {"max_error": suggested_target(model)}),
     ]
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        active = _chooser(view, "reject", ways, REJECT_OPTIONS, ways[0])
-        _inputs(view, active)
-        if view.options.has("max_error"):
-            number_input("certainty", view.options.certainty, key="reject-certainty")
-        _pricing(view, active, REVIEWING_COSTS)
-        if view.policy.band:
+        active = _chooser(model, "reject", ways, REJECT_OPTIONS, ways[0])
+        _inputs(model, active)
+        if model.options.has("max_error"):
+            number_input("certainty", model.options.certainty, key="reject-certainty")
+        _pricing(model, active, REVIEWING_COSTS)
+        if model.policy.band:
             st.button(
-                "Use the band alone", on_click=_choose, args=(_hand_keys(view, REJECT_OPTIONS), REJECT_OPTIONS, {})
+                "Use the band alone", on_click=_choose, args=(_hand_keys(model, REJECT_OPTIONS), REJECT_OPTIONS, {})
             )
-    _tell_of_kept(view, "reject_threshold")
+    _tell_of_kept(model, "reject_threshold")
 
 
-def own_labels_button(view: ModelEvaluation) -> None:
+def own_labels_button(model: ModelEvaluation) -> None:
     label = (
         "Clear the threshold"
-        if view.test_rows.output.predicted is None or not view.policy.decision
+        if model.test_rows.output.predicted is None or not model.policy.decision
         else "Use the model's own labels"
     )
-    arguments = (_hand_keys(view, DECISION_OPTIONS), DECISION_OPTIONS, OWN.defaults)
+    arguments = (_hand_keys(model, DECISION_OPTIONS), DECISION_OPTIONS, OWN.defaults)
     st.button(label, key="own-labels", type="tertiary", icon=":material/undo:", on_click=_choose, args=arguments)
 
 
-def band_offer(view: ModelEvaluation) -> None:
+def band_offer(model: ModelEvaluation) -> None:
     def to_band() -> None:
         _choose(keys, DECISION_OPTIONS, BAND.defaults)
         _choose(reject_keys, REJECT_OPTIONS, {})
 
-    keys, reject_keys = _hand_keys(view, DECISION_OPTIONS), _hand_keys(view, REJECT_OPTIONS)
+    keys, reject_keys = _hand_keys(model, DECISION_OPTIONS), _hand_keys(model, REJECT_OPTIONS)
     with st.container(horizontal=True, vertical_alignment="center"):
         show.notice(
-            f"{capital(view.words.positive)} is rare, so few errors can still mean many misses. "
+            f"{capital(model.words.positive)} is rare, so few errors can still mean many misses. "
             f"A band limits the misses."
         )
         st.button("Choose a band", on_click=to_band)
@@ -108,36 +108,36 @@ def threshold_offer() -> None:
     st.button("Set a threshold", key="set-threshold", type="tertiary", on_click=to_threshold)
 
 
-def explorers(view: ModelEvaluation) -> dict[str, Any]:
+def explorers(model: ModelEvaluation) -> dict[str, Any]:
     """For each explorer, how to draw it so that a released handle is kept for this score."""
     keys = {"decision": "threshold", "band": "band", "reject": "reject_threshold"}
 
     def draw(name: str, block: Any) -> None:
         key, others = (
-            asking.key_for(name, view),
-            _hand_keys(view, REJECT_OPTIONS if name in REJECT_OPTIONS else DECISION_OPTIONS),
+            asking.key_for(name, model),
+            _hand_keys(model, REJECT_OPTIONS if name in REJECT_OPTIONS else DECISION_OPTIONS),
         )
         show.panel(block, threshold=lambda value: choices.update(others, **{key: value}))
 
     return {explorer: partial(draw, name) for explorer, name in keys.items()}
 
 
-def _hand_keys(view: ModelEvaluation, names: Sequence[str]) -> list[str]:
-    return [asking.key_for(name, view) for name in asking.BY_HAND if name in names]
+def _hand_keys(model: ModelEvaluation, names: Sequence[str]) -> list[str]:
+    return [asking.key_for(name, model) for name in asking.BY_HAND if name in names]
 
 
 def _chooser(
-    view: ModelEvaluation, key: str, ways: Sequence[_Way], names: Sequence[str], usual: _Way | None = None
+    model: ModelEvaluation, key: str, ways: Sequence[_Way], names: Sequence[str], usual: _Way | None = None
 ) -> _Way | None:
-    by_label, given = {way.label: way for way in ways}, set(view.options.given(*names)) - {"guaranteed"}
+    by_label, given = {way.label: way for way in ways}, set(model.options.given(*names)) - {"guaranteed"}
     choosing = given - set(COSTS) or given
     active = next((way for way in ways if set(way.defaults) == choosing), None if given else usual)
-    hand_keys = _hand_keys(view, names)
+    hand_keys = _hand_keys(model, names)
 
     def choose(label: str | None) -> None:
         if label is not None:
             defaults = by_label[label].defaults
-            prices = view.options.given(*given - choosing) if defaults else {}
+            prices = model.options.given(*given - choosing) if defaults else {}
             _choose(hand_keys, names, {**prices, **defaults})
 
     bound = choices.bind(f"{key}-way", active and active.label, choose, list(by_label))
@@ -153,22 +153,22 @@ def _choose(hand_keys: Sequence[str], names: Sequence[str], defaults: Mapping[st
     choices.update([*hand_keys, *names, *(KEPT + name for name in wanted)], **resumed)
 
 
-def _tell_of_kept(view: ModelEvaluation, *names: str) -> None:
-    if not view.options.has(*names) and any(key.rpartition(".")[2] in names for key in choices.everything()):
+def _tell_of_kept(model: ModelEvaluation, *names: str) -> None:
+    if not model.options.has(*names) and any(key.rpartition(".")[2] in names for key in choices.everything()):
         show.aside(
             "The threshold that you set by hand belongs to another model, label or score. It is kept for that one."
         )
 
 
-def _inputs(view: ModelEvaluation, way: _Way | None) -> None:
+def _inputs(model: ModelEvaluation, way: _Way | None) -> None:
     for name, default in way.defaults.items() if way else ():
         if name in COSTS:
-            _cost_input(view, name, default)
+            _cost_input(model, name, default)
         elif OPTIONS[name].label:
-            number_input(name, view.options.given(name).get(name, default))
+            number_input(name, model.options.given(name).get(name, default))
 
 
-def _pricing(view: ModelEvaluation, active: _Way | None, by_cost: _Way) -> None:
+def _pricing(model: ModelEvaluation, active: _Way | None, by_cost: _Way) -> None:
     """Costs for a threshold that is chosen in another way."""
     if active is by_cost:
         return
@@ -179,19 +179,19 @@ def _pricing(view: ModelEvaluation, active: _Way | None, by_cost: _Way) -> None:
         for name, default in active.defaults.items() if active else ():  # or the costs would take over from a default
             choices.update((), **{name: choices.get(name) or asking.written(name, default)})
 
-    is_priced = view.options.has(*names)
+    is_priced = model.options.has(*names)
     meaning = "Show what this threshold costs, without moving it."
     st.toggle("Price it", help=meaning, **choices.bind(f"priced-{names[0]}", is_priced, store))
     if is_priced:
         with st.container(horizontal=True, vertical_alignment="bottom", width="content"):
-            _inputs(view, by_cost)
+            _inputs(model, by_cost)
 
 
-def _cost_input(view: ModelEvaluation, name: str, default: float) -> None:
+def _cost_input(model: ModelEvaluation, name: str, default: float) -> None:
     """A number, or one of the file's columns if it has any that could be costs."""
-    cost, kept = getattr(view.options, name), f"{KEPT}{name}.number"
+    cost, kept = getattr(model.options, name), f"{KEPT}{name}.number"
     column = cost if isinstance(cost, str) else ""
-    offered = list(dict.fromkeys(["", *costs.columns(view.all_rows), column]))
+    offered = list(dict.fromkeys(["", *costs.columns(model.all_rows), column]))
 
     def store(picked: str) -> None:
         if picked:

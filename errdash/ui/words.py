@@ -17,11 +17,11 @@ MOST_FIELDS = 6  # with more labels, only the positive one and those that have a
 HINTS = {"row_name": "payment, or person,people", "currency": "$ or EUR"}
 
 
-def control(view: ModelEvaluation) -> None:
+def control(model: ModelEvaluation) -> None:
     def fields() -> None:
-        _names(view)
+        _names(model)
         for name, hint in HINTS.items():
-            bound = choices.bind(name, getattr(view.options, name) or "", partial(_store, name))
+            bound = choices.bind(name, getattr(model.options, name) or "", partial(_store, name))
             st.text_input(OPTIONS[name].label, placeholder=hint, **bound)
 
     choices.popover("Your own words", "words", fields)
@@ -44,8 +44,8 @@ def _store(name: str, typed: Any) -> None:
         versions.tell(f"That cannot be used. Give {OPTIONS[name].kind.wanted}.", "warning")
 
 
-def _names(view: ModelEvaluation) -> None:
-    predictions, named = (view.all_labels or view.test_rows), dict(view.words.names)
+def _names(model: ModelEvaluation) -> None:
+    predictions, named = (model.all_labels or model.test_rows), dict(model.words.names)
     labels = labels_of(predictions)
 
     def rename(label: str, name: str) -> None:
@@ -57,10 +57,10 @@ def _names(view: ModelEvaluation) -> None:
     if not named and (offer := offered_names(predictions)):
         with st.container(horizontal=True, vertical_alignment="center"):
             show.aside(f"Call {listed([f'{quoted(label)} {name}' for label, name in offer.items()])}?")
-            every = dict(view.options.names or ()) | offer
+            every = dict(model.options.names or ()) | offer
             st.button("Use these", key="use-names", type="primary", on_click=_store, args=("names", every))
     for place, label in enumerate(labels):
-        if len(labels) <= MOST_FIELDS or label == view.label or label in named:
+        if len(labels) <= MOST_FIELDS or label == model.label or label in named:
             left, right = st.columns([2, 3], vertical_alignment="center")
             with left:
                 show.aside(f"Call {quoted(label)}")

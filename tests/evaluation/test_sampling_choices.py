@@ -155,7 +155,7 @@ def test_a_learned_chance_and_the_rows_table_follow_the_weights():
 
 
 def test_paired_files_share_the_groups_that_one_of_them_names():
-    first, second = pairing.aligned(*Evaluation.of(study_of([PLAIN, VISITS]), Options()).views)
+    first, second = pairing.aligned(*Evaluation.of(study_of([PLAIN, VISITS]), Options()).models)
     assert (
         first.decisions.matrix.accuracy == second.decisions.matrix.accuracy == view_of(VISITS).decisions.matrix.accuracy
     )

@@ -134,8 +134,8 @@ def test_a_filter_on_the_split_column_narrows_only_the_reported_rows():
 def test_other_models_are_matched_on_the_rows_that_choose():
     other = ROWS.assign(y_prob=(ROWS.y_prob + np.random.default_rng(1).random(len(ROWS))) / 2)
     options = {"threshold": 0.4, "reject_threshold": 0.7, "match_others": True}
-    split = result([ROWS, other], **options)._evaluation.views[1]
-    alone = errdash.evaluate([CHOOSING, part(other, "validation")], **options)._evaluation.views[1]
+    split = result([ROWS, other], **options)._evaluation.models[1]
+    alone = errdash.evaluate([CHOOSING, part(other, "validation")], **options)._evaluation.models[1]
     assert (split.policy.decision, split.decisions.reject_rule) == (alone.policy.decision, alone.decisions.reject_rule)
 
 

@@ -121,7 +121,7 @@ def test_what_is_saved_names_its_model_and_the_mean_gain_alike():
 
 
 def test_compared_models_have_their_aurc_and_their_own_chance_line():
-    views = evaluation_of({"a": binary(), "b": binary(seed=1)}).views
+    views = evaluation_of({"a": binary(), "b": binary(seed=1)}).models
     traces = next(chart for chart in comparison.charts(views) if chart.key == "arc").figure["data"]
     for name, chance, curve in zip("ab", traces[:2], traces[-2:], strict=True):
         assert curve["meta"].startswith(f"{name}: AURC 0.") and chance["meta"] == f"{name}: chance"

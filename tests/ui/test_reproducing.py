@@ -112,7 +112,7 @@ def test_a_threshold_stays_with_its_model_and_label():
     chosen = {asking.key_for("threshold", asking.evaluate(study, {})[0].focus): "0.3"}
     for elsewhere in ({"model": "m1"}, {"positive": "0"}):
         assert asking.evaluate(study, chosen | elsewhere)[0].focus.policy.decision is None
-    first, second = asking.evaluate(study, chosen)[0].views
+    first, second = asking.evaluate(study, chosen)[0].models
     assert first.rule.high == 0.3 != second.rule.high and 0 <= second.counts.tp - first.counts.tp <= 1
     assert asking.evaluate(replace(study, sources=study.sources[1:]), chosen)[0].focus.policy.decision is None
 
