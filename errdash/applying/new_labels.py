@@ -13,7 +13,7 @@ from errdash.problems import InputError
 from errdash.roles.assignment import Roles
 from errdash.roles.labels import Labels, as_index, code_type, find_label, key
 from errdash.roles.values import Values
-from errdash.tables.checks import quoted_list, rows_at
+from errdash.tables.checks import name_rows, quote_list
 from errdash.tables.numbers import is_missing
 from errdash.wording import quoted
 
@@ -50,8 +50,8 @@ def read_codes(values: Values, stated: LabelColumns, layout: Layout, classes: tu
 
 def _unknown(columns: Sequence[str], label: str, where: Array, classes: Sequence[str]) -> InputError:
     return InputError(
-        f"{quoted_list(columns, 2)} holds the class {quoted(label)} in {rows_at(where)}, but the rule knows only "
-        f"{quoted_list(classes, 10)}. Correct or empty those cells, or make a rule from rows that have this class."
+        f"{quote_list(columns, 2)} holds the class {quoted(label)} in {name_rows(where)}, but the rule knows only "
+        f"{quote_list(classes, 10)}. Correct or empty those cells, or make a rule from rows that have this class."
     )
 
 

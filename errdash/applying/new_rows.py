@@ -18,7 +18,7 @@ from errdash.problems import Check, InputError
 from errdash.roles.assignment import Roles, match_column
 from errdash.roles.join import join
 from errdash.roles.values import Values
-from errdash.tables.checks import quoted_list, rows_at
+from errdash.tables.checks import name_rows, quote_list
 from errdash.tables.upload import Sheet, Upload
 from errdash.wording import quoted
 
@@ -55,7 +55,7 @@ def spellings(rule: SavedRule, columns: Sequence[str], holder: str) -> dict[str,
     found = {column: match_column(column, columns) for column in needed}
     if missing := [column for column, name in found.items() if not name]:
         raise InputError(
-            f"The rule needs {quoted_list(missing, 10)}, but the {holder} has {quoted_list(columns, 20)}. "
+            f"The rule needs {quote_list(missing, 10)}, but the {holder} has {quote_list(columns, 20)}. "
             "Add or rename what is missing."
         )
     return {column: name for column, name in found.items() if name}
@@ -73,12 +73,12 @@ def _outputs(rule: SavedRule, values: Values, checks: list[Check]) -> tuple[Outp
     gaps: dict[str, Array] = {}
     found = predicted = None
     if roles.scores is not None:
-        found, gaps[f"score in {quoted_list(roles.scores.columns, 2)}"] = new_scores.read_scores(values, rule, checks)
+        found, gaps[f"score in {quote_list(roles.scores.columns, 2)}"] = new_scores.read_scores(values, rule, checks)
     if roles.is_graded:
         predicted = np.full(size, GRADES.index("right"), np.int8)
     elif roles.pred is not None:
         predicted = read_codes(values, roles.pred, roles, rule.classes)
-        gaps[f"predicted label in {quoted_list(roles.pred.columns, 2)}"] = predicted < 0
+        gaps[f"predicted label in {quote_list(roles.pred.columns, 2)}"] = predicted < 0
     signals = {}
     for name in rule.signals:
         signals[name] = new_scores.ranked(unmasked(values.numbers(name).astype(float)), rule.stand_ins.get(name))
@@ -86,7 +86,9 @@ def _outputs(rule: SavedRule, values: Values, checks: list[Check]) -> tuple[Outp
     has_score = np.ones(size, bool)
     for what, gap in gaps.items():
         if (lost := gap & has_score).any():
-            checks.append(Check("warning", f"Sent {rows_at(lost)} with no {what} to review.", "Fill it in to decide."))
+            checks.append(
+                Check("warning", f"Sent {name_rows(lost)} with no {what} to review.", "Fill it in to decide.")
+            )
             has_score &= ~lost
     if not has_score.any():
         return None, has_score
@@ -120,8 +122,8 @@ def _truth(rule: SavedRule, sheet: Sheet, truth_file: Upload | None, checks: lis
         key = match_column(rule.roles.id, sheet.columns) if rule.roles.id else None
         if None in theirs:
             raise InputError(
-                f"The rule reads the truth from {quoted_list(columns)}, but {truth_file.name} has "
-                f"{quoted_list(own.columns, 20)}. Rename the column."
+                f"The rule reads the truth from {quote_list(columns)}, but {truth_file.name} has "
+                f"{quote_list(own.columns, 20)}. Rename the column."
             )
         joined = join(sheet, own, truth_file.name, Roles(id=key, truth=theirs[0]))
         columns, sheet, unmatched = tuple(joined.names[str(name)] for name in theirs), joined.sheet, joined.unmatched
@@ -141,7 +143,5 @@ def _truth(rule: SavedRule, sheet: Sheet, truth_file: Upload | None, checks: lis
 def _other_models(rule: SavedRule, sheet: Sheet) -> list[Check]:
     column, name = rule.roles.model or ("", "")
     others = set(Values(sheet).labels(column).names) - {name} if column in sheet.frame else set()
-    finding = (
-        f"The rule is for the model {quoted(name)}, but {quoted(column)} also names {quoted_list(sorted(others))}."
-    )
+    finding = f"The rule is for the model {quoted(name)}, but {quoted(column)} also names {quote_list(sorted(others))}."
     return [Check("doubt", finding, "Their rows are decided by it too. Keep only that model's.")] if others else []

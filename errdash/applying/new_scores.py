@@ -14,7 +14,7 @@ from errdash.predictions.layout import ScoreColumns
 from errdash.problems import Check, InputError
 from errdash.roles.measures import softmax
 from errdash.roles.values import Values
-from errdash.tables.checks import quoted_list, rows_at
+from errdash.tables.checks import name_rows, quote_list
 from errdash.wording import quoted
 
 _FARTHEST = 1e38  # stands for infinity, and leaves room for arithmetic
@@ -80,7 +80,7 @@ def _matrix(values: Values, stated: ScoreColumns) -> Array:
     else:
         members = [_vectors(values, column, stated) for column in columns]
         if len({member.shape for member in members}) > 1:
-            raise InputError(f"The vectors in {quoted_list(columns)} differ in length. Give each a score a class.")
+            raise InputError(f"The vectors in {quote_list(columns)} differ in length. Give each a score a class.")
         found = members[0] if len(members) == 1 else np.stack(members, axis=1)
     if found.dtype not in (np.float32, np.float64):
         found = found.astype(np.float32 if found.dtype == np.float16 else np.float64)
@@ -90,8 +90,8 @@ def _matrix(values: Values, stated: ScoreColumns) -> Array:
         found = found.swapaxes(1, 2)
     if found.shape[-1] != width or found.ndim != 2 + stated.has_members:
         raise InputError(
-            f"The rule needs a score for each of {quoted_list(stated.classes)}{', by member' * stated.has_members}, "
-            f"but a row of {quoted_list(columns, 3)} has {' x '.join(map(str, found.shape[1:]))}. "
+            f"The rule needs a score for each of {quote_list(stated.classes)}{', by member' * stated.has_members}, "
+            f"but a row of {quote_list(columns, 3)} has {' x '.join(map(str, found.shape[1:]))}. "
             "Give the outputs of the model that the rule was made for."
         )
     return found
@@ -106,17 +106,17 @@ def _vectors(values: Values, column: str, stated: ScoreColumns) -> Array:
     assert block.labels is not None
     if set(block.labels) != set(stated.keys):
         raise InputError(
-            f"{quoted(column)} scores the classes {quoted_list(block.labels)}, but the rule needs just "
-            f"{quoted_list(stated.keys)}. Give the outputs of the model that the rule was made for."
+            f"{quoted(column)} scores the classes {quote_list(block.labels)}, but the rule needs just "
+            f"{quote_list(stated.keys)}. Give the outputs of the model that the rule was made for."
         )
     return block.values[..., [block.labels.index(name) for name in stated.keys]]
 
 
 def _check_range(flat: Array, gaps: Array, stated: ScoreColumns, checks: list[Check]) -> None:
-    what = quoted_list(stated.columns, 3)
+    what = quote_list(stated.columns, 3)
     far = ((flat < -PROBABILITY_SLACK) | (flat > 1 + PROBABILITY_SLACK)).any(axis=1) & ~gaps
     if far.any():
-        raise out_of_range(stated, rows_at(far))
+        raise out_of_range(stated, name_rows(far))
     if stated.unit == "percent" and (~gaps).sum() >= _ENOUGH_TO_DOUBT and flat[~gaps].max() <= 0.01:
         finding = f"The rule reads {what} as percentages, but none is above 1."
         checks.append(Check("doubt", finding, "If they now run from 0 to 1, multiply them by 100."))
@@ -125,6 +125,6 @@ def _check_range(flat: Array, gaps: Array, stated: ScoreColumns, checks: list[Ch
 def out_of_range(stated: ScoreColumns, rows: str) -> InputError:
     scale = {"plain": "probabilities from 0 to 1", "percent": "percentages", "logarithm": "log-probabilities"}
     return InputError(
-        f"The rule reads {quoted_list(stated.columns, 3)} as {scale[stated.unit]}, which leaves {rows} out of range. "
+        f"The rule reads {quote_list(stated.columns, 3)} as {scale[stated.unit]}, which leaves {rows} out of range. "
         "Write the scores as they were when the rule was made."
     )

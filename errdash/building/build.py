@@ -16,7 +16,7 @@ from errdash.roles.column_order import counted_through, name_columns, stated_col
 from errdash.roles.labels import Labels, code_type
 from errdash.roles.names import suggests
 from errdash.roles.values import Values
-from errdash.tables.checks import quoted_list, rows_at
+from errdash.tables.checks import name_rows, quote_list
 from errdash.wording import quoted
 
 
@@ -55,7 +55,7 @@ def _build(
     order = [] if matrix is None else [classes.names[classes.code(name)] for name in scored]
     if matrix is not None and matrix.are_margins:
         finding = (
-            f"The scores in {quoted_list(matrix.columns)} are one margin and its negative, so they are a raw score."
+            f"The scores in {quote_list(matrix.columns)} are one margin and its negative, so they are a raw score."
         )
         checks.append(Check("info", finding, "It has no calibration. If they are logits, name them so."))
         margins = matrix.values[:, 1].astype(np.float64)
@@ -124,7 +124,7 @@ def with_matrix(model: Outputs, scores: Array, are_logits: bool) -> Outputs:
 
 def _user_variants(values: Values, roles: Roles, rows: Array | None, checks: list[Check]) -> dict[str, UserVariant]:
     if both := set(roles.wrongness) & set(roles.sureness):
-        raise InputError(f"{quoted_list(both)} cannot mean both more likely wrong and more likely right. Choose one.")
+        raise InputError(f"{quote_list(both)} cannot mean both more likely wrong and more likely right. Choose one.")
     variants = {}
     for column in (*roles.wrongness, *roles.sureness):
         scores = matrices.unmasked(values.numbers(column).astype(np.float64, copy=False))
@@ -135,7 +135,7 @@ def _user_variants(values: Values, roles: Roles, rows: Array | None, checks: lis
             checks.append(Check("warning", f"{quoted(column)} is empty, so it is no scoring variant.", "Fill it in."))
             continue
         if empty.any():
-            where = rows_at(empty, None if rows is None else rows + 1)
+            where = name_rows(empty, None if rows is None else rows + 1)
             finding = f"{quoted(column)} is empty in {where}. That variant ranks such rows as the most likely wrong."
             checks.append(
                 Check("warning", finding, "Fill it in for a fair comparison; other results are not affected.")

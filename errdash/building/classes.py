@@ -17,7 +17,7 @@ from errdash.roles.labels import (
 )
 from errdash.roles.values import too_many_classes
 from errdash.tables import limits
-from errdash.tables.checks import agreeing, quoted_list
+from errdash.tables.checks import inflect, quote_list
 from errdash.tables.numbers import is_missing
 from errdash.wording import quoted
 
@@ -52,11 +52,11 @@ def without_missing_words(
     if _IGNORE_INDEX in truth.names and all(name == _IGNORE_INDEX or name.isdecimal() for name in ordinary):
         gaps |= set() if pred and _IGNORE_INDEX in pred.names else {_IGNORE_INDEX}
     if kept := sorted(doubtful - gaps - {"-"}):
-        finding = f"Read {quoted_list(kept)} as {agreeing(kept, 'a class', 'classes')}."
+        finding = f"Read {quote_list(kept)} as {inflect(kept, 'a class', 'classes')}."
         checks.append(Check("info", finding, "Where a label is missing, empty the cell."))
     if gaps:
-        remedy = f"If {agreeing(gaps, 'it', 'one')} is a class, rename it."
-        checks.append(Check("info", f"Read {quoted_list(sorted(gaps))} as a missing label.", remedy))
+        remedy = f"If {inflect(gaps, 'it', 'one')} is a class, rename it."
+        checks.append(Check("info", f"Read {quote_list(sorted(gaps))} as a missing label.", remedy))
 
     def cleaned(labels: Labels) -> Labels:
         return labels.renamed([None if name in gaps else name for name in labels.names]) if gaps else labels
@@ -84,8 +84,8 @@ def bridge(truth: Labels, pred: Labels, class_list: Sequence[str] | None, checks
         return truth, pred.renamed(said)
     if len(set(both)) > 3 or truth.are_indices != pred.are_indices:
         raise InputError(
-            f"The truth ({quoted_list(natural_order(truth.names), 4)}) and the predictions "
-            f"({quoted_list(natural_order(pred.names), 4)}) have no label in common. "
+            f"The truth ({quote_list(natural_order(truth.names), 4)}) and the predictions "
+            f"({quote_list(natural_order(pred.names), 4)}) have no label in common. "
             "Write both with the same class names, or choose the prediction column.",
             "pred",
         )
@@ -99,8 +99,8 @@ def _point_out_unshared(truth: Labels, pred: Labels, checks: list[Check]) -> Non
         return
     rows = pred.support[strange].sum()
     unsaid = natural_order(truth.names[code] for code in truth.outside(pred))
-    finding = f"The truth never holds the predicted {quoted_list(natural_order(pred.names[code] for code in strange))}"
-    finding += f", and {quoted_list(unsaid)} {agreeing(unsaid, 'is', 'are')} never predicted." if unsaid else "."
+    finding = f"The truth never holds the predicted {quote_list(natural_order(pred.names[code] for code in strange))}"
+    finding += f", and {quote_list(unsaid)} {inflect(unsaid, 'is', 'are')} never predicted." if unsaid else "."
     remedy = "Those rows count as errors. If the two columns name the classes differently, write them alike."
     checks.append(Check("warning" if unsaid and rows * 20 >= len(pred.codes) else "info", finding, remedy))
 
@@ -151,10 +151,10 @@ def _shown_as(columns: Sequence[Labels], scored: Sequence[str], checks: list[Che
             merged += [alike] if len(set(alike) - only_scored) > 1 else []
             shown.update(dict.fromkeys(alike, folded if folded in ranked and folded.isdecimal() else alike[0]))
     if merged:
-        examples = "; ".join(quoted_list(alike) for alike in merged[:3]) + ("; and more" if len(merged) > 3 else "")
+        examples = "; ".join(quote_list(alike) for alike in merged[:3]) + ("; and more" if len(merged) > 3 else "")
         checks.append(Check("info", f"Merged labels written differently: {examples}.", "If they differ, rename one."))
     if apart:
-        finding = f"Labels that differ only in case are kept apart: {quoted_list(apart)}."
+        finding = f"Labels that differ only in case are kept apart: {quote_list(apart)}."
         checks.append(Check("info", finding, "If they are one class, write them alike."))
     return shown
 

@@ -14,7 +14,7 @@ from errdash.roles.assignment import Roles
 from errdash.roles.class_names import classes_of_columns
 from errdash.roles.labels import Labels, are_codes, read_labels
 from errdash.roles.values import Values
-from errdash.tables.checks import quoted_list
+from errdash.tables.checks import quote_list
 from errdash.wording import quoted
 
 
@@ -34,11 +34,11 @@ class Draft:
         """For each reason to leave rows out, those rows."""
         roles = self.roles
         what, columns = ("grade", (roles.correct,)) if roles.correct else ("true label", roles.truth_columns)
-        found = {f"no {what} in {quoted_list(columns, 2)}": self.truth.codes < 0}
+        found = {f"no {what} in {quote_list(columns, 2)}": self.truth.codes < 0}
         if self.pred is not None:
             found[f"no predicted label in {quoted(roles.pred or '')}"] = self.pred.codes < 0
         if self.matrix is not None:
-            found[f"no usable score in {quoted_list(self.matrix.columns, 2)}"] = self.matrix.gaps()
+            found[f"no usable score in {quote_list(self.matrix.columns, 2)}"] = self.matrix.gaps()
         if self.vector is not None:
             column = roles.score_columns[0]
             found[f"no score in {quoted(column)}"] = np.isnan(self.vector)
@@ -78,7 +78,7 @@ def listed_classes(roles: Roles) -> Labels:
     labels = read_labels(pd.Series(roles.classes, dtype="str"))
     if len(labels.names) < len(roles.classes):
         raise InputError(
-            f"The classes {quoted_list(roles.classes)} repeat or leave one empty. List each once.", "classes"
+            f"The classes {quote_list(roles.classes)} repeat or leave one empty. List each once.", "classes"
         )
     return labels
 
@@ -94,7 +94,7 @@ def _check_roles(roles: Roles) -> None:
     if roles.correct:
         if given and not roles.confidence:
             raise InputError(
-                f"Rows that are only right or wrong have no classes for {quoted_list(roles.score_columns, 3)} to "
+                f"Rows that are only right or wrong have no classes for {quote_list(roles.score_columns, 3)} to "
                 "score. Choose it as a scoring variant, or as the confidence.",
                 "confidence",
             )
@@ -109,5 +109,5 @@ def _check_roles(roles: Roles) -> None:
         )
     if twice := set(roles.truth_columns) & {roles.pred, *roles.score_columns}:
         raise InputError(
-            f"{quoted_list(twice)} cannot be both the truth and the model's output. Choose another for one."
+            f"{quote_list(twice)} cannot be both the truth and the model's output. Choose another for one."
         )

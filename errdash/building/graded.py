@@ -10,7 +10,7 @@ from errdash.roles.labels import Labels, grades, natural_order, polarity
 from errdash.roles.measures import in_unit_range, is_zero_or_one
 from errdash.roles.names import words
 from errdash.roles.values import Values
-from errdash.tables.checks import quoted_list
+from errdash.tables.checks import quote_list
 from errdash.wording import quoted
 
 _ERROR_WORD = re.compile(r"wrong|err|errors?|incorrect|mistakes?|misclassified|fail(ed|ure)?|hallucinat\w+")
@@ -29,7 +29,7 @@ def read_grades(values: Values, column: str) -> Labels:
                 "correct",
             )
         raise InputError(
-            f"{quoted(column)} holds {quoted_list(natural_order(labels.names), 5) or 'nothing'}, but a row must be "
+            f"{quoted(column)} holds {quote_list(natural_order(labels.names), 5) or 'nothing'}, but a row must be "
             "right or wrong. Write 1 and 0, true and false, or correct and wrong; or choose another column.",
             "correct",
         )

@@ -11,7 +11,7 @@ from errdash.roles.measures import in_unit_range, sample_rows, softmax, sum_tole
 from errdash.roles.names import words
 from errdash.roles.values import Values, too_many_classes
 from errdash.tables import limits
-from errdash.tables.checks import agreeing, quoted_list, rows_at
+from errdash.tables.checks import inflect, name_rows, quote_list
 from errdash.wording import count
 
 _MASK = 1e38  # just inside the range of 32-bit floats
@@ -55,12 +55,12 @@ def read_matrix(values: Values, columns: tuple[str, ...], are_logits: bool, clas
         names = blocks[0].labels
     else:
         raise InputError(
-            f"{quoted_list(columns)} do not fit together. Choose one column of vectors, or one column a class."
+            f"{quote_list(columns)} do not fit together. Choose one column of vectors, or one column a class."
         )
     if matrix.dtype not in (np.float32, np.float64):
         matrix = matrix.astype(np.float32 if matrix.dtype == np.float16 else np.float64)
     if matrix.shape[-1] > limits.MAX_CLASSES:
-        raise too_many_classes(f"The table of scores in {quoted_list(columns, 2)}")
+        raise too_many_classes(f"The table of scores in {quote_list(columns, 2)}")
     matrix = unmasked(matrix) if are_logits else matrix
     head, classes_first = matrix[:200], False
     if matrix.ndim == 3 and not sums_to(1, head) and names is None:
@@ -99,7 +99,7 @@ def as_probabilities(values: Array, what: str, row_numbers: Array | None, checks
             far = (lows < -PROBABILITY_SLACK) | (highs > 1 + PROBABILITY_SLACK)
             raise InputError(
                 f"Probabilities lie from 0 to 1, but those in {what} reach {high if high > 1 else low:g}, with "
-                f"{rows_at(far, row_numbers)} out of range. Correct them, or read the values as a raw score, "
+                f"{name_rows(far, row_numbers)} out of range. Correct them, or read the values as a raw score, "
                 "a scoring variant or logits.",
                 "logits",
             )
@@ -116,16 +116,16 @@ def checked(matrix: ScoreMatrix, row_numbers: Array | None, checks: list[Check])
             return replace(matrix, values=softmax(matrix.values), are_logits=False)
         if sums_to(1, matrix.values[:1000]):
             finding = (
-                f"The scores in {quoted_list(matrix.columns, 3)} are read as logits, but sum to 1 like probabilities."
+                f"The scores in {quote_list(matrix.columns, 3)} are read as logits, but sum to 1 like probabilities."
             )
             checks.append(Check("warning", finding, "If they are, say so.", "probabilities"))
         return matrix
-    values = as_probabilities(matrix.values, quoted_list(matrix.columns, 3), row_numbers, checks)
+    values = as_probabilities(matrix.values, quote_list(matrix.columns, 3), row_numbers, checks)
     sums = values.sum(axis=-1).reshape(len(values), -1).mean(axis=1)
     off = np.abs(sums - 1) > sum_tolerance(values.shape[-1])
     if off.any():
         finding = (
-            f"The probabilities do not sum to 1 in {rows_at(off, row_numbers)}: "
+            f"The probabilities do not sum to 1 in {name_rows(off, row_numbers)}: "
             f"the sums run from {sums.min():.3g} to {sums.max():.3g}. They are used as they are."
         )
         checks.append(Check("warning", finding, "Add any class that lacks a column, or divide each row by its sum."))
@@ -138,14 +138,14 @@ def in_class_order(matrix: ScoreMatrix, scored: list[str], classes: Classes, che
     if places == list(range(width)):
         return matrix.values
     if len(set(places)) < len(places):
-        raise InputError(f"Two of {quoted_list(matrix.columns)} are for the same class. Choose one column a class.")
+        raise InputError(f"Two of {quote_list(matrix.columns)} are for the same class. Choose one column a class.")
     limits.check_shape(len(matrix.values), matrix.values[0].size // len(places) * width)
     sources = np.full(width, -1)
     sources[places] = range(len(places))
     ordered = matrix.values.take(sources, axis=-1)
     ordered[..., sources < 0] = -np.inf if matrix.are_logits else 0
     if unscored := [classes.names[code] for code in np.flatnonzero(sources < 0)]:
-        whose = agreeing(unscored, "its", "their")
-        finding = f"No score column is for {quoted_list(unscored)}, so {whose} probability is taken as 0."
+        whose = inflect(unscored, "its", "their")
+        finding = f"No score column is for {quote_list(unscored)}, so {whose} probability is taken as 0."
         checks.append(Check("warning", finding, "Give each class a column, and empty any label that marks a gap."))
     return ordered

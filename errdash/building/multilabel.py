@@ -18,7 +18,7 @@ from errdash.roles.class_names import classes_of_columns
 from errdash.roles.labels import as_index, key, natural_order
 from errdash.roles.measures import in_unit_range
 from errdash.roles.values import Values
-from errdash.tables.checks import agreeing, quoted_list
+from errdash.tables.checks import inflect, quote_list
 from errdash.wording import count, quoted
 
 _FROM_TRUTH_FILE = " (truth file)"
@@ -39,9 +39,9 @@ class Draft:
 
     def gaps(self) -> dict[str, Array]:
         """For each reason to leave rows out, those rows."""
-        found = {f"an empty true label in {quoted_list(self.roles.truth_columns, 2)}": self.truth.gaps()}
+        found = {f"an empty true label in {quote_list(self.roles.truth_columns, 2)}": self.truth.gaps()}
         if self.scores is not None:
-            found[f"an empty score in {quoted_list(self.roles.score_columns, 2)}"] = self.scores.gaps()
+            found[f"an empty score in {quote_list(self.roles.score_columns, 2)}"] = self.scores.gaps()
         if self.pred is not None and self.roles.pred:
             found[f"no predicted labels in {quoted(self.roles.pred)}"] = self.pred.gaps()
         return found
@@ -77,7 +77,7 @@ class Draft:
         return replace(model, layout=layout).for_label(int(truth.sum(axis=0).argmax()))
 
     def _probabilities(self, scores: Array, numbers: Array | None) -> Array:
-        what = quoted_list(self.roles.score_columns, 3)
+        what = quote_list(self.roles.score_columns, 3)
         if in_unit_range(scores, 100) and np.mean(scores.max(axis=1) > 1.5) > 0.5 and scores.max() > 10:
             scores = scores / 100
             self.checks.append(
@@ -139,7 +139,7 @@ def _check_roles(roles: Roles) -> None:
         raise InputError("No column holds predictions or scores. Choose a score for each label.", "probabilities")
     if twice := set(roles.truth_columns) & {roles.pred, *roles.score_columns}:
         raise InputError(
-            f"{quoted_list(twice)} cannot be both the truth and the model's output. Choose another for one."
+            f"{quote_list(twice)} cannot be both the truth and the model's output. Choose another for one."
         )
 
 
@@ -149,7 +149,7 @@ def _read_scores(values: Values, columns: tuple[str, ...]) -> Grid:
         matrix = np.array([values.numbers(column) for column in columns], np.float64).T
         return Grid(matrix, None if values.sheet.unnamed.intersection(columns) else columns)
     if len(columns) > 1 or block.values.ndim > 2:
-        raise InputError(f"Cannot read {quoted_list(columns)} as one score a label. Choose one column of vectors.")
+        raise InputError(f"Cannot read {quote_list(columns)} as one score a label. Choose one column of vectors.")
     return Grid(block.values, block.labels)
 
 
@@ -182,7 +182,7 @@ def _order_of_positions(grids: list[Grid], checks: list[Check]) -> tuple[str, ..
             return tuple(map(str, range(unnamed.values.shape[1])))
         order = tuple(natural_order(worded.values()))
     if unnamed or any(_counts_through(grid, order) for grid in grids):
-        finding = f"Labels without a name are taken in the order {quoted_list(order)}."
+        finding = f"Labels without a name are taken in the order {quote_list(order)}."
         checks.append(Check("warning", finding, "If theirs is another, give it.", "classes"))
     return order
 
@@ -196,7 +196,7 @@ def _named(grid: Grid, order: tuple[str, ...]) -> Grid:
         if grid.values.shape[1] != len(order):
             raise InputError(
                 f"Each row has {count(grid.values.shape[1], 'value')} without names, for {count(len(order), 'label')} "
-                f"({quoted_list(order)}). Name the label of each position, in order.",
+                f"({quote_list(order)}). Name the label of each position, in order.",
                 "classes",
             )
         return replace(grid, names=order)
@@ -205,7 +205,7 @@ def _named(grid: Grid, order: tuple[str, ...]) -> Grid:
     places = [as_index(name) or 0 for name in grid.names]
     if beyond := [place for place in places if not 0 <= place < len(order)]:
         raise InputError(
-            f"A row lists the label {beyond[0]}, but {quoted_list(order)} count from 0 to {len(order) - 1}. "
+            f"A row lists the label {beyond[0]}, but {quote_list(order)} count from 0 to {len(order) - 1}. "
             "Name every label, in order.",
             "classes",
         )
@@ -217,7 +217,7 @@ def _shared_labels(truth: Grid, outputs: list[Grid], checks: list[Check]) -> tup
     spelt: dict[str, str] = {}
     for grid in (truth, *outputs):
         if len(set(map(key, grid.names or ()))) < len(grid.names or ()):
-            raise InputError(f"Two of {quoted_list(grid.names or ())} are the same label. Keep one column a label.")
+            raise InputError(f"Two of {quote_list(grid.names or ())} are the same label. Keep one column a label.")
         spelt |= {key(name): name for name in grid.names or () if key(name) not in spelt}
 
     def lacking(grid: Grid) -> list[str]:
@@ -227,13 +227,13 @@ def _shared_labels(truth: Grid, outputs: list[Grid], checks: list[Check]) -> tup
     named = [name for name in outputs[0].names or () if key(name) in set(map(key, truth.names or ()))]
     if not spelt or (not named and not outputs[0].is_listed):
         raise InputError(
-            f"The true labels ({quoted_list(truth.names or ()) or 'none'}) match none of the model's "
-            f"({quoted_list(outputs[0].names or ()) or 'none'}). Give both the same names."
+            f"The true labels ({quote_list(truth.names or ()) or 'none'}) match none of the model's "
+            f"({quote_list(outputs[0].names or ()) or 'none'}). Give both the same names."
         )
     left_out: set[str] = set()
     for grid, lack in ((truth, "truth"), *((output, "score") for output in outputs)):
         if not grid.is_listed and (lost := [name for name in lacking(grid) if name not in left_out]):
-            finding = f"Left out {quoted_list(lost)}, which {agreeing(lost, 'has', 'have')} no {lack}."
+            finding = f"Left out {quote_list(lost)}, which {inflect(lost, 'has', 'have')} no {lack}."
             checks.append(Check("info", finding, "Averages are over the other labels."))
             left_out.update(lost)
     if len(left_out) == len(spelt):

@@ -9,7 +9,7 @@ from errdash.predictions import Predictions
 from errdash.problems import Check
 from errdash.roles.assignment import Roles
 from errdash.roles.measures import auc, sample_rows, softmax
-from errdash.tables.checks import quoted_list
+from errdash.tables.checks import quote_list
 from errdash.wording import quoted
 
 _SAMPLE = 20_000
@@ -127,5 +127,5 @@ def _leak_checks(model: Predictions) -> Iterator[Check]:
             remedy = "It is kept out of scoring variants, learning and the search for weak spots."
             yield Check("info", f"{quoted(name)} {how}.", remedy)
     if model.leaks_by_absence:
-        finding = f"The empty cells of {quoted_list(model.leaks_by_absence)} give away the truth."
+        finding = f"The empty cells of {quote_list(model.leaks_by_absence)} give away the truth."
         yield Check("info", finding, "Read nothing into which cells are empty.")

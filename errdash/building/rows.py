@@ -5,7 +5,7 @@ import numpy as np
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
 from errdash.roles.values import Values
-from errdash.tables.checks import are_cells, rows_at
+from errdash.tables.checks import is_reading_cells, name_rows
 from errdash.wording import count, quoted
 
 _MAX_TOTAL = 2**53  # past this, sums of counts are no longer exact as floats
@@ -21,7 +21,7 @@ def read_counts(values: Values, column: str) -> Array:
     ):
         if bad.any():
             raise InputError(
-                f"The count {quoted(column)} {fault} in {rows_at(bad)}. "
+                f"The count {quoted(column)} {fault} in {name_rows(bad)}. "
                 "A count is a whole number of rows, from 0 up: correct it, or choose no count column."
             )
     if counts.sum(dtype=np.float64) > _MAX_TOTAL:
@@ -38,16 +38,16 @@ def kept_rows(gaps: dict[str, Array], within: Array | None, counts: Array | None
     keep = np.ones(len(next(iter(gaps.values()))), bool) if within is None else within.copy()
     reasons = []
     if counts is not None and (zero := keep & (counts == 0)).any():
-        checks.append(Check("info", f"Left out {rows_at(zero)} with a count of 0.", "This needs no action."))
+        checks.append(Check("info", f"Left out {name_rows(zero)} with a count of 0.", "This needs no action."))
         reasons.append("a count of 0")
         keep &= ~zero
     for reason, gap in gaps.items():
         lost = gap & keep
         if lost.any():
             size, total = (lost.sum(), keep.sum()) if counts is None else (counts[lost].sum(), counts[keep].sum())
-            weight = "" if counts is None or are_cells() else f" That is {count(int(size), 'prediction')}."
+            weight = "" if counts is None or is_reading_cells() else f" That is {count(int(size), 'prediction')}."
             remedy = "Fill it in to count it." if size == 1 else "Fill them in to count them."
-            finding = f"Left out {rows_at(lost)} with {reason}.{weight}"
+            finding = f"Left out {name_rows(lost)} with {reason}.{weight}"
             is_many = size >= max(_MANY_ROWS, _MANY_SHARE * total)
             checks.append(Check("doubt" if is_many else "warning", finding, remedy))
             reasons.append(reason)

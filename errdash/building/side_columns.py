@@ -12,7 +12,7 @@ from errdash.metrics.arrays import Array
 from errdash.problems import InputError
 from errdash.roles.assignment import find_column
 from errdash.roles.labels import are_codes, spelling
-from errdash.tables.checks import quoted_list
+from errdash.tables.checks import quote_list
 from errdash.tables.numbers import MISSING_WORDS, is_number, parse_numbers
 from errdash.tables.upload import Sheet
 from errdash.wording import quoted
@@ -39,7 +39,7 @@ def _parse_type(text: str, columns: list[str]) -> tuple[str, str]:
     name, _, kind = (part.strip() for part in text.rpartition("="))
     if not name or kind.casefold() not in TYPES:
         raise InputError(
-            f"Cannot read the type {quoted(text)}. Write it like age=number, with one of {quoted_list(TYPES)}.",
+            f"Cannot read the type {quoted(text)}. Write it like age=number, with one of {quote_list(TYPES)}.",
             "column_type",
         )
     return find_column(name, columns), kind.casefold()
@@ -67,7 +67,7 @@ def typed(column: pd.Series, wanted: str | None) -> pd.Series:
         return found.reindex(codes).reset_index(drop=True)
     if wanted:
         raise InputError(
-            f"{quoted(str(column.name))} holds no {wanted.split('-')[0]}s, but {quoted_list(filled, 3) or 'nothing'}. "
+            f"{quoted(str(column.name))} holds no {wanted.split('-')[0]}s, but {quote_list(filled, 3) or 'nothing'}. "
             "Choose another type.",
             "column_type",
         )

@@ -15,7 +15,7 @@ from errdash.roles.class_names import ClassFinder
 from errdash.roles.labels import Labels, find_label, key, polarity, spelling
 from errdash.roles.measures import auc, in_unit_range, sample_rows
 from errdash.roles.names import parse_name, suggests, words
-from errdash.tables.checks import quoted_list
+from errdash.tables.checks import quote_list
 from errdash.wording import count, quoted
 
 _OPPOSITES = [("0", "1"), ("False", "True"), ("no", "yes"), ("negative", "positive"), ("neg", "pos"), ("-1", "1")]
@@ -56,7 +56,7 @@ def scored_class(
         if code is None:
             raise InputError(
                 f"The score is said to be for {quoted(roles.score_label)}, which is no class. "
-                f"Choose its label from {quoted_list(classes, 20)}.",
+                f"Choose its label from {quote_list(classes, 20)}.",
                 "score_label",
             )
         return code
@@ -122,7 +122,7 @@ def _too_many_classes(column: str, values: Array, classes: tuple[str, ...]) -> I
             "score_label",
         )
     return InputError(
-        f"{quoted(column)} is a single score, but there are {len(classes):,} classes ({quoted_list(classes, 5)}). "
+        f"{quoted(column)} is a single score, but there are {len(classes):,} classes ({quote_list(classes, 5)}). "
         f"Choose the prediction column, or name the class that the score is for.",
         "score_label",
     )

@@ -11,7 +11,7 @@ from errdash.roles.columns import as_lists, joined_labels
 from errdash.roles.labels import Labels, code_type, key
 from errdash.roles.measures import in_unit_range, is_whole, is_zero_or_one
 from errdash.roles.values import Values
-from errdash.tables.checks import quoted_list, rows_at
+from errdash.tables.checks import name_rows, quote_list
 from errdash.wording import quoted
 
 REGRESSION = "This looks like regression, and errdash judges classifiers only."
@@ -50,12 +50,12 @@ def _from_one_hot(matrix: Array, names: tuple[str, ...], columns: tuple[str, ...
             if is_whole(matrix)
             else "Soft labels and regression are not supported. Choose the truth column."
         )
-        raise InputError(f"The truth in {quoted_list(columns)} is not one-hot. {cause}", "truth")
+        raise InputError(f"The truth in {quote_list(columns)} is not one-hot. {cause}", "truth")
     hot = matrix == 1
     ones = hot.sum(axis=1)
     if (ones > 1).any():
         raise InputError(
-            f"The truth in {quoted_list(columns)} marks several classes in {rows_at(ones > 1)}. {_MULTI_LABEL}"
+            f"The truth in {quote_list(columns)} marks several classes in {name_rows(ones > 1)}. {_MULTI_LABEL}"
         )
     codes = np.where(ones == 1, hot.argmax(axis=1), -1).astype(code_type(len(names)))
     return Labels(codes, names, {name: at for at, name in enumerate(names)}).take(np.arange(len(codes)))

@@ -12,7 +12,7 @@ import narwhals as nw
 from errdash.engines import progress
 from errdash.engines.parts import Parts
 from errdash.engines.table import Frame, Origin
-from errdash.engines.text_files import TextLayout
+from errdash.engines.text_files import TextReader
 from errdash.problems import InputError
 
 MEMORY_SETTING = "ERRDASH_ENGINE_MB"
@@ -30,7 +30,7 @@ class Embedded(Origin):
 
     def __init__(self, parts: Parts, encoding: str | None = None, separator: str | None = None) -> None:
         self.name, self.parts, self._stamps, self._own = parts.name, parts, parts.stamps(), _PerThread()
-        self.text = None if parts.is_parquet else TextLayout.of(parts, encoding, separator)
+        self.text = None if parts.is_parquet else TextReader.of(parts, encoding, separator)
 
     @property
     def frame(self) -> Frame:

@@ -10,8 +10,7 @@ import pyarrow as pa
 
 from errdash.problems import InputError
 from errdash.tables import limits
-from errdash.tables.load import parquet_parts
-from errdash.tables.unpack import is_data_file
+from errdash.tables.load import find_parquet_parts, is_data_file
 
 ROWS_SETTING = "ERRDASH_ENGINE_ROWS"
 HEAD_BYTES = 2**20
@@ -55,7 +54,7 @@ class Parts:
         else:
             return None
         try:
-            parquet = parquet_parts(files, lambda inner: files[inner].open("rb"))
+            parquet = find_parquet_parts(files, lambda inner: files[inner].open("rb"))
         except OSError as error:
             raise InputError(f"{error.filename}: {error.strerror}. Check the path.") from None
         except InputError as problem:

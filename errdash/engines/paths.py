@@ -8,7 +8,7 @@ from errdash.engines import table
 from errdash.engines.parts import Parts
 from errdash.problems import Check
 from errdash.reading import Upload
-from errdash.tables.load import reading_errors, stem_of
+from errdash.tables.load import report_read_errors, strip_suffixes
 from errdash.wording import count
 
 
@@ -19,7 +19,7 @@ def load(path: str | os.PathLike[str], encoding: str | None, separator: str | No
         return reading.load_path(path, encoding, separator)
     from errdash.engines.embedded import Embedded  # DuckDB is slow to import
 
-    with reading_errors(parts.name):
+    with report_read_errors(parts.name):
         files = Embedded(parts, encoding, separator)
     upload = table.sampled(files) if is_large else table.whole(files)
     checks = [*(files.text.checks if files.text else ()), *upload.table().checks]
@@ -27,4 +27,4 @@ def load(path: str | os.PathLike[str], encoding: str | None, separator: str | No
         checks.append(Check("info", f"{count(len(parts.files), 'file')} were read as one table.", ""))
     given = {name: value for name, value in (("encoding", encoding), ("separator", separator)) if value and files.text}
     sheet = replace(upload.table(), checks=tuple(checks))
-    return replace(upload, stem=stem_of(parts.name), tables={"": sheet}, path=parts.path, overrides=given)
+    return replace(upload, stem=strip_suffixes(parts.name), tables={"": sheet}, path=parts.path, overrides=given)

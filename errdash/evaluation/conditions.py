@@ -14,7 +14,7 @@ from errdash.evaluation.model import Model
 from errdash.metrics.arrays import Array, count_codes
 from errdash.predictions.columns import as_categories, as_numbers, kind_of
 from errdash.problems import InputError, Unavailable
-from errdash.tables.checks import quoted_list
+from errdash.tables.checks import quote_list
 from errdash.wording import exact, quoted, shortened
 
 Relation = Literal["=", "≠", "≤", ">", "≥", "<", "in", "not in", "is missing", "is not missing"]
@@ -99,7 +99,7 @@ class Condition:
     def holds(self, table: pd.DataFrame) -> Array:
         if self.column not in table:
             raise Unavailable(
-                f"This model's file has no column {quoted(self.column)}. It has {quoted_list(table.columns, 30)}."
+                f"This model's file has no column {quoted(self.column)}. It has {quote_list(table.columns, 30)}."
             )
         column = table[self.column]
         known = column.notna().to_numpy()
@@ -140,7 +140,7 @@ def _contents(column: pd.Series) -> str:
     if not column.count():
         return "no values"
     if kind == "text":
-        return f"the text {quoted_list(commonest(column, 10_000)[1], 10)}"
+        return f"the text {quote_list(commonest(column, 10_000)[1], 10)}"
     values, show = as_numbers(column), date_text if kind == "date" else exact
     return f"{kind}s from {show(np.nanmin(values))} to {show(np.nanmax(values))}"
 

@@ -22,7 +22,7 @@ from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, Options
 from errdash.predictions import Predictions, default_positive, scores, variants
 from errdash.predictions.variants import Variant
 from errdash.problems import Check, InputError, Method
-from errdash.tables.checks import standing_for
+from errdash.tables.checks import count_rows_of_cells
 from errdash.wording import count, quoted
 
 MOST_AUC_SHIFT = 1e-5
@@ -78,7 +78,7 @@ class Counted:
         own, kept = self.sample.predictions, self.kept
         cells = reduction.for_reader(self.cells, kept.column, end)
         table = reading.Upload(self.upload.name, own.name, f"{own.source}#{own.name}", {"": kept.sheet(cells)})
-        with standing_for(cells[ROWS].fillna(1).to_numpy()):
+        with count_rows_of_cells(cells[ROWS].fillna(1).to_numpy()):
             found = reading.interpret(table, kept.roles).models
         rows = next((one for one in found if one.layout.model == own.layout.model), None)
         if rows is None:

@@ -12,7 +12,7 @@ from errdash.metrics.arrays import Array
 from errdash.options import Options
 from errdash.predictions import Predictions
 from errdash.problems import Check, InputError, Unavailable
-from errdash.tables.checks import rows_at
+from errdash.tables.checks import name_rows
 from errdash.wording import count, quoted
 
 
@@ -42,7 +42,7 @@ def _sampled(rows: Predictions, weight: str | None, group: str | None) -> Predic
         counts = None if marks.get(weight) == "count" else sampling.counts
         sampling, marks[weight] = replace(sampling, counts=counts, weights=weights), "weight"
         if not weights.all():
-            finding = f"Left out {rows_at(weights == 0, rows.row_numbers)} with a weight of 0."
+            finding = f"Left out {name_rows(weights == 0, rows.row_numbers)} with a weight of 0."
             checks.append(Check("info", finding, "This needs no action."))
     if group is not None:
         sampling, marks[group] = replace(sampling, groups=sampling_columns.groups(rows, group)), "group"

@@ -13,7 +13,7 @@ from errdash.roles.join import Joined, join
 from errdash.roles.measures import auc
 from errdash.roles.search import Detection, detect
 from errdash.roles.values import Values
-from errdash.tables.checks import quoted_list
+from errdash.tables.checks import quote_list
 from errdash.tables.upload import Upload
 from errdash.wording import listed, number, percent, quoted
 
@@ -68,7 +68,7 @@ class _Attempt:
                 if found.rivals:
                     raise self._question(table, found)
             if several and sheet_is_guessed:
-                finding = f"Read the sheet {quoted(sheet)} of {quoted_list(self.upload.sheets)}."
+                finding = f"Read the sheet {quoted(sheet)} of {quote_list(self.upload.sheets)}."
                 checks.append(Check("info", finding, "To read another, choose it.", "sheet"))
             assembly = Assembly(table, given, self.roles, self.upload.stem, self.positive)
             models = assembly.models(checks, self._gaps(), self._source())
@@ -135,9 +135,7 @@ class _Attempt:
         sample = replace(table, values=Values(part))
         role, column = ("true label", "truth") if found.asks_for == "truth" else ("predicted label", "prediction")
         candidates = [
-            Candidate(
-                self._as_in_files(roles), f"{quoted_list(columns, 3)} is the {role}", self._outcome(sample, roles)
-            )
+            Candidate(self._as_in_files(roles), f"{quote_list(columns, 3)} is the {role}", self._outcome(sample, roles))
             for columns, roles in found.rivals.items()
         ]
         names = sorted((columns[0] for columns in found.rivals), key=sheet.columns.index)
@@ -145,7 +143,7 @@ class _Attempt:
             [f"{quoted(c[0])} gives {one.outcome}" for c, one in zip(found.rivals, candidates, strict=True)]
         )
         header = ", or add a header such as y_true,y_pred: the file has no header" * sheet.unnamed.issuperset(names)
-        message = f"{quoted_list(names)} could each be the {role}: {outcomes}. Choose the {column} column{header}."
+        message = f"{quote_list(names)} could each be the {role}: {outcomes}. Choose the {column} column{header}."
         return RoleError(message, found.roles, found.asks_for, candidates)
 
     def _outcome(self, sample: Columns, given: Roles) -> str:

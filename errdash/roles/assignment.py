@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from errdash.problems import InputError
-from errdash.tables.checks import quoted_list
+from errdash.tables.checks import quote_list
 from errdash.wording import quoted
 
 _ONE_COLUMN = ("truth", "pred", "confidence", "id", "count", "model", "correct")
@@ -94,5 +94,5 @@ def match_column(wanted: str, columns: Sequence[str]) -> str | None:
 def find_column(wanted: str, columns: Sequence[str]) -> str:
     found = match_column(wanted, columns)
     if found is None:
-        raise InputError(f"There is no column {quoted(wanted)}. Choose from {quoted_list(columns, 40)}.")
+        raise InputError(f"There is no column {quoted(wanted)}. Choose from {quote_list(columns, 40)}.")
     return found

@@ -8,7 +8,7 @@ from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
 from errdash.roles.class_names import classes_of_columns
 from errdash.roles.labels import Labels, as_index, by_index, key, natural_order, polarity, without_placeholders
-from errdash.tables.checks import quoted_list
+from errdash.tables.checks import quote_list
 
 _LIST_THEM = "If that is wrong, list the classes in their order."
 
@@ -43,7 +43,7 @@ def stated_columns(given: Sequence[str] | None, width: int, classes: Sequence[st
         return names
     if len(classes) != width:
         raise InputError(
-            f"The scores have {width} columns, but {len(classes)} classes are listed ({quoted_list(classes, 4)}). "
+            f"The scores have {width} columns, but {len(classes)} classes are listed ({quote_list(classes, 4)}). "
             "List one class a column.",
             "classes",
         )
@@ -70,7 +70,7 @@ def counted_through(
     if first is None:
         raise InputError(
             f"The labels run from {min(numbers)} to {max(numbers)}, but {len(classes)} classes are listed "
-            f"({quoted_list(classes, 4)}). List every class, in the order of its number.",
+            f"({quote_list(classes, 4)}). List every class, in the order of its number.",
             "classes",
         )
     truth = by_index(truth, classes, first) if truth in counting else truth
@@ -107,12 +107,12 @@ def _index_reading(
     agreements = [_agreement(names, best, by_index(labels, *reading)) for reading in readings]
     if len(names) == 2 and len(best) >= 30 and max(agreements) < 0.35:
         raise InputError(
-            f"The labels are numbers, and it is not clear which of the scored classes ({quoted_list(names)}) is 1. "
+            f"The labels are numbers, and it is not clear which of the scored classes ({quote_list(names)}) is 1. "
             "Write the labels as class names, or list the classes in their order.",
             "classes",
         )
     order, first = readings[_first_good(agreements)]
-    finding = f"Read the labels as positions among the score columns, from {first}: {quoted_list(order)}."
+    finding = f"Read the labels as positions among the score columns, from {first}: {quote_list(order)}."
     checks.append(Check("info", finding, _LIST_THEM, "classes"))
     return order, first
 
@@ -129,8 +129,8 @@ def _in_terms_of(names: Sequence[str], labels: Labels, reading: tuple[list[str],
         return labels.renamed([sides[polarity(name)] for name in labels.names])
     if not labels.keys & set(map(key, names)):
         raise InputError(
-            f"The labels ({quoted_list(natural_order(labels.names), 4)}) match none of the classes that the scores are "
-            f"named for ({quoted_list(names, 4)}). Name the score columns after the classes, like prob_cat."
+            f"The labels ({quote_list(natural_order(labels.names), 4)}) match none of the classes that the scores are "
+            f"named for ({quote_list(names, 4)}). Name the score columns after the classes, like prob_cat."
         )
     return labels
 
@@ -156,7 +156,7 @@ def _order(best: Array, width: int, truth: Labels, pred: Labels | None, checks: 
     if not orders:
         raise InputError(
             f"The scores have {width} columns without class names, and the labels have {len(known)} classes "
-            f"({quoted_list(known, 4)}). Name a column after each class, like prob_cat, or list the classes in order.",
+            f"({quote_list(known, 4)}). Name a column after each class, like prob_cat, or list the classes in order.",
             "classes",
         )
     agreements = [_agreement(order, best, judge) for order in orders]
@@ -165,7 +165,7 @@ def _order(best: Array, width: int, truth: Labels, pred: Labels | None, checks: 
     if list(map(key, order)) != from_zero:
         confirmed = judge is pred and max(agreements) > 0.9
         reason = "as the predicted labels show" if confirmed else "in sorted order"
-        finding = f"Took the score columns for the classes {quoted_list(order)}, {reason}."
+        finding = f"Took the score columns for the classes {quote_list(order)}, {reason}."
         checks.append(Check("info" if confirmed or truth.are_indices else "warning", finding, _LIST_THEM, "classes"))
     return order
 

@@ -12,7 +12,7 @@ from errdash.roles.keys import is_running_number
 from errdash.roles.measures import is_whole
 from errdash.roles.names import suggests, words
 from errdash.tables import limits
-from errdash.tables.checks import quoted_list
+from errdash.tables.checks import quote_list
 from errdash.wording import quoted
 
 _HEAD = 200_000
@@ -75,7 +75,7 @@ def _model_column(table: Columns, roles: Roles, free: list[str], checks: list[Ch
             checks.append(Check("info", finding, "To pool them, give that column no role.", "ignore"))
             return column
     if named:
-        shown = quoted_list(table.labels(named[0]).names, 3)
+        shown = quote_list(table.labels(named[0]).names, 3)
         finding = f"{quoted(named[0])} may name several models ({shown}), but their rows differ. {_POOLED}"
         checks.append(Check("warning", finding, "If they are models, say so.", "model_column"))
     elif roles.truth:

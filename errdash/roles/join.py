@@ -12,7 +12,7 @@ from errdash.problems import Check, InputError
 from errdash.roles.assignment import Roles, find_column, match_column
 from errdash.roles.keys import comparable, is_running_number, key_pairs
 from errdash.roles.names import suggests
-from errdash.tables.checks import quoted_list
+from errdash.tables.checks import quote_list
 from errdash.tables.upload import Block, Sheet
 from errdash.wording import count, quoted
 
@@ -127,8 +127,8 @@ def _match(
     positions = first[our_codes]
     if (positions < 0).all():
         raise InputError(
-            f"None of the ids in {quoted(ids.name)} ({quoted_list(ours.head(3))}) is in {truth_name} "
-            f"({quoted_list(theirs.head(3))}). {_CHOOSE_ID}, or write the ids alike.",
+            f"None of the ids in {quoted(ids.name)} ({quote_list(ours.head(3))}) is in {truth_name} "
+            f"({quote_list(theirs.head(3))}). {_CHOOSE_ID}, or write the ids alike.",
             "id",
         )
     conflicts = {}
@@ -140,18 +140,16 @@ def _match(
             differs = (cells[repeats] != cells[originals]).reshape(len(repeats), -1).any(axis=1)
             if differs.any():
                 conflicts[name] = str(theirs.iloc[repeats[differs][0]])
-        repeated = quoted_list(theirs.iloc[repeats].unique(), 3)
+        repeated = quote_list(theirs.iloc[repeats].unique(), 3)
         finding = f"{truth_name} repeats ids ({repeated}); the first row of each is used."
         checks.append(Check("info", finding, "Remove the duplicates."))
     matched = np.bincount(positions[positions >= 0], minlength=len(theirs))
     if (matched > 1).any():
-        finding = (
-            f"Duplicate ids ({quoted_list(theirs[matched > 1], 3)}) have several predictions, and each is counted."
-        )
+        finding = f"Duplicate ids ({quote_list(theirs[matched > 1], 3)}) have several predictions, and each is counted."
         checks.append(Check("warning", finding, "Remove any that are repeated by mistake."))
     matched[repeats] = 1
     if not matched.all():
         lacking = theirs[matched == 0]
-        finding = f"{count(len(lacking), 'row')} of {truth_name} got no prediction (ids {quoted_list(lacking, 3)})."
+        finding = f"{count(len(lacking), 'row')} of {truth_name} got no prediction (ids {quote_list(lacking, 3)})."
         checks.append(Check("warning", finding, "They are not evaluated. Add their predictions to count them."))
     return positions, conflicts

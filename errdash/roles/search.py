@@ -16,7 +16,7 @@ from errdash.roles.outputs import Output, OutputFinder
 from errdash.roles.scores import ScoreFinder
 from errdash.roles.truths import Truth, truths
 from errdash.tables import limits
-from errdash.tables.checks import quoted_list
+from errdash.tables.checks import quote_list
 from errdash.wording import quoted
 
 MOST_RIVALS = 4
@@ -60,7 +60,7 @@ def detect(table: Columns, given: Roles) -> Detection:
         checks = [
             Check(
                 "info",
-                f"Found {len(graded)} models: {quoted_list([one.name for one in graded])}.",
+                f"Found {len(graded)} models: {quote_list([one.name for one in graded])}.",
                 "To read just one, choose its columns.",
             )
         ]
@@ -214,7 +214,7 @@ def _about_truth(table: Columns, given: Roles, best: Assignment, found: list[Ass
         return _about_label_predictions(table, truth.roles)
     if given.truth_columns or given.correct:
         return []
-    taken = quoted_list(truth.columns, 3)
+    taken = quote_list(truth.columns, 3)
     if truth.roles.correct:
         return [Check("info", f"Read {taken} as whether each answer is right, with no classes.", remedy, "truth")]
     said = set().union(*(output.columns for output in best.outputs[:1]))
@@ -225,7 +225,7 @@ def _about_truth(table: Columns, given: Roles, best: Assignment, found: list[Ass
         if one.points > best.points - 3 * evidence.MARGIN and _is_rival(table, one, best)
     ]
     if rivals:
-        return [Check("doubt", f"Took {taken} for the truth, not {quoted_list(rivals)}.", remedy, "truth")]
+        return [Check("doubt", f"Took {taken} for the truth, not {quote_list(rivals)}.", remedy, "truth")]
     if truth.points >= evidence.SUBJECT - 0.5:
         return []
     finding = f"Took {taken} for the truth: it holds the classes that the model speaks of."
@@ -241,7 +241,7 @@ def _about_label_predictions(table: Columns, roles: Roles) -> list[Check]:
         if "prediction" in (name := table.name(column)).kinds and name.rest in scores and table.is_flag(column)
         if table.is_number(column) and ((table.numbers(scores[name.rest]) >= 0.5) != table.numbers(column)).any()
     ]
-    finding = f"Each label is predicted from a score of 0.5 up, which is not what {quoted_list(differing, 3)} says."
+    finding = f"Each label is predicted from a score of 0.5 up, which is not what {quote_list(differing, 3)} says."
     remedy = "To judge the file's own predictions, choose them in place of the scores."
     return [Check("doubt", finding, remedy, "probabilities")] if differing else []
 
@@ -255,17 +255,17 @@ def _about_models(given: Roles, best: Assignment, models: list[Output]) -> list[
             finding = f"Took {quoted(model.pred.column)} for the predicted label."
             checks.append(Check("info" if model.scores else "warning", finding, "If not, choose another.", "pred"))
         if model.scores and not model.scores.name.is_output and model.scores.points < 5 and not given.score_columns:
-            finding = f"Took {quoted_list(model.scores.columns, 3)} for the model's scores."
+            finding = f"Took {quote_list(model.scores.columns, 3)} for the model's scores."
             checks.append(Check("info" if model.pred else "warning", finding, "If not, choose others.", "score"))
         elif model.role == "confidence" and model.scores and not model.scores.says_top and not given.confidence:
             finding = f"Read {quoted(model.scores.columns[0])} as the probability of the predicted class."
             checks.append(Check("info", finding, "If it is one class's probability, make it the score.", "score"))
     if len(models) > 1:
         names = _with_models(Roles(), models).score or [model.name() for model in models]
-        finding = f"Found {len(models)} models: {quoted_list(names if len(names) > 1 else [m.name() for m in models])}."
+        finding = f"Found {len(models)} models: {quote_list(names if len(names) > 1 else [m.name() for m in models])}."
         checks.append(Check("info", finding, "To read just one, choose its columns."))
     for output in () if given.score_columns else passed_over(finder, best.outputs, models):
-        unused, pred = quoted_list(sorted(output.columns), 3), models[0].pred
+        unused, pred = quote_list(sorted(output.columns), 3), models[0].pred
         if output.pred:
             checks.append(
                 Check(
@@ -285,9 +285,9 @@ def _about_models(given: Roles, best: Assignment, models: list[Output]) -> list[
 
 
 def _nothing_found(table: Columns, roles: Roles, free: list[str]) -> RoleError:
-    among, frame = quoted_list(table.values.sheet.columns, 20), table.values.sheet.frame
+    among, frame = quote_list(table.values.sheet.columns, 20), table.values.sheet.frame
     empty = [c for c in free if table.name(c).is_plain_role and c in frame and frame[c].isna().all()]
-    cause = f"{quoted_list(empty)} is empty. " if empty else ""
+    cause = f"{quote_list(empty)} is empty. " if empty else ""
     if roles.truth_columns:
         message = f"{cause}Found no predictions or scores among {among}. Choose the prediction or the score columns."
         if len(table.values.sheet.columns) <= 2 and not table.from_truth_file:

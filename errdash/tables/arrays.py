@@ -1,7 +1,8 @@
-""".npy and .npz files. Arrays of Python objects are pickles, and are never loaded."""
+"""NumPy and MATLAB files. Arrays of Python objects are pickles, and are never loaded."""
 
 import io
 import math
+import zipfile
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import IO
@@ -12,9 +13,8 @@ import pyarrow as pa
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
 from errdash.tables import limits
-from errdash.tables.checks import agreeing, quoted_list
+from errdash.tables.checks import inflect, quote_list, report_parser_errors
 from errdash.tables.columns import NO_ROWS, Column, make_sheet
-from errdash.tables.unpack import zipfile
 from errdash.tables.upload import Block, Sheet, names_class_list
 from errdash.wording import quoted
 
@@ -25,33 +25,52 @@ def read_npy(data: bytes) -> Sheet:
     array = _read_array(io.BytesIO(data), len(data))
     if array is None:
         raise InputError(f"The array holds {_NO_PICKLES}")
-    return _sheet({"": array}, _row_count(array), [])
+    return _join_arrays({"": array}, _count_rows(array), [])
 
 
-def read_npz(archive: zipfile.ZipFile) -> dict[str, Sheet]:
-    arrays = {}
+def read_npz(data: bytes) -> dict[str, Sheet]:
+    archive, arrays = zipfile.ZipFile(io.BytesIO(data)), {}
     for member in archive.infolist():
         with archive.open(member) as stream:
             arrays[member.filename.removesuffix(".npy")] = _read_array(stream, member.file_size)
-    return read_named(arrays)
+    return _group_by_length(arrays)
 
 
-def read_named(found: Mapping[str, Array | None]) -> dict[str, Sheet]:
+def read_matlab(data: bytes) -> dict[str, Sheet]:
+    from scipy.io import loadmat, whosmat  # slow to import
+
+    if data.startswith(b"MATLAB 7.3"):
+        raise InputError("This MATLAB file is of version 7.3, which errdash does not read. Save it with -v7.")
+    with report_parser_errors("MATLAB"):
+        limits.check_shape(1, 1, sum(math.prod(shape) for _, shape, _ in whosmat(io.BytesIO(data))))
+        variables = loadmat(io.BytesIO(data), simplify_cells=True)
+    arrays = {}
+    for name, value in variables.items():
+        for field, array in value.items() if isinstance(value, dict) else [(name, value)]:
+            if isinstance(array, np.ndarray) and not name.startswith("__") and not array.dtype.names:
+                is_text = array.dtype == object and all(isinstance(cell, str) for cell in array.flat)
+                arrays[f"{name}.{field}" if field in arrays else field] = array.astype(str) if is_text else array
+    if not arrays:
+        raise InputError("The MATLAB file holds no plain arrays. Export a table or a categorical with writetable.")
+    return _group_by_length(arrays)
+
+
+def _group_by_length(loaded: Mapping[str, Array | None]) -> dict[str, Sheet]:
     """Arrays of one length make one table, so a file with validation and test arrays has two."""
-    arrays = {name: array for name, array in found.items() if array is not None and array.dtype != object}
-    pickled = [name for name in found if name not in arrays]
+    arrays = {name: array for name, array in loaded.items() if array is not None and array.dtype != object}
+    pickled = [name for name in loaded if name not in arrays]
     if len(arrays) < 2 and not all(map(names_class_list, pickled)):
-        raise InputError(f"{quoted_list(pickled)} {agreeing(pickled, 'holds', 'hold')} {_NO_PICKLES}")
+        raise InputError(f"{quote_list(pickled)} {inflect(pickled, 'holds', 'hold')} {_NO_PICKLES}")
     checks = [Check("info", f"Skipped {quoted(name)}: it holds", _NO_PICKLES) for name in pickled]
     arrays = {name: array for name, array in arrays.items() if array.ndim and array.size}
     widths = {array.shape[-1] for array in arrays.values() if array.ndim > 1}
-    listing = next((name for name, array in arrays.items() if _lists_classes(name, array, widths)), None)
-    classes = None if listing is None or len(arrays) == 1 else tuple(map(str, arrays.pop(listing).astype(str)))
-    flat = [len(array) for array in arrays.values() if array.ndim < 3]
+    class_key = next((name for name, array in arrays.items() if _is_class_list(name, array, widths)), None)
+    classes = None if class_key is None or len(arrays) == 1 else tuple(map(str, arrays.pop(class_key).astype(str)))
+    flat_lengths = [len(array) for array in arrays.values() if array.ndim < 3]
     lengths = Counter(
         array.shape[1]
-        if array.ndim == 3 and len(array) not in flat and array.shape[1] in flat
-        else _row_count(array, flat)
+        if array.ndim == 3 and len(array) not in flat_lengths and array.shape[1] in flat_lengths
+        else _count_rows(array, flat_lengths)
         for array in arrays.values()
     )
     if not lengths:
@@ -64,21 +83,21 @@ def read_named(found: Mapping[str, Array | None]) -> dict[str, Sheet]:
                 raise InputError(f"{finding.replace('Skipped', 'Cannot use')} Save one entry for each row in both.")
             checks.append(Check("info", finding, "To use it, save one entry for each row."))
     return {
-        f"{rows} rows" if len(tables) > 1 else "": _sheet(arrays, rows, checks).with_class_list(classes)
+        f"{rows} rows" if len(tables) > 1 else "": _join_arrays(arrays, rows, checks).with_class_list(classes)
         for rows in tables
     }
 
 
-def _lists_classes(name: str, array: Array, widths: set[int]) -> bool:
-    named = names_class_list(name) or (name == "labels" and len(array) in widths and array.dtype.kind in "US")
-    return named and array.ndim == 1 and len(np.unique(array)) == len(array)
+def _is_class_list(name: str, array: Array, widths: set[int]) -> bool:
+    is_named = names_class_list(name) or (name == "labels" and len(array) in widths and array.dtype.kind in "US")
+    return is_named and array.ndim == 1 and len(np.unique(array)) == len(array)
 
 
-def _row_count(array: Array, known: list[int] | None = None) -> int:
+def _count_rows(array: Array, known_lengths: list[int] | None = None) -> int:
     """Ensembles are stacked either way round; there are more rows than members."""
     if not array.ndim:
         return 0
-    return max(array.shape[:2]) if array.ndim == 3 and len(array) not in (known or []) else len(array)
+    return max(array.shape[:2]) if array.ndim == 3 and len(array) not in (known_lengths or []) else len(array)
 
 
 def _read_array(stream: IO[bytes], size: int) -> Array | None:
@@ -98,43 +117,43 @@ def _read_array(stream: IO[bytes], size: int) -> Array | None:
     return array.astype(array.dtype.newbyteorder("="), copy=False)
 
 
-def _sheet(arrays: dict[str, Array], rows: int, checks: list[Check]) -> Sheet:
-    def columns() -> Iterator[tuple[str, Column]]:
+def _join_arrays(arrays: dict[str, Array], rows: int, checks: list[Check]) -> Sheet:
+    def list_columns() -> Iterator[tuple[str, Column]]:
         for name, array in arrays.items():
             if array.ndim == 3 and len(array) != rows and array.shape[1] == rows:
                 array = array.swapaxes(0, 1)
             if array.ndim and len(array) == rows:
-                yield from _columns(name, array, alone=len(arrays) == 1)
+                yield from _split_array(name, array, is_alone=len(arrays) == 1)
 
-    return make_sheet(columns(), checks=checks)
+    return make_sheet(list_columns(), checks=checks)
 
 
-def _columns(name: str, array: Array, alone: bool) -> Iterator[tuple[str, Column]]:
+def _split_array(name: str, array: Array, *, is_alone: bool) -> Iterator[tuple[str, Column]]:
     if array.dtype.names:
         for field in array.dtype.names:
-            yield from _columns(field, array[field], alone=False)
+            yield from _split_array(field, array[field], is_alone=False)
     elif array.ndim == 1 and array.dtype.kind in "biufUSM":
         yield name, pa.array(array.tolist() if array.dtype.kind in "US" else array)
-    elif array.ndim == 2 and alone and _is_a_table(array):
+    elif array.ndim == 2 and is_alone and _is_table(array):
         for column in array.T:
-            yield from _columns("", column, alone=False)
+            yield from _split_array("", column, is_alone=False)
     elif array.ndim <= 3 and array.dtype.kind in "biuf":
         yield name, Block(array)
-    elif alone:
+    elif is_alone:
         raise InputError(
             f"An array of shape {array.shape} and type {array.dtype} is no table of predictions. "
             "Save one label or one vector of class scores for each row."
         )
 
 
-def _is_a_table(array: Array) -> bool:
-    """Labels stacked beside scores, not one score a class."""
+def _is_table(array: Array) -> bool:
+    """Return whether labels are stacked beside scores, so that the columns are not one score a class."""
     if array.dtype.kind in "US":
         return True
     if array.shape[1] > 1001 or array.dtype.kind not in "iuf":
         return False
     head = array[:1000].astype(np.float64)
     with np.errstate(invalid="ignore"):
-        whole = (head == np.round(head)).all(axis=0) & (head != head[0]).any(axis=0)
+        is_whole = (head == np.round(head)).all(axis=0) & (head != head[0]).any(axis=0)
         sums_to_one = np.allclose(head.sum(axis=1), 1, atol=0.02)
-    return bool(whole.any()) and not sums_to_one and (not whole.all() or array.shape[1] == 2)
+    return bool(is_whole.any()) and not sums_to_one and (not is_whole.all() or array.shape[1] == 2)

@@ -1,5 +1,6 @@
 """The wording that the reader's messages share."""
 
+import warnings
 from collections.abc import Collection, Iterator, Sized
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -8,41 +9,54 @@ from itertools import islice
 import numpy as np
 
 from errdash.metrics.arrays import Array
+from errdash.problems import InputError
 from errdash.wording import count, listed, quoted
 
-_sizes: ContextVar[Array | None] = ContextVar("sizes", default=None)
+_cell_sizes: ContextVar[Array | None] = ContextVar("sizes", default=None)
 
 
 @contextmanager
-def standing_for(sizes: Array) -> Iterator[None]:
+def count_rows_of_cells(sizes: Array) -> Iterator[None]:
     """While an engine's cells are read, messages count the rows that those stand for, which have no numbers."""
-    token = _sizes.set(sizes)
+    token = _cell_sizes.set(sizes)
     try:
         yield
     finally:
-        _sizes.reset(token)
+        _cell_sizes.reset(token)
 
 
-def are_cells() -> bool:
-    return _sizes.get() is not None
+def is_reading_cells() -> bool:
+    return _cell_sizes.get() is not None
 
 
-def quoted_list(values: Collection[object], most: int = 6) -> str:
-    """Only those that are shown are quoted, since there may be millions."""
+def quote_list(values: Collection[object], most: int = 6) -> str:
+    """Return the first values in quotes, and how many more there are, since there may be millions."""
     shown = [quoted(str(value)) for value in islice(values, most)]
     return listed(shown if len(values) <= most else [*shown, f"{len(values) - most:,} more"], most + 1)
 
 
-def agreeing(values: Sized, one: str, several: str) -> str:
-    """The words that agree in number with a list."""
-    return one if len(values) == 1 else several
+def inflect(values: Sized, singular: str, plural: str) -> str:
+    return singular if len(values) == 1 else plural
 
 
-def rows_at(mask: Array, row_numbers: Array | None = None) -> str:
-    """'2 rows (3, 5)': how many rows are marked, and the first few by their number among the file's data rows."""
+def name_rows(mask: Array, row_numbers: Array | None = None) -> str:
+    """Return how many rows are marked, and the first few by number: '2 rows (data rows 3, 5)'."""
     positions = np.flatnonzero(mask)
-    if (sizes := _sizes.get()) is not None:
+    if (sizes := _cell_sizes.get()) is not None:
         return count(int(sizes[positions if row_numbers is None else row_numbers[positions] - 1].sum()), "row")
     first = positions[:5] + 1 if row_numbers is None else row_numbers[positions[:5]]
     shown = ", ".join(str(number) for number in first) + (", …" if len(positions) > 5 else "")
     return f"{count(len(positions), 'row')} (data {'row' if len(positions) == 1 else 'rows'} {shown})"
+
+
+@contextmanager
+def report_parser_errors(kind: str) -> Iterator[None]:
+    """Turn any error into an InputError, for parsers that have no error type of their own."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        cause = " ".join(str(error).split())[:150] or "it ends early"
+        raise InputError(f"The {kind} file is cut short or cannot be read ({cause}). Export it as CSV.") from error

@@ -24,13 +24,13 @@ _LARGE = 500_000  # from this many rows, narrow integers are worth their risk of
 def make_sheet(
     columns: Iterable[tuple[str, Column]], *, decimal_comma: bool = False, checks: Iterable[Check] = ()
 ) -> Sheet:
-    """Blank names are made up, repeated ones numbered, and columns with neither name nor values dropped."""
+    """Return a sheet. Blank names are made up, repeated ones numbered, and empty nameless columns dropped."""
     scalars: dict[str, pd.Series] = {}
     blocks: dict[str, Block] = {}
     unnamed = set()
     rows = position = 0
-    for given, column in columns:
-        for path, values in _converted(" ".join(given.replace("\ufeff", "").split()), column, decimal_comma):
+    for title, column in columns:
+        for path, values in _convert_column(" ".join(title.replace("\ufeff", "").split()), column, decimal_comma):
             if not path and isinstance(values, pd.Series) and values.isna().all():
                 continue
             position += 1
@@ -52,7 +52,7 @@ def make_sheet(
     return Sheet(frame, blocks, frozenset(unnamed), tuple(checks))
 
 
-def _converted(name: str, column: Column, decimal_comma: bool) -> Iterator[tuple[str, pd.Series | Block]]:
+def _convert_column(name: str, column: Column, decimal_comma: bool) -> Iterator[tuple[str, pd.Series | Block]]:
     if isinstance(column, Block | pd.Series):
         yield name, column
         return
@@ -61,23 +61,23 @@ def _converted(name: str, column: Column, decimal_comma: bool) -> Iterator[tuple
     kind = column.type
     if isinstance(kind, pa.BaseExtensionType):
         plain = pa.chunked_array([chunk.storage for chunk in column.chunks], kind.storage_type)
-        yield from _converted(name, plain, decimal_comma)
+        yield from _convert_column(name, plain, decimal_comma)
     elif pa.types.is_nested(kind):
         for path, part in nested.unnest(name, column.combine_chunks()):
-            yield from _converted(path, part, decimal_comma)
+            yield from _convert_column(path, part, decimal_comma)
     elif _is_text(kind.value_type if pa.types.is_dictionary(kind) else kind):
-        yield from _from_text(name, column, decimal_comma)
+        yield from _convert_text(name, column, decimal_comma)
     elif pa.types.is_dictionary(kind):
-        yield from _converted(name, column.cast(kind.value_type), decimal_comma)
+        yield from _convert_column(name, column.cast(kind.value_type), decimal_comma)
     elif kind == pa.binary(16):
         yield name, pd.Series([cell and str(UUID(bytes=cell)) for cell in column.to_pylist()], dtype="str")
     elif pa.types.is_decimal(kind) and kind.scale == 0:  # may be ids that a float would round
-        yield from _from_text(name, column.cast(pa.string()), decimal_comma)
+        yield from _convert_text(name, column.cast(pa.string()), decimal_comma)
     elif "binary" not in str(kind):
-        yield name, _from_scalars(column)
+        yield name, _convert_scalars(column)
     else:
         try:
-            yield from _from_text(name, column.cast(pa.large_string()), decimal_comma)
+            yield from _convert_text(name, column.cast(pa.large_string()), decimal_comma)
         except pa.ArrowInvalid:
             return  # images and the like
 
@@ -86,7 +86,7 @@ def _is_text(kind: pa.DataType) -> bool:
     return pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)
 
 
-def _from_scalars(column: pa.Array | pa.ChunkedArray) -> pd.Series:
+def _convert_scalars(column: pa.Array | pa.ChunkedArray) -> pd.Series:
     kind = column.type
     if pa.types.is_decimal(kind):
         column = column.cast(pa.string()).cast(pa.float64())  # the direct cast is not correctly rounded
@@ -96,24 +96,24 @@ def _from_scalars(column: pa.Array | pa.ChunkedArray) -> pd.Series:
         return pd.Series(pd.Categorical.from_codes(column.cast(pa.int8()).fill_null(-1).to_numpy(), ["False", "True"]))
     elif pa.types.is_integer(kind) and column.null_count < len(column):
         low, high = (value.as_py() for value in pc.min_max(column).values())
-        reach = max(-low, high)
-        if reach >= 2**63 or (column.null_count and reach > 2**53):
+        magnitude = max(-low, high)
+        if magnitude >= 2**63 or (column.null_count and magnitude > 2**53):
             return column.cast(pa.string()).to_pandas()  # long ids, which a float would round
-        narrow = len(column) >= _LARGE and reach < 2**31
-        column = column.cast((pa.int16() if reach < 2**15 else pa.int32()) if narrow else pa.int64())
+        is_narrow = len(column) >= _LARGE and magnitude < 2**31
+        column = column.cast((pa.int16() if magnitude < 2**15 else pa.int32()) if is_narrow else pa.int64())
     elif pa.types.is_time(kind) or pa.types.is_duration(kind) or pa.types.is_interval(kind):
         return column.to_pandas().astype("str")
     return column.to_pandas(date_as_object=False)
 
 
-def _trimmed(text: pa.Array) -> pa.Array:
-    """Without outer spaces, and null where blank. Text that needs neither is not copied."""
+def _trim(text: pa.Array) -> pa.Array:
+    """Return the text without outer spaces, and null where blank. Text that needs neither is not copied."""
     trimmed = pc.utf8_trim_whitespace(text)
     trimmed = pc.if_else(pc.equal(trimmed, ""), pa.scalar(None, text.type), trimmed)
     return text if trimmed.equals(text) else trimmed
 
 
-def _from_text(name: str, column: pa.ChunkedArray, decimal_comma: bool) -> Iterator[tuple[str, pd.Series | Block]]:
+def _convert_text(name: str, column: pa.ChunkedArray, decimal_comma: bool) -> Iterator[tuple[str, pd.Series | Block]]:
     if not pa.types.is_dictionary(column.type):
         column = column.cast(pa.large_string())
         head = column.slice(0, 20_000)
@@ -123,23 +123,23 @@ def _from_text(name: str, column: pa.ChunkedArray, decimal_comma: bool) -> Itera
     cells = column.combine_chunks() if pa.types.is_dictionary(column.type) else None
     positions = None if cells is None else cells.indices
     pieces = column.chunks if cells is None else [cells.dictionary.cast(pa.large_string())]
-    text = pa.chunked_array(map(_trimmed, pieces), pa.large_string())
+    text = pa.chunked_array(map(_trim, pieces), pa.large_string())
     filled = np.flatnonzero(text.is_valid().to_numpy())
     places = np.unique(np.linspace(0, len(filled) - 1, min(len(filled), _SAMPLE), dtype=int))
     sample = [text[at].as_py() for at in filled[places]]
 
-    def spread(values: pa.Array) -> pa.Array:
+    def expand_to_rows(values: pa.Array) -> pa.Array:
         return values if positions is None else values.take(positions)
 
     # Among a few whole numbers, None may be a class.
-    graded = len(text) <= 20 and "None" in sample and all(cell.isdecimal() or cell == "None" for cell in sample)
-    numbers = None if graded else parse_numbers(text, sample, decimal_comma)
+    has_none_class = len(text) <= 20 and "None" in sample and all(cell.isdecimal() or cell == "None" for cell in sample)
+    numbers = None if has_none_class else parse_numbers(text, sample, decimal_comma)
     if numbers is not None and not (positions is not None and are_codes(text, numbers, len(column))):
-        yield name, _from_scalars(spread(numbers))
+        yield name, _convert_scalars(expand_to_rows(numbers))
     elif (containers := nested.parse_containers(text, sample)) is not None:
-        yield from _converted(name, spread(containers), decimal_comma)
+        yield from _convert_column(name, expand_to_rows(containers), decimal_comma)
     elif positions is None or len(text) > max(len(column) / 2, 50):
-        yield name, spread(text).to_pandas()
+        yield name, expand_to_rows(text).to_pandas()
     else:
         codes, categories = pd.factorize(text.to_pandas(), sort=True)
         lookup = np.append(codes, -1).astype(np.min_scalar_type(-len(categories) - 2))

@@ -46,12 +46,14 @@ def check_bytes(size: int, limit: int, what: str = "The file") -> None:
         raise InputError(f"{what} is larger than the limit of {limit / 2**20:,.0f} MB. {_SHRINK} {_BY_ENGINE}")
 
 
+def check_unpacked(size: int) -> None:
+    check_bytes(size, MAX_UNPACKED_BYTES, "Unpacked, the file")
+
+
 def check_shape(rows: int, columns: int, values: int = 0) -> None:
     if rows > MAX_ROWS:
         raise InputError(f"The table has more than the limit of {MAX_ROWS:,} rows in memory. {_BY_ENGINE}")
-    for found, limit, unit in (
-        (columns, MAX_COLUMNS, "columns"),
-        (values or rows * columns, MAX_CELLS, "values"),
-    ):
-        if found > limit:
-            raise InputError(f"The table has more than the limit of {limit:,} {unit}. {_SHRINK}")
+    if columns > MAX_COLUMNS:
+        raise InputError(f"The table has more than the limit of {MAX_COLUMNS:,} columns. {_SHRINK}")
+    if (values or rows * columns) > MAX_CELLS:
+        raise InputError(f"The table has more than the limit of {MAX_CELLS:,} values. {_SHRINK}")

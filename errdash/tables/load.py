@@ -1,41 +1,58 @@
 """Bytes, text, paths and DataFrames to an Upload. The content tells the format, whatever the name says."""
 
+import codecs
+import csv
 import hashlib
+import io
 import json
 import lzma
 import re
 import secrets
+import sys
 import tarfile
 import tokenize
+import zipfile
 import zlib
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path, PurePosixPath
-from typing import IO
-from urllib.parse import unquote
+from typing import IO, Any
 
+import chardet
 import pandas as pd
 import pyarrow as pa
 
-from errdash.problems import InputError
-from errdash.tables import arrays, columnar, limits, logs, statistical, unpack, workbook
-from errdash.tables.delimited import read_delimited
-from errdash.tables.encoding import to_utf8
-from errdash.tables.json_text import looks_like_json, read_json
-from errdash.tables.unpack import zipfile
+from errdash.problems import Check, InputError
+from errdash.tables import arrays, columnar, delimited, grid, json_text, limits, logs
+from errdash.tables.checks import quote_list
 from errdash.tables.upload import Sheet, Upload
+from errdash.wording import quoted
+
+if sys.version_info >= (3, 14):
+    from zipfile import BadZipFile, ZipFile
+else:
+    from backports.zstd.zipfile import BadZipFile, ZipFile  # inspect_ai packs its logs with zstd
 
 _SUFFIXES = re.compile(
     r"(\.(snappy\.|zstd\.)?(csv|tsv|tab|txt|dat|psv|xls[xmb]?|ods|parquet|pq|feather|arrow|ipc|json|jsonl|ndjson|np[yz]"
-    r"|sas7bdat|xpt|dta|mat|arff|eval))?"
-    r"(\.tar)?(\.(gz|tgz|bz2|xz|zst|lz4|zip))?$",
+    r"|sas7bdat|xpt|dta|mat|arff|eval))?(\.tar)?(\.(gz|tgz|bz2|xz|zst|lz4|zip))?$",
     re.IGNORECASE,
 )
+_CODECS = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2", rb"\x28\xb5\x2f\xfd": "zstd", rb"\x04\x22\x4d\x18": "lz4"}
+_PIECE_BYTES = 2**22
+_MAX_WRAPPERS = 3
+# Left to weigh every encoding, chardet takes short Western labels for Icelandic Macintosh text.
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp932", "gb18030", "cp949"]
+_ENCODINGS += ["big5", *(f"cp{page}" for page in range(1250, 1257))]
 _DAMAGE = (
     *(ValueError, EOFError, OSError, KeyError, NotImplementedError, RecursionError, SyntaxError, tokenize.TokenError),
-    *(zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError, pa.ArrowException),
+    *(zlib.error, lzma.LZMAError, BadZipFile, zipfile.BadZipFile, tarfile.TarError, pa.ArrowException),
+)
+_UNKNOWN_FORMAT = (
+    "This is not a format that errdash reads. Save it as CSV, Excel, Parquet, JSON or .npz. "
+    "If it is text, name its encoding."
 )
 _PICKLE = (
     "This is a pickle or a PyTorch file, which can run code when it is opened. "
@@ -43,32 +60,19 @@ _PICKLE = (
 )
 
 
-_DELTA = (
-    "This is a Delta table, whose Parquet files also hold deleted and overwritten rows. "
-    "Export its current rows as Parquet or CSV."
-)
-
-
-@dataclass
-class _Text:
-    """How text is to be read, and then how it was."""
-
-    encoding: str | None = None
-    separator: str | None = None
-    was_read: bool = False
-
-
 def load_bytes(data: bytes, name: str, encoding: str | None = None, separator: str | None = None) -> Upload:
     name = re.split(r"[/\\]", name)[-1]
-    with reading_errors(name):
+    with report_read_errors(name):
         limits.check_bytes(len(data), limits.MAX_BYTES)
         limits.claim(len(data))
-        text = _Text(encoding, separator)
-        upload = _upload(name, hashlib.sha256(data).hexdigest(), _parse(data, name, text))
-    if not text.was_read:
-        return upload
-    given = {option: value for option, value in (("encoding", encoding), ("separator", separator)) if value}
-    return replace(upload, encoding=text.encoding, separator=text.separator, overrides=given)
+        upload = Upload(name, strip_suffixes(name), hashlib.sha256(data).hexdigest(), {})
+        contents = _read_tables(data)
+        if isinstance(contents, bytes):
+            upload = _read_text(contents, upload, encoding, separator)
+        else:
+            upload = replace(upload, tables=contents)
+    pa.default_memory_pool().release_unused()
+    return upload
 
 
 def load_text(text: str, name: str = "pasted", encoding: str | None = None, separator: str | None = None) -> Upload:
@@ -76,18 +80,17 @@ def load_text(text: str, name: str = "pasted", encoding: str | None = None, sepa
 
 
 def load_frame(frame: pd.DataFrame, name: str = "model") -> Upload:
-    with reading_errors(name):
+    with report_read_errors(name):
         return Upload(name, name, f"frame-{secrets.token_hex(16)}", {"": columnar.sheet_from_frame(frame)})
 
 
 def load_path(path: str | PathLike[str], encoding: str | None = None, separator: str | None = None) -> Upload:
-    """A file, or a folder of Parquet parts."""
+    """Load a file, or a folder of Parquet parts."""
     path = Path(path)
     try:
         if path.is_dir():
-            return replace(_load_folder(path), path=str(path))
-        with reading_errors(path.name, catch=()):
-            limits.check_bytes(path.stat().st_size, limits.MAX_BYTES)
+            return _load_folder(path)
+        limits.check_bytes(path.stat().st_size, limits.MAX_BYTES, f"{path.name}: The file")
         with path.open("rb") as file:
             data = file.read() if path.is_file() else file.read(limits.MAX_BYTES + 1)  # a pipe has no size
     except OSError as error:
@@ -97,138 +100,205 @@ def load_path(path: str | PathLike[str], encoding: str | None = None, separator:
 
 def _load_folder(folder: Path) -> Upload:
     name = folder.resolve().name
-    files = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
+    files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
     digest = hashlib.sha256()
 
-    def parts() -> Iterator[tuple[str, bytes]]:
-        for inner, path in paths.items():
-            data = path.read_bytes()
-            digest.update(inner.encode(errors="replace"))
-            digest.update(data)
-            yield inner, data
+    def read_part(part: str) -> bytes:
+        data = files[part].read_bytes()
+        digest.update(part.encode(errors="replace"))
+        digest.update(data)
+        return data
 
-    with reading_errors(name):
-        paths = {inner: files[inner] for inner in parquet_parts(files, lambda inner: files[inner].open("rb"))}
-        if not paths:
+    with report_read_errors(name):
+        parts = find_parquet_parts(files, lambda part: files[part].open("rb"))
+        if not parts:
             raise InputError("The folder holds no .parquet files. Name a file, or a folder of Parquet parts.")
-        limits.check_bytes(sum(path.stat().st_size for path in paths.values()), limits.MAX_BYTES, "The folder")
-        tables = _from_parts(parts())
-    return _upload(name, digest.hexdigest(), tables)
+        limits.check_bytes(sum(files[part].stat().st_size for part in parts), limits.MAX_BYTES, "The folder")
+        sheet = columnar.read_parquet_parts(parts, read_part)
+    pa.default_memory_pool().release_unused()
+    return Upload(name, strip_suffixes(name), digest.hexdigest(), {"": sheet}, str(folder))
 
 
-def parquet_parts(paths: Collection[str], opened: Callable[[str], IO[bytes]]) -> list[str]:
-    """Hive and Athena give their parts no suffix."""
+def find_parquet_parts(paths: Collection[str], open_path: Callable[[str], IO[bytes]]) -> list[str]:
+    """Return the paths that are Parquet files. Hive and Athena give theirs no suffix."""
     if any("_delta_log" in PurePosixPath(path).parts for path in paths):
-        raise InputError(_DELTA)
+        problem = "This is a Delta table, whose Parquet files also hold deleted and overwritten rows."
+        raise InputError(f"{problem} Export its current rows as Parquet or CSV.")
 
-    def is_part(path: str) -> bool:
-        with opened(path) as file:
+    def is_parquet(path: str) -> bool:
+        with open_path(path) as file:
             return path.endswith(".parquet") or file.read(4) == b"PAR1"
 
-    return [path for path in sorted(paths) if unpack.is_data_file(path) and is_part(path)]
+    return [path for path in sorted(paths) if is_data_file(path) and is_parquet(path)]
 
 
-def _from_parts(parts: Iterable[tuple[str, bytes]]) -> dict[str, Sheet]:
-    tables, rows, size = [], 0, 0
-    for path, data in parts:
-        table = columnar.parquet_table(data)
-        rows, size = rows + len(table), size + table.nbytes
-        limits.check_shape(rows, table.num_columns)
-        limits.check_bytes(size, limits.MAX_UNPACKED_BYTES, "Unpacked, the folder")
-        # A partitioned table keeps some columns only in its folders' names, as in day=3/part-0.parquet.
-        for key, equals, value in (part.partition("=") for part in PurePosixPath(path).parent.parts):
-            if equals and key not in table.column_names:
-                text = "" if value in ("__HIVE_DEFAULT_PARTITION__", "NULL") else unquote(value)
-                table = table.append_column(key, pa.repeat(text, len(table)).dictionary_encode())
-        tables.append(table)
-    return {"": columnar.sheet_from_table(columnar.join_parts(tables))}
+def is_data_file(path: str) -> bool:
+    """Return False for folders, and for the markers and checksums that Spark and macOS leave beside the data."""
+    return not path.endswith("/") and not any(part[0] in "._" for part in PurePosixPath(path).parts)
 
 
-def _upload(name: str, checksum: str, tables: dict[str, Sheet]) -> Upload:
-    pa.default_memory_pool().release_unused()
-    return Upload(name, stem_of(name), checksum, tables)
-
-
-def stem_of(name: str) -> str:
+def strip_suffixes(name: str) -> str:
     return _SUFFIXES.sub("", name, count=1) or name
 
 
 @contextmanager
-def reading_errors(name: str, catch: tuple[type[Exception], ...] = _DAMAGE) -> Iterator[None]:
+def report_read_errors(name: str) -> Iterator[None]:
+    """Turn whatever goes wrong in reading into an InputError that names the file."""
     try:
         yield
     except InputError as problem:
         raise InputError(f"{name}: {problem.message}", problem.option) from None
     except MemoryError:
         raise InputError(f"{name}: There is not enough memory to read it. Keep only the columns you need.") from None
-    except catch as error:
+    except csv.Error as error:
+        raise InputError(f"{name}: The text cannot be split into cells ({error}). Check its quotation marks.") from None
+    except _DAMAGE as error:
         cause = " ".join(str(error).split())[:150]
         raise InputError(f"{name}: The file is damaged or cut short ({cause}). Copy or export it again.") from error
 
 
-def _parse(data: bytes, name: str, how: _Text, wrappers: int = 0) -> dict[str, Sheet]:
-    if wrappers > 3:
-        raise InputError("The file is packed too many times over. Unpack it, and load the file inside.")
-    if (contents := unpack.decompress(data)) is not None:
-        return _parse(contents, name, how, wrappers + 1)
-    if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return _parse_zip(unpack.open_zip(data), data, name, how, wrappers)
+def _read_tables(data: bytes) -> dict[str, Sheet] | bytes:
+    """Return the tables in a binary format, or else the unpacked bytes, which can only be text."""
+    for _ in range(_MAX_WRAPPERS + 1):
+        if (contents := _decompress(data)) is not None:
+            data = contents
+        elif data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+            archive = ZipFile(io.BytesIO(data))
+            if tables := _read_archive(archive, data):
+                return tables
+            data = archive.read(_find_only_file(archive.namelist()))
+        else:
+            return _read_binary(data) or data
+    raise InputError("The file is packed too many times over. Unpack it, and load the file inside.")
+
+
+def _read_binary(data: bytes) -> dict[str, Sheet] | None:
     if data.startswith(b"\xd0\xcf\x11\xe0"):
-        return workbook.read_workbook(data)
+        return grid.read_workbook(data)
     if data.startswith(b"PAR1\x15") or (data.startswith(b"PAR1") and data.endswith(b"PAR1")):
-        return {"": columnar.sheet_from_table(columnar.parquet_table(data))}
+        return {"": columnar.read_parquet(data)}
     if data.startswith((b"ARROW1", b"\xff\xff\xff\xff")):
-        return {"": columnar.sheet_from_table(columnar.feather_table(data))}
+        return {"": columnar.read_feather(data)}
+    if data.startswith((b"\0" * 12 + b"\xc2\xea\x81\x60", b"HEADER RECORD*******")):
+        return {"": columnar.read_sas(data)}
+    if re.match(rb"<stata_dta>|[\x69-\x73][\x01\x02]\x01\0", data):
+        return {"": columnar.read_stata(data)}
     if data.startswith(b"\x93NUMPY"):
         return {"": arrays.read_npy(data)}
+    if data.startswith((b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT")):
+        return arrays.read_matlab(data)
     if re.match(rb"\x80[\x02-\x05]", data):
         raise InputError(_PICKLE)
-    if tables := statistical.read_binary(data):
-        return tables
-    return _parse_text(data, name, how)
+    return None
 
 
-def _parse_text(data: bytes, name: str, how: _Text) -> dict[str, Sheet]:
-    text, how.encoding, checks = to_utf8(data, how.encoding)
-    separator, how.separator, how.was_read = how.separator, None, True
-    text = text.removesuffix(b"\x1a")
+def _read_archive(archive: ZipFile, data: bytes) -> dict[str, Sheet] | None:
+    """Return the tables of a format that is built on zip, or None for a zip that only wraps a file."""
+    if any(member.flag_bits & 1 for member in archive.infolist()):
+        raise InputError("The archive has a password. Unpack it, and load the file inside.")
+    names, size = archive.namelist(), sum(member.file_size for member in archive.infolist())
+    limits.check_unpacked(size)
+    if "content.xml" in names or any(name.startswith("xl/") for name in names):
+        return grid.read_workbook(data)
+    if names and all(name.endswith(".npy") for name in names):
+        return arrays.read_npz(data)
+    if any(name.endswith(".pkl") for name in names):
+        raise InputError(_PICKLE)
+    if {"header.json", "start.json", "_journal/start.json"} & set(names):
+        # A sample that was tried again is written again, and the last counts.
+        samples = sorted({name for name in names if re.fullmatch(r"samples/.+\.json", name)})
+        for sample in samples:
+            limits.check_bytes(archive.getinfo(sample).file_size, limits.MAX_JSON_BYTES, "A sample")
+        return logs.read_inspect(json.loads(archive.read(sample)) for sample in samples)
+    limits.claim(size)
+    parts = find_parquet_parts(names, archive.open)
+    if parts and all(re.search(r"(^|/)(part[-_.]|data_|[^/.]+$)[^/]*$", part) for part in parts):
+        return {"": columnar.read_parquet_parts(parts, archive.read)}
+    return None
+
+
+def _decompress(data: bytes) -> bytes | None:
+    """Return the contents, or None if the data are neither compressed nor a tar archive."""
+    if data[257:262] == b"ustar" and b"\0" in data[:257]:
+        with tarfile.open(fileobj=io.BytesIO(data), mode="r:") as archive:
+            member = archive.getmember(_find_only_file([member.name for member in archive if member.isfile()]))
+            return _read_within_limit(lambda: archive.extractfile(member), member.size)
+    if data.startswith(b"\xfd7zXZ"):
+        return _read_within_limit(lambda: lzma.open(io.BytesIO(data)), len(data))
+    codec = next((codec for magic, codec in _CODECS.items() if re.match(magic, data)), None)
+    return _read_within_limit(lambda: pa.input_stream(pa.py_buffer(data), codec), len(data)) if codec else None
+
+
+def _read_within_limit(open_stream: Callable[[], Any], packed_size: int) -> bytes:
+    """Data that grow far more than real tables do are measured, without being kept, before they are read."""
+    contents: io.BytesIO | None = io.BytesIO()
+    size = 0
+    with open_stream() as stream:
+        while piece := stream.read(_PIECE_BYTES):
+            size += len(piece)
+            limits.check_unpacked(size)
+            if contents is None or size > 30 * packed_size + 16 * _PIECE_BYTES:
+                contents = None
+            else:
+                limits.claim(len(piece))
+                contents.write(piece)
+    return _read_within_limit(open_stream, size) if contents is None else contents.getvalue()
+
+
+def _find_only_file(paths: list[str]) -> str:
+    files = list(filter(is_data_file, paths))
+    if len(files) != 1:
+        contents = f"{len(files)} files ({quote_list(files)})" if files else "no file"
+        raise InputError(f"The archive holds {contents}. Unpack it, and load the files that you need.")
+    return files[0]
+
+
+def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str, list[Check]]:
+    """Return the text in UTF-8, the encoding that it was read in, and a note if that is a guessed code page."""
+    name = encoding or _detect_encoding(data)
+    try:
+        name = codecs.lookup(name).name.removesuffix("-sig")
+        text = data if name == "utf-8" else data.decode(name).encode()
+        if not text.isascii():  # validated by Arrow, since decoding can take four times the memory
+            pa.scalar(text, pa.large_binary()).cast(pa.large_string())
+    except (UnicodeError, pa.ArrowInvalid):
+        raise InputError(f"The text is cut short, or it is not {name}. Name its encoding.", "encoding") from None
+    except (LookupError, ValueError):
+        raise InputError(f"{quoted(name)} is no text encoding. Name one such as utf-8 or cp1250.", "encoding") from None
+    finding = f"The text is not UTF-8, and was read as {name}."
+    note = Check("info", finding, "If letters look wrong, name its encoding.", "encoding")
+    return text.removeprefix(codecs.BOM_UTF8), name, [] if encoding or name.startswith("utf") else [note]
+
+
+def _detect_encoding(data: bytes) -> str:
+    # Plain letters tell nothing, and the first accent may be far down a long file.
+    pages = () if data.isascii() else range(0, len(data), 2**12)
+    start = next((page for page in pages if not data[page : page + 2**12].isascii()), 0)
+    name = chardet.detect(data[start : start + 2**16], include_encodings=_ENCODINGS)["encoding"]
+    if name is None:
+        raise InputError(_UNKNOWN_FORMAT, "encoding")
+    if name == "utf-16-le" and data.startswith(b"\0"):
+        return "utf-16-be"  # digits in the wrong byte order pass for Chinese
+    return name if pages or name.lower().startswith("utf") else "utf-8"
+
+
+def _read_text(data: bytes, upload: Upload, encoding: str | None, separator: str | None) -> Upload:
+    """Return the upload with its tables, and with how they were read."""
+    overrides = {option: value for option, value in (("encoding", encoding), ("separator", separator)) if value}
+    text, encoding, checks = to_utf8(data, encoding)
+    upload = replace(upload, encoding=encoding, overrides=overrides)
+    text = text.removesuffix(b"\x1a").replace(b"\0", b"")  # DOS's end of file, and padding
     if b"\x1b" in text:  # the colours of a terminal
         text = re.sub(rb"\x1b\[[\d;]*m", b"", text)
-    if b"\0" in text:  # exports pad cells with NULs
-        text = text.replace(b"\0", b"")
-    if fenced := re.match(rb"\s*```\w*\r?\n", text[:100]):  # copied from a chat or a README
-        text = text[fenced.end() :].rstrip().removesuffix(b"```")
-    if statistical.is_arff(text):
-        return {"": statistical.read_arff(text)}
+    if fence := re.match(rb"\s*```\w*\r?\n", text[:100]):  # copied from a chat or a README
+        text = text[fence.end() :].rstrip().removesuffix(b"```")
+    if re.match(rb"(?:\s*+%[^\n]*+)*+\s*@relation\s", text, re.IGNORECASE):
+        return replace(upload, tables={"": columnar.read_arff(text)})
     if re.match(rb"\s*(<!doctype|<html|<\?xml|%PDF|version https://git-lfs)", text[:200], re.IGNORECASE):
         raise InputError("This is a web page, a document or a link to data, not a table. Download or export the table.")
-    named_json = re.search(r"\.(nd)?jsonl?\b", name, re.IGNORECASE) and re.match(rb"\s*[\[{]", text[:200])
-    if named_json or (not separator and looks_like_json(text)):
-        return read_json(text, checks)
-    sheet, how.separator = read_delimited(text, separator, checks)
-    return {"": sheet}
-
-
-def _parse_zip(archive: zipfile.ZipFile, data: bytes, name: str, how: _Text, wrappers: int) -> dict[str, Sheet]:
-    members = archive.namelist()
-    if "content.xml" in members or any(member.startswith("xl/") for member in members):
-        return workbook.read_workbook(data, archive)
-    if members and all(member.endswith(".npy") for member in members):
-        return arrays.read_npz(archive)
-    if any(member.endswith(".pkl") for member in members):
-        raise InputError(_PICKLE)
-    if {"header.json", "start.json", "_journal/start.json"} & set(members):
-        # A sample that was tried again is written again, and the last counts.
-        samples = sorted({member for member in members if re.fullmatch(r"samples/.+\.json", member)})
-        return logs.read_inspect(_sample(archive, member) for member in samples)
-    limits.claim(sum(member.file_size for member in archive.infolist()))
-    parts = parquet_parts(members, archive.open)
-    if parts and all(re.search(r"(^|/)(part[-_.]|data_|[^/.]+$)[^/]*$", member) for member in parts):
-        return _from_parts((member, archive.read(member)) for member in parts)
-    return _parse(unpack.only_member(archive), name, how, wrappers + 1)
-
-
-def _sample(archive: zipfile.ZipFile, member: str) -> dict[str, object]:
-    """Without its transcript, which is most of a log."""
-    limits.check_bytes(archive.getinfo(member).file_size, limits.MAX_JSON_BYTES, "A sample")
-    return {key: value for key, value in dict(json.loads(archive.read(member))).items() if key in logs.SAMPLE_FIELDS}
+    is_named_json = re.search(r"\.(nd)?jsonl?\b", upload.name, re.IGNORECASE) and re.match(rb"\s*[\[{]", text[:200])
+    if is_named_json or (not separator and json_text.looks_like_json(text)):
+        return replace(upload, tables=json_text.read_json(text, checks))
+    layout = delimited.find_layout(text, separator)
+    separator = None if layout.dialect.separator == delimited.NO_SEPARATOR else layout.dialect.separator
+    return replace(upload, tables={"": delimited.read_delimited(text, layout, checks)}, separator=separator)

@@ -10,12 +10,12 @@ import pandas as pd
 
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
-from errdash.tables.checks import quoted_list
+from errdash.tables.checks import quote_list
 from errdash.wording import quoted
 
 
 def names_class_list(key: str) -> bool:
-    """Whether a file lists its classes under this key, beside its table."""
+    """Return whether a file lists its classes under this key, beside its table."""
     plain = re.sub(r"[\W_]", "", key).casefold()
     return bool(re.fullmatch(r"classes|(class|label|target)(names|labels)|categories|id2label", plain))
 
@@ -46,7 +46,7 @@ class Sheet:
         return [*self.frame.columns, *self.blocks]
 
     def with_class_list(self, classes: tuple[str, ...] | None) -> "Sheet":
-        """With these names for the positions of every vector of their length."""
+        """Return the sheet with these names for the positions of every vector of their length."""
         blocks = {
             name: replace(block, labels=classes) if classes and block.values.shape[-1] == len(classes) else block
             for name, block in self.blocks.items()
@@ -86,7 +86,7 @@ class Upload:
             if name.strip().casefold() == sheet.strip().casefold():
                 return name
         remedy = (
-            f"Choose one of {quoted_list(self.sheets, 20)}." if self.sheets else "It is not a workbook: name no sheet."
+            f"Choose one of {quote_list(self.sheets, 20)}." if self.sheets else "It is not a workbook: name no sheet."
         )
         raise InputError(f"{self.name}: There is no sheet {quoted(sheet)}. {remedy}")
 
@@ -105,10 +105,10 @@ class Upload:
         # A category column would carry all its categories to the browser.
         cells = {name: column.astype("str") if column.dtype == "category" else column for name, column in head.items()}
         for name, block in table.blocks.items():
-            cells[name] = [_abridged(vector) for vector in block.values[:rows]]
+            cells[name] = [_format_vector(vector) for vector in block.values[:rows]]
         return pd.DataFrame(cells, index=head.index)
 
 
-def _abridged(vector: Array) -> str:
+def _format_vector(vector: Array) -> str:
     shown = ", ".join(f"{value:.4g}" for value in np.ravel(vector)[:6])
     return f"[{shown}]" if vector.size <= 6 else f"[{shown}, ...] ({' x '.join(map(str, vector.shape))})"

@@ -11,7 +11,7 @@ from errdash.evaluation.correcting import with_type
 from errdash.evaluation.loading import TEXT_OPTIONS
 from errdash.evaluation.study import Source
 from errdash.reading import Roles, Upload
-from errdash.tables.dialect import NO_SEPARATOR
+from errdash.tables.delimited import NO_SEPARATOR
 from errdash.topics.sources import side_types
 from errdash.ui import loading, show
 from errdash.ui.files import File

@@ -2,13 +2,18 @@
 
 import io
 import json
+import sys
 
 import numpy as np
 import pytest
 
 from errdash.problems import InputError
 from errdash.tables.load import load_bytes, load_text
-from errdash.tables.unpack import zipfile
+
+if sys.version_info >= (3, 14):
+    import zipfile
+else:
+    from backports.zstd import zipfile
 
 LIKELIHOODS = [[-1.0, -2.0, -3.0], [-4.0, -0.5], [-2.0, -1.0, -6.0]]
 TARGETS = [0, 1, 2]

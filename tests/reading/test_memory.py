@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from errdash.problems import InputError
-from errdash.tables import nested, workbook
+from errdash.tables import grid, nested
 from errdash.tables.load import load_bytes
 from errdash.ui.store import MB, Store
 
@@ -66,7 +66,7 @@ def test_a_sheet_is_never_held_as_python_objects():
     rows = ([f"case {at}", "cat", f"{at}.5"] if at else ["id", "y", "p"] for at in range(60_000))
     tracemalloc.start()
     try:
-        assert len(workbook._read_cells(rows).frame) == 59_999
+        assert len(grid.read_rows(rows).frame) == 59_999
         assert tracemalloc.get_traced_memory()[1] < 6 * MB  # all rows at once take 12
     finally:
         tracemalloc.stop()

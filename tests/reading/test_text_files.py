@@ -18,10 +18,9 @@ def test_what_only_shows_far_down_a_long_file():
 
 
 @pytest.mark.parametrize("note", ["plain", '"two\nlines"'])
-def test_a_long_file_is_parsed_in_pieces(monkeypatch, note):
-    monkeypatch.setattr("errdash.tables.delimited._PIECE_BYTES", 100)
-    upload = load_text("row,note,p\n" + "".join(f"{row},{note},0.5\n" for row in range(300)))
-    assert upload.preview(rows=999)["row"].tolist() == list(range(300))
+def test_a_long_file_keeps_its_rows_in_order(note):
+    upload = load_text("row,note,p\n" + "".join(f"{row},{note},0.5\n" for row in range(200_000)))
+    assert upload.table().frame["row"].tolist() == list(range(200_000))
 
 
 def test_large_json_lines():
