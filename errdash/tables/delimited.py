@@ -26,7 +26,7 @@ csv.field_size_limit(max(csv.field_size_limit(), 2**24))  # a cell may hold a wh
 
 NO_SEPARATOR = "\x1f"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "none": NO_SEPARATOR}
-_SEPARATORS = ",;\t| "
+_SEPARATORS = ",;\t|"
 _HEAD_BYTES = 2**19
 _SAMPLE_CHARACTERS = 2**13
 _NULLS = ["", "NA", "NaN", "nan", "null", "NULL", "N/A"]
@@ -152,12 +152,15 @@ def _parse_separator(typed: str) -> str:
 
 
 def _list_separators(lines: list[str]) -> list[str]:
-    """Return the separators that the first line allows. One with spaces may be a title, and allows all."""
+    """Return the separators that the first line allows: its own marks, unless it may be a title."""
     if declared := re.fullmatch(r'"?sep=([ -~\t])"?[,;]*\s*', lines[0].rstrip("\r\n"), re.IGNORECASE):
         return [declared[1]]
     if _ONE_COLUMN.fullmatch("".join(lines)):
         return [NO_SEPARATOR]
-    return [mark for mark in _SEPARATORS if mark in lines[0] and " " not in lines[0]] or list(_SEPARATORS)
+    marks = [mark for mark in _SEPARATORS if mark in lines[0]]
+    # Commas tell nothing here, since they occur in titles and in values alike.
+    is_like_rows = any(all(mark in line for line in lines) for mark in marks if mark != ",")
+    return marks if marks and (is_like_rows or " " not in lines[0]) else [*_SEPARATORS, " "]
 
 
 def _make_sample(lines: list[str], data: bytes) -> str:
@@ -170,10 +173,10 @@ def _make_sample(lines: list[str], data: bytes) -> str:
     if b"\\" in data and (escape := data.find(b'\\"')) > len(sample):
         start, end = data.rfind(b"\n", 0, escape) + 1, data.find(b"\n", escape) + 1
         sample += data[start:end][: 2**16].decode(errors="ignore")
-    # The detector's time grows with the text, and quoted prose, vectors, long numbers and padding tell it nothing.
+    # The spaces and commas in prose, vectors and padding can outnumber the separator, and would pass for it.
     sample = re.sub(r'(?<![^,;\n])"[^"]*"(?![^,;\r\n])', lambda cell: re.sub(r"\s", "", cell[0]), sample)
     sample = re.sub(r"\[[-+\d.eE, ]+\]", "[]", sample)
-    return re.sub(r"(?<=\d{4})\d+|(?<= ) +|(?<![^\r\n]) +", "", sample)
+    return re.sub(r"(?<= ) +|(?<![^\r\n]) +", "", sample)
 
 
 def _align_by_gaps(dialect: Dialect, lines: list[str]) -> Dialect:

@@ -2,7 +2,6 @@
 
 import contextlib
 import gzip
-import io
 import pickle
 import zipfile
 
@@ -15,14 +14,9 @@ from scipy.io import savemat
 from errdash.problems import InputError
 from errdash.reading import interpret, load_bytes, load_path
 from errdash.tables import limits
+from tests.support.writing import written
 
 TABLE = pd.DataFrame({"y": [0, 1, 2] * 10, "pred": [0, 1, 1] * 10, "confidence": 0.75, "note": "a, b"})
-
-
-def written(write) -> bytes:
-    buffer = io.BytesIO()
-    write(buffer)
-    return buffer.getvalue()
 
 
 def zipped(*names: str) -> bytes:
@@ -70,6 +64,7 @@ FILES = {
         (b"@relation r\n@attribute a wrong\n@data\n1\n", "ARFF"),
         (b"<!DOCTYPE html><html>", "web page"),
         (b"[" * 100_000, "nested deeper"),
+        (b'{"y": 1}\n' * 2**17 + b'{"y": ' + b"[" * 100_000 + b"]" * 100_000 + b"}", "nested deeper"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

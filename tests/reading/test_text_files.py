@@ -72,11 +72,31 @@ def test_an_upload_tells_how_its_text_was_read():
         ("y,p\n0,0.1\n1,\uff10\uff0e\uff15\n", {"y": 1, "p": 0.5}),
         ("y\ttext\n" + f"0\t{'a' * 99}\n" * 150 + '1\t"a\tb"\n', {"y": 1, "text": "a\tb"}),
         ("tags\ty\n" + "a, b, c, d\t1\n" * 9, {"tags": "a, b, c, d", "y": 1}),
+        ("the text\ttrue y\n" + "a real gem of a film\t1\n" * 9, {"the text": "a real gem of a film", "true y": 1}),
+        ("y,n\n" + "0,1\n" * 300 + f"1,{2**64}\n", {"y": 1, "n": str(2**64)}),
+        ("y,p\n" + "0,1\n" * 300 + "1,0.5\n", {"y": 1, "p": 0.5}),
     ],
     ids=count(),
 )
 def test_text_that_is_easy_to_misread(text, last):
     assert load_text(text).preview(rows=999).to_dict("records")[-1] == last
+
+
+@pytest.mark.parametrize("filler", ["y, p", "\ufeffy,p", ",", "---,---"])
+def test_a_repeated_header_or_a_blank_row_leaves_no_trace(filler):
+    rows = "cat,0.5\ncat,NA\n" * 9
+    frame = load_text(f"y,p\n{rows}{filler}\n{rows}").table().frame
+    assert (len(frame), list(frame["y"].cat.categories), frame["p"].sum()) == (36, ["cat"], 9)
+
+
+def test_an_accent_far_down_decides_the_encoding():
+    text = "y,p\n" + "ok,0.5\n" * 50_000 + "Подозрительная операция,0.5\n"
+    assert load_bytes(text.encode("cp1251"), "a.csv").table().frame["y"].iloc[-1] == "Подозрительная операция"
+
+
+def test_brackets_in_json_text_are_no_nesting():
+    records = [{"y": 1, "text": '\\"' + "[" * 99}, {"y": 0, "text": "{" * 99 + "\\"}]
+    assert load_text(json.dumps(records)).preview().to_dict("records") == records
 
 
 def test_numpy_arrays_over_many_lines():
