@@ -271,15 +271,16 @@ def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str, list[Check]]
 
 
 def _detect_encoding(data: bytes) -> str:
+    # Without a byte-order mark, chardet takes digits in UTF-16 for Chinese or for binary data.
+    if utf16 := re.match(rb"(\0[^\0]){4}|([^\0]\0){4}", data):
+        return "utf-16-be" if utf16[1] else "utf-16-le"
     # Plain letters tell nothing, and the first accent may be far down a long file.
-    pages = () if data.isascii() else range(0, len(data), 2**12)
-    start = next((page for page in pages if not data[page : page + 2**12].isascii()), 0)
+    accent = None if data.isascii() else re.search(rb"[\x80-\xff]", data)
+    start = max(0, accent.start() - 64) // 4 * 4 if accent else 0
     name = chardet.detect(data[start : start + 2**16], include_encodings=_ENCODINGS)["encoding"]
     if name is None:
         raise InputError(_UNKNOWN_FORMAT, "encoding")
-    if name == "utf-16-le" and data.startswith(b"\0"):
-        return "utf-16-be"  # digits in the wrong byte order pass for Chinese
-    return name if pages or name.lower().startswith("utf") else "utf-8"
+    return name if accent or name.lower().startswith("utf") else "utf-8"
 
 
 def _read_text(data: bytes, upload: Upload, encoding: str | None, separator: str | None) -> Upload:

@@ -94,6 +94,12 @@ def test_an_accent_far_down_decides_the_encoding():
     assert load_bytes(text.encode("cp1251"), "a.csv").table().frame["y"].iloc[-1] == "Подозрительная операция"
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_numbers_in_utf16_without_a_mark(encoding):
+    upload = load_bytes(("y,p\n" + "1,0.2345235\n" * 300).encode(encoding), "a.csv")
+    assert (upload.encoding, upload.preview(rows=1).to_dict("records")) == (encoding, [{"y": 1, "p": 0.2345235}])
+
+
 def test_brackets_in_json_text_are_no_nesting():
     records = [{"y": 1, "text": '\\"' + "[" * 99}, {"y": 0, "text": "{" * 99 + "\\"}]
     assert load_text(json.dumps(records)).preview().to_dict("records") == records
