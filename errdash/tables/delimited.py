@@ -234,7 +234,7 @@ def _read_even_rows(body: pa.Buffer, layout: TextLayout) -> list[pa.ChunkedArray
     if not table or "\n" in str(table.columns[-1][-1]):
         return None
     table = _drop_matching_rows(table, [r"\s*|[-=:]{3,}"] * len(names))
-    return _drop_matching_rows(table, [rf"[\s\x{{feff}}]*\Q{name}\E\s*" for name in names]).columns
+    return _drop_matching_rows(table, [rf"[\s\x{{feff}}]*{re.escape(name)}\s*" for name in names]).columns
 
 
 def _choose_type(layout: TextLayout, position: int) -> pa.DataType:

@@ -183,11 +183,8 @@ def _read_keyed(node: dict[str, Any]) -> Columns:
     # A column keeps one type; where that does not tell, there are more rows than columns.
     is_typed_down = all(_have_one_type(value.values()) for value in values)
     is_typed_across = all(_have_one_type(value.get(key) for value in values) for key in keys)
-    if (
-        is_typed_down
-        if is_typed_down != is_typed_across
-        else len(keys) > len(values) or (keys[0] == "0" and len(keys) == len(values))
-    ):
+    is_tall = len(keys) > len(values) or (keys[0] == "0" and len(keys) == len(values))
+    if is_tall if is_typed_down == is_typed_across else is_typed_down:
         keys = list(dict.fromkeys(key for value in values for key in value))
         limits.check_shape(len(keys), len(values))
         columns = [(name, nested.make_column([cells.get(key) for key in keys])) for name, cells in node.items()]

@@ -53,10 +53,7 @@ def read_inspect(samples: Any) -> dict[str, Sheet]:
     grades = {name: values for name, values in grades.items() if _are_grades(values)}
     if not grades:
         raise InputError("The log has no samples that are scored right or wrong. Log the samples, and score them.")
-    sides = [
-        _list_side_values(row, "metadata", id=row.get("id"), epoch=row.get("epoch"), input=row.get("input"))
-        for row in samples
-    ]
+    sides = [_list_sides(row, "metadata", id=row["id"], epoch=row["epoch"], input=row["input"]) for row in samples]
     checks = _explain_sheets(list(grades), "scorers")
     return {name if checks else "": _make_graded_sheet(values, sides, checks) for name, values in grades.items()}
 
@@ -67,27 +64,21 @@ def _explain_sheets(names: list[str], kind: str) -> list[Check]:
 
 
 def _read_harness(records: list[Record], checks: list[Check]) -> Sheet:
-    sides = [_list_side_values(record, "doc", id=record["doc_id"]) for record in records]
-    metric_names = records[0].get("metrics")
-    names = [
-        name
-        for name in records[0]
-        if name not in _NOT_METRICS and (not isinstance(metric_names, list) or name in metric_names)
-    ]
+    sides = [_list_sides(record, "doc", id=record["doc_id"]) for record in records]
+    logged = records[0]["metrics"] if isinstance(records[0].get("metrics"), list) else records[0]
+    names = [name for name in records[0] if name in logged and name not in _NOT_METRICS and "hash" not in name]
     names.sort(key=lambda name: name not in ("acc", "exact_match"))
-    metrics = {name: [_parse_grade(record.get(name)) for record in records] for name in names if "hash" not in name}
+    metrics = {name: [_parse_grade(record.get(name)) for record in records] for name in names}
     name = next((name for name, values in metrics.items() if _are_grades(values)), None)
     if choices := _read_choices(records):
         truth, logits = choices
         if name is None or np.array_equal(logits.argmax(axis=1) == truth, metrics[name]):
-            return _add_side_columns(
-                {"y_true": nested.make_column(truth.tolist()), "logits": Block(logits)}, sides, checks
-            )
+            results = {"y_true": nested.make_column(truth.tolist()), "logits": Block(logits)}
+            return _add_side_columns(results, sides, checks)
     if name is None:
         raise InputError("The log has no metric that marks each answer right or wrong, such as acc or exact_match.")
-    return _make_graded_sheet(
-        metrics[name], sides, [*checks, Check("info", f"Answers are graded by {quoted(name)}.", "")]
-    )
+    note = Check("info", f"Answers are graded by {quoted(name)}.", "")
+    return _make_graded_sheet(metrics[name], sides, [*checks, note])
 
 
 def _read_choices(records: list[Record]) -> tuple[Any, Any] | None:
@@ -98,9 +89,8 @@ def _read_choices(records: list[Record]) -> tuple[Any, Any] | None:
         width = max(map(len, pairs))
         if width > 1 and all(0 <= at < len(row) for at, row in zip(truth, pairs, strict=True)):
             limits.check_shape(len(pairs), width)
-            return truth, np.array(
-                [[float(value) for value, _ in row] + [-np.inf] * (width - len(row)) for row in pairs]
-            )
+            logits = [[float(value) for value, _ in row] + [-np.inf] * (width - len(row)) for row in pairs]
+            return truth, np.array(logits)
     return None
 
 
@@ -122,7 +112,7 @@ def _as_record(value: Any) -> Record:
     return value if isinstance(value, dict) else {}
 
 
-def _list_side_values(record: Record, key: str, **fields: Any) -> Record:
+def _list_sides(record: Record, key: str, **fields: Any) -> Record:
     """Return the plain values that describe a question, and its reference answer under the empty name."""
     fields |= {f"{key}.{name}": value for name, value in _as_record(record.get(key)).items()}
     fields[""] = str(record.get("target")).strip()
@@ -154,7 +144,5 @@ def _add_side_columns(results: Record, sides: list[Record], checks: list[Check])
     columns = {name: [side.get(name) for side in sides] for name in names}
     targets = columns.pop("")
     # A copy of the reference answer is no side information, and would pass for the truth.
-    kept = {
-        name: cells for name, cells in columns.items() if name == "id" or [str(c).strip() for c in cells] != targets
-    }
-    return make_sheet([*results.items(), *((name, nested.make_column(kept[name])) for name in kept)], checks=checks)
+    kept = [name for name, cells in columns.items() if name == "id" or [str(cell).strip() for cell in cells] != targets]
+    return make_sheet([*results.items(), *((name, nested.make_column(columns[name])) for name in kept)], checks=checks)

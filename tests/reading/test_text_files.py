@@ -75,6 +75,7 @@ def test_an_upload_tells_how_its_text_was_read():
         ("the text\ttrue y\n" + "a real gem of a film\t1\n" * 9, {"the text": "a real gem of a film", "true y": 1}),
         ("y,n\n" + "0,1\n" * 300 + f"1,{2**64}\n", {"y": 1, "n": str(2**64)}),
         ("y,p\n" + "0,1\n" * 300 + "1,0.5\n", {"y": 1, "p": 0.5}),
+        ("C:\\Exports (é),y\n" + "a,b\n" * 9, {"C:\\Exports (é)": "a", "y": "b"}),
     ],
     ids=count(),
 )
