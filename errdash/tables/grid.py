@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 from statistics import median_low
+from typing import Any
 
 import pyarrow as pa
 
@@ -237,12 +238,8 @@ def read_workbook(data: bytes) -> dict[str, Sheet]:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         worksheets = [entry for entry in book.sheets_metadata if entry.typ == SheetTypeEnum.WorkSheet]
         for entry in sorted(worksheets, key=lambda entry: entry.visible != SheetVisibleEnum.Visible):
-            sheet = book.get_sheet_by_name(entry.name)
-            empty_rows = sheet.start[0] if sheet.start else 0
             try:
-                _check_extent((empty_rows + sheet.height) * sheet.width)
-                rows = islice(sheet.iter_rows(), empty_rows, None)
-                tables[entry.name] = read_rows([_format_cell(cell) for cell in row] for row in rows)
+                tables[entry.name] = read_rows(_format_rows(book.get_sheet_by_name(entry.name)))
             except limits.NoRoom:
                 raise
             except InputError as problem:
@@ -277,6 +274,13 @@ def _check_extent(cells: int) -> None:
     if cells > limits.MAX_SHEET_CELLS:
         remedy = "Delete its unused rows and columns, or save it as CSV."
         raise InputError(f"A sheet spans more than the limit of {limits.MAX_SHEET_CELLS:,} cells. {remedy}")
+
+
+def _format_rows(sheet: Any) -> Iterator[Row]:
+    """Return the rows from the first that holds anything. The sheet is freed once they are read."""
+    empty_rows = sheet.start[0] if sheet.start else 0
+    _check_extent((empty_rows + sheet.height) * sheet.width)
+    return ([_format_cell(cell) for cell in row] for row in islice(sheet.iter_rows(), empty_rows, None))
 
 
 def _format_cell(cell: object) -> str:
