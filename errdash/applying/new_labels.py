@@ -13,7 +13,7 @@ from errdash.problems import InputError
 from errdash.schema.assignment import Roles
 from errdash.schema.columns import Values
 from errdash.schema.labels import Labels, choose_code_type, find_label, normalize_label, parse_index
-from errdash.tables.checks import quoted_list, rows_at
+from errdash.tables.checks import name_rows, quote_list
 from errdash.tables.numbers import is_missing
 from errdash.wording import quoted
 
@@ -53,8 +53,8 @@ def read_codes(values: Values, stated: LabelColumns, layout: Layout, classes: tu
 
 def _unknown(columns: Sequence[str], label: str, where: Array, classes: Sequence[str]) -> InputError:
     return InputError(
-        f"{quoted_list(columns, 2)} holds the class {quoted(label)} in {rows_at(where)}, but the rule knows only "
-        f"{quoted_list(classes, 10)}. Correct or empty those cells, or make a rule from rows that have this class."
+        f"{quote_list(columns, 2)} holds the class {quoted(label)} in {name_rows(where)}, but the rule knows only "
+        f"{quote_list(classes, 10)}. Correct or empty those cells, or make a rule from rows that have this class."
     )
 
 

@@ -17,7 +17,7 @@ from errdash.schema.columns import Values
 from errdash.schema.labels import Labels, choose_code_type
 from errdash.schema.names import suggests
 from errdash.schema.score_classes import infer_score_classes, name_indices_from_list, order_stated_classes
-from errdash.tables.checks import quoted_list, rows_at
+from errdash.tables.checks import name_rows, quote_list
 from errdash.wording import quoted
 
 
@@ -54,7 +54,7 @@ def _build(
     order = [] if matrix is None else [classes.names[classes.code(name)] for name in scored]
     if matrix is not None and matrix.are_margins:
         finding = (
-            f"The scores in {quoted_list(matrix.columns)} are one margin and its negative, so they are a raw score."
+            f"The scores in {quote_list(matrix.columns)} are one margin and its negative, so they are a raw score."
         )
         checks.append(Check("info", finding, "It has no calibration. If they are logits, name them so."))
         margins = matrix.values[:, 1].astype(np.float64)
@@ -127,7 +127,7 @@ def with_matrix(model: ModelOutput, scores: Array, are_logits: bool) -> ModelOut
 
 def _user_variants(values: Values, roles: Roles, rows: Array | None, checks: list[Check]) -> dict[str, UserVariant]:
     if both := set(roles.wrongness) & set(roles.sureness):
-        raise InputError(f"{quoted_list(both)} cannot mean both more likely wrong and more likely right. Choose one.")
+        raise InputError(f"{quote_list(both)} cannot mean both more likely wrong and more likely right. Choose one.")
     variants = {}
     for column in (*roles.wrongness, *roles.sureness):
         scores = matrices.unmasked(values.numbers(column).astype(np.float64, copy=False))
@@ -138,7 +138,7 @@ def _user_variants(values: Values, roles: Roles, rows: Array | None, checks: lis
             checks.append(Check("warning", f"{quoted(column)} is empty, so it is no scoring variant.", "Fill it in."))
             continue
         if empty.any():
-            where = rows_at(empty, None if rows is None else rows + 1)
+            where = name_rows(empty, None if rows is None else rows + 1)
             finding = f"{quoted(column)} is empty in {where}. That variant ranks such rows as the most likely wrong."
             checks.append(
                 Check("warning", finding, "Fill it in for a fair comparison; other results are not affected.")

@@ -10,7 +10,7 @@ from errdash.schema.columns import Values
 from errdash.schema.labels import Labels, get_polarity, parse_grades, sort_labels
 from errdash.schema.measures import in_unit_range, is_zero_or_one
 from errdash.schema.names import split_words
-from errdash.tables.checks import quoted_list
+from errdash.tables.checks import quote_list
 from errdash.wording import quoted
 
 _ERROR_WORD = re.compile(r"wrong|err|errors?|incorrect|mistakes?|misclassified|fail(ed|ure)?|hallucinat\w+")
@@ -29,7 +29,7 @@ def read_grades(values: Values, column: str) -> Labels:
                 "correct",
             )
         raise InputError(
-            f"{quoted(column)} holds {quoted_list(sort_labels(labels.names), 5) or 'nothing'}, but a row must be "
+            f"{quoted(column)} holds {quote_list(sort_labels(labels.names), 5) or 'nothing'}, but a row must be "
             "right or wrong. Write 1 and 0, true and false, or correct and wrong; or choose another column.",
             "correct",
         )

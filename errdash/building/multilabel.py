@@ -18,7 +18,7 @@ from errdash.schema.columns import Values
 from errdash.schema.labels import normalize_label, parse_index, sort_labels
 from errdash.schema.measures import in_unit_range
 from errdash.schema.score_classes import find_column_classes
-from errdash.tables.checks import agreeing, quoted_list
+from errdash.tables.checks import inflect, quote_list
 from errdash.wording import count, quoted
 
 _FROM_TRUTH_FILE = " (truth file)"
@@ -39,9 +39,9 @@ class Draft:
 
     def gaps(self) -> dict[str, Array]:
         """For each reason to leave rows out, those rows."""
-        found = {f"an empty true label in {quoted_list(self.roles.truth_columns, 2)}": self.truth.gaps()}
+        found = {f"an empty true label in {quote_list(self.roles.truth_columns, 2)}": self.truth.gaps()}
         if self.scores is not None:
-            found[f"an empty score in {quoted_list(self.roles.score_columns, 2)}"] = self.scores.gaps()
+            found[f"an empty score in {quote_list(self.roles.score_columns, 2)}"] = self.scores.gaps()
         if self.pred is not None and self.roles.pred:
             found[f"no predicted labels in {quoted(self.roles.pred)}"] = self.pred.gaps()
         return found
@@ -79,7 +79,7 @@ class Draft:
         return Dataset(self.name, output, truth[:, commonest], labels=labels, row_numbers=numbers, layout=layout)
 
     def _probabilities(self, scores: Array, numbers: Array | None) -> Array:
-        what = quoted_list(self.roles.score_columns, 3)
+        what = quote_list(self.roles.score_columns, 3)
         if in_unit_range(scores, 100) and np.mean(scores.max(axis=1) > 1.5) > 0.5 and scores.max() > 10:
             scores = scores / 100
             self.checks.append(
@@ -141,7 +141,7 @@ def _check_roles(roles: Roles) -> None:
         raise InputError("No column holds predictions or scores. Choose a score for each label.", "probabilities")
     if twice := set(roles.truth_columns) & {roles.pred, *roles.score_columns}:
         raise InputError(
-            f"{quoted_list(twice)} cannot be both the truth and the model's output. Choose another for one."
+            f"{quote_list(twice)} cannot be both the truth and the model's output. Choose another for one."
         )
 
 
@@ -151,7 +151,7 @@ def _read_scores(values: Values, columns: tuple[str, ...]) -> Grid:
         matrix = np.array([values.numbers(column) for column in columns], np.float64).T
         return Grid(matrix, None if values.sheet.unnamed.intersection(columns) else columns)
     if len(columns) > 1 or block.values.ndim > 2:
-        raise InputError(f"Cannot read {quoted_list(columns)} as one score a label. Choose one column of vectors.")
+        raise InputError(f"Cannot read {quote_list(columns)} as one score a label. Choose one column of vectors.")
     return Grid(block.values, block.labels)
 
 
@@ -188,7 +188,7 @@ def _order_of_positions(grids: list[Grid], checks: list[Check]) -> tuple[str, ..
             return tuple(map(str, range(unnamed.values.shape[1])))
         order = tuple(sort_labels(worded.values()))
     if unnamed or any(_counts_through(grid, order) for grid in grids):
-        finding = f"Labels without a name are taken in the order {quoted_list(order)}."
+        finding = f"Labels without a name are taken in the order {quote_list(order)}."
         checks.append(Check("warning", finding, "If theirs is another, give it.", "classes"))
     return order
 
@@ -202,7 +202,7 @@ def _named(grid: Grid, order: tuple[str, ...]) -> Grid:
         if grid.values.shape[1] != len(order):
             raise InputError(
                 f"Each row has {count(grid.values.shape[1], 'value')} without names, for {count(len(order), 'label')} "
-                f"({quoted_list(order)}). Name the label of each position, in order.",
+                f"({quote_list(order)}). Name the label of each position, in order.",
                 "classes",
             )
         return replace(grid, names=order)
@@ -211,7 +211,7 @@ def _named(grid: Grid, order: tuple[str, ...]) -> Grid:
     places = [parse_index(name) or 0 for name in grid.names]
     if beyond := [place for place in places if not 0 <= place < len(order)]:
         raise InputError(
-            f"A row lists the label {beyond[0]}, but {quoted_list(order)} count from 0 to {len(order) - 1}. "
+            f"A row lists the label {beyond[0]}, but {quote_list(order)} count from 0 to {len(order) - 1}. "
             "Name every label, in order.",
             "classes",
         )
@@ -223,7 +223,7 @@ def _shared_labels(truth: Grid, outputs: list[Grid], checks: list[Check]) -> tup
     spelt: dict[str, str] = {}
     for grid in (truth, *outputs):
         if len(set(map(normalize_label, grid.names or ()))) < len(grid.names or ()):
-            raise InputError(f"Two of {quoted_list(grid.names or ())} are the same label. Keep one column a label.")
+            raise InputError(f"Two of {quote_list(grid.names or ())} are the same label. Keep one column a label.")
         spelt |= {normalize_label(name): name for name in grid.names or () if normalize_label(name) not in spelt}
 
     def lacking(grid: Grid) -> list[str]:
@@ -235,13 +235,13 @@ def _shared_labels(truth: Grid, outputs: list[Grid], checks: list[Check]) -> tup
     ]
     if not spelt or (not named and not outputs[0].is_listed):
         raise InputError(
-            f"The true labels ({quoted_list(truth.names or ()) or 'none'}) match none of the model's "
-            f"({quoted_list(outputs[0].names or ()) or 'none'}). Give both the same names."
+            f"The true labels ({quote_list(truth.names or ()) or 'none'}) match none of the model's "
+            f"({quote_list(outputs[0].names or ()) or 'none'}). Give both the same names."
         )
     left_out: set[str] = set()
     for grid, lack in ((truth, "truth"), *((output, "score") for output in outputs)):
         if not grid.is_listed and (lost := [name for name in lacking(grid) if name not in left_out]):
-            finding = f"Left out {quoted_list(lost)}, which {agreeing(lost, 'has', 'have')} no {lack}."
+            finding = f"Left out {quote_list(lost)}, which {inflect(lost, 'has', 'have')} no {lack}."
             checks.append(Check("info", finding, "Averages are over the other labels."))
             left_out.update(lost)
     if len(left_out) == len(spelt):

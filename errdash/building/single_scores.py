@@ -16,7 +16,7 @@ from errdash.schema.measures import compute_auc, in_unit_range, sample_rows
 from errdash.schema.names import parse_name, split_words, suggests
 from errdash.schema.positive import CONVENTIONAL_POSITIVES, pick_positive
 from errdash.schema.score_classes import ClassFinder
-from errdash.tables.checks import quoted_list
+from errdash.tables.checks import quote_list
 from errdash.wording import count, quoted
 
 _OPPOSITES = [("0", "1"), ("False", "True"), ("no", "yes"), ("negative", "positive"), ("neg", "pos"), ("-1", "1")]
@@ -61,7 +61,7 @@ def scored_class(
         if code is None:
             raise InputError(
                 f"The score is said to be for {quoted(roles.score_label)}, which is no class. "
-                f"Choose its label from {quoted_list(classes, 20)}.",
+                f"Choose its label from {quote_list(classes, 20)}.",
                 "score_label",
             )
         return code
@@ -127,7 +127,7 @@ def _too_many_classes(column: str, values: Array, classes: tuple[str, ...]) -> I
             "score_label",
         )
     return InputError(
-        f"{quoted(column)} is a single score, but there are {len(classes):,} classes ({quoted_list(classes, 5)}). "
+        f"{quoted(column)} is a single score, but there are {len(classes):,} classes ({quote_list(classes, 5)}). "
         f"Choose the prediction column, or name the class that the score is for.",
         "score_label",
     )

@@ -10,7 +10,7 @@ from errdash.schema.columns import Values
 from errdash.schema.labels import Labels, choose_code_type, find_joined_labels, find_list_labels, normalize_label
 from errdash.schema.measures import in_unit_range, is_whole, is_zero_or_one
 from errdash.schema.score_classes import find_column_classes
-from errdash.tables.checks import quoted_list, rows_at
+from errdash.tables.checks import name_rows, quote_list
 from errdash.wording import quoted
 
 REGRESSION = "This looks like regression, and errdash judges classifiers only."
@@ -49,12 +49,12 @@ def _from_one_hot(matrix: Array, names: tuple[str, ...], columns: tuple[str, ...
             if is_whole(matrix)
             else "Soft labels and regression are not supported. Choose the truth column."
         )
-        raise InputError(f"The truth in {quoted_list(columns)} is not one-hot. {cause}", "truth")
+        raise InputError(f"The truth in {quote_list(columns)} is not one-hot. {cause}", "truth")
     hot = matrix == 1
     ones = hot.sum(axis=1)
     if (ones > 1).any():
         raise InputError(
-            f"The truth in {quoted_list(columns)} marks several classes in {rows_at(ones > 1)}. {_MULTI_LABEL}"
+            f"The truth in {quote_list(columns)} marks several classes in {name_rows(ones > 1)}. {_MULTI_LABEL}"
         )
     codes = np.where(ones == 1, hot.argmax(axis=1), -1).astype(choose_code_type(len(names)))
     return Labels(codes, names, {name: at for at, name in enumerate(names)}).take(np.arange(len(codes)))

@@ -11,7 +11,7 @@ from errdash.options import Options
 from errdash.problems import Check, InputError
 from errdash.schema import sampling_signs
 from errdash.schema.assignment import match_column
-from errdash.tables.checks import quoted_list, rows_at
+from errdash.tables.checks import name_rows, quote_list
 from errdash.wording import quoted
 
 _OUTCOMES = {"truth": "the truth", "prediction": "the model's own output", "score": "the model's own output"}
@@ -21,7 +21,7 @@ def find(rows: Dataset, wanted: str, option: str) -> str:
     roles = rows.column_roles
     name = match_column(wanted, list(rows.table.columns))
     if name is None:
-        free = quoted_list([one for one in rows.table.columns if roles.get(one) not in _OUTCOMES], 20)
+        free = quote_list([one for one in rows.table.columns if roles.get(one) not in _OUTCOMES], 20)
         remedy = f"Choose from {free}." if free else "Add it to the file."
         raise InputError(f"{quoted(rows.name)} has no column {quoted(wanted)} for the {option}. {remedy}", option)
     if what := _OUTCOMES.get(roles.get(name, "")):
@@ -34,12 +34,12 @@ def weights(rows: Dataset, name: str) -> Array:
     if column.dtype.kind not in "biuf":
         texts = pd.Series(column.dropna().unique()[:10_000]).astype("str")
         odd = texts[pd.to_numeric(texts, errors="coerce").isna()]
-        held = quoted_list(odd if len(odd) else texts, 3) or "nothing"
+        held = quote_list(odd if len(odd) else texts, 3) or "nothing"
         raise InputError(f"The weight {quoted(name)} must hold numbers, but holds {held}. {remedy}", "weight")
     values = column.to_numpy(np.float64, na_value=np.nan)
     for bad, fault in ((np.isnan(values), "missing"), (values < 0, "negative"), (np.isinf(values), "infinite")):
         if bad.any():
-            where = rows_at(bad, rows.row_numbers)
+            where = name_rows(bad, rows.row_numbers)
             raise InputError(f"The weight {quoted(name)} is {fault} in {where}. {remedy}", "weight")
     if not values.any():
         raise InputError(f"The weight {quoted(name)} is 0 in every row. Choose another column.", "weight")
@@ -87,6 +87,6 @@ def _weigh_by(dataset: Dataset, column: str) -> Dataset:
     weighted = replace(weighted, column_roles={**dataset.column_roles, column: "weight"})
     if values.all():
         return weighted
-    finding = f"Left out {rows_at(values == 0, dataset.row_numbers)} with a weight of 0."
+    finding = f"Left out {name_rows(values == 0, dataset.row_numbers)} with a weight of 0."
     checks = (*dataset.checks, Check("info", finding, "This needs no action."))
     return replace(weighted, checks=checks).take(np.flatnonzero(values))

@@ -14,7 +14,7 @@ from errdash.schema.assignment import Roles, find_column, match_column
 from errdash.schema.labels import format_label
 from errdash.schema.measures import is_whole
 from errdash.schema.names import parse_name, suggests
-from errdash.tables.checks import quoted_list
+from errdash.tables.checks import quote_list
 from errdash.tables.upload import Block, Sheet
 from errdash.wording import count, quoted
 
@@ -135,8 +135,8 @@ def _match_ids(
     positions = first_row[our_codes]
     if (positions < 0).all():
         raise InputError(
-            f"None of the ids in {quoted(ids.name)} ({quoted_list(ours.head(3))}) is in {truth_name} "
-            f"({quoted_list(theirs.head(3))}). {_CHOOSE_ID}, or write the ids alike.",
+            f"None of the ids in {quoted(ids.name)} ({quote_list(ours.head(3))}) is in {truth_name} "
+            f"({quote_list(theirs.head(3))}). {_CHOOSE_ID}, or write the ids alike.",
             "id",
         )
     conflicts = {}
@@ -149,18 +149,18 @@ def _match_ids(
             differs = (cells[repeats] != cells[originals]).reshape(len(repeats), -1).any(axis=1)
             if differs.any():
                 conflicts[name] = str(theirs.iloc[repeats[differs][0]])
-        repeated = quoted_list(theirs.iloc[repeats].unique(), 3)
+        repeated = quote_list(theirs.iloc[repeats].unique(), 3)
         finding = f"{truth_name} repeats ids ({repeated}); the first row of each is used."
         checks.append(Check("info", finding, "Remove the duplicates."))
     match_counts = np.bincount(positions[positions >= 0], minlength=len(theirs))
     if (match_counts > 1).any():
-        duplicates = quoted_list(theirs[match_counts > 1], 3)
+        duplicates = quote_list(theirs[match_counts > 1], 3)
         finding = f"Duplicate ids ({duplicates}) have several predictions, and each is counted."
         checks.append(Check("warning", finding, "Remove any that are repeated by mistake."))
     match_counts[repeats] = 1
     if not match_counts.all():
         lacking = theirs[match_counts == 0]
-        finding = f"{count(len(lacking), 'row')} of {truth_name} got no prediction (ids {quoted_list(lacking, 3)})."
+        finding = f"{count(len(lacking), 'row')} of {truth_name} got no prediction (ids {quote_list(lacking, 3)})."
         checks.append(Check("warning", finding, "They are not evaluated. Add their predictions to count them."))
     return positions, conflicts
 

@@ -25,7 +25,7 @@ from errdash.schema.labels import (
     strip_placeholders,
 )
 from errdash.schema.names import parse_name
-from errdash.tables.checks import quoted_list
+from errdash.tables.checks import quote_list
 
 Template = tuple[tuple[str, ...], tuple[str, ...]]  # the words before and after the class
 Numbering = tuple[list[str], int]  # the classes that whole-number labels count through, and the first one's number
@@ -125,7 +125,7 @@ def order_stated_classes(columns: Sequence[str] | None, width: int, classes: Seq
     if names and set(names) <= set(classes):
         return names
     if len(classes) != width:
-        message = f"The scores have {width} columns, but {len(classes)} classes are listed ({quoted_list(classes, 4)})."
+        message = f"The scores have {width} columns, but {len(classes)} classes are listed ({quote_list(classes, 4)})."
         raise InputError(f"{message} List one class a column.", "classes")
     numbers = _parse_indices(names)
     positions = np.argsort(np.argsort(numbers)) if len(numbers) == width else range(width)
@@ -150,7 +150,7 @@ def name_indices_from_list(
     if not (starts := _find_starts(numbers, len(classes))):
         message = f"The labels run from {min(numbers)} to {max(numbers)}, but {len(classes)} classes are listed"
         remedy = "List every class, in the order of its number."
-        raise InputError(f"{message} ({quoted_list(classes, 4)}). {remedy}", "classes")
+        raise InputError(f"{message} ({quote_list(classes, 4)}). {remedy}", "classes")
     truth = name_indices(truth, classes, starts[0]) if truth in numbered else truth
     return truth, name_indices(pred, classes, starts[0]) if pred and pred in numbered else pred
 
@@ -234,12 +234,12 @@ def _infer_numbering(
     agreements = [_measure_agreement(classes, top_columns, named) for named in candidates]
     if len(classes) == 2 and len(top_columns) >= 30 and max(agreements) < 0.35:
         raise InputError(
-            f"The labels are numbers, and it is not clear which of the scored classes ({quoted_list(classes)}) is 1. "
+            f"The labels are numbers, and it is not clear which of the scored classes ({quote_list(classes)}) is 1. "
             "Write the labels as class names, or list the classes in their order.",
             "classes",
         )
     order, start = numberings[_choose_first_good(agreements)]
-    finding = f"Read the labels as positions among the score columns, from {start}: {quoted_list(order)}."
+    finding = f"Read the labels as positions among the score columns, from {start}: {quote_list(order)}."
     checks.append(Check("info", finding, _LIST_THEM, "classes"))
     return order, start
 
@@ -258,8 +258,8 @@ def _translate_labels(classes: Sequence[str], labels: Labels, numbering: Numberi
         return labels.renamed([sides[get_polarity(name)] for name in labels.names])
     if not labels.keys & _collect_keys(classes):
         raise InputError(
-            f"The labels ({quoted_list(labels.sorted_names, 4)}) match none of the classes that the scores are "
-            f"named for ({quoted_list(classes, 4)}). Name the score columns after the classes, like prob_cat."
+            f"The labels ({quote_list(labels.sorted_names, 4)}) match none of the classes that the scores are "
+            f"named for ({quote_list(classes, 4)}). Name the score columns after the classes, like prob_cat."
         )
     return labels
 
@@ -288,14 +288,14 @@ def _order_classes(
     if not orders:
         message = f"The scores have {width} columns without class names, and the labels have {len(known)} classes"
         remedy = "Name a column after each class, like prob_cat, or list the classes in order."
-        raise InputError(f"{message} ({quoted_list(known, 4)}). {remedy}", "classes")
+        raise InputError(f"{message} ({quote_list(known, 4)}). {remedy}", "classes")
     agreements = [_measure_agreement(order, top_columns, judge) for order in orders]
     # Labels that are the largest column in every row outweigh custom.
     order = orders[agreements.index(1.0) if judge is pred and 1.0 in agreements else _choose_first_good(agreements)]
     if list(map(normalize_label, order)) != from_zero:
         is_confirmed = judge is pred and max(agreements) > 0.9
         reason = "as the predicted labels show" if is_confirmed else "in sorted order"
-        finding = f"Took the score columns for the classes {quoted_list(order)}, {reason}."
+        finding = f"Took the score columns for the classes {quote_list(order)}, {reason}."
         checks.append(Check("info" if is_confirmed or truth.are_indices else "warning", finding, _LIST_THEM, "classes"))
     return order
 

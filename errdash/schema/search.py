@@ -17,7 +17,7 @@ from errdash.schema.names import find_grade_tag, suggests
 from errdash.schema.outputs import Output, OutputFinder
 from errdash.schema.score_candidates import ScoreFinder
 from errdash.tables import limits
-from errdash.tables.checks import quoted_list
+from errdash.tables.checks import quote_list
 from errdash.wording import quoted
 
 _MAX_RIVALS = 4
@@ -219,7 +219,7 @@ def _report_truth(table: Columns, given: Roles, ranked: list[Assignment]) -> Ite
         yield from _report_label_predictions(table, truth.roles)
     if truth.roles.multi_label or given.truth_columns or given.correct:
         return
-    chosen, remedy = quoted_list(truth.columns, 3), "If not, choose the truth column."
+    chosen, remedy = quote_list(truth.columns, 3), "If not, choose the truth column."
     if truth.roles.correct:
         yield Check("info", f"Read {chosen} as whether each answer is right, with no classes.", remedy, "truth")
         return
@@ -227,7 +227,7 @@ def _report_truth(table: Columns, given: Roles, ranked: list[Assignment]) -> Ite
     rivals = _find_rival_truths(table, ranked, 3 * evidence.MARGIN)
     rivals = [rival for rival in rivals if rival.points >= evidence.SUBJECT and used.isdisjoint(rival.columns)]
     if named := [rival.columns[0] for rival in rivals]:
-        yield Check("doubt", f"Took {chosen} for the truth, not {quoted_list(named)}.", remedy, "truth")
+        yield Check("doubt", f"Took {chosen} for the truth, not {quote_list(named)}.", remedy, "truth")
     elif truth.points < evidence.SUBJECT - 0.5:
         finding = f"Took {chosen} for the truth: it holds the classes that the model speaks of."
         yield Check("doubt" if truth.labels and truth.labels.are_generic else "info", finding, remedy, "truth")
@@ -243,13 +243,13 @@ def _report_label_predictions(table: Columns, roles: Roles) -> Iterator[Check]:
         if table.is_number(column) and ((table.numbers(scores[name.rest]) >= 0.5) != table.numbers(column)).any()
     ]
     if differing:
-        finding = f"Each label is predicted from a score of 0.5 up, which is not what {quoted_list(differing, 3)} says."
+        finding = f"Each label is predicted from a score of 0.5 up, which is not what {quote_list(differing, 3)} says."
         remedy = "To judge the file's own predictions, choose them in place of the scores."
         yield Check("doubt", finding, remedy, "probabilities")
 
 
 def _report_models(names: list[str]) -> Check:
-    return Check("info", f"Found {len(names)} models: {quoted_list(names)}.", "To read just one, choose its columns.")
+    return Check("info", f"Found {len(names)} models: {quote_list(names)}.", "To read just one, choose its columns.")
 
 
 def _report_outputs(finder: OutputFinder, outputs: list[Output], models: list[Output]) -> Iterator[Check]:
@@ -260,7 +260,7 @@ def _report_outputs(finder: OutputFinder, outputs: list[Output], models: list[Ou
             finding = f"Took {quoted(pred.column)} for the predicted label."
             yield Check("info" if scores else "warning", finding, "If not, choose another.", "pred")
         if scores and not scores.name.is_output and scores.points < 5 and not given.score_columns:
-            finding = f"Took {quoted_list(scores.columns, 3)} for the model's scores."
+            finding = f"Took {quote_list(scores.columns, 3)} for the model's scores."
             yield Check("info" if pred else "warning", finding, "If not, choose others.", "score")
         elif scores and model.role == "confidence" and not scores.is_named_confidence and not given.confidence:
             finding = f"Read {quoted(scores.columns[0])} as the probability of the predicted class."
@@ -269,7 +269,7 @@ def _report_outputs(finder: OutputFinder, outputs: list[Output], models: list[Ou
         score_columns = _add_models(Roles(), models).score  # several lone scores are named after their columns
         yield _report_models(list(score_columns) if len(score_columns) > 1 else [model.name for model in models])
     for output in () if given.score_columns else finder.find_unused(outputs, models):
-        unused, pred = quoted_list(sorted(output.columns), 3), models[0].pred
+        unused, pred = quote_list(sorted(output.columns), 3), models[0].pred
         if output.pred:
             finding = f"{unused} may hold the model's own labels, but is not used."
             yield Check("warning", finding, "If so, choose it.", "pred")
@@ -283,9 +283,9 @@ def _report_outputs(finder: OutputFinder, outputs: list[Output], models: list[Ou
 
 def _explain_failure(table: Columns, roles: Roles, free: list[str]) -> RoleError:
     """Return the error that says whether the truth or the outputs are missing, and what to do."""
-    columns, frame = quoted_list(table.sheet.columns, 20), table.sheet.frame
+    columns, frame = quote_list(table.sheet.columns, 20), table.sheet.frame
     empty = [c for c in free if table.name(c).is_plain_role and c in frame and frame[c].isna().all()]
-    message = f"{quoted_list(empty)} is empty. " if empty else ""
+    message = f"{quote_list(empty)} is empty. " if empty else ""
     if roles.truth_columns:
         message += f"Found no predictions or scores among {columns}. Choose the prediction or the score columns."
         if len(table.sheet.columns) <= 2 and not table.from_truth_file:

@@ -91,9 +91,8 @@ def key_for(name: str, model: ModelEvaluation) -> str:
     if name != "reject_threshold":
         return _class_key(name, model)
     rule, variant = model.policy.decision, model.policy.error_score
-    return _key(
-        name, model, variant and (variant.key, variant.explanation), rule and (model.label, rule.low, rule.high)
-    )
+    label = model.label if rule or model.all_labels else None  # otherwise the errors are the same for every label
+    return _key(name, model, label, variant and (variant.key, variant.explanation), rule and (rule.low, rule.high))
 
 
 def _class_key(name: str, rows: ModelRows) -> str:

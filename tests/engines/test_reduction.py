@@ -64,7 +64,7 @@ def views(engine, frame, **options):
 
 
 def assert_alike(ours, theirs, *keys):
-    assert ours.own.rows == theirs.own.rows
+    assert ours.test_rows.row_count == theirs.test_rows.row_count
     for key in keys:
         found, known = METRICS[key].estimate(ours), METRICS[key].estimate(theirs)
         assert found.value == pytest.approx(known.value, abs=1e-5), key
@@ -83,7 +83,7 @@ def assert_alike(ours, theirs, *keys):
 )
 def test_two_classes(engine, options):
     ours, theirs = views(engine, binary(), **options)
-    assert ours.counts.cells == pytest.approx(theirs.counts.cells, rel=1e-9)
+    assert ours.decisions.counts.cells == pytest.approx(theirs.decisions.counts.cells, rel=1e-9)
     assert_alike(ours, theirs, "roc_auc", "accuracy", "recall", "brier")
 
 
@@ -91,8 +91,8 @@ def test_two_classes(engine, options):
 def test_a_reject_threshold_counts_exactly(options):
     engine, frame = ENGINES["duckdb"], binary()
     ours = errdash.evaluate(engine(frame), **options)._evaluation.focus
-    theirs = errdash.evaluate(frame, reject_threshold=ours.reject_rule.threshold)._evaluation.focus
-    assert ours.triage == theirs.triage
+    theirs = errdash.evaluate(frame, reject_threshold=ours.decisions.reject_rule.threshold)._evaluation.focus
+    assert ours.decisions.triage == theirs.decisions.triage
 
 
 def test_subgroups_count_all_rows(engine):
@@ -137,8 +137,8 @@ def test_a_built_in_variant_is_counted_on_all_rows(name, variant):
     ours, theirs = views(ENGINES[name], frame, variant=variant, review_budget=0.2)
     assert ours.variant.key == variant
     assert_alike(ours, theirs, "accuracy", "roc_auc_wrong", "aurc")
-    exact = errdash.evaluate(frame, variant=variant, reject_threshold=ours.reject_rule.threshold)
-    assert ours.triage == exact._evaluation.focus.decisions.triage
+    exact = errdash.evaluate(frame, variant=variant, reject_threshold=ours.decisions.reject_rule.threshold)
+    assert ours.decisions.triage == exact._evaluation.focus.decisions.triage
 
 
 def test_variants_are_compared_on_the_sample():
@@ -206,7 +206,7 @@ def widths(view):
 def test_groups_give_the_values_of_all_rows_and_intervals_as_in_memory(engine, size, slack, options):
     frame = in_groups(size)
     ours, theirs = views(engine, frame, by=["site"], **options)
-    assert ours.counts.cells == pytest.approx(theirs.counts.cells, rel=1e-9)
+    assert ours.decisions.counts.cells == pytest.approx(theirs.decisions.counts.cells, rel=1e-9)
     assert widths(ours) == pytest.approx(widths(theirs), rel=slack)
     alone = errdash.evaluate(frame, by=["site"], no_groups=True, **options)._evaluation.focus
     assert widths(ours)[0] > 1.15 * widths(alone)[0]
@@ -216,7 +216,7 @@ def test_single_rows_are_sampled_in_whole_groups(engine):
     frame = in_groups(5).dropna(subset=["y_true", "y_prob"]).iloc[:4000].assign(patient_id=np.arange(4000) // 5)
     frame.loc[frame["patient_id"] < 100, "patient_id"] = None
     result = errdash.evaluate(engine(frame), choose_on="age > 50", max_error=0.3)
-    ids = result._evaluation.focus.single_rows.whole.table["patient_id"]
+    ids = result._evaluation.focus.single_rows.all_rows.table["patient_id"]
     assert set(ids.value_counts()) == {5} and 100 < ids.isna().sum() < 300
     assert "in whole groups" in " ".join(result.notes()) and "from at least" in " ".join(result.notes())
     assert "dealt at random into 256 lots" in result.to_html()

@@ -83,7 +83,7 @@ def test_a_class_that_is_never_scored():
     (model,) = interpret(npz(logits=LOGITS, labels=np.where(np.arange(40) == 0, -1, LABELS))).models
     assert model.classes == ("-1", "0", "1", "2")
     assert np.isneginf(model.output.logits[:, 0]).all()
-    assert any("No score column is for “-1”" in note for note in model.notes)
+    assert any("No score column is for “-1”" in check.text for check in model.checks)
 
 
 def test_validation_and_test_arrays_are_two_sheets():

@@ -62,7 +62,7 @@ def test_a_truth_that_is_really_the_prediction():
 
 def test_a_score_that_disagrees_with_the_predicted_labels():
     (model,) = interpret(load_frame(TABLE.assign(y_pred=RNG.permutation(TRUTH)))).models
-    assert any("do not follow from" in note for note in model.notes)
+    assert any("do not follow from" in check.text for check in model.checks)
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def test_types_that_cannot_be(choice, message):
 
 def test_a_far_date_gets_a_group_of_its_own():
     days = [f"2024-{row % 12 + 1:02}-15" for row in range(239)]
-    model = view_of(binary(240).assign(day=[*days, "9999-12-31"])).model
+    model = view_of(binary(240).assign(day=[*days, "9999-12-31"])).test_rows
     groups = breakdown.groups(model, "day")
     assert [group.name for group in groups] == [*(f"2024-{month:02}" for month in range(1, 13)), "from 2025-01-01"]
     assert all(matching(model.table, group.where).sum() == group.rows for group in groups)
@@ -117,7 +117,7 @@ def test_any_condition_can_be_typed_back():
     ],
 )
 def test_a_failed_condition_names_its_cause(text, cause):
-    model = view_of(binary(20).assign(site=["A", "B"] * 10, age=[*range(20, 30)] * 2)).model
+    model = view_of(binary(20).assign(site=["A", "B"] * 10, age=[*range(20, 30)] * 2)).test_rows
     with pytest.raises(InputError, match=cause):
         filter_rows(model, (Condition.parse(text),))
 

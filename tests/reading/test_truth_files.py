@@ -50,7 +50,7 @@ def test_its_other_columns_join_the_table():
 def test_unmatched_and_duplicate_ids_are_reported():
     model = read_with_truth_file("id,p / a,0.1 / x,0.5 / b,0.8 / b,0.7", "id,y / a,0 / a,0 / b,1 / c,1")
     assert model.row_numbers.tolist() == [1, 3, 4]
-    notes = " ".join(model.notes)
+    notes = " ".join(check.text for check in model.checks)
     assert "1 row (data row 2) with an id that truth.csv lacks" in notes
     assert "1 row of truth.csv got no prediction (ids “c”)" in notes
     assert "Duplicate ids (“b”)" in notes

@@ -28,7 +28,7 @@ def test_json_is_strict_and_equals_the_python_result(folder, capsys):
     out, err = capsys.readouterr()
     printed = json.loads(out, parse_constant=pytest.fail)
     assert printed == errdash.evaluate(["first.csv", "second model.csv"], max_error=0.1).to_dict()
-    assert printed["schema"] == 1 and [model["name"] for model in printed["models"]] == ["first", "second model"]
+    assert printed["schema"] == 2 and [model["name"] for model in printed["models"]] == ["first", "second model"]
     assert printed["models"][1]["notes"] and all(note in err for note in printed["models"][1]["notes"])
 
 
@@ -36,7 +36,7 @@ def test_the_summary_reads_as_text(folder, capsys):
     flags = "--best-f1 --review-budget 0.2 --recalibrate --learn site,age --recalibrated-output new.csv"
     assert main(["report", "first.csv", "second model.csv", *flags.split()]) == 0
     out = capsys.readouterr().out
-    accuracy = errdash.evaluate("first.csv", best_f1=True).to_dict()["models"][0]["decision"]["accuracy"]["value"]
+    accuracy = errdash.evaluate("first.csv", best_f1=True).to_dict()["models"][0]["accuracy"]["value"]
     for expected in (f"right on {accuracy:.1%}", "best F1", "accept when", "logistic fit", "learned", "Paired"):
         assert expected in " ".join(out.split())
     assert len(pd.read_csv("new.csv")) == 1500

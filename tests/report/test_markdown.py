@@ -67,7 +67,7 @@ def test_gates_come_first_and_names_stay_text(two_models, capsys):
 
 def test_one_model_gets_its_overview():
     result = errdash.evaluate(seeds(skills=(1.0,), runs=(1,)).drop(columns=["model", "seed"]), threshold=0.4)
-    accuracy = result.to_dict()["models"][0]["decision"]["accuracy"]["value"]
+    accuracy = result.to_dict()["models"][0]["accuracy"]["value"]
     assert f"| {accuracy:.1%} |" in result.to_markdown() and "≥ 0.4" in result.to_markdown()
 
 

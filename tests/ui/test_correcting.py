@@ -39,7 +39,7 @@ def edited(source, place=0, shared=None, **changes):
 
 
 def accuracies(source):
-    return {one.name: np.mean(one.truth == one.predicted) for one in source.models}
+    return {one.name: np.mean(one.truth == one.output.predicted) for one in source.models}
 
 
 def right(dog):

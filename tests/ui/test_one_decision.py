@@ -61,7 +61,7 @@ def test_the_same_counts_everywhere(file, rule, stored):
         errors += int((passed & ~positive & (frame[["ant", "cat", "dog"]].idxmax(axis=1) != frame.y_true)).sum())
     automatic = int((flagged | passed).sum())
     assert (model["decision"]["rows"], model["positive"]["fp"]) == (automatic, alarms)
-    assert model["decision"]["accuracy"]["value"] == pytest.approx(1 - errors / automatic)
+    assert model["accuracy"]["value"] == pytest.approx(1 - errors / automatic)
 
     handle, choices = stored(frame), {name: asking.written(name, value) for name, value in options.items()}
     names = ("Missed", "False alarms") if low < high else ("False negatives", "False positives")
