@@ -12,10 +12,10 @@ import numpy as np
 from scipy.special import expit
 
 from benchmarks.common import view_of
+from errdash.analyses.comparison import compute as comparison
 from errdash.data.dataset import Dataset
 from errdash.data.output import ModelOutput, SingleScore, UserVariant
-from errdash.evaluation import comparison
-from errdash.evaluation.catalog import CLASS_AREAS, ERROR_AREAS, METRICS, RATES
+from errdash.evaluation.metric_table import CLASS_AREAS, ERROR_AREAS, METRICS, RATES
 from errdash.metrics import guarantee
 from errdash.metrics.estimate import Estimate
 

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
-from errdash.evaluation import loading
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.options import Options
 from errdash.policy import learning
+from errdash.study import loading
 
 ROWS, NEW_ROWS, MAX_ERROR = 4000, 50_000, 0.1
 COLUMNS = "site,age,noise"

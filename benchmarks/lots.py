@@ -12,7 +12,7 @@ import pyarrow as pa
 from scipy.special import expit
 
 import errdash
-from errdash.evaluation.catalog import METRICS
+from errdash.evaluation.metric_table import METRICS
 
 KEYS = ("accuracy", "precision", "recall", "roc_auc", "average_precision", "roc_auc_wrong", "aurc", "brier", "slope")
 

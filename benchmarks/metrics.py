@@ -9,7 +9,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 import errdash
 from benchmarks.common import fastest, predictions, report, view_of
 from errdash import metrics, reading
-from errdash.evaluation.catalog import CALIBRATION, CLASS_AREAS, ERROR_AREAS, RATES, SUMMARIES
+from errdash.evaluation.metric_table import CALIBRATION, CLASS_AREAS, ERROR_AREAS, RATES, SUMMARIES
 from errdash.metrics.arrays import Array
 
 TIMED = (*SUMMARIES, *RATES, *CLASS_AREAS, *ERROR_AREAS, *CALIBRATION)

@@ -16,8 +16,8 @@ import pandas as pd
 import errdash
 from benchmarks.common import fastest, predictions, process, report, write_csv
 from errdash import reading
+from errdash.analyses.failures import slices
 from errdash.data.dataset import with_own_cache
-from errdash.evaluation import slices
 
 REPORT = [sys.executable, "-m", "errdash", "report", "--json"]
 

@@ -13,9 +13,9 @@ from scipy.special import expit, logit
 
 from benchmarks.common import view_of
 from benchmarks.coverage import WITH_INTERVALS, covers, span
+from errdash.analyses.comparison import compute as comparison
 from errdash.data.dataset import Dataset
 from errdash.data.output import ModelOutput, SingleScore
-from errdash.evaluation import comparison
 from errdash.metrics import guarantee
 from errdash.metrics.sampling import Sampling
 

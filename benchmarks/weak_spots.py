@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from errdash.evaluation import loading, slices, subgroups
+from errdash.analyses.failures import slices
+from errdash.analyses.failures.mistakes import Mistakes
+from errdash.analyses.subgroups import compute as subgroups
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.mistakes import Mistakes
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.options import Options
+from errdash.study import loading
 
 KINDS = ("errors", "misses", "false-alarms")
 SHARED = 0.6  # of the score's noise, within a group

@@ -7,16 +7,20 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
+from errdash.analyses.catalog import find_problems
+from errdash.analyses.gates import compute as gates
+from errdash.analyses.gates import terms
 from errdash.applying.rule import SavedRule
-from errdash.evaluation import by_role, gate_terms, gates, loading, notes, recalibration
+from errdash.evaluation import notes, recalibration
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.loading import Data
 from errdash.keywords import Keywords
 from errdash.options import Options
 from errdash.problems import InputError
 from errdash.report import data
 from errdash.report.dashboard import Dashboard
 from errdash.rule_api import Rule
+from errdash.study import by_role, loading
+from errdash.study.loading import Data
 from errdash.wording import printable
 
 if TYPE_CHECKING:
@@ -69,7 +73,7 @@ class Result:
         """A sentence for each gate that a model fails, with the value and its interval."""
         if self.passed:
             return []
-        from errdash.topics.gates import sentence
+        from errdash.analyses.gates.present import sentence
 
         return [sentence(self._evaluation, one) for one in gates.outcomes(self._evaluation) if not one.passed]
 
@@ -132,13 +136,13 @@ def evaluate(source: Data | Sequence[Data] | Mapping[str, Data] | None = None, *
     """
     tables, named = by_role.tabled(source, options)
     asked = Options.of(named)
-    gate_terms.asked(asked)  # a mistyped gate is told before a long read
+    terms.asked(asked)  # a mistyped gate is told before a long read
     study = loading.load(tables, asked)
     for one in study.sources:
         if one.question:
             raise InputError(one.question, one.option)
     evaluation = Evaluation.of(study, asked)
-    for name, problem in () if asked.keep_going else evaluation.unmet():
+    for name, problem in () if asked.keep_going else find_problems(evaluation):
         raise type(problem)(f"{name}: {problem.message}", problem.option)
     gates.candidates(evaluation)  # raises where there is no baseline
     return Result(evaluation)

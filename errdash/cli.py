@@ -116,7 +116,7 @@ def _apply_parser() -> argparse.ArgumentParser:
 
 
 def _serve(given: dict[str, Any]) -> None:
-    from errdash.evaluation import loading
+    from errdash.study import loading
     from errdash.ui import server
 
     with progress.on_terminal(sys.stderr):
@@ -144,7 +144,7 @@ def _report(given: dict[str, Any]) -> int:
     if page is not None:
         _write(page, files.REPORT, [result.to_html().encode()])
     if table is not None:
-        from errdash.topics.export import to_csv
+        from errdash.render.export import to_csv
 
         _write(table, files.RECALIBRATED_ROWS, [to_csv(result.recalibrated())])
     if given["markdown"]:
@@ -162,9 +162,9 @@ def _report(given: dict[str, Any]) -> int:
 
 
 def _apply(given: dict[str, Any]) -> int:
+    from errdash.render.export import csv_pieces
     from errdash.report.data import as_json
     from errdash.rule_api import Rule
-    from errdash.topics.export import csv_pieces
 
     table, reading = given["output"], _options(given)
     _check_outputs(given, [(table, files.DECISIONS)])

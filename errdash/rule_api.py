@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from errdash.analyses.new_data import compute as applied
 from errdash.applying import snippets
 from errdash.applying.decide import Decided, decide, together
 from errdash.applying.engine_sample import monitor_sample
@@ -13,11 +14,10 @@ from errdash.applying.in_engine import EngineDecisions, decide_in_engine
 from errdash.applying.monitoring import Monitoring, monitor
 from errdash.applying.rule import MAX_BYTES, SavedRule
 from errdash.engines.table import EngineUpload, is_table
-from errdash.evaluation.loading import Data, load_upload
 from errdash.files import RULE, write_output
 from errdash.options import Options
 from errdash.problems import InputError
-from errdash.report import applied
+from errdash.study.loading import Data, load_upload
 
 
 class Applied:
@@ -53,8 +53,8 @@ class Applied:
 
     def to_text(self) -> str:
         """What `errdash apply` prints."""
+        from errdash.analyses.new_data import present as new_data
         from errdash.report import text  # brings in Plotly, which JSON can do without
-        from errdash.topics import new_data
 
         return text.of_blocks(new_data.blocks(self._rule, *self._found))
 

@@ -3,7 +3,8 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence, Sized
+from itertools import islice
 from typing import Any
 
 MISSING = "–"
@@ -158,3 +159,13 @@ def spell_out(error: UnicodeError) -> tuple[str, int]:
 
 def _minus(text: str) -> str:
     return "−" + text[1:] if text.startswith("-") else text
+
+
+def quote_list(values: Collection[object], most: int = 6) -> str:
+    """Return the first values in quotes, and how many more there are, since there may be millions."""
+    shown = [quoted(str(value)) for value in islice(values, most)]
+    return listed(shown if len(values) <= most else [*shown, f"{len(values) - most:,} more"], most + 1)
+
+
+def inflect(values: Sized, singular: str, plural: str) -> str:
+    return singular if len(values) == 1 else plural

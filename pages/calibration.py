@@ -3,15 +3,17 @@ from typing import cast
 
 import streamlit as st
 
+from errdash.analyses.analysis import stamp_blocks
+from errdash.analyses.calibration import line
+from errdash.analyses.calibration import present as calibration
 from errdash.evaluation.calibration import Binning, confidence
 from errdash.evaluation.recalibration import repaired_rows
-from errdash.topics import calibration, calibration_line, naming
 from errdash.ui import choices, session, show, thresholds
 
-model, line = session.view(), calibration_line.TOPIC
-models = {"reliability": "Reliability", line.key: line.title}
-is_line = line.applies(model) and choices.one_of("calibration_view", models) == line.key
-show.title(calibration.TOPIC.title, (line if is_line else calibration.TOPIC).question)
+model, slope = session.view(), line.ANALYSIS
+views = {"reliability": "Reliability", slope.key: slope.title}
+is_slope = slope.applies(model) and choices.one_of("calibration_view", views) == slope.key
+show.title(calibration.ANALYSIS.title, (slope if is_slope else calibration.ANALYSIS).question)
 
 if not model.has_classes:
     confidence(model.test_rows)  # without one there is nothing to choose, and the file says why
@@ -30,9 +32,9 @@ def bins() -> None:
 
 
 with st.container(horizontal=True, vertical_alignment="center"):
-    if line.applies(model):
-        choices.segments("calibration_view", "View", models)
-    if not is_line:
+    if slope.applies(model):
+        choices.segments("calibration_view", "View", views)
+    if not is_slope:
         subjects, usual = {"positive": "Positive label", "top": "Top label"}, calibration.is_for_positive(model)
         default = "positive" if usual else "top"
         for_positive = model.has_classes and choices.segments("of", "Probability of", subjects, default) == "positive"
@@ -46,8 +48,8 @@ def download(_: object) -> None:
     show.download(f"Download recalibrated {what}", "recalibrated", f"{model.name} recalibrated{suffix}", rows)
 
 
-if is_line:
-    show.blocks(naming.about(model.name, line.blocks(session.evaluation())))
+if is_slope:
+    show.blocks(stamp_blocks(model, slope.blocks(session.evaluation())))
 else:
     shown = calibration.blocks(session.evaluation(), for_positive, binning, repair=True)
-    show.blocks(naming.about(model.name, shown), {"recalibrated": download})
+    show.blocks(stamp_blocks(model, shown), {"recalibrated": download})

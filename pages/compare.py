@@ -2,13 +2,13 @@ from functools import partial
 
 import streamlit as st
 
-from errdash.evaluation import rows as found
-from errdash.evaluation.pairing import aligned
-from errdash.topics import comparison
+from errdash.analyses.comparison import present as comparison
+from errdash.analyses.comparison.pairing import aligned
+from errdash.analyses.rows import compute as found
 from errdash.ui import choices, loading, rows, session, show
 
 evaluation = session.evaluation()
-show.title(comparison.TOPIC.title, comparison.TOPIC.question)
+show.title(comparison.ANALYSIS.title, comparison.ANALYSIS.question)
 rivals = {model.name: model for model in evaluation.rivals}
 detailed = choices.one_of("against", rivals) if rivals else None
 

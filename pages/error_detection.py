@@ -1,9 +1,9 @@
-from errdash.evaluation.catalog import ERROR_AREAS, METRICS
-from errdash.topics import errors
+from errdash.analyses.errors import present as errors
+from errdash.evaluation.metric_table import ERROR_AREAS, METRICS
 from errdash.ui import choices, learning, session, show
 
 model = session.view()
-show.title(errors.TOPIC.title, errors.TOPIC.question)
+show.title(errors.ANALYSIS.title, errors.ANALYSIS.question)
 metrics = {metric.key: metric.label for metric in ERROR_AREAS}
 variants = {variant.key: variant.label for variant in model.variants}
 controls = {

@@ -1,9 +1,9 @@
+from errdash.analyses.failures.present import ANALYSIS
 from errdash.schema import side_columns
-from errdash.topics.failures import TOPIC
 from errdash.ui import choices, failures, rows, session, show
 
 model = session.view()
-show.title(TOPIC.title, TOPIC.question)
+show.title(ANALYSIS.title, ANALYSIS.question)
 
 tabs = {"spots": "Weak spots", "columns": "By column", "classes": "By class", "rows": "Rows"}
 if not model.has_classes:

@@ -1,4 +1,4 @@
-from errdash.topics import new_data as topic
+from errdash.analyses.new_data import present as topic
 from errdash.ui import new_data, session, show, sources
 
 show.title("New data", topic.QUESTION)

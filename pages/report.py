@@ -3,9 +3,9 @@ from typing import Any
 
 import streamlit as st
 
+from errdash.analyses.catalog import ANALYSES, DEFAULT_SECTIONS, SECTIONS
+from errdash.render.markup import file_name
 from errdash.report import command, data, page, summary
-from errdash.topics.catalog import DEFAULT_SECTIONS, SECTIONS, TOPICS
-from errdash.topics.markup import file_name
 from errdash.ui import choices, frame, session, show
 
 LONGEST_TITLE, LONGEST_NOTE = 200, 2000  # they travel in the URL
@@ -36,8 +36,8 @@ with settings:
     with st.container(gap="xsmall"):
         show.aside("Sections after the summary. Only the last holds rows of your data.")
         for key in SECTIONS:
-            if TOPICS[key].applies(evaluation.focus) and (key != "comparison" or len(evaluation.names) > 1):
-                st.checkbox(TOPICS[key].title, **choices.bind(f"section-{key}", key in sections, partial(tick, key)))
+            if ANALYSES[key].applies(evaluation.focus) and (key != "comparison" or len(evaluation.names) > 1):
+                st.checkbox(ANALYSES[key].title, **choices.bind(f"section-{key}", key in sections, partial(tick, key)))
         store = lambda is_on: choices.update(recalibrate=1 if is_on else None)  # noqa: E731
         st.checkbox("With recalibration", **choices.bind("recalibrate", evaluation.options.recalibrate, store))
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import get_type_hints
 
 from errdash import options
-from errdash.evaluation import by_role
 from errdash.options import OPTIONS, Option, Options
+from errdash.study import by_role
 
 TARGET = Path(__file__).resolve().parent.parent / "errdash" / "keywords.py"
 HEAD = '''"""The keywords of `errdash.evaluate`, for editors. `python -m scripts.make_keywords` writes this file."""

@@ -13,9 +13,9 @@ from errdash.problems import InputError
 from errdash.schema.assignment import Roles
 from errdash.schema.columns import Values
 from errdash.schema.labels import Labels, choose_code_type, find_label, normalize_label, parse_index
-from errdash.tables.checks import name_rows, quote_list
+from errdash.tables.checks import name_rows
 from errdash.tables.numbers import is_missing
-from errdash.wording import quoted
+from errdash.wording import quote_list, quoted
 
 _IGNORE_INDEX = "-100"
 

@@ -19,9 +19,9 @@ from errdash.problems import Check, InputError
 from errdash.schema.assignment import Roles, match_column
 from errdash.schema.columns import Values
 from errdash.schema.join import join_truth_file
-from errdash.tables.checks import name_rows, quote_list
+from errdash.tables.checks import name_rows
 from errdash.tables.upload import Sheet, Upload
-from errdash.wording import quoted
+from errdash.wording import quote_list, quoted
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,8 +14,8 @@ from errdash.metrics.arrays import PROBABILITY_SLACK, Array
 from errdash.problems import Check, InputError
 from errdash.schema.columns import Values
 from errdash.schema.measures import softmax
-from errdash.tables.checks import name_rows, quote_list
-from errdash.wording import quoted
+from errdash.tables.checks import name_rows
+from errdash.wording import quote_list, quoted
 
 _FARTHEST = 1e38  # stands for infinity, and leaves room for arithmetic
 _ENOUGH_TO_DOUBT = 20  # rows

@@ -7,7 +7,7 @@ import pandas as pd
 
 from errdash.building.side_columns import typed
 from errdash.data.columns import kind_of
-from errdash.evaluation.breakdown import by_period
+from errdash.data.grouping import by_period
 from errdash.metrics.arrays import Array, blocks, count_codes
 from errdash.problems import InputError
 from errdash.schema.assignment import find_column

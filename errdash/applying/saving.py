@@ -42,7 +42,7 @@ def parts_of(evaluation: Evaluation) -> dict[str, Any]:
         *DECISION_OPTIONS, *REJECT_OPTIONS
     ):  # the rule that the documentation names as the default
         model = evaluate_model(model, replace(model.options, review_budget=DEFAULT_BUDGET))
-    asked, rows, rule = model.options, model.all_rows, model.policy.decision
+    rows, rule = model.all_rows, model.policy.decision
     if (
         model.all_rows.sample
         and rows.output.single_score

@@ -17,8 +17,8 @@ from errdash.schema.columns import Values
 from errdash.schema.labels import Labels, choose_code_type
 from errdash.schema.names import suggests
 from errdash.schema.score_classes import infer_score_classes, name_indices_from_list, order_stated_classes
-from errdash.tables.checks import name_rows, quote_list
-from errdash.wording import quoted
+from errdash.tables.checks import name_rows
+from errdash.wording import quote_list, quoted
 
 
 def build_model(

@@ -17,9 +17,8 @@ from errdash.schema.labels import (
     strip_placeholders,
 )
 from errdash.tables import limits
-from errdash.tables.checks import inflect, quote_list
 from errdash.tables.numbers import is_missing
-from errdash.wording import quoted
+from errdash.wording import inflect, quote_list, quoted
 
 _IGNORE_INDEX = "-100"  # PyTorch's mark for a row without a label
 _NEVER_CLASSES = ("nan", "<na>", "nat", "#n/a")

@@ -14,8 +14,7 @@ from errdash.schema.assignment import Roles
 from errdash.schema.columns import Values
 from errdash.schema.labels import Labels, are_codes, read_labels
 from errdash.schema.score_classes import find_column_classes
-from errdash.tables.checks import quote_list
-from errdash.wording import quoted
+from errdash.wording import quote_list, quoted
 
 
 @dataclass

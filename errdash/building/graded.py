@@ -10,8 +10,7 @@ from errdash.schema.columns import Values
 from errdash.schema.labels import Labels, get_polarity, parse_grades, sort_labels
 from errdash.schema.measures import in_unit_range, is_zero_or_one
 from errdash.schema.names import split_words
-from errdash.tables.checks import quote_list
-from errdash.wording import quoted
+from errdash.wording import quote_list, quoted
 
 _ERROR_WORD = re.compile(r"wrong|err|errors?|incorrect|mistakes?|misclassified|fail(ed|ure)?|hallucinat\w+")
 

@@ -11,8 +11,8 @@ from errdash.schema.columns import Values, too_many_classes
 from errdash.schema.measures import in_unit_range, sample_rows, softmax, sum_tolerance, sums_to
 from errdash.schema.names import split_words
 from errdash.tables import limits
-from errdash.tables.checks import inflect, name_rows, quote_list
-from errdash.wording import count
+from errdash.tables.checks import name_rows
+from errdash.wording import count, inflect, quote_list
 
 _MASK = 1e38  # just inside the range of 32-bit floats
 

@@ -18,8 +18,7 @@ from errdash.schema.columns import Values
 from errdash.schema.labels import normalize_label, parse_index, sort_labels
 from errdash.schema.measures import in_unit_range
 from errdash.schema.score_classes import find_column_classes
-from errdash.tables.checks import inflect, quote_list
-from errdash.wording import count, quoted
+from errdash.wording import count, inflect, quote_list, quoted
 
 _FROM_TRUTH_FILE = " (truth file)"
 _SUREST_LOGIT = 1e300

@@ -9,8 +9,7 @@ from errdash.metrics.arrays import Array
 from errdash.problems import Check
 from errdash.schema.assignment import Roles
 from errdash.schema.measures import compute_auc, sample_rows, softmax
-from errdash.tables.checks import quote_list
-from errdash.wording import quoted
+from errdash.wording import quote_list, quoted
 
 _SAMPLE = 20_000
 _SAMPLE_CELLS = 2_000_000

@@ -12,10 +12,9 @@ from errdash.metrics.arrays import Array
 from errdash.problems import InputError
 from errdash.schema.assignment import find_column
 from errdash.schema.labels import are_codes, format_label
-from errdash.tables.checks import quote_list
 from errdash.tables.numbers import MISSING_WORDS, is_number, parse_numbers
 from errdash.tables.upload import Sheet
-from errdash.wording import quoted
+from errdash.wording import quote_list, quoted
 
 TYPES = ("number", "text", "date", "date-dmy", "date-mdy")
 

@@ -16,8 +16,7 @@ from errdash.schema.measures import compute_auc, in_unit_range, sample_rows
 from errdash.schema.names import parse_name, split_words, suggests
 from errdash.schema.positive import CONVENTIONAL_POSITIVES, pick_positive
 from errdash.schema.score_classes import ClassFinder
-from errdash.tables.checks import quote_list
-from errdash.wording import count, quoted
+from errdash.wording import count, quote_list, quoted
 
 _OPPOSITES = [("0", "1"), ("False", "True"), ("no", "yes"), ("negative", "positive"), ("neg", "pos"), ("-1", "1")]
 _SAYS_PERCENT = re.compile(r"prob(?!e|lem|it)|wahrscheinlich|percent(?!ile)|pct|%", re.IGNORECASE)

@@ -10,8 +10,8 @@ from errdash.schema.columns import Values
 from errdash.schema.labels import Labels, choose_code_type, find_joined_labels, find_list_labels, normalize_label
 from errdash.schema.measures import in_unit_range, is_whole, is_zero_or_one
 from errdash.schema.score_classes import find_column_classes
-from errdash.tables.checks import name_rows, quote_list
-from errdash.wording import quoted
+from errdash.tables.checks import name_rows
+from errdash.wording import quote_list, quoted
 
 REGRESSION = "This looks like regression, and errdash judges classifiers only."
 _MULTI_LABEL = "Some rows have several labels. Say that the file is multi-label, with a score for each label."

@@ -14,8 +14,7 @@ from errdash.data.columns import as_categories, as_numbers, kind_of
 from errdash.data.dataset import Dataset, select_rows
 from errdash.metrics.arrays import Array, count_codes
 from errdash.problems import InputError, Unavailable
-from errdash.tables.checks import quote_list
-from errdash.wording import exact, quoted, shortened
+from errdash.wording import exact, quote_list, quoted, shortened
 
 Relation = Literal["=", "≠", "≤", ">", "≥", "<", "in", "not in", "is missing", "is not missing"]
 

@@ -187,7 +187,7 @@ class ErrorQuestion(Question):
         return self.variant.compute(self.dataset)
 
     def _one_sided(self, always: bool) -> str:
-        return f"Every prediction is {'wrong' if always else 'right'}. Ranking errors needs both right and wrong rows."
+        return f"Every prediction is {'wrong' if always else 'right'}. Ranking errors needs both right and wrong ones."
 
     @cached
     def sweeps_by_class(self) -> list[Sweep]:

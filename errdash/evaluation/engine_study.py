@@ -8,12 +8,12 @@ import numpy as np
 from errdash.data.dataset import Dataset
 from errdash.engines.reduction import HIGH, LOW
 from errdash.engines.table import EngineUpload
-from errdash.evaluation import in_engine, run_files
-from errdash.evaluation.in_engine import Counted
 from errdash.evaluation.model_evaluation import ModelEvaluation
-from errdash.evaluation.study import Study
 from errdash.metrics.arrays import Array
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, Options
+from errdash.study import in_engine, run_files
+from errdash.study.in_engine import Counted
+from errdash.study.study import Study
 
 
 @dataclass(frozen=True, eq=False)

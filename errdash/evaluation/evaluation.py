@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 
 from errdash.data.conditions import Where
-from errdash.evaluation import bills, mistakes, recalibration, run_files, split_files, subgroups, words
 from errdash.evaluation.engine_study import EngineStudy
 from errdash.evaluation.model_evaluation import ModelEvaluation, evaluate_model
 from errdash.evaluation.model_rows import choose_rows
-from errdash.evaluation.study import Study
 from errdash.options import Options
 from errdash.policy.fit import Match
-from errdash.problems import InputError, Unavailable
+from errdash.problems import Unavailable
+from errdash.study import run_files, split_files
+from errdash.study.study import Study
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +25,7 @@ class Evaluation:
 
     @classmethod
     def of(cls, study: Study, options: Options) -> "Evaluation":
-        """What a model cannot meet is not raised but kept for `unmet`, unless that leaves nothing to show."""
+        """What a model cannot meet is not raised but kept in its `problems`, unless that leaves nothing to show."""
         counted: EngineStudy | None = EngineStudy.of(study, options)
         while counted is not None:
             found = cls._fit(counted.study, options)
@@ -60,18 +60,3 @@ class Evaluation:
     @property
     def rivals(self) -> list[ModelEvaluation]:
         return [model for model in self.models if model is not self.baseline]
-
-    def unmet(self) -> list[tuple[str, InputError]]:
-        """Return what stops the command line, by model: whatever was asked for and cannot be had."""
-        problems: list[tuple[str, InputError | None]] = list(self.left_out.items())
-        problems.append((self.focus.name, words.unknown_labels(self.options, self.study.models)))
-        for model in self.models:
-            errors = [problem.error for problem in model.problems if not problem.is_result]
-            further = [
-                mistakes.problem(model),
-                subgroups.problem(model, subgroups.chosen(model)),
-                *bills.problems(model),
-            ]
-            further += [recalibration.problem(model)] if model.options.recalibrate else []
-            problems += [(model.name, error) for error in (*errors, *further)]
-        return [(name, error) for name, error in problems if error is not None]

@@ -2,7 +2,7 @@
 
 from errdash.data.dataset import Dataset
 from errdash.evaluation import labels
-from errdash.evaluation.catalog import METRICS, Metric
+from errdash.evaluation.metric_table import METRICS, Metric
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.problems import Unavailable
 

@@ -2,20 +2,21 @@
 
 from dataclasses import dataclass, field
 
+from errdash.building import sampling_columns
 from errdash.data.cache import Cache
 from errdash.data.conditions import Condition, filter_rows
 from errdash.data.dataset import Dataset, rename, select_label
 from errdash.data.output import GRADES
 from errdash.data.sampling import weigh_to_prevalence
-from errdash.evaluation import run_files, sampling_columns, split_files
 from errdash.evaluation.splits import Split
-from errdash.evaluation.study import Study
 from errdash.options import Options
 from errdash.policy.fit import NO_CLASSES, Tuning
 from errdash.problems import InputError, Unavailable
 from errdash.schema import run_column
 from errdash.schema.labels import find_label
 from errdash.schema.positive import guess_positive
+from errdash.study import run_files, split_files
+from errdash.study.study import Study
 from errdash.wording import listed, quoted
 
 

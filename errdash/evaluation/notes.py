@@ -3,7 +3,7 @@
 from errdash.data.dataset import error_mask
 from errdash.data.scores import why_no_class_score
 from errdash.evaluation import bills, sampling_notes, split_notes
-from errdash.evaluation.catalog import METRICS
+from errdash.evaluation.metric_table import METRICS
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.arrays import count_true
 from errdash.options import READING, names_in
@@ -61,7 +61,7 @@ def about_options(model: ModelEvaluation) -> list[str]:
         why = (
             "is not offered for this model and decision"
             if model.problem_with("variant") or model.policy.decision
-            else model.words.say("ranks rows as confidence does")
+            else f"ranks {model.words.rows} as confidence does"
         )
         notes.append(f"The variant {quoted(wanted)} {why}, so {quoted(chosen.label)} is used.")
     return notes
@@ -113,7 +113,7 @@ def _about_results(model: ModelEvaluation) -> list[str]:
         )
     if model.single_rows.test_rows.counts is not None and side_columns.usable(model.test_rows):
         notes.append(
-            model.words.say("Weak spots were not searched for: that needs single rows, and this table holds counts.")
+            f"Weak spots were not searched for: that needs single {model.words.rows}, and this table holds counts."
         )
     return notes
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from errdash.data.cache import cached
 from errdash.data.dataset import Dataset
-from errdash.evaluation.catalog import Metric
+from errdash.evaluation.metric_table import Metric
 from errdash.evaluation.model_evaluation import ModelEvaluation, narrow_test_rows
 from errdash.metrics.significance import OverRuns, RunGap, compare_paired_runs, compare_unpaired_runs
 from errdash.schema import run_column

@@ -12,7 +12,7 @@ from errdash.wording import count, quoted
 
 
 def choosing_rows(model: ModelEvaluation) -> str:
-    return model.words.say("these rows") if model.split is None else f"the {model.words.rows} {model.split.origin}"
+    return f"these {model.words.rows}" if model.split is None else f"the {model.words.rows} {model.split.origin}"
 
 
 def training_left_out(model: ModelEvaluation) -> int:
@@ -52,7 +52,7 @@ def offer(model: ModelEvaluation) -> Condition | None:
 def checks(model: ModelEvaluation) -> Iterator[Check]:
     if column := pooled_training(model):
         finding = f"{quoted(column.name)} marks some {model.words.rows} as training data, which flatter a model."
-        remedy = model.words.say("Keep only the rows that the model was not trained on.")
+        remedy = f"Keep only the {model.words.rows} that the model was not trained on."
         yield Check("doubt", f"{finding} All {model.words.rows} are evaluated together.", remedy, "where")
     if wanted := offer(model):
         finding = (
@@ -67,12 +67,12 @@ def checks(model: ModelEvaluation) -> Iterator[Check]:
         split_columns.holds_any(model.tuning_rows, one.is_training)
         for one in split_columns.with_training(model.all_rows)
     ):
-        finding = model.words.say("The rules are chosen on training rows, where a model looks better than on new ones.")
-        yield Check("doubt", finding, model.words.say("Choose on rows that it was not trained on."), "choose_on")
+        finding = f"The rules are chosen on training {model.words.rows}, where a model looks better than on new ones."
+        yield Check("doubt", finding, f"Choose on {model.words.rows} that it was not trained on.", "choose_on")
     parted = model.sample if model.sample and model.sample.split else model  # an engine's counts name no group
     if shared := shared_groups(parted.test_rows, parted.tuning_rows):
         name = sampling_notes.column(model, "group")
         units = f"{count(shared, 'group')} of {quoted(name)}" if name else model.words.count(shared, "repeated")
         finding = f"Both parts have {model.words.rows} from {'at least ' * (parted is not model)}{units}, "
         finding += "so a rule may hold better here than on new ones."
-        yield Check("doubt", finding, model.words.say("Split the rows so that each group lies in one part."))
+        yield Check("doubt", finding, f"Split the {model.words.rows} so that each group lies in one part.")

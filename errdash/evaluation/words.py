@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from errdash.data.dataset import Dataset
 from errdash.options import Options
+from errdash.policy.rejection import RejectRule
 from errdash.problems import InputError
 from errdash.reading import find_label
 from errdash.wording import amount, capital, exact, listed, plural, quoted, shortened, whole
@@ -54,6 +55,10 @@ class Words:
     def count(self, many: float, kind: str = "") -> str:
         return " ".join(filter(None, [whole(many), kind, self.row if many == 1 else self.rows]))
 
+    def fill(self, template: str) -> str:
+        """Return one of our own texts with {row}, {rows}, {Row} and {Rows} filled in. It holds no text of the user's."""
+        return template.format(row=self.row, rows=self.rows, Row=capital(self.row), Rows=capital(self.rows))
+
     def say(self, ours: str) -> str:
         """One of our own texts, with the user's noun for rows. Users' text in it must be in quotes, to stay."""
 
@@ -70,6 +75,9 @@ class Words:
         """A rule or a score's name, with P(fraud) for P(1)."""
         label = self.positive_label
         return rule.replace(f"P({shortened(label, 24)})", f"P({shortened(self.name(label), 24)})")
+
+    def reject_rule(self, rule: RejectRule) -> str:
+        return f"send every {self.row} to review" if rule.threshold is None else rule.text
 
     def money(self, cost: float) -> str:
         has_cents = self.currency and 1 <= cost < 1000 and cost % 1

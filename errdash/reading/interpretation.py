@@ -12,9 +12,8 @@ from errdash.schema.columns import Columns, Values
 from errdash.schema.join import Joined, join_truth_file
 from errdash.schema.measures import compute_auc
 from errdash.schema.search import Detection, detect_roles
-from errdash.tables.checks import quote_list
 from errdash.tables.upload import Upload
-from errdash.wording import listed, number, percent, quoted
+from errdash.wording import listed, number, percent, quote_list, quoted
 
 _DETECT_ALL = Roles()
 

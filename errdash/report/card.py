@@ -1,10 +1,13 @@
 """A result as a notebook shows it: the Overview's sentences and tiles, and the comparison's verdict."""
 
+from errdash.analyses.comparison import present as comparison
+from errdash.analyses.decision.policy_line import describe_policy
+from errdash.analyses.overview import present as overview
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
+from errdash.render import markup
+from errdash.render.blocks import Lead, Tiles, flattened
 from errdash.report import summary
-from errdash.topics import comparison, decision, markup, overview
-from errdash.topics.blocks import Lead, Tiles, flattened
 
 
 def html(evaluation: Evaluation, failed_gates: list[str], cautions: list[str]) -> str:
@@ -16,7 +19,7 @@ def html(evaluation: Evaluation, failed_gates: list[str], cautions: list[str]) -
         .render(
             name=model.name,
             rows=model.test_rows.row_count,
-            decision=decision.in_force(model, is_compared),
+            decision=describe_policy(model, names_model=is_compared).text,
             warnings=[
                 *failed_gates,
                 *(

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from errdash.evaluation import split_files
+from errdash.analyses.catalog import find_problems
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.loading import TEXT_OPTIONS, role_options
-from errdash.evaluation.study import Source
 from errdash.options import OPTIONS, READING, SWITCH, names_in
 from errdash.reading import Upload
+from errdash.study import split_files
+from errdash.study.loading import TEXT_OPTIONS, role_options
+from errdash.study.study import Source
 
 
 def reproducing(evaluation: Evaluation) -> str:
@@ -44,7 +45,7 @@ def arguments(evaluation: Evaluation) -> list[str]:
             "match_others": options.match_others
             and len(models) > 1
             and options.has("threshold", "band", "reject_threshold"),
-            "keep_going": options.keep_going and bool(evaluation.unmet()),
+            "keep_going": options.keep_going and bool(find_problems(evaluation)),
         }
     )
     options = replace(options, **changes)

@@ -3,13 +3,17 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from errdash.analyses.comparison import present as comparison
+from errdash.analyses.confirmation import present as confirmation
+from errdash.analyses.decision.policy_line import describe_policy
+from errdash.analyses.gates import present as gates
+from errdash.analyses.overview import present as overview
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.options import REJECT_OPTIONS
+from errdash.render.blocks import Aside, Block, Heading, Lead, Notice, Table, Tiles, flattened, said
+from errdash.render.copies import as_markdown, escaped, grid
 from errdash.report import summary as opening
-from errdash.topics import comparison, confirmation, decision, gates, overview
-from errdash.topics.blocks import Aside, Block, Heading, Lead, Notice, Table, Tiles, flattened, said
-from errdash.topics.copies import as_markdown, escaped, grid
 from errdash.wording import IN_ASCII, MISSING
 
 MOST_ROWS = 30
@@ -21,7 +25,7 @@ def summary(evaluation: Evaluation) -> str:
     blocks += [Notice(check.text, "doubt") for check in notes.doubts(model)]
     blocks += [Notice(note, "warning") for note in notes.about_rules(model)]
     if is_alone:
-        blocks += [Aside(decision.in_force(model))]
+        blocks += [Aside(describe_policy(model).text)]
         blocks += [one for one in flattened(overview.blocks(evaluation)) if isinstance(one, Lead | Tiles)]
         blocks += map(Aside, said(model, confirmation.decision_sentence))
         blocks += map(Aside, said(model, confirmation.rejection_sentence) if model.options.has(*REJECT_OPTIONS) else ())

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 import errdash
+from errdash.analyses.comparison.compute import Comparison
 from errdash.data.conditions import describe
 from errdash.data.dataset import class_totals
 from errdash.data.sampling import counted_groups
 from errdash.evaluation import runs, sampling_notes, split_notes
-from errdash.evaluation.catalog import METRICS
-from errdash.evaluation.comparison import Comparison
 from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.metric_table import METRICS
 from errdash.evaluation.model_evaluation import ModelEvaluation, for_comparing_variants
 from errdash.metrics.significance import ROWS_FOR_DELONG
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS

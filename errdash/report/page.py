@@ -8,16 +8,21 @@ from dataclasses import replace
 
 from markupsafe import Markup
 
+from errdash.analyses import analysis
+from errdash.analyses.catalog import ANALYSES, DEFAULT_SECTIONS, SECTIONS
+from errdash.analyses.decision.policy_line import describe_policy
+from errdash.analyses.gates import present as gates
+from errdash.analyses.overview import labels, runs
+from errdash.analyses.overview import present as overview
 from errdash.data.conditions import describe
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.options import REJECT_OPTIONS
 from errdash.problems import InputError
+from errdash.render import copies, markup
+from errdash.render.blocks import Aside, Block, Charts, Explorer, Heading, Lead, Notice, Table, Tiles, flattened
 from errdash.report import command, methods, summary
-from errdash.topics import copies, decision, gates, labels, markup, naming, overview, runs
-from errdash.topics.blocks import Aside, Block, Charts, Explorer, Heading, Lead, Notice, Table, Tiles, flattened
-from errdash.topics.catalog import DEFAULT_SECTIONS, SECTIONS, TOPICS
-from errdash.topics.slides import Slide, slides
+from errdash.report.slides import Slide, slides
 from errdash.wording import listed, quoted
 
 MOST_TABLE_ROWS = 30
@@ -35,12 +40,12 @@ def render(evaluation: Evaluation) -> str:
     wanted = DEFAULT_SECTIONS if options.sections is None else options.sections
     if unknown := [quoted(key) for key in wanted if key not in SECTIONS]:
         raise InputError(f"There is no report section {listed(unknown)}. Choose from {', '.join(SECTIONS)}.")
-    topics = [TOPICS[key] for key in SECTIONS if key in wanted and TOPICS[key].applies(model)]
+    topics = [ANALYSES[key] for key in SECTIONS if key in wanted and ANALYSES[key].applies(model)]
     if model.policy.band and "classification" in wanted and not options.has(*REJECT_OPTIONS):
         topics = [topic for topic in topics if topic.key != "rejection"]  # it would show the same band again
     caveats = summary.caveats(model)
     told = set(caveats)
-    blocks_of = {topic.title: list(_once(flattened(naming.blocks_of(topic, evaluation)), told)) for topic in topics}
+    blocks_of = {topic.title: list(_once(flattened(analysis.blocks_of(topic, evaluation)), told)) for topic in topics}
     if "Failures" in blocks_of and "Classification" in blocks_of:
         blocks_of["Classification"] = [block for block in blocks_of["Classification"] if not _is_pairs(block)]
     built = [(title, [Markup(_html(block)) for block in blocks]) for title, blocks in blocks_of.items()]
@@ -62,7 +67,7 @@ def render(evaluation: Evaluation) -> str:
             note=options.note,
             date=datetime.date.today().isoformat(),
             view=model,
-            decision=decision.in_force(model, len(evaluation.models) > 1),
+            decision=describe_policy(model, names_model=len(evaluation.models) > 1).text,
             doubts=notes.doubts(model),
             picture=Markup(markup.picture_html(picture) if (picture := summary.picture(model)) else ""),
             tiles=summary.key_figures(model),

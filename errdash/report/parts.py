@@ -8,12 +8,14 @@ from typing import Any, TypeVar
 import pandas as pd
 import plotly.graph_objects as go
 
+from errdash.analyses import analysis
+from errdash.analyses.catalog import ANALYSES
+from errdash.analyses.comparison import present as comparison
+from errdash.analyses.overview import present as overview
 from errdash.evaluation.evaluation import Evaluation
-from errdash.figures import paper
 from errdash.problems import InputError, Unavailable
-from errdash.topics import comparison, markup, naming, overview
-from errdash.topics.blocks import Chart, Charts, Explorer, Handle, Table, flattened
-from errdash.topics.catalog import TOPICS
+from errdash.render import markup, paper
+from errdash.render.blocks import Chart, Charts, Explorer, Handle, Table, flattened
 from errdash.wording import exact, listed, quoted
 
 Part = TypeVar("Part", Chart, Table)
@@ -51,9 +53,11 @@ def _mark_name(handle: Handle, sign: int) -> str:
 
 def _parts(evaluation: Evaluation, model: str | None, kind: type[Part]) -> Iterator[tuple[str, Part, Marks]]:
     """Each topic is computed only when it is reached. The first to use a name keeps it."""
-    topics = [topic for topic in TOPICS.values() if topic not in (overview.TOPIC, comparison.TOPIC)] + [overview.TOPIC]
+    topics = [topic for topic in ANALYSES.values() if topic not in (overview.ANALYSIS, comparison.ANALYSIS)] + [
+        overview.ANALYSIS
+    ]
     if model is None:
-        topics.insert(0, comparison.TOPIC)
+        topics.insert(0, comparison.ANALYSIS)
     else:
         models = {evaluated.name: evaluated for evaluated in evaluation.models}
         if model not in models:
@@ -62,7 +66,7 @@ def _parts(evaluation: Evaluation, model: str | None, kind: type[Part]) -> Itera
     earlier: set[str] = set()
     for topic in (topic for topic in topics if topic.applies(evaluation.focus)):
         uses: Counter[str] = Counter()
-        for block in flattened(naming.blocks_of(topic, evaluation)):
+        for block in flattened(analysis.blocks_of(topic, evaluation)):
             handles = block.handles if isinstance(block, Explorer) else ()
             for at, part in enumerate(block.charts if isinstance(block, Charts | Explorer) else [block]):
                 if not isinstance(part, kind):

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from errdash.evaluation import run_files
-from errdash.evaluation.loading import role_options
-from errdash.evaluation.study import Source, Study
 from errdash.reading import Roles
+from errdash.study import run_files
+from errdash.study.loading import role_options
+from errdash.study.study import Source, Study
 
 _OF_THE_FILE = ("truth", "one_hot", "classes", "multi_label", "id", "count", "model", "sheet", "types", "ignored")
 

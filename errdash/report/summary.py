@@ -2,10 +2,17 @@
 
 from dataclasses import replace
 
+from errdash.analyses.analysis import Analysis
+from errdash.analyses.catalog import ANALYSES
+from errdash.analyses.decision import picturing
+from errdash.analyses.decision import present as decision
+from errdash.analyses.failures import present as failures
+from errdash.analyses.overview import present as overview
+from errdash.analyses.rejection import present as rejection
 from errdash.data.conditions import describe
 from errdash.evaluation import notes, split_notes
-from errdash.evaluation.catalog import METRICS
 from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.metric_table import METRICS
 from errdash.evaluation.model_evaluation import (
     ModelEvaluation,
     evaluate_model,
@@ -14,18 +21,16 @@ from errdash.evaluation.model_evaluation import (
 )
 from errdash.metrics.estimate import Estimate
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS
-from errdash.topics import decision, failures, overview, picturing, rejection
-from errdash.topics.blocks import Tile, Topic, interval, said, with_interval
-from errdash.topics.catalog import TOPICS
-from errdash.topics.picture import Picture
+from errdash.render.blocks import Tile, interval, said, with_interval
+from errdash.render.picture import Picture
 from errdash.wording import capital, percent, quoted, whole
 
 GOOD_GUESS = 0.1  # below this, nobody would take guessing for a rival
 
 
-def answers(evaluation: Evaluation, leave_out: Topic | None = None) -> dict[str, list[str]]:
+def answers(evaluation: Evaluation, leave_out: Analysis | None = None) -> dict[str, list[str]]:
     """By question, for those that the file can answer."""
-    found = {topic.asked: topic.answer(evaluation) for topic in TOPICS.values() if topic is not leave_out}
+    found = {topic.asked: topic.answer(evaluation) for topic in ANALYSES.values() if topic is not leave_out}
     return {question: sentences for question, sentences in found.items() if sentences}
 
 
@@ -33,9 +38,9 @@ def plain_answers(evaluation: Evaluation) -> dict[str, list[str]]:
     """About the pictured operating point. A review that nobody asked for comes last, and says that it is apart."""
     model, found = evaluation.focus, answers(evaluation)
     if not model.decisions.has_labels:
-        return found | {overview.TOPIC.asked: said(model, _ranking) or found.get(overview.TOPIC.asked, [])}
-    if not (model.policy.band or _shows_review(model)) and (review := found.pop(rejection.TOPIC.asked, None)):
-        found[rejection.TOPIC.asked] = ["The picture above has no review by a person.", *review]
+        return found | {overview.ANALYSIS.asked: said(model, _ranking) or found.get(overview.ANALYSIS.asked, [])}
+    if not (model.policy.band or _shows_review(model)) and (review := found.pop(rejection.ANALYSIS.asked, None)):
+        found[rejection.ANALYSIS.asked] = ["The picture above has no review by a person.", *review]
     other = said(model, decision.better_threshold)
     return {asked: [one for one in told if one not in other] for asked, told in found.items()}
 

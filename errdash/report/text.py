@@ -3,13 +3,16 @@
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
+from errdash.analyses.catalog import ANALYSES, DEFAULT_SECTIONS
+from errdash.analyses.comparison import present as comparison
+from errdash.analyses.decision.policy_line import describe_policy
+from errdash.analyses.gates import present as gates
+from errdash.analyses.gates.compute import outcomes
+from errdash.analyses.overview import labels, runs
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.gates import outcomes
+from errdash.render.blocks import Aside, Block, Explorer, Heading, Lead, Notice, Table, Tile, Tiles, flattened
 from errdash.report import summary as opening
-from errdash.topics import comparison, decision, gates, labels, runs
-from errdash.topics.blocks import Aside, Block, Explorer, Heading, Lead, Notice, Table, Tile, Tiles, flattened
-from errdash.topics.catalog import DEFAULT_SECTIONS, TOPICS
 from errdash.wording import MISSING, printable, shortened
 
 WIDTH = 100
@@ -24,7 +27,7 @@ def summary(evaluation: Evaluation) -> str:
             *(_paragraph("", gates.sentence(evaluation, one)) for one in found),
         ]
     if compared := list(_blocks(comparison.blocks(evaluation), set())):
-        parts += [_heading(comparison.TOPIC.asked), *compared]
+        parts += [_heading(comparison.ANALYSIS.asked), *compared]
     return printable("\n\n".join(filter(None, parts))) + "\n"
 
 
@@ -45,12 +48,12 @@ def _paragraph(title: str, *sentences: str) -> str:
 def _model(evaluation: Evaluation) -> Iterator[str]:
     yield _heading(evaluation.focus.name)
     yield from (textwrap.fill(f"Doubt: {doubt.text}", WIDTH) for doubt in notes.doubts(evaluation.focus))
-    yield textwrap.fill(f"{decision.in_force(evaluation.focus)} {opening.narrowing(evaluation)}", WIDTH)
-    answers = opening.answers(evaluation, leave_out=comparison.TOPIC)
+    yield textwrap.fill(f"{describe_policy(evaluation.focus).text} {opening.narrowing(evaluation)}", WIDTH)
+    answers = opening.answers(evaluation, leave_out=comparison.ANALYSIS)
     yield from (_paragraph(question, *sentences) for question, sentences in answers.items())
     yield from map(_table, [*runs.tables(evaluation.focus), *labels.tables(evaluation.focus)])
     told = {sentence for sentences in answers.values() for sentence in sentences}
-    for topic in (TOPICS[key] for key in DEFAULT_SECTIONS if key != comparison.TOPIC.key):
+    for topic in (ANALYSES[key] for key in DEFAULT_SECTIONS if key != comparison.ANALYSIS.key):
         blocks = topic.blocks(evaluation) if topic.applies(evaluation.focus) else ()
         if parts := list(filter(None, _blocks(blocks, told))):
             yield f"{topic.title}\n{'-' * len(topic.title)}\n" + "\n\n".join(parts)

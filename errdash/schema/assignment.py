@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from errdash.problems import InputError
-from errdash.tables.checks import quote_list
-from errdash.wording import quoted
+from errdash.wording import quote_list, quoted
 
 _ONE_COLUMN = ("truth", "pred", "confidence", "id", "count", "model", "correct")
 _MANY_COLUMNS = ("one_hot", "probabilities", "logits", "score", "wrongness", "sureness")

@@ -12,8 +12,7 @@ from errdash.schema.join import is_running_number
 from errdash.schema.measures import is_whole
 from errdash.schema.names import split_words, suggests
 from errdash.tables import limits
-from errdash.tables.checks import quote_list
-from errdash.wording import quoted
+from errdash.wording import quote_list, quoted
 
 _MAX_ROWS_SCANNED = 200_000
 _CONFUSION_CELLS = {"tp", "fp", "tn", "fn"}  # of a label's confusion matrix

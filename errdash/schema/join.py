@@ -14,9 +14,8 @@ from errdash.schema.assignment import Roles, find_column, match_column
 from errdash.schema.labels import format_label
 from errdash.schema.measures import is_whole
 from errdash.schema.names import parse_name, suggests
-from errdash.tables.checks import quote_list
 from errdash.tables.upload import Block, Sheet
-from errdash.wording import count, quoted
+from errdash.wording import count, quote_list, quoted
 
 _CHOOSE_ID = "Choose the column that both files share"
 _MIN_ROWS = 5  # rows, below which any two columns may match by luck

@@ -25,7 +25,7 @@ from errdash.schema.labels import (
     strip_placeholders,
 )
 from errdash.schema.names import parse_name
-from errdash.tables.checks import quote_list
+from errdash.wording import quote_list
 
 Template = tuple[tuple[str, ...], tuple[str, ...]]  # the words before and after the class
 Numbering = tuple[list[str], int]  # the classes that whole-number labels count through, and the first one's number

@@ -17,8 +17,7 @@ from errdash.schema.names import find_grade_tag, suggests
 from errdash.schema.outputs import Output, OutputFinder
 from errdash.schema.score_candidates import ScoreFinder
 from errdash.tables import limits
-from errdash.tables.checks import quote_list
-from errdash.wording import quoted
+from errdash.wording import quote_list, quoted
 
 _MAX_RIVALS = 4
 

@@ -13,10 +13,10 @@ import pyarrow as pa
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
 from errdash.tables import limits
-from errdash.tables.checks import inflect, quote_list, report_parser_errors
+from errdash.tables.checks import report_parser_errors
 from errdash.tables.columns import NO_ROWS, Column, make_sheet
 from errdash.tables.upload import Block, Sheet, names_class_list
-from errdash.wording import quoted
+from errdash.wording import inflect, quote_list, quoted
 
 _NO_PICKLES = "Python objects, which are not safe to load. Save numbers or text, for example with array.astype(str)."
 

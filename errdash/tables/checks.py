@@ -1,16 +1,15 @@
 """The wording that the reader's messages share."""
 
 import warnings
-from collections.abc import Collection, Iterator, Sized
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from itertools import islice
 
 import numpy as np
 
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError
-from errdash.wording import count, listed, quoted
+from errdash.wording import count
 
 _cell_sizes: ContextVar[Array | None] = ContextVar("sizes", default=None)
 
@@ -27,16 +26,6 @@ def count_rows_of_cells(sizes: Array) -> Iterator[None]:
 
 def is_reading_cells() -> bool:
     return _cell_sizes.get() is not None
-
-
-def quote_list(values: Collection[object], most: int = 6) -> str:
-    """Return the first values in quotes, and how many more there are, since there may be millions."""
-    shown = [quoted(str(value)) for value in islice(values, most)]
-    return listed(shown if len(values) <= most else [*shown, f"{len(values) - most:,} more"], most + 1)
-
-
-def inflect(values: Sized, singular: str, plural: str) -> str:
-    return singular if len(values) == 1 else plural
 
 
 def name_rows(mask: Array, row_numbers: Array | None = None) -> str:

@@ -26,9 +26,8 @@ import pyarrow as pa
 
 from errdash.problems import Check, InputError
 from errdash.tables import arrays, columnar, delimited, grid, json_text, limits, logs
-from errdash.tables.checks import quote_list
 from errdash.tables.upload import Sheet, Upload
-from errdash.wording import quoted
+from errdash.wording import quote_list, quoted
 
 if sys.version_info >= (3, 14):
     from zipfile import BadZipFile, ZipFile

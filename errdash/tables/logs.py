@@ -8,10 +8,9 @@ import numpy as np
 
 from errdash.problems import Check, InputError
 from errdash.tables import limits, nested
-from errdash.tables.checks import quote_list
 from errdash.tables.columns import make_sheet
 from errdash.tables.upload import Block, Sheet
-from errdash.wording import count, quoted
+from errdash.wording import count, quote_list, quoted
 
 Record = dict[str, Any]
 

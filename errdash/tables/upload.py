@@ -10,8 +10,7 @@ import pandas as pd
 
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
-from errdash.tables.checks import quote_list
-from errdash.wording import quoted
+from errdash.wording import quote_list, quoted
 
 
 def names_class_list(key: str) -> bool:

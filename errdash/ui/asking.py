@@ -9,13 +9,12 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from errdash.analyses.catalog import SECTIONS
 from errdash.data.conditions import Condition, Where
-from errdash.evaluation import split_files
 from errdash.evaluation.engine_study import EngineStudy
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation, evaluate_model
 from errdash.evaluation.model_rows import ModelRows, StudyRows, choose_rows
-from errdash.evaluation.study import Study
 from errdash.options import (
     COSTS,
     DECISION_OPTIONS,
@@ -30,7 +29,8 @@ from errdash.options import (
     split_columns,
 )
 from errdash.problems import InputError, Unavailable
-from errdash.topics.catalog import SECTIONS
+from errdash.study import split_files
+from errdash.study.study import Study
 from errdash.wording import quoted
 
 BY_HAND = ("threshold", "band", "reject_threshold")

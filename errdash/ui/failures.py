@@ -4,14 +4,16 @@ from dataclasses import replace
 
 import streamlit as st
 
+from errdash.analyses.analysis import stamp_blocks
+from errdash.analyses.failures import mistakes
+from errdash.analyses.failures import present as failures
+from errdash.analyses.subgroups import compute as subgroups
+from errdash.analyses.subgroups import present as subgroup_topic
 from errdash.data.conditions import describe
-from errdash.evaluation import mistakes, subgroups
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.problems import Unavailable
+from errdash.render.blocks import Charts, Table
 from errdash.schema import side_columns
-from errdash.topics import failures, naming
-from errdash.topics import subgroups as subgroup_topic
-from errdash.topics.blocks import Charts, Table
 from errdash.ui import asking, choices, rows, show
 
 
@@ -40,7 +42,7 @@ def weak_spots(model: ModelEvaluation) -> None:
             with st.expander("Columns that were not searched", type="compact"):
                 show.table(table)
 
-    show.blocks(naming.about(model.name, failures.weak_spots(model)), {"spots": cards, "left-out": left_out})
+    show.blocks(stamp_blocks(model, failures.weak_spots(model)), {"spots": cards, "left-out": left_out})
 
 
 def by_column(model: ModelEvaluation) -> None:
@@ -82,7 +84,7 @@ def _subgroups(model: ModelEvaluation, column: str, key: str, is_first: bool) ->
         show.panel(charts, picked=lambda at: rows.open_slice(wheres[at] or ()))
         show.aside("Click a subgroup to see its rows." if is_first else "")
 
-    show.blocks(naming.about(model.name, subgroup_topic.blocks(model, column, key)), {key: clickable})
+    show.blocks(stamp_blocks(model, subgroup_topic.blocks(model, column, key)), {key: clickable})
     if model.decisions.has_labels and column in model.test_rows.table:
         with st.expander("Where the errors are", type="compact"):
             show.table(replace(failures.breakdown_table(model, column), key=f"{key}-errors"))
@@ -93,4 +95,4 @@ def by_class(model: ModelEvaluation) -> None:
         show.panel(charts, picked=rows.cell_opener(model))
         show.aside("Click a bar to see its rows.")
 
-    show.blocks(naming.about(model.name, failures.by_class(model)), {"classes": clickable})
+    show.blocks(stamp_blocks(model, failures.by_class(model)), {"classes": clickable})

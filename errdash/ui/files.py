@@ -8,10 +8,10 @@ import pandas as pd
 
 from errdash import reading
 from errdash.applying.rule import looks_like_rule
-from errdash.evaluation.loading import TEXT_OPTIONS
-from errdash.evaluation.study import Source
 from errdash.problems import InputError
 from errdash.reading import Roles, Upload
+from errdash.study.loading import TEXT_OPTIONS
+from errdash.study.study import Source
 from errdash.tables.upload import Sheet
 from errdash.ui.store import STORE
 

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from errdash.data.conditions import Condition, Where, describe, filter_rows
-from errdash.evaluation import breakdown
+from errdash.data.grouping import group_column
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.problems import InputError
@@ -23,7 +23,7 @@ def control(model: ModelEvaluation) -> None:
 def _fields(model: ModelEvaluation) -> None:
     names = list(dict.fromkeys([*side_columns.usable(model.test_rows), *model.test_rows.table.columns]))
     column = choices.select("filter_by", "Column", dict(zip(names, names, strict=True)))
-    grouped = breakdown.grouping(model.test_rows, column)
+    grouped = group_column(model.test_rows, column)
     parts = {describe(where): where for where in grouped.wheres if where}
 
     def pick(text: str | None) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from errdash.topics import markup
+from errdash.render import markup
 from errdash.ui import parcels, versions
 from errdash.ui.server import DOWNLOAD_PATH
 

@@ -14,8 +14,8 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import add_script_run_ctx
 
 from errdash.engines import progress as passes
-from errdash.evaluation.study import Study
 from errdash.problems import InputError
+from errdash.study.study import Study
 from errdash.ui import choices, navigation, versions
 from errdash.ui.store import STORE
 

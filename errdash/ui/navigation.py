@@ -3,14 +3,14 @@
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
+from errdash.analyses.catalog import ANALYSES
 from errdash.evaluation.model_evaluation import ModelEvaluation
-from errdash.topics.catalog import TOPICS
 from errdash.ui.server import APP_FOLDER
 
 NEW_DATA = "new_data"  # the one page besides Data that needs no labelled file
 PAGES = {
     "data": ("Data", "upload_file"),
-    **{topic.page: (topic.title, topic.icon) for topic in TOPICS.values() if topic.page},
+    **{topic.page: (topic.title, topic.icon) for topic in ANALYSES.values() if topic.page},
     NEW_DATA: ("New data", "move_to_inbox"),
     "report": ("Report", "description"),
 }
@@ -39,7 +39,7 @@ def menu(pages: dict[str, StreamlitPage]) -> StreamlitPage:
 
 
 def applies(key: str, model: ModelEvaluation) -> bool:
-    return all(topic.applies(model) for topic in TOPICS.values() if topic.page == key)
+    return all(topic.applies(model) for topic in ANALYSES.values() if topic.page == key)
 
 
 def open_next(key: str) -> None:

@@ -5,17 +5,17 @@ from functools import partial
 import streamlit as st
 
 from errdash import examples
+from errdash.analyses.new_data import present as topic
 from errdash.applying.decide import Decided
 from errdash.applying.monitoring import monitor
 from errdash.applying.periods import date_columns
 from errdash.applying.rule import SavedRule
-from errdash.evaluation.study import NewData
 from errdash.evaluation.words import Words
 from errdash.reading import Upload
-from errdash.topics import new_data as topic
-from errdash.topics.blocks import Table
-from errdash.topics.export import csv_pieces
-from errdash.topics.markup import file_name
+from errdash.render.blocks import Table
+from errdash.render.export import csv_pieces
+from errdash.render.markup import file_name
+from errdash.study.study import NewData
 from errdash.ui import choices, frame, loading, navigation, new_files, session, show
 from errdash.ui.files import File
 from errdash.ui.new_files import IN_FORCE, SAVED, WHICH_RULE
@@ -78,7 +78,7 @@ def _download(now: session.Current, rows: Upload, decided: Decided) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         name, build = f"{file_name(f'{rows.stem} decisions')}.csv", lambda: b"".join(csv_pieces(decided.rows()))
         frame.download("Download the decisions", "decisions", name, build, type="primary", icon=":material/download:")
-        show.aside(_words(now).say("Every row with its decision, in the file's own order."))
+        show.aside(f"Every {_words(now).row} with its decision, in the file's own order.")
     if _is_default(now):
         _ways_to_choose(now)
 
@@ -101,7 +101,7 @@ def _invitation(now: session.Current, rule: SavedRule | None) -> None:
             "well the rule should be doing.",
         )
     else:
-        first = _words(now).say("Drop in new predictions, and this rule decides every row. They need no labels.")
+        first = f"Drop in new predictions, and this rule decides every {_words(now).row}. They need no labels."
         show.lead(
             "Drop in other predictions, or another rule." if has_rows else first, topic.described(rule, _words(now))
         )

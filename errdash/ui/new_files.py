@@ -7,10 +7,10 @@ from functools import partial
 from errdash.applying.decide import Decided, decide
 from errdash.applying.rule import SavedRule
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.study import NewData, Source, Study
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS
 from errdash.problems import InputError
 from errdash.reading import Upload
+from errdash.study.study import NewData, Source, Study
 from errdash.ui import choices, jobs, rereading, session, versions
 from errdash.ui.files import File, unparsed
 from errdash.ui.navigation import NEW_DATA

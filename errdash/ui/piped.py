@@ -8,8 +8,8 @@ from dataclasses import replace
 from urllib.parse import urlencode
 
 from errdash.data.dataset import with_own_cache
-from errdash.evaluation.study import Study
 from errdash.problems import InputError
+from errdash.study.study import Study
 from errdash.ui import asking, server
 from errdash.ui.store import STORE
 

@@ -3,8 +3,8 @@
 import streamlit as st
 
 from errdash.evaluation.evaluation import Evaluation
-from errdash.topics import markup
-from errdash.topics.slides import slides
+from errdash.render import markup
+from errdash.report.slides import slides
 from errdash.ui import choices, show, thresholds
 
 SLIDE = "present"  # in the URL: the slide's number, from 1

@@ -7,15 +7,15 @@ import pandas as pd
 import streamlit as st
 
 from errdash.building.side_columns import TYPES
-from errdash.evaluation.correcting import with_type
-from errdash.evaluation.loading import TEXT_OPTIONS
-from errdash.evaluation.study import Source
 from errdash.reading import Roles, Upload
+from errdash.study.correcting import with_type
+from errdash.study.loading import TEXT_OPTIONS
+from errdash.study.study import Source
 from errdash.tables.delimited import NO_SEPARATOR
-from errdash.topics.sources import side_types
 from errdash.ui import loading, show
 from errdash.ui.files import File
 from errdash.ui.rereading import identity, reread
+from errdash.ui.source_summary import side_types
 
 ROWS, MOST_COLUMNS = 8, 60
 USUAL = {

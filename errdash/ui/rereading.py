@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from errdash.evaluation.study import Source
 from errdash.problems import InputError
+from errdash.study.study import Source
 from errdash.ui import jobs, versions
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import streamlit as st
 
-from errdash.evaluation.correcting import ModelColumns, corrected, each_model, model_columns
-from errdash.evaluation.study import Source
-from errdash.topics.sources import variants
+from errdash.study.correcting import ModelColumns, corrected, each_model, model_columns
+from errdash.study.study import Source
 from errdash.ui import show
 from errdash.ui.rereading import identity, reread
+from errdash.ui.source_summary import variants
 
 ONE_CLASS, MULTI_LABEL, GRADED = KINDS_OF_FILE = ("One class", "Several labels", "Right or wrong")
 SCORE_KINDS = {

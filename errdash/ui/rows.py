@@ -5,8 +5,8 @@ from typing import Any, cast
 
 import streamlit as st
 
+from errdash.analyses.rows import compute as rows
 from errdash.data.conditions import Where, describe
-from errdash.evaluation import rows
 from errdash.evaluation.model_evaluation import ModelEvaluation, with_example_review
 from errdash.ui import choices, filtering, navigation, show
 from errdash.wording import count, whole
@@ -43,7 +43,7 @@ def filter_button(where: Where, key: str) -> None:
 def _query(model: ModelEvaluation) -> rows.RowQuery:
     labels, label = model.decisions.classes, model.words.positive
     cells = {"tp": "True positives", "fp": "False positives", "fn": "False negatives", "tn": "True negatives"}
-    outcomes = {"wrong": "Mistakes", "all": model.words.say("All rows"), "right": "Right answers"}
+    outcomes = {"wrong": "Mistakes", "all": f"All {model.words.rows}", "right": "Right answers"}
     outcomes |= {key: f"{name} of {label}" for key, name in cells.items() if model.has_classes}
     any_label = {"": "(any)"} | dict(zip(labels, model.words.each(labels), strict=True))
     places = st.columns([1.4, 1, 1, 1.1, 1.4] if model.has_classes else 3)

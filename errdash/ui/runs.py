@@ -2,9 +2,10 @@
 
 import streamlit as st
 
-from errdash.evaluation import notes, run_files
+from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.schema import run_column
+from errdash.study import run_files
 from errdash.ui import choices
 
 _MODELS = ("model", "baseline")  # joining files, or parting them, renames the models

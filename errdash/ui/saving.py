@@ -5,7 +5,7 @@ import streamlit as st
 from errdash.applying import snippets
 from errdash.applying.rule import SavedRule
 from errdash.evaluation.evaluation import Evaluation
-from errdash.topics.markup import file_name
+from errdash.render.markup import file_name
 from errdash.ui import choices, frame, navigation, new_files, show
 
 

@@ -21,9 +21,9 @@ from starlette.responses import Response
 from starlette.routing import Route
 from streamlit import net_util
 
-from errdash.evaluation.study import Study
 from errdash.problems import InputError
-from errdash.topics import markup
+from errdash.render import markup
+from errdash.study.study import Study
 from errdash.ui import hosts, parcels
 from errdash.ui.store import STORE, release_memory
 

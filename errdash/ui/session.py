@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
-from errdash.evaluation.study import Study
+from errdash.study.study import Study
 from errdash.ui import asking, choices, versions
 
 

@@ -3,12 +3,13 @@
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
+from errdash.analyses.decision.policy_line import describe_policy
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation, for_comparing_variants
 from errdash.options import DECISION_OPTIONS
 from errdash.problems import InputError
-from errdash.topics import decision, markup
+from errdash.render import markup
 from errdash.ui import (
     choices,
     filtering,
@@ -147,7 +148,10 @@ def _label_picker(model: ModelEvaluation) -> None:
 def _decision_line(evaluation: Evaluation, has_chooser: bool) -> None:
     model = evaluation.focus
     with st.container(horizontal=True, vertical_alignment="center", key="decision-line"):
-        st.html(markup.block("decision", decision.in_force(model, len(evaluation.models) > 1)), width="content")
+        st.html(
+            markup.block("decision", describe_policy(model, names_model=len(evaluation.models) > 1).text),
+            width="content",
+        )
         if model.options.has(*DECISION_OPTIONS):
             thresholds.own_labels_button(model)
         elif model.class_question.has_score and not has_chooser:

@@ -9,9 +9,9 @@ import pandas as pd
 import streamlit as st
 
 from errdash.problems import InputError
-from errdash.topics import copies, markup
-from errdash.topics.blocks import Beside, Block, Charts, Control, Explorer, Folded, Notice, Section, Table, guarded
-from errdash.topics.export import to_csv
+from errdash.render import copies, markup
+from errdash.render.blocks import Beside, Block, Charts, Control, Explorer, Folded, Notice, Section, Table, guarded
+from errdash.render.export import to_csv
 from errdash.ui.frame import download as download_file
 from errdash.ui.server import PLOTLY_PATH
 from errdash.wording import percent

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import streamlit as st
 
-from errdash.evaluation.study import Source, Study
 from errdash.reading import Roles, Upload
-from errdash.topics import sources as described
+from errdash.study.study import Source, Study
 from errdash.ui import choices, jobs, loading, new_files, preview, role_form, session, show, versions
+from errdash.ui import source_summary as described
 from errdash.ui.files import File
 from errdash.ui.rereading import find, identity, reread
 from errdash.wording import count, quoted

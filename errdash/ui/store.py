@@ -16,9 +16,9 @@ from weakref import WeakSet
 import pyarrow as pa
 
 from errdash.data.cache import Cache
-from errdash.evaluation.study import Study
 from errdash.problems import InputError
 from errdash.reading import Upload
+from errdash.study.study import Study
 from errdash.tables import limits
 
 MB = 1 << 20

@@ -7,12 +7,12 @@ from typing import Any
 
 import streamlit as st
 
+from errdash.analyses.rejection.present import suggested_target
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.options import COSTS, DECISION_OPTIONS, OPTIONS, REJECT_OPTIONS, TARGETS
 from errdash.policy import costs
 from errdash.policy.rejection import DEFAULT_BUDGET
 from errdash.problems import InputError
-from errdash.topics.rejection import suggested_target
 from errdash.ui import asking, choices, navigation, show, versions
 from errdash.wording import capital
 

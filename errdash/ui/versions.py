@@ -5,9 +5,9 @@ import secrets
 
 import streamlit as st
 
-from errdash.evaluation import run_files
-from errdash.evaluation.study import Study
 from errdash.problems import InputError
+from errdash.study import run_files
+from errdash.study.study import Study
 from errdash.ui import choices
 from errdash.ui.store import STORE, Gone, release_memory
 from errdash.wording import count, quoted

@@ -9,17 +9,17 @@ from sklearn.isotonic import IsotonicRegression
 from sklearn.metrics import precision_score, recall_score
 
 from benchmarks.monitoring import SHIFTED_SPREAD, WORLDS, trial
+from errdash.analyses.new_data.compute import as_dict
 from errdash.applying.decide import decide
 from errdash.applying.monitoring import monitor
 from errdash.applying.periods import periods_of
 from errdash.applying.reference import Reference
 from errdash.applying.rule import SavedRule
-from errdash.evaluation import loading
 from errdash.evaluation.evaluation import Evaluation
 from errdash.metrics.arrays import SortedRows, assign_bins, find_bin_edges
 from errdash.options import Options
 from errdash.problems import InputError
-from errdash.report.applied import as_dict
+from errdash.study import loading
 from tests.support.data import binary, multiclass, view_of
 from tests.support.sampled import visits
 

@@ -11,10 +11,10 @@ from errdash.cli import main
 from errdash.data.conditions import Condition
 from errdash.engines import table
 from errdash.engines.table import EngineUpload
-from errdash.evaluation import loading
 from errdash.evaluation.evaluation import Evaluation
 from errdash.options import Options
-from errdash.topics import export
+from errdash.render import export
+from errdash.study import loading
 from errdash.ui import navigation
 from errdash.ui.store import STORE
 from tests.support.data import binary

@@ -10,7 +10,7 @@ import pytest
 import errdash
 from errdash.applying import engine_sample
 from errdash.engines import table as engine_table
-from errdash.evaluation.catalog import METRICS
+from errdash.evaluation.metric_table import METRICS
 from tests.support.data import leaves
 from tests.support.engines import IN_PROCESS, as_pandas, spark_cluster, with_gaps
 from tests.support.rules import OUTPUTS, wide_table

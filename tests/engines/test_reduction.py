@@ -10,9 +10,9 @@ from scipy.special import expit, softmax
 from sklearn.metrics import roc_auc_score
 
 import errdash
+from errdash.analyses.subgroups import compute as subgroups
 from errdash.engines import dealing, reduction, table
-from errdash.evaluation import subgroups
-from errdash.evaluation.catalog import METRICS
+from errdash.evaluation.metric_table import METRICS
 
 ROWS = 6000
 ENGINES = {

@@ -7,10 +7,12 @@ from scipy import stats
 
 import errdash
 from errdash import reading
-from errdash.evaluation.study import Source, Study
+from errdash.analyses.catalog import find_problems
+from errdash.analyses.decision import present as decision
+from errdash.analyses.rejection import present as rejection
 from errdash.problems import InputError
 from errdash.report import command, data, page, text
-from errdash.topics import decision, rejection
+from errdash.study.study import Source, Study
 from errdash.ui import asking
 from errdash.wording import amount
 
@@ -166,4 +168,4 @@ def test_models_are_compared_on_the_cost_of_each_row():
 def test_a_model_without_the_column_leaves_the_others_priced():
     evaluation = visited([payments(1), payments(1).drop(columns="amount")], fp_cost="2", fn_cost="amount", best_f1="1")
     assert [model["positive"]["cost"] is None for model in data.as_dict(evaluation)["models"]] == [False, True]
-    assert [name for name, _ in evaluation.unmet()] == ["m1"] and page.render(evaluation)
+    assert [name for name, _ in find_problems(evaluation)] == ["m1"] and page.render(evaluation)

@@ -10,7 +10,7 @@ import pytest
 from pytest import approx
 
 import errdash
-from errdash.evaluation import breakdown
+from errdash.analyses.failures import breakdown
 from tests.support.data import binary, leaves, model_dict, multiclass, view_of
 
 GUIDE = Path(__file__).resolve().parents[2] / "docs" / "big-data.md"

@@ -10,10 +10,11 @@ from scipy import stats
 from scipy.special import expit
 
 import errdash
+from errdash.analyses.decision import present as decision
+from errdash.analyses.errors.compute import leaderboard
+from errdash.analyses.rejection import present as rejection
 from errdash.evaluation import recalibration
-from errdash.evaluation.catalog import HEADLINE
-from errdash.evaluation.leaderboard import leaderboard
-from errdash.topics import decision, rejection
+from errdash.evaluation.metric_table import HEADLINE
 from tests.support.data import binary, logits, model_dict, multiclass, view_of
 
 FRAME = binary(400, decimals=2)

@@ -6,9 +6,10 @@ import pytest
 from pytest import approx
 
 import errdash
+from errdash.analyses.failures import breakdown, slices
+from errdash.analyses.rows import compute as rows
 from errdash.data import conditions, sampling
 from errdash.data.conditions import Condition
-from errdash.evaluation import breakdown, rows, slices
 from errdash.evaluation.model_evaluation import assess_learned
 from errdash.policy import learning
 from errdash.policy.rejection import RejectRule

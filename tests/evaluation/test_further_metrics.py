@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import class_likelihood_ratios, precision_score, roc_curve
 
 from errdash.evaluation import benefit
-from errdash.evaluation.catalog import CALIBRATION_LINE, FURTHER, METRICS
+from errdash.evaluation.metric_table import CALIBRATION_LINE, FURTHER, METRICS
 from errdash.metrics.benefit import compute_gains
 from errdash.metrics.calibration_line import StatedProbabilities
 from errdash.metrics.sweep import Sweep

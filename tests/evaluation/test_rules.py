@@ -12,7 +12,7 @@ from sklearn import metrics as sk
 from sklearn.linear_model import LogisticRegression
 
 import errdash
-from errdash.evaluation.catalog import METRICS
+from errdash.evaluation.metric_table import METRICS
 from errdash.evaluation.recalibration import repaired_rows
 from tests.support.data import binary, leaves, model_dict, multiclass, rare, view_of, with_sides
 

@@ -11,8 +11,8 @@ from sklearn.metrics import accuracy_score, recall_score, roc_auc_score
 
 import errdash
 from errdash import cli
-from errdash.evaluation import comparison
-from errdash.evaluation.catalog import METRICS
+from errdash.analyses.comparison import compute as comparison
+from errdash.evaluation.metric_table import METRICS
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.significance import Difference, OverRuns, add_row_error, compare_paired_runs, compare_unpaired_runs
 from errdash.report import command

@@ -5,8 +5,10 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import errdash
+from errdash.analyses.comparison import pairing
+from errdash.analyses.rows import compute as rows
 from errdash.data import sampling
-from errdash.evaluation import notes, pairing, recalibration, rows, sampling_notes
+from errdash.evaluation import notes, recalibration, sampling_notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import assess_learned
 from errdash.options import Options

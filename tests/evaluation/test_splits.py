@@ -9,7 +9,7 @@ from scipy.stats import binomtest
 
 import errdash
 from errdash import cli
-from errdash.evaluation.confirmation import Confirmation
+from errdash.analyses.confirmation.compute import Confirmation
 from errdash.evaluation.model_evaluation import with_example_review
 from errdash.metrics.estimate import Estimate
 from errdash.report import command

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from errdash.evaluation.pairing import pairing
+from errdash.analyses.comparison.pairing import pairing
 from errdash.reading import interpret, load_text
 from tests.support.data import binary, view_of
 

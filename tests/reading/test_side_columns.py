@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from errdash.analyses.failures import breakdown
 from errdash.building.side_columns import side_table
 from errdash.data.conditions import Condition, filter_rows, matching
-from errdash.evaluation import breakdown
 from errdash.problems import InputError
 from errdash.reading import interpret, load_frame, load_text
 from errdash.schema import side_columns

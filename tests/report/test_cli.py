@@ -10,7 +10,7 @@ import pytest
 
 import errdash
 from errdash.cli import main
-from errdash.topics.export import to_csv
+from errdash.render.export import to_csv
 from errdash.wording import number, percent
 from tests.support.data import binary, with_sides
 

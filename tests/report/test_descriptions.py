@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from errdash.figures import counts, style
-from errdash.figures.description import describe
+from errdash.render import counts, style
+from errdash.render.description import describe
 
 
 def test_a_curve_is_told_by_points_on_it_and_guide_lines_and_second_axes_are_not():

@@ -10,8 +10,8 @@ import pytest
 from scipy import stats
 
 import errdash
+from errdash.analyses.gates.terms import KNOWN
 from errdash.cli import main
-from errdash.evaluation.gate_terms import KNOWN
 from tests.support.seeds import one_model, seeds
 
 

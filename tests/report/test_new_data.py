@@ -6,13 +6,13 @@ import pandas as pd
 import pytest
 from plotly import graph_objects
 
+from errdash.analyses.new_data import present as new_data
 from errdash.applying.monitoring import monitor
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.loading import load
 from errdash.options import Options
+from errdash.render.blocks import Charts, flattened
 from errdash.report import text
-from errdash.topics import new_data
-from errdash.topics.blocks import Charts, flattened
+from errdash.study.loading import load
 from tests.support.rules import OUTPUTS, decided_by, reloaded, wide_table
 
 NEW = wide_table(1).assign(day=pd.date_range("2025-01-01", periods=400, freq="6h"))

@@ -12,11 +12,13 @@ from pytest import approx
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 import errdash
-from errdash.figures import style
+from errdash.analyses.catalog import SECTIONS
+from errdash.analyses.errors import present as errors
+from errdash.analyses.overview import present as overview
+from errdash.analyses.rejection import present as rejection
 from errdash.metrics import curves
 from errdash.metrics.sweep import Sweep
-from errdash.topics import errors, overview, rejection
-from errdash.topics.catalog import SECTIONS
+from errdash.render import style
 from tests.support.data import binary, multiclass, view_of, with_sides
 from tests.support.odd_files import ODD_FILES
 

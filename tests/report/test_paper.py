@@ -11,13 +11,17 @@ from scipy.stats import binomtest, norm
 from sklearn.metrics import roc_auc_score
 
 import errdash
+from errdash.analyses.calibration import present as calibration
+from errdash.analyses.classification import present as classification
+from errdash.analyses.comparison import present as comparison
+from errdash.analyses.errors import present as errors
 from errdash.metrics.curves import compute_bands
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.sampling import Sampling
 from errdash.metrics.sweep import Sweep
+from errdash.render import copies, markup
+from errdash.render.blocks import Charts, Column, Mean, Table, flattened
 from errdash.report import methods
-from errdash.topics import calibration, classification, comparison, copies, errors, markup
-from errdash.topics.blocks import Charts, Column, Mean, Table, flattened
 from errdash.wording import number
 from tests.support.data import binary, evaluation_of, multiclass, rare, view_of, with_sides
 

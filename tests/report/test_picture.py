@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 
-from errdash.evaluation.catalog import METRICS
+from errdash.analyses.decision import costs
+from errdash.analyses.failures import present as failures
+from errdash.analyses.rejection import present as rejection
+from errdash.evaluation.metric_table import METRICS
+from errdash.render.blocks import Explorer, flattened, metric_tile
+from errdash.render.picture import Lane, Picture
 from errdash.report import page, summary
-from errdash.topics import costs, failures, rejection
-from errdash.topics.blocks import Explorer, flattened, metric_tile
-from errdash.topics.picture import Lane, Picture
 from tests.support.data import binary, evaluation_of, multiclass, rare, view_of, with_sides
 
 

@@ -5,9 +5,9 @@ import pandas as pd
 from scipy.special import expit, softmax
 
 import errdash
-from errdash.evaluation import loading
 from errdash.evaluation.evaluation import Evaluation
 from errdash.options import Options
+from errdash.study import loading
 
 HOSTILE = ["</script>", "<b>x</b>", "![a](b)", "%{y}"]
 

@@ -11,12 +11,12 @@ import pytest
 import errdash
 from errdash.cli import main
 from errdash.evaluation import notes
-from errdash.evaluation.correcting import corrected, each_model, model_columns, with_type
-from errdash.evaluation.study import Source, Study
 from errdash.reading import Roles
 from errdash.report import command, data
-from errdash.topics import sources as described
+from errdash.study.correcting import corrected, each_model, model_columns, with_type
+from errdash.study.study import Source, Study
 from errdash.ui import asking, loading
+from errdash.ui import source_summary as described
 from errdash.ui.files import File
 from errdash.ui.preview import parsed_again
 from tests.support.kinds import graded, multi_label

@@ -5,7 +5,7 @@ import re
 import pytest
 
 import errdash
-from errdash.topics.catalog import TOPICS
+from errdash.analyses.catalog import ANALYSES
 from tests.support.data import binary, with_sides
 from tests.support.pages import opened, text_of
 
@@ -31,7 +31,7 @@ def test_a_view_opens_from_a_link_and_is_not_the_default(page, choice, key, sent
 def test_the_report_has_them_only_when_asked():
     result, keys = errdash.evaluate(binary()), [key for _, _, key, _ in VIEWS]
     default, asked = result.to_html(), result.to_html(sections=keys)
-    for heading in (f"<h2>{TOPICS[key].title}" for key in keys):
+    for heading in (f"<h2>{ANALYSES[key].title}" for key in keys):
         assert heading in asked and heading not in default
 
 

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from errdash.evaluation import loading
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.study import Study
 from errdash.options import Options
 from errdash.problems import Check
 from errdash.report import page, text
+from errdash.study import loading
+from errdash.study.study import Study
 from errdash.ui import asking, navigation
 from errdash.ui.store import STORE
 from tests.support.kinds import GRADED, MULTI_LABEL, graded, multi_label

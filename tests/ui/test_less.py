@@ -7,15 +7,15 @@ import pandas as pd
 import pytest
 
 import errdash
+from errdash.analyses.catalog import ANALYSES
+from errdash.analyses.classification.present import confused_pairs_chart
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.study import Study
 from errdash.metrics.estimate import Estimate
 from errdash.options import Options
 from errdash.problems import InputError
-from errdash.topics.blocks import Beside, Charts, Explorer, Lead, Section, Table, Tiles, guarded
-from errdash.topics.catalog import TOPICS
-from errdash.topics.classification import confused_pairs_chart
-from errdash.topics.guessing import against_guessing
+from errdash.render.blocks import Beside, Charts, Explorer, Lead, Section, Table, Tiles, guarded
+from errdash.render.guessing import against_guessing
+from errdash.study.study import Study
 from errdash.ui import navigation
 from tests.support.data import multiclass, study_of
 from tests.support.kinds import graded
@@ -63,7 +63,7 @@ def unfolded(blocks):
 @pytest.mark.parametrize("frames", [[multiclass()], [graded(), graded(skill=2)]])
 def test_no_page_opens_with_jargon(frames):
     evaluation = Evaluation.of(study_of(dict(zip("ab", frames, strict=False))), Options(recalibrate=True))
-    topics = [topic for topic in TOPICS.values() if topic.page and topic.applies(evaluation.focus)]
+    topics = [topic for topic in ANALYSES.values() if topic.page and topic.applies(evaluation.focus)]
     shown = [text for topic in topics for text in unfolded(topic.blocks(evaluation))]
     assert "Mean gain ↑" in shown and not list(filter(JARGON.search, shown))
 

@@ -9,8 +9,8 @@ import pytest
 
 from errdash import reading
 from errdash.applying.rule import SavedRule
-from errdash.evaluation.study import NewData, Source, Study
 from errdash.problems import InputError
+from errdash.study.study import NewData, Source, Study
 from errdash.ui import asking, new_files
 from errdash.ui.files import File, unparsed
 from errdash.ui.store import STORE, Gone, Store

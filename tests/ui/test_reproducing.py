@@ -9,9 +9,9 @@ import pytest
 
 from errdash import reading
 from errdash.cli import main
-from errdash.evaluation.study import Source, Study
 from errdash.reading import Roles
 from errdash.report import command, data, page
+from errdash.study.study import Source, Study
 from errdash.ui import asking
 from tests.support.data import binary, multiclass, with_sides
 from tests.support.depth import some_thorough
@@ -113,7 +113,10 @@ def test_a_threshold_stays_with_its_model_and_label():
     for elsewhere in ({"model": "m1"}, {"positive": "0"}):
         assert asking.evaluate(study, chosen | elsewhere)[0].focus.policy.decision is None
     first, second = asking.evaluate(study, chosen)[0].models
-    assert first.policy.decision.high == 0.3 != second.policy.decision.high and 0 <= second.decisions.counts.tp - first.decisions.counts.tp <= 1
+    assert (
+        first.policy.decision.high == 0.3 != second.policy.decision.high
+        and 0 <= second.decisions.counts.tp - first.decisions.counts.tp <= 1
+    )
     assert asking.evaluate(replace(study, sources=study.sources[1:]), chosen)[0].focus.policy.decision is None
 
 

@@ -1,7 +1,7 @@
 """Seeds and folds in the dashboard."""
 
-from errdash.evaluation import loading
 from errdash.options import Options
+from errdash.study import loading
 from errdash.ui.store import STORE
 from tests.support.pages import opened, text_of
 from tests.support.seeds import one_model, seeds

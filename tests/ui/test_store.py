@@ -5,9 +5,9 @@ import pytest
 
 from errdash import InputError
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.study import Study
 from errdash.options import Options
 from errdash.report.data import as_dict
+from errdash.study.study import Study
 from errdash.ui.store import MB, Gone, Store
 from tests.support.data import binary, study_of
 

@@ -9,17 +9,17 @@ import pandas as pd
 import pytest
 
 import errdash
+from errdash.analyses.catalog import ANALYSES
+from errdash.analyses.decision.policy_line import describe_policy
+from errdash.analyses.new_data import present as new_data
 from errdash.cli import main
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.words import Words, offered_names
 from errdash.options import OPTIONS, Options
 from errdash.problems import InputError
+from errdash.render.blocks import Charts, Explorer, Lead, flattened
 from errdash.report import command, summary
 from errdash.report.text import of_blocks
-from errdash.topics import new_data
-from errdash.topics.blocks import Charts, Explorer, Lead, flattened
-from errdash.topics.catalog import TOPICS
-from errdash.topics.decision import in_force
 from errdash.ui import asking
 from errdash.wording import number, percent, span
 from tests.support.data import study_of
@@ -41,9 +41,9 @@ def evaluated(frame, **options):
 
 
 def sentences(evaluation):
-    yield in_force(evaluation.focus)
+    yield describe_policy(evaluation.focus).text
     yield from (sentence for answer in summary.answers(evaluation).values() for sentence in answer)
-    for block in (block for topic in TOPICS.values() for block in flattened(topic.blocks(evaluation))):
+    for block in (block for topic in ANALYSES.values() for block in flattened(topic.blocks(evaluation))):
         if isinstance(block, Lead):
             yield from (block.first, *block.rest)
         if isinstance(block, Explorer):
@@ -156,9 +156,11 @@ def test_one_click_settles_a_guessed_truth(stored):
 
 def test_the_decision_line_counts_no_unweighted_rows_beside_weighted_ones():
     frame = payments()
-    assert re.search(r"on the \d+ rows where shop = a", in_force(evaluated(frame, choose_on=["shop = a"]).focus))
+    assert re.search(
+        r"on the \d+ rows where shop = a", describe_policy(evaluated(frame, choose_on=["shop = a"]).focus).text
+    )
     weighted = evaluated(frame.assign(w=1 + frame.is_fraud), choose_on=["shop = a"], weight="w")
-    assert "on the rows where shop = a; results are for other rows." in in_force(weighted.focus)
+    assert "on the rows where shop = a; results are for other rows." in describe_policy(weighted.focus).text
 
 
 def test_new_data_speaks_in_the_users_words():

@@ -1,0 +1,95 @@
+"""The whole policy in words. It heads every page and report."""
+
+from dataclasses import dataclass
+
+from errdash.evaluation import sampling_notes, split_notes
+from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.options import TARGETS
+from errdash.policy.fit import list_targets_met
+from errdash.wording import listed, plain_percent, quoted, whole
+
+
+@dataclass(frozen=True)
+class PolicyLine:
+    """Each part is a sentence, or empty where the policy has no such part."""
+
+    decision: str
+    rejection: str
+    outcome: str  # what becomes of all rows, where some go to review
+    rows: str  # which rows chose it, and how they were sampled
+
+    @property
+    def text(self) -> str:
+        return " ".join(filter(None, [self.decision, self.rejection, self.outcome, self.rows]))
+
+
+def describe_policy(model: ModelEvaluation, *, names_model: bool = False) -> PolicyLine:
+    # Beside weighted counts, a count of the file's rows would mislead.
+    split = split_notes.in_force(model, counted=model.test_rows.sampling.weights is None)
+    rows = f"{split} {sampling_notes.in_force(model)}".strip()
+    whose = f" of {quoted(model.name)}" if names_model else ""
+    return PolicyLine(_describe_decision(model, whose), _describe_rejection(model), describe_outcome(model), rows)
+
+
+def _describe_decision(model: ModelEvaluation, whose: str) -> str:
+    rule, words = model.policy.decision, model.words
+    if not model.has_classes:
+        return f"Each {words.row}{whose} is graded right or wrong; there are no classes."
+    if rule is not None:
+        return f"Decision{whose} for {words.positive}: {words.scored(rule.text)} ({describe_origin(model)})."
+    labels = "the model's own labels" if model.decisions.has_labels else "none yet, since a raw score needs a threshold"
+    about = "" if model.all_labels is None else f" for {words.positive}"
+    return f"Decision{whose}{about}: {labels}."
+
+
+def describe_origin(model: ModelEvaluation) -> str:
+    """Return how the decision rule came about, such as "the best F1"."""
+    options = model.options
+    if model.matched_to is not None and model.is_matched:
+        return f"matched to {quoted(model.matched_to.name)}"
+    if options.has(*TARGETS):
+        return f"{'guaranteed' if options.guaranteed else 'tuned'} for {describe_targets(model) or 'no target'}"
+    if options.flags_by_cost:
+        return "the lowest cost"
+    return "the best F1" if options.best_f1 else "set by hand"
+
+
+def describe_targets(model: ModelEvaluation) -> str:
+    """Return the decision rule's targets that were met, such as "90% recall"."""
+    met = list_targets_met(model.policy.decision, model.options)
+    return listed([f"{plain_percent(bound)} {rate.replace('caught', 'recall')}" for rate, bound in met.items()])
+
+
+def _describe_rejection(model: ModelEvaluation) -> str:
+    rule, options = model.policy.rejection, model.options
+    if rule is None:
+        return ""
+    if promise := model.policy.promise_on("error_rate"):
+        origin = f"guaranteed for at most {plain_percent(promise.bound)} errors among the accepted"
+    elif options.max_error is not None:
+        origin = f"at most {plain_percent(options.max_error)} errors cannot be certified"
+    elif options.review_budget is not None:
+        of_what = f"the {model.words.rows}" + (" outside the band" if model.policy.band else "")
+        origin = f"a budget of {plain_percent(options.review_budget)} of {of_what}"
+    elif options.reviews_by_cost:
+        origin = "the lowest cost"
+    else:
+        origin = "set by hand" if model.matched_to is None else f"matched to {quoted(model.matched_to.name)}"
+    return f"Review: {model.words.reject_rule(rule)} ({origin})."
+
+
+def describe_outcome(model: ModelEvaluation) -> str:
+    """Return what the whole policy does with all rows, as its saved rule would. Empty unless it can review some."""
+    if model.policy.band is None and model.policy.rejection is None:
+        return ""
+    totals = model.decisions.action_totals()
+    if model.policy.decision is None:
+        automatic = [f"accepts {whole(totals['accept'])}"]
+    else:
+        automatic = [f"passes {whole(totals['pass'])}", f"flags {whole(totals['flag'])}"]
+    actions = listed([*automatic, f"sends {whole(totals['review'])} to review"])
+    text = f"Of all {model.words.count(sum(totals.values()))}, this {actions}."
+    if model.policy.band is None:
+        return text
+    zones = model.decisions.zones
+    return f"{text} Errors are counted among the {whole(zones.rows - zones.reviewed.rows)} outside the band."

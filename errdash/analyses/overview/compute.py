@@ -1,0 +1,41 @@
+"""A model's runs, and the labels of a multi-label model."""
+
+from errdash.analyses.comparison import compute as comparison
+from errdash.data.dataset import Dataset
+from errdash.evaluation import labels, runs
+from errdash.evaluation.metric_table import BAND_RATES, METRICS, Metric
+from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.render.plain_data import Json
+
+
+def to_json(model: ModelEvaluation) -> Json:
+    run_layout = runs.layout(model)
+    return {
+        "runs": _runs(model),
+        "run_names": None if run_layout is None else list(run_layout.names),
+        "labels": model.all_labels and _labels(model.all_labels),
+        "label_averages": model.all_labels and _label_averages(model.all_labels),
+    }
+
+
+def _runs(model: ModelEvaluation) -> Json | None:
+
+    if runs.layout(model) is None:
+        return None
+    found = {key: comparison.over_runs(model, metric) for key, metric in METRICS.items() if _is_asked(model, metric)}
+    return {key: {"mean": one.mean, "sd": one.sd, "values": list(one.values)} for key, one in found.items() if one}
+
+
+def _is_asked(model: ModelEvaluation, metric: Metric) -> bool:
+    return metric.applies(model) and (model.policy.band is not None or metric not in BAND_RATES)
+
+
+def _labels(dataset: Dataset) -> Json:
+    return {
+        name: {"positives": positives} | {key: estimate.to_dict() for key, estimate in found.items()}
+        for name, (positives, found) in labels.results(dataset).items()
+    }
+
+
+def _label_averages(dataset: Dataset) -> Json:
+    return {kind: {key: labels.average(dataset, kind, key).to_dict() for key in labels.KEYS} for kind in labels.KINDS}

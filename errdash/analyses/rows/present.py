@@ -1,0 +1,30 @@
+"""The most confident mistakes, for a report that may hold rows of the data."""
+
+from collections.abc import Iterator
+
+from errdash.analyses.analysis import Analysis
+from errdash.analyses.rows import compute as rows
+from errdash.evaluation.evaluation import Evaluation
+from errdash.render.blocks import Block, Column, Table
+from errdash.wording import shortened
+
+MOST_ROWS = 30
+MOST_COLUMNS = 10
+
+
+def blocks(evaluation: Evaluation) -> Iterator[Block]:
+    model = evaluation.focus.single_rows
+    sampled = "" if model is evaluation.focus else " in a sample"
+    found = rows.find(model.decisions.decided_rows, model.chosen_variant, rows.RowQuery(), MOST_ROWS)
+    shown = found.frame.iloc[:, :MOST_COLUMNS]
+    columns = [Column(name, [_brief(value) for value in shown[name].tolist()]) for name in shown]
+    yield Table("Mistakes", columns, f"{len(shown):,} of {found.entries:,}{sampled}, the most confident first.")
+
+
+def _brief(value: object) -> str | None:
+    if value is None or value != value:
+        return None
+    return f"{value:.6g}" if isinstance(value, float) else shortened(str(value), 120)
+
+
+ANALYSIS = Analysis("rows", "The most confident mistakes", "Which rows went wrong?", blocks, is_default=False)

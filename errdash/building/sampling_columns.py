@@ -1,0 +1,92 @@
+"""The rows' weights and groups, from the columns that the options name."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from errdash.data.dataset import Dataset, derived, with_sampling
+from errdash.metrics.arrays import Array
+from errdash.options import Options
+from errdash.problems import Check, InputError
+from errdash.schema import sampling_signs
+from errdash.schema.assignment import match_column
+from errdash.tables.checks import name_rows
+from errdash.wording import quote_list, quoted
+
+_OUTCOMES = {"truth": "the truth", "prediction": "the model's own output", "score": "the model's own output"}
+
+
+def find(rows: Dataset, wanted: str, option: str) -> str:
+    roles = rows.column_roles
+    name = match_column(wanted, list(rows.table.columns))
+    if name is None:
+        free = quote_list([one for one in rows.table.columns if roles.get(one) not in _OUTCOMES], 20)
+        remedy = f"Choose from {free}." if free else "Add it to the file."
+        raise InputError(f"{quoted(rows.name)} has no column {quoted(wanted)} for the {option}. {remedy}", option)
+    if what := _OUTCOMES.get(roles.get(name, "")):
+        raise InputError(f"{quoted(name)} is {what}, so it cannot be the {option}. Choose another column.", option)
+    return name
+
+
+def weights(rows: Dataset, name: str) -> Array:
+    column, remedy = rows.table[name], "A weight is a number from 0 up: correct it, or choose another column."
+    if column.dtype.kind not in "biuf":
+        texts = pd.Series(column.dropna().unique()[:10_000]).astype("str")
+        odd = texts[pd.to_numeric(texts, errors="coerce").isna()]
+        held = quote_list(odd if len(odd) else texts, 3) or "nothing"
+        raise InputError(f"The weight {quoted(name)} must hold numbers, but holds {held}. {remedy}", "weight")
+    values = column.to_numpy(np.float64, na_value=np.nan)
+    for bad, fault in ((np.isnan(values), "missing"), (values < 0, "negative"), (np.isinf(values), "infinite")):
+        if bad.any():
+            where = name_rows(bad, rows.row_numbers)
+            raise InputError(f"The weight {quoted(name)} is {fault} in {where}. {remedy}", "weight")
+    if not values.any():
+        raise InputError(f"The weight {quoted(name)} is 0 in every row. Choose another column.", "weight")
+    return values
+
+
+def groups(rows: Dataset, name: str) -> Array:
+    """Codes from 0 up. A row without a value is a group of its own."""
+    codes, values = pd.factorize(rows.table[name])
+    alone = np.flatnonzero(codes < 0)
+    codes[alone] = len(values) + np.arange(len(alone))
+    if not codes.any():
+        raise InputError(f"{quoted(name)} has one value, so all rows would be one group. Choose another.", "group")
+    return codes
+
+
+def apply_sampling(dataset: Dataset, options: Options) -> Dataset:
+    """Return the rows with their weights and groups. Unasked, a repeating id makes the groups."""
+    weight = None if options.weight is None else find(dataset, options.weight, "weight")
+    if dataset.sampling.buckets is not None:  # an engine has counted the groups
+        group = None
+    elif options.group is not None:
+        group = find(dataset, options.group, "group")
+    else:
+        group = None if options.no_groups else sampling_signs.repeating_id(dataset)
+    if weight is not None and weight == group:
+        raise InputError(f"{quoted(weight)} cannot be both the weight and the group. Choose another.", "weight")
+    if group is not None:
+        dataset = _group_by(dataset, group)
+    return dataset if weight is None else _weigh_by(dataset, weight)
+
+
+@derived
+def _group_by(dataset: Dataset, column: str) -> Dataset:
+    grouped = with_sampling(dataset, replace(dataset.sampling, groups=groups(dataset, column)))
+    return replace(grouped, column_roles={**dataset.column_roles, column: "group"})
+
+
+@derived
+def _weigh_by(dataset: Dataset, column: str) -> Dataset:
+    """A row that weighs nothing is left out."""
+    values = weights(dataset, column)
+    counts = None if dataset.column_roles.get(column) == "count" else dataset.counts
+    weighted = with_sampling(dataset, replace(dataset.sampling, counts=counts, weights=values))
+    weighted = replace(weighted, column_roles={**dataset.column_roles, column: "weight"})
+    if values.all():
+        return weighted
+    finding = f"Left out {name_rows(values == 0, dataset.row_numbers)} with a weight of 0."
+    checks = (*dataset.checks, Check("info", finding, "This needs no action."))
+    return replace(weighted, checks=checks).take(np.flatnonzero(values))

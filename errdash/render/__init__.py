@@ -1,0 +1,1 @@
+"""Blocks and figures, and how they become HTML, CSV and other text."""

@@ -1,0 +1,41 @@
+"""Results as plain data for the JSON. Its keys are public: see docs/interface.md."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from errdash.evaluation.metric_table import Metric
+from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.metrics.significance import Difference
+from errdash.metrics.thresholds import RuleCost
+from errdash.problems import InputError
+
+Json = dict[str, Any]
+
+
+def estimates_to_json(model: ModelEvaluation, metrics: Sequence[Metric]) -> Json:
+    return {metric.key: metric.estimate(model).to_dict() if metric.applies(model) else None for metric in metrics}
+
+
+def or_null(build: Callable[[ModelEvaluation], Any], model: ModelEvaluation) -> Any:
+    try:
+        return build(model)
+    except InputError:
+        return None
+
+
+def finite_or_null(value: float | None) -> float | None:
+    return value if value is not None and math.isfinite(value) else None
+
+
+def difference_to_json(difference: Difference, p_adjusted: float | None, verdict: str | None) -> Json:
+    return {
+        "difference": difference.estimate.to_dict(),
+        "p": difference.p,
+        "p_adjusted": p_adjusted,
+        "verdict": verdict,
+    }
+
+
+def bill_to_json(bill: RuleCost | None, verb: str) -> Json:
+    return dict(zip(("cost", f"cost_{verb}_nothing", f"cost_{verb}_all"), bill or [None] * 3, strict=True))

@@ -1,0 +1,1 @@
+"""The files that are loaded together, and the models in them."""
