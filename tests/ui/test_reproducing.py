@@ -134,4 +134,4 @@ def test_a_reject_threshold_stays_with_its_score():
     assert asking.evaluate(study, chosen | learned)[0].focus.decisions.reject_rule.text == "accept when learned ≤ 0.1"
     for other in ({}, learned | {"best_f1": "1"}, learned | {"learn": json.dumps(["learned=age"])}):
         view = asking.evaluate(study, chosen | other)[0].focus
-        assert view.options.reject_threshold is None and 25 <= view.decisions.triage.reviewed <= 55  # about a tenth
+        assert view.options.reject_threshold is None and view.policy.rejection is None
