@@ -5,4 +5,9 @@ from starlette.middleware import Middleware
 
 from errdash.ui import hosts, server, shell
 
-app = st.App(shell.main, routes=server.routes(), middleware=[Middleware(hosts.explaining)], lifespan=server.lifespan)
+app = st.App(
+    shell.main,
+    routes=server.routes(),
+    middleware=[Middleware(hosts.explaining), Middleware(hosts.identify_browsers)],
+    lifespan=server.lifespan,
+)

@@ -7,13 +7,13 @@ from typing import Any
 import streamlit as st
 
 from errdash.topics import markup
-from errdash.ui import parcels, versions
+from errdash.ui import parcels
 from errdash.ui.server import DOWNLOAD_PATH
 
 
 def mount() -> None:
     uploads = st.session_state.get("uploads", 0)
-    st.html(f'<div class="ed-frame" data-browser="{versions.browser()}" data-uploads="{uploads}"></div>')
+    st.html(f'<div class="ed-frame" data-uploads="{uploads}"></div>')
     script = markup.asset("frame.js") + markup.asset("copy.js")
     st.html(f'<div class="ed-unseen"></div><script>{script}</script>', unsafe_allow_javascript=True)
 

@@ -2,16 +2,21 @@
 
 import ipaddress
 import re
+import secrets
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamlit.web.server.starlette.starlette_websocket import is_host_allowed
 
 from errdash.problems import InputError
 from errdash.wording import quoted
+
+COOKIE = "errdash_browser"
+COOKIE_SECONDS = 365 * 24 * 3600
 
 _REFUSAL = """errdash does not answer under the name {name}.
 
@@ -52,6 +57,24 @@ def explaining(app: ASGIApp) -> ASGIApp:
         is_refused = "text/html" in headers.get("accept", "") and not is_host_allowed(headers.get("host"))
         respond = _refusal(headers.get("host", "")) if scope["type"] == "http" and is_refused else app
         await respond(scope, receive, send)
+
+    return answer
+
+
+def identify_browsers(app: ASGIApp) -> ASGIApp:
+    """Middleware that gives each browser a secret cookie with its first page."""
+
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_cookie(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                # A Strict cookie would not come with a link from another site, and would then be overwritten.
+                cookie = f"{COOKIE}={secrets.token_hex(16)}; Max-Age={COOKIE_SECONDS}; Path=/; HttpOnly; SameSite=Lax"
+                MutableHeaders(scope=message).append("set-cookie", cookie)
+            await send(message)
+
+        is_page = scope.get("method") == "GET" and "text/html" in Headers(scope=scope).get("accept", "")
+        is_new = is_page and COOKIE not in HTTPConnection(scope).cookies
+        await app(scope, receive, send_with_cookie if is_new else send)
 
     return answer
 

@@ -118,11 +118,14 @@ def busy() -> bool:
 
 
 def resume() -> None:
-    """On arrival, take up the jobs that the URL names."""
-    if (token := st.query_params.get(choices.JOB)) in _BATCHES:
+    """On arrival, take up the jobs that the URL names. Their result is a later version, so only their browser may."""
+    token = st.query_params.get(choices.JOB)
+    if token is None:
+        return
+    if token in _BATCHES and _BATCHES[token].browser == versions.browser():
         st.session_state["job"] = token
-    elif token:
-        versions.tell("The server no longer has the work that was under way. Load the file again.", "warning")
+    else:
+        versions.tell("The work that was under way is not here for this browser. Load the file again.", "warning")
 
 
 def announce() -> None:

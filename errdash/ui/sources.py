@@ -29,14 +29,14 @@ def page() -> None:
 
 
 def undo_and_forget() -> None:
-    if choices.get("data") is None:
-        return
     with st.container(horizontal=True, vertical_alignment="center"):
-        with st.popover("Forget this data", icon=":material/delete:"):
-            show.aside(
-                "This deletes the files, removed ones too, from the server, for everyone who has a link to them."
-            )
-            st.button("Forget it now", type="primary", on_click=versions.forget, key="forget")
+        if names := versions.own_file_names():
+            with st.popover("Forget this data", icon=":material/delete:"):
+                show.aside(
+                    f"This deletes what you uploaded from the server, for everyone who has a link: "
+                    f"{', '.join(map(quoted, names))}. Other people's files stay."
+                )
+                st.button("Forget it now", type="primary", on_click=versions.forget, key="forget")
         if versions.before_removal():
             st.button("Undo the removal", icon=":material/undo:", on_click=versions.undo_removal, key="undo")
             show.aside("Earlier links still open the removed file.")

@@ -10,15 +10,14 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from weakref import WeakSet
+from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 
 from errdash.evaluation.memo import Memo
-from errdash.evaluation.study import Study
+from errdash.evaluation.study import Source, Study
 from errdash.problems import InputError
-from errdash.reading import Upload
+from errdash.reading import Roles, Upload
 from errdash.tables import limits
 
 MB = 1 << 20
@@ -37,7 +36,7 @@ class _Entry:
     family: str  # shared by a study and its edited versions
     parent: str | None  # the version that was edited to make this one
     maker: str  # the browser that made the edit
-    history: WeakSet[Upload]  # its files and those of its ancestors, which may end before it does
+    owners: dict[Upload, str]  # the browser that uploaded each file
     visitors: set[str] = field(default_factory=set)  # the sessions that have it open, as far as is known
     pinned: bool = False
     files_lost: int = 0  # to someone else's "Forget this data"
@@ -45,6 +44,9 @@ class _Entry:
 
 class Store:
     """A stored study never changes: an edit is stored under a new handle, so it disturbs nobody with the old link.
+
+    A handle opens its own version and no other. Only the browser that made a version can step back from it, and only
+    the browser that uploaded a file can delete it.
 
     Data are never evicted while someone has them open. Results are, since they can be computed again; so the data
     may fill the store only up to the room that the largest study needs for its results.
@@ -82,17 +84,9 @@ class Store:
                 raise self._full(f"it needs about {(needed - taken) / MB:,.0f} MB", self.capacity - taken)
             if before is not None:
                 before.visitors.discard(visitor)
-            family, history = (before.family, before.history) if before else (handle, WeakSet[Upload]())
-            self._entries[handle] = _Entry(
-                study,
-                self._clock(),
-                family,
-                replaces,
-                browser or visitor,
-                history | _uploads([study]),
-                {visitor},
-                pinned,
-            )
+            family = before.family if before else handle
+            owners = _find_owners(study, before.owners if before else {}, browser)
+            self._entries[handle] = _Entry(study, self._clock(), family, replaces, browser, owners, {visitor}, pinned)
             if _room_for([entry.study for entry in self._entries.values()]) > self.capacity:
                 unopened = [key for key, entry in self._entries.items() if not entry.visitors and not entry.pinned]
                 self._end(unopened, "were replaced by an edited version, and then dropped to make room")
@@ -152,32 +146,41 @@ class Store:
         entry = self._entries.get(handle)
         return entry.files_lost if entry else 0
 
-    def before_removal(self, handle: str) -> str | None:
-        """The version that this one was made from, if it had more files and is still here."""
+    def before_removal(self, handle: str, browser: str) -> str | None:
+        """Return the version from which this browser removed a file to make this one, if it is still here."""
         with self._lock:
             entry = self._entries.get(handle)
-            parent = self._entries.get(entry.parent or "") if entry else None
-            return entry.parent if entry and parent and parent.study.file_count > entry.study.file_count else None
+            if entry is None or entry.maker != browser:
+                return None
+            parent = self._entries.get(entry.parent or "")
+            return entry.parent if parent and parent.study.file_count > entry.study.file_count else None
+
+    def owned_uploads(self, handle: str, browser: str) -> set[Upload]:
+        """Return the files that this browser uploaded to any version of the handle's data."""
+        with self._lock:
+            versions = self._versions_of(handle).values()
+            return {upload for entry in versions for upload, owner in entry.owners.items() if owner == browser}
 
     def forget(self, handle: str, browser: str = "") -> None:
-        """Free the files of this version, of its ancestors and of this browser's other edits, wherever they are held.
-
-        A file that someone else added on top stays in the version that they have open.
-        """
+        """Delete `owned_uploads` from every version. Other browsers' files stay where they are."""
         with self._lock:
-            if (own := self._entries.get(handle)) is None:
-                return
-            family = {key: entry for key, entry in self._entries.items() if entry.family == own.family}
-            mine = [entry for entry in family.values() if entry is own or (browser and entry.maker == browser)]
-            uploads, emptied = {upload for entry in mine for upload in entry.history}, []
-            for key, entry in family.items():
-                rest = entry.study.without(uploads)
-                if rest.file_count and entry.visitors:
-                    entry.files_lost += entry.study.file_count - rest.file_count
-                    entry.study = rest
-                else:
+            deleted = self.owned_uploads(handle, browser)
+            memos = _memos([entry.study for entry in self._versions_of(handle).values()])
+            emptied = []
+            for key, entry in self._versions_of(handle).items():
+                lost = deleted & entry.owners.keys()
+                if lost:
+                    entry.study = _delete_uploads(entry.study, lost)
+                    entry.owners = {upload: entry.owners[upload] for upload in entry.study.uploads}
+                    entry.files_lost += len(lost)
+                if not entry.owners and (lost or entry.maker == browser):
                     emptied.append(key)
             self._end(emptied, "were deleted with “Forget this data”")
+            self._clear_unused(memos)
+
+    def _versions_of(self, handle: str) -> dict[str, _Entry]:
+        opened = self._entries.get(handle)
+        return {key: entry for key, entry in self._entries.items() if opened and entry.family == opened.family}
 
     def expire(self) -> bool:
         with self._lock:
@@ -187,14 +190,17 @@ class Store:
             return bool(idle)
 
     def _end(self, handles: list[str], ending: str) -> None:
-        ended = _memos([self._entries.pop(handle).study for handle in handles])
-        for memo in ended and ended - _memos([entry.study for entry in self._entries.values()]):
-            memo.clear()  # a closed session may hold on to the model for a while yet
+        self._clear_unused(_memos([self._entries.pop(handle).study for handle in handles]))
         self._endings.update(dict.fromkeys(handles, ending))
         while len(self._endings) > ENDINGS_KEPT:
             self._endings.popitem(last=False)
         if self.welcome in handles:
             self.welcome = None
+
+    def _clear_unused(self, memos: set[Memo]) -> None:
+        """A closed session may hold on to a model for a while yet."""
+        for memo in memos and memos - _memos([entry.study for entry in self._entries.values()]):
+            memo.clear()
 
     def _full(self, need: str, free: int, remedy: str = "Keep only the columns you need") -> InputError:
         return limits.NoRoom(
@@ -202,6 +208,22 @@ class Store:
             f"are free. Nothing loaded was lost. {remedy}. Or forget data that you no longer need, try again later, "
             "or have ERRDASH_MEMORY_MB raised."
         )
+
+
+def _find_owners(study: Study, earlier: dict[Upload, str], browser: str) -> dict[Upload, str]:
+    """Return each file's owner. A file that is only read again, in another way, keeps its owner."""
+    uploads = study.uploads
+    by_checksum = {upload.checksum: owner for upload, owner in earlier.items() if upload not in uploads}
+    return {upload: earlier.get(upload, by_checksum.get(upload.checksum, browser)) for upload in uploads}
+
+
+def _delete_uploads(study: Study, deleted: set[Upload]) -> Study:
+    """Return the study without these files. A file that was joined to one of them stays, and asks for another."""
+    rest = study.without(deleted)
+    question = "The file that this one was joined to was deleted. Add it again."
+    widowed = (upload for source in study.sources for upload in source.uploads if upload not in deleted | rest.uploads)
+    waiting = (Source(upload, None, Roles(), Roles(), question=question) for upload in dict.fromkeys(widowed))
+    return replace(rest, sources=(*rest.sources, *waiting))
 
 
 def _uploads(studies: Iterable[Study]) -> set[Upload]:

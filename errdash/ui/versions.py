@@ -9,10 +9,9 @@ from errdash.evaluation import run_files
 from errdash.evaluation.study import Study
 from errdash.problems import InputError
 from errdash.ui import choices
+from errdash.ui.hosts import COOKIE
 from errdash.ui.store import STORE, Gone, release_memory
 from errdash.wording import count, quoted
-
-COOKIE = "errdash_browser"
 
 
 def visitor() -> str:
@@ -20,7 +19,7 @@ def visitor() -> str:
 
 
 def browser() -> str:
-    """Outlasts a refresh, since frame.js keeps it in a cookie. It gives access to nothing."""
+    """Return the secret that proves which files this browser uploaded. It is in a cookie, and never in a link."""
     sent = str(st.context.cookies.get(COOKIE))
     return st.session_state.setdefault("browser", sent if re.fullmatch("[0-9a-f]{32}", sent) else secrets.token_hex(16))
 
@@ -64,8 +63,8 @@ def _tell_of_losses(handle: str, found: Study) -> None:
 
 
 def before_removal() -> str | None:
-    """The version to go back to, if this one came from removing a file."""
-    return STORE.before_removal(choices.get("data") or "")
+    """The version to go back to, if this browser made the open one by removing a file."""
+    return STORE.before_removal(choices.get("data") or "", browser())
 
 
 def undo_removal() -> None:
@@ -80,10 +79,24 @@ def undo_removal() -> None:
         choices.update(model=next(iter(names), None))
 
 
+def own_file_names() -> list[str]:
+    """Return the names of the files that `forget` would delete."""
+    uploads = STORE.owned_uploads(choices.get("data") or "", browser())
+    return sorted(name for name, _ in {(upload.path or upload.name, upload.checksum) for upload in uploads})
+
+
 def forget() -> None:
-    STORE.forget(choices.get("data") or "", browser())
-    choices.reset()
+    """Delete this browser's files. Those of others stay on the screen."""
+    handle = choices.get("data") or ""
+    STORE.forget(handle, browser())
     st.session_state["release"] = True
+    try:
+        STORE.get(handle, visitor())
+    except Gone:
+        choices.reset()
+    else:
+        st.session_state["losses"] = handle, STORE.files_lost(handle)
+        choices.update(model=None)
 
 
 def release_if_due() -> None:

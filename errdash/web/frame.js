@@ -76,9 +76,6 @@
     if (marker.dataset.uploads !== uploads) {
       uploads = marker.dataset.uploads;
       notes?.removeItem(UPLOADING);
-      if (!document.cookie.includes("errdash_browser=")) {
-        document.cookie = `errdash_browser=${marker.dataset.browser}; path=/; SameSite=Strict`;
-      }
     }
     if (interrupted) {
       interrupted = false;

@@ -18,8 +18,9 @@ def removes(page):
     return page.get_by_role("button", name="Remove")
 
 
-def forget(page):
+def forget(page, names):
     page.get_by_role("button", name="Forget this data").click()
+    expect(page.get_by_text("This deletes what you uploaded")).to_contain_text(f"has a link: {names}. Other")
     page.get_by_role("button", name="Forget it now").click()
     expect(page).not_to_have_url(re.compile("data="))
 
@@ -65,7 +66,7 @@ def test_forget_frees_every_version_but_a_colleagues_own_file(page, colleague, l
     wait_for_title(page, "Overview")
     links.append(page.url)
     page.goto(links[1])
-    forget(page)
+    forget(page, "“kept.csv”, “later.csv”, “removed.csv”")
     page.go_back()
     expect(page.locator(".ed-warning")).to_contain_text("were deleted")
     for link in links:
@@ -77,6 +78,44 @@ def test_forget_frees_every_version_but_a_colleagues_own_file(page, colleague, l
     expect(main(colleague)).to_contain_text("“theirs” is right on")
     colleague.goto(colleague.url.replace("model=theirs", "model=kept"))
     expect(main(colleague)).to_contain_text("The model “kept” is not in this data. The pages show “theirs”.")
+
+
+def test_only_the_uploader_can_delete_a_file_and_is_told_which(page, colleague, load, tmp_path):
+    binary(seed=1).to_csv(tmp_path / "theirs.csv", index=False)
+    load(mine=binary())
+    colleague.goto(page.url)
+    visit(colleague, "Data")
+    expect(colleague.get_by_role("button", name="Forget this data")).to_have_count(0)
+    upload(colleague, tmp_path / "theirs.csv")
+    wait_for_title(colleague, "Overview")
+    visit(colleague, "Data")
+    removes(colleague).first.click()
+    expect(removes(colleague)).to_have_count(1)
+    settle(colleague)
+    forget(colleague, "“theirs.csv”")
+
+    page.reload()
+    expect(main(page)).to_contain_text("“mine” is right on")
+    visit(page, "Data")
+    (secret,) = [cookie["value"] for cookie in page.context.cookies() if cookie["name"] == "errdash_browser"]
+    assert secret not in page.url + page.content() + page.evaluate("document.cookie")
+    forget(page, "“mine.csv”")
+
+
+def test_a_link_does_not_lead_to_a_removed_file(page, colleague, load):
+    load(private=binary(), public=binary(seed=1))
+    visit(page, "Data")
+    removes(page).first.click()
+    expect(removes(page)).to_have_count(1)
+    settle(page)
+    colleague.goto(page.url)
+    wait_for_title(colleague, "Data")
+    expect(main(colleague)).to_contain_text("public.csv")
+    expect(colleague.get_by_role("button", name="Undo the removal")).to_have_count(0)
+    assert "private.csv" not in colleague.content()
+    page.reload()
+    page.get_by_role("button", name="Undo the removal").click()
+    expect(main(page)).to_contain_text("private.csv")
 
 
 def test_a_double_click_removes_one_file(page, load):
@@ -107,29 +146,32 @@ def test_a_refused_paste_keeps_its_text(page, server):
 
 HELD_READER = """
 import pathlib, sys, time
-from errdash import reading
-from streamlit.web import cli
+from errdash import cli, reading
 read, gate = reading.load_bytes, pathlib.Path(sys.argv[1])
 def held(*given):
     while not gate.exists():
         time.sleep(0.05)
     return read(*given)
 reading.load_bytes = held
-cli.main(["run", "app.py", "--server.headless=true", "--server.port", sys.argv[2]])
+cli.main(["--no-browser", "--port", sys.argv[2]])
 """
 
 
-def test_a_refresh_while_a_file_is_read_picks_it_up(page, tmp_path):
+def test_a_refresh_while_a_file_is_read_picks_it_up_in_that_browser_only(page, colleague, tmp_path):
     binary().to_csv(tmp_path / "slow.csv", index=False)
     with serving(command=[sys.executable, "-c", HELD_READER, str(tmp_path / "gate")]) as server:
         page.goto(server.url)
         upload(page, tmp_path / "slow.csv")
         expect(page).to_have_url(re.compile("job="))
+        link = page.url
         page.reload()
         expect(main(page)).to_contain_text("Reading…")
         (tmp_path / "gate").touch()
         expect(main(page)).to_contain_text("“slow” is right on")
         assert "job=" not in page.url
+        colleague.goto(link)
+        expect(colleague.locator(".ed-hero")).to_be_visible()
+        expect(main(colleague)).to_contain_text("is not here for this browser")
 
 
 @pytest.mark.thorough

@@ -1,5 +1,6 @@
 import gc
 import weakref
+from dataclasses import replace
 
 import pytest
 
@@ -80,46 +81,88 @@ def test_room_is_made_only_from_versions_that_nobody_has_open(store):
     assert store.get(newer).models and store.get(other).models
 
 
-def test_forgetting_frees_the_files_but_not_a_colleagues_own(store):
-    store.capacity *= 2
-    first = study()
-    watched, mine = weakref.ref(first.sources[0].upload), store.put(first, "owner")
-    theirs = store.put(Study((*first.sources, *study(1).sources)), "colleague", replaces=mine)
-    del first
-    store.forget(mine)
-    gc.collect()
-    assert watched() is None and len(store.get(theirs, "colleague").models) == 1
-    with pytest.raises(Gone, match="Forget this data"):
-        store.get(mine)
-    store.forget(theirs)
-    assert store.used == 0
-
-
 def small(seed):
     return study_of(binary(50, seed)).sources[0]
 
 
+def put(store, browser, *sources, replaces=None):
+    return store.put(Study(sources), f"tab of {browser}", replaces, browser=browser)
+
+
+def test_forgetting_frees_the_files_but_not_a_colleagues_own(store):
+    first, added = small(0), small(1)
+    watched, mine = weakref.ref(first.upload), put(store, "owner", first)
+    theirs = put(store, "colleague", first, added, replaces=mine)
+    del first
+    store.forget(mine, "owner")
+    gc.collect()
+    assert watched() is None and store.get(theirs).sources == (added,)
+    with pytest.raises(Gone, match="Forget this data"):
+        store.get(mine)
+    store.forget(theirs, "colleague")
+    assert store.used == 0
+
+
+def test_a_colleague_deletes_only_what_they_uploaded(store):
+    first, added = small(0), small(1)
+    mine = put(store, "owner", first)
+    store.forget(mine, "colleague")
+    both = put(store, "colleague", first, added, replaces=mine)
+    only_theirs = put(store, "colleague", added, replaces=both)
+    assert store.owned_uploads(only_theirs, "colleague") == {added.upload}
+    store.forget(only_theirs, "colleague")
+    assert store.get(mine).sources == store.get(both).sources == (first,)
+    assert store.files_lost(mine) == 0
+
+
+def test_a_file_that_a_colleague_reads_again_stays_the_owners(store):
+    first = small(0)
+    mine = put(store, "owner", first)
+    theirs = put(store, "colleague", replace(first, upload=replace(first.upload)), replaces=mine)
+    assert not store.owned_uploads(theirs, "colleague")
+    store.forget(mine, "owner")
+    assert store.used == 0
+
+
+def test_deleting_a_truth_file_keeps_the_predictions_that_it_was_joined_to(store):
+    first = small(0)
+    mine = put(store, "owner", first)
+    joined = put(store, "colleague", replace(first, truth_file=small(1).upload), replaces=mine)
+    store.forget(joined, "colleague")
+    (left,) = store.get(joined).sources
+    assert left.uploads == (first.upload,) and not left.models and "was deleted" in left.question
+
+
+def test_only_the_browser_that_removed_a_file_can_step_back(store):
+    removed, kept = small(0), small(1)
+    both = put(store, "owner", removed, kept)
+    shared = put(store, "owner", kept, replaces=both)
+    assert store.before_removal(shared, "owner") == both
+    assert store.before_removal(shared, "colleague") is None
+    emptied = put(store, "colleague", replaces=shared)
+    assert store.before_removal(emptied, "colleague") == shared
+
+
 def test_forgetting_frees_a_file_that_was_removed_earlier(store):
     removed, kept, own = small(0), small(1), small(2)
-    watched, both = weakref.ref(removed.upload), store.put(Study((removed, kept)), "owner")
-    theirs = store.put(Study((removed, own)), "colleague", both)
-    latest = store.put(Study((kept,)), "owner", both)
-    assert store.before_removal(latest) == both and store.before_removal(theirs) is None
+    watched, both = weakref.ref(removed.upload), put(store, "owner", removed, kept)
+    theirs = put(store, "colleague", removed, own, replaces=both)
+    latest = put(store, "owner", kept, replaces=both)
     for _ in range(2):  # the version that links the two expires
         store._clock.now += 400
         store.get(latest), store.get(theirs)
     del removed
-    store.forget(latest)
+    store.forget(latest, "owner")
     gc.collect()
     assert watched() is None and store.get(theirs).sources == (own,) and store.files_lost(theirs) == 1
 
 
 def test_forgetting_reaches_the_later_versions_of_the_same_browser(store):
     first = small(0)
-    early = store.put(Study((first,)), "tab", browser="mine")
-    later = store.put(Study((first, small(1))), "tab after a refresh", early, browser="mine")
-    unrelated = store.put(Study((small(2),)), "another tab", browser="mine")
-    store.forget(early, "mine")
+    early = put(store, "owner", first)
+    later = put(store, "owner", first, small(1), replaces=early)
+    unrelated = put(store, "owner", small(2))
+    store.forget(early, "owner")
     with pytest.raises(Gone, match="Forget this data"):
         store.get(later)
     assert store.get(unrelated).models
