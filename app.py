@@ -8,6 +8,6 @@ from errdash.ui import hosts, server, shell
 app = st.App(
     shell.main,
     routes=server.routes(),
-    middleware=[Middleware(hosts.explaining), Middleware(hosts.identify_browsers)],
+    middleware=[Middleware(hosts.check_host_and_origin), Middleware(hosts.identify_browsers)],
     lifespan=server.lifespan,
 )

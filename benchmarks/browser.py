@@ -46,7 +46,7 @@ def timed(action: Callable[..., object], *arguments: object) -> float:
 
 def load(page: Page, url: str, path: Path, arrived: Callable[[], object]) -> float:
     page.goto(url)
-    page.get_by_test_id("stFileUploaderDropzoneInput").first.wait_for(state="attached")
+    page.locator("input[type=file]").first.wait_for(state="attached")
     return timed(upload, page, path) + timed(arrived)
 
 

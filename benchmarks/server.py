@@ -8,7 +8,7 @@ import psutil
 from playwright.sync_api import Browser
 
 from benchmarks.common import predictions, report, write_csv
-from tests.support.browser import Server, chromium, serving, tile, upload, visit, wait_for_title
+from tests.support.browser import Server, chromium, page_link, serving, tile, upload, visit, wait_for_title
 
 TABS = 10
 CYCLES = 50
@@ -27,7 +27,7 @@ def simultaneous(browser: Browser, server: Server, files: dict[Path, int]) -> No
         upload(tab, path)
     for title in ("Overview", "Rejection", "Calibration", "Classification"):
         for tab in tabs if title != "Overview" else ():
-            tab.get_by_test_id("stSidebarNavLink").filter(has_text=title).click()
+            page_link(tab, title).click()
         for tab, found in zip(tabs, files.values(), strict=True):
             wait_for_title(tab, title)
             faults += tab.locator("[data-testid=stException], .ed-error").all()

@@ -19,7 +19,6 @@ Show = Callable[[str, float], None]  # a label, and the share that is done; an e
 @dataclass
 class _Watch:
     show: Show
-    prepare: Callable[[threading.Thread], object]
     passes: int = 0
 
 
@@ -27,9 +26,9 @@ _WATCH: ContextVar[_Watch | None] = ContextVar("watch", default=None)
 
 
 @contextmanager
-def watched(show: Show, prepare: Callable[[threading.Thread], object] = id) -> Iterator[None]:
-    """`prepare` is given each thread that will call `show`."""
-    token = _WATCH.set(_Watch(show, prepare))
+def watched(show: Show) -> Iterator[None]:
+    """Have `show` called, from another thread, during each slow pass that this thread makes."""
+    token = _WATCH.set(_Watch(show))
     try:
         yield
     finally:
@@ -39,7 +38,7 @@ def watched(show: Show, prepare: Callable[[threading.Thread], object] = id) -> I
 @contextmanager
 def reported(name: str, share: Callable[[], float]) -> Iterator[None]:
     """Marks one pass over a file. A quick one shows nothing."""
-    watch, ended = _WATCH.get() or _Watch(lambda *_: None, id), threading.Event()
+    watch, ended = _WATCH.get() or _Watch(lambda *_: None), threading.Event()
     watch.passes += 1
 
     def tell() -> None:
@@ -50,7 +49,7 @@ def reported(name: str, share: Callable[[], float]) -> Iterator[None]:
             ended.wait(TICK_SECONDS)
         watch.show("", 0)
 
-    watch.prepare(thread := threading.Thread(target=tell, daemon=True))
+    thread = threading.Thread(target=tell, daemon=True)
     thread.start()
     try:
         yield

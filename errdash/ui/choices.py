@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from typing import Any
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from errdash.evaluation.conditions import Where
 from errdash.options import OPTIONS
@@ -15,6 +14,7 @@ from errdash.wording import quoted
 
 ROW_KEYS = ("outcome", "truth", "predicted", "side", "search", "slice")
 JOB = "job"  # in the URL while work is under way, but not a choice
+REVISION = "revision"  # frame.js puts a new one into the URL after Back or Forward
 
 
 def _all() -> dict[str, str]:
@@ -24,10 +24,11 @@ def _all() -> dict[str, str]:
 def adopt_url() -> None:
     """The URL rules on arrival and after Back or Forward. A quick second click may still send the URL from before."""
     url = {key: value for key, value in st.query_params.to_dict().items() if key != JOB}
-    context = get_script_run_ctx()
+    revision = url.pop(REVISION, None)
+    has_moved = revision not in (None, st.session_state.get(REVISION))
     st.session_state.setdefault("arrived_with", dict(url))
-    if "choices" not in st.session_state or ("data" in url and context and context.is_history_navigation):
-        st.session_state["choices"] = url
+    if "choices" not in st.session_state or has_moved:
+        st.session_state.update({"choices": url, REVISION: revision})
 
 
 def publish(job: str | None = None) -> None:

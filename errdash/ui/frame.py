@@ -1,47 +1,106 @@
-"""The server's side of frame.js, and the one way to offer a download."""
+"""What passes between the browser and the server beside Streamlit's widgets: scripts, uploads and downloads."""
 
+import io
+import secrets
 from collections.abc import Callable
-from html import escape
-from typing import Any
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Literal
+from weakref import WeakValueDictionary
 
 import streamlit as st
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse, Response
 
 from errdash.topics import markup
-from errdash.ui import parcels
-from errdash.ui.server import DOWNLOAD_PATH
+from errdash.ui.files import File
+from errdash.ui.store import MB
+
+UPLOAD_PATH = "errdash/upload/{token}"
+DOWNLOAD_SECONDS = 180  # as long as the browser waits for one
 
 
-def mount() -> None:
-    uploads = st.session_state.get("uploads", 0)
-    st.html(f'<div class="ed-frame" data-uploads="{uploads}"></div>')
+def mount_scripts() -> None:
     script = markup.asset("frame.js") + markup.asset("copy.js")
-    st.html(f'<div class="ed-unseen"></div><script>{script}</script>', unsafe_allow_javascript=True)
+    st.container(key="scripts").html(f"<script>{script}</script>", unsafe_allow_javascript=True)
+
+
+@dataclass
+class _Inbox:
+    """The files that one session has sent and not yet read, by the drop that they came in."""
+
+    token: str = field(default_factory=lambda: secrets.token_urlsafe(16))
+    drops: dict[str, list[File]] = field(default_factory=dict)
+
+
+# Only its session holds an inbox, so unread files go when the session does.
+_INBOXES: WeakValueDictionary[str, _Inbox] = WeakValueDictionary()
+
+
+async def receive_upload(request: Request) -> Response:
+    """The route that takes one file into memory. Streamlit's uploader would pass it through a temporary file."""
+    inbox = _INBOXES.get(request.path_params["token"])
+    if inbox is None:
+        return PlainTextResponse("The server no longer knows this page. Reload it.", 404)
+    limit_mb = st.get_option("server.maxUploadSize")
+    content = io.BytesIO()
+    try:
+        async for chunk in request.stream():
+            content.write(chunk)
+            if content.tell() > limit_mb * MB:
+                return PlainTextResponse(f"It is larger than {limit_mb:,} MB.", 413)
+    except ClientDisconnect:
+        return Response(status_code=400)
+    file = File.of(request.query_params.get("name", "upload"), content.getvalue())
+    inbox.drops.setdefault(request.query_params.get("drop", ""), []).append(file)
+    return Response(status_code=204)
+
+
+def ask_for_files(
+    label: str, key: str, receive: Callable[[list[File]], None], *, several: bool | Literal["directory"]
+) -> None:
+    """Draw a drop zone. `receive` gets the files of a drop once all have arrived."""
+    inbox: _Inbox = st.session_state.setdefault("inbox", _Inbox())
+    _INBOXES[inbox.token] = inbox
+
+    def hand_on() -> None:
+        drop = st.session_state[key].get("drop") or {}
+        files = inbox.drops.pop(drop.get("id", ""), [])
+        if files and drop["isComplete"]:
+            receive(files)
+
+    settings = {
+        "label": label,
+        "several": several,
+        "url": UPLOAD_PATH.format(token=inbox.token),
+        "limitMb": st.get_option("server.maxUploadSize"),
+    }
+    script = markup.asset("dom.js") + markup.asset("upload.js")
+    zone = st.components.v2.component("errdash_upload", js=script, isolate_styles=False)
+    zone(key=key, data=settings, on_drop_change=hand_on)
 
 
 def download(label: str, key: str, file: str, build: Callable[[], str | bytes], **look: Any) -> None:
-    """The file is built in the run that the click starts, so it has whatever was typed just before."""
-    # Noted in the session, since a button is true for one run only, and another click may cut that run short.
-    wanted: set[str] = st.session_state.setdefault("downloads", set())
-    with st.container(width="content", horizontal=True, vertical_alignment="center"):
-        st.button(label, key=key, on_click=wanted.add, args=(key,), **look)
-        if key in wanted:
-            with st.spinner("Preparing the file…"):
-                try:
-                    token = parcels.park(file, build())
-                except Exception:
-                    wanted.discard(key)  # or every later run would fail too
-                    raise
-                st.session_state.setdefault("parcels", []).append(token)
-                wanted.discard(key)
+    """Draw a download button. The file is built in the run that the click starts, so it has what was typed last.
 
+    Streamlit calls `data` at once, beside that run. So `data` only waits for the file, and holds no user's data.
+    """
+    # Kept in the session, since another click may cut the run short. A running future has been asked for.
+    futures: dict[str, Future[str | bytes]] = st.session_state.setdefault("downloads", {})
+    if key in futures and futures[key].running():
+        try:
+            futures[key].set_result(build())
+        except Exception as failure:
+            futures[key].set_exception(failure)
+            raise
+    if key not in futures or futures[key].done():
+        futures[key] = Future()
 
-def deliver() -> None:
-    """Ends a run with a link to each file that is waiting. frame.js follows each once."""
-    st.session_state.setdefault("downloads", set()).clear()
-    waiting = {token: one for token in st.session_state.get("parcels", []) if (one := parcels.waiting(token))}
-    st.session_state["parcels"] = list(waiting)
-    links = (
-        f'<a class="ed-parcel" href="{DOWNLOAD_PATH.format(token=token)}" download="{escape(one.name)}"></a>'
-        for token, one in waiting.items()
-    )
-    st.html(f'<div class="ed-unseen">{"".join(links)}</div>')
+    def request() -> None:
+        if not (futures[key].running() or futures[key].done()):
+            futures[key].set_running_or_notify_cancel()
+
+    wait_for_file = partial(futures[key].result, DOWNLOAD_SECONDS)
+    with st.container(key=f"saves-{key}", width="content"):
+        st.download_button(label, wait_for_file, file, "application/octet-stream", key, on_click=request, **look)

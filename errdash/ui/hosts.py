@@ -1,16 +1,18 @@
-"""The host names that the dashboard answers under, and what a visitor sees under any other."""
+"""What every request passes: the checks of its Host and Origin, and the cookie that tells browsers apart."""
 
 import ipaddress
 import re
 import secrets
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
+import streamlit as st
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-from streamlit.web.server.starlette.starlette_websocket import is_host_allowed
+from starlette.websockets import WebSocketClose
 
 from errdash.problems import InputError
 from errdash.wording import quoted
@@ -31,7 +33,7 @@ Where you cannot change the command, add "{name}" to allowedHosts in .streamlit/
 
 
 def name_in(address: str) -> str:
-    """The host of a name or URL, as a browser sends it. Streamlit compares nothing else."""
+    """The host of a name or URL, as a browser sends it."""
     text = address.strip()
     with suppress(ValueError):
         return str(ipaddress.ip_address(text))
@@ -49,16 +51,46 @@ def name_in(address: str) -> str:
     )
 
 
-def explaining(app: ASGIApp) -> ASGIApp:
-    """Streamlit refuses only the WebSocket, which leaves a blank page. Health checks ask for no HTML, and pass."""
+def check_host_and_origin(app: ASGIApp) -> ASGIApp:
+    """Middleware that keeps other sites out. Health checks ask for no HTML, and pass under any name."""
 
     async def answer(scope: Scope, receive: Receive, send: Send) -> None:
-        headers = Headers(raw=scope.get("headers", []))
-        is_refused = "text/html" in headers.get("accept", "") and not is_host_allowed(headers.get("host"))
-        respond = _refusal(headers.get("host", "")) if scope["type"] == "http" and is_refused else app
+        if scope["type"] == "lifespan":
+            await app(scope, receive, send)
+            return
+        headers = MutableHeaders(scope=scope)
+        host, origin = headers.get("host", ""), headers.get("origin")
+        is_socket = scope["type"] == "websocket"
+        needs_known_host = is_socket or origin is not None or "text/html" in headers.get("accept", "")
+        respond = app
+        if needs_known_host and not _is_allowed_host(host):
+            respond = WebSocketClose(1008) if is_socket else _refusal(host)
+        elif origin is not None and not _is_allowed_origin(origin, host):
+            respond = WebSocketClose(1008) if is_socket else PlainTextResponse("Another site sent this request.", 403)
+        # Streamlit would check an origin again, and ask an outside service for this machine's address to do so.
+        del headers["origin"]
         await respond(scope, receive, send)
 
     return answer
+
+
+def _name_or_none(address: str) -> str | None:
+    try:
+        return name_in(address)
+    except InputError:
+        return None
+
+
+def _is_allowed_host(host: str) -> bool:
+    name, patterns = _name_or_none(host), st.get_option("server.allowedHosts") or ["*"]
+    return name is not None and any(fnmatchcase(name, _name_or_none(pattern) or "") for pattern in patterns)
+
+
+def _is_allowed_origin(origin: str, host: str) -> bool:
+    """Many proxies rewrite the Host header or drop its port, so any name that is listed in full will do too."""
+    listed = [*st.get_option("server.allowedHosts"), *st.get_option("server.corsAllowedOrigins")]
+    name = _name_or_none(origin)
+    return origin.partition("://")[2] == host or (name is not None and name in map(_name_or_none, listed))
 
 
 def identify_browsers(app: ASGIApp) -> ASGIApp:

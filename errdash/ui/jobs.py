@@ -7,13 +7,10 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
 import streamlit as st
-from streamlit.runtime.scriptrunner import add_script_run_ctx
 
-from errdash.engines import progress as passes
 from errdash.evaluation.study import Study
 from errdash.problems import InputError
 from errdash.ui import choices, navigation, versions
@@ -148,14 +145,3 @@ def finish() -> str | None:
         versions.tell(error)
     del st.session_state["job"]
     return batch.next_page
-
-
-def showing_passes() -> AbstractContextManager[None]:
-    """A bar, here, for as long as an engine reads a file for this page."""
-    place = st.empty()
-
-    def show(label: str, share: float) -> None:
-        # The file's name is left out, since the text is read as Markdown.
-        place.progress(share, f"Counting all rows… {share:.0%}") if label else place.empty()
-
-    return passes.watched(show, add_script_run_ctx)

@@ -6,9 +6,6 @@ from functools import partial
 from typing import Literal
 
 import streamlit as st
-from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
-from streamlit.runtime.scriptrunner import get_script_run_ctx
-from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from errdash import examples
 from errdash.evaluation.study import Source, Study, joined_with_truth
@@ -26,16 +23,7 @@ FORMATS = "CSV, Excel, Parquet, Feather, JSON or NumPy. One row a prediction, wi
 def uploader(
     label: str, name: str, receive: Callable[[list[File]], None], several: bool | Literal["directory"] = True
 ) -> None:
-    """A drop zone that hands its files on and empties itself, so that their bytes are held only while parsed."""
-    key = f"{name}-{st.session_state.get('uploads', 0)}"
-
-    def arrived() -> None:
-        files = st.session_state[key]
-        st.session_state["uploads"] = st.session_state.get("uploads", 0) + 1
-        if files:
-            _hand_on([_take(file) for file in (files if several else [files])], receive)
-
-    st.file_uploader(label, accept_multiple_files=several, key=key, on_change=arrived)
+    frame.ask_for_files(label, f"upload-{name}", partial(_hand_on, receive=receive), several=several)
 
 
 def _hand_on(files: list[File], receive: Callable[[list[File]], None]) -> None:
@@ -44,13 +32,6 @@ def _hand_on(files: list[File], receive: Callable[[list[File]], None]) -> None:
         new_files.add(files)
     else:
         receive(files)
-
-
-def _take(file: UploadedFile) -> File:
-    taken, context = File.of(file.name, file.getvalue()), get_script_run_ctx()
-    if context is not None and isinstance(context.uploaded_file_mgr, MemoryUploadedFileManager):
-        context.uploaded_file_mgr.remove_file(context.session_id, file.file_id)
-    return taken
 
 
 def _add(files: Sequence[File], then_open: str = "overview", example: Example | None = None, **overrides: str) -> None:

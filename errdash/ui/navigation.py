@@ -1,11 +1,16 @@
 """The pages, in order and in groups."""
 
+from pathlib import Path
+
 import streamlit as st
-from streamlit.navigation.page import StreamlitPage
 
 from errdash.evaluation.view import View
 from errdash.topics.catalog import TOPICS
-from errdash.ui.server import APP_FOLDER
+from errdash.ui import choices, show
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+# A wheel carries app.py and pages/ inside the package; in a clone they stand beside it.
+APP_FOLDER = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent
 
 NEW_DATA = "new_data"  # the one page besides Data that needs no labelled file
 PAGES = {
@@ -22,7 +27,7 @@ GROUPS = {
 }
 
 
-def page(key: str, visible: bool = True) -> StreamlitPage:
+def page(key: str) -> st.Page:
     title, icon = PAGES[key]
     return st.Page(
         APP_FOLDER / "pages" / f"{key}.py",
@@ -30,12 +35,19 @@ def page(key: str, visible: bool = True) -> StreamlitPage:
         icon=f":material/{icon}:",
         url_path=key.replace("_", "-"),
         default=key == "data",
-        visibility="visible" if visible else "hidden",
     )
 
 
-def menu(pages: dict[str, StreamlitPage]) -> StreamlitPage:
-    return st.navigation({group: [pages[key] for key in keys] for group, keys in GROUPS.items()}, expanded=True)
+def draw_menu(pages: dict[str, st.Page]) -> None:
+    """Link to these pages. A link holds the choices, so that it also works in a new tab."""
+    query = choices.everything()
+    with st.sidebar.container(key="menu", gap=None):
+        for group, keys in GROUPS.items():
+            listed = [pages[key] for key in keys if key in pages]
+            if listed:
+                show.aside(group)
+            for target in listed:
+                st.page_link(target, query_params=query, width="stretch")
 
 
 def applies(key: str, view: View) -> bool:

@@ -3,6 +3,7 @@
 import asyncio
 import gzip
 import ipaddress
+import runpy
 import socket
 import sys
 import threading
@@ -10,35 +11,22 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import cache
-from pathlib import Path
-from urllib.parse import quote
 
-import plotly
 import streamlit as st
-from starlette.formparsers import MultiPartParser
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
-from streamlit import net_util
 
 from errdash.evaluation.study import Study
 from errdash.problems import InputError
 from errdash.topics import markup
-from errdash.ui import hosts, parcels
+from errdash.ui import frame, hosts, show
+from errdash.ui.navigation import APP_FOLDER
 from errdash.ui.store import STORE, release_memory
 
 FIRST_PORT = 8501
 SWEEP_SECONDS = 30
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
-
-_PACKAGE = Path(__file__).resolve().parent.parent
-# A wheel carries app.py and pages/ inside the package; in a clone they stand beside it.
-APP_FOLDER = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent
-
-
-# Pages refer to these relative to their own address, as they do to Streamlit's files, so any prefix carries over.
-PLOTLY_PATH = f"errdash/plotly-{plotly.__version__}.js"
-DOWNLOAD_PATH = "errdash/download/{token}"
 
 
 def _root() -> str:
@@ -58,28 +46,19 @@ def routes() -> list[Route]:
             return Response(markup.plotly_script(), media_type="text/javascript", headers=headers)
         return Response(_packed_plotly(), media_type="text/javascript", headers=headers | {"Content-Encoding": "gzip"})
 
-    def download(request: Request) -> Response:
-        parcel = parcels.collect(request.path_params["token"])
-        if parcel is None:
-            return Response("This download is over. Click its button again.", 404, media_type="text/plain")
-        saved_as = f"attachment; filename*=UTF-8''{quote(parcel.name, safe='')}"
-        headers = {"Content-Disposition": saved_as, "Cache-Control": "no-store"}
-        return Response(parcel.content, media_type="application/octet-stream", headers=headers)
-
-    return [Route(_root() + PLOTLY_PATH, library), Route(_root() + DOWNLOAD_PATH, download)]
+    # Under any prefix: to ask for the base path now would make Streamlit read its settings before it has them all.
+    return [
+        Route("/{prefix:path}" + show.PLOTLY_PATH, library),
+        Route("/{prefix:path}" + frame.UPLOAD_PATH, frame.receive_upload, methods=["PUT"]),
+    ]
 
 
 @asynccontextmanager
 async def lifespan(_: st.App) -> AsyncIterator[None]:
-    MultiPartParser.spool_max_size = sys.maxsize  # or uploads over 1 MB would pass through a temporary file
-    # Streamlit asks an outside service for this machine's address, to print it and to check origins.
-    net_util.get_external_ip = net_util.get_internal_ip = cache(lambda: None)
-
     async def sweep() -> None:
         await asyncio.to_thread(_packed_plotly)
         while True:
             await asyncio.sleep(SWEEP_SECONDS)
-            parcels.expire()
             if STORE.expire():
                 await asyncio.to_thread(release_memory)
 
@@ -94,8 +73,6 @@ def serve(
     study: Study | None, host: str | None, port: int | None, allowed: list[str], ready: Callable[[str], None]
 ) -> None:
     """`ready` is given the link once the server listens."""
-    from streamlit.web import cli
-
     host, allowed = host or "127.0.0.1", list(map(hosts.name_in, allowed))
     private, everywhere = _is_loopback(host), host in ("0.0.0.0", "::")
     port = _free_port(host, port)
@@ -113,12 +90,16 @@ def serve(
             ready(f"{scheme}://{_in_url(shown)}:{port}{_root()}{page}")
 
     threading.Thread(target=announce, daemon=True).start()
-    settings = {"server.address": host, "server.port": port, "server.headless": True, "logger.hideWelcomeMessage": True}
-    flags = [f"--{name}={value}" for name, value in settings.items()] + [f"--server.allowedHosts={n}" for n in names]
-    # Many proxies drop the port from the Host header, or rewrite it. Then only the origin holds the visitor's name.
-    origins = [*st.get_option("server.corsAllowedOrigins"), *(f"http://{_in_url(n)}" for n in allowed if "*" not in n)]
-    flags += [f"--server.corsAllowedOrigins={origin}" for origin in origins]
-    cli.main(["run", str(APP_FOLDER / "app.py"), *flags], "errdash")
+    sys.argv = [str(APP_FOLDER / "app.py")]  # Streamlit looks for .streamlit/ beside the launched file
+    runpy.run_path(sys.argv[0])["app"].run(
+        config={
+            "server.address": host,
+            "server.port": port,
+            "server.allowedHosts": names,
+            "server.headless": True,
+            "logger.hideWelcomeMessage": True,
+        }
+    )
 
 
 def _in_url(host: str) -> str:

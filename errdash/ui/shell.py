@@ -1,7 +1,6 @@
 """What surrounds every page: navigation, the sidebar, messages, the filter's sign and the decision in force."""
 
 import streamlit as st
-from streamlit.navigation.page import StreamlitPage
 
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
@@ -47,17 +46,18 @@ def main() -> None:
     # One container for whatever comes and goes, so that the page below keeps its place, and its charts their zoom.
     top = st.container(key="top")
     with top:
-        frame.mount()
+        frame.mount_scripts()
         next_page = jobs.finish() or st.session_state.pop("next_page", None)
-        with jobs.showing_passes(), st.spinner("Computing…"):
-            now = session.begin()
-    pages = {key: navigation.page(key, _is_listed(key, now)) for key in navigation.PAGES}
-    page = navigation.menu(pages)
+        now = session.begin()
+    pages = {key: navigation.page(key) for key in navigation.PAGES}
+    page = st.navigation(list(pages.values()), position="hidden")
     if arriving and not st.query_params and page is pages["data"] and now.evaluation is not None:
         next_page = "overview"
     if next_page and (now.evaluation is not None or next_page in STANDALONE) and page is not pages[next_page]:
         st.switch_page(pages[next_page], query_params=choices.everything())
     choices.publish()
+    if now.study.file_count:
+        navigation.draw_menu({key: target for key, target in pages.items() if _is_listed(key, now)})
 
     # A saved rule owes nothing to the labelled files, so their controls and signs would mislead.
     is_new_data = page is pages[navigation.NEW_DATA]
@@ -83,18 +83,17 @@ def main() -> None:
     with top:
         for note in choices.notes():
             show.notice(note, "warning")
-        frame.deliver()
 
 
 def _is_listed(key: str, now: session.Current) -> bool:
     if now.evaluation is None:
-        return key in STANDALONE if now.study.file_count else key == "data"
+        return key in STANDALONE
     return navigation.applies(key, now.evaluation.focus)
 
 
-def _body(page: StreamlitPage, evaluation: Evaluation | None) -> None:
+def _body(page: st.Page, evaluation: Evaluation | None) -> None:
     if evaluation is not None:
-        with st.sidebar:
+        with st.sidebar.container(key="controls"):
             _sidebar(evaluation)
             runs.picker(evaluation)
             filtering.control(evaluation.focus)

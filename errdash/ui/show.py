@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import pandas as pd
+import plotly
 import streamlit as st
 
 from errdash.problems import InputError
@@ -13,10 +14,10 @@ from errdash.topics import copies, markup
 from errdash.topics.blocks import Beside, Block, Charts, Control, Explorer, Folded, Notice, Section, Table, guarded
 from errdash.topics.export import to_csv
 from errdash.ui.frame import download as download_file
-from errdash.ui.server import PLOTLY_PATH
 from errdash.wording import percent
 
 LONGEST_PLAIN_TABLE = 32
+PLOTLY_PATH = f"errdash/plotly-{plotly.__version__}.js"  # relative to the page, so that any prefix carries over
 
 Controls = Mapping[str, Callable[[Any], object]]
 

@@ -4,13 +4,12 @@
   if (window.errdashFrame) return;
   window.errdashFrame = true;
 
-  const BUTTONS = '[data-testid="stButton"], [data-testid="stFormSubmitButton"]';
+  const BUTTONS = "button:has(p)"; // those with a label: a stepper's quick clicks must all count
+  const DOWNLOADS = '[class*="st-key-saves-"] button';
   const DRAFTS = { title: ".st-key-report-title", note: ".st-key-report-note" };
   const SIDEBAR_PICKERS = ".st-key-model, .st-key-positive, .st-key-variant, .st-key-run";
-  const CLOSE_SIDEBAR = '[data-testid="stSidebarCollapseButton"] button';
-  const UPLOADING = "errdash-uploading";
+  const CLOSE_SIDEBAR = "section:has(.st-key-menu) button"; // its first
   const listen = (type, handle) => window.addEventListener(type, handle, true);
-  const frame = () => document.querySelector(".ed-frame");
 
   // By the second click of a double click, another button may have moved under the pointer.
   listen("click", (event) => {
@@ -20,13 +19,24 @@
     }
   });
 
-  // A page opened in a new tab gets the data and the choices.
-  function carryQuery() {
-    for (const link of document.querySelectorAll('a[data-testid="stSidebarNavLink"]')) {
-      if (link.search !== location.search) link.search = location.search;
-    }
-  }
-  for (const type of ["pointerdown", "contextmenu", "focusin", "keydown"]) listen(type, carryQuery);
+  // Streamlit reruns after Back and Forward, but does not say why. A new revision makes choices.py take up the URL.
+  listen("popstate", () => {
+    const url = new URL(location);
+    if (!url.searchParams.has("data")) return;
+    url.searchParams.set("revision", Math.random());
+    history.replaceState(history.state, "", url);
+  });
+
+  // Leaving a field starts a run, and a download button is dead between that run's end and its redrawing.
+  // So the field is left only by the click itself.
+  listen("mousedown", (event) => event.target.closest(DOWNLOADS) && event.preventDefault());
+  listen("click", ({ target }) => target.closest(DOWNLOADS)?.focus());
+
+  // The link to the Data page has no path, so a new tab would open the present page instead.
+  listen("pointerdown", ({ target }) => {
+    const link = target.closest('.st-key-menu a[href^="?"]');
+    if (link) link.href = `./${link.search}`;
+  });
 
   // On a phone the sidebar covers the page that a choice in it has just changed.
   let isChoosing = false;
@@ -34,7 +44,7 @@
     if (target.matches('[role="combobox"]')) isChoosing = Boolean(target.closest(SIDEBAR_PICKERS));
   });
   listen("pointerup", ({ target }) => {
-    const hasChosen = target.closest('[data-testid="stSidebarNavLink"]') || (isChoosing && target.closest('[role="option"]'));
+    const hasChosen = target.closest(".st-key-menu a") || (isChoosing && target.closest('[role="option"]'));
     if (!hasChosen || !matchMedia("(max-width: 767px)").matches) return;
     setTimeout(() => document.querySelector(CLOSE_SIDEBAR)?.click(), 150);
   });
@@ -53,48 +63,4 @@
       history.replaceState(history.state, "", url);
     }, 150);
   });
-
-  // A refresh ends an upload before the server knows of it, so only this tab can tell.
-  const notes = (() => {
-    try {
-      return sessionStorage;
-    } catch {
-      return null; // the browser forbids storage
-    }
-  })();
-  let interrupted = notes?.getItem(UPLOADING) && !new URLSearchParams(location.search).has("job");
-  let uploads;
-  for (const type of ["change", "drop"]) {
-    listen(type, ({ target, dataTransfer }) => {
-      const files = dataTransfer?.files ?? target.files;
-      if (files?.length && target.closest('[data-testid="stFileUploader"]')) notes?.setItem(UPLOADING, "yes");
-    });
-  }
-  listen("click", () => frame()?.replaceChildren());
-
-  function followUploads(marker) {
-    if (marker.dataset.uploads !== uploads) {
-      uploads = marker.dataset.uploads;
-      notes?.removeItem(UPLOADING);
-    }
-    if (interrupted) {
-      interrupted = false;
-      const notice = document.createElement("div");
-      notice.className = "ed-notice ed-warning";
-      notice.textContent = "The page was reloaded before your file had arrived. Load the file again.";
-      marker.append(notice);
-    }
-  }
-
-  const fetched = new Set();
-  function follow() {
-    if (frame()) followUploads(frame());
-    for (const { href, download } of document.querySelectorAll("a.ed-parcel")) {
-      if (!fetched.has(href)) Object.assign(document.createElement("a"), { href, download }).click();
-      fetched.add(href);
-    }
-    carryQuery();
-  }
-  new MutationObserver(follow).observe(document.body, { childList: true, subtree: true });
-  follow();
 })();

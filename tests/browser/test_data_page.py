@@ -72,7 +72,7 @@ def test_a_folder_names_its_models(page, server, tmp_path):
         binary().to_csv(tmp_path / "runs" / run / "test.csv", index=False)
     page.goto(server.url)
     page.get_by_text("choose a folder").click()
-    page.locator(".st-key-folder-zone").get_by_test_id("stFileUploaderDropzoneInput").set_input_files(tmp_path / "runs")
+    upload(page, tmp_path / "runs", within=".st-key-folder-zone")
     wait_for_title(page, "Overview")
     visit(page, "Data")
     for name in ("a/test.csv", "b/test.csv"):

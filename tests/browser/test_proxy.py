@@ -90,7 +90,7 @@ def test_under_a_base_path_the_printed_link_opens(page, proxy):
         proxy(prefix="/tools/errdash/", upstream=server.url, host="$http_host") as root,
     ):
         page.goto(root)
-        page.get_by_test_id("stFileUploaderDropzone").first.wait_for(timeout=60_000)
+        page.locator(".ed-zone").first.wait_for(timeout=60_000)
         link = re.search(r"running at (\S+)", server.output())[1]
         assert link.startswith(f"{server.url}/tools/errdash/overview?data=")
         page.goto(link.replace(f"{server.url}/tools/errdash/", root))
@@ -102,7 +102,7 @@ def test_streamlit_run_answers_under_the_names_in_its_setting_and_explains_under
     command = [sys.executable, "-m", "streamlit", "run", "app.py", "--server.headless=true", "--server.port"]
     with serving(command=command, env={"STREAMLIT_SERVER_ALLOWED_HOSTS": f"localhost {NAME}"}) as server:
         page.goto(server.url.replace("127.0.0.1", NAME))
-        page.get_by_test_id("stFileUploaderDropzone").first.wait_for(timeout=60_000)
+        page.locator(".ed-zone").first.wait_for(timeout=60_000)
         assert page.goto(f"{server.url}/overview").status == 403
         expect(page.locator("body")).to_contain_text("streamlit run app.py --server.allowedHosts 127.0.0.1")
         assert page.request.get(f"{server.url}/_stcore/health").ok

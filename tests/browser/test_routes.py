@@ -34,5 +34,5 @@ def test_each_route_opens_its_page(page, loaded):
 def test_the_root_asks_for_files(page):
     with serving("--allowed-host", "errdash.test") as empty:
         page.goto(empty.url + "/")
-        page.get_by_test_id("stFileUploaderDropzone").first.wait_for(timeout=60_000)
+        page.locator(".ed-zone").first.wait_for(timeout=60_000)
         assert page.url.partition("?")[0] == empty.url + "/"

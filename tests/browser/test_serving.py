@@ -1,5 +1,6 @@
 """Starting the server, and sharing it."""
 
+import re
 import subprocess
 import sys
 import zipfile
@@ -36,9 +37,10 @@ def test_an_installed_wheel_serves_its_files_from_any_folder(new_page, tmp_path)
             wait_for_title(page, title)
         expect(page.get_by_test_id("stMain")).to_contain_text("“mine” is right on")
         expect(page.locator(".ed-title")).to_contain_text("From the wheel")
+        assert page.evaluate("getComputedStyle(document.documentElement).fontSize") == "15px"  # from config.toml
+        assert server.output().splitlines()[1:] == ["Press Ctrl+C to stop it."]
 
 
-@pytest.mark.thorough
 def test_a_link_keeps_the_view_and_nobody_else_sees_it(page, new_page, server, load):
     load(private=multiclass())
     choose(page, "Positive label", "dog")
@@ -84,7 +86,6 @@ def test_a_dropped_connection_keeps_data_and_choices(page, load):
     expect(page.locator(".ed-chart h4").first).to_have_text("ROC: finding “dog”")
 
 
-@pytest.mark.thorough
 def test_back_undoes_a_choice(page, load):
     load(model=multiclass())
     for label in ("dog", "cat"):
@@ -92,9 +93,11 @@ def test_back_undoes_a_choice(page, load):
         expect(page.locator(".ed-chart h4").first).to_have_text(f"ROC: finding “{label}”")
     page.go_back()
     expect(page.locator(".ed-chart h4").first).to_have_text("ROC: finding “dog”")
+    expect(page).not_to_have_url(re.compile("revision="))
+    page.go_forward()
+    expect(page.locator(".ed-chart h4").first).to_have_text("ROC: finding “cat”")
 
 
-@pytest.mark.thorough
 def test_a_full_server_says_so_and_writes_nothing_to_disk(page, new_page, tmp_path):
     binary(80_000).to_csv(tmp_path / "large.csv", index=False)  # past the size at which uploads are spooled
     (scratch := tmp_path / "scratch").mkdir()

@@ -6,7 +6,7 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import open_example, serving, settle, tile, upload, visit, wait_for_title
+from tests.support.browser import open_example, page_link, serving, settle, tile, upload, visit, wait_for_title
 from tests.support.data import binary
 
 
@@ -30,7 +30,6 @@ def colleague(new_page):
     return new_page()
 
 
-@pytest.mark.thorough
 def test_a_colleagues_remove_changes_nothing_for_the_owner(page, colleague, load):
     load(first=binary(), second=binary(seed=1))
     colleague.goto(page.url)
@@ -133,6 +132,30 @@ def test_a_double_click_removes_one_file(page, load):
     expect(removes(page)).to_have_count(2)
 
 
+def test_an_upload_that_fails_says_so_and_loads_nothing(page, server, tmp_path):
+    for name in ("first", "second"):
+        binary().to_csv(tmp_path / f"{name}.csv", index=False)
+    page.route(re.compile("name=second"), lambda route: route.abort())
+    page.goto(server.url)
+    upload(page, tmp_path / "first.csv", tmp_path / "second.csv")
+    expect(page.get_by_role("alert")).to_contain_text("“second.csv” did not arrive")
+    settle(page)
+    upload(page, tmp_path / "first.csv")
+    wait_for_title(page, "Overview")
+    visit(page, "Data")
+    expect(removes(page)).to_have_count(1)
+
+
+def test_a_file_can_be_dropped(page, server):
+    page.goto(server.url)
+    dragged = page.evaluate_handle(
+        "(text) => { const held = new DataTransfer(); held.items.add(new File([text], 'dropped.csv')); return held; }",
+        binary().to_csv(index=False),
+    )
+    page.locator(".st-key-drop-zone .ed-zone").dispatch_event("drop", {"dataTransfer": dragged})
+    expect(main(page)).to_contain_text("“dropped” is right on")
+
+
 def test_a_refused_paste_keeps_its_text(page, server):
     page.goto(server.url)
     page.get_by_text("Or paste a table").click()
@@ -174,7 +197,6 @@ def test_a_refresh_while_a_file_is_read_picks_it_up_in_that_browser_only(page, c
         expect(main(colleague)).to_contain_text("is not here for this browser")
 
 
-@pytest.mark.thorough
 def test_back_passes_a_finished_job(page, load, tmp_path):
     load(first=binary())
     binary(seed=1).to_csv(tmp_path / "second.csv", index=False)
@@ -192,12 +214,11 @@ def test_back_passes_a_finished_job(page, load, tmp_path):
     assert page.evaluate("history.length") == entries
 
 
-@pytest.mark.thorough
 def test_a_refresh_during_an_upload_says_so(page, server, tmp_path):
     binary().to_csv(tmp_path / "cut.csv", index=False)
-    page.route("**/upload_file/**", lambda route: route.abort())
+    page.route("**/errdash/upload/**", lambda route: None)  # it never gets an answer
     page.goto(server.url)
-    with page.expect_request("**/upload_file/**"):
+    with page.expect_request("**/errdash/upload/**"):
         upload(page, tmp_path / "cut.csv")
     page.reload()
     expect(page.get_by_text("before your file had arrived")).to_be_visible()
@@ -207,9 +228,12 @@ def test_a_refresh_during_an_upload_says_so(page, server, tmp_path):
 def test_a_page_in_a_new_tab_has_the_data(page, load):
     load(first=binary())
     with page.context.expect_page() as opened:
-        page.get_by_test_id("stSidebarNavLink").filter(has_text="Classification").click(button="middle")
+        page_link(page, "Classification").click(button="middle")
     wait_for_title(opened.value, "Classification")
     expect(tile(opened.value, "True positives")).to_have_text(tile(page, "True positives").inner_text())
+    with page.context.expect_page() as opened:
+        page_link(page, "Data").click(button="middle")
+    wait_for_title(opened.value, "Data")
 
 
 @pytest.mark.thorough

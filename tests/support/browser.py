@@ -36,7 +36,7 @@ NO_GPU = "--disable-gpu"  # or Chromium emulates one, which costs more than draw
 _SETTLED = """() => document.querySelector('[data-test-script-state="notRunning"]')
   && !document.querySelector('[data-stale="true"], [data-testid="stSpinner"], [data-testid="stSkeleton"]')
   && [...document.querySelectorAll('[data-testid^="stBidiComponent"]')]
-    .every((one) => one.querySelector('.ed-chart, .ed-deck-bar'))
+    .every((one) => one.querySelector('.ed-chart, .ed-deck-bar, .ed-upload'))
   && [...document.querySelectorAll('.ed-chart:not(.ed-empty)')]
     .every((one) => one.querySelector('.main-svg') || (one.closest('.st-key-slide') && !one.clientWidth))"""
 
@@ -102,13 +102,17 @@ def wait_for_title(page: Page, title: str) -> None:
     settle(page)
 
 
+def page_link(page: Page, title: str) -> Locator:
+    return page.locator(".st-key-menu a").filter(has=page.get_by_text(title, exact=True))
+
+
 def visit(page: Page, title: str) -> None:
-    page.get_by_test_id("stSidebarNavLink").filter(has=page.get_by_text(title, exact=True)).click()
+    page_link(page, title).click()
     wait_for_title(page, title)
 
 
 def upload(page: Page, *files: Path, within: str = ".st-key-drop-zone") -> None:
-    page.locator(within).get_by_test_id("stFileUploaderDropzoneInput").set_input_files(files)
+    page.locator(within).locator("input[type=file]").set_input_files(files)
 
 
 def open_example(page: Page, url: str, key: str) -> None:

@@ -4,7 +4,6 @@ import html
 import json
 import re
 
-from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.testing.v1 import AppTest
 
 SCRIPT = "from errdash.ui import shell\nshell.main()"
@@ -12,9 +11,6 @@ SCRIPT = "from errdash.ui import shell\nshell.main()"
 
 def opened(page, handle, **choices):
     app = AppTest.from_string(SCRIPT, default_timeout=60)
-    # Without one, each app reads every installed package's metadata in search of components. Ours are inline.
-    assert app._bidi_component_manager is None
-    app._bidi_component_manager = BidiComponentManager()
     app.query_params.update(data=handle, **choices)
     app.session_state["next_page"] = page
     app.run()
@@ -32,5 +28,6 @@ def text_of(app):
 
 
 def explorers(app):
-    panels = [json.loads(json.loads(one.proto.json)["panel"]) for one in app.main.get("bidi_component")]
+    components = [json.loads(one.proto.json) for one in app.main.get("bidi_component")]
+    panels = [json.loads(component["panel"]) for component in components if "panel" in component]
     return [panel["explorer"] for panel in panels if panel["explorer"]]

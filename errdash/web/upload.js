@@ -1,0 +1,131 @@
+// A drop zone that sends its files to frame.receive_upload, and then tells the page. It is joined to dom.js.
+/* global add, write */
+
+const UPLOADING = "errdash-uploading";
+const MB = 1 << 20;
+
+// A refresh ends an upload before the server knows of it, so only this tab can tell.
+const notes = (() => {
+  try {
+    return sessionStorage;
+  } catch {
+    return null; // the browser forbids storage
+  }
+})();
+
+async function listFiles(entry) {
+  if (entry.isFile) return [await new Promise((resolve, reject) => entry.file(resolve, reject))];
+  const reader = entry.createReader();
+  const files = [];
+  for (;;) {
+    const entries = await new Promise((resolve, reject) => reader.readEntries(resolve, reject));
+    if (!entries.length) return files;
+    for (const child of entries) if (!child.name.startsWith(".")) files.push(...(await listFiles(child)));
+  }
+}
+
+// fetch cannot report the progress of an upload.
+function send(url, file, onProgress) {
+  return new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    request.upload.onprogress = ({ loaded }) => onProgress(loaded / (file.size || 1));
+    request.onerror = () => reject(new Error("The connection failed."));
+    request.onload = () => {
+      const isOurs = request.getResponseHeader("content-type")?.startsWith("text/plain");
+      if (request.status === 204) resolve();
+      else reject(new Error(isOurs ? request.responseText : `The server answered with status ${request.status}.`));
+    };
+    request.open("PUT", url);
+    request.send(file);
+  });
+}
+
+class DropZone {
+  constructor(parent) {
+    const root = add(parent, "div", "ed-upload");
+    this.label = add(root, "p");
+    const zone = add(root, "div", "ed-zone");
+    this.button = add(zone, "button");
+    this.status = add(zone, "span");
+    this.input = Object.assign(add(zone, "input"), { type: "file", hidden: true });
+    this.problem = Object.assign(add(root, "div", "ed-notice ed-error"), { role: "alert", hidden: true });
+
+    this.button.onclick = () => this.input.click();
+    this.input.onchange = () => this.upload([...this.input.files]);
+    zone.ondragover = (event) => {
+      event.preventDefault();
+      zone.classList.add("ed-over");
+    };
+    zone.ondragleave = () => zone.classList.remove("ed-over");
+    zone.ondrop = async (event) => {
+      event.preventDefault();
+      zone.classList.remove("ed-over");
+      const items = [...event.dataTransfer.items].filter((item) => item.kind === "file");
+      const lists = items.map((item) => (item.webkitGetAsEntry() ? listFiles(item.webkitGetAsEntry()) : item.getAsFile()));
+      this.upload((await Promise.all(lists)).flat());
+    };
+    if (notes?.getItem(UPLOADING) && notes.getItem(UPLOADING) !== String(performance.timeOrigin)) {
+      notes.removeItem(UPLOADING);
+      this.showProblem("The page was reloaded before your file had arrived. Load the file again.");
+    }
+  }
+
+  update(settings, tellPage) {
+    Object.assign(this, { settings, tellPage });
+    const isFolder = settings.several === "directory";
+    Object.assign(this.input, { multiple: Boolean(settings.several), webkitdirectory: isFolder });
+    write(this.label, settings.label);
+    write(this.button, isFolder ? "Choose a folder" : settings.several ? "Choose files" : "Choose a file");
+    if (!this.button.disabled) this.showLimit();
+  }
+
+  showLimit() {
+    write(this.status, `Up to ${this.settings.limitMb.toLocaleString("en")} MB a file`);
+  }
+
+  showProblem(text) {
+    write(this.problem, text);
+    this.problem.hidden = !text;
+  }
+
+  async upload(files) {
+    this.input.value = "";
+    if (!files.length) return;
+    if (files.length > 1 && !this.settings.several) return this.showProblem("Drop one file here.");
+    const drop = { id: String(Math.random()), isComplete: false };
+    this.showProblem("");
+    this.button.disabled = true;
+    notes?.setItem(UPLOADING, performance.timeOrigin);
+    try {
+      for (const file of files) await this.sendFile(file, drop.id);
+      drop.isComplete = true;
+    } catch (error) {
+      this.showProblem(error.message);
+    }
+    // Leaving the page fails the request too, and the next page must still find the note.
+    setTimeout(() => notes?.removeItem(UPLOADING), drop.isComplete ? 0 : 1000);
+    this.button.disabled = false;
+    this.showLimit();
+    this.tellPage("drop", drop);
+  }
+
+  async sendFile(file, drop) {
+    const name = file.webkitRelativePath || file.name;
+    const { url, limitMb } = this.settings;
+    const showProgress = (share) => write(this.status, `Sending ${name}: ${Math.round(100 * share)}%`);
+    try {
+      if (file.size > limitMb * MB) throw new Error(`It is larger than ${limitMb.toLocaleString("en")} MB.`);
+      showProgress(0);
+      await send(`${url}?${new URLSearchParams({ name, drop })}`, file, showProgress);
+    } catch (cause) {
+      throw new Error(`“${name}” did not arrive, so nothing was loaded. ${cause.message}`, { cause });
+    }
+  }
+}
+
+// The entry point that Streamlit calls, again whenever the settings change.
+const zones = new WeakMap();
+export default function mountZone({ parentElement, data, setTriggerValue }) {
+  if (!zones.has(parentElement)) zones.set(parentElement, new DropZone(parentElement));
+  zones.get(parentElement).update(data, setTriggerValue);
+}
