@@ -20,11 +20,12 @@
   });
 
   // Streamlit reruns after Back and Forward, but does not say why. A new revision makes choices.py take up the URL.
-  listen("popstate", () => {
+  listen("popstate", ({ isTrusted }) => {
     const url = new URL(location);
-    if (!url.searchParams.has("data")) return;
+    if (!isTrusted || !url.searchParams.has("data")) return;
     url.searchParams.set("revision", Math.random());
     history.replaceState(history.state, "", url);
+    dispatchEvent(new PopStateEvent("popstate")); // Streamlit's listener came first, and has sent the URL without it
   });
 
   // Leaving a field starts a run, and a download button is dead between that run's end and its redrawing.

@@ -64,7 +64,8 @@ class DropZone {
       const lists = items.map((item) => (item.webkitGetAsEntry() ? listFiles(item.webkitGetAsEntry()) : item.getAsFile()));
       this.upload((await Promise.all(lists)).flat());
     };
-    if (notes?.getItem(UPLOADING) && notes.getItem(UPLOADING) !== String(performance.timeOrigin)) {
+    const sender = notes?.getItem(UPLOADING); // the page load that was sending a file
+    if (sender && sender !== String(performance.timeOrigin) && !parent.closest("details:not([open])")) {
       notes.removeItem(UPLOADING);
       this.showProblem("The page was reloaded before your file had arrived. Load the file again.");
     }
