@@ -3,11 +3,11 @@
 import streamlit as st
 from starlette.middleware import Middleware
 
-from errdash.ui import hosts, server, shell
+from errdash.ui import middleware, server, shell
 
 app = st.App(
     shell.main,
     routes=server.routes(),
-    middleware=[Middleware(hosts.check_host_and_origin), Middleware(hosts.identify_browsers)],
+    middleware=[Middleware(middleware.check_host_and_origin), Middleware(middleware.identify_browsers)],
     lifespan=server.lifespan,
 )

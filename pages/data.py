@@ -1,3 +1,3 @@
-from errdash.ui import sources
+from errdash.ui import data_page
 
-sources.page()
+data_page.page()

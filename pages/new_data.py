@@ -1,6 +1,6 @@
 from errdash.topics import new_data as topic
-from errdash.ui import new_data, session, show, sources
+from errdash.ui import data_page, new_data, session, show
 
 show.title("New data", topic.QUESTION)
 new_data.page(session.current())
-sources.undo_and_forget()
+data_page.undo_and_forget()

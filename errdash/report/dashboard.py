@@ -26,7 +26,7 @@ class Dashboard:
                 "Write the table as Parquet and run `errdash FILE`, or use to_html()."
             )
         self._process = process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "errdash.ui.piped"],
+            [sys.executable, "-P", "-c", "from errdash.ui import server; server.serve_piped()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},

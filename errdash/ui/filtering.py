@@ -8,7 +8,7 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model import row_count
 from errdash.evaluation.view import View
 from errdash.problems import InputError
-from errdash.ui import choices, session, show, versions
+from errdash.ui import choices, session, show
 
 
 def narrow(where: Where) -> None:
@@ -50,7 +50,7 @@ def _typed(text: str) -> None:
             filtered(evaluation.focus.own, where)
         narrow(where)
     except InputError as problem:
-        versions.tell(problem.message, "warning")
+        session.tell(problem.message, "warning")
 
 
 def sign(evaluation: Evaluation) -> None:

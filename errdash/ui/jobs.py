@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 
 import streamlit as st
 
-from errdash.evaluation.study import Study
+from errdash.evaluation.study import Source, Study
 from errdash.problems import InputError
-from errdash.ui import choices, navigation, versions
+from errdash.ui import choices, navigation, session
 from errdash.ui.store import STORE
 
 BATCHES_KEPT = 10_000
@@ -90,9 +90,9 @@ def _own() -> _Batch | None:
 
 def _open() -> _Batch:
     if (batch := _own()) is None:
-        versions.study()  # drops a handle that has expired
+        session.open_study()  # drops a handle that has expired
         token = st.session_state["job"] = secrets.token_urlsafe(16)
-        batch = _BATCHES[token] = _Batch(choices.get("data"), versions.visitor(), versions.browser())
+        batch = _BATCHES[token] = _Batch(choices.get("data"), session.visitor(), session.browser())
         if len(_BATCHES) > BATCHES_KEPT:
             _BATCHES.popitem(last=False)
     return batch
@@ -119,10 +119,10 @@ def resume() -> None:
     token = st.query_params.get(choices.JOB)
     if token is None:
         return
-    if token in _BATCHES and _BATCHES[token].browser == versions.browser():
+    if token in _BATCHES and _BATCHES[token].browser == session.browser():
         st.session_state["job"] = token
     else:
-        versions.tell("The work that was under way is not here for this browser. Load the file again.", "warning")
+        session.tell("The work that was under way is not here for this browser. Load the file again.", "warning")
 
 
 def announce() -> None:
@@ -142,6 +142,21 @@ def finish() -> str | None:
     place.empty()
     choices.update((), **batch.chosen)
     for error in batch.errors:
-        versions.tell(error)
+        session.tell(error)
     del st.session_state["job"]
     return batch.next_page
+
+
+def reread(own: str, read: Callable[[Source], Source], used_up: Source | None = None, strict: bool = True) -> None:
+    """Read a loaded file in another way. A reading that worked is never given up for one that fails."""
+    if (old := session.find_source(own)) is None:
+        return
+
+    def work(_: Progress) -> Edit:
+        new = read(old)
+        if strict and new.question and not old.question:
+            raise InputError(f"{new.question} The file is still read as before.")
+        spent = used_up if used_up and used_up.question and not new.question else None
+        return lambda study: Outcome((study.replacing(spent) if spent else study).replacing(old, new))
+
+    start("Reading", work, then_open="overview" if old.question else None)

@@ -5,7 +5,7 @@ import streamlit as st
 from errdash.evaluation import learning, side_columns
 from errdash.evaluation.model import require_single_rows
 from errdash.evaluation.view import View
-from errdash.ui import asking, choices, jobs, session, show, versions
+from errdash.ui import asking, choices, jobs, session, show
 
 
 def form(view: View) -> None:
@@ -41,7 +41,7 @@ def _feature_sets() -> dict[str, tuple[str, ...]]:
 def _learn(tag: str) -> None:
     name, columns = st.session_state[f"name-{tag}"].strip(), tuple(st.session_state[f"features-{tag}"])
     if name in _feature_sets() or "=" in name:
-        versions.tell("That name is taken, or has an equals sign. Choose another.")
+        session.tell("That name is taken, or has an equals sign. Choose another.")
         return
     option = {"learn": asking.written("learn", tuple((_feature_sets() | {name: columns}).items()))}
     if jobs.busy() or (evaluation := session.evaluate(**option)) is None:

@@ -11,9 +11,10 @@ from errdash.evaluation.study import NewData, Source, Study
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS
 from errdash.problems import InputError
 from errdash.reading import Upload
-from errdash.ui import choices, jobs, rereading, session, versions
+from errdash.ui import choices, jobs, session
 from errdash.ui.files import File, unparsed
 from errdash.ui.navigation import NEW_DATA
+from errdash.ui.session import find_source
 
 WHICH_RULE, SAVED, IN_FORCE = "which_rule", "saved", "in-force"
 
@@ -67,7 +68,7 @@ def add(files: Sequence[File], as_labels: bool = False) -> None:
     """New rows take the place of the earlier ones and their labels, and a rule that of the earlier rule."""
     rules, tables = ([file for file in files if file.is_rule == kind] for kind in (True, False))
     if len(rules) > 1 or len(tables) > 1:
-        versions.tell(
+        session.tell(
             "New data takes one file of predictions and one rule at a time. Drop them again, without the rest."
         )
         return
@@ -87,7 +88,7 @@ def add(files: Sequence[File], as_labels: bool = False) -> None:
 
 def adopt(own: str) -> None:
     """Move a file that waits on the Data page for its labels."""
-    if (source := rereading.find(own)) is not None:
+    if (source := find_source(own)) is not None:
         edit = partial(edited, _as_rows(source.upload), _rule_before())
         jobs.start("Deciding", lambda _: lambda study: edit(study.replacing(source)), NEW_DATA)
 
@@ -108,7 +109,7 @@ def _as_rows(upload: Upload) -> dict[str, Upload | None]:
 
 def _rule_before() -> SavedRule | None:
     try:
-        return rule_to_apply(session.Current(versions.study(), session.evaluate()))
+        return rule_to_apply(session.Current(session.open_study(), session.evaluate()))
     except InputError:  # the page says why
         return None
 

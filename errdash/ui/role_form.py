@@ -11,7 +11,8 @@ from errdash.evaluation.correcting import ModelColumns, corrected, each_model, m
 from errdash.evaluation.study import Source
 from errdash.topics.sources import variants
 from errdash.ui import show
-from errdash.ui.rereading import identity, reread
+from errdash.ui.jobs import reread
+from errdash.ui.session import source_key
 
 ONE_CLASS, MULTI_LABEL, GRADED = KINDS_OF_FILE = ("One class", "Several labels", "Right or wrong")
 SCORE_KINDS = {
@@ -40,7 +41,7 @@ class _Fields:
 
 
 def form(source: Source) -> None:
-    roles, own = source.roles, identity(source)
+    roles, own = source.roles, source_key(source)
     columns = source.upload.columns(roles.sheet) + (source.truth_file.columns() if source.truth_file else [])
     fields = _Fields(list(dict.fromkeys(columns)), own)
     rows = source.models[0].predictions if source.models else None

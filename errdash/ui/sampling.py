@@ -9,8 +9,9 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.view import View
 from errdash.options import OPTIONS
 from errdash.problems import Check, InputError
-from errdash.ui import asking, choices, show, splits, versions
-from errdash.ui.rereading import identity, reread
+from errdash.ui import asking, choices, session, show, splits
+from errdash.ui.jobs import reread
+from errdash.ui.session import source_key
 
 NONE = ""  # no column has an empty name
 
@@ -38,7 +39,7 @@ def _guessed_truth(evaluation: Evaluation, doubt: Check) -> str | None:
     if doubt.option != "truth" or not doubt.finding.startswith("Took "):
         return None
     guessed = (one for one in evaluation.study.sources if doubt in one.checks and not one.asked.truth_columns)
-    return next(map(identity, guessed), None)
+    return next(map(source_key, guessed), None)
 
 
 def _confirm_truth(own: str) -> None:
@@ -94,7 +95,7 @@ def _prevalence(view: View) -> None:
         try:
             share = None if typed is None else OPTIONS["prevalence"].parsed([f"{typed / 100:.12g}"])
         except InputError:
-            versions.tell(f"The share in real use must be above 0% and below 100%, not {typed:g}%.", "warning")
+            session.tell(f"The share in real use must be above 0% and below 100%, not {typed:g}%.", "warning")
         else:
             label = None if share is None else view.label
             choices.update((), prevalence=asking.written("prevalence", share), **{asking.PREVALENCE_OF: label})

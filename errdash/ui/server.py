@@ -3,6 +3,8 @@
 import asyncio
 import gzip
 import ipaddress
+import os
+import pickle
 import runpy
 import socket
 import sys
@@ -10,17 +12,20 @@ import threading
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from functools import cache
+from urllib.parse import urlencode
 
 import streamlit as st
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from errdash.evaluation.model import Model
 from errdash.evaluation.study import Study
 from errdash.problems import InputError
 from errdash.topics import markup
-from errdash.ui import frame, hosts, show
+from errdash.ui import asking, frame, middleware, show
 from errdash.ui.navigation import APP_FOLDER
 from errdash.ui.store import STORE, release_memory
 
@@ -73,7 +78,7 @@ def serve(
     study: Study | None, host: str | None, port: int | None, allowed: list[str], ready: Callable[[str], None]
 ) -> None:
     """`ready` is given the link once the server listens."""
-    host, allowed = host or "127.0.0.1", list(map(hosts.name_in, allowed))
+    host, allowed = host or "127.0.0.1", list(map(middleware.name_in, allowed))
     private, everywhere = _is_loopback(host), host in ("0.0.0.0", "::")
     port = _free_port(host, port)
     names = [*allowed, *([socket.gethostname()] if everywhere else [host]), *LOOPBACK_NAMES]
@@ -100,6 +105,31 @@ def serve(
             "logger.hideWelcomeMessage": True,
         }
     )
+
+
+def serve_piped() -> None:
+    """The process behind `Result.show`. It reads the data from its parent, and writes back a link or a problem."""
+    to_parent = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sources, options, port = pickle.load(sys.stdin.buffer)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    study = Study(tuple(replace(source, models=tuple(map(Model.of, models))) for source, models in sources))
+    # Only the link leads to the data: a notebook's machine often has other users.
+    query = urlencode({"data": STORE.put(study, pinned=True)} | asking.choices_for(options))
+
+    def answer(text: str) -> None:
+        print(text, file=to_parent, flush=True)
+
+    try:
+        serve(None, None, port, [], lambda link: answer(f"{link}overview?{query}"))
+    except InputError:
+        answer(f"Cannot listen on {'any of the usual ports' if port is None else f'port {port}'}. Give another port.")
+
+
+def _end_with_parent() -> None:
+    """The pipe closes however the parent ends."""
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)
 
 
 def _in_url(host: str) -> str:

@@ -1,5 +1,7 @@
-"""From the visitor's choices to the data and the evaluation that this run of a page shows."""
+"""One visitor's session: who they are, the data that they have open, its evaluation, and messages for them."""
 
+import re
+import secrets
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import ContextVar
@@ -9,10 +11,15 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from errdash.engines import progress
+from errdash.evaluation import run_files
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.study import Study
+from errdash.evaluation.study import Source, Study
 from errdash.evaluation.view import View
-from errdash.ui import asking, choices, versions
+from errdash.problems import InputError
+from errdash.ui import asking, choices
+from errdash.ui.middleware import COOKIE
+from errdash.ui.store import STORE, Gone, release_memory
+from errdash.wording import count, quoted
 
 POLL_SECONDS = 0.5
 
@@ -45,20 +52,20 @@ def view() -> View:
 
 
 def begin() -> Current:
-    found = Current(versions.study(), evaluate())
+    found = Current(open_study(), evaluate())
     _current.set(found)
     return found
 
 
 def evaluate(**changed: str | None) -> Evaluation | None:
     """Under the visitor's choices, with these changes. A choice that cannot hold is dropped, with a word."""
-    study = versions.study()
+    study = open_study()
     if not study.models:
         return None
     chosen = {key: text for key, text in (choices.everything() | changed).items() if text is not None}
     found, ignored = _run_with_progress(lambda: asking.evaluate(study, chosen))
     for reason in dict.fromkeys(ignored.values()):
-        versions.tell(reason, "warning")
+        tell(reason, "warning")
     choices.update(list(ignored))
     for name in asking.BY_HAND:  # one that a link gives without its score is for the score in view
         if choices.get(name):
@@ -80,8 +87,118 @@ def _run_with_progress(work: Callable[[], T]) -> T:
 
     with ThreadPoolExecutor(1) as worker:
         future = worker.submit(watched_work)
-        place = st.empty()
-        while not wait([future], POLL_SECONDS).done:
-            place.progress(**bar)
-    place.empty()
+        if not wait([future], POLL_SECONDS).done:
+            place = st.progress(**bar)
+            while not wait([future], POLL_SECONDS).done:
+                place.progress(**bar)
+            place.empty()
     return future.result()
+
+
+def visitor() -> str:
+    return st.session_state.setdefault("visitor", secrets.token_hex(8))
+
+
+def browser() -> str:
+    """Return the secret that proves which files this browser uploaded. It is in a cookie, and never in a link."""
+    sent = str(st.context.cookies.get(COOKIE))
+    return st.session_state.setdefault("browser", sent if re.fullmatch("[0-9a-f]{32}", sent) else secrets.token_hex(16))
+
+
+def open_study() -> Study:
+    handle = choices.get("data")
+    if handle is None:
+        return Study()
+    try:
+        found = STORE.get(handle, visitor())
+    except Gone as gone:
+        choices.reset()
+        tell(str(gone), "warning")
+        return Study()
+    _tell_of_losses(handle, found)
+    return found
+
+
+def _model_names(found: Study) -> list[str]:
+    try:
+        return list(run_files.members(found, choices.get("run_pattern")))
+    except InputError:  # the evaluation drops that pattern, with a word
+        return [model.name for model in found.models]
+
+
+def _tell_of_losses(handle: str, found: Study) -> None:
+    """Nobody is shown another model without a word."""
+    names, wanted, news = _model_names(found), choices.get("model"), []
+    lost = STORE.files_lost(handle)
+    if lost and st.session_state.get("losses") != (handle, lost):
+        st.session_state["losses"] = handle, lost
+        news.append(f"Someone deleted {count(lost, 'file')} behind this link with “Forget this data”.")
+    if wanted is not None and wanted not in names:
+        news.append(f"The model {quoted(wanted)} is not in this data.")
+    if news and wanted not in names:
+        choices.update(model=next(iter(names), None))
+    if news and names:
+        news.append(f"The pages show {quoted(choices.get('model') or '')}.")
+    if news:
+        tell(" ".join(news), "warning")
+
+
+def before_removal() -> str | None:
+    """The version to go back to, if this browser made the open one by removing a file."""
+    return STORE.before_removal(choices.get("data") or "", browser())
+
+
+def undo_removal() -> None:
+    earlier, shown = before_removal(), next(iter(open_study().models), None)
+    if earlier is None:
+        tell("The removed file is no longer on the server. Load it again.")
+        return
+    shown = next((model for model in open_study().models if model.name == choices.get("model")), shown)
+    choices.update(data=earlier)
+    if shown is not None:  # the file that returns may come first, or take the name
+        names = [model.name for model in STORE.get(earlier, visitor()).models if model.memo is shown.memo]
+        choices.update(model=next(iter(names), None))
+
+
+def own_file_names() -> list[str]:
+    """Return the names of the files that `forget` would delete."""
+    uploads = STORE.owned_uploads(choices.get("data") or "", browser())
+    return sorted(name for name, _ in {(upload.path or upload.name, upload.checksum) for upload in uploads})
+
+
+def forget() -> None:
+    """Delete this browser's files. Those of others stay on the screen."""
+    handle = choices.get("data") or ""
+    STORE.forget(handle, browser())
+    st.session_state["release"] = True
+    try:
+        STORE.get(handle, visitor())
+    except Gone:
+        choices.reset()
+    else:
+        st.session_state["losses"] = handle, STORE.files_lost(handle)
+        choices.update(model=None)
+
+
+def release_if_due() -> None:
+    """Once the run that forgot the data has ended, nothing refers to them any more."""
+    if st.session_state.pop("release", False):
+        release_memory()
+
+
+def tell(message: str, level: str = "error") -> None:
+    """Leave a message for the top of the page, which survives a rerun or a page switch."""
+    st.session_state.setdefault("messages", []).append((message, level))
+
+
+def source_key(source: Source) -> str:
+    """Keys the controls, which so start afresh with each reading.
+
+    A callback that held the source itself would keep it in memory after it was forgotten.
+    """
+    return f"{id(source)}-{source.upload.checksum[:8]}"
+
+
+def find_source(own: str) -> Source | None:
+    """None once the data have expired, or a second click finds the file read again already."""
+    return next((source for source in open_study().sources if source_key(source) == own), None)

@@ -10,6 +10,7 @@ from errdash.problems import InputError
 from errdash.topics import decision, markup
 from errdash.ui import (
     choices,
+    data_page,
     filtering,
     frame,
     jobs,
@@ -20,10 +21,8 @@ from errdash.ui import (
     sampling,
     session,
     show,
-    sources,
     splits,
     thresholds,
-    versions,
     words,
 )
 from errdash.ui.store import STORE
@@ -41,14 +40,15 @@ def main() -> None:
     if arriving:
         jobs.resume()
     jobs.announce()
-    versions.release_if_due()
+    session.release_if_due()
 
     # One container for whatever comes and goes, so that the page below keeps its place, and its charts their zoom.
     top = st.container(key="top")
     with top:
         frame.mount_scripts()
         next_page = jobs.finish() or st.session_state.pop("next_page", None)
-        now = session.begin()
+        with st.container():  # for a progress bar, which would move what follows
+            now = session.begin()
     pages = {key: navigation.page(key) for key in navigation.PAGES}
     page = st.navigation(list(pages.values()), position="hidden")
     if arriving and not st.query_params and page is pages["data"] and now.evaluation is not None:
@@ -75,7 +75,7 @@ def main() -> None:
             _decision_line(shown, page is pages["classification"])
     with choices.drawing(page.title):
         if shown is None and not is_new_data:
-            sources.page()
+            data_page.page()
         elif shown is not None and presenting.is_on():
             presenting.page(shown)
         else:

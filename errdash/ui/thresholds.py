@@ -13,7 +13,7 @@ from errdash.options import COSTS, DECISION_OPTIONS, OPTIONS, REJECT_OPTIONS, TA
 from errdash.problems import InputError
 from errdash.rules.rejection import DEFAULT_BUDGET
 from errdash.topics.rejection import suggested_target
-from errdash.ui import asking, choices, navigation, show, versions
+from errdash.ui import asking, choices, navigation, session, show
 from errdash.wording import capital
 
 KEPT = "kept."  # starts the parameter of a value whose way is not in use
@@ -223,7 +223,7 @@ def number_input(
             choices.update((), **{name: asking.written(name, option.parsed([text]))})
         except InputError:
             tried = "empty" if typed is None else f"{typed:g}{'%' * option.kind.is_share}"
-            versions.tell(
+            session.tell(
                 f"“{label}” cannot be {tried}, so it stays at {shown:g}{'%' * option.kind.is_share}.", "warning"
             )
 

@@ -10,7 +10,7 @@ from errdash.evaluation.words import labels_of, offered_names
 from errdash.examples import EXAMPLES
 from errdash.options import OPTIONS, WORDS, names_in
 from errdash.problems import InputError
-from errdash.ui import asking, choices, show, versions
+from errdash.ui import asking, choices, session, show
 from errdash.wording import LONGEST_NAME, listed, quoted
 
 MOST_FIELDS = 6  # with more labels, only the positive one and those that have a name get a field
@@ -41,7 +41,7 @@ def _store(name: str, typed: Any) -> None:
     try:
         choices.update((), **{name: asking.written(name, OPTIONS[name].checked(typed) if typed else None)})
     except InputError:
-        versions.tell(f"That cannot be used. Give {OPTIONS[name].kind.wanted}.", "warning")
+        session.tell(f"That cannot be used. Give {OPTIONS[name].kind.wanted}.", "warning")
 
 
 def _names(view: View) -> None:

@@ -17,8 +17,8 @@ from errdash.reading import Roles
 from errdash.report import command, data
 from errdash.topics import sources as described
 from errdash.ui import asking, loading
+from errdash.ui.data_page import parse_again
 from errdash.ui.files import File
-from errdash.ui.preview import parsed_again
 from tests.support.kinds import graded, multi_label
 
 RANDOM = np.random.default_rng(0)
@@ -130,7 +130,7 @@ def test_a_side_column_changes_its_type(reproduce):
 def test_encoding_and_separator_reach_the_reader_and_the_command(reproduce, tmp_path):
     unread = dropped(CZECH.encode("cp1250"), encoding="utf-8")
     assert unread.option == "encoding" and "--" not in unread.question
-    mended = parsed_again(unread, {"encoding": "cp1250", "separator": ";"})
+    mended = parse_again(unread, {"encoding": "cp1250", "separator": ";"})
     assert set(mended.models[0].predictions.classes) == {"žába", "kůň"}
     assert "--encoding cp1250 --separator ';'" in reproduce(mended)
     assert "1:encoding=cp1250" in reproduce(mended, dropped(CZECH.replace(";", ",").encode(), "other.csv"))

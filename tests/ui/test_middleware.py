@@ -6,7 +6,7 @@ import pytest
 import streamlit as st
 
 from errdash.problems import InputError
-from errdash.ui.hosts import check_host_and_origin, name_in
+from errdash.ui.middleware import check_host_and_origin, name_in
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,32 @@
-"""The Data page: how each file was understood, and the controls that correct it."""
+"""The Data page: how each file was understood, its first rows, and the controls that correct it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
+import pandas as pd
 import streamlit as st
 
+from errdash.building.side_columns import TYPES
+from errdash.evaluation.correcting import with_type
+from errdash.evaluation.loading import TEXT_OPTIONS
 from errdash.evaluation.study import Source, Study
 from errdash.reading import Roles, Upload
+from errdash.tables.dialect import NO_SEPARATOR
 from errdash.topics import sources as described
-from errdash.ui import choices, jobs, loading, new_files, preview, role_form, session, show, versions
+from errdash.ui import choices, jobs, loading, new_files, role_form, session, show
 from errdash.ui.files import File
-from errdash.ui.rereading import find, identity, reread
+from errdash.ui.jobs import reread
+from errdash.ui.session import find_source, source_key
 from errdash.wording import count, quoted
+
+ROWS, MOST_COLUMNS = 8, 60
+USUAL = {
+    "encoding": ["utf-8", "utf-16", "cp1250", "cp1251", "cp1252", "latin-1", "cp932", "gb18030", "big5", "cp949"],
+    "separator": [",", ";", "tab", "|", "space"],
+}
+_SPOKEN = {"\t": "tab", " ": "space", NO_SEPARATOR: "none", ",": "comma", ";": "semicolon"}
+_DATE_ORDERS = {"date-dmy": "date, day first", "date-mdy": "date, month first"}
 
 
 def page() -> None:
@@ -30,20 +46,20 @@ def page() -> None:
 
 def undo_and_forget() -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        if names := versions.own_file_names():
+        if names := session.own_file_names():
             with st.popover("Forget this data", icon=":material/delete:"):
                 show.aside(
                     f"This deletes what you uploaded from the server, for everyone who has a link: "
                     f"{', '.join(map(quoted, names))}. Other people's files stay."
                 )
-                st.button("Forget it now", type="primary", on_click=versions.forget, key="forget")
-        if versions.before_removal():
-            st.button("Undo the removal", icon=":material/undo:", on_click=versions.undo_removal, key="undo")
+                st.button("Forget it now", type="primary", on_click=session.forget, key="forget")
+        if session.before_removal():
+            st.button("Undo the removal", icon=":material/undo:", on_click=session.undo_removal, key="undo")
             show.aside("Earlier links still open the removed file.")
 
 
 def _card(study: Study, name: str, source: Source) -> None:
-    own, upload = identity(source), source.upload
+    own, upload = source_key(source), source.upload
     is_table = bool(upload.columns(source.roles.sheet))
     with st.container(horizontal=True, vertical_alignment="center"):
         show.heading(f"{name} · {count(upload.row_count(source.roles.sheet), 'row')}" if is_table else name)
@@ -70,7 +86,7 @@ def _card(study: Study, name: str, source: Source) -> None:
         with st.expander("Take the true labels from another file", expanded=lacks_truth, type="compact"):
             _truth_file(study, own)
     with st.expander("First rows, encoding and types", expanded=source.question is not None, type="compact"):
-        preview.first_rows(source)
+        _first_rows(source)
 
 
 def _candidates(source: Source, own: str) -> None:
@@ -98,9 +114,9 @@ def _truth_file(study: Study, own: str) -> None:
 
     loading.uploader("Joined by id, or else by position", f"truth-{own}", join, several=False)
     names = {
-        identity(one): f"{place}. {name}"
+        source_key(one): f"{place}. {name}"
         for place, (one, name) in enumerate(zip(study.sources, study.file_names, strict=True), start=1)
-        if identity(one) != own and one.upload.columns()
+        if source_key(one) != own and one.upload.columns()
     }
     if names:
         key, label = f"labels-{own}", "Or use a file that is already loaded"
@@ -117,12 +133,12 @@ def _choose_sheet(own: str) -> None:
 
 
 def _use_loaded(own: str) -> None:
-    if other := find(st.session_state[f"labels-{own}"]):
+    if other := find_source(st.session_state[f"labels-{own}"]):
         reread(own, lambda old: _with_truth(old, other.truth_file or other.upload), other)
 
 
 def _remove(own: str) -> None:
-    study, source = versions.study(), find(own)
+    study, source = session.open_study(), find_source(own)
     if source is None:
         return
     shown = next(
@@ -135,4 +151,62 @@ def _remove(own: str) -> None:
     else:
         choices.update(model=None)
         if left:
-            versions.tell(f"The pages now show {quoted(left[0].name)}.", "info")
+            session.tell(f"The pages now show {quoted(left[0].name)}.", "info")
+
+
+def _first_rows(source: Source) -> None:
+    upload, own = source.upload, source_key(source)
+    if upload.columns(source.roles.sheet):
+        show.rows(upload.preview(source.roles.sheet, ROWS).iloc[:, :MOST_COLUMNS], f"preview-{own}")
+    else:
+        lines = upload.text[:4000].decode(errors="replace").replace("\0", "").splitlines()[:ROWS]
+        show.rows(pd.DataFrame({"The file's first lines": lines}), f"preview-{own}")
+    if upload.encoding or upload.text:
+        _text_controls(upload, own)
+    if source.models and (types := described.side_types(source)):
+        _type_controls(types, own)
+
+
+def _text_controls(upload: Upload, own: str) -> None:
+    is_at_hand = bool(upload.text)
+    with st.container(horizontal=True):
+        for option in TEXT_OPTIONS:
+            key, given, used = f"{option}-{own}", upload.overrides.get(option), getattr(upload, option)
+            st.session_state.setdefault(key, given)
+            st.selectbox(
+                option.capitalize(),
+                list(dict.fromkeys([*USUAL[option], *filter(None, [given])])),
+                None,
+                lambda text: _SPOKEN.get(text, text),
+                key=key,
+                on_change=partial(_parse_again, own) if is_at_hand else None,
+                placeholder=f"Detected: {_SPOKEN.get(used, used)}" if used and not given else "Detect",
+                accept_new_options=True,
+                width=240,
+            )
+    if not is_at_hand:
+        label = "The text of this file was not kept. To apply these, drop it here again."
+        loading.uploader(label, f"again-{own}", partial(_parse_again, own), several=False)
+
+
+def _parse_again(own: str, files: list[File] | None = None) -> None:
+    overrides = {option: value for option in TEXT_OPTIONS if (value := st.session_state[f"{option}-{own}"])}
+    reread(own, partial(parse_again, overrides=overrides, file=files[0] if files else None))
+
+
+def parse_again(old: Source, overrides: Mapping[str, str], file: File | None = None) -> Source:
+    """The user's roles hold as long as they fit the new columns."""
+    file = file or File(old.upload.path or old.upload.name, lambda: old.upload.text)
+    new = file.source(overrides, old.asked, old.truth_file)
+    return new.with_roles(Roles()) if new.question and new.upload.columns() and old.asked != Roles() else new
+
+
+def _type_controls(types: dict[str, str], own: str) -> None:
+    with st.form(f"types-{own}", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        st.selectbox("Side column", types, 0, lambda name: f"{name} · {types[name]}", key=f"side-{own}", width=240)
+        st.selectbox("Read it as", TYPES, 0, lambda kind: _DATE_ORDERS.get(kind, kind), key=f"type-{own}", width=240)
+        st.form_submit_button("Change its type", on_click=_change_type, args=(own,))
+
+
+def _change_type(own: str) -> None:
+    reread(own, partial(with_type, column=st.session_state[f"side-{own}"], kind=st.session_state[f"type-{own}"]))
