@@ -8,7 +8,7 @@
   const DOWNLOADS = '[class*="st-key-saves-"] button';
   const DRAFTS = { title: ".st-key-report-title", note: ".st-key-report-note" };
   const SIDEBAR_PICKERS = ".st-key-model, .st-key-positive, .st-key-variant, .st-key-run";
-  const CLOSE_SIDEBAR = "section:has(.st-key-menu) button"; // its first
+  const CLOSE_SIDEBAR = "section:has(.st-key-menu) button:not(:has(img))"; // the first after the logo
   const listen = (type, handle) => window.addEventListener(type, handle, true);
 
   // By the second click of a double click, another button may have moved under the pointer.
@@ -20,13 +20,15 @@
   });
 
   // Streamlit reruns after Back and Forward, but does not say why. A new revision makes choices.py take up the URL.
-  listen("popstate", ({ isTrusted }) => {
+  function markRevision() {
     const url = new URL(location);
-    if (!isTrusted || !url.searchParams.has("data")) return;
+    if (!url.searchParams.has("data")) return;
     url.searchParams.set("revision", Math.random());
     history.replaceState(history.state, "", url);
-    dispatchEvent(new PopStateEvent("popstate")); // Streamlit's listener came first, and has sent the URL without it
-  });
+  }
+  listen("popstate", markRevision);
+  // Chromium calls Streamlit's popstate listener before ours, and this one before both.
+  window.navigation?.addEventListener("currententrychange", (event) => event.navigationType === "traverse" && markRevision());
 
   // Leaving a field starts a run, and a download button is dead between that run's end and its redrawing.
   // So the field is left only by the click itself.

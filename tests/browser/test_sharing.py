@@ -208,7 +208,7 @@ def test_back_passes_a_finished_job(page, load, tmp_path):
         page.go_back()
         wait_for_title(page, "Data")
         expect(removes(page)).to_have_count(files)
-        expect(page).not_to_have_url(re.compile("job="))
+        expect(page).not_to_have_url(re.compile("job=|revision="))
     page.evaluate("history.go(3)")
     expect(main(page)).to_contain_text("“second” is right on")
     assert page.evaluate("history.length") == entries
