@@ -51,6 +51,7 @@ def test_the_dashboard_and_the_report_present_alike(page, load, report):
     load(model=FRAME)
     present(page)
     expect(page.get_by_test_id("stSidebar")).to_be_hidden()
+    expect(page.get_by_role("button", name="Present")).to_have_count(0)
     page.wait_for_url(re.compile("reject_threshold="))
     settle(page)
     page.keyboard.press("Escape")
