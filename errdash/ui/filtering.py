@@ -8,7 +8,7 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.problems import InputError
 from errdash.schema import side_columns
-from errdash.ui import choices, session, show, versions
+from errdash.ui import choices, session, show
 
 
 def narrow(where: Where) -> None:
@@ -50,7 +50,7 @@ def _typed(text: str) -> None:
             filter_rows(evaluation.focus.test_rows, where)
         narrow(where)
     except InputError as problem:
-        versions.tell(problem.message, "warning")
+        session.tell(problem.message, "warning")
 
 
 def sign(evaluation: Evaluation) -> None:

@@ -6,7 +6,7 @@ from errdash.data.dataset import require_single_rows
 from errdash.evaluation.model_evaluation import ModelEvaluation, assess_learned
 from errdash.policy import learning
 from errdash.schema import side_columns
-from errdash.ui import asking, choices, jobs, session, show, versions
+from errdash.ui import asking, choices, jobs, session, show
 
 
 def form(evaluated: ModelEvaluation) -> None:
@@ -42,7 +42,7 @@ def _feature_sets() -> dict[str, tuple[str, ...]]:
 def _learn(tag: str) -> None:
     name, columns = st.session_state[f"name-{tag}"].strip(), tuple(st.session_state[f"features-{tag}"])
     if name in _feature_sets() or "=" in name:
-        versions.tell("That name is taken, or has an equals sign. Choose another.")
+        session.tell("That name is taken, or has an equals sign. Choose another.")
         return
     option = {"learn": asking.written("learn", tuple((_feature_sets() | {name: columns}).items()))}
     if jobs.busy() or (evaluation := session.evaluate(**option)) is None:

@@ -10,7 +10,8 @@ import streamlit as st
 from errdash.study.correcting import ModelColumns, corrected, each_model, model_columns
 from errdash.study.study import Source
 from errdash.ui import show
-from errdash.ui.rereading import identity, reread
+from errdash.ui.jobs import reread
+from errdash.ui.session import source_key
 from errdash.ui.source_summary import variants
 
 ONE_CLASS, MULTI_LABEL, GRADED = KINDS_OF_FILE = ("One class", "Several labels", "Right or wrong")
@@ -40,7 +41,7 @@ class _Fields:
 
 
 def form(source: Source) -> None:
-    roles, own = source.roles, identity(source)
+    roles, own = source.roles, source_key(source)
     columns = source.upload.columns(roles.sheet) + (source.truth_file.columns() if source.truth_file else [])
     fields = _Fields(list(dict.fromkeys(columns)), own)
     rows = source.models[0] if source.models else None
