@@ -87,7 +87,7 @@ WORLDS = {
 def decided_by(model: ModelEvaluation, rows: Dataset) -> Decided:
     """With their labels, and dated evenly over a year."""
     new = model.policy.apply(with_own_cache(rows))
-    predicted = scores.predicted(new.relabelled_rows.output)
+    predicted = scores.require_predicted(new.relabelled_rows.output)
     days = np.datetime64("2025-01-01", "s") + np.arange(len(rows)) * 365 * 86400 // len(rows)
     table, has_score = pd.DataFrame({"day": days}), np.ones(len(rows), bool)
     class_score = new.class_question.ranked() if len(rows.classes) == 2 else None

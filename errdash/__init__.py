@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from errdash.api import Result, evaluate
     from errdash.rule_api import Rule
 
-__version__ = "1.0.0"
+__version__ = "2.0.0"
 __all__ = ["InputError", "Result", "Rule", "evaluate"]
 
 

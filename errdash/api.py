@@ -1,7 +1,7 @@
 """`errdash.evaluate`: files, DataFrames or arrays and options in, results out."""
 
 import webbrowser
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -10,10 +10,13 @@ import pandas as pd
 from errdash.analyses.catalog import find_problems
 from errdash.analyses.gates import compute as gates
 from errdash.analyses.gates import terms
+from errdash.analyses.gates.terms import KNOWN
 from errdash.applying.rule import SavedRule
 from errdash.evaluation import notes, recalibration
 from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.keywords import Keywords
+from errdash.metrics.estimate import Estimate
 from errdash.options import Options
 from errdash.problems import InputError
 from errdash.report import data
@@ -27,8 +30,48 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 
+class Metrics(Mapping[str, Estimate]):
+    """One model's metrics by the names that gates use. Each is computed when it is first asked for."""
+
+    def __init__(self, model: ModelEvaluation) -> None:
+        self._model = model
+
+    def __getitem__(self, name: str) -> Estimate:
+        if name not in KNOWN:
+            raise KeyError(f"There is no metric {name!r}. Choose from {', '.join(KNOWN)}.")
+        return gates._measured(self._model, KNOWN[name])[0]
+
+    def __contains__(self, name: object) -> bool:
+        return name in KNOWN
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(KNOWN)
+
+    def __len__(self) -> int:
+        return len(KNOWN)
+
+    def __repr__(self) -> str:
+        return f"<errdash metrics of {self._model.name!r}: {', '.join(self)}>"
+
+
 class Result:
-    """Each result is computed when it is first asked for, and once."""
+    """What `errdash.evaluate` returns. Each part is computed when it is first asked for, and once.
+
+    Every part judges the same policy on the same rows. In a notebook, a result shows its key sentences and figures.
+
+    Examples
+    --------
+    >>> import errdash
+    >>> result = errdash.evaluate(truth=[0, 0, 1, 1], score=[0.1, 0.6, 0.4, 0.9], threshold=0.3)
+    >>> result.metrics["recall"].value
+    1.0
+    >>> result.to_dict()["models"][0]["positive"]["fp"]
+    1
+    >>> result.table("per-class").shape[0]  # two averages and two classes
+    4
+    >>> result.rule()
+    <errdash.Rule: flag when P(1) ≥ 0.3>
+    """
 
     def __init__(self, evaluation: Evaluation) -> None:
         self._evaluation = evaluation
@@ -43,23 +86,41 @@ class Result:
 
         return card.html(self._evaluation, self.failures(), self.notes())
 
+    @property
+    def metrics(self) -> Metrics:
+        """The metrics of the model that `model=` names, or else of the first, just as a gate would judge them.
+
+        Each has a `.value` and, where it has a 95% interval, a `.low` and a `.high`. One that these data cannot
+        give has a value of None and a `.reason`. Of a model with seeds or folds, it is the mean over those.
+
+        Examples
+        --------
+        >>> import errdash
+        >>> recall = errdash.evaluate(truth=[0, 1, 1, 1], pred=[0, 1, 1, 0]).metrics["recall"]
+        >>> round(recall.value, 2), round(recall.low, 2), round(recall.high, 2)
+        (0.67, 0.21, 0.94)
+        """
+        return Metrics(self._evaluation.focus)
+
     def to_dict(self) -> dict[str, Any]:
-        """What `errdash report --json` prints."""
+        """Return all results as plain data, as `errdash report --json` prints them. docs/interface.md lists the keys."""
         return data.as_dict(self._evaluation)
 
     def notes(self) -> list[str]:
-        """Rows left out, values clipped, guesses made and other cautions, each with its model's name."""
-        found = [f"{model.name}: {note}" for model in self._evaluation.models for note in notes.all_notes(model)]
-        return found + [f"{name}: {gap} It is left out." for name, gap in self._evaluation.left_out.items()]
+        """Return the rows left out, values clipped, guesses made and other cautions, each with its model's name."""
+        of_models = [
+            f"{model.name}: {note}" for model in self._evaluation.models for note in notes.list_all_notes(model)
+        ]
+        return of_models + [f"{name}: {gap} It is left out." for name, gap in self._evaluation.left_out.items()]
 
     def to_text(self) -> str:
-        """What `errdash report` prints."""
+        """Return the readable summary that `errdash report` prints."""
         from errdash.report import text  # brings in Plotly, which JSON can do without
 
         return text.summary(self._evaluation)
 
     def to_markdown(self) -> str:
-        """What `errdash report --markdown` prints: a short summary for a pull request."""
+        """Return a short summary for a pull request, as `errdash report --markdown` prints it."""
         from errdash.report import markdown
 
         return markdown.summary(self._evaluation)
@@ -67,49 +128,91 @@ class Result:
     @property
     def passed(self) -> bool:
         """Whether every gate of `require` and `fail_if_worse` is met. True without gates."""
-        return all(one.passed for one in gates.outcomes(self._evaluation))
+        return all(outcome.passed for outcome in gates.outcomes(self._evaluation))
 
     def failures(self) -> list[str]:
-        """A sentence for each gate that a model fails, with the value and its interval."""
+        """Return a sentence for each gate that a model fails, with the value and its interval.
+
+        Examples
+        --------
+        >>> import errdash
+        >>> result = errdash.evaluate(truth=[0, 1, 1, 1], pred=[0, 1, 1, 0], require="recall >= 0.9")
+        >>> result.passed, len(result.failures())
+        (False, 1)
+        """
         if self.passed:
             return []
         from errdash.analyses.gates.present import sentence
 
-        return [sentence(self._evaluation, one) for one in gates.outcomes(self._evaluation) if not one.passed]
+        return [
+            sentence(self._evaluation, outcome) for outcome in gates.outcomes(self._evaluation) if not outcome.passed
+        ]
 
     def to_html(self, *, title: str | None = None, note: str = "", sections: Sequence[str] | None = None) -> str:
-        """The stakeholder report, as one self-contained page."""
+        """Return the stakeholder report, as one page that needs no network.
+
+        Parameters
+        ----------
+        title, note
+            The heading, and a text to show under it.
+        sections
+            The analyses after the summary, such as ["classification", "calibration"]. By default, one for each page.
+        """
         from errdash.report import page
 
         given = Options(title=title, note=note or None, sections=sections).given("title", "note", "sections")
         return page.render(replace(self._evaluation, options=replace(self._evaluation.options, **given)))
 
     def figure(self, name: str, *, model: str | None = None) -> "Figure":
-        """A Plotly figure, such as "roc". Several models are overlaid as on the Compare page, unless one is named."""
+        """Return a Plotly figure, drawn for print.
+
+        Parameters
+        ----------
+        name
+            One of `figures()`, such as "roc", "pr", "confusion", "reliability" or "arc".
+        model
+            The model to draw. By default, several are overlaid as on the Compare page.
+        """
         from errdash.report import parts
 
         return parts.figure(self._evaluation, name, model)
 
     def table(self, name: str, *, model: str | None = None) -> pd.DataFrame:
-        """A table, such as "variants", with unrounded values and their 95% intervals."""
+        """Return a DataFrame of unrounded values with their 95% intervals.
+
+        Parameters
+        ----------
+        name
+            One of `tables()`, such as "variants", "per-class", "weak-spots" or "models".
+        model
+            The model that it is about. By default, the one that `evaluate` was asked about.
+        """
         from errdash.report import parts
 
         return parts.table(self._evaluation, name, model)
 
     def figures(self, *, model: str | None = None) -> list[str]:
-        """The names that `figure` takes for these data and options."""
+        """Return the names that `figure` takes for these data and options, and for this `model`."""
         from errdash.report import parts
 
         return parts.figure_names(self._evaluation, model)
 
     def tables(self, *, model: str | None = None) -> list[str]:
-        """The names that `table` takes for these data and options."""
+        """Return the names that `table` takes for these data and options, and for this `model`."""
         from errdash.report import parts
 
         return parts.table_names(self._evaluation, model)
 
     def show(self, *, port: int | None = None, browser: bool = True) -> Dashboard:
-        """Open the dashboard on these data and options, and return once it listens. It ends when Python does."""
+        """Open the dashboard on these data and options, and return once it listens. It ends when Python does.
+
+        Parameters
+        ----------
+        port
+            On 127.0.0.1. By default 8501, or the next free one.
+        browser
+            Whether to open it in a browser. Either way, the returned object has its `.url`, and `.stop()`.
+        """
         if self._dashboard is None or not self._dashboard.is_running:
             self._dashboard = Dashboard(self._evaluation, port)
         if browser:
@@ -117,30 +220,52 @@ class Result:
         return self._dashboard
 
     def rule(self) -> Rule:
-        """The thresholds in force, to save or to apply to new rows. Without any, a tenth of the rows go to review."""
+        """Return the policy in force, to save or apply. Without any threshold, a tenth of the rows go to review."""
         return Rule(SavedRule.of(self._evaluation))
 
     def recalibrated(self) -> pd.DataFrame:
-        """The model's rows with their recalibrated probabilities."""
+        """Return the model's rows with their recalibrated probabilities, each in a column named after its method."""
         return recalibration.recalibrated_rows(self._evaluation.focus)
 
 
 def evaluate(source: Data | Sequence[Data] | Mapping[str, Data] | None = None, **options: Unpack[Keywords]) -> Result:
-    """Evaluate a prediction file, a DataFrame, a list of them, or a dict of them by the models' names.
+    """Judge one or more classifiers by their predictions.
 
-    Without a source, or beside one DataFrame, roles take arrays, lists, Series or tensors: `truth=y, probabilities=p`.
-    A dict of arrays is several models: `score={"old": a, "new": b}`.
+    Parameters
+    ----------
+    source
+        A path, a DataFrame, or a table of Polars, Arrow, DuckDB or Spark; a list of them; or a dict of them by the
+        models' names. Columns are given their roles by name and by value, unless the options name them.
+    **options
+        The flags of `errdash report`, with underscores: `positive="fraud"`, `max_error=0.02`, `score=["a", "b"]`.
+        Without a source, or beside one DataFrame, a role also takes an array, a list, a Series or a tensor: `truth`,
+        `pred` and `score` of shape (rows,), and `probabilities` and `logits` of shape (rows, classes). A dict of
+        arrays is several models: `score={"old": a, "new": b}`.
 
-    Options are named as the flags of `errdash report` are, with underscores: `positive="fraud"`, `max_error=0.02`,
-    `score=["a", "b"]`. Every problem with the input raises `errdash.InputError`.
+    Returns
+    -------
+    Result
+        The metrics, figures, tables, reports and rule.
+
+    Raises
+    ------
+    InputError
+        For every problem with the input. The message names the cause and the remedy.
+
+    Examples
+    --------
+    >>> import errdash
+    >>> result = errdash.evaluate(truth=["cat", "cat", "dog"], probabilities=[[0.9, 0.1], [0.4, 0.6], [0.2, 0.8]])
+    >>> round(result.metrics["accuracy"].value, 3)
+    0.667
     """
-    tables, named = by_role.tabled(source, options)
-    asked = Options.of(named)
+    tables, keywords = by_role.tabled(source, options)
+    asked = Options.of(keywords)
     terms.asked(asked)  # a mistyped gate is told before a long read
     study = loading.load(tables, asked)
-    for one in study.sources:
-        if one.question:
-            raise InputError(one.question, one.option)
+    for read in study.sources:
+        if read.question:
+            raise InputError(read.question, read.option)
     evaluation = Evaluation.of(study, asked)
     for name, problem in () if asked.keep_going else find_problems(evaluation):
         raise type(problem)(f"{name}: {problem.message}", problem.option)

@@ -59,7 +59,9 @@ def _number(metavar: str, wanted: str, holds: Callable[[float], bool], is_share:
             raise ValueError
         return float(value)
 
-    return Kind(metavar, wanted, check, lambda texts: float(texts[-1]), lambda one: [exact(one)], is_share=is_share)
+    return Kind(
+        metavar, wanted, check, lambda texts: float(texts[-1]), lambda number: [exact(number)], is_share=is_share
+    )
 
 
 def _bins(value: Any) -> int:
@@ -335,7 +337,7 @@ class Options:
 
 
 # fmt: on
-OPTIONS = {one.name: Option(one.name, one.default, *one.metadata["row"]) for one in fields(Options)}
+OPTIONS = {row.name: Option(row.name, row.default, *row.metadata["row"]) for row in fields(Options)}
 
 
 def names_in(*groups: str) -> tuple[str, ...]:
@@ -348,7 +350,7 @@ DECISION_COSTS, REJECT_COSTS = ("fp_cost", "fn_cost"), ("error_cost", "review_co
 COSTS = (*DECISION_COSTS, *REJECT_COSTS)
 
 
-def split_columns(wanted: Sequence[str], known: Sequence[str]) -> tuple[str, ...]:
+def parse_column_names(wanted: Sequence[str], known: Sequence[str]) -> tuple[str, ...]:
     """Names from texts like "a,b", where a comma may also be part of a name."""
     return tuple(
         name for text in wanted for name in ([text] if text in known else map(str.strip, text.split(","))) if name

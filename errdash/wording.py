@@ -39,7 +39,7 @@ def span(low: float, high: float, show: Callable[[float], str] = percent) -> str
         for decimals in range(len(figure[1] or "") + 1, MOST_DECIMALS + 1):
             finer = [f"{abs(end) * scale:,.{decimals}f}" for end in (low, high)]
             if finer[0] != finer[1]:
-                return " to ".join(ends[0][: figure.start()] + one + ends[0][figure.end() :] for one in finer)
+                return " to ".join(ends[0][: figure.start()] + digits + ends[0][figure.end() :] for digits in finer)
     return ends[0] if ends[0] == ends[1] else " to ".join(ends)
 
 

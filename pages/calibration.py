@@ -6,7 +6,7 @@ import streamlit as st
 from errdash.analyses.analysis import stamp_blocks
 from errdash.analyses.calibration import line
 from errdash.analyses.calibration import present as calibration
-from errdash.evaluation.calibration import Binning, confidence
+from errdash.evaluation.calibration import Binning, clipped_confidence
 from errdash.evaluation.recalibration import repaired_rows
 from errdash.ui import choices, session, show, thresholds
 
@@ -16,7 +16,7 @@ is_slope = slope.applies(model) and choices.one_of("calibration_view", views) ==
 show.title(calibration.ANALYSIS.title, (slope if is_slope else calibration.ANALYSIS).question)
 
 if not model.has_classes:
-    confidence(model.test_rows)  # without one there is nothing to choose, and the file says why
+    clipped_confidence(model.test_rows)  # without one there is nothing to choose, and the file says why
 
 binnings = {
     "equal width": "Equal width",

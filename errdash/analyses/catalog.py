@@ -10,9 +10,9 @@ from errdash.analyses.failures import present as failures
 from errdash.analyses.overview import present as overview
 from errdash.analyses.rejection import present as rejection
 from errdash.analyses.rows import present as rows
-from errdash.evaluation import bills
+from errdash.evaluation import rule_costs
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.words import unknown_labels
+from errdash.evaluation.words import find_unknown_label
 from errdash.problems import InputError
 
 ANALYSES = {
@@ -37,9 +37,9 @@ DEFAULT_SECTIONS = tuple(key for key in SECTIONS if ANALYSES[key].is_default)
 def find_problems(evaluation: Evaluation) -> list[tuple[str, InputError]]:
     """Return what stops the command line, by model: whatever was asked for and cannot be had."""
     problems: list[tuple[str, InputError | None]] = list(evaluation.left_out.items())
-    problems.append((evaluation.focus.name, unknown_labels(evaluation.options, evaluation.study.models)))
+    problems.append((evaluation.focus.name, find_unknown_label(evaluation.options, evaluation.study.models)))
     for model in evaluation.models:
         of_policy = [problem.error for problem in model.problems if not problem.is_result]
         of_analyses = [analysis.find_problem(model) for analysis in ANALYSES.values()]
-        problems += [(model.name, error) for error in (*of_policy, *bills.problems(model), *of_analyses)]
+        problems += [(model.name, error) for error in (*of_policy, *rule_costs.list_cost_problems(model), *of_analyses)]
     return [(name, error) for name, error in problems if error is not None]

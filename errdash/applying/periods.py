@@ -7,7 +7,7 @@ import pandas as pd
 
 from errdash.building.side_columns import typed
 from errdash.data.columns import kind_of
-from errdash.data.grouping import by_period
+from errdash.data.grouping import group_by_period
 from errdash.metrics.arrays import Array, blocks, count_codes
 from errdash.problems import InputError
 from errdash.schema.assignment import find_column
@@ -67,7 +67,7 @@ def _by_hour(dates: Array) -> tuple[Array, list[str]]:
     present = np.flatnonzero(rows)
     # In proportion to their rows, so that a stray date is still seen to be one.
     sample = np.repeat(present, -(-rows[present] * SAMPLE // rows.sum()))
-    codes, names, _ = by_period("", (sample + first) * 3600.0)
+    codes, names, _ = group_by_period("", (sample + first) * 3600.0)
     lookup = np.zeros(len(rows), np.int16)
     lookup[sample] = codes
     found = lookup[hours]

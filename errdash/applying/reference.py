@@ -142,7 +142,7 @@ class _Rows:
     def of(cls, model: ModelEvaluation) -> "_Rows":
         rule, question = model.policy.decision, model.class_question
         labelled = model.decisions.relabelled_rows
-        predicted, code = scores.predicted(labelled.output), labelled.classes.index(model.label)
+        predicted, code = scores.require_predicted(labelled.output), labelled.classes.index(model.label)
         two_classes = model.has_classes and len(labelled.classes) == 2
         has_positive = two_classes or rule is not None
         zones, wrongness = np.zeros(len(labelled), np.int8), np.full(len(labelled), np.inf)

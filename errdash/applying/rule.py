@@ -94,7 +94,7 @@ class SavedRule:
         if stated.source == "column":
             return variants.user_variant(dataset.output, stated.variant)
         relabelled = Policy(self.label or "right", decision=self.decision).apply(dataset).relabelled_rows
-        if (variant := variants.computed(relabelled.output, stated.variant)) is None:
+        if (variant := variants.find_built_in(relabelled.output, stated.variant)) is None:
             raise records.damaged(f"its scores give no variant {quoted(stated.variant)}")
         return variant
 

@@ -10,9 +10,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from errdash.data.columns import as_categories, as_numbers, kind_of
+from errdash.data.columns import as_categories, as_numbers, encode_commonest, format_date, kind_of
 from errdash.data.dataset import Dataset, select_rows
-from errdash.metrics.arrays import Array, count_codes
+from errdash.metrics.arrays import Array
 from errdash.problems import InputError, Unavailable
 from errdash.wording import exact, quote_list, quoted, shortened
 
@@ -30,20 +30,6 @@ _FORMS = (
     rf'(?:{_TICKED}|([^"`<>=≤≥≠]+)(?<! not))\s+(not in|in)\s({_ITEM}(?:,{_ITEM})*)',
     rf"(?:{_TICKED}|(.+?))\s*(<=|>=|!=|<>|==?|[<>≤≥≠])\s*(.*)",
 )
-
-
-def commonest(column: pd.Series, most: int, counts: Array | None = None) -> tuple[Array, list[str]]:
-    """Codes for the `most` commonest values, and their text. Rarer values share the next code; missing is -1."""
-    codes, names = as_categories(column)
-    sizes = count_codes(codes.astype(np.int32) + 1, counts, len(names) + 1)[1:]
-    kept = np.argsort(-sizes, kind="stable")[: min(most, np.count_nonzero(sizes))]
-    recode = np.append(np.full(len(names), len(kept)), -1).astype(np.int16)
-    recode[kept] = np.arange(len(kept))
-    return recode[codes], [names[code] for code in kept]
-
-
-def date_text(seconds: float) -> str:
-    return str(pd.Timestamp(np.datetime64(round(seconds * 1e6), "us"))).removesuffix(" 00:00:00")
 
 
 @dataclass(frozen=True)
@@ -77,8 +63,8 @@ class Condition:
 
     @classmethod
     def parse(cls, text: str) -> "Condition":
-        if found := cls._read(text):
-            return found
+        if condition := cls._read(text):
+            return condition
         raise InputError(
             f'Cannot read the condition {quoted(text)}. Write it like "site = C", "site != C", "site in A,B", '
             '"age > 60" or "age is missing".'
@@ -86,14 +72,14 @@ class Condition:
 
     @classmethod
     def _read(cls, text: str) -> "Condition | None":
-        found = next(filter(None, (re.fullmatch(form, text.strip(), re.DOTALL) for form in _FORMS)), None)
-        if found is None:
+        parts = next(filter(None, (re.fullmatch(form, text.strip(), re.DOTALL) for form in _FORMS)), None)
+        if parts is None:
             return None
-        column = found[1].replace("``", "`") if found[1] else found[2].strip()
-        relation: Any = _RELATIONS.get(found[3], found[3])
+        column = parts[1].replace("``", "`") if parts[1] else parts[2].strip()
+        relation: Any = _RELATIONS.get(parts[3], parts[3])
         if relation in ("in", "not in"):
-            return cls(column, relation, tuple(_unquoted(item.strip()) for item in re.findall(_ITEM, found[4])))
-        return cls(column, relation, None if relation.endswith("missing") else _unquoted(found[4]))
+            return cls(column, relation, tuple(_unquote(item.strip()) for item in re.findall(_ITEM, parts[4])))
+        return cls(column, relation, None if relation.endswith("missing") else _unquote(parts[4]))
 
     def holds(self, table: pd.DataFrame) -> Array:
         if self.column not in table:
@@ -122,7 +108,7 @@ class Condition:
                 return np.concatenate([as_numbers(pd.Series([pd.Timestamp(text)])) for text in self.texts])
             if kind == "number" or column.dtype == bool:
                 return np.array([float(text) for text in self.texts])
-        cause = f"The column {quoted(self.column)} cannot be tested for {self}: it holds {_contents(column)}."
+        cause = f"The column {quoted(self.column)} cannot be tested for {self}: it holds {_describe_contents(column)}."
         if kind == "text":
             raise Unavailable(
                 f"{cause} Text has no order: use =, != or in, or change the column's type.", "column_type"
@@ -130,38 +116,42 @@ class Condition:
         raise Unavailable(f"{cause} Write a {kind} like those.")
 
 
-def _unquoted(text: str) -> str:
+def _unquote(text: str) -> str:
     return text[1:-1].replace('""', '"') if re.fullmatch(_QUOTED, text) else text
 
 
-def _contents(column: pd.Series) -> str:
+def _describe_contents(column: pd.Series) -> str:
     kind = kind_of(column)
     if not column.count():
         return "no values"
     if kind == "text":
-        return f"the text {quote_list(commonest(column, 10_000)[1], 10)}"
-    values, show = as_numbers(column), date_text if kind == "date" else exact
+        return f"the text {quote_list(encode_commonest(column, 10_000)[1], 10)}"
+    values, show = as_numbers(column), format_date if kind == "date" else exact
     return f"{kind}s from {show(np.nanmin(values))} to {show(np.nanmax(values))}"
 
 
 Where = tuple[Condition, ...]
 
 
-def describe(where: Where) -> str:
+def describe_filter(where: Where) -> str:
     return " and ".join(map(str, where))
 
 
-def matching(table: pd.DataFrame, where: Where) -> Array:
+def match_rows(table: pd.DataFrame, where: Where) -> Array:
     return np.logical_and.reduce([condition.holds(table) for condition in where])
 
 
 def _find_matching(dataset: Dataset, where: Where) -> Array:
     table = dataset.table
-    index = np.flatnonzero(matching(table, where))
+    index = np.flatnonzero(match_rows(table, where))
     if not len(index):
         unmet = [condition.column for condition in where if not condition.holds(table).any()]
-        cause = f"{quoted(unmet[0])} holds {_contents(table[unmet[0]])}" if unmet else "Each condition alone has rows"
-        raise Unavailable(f"No row of {quoted(dataset.name)} has {describe(where)}. {cause}.")
+        cause = (
+            f"{quoted(unmet[0])} holds {_describe_contents(table[unmet[0]])}"
+            if unmet
+            else "Each condition alone has rows"
+        )
+        raise Unavailable(f"No row of {quoted(dataset.name)} has {describe_filter(where)}. {cause}.")
     return index
 
 

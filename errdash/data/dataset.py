@@ -180,12 +180,14 @@ def select_label(dataset: Dataset, code: int) -> Dataset:
 @cached
 def error_mask(dataset: Dataset) -> Array:
     """Return whether each row's prediction is wrong."""
-    return scores.predicted(dataset.output) != dataset.truth
+    return scores.require_predicted(dataset.output) != dataset.truth
 
 
 @cached
 def confusion_matrix(dataset: Dataset) -> ConfusionMatrix:
-    return ConfusionMatrix.of(dataset.truth, scores.predicted(dataset.output), dataset.sampling, len(dataset.classes))
+    return ConfusionMatrix.of(
+        dataset.truth, scores.require_predicted(dataset.output), dataset.sampling, len(dataset.classes)
+    )
 
 
 @cached

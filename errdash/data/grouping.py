@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from errdash.data.cache import cached
-from errdash.data.columns import as_numbers, kind_of
-from errdash.data.conditions import Condition, Where, commonest, date_text, matching
+from errdash.data.columns import as_numbers, encode_commonest, format_date, kind_of
+from errdash.data.conditions import Condition, Where, match_rows
 from errdash.data.dataset import Dataset
 from errdash.metrics.arrays import Array
 from errdash.metrics.sampling import Sampling
@@ -54,25 +54,27 @@ def has_ranges(column: pd.Series) -> bool:
 def group_column(dataset: Dataset, name: str) -> Grouping:
     column = dataset.table[name]
     if (fixed := dataset.ranges.get(name)) is not None:
-        codes = np.select([matching(dataset.table, where) for where in fixed.wheres], range(len(fixed.wheres)))
+        codes = np.select([match_rows(dataset.table, where) for where in fixed.wheres], range(len(fixed.wheres)))
         return replace(fixed, codes=codes.astype(np.int16))
     kind = kind_of(column)
     if kind == "text":
-        codes, names, wheres = _by_category(name, column, dataset.counts)
+        codes, names, wheres = _group_by_category(name, column, dataset.counts)
     elif kind == "date" and column.notna().any():
-        codes, names, wheres = by_period(name, as_numbers(column))
+        codes, names, wheres = group_by_period(name, as_numbers(column))
     else:
-        codes, names, wheres = _by_number(name, as_numbers(column), dataset.counts)
+        codes, names, wheres = _group_by_number(name, as_numbers(column), dataset.counts)
     codes = np.where(column.isna().to_numpy(), len(names), codes).astype(np.int16)
     return Grouping(codes, [*names, "(missing)"], [*wheres, (Condition(name, "is missing"),)], kind != "text")
 
 
-def _by_category(name: str, column: pd.Series, counts: Array | None) -> tuple[Array, list[str], list[Where | None]]:
-    codes, names = commonest(column, MOST_CATEGORIES, counts)
+def _group_by_category(
+    name: str, column: pd.Series, counts: Array | None
+) -> tuple[Array, list[str], list[Where | None]]:
+    codes, names = encode_commonest(column, MOST_CATEGORIES, counts)
     return codes, [*names, "(rarer values)"], [*((Condition(name, "=", value),) for value in names), None]
 
 
-def _by_number(name: str, values: Array, counts: Array | None) -> tuple[Array, list[str], list[Where | None]]:
+def _group_by_number(name: str, values: Array, counts: Array | None) -> tuple[Array, list[str], list[Where | None]]:
     distinct = np.unique(values[~np.isnan(values)])
     if len(distinct) <= MOST_VALUES:
         each: list[Where | None] = [(Condition(name, "=", float(value)),) for value in distinct]
@@ -88,20 +90,20 @@ def _by_number(name: str, values: Array, counts: Array | None) -> tuple[Array, l
     )
 
 
-def by_period(name: str, seconds: Array) -> tuple[Array, list[str], list[Where | None]]:
+def group_by_period(name: str, seconds: Array) -> tuple[Array, list[str], list[Where | None]]:
     usual = _usual_dates(seconds)
     if not len(usual):
         return np.zeros(len(seconds), int), ["(far from today)"], [(Condition(name, "is not missing"),)]
     first, last = usual.min(), usual.max()
     whole_days = not (usual % 86400).any()
     unit = next(unit for unit, length in PERIODS[whole_days:] if last - first < length * MOST_PERIODS or not length)
-    periods = pd.period_range(date_text(first), date_text(last), freq=unit)
+    periods = pd.period_range(format_date(first), format_date(last), freq=unit)
     bounds = as_numbers(pd.Series([*periods.start_time, (periods[-1] + 1).start_time]))
     wheres: list[Where | None] = [
-        (Condition(name, "≥", date_text(start)), Condition(name, "<", date_text(stop)))
+        (Condition(name, "≥", format_date(start)), Condition(name, "<", format_date(stop)))
         for start, stop in pairwise(bounds)
     ]
-    start, stop = date_text(bounds[0]), date_text(bounds[-1])
+    start, stop = format_date(bounds[0]), format_date(bounds[-1])
     names = [f"before {start}", *periods.astype(str), f"from {stop}"]
     wheres = [(Condition(name, "<", start),), *wheres, (Condition(name, "≥", stop),)]
     return np.searchsorted(bounds, seconds, "right"), names, wheres

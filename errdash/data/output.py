@@ -80,7 +80,9 @@ class ModelOutput:
             confidence=pick(self.confidence),
             single_score=None if single is None else replace(single, values=single.values[index]),
             members=pick(self.members),
-            user_variants={name: replace(own, values=own.values[index]) for name, own in self.user_variants.items()},
+            user_variants={
+                name: replace(signal, values=signal.values[index]) for name, signal in self.user_variants.items()
+            },
         )
 
 

@@ -50,10 +50,10 @@ class Question(ABC):
 
     @cached
     def scale(self) -> Scale:
-        """Memoized apart from the scores, which are large and rarely needed again."""
-        found = self.score().scale
-        is_rescaled = found.is_probability and self.dataset.output.in_percent
-        return replace(found, name=f"{found.name} / 100") if is_rescaled else found
+        """Cached apart from the scores, which are large and rarely needed again."""
+        scale = self.score().scale
+        is_rescaled = scale.is_probability and self.dataset.output.in_percent
+        return replace(scale, name=f"{scale.name} / 100") if is_rescaled else scale
 
     def ranked(self) -> Array:
         """The values by which the rows are ordered."""
@@ -67,10 +67,10 @@ class Question(ABC):
         return Sweep.of(self.ranked(), self.event(), self.dataset.sampling)
 
     def two_sided_sweep(self) -> Sweep:
-        found = self.sweep()
-        if not found.has_both:
-            raise Unavailable(self._one_sided(bool(found.total_events)))
-        return found
+        sweep = self.sweep()
+        if not sweep.has_both:
+            raise Unavailable(self._one_sided(bool(sweep.total_events)))
+        return sweep
 
     @cached
     def area(self, area: ranking.Area) -> Estimate:
@@ -88,8 +88,8 @@ class Question(ABC):
 
     @cached
     def placed(self) -> SegmentedRows:
-        found = self.two_sided_sweep()
-        return SegmentedRows(found, found.find_segments(self.ranked()), self.event())
+        sweep = self.two_sided_sweep()
+        return SegmentedRows(sweep, sweep.find_segments(self.ranked()), self.event())
 
     @cached
     def roc(self, points: int) -> curves.Curve:
@@ -136,7 +136,7 @@ class ClassQuestion(Question):
     def ranked(self) -> Array:
         if self.has_score:
             return super().ranked()
-        return (scores.predicted(self.dataset.output) == self.code).astype(float)
+        return (scores.require_predicted(self.dataset.output) == self.code).astype(float)
 
     def _sweep(self) -> Sweep:
         if self.has_score or not self.dataset.sampling.is_simple:
@@ -158,18 +158,18 @@ class ClassQuestion(Question):
     @cached
     def histograms(self, bins: int) -> Histograms:
         """Of the class score, in the units shown."""
-        found, units = self.sweep(), self.scale()
+        sweep, units = self.sweep(), self.scale()
         is_log = False
         if units.is_probability:
             edges = np.arange(bins + 1) / bins
-            zeros = found.all.at_most(units.rank(np.zeros(1))[0])
-            least, middle = units.show(found.all.value_at(zeros + np.array([0.01, 0.5]) * (found.total - zeros)))
+            zeros = sweep.all.at_most(units.rank(np.zeros(1))[0])
+            least, middle = units.show(sweep.all.value_at(zeros + np.array([0.01, 0.5]) * (sweep.total - zeros)))
             if is_log := bool(0 < middle < edges[1]):  # most rows would share the first bar
                 edges = np.geomspace(10 ** np.floor(np.log10(max(least, middle * 1e-6))), 1, bins + 1)
         else:
-            finite, _ = found.all.between(-math.inf, np.finfo(float).max)
+            finite, _ = sweep.all.between(-math.inf, np.finfo(float).max)
             edges = np.histogram_bin_edges(finite[[0, -1]] if len(finite) else finite, bins)
-        rows, events = found.at_least(np.r_[-math.inf, units.rank(edges[1:-1])])
+        rows, events = sweep.at_least(np.r_[-math.inf, units.rank(edges[1:-1])])
         positives, everything = -np.diff(events, append=0), -np.diff(rows, append=0)
         return Histograms(edges, positives, everything - positives, is_log)
 

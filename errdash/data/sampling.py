@@ -6,26 +6,26 @@ import numpy as np
 import pandas as pd
 
 from errdash.data.cache import cached
+from errdash.data.columns import are_surely_distinct
 from errdash.data.dataset import Dataset, derived, with_sampling
-from errdash.data.distinct import are_surely_distinct
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError, Unavailable
 from errdash.wording import count, quoted
 
 
 @cached
-def group_count(dataset: Dataset) -> int:
+def count_groups(dataset: Dataset) -> int:
     return dataset.row_count if dataset.sampling.groups is None else dataset.sampling.group_count
 
 
-def counted_groups(dataset: Dataset) -> str:
+def describe_groups(dataset: Dataset) -> str:
     """As in "60 groups"."""
     lots = dataset.sampling.buckets
-    return count(group_count(dataset), "group") if lots is None or lots.are_single_groups else "groups"
+    return count(count_groups(dataset), "group") if lots is None or lots.are_single_groups else "groups"
 
 
 def require_groups(rows: Dataset, fewest: int, feature: str) -> None:
-    if rows.sampling.groups is not None and (found := group_count(rows)) < fewest:
+    if rows.sampling.groups is not None and (found := count_groups(rows)) < fewest:
         cause = f"{feature} needs at least {fewest} groups, to judge each by the others, and these rows have {found}."
         raise Unavailable(f"{cause} Add more, or choose another column for the groups.", "group")
 
@@ -48,21 +48,21 @@ def weigh_to_prevalence(dataset: Dataset, code: int, prevalence: float | None) -
     return with_sampling(dataset, replace(sampling, weights=weights, strata=is_positive))
 
 
-def at_most(index: Array, limit: int, seed: int = 0) -> Array:
+def sample_at_most(index: Array, limit: int, seed: int = 0) -> Array:
     """All of these positions, or a random `limit` of them, in order."""
     if len(index) <= limit:
         return index
     return np.sort(np.random.default_rng(seed).choice(index, limit, replace=False))
 
 
-def to_fit(rows: Dataset, index: Array, limit: int, seed: int = 0) -> tuple[Array, Array | None]:
+def sample_for_fit(rows: Dataset, index: Array, limit: int, seed: int = 0) -> tuple[Array, Array | None]:
     """At most `limit` of these positions, and any weights of theirs, with a mean of 1."""
-    index, weights = at_most(index, limit, seed), rows.sampling.weights
+    index, weights = sample_at_most(index, limit, seed), rows.sampling.weights
     return index, None if weights is None or not len(index) else weights[index] / weights[index].mean()
 
 
 @cached
-def folds(rows: Dataset, count: int) -> Array:
+def assign_folds(rows: Dataset, count: int) -> Array:
     """A fold for each row. A group lies in one fold; so do rows that share an id, if there are enough ids."""
 
     def dealt(length: int) -> Array:

@@ -51,7 +51,7 @@ class Score:
     scale: Scale
 
 
-def predicted(output: ModelOutput) -> Array:
+def require_predicted(output: ModelOutput) -> Array:
     if output.predicted is None:
         raise Unavailable(
             "This file has a raw score but no predicted label, so no row is right or wrong yet. Set a threshold.",
@@ -79,7 +79,7 @@ def has_class_score(output: ModelOutput, code: int) -> bool:
     return has_distribution(output)
 
 
-def why_no_class_score(output: ModelOutput) -> str:
+def explain_missing_class_score(output: ModelOutput) -> str:
     if output.is_graded:
         return "this file says only whether each row is right"
     if output.single_score is not None:
@@ -92,7 +92,7 @@ def in_log_space(output: ModelOutput) -> bool:
     return output.logits is not None or (single is not None and single.kind == "logit")
 
 
-def by_blocks(output: ModelOutput, compute: Callable[[slice], Array], width: int | None = None) -> Array:
+def compute_by_block(output: ModelOutput, compute: Callable[[slice], Array], width: int | None = None) -> Array:
     """One value a row, computed a few rows at a time so that wide matrices are never copied whole."""
     out = np.empty(len(output))
     for block in blocks(len(out), width or len(output.classes)):
@@ -100,10 +100,10 @@ def by_blocks(output: ModelOutput, compute: Callable[[slice], Array], width: int
     return out
 
 
-def either_side(output: ModelOutput, values: Array, code: int) -> Array:
+def flip_unless_predicted(output: ModelOutput, values: Array, code: int) -> Array:
     """With two classes: each value where `code` is predicted, and one minus it elsewhere."""
-    codes = predicted(output)
-    return by_blocks(output, lambda at: np.where(codes[at] == code, values[at], complement(values[at])))
+    codes = require_predicted(output)
+    return compute_by_block(output, lambda at: np.where(codes[at] == code, values[at], complement(values[at])))
 
 
 def logit_block(output: ModelOutput, block: slice | Array) -> Array:
@@ -121,8 +121,8 @@ def probability_block(output: ModelOutput, block: slice | Array) -> Array:
         return output.probabilities[block].astype(float)
     if in_log_space(output):
         return np.exp(log_softmax(logit_block(output, block)))
-    own, owner = _two_sided(output, block)
-    return _two_columns(own, complement(own), owner == 1)
+    stated, stated_class = _two_sided(output, block)
+    return _two_columns(stated, complement(stated), stated_class == 1)
 
 
 def log_softmax(logits: Array) -> Array:
@@ -134,14 +134,14 @@ def log_softmax(logits: Array) -> Array:
     return shifted - np.log1p(others.sum(axis=1, keepdims=True))
 
 
-def pick(matrix: Array, codes: Array) -> Array:
+def pick_columns(matrix: Array, codes: Array) -> Array:
     return matrix[np.arange(len(matrix)), codes]
 
 
 def class_score(output: ModelOutput, code: int) -> Score:
     """Higher where the row is more likely of this class."""
     if not has_class_score(output, code):
-        raise Unavailable(f"A threshold for one class needs per-class scores; {why_no_class_score(output)}.")
+        raise Unavailable(f"A threshold for one class needs per-class scores; {explain_missing_class_score(output)}.")
     name = f"P({shortened(output.classes[code], 24)})"
     single = output.single_score
     if single is not None and single.kind != "probability":
@@ -153,7 +153,7 @@ def class_score(output: ModelOutput, code: int) -> Score:
         flipped = Scale(name, lambda value: complement(-value), lambda shown: -complement(shown), is_probability=True)
         return Score(-single.values, flipped)
     if output.logits is not None:
-        log_odds = by_blocks(output, lambda block: _log_odds(logit_block(output, block), code))
+        log_odds = compute_by_block(output, lambda block: _log_odds(logit_block(output, block), code))
         return Score(log_odds, Scale(name, expit, lambda shown: logit(np.clip(shown, 0, 1)), is_probability=True))
     return Score(_stated_probability(output, code), Scale(name, is_probability=True))
 
@@ -178,12 +178,12 @@ def confidence(output: ModelOutput) -> Array:
         raise Unavailable(NO_STATED_CHANCE, "confidence")
     if not has_distribution(output):
         raise Unavailable(f"This needs a confidence or probabilities; {_why_no_probability(output)}.")
-    codes, single = predicted(output), output.single_score
+    codes, single = require_predicted(output), output.single_score
     if output.probabilities is not None:
-        return pick(output.probabilities, codes).astype(float, copy=False)
+        return pick_columns(output.probabilities, codes).astype(float, copy=False)
     if single is not None and single.kind == "probability":
-        return either_side(output, single.values, single.class_code)
-    return by_blocks(output, lambda block: pick(probability_block(output, block), codes[block]))
+        return flip_unless_predicted(output, single.values, single.class_code)
+    return compute_by_block(output, lambda block: pick_columns(probability_block(output, block), codes[block]))
 
 
 def brier_losses(output: ModelOutput, truth: Array, code: int, probability: Callable[[], Array]) -> Array:
@@ -191,14 +191,14 @@ def brier_losses(output: ModelOutput, truth: Array, code: int, probability: Call
     _require_distribution(output)
     if len(output.classes) == 2:
         stated = clip_to_unit_interval(confidence(output)) if output.is_graded else probability()
-        return by_blocks(output, lambda block: np.square(stated[block] - (truth[block] == code)))
+        return compute_by_block(output, lambda block: np.square(stated[block] - (truth[block] == code)))
 
     def losses(block: slice) -> Array:
         gaps = probability_block(output, block).clip(0, 1)
         gaps[np.arange(len(gaps)), truth[block]] -= 1
         return np.vecdot(gaps, gaps)
 
-    return by_blocks(output, losses)
+    return compute_by_block(output, losses)
 
 
 def log_losses(output: ModelOutput, truth: Array) -> Array:
@@ -206,33 +206,33 @@ def log_losses(output: ModelOutput, truth: Array) -> Array:
 
     def losses(block: slice) -> Array:
         if in_log_space(output):
-            logs = pick(log_softmax(logit_block(output, block)), truth[block])
+            logs = pick_columns(log_softmax(logit_block(output, block)), truth[block])
             return -np.where(np.isfinite(logs), logs, np.log(SMALLEST_PROBABILITY))
         return -np.log(_probability_of(output, block, truth[block]).clip(SMALLEST_PROBABILITY, 1))
 
-    return by_blocks(output, losses)
+    return compute_by_block(output, losses)
 
 
 def _stated_probability(output: ModelOutput, code: int) -> Array:
     if output.probabilities is not None:
         return np.ascontiguousarray(output.probabilities[:, code], dtype=float)
     if output.confidence is not None:
-        return either_side(output, output.confidence, code)
+        return flip_unless_predicted(output, output.confidence, code)
     assert output.single_score is not None
     return output.single_score.values
 
 
 def _probability_of(output: ModelOutput, block: slice, codes: Array) -> Array:
     if output.probabilities is not None:
-        return pick(output.probabilities[block], codes).astype(float)
-    own, owner = _two_sided(output, block)
-    return np.where(codes == owner, own, 1 - own)
+        return pick_columns(output.probabilities[block], codes).astype(float)
+    stated, stated_class = _two_sided(output, block)
+    return np.where(codes == stated_class, stated, 1 - stated)
 
 
 def _two_sided(output: ModelOutput, block: slice | Array) -> tuple[Array, Array | int]:
     """With two classes and one column: its probabilities, and the class that each is for."""
     if output.confidence is not None:
-        return output.confidence[block], predicted(output)[block]
+        return output.confidence[block], require_predicted(output)[block]
     assert output.single_score is not None
     return output.single_score.values[block], output.single_score.class_code
 
@@ -244,15 +244,15 @@ def _log_odds(logits: Array, code: int) -> Array:
         return logits[:, code] - top - np.log(np.exp(others - top[:, None]).sum(axis=1))
 
 
-def _two_columns(own: Array, other: Array, own_is_second: Array | bool) -> Array:
-    return np.stack([np.where(own_is_second, other, own), np.where(own_is_second, own, other)], axis=1)
+def _two_columns(stated: Array, other: Array, stated_is_second: Array | bool) -> Array:
+    return np.stack([np.where(stated_is_second, other, stated), np.where(stated_is_second, stated, other)], axis=1)
 
 
 def _why_no_probability(output: ModelOutput) -> str:
     single = output.single_score
     if single is not None and single.kind == "raw":
         return f"{quoted(single.column)} is a raw score, not a probability"
-    return why_no_class_score(output)
+    return explain_missing_class_score(output)
 
 
 def _require_distribution(output: ModelOutput) -> None:

@@ -29,7 +29,7 @@ class Variant:
     origin: tuple[Hashable, ...] = ()  # tells apart two learned variants that were given one name
 
 
-def _negated(name: str) -> Scale:
+def _negated_scale(name: str) -> Scale:
     return Scale(name, np.negative, np.negative, reversed=True)
 
 
@@ -50,29 +50,29 @@ def _from_distribution(
         if not scores.in_log_space(output):
             return plain(np.sort(scores.probability_block(output, block), axis=1))
         logs = scores.log_softmax(np.sort(scores.logit_block(output, block), axis=1))
-        return _unsaturated(from_logs(logs), logs[:, -2])
+        return _keep_above_underflow(from_logs(logs), logs[:, -2])
 
-    return scores.by_blocks(output, compute)
+    return scores.compute_by_block(output, compute)
 
 
-def _unsaturated(values: Array, runner_up: Array) -> Array:
+def _keep_above_underflow(values: Array, runner_up: Array) -> Array:
     """Past a logit gap of 700 even the doubt underflows. This floor is as good as zero, but keeps the order."""
     return np.maximum(values, 1e-300 / np.maximum(-runner_up, 1))
 
 
 def _confidence(output: ModelOutput) -> Score:
-    codes, single = scores.predicted(output), output.single_score
+    codes, single = scores.require_predicted(output), output.single_score
 
     def from_logits(block: slice) -> Array:
         logs = scores.log_softmax(scores.logit_block(output, block))
-        doubt = -np.expm1(scores.pick(logs, codes[block]))
+        doubt = -np.expm1(scores.pick_columns(logs, codes[block]))
         logs[np.arange(len(logs)), codes[block]] = -np.inf
-        return _unsaturated(doubt, logs.max(axis=1))
+        return _keep_above_underflow(doubt, logs.max(axis=1))
 
     if scores.in_log_space(output):
-        doubt = scores.by_blocks(output, from_logits)
+        doubt = scores.compute_by_block(output, from_logits)
     elif single is not None:  # a tiny probability is already the doubt, and keeps its digits
-        doubt = scores.either_side(output, single.values, 1 - single.class_code)
+        doubt = scores.flip_unless_predicted(output, single.values, 1 - single.class_code)
     else:
         doubt = complement(scores.confidence(output))
     return _one_minus("confidence", doubt)
@@ -107,8 +107,8 @@ def _gini(output: ModelOutput) -> Score:
 
 def _from_logits(name: str, sureness: Callable[[Array], Array]) -> Callable[[ModelOutput], Score]:
     def compute(output: ModelOutput) -> Score:
-        values = scores.by_blocks(output, lambda block: -sureness(scores.logit_block(output, block)))
-        return Score(values, _negated(name))
+        values = scores.compute_by_block(output, lambda block: -sureness(scores.logit_block(output, block)))
+        return Score(values, _negated_scale(name))
 
     return compute
 
@@ -133,7 +133,7 @@ def _from_members(name: str, spread: Callable[[Array], Array]) -> Callable[[Mode
     def compute(output: ModelOutput) -> Score:
         members = output.members
         assert members is not None
-        values = scores.by_blocks(output, lambda block: spread(members[block].astype(float)), members[0].size)
+        values = scores.compute_by_block(output, lambda block: spread(members[block].astype(float)), members[0].size)
         return Score(values, Scale(name))
 
     return compute
@@ -153,8 +153,8 @@ def _variation_ratio(members: Array) -> Array:
 def _distance(output: ModelOutput) -> Score:
     single = output.single_score
     assert single is not None and single.cut is not None
-    side = np.where(scores.predicted(output) == single.class_code, -1.0, 1.0)
-    return Score(side * (single.values - single.cut), _negated("distance from the boundary"))
+    side = np.where(scores.require_predicted(output) == single.class_code, -1.0, 1.0)
+    return Score(side * (single.values - single.cut), _negated_scale("distance from the boundary"))
 
 
 def _confidence_at_boundary(output: ModelOutput) -> Score:
@@ -166,7 +166,7 @@ def _confidence_at_boundary(output: ModelOutput) -> Score:
     reach = (1e-12, 1 - 1e-12) if score.scale.is_probability else (score.values.min(), score.values.max())
     low, high = (float(np.clip(end, *reach) if score.scale.is_probability or np.isinf(end) else end)
                  for end in (boundary.low, boundary.high))  # fmt: skip
-    flagged = scores.predicted(output) == code
+    flagged = scores.require_predicted(output) == code
 
     def distance(block: slice) -> Array:
         below, above = (logit(low), logit(high)) if score.scale.is_probability else (low, high)
@@ -174,20 +174,20 @@ def _confidence_at_boundary(output: ModelOutput) -> Score:
         return remove_float_noise(np.where(flagged[block], values - above, below - values), values, below, above)
 
     def from_log_odds(block: slice) -> Array:
-        return _unsaturated(expit(-(gap := distance(block))), -gap)
+        return _keep_above_underflow(expit(-(gap := distance(block))), -gap)
 
     def from_probability(block: slice) -> Array:
         """In odds, not their logarithms, so that short decimals on either side still tie."""
         both = scores.probability_block(output, block).clip(0, 1)
-        own = both[:, code]
-        other = complement(own) if single is None else both[:, 1 - code]
+        stated = both[:, code]
+        other = complement(stated) if single is None else both[:, 1 - code]
         threshold = np.where(flagged[block], high, low)
-        ahead, behind = own * (1 - threshold), other * threshold
+        ahead, behind = stated * (1 - threshold), other * threshold
         return np.where(flagged[block], behind, ahead) / (ahead + behind)
 
     if single is not None and single.kind == "raw":
-        return Score(-scores.by_blocks(output, distance), _negated("distance from the threshold"))
-    doubt = scores.by_blocks(output, from_log_odds if scores.in_log_space(output) else from_probability)
+        return Score(-scores.compute_by_block(output, distance), _negated_scale("distance from the threshold"))
+    doubt = scores.compute_by_block(output, from_log_odds if scores.in_log_space(output) else from_probability)
     return _one_minus("shifted confidence", doubt)
 
 
@@ -254,7 +254,7 @@ STATED = replace(BUILT_IN[0], explanation="The stated chance of being right; low
 
 
 @cached
-def available(dataset: Dataset) -> tuple[Variant, ...]:
+def list_variants(dataset: Dataset) -> tuple[Variant, ...]:
     """Return the variants that these rows support. The first is the default, and the baseline for the others."""
     output = dataset.output
     if dataset.counted_variant is not None:
@@ -271,19 +271,19 @@ def available(dataset: Dataset) -> tuple[Variant, ...]:
         built_in = [STATED] if built_in else []
     elif ranks_alike(output):
         built_in = [variant for variant in built_in if variant.key not in RANKED_ALIKE]
-    own = [user_variant(output, column) for column in output.user_variants]
+    signals = [user_variant(output, column) for column in output.user_variants]
     # The user's column keeps its name as key, so a computed variant of that name steps aside.
-    taken = {variant.key for variant in own}
+    taken = {variant.key for variant in signals}
     built_in = [
         replace(variant, key=f"{variant.key}_computed", label=f"{variant.label} (computed)")
         if variant.key in taken
         else variant
         for variant in built_in
     ]
-    return (*built_in, *own)
+    return (*built_in, *signals)
 
 
-def computed(output: ModelOutput, key: str) -> Variant | None:
+def find_built_in(output: ModelOutput, key: str) -> Variant | None:
     """A built-in variant by its key. Unlike `available`, this does not depend on the values in the rows."""
     key = key.removesuffix("_computed")
     if key == AT_BOUNDARY.key and _has_rule(output):
@@ -299,11 +299,11 @@ def ranks_alike(output: ModelOutput) -> bool:
         return bool(output.confidence.min() >= 0.5)
     single = output.single_score
     if single is not None and single.cut is not None:
-        odd = (single.values > single.cut) != (scores.predicted(output) == single.class_code)
+        odd = (single.values > single.cut) != (scores.require_predicted(output) == single.class_code)
         return bool((single.values[odd] == single.cut).all())
     for block in blocks(len(output)):
         first, second = scores.probability_block(output, block).T
-        if np.where(scores.predicted(output)[block] == 1, first > second, second > first).any():
+        if np.where(scores.require_predicted(output)[block] == 1, first > second, second > first).any():
             return False
     return True
 
@@ -313,7 +313,7 @@ def user_variant(output: ModelOutput, column: str) -> Variant:
 
     def compute(dataset: Dataset) -> Score:
         values, name = dataset.output.user_variants[column].values, shortened(column, 24)
-        return Score(values, Scale(name)) if higher_is_wrong else Score(-values, _negated(name))
+        return Score(values, Scale(name)) if higher_is_wrong else Score(-values, _negated_scale(name))
 
     direction = "higher" if higher_is_wrong else "lower"
     return Variant(column, column, f"Your column; {direction} means more likely wrong.", compute)

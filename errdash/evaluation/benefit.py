@@ -15,7 +15,7 @@ from errdash.problems import Unavailable
 
 def threshold_probability(model: ModelEvaluation) -> float:
     """The probability from which rows are flagged. The model's own labels count if they are those of 0.5."""
-    sweep, rule = calibration.sweep(model.test_rows, model.positive), model.policy.decision
+    sweep, rule = calibration.probability_sweep(model.test_rows, model.positive), model.policy.decision
     if rule is not None:
         return rule.high if rule.scale.is_probability else float(expit(rule.high))
     counts = model.decisions.counts
@@ -43,7 +43,7 @@ def best_default(model: ModelEvaluation) -> float:
 
 @cached
 def decision_curve(question: ClassQuestion) -> benefit.DecisionCurve:
-    sweep = calibration.sweep(question.dataset, question.code)
+    sweep = calibration.probability_sweep(question.dataset, question.code)
     question.two_sided_sweep()
     return benefit.DecisionCurve.of(sweep)
 

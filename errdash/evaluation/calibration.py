@@ -1,16 +1,19 @@
 """Can the model's confidence be read as a probability?"""
 
+from collections.abc import Callable
 from typing import Literal
 
 from errdash.data import scores
 from errdash.data.cache import cached
-from errdash.data.dataset import Dataset, error_mask, or_undefined
+from errdash.data.dataset import Dataset, class_totals, error_mask, or_undefined
 from errdash.data.questions import ClassQuestion
 from errdash.metrics import calibration
 from errdash.metrics.arrays import Array, clip_to_unit_interval
 from errdash.metrics.calibration import Bins, BrierSplit
-from errdash.metrics.estimate import Estimate
+from errdash.metrics.calibration_line import Line, ObservedExpected, StatedProbabilities
+from errdash.metrics.estimate import Estimate, Link, make_interval, t_critical
 from errdash.metrics.sweep import Sweep
+from errdash.problems import Unavailable
 
 Binning = Literal["equal width", "equal count", "equal ratio", "isotonic"]
 Diagnosis = Literal["calibrated", "too high", "too low", "mixed"]
@@ -20,54 +23,115 @@ Diagnosis = Literal["calibrated", "too high", "too low", "mixed"]
 
 
 @cached
-def confidence(dataset: Dataset) -> Array:
+def clipped_confidence(dataset: Dataset) -> Array:
     return clip_to_unit_interval(scores.confidence(dataset.output))
 
 
 @cached
-def sweep(dataset: Dataset, code: int | None) -> Sweep:
+def probability_sweep(dataset: Dataset, code: int | None) -> Sweep:
     if code is None:
-        return Sweep.of(confidence(dataset), error_mask(dataset), dataset.sampling)  # errors are the fewer rows to sort
+        return Sweep.of(
+            clipped_confidence(dataset), error_mask(dataset), dataset.sampling
+        )  # errors are the fewer rows to sort
     question = ClassQuestion(dataset, code)
     stated = question.probability()
     return question.sweep() if stated is question.ranked() else Sweep.of(stated, question.event(), dataset.sampling)
 
 
 @cached
-def bins(dataset: Dataset, code: int | None, binning: Binning, count: int) -> Bins:
+def compute_bins(dataset: Dataset, code: int | None, binning: Binning, count: int) -> Bins:
     if binning == "isotonic":
-        return _pooled(dataset, code)
+        return _isotonic_bins(dataset, code)
     if binning == "equal ratio":
-        even = bins(dataset, code, "equal width", count)
+        even = compute_bins(dataset, code, "equal width", count)
         lowest = max(min(even.mean_stated, even.mean_observed) / 10, 1e-7)
-        return calibration.equal_ratio(sweep(dataset, code), count, lowest, code is None)
+        return calibration.equal_ratio(probability_sweep(dataset, code), count, lowest, code is None)
     cut = calibration.equal_width if binning == "equal width" else calibration.equal_count
-    return cut(sweep(dataset, code), count, code is None)
+    return cut(probability_sweep(dataset, code), count, code is None)
 
 
 @cached
-def _pooled(dataset: Dataset, code: int | None) -> Bins:
-    return calibration.isotonic(sweep(dataset, code), code is None)
+def _isotonic_bins(dataset: Dataset, code: int | None) -> Bins:
+    return calibration.isotonic(probability_sweep(dataset, code), code is None)
 
 
 @cached
 def brier_split(dataset: Dataset, code: int | None) -> BrierSplit:
-    return calibration.brier_split(sweep(dataset, code), _pooled(dataset, code), code is None)
+    return calibration.brier_split(probability_sweep(dataset, code), _isotonic_bins(dataset, code), code is None)
 
 
 def ece(dataset: Dataset, code: int | None, count: int) -> Estimate:
-    return or_undefined(lambda: Estimate(bins(dataset, code, "equal width", count).ece))
+    return or_undefined(lambda: Estimate(compute_bins(dataset, code, "equal width", count).ece))
 
 
 @cached
 def ece_if_calibrated(dataset: Dataset, code: int | None, count: int) -> Estimate:
-    return or_undefined(lambda: bins(dataset, code, "equal width", count).ece_if_calibrated())
+    return or_undefined(lambda: compute_bins(dataset, code, "equal width", count).ece_if_calibrated())
 
 
-def diagnosis(dataset: Dataset, code: int | None, count: int) -> Diagnosis:
+def diagnose(dataset: Dataset, code: int | None, count: int) -> Diagnosis:
     """A fault is named only where it exceeds what chance gives a calibrated model."""
-    found = bins(dataset, code, "equal width", count)
-    gap = found.mean_stated - found.mean_observed
-    if found.gap_is_real and abs(gap) >= found.ece / 2:
+    bins = compute_bins(dataset, code, "equal width", count)
+    gap = bins.mean_stated - bins.mean_observed
+    if bins.gap_is_real and abs(gap) >= bins.ece / 2:
         return "too high" if gap > 0 else "too low"
-    return "mixed" if found.ece > (ece_if_calibrated(dataset, code, count).high or 0) + 1e-12 else "calibrated"
+    return "mixed" if bins.ece > (ece_if_calibrated(dataset, code, count).high or 0) + 1e-12 else "calibrated"
+
+
+SEPARATED = "The probability parts the positive rows from the others completely, so no slope fits best."
+
+
+def stated_odds(question: ClassQuestion) -> StatedProbabilities:
+    """Logits are fitted as they are, since their probabilities saturate."""
+    if question.has_score and scores.in_log_space(question.dataset.output):
+        return StatedProbabilities(question.sweep(), True)
+    return StatedProbabilities(probability_sweep(question.dataset, question.code), False)
+
+
+def _with_interval(
+    question: ClassQuestion, value: float, link: Link, squares: float, shifts: Callable[[], Array]
+) -> Estimate:
+    """Independent rows need only the sum of their squared shifts, which spares a pass over them."""
+    sampling, total = question.dataset.sampling, float(class_totals(question.dataset).sum())
+    if sampling.is_simple:
+        error, freedom = (squares * total / max(total - 1, 1)) ** 0.5, max(total - 1, 1)
+    else:
+        moments = sampling.mean(shifts())
+        error, freedom = moments.error * total, moments.degrees_of_freedom
+    return make_interval(value, error, link, t_critical(freedom)) if error > 0 else Estimate(value)
+
+
+@cached
+def fit_line(question: ClassQuestion, free_slope: bool) -> Line:
+    odds = stated_odds(question)
+    if not odds.has_both:
+        raise Unavailable("This needs rows with and without the label whose probability is neither 0 nor 1.")
+    if free_slope and not odds.overlaps:
+        raise Unavailable("Every row has the same probability, so there is no slope." if odds.is_flat else SEPARATED)
+    line = odds.fit(free_slope)
+    if line is None:
+        raise Unavailable("The probabilities are too extreme, or too alike, for a logistic fit.")
+    return line
+
+
+@cached
+def estimate_coefficient(question: ClassQuestion, is_slope: bool) -> Estimate:
+    """The slope; or the intercept with the slope held at 1."""
+    line, odds = fit_line(question, is_slope), stated_odds(question)
+
+    def shifts() -> Array:
+        return line.shifts(
+            odds.log_odds(question.ranked() if odds.is_log_odds else question.probability()), question.event()
+        )
+
+    return _with_interval(question, line.slope if is_slope else line.intercept, "linear", line.squares, shifts)
+
+
+@cached
+def observed_expected(question: ClassQuestion) -> Estimate:
+    totals = ObservedExpected.of(probability_sweep(question.dataset, question.code))
+    if not totals.expected > 1e-100:
+        raise Unavailable("Every probability of the positive label is 0, so none is expected.")
+    return _with_interval(
+        question, totals.ratio, "log", totals.squares, lambda: totals.shifts(question.probability(), question.event())
+    )

@@ -28,9 +28,9 @@ class Evaluation:
         """What a model cannot meet is not raised but kept in its `problems`, unless that leaves nothing to show."""
         counted: EngineStudy | None = EngineStudy.of(study, options)
         while counted is not None:
-            found = cls._fit(counted.study, options)
-            counted = counted.sharpened(found.models)
-        return replace(found, study=study)
+            evaluation = cls._fit(counted.study, options)
+            counted = counted.sharpened(evaluation.models)
+        return replace(evaluation, study=study)
 
     @classmethod
     def _fit(cls, study: Study, options: Options) -> "Evaluation":

@@ -12,6 +12,9 @@ from errdash.data.cache import cached
 from errdash.data.dataset import Dataset, class_totals, confusion_matrix, derived, or_undefined, select_label
 from errdash.data.output import LabelMatrix
 from errdash.data.questions import ClassQuestion
+from errdash.evaluation.metric import Metric
+from errdash.evaluation.metric_table import METRICS
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics import ranking, significance
 from errdash.metrics.arrays import Array
 from errdash.metrics.estimate import Estimate, make_interval, t_critical
@@ -33,16 +36,16 @@ def _labels(dataset: Dataset) -> LabelMatrix:
     return labels
 
 
-def names(dataset: Dataset) -> tuple[str, ...]:
+def label_names(dataset: Dataset) -> tuple[str, ...]:
     return _labels(dataset).names
 
 
-def _each(dataset: Dataset) -> Iterator[Dataset]:
-    return (select_label(dataset, code) for code in range(len(names(dataset))))
+def _each_label(dataset: Dataset) -> Iterator[Dataset]:
+    return (select_label(dataset, code) for code in range(len(label_names(dataset))))
 
 
 @derived
-def _pooled(dataset: Dataset) -> Dataset:
+def _pool_labels(dataset: Dataset) -> Dataset:
     """Every pair of a row and a label as a row of its own, label after label."""
     labels, rows = _labels(dataset), np.arange(len(dataset))
 
@@ -62,11 +65,11 @@ def _estimate(label: Dataset, key: str) -> Estimate:
 
 
 @cached
-def results(dataset: Dataset) -> dict[str, tuple[float, dict[str, Estimate]]]:
+def measure_each_label(dataset: Dataset) -> dict[str, tuple[float, dict[str, Estimate]]]:
     """By label, its rows and its metrics."""
     return {
         name: (confusion_matrix(label).support[1].item(), {key: _estimate(label, key) for key in KEYS})
-        for name, label in zip(names(dataset), _each(dataset), strict=True)
+        for name, label in zip(label_names(dataset), _each_label(dataset), strict=True)
     }
 
 
@@ -84,7 +87,7 @@ def _shifts(label: Dataset, key: str) -> Array:
 
 def _by_row(dataset: Dataset, kind: Kind, key: str) -> tuple[float, Array]:
     """The average, and a value for each row: their mean is the average, and their spread gives its error."""
-    parts = list(_each(dataset)) if kind == "macro" else [_pooled(dataset)]
+    parts = list(_each_label(dataset)) if kind == "macro" else [_pool_labels(dataset)]
     defined = [(part, value) for part in parts if (value := _estimate(part, key).value) is not None]
     if not defined:
         raise Unavailable(_estimate(parts[0], key).reason or "")
@@ -97,7 +100,7 @@ def _by_row(dataset: Dataset, kind: Kind, key: str) -> tuple[float, Array]:
 
 
 @cached
-def average(dataset: Dataset, kind: Kind, key: str) -> Estimate:
+def average_over_labels(dataset: Dataset, kind: Kind, key: str) -> Estimate:
     def estimate() -> Estimate:
         value, by_row = _by_row(dataset, kind, key)
         moments = dataset.sampling.mean(by_row)
@@ -107,7 +110,36 @@ def average(dataset: Dataset, kind: Kind, key: str) -> Estimate:
 
 
 @cached
-def paired(first: Dataset, second: Dataset, kind: Kind, key: str) -> Difference:
+def compare_averages(first: Dataset, second: Dataset, kind: Kind, key: str) -> Difference:
     """The second model's average minus the first's, on the same rows."""
     (_, before), (_, after) = (_by_row(model, kind, key) for model in (first, second))
     return significance.compare_paired_means(before, after, first.sampling)
+
+
+_HOW = {"macro": "The mean over the labels.", "micro": "With all labels pooled."}
+
+
+def _model(model: ModelEvaluation) -> Dataset:
+    if model.all_labels is None:
+        raise Unavailable("This file has one label a row.")
+    return model.all_labels
+
+
+def _metric(kind: Kind, metric: Metric) -> Metric:
+    name = metric.label if metric.label.isupper() else metric.label.lower()
+    return Metric(
+        f"{kind}_{metric.key}_of_labels",
+        f"{kind.capitalize()} {name}",
+        f"{metric.explanation} {_HOW[kind]}",
+        lambda model: average_over_labels(_model(model), kind, metric.key),
+        paired=lambda first, second: compare_averages(_model(first), _model(second), kind, metric.key),
+        comparable_when=lambda model: (
+            frozenset(label_names(_model(model))),
+            metric.key in AREAS and model.class_question.has_score,
+        ),
+        follows_decision=False,
+        is_percent=metric.is_percent,
+    )
+
+
+LABEL_AVERAGES = {(kind, key): _metric(kind, METRICS[key]) for kind in KINDS for key in KEYS}

@@ -11,7 +11,7 @@ from errdash.data.variants import Variant
 from errdash.evaluation.model_rows import ModelRows
 from errdash.evaluation.words import Words
 from errdash.metrics.arrays import Array
-from errdash.options import DECISION_OPTIONS, Options, split_columns
+from errdash.options import DECISION_OPTIONS, Options, parse_column_names
 from errdash.policy import learning
 from errdash.policy.fit import Match, Part, Problem, fit_policy, fit_reject_rule, freeze_thresholds
 from errdash.policy.learning import LearningTask
@@ -128,7 +128,7 @@ def _find_missing_features(rows: ModelRows, options: Options) -> dict[str, Probl
     """The test rows may be another file, without a column that the tuning rows have."""
     known, problems = list(rows.tuning_rows.table.columns), {}
     for name, columns in options.learn or ():
-        wanted = [column for column in split_columns(columns, known) if column in known]
+        wanted = [column for column in parse_column_names(columns, known) if column in known]
         if missing := [quoted(column) for column in wanted if column not in rows.test_rows.table]:
             error = InputError(f"Cannot learn from {listed(missing)}: the rows to report on lack it. Leave it out.")
             problems[name] = Problem("learning", error, name)
@@ -139,7 +139,7 @@ def _check_variant(wanted: str | None, offered: Sequence[Variant], rows: ModelRo
     keys = list(dict.fromkeys(variant.key for variant in offered))
     if wanted is None or wanted in keys:
         return []
-    is_computable = variants.computed(rows.all_rows.output, wanted) is not None
+    is_computable = variants.find_built_in(rows.all_rows.output, wanted) is not None
     if wanted in variants.ABOUT_OWN_CUT and is_computable and len(rows.all_rows.classes) == 2:
         return []  # confidence takes its place
     missing = f"There is no scoring variant {quoted(wanted)} for this file and decision."
@@ -180,7 +180,9 @@ def for_comparing_variants(model: ModelEvaluation) -> ModelEvaluation:
     return model.sample if model.sample and len(model.sample.variants) > len(model.variants) else model
 
 
-def assess_learned(model: ModelEvaluation, name: str, progress: learning.Progress | None = None) -> learning.Learned:
+def assess_learned(
+    model: ModelEvaluation, name: str, progress: learning.Progress | None = None
+) -> learning.LearningResult:
     """Return what a learned variant is compared by."""
     task = next(task for task in model.learning_tasks if task.name == name)
     return task.deploy() if model.split else task.cross_fit(progress)

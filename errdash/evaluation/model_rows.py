@@ -1,23 +1,69 @@
 """Which of a model's rows choose its policy, and which are reported on. Nothing is fitted here."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
 
 from errdash.building import sampling_columns
-from errdash.data.cache import Cache
-from errdash.data.conditions import Condition, filter_rows
-from errdash.data.dataset import Dataset, rename, select_label
+from errdash.data.cache import Cache, cached
+from errdash.data.conditions import Condition, Where, describe_filter, filter_rows, match_rows
+from errdash.data.dataset import Dataset, derived, rename, select_label, select_rows
 from errdash.data.output import GRADES
 from errdash.data.sampling import weigh_to_prevalence
-from errdash.evaluation.splits import Split
+from errdash.metrics.arrays import Array
 from errdash.options import Options
 from errdash.policy.fit import NO_CLASSES, Tuning
 from errdash.problems import InputError, Unavailable
-from errdash.schema import run_column
+from errdash.schema import run_column, split_columns
 from errdash.schema.labels import find_label
 from errdash.schema.positive import guess_positive
 from errdash.study import run_files, split_files
 from errdash.study.study import Study
 from errdash.wording import listed, quoted
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """The rows that choose the policy and those that are reported on, before any filter."""
+
+    choosing: Dataset
+    reported: Dataset
+    conditions: Where = ()  # what the rows to choose on meet; empty where they are a file of their own
+    file: str | None = None
+
+    @classmethod
+    def of(cls, dataset: Dataset, conditions: Where) -> "Split":
+        """Training rows are in neither part, unless the conditions ask for them."""
+        try:
+            choosing = select_rows(dataset, _find_choosing, dataset, conditions)
+            reported = select_rows(dataset, _find_reported, dataset, conditions)
+        except Unavailable as gap:
+            raise Unavailable(gap.message, gap.option or "choose_on") from None
+        return cls(choosing, reported, conditions)
+
+    @classmethod
+    def of_files(cls, choosing: Dataset, reported: Dataset, file: str) -> "Split":
+        return cls(choosing, reported, file=file).map_parts(_without_training)
+
+    def map_parts(self, change: Callable[[Dataset], Dataset]) -> "Split":
+        return replace(self, choosing=change(self.choosing), reported=change(self.reported))
+
+    def apply_filter(self, where: Where) -> tuple[Dataset, Dataset]:
+        """The rows to report on and to choose on. A filter on the split's own column narrows only the former."""
+        named = {condition.column for condition in self.conditions}
+        shared = tuple(condition for condition in where if condition.column not in named)
+        try:
+            tuning_rows = filter_rows(self.choosing, shared)
+        except Unavailable as gap:
+            raise Unavailable(f"The filter also holds for the rows {self.origin}. {gap.message}", "where") from None
+        return filter_rows(self.reported, where), tuning_rows
+
+    @property
+    def origin(self) -> str:
+        """To follow "the rows"."""
+        return f"where {describe_filter(self.conditions)}" if self.file is None else f"of {quoted(self.file)}"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -116,11 +162,11 @@ def _choose_model_rows(
         return weigh_to_prevalence(rows, positive, options.prevalence)
 
     all_labels = None if labels is None else filter_rows(split.reported if split else all_rows, where)
-    all_rows, split = prepare(all_rows), split and split.each(prepare)
+    all_rows, split = prepare(all_rows), split and split.map_parts(prepare)
     if split is None:
         test_rows = tuning_rows = filter_rows(all_rows, where)
     else:
-        test_rows, tuning_rows = split.narrowed(where)
+        test_rows, tuning_rows = split.apply_filter(where)
     return ModelRows(
         all_rows=all_rows,
         tuning_rows=tuning_rows,
@@ -179,3 +225,51 @@ def _find_positive(dataset: Dataset, options: Options, first_label: str | None) 
         return default, None
     known = listed([quoted(label) for label in labels])
     return default, InputError(f"The positive label {quoted(options.positive)} does not occur. The labels are {known}.")
+
+
+def _find_choosing(dataset: Dataset, conditions: Where) -> Array:
+    is_chosen = match_rows(dataset.table, conditions)
+    if not is_chosen.any():
+        filter_rows(dataset, conditions)  # which says why
+    named = {condition.column for condition in conditions}
+    index = np.flatnonzero(is_chosen & ~split_columns.training_rows(dataset, named))
+    if not len(index):
+        raise Unavailable(f"Every row with {describe_filter(conditions)} is a training row. Choose on other rows.")
+    return index
+
+
+def _find_reported(dataset: Dataset, conditions: Where) -> Array:
+    index = np.flatnonzero(~match_rows(dataset.table, conditions) & ~split_columns.training_rows(dataset))
+    if not len(index):
+        raise Unavailable(
+            f"Every row of {quoted(dataset.name)} has {describe_filter(conditions)} or is a training row, so none is "
+            "left to report on. Choose on fewer rows."
+        )
+    return index
+
+
+@derived
+def _without_training(dataset: Dataset) -> Dataset:
+    if not split_columns.with_training(dataset):
+        return dataset
+    index = np.flatnonzero(~split_columns.training_rows(dataset))
+    if not len(index):
+        raise Unavailable(f"Every row of {quoted(dataset.name)} is a training row.", "choose_on_file")
+    return dataset.take(index)
+
+
+@cached
+def count_shared_groups(test_rows: Dataset, tuning_rows: Dataset) -> int:
+    """How many groups have rows in both parts."""
+    if (
+        test_rows.sampling.groups is not None
+        and tuning_rows.sampling.groups is not None
+        and test_rows.cache is tuning_rows.cache
+    ):
+        return len(np.intersect1d(pd.unique(test_rows.sampling.groups), pd.unique(tuning_rows.sampling.groups)))
+    marks = (*test_rows.column_roles.items(), *tuning_rows.column_roles.items())
+    column = next((name for name, role in marks if role == "group"), None)
+    if column is None or column not in test_rows.table or column not in tuning_rows.table:
+        return 0
+    values = (rows.table[column].dropna().drop_duplicates().astype(str) for rows in (test_rows, tuning_rows))
+    return len(set.intersection(*map(set, values)))

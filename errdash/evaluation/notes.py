@@ -1,8 +1,8 @@
 """What a reader must know before trusting a view's numbers."""
 
 from errdash.data.dataset import error_mask
-from errdash.data.scores import why_no_class_score
-from errdash.evaluation import bills, sampling_notes, split_notes
+from errdash.data.scores import explain_missing_class_score
+from errdash.evaluation import row_notes, rule_costs
 from errdash.evaluation.metric_table import METRICS
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.arrays import count_true
@@ -16,14 +16,14 @@ HEAVY_TIE = 0.1
 SAMPLING_CONTROL = "How the rows were sampled"
 
 
-def about_classes(model: ModelEvaluation) -> list[str]:
+def list_class_notes(model: ModelEvaluation) -> list[str]:
     area = METRICS["roc_auc"].estimate(model).value
     if area is None:
         return []
     notes = []
     if not model.class_question.has_score:
         notes.append(
-            f"A full ROC curve for one class needs per-class scores; {why_no_class_score(model.test_rows.output)}. "
+            f"A full ROC curve for one class needs per-class scores; {explain_missing_class_score(model.test_rows.output)}. "
             "ROC-AUC and average precision come from the single point that the predicted labels give."
         )
     if area < 0.5:
@@ -31,7 +31,7 @@ def about_classes(model: ModelEvaluation) -> list[str]:
     return notes
 
 
-def about_ties(model: ModelEvaluation) -> list[str]:
+def list_tie_notes(model: ModelEvaluation) -> list[str]:
     sweep, scale = model.decisions.error_question.sweep(), model.decisions.error_question.scale()
     value, rows = sweep.largest_tie()
     if rows < max(HEAVY_TIE * sweep.total, 3 * model.test_rows.sampling.unit):
@@ -44,7 +44,7 @@ def about_ties(model: ModelEvaluation) -> list[str]:
     ]
 
 
-def about_options(model: ModelEvaluation) -> list[str]:
+def list_option_notes(model: ModelEvaluation) -> list[str]:
     """What was asked for and is not in force."""
     notes = []
     if (problem := model.problem_with("label")) and model.has_classes:
@@ -53,7 +53,7 @@ def about_options(model: ModelEvaluation) -> list[str]:
         notes.append(f"No threshold is in force. {problem.message}")
     if model.policy.decision is not None and model.policy.decision.shortfall:
         notes.append(model.policy.decision.shortfall)
-    notes += [f"No cost is shown. {problem.message}" for problem in bills.problems(model)]
+    notes += [f"No cost is shown. {problem.message}" for problem in rule_costs.list_cost_problems(model)]
     for failed in (problem for problem in model.problems if problem.part == "learning"):
         notes.append(f"{quoted(failed.subject)} was not learned. {failed.error.message}")
     wanted, chosen = model.options.variant, model.chosen_variant
@@ -67,7 +67,7 @@ def about_options(model: ModelEvaluation) -> list[str]:
     return notes
 
 
-def _about_errors(model: ModelEvaluation) -> list[str]:
+def _list_error_notes(model: ModelEvaluation) -> list[str]:
     notes = []
     try:
         if (
@@ -76,17 +76,17 @@ def _about_errors(model: ModelEvaluation) -> list[str]:
             < FEW
         ):
             notes.append(f"With only {count(mistakes, 'error')}, whatever is said about errors is rough.")
-        notes += about_ties(model)
+        notes += list_tie_notes(model)
     except Unavailable:
         pass
     return notes
 
 
 def _checks(model: ModelEvaluation) -> list[Check]:
-    return [*model.test_rows.checks, *split_notes.checks(model), *sampling_notes.checks(model)]
+    return [*model.test_rows.checks, *row_notes.check_split(model), *row_notes.check_sampling(model)]
 
 
-def doubts(model: ModelEvaluation) -> list[Check]:
+def list_doubts(model: ModelEvaluation) -> list[Check]:
     """What could overturn the results, and so stands above them."""
     return [check for check in _checks(model) if check.level == "doubt"]
 
@@ -98,14 +98,14 @@ def remedy_on_page(check: Check) -> str:
     return f"{check.remedy.removesuffix('.')} on the Data page." if is_about_roles else check.remedy
 
 
-def about_rows(model: ModelEvaluation) -> list[str]:
+def list_row_notes(model: ModelEvaluation) -> list[str]:
     """For a page, which names no flag and has shown the doubts already."""
     checks = [check for check in _checks(model) if check.level != "doubt"]
-    return [*(f"{check.finding} {remedy_on_page(check)}".strip() for check in checks), *_about_results(model)]
+    return [*(f"{check.finding} {remedy_on_page(check)}".strip() for check in checks), *_list_result_notes(model)]
 
 
-def _about_results(model: ModelEvaluation) -> list[str]:
-    notes = [*about_classes(model), *_about_errors(model)]
+def _list_result_notes(model: ModelEvaluation) -> list[str]:
+    notes = [*list_class_notes(model), *_list_error_notes(model)]
     positives = count_true(model.class_question.event(), model.test_rows.counts)
     if model.has_classes and 0 < positives < FEW:
         notes.append(
@@ -118,13 +118,13 @@ def _about_results(model: ModelEvaluation) -> list[str]:
     return notes
 
 
-def about_rules(model: ModelEvaluation) -> list[str]:
+def list_rule_notes(model: ModelEvaluation) -> list[str]:
     rejecting = (
         [f"No reject threshold is in force. {problem.message}"] if (problem := model.problem_with("rejection")) else []
     )
-    return [*about_options(model), *rejecting]
+    return [*list_option_notes(model), *rejecting]
 
 
-def all_notes(model: ModelEvaluation) -> list[str]:
+def list_all_notes(model: ModelEvaluation) -> list[str]:
     """For a terminal or a script."""
-    return [*about_rules(model), *(check.text for check in _checks(model)), *_about_results(model)]
+    return [*list_rule_notes(model), *(check.text for check in _checks(model)), *_list_result_notes(model)]

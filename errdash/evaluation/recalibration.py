@@ -67,7 +67,7 @@ def measured(dataset: Dataset) -> Dataset:
 
 
 def _find_measured(length: int) -> Array:
-    return sampling.at_most(np.arange(length), MEASURED_ROWS)
+    return sampling.sample_at_most(np.arange(length), MEASURED_ROWS)
 
 
 def basis_of(model: ModelEvaluation) -> Dataset | None:
@@ -104,24 +104,24 @@ def _folds(
     if basis:
         return iter([(FOLDS, slice(None), np.arange(len(rows)))])
     sampling.require_groups(rows, FOLDS, "Recalibration")
-    folds = sampling.folds(rows, FOLDS)
+    folds = sampling.assign_folds(rows, FOLDS)
     return ((fold, folds == fold, np.flatnonzero(folds != fold)) for fold in range(FOLDS))
 
 
 def _isotonic(rows: Dataset, stated: Array, event: Array, index: Array, seed: int) -> Callable[[Array], Array]:
-    index, weights = sampling.to_fit(rows, index, ISOTONIC_FIT_ROWS, seed)
+    index, weights = sampling.sample_for_fit(rows, index, ISOTONIC_FIT_ROWS, seed)
     return fit_isotonic(stated[index], event[index], weights)
 
 
 @cached
 def _of_confidence(dataset: Dataset, basis: Dataset | None) -> Recalibration:
-    source, stated = basis or dataset, calibration.confidence(dataset)
-    rows, known, right = source, calibration.confidence(source), ~error_mask(source)
+    source, stated = basis or dataset, calibration.clipped_confidence(dataset)
+    rows, known, right = source, calibration.clipped_confidence(source), ~error_mask(source)
     has_distribution = scores.has_distribution(rows.output)
 
     def temperature_on(index: Array, seed: int) -> float:
         limit = max(FIT_CELLS // (len(rows.classes) if has_distribution else 2), 2000)
-        sample, weights = sampling.to_fit(rows, index, limit, seed)
+        sample, weights = sampling.sample_for_fit(rows, index, limit, seed)
         truth = rows.truth[sample] if has_distribution else right[sample].astype(int)
         return fit_temperature(logits(rows, sample)[0], truth, weights)
 
@@ -144,7 +144,7 @@ def _of_class(dataset: Dataset, code: int, basis: Dataset | None) -> Recalibrati
     known_odds = log_odds(rows, code) if basis else odds
 
     def line_on(index: Array, seed: int) -> tuple[float, float]:
-        sample, weights = sampling.to_fit(rows, index, LOGISTIC_FIT_ROWS, seed)
+        sample, weights = sampling.sample_for_fit(rows, index, LOGISTIC_FIT_ROWS, seed)
         return fit_logistic(known_odds[sample], event[sample], weights)
 
     logistic, isotonic = np.empty((2, len(stated)))

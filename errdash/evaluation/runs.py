@@ -6,28 +6,28 @@ import numpy as np
 
 from errdash.data.cache import cached
 from errdash.data.dataset import Dataset
-from errdash.evaluation.metric_table import Metric
+from errdash.evaluation.metric import Metric
 from errdash.evaluation.model_evaluation import ModelEvaluation, narrow_test_rows
 from errdash.metrics.significance import OverRuns, RunGap, compare_paired_runs, compare_unpaired_runs
 from errdash.schema import run_column
 from errdash.schema.run_column import Layout
 
 
-def layout(model: ModelEvaluation) -> Layout | None:
+def find_runs(model: ModelEvaluation) -> Layout | None:
     """Of the rows in view. None without runs, or where the filter leaves one."""
     column = run_column.column_of(model.test_rows)
-    found = None if column is None else run_column.layout(model.test_rows, column)
-    return found if found is not None and len(found.names) > 1 else None
+    layout = None if column is None else run_column.layout(model.test_rows, column)
+    return layout if layout is not None and len(layout.names) > 1 else None
 
 
-def each(model: ModelEvaluation) -> dict[str, ModelEvaluation]:
+def split_by_run(model: ModelEvaluation) -> dict[str, ModelEvaluation]:
     """By name. A model without runs is its own single run."""
-    found = layout(model)
-    if found is None:
+    layout = find_runs(model)
+    if layout is None:
         return {"": model}
     return {
-        name: narrow_test_rows(model, _find_run, model.test_rows, found.column, code)
-        for code, name in enumerate(found.names)
+        name: narrow_test_rows(model, _find_run, model.test_rows, layout.column, code)
+        for code, name in enumerate(layout.names)
     }
 
 
@@ -35,37 +35,37 @@ def _find_run(dataset: Dataset, column: str, code: int) -> np.ndarray:
     return np.flatnonzero(run_column.layout(dataset, column).codes == code)
 
 
-def over(model: ModelEvaluation, metric: Metric) -> OverRuns | None:
+def measure_over_runs(model: ModelEvaluation, metric: Metric) -> OverRuns | None:
     """None where no run has a value."""
 
-    if layout(model) is None:
+    if find_runs(model) is None:
         value = metric.estimate(model).value
         return None if value is None else OverRuns((value,))
 
-    found = _measure_runs(model, metric)
-    return found if found.defined else None
+    values = _measure_runs(model, metric)
+    return values if values.defined else None
 
 
 @cached
 def _measure_runs(model: ModelEvaluation, metric: Metric) -> OverRuns:
-    return OverRuns(tuple(metric.estimate(run).value for run in each(model).values()))
+    return OverRuns(tuple(metric.estimate(run).value for run in split_by_run(model).values()))
 
 
-def share_rows(model: ModelEvaluation) -> bool:
+def runs_share_rows(model: ModelEvaluation) -> bool:
     """Judged on all rows, since a filter can hide the pattern."""
     column = run_column.column_of(model.all_rows)
-    found = None if column is None else run_column.layout(model.all_rows, column)
-    return found is not None and (found.same_row is not None or found.may_repeat)
+    layout = None if column is None else run_column.layout(model.all_rows, column)
+    return layout is not None and (layout.same_row is not None or layout.may_repeat)
 
 
-def unmatched_repeats(model: ModelEvaluation) -> int:
+def count_unmatched_repeats(model: ModelEvaluation) -> int:
     """How often the pooled intervals may have counted each row."""
-    found = layout(model)
-    return len(found.names) if found and found.may_repeat and model.test_rows.sampling.groups is None else 1
+    layout = find_runs(model)
+    return len(layout.names) if layout and layout.may_repeat and model.test_rows.sampling.groups is None else 1
 
 
 @dataclass(frozen=True)
-class Design:
+class RunDesign:
     """How two models' runs are set against each other."""
 
     sizes: tuple[int, int]
@@ -73,9 +73,9 @@ class Design:
     share_rows: bool
 
     @classmethod
-    def of(cls, first: ModelEvaluation, second: ModelEvaluation, are_paired: bool) -> "Design | None":
+    def of(cls, first: ModelEvaluation, second: ModelEvaluation, are_paired: bool) -> "RunDesign | None":
         """None where neither has runs. Paired views are on their shared rows."""
-        ours, theirs = layout(first), layout(second)
+        ours, theirs = find_runs(first), find_runs(second)
         if ours is None and theirs is None:
             return None
         is_matched = False
@@ -83,7 +83,7 @@ class Design:
             in_every_run = ours.same_row is not None and np.bincount(ours.same_row).max() == len(ours.names)
             is_matched = not (in_every_run or ours.may_repeat)
         sizes = len(ours.names) if ours else 1, len(theirs.names) if theirs else 1
-        return cls(sizes, is_matched, share_rows(first) or share_rows(second))
+        return cls(sizes, is_matched, runs_share_rows(first) or runs_share_rows(second))
 
     def gap(self, first: OverRuns, second: OverRuns) -> RunGap:
         is_complete = None not in (*first.values, *second.values)

@@ -26,7 +26,7 @@ class Words:
 
     @classmethod
     def of(cls, options: Options, dataset: Dataset, positive_label: str) -> "Words":
-        labels = labels_of(dataset)
+        labels = list_labels(dataset)
         codes = ((find_label(labels, label), name) for label, name in options.names or ())
         names = tuple((labels[code], name) for code, name in codes if code is not None)
         row, _, rows = (options.row_name or "row").partition(",")
@@ -92,29 +92,31 @@ class Words:
         return f"{figure} {self.currency}" if self.currency[-1:].isalpha() else self.currency + figure
 
 
-def unknown_labels(options: Options, models: Sequence[Dataset]) -> InputError | None:
+def find_unknown_label(options: Options, models: Sequence[Dataset]) -> InputError | None:
     """A name is for a label of at least one model."""
-    known = list(dict.fromkeys(label for one in models for label in labels_of(one)))
+    known = list(dict.fromkeys(label for dataset in models for label in list_labels(dataset)))
     for label, _ in options.names or ():
-        if all(find_label(labels_of(one), label) is None for one in models):
-            there = f"The labels are {listed([quoted(one) for one in known])}." if known else "There are no classes."
+        if all(find_label(list_labels(dataset), label) is None for dataset in models):
+            there = (
+                f"The labels are {listed([quoted(label) for label in known])}." if known else "There are no classes."
+            )
             return InputError(f"There is no label {quoted(label)} to name. {there}", "names")
     return None
 
 
-def labels_of(dataset: Dataset) -> tuple[str, ...]:
+def list_labels(dataset: Dataset) -> tuple[str, ...]:
     """Those that can be given a name."""
     if dataset.is_graded:
         return ()
     return dataset.classes if dataset.labels is None else dataset.labels.names
 
 
-def offered_names(dataset: Dataset) -> dict[str, str]:
+def suggest_names(dataset: Dataset) -> dict[str, str]:
     """What a truth column such as is_fraud calls its yes and its no."""
     column = next((name for name, role in dataset.column_roles.items() if role == "truth"), "")
-    labels, found = labels_of(dataset), _YES_OR_NO.fullmatch(column)
+    labels, yes_or_no = list_labels(dataset), _YES_OR_NO.fullmatch(column)
     yes = [label for label in labels if label.lower() in ("1", "true", "yes", "y", "t")]
-    if found is None or len(labels) != 2 or len(yes) != 1:
+    if yes_or_no is None or len(labels) != 2 or len(yes) != 1:
         return {}
-    name = " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_=]", " ", "".join(found.groups(""))).lower().split())
+    name = " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_=]", " ", "".join(yes_or_no.groups(""))).lower().split())
     return {yes[0]: name} | {label: f"non-{name}" for label in labels if label not in yes} if name else {}

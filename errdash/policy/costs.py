@@ -27,7 +27,7 @@ PAYERS: dict[str, tuple[Literal["events", "others", "all"], str]] = {
 }
 
 
-def columns(dataset: Dataset) -> list[str]:
+def list_cost_columns(dataset: Dataset) -> list[str]:
     """Those that are worth offering as costs."""
     return [
         name
@@ -36,23 +36,25 @@ def columns(dataset: Dataset) -> list[str]:
     ]
 
 
-def of_flagging(question: ClassQuestion, options: Options) -> CostCurve:
+def flagging_curve(question: ClassQuestion, options: Options) -> CostCurve:
     return CostCurve(_charges(question, "fn_cost", options.fn_cost), _charges(question, "fp_cost", options.fp_cost))
 
 
-def of_reviewing(question: ErrorQuestion, options: Options) -> CostCurve:
+def reviewing_curve(question: ErrorQuestion, options: Options) -> CostCurve:
     return CostCurve(
         _charges(question, "error_cost", options.error_cost), _charges(question, "review_cost", options.review_cost)
     )
 
 
-def of_each_row(question: ClassQuestion, rule: DecisionRule | None, options: Options) -> Array:
+def price_each_row(question: ClassQuestion, rule: DecisionRule | None, options: Options) -> Array:
     if rule is None or not options.has(*DECISION_COSTS):
         raise Unavailable("This needs costs and a decision threshold.")
     scores, paid = question.ranked(), np.zeros(len(question.dataset))
     for name, pays in zip(DECISION_COSTS, (rule.flags(scores), rule.passes(scores)), strict=True):
-        index, cost = _payers(question, name), getattr(options, name)
-        paid[index] = pays[index] * (_amounts(question.dataset, name, cost, index) if isinstance(cost, str) else cost)
+        index, cost = _find_payers(question, name), getattr(options, name)
+        paid[index] = pays[index] * (
+            _read_amounts(question.dataset, name, cost, index) if isinstance(cost, str) else cost
+        )
     return paid
 
 
@@ -63,27 +65,29 @@ def _charges(question: Question, name: str, cost: Cost) -> Charges:
     return Charges(_tally(question, name, None) if payers == "others" else getattr(question.sweep(), payers), cost)
 
 
-def _payers(question: Question, name: str) -> Array:
+def _find_payers(question: Question, name: str) -> Array:
     event, (payers, _) = question.event(), PAYERS[name]
     return np.arange(len(event)) if payers == "all" else np.flatnonzero(event == (payers == "events"))
 
 
 @cached
 def _tally(question: Question, name: str, column: str | None) -> Tally:
-    index, sampling = _payers(question, name), question.dataset.sampling
+    index, sampling = _find_payers(question, name), question.dataset.sampling
     scores = question.ranked()[index]
     if column is None:
         return Tally.of(scores, sampling.take(index))
-    amounts = _amounts(question.dataset, name, column, index) * (1 if sampling.mass is None else sampling.mass[index])
+    amounts = _read_amounts(question.dataset, name, column, index) * (
+        1 if sampling.mass is None else sampling.mass[index]
+    )
     order = np.argsort(scores)
     return Tally(scores[order], running_total(amounts[order]))
 
 
-def _amounts(dataset: Dataset, name: str, column: str, index: Array) -> Array:
+def _read_amounts(dataset: Dataset, name: str, column: str, index: Array) -> Array:
     """The column on these rows. What it holds on the others does not matter."""
     what = OPTIONS[name].label.lower()
     if column not in dataset.table:
-        known = listed([quoted(one) for one in columns(dataset)])
+        known = listed([quoted(name_offered) for name_offered in list_cost_columns(dataset)])
         remedy = f"Give a number, or choose from {known}." if known else "Give a number."
         raise Unavailable(f"{quoted(dataset.name)} has no column {quoted(column)} for the {what}. {remedy}", name)
     cells = dataset.table[column]

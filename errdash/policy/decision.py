@@ -127,17 +127,17 @@ class DecisionRule:
         return f"{passing}, {flag}, and review the rest"
 
 
-def at_cuts(sweep: Sweep, scale: Scale, cuts: Sequence[float]) -> list[float]:
+def thresholds_at_cuts(sweep: Sweep, scale: Scale, cuts: Sequence[float]) -> list[float]:
     """For each cut, the readable threshold that leaves that many of the lowest rows unflagged."""
     below, above = map(scale.show, sweep.all.around(np.array(cuts)))
-    found = map(thresholds.round_threshold, above.tolist(), below.tolist())
-    return [math.inf if cut == sweep.total else one for cut, one in zip(cuts, found, strict=True)]
+    rounded = map(thresholds.round_threshold, above.tolist(), below.tolist())
+    return [math.inf if cut == sweep.total else threshold for cut, threshold in zip(cuts, rounded, strict=True)]
 
 
-def choose(sweep: Sweep, scale: Scale, options: Options, ledger: CostCurve | None = None) -> DecisionRule:
+def choose_rule(sweep: Sweep, scale: Scale, options: Options, cost_curve: CostCurve | None = None) -> DecisionRule:
     """The rule that the options ask for. `sweep` is over the class score, with the positives as events.
 
-    `ledger` is given where the costs are to choose.
+    `cost_curve` is given where the costs are to choose.
     """
     if options.threshold is not None:
         scale.check(options.threshold)
@@ -147,24 +147,24 @@ def choose(sweep: Sweep, scale: Scale, options: Options, ledger: CostCurve | Non
             scale.check(end)
         return DecisionRule(scale, options.band[1], options.band[0])
     if options.min_recall is not None and options.min_precision is not None:
-        return _band(sweep, scale, options.min_recall, options.min_precision, _risk(options, promises=2))
-    if ledger is not None:
-        cut = ledger.find_cheapest_cut(sweep)
+        return _choose_band(sweep, scale, options.min_recall, options.min_precision, _risk(options, promises=2))
+    if cost_curve is not None:
+        cut = cost_curve.find_cheapest_cut(sweep)
     elif options.min_precision is not None:
-        cut = _for_precision(sweep, options.min_precision, _risk(options))
+        cut = _cut_for_precision(sweep, options.min_precision, _risk(options))
     elif options.min_recall is None:
         cut = thresholds.best_f1(sweep.segments)
     elif options.guaranteed:
-        cut = _for_recall(sweep, options.min_recall, _risk(options))
+        cut = _cut_for_recall(sweep, options.min_recall, _risk(options))
     else:
         cut = thresholds.most_precision_at(sweep.segments, options.min_recall)
-    return DecisionRule(scale, at_cuts(sweep, scale, [cut])[0])
+    return DecisionRule(scale, thresholds_at_cuts(sweep, scale, [cut])[0])
 
 
-def matching(sweep: Sweep, scale: Scale, caught: float | None, flagged: float) -> DecisionRule:
+def match_rule(sweep: Sweep, scale: Scale, caught: float | None, flagged: float) -> DecisionRule:
     """The rule that flags at least this share of the positives; with `caught`, a band that passes no more."""
     cuts = [thresholds.highest_cut_at(sweep.segments, share) for share in (flagged, caught or 0)]
-    high, low = at_cuts(sweep, scale, cuts)
+    high, low = thresholds_at_cuts(sweep, scale, cuts)
     return DecisionRule(scale, high, None if caught is None else low)
 
 
@@ -173,43 +173,43 @@ def _risk(options: Options, promises: int = 1) -> float | None:
     return (1 - options.certainty) / promises if options.guaranteed else None
 
 
-def _band(sweep: Sweep, scale: Scale, recall: float, precision: float, risk: float | None) -> DecisionRule:
+def _choose_band(sweep: Sweep, scale: Scale, recall: float, precision: float, risk: float | None) -> DecisionRule:
     """A side that cannot be had stays empty, which sends its rows to review."""
     ends, shortfalls = [-math.inf, math.inf], []
-    for side, (find, target) in enumerate(((_for_recall, recall), (_for_precision, precision))):
+    for side, (find, target) in enumerate(((_cut_for_recall, recall), (_cut_for_precision, precision))):
         try:
-            (ends[side],) = at_cuts(sweep, scale, [find(sweep, target, risk)])
+            (ends[side],) = thresholds_at_cuts(sweep, scale, [find(sweep, target, risk)])
         except InputError as problem:
             shortfalls.append(f"No row {('passes', 'is flagged')[side]} without a review. {problem.message}")
     # Where the two cross, the one for precision keeps both promises: a lower threshold only adds recall.
     return DecisionRule(scale, ends[1], min(ends), " ".join(shortfalls))
 
 
-def _for_recall(sweep: Sweep, recall: float, risk: float | None) -> float:
+def _cut_for_recall(sweep: Sweep, recall: float, risk: float | None) -> float:
     if risk is None:
         return thresholds.highest_cut_at(sweep.segments, recall)
-    return _certified(guarantee.certify_recall(sweep, recall, risk), "recall", recall)
+    return _require_certified(guarantee.certify_recall(sweep, recall, risk), "recall", recall)
 
 
-def _for_precision(sweep: Sweep, precision: float, risk: float | None) -> float:
+def _cut_for_precision(sweep: Sweep, precision: float, risk: float | None) -> float:
     if risk is not None:
-        return _certified(guarantee.certify_precision(sweep, precision, risk), "precision", precision)
+        return _require_certified(guarantee.certify_precision(sweep, precision, risk), "precision", precision)
     cut = thresholds.most_recall_at(sweep.segments, precision)
     if cut is None:
         raise InputError(
             f"No threshold reaches a precision of {plain_percent(precision)}. "
-            f"The highest is {percent(_rounded_down(thresholds.highest_precision(sweep.segments)))}; ask for that or less."
+            f"The highest is {percent(_round_down(thresholds.highest_precision(sweep.segments)))}; ask for that or less."
         )
     return cut
 
 
-def _rounded_down(share: float) -> float:
+def _round_down(share: float) -> float:
     """To the digits that are printed, so that the advice can be typed back."""
     steps = 10 ** max(3, -math.floor(math.log10(share)))
     return math.floor(share * steps) / steps
 
 
-def _certified(certificate: guarantee.FlagCertificate, what: str, target: float) -> float:
+def _require_certified(certificate: guarantee.FlagCertificate, what: str, target: float) -> float:
     if certificate.cut is not None:
         return certificate.cut
     highest = certificate.highest_target

@@ -93,7 +93,7 @@ def fit_policy(tuning: Tuning, label: str, options: Options, match: Match | None
     for name, columns in options.learn or ():
         with noting_problem("learning", name):
             tasks.append(learning.plan_learning(policy.apply(tuning.unfiltered_rows), name, columns))
-    own_scores = variants.available(policy.apply(tuning.unfiltered_rows).relabelled_rows)
+    own_scores = variants.list_variants(policy.apply(tuning.unfiltered_rows).relabelled_rows)
     learned = [task.deployed_variant() if tuning.origin else task.out_of_fold_variant() for task in tasks]
     offered = (*own_scores, *learned)
     policy = _fit_error_score(policy, offered, tasks, options.variant)
@@ -125,8 +125,8 @@ def _fit_decision(tuning: Tuning, label: str, options: Options, match: Match | N
 def _choose_decision(question: ClassQuestion, options: Options) -> DecisionRule:
     scale = question.scale()
     sweep = question.sweep() if options.has("threshold", "band") else question.two_sided_sweep()
-    cost_curve = costs.of_flagging(question, options) if options.flags_by_cost else None
-    return _set_origin(decision.choose(sweep, scale, options, cost_curve), question)
+    cost_curve = costs.flagging_curve(question, options) if options.flags_by_cost else None
+    return _set_origin(decision.choose_rule(sweep, scale, options, cost_curve), question)
 
 
 def _match_decision(question: ClassQuestion, match: Match) -> DecisionRule:
@@ -135,7 +135,7 @@ def _match_decision(question: ClassQuestion, match: Match) -> DecisionRule:
         raise Unavailable(f"{quoted(match.name)} has no threshold to match.")
     zones = match.policy.apply(match.tuning.rows).zones
     caught = None if match.policy.decision.low is None else zones.caught.value or 0
-    rule = decision.matching(question.two_sided_sweep(), scale, caught, zones.confusion.recall.value or 0)
+    rule = decision.match_rule(question.two_sided_sweep(), scale, caught, zones.confusion.recall.value or 0)
     return _set_origin(rule, question)
 
 
@@ -174,8 +174,8 @@ def fit_reject_rule(
 
 @cached
 def _choose_rejection(question: ErrorQuestion, options: Options, scores_tried: int) -> RejectRule:
-    cost_curve = costs.of_reviewing(question, options) if options.reviews_by_cost else None
-    return rejection.choose(question.sweep(), question.scale(), options, scores_tried, cost_curve)
+    cost_curve = costs.reviewing_curve(question, options) if options.reviews_by_cost else None
+    return rejection.choose_rule(question.sweep(), question.scale(), options, scores_tried, cost_curve)
 
 
 def list_targets_met(rule: DecisionRule | None, options: Options) -> dict[PromisedRate, float]:

@@ -11,8 +11,7 @@ import numpy as np
 
 from errdash.data import sampling, variants
 from errdash.data.cache import cached
-from errdash.data.columns import kind_of
-from errdash.data.conditions import commonest
+from errdash.data.columns import encode_commonest, kind_of
 from errdash.data.dataset import Dataset, error_mask, require_single_rows
 from errdash.data.scores import Scale, Score
 from errdash.data.variants import Variant
@@ -20,7 +19,7 @@ from errdash.metrics import areas
 from errdash.metrics.arrays import Array
 from errdash.metrics.sampling import Sampling
 from errdash.metrics.sweep import Sweep
-from errdash.options import split_columns
+from errdash.options import parse_column_names
 from errdash.policy import boosting
 from errdash.policy.policy import Decisions
 from errdash.policy.predictor import MOST_CATEGORIES, Feature, Predictor
@@ -39,18 +38,18 @@ Progress = Callable[[float], None]
 
 
 @dataclass(frozen=True, eq=False)
-class Learned:
+class LearningResult:
     importance: dict[str, float]  # the error ROC-AUC lost when a feature is shuffled, largest first
     method: str
 
 
 @dataclass(frozen=True, eq=False)
-class OutOfFold(Learned):
+class OutOfFold(LearningResult):
     chances: Array  # of being wrong, each from a predictor that never saw the row
 
 
 @dataclass(frozen=True, eq=False)
-class Deployed(Learned):
+class Deployed(LearningResult):
     predictor: Predictor
 
 
@@ -94,37 +93,39 @@ class LearningTask:
 def plan_learning(decisions: Decisions, name: str, columns: Sequence[str]) -> LearningTask:
     """Return the task of learning these decisions' errors, or raise the reason why that cannot be done."""
     all_rows, decided_rows = decisions.dataset, decisions.decided_rows
-    task = LearningTask(name, split_columns(columns, list(all_rows.table.columns)), all_rows, decided_rows)
+    task = LearningTask(name, parse_column_names(columns, list(all_rows.table.columns)), all_rows, decided_rows)
     _check_task(decided_rows, name, task.columns)
-    _require_both(error_mask(decided_rows)[is_training(all_rows, decided_rows)])
+    _require_both(error_mask(decided_rows)[training_mask(all_rows, decided_rows)])
     return task
 
 
 @cached
 def _train_on_half(dataset: Dataset, columns: tuple[str, ...], all_rows: Dataset) -> Deployed:
-    trains = is_training(all_rows, dataset)
-    predictor = _fit(dataset, columns, np.flatnonzero(trains), FOLDS)
-    drops = _importance(predictor, dataset, np.flatnonzero(~trains))
-    method = _method(dataset, "one predictor, trained on one of two random halves of the rows to choose on", 1 / 2)
-    return Deployed(_ranked([drops]), method, predictor)
+    trains = training_mask(all_rows, dataset)
+    predictor = _fit_predictor(dataset, columns, np.flatnonzero(trains), FOLDS)
+    drops = _measure_importance(predictor, dataset, np.flatnonzero(~trains))
+    method = _describe_method(
+        dataset, "one predictor, trained on one of two random halves of the rows to choose on", 1 / 2
+    )
+    return Deployed(_rank_features([drops]), method, predictor)
 
 
 @cached
 def _train_without_fold(dataset: Dataset, columns: tuple[str, ...], fold: int) -> Predictor:
-    return _fit(dataset, columns, np.flatnonzero(sampling.folds(dataset, FOLDS) != fold), fold)
+    return _fit_predictor(dataset, columns, np.flatnonzero(sampling.assign_folds(dataset, FOLDS) != fold), fold)
 
 
 @cached
 def _cross_fit(dataset: Dataset, columns: tuple[str, ...]) -> OutOfFold:
-    folds = sampling.folds(dataset, FOLDS)
+    folds = sampling.assign_folds(dataset, FOLDS)
     chances, drops = np.empty(len(dataset)), []
     for fold in range(FOLDS):
         predictor = _train_without_fold(dataset, columns, fold)
         held_out = np.flatnonzero(folds == fold)
         chances[held_out] = predictor.chances(dataset.take(held_out))
-        drops.append(_importance(predictor, dataset, held_out))
-    method = _method(dataset, f"every row is scored out of fold, in {FOLDS} folds", (FOLDS - 1) / FOLDS)
-    return OutOfFold(_ranked(drops), method, chances)
+        drops.append(_measure_importance(predictor, dataset, held_out))
+    method = _describe_method(dataset, f"every row is scored out of fold, in {FOLDS} folds", (FOLDS - 1) / FOLDS)
+    return OutOfFold(_rank_features(drops), method, chances)
 
 
 def _locate(part: Dataset, whole: Dataset) -> Array | slice:
@@ -135,19 +136,19 @@ def _locate(part: Dataset, whole: Dataset) -> Array | slice:
 
 
 @cached
-def is_training(source: Dataset, part: Dataset) -> Array:
-    """Which rows of a part of `source` lie in its training half: whole groups, drawn without a look at the labels."""
-    return (sampling.folds(source, 2) == 0)[_locate(part, source)]
+def training_mask(all_rows: Dataset, part: Dataset) -> Array:
+    """Which rows of a part of `all_rows` lie in its training half: whole groups, drawn without a look at the labels."""
+    return (sampling.assign_folds(all_rows, 2) == 0)[_locate(part, all_rows)]
 
 
-def find_held_out(source: Dataset, part: Dataset) -> Array:
-    index = np.flatnonzero(~is_training(source, part))
+def find_held_out(all_rows: Dataset, part: Dataset) -> Array:
+    index = np.flatnonzero(~training_mask(all_rows, part))
     if not len(index):
         raise Unavailable("These rows all trained the learned variant, so none can judge it. Widen the filter.")
     return index
 
 
-def refusal(dataset: Dataset, column: str) -> str | None:
+def explain_refusal(dataset: Dataset, column: str) -> str | None:
     """Why a column cannot be a feature, if it cannot."""
     if column not in dataset.table:
         return f"there is no such column; the usable ones are {listed(side_columns.usable(dataset), 20) or 'none'}"
@@ -161,10 +162,10 @@ def refusal(dataset: Dataset, column: str) -> str | None:
 def _check_task(dataset: Dataset, name: str, columns: Sequence[str]) -> None:
     require_single_rows(dataset, "Learning an error predictor")
     sampling.require_groups(dataset, FOLDS, "Learning an error predictor")
-    if not name.strip() or name in (one.key for one in variants.available(dataset)):
+    if not name.strip() or name in (variant.key for variant in variants.list_variants(dataset)):
         raise InputError(f"A scoring variant named {quoted(name)} cannot be added. Choose a new name.")
     for column in columns:
-        if reason := refusal(dataset, column):
+        if reason := explain_refusal(dataset, column):
             raise InputError(f"Cannot learn from {quoted(column)}: {reason}. Leave it out.")
     if not columns and not _own_scores(dataset):
         raise InputError("There is nothing to learn from: this file has no scores. Choose at least one column.")
@@ -182,7 +183,7 @@ def _require_both(is_wrong: Array) -> None:
         raise InputError("Too few errors to learn from: they lie in too few ids, or too few rows. Add more rows.")
 
 
-def _method(dataset: Dataset, scheme: str, share: float) -> str:
+def _describe_method(dataset: Dataset, scheme: str, share: float) -> str:
     text = f"Gradient-boosted trees; {scheme}"
     if dataset.sampling.groups is not None:
         text += " that keep each group whole"
@@ -197,27 +198,29 @@ def _method(dataset: Dataset, scheme: str, share: float) -> str:
 
 def _own_scores(dataset: Dataset) -> list[Feature]:
     """In a right-or-wrong file, the signals are all that the model says."""
-    found = [
-        Feature("signal" if one.key in dataset.output.user_variants else "score", one.key)
-        for one in variants.available(dataset)
+    features = [
+        Feature("signal" if variant.key in dataset.output.user_variants else "score", variant.key)
+        for variant in variants.list_variants(dataset)
     ]
-    return [feature for feature in found if dataset.is_graded or feature.kind == "score"]
+    return [feature for feature in features if dataset.is_graded or feature.kind == "score"]
 
 
-def _fit(dataset: Dataset, columns: Sequence[str], index: Array, seed: int) -> Predictor:
+def _fit_predictor(dataset: Dataset, columns: Sequence[str], index: Array, seed: int) -> Predictor:
     """Nothing in it comes from any other row, not even a list of categories."""
-    index, weights = sampling.to_fit(dataset, index, TRAINING_ROWS, seed)
+    index, weights = sampling.sample_for_fit(dataset, index, TRAINING_ROWS, seed)
     rows, is_wrong, features = dataset.take(index), error_mask(dataset)[index], _own_scores(dataset)
     _require_both(is_wrong)
     for name in columns:
         kind = kind_of(column := rows.table[name])
-        features.append(Feature(kind, name, tuple(commonest(column, MOST_CATEGORIES)[1]) if kind == "text" else ()))
+        features.append(
+            Feature(kind, name, tuple(encode_commonest(column, MOST_CATEGORIES)[1]) if kind == "text" else ())
+        )
     classifier = boosting.fit(features, [feature.values(rows) for feature in features], is_wrong, weights)
     return Predictor(tuple(features), boosting.exported(classifier, features))
 
 
-def _importance(predictor: Predictor, dataset: Dataset, held: Array) -> dict[str, float]:
-    index, weights = sampling.to_fit(dataset, held, IMPORTANCE_ROWS)
+def _measure_importance(predictor: Predictor, dataset: Dataset, held_out: Array) -> dict[str, float]:
+    index, weights = sampling.sample_for_fit(dataset, held_out, IMPORTANCE_ROWS)
     rows, is_wrong = dataset.take(index), error_mask(dataset)[index]
     if is_wrong.all() or not is_wrong.any():
         return {}
@@ -226,14 +229,14 @@ def _importance(predictor: Predictor, dataset: Dataset, held: Array) -> dict[str
     order = np.random.default_rng(0).permutation(len(index))
 
     def skill(shuffled: str | None) -> float:
-        values = [one[order] if group == shuffled else one for group, one in zip(groups, intact, strict=True)]
+        values = [column[order] if group == shuffled else column for group, column in zip(groups, intact, strict=True)]
         return areas.roc_auc(Sweep.of(predictor.trees.chances(values), is_wrong, Sampling(weights=weights)).segments)
 
     before = skill(None)
     return {group: before - skill(group) for group in dict.fromkeys(groups)}
 
 
-def _ranked(drops: list[dict[str, float]]) -> dict[str, float]:
+def _rank_features(drops: list[dict[str, float]]) -> dict[str, float]:
     drops = [drop for drop in drops if drop]
     means = {group: float(np.mean([drop[group] for drop in drops])) for group in (drops[0] if drops else ())}
     return dict(sorted(means.items(), key=lambda item: -item[1]))

@@ -89,7 +89,7 @@ class Decisions:
     def flagged(self) -> Array:
         question = self.class_question
         if self.policy.decision is None:
-            return scores.predicted(self.dataset.output) == question.code
+            return scores.require_predicted(self.dataset.output) == question.code
         return self.policy.decision.flags(question.ranked())
 
     def in_band(self) -> Array:
@@ -192,8 +192,8 @@ class Decisions:
 
 def explain_missing_variant(dataset: Dataset) -> Unavailable:
     """Return why these rows have no score for their errors."""
-    scores.predicted(dataset.output)  # a raw score needs a threshold first
-    if dataset.sample is not None and variants.available(dataset.sample):
+    scores.require_predicted(dataset.output)  # a raw score needs a threshold first
+    if dataset.sample is not None and variants.list_variants(dataset.sample):
         return Unavailable("An engine counts one score at a time. Choose a scoring variant.", "variant")
     needed = "a confidence" if dataset.is_graded else "a confidence, probabilities"
     return Unavailable(

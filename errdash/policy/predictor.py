@@ -51,7 +51,7 @@ class Feature:
                 variants.user_variant(dataset.output, self.name) if self.name in dataset.output.user_variants else None
             )
         else:
-            found = variants.computed(dataset.output, self.name)
+            found = variants.find_built_in(dataset.output, self.name)
         if found is None:
             cause = f"The learned variant needs the score {quoted(self.name)}, which this file does not give."
             raise InputError(f"{cause} Use a file with the same kind of model outputs.")

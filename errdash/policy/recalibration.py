@@ -19,7 +19,7 @@ LARGEST_LOG_ODDS = 16.0  # stands in for a probability of exactly 0 or 1
 
 def logits(dataset: Dataset, index: slice | Array) -> tuple[Array, Array]:
     """With the predicted codes. A top confidence alone is scaled as "right" against "wrong"."""
-    predicted = scores.predicted(dataset.output)[index]
+    predicted = scores.require_predicted(dataset.output)[index]
     if scores.has_distribution(dataset.output):
         return scores.logit_block(dataset.output, index), predicted
     stated = scores.confidence(dataset.output)[index]
@@ -31,9 +31,9 @@ def scaled_confidence(dataset: Dataset, temperatures: Array) -> Array:
 
     def scaled(block: slice) -> Array:
         values, predicted = logits(dataset, block)
-        return np.exp(scores.pick(scores.log_softmax(values / temperatures[block, None]), predicted))
+        return np.exp(scores.pick_columns(scores.log_softmax(values / temperatures[block, None]), predicted))
 
-    return scores.by_blocks(dataset.output, scaled)
+    return scores.compute_by_block(dataset.output, scaled)
 
 
 def log_odds(dataset: Dataset, code: int) -> Array:

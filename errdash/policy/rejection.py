@@ -84,7 +84,7 @@ class RejectRule:
         return (wrongness <= self.limit) & (self.threshold is not None)
 
     def triage(self, sweep: Sweep) -> Triage:
-        return triages(sweep, [self])[0]
+        return triage_each(sweep, [self])[0]
 
     @property
     def text(self) -> str:
@@ -93,39 +93,41 @@ class RejectRule:
         return f"accept when {self.scale.name} {'≥' if self.scale.reversed else '≤'} {exact(self.threshold)}"
 
 
-def triages(sweep: Sweep, rules: Sequence[RejectRule]) -> list[Triage]:
+def triage_each(sweep: Sweep, rules: Sequence[RejectRule]) -> list[Triage]:
     """Of rules on one scale, all at once."""
     shown = np.array([rule.threshold for rule in rules], float)
     limits = np.where(np.isnan(shown), -math.inf, rules[0].scale.rank(shown))
     accepted, missed = (np.where(np.isnan(shown), 0, n).tolist() for n in sweep.at_most(limits))
-    each = zip(accepted, missed, sweep.spreads(limits, "below"), strict=True)
-    return [Triage(sweep.total, sweep.total_events, *one) for one in each]
+    by_rule = zip(accepted, missed, sweep.spreads(limits, "below"), strict=True)
+    return [Triage(sweep.total, sweep.total_events, *counts) for counts in by_rule]
 
 
-def at_cuts(sweep: Sweep, scale: Scale, cuts: Sequence[float]) -> list[RejectRule]:
+def rules_at_cuts(sweep: Sweep, scale: Scale, cuts: Sequence[float]) -> list[RejectRule]:
     """For each cut, the rule with a readable threshold that accepts that many of the least wrong-looking rows."""
     inside, beyond = (scale.show(values).tolist() for values in sweep.all.around(np.array(cuts)))
     readable = map(thresholds.round_threshold, inside, beyond)
-    return [RejectRule(scale, one if cut else None) for cut, one in zip(cuts, readable, strict=True)]
+    return [RejectRule(scale, threshold if cut else None) for cut, threshold in zip(cuts, readable, strict=True)]
 
 
-def choose(sweep: Sweep, scale: Scale, options: Options, choices: int, ledger: CostCurve | None = None) -> RejectRule:
+def choose_rule(
+    sweep: Sweep, scale: Scale, options: Options, scores_tried: int, cost_curve: CostCurve | None = None
+) -> RejectRule:
     """The rule that the options ask for; by default, a tenth of the rows go to review.
 
-    `sweep` is over the wrongness, with errors as events. A guarantee's risk is split over `choices` variants.
-    `ledger` is given where the costs are to choose.
+    `sweep` is over the wrongness, with errors as events. A guarantee's risk is split over `scores_tried` variants.
+    `cost_curve` is given where the costs are to choose.
     """
     if options.reject_threshold is not None:
         scale.check(options.reject_threshold)
         return RejectRule(scale, options.reject_threshold)
     promised = None
     if options.max_error is not None:
-        certificate = guarantee.certify(sweep, options.max_error, (1 - options.certainty) / choices)
-        cut, promised = certificate.accepted, Guarantee(options.max_error, options.certainty, choices, certificate)
-    elif ledger is not None:
-        cut = ledger.find_cheapest_cut(sweep)
+        certificate = guarantee.certify(sweep, options.max_error, (1 - options.certainty) / scores_tried)
+        cut, promised = certificate.accepted, Guarantee(options.max_error, options.certainty, scores_tried, certificate)
+    elif cost_curve is not None:
+        cut = cost_curve.find_cheapest_cut(sweep)
     else:
         cut = thresholds.within_budget(
             sweep, DEFAULT_BUDGET if options.review_budget is None else options.review_budget
         )
-    return replace(at_cuts(sweep, scale, [cut])[0], guarantee=promised)
+    return replace(rules_at_cuts(sweep, scale, [cut])[0], guarantee=promised)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import pandas as pd
 
 from errdash import wording
-from errdash.evaluation.metric_table import Metric
+from errdash.evaluation.metric import Metric
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.evaluation.words import Words
 from errdash.metrics.estimate import Estimate

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from errdash import wording
-from errdash.evaluation.metric_table import HEADLINE, Metric
+from errdash.evaluation.metric import Metric
+from errdash.evaluation.metric_table import HEADLINE
 from errdash.metrics.estimate import Estimate
 from errdash.render.blocks import Column, Show, interval, shown_as, signed
 from errdash.wording import percent

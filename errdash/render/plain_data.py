@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from errdash.evaluation.metric_table import Metric
+from errdash.evaluation.metric import Metric
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.significance import Difference
 from errdash.metrics.thresholds import RuleCost

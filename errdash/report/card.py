@@ -25,7 +25,7 @@ def html(evaluation: Evaluation, failed_gates: list[str], cautions: list[str]) -
                 *(
                     f"{one.name}: " * is_compared + doubt.text
                     for one in evaluation.models
-                    for doubt in notes.doubts(one)
+                    for doubt in notes.list_doubts(one)
                 ),
                 *filter(None, [summary.narrowing(evaluation)]),
             ],

@@ -8,14 +8,8 @@ from errdash.analyses.errors.learning import training_sentence
 from errdash.analyses.gates import compute as gates
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.metric_table import (
-    CALIBRATION,
-    CALIBRATION_LINE,
-    ERROR_AREAS,
-    METRICS,
-    SUMMARIES,
-    compute_together,
-)
+from errdash.evaluation.metric import compute_together
+from errdash.evaluation.metric_table import CALIBRATION, CALIBRATION_LINE, ERROR_AREAS, METRICS, SUMMARIES
 from errdash.evaluation.model_evaluation import (
     ModelEvaluation,
     assess_learned,
@@ -47,7 +41,7 @@ def _model(model: ModelEvaluation) -> Json:
         "name": model.name,
         "rows": model.test_rows.row_count,
         "classes": list(model.test_rows.classes) if model.has_classes else None,
-        "notes": notes.all_notes(model) + _learning_notes(model),
+        "notes": notes.list_all_notes(model) + _learning_notes(model),
     }
     for analysis in ANALYSES.values():
         results |= analysis.to_json(model)

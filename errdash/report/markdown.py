@@ -22,8 +22,8 @@ MOST_ROWS = 30
 def summary(evaluation: Evaluation) -> str:
     model, is_alone = evaluation.focus, len(evaluation.models) == 1
     blocks: list[Block] = [*gates.blocks(evaluation), Aside(opening.narrowing(evaluation))]
-    blocks += [Notice(check.text, "doubt") for check in notes.doubts(model)]
-    blocks += [Notice(note, "warning") for note in notes.about_rules(model)]
+    blocks += [Notice(check.text, "doubt") for check in notes.list_doubts(model)]
+    blocks += [Notice(note, "warning") for note in notes.list_rule_notes(model)]
     if is_alone:
         blocks += [Aside(describe_policy(model).text)]
         blocks += [one for one in flattened(overview.blocks(evaluation)) if isinstance(one, Lead | Tiles)]

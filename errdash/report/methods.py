@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import errdash
 from errdash.analyses.comparison.compute import Comparison
-from errdash.data.conditions import describe
+from errdash.data.conditions import describe_filter
 from errdash.data.dataset import class_totals
-from errdash.data.sampling import counted_groups
-from errdash.evaluation import runs, sampling_notes, split_notes
+from errdash.data.sampling import describe_groups
+from errdash.evaluation import row_notes, runs
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.metric_table import METRICS
 from errdash.evaluation.model_evaluation import ModelEvaluation, for_comparing_variants
@@ -28,7 +28,7 @@ def paragraphs(evaluation: Evaluation) -> list[str]:
 
 def _rows(model: ModelEvaluation) -> str:
     rows, total = model.test_rows.row_count, whole(float(class_totals(model.test_rows).sum()))
-    is_weighted = sampling_notes.column(model, "weight") and total != whole(rows)
+    is_weighted = row_notes.find_role_column(model, "weight") and total != whole(rows)
     return model.words.count(rows) + (f" (which stand for {total})" if is_weighted else "")
 
 
@@ -38,7 +38,7 @@ def _is_tuned(model: ModelEvaluation) -> bool:
 
 def _data(evaluation: Evaluation) -> Iterator[str]:
     model, options = evaluation.focus, evaluation.options
-    where = f", where {describe(evaluation.where)}" if evaluation.where else ""
+    where = f", where {describe_filter(evaluation.where)}" if evaluation.where else ""
     by_size: dict[str, list[str]] = {}
     for one in evaluation.models:
         by_size.setdefault(_rows(one), []).append(quoted(one.name))
@@ -53,13 +53,13 @@ def _data(evaluation: Evaluation) -> Iterator[str]:
     yield from (check.finding for check in model.test_rows.checks if isinstance(check, Method))
     yield "Tied scores enter together, and only the drawn curves are thinned."
     if model.split or _is_tuned(model):
-        yield split_notes.in_force(model) or "Thresholds are tuned and judged on the same rows."
-    if weight := sampling_notes.column(model, "weight"):
+        yield row_notes.describe_split(model) or "Thresholds are tuned and judged on the same rows."
+    if weight := row_notes.find_role_column(model, "weight"):
         yield f"Counts, rates and areas are weighted by {quoted(weight)}."
     if options.prevalence is not None:
         share = plain_percent(options.prevalence)
         yield f"The classes are reweighted so that {model.words.positive} makes up {share}, which is taken as known."
-    if layout := runs.layout(model):
+    if layout := runs.find_runs(model):
         yield f"Each of the {len(layout.names)} runs is evaluated alone."
         yield "A figure with ± is their mean and sample standard deviation; the others pool the runs."
 
@@ -75,7 +75,7 @@ def _uncertainty(model: ModelEvaluation) -> Iterator[str]:
         if sampling.groups is None:
             yield "Rows are taken as independent."
         else:
-            name, groups = sampling_notes.column(model, "group"), counted_groups(model.test_rows)
+            name, groups = row_notes.find_role_column(model, "group"), describe_groups(model.test_rows)
             units = f"of {quoted(name)}" if name else "formed by the repeats of a row across runs"
             yield f"Variances are summed within the {groups} {units}, which are taken as independent."
             if sampling.buckets is not None and not sampling.buckets.are_single_groups:
@@ -103,7 +103,7 @@ def _tests(evaluation: Evaluation) -> Iterator[str]:
         yield "rarer kind."
     if pairs or has_variants:
         yield "A verdict needs p < 0.05 after Holm's correction over those compared with one baseline."
-    if pairs and any(map(runs.layout, evaluation.models)):
+    if pairs and any(map(runs.find_runs, evaluation.models)):
         yield "Verdicts on models also allow for the variation between runs."
     if model.learned_variants:
         yield f"Learned variants are scored {'on rows that did not train them' if model.split else 'out of fold'}."

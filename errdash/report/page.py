@@ -14,7 +14,7 @@ from errdash.analyses.decision.policy_line import describe_policy
 from errdash.analyses.gates import present as gates
 from errdash.analyses.overview import labels, runs
 from errdash.analyses.overview import present as overview
-from errdash.data.conditions import describe
+from errdash.data.conditions import describe_filter
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.options import REJECT_OPTIONS
@@ -31,7 +31,7 @@ MOST_COPY_BYTES = 50_000  # with the caps on points and lines, this keeps the fi
 
 
 def default_title(evaluation: Evaluation) -> str:
-    where = f" where {describe(evaluation.where)}" if evaluation.where else ""
+    where = f" where {describe_filter(evaluation.where)}" if evaluation.where else ""
     return f"How far can {quoted(evaluation.focus.name)} be trusted{where}?"
 
 
@@ -68,7 +68,7 @@ def render(evaluation: Evaluation) -> str:
             date=datetime.date.today().isoformat(),
             view=model,
             decision=describe_policy(model, names_model=len(evaluation.models) > 1).text,
-            doubts=notes.doubts(model),
+            doubts=notes.list_doubts(model),
             picture=Markup(markup.picture_html(picture) if (picture := summary.picture(model)) else ""),
             tiles=summary.key_figures(model),
             answers=summary.plain_answers(evaluation),

@@ -9,8 +9,8 @@ from errdash.analyses.decision import present as decision
 from errdash.analyses.failures import present as failures
 from errdash.analyses.overview import present as overview
 from errdash.analyses.rejection import present as rejection
-from errdash.data.conditions import describe
-from errdash.evaluation import notes, split_notes
+from errdash.data.conditions import describe_filter
+from errdash.evaluation import notes, row_notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.metric_table import METRICS
 from errdash.evaluation.model_evaluation import (
@@ -71,7 +71,7 @@ def picture(model: ModelEvaluation) -> Picture | None:
     """The one operating point that the first screen is about."""
     if not model.decisions.has_labels:
         tuned = evaluate_model(model, model.options.changed(dict.fromkeys(DECISION_OPTIONS) | {"best_f1": True}))
-        note = f"No threshold is set: this one is an example, tuned on {split_notes.choosing_rows(model)}."
+        note = f"No threshold is set: this one is an example, tuned on {row_notes.name_tuning_rows(model)}."
         shown = picture(tuned) if tuned.decisions.has_labels else None
         return shown and replace(shown, note=note)
     if _shows_review(model):
@@ -155,7 +155,7 @@ def narrowing(evaluation: Evaluation) -> str:
     rows, of = evaluation.focus.test_rows.row_count, evaluation.focus.unfiltered_test_rows.row_count
     return (
         f"This covers only the {rows:,} of {of:,} {evaluation.focus.words.rows} where "
-        f"{describe(evaluation.where)}, not the model as a whole. "
+        f"{describe_filter(evaluation.where)}, not the model as a whole. "
         f"If those {evaluation.focus.words.rows} were picked for their errors, "
         f"they look somewhat worse than new ones will."
     )
@@ -163,7 +163,7 @@ def narrowing(evaluation: Evaluation) -> str:
 
 def caveats(model: ModelEvaluation) -> list[str]:
     return [
-        *notes.about_rules(model),
+        *notes.list_rule_notes(model),
         *overview.cautions(model),
         "The results carry over only to new data that are like these.",
     ]

@@ -47,7 +47,7 @@ def _paragraph(title: str, *sentences: str) -> str:
 
 def _model(evaluation: Evaluation) -> Iterator[str]:
     yield _heading(evaluation.focus.name)
-    yield from (textwrap.fill(f"Doubt: {doubt.text}", WIDTH) for doubt in notes.doubts(evaluation.focus))
+    yield from (textwrap.fill(f"Doubt: {doubt.text}", WIDTH) for doubt in notes.list_doubts(evaluation.focus))
     yield textwrap.fill(f"{describe_policy(evaluation.focus).text} {opening.narrowing(evaluation)}", WIDTH)
     answers = opening.answers(evaluation, leave_out=comparison.ANALYSIS)
     yield from (_paragraph(question, *sentences) for question, sentences in answers.items())

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from errdash.data.cache import cached
-from errdash.data.conditions import Condition, commonest, matching
+from errdash.data.columns import encode_commonest
+from errdash.data.conditions import Condition, match_rows
 from errdash.data.dataset import Dataset
 from errdash.metrics.arrays import Array
 from errdash.schema.measures import sample_rows
@@ -52,7 +53,7 @@ def found(dataset: Dataset) -> list[SplitColumn]:
         is_flag, is_named = suggests("training flag", name), suggests("split", name)
         if not is_flag and (sample[name].dtype.kind in "biufM" or sample[name].nunique() > MOST_PARTS):
             continue
-        values = commonest(dataset.table[name], MOST_PARTS + 1)[1]
+        values = encode_commonest(dataset.table[name], MOST_PARTS + 1)[1]
         plain = {value: value.casefold().removesuffix(".0") for value in values}
         held_out = sum(suggests("held out", value) or suggests("validation", value) for value in values)
         training = tuple(value for value in values if suggests("training", value))
@@ -83,4 +84,4 @@ def offer(dataset: Dataset) -> Condition | None:
 @cached
 def holds_any(dataset: Dataset, condition: Condition) -> bool:
     table = dataset.table
-    return condition.column in table and bool(matching(table, (condition,)).any())
+    return condition.column in table and bool(match_rows(table, (condition,)).any())

@@ -15,7 +15,7 @@ from errdash.data.dataset import Dataset
 from errdash.data.grouping import Grouping, group_column, has_ranges
 from errdash.engines import outputs
 from errdash.engines.table import EngineUpload
-from errdash.options import COSTS, Options, split_columns
+from errdash.options import COSTS, Options, parse_column_names
 from errdash.problems import Unavailable
 from errdash.schema import run_column
 from errdash.schema.assignment import match_column
@@ -42,7 +42,7 @@ def needed(upload: EngineUpload, dataset: Dataset, options: Options) -> Needed:
     ranges, shown = {}, dataset
     with suppress(Unavailable):
         shown = filter_rows(dataset, tuple(conditions[: len(options.where or ())]))
-    for name in set(split_columns(options.by or (), known)).intersection(known):
+    for name in set(parse_column_names(options.by or (), known)).intersection(known):
         if has_ranges(shown.table[name]):
             ranges[name] = group_column(shown, name)
             conditions += [one for where in ranges[name].wheres for one in where or ()]

@@ -161,12 +161,12 @@ def _wanted(dataset: Dataset, options: Options) -> tuple[int | None, Variant | N
     wanted = None if options.positive is None else reading.find_label(dataset.classes, options.positive)
     if wanted is None and (len(dataset.classes) == 2 or decides):
         wanted = guess_positive(dataset)
-    variant = next((one for one in variants.available(dataset) if one.key == options.variant), None)
+    variant = next((one for one in variants.list_variants(dataset) if one.key == options.variant), None)
     needs_errors = variant is not None or options.has(*REJECT_OPTIONS)
     if len(dataset.classes) > 2 and wanted is not None and scores.has_distribution(dataset.output) and needs_errors:
         raise outputs.Uncountable("One class's probability together with a score for errors")
     if dataset.layout.scores is None:
-        variant = variant or next(iter(variants.available(dataset)), None)
+        variant = variant or next(iter(variants.list_variants(dataset)), None)
     elif variant is not None and variant.key.removesuffix("_computed") in ("confidence", "distance"):
         variant = variant if variant.key in dataset.output.user_variants else None
     if variant is not None and decides:
@@ -267,7 +267,7 @@ def _auc_shift(found: Counted) -> float:
         is_second = np.asarray(rows.output.predicted == 1)
         ends = np.where(is_second, low, 1 - high), np.where(is_second, high, 1 - low)
         bounds.append(reduction.auc_bound(*ends, rows.truth == 1, mass, is_second))
-    if rows.output.predicted is not None and variants.available(rows):
+    if rows.output.predicted is not None and variants.list_variants(rows):
         if single is not None:  # the confidence runs away from the cut on either side
             mirror, is_scored = 2 * (single.cut or 0), rows.output.predicted == single.class_code
             low, high = np.where(is_scored, low, mirror - high), np.where(is_scored, high, mirror - low)

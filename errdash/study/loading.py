@@ -13,7 +13,7 @@ from narwhals.typing import IntoFrame
 from errdash import reading
 from errdash.engines import paths
 from errdash.engines import table as engine_table
-from errdash.options import COLUMNS, OPTIONS, READING, SWITCH, Options, names_in, split_columns
+from errdash.options import COLUMNS, OPTIONS, READING, SWITCH, Options, names_in, parse_column_names
 from errdash.problems import InputError
 from errdash.reading import Roles, Upload
 from errdash.schema.assignment import match_column
@@ -107,7 +107,7 @@ def load_upload(table: Any, name: str, options: Options) -> Upload:
 def _roles(options: Options, upload: Upload) -> Roles:
     known = upload.columns(options.sheet)
     roles: dict[str, Any] = {
-        ROLE_OF[name]: split_columns(value, known) if OPTIONS[name].kind is COLUMNS else value
+        ROLE_OF[name]: parse_column_names(value, known) if OPTIONS[name].kind is COLUMNS else value
         for name, value in options.given(*ROLE_OF).items()
     }
     run = match_column(options.run, known) if options.run else None

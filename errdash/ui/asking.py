@@ -26,7 +26,7 @@ from errdash.options import (
     SWITCH,
     Options,
     names_in,
-    split_columns,
+    parse_column_names,
 )
 from errdash.problems import InputError, Unavailable
 from errdash.study import split_files
@@ -122,7 +122,7 @@ def _check(study: Study, options: Options) -> StudyRows:
     if unknown := [key for key in options.sections or () if key not in SECTIONS]:
         raise InputError(f"There is no report section {quoted(unknown[0])}.")
     known = [name for model in rows.models.values() for name in model.test_rows.table.columns]
-    if unknown := [name for name in split_columns(options.by or (), known) if name not in known]:
+    if unknown := [name for name in parse_column_names(options.by or (), known) if name not in known]:
         raise InputError(f"There is no column {quoted(unknown[0])} to compare subgroups by.")
     return rows
 

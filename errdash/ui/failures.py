@@ -9,7 +9,7 @@ from errdash.analyses.failures import mistakes
 from errdash.analyses.failures import present as failures
 from errdash.analyses.subgroups import compute as subgroups
 from errdash.analyses.subgroups import present as subgroup_topic
-from errdash.data.conditions import describe
+from errdash.data.conditions import describe_filter
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.problems import Unavailable
 from errdash.render.blocks import Charts, Table
@@ -27,7 +27,7 @@ def weak_spots(model: ModelEvaluation) -> None:
         for place, spot in enumerate(failures.found_spots(model)):
             with st.container(border=True, key=f"spot-{place}", gap="xsmall"):
                 with st.container(horizontal=True, vertical_alignment="center"):
-                    show.heading(describe(spot.where))
+                    show.heading(describe_filter(spot.where))
                     st.button(
                         "Show rows", key=f"spot-rows-{place}", on_click=rows.open_slice, args=(spot.where, outcome)
                     )

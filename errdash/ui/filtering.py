@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from errdash.data.conditions import Condition, Where, describe, filter_rows
+from errdash.data.conditions import Condition, Where, describe_filter, filter_rows
 from errdash.data.grouping import group_column
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
@@ -24,7 +24,7 @@ def _fields(model: ModelEvaluation) -> None:
     names = list(dict.fromkeys([*side_columns.usable(model.test_rows), *model.test_rows.table.columns]))
     column = choices.select("filter_by", "Column", dict(zip(names, names, strict=True)))
     grouped = group_column(model.test_rows, column)
-    parts = {describe(where): where for where in grouped.wheres if where}
+    parts = {describe_filter(where): where for where in grouped.wheres if where}
 
     def pick(text: str | None) -> None:
         narrow(parts.get(text or "", ()))
@@ -59,5 +59,5 @@ def sign(evaluation: Evaluation) -> None:
     noun = "rows of the file" if is_weighted else model.words.rows
     shown = f"Every page shows these {model.test_rows.row_count:,} of {model.unfiltered_test_rows.row_count:,} {noun}."
     with st.container(horizontal=True, vertical_alignment="center", key="filter-sign"):
-        show.notice(f"Filter on: {describe(evaluation.where)}.", "warning", shown)
+        show.notice(f"Filter on: {describe_filter(evaluation.where)}.", "warning", shown)
         st.button("Show all rows", on_click=choices.update, kwargs={"where": None}, icon=":material/filter_alt_off:")

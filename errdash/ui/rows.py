@@ -6,7 +6,7 @@ from typing import Any, cast
 import streamlit as st
 
 from errdash.analyses.rows import compute as rows
-from errdash.data.conditions import Where, describe
+from errdash.data.conditions import Where, describe_filter
 from errdash.evaluation.model_evaluation import ModelEvaluation, with_example_review
 from errdash.ui import choices, filtering, navigation, show
 from errdash.wording import count, whole
@@ -95,7 +95,7 @@ def browser(evaluated: ModelEvaluation) -> None:
         )
     if query.where:
         with st.container(horizontal=True, vertical_alignment="center"):
-            show.notice(f"Rows where {describe(query.where)}")
+            show.notice(f"Rows where {describe_filter(query.where)}")
             filter_button(query.where, "filter-rows")
             st.button("Clear", on_click=choices.update, kwargs={"slice": None}, key="clear-slice")
     found = rows.find(model, variant, query, most_rows(evaluated))

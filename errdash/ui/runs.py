@@ -13,7 +13,7 @@ _MODELS = ("model", "baseline")  # joining files, or parting them, renames the m
 
 def offer(evaluation: Evaluation) -> None:
     """The buttons that settle a doubt about runs."""
-    doubted = {doubt.option for doubt in notes.doubts(evaluation.focus)}
+    doubted = {doubt.option for doubt in notes.list_doubts(evaluation.focus)}
     if "run_pattern" in doubted:
         use, refusal = {"run_pattern": run_files.USUAL_PATTERN}, "They are separate models"
         stale = ["run", *_MODELS]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from errdash.evaluation import notes, sampling_notes
+from errdash.evaluation import notes, row_notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.options import OPTIONS
@@ -19,7 +19,7 @@ NONE = ""  # no column has an empty name
 
 def doubts(evaluation: Evaluation) -> None:
     model = evaluation.focus
-    for place, doubt in enumerate(notes.doubts(model)):
+    for place, doubt in enumerate(notes.list_doubts(model)):
         guessed = _guessed_truth(evaluation, doubt)
         if doubt.option not in ("weight", "where") and guessed is None:
             show.notice(doubt.finding, "doubt", notes.remedy_on_page(doubt))
@@ -31,7 +31,7 @@ def doubts(evaluation: Evaluation) -> None:
             elif doubt.option == "where":
                 splits.without_training_button(model)
             else:
-                use = {"weight": sampling_notes.unused_weight(model)}
+                use = {"weight": row_notes.find_unused_weight(model)}
                 st.button("Use it", key="use-weight", type="primary", on_click=choices.update, kwargs=use)
 
 
@@ -62,7 +62,7 @@ def control(model: ModelEvaluation) -> None:
 
 
 def _weight(model: ModelEvaluation, columns: list[str]) -> None:
-    chosen = sampling_notes.column(model, "weight") or NONE
+    chosen = row_notes.find_role_column(model, "weight") or NONE
     options = list(dict.fromkeys([NONE, *columns, chosen]))
     st.selectbox(
         "Weight",
@@ -78,7 +78,7 @@ def _group(model: ModelEvaluation, columns: list[str]) -> None:
         choices.update(group=name, no_groups=asking.written("no_groups", name == NONE and is_detected))
 
     chosen, is_detected = (
-        sampling_notes.column(model, "group") or NONE,
+        row_notes.find_role_column(model, "group") or NONE,
         bool(sampling_signs.repeating_id(model.single_rows.all_rows)),
     )
     options = list(dict.fromkeys([NONE, *columns, chosen]))

@@ -157,5 +157,5 @@ def _decision_line(evaluation: Evaluation, has_chooser: bool) -> None:
             thresholds.threshold_offer()
         splits.offer(model)
         presenting.offer()
-    for note in notes.about_options(model):
+    for note in notes.list_option_notes(model):
         show.notice(note, "warning")

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from errdash.data.conditions import Condition
-from errdash.evaluation import split_notes
+from errdash.evaluation import row_notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.schema import side_columns, split_columns
@@ -19,7 +19,7 @@ def _choose(name: str, texts: list[str]) -> None:
 
 def offer(model: ModelEvaluation) -> None:
     """One click, where the file has validation rows and others."""
-    if wanted := split_notes.offer(model):
+    if wanted := row_notes.suggest_tuning_rows(model):
         st.button(
             "Choose on validation, confirm on the rest",
             "use-split",
@@ -32,7 +32,7 @@ def offer(model: ModelEvaluation) -> None:
 
 
 def without_training_button(model: ModelEvaluation) -> None:
-    if (column := split_notes.pooled_training(model)) and column.others:
+    if (column := row_notes.find_pooled_training(model)) and column.others:
         kept = [condition for condition in choices.where() if condition.column != column.name]
         where = choices.written((*kept, column.is_held_out))
         st.button("Leave them out", "drop-training", on_click=choices.update, kwargs={"where": where}, type="primary")

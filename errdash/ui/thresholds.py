@@ -191,7 +191,7 @@ def _cost_input(model: ModelEvaluation, name: str, default: float) -> None:
     """A number, or one of the file's columns if it has any that could be costs."""
     cost, kept = getattr(model.options, name), f"{KEPT}{name}.number"
     column = cost if isinstance(cost, str) else ""
-    offered = list(dict.fromkeys(["", *costs.columns(model.all_rows), column]))
+    offered = list(dict.fromkeys(["", *costs.list_cost_columns(model.all_rows), column]))
 
     def store(picked: str) -> None:
         if picked:

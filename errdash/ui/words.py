@@ -6,7 +6,7 @@ from typing import Any
 import streamlit as st
 
 from errdash.evaluation.model_evaluation import ModelEvaluation
-from errdash.evaluation.words import labels_of, offered_names
+from errdash.evaluation.words import list_labels, suggest_names
 from errdash.examples import EXAMPLES
 from errdash.options import OPTIONS, WORDS, names_in
 from errdash.problems import InputError
@@ -46,7 +46,7 @@ def _store(name: str, typed: Any) -> None:
 
 def _names(model: ModelEvaluation) -> None:
     predictions, named = (model.all_labels or model.test_rows), dict(model.words.names)
-    labels = labels_of(predictions)
+    labels = list_labels(predictions)
 
     def rename(label: str, name: str) -> None:
         """Names of labels that only another model has are kept."""
@@ -54,7 +54,7 @@ def _names(model: ModelEvaluation) -> None:
         kept = {other: text for other, text in given.items() if other != label and text != named.get(label)}
         _store("names", kept | ({label: name} if name.strip() else {}))
 
-    if not named and (offer := offered_names(predictions)):
+    if not named and (offer := suggest_names(predictions)):
         with st.container(horizontal=True, vertical_alignment="center"):
             show.aside(f"Call {listed([f'{quoted(label)} {name}' for label, name in offer.items()])}?")
             every = dict(model.options.names or ()) | offer

@@ -34,7 +34,7 @@ def test_a_planted_weak_spot_is_in_the_top_three():
             for spot in slices.weak_spots(view_of(frame).decisions.decided_rows)[:3]
             if set(spot.columns) == {"site", "age"}
         ]
-        members = [conditions.matching(frame, spot.where) for spot in spots]
+        members = [conditions.match_rows(frame, spot.where) for spot in spots]
         found += any((one & planted).sum() > (one | planted).sum() / 2 for one in members)
     assert found >= 18
 
@@ -50,7 +50,7 @@ def test_noise_rarely_yields_a_slice():
 def test_slices_in_json_are_distinct_true_and_worst_first():
     frame = with_sides()
     spots = slices.weak_spots(view_of(frame).decisions.decided_rows)
-    members = [conditions.matching(frame, spot.where) for spot in spots]
+    members = [conditions.match_rows(frame, spot.where) for spot in spots]
     listed = model_dict(frame)["weak_spots"]["slices"]
     assert [(one["rows"], one["error_rate"]["value"]) for one in listed] == [
         (m.sum(), is_wrong(frame)[m].mean()) for m in members
@@ -86,7 +86,7 @@ def test_groups_are_what_their_conditions_say(column):
     assert ("(missing)" in [group.name for group in groups]) == (column != "y_true")
     for group in groups:
         where = tuple(Condition.parse(condition.typed) for condition in group.where)
-        inside = conditions.matching(view.decisions.decided_rows.table, where)
+        inside = conditions.match_rows(view.decisions.decided_rows.table, where)
         assert (group.rows, group.errors) == (inside.sum(), wrong[inside].sum())
         assert survivors[group.code] == (inside & wrong & (confidence >= 0.8)).sum()
 
@@ -146,7 +146,7 @@ def test_repeated_ids_stay_in_one_fold():
     """Copies of a row in other folds would let the trees look its error up."""
     frame = with_sides(400, weak=False).assign(id=[f"r{row}" for row in range(400)])
     frame = pd.concat([frame] * 10, ignore_index=True)
-    folds = sampling.folds(view_of(frame, {"id": "id"}).decisions.decided_rows, 5)
+    folds = sampling.assign_folds(view_of(frame, {"id": "id"}).decisions.decided_rows, 5)
     assert pd.Series(folds).groupby(frame.id).nunique().max() == 1
     found = model_dict(frame, id="id", learn=SIDES)["variants"]
     assert found["learned"]["roc_auc_wrong"]["value"] < found["confidence"]["roc_auc_wrong"]["value"]

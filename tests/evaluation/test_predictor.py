@@ -148,7 +148,9 @@ def test_the_counts_are_those_of_the_reloaded_predictor(options):
 @pytest.mark.parametrize("options", [{}, {"choose_on": "part = a"}])
 def test_only_the_training_half_shapes_the_predictor(options):
     view = view_of(FRAME, **LEARNED, **options, group="case", max_error=0.2)
-    trained = FRAME.index.isin(view.tuning_rows.numbers()[learning.is_training(view.tuning_rows, view.tuning_rows)] - 1)
+    trained = FRAME.index.isin(
+        view.tuning_rows.numbers()[learning.training_mask(view.tuning_rows, view.tuning_rows)] - 1
+    )
     certifying = view.tuning.decide(view.policy).dataset
     assert not set(FRAME.case[trained]) & set(certifying.table.case)
     assert (

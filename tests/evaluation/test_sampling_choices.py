@@ -8,7 +8,7 @@ import errdash
 from errdash.analyses.comparison import pairing
 from errdash.analyses.rows import compute as rows
 from errdash.data import sampling
-from errdash.evaluation import notes, recalibration, sampling_notes
+from errdash.evaluation import notes, recalibration, row_notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import assess_learned
 from errdash.options import Options
@@ -54,7 +54,7 @@ def view_of(frame, roles=None, **options):
 )
 def test_only_a_repeating_id_makes_groups(name, values, is_group):
     view = view_of(PLAIN.assign(**{name: values}))
-    assert sampling_notes.column(view, "group") == (name if is_group else None)
+    assert row_notes.find_role_column(view, "group") == (name if is_group else None)
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_only_a_repeating_id_makes_groups(name, values, is_group):
 def test_a_weight_is_pointed_out_and_never_used_unasked(columns, is_weight):
     view = view_of(PLAIN.assign(**columns))
     assert view.test_rows.sampling.is_simple
-    assert any("--weight" in doubt.text for doubt in notes.doubts(view)) == is_weight
+    assert any("--weight" in doubt.text for doubt in notes.list_doubts(view)) == is_weight
 
 
 @pytest.mark.parametrize(
@@ -89,13 +89,13 @@ def test_bad_weights_are_refused_and_the_dashboard_goes_on(values, fault):
 
 def test_a_row_that_weighs_nothing_is_left_out_with_a_note():
     view = view_of(PLAIN.assign(w=ROW % 3), weight="w")
-    assert len(view.test_rows) == 400 and "Left out 200 rows" in " ".join(notes.all_notes(view))
+    assert len(view.test_rows) == 400 and "Left out 200 rows" in " ".join(notes.list_all_notes(view))
 
 
 def test_a_count_that_follows_the_class_can_become_the_weight():
     frame = PLAIN.assign(n=BY_CLASS)
-    assert "too narrow" in notes.doubts(view_of(frame, {"count": "n"}))[0].finding
-    assert not notes.doubts(view_of(PLAIN.assign(n=ROW % 7 + 1), {"count": "n"}))
+    assert "too narrow" in notes.list_doubts(view_of(frame, {"count": "n"}))[0].finding
+    assert not notes.list_doubts(view_of(PLAIN.assign(n=ROW % 7 + 1), {"count": "n"}))
     assert (
         view_of(frame, {"count": "n"}, weight="n").decisions.counts.precision
         == view_of(frame, weight="n").decisions.counts.precision
@@ -105,16 +105,16 @@ def test_a_count_that_follows_the_class_can_become_the_weight():
 def test_groups_can_be_changed_and_turned_off():
     found, off, few = view_of(VISITS), view_of(VISITS, no_groups=True), view_of(VISITS, group="region")
     assert off.decisions.matrix.accuracy == view_of(PLAIN).decisions.matrix.accuracy != found.decisions.matrix.accuracy
-    assert "--no-groups" in " ".join(notes.all_notes(found)) and "patient_id" not in side_columns.usable(
+    assert "--no-groups" in " ".join(notes.list_all_notes(found)) and "patient_id" not in side_columns.usable(
         found.test_rows
     )
-    assert "only 3 groups" in " ".join(notes.all_notes(few)) and "5 groups" in recalibration.problem(few).message
+    assert "only 3 groups" in " ".join(notes.list_all_notes(few)) and "5 groups" in recalibration.problem(few).message
 
 
 def test_rows_without_a_group_stand_alone_and_folds_keep_groups_whole():
     view = view_of(VISITS.assign(patient_id=VISITS.patient_id.mask(ROW < 20)))
-    assert sampling.group_count(view.test_rows) == 58 + 20
-    folds = sampling.folds(view.test_rows, 5)
+    assert sampling.count_groups(view.test_rows) == 58 + 20
+    folds = sampling.assign_folds(view.test_rows, 5)
     assert (np.ptp(folds[20:].reshape(-1, 10), axis=1) == 0).all() and len(set(folds)) == 5
 
 

@@ -59,7 +59,7 @@ def test_weak_spots_are_weighted_rates_of_the_mistake_sought(holed, asked, kind)
     assert found["weak_spots"]["in"] == kind and spot["where"] == f"channel = {'app' if kind == 'misses' else 'web'}"
 
     possible = frame.y.isin({"misses": [1], "false-alarms": [0], "errors": [0, 1]}[kind])
-    part = frame[conditions.matching(frame, (Condition.parse(spot["where"]),)) & possible]
+    part = frame[conditions.match_rows(frame, (Condition.parse(spot["where"]),)) & possible]
     assert spot["rows"] == len(part)
     assert spot["error_rate"]["value"] == approx(np.average((part.p >= 0.02) != part.y, weights=part.w))
 

@@ -107,10 +107,10 @@ def test_variants_follow_their_definitions(tmp_path):
         "logit_margin": -np.diff(np.sort(z))[:, -1],
         "pnorm": -centred.max(axis=1) / (np.abs(centred) ** 5).sum(axis=1) ** 0.2,
     }
-    assert [variant.key for variant in variants.available(model)] == list(expected)
+    assert [variant.key for variant in variants.list_variants(model)] == list(expected)
     plain = view_of(multiclass()).decisions.decided_rows  # the same numbers as probabilities
     for one in (model, plain):
-        for variant in variants.available(one):
+        for variant in variants.list_variants(one):
             assert ErrorQuestion(one, variant).ranked() == approx(expected[variant.key])
 
 
@@ -119,7 +119,7 @@ def test_ensemble_variants(tmp_path):
     members = special.softmax(z[:, None] + np.random.default_rng(0).normal(size=(200, 5, 3)), axis=2)
     np.savez(tmp_path / "m.npz", probabilities=members, labels=truth)
     model = view_of(tmp_path / "m.npz").decisions.decided_rows
-    found = {variant.key: ErrorQuestion(model, variant).ranked() for variant in variants.available(model)}
+    found = {variant.key: ErrorQuestion(model, variant).ranked() for variant in variants.list_variants(model)}
     information = stats.entropy(members.mean(axis=1), axis=1) - stats.entropy(members, axis=2).mean(axis=1)
     assert found["mutual_information"] == approx(information)
     assert found["variation_ratio"] == approx(1 - stats.mode(members.argmax(axis=2), axis=1).count / 5)
@@ -169,12 +169,15 @@ def test_brier_split_matches_isotonic_regression(code):
 
 
 def test_equal_count_bins():
-    assert calibration.bins(view_of(binary()).decisions.decided_rows, 1, "equal count", 10).rows.tolist() == [60] * 10
+    assert (
+        calibration.compute_bins(view_of(binary()).decisions.decided_rows, 1, "equal count", 10).rows.tolist()
+        == [60] * 10
+    )
 
 
 @pytest.mark.parametrize(("sharpness", "verdict"), [(1, "calibrated"), (2, "too high"), (0.5, "too low")])
 def test_calibration_verdict(sharpness, verdict):
-    assert calibration.diagnosis(view_of(binary(3000, sharpness=sharpness)).decisions.decided_rows, None, 15) == verdict
+    assert calibration.diagnose(view_of(binary(3000, sharpness=sharpness)).decisions.decided_rows, None, 15) == verdict
 
 
 def test_the_ece_of_a_calibrated_model_is_predicted():

@@ -7,22 +7,22 @@ import pandas as pd
 import pytest
 
 from errdash import reading
-from errdash.data import distinct
+from errdash.data import columns
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_ids_are_distinct_exactly_when_pandas_says_so(seed, monkeypatch):
-    monkeypatch.setattr(distinct, "_BLOCK", 7)
+    monkeypatch.setattr(columns, "_BLOCK", 7)
     random = np.random.default_rng(seed)
     texts = dict.fromkeys("".join(random.choice(list("aé1"), size)) for size in random.integers(0, 30, 60))
     for ids in (pd.Series(list(texts), dtype="str").iloc[2:], pd.Series(random.permutation(50))):
-        assert distinct.are_surely_distinct(ids)
-        assert not distinct.are_surely_distinct(pd.concat([ids, ids.sample(1, random_state=seed)]))
+        assert columns.are_surely_distinct(ids)
+        assert not columns.are_surely_distinct(pd.concat([ids, ids.sample(1, random_state=seed)]))
 
 
 @pytest.mark.parametrize("ids", [["a", None, None], ["", ""], ["x" * 100, "y", "x" * 100], [1.0, 1.0]])
 def test_repeated_gaps_and_long_ids_are_not_distinct(ids):
-    assert not distinct.are_surely_distinct(pd.Series(ids))
+    assert not columns.are_surely_distinct(pd.Series(ids))
 
 
 @pytest.mark.parametrize("kept", [[0, 1, 3], slice(1, None)])

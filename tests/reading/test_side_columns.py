@@ -6,7 +6,7 @@ import pytest
 
 from errdash.analyses.failures import breakdown
 from errdash.building.side_columns import side_table
-from errdash.data.conditions import Condition, filter_rows, matching
+from errdash.data.conditions import Condition, filter_rows, match_rows
 from errdash.problems import InputError
 from errdash.reading import interpret, load_frame, load_text
 from errdash.schema import side_columns
@@ -76,7 +76,7 @@ def test_a_far_date_gets_a_group_of_its_own():
     model = view_of(binary(240).assign(day=[*days, "9999-12-31"])).test_rows
     groups = breakdown.groups(model, "day")
     assert [group.name for group in groups] == [*(f"2024-{month:02}" for month in range(1, 13)), "from 2025-01-01"]
-    assert all(matching(model.table, group.where).sum() == group.rows for group in groups)
+    assert all(match_rows(model.table, group.where).sum() == group.rows for group in groups)
 
 
 @pytest.mark.parametrize(

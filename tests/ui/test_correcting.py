@@ -106,7 +106,7 @@ def test_each_of_several_scores_can_be_corrected(reproduce):
 def test_a_correction_keeps_the_doubt_about_training_rows():
     frame = pd.DataFrame({"y_true": TRUTH, "prob_dog": DOG, "split": ["train", "test"] * 150, "key": range(300)})
     evaluation, _ = asking.evaluate(Study((edited(dropped(frame), shared={"id": "key"}),)), {})
-    assert any("training" in check.finding for check in notes.doubts(evaluation.focus))
+    assert any("training" in check.finding for check in notes.list_doubts(evaluation.focus))
 
 
 def test_files_without_classes_are_described_as_such(reproduce):

@@ -14,7 +14,7 @@ from errdash.analyses.decision.policy_line import describe_policy
 from errdash.analyses.new_data import present as new_data
 from errdash.cli import main
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.words import Words, offered_names
+from errdash.evaluation.words import Words, suggest_names
 from errdash.options import OPTIONS, Options
 from errdash.problems import InputError
 from errdash.render.blocks import Charts, Explorer, Lead, flattened
@@ -117,7 +117,7 @@ def test_plurals_and_money():
 @pytest.mark.parametrize(("column", "name"), [("is_fraud", "fraud"), ("hasChurned", "churned"), ("issue", None)])
 def test_the_truth_column_offers_a_name(column, name):
     rows = Evaluation.of(study_of(payments(column), truth=column), Options()).focus.test_rows
-    assert offered_names(rows).get("1") == name
+    assert suggest_names(rows).get("1") == name
 
 
 def test_one_click_names_the_classes_and_a_refresh_keeps_them(stored):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from errdash.analyses.analysis import Analysis
 from errdash.analyses.benefit import figures
-from errdash.evaluation import calibration, calibration_line
+from errdash.evaluation import calibration
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.metric_table import CALIBRATION_LINE
 from errdash.evaluation.words import Words
@@ -41,17 +41,17 @@ def _sentence(words: Words, slope: Estimate, ratio: Estimate) -> str:
 
 def blocks(evaluation: Evaluation) -> Iterator[Block]:
     model = evaluation.focus
-    tenths = calibration.bins(model.test_rows, model.positive, "equal count", 10)
+    tenths = calibration.compute_bins(model.test_rows, model.positive, "equal count", 10)
     slope, _, ratio = (metric.estimate(model) for metric in CALIBRATION_LINE)
     yield Lead(_sentence(model.words, slope, ratio))
-    line = None if slope.value is None else calibration_line.fitted(model.class_question, True)
+    line = None if slope.value is None else calibration.fit_line(model.class_question, True)
     titles = f"Stated probability of {literal(model.words.name(model.label), 20)}", "Share that truly are"
     figure = figures.calibration_line(tenths, model.position, line, titles)
     caption = f"Each point is a tenth of the {model.words.rows}, or more where they tie. The diagonal is best."
     numbers: list[Block] = [Tiles([metric_tile(model, metric) for metric in CALIBRATION_LINE], READING)]
     if slope.reason:
         numbers.append(Aside(slope.reason))
-    if left_out := calibration_line.stated(model.class_question).rows_left_out:
+    if left_out := calibration.stated_odds(model.class_question).rows_left_out:
         reason = "A probability of exactly 0 or 1 has no log-odds"
         numbers.append(
             Aside(f"{reason}, so the slope and the intercept leave out {model.words.count(left_out)} of the file.")

@@ -105,8 +105,8 @@ def _code(model: ModelEvaluation, for_positive: bool) -> int | None:
 def sentence(model: ModelEvaluation, for_positive: bool = False) -> str:
     code, count = _code(model, for_positive), model.options.bins
     bins, verdict = (
-        calibration.bins(model.test_rows, code, "equal width", count),
-        calibration.diagnosis(model.test_rows, code, count),
+        calibration.compute_bins(model.test_rows, code, "equal width", count),
+        calibration.diagnose(model.test_rows, code, count),
     )
     subject = f"The probability of {model.words.positive}" if for_positive else "The model's confidence"
     if verdict == "calibrated":
@@ -153,7 +153,7 @@ def _in_points(gap: float) -> str:
 
 
 def _plain_tiles(model: ModelEvaluation, for_positive: bool) -> list[Tile]:
-    bins = calibration.bins(model.test_rows, _code(model, for_positive), "equal width", model.options.bins)
+    bins = calibration.compute_bins(model.test_rows, _code(model, for_positive), "equal width", model.options.bins)
     return [
         replace(gap_tile(model, for_positive), is_main=True),
         Tile("It states", percent(bins.mean_stated), "on average", help="The mean of the stated probabilities."),
@@ -193,7 +193,11 @@ def chart(
     def draw() -> tuple[Figure, str]:
         count, drawn = model.options.bins, binning or usual_binning(model, for_positive)
         series = [
-            (model.name, model.position, calibration.bins(model.test_rows, _code(model, for_positive), drawn, count))
+            (
+                model.name,
+                model.position,
+                calibration.compute_bins(model.test_rows, _code(model, for_positive), drawn, count),
+            )
         ]
         log = drawn == "equal ratio" or (drawn != "equal width" and is_log(model, for_positive))
         figure, scale = _diagram(model, for_positive, series, log, large)
@@ -217,7 +221,7 @@ def overlay_chart(models: Sequence[ModelEvaluation]) -> Chart:
             (
                 model.name,
                 model.position,
-                calibration.bins(model.test_rows, _code(model, for_positive), "equal count", 10),
+                calibration.compute_bins(model.test_rows, _code(model, for_positive), "equal count", 10),
             )
             for model in models
         ]

@@ -3,7 +3,7 @@
 from functools import cache
 
 from errdash.analyses.confirmation import compute as confirmation
-from errdash.evaluation import bills
+from errdash.evaluation import rule_costs
 from errdash.evaluation.metric_table import CLASS_AREAS, FURTHER, METRICS, RATES, SUMMARIES
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.estimate import Estimate
@@ -32,7 +32,7 @@ def _positive(model: ModelEvaluation) -> Json:
         }
     except Unavailable:
         counts = dict.fromkeys(("tp", "fp", "fn", "tn", "threshold"))
-    counts |= bill_to_json(bills.of_decision(model), "flagging")
+    counts |= bill_to_json(rule_costs.price_decision(model), "flagging")
     return {"label": model.label, **counts, **estimates_to_json(model, (*RATES, *CLASS_AREAS, *FURTHER))}
 
 

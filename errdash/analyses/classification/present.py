@@ -67,7 +67,7 @@ def _threshold(model: ModelEvaluation) -> Iterator[Block]:
         yield Tiles([*decision.cell_tiles(model), *(metric_tile(model, metric) for metric in RATES)])
         points = Charts("fixed", [roc_chart([model]), precision_recall_chart([model])])
         yield Folded("Its one point on the ROC and PR plots", [points])
-    yield from map(Notice, notes.about_classes(model))
+    yield from map(Notice, notes.list_class_notes(model))
 
 
 def _all_classes(model: ModelEvaluation) -> Iterator[Block]:

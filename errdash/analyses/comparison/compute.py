@@ -7,6 +7,7 @@ from errdash.analyses.comparison.pairing import Pairing, aligned, pairing
 from errdash.analyses.errors import compute as leaderboard
 from errdash.evaluation import runs
 from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.metric import Metric
 from errdash.evaluation.metric_table import (
     BAND_RATES,
     CLASS_AREAS,
@@ -16,11 +17,10 @@ from errdash.evaluation.metric_table import (
     MACRO_RATES,
     METRICS,
     RATES,
-    Metric,
     changed_counts,
 )
 from errdash.evaluation.model_evaluation import ModelEvaluation
-from errdash.evaluation.runs import Design
+from errdash.evaluation.runs import RunDesign
 from errdash.metrics import significance
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.significance import Difference, OverRuns, add_row_error
@@ -51,20 +51,20 @@ class Comparison:
     baseline: ModelEvaluation
     model: ModelEvaluation
     pairing: Pairing
-    design: Design | None  # None where neither model has runs
+    design: RunDesign | None  # None where neither model has runs
     contrasts: list[Contrast]
 
     @classmethod
     def of(cls, baseline: ModelEvaluation, model: ModelEvaluation) -> "Comparison":
         models, found = aligned(baseline, model), pairing(baseline.test_rows, model.test_rows)
-        return cls(*models, found, Design.of(*models, found.paired), [])
+        return cls(*models, found, RunDesign.of(*models, found.paired), [])
 
     @property
     def first_runs(self) -> "Comparison | None":
         """Where the models repeat the same rows, but not in step: one run of each, which can be paired."""
         if self.pairing.paired or self.design is None or not self.design.share_rows:
             return None
-        found = Comparison.of(*(next(iter(runs.each(model).values())) for model in (self.baseline, self.model)))
+        found = Comparison.of(*(next(iter(runs.split_by_run(model).values())) for model in (self.baseline, self.model)))
         return found if found.pairing.paired else None
 
     @property
@@ -127,12 +127,12 @@ def named(metric: Metric) -> str:
 
 def value_of(model: ModelEvaluation, metric: Metric) -> Estimate:
     """Of a model with runs, their mean."""
-    found = over_runs(model, metric) if runs.layout(model) else None
+    found = over_runs(model, metric) if runs.find_runs(model) else None
     return pooled(model, metric) if found is None else Estimate(found.mean)
 
 
 def over_runs(model: ModelEvaluation, metric: Metric) -> OverRuns | None:
-    return None if pooled(model, metric).value is None else runs.over(model, metric)
+    return None if pooled(model, metric).value is None else runs.measure_over_runs(model, metric)
 
 
 def pooled(model: ModelEvaluation, metric: Metric) -> Estimate:
@@ -170,7 +170,7 @@ def _measure(one: Comparison, metric: Metric) -> tuple[Estimate, Estimate, Diffe
         if ours is None or theirs is None:
             return None
         # Repeats that could not be matched narrowed the pooled interval, by this factor at most.
-        narrowed = 1 if one.first_runs else max(map(runs.unmatched_repeats, (first, second))) ** 0.5
+        narrowed = 1 if one.first_runs else max(map(runs.count_unmatched_repeats, (first, second))) ** 0.5
         difference = add_row_error(one.design.gap(ours, theirs), difference, one.design.share_rows, narrowed)
     if metric.follows_decision and (is_pinned(first) or is_pinned(second)):
         difference = replace(difference, p=max(difference.p, _ranking_p(one, metric, difference)))
@@ -180,7 +180,7 @@ def _measure(one: Comparison, metric: Metric) -> tuple[Estimate, Estimate, Diffe
 def _by_rows(one: Comparison, metric: Metric) -> Difference | None:
     first, second = one.baseline, one.model
     before, after = pooled(first, metric), pooled(second, metric)
-    if before.value is None or after.value is None or metric.footing(first) != metric.footing(second):
+    if before.value is None or after.value is None or metric.comparable_when(first) != metric.comparable_when(second):
         return None
     try:
         paired = metric.paired if one.pairing.paired else None

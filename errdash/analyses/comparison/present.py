@@ -13,8 +13,9 @@ from errdash.analyses.errors import signals
 from errdash.analyses.overview import labels, runs
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.label_averages import LABEL_AVERAGES
-from errdash.evaluation.metric_table import HEADLINE, METRICS, Metric, changed_counts
+from errdash.evaluation.labels import LABEL_AVERAGES
+from errdash.evaluation.metric import Metric
+from errdash.evaluation.metric_table import HEADLINE, METRICS, changed_counts
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.estimate import Estimate
 from errdash.options import DECISION_OPTIONS
@@ -55,8 +56,10 @@ def blocks(evaluation: Evaluation, detailed: str | None = None) -> Iterator[Bloc
     if len(models) < 2:
         return
     others = (model for model in models if model is not evaluation.focus)
-    shown = notes.doubts(evaluation.focus)
-    yield from (Notice.of_doubt(one, model.name) for model in others for one in notes.doubts(model) if one not in shown)
+    shown = notes.list_doubts(evaluation.focus)
+    yield from (
+        Notice.of_doubt(one, model.name) for model in others for one in notes.list_doubts(model) if one not in shown
+    )
     if sum(model.all_labels is not None for model in models) > 1:
         first, *rest = _over_labels(models) or ["These models do not have the same labels."]
         yield Lead(first, rest)

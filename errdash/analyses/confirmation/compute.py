@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from errdash.data.dataset import or_undefined
-from errdash.evaluation import bills, split_notes
+from errdash.evaluation import row_notes, rule_costs
 from errdash.evaluation.metric_table import COST, METRICS
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.estimate import Estimate
@@ -73,7 +73,7 @@ def of_decision(model: ModelEvaluation) -> list[Confirmation]:
     found: list[Confirmation] = []
     if options.best_f1:
         found += _promise(("f1", "F1"), _both(model, METRICS["f1"].estimate), True)
-    if bills.of_decision(model) is not None:
+    if rule_costs.price_decision(model) is not None:
         found += _promise(("cost", "Cost a row"), _both(model, COST.estimate), False)
     if rule.passes_below > -math.inf:
         names = ("caught", "Positives caught") if rule.reviews else ("recall", "Recall")
@@ -118,7 +118,7 @@ def to_json(model: ModelEvaluation) -> dict[str, Any] | None:
             "file": model.split.file,
             "rows": model.tuning_rows.row_count,
         },
-        "training_rows_left_out": split_notes.training_left_out(model),
+        "training_rows_left_out": row_notes.count_training_left_out(model),
         "verdict": overall([promise for promises in by_rule.values() for promise in promises]),
         "promises": [
             {

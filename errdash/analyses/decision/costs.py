@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from errdash.data.dataset import class_totals
-from errdash.evaluation import bills
+from errdash.evaluation import rule_costs
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.arrays import Array
 from errdash.metrics.thresholds import RuleCost
@@ -31,7 +31,7 @@ def _over(model: ModelEvaluation) -> str:
 
 def decision_sentence(model: ModelEvaluation) -> str:
     """Empty unless the decision is priced."""
-    bill, options, rule = bills.of_decision(model), model.options, model.policy.decision
+    bill, options, rule = rule_costs.price_decision(model), model.options, model.policy.decision
     if bill is None:
         return ""
     cheapest = (
@@ -55,7 +55,7 @@ def decision_sentence(model: ModelEvaluation) -> str:
 
 def review_sentence(model: ModelEvaluation) -> str:
     """Empty unless the reject rule is priced."""
-    bill, options = bills.of_review(model), model.options
+    bill, options = rule_costs.price_review(model), model.options
     if bill is None:
         return ""
     return (
@@ -91,10 +91,10 @@ def _with_tile(
 
 
 def priced_decision(model: ModelEvaluation, explorer: Explorer) -> Explorer:
-    bill, rule = bills.of_decision(model), model.policy.decision
+    bill, rule = rule_costs.price_decision(model), model.policy.decision
     if bill is None or rule is None:
         return explorer
-    ledger = costs.of_flagging(model.class_question, model.options)
+    ledger = costs.flagging_curve(model.class_question, model.options)
     low, high = (rule.scale.rank(_thresholds(explorer.handles[end])) for end in (0, -1))
     misses, alarms = ledger.below(low), ledger.at_least(high)
     first, *band = explorer.handles
@@ -107,10 +107,10 @@ def priced_decision(model: ModelEvaluation, explorer: Explorer) -> Explorer:
 
 
 def priced_review(model: ModelEvaluation, explorer: Explorer) -> Explorer:
-    bill, (handle,) = bills.of_review(model), explorer.handles
+    bill, (handle,) = rule_costs.price_review(model), explorer.handles
     if bill is None:
         return explorer
-    totals = costs.of_reviewing(model.decisions.error_question, model.options).total_accepting(
+    totals = costs.reviewing_curve(model.decisions.error_question, model.options).total_accepting(
         model.decisions.error_question.scale().rank(_thresholds(handle))
     )
     return replace(

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from errdash.data.dataset import class_totals
-from errdash.evaluation import bills
+from errdash.evaluation import rule_costs
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.thresholds import RuleCost
 from errdash.render.blocks import Explorer, Handle, Stop
@@ -47,7 +47,7 @@ def with_decision(model: ModelEvaluation, explorer: Explorer) -> Explorer:
     is_band = len(explorer.handles) > 1
     picture = of_label(model, (PASS, REVIEW, FLAG), ()) if is_band else of_label(model, (PASS, FLAG), (), 0)
     rivals = ("with nothing flagged", "with everything flagged")
-    return _shown(model, explorer, picture, bills.of_decision(model), rivals)
+    return _shown(model, explorer, picture, rule_costs.price_decision(model), rivals)
 
 
 def with_review(model: ModelEvaluation, explorer: Explorer) -> Explorer:
@@ -56,7 +56,9 @@ def with_review(model: ModelEvaluation, explorer: Explorer) -> Explorer:
     if model.has_classes and len(model.decisions.classes) == 2 and not model.policy.band:
         picture = of_label(model, (PASS, REVIEW, FLAG), ())
         explorer = replace(explorer, handles=[_by_label(model, explorer.handles[0])])
-    return _shown(model, explorer, picture, bills.of_review(model), ("with no review", "with everything reviewed"))
+    return _shown(
+        model, explorer, picture, rule_costs.price_review(model), ("with no review", "with everything reviewed")
+    )
 
 
 def _by_label(model: ModelEvaluation, handle: Handle) -> Handle:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from errdash.evaluation import sampling_notes, split_notes
+from errdash.evaluation import row_notes
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.options import TARGETS
 from errdash.policy.fit import list_targets_met
@@ -25,8 +25,8 @@ class PolicyLine:
 
 def describe_policy(model: ModelEvaluation, *, names_model: bool = False) -> PolicyLine:
     # Beside weighted counts, a count of the file's rows would mislead.
-    split = split_notes.in_force(model, counted=model.test_rows.sampling.weights is None)
-    rows = f"{split} {sampling_notes.in_force(model)}".strip()
+    split = row_notes.describe_split(model, counted=model.test_rows.sampling.weights is None)
+    rows = f"{split} {row_notes.describe_sampling(model)}".strip()
     whose = f" of {quoted(model.name)}" if names_model else ""
     return PolicyLine(_describe_decision(model, whose), _describe_rejection(model), describe_outcome(model), rows)
 

@@ -11,7 +11,7 @@ from errdash.analyses.decision import costs, picturing
 from errdash.analyses.decision.policy_line import describe_targets
 from errdash.data.cache import cached
 from errdash.data.questions import ClassQuestion
-from errdash.evaluation import split_notes
+from errdash.evaluation import row_notes
 from errdash.evaluation.metric_table import RATES
 from errdash.evaluation.model_evaluation import ModelEvaluation, evaluate_model
 from errdash.evaluation.words import Words
@@ -155,7 +155,7 @@ def better_threshold(model: ModelEvaluation) -> str:
         return ""
     cells = tuned.decisions.counts
     return (
-        f"A threshold tuned on {split_notes.choosing_rows(model)} ({model.words.scored(rule.text)}) "
+        f"A threshold tuned on {row_notes.name_tuning_rows(model)} ({model.words.scored(rule.text)}) "
         f"would find {whole(cells.tp)} and miss "
         f"{whole(cells.fn)}, with {count(cells.fp, 'false alarm')}."
     )
@@ -243,7 +243,7 @@ def _stops(question: ClassQuestion, write: WriteStop, words: Words, in_counts: b
     """From the lowest threshold up, with the rows that each flags."""
     sweep, scale = question.sweep(), question.scale()
     cuts = sweep.all.below(curves.spread_scores(sweep, STOPS)).tolist()
-    shown = list(filter(math.isfinite, decision.at_cuts(sweep, scale, cuts)))
+    shown = list(filter(math.isfinite, decision.thresholds_at_cuts(sweep, scale, cuts)))
     ranked = scale.rank(np.array(shown, float))
     flagged, hits = (counts.tolist() for counts in sweep.at_least(ranked))
     distinct = {

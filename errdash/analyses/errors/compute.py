@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from errdash.data.variants import Variant
-from errdash.evaluation.metric_table import ERROR_AREAS, Metric
+from errdash.evaluation.metric import Metric
+from errdash.evaluation.metric_table import ERROR_AREAS
 from errdash.evaluation.model_evaluation import ModelEvaluation, assess_learned, for_comparing_variants
 from errdash.metrics import significance
 from errdash.metrics.estimate import Estimate

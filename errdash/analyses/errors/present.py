@@ -9,7 +9,8 @@ from errdash.analyses.errors.compute import leaderboard, to_json
 from errdash.data.variants import BUILT_IN, Variant
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.metric_table import ERROR_AREAS, HEADLINE, METRICS, Metric
+from errdash.evaluation.metric import Metric
+from errdash.evaluation.metric_table import ERROR_AREAS, HEADLINE, METRICS
 from errdash.evaluation.model_evaluation import ModelEvaluation, for_comparing_variants
 from errdash.metrics.estimate import Estimate
 from errdash.render import curves as figures
@@ -52,7 +53,7 @@ def blocks(evaluation: Evaluation, metric: Metric = HEADLINE, over: str | None =
 def _ranking(model: ModelEvaluation, metric: Metric) -> Iterator[Block]:
     first, *rest = sentences(model, metric)
     yield Lead(first, rest)
-    yield from (Notice(note, "warning") for note in notes.about_ties(model))
+    yield from (Notice(note, "warning") for note in notes.list_tie_notes(model))
     yield Charts(
         "detection", [chart(model, overlay=True) for chart in (arc_chart, roc_chart, precision_recall_chart)], 3
     )

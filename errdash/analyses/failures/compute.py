@@ -2,7 +2,7 @@
 
 from errdash.analyses.failures import mistakes, slices
 from errdash.analyses.subgroups import compute as subgroups
-from errdash.data.conditions import describe
+from errdash.data.conditions import describe_filter
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.problems import InputError
 from errdash.render.plain_data import Json, or_null
@@ -29,7 +29,7 @@ def weak_spots(model: ModelEvaluation) -> Json:
 def _slices(model: ModelEvaluation, sought: mistakes.Mistakes) -> list[Json]:
     return [
         {
-            "where": describe(spot.where),
+            "where": describe_filter(spot.where),
             "columns": spot.columns,
             "rows": spot.rows,
             "error_rate": spot.error_rate.to_dict(),

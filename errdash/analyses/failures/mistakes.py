@@ -21,7 +21,7 @@ class Mistakes:
         """The rows on which this mistake is made, and those on which it could be."""
         if self.kind == "errors":
             return error_mask(dataset), np.ones(len(dataset), dtype=bool)
-        is_positive, flagged = dataset.truth == self.positive, scores.predicted(dataset.output) == self.positive
+        is_positive, flagged = dataset.truth == self.positive, scores.require_predicted(dataset.output) == self.positive
         possible = is_positive if self.kind == "misses" else ~is_positive
         return possible & (is_positive != flagged), possible
 

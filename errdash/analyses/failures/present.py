@@ -13,7 +13,7 @@ from errdash.analyses.failures import breakdown, mistakes, slices
 from errdash.analyses.failures.compute import find_problem, to_json
 from errdash.analyses.subgroups import compute as subgroups
 from errdash.analyses.subgroups import present as subgroup_topic
-from errdash.data.conditions import describe
+from errdash.data.conditions import describe_filter
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation, with_example_review
 from errdash.metrics.estimate import Estimate
@@ -105,7 +105,7 @@ def weak_spot_sentence(model: ModelEvaluation) -> str:
     start = f"Leaving out the {model.words.rows} that go to review, the" if model.policy.band else "The"
     usually = f"{percent(overall)} {'of all that are not reviewed' if model.policy.band else 'overall'}{sampled}"
     return (
-        f"{start} model is weakest where {describe(worst.where)}: {percent(worst.error_rate.value)} of those {those} "
+        f"{start} model is weakest where {describe_filter(worst.where)}: {percent(worst.error_rate.value)} of those {those} "
         f"{terms.fate}{', by weight' * is_weighted}, against {usually}."
     )
 
@@ -116,7 +116,7 @@ def weak_spot_table(model: ModelEvaluation) -> Table:
     is_simple = model.decisions.decided_rows.sampling.is_simple
     test = "Fisher's exact test" if is_simple else "A test that counts weights and groups"
     columns = [
-        Column("Where", [describe(spot.where) for spot in spots]),
+        Column("Where", [describe_filter(spot.where) for spot in spots]),
         Column(model.words.fill(terms.among), [spot.rows for spot in spots], whole),
         Column(terms.rate, [spot.error_rate for spot in spots], percent),
         Column(f"On unseen {model.words.rows}", [spot.confirmed_rate for spot in spots], percent, unseen),

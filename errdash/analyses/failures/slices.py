@@ -14,8 +14,8 @@ from scipy.special import xlogy
 from errdash.analyses.failures.mistakes import ERRORS, Mistakes
 from errdash.data import sampling
 from errdash.data.cache import cached
-from errdash.data.columns import as_numbers, kind_of
-from errdash.data.conditions import Condition, Where, commonest, date_text, matching
+from errdash.data.columns import as_numbers, encode_commonest, format_date, kind_of
+from errdash.data.conditions import Condition, Where, match_rows
 from errdash.data.dataset import Dataset, require_single_rows
 from errdash.data.grouping import MOST_VALUES, round_edges
 from errdash.metrics import gaps
@@ -83,8 +83,8 @@ def weak_spots(dataset: Dataset, mistakes: Mistakes = ERRORS) -> list[Slice]:
     if not names:
         return []
     require_single_rows(dataset, "The search for weak spots")
-    held_out = sampling.folds(dataset, 2) == 1
-    searched = sampling.at_most(np.flatnonzero(possible & ~held_out), SEARCH_ROWS)
+    held_out = sampling.assign_folds(dataset, 2) == 1
+    searched = sampling.sample_at_most(np.flatnonzero(possible & ~held_out), SEARCH_ROWS)
     if len(searched) < 2 * FEWEST_ROWS or not 0 < errors[searched].mean() < 1:
         return []
     axes = [_axis(name, dataset.table[name].iloc[searched], name not in dataset.leaks_by_absence) for name in names]
@@ -109,7 +109,7 @@ def _worth(errors: Array, weights: Array | None) -> Array | None:
 def _axis(name: str, column: pd.Series, may_test_missing: bool) -> _Axis:
     options: list[tuple[Where, slice]]
     if kind_of(column) == "text":
-        cells, names = commonest(column, MOST_CATEGORIES)
+        cells, names = encode_commonest(column, MOST_CATEGORIES)
         size = len(names) + 1
         options = [((Condition(name, "=", value),), slice(at, at + 1)) for at, value in enumerate(names)]
     else:
@@ -133,7 +133,7 @@ def _ordered_cells(name: str, column: pd.Series) -> tuple[Array, int, list[tuple
     size = len(edges) + 1
 
     def bound(value: float) -> float | str:
-        return date_text(value) if is_date else float(value)
+        return format_date(value) if is_date else float(value)
 
     options: list[tuple[Where, slice]] = []
     if few and not is_date:
@@ -217,7 +217,7 @@ def _distinct(candidates: list[_Candidate], errors: Array, weights: Array | None
 
 def _confirm(rows: Dataset, errors: Array, possible: Array, held_out: Array, tried: list[Where]) -> list[Slice]:
     drawn, fresh = rows.sampling, np.flatnonzero(held_out)
-    members = [matching(rows.table, where) & possible for where in tried]
+    members = [match_rows(rows.table, where) & possible for where in tried]
     tests = [
         gaps.compare_with_rest(errors[fresh], one[fresh].view(np.int8), 2, drawn.take(fresh))[1] for one in members
     ]

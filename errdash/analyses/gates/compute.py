@@ -12,7 +12,8 @@ from errdash.analyses.gates import terms
 from errdash.analyses.gates.terms import Bound, Certified, Gate, NoWorse
 from errdash.evaluation import runs
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.metric_table import BAND_RATES, COST, FURTHER, RATES, Metric
+from errdash.evaluation.metric import Metric
+from errdash.evaluation.metric_table import BAND_RATES, COST, FURTHER, RATES
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.estimate import Estimate, clip_interval
 from errdash.metrics.significance import estimate_run_mean
@@ -88,12 +89,12 @@ def _measured(model: ModelEvaluation, metric: Metric) -> tuple[Estimate, int | N
     if problem := model.problem_with("label"):
         return Estimate.undefined(problem.message), None
     pooled = comparison.pooled(model, metric)
-    if pooled.value is None or runs.layout(model) is None:
+    if pooled.value is None or runs.find_runs(model) is None:
         return pooled, None
-    each = runs.over(model, metric)
+    each = runs.measure_over_runs(model, metric)
     if each is None:
         return Estimate.undefined("It is undefined in every run."), None
-    mean = estimate_run_mean(each, pooled, runs.share_rows(model), runs.unmatched_repeats(model) ** 0.5)
+    mean = estimate_run_mean(each, pooled, runs.runs_share_rows(model), runs.count_unmatched_repeats(model) ** 0.5)
     return clip_interval(mean, 0, 1) if metric.is_percent else mean, len(each.defined)
 
 

@@ -10,8 +10,9 @@ import numpy as np
 
 from errdash.analyses.comparison.compute import GROW_WITH_ERRORS
 from errdash.data.dataset import error_mask
-from errdash.evaluation.label_averages import LABEL_AVERAGES
-from errdash.evaluation.metric_table import METRICS, Metric
+from errdash.evaluation.labels import LABEL_AVERAGES
+from errdash.evaluation.metric import Metric
+from errdash.evaluation.metric_table import METRICS
 from errdash.evaluation.model_evaluation import ModelEvaluation, without_training_rows
 from errdash.metrics import significance
 from errdash.metrics.arrays import Array

@@ -3,13 +3,14 @@
 from errdash.analyses.comparison import compute as comparison
 from errdash.data.dataset import Dataset
 from errdash.evaluation import labels, runs
-from errdash.evaluation.metric_table import BAND_RATES, METRICS, Metric
+from errdash.evaluation.metric import Metric
+from errdash.evaluation.metric_table import BAND_RATES, METRICS
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.render.plain_data import Json
 
 
 def to_json(model: ModelEvaluation) -> Json:
-    run_layout = runs.layout(model)
+    run_layout = runs.find_runs(model)
     return {
         "runs": _runs(model),
         "run_names": None if run_layout is None else list(run_layout.names),
@@ -20,7 +21,7 @@ def to_json(model: ModelEvaluation) -> Json:
 
 def _runs(model: ModelEvaluation) -> Json | None:
 
-    if runs.layout(model) is None:
+    if runs.find_runs(model) is None:
         return None
     found = {key: comparison.over_runs(model, metric) for key, metric in METRICS.items() if _is_asked(model, metric)}
     return {key: {"mean": one.mean, "sd": one.sd, "values": list(one.values)} for key, one in found.items() if one}
@@ -33,9 +34,12 @@ def _is_asked(model: ModelEvaluation, metric: Metric) -> bool:
 def _labels(dataset: Dataset) -> Json:
     return {
         name: {"positives": positives} | {key: estimate.to_dict() for key, estimate in found.items()}
-        for name, (positives, found) in labels.results(dataset).items()
+        for name, (positives, found) in labels.measure_each_label(dataset).items()
     }
 
 
 def _label_averages(dataset: Dataset) -> Json:
-    return {kind: {key: labels.average(dataset, kind, key).to_dict() for key in labels.KEYS} for kind in labels.KINDS}
+    return {
+        kind: {key: labels.average_over_labels(dataset, kind, key).to_dict() for key in labels.KEYS}
+        for kind in labels.KINDS
+    }

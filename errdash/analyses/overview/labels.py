@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from errdash.evaluation import labels
-from errdash.evaluation.label_averages import LABEL_AVERAGES
+from errdash.evaluation.labels import LABEL_AVERAGES
 from errdash.evaluation.metric_table import METRICS
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.render import style
@@ -23,11 +23,14 @@ def sentence(model: ModelEvaluation) -> str:
     """Empty unless the rows can have several labels."""
     if model.all_labels is None:
         return ""
-    results = labels.results(model.all_labels)
+    results = labels.measure_each_label(model.all_labels)
     recalls = {name: value for name, (_, found) in results.items() if (value := found["recall"].value) is not None}
     if len(recalls) < 2:
         return ""
-    weakest, mean = min(recalls, key=recalls.__getitem__), labels.average(model.all_labels, "macro", "recall").value
+    weakest, mean = (
+        min(recalls, key=recalls.__getitem__),
+        labels.average_over_labels(model.all_labels, "macro", "recall").value,
+    )
     own = "" if model.policy.decision is None else ", by its own labels"
     return (
         f"Over all {count(len(results), 'label')}{own}, it finds on average {percent(mean)} of a label's "
@@ -39,14 +42,14 @@ def tables(model: ModelEvaluation) -> list[Table]:
     """The table of labels, where there are any."""
     if model.all_labels is None:
         return []
-    results = labels.results(model.all_labels)
+    results = labels.measure_each_label(model.all_labels)
     positives = [rows for rows, _ in results.values()]
     columns = [
         Column("Label", ["Macro average", "Micro average", *model.words.each(list(results))]),
         Column(f"{capital(model.words.rows)} with it", [None, None, *positives], whole),
     ]
     for metric in map(METRICS.__getitem__, _keys([model])):
-        averages = [labels.average(model.all_labels, kind, metric.key) for kind in labels.KINDS]
+        averages = [labels.average_over_labels(model.all_labels, kind, metric.key) for kind in labels.KINDS]
         each = [found[metric.key] for _, found in results.values()]
         columns.append(Column(metric.label, [*averages, *each], shown_as(metric), metric.explain(model.words)))
     caption = f"{MEANING} Ranges are 95% intervals."
@@ -69,7 +72,7 @@ def models_table(models: Sequence[ModelEvaluation]) -> Table:
             )
         )
     caption = f"{MEANING} Each model is judged by its own labels."
-    if len({frozenset(labels.names(model.all_labels)) for model in models if model.all_labels}) > 1:
+    if len({frozenset(labels.label_names(model.all_labels)) for model in models if model.all_labels}) > 1:
         caption += " The models do not all have the same labels, so only those that do are tested against each other."
     return Table(
         "Averages over the labels", columns, caption, [style.colour(v.position) for v in models], key="averages"

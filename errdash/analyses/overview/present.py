@@ -16,7 +16,8 @@ from errdash.analyses.overview.compute import to_json
 from errdash.analyses.rejection import present as rejection
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.metric_table import HEADLINE, METRICS, RATES, compute_together
+from errdash.evaluation.metric import compute_together
+from errdash.evaluation.metric_table import HEADLINE, METRICS, RATES
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.render.blocks import (
     Block,
@@ -67,19 +68,19 @@ def blocks(evaluation: Evaluation, of_errors: bool = False) -> Iterator[Block]:
     yield from runs.tables(model)
     yield from labels.tables(model)
     yield from map(Notice, cautions(model))
-    if small_print := [note for note in notes.about_rows(model) if note not in cautions(model)]:
+    if small_print := [note for note in notes.list_row_notes(model) if note not in cautions(model)]:
         yield Folded("Notes on the file", list(map(Notice, small_print)))
 
 
 def technical_notes(model: ModelEvaluation) -> list[str]:
     """How the file was read, and what its curves rest on. They change no answer."""
     read = [check.finding for check in model.test_rows.checks if check.level == "info"]
-    return [*read, *([] if model.class_question.has_score else notes.about_classes(model)[:1])]
+    return [*read, *([] if model.class_question.has_score else notes.list_class_notes(model)[:1])]
 
 
 def cautions(model: ModelEvaluation) -> list[str]:
     technical = tuple(technical_notes(model))
-    return [note for note in notes.about_rows(model) if not note.startswith(technical)]
+    return [note for note in notes.list_row_notes(model) if not note.startswith(technical)]
 
 
 def _opening(model: ModelEvaluation) -> list[str]:

@@ -6,7 +6,8 @@ import numpy as np
 
 from errdash.analyses.comparison import compute as comparison
 from errdash.evaluation import runs
-from errdash.evaluation.metric_table import METRICS, Metric
+from errdash.evaluation.metric import Metric
+from errdash.evaluation.metric_table import METRICS
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.arrays import Array
 from errdash.metrics.estimate import Estimate
@@ -29,7 +30,7 @@ MEANING = "± is the sample standard deviation around the mean of the runs."
 
 
 def any_in(models: Sequence[ModelEvaluation]) -> bool:
-    return any(runs.layout(model) for model in models)
+    return any(runs.find_runs(model) for model in models)
 
 
 def written(model: ModelEvaluation, metric: Metric) -> str:
@@ -42,7 +43,7 @@ def written(model: ModelEvaluation, metric: Metric) -> str:
 
 
 def how_many(model: ModelEvaluation) -> int:
-    return len(found.names) if (found := runs.layout(model)) else 1
+    return len(found.names) if (found := runs.find_runs(model)) else 1
 
 
 def mean_of(model: ModelEvaluation, metric: Metric) -> Mean:
@@ -55,7 +56,7 @@ def side_by_side(models: Sequence[ModelEvaluation]) -> list[Metric]:
 
 
 def sentence(model: ModelEvaluation) -> str:
-    found = runs.layout(model)
+    found = runs.find_runs(model)
     metrics = [
         metric for metric in comparison.deciding_metrics([model]) if found and comparison.over_runs(model, metric)
     ]
@@ -66,9 +67,9 @@ def sentence(model: ModelEvaluation) -> str:
 
 
 def tables(model: ModelEvaluation) -> Iterator[Table]:
-    if (found := runs.layout(model)) is None:
+    if (found := runs.find_runs(model)) is None:
         return
-    sizes = [run.test_rows.row_count for run in runs.each(model).values()]
+    sizes = [run.test_rows.row_count for run in runs.split_by_run(model).values()]
     columns = [Column("Run", ["Mean", *found.names]), Column(capital(model.words.rows), [None, *sizes], whole)]
     for metric in side_by_side([model]):
         if values := comparison.over_runs(model, metric):
@@ -99,7 +100,7 @@ def _bundles(models: Sequence[ModelEvaluation], key: str, heights: Callable[[Mod
     bundles, gaps = [], []
     for model in models:
         drawn = []
-        for run in runs.each(model).values():
+        for run in runs.split_by_run(model).values():
             try:
                 drawn.append(heights(run))
             except Unavailable as gap:

@@ -1,6 +1,6 @@
 """What the reject rule in force accepts and reviews."""
 
-from errdash.evaluation import bills
+from errdash.evaluation import rule_costs
 from errdash.evaluation.model_evaluation import ModelEvaluation, without_training_rows
 from errdash.policy.rejection import Triage
 from errdash.render.plain_data import Json, bill_to_json, finite_or_null, or_null
@@ -34,7 +34,7 @@ def _rejection(model: ModelEvaluation) -> Json:
     return (
         head
         | _triage(model.decisions.triage)
-        | bill_to_json(bills.of_review(model), "reviewing")
+        | bill_to_json(rule_costs.price_review(model), "reviewing")
         | {"classes": by_class}
     )
 

@@ -94,7 +94,7 @@ def _rejecting(model: ModelEvaluation) -> Iterator[Block]:
     yield Control("use-rule")
     if model.is_rare and model.class_question.has_score and not model.policy.band:
         yield Control("to-band")
-    yield from (Notice(note, "warning") for note in notes.about_ties(model))
+    yield from (Notice(note, "warning") for note in notes.list_tie_notes(model))
     if model.has_classes:
         yield class_table(model)
 
@@ -260,8 +260,10 @@ def _stops(question: ErrorQuestion, rare: Rare, words: Words) -> tuple[list[Stop
     """From accepting everything to accepting the least, with the rows that each accepts."""
     sweep = question.sweep()
     cuts = sweep.all.at_most(curves.spread_scores(sweep, decision.STOPS))[::-1].tolist()
-    rules = [rule for rule in rejection.at_cuts(sweep, question.scale(), cuts) if math.isfinite(rule.threshold or 0)]
-    points = zip(rules, rejection.triages(sweep, rules), strict=True)
+    rules = [
+        rule for rule in rejection.rules_at_cuts(sweep, question.scale(), cuts) if math.isfinite(rule.threshold or 0)
+    ]
+    points = zip(rules, rejection.triage_each(sweep, rules), strict=True)
     distinct = {triage.accepted: _stop(question, rule, triage, rare, words) for rule, triage in points}
     return list(distinct.values()), list(distinct)
 

@@ -9,7 +9,7 @@ import pandas as pd
 from errdash.data import scores
 from errdash.data.cache import cached
 from errdash.data.columns import as_categories, kind_of
-from errdash.data.conditions import Where, matching
+from errdash.data.conditions import Where, match_rows
 from errdash.data.dataset import Dataset, error_mask
 from errdash.data.questions import ErrorQuestion
 from errdash.data.variants import Variant
@@ -45,16 +45,16 @@ def _matches(dataset: Dataset, variant: Variant | None, query: RowQuery) -> Arra
     if query.outcome in ("wrong", "right"):
         keep &= error_mask(dataset) == (query.outcome == "wrong")
     elif query.outcome != "all":
-        keep &= (scores.predicted(dataset.output) == query.positive) == (query.outcome in ("tp", "fp"))
+        keep &= (scores.require_predicted(dataset.output) == query.positive) == (query.outcome in ("tp", "fp"))
         keep &= (dataset.truth == query.positive) == (query.outcome in ("tp", "fn"))
     if query.truth is not None:
         keep &= dataset.truth == query.truth
     if query.predicted is not None:
-        keep &= scores.predicted(dataset.output) == query.predicted
+        keep &= scores.require_predicted(dataset.output) == query.predicted
     if query.rule is not None and variant is not None:
         keep &= query.rule.accepts(ErrorQuestion(dataset, variant).ranked()) == query.accepted
     if query.where:
-        keep &= matching(dataset.table, query.where)
+        keep &= match_rows(dataset.table, query.where)
     if query.search.strip():
         keep[keep] = _mentions(dataset, np.flatnonzero(keep), query.search.strip().casefold())
     return keep
@@ -136,7 +136,7 @@ def changed(
     table = frame(dataset, variant, index)
     if dataset.is_graded:
         return table
-    labels = pd.Categorical.from_codes(scores.predicted(baseline.output)[index], baseline.classes)
+    labels = pd.Categorical.from_codes(scores.require_predicted(baseline.output)[index], baseline.classes)
     table.insert(2, "Baseline predicted" + " (errdash)" * ("Baseline predicted" in table), labels)
     return table
 

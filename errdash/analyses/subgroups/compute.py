@@ -17,7 +17,7 @@ from errdash.metrics.estimate import Estimate, clip_interval, make_interval, t_c
 from errdash.metrics.sampling import Sampling
 from errdash.metrics.significance import LEVEL, compare_unpaired, holm
 from errdash.metrics.sweep import Sweep
-from errdash.options import split_columns
+from errdash.options import parse_column_names
 from errdash.problems import InputError, Unavailable
 from errdash.render.plain_data import Json
 from errdash.wording import listed, quoted
@@ -55,7 +55,7 @@ class Subgroup:
 
 
 def chosen(model: ModelEvaluation) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(split_columns(model.options.by or (), list(model.test_rows.table.columns))))
+    return tuple(dict.fromkeys(parse_column_names(model.options.by or (), list(model.test_rows.table.columns))))
 
 
 def problem(model: ModelEvaluation, names: tuple[str, ...]) -> InputError | None:
@@ -196,7 +196,7 @@ def _stated(model: ModelEvaluation) -> tuple[Array, Array] | None:
         if calibrates_positive(model):
             return model.class_question.probability(), model.class_question.event()
         return (
-            (calibration.confidence(model.test_rows), ~error_mask(model.test_rows))
+            (calibration.clipped_confidence(model.test_rows), ~error_mask(model.test_rows))
             if scores.has_confidence(model.test_rows.output)
             else None
         )
