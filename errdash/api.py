@@ -224,7 +224,7 @@ class Result:
         return Rule(SavedRule.of(self._evaluation))
 
     def recalibrated(self) -> pd.DataFrame:
-        """Return the model's rows with their recalibrated probabilities, each in a column named after its method."""
+        """Return the model's rows with their recalibrated probabilities, in columns named after their methods."""
         return recalibration.recalibrated_rows(self._evaluation.focus)
 
 

@@ -56,7 +56,7 @@ class Words:
         return " ".join(filter(None, [whole(many), kind, self.row if many == 1 else self.rows]))
 
     def fill(self, template: str) -> str:
-        """Return one of our own texts with {row}, {rows}, {Row} and {Rows} filled in. It holds no text of the user's."""
+        """Fill in {row}, {rows}, {Row} and {Rows}. The template must hold no text of the user's."""
         return template.format(row=self.row, rows=self.rows, Row=capital(self.row), Rows=capital(self.rows))
 
     def say(self, ours: str) -> str:

@@ -34,7 +34,7 @@ class Dashboard:
         )
         assert process.stdin is not None and process.stdout is not None
         sources = [
-            (replace(source, models=()), [model for model in source.models]) for source in evaluation.study.sources
+            (replace(source, models=()), list(source.models)) for source in evaluation.study.sources
         ]
         try:
             with contextlib.suppress(BrokenPipeError):  # it has ended, and gives no link below
