@@ -103,7 +103,7 @@ class Result:
         return Metrics(self._evaluation.focus)
 
     def to_dict(self) -> dict[str, Any]:
-        """Return all results as plain data, as `errdash report --json` prints them. docs/interface.md lists the keys."""
+        """Return all results as plain data, as `errdash report --json` prints them. See docs/interface.md."""
         return data.as_dict(self._evaluation)
 
     def notes(self) -> list[str]:

@@ -22,8 +22,9 @@ def list_class_notes(model: ModelEvaluation) -> list[str]:
         return []
     notes = []
     if not model.class_question.has_score:
+        lack = explain_missing_class_score(model.test_rows.output)
         notes.append(
-            f"A full ROC curve for one class needs per-class scores; {explain_missing_class_score(model.test_rows.output)}. "
+            f"A full ROC curve for one class needs per-class scores; {lack}. "
             "ROC-AUC and average precision come from the single point that the predicted labels give."
         )
     if area < 0.5:

@@ -196,9 +196,10 @@ def _cut_for_precision(sweep: Sweep, precision: float, risk: float | None) -> fl
         return _require_certified(guarantee.certify_precision(sweep, precision, risk), "precision", precision)
     cut = thresholds.most_recall_at(sweep.segments, precision)
     if cut is None:
+        highest = _round_down(thresholds.highest_precision(sweep.segments))
         raise InputError(
             f"No threshold reaches a precision of {plain_percent(precision)}. "
-            f"The highest is {percent(_round_down(thresholds.highest_precision(sweep.segments)))}; ask for that or less."
+            f"The highest is {percent(highest)}; ask for that or less."
         )
     return cut
 

@@ -33,12 +33,9 @@ class Dashboard:
             start_new_session=True,  # interrupting a cell must not stop it
         )
         assert process.stdin is not None and process.stdout is not None
-        sources = [
-            (replace(source, models=()), list(source.models)) for source in evaluation.study.sources
-        ]
         try:
             with contextlib.suppress(BrokenPipeError):  # it has ended, and gives no link below
-                pickle.dump((sources, evaluation.options, port), process.stdin, pickle.HIGHEST_PROTOCOL)
+                pickle.dump((evaluation.study.sources, evaluation.options, port), process.stdin, pickle.HIGHEST_PROTOCOL)
                 process.stdin.flush()
             answer = process.stdout.readline().decode().strip()
             if not answer.startswith(("http://", "https://")):
