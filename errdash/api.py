@@ -39,9 +39,9 @@ class Result:
         return printable(f"<errdash.Result: {models}>")
 
     def _repr_html_(self) -> str:
-        from errdash.report import card
+        from errdash.report import page
 
-        return card.html(self._evaluation, self.failures(), self.notes())
+        return page.render_card(self._evaluation, self.failures(), self.notes())
 
     def to_dict(self) -> dict[str, Any]:
         """What `errdash report --json` prints."""
@@ -56,13 +56,13 @@ class Result:
         """What `errdash report` prints."""
         from errdash.report import text  # brings in Plotly, which JSON can do without
 
-        return text.summary(self._evaluation)
+        return text.write_summary(self._evaluation)
 
     def to_markdown(self) -> str:
         """What `errdash report --markdown` prints: a short summary for a pull request."""
-        from errdash.report import markdown
+        from errdash.report import text
 
-        return markdown.summary(self._evaluation)
+        return text.write_markdown(self._evaluation)
 
     @property
     def passed(self) -> bool:

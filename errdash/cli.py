@@ -148,9 +148,11 @@ def _report(given: dict[str, Any]) -> int:
 
         _write(table, files.RECALIBRATED_ROWS, [to_csv(result.recalibrated())])
     if given["markdown"]:
-        from errdash.report.markdown import in_ascii
+        from errdash.report.text import spell_in_ascii
 
-        printed = result.to_markdown() if sys.stdout.encoding.lower() == "utf-8" else in_ascii(result.to_markdown())
+        printed = (
+            result.to_markdown() if sys.stdout.encoding.lower() == "utf-8" else spell_in_ascii(result.to_markdown())
+        )
     else:
         printed = f"{as_json(result.to_dict())}\n" if given["json"] else result.to_text() if page is None else ""
     for note in result.notes():
@@ -162,7 +164,7 @@ def _report(given: dict[str, Any]) -> int:
 
 
 def _apply(given: dict[str, Any]) -> int:
-    from errdash.render.export import csv_pieces
+    from errdash.render.export import stream_csv
     from errdash.report.data import as_json
     from errdash.rule_api import Rule
 
@@ -171,7 +173,7 @@ def _apply(given: dict[str, Any]) -> int:
     applied = Rule.load(given["rule"]).apply(given["files"], date=given["date"], **reading)
     printed = f"{as_json(applied.to_dict())}\n" if given["json"] else applied.to_text()
     if table is not None:
-        _write(table, files.DECISIONS, csv_pieces(applied.rows()))
+        _write(table, files.DECISIONS, stream_csv(applied.rows()))
     for note in applied.notes() if given["json"] else ():
         _tell(f"note: {note}")
     _print(printed, sys.stdout)

@@ -56,7 +56,7 @@ class Applied:
         from errdash.analyses.new_data import present as new_data
         from errdash.report import text  # brings in Plotly, which JSON can do without
 
-        return text.of_blocks(new_data.blocks(self._rule, *self._found))
+        return text.write_blocks(new_data.blocks(self._rule, *self._found))
 
 
 class Rule:

@@ -5,7 +5,7 @@ import streamlit as st
 
 from errdash.analyses.catalog import ANALYSES, DEFAULT_SECTIONS, SECTIONS
 from errdash.render.markup import file_name
-from errdash.report import command, data, page, summary
+from errdash.report import data, page, provenance, summary
 from errdash.ui import choices, frame, session, show
 
 LONGEST_TITLE, LONGEST_NOTE = 200, 2000  # they travel in the URL
@@ -65,4 +65,4 @@ with preview, st.container(border=True), show.section("Writing the summary…"):
             show.lead("", *sentences)
 
 with preview, st.expander("The command that reproduces it", type="compact"):
-    st.code(f"{command.reproducing(evaluation)} -o report.html", None, wrap_lines=True)
+    st.code(f"{provenance.write_command(evaluation)} -o report.html", None, wrap_lines=True)

@@ -1,17 +1,20 @@
-"""Analysis: what a folder here tells the pages, the report and the JSON about itself."""
+"""Analysis: what a folder here tells the pages, the report and the JSON about itself, and how they run it."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass, replace
 
+from errdash.data.dataset import require_single_rows
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
-from errdash.problems import InputError
-from errdash.render.blocks import Beside, Block, Charts, Explorer, Folded, Section, Table
+from errdash.problems import InputError, Unavailable
+from errdash.render.blocks import Aside, Beside, Block, Charts, Explorer, Folded, Notice, Section, Stamp, Table
 from errdash.render.plain_data import Json
 
 
 @dataclass(frozen=True)
 class Analysis:
+    """`blocks`, `answer` and `to_json` may raise `Unavailable`. The analysis is then skipped, with that reason."""
+
     key: str  # for --sections
     title: str
     question: str
@@ -26,36 +29,82 @@ class Analysis:
     # What the options ask of it that a model cannot give. The command line stops at that.
     find_problem: Callable[[ModelEvaluation], InputError | None] = lambda _: None
     needs_classes: bool = False
+    needs_single_rows: bool = False  # of a table that an engine counted, it is handed the sample
+    compares_models: bool = False  # it is about all models at once, and its stamps name none
     is_default: bool = True  # in a report whose sections were not chosen
+    # The key of an analysis that shows the same for this model. A report that has that one leaves this one out.
+    same_as: Callable[[ModelEvaluation], str | None] = lambda _: None
 
     def applies(self, model: ModelEvaluation) -> bool:
-        """One that does not is left out of the navigation, the report and the text."""
+        """Return whether it belongs in the model's navigation, report and text."""
         return model.has_classes or not self.needs_classes
 
 
-def blocks_of(topic: Analysis, evaluation: Evaluation) -> Iterable[Block]:
-    blocks = topic.blocks(evaluation)
-    return blocks if topic.key == "comparison" else stamp_blocks(evaluation.focus, blocks)
+def blocks_of(analysis: Analysis, evaluation: Evaluation) -> Iterator[Block]:
+    """Yield the analysis's blocks with their stamps, or the reason why the file cannot support it."""
+    try:
+        supplied = _supply_models(analysis, evaluation)
+        if (sample := supplied.focus) is not evaluation.focus:
+            yield Aside(f"This rests on a sample of {sample.words.count(sample.test_rows.row_count)}.")
+        yield from stamp_blocks(evaluation.focus, analysis.blocks(supplied), names_model=not analysis.compares_models)
+    except Unavailable as gap:
+        yield Notice.of(gap)
 
 
-def stamp_blocks(model: ModelEvaluation, blocks: Iterable[Block]) -> Iterator[Block]:
-    """The same blocks, with the name on each table and figure."""
-    for block in blocks:
+def answer_of(analysis: Analysis, evaluation: Evaluation) -> list[str]:
+    """Return the sentences that answer the analysis's question; none if the file cannot support it."""
+    try:
+        return analysis.answer(_supply_models(analysis, evaluation))
+    except Unavailable:
+        return []
+
+
+def json_of(analysis: Analysis, model: ModelEvaluation) -> tuple[Json, list[str]]:
+    """Return the analysis's keys of a model, and a note with the reason if they are left out."""
+    try:
+        return analysis.to_json(_supply_rows(analysis, model)), []
+    except Unavailable as gap:
+        return {}, [f"{analysis.title} is left out. {gap.message}"]
+
+
+def _supply_rows(analysis: Analysis, model: ModelEvaluation) -> ModelEvaluation:
+    if not analysis.needs_single_rows:
+        return model
+    require_single_rows(model.single_rows.test_rows, analysis.title)
+    return model.single_rows
+
+
+def _supply_models(analysis: Analysis, evaluation: Evaluation) -> Evaluation:
+    if not analysis.needs_single_rows:
+        return evaluation
+    return replace(
+        evaluation,
+        focus=_supply_rows(analysis, evaluation.focus),
+        baseline=evaluation.baseline.single_rows,
+        models=[model.single_rows for model in evaluation.models],
+    )
+
+
+def stamp_blocks(model: ModelEvaluation, blocks: Iterable[Block], *, names_model: bool = True) -> Iterator[Block]:
+    """Yield the same blocks, with the model, the filter and the split on each table and figure.
+
+    Blocks that are about several models name none: pass `names_model=False`.
+    """
+    stamp = Stamp.of(model, names_model=names_model)
+
+    def stamp_block(block: Block) -> Block:
         match block:
             case Table():
-                yield replace(block, model=model.name)
+                return replace(block, stamp=stamp)
             case Charts() | Explorer():
-                charts = [
-                    replace(one, figure=one.figure and one.figure | {"model": model.name}) for one in block.charts
-                ]
-                yield replace(block, charts=charts)
+                return replace(block, charts=[replace(chart, stamp=stamp) for chart in block.charts])
             case Section():
-                yield replace(block, blocks=stamp_blocks(model, block.blocks))
+                return replace(block, blocks=map(stamp_block, block.blocks))
             case Folded():
-                yield replace(block, blocks=list(stamp_blocks(model, block.blocks)))
+                return replace(block, blocks=list(map(stamp_block, block.blocks)))
             case Beside():
-                yield replace(
-                    block, left=list(stamp_blocks(model, block.left)), right=list(stamp_blocks(model, block.right))
-                )
-            case _:
-                yield block
+                left, right = list(map(stamp_block, block.left)), list(map(stamp_block, block.right))
+                return replace(block, left=left, right=right)
+        return block
+
+    return map(stamp_block, blocks)

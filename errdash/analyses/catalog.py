@@ -1,5 +1,9 @@
-"""The topics, in the order of the pages and of the report."""
+"""The analyses, in the order of the pages and of the report. A new one needs only a line in this list."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
+from errdash.analyses.analysis import Analysis
 from errdash.analyses.benefit import present as benefit
 from errdash.analyses.calibration import line
 from errdash.analyses.calibration import present as calibration
@@ -12,26 +16,46 @@ from errdash.analyses.rejection import present as rejection
 from errdash.analyses.rows import present as rows
 from errdash.evaluation import bills
 from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.evaluation.words import unknown_labels
+from errdash.options import REJECT_OPTIONS
 from errdash.problems import InputError
+from errdash.wording import listed, quoted
+
+
+def _find_band_analysis(model: ModelEvaluation) -> str | None:
+    """Return the analysis that Rejection repeats where a band is all the review that there is."""
+    return classification.ANALYSIS.key if model.policy.band and not model.options.has(*REJECT_OPTIONS) else None
+
 
 ANALYSES = {
-    topic.key: topic
-    for topic in (
+    analysis.key: analysis
+    for analysis in (
         overview.ANALYSIS,
         classification.ANALYSIS,
         *benefit.ANALYSES,
         errors.ANALYSIS,
-        rejection.ANALYSIS,
+        replace(rejection.ANALYSIS, same_as=_find_band_analysis),
         calibration.ANALYSIS,
         line.ANALYSIS,
         failures.ANALYSIS,
-        comparison.ANALYSIS,
+        replace(comparison.ANALYSIS, compares_models=True),
         rows.ANALYSIS,
     )
 }
-SECTIONS = tuple(key for key in ANALYSES if key != "overview")  # in a report, the summary takes the Overview's place
+OPENING = overview.ANALYSIS.key  # it is no section: in a report, the summary takes its place
+SECTIONS = tuple(key for key in ANALYSES if key != OPENING)
 DEFAULT_SECTIONS = tuple(key for key in SECTIONS if ANALYSES[key].is_default)
+
+
+def choose_sections(keys: Sequence[str] | None, model: ModelEvaluation) -> list[Analysis]:
+    """Return the analyses with these keys, or else the default ones, as far as they apply to the model."""
+    offered = {key: analysis for key, analysis in ANALYSES.items() if key != OPENING}
+    if keys is None:
+        keys = [key for key, analysis in offered.items() if analysis.is_default]
+    if unknown := [quoted(key) for key in keys if key not in offered]:
+        raise InputError(f"There is no report section {listed(unknown)}. Choose from {', '.join(offered)}.")
+    return [analysis for key, analysis in offered.items() if key in keys and analysis.applies(model)]
 
 
 def find_problems(evaluation: Evaluation) -> list[tuple[str, InputError]]:

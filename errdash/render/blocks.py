@@ -1,42 +1,37 @@
-"""The pieces that topics are made of. Pages, the HTML report and the text summary each render all of them."""
+"""The pieces that analyses are made of. Pages, the HTML report and the text summary each render all of them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import pandas as pd
 
 from errdash import wording
-from errdash.evaluation.metric_table import Metric
+from errdash.data.conditions import describe
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.evaluation.words import Words
 from errdash.metrics.estimate import Estimate
 from errdash.problems import Check, InputError, Unavailable
-from errdash.render.guessing import VERDICTS, against_guessing
 from errdash.render.picture import Picture
 from errdash.render.style import Figure
 
-Show = Callable[[Any], str]
+Formatter = Callable[[Any], str]
 
 POINTS_A_CHART = 2400  # shared among the lines of an overlay
 
 
-def points_each(lines: int, budget: int = POINTS_A_CHART) -> int:
+def points_per_line(lines: int, budget: int = POINTS_A_CHART) -> int:
     return max(min(budget // lines, 1200), 60)
-
-
-def shown_as(metric: Metric) -> Show:
-    return wording.percent if metric.is_percent else wording.number
 
 
 @dataclass(frozen=True)
 class Mean(Estimate):
-    """Of a model's runs. Their standard deviation stands in the interval's place."""
+    """The mean of a model's runs. Their standard deviation stands in the interval's place."""
 
     sd: float | None = None
 
 
-def interval(estimate: Estimate, show: Show) -> str:
+def format_interval(estimate: Estimate, show: Formatter) -> str:
     if isinstance(estimate, Mean) and estimate.sd is not None:
         return f"± {show(estimate.sd)}"
     if estimate.low is None or estimate.high is None:
@@ -44,12 +39,12 @@ def interval(estimate: Estimate, show: Show) -> str:
     return wording.span(estimate.low, estimate.high, show)
 
 
-def with_interval(estimate: Estimate, show: Show = wording.percent) -> str:
-    return show(estimate.value) + ("" if estimate.low is None else f" (95% interval {interval(estimate, show)})")
+def format_estimate(estimate: Estimate, show: Formatter = wording.percent) -> str:
+    return show(estimate.value) + ("" if estimate.low is None else f" (95% interval {format_interval(estimate, show)})")
 
 
-def signed(show: Show) -> Show:
-    """For differences. One of two percentages is in points."""
+def add_sign(show: Formatter) -> Formatter:
+    """Return the format for differences. That of two percentages is in points."""
     return lambda value: ("+" if value is not None and value > 0 else "") + show(value).replace("%", " pts")
 
 
@@ -65,48 +60,71 @@ class Tile:
     verdict: str = ""  # against the reference: "better", "worse" or "unclear"
 
 
-def worded(tiles: Iterable[Tile], words: Words) -> list[Tile]:
-    """Tiles that hold only our own text, in the user's words."""
+def fill_tiles(tiles: Iterable[Tile], words: Words) -> list[Tile]:
+    """Return tiles that hold only our own text, with the user's noun for rows filled in."""
     return [replace(tile, detail=words.fill(tile.detail), help=words.fill(tile.help)) for tile in tiles]
 
 
-def metric_tile(model: ModelEvaluation, metric: Metric) -> Tile:
-    estimate = metric.estimate(model)
-    if estimate.value is None:
-        return Tile(
-            metric.label, wording.MISSING, "not defined", help=f"{estimate.reason}\n\n{metric.explain(model.words)}"
-        )
-    show, guessing = shown_as(metric), metric.no_skill(model)
-    verdict = against_guessing(estimate, guessing, metric.higher_is_better)
-    reference = "" if guessing is None else f"{VERDICTS[verdict]} ({show(guessing)})"
-    if metric.key == "accuracy" and model.is_rare and len(model.decisions.classes) == 2:
-        reference = reference.replace("guessing", "never flagging")
-    explanation = metric.explain(model.words) + ("" if estimate.low is None else " The range is a 95% interval.")
-    return Tile(metric.label, show(estimate.value), interval(estimate, show), reference, explanation, verdict=verdict)
+@dataclass(frozen=True)
+class Stamp:
+    """The source of a table or a figure. Every export carries it, so that a part cannot pass for the whole."""
+
+    model: str = ""  # empty where models are compared
+    where: str = ""  # the filter
+    is_test_rows: bool = False  # other rows were set apart to choose the policy
+    noun: str = "rows"
+
+    @classmethod
+    def of(cls, model: ModelEvaluation, *, names_model: bool = True) -> "Stamp":
+        name = model.name if names_model else ""
+        return cls(name, describe(model.policy.scope), model.split is not None, model.words.rows)
+
+    @property
+    def scope(self) -> str:
+        """A sentence such as "Only the test rows where site = C.", or empty for all rows."""
+        rows = f"test {self.noun}" if self.is_test_rows else self.noun
+        if self.where:
+            return f"Only the {rows} where {self.where}."
+        return f"Only the {rows}." if self.is_test_rows else ""
+
+    @property
+    def text(self) -> str:
+        return f"Model: {wording.quoted(self.model)}. {self.scope}".strip() if self.model else self.scope
+
+
+NO_STAMP = Stamp()
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
     name: str
     values: Sequence[Any]  # text, numbers or Estimates
-    show: Show | Sequence[Show] | None = None  # one for all rows, or one for each; None for text
+    show: Formatter | Sequence[Formatter] | None = None  # one for all rows, or one for each; None for text
     help: str = ""
     heading: str | None = None  # on screen, where the name would be too long
     is_expert: bool = False  # a page folds it away
 
+    @property
+    def label(self) -> str:
+        return self.name if self.heading is None else self.heading
+
+    def has_part(self, part: str) -> bool:
+        """Return whether any estimate has a "low", a "high" or an "sd"."""
+        return any(getattr(value, part, None) is not None for value in self.values)
+
     def cell(self, row: int) -> tuple[str, str]:
-        """The value as it is written, and its interval."""
+        """Return the value and its interval, as texts."""
         value = self.values[row]
         if value is None:
             return wording.MISSING, ""
         if self.show is None:
             return str(value), ""
         show = self.show if callable(self.show) else self.show[row]
-        return (show(value.value), interval(value, show)) if isinstance(value, Estimate) else (show(value), "")
+        return (show(value.value), format_interval(value, show)) if isinstance(value, Estimate) else (show(value), "")
 
     def written(self, row: int) -> str:
-        value, spread = self.cell(row)
-        return f"{value} ({spread})" if spread and spread[0] != "±" else f"{value} {spread}".rstrip()
+        value, interval = self.cell(row)
+        return f"{value} ({interval})" if interval and interval[0] != "±" else f"{value} {interval}".rstrip()
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,23 +135,19 @@ class Table:
     colours: Sequence[str] = ()  # a swatch for each row
     hints: Sequence[str] = ()  # an explanation for each row
     key: str = ""
-    model: str = ""  # whose results these are, for a copy's caption
+    stamp: Stamp = NO_STAMP
 
     def __len__(self) -> int:
         return len(self.columns[0].values)
 
     def frame(self, intervals: bool = True) -> pd.DataFrame:
-        """Unrounded values, for sorting and export."""
+        """Return the unrounded values, for sorting and export."""
         data: dict[str, Sequence[Any]] = {}
         for column in self.columns:
-            if not any(isinstance(value, Estimate) for value in column.values):
-                data[column.name] = column.values
-                continue
-            ranged = intervals and any(getattr(value, "low", None) is not None for value in column.values)
-            varies = intervals and any(getattr(value, "sd", None) is not None for value in column.values)
-            for part in ("value", *("low", "high") * ranged, *("sd",) * varies):
-                name = column.name if part == "value" else f"{column.name} ({part})"
-                data[name] = [getattr(value, part, None) for value in column.values]
+            data[column.name] = [value.value if isinstance(value, Estimate) else value for value in column.values]
+            for part in ("low", "high", "sd"):
+                if intervals and column.has_part(part):
+                    data[f"{column.name} ({part})"] = [getattr(value, part, None) for value in column.values]
         return pd.DataFrame(data)
 
 
@@ -147,7 +161,8 @@ class Chart:
     caption: str = ""
     height: int = 300
     # What a click selects: one entry for each bar, or rows of entries for a matrix.
-    targets: Sequence[Any] = field(default=())
+    targets: Sequence[Any] = ()
+    stamp: Stamp = NO_STAMP
 
 
 def chart_or_reason(key: str, title: str, draw: Callable[[], tuple[Figure, str]], height: int = 300) -> Chart:
@@ -181,6 +196,11 @@ class Handle:
     current: Stop
     position: int  # the stop nearest to the current point
 
+    @property
+    def current_tiles(self) -> list[Tile]:
+        parts = zip(self.tiles, self.current.values, self.current.details, strict=True)
+        return [replace(tile, value=value, detail=detail) for tile, value, detail in parts]
+
 
 @dataclass(frozen=True)
 class Between:
@@ -203,24 +223,20 @@ class Explorer:
     picture: Picture | None = None
 
     def now(self) -> tuple[str, list[Tile]]:
-        """The sentence and the tiles at the current point."""
+        """Return the sentence and the tiles at the current point."""
         stops = [handle.current for handle in self.handles]
         sentences = [stop.sentence for stop in stops]
-        tiles = [
-            [replace(tile, value=value, detail=detail) for tile, value, detail in zip(*parts, strict=True)]
-            for parts in ((handle.tiles, handle.current.values, handle.current.details) for handle in self.handles)
-        ]
+        tiles = [handle.current_tiles for handle in self.handles]
         if (between := self.between) is not None:
-            rest = [
-                wording.whole(total - sum(stop.counts[at] for stop in stops)) for at, total in enumerate(between.totals)
-            ]
-            sentences.insert(1, "".join(map(str.__add__, rest, between.words)))
-            tiles.insert(1, [replace(tile, value=value) for tile, value in zip(between.tiles, rest, strict=True)])
-        return " ".join(sentences), [tile for part in tiles for tile in part]
+            sides = [sum(stop.counts[at] for stop in stops) for at in range(len(between.totals))]
+            counts = [wording.whole(total - outside) for total, outside in zip(between.totals, sides, strict=True)]
+            sentences.insert(1, "".join(map(str.__add__, counts, between.words)))
+            tiles.insert(1, [replace(tile, value=count) for tile, count in zip(between.tiles, counts, strict=True)])
+        return " ".join(sentences), [tile for group in tiles for tile in group]
 
 
-def rounded(value: float | None) -> float | None:
-    """A marker's place needs few digits, and JSON has no infinity."""
+def round_position(value: float | None) -> float | None:
+    """Return a marker's place in few digits, or None for infinity, which JSON lacks."""
     return None if value is None or abs(value) == float("inf") else float(f"{value:.6g}")
 
 
@@ -243,9 +259,8 @@ class Notice:
 
     @classmethod
     def of_doubt(cls, check: Check, whose: str | None = None) -> "Notice":
-        return cls(
-            check.finding if whose is None else f"{wording.quoted(whose)}: {check.finding}", "doubt", check.remedy
-        )
+        text = check.finding if whose is None else f"{wording.quoted(whose)}: {check.finding}"
+        return cls(text, "doubt", check.remedy)
 
     @classmethod
     def of(cls, problem: InputError) -> "Notice":
@@ -305,25 +320,25 @@ class Folded:
 Block = Lead | Aside | Notice | Heading | Tiles | Table | Charts | Explorer | Control | Section | Beside | Folded
 
 
-def guarded(blocks: Iterable[Block]) -> Iterator[Block]:
-    """What the file cannot support ends the blocks with a notice."""
+def catch_problems(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Yield the blocks, and end with a notice where the file cannot support more."""
     try:
         yield from blocks
     except InputError as problem:
         yield Notice.of(problem)
 
 
-def flattened(blocks: Iterable[Block]) -> Iterator[Block]:
-    """In reading order, without layout or controls."""
-    for block in guarded(blocks):
+def flatten_blocks(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Yield the blocks in reading order, without layout or controls."""
+    for block in catch_problems(blocks):
         if isinstance(block, Section | Beside | Folded):
-            yield from flattened([*block.left, *block.right] if isinstance(block, Beside) else block.blocks)
+            yield from flatten_blocks([*block.left, *block.right] if isinstance(block, Beside) else block.blocks)
         elif not isinstance(block, Control):
             yield block
 
 
-def said(model: ModelEvaluation, *writers: Callable[[ModelEvaluation], str]) -> list[str]:
-    """The sentences that the file supports."""
+def collect_sentences(model: ModelEvaluation, *writers: Callable[[ModelEvaluation], str]) -> list[str]:
+    """Return the writers' sentences, without those that the file cannot support."""
     sentences = []
     for write in writers:
         try:

@@ -7,7 +7,7 @@ import numpy as np
 from errdash.metrics.arrays import Array, ratio
 from errdash.metrics.estimate import Estimate
 from errdash.render import style
-from errdash.render.style import Figure, axis, bar, literal, names_axis, share_axis
+from errdash.render.style import Figure, axis, bar, escape_text, names_axis, share_axis
 from errdash.wording import percent, whole
 
 BAR_NAME = 40
@@ -17,10 +17,10 @@ def confusion_matrix(cells: Array, names: list[str], position: int, rows: str = 
     """Right answers take the model's colour and mistakes that of errors, each by its share of the true class."""
     shares = ratio(cells, cells.sum(axis=1, keepdims=True), 0.0)
     on_diagonal = np.eye(len(names), dtype=bool)
-    tone, shown = style.colour(position), [literal(name) for name in names]
+    tone, shown = style.colour(position), [escape_text(name) for name in names]
 
     def describe(truth: int, given: int) -> str:
-        amount = f"{whole(cells[truth, given])} {literal(rows)}, {percent(shares[truth, given])} of the class"
+        amount = f"{whole(cells[truth, given])} {escape_text(rows)}, {percent(shares[truth, given])} of the class"
         return f"Truly {shown[truth]}, predicted {shown[given]}<br>{amount}"
 
     heatmap = {
@@ -52,7 +52,7 @@ def histograms(edges: Array, series: Sequence[tuple[str, str, Array]], x_title: 
             x=(edges[1:] + edges[:-1]) / 2,
             width=np.diff(edges) * 0.95,
             y=ratio(counts, counts.sum(), 0.0),
-            name=literal(name, 40),
+            name=escape_text(name, 40),
             marker={"color": style.tint(tone, 0.6), "line": {"width": 0}},
             customdata=counts.tolist(),
             hovertemplate="%{customdata:,.0f} rows near %{x:.3~g}<extra></extra>",
@@ -61,7 +61,7 @@ def histograms(edges: Array, series: Sequence[tuple[str, str, Array]], x_title: 
     ]
     y_axis = axis("Share of the group", tickformat=".3~%")
     scale = {"type": "log", "dtick": 1 + int(np.log10(1 / edges[0])) // 5, "exponentformat": "power"} if is_log else {}
-    x_axis = axis(literal(x_title, 48) + " (log scale)" * is_log, tickangle=0, **scale)
+    x_axis = axis(escape_text(x_title, 48) + " (log scale)" * is_log, tickangle=0, **scale)
     return style.figure(bars, x_axis, y_axis, barmode="overlay")
 
 
@@ -78,13 +78,13 @@ def ranked_bars(
         texttemplate=f"%{{x:{digits}}}",
         textposition="outside",
         cliponaxis=False,
-        hovertext=[style.wrapped(name, 60, 5) for name in names],
+        hovertext=[style.wrap_text(name, 60, 5) for name in names],
         hovertemplate=f"%{{hovertext}}: %{{x:{digits}}}<extra></extra>",
     )
     y_axis = names_axis("", names, BAR_NAME, autorange="reversed")
     for at, parts in enumerate(named):
         if len(names[at]) > BAR_NAME and isinstance(parts, tuple):
-            y_axis["ticktext"][at] = "<br>".join(style.wrapped(part, BAR_NAME, 2) for part in parts)
+            y_axis["ticktext"][at] = "<br>".join(style.wrap_text(part, BAR_NAME, 2) for part in parts)
     return style.figure(
         [bars],
         axis(x_title, fixedrange=True, range=[min(0, 1.3 * min(values)), 1.15 * max(*values, 1e-3)]),
@@ -111,12 +111,12 @@ def error_rates(
             "thickness": 1.5,
             "width": 3,
         },
-        hovertext=[literal(name, 100) for name in names],
+        hovertext=[escape_text(name, 100) for name in names],
         customdata=np.c_[low, high].tolist(),
         hovertemplate="%{hovertext}<br>%{x:.1%} wrong (%{customdata[0]:.1%} to %{customdata[1]:.1%})<extra></extra>",
     )
-    everyone = style.reference([overall, overall], [-0.6, len(names) - 0.4])
+    everyone = style.reference_line([overall, overall], [-0.6, len(names) - 0.4])
     x_axis = share_axis(f"{title}, with 95% interval", range=[0, 1.04 * max(high.max(), overall)], fixedrange=True)
     y_axis = names_axis("", names, BAR_NAME, range=[len(names) - 0.4, -0.6])
-    label = style.tag(f"all {literal(rows)}", overall, 1, "center", "bottom") | {"yref": "paper"}
+    label = style.tag(f"all {escape_text(rows)}", overall, 1, "center", "bottom") | {"yref": "paper"}
     return style.figure([bars, everyone], x_axis, y_axis, bargap=0.35, hovermode="y", annotations=[label], headroom=20)

@@ -17,13 +17,13 @@ from errdash.render.style import (
     Figure,
     Trace,
     area_between,
-    clear_tag,
-    literal,
-    reference,
+    escape_text,
+    place_tag,
+    reference_line,
     scatter,
     share_axis,
     tag,
-    thin,
+    to_float32,
 )
 from errdash.wording import capital
 
@@ -45,30 +45,30 @@ class Line(Generic[C]):
 
 def _trace(line: Line[Any], x: Array, y: Array, hover: str, legend: bool, shape: str = "linear") -> Trace:
     stroke = style.stroke(line.position, 2.4 if line.prominent else 1.4) | {"shape": shape}
-    entry = ": ".join(filter(None, [literal(line.name, 40), line.area]))
-    shared = {"name": literal(line.name), "showlegend": legend}
-    whose = f"<b>{literal(line.name)}</b><br>" if legend else ""
+    entry = ": ".join(filter(None, [escape_text(line.name, 40), line.area]))
+    shared = {"name": escape_text(line.name), "showlegend": legend}
+    whose = f"<b>{escape_text(line.name)}</b><br>" if legend else ""
     if line.scale is None:
         point = slice(1, 2 if line.curve.threshold[0] else 1)  # there is none where no row gets the label
         return scatter(
             **shared,
-            x=thin(x[point]),
-            y=thin(y[point]),
+            x=to_float32(x[point]),
+            y=to_float32(y[point]),
             mode="markers",
             cliponaxis=False,
             marker={"size": 11, "color": stroke["color"], "symbol": "diamond"},
-            meta=f"{literal(line.name, 40)}: its predicted labels",
+            meta=f"{escape_text(line.name, 40)}: its predicted labels",
             hovertemplate=f"{whose}{hover}<br>from the predicted labels<extra></extra>",
         )
     return scatter(
         **shared,
-        x=thin(x),
-        y=thin(y),
+        x=to_float32(x),
+        y=to_float32(y),
         mode="lines",
         line=stroke,
         meta=entry,
         customdata=line.scale.show(line.curve.threshold),
-        hovertemplate=f"{whose}{hover}<br>threshold on {literal(line.scale.name)}: %{{customdata:.7~g}}<extra></extra>",
+        hovertemplate=f"{whose}{hover}<br>threshold on {escape_text(line.scale.name)}: %{{customdata:.7~g}}<extra></extra>",
     )
 
 
@@ -90,31 +90,31 @@ def _square(traces: list[Trace], x_title: str, y_title: str, tags: list[dict[str
 
 def roc(lines: Sequence[Line[Curve]], x_title: str, y_title: str) -> Figure:
     hover = f"{y_title}: %{{y:.1%}}<br>{x_title}: %{{x:.1%}}"
-    traces = [reference([0, 1], [0, 1]), reference([0, 0, 1], [0, 1, 1], "dot")]
+    traces = [reference_line([0, 1], [0, 1]), reference_line([0, 0, 1], [0, 1, 1], "dot")]
     for line in lines:
         if (band := line.band) is not None:
             upright = area_between(band.recall, band.low, band.high, _shade(line), BAND)
             traces.append(upright | {"x": upright["y"], "y": upright["x"]})
     traces += [_trace(line, line.curve.x, line.curve.y, hover, len(lines) > 1) for line in lines]
-    chance = clear_tag("chance", (0, 0), (1, 1), [(line.curve.x, line.curve.y) for line in lines])
+    chance = place_tag("chance", (0, 0), (1, 1), [(line.curve.x, line.curve.y) for line in lines])
     return _square(traces, x_title, y_title, [chance, tag("perfect", 0, 1, "left", "bottom")])
 
 
 def precision_recall(lines: Sequence[Line[Curve]], x_title: str, y_title: str) -> Figure:
     hover = f"{y_title}: %{{y:.1%}}<br>{x_title}: %{{x:.1%}}"
     rate = lines[0].curve.y[-1]  # with every row flagged, precision is the event rate
-    traces = [reference([0, 1], [rate, rate]), reference([0, 1, 1], [1, 1, rate], "dot")]
+    traces = [reference_line([0, 1], [rate, rate]), reference_line([0, 1, 1], [1, 1, rate], "dot")]
     traces += [area_between(*_in_steps(line.band), _shade(line), BAND) for line in lines if line.band]
     traces += [_trace(line, line.curve.x, line.curve.y, hover, len(lines) > 1, "vh") for line in lines]
-    chance = clear_tag("chance", (0, rate), (1, rate), [(line.curve.x, line.curve.y) for line in lines])
+    chance = place_tag("chance", (0, rate), (1, rate), [(line.curve.x, line.curve.y) for line in lines])
     return _square(traces, x_title, y_title, [chance, tag("perfect", 1, 1, "right", "bottom")])
 
 
 def _own_chance(line: Line[RiskCurve]) -> Trace:
     """Each model starts from its own accuracy, so its chance line has its colour."""
-    level = reference([0, 1], line.curve.accuracy[[-1, -1]])
+    level = reference_line([0, 1], line.curve.accuracy[[-1, -1]])
     level["line"]["color"] = style.colour(line.position)
-    return level | {"meta": f"{literal(line.name, 40)}: chance"}
+    return level | {"meta": f"{escape_text(line.name, 40)}: chance"}
 
 
 def accuracy_rejection(lines: Sequence[Line[RiskCurve]], shaded: Line[RiskCurve] | None, rows: str) -> Figure:
@@ -124,7 +124,7 @@ def accuracy_rejection(lines: Sequence[Line[RiskCurve]], shaded: Line[RiskCurve]
     drawn = [(line.curve.rejected, line.curve.accuracy) for line in lines]
     traces, tags = [], []
     if shaded is not None or len(lines) == 1:
-        tags.append(clear_tag("chance", (0, start), (1, start), drawn, 11 * margin))
+        tags.append(place_tag("chance", (0, start), (1, start), drawn, 11 * margin))
     if shaded is not None:
         curve, tone = shaded.curve, style.colour(shaded.position)
         base = np.full(len(curve.kept), curve.accuracy[-1])
@@ -136,7 +136,7 @@ def accuracy_rejection(lines: Sequence[Line[RiskCurve]], shaded: Line[RiskCurve]
             traces.append(area_between(curve.rejected, harm, base, style.tint(style.ERROR, 0.3), meaning))
         traces.append(area_between(curve.rejected, *curve.accuracy_band, style.tint(tone, 0.28), BAND))
         coverage, risk = oracle_risk(curve.risk[-1])
-        traces += [reference([0, 1], base[[0, 0]]), reference(1 - coverage, 1 - risk, "dot")]
+        traces += [reference_line([0, 1], base[[0, 0]]), reference_line(1 - coverage, 1 - risk, "dot")]
         tags.append(tag("perfect", min(curve.risk[-1], 0.8), 1, "left", "bottom"))
     else:
         traces += map(_own_chance, lines)
@@ -146,23 +146,25 @@ def accuracy_rejection(lines: Sequence[Line[RiskCurve]], shaded: Line[RiskCurve]
     traces += [_trace(line, line.curve.rejected, line.curve.accuracy, hover, len(lines) > 1) for line in lines]
     y_axis = share_axis("Accuracy on the rest", range=[lowest - margin, 1 + margin * 1.3])
     return style.figure(
-        traces, share_axis(f"{literal(capital(rows))} sent to review"), y_axis, HEADROOM, annotations=tags
+        traces, share_axis(f"{escape_text(capital(rows))} sent to review"), y_axis, HEADROOM, annotations=tags
     )
 
 
 def risk_coverage(lines: Sequence[Line[RiskCurve]], rows: str) -> Figure:
     base = lines[0].curve.risk[-1]
-    traces = [reference([0, 1], [base, base]), reference(*oracle_risk(base), "dot")]
+    traces = [reference_line([0, 1], [base, base]), reference_line(*oracle_risk(base), "dot")]
     for line in (line for line in lines if line.prominent and len(lines) <= MOST_BANDS):
         high, low = line.curve.accuracy_band
         traces.append(area_between(line.curve.coverage, 1 - low, 1 - high, _shade(line), BAND))
     hover = "Accepted: %{x:.1%}<br>Error rate among them: %{y:.2%}"
     traces += [_trace(line, line.curve.coverage, line.curve.risk, hover, len(lines) > 1) for line in lines]
     top = max(0.01, *(line.curve.worst_risk for line in lines))
-    y_axis = share_axis(f"Error rate of accepted {literal(rows)}", range=[-0.1 * top, 1.1 * top])
+    y_axis = share_axis(f"Error rate of accepted {escape_text(rows)}", range=[-0.1 * top, 1.1 * top])
     drawn = [(line.curve.coverage, line.curve.risk) for line in lines]
     tags = [
-        clear_tag("chance", (0, base), (1, base), drawn, top),
+        place_tag("chance", (0, base), (1, base), drawn, top),
         tag("perfect", max(1 - base, 0.2), 0, "right", "top"),
     ]
-    return style.figure(traces, share_axis(f"{literal(capital(rows))} accepted (coverage)"), y_axis, annotations=tags)
+    return style.figure(
+        traces, share_axis(f"{escape_text(capital(rows))} accepted (coverage)"), y_axis, annotations=tags
+    )

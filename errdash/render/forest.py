@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from errdash.metrics.estimate import Estimate
 from errdash.render import style
-from errdash.render.style import Figure, axis, literal, names_axis
+from errdash.render.style import Figure, axis, escape_text, names_axis
 
 NAME = 18
 
@@ -44,7 +44,7 @@ def forest(
                     "size": 9,
                 },
                 error_x=spans | {"color": colour, "thickness": 1.5, "width": 0},
-                hovertext=[literal(names[row[0]], 100) for row in rows],
+                hovertext=[escape_text(names[row[0]], 100) for row in rows],
                 customdata=[list(row[2:]) for row in rows],
                 hovertemplate=f"%{{hovertext}}<br>%{{x:{digits}}} ({ends})<extra></extra>",
             )
@@ -52,7 +52,7 @@ def forest(
     tags = []
     if reference is not None:
         text, place = reference
-        traces.insert(0, style.reference([place, place], [-0.6, len(names) - 0.4]))
+        traces.insert(0, style.reference_line([place, place], [-0.6, len(names) - 0.4]))
         tags.append(style.tag(text, place, 1, "center", "bottom") | {"yref": "paper"})
     x_axis = axis("", tickformat=".4~%" if is_percent else ".3~f", tickangle=0, nticks=5, fixedrange=True)
     y_axis = names_axis("", names, NAME, range=[len(names) - 0.4, -0.6])

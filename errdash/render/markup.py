@@ -1,8 +1,10 @@
 """Blocks as HTML, and as data for the chart component. The dashboard and the report share both."""
 
 import base64
+import html
 import json
 import re
+import zlib
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -12,6 +14,7 @@ import numpy as np
 
 from errdash.render import paper
 from errdash.render.blocks import (
+    NO_STAMP,
     Aside,
     Between,
     Chart,
@@ -21,12 +24,23 @@ from errdash.render.blocks import (
     Heading,
     Lead,
     Notice,
+    Stamp,
     Stop,
     Tile,
     Tiles,
 )
-from errdash.render.description import describe
 from errdash.render.picture import Picture
+from errdash.render.style import Figure, Trace
+from errdash.wording import listed, number, percent
+
+DESCRIBED_POINTS = 5  # of a curve
+MOST_DESCRIBED = 12  # series, bars or cells
+
+# A file's name holds only letters and digits, and must still tell "age > 60" from "age < 60".
+_SIGNS_IN_WORDS = str.maketrans(
+    {"=": " is ", "≠": " is not ", "<": " below ", ">": " above ", "≤": " at most ", "≥": " at least "}
+)
+_MINUS = re.compile(r"(?<= )[-−](?=\d)")
 
 
 @cache
@@ -35,23 +49,18 @@ def templates() -> jinja2.Environment:
     return jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
 
 
-def block(macro: str, *arguments: Any) -> str:
-    """One of the macros in blocks.html, with every text escaped."""
-    return str(getattr(templates().get_template("blocks.html").module, macro)(*arguments))
-
-
 @cache
 def asset(name: str) -> str:
     return (files("errdash") / "web" / name).read_text(encoding="utf-8")
 
 
 def styles(own: str) -> str:
-    """Those that the dashboard and the report share, around one's `own`."""
+    """Return the style sheets that the dashboard and the report share, together with the one named `own`."""
     return "".join(map(asset, ("blocks.css", "explorer.css", "picture.css", own, "presenting.css")))
 
 
 def component_script() -> str:
-    """One module, since neither Streamlit nor a report can import a file."""
+    """Return the chart component as one module, since neither Streamlit nor a report can import a file."""
     return "".join(map(asset, ("dom.js", "chart.js", "picture.js", "explorer.js", "panel.js")))
 
 
@@ -60,59 +69,133 @@ def plotly_script() -> str:
     return (files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
 
 
-def file_name(title: str) -> str:
-    return "-".join(re.findall(r"\w+", title.lower()))[:80] or "errdash"
+def render_macro(macro: str, *arguments: Any) -> str:
+    """Return the HTML of a macro in blocks.html, with every text escaped."""
+    return str(getattr(templates().get_template("blocks.html").module, macro)(*arguments))
 
 
-def _chart(chart: Chart, marks: int) -> dict[str, Any]:
-    printed = chart.figure and paper.changes(chart.figure, chart.title, chart.caption, chart.height, marks)
-    description = chart.figure and describe(chart.figure)
-    file = file_name(f"{(chart.figure or {}).get('model', '')[:40]} {chart.title}")
-    return vars(chart) | {"description": description, "file": file, "printed": printed}
-
-
-def _packed(values: Any) -> Any:
-    """An array in Plotly's binary form, which is a third the size of its digits."""
-    if isinstance(values, np.generic):
-        return values.item()
-    if isinstance(values, Tile | Between):
-        return vars(values)
-    kind = "f4" if values.dtype == np.float32 else "f8"
-    return {"dtype": kind, "bdata": base64.b64encode(values.astype(f"<{kind}").tobytes()).decode()}
-
-
-def _stop(stop: Stop) -> list[Any]:
-    return [stop.threshold, stop.sentence, stop.values, stop.details, stop.marks, stop.counts, stop.money]
-
-
-def _handle(handle: Handle) -> dict[str, Any]:
-    return vars(handle) | {"stops": [_stop(stop) for stop in handle.stops], "current": _stop(handle.current)}
+def render_block(block: Lead | Aside | Notice | Heading | Tiles) -> str:
+    """Return the HTML of a block that looks the same on a page and in the report."""
+    return render_macro(type(block).__name__.lower(), *vars(block).values())
 
 
 def picture_html(picture: Picture) -> str:
     return templates().get_template("picture.html").render(picture=picture)
 
 
-def _picture(picture: Picture) -> dict[str, Any]:
-    derived = {name: getattr(picture, name) for name in ("per", "title", "caption", "of_kinds")}
-    return vars(picture) | derived | {"lanes": list(map(vars, picture.lanes))}
+def pack_text(text: str) -> str:
+    """Return the text compressed, for an attribute. Nothing of the user's is left in it that could end the element."""
+    return base64.b64encode(zlib.compress(text.encode(), level=3)).decode()
 
 
-def panel_json(shown: Charts | Explorer) -> str:
-    """What panel.js draws: charts, and with an Explorer the threshold control above them."""
-    columns = min(shown.columns if isinstance(shown, Charts) else 3, len(shown.charts))
-    data: dict[str, Any] = {
-        "charts": [_chart(chart, len(getattr(shown, "handles", ()))) for chart in shown.charts],
-        "columns": columns,
-        "explorer": None,
+def file_name(title: str, stamp: Stamp = NO_STAMP) -> str:
+    """Return a name without a suffix. Each part is cut by itself, so that a long title cannot push out the filter."""
+    parts = [_slugify(stamp.model, 40), _slugify(title, 80)]
+    if stamp.is_test_rows:
+        parts.append("test-rows")
+    if stamp.where:
+        where = _MINUS.sub("minus ", stamp.where).translate(_SIGNS_IN_WORDS)
+        parts.append(_slugify(f"where {where}", 100))
+    return "-".join(filter(None, parts)) or "errdash"
+
+
+def _slugify(text: str, most_bytes: int) -> str:
+    slug = "-".join(re.findall(r"\w+", text.lower()))
+    return slug.encode()[:most_bytes].decode(errors="ignore")
+
+
+def panel_json(block: Charts | Explorer) -> str:
+    """Return what panel.js draws: charts, and with an Explorer the threshold control above them."""
+    if isinstance(block, Explorer):
+        columns, mark_count, explorer = 3, len(block.handles), _explorer_to_json(block)
+    else:
+        columns, mark_count, explorer = block.columns, 0, None
+    charts = [_chart_to_json(chart, mark_count) for chart in block.charts]
+    panel = {"charts": charts, "columns": min(columns, len(charts)), "explorer": explorer}
+    return json.dumps(panel, default=_encode_value, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
+
+
+def _chart_to_json(chart: Chart, mark_count: int) -> dict[str, Any]:
+    return vars(chart) | {
+        "description": chart.figure and describe_figure(chart.figure),
+        "file": file_name(chart.title, chart.stamp),
+        "printed": chart.figure and paper.plan_print(chart, mark_count),
     }
-    if isinstance(shown, Explorer):
-        data["explorer"] = {name: getattr(shown, name) for name in ("ends", "is_probability", "between", "sign")}
-        data["explorer"]["handles"] = [_handle(handle) for handle in shown.handles]
-        data["explorer"]["picture"] = shown.picture and _picture(shown.picture)
-    return json.dumps(data, default=_packed, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
 
 
-def html(shown: Lead | Aside | Notice | Heading | Tiles) -> str:
-    """A block that looks the same on a page and in the report."""
-    return block(type(shown).__name__.lower(), *vars(shown).values())
+def _explorer_to_json(explorer: Explorer) -> dict[str, Any]:
+    return {
+        name: getattr(explorer, name) for name in ("ends", "is_probability", "between", "sign", "handles", "picture")
+    }
+
+
+def _encode_value(value: Any) -> Any:
+    """Return what stands in the JSON for a value that `json` does not know."""
+    match value:
+        case np.generic():
+            return value.item()
+        case Stop():
+            return [
+                value.threshold,
+                value.sentence,
+                value.values,
+                value.details,
+                value.marks,
+                value.counts,
+                value.money,
+            ]
+        case Picture():
+            properties = {name: getattr(value, name) for name in ("per", "title", "caption", "of_kinds")}
+            return vars(value) | properties | {"lanes": list(map(vars, value.lanes))}
+        case Tile() | Between() | Handle() | Stamp():
+            return vars(value)
+    # An array goes in Plotly's binary form, which is a third the size of its digits.
+    dtype = "f4" if value.dtype == np.float32 else "f8"
+    return {"dtype": dtype, "bdata": base64.b64encode(value.astype(f"<{dtype}").tobytes()).decode()}
+
+
+def describe_figure(figure: Figure) -> str:
+    """Return the figure in words, for those who cannot see it. They are read off it, so the two cannot disagree."""
+    x_axis, y_axis = figure["layout"]["xaxis"], figure["layout"]["yaxis"]
+    # Guide lines and bands take no hover. Neither they nor what lies on a second axis is the result.
+    traces = [trace for trace in figure["data"] if trace.get("hoverinfo") != "skip" and trace.get("yaxis", "y") == "y"]
+    series = [text for trace in traces if (text := _describe_trace(trace, x_axis, y_axis))]
+    if len(series) > MOST_DESCRIBED:
+        series[MOST_DESCRIBED:] = [f"{len(series) - MOST_DESCRIBED:,} more series"]
+    axes = " by ".join(title for axis in (y_axis, x_axis) if (title := axis.get("title", {}).get("text")))
+    return html.unescape(" ".join(f"{part}." for part in (axes, *series) if part))
+
+
+def _describe_trace(trace: Trace, x_axis: dict[str, Any], y_axis: dict[str, Any]) -> str:
+    if trace["type"] == "heatmap":
+        cells = [
+            f"{row} as {column}: {cell}"
+            for row, texts in zip(y_axis["ticktext"], trace["text"], strict=True)
+            for column, cell in zip(x_axis["ticktext"], texts, strict=True)
+            if cell
+        ]
+        return listed(cells, MOST_DESCRIBED)
+    x, y = np.asarray(trace["x"], dtype=float), np.asarray(trace["y"], dtype=float)
+    is_drawn = np.isfinite(x) & np.isfinite(y)
+    x, y = x[is_drawn], y[is_drawn]
+    if not len(x):
+        return ""
+    name = f"{trace['name']}: " if trace.get("name") else ""
+    if "ticktext" in y_axis and set(y) <= set(y_axis["tickvals"]):
+        bars = [f"{_format_tick(y_axis, at)}: {_format_tick(x_axis, size)}" for size, at in zip(x, y, strict=True)]
+        return name + listed(bars, MOST_DESCRIBED)
+    if trace["type"] == "bar":
+        return f"{name}the tallest bar is {_format_tick(y_axis, y.max())} at {_format_tick(x_axis, x[y.argmax()])}"
+    nearest = {int(np.abs(x - place).argmin()) for place in np.linspace(x.min(), x.max(), DESCRIBED_POINTS)}
+    points = [f"{_format_tick(y_axis, y[at])} at {_format_tick(x_axis, x[at])}" for at in sorted(nearest)]
+    return name + ", ".join(points)
+
+
+def _format_tick(axis: dict[str, Any], place: float) -> str:
+    """Return a place as the axis would write it."""
+    if "ticktext" in axis:  # its positions mean nothing by themselves
+        gaps = np.abs(np.subtract(axis["tickvals"], place))
+        return ("about " if gaps.min() else "") + axis["ticktext"][gaps.argmin()]
+    if axis.get("tickformat", "").endswith("%"):
+        return percent(float(place))
+    return f"{place:,.0f}" if place == round(place) else number(float(place))

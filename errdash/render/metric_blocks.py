@@ -1,27 +1,61 @@
-"""A metric as a table's column: in everyday words, or else folded away."""
+"""A metric as a tile, as a table's column and as an entry in a legend."""
 
 from collections.abc import Sequence
 
-from errdash import wording
 from errdash.evaluation.metric_table import HEADLINE, Metric
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.estimate import Estimate
-from errdash.render.blocks import Column, Show, interval, shown_as, signed
-from errdash.wording import percent
+from errdash.render.blocks import Column, Formatter, Tile, add_sign, format_interval
+from errdash.wording import MISSING, number, percent
 
 FOR_EXPERTS = frozenset({"aurc", "excess_aurc", "augrc", "ece", "ece_positive", "brier", "log_loss"})
+VERDICTS = {
+    "better": "beats guessing",
+    "worse": "worse than guessing",
+    "unclear": "too close to guessing",
+    "": "guessing",
+}
 
 
-def difference_in(metric: Metric) -> Show:
-    return signed(percent if metric is HEADLINE else shown_as(metric))
+def choose_format(metric: Metric) -> Formatter:
+    return percent if metric.is_percent else number
+
+
+def choose_difference_format(metric: Metric) -> Formatter:
+    return add_sign(percent if metric is HEADLINE else choose_format(metric))
+
+
+def compare_with_guessing(estimate: Estimate, guessing: float | None, higher_is_better: bool = True) -> str:
+    """Return "better" or "worse" if the whole interval lies on that side, else "unclear"; "" without an interval."""
+    if guessing is None or estimate.low is None or estimate.high is None:
+        return ""
+    if estimate.low - 1e-12 <= guessing <= estimate.high + 1e-12:
+        return "unclear"
+    return "better" if (estimate.low > guessing) == higher_is_better else "worse"
+
+
+def metric_tile(model: ModelEvaluation, metric: Metric) -> Tile:
+    estimate, explanation = metric.estimate(model), metric.explain(model.words)
+    if estimate.value is None:
+        return Tile(metric.label, MISSING, "not defined", help=f"{estimate.reason}\n\n{explanation}")
+    show, guessing = choose_format(metric), metric.no_skill(model)
+    verdict = compare_with_guessing(estimate, guessing, metric.higher_is_better)
+    reference = "" if guessing is None else f"{VERDICTS[verdict]} ({show(guessing)})"
+    if metric.key == "accuracy" and model.is_rare and len(model.decisions.classes) == 2:
+        reference = reference.replace("guessing", "never flagging")
+    if estimate.low is not None:
+        explanation += " The range is a 95% interval."
+    interval = format_interval(estimate, show)
+    return Tile(metric.label, show(estimate.value), interval, reference, explanation, verdict=verdict)
 
 
 def metric_column(metric: Metric, values: Sequence[Estimate | None], meaning: str, in_focus: bool = False) -> Column:
-    """A metric that is `in_focus`, since a verdict rests on it, is never folded."""
+    """Return the metric's column. A page folds an expert's metric away, unless a verdict puts it `in_focus`."""
     is_expert = metric.key in FOR_EXPERTS and not in_focus
-    show = difference_in(metric) if metric is HEADLINE else shown_as(metric)
+    show = choose_difference_format(metric) if metric is HEADLINE else choose_format(metric)
     return Column(metric.heading, values, show, meaning, is_expert=is_expert)
 
 
-def in_legend(metric: Metric, found: Estimate) -> str:
-    spread = f" (95% CI {interval(found, wording.number)})" if found.low is not None else ""
-    return f"{metric.label} {wording.number(found.value)}{spread}"
+def format_legend_entry(metric: Metric, estimate: Estimate) -> str:
+    interval = "" if estimate.low is None else f" (95% CI {format_interval(estimate, number)})"
+    return f"{metric.label} {number(estimate.value)}{interval}"

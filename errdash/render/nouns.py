@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from errdash.evaluation.words import Words
-from errdash.render.style import Figure, literal
+from errdash.render.style import Figure, escape_text
 
 # Only our own text can follow a placeholder directly, since users' text has its % escaped.
 _COUNTED = re.compile(r"%\{[^}]*\} (?:of (?:the other )?)?rows\b")
@@ -13,7 +13,7 @@ _COUNTED = re.compile(r"%\{[^}]*\} (?:of (?:the other )?)?rows\b")
 
 def with_noun(figure: Figure, words: Words, *axes: str) -> Figure:
     """In the hover texts, and in the titles of these axes, which must hold no text of the user's."""
-    say = replace(words, row=literal(words.row), rows=literal(words.rows)).say
+    say = replace(words, row=escape_text(words.row), rows=escape_text(words.rows)).say
 
     def trace(one: dict[str, Any]) -> dict[str, Any]:
         hover = one.get("hovertemplate")

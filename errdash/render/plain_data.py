@@ -17,7 +17,8 @@ def estimates_to_json(model: ModelEvaluation, metrics: Sequence[Metric]) -> Json
     return {metric.key: metric.estimate(model).to_dict() if metric.applies(model) else None for metric in metrics}
 
 
-def or_null(build: Callable[[ModelEvaluation], Any], model: ModelEvaluation) -> Any:
+def build_or_null(build: Callable[[ModelEvaluation], Any], model: ModelEvaluation) -> Any:
+    """Return `build(model)`, or None where the file cannot support it."""
     try:
         return build(model)
     except InputError:
@@ -37,5 +38,5 @@ def difference_to_json(difference: Difference, p_adjusted: float | None, verdict
     }
 
 
-def bill_to_json(bill: RuleCost | None, verb: str) -> Json:
-    return dict(zip(("cost", f"cost_{verb}_nothing", f"cost_{verb}_all"), bill or [None] * 3, strict=True))
+def rule_cost_to_json(cost: RuleCost | None, verb: str) -> Json:
+    return dict(zip(("cost", f"cost_{verb}_nothing", f"cost_{verb}_all"), cost or [None] * 3, strict=True))

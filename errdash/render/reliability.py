@@ -7,7 +7,7 @@ import numpy as np
 
 from errdash.metrics.calibration import Bins
 from errdash.render import style
-from errdash.render.style import Figure, Trace, bar, literal, reference, scatter, share_axis
+from errdash.render.style import Figure, Trace, bar, escape_text, reference_line, scatter, share_axis
 
 HOVER = (
     "Stated: %{customdata[3]:.3~p}<br>Observed: %{y:.3~p} (%{customdata[1]:.3~p} to %{customdata[2]:.3~p})"
@@ -23,21 +23,21 @@ def reliability(
     """Each series is a name, a place in the palette and its bins. A single one gets its 95% band."""
     every = [bins for _, _, bins in series]
     floor = _floor(every) if is_log else 0
-    traces = [reference([floor, 1], [floor, 1])]
+    traces = [reference_line([floor, 1], [floor, 1])]
     for name, position, bins in series:
-        traces += _series(literal(name) if len(series) > 1 else None, position, bins, floor)
+        traces += _series(escape_text(name) if len(series) > 1 else None, position, bins, floor)
     drawn = [(bins.stated, y) for bins in every for y in (bins.observed, *(bins.band if len(every) == 1 else ()))]
     if is_log:
         x_axis, y_axis = (_log_axis(title, floor) for title in (x_title, y_title))
         decades = -np.log10(floor)
         scaled = [[1 + np.log10(side.clip(floor)) / decades for side in curve] for curve in drawn]
-        tag = style.clear_tag("perfect", (0, 0), (1, 1), [(x, y) for x, y in scaled])
+        tag = style.place_tag("perfect", (0, 0), (1, 1), [(x, y) for x, y in scaled])
         tag |= {side: (tag[side] - 1) * decades for side in "xy"}  # on a log axis, a tag is placed by its exponent
     else:
         # Top-label confidence never falls far below 1 / classes, so an empty left half is cut away.
         left = min(np.floor(min(bins.lowest[0] if with_counts else bins.stated[0] for bins in every) * 10) / 10, 0.5)
         x_axis, y_axis = share_axis(x_title, range=[left - 0.03, 1.03]), share_axis(y_title, range=[-0.04, 1.04])
-        tag = style.clear_tag("perfect", (left, left), (1, 1), drawn)
+        tag = style.place_tag("perfect", (left, left), (1, 1), drawn)
     extras: dict[str, Any] = {"annotations": [tag], "meta": style.SQUARE}
     if not with_counts:
         return style.figure(traces, x_axis, y_axis, **extras)

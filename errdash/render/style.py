@@ -41,7 +41,7 @@ def colour(position: int) -> str:
 
 
 def stroke(position: int, width: float = 2.2) -> dict[str, Any]:
-    """Past the palette, colours repeat with dashes."""
+    """Return a series' line style. Past the palette, colours repeat with dashes."""
     return {"color": colour(position), "width": width, "dash": "solid" if position < len(PALETTE) else "dashdot"}
 
 
@@ -50,26 +50,27 @@ def tint(hex_colour: str, opacity: float) -> str:
     return f"rgba({red},{green},{blue},{opacity})"
 
 
-def literal(text: str, longest: int = 32) -> str:
-    """Plotly interprets tags, and expands %{...} in hover templates."""
+def escape_text(text: str, longest: int = 32) -> str:
+    """Return users' text for Plotly, which interprets tags and expands %{...} in hover templates."""
     return html.escape(shortened(text, longest), quote=False).replace("%", "&#37;")
 
 
-def wrapped(text: str, width: int, most: int = 3) -> str:
-    """On `most` lines. What is longer still is cut in the middle."""
-    whole = shortened(text, most * width)
-    lines = textwrap.wrap(whole, width)
-    lines = lines if len(lines) <= most else [whole[at : at + width] for at in range(0, len(whole), width)]
-    return "<br>".join(literal(line, width) for line in lines)
+def wrap_text(text: str, width: int, most: int = 3) -> str:
+    """Return the text escaped, on at most `most` lines. A longer one is cut in the middle."""
+    text = shortened(text, most * width)
+    lines = textwrap.wrap(text, width)
+    if len(lines) > most:
+        lines = [text[at : at + width] for at in range(0, len(text), width)]
+    return "<br>".join(escape_text(line, width) for line in lines)
 
 
-def room_for_names(figure: Figure) -> int:
-    """The height of a bar, with its name."""
+def measure_bar_height(figure: Figure) -> int:
+    """Return the pixels that a bar needs for its wrapped name."""
     return max(28, *(13 * text.count("<br>") + 19 for text in figure["layout"]["yaxis"]["ticktext"]))
 
 
-def thin(values: Array) -> Array:
-    """Positions need no more than single precision, at half the bytes."""
+def to_float32(values: Array) -> Array:
+    """Return positions in single precision, which is enough to draw them and half the bytes."""
     return np.asarray(values, dtype=np.float32)
 
 
@@ -83,10 +84,10 @@ def share_axis(title: str, **options: Any) -> dict[str, Any]:
 
 
 def names_axis(title: str, names: list[str], longest: int = 22, **options: Any) -> dict[str, Any]:
-    """Names at 0, 1, 2, ..., so that labels like "1" or "2024-01" cannot turn the axis into numbers or dates."""
+    """Return an axis with names at 0, 1, 2, ..., so that "1" or "2024-01" cannot turn it into numbers or dates."""
     ticks = {
         "tickvals": list(range(len(names))),
-        "ticktext": [wrapped(name, longest) for name in names],
+        "ticktext": [wrap_text(name, longest) for name in names],
     }
     if any(len(name) > min(longest, 28) for name in names):
         options["tickfont"] = {"size": 10}
@@ -103,11 +104,11 @@ def figure(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], headroom: 
         "legend": legend,
         "hovermode": "closest",
     }
-    return {"data": traces, "layout": shared | {"xaxis": _capped(x), "yaxis": _capped(y)} | layout}
+    return {"data": traces, "layout": shared | {"xaxis": _cap_share_axis(x), "yaxis": _cap_share_axis(y)} | layout}
 
 
-def _capped(options: dict[str, Any]) -> dict[str, Any]:
-    """An axis of shares ends at 100%, but for a sliver that is too thin for a tick and keeps a line there whole."""
+def _cap_share_axis(options: dict[str, Any]) -> dict[str, Any]:
+    """Return an axis of shares cut off at 100%, but for a sliver that keeps a line there whole."""
     if not options.get("tickformat", "").endswith("%") or options.get("type") == "log":
         return options
     if "range" not in options:
@@ -116,40 +117,39 @@ def _capped(options: dict[str, Any]) -> dict[str, Any]:
     return options | {"range": [low, min(high, 1 + 0.02 * (1 - low))]}
 
 
-def reference(x: Any, y: Any, dash: str = "dash") -> Trace:
+def reference_line(x: Any, y: Any, dash: str = "dash") -> Trace:
     line = {"color": NEUTRAL, "width": 1.2, "dash": dash}
-    return scatter(x=thin(x), y=thin(y), mode="lines", line=line, hoverinfo="skip", showlegend=False)
+    return scatter(x=to_float32(x), y=to_float32(y), mode="lines", line=line, hoverinfo="skip", showlegend=False)
 
 
 def tag(text: str, x: float, y: float, x_anchor: str, y_anchor: str) -> dict[str, Any]:
-    """Names a reference line where it runs, which takes less room than a legend."""
+    """Return a label for a reference line, where it runs. That takes less room than a legend."""
     place = {"x": float(x), "y": float(y), "xanchor": x_anchor, "yanchor": y_anchor}
     return place | {"text": text, "showarrow": False, "font": {"size": 11, "color": NEUTRAL}}
 
 
-def clear_tag(text: str, start: Point, end: Point, curves: Sequence[tuple[Array, Array]], height: float = 1) -> Trace:
-    """Names a straight reference line where the curves are farthest. `height` is the span of the y axis."""
-    along, scale = np.linspace(0, 1, 60), np.array([end[0] - start[0], height])
-    drawn = [np.c_[x, y][np.linspace(0, len(x) - 1, min(len(x), 60)).astype(int)] for x, y in curves if len(x)]
+def place_tag(text: str, start: Point, end: Point, curves: Sequence[tuple[Array, Array]], height: float = 1) -> Trace:
+    """Return the tag of a straight reference line, where the curves are farthest. `height` is the y axis's span."""
+    scale = np.array([end[0] - start[0], height])
+    outlines = [np.c_[x, y][np.linspace(0, len(x) - 1, min(len(x), 60)).astype(int)] for x, y in curves if len(x)]
     # Between the points too, since a few of them may be joined by long strokes.
-    points = np.vstack(
-        [[start], *drawn, *(one[:-1] + step * np.diff(one, axis=0) for one in drawn for step in along[::6])]
-    )
-    places = [
-        (np.add(start, at * np.subtract(end, start)), side) for at in (0.5, 0.7, 0.3, 0.85, 0.2) for side in (1, -1)
-    ]
-    places = [(place, side) for place, side in places if 0 < place[1] - side * 0.05 * height < 1] or places
+    steps = np.linspace(0, 1, 60)[::6]
+    strokes = [outline[:-1] + step * np.diff(outline, axis=0) for outline in outlines for step in steps]
+    points = np.vstack([[start], *outlines, *strokes])
+    on_line = [np.add(start, share * np.subtract(end, start)) for share in (0.5, 0.7, 0.3, 0.85, 0.2)]
+    candidates = [(place, side) for place in on_line for side in (1, -1)]
+    inside = [(place, side) for place, side in candidates if 0 < place[1] - side * 0.05 * height < 1]
 
-    def room(place: Array, side: int) -> float:
+    def measure_room(place: Array, side: int) -> float:
         gaps = (points - place) / scale - side * np.array([0.09, -0.04])
         return min(float(np.hypot(gaps[:, 0] / 2, gaps[:, 1]).min()), 0.12)
 
-    (x, y), side = max(places, key=lambda one: room(*one))
+    (x, y), side = max(inside or candidates, key=lambda candidate: measure_room(*candidate))
     return tag(text, x, y, *(("left", "top") if side > 0 else ("right", "bottom")))
 
 
 def area_between(x: Array, low: Array, high: Array, fill: str, meaning: str | None = None) -> Trace:
-    """A trace's `meta` is its entry in the legend of a printed figure."""
-    outline = {"x": thin(np.r_[x, x[::-1]]), "y": thin(np.r_[high, low[::-1]])}
+    """Return a shaded band. `meaning` is its entry in the legend of a printed figure."""
+    outline = {"x": to_float32(np.r_[x, x[::-1]]), "y": to_float32(np.r_[high, low[::-1]])}
     look = {"fill": "toself", "fillcolor": fill, "mode": "none", "hoverinfo": "skip"}
     return scatter(**outline, **look, showlegend=False, meta=meaning)

@@ -1,7 +1,9 @@
 """The results as plain data. Its keys are public: see docs/interface.md."""
 
 import json
+from dataclasses import replace
 
+from errdash.analyses.analysis import json_of
 from errdash.analyses.catalog import ANALYSES
 from errdash.analyses.comparison import compute as comparison
 from errdash.analyses.errors.learning import training_sentence
@@ -16,45 +18,70 @@ from errdash.evaluation.metric_table import (
     SUMMARIES,
     compute_together,
 )
-from errdash.evaluation.model_evaluation import (
-    ModelEvaluation,
-    assess_learned,
-)
-from errdash.render.blocks import said
+from errdash.evaluation.model_evaluation import ModelEvaluation, assess_learned
+from errdash.reading import Roles
+from errdash.render.blocks import collect_sentences
 from errdash.render.plain_data import Json
-from errdash.report import roles
+from errdash.study import run_files
+from errdash.study.loading import role_options
+from errdash.study.study import Source, Study
 
 SCHEMA = 2
 
+_FILE_ROLES = ("truth", "one_hot", "classes", "multi_label", "id", "count", "model", "sheet", "types", "ignored")
+
 
 def as_dict(evaluation: Evaluation) -> Json:
-    read_as = roles.of_models(evaluation.reported, evaluation.options.run_pattern)
+    roles = _list_roles(evaluation.reported, evaluation.options.run_pattern)
     return {
         "schema": SCHEMA,
-        "models": [_model(model) | {"roles": read_as[model.position]} for model in evaluation.models],
+        "models": [_model_to_json(model) | {"roles": roles[model.position]} for model in evaluation.models],
         **comparison.to_json(evaluation),
         "gates": gates.to_json(evaluation),
     }
 
 
-def as_json(everything: Json) -> str:
-    return json.dumps(everything, indent=2, allow_nan=False)
+def as_json(results: Json) -> str:
+    return json.dumps(results, indent=2, allow_nan=False)
 
 
-def _model(model: ModelEvaluation) -> Json:
+def _model_to_json(model: ModelEvaluation) -> Json:
     compute_together(model, (METRICS["roc_auc"], *ERROR_AREAS, *CALIBRATION, *SUMMARIES, *CALIBRATION_LINE))
+    methods = [f"{variant.key}: {assess_learned(model, variant.key).method}" for variant in model.learned_variants]
     results: Json = {
         "name": model.name,
         "rows": model.test_rows.row_count,
         "classes": list(model.test_rows.classes) if model.has_classes else None,
-        "notes": notes.all_notes(model) + _learning_notes(model),
+        "notes": [*notes.all_notes(model), *methods, *collect_sentences(model, training_sentence)],
     }
-    for analysis in ANALYSES.values():
-        results |= analysis.to_json(model)
+    for analysis in ANALYSES.values():  # also those that do not apply: their keys are there, and null
+        entries, reasons = json_of(analysis, model)
+        results |= entries
+        results["notes"] += reasons
     return results
 
 
-def _learning_notes(model: ModelEvaluation) -> list[str]:
-    return [f"{one.key}: {assess_learned(model, one.key).method}" for one in model.learned_variants] + said(
-        model, training_sentence
+def _list_roles(study: Study, run_pattern: str | None) -> list[Json]:
+    """Return each model's columns, as the options that would ask for them. Runs in files have those of the first."""
+    roles = [_roles_to_json(source, place) for source in study.sources for place in range(len(source.models))]
+    return [roles[runs[0][1].position] for runs in run_files.members(study, run_pattern).values()]
+
+
+def _roles_to_json(source: Source, place: int) -> Json:
+    side_by_side = _split_roles(source.roles)
+    variants = source.models[place].output.user_variants
+    roles = replace(
+        side_by_side[place % len(side_by_side)],  # stacked models repeat them
+        wrongness=tuple(name for name, variant in variants.items() if variant.higher_is_wrong),
+        sureness=tuple(name for name, variant in variants.items() if not variant.higher_is_wrong),
+        exact=False,
     )
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in role_options(roles).items()}
+
+
+def _split_roles(roles: Roles) -> list[Roles]:
+    """Return the roles of each model that has columns of its own in the file."""
+    if len(roles.score) > 1:
+        return [replace(roles, score=(column,), pred=None) for column in roles.score]
+    shared = {role: getattr(roles, role) for role in _FILE_ROLES}
+    return [roles, *(replace(other, **shared) for other in roles.others)]

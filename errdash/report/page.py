@@ -1,15 +1,14 @@
-"""The stakeholder report: one HTML file that needs no network, with its explorers still live."""
+"""The results as HTML: the stakeholder report, in one file that needs no network, and a notebook's card."""
 
-import base64
 import datetime
-import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from markupsafe import Markup
 
-from errdash.analyses import analysis
-from errdash.analyses.catalog import ANALYSES, DEFAULT_SECTIONS, SECTIONS
+from errdash.analyses.analysis import blocks_of, stamp_blocks
+from errdash.analyses.catalog import ANALYSES, OPENING, choose_sections
+from errdash.analyses.comparison import present as comparison
 from errdash.analyses.decision.policy_line import describe_policy
 from errdash.analyses.gates import present as gates
 from errdash.analyses.overview import labels, runs
@@ -17,17 +16,27 @@ from errdash.analyses.overview import present as overview
 from errdash.data.conditions import describe
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
-from errdash.options import REJECT_OPTIONS
-from errdash.problems import InputError
-from errdash.render import copies, markup
-from errdash.render.blocks import Aside, Block, Charts, Explorer, Heading, Lead, Notice, Table, Tiles, flattened
-from errdash.report import command, methods, summary
+from errdash.render import export, markup
+from errdash.render.blocks import (
+    Aside,
+    Block,
+    Charts,
+    Explorer,
+    Heading,
+    Lead,
+    Notice,
+    Stamp,
+    Table,
+    Tiles,
+    flatten_blocks,
+)
+from errdash.report import provenance, summary
 from errdash.report.slides import Slide, slides
-from errdash.wording import listed, quoted
+from errdash.wording import quoted
 
 MOST_TABLE_ROWS = 30
-LIVE = "On screen, drag the slider to try other thresholds. Notes and tables keep to the report's own."
 MOST_COPY_BYTES = 50_000  # with the caps on points and lines, this keeps the file under 6 MB
+SLIDER_HINT = "On screen, drag the slider to try other thresholds. Notes and tables keep to the report's own."
 
 
 def default_title(evaluation: Evaluation) -> str:
@@ -36,109 +45,121 @@ def default_title(evaluation: Evaluation) -> str:
 
 
 def render(evaluation: Evaluation) -> str:
+    """Return the report: a plain summary, the sections that the options ask for, and the methods."""
     options, model = evaluation.options, evaluation.focus
-    wanted = DEFAULT_SECTIONS if options.sections is None else options.sections
-    if unknown := [quoted(key) for key in wanted if key not in SECTIONS]:
-        raise InputError(f"There is no report section {listed(unknown)}. Choose from {', '.join(SECTIONS)}.")
-    topics = [ANALYSES[key] for key in SECTIONS if key in wanted and ANALYSES[key].applies(model)]
-    if model.policy.band and "classification" in wanted and not options.has(*REJECT_OPTIONS):
-        topics = [topic for topic in topics if topic.key != "rejection"]  # it would show the same band again
     caveats = summary.caveats(model)
-    told = set(caveats)
-    blocks_of = {topic.title: list(_once(flattened(analysis.blocks_of(topic, evaluation)), told)) for topic in topics}
-    if "Failures" in blocks_of and "Classification" in blocks_of:
-        blocks_of["Classification"] = [block for block in blocks_of["Classification"] if not _is_pairs(block)]
-    built = [(title, [Markup(_html(block)) for block in blocks]) for title, blocks in blocks_of.items()]
-    shown = {block.key for blocks in blocks_of.values() for block in blocks if isinstance(block, Charts | Explorer)}
-    about_label = (
-        [Aside(f"The rest of this report is about the label {model.words.positive}.")] if model.all_labels else []
-    )
-    first: dict[str, Iterable[Block]] = {
-        "Gates": gates.blocks(evaluation),
-        "Runs": runs.tables(model),
-        "Labels": [*labels.tables(model), *about_label],
-    }
-    built[:0] = [(name, [Markup(_html(block)) for block in blocks]) for name, blocks in first.items()]
-    return (
-        markup.templates()
-        .get_template("report.html")
-        .render(
-            title=options.title or default_title(evaluation),
-            note=options.note,
-            date=datetime.date.today().isoformat(),
-            view=model,
-            decision=describe_policy(model, names_model=len(evaluation.models) > 1).text,
-            doubts=notes.doubts(model),
-            picture=Markup(markup.picture_html(picture) if (picture := summary.picture(model)) else ""),
-            tiles=summary.key_figures(model),
-            answers=summary.plain_answers(evaluation),
-            caveats=caveats,
-            narrowed=summary.narrowing(evaluation),
-            sections=[(name, parts) for name, parts in built if parts],
-            methods=[
-                *methods.paragraphs(evaluation),
-                *(one for one in overview.technical_notes(model) if one not in told),
-            ],
-            copying=Markup(markup.asset("copy.js")),
-            files=_files(evaluation),
-            command=command.reproducing(evaluation),
-            style=Markup(markup.styles("report.css")),
-            slides=[_slide(slide, evaluation, shown) for slide in slides(evaluation)],
-            presenting=Markup(markup.asset("presenting.js")),
-            plotly=Markup(markup.plotly_script()),
-            component=Markup(markup.component_script()),
-        )
+    seen: set[object] = set(caveats)
+    sections = _build_sections(evaluation, seen)
+    panel_keys = {block.key for _, blocks in sections for block in blocks if isinstance(block, Charts | Explorer)}
+    technical_notes = [note for note in overview.technical_notes(model) if note not in seen]
+    picture = summary.picture(model)
+    template = markup.templates().get_template("report.html")
+    return template.render(
+        title=options.title or default_title(evaluation),
+        note=options.note,
+        date=datetime.date.today().isoformat(),
+        words=model.words,
+        decision=describe_policy(model, names_model=len(evaluation.models) > 1).text,
+        doubts=notes.doubts(model),
+        picture=Markup(markup.picture_html(picture) if picture else ""),
+        tiles=summary.key_figures(model),
+        answers=summary.plain_answers(evaluation),
+        caveats=caveats,
+        narrowed=summary.narrowing(evaluation),
+        sections=[(title, [Markup(_render_block(block)) for block in blocks]) for title, blocks in sections if blocks],
+        methods=[*provenance.write_methods(evaluation), *technical_notes],
+        files=provenance.list_files(evaluation),
+        command=provenance.write_command(evaluation),
+        slides=[_prepare_slide(slide, evaluation, panel_keys) for slide in slides(evaluation)],
+        style=Markup(markup.styles("report.css")),
+        copying=Markup(markup.asset("copy.js")),
+        presenting=Markup(markup.asset("presenting.js")),
+        plotly=Markup(markup.plotly_script()),
+        component=Markup(markup.component_script()),
     )
 
 
-def _once(blocks: Iterable[Block], told: set[str]) -> Iterator[Block]:
-    """Without the notes that were already `told`. A chart that cannot be drawn becomes such a note."""
+def _build_sections(evaluation: Evaluation, seen: set[object]) -> list[tuple[str, list[Block]]]:
+    """Return each section's title and blocks. Gates, runs and labels come first, whichever sections were chosen."""
+    model = evaluation.focus
+    label_blocks = list(stamp_blocks(model, labels.tables(model)))
+    if model.all_labels:
+        label_blocks.append(Aside(f"The rest of this report is about the label {model.words.positive}."))
+    sections = [
+        ("Gates", list(stamp_blocks(model, gates.blocks(evaluation), names_model=False))),
+        ("Runs", list(stamp_blocks(model, runs.tables(model)))),
+        ("Labels", label_blocks),
+    ]
+    analyses = choose_sections(evaluation.options.sections, model)
+    keys = [analysis.key for analysis in analyses]
+    for analysis in analyses:
+        if analysis.same_as(model) not in keys:
+            blocks = flatten_blocks(blocks_of(analysis, evaluation))
+            sections.append((analysis.title, list(_drop_repeats(blocks, seen))))
+    return sections
+
+
+def _drop_repeats(blocks: Iterable[Block], seen: set[object]) -> Iterator[Block]:
+    """Yield a section without the notices and the earlier sections' charts in `seen`, and add its own to that.
+
+    A chart that cannot be drawn becomes a notice.
+    """
+    earlier = set(seen)
     for block in blocks:
-        remarks = [block] if isinstance(block, Notice) else []
+        notices = [block] if isinstance(block, Notice) else []
         if isinstance(block, Charts):
-            remarks = [Notice(chart.caption) for chart in block.charts if chart.figure is None]
-            if drawn := [chart for chart in block.charts if chart.figure is not None]:
-                yield replace(block, charts=drawn)
-        elif not remarks:
+            notices = [Notice(chart.caption) for chart in block.charts if chart.figure is None]
+            names = {chart: (chart.key, chart.title, chart.stamp) for chart in block.charts if chart.figure is not None}
+            seen.update(names.values())
+            if new_charts := [chart for chart, name in names.items() if name not in earlier]:
+                yield replace(block, charts=new_charts)
+        elif not notices:
             yield block
-        for remark in remarks:
-            if remark.text not in told:
-                told.add(remark.text)
-                yield remark
+        for notice in notices:
+            if notice.text not in seen:
+                seen.add(notice.text)
+                yield notice
 
 
-def _is_pairs(block: Block) -> bool:
-    """With many classes, Classification and Failures both chart the most confused ones."""
-    return isinstance(block, Charts) and block.charts[0].key == "pairs"
-
-
-def _slide(slide: Slide, evaluation: Evaluation, shown: set[str]) -> tuple[Slide, str, Markup]:
-    """With the key of the panel that it borrows from the sections, or else with its still picture."""
-    if (panel := slide.panel(evaluation)) is not None and panel.key in shown:
+def _prepare_slide(slide: Slide, evaluation: Evaluation, panel_keys: set[str]) -> tuple[Slide, str, Markup]:
+    """Return the slide with the key of the panel that it borrows from the sections, or else with a still picture."""
+    if (panel := slide.panel(evaluation)) is not None and panel.key in panel_keys:
         return slide, panel.key, Markup()
     still = slide.still(evaluation.focus)
     return slide, "", Markup(markup.picture_html(still) if still else "")
 
 
-def _html(block: Block) -> str:
+def _render_block(block: Block) -> str:
     if isinstance(block, Table):
-        control = copies.control(block)
-        control = control if len(control) <= MOST_COPY_BYTES else copies.control(block, MOST_TABLE_ROWS)
-        return markup.block("saved_table", block, MOST_TABLE_ROWS, Markup(control))
+        control = export.render_copy_control(block)
+        if len(control) > MOST_COPY_BYTES:
+            control = export.render_copy_control(block, MOST_TABLE_ROWS)
+        return markup.render_macro("saved_table", block, MOST_TABLE_ROWS, Markup(control))
     if isinstance(block, Charts | Explorer):
-        # Packed, which keeps the file small and leaves nothing in users' text that could end the element.
-        packed = base64.b64encode(zlib.compress(markup.panel_json(block).encode(), level=3)).decode()
-        hint = markup.html(Aside(LIVE)) if isinstance(block, Explorer) else ""
-        return f'<div class="panel" data-key="{block.key}" data-packed="{packed}"></div>{hint}'
+        packed = markup.pack_text(markup.panel_json(block))
+        return markup.render_macro("panel", block.key, packed, SLIDER_HINT if isinstance(block, Explorer) else "")
     assert isinstance(block, Lead | Aside | Notice | Heading | Tiles)
-    return markup.html(block)
+    return markup.render_block(block)
 
 
-def _files(evaluation: Evaluation) -> list[tuple[str, int, str]]:
-    names = evaluation.study.upload_names
-    rows = {
-        upload: upload.row_count(source.roles.sheet if upload is source.upload else None)
-        for source in evaluation.study.sources
-        for upload in source.uploads
-    }
-    return list(dict.fromkeys((name, rows[upload], upload.checksum) for upload, name in names.items()))
+def render_card(evaluation: Evaluation, failed_gates: list[str], cautions: list[str]) -> str:
+    """Return what a notebook shows: the Overview's sentences and tiles, and the comparison's verdict."""
+    model, is_compared = evaluation.focus, len(evaluation.models) > 1
+    blocks = list(flatten_blocks(blocks_of(ANALYSES[OPENING], evaluation)))
+    doubts = [
+        f"{doubted.name}: {doubt.text}" if is_compared else doubt.text
+        for doubted in evaluation.models
+        for doubt in notes.doubts(doubted)
+    ]
+    template = markup.templates().get_template("card.html")
+    return template.render(
+        stamp=Stamp.of(model),
+        rows=model.words.count(model.test_rows.row_count),
+        decision=describe_policy(model, names_model=is_compared).text,
+        warnings=list(filter(None, [*failed_gates, *doubts, summary.narrowing(evaluation)])),
+        leads=[block for block in blocks if isinstance(block, Lead)],
+        tiles=[tile for block in blocks if isinstance(block, Tiles) for tile in block.items],
+        verdicts=comparison.answer(evaluation),
+        models=comparison.models_table(evaluation.models) if is_compared else None,
+        notes=cautions,
+    )

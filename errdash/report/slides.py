@@ -9,7 +9,7 @@ from errdash.analyses.decision import picturing
 from errdash.analyses.overview import present as overview
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
-from errdash.render.blocks import Charts, Explorer, flattened
+from errdash.render.blocks import Charts, Explorer, flatten_blocks
 from errdash.render.picture import Picture
 
 
@@ -23,9 +23,11 @@ class Slide:
         model = evaluation.focus
         if self.topic is overview.ANALYSIS:
             has_threshold = model.has_classes and (model.policy.decision is not None or picturing.is_about_label(model))
-            blocks = flattened(classification.blocks(evaluation)) if has_threshold else ()
+            blocks = flatten_blocks(classification.blocks(evaluation)) if has_threshold else ()
             return next((block for block in blocks if isinstance(block, Explorer)), None)
-        panels = (block for block in flattened(self.topic.blocks(evaluation)) if isinstance(block, Charts | Explorer))
+        panels = (
+            block for block in flatten_blocks(self.topic.blocks(evaluation)) if isinstance(block, Charts | Explorer)
+        )
         return next((panel for panel in panels if any(chart.figure is not None for chart in panel.charts)), None)
 
     def still(self, model: ModelEvaluation) -> Picture | None:

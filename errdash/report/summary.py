@@ -21,7 +21,7 @@ from errdash.evaluation.model_evaluation import (
 )
 from errdash.metrics.estimate import Estimate
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS
-from errdash.render.blocks import Tile, interval, said, with_interval
+from errdash.render.blocks import Tile, collect_sentences, format_estimate, format_interval
 from errdash.render.picture import Picture
 from errdash.wording import capital, percent, quoted, whole
 
@@ -38,10 +38,12 @@ def plain_answers(evaluation: Evaluation) -> dict[str, list[str]]:
     """About the pictured operating point. A review that nobody asked for comes last, and says that it is apart."""
     model, found = evaluation.focus, answers(evaluation)
     if not model.decisions.has_labels:
-        return found | {overview.ANALYSIS.asked: said(model, _ranking) or found.get(overview.ANALYSIS.asked, [])}
+        return found | {
+            overview.ANALYSIS.asked: collect_sentences(model, _ranking) or found.get(overview.ANALYSIS.asked, [])
+        }
     if not (model.policy.band or _shows_review(model)) and (review := found.pop(rejection.ANALYSIS.asked, None)):
         found[rejection.ANALYSIS.asked] = ["The picture above has no review by a person.", *review]
-    other = said(model, decision.better_threshold)
+    other = collect_sentences(model, decision.better_threshold)
     return {asked: [one for one in told if one not in other] for asked, told in found.items()}
 
 
@@ -52,7 +54,7 @@ def _ranking(model: ModelEvaluation) -> str:
         return ""
     return (
         f"Given one {words.positive} {words.row} and one other, {quoted(model.name)} ranks the first higher "
-        f"{with_interval(area)} of the time; guessing would manage 50%."
+        f"{format_estimate(area)} of the time; guessing would manage 50%."
     )
 
 
@@ -87,7 +89,7 @@ def picture(model: ModelEvaluation) -> Picture | None:
 
 
 def _share_tile(name: str, share: Estimate, reference: str = "") -> list[Tile]:
-    likely = f"likely {interval(share, percent)}" if share.low is not None else ""
+    likely = f"likely {format_interval(share, percent)}" if share.low is not None else ""
     return [] if share.value is None else [Tile(name, percent(share.value), likely, reference)]
 
 

@@ -1,125 +1,197 @@
-"""The readable summary for a terminal."""
+"""The summaries in text: a readable one for a terminal, and a short one in GitHub's Markdown for a pull request."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
-from errdash.analyses.catalog import ANALYSES, DEFAULT_SECTIONS
-from errdash.analyses.comparison import present as comparison
+from errdash.analyses.analysis import answer_of, blocks_of, stamp_blocks
+from errdash.analyses.catalog import ANALYSES, OPENING, choose_sections
+from errdash.analyses.confirmation import present as confirmation
 from errdash.analyses.decision.policy_line import describe_policy
 from errdash.analyses.gates import present as gates
 from errdash.analyses.gates.compute import outcomes
 from errdash.analyses.overview import labels, runs
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
-from errdash.render.blocks import Aside, Block, Explorer, Heading, Lead, Notice, Table, Tile, Tiles, flattened
-from errdash.report import summary as opening
-from errdash.wording import MISSING, printable, shortened
+from errdash.options import REJECT_OPTIONS
+from errdash.render.blocks import (
+    Aside,
+    Block,
+    Explorer,
+    Heading,
+    Lead,
+    Notice,
+    Table,
+    Tile,
+    Tiles,
+    collect_sentences,
+    flatten_blocks,
+)
+from errdash.render.export import escape_markdown, to_markdown, write_markdown_grid
+from errdash.report import summary
+from errdash.wording import IN_ASCII, MISSING, printable, shortened
 
 WIDTH = 100
 MOST_ROWS = 30
 
 
-def summary(evaluation: Evaluation) -> str:
-    parts = [part for model in evaluation.models for part in _model(evaluation.about(model))]
-    if found := outcomes(evaluation):
-        parts[:0] = [
-            _heading(gates.headline(found)),
-            *(_paragraph("", gates.sentence(evaluation, one)) for one in found),
-        ]
-    if compared := list(_blocks(comparison.blocks(evaluation), set())):
-        parts += [_heading(comparison.ANALYSIS.asked), *compared]
-    return printable("\n\n".join(filter(None, parts))) + "\n"
+def write_summary(evaluation: Evaluation) -> str:
+    """Return the gates, each model in turn, and the comparison."""
+    parts = []
+    if gate_outcomes := outcomes(evaluation):
+        parts.append(_write_heading(gates.headline(gate_outcomes)))
+        parts += [_write_paragraph(gates.sentence(evaluation, outcome)) for outcome in gate_outcomes]
+    for model in evaluation.models:
+        parts += _write_model(evaluation.about(model))
+    for analysis in choose_sections(None, evaluation.focus):
+        if analysis.compares_models and (section := _write_section(blocks_of(analysis, evaluation), set())):
+            parts += [_write_heading(analysis.asked or analysis.title), section]
+    return printable(_join_parts(parts)) + "\n"
 
 
-def of_blocks(blocks: Iterable[Block]) -> str:
-    """One topic alone, as `errdash apply` prints New data."""
-    return printable("\n\n".join(filter(None, _blocks(blocks, set())))) + "\n"
+def write_blocks(blocks: Iterable[Block]) -> str:
+    """Return one analysis alone, as `errdash apply` prints New data."""
+    return printable(_write_section(blocks, set())) + "\n"
 
 
-def _heading(text: str) -> str:
-    return f"{textwrap.fill(text, WIDTH)}\n{'=' * min(len(text), WIDTH)}"
+def _write_model(evaluation: Evaluation) -> Iterator[str]:
+    model = evaluation.focus
+    yield _write_heading(model.name)
+    yield from (textwrap.fill(f"Doubt: {doubt.text}", WIDTH) for doubt in notes.doubts(model))
+    yield textwrap.fill(f"{describe_policy(model).text} {summary.narrowing(evaluation)}", WIDTH)
+    seen: set[str] = set()
+    for analysis in ANALYSES.values():
+        if not analysis.compares_models and (sentences := answer_of(analysis, evaluation)):
+            seen.update(sentences)
+            yield f"{analysis.asked}\n{_write_paragraph(*sentences)}"
+    yield from map(_write_table, [*runs.tables(model), *labels.tables(model)])
+    for analysis in choose_sections(None, model):
+        if not analysis.compares_models and (section := _write_section(blocks_of(analysis, evaluation), seen)):
+            yield f"{_write_heading(analysis.title, '-')}\n{section}"
 
 
-def _paragraph(title: str, *sentences: str) -> str:
-    lines = [textwrap.fill(text, WIDTH, initial_indent="  ", subsequent_indent="  ") for text in sentences if text]
-    return "\n".join(filter(None, [title, *lines]))
+def _write_section(blocks: Iterable[Block], seen: set[str]) -> str:
+    """Return the blocks without their charts, and without the sentences in `seen`, to which the others are added."""
 
+    def write_unseen(*sentences: str) -> str:
+        unseen = [sentence for sentence in sentences if sentence not in seen]
+        seen.update(unseen)
+        return _write_paragraph(*unseen)
 
-def _model(evaluation: Evaluation) -> Iterator[str]:
-    yield _heading(evaluation.focus.name)
-    yield from (textwrap.fill(f"Doubt: {doubt.text}", WIDTH) for doubt in notes.doubts(evaluation.focus))
-    yield textwrap.fill(f"{describe_policy(evaluation.focus).text} {opening.narrowing(evaluation)}", WIDTH)
-    answers = opening.answers(evaluation, leave_out=comparison.ANALYSIS)
-    yield from (_paragraph(question, *sentences) for question, sentences in answers.items())
-    yield from map(_table, [*runs.tables(evaluation.focus), *labels.tables(evaluation.focus)])
-    told = {sentence for sentences in answers.values() for sentence in sentences}
-    for topic in (ANALYSES[key] for key in DEFAULT_SECTIONS if key != comparison.ANALYSIS.key):
-        blocks = topic.blocks(evaluation) if topic.applies(evaluation.focus) else ()
-        if parts := list(filter(None, _blocks(blocks, told))):
-            yield f"{topic.title}\n{'-' * len(topic.title)}\n" + "\n\n".join(parts)
-
-
-def _blocks(blocks: Iterable[Block], told: set[str]) -> Iterator[str]:
-    """Without charts, and without the sentences that were already `told`."""
-
-    def fresh(*sentences: str) -> str:
-        new = [sentence for sentence in sentences if sentence not in told]
-        told.update(new)
-        return _paragraph("", *new)
-
-    for block in flattened(blocks):
+    parts = []
+    for block in flatten_blocks(blocks):
         match block:
             case Lead(first, rest):
-                yield fresh(first, *rest)
+                parts.append(write_unseen(first, *rest))
             case Aside(text):
-                yield fresh(text)
+                parts.append(write_unseen(text))
             case Notice(text, _, remedy):
-                yield fresh(f"{text} {remedy}".strip())
+                parts.append(write_unseen(f"{text} {remedy}".strip()))
             case Heading(text):
-                yield _paragraph("", text)
+                parts.append(_write_paragraph(text))
             case Tiles(items):
-                yield _tiles(items)
+                parts.append(_write_tiles(items))
             case Table():
-                yield _table(block)
+                parts.append(_write_table(block))
             case Explorer():
                 sentence, tiles = block.now()
-                yield from (fresh(sentence), _tiles(tiles))
+                parts += [write_unseen(sentence), _write_tiles(tiles)]
+    return _join_parts(parts)
 
 
-def _grid(rows: list[list[str]], right: list[bool]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = (
-        "  ".join(cell.rjust(w) if side else cell.ljust(w) for cell, w, side in zip(row, widths, right, strict=True))
-        for row in rows
-    )
-    return "\n".join(f"  {line}".rstrip() for line in lines)
+def _join_parts(parts: Iterable[str]) -> str:
+    return "\n\n".join(filter(None, parts))
 
 
-def _folds(rows: list[list[str]]) -> list[list[int]]:
-    """The columns in groups that fit the width, each led by the first column."""
-    widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
-    parts = [[0]]
-    for at in range(1, len(widths)):
-        if len(parts[-1]) > 1 and sum(widths[one] for one in [*parts[-1], at]) > WIDTH:
-            parts.append([0])
-        parts[-1].append(at)
-    return parts
+def _write_heading(text: str, underline: str = "=") -> str:
+    return f"{textwrap.fill(text, WIDTH)}\n{underline * min(len(text), WIDTH)}"
 
 
-def _tiles(tiles: Sequence[Tile]) -> str:
+def _write_paragraph(*sentences: str) -> str:
+    lines = [textwrap.fill(text, WIDTH, initial_indent="  ", subsequent_indent="  ") for text in sentences]
+    return "\n".join(filter(None, lines))
+
+
+def _write_tiles(tiles: Sequence[Tile]) -> str:
     rows = [[tile.label, tile.value, tile.detail, tile.reference] for tile in tiles if tile.value != MISSING]
-    return _grid(rows, [False, True, False, False]) if rows else ""
+    return _write_grid(rows, [False, True, False, False]) if rows else ""
 
 
-def _table(table: Table) -> str:
-    rows = [[shortened(column.name if column.heading is None else column.heading) for column in table.columns]]
+def _write_table(table: Table) -> str:
+    rows = [[shortened(column.label) for column in table.columns]]
     for row in range(min(len(table), MOST_ROWS)):
         values, intervals = zip(*(column.cell(row) for column in table.columns), strict=True)
-        rows += [[shortened(value, 70) for value in values]] + ([list(intervals)] if any(intervals) else [])
+        rows += [[shortened(value, 70) for value in values], list(intervals)]
+    grids = []
+    for group in _group_columns(rows):
+        cells = [[row[at] for at in group] for row in rows]
+        grids.append(_write_grid(list(filter(any, cells)), [table.columns[at].show is not None for at in group]))
     more = f"\n  … and {len(table) - MOST_ROWS:,} more; --json has them all." if len(table) > MOST_ROWS else ""
-    right = [column.show is not None for column in table.columns]
-    grid = "\n\n".join(
-        _grid([[row[at] for at in part] for row in rows if any(row[at] for at in part)], [right[at] for at in part])
-        for part in _folds(rows)
-    )
-    return f"{_paragraph('', table.title + '. ' + table.caption)}\n{grid}{more}"
+    return f"{_write_paragraph(f'{table.title}. {table.caption}')}\n{_join_parts(grids)}{more}"
+
+
+def _group_columns(rows: list[list[str]]) -> list[list[int]]:
+    """Return the columns' positions in groups that fit the width, each led by the first column."""
+    widths = [max(map(len, cells)) + 2 for cells in zip(*rows, strict=True)]
+    groups = [[0]]
+    for column in range(1, len(widths)):
+        if len(groups[-1]) > 1 and sum(widths[at] for at in [*groups[-1], column]) > WIDTH:
+            groups.append([0])
+        groups[-1].append(column)
+    return groups
+
+
+def _write_grid(rows: list[list[str]], is_numeric: list[bool]) -> str:
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    formats = [f"{'>' if is_right else '<'}{width}" for is_right, width in zip(is_numeric, widths, strict=True)]
+    return "\n".join(("  " + "  ".join(map(format, row, formats))).rstrip() for row in rows)
+
+
+def write_markdown(evaluation: Evaluation) -> str:
+    """Return the gates, and then one model's Overview or the comparison of several."""
+    model, is_alone = evaluation.focus, len(evaluation.models) == 1
+    blocks = [*stamp_blocks(model, gates.blocks(evaluation), names_model=False), Aside(summary.narrowing(evaluation))]
+    blocks += [Notice(doubt.text, "doubt") for doubt in notes.doubts(model)]
+    blocks += [Notice(note, "warning") for note in notes.about_rules(model)]
+    if is_alone:
+        blocks.append(Aside(describe_policy(model).text))
+        opening = flatten_blocks(blocks_of(ANALYSES[OPENING], evaluation))
+        blocks += [block for block in opening if isinstance(block, Lead | Tiles)]
+        blocks += map(Aside, collect_sentences(model, confirmation.decision_sentence))
+        if model.options.has(*REJECT_OPTIONS):
+            blocks += map(Aside, collect_sentences(model, confirmation.rejection_sentence))
+    for analysis in choose_sections(None, model):
+        if analysis.compares_models:
+            blocks += flatten_blocks(blocks_of(analysis, evaluation))
+    title = model.name if is_alone else f"{len(evaluation.models)} models"
+    return _join_parts([f"### errdash: {escape_markdown(title)}", *map(_block_to_markdown, blocks)]) + "\n"
+
+
+def _block_to_markdown(block: Block) -> str:
+    match block:
+        case Lead(first, rest):
+            return " ".join(filter(None, [first and f"**{escape_markdown(first)}**", *map(escape_markdown, rest)]))
+        case Aside(text):
+            return escape_markdown(text)
+        case Notice(text, level, remedy):
+            return ("> **Doubt:** " if level == "doubt" else "> ") + escape_markdown(f"{text} {remedy}")
+        case Heading(text):
+            return f"#### {escape_markdown(text)}"
+        case Tiles(items, caption):
+            columns = [(tile.label, tile.value, tile.detail) for tile in items if tile.value != MISSING]
+            grid = write_markdown_grid(list(zip(*columns, strict=True)), [True] * len(columns)) if columns else ""
+            return _join_parts([grid, escape_markdown(caption)])
+        case Table(key="gates"):
+            return to_markdown(block, len(block))
+        case Table(key="models"):
+            return to_markdown(block, MOST_ROWS)
+        case Table():
+            return _join_parts(["<details><summary>The figures</summary>", to_markdown(block, MOST_ROWS), "</details>"])
+    return ""
+
+
+def spell_in_ascii(markdown: str) -> str:
+    """Return the same document, for a stream whose bytes GitHub would misread as UTF-8."""
+    spellings = {ord(symbol): escape_markdown(spelling) for symbol, spelling in IN_ASCII.items()}
+    spelled = re.sub(r"−(?=\d)", "-", markdown).translate(spellings)
+    return spelled.encode("ascii", "xmlcharrefreplace").decode()

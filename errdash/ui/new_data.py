@@ -13,7 +13,7 @@ from errdash.applying.rule import SavedRule
 from errdash.evaluation.words import Words
 from errdash.reading import Upload
 from errdash.render.blocks import Table
-from errdash.render.export import csv_pieces
+from errdash.render.export import stream_csv
 from errdash.render.markup import file_name
 from errdash.study.study import NewData
 from errdash.ui import choices, frame, loading, navigation, new_files, session, show
@@ -76,7 +76,7 @@ def _date_picker(dates: list[str]) -> None:
 
 def _download(now: session.Current, rows: Upload, decided: Decided) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        name, build = f"{file_name(f'{rows.stem} decisions')}.csv", lambda: b"".join(csv_pieces(decided.rows()))
+        name, build = f"{file_name(f'{rows.stem} decisions')}.csv", lambda: b"".join(stream_csv(decided.rows()))
         frame.download("Download the decisions", "decisions", name, build, type="primary", icon=":material/download:")
         show.aside(f"Every {_words(now).row} with its decision, in the file's own order.")
     if _is_default(now):

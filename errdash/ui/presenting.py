@@ -51,8 +51,8 @@ def page(evaluation: Evaluation) -> None:
         return
     slide = deck[at]
     with st.container(key="slide"):
-        st.html(markup.block("question", slide.topic.asked))
-        st.html(markup.block("spoken", slide.answer))
+        st.html(markup.render_macro("question", slide.topic.asked))
+        st.html(markup.render_macro("spoken", slide.answer))
         if (panel := slide.panel(evaluation)) is not None:
             thresholds.explorers(evaluation.focus).get(panel.key, show.panel)(panel)
         elif (still := slide.still(evaluation.focus)) is not None:

@@ -149,7 +149,7 @@ def _decision_line(evaluation: Evaluation, has_chooser: bool) -> None:
     model = evaluation.focus
     with st.container(horizontal=True, vertical_alignment="center", key="decision-line"):
         st.html(
-            markup.block("decision", describe_policy(model, names_model=len(evaluation.models) > 1).text),
+            markup.render_macro("decision", describe_policy(model, names_model=len(evaluation.models) > 1).text),
             width="content",
         )
         if model.options.has(*DECISION_OPTIONS):

@@ -9,8 +9,19 @@ import pandas as pd
 import streamlit as st
 
 from errdash.problems import InputError
-from errdash.render import copies, markup
-from errdash.render.blocks import Beside, Block, Charts, Control, Explorer, Folded, Notice, Section, Table, guarded
+from errdash.render import export, markup
+from errdash.render.blocks import (
+    Beside,
+    Block,
+    Charts,
+    Control,
+    Explorer,
+    Folded,
+    Notice,
+    Section,
+    Table,
+    catch_problems,
+)
 from errdash.render.export import to_csv
 from errdash.ui.frame import download as download_file
 from errdash.ui.server import PLOTLY_PATH
@@ -22,24 +33,24 @@ Controls = Mapping[str, Callable[[Any], object]]
 
 
 def title(name: str, question: str) -> None:
-    st.html(markup.block("title", name, question))
+    st.html(markup.render_macro("title", name, question))
 
 
 def lead(first: str, *rest: str) -> None:
-    st.html(markup.block("lead", first, rest))
+    st.html(markup.render_macro("lead", first, rest))
 
 
 def aside(text: str) -> None:
     if text:
-        st.html(markup.block("aside", text))
+        st.html(markup.render_macro("aside", text))
 
 
 def heading(text: str) -> None:
-    st.html(markup.block("heading", text))
+    st.html(markup.render_macro("heading", text))
 
 
 def notice(text: str, level: str = "info", remedy: str = "") -> None:
-    st.html(markup.block("notice", text, level, remedy))
+    st.html(markup.render_macro("notice", text, level, remedy))
 
 
 def refusal(problem: InputError) -> None:
@@ -51,7 +62,7 @@ def blocks(shown: Iterable[Block], controls: Controls | None = None, working: st
     with st.spinner(working, show_time=True):
         # Whatever comes and goes between two panels shares a container, so that they keep their place and focus.
         text = st.container(gap="xsmall")
-        for block in guarded(shown):
+        for block in catch_problems(shown):
             is_apart = isinstance(block, Charts | Explorer | Section | Beside | Folded)
             with nullcontext() if is_apart else text, _refusals():
                 _draw(block, controls or {})
@@ -78,7 +89,7 @@ def _draw(block: Block, controls: Controls) -> None:
         panel(block)
     elif isinstance(block, Notice):
         notice(block.text, block.level, block.remedy)
-    elif not isinstance(block, Control) and (html := markup.html(block).strip()):
+    elif not isinstance(block, Control) and (html := markup.render_block(block).strip()):
         st.html(html)
 
 
@@ -111,7 +122,7 @@ def download(label: str, key: str, name: str, frame: Callable[[], pd.DataFrame],
 
 
 def copy_control(data: Table) -> None:
-    st.html(copies.control(data), width="content")
+    st.html(export.render_copy_control(data), width="content")
 
 
 def table(data: Table) -> None:
@@ -138,10 +149,10 @@ def table(data: Table) -> None:
 
 def _plain_table(data: Table) -> None:
     plain = [column for column in data.columns if not column.is_expert]
-    st.html(markup.block("table", replace(data, columns=plain)))
+    st.html(markup.render_macro("table", replace(data, columns=plain)))
     if folded := [column for column in data.columns if column.is_expert]:
         with st.expander("Further columns", type="compact"):
-            st.html(markup.block("table", replace(data, columns=[plain[0], *folded], caption="")))
+            st.html(markup.render_macro("table", replace(data, columns=[plain[0], *folded], caption="")))
 
 
 def rows(frame: pd.DataFrame, key: str) -> None:
@@ -175,4 +186,4 @@ def panel(shown: Charts | Explorer, **handlers: Callable[[Any], None]) -> None:
 
 
 def pairs(entries: Mapping[str, str]) -> None:
-    st.html(markup.block("pairs", entries))
+    st.html(markup.render_macro("pairs", entries))

@@ -39,7 +39,7 @@ export class Chart {
   }
 
   // Plotly writes into what it is given, so it gets a copy.
-  themed(ink) {
+  copyInTheme(ink) {
     const { data, layout } = structuredClone(this.spec.figure);
     for (const trace of data) if (trace.textfont) trace.textfont.color = ink;
     layout.font = { color: ink, size: Number(getComputedStyle(this.node).getPropertyValue("--ed-chart-type")) || 12, family: getComputedStyle(this.node).fontFamily };
@@ -51,7 +51,7 @@ export class Chart {
     if (!this.Plotly || !this.spec.figure || !this.plot.clientWidth) return;
     this.ink = getComputedStyle(this.node).color;
     this.width = this.plot.clientWidth;
-    const { data, layout } = this.themed(this.ink);
+    const { data, layout } = this.copyInTheme(this.ink);
     // The zoom survives for as long as the chart is about the same thing.
     const uirevision = this.spec.title + JSON.stringify([layout.xaxis.range, layout.yaxis.range]);
     Object.assign(layout, { width: this.width, height: this.plot.clientHeight, uirevision });
@@ -72,7 +72,7 @@ export class Chart {
   }
 
   // Where a mark lies on the plot, in pixels; null when it is undefined or zoomed out of view.
-  pixels([x, y]) {
+  findPixels([x, y]) {
     const layout = this.plot._fullLayout;
     if (!layout || x === null) return null;
     const { xaxis, yaxis } = layout;
@@ -85,7 +85,7 @@ export class Chart {
     this.marks = marks;
     marks.forEach((mark, which) => {
       const marker = (this.markers[which] ??= add(this.stage, "div", "ed-marker"));
-      const at = this.spec.figure && this.pixels(mark);
+      const at = this.spec.figure && this.findPixels(mark);
       marker.hidden = !at;
       if (!at) return;
       marker.classList.toggle("ed-rule", mark[1] === null);
@@ -94,10 +94,10 @@ export class Chart {
     });
   }
 
-  // As figures/paper.py does it, with the zoom and the thresholds of the moment.
+  // As render/paper.py does it, with the zoom and the thresholds of the moment. The stamp is in the printed layout.
   save(format) {
     const { layout: printed, traces, mark } = structuredClone(this.spec.printed);
-    const { data, layout } = this.themed(mark.color);
+    const { data, layout } = this.copyInTheme(mark.color);
     data.forEach((trace, at) => Object.assign(trace, traces[at]));
     Object.assign(layout, printed).shapes ??= [];
     for (const axis of ["xaxis", "yaxis"]) Object.assign(layout[axis], { range: this.plot._fullLayout[axis].range, autorange: false });

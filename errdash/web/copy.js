@@ -1,4 +1,4 @@
-// The control that copies a table, in the dashboard and the report. topics/copies.py writes its texts.
+// The control that copies a table, in the dashboard and the report. render/export.py writes its texts.
 // Streamlit drops a script that holds anything like a tag, so this file has no "less than" sign.
 (() => {
   if (window.errdashCopy) return;

@@ -29,16 +29,16 @@ class Panel {
     this.grid.style.setProperty("--ed-columns", data.columns);
     for (const chart of this.charts.splice(data.charts.length)) chart.remove();
     data.charts.forEach((spec, at) => {
-      this.charts[at] ??= new Chart(this.grid, (chart, point) => this.clicked(chart, point), (which) => this.explorer.handles[which].name());
+      this.charts[at] ??= new Chart(this.grid, (chart, point) => this.handleClick(chart, point), (which) => this.explorer.handles[which].name());
       this.charts[at].show(spec, Boolean(send && spec.targets.length));
     });
     this.explorer?.show(data.explorer);
     // Text and controls are up by now; only the plots wait for the library.
     const Plotly = await (plotlyUrl ? loadPlotly(plotlyUrl) : globalThis.Plotly);
-    for (const chart of this.charts.filter((one) => !one.Plotly)) Object.assign(chart, { Plotly }).draw();
+    for (const chart of this.charts.filter(({ Plotly }) => !Plotly)) Object.assign(chart, { Plotly }).draw();
   }
 
-  clicked(chart, point) {
+  handleClick(chart, point) {
     if (this.explorer) return this.explorer.goNear(chart, point);
     const row = chart.spec.targets[point.y];
     const target = point.data.type === "heatmap" ? row?.[point.x] : row;

@@ -11,7 +11,7 @@ from errdash.analyses.catalog import find_problems
 from errdash.analyses.decision import present as decision
 from errdash.analyses.rejection import present as rejection
 from errdash.problems import InputError
-from errdash.report import command, data, page, text
+from errdash.report import data, page, provenance, text
 from errdash.study.study import Source, Study
 from errdash.ui import asking
 from errdash.wording import amount
@@ -148,10 +148,10 @@ def test_every_stop_of_the_sliders_has_its_cost():
 def test_a_dragged_threshold_keeps_its_costs_in_the_command_the_text_and_the_report():
     frame = payments(1)
     evaluation = visited([frame], fp_cost="2", fn_cost="amount", threshold="0.3")
-    assert "--threshold 0.3 --fp-cost 2 --fn-cost amount" in command.reproducing(evaluation)
+    assert "--threshold 0.3 --fp-cost 2 --fn-cost amount" in provenance.write_command(evaluation)
     now, nothing, everything = (amount(paid(frame, cut, cut, 2).sum()) for cut in (0.3, 2, 0))
     said = f"costs {now} over these rows, against {nothing} with no row flagged and {everything} with every row"
-    assert said in " ".join(text.summary(evaluation).split()) and said in page.render(evaluation)
+    assert said in " ".join(text.write_summary(evaluation).split()) and said in page.render(evaluation)
 
 
 def test_models_are_compared_on_the_cost_of_each_row():

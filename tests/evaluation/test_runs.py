@@ -15,7 +15,7 @@ from errdash.analyses.comparison import compute as comparison
 from errdash.evaluation.metric_table import METRICS
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.significance import Difference, OverRuns, add_row_error, compare_paired_runs, compare_unpaired_runs
-from errdash.report import command
+from errdash.report import provenance
 from tests.support.seeds import one_model, seeds
 
 
@@ -135,7 +135,7 @@ def test_files_become_runs(tmp_path, monkeypatch, capsys, name, pattern):
     assert [model["name"] for model in stacked["models"]] == ["a", "b"]
     assert stacked["models"][1]["runs"]["f1"]["values"] == pytest.approx(expected["models"][1]["runs"]["f1"]["values"])
     assert [one["p"] for one in stacked["comparisons"]] == pytest.approx([one["p"] for one in expected["comparisons"]])
-    cli.main([*shlex.split(command.reproducing(result._evaluation))[1:], "--json"])
+    cli.main([*shlex.split(provenance.write_command(result._evaluation))[1:], "--json"])
     assert json.loads(capsys.readouterr().out) == stacked
 
 

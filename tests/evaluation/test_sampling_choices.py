@@ -13,7 +13,7 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import assess_learned
 from errdash.options import Options
 from errdash.problems import InputError
-from errdash.report import command
+from errdash.report import provenance
 from errdash.schema import side_columns
 from errdash.ui import asking
 from tests.support.data import study_of
@@ -124,7 +124,7 @@ def test_the_report_says_what_is_in_force():
     first_page = plain(errdash.evaluate(frame, sections=["classification"], **options).to_html().split("</section>")[0])
     assert "weighted by “w” and to 2% “1” in real use; intervals count 60 groups of “patient_id”." in first_page
     evaluation, _ = asking.evaluate(study_of(frame), {"weight": "w", "no_groups": "1"})
-    assert {"--weight", "w", "--no-groups"} <= set(command.arguments(evaluation))
+    assert {"--weight", "w", "--no-groups"} <= set(provenance.list_arguments(evaluation))
 
 
 def test_a_prevalence_stays_with_its_label():

@@ -12,7 +12,7 @@ from errdash import cli
 from errdash.analyses.confirmation.compute import Confirmation
 from errdash.evaluation.model_evaluation import with_example_review
 from errdash.metrics.estimate import Estimate
-from errdash.report import command
+from errdash.report import provenance
 from tests.support.pages import plain
 from tests.support.splits import VALIDATION, part, split_rows
 
@@ -182,7 +182,7 @@ def test_the_command_reproduces_a_second_file(tmp_path, monkeypatch, capsys):
     TEST.to_csv("test.csv", index=False)
     CHOOSING.to_csv("val.csv", index=False)
     found = result("test.csv", choose_on_file="./val.csv", best_f1=True)
-    assert cli.main(shlex.split(command.reproducing(found._evaluation))[1:]) == 0
+    assert cli.main(shlex.split(provenance.write_command(found._evaluation))[1:]) == 0
     assert capsys.readouterr().out == found.to_text()
     with pytest.raises(errdash.InputError, match="the only one"):
         result("val.csv", choose_on_file="val.csv")

@@ -13,7 +13,8 @@ from markdown_it import MarkdownIt
 
 import errdash
 from errdash.cli import main
-from errdash.report.markdown import escaped, in_ascii
+from errdash.render.export import escape_markdown
+from errdash.report.text import spell_in_ascii
 from errdash.wording import IN_ASCII
 from tests.support.seeds import seeds
 
@@ -44,7 +45,7 @@ def test_any_text_stays_text():
     for _ in range(1500):
         text = "".join(generator.choices(parts, k=generator.randint(1, 7)))
         plain = " ".join(text.split())
-        for markdown in (escaped(text), f"| {escaped(text)} |\n|---|"):
+        for markdown in (escape_markdown(text), f"| {escape_markdown(text)} |\n|---|"):
             found = pieces(markdown)
             assert {piece.type for piece in found} <= {"text"}
             assert "".join(piece.content for piece in found).replace("\u2060", "") == plain
@@ -60,7 +61,7 @@ def test_gates_come_first_and_names_stay_text(two_models, capsys):
         ).to_markdown()
     )
     assert out.index("The gate failed") < out.index("| FAILED |") < out.index("is best on") and len(out) < 5000
-    for markdown in (out, in_ascii(out)):
+    for markdown in (out, spell_in_ascii(out)):
         assert {piece.type for piece in pieces(markdown)} == {"text", "strong_open", "strong_close"}
         assert {"*old* | <b>@\u2060team", "[é猫](x) #\u206012"} <= {piece.content for piece in pieces(markdown)}
 
@@ -95,6 +96,7 @@ def test_output_reads_on_a_windows_code_page(two_models, monkeypatch, page):
 
 def test_every_symbol_that_we_write_has_a_spelling():
     root = Path(errdash.__file__).parent
-    sources = [path for layer in ("topics", "report", "evaluation", "rules") for path in (root / layer).glob("*.py")]
+    layers = ("analyses", "render", "report", "evaluation", "policy")
+    sources = [path for layer in layers for path in (root / layer).rglob("*.py")]
     used = {character for path in sources if path.name != "export.py" for character in path.read_text("utf-8")}
     assert {character for character in used if not character.isascii()} <= set(IN_ASCII)

@@ -10,7 +10,7 @@ from errdash.analyses.new_data import present as new_data
 from errdash.applying.monitoring import monitor
 from errdash.evaluation.evaluation import Evaluation
 from errdash.options import Options
-from errdash.render.blocks import Charts, flattened
+from errdash.render.blocks import Charts, flatten_blocks
 from errdash.report import text
 from errdash.study.loading import load
 from tests.support.rules import OUTPUTS, decided_by, reloaded, wide_table
@@ -30,8 +30,8 @@ def test_the_text_counts_the_decisions_and_the_charts_are_valid(kind, asked):
     rule = reloaded(Evaluation.of(load(wide_table(), options), options))
     for rows in (NEW, UNLABELLED, UNLABELLED.head(1), UNLABELLED.where(UNLABELLED.isna()).assign(id=range(400))):
         decided = decided_by(rule, rows)
-        blocks = list(flattened(new_data.blocks(rule, decided, monitor(rule, decided))))
-        printed = text.of_blocks(blocks)
+        blocks = list(flatten_blocks(new_data.blocks(rule, decided, monitor(rule, decided))))
+        printed = text.write_blocks(blocks)
         counts = [int(number) for number in re.findall(r"\d+", printed.partition(".")[0])]
         assert sorted(counts) == sorted([len(rows), *filter(None, decided.rows().decision.value_counts())])
         assert ("Observed on" in printed) == (rows is NEW) and not re.search(r"\b(nan|None)\b", printed)

@@ -19,9 +19,9 @@ from errdash.metrics.curves import compute_bands
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.sampling import Sampling
 from errdash.metrics.sweep import Sweep
-from errdash.render import copies, markup
-from errdash.render.blocks import Charts, Column, Mean, Table, flattened
-from errdash.report import methods
+from errdash.render import export, markup
+from errdash.render.blocks import Charts, Column, Mean, Table, flatten_blocks
+from errdash.report import provenance
 from errdash.wording import number
 from tests.support.data import binary, evaluation_of, multiclass, rare, view_of, with_sides
 
@@ -100,7 +100,7 @@ def test_the_ece_names_its_bins():
 def test_copies_keep_intervals_and_escape_users_text():
     values = [Estimate(0.5, 0.4, 0.6), Mean(0.7, sd=0.1)]
     table = Table("A_1", [Column("Name", [r"\input{x} & 5%", "[a]|--b"]), Column("Area", values, number)])
-    latex, markdown = copies.as_latex(table, 2), copies.as_markdown(table, 2)
+    latex, markdown = export.to_latex(table, 2), export.to_markdown(table, 2)
     assert r"\textbackslash{}input\{x\} \& 5\% & 0.500 (0.400 to 0.600) \\" in latex
     assert r"{[}a{]}\textbar{}-{}-b & 0.700 $\pm$ 0.100 \\" in latex and "graphicx" not in latex
     assert r"\caption{A\_1. Brackets hold 95\% intervals.}" in latex
@@ -110,9 +110,9 @@ def test_copies_keep_intervals_and_escape_users_text():
 def test_what_is_saved_names_its_model_and_the_mean_gain_alike():
     two = {"small": binary(), "large": binary(sharpness=2)}
     frame = multiclass()
-    blocks = list(flattened(errors.blocks(evaluation_of({"small": frame}))))
+    blocks = list(flatten_blocks(errors.blocks(evaluation_of({"small": frame}))))
     table, panel = (next(one for one in blocks if isinstance(one, kind)) for kind in (Table, Charts))
-    packed = max(re.findall(r"[\w+/=]+", copies.control(table)), key=len)
+    packed = max(re.findall(r"[\w+/=]+", export.render_copy_control(table)), key=len)
     texts = json.loads(zlib.decompress(base64.b64decode(packed)))
     assert all("Mean gain" in text for text in texts.values())
     assert texts["Markdown"].startswith("Scoring variants for “small”.") and "``small''" in texts["LaTeX"]
@@ -133,19 +133,19 @@ def test_compared_models_have_their_aurc_and_their_own_chance_line():
 
 
 def test_the_methods_name_every_model_and_the_tests():
-    text = " ".join(methods.paragraphs(evaluation_of({"a": binary(), "b": binary(sharpness=2)})))
+    text = " ".join(provenance.write_methods(evaluation_of({"a": binary(), "b": binary(sharpness=2)})))
     assert "600 rows of each of “a” and “b”" in text and "McNemar" in text and "rows' influences" in text
     assert not any(word in text for word in ("Any", "tuned", "Weak spots", "Newcombe", "stand for"))
-    text = " ".join(methods.paragraphs(evaluation_of(binary().assign(w=[2, 4] * 300), weight="w", best_f1=True)))
+    text = " ".join(provenance.write_methods(evaluation_of(binary().assign(w=[2, 4] * 300), weight="w", best_f1=True)))
     assert "600 rows (which stand for 1,800)" in text and "tuned and judged on the same rows" in text
 
 
 def test_the_methods_say_only_what_was_done():
     frame = with_sides(600).assign(split=np.resize(["val", "test"], 600))
-    plain = " ".join(methods.paragraphs(evaluation_of(frame)))
+    plain = " ".join(provenance.write_methods(evaluation_of(frame)))
     assert "DeLong" in plain and not any(word in plain for word in ("weighted", "groups", "Guarantees", "runs"))
     asked = {"weight": "length", "group": "age", "prevalence": 0.1, "choose_on": ("split=val",), "max_error": 0.3}
-    text = " ".join(methods.paragraphs(evaluation_of(frame, **asked)))
+    text = " ".join(provenance.write_methods(evaluation_of(frame, **asked)))
     assert "DeLong" not in text
     for said in ("by “length”", "groups of “age”", "makes up 10%", "chosen on the 300 rows", "approximate binomial"):
         assert said in text

@@ -7,7 +7,8 @@ from errdash.analyses.decision import costs
 from errdash.analyses.failures import present as failures
 from errdash.analyses.rejection import present as rejection
 from errdash.evaluation.metric_table import METRICS
-from errdash.render.blocks import Explorer, flattened, metric_tile
+from errdash.render.blocks import Explorer, flatten_blocks
+from errdash.render.metric_blocks import metric_tile
 from errdash.render.picture import Lane, Picture
 from errdash.report import page, summary
 from tests.support.data import binary, evaluation_of, multiclass, rare, view_of, with_sides
@@ -18,7 +19,7 @@ def lanes(frame, events, *masks):
 
 
 def explorer_of(frame, **settings):
-    blocks = flattened(rejection.blocks(evaluation_of(frame, weight="w", **settings)))
+    blocks = flatten_blocks(rejection.blocks(evaluation_of(frame, weight="w", **settings)))
     return next(block for block in blocks if isinstance(block, Explorer))
 
 

@@ -12,7 +12,7 @@ import errdash
 from errdash.cli import main
 from errdash.evaluation import notes
 from errdash.reading import Roles
-from errdash.report import command, data
+from errdash.report import data, provenance
 from errdash.study.correcting import corrected, each_model, model_columns, with_type
 from errdash.study.study import Source, Study
 from errdash.ui import asking, loading
@@ -55,7 +55,7 @@ def reproduce(tmp_path, monkeypatch, capsys):
         for upload, name in evaluation.study.upload_names.items():
             (tmp_path / name).parent.mkdir(exist_ok=True, parents=True)
             (tmp_path / name).write_bytes(upload.text)
-        printed = command.reproducing(evaluation)
+        printed = provenance.write_command(evaluation)
         assert main([*shlex.split(printed)[1:], "--json"]) == 0, capsys.readouterr().err
         assert json.loads(capsys.readouterr().out) == json.loads(data.as_json(data.as_dict(evaluation)))
         return printed

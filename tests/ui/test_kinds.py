@@ -35,7 +35,7 @@ def test_a_doubt_stands_above_the_headline(request):
     (source,) = loading.load(graded(), Options.of(GRADED)).sources
     models = tuple(replace(one, checks=(doubt,)) for one in source.models)
     evaluation = Evaluation.of(Study((replace(source, models=models),)), Options())
-    report, terminal = plain(page.render(evaluation)), text.summary(evaluation)
+    report, terminal = plain(page.render(evaluation)), text.write_summary(evaluation)
     assert report.index(doubt.finding) < report.index("is right on") and "--truth" not in report
     assert terminal.index(doubt.text) < terminal.index("is right on")
     handle = STORE.put(evaluation.study)

@@ -13,8 +13,8 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.metrics.estimate import Estimate
 from errdash.options import Options
 from errdash.problems import InputError
-from errdash.render.blocks import Beside, Charts, Explorer, Lead, Section, Table, Tiles, guarded
-from errdash.render.guessing import against_guessing
+from errdash.render.blocks import Beside, Charts, Explorer, Lead, Section, Table, Tiles, catch_problems
+from errdash.render.metric_blocks import compare_with_guessing
 from errdash.study.study import Study
 from errdash.ui import navigation
 from tests.support.data import multiclass, study_of
@@ -28,9 +28,9 @@ from tests.support.pages import opened, text_of
 )
 def test_a_sign_needs_the_whole_interval(guessing, if_higher_is_better, if_lower_is_better):
     estimate = Estimate(0.5, 0.4, 0.6)
-    assert against_guessing(estimate, guessing) == if_higher_is_better
-    assert against_guessing(estimate, guessing, higher_is_better=False) == if_lower_is_better
-    assert against_guessing(Estimate(0.5), guessing) == ""
+    assert compare_with_guessing(estimate, guessing) == if_higher_is_better
+    assert compare_with_guessing(estimate, guessing, higher_is_better=False) == if_lower_is_better
+    assert compare_with_guessing(Estimate(0.5), guessing) == ""
 
 
 def test_the_groups_hold_every_page_in_order():
@@ -47,7 +47,7 @@ JARGON = re.compile(r"ARC gain|AURC|AUGRC|\bECE\b(?!, Brier)|oracle|no.skill")
 
 def unfolded(blocks):
     """What a page shows before any click."""
-    for block in guarded(blocks):
+    for block in catch_problems(blocks):
         if isinstance(block, Section | Beside):
             yield from unfolded(block.blocks if isinstance(block, Section) else [*block.left, *block.right])
         elif isinstance(block, Table):

@@ -10,7 +10,7 @@ import pytest
 from errdash import reading
 from errdash.cli import main
 from errdash.reading import Roles
-from errdash.report import command, data, page
+from errdash.report import data, page, provenance
 from errdash.study.study import Source, Study
 from errdash.ui import asking
 from tests.support.data import binary, multiclass, with_sides
@@ -87,7 +87,7 @@ def test_the_printed_command_gives_the_same_json_and_report(seed, tmp_path, monk
     monkeypatch.chdir(tmp_path)
     for upload, name in evaluation.study.upload_names.items():
         frames[upload].to_csv(name, index=False)
-    program, *arguments = shlex.split(command.reproducing(evaluation))
+    program, *arguments = shlex.split(provenance.write_command(evaluation))
     assert program == "errdash" and main([*arguments, "--json", "-o", "report.html"]) == 0, capsys.readouterr().err
     assert json.loads(capsys.readouterr().out) == json.loads(data.as_json(data.as_dict(evaluation)))
     written = (tmp_path / "report.html").read_text(encoding="utf-8")

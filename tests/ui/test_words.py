@@ -17,9 +17,9 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.words import Words, offered_names
 from errdash.options import OPTIONS, Options
 from errdash.problems import InputError
-from errdash.render.blocks import Charts, Explorer, Lead, flattened
-from errdash.report import command, summary
-from errdash.report.text import of_blocks
+from errdash.render.blocks import Charts, Explorer, Lead, flatten_blocks
+from errdash.report import provenance, summary
+from errdash.report.text import write_blocks
 from errdash.ui import asking
 from errdash.wording import number, percent, span
 from tests.support.data import study_of
@@ -43,7 +43,7 @@ def evaluated(frame, **options):
 def sentences(evaluation):
     yield describe_policy(evaluation.focus).text
     yield from (sentence for answer in summary.answers(evaluation).values() for sentence in answer)
-    for block in (block for topic in ANALYSES.values() for block in flattened(topic.blocks(evaluation))):
+    for block in (block for topic in ANALYSES.values() for block in flatten_blocks(topic.blocks(evaluation))):
         if isinstance(block, Lead):
             yield from (block.first, *block.rest)
         if isinstance(block, Explorer):
@@ -63,7 +63,7 @@ def test_no_sentence_or_axis_keeps_a_bare_label_or_rows(rule):
 def test_json_keeps_the_labels_and_the_command_the_words():
     plain, worded = (errdash.evaluate(payments(), **COSTS, **words).to_dict()["models"][0] for words in ({}, OWN))
     assert worded | {"notes": []} == plain | {"notes": []}
-    assert "--names 1=fraud,0=genuine --row-name payment --currency '€'" in command.reproducing(
+    assert "--names 1=fraud,0=genuine --row-name payment --currency '€'" in provenance.write_command(
         evaluated(payments(), **OWN)
     )
 
@@ -166,6 +166,6 @@ def test_the_decision_line_counts_no_unweighted_rows_beside_weighted_ones():
 def test_new_data_speaks_in_the_users_words():
     rule = errdash.evaluate(payments(), truth="is_fraud", threshold=0.3).rule()
     applied = rule.apply(payments().drop(columns="is_fraud"))
-    shown = of_blocks(new_data.blocks(applied._rule, *applied._found, Words(row="payment", rows="payments")))
+    shown = write_blocks(new_data.blocks(applied._rule, *applied._found, Words(row="payment", rows="payments")))
     assert "Of 1,500 new payments" in shown and not re.search(r"\brows?\b", shown, re.IGNORECASE)
     assert Words(rows="seats").say("The rows of “front rows”") == "The seats of “front rows”"

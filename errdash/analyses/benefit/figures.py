@@ -13,12 +13,12 @@ from errdash.metrics.curves import Curve
 from errdash.metrics.estimate import Estimate
 from errdash.render import style
 from errdash.render.reliability import reliability
-from errdash.render.style import Figure, Trace, axis, reference, scatter, share_axis, tag, thin
+from errdash.render.style import Figure, Trace, axis, reference_line, scatter, share_axis, tag, to_float32
 
 
 def _line(x: Array, y: Array, tone: str, hover: str, name: str | None = None) -> Trace:
     look = {"mode": "lines", "line": {"color": tone, "width": 2.4}, "name": name, "showlegend": name is not None}
-    return scatter(x=thin(x), y=thin(y), hovertemplate=f"{hover}<extra></extra>", **look)
+    return scatter(x=to_float32(x), y=to_float32(y), hovertemplate=f"{hover}<extra></extra>", **look)
 
 
 def _dot(x: float, y: float, tone: str, name: str) -> Trace:
@@ -38,8 +38,8 @@ def decision_curve(curve: DecisionCurve, position: int, current: tuple[float, fl
     (value, low, high), end = _ends(curve.benefits), float(x[-1] + x[0])
     reaches = np.linspace(0, min(top + 0.3 * top * (1 - top), 0.999), 40)
     traces = [
-        reference([0, end], [0, 0], "dot"),
-        reference(reaches, [benefit_of_flagging_all(top, threshold) for threshold in reaches]),
+        reference_line([0, end], [0, 0], "dot"),
+        reference_line(reaches, [benefit_of_flagging_all(top, threshold) for threshold in reaches]),
         style.area_between(x, low, high, style.tint(tone, 0.18), style.BAND),
         _line(x, value, tone, "Threshold: %{x:.3~%}<br>Net benefit: %{y:.3~g}"),
     ]
@@ -51,10 +51,10 @@ def decision_curve(curve: DecisionCurve, position: int, current: tuple[float, fl
 
 
 def gains(shares: Array, found: Array, base_rate: float, position: int) -> Figure:
-    traces = [reference([0, 1], [0, 1]), reference([0, base_rate, 1], [0, 1, 1], "dot")]
+    traces = [reference_line([0, 1], [0, 1]), reference_line([0, base_rate, 1], [0, 1, 1], "dot")]
     traces.append(_line(shares, found, style.colour(position), "Top %{x:.1%} of rows<br>%{y:.1%} of the positives"))
     tags = [
-        style.clear_tag("chance", (0, 0), (1, 1), [(shares, found)]),
+        style.place_tag("chance", (0, 0), (1, 1), [(shares, found)]),
         tag("perfect", min(base_rate, 0.8), 1, "left", "bottom"),
     ]
     y_axis = share_axis("Positives found")
@@ -80,7 +80,7 @@ def lift(lifts: Sequence[Estimate], position: int) -> Figure:
         showlegend=False,
     )
     x_axis = axis("Decile, highest scores first", dtick=1, tickangle=0, showgrid=False, range=[0.4, 10.6])
-    traces, tags = [bars, reference([0.4, 10.6], [1, 1])], [tag("chance", 10.6, 1, "right", "bottom")]
+    traces, tags = [bars, reference_line([0.4, 10.6], [1, 1])], [tag("chance", 10.6, 1, "right", "bottom")]
     return style.figure(traces, x_axis, axis("Lift", rangemode="tozero"), bargap=0.25, annotations=tags)
 
 
@@ -90,7 +90,7 @@ def separation(roc: Curve, base_rate: float, widest: Separation, position: int) 
     traces = [
         _line(taken, roc.y, style.colour(position), hover + "positives", "Positives"),
         _line(taken, roc.x, style.NEUTRAL, hover + "other rows", "Other rows"),
-        reference([widest.flagged] * 2, [widest.false_rate, widest.recall], "dot"),
+        reference_line([widest.flagged] * 2, [widest.false_rate, widest.recall], "dot"),
     ]
     tags = [tag("KS", widest.flagged, (widest.recall + widest.false_rate) / 2, "left", "middle")]
     return style.figure(
@@ -101,7 +101,7 @@ def separation(roc: Curve, base_rate: float, widest: Separation, position: int) 
 def after_the_test(ratios: dict[str, tuple[float, float]], prevalence: float, position: int) -> Figure:
     """Bayes' rule. Each outcome has its chance among positives and among other rows."""
     before = expit(np.linspace(-9, 9, 181))
-    traces = [reference([0, 1], [0, 1])]
+    traces = [reference_line([0, 1], [0, 1])]
     for (name, (if_so, if_not)), tone in zip(ratios.items(), (style.colour(position), style.NEUTRAL), strict=True):
         if if_so + if_not:
             chances = np.r_[before, prevalence]

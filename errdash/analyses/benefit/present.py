@@ -12,19 +12,8 @@ from errdash.evaluation.metric_table import METRICS
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.benefit import DECILES, compute_gains
 from errdash.metrics.curves import POINTS
-from errdash.render.blocks import (
-    Aside,
-    Beside,
-    Block,
-    Chart,
-    Charts,
-    Column,
-    Lead,
-    Table,
-    Tiles,
-    metric_tile,
-    with_interval,
-)
+from errdash.render.blocks import Aside, Beside, Block, Chart, Charts, Column, Lead, Table, Tiles, format_estimate
+from errdash.render.metric_blocks import metric_tile
 from errdash.render.nouns import with_noun
 from errdash.wording import capital, number, percent, plain_percent
 
@@ -100,7 +89,7 @@ def _gains(evaluation: Evaluation) -> Iterator[Block]:
     found = compute_gains(runs, tenths)
     yield Lead(
         f"The top tenth of the {model.words.rows} by score holds {percent(found[0])} of {label}: "
-        f"a lift of {with_interval(deciles.lifts[0], _times)}."
+        f"a lift of {format_estimate(deciles.lifts[0], _times)}."
     )
     shares = np.union1d(rate * roc.y + (1 - rate) * roc.x, tenths)
     cumulative = with_noun(

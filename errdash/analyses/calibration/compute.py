@@ -5,7 +5,7 @@ from errdash.evaluation.metric_table import CALIBRATION, CALIBRATION_LINE
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.estimate import Estimate
 from errdash.problems import InputError
-from errdash.render.plain_data import Json, estimates_to_json, or_null
+from errdash.render.plain_data import Json, build_or_null, estimates_to_json
 
 
 def to_json(model: ModelEvaluation) -> Json:
@@ -13,7 +13,7 @@ def to_json(model: ModelEvaluation) -> Json:
     return {
         "calibration": estimates_to_json(model, (*CALIBRATION, *CALIBRATION_LINE))
         | {"ece_if_calibrated": by_chance.to_dict()},
-        "recalibration": or_null(_recalibration, model) if model.options.recalibrate else None,
+        "recalibration": build_or_null(_recalibration, model) if model.options.recalibrate else None,
     }
 
 

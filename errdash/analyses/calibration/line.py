@@ -9,8 +9,9 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.metric_table import CALIBRATION_LINE
 from errdash.evaluation.words import Words
 from errdash.metrics.estimate import Estimate
-from errdash.render.blocks import Aside, Beside, Block, Chart, Charts, Lead, Tiles, metric_tile
-from errdash.render.style import literal
+from errdash.render.blocks import Aside, Beside, Block, Chart, Charts, Lead, Tiles
+from errdash.render.metric_blocks import metric_tile
+from errdash.render.style import escape_text
 
 READING = (
     "A calibrated model has a slope of 1, an intercept of 0 and a ratio of 1. A lower slope means that the "
@@ -45,7 +46,7 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
     slope, _, ratio = (metric.estimate(model) for metric in CALIBRATION_LINE)
     yield Lead(_sentence(model.words, slope, ratio))
     line = None if slope.value is None else calibration_line.fitted(model.class_question, True)
-    titles = f"Stated probability of {literal(model.words.name(model.label), 20)}", "Share that truly are"
+    titles = f"Stated probability of {escape_text(model.words.name(model.label), 20)}", "Share that truly are"
     figure = figures.calibration_line(tenths, model.position, line, titles)
     caption = f"Each point is a tenth of the {model.words.rows}, or more where they tie. The diagonal is best."
     numbers: list[Block] = [Tiles([metric_tile(model, metric) for metric in CALIBRATION_LINE], READING)]

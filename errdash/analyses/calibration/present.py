@@ -30,15 +30,15 @@ from errdash.render.blocks import (
     Table,
     Tile,
     Tiles,
+    add_sign,
     chart_or_reason,
-    interval,
-    metric_tile,
-    said,
-    signed,
+    collect_sentences,
+    format_interval,
 )
+from errdash.render.metric_blocks import metric_tile
 from errdash.render.nouns import with_noun
 from errdash.render.reliability import reliability
-from errdash.render.style import Figure, literal
+from errdash.render.style import Figure, escape_text
 from errdash.wording import number, p_value, percent, points
 
 BY_TENTHS = "Each point is a tenth of the {rows}, or more where they tie. The diagonal is best."
@@ -130,7 +130,7 @@ def ece_tile(model: ModelEvaluation, for_positive: bool = False) -> Tile:
         return tile
     chance = (
         f" By chance alone, a perfectly calibrated model would score "
-        f"{interval(floor, number)} on these {model.words.rows}."
+        f"{format_interval(floor, number)} on these {model.words.rows}."
     )
     return replace(tile, reference=f"if calibrated {number(floor.value)}", help=tile.help + chance)
 
@@ -179,7 +179,7 @@ def _diagram(
     """With what its caption must say about the scale."""
     titles = "Stated confidence", "Share that are right"
     if for_positive:
-        titles = f"Stated probability of {literal(model.words.name(model.label), 20)}", "Share that truly are"
+        titles = f"Stated probability of {escape_text(model.words.name(model.label), 20)}", "Share that truly are"
     figure = with_noun(reliability(series, *titles, with_counts, log), model.words, "yaxis2")
     has_zero = any((bins.hits == 0).any() for _, _, bins in series)
     return figure, "" if not log else " Log scales" + "; a triangle marks a bin with none" * has_zero + "."
@@ -298,7 +298,9 @@ def _gain_table(model: ModelEvaluation, for_positive: bool) -> Table:
         Column("Probability" if for_positive else "Confidence", [METHODS[one.method] for one in found]),
         Column("ECE", [one.bins.ece for one in found], _in_points, ece.explain(model.words), "Average gap"),
         Column(name[0].upper() + name[1:], [one.brier for one in found], number, "Lower is better."),
-        Column("Change", [one.change and one.change.estimate for one in found], signed(number), "In the Brier score."),
+        Column(
+            "Change", [one.change and one.change.estimate for one in found], add_sign(number), "In the Brier score."
+        ),
         Column("p", [one.change and one.change.p for one in found], p_value, "Paired test of the change."),
     ]
     rows = len(recalibration.measured(model.single_rows.test_rows))
@@ -326,7 +328,7 @@ ANALYSIS = Analysis(
     page="calibration",
     icon="balance",
     asked="Can its confidence be trusted?",
-    answer=lambda evaluation: said(evaluation.focus, default_sentence),
+    answer=lambda evaluation: collect_sentences(evaluation.focus, default_sentence),
     to_json=to_json,
     find_problem=find_problem,
 )

@@ -9,7 +9,7 @@ from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.estimate import Estimate
 from errdash.options import DECISION_OPTIONS
 from errdash.problems import Unavailable
-from errdash.render.plain_data import Json, bill_to_json, estimates_to_json, finite_or_null, or_null
+from errdash.render.plain_data import Json, build_or_null, estimates_to_json, finite_or_null, rule_cost_to_json
 
 
 def to_json(model: ModelEvaluation) -> Json:
@@ -17,7 +17,7 @@ def to_json(model: ModelEvaluation) -> Json:
     return {
         **estimates_to_json(model, SUMMARIES),
         "positive": _positive(model) if model.has_classes else None,
-        "per_class": or_null(_per_class, model) if model.has_classes else None,
+        "per_class": build_or_null(_per_class, model) if model.has_classes else None,
         "decision": _decision(model) if asks_decision else None,
         "band": _band(model),
         "actions": _actions(model),
@@ -32,7 +32,7 @@ def _positive(model: ModelEvaluation) -> Json:
         }
     except Unavailable:
         counts = dict.fromkeys(("tp", "fp", "fn", "tn", "threshold"))
-    counts |= bill_to_json(bills.of_decision(model), "flagging")
+    counts |= rule_cost_to_json(bills.of_decision(model), "flagging")
     return {"label": model.label, **counts, **estimates_to_json(model, (*RATES, *CLASS_AREAS, *FURTHER))}
 
 

@@ -31,14 +31,13 @@ from errdash.render.blocks import (
     Table,
     Tiles,
     chart_or_reason,
-    metric_tile,
-    points_each,
-    with_interval,
+    format_estimate,
+    points_per_line,
 )
 from errdash.render.curves import MOST_BANDS, Line
-from errdash.render.metric_blocks import in_legend
+from errdash.render.metric_blocks import format_legend_entry, metric_tile
 from errdash.render.nouns import with_noun
-from errdash.render.style import Figure, literal
+from errdash.render.style import Figure, escape_text
 from errdash.wording import capital, number, percent, whole
 
 LARGEST_MATRIX = 20
@@ -90,9 +89,9 @@ def _lines(models: Sequence[ModelEvaluation], curve: str, key: str) -> list[Line
         Line(
             model.name,
             model.position,
-            getattr(model.class_question, curve)(points_each(len(models))),
+            getattr(model.class_question, curve)(points_per_line(len(models))),
             model.class_question.scale() if model.class_question.has_score else None,
-            area=in_legend(METRICS[key], METRICS[key].estimate(model)),
+            area=format_legend_entry(METRICS[key], METRICS[key].estimate(model)),
             band=model.class_question.bands()[curve]
             if model.class_question.has_score and len(models) <= MOST_BANDS
             else None,
@@ -106,7 +105,7 @@ def _caption(models: Sequence[ModelEvaluation], key: str, meaning: str) -> str:
         if all(model.class_question.has_score for model in models):
             return meaning
         return f"{meaning} A diamond is the one point that predicted labels give."
-    text = f"{METRICS[key].label} {with_interval(METRICS[key].estimate(models[0]), number)}."
+    text = f"{METRICS[key].label} {format_estimate(METRICS[key].estimate(models[0]), number)}."
     return (
         f"{text} Shaded: 95% interval."
         if models[0].class_question.has_score
@@ -171,10 +170,10 @@ def confused_pairs_chart(model: ModelEvaluation) -> Chart:
     figure = count_figures.ranked_bars(
         labels,
         matrix.cells[cells].tolist(),
-        literal(f"{capital(model.words.rows)} (truth → prediction)", 80),
+        escape_text(f"{capital(model.words.rows)} (truth → prediction)", 80),
         style.ERROR,
     )
-    height = 90 + style.room_for_names(figure) * max(len(pairs), 6)
+    height = 90 + style.measure_bar_height(figure) * max(len(pairs), 6)
     return Chart("pairs", "Most confused classes", figure, commonest_mistake(model), height, pairs)
 
 

@@ -33,13 +33,18 @@ from errdash.render.blocks import (
     Table,
     Tile,
     Tiles,
+    add_sign,
     chart_or_reason,
-    points_each,
-    shown_as,
-    signed,
+    points_per_line,
 )
 from errdash.render.curves import Line
-from errdash.render.metric_blocks import FOR_EXPERTS, difference_in, in_legend, metric_column
+from errdash.render.metric_blocks import (
+    FOR_EXPERTS,
+    choose_difference_format,
+    choose_format,
+    format_legend_entry,
+    metric_column,
+)
 from errdash.render.style import Figure
 from errdash.wording import capital, count, listed, p_value, percent, quoted, whole
 
@@ -135,14 +140,14 @@ def _counts_label(model: ModelEvaluation, models: Sequence[ModelEvaluation]) -> 
 
 def _verdict(ranking: Ranking, worded_as: Metric | None = None) -> str:
     metric = worded_as or ranking.metric
-    best, show = quoted(ranking.best.name), shown_as(metric)
+    best, show = quoted(ranking.best.name), choose_format(metric)
     close = [one for one in ranking.rivals if one.contrasts[0].verdict != "worse"]
     rival = (close or ranking.rivals)[0]
     contrast, name, shared = rival.contrasts[0], quoted(rival.model.name), rival.pairing.shared_rows
     if shared is None:
         values = f"{runs.written(rival.baseline, metric)} against {runs.written(rival.model, metric)} for {name}"
     else:  # each model's own figure is in the table, and one on fewer rows would contradict it
-        gap = signed(show)(-(contrast.difference.estimate.value or 0))
+        gap = add_sign(show)(-(contrast.difference.estimate.value or 0))
         values = f"{gap} against {name}, on the {shared:,} {ranking.best.words.rows} that both have"
     if rival.design is not None:
         values += f" over {' and '.join(map(str, dict.fromkeys(rival.design.sizes)))} runs"
@@ -239,7 +244,9 @@ def contrast_table(one: Comparison) -> Table:
     contrasts = one.contrasts
 
     def column(name: str, estimates: list[Estimate], sign: bool = False) -> Column:
-        shows = [(difference_in if sign or c.metric is HEADLINE else shown_as)(c.metric) for c in contrasts]
+        shows = [
+            (choose_difference_format if sign or c.metric is HEADLINE else choose_format)(c.metric) for c in contrasts
+        ]
         return Column(name, estimates, shows)
 
     caption = f"{one.how} {_class_scope([one.baseline, one.model])}".strip()
@@ -273,7 +280,7 @@ def _arc_chart(models: Sequence[ModelEvaluation]) -> Chart:
         return runs.arc_chart(models)
 
     def draw() -> tuple[Figure, str]:
-        points = points_each(len(models))
+        points = points_per_line(len(models))
         questions = {model: model.error_question() for model in models}
         lines = [
             Line(
@@ -281,7 +288,7 @@ def _arc_chart(models: Sequence[ModelEvaluation]) -> Chart:
                 model.position,
                 one.risk(points),
                 one.scale(),
-                area=in_legend(METRICS["aurc"], METRICS["aurc"].estimate(model)),
+                area=format_legend_entry(METRICS["aurc"], METRICS["aurc"].estimate(model)),
             )
             for model, one in questions.items()
         ]

@@ -4,7 +4,7 @@ from errdash.analyses.confirmation import compute as confirmation
 from errdash.analyses.confirmation.compute import Confirmation
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.evaluation.words import Words
-from errdash.render.blocks import Block, Column, Explorer, Notice, Show, Table, with_interval
+from errdash.render.blocks import Block, Column, Explorer, Formatter, Notice, Table, format_estimate
 from errdash.wording import listed, percent, plain_percent
 
 OPENINGS = {
@@ -24,7 +24,7 @@ BY_HAND = "These {rows} cannot confirm a threshold that was set while looking at
 SOURCES = {"guarantee": "guaranteed", "target": "asked for", "expectation": "expected"}
 
 
-def _show(promise: Confirmation, words: Words) -> Show:
+def _show(promise: Confirmation, words: Words) -> Formatter:
     return words.money if promise.key == "cost" else percent
 
 
@@ -38,7 +38,9 @@ def _subject(promise: Confirmation, words: Words) -> str:
 
 
 def _clause(promise: Confirmation, words: Words) -> str:
-    found = "not defined" if promise.observed.value is None else with_interval(promise.observed, _show(promise, words))
+    found = (
+        "not defined" if promise.observed.value is None else format_estimate(promise.observed, _show(promise, words))
+    )
     return f"{_subject(promise, words)} is {found}, where {_bound(promise, words)} was {SOURCES[promise.source]}"
 
 

@@ -10,7 +10,7 @@ from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.arrays import Array
 from errdash.metrics.thresholds import RuleCost
 from errdash.policy import costs
-from errdash.render.blocks import Explorer, Handle, Stop, Tile, worded
+from errdash.render.blocks import Explorer, Handle, Stop, Tile, fill_tiles
 from errdash.wording import percent, quoted, whole
 
 FLAGGING = Tile("Cost", "", help="The total cost of the misses and the false alarms.")
@@ -86,7 +86,10 @@ def _with_tile(
 
     stops = list(map(priced, handle.stops, totals))
     return replace(
-        handle, tiles=[*handle.tiles, *worded([tile], model.words)], stops=stops, current=priced(handle.current, now)
+        handle,
+        tiles=[*handle.tiles, *fill_tiles([tile], model.words)],
+        stops=stops,
+        current=priced(handle.current, now),
     )
 
 

@@ -32,9 +32,9 @@ from errdash.render.blocks import (
     Stop,
     Table,
     Tile,
-    interval,
-    rounded,
-    worded,
+    fill_tiles,
+    format_interval,
+    round_position,
 )
 from errdash.wording import MISSING, capital, count, exact, listed, percent, plain_percent, whole
 
@@ -164,7 +164,7 @@ def better_threshold(model: ModelEvaluation) -> str:
 def cell_tiles(model: ModelEvaluation) -> list[Tile]:
     return [
         replace(tile, value=whole(rows))
-        for tile, rows in zip(worded(CELLS, model.words), model.decisions.counts.cells, strict=True)
+        for tile, rows in zip(fill_tiles(CELLS, model.words), model.decisions.counts.cells, strict=True)
     ]
 
 
@@ -184,8 +184,8 @@ def _marks(threshold: float | None, cells: Confusion) -> list[tuple[float | None
     """On the ROC curve, the PR curve and the histogram."""
     precision, recall, specificity = cells.precision.value, cells.recall.value, cells.specificity.value
     points = [(None if specificity is None else 1 - specificity, recall), (recall, precision)]
-    return [*((None, None) if None in point else (rounded(point[0]), rounded(point[1])) for point in points),
-            (rounded(threshold), None)]  # fmt: skip
+    return [*((None, None) if None in point else (round_position(point[0]), round_position(point[1])) for point in points),
+            (round_position(threshold), None)]  # fmt: skip
 
 
 def _text(threshold: float | None) -> str:
@@ -198,7 +198,7 @@ def _threshold_stop(words: Words, threshold: float | None, cells: Confusion, in_
         _text(threshold),
         _found(words, cells, in_counts),
         [*map(whole, cells.cells), *(percent(rate.value) for rate in rates)],
-        [*(tile.detail for tile in CELLS), *(interval(rate, percent) or "not defined" for rate in rates)],
+        [*(tile.detail for tile in CELLS), *(format_interval(rate, percent) or "not defined" for rate in rates)],
         _marks(threshold, cells),
         (cells.tp + cells.fp, cells.tp),
     )
@@ -262,11 +262,11 @@ def explorer(model: ModelEvaluation, charts: Sequence[Chart], live: bool = True)
         if threshold is None and not model.decisions.has_labels:
             hint, empty = "Set a threshold to see what the score finds.", len(tiles)
             unset = Stop("", hint, [MISSING] * empty, [""] * empty, [(None, None)] * len(charts))
-            return Handle(*texts, worded(tiles, model.words), stops, unset, len(stops) // 2)
+            return Handle(*texts, fill_tiles(tiles, model.words), stops, unset, len(stops) // 2)
         cells = model.decisions.counts if threshold is None else _cells_at(question, threshold)
         nearest = int(np.abs(np.array(flagged) - cells.tp - cells.fp).argmin()) if flagged else 0
         return Handle(
-            *texts, worded(tiles, model.words), stops, write(model.words, threshold, cells, model.is_rare), nearest
+            *texts, fill_tiles(tiles, model.words), stops, write(model.words, threshold, cells, model.is_rare), nearest
         )
 
     flag, high = f"Flag when {model.words.scored(scale.comparison(True))}", None if rule is None else rule.high
@@ -295,7 +295,7 @@ def explorer(model: ModelEvaluation, charts: Sequence[Chart], live: bool = True)
         handle((flag, "flag nothing"), FLAGGED, _flagging_stop, high),
     ]
     words = (" go to review, ", f" of them {model.words.positive}.")
-    between = Between((zones.rows, zones.positives), worded(REVIEWED, model.words), words)
+    between = Between((zones.rows, zones.positives), fill_tiles(REVIEWED, model.words), words)
     return costs.priced_decision(
         model, Explorer("band", handles, ("pass", "flag"), charts, scale.is_probability, between, scale.sign)
     )

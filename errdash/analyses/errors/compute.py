@@ -9,7 +9,7 @@ from errdash.evaluation.model_evaluation import ModelEvaluation, assess_learned,
 from errdash.metrics import significance
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.significance import Difference
-from errdash.render.plain_data import Json, difference_to_json, or_null
+from errdash.render.plain_data import Json, build_or_null, difference_to_json
 
 Verdict = Literal["better", "worse", "too close to call"]
 
@@ -56,7 +56,7 @@ def to_json(model: ModelEvaluation) -> Json:
             for judged in (compared, model)  # an engine's counts take the place of its sample
             for variant in judged.variants
         },
-        "variant_comparisons": or_null(_variant_comparisons, compared) or [],
+        "variant_comparisons": build_or_null(_variant_comparisons, compared) or [],
         "importance": {task.name: assess_learned(model, task.name).importance for task in model.learning_tasks},
     }
 

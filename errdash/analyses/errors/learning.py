@@ -13,9 +13,9 @@ from errdash.evaluation.model_evaluation import (
     without_training_rows,
 )
 from errdash.render import style
-from errdash.render.blocks import Block, Chart, Charts, Column, Control, Lead, Table, with_interval
+from errdash.render.blocks import Block, Chart, Charts, Column, Control, Lead, Table, format_estimate
 from errdash.render.counts import ranked_bars
-from errdash.render.metric_blocks import difference_in, metric_column
+from errdash.render.metric_blocks import choose_difference_format, metric_column
 from errdash.wording import percent, quoted
 
 JUDGED_ON = ERROR_AREAS[:4]
@@ -65,7 +65,7 @@ def training_sentence(model: ModelEvaluation) -> str:
     fresh = without_training_rows(model).decisions.triage
     text += f" Its counts cover both halves, as a saved rule decides them, so the training {model.words.rows} may flatter them."
     text += f" On the other half alone, {percent(fresh.accepted / fresh.rows)} are accepted"
-    text += f", with an accuracy of {with_interval(fresh.accuracy, percent)}." if fresh.accepted else "."
+    text += f", with an accuracy of {format_estimate(fresh.accuracy, percent)}." if fresh.accepted else "."
     return f"{text} The curves are out of fold, so the rule's point can lie off them."
 
 
@@ -80,7 +80,7 @@ def _gain_table(model: ModelEvaluation, variants: list[Variant], baseline: Varia
             [rows[one].verdict for one in variants],
         )
         columns += [
-            replace(column, show=difference_in(metric)),
+            replace(column, show=choose_difference_format(metric)),
             Column(f"Verdict on {metric.label}", verdicts, heading="", is_expert=column.is_expert),
         ]
     caption = "Paired differences with 95% intervals. Verdicts are corrected for the number of variants."
@@ -94,5 +94,9 @@ def _importance_chart(model: ModelEvaluation, variant: Variant) -> Chart:
     figure = ranked_bars(list(top), list(top.values()), "Error ROC-AUC lost when shuffled", tone, ".3f")
     title = f"What matters to {quoted(variant.label)}"
     return Chart(
-        f"importance-{variant.key}", title, figure, learned.method, 90 + style.room_for_names(figure) * max(len(top), 4)
+        f"importance-{variant.key}",
+        title,
+        figure,
+        learned.method,
+        90 + style.measure_bar_height(figure) * max(len(top), 4),
     )

@@ -26,14 +26,14 @@ from errdash.render.blocks import (
     Notice,
     Section,
     Table,
+    add_sign,
     chart_or_reason,
-    interval,
-    points_each,
-    signed,
-    with_interval,
+    format_estimate,
+    format_interval,
+    points_per_line,
 )
 from errdash.render.curves import Line
-from errdash.render.metric_blocks import difference_in, in_legend, metric_column
+from errdash.render.metric_blocks import choose_difference_format, format_legend_entry, metric_column
 from errdash.render.style import Figure
 from errdash.wording import listed, number, p_value, percent, quoted
 
@@ -71,7 +71,7 @@ def lines(model: ModelEvaluation, overlay: bool, curve: str, key: str) -> list[L
         Line(
             question.variant.label,
             learning.position(model, question.variant),
-            getattr(question, curve)(points_each(len(questions))),
+            getattr(question, curve)(points_per_line(len(questions))),
             question.scale(),
             question.variant == chosen,
             _in_legend(METRICS[key], METRICS[key].estimate_by(model, question.variant)),
@@ -84,9 +84,9 @@ def lines(model: ModelEvaluation, overlay: bool, curve: str, key: str) -> list[L
 def _in_legend(metric: Metric, found: Estimate) -> str:
     """The mean gain is in points, as in its table."""
     if metric is not HEADLINE:
-        return in_legend(metric, found)
-    show = signed(percent)
-    spread = f" (95% CI {interval(found, show).replace(' pts', '')})" if found.low is not None else ""
+        return format_legend_entry(metric, found)
+    show = add_sign(percent)
+    spread = f" (95% CI {format_interval(found, show).replace(' pts', '')})" if found.low is not None else ""
     return f"{metric.label} {show(found.value)}{spread}"
 
 
@@ -99,12 +99,12 @@ def overlaid(model: ModelEvaluation) -> list[Variant]:
 
 
 def _caption(model: ModelEvaluation, key: str) -> str:
-    area = with_interval(METRICS[key].estimate(model), number)
+    area = format_estimate(METRICS[key].estimate(model), number)
     return f"{METRICS[key].label} of {quoted(model.variant.label)}: {area}. Shaded: 95% interval."
 
 
 def _gain_caption(model: ModelEvaluation) -> str:
-    gain = with_interval(HEADLINE.estimate(model), signed(percent))
+    gain = format_estimate(HEADLINE.estimate(model), add_sign(percent))
     return f"Mean gain by {quoted(model.variant.label)}: {gain}. Grey: the gain. Shaded: 95% interval."
 
 
@@ -147,7 +147,9 @@ def skill_sentence(model: ModelEvaluation) -> str:
     if skill.low is None or skill.high is None:
         return skill.reason or ""
     if skill.low <= 0.5 <= skill.high:
-        return f"{name} does not clearly tell errors from right answers: error ROC-AUC {with_interval(skill, number)}."
+        return (
+            f"{name} does not clearly tell errors from right answers: error ROC-AUC {format_estimate(skill, number)}."
+        )
     text = f"Given one error and one right answer, {name} points at the error {percent(skill.value)} of the time"
     if skill.high < 0.5:
         return f"{text}, which is worse than guessing. The score may run the other way."
@@ -185,7 +187,7 @@ def variant_table(model: ModelEvaluation, metric: Metric = HEADLINE) -> Table:
     columns = [Column("Variant", [one.variant.label for one in rows])]
     for shown in ERROR_AREAS:
         values = [shown.estimate_by(model, one.variant) for one in rows]
-        show = signed(percent) if shown is HEADLINE else number
+        show = add_sign(percent) if shown is HEADLINE else number
         guessing = "" if values[0].value is None else f" Guessing: {show(shown.no_skill(model))}."
         columns.append(metric_column(shown, values, shown.explain(model.words) + guessing, shown is metric))
     caption = "Ranges are 95% intervals."
@@ -193,7 +195,7 @@ def variant_table(model: ModelEvaluation, metric: Metric = HEADLINE) -> Table:
         columns[1:1] = [Column("Verdict", [one.verdict or "baseline" for one in rows])]
         differences, name = [one.difference and one.difference.estimate for one in rows], metric.label
         columns += [
-            Column("Difference", differences, difference_in(metric), f"In {name}, from the baseline."),
+            Column("Difference", differences, choose_difference_format(metric), f"In {name}, from the baseline."),
             Column("Adjusted p", [one.p_adjusted for one in rows], p_value, "Paired test, with Holm's correction."),
         ]
         caption += f" Verdicts are paired tests of {name} against the baseline, corrected for their number."

@@ -5,11 +5,11 @@ from errdash.analyses.subgroups import compute as subgroups
 from errdash.data.conditions import describe
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.problems import InputError
-from errdash.render.plain_data import Json, or_null
+from errdash.render.plain_data import Json, build_or_null
 
 
 def to_json(model: ModelEvaluation) -> Json:
-    return {"weak_spots": or_null(weak_spots, model), "subgroups": subgroups.chosen_subgroups(model)}
+    return {"weak_spots": build_or_null(weak_spots, model), "subgroups": subgroups.chosen_subgroups(model)}
 
 
 def find_problem(model: ModelEvaluation) -> InputError | None:

@@ -19,8 +19,8 @@ from errdash.evaluation.model_evaluation import ModelEvaluation, with_example_re
 from errdash.metrics.estimate import Estimate
 from errdash.options import REJECT_OPTIONS
 from errdash.render import counts as figures
-from errdash.render.blocks import Block, Chart, Charts, Column, Control, Lead, Notice, Section, Table, said
-from errdash.render.style import Figure, room_for_names
+from errdash.render.blocks import Block, Chart, Charts, Column, Control, Lead, Notice, Section, Table, collect_sentences
+from errdash.render.style import Figure, measure_bar_height
 from errdash.schema import side_columns
 from errdash.wording import capital, listed, p_value, percent, quoted, whole
 
@@ -51,9 +51,11 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
 
 def answer(evaluation: Evaluation) -> list[str]:
     model = evaluation.focus
-    spots = said(model, weak_spot_sentence) if side_columns.usable(model.single_rows.test_rows) else []
-    gaps = said(model, *(partial(subgroup_topic.sentence, column=column) for column in subgroups.chosen(model)))
-    return spots + gaps + (said(model, classification.commonest_mistake) if model.has_classes else [])
+    spots = collect_sentences(model, weak_spot_sentence) if side_columns.usable(model.single_rows.test_rows) else []
+    gaps = collect_sentences(
+        model, *(partial(subgroup_topic.sentence, column=column) for column in subgroups.chosen(model))
+    )
+    return spots + gaps + (collect_sentences(model, classification.commonest_mistake) if model.has_classes else [])
 
 
 def found_spots(model: ModelEvaluation) -> list[slices.Slice]:
@@ -84,7 +86,7 @@ def _judged_rows(model: ModelEvaluation) -> str:
 
 
 def _height(figure: Figure) -> int:
-    return 100 + room_for_names(figure) * max(len(figure["data"][0]["y"]), 4)
+    return 100 + measure_bar_height(figure) * max(len(figure["data"][0]["y"]), 4)
 
 
 def weak_spot_sentence(model: ModelEvaluation) -> str:

@@ -6,7 +6,8 @@ from errdash.analyses.gates import compute as gates
 from errdash.analyses.gates.compute import Outcome
 from errdash.analyses.gates.terms import Bound, Certified, NoWorse
 from errdash.evaluation.evaluation import Evaluation
-from errdash.render.blocks import Block, Column, Lead, Show, Table, shown_as, signed, with_interval
+from errdash.render.blocks import Block, Column, Formatter, Lead, Table, add_sign, format_estimate
+from errdash.render.metric_blocks import choose_format
 from errdash.wording import count, exact, p_value, plain_percent, quoted
 
 
@@ -51,17 +52,17 @@ def finding(evaluation: Evaluation, one: Outcome) -> str:
         return one.reason or "Every guarantee is certified."
     if one.observed is None or one.observed.value is None:
         return f"{gate.metric.key} cannot be judged. {one.reason}"
-    show = shown_as(gate.metric)
+    show = choose_format(gate.metric)
     if isinstance(gate, Bound):
         show = _telling_apart(show, gate.number, gate.metric.is_percent)
     over = "" if one.runs is None else f", as the mean of {count(one.runs, 'run')}"
-    value = f"{gate.metric.key} is {with_interval(one.observed, show)}{over}."
+    value = f"{gate.metric.key} is {format_estimate(one.observed, show)}{over}."
     if isinstance(gate, NoWorse) and one.contrast is not None:
         return f"{value} {_change(one, gate, evaluation.baseline.name)}"
     return f"{value} {one.reason or ''}".strip()
 
 
-def _telling_apart(show: Show, number: float, is_percent: bool) -> Show:
+def _telling_apart(show: Formatter, number: float, is_percent: bool) -> Formatter:
     """In full where rounding would seem to put the value on the number, or beyond it."""
 
     def shown(value: float) -> str:
@@ -75,7 +76,7 @@ def _telling_apart(show: Show, number: float, is_percent: bool) -> Show:
 def _change(one: Outcome, gate: NoWorse, baseline: str) -> str:
     contrast = one.contrast
     assert contrast is not None
-    gap = with_interval(contrast.difference.estimate, signed(shown_as(gate.metric)))
+    gap = format_estimate(contrast.difference.estimate, add_sign(choose_format(gate.metric)))
     test = f"{'paired' if one.is_paired else 'unpaired'} p {p_value(contrast.p_adjusted)}"
     if not gates.holds(loss := gates.loss(contrast), ">", 0):
         verdict = "no worse"

@@ -6,7 +6,7 @@ import numpy as np
 
 from errdash.metrics.estimate import Estimate
 from errdash.render import style
-from errdash.render.style import Figure, axis, literal, names_axis
+from errdash.render.style import Figure, axis, escape_text, names_axis
 
 MOST_TICKS = 3
 SHIFT_BARS = 10
@@ -31,7 +31,7 @@ def decision_bars(counts: Mapping[str, int], planned_review: float | None) -> Fi
     traces, tags, longest = [bars], [], float(max(*values, 1))
     if planned_review:
         planned, at = planned_review * total, names.index("review")
-        traces.append(style.reference([planned, planned], [at - 0.42, at + 0.62], "dot"))
+        traces.append(style.reference_line([planned, planned], [at - 0.42, at + 0.62], "dot"))
         tags.append(style.tag("planned", planned, at + 0.56, "left", "middle"))
         longest = max(longest, planned)
     x_axis = axis("Rows", fixedrange=True, range=[0, 1.14 * longest])
@@ -53,7 +53,9 @@ def shifted_bins(before: Sequence[float], now: Sequence[float], ends: tuple[str,
         customdata=list(before),
         hovertemplate="%{y:.1%} of the new, %{customdata:.1%} of the labelled ones<extra></extra>",
     )
-    outline = style.reference([at + side for at in places for side in (-0.5, 0.5)], [y for y in before for _ in ends])
+    outline = style.reference_line(
+        [at + side for at in places for side in (-0.5, 0.5)], [y for y in before for _ in ends]
+    )
     x_axis = names_axis("", list(ends)) | {"tickvals": [0.08 * places[-1], 0.92 * places[-1]]}
     y_axis = axis("", tickformat=".3~%", fixedrange=True)
     return style.figure([bars, outline | {"name": "Labelled", "showlegend": True}], x_axis, y_axis, bargap=0.12)
@@ -91,14 +93,14 @@ def by_period(
                 line={"color": tone, "width": 2},
                 marker={"color": tone, "size": 6},
                 error_y=spans | {"color": style.tint(tone, 0.55), "thickness": 1.5, "width": 0},
-                hovertext=[literal(periods[point[0]]) for point in points],
+                hovertext=[escape_text(periods[point[0]]) for point in points],
                 customdata=[list(point[2:]) for point in points],
                 hovertemplate=f"%{{hovertext}}<br>%{{y:{digits}}}{ends}<extra></extra>",
             )
         )
     tags, last = [], len(periods) - 0.5
     if reference is not None:
-        traces.insert(0, style.reference([-0.5, last], [reference[1]] * 2))
+        traces.insert(0, style.reference_line([-0.5, last], [reference[1]] * 2))
         tags.append(style.tag(reference[0], 1, reference[1], "left", "middle") | {"xref": "paper"})
     shade = {"type": "rect", "yref": "paper", "y0": 0, "y1": 1, "line": {"width": 0}, "layer": "below"}
     shapes = [

@@ -26,8 +26,8 @@ from errdash.render.blocks import (
     Table,
     Tile,
     Tiles,
-    interval,
-    worded,
+    fill_tiles,
+    format_interval,
 )
 from errdash.render.nouns import with_noun
 from errdash.wording import MISSING, count, listed, percent, quoted
@@ -48,7 +48,7 @@ def _worded(block: Block, words: Words) -> Block:
         case Lead(first, rest):
             return Lead(words.say(first), list(map(words.say, rest)))
         case Tiles(items):
-            return Tiles([replace(tile, label=words.say(tile.label)) for tile in worded(items, words)])
+            return Tiles([replace(tile, label=words.say(tile.label)) for tile in fill_tiles(items, words)])
         case Table():
             columns = [replace(one, name=words.say(one.name), help=words.say(one.help)) for one in block.columns]
             return replace(block, title=words.say(block.title), caption=words.say(block.caption), columns=columns)
@@ -130,7 +130,7 @@ def _rate_tile(rule: SavedRule, key: str, estimate: Estimate) -> Tile:
     planned = rule.reference.rates[key]
     meaning = "Estimated from the new scores. Below the interval is what the rule's labelled rows gave."
     before = "" if planned is None else f"was {percent(planned)}"
-    return Tile(_label(rule, key), percent(estimate.value), interval(estimate, percent), before, meaning)
+    return Tile(_label(rule, key), percent(estimate.value), format_interval(estimate, percent), before, meaning)
 
 
 def _label(rule: SavedRule, key: str) -> str:

@@ -7,7 +7,8 @@ from errdash.evaluation.label_averages import LABEL_AVERAGES
 from errdash.evaluation.metric_table import METRICS
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.render import style
-from errdash.render.blocks import Column, Table, shown_as
+from errdash.render.blocks import Column, Table
+from errdash.render.metric_blocks import choose_format
 from errdash.wording import capital, count, percent, whole
 
 MEANING = "Macro is the mean over the labels; micro pools them, so common labels count more."
@@ -48,7 +49,7 @@ def tables(model: ModelEvaluation) -> list[Table]:
     for metric in map(METRICS.__getitem__, _keys([model])):
         averages = [labels.average(model.all_labels, kind, metric.key) for kind in labels.KINDS]
         each = [found[metric.key] for _, found in results.values()]
-        columns.append(Column(metric.label, [*averages, *each], shown_as(metric), metric.explain(model.words)))
+        columns.append(Column(metric.label, [*averages, *each], choose_format(metric), metric.explain(model.words)))
     caption = f"{MEANING} Ranges are 95% intervals."
     if any(one.value is None for _, found in results.values() for one in found.values()):
         caption += " In a macro average, an undefined rate counts as 0, and an undefined area is left out."
@@ -64,7 +65,7 @@ def models_table(models: Sequence[ModelEvaluation]) -> Table:
             Column(
                 metric.label,
                 [metric.estimate(model) for model in models],
-                shown_as(metric),
+                choose_format(metric),
                 metric.explain(models[0].words),
             )
         )

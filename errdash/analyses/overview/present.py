@@ -26,11 +26,11 @@ from errdash.render.blocks import (
     Notice,
     Tile,
     Tiles,
-    interval,
-    metric_tile,
-    said,
-    with_interval,
+    collect_sentences,
+    format_estimate,
+    format_interval,
 )
+from errdash.render.metric_blocks import metric_tile
 from errdash.wording import MISSING, capital, listed, number, percent, quoted, whole
 
 CHART_HEIGHT = 225
@@ -43,8 +43,8 @@ def blocks(evaluation: Evaluation, of_errors: bool = False) -> Iterator[Block]:
     needed = ("roc_auc", HEADLINE.key, "ece_positive" if for_positive else "ece", "average_precision", "f1")
     compute_together(model, [METRICS[key] for key in needed])
     first, *rest = _opening(model)
-    rest += said(model, runs.sentence, costs.decision_sentence, confirmation.decision_sentence)
-    rest += said(model, rejection.overview_sentence, calibration.default_sentence, labels.sentence)
+    rest += collect_sentences(model, runs.sentence, costs.decision_sentence, confirmation.decision_sentence)
+    rest += collect_sentences(model, rejection.overview_sentence, calibration.default_sentence, labels.sentence)
     yield Lead(first, list(dict.fromkeys(rest)))
     if model.decisions.has_labels:
         yield _tiles(model)
@@ -85,13 +85,13 @@ def cautions(model: ModelEvaluation) -> list[str]:
 def _opening(model: ModelEvaluation) -> list[str]:
     """Where accuracy would mislead, the sentences speak of found, missed and false alarms instead."""
     if not model.decisions.has_labels:
-        return said(model, _ranking_sentence, decision.better_threshold)
+        return collect_sentences(model, _ranking_sentence, decision.better_threshold)
     if not model.has_classes:
-        return said(model, accuracy_sentence, errors.skill_sentence)
+        return collect_sentences(model, accuracy_sentence, errors.skill_sentence)
     if model.policy.band or model.is_rare:
-        return said(model, decision.finding, decision.better_threshold)
+        return collect_sentences(model, decision.finding, decision.better_threshold)
     is_one_of_many = len(model.decisions.classes) > 2 and model.options.positive is None
-    return said(model, accuracy_sentence, _hardest_sentence if is_one_of_many else decision.finding)
+    return collect_sentences(model, accuracy_sentence, _hardest_sentence if is_one_of_many else decision.finding)
 
 
 def _hardest_sentence(model: ModelEvaluation) -> str:
@@ -112,7 +112,7 @@ def accuracy_sentence(model: ModelEvaluation) -> str:
     about = "" if model.all_labels is None else f" about {model.words.positive}"
     text = (
         f"{quoted(model.name)} is right{about} on {percent(accuracy.value)} of {model.words.count(model.decisions.matrix.total)} "
-        f"(95% interval {interval(accuracy, percent)})."
+        f"(95% interval {format_interval(accuracy, percent)})."
     )
     if guessing is not None and accuracy.low <= guessing < 1:
         verdict = "is worse than" if (accuracy.high or 0) < guessing else "does not clearly beat"
@@ -124,7 +124,7 @@ def _ranking_sentence(model: ModelEvaluation) -> str:
     area = METRICS["roc_auc"].estimate(model)
     if area.value is None:
         return area.reason or ""
-    return f"{quoted(model.name)} ranks {model.words.positives} with a ROC-AUC of {with_interval(area, number)}."
+    return f"{quoted(model.name)} ranks {model.words.positives} with a ROC-AUC of {format_estimate(area, number)}."
 
 
 def _tiles(model: ModelEvaluation) -> Tiles:
@@ -168,7 +168,7 @@ def _grade_tiles(model: ModelEvaluation) -> list[Tile]:
 
 def answer(evaluation: Evaluation) -> list[str]:
     further = (runs.sentence, decision.how_it_holds, confirmation.decision_sentence, labels.sentence)
-    return [*_opening(evaluation.focus), *said(evaluation.focus, *further)]
+    return [*_opening(evaluation.focus), *collect_sentences(evaluation.focus, *further)]
 
 
 ANALYSIS = Analysis(

@@ -12,8 +12,8 @@ from errdash.metrics.arrays import Array
 from errdash.metrics.estimate import Estimate
 from errdash.problems import Unavailable
 from errdash.render import spread, style
-from errdash.render.blocks import Chart, Column, Mean, Table, chart_or_reason, shown_as
-from errdash.render.metric_blocks import metric_column
+from errdash.render.blocks import Chart, Column, Mean, Table, chart_or_reason
+from errdash.render.metric_blocks import choose_format, metric_column
 from errdash.render.spread import GRID, Bundle
 from errdash.render.style import Figure
 from errdash.wording import MISSING, capital, whole
@@ -34,7 +34,7 @@ def any_in(models: Sequence[ModelEvaluation]) -> bool:
 
 def written(model: ModelEvaluation, metric: Metric) -> str:
     """The mean ± the standard deviation, or the value of a single run."""
-    show, found = shown_as(metric), comparison.over_runs(model, metric)
+    show, found = choose_format(metric), comparison.over_runs(model, metric)
     if found is None:
         return MISSING
     some = f" ({len(found.defined)} runs)" if None in found.values else ""
@@ -124,7 +124,7 @@ def _aim(model: ModelEvaluation, of_errors: bool) -> str:
 def roc_chart(models: Sequence[ModelEvaluation], of_errors: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
         key = "roc_auc_wrong" if of_errors else "roc_auc"
-        bundles, chance = _bundles(models, key, lambda run: _roc(run, of_errors)), style.reference([0, 1], [0, 1])
+        bundles, chance = _bundles(models, key, lambda run: _roc(run, of_errors)), style.reference_line([0, 1], [0, 1])
         figure = spread.mean_curves(bundles, GRID, "False positive rate", "Recall", chance, True)
         return figure, _caption(models, key)
 

@@ -3,14 +3,14 @@
 from errdash.evaluation import bills
 from errdash.evaluation.model_evaluation import ModelEvaluation, without_training_rows
 from errdash.policy.rejection import Triage
-from errdash.render.plain_data import Json, bill_to_json, finite_or_null, or_null
+from errdash.render.plain_data import Json, build_or_null, finite_or_null, rule_cost_to_json
 
 
 def to_json(model: ModelEvaluation) -> Json:
     rule = model.policy.rejection
     return {
-        "rejection": None if rule is None else or_null(_rejection, model),
-        "guarantee": None if rule is None or rule.guarantee is None else or_null(_guarantee, model),
+        "rejection": None if rule is None else build_or_null(_rejection, model),
+        "guarantee": None if rule is None or rule.guarantee is None else build_or_null(_guarantee, model),
     }
 
 
@@ -34,7 +34,7 @@ def _rejection(model: ModelEvaluation) -> Json:
     return (
         head
         | _triage(model.decisions.triage)
-        | bill_to_json(bills.of_review(model), "reviewing")
+        | rule_cost_to_json(bills.of_review(model), "reviewing")
         | {"classes": by_class}
     )
 

@@ -38,10 +38,10 @@ from errdash.render.blocks import (
     Stop,
     Table,
     Tile,
-    interval,
-    rounded,
-    said,
-    worded,
+    collect_sentences,
+    fill_tiles,
+    format_interval,
+    round_position,
 )
 from errdash.wording import capital, count, exact, percent, plain_percent, quoted, whole
 
@@ -85,7 +85,7 @@ def _rejecting(model: ModelEvaluation) -> Iterator[Block]:
     model = with_example_review(model)
     is_answer = model.options.has("max_error", "error_cost")
     if is_answer:
-        yield Notice(" ".join(said(model, guarantee_sentence, costs.review_sentence, rule_sentence)))
+        yield Notice(" ".join(collect_sentences(model, guarantee_sentence, costs.review_sentence, rule_sentence)))
     yield from confirmation.around_rejection(model, picturing.with_review(model, explorer(model)))
     if training := learning.training_sentence(model):
         yield Aside(training) if model.split else Notice(training, "warning")
@@ -101,8 +101,8 @@ def _rejecting(model: ModelEvaluation) -> Iterator[Block]:
 
 def answer(evaluation: Evaluation) -> list[str]:
     model = evaluation.focus
-    sentences = said(model, overview_sentence, guarantee_sentence, costs.review_sentence)
-    sentences += said(model, confirmation.rejection_sentence) if model.options.has(*REJECT_OPTIONS) else []
+    sentences = collect_sentences(model, overview_sentence, guarantee_sentence, costs.review_sentence)
+    sentences += collect_sentences(model, confirmation.rejection_sentence) if model.options.has(*REJECT_OPTIONS) else []
     if not model.policy.band:
         return sentences
     zones = model.decisions.zones
@@ -240,7 +240,7 @@ def rule_sentence(model: ModelEvaluation) -> str:
 def _stop(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: Rare, words: Words) -> Stop:
     accuracy, coverage = triage.accuracy, triage.accepted / triage.rows
     caught, missed = (part / (triage.errors or math.nan) for part in (triage.caught, triage.missed))
-    mark = (None, None) if accuracy.value is None else (rounded(1 - coverage), rounded(accuracy.value))
+    mark = (None, None) if accuracy.value is None else (round_position(1 - coverage), round_position(accuracy.value))
     return Stop(
         "" if rule.threshold is None else exact(rule.threshold),
         _sentence(question, rule, triage, rare, words),
@@ -248,7 +248,7 @@ def _stop(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: Rare,
         [
             *(f"{percent(share)} of {words.rows}" for share in (coverage, 1 - coverage)),
             *(f"{percent(share)} of errors" if triage.errors else "" for share in (caught, missed)),
-            interval(accuracy, percent) or "not defined",
+            format_interval(accuracy, percent) or "not defined",
         ],
         [mark],
         (triage.accepted, triage.missed),
@@ -279,7 +279,7 @@ def explorer(model: ModelEvaluation) -> Explorer:
     handle = Handle(
         label,
         "accept nothing",
-        worded(TILES, model.words),
+        fill_tiles(TILES, model.words),
         stops,
         _stop(question, rule, triage, rare, model.words),
         nearest,

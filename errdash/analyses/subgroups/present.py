@@ -6,7 +6,7 @@ from errdash.analyses.subgroups import compute as subgroups
 from errdash.analyses.subgroups.compute import Result, Subgroup
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.render import style
-from errdash.render.blocks import Aside, Block, Chart, Charts, Column, Lead, Notice, Show, Table, signed
+from errdash.render.blocks import Aside, Block, Chart, Charts, Column, Formatter, Lead, Notice, Table, add_sign
 from errdash.render.forest import forest
 from errdash.schema import side_columns
 from errdash.wording import capital, count, listed, number, percent, quoted, whole
@@ -40,8 +40,8 @@ def blocks(model: ModelEvaluation, column: str, key: str) -> Iterator[Block]:
         )
 
 
-def _shown(measure: str) -> Show:
-    return number if measure == "roc_auc" else signed(percent) if measure == "calibration_gap" else percent
+def _shown(measure: str) -> Formatter:
+    return number if measure == "roc_auc" else add_sign(percent) if measure == "calibration_gap" else percent
 
 
 def _is_worse(measure: str, result: Result) -> bool:

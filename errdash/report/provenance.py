@@ -1,8 +1,12 @@
-"""The methods, as a paper would state them: only what was done to these rows."""
+"""How the results came about: the methods, the files, and the command that reproduces them."""
 
+import shlex
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
 import errdash
+from errdash.analyses.catalog import find_problems
 from errdash.analyses.comparison.compute import Comparison
 from errdash.data.conditions import describe
 from errdash.data.dataset import class_totals
@@ -12,21 +16,26 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.metric_table import METRICS
 from errdash.evaluation.model_evaluation import ModelEvaluation, for_comparing_variants
 from errdash.metrics.significance import ROWS_FOR_DELONG
-from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS
+from errdash.options import DECISION_OPTIONS, OPTIONS, READING, REJECT_OPTIONS, SWITCH, names_in
 from errdash.problems import Method
+from errdash.reading import Upload
 from errdash.schema import side_columns
+from errdash.study import split_files
+from errdash.study.loading import TEXT_OPTIONS, role_options
+from errdash.study.study import Source
 from errdash.wording import listed, plain_percent, quoted, whole
 
 SET_BY_HAND = ("threshold", "band", "reject_threshold")
 
 
-def paragraphs(evaluation: Evaluation) -> list[str]:
+def write_methods(evaluation: Evaluation) -> list[str]:
+    """Return the paragraphs that a paper would have: only what was done to these rows."""
     model = evaluation.focus
-    parts = _data(evaluation), _uncertainty(model), _tests(evaluation)
+    parts = _describe_data(evaluation), _describe_intervals(model), _describe_tests(evaluation)
     return [text for part in parts if (text := " ".join(filter(None, part)))]
 
 
-def _rows(model: ModelEvaluation) -> str:
+def _describe_size(model: ModelEvaluation) -> str:
     rows, total = model.test_rows.row_count, whole(float(class_totals(model.test_rows).sum()))
     is_weighted = sampling_notes.column(model, "weight") and total != whole(rows)
     return model.words.count(rows) + (f" (which stand for {total})" if is_weighted else "")
@@ -36,12 +45,12 @@ def _is_tuned(model: ModelEvaluation) -> bool:
     return model.options.has(*(name for name in (*DECISION_OPTIONS, *REJECT_OPTIONS) if name not in SET_BY_HAND))
 
 
-def _data(evaluation: Evaluation) -> Iterator[str]:
+def _describe_data(evaluation: Evaluation) -> Iterator[str]:
     model, options = evaluation.focus, evaluation.options
     where = f", where {describe(evaluation.where)}" if evaluation.where else ""
     by_size: dict[str, list[str]] = {}
-    for one in evaluation.models:
-        by_size.setdefault(_rows(one), []).append(quoted(one.name))
+    for compared in evaluation.models:
+        by_size.setdefault(_describe_size(compared), []).append(quoted(compared.name))
     rows = listed([f"{size} of {'each of ' * (len(names) > 1)}{listed(names)}" for size, names in by_size.items()])
     yield f"Made with errdash {errdash.__version__} from {rows}{where}."
     if len(evaluation.models) > 1:
@@ -64,7 +73,7 @@ def _data(evaluation: Evaluation) -> Iterator[str]:
         yield "A figure with ± is their mean and sample standard deviation; the others pool the runs."
 
 
-def _uncertainty(model: ModelEvaluation) -> Iterator[str]:
+def _describe_intervals(model: ModelEvaluation) -> Iterator[str]:
     sampling = model.test_rows.sampling
     if sampling.is_simple:
         yield "The 95% intervals assume independent rows. They are Wilson's for shares, DeLong's for ROC-AUC,"
@@ -85,7 +94,7 @@ def _uncertainty(model: ModelEvaluation) -> Iterator[str]:
         yield f"The ECE uses {model.options.bins} equal-width bins."
 
 
-def _tests(evaluation: Evaluation) -> Iterator[str]:
+def _describe_tests(evaluation: Evaluation) -> Iterator[str]:
     model, options = evaluation.focus, evaluation.options
     is_exact = model.test_rows.sampling.is_simple
     pairs = [Comparison.of(evaluation.baseline, rival).is_paired for rival in evaluation.rivals]
@@ -112,3 +121,71 @@ def _tests(evaluation: Evaluation) -> Iterator[str]:
         yield f"Guarantees rest on {tests}: Learn-then-Test for errors and precision, an order statistic for recall."
     if side_columns.usable(model.single_rows.test_rows):
         yield "Weak spots are sought on one half of the rows and confirmed on the other."
+
+
+def list_files(evaluation: Evaluation) -> list[tuple[str, int, str]]:
+    """Return the name, the number of rows and the checksum of each input."""
+    row_counts = {
+        upload: upload.row_count(source.roles.sheet if upload is source.upload else None)
+        for source in evaluation.study.sources
+        for upload in source.uploads
+    }
+    names = evaluation.study.upload_names
+    return list(dict.fromkeys((name, row_counts[upload], upload.checksum) for upload, name in names.items()))
+
+
+def write_command(evaluation: Evaluation) -> str:
+    """Return the shell command that reproduces the evaluation."""
+    return shlex.join(["errdash", "report", *list_arguments(evaluation)])
+
+
+def list_arguments(evaluation: Evaluation) -> list[str]:
+    """Return the files and the flags of that command, without flags that would change nothing."""
+    options, models, names = evaluation.options, evaluation.models, evaluation.study.upload_names
+    sources = [source for source in evaluation.study.sources if source.models]
+    shared, for_file = _split_reading_options(sources, names)
+    has_single_score = any(model.test_rows.output.single_score is not None for model in models)
+    changes: dict[str, Any] = {
+        "choose_on_file": list(split_files.asked(options)) or None,
+        "for_file": for_file or None,
+        "guess_score_label": options.guess_score_label and options.has("positive") and has_single_score,
+        "match_others": options.match_others and len(models) > 1 and options.has(*SET_BY_HAND),
+        "keep_going": options.keep_going and bool(find_problems(evaluation)),
+    }
+    options = replace(options, **(dict.fromkeys(names_in(READING)) | shared | changes))
+    files = [f"./{name}" if name.startswith("-") else name for name in (names[source.upload] for source in sources)]
+    return files + [word for name, value in options.given(*OPTIONS).items() for word in OPTIONS[name].flags(value)]
+
+
+def _split_reading_options(sources: list[Source], names: dict[Upload, str]) -> tuple[dict[str, Any], list[str]]:
+    """Return the options that all files share, and the values of --for-file for the others."""
+    by_file = [_get_reading_options(source, names) for source in sources]
+    shared = {name: value for name, value in by_file[0].items() if all(other.get(name) == value for other in by_file)}
+    truth_files = [source.truth_file for source in sources if source.truth_file and source.truth_file.encoding]
+    for name in TEXT_OPTIONS:  # a flag also holds for the truth files, and only --for-file can set a file apart
+        shared[name] = truth_files[0].overrides.get(name) if truth_files else shared.get(name)
+        for source, options in zip(sources, by_file, strict=True):
+            if shared[name] and source.upload.encoding:
+                options.setdefault(name, "")  # detected
+    for_file: list[str] = []
+    for place, (source, options) in enumerate(zip(sources, by_file, strict=True), start=1):
+        differing = {name: value for name, value in options.items() if value != shared.get(name)}
+        for_file += _write_for_file(place, source, differing)
+    return shared, for_file
+
+
+def _get_reading_options(source: Source, names: dict[Upload, str]) -> dict[str, Any]:
+    truth_file = {"truth_file": names[source.truth_file]} if source.truth_file else {}
+    return {**role_options(source.asked), **source.upload.overrides, **truth_file}
+
+
+def _write_for_file(place: int, source: Source, file_options: dict[str, Any]) -> Iterator[str]:
+    targets = [(str(place), file_options)]
+    if (roles := source.asked).others:  # the first model has the file's roles, and needs only its name
+        first = {name: value for name, value in role_options(roles).items() if name in ("pred", "score", "truth")}
+        targets += [(f"{place}/{roles.name}", first or role_options(roles))]
+        targets += [(f"{place}/{other.name}", role_options(other)) for other in roles.others]
+    for target, options in targets:
+        for name, value in options.items():
+            kind, head = OPTIONS[name].kind, f"{target}:{name.replace('_', '-')}"
+            yield from [head] if kind is SWITCH else (f"{head}={text}" for text in kind.write(value))
