@@ -145,14 +145,15 @@ def list_arguments(evaluation: Evaluation) -> list[str]:
     sources = [source for source in evaluation.study.sources if source.models]
     shared, for_file = _split_reading_options(sources, names)
     has_single_score = any(model.test_rows.output.single_score is not None for model in models)
-    changes: dict[str, Any] = {
+    changes: dict[str, Any] = dict.fromkeys(names_in(READING)) | shared
+    changes |= {
         "choose_on_file": list(split_files.asked(options)) or None,
         "for_file": for_file or None,
         "guess_score_label": options.guess_score_label and options.has("positive") and has_single_score,
         "match_others": options.match_others and len(models) > 1 and options.has(*SET_BY_HAND),
         "keep_going": options.keep_going and bool(find_problems(evaluation)),
     }
-    options = replace(options, **(dict.fromkeys(names_in(READING)) | shared | changes))
+    options = replace(options, **changes)
     files = [f"./{name}" if name.startswith("-") else name for name in (names[source.upload] for source in sources)]
     return files + [word for name, value in options.given(*OPTIONS).items() for word in OPTIONS[name].flags(value)]
 

@@ -60,7 +60,8 @@ def read_caption(layout):
 
 @pytest.fixture(scope="module")
 def narrowed():
-    return errdash.evaluate({"small": with_sites(binary()), "large": with_sites(binary(sharpness=2))}, **OPTIONS)
+    frames = {"small": binary(6000), "large": binary(6000, sharpness=2)}
+    return errdash.evaluate({name: with_sites(frame) for name, frame in frames.items()}, **OPTIONS)
 
 
 @pytest.fixture(scope="module")
