@@ -82,9 +82,9 @@ class Result:
         return printable(f"<errdash.Result: {models}>")
 
     def _repr_html_(self) -> str:
-        from errdash.report import card
+        from errdash.report import page
 
-        return card.html(self._evaluation, self.failures(), self.notes())
+        return page.render_card(self._evaluation, self.failures(), self.notes())
 
     @property
     def metrics(self) -> Metrics:
@@ -117,13 +117,13 @@ class Result:
         """Return the readable summary that `errdash report` prints."""
         from errdash.report import text  # brings in Plotly, which JSON can do without
 
-        return text.summary(self._evaluation)
+        return text.write_summary(self._evaluation)
 
     def to_markdown(self) -> str:
         """Return a short summary for a pull request, as `errdash report --markdown` prints it."""
-        from errdash.report import markdown
+        from errdash.report import text
 
-        return markdown.summary(self._evaluation)
+        return text.write_markdown(self._evaluation)
 
     @property
     def passed(self) -> bool:

@@ -35,7 +35,9 @@ class Dashboard:
         assert process.stdin is not None and process.stdout is not None
         try:
             with contextlib.suppress(BrokenPipeError):  # it has ended, and gives no link below
-                pickle.dump((evaluation.study.sources, evaluation.options, port), process.stdin, pickle.HIGHEST_PROTOCOL)
+                pickle.dump(
+                    (evaluation.study.sources, evaluation.options, port), process.stdin, pickle.HIGHEST_PROTOCOL
+                )
                 process.stdin.flush()
             answer = process.stdout.readline().decode().strip()
             if not answer.startswith(("http://", "https://")):
