@@ -134,7 +134,7 @@ def evaluate(source: Data | Sequence[Data] | Mapping[str, Data] | None = None, *
     Options are named as the flags of `errdash report` are, with underscores: `positive="fraud"`, `max_error=0.02`,
     `score=["a", "b"]`. Every problem with the input raises `errdash.InputError`.
     """
-    tables, named = by_role.tabled(source, options)
+    tables, named = by_role.arrays_to_tables(source, options)
     asked = Options.of(named)
     terms.asked(asked)  # a mistyped gate is told before a long read
     study = loading.load(tables, asked)

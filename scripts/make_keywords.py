@@ -61,7 +61,7 @@ def _explanation(option: Option) -> str:
     text = re.sub(r"--([a-z0-9-]+)", lambda flag: f"`{flag[1].replace('-', '_')}`", option.help)
     sentences = [f"{option.group[0].upper()}{option.group[1:]}: {text}."]
     if option.name in by_role.ROLES:
-        named = "columns" if option.name in by_role.NAMED else "models"
+        named = "columns" if option.name in by_role.ROLES_WITH_NAMED_COLUMNS else "models"
         number = "A number, a" if option.kind is options.COST else "A"
         sentences.append(f"{number} column's name or an array; a dict of arrays names {named}.")
     elif not option.kind.wanted.startswith(("text", "true or false")):

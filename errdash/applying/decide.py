@@ -10,7 +10,7 @@ from errdash.applying import records
 from errdash.applying.new_rows import read_rows
 from errdash.applying.rule import SavedRule
 from errdash.data.dataset import Dataset
-from errdash.engines.table import require_whole
+from errdash.engines.table import require_in_memory
 from errdash.metrics.arrays import Array, count_codes
 from errdash.policy.policy import ACTIONS, REVIEW
 from errdash.problems import Check, InputError
@@ -55,8 +55,8 @@ class Decided:
 
 
 def decide(rule: SavedRule, upload: Upload, truth_file: Upload | None = None) -> Decided:
-    require_whole(upload, "Give it alone, or its parts as one folder or pattern, with any labels in it.")
-    require_whole(truth_file, "Join the labels to the rows in DuckDB.", "truth_file")
+    require_in_memory(upload, "Give it alone, or its parts as one folder or pattern, with any labels in it.")
+    require_in_memory(truth_file, "Join the labels to the rows in DuckDB.", "truth_file")
     try:
         return _decide(rule, upload, truth_file)
     except InputError as problem:

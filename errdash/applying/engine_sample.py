@@ -10,7 +10,7 @@ from errdash.applying.monitoring import Monitoring, monitor
 from errdash.applying.new_rows import spellings
 from errdash.applying.periods import GLANCE, date_columns
 from errdash.applying.rule import SavedRule
-from errdash.engines.table import draw
+from errdash.engines.table import draw_sample
 from errdash.metrics.estimate import proportion
 from errdash.problems import Check
 from errdash.schema.assignment import find_column, match_column
@@ -28,7 +28,7 @@ def monitor_sample(rule: SavedRule, whole: EngineDecisions, date: str | None) ->
     is_sampled = whole.table_rows > size
     if is_sampled:
         is_eager = isinstance(frame, nw.DataFrame)
-        frame = draw(
+        frame = draw_sample(
             frame.lazy("duckdb" if frame.implementation.is_pyarrow() else None) if is_eager else frame,
             size / whole.table_rows,
         )

@@ -16,9 +16,9 @@ from errdash.engines.formulas import (
     either,
     largest,
     odds_against_top,
+    remove_noise,
     smallest,
     softmax,
-    tidy,
     total,
 )
 from errdash.problems import InputError
@@ -137,7 +137,7 @@ class Formulas:
             low, high = logit(ends).tolist() if decision.scale.is_probability else ends
             gap = either(self._flagged, self._ranked - high, low - self._ranked)
             if all(math.isfinite(end) and np.rint(end * SHORT) / SHORT == end for end in (low, high)):
-                gap = tidy(self._steps.one(gap), self._ranked)
+                gap = remove_noise(self._steps.one(gap), self._ranked)
             return gap * -1.0 if self._kind == "raw" else self._from_log_odds(gap)
         if self._kind == "probability" and self._own != self._positive:
             own, other = complement(self._scores[0]), self._scores[0]

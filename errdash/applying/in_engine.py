@@ -17,7 +17,7 @@ from errdash.applying.new_scores import out_of_range
 from errdash.applying.parts import StandIns
 from errdash.applying.rule import SavedRule
 from errdash.data.output import GRADES
-from errdash.engines.formulas import FARTHEST, Steps, divided, either, largest, smallest
+from errdash.engines.formulas import FARTHEST, Steps, divide, either, largest, smallest
 from errdash.engines.table import Origin, collect
 from errdash.metrics.arrays import PROBABILITY_SLACK
 from errdash.policy.policy import ACTIONS
@@ -165,7 +165,7 @@ class _NewColumns:
         assert stated is not None
         if stated.unit == "plain":
             return score
-        plain = divided(score, 100.0) if stated.unit == "percent" else score.clip(upper_bound=1.0).exp()
+        plain = divide(score, 100.0) if stated.unit == "percent" else score.clip(upper_bound=1.0).exp()
         types = (self._schema[self._names[column]] for column in stated.columns)
         stays_single = stated.kind == "probabilities" and all(getattr(one, "inner", one) == nw.Float32 for one in types)
         return plain.cast(nw.Float32).cast(nw.Float64) if stays_single else plain

@@ -31,7 +31,7 @@ def either(condition: nw.Expr, yes: nw.Expr, no: nw.Expr) -> nw.Expr:
     return nw.when(condition).then(yes).otherwise(no)
 
 
-def divided(values: nw.Expr, by: float) -> nw.Expr:
+def divide(values: nw.Expr, by: float) -> nw.Expr:
     """Polars would multiply by the reciprocal of a constant, which takes 70 / 100 past 0.7."""
     return values / (values * 0.0 + by)
 
@@ -52,16 +52,16 @@ def total(terms: Sequence[nw.Expr]) -> nw.Expr:
     return terms[0] if len(terms) == 1 else total(terms[:half]) + total(terms[half:])
 
 
-def tidy(result: nw.Expr, *operands: nw.Expr) -> nw.Expr:
+def remove_noise(result: nw.Expr, *operands: nw.Expr) -> nw.Expr:
     def rounded(values: nw.Expr) -> nw.Expr:
-        return divided((values * SHORT).round(), SHORT)
+        return divide((values * SHORT).round(), SHORT)
 
     is_short = nw.all_horizontal(*(rounded(one) == one for one in operands), ignore_nulls=False)
     return either(is_short, rounded(result), result)
 
 
 def complement(probability: nw.Expr) -> nw.Expr:
-    return tidy(1.0 - probability, probability)
+    return remove_noise(1.0 - probability, probability)
 
 
 def odds_against_top(steps: Steps, logits: list[nw.Expr]) -> tuple[nw.Expr, list[nw.Expr]]:
@@ -85,7 +85,7 @@ def _top_two(steps: Steps, values: list[nw.Expr]) -> tuple[nw.Expr, nw.Expr]:
 
 def _margin(steps: Steps, shares: list[nw.Expr]) -> nw.Expr:
     first, second = _top_two(steps, shares)
-    return tidy(1.0 - (first - second), first, second)
+    return remove_noise(1.0 - (first - second), first, second)
 
 
 def _entropy(_: Steps, shares: list[nw.Expr]) -> nw.Expr:
@@ -93,7 +93,7 @@ def _entropy(_: Steps, shares: list[nw.Expr]) -> nw.Expr:
 
 
 def _gini(steps: Steps, shares: list[nw.Expr]) -> nw.Expr:
-    return tidy(steps.one(1.0 - total([one * one for one in shares])), *_top_two(steps, shares))
+    return remove_noise(steps.one(1.0 - total([one * one for one in shares])), *_top_two(steps, shares))
 
 
 def _energy(steps: Steps, logits: list[nw.Expr]) -> nw.Expr:
@@ -103,7 +103,7 @@ def _energy(steps: Steps, logits: list[nw.Expr]) -> nw.Expr:
 
 def _logit_margin(steps: Steps, logits: list[nw.Expr]) -> nw.Expr:
     first, second = _top_two(steps, logits)
-    return tidy(first - second, first, second) * -1.0
+    return remove_noise(first - second, first, second) * -1.0
 
 
 Formula = Callable[[Steps, list[nw.Expr]], nw.Expr]

@@ -67,11 +67,11 @@ class EngineUpload(Upload):
         group_size = (sizes * (sizes - 1)).sum() / len(seen) / share  # of a typical row's group
         if group_size * _FEWEST_GROUPS > len(seen):
             return self
-        sample = collect(draw(self.frame, share, column), self.origin)
+        sample = collect(draw_sample(self.frame, share, column), self.origin)
         return replace(self, tables={"": columnar.sheet_from_table(sample)}, checksum=f"{self.checksum}#{column}")
 
 
-def require_whole(upload: Upload | None, remedy: str, option: str | None = None) -> None:
+def require_in_memory(upload: Upload | None, remedy: str, option: str | None = None) -> None:
     """For work that would otherwise take the sample for the table."""
     if isinstance(upload, EngineUpload):
         raise InputError(f"{upload.name} is too large to hold in memory, which this needs. {remedy}", option)
@@ -100,7 +100,7 @@ def sampled(origin: Origin) -> Upload:
     if rows <= SAMPLE_ROWS:
         return whole(origin)
     wanted = min(SAMPLE_ROWS, _SAMPLE_CELLS // len(frame.collect_schema()))
-    sample = _in_memory(collect(draw(frame, wanted / rows), origin), origin.name)
+    sample = _in_memory(collect(draw_sample(frame, wanted / rows), origin), origin.name)
     return EngineUpload(sample.name, sample.stem, sample.checksum, sample.tables, origin=origin, rows=rows)
 
 
@@ -136,7 +136,7 @@ def _plain(table: pa.Table) -> pa.Table:
     return table.cast(pa.schema(kinds, table.schema.metadata))
 
 
-def draw(frame: Frame, share: float, group: str | None = None) -> Frame:
+def draw_sample(frame: Frame, share: float, group: str | None = None) -> Frame:
     """Each row, or each group, with this chance."""
     native = frame.to_native()
     if group is not None or frame.implementation.is_polars():

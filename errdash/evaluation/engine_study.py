@@ -11,7 +11,7 @@ from errdash.engines.table import EngineUpload
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.arrays import Array
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, Options
-from errdash.study import in_engine, run_files
+from errdash.study import in_engine, related_files
 from errdash.study.in_engine import Counted
 from errdash.study.study import Study
 
@@ -40,11 +40,11 @@ class EngineStudy:
         )
         return replace(self.as_read, sources=tuple(sources)) if models else self.as_read
 
-    def sharpened(self, models: list[ModelEvaluation]) -> "EngineStudy | None":
+    def recount_split_bins(self, models: list[ModelEvaluation]) -> "EngineStudy | None":
         """With every bin that a threshold splits unrounded, or None if none is split."""
         if not self.parts or not self.options.has(*DECISION_OPTIONS, *REJECT_OPTIONS):
             return None
-        members, opened = run_files.members(self.study, self.options.run_pattern), {}
+        members, opened = related_files.group_runs(self.study, self.options.run_pattern), {}
         for evaluated in models:
             sources = {model.source for _, model in members.get(evaluated.name, ())}
             for key, part in self.parts.items():

@@ -9,7 +9,7 @@ from errdash.evaluation.model_rows import choose_rows
 from errdash.options import Options
 from errdash.policy.fit import Match
 from errdash.problems import Unavailable
-from errdash.study import run_files, split_files
+from errdash.study import related_files
 from errdash.study.study import Study
 
 
@@ -29,7 +29,7 @@ class Evaluation:
         counted: EngineStudy | None = EngineStudy.of(study, options)
         while counted is not None:
             found = cls._fit(counted.study, options)
-            counted = counted.sharpened(found.models)
+            counted = counted.recount_split_bins(found.models)
         return replace(found, study=study)
 
     @classmethod
@@ -50,12 +50,12 @@ class Evaluation:
     @property
     def reported(self) -> Study:
         """Without the files that only choose the rules."""
-        return split_files.parted(self.study, self.options)[0]
+        return related_files.separate_tuning_files(self.study, self.options)[0]
 
     @property
     def names(self) -> list[str]:
         """Of every model, left out or not."""
-        return [model.name for model in run_files.models(self.reported, self.options)]
+        return [model.name for model in related_files.list_models(self.reported, self.options)]
 
     @property
     def rivals(self) -> list[ModelEvaluation]:

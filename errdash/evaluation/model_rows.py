@@ -15,7 +15,7 @@ from errdash.problems import InputError, Unavailable
 from errdash.schema import run_column
 from errdash.schema.labels import find_label
 from errdash.schema.positive import guess_positive
-from errdash.study import run_files, split_files
+from errdash.study import related_files
 from errdash.study.study import Study
 from errdash.wording import listed, quoted
 
@@ -76,9 +76,9 @@ class StudyRows:
 
 def choose_rows(study: Study, options: Options) -> StudyRows:
     """Apply the options about weights, groups, runs, the split, the filter and the positive label."""
-    reported, choosing = split_files.parted(study, options)
-    datasets = run_files.models(reported, options)
-    partners = split_files.partners(datasets, choosing, options)
+    reported, choosing = related_files.separate_tuning_files(study, options)
+    datasets = related_files.list_models(reported, options)
+    partners = related_files.match_tuning_rows(datasets, choosing, options)
     names = [dataset.name for dataset in datasets]
     if not names:
         raise InputError("There is no model to evaluate. Give a file of predictions.")
@@ -152,7 +152,7 @@ def _split(dataset: Dataset, partner: tuple[Dataset, str] | None, options: Optio
     if partner is not None:
         choosing, file = partner
         try:
-            choosing = as_sampled(split_files.aligned(choosing, dataset, file))
+            choosing = as_sampled(related_files.align_tuning_rows(choosing, dataset, file))
         except InputError as problem:
             message = problem.message if quoted(file) in problem.message else f"{quoted(file)}: {problem.message}"
             raise InputError(message, problem.option) from None

@@ -9,8 +9,8 @@ from errdash.analyses.catalog import find_problems
 from errdash.evaluation.evaluation import Evaluation
 from errdash.options import OPTIONS, READING, SWITCH, names_in
 from errdash.reading import Upload
-from errdash.study import split_files
-from errdash.study.loading import TEXT_OPTIONS, role_options
+from errdash.study import related_files
+from errdash.study.loading import TEXT_OPTIONS, roles_to_options
 from errdash.study.study import Source
 
 
@@ -39,7 +39,7 @@ def arguments(evaluation: Evaluation) -> list[str]:
         dict.fromkeys(names_in(READING))
         | shared
         | {
-            "choose_on_file": list(split_files.asked(options)) or None,
+            "choose_on_file": list(related_files.name_tuning_tables(options)) or None,
             "for_file": own or None,
             "guess_score_label": options.guess_score_label and options.has("positive") and has_single_score,
             "match_others": options.match_others
@@ -59,15 +59,15 @@ def _sources(evaluation: Evaluation) -> list[Source]:
 
 def _reading_options(source: Source, names: dict[Upload, str]) -> dict[str, Any]:
     truth_file = {"truth_file": names[source.truth_file]} if source.truth_file else {}
-    return {**role_options(source.asked), **source.upload.overrides, **truth_file}
+    return {**roles_to_options(source.asked), **source.upload.overrides, **truth_file}
 
 
 def _for_file(place: int, source: Source, given: dict[str, Any]) -> Iterator[str]:
     targets = [(str(place), given)]
     if (roles := source.asked).others:  # the first model has the file's roles, and needs only its name
-        first = {name: value for name, value in role_options(roles).items() if name in ("pred", "score", "truth")}
-        targets += [(f"{place}/{roles.name}", first or role_options(roles))]
-        targets += [(f"{place}/{other.name}", role_options(other)) for other in roles.others]
+        first = {name: value for name, value in roles_to_options(roles).items() if name in ("pred", "score", "truth")}
+        targets += [(f"{place}/{roles.name}", first or roles_to_options(roles))]
+        targets += [(f"{place}/{other.name}", roles_to_options(other)) for other in roles.others]
     for target, options in targets:
         for name, value in options.items():
             kind, head = OPTIONS[name].kind, f"{target}:{name.replace('_', '-')}"

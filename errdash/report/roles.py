@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from errdash.reading import Roles
-from errdash.study import run_files
-from errdash.study.loading import role_options
+from errdash.study import related_files
+from errdash.study.loading import roles_to_options
 from errdash.study.study import Source, Study
 
 _OF_THE_FILE = ("truth", "one_hot", "classes", "multi_label", "id", "count", "model", "sheet", "types", "ignored")
@@ -14,7 +14,7 @@ _OF_THE_FILE = ("truth", "one_hot", "classes", "multi_label", "id", "count", "mo
 def of_models(study: Study, run_pattern: str | None) -> list[dict[str, Any]]:
     """In the order of the models. One whose runs are files has those of its first."""
     each = [_options(source, place) for source in study.sources for place in range(len(source.models))]
-    return [each[runs[0][1].position] for runs in run_files.members(study, run_pattern).values()]
+    return [each[runs[0][1].position] for runs in related_files.group_runs(study, run_pattern).values()]
 
 
 def _options(source: Source, place: int) -> dict[str, Any]:
@@ -26,7 +26,7 @@ def _options(source: Source, place: int) -> dict[str, Any]:
         sureness=tuple(name for name, variant in variants.items() if not variant.higher_is_wrong),
         exact=False,
     )
-    return {name: list(value) if isinstance(value, tuple) else value for name, value in role_options(roles).items()}
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in roles_to_options(roles).items()}
 
 
 def _side_by_side(roles: Roles) -> list[Roles]:

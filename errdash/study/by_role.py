@@ -13,8 +13,12 @@ from errdash.problems import InputError
 from errdash.wording import listed, quoted
 
 _ONE_A_CLASS = ("probabilities", "logits", "one_hot")
-NAMED = ("wrongness", "sureness", "by")  # here a dict names columns; for any other role it names models
-_SEVERAL = (*_ONE_A_CLASS, "score", *NAMED)
+ROLES_WITH_NAMED_COLUMNS = (
+    "wrongness",
+    "sureness",
+    "by",
+)  # here a dict names columns; for any other role it names models
+_SEVERAL = (*_ONE_A_CLASS, "score", *ROLES_WITH_NAMED_COLUMNS)
 ROLES = tuple(name for name, one in OPTIONS.items() if one.kind in (COLUMN, COST) or name in _SEVERAL)
 _OUTPUTS = {"pred", "probabilities", "logits", "confidence", "score", "correct"}
 _TRUTHS = {"truth", "one_hot", "correct"}
@@ -30,7 +34,7 @@ class _Column:
     label: str  # as the caller wrote it
 
 
-def tabled(source: Any, keywords: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
+def arrays_to_tables(source: Any, keywords: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
     """The same request with every array made a column, and its keyword that column's name."""
     arrays = {role: value for role, value in keywords.items() if role in ROLES and _is_data(role, value, source)}
     rest = {name: value for name, value in keywords.items() if name not in arrays}
@@ -76,7 +80,7 @@ def _model_names(arrays: Mapping[str, Any]) -> list[str]:
     each = [
         (role, list(map(str, part)))
         for role, value in arrays.items()
-        for part in (value.values() if role in NAMED and isinstance(value, Mapping) else [value])
+        for part in (value.values() if role in ROLES_WITH_NAMED_COLUMNS and isinstance(value, Mapping) else [value])
         if isinstance(part, Mapping)
     ]
     for role, names in each:
@@ -90,7 +94,7 @@ def _model_names(arrays: Mapping[str, Any]) -> list[str]:
 
 def _columns(role: str, value: Any, model: str, label: str, name: str | None = None) -> Iterator[_Column]:
     if isinstance(value, Mapping):
-        names_columns = role in NAMED and name is None
+        names_columns = role in ROLES_WITH_NAMED_COLUMNS and name is None
         for key, part in value.items():
             if names_columns or str(key) == model:
                 yield from _columns(role, part, model, f"{label}[{key!r}]", str(key) if names_columns else name)
@@ -100,7 +104,12 @@ def _columns(role: str, value: Any, model: str, label: str, name: str | None = N
     if is_headed and role in _SEVERAL:
         yield from (_Column(role, str(heading), part, index, label) for heading, part in value.items())
         return
-    if name is None and isinstance(value, pd.Series) and isinstance(value.name, str) and role in (*NAMED, "group"):
+    if (
+        name is None
+        and isinstance(value, pd.Series)
+        and isinstance(value.name, str)
+        and role in (*ROLES_WITH_NAMED_COLUMNS, "group")
+    ):
         name = value.name
     yield _Column(role, name or role, _series(role, value, label), index, label)
 

@@ -29,21 +29,21 @@ class ModelColumns:
         return (*filter(None, [self.correct, self.pred]), *self.scores)
 
 
-def each_model(roles: Roles) -> list[Roles]:
+def split_roles_by_model(roles: Roles) -> list[Roles]:
     """Models that lie side by side, in order. Those in a column of model names share their roles."""
     if len(roles.score) > 1:
         return [Roles(name=column, score=(column,), score_label=roles.score_label) for column in roles.score]
     return [Roles(**{role: getattr(roles, role) for role in _PER_MODEL}), *roles.others]
 
 
-def model_columns(roles: Roles) -> ModelColumns:
+def get_model_columns(roles: Roles) -> ModelColumns:
     kind = next((kind for kind in SCORE_KINDS if getattr(roles, kind)), None)
     return ModelColumns(roles.name, roles.pred, roles.correct, roles.score_columns, kind, roles.score_label)
 
 
-def corrected(old: Source, shared: dict[str, Any], models: Sequence[ModelColumns]) -> Source:
+def correct_roles(old: Source, shared: dict[str, Any], models: Sequence[ModelColumns]) -> Source:
     """`shared` holds the roles of the whole file, and `models` one entry for each of `each_model(old.roles)`."""
-    was, before = old.roles, each_model(old.roles)
+    was, before = old.roles, split_roles_by_model(old.roles)
     file = replace(was, **{role: getattr(Roles, role) for role in (*_PER_MODEL, "others")} | shared)
     if file.truth and file.one_hot:  # the one that was just chosen holds
         file = replace(file, truth=None) if file.truth == was.truth else replace(file, one_hot=())
@@ -69,7 +69,7 @@ def corrected(old: Source, shared: dict[str, Any], models: Sequence[ModelColumns
     return old.with_roles(replace(wanted, exact=True))
 
 
-def with_type(old: Source, column: str, kind: str) -> Source:
+def set_column_type(old: Source, column: str, kind: str) -> Source:
     kept = (text for text in old.asked.types if text.rpartition("=")[0].strip() != column)
     return old.with_roles(replace(old.asked, types=(*kept, f"{column}={kind}")))
 
@@ -79,7 +79,7 @@ def _kind_of_file(roles: Roles) -> tuple[bool, bool]:
 
 
 def _model_roles(old: Source, file: Roles, model: ModelColumns, earlier: Roles) -> Iterator[Roles]:
-    was = model_columns(earlier)
+    was = get_model_columns(earlier)
     has_same_scores = set(model.scores) == set(was.scores) and file.multi_label == old.roles.multi_label
     is_same = has_same_scores and model.pred == was.pred
     kind = model.kind or (was.kind if is_same or (has_same_scores and len(model.scores) > 1) else None)
@@ -118,7 +118,7 @@ def _detected(old: Source, file: Roles, model: ModelColumns) -> ModelColumns:
     others = tuple(column for column in old.upload.columns(file.sheet) if column not in needed)
     found = old.with_roles(replace(alone, ignored=others))
     is_taken = found.models and set(found.roles.score_columns) == set(model.scores)
-    return model_columns(found.roles) if is_taken else ModelColumns()
+    return get_model_columns(found.roles) if is_taken else ModelColumns()
 
 
 def _side_by_side(file: Roles, each: list[Roles]) -> Roles:

@@ -18,8 +18,8 @@ from errdash.problems import InputError
 from errdash.reading import Roles, Upload
 from errdash.schema.assignment import match_column
 from errdash.schema.names import suggests
-from errdash.study import split_files
-from errdash.study.study import Source, Study, joined_with_truth
+from errdash.study import related_files
+from errdash.study.study import Source, Study, join_truth_files
 from errdash.wording import quoted
 
 Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame | IntoFrame
@@ -57,11 +57,11 @@ def load(source: Data | Sequence[Data] | Mapping[str, Data], options: Options) -
         read = Source.read(upload, roles, truth_file, positive)
         sources.append(_titled(read, title) if titles and len(tables) > 1 else read)
     given = {PurePath(source.upload.path) for source in sources if source.upload.path}
-    for name, table in split_files.asked(options).items():
+    for name, table in related_files.name_tuning_tables(options).items():
         if PurePath(name) not in given:
             upload = load_upload(table, name, options)
             sources.append(Source.read(upload, _roles(options, upload), shared_truth, positive))
-    return Study(tuple(joined_with_truth(sources, positive)))
+    return Study(tuple(join_truth_files(sources, positive)))
 
 
 def _titled(source: Source, title: str) -> Source:
@@ -71,7 +71,7 @@ def _titled(source: Source, title: str) -> Source:
     return replace(source, models=tuple(replace(dataset, name=name) for dataset, name in each))
 
 
-def role_options(roles: Roles) -> dict[str, Any]:
+def roles_to_options(roles: Roles) -> dict[str, Any]:
     """The options that ask for these roles."""
     return {name: value for name, role in ROLE_OF.items() if (value := getattr(roles, role))}
 

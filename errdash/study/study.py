@@ -13,7 +13,7 @@ import pandas as pd
 from errdash import reading
 from errdash.data.cache import Cache, size_of
 from errdash.data.dataset import RESULT_BYTES_AT_LEAST, Dataset, rename, with_own_cache
-from errdash.engines.table import require_whole
+from errdash.engines.table import require_in_memory
 from errdash.problems import InputError
 from errdash.reading import Candidate, Check, Roles, Upload
 
@@ -41,7 +41,7 @@ class Source:
     ) -> "Source":
         try:
             for one in (upload, truth_file) if truth_file else ():
-                require_whole(one, "Join the labels to the predictions in their engine.", "truth_file")
+                require_in_memory(one, "Join the labels to the predictions in their engine.", "truth_file")
             found = reading.interpret(upload, roles, truth_file=truth_file, positive=positive)
         except InputError as problem:
             so_far, candidates = getattr(problem, "roles", roles), getattr(problem, "candidates", ())
@@ -71,7 +71,7 @@ def _is_faultless(source: Source) -> bool:
     return not source.asked.truth and all(np.all(rows.output.predicted == rows.truth) for rows in source.models)
 
 
-def joined_with_truth(sources: list[Source], positive: str | None = None) -> list[Source]:
+def join_truth_files(sources: list[Source], positive: str | None = None) -> list[Source]:
     """Files that fail alone, such as a submission and its solution, are joined where only one way works."""
     alone = (one for one in sources if one.truth_file is None and one.upload.columns())
     waiting = [one for one in alone if one.question or _is_faultless(one)]
@@ -175,6 +175,6 @@ class Study:
             names[upload] = name
         return names
 
-    def replacing(self, old: Source, *new: Source) -> "Study":
+    def replace_source(self, old: Source, *new: Source) -> "Study":
         sources = tuple(one for source in self.sources for one in (new if source is old else [source]))
         return replace(self, sources=sources)

@@ -29,7 +29,7 @@ from errdash.options import (
     split_columns,
 )
 from errdash.problems import InputError, Unavailable
-from errdash.study import split_files
+from errdash.study import related_files
 from errdash.study.study import Study
 from errdash.wording import quoted
 
@@ -82,7 +82,7 @@ def written(name: str, value: Any) -> str | None:
 
 def choices_for(options: Options) -> dict[str, str]:
     """The parameters of a link that asks for these options."""
-    given = options.given(*_IN_URL) | {"choose_on_file": list(split_files.asked(options))}
+    given = options.given(*_IN_URL) | {"choose_on_file": list(related_files.name_tuning_tables(options))}
     return {name: text for name, value in given.items() if (text := written(name, value))}
 
 

@@ -14,7 +14,7 @@ from errdash import examples
 from errdash.examples import EXAMPLES, Example
 from errdash.problems import InputError
 from errdash.reading import Roles
-from errdash.study.study import Source, Study, joined_with_truth
+from errdash.study.study import Source, Study, join_truth_files
 from errdash.ui import choices, frame, jobs, navigation, new_files, session, show, words
 from errdash.ui.files import LARGE_BYTES, File
 from errdash.ui.navigation import NEW_DATA
@@ -66,7 +66,7 @@ def _add(files: Sequence[File], then_open: str = "overview", example: Example | 
                 failures.append(problem.message)
         if sum(source.upload.nbytes for source in sources) > LARGE_BYTES:
             release_memory()
-        return partial(added, joined_with_truth(sources), failures, chosen=chosen)
+        return partial(added, join_truth_files(sources), failures, chosen=chosen)
 
     jobs.start("Reading", work, then_open)
 
@@ -79,7 +79,7 @@ def added(
         raise InputError(" ".join(failures))
     every = [*study.sources, *sources]
     may_join = study.sources and any(one.question for one in every)
-    edited = replace(study, sources=tuple(joined_with_truth(every) if may_join else every))
+    edited = replace(study, sources=tuple(join_truth_files(every) if may_join else every))
     known = {model.cache for model in study.models}
     new = [model for model in edited.models if model.cache not in known]
     return jobs.Outcome(edited, {"model": new[0].name, **(chosen or {})} if new else {}, failures)

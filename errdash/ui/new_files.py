@@ -86,7 +86,7 @@ def adopt(own: str) -> None:
     """Move a file that waits on the Data page for its labels."""
     if (source := rereading.find(own)) is not None:
         edit = partial(edited, _as_rows(source.upload), _rule_before())
-        jobs.start("Deciding", lambda _: lambda study: edit(study.replacing(source)), NEW_DATA)
+        jobs.start("Deciding", lambda _: lambda study: edit(study.replace_source(source)), NEW_DATA)
 
 
 def remove(own: int) -> None:
@@ -127,7 +127,7 @@ def edited(arrived: dict[str, Upload | None], before: SavedRule | None, study: S
     waiting = [source for source in study.sources if lacks_labels(source)]
     rule = before if rule_file is None else _saved(rule_file)
     if new.rows is None and len(waiting) == 1 and not _problem(joined := replace(new, rows=waiting[0].upload), rule):
-        study, new = study.replacing(waiting[0]), joined
+        study, new = study.replace_source(waiting[0]), joined
     if (problem := _problem(new, rule)) and not _problem(old, before):
         raise InputError(f"{problem} New data keeps the files that it had; to start afresh, remove them first.")
     return jobs.Outcome(replace(study, new_data=new), {} if rule_file is None else {WHICH_RULE: None})

@@ -8,7 +8,7 @@ import streamlit as st
 
 from errdash.building.side_columns import TYPES
 from errdash.reading import Roles, Upload
-from errdash.study.correcting import with_type
+from errdash.study.correcting import set_column_type
 from errdash.study.loading import TEXT_OPTIONS
 from errdash.study.study import Source
 from errdash.tables.delimited import NO_SEPARATOR
@@ -81,4 +81,4 @@ def _type_controls(types: dict[str, str], own: str) -> None:
 
 
 def _change_type(own: str) -> None:
-    reread(own, partial(with_type, column=st.session_state[f"side-{own}"], kind=st.session_state[f"type-{own}"]))
+    reread(own, partial(set_column_type, column=st.session_state[f"side-{own}"], kind=st.session_state[f"type-{own}"]))

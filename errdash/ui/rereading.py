@@ -30,6 +30,6 @@ def reread(own: str, read: Callable[[Source], Source], used_up: Source | None = 
         if strict and new.question and not old.question:
             raise InputError(f"{new.question} The file is still read as before.")
         spent = used_up if used_up and used_up.question and not new.question else None
-        return lambda study: jobs.Outcome((study.replacing(spent) if spent else study).replacing(old, new))
+        return lambda study: jobs.Outcome((study.replace_source(spent) if spent else study).replace_source(old, new))
 
     jobs.start("Reading", work, then_open="overview" if old.question else None)

@@ -7,7 +7,7 @@ from typing import Any
 
 import streamlit as st
 
-from errdash.study.correcting import ModelColumns, corrected, each_model, model_columns
+from errdash.study.correcting import ModelColumns, correct_roles, get_model_columns, split_roles_by_model
 from errdash.study.study import Source
 from errdash.ui import show
 from errdash.ui.rereading import identity, reread
@@ -47,7 +47,7 @@ def form(source: Source) -> None:
     classes = () if rows is None or rows.is_graded else rows.labels.names if rows.labels else rows.classes
     now = KINDS_OF_FILE.index(GRADED if roles.correct else MULTI_LABEL if roles.multi_label else ONE_CLASS)
     kind = st.radio("Each row has", KINDS_OF_FILE, now, key=fields.key("rows"), horizontal=True)
-    models = [model_columns(one) for one in each_model(roles)]
+    models = [get_model_columns(one) for one in split_roles_by_model(roles)]
     with st.form(fields.key("roles"), border=False):
         if kind != GRADED:
             truth, flags, order = st.columns(3)
@@ -126,4 +126,4 @@ def _apply(own: str, kind: str, models: int) -> None:
 
     shared = {role: value(role) for role in ("truth", "id", "model", "count")} | {"multi_label": kind == MULTI_LABEL}
     shared |= {role: tuple(value(role) or ()) for role in ("one_hot", "classes", "wrongness", "sureness")}
-    reread(own, partial(corrected, shared=shared, models=[model(place) for place in range(models)]))
+    reread(own, partial(correct_roles, shared=shared, models=[model(place) for place in range(models)]))

@@ -5,7 +5,7 @@ import streamlit as st
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.schema import run_column
-from errdash.study import run_files
+from errdash.study import related_files
 from errdash.ui import choices
 
 _MODELS = ("model", "baseline")  # joining files, or parting them, renames the models
@@ -15,7 +15,7 @@ def offer(evaluation: Evaluation) -> None:
     """The buttons that settle a doubt about runs."""
     doubted = {doubt.option for doubt in notes.doubts(evaluation.focus)}
     if "run_pattern" in doubted:
-        use, refusal = {"run_pattern": run_files.USUAL_PATTERN}, "They are separate models"
+        use, refusal = {"run_pattern": related_files.USUAL_RUN_PATTERN}, "They are separate models"
         stale = ["run", *_MODELS]
     elif "run" in doubted:
         use, refusal = {"run": run_column.candidates(evaluation.focus.all_rows)[0]}, "Pool the rows"
@@ -29,10 +29,10 @@ def offer(evaluation: Evaluation) -> None:
 
 def picker(evaluation: Evaluation) -> None:
     whole, options = evaluation.focus.all_rows, evaluation.options
-    if options.run_pattern is not None or run_files.look_like_runs(evaluation.reported):
+    if options.run_pattern is not None or related_files.find_likely_runs(evaluation.reported):
 
         def store(join: bool) -> None:
-            pattern, column = (run_files.USUAL_PATTERN, None) if join else (None, run_column.OFF)
+            pattern, column = (related_files.USUAL_RUN_PATTERN, None) if join else (None, run_column.OFF)
             choices.update(_MODELS, run_pattern=pattern, run=column)
 
         st.toggle("Files are runs", **choices.bind("files-are-runs", options.run_pattern is not None, store))

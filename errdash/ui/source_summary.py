@@ -3,7 +3,7 @@
 from errdash.data.dataset import Dataset
 from errdash.engines.table import EngineUpload
 from errdash.reading import Roles
-from errdash.study.correcting import each_model
+from errdash.study.correcting import split_roles_by_model
 from errdash.study.study import Source
 from errdash.wording import listed, quoted
 
@@ -14,7 +14,7 @@ _TYPES = {"number": "Side columns: numbers", "date": "Side columns: dates", "tex
 def roles(source: Source) -> dict[str, str]:
     """Each role that is in use, and what fills it. Models that lie side by side have an entry each."""
     found, rows = source.roles, source.models[0]
-    each, truth = each_model(found), _names(*found.truth_columns)
+    each, truth = split_roles_by_model(found), _names(*found.truth_columns)
     if truth and source.truth_file:
         truth += f" in {quoted(source.truth_file.name)}"
     entries = {"True labels" if found.multi_label else "True label": truth}

@@ -128,8 +128,8 @@ def _remove(own: str) -> None:
     shown = next(
         (model for model in study.models if model.name == choices.get("model")), next(iter(study.models), None)
     )
-    jobs.apply(lambda latest: jobs.Outcome(latest.replacing(source)))
-    left = study.replacing(source).models
+    jobs.apply(lambda latest: jobs.Outcome(latest.replace_source(source)))
+    left = study.replace_source(source).models
     if same := [model for model in left if shown and model.cache is shown.cache]:
         choices.update(model=same[0].name)  # "model (2)" becomes "model"
     else:

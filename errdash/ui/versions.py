@@ -6,7 +6,7 @@ import secrets
 import streamlit as st
 
 from errdash.problems import InputError
-from errdash.study import run_files
+from errdash.study import related_files
 from errdash.study.study import Study
 from errdash.ui import choices
 from errdash.ui.store import STORE, Gone, release_memory
@@ -41,7 +41,7 @@ def study() -> Study:
 
 def _model_names(found: Study) -> list[str]:
     try:
-        return list(run_files.members(found, choices.get("run_pattern")))
+        return list(related_files.group_runs(found, choices.get("run_pattern")))
     except InputError:  # the evaluation drops that pattern, with a word
         return [model.name for model in found.models]
 

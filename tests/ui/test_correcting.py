@@ -13,7 +13,7 @@ from errdash.cli import main
 from errdash.evaluation import notes
 from errdash.reading import Roles
 from errdash.report import command, data
-from errdash.study.correcting import corrected, each_model, model_columns, with_type
+from errdash.study.correcting import correct_roles, get_model_columns, set_column_type, split_roles_by_model
 from errdash.study.study import Source, Study
 from errdash.ui import asking, loading
 from errdash.ui import source_summary as described
@@ -33,9 +33,11 @@ def dropped(table, name="model.csv", **overrides):
 
 
 def edited(source, place=0, shared=None, **changes):
-    models = [replace(model_columns(one), kind=None, score_label=None) for one in each_model(source.roles)]
+    models = [
+        replace(get_model_columns(one), kind=None, score_label=None) for one in split_roles_by_model(source.roles)
+    ]
     models[place] = replace(models[place], **changes)
-    return corrected(source, shared or {}, models)
+    return correct_roles(source, shared or {}, models)
 
 
 def accuracies(source):
@@ -122,7 +124,7 @@ def test_files_without_classes_are_described_as_such(reproduce):
 def test_a_side_column_changes_its_type(reproduce):
     old = dropped(pd.DataFrame({"y_true": TRUTH, "prob_dog": DOG, "ward": [1, 2, 3] * 100}))
     assert described.side_types(old) == {"ward": "number"}
-    new = with_type(with_type(old, "ward", "number"), "ward", "text")
+    new = set_column_type(set_column_type(old, "ward", "number"), "ward", "text")
     assert described.side_types(new) == {"ward": "text"}
     assert "--column-type ward=text" in reproduce(new)
 
