@@ -2,73 +2,86 @@
 
 import glob
 import os
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 
 import duckdb
 import narwhals as nw
+import pandas as pd
 
 from errdash.engines import progress
-from errdash.engines.parts import Parts
+from errdash.engines.parts import Parts, read_head, read_setting
 from errdash.engines.table import Frame, Origin
-from errdash.engines.text_files import TextReader
-from errdash.problems import InputError
+from errdash.problems import Check, InputError
+from errdash.tables import delimited
+from errdash.tables.load import to_utf8
+from errdash.tables.numbers import MISSING_WORDS
 
 MEMORY_SETTING = "ERRDASH_ENGINE_MB"
 MEMORY_MB, MB_PER_THREAD = 1024, 128
+
+_REMEDY = "Save it as Parquet, or as UTF-8 text with commas between the cells."
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d(\.\d+)?)?")
+_ENCODINGS = {"utf-8": "utf-8", "ascii": "utf-8", "iso8859-1": "latin-1"}  # others need an extension
+_MISSING = ", ".join(f"'{word}'" for word in ("", *sorted(MISSING_WORDS)))
 
 
 class _PerThread(threading.local):
     """Each thread opens a database of its own."""
 
-    opened: tuple[duckdb.DuckDBPyConnection, Frame] | None = None
+    database: tuple[duckdb.DuckDBPyConnection, Frame] | None = None
 
 
 class Embedded(Origin):
     implementation = nw.Implementation.DUCKDB
 
     def __init__(self, parts: Parts, encoding: str | None = None, separator: str | None = None) -> None:
-        self.name, self.parts, self._stamps, self._own = parts.name, parts, parts.stamps(), _PerThread()
+        self.name, self.parts = parts.name, parts
+        self._stamps = parts.read_stamps()
+        self._thread = _PerThread()
         self.text = None if parts.is_parquet else TextReader.of(parts, encoding, separator)
 
     @property
     def frame(self) -> Frame:
         self._require_unchanged()
-        return self._opened()[1]
+        return self._open()[1]
 
     @contextmanager
     def querying(self) -> Iterator[None]:
-        connection = self._opened()[0]
+        connection = self._open()[0]
         try:
             with progress.reported(self.name, lambda: min(max(connection.query_progress() / 100, 0), 1)):
                 yield
         except duckdb.OutOfMemoryException:
-            remedy = f"Choose fewer filters and subgroups, or raise {MEMORY_SETTING} from {_memory_mb():,}."
+            remedy = f"Choose fewer filters and subgroups, or raise {MEMORY_SETTING} from {read_setting(MEMORY_SETTING, MEMORY_MB):,}."
             raise InputError(f"{self.name}: DuckDB ran out of memory. {remedy}") from None
         finally:
             self._require_unchanged()
 
-    def _opened(self) -> tuple[duckdb.DuckDBPyConnection, Frame]:
-        if self._own.opened is None:
-            files, by_folder = [glob.escape(str(file)) for file in self.parts.files], self.parts.is_partitioned
+    def _open(self) -> tuple[duckdb.DuckDBPyConnection, Frame]:
+        if self._thread.database is None:
+            files = [glob.escape(str(file)) for file in self.parts.files]
+            by_folder = self.parts.is_partitioned
             connection = connect([*files, *map(str, self.parts.files)])
             if self.text is None:
                 table = connection.read_parquet(files, union_by_name=len(files) > 1, hive_partitioning=by_folder)
             else:
-                table = self.text.read(connection, files, by_folder)
-            self._own.opened = connection, nw.from_native(table)
-        return self._own.opened
+                table = self.text.read(connection, files, by_folder=by_folder)
+            self._thread.database = connection, nw.from_native(table)
+        return self._thread.database
 
     def _require_unchanged(self) -> None:
         with suppress(OSError):
-            if self.parts.stamps() == self._stamps:
+            if self.parts.read_stamps() == self._stamps:
                 return
         raise InputError(f"{self.name} has changed or moved since it was first read. Start errdash on it again.")
 
 
 def connect(allowed: list[str]) -> duckdb.DuckDBPyConnection:
-    memory = _memory_mb()
+    memory = read_setting(MEMORY_SETTING, MEMORY_MB, least=1)
     connection = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
@@ -87,8 +100,69 @@ def connect(allowed: list[str]) -> duckdb.DuckDBPyConnection:
     return connection
 
 
-def _memory_mb() -> int:
-    text = os.environ.get(MEMORY_SETTING, str(MEMORY_MB))
-    if not text.isdecimal() or not int(text):
-        raise InputError(f"{MEMORY_SETTING} must be a whole number above 0, not {text!r}.")
-    return int(text)
+@dataclass(frozen=True)
+class TextReader:
+    """CSV in DuckDB. errdash's reader finds the layout and the types in the first lines, so both read it alike."""
+
+    types: dict[str, str]  # DuckDB's, by column
+    layout: delimited.TextLayout
+    encoding: str
+    checks: tuple[Check, ...]
+
+    @classmethod
+    def of(cls, parts: Parts, encoding: str | None, separator: str | None) -> "TextReader":
+        text, encoding, checks = to_utf8(read_head(parts.files[0]), encoding)
+        if encoding not in _ENCODINGS:
+            raise InputError(f"DuckDB, which reads text of this size, cannot read {encoding}. {_REMEDY}", "encoding")
+        if text.count(b'"') % 2:  # the cut fell inside a cell
+            text = text[: text.rfind(b"\n", 0, text.rfind(b'"')) + 1] or text
+        layout = delimited.find_layout(text, separator)
+        sheet = delimited.read_delimited(text, layout, checks)
+        if layout.dialect.separator == " " or sheet.blocks or len(sheet.columns) != len(layout.header.names):
+            cause = "needs one plain value in each cell, and a separator other than spaces"
+            raise InputError(f"DuckDB, which reads text of this size, {cause}. {_REMEDY}")
+        for file in parts.files[1:]:
+            if not to_utf8(read_head(file), encoding)[0].startswith(text[: layout.bytes_above].rstrip()):
+                raise InputError(f"{file.name} has other columns than {parts.files[0].name}. Give them one header.")
+        types = {name: _choose_type(column) for name, column in sheet.frame.items()}
+        return cls(types, layout, _ENCODINGS[encoding], (*checks, *layout.header.checks))
+
+    def read(
+        self, connection: duckdb.DuckDBPyConnection, files: list[str], *, by_folder: bool
+    ) -> duckdb.DuckDBPyRelation:
+        """Cells come as text, under numbers for names: NA is missing among numbers, but may be a class."""
+        dialect = self.layout.dialect
+        cells = {f"#{place}": "VARCHAR" for place in range(len(self.types))}
+        table = connection.read_csv(
+            files,
+            auto_detect=False,
+            header=False,
+            skiprows=self.layout.lines_above,
+            columns=cells,
+            sep=dialect.separator,
+            quotechar=dialect.quote or "",
+            escapechar=dialect.escape or dialect.quote or "",
+            encoding=self.encoding,
+            hive_partitioning=by_folder,
+        )
+        casts = map(self._write_cast, cells, self.types.values())
+        from_files = [duckdb.SQLExpression(text).alias(name) for text, name in zip(casts, self.types, strict=True)]
+        from_folders = (name for name in table.columns[len(cells) :] if name not in self.types)
+        return table.select(*from_files, *map(duckdb.ColumnExpression, from_folders))
+
+    def _write_cast(self, cell: str, kind: str) -> str:
+        if kind == "VARCHAR":
+            return f"""nullif(trim("{cell}"), '')"""
+        plain = f"""replace("{cell}", ',', '.')""" if self.layout.decimal_comma and kind == "DOUBLE" else f'"{cell}"'
+        strict = f"""CAST(CASE WHEN lower(trim("{cell}")) NOT IN ({_MISSING}) THEN {plain} END AS {kind})"""
+        return f"coalesce(TRY_CAST({plain} AS {kind}), {strict})"
+
+
+def _choose_type(column: pd.Series) -> str:
+    """Whole numbers are read as fractions, which a later line may hold; but not long ids, which that would round."""
+    filled = column.dropna()
+    if filled.empty:
+        return "VARCHAR"
+    if column.dtype.kind in "iuf":
+        return "DOUBLE" if column.dtype.kind == "f" or filled.abs().max() < 2**50 else "VARCHAR"
+    return "TIMESTAMP" if all(_ISO_DATE.fullmatch(str(cell)) for cell in filled.unique()) else "VARCHAR"

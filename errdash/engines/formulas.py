@@ -6,7 +6,7 @@ from typing import Any
 import narwhals as nw
 
 FARTHEST = 1e38  # stands for infinity, and leaves room for arithmetic
-SHORT = 1e12  # as in `metrics.arrays.tidy`
+SHORT = 1e12  # as in `metrics.arrays.remove_float_noise`
 
 
 class Steps:
@@ -18,7 +18,8 @@ class Steps:
         self._prefix = nw.generate_temporary_column_name(8, frame.collect_schema().names())
 
     def all(self, expressions: Sequence[nw.Expr]) -> list[nw.Expr]:
-        named = {f"{self._prefix}_{self._count + place}": one for place, one in enumerate(expressions)}
+        """Add the expressions as columns, and return those."""
+        named = {f"{self._prefix}_{self._count + place}": step for place, step in enumerate(expressions)}
         self.frame, self._count = self.frame.with_columns(**named), self._count + len(named)
         self.taken.append(named)
         return [nw.col(name) for name in named]
@@ -47,17 +48,19 @@ def smallest(values: Iterable[nw.Expr]) -> nw.Expr:
 
 
 def total(terms: Sequence[nw.Expr]) -> nw.Expr:
-    """By halves, because engines limit how deep an expression may be."""
+    """Add by halves, because engines limit how deep an expression may be."""
     half = (len(terms) + 1) // 2
     return terms[0] if len(terms) == 1 else total(terms[:half]) + total(terms[half:])
 
 
 def remove_noise(result: nw.Expr, *operands: nw.Expr) -> nw.Expr:
-    def rounded(values: nw.Expr) -> nw.Expr:
+    """Round the result to 12 decimals where its operands have no more."""
+
+    def shorten(values: nw.Expr) -> nw.Expr:
         return divide((values * SHORT).round(), SHORT)
 
-    is_short = nw.all_horizontal(*(rounded(one) == one for one in operands), ignore_nulls=False)
-    return either(is_short, rounded(result), result)
+    is_short = nw.all_horizontal(*(shorten(value) == value for value in operands), ignore_nulls=False)
+    return either(is_short, shorten(result), result)
 
 
 def complement(probability: nw.Expr) -> nw.Expr:
@@ -65,21 +68,21 @@ def complement(probability: nw.Expr) -> nw.Expr:
 
 
 def odds_against_top(steps: Steps, logits: list[nw.Expr]) -> tuple[nw.Expr, list[nw.Expr]]:
-    """The largest logit, and each class's odds against it."""
+    """Return the largest logit, and each class's odds against it."""
     top = steps.one(largest(logits))
-    return top, steps.all([(one - top).exp() for one in logits])
+    return top, steps.all([(logit - top).exp() for logit in logits])
 
 
 def softmax(steps: Steps, logits: list[nw.Expr]) -> list[nw.Expr]:
     _, odds = odds_against_top(steps, logits)
-    whole = steps.one(total(odds))
-    return steps.all([one / whole for one in odds])
+    total_odds = steps.one(total(odds))
+    return steps.all([class_odds / total_odds for class_odds in odds])
 
 
 def _top_two(steps: Steps, values: list[nw.Expr]) -> tuple[nw.Expr, nw.Expr]:
     first = steps.one(largest(values))
-    is_tied = total([(one == first).cast(nw.Int32) for one in values]) > 1
-    below = largest(either(one < first, one, nw.lit(-FARTHEST)) for one in values)
+    is_tied = total([(value == first).cast(nw.Int32) for value in values]) > 1
+    below = largest(either(value < first, value, nw.lit(-FARTHEST)) for value in values)
     return first, steps.one(either(is_tied, first, below))
 
 
@@ -89,11 +92,11 @@ def _margin(steps: Steps, shares: list[nw.Expr]) -> nw.Expr:
 
 
 def _entropy(_: Steps, shares: list[nw.Expr]) -> nw.Expr:
-    return total([one.clip(0.0) * one.clip(1e-300).log() for one in shares]) * -1.0
+    return total([share.clip(0.0) * share.clip(1e-300).log() for share in shares]) * -1.0
 
 
 def _gini(steps: Steps, shares: list[nw.Expr]) -> nw.Expr:
-    return remove_noise(steps.one(1.0 - total([one * one for one in shares])), *_top_two(steps, shares))
+    return remove_noise(steps.one(1.0 - total([share * share for share in shares])), *_top_two(steps, shares))
 
 
 def _energy(steps: Steps, logits: list[nw.Expr]) -> nw.Expr:

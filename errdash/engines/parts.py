@@ -3,7 +3,6 @@
 import glob
 import os
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
@@ -22,13 +21,6 @@ _TEXT_SUFFIXES = tuple(f"{kind}{codec}" for kind in (".csv", ".tsv", ".psv", ".t
 
 
 @dataclass(frozen=True)
-class Extent:
-    rows: int
-    values: int
-    unpacked_bytes: int
-
-
-@dataclass(frozen=True)
 class Parts:
     """One table, in one file or several."""
 
@@ -39,19 +31,9 @@ class Parts:
 
     @classmethod
     def at(cls, path: str) -> "Parts | None":
-        """None for whatever is no Parquet or CSV, which the reader then reads or refuses."""
-        named = Path(path)
-        if named.is_file():
-            files = {"file": named}
-        elif named.is_dir():
-            files = {one.relative_to(named).as_posix(): one for one in named.rglob("*") if one.is_file()}
-        elif _is_pattern(path):
-            root = _above_pattern(named)
-            matches = (Path(one) for one in glob.glob(path, recursive=True))  # noqa: PTH207
-            inside = (one for match in matches for one in (match, *match.rglob("*")) if one.is_file())
-            if not (files := {one.relative_to(root).as_posix(): one for one in inside}):
-                raise InputError(f"{path}: No file matches this name or pattern. Check the path.")
-        else:
+        """Return None for whatever is no Parquet or CSV, which the reader then reads or refuses."""
+        files = _list_files(path)
+        if not files:
             return None
         try:
             parquet = find_parquet_parts(files, lambda inner: files[inner].open("rb"))
@@ -60,67 +42,79 @@ class Parts:
         except InputError as problem:
             raise InputError(f"{path}: {problem.message}") from None
         names = parquet or [name for name in sorted(files) if is_data_file(name) and _is_text(files[name])]
+        if not names:
+            return None
         is_partitioned = any("=" in name.rpartition("/")[0] for name in names)
-        return (
-            cls(path, tuple(files[name].absolute() for name in names), bool(parquet), is_partitioned) if names else None
-        )
+        return cls(path, tuple(files[name].absolute() for name in names), bool(parquet), is_partitioned)
 
     @property
     def name(self) -> str:
         named = Path(self.path)
-        return (_above_pattern(named) if _is_pattern(self.path) else named).resolve().name or "model"
+        return (_find_pattern_root(named) if _is_pattern(self.path) else named).resolve().name or "model"
 
     @property
     def suits_reader(self) -> bool:
         """The reader takes a file or a folder of Parquet parts, but neither a pattern nor a folder of text."""
         return Path(self.path).is_file() or (self.is_parquet and Path(self.path).is_dir())
 
-    def stamps(self) -> tuple[tuple[int, int], ...]:
-        """Each file's size and time of last change."""
-        return tuple((found.st_size, found.st_mtime_ns) for found in map(Path.stat, self.files))
-
-    @cached_property
-    def extent(self) -> Extent:
-        """Exact for Parquet, and estimated from the first lines for text."""
-        return self._parquet_extent() if self.is_parquet else self._text_extent()
+    def read_stamps(self) -> tuple[tuple[int, int], ...]:
+        """Return each file's size and time of last change."""
+        return tuple((status.st_size, status.st_mtime_ns) for status in map(Path.stat, self.files))
 
     def is_large(self) -> bool:
-        most = _most_rows()
+        most_rows = min(read_setting(ROWS_SETTING, limits.MAX_ROWS), limits.MAX_ROWS)
         try:
-            extent = self.extent
+            rows, values, unpacked_bytes = self._measure_parquet() if self.is_parquet else self._estimate_text()
         except (OSError, pa.ArrowException):  # the reader goes by content, and knows more formats and their faults
             return False
+        peak_bytes = BYTES_PER_ROW * rows + max(BYTES_PER_VALUE * values, 3 * unpacked_bytes)
         return (
-            extent.rows > most
-            or extent.values > limits.MAX_CELLS
-            or extent.unpacked_bytes > limits.MAX_UNPACKED_BYTES
-            or sum(size for size, _ in self.stamps()) > limits.MAX_BYTES
-            or not _fits(BYTES_PER_ROW * extent.rows + max(BYTES_PER_VALUE * extent.values, 3 * extent.unpacked_bytes))
+            rows > most_rows
+            or values > limits.MAX_CELLS
+            or unpacked_bytes > limits.MAX_UNPACKED_BYTES
+            or sum(size for size, _ in self.read_stamps()) > limits.MAX_BYTES
+            or not _fits_in_memory(peak_bytes)
         )
 
-    def _parquet_extent(self) -> Extent:
+    def _measure_parquet(self) -> tuple[int, int, int]:
+        """Return the rows, the values and the unpacked bytes."""
         import pyarrow.parquet as pq  # slow to import
 
         rows = values = size = 0
-        for about in map(pq.read_metadata, self.files):
-            rows += about.num_rows
-            for group in map(about.row_group, range(about.num_row_groups)):
+        for metadata in map(pq.read_metadata, self.files):
+            rows += metadata.num_rows
+            for group in map(metadata.row_group, range(metadata.num_row_groups)):
                 size += group.total_byte_size
-                values += sum(group.column(at).num_values for at in range(group.num_columns))
-        return Extent(rows, values, size)
+                values += sum(group.column(place).num_values for place in range(group.num_columns))
+        return rows, values, size
 
-    def _text_extent(self) -> Extent:
-        text, swelling = head(self.files[0]), 1.0
+    def _estimate_text(self) -> tuple[int, int, int]:
+        text, compression_ratio = read_head(self.files[0]), 1.0
         if codec := _CODECS.get(self.files[0].suffix):
-            swelling = len(text) / pa.compress(text, codec).size
-        size = int(swelling * sum(size for size, _ in self.stamps()))
+            compression_ratio = len(text) / pa.compress(text, codec).size
+        size = int(compression_ratio * sum(size for size, _ in self.read_stamps()))
         share = size / max(len(text), 1)
         lines, separators = text.count(b"\n"), max(map(text.count, (b",", b";", b"\t", b"|")))
-        return Extent(int(share * lines), int(share * (lines + separators)), size)
+        return int(share * lines), int(share * (lines + separators)), size
 
 
-def head(file: Path) -> bytes:
-    """The first whole lines of a text file."""
+def _list_files(path: str) -> dict[str, Path]:
+    """Return the files that a file's name, a folder or a pattern stands for, by their path below the folder."""
+    named = Path(path)
+    if named.is_file():
+        return {"file": named}
+    if not _is_pattern(path):
+        return {file.relative_to(named).as_posix(): file for file in named.rglob("*") if file.is_file()}
+    matches = map(Path, glob.glob(path, recursive=True))  # noqa: PTH207
+    files = [file for match in matches for file in (match, *match.rglob("*")) if file.is_file()]
+    if not files:
+        raise InputError(f"{path}: No file matches this name or pattern. Check the path.")
+    root = _find_pattern_root(named)
+    return {file.relative_to(root).as_posix(): file for file in files}
+
+
+def read_head(file: Path) -> bytes:
+    """Return the first whole lines of a text file."""
     with pa.input_stream(file, _CODECS.get(file.suffix)) as stream:
         text: bytes = stream.read(HEAD_BYTES)
     return text if len(text) < HEAD_BYTES else text[: text.rfind(b"\n") + 1] or text
@@ -134,23 +128,24 @@ def _is_pattern(path: str) -> bool:
     return glob.escape(path) != path and not Path(path).exists()
 
 
-def _above_pattern(pattern: Path) -> Path:
+def _find_pattern_root(pattern: Path) -> Path:
     return next(folder for folder in pattern.parents if not _is_pattern(str(folder)))
 
 
-def _most_rows() -> int:
-    text = os.environ.get(ROWS_SETTING, str(limits.MAX_ROWS))
-    if not text.isdecimal():
-        raise InputError(f"{ROWS_SETTING} must be a whole number of rows, not {text!r}.")
-    return min(int(text), limits.MAX_ROWS)
+def read_setting(name: str, default: int, *, least: int = 0) -> int:
+    """Return the whole number in an environment variable."""
+    text = os.environ.get(name, str(default))
+    if not text.isdecimal() or int(text) < least:
+        raise InputError(f"{name} must be a whole number, {least} or more, not {text!r}.")
+    return int(text)
 
 
-def _fits(needed: int) -> bool:
-    """Within DuckDB's default limit: 80% of the memory of the machine, or of its container."""
-    if needed <= ALWAYS_FITS:
+def _fits_in_memory(size: int) -> bool:
+    """Go by DuckDB's default limit: 80% of the memory of the machine, or of its container."""
+    if size <= ALWAYS_FITS:
         return True
     import duckdb
 
     with duckdb.connect() as connection:
         [(available,)] = connection.sql("SELECT parse_formatted_bytes(current_setting('memory_limit'))").fetchall()
-    return bool(needed <= available)
+    return bool(size <= available)

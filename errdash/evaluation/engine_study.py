@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-
-import numpy as np
+from functools import partial
 
 from errdash.data.dataset import Dataset
-from errdash.engines.reduction import HIGH, LOW
+from errdash.engines.counting import Counts, count_models
 from errdash.engines.table import EngineUpload
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.arrays import Array
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, Options
-from errdash.study import in_engine, related_files
-from errdash.study.in_engine import Counted
+from errdash.policy.policy import Policy
+from errdash.study.related_files import group_runs
 from errdash.study.study import Study
 
 
@@ -20,44 +19,43 @@ from errdash.study.study import Study
 class EngineStudy:
     as_read: Study
     options: Options
-    parts: Mapping[Dataset, Counted | Dataset]  # by each model that was read from a sample
+    counts: Mapping[Dataset, Counts | Dataset]  # by each model that was read from a sample
 
     @classmethod
     def of(cls, study: Study, options: Options) -> "EngineStudy":
-        parts: dict[Dataset, Counted | Dataset] = {}
+        counts: dict[Dataset, Counts | Dataset] = {}
         for source in study.sources:
             if isinstance(source.upload, EngineUpload):
-                for place, model in enumerate(source.models):
-                    parts[model] = in_engine.evaluated(source, place, options)
-        return cls(study, options, parts)
+                results = count_models(source.upload, source.roles, source.models, options)
+                counts.update(zip(source.models, results, strict=True))
+        return cls(study, options, counts)
 
     @property
     def study(self) -> Study:
-        models = {old: new.model if isinstance(new, Counted) else new for old, new in self.parts.items()}
-        sources = (
-            replace(one, models=tuple(map(models.__getitem__, one.models))) if models.keys() & one.models else one
-            for one in self.as_read.sources
-        )
-        return replace(self.as_read, sources=tuple(sources)) if models else self.as_read
+        study = self.as_read
+        for source in study.sources:
+            if results := [self.counts[model] for model in source.models if model in self.counts]:
+                models = tuple(result.dataset if isinstance(result, Counts) else result for result in results)
+                study = study.replace_source(source, replace(source, models=models))
+        return study
 
     def recount_split_bins(self, models: list[ModelEvaluation]) -> "EngineStudy | None":
-        """With every bin that a threshold splits unrounded, or None if none is split."""
-        if not self.parts or not self.options.has(*DECISION_OPTIONS, *REJECT_OPTIONS):
+        """Return the study with every bin that a threshold splits unrounded, or None if none is split."""
+        if not self.counts or not self.options.has(*DECISION_OPTIONS, *REJECT_OPTIONS):
             return None
-        members, opened = related_files.group_runs(self.study, self.options.run_pattern), {}
-        for evaluated in models:
-            sources = {model.source for _, model in members.get(evaluated.name, ())}
-            for key, part in self.parts.items():
-                if isinstance(part, Counted) and part.kept.column is not None and part.model.source in sources:
-                    ends = zip(_sides(evaluated, part.at(LOW)), _sides(evaluated, part.at(HIGH)), strict=True)
-                    if np.any(split := np.logical_or.reduce([low != high for low, high in ends])):
-                        opened[key] = part.opened(split)
-        return replace(self, parts={**self.parts, **opened}) if opened else None
+        runs, recounts = group_runs(self.study, self.options.run_pattern), {}
+        for model in models:
+            sources = {dataset.source for _, dataset in runs.get(model.name, ())}
+            for sample, counts in self.counts.items():
+                if isinstance(counts, Counts) and counts.dataset.source in sources:
+                    recount = counts.recount_split_bins(partial(_find_sides, model.policy))
+                    if recount is not counts:
+                        recounts[sample] = recount
+        return replace(self, counts={**self.counts, **recounts}) if recounts else None
 
 
-def _sides(model: ModelEvaluation, dataset: Dataset) -> Iterator[Array]:
-    """For each of the policy's thresholds, the side that the rows are on."""
-    policy = model.policy
+def _find_sides(policy: Policy, dataset: Dataset) -> Iterator[Array]:
+    """Yield, for each of the policy's thresholds, the side that the rows are on."""
     decisions = policy.apply(dataset)
     if policy.decision is not None:
         yield policy.decision.flags(decisions.class_question.ranked())

@@ -10,19 +10,20 @@ import pyarrow as pa
 
 from errdash.options import COLUMN, COST, OPTIONS
 from errdash.problems import InputError
-from errdash.wording import listed, quoted
+from errdash.study.study import number_duplicate
+from errdash.wording import listed, quote_list
 
-_ONE_A_CLASS = ("probabilities", "logits", "one_hot")
+_ONE_PER_CLASS = ("probabilities", "logits", "one_hot")
 ROLES_WITH_NAMED_COLUMNS = (
     "wrongness",
     "sureness",
     "by",
 )  # here a dict names columns; for any other role it names models
-_SEVERAL = (*_ONE_A_CLASS, "score", *ROLES_WITH_NAMED_COLUMNS)
-ROLES = tuple(name for name, one in OPTIONS.items() if one.kind in (COLUMN, COST) or name in _SEVERAL)
+_MULTI_COLUMN = (*_ONE_PER_CLASS, "score", *ROLES_WITH_NAMED_COLUMNS)
+ROLES = tuple(name for name, option in OPTIONS.items() if option.kind in (COLUMN, COST) or name in _MULTI_COLUMN)
 _OUTPUTS = {"pred", "probabilities", "logits", "confidence", "score", "correct"}
 _TRUTHS = {"truth", "one_hot", "correct"}
-_VECTORS = (*_ONE_A_CLASS, "truth", "pred")
+_VECTORS = (*_ONE_PER_CLASS, "truth", "pred")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,13 +36,13 @@ class _Column:
 
 
 def arrays_to_tables(source: Any, keywords: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
-    """The same request with every array made a column, and its keyword that column's name."""
+    """Return the source and the keywords, with every array made a column and its keyword naming that column."""
     arrays = {role: value for role, value in keywords.items() if role in ROLES and _is_data(role, value, source)}
-    rest = {name: value for name, value in keywords.items() if name not in arrays}
-    if hasattr(rest.get("classes"), "tolist"):
-        rest["classes"] = rest["classes"].tolist()
+    options = {name: value for name, value in keywords.items() if name not in arrays}
+    if hasattr(options.get("classes"), "tolist"):
+        options["classes"] = options["classes"].tolist()
     if source is not None and not arrays:
-        return source, rest
+        return source, options
     if source is None and not (_OUTPUTS & set(arrays) and _TRUTHS & set(arrays)):
         raise InputError(
             "There is nothing to evaluate. Give a file or a DataFrame; or arrays for truth and for at least one of "
@@ -50,24 +51,25 @@ def arrays_to_tables(source: Any, keywords: Mapping[str, Any]) -> tuple[Any, dic
     if source is not None and not isinstance(source, pd.DataFrame):
         raise InputError(f"With this source, {listed(list(arrays))} must name columns. Arrays go with one DataFrame.")
     tables, layouts = {}, []
-    for model in _model_names(arrays):
-        columns = [column for role, value in arrays.items() for column in _columns(role, value, model, role)]
-        tables[model], layout = _table(source, columns)
+    for model in _find_model_names(arrays):
+        columns = [column for role, value in arrays.items() for column in _make_columns(role, value, model, role)]
+        tables[model], layout = _make_table(source, columns)
         layouts.append(layout)
-    roles = {role: names if role in _SEVERAL else names[0] for role, names in layouts[0].items()}
+    roles = {role: names if role in _MULTI_COLUMN else names[0] for role, names in layouts[0].items()}
     if any(layout != layouts[0] for layout in layouts):
         raise InputError("The models' DataFrames have different columns. Give them the same names, in the same order.")
     # Once the model's output is given, no feature may be mistaken for another part of it.
     is_complete = _OUTPUTS & set(arrays) and any(keywords.get(role) is not None for role in _TRUTHS)
-    return tables, rest | roles | ({"exact_roles": True} if is_complete else {})
+    return tables, options | roles | ({"exact_roles": True} if is_complete else {})
 
 
 def _is_data(role: str, value: Any, source: Any) -> bool:
+    """Return whether a keyword holds values for the rows, and not the names of columns."""
     if isinstance(value, str) or getattr(value, "ndim", 1) == 0:
         return False
     if not isinstance(value, Iterable):
         return hasattr(value, "__array__")
-    if source is None or role not in _SEVERAL or isinstance(value, Mapping) or getattr(value, "ndim", 1) > 1:
+    if source is None or role not in _MULTI_COLUMN or isinstance(value, Mapping) or getattr(value, "ndim", 1) > 1:
         return True
     if not isinstance(value, Sized):
         return False
@@ -76,32 +78,33 @@ def _is_data(role: str, value: Any, source: Any) -> bool:
     return not all(isinstance(name, str | int | np.integer) for name in value)
 
 
-def _model_names(arrays: Mapping[str, Any]) -> list[str]:
-    each = [
+def _find_model_names(arrays: Mapping[str, Any]) -> list[str]:
+    dicts = [
         (role, list(map(str, part)))
         for role, value in arrays.items()
         for part in (value.values() if role in ROLES_WITH_NAMED_COLUMNS and isinstance(value, Mapping) else [value])
         if isinstance(part, Mapping)
     ]
-    for role, names in each:
+    first_role, first_names = dicts[0] if dicts else ("", ["model"])
+    for role, names in dicts:
         if not names:
             raise InputError(f"{role} is an empty dict. Give an array for each model.")
-        if sorted(names) != sorted(each[0][1]):
-            mine, first = (listed([quoted(name) for name in some]) for some in (names, each[0][1]))
-            raise InputError(f"{role} has the models {mine}, but {each[0][0]} has {first}. Name the same in both.")
-    return each[0][1] if each else ["model"]
+        if sorted(names) != sorted(first_names):
+            these, first = quote_list(names), quote_list(first_names)
+            raise InputError(f"{role} has the models {these}, but {first_role} has {first}. Name the same in both.")
+    return first_names
 
 
-def _columns(role: str, value: Any, model: str, label: str, name: str | None = None) -> Iterator[_Column]:
+def _make_columns(role: str, value: Any, model: str, label: str, name: str | None = None) -> Iterator[_Column]:
     if isinstance(value, Mapping):
         names_columns = role in ROLES_WITH_NAMED_COLUMNS and name is None
         for key, part in value.items():
             if names_columns or str(key) == model:
-                yield from _columns(role, part, model, f"{label}[{key!r}]", str(key) if names_columns else name)
+                yield from _make_columns(role, part, model, f"{label}[{key!r}]", str(key) if names_columns else name)
         return
     index = value.index if isinstance(value, pd.Series | pd.DataFrame) else None
     is_headed = isinstance(value, pd.DataFrame) and not value.columns.equals(pd.RangeIndex(value.shape[1]))
-    if is_headed and role in _SEVERAL:
+    if is_headed and role in _MULTI_COLUMN:
         yield from (_Column(role, str(heading), part, index, label) for heading, part in value.items())
         return
     if (
@@ -111,10 +114,10 @@ def _columns(role: str, value: Any, model: str, label: str, name: str | None = N
         and role in (*ROLES_WITH_NAMED_COLUMNS, "group")
     ):
         name = value.name
-    yield _Column(role, name or role, _series(role, value, label), index, label)
+    yield _Column(role, name or role, _to_series(role, value, label), index, label)
 
 
-def _plain(value: Any) -> Any:
+def _to_numpy(value: Any) -> Any:
     """A tensor may track gradients, live on a GPU, or have a type that NumPy lacks."""
     if not hasattr(value, "detach"):
         return value.toarray() if hasattr(value, "toarray") else value
@@ -122,13 +125,13 @@ def _plain(value: Any) -> Any:
     return np.asarray(tensor.float() if "bfloat" in str(tensor.dtype) else tensor)
 
 
-def _series(role: str, value: Any, label: str) -> pd.Series:
+def _to_series(role: str, value: Any, label: str) -> pd.Series:
     if isinstance(value, pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         return pd.Series(value)
     if isinstance(value, list | tuple) and value and hasattr(value[0], "detach"):
-        value = [_plain(part).tolist() for part in value]
+        value = [_to_numpy(part).tolist() for part in value]
     try:
-        array = np.asanyarray(_plain(value))
+        array = np.asanyarray(_to_numpy(value))
     except ValueError:
         if role not in ("truth", "pred"):
             raise InputError(f"The rows of {label} differ in length. If they are batches, concatenate them.") from None
@@ -149,8 +152,8 @@ def _series(role: str, value: Any, label: str) -> pd.Series:
     return pd.Series(pd.arrays.ArrowExtensionArray(cells))
 
 
-def _table(source: pd.DataFrame | None, columns: list[_Column]) -> tuple[pd.DataFrame, dict[str, list[str]]]:
-    """Rows are matched by position, so indexes that would match them otherwise are refused."""
+def _make_table(source: pd.DataFrame | None, columns: list[_Column]) -> tuple[pd.DataFrame, dict[str, list[str]]]:
+    """Return the table and its columns by role. Rows match by position, so indexes that disagree are refused."""
     sizes = [(column.label, len(column.values), column.index) for column in columns]
     sizes = sizes if source is None else [("the DataFrame", len(source), source.index), *sizes]
     first, rows, _ = sizes[0]
@@ -171,11 +174,7 @@ def _table(source: pd.DataFrame | None, columns: list[_Column]) -> tuple[pd.Data
     layout: dict[str, list[str]] = {}
     added = {}
     for column in columns:
-        name = base = " ".join(column.name.split())
-        copy = 1
-        while name in taken:
-            copy += 1
-            name = f"{base} ({copy})"
+        name = number_duplicate(" ".join(column.name.split()), taken)
         taken.add(name)
         added[name] = column.values.set_axis(table.index)
         layout.setdefault(column.role, []).append(name)

@@ -11,23 +11,23 @@ import pandas as pd
 from narwhals.typing import IntoFrame
 
 from errdash import reading
-from errdash.engines import paths
 from errdash.engines import table as engine_table
+from errdash.engines.parts import Parts
 from errdash.options import COLUMNS, OPTIONS, READING, SWITCH, Options, names_in, split_columns
-from errdash.problems import InputError
+from errdash.problems import Check, InputError
 from errdash.reading import Roles, Upload
 from errdash.schema.assignment import match_column
 from errdash.schema.names import suggests
-from errdash.study import related_files
+from errdash.study.related_files import name_tuning_tables
 from errdash.study.study import Source, Study, join_truth_files
-from errdash.wording import quoted
+from errdash.tables.load import report_read_errors, strip_suffixes
+from errdash.wording import count, quoted
 
 Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame | IntoFrame
 
 _RENAMED = {"model_column": "model", "exact_roles": "exact", "column_type": "types", "ignore": "ignored"}
 ROLE_OF = {name: role for name in names_in(READING) if hasattr(Roles, role := _RENAMED.get(name, name))}
 TEXT_OPTIONS = ("encoding", "separator")
-_BY_ROLE = "arrays go by role, as in evaluate(truth=y, probabilities=p)"
 _OVERRIDE = re.compile(r"(\d+)(?:/(.+?))?:([a-z_-]+)(?:=(.*))?", re.DOTALL)
 
 
@@ -39,57 +39,65 @@ def load(source: Data | Sequence[Data] | Mapping[str, Data], options: Options) -
         tables, titles = list(source.values()), dict(enumerate(map(str, source), start=1))
     if not tables:
         raise InputError("There is nothing to evaluate. Give at least one file or DataFrame.")
-    overrides = _overrides(options.for_file or (), len(tables))
+    overrides = _parse_overrides(options.for_file or (), len(tables))
     shared_truth = None if options.truth_file is None else load_upload(options.truth_file, "truth", options)
-    positive, sources = None if options.guess_score_label else options.positive, []
+    positive = None if options.guess_score_label else options.positive
+    sources = []
     for place, table in enumerate(tables, start=1):
         by_model = overrides.get(place, {})
-        own = by_model.pop(None, {})
+        for_file = by_model.pop(None, {})
+        file_options = replace(options, **for_file)
         title = titles.get(place) or ("model" if len(tables) == 1 else f"model {place}")
-        upload = load_upload(table, title, replace(options, **own))
+        upload = load_upload(table, title, file_options)
         upload = replace(upload, stem=title) if titles else upload
-        truth_file = load_upload(own["truth_file"], "truth", options) if "truth_file" in own else shared_truth
-        roles = _roles(replace(options, **own), upload)
-        if by_model:
-            (name, first), *others = by_model.items()
-            rest = tuple(replace(_roles(Options(sheet=roles.sheet, **given), upload), name=n) for n, given in others)
-            roles = replace(_roles(replace(options, **own | first), upload), name=name, others=rest)
-        read = Source.read(upload, roles, truth_file, positive)
-        sources.append(_titled(read, title) if titles and len(tables) > 1 else read)
-    given = {PurePath(source.upload.path) for source in sources if source.upload.path}
-    for name, table in related_files.name_tuning_tables(options).items():
-        if PurePath(name) not in given:
+        truth = load_upload(for_file["truth_file"], "truth", options) if "truth_file" in for_file else shared_truth
+        loaded = Source.read(upload, _make_file_roles(file_options, by_model, upload), truth, positive)
+        sources.append(_name_models(loaded, title) if len(titles) > 1 else loaded)
+    paths = {PurePath(loaded.upload.path) for loaded in sources if loaded.upload.path}
+    for name, table in name_tuning_tables(options).items():
+        if PurePath(name) not in paths:
             upload = load_upload(table, name, options)
-            sources.append(Source.read(upload, _roles(options, upload), shared_truth, positive))
+            sources.append(Source.read(upload, _options_to_roles(options, upload), shared_truth, positive))
     return Study(tuple(join_truth_files(sources, positive)))
 
 
-def _titled(source: Source, title: str) -> Source:
+def _make_file_roles(options: Options, by_model: Mapping[str | None, dict[str, Any]], upload: Upload) -> Roles:
+    """The first model has the file's options and its own. The others have only their own."""
+    if not by_model:
+        return _options_to_roles(options, upload)
+    (first_name, first), *rest = by_model.items()
+    others = tuple(
+        replace(_options_to_roles(Options(sheet=options.sheet, **given), upload), name=name) for name, given in rest
+    )
+    return replace(_options_to_roles(replace(options, **first), upload), name=first_name, others=others)
+
+
+def _name_models(source: Source, title: str) -> Source:
     """Models that their own table names, such as by their score columns, keep that name after the title."""
-    names = [title if len(source.models) == 1 else f"{title} {model.name}" for model in source.models]
-    each = zip(source.models, names, strict=True)
-    return replace(source, models=tuple(replace(dataset, name=name) for dataset, name in each))
+    is_alone = len(source.models) == 1
+    models = tuple(replace(model, name=title if is_alone else f"{title} {model.name}") for model in source.models)
+    return replace(source, models=models)
 
 
 def roles_to_options(roles: Roles) -> dict[str, Any]:
-    """The options that ask for these roles."""
+    """Return the options that ask for these roles."""
     return {name: value for name, role in ROLE_OF.items() if (value := getattr(roles, role))}
 
 
-def _overrides(texts: Sequence[str], files: int) -> dict[int, dict[str | None, dict[str, Any]]]:
-    """By file, and by model within it (None for the whole file), the options of --for-file."""
-    written: dict[tuple[int, str | None, str], list[str]] = {}
+def _parse_overrides(texts: Sequence[str], file_count: int) -> dict[int, dict[str | None, dict[str, Any]]]:
+    """Return the options of --for-file by file, and by model within it (None for the whole file)."""
+    option_texts: dict[tuple[int, str | None, str], list[str]] = {}
     for text in texts:
-        found = _OVERRIDE.fullmatch(text)
-        name = found[3].replace("-", "_") if found else ""
-        names = (*ROLE_OF, *TEXT_OPTIONS, "truth_file")
-        is_known = name in names and found and (found[4] is not None or OPTIONS[name].kind is SWITCH)
-        if not found or not is_known or not 1 <= int(found[1]) <= files:
-            remedy = f"Give a file's number from 1 to {files} and a column role, like 1:truth=gold."
+        match = _OVERRIDE.fullmatch(text)
+        name = match[3].replace("-", "_") if match else ""
+        is_known = name in (*ROLE_OF, *TEXT_OPTIONS, "truth_file")
+        is_complete = match and is_known and (match[4] is not None or OPTIONS[name].kind is SWITCH)
+        if not match or not is_complete or not 1 <= int(match[1]) <= file_count:
+            remedy = f"Give a file's number from 1 to {file_count} and a column role, like 1:truth=gold."
             raise InputError(f"Cannot read {quoted(text)}. {remedy}", "for_file")
-        written.setdefault((int(found[1]), found[2], name), []).append(found[4])
+        option_texts.setdefault((int(match[1]), match[2], name), []).append(match[4])
     overrides: dict[int, dict[str | None, dict[str, Any]]] = {}
-    for (place, model, name), values in written.items():
+    for (place, model, name), values in option_texts.items():
         overrides.setdefault(place, {}).setdefault(model, {})[name] = OPTIONS[name].parsed(values)
     return overrides
 
@@ -98,19 +106,39 @@ def load_upload(table: Any, name: str, options: Options) -> Upload:
     if isinstance(table, pd.DataFrame | pd.Series):
         return reading.load_frame(pd.DataFrame(table), name)
     if isinstance(table, str | os.PathLike):
-        return paths.load(table, options.encoding, options.separator)
+        return _load_path(table, options)
     if engine_table.is_table(table):
         return engine_table.load(table, name)
-    raise InputError(f"Cannot read a {type(table).__name__}. Give a path or a DataFrame; {_BY_ROLE}.")
+    remedy = "Give a path or a DataFrame; arrays go by role, as in evaluate(truth=y, probabilities=p)."
+    raise InputError(f"Cannot read a {type(table).__name__}. {remedy}")
 
 
-def _roles(options: Options, upload: Upload) -> Roles:
-    known = upload.columns(options.sheet)
+def _load_path(path: str | os.PathLike[str], options: Options) -> Upload:
+    """Read a table that fits in memory, and leave any other on disk behind DuckDB."""
+    parts = Parts.at(os.fspath(path))
+    is_large = parts is not None and parts.is_large()
+    if parts is None or (parts.suits_reader and not is_large):
+        return reading.load_path(path, options.encoding, options.separator)
+    from errdash.engines.embedded import Embedded  # DuckDB is slow to import
+
+    with report_read_errors(parts.name):
+        files = Embedded(parts, options.encoding, options.separator)
+    upload = engine_table.load_sample(files) if is_large else engine_table.load_all_rows(files)
+    checks = [*(files.text.checks if files.text else ()), *upload.table().checks]
+    if len(parts.files) > 1:
+        checks.append(Check("info", f"{count(len(parts.files), 'file')} were read as one table.", ""))
+    sheet = replace(upload.table(), checks=tuple(checks))
+    overrides = options.given(*TEXT_OPTIONS) if files.text else {}
+    return replace(upload, stem=strip_suffixes(parts.name), tables={"": sheet}, path=parts.path, overrides=overrides)
+
+
+def _options_to_roles(options: Options, upload: Upload) -> Roles:
+    columns = upload.columns(options.sheet)
     roles: dict[str, Any] = {
-        ROLE_OF[name]: split_columns(value, known) if OPTIONS[name].kind is COLUMNS else value
+        ROLE_OF[name]: split_columns(value, columns) if OPTIONS[name].kind is COLUMNS else value
         for name, value in options.given(*ROLE_OF).items()
     }
-    run = match_column(options.run, known) if options.run else None
+    run = match_column(options.run, columns) if options.run else None
     if run and suggests("model", run) and run not in roles.get("ignored", ()):  # or it would be taken to name models
         roles["ignored"] = (*roles.get("ignored", ()), run)
     return Roles(**roles)

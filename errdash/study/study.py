@@ -1,7 +1,7 @@
 """Study: the files loaded together and the models in them. Every change makes a new one that shares the old data."""
 
 from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Container, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
@@ -40,13 +40,13 @@ class Source:
         cls, upload: Upload, roles: Roles, truth_file: Upload | None = None, positive: str | None = None
     ) -> "Source":
         try:
-            for one in (upload, truth_file) if truth_file else ():
-                require_in_memory(one, "Join the labels to the predictions in their engine.", "truth_file")
-            found = reading.interpret(upload, roles, truth_file=truth_file, positive=positive)
+            for table in (upload, truth_file) if truth_file else ():
+                require_in_memory(table, "Join the labels to the predictions in their engine.", "truth_file")
+            result = reading.interpret(upload, roles, truth_file=truth_file, positive=positive)
         except InputError as problem:
             so_far, candidates = getattr(problem, "roles", roles), getattr(problem, "candidates", ())
             return cls(upload, truth_file, roles, so_far, (), (), problem.message, problem.option, candidates)
-        return cls(upload, truth_file, roles, found.roles, tuple(map(with_own_cache, found.models)), found.checks)
+        return cls(upload, truth_file, roles, result.roles, tuple(map(with_own_cache, result.models)), result.checks)
 
     def with_roles(self, roles: Roles) -> "Source":
         return Source.read(self.upload, roles, self.truth_file)
@@ -54,7 +54,6 @@ class Source:
     @cached_property
     def nbytes(self) -> int:
         """What the models hold. Their table is the upload's own, unless rows were dropped or joined."""
-
         return sum(
             size_of(replace(rows, table=pd.DataFrame()) if rows.row_numbers is None and not self.truth_file else rows)
             for rows in self.models
@@ -65,41 +64,54 @@ class Source:
         return (self.upload,) if self.truth_file is None else (self.upload, self.truth_file)
 
 
-def _is_faultless(source: Source) -> bool:
-    """As when a model's own answers were taken for the truth."""
-
+def _may_lack_truth(source: Source) -> bool:
+    """A file without a single error may have had its own answers taken for the truth."""
+    if source.question:
+        return True
     return not source.asked.truth and all(np.all(rows.output.predicted == rows.truth) for rows in source.models)
 
 
 def join_truth_files(sources: list[Source], positive: str | None = None) -> list[Source]:
-    """Files that fail alone, such as a submission and its solution, are joined where only one way works."""
-    alone = (one for one in sources if one.truth_file is None and one.upload.columns())
-    waiting = [one for one in alone if one.question or _is_faultless(one)]
-    ways: dict[bool, list[list[Source]]] = {False: [], True: []}  # by whether a choice of column remains
-    for labels in [one for one in waiting if one.question and 1 < len(waiting) <= MOST_FILES_TO_JOIN]:
-        others = (one for one in waiting if one is not labels and not one.candidates)
-        joined = {one: Source.read(one.upload, one.asked, labels.upload, positive) for one in others}
+    """Join files that fail alone, such as a submission and its solution, where only one way works."""
+    unjoined = [source for source in sources if source.truth_file is None and source.upload.columns()]
+    incomplete = [source for source in unjoined if _may_lack_truth(source)]
+    if not 1 < len(incomplete) <= MOST_FILES_TO_JOIN:
+        return sources
+    settled: list[list[Source]] = []
+    unsettled: list[list[Source]] = []  # a choice of column remains
+    for labels in (source for source in incomplete if source.question):
+        others = (source for source in incomplete if source is not labels and not source.candidates)
+        joined = {source: Source.read(source.upload, source.asked, labels.upload, positive) for source in others}
         if joined and all(source.models or source.candidates for source in joined.values()):
-            way = [joined.get(source, source) for source in sources if source is not labels]
-            ways[any(source.candidates for source in joined.values())].append(way)
-    best = ways[False] or ways[True]
-    return best[0] if len(best) == 1 else sources
+            ways = unsettled if any(source.candidates for source in joined.values()) else settled
+            ways.append([joined.get(source, source) for source in sources if source is not labels])
+    ways = settled or unsettled
+    return ways[0] if len(ways) == 1 else sources
 
 
-def _shared_length(folders: list[tuple[str, ...]]) -> int:
-    return len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*folders, strict=False))))
+def number_duplicate(name: str, taken: Container[str]) -> str:
+    """Return the name, or the first of "name (2)", "name (3)" and so on that is not taken."""
+    numbered, copy = name, 1
+    while numbered in taken:
+        copy += 1
+        numbered = f"{name} ({copy})"
+    return numbered
 
 
-def _told_apart(named: Sequence[tuple[str, Upload]]) -> list[str]:
+def _count_shared_folders(paths: list[tuple[str, ...]]) -> int:
+    return len(list(takewhile(lambda folders: len(set(folders)) == 1, zip(*paths, strict=False))))
+
+
+def _prefix_folders(named: Sequence[tuple[str, Upload]]) -> list[str]:
     """A name that occurs in several folders begins with the part of its folder that differs."""
-    folders = [PurePath(upload.path or "").parent.parts for _, upload in named]
-    namesakes = defaultdict(list)
-    for (name, _), folder in zip(named, folders, strict=True):
-        namesakes[name].append(folder)
+    located = [(name, PurePath(upload.path or "").parent.parts) for name, upload in named]
+    folders_of = defaultdict(list)
+    for name, folder in located:
+        folders_of[name].append(folder)
     names = []
-    for (name, _), folder in zip(named, folders, strict=True):
-        start = _shared_length(namesakes[name])
-        end = _shared_length([one[start:][::-1] for one in namesakes[name]])
+    for name, folder in located:
+        start = _count_shared_folders(folders_of[name])
+        end = _count_shared_folders([other[start:][::-1] for other in folders_of[name]])
         names.append("/".join([*folder[start : len(folder) - end], name]).removeprefix("//"))
     return names
 
@@ -124,7 +136,7 @@ class NewData:
         """Labels go with their rows."""
         if not any(upload in gone for upload in self.uploads):
             return self
-        rows, truth, rule = (None if one in gone else one for one in (self.rows, self.truth_file, self.rule_file))
+        rows, truth, rule = (None if file in gone else file for file in (self.rows, self.truth_file, self.rule_file))
         return NewData(rows, truth if rows else None, rule)
 
 
@@ -143,24 +155,23 @@ class Study:
         return len(self.sources) + len(self.new_data.uploads)
 
     def without(self, gone: Set[Upload]) -> "Study":
-        return Study(tuple(one for one in self.sources if gone.isdisjoint(one.uploads)), self.new_data.without(gone))
+        sources = tuple(source for source in self.sources if gone.isdisjoint(source.uploads))
+        return Study(sources, self.new_data.without(gone))
 
     @property
     def models(self) -> list[Dataset]:
-        """With distinct names."""
+        """Every file's models, with distinct names."""
+        loaded = [(model, source.upload) for source in self.sources for model in source.models]
+        names = _prefix_folders([(model.name, upload) for model, upload in loaded])
         models: dict[str, Dataset] = {}
-        each = [(model, source.upload) for source in self.sources for model in source.models]
-        for (model, _), own in zip(each, _told_apart([(model.name, upload) for model, upload in each]), strict=True):
-            name, copy = own, 1
-            while name in models:
-                copy += 1
-                name = f"{own} ({copy})"
-            models[name] = rename(model, name, len(models))
+        for (model, _), name in zip(loaded, names, strict=True):
+            distinct_name = number_duplicate(name, models)
+            models[distinct_name] = rename(model, distinct_name, len(models))
         return list(models.values())
 
     @property
     def file_names(self) -> list[str]:
-        return _told_apart([(source.upload.name, source.upload) for source in self.sources])
+        return _prefix_folders([(source.upload.name, source.upload) for source in self.sources])
 
     @property
     def upload_names(self) -> dict[Upload, str]:
@@ -176,5 +187,5 @@ class Study:
         return names
 
     def replace_source(self, old: Source, *new: Source) -> "Study":
-        sources = tuple(one for source in self.sources for one in (new if source is old else [source]))
+        sources = tuple(entry for source in self.sources for entry in (new if source is old else [source]))
         return replace(self, sources=sources)

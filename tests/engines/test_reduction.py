@@ -11,8 +11,11 @@ from sklearn.metrics import roc_auc_score
 
 import errdash
 from errdash.analyses.subgroups import compute as subgroups
-from errdash.engines import dealing, reduction, table
+from errdash.engines import counting, reduction, table
+from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.metric_table import METRICS
+from errdash.options import Options
+from errdash.study import loading
 
 ROWS = 6000
 ENGINES = {
@@ -57,7 +60,7 @@ def classes():
     return pd.DataFrame({"y_true": np.array(["ant", "bee", "cat"])[truth]}), logits
 
 
-def views(engine, frame, **options):
+def evaluate_both_ways(engine, frame, **options):
     results = errdash.evaluate(engine(frame), **options), errdash.evaluate(frame, **options)
     assert any(f"All {len(frame):,} rows were counted" in note for note in results[0].notes())
     return [result._evaluation.focus for result in results]
@@ -82,7 +85,7 @@ def assert_alike(ours, theirs, *keys):
     ],
 )
 def test_two_classes(engine, options):
-    ours, theirs = views(engine, binary(), **options)
+    ours, theirs = evaluate_both_ways(engine, binary(), **options)
     assert ours.decisions.counts.cells == pytest.approx(theirs.decisions.counts.cells, rel=1e-9)
     assert_alike(ours, theirs, "roc_auc", "accuracy", "recall", "brier")
 
@@ -95,9 +98,52 @@ def test_a_reject_threshold_counts_exactly(options):
     assert ours.decisions.triage == theirs.decisions.triage
 
 
+@pytest.fixture
+def passes(monkeypatch):
+    """Gains an entry for each query that reaches an engine."""
+    queries, collect = [], table.collect
+
+    def count_and_collect(frame, origin):
+        queries.append(frame)
+        return collect(frame, origin)
+
+    for module in (table, reduction):
+        monkeypatch.setattr(module, "collect", count_and_collect)
+    return queries
+
+
+@pytest.mark.parametrize("group_size", [1, 5])
+def test_a_split_bin_is_recounted_once_and_the_rest_is_reused(passes, monkeypatch, group_size):
+    monkeypatch.setattr(table, "CACHE_BYTES", 0)
+    monkeypatch.setattr(counting, "MOST_AUC_SHIFT", 1)  # so that the scores around 0.3 stay in one bin
+    frame = in_groups(group_size)
+    study = loading.load(ENGINES["duckdb"](frame), Options())
+    Evaluation.of(study, Options())
+    passes.clear()
+    for options in (Options(threshold=0.3), Options(), Options(threshold=0.3)):
+        counted = Evaluation.of(study, options).focus
+    assert len(passes) == 1  # of the bin that the threshold splits
+    in_memory = errdash.evaluate(frame, threshold=0.3)._evaluation.focus
+    assert counted.decisions.counts.cells == in_memory.decisions.counts.cells
+
+
+def test_old_counts_leave_the_cache(passes, monkeypatch):
+    monkeypatch.setattr(table, "CACHE_BYTES", 0)
+    study = loading.load(ENGINES["duckdb"](binary()), Options())
+    filters = [Options(where=(f"age > {age}",)) for age in range(30, 36)]
+    for options in filters:
+        Evaluation.of(study, options)
+    passes.clear()
+    for options in filters[-3:]:
+        Evaluation.of(study, options)
+    assert not passes
+    Evaluation.of(study, filters[0])
+    assert passes
+
+
 def test_subgroups_count_all_rows(engine):
     frame = binary()
-    ours, theirs = views(engine, frame, by=["site", "age", "day"])
+    ours, theirs = evaluate_both_ways(engine, frame, by=["site", "age", "day"])
     for column in ("site", "day"):
         found, known = (
             {one.name: (one.rows, one.positives) for one in subgroups.of(v, column)} for v in (ours, theirs)
@@ -118,8 +164,8 @@ def test_a_score_for_each_class(name, kind):
         frame[[f"{prefix}_{name}" for name in ("ant", "bee", "cat")]] = values
     if kind == "labelled":
         frame["y_pred"] = np.array(["ant", "bee", "cat"])[(values * [1, 1, 2]).argmax(axis=1)]
-    assert_alike(*views(engine, frame), "accuracy", "roc_auc_wrong")
-    assert_alike(*views(engine, frame, positive="bee"), "roc_auc", "recall")
+    assert_alike(*evaluate_both_ways(engine, frame), "accuracy", "roc_auc_wrong")
+    assert_alike(*evaluate_both_ways(engine, frame, positive="bee"), "roc_auc", "recall")
 
 
 def with_logits():
@@ -134,7 +180,7 @@ def with_logits():
 )
 def test_a_built_in_variant_is_counted_on_all_rows(name, variant):
     frame = with_logits()
-    ours, theirs = views(ENGINES[name], frame, variant=variant, review_budget=0.2)
+    ours, theirs = evaluate_both_ways(ENGINES[name], frame, variant=variant, review_budget=0.2)
     assert ours.variant.key == variant
     assert_alike(ours, theirs, "accuracy", "roc_auc_wrong", "aurc")
     exact = errdash.evaluate(frame, variant=variant, reject_threshold=ours.decisions.reject_rule.threshold)
@@ -170,8 +216,8 @@ def test_right_or_wrong_rows_and_a_variant(engine):
     sure = rng.random(ROWS)
     frame = pd.DataFrame({"correct": rng.random(ROWS) < sure, "confidence": sure})
     frame["entropy"] = rng.normal(-sure, 0.3)
-    assert_alike(*views(engine, frame), "accuracy", "roc_auc_wrong")
-    assert_alike(*views(engine, frame, variant="entropy"), "accuracy", "roc_auc_wrong")
+    assert_alike(*evaluate_both_ways(engine, frame), "accuracy", "roc_auc_wrong")
+    assert_alike(*evaluate_both_ways(engine, frame, variant="entropy"), "accuracy", "roc_auc_wrong")
 
 
 def test_all_rows_are_checked(engine):
@@ -193,11 +239,11 @@ def in_groups(size):
     return frame.assign(y_true=frame["y_true"].mask(is_flipped, 1 - frame["y_true"]), patient_id=group)
 
 
-def widths(view):
+def widths(model):
     found = [
-        METRICS[key].estimate(view) for key in ("accuracy", "recall", "roc_auc", "average_precision", "aurc", "brier")
+        METRICS[key].estimate(model) for key in ("accuracy", "recall", "roc_auc", "average_precision", "aurc", "brier")
     ]
-    found += [one.results["recall"].estimate for one in subgroups.of(view, "site")]
+    found += [one.results["recall"].estimate for one in subgroups.of(model, "site")]
     return np.array([one.high - one.low for one in found])
 
 
@@ -205,7 +251,7 @@ def widths(view):
 @pytest.mark.parametrize(("size", "slack"), [(100, 0.03), (10, 0.15)])
 def test_groups_give_the_values_of_all_rows_and_intervals_as_in_memory(engine, size, slack, options):
     frame = in_groups(size)
-    ours, theirs = views(engine, frame, by=["site"], **options)
+    ours, theirs = evaluate_both_ways(engine, frame, by=["site"], **options)
     assert ours.decisions.counts.cells == pytest.approx(theirs.decisions.counts.cells, rel=1e-9)
     assert widths(ours) == pytest.approx(widths(theirs), rel=slack)
     alone = errdash.evaluate(frame, by=["site"], no_groups=True, **options)._evaluation.focus
@@ -223,7 +269,7 @@ def test_single_rows_are_sampled_in_whole_groups(engine):
 
 
 def test_too_many_pools_leave_the_sample(monkeypatch):
-    monkeypatch.setattr(dealing, "MOST_CELLS", 1000)
+    monkeypatch.setattr(reduction, "MOST_BUCKET_CELLS", 1000)
     result = errdash.evaluate(ENGINES["duckdb"](in_groups(5)))
     assert "every result is from a uniform sample, in whole groups," in result.notes()[0]
 
@@ -260,4 +306,4 @@ def test_the_bound_holds_for_scores_mirrored_at_a_cut(seed):
     bins = pd.Series(sure).groupby([np.floor(10 * sure), side])
     low, high = (bins.transform(end).to_numpy() for end in ("min", "max"))
     shift = roc_auc_score(event, np.where(side, low, high)) - roc_auc_score(event, sure)
-    assert 0 < abs(shift) <= reduction.auc_bound(low, high, event, np.ones(200), side) < 0.2
+    assert 0 < abs(shift) <= reduction.bound_auc_shift(low, high, event, np.ones(200), side) < 0.2

@@ -1,0 +1,309 @@
+"""What to ask an engine about one model, and how the reader is to take the answer.
+
+Cells can keep one score only: two finely rounded scores together would tell almost every row apart.
+`sample` is always the model as it was read from the engine's sample.
+"""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+
+from errdash import reading
+from errdash.building import sampling_columns
+from errdash.data import scores, variants
+from errdash.data.columns import kind_of
+from errdash.data.conditions import Condition, filter_rows
+from errdash.data.dataset import Dataset
+from errdash.data.grouping import Grouping, group_column, has_ranges
+from errdash.data.layout import ScoreColumns
+from errdash.data.scores import Score
+from errdash.data.variants import Variant
+from errdash.engines.formulas import OF_LOGITS, OF_PROBABILITIES, Steps, softmax
+from errdash.engines.reduction import ROWS, Grid, Query, to_float
+from errdash.engines.table import EngineUpload
+from errdash.metrics.arrays import Array
+from errdash.options import COSTS, DECISION_OPTIONS, REJECT_OPTIONS, Options, split_columns
+from errdash.problems import InputError, Unavailable
+from errdash.schema import run_column
+from errdash.schema.assignment import Roles, match_column
+from errdash.schema.columns import Values
+from errdash.schema.positive import guess_positive
+from errdash.wording import quoted
+
+_PREDICTED, _WRONGNESS = "predicted class", "errdash wrongness"
+_ODDS_STEP, _RAW_STEP = 2.0**-14, 2.0**-15
+
+
+class Uncountable(Exception):
+    """Cells cannot hold this, so the sample stands in. The message names it, as the subject of a sentence."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """All that the options need of the cells. Options with equal requests share one count."""
+
+    positive: int | None  # the class whose score is kept
+    variant: Variant | None  # None where the model's own score gives it
+    exact_columns: tuple[str, ...]  # every value is kept
+    cuts: tuple[tuple[str, tuple[Any, ...]], ...]  # of these columns, only the side of each bound is kept
+    weight: str | None
+    range_columns: tuple[str, ...]  # whose subgroups are ranges
+    ranges: Mapping[str, Grouping] = field(compare=False)  # their bounds are among the cuts
+
+
+@dataclass(frozen=True, eq=False)
+class ModelQuery:
+    """The labels and the one score that stand for a model."""
+
+    query: Query
+    roles: Roles  # of the cells' columns
+    score_column: str | None = None
+    grid: Grid = field(default=Grid(1))
+    class_names: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by column, what each label stands for
+    omission: str = ""  # a sentence on the scores that are left out
+    variant: Variant | None = None  # a built-in one that the score is
+
+
+def make_request(upload: EngineUpload, sample: Dataset, options: Options) -> Request:
+    """A column that the sample lacks is left for the usual error."""
+    positive, variant = _choose_score(sample, options)
+    columns = [name for name in sample.table if name in upload.schema]
+    conditions = [Condition.parse(text) for text in (*(options.where or ()), *(options.choose_on or ()))]
+    for condition in conditions:
+        condition.holds(sample.table)  # refuses a faulty one
+    named = [cost for cost in options.given(*COSTS).values() if isinstance(cost, str)] + [options.run or ""]
+    exact = {*run_column.candidates(sample), *filter(None, (match_column(name, columns) for name in named))}
+    ranges, filtered = {}, sample
+    with suppress(Unavailable):
+        filtered = filter_rows(sample, tuple(conditions[: len(options.where or ())]))
+    for name in set(split_columns(options.by or (), columns)).intersection(columns):
+        if has_ranges(filtered.table[name]):
+            ranges[name] = group_column(filtered, name)
+            conditions += [condition for where in ranges[name].wheres for condition in where or ()]
+        else:
+            exact.add(name)
+    bounds: dict[str, set[Any]] = {}
+    for condition in conditions:
+        name, dtype = condition.column, upload.schema.get(condition.column)
+        if dtype is None:
+            raise Uncountable(f"A condition on {quoted(name)}")
+        if dtype.is_numeric() and kind_of(sample.table[name]) == "number":
+            bounds.setdefault(name, set()).update(map(float, condition.texts))
+        elif isinstance(dtype, nw.Datetime) and dtype.time_zone is None:
+            bounds.setdefault(name, set()).update(pd.Timestamp(text).to_pydatetime() for text in condition.texts)
+        else:
+            exact.add(name)
+    weight = None if options.weight is None else sampling_columns.find(sample, options.weight, "weight")
+    if weight is not None:
+        _read_numbers(upload, weight)  # refuses text
+    cuts = tuple((name, tuple(sorted(bounds[name]))) for name in sorted(bounds.keys() - exact))
+    return Request(positive, variant, tuple(sorted(exact)), cuts, weight, tuple(sorted(ranges)), ranges)
+
+
+def _choose_score(sample: Dataset, options: Options) -> tuple[int | None, Variant | None]:
+    """Return the class whose score is needed, and the variant unless the model's own score gives it."""
+    if options.learn:
+        raise Uncountable("Learning an error predictor")
+    has_decision = options.has(*DECISION_OPTIONS)
+    positive = None if options.positive is None else reading.find_label(sample.classes, options.positive)
+    if positive is None and (len(sample.classes) == 2 or has_decision):
+        positive = guess_positive(sample)
+    available = variants.available(sample)
+    variant = next((variant for variant in available if variant.key == options.variant), None)
+    needs_errors = variant is not None or options.has(*REJECT_OPTIONS)
+    if len(sample.classes) > 2 and positive is not None and scores.has_distribution(sample.output) and needs_errors:
+        raise Uncountable("One class's probability together with a score for errors")
+    if sample.layout.scores is None:
+        variant = variant or next(iter(available), None)
+    elif variant is not None and variant.key.removesuffix("_computed") in ("confidence", "distance"):
+        variant = variant if variant.key in sample.output.user_variants else None
+    if variant is not None and has_decision:
+        raise Uncountable(f"A decision threshold together with the variant {quoted(variant.label)}")
+    return positive, variant
+
+
+def build_query(
+    upload: EngineUpload, roles: Roles, models: Sequence[Dataset], sample: Dataset, request: Request
+) -> ModelQuery:
+    """Return the query for `sample`, which is one of the table's `models`."""
+    model, columns = _query_labels(upload, roles, sample), sample.layout.scores
+    if columns is not None and len(columns.classes) > 1:
+        model = _add_class_scores(upload, sample, model, columns, request.positive)
+    elif columns is not None:
+        model = _add_single_score(upload, model, columns)
+    if request.variant is not None:
+        model = _score_by_variant(upload, sample, model, request.variant)
+
+    keys = {name: nw.col(name) for name in request.exact_columns} | dict(model.query.keys)
+    cuts = {name: bounds for name, bounds in request.cuts if name not in keys}
+    if model.score_column in (*request.exact_columns, *dict(request.cuts)) or request.weight in (*keys, *cuts):
+        raise Uncountable("A filter or subgroup on the score or on the weight")
+    # A row that one model of a table lacks is left out of all.
+    other_scores = [other.layout.scores for other in models if other.layout.scores != columns]
+    other_columns = {name for other in other_scores if other for name in other.columns} - set(upload.table().blocks)
+    gaps = [_read_numbers(upload, name).is_null() for name in sorted(other_columns)]
+    score = model.query.score
+    if gaps and score is not None:
+        score = nw.when(~nw.any_horizontal(*gaps, ignore_nulls=True)).then(score)
+    count = None if sample.layout.count == request.weight else sample.layout.count
+    return replace(model, query=Query(keys, score, cuts, count, request.weight, model.query.steps))
+
+
+def _query_labels(upload: EngineUpload, roles: Roles, sample: Dataset) -> ModelQuery:
+    layout = sample.layout
+    if layout.truth is None or layout.is_multi_label or set(layout.truth.columns) & set(upload.table().blocks):
+        raise Uncountable("A truth with several labels or a vector in each row")
+    pred = layout.pred.columns[0] if layout.pred else None
+    model_column = layout.model[0] if layout.model else None
+    correct = layout.truth.columns[0] if layout.is_graded else None
+    keys = {name: nw.col(name) for name in (*layout.truth.columns, pred, model_column) if name}
+    roles = Roles(truth=roles.truth, one_hot=roles.one_hot, classes=roles.classes, types=roles.types, exact=True)
+    return ModelQuery(Query(keys), replace(roles, pred=pred, correct=correct, model=model_column, count=ROWS))
+
+
+def _add_single_score(upload: EngineUpload, model: ModelQuery, columns: ScoreColumns) -> ModelQuery:
+    column = columns.columns[0]
+    score, grid = _read_numbers(upload, column), Grid(_ODDS_STEP, 1)
+    if columns.kind == "confidence":
+        roles = replace(model.roles, confidence=column)
+    else:
+        role = {"probability": "probabilities", "logit": "logits", "raw": "score"}[columns.kind]
+        roles = replace(model.roles, score_label=columns.classes[0], **{role: (column,)})  # type: ignore[arg-type]
+    if columns.kind in ("logit", "raw"):
+        grid = _make_raw_grid(Values(upload.table()).numbers(column), columns.cut)
+    elif columns.unit == "percent":
+        score = score / 100
+    elif columns.unit == "logarithm":
+        score = score.exp()
+    return ModelQuery(Query(model.query.keys, score), roles, column, grid)
+
+
+def _add_class_scores(
+    upload: EngineUpload, sample: Dataset, model: ModelQuery, columns: ScoreColumns, positive: int | None
+) -> ModelQuery:
+    """Keep the positive class's probability, or else the predicted class's."""
+    layout, classes = sample.layout, columns.classes
+    if columns.has_members or columns.kind == "raw" or len(set(columns.columns)) not in (1, len(classes)):
+        raise Uncountable("An ensemble's scores, or a pair of margins,")
+    by_class = _read_class_scores(upload, columns)
+    top = nw.max_horizontal(*by_class)
+    is_complete = ~nw.any_horizontal(*(score.is_null() for score in by_class), ignore_nulls=True) & top.is_finite()
+    keys, roles = dict(model.query.keys), replace(model.roles, classes=tuple(classes))
+    label_columns = [labels for labels in (layout.truth, layout.pred) if labels and len(labels.columns) == 1]
+    class_names = {labels.columns[0]: dict(labels.meanings) for labels in label_columns}
+    if roles.pred is None:
+        codes = [sample.classes.index(name) for name in classes]  # a tie goes to the first class, not column
+        top_codes = (nw.when(score == top).then(nw.lit(code)) for code, score in zip(codes, by_class, strict=True))
+        keys[_PREDICTED] = nw.when(is_complete).then(nw.min_horizontal(*top_codes)).otherwise(nw.lit(codes[0]))
+        class_names[_PREDICTED] = dict(zip(map(str, codes), classes, strict=True))
+        roles = replace(roles, pred=_PREDICTED)
+    if len(classes) == 2 or positive is not None:
+        label = classes[1] if positive is None else sample.classes[positive]
+        if label not in classes:
+            raise InputError(f"The class {quoted(label)} has no score. Choose another positive label.", "positive")
+        kept, column = by_class[classes.index(label)], f"P({label})"
+        roles = replace(roles, probabilities=(column,), score_label=label)
+        omission = f"Only the probability of {quoted(label)} is kept, so a threshold judges it against all others. "
+        omission += "For the confidence, choose no positive label and no threshold."
+    else:
+        kept, column = top if layout.pred is None else _pick_predicted(upload, sample, by_class), "confidence"
+        roles = replace(roles, confidence=column)
+        omission = "Only the predicted class's probability is kept. For one class's curves, make it the positive label."
+    if columns.kind == "logits":
+        kept = (kept - top).exp() / nw.sum_horizontal(*((score - top).exp() for score in by_class))
+    else:  # a score out of range takes the place of the kept one, so that the reader refuses it
+        least = nw.min_horizontal(*by_class)
+        kept = nw.when(least < -0.01).then(least).when(top > 1.01).then(top).otherwise(kept)
+    query = Query(keys, nw.when(is_complete).then(kept))
+    return ModelQuery(query, roles, column, Grid(_ODDS_STEP, 1), class_names, "" if len(classes) == 2 else omission)
+
+
+def _pick_predicted(upload: EngineUpload, sample: Dataset, by_class: list[nw.Expr]) -> nw.Expr:
+    """Return the score of the table's own predicted label. A label that the sample lacks must be the top class."""
+    pred, columns = sample.layout.pred, sample.layout.scores
+    assert pred is not None and columns is not None and sample.output.predicted is not None
+    column = pred.columns[0]
+    texts = upload.table().frame[column].iloc[sample.numbers() - 1]
+    is_number = upload.schema[column].is_numeric()
+    label = nw.col(column) if is_number else nw.col(column).cast(nw.String)
+    pairs = pd.DataFrame({"text": texts.tolist(), "code": sample.output.predicted}).drop_duplicates()
+    picks = [
+        nw.when(label == (float(text) if is_number else str(text))).then(by_class[columns.classes.index(name)])
+        for text, code in zip(pairs["text"], pairs["code"], strict=True)
+        if (name := sample.classes[code]) in columns.classes
+    ]
+    return nw.coalesce(*picks, nw.max_horizontal(*by_class))
+
+
+def _score_by_variant(upload: EngineUpload, sample: Dataset, model: ModelQuery, variant: Variant) -> ModelQuery:
+    """Keep the variant in place of the model's own score."""
+    roles = replace(model.roles, probabilities=(), logits=(), score=(), confidence=None, score_label=None)
+    keys, class_names, own_score = dict(model.query.keys), dict(model.class_names), model.query.score
+    if (signal := sample.output.user_variants.get(variant.key)) is not None:
+        column, name = variant.key, variant.key
+        query = Query(keys, _read_numbers(upload, column))
+        grid, built_in = _make_raw_grid(Values(upload.table()).numbers(column)), None
+    else:
+        column, name = _WRONGNESS, variant.label
+        query, grid, built_in = _query_built_in(upload, sample, model.query, variant)
+    if roles.pred is None and not sample.is_graded:
+        single = sample.output.single_score
+        if single is None or single.cut is None or own_score is None or len(sample.classes) != 2:
+            raise Uncountable("A scoring variant without predicted labels")
+        keys[_PREDICTED] = (own_score >= single.cut).cast(nw.Int32)
+        class_names[_PREDICTED] = {"1": sample.classes[single.class_code], "0": sample.classes[1 - single.class_code]}
+        roles = replace(roles, pred=_PREDICTED)
+    elif own_score is not None:  # rows without the model's own score stay left out
+        answer = roles.pred or str(roles.correct)
+        keys[answer] = nw.when(~own_score.is_null()).then(keys[answer])
+    is_wrongness = signal is None or signal.higher_is_wrong
+    roles = replace(roles, wrongness=(column,)) if is_wrongness else replace(roles, sureness=(column,))
+    remedy = "For calibration and the classes' curves, choose the first variant."
+    omission = "" if own_score is None else f"Only {quoted(name)} is kept. {remedy}"
+    return ModelQuery(replace(query, keys=keys), roles, column, grid, class_names, omission, built_in)
+
+
+def _query_built_in(
+    upload: EngineUpload, sample: Dataset, query: Query, variant: Variant
+) -> tuple[Query, Grid, Variant]:
+    """Return the query that computes the variant, its grid, and the variant as it is read from the cells."""
+    columns, key, steps = sample.layout.scores, variant.key.removesuffix("_computed"), Steps(upload.frame)
+    if columns is None or query.score is None or len(columns.classes) < 2 or key not in OF_PROBABILITIES | OF_LOGITS:
+        raise Uncountable(f"The variant {quoted(variant.label)}")
+    by_class, sampled = steps.all(_read_class_scores(upload, columns)), variant.compute(sample)
+    if key in OF_LOGITS:
+        score, grid = OF_LOGITS[key](steps, by_class), _make_raw_grid(sampled.values)
+    else:
+        score = OF_PROBABILITIES[key](steps, softmax(steps, by_class) if columns.kind == "logits" else by_class)
+        grid = Grid(_ODDS_STEP, max(1, np.log(len(by_class))) if key == "entropy" else 1)
+    counted = replace(variant, compute=lambda rows: Score(rows.output.user_variants[_WRONGNESS].values, sampled.scale))
+    return replace(query, score=nw.when(~query.score.is_null()).then(score), steps=steps.taken), grid, counted
+
+
+def _read_numbers(upload: EngineUpload, column: str) -> nw.Expr:
+    dtype = upload.schema.get(column)
+    if dtype is None or not (dtype.is_numeric() or dtype == nw.Boolean):
+        raise InputError(f"{quoted(column)} is no column of numbers in the engine. Cast it to one there.")
+    return to_float(nw.col(column))
+
+
+def _read_class_scores(upload: EngineUpload, columns: ScoreColumns) -> list[nw.Expr]:
+    first = columns.columns[0]
+    if len(columns.columns) > 1:
+        by_class = [_read_numbers(upload, name) for name in columns.columns]
+    elif upload.schema.get(first) in (nw.List(nw.Float64), nw.List(nw.Float32)):
+        by_class = [to_float(nw.col(first).list.get(place)) for place in range(len(columns.classes))]
+    else:
+        raise InputError(f"{quoted(first)} is no list of numbers in the engine. Give it a column for each class.")
+    return [score / 100 for score in by_class] if columns.unit == "percent" else by_class
+
+
+def _make_raw_grid(values: Array, cut: float | None = None) -> Grid:
+    finite = values[np.isfinite(values)].astype(float)
+    low, middle, high = np.quantile(finite, [0.25, 0.5, 0.75], method="nearest")
+    return Grid(_RAW_STEP, None, float(middle if cut is None else cut), float(high - low) or 1)
