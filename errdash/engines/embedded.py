@@ -56,7 +56,8 @@ class Embedded(Origin):
             with progress.reported(self.name, lambda: min(max(connection.query_progress() / 100, 0), 1)):
                 yield
         except duckdb.OutOfMemoryException:
-            remedy = f"Choose fewer filters and subgroups, or raise {MEMORY_SETTING} from {read_setting(MEMORY_SETTING, MEMORY_MB):,}."
+            memory = read_setting(MEMORY_SETTING, MEMORY_MB)
+            remedy = f"Choose fewer filters and subgroups, or raise {MEMORY_SETTING} from {memory:,}."
             raise InputError(f"{self.name}: DuckDB ran out of memory. {remedy}") from None
         finally:
             self._require_unchanged()

@@ -6,7 +6,6 @@ import threading
 from collections.abc import Hashable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import narwhals as nw
@@ -56,7 +55,7 @@ class EngineUpload(Upload, Keyed):
     def frame(self) -> Frame:
         return self.origin.frame
 
-    @cached_property
+    @property
     def schema(self) -> nw.Schema:
         return self.frame.collect_schema()
 

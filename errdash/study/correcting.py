@@ -57,12 +57,12 @@ def correct_roles(old: Source, shared: dict[str, Any], models: Sequence[ModelCol
     ]
     requested = _combine_roles(file, by_model or [Roles()])
     new = old.with_roles(replace(requested, exact=False))  # detection also warns, as of training rows
-    is_same_kind = _get_file_kind(new.roles) == _get_file_kind(requested)
+    is_understood = new.models and _get_file_kind(new.roles) == _get_file_kind(requested)
     was_cleared = len(requested.used_columns()) < len(old_roles.used_columns())
-    leaves_rest_open = bool(old.question and not was_cleared) or _get_file_kind(requested) != _get_file_kind(old_roles)
-    if (old.question and leaves_rest_open) or (new.models and is_same_kind and leaves_rest_open):
+    leaves_rest_open = (old.question and not was_cleared) or _get_file_kind(requested) != _get_file_kind(old_roles)
+    if leaves_rest_open and (old.question or is_understood):
         return new
-    if new.models and is_same_kind and new.roles.used_columns() == requested.used_columns():
+    if is_understood and new.roles.used_columns() == requested.used_columns():
         return new
     return old.with_roles(replace(requested, exact=True))
 
