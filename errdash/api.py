@@ -259,7 +259,7 @@ def evaluate(source: Data | Sequence[Data] | Mapping[str, Data] | None = None, *
     >>> round(result.metrics["accuracy"].value, 3)
     0.667
     """
-    tables, keywords = by_role.tabled(source, options)
+    tables, keywords = by_role.arrays_to_tables(source, options)
     asked = Options.of(keywords)
     terms.asked(asked)  # a mistyped gate is told before a long read
     study = loading.load(tables, asked)

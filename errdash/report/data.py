@@ -16,8 +16,8 @@ from errdash.evaluation.model_evaluation import ModelEvaluation, assess_learned
 from errdash.reading import Roles
 from errdash.render.blocks import collect_sentences
 from errdash.render.plain_data import Json
-from errdash.study import run_files
-from errdash.study.loading import role_options
+from errdash.study import related_files
+from errdash.study.loading import roles_to_options
 from errdash.study.study import Source, Study
 
 SCHEMA = 2
@@ -58,7 +58,7 @@ def _model_to_json(model: ModelEvaluation) -> Json:
 def _list_roles(study: Study, run_pattern: str | None) -> list[Json]:
     """Return each model's columns, as the options that would ask for them. Runs in files have those of the first."""
     roles = [_roles_to_json(source, place) for source in study.sources for place in range(len(source.models))]
-    return [roles[runs[0][1].position] for runs in run_files.members(study, run_pattern).values()]
+    return [roles[runs[0][1].position] for runs in related_files.group_runs(study, run_pattern).values()]
 
 
 def _roles_to_json(source: Source, place: int) -> Json:
@@ -70,7 +70,7 @@ def _roles_to_json(source: Source, place: int) -> Json:
         sureness=tuple(name for name, variant in variants.items() if not variant.higher_is_wrong),
         exact=False,
     )
-    return {name: list(value) if isinstance(value, tuple) else value for name, value in role_options(roles).items()}
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in roles_to_options(roles).items()}
 
 
 def _split_roles(roles: Roles) -> list[Roles]:

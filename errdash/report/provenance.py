@@ -20,8 +20,8 @@ from errdash.options import DECISION_OPTIONS, OPTIONS, READING, REJECT_OPTIONS, 
 from errdash.problems import Method
 from errdash.reading import Upload
 from errdash.schema import side_columns
-from errdash.study import split_files
-from errdash.study.loading import TEXT_OPTIONS, role_options
+from errdash.study import related_files
+from errdash.study.loading import TEXT_OPTIONS, roles_to_options
 from errdash.study.study import Source
 from errdash.wording import listed, plain_percent, quoted, whole
 
@@ -147,7 +147,7 @@ def list_arguments(evaluation: Evaluation) -> list[str]:
     has_single_score = any(model.test_rows.output.single_score is not None for model in models)
     changes: dict[str, Any] = dict.fromkeys(names_in(READING)) | shared
     changes |= {
-        "choose_on_file": list(split_files.asked(options)) or None,
+        "choose_on_file": list(related_files.name_tuning_tables(options)) or None,
         "for_file": for_file or None,
         "guess_score_label": options.guess_score_label and options.has("positive") and has_single_score,
         "match_others": options.match_others and len(models) > 1 and options.has(*SET_BY_HAND),
@@ -177,15 +177,15 @@ def _split_reading_options(sources: list[Source], names: dict[Upload, str]) -> t
 
 def _get_reading_options(source: Source, names: dict[Upload, str]) -> dict[str, Any]:
     truth_file = {"truth_file": names[source.truth_file]} if source.truth_file else {}
-    return {**role_options(source.asked), **source.upload.overrides, **truth_file}
+    return {**roles_to_options(source.asked), **source.upload.overrides, **truth_file}
 
 
 def _write_for_file(place: int, source: Source, file_options: dict[str, Any]) -> Iterator[str]:
     targets = [(str(place), file_options)]
     if (roles := source.asked).others:  # the first model has the file's roles, and needs only its name
-        first = {name: value for name, value in role_options(roles).items() if name in ("pred", "score", "truth")}
-        targets += [(f"{place}/{roles.name}", first or role_options(roles))]
-        targets += [(f"{place}/{other.name}", role_options(other)) for other in roles.others]
+        first = {name: value for name, value in roles_to_options(roles).items() if name in ("pred", "score", "truth")}
+        targets += [(f"{place}/{roles.name}", first or roles_to_options(roles))]
+        targets += [(f"{place}/{other.name}", roles_to_options(other)) for other in roles.others]
     for target, options in targets:
         for name, value in options.items():
             kind, head = OPTIONS[name].kind, f"{target}:{name.replace('_', '-')}"

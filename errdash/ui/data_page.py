@@ -9,7 +9,7 @@ import streamlit as st
 
 from errdash.building.side_columns import TYPES
 from errdash.reading import Roles, Upload
-from errdash.study.correcting import with_type
+from errdash.study.correcting import set_column_type
 from errdash.study.loading import TEXT_OPTIONS
 from errdash.study.study import Source, Study
 from errdash.tables.delimited import NO_SEPARATOR
@@ -144,8 +144,8 @@ def _remove(own: str) -> None:
     shown = next(
         (model for model in study.models if model.name == choices.get("model")), next(iter(study.models), None)
     )
-    jobs.apply(lambda latest: jobs.Outcome(latest.replacing(source)))
-    left = study.replacing(source).models
+    jobs.apply(lambda latest: jobs.Outcome(latest.replace_source(source)))
+    left = study.replace_source(source).models
     if same := [model for model in left if shown and model.cache is shown.cache]:
         choices.update(model=same[0].name)  # "model (2)" becomes "model"
     else:
@@ -209,4 +209,4 @@ def _type_controls(types: dict[str, str], own: str) -> None:
 
 
 def _change_type(own: str) -> None:
-    reread(own, partial(with_type, column=st.session_state[f"side-{own}"], kind=st.session_state[f"type-{own}"]))
+    reread(own, partial(set_column_type, column=st.session_state[f"side-{own}"], kind=st.session_state[f"type-{own}"]))

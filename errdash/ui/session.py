@@ -14,7 +14,7 @@ from errdash.engines import progress
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.problems import InputError
-from errdash.study import run_files
+from errdash.study import related_files
 from errdash.study.study import Source, Study
 from errdash.ui import asking, choices
 from errdash.ui.middleware import COOKIE
@@ -121,7 +121,7 @@ def open_study() -> Study:
 
 def _model_names(found: Study) -> list[str]:
     try:
-        return list(run_files.members(found, choices.get("run_pattern")))
+        return list(related_files.group_runs(found, choices.get("run_pattern")))
     except InputError:  # the evaluation drops that pattern, with a word
         return [model.name for model in found.models]
 
