@@ -69,8 +69,8 @@ def slice_search(folder: Path) -> None:
         frame.loc[weak, "y_true"] = 1 - frame.y_pred[weak]
         path = write_csv(frame, folder / "sides.csv")
         (read,) = reading.interpret(reading.load_path(path)).models
-        assert set(slices.weak_spots(with_own_cache(read))[0].columns) == {"group_0", "number_0"}
-        times[rows] = fastest(lambda: slices.weak_spots(with_own_cache(read)), lambda: pd.read_csv(path))  # noqa: B023
+        assert set(slices.find_weak_spots(with_own_cache(read))[0].columns) == {"group_0", "number_0"}
+        times[rows] = fastest(lambda: slices.find_weak_spots(with_own_cache(read)), lambda: pd.read_csv(path))  # noqa: B023
     (ours, pandas), (tenth, _) = times[1_000_000], times[100_000]
     report(
         "1M rows x 20 columns: slice search / pandas reading the CSV",

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import expit
 
 from errdash.analyses.failures import slices
-from errdash.analyses.failures.mistakes import Mistakes
+from errdash.analyses.failures.slices import Mistakes
 from errdash.analyses.subgroups import compute as subgroups
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
@@ -77,16 +77,16 @@ def false_alarms(world: World, seed: int) -> list[bool]:
     """Whether noise gave a weak spot of each kind, and a real gap by site, by sex and by channel."""
     model = judged(world, sample(world, seed))
     spots = [
-        bool(slices.weak_spots(model.decisions.decided_rows, Mistakes(kind, model.decisions.positive)))
+        bool(slices.find_weak_spots(model.decisions.decided_rows, Mistakes(kind, model.decisions.positive)))
         for kind in KINDS
     ]
-    tables = [subgroups.of(model, column) for column in ("site", "sex", "channel")]
+    tables = [subgroups.compare_subgroups(model, column) for column in ("site", "sex", "channel")]
     return spots + [any(result.is_real for one in table for result in one.results.values()) for table in tables]
 
 
 def finds_hole(world: World, seed: int) -> bool:
     model = judged(world, sample(world, seed, hole=True))
-    spots = slices.weak_spots(model.decisions.decided_rows, Mistakes("misses", model.decisions.positive))
+    spots = slices.find_weak_spots(model.decisions.decided_rows, Mistakes("misses", model.decisions.positive))
     return any((one.column, one.value) == ("channel", "app") for spot in spots[:3] for one in spot.where)
 
 

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
+from errdash.analyses.calibration.compute import export_all_recalibrations
 from errdash.analyses.catalog import find_problems
 from errdash.analyses.gates import compute as gates
 from errdash.analyses.gates import terms
 from errdash.applying.rule import SavedRule
-from errdash.evaluation import notes, recalibration
+from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.keywords import Keywords
 from errdash.options import Options
@@ -67,15 +68,19 @@ class Result:
     @property
     def passed(self) -> bool:
         """Whether every gate of `require` and `fail_if_worse` is met. True without gates."""
-        return all(one.passed for one in gates.outcomes(self._evaluation))
+        return all(one.passed for one in gates.judge_gates(self._evaluation))
 
     def failures(self) -> list[str]:
         """A sentence for each gate that a model fails, with the value and its interval."""
         if self.passed:
             return []
-        from errdash.analyses.gates.present import sentence
+        from errdash.analyses.gates.present import describe_gate_outcome
 
-        return [sentence(self._evaluation, one) for one in gates.outcomes(self._evaluation) if not one.passed]
+        return [
+            describe_gate_outcome(self._evaluation, one)
+            for one in gates.judge_gates(self._evaluation)
+            if not one.passed
+        ]
 
     def to_html(self, *, title: str | None = None, note: str = "", sections: Sequence[str] | None = None) -> str:
         """The stakeholder report, as one self-contained page."""
@@ -122,7 +127,7 @@ class Result:
 
     def recalibrated(self) -> pd.DataFrame:
         """The model's rows with their recalibrated probabilities."""
-        return recalibration.recalibrated_rows(self._evaluation.focus)
+        return export_all_recalibrations(self._evaluation.focus)
 
 
 def evaluate(source: Data | Sequence[Data] | Mapping[str, Data] | None = None, **options: Unpack[Keywords]) -> Result:
@@ -136,7 +141,7 @@ def evaluate(source: Data | Sequence[Data] | Mapping[str, Data] | None = None, *
     """
     tables, named = by_role.tabled(source, options)
     asked = Options.of(named)
-    terms.asked(asked)  # a mistyped gate is told before a long read
+    terms.parse_gates(asked)  # a mistyped gate is told before a long read
     study = loading.load(tables, asked)
     for one in study.sources:
         if one.question:
@@ -144,5 +149,5 @@ def evaluate(source: Data | Sequence[Data] | Mapping[str, Data] | None = None, *
     evaluation = Evaluation.of(study, asked)
     for name, problem in () if asked.keep_going else find_problems(evaluation):
         raise type(problem)(f"{name}: {problem.message}", problem.option)
-    gates.candidates(evaluation)  # raises where there is no baseline
+    gates.list_judged_models(evaluation)  # raises where there is no baseline
     return Result(evaluation)

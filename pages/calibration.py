@@ -4,13 +4,13 @@ from typing import cast
 import streamlit as st
 
 from errdash.analyses.analysis import stamp_blocks
-from errdash.analyses.calibration import line
 from errdash.analyses.calibration import present as calibration
+from errdash.analyses.calibration.compute import choose_binning, export_recalibration, is_for_positive
+from errdash.analyses.calibration.present import SLOPE_ANALYSIS
 from errdash.evaluation.calibration import Binning, confidence
-from errdash.evaluation.recalibration import repaired_rows
 from errdash.ui import choices, session, show, thresholds
 
-model, slope = session.view(), line.ANALYSIS
+model, slope = session.view(), SLOPE_ANALYSIS
 views = {"reliability": "Reliability", slope.key: slope.title}
 is_slope = slope.applies(model) and choices.one_of("calibration_view", views) == slope.key
 show.title(calibration.ANALYSIS.title, (slope if is_slope else calibration.ANALYSIS).question)
@@ -35,15 +35,15 @@ with st.container(horizontal=True, vertical_alignment="center"):
     if slope.applies(model):
         choices.segments("calibration_view", "View", views)
     if not is_slope:
-        subjects, usual = {"positive": "Positive label", "top": "Top label"}, calibration.is_for_positive(model)
+        subjects, usual = {"positive": "Positive label", "top": "Top label"}, is_for_positive(model)
         default = "positive" if usual else "top"
         for_positive = model.has_classes and choices.segments("of", "Probability of", subjects, default) == "positive"
-        binning = cast(Binning, choices.offered("binning", binnings, calibration.usual_binning(model, for_positive)))
+        binning = cast(Binning, choices.offered("binning", binnings, choose_binning(model, for_positive)))
         choices.popover("Bins", "bins-box", bins)
 
 
 def download(_: object) -> None:
-    rows = partial(repaired_rows, model, model.positive if for_positive else None)
+    rows = partial(export_recalibration, model, model.positive if for_positive else None)
     what, suffix = ("predictions", "") if model.sample is None else ("sample", " sample")
     show.download(f"Download recalibrated {what}", "recalibrated", f"{model.name} recalibrated{suffix}", rows)
 

@@ -3,7 +3,7 @@ from functools import partial
 import streamlit as st
 
 from errdash.analyses.comparison import present as comparison
-from errdash.analyses.comparison.pairing import aligned
+from errdash.analyses.comparison.pairing import align_models
 from errdash.analyses.rows import compute as found
 from errdash.ui import choices, loading, rows, session, show
 
@@ -22,11 +22,11 @@ def pickers(_: object) -> None:
 
 
 def changed_rows(_: object) -> None:
-    baseline, rival = aligned(evaluation.baseline, rivals[detailed or ""])
+    baseline, rival = align_models(evaluation.baseline, rivals[detailed or ""])
     fixed = choices.segments("changed", "Rows", {"fixed": "Fixed rows", "broken": "Broken rows"}) == "fixed"
     which = (baseline.decisions.decided_rows, rival.decisions.decided_rows, rival.chosen_variant, fixed)
-    show.rows(found.first_changed(*which, rows.most_rows(rival)), "changed-rows")
-    show.download("Download rows", "changed-csv", "changed rows", partial(found.changed, *which, None))
+    show.rows(found.find_changed_rows(*which, rows.most_rows(rival)), "changed-rows")
+    show.download("Download rows", "changed-csv", "changed rows", partial(found.export_changed_rows, *which, None))
 
 
 show.blocks(comparison.blocks(evaluation, detailed), {"baseline": pickers, "changed-rows": changed_rows}, "Comparing…")

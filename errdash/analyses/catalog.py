@@ -1,8 +1,8 @@
 """The topics, in the order of the pages and of the report."""
 
 from errdash.analyses.benefit import present as benefit
-from errdash.analyses.calibration import line
 from errdash.analyses.calibration import present as calibration
+from errdash.analyses.calibration.present import SLOPE_ANALYSIS
 from errdash.analyses.classification import present as classification
 from errdash.analyses.comparison import present as comparison
 from errdash.analyses.errors import present as errors
@@ -24,7 +24,7 @@ ANALYSES = {
         errors.ANALYSIS,
         rejection.ANALYSIS,
         calibration.ANALYSIS,
-        line.ANALYSIS,
+        SLOPE_ANALYSIS,
         failures.ANALYSIS,
         comparison.ANALYSIS,
         rows.ANALYSIS,

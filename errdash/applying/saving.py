@@ -72,7 +72,7 @@ def parts_of(evaluation: Evaluation) -> dict[str, Any]:
         "signals": signals,
         "stand_ins": _stand_ins(rows, wanted),
         "provenance": _provenance(evaluation),
-        "recalibration": recalibration.deployed(model),
+        "recalibration": recalibration.fit_recalibrator(model),
         "reference": reference,
         "predictor": predictor,
     }

@@ -1,59 +1,58 @@
 """The forest plot: a value with its interval for each subgroup."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
 
 from errdash.metrics.estimate import Estimate
 from errdash.render import style
-from errdash.render.style import Figure, axis, literal, names_axis
+from errdash.render.style import Figure, Trace, axis, literal, names_axis
 
-NAME = 18
+NAME_LENGTH = 18
 
 
-def forest(
-    names: list[str],
-    estimates: Sequence[Estimate],
-    worse: Sequence[bool],
-    real: Sequence[bool],
-    reference: tuple[str, float] | None,
-    tone: str,
-    is_percent: bool,
-) -> Figure:
-    """A real gap is a diamond, in the colour of errors on its worse side. The reference is a named vertical line."""
-    digits, traces = ".1%" if is_percent else ".3f", []
-    for is_worse, colour in ((False, tone), (True, style.ERROR)):
-        rows = [
-            (at, one.value, one.value if one.low is None else one.low, one.value if one.high is None else one.high)
-            for at, one in enumerate(estimates)
-            if one.value is not None and worse[at] == is_worse
-        ]
-        spans = {
-            "array": [high - value for _, value, _, high in rows],
-            "arrayminus": [value - low for _, value, low, _ in rows],
-        }
-        ends = f"%{{customdata[0]:{digits}}} to %{{customdata[1]:{digits}}}"
-        traces.append(
-            style.scatter(
-                x=[row[1] for row in rows],
-                y=[row[0] for row in rows],
-                mode="markers",
-                cliponaxis=False,
-                showlegend=False,
-                marker={
-                    "color": colour,
-                    "symbol": ["diamond" if real[row[0]] else "circle" for row in rows],
-                    "size": 9,
-                },
-                error_x=spans | {"color": colour, "thickness": 1.5, "width": 0},
-                hovertext=[literal(names[row[0]], 100) for row in rows],
-                customdata=[list(row[2:]) for row in rows],
-                hovertemplate=f"%{{hovertext}}<br>%{{x:{digits}}} ({ends})<extra></extra>",
-            )
-        )
-    tags = []
+@dataclass(frozen=True)
+class Point:
+    name: str
+    estimate: Estimate
+    _: KW_ONLY
+    is_real: bool  # its gap to the rest is too large to be chance
+    is_worse: bool
+
+
+def forest(points: Sequence[Point], reference: tuple[str, float] | None, colour: str, *, is_percent: bool) -> Figure:
+    """Return the plot. A real gap is a diamond, coloured as an error if it is worse. `reference` is a named line."""
+    defined = {row: point for row, point in enumerate(points) if point.estimate.value is not None}
+    faults = {row: point for row, point in defined.items() if point.is_real and point.is_worse}
+    others = {row: point for row, point in defined.items() if row not in faults}
+    digits = ".1%" if is_percent else ".3f"
+    traces, tags = [_draw_points(others, colour, digits), _draw_points(faults, style.ERROR, digits)], []
     if reference is not None:
-        text, place = reference
-        traces.insert(0, style.reference([place, place], [-0.6, len(names) - 0.4]))
-        tags.append(style.tag(text, place, 1, "center", "bottom") | {"yref": "paper"})
+        text, value = reference
+        traces.insert(0, style.reference([value, value], [-0.6, len(points) - 0.4]))
+        tags.append(style.tag(literal(text), value, 1, "center", "bottom") | {"yref": "paper"})
     x_axis = axis("", tickformat=".4~%" if is_percent else ".3~f", tickangle=0, nticks=5, fixedrange=True)
-    y_axis = names_axis("", names, NAME, range=[len(names) - 0.4, -0.6])
+    y_axis = names_axis("", [point.name for point in points], NAME_LENGTH, range=[len(points) - 0.4, -0.6])
     return style.figure(traces, x_axis, y_axis, hovermode="y", annotations=tags, headroom=20)
+
+
+def _draw_points(by_row: dict[int, Point], colour: str, digits: str) -> Trace:
+    points = by_row.values()
+    values = np.array([point.estimate.value for point in points], float)
+    lows = np.fmin(values, np.array([point.estimate.low for point in points], float))  # the value, without an interval
+    highs = np.fmax(values, np.array([point.estimate.high for point in points], float))
+    spans = {"array": (highs - values).tolist(), "arrayminus": (values - lows).tolist()}
+    ends = f"%{{customdata[0]:{digits}}} to %{{customdata[1]:{digits}}}"
+    return style.scatter(
+        x=values.tolist(),
+        y=list(by_row),
+        mode="markers",
+        cliponaxis=False,
+        showlegend=False,
+        marker={"color": colour, "symbol": ["diamond" if point.is_real else "circle" for point in points], "size": 9},
+        error_x=spans | {"color": colour, "thickness": 1.5, "width": 0},
+        hovertext=[literal(point.name, 100) for point in points],
+        customdata=np.c_[lows, highs].tolist(),
+        hovertemplate=f"%{{hovertext}}<br>%{{x:{digits}}} ({ends})<extra></extra>",
+    )

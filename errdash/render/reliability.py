@@ -8,66 +8,79 @@ import numpy as np
 from errdash.metrics.calibration import Bins
 from errdash.render import style
 from errdash.render.style import Figure, Trace, bar, literal, reference, scatter, share_axis
+from errdash.wording import capital
 
 HOVER = (
     "Stated: %{customdata[3]:.3~p}<br>Observed: %{y:.3~p} (%{customdata[1]:.3~p} to %{customdata[2]:.3~p})"
-    "<br>%{customdata[0]:,.0f} rows"
+    "<br>%{customdata[0]:,.0f}"
 )
 FEW_ROWS = 10
 NEVER = "A bin in which it never happened"  # which a log scale cannot show
 
+Series = tuple[str, int, Bins]  # a name, a place in the palette, and the bins
+
 
 def reliability(
-    series: Sequence[tuple[str, int, Bins]], x_title: str, y_title: str, with_counts: bool = False, is_log: bool = False
+    series: Sequence[Series],
+    x_title: str,
+    y_title: str,
+    with_counts: bool = False,
+    is_log: bool = False,
+    *,
+    rows: str = "rows",
 ) -> Figure:
-    """Each series is a name, a place in the palette and its bins. A single one gets its 95% band."""
-    every = [bins for _, _, bins in series]
-    floor = _floor(every) if is_log else 0
+    """Return the diagram. A single series gets its 95% band. `rows` is the user's noun for them."""
+    all_bins = [bins for _, _, bins in series]
+    floor = _find_log_floor(all_bins) if is_log else 0
     traces = [reference([floor, 1], [floor, 1])]
     for name, position, bins in series:
-        traces += _series(literal(name) if len(series) > 1 else None, position, bins, floor)
-    drawn = [(bins.stated, y) for bins in every for y in (bins.observed, *(bins.band if len(every) == 1 else ()))]
+        traces += _draw_series(literal(name) if len(series) > 1 else None, position, bins, floor, literal(rows))
+    drawn = [(bins.stated, bins.observed) for bins in all_bins]
+    if len(all_bins) == 1:
+        drawn += [(all_bins[0].stated, edge) for edge in all_bins[0].band]
     if is_log:
-        x_axis, y_axis = (_log_axis(title, floor) for title in (x_title, y_title))
+        x_axis, y_axis = (_make_log_axis(title, floor) for title in (x_title, y_title))
         decades = -np.log10(floor)
         scaled = [[1 + np.log10(side.clip(floor)) / decades for side in curve] for curve in drawn]
         tag = style.clear_tag("perfect", (0, 0), (1, 1), [(x, y) for x, y in scaled])
         tag |= {side: (tag[side] - 1) * decades for side in "xy"}  # on a log axis, a tag is placed by its exponent
     else:
         # Top-label confidence never falls far below 1 / classes, so an empty left half is cut away.
-        left = min(np.floor(min(bins.lowest[0] if with_counts else bins.stated[0] for bins in every) * 10) / 10, 0.5)
+        lowest = min(bins.lowest[0] if with_counts else bins.stated[0] for bins in all_bins)
+        left = min(np.floor(lowest * 10) / 10, 0.5)
         x_axis, y_axis = share_axis(x_title, range=[left - 0.03, 1.03]), share_axis(y_title, range=[-0.04, 1.04])
         tag = style.clear_tag("perfect", (left, left), (1, 1), drawn)
     extras: dict[str, Any] = {"annotations": [tag], "meta": style.SQUARE}
     if not with_counts:
         return style.figure(traces, x_axis, y_axis, **extras)
-    traces.append(_counts(every[0], floor))
-    below = style.axis("Rows", domain=[0, 0.17], nticks=3, tickformat="~s", fixedrange=True)
-    return style.figure(traces, x_axis | {"anchor": "y2"}, y_axis | {"domain": [0.23, 1]}, yaxis2=below, **extras)
+    traces.append(_draw_counts(all_bins[0], floor, literal(rows)))
+    counts_axis = style.axis(literal(capital(rows)), domain=[0, 0.17], nticks=3, tickformat="~s", fixedrange=True)
+    return style.figure(traces, x_axis | {"anchor": "y2"}, y_axis | {"domain": [0.23, 1]}, yaxis2=counts_axis, **extras)
 
 
-def _floor(every: Sequence[Bins]) -> float:
-    """Where a log scale starts: a power of ten below every share that happened, and near the lowest stated one."""
-    happened = min(float(bins.observed[bins.hits > 0].min(initial=0.1)) for bins in every)
-    stated = min(float(bins.stated[0]) for bins in every)
-    return float(10 ** np.floor(np.log10(np.clip(stated, happened / 20, happened / 2))))
+def _find_log_floor(all_bins: Sequence[Bins]) -> float:
+    """Return where a log scale starts: a power of ten below every observed share, and near the lowest stated one."""
+    least_observed = min(float(bins.observed[bins.hits > 0].min(initial=0.1)) for bins in all_bins)
+    stated = min(float(bins.stated[0]) for bins in all_bins)
+    return float(10 ** np.floor(np.log10(np.clip(stated, least_observed / 20, least_observed / 2))))
 
 
-def _log_axis(title: str, floor: float) -> dict[str, Any]:
+def _make_log_axis(title: str, floor: float) -> dict[str, Any]:
     decades = round(-np.log10(floor))
     ticks = 10.0 ** np.arange(0, -decades - 1, -1 if decades < 5 else -2)[::-1]
     scale = {"type": "log", "range": [-1.04 * decades, 0.02 * decades], "tickvals": ticks.tolist()}
     return share_axis(title, **scale)
 
 
-def _series(name: str | None, position: int, bins: Bins, floor: float) -> list[Trace]:
+def _draw_series(name: str | None, position: int, bins: Bins, floor: float, rows: str) -> list[Trace]:
     """Bins of very few rows stay hollow and off the line, which they would only make zigzag."""
-    tone, (low, high) = style.colour(position), bins.band
-    solid, on_scale = bins.evidence >= FEW_ROWS, bins.observed >= floor
-    joined, stated = solid if solid.sum() > 1 else np.ones_like(solid), bins.stated.clip(floor)
+    colour, (low, high) = style.colour(position), bins.band
+    is_solid, is_on_scale = bins.evidence >= FEW_ROWS, bins.observed >= floor
+    is_joined = is_solid if is_solid.sum() > 1 else np.ones_like(is_solid)
+    stated = bins.stated.clip(floor)
     line = scatter(
-        x=stated[joined & on_scale],
-        y=bins.observed[joined & on_scale],
+        x=stated[is_joined & is_on_scale],
+        y=bins.observed[is_joined & is_on_scale],
         mode="lines",
         line=style.stroke(position, 1.8),
         name=name,
@@ -75,34 +88,41 @@ def _series(name: str | None, position: int, bins: Bins, floor: float) -> list[T
         showlegend=name is not None,
         hoverinfo="skip",
     )
+    hollow = "" if is_solid.all() else f" (hollow: under {FEW_ROWS})"
     sizes = 5 + (1 if name else 6) * np.sqrt(bins.rows / bins.rows.max())
-    symbols = ["circle" if full else "circle-open" for full in solid]
+    symbols = ["circle" if full else "circle-open" for full in is_solid]
     bars = {"array": high - bins.observed, "arrayminus": bins.observed - low, "width": 0, "thickness": 1.2}
     points = scatter(
         x=stated,
-        y=np.where(on_scale, bins.observed, np.nan),
+        y=np.where(is_on_scale, bins.observed, np.nan),
         mode="markers",
         cliponaxis=False,
-        meta=None if name else "Bins, sized by their rows" + f" (hollow: under {FEW_ROWS})" * (not solid.all()),
-        marker={"size": sizes, "color": tone, "opacity": 1, "line": {"width": 1.2, "color": tone}, "symbol": symbols},
-        error_y=bars | {"color": tone} if len(bins.rows) == 1 else None,
+        meta=None if name else f"Bins, sized by their {rows}{hollow}",
+        marker={
+            "size": sizes,
+            "color": colour,
+            "opacity": 1,
+            "line": {"width": 1.2, "color": colour},
+            "symbol": symbols,
+        },
+        error_y=bars | {"color": colour} if len(bins.rows) == 1 else None,
         legendgroup=name,
         showlegend=False,
         customdata=np.c_[bins.rows, low, high, bins.stated].tolist(),
-        hovertemplate=(f"<b>{name}</b><br>" if name else "") + HOVER + "<extra></extra>",
+        hovertemplate=(f"<b>{name}</b><br>" if name else "") + f"{HOVER} {rows}<extra></extra>",
     )
     traces = [line, points]
-    if not on_scale.all():
-        marker = {"size": 8, "color": tone, "symbol": "triangle-down-open"}
-        never = scatter(x=stated[~on_scale], y=np.full((~on_scale).sum(), floor), mode="markers", marker=marker)
+    if not is_on_scale.all():
+        marker = {"size": 8, "color": colour, "symbol": "triangle-down-open"}
+        never = scatter(x=stated[~is_on_scale], y=np.full((~is_on_scale).sum(), floor), mode="markers", marker=marker)
         traces.append(never | {"meta": NEVER, "showlegend": False, "legendgroup": name or "", "hoverinfo": "skip"})
     band = style.area_between(
-        stated[joined], low[joined].clip(floor), high[joined].clip(floor), style.tint(tone, 0.18), style.BAND
+        stated[is_joined], low[is_joined].clip(floor), high[is_joined].clip(floor), style.tint(colour, 0.18), style.BAND
     )
     return traces if name else [band, *traces]
 
 
-def _counts(bins: Bins, floor: float) -> Trace:
+def _draw_counts(bins: Bins, floor: float, rows: str) -> Trace:
     low, high = bins.lowest.clip(floor), bins.highest.clip(floor)
     return bar(
         x=(low + high) / 2,
@@ -112,5 +132,5 @@ def _counts(bins: Bins, floor: float) -> Trace:
         marker={"color": style.tint(style.NEUTRAL, 0.6), "line": {"width": 0}},
         showlegend=False,
         customdata=np.c_[bins.lowest, bins.highest].tolist(),
-        hovertemplate="%{y:,.0f} rows from %{customdata[0]:.2%} to %{customdata[1]:.2%}<extra></extra>",
+        hovertemplate="%{y:,.0f} " + rows + " from %{customdata[0]:.2%} to %{customdata[1]:.2%}<extra></extra>",
     )

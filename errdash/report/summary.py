@@ -6,7 +6,7 @@ from errdash.analyses.analysis import Analysis
 from errdash.analyses.catalog import ANALYSES
 from errdash.analyses.decision import picturing
 from errdash.analyses.decision import present as decision
-from errdash.analyses.failures import present as failures
+from errdash.analyses.failures.compute import find_hardest_classes
 from errdash.analyses.overview import present as overview
 from errdash.analyses.rejection import present as rejection
 from errdash.data.conditions import describe
@@ -141,7 +141,7 @@ def _of_all(rows: float) -> str:
 def _hardest(model: ModelEvaluation) -> list[Tile]:
     if not model.has_classes or len(model.decisions.classes) <= 2:
         return []
-    code = failures.hardest_classes(model)[0]
+    code = find_hardest_classes(model)[0]
     name = f"Right on {model.words.label(model.decisions.classes[code])}, the hardest class"
     return _share_tile(
         name, model.decisions.matrix.one_against_rest(code).recall, "with no review" * _shows_review(model)

@@ -7,7 +7,7 @@ from errdash.analyses.catalog import ANALYSES, DEFAULT_SECTIONS
 from errdash.analyses.comparison import present as comparison
 from errdash.analyses.decision.policy_line import describe_policy
 from errdash.analyses.gates import present as gates
-from errdash.analyses.gates.compute import outcomes
+from errdash.analyses.gates.compute import judge_gates
 from errdash.analyses.overview import labels, runs
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
@@ -21,10 +21,10 @@ MOST_ROWS = 30
 
 def summary(evaluation: Evaluation) -> str:
     parts = [part for model in evaluation.models for part in _model(evaluation.about(model))]
-    if found := outcomes(evaluation):
+    if found := judge_gates(evaluation):
         parts[:0] = [
-            _heading(gates.headline(found)),
-            *(_paragraph("", gates.sentence(evaluation, one)) for one in found),
+            _heading(gates.summarize_outcomes(found)),
+            *(_paragraph("", gates.describe_gate_outcome(evaluation, one)) for one in found),
         ]
     if compared := list(_blocks(comparison.blocks(evaluation), set())):
         parts += [_heading(comparison.ANALYSIS.asked), *compared]

@@ -5,8 +5,8 @@ from dataclasses import replace
 import streamlit as st
 
 from errdash.analyses.analysis import stamp_blocks
-from errdash.analyses.failures import mistakes
 from errdash.analyses.failures import present as failures
+from errdash.analyses.failures.compute import choose_default_kind, choose_mistakes, list_weak_spots
 from errdash.analyses.subgroups import compute as subgroups
 from errdash.analyses.subgroups import present as subgroup_topic
 from errdash.data.conditions import describe
@@ -20,11 +20,11 @@ from errdash.ui import asking, choices, rows, show
 def weak_spots(model: ModelEvaluation) -> None:
     if model.has_classes and side_columns.usable(model.single_rows.test_rows):
         kinds = {"errors": "All errors", "misses": "Misses", "false-alarms": "False alarms"}
-        choices.select("weak_spots_in", "Look in", kinds, mistakes.usual_kind(model), width=200)
-    outcome = {"errors": "all", "misses": "fn", "false-alarms": "fp"}[mistakes.sought(model).kind]
+        choices.select("weak_spots_in", "Look in", kinds, choose_default_kind(model), width=200)
+    outcome = {"errors": "all", "misses": "fn", "false-alarms": "fp"}[choose_mistakes(model).kind]
 
     def cards(table: Table) -> None:
-        for place, spot in enumerate(failures.found_spots(model)):
+        for place, spot in enumerate(list_weak_spots(model)):
             with st.container(border=True, key=f"spot-{place}", gap="xsmall"):
                 with st.container(horizontal=True, vertical_alignment="center"):
                     show.heading(describe(spot.where))
@@ -42,7 +42,7 @@ def weak_spots(model: ModelEvaluation) -> None:
             with st.expander("Columns that were not searched", type="compact"):
                 show.table(table)
 
-    show.blocks(stamp_blocks(model, failures.weak_spots(model)), {"spots": cards, "left-out": left_out})
+    show.blocks(stamp_blocks(model, failures.weak_spot_blocks(model)), {"spots": cards, "left-out": left_out})
 
 
 def by_column(model: ModelEvaluation) -> None:
@@ -50,7 +50,7 @@ def by_column(model: ModelEvaluation) -> None:
     names = list(dict.fromkeys([*side_columns.usable(own), *own.table.columns]))
     if not names:
         raise Unavailable("A breakdown needs columns that describe the rows, such as site, device or age.")
-    chosen = list(subgroups.chosen(model))
+    chosen = list(subgroups.list_columns(model))
     names = list(dict.fromkeys(names + chosen))  # one that was chosen for another model can still be taken off
 
     def store(columns: list[str]) -> None:
@@ -73,14 +73,14 @@ def by_column(model: ModelEvaluation) -> None:
 
 def _weakest_column(model: ModelEvaluation) -> str | None:
     try:
-        return next((spot.columns[0] for spot in failures.found_spots(model)), None)
+        return next((spot.columns[0] for spot in list_weak_spots(model)), None)
     except Unavailable:
         return None
 
 
 def _subgroups(model: ModelEvaluation, column: str, key: str, is_first: bool) -> None:
     def clickable(charts: Charts) -> None:
-        wheres = [one.where for one in subgroups.of(model, column)]
+        wheres = [one.where for one in subgroups.compare_subgroups(model, column)]
         show.panel(charts, picked=lambda at: rows.open_slice(wheres[at] or ()))
         show.aside("Click a subgroup to see its rows." if is_first else "")
 
@@ -95,4 +95,4 @@ def by_class(model: ModelEvaluation) -> None:
         show.panel(charts, picked=rows.cell_opener(model))
         show.aside("Click a bar to see its rows.")
 
-    show.blocks(stamp_blocks(model, failures.by_class(model)), {"classes": clickable})
+    show.blocks(stamp_blocks(model, failures.class_blocks(model)), {"classes": clickable})

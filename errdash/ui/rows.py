@@ -91,14 +91,14 @@ def browser(evaluated: ModelEvaluation) -> None:
             "Download the rows that the band sends to review",
             "review-csv",
             f"{model.name} to review",
-            lambda: rows.reviewed(evaluated),
+            lambda: rows.export_band_rows(evaluated),
         )
     if query.where:
         with st.container(horizontal=True, vertical_alignment="center"):
             show.notice(f"Rows where {describe(query.where)}")
             filter_button(query.where, "filter-rows")
             st.button("Clear", on_click=choices.update, kwargs={"slice": None}, key="clear-slice")
-    found = rows.find(model, variant, query, most_rows(evaluated))
+    found = rows.find_rows(model, variant, query, most_rows(evaluated))
     if not found.entries:
         show.lead("No row matches. Widen the filters above.")
         return
@@ -110,4 +110,4 @@ def browser(evaluated: ModelEvaluation) -> None:
         f"{count(found.rows, 'row') if weighted else evaluated.words.count(found.rows)}{weighted}, {order}.", more
     )
     show.rows(found.frame, "found-rows")
-    show.download("Download rows", "rows-csv", f"{model.name} rows", lambda: rows.every(model, variant, query))
+    show.download("Download rows", "rows-csv", f"{model.name} rows", lambda: rows.export_rows(model, variant, query))

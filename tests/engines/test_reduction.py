@@ -100,11 +100,12 @@ def test_subgroups_count_all_rows(engine):
     ours, theirs = views(engine, frame, by=["site", "age", "day"])
     for column in ("site", "day"):
         found, known = (
-            {one.name: (one.rows, one.positives) for one in subgroups.of(v, column)} for v in (ours, theirs)
+            {one.name: (one.rows, one.positives) for one in subgroups.compare_subgroups(v, column)}
+            for v in (ours, theirs)
         )
         assert found == known
     whole = frame.dropna(subset=["y_true", "y_prob"])
-    for one in subgroups.of(ours, "age"):
+    for one in subgroups.compare_subgroups(ours, "age"):
         assert one.rows == np.logical_and.reduce([part.holds(whole) for part in one.where]).sum()
 
 
@@ -197,7 +198,7 @@ def widths(view):
     found = [
         METRICS[key].estimate(view) for key in ("accuracy", "recall", "roc_auc", "average_precision", "aurc", "brier")
     ]
-    found += [one.results["recall"].estimate for one in subgroups.of(view, "site")]
+    found += [one.results["recall"].estimate for one in subgroups.compare_subgroups(view, "site")]
     return np.array([one.high - one.low for one in found])
 
 

@@ -10,7 +10,7 @@ import pytest
 from pytest import approx
 
 import errdash
-from errdash.analyses.failures import breakdown
+from errdash.analyses.failures.compute import break_down_errors
 from tests.support.data import binary, leaves, model_dict, multiclass, view_of
 
 GUIDE = Path(__file__).resolve().parents[2] / "docs" / "big-data.md"
@@ -76,7 +76,7 @@ def test_breakdowns_use_the_counts():
     frame = binary(3000, decimals=1).assign(age=np.arange(3000) % 40)
     direct, reduced = view_of(frame), view_of(counted(frame), {"count": "n"})
     found, expected = (
-        [(g.name, g.rows, g.errors) for g in breakdown.groups(v.decisions.decided_rows, "age")]
+        [(g.name, g.rows, g.errors) for g in break_down_errors(v.decisions.decided_rows, "age")]
         for v in (reduced, direct)
     )
     assert found == expected

@@ -14,6 +14,7 @@ from sklearn.metrics import log_loss
 
 import errdash
 from benchmarks import learned
+from errdash.analyses.calibration.compute import export_all_recalibrations
 from errdash.data.dataset import Dataset
 from errdash.data.output import ModelOutput
 from errdash.evaluation import recalibration
@@ -176,17 +177,17 @@ def test_recalibration_is_fitted_on_the_basis_and_measured_on_the_rest():
     found = model_dict(frame, choose_on="part = a", recalibrate=True)["recalibration"]["positive"]
     assert found["logistic"]["brier"]["value"] == approx(np.mean((expected - reported.y_true) ** 2), rel=1e-4)
     view = view_of(frame, choose_on="part = a", recalibrate=True)
-    columns = reloaded(recalibration.deployed(view)).columns_for(view.test_rows)
+    columns = reloaded(recalibration.fit_recalibrator(view)).columns_for(view.test_rows)
     assert columns["prob_1_logistic"] == approx(expected, abs=1e-4)
     for name, values in columns.items():
-        assert recalibration.recalibrated_rows(view)[name].to_numpy() == approx(values)
+        assert export_all_recalibrations(view)[name].to_numpy() == approx(values)
 
 
 def test_a_recalibrator_scales_every_class_and_refuses_damage():
     frame = multiclass(500, NAMES)
-    assert recalibration.deployed(view_of(frame)) is None
+    assert recalibration.fit_recalibrator(view_of(frame)) is None
     view = view_of(frame, recalibrate=True)
-    found = recalibration.deployed(view)
+    found = recalibration.fit_recalibrator(view)
     expected = softmax(np.log(frame[NAMES].to_numpy()) / found.temperature, axis=1).max(axis=1)
     assert found.columns_for(view.test_rows)["confidence_temperature"] == approx(expected)
     for damage in ({"temperature": 0}, {"temperature": "2"}, {"line": {"label": "a"}}, {"other": 1}):

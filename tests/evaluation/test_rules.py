@@ -12,8 +12,8 @@ from sklearn import metrics as sk
 from sklearn.linear_model import LogisticRegression
 
 import errdash
+from errdash.analyses.calibration.compute import export_recalibration
 from errdash.evaluation.metric_table import METRICS
-from errdash.evaluation.recalibration import repaired_rows
 from tests.support.data import binary, leaves, model_dict, multiclass, rare, view_of, with_sides
 
 FRAME = binary(2000)
@@ -139,7 +139,7 @@ def test_logistic_recalibration_undoes_class_weights():
 
 def test_the_page_s_download_is_calibrated_when_it_is_judged_again():
     frame = rare(8000, share=0.05).assign(p=lambda rows: expit(logit(rows.p) + 3))
-    models = errdash.evaluate(repaired_rows(view_of(frame), 1)).to_dict()["models"]
+    models = errdash.evaluate(export_recalibration(view_of(frame), 1)).to_dict()["models"]
     assert [model["name"] for model in models] == ["prob_1_logistic", "prob_1_isotonic"]
     assert all(model["calibration"]["ece_positive"]["value"] < 0.02 for model in models)
 

@@ -5,6 +5,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import errdash
+from errdash.analyses.calibration.compute import export_recalibration, measure_gains, recalibrate
 from errdash.analyses.comparison import pairing
 from errdash.analyses.rows import compute as rows
 from errdash.data import sampling
@@ -108,7 +109,7 @@ def test_groups_can_be_changed_and_turned_off():
     assert "--no-groups" in " ".join(notes.all_notes(found)) and "patient_id" not in side_columns.usable(
         found.test_rows
     )
-    assert "only 3 groups" in " ".join(notes.all_notes(few)) and "5 groups" in recalibration.problem(few).message
+    assert "only 3 groups" in " ".join(notes.all_notes(few)) and "5 groups" in recalibration.find_problem(few).message
 
 
 def test_rows_without_a_group_stand_alone_and_folds_keep_groups_whole():
@@ -137,13 +138,13 @@ def test_recalibration_follows_the_weights():
     view = view_of(PLAIN.assign(w=weights), weight="w")
     log_odds = np.log(PLAIN.y_prob / (1 - PLAIN.y_prob)).to_frame()
     line = LogisticRegression(C=1e9, tol=1e-9).fit(log_odds, PLAIN.y_true, sample_weight=weights)
-    found = recalibration.fitted(view.test_rows, view.positive)
+    found = recalibrate(view.test_rows, view.positive)
     assert list(found.parameters.values()) == pytest.approx([line.coef_[0, 0], line.intercept_[0]], abs=1e-3)
-    for gain in recalibration.gains(view, view.positive):
+    for gain in measure_gains(view, view.positive):
         losses = (found.methods[gain.method] - PLAIN.y_true) ** 2
         assert gain.brier.value == pytest.approx(np.average(losses, weights=weights))
     assert np.average(found.methods["isotonic"], weights=weights) == pytest.approx(0.021, abs=0.008)
-    assert list(recalibration.repaired_rows(view, view.positive).w) == list(weights)
+    assert list(export_recalibration(view, view.positive).w) == list(weights)
 
 
 def test_a_learned_chance_and_the_rows_table_follow_the_weights():
@@ -152,12 +153,12 @@ def test_a_learned_chance_and_the_rows_table_follow_the_weights():
     view = view_of(PLAIN.assign(w=weights), weight="w", learn="region")
     chances = assess_learned(view, "learned").chances
     assert np.average(chances, weights=weights) == pytest.approx(np.average(is_wrong, weights=weights), abs=0.015)
-    found = rows.find(view.test_rows, None, rows.RowQuery("right"), 10)
+    found = rows.find_rows(view.test_rows, None, rows.RowQuery("right"), 10)
     assert (found.rows, found.cases) == ((~is_wrong).sum(), 10 * (~is_wrong).sum())
 
 
 def test_paired_files_share_the_groups_that_one_of_them_names():
-    first, second = pairing.aligned(*Evaluation.of(study_of([PLAIN, VISITS]), Options()).models)
+    first, second = pairing.align_models(*Evaluation.of(study_of([PLAIN, VISITS]), Options()).models)
     assert (
         first.decisions.matrix.accuracy == second.decisions.matrix.accuracy == view_of(VISITS).decisions.matrix.accuracy
     )

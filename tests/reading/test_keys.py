@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from errdash.analyses.comparison.pairing import pairing
+from errdash.analyses.comparison.pairing import pair_rows
 from errdash.reading import interpret, load_text
 from tests.support.data import binary, view_of
 
@@ -42,7 +42,7 @@ def test_a_shuffled_truth_file(ours, theirs):
 @pytest.mark.parametrize(("ours", "theirs"), KEYS)
 def test_a_shuffled_second_model(ours, theirs):
     first, second = TABLE.assign(**ours), TABLE.assign(**theirs).iloc[SHUFFLE].reset_index(drop=True)
-    pairs = pairing(view_of(first).decisions.decided_rows, view_of(second).decisions.decided_rows)
+    pairs = pair_rows(view_of(first).decisions.decided_rows, view_of(second).decisions.decided_rows)
     assert pairs.paired and np.array_equal(SHUFFLE[pairs.second_rows], ROWS)
 
 

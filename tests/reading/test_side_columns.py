@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from errdash.analyses.failures import breakdown
+from errdash.analyses.failures.compute import break_down_errors
 from errdash.building.side_columns import side_table
 from errdash.data.conditions import Condition, filter_rows, matching
 from errdash.problems import InputError
@@ -74,7 +74,7 @@ def test_types_that_cannot_be(choice, message):
 def test_a_far_date_gets_a_group_of_its_own():
     days = [f"2024-{row % 12 + 1:02}-15" for row in range(239)]
     model = view_of(binary(240).assign(day=[*days, "9999-12-31"])).test_rows
-    groups = breakdown.groups(model, "day")
+    groups = break_down_errors(model, "day")
     assert [group.name for group in groups] == [*(f"2024-{month:02}" for month in range(1, 13)), "from 2025-01-01"]
     assert all(matching(model.table, group.where).sum() == group.rows for group in groups)
 

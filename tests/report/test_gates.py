@@ -10,15 +10,15 @@ import pytest
 from scipy import stats
 
 import errdash
-from errdash.analyses.gates.terms import KNOWN
+from errdash.analyses.gates.terms import GATE_METRICS
 from errdash.cli import main
 from tests.support.seeds import one_model, seeds
 
 
-def labelled(found, alarms=10):
-    """Finds `found` of 100 positives, among 200 rows."""
+def labelled(hits, alarms=10):
+    """Finds `hits` of 100 positives, among 200 rows."""
     at = np.arange(100)
-    return pd.DataFrame({"y_true": np.repeat([1, 0], 100), "y_pred": np.r_[at < found, at < alarms].astype(int)})
+    return pd.DataFrame({"y_true": np.repeat([1, 0], 100), "y_pred": np.r_[at < hits, at < alarms].astype(int)})
 
 
 def scored(noise=0.0, rows=1500):
@@ -31,7 +31,7 @@ def scored(noise=0.0, rows=1500):
     )
 
 
-def judged(source, **options):
+def judge_gates(source, **options):
     return errdash.evaluate(source, **options).to_dict()["gates"]
 
 
@@ -94,7 +94,7 @@ def test_outputs_are_written_when_a_gate_fails(files, capsys):
     flags = ["--require", "recall > 99%", "--require", "f1 > 0.1", "-o", "out.html", "--sections", "rows", "--json"]
     assert main(["report", "old.csv", *flags]) == 1
     out, err = capsys.readouterr()
-    assert [one["passed"] for one in json.loads(out)["gates"]] == [False, True]
+    assert [gate["passed"] for gate in json.loads(out)["gates"]] == [False, True]
     assert "failed “recall > 99%”: recall is" in err and "95% interval" in err and "f1" not in err
     assert "1 of 2 gates failed" in (files / "out.html").read_text(encoding="utf-8")
     assert main(["report", "old.csv", "--require", "f1 > 0.1"]) == 0
@@ -105,18 +105,18 @@ def test_a_closed_pipe_does_not_hide_a_failure(files):
     reader, writer = os.pipe()
     os.close(reader)
     command = [sys.executable, "-m", "errdash", "report", "old.csv", "--json", "--require", "recall > 99%"]
-    found_at = {"PYTHONPATH": str(Path(errdash.__file__).parents[1])}
-    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, env=os.environ | found_at, check=False)
+    environment = {"PYTHONPATH": str(Path(errdash.__file__).parents[1])}
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, env=os.environ | environment, check=False)
     os.close(writer)
     assert done.returncode == 1 and b"failed" in done.stderr and b"Traceback" not in done.stderr
 
 
 def test_the_decision_weights_and_filter_in_force_are_judged():
     rows = scored()
-    (gate,) = judged(rows, threshold=0.8, weight="w", group="site", where="site < 30", require="recall > 0.7")
+    (gate,) = judge_gates(rows, threshold=0.8, weight="w", group="site", where="site < 30", require="recall > 0.7")
     positives = rows[(rows.y_true == 1) & (rows.site < 30)]
     assert gate["observed"]["value"] == pytest.approx(np.average(positives.y_prob >= 0.8, weights=positives.w))
-    assert not gate["passed"] and judged(rows, require="recall > 0.7")[0]["passed"]
+    assert not gate["passed"] and judge_gates(rows, require="recall > 0.7")[0]["passed"]
 
 
 @pytest.mark.parametrize(
@@ -131,23 +131,23 @@ def test_the_decision_weights_and_filter_in_force_are_judged():
     ],
 )
 def test_which_models_are_judged(files, options, models):
-    found = judged(["old.csv", "new.csv", "twin.csv"], require="f1 > 0", **options)
-    assert [one["model"] for one in found if one["option"] == "require"] == models
+    gates = judge_gates(["old.csv", "new.csv", "twin.csv"], require="f1 > 0", **options)
+    assert [gate["model"] for gate in gates if gate["option"] == "require"] == models
 
 
 def test_a_rule_is_judged_on_the_rows_that_did_not_choose_it():
     rows = scored().assign(split=lambda frame: np.where(frame.site < 25, "val", "test"))
     rows.loc[rows.split == "test", "y_prob"] **= 3
     result = errdash.evaluate(rows, choose_on="split = val", min_recall=0.9, require="recall >= 0.9")
-    found, held_out = result.to_dict(), rows[(rows.split == "test") & (rows.y_true == 1)]
-    recall = (held_out.y_prob >= found["models"][0]["decision"]["threshold"]).mean()
-    assert found["gates"][0]["observed"]["value"] == pytest.approx(recall)
+    report, held_out = result.to_dict(), rows[(rows.split == "test") & (rows.y_true == 1)]
+    recall = (held_out.y_prob >= report["models"][0]["decision"]["threshold"]).mean()
+    assert report["gates"][0]["observed"]["value"] == pytest.approx(recall)
     assert not result.passed and "The rule broke" in result.to_markdown()
 
 
 def test_a_model_that_is_left_out_fails():
-    found = judged([scored(), scored().assign(site=99)], where="site < 9", keep_going=True, require="f1 > 0")
-    assert sorted((one["passed"], bool(one["reason"])) for one in found) == [(False, True), (True, False)]
+    gates = judge_gates([scored(), scored().assign(site=99)], where="site < 9", keep_going=True, require="f1 > 0")
+    assert sorted((gate["passed"], bool(gate["reason"])) for gate in gates) == [(False, True), (True, False)]
 
 
 @pytest.mark.parametrize(
@@ -160,6 +160,10 @@ def test_a_model_that_is_left_out_fails():
         ({"min_recall": 0.9999, "guaranteed": True}, "certified", False),
         ({"min_recall": 0.9999, "guaranteed": True}, "recall > 0", False),
         ({"min_recall": 0.8, "min_precision": 0.9999, "guaranteed": True}, "certified", False),
+        ({"min_recall": 0.95, "min_precision": 0.9, "guaranteed": True, "max_error": 0.1}, "certified", True),
+        ({"min_recall": 0.95, "min_precision": 0.9, "guaranteed": True, "max_error": 0.0001}, "certified", False),
+        ({"min_recall": 0.9999, "min_precision": 0.9, "guaranteed": True, "max_error": 0.2}, "certified", False),
+        ({"min_recall": 0.8}, "certified", False),
     ],
 )
 def test_guarantees(options, gate, passes):
@@ -170,10 +174,50 @@ def test_what_a_reject_threshold_leaves():
     rows = scored()
     kept = rows[(rows.y_prob - 0.5).abs() >= 0.4]
     errors = int(((kept.y_prob >= 0.5) != kept.y_true).sum())
-    found = judged(rows, reject_threshold=0.9, require=["coverage > 0", "accepted_error_rate < 1"])
-    for gate, (hits, of) in zip(found, [(len(kept), len(rows)), (errors, len(kept))], strict=True):
-        ends = stats.binomtest(hits, of).proportion_ci(method="wilson")
-        assert list(gate["observed"].values()) == pytest.approx([hits / of, *ends])
+    gates = judge_gates(rows, reject_threshold=0.9, require=["coverage > 0", "accepted_error_rate < 1"])
+    for gate, (hits, total) in zip(gates, [(len(kept), len(rows)), (errors, len(kept))], strict=True):
+        ends = stats.binomtest(hits, total).proportion_ci(method="wilson")
+        assert list(gate["observed"].values()) == pytest.approx([hits / total, *ends])
+
+
+def is_automated(rows):
+    """Under a band of 0.05 to 0.6, and a reject rule that accepts from a probability of 0.9."""
+    return (rows.y_prob < 0.05) | (rows.y_prob >= 0.9)
+
+
+def judge_band_and_rejection(tables, **options):
+    tables = [rows.assign(doubt=np.where(rows.y_prob < 0.5, 0, 1 - rows.y_prob)) for rows in tables]
+    return errdash.evaluate(
+        tables, wrongness="doubt", variant="doubt", band=(0.05, 0.6), reject_threshold=0.1, **options
+    )
+
+
+def test_coverage_is_the_automated_share_of_all_rows():
+    rows = scored()
+    result = judge_band_and_rejection([rows], require=["coverage > 0.5", "accuracy > 0.9999"])
+    ends = stats.binomtest(is_automated(rows).sum(), len(rows)).proportion_ci(method="wilson")
+    assert list(result.to_dict()["gates"][0]["observed"].values()) == pytest.approx([is_automated(rows).mean(), *ends])
+    coverage, accuracy = result.failures()
+    assert coverage.endswith("of all rows.") and accuracy.endswith("among the rows outside the band.")
+
+
+def test_coverage_is_compared_row_by_row_although_the_bands_hold_other_rows():
+    old, new = scored(2), scored()
+    result = judge_band_and_rejection([old, new], fail_if_worse="coverage")
+    (gate,) = result.to_dict()["gates"]
+    test = stats.ttest_rel(is_automated(new).astype(int), is_automated(old).astype(int))
+    assert gate["paired"] and not gate["passed"]
+    expected = [is_automated(new).mean() - is_automated(old).mean(), *test.confidence_interval()]
+    assert list(gate["difference"].values()) == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("options", [{}, {"weight": "w"}, {"learn": "site", "variant": "learned"}])
+def test_coverage_is_that_of_the_guarantee(options):
+    options = options | {"band": (0.4, 0.6), "max_error": 0.1, "fail_if_worse": "coverage"}
+    result = errdash.evaluate([scored(1, 3000), scored(0, 3000)], **options).to_dict()
+    before, after = (model["guarantee"]["coverage"] for model in result["models"])
+    assert result["gates"][0]["observed"]["value"] == pytest.approx(after)
+    assert result["gates"][0]["difference"]["value"] == pytest.approx(after - before)
 
 
 @pytest.mark.parametrize("broken", [-10, 0, 5, 6, 20])
@@ -198,7 +242,7 @@ def test_a_collapse_without_any_spread_fails():
 def test_runs_are_judged_by_their_mean():
     rows = one_model()
     each = rows.assign(right=(rows.y_prob >= 0.5) == rows.y_true).groupby("seed").right.mean()
-    (gate,) = judged(rows, require="accuracy.low > 0.5")
+    (gate,) = judge_gates(rows, require="accuracy.low > 0.5")
     assert gate["observed"]["value"] == pytest.approx(each.mean())
     assert gate["observed"]["low"] < stats.t.interval(0.95, 4, each.mean(), each.sem())[0]
     for skill, passes in ((1.4, True), (0.3, False)):
@@ -216,19 +260,18 @@ ERROR_AREAS = {"arc_auc_above_baseline", "roc_auc_wrong", "pr_auc_wrong", "aurc"
     ("options", "undefined", "incomparable"),
     [
         ({}, {"cost", *NEED_A_DECISION, *NEED_REJECTION}, set()),
-        (
-            {"band": (0.3, 0.7), "max_error": 0.2, "weight": "w"},
-            {"cost"},
-            ON_DECIDED_ROWS | ERROR_AREAS | NEED_REJECTION,
-        ),
+        ({"band": (0.3, 0.7), "max_error": 0.2, "weight": "w"}, {"cost"}, ON_DECIDED_ROWS | ERROR_AREAS),
+        ({"band": (0.3, 0.7)}, {"cost", "accepted_accuracy", "accepted_error_rate"}, ON_DECIDED_ROWS | ERROR_AREAS),
         ({"fp_cost": 1, "fn_cost": 4}, NEED_REJECTION, set()),
-        ({"correct": "y_true"}, set(KNOWN) - {"accuracy", "ece", "brier", "log_loss", *ERROR_AREAS}, set()),
+        ({"correct": "y_true"}, set(GATE_METRICS) - {"accuracy", "ece", "brier", "log_loss", *ERROR_AREAS}, set()),
     ],
 )
 def test_every_metric_is_judged_or_says_why_not(options, undefined, incomparable):
     """The model equals its baseline, so a gate's outcome is known wherever its metric has a value."""
-    directed = [key for key, metric in KNOWN.items() if metric.ideal is None and not key.startswith(("arc_", "pr_"))]
-    bounds = [f"{key} {sign} -99" for key in KNOWN for sign in "><"]
+    directed = [
+        key for key, metric in GATE_METRICS.items() if metric.ideal is None and not key.startswith(("arc_", "pr_"))
+    ]
+    bounds = [f"{key} {sign} -99" for key in GATE_METRICS for sign in "><"]
     result = errdash.evaluate([scored(rows=300), scored(rows=300)], require=bounds, fail_if_worse=directed, **options)
     outcomes = json.loads(json.dumps(result.to_dict(), allow_nan=False))["gates"]
     assert [outcome["gate"] for outcome in outcomes] == bounds + directed

@@ -93,7 +93,7 @@ def test_predicted_labels_are_one_point():
 
 
 def test_the_ece_names_its_bins():
-    caption = calibration.chart(view_of(binary(), bins=7), True, "equal count").caption
+    caption = calibration.reliability_chart(view_of(binary(), bins=7), True, "equal count").caption
     assert "7 equal-width bins, not those drawn" in caption
 
 

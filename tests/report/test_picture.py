@@ -89,7 +89,7 @@ def test_a_sentence_says_which_review_it_means():
     frame = with_sides()
     assert rejection.overview_sentence(view_of(frame)).startswith("As an example, sending")
     assert rejection.overview_sentence(view_of(frame, review_budget=0.1)).startswith("Sending")
-    banded = failures.weak_spot_sentence(view_of(frame, band=(0.45, 0.55)))
+    banded = failures.describe_weak_spots(view_of(frame, band=(0.45, 0.55)))
     assert banded.startswith("Leaving out the rows that go to review") and "of all that are not reviewed" in banded
 
 

@@ -1,19 +1,22 @@
-"""Calibration and its repair, in words and pictures."""
+"""Calibration, its slope and its repair, in words and pictures.
+
+With `for_positive`, each is about the positive label's probability; without, about the top label's confidence.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from errdash.analyses.analysis import Analysis
-from errdash.analyses.calibration.compute import find_problem, to_json
+from errdash.analyses.benefit import figures
+from errdash.analyses.calibration import compute
 from errdash.data import scores
-from errdash.data.dataset import class_totals
-from errdash.evaluation import calibration, recalibration
+from errdash.evaluation import calibration, calibration_line, recalibration
 from errdash.evaluation.calibration import Binning
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.metric_table import METRICS
+from errdash.evaluation.metric_table import CALIBRATION_LINE, METRICS
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.calibration import Bins
-from errdash.metrics.significance import LEVEL
+from errdash.metrics.estimate import Estimate
 from errdash.render.blocks import (
     Aside,
     Beside,
@@ -36,13 +39,15 @@ from errdash.render.blocks import (
     said,
     signed,
 )
-from errdash.render.nouns import with_noun
-from errdash.render.reliability import reliability
+from errdash.render.reliability import Series, reliability
 from errdash.render.style import Figure, literal
-from errdash.wording import number, p_value, percent, points
+from errdash.wording import capital, number, p_value, percent, points
 
-BY_TENTHS = "Each point is a tenth of the {rows}, or more where they tie. The diagonal is best."
-RARE = 0.05
+BY_TENTHS = "Each point is a tenth of all {rows}, or more where they tie. The diagonal is best."
+SLOPE_HELP = (
+    "A calibrated model has a slope of 1, an intercept of 0 and a ratio of 1. A lower slope means that the "
+    "probabilities are too extreme. A lower intercept or ratio means that they are too high."
+)
 METHODS = {
     "before": "As it is",
     "temperature_scaling": "Temperature scaling",
@@ -51,271 +56,234 @@ METHODS = {
 }
 
 
-def is_for_positive(model: ModelEvaluation) -> bool:
-    """The default view. A threshold is on the positive label's probability, and has no use for the top label's."""
-    rows = model.test_rows
-    return model.has_classes and (
-        len(rows.classes) == 2 or model.policy.decision is not None or rows.output.single_score is not None
-    )
-
-
-def is_log(model: ModelEvaluation, for_positive: bool) -> bool:
-    """On a linear scale, nearly all the probabilities of so rare a label would lie in one corner."""
-    rows = class_totals(model.test_rows)
-    return for_positive and bool(0 < rows[model.positive] < RARE * rows.sum())
-
-
-def usual_binning(model: ModelEvaluation, for_positive: bool) -> Binning:
-    return "equal ratio" if is_log(model, for_positive) else "equal width"
-
-
 def blocks(
-    evaluation: Evaluation, for_positive: bool | None = None, binning: Binning | None = None, repair: bool = False
+    evaluation: Evaluation, for_positive: bool | None = None, binning: Binning | None = None, *, repair: bool = False
 ) -> Iterator[Block]:
     model = evaluation.focus
-    for_positive = is_for_positive(model) if for_positive is None else for_positive
+    for_positive = compute.is_for_positive(model) if for_positive is None else for_positive
     if model.policy.decision is not None and not for_positive:
         yield Notice("The top label is the model's own, so this view sets the decision threshold aside.", "warning")
-    yield Lead(sentence(model, for_positive))
-    details = Folded(
-        "ECE, Brier score and log loss", [Tiles(tiles(model, for_positive)), split_table(model, for_positive)]
-    )
-    numbers: list[Block] = [Tiles(_plain_tiles(model, for_positive)), details]
-    yield Beside([Charts("reliability", [chart(model, for_positive, binning, large=True)])], numbers, (3, 2))
+    yield Lead(describe_calibration(model, for_positive))
+    bins = _bin_rows(model, for_positive, "equal width", model.options.bins)
+    of_all = f"of all {model.words.rows}"
+    tiles = [
+        replace(gap_tile(model, for_positive), is_main=True),
+        Tile("It states", percent(bins.mean_stated), "on average", help="The mean of the stated probabilities."),
+        Tile("It happens", percent(bins.mean_observed), of_all, help="How often the stated event is true."),
+    ]
+    losses = [metric_tile(model, METRICS[key]) for key in ("brier", "log_loss")]
+    details: list[Block] = [Tiles([_ece_tile(model, for_positive), *losses]), _brier_table(model, for_positive)]
+    diagram = Charts("reliability", [reliability_chart(model, for_positive, binning, large=True)])
+    yield Beside([diagram], [Tiles(tiles), Folded("ECE, Brier score and log loss", details)], (3, 2))
     if repair or evaluation.options.recalibrate:
         yield Heading("Recalibration")
-        yield Section(_recalibration(model, for_positive), "Fitting the recalibrations…")
+        yield Section(_recalibration_blocks(model, for_positive), "Fitting the recalibrations…")
 
 
-def _recalibration(model: ModelEvaluation, for_positive: bool) -> Iterator[Block]:
-    yield Lead(_gain_sentence(model, for_positive))
-    recipe = Folded("How to apply it yourself", [Aside(_recipe(model, for_positive))])
-    numbers: list[Block] = [_gain_table(model, for_positive), Control("recalibrated"), recipe]
-    yield Beside([Charts("repair", [_gain_chart(model, for_positive)])], numbers, (2, 3))
-
-
-def default_sentence(model: ModelEvaluation) -> str:
-    return sentence(model, is_for_positive(model))
-
-
-def _code(model: ModelEvaluation, for_positive: bool) -> int | None:
+def _get_code(model: ModelEvaluation, for_positive: bool) -> int | None:
     return model.positive if for_positive else None
 
 
-def sentence(model: ModelEvaluation, for_positive: bool = False) -> str:
-    code, count = _code(model, for_positive), model.options.bins
-    bins, verdict = (
-        calibration.bins(model.test_rows, code, "equal width", count),
-        calibration.diagnosis(model.test_rows, code, count),
-    )
-    subject = f"The probability of {model.words.positive}" if for_positive else "The model's confidence"
+def _bin_rows(model: ModelEvaluation, for_positive: bool, binning: Binning, count: int) -> Bins:
+    return calibration.bins(model.test_rows, _get_code(model, for_positive), binning, count)
+
+
+def describe_calibration(model: ModelEvaluation, for_positive: bool | None = None) -> str:
+    for_positive = compute.is_for_positive(model) if for_positive is None else for_positive
+    words, bins = model.words, _bin_rows(model, for_positive, "equal width", model.options.bins)
+    verdict = calibration.diagnosis(model.test_rows, _get_code(model, for_positive), model.options.bins)
+    subject = f"The probability of {words.positive}" if for_positive else "The model's confidence"
     if verdict == "calibrated":
-        return f"{subject} matches what happens, as far as these {model.words.rows} can tell."
+        return f"{subject} matches what happens, as far as these {words.rows} can tell."
     if verdict == "mixed":
         return f"{subject} is too high in places and too low in others, by {points(bins.ece)} on average."
-    stated, observed = percent(bins.mean_stated), percent(bins.mean_observed)
+    stated, observed = percent(bins.mean_stated), f"{percent(bins.mean_observed)} of all {words.rows}"
     if for_positive:
-        return (
-            f"{subject} runs {verdict}: {stated} on average, "
-            f"while {observed} of the {model.words.rows} truly have the label."
-        )
-    word = "overconfident" if verdict == "too high" else "underconfident"
-    return f"The model is {word}: it is {stated} sure on average, and right {observed} of the time."
+        return f"{subject} runs {verdict}: {stated} on average, while {observed} truly have the label."
+    fault = "overconfident" if verdict == "too high" else "underconfident"
+    return f"The model is {fault}: it is {stated} sure on average, and right on {observed}."
 
 
-def ece_tile(model: ModelEvaluation, for_positive: bool = False) -> Tile:
+def _ece_tile(model: ModelEvaluation, for_positive: bool) -> Tile:
     tile = metric_tile(model, METRICS["ece_positive" if for_positive else "ece"])
-    floor = calibration.ece_if_calibrated(model.test_rows, _code(model, for_positive), model.options.bins)
-    if floor.value is None:
+    by_chance = calibration.ece_if_calibrated(model.test_rows, _get_code(model, for_positive), model.options.bins)
+    if by_chance.value is None:
         return tile
-    chance = (
-        f" By chance alone, a perfectly calibrated model would score "
-        f"{interval(floor, number)} on these {model.words.rows}."
-    )
-    return replace(tile, reference=f"if calibrated {number(floor.value)}", help=tile.help + chance)
+    score = f"{interval(by_chance, number)} on these {model.words.rows}"
+    explanation = f"{tile.help} By chance alone, a perfectly calibrated model would score {score}."
+    return replace(tile, reference=f"if calibrated {number(by_chance.value)}", help=explanation)
 
 
 def gap_tile(model: ModelEvaluation, for_positive: bool = False) -> Tile:
-    """The ECE, in everyday words."""
-    code, count = _code(model, for_positive), model.options.bins
-    ece, floor = (
-        calibration.ece(model.test_rows, code, count),
-        calibration.ece_if_calibrated(model.test_rows, code, count),
-    )
-    exact = ece_tile(model, for_positive)
-    if ece.value is None or floor.value is None:
-        return exact
-    return Tile("Average gap", _in_points(ece.value), "", f"{_in_points(floor.value)} by chance alone", exact.help)
+    """Return the ECE in everyday words."""
+    code, tile = _get_code(model, for_positive), _ece_tile(model, for_positive)
+    ece = calibration.ece(model.test_rows, code, model.options.bins).value
+    by_chance = calibration.ece_if_calibrated(model.test_rows, code, model.options.bins).value
+    if ece is None or by_chance is None:
+        return tile
+    return Tile("Average gap", _format_gap(ece), "", f"{_format_gap(by_chance)} by chance alone", tile.help)
 
 
-def _in_points(gap: float) -> str:
+def _format_gap(gap: float) -> str:
     return points(gap).replace("points", "pts")
 
 
-def _plain_tiles(model: ModelEvaluation, for_positive: bool) -> list[Tile]:
-    bins = calibration.bins(model.test_rows, _code(model, for_positive), "equal width", model.options.bins)
-    return [
-        replace(gap_tile(model, for_positive), is_main=True),
-        Tile("It states", percent(bins.mean_stated), "on average", help="The mean of the stated probabilities."),
-        Tile("It happens", percent(bins.mean_observed), "of the time", help="How often the stated event is true."),
-    ]
-
-
-def tiles(model: ModelEvaluation, for_positive: bool = False) -> list[Tile]:
-    return [
-        ece_tile(model, for_positive),
-        metric_tile(model, METRICS["brier"]),
-        metric_tile(model, METRICS["log_loss"]),
-    ]
-
-
-def _diagram(
-    model: ModelEvaluation,
-    for_positive: bool,
-    series: Sequence[tuple[str, int, Bins]],
-    log: bool,
-    with_counts: bool = False,
-) -> tuple[Figure, str]:
-    """With what its caption must say about the scale."""
-    titles = "Stated confidence", "Share that are right"
+def _name_axes(model: ModelEvaluation, for_positive: bool) -> tuple[str, str]:
     if for_positive:
-        titles = f"Stated probability of {literal(model.words.name(model.label), 20)}", "Share that truly are"
-    figure = with_noun(reliability(series, *titles, with_counts, log), model.words, "yaxis2")
-    has_zero = any((bins.hits == 0).any() for _, _, bins in series)
-    return figure, "" if not log else " Log scales" + "; a triangle marks a bin with none" * has_zero + "."
+        return f"Stated probability of {literal(model.words.name(model.label), 20)}", "Share of the bin that truly are"
+    return "Stated confidence", "Share of the bin that are right"
 
 
-def chart(
-    model: ModelEvaluation, for_positive: bool = False, binning: Binning | None = None, large: bool = False
-) -> Chart:
-    """The caption names the bins of the average gap, which are of equal width whichever are drawn."""
-
-    def draw() -> tuple[Figure, str]:
-        count, drawn = model.options.bins, binning or usual_binning(model, for_positive)
-        series = [
-            (model.name, model.position, calibration.bins(model.test_rows, _code(model, for_positive), drawn, count))
-        ]
-        log = drawn == "equal ratio" or (drawn != "equal width" and is_log(model, for_positive))
-        figure, scale = _diagram(model, for_positive, series, log, large)
-        gap = gap_tile(model, for_positive)
-        caption = f"Average gap {gap.value}, on {count} equal-width bins"
-        caption += "" if drawn == "equal width" else ", not those drawn"
-        if large:
-            caption += ". Below the diagonal, the model promises more than it delivers. The band is a 95% interval"
-        elif not log:
-            caption += f"; {gap.reference}"
-        return figure, f"{caption}.{scale}"
-
-    return chart_or_reason("reliability", _title(model, for_positive), draw, 400 if large else 300)
-
-
-def overlay_chart(models: Sequence[ModelEvaluation]) -> Chart:
-    for_positive = is_for_positive(models[0])
-
-    def draw() -> tuple[Figure, str]:
-        series = [
-            (
-                model.name,
-                model.position,
-                calibration.bins(model.test_rows, _code(model, for_positive), "equal count", 10),
-            )
-            for model in models
-        ]
-        return _by_tenths(models[0], for_positive, series)
-
-    return chart_or_reason("reliability", _title(models[0], for_positive), draw)
-
-
-def _by_tenths(
-    model: ModelEvaluation, for_positive: bool, series: Sequence[tuple[str, int, Bins]]
-) -> tuple[Figure, str]:
-    figure, scale = _diagram(model, for_positive, series, is_log(model, for_positive))
-    return figure, model.words.fill(BY_TENTHS) + scale
-
-
-def _title(model: ModelEvaluation, for_positive: bool) -> str:
+def _name_chart(model: ModelEvaluation, for_positive: bool) -> str:
     if not model.has_classes:
         return "Calibration of the confidence"
     return f"Calibration: {model.words.positive}" if for_positive else "Calibration: top label"
 
 
-def _brier_name(model: ModelEvaluation, for_positive: bool = False) -> str:
+def _explain_log_scale(series: Sequence[Series]) -> str:
+    has_zero = any((bins.hits == 0).any() for _, _, bins in series)
+    return " Log scales; a triangle marks a bin with none." if has_zero else " Log scales."
+
+
+def reliability_chart(
+    model: ModelEvaluation, for_positive: bool = False, binning: Binning | None = None, *, large: bool = False
+) -> Chart:
+    """Return the diagram. Its caption gives the average gap, on bins of equal width whichever are drawn."""
+
+    def draw() -> tuple[Figure, str]:
+        drawn = binning or compute.choose_binning(model, for_positive)
+        series = [(model.name, model.position, _bin_rows(model, for_positive, drawn, model.options.bins))]
+        is_log = drawn == "equal ratio" or (drawn != "equal width" and compute.needs_log_scale(model, for_positive))
+        axes = _name_axes(model, for_positive)
+        figure = reliability(series, *axes, with_counts=large, is_log=is_log, rows=model.words.rows)
+        gap = gap_tile(model, for_positive)
+        caption = f"Average gap {gap.value}, on {model.options.bins} equal-width bins"
+        if drawn != "equal width":
+            caption += ", not those drawn"
+        if large:
+            caption += ". Below the diagonal, the model promises more than it delivers. The band is a 95% interval"
+        elif not is_log:
+            caption += f"; {gap.reference}"
+        return figure, f"{caption}.{_explain_log_scale(series) if is_log else ''}"
+
+    return chart_or_reason("reliability", _name_chart(model, for_positive), draw, 400 if large else 300)
+
+
+def overlay_chart(models: Sequence[ModelEvaluation]) -> Chart:
+    for_positive = compute.is_for_positive(models[0])
+
+    def draw() -> tuple[Figure, str]:
+        series = [(model.name, model.position, _bin_rows(model, for_positive, "equal count", 10)) for model in models]
+        return _draw_tenths(models[0], for_positive, series)
+
+    return chart_or_reason("reliability", _name_chart(models[0], for_positive), draw)
+
+
+def _draw_tenths(model: ModelEvaluation, for_positive: bool, series: Sequence[Series]) -> tuple[Figure, str]:
+    is_log = compute.needs_log_scale(model, for_positive)
+    figure = reliability(series, *_name_axes(model, for_positive), is_log=is_log, rows=model.words.rows)
+    return figure, model.words.fill(BY_TENTHS) + (_explain_log_scale(series) if is_log else "")
+
+
+def _name_brier(model: ModelEvaluation, for_positive: bool) -> str:
     """With more than two classes, the Brier score of one event is not the model's whole Brier score."""
     if len(model.test_rows.classes) == 2:
         return "Brier score"
     return "one-class Brier score" if for_positive else "top-label Brier score"
 
 
-def split_table(model: ModelEvaluation, for_positive: bool = False) -> Table:
-    split = calibration.brier_split(model.test_rows, _code(model, for_positive))
+def _brier_table(model: ModelEvaluation, for_positive: bool) -> Table:
+    split = calibration.brier_split(model.test_rows, _get_code(model, for_positive))
+    name = _name_brier(model, for_positive)
     parts = {
         "Uncertainty": (split.uncertainty, "How hard the task is"),
         "− Discrimination": (split.discrimination, "What the ranking wins back"),
         "+ Miscalibration": (split.miscalibration, "What recalibration could save"),
-        "= Total": (split.brier, f"The {_brier_name(model, for_positive)}"),
+        "= Total": (split.brier, f"The {name}"),
     }
     values, meanings = zip(*parts.values(), strict=True)
     event = f"the probability of {model.words.positive}" if for_positive else "confidence against being right"
     columns = [Column("Part", list(parts)), Column("Value", values, number), Column("Meaning", meanings)]
-    return Table(
-        f"Where the {_brier_name(model, for_positive)} comes from",
-        columns,
-        f"For {event}, split by isotonic regression.",
-        key="split",
-    )
+    return Table(f"Where the {name} comes from", columns, f"For {event}, split by isotonic regression.", key="split")
 
 
-def _gains(model: ModelEvaluation, for_positive: bool) -> list[recalibration.Gain]:
-    return recalibration.gains(model, _code(model, for_positive))
+def _recalibration_blocks(model: ModelEvaluation, for_positive: bool) -> Iterator[Block]:
+    gains = compute.measure_gains(model, _get_code(model, for_positive))
+    if improvements := [gain for gain in gains if gain.is_improvement]:
+        best = min(improvements, key=lambda gain: gain.brier.value or 0)
+        change = f"from {points(gains[0].bins.ece)} to {points(best.bins.ece)}"
+        yield Lead(f"{METHODS[best.method]} would improve the probabilities. Their average gap would go {change}.")
+    else:
+        yield Lead(f"Neither method clearly improves the probabilities on unseen {model.words.rows}.")
+    series = [(METHODS[gain.method], model.position + offset, gain.tenths) for offset, gain in enumerate(gains)]
+    chart = Chart("repair", "Before and after recalibration", *_draw_tenths(model, for_positive, series))
+    recipe = Folded("How to apply it yourself", [Aside(_describe_fit(model, for_positive))])
+    numbers: list[Block] = [_gain_table(model, for_positive, gains), Control("recalibrated"), recipe]
+    yield Beside([Charts("repair", [chart])], numbers, (2, 3))
 
 
-def _recipe(model: ModelEvaluation, for_positive: bool) -> str:
-    fitted = recalibration.parameters(model, _code(model, for_positive))
+def _describe_fit(model: ModelEvaluation, for_positive: bool) -> str:
+    fit = recalibration.fit_model_parameters(model, _get_code(model, for_positive))
     if for_positive:
-        return f"The logistic fit: multiply the log-odds by {fitted['slope']:.4g}, then add {fitted['intercept']:.4g}."
+        return f"The logistic fit: multiply the log-odds by {fit['slope']:.4g}, then add {fit['intercept']:.4g}."
     scaled = "logits" if scores.has_distribution(model.test_rows.output) else "confidence's log-odds"
-    return f"The fitted temperature is {fitted['temperature']:.4g}: divide the {scaled} by it."
+    return f"The fitted temperature is {fit['temperature']:.4g}: divide the {scaled} by it."
 
 
-def _gain_sentence(model: ModelEvaluation, for_positive: bool) -> str:
-    before, *methods = _gains(model, for_positive)
-    helpful = [
-        one for one in methods if one.change and one.change.p < LEVEL / 2 and (one.change.estimate.value or 0) < 0
-    ]
-    if not helpful:
-        return f"Neither method clearly improves the probabilities on unseen {model.words.rows}."
-    best = min(helpful, key=lambda one: one.brier.value or 0)
-    return (
-        f"{METHODS[best.method]} would improve the probabilities. Their average gap would go from "
-        f"{points(before.bins.ece)} to {points(best.bins.ece)}."
-    )
-
-
-def _gain_table(model: ModelEvaluation, for_positive: bool) -> Table:
-    found, name = _gains(model, for_positive), _brier_name(model, for_positive)
-    ece = METRICS["ece_positive" if for_positive else "ece"]
+def _gain_table(model: ModelEvaluation, for_positive: bool, gains: Sequence[compute.Gain]) -> Table:
+    rows, changes = model.words.rows, [gain.change for gain in gains]
+    ece_help = METRICS["ece_positive" if for_positive else "ece"].explain(model.words)
     columns = [
-        Column("Probability" if for_positive else "Confidence", [METHODS[one.method] for one in found]),
-        Column("ECE", [one.bins.ece for one in found], _in_points, ece.explain(model.words), "Average gap"),
-        Column(name[0].upper() + name[1:], [one.brier for one in found], number, "Lower is better."),
-        Column("Change", [one.change and one.change.estimate for one in found], signed(number), "In the Brier score."),
-        Column("p", [one.change and one.change.p for one in found], p_value, "Paired test of the change."),
+        Column("Probability" if for_positive else "Confidence", [METHODS[gain.method] for gain in gains]),
+        Column("ECE", [gain.bins.ece for gain in gains], _format_gap, ece_help, "Average gap"),
+        Column(capital(_name_brier(model, for_positive)), [gain.brier for gain in gains], number, "Lower is better."),
+        Column("Change", [change and change.estimate for change in changes], signed(number), "In the Brier score."),
+        Column("p", [change and change.p for change in changes], p_value, "Paired test of the change."),
     ]
-    rows = len(recalibration.measured(model.single_rows.test_rows))
-    sample = "a random sample of" if rows < model.test_rows.row_count else "all"
-    how = (
-        f"Fitted on the {model.words.rows} {model.split.origin}, and measured"
-        if model.split
-        else "Measured out of fold,"
-    )
-    caption = f"{how} on {sample} {rows:,} {model.words.rows}. Thresholds elsewhere are on the scores as they are."
+    row_count = len(recalibration.sample_rows(model.single_rows.test_rows))
+    sample = "a random sample of" if row_count < model.test_rows.row_count else "all"
+    method = f"Fitted on the {rows} {model.split.origin}, and measured" if model.split else "Measured out of fold,"
+    caption = f"{method} on {sample} {row_count:,} {rows}. Thresholds elsewhere are on the scores as they are."
     return Table("What recalibration would gain", columns, caption, key="repairs")
 
 
-def _gain_chart(model: ModelEvaluation, for_positive: bool) -> Chart:
-    found = _gains(model, for_positive)
-    series = [(METHODS[one.method], model.position + at, one.tenths) for at, one in enumerate(found)]
-    return Chart("repair", "Before and after recalibration", *_by_tenths(model, for_positive, series))
+def slope_blocks(evaluation: Evaluation) -> Iterator[Block]:
+    """Yield the calibration slope, its intercept, and observed over expected."""
+    model = evaluation.focus
+    tenths = calibration.bins(model.test_rows, model.positive, "equal count", 10)
+    slope, _, ratio = (metric.estimate(model) for metric in CALIBRATION_LINE)
+    yield Lead(_describe_slope(model, slope, ratio))
+    line = None if slope.value is None else calibration_line.fitted(model.class_question, True)
+    figure = figures.calibration_line(tenths, model.position, line, _name_axes(model, for_positive=True))
+    numbers: list[Block] = [Tiles([metric_tile(model, metric) for metric in CALIBRATION_LINE], SLOPE_HELP)]
+    if slope.reason:
+        numbers.append(Aside(slope.reason))
+    if left_out := calibration_line.stated(model.class_question).rows_left_out:
+        effect = f"the slope and the intercept leave out {model.words.count(left_out)} of the file"
+        numbers.append(Aside(f"A probability of exactly 0 or 1 has no log-odds, so {effect}."))
+    title = f"Calibration line: {model.words.positive}"
+    chart = Chart("calibration-line", title, figure, model.words.fill(BY_TENTHS), 400)
+    yield Beside([Charts("line", [chart])], numbers, (3, 2))
+
+
+def _describe_slope(model: ModelEvaluation, slope: Estimate, ratio: Estimate) -> str:
+    subject, rows = f"probabilities of {model.words.positive}", model.words.rows
+    level = _name_fault(ratio, below="too high overall", above="too low overall")
+    spread = _name_fault(slope, below="too extreme", above="too timid")
+    if slope.high is not None and slope.high < 0:
+        spread = "the wrong way round"
+    if level or spread:
+        return f"The {subject} are {' and '.join(filter(None, (level, spread)))}."
+    if slope.low is None or ratio.low is None:
+        return f"These {rows} cannot tell how well the {subject} are calibrated."
+    return f"These {rows} show no clear fault in the level or the spread of the {subject}."
+
+
+def _name_fault(estimate: Estimate, *, below: str, above: str) -> str:
+    """Return the words for the side of 1 on which the whole interval lies, if it does."""
+    if estimate.low is None or estimate.high is None:
+        return ""
+    return above if estimate.low > 1 else below if estimate.high < 1 else ""
 
 
 ANALYSIS = Analysis(
@@ -326,7 +294,15 @@ ANALYSIS = Analysis(
     page="calibration",
     icon="balance",
     asked="Can its confidence be trusted?",
-    answer=lambda evaluation: said(evaluation.focus, default_sentence),
-    to_json=to_json,
-    find_problem=find_problem,
+    answer=lambda evaluation: said(evaluation.focus, describe_calibration),
+    to_json=compute.to_json,
+    find_problem=compute.find_problem,
+)
+SLOPE_ANALYSIS = Analysis(
+    "calibration-slope",
+    "Slope and intercept",
+    "Are its probabilities too high, too low or too extreme?",
+    slope_blocks,
+    needs_classes=True,
+    is_default=False,
 )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from errdash.analyses.comparison.pairing import Pairing, aligned, pairing
+from errdash.analyses.comparison.pairing import Pairing, align_models, pair_rows
 from errdash.analyses.errors import compute as leaderboard
 from errdash.evaluation import runs
 from errdash.evaluation.evaluation import Evaluation
@@ -28,7 +28,7 @@ from errdash.options import DECISION_OPTIONS, TARGETS
 from errdash.problems import Unavailable
 from errdash.render.plain_data import Json, difference_to_json
 
-ACCURACY, F1, RANKING = METRICS["accuracy"], METRICS["f1"], METRICS["average_precision"]
+ACCURACY, F1, AVERAGE_PRECISION = METRICS["accuracy"], METRICS["f1"], METRICS["average_precision"]
 USUAL_METRICS = (ACCURACY, *RATES[:3], *CLASS_AREAS, *LOSSES, *ERROR_AREAS)
 # A worse model has more errors to catch, and scores higher on these. Between models, higher is not better.
 GROW_WITH_ERRORS = ("arc_auc_above_baseline", "pr_auc_wrong")
@@ -36,17 +36,31 @@ GROW_WITH_ERRORS = ("arc_auc_above_baseline", "pr_auc_wrong")
 
 @dataclass(frozen=True)
 class Contrast:
+    """The model's value minus the baseline's, on one metric."""
+
     metric: Metric
-    baseline: Estimate
-    model: Estimate
     difference: Difference
     p_adjusted: float
     verdict: str
 
+    @property
+    def loss(self) -> float:
+        """How much worse the model is than the baseline; negative where it is better."""
+        return _as_loss(self.metric, self.difference.estimate.value or 0)
+
+    @property
+    def is_tested(self) -> bool:
+        return self.difference.estimate.low is not None
+
+
+def _as_loss(metric: Metric, value: float) -> float:
+    """Return the value on a scale where lower is better."""
+    return -value if metric.higher_is_better else value
+
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """Paired views are on their shared rows."""
+    """A model against the baseline. If they are paired, both are narrowed to their shared rows."""
 
     baseline: ModelEvaluation
     model: ModelEvaluation
@@ -56,16 +70,18 @@ class Comparison:
 
     @classmethod
     def of(cls, baseline: ModelEvaluation, model: ModelEvaluation) -> "Comparison":
-        models, found = aligned(baseline, model), pairing(baseline.test_rows, model.test_rows)
-        return cls(*models, found, Design.of(*models, found.paired), [])
+        pairing = pair_rows(baseline.test_rows, model.test_rows)
+        models = align_models(baseline, model)
+        return cls(*models, pairing, Design.of(*models, pairing.paired), [])
 
     @property
     def first_runs(self) -> "Comparison | None":
         """Where the models repeat the same rows, but not in step: one run of each, which can be paired."""
         if self.pairing.paired or self.design is None or not self.design.share_rows:
             return None
-        found = Comparison.of(*(next(iter(runs.each(model).values())) for model in (self.baseline, self.model)))
-        return found if found.pairing.paired else None
+        first_runs = [next(iter(runs.each(model).values())) for model in (self.baseline, self.model)]
+        pair = Comparison.of(*first_runs)
+        return pair if pair.pairing.paired else None
 
     @property
     def is_paired(self) -> bool:
@@ -81,6 +97,10 @@ class Comparison:
         """Whether it makes sense to ask which rows one model fixes and the other breaks."""
         return self.pairing.paired and any(contrast.metric is ACCURACY for contrast in self.contrasts)
 
+    def count_changes(self) -> tuple[float, float]:
+        """Return how many rows the model fixes, and how many it breaks."""
+        return changed_counts(self.baseline.decisions.decided_rows, self.model.decisions.decided_rows)
+
 
 def has_bands(models: Sequence[ModelEvaluation]) -> bool:
     return any(model.policy.band for model in models)
@@ -90,53 +110,53 @@ def have_classes(models: Sequence[ModelEvaluation]) -> bool:
     return all(model.has_classes for model in models)
 
 
-def by_macro_averages(models: Sequence[ModelEvaluation]) -> bool:
-    """With many classes the positive label is just one of them, unless it has a threshold."""
+def uses_macro_averages(models: Sequence[ModelEvaluation]) -> bool:
+    """Return whether the positive label is just one of many classes, with no threshold of its own."""
     return len(models[0].test_rows.classes) > 2 and not models[0].options.has(*DECISION_OPTIONS)
 
 
-def metrics_for(models: Sequence[ModelEvaluation]) -> tuple[Metric, ...]:
-    """Bands leave each model other rows to decide, so the errors among those cannot be compared."""
+def list_shown_metrics(models: Sequence[ModelEvaluation]) -> tuple[Metric, ...]:
+    """Return the metrics that pages compare. Bands leave each model other rows, whose errors cannot be compared."""
     if not have_classes(models):
         return (ACCURACY, *LOSSES, *ERROR_AREAS)
     if has_bands(models):
         return (*BAND_RATES, METRICS["precision"], *CLASS_AREAS, *LOSSES)
-    if by_macro_averages(models):
+    if uses_macro_averages(models):
         return (ACCURACY, *MACRO_RATES, *CLASS_AREAS, *LOSSES, *ERROR_AREAS)
     return (COST, *USUAL_METRICS) if models[0].options.has("fp_cost") else USUAL_METRICS
 
 
-def all_metrics_for(models: Sequence[ModelEvaluation]) -> tuple[Metric, ...]:
+def _list_json_metrics(models: Sequence[ModelEvaluation]) -> tuple[Metric, ...]:
     """Return the metrics that pages show, and the usual ones beside them wherever those can be compared."""
     usual = () if has_bands(models) else USUAL_METRICS
-    return tuple(dict.fromkeys([*usual, *metrics_for(models)]))
+    return tuple(dict.fromkeys([*usual, *list_shown_metrics(models)]))
 
 
 def is_pinned(model: ModelEvaluation) -> bool:
-    """Whether the threshold was put where a sample reaches a given recall or precision."""
+    """Return whether the threshold was put where a sample reaches a given recall or precision."""
     return model.has_classes and (model.options.has(*TARGETS) or model.is_matched)
 
 
-def named(metric: Metric) -> str:
-    """For the middle of a sentence."""
+def name_in_sentence(metric: Metric) -> str:
+    """Return a metric's label as it stands in the middle of a sentence."""
     if metric.key == "review_share":
-        return "the share sent to review"
+        return "the share that the band sends to review"
     is_plain_word = metric.label[1].islower() and metric.key != "brier"
     return metric.label[0].lower() + metric.label[1:] if is_plain_word else metric.label
 
 
-def value_of(model: ModelEvaluation, metric: Metric) -> Estimate:
-    """Of a model with runs, their mean."""
-    found = over_runs(model, metric) if runs.layout(model) else None
-    return pooled(model, metric) if found is None else Estimate(found.mean)
+def measure_model(model: ModelEvaluation, metric: Metric) -> Estimate:
+    """Return the model's value, which is the mean of its runs if it has any."""
+    by_run = measure_runs(model, metric) if runs.layout(model) else None
+    return measure_all_rows(model, metric) if by_run is None else Estimate(by_run.mean)
 
 
-def over_runs(model: ModelEvaluation, metric: Metric) -> OverRuns | None:
-    return None if pooled(model, metric).value is None else runs.over(model, metric)
+def measure_runs(model: ModelEvaluation, metric: Metric) -> OverRuns | None:
+    return None if measure_all_rows(model, metric).value is None else runs.over(model, metric)
 
 
-def pooled(model: ModelEvaluation, metric: Metric) -> Estimate:
-    """A model that cannot meet the rule has no decision to set against the others'."""
+def measure_all_rows(model: ModelEvaluation, metric: Metric) -> Estimate:
+    """Return the value on all runs together. It is undefined if it needs a decision that the model cannot make."""
     problem = model.problem_with("decision") if metric.follows_decision and model.has_classes else None
     return metric.estimate(model) if problem is None else Estimate.undefined(problem.message)
 
@@ -144,58 +164,62 @@ def pooled(model: ModelEvaluation, metric: Metric) -> Estimate:
 def compare(
     baseline: ModelEvaluation, others: Sequence[ModelEvaluation], metrics: Sequence[Metric]
 ) -> list[Comparison]:
-    """Each model against the baseline. On each metric, Holm's correction runs over the models."""
-    comparisons = [Comparison.of(baseline, other) for other in others]
+    """Return each model against the baseline. On each metric, Holm's correction runs over the models."""
+    pairs = [Comparison.of(baseline, other) for other in others]
     for metric in metrics:
-        tested = [(one, found) for one in comparisons if (found := _measure(one, metric)) is not None]
-        adjusted = significance.holm([difference.p for _, (_, _, difference) in tested])
-        for (one, (before, after, difference)), p in zip(tested, adjusted, strict=True):
-            one.contrasts.append(Contrast(metric, before, after, difference, p, _verdict(metric, difference, p)))
-    return comparisons
+        differences = {pair: difference for pair in pairs if (difference := _test_difference(pair, metric))}
+        adjusted = significance.holm([difference.p for difference in differences.values()])
+        for (pair, difference), p in zip(differences.items(), adjusted, strict=True):
+            pair.contrasts.append(Contrast(metric, difference, p, _judge_difference(metric, difference, p)))
+    return pairs
 
 
-def _verdict(metric: Metric, difference: Difference, p_adjusted: float) -> str:
+def _judge_difference(metric: Metric, difference: Difference, p_adjusted: float) -> str:
     verdict = leaderboard.verdict(metric, difference, p_adjusted)
     if metric.key in GROW_WITH_ERRORS:
         return {"better": "higher", "worse": "lower"}.get(verdict, verdict)
     return verdict
 
 
-def _measure(one: Comparison, metric: Metric) -> tuple[Estimate, Estimate, Difference] | None:
-    first, second, difference = one.baseline, one.model, _by_rows(one.first_runs or one, metric)
+def _test_difference(pair: Comparison, metric: Metric) -> Difference | None:
+    """Return the model's value minus the baseline's, or None where they cannot be compared."""
+    models = pair.baseline, pair.model
+    difference = _test_on_rows(pair.first_runs or pair, metric)
     if difference is None:
         return None
-    if one.design is not None:
-        ours, theirs = over_runs(first, metric), over_runs(second, metric)
-        if ours is None or theirs is None:
+    if pair.design is not None:
+        baseline_runs, model_runs = (measure_runs(model, metric) for model in models)
+        if baseline_runs is None or model_runs is None:
             return None
-        # Repeats that could not be matched narrowed the pooled interval, by this factor at most.
-        narrowed = 1 if one.first_runs else max(map(runs.unmatched_repeats, (first, second))) ** 0.5
-        difference = add_row_error(one.design.gap(ours, theirs), difference, one.design.share_rows, narrowed)
-    if metric.follows_decision and (is_pinned(first) or is_pinned(second)):
-        difference = replace(difference, p=max(difference.p, _ranking_p(one, metric, difference)))
-    return value_of(first, metric), value_of(second, metric), difference
+        # Repeats that could not be matched narrowed the interval on all rows, by this factor at most.
+        narrowing = 1 if pair.first_runs else max(map(runs.unmatched_repeats, models)) ** 0.5
+        run_gap = pair.design.gap(baseline_runs, model_runs)
+        difference = add_row_error(run_gap, difference, pair.design.share_rows, narrowing)
+    if metric.follows_decision and any(map(is_pinned, models)):
+        # A pinned threshold moves with the sample, which the test at a fixed one ignores. So the ranking must agree.
+        difference = replace(difference, p=max(difference.p, _test_ranking(pair, metric, difference)))
+    return difference
 
 
-def _by_rows(one: Comparison, metric: Metric) -> Difference | None:
-    first, second = one.baseline, one.model
-    before, after = pooled(first, metric), pooled(second, metric)
+def _test_on_rows(pair: Comparison, metric: Metric) -> Difference | None:
+    first, second = pair.baseline, pair.model
+    before, after = measure_all_rows(first, metric), measure_all_rows(second, metric)
     if before.value is None or after.value is None or metric.footing(first) != metric.footing(second):
         return None
     try:
-        paired = metric.paired if one.pairing.paired else None
+        paired = metric.paired if pair.pairing.paired else None
         return significance.compare_unpaired(before, after) if paired is None else paired(first, second)
     except Unavailable:
         return None
 
 
-def _ranking_p(one: Comparison, metric: Metric, difference: Difference) -> float:
-    """A pinned threshold moves with the sample, which the test at a fixed one ignores. So the ranking must agree."""
-    found = _measure(one, RANKING)
-    if found is None:
+def _test_ranking(pair: Comparison, metric: Metric, difference: Difference) -> float:
+    """Return the p-value of the gap in average precision, or 1 unless it favours the same model."""
+    ranking_gap = _test_difference(pair, AVERAGE_PRECISION)
+    if ranking_gap is None:
         return 1.0
-    gain = (difference.estimate.value or 0) * (1 if metric.higher_is_better else -1)
-    return found[2].p if gain * (found[2].estimate.value or 0) > 0 else 1.0
+    gain = -_as_loss(metric, difference.estimate.value or 0)
+    return ranking_gap.p if gain * (ranking_gap.estimate.value or 0) > 0 else 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -206,37 +230,50 @@ class Ranking:
     best: ModelEvaluation
     rivals: list[Comparison]  # nearest first; each has one contrast
 
+    @property
+    def close_rivals(self) -> list[Comparison]:
+        """Those that are not clearly worse than the best."""
+        return [rival for rival in self.rivals if rival.contrasts[0].verdict != "worse"]
 
-def rank(models: Sequence[ModelEvaluation]) -> Ranking | None:
-    """None where no two models have a metric in common."""
-    return next(filter(None, (rank_on(models, metric) for metric in deciding_metrics(models))), None)
+
+def rank_models(models: Sequence[ModelEvaluation]) -> Ranking | None:
+    """Return the ranking on the first metric that allows one. None where no two models have a metric in common."""
+    return next(filter(None, (rank_by_metric(models, metric) for metric in list_deciding_metrics(models))), None)
 
 
-def rank_on(models: Sequence[ModelEvaluation], metric: Metric) -> Ranking | None:
-    """On the decision, a model that finds no row of the positive label comes last whatever its value."""
-    values = {model: value for model in models if (value := value_of(model, metric).value) is not None}
-    order = sorted(values, key=lambda model: values[model] * (-1 if metric.higher_is_better else 1))
-    if metric.follows_decision and not has_bands(models) and not by_macro_averages(models):
+def rank_by_metric(models: Sequence[ModelEvaluation], metric: Metric) -> Ranking | None:
+    """Return the ranking. On a metric of the decision, a model that finds no positive row comes last."""
+    values = {model: value for model in models if (value := measure_model(model, metric).value) is not None}
+    order = sorted(values, key=lambda model: _as_loss(metric, values[model]))
+    if metric.follows_decision and not has_bands(models) and not uses_macro_averages(models):
+        if all(map(finds_nothing, order)):
+            return None
         order.sort(key=finds_nothing)
-        order = order if order and not finds_nothing(order[0]) else []
-    rivals = [one for one in compare(order[0], order[1:], [metric]) if one.contrasts] if order else []
+    if not order:
+        return None
+    rivals = [pair for pair in compare(order[0], order[1:], [metric]) if pair.contrasts]
     return Ranking(metric, order[0], rivals) if rivals else None
 
 
 def finds_nothing(model: ModelEvaluation) -> bool:
-    return (
-        model.has_classes and model.decisions.has_labels and model.decisions.counts.tp == 0 < model.decisions.counts.fn
-    )
+    if not (model.has_classes and model.decisions.has_labels):
+        return False
+    counts = model.decisions.counts
+    return counts.tp == 0 < counts.fn
 
 
-def deciding_metrics(models: Sequence[ModelEvaluation]) -> list[Metric]:
-    """What "better" means under the rule in force, then what to fall back on."""
-    options, fallbacks = models[0].options, [RANKING, METRICS["roc_auc"]]
+def lacks_decision(model: ModelEvaluation) -> bool:
+    return model.problem_with("decision") is not None or not model.decisions.has_labels
+
+
+def list_deciding_metrics(models: Sequence[ModelEvaluation]) -> list[Metric]:
+    """Return the metric that says "better" under the rule in force, then those to fall back on."""
+    options, fallbacks = models[0].options, [AVERAGE_PRECISION, METRICS["roc_auc"]]
     if not have_classes(models):
         return [ACCURACY]
     if has_bands(models):
         return [METRICS["review_share"], *fallbacks] if any(map(is_pinned, models)) else fallbacks
-    if by_macro_averages(models):
+    if uses_macro_averages(models):
         return [METRICS["macro_f1"] if models[0].is_rare else ACCURACY, *fallbacks]
     if options.has("fp_cost"):
         return [COST, *fallbacks]
@@ -250,45 +287,31 @@ def deciding_metrics(models: Sequence[ModelEvaluation]) -> list[Metric]:
 
 def to_json(evaluation: Evaluation) -> Json:
     """Return the keys that are about several models."""
-    compared = compare(evaluation.baseline, evaluation.rivals, all_metrics_for(evaluation.models))
-    return _comparisons(compared) | {"ranking": _ranking(evaluation) if evaluation.rivals else None}
-
-
-def _ranking(evaluation: Evaluation) -> Json:
-
-    models, found = evaluation.models, rank(evaluation.models)
-
+    pairs = compare(evaluation.baseline, evaluation.rivals, _list_json_metrics(evaluation.models))
     return {
-        "metric": found and found.metric.key,
-        "best": found and found.best.name,
-        "too_close_to_call": found and [one.model.name for one in found.rivals if one.contrasts[0].verdict != "worse"],
-        "without_decision": [
-            model.name for model in models if model.problem_with("decision") or not model.decisions.has_labels
-        ],
+        "comparisons": [_contrast_to_json(pair, contrast) for pair in pairs for contrast in pair.contrasts],
+        "pairings": [_pairing_to_json(pair) for pair in pairs],
+        "ranking": _ranking_to_json(evaluation.models) if evaluation.rivals else None,
     }
 
 
-def _comparisons(compared: list[Comparison]) -> Json:
+def _contrast_to_json(pair: Comparison, contrast: Contrast) -> Json:
+    names: Json = {"baseline": pair.baseline.name, "model": pair.model.name, "metric": contrast.metric.key}
+    test = difference_to_json(contrast.difference, contrast.p_adjusted, contrast.verdict)
+    return names | {"paired": pair.is_paired} | test
+
+
+def _pairing_to_json(pair: Comparison) -> Json:
+    fixed, broken = pair.count_changes() if pair.has_changes else (None, None)
+    names: Json = {"baseline": pair.baseline.name, "model": pair.model.name}
+    return names | {"paired": pair.is_paired, "how": pair.how, "fixed": fixed, "broken": broken}
+
+
+def _ranking_to_json(models: Sequence[ModelEvaluation]) -> Json:
+    ranking = rank_models(models)
     return {
-        "comparisons": [
-            _names(one)
-            | {"metric": c.metric.key, "paired": one.is_paired}
-            | difference_to_json(c.difference, c.p_adjusted, c.verdict)
-            for one in compared
-            for c in one.contrasts
-        ],
-        "pairings": [_pairing(one) for one in compared],
+        "metric": ranking and ranking.metric.key,
+        "best": ranking and ranking.best.name,
+        "too_close_to_call": ranking and [rival.model.name for rival in ranking.close_rivals],
+        "without_decision": [model.name for model in models if lacks_decision(model)],
     }
-
-
-def _names(one: Comparison) -> Json:
-    return {"baseline": one.baseline.name, "model": one.model.name}
-
-
-def _pairing(one: Comparison) -> Json:
-    fixed, broken = (
-        changed_counts(one.baseline.decisions.decided_rows, one.model.decisions.decided_rows)
-        if one.has_changes
-        else (None, None)
-    )
-    return _names(one) | {"paired": one.is_paired, "how": one.how, "fixed": fixed, "broken": broken}

@@ -16,13 +16,13 @@ from errdash.schema.join import align_ids, find_key_pairs
 @dataclass(frozen=True, eq=False)
 class Pairing:
     paired: bool
-    how: str
+    how: str  # or why not; the JSON holds it
     first_rows: Array | None = None  # None where a model's rows are used as they stand
     second_rows: Array | None = None
 
     @property
     def shared_rows(self) -> int | None:
-        """Where the files overlap only in part."""
+        """Their number, where the files overlap only in part."""
         return None if self.first_rows is None else len(self.first_rows)
 
 
@@ -33,9 +33,13 @@ _OTHER_ROWS = Pairing(
 )
 
 
-def _same_truth(first: Dataset, second: Dataset, at_first: Array | slice, at_second: Array | slice) -> bool:
+def _have_same_truth(first: Dataset, second: Dataset, at_first: Array | slice, at_second: Array | slice) -> bool:
     recode = pd.Index(first.classes).get_indexer(second.classes).astype(np.int32)
     return bool(np.array_equal(first.truth[at_first], recode[second.truth[at_second]]))
+
+
+def _have_same_ids(first: Dataset, second: Dataset) -> bool:
+    return first.ids is not None and second.ids is not None and first.ids.equals(second.ids)
 
 
 def _is_sorted(rows: Dataset) -> bool:
@@ -44,109 +48,116 @@ def _is_sorted(rows: Dataset) -> bool:
 
 
 @cached
-def pairing(dataset: Dataset, other: Dataset) -> Pairing:
-    found, ours, theirs = _by_rows(dataset, other), *(one.sampling.weights for one in (dataset, other))
-    if not found.paired or ours is None or theirs is None:
-        return found
-    ours, theirs = (w if at is None else w[at] for w, at in ((ours, found.first_rows), (theirs, found.second_rows)))
-    if np.allclose(ours / ours.mean(), theirs / theirs.mean(), rtol=0.02):
-        return found
+def pair_rows(first: Dataset, second: Dataset) -> Pairing:
+    """Return which rows of two models go together, if any do."""
+    pairing = _pair_graded(first, second) if first.is_graded or second.is_graded else _pair_labelled(first, second)
+    if not pairing.paired or first.sampling.weights is None or second.sampling.weights is None:
+        return pairing
+    first_weights = _normalize_weights(first.sampling.weights, pairing.first_rows)
+    second_weights = _normalize_weights(second.sampling.weights, pairing.second_rows)
+    if np.allclose(first_weights, second_weights, rtol=0.02):
+        return pairing
     return Pairing(False, "Unpaired: the same rows have different weights in the two files.")
 
 
-def _by_rows(dataset: Dataset, other: Dataset) -> Pairing:
-    if dataset.is_graded or other.is_graded:
-        return _without_truth(dataset, other)
-    in_order = len(dataset) == len(other) and _same_truth(dataset, other, slice(None), slice(None))
-    if dataset.counts is not None or other.counts is not None:
-        return _ONE_TABLE if in_order and dataset.source == other.source else _SEPARATE_COUNTS
-    by_key = None
-    same_ids = dataset.ids is not None and other.ids is not None and dataset.ids.equals(other.ids)
-    if not (in_order and (same_ids or dataset.source == other.source != "")):
-        for ours, theirs in _keys(dataset, other, search=not in_order or _is_sorted(dataset)):
-            found = _by_id(dataset, other, theirs.get_indexer(ours))
-            if found.paired:
-                return found
-            by_key = by_key or found
-    if by_key and (not in_order or _is_sorted(dataset)):
-        return by_key
-    if in_order:
-        how = f"Paired: the same {dataset.row_count:,} true labels in the same order."
-        if _is_sorted(dataset):
-            how += " They are sorted by label, so add an id column to be sure that the rows match."
-        return Pairing(True, how)
-    return _OTHER_ROWS
+def _normalize_weights(weights: Array, rows: Array | None) -> Array:
+    shared = weights if rows is None else weights[rows]
+    return shared / shared.mean()
 
 
-def _without_truth(first: Dataset, second: Dataset) -> Pairing:
+def _pair_labelled(first: Dataset, second: Dataset) -> Pairing:
+    in_order = len(first) == len(second) and _have_same_truth(first, second, slice(None), slice(None))
+    if first.counts is not None or second.counts is not None:
+        return _ONE_TABLE if in_order and first.source == second.source else _SEPARATE_COUNTS
+    order_is_no_proof = not in_order or _is_sorted(first)
+    if not (in_order and (_have_same_ids(first, second) or first.source == second.source != "")):
+        by_key = _pair_by_key(first, second, search=order_is_no_proof)
+        if by_key is not None and (by_key.paired or order_is_no_proof):
+            return by_key
+    if not in_order:
+        return _OTHER_ROWS
+    how = f"Paired: the same {first.row_count:,} true labels in the same order."
+    if order_is_no_proof:
+        how += " They are sorted by label, so add an id column to be sure that the rows match."
+    return Pairing(True, how)
+
+
+def _pair_graded(first: Dataset, second: Dataset) -> Pairing:
     """A grade is each model's own, so it cannot confirm that two rows are the same."""
     is_as_long = len(first) == len(second)
     if is_as_long and first.source == second.source != "":
         return _ONE_TABLE
     if first.counts is not None or second.counts is not None:
         return _SEPARATE_COUNTS
-    if first.ids is not None and second.ids is not None and first.ids.equals(second.ids):
+    if _have_same_ids(first, second):
         return Pairing(True, f"Paired by id, on all {len(first):,} rows.")
-    by_key = None
-    for ours, theirs in _keys(first, second, search=first.ids is None or second.ids is None):
-        found = _by_id(first, second, theirs.get_indexer(ours))
-        if found.paired:
-            return found
-        by_key = by_key or found
-    if by_key or not is_as_long or (first.ids is not None and second.ids is not None):
-        return by_key or _OTHER_ROWS
+    have_ids = first.ids is not None and second.ids is not None
+    if by_key := _pair_by_key(first, second, search=not have_ids):
+        return by_key
+    if have_ids or not is_as_long:
+        return _OTHER_ROWS
     doubt = "Nothing confirms that the rows match, so add an id column to be sure."
     return Pairing(True, f"Paired by position, as both models have {len(first):,} rows. {doubt}")
 
 
-def _keys(first: Dataset, second: Dataset, search: bool) -> Iterator[tuple[pd.Index, pd.Index]]:
-    """The ids, then any other columns whose values match one to one. True labels, where there are any, test each."""
-
-    def columns() -> Iterator[tuple[pd.Series, pd.Series]]:
-        if first.ids is not None and second.ids is not None:
-            yield first.ids, second.ids
-        if search:
-            ours, theirs = (
-                rows.table[[name for name in rows.table if rows.column_roles.get(name, "id") in ("id", "group")]]
-                for rows in (first, second)
-            )
-            yield from ((ours[own], theirs[other]) for own, other in find_key_pairs(ours, theirs))
-
-    for pair in columns():
-        ours, theirs = map(pd.Index, align_ids(*pair))
-        if ours.is_unique and theirs.is_unique:
-            yield ours, theirs
+def _pair_by_key(first: Dataset, second: Dataset, *, search: bool) -> Pairing | None:
+    """Return the pairing by the first key that works, or else why the first one failed. None without a key."""
+    failure = None
+    for columns in _find_key_columns(first, second, search=search):
+        first_keys, second_keys = map(pd.Index, align_ids(*columns))
+        if first_keys.is_unique and second_keys.is_unique:
+            pairing = _pair_matches(first, second, second_keys.get_indexer(first_keys))
+            if pairing.paired:
+                return pairing
+            failure = failure or pairing
+    return failure
 
 
-def _by_id(first: Dataset, second: Dataset, matches: Array) -> Pairing:
-    ours = np.flatnonzero(matches >= 0)
-    theirs = matches[ours]
-    if len(ours) < min(len(first), len(second)) / 2:
-        return Pairing(False, f"Unpaired: the files share only {len(ours):,} ids, so they count as separate samples.")
-    if not (first.is_graded or second.is_graded or _same_truth(first, second, ours, theirs)):
+def _find_key_columns(first: Dataset, second: Dataset, *, search: bool) -> Iterator[tuple[pd.Series, pd.Series]]:
+    """Yield the ids and then, with `search`, any other columns whose values match one to one."""
+    if first.ids is not None and second.ids is not None:
+        yield first.ids, second.ids
+    if search:
+        first_table, second_table = (
+            rows.table[[name for name in rows.table if rows.column_roles.get(name, "id") in ("id", "group")]]
+            for rows in (first, second)
+        )
+        for first_name, second_name in find_key_pairs(first_table, second_table):
+            yield first_table[first_name], second_table[second_name]
+
+
+def _pair_matches(first: Dataset, second: Dataset, matches: Array) -> Pairing:
+    """`matches` holds each first row's position among the second rows, or -1."""
+    first_rows = np.flatnonzero(matches >= 0)
+    second_rows = matches[first_rows]
+    shared = len(first_rows)
+    if shared < min(len(first), len(second)) / 2:
+        return Pairing(False, f"Unpaired: the files share only {shared:,} ids, so they count as separate samples.")
+    if not (first.is_graded or second.is_graded or _have_same_truth(first, second, first_rows, second_rows)):
         return Pairing(False, "Unpaired: the same ids have different true labels in the two files.")
-    if len(ours) == len(first) == len(second):
-        return Pairing(True, f"Paired by id, on all {len(ours):,} rows.", None, theirs)
-    left_out = f"{len(first) - len(ours):,} rows of {first.name} and {len(second) - len(ours):,} of {second.name}"
-    return Pairing(True, f"Paired by id, on the {len(ours):,} shared rows; {left_out} are left out.", ours, theirs)
+    if shared == len(first) == len(second):
+        return Pairing(True, f"Paired by id, on all {shared:,} rows.", None, second_rows)
+    left_out = f"{len(first) - shared:,} rows of {first.name} and {len(second) - shared:,} of {second.name}"
+    how = f"Paired by id, on the {shared:,} shared rows; {left_out} are left out."
+    return Pairing(True, how, first_rows, second_rows)
 
 
-def aligned(first: ModelEvaluation, second: ModelEvaluation) -> tuple[ModelEvaluation, ModelEvaluation]:
-    """Both models on their shared rows, in one order; unpaired ones as they are."""
-    pair = first.test_rows, second.test_rows
-    found = pairing(*pair)
-    if found.first_rows is not None:
-        first = narrow_test_rows(first, _find_shared, *pair, "first_rows")
-    if found.second_rows is not None:
-        second = narrow_test_rows(second, _find_shared, *pair, "second_rows")
-    return (_grouped_like(first, second), _grouped_like(second, first)) if found.paired else (first, second)
+def align_models(first: ModelEvaluation, second: ModelEvaluation) -> tuple[ModelEvaluation, ModelEvaluation]:
+    """Return both models on their shared rows, in one order; unpaired ones as they are."""
+    datasets = first.test_rows, second.test_rows
+    pairing = pair_rows(*datasets)
+    if pairing.first_rows is not None:
+        first = narrow_test_rows(first, _find_shared, *datasets, "first_rows")
+    if pairing.second_rows is not None:
+        second = narrow_test_rows(second, _find_shared, *datasets, "second_rows")
+    return (_share_groups(first, second), _share_groups(second, first)) if pairing.paired else (first, second)
 
 
 def _find_shared(first: Dataset, second: Dataset, side: str) -> Array:
-    return getattr(pairing(first, second), side)
+    return getattr(pair_rows(first, second), side)
 
 
-def _grouped_like(model: ModelEvaluation, other: ModelEvaluation) -> ModelEvaluation:
+def _share_groups(model: ModelEvaluation, other: ModelEvaluation) -> ModelEvaluation:
     """The same rows lie in the same groups, even if only one of the files names them."""
     if other.test_rows.sampling.groups is None or model.test_rows.sampling.groups is not None:
         return model

@@ -1,202 +1,180 @@
 """Where the model fails, in words and pictures."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
 from errdash.analyses.analysis import Analysis
 from errdash.analyses.classification import present as classification
-from errdash.analyses.failures import breakdown, mistakes, slices
-from errdash.analyses.failures.compute import find_problem, to_json
-from errdash.analyses.subgroups import compute as subgroups
-from errdash.analyses.subgroups import present as subgroup_topic
+from errdash.analyses.failures import compute
+from errdash.analyses.failures.slices import Slice, measure_overall_rate
+from errdash.analyses.subgroups import present as subgroups
+from errdash.analyses.subgroups.compute import list_columns
+from errdash.analyses.subgroups.present import describe_band_scope
 from errdash.data.conditions import describe
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation, with_example_review
-from errdash.metrics.estimate import Estimate
-from errdash.options import REJECT_OPTIONS
 from errdash.render import counts as figures
 from errdash.render.blocks import Block, Chart, Charts, Column, Control, Lead, Notice, Section, Table, said
 from errdash.render.style import Figure, room_for_names
 from errdash.schema import side_columns
 from errdash.wording import capital, listed, p_value, percent, quoted, whole
 
-WORST_CLASSES = 15
-
 
 class Terms(NamedTuple):
+    """The words for one kind of mistake."""
+
     plural: str
     rate: str
     among: str  # the rows on which the mistake could be made
+    which: str  # the same, as a clause that the positive label completes
     fate: str
 
 
 TERMS = {
-    "errors": Terms("errors", "Error rate", "{Rows}", "are wrong"),
-    "misses": Terms("misses", "Miss rate", "Positives", "are missed"),
-    "false-alarms": Terms("false alarms", "False alarm rate", "Negatives", "are flagged"),
+    "errors": Terms("errors", "Error rate", "{rows}", "", "are wrong"),
+    "misses": Terms("misses", "Miss rate", "positives", " that are truly {}", "are missed"),
+    "false-alarms": Terms("false alarms", "False alarm rate", "negatives", " that are not {}", "are flagged"),
 }
 
 
 def blocks(evaluation: Evaluation) -> Iterator[Block]:
-    yield Section(weak_spots(evaluation.focus))
-    for place, column in enumerate(subgroups.chosen(evaluation.focus)):
-        yield Section(subgroup_topic.blocks(evaluation.focus, column, f"subgroups-{place}"))
-    if evaluation.focus.has_classes and evaluation.focus.decisions.has_labels and not evaluation.focus.policy.band:
-        yield Section(by_class(evaluation.focus))
+    model = evaluation.focus
+    yield Section(weak_spot_blocks(model))
+    for place, column in enumerate(list_columns(model)):
+        yield Section(subgroups.blocks(model, column, f"subgroups-{place}"))
+    if model.has_classes and model.decisions.has_labels and not model.policy.band:
+        yield Section(class_blocks(model))
 
 
 def answer(evaluation: Evaluation) -> list[str]:
     model = evaluation.focus
-    spots = said(model, weak_spot_sentence) if side_columns.usable(model.single_rows.test_rows) else []
-    gaps = said(model, *(partial(subgroup_topic.sentence, column=column) for column in subgroups.chosen(model)))
+    spots = said(model, describe_weak_spots) if side_columns.usable(model.single_rows.test_rows) else []
+    gaps = said(model, *(partial(subgroups.describe_gaps, column=column) for column in list_columns(model)))
     return spots + gaps + (said(model, classification.commonest_mistake) if model.has_classes else [])
 
 
-def found_spots(model: ModelEvaluation) -> list[slices.Slice]:
-    return slices.weak_spots(model.single_rows.decisions.decided_rows, mistakes.sought(model.single_rows))
-
-
-def weak_spots(model: ModelEvaluation) -> Iterator[Block]:
-    yield (Lead if side_columns.usable(model.single_rows.decisions.decided_rows) else Notice)(weak_spot_sentence(model))
-    if spots := found_spots(model):
-        model = model.single_rows
-        yield weak_spot_table(model)
-        yield Charts("spot-columns", [breakdown_chart(model, column) for column in spots[0].columns])
+def weak_spot_blocks(model: ModelEvaluation) -> Iterator[Block]:
+    has_columns = side_columns.usable(model.single_rows.decisions.decided_rows)
+    yield Lead(describe_weak_spots(model)) if has_columns else Notice(describe_weak_spots(model))
+    if spots := compute.list_weak_spots(model):
+        yield _weak_spot_table(model.single_rows, spots)
+        yield Charts("spot-columns", [_breakdown_chart(model.single_rows, column) for column in spots[0].columns])
     yield Control("left-out")
 
 
-def by_class(model: ModelEvaluation) -> Iterator[Block]:
+def class_blocks(model: ModelEvaluation) -> Iterator[Block]:
     yield Lead(classification.commonest_mistake(model))
     pairs = classification.confused_pairs_chart(model)
-    yield Charts("classes", [pairs if pairs.figure is None else replace(pairs, caption=""), worst_classes_chart(model)])
+    yield Charts("classes", [pairs if pairs.figure is None else replace(pairs, caption=""), _class_chart(model)])
 
 
-def _error_rate(model: ModelEvaluation) -> float:
-    return 1 - (model.decisions.matrix.accuracy.value or 0)
-
-
-def _judged_rows(model: ModelEvaluation) -> str:
-    return f"unreviewed {model.words.rows}" if model.policy.band else model.words.rows
-
-
-def _height(figure: Figure) -> int:
-    return 100 + room_for_names(figure) * max(len(figure["data"][0]["y"]), 4)
-
-
-def weak_spot_sentence(model: ModelEvaluation) -> str:
-    sampled = "" if model.sample is None else f" in a sample of {model.words.count(model.sample.test_rows.row_count)}"
-    model = model.single_rows
-    usable = side_columns.usable(model.decisions.decided_rows)
-    if not usable:
-        return f"To find weak spots, add columns that describe the {model.words.rows}, such as site, device or age."
-    sought, spots, label = mistakes.sought(model), found_spots(model), model.words.positive
-    terms, names = TERMS[sought.kind], listed([quoted(name) for name in usable], 4)
+def describe_weak_spots(model: ModelEvaluation) -> str:
+    words, scope = model.words, describe_band_scope(model)
+    sampled = "" if model.sample is None else f" in a sample of {words.count(model.sample.test_rows.row_count)}"
+    rows = model.single_rows.decisions.decided_rows
+    columns = [quoted(name) for name in side_columns.usable(rows)]
+    if not columns:
+        return f"To find weak spots, add columns that describe the {words.rows}, such as site, device or age."
+    mistakes, spots = compute.choose_mistakes(model.single_rows), compute.list_weak_spots(model)
+    terms = TERMS[mistakes.kind]
+    opening = f"Among the {words.rows}{scope}, " if scope else ""
     if not spots:
-        among = "" if sought.kind == "errors" else f" for {terms.plural} of {label}"
-        return f"No weak spot{among} was confirmed in {names}{sampled}."
-    worst, overall = spots[0], slices.overall_rate(model.decisions.decided_rows, sought)
-    which = {"errors": "", "misses": f" that are truly {label}", "false-alarms": f" that are not {label}"}[sought.kind]
-    is_weighted = model.decisions.decided_rows.sampling.weights is not None
-    those = f"{model.words.count(worst.rows)}{' in the file' * is_weighted}{which}"
-    start = f"Leaving out the {model.words.rows} that go to review, the" if model.policy.band else "The"
-    usually = f"{percent(overall)} {'of all that are not reviewed' if model.policy.band else 'overall'}{sampled}"
-    return (
-        f"{start} model is weakest where {describe(worst.where)}: {percent(worst.error_rate.value)} of those {those} "
-        f"{terms.fate}{', by weight' * is_weighted}, against {usually}."
+        kind = "" if mistakes.kind == "errors" else f" for {terms.plural} of {words.positive}"
+        return capital(f"{opening}no weak spot{kind} was confirmed in {listed(columns, 4)}{sampled}.")
+    worst = spots[0]
+    in_file, by_weight = ("", "") if rows.sampling.weights is None else (" in the file", ", by weight")
+    those = f"{words.count(worst.rows)}{in_file}{terms.which.format(words.positive)}"
+    overall = f"{percent(measure_overall_rate(rows, mistakes))} of all {words.fill(terms.among)}{scope}"
+    return capital(
+        f"{opening}the model is weakest where {describe(worst.where)}: {percent(worst.error_rate.value)} of those "
+        f"{those} {terms.fate}{by_weight}, against {overall}{sampled}."
     )
 
 
-def weak_spot_table(model: ModelEvaluation) -> Table:
-    spots, terms = found_spots(model), TERMS[mistakes.sought(model).kind]
-    unseen = f"The {terms.rate.lower()} on the half of the {model.words.rows} that played no part in finding the spot."
+def _weak_spot_table(model: ModelEvaluation, spots: Sequence[Slice]) -> Table:
+    words, scope, terms = model.words, describe_band_scope(model), TERMS[compute.choose_mistakes(model).kind]
+    among = words.fill(terms.among)
+    rate_help = f"The share of the spot's {among}{scope} that {terms.fate}."
+    unseen_help = f"The {terms.rate.lower()} on the half of the {words.rows} that played no part in finding the spot."
     is_simple = model.decisions.decided_rows.sampling.is_simple
     test = "Fisher's exact test" if is_simple else "A test that counts weights and groups"
     columns = [
         Column("Where", [describe(spot.where) for spot in spots]),
-        Column(model.words.fill(terms.among), [spot.rows for spot in spots], whole),
-        Column(terms.rate, [spot.error_rate for spot in spots], percent),
-        Column(f"On unseen {model.words.rows}", [spot.confirmed_rate for spot in spots], percent, unseen),
+        Column(capital(among), [spot.rows for spot in spots], whole),
+        Column(terms.rate, [spot.error_rate for spot in spots], percent, rate_help),
+        Column(f"On unseen {words.rows}", [spot.confirmed_rate for spot in spots], percent, unseen_help),
         Column(f"Share of all {terms.plural}", [spot.share_of_errors for spot in spots], percent),
         Column("p", [spot.p_adjusted for spot in spots], p_value, f"{test}, with Holm's correction."),
     ]
-    caption = f"Found on one half of the {model.words.rows} and confirmed on the other. Spots may overlap."
-    return Table("Weak spots", columns, caption, key="spots")
+    caption = f"Found on one half of the {words.rows} and confirmed on the other. Spots may overlap."
+    return Table("Weak spots", columns, f"{caption} {_explain_scope(model)}".strip(), key="spots")
+
+
+def _explain_scope(model: ModelEvaluation) -> str:
+    if model.policy.band is None:
+        return ""
+    return f"Every count and share is among the {model.words.rows} outside the band."
 
 
 def left_out_table(model: ModelEvaluation) -> Table:
-    model = model.single_rows
-    rows, by_reason = model.decisions.decided_rows, dict[str, list[str]]()
-    by_absence = dict.fromkeys(rows.leaks_by_absence, "its empty cells give away the truth, so only its values count")
-    for name, reason in (by_absence | side_columns.exclusions(model.decisions.decided_rows)).items():
+    rows = model.single_rows.decisions.decided_rows
+    reasons = dict.fromkeys(rows.leaks_by_absence, "its empty cells give away the truth, so only its values count")
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in (reasons | side_columns.exclusions(rows)).items():
         by_reason.setdefault(reason, []).append(quoted(name))
-    names = [listed(each, 6) for each in by_reason.values()]
-    return Table("Left out of the search", [Column("Column", names), Column("Why", list(by_reason))], key="left-out")
+    columns = [Column("Column", [listed(names, 6) for names in by_reason.values()]), Column("Why", list(by_reason))]
+    return Table("Left out of the search", columns, key="left-out")
 
 
-def _class_error_rates(model: ModelEvaluation) -> dict[int, Estimate]:
-    def flipped(share: float | None) -> float | None:
-        return None if share is None else 1 - share
-
-    matrix = model.decisions.matrix
-    recalls = {code: matrix.each_class[code].recall for code in np.flatnonzero(matrix.support).tolist()}
-    return {code: Estimate(flipped(one.value), flipped(one.high), flipped(one.low)) for code, one in recalls.items()}
+def _measure_height(figure: Figure) -> int:
+    return 100 + room_for_names(figure) * max(len(figure["data"][0]["y"]), 4)
 
 
-def hardest_classes(model: ModelEvaluation) -> list[int]:
-    """By the low end of the error rate's interval, so that a class of two rows does not top the list by luck."""
-    rates = _class_error_rates(model)
-    return sorted(rates, key=lambda code: -(rates[code].low or 0))[:WORST_CLASSES]
+def _class_chart(model: ModelEvaluation) -> Chart:
+    words, scope, decisions = model.words, describe_band_scope(model), model.decisions
+    codes, rate_by_code = compute.find_hardest_classes(model), compute.measure_class_error_rates(model)
+    labels = [decisions.classes[code] for code in codes]
+    rates = [rate_by_code[code] for code in codes]
+    overall = 1 - (decisions.matrix.accuracy.value or 0)
+    figure = figures.error_rates(words.each(labels), rates, overall, f"Error rate{scope}", words.rows + scope)
+    hardest = f"{words.label(labels[0])} {words.rows}{scope}"
+    caption = f"{percent(rates[0].value)} of the {hardest} are taken for something else."
+    height = max(_measure_height(figure), 260)
+    return Chart("worst", "Hardest classes", figure, caption, height, [[code, None] for code in codes])
 
 
-def worst_classes_chart(model: ModelEvaluation) -> Chart:
-    names, worst, by_code = model.decisions.decided_rows.classes, hardest_classes(model), _class_error_rates(model)
-    rates = [by_code[code] for code in worst]
-    figure = figures.error_rates(
-        [model.words.name(names[code]) for code in worst], rates, _error_rate(model), rows=_judged_rows(model)
-    )
-    caption = (
-        f"{percent(rates[0].value)} of the {model.words.label(names[worst[0]])} "
-        f"{model.words.rows} are taken for something else."
-    )
-    caption = f"Of those that are decided without a review, {caption}" if model.policy.band else caption
-    height = max(_height(figure), 260)
-    return Chart("worst", "Hardest classes", figure, caption, height, [[code, None] for code in worst])
-
-
-def breakdown_chart(model: ModelEvaluation, column: str) -> Chart:
-    sought = mistakes.sought(model)
-    groups, rate = breakdown.groups(model.decisions.decided_rows, column, sought), TERMS[sought.kind].rate
-    overall = slices.overall_rate(model.decisions.decided_rows, sought) or 0
-    figure = figures.error_rates(
-        [g.name for g in groups], [g.error_rate for g in groups], overall, rate, _judged_rows(model)
-    )
-    return Chart("breakdown", f"{rate} by {quoted(column)}", figure, "", _height(figure))
+def _breakdown_chart(model: ModelEvaluation, column: str) -> Chart:
+    rows, mistakes = model.decisions.decided_rows, compute.choose_mistakes(model)
+    terms, scope = TERMS[mistakes.kind], describe_band_scope(model)
+    groups = compute.break_down_errors(rows, column, mistakes)
+    names, rates = [group.name for group in groups], [group.error_rate for group in groups]
+    overall = measure_overall_rate(rows, mistakes) or 0
+    figure = figures.error_rates(names, rates, overall, terms.rate + scope, model.words.fill(terms.among) + scope)
+    return Chart("breakdown", f"{terms.rate} by {quoted(column)}", figure, "", _measure_height(figure))
 
 
 def breakdown_table(model: ModelEvaluation, column: str) -> Table:
-    groups = breakdown.groups(model.decisions.decided_rows, column)
+    groups = compute.break_down_errors(model.decisions.decided_rows, column)
+    rate_help = f"The share of the subgroup's {model.words.rows}{describe_band_scope(model)} that are wrong."
     columns = [
         Column("Subgroup", [group.name for group in groups]),
         Column(capital(model.words.rows), [group.rows for group in groups], whole),
-        Column("Error rate", [group.error_rate for group in groups], percent),
+        Column("Error rate", [group.error_rate for group in groups], percent, rate_help),
         Column("Share of all errors", [group.share_of_errors for group in groups], percent),
         Column("Errors", [group.errors for group in groups], whole),
     ]
-    caption = ""
-    if (
-        model.chosen_variant is not None
-        and model.problem_with("rejection") is None
-        and (model.options.has(*REJECT_OPTIONS) or not model.policy.band)
-    ):
-        model = with_example_review(model)
-        left = breakdown.surviving_errors(model.decisions.error_question, column, model.decisions.reject_rule)
-        columns.append(Column("Left after rejection", [left[group.code].item() for group in groups], whole))
-        caption = f"Rejection uses the rule: {model.decisions.reject_rule.text}."
-    return Table(f"Errors by {quoted(column)}", columns, caption, key="groups")
+    caption = _explain_scope(model)
+    is_example = model.policy.rejection is None
+    can_reject = model.chosen_variant is not None and model.problem_with("rejection") is None
+    if can_reject and not (is_example and model.policy.band):  # a band reviews already, so it needs no example
+        decisions = with_example_review(model).decisions
+        accepted = compute.count_accepted_errors(decisions.error_question, column, decisions.reject_rule)
+        columns.append(Column("Left after rejection", [accepted[group.code].item() for group in groups], whole))
+        rule = "an example rule, which is not in force" if is_example else "the rule"
+        caption += f" Rejection uses {rule}: {model.words.reject_rule(decisions.reject_rule)}."
+    return Table(f"Errors by {quoted(column)}", columns, caption.strip(), key="groups")
 
 
 ANALYSIS = Analysis(
@@ -208,6 +186,6 @@ ANALYSIS = Analysis(
     icon="search",
     asked="Where does it fail?",
     answer=answer,
-    to_json=to_json,
-    find_problem=find_problem,
+    to_json=compute.to_json,
+    find_problem=compute.find_problem,
 )

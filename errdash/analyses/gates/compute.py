@@ -4,7 +4,6 @@ import math
 import operator
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from errdash.analyses.comparison import compute as comparison
 from errdash.analyses.comparison.compute import Contrast
@@ -17,10 +16,11 @@ from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.estimate import Estimate, clip_interval
 from errdash.metrics.significance import estimate_run_mean
 from errdash.problems import InputError
+from errdash.render.plain_data import Json
 from errdash.wording import quoted
 
 _SIGNS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
-_ON_ALL_ROWS = (*RATES, *BAND_RATES, *FURTHER, COST)  # even where a band sends some to review
+_ON_ALL_ROWS = (*RATES, *BAND_RATES, *FURTHER, COST, *terms.POLICY_METRICS)
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,9 @@ class Outcome:
     is_paired: bool | None = None
 
 
-def candidates(evaluation: Evaluation) -> list[str]:
-    """The models that the gates judge. One that serves as the baseline is only the yardstick."""
-    options, names, baseline = evaluation.options, evaluation.names, baseline_name(evaluation)
+def list_judged_models(evaluation: Evaluation) -> list[str]:
+    """Return the names of the models that the gates judge. A baseline is not among them."""
+    options, names, baseline = evaluation.options, evaluation.names, _get_baseline_name(evaluation)
     if options.fail_if_worse and len(names) < 2:
         raise InputError(
             "There is no baseline to compare with. Give its file first, then the new one.", "fail_if_worse"
@@ -48,129 +48,130 @@ def candidates(evaluation: Evaluation) -> list[str]:
         raise InputError(f"{quoted(baseline)} is both the model and the baseline. Name another one.", "baseline")
     if options.model is not None and options.model != options.baseline:
         return [options.model]
-    has_yardstick = len(names) > 1 and bool(options.fail_if_worse or options.baseline)
-    return [name for name in names if not (has_yardstick and name == baseline)]
+    has_baseline = len(names) > 1 and bool(options.fail_if_worse or options.baseline)
+    return [name for name in names if not (has_baseline and name == baseline)]
 
 
-def baseline_name(evaluation: Evaluation) -> str:
-    """The one that was asked for, even if the filter has left it out."""
+def _get_baseline_name(evaluation: Evaluation) -> str:
+    """Return the baseline that was asked for, even if the filter has left it out."""
     return evaluation.options.baseline or evaluation.names[0]
 
 
-def outcomes(evaluation: Evaluation) -> list[Outcome]:
-    return [one for gate in terms.asked(evaluation.options) for one in _judged(evaluation, gate)]
+def judge_gates(evaluation: Evaluation) -> list[Outcome]:
+    """Return the outcome of each gate for each model."""
+    return [outcome for gate in terms.parse_gates(evaluation.options) for outcome in _judge_gate(evaluation, gate)]
 
 
-def _judged(evaluation: Evaluation, gate: Gate) -> Iterator[Outcome]:
-    names = candidates(evaluation)
+def _judge_gate(evaluation: Evaluation, gate: Gate) -> Iterator[Outcome]:
+    names = list_judged_models(evaluation)
     models = [model for model in evaluation.models if model.name in names]
     for name in names:
         if name in evaluation.left_out:
             yield Outcome(gate, name, False, reason=evaluation.left_out[name].message)
     match gate:
         case Bound():
-            yield from (_bounded(model, gate) for model in models)
+            yield from (_judge_bound(model, gate) for model in models)
         case Certified():
             for model in models:
-                reason = _uncertified(model)
+                reason = _explain_uncertified(model)
                 yield Outcome(gate, model.name, reason is None, reason=reason)
         case NoWorse():
-            yield from _against_baseline(evaluation, models, gate)
+            yield from _judge_against_baseline(evaluation, models, gate)
 
 
 def holds(value: float, sign: str, number: float) -> bool:
-    """A value that differs from the number only by floating-point error equals it."""
-    return bool(_SIGNS[sign](number if math.isclose(value, number, rel_tol=1e-12, abs_tol=1e-15) else value, number))
+    """Return whether `value sign number` is true, ignoring floating-point error."""
+    is_equal = math.isclose(value, number, rel_tol=1e-12, abs_tol=1e-15)
+    return bool(_SIGNS[sign](number if is_equal else value, number))
 
 
-def _measured(model: ModelEvaluation, metric: Metric) -> tuple[Estimate, int | None]:
-    """Under the decision in force. Of a model with runs: their mean, and how many have a value."""
+def is_outside_band(metric: Metric) -> bool:
+    """Return whether a metric leaves out the rows in a band, so that each model is measured on other rows."""
+    return metric.follows_decision and metric not in _ON_ALL_ROWS
+
+
+def _measure(model: ModelEvaluation, metric: Metric) -> tuple[Estimate, int | None]:
+    """Return the value under the policy. With runs it is their mean, and comes with the number that have a value."""
     if problem := model.problem_with("label"):
         return Estimate.undefined(problem.message), None
-    pooled = comparison.pooled(model, metric)
-    if pooled.value is None or runs.layout(model) is None:
-        return pooled, None
-    each = runs.over(model, metric)
-    if each is None:
+    on_all_rows = comparison.measure_all_rows(model, metric)
+    if on_all_rows.value is None or runs.layout(model) is None:
+        return on_all_rows, None
+    by_run = runs.over(model, metric)
+    if by_run is None:
         return Estimate.undefined("It is undefined in every run."), None
-    mean = estimate_run_mean(each, pooled, runs.share_rows(model), runs.unmatched_repeats(model) ** 0.5)
-    return clip_interval(mean, 0, 1) if metric.is_percent else mean, len(each.defined)
+    mean = estimate_run_mean(by_run, on_all_rows, runs.share_rows(model), runs.unmatched_repeats(model) ** 0.5)
+    return clip_interval(mean, 0, 1) if metric.is_percent else mean, len(by_run.defined)
 
 
-def _bounded(model: ModelEvaluation, gate: Bound) -> Outcome:
-    observed, how_many = _measured(model, gate.metric)
+def _judge_bound(model: ModelEvaluation, gate: Bound) -> Outcome:
+    observed, run_count = _measure(model, gate.metric)
     value = getattr(observed, gate.end)
     if value is None:
         reason = observed.reason or f"It has no interval here. Require {gate.metric.key} itself."
-        return Outcome(gate, model.name, False, observed, reason, how_many)
-    return Outcome(gate, model.name, holds(value, gate.sign, gate.number), observed, runs=how_many)
+        return Outcome(gate, model.name, False, observed, reason, run_count)
+    return Outcome(gate, model.name, holds(value, gate.sign, gate.number), observed, runs=run_count)
 
 
-def _uncertified(model: ModelEvaluation) -> str | None:
-    options = model.options
+def _explain_uncertified(model: ModelEvaluation) -> str | None:
+    """Return why the policy lacks a promise that was asked for, or None if it holds them all."""
+    options, policy = model.options, model.policy
     if not options.has("guaranteed", "max_error"):
         return "No guarantee was asked for. Give --max-error or --guaranteed."
-    if problem := model.problem_with("decision", "rejection"):
-        return problem.message
-    if options.guaranteed and model.policy.decision is not None and model.policy.decision.shortfall:
-        return model.policy.decision.shortfall
-    return terms.uncertified_rejection(model) if options.has("max_error") else None
+    if model.problems:
+        return model.problems[0].error.message
+    lacks_recall = options.has("min_recall") and not (policy.promise_on("recall") or policy.promise_on("caught"))
+    lacks_precision = options.has("min_precision") and not policy.promise_on("precision")
+    if options.guaranteed and (lacks_recall or lacks_precision):
+        shortfall = policy.decision and policy.decision.shortfall
+        return shortfall or f"These rows cannot certify the {'recall' if lacks_recall else 'precision'}."
+    return terms.explain_uncertified_error_rate(model)
 
 
-def loss(contrast: Contrast) -> float:
-    """How much worse the model is than the baseline; negative where it is better."""
-    return (contrast.difference.estimate.value or 0) * (-1 if contrast.metric.higher_is_better else 1)
-
-
-def is_tested(contrast: Contrast) -> bool:
-    return contrast.difference.estimate.low is not None
-
-
-def _against_baseline(evaluation: Evaluation, models: list[ModelEvaluation], gate: NoWorse) -> Iterator[Outcome]:
-    metric, baseline, obstacle = gate.metric, evaluation.baseline, _obstacle(evaluation, models, gate.metric)
-    if obstacle is not None:
+def _judge_against_baseline(evaluation: Evaluation, models: list[ModelEvaluation], gate: NoWorse) -> Iterator[Outcome]:
+    if obstacle := _explain_incomparable(evaluation, models, gate.metric):
         yield from (Outcome(gate, model.name, False, reason=obstacle) for model in models)
         return
-    for model, one in zip(models, comparison.compare(baseline, models, [metric]), strict=True):
-        observed, how_many = _measured(model, metric)
-        if observed.value is None or not one.contrasts:
+    for model, pair in zip(models, comparison.compare(evaluation.baseline, models, [gate.metric]), strict=True):
+        observed, run_count = _measure(model, gate.metric)
+        if observed.value is None or not pair.contrasts:
             reason = observed.reason or "The two models are not measured alike on it, so they cannot be compared."
-            yield Outcome(gate, model.name, False, observed, reason, how_many)
+            yield Outcome(gate, model.name, False, observed, reason, run_count)
             continue
-        (contrast,) = one.contrasts
+        (contrast,) = pair.contrasts
         # Without a test no verdict is ever "worse", and a gate that cannot fail would be a trap.
-        is_real = contrast.verdict == "worse" or not is_tested(contrast)
-        fails = is_real and holds(loss(contrast), ">", gate.margin)
-        yield Outcome(gate, model.name, not fails, observed, None, how_many, contrast, one.is_paired)
+        is_real = contrast.verdict == "worse" or not contrast.is_tested
+        fails = is_real and holds(contrast.loss, ">", gate.margin)
+        yield Outcome(gate, model.name, not fails, observed, None, run_count, contrast, pair.is_paired)
 
 
-def _obstacle(evaluation: Evaluation, models: list[ModelEvaluation], metric: Metric) -> str | None:
-    """Why no model can be set against the baseline."""
-    if gap := evaluation.left_out.get(baseline_name(evaluation)):
+def _explain_incomparable(evaluation: Evaluation, models: list[ModelEvaluation], metric: Metric) -> str | None:
+    """Return why no model can be set against the baseline."""
+    if gap := evaluation.left_out.get(_get_baseline_name(evaluation)):
         return f"The baseline is left out. {gap.message}"
-    if metric.follows_decision and metric not in _ON_ALL_ROWS and comparison.has_bands([evaluation.baseline, *models]):
-        return "A band leaves each model other rows to decide. Compare review_share, caught or precision."
-    before, _ = _measured(evaluation.baseline, metric)
-    return None if before.value is not None else f"The baseline has no value. {before.reason}"
+    if is_outside_band(metric) and comparison.has_bands([evaluation.baseline, *models]):
+        return "A band leaves each model other rows to decide. Compare coverage, caught or precision."
+    baseline, _ = _measure(evaluation.baseline, metric)
+    return None if baseline.value is not None else f"The baseline has no value. {baseline.reason}"
 
 
-def to_json(evaluation: Evaluation) -> list[dict[str, Any]]:
-    return [_outcome(one, baseline_name(evaluation)) for one in outcomes(evaluation)]
+def to_json(evaluation: Evaluation) -> list[Json]:
+    return [_outcome_to_json(outcome, _get_baseline_name(evaluation)) for outcome in judge_gates(evaluation)]
 
 
-def _outcome(one: Outcome, baseline: str) -> dict[str, Any]:
-    gate, contrast = one.gate, one.contrast
+def _outcome_to_json(outcome: Outcome, baseline: str) -> Json:
+    gate, contrast = outcome.gate, outcome.contrast
     return {
         "option": "fail_if_worse" if isinstance(gate, NoWorse) else "require",
         "gate": gate.text,
-        "model": one.model,
-        "passed": one.passed,
+        "model": outcome.model,
+        "passed": outcome.passed,
         "metric": None if isinstance(gate, Certified) else gate.metric.key,
-        "observed": one.observed and one.observed.to_dict(),
-        "reason": one.reason,
+        "observed": outcome.observed and outcome.observed.to_dict(),
+        "reason": outcome.reason,
         "baseline": baseline if isinstance(gate, NoWorse) else None,
         "margin": gate.margin if isinstance(gate, NoWorse) else None,
         "difference": contrast and contrast.difference.estimate.to_dict(),
-        "p_adjusted": contrast.p_adjusted if contrast and is_tested(contrast) else None,
-        "paired": one.is_paired,
+        "p_adjusted": contrast.p_adjusted if contrast and contrast.is_tested else None,
+        "paired": outcome.is_paired,
     }

@@ -1,89 +1,100 @@
 """Which gates passed, and on what figures."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
-from errdash.analyses.gates import compute as gates
-from errdash.analyses.gates.compute import Outcome
-from errdash.analyses.gates.terms import Bound, Certified, NoWorse
+from errdash.analyses.comparison.compute import Contrast
+from errdash.analyses.gates.compute import Outcome, holds, is_outside_band, judge_gates
+from errdash.analyses.gates.terms import POLICY_METRICS, Bound, Certified, Gate, NoWorse
 from errdash.evaluation.evaluation import Evaluation
-from errdash.render.blocks import Block, Column, Lead, Show, Table, shown_as, signed, with_interval
+from errdash.evaluation.metric_table import BAND_RATES, Metric
+from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.render.blocks import Block, Column, Lead, Table, shown_as, signed, with_interval
 from errdash.wording import count, exact, p_value, plain_percent, quoted
 
 
 def blocks(evaluation: Evaluation) -> Iterator[Block]:
-    """Failures come first."""
-    found = sorted(gates.outcomes(evaluation), key=lambda one: one.passed)
-    if not found:
+    """Yield a summary and a table, with the failures first."""
+    outcomes = sorted(judge_gates(evaluation), key=lambda outcome: outcome.passed)
+    if not outcomes:
         return
-    yield Lead(headline(found))
+    yield Lead(summarize_outcomes(outcomes))
     columns = [
-        Column("Result", ["passed" if one.passed else "FAILED" for one in found]),
-        Column("Gate", [_asked(one) for one in found]),
-        Column("Model", [one.model for one in found]),
-        Column("Found", [finding(evaluation, one) for one in found]),
+        Column("Result", ["passed" if outcome.passed else "FAILED" for outcome in outcomes]),
+        Column("Gate", [_describe_gate(outcome.gate) for outcome in outcomes]),
+        Column("Model", [outcome.model for outcome in outcomes]),
+        Column("Found", [_describe_finding(evaluation, outcome) for outcome in outcomes]),
     ]
     yield Table("Gate by gate", columns, key="gates")
 
 
-def headline(found: Sequence[Outcome]) -> str:
-    failed = sum(not one.passed for one in found)
-    if len(found) == 1:
+def summarize_outcomes(outcomes: Sequence[Outcome]) -> str:
+    failed = sum(not outcome.passed for outcome in outcomes)
+    if len(outcomes) == 1:
         return f"The gate {'failed' if failed else 'passed'}."
-    return f"{failed} of {len(found)} gates failed." if failed else "Every gate passed."
+    return f"{failed} of {len(outcomes)} gates failed." if failed else "Every gate passed."
 
 
-def sentence(evaluation: Evaluation, one: Outcome) -> str:
-    verb = "passed" if one.passed else "failed"
-    return f"{quoted(one.model)} {verb} “{_asked(one)}”: {finding(evaluation, one)}"
+def describe_gate_outcome(evaluation: Evaluation, outcome: Outcome) -> str:
+    verb = "passed" if outcome.passed else "failed"
+    return f"{quoted(outcome.model)} {verb} “{_describe_gate(outcome.gate)}”: {_describe_finding(evaluation, outcome)}"
 
 
-def _asked(one: Outcome) -> str:
-    gate = one.gate
+def _describe_gate(gate: Gate) -> str:
     if not isinstance(gate, NoWorse):
         return gate.text
-    margin = (plain_percent if gate.metric.is_percent else exact)(gate.margin).replace("%", " pts")
+    margin = plain_percent(gate.margin).replace("%", " pts") if gate.metric.is_percent else exact(gate.margin)
     return f"{gate.metric.key} no worse" + (f", within {margin}" if gate.margin else "")
 
 
-def finding(evaluation: Evaluation, one: Outcome) -> str:
-    gate = one.gate
+def _describe_finding(evaluation: Evaluation, outcome: Outcome) -> str:
+    gate = outcome.gate
     if isinstance(gate, Certified):
-        return one.reason or "Every guarantee is certified."
-    if one.observed is None or one.observed.value is None:
-        return f"{gate.metric.key} cannot be judged. {one.reason}"
+        return outcome.reason or "Every guarantee is certified."
+    if outcome.observed is None or outcome.observed.value is None:
+        return f"{gate.metric.key} cannot be judged. {outcome.reason}"
+    model = next(model for model in evaluation.models if model.name == outcome.model)
+    show = partial(_format_near_bound, gate) if isinstance(gate, Bound) else shown_as(gate.metric)
+    value = with_interval(outcome.observed, show) + _describe_scope(model, gate.metric)
+    if outcome.runs is not None:
+        value += f", as the mean of {count(outcome.runs, 'run')}"
+    remark = outcome.reason or ""
+    if isinstance(gate, NoWorse) and outcome.contrast is not None:
+        remark = f"Against {quoted(evaluation.baseline.name)} that is {_describe_gap(outcome, gate, outcome.contrast)}."
+    return f"{gate.metric.key} is {value}. {remark}".strip()
+
+
+def _describe_scope(model: ModelEvaluation, metric: Metric) -> str:
+    """Return which rows a value is about, where review leaves room for doubt."""
+    rows = model.words.rows
+    if metric in POLICY_METRICS:
+        scope = f" of all {rows}" if metric.key == "coverage" else f" of the {rows} that are not reviewed"
+        return f"{scope}, leaving out those that trained the error score" if model.has_training_rows else scope
+    if model.policy.band is not None and is_outside_band(metric):
+        return f" among the {rows} outside the band"
+    if model.policy.rejection is not None and metric in BAND_RATES:
+        return ", before the reject rule reviews more"
+    return ""
+
+
+def _format_near_bound(gate: Bound, value: float) -> str:
+    """Return the value in full where rounding would seem to put it on the gate's number, or beyond it."""
     show = shown_as(gate.metric)
-    if isinstance(gate, Bound):
-        show = _telling_apart(show, gate.number, gate.metric.is_percent)
-    over = "" if one.runs is None else f", as the mean of {count(one.runs, 'run')}"
-    value = f"{gate.metric.key} is {with_interval(one.observed, show)}{over}."
-    if isinstance(gate, NoWorse) and one.contrast is not None:
-        return f"{value} {_change(one, gate, evaluation.baseline.name)}"
-    return f"{value} {one.reason or ''}".strip()
+    if show(value) != show(gate.number) or value == gate.number:
+        return show(value)
+    return plain_percent(value) if gate.metric.is_percent else exact(float(f"{value:.10g}"))
 
 
-def _telling_apart(show: Show, number: float, is_percent: bool) -> Show:
-    """In full where rounding would seem to put the value on the number, or beyond it."""
-
-    def shown(value: float) -> str:
-        if show(value) != show(number) or value == number:
-            return show(value)
-        return plain_percent(value) if is_percent else exact(float(f"{value:.10g}"))
-
-    return shown
-
-
-def _change(one: Outcome, gate: NoWorse, baseline: str) -> str:
-    contrast = one.contrast
-    assert contrast is not None
+def _describe_gap(outcome: Outcome, gate: NoWorse, contrast: Contrast) -> str:
     gap = with_interval(contrast.difference.estimate, signed(shown_as(gate.metric)))
-    test = f"{'paired' if one.is_paired else 'unpaired'} p {p_value(contrast.p_adjusted)}"
-    if not gates.holds(loss := gates.loss(contrast), ">", 0):
+    if not holds(contrast.loss, ">", 0):
         verdict = "no worse"
-    elif not gates.holds(loss, ">", gate.margin):
+    elif not holds(contrast.loss, ">", gate.margin):
         verdict = "within the margin"
-    elif one.passed:
+    elif outcome.passed:
         verdict = "too close to call"
     else:
         verdict = "worse by more than the margin" if gate.margin else "worse"
-    how = test if gates.is_tested(contrast) else "there is no test here, so the values alone decide"
-    return f"Against {quoted(baseline)} that is {gap}: {verdict}; {how}."
+    if not contrast.is_tested:
+        return f"{gap}: {verdict}; there is no test here, so the values alone decide"
+    return f"{gap}: {verdict}; {'paired' if outcome.is_paired else 'unpaired'} p {p_value(contrast.p_adjusted)}"

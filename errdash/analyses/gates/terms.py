@@ -4,7 +4,6 @@ import difflib
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
 
 import numpy as np
 
@@ -13,11 +12,12 @@ from errdash.data.dataset import error_mask
 from errdash.evaluation.label_averages import LABEL_AVERAGES
 from errdash.evaluation.metric_table import METRICS, Metric
 from errdash.evaluation.model_evaluation import ModelEvaluation, without_training_rows
-from errdash.metrics import significance
 from errdash.metrics.arrays import Array
-from errdash.metrics.significance import Difference
+from errdash.metrics.estimate import Estimate
+from errdash.metrics.significance import Difference, compare_paired_ratios
 from errdash.options import Options
-from errdash.policy.rejection import Triage
+from errdash.policy.learning import find_held_out
+from errdash.policy.policy import REVIEW, Decisions
 from errdash.problems import InputError, Unavailable, Uncertified
 from errdash.wording import plain_percent, quoted
 
@@ -27,57 +27,82 @@ _CONDITION = re.compile(rf"(?P<key>\w+)(?:\.(?P<end>low|high))?\s*(?P<sign>[<>]=
 _MARGIN = re.compile(rf"(?P<key>\w+)(?:\s*:\s*{_NUMBER})?")
 
 
-def uncertified_rejection(model: ModelEvaluation) -> str | None:
-    promised = model.decisions.reject_rule.guarantee
-    if promised is None or promised.certificate.threshold is not None:
+def explain_uncertified_error_rate(model: ModelEvaluation) -> str | None:
+    """Return why there is no promise on the error rate, if one was asked for."""
+    if model.options.max_error is None or model.policy.promise_on("error_rate"):
         return None
-    return f"These rows cannot certify an error rate of at most {plain_percent(promised.max_error)}."
+    return f"These rows cannot certify an error rate of at most {plain_percent(model.options.max_error)}."
 
 
-def _triage(model: ModelEvaluation) -> Triage:
+def _decide_unseen_rows(model: ModelEvaluation) -> Decisions:
+    """Return the whole policy's decisions, without any rows that trained its error score."""
     if problem := model.problem_with("rejection"):
         raise Unavailable(problem.message)
-    if reason := uncertified_rejection(model):
+    if reason := explain_uncertified_error_rate(model):
         raise Uncertified(reason)
-    return without_training_rows(model).decisions.triage
+    return without_training_rows(model).decisions
 
 
-def _after_rejection(
-    key: str, label: str, of: str, parts: Callable[[Array, Array], tuple[Array, Array]], higher_is_better: bool = True
+def _estimate_coverage(model: ModelEvaluation) -> Estimate:
+    """Return `Decisions.automated_share` with its interval."""
+    decisions = _decide_unseen_rows(model)
+    if model.policy.band is None:
+        return decisions.triage.coverage
+    return decisions.dataset.sampling.share(decisions.actions() != REVIEW)
+
+
+def _make_policy_metric(
+    key: str,
+    label: str,
+    estimate: Callable[[ModelEvaluation], Estimate],
+    mark_rows: Callable[[Array, Array], tuple[Array, Array]],
+    *,
+    higher_is_better: bool = True,
 ) -> Metric:
-    """A ratio of two sums. `parts` gives each row's share of both, from whether it is accepted and is wrong."""
+    """Return a share. `mark_rows(is_automated, is_wrong)` gives the masks of its numerator and its denominator."""
 
-    def paired(first: ModelEvaluation, second: ModelEvaluation) -> Difference:
-        one, two = (
-            parts(
-                model.decisions.reject_rule.accepts(model.decisions.error_question.ranked()).view(np.int8),
-                error_mask(model.decisions.decided_rows).view(np.int8),
-            )
-            for model in (first, second)
-        )
-        return significance.compare_paired_ratios(one, two, first.test_rows.sampling)
+    def count_rows(model: ModelEvaluation) -> tuple[Array, Array]:
+        decisions = model.decisions
+        numerator, denominator = mark_rows(decisions.actions() != REVIEW, error_mask(decisions.relabelled_rows))
+        is_unseen = np.zeros(len(numerator), np.int8)
+        is_unseen[find_held_out(model.all_rows, model.test_rows) if model.has_training_rows else slice(None)] = 1
+        return numerator * is_unseen, denominator * is_unseen
+
+    def compare_paired(first: ModelEvaluation, second: ModelEvaluation) -> Difference:
+        return compare_paired_ratios(count_rows(first), count_rows(second), first.test_rows.sampling)
 
     return Metric(
         key,
         label,
-        "Under the reject threshold.",
-        lambda model: attrgetter(of)(_triage(model)),
-        paired=paired,
+        "Under the whole policy.",
+        estimate,
+        paired=compare_paired,
         higher_is_better=higher_is_better,
         is_percent=True,
         needs_classes=False,
     )
 
 
-_AFTER_REJECTION = (
-    _after_rejection("coverage", "Coverage", "coverage", lambda kept, _: (kept, np.ones_like(kept))),
-    _after_rejection("accepted_accuracy", "Accepted and right", "accuracy", lambda kept, bad: (kept * (1 - bad), kept)),
-    _after_rejection(
-        "accepted_error_rate", "Accepted errors", "error_rate", lambda kept, bad: (kept * bad, kept), False
+POLICY_METRICS = (
+    _make_policy_metric(
+        "coverage", "Coverage", _estimate_coverage, lambda automated, _: (automated, np.ones_like(automated))
+    ),
+    _make_policy_metric(
+        "accepted_accuracy",
+        "Accepted and right",
+        lambda model: _decide_unseen_rows(model).triage.accuracy,
+        lambda automated, wrong: (automated & ~wrong, automated),
+    ),
+    _make_policy_metric(
+        "accepted_error_rate",
+        "Accepted errors",
+        lambda model: _decide_unseen_rows(model).triage.error_rate,
+        lambda automated, wrong: (automated & wrong, automated),
+        higher_is_better=False,
     ),
 )
-KNOWN = METRICS | {metric.key: metric for metric in (*_AFTER_REJECTION, *LABEL_AVERAGES.values())}
-_WITH_DIRECTION = [key for key, metric in KNOWN.items() if metric.ideal is None and key not in GROW_WITH_ERRORS]
+GATE_METRICS = METRICS | {metric.key: metric for metric in (*POLICY_METRICS, *LABEL_AVERAGES.values())}
+_WITH_DIRECTION = [key for key, metric in GATE_METRICS.items() if metric.ideal is None and key not in GROW_WITH_ERRORS]
 _UP_TO_ONE = ("mcc", "ks", "ece", "ece_positive", "net_benefit")  # beside the shares and the areas
 
 
@@ -94,14 +119,14 @@ class Bound:
 
 @dataclass(frozen=True)
 class Certified:
-    """Every guarantee that was asked for is given."""
+    """The policy holds every promise that was asked for."""
 
-    text: str = CERTIFIED
+    text: str
 
 
 @dataclass(frozen=True)
 class NoWorse:
-    """Than the baseline, by more than the margin."""
+    """A metric is no worse than the baseline's, by more than the margin."""
 
     text: str
     metric: Metric
@@ -111,41 +136,43 @@ class NoWorse:
 Gate = Bound | Certified | NoWorse
 
 
-def asked(options: Options) -> list[Gate]:
-    return [*map(_required, options.require or ()), *map(_no_worse, options.fail_if_worse or ())]
+def parse_gates(options: Options) -> list[Gate]:
+    """Return the gates of `require`, then those of `fail_if_worse`."""
+    return [*map(_parse_requirement, options.require or ()), *map(_parse_no_worse, options.fail_if_worse or ())]
 
 
-def _required(text: str) -> Bound | Certified:
-    plain = text.strip().lower().replace("≥", ">=").replace("≤", "<=")
-    if re.fullmatch(rf"{CERTIFIED}(\s*==?\s*(true|1))?", plain):
+def _parse_requirement(text: str) -> Bound | Certified:
+    condition = text.strip().lower().replace("≥", ">=").replace("≤", "<=")
+    if re.fullmatch(rf"{CERTIFIED}(\s*==?\s*(true|1))?", condition):
         return Certified(text.strip())
-    found = _CONDITION.fullmatch(plain)
-    if found is None or found["key"] == CERTIFIED:
+    match = _CONDITION.fullmatch(condition)
+    if match is None or match["key"] == CERTIFIED:
         raise InputError(
             f'Cannot read the condition {quoted(text)}. Write it in quotes, as "recall >= 0.9", "recall.low > 85%" '
-            f'or "{CERTIFIED}", with >=, >, <= or <. The metrics are {", ".join(KNOWN)}.',
+            f'or "{CERTIFIED}", with >=, >, <= or <. The metrics are {", ".join(GATE_METRICS)}.',
             "require",
         )
-    metric = _metric(found["key"], [*KNOWN, CERTIFIED], "require")
-    return Bound(text.strip(), metric, found["end"] or "value", found["sign"], _number(found, metric, "require"))
+    metric = _find_metric(match["key"], [*GATE_METRICS, CERTIFIED], "require")
+    return Bound(text.strip(), metric, match["end"] or "value", match["sign"], _parse_number(match, metric, "require"))
 
 
-def _no_worse(text: str) -> NoWorse:
-    found = _MARGIN.fullmatch(text.strip().lower())
-    if found is None or (found["number"] or "").startswith("-"):
+def _parse_no_worse(text: str) -> NoWorse:
+    match = _MARGIN.fullmatch(text.strip().lower())
+    if match is None or (match["number"] or "").startswith("-"):
         raise InputError(
             f"Cannot read {quoted(text)}. Write a metric, with any margin of 0 or more after a colon, as in recall:2%. "
             f"The metrics are {', '.join(_WITH_DIRECTION)}.",
             "fail_if_worse",
         )
-    metric = _metric(found["key"], _WITH_DIRECTION, "fail_if_worse")
-    return NoWorse(text.strip(), metric, _number(found, metric, "fail_if_worse") if found["number"] else 0.0)
+    metric = _find_metric(match["key"], _WITH_DIRECTION, "fail_if_worse")
+    margin = _parse_number(match, metric, "fail_if_worse") if match["number"] else 0.0
+    return NoWorse(text.strip(), metric, margin)
 
 
-def _metric(key: str, offered: Sequence[str], option: str) -> Metric:
+def _find_metric(key: str, offered: Sequence[str], option: str) -> Metric:
     if key in offered:
-        return KNOWN[key]
-    if key in (*KNOWN, CERTIFIED):
+        return GATE_METRICS[key]
+    if key in (*GATE_METRICS, CERTIFIED):
         cause = f"Between models, neither a higher nor a lower {quoted(key)} is always better."
     else:
         guesses = [f" Did you mean {near}?" for near in difflib.get_close_matches(key, offered, 1)]
@@ -153,11 +180,12 @@ def _metric(key: str, offered: Sequence[str], option: str) -> Metric:
     raise InputError(f"{cause} Choose from {', '.join(offered)}.", option)
 
 
-def _number(found: re.Match[str], metric: Metric, option: str) -> float:
-    """A percentage moves the decimal point in the text, so that 1.1% is the very number that 0.011 is."""
-    number = float(f"{found['number']}e{int(found['power'] or 0) - 2 * bool(found['percent'])}")
+def _parse_number(match: re.Match[str], metric: Metric, option: str) -> float:
+    # A percentage moves the decimal point in the text, so that 1.1% is the very number that 0.011 is.
+    exponent = int(match["power"] or 0) - (2 if match["percent"] else 0)
+    number = float(f"{match['number']}e{exponent}")
     if number > 1 and (metric.is_percent or metric.area or metric.key in _UP_TO_ONE):
         raise InputError(
-            f"{metric.key} is at most 1, so {quoted(found.string)} tests nothing. Write a share as 0.9 or 90%.", option
+            f"{metric.key} is at most 1, so {quoted(match.string)} tests nothing. Write a share as 0.9 or 90%.", option
         )
     return number

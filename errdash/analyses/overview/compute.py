@@ -22,7 +22,7 @@ def _runs(model: ModelEvaluation) -> Json | None:
 
     if runs.layout(model) is None:
         return None
-    found = {key: comparison.over_runs(model, metric) for key, metric in METRICS.items() if _is_asked(model, metric)}
+    found = {key: comparison.measure_runs(model, metric) for key, metric in METRICS.items() if _is_asked(model, metric)}
     return {key: {"mean": one.mean, "sd": one.sd, "values": list(one.values)} for key, one in found.items() if one}
 
 

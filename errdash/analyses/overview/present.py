@@ -5,12 +5,13 @@ from dataclasses import replace
 
 from errdash.analyses.analysis import Analysis
 from errdash.analyses.calibration import present as calibration
+from errdash.analyses.calibration.compute import is_for_positive
 from errdash.analyses.classification import present as classification
 from errdash.analyses.confirmation import present as confirmation
 from errdash.analyses.decision import costs
 from errdash.analyses.decision import present as decision
 from errdash.analyses.errors import present as errors
-from errdash.analyses.failures import present as failures
+from errdash.analyses.failures.compute import find_hardest_classes
 from errdash.analyses.overview import labels, runs
 from errdash.analyses.overview.compute import to_json
 from errdash.analyses.rejection import present as rejection
@@ -39,12 +40,12 @@ CHART_HEIGHT = 225
 def blocks(evaluation: Evaluation, of_errors: bool = False) -> Iterator[Block]:
     """ROC and PR answer either question; `of_errors` picks which."""
     model = evaluation.focus
-    for_positive = calibration.is_for_positive(model)
+    for_positive = is_for_positive(model)
     needed = ("roc_auc", HEADLINE.key, "ece_positive" if for_positive else "ece", "average_precision", "f1")
     compute_together(model, [METRICS[key] for key in needed])
     first, *rest = _opening(model)
     rest += said(model, runs.sentence, costs.decision_sentence, confirmation.decision_sentence)
-    rest += said(model, rejection.overview_sentence, calibration.default_sentence, labels.sentence)
+    rest += said(model, rejection.overview_sentence, calibration.describe_calibration, labels.sentence)
     yield Lead(first, list(dict.fromkeys(rest)))
     if model.decisions.has_labels:
         yield _tiles(model)
@@ -53,7 +54,7 @@ def blocks(evaluation: Evaluation, of_errors: bool = False) -> Iterator[Block]:
         errors.roc_chart(model) if of_errors else classification.roc_chart([model]),
         errors.precision_recall_chart(model) if of_errors else classification.precision_recall_chart([model]),
         replace(errors.arc_chart(model), title="Accuracy after rejection"),
-        calibration.chart(model, for_positive),
+        calibration.reliability_chart(model, for_positive),
     ]
     if runs.any_in([model]):
         curves = runs.roc_chart([model], of_errors), runs.precision_recall_chart([model], of_errors)
@@ -96,7 +97,7 @@ def _opening(model: ModelEvaluation) -> list[str]:
 
 def _hardest_sentence(model: ModelEvaluation) -> str:
     recalls = {
-        code: model.decisions.matrix.one_against_rest(code).recall.value for code in failures.hardest_classes(model)[:3]
+        code: model.decisions.matrix.one_against_rest(code).recall.value for code in find_hardest_classes(model)[:3]
     }
     hardest = [
         f"{model.words.label(model.decisions.classes[code])} ({percent(recall)} right)"

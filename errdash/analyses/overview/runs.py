@@ -34,7 +34,7 @@ def any_in(models: Sequence[ModelEvaluation]) -> bool:
 
 def written(model: ModelEvaluation, metric: Metric) -> str:
     """The mean ± the standard deviation, or the value of a single run."""
-    show, found = shown_as(metric), comparison.over_runs(model, metric)
+    show, found = shown_as(metric), comparison.measure_runs(model, metric)
     if found is None:
         return MISSING
     some = f" ({len(found.defined)} runs)" if None in found.values else ""
@@ -46,22 +46,24 @@ def how_many(model: ModelEvaluation) -> int:
 
 
 def mean_of(model: ModelEvaluation, metric: Metric) -> Mean:
-    found = comparison.over_runs(model, metric)
+    found = comparison.measure_runs(model, metric)
     return Mean(None) if found is None else Mean(found.mean, sd=found.sd)
 
 
 def side_by_side(models: Sequence[ModelEvaluation]) -> list[Metric]:
-    return [METRICS[key] for key in SIDE_BY_SIDE if METRICS[key] in comparison.metrics_for(models)]
+    return [METRICS[key] for key in SIDE_BY_SIDE if METRICS[key] in comparison.list_shown_metrics(models)]
 
 
 def sentence(model: ModelEvaluation) -> str:
     found = runs.layout(model)
     metrics = [
-        metric for metric in comparison.deciding_metrics([model]) if found and comparison.over_runs(model, metric)
+        metric
+        for metric in comparison.list_deciding_metrics([model])
+        if found and comparison.measure_runs(model, metric)
     ]
     if found is None or not metrics:
         return ""
-    figure = f"{comparison.named(metrics[0])} is {written(model, metrics[0])} (mean ± standard deviation)"
+    figure = f"{comparison.name_in_sentence(metrics[0])} is {written(model, metrics[0])} (mean ± standard deviation)"
     return f"Over its {len(found.names)} runs, {figure}. Figures without ± pool the runs."
 
 
@@ -71,7 +73,7 @@ def tables(model: ModelEvaluation) -> Iterator[Table]:
     sizes = [run.test_rows.row_count for run in runs.each(model).values()]
     columns = [Column("Run", ["Mean", *found.names]), Column(capital(model.words.rows), [None, *sizes], whole)]
     for metric in side_by_side([model]):
-        if values := comparison.over_runs(model, metric):
+        if values := comparison.measure_runs(model, metric):
             cells = [mean_of(model, metric), *map(Estimate, values.values)]
             columns.append(metric_column(metric, cells, metric.explain(model.words)))
     rule = " Every run has the same threshold." if model.policy.decision else ""

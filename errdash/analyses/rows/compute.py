@@ -16,6 +16,7 @@ from errdash.data.variants import Variant
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.arrays import Array, count_true
 from errdash.policy.rejection import RejectRule
+from errdash.wording import capital
 
 Outcome = Literal["all", "wrong", "right", "tp", "fp", "fn", "tn"]
 
@@ -33,14 +34,14 @@ class RowQuery:
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
+class MatchingRows:
     rows: int  # all that match, counts expanded
     cases: float  # what they stand for, by their weights
     entries: int  # all that match, as lines of the table
     frame: pd.DataFrame  # the first of them
 
 
-def _matches(dataset: Dataset, variant: Variant | None, query: RowQuery) -> Array:
+def _match_query(dataset: Dataset, variant: Variant | None, query: RowQuery) -> Array:
     keep = np.ones(len(dataset), dtype=bool)
     if query.outcome in ("wrong", "right"):
         keep &= error_mask(dataset) == (query.outcome == "wrong")
@@ -56,28 +57,28 @@ def _matches(dataset: Dataset, variant: Variant | None, query: RowQuery) -> Arra
     if query.where:
         keep &= matching(dataset.table, query.where)
     if query.search.strip():
-        keep[keep] = _mentions(dataset, np.flatnonzero(keep), query.search.strip().casefold())
+        keep[keep] = _search_text(dataset, np.flatnonzero(keep), query.search.strip().casefold())
     return keep
 
 
-def _mentions(dataset: Dataset, index: Array, text: str) -> Array:
-    """Text and dates match on any part; numbers match when equal."""
-    named = np.array([text in label.casefold() and not dataset.is_graded for label in dataset.classes])
-    found = named[dataset.truth[index]] | (
-        False if dataset.output.predicted is None else named[dataset.output.predicted[index]]
-    )
-    for _, whole in dataset.table.items():
-        column = whole.iloc[index]
+def _search_text(dataset: Dataset, index: Array, text: str) -> Array:
+    """Return which rows at `index` hold the text. Text and dates match on any part, and numbers when equal."""
+    is_label_match = np.array([text in label.casefold() and not dataset.is_graded for label in dataset.classes])
+    is_match = is_label_match[dataset.truth[index]]
+    if dataset.output.predicted is not None:
+        is_match |= is_label_match[dataset.output.predicted[index]]
+    for _, all_values in dataset.table.items():
+        column = all_values.iloc[index]
         if kind_of(column) == "number":
-            found |= (column == pd.to_numeric(text, errors="coerce")).to_numpy(dtype=bool, na_value=False)
+            is_match |= (column == pd.to_numeric(text, errors="coerce")).to_numpy(dtype=bool, na_value=False)
         else:
             codes, names = as_categories(column)
-            found |= np.array([text in name.casefold() for name in names] + [False])[codes]
-    return found
+            is_match |= np.array([text in name.casefold() for name in names] + [False])[codes]
+    return is_match
 
 
-def ordered(dataset: Dataset, variant: Variant | None, keep: Array, most: int | None) -> Array:
-    """The first `most` kept rows: mistakes before right answers, and within each the least wrong-looking first."""
+def _order_rows(dataset: Dataset, variant: Variant | None, keep: Array, most: int | None) -> Array:
+    """Return the first `most` kept rows: mistakes before right answers, and within each the most confident first."""
     if dataset.output.predicted is None:
         return np.flatnonzero(keep)[:most]
     parts = []
@@ -92,61 +93,69 @@ def ordered(dataset: Dataset, variant: Variant | None, keep: Array, most: int | 
     return np.concatenate(parts)[:most]
 
 
-def frame(dataset: Dataset, variant: Variant | None, index: Array) -> pd.DataFrame:
-    """These rows as errdash understood them, followed by the user's other columns."""
+def _tabulate_rows(dataset: Dataset, variant: Variant | None, index: Array) -> pd.DataFrame:
+    """Return these rows as errdash understood them, followed by the user's other columns."""
     labels = np.array(dataset.classes, dtype=object)
-    read = {
+    columns = {
         "Row": index + 1 if dataset.row_numbers is None else dataset.row_numbers[index],
         "Grade" if dataset.is_graded else "Truth": labels[dataset.truth[index]],
     }
     if dataset.output.predicted is not None and not dataset.is_graded:
-        read["Predicted"] = labels[dataset.output.predicted[index]]
+        columns["Predicted"] = labels[dataset.output.predicted[index]]
     if variant is not None:
         score = ErrorQuestion(dataset, variant).score()
-        read[score.scale.name[:1].upper() + score.scale.name[1:]] = score.scale.show(score.values[index])
+        columns[capital(score.scale.name)] = score.scale.show(score.values[index])
     # Where a row has several labels, the file's own columns tell of the others.
     repeated = ("truth", "prediction") if dataset.labels is None else ()
-    own = [name for name in dataset.table.columns if dataset.column_roles.get(name) not in repeated]
+    file_columns = [name for name in dataset.table.columns if dataset.column_roles.get(name) not in repeated]
     places = {"id": 0, "group": 0, "truth": 2, "prediction": 2, "score": 2}
-    own.sort(key=lambda name: places.get(dataset.column_roles.get(name, ""), 1))
-    if dataset.output.confidence is not None and any(dataset.column_roles.get(name) == "score" for name in own):
-        read.pop("Confidence", None)  # the file's own column says the same
-    read = {f"{name} (errdash)" if name in own else name: values for name, values in read.items()}
-    return pd.DataFrame(read | {name: dataset.table[name].array[index] for name in own})
+    file_columns.sort(key=lambda name: places.get(dataset.column_roles.get(name, ""), 1))
+    if dataset.output.confidence is not None and any(
+        dataset.column_roles.get(name) == "score" for name in file_columns
+    ):
+        columns.pop("Confidence", None)  # the file's own column says the same
+    columns = {f"{name} (errdash)" if name in file_columns else name: values for name, values in columns.items()}
+    return pd.DataFrame(columns | {name: dataset.table[name].array[index] for name in file_columns})
 
 
 @cached
-def find(dataset: Dataset, variant: Variant | None, query: RowQuery, most: int) -> Found:
-    keep = _matches(dataset, variant, query)
-    first = frame(dataset, variant, ordered(dataset, variant, keep, most))
+def find_rows(dataset: Dataset, variant: Variant | None, query: RowQuery, most: int) -> MatchingRows:
+    """Return how many rows match, and the first `most` of them."""
+    keep = _match_query(dataset, variant, query)
+    first_rows = _tabulate_rows(dataset, variant, _order_rows(dataset, variant, keep, most))
     sampling = dataset.sampling
-    return Found(count_true(keep, sampling.counts), sampling.total(keep), int(np.count_nonzero(keep)), first)
+    return MatchingRows(
+        count_true(keep, sampling.counts), sampling.total(keep), int(np.count_nonzero(keep)), first_rows
+    )
 
 
-def every(dataset: Dataset, variant: Variant | None, query: RowQuery) -> pd.DataFrame:
-    return frame(dataset, variant, ordered(dataset, variant, _matches(dataset, variant, query), None))
+def export_rows(dataset: Dataset, variant: Variant | None, query: RowQuery) -> pd.DataFrame:
+    """Return all rows that match."""
+    keep = _match_query(dataset, variant, query)
+    return _tabulate_rows(dataset, variant, _order_rows(dataset, variant, keep, None))
 
 
-def changed(
+def export_changed_rows(
     baseline: Dataset, dataset: Dataset, variant: Variant | None, fixed: bool, most: int | None
 ) -> pd.DataFrame:
-    """Of paired models: the rows that `model` fixes or breaks, with the baseline's answer beside its own."""
+    """Return the rows that a model fixes, or else breaks, with the paired baseline's answer beside its own."""
     before, after = error_mask(baseline), error_mask(dataset)
-    index = ordered(dataset, variant, before & ~after if fixed else after & ~before, most)
-    table = frame(dataset, variant, index)
+    index = _order_rows(dataset, variant, before & ~after if fixed else after & ~before, most)
+    table = _tabulate_rows(dataset, variant, index)
     if dataset.is_graded:
         return table
     labels = pd.Categorical.from_codes(scores.predicted(baseline.output)[index], baseline.classes)
-    table.insert(2, "Baseline predicted" + " (errdash)" * ("Baseline predicted" in table), labels)
+    name = "Baseline predicted"
+    table.insert(2, f"{name} (errdash)" if name in table else name, labels)
     return table
 
 
-first_changed = cached(changed)
+find_changed_rows = cached(export_changed_rows)
 
 
-def reviewed(model: ModelEvaluation) -> pd.DataFrame:
-    """The rows within a band, the likeliest positives first."""
-    rule, values = model.policy.band, model.class_question.ranked()
-    index = np.flatnonzero(rule is not None and ~rule.flags(values) & ~rule.passes(values))
+def export_band_rows(model: ModelEvaluation) -> pd.DataFrame:
+    """Return the rows within a band, the likeliest positives first."""
+    values = model.class_question.ranked()
+    index = np.flatnonzero(model.decisions.in_band())
     unlabelled = replace(model.test_rows, output=replace(model.test_rows.output, predicted=None))
-    return frame(unlabelled, None, index[np.argsort(-values[index], kind="stable")])
+    return _tabulate_rows(unlabelled, None, index[np.argsort(-values[index], kind="stable")])

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from errdash.analyses.analysis import Analysis
 from errdash.analyses.rows import compute as rows
+from errdash.analyses.subgroups.present import describe_band_scope
 from errdash.evaluation.evaluation import Evaluation
 from errdash.render.blocks import Block, Column, Table
 from errdash.wording import shortened
@@ -15,13 +16,14 @@ MOST_COLUMNS = 10
 def blocks(evaluation: Evaluation) -> Iterator[Block]:
     model = evaluation.focus.single_rows
     sampled = "" if model is evaluation.focus else " in a sample"
-    found = rows.find(model.decisions.decided_rows, model.chosen_variant, rows.RowQuery(), MOST_ROWS)
-    shown = found.frame.iloc[:, :MOST_COLUMNS]
-    columns = [Column(name, [_brief(value) for value in shown[name].tolist()]) for name in shown]
-    yield Table("Mistakes", columns, f"{len(shown):,} of {found.entries:,}{sampled}, the most confident first.")
+    mistakes = rows.find_rows(model.decisions.decided_rows, model.chosen_variant, rows.RowQuery(), MOST_ROWS)
+    shown = mistakes.frame.iloc[:, :MOST_COLUMNS]
+    columns = [Column(name, [_format_cell(value) for value in shown[name].tolist()]) for name in shown]
+    total = f"{mistakes.entries:,}{describe_band_scope(model)}{sampled}"
+    yield Table("Mistakes", columns, f"{len(shown):,} of {total}, the most confident first.")
 
 
-def _brief(value: object) -> str | None:
+def _format_cell(value: object) -> str | None:
     if value is None or value != value:
         return None
     return f"{value:.6g}" if isinstance(value, float) else shortened(str(value), 120)

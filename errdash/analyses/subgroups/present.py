@@ -1,136 +1,135 @@
 """The subgroups of a column, as a sentence, forest plots and a table."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from errdash.analyses.subgroups import compute as subgroups
-from errdash.analyses.subgroups.compute import Result, Subgroup
+from errdash.analyses.subgroups import compute
+from errdash.analyses.subgroups.compute import MEASURES, Subgroup
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.render import style
 from errdash.render.blocks import Aside, Block, Chart, Charts, Column, Lead, Notice, Show, Table, signed
-from errdash.render.forest import forest
+from errdash.render.forest import Point, forest
 from errdash.schema import side_columns
 from errdash.wording import capital, count, listed, number, percent, quoted, whole
 
-# Each measure's heading, and its name within a sentence.
-NAMES = {
-    "recall": ("Recall", "recall"),
-    "specificity": ("Specificity", "specificity"),
-    "precision": ("Precision", "precision"),
-    "roc_auc": ("ROC-AUC", "ROC-AUC"),
-    "calibration_gap": ("Calibration gap", "calibration gap"),
-    "accuracy": ("Accuracy", "accuracy"),
-}
+NAMES = {measure: measure.replace("_", " ") for measure in MEASURES} | {"roc_auc": "ROC-AUC"}
+LEGEND = (
+    "Lines are 95% intervals. A diamond, or an entry under “Real gaps”, marks a gap to the other {rows} that is "
+    "too large to be chance, after Holm's correction over the whole table."
+)
 
 
 def blocks(model: ModelEvaluation, column: str, key: str) -> Iterator[Block]:
-    yield Lead(sentence(model, column))
+    yield Lead(describe_gaps(model, column))
     if reason := side_columns.exclusions(model.test_rows).get(column):
         yield Notice(f"Read this with care: {reason}.", "warning")
-    found = subgroups.of(model, column)
-    if measures := list(found[0].results):
-        charts = [_chart(model, found, measure, measure == measures[0]) for measure in measures]
+    groups = compute.compare_subgroups(model, column)
+    if measures := list(groups[0].results):
+        charts = [_chart(model, groups, measure) for measure in measures]
+        charts[0] = replace(charts[0], key="breakdown")
         yield Charts(key, charts, 2 if len(charts) in (2, 4) else min(len(charts), 3))
-        yield table(model, column, f"{key}-table")
-        yield Aside(
-            (
-                "Lines are 95% intervals. A diamond, or an entry under “Real gaps”, "
-                f"marks a gap to the other {model.words.rows} that is "
-                "too large to be chance, after Holm's correction over the whole table."
-            )
-        )
+        yield _table(model, column, f"{key}-table")
+        yield Aside(model.words.fill(LEGEND))
 
 
-def _shown(measure: str) -> Show:
+def describe_band_scope(model: ModelEvaluation) -> str:
+    """Return the words to follow "the rows" wherever errors are counted."""
+    return "" if model.policy.band is None else " outside the band"
+
+
+def _choose_format(measure: str) -> Show:
     return number if measure == "roc_auc" else signed(percent) if measure == "calibration_gap" else percent
 
 
-def _is_worse(measure: str, result: Result) -> bool:
-    if measure == "calibration_gap":
-        return abs(result.estimate.value or 0) >= abs(result.rest or 0)
-    return not result.is_higher
-
-
-def sentence(model: ModelEvaluation, column: str) -> str:
-    found, opening = subgroups.of(model, column), f"By {quoted(column)},"
-    results = [(measure, one, result) for one in found for measure, result in one.results.items()]
-    if all(result.p is None for *_, result in results):
+def describe_gaps(model: ModelEvaluation, column: str) -> str:
+    """Return the real gap that matters most: a subgroup that does worse, on the first measure that has one."""
+    groups, opening = compute.compare_subgroups(model, column), f"By {quoted(column)},"
+    cells = [(group, measure) for group in groups for measure in group.results]
+    if all(group.results[measure].p is None for group, measure in cells):
         return f"{opening} there are no subgroups with enough {model.words.rows} to compare."
-    real = [entry for entry in results if entry[2].is_real]
-    if not real:
-        return f"{opening} no gap between the {count(len(found), 'subgroup')} is too large to be chance."
-    measure, one, result = min(real, key=lambda e: (not _is_worse(e[0], e[2]), list(NAMES).index(e[0]), e[2].p))
-    show, name = _shown(measure), "the " * (measure == "calibration_gap") + NAMES[measure][1]
-    others = (
-        quoted(next(other.name for other in found if other is not one))
-        if len(found) == 2
-        else f"the other {model.words.rows}"
-    )
+    real_gaps = [(group, measure) for group, measure in cells if group.results[measure].is_real]
+    if not real_gaps:
+        return f"{opening} no gap between the {count(len(groups), 'subgroup')} is too large to be chance."
+    group, measure = min(real_gaps, key=lambda cell: _rank_gap(*cell))
+    result, show = group.results[measure], _choose_format(measure)
+    names = NAMES | {"calibration_gap": "the calibration gap", "accuracy": f"accuracy{describe_band_scope(model)}"}
+    others = [quoted(other.name) for other in groups if other is not group]
+    rest = others[0] if len(others) == 1 else f"the other {model.words.rows}"
     against = f"{result.verdict} than" if result.rest is None else f"against {show(result.rest)}"
     return (
-        f"{opening} {name} is {show(result.estimate.value)} for {quoted(one.name)}, {against} for {others}. "
+        f"{opening} {names[measure]} is {show(result.estimate.value)} for {quoted(group.name)}, {against} for {rest}. "
         "That is too large a gap to be chance."
     )
 
 
-def _chart(model: ModelEvaluation, found: list[Subgroup], measure: str, is_first: bool) -> Chart:
-    results = [one.results[measure] for one in found]
-    figure = forest(
-        [one.name for one in found],
-        [result.estimate for result in results],
-        [result.is_real and _is_worse(measure, result) for result in results],
-        [result.is_real for result in results],
-        _reference(model, measure),
-        style.colour(model.position),
-        measure != "roc_auc",
-    )
-    targets = [None if one.where is None else at for at, one in enumerate(found)]
-    return Chart(
-        "breakdown" if is_first else measure, NAMES[measure][0], figure, "", 70 + 28 * max(len(found), 3), targets
-    )
+def _rank_gap(group: Subgroup, measure: str) -> tuple[bool, int, float]:
+    return not group.is_worse(measure), MEASURES.index(measure), group.results[measure].p or 0
 
 
-def _reference(model: ModelEvaluation, measure: str) -> tuple[str, float] | None:
+def _chart(model: ModelEvaluation, groups: list[Subgroup], measure: str) -> Chart:
+    points = []
+    for group in groups:
+        result = group.results[measure]
+        points.append(Point(group.name, result.estimate, is_real=result.is_real, is_worse=group.is_worse(measure)))
+    reference = _choose_reference(model, measure)
+    figure = forest(points, reference, style.colour(model.position), is_percent=measure != "roc_auc")
+    targets = [None if group.where is None else position for position, group in enumerate(groups)]
+    return Chart(measure, capital(NAMES[measure]), figure, "", 70 + 28 * max(len(groups), 3), targets)
+
+
+def _choose_reference(model: ModelEvaluation, measure: str) -> tuple[str, float] | None:
     if measure == "calibration_gap":
         return "calibrated", 0.0
-    overall = subgroups.overall(model, measure).value
-    return None if overall is None else (f"all {model.words.rows}", overall)
+    overall = compute.measure_overall(model, measure).value
+    scope = describe_band_scope(model) if measure == "accuracy" else ""
+    return None if overall is None else (f"all {model.words.rows}{scope}", overall)
 
 
-def _real_gaps(one: Subgroup) -> str | None:
-    verdicts = {NAMES[measure][1]: result.verdict for measure, result in one.results.items() if result.is_real}
-    calibration = ["calibration differs"] if verdicts.pop("calibration gap", None) else []
-    by_side = {side: [name for name in verdicts if verdicts[name] == side] for side in ("lower", "higher")}
-    return "; ".join([f"{side} {listed(names)}" for side, names in by_side.items() if names] + calibration) or None
+def _describe_real_gaps(group: Subgroup) -> str | None:
+    verdicts = {measure: result.verdict for measure, result in group.results.items() if result.is_real}
+    calibration_differs = verdicts.pop("calibration_gap", None)
+    parts = []
+    for side in ("lower", "higher"):
+        if names := [NAMES[measure] for measure, verdict in verdicts.items() if verdict == side]:
+            parts.append(f"{side} {listed(names)}")
+    if calibration_differs:
+        parts.append("calibration differs")
+    return "; ".join(parts) or None
 
 
-def table(model: ModelEvaluation, column: str, key: str) -> Table:
-    found, label = subgroups.of(model, column), model.words.positive
-    follows = f"It also moves with how common {label} is in the subgroup." if model.has_classes else ""
-    helps = {"precision": follows, "accuracy": follows} | {
-        "calibration_gap": f"The mean probability of {label} minus its true share. Above zero is too high."
-        if subgroups.calibrates_positive(model)
-        else "Mean confidence minus accuracy. Above zero is overconfident."
+def _explain_measures(model: ModelEvaluation) -> dict[str, str]:
+    label, rows = model.words.positive, model.words.rows
+    moves = f" It also moves with how common {label} is in the subgroup." if model.has_classes else ""
+    calibration = "Mean confidence minus accuracy. Above zero is overconfident."
+    if compute.calibrates_positive(model):
+        calibration = f"The mean probability of {label} minus its true share. Above zero is too high."
+    return {
+        "recall": f"Of the subgroup's {rows} that are truly {label}, the share flagged.",
+        "specificity": f"Of the subgroup's {rows} that are not {label}, the share not flagged.",
+        "precision": f"Of the subgroup's flagged {rows}, the share that are truly {label}.{moves}",
+        "accuracy": f"Of the subgroup's {rows}{describe_band_scope(model)}, the share that are right.{moves}",
+        "calibration_gap": calibration,
     }
-    where = "" if model.test_rows.sampling.weights is None else " in the file"
+
+
+def _table(model: ModelEvaluation, column: str, key: str) -> Table:
+    groups, helps = compute.compare_subgroups(model, column), _explain_measures(model)
+    label, rows = model.words.positive, capital(model.words.rows)
+    in_file = "" if model.test_rows.sampling.weights is None else " in the file"
     columns = [
-        Column("Subgroup", [one.name for one in found]),
-        Column(f"{capital(model.words.rows)}{where}", [one.rows for one in found], whole),
+        Column("Subgroup", [group.name for group in groups]),
+        Column(f"{rows}{in_file}", [group.rows for group in groups], whole),
     ]
     if model.has_classes:
-        columns.append(
-            Column(
-                f"Positives{where}",
-                [one.positives for one in found],
-                whole,
-                f"{capital(model.words.rows)} that are truly {label}.",
-            )
-        )
-    columns += [
-        Column(NAMES[name][0], [one.results[name].estimate for one in found], _shown(name), helps.get(name, ""))
-        for name in found[0].results
-    ]
-    columns.append(Column("Real gaps", list(map(_real_gaps, found))))
+        positives = [group.positives for group in groups]
+        columns.append(Column(f"Positives{in_file}", positives, whole, f"{rows} that are truly {label}."))
+    for measure in groups[0].results:
+        estimates = [group.results[measure].estimate for group in groups]
+        columns.append(Column(capital(NAMES[measure]), estimates, _choose_format(measure), helps.get(measure, "")))
+    columns.append(Column("Real gaps", [_describe_real_gaps(group) for group in groups]))
     caption = f"The positive label is {label}." if model.has_classes else ""
     if model.policy.band:
-        caption += f" {capital(model.words.rows)} sent to review count as not flagged, and accuracy leaves them out."
-    return Table(f"Subgroups of {quoted(column)}", columns, caption, key=key)
+        caption += f" {rows} in the band count as not flagged, and accuracy leaves them out."
+    if model.policy.rejection:
+        caption += f" {rows} that the reject rule reviews are counted too."
+    return Table(f"Subgroups of {quoted(column)}", columns, caption.strip(), key=key)
