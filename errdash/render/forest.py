@@ -1,7 +1,7 @@
 """The forest plot: a value with its interval for each subgroup."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,7 +16,6 @@ NAME_LENGTH = 18
 class Point:
     name: str
     estimate: Estimate
-    _: KW_ONLY
     is_real: bool  # its gap to the rest is too large to be chance
     is_worse: bool
 

@@ -13,27 +13,27 @@ def blurred(frame, noise, seed=99):
     return frame.assign(p=expit(logit(frame.p) + np.random.default_rng(seed).normal(0, noise, len(frame))))
 
 
-def told(result):
+def read_text(result):
     return " ".join(result.to_text().split())
 
 
 def test_the_headline_is_about_the_best_model_whatever_the_baseline():
     frame = binary(4000)
     result = errdash.evaluate([blurred(frame, 3), blurred(frame, 2), frame], baseline="model 2")
-    found = result.to_dict()
-    assert (found["ranking"]["best"], found["ranking"]["too_close_to_call"]) == ("model 3", [])
-    assert {one["baseline"] for one in found["comparisons"]} == {"model 2"}
-    assert "“model 3” is best on accuracy" in told(result) and "Against the baseline “model 2”" in result.to_html()
+    report = result.to_dict()
+    assert (report["ranking"]["best"], report["ranking"]["too_close_to_call"]) == ("model 3", [])
+    assert {comparison["baseline"] for comparison in report["comparisons"]} == {"model 2"}
+    assert "“model 3” is best on accuracy" in read_text(result) and "Against the baseline “model 2”" in result.to_html()
 
 
 def test_a_model_that_finds_nothing_never_wins():
     frame = rare()
     silent, eager = frame.assign(p=frame.p / 3), frame.assign(p=expit(logit(frame.p) + 3))
-    found = errdash.evaluate([silent, eager]).to_dict()
-    assert found["models"][0]["accuracy"]["value"] > found["models"][1]["accuracy"]["value"]
-    assert (found["ranking"]["best"], found["ranking"]["metric"]) == ("model 2", "f1")
+    report = errdash.evaluate([silent, eager]).to_dict()
+    assert report["models"][0]["accuracy"]["value"] > report["models"][1]["accuracy"]["value"]
+    assert (report["ranking"]["best"], report["ranking"]["metric"]) == ("model 2", "f1")
     sharper = errdash.evaluate([silent, blurred(eager, 2)])
-    assert "“model 1” finds no “1” row" in told(sharper) and "“model 1” is best" not in told(sharper)
+    assert "“model 1” finds no “1” row" in read_text(sharper) and "“model 1” is best" not in read_text(sharper)
 
 
 def test_a_model_that_cannot_meet_the_rule_is_named_and_not_judged_by_its_own_labels():
@@ -42,9 +42,9 @@ def test_a_model_that_cannot_meet_the_rule_is_named_and_not_judged_by_its_own_la
     with pytest.raises(errdash.InputError, match="model 2: No threshold reaches"):
         errdash.evaluate(models, min_precision=0.95)
     result = errdash.evaluate(models, min_precision=0.95, keep_going=True)
-    found = result.to_dict()
-    assert found["ranking"]["without_decision"] == ["model 2"] and "“model 2” is compared only on" in told(result)
-    assert {one["metric"] for one in found["comparisons"]} == {
+    report = result.to_dict()
+    assert report["ranking"]["without_decision"] == ["model 2"] and "“model 2” is compared only on" in read_text(result)
+    assert {comparison["metric"] for comparison in report["comparisons"]} == {
         "roc_auc",
         "average_precision",
         "brier",
@@ -69,8 +69,8 @@ def test_equal_models_rarely_get_a_winner_at_tuned_thresholds(rule):
     winners = 0
     for seed in range(60):
         frame = binary(600, seed)
-        found = errdash.evaluate([blurred(frame, 1, 100 + seed), blurred(frame, 1, 200 + seed)], **rule).to_dict()
-        winners += not found["ranking"]["too_close_to_call"]
+        report = errdash.evaluate([blurred(frame, 1, 100 + seed), blurred(frame, 1, 200 + seed)], **rule).to_dict()
+        winners += not report["ranking"]["too_close_to_call"]
     assert winners <= 6
 
 
@@ -79,7 +79,7 @@ def test_files_that_overlap_in_part_give_one_accuracy_a_model():
     result = errdash.evaluate([frame, blurred(frame, 3).tail(700)])
     on_shared = ((frame.p >= 0.5) == frame.y_true).tail(700).mean()
     assert f"{on_shared:.1%}" != f"{result.to_dict()['models'][0]['accuracy']['value']:.1%}"
-    comparison = told(result).partition("Which model is better?")[2]
+    comparison = read_text(result).partition("Which model is better?")[2]
     assert (
         "on the 700 rows that both have" in comparison
         and f"{on_shared:.1%} " not in comparison.partition("All models")[0]

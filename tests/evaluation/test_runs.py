@@ -25,8 +25,8 @@ def first(source, **options):
 
 def contrast(source, key="accuracy", **options):
     evaluation = errdash.evaluate(source, **options)._evaluation
-    (one,) = comparison.compare(evaluation.baseline, evaluation.rivals, [METRICS[key]])
-    return one, one.contrasts[0]
+    (pair,) = comparison.compare(evaluation.baseline, evaluation.rivals, [METRICS[key]])
+    return pair, pair.contrasts[0]
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def contrast(source, key="accuracy", **options):
 )
 def test_each_run_matches_scikit_learn(options):
     frame = one_model()
-    found = first(frame, **options)["runs"]
+    measured = first(frame, **options)["runs"]
     runs = [run for _, run in frame.query(options.get("where", "site >= 0")).groupby("seed")]
     for key, measure in {"accuracy": accuracy_score, "recall": recall_score, "roc_auc": roc_auc_score}.items():
         values = [
@@ -45,8 +45,8 @@ def test_each_run_matches_scikit_learn(options):
             )
             for run in runs
         ]
-        assert found[key]["values"] == pytest.approx(values)
-        assert (found[key]["mean"], found[key]["sd"]) == pytest.approx((np.mean(values), np.std(values, ddof=1)))
+        assert measured[key]["values"] == pytest.approx(values)
+        assert (measured[key]["mean"], measured[key]["sd"]) == pytest.approx((np.mean(values), np.std(values, ddof=1)))
 
 
 @pytest.mark.parametrize("dropped", [[], ["id"]])
@@ -85,9 +85,9 @@ def test_without_row_noise_the_tests_are_scipys():
         (compare_unpaired_runs, stats.ttest_ind(theirs.values, ours.values, equal_var=False)),
         (compare_paired_runs, stats.ttest_rel(theirs.values, ours.values)),
     ):
-        found = add_row_error(gap(ours, theirs), exact, share_rows=True)
-        assert found.p == pytest.approx(expected.pvalue)
-        assert (found.estimate.low, found.estimate.high) == pytest.approx(tuple(expected.confidence_interval()))
+        measured = add_row_error(gap(ours, theirs), exact, share_rows=True)
+        assert measured.p == pytest.approx(expected.pvalue)
+        assert (measured.estimate.low, measured.estimate.high) == pytest.approx(tuple(expected.confidence_interval()))
 
 
 def test_equal_models_rarely_have_a_winner():
@@ -102,8 +102,8 @@ def test_equal_models_rarely_have_a_winner():
 
 def test_a_real_gap_is_found_with_unequal_numbers_of_runs():
     frame = seeds(skills=(0.6, 1.6), runs=(3, 6), seed_noise=0.1)
-    one, found = contrast([part.drop(columns="model") for _, part in frame.groupby("model")])
-    assert (found.verdict, one.is_paired, one.design.sizes) == ("better", True, (3, 6))
+    pair, measured = contrast([part.drop(columns="model") for _, part in frame.groupby("model")])
+    assert (measured.verdict, pair.is_paired, pair.design.sizes) == ("better", True, (3, 6))
 
 
 def test_steady_seeds_claim_no_more_than_the_rows():
@@ -116,9 +116,9 @@ def test_matched_folds_are_paired():
     frame = seeds(runs=(1, 1), skills=(0.7, 1.3), rows=600, seed_noise=0).drop(columns="seed")
     frame = frame.assign(fold=frame.id % 5, right=(frame.y_prob >= 0.5) == frame.y_true)
     by_fold = frame.groupby(["model", "fold"]).right.mean()
-    one, found = contrast(frame.drop(columns="right"))
-    assert one.design.is_matched
-    assert found.difference.p == pytest.approx(stats.ttest_rel(by_fold["b"], by_fold["a"]).pvalue)
+    pair, measured = contrast(frame.drop(columns="right"))
+    assert pair.design.is_matched
+    assert measured.difference.p == pytest.approx(stats.ttest_rel(by_fold["b"], by_fold["a"]).pvalue)
 
 
 @pytest.mark.parametrize(("name", "pattern"), [("{}_seed{}.csv", r"seed\d+"), ("run{1}/{0}.csv", r"run\d+")])
@@ -134,7 +134,9 @@ def test_files_become_runs(tmp_path, monkeypatch, capsys, name, pattern):
     stacked, expected = result.to_dict(), errdash.evaluate(frame).to_dict()
     assert [model["name"] for model in stacked["models"]] == ["a", "b"]
     assert stacked["models"][1]["runs"]["f1"]["values"] == pytest.approx(expected["models"][1]["runs"]["f1"]["values"])
-    assert [one["p"] for one in stacked["comparisons"]] == pytest.approx([one["p"] for one in expected["comparisons"]])
+    assert [pair["p"] for pair in stacked["comparisons"]] == pytest.approx(
+        [pair["p"] for pair in expected["comparisons"]]
+    )
     cli.main([*shlex.split(command.reproducing(result._evaluation))[1:], "--json"])
     assert json.loads(capsys.readouterr().out) == stacked
 

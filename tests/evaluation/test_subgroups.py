@@ -24,10 +24,10 @@ def holed():
 @pytest.mark.parametrize("rule", [{}, {"threshold": 0.02}, {"band": (0.01, 0.05)}])
 def test_subgroups_match_scikit_learn(holed, rule):
     low, high = rule.get("band") or [rule.get("threshold", 0.5)] * 2
-    found = model_dict(holed, **ROLES, **rule, weight="w", group="patient", by=["channel", "sex"], where="age > 25")
-    assert len(found["subgroups"]) == 6
-    for one in found["subgroups"]:
-        part = holed[(holed[one["column"]] == one["value"]) & (holed.age > 25)]
+    report = model_dict(holed, **ROLES, **rule, weight="w", group="patient", by=["channel", "sex"], where="age > 25")
+    assert len(report["subgroups"]) == 6
+    for group in report["subgroups"]:
+        part = holed[(holed[group["column"]] == group["value"]) & (holed.age > 25)]
         flagged, weights = part.p >= high, {"sample_weight": part.w}
         expected = {
             "recall": metrics.recall_score(part.y, flagged, **weights),
@@ -37,14 +37,16 @@ def test_subgroups_match_scikit_learn(holed, rule):
             "calibration_gap": np.average(part.p - part.y, weights=part.w),
             "accuracy": np.average(flagged == part.y, weights=part.w * (flagged | (part.p < low))),
         }
-        assert {key: one[key]["value"] or 0 for key in expected} == approx(expected)
-        assert (one["rows"], one["positives"]) == (len(part), part.y.sum())
-        assert all(one[key]["low"] < one[key]["value"] < one[key]["high"] for key in ("roc_auc", "calibration_gap"))
+        assert {key: group[key]["value"] or 0 for key in expected} == approx(expected)
+        assert (group["rows"], group["positives"]) == (len(part), part.y.sum())
+        assert all(
+            group[key]["low"] < group[key]["value"] < group[key]["high"] for key in ("roc_auc", "calibration_gap")
+        )
 
 
 def test_a_real_gap_is_named_in_json_text_and_report(holed):
     result = errdash.evaluate(holed, **ROLES, threshold=0.02, weight="w", group="patient", by=["channel", "sex"])
-    gaps = {one["value"]: one["gaps"] for one in result.to_dict()["models"][0]["subgroups"]}
+    gaps = {group["value"]: group["gaps"] for group in result.to_dict()["models"][0]["subgroups"]}
     assert gaps["app"]["recall"]["verdict"] == gaps["app"]["roc_auc"]["verdict"] == "lower"
     assert gaps["app"]["specificity"]["verdict"] == "too close to call" and gaps["F"] == gaps["M"]
     for shown in (" ".join(result.to_text().split()), result.to_html()):
@@ -54,9 +56,9 @@ def test_a_real_gap_is_named_in_json_text_and_report(holed):
 @pytest.mark.parametrize(("asked", "kind"), [(None, "misses"), ("false-alarms",) * 2, ("errors",) * 2])
 def test_weak_spots_are_weighted_rates_of_the_mistake_sought(holed, asked, kind):
     frame = holed.assign(p=holed.p.mask((holed.y == 0) & (holed.channel == "web") & (holed.index % 2 == 0), 0.3))
-    found = model_dict(frame, **ROLES, threshold=0.02, weight="w", group="patient", weak_spots_in=asked)
-    spot = found["weak_spots"]["slices"][0]
-    assert found["weak_spots"]["in"] == kind and spot["where"] == f"channel = {'app' if kind == 'misses' else 'web'}"
+    report = model_dict(frame, **ROLES, threshold=0.02, weight="w", group="patient", weak_spots_in=asked)
+    spot = report["weak_spots"]["slices"][0]
+    assert report["weak_spots"]["in"] == kind and spot["where"] == f"channel = {'app' if kind == 'misses' else 'web'}"
 
     possible = frame.y.isin({"misses": [1], "false-alarms": [0], "errors": [0, 1]}[kind])
     part = frame[conditions.matching(frame, (Condition.parse(spot["where"]),)) & possible]
@@ -69,11 +71,11 @@ def test_a_right_or_wrong_file_has_accuracy_and_calibration():
     frame = pd.DataFrame(
         {"correct": (sides.p > 0.5) == sides.y_true, "confidence": np.maximum(sides.p, 1 - sides.p), "site": sides.site}
     )
-    for one in model_dict(frame, by="site")["subgroups"]:
-        part = frame[frame.site == one["value"]]
-        assert one["recall"] is one["roc_auc"] is one["positives"] is None
-        assert one["accuracy"]["value"] == approx(part.correct.mean())
-        assert one["calibration_gap"]["value"] == approx((part.confidence - part.correct).mean())
+    for group in model_dict(frame, by="site")["subgroups"]:
+        part = frame[frame.site == group["value"]]
+        assert group["recall"] is group["roc_auc"] is group["positives"] is None
+        assert group["accuracy"]["value"] == approx(part.correct.mean())
+        assert group["calibration_gap"]["value"] == approx((part.confidence - part.correct).mean())
     with pytest.raises(errdash.InputError, match="no misses"):
         errdash.evaluate(frame, weak_spots_in="misses")
 
@@ -88,9 +90,9 @@ def test_counts_give_what_their_rows_give():
 def test_odd_subgroups_are_undefined_and_not_wrong():
     frame = multiclass(60).assign(one="x", few=["a"] + ["b"] * 58 + [None])
     result = errdash.evaluate(frame, by=["one", "few", "y_true"], positive="ant")
-    found = {(one["column"], one["value"]): one for one in result.to_dict()["models"][0]["subgroups"]}
-    assert found["one", "x"]["gaps"] == {} and found["few", "(missing)"]["rows"] == 1
-    assert found["y_true", "bee"]["recall"]["value"] is found["y_true", "bee"]["roc_auc"]["value"] is None
+    report = {(group["column"], group["value"]): group for group in result.to_dict()["models"][0]["subgroups"]}
+    assert report["one", "x"]["gaps"] == {} and report["few", "(missing)"]["rows"] == 1
+    assert report["y_true", "bee"]["recall"]["value"] is report["y_true", "bee"]["roc_auc"]["value"] is None
     assert "Read this with care" in result.to_html()
     with pytest.raises(errdash.InputError, match=r"no column “Few”.*“few”"):
         errdash.evaluate(frame, by="Few")

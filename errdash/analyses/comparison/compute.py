@@ -126,12 +126,6 @@ def list_shown_metrics(models: Sequence[ModelEvaluation]) -> tuple[Metric, ...]:
     return (COST, *USUAL_METRICS) if models[0].options.has("fp_cost") else USUAL_METRICS
 
 
-def _list_json_metrics(models: Sequence[ModelEvaluation]) -> tuple[Metric, ...]:
-    """Return the metrics that pages show, and the usual ones beside them wherever those can be compared."""
-    usual = () if has_bands(models) else USUAL_METRICS
-    return tuple(dict.fromkeys([*usual, *list_shown_metrics(models)]))
-
-
 def is_pinned(model: ModelEvaluation) -> bool:
     """Return whether the threshold was put where a sample reaches a given recall or precision."""
     return model.has_classes and (model.options.has(*TARGETS) or model.is_matched)
@@ -246,9 +240,7 @@ def rank_by_metric(models: Sequence[ModelEvaluation], metric: Metric) -> Ranking
     values = {model: value for model in models if (value := measure_model(model, metric).value) is not None}
     order = sorted(values, key=lambda model: _as_loss(metric, values[model]))
     if metric.follows_decision and not has_bands(models) and not uses_macro_averages(models):
-        if all(map(finds_nothing, order)):
-            return None
-        order.sort(key=finds_nothing)
+        order = [] if all(map(finds_nothing, order)) else sorted(order, key=finds_nothing)
     if not order:
         return None
     rivals = [pair for pair in compare(order[0], order[1:], [metric]) if pair.contrasts]
@@ -287,7 +279,9 @@ def list_deciding_metrics(models: Sequence[ModelEvaluation]) -> list[Metric]:
 
 def to_json(evaluation: Evaluation) -> Json:
     """Return the keys that are about several models."""
-    pairs = compare(evaluation.baseline, evaluation.rivals, _list_json_metrics(evaluation.models))
+    usual = () if has_bands(evaluation.models) else USUAL_METRICS
+    metrics = list(dict.fromkeys([*usual, *list_shown_metrics(evaluation.models)]))
+    pairs = compare(evaluation.baseline, evaluation.rivals, metrics)
     return {
         "comparisons": [_contrast_to_json(pair, contrast) for pair in pairs for contrast in pair.contrasts],
         "pairings": [_pairing_to_json(pair) for pair in pairs],
@@ -296,9 +290,9 @@ def to_json(evaluation: Evaluation) -> Json:
 
 
 def _contrast_to_json(pair: Comparison, contrast: Contrast) -> Json:
-    names: Json = {"baseline": pair.baseline.name, "model": pair.model.name, "metric": contrast.metric.key}
     test = difference_to_json(contrast.difference, contrast.p_adjusted, contrast.verdict)
-    return names | {"paired": pair.is_paired} | test
+    names = {"baseline": pair.baseline.name, "model": pair.model.name}
+    return {**names, "metric": contrast.metric.key, "paired": pair.is_paired, **test}
 
 
 def _pairing_to_json(pair: Comparison) -> Json:

@@ -90,16 +90,17 @@ def answer(evaluation: Evaluation) -> list[str]:
     first, *rest = _describe_best(models)
     if overall := _describe_all_labels(models):
         first = f"For the label {evaluation.focus.words.positive}, {first}"
-    return list(
-        filter(None, [*overall, first, *rest, _describe_decisions(evaluation), *_explain_missing_decisions(models)])
-    )
+    sentences = [*overall, first, *rest, _describe_decisions(evaluation), *_explain_missing_decisions(models)]
+    return list(filter(None, sentences))
 
 
 def _describe_all_labels(models: Sequence[ModelEvaluation]) -> list[str]:
     """Return which multi-label model is best by its ranking, and which by its own labels."""
     keys = ("average_precision", "f1") if all(model.class_question.has_score for model in models) else ("f1",)
     rankings = filter(None, (comparison.rank_by_metric(models, LABEL_AVERAGES["macro", key]) for key in keys))
-    return [("" if at else "Over all labels, ") + _describe_ranking(ranking) for at, ranking in enumerate(rankings)]
+    return [
+        ("" if place else "Over all labels, ") + _describe_ranking(ranking) for place, ranking in enumerate(rankings)
+    ]
 
 
 def _describe_best(models: Sequence[ModelEvaluation]) -> list[str]:

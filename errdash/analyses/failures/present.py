@@ -113,9 +113,7 @@ def _weak_spot_table(model: ModelEvaluation, spots: Sequence[Slice]) -> Table:
 
 
 def _explain_scope(model: ModelEvaluation) -> str:
-    if model.policy.band is None:
-        return ""
-    return f"Every count and share is among the {model.words.rows} outside the band."
+    return f"Every count and share is among the {model.words.rows} outside the band." if model.policy.band else ""
 
 
 def left_out_table(model: ModelEvaluation) -> Table:

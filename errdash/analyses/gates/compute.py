@@ -41,9 +41,8 @@ def list_judged_models(evaluation: Evaluation) -> list[str]:
     """Return the names of the models that the gates judge. A baseline is not among them."""
     options, names, baseline = evaluation.options, evaluation.names, _get_baseline_name(evaluation)
     if options.fail_if_worse and len(names) < 2:
-        raise InputError(
-            "There is no baseline to compare with. Give its file first, then the new one.", "fail_if_worse"
-        )
+        remedy = "Give its file first, then the new one."
+        raise InputError(f"There is no baseline to compare with. {remedy}", "fail_if_worse")
     if options.fail_if_worse and options.model == baseline and options.baseline is None:
         raise InputError(f"{quoted(baseline)} is both the model and the baseline. Name another one.", "baseline")
     if options.model is not None and options.model != options.baseline:

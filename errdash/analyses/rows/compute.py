@@ -107,12 +107,11 @@ def _tabulate_rows(dataset: Dataset, variant: Variant | None, index: Array) -> p
         columns[capital(score.scale.name)] = score.scale.show(score.values[index])
     # Where a row has several labels, the file's own columns tell of the others.
     repeated = ("truth", "prediction") if dataset.labels is None else ()
-    file_columns = [name for name in dataset.table.columns if dataset.column_roles.get(name) not in repeated]
+    roles = {name: dataset.column_roles.get(name, "") for name in dataset.table.columns}
     places = {"id": 0, "group": 0, "truth": 2, "prediction": 2, "score": 2}
-    file_columns.sort(key=lambda name: places.get(dataset.column_roles.get(name, ""), 1))
-    if dataset.output.confidence is not None and any(
-        dataset.column_roles.get(name) == "score" for name in file_columns
-    ):
+    file_columns = [name for name, role in roles.items() if role not in repeated]
+    file_columns.sort(key=lambda name: places.get(roles[name], 1))
+    if dataset.output.confidence is not None and "score" in roles.values():
         columns.pop("Confidence", None)  # the file's own column says the same
     columns = {f"{name} (errdash)" if name in file_columns else name: values for name, values in columns.items()}
     return pd.DataFrame(columns | {name: dataset.table[name].array[index] for name in file_columns})
@@ -123,10 +122,8 @@ def find_rows(dataset: Dataset, variant: Variant | None, query: RowQuery, most: 
     """Return how many rows match, and the first `most` of them."""
     keep = _match_query(dataset, variant, query)
     first_rows = _tabulate_rows(dataset, variant, _order_rows(dataset, variant, keep, most))
-    sampling = dataset.sampling
-    return MatchingRows(
-        count_true(keep, sampling.counts), sampling.total(keep), int(np.count_nonzero(keep)), first_rows
-    )
+    row_count = count_true(keep, dataset.sampling.counts)
+    return MatchingRows(row_count, dataset.sampling.total(keep), int(np.count_nonzero(keep)), first_rows)
 
 
 def export_rows(dataset: Dataset, variant: Variant | None, query: RowQuery) -> pd.DataFrame:
