@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
+from errdash.analyses.calibration.compute import export_all_recalibrations
 from errdash.analyses.catalog import find_problems
 from errdash.analyses.gates import compute as gates
 from errdash.analyses.gates import terms
-from errdash.analyses.gates.terms import KNOWN
+from errdash.analyses.gates.terms import GATE_METRICS
 from errdash.applying.rule import SavedRule
-from errdash.evaluation import notes, recalibration
+from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.keywords import Keywords
@@ -37,18 +38,18 @@ class Metrics(Mapping[str, Estimate]):
         self._model = model
 
     def __getitem__(self, name: str) -> Estimate:
-        if name not in KNOWN:
-            raise KeyError(f"There is no metric {name!r}. Choose from {', '.join(KNOWN)}.")
-        return gates._measured(self._model, KNOWN[name])[0]
+        if name not in GATE_METRICS:
+            raise KeyError(f"There is no metric {name!r}. Choose from {', '.join(GATE_METRICS)}.")
+        return gates._measured(self._model, GATE_METRICS[name])[0]
 
     def __contains__(self, name: object) -> bool:
-        return name in KNOWN
+        return name in GATE_METRICS
 
     def __iter__(self) -> Iterator[str]:
-        return iter(KNOWN)
+        return iter(GATE_METRICS)
 
     def __len__(self) -> int:
-        return len(KNOWN)
+        return len(GATE_METRICS)
 
     def __repr__(self) -> str:
         return f"<errdash metrics of {self._model.name!r}: {', '.join(self)}>"
@@ -128,7 +129,7 @@ class Result:
     @property
     def passed(self) -> bool:
         """Whether every gate of `require` and `fail_if_worse` is met. True without gates."""
-        return all(outcome.passed for outcome in gates.outcomes(self._evaluation))
+        return all(outcome.passed for outcome in gates.judge_gates(self._evaluation))
 
     def failures(self) -> list[str]:
         """Return a sentence for each gate that a model fails, with the value and its interval.
@@ -142,10 +143,12 @@ class Result:
         """
         if self.passed:
             return []
-        from errdash.analyses.gates.present import sentence
+        from errdash.analyses.gates.present import describe_gate_outcome
 
         return [
-            sentence(self._evaluation, outcome) for outcome in gates.outcomes(self._evaluation) if not outcome.passed
+            describe_gate_outcome(self._evaluation, outcome)
+            for outcome in gates.judge_gates(self._evaluation)
+            if not outcome.passed
         ]
 
     def to_html(self, *, title: str | None = None, note: str = "", sections: Sequence[str] | None = None) -> str:
@@ -225,7 +228,7 @@ class Result:
 
     def recalibrated(self) -> pd.DataFrame:
         """Return the model's rows with their recalibrated probabilities, in columns named after their methods."""
-        return recalibration.recalibrated_rows(self._evaluation.focus)
+        return export_all_recalibrations(self._evaluation.focus)
 
 
 def evaluate(source: Data | Sequence[Data] | Mapping[str, Data] | None = None, **options: Unpack[Keywords]) -> Result:
@@ -261,7 +264,7 @@ def evaluate(source: Data | Sequence[Data] | Mapping[str, Data] | None = None, *
     """
     tables, keywords = by_role.arrays_to_tables(source, options)
     asked = Options.of(keywords)
-    terms.asked(asked)  # a mistyped gate is told before a long read
+    terms.parse_gates(asked)  # a mistyped gate is told before a long read
     study = loading.load(tables, asked)
     for read in study.sources:
         if read.question:
@@ -269,5 +272,5 @@ def evaluate(source: Data | Sequence[Data] | Mapping[str, Data] | None = None, *
     evaluation = Evaluation.of(study, asked)
     for name, problem in () if asked.keep_going else find_problems(evaluation):
         raise type(problem)(f"{name}: {problem.message}", problem.option)
-    gates.candidates(evaluation)  # raises where there is no baseline
+    gates.list_judged_models(evaluation)  # raises where there is no baseline
     return Result(evaluation)

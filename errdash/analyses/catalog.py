@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from errdash.analyses.analysis import Analysis
 from errdash.analyses.benefit import present as benefit
-from errdash.analyses.calibration import line
 from errdash.analyses.calibration import present as calibration
+from errdash.analyses.calibration.present import SLOPE_ANALYSIS
 from errdash.analyses.classification import present as classification
 from errdash.analyses.comparison import present as comparison
 from errdash.analyses.errors import present as errors
@@ -37,7 +37,7 @@ ANALYSES = {
         errors.ANALYSIS,
         replace(rejection.ANALYSIS, same_as=_find_band_analysis),
         calibration.ANALYSIS,
-        line.ANALYSIS,
+        SLOPE_ANALYSIS,
         failures.ANALYSIS,
         replace(comparison.ANALYSIS, compares_models=True),
         rows.ANALYSIS,

@@ -9,7 +9,7 @@ from errdash.analyses.catalog import ANALYSES, OPENING, choose_sections
 from errdash.analyses.confirmation import present as confirmation
 from errdash.analyses.decision.policy_line import describe_policy
 from errdash.analyses.gates import present as gates
-from errdash.analyses.gates.compute import outcomes
+from errdash.analyses.gates.compute import judge_gates
 from errdash.analyses.overview import labels, runs
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
@@ -38,9 +38,9 @@ MOST_ROWS = 30
 def write_summary(evaluation: Evaluation) -> str:
     """Return the gates, each model in turn, and the comparison."""
     parts = []
-    if gate_outcomes := outcomes(evaluation):
-        parts.append(_write_heading(gates.headline(gate_outcomes)))
-        parts += [_write_paragraph(gates.sentence(evaluation, outcome)) for outcome in gate_outcomes]
+    if gate_outcomes := judge_gates(evaluation):
+        parts.append(_write_heading(gates.summarize_outcomes(gate_outcomes)))
+        parts += [_write_paragraph(gates.describe_gate_outcome(evaluation, outcome)) for outcome in gate_outcomes]
     for model in evaluation.models:
         parts += _write_model(evaluation.about(model))
     for analysis in choose_sections(None, evaluation.focus):
