@@ -8,9 +8,11 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 import errdash
 from benchmarks.common import fastest, predictions, report, view_of
-from errdash import metrics, reading
+from errdash import metrics
+from errdash.building.interpretation import interpret
 from errdash.evaluation.metric_table import CALIBRATION, CLASS_AREAS, ERROR_AREAS, RATES, SUMMARIES
 from errdash.metrics.arrays import Array
+from errdash.tables.load import load_frame
 
 TIMED = (*SUMMARIES, *RATES, *CLASS_AREAS, *ERROR_AREAS, *CALIBRATION)
 
@@ -35,7 +37,7 @@ def six_metrics() -> None:
 
 def intervals() -> None:
     frame = predictions(1_000_000)
-    (rows,) = reading.interpret(reading.load_frame(frame)).models
+    (rows,) = interpret(load_frame(frame)).models
     wrong, doubt = (frame.y_true != frame.y_pred).to_numpy(), 1 - frame.confidence.to_numpy()
 
     def everything() -> object:

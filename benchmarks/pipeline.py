@@ -15,9 +15,10 @@ import pandas as pd
 
 import errdash
 from benchmarks.common import fastest, predictions, process, report, write_csv
-from errdash import reading
 from errdash.analyses.failures import slices
+from errdash.building.interpretation import interpret
 from errdash.data.dataset import with_own_cache
+from errdash.tables.load import load_path
 
 REPORT = [sys.executable, "-m", "errdash", "report", "--json"]
 
@@ -68,7 +69,7 @@ def slice_search(folder: Path) -> None:
         weak = (frame.group_0 == "C") & (frame.number_0 > 60) & (generator.random(rows) < 0.3)
         frame.loc[weak, "y_true"] = 1 - frame.y_pred[weak]
         path = write_csv(frame, folder / "sides.csv")
-        (read,) = reading.interpret(reading.load_path(path)).models
+        (read,) = interpret(load_path(path)).models
         assert set(slices.weak_spots(with_own_cache(read))[0].columns) == {"group_0", "number_0"}
         times[rows] = fastest(lambda: slices.weak_spots(with_own_cache(read)), lambda: pd.read_csv(path))  # noqa: B023
     (ours, pandas), (tenth, _) = times[1_000_000], times[100_000]

@@ -9,7 +9,9 @@ tabs = {"spots": "Weak spots", "columns": "By column", "classes": "By class", "r
 if not model.has_classes:
     del tabs["classes"]
 fallback = "classes" if model.has_classes else "rows"
-tab = choices.segments("tab", "View", tabs, "spots" if side_columns.usable(model.single_rows.test_rows) else fallback)
+tab = choices.segments(
+    "tab", "View", tabs, "spots" if side_columns.list_usable(model.single_rows.test_rows) else fallback
+)
 parts = {
     "spots": failures.weak_spots,
     "columns": failures.by_column,

@@ -11,11 +11,11 @@ import pyarrow as pa
 
 from errdash.applying.decide import free_name
 from errdash.applying.formulas import Formulas, inexpressible
-from errdash.applying.new_labels import read_codes
 from errdash.applying.new_rows import spellings
-from errdash.applying.new_scores import out_of_range
 from errdash.applying.parts import StandIns
 from errdash.applying.rule import SavedRule
+from errdash.building.labels import read_codes
+from errdash.building.scores import explain_out_of_range
 from errdash.data.output import GRADES
 from errdash.engines.formulas import FARTHEST, Steps, divided, either, largest, smallest
 from errdash.engines.table import Origin, collect
@@ -153,7 +153,7 @@ class _NewColumns:
             lowest, highest = smallest(found), largest(found)
             self.present.append(is_there)
             is_far = (lowest < -PROBABILITY_SLACK) | (highest > 1 + PROBABILITY_SLACK)
-            self.faults[out_of_range(stated, "\0").message] = is_there & is_far
+            self.faults[explain_out_of_range(stated, "\0").message] = is_there & is_far
         if stated.kind not in ("probabilities", "logits"):
             return found[-1:]
         absent = found[0] * 0.0 - (FARTHEST if stated.kind == "logits" else 0.0)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from errdash.building.side_columns import typed
 from errdash.data.columns import kind_of
 from errdash.data.grouping import by_period
 from errdash.metrics.arrays import Array, blocks, count_codes
 from errdash.problems import InputError
 from errdash.schema.assignment import find_column
+from errdash.schema.column_types import convert_column
 from errdash.wording import quoted
 
 GLANCE = 1000  # rows by which a column of text is taken for dates
@@ -31,7 +31,7 @@ def date_columns(table: pd.DataFrame) -> list[str]:
     return [
         str(name)
         for name, column in head.items()
-        if kind_of(column) == "date" or (column.dtype.kind == "O" and kind_of(typed(column, None)) == "date")
+        if kind_of(column) == "date" or (column.dtype.kind == "O" and kind_of(convert_column(column, None)) == "date")
     ]
 
 
@@ -41,7 +41,7 @@ def periods_of(table: pd.DataFrame, column: str | None) -> Periods | None:
     if name is None:
         return None
     try:
-        dates = typed(table[name], "date")
+        dates = convert_column(table[name], "date")
     except InputError:
         if column is None:
             return None

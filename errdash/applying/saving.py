@@ -10,7 +10,7 @@ from errdash import __version__
 from errdash.applying.parts import Provenance, Rejection, StandIns, Thresholds, Wrongness, units_of
 from errdash.applying.promise import Promise
 from errdash.applying.reference import Reference
-from errdash.building.matrices import unmasked
+from errdash.building.scores import restore_infinities
 from errdash.data.cache import cached
 from errdash.data.dataset import Dataset
 from errdash.data.layout import Layout
@@ -113,7 +113,7 @@ def _stand_ins(rows: Dataset, signals: list[str]) -> dict[str, StandIns]:
 def _stand_ins_for(rows: Dataset, column: str, ranked: Array) -> StandIns:
     if column not in rows.table:
         return StandIns()
-    written = unmasked(Values(Sheet(rows.table[[column]])).numbers(column).astype(float, copy=False))
+    written = restore_infinities(Values(Sheet(rows.table[[column]])).numbers(column).astype(float, copy=False))
     cells = {"lowest": written == -math.inf, "highest": written == math.inf, "empty": np.isnan(written)}
     return StandIns(**{name: float(ranked[where.argmax()]) for name, where in cells.items() if where.any()})
 

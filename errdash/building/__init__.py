@@ -1,1 +1,1 @@
-"""A table and its roles to validated Predictions, with checks. Nothing here guesses."""
+"""A table to validated Datasets. `schema` guesses the Layout; `labels` and `scores` read any file by one."""

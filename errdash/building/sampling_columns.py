@@ -1,4 +1,4 @@
-"""The rows' weights and groups, from the columns that the options name."""
+"""The rows' counts, weights and groups, from the columns that hold them."""
 
 from dataclasses import replace
 
@@ -11,17 +11,39 @@ from errdash.options import Options
 from errdash.problems import Check, InputError
 from errdash.schema import sampling_signs
 from errdash.schema.assignment import match_column
+from errdash.schema.columns import Values
 from errdash.tables.checks import name_rows
 from errdash.wording import quote_list, quoted
 
+_MAX_TOTAL = 2**53  # past this, sums of counts are no longer exact as floats
 _OUTCOMES = {"truth": "the truth", "prediction": "the model's own output", "score": "the model's own output"}
 
 
-def find(rows: Dataset, wanted: str, option: str) -> str:
+def read_counts(values: Values, column: str) -> Array:
+    counts = values.numbers(column)
+    for bad, fault in (
+        (~np.isfinite(counts), "is missing"),
+        (counts < 0, "is negative"),
+        (counts != np.round(counts), "is fractional"),
+    ):
+        if bad.any():
+            raise InputError(
+                f"The count {quoted(column)} {fault} in {name_rows(bad)}. "
+                "A count is a whole number of rows, from 0 up: correct it, or choose no count column."
+            )
+    if counts.sum(dtype=np.float64) > _MAX_TOTAL:
+        raise InputError(
+            f"The counts in {quoted(column)} sum to more than the limit of {_MAX_TOTAL:,}. Check the column."
+        )
+    return counts.astype(np.int64, copy=False)
+
+
+def find_sampling_column(rows: Dataset, wanted: str, option: str) -> str:
+    """Return the name of the column that the option for weights or groups asks for."""
     roles = rows.column_roles
     name = match_column(wanted, list(rows.table.columns))
     if name is None:
-        free = quote_list([one for one in rows.table.columns if roles.get(one) not in _OUTCOMES], 20)
+        free = quote_list([column for column in rows.table.columns if roles.get(column) not in _OUTCOMES], 20)
         remedy = f"Choose from {free}." if free else "Add it to the file."
         raise InputError(f"{quoted(rows.name)} has no column {quoted(wanted)} for the {option}. {remedy}", option)
     if what := _OUTCOMES.get(roles.get(name, "")):
@@ -29,13 +51,13 @@ def find(rows: Dataset, wanted: str, option: str) -> str:
     return name
 
 
-def weights(rows: Dataset, name: str) -> Array:
+def read_weights(rows: Dataset, name: str) -> Array:
     column, remedy = rows.table[name], "A weight is a number from 0 up: correct it, or choose another column."
     if column.dtype.kind not in "biuf":
         texts = pd.Series(column.dropna().unique()[:10_000]).astype("str")
         odd = texts[pd.to_numeric(texts, errors="coerce").isna()]
-        held = quote_list(odd if len(odd) else texts, 3) or "nothing"
-        raise InputError(f"The weight {quoted(name)} must hold numbers, but holds {held}. {remedy}", "weight")
+        examples = quote_list(odd if len(odd) else texts, 3) or "nothing"
+        raise InputError(f"The weight {quoted(name)} must hold numbers, but holds {examples}. {remedy}", "weight")
     values = column.to_numpy(np.float64, na_value=np.nan)
     for bad, fault in ((np.isnan(values), "missing"), (values < 0, "negative"), (np.isinf(values), "infinite")):
         if bad.any():
@@ -46,8 +68,8 @@ def weights(rows: Dataset, name: str) -> Array:
     return values
 
 
-def groups(rows: Dataset, name: str) -> Array:
-    """Codes from 0 up. A row without a value is a group of its own."""
+def read_groups(rows: Dataset, name: str) -> Array:
+    """Return codes from 0 up. A row without a value is a group of its own."""
     codes, values = pd.factorize(rows.table[name])
     alone = np.flatnonzero(codes < 0)
     codes[alone] = len(values) + np.arange(len(alone))
@@ -58,13 +80,13 @@ def groups(rows: Dataset, name: str) -> Array:
 
 def apply_sampling(dataset: Dataset, options: Options) -> Dataset:
     """Return the rows with their weights and groups. Unasked, a repeating id makes the groups."""
-    weight = None if options.weight is None else find(dataset, options.weight, "weight")
+    weight = None if options.weight is None else find_sampling_column(dataset, options.weight, "weight")
     if dataset.sampling.buckets is not None:  # an engine has counted the groups
         group = None
     elif options.group is not None:
-        group = find(dataset, options.group, "group")
+        group = find_sampling_column(dataset, options.group, "group")
     else:
-        group = None if options.no_groups else sampling_signs.repeating_id(dataset)
+        group = None if options.no_groups else sampling_signs.find_repeating_id(dataset)
     if weight is not None and weight == group:
         raise InputError(f"{quoted(weight)} cannot be both the weight and the group. Choose another.", "weight")
     if group is not None:
@@ -74,14 +96,14 @@ def apply_sampling(dataset: Dataset, options: Options) -> Dataset:
 
 @derived
 def _group_by(dataset: Dataset, column: str) -> Dataset:
-    grouped = with_sampling(dataset, replace(dataset.sampling, groups=groups(dataset, column)))
+    grouped = with_sampling(dataset, replace(dataset.sampling, groups=read_groups(dataset, column)))
     return replace(grouped, column_roles={**dataset.column_roles, column: "group"})
 
 
 @derived
 def _weigh_by(dataset: Dataset, column: str) -> Dataset:
     """A row that weighs nothing is left out."""
-    values = weights(dataset, column)
+    values = read_weights(dataset, column)
     counts = None if dataset.column_roles.get(column) == "count" else dataset.counts
     weighted = with_sampling(dataset, replace(dataset.sampling, counts=counts, weights=values))
     weighted = replace(weighted, column_roles={**dataset.column_roles, column: "weight"})

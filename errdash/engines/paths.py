@@ -3,12 +3,11 @@
 import os
 from dataclasses import replace
 
-from errdash import reading
 from errdash.engines import table
 from errdash.engines.parts import Parts
 from errdash.problems import Check
-from errdash.reading import Upload
-from errdash.tables.load import report_read_errors, strip_suffixes
+from errdash.tables.load import load_path, report_read_errors, strip_suffixes
+from errdash.tables.upload import Upload
 from errdash.wording import count
 
 
@@ -16,7 +15,7 @@ def load(path: str | os.PathLike[str], encoding: str | None, separator: str | No
     parts = Parts.at(os.fspath(path))
     is_large = parts is not None and parts.is_large()
     if parts is None or (parts.suits_reader and not is_large):
-        return reading.load_path(path, encoding, separator)
+        return load_path(path, encoding, separator)
     from errdash.engines.embedded import Embedded  # DuckDB is slow to import
 
     with report_read_errors(parts.name):

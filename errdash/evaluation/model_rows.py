@@ -13,8 +13,8 @@ from errdash.options import Options
 from errdash.policy.fit import NO_CLASSES, Tuning
 from errdash.problems import InputError, Unavailable
 from errdash.schema import run_column
+from errdash.schema.classes import guess_positive
 from errdash.schema.labels import find_label
-from errdash.schema.positive import guess_positive
 from errdash.study import run_files, split_files
 from errdash.study.study import Study
 from errdash.wording import listed, quoted
@@ -85,7 +85,7 @@ def choose_rows(study: Study, options: Options) -> StudyRows:
     for wanted in (options.model, options.baseline):
         if wanted is not None and wanted not in names:
             raise InputError(f"There is no model {quoted(wanted)}. Choose from {listed(names, 20)}.")
-    run_column.require(datasets, options.run)
+    run_column.require_column(datasets, options.run)
     focus = options.model or names[0]
     models: dict[str, ModelRows] = {}
     left_out = {}

@@ -10,13 +10,13 @@ from errdash.evaluation.metric_table import Metric
 from errdash.evaluation.model_evaluation import ModelEvaluation, narrow_test_rows
 from errdash.metrics.significance import OverRuns, RunGap, compare_paired_runs, compare_unpaired_runs
 from errdash.schema import run_column
-from errdash.schema.run_column import Layout
+from errdash.schema.run_column import Runs
 
 
-def layout(model: ModelEvaluation) -> Layout | None:
+def layout(model: ModelEvaluation) -> Runs | None:
     """Of the rows in view. None without runs, or where the filter leaves one."""
-    column = run_column.column_of(model.test_rows)
-    found = None if column is None else run_column.layout(model.test_rows, column)
+    column = run_column.get_run_column(model.test_rows)
+    found = None if column is None else run_column.find_runs(model.test_rows, column)
     return found if found is not None and len(found.names) > 1 else None
 
 
@@ -32,7 +32,7 @@ def each(model: ModelEvaluation) -> dict[str, ModelEvaluation]:
 
 
 def _find_run(dataset: Dataset, column: str, code: int) -> np.ndarray:
-    return np.flatnonzero(run_column.layout(dataset, column).codes == code)
+    return np.flatnonzero(run_column.find_runs(dataset, column).codes == code)
 
 
 def over(model: ModelEvaluation, metric: Metric) -> OverRuns | None:
@@ -53,8 +53,8 @@ def _measure_runs(model: ModelEvaluation, metric: Metric) -> OverRuns:
 
 def share_rows(model: ModelEvaluation) -> bool:
     """Judged on all rows, since a filter can hide the pattern."""
-    column = run_column.column_of(model.all_rows)
-    found = None if column is None else run_column.layout(model.all_rows, column)
+    column = run_column.get_run_column(model.all_rows)
+    found = None if column is None else run_column.find_runs(model.all_rows, column)
     return found is not None and (found.same_row is not None or found.may_repeat)
 
 

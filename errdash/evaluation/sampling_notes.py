@@ -39,7 +39,7 @@ def unused_weight(model: ModelEvaluation) -> str | None:
     if model.options.has("weight"):
         return None
     whole = model.all_rows.sample or model.all_rows
-    return sampling_signs.count_like_weight(whole) or sampling_signs.weight_like(whole)
+    return sampling_signs.find_weighting_count(whole) or sampling_signs.find_likely_weight(whole)
 
 
 def _about_weights(model: ModelEvaluation) -> Iterator[Check]:
@@ -56,7 +56,9 @@ def _about_weights(model: ModelEvaluation) -> Iterator[Check]:
 
 def _about_groups(model: ModelEvaluation) -> Iterator[Check]:
     if (name := column(model, "group")) is None:
-        if model.options.no_groups and (name := sampling_signs.repeating_id(model.all_rows.sample or model.all_rows)):
+        if model.options.no_groups and (
+            name := sampling_signs.find_repeating_id(model.all_rows.sample or model.all_rows)
+        ):
             finding = f"{quoted(name)} repeats, but every row is taken as independent. Intervals may be too narrow."
             yield Check("warning", finding, "")
         return

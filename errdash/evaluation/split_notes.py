@@ -40,13 +40,13 @@ def in_force(model: ModelEvaluation, counted: bool = True) -> str:
 
 def pooled_training(model: ModelEvaluation) -> split_columns.SplitColumn | None:
     """The column that marks some of the reported rows as training data."""
-    marking = split_columns.with_training(model.all_rows)
+    marking = split_columns.find_training_columns(model.all_rows)
     return next((column for column in marking if split_columns.holds_any(model.test_rows, column.is_training)), None)
 
 
 def offer(model: ModelEvaluation) -> Condition | None:
     """The rows to choose on that the file suggests, unless some are in force."""
-    return split_columns.offer(model.all_rows) if model.split is None else None
+    return split_columns.find_validation_rows(model.all_rows) if model.split is None else None
 
 
 def checks(model: ModelEvaluation) -> Iterator[Check]:
@@ -65,7 +65,7 @@ def checks(model: ModelEvaluation) -> Iterator[Check]:
         yield Check("info", f"Left out {model.words.count(left_out, 'training')}, since those flatter a model.", "")
     if any(
         split_columns.holds_any(model.tuning_rows, one.is_training)
-        for one in split_columns.with_training(model.all_rows)
+        for one in split_columns.find_training_columns(model.all_rows)
     ):
         finding = f"The rules are chosen on training {model.words.rows}, where a model looks better than on new ones."
         yield Check("doubt", finding, f"Choose on {model.words.rows} that it was not trained on.", "choose_on")

@@ -62,14 +62,14 @@ def _find_choosing(dataset: Dataset, conditions: Where) -> Array:
     if not is_chosen.any():
         filter_rows(dataset, conditions)  # which says why
     named = {condition.column for condition in conditions}
-    index = np.flatnonzero(is_chosen & ~split_columns.training_rows(dataset, named))
+    index = np.flatnonzero(is_chosen & ~split_columns.mark_training_rows(dataset, named))
     if not len(index):
         raise Unavailable(f"Every row with {describe(conditions)} is a training row. Choose on other rows.")
     return index
 
 
 def _find_reported(dataset: Dataset, conditions: Where) -> Array:
-    index = np.flatnonzero(~matching(dataset.table, conditions) & ~split_columns.training_rows(dataset))
+    index = np.flatnonzero(~matching(dataset.table, conditions) & ~split_columns.mark_training_rows(dataset))
     if not len(index):
         raise Unavailable(
             f"Every row of {quoted(dataset.name)} has {describe(conditions)} or is a training row, so none is "
@@ -80,9 +80,9 @@ def _find_reported(dataset: Dataset, conditions: Where) -> Array:
 
 @derived
 def _without_training(dataset: Dataset) -> Dataset:
-    if not split_columns.with_training(dataset):
+    if not split_columns.find_training_columns(dataset):
         return dataset
-    index = np.flatnonzero(~split_columns.training_rows(dataset))
+    index = np.flatnonzero(~split_columns.mark_training_rows(dataset))
     if not len(index):
         raise Unavailable(f"Every row of {quoted(dataset.name)} is a training row.", "choose_on_file")
     return dataset.take(index)

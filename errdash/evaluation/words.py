@@ -8,7 +8,7 @@ from errdash.data.dataset import Dataset
 from errdash.options import Options
 from errdash.policy.rejection import RejectRule
 from errdash.problems import InputError
-from errdash.reading import find_label
+from errdash.schema.labels import find_label
 from errdash.wording import amount, capital, exact, listed, plural, quoted, shortened, whole
 
 _ROWS = re.compile(r"“[^”]*”|\b([Aa] )?([Rr])ow(s?)\b")

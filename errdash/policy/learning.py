@@ -150,12 +150,12 @@ def find_held_out(source: Dataset, part: Dataset) -> Array:
 def refusal(dataset: Dataset, column: str) -> str | None:
     """Why a column cannot be a feature, if it cannot."""
     if column not in dataset.table:
-        return f"there is no such column; the usable ones are {listed(side_columns.usable(dataset), 20) or 'none'}"
+        return f"there is no such column; the usable ones are {listed(side_columns.list_usable(dataset), 20) or 'none'}"
     if column in dataset.leaks_by_absence:
         return "it gives away the truth by where it is empty"
     if dataset.column_roles.get(column) in ("prediction", "score") and column not in dataset.leaks:
         return None
-    return side_columns.exclusions(dataset).get(column)
+    return side_columns.find_exclusions(dataset).get(column)
 
 
 def _check_task(dataset: Dataset, name: str, columns: Sequence[str]) -> None:

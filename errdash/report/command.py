@@ -8,10 +8,10 @@ from typing import Any
 from errdash.analyses.catalog import find_problems
 from errdash.evaluation.evaluation import Evaluation
 from errdash.options import OPTIONS, READING, SWITCH, names_in
-from errdash.reading import Upload
 from errdash.study import split_files
 from errdash.study.loading import TEXT_OPTIONS, role_options
 from errdash.study.study import Source
+from errdash.tables.upload import Upload
 
 
 def reproducing(evaluation: Evaluation) -> str:

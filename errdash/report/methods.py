@@ -110,5 +110,5 @@ def _tests(evaluation: Evaluation) -> Iterator[str]:
     if options.guaranteed or options.has("max_error"):
         tests = "exact binomial tests" if is_exact else "approximate binomial tests at the effective number of rows"
         yield f"Guarantees rest on {tests}: Learn-then-Test for errors and precision, an order statistic for recall."
-    if side_columns.usable(model.single_rows.test_rows):
+    if side_columns.list_usable(model.single_rows.test_rows):
         yield "Weak spots are sought on one half of the rows and confirmed on the other."

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from errdash.reading import Roles
+from errdash.schema.assignment import Roles
 from errdash.study import run_files
 from errdash.study.loading import role_options
 from errdash.study.study import Source, Study

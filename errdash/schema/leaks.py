@@ -32,16 +32,16 @@ class _Outcomes:
 
 
 def find_leaks(dataset: Dataset, columns: list[str]) -> tuple[dict[str, str], tuple[str, ...]]:
-    """The columns that leak, with how; and those that tell the truth only by where they are empty."""
+    """Return the columns that leak, with how; and those that tell the truth only by where they are empty."""
     if not columns:
         return {}, ()
     width = max(len(columns), len(dataset.classes))
     rows = sample_rows(len(dataset), min(_SAMPLE, max(1000, _SAMPLE_CELLS // width)))
-    outcomes = _outcomes(dataset, rows)
+    outcomes = _sample_outcomes(dataset, rows)
     leaks, by_absence = {}, []
     for name in columns:
         column = dataset.table[name].array.take(rows)
-        if how := _tells_errors(name, column, outcomes) or _tells_truth(name, column, outcomes):
+        if how := _find_error_leak(name, column, outcomes) or _find_truth_leak(name, column, outcomes):
             leaks[name] = how
         elif _absence_tells_truth(column.isna(), outcomes.truth):
             by_absence.append(name)
@@ -49,15 +49,15 @@ def find_leaks(dataset: Dataset, columns: list[str]) -> tuple[dict[str, str], tu
 
 
 def repeats_confidence(dataset: Dataset, variant: str) -> bool:
-    """Whether a column named confidence is just the largest of the probabilities beside it."""
+    """Return whether a column named confidence is just the largest of the probabilities beside it."""
     rows = sample_rows(len(dataset), 1000)
-    confidence, name = _outcomes(dataset, rows).confidence, parse_name(variant)
+    confidence, name = _sample_outcomes(dataset, rows).confidence, parse_name(variant)
     if confidence is None or not name.is_plain_role or "confidence" not in name.kinds:
         return False
     return rank_correlation(dataset.output.user_variants[variant].values[rows], confidence) > 0.999
 
 
-def _outcomes(dataset: Dataset, rows: Array) -> _Outcomes:
+def _sample_outcomes(dataset: Dataset, rows: Array) -> _Outcomes:
     confidence = None
     if dataset.output.logits is not None:
         confidence = softmax(dataset.output.logits[rows].astype(np.float64)).max(axis=1)
@@ -71,7 +71,7 @@ def _outcomes(dataset: Dataset, rows: Array) -> _Outcomes:
     return _Outcomes(dataset.classes, dataset.truth[rows], wrong, confidence)
 
 
-def _tells_errors(name: str, column: ExtensionArray, outcomes: _Outcomes) -> str | None:
+def _find_error_leak(name: str, column: ExtensionArray, outcomes: _Outcomes) -> str | None:
     """The surer the name, the less is asked of the values."""
     wrong, named = outcomes.wrong, suggests("outcome", name)
     surely_named = bool(_SURE_NAME.fullmatch(" ".join(split_words(name)))) or (named and parse_name(name).is_plain_role)
@@ -87,14 +87,14 @@ def _tells_errors(name: str, column: ExtensionArray, outcomes: _Outcomes) -> str
     if column.dtype.kind not in "iuf":
         return None
     numbers = column.to_numpy(np.float64)
-    separation = max(_separation(numbers, wrong), _separation(np.abs(numbers), wrong) if named else 0)
+    separation = max(_measure_separation(numbers, wrong), _measure_separation(np.abs(numbers), wrong) if named else 0)
     is_loss = surely_named and separation >= 0.8
     if rarer >= _ENOUGH and separation > 0.9:
         is_loss = is_loss or (named and separation >= 0.97) or _turns_with_errors(numbers, wrong, outcomes.confidence)
     return "is computed from the truth, like a loss" if is_loss else None
 
 
-def _separation(numbers: Array, wrong: Array) -> float:
+def _measure_separation(numbers: Array, wrong: Array) -> float:
     area = compute_auc(numbers, wrong)
     return 0.5 if area is None else max(area, 1 - area)
 
@@ -107,7 +107,7 @@ def _turns_with_errors(numbers: Array, wrong: Array, confidence: Array | None) -
     return bool(abs(on_right) > 0.995 and on_wrong * np.sign(on_right) < 0.2)
 
 
-def _tells_truth(name: str, column: ExtensionArray, outcomes: _Outcomes) -> str | None:
+def _find_truth_leak(name: str, column: ExtensionArray, outcomes: _Outcomes) -> str | None:
     filled = ~column.isna()
     column, truth = column[filled], outcomes.truth[filled]
     codes, values = pd.factorize(column)
@@ -139,11 +139,15 @@ def _is_copy(column: ExtensionArray, truth: Array, classes: tuple[str, ...]) -> 
 
 
 def _absence_tells_truth(empty: Array, truth: Array) -> bool:
-    """Filled in, or empty, for one class only, and for much of that class."""
+    """Return whether a column is filled in, or empty, for one class only, and for much of that class."""
     for side in (empty, ~empty):
         classes = np.flatnonzero(np.bincount(truth[side]))
         if len(classes) == 1 and side.sum() >= _ENOUGH:
-            own = truth == classes[0]
-            if (~own).sum() >= _ENOUGH and side.sum() >= own.sum() / 4 and own.mean() ** side.sum() < 1e-6:
+            is_class = truth == classes[0]
+            if (
+                (~is_class).sum() >= _ENOUGH
+                and side.sum() >= is_class.sum() / 4
+                and is_class.mean() ** side.sum() < 1e-6
+            ):
                 return True
     return False

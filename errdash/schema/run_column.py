@@ -25,7 +25,7 @@ _FILLERS = {"id", "idx", "index", "no", "nr", "num", "number", "random", "rng", 
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class Runs:
     column: str
     names: tuple[str, ...]
     codes: Array  # each row's run
@@ -34,47 +34,49 @@ class Layout:
 
 
 @cached
-def candidates(dataset: Dataset) -> list[str]:
+def list_candidates(dataset: Dataset) -> list[str]:
     named = {column: set(split_words(column)) - _FILLERS for column in dataset.table}
-    found = [column for name in _NAMES for column, own in named.items() if own == {name}]
+    columns = [column for name in _NAMES for column, words in named.items() if words == {name}]
     most = min(MOST_RUNS, dataset.row_count // FEWEST_ROWS)
-    return [c for c in found if dataset.column_roles.get(c, "id") == "id" and 1 < dataset.table[c].nunique() <= most]
+    free = [column for column in columns if dataset.column_roles.get(column, "id") == "id"]
+    return [column for column in free if 1 < dataset.table[column].nunique() <= most]
 
 
-def column_of(rows: Dataset) -> str | None:
+def get_run_column(rows: Dataset) -> str | None:
     return next((column for column, role in rows.column_roles.items() if role == ROLE), None)
 
 
 @cached
-def layout(dataset: Dataset, column: str) -> Layout:
+def find_runs(dataset: Dataset, column: str) -> Runs:
     codes, values = pd.factorize(dataset.table[column], use_na_sentinel=False)
     texts = [str(value).removesuffix(".0") if isinstance(value, float) else str(value) for value in values]
     names = tuple(sorted(set(texts), key=lambda text: re.sub(r"\d+", lambda digits: digits[0].zfill(24), text)))
     codes = np.array([names.index(text) for text in texts], np.int16)[codes]
-    are_folds = any(word in _FOLDS for word in split_words(f"{column} {names[0]}"))
+    words = split_words(f"{column} {names[0]}")
+    are_folds = any(word in _FOLDS for word in words)
     keys = [] if dataset.ids is None else [dataset.ids]
     keys += [dataset.table[name] for name in dataset.table if name != column and suggests("key", name)]
     for key in keys if dataset.counts is None else ():
         same_row = pd.factorize(key, use_na_sentinel=False)[0]
         repeats = same_row.max() + 1 < len(dataset)  # one that never does may only number the file's lines
         if repeats and _is_one_row(same_row, codes, dataset, are_folds):
-            return Layout(column, names, codes, same_row, False)
-    support = pd.crosstab(codes, 0 * codes if dataset.is_graded else dataset.truth, _row_counts(dataset), aggfunc="sum")
+            return Runs(column, names, codes, same_row, False)
+    support = pd.crosstab(
+        codes, 0 * codes if dataset.is_graded else dataset.truth, _get_row_counts(dataset), aggfunc="sum"
+    )
     look_alike = not are_folds and len(names) > 1 and len(support.drop_duplicates()) == 1
     place = pd.Series(codes).groupby(codes).cumcount().to_numpy()
     if look_alike and dataset.counts is None and _is_one_row(place, codes, dataset, are_folds):
-        return Layout(column, names, codes, place, False)
-    return Layout(
-        column, names, codes, None, not are_folds and (look_alike or "seed" in split_words(f"{column} {names[0]}"))
-    )
+        return Runs(column, names, codes, place, False)
+    return Runs(column, names, codes, None, not are_folds and (look_alike or "seed" in words))
 
 
-def _row_counts(rows: Dataset) -> Array:
+def _get_row_counts(rows: Dataset) -> Array:
     return np.ones(len(rows), np.int64) if rows.counts is None else rows.counts
 
 
 def _is_one_row(key: Array, runs: Array, rows: Dataset, are_folds: bool) -> bool:
-    """Whether the key occurs once a run, always with one truth. One that every fold holds only restarts in each."""
+    """Return whether the key occurs once a run, with one truth. One that every fold holds only restarts in each."""
     size = int(key.max()) + 1
     if len(pd.unique(key.astype(np.int64) * (MOST_RUNS + 1) + runs)) < len(key):
         return False
@@ -85,7 +87,7 @@ def _is_one_row(key: Array, runs: Array, rows: Dataset, are_folds: bool) -> bool
     return rows.is_graded or bool(np.array_equal(truth[key], rows.truth))
 
 
-def require(models: Sequence[Dataset], asked: str | None) -> None:
+def require_column(models: Sequence[Dataset], asked: str | None) -> None:
     """One model must have the column. The others may be single runs."""
     tables = [list(model.table) for model in models]
     if asked is not None and asked != OFF and not any(match_column(asked, columns) for columns in tables):
@@ -95,35 +97,35 @@ def require(models: Sequence[Dataset], asked: str | None) -> None:
 
 @derived
 def with_runs(dataset: Dataset, asked: str | None) -> Dataset:
-    """With its run column marked, and each row that the runs repeat as one group."""
-    column = column_of(dataset)
+    """Return the dataset with its run column marked, and each row that the runs repeat as one group."""
+    column = get_run_column(dataset)
     if column is None and asked and asked != OFF and (named := match_column(asked, list(dataset.table))):
-        column = _checked(dataset, named)
+        column = _check_column(dataset, named)
     if column is None:
-        column = next(iter(candidates(dataset)), None)
+        column = next(iter(list_candidates(dataset)), None)
         if column is None:
             return dataset
         if asked == OFF or not _is_even(dataset, column):
-            return add_check(dataset, _pooled(column, asked == OFF))
-    found = layout(dataset, column)
+            return add_check(dataset, _report_pooling(column, was_asked=asked == OFF))
+    runs = find_runs(dataset, column)
     sampling = dataset.sampling
-    if sampling.groups is None and found.same_row is not None:
-        sampling = replace(sampling, groups=found.same_row)
+    if sampling.groups is None and runs.same_row is not None:
+        sampling = replace(sampling, groups=runs.same_row)
     checks = tuple(check for check in dataset.checks if check.option != "run")  # that the runs are pooled
     marked = replace(dataset, sampling=sampling, column_roles={**dataset.column_roles, column: ROLE}, checks=checks)
-    return replace(marked, checks=(*checks, _note(found, marked)))
+    return replace(marked, checks=(*checks, _report_runs(runs, marked)))
 
 
 @cached
 def _is_even(dataset: Dataset, column: str) -> bool:
     if dataset.table[column].hasnans:
         return False
-    sizes = np.bincount(layout(dataset, column).codes, _row_counts(dataset))
+    sizes = np.bincount(find_runs(dataset, column).codes, _get_row_counts(dataset))
     return bool(sizes.max() <= MOST_UNEVEN * sizes.min())
 
 
 @cached
-def _checked(dataset: Dataset, column: str) -> str:
+def _check_column(dataset: Dataset, column: str) -> str:
     if (role := dataset.column_roles.get(column, "id")) != "id":
         raise InputError(f"{quoted(column)} is the {role} column, so it cannot name the runs. Choose another.", "run")
     if dataset.table[column].hasnans:
@@ -134,20 +136,20 @@ def _checked(dataset: Dataset, column: str) -> str:
     return column
 
 
-def _pooled(column: str, was_asked: bool) -> Check:
+def _report_pooling(column: str, *, was_asked: bool) -> Check:
     finding = f"{quoted(column)} may hold seeds or folds, but all rows are pooled, and no verdict allows for the runs."
     return Check("warning" if was_asked else "doubt", finding, "If it does, make it the run column.", "run")
 
 
-def _note(found: Layout, rows: Dataset) -> Check:
-    finding = f"Found {count(len(found.names), 'run')}, told apart by {quoted(found.column)}."
-    if len(found.names) == 1:
+def _report_runs(runs: Runs, rows: Dataset) -> Check:
+    finding = f"Found {count(len(runs.names), 'run')}, told apart by {quoted(runs.column)}."
+    if len(runs.names) == 1:
         return Check("info", finding, "")
     finding += " Figures without ± pool their rows."
-    if found.same_row is not None:
-        distinct = int(found.same_row.max()) + 1
+    if runs.same_row is not None:
+        distinct = int(runs.same_row.max()) + 1
         finding += f" The runs repeat {distinct:,} test rows, which narrows no interval."
-    elif found.may_repeat and rows.sampling.groups is None:
+    elif runs.may_repeat and rows.sampling.groups is None:
         finding += " If the runs repeat the same test rows, the pooled intervals are too narrow."
         return Check("doubt", finding, "To match the repeats, name the id column.", "id")
     return Check("info", finding, "")

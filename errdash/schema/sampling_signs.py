@@ -41,31 +41,31 @@ _BARE_WEIGHT = re.compile(f"{_WEIGHT_WORD}|w")
 _BODY = {"height", "bmi", "length", "width", "waist", "h", "ht"}
 
 
-def _phrase(name: str) -> str:
+def _to_phrase(name: str) -> str:
     return " ".join(split_words(name))
 
 
-def _sample(rows: Dataset, name: str, total: int = 0) -> pd.Series:
-    """Large enough to hold some 200 pairs of rows with one id, if every id has two rows."""
+def _sample_column(rows: Dataset, name: str, total: int = 0) -> pd.Series:
+    """Return enough rows to hold some 200 pairs of rows with one id, if every id has two rows."""
     return rows.table[name].iloc[sample_rows(len(rows), max(SAMPLE, 20 * math.isqrt(total or len(rows))))]
 
 
 @cached
-def repeating_id(dataset: Dataset, total: int = 0) -> str | None:
-    """The column whose values are people or things with several rows each. Of nested ones, the outermost.
+def find_repeating_id(dataset: Dataset, total: int = 0) -> str | None:
+    """Return the column whose values are people or things with several rows each: of nested ones, the outermost.
 
     `total` is the length of the table, where the model holds only a sample of it.
     """
-    found = []
+    candidates = []
     for name in dataset.table.columns:
         is_row_id = dataset.ids is not None and dataset.ids.name == name
-        phrase = _phrase(name)
+        phrase = _to_phrase(name)
         is_unit = bool(_UNIT.fullmatch(phrase) or _UNIT_CODE.fullmatch(phrase))
         is_id = (suggests("id", name) or phrase == "group") and not _CATEGORY.search(phrase)
         is_free = dataset.column_roles.get(name, "id") in ("id", "group") and dataset.leaks.get(name) != RECODING
         if not (is_free and (is_row_id or is_unit or is_id)):
             continue
-        sample = _sample(dataset, name, total)
+        sample = _sample_column(dataset, name, total)
         sizes = sample.value_counts()
         sizes = sizes[sizes > 0]
         if sample.dtype.kind in "bM" or (sample.dtype.kind == "f" and not is_whole(sample.to_numpy())):
@@ -73,12 +73,12 @@ def repeating_id(dataset: Dataset, total: int = 0) -> str | None:
         # The commonest value is left out, since it may only stand for "unknown".
         others = sizes.to_numpy(float)[1:]
         mates = (others * (others - 1)).sum() / len(sample) * ((total or len(dataset)) - 1) / max(len(sample) - 1, 1)
-        if mates >= FEWEST_MATES and len(sizes) >= (2 if is_row_id else _fewest_values(phrase, sizes.index)):
-            found.append((not is_unit, len(sizes), name))
-    return min(found)[-1] if found else None
+        if mates >= FEWEST_MATES and len(sizes) >= (2 if is_row_id else _count_needed_values(phrase, sizes.index)):
+            candidates.append((not is_unit, len(sizes), name))
+    return min(candidates)[-1] if candidates else None
 
 
-def _fewest_values(phrase: str, values: pd.Index) -> float:
+def _count_needed_values(phrase: str, values: pd.Index) -> float:
     """The less a name says, the more values it takes to tell an id from a category."""
     unit = _UNIT.fullmatch(phrase)
     if _UNIT_CODE.fullmatch(phrase) or (unit and unit["suffix"]):
@@ -91,10 +91,10 @@ def _fewest_values(phrase: str, values: pd.Index) -> float:
 
 
 @cached
-def weight_like(dataset: Dataset) -> str | None:
-    """A column that seems to say how many cases each row stands for. One that is constant would change nothing."""
+def find_likely_weight(dataset: Dataset) -> str | None:
+    """Return a column that seems to say how many cases each row stands for, unless it is constant."""
     for name in dataset.table.columns:
-        is_named, is_bare = _WEIGHT.fullmatch(_phrase(name)), _BARE_WEIGHT.fullmatch(_phrase(name))
+        is_named, is_bare = _WEIGHT.fullmatch(_to_phrase(name)), _BARE_WEIGHT.fullmatch(_to_phrase(name))
         if not (is_named or is_bare) or name in dataset.column_roles or dataset.table[name].dtype.kind not in "iuf":
             continue
         column = dataset.table[name]
@@ -107,7 +107,7 @@ def _has_sampling_values(rows: Dataset, name: str) -> bool:
     """One for each stratum, scaled to a mean or sum of 1, or inverse chances, which start at 1."""
     if rows.leaks.get(name) == CLASS_WEIGHT:
         return True
-    values = _sample(rows, name).dropna().to_numpy(float)
+    values = _sample_column(rows, name).dropna().to_numpy(float)
     if not len(values) or values.min() < 0 or any(_BODY & set(split_words(other)) for other in rows.table.columns):
         return False
     is_scaled = any(abs(values.mean() * factor - 1) < 0.05 for factor in (1, len(rows)))
@@ -115,12 +115,12 @@ def _has_sampling_values(rows: Dataset, name: str) -> bool:
 
 
 @cached
-def count_like_weight(dataset: Dataset) -> str | None:
-    """The count column, if it is named as a weight or follows from the class. Tallies vary from row to row."""
+def find_weighting_count(dataset: Dataset) -> str | None:
+    """Return the count column, if it is named as a weight or follows from the class. Tallies vary from row to row."""
     name = next((name for name, role in dataset.column_roles.items() if role == "count"), None)
     if name is None or dataset.counts is None or dataset.counts.min() == dataset.counts.max():
         return None
-    if _WEIGHT.fullmatch(_phrase(name)):
+    if _WEIGHT.fullmatch(_to_phrase(name)):
         return name
     index = sample_rows(len(dataset), SAMPLE)
     by_class = pd.Series(dataset.counts[index]).groupby(dataset.truth[index]).nunique()

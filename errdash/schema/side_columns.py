@@ -12,6 +12,7 @@ from errdash.data.dataset import Dataset
 from errdash.metrics.arrays import Array
 from errdash.schema.leaks import CLASS_WEIGHT, RECODING
 from errdash.schema.measures import rank_correlation, sample_rows
+from errdash.schema.names import split_words
 
 SAMPLE = 20_000
 _SAMPLE_CELLS = 2_000_000
@@ -31,10 +32,10 @@ _ROLE_REASONS = {
 
 
 @cached
-def exclusions(dataset: Dataset) -> dict[str, str]:
-    """The columns that are no fair side information, each with the reason."""
+def find_exclusions(dataset: Dataset) -> dict[str, str]:
+    """Return the columns that are no fair side information, each with the reason."""
     sampled = dataset.take(sample_rows(len(dataset), min(SAMPLE, max(1000, _SAMPLE_CELLS // len(dataset.classes)))))
-    sample, outputs = sampled.table, _outputs(sampled)
+    sample, outputs = sampled.table, _list_output_scores(sampled)
     reasons = {}
     for name in dataset.table.columns:
         if name in dataset.leaks:
@@ -56,29 +57,24 @@ def exclusions(dataset: Dataset) -> dict[str, str]:
 
 
 def _counts_rows(column: pd.Series, sampled: Dataset, rows: int) -> bool:
-    """Whole numbers that keep step with the file's rows, or that leave hardly a gap in any order."""
+    """Return whether it holds whole numbers that keep step with the rows, or leave hardly a gap in any order."""
     if column.dtype.kind not in "iu" or len(column) < max(len(sampled), FEWEST_IDS) or not column.is_unique:
         return False
     keeps_step = np.ptp(column.to_numpy(np.int64) - sampled.numbers()) == 0
     return bool(keeps_step or int(column.max()) - int(column.min()) < 1.2 * rows)
 
 
-def _outputs(sampled: Dataset) -> list[Array]:
-    found = (
-        [scores.confidence(sampled.output)]
-        if scores.has_confidence(sampled.output) and sampled.output.predicted is not None
-        else []
-    )
-    codes = range(len(sampled.classes)) if len(sampled.classes) <= 10 else ()
-    return found + [
-        scores.class_score(sampled.output, code).values
-        for code in codes
-        if scores.has_class_score(sampled.output, code)
-    ]
+def _list_output_scores(dataset: Dataset) -> list[Array]:
+    output = dataset.output
+    codes = range(len(output.classes)) if len(output.classes) <= 10 else ()
+    columns = [scores.class_score(output, code).values for code in codes if scores.has_class_score(output, code)]
+    if scores.has_confidence(output) and output.predicted is not None:
+        columns.append(scores.confidence(output))
+    return columns
 
 
 def _repeats_output(column: pd.Series, predicted: Array | None, outputs: list[Array]) -> bool:
-    """A score on another scale, or the prediction under other names."""
+    """Return whether it is a score on another scale, or the prediction under other names."""
     if len(column) < FEWEST_IDS:
         return False
     codes, values = pd.factorize(column, use_na_sentinel=False)
@@ -90,5 +86,14 @@ def _repeats_output(column: pd.Series, predicted: Array | None, outputs: list[Ar
     return any(abs(rank_correlation(as_numbers(column)[::step], output[::step])) > 0.99 for output in outputs)
 
 
-def usable(dataset: Dataset) -> list[str]:
-    return [name for name in dataset.table.columns if name not in exclusions(dataset)]
+def list_usable(dataset: Dataset) -> list[str]:
+    return [name for name in dataset.table.columns if name not in find_exclusions(dataset)]
+
+
+def find_own_variants(model: str, models: list[str], variants: tuple[str, ...]) -> tuple[str, ...]:
+    """Return a model's scoring variants: svm_entropy is for svm alone, and one that names no model is for all."""
+
+    def list_owners(variant: str) -> list[str]:
+        return [name for name in models if set(split_words(name)) <= set(split_words(variant))] or models
+
+    return tuple(variant for variant in dict.fromkeys(variants) if model in list_owners(variant))

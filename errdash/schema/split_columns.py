@@ -15,7 +15,7 @@ from errdash.schema.names import suggests
 MOST_PARTS = 11
 SAMPLE = 20_000
 _FLAGS = ({"0", "1"}, {"false", "true"}, {"no", "yes"}, {"n", "y"}, {"f", "t"})
-_SET = {"1", "true", "yes", "y", "t"}
+_TRUE_WORDS = {"1", "true", "yes", "y", "t"}
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,11 @@ class SplitColumn:
 
     @property
     def is_training(self) -> Condition:
-        return _one_of(self.name, self.training)
+        return _match_any(self.name, self.training)
 
     @property
     def is_held_out(self) -> Condition:
-        return _one_of(self.name, self.others)
+        return _match_any(self.name, self.others)
 
     @property
     def offer(self) -> Condition | None:
@@ -39,13 +39,13 @@ class SplitColumn:
         return Condition(self.name, "=", wanted[0]) if wanted and len(self.others) > 1 else None
 
 
-def _one_of(column: str, values: tuple[str, ...]) -> Condition:
+def _match_any(column: str, values: tuple[str, ...]) -> Condition:
     return Condition(column, "=", values[0]) if len(values) == 1 else Condition(column, "in", values)
 
 
 @cached
-def found(dataset: Dataset) -> list[SplitColumn]:
-    """Whatever a column is called, if it sets training, validation or test rows against others; or a flag for them."""
+def find_split_columns(dataset: Dataset) -> list[SplitColumn]:
+    """Return the columns, whatever their names, that set training, validation or test rows apart, or flag them."""
     columns = []
     sample = dataset.table.iloc[sample_rows(len(dataset.table), SAMPLE)]
     for name in (name for name in dataset.table if dataset.column_roles.get(name) in (None, "group", "run")):
@@ -57,27 +57,27 @@ def found(dataset: Dataset) -> list[SplitColumn]:
         held_out = sum(suggests("held out", value) or suggests("validation", value) for value in values)
         training = tuple(value for value in values if suggests("training", value))
         if is_flag and set(plain.values()) in _FLAGS:
-            training = tuple(value for value in values if plain[value] in _SET)
+            training = tuple(value for value in values if plain[value] in _TRUE_WORDS)
         elif not (1 < len(values) <= MOST_PARTS and (is_named or held_out > (not training))):
             continue
         columns.append(SplitColumn(name, training, tuple(value for value in values if value not in training)))
     return columns
 
 
-def with_training(dataset: Dataset) -> list[SplitColumn]:
-    return [column for column in found(dataset) if column.training]
+def find_training_columns(dataset: Dataset) -> list[SplitColumn]:
+    return [column for column in find_split_columns(dataset) if column.training]
 
 
-def training_rows(dataset: Dataset, apart_from: Collection[str] = ()) -> Array:
+def mark_training_rows(dataset: Dataset, apart_from: Collection[str] = ()) -> Array:
     marked = np.zeros(len(dataset), bool)
-    for column in with_training(dataset):
+    for column in find_training_columns(dataset):
         if column.name not in apart_from:
             marked |= column.is_training.holds(dataset.table)
     return marked
 
 
-def offer(dataset: Dataset) -> Condition | None:
-    return next(filter(None, (column.offer for column in found(dataset))), None)
+def find_validation_rows(dataset: Dataset) -> Condition | None:
+    return next(filter(None, (column.offer for column in find_split_columns(dataset))), None)
 
 
 @cached

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from errdash.problems import InputError
-from errdash.reading import Roles
+from errdash.schema.assignment import Roles
 from errdash.study.study import Source
 from errdash.wording import quoted
 

@@ -38,7 +38,7 @@ def needed(upload: EngineUpload, dataset: Dataset, options: Options) -> Needed:
     for condition in conditions:
         condition.holds(dataset.table)
     named = [cost for cost in options.given(*COSTS).values() if isinstance(cost, str)] + [options.run or ""]
-    exact = {*run_column.candidates(dataset), *filter(None, (match_column(name, known) for name in named))}
+    exact = {*run_column.list_candidates(dataset), *filter(None, (match_column(name, known) for name in named))}
     ranges, shown = {}, dataset
     with suppress(Unavailable):
         shown = filter_rows(dataset, tuple(conditions[: len(options.where or ())]))
@@ -59,7 +59,9 @@ def needed(upload: EngineUpload, dataset: Dataset, options: Options) -> Needed:
             cuts.setdefault(name, set()).update(pd.Timestamp(text).to_pydatetime() for text in condition.texts)
         else:
             exact.add(name)
-    weight = None if options.weight is None else sampling_columns.find(dataset, options.weight, "weight")
+    weight = (
+        None if options.weight is None else sampling_columns.find_sampling_column(dataset, options.weight, "weight")
+    )
     if weight is not None:
         outputs.numbers(upload, weight)
     bounds = tuple((name, tuple(sorted(cuts[name]))) for name in sorted(cuts.keys() - exact))

@@ -9,8 +9,8 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from errdash import reading
 from errdash.building import sampling_columns
+from errdash.building.interpretation import interpret
 from errdash.data import scores, variants
 from errdash.data.dataset import Dataset, derived, with_own_cache
 from errdash.data.grouping import Grouping
@@ -22,10 +22,12 @@ from errdash.metrics.arrays import Array
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, Options
 from errdash.problems import Check, InputError, Method
 from errdash.schema import sampling_signs
-from errdash.schema.positive import guess_positive
+from errdash.schema.classes import guess_positive
+from errdash.schema.labels import find_label
 from errdash.study import engine_columns
 from errdash.study.study import Source
 from errdash.tables.checks import count_rows_of_cells
+from errdash.tables.upload import Upload
 from errdash.wording import count, quoted
 
 MOST_AUC_SHIFT = 1e-5
@@ -78,9 +80,9 @@ class Counted:
     def _rows(self, end: str) -> Dataset:
         own, kept = self.sample, self.kept
         cells = reduction.for_reader(self.cells, kept.column, end)
-        table = reading.Upload(self.upload.name, own.name, f"{own.source}#{own.name}", {"": kept.sheet(cells)})
+        table = Upload(self.upload.name, own.name, f"{own.source}#{own.name}", {"": kept.sheet(cells)})
         with count_rows_of_cells(cells[ROWS].fillna(1).to_numpy()):
-            found = reading.interpret(table, kept.roles).models
+            found = interpret(table, kept.roles).models
         rows = next((one for one in found if one.layout.model == own.layout.model), None)
         if rows is None:
             raise InputError(f"The engine has no row of {quoted(own.name)} any more. Load the table again.")
@@ -111,10 +113,10 @@ def evaluated(source: Source, place: int, options: Options) -> Counted | Dataset
     upload, model = source.upload, source.models[place]
     assert isinstance(upload, EngineUpload)
     if options.group is not None:
-        group: str | None = sampling_columns.find(model, options.group, "group")
-        sampling_columns.groups(model, str(group))  # refuses a single one
+        group: str | None = sampling_columns.find_sampling_column(model, options.group, "group")
+        sampling_columns.read_groups(model, str(group))  # refuses a single one
     else:
-        group = None if options.no_groups else sampling_signs.repeating_id(model, upload.rows)
+        group = None if options.no_groups else sampling_signs.find_repeating_id(model, upload.rows)
     sample = model if group is None else _in_groups(source, group).models[place]
     if group is not None:
         sample = _mark_group(sample, group)
@@ -158,7 +160,7 @@ def _sample_size(upload: EngineUpload, sample: Dataset) -> str:
 def _wanted(dataset: Dataset, options: Options) -> tuple[int | None, Variant | None]:
     """The class whose score is needed, and the variant, unless the model's own score gives that."""
     decides = options.has(*DECISION_OPTIONS)
-    wanted = None if options.positive is None else reading.find_label(dataset.classes, options.positive)
+    wanted = None if options.positive is None else find_label(dataset.classes, options.positive)
     if wanted is None and (len(dataset.classes) == 2 or decides):
         wanted = guess_positive(dataset)
     variant = next((one for one in variants.available(dataset) if one.key == options.variant), None)

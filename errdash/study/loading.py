@@ -10,16 +10,16 @@ from typing import Any, TypeAlias
 import pandas as pd
 from narwhals.typing import IntoFrame
 
-from errdash import reading
 from errdash.engines import paths
 from errdash.engines import table as engine_table
 from errdash.options import COLUMNS, OPTIONS, READING, SWITCH, Options, names_in, split_columns
 from errdash.problems import InputError
-from errdash.reading import Roles, Upload
-from errdash.schema.assignment import match_column
+from errdash.schema.assignment import Roles, match_column
 from errdash.schema.names import suggests
 from errdash.study import split_files
 from errdash.study.study import Source, Study, joined_with_truth
+from errdash.tables.load import load_frame
+from errdash.tables.upload import Upload
 from errdash.wording import quoted
 
 Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame | IntoFrame
@@ -96,7 +96,7 @@ def _overrides(texts: Sequence[str], files: int) -> dict[int, dict[str | None, d
 
 def load_upload(table: Any, name: str, options: Options) -> Upload:
     if isinstance(table, pd.DataFrame | pd.Series):
-        return reading.load_frame(pd.DataFrame(table), name)
+        return load_frame(pd.DataFrame(table), name)
     if isinstance(table, str | os.PathLike):
         return paths.load(table, options.encoding, options.separator)
     if engine_table.is_table(table):

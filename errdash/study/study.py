@@ -10,12 +10,13 @@ from pathlib import PurePath
 import numpy as np
 import pandas as pd
 
-from errdash import reading
+from errdash.building.interpretation import interpret
 from errdash.data.cache import Cache, size_of
 from errdash.data.dataset import RESULT_BYTES_AT_LEAST, Dataset, rename, with_own_cache
 from errdash.engines.table import require_whole
-from errdash.problems import InputError
-from errdash.reading import Candidate, Check, Roles, Upload
+from errdash.problems import Check, InputError
+from errdash.schema.assignment import Candidate, Roles
+from errdash.tables.upload import Upload
 
 MOST_FILES_TO_JOIN = 6
 DECIDED_BYTES_PER_ROW = 40
@@ -42,7 +43,7 @@ class Source:
         try:
             for one in (upload, truth_file) if truth_file else ():
                 require_whole(one, "Join the labels to the predictions in their engine.", "truth_file")
-            found = reading.interpret(upload, roles, truth_file=truth_file, positive=positive)
+            found = interpret(upload, roles, truth_file=truth_file, positive=positive)
         except InputError as problem:
             so_far, candidates = getattr(problem, "roles", roles), getattr(problem, "candidates", ())
             return cls(upload, truth_file, roles, so_far, (), (), problem.message, problem.option, candidates)

@@ -18,7 +18,7 @@ from errdash.ui import asking, choices, rows, show
 
 
 def weak_spots(model: ModelEvaluation) -> None:
-    if model.has_classes and side_columns.usable(model.single_rows.test_rows):
+    if model.has_classes and side_columns.list_usable(model.single_rows.test_rows):
         kinds = {"errors": "All errors", "misses": "Misses", "false-alarms": "False alarms"}
         choices.select("weak_spots_in", "Look in", kinds, mistakes.usual_kind(model), width=200)
     outcome = {"errors": "all", "misses": "fn", "false-alarms": "fp"}[mistakes.sought(model).kind]
@@ -47,7 +47,7 @@ def weak_spots(model: ModelEvaluation) -> None:
 
 def by_column(model: ModelEvaluation) -> None:
     own = model.single_rows.test_rows
-    names = list(dict.fromkeys([*side_columns.usable(own), *own.table.columns]))
+    names = list(dict.fromkeys([*side_columns.list_usable(own), *own.table.columns]))
     if not names:
         raise Unavailable("A breakdown needs columns that describe the rows, such as site, device or age.")
     chosen = list(subgroups.chosen(model))

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from errdash import reading
 from errdash.applying.rule import looks_like_rule
 from errdash.problems import InputError
-from errdash.reading import Roles, Upload
+from errdash.schema.assignment import Roles
 from errdash.study.loading import TEXT_OPTIONS
 from errdash.study.study import Source
-from errdash.tables.upload import Sheet
+from errdash.tables.load import load_bytes
+from errdash.tables.upload import Sheet, Upload
 from errdash.ui.store import STORE
 
 LARGE_BYTES = 20 << 20
@@ -49,7 +49,7 @@ class File:
 
 def _parsed(data: bytes, name: str, overrides: Mapping[str, str]) -> Upload:
     with STORE.reading():
-        upload = reading.load_bytes(data, name, *map(overrides.get, TEXT_OPTIONS))
+        upload = load_bytes(data, name, *map(overrides.get, TEXT_OPTIONS))
     return replace(upload, path=name) if "/" in name else upload
 
 

@@ -21,7 +21,7 @@ def control(model: ModelEvaluation) -> None:
 
 
 def _fields(model: ModelEvaluation) -> None:
-    names = list(dict.fromkeys([*side_columns.usable(model.test_rows), *model.test_rows.table.columns]))
+    names = list(dict.fromkeys([*side_columns.list_usable(model.test_rows), *model.test_rows.table.columns]))
     column = choices.select("filter_by", "Column", dict(zip(names, names, strict=True)))
     grouped = group_column(model.test_rows, column)
     parts = {describe(where): where for where in grouped.wheres if where}

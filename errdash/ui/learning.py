@@ -20,7 +20,7 @@ def form(evaluated: ModelEvaluation) -> None:
             "Could other columns have warned of the errors? A predictor is trained on the ones you pick plus the "
             "model's own scores, and joins the variants. Pick none to see what the scores achieve alone."
         )
-        usable = [name for name in side_columns.usable(model) if learning.refusal(model, name) is None]
+        usable = [name for name in side_columns.list_usable(model) if learning.refusal(model, name) is None]
         taken = {*_feature_sets(), *(variant.key for variant in evaluated.variants)}
         tag = f"{hash(model.key)}-{len(_feature_sets())}"
         with st.form("learn", border=False), st.container(horizontal=True, vertical_alignment="bottom"):

@@ -13,7 +13,7 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from errdash import examples
 from errdash.examples import EXAMPLES, Example
 from errdash.problems import InputError
-from errdash.reading import Roles
+from errdash.schema.assignment import Roles
 from errdash.study.study import Source, Study, joined_with_truth
 from errdash.ui import choices, frame, jobs, navigation, new_files, session, show, words
 from errdash.ui.files import LARGE_BYTES, File

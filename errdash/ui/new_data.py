@@ -11,11 +11,11 @@ from errdash.applying.monitoring import monitor
 from errdash.applying.periods import date_columns
 from errdash.applying.rule import SavedRule
 from errdash.evaluation.words import Words
-from errdash.reading import Upload
 from errdash.render.blocks import Table
 from errdash.render.export import csv_pieces
 from errdash.render.markup import file_name
 from errdash.study.study import NewData
+from errdash.tables.upload import Upload
 from errdash.ui import choices, frame, loading, navigation, new_files, session, show
 from errdash.ui.files import File
 from errdash.ui.new_files import IN_FORCE, SAVED, WHICH_RULE

@@ -9,8 +9,8 @@ from errdash.applying.rule import SavedRule
 from errdash.evaluation.evaluation import Evaluation
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS
 from errdash.problems import InputError
-from errdash.reading import Upload
 from errdash.study.study import NewData, Source, Study
+from errdash.tables.upload import Upload
 from errdash.ui import choices, jobs, rereading, session, versions
 from errdash.ui.files import File, unparsed
 from errdash.ui.navigation import NEW_DATA

@@ -6,12 +6,13 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from errdash.building.side_columns import TYPES
-from errdash.reading import Roles, Upload
+from errdash.schema.assignment import Roles
+from errdash.schema.column_types import TYPES
 from errdash.study.correcting import with_type
 from errdash.study.loading import TEXT_OPTIONS
 from errdash.study.study import Source
 from errdash.tables.delimited import NO_SEPARATOR
+from errdash.tables.upload import Upload
 from errdash.ui import loading, show
 from errdash.ui.files import File
 from errdash.ui.rereading import identity, reread

@@ -18,7 +18,7 @@ def offer(evaluation: Evaluation) -> None:
         use, refusal = {"run_pattern": run_files.USUAL_PATTERN}, "They are separate models"
         stale = ["run", *_MODELS]
     elif "run" in doubted:
-        use, refusal = {"run": run_column.candidates(evaluation.focus.all_rows)[0]}, "Pool the rows"
+        use, refusal = {"run": run_column.list_candidates(evaluation.focus.all_rows)[0]}, "Pool the rows"
         stale = []
     else:
         return
@@ -36,8 +36,8 @@ def picker(evaluation: Evaluation) -> None:
             choices.update(_MODELS, run_pattern=pattern, run=column)
 
         st.toggle("Files are runs", **choices.bind("files-are-runs", options.run_pattern is not None, store))
-    in_use = run_column.column_of(whole)
-    offered = dict.fromkeys(filter(None, [in_use, *run_column.candidates(whole)]))
+    in_use = run_column.get_run_column(whole)
+    offered = dict.fromkeys(filter(None, [in_use, *run_column.list_candidates(whole)]))
     if offered and options.run_pattern is None:
         names = {name: name for name in offered} | {run_column.OFF: "None: pool the rows"}
         meaning = "The column of seeds or folds. Each run is evaluated alone, and verdicts allow for their spread."

@@ -78,7 +78,7 @@ def _group(model: ModelEvaluation, columns: list[str]) -> None:
 
     chosen, is_detected = (
         sampling_notes.column(model, "group") or NONE,
-        bool(sampling_signs.repeating_id(model.single_rows.all_rows)),
+        bool(sampling_signs.find_repeating_id(model.single_rows.all_rows)),
     )
     options = list(dict.fromkeys([NONE, *columns, chosen]))
     st.selectbox(

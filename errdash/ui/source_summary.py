@@ -2,7 +2,7 @@
 
 from errdash.data.dataset import Dataset
 from errdash.engines.table import EngineUpload
-from errdash.reading import Roles
+from errdash.schema.assignment import Roles
 from errdash.study.correcting import each_model
 from errdash.study.study import Source
 from errdash.wording import listed, quoted

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import streamlit as st
 
-from errdash.reading import Roles, Upload
+from errdash.schema.assignment import Roles
 from errdash.study.study import Source, Study
+from errdash.tables.upload import Upload
 from errdash.ui import choices, jobs, loading, new_files, preview, role_form, session, show, versions
 from errdash.ui import source_summary as described
 from errdash.ui.files import File

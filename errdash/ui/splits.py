@@ -41,13 +41,17 @@ def without_training_button(model: ModelEvaluation) -> None:
 def control(evaluation: Evaluation) -> None:
     """Only where there is a column or another file to set rows apart by."""
     model = evaluation.focus
-    if model.split or len(evaluation.study.sources) > 1 or side_columns.usable(model.single_rows.test_rows):
+    if model.split or len(evaluation.study.sources) > 1 or side_columns.list_usable(model.single_rows.test_rows):
         choices.popover("Which rows choose the rules", "splits", lambda: _fields(evaluation))
 
 
 def _fields(evaluation: Evaluation) -> None:
     model, options, study = evaluation.focus, evaluation.options, evaluation.study
-    parts = [Condition(one.name, "=", value) for one in split_columns.found(model.all_rows) for value in one.others]
+    parts = [
+        Condition(one.name, "=", value)
+        for one in split_columns.find_split_columns(model.all_rows)
+        for value in one.others
+    ]
     offered = {SAME: "The same rows that are reported on"} | {part.typed: f"Rows where {part}" for part in parts}
     typed = " and ".join(options.choose_on or ())
     offered.setdefault(typed, f"Rows where {typed}")

@@ -17,9 +17,9 @@ import pyarrow as pa
 
 from errdash.data.cache import Cache
 from errdash.problems import InputError
-from errdash.reading import Upload
 from errdash.study.study import Study
 from errdash.tables import limits
+from errdash.tables.upload import Upload
 
 MB = 1 << 20
 ENDINGS_KEPT = 10_000

@@ -12,7 +12,7 @@ from errdash import InputError, Rule
 from errdash.applying.decide import decide
 from errdash.applying.rule import MAX_BYTES, SavedRule
 from errdash.cli import main
-from errdash.reading import load_frame
+from errdash.tables.load import load_frame
 from tests.support.rules import OUTPUTS, wide_table
 
 SAVED = Path(__file__).parent / "version-1"

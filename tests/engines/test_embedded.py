@@ -8,13 +8,14 @@ import duckdb
 import pandas as pd
 import pytest
 
-from errdash import InputError, reading
+from errdash import InputError
 from errdash.engines import embedded, progress
 from errdash.engines import parts as sizing
 from errdash.engines.embedded import Embedded
 from errdash.engines.parts import Parts
 from errdash.engines.table import collect
 from errdash.tables import limits
+from errdash.tables.load import load_path
 from tests.support.data import binary
 
 ROWS = "cat,cat,0.9,1\nNA,cat,0.25,2\n dog ,,NA,3\n" * 10
@@ -42,7 +43,7 @@ def cells(frame):
 @pytest.mark.parametrize("kind", TEXTS)
 def test_text_is_read_as_in_memory(tmp_path, kind):
     (path := tmp_path / "model.csv").write_bytes(TEXTS[kind].encode())
-    expected = reading.load_path(path).table().frame
+    expected = load_path(path).table().frame
     if kind == "codes":
         expected["id"] = expected["id"].astype(str)
     assert cells(rows_of(path)) == cells(expected)

@@ -6,13 +6,14 @@ import pytest
 from scipy import stats
 
 import errdash
-from errdash import reading
 from errdash.analyses.catalog import find_problems
 from errdash.analyses.decision import present as decision
 from errdash.analyses.rejection import present as rejection
 from errdash.problems import InputError
 from errdash.report import command, data, page, text
+from errdash.schema.assignment import Roles
 from errdash.study.study import Source, Study
+from errdash.tables.load import load_bytes
 from errdash.ui import asking
 from errdash.wording import amount
 
@@ -125,8 +126,8 @@ def test_bad_costs_are_named(options, cause):
 
 
 def visited(frames, **chosen):
-    uploads = [reading.load_bytes(one.to_csv(index=False).encode(), f"m{at}.csv") for at, one in enumerate(frames)]
-    roles = reading.Roles(truth="y", score=("p",), exact=True)
+    uploads = [load_bytes(one.to_csv(index=False).encode(), f"m{at}.csv") for at, one in enumerate(frames)]
+    roles = Roles(truth="y", score=("p",), exact=True)
     study = Study(tuple(Source.read(upload, roles) for upload in uploads))
     by_hand = {name: chosen.pop(name) for name in asking.BY_HAND if name in chosen}
     view = asking.evaluate(study, chosen)[0].focus

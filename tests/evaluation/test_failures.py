@@ -65,10 +65,10 @@ def test_unfair_columns_are_left_out_with_a_reason():
         document_id=np.arange(2000) // 4,
     )
     model = view_of(frame).decisions.decided_rows
-    reasons = side_columns.exclusions(model)
+    reasons = side_columns.find_exclusions(model)
     assert "gives away the answer" in reasons["is_correct"] and "own output" in reasons["p"]
     assert "id" in reasons["text"] and "groups" in reasons["document_id"]
-    assert side_columns.usable(model) == [*SIDES, "day"]
+    assert side_columns.list_usable(model) == [*SIDES, "day"]
 
 
 @pytest.mark.parametrize("column", ["site", "age", "day", "length", "y_true"])

@@ -105,7 +105,7 @@ def test_a_count_that_follows_the_class_can_become_the_weight():
 def test_groups_can_be_changed_and_turned_off():
     found, off, few = view_of(VISITS), view_of(VISITS, no_groups=True), view_of(VISITS, group="region")
     assert off.decisions.matrix.accuracy == view_of(PLAIN).decisions.matrix.accuracy != found.decisions.matrix.accuracy
-    assert "--no-groups" in " ".join(notes.all_notes(found)) and "patient_id" not in side_columns.usable(
+    assert "--no-groups" in " ".join(notes.all_notes(found)) and "patient_id" not in side_columns.list_usable(
         found.test_rows
     )
     assert "only 3 groups" in " ".join(notes.all_notes(few)) and "5 groups" in recalibration.problem(few).message

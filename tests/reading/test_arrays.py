@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from errdash.building.interpretation import interpret
 from errdash.problems import InputError
-from errdash.reading import Upload, interpret, load_bytes, load_text
+from errdash.tables.load import load_bytes, load_text
+from errdash.tables.upload import Upload
 
 RNG = np.random.default_rng(1)
 LABELS = np.arange(40) % 3

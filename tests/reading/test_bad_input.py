@@ -11,9 +11,10 @@ import pandas as pd
 import pytest
 from scipy.io import savemat
 
+from errdash.building.interpretation import interpret
 from errdash.problems import InputError
-from errdash.reading import interpret, load_bytes, load_path
 from errdash.tables import limits
+from errdash.tables.load import load_bytes, load_path
 from tests.support.writing import written
 
 TABLE = pd.DataFrame({"y": [0, 1, 2] * 10, "pred": [0, 1, 1] * 10, "confidence": 0.75, "note": "a, b"})

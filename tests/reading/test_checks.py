@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from errdash.reading import RoleError, Roles, interpret, load_frame, load_text
+from errdash.building.interpretation import interpret
+from errdash.schema.assignment import RoleError, Roles
+from errdash.tables.load import load_frame, load_text
 
 ROWS = 600
 RNG = np.random.default_rng(3)

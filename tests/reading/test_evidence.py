@@ -8,7 +8,9 @@ import pytest
 from scipy.special import expit, softmax
 
 import errdash
-from errdash.reading import RoleError, Roles, interpret, load_frame, load_text
+from errdash.building.interpretation import interpret
+from errdash.schema.assignment import RoleError, Roles
+from errdash.tables.load import load_frame, load_text
 
 TRUTHS = ["y_true", "label", "target", "actual", "ground_truth", "trueLabel", "gold", "y"]
 PREDICTIONS = ["y_pred", "prediction", "predicted_label", "pred", "predictedClass"]

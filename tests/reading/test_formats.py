@@ -15,7 +15,8 @@ import pyarrow as pa
 import pytest
 import xlwt
 
-from errdash.reading import interpret, load_bytes, load_frame
+from errdash.building.interpretation import interpret
+from errdash.tables.load import load_bytes, load_frame
 from tests.support.depth import some_thorough
 from tests.support.writing import as_csv, workbook, written
 

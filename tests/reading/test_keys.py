@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 from errdash.analyses.comparison.pairing import pairing
-from errdash.reading import interpret, load_text
+from errdash.building.interpretation import interpret
+from errdash.tables.load import load_text
 from tests.support.data import binary, view_of
 
 TABLE = binary(60)

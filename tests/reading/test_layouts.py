@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from errdash.building.interpretation import interpret
 from errdash.data.dataset import Dataset
-from errdash.reading import interpret, load_text
+from errdash.tables.load import load_text
 
 TRUTH = [1, 0, 1, 0]
 PREDICTED = [1, 0, 0, 1]

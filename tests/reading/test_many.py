@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from errdash import reading
 from errdash.data import distinct
+from errdash.tables.load import load_bytes, load_frame
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -30,6 +30,6 @@ def test_repeated_gaps_and_long_ids_are_not_distinct(ids):
 def test_a_filtered_frame_keeps_its_column_named_index(kept, as_parquet):
     frame = pd.DataFrame({"index": [40, 30, 20, 10], "y_true": [0, 1, 0, 1]}).iloc[kept]
     frame.to_parquet(file := io.BytesIO())
-    upload = reading.load_bytes(file.getvalue(), "rows.parquet") if as_parquet else reading.load_frame(frame)
+    upload = load_bytes(file.getvalue(), "rows.parquet") if as_parquet else load_frame(frame)
     assert upload.table().frame["index"].tolist() == frame["index"].tolist()
     assert upload.table().frame["level_0"].tolist() == frame.index.tolist()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from errdash.reading import RoleError
+from errdash.schema.assignment import RoleError
 from tests.support.reading import model, says
 
 REPORT = """=== Run information ===

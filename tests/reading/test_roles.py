@@ -4,7 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from errdash.reading import RoleError, Roles, find_label, interpret, load_frame
+from errdash.building.interpretation import interpret
+from errdash.schema.assignment import RoleError, Roles
+from errdash.schema.labels import find_label
+from errdash.tables.load import load_frame
 from tests.support.reading import model, models, says
 
 

@@ -5,16 +5,17 @@ import pandas as pd
 import pytest
 
 from errdash.analyses.failures import breakdown
-from errdash.building.side_columns import side_table
+from errdash.building.interpretation import interpret
 from errdash.data.conditions import Condition, filter_rows, matching
 from errdash.problems import InputError
-from errdash.reading import interpret, load_frame, load_text
 from errdash.schema import side_columns
+from errdash.schema.column_types import convert_side_columns
+from errdash.tables.load import load_frame, load_text
 from tests.support.data import binary, view_of
 
 
 def typed(cells, *types):
-    return side_table(load_frame(pd.DataFrame({"x": cells})).table(), {}, None, types)["x"].tolist()
+    return convert_side_columns(load_frame(pd.DataFrame({"x": cells})).table(), {}, None, types)["x"].tolist()
 
 
 def test_side_columns_get_useful_types():
@@ -133,7 +134,7 @@ def test_what_is_no_weak_spot():
         income=rng.choice(100_000, 400, replace=False),
     )
     model = view_of(frame).decisions.decided_rows
-    reasons = side_columns.exclusions(model)
-    assert side_columns.usable(model) == ["income"]
+    reasons = side_columns.find_exclusions(model)
+    assert side_columns.list_usable(model) == ["income"]
     assert reasons["sample_weight"] == "it is a weight that follows from the true class"
     assert reasons["folder"] == "it is the truth in another coding"

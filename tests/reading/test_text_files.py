@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from errdash.reading import interpret, load_bytes, load_text
+from errdash.building.interpretation import interpret
+from errdash.tables.load import load_bytes, load_text
 from tests.support.writing import as_csv
 
 

@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import pytest
 
+from errdash.building.interpretation import interpret
 from errdash.data.dataset import Dataset
-from errdash.reading import RoleError, Roles, interpret, load_text
+from errdash.schema.assignment import RoleError, Roles
+from errdash.tables.load import load_text
 
 
 def read_with_truth_file(rows: str, truths: str, **roles) -> Dataset:

@@ -9,7 +9,9 @@ import pyarrow.parquet as pq
 import pytest
 from scipy.io import savemat
 
-from errdash.reading import RoleError, Roles, interpret, load_bytes, load_path, load_text
+from errdash.building.interpretation import interpret
+from errdash.schema.assignment import RoleError, Roles
+from errdash.tables.load import load_bytes, load_path, load_text
 from tests.support.writing import workbook, written
 
 

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from errdash.reading import Roles, interpret, load_text
+from errdash.building.interpretation import interpret
+from errdash.schema.assignment import Roles
+from errdash.tables.load import load_text
 
 ROWS = 300
 

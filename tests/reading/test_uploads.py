@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from errdash.reading import interpret, load_bytes, load_frame, load_text
+from errdash.building.interpretation import interpret
+from errdash.tables.load import load_bytes, load_frame, load_text
 from tests.support.data import multiclass
 from tests.support.writing import as_csv
 

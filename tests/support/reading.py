@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from errdash.building.interpretation import interpret
 from errdash.data.dataset import Dataset
-from errdash.reading import Roles, interpret, load_text
+from errdash.schema.assignment import Roles
+from errdash.tables.load import load_text
 
 
 def models(rows: str, positive: str | None = None, **roles) -> tuple[Dataset, ...]:

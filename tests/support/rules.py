@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
-from errdash import reading
 from errdash.applying.decide import decide
 from errdash.applying.rule import SavedRule
+from errdash.tables.load import load_frame
 
 ANIMALS = ["bird", "cat", "dog"]
 
@@ -68,4 +68,4 @@ def reloaded(evaluation):
 
 
 def decided_by(rule, table, **more):
-    return decide(rule, reading.load_frame(table), **more)
+    return decide(rule, load_frame(table), **more)

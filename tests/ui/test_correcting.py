@@ -11,8 +11,8 @@ import pytest
 import errdash
 from errdash.cli import main
 from errdash.evaluation import notes
-from errdash.reading import Roles
 from errdash.report import command, data
+from errdash.schema.assignment import Roles
 from errdash.study.correcting import corrected, each_model, model_columns, with_type
 from errdash.study.study import Source, Study
 from errdash.ui import asking, loading

@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from errdash import reading
 from errdash.applying.rule import SavedRule
 from errdash.problems import InputError
+from errdash.schema.assignment import Roles
 from errdash.study.study import NewData, Source, Study
+from errdash.tables.load import load_bytes
 from errdash.ui import asking, new_files
 from errdash.ui.files import File, unparsed
 from errdash.ui.store import STORE, Gone, Store
@@ -22,7 +23,7 @@ UNLABELLED = NEW.drop(columns="y_true")
 
 
 def uploaded(frame, name="new.csv"):
-    return reading.load_bytes(frame.to_csv(index=False).encode(), name)
+    return load_bytes(frame.to_csv(index=False).encode(), name)
 
 
 def saved(**choices):
@@ -75,7 +76,7 @@ def test_labels_show_whether_the_promise_held_unless_only_reviewed_rows_have_the
 
 
 def test_a_file_without_labels_is_offered_as_new_data(shown):
-    waiting = Source.read(uploaded(UNLABELLED[["p"]].assign(id=range(900))), reading.Roles())
+    waiting = Source.read(uploaded(UNLABELLED[["p"]].assign(id=range(900))), Roles())
     app = shown(Study((*study_of(binary()).sources, waiting)), "data", threshold="0.5")
     next(button for button in app.button if button.label == "Use it as new data").click().run()
     assert f"flags {(NEW.p >= 0.5).sum()}." in text_of(app)

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import pytest
 
-from errdash import reading
 from errdash.cli import main
-from errdash.reading import Roles
 from errdash.report import command, data, page
+from errdash.schema.assignment import Roles
 from errdash.study.study import Source, Study
+from errdash.tables.load import load_bytes
 from errdash.ui import asking
 from tests.support.data import binary, multiclass, with_sides
 from tests.support.depth import some_thorough
@@ -63,7 +63,7 @@ CHOICES = [
 
 
 def uploaded(name, frame):
-    return reading.load_bytes(frame.to_csv(index=False).encode(), name), frame
+    return load_bytes(frame.to_csv(index=False).encode(), name), frame
 
 
 def drawn_state(draw):

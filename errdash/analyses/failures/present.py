@@ -51,7 +51,7 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
 
 def answer(evaluation: Evaluation) -> list[str]:
     model = evaluation.focus
-    spots = said(model, weak_spot_sentence) if side_columns.usable(model.single_rows.test_rows) else []
+    spots = said(model, weak_spot_sentence) if side_columns.list_usable(model.single_rows.test_rows) else []
     gaps = said(model, *(partial(subgroup_topic.sentence, column=column) for column in subgroups.chosen(model)))
     return spots + gaps + (said(model, classification.commonest_mistake) if model.has_classes else [])
 
@@ -61,7 +61,9 @@ def found_spots(model: ModelEvaluation) -> list[slices.Slice]:
 
 
 def weak_spots(model: ModelEvaluation) -> Iterator[Block]:
-    yield (Lead if side_columns.usable(model.single_rows.decisions.decided_rows) else Notice)(weak_spot_sentence(model))
+    yield (Lead if side_columns.list_usable(model.single_rows.decisions.decided_rows) else Notice)(
+        weak_spot_sentence(model)
+    )
     if spots := found_spots(model):
         model = model.single_rows
         yield weak_spot_table(model)
@@ -90,7 +92,7 @@ def _height(figure: Figure) -> int:
 def weak_spot_sentence(model: ModelEvaluation) -> str:
     sampled = "" if model.sample is None else f" in a sample of {model.words.count(model.sample.test_rows.row_count)}"
     model = model.single_rows
-    usable = side_columns.usable(model.decisions.decided_rows)
+    usable = side_columns.list_usable(model.decisions.decided_rows)
     if not usable:
         return f"To find weak spots, add columns that describe the {model.words.rows}, such as site, device or age."
     sought, spots, label = mistakes.sought(model), found_spots(model), model.words.positive
@@ -131,7 +133,7 @@ def left_out_table(model: ModelEvaluation) -> Table:
     model = model.single_rows
     rows, by_reason = model.decisions.decided_rows, dict[str, list[str]]()
     by_absence = dict.fromkeys(rows.leaks_by_absence, "its empty cells give away the truth, so only its values count")
-    for name, reason in (by_absence | side_columns.exclusions(model.decisions.decided_rows)).items():
+    for name, reason in (by_absence | side_columns.find_exclusions(model.decisions.decided_rows)).items():
         by_reason.setdefault(reason, []).append(quoted(name))
     names = [listed(each, 6) for each in by_reason.values()]
     return Table("Left out of the search", [Column("Column", names), Column("Why", list(by_reason))], key="left-out")

@@ -79,7 +79,7 @@ class _Candidate:
 def weak_spots(dataset: Dataset, mistakes: Mistakes = ERRORS) -> list[Slice]:
     """The confirmed slices, worst first."""
     (errors, possible) = mistakes.of(dataset)
-    names = side_columns.usable(dataset)
+    names = side_columns.list_usable(dataset)
     if not names:
         return []
     require_single_rows(dataset, "The search for weak spots")

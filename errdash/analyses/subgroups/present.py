@@ -24,7 +24,7 @@ NAMES = {
 
 def blocks(model: ModelEvaluation, column: str, key: str) -> Iterator[Block]:
     yield Lead(sentence(model, column))
-    if reason := side_columns.exclusions(model.test_rows).get(column):
+    if reason := side_columns.find_exclusions(model.test_rows).get(column):
         yield Notice(f"Read this with care: {reason}.", "warning")
     found = subgroups.of(model, column)
     if measures := list(found[0].results):

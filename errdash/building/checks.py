@@ -1,15 +1,19 @@
-"""Checks on a finished model: scores that run backwards or disagree with its labels, and what leaks."""
+"""What may be wrong with a labelled file: its roles, the range of its scores, and the finished model."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from errdash.building.scores import find_rows_out_of_range
 from errdash.data.dataset import Dataset
+from errdash.data.layout import ScoreColumns
 from errdash.metrics.arrays import Array
-from errdash.problems import Check
+from errdash.problems import Check, InputError
 from errdash.schema.assignment import Roles
-from errdash.schema.measures import compute_auc, sample_rows, softmax
-from errdash.wording import quote_list, quoted
+from errdash.schema.join import Joined
+from errdash.schema.measures import compute_auc, sample_rows, softmax, sum_tolerance, sums_to
+from errdash.tables.checks import name_rows
+from errdash.wording import count, inflect, quote_list, quoted
 
 _SAMPLE = 20_000
 _SAMPLE_CELLS = 2_000_000
@@ -17,7 +21,103 @@ _ENOUGH = 100  # rows, from which a perfect result is more likely a mistake
 _KEPT = "It is used as it is, never flipped."
 
 
-def review(dataset: Dataset, roles: Roles) -> list[Check]:
+def check_roles(roles: Roles) -> None:
+    """Raise if these roles do not make a model."""
+    kinds = [role for role in ("probabilities", "logits", "confidence", "score") if getattr(roles, role)]
+    if roles.multi_label:
+        if not roles.truth_columns:
+            raise InputError(
+                "No column holds the true labels. Choose a column of lists, or one 0/1 column a label.", "truth"
+            )
+        if roles.confidence or roles.score or len(kinds) > 1:
+            raise InputError("Each label needs a score of its own. Choose probabilities or logits.", "probabilities")
+        if not kinds and not roles.pred:
+            raise InputError("No column holds predictions or scores. Choose a score for each label.", "probabilities")
+    elif len(kinds) > 1:
+        raise InputError(
+            f"A model has one kind of scores, but both {kinds[0]} and {kinds[1]} are set. "
+            "Keep one; another column can be a scoring variant.",
+            "sureness",
+        )
+    elif roles.correct:
+        if kinds and not roles.confidence:
+            raise InputError(
+                f"Rows that are only right or wrong have no classes for {quote_list(roles.score_columns, 3)} to "
+                "score. Choose it as a scoring variant, or as the confidence.",
+                "confidence",
+            )
+    elif roles.pred is None and roles.confidence:
+        raise InputError(
+            f"The confidence {quoted(roles.confidence)} needs the label that it is for. Choose the prediction column.",
+            "pred",
+        )
+    elif roles.pred is None and not kinds:
+        raise InputError(
+            "No column holds predictions or scores. Choose the score columns, or the prediction column.", "pred"
+        )
+    if twice := set(roles.truth_columns) & {roles.pred, *roles.score_columns}:
+        raise InputError(
+            f"{quote_list(twice)} cannot be both the truth and the model's output. Choose another for one."
+        )
+
+
+def check_duplicate_ids(joined: Joined, truth_columns: tuple[str, ...], file_name: str) -> None:
+    for column in truth_columns:
+        if column in joined.conflicts:
+            raise InputError(
+                f"{file_name} gives the duplicate id {quoted(joined.conflicts[column])} different true labels. "
+                "Keep one row for each id."
+            )
+
+
+def check_range(stated: ScoreColumns, probabilities: Array, row_numbers: Array | None, checks: list[Check]) -> None:
+    """Raise if a probability is further outside 0 to 1 than rounding explains."""
+    what, low, high = quote_list(stated.columns, 3), probabilities.min(), probabilities.max()
+    if low >= 0 and high <= 1:
+        return
+    if (is_far := find_rows_out_of_range(probabilities)).any():
+        raise InputError(
+            f"Probabilities lie from 0 to 1, but those in {what} reach {high if high > 1 else low:g}, with "
+            f"{name_rows(is_far, row_numbers)} out of range. Correct them, or read the values as a raw score, "
+            "a scoring variant or logits.",
+            "logits",
+        )
+    rows = count(int(find_rows_out_of_range(probabilities, slack=0).sum()), "row")
+    finding = f"In {rows}, a value in {what} lies just outside 0 to 1, and is clipped for calibration."
+    checks.append(Check("info", finding, "This is rounding, and needs no action."))
+
+
+def check_sums(stated: ScoreColumns, scores: Array, row_numbers: Array | None, checks: list[Check]) -> None:
+    """Warn of probabilities that do not sum to 1, and of logits that do."""
+    if stated.kind == "logits":
+        if not stated.has_members and sums_to(1, scores[:1000]):
+            what = f"The scores in {quote_list(stated.columns, 3)}"
+            finding = f"{what} are read as logits, but sum to 1 like probabilities."
+            checks.append(Check("warning", finding, "If they are, say so.", "probabilities"))
+        return
+    sums = scores.sum(axis=-1).reshape(len(scores), -1).mean(axis=1)
+    is_off = np.abs(sums - 1) > sum_tolerance(scores.shape[-1])
+    if is_off.any():
+        finding = (
+            f"The probabilities do not sum to 1 in {name_rows(is_off, row_numbers)}: "
+            f"the sums run from {sums.min():.3g} to {sums.max():.3g}. They are used as they are."
+        )
+        checks.append(Check("warning", finding, "Add any class that lacks a column, or divide each row by its sum."))
+
+
+def check_scored_classes(stated: ScoreColumns, classes: tuple[str, ...], checks: list[Check]) -> None:
+    """Raise if a class has two scores, and warn if one has none."""
+    scored = set(stated.classes)
+    if len(scored) < len(stated.classes):
+        raise InputError(f"Two of {quote_list(stated.columns)} are for the same class. Choose one column a class.")
+    if unscored := [name for name in classes if name not in scored]:
+        whose = inflect(unscored, "its", "their")
+        finding = f"No score column is for {quote_list(unscored)}, so {whose} probability is taken as 0."
+        checks.append(Check("warning", finding, "Give each class a column, and empty any label that marks a gap."))
+
+
+def review_model(dataset: Dataset, roles: Roles) -> list[Check]:
+    """Return checks on scores that run backwards or disagree with the labels, and on what leaks."""
     size = min(_SAMPLE, _SAMPLE_CELLS // len(dataset.classes))
     if dataset.counts is None:
         rows = sample_rows(len(dataset), size)
@@ -31,7 +131,7 @@ def review(dataset: Dataset, roles: Roles) -> list[Check]:
         checks += _review_class_scores(dataset, rows, dataset.output.predicted[rows])
         checks += _review_sureness(dataset, rows, wrong)
         checks += _review_accuracy(dataset, dataset.output.predicted, rows, roles)
-    return checks + list(_leak_checks(dataset))
+    return checks + list(_review_leaks(dataset))
 
 
 def _review_accuracy(dataset: Dataset, predicted: Array, rows: Array, roles: Roles) -> Iterator[Check]:
@@ -116,12 +216,12 @@ def _review_sureness(dataset: Dataset, rows: Array, wrong: Array) -> Iterator[Ch
             yield Check("warning", finding, "If it is one class's probability, make it the score.", "score")
     for name, variant in dataset.output.user_variants.items():
         if _is_backwards(variant.values[rows], wrong == variant.higher_is_wrong, 2):
-            said, option = ("wrong", "sureness") if variant.higher_is_wrong else ("right", "wrongness")
-            finding = f"{quoted(name)} runs backwards: higher should mean more likely {said}, but it is the reverse."
+            meaning, option = ("wrong", "sureness") if variant.higher_is_wrong else ("right", "wrongness")
+            finding = f"{quoted(name)} runs backwards: higher should mean more likely {meaning}, but it is the reverse."
             yield Check("doubt", finding, f"{_KEPT} If that is its meaning, say so.", option)
 
 
-def _leak_checks(dataset: Dataset) -> Iterator[Check]:
+def _review_leaks(dataset: Dataset) -> Iterator[Check]:
     for name, how in dataset.leaks.items():
         if name in dataset.output.user_variants:
             finding = f"The scoring variant {quoted(name)} {how}, so its results are too good to be true."

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from errdash.building.assembly import Assembly
+from errdash.building.checks import check_duplicate_ids
 from errdash.data.dataset import Dataset
 from errdash.problems import Check, InputError
-from errdash.reading.assembly import Assembly
 from errdash.schema.assignment import Candidate, RoleError, Roles, find_column, match_column
 from errdash.schema.columns import Columns, Values
 from errdash.schema.join import Joined, join_truth_file
@@ -28,7 +29,7 @@ class Reading:
 def interpret(
     upload: Upload, roles: Roles = _DETECT_ALL, *, truth_file: Upload | None = None, positive: str | None = None
 ) -> Reading:
-    """`positive` serves only to tell which class a single score is for."""
+    """Return the models in a file. `positive` serves only to tell which class a single score is for."""
     try:
         sheets = list(upload.tables) if roles.sheet is None and not roles.exact else [upload.sheet_name(roles.sheet)]
     except InputError as problem:
@@ -39,10 +40,8 @@ def interpret(
         try:
             return attempt.run(sheet_is_guessed=roles.sheet is None)
         except RoleError as problem:
-            found = problem.roles
-            if problem.candidates or (
-                found.truth_columns and (found.pred or found.score_columns) and not roles.used_columns()
-            ):
+            has_model = problem.roles.truth_columns and (problem.roles.pred or problem.roles.score_columns)
+            if problem.candidates or (has_model and not roles.used_columns()):
                 raise  # this sheet holds predictions, so its fault is no reason to read another
             problems.append(problem)
     raise max(problems, key=lambda problem: (len(problem.roles.used_columns()), upload.row_count(problem.roles.sheet)))
@@ -55,21 +54,21 @@ class _Attempt:
         self.upload, self.roles, self.truth_file, self.positive = upload, given, truth_file, positive
         self.joined: Joined | None = None
 
-    def run(self, sheet_is_guessed: bool) -> Reading:
+    def run(self, *, sheet_is_guessed: bool) -> Reading:
         several, sheet = len(self.upload.sheets) > 1, self.roles.sheet or ""
         try:
-            table = self._joined_table()
+            table = self._join_table()
             given, checks = self.roles, list(table.values.sheet.checks)
             if not given.exact:
-                found = detect_roles(table, given)
-                self.roles, checks = found.roles, checks + found.checks
-                if found.rivals:
-                    raise self._question(table, found)
+                detection = detect_roles(table, given)
+                self.roles, checks = detection.roles, checks + detection.checks
+                if detection.rivals:
+                    raise self._ask_for_role(table, detection)
             if several and sheet_is_guessed:
                 finding = f"Read the sheet {quoted(sheet)} of {quote_list(self.upload.sheets)}."
                 checks.append(Check("info", finding, "To read another, choose it.", "sheet"))
             assembly = Assembly(table, given, self.roles, self.upload.stem, self.positive)
-            models = assembly.models(checks, self._gaps(), self._source())
+            models = assembly.build_models(checks, self._find_gaps(), self._get_source())
         except InputError as problem:
             where = f"{self.upload.name}, sheet {quoted(sheet)}" if several else self.upload.name
             roles = problem.roles if isinstance(problem, RoleError) else self.roles
@@ -77,13 +76,13 @@ class _Attempt:
             if self.upload.encoding and len(self.upload.columns(self.roles.sheet)) == 1:
                 where += " (read as a single column, so check the separator)"
             raise RoleError(
-                f"{where}: {problem.message}", self._as_in_files(roles), problem.option, candidates
+                f"{where}: {problem.message}", self._name_as_in_files(roles), problem.option, candidates
             ) from None
         every_check = dict.fromkeys(check for model in models for check in model.checks)
-        return Reading(tuple(models), self._as_in_files(assembly.roles), tuple(every_check))
+        return Reading(tuple(models), self._name_as_in_files(assembly.roles), tuple(every_check))
 
-    def _joined_table(self) -> Columns:
-        """With the truth file's columns, and with the given roles spelled as the table spells them."""
+    def _join_table(self) -> Columns:
+        """Return the sheet with the truth file's columns, and spell the given roles as it does."""
         roles, sheet = self.roles, self.upload.table(self.roles.sheet)
         theirs: dict[str, str] = {}
         if self.truth_file is not None:
@@ -102,54 +101,53 @@ class _Attempt:
         self.roles = roles.renamed(lambda name: find_column(name, sheet.columns))
         return Columns(Values(sheet), frozenset(theirs.values()))
 
-    def _as_in_files(self, roles: Roles) -> Roles:
-        """With the truth called what its own file calls it."""
+    def _name_as_in_files(self, roles: Roles) -> Roles:
+        """Return the roles with the truth called what its own file calls it."""
         own = {inner: name for name, inner in self.joined.names.items()} if self.joined else {}
         truth = roles.truth and own.get(roles.truth, roles.truth)
         return replace(roles, truth=truth, one_hot=tuple(own.get(name, name) for name in roles.one_hot))
 
-    def _gaps(self) -> dict[str, np.ndarray]:
+    def _find_gaps(self) -> dict[str, np.ndarray]:
         if self.joined is None or self.truth_file is None:
             return {}
-        for column in (column for column in self.roles.truth_columns if column in self.joined.conflicts):
-            raise InputError(
-                f"{self.truth_file.name} gives the duplicate id {quoted(self.joined.conflicts[column])} "
-                "different true labels. Keep one row for each id."
-            )
+        check_duplicate_ids(self.joined, self.roles.truth_columns, self.truth_file.name)
         unmatched = self.joined.unmatched
         return {} if unmatched is None else {f"an id that {self.truth_file.name} lacks": unmatched}
 
-    def _source(self) -> str:
+    def _get_source(self) -> str:
         sheet = self.roles.sheet if len(self.upload.sheets) > 1 else None
         return "#".join(
             filter(None, [self.upload.checksum, sheet, self.truth_file.checksum if self.truth_file else None])
         )
 
-    def _question(self, table: Columns, found: Detection) -> RoleError:
+    def _ask_for_role(self, table: Columns, detection: Detection) -> RoleError:
         """Each candidate is shown with what it would give on the sampled rows."""
         sheet, rows = table.values.sheet, table.values.sampled
         blocks = {name: replace(block, values=block.values[rows]) for name, block in sheet.blocks.items()}
         part = replace(sheet, frame=sheet.frame.iloc[rows].reset_index(drop=True), blocks=blocks)
         sample = replace(table, values=Values(part))
-        role, column = ("true label", "truth") if found.asks_for == "truth" else ("predicted label", "prediction")
+        role, column = ("true label", "truth") if detection.asks_for == "truth" else ("predicted label", "prediction")
         candidates = [
-            Candidate(self._as_in_files(roles), f"{quote_list(columns, 3)} is the {role}", self._outcome(sample, roles))
-            for columns, roles in found.rivals.items()
+            Candidate(
+                self._name_as_in_files(roles),
+                f"{quote_list(columns, 3)} is the {role}",
+                self._describe_outcome(sample, roles),
+            )
+            for columns, roles in detection.rivals.items()
         ]
-        names = sorted((columns[0] for columns in found.rivals), key=sheet.columns.index)
-        outcomes = listed(
-            [f"{quoted(c[0])} gives {one.outcome}" for c, one in zip(found.rivals, candidates, strict=True)]
-        )
+        names = sorted((columns[0] for columns in detection.rivals), key=sheet.columns.index)
+        pairs = zip(detection.rivals, candidates, strict=True)
+        outcomes = listed([f"{quoted(columns[0])} gives {candidate.outcome}" for columns, candidate in pairs])
         header = ", or add a header such as y_true,y_pred: the file has no header" * sheet.unnamed.issuperset(names)
         message = f"{quote_list(names)} could each be the {role}: {outcomes}. Choose the {column} column{header}."
-        return RoleError(message, found.roles, found.asks_for, candidates)
+        return RoleError(message, detection.roles, detection.asks_for, candidates)
 
-    def _outcome(self, sample: Columns, given: Roles) -> str:
+    def _describe_outcome(self, sample: Columns, given: Roles) -> str:
         try:
-            found = detect_roles(sample, given)
-            if found.rivals:
+            detection = detect_roles(sample, given)
+            if detection.rivals:
                 return "a further question"
-            model = Assembly(sample, given, found.roles, "", self.positive).models([], {}, "")[0]
+            model = Assembly(sample, given, detection.roles, "", self.positive).build_models([], {}, "")[0]
         except InputError:
             return "no result"
         if model.output.predicted is not None:

@@ -1,4 +1,4 @@
-"""The table that travels with the predictions: columns in useful types, marked where they are no side information."""
+"""Which side columns hold numbers or dates that are written as text, and those columns in their types."""
 
 import re
 import warnings
@@ -18,19 +18,21 @@ from errdash.wording import quote_list, quoted
 
 TYPES = ("number", "text", "date", "date-dmy", "date-mdy")
 
-_SPOKEN = ("none", "nil", "missing", "-")  # more often a category than a gap, where the other values are words
+_CATEGORY_WORDS = ("none", "nil", "missing", "-")  # more often a category than a gap, where the other values are words
 _AROUND_NUMBER = r"^[<>≤≥~]=?\s*|\s*\+$|\s*(?:US\$|R\$|[$€£¥₹]|USD|EUR|GBP|CHF)\s*"
 _MOST_STRAY_WORDS = 3
 _MOST_CODES = 100
 
 
-def side_table(sheet: Sheet, marks: dict[str, str], rows: Array | None, types: Sequence[str] = ()) -> pd.DataFrame:
-    """`types` overrides the guesses, each like "age=number"."""
+def convert_side_columns(
+    sheet: Sheet, column_roles: dict[str, str], rows: Array | None, types: Sequence[str] = ()
+) -> pd.DataFrame:
+    """Return these rows (None for all) of the sheet. `types` overrides the guesses, each like "age=number"."""
     wanted = dict(_parse_type(text, list(sheet.frame.columns)) for text in types)
     table = sheet.frame.copy(deep=False)
     for name, column in sheet.frame.items():
-        if name in wanted or (name not in marks and column.dtype.kind not in "biufM"):
-            table[name] = typed(column, wanted.get(str(name)))
+        if name in wanted or (name not in column_roles and column.dtype.kind not in "biufM"):
+            table[name] = convert_column(column, wanted.get(str(name)))
     return table if rows is None else table.iloc[rows].reset_index(drop=True)
 
 
@@ -44,13 +46,14 @@ def _parse_type(text: str, columns: list[str]) -> tuple[str, str]:
     return find_column(name, columns), kind.casefold()
 
 
-def typed(column: pd.Series, wanted: str | None) -> pd.Series:
-    own = "number" if column.dtype.kind in "iuf" else "date" if column.dtype.kind == "M" else None
-    if own and wanted and wanted.startswith(own):
+def convert_column(column: pd.Series, wanted: str | None) -> pd.Series:
+    """Return the column in the wanted type, or without one, in the type that its cells suggest."""
+    kind = "number" if column.dtype.kind in "iuf" else "date" if column.dtype.kind == "M" else None
+    if kind and wanted and wanted.startswith(kind):
         return column
-    if own or column.dtype.kind == "b":
-        column = column.map(format_label if own == "number" else str, na_action="ignore").astype("category")
-    head = _without_gaps(pd.Series(column.head(1000).dropna().unique(), dtype="str"))
+    if kind or column.dtype.kind == "b":
+        column = column.map(format_label if kind == "number" else str, na_action="ignore").astype("category")
+    head = _drop_gaps(pd.Series(column.head(1000).dropna().unique(), dtype="str"))
     if wanted is None and column.dtype != "category" and not head.str.match(r".{0,12}\d.{0,30}$").mean() > 0.5:
         return column.mask(column.isin(["NA", "N/A", "NaN", "nan", "null", "NULL", "<NA>", "NaT", "None"]))
     if wanted == "text":
@@ -58,35 +61,35 @@ def typed(column: pd.Series, wanted: str | None) -> pd.Series:
     # Each distinct text is read once.
     codes, distinct = pd.factorize(column)
     texts = pd.Series(distinct, dtype="str")
-    filled = _without_gaps(texts)
-    found = _as_numbers(filled, wanted is not None) if wanted in (None, "number") else None
-    if found is None and wanted != "number":
-        found = _as_dates(filled, wanted, str(column.name))
-    if found is not None:
-        return found.reindex(codes).reset_index(drop=True)
+    filled = _drop_gaps(texts)
+    parsed = _parse_amounts(filled, is_forced=wanted is not None) if wanted in (None, "number") else None
+    if parsed is None and wanted != "number":
+        parsed = _parse_dates(filled, wanted, str(column.name))
+    if parsed is not None:
+        return parsed.reindex(codes).reset_index(drop=True)
     if wanted:
         raise InputError(
             f"{quoted(str(column.name))} holds no {wanted.split('-')[0]}s, but {quote_list(filled, 3) or 'nothing'}. "
             "Choose another type.",
             "column_type",
         )
-    gaps = [text for text in texts.drop(filled.index) if text.casefold() not in _SPOKEN]
+    gaps = [text for text in texts.drop(filled.index) if text.casefold() not in _CATEGORY_WORDS]
     if "NA" in gaps and filled.str.fullmatch("[A-Z]{2,5}").mean() > 0.5:
         gaps.remove("NA")  # North America or Namibia, among codes like it
     return column.cat.remove_categories(gaps) if column.dtype == "category" else column.mask(column.isin(gaps))
 
 
-def _without_gaps(texts: pd.Series) -> pd.Series:
+def _drop_gaps(texts: pd.Series) -> pd.Series:
     return texts[~texts.str.lower().isin(MISSING_WORDS)]
 
 
-def _as_numbers(texts: pd.Series, forced: bool) -> pd.Series | None:
+def _parse_amounts(texts: pd.Series, *, is_forced: bool) -> pd.Series | None:
     """Amounts lose their currency, and a bound such as 90+ is its number. A few words among many numbers are gaps."""
-    if not forced and not any(is_number(re.sub(_AROUND_NUMBER, "", text)) for text in texts.head(20)):
+    if not is_forced and not any(is_number(re.sub(_AROUND_NUMBER, "", text)) for text in texts.head(20)):
         return None
     bare = texts.str.replace(_AROUND_NUMBER, "", regex=True).str.replace(r"^\((.*)\)$", r"-\1", regex=True)
     bare = bare[bare.str.fullmatch(r"[-+−]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)? ?%?")]
-    if forced:
+    if is_forced:
         bare = bare.str.replace(r"^0+(\d)", r"\1", regex=True)
     elif len(texts) - len(bare) > min(_MOST_STRAY_WORDS, len(bare) / 10) or (
         len(texts) <= _MOST_CODES and are_codes(texts)
@@ -96,10 +99,10 @@ def _as_numbers(texts: pd.Series, forced: bool) -> pd.Series | None:
     return None if numbers is None else pd.Series(numbers.to_numpy(zero_copy_only=False), bare.index)
 
 
-def _as_dates(texts: pd.Series, wanted: str | None, name: str) -> pd.Series | None:
+def _parse_dates(texts: pd.Series, wanted: str | None, name: str) -> pd.Series | None:
     """Unasked, every value must be a date that can be read in one way only: 01/02/2024 stays text."""
     orders = {"date-dmy": [True], "date-mdy": [False]}.get(wanted or "", [True, False])
-    formats = {_date_format(text, day_first) for text in texts.head(20) for day_first in orders} - {None}
+    formats = {_guess_date_format(text, day_first) for text in texts.head(20) for day_first in orders} - {None}
     if len(orders) == 1:
         formats -= {form for form in formats if form and form.startswith("%m" if orders[0] else "%d") and "%m" in form}
     if not wanted:
@@ -118,7 +121,7 @@ def _as_dates(texts: pd.Series, wanted: str | None, name: str) -> pd.Series | No
     return best[0].dt.tz_localize(None) if best else None
 
 
-def _date_format(text: str, day_first: bool) -> str | None:
+def _guess_date_format(text: str, day_first: bool) -> str | None:
     if re.match(r"\d{4}[-/]\d\d[-/]\d\d", text):
         return "ISO8601"
     with warnings.catch_warnings(action="ignore"):  # pandas warns where only the other order fits

@@ -1,27 +1,30 @@
-"""Settled roles to one Predictions for each model of a file."""
+"""Settled roles to one Dataset for each model of a file."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from errdash.building import multilabel
-from errdash.building.build import build_model
-from errdash.building.draft import Draft, read_draft
-from errdash.building.review import review
-from errdash.building.rows import kept_rows, read_counts
-from errdash.building.side_columns import side_table
-from errdash.building.truth_column import read_truth
+import numpy as np
+
+from errdash.building.checks import review_model
+from errdash.building.drafts import Draft, MultiLabelDraft
+from errdash.building.labels import read_truth
+from errdash.building.sampling_columns import read_counts
 from errdash.data.dataset import Dataset
 from errdash.metrics.arrays import Array
 from errdash.metrics.sampling import Sampling
 from errdash.problems import Check, InputError
 from errdash.schema.assignment import Roles
+from errdash.schema.column_types import convert_side_columns
 from errdash.schema.columns import Columns
 from errdash.schema.extras import mark_column_roles
 from errdash.schema.labels import sort_labels
 from errdash.schema.leaks import find_leaks, repeats_confidence
-from errdash.schema.names import split_words
+from errdash.schema.side_columns import find_own_variants
 from errdash.tables import limits
-from errdash.wording import quoted
+from errdash.tables.checks import is_reading_cells, name_rows
+from errdash.wording import count, quoted
+
+_MANY_ROWS, _MANY_SHARE = 20, 0.1  # gaps are seldom random, so this many can move the headline
 
 
 @dataclass
@@ -34,34 +37,39 @@ class Assembly:
     stem: str
     positive: str | None
 
-    def models(self, checks: list[Check], gaps: dict[str, Array], source: str) -> list[Dataset]:
+    def build_models(self, checks: list[Check], gaps: dict[str, Array], source: str) -> list[Dataset]:
         values, roles = self.table.values, self.roles
         truth = None if roles.multi_label or roles.correct else read_truth(values, roles)
         counts = None if roles.count is None else read_counts(values, roles.count)
         if roles.id is not None and self.table.is_block(roles.id):
             raise InputError(f"Column {quoted(roles.id)} holds vectors, so it cannot be the id. Choose another.", "id")
         models = []
-        for part, within in self._each_part():
+        for part, within in self._split_rows_by_model():
             drafts = [
-                multilabel.read_draft(values, name, own) if own.multi_label else read_draft(values, name, own, truth)
-                for name, own in self._each_model()
+                MultiLabelDraft(values, name, own) if own.multi_label else Draft(values, name, own, truth)
+                for name, own in self._list_models()
             ]
             shared = list(checks)
             # A row that one model lacks is left out of all, so that they stay comparable.
-            rows = kept_rows(
-                gaps | {why: gap for one in drafts for why, gap in one.gaps().items()}, within, counts, shared
-            )
+            all_gaps = gaps | {why: gap for draft in drafts for why, gap in draft.find_gaps().items()}
+            rows = _find_kept_rows(all_gaps, within, counts, shared)
             marks = mark_column_roles(self.table, roles, [draft.roles for draft in drafts])
-            table = side_table(values.sheet, marks, rows, roles.types)
+            table = convert_side_columns(values.sheet, marks, rows, roles.types)
             narrow = {name for name, kind in table.dtypes.items() if kind == "float32"}
             for draft in drafts:
-                model = self._built(draft, rows)
-                layout = replace(model.layout, id=roles.id, count=roles.count, sheet=roles.sheet, types=roles.types)
-                numbers = [*draft.roles.score_columns, *model.output.user_variants]
-                layout = replace(layout, single_precision=not narrow.isdisjoint(numbers))
+                model = self._build_model(draft, rows)
+                layout = replace(
+                    model.layout,
+                    single_precision=not narrow.isdisjoint([*draft.roles.score_columns, *model.output.user_variants]),
+                    id=roles.id,
+                    count=roles.count,
+                    sheet=roles.sheet,
+                    types=roles.types,
+                    model=(roles.model, part) if roles.model and part else None,
+                )
                 model = replace(
                     model,
-                    layout=replace(layout, model=(roles.model, part) if roles.model and part else None),
+                    layout=layout,
                     name=draft.name if part is None else part if len(drafts) == 1 else f"{part} {draft.name}",
                     sampling=Sampling(counts).take(slice(None) if rows is None else rows),
                     ids=None if roles.id is None else table[roles.id],
@@ -69,11 +77,11 @@ class Assembly:
                     column_roles=marks,
                     source=source if part is None else f"{source}#{part}",
                 )
-                model = self._reviewed(model, draft) if isinstance(draft, Draft) else model
+                model = self._review(model, draft) if isinstance(draft, Draft) else model
                 models.append(replace(model, checks=tuple(dict.fromkeys([*shared, *draft.checks]))))
         return models
 
-    def _each_model(self) -> Iterator[tuple[str, Roles]]:
+    def _list_models(self) -> Iterator[tuple[str, Roles]]:
         roles = self.roles
         if len(roles.score) > 1:
             yield from ((column, replace(roles, score=(column,), pred=None)) for column in roles.score)
@@ -83,13 +91,13 @@ class Assembly:
             models = (roles, *roles.others)
             names = [model.name or f"model {number}" for number, model in enumerate(models, 1)]
             for name, model in zip(names, models, strict=True):
-                wrongness = _variants_of(name, names, roles.wrongness + model.wrongness)
-                sureness = _variants_of(name, names, roles.sureness + model.sureness)
+                wrongness = find_own_variants(name, names, roles.wrongness + model.wrongness)
+                sureness = find_own_variants(name, names, roles.sureness + model.sureness)
                 shared = {role: getattr(roles, role) for role in ("truth", "one_hot", "classes", "multi_label")}
                 yield name, replace(model, **shared, wrongness=wrongness, sureness=sureness)
 
-    def _each_part(self) -> Iterator[tuple[str | None, Array | None]]:
-        """All rows at once, or those of each model in a column of model names."""
+    def _split_rows_by_model(self) -> Iterator[tuple[str | None, Array | None]]:
+        """Yield all rows at once, or those of each model in a column of model names."""
         column = self.roles.model
         if column is None:
             yield None, None
@@ -100,37 +108,36 @@ class Assembly:
         for name in sort_labels(labels.names):
             yield name, labels.codes == labels.names.index(name)
 
-    def _built(self, draft: Draft | multilabel.Draft, rows: Array | None) -> Dataset:
+    def _build_model(self, draft: Draft | MultiLabelDraft, rows: Array | None) -> Dataset:
         if not isinstance(draft, Draft):
             return draft.build(rows)
         roles = self.roles
         is_own = set(draft.roles.score_columns) <= set(roles.score_columns)
         if is_own:  # several scores are for one class
             draft.roles = replace(draft.roles, score_label=roles.score_label)
-        model = build_model(draft, self.table.values, rows, self.positive, bool(self.given.score))
+        model = draft.build(rows, self.positive, score_was_chosen=bool(self.given.score))
         if model.output.single_score is not None:
-            label, mine = model.classes[model.output.single_score.class_code], draft.roles.score_columns
+            label, columns = model.classes[model.output.single_score.class_code], draft.roles.score_columns
             others = tuple(
-                replace(one, score_label=label) if one.score_columns == mine else one for one in roles.others
+                replace(other, score_label=label) if other.score_columns == columns else other for other in roles.others
             )
             self.roles = replace(roles, score_label=label if is_own else roles.score_label, others=others)
         return model
 
-    def _reviewed(self, dataset: Dataset, draft: Draft) -> Dataset:
-        """With its leaks found, and without the variants that were only guessed and turn out to be leaks or copies."""
-        suspects = [
-            c for c in dataset.table.columns if c not in dataset.column_roles or c in dataset.output.user_variants
-        ]
+    def _review(self, dataset: Dataset, draft: Draft) -> Dataset:
+        """Return the model with its leaks marked, and without guessed variants that turn out to be leaks or copies."""
+        variants = dataset.output.user_variants
+        suspects = [name for name in dataset.table if name not in dataset.column_roles or name in variants]
         leaks, by_absence = find_leaks(dataset, suspects)
         chosen = {*self.given.wrongness, *self.given.sureness}
-        guessed = [name for name in dataset.output.user_variants if name not in chosen and not self.given.exact]
+        guessed = [name for name in variants if name not in chosen and not self.given.exact]
         refused = {name for name in guessed if name in leaks or repeats_confidence(dataset, name)}
         self.roles = replace(
             self.roles,
             wrongness=tuple(name for name in self.roles.wrongness if name not in refused),
             sureness=tuple(name for name in self.roles.sureness if name not in refused),
         )
-        kept = {name: own for name, own in dataset.output.user_variants.items() if name not in refused}
+        kept = {name: variant for name, variant in variants.items() if name not in refused}
         dataset = replace(
             dataset,
             leaks=leaks,
@@ -141,18 +148,35 @@ class Assembly:
             },
         )
         for name in guessed:
-            if variant := dataset.output.user_variants.get(name):
+            if variant := kept.get(name):
                 meaning, option = ("wrong", "sureness") if variant.higher_is_wrong else ("right", "wrongness")
                 finding = f"{quoted(name)} is offered as a scoring variant: higher means more likely {meaning}."
                 draft.checks.append(Check("info", finding, "If it is the reverse, say so.", option))
-        draft.checks += review(dataset, draft.roles)
+        draft.checks += review_model(dataset, draft.roles)
         return dataset
 
 
-def _variants_of(model: str, models: list[str], variants: tuple[str, ...]) -> tuple[str, ...]:
-    """svm_entropy is for the model svm alone; a variant that names no model is for all."""
-
-    def owners(variant: str) -> list[str]:
-        return [name for name in models if set(split_words(name)) <= set(split_words(variant))] or models
-
-    return tuple(variant for variant in dict.fromkeys(variants) if model in owners(variant))
+def _find_kept_rows(
+    gaps: dict[str, Array], within: Array | None, counts: Array | None, checks: list[Check]
+) -> Array | None:
+    """Return the positions of the rows that have no gap, or None for all. Each row left out is reported once."""
+    keep = np.ones(len(next(iter(gaps.values()))), bool) if within is None else within.copy()
+    reasons = []
+    if counts is not None and (zero := keep & (counts == 0)).any():
+        checks.append(Check("info", f"Left out {name_rows(zero)} with a count of 0.", "This needs no action."))
+        reasons.append("a count of 0")
+        keep &= ~zero
+    for reason, gap in gaps.items():
+        lost = gap & keep
+        if lost.any():
+            size, total = (lost.sum(), keep.sum()) if counts is None else (counts[lost].sum(), counts[keep].sum())
+            weight = "" if counts is None or is_reading_cells() else f" That is {count(int(size), 'prediction')}."
+            remedy = "Fill it in to count it." if size == 1 else "Fill them in to count them."
+            finding = f"Left out {name_rows(lost)} with {reason}.{weight}"
+            is_many = size >= max(_MANY_ROWS, _MANY_SHARE * total)
+            checks.append(Check("doubt" if is_many else "warning", finding, remedy))
+            reasons.append(reason)
+            keep &= ~lost
+    if not keep.any():
+        raise InputError(f"No rows are left: each has {' or '.join(reasons)}. Fill them in, or choose other columns.")
+    return None if keep.all() else np.flatnonzero(keep)

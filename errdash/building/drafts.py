@@ -1,0 +1,264 @@
+"""One model of a labelled file: its columns are read, `schema` settles their Layout, and the rows are built by it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from errdash.building.checks import check_range, check_roles, check_scored_classes, check_sums
+from errdash.building.labels import encode_labels, read_grades, select_labels
+from errdash.building.scores import (
+    build_output,
+    convert_units,
+    find_gaps,
+    predict_all_right,
+    put_classes_last,
+    read_column,
+    read_matrix,
+    restore_infinities,
+)
+from errdash.data.dataset import Dataset
+from errdash.data.layout import LabelColumns, Layout, ScoreColumns
+from errdash.data.output import GRADES, LabelMatrix, UserVariant
+from errdash.metrics.arrays import Array
+from errdash.problems import Check, InputError
+from errdash.schema import score_scales
+from errdash.schema.assignment import Roles
+from errdash.schema.classes import drop_missing_words, marks_errors, settle_classes
+from errdash.schema.columns import Values, too_many_classes
+from errdash.schema.labels import Labels, are_codes
+from errdash.schema.multilabel import guess_flag_scores, settle_labels
+from errdash.schema.score_classes import find_column_classes
+from errdash.tables import limits
+from errdash.tables.checks import name_rows
+from errdash.wording import count, quote_list, quoted
+
+_CERTAIN_LOGIT = 36.0  # where log loss clips a probability
+_SUREST_LOGIT = 1e300
+
+
+class Draft:
+    """A model with one label a row, read but with every row still in. `checks` grows with each step."""
+
+    def __init__(self, values: Values, name: str, roles: Roles, truth: Labels | None) -> None:
+        """`truth` is None where rows are only right or wrong: each model of a file has its own grades."""
+        check_roles(roles)
+        self.values, self.name, self.roles = values, name, roles
+        self.checks: list[Check] = []
+        self.pred: Labels | None = None
+        self.scores: Array | None = None
+        self.shape: ScoreColumns | None = None  # where there is a score a class
+        self.score_names: tuple[str, ...] | None = None  # what the file calls each class's score
+        columns = roles.score_columns
+        if len(columns) > 1 or (columns and not roles.confidence and columns[0] in values.sheet.blocks):
+            self._read_class_scores(len(roles.classes if roles.classes or truth is None else truth.keys))
+        elif columns:
+            self.scores = read_column(values, columns[0])
+        if roles.correct:
+            self.truth = read_grades(values, roles.correct)
+            if marks_errors(roles.correct, values.labels(roles.correct)):
+                finding = f"By its name, {quoted(roles.correct)} marks the rows that are wrong."
+                self.checks.append(Check("info", finding, "If it marks those that are right, rename it."))
+            return
+        assert truth is not None
+        pred = None if roles.pred is None else values.labels(roles.pred).respell_like(truth)
+        if roles.pred and values.kinds[roles.pred] in "iuf" and are_codes(truth.names):
+            loss = f"{quoted(roles.pred)} was read as numbers, which have lost theirs"
+            remedy = "Give the codes a letter in both columns, such as c0101."
+            self.checks.append(Check("doubt", f"Zeros tell the classes apart, but {loss}.", remedy))
+        scored = [*(find_column_classes(self.score_names, truth.names) if self.score_names else ()), *roles.classes]
+        self.truth, self.pred = drop_missing_words(truth, pred, scored, self.checks, has_scores=bool(columns))
+
+    def _read_class_scores(self, n_classes: int) -> None:
+        columns, sheet = self.roles.score_columns, self.values.sheet
+        matrix = read_matrix(self.values, columns)
+        if matrix.shape[-1] > limits.MAX_CLASSES:
+            raise too_many_classes(f"The table of scores in {quote_list(columns, 2)}")
+        matrix = restore_infinities(matrix) if self.roles.logits else matrix
+        block = sheet.blocks.get(columns[0])
+        keys = (block and block.labels) or ()
+        self.score_names = block.labels if block else None if sheet.unnamed.intersection(columns) else columns
+        shape = score_scales.guess_matrix_shape(
+            self.roles, matrix, n_classes, are_unnamed_vectors=block is not None and not keys
+        )
+        self.shape, self.scores = replace(shape, keys=keys), put_classes_last(matrix, shape)
+
+    def find_gaps(self) -> dict[str, Array]:
+        """Return for each reason to leave rows out, those rows."""
+        roles, scores = self.roles, self.scores
+        what, columns = ("grade", (roles.correct,)) if roles.correct else ("true label", roles.truth_columns)
+        gaps = {f"no {what} in {quote_list(columns, 2)}": self.truth.codes < 0}
+        if self.pred is not None:
+            gaps[f"no predicted label in {quoted(roles.pred or '')}"] = self.pred.codes < 0
+        if scores is None:
+            return gaps
+        where = quote_list(roles.score_columns, 2)
+        if self.shape is not None:
+            return gaps | {f"no usable score in {where}": find_gaps(scores, self.shape)}
+        gaps[f"no score in {where}"] = np.isnan(scores)
+        is_infinite = np.isinf(scores)
+        if is_infinite.any() and score_scales.guess_single_kind(roles, scores).kind in ("confidence", "probability"):
+            if roles.confidence and not (scores[~is_infinite] > 0).any():
+                is_infinite = scores == np.inf  # minus infinity is the logarithm of 0
+            gaps[f"an infinite probability in {where}"] = is_infinite
+        return gaps
+
+    def build(self, rows: Array | None, positive: str | None, *, score_was_chosen: bool) -> Dataset:
+        """Return the model on these rows (None for all). `positive` may tell which class a single score is for."""
+        roles, checks = self.roles, self.checks
+        kept, row_numbers = (slice(None), None) if rows is None else (rows, rows + 1)
+        variants = _read_variants(self.values, roles, rows, checks)
+        stated, scores = None, None
+        if self.scores is not None:
+            scores = self.scores[kept]
+            stated = self.shape or score_scales.guess_single_kind(roles, scores)
+            if self.shape or roles.confidence:
+                stated, scores = _settle_scale(stated, scores, row_numbers, checks)
+        if roles.correct:
+            truth = self.truth.codes[kept]
+            layout = Layout(stated, truth=LabelColumns((roles.correct,)), is_graded=True)
+            output = build_output(layout, GRADES, predict_all_right(len(truth)), scores, variants)
+            return Dataset(self.name, output, truth, row_numbers=row_numbers, layout=layout)
+
+        true_labels, pred_labels = self.truth.take(rows), self.pred and self.pred.take(rows)
+        naming = settle_classes(
+            roles,
+            true_labels,
+            pred_labels,
+            checks,
+            scores=scores,
+            score_names=self.score_names,
+            class_list=self.values.sheet.class_list,
+            positive=positive,
+        )
+        classes = naming.classes
+        truth = encode_labels(true_labels, naming.truth, classes)
+        predicted = encode_labels(pred_labels, naming.pred, classes) if pred_labels and naming.pred else None
+        if stated and scores is not None and self.shape:
+            stated = score_scales.guess_margins(replace(stated, classes=naming.scored), scores, checks)
+            if stated.kind == "raw":
+                scores = scores[:, -1].astype(np.float64)
+            else:
+                check_scored_classes(stated, classes, checks)
+        elif stated and scores is not None and not roles.confidence:
+            code = score_scales.guess_scored_class(
+                roles,
+                scores,
+                classes,
+                checks,
+                truth=truth,
+                predicted=predicted,
+                positive=positive,
+                was_chosen=score_was_chosen,
+            )
+            stated, scores = _settle_scale(replace(stated, classes=(classes[code],)), scores, row_numbers, checks)
+        layout = Layout(stated, naming.pred, naming.truth)
+        output = build_output(layout, classes, predicted, scores, variants)
+        if roles.score:  # percentages only by their name, so thresholds are not shown as "/ 100"
+            output = replace(output, in_percent=False)
+        return Dataset(self.name, output, truth, row_numbers=row_numbers, layout=layout)
+
+
+class MultiLabelDraft:
+    """A model with several labels a row, read but with every row still in. Each array is (rows, labels)."""
+
+    def __init__(self, values: Values, name: str, roles: Roles) -> None:
+        check_roles(roles)
+        self.name, self.roles = name, roles
+        self.checks: list[Check] = []
+        layout, self.labels, (truth, scores, pred) = settle_labels(values, roles, self.checks)
+        assert layout.truth is not None
+        self.layout = layout
+        self.truth = select_labels(truth, list(layout.truth.meanings.values()), self.labels)
+        self.scores = select_labels(scores, layout.scores.classes, self.labels) if scores and layout.scores else None
+        self.pred = None
+        if pred and layout.pred:
+            self.pred = select_labels(pred, list(layout.pred.meanings.values()), self.labels)
+
+    def find_gaps(self) -> dict[str, Array]:
+        """Return for each reason to leave rows out, those rows."""
+        matrices = {
+            f"an empty true label in {quote_list(self.roles.truth_columns, 2)}": self.truth,
+            f"an empty score in {quote_list(self.roles.score_columns, 2)}": self.scores,
+            f"no predicted labels in {quoted(self.roles.pred or '')}": self.pred,
+        }
+        return {why: np.asarray(np.isnan(cells).any(axis=1)) for why, cells in matrices.items() if cells is not None}
+
+    def build(self, rows: Array | None) -> Dataset:
+        """Return the model on these rows (None for all), as its commonest label."""
+        kept, row_numbers = (slice(None), None) if rows is None else (rows, rows + 1)
+        truth = np.asfortranarray(self.truth[kept], np.int8)
+        predicted = None if self.pred is None else self.pred[kept]
+        scores = None if self.scores is None else self.scores[kept]
+        layout = self.layout if scores is None else guess_flag_scores(self.layout, scores)
+        stated = layout.scores
+        if stated is None or scores is None:
+            predicted, scores = scores if predicted is None else predicted, None
+        else:
+            if stated.kind == "logit":
+                scores = scores.astype(np.float64).clip(-_SUREST_LOGIT, _SUREST_LOGIT)
+            else:
+                stated = replace(stated, unit=score_scales.guess_unit(stated, scores, self.checks, is_multi_label=True))
+                layout, scores = replace(layout, scores=stated), convert_units(scores, stated)
+                check_range(stated, scores, row_numbers, self.checks)
+            predicted = scores >= stated.cut if predicted is None else predicted
+            scores = np.asfortranarray(scores, np.float64)
+        predicted = np.asfortranarray(predicted, np.int8)
+        labels = LabelMatrix(self.labels, truth, predicted, scores, "logit" if self.roles.logits else "probability")
+        commonest = int(truth.sum(axis=0).argmax())
+        output = labels.output_for(commonest)
+        return Dataset(self.name, output, truth[:, commonest], labels=labels, row_numbers=row_numbers, layout=layout)
+
+
+def _settle_scale(
+    stated: ScoreColumns, scores: Array, row_numbers: Array | None, checks: list[Check]
+) -> tuple[ScoreColumns, Array]:
+    """Return the columns with their unit, and their validated scores in plain units."""
+    if stated.kind in ("logit", "raw"):
+        least_reach = None if stated.cut is None else _CERTAIN_LOGIT if stated.kind == "logit" else 1
+        scores = _bound_infinities(scores, stated.columns[0], checks, least_reach)
+        if stated.cut is None:
+            stated = score_scales.guess_raw_scale(stated, scores, checks)
+        return stated, convert_units(scores, stated)
+    if stated.kind != "logits":
+        stated = replace(stated, unit=score_scales.guess_unit(stated, scores, checks))
+    scores = convert_units(scores, stated)
+    if stated.kind != "logits":
+        check_range(stated, scores, row_numbers, checks)
+    if scores.ndim > 1:
+        check_sums(stated, scores, row_numbers, checks)
+    return stated, scores
+
+
+def _bound_infinities(scores: Array, column: str, checks: list[Check], least_reach: float | None = None) -> Array:
+    """Return infinities as values just past the finite ones, which ranks them the same, and `least_reach` from 0."""
+    is_infinite = np.isinf(scores)
+    if not is_infinite.any():
+        return scores
+    ends = np.append(scores[np.isfinite(scores)], [] if least_reach is None else [-least_reach, least_reach])
+    low, high = (ends.min(), ends.max()) if len(ends) else (-1.0, 1.0)
+    finding = f"{quoted(column)} is infinite in {count(int(is_infinite.sum()), 'row')}, ranked as its most extreme."
+    checks.append(Check("info", finding, "This needs no action."))
+    step = 1e-9 * max(-low, high, 1)
+    return np.clip(scores, low - step, high + step)
+
+
+def _read_variants(values: Values, roles: Roles, rows: Array | None, checks: list[Check]) -> dict[str, UserVariant]:
+    if both := set(roles.wrongness) & set(roles.sureness):
+        raise InputError(f"{quote_list(both)} cannot mean both more likely wrong and more likely right. Choose one.")
+    variants = {}
+    for column in (*roles.wrongness, *roles.sureness):
+        scores = read_column(values, column)
+        scores = _bound_infinities(scores if rows is None else scores[rows], column, checks)
+        higher_is_wrong, is_empty = column in roles.wrongness, np.isnan(scores)
+        if is_empty.all():
+            checks.append(Check("warning", f"{quoted(column)} is empty, so it is no scoring variant.", "Fill it in."))
+            continue
+        if is_empty.any():
+            where = name_rows(is_empty, None if rows is None else rows + 1)
+            finding = f"{quoted(column)} is empty in {where}. That variant ranks such rows as the most likely wrong."
+            remedy = "Fill it in for a fair comparison; other results are not affected."
+            checks.append(Check("warning", finding, remedy))
+            worst, outward = (np.nanmax(scores), np.inf) if higher_is_wrong else (np.nanmin(scores), -np.inf)
+            scores = np.where(is_empty, np.nextafter(worst, outward), scores)
+        variants[column] = UserVariant(scores, higher_is_wrong)
+    return variants
