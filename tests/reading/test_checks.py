@@ -153,3 +153,9 @@ def test_masked_logits_are_minus_infinity(kind):
     logits[::7, 1] = logits[::14, 2] = np.finfo(kind).min
     table = pd.DataFrame(logits).add_prefix("logit_").assign(y_true=RNG.integers(0, 3, ROWS))
     assert np.array_equal(np.isinf(interpret(load_frame(table)).models[0].output.logits), logits < -1e30)
+
+
+def test_an_infinite_probability_does_not_make_the_others_percentages():
+    (read,) = interpret(load_text("y,p\n0,0.2\n1,0.9\n1,inf\n0,0.4"), Roles(truth="y", probabilities=("p",))).models
+    assert read.output.single_score.values.tolist() == [0.2, 0.9, 0.4]
+    assert not read.output.in_percent
