@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from errdash import reading
 from errdash.building import sampling_columns
+from errdash.building.interpretation import interpret
 from errdash.data import scores, variants
 from errdash.data.cache import Keyed, cached, size_of
 from errdash.data.dataset import Dataset, derived, with_own_cache
@@ -51,7 +51,7 @@ class _CellReader:
         sample = self.sample
         table = Upload(self.upload.name, sample.name, f"{sample.source}#{sample.name}", {"": self._make_sheet(cells)})
         with count_rows_of_cells(cells[ROWS].fillna(1).to_numpy()):
-            models = reading.interpret(table, self.model.roles).models
+            models = interpret(table, self.model.roles).models
         rows = next((model for model in models if model.layout.model == sample.layout.model), None)
         if rows is None:
             raise InputError(f"The engine has no row of {quoted(sample.name)} any more. Load the table again.")
@@ -149,9 +149,9 @@ def count_models(
 
 def _choose_group(upload: EngineUpload, sample: Dataset, options: Options) -> str | None:
     if options.group is None:
-        return None if options.no_groups else sampling_signs.repeating_id(sample, upload.rows)
-    group = sampling_columns.find(sample, options.group, "group")
-    sampling_columns.groups(sample, group)  # refuses a single one
+        return None if options.no_groups else sampling_signs.find_repeating_id(sample, upload.rows)
+    group = sampling_columns.find_sampling_column(sample, options.group, "group")
+    sampling_columns.read_groups(sample, group)  # refuses a single one
     return group
 
 
@@ -170,7 +170,7 @@ def _sample_groups(upload: EngineUpload, roles: Roles, models: tuple[Dataset, ..
     """Return the models on a sample of whole groups, or as they are if few groups would fit."""
     if (sample := upload.sample_groups(group)) is None:
         return models
-    return tuple(map(with_own_cache, reading.interpret(sample, replace(roles, exact=True)).models))
+    return tuple(map(with_own_cache, interpret(sample, replace(roles, exact=True)).models))
 
 
 @cached

@@ -13,7 +13,6 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from errdash import reading
 from errdash.building import sampling_columns
 from errdash.data import scores, variants
 from errdash.data.columns import kind_of
@@ -31,8 +30,9 @@ from errdash.options import COSTS, DECISION_OPTIONS, REJECT_OPTIONS, Options, pa
 from errdash.problems import InputError, Unavailable
 from errdash.schema import run_column
 from errdash.schema.assignment import Roles, match_column
+from errdash.schema.classes import guess_positive
 from errdash.schema.columns import Values
-from errdash.schema.positive import guess_positive
+from errdash.schema.labels import find_label
 from errdash.wording import quoted
 
 _PREDICTED, _WRONGNESS = "predicted class", "errdash wrongness"
@@ -77,7 +77,7 @@ def make_request(upload: EngineUpload, sample: Dataset, options: Options) -> Req
     for condition in conditions:
         condition.holds(sample.table)  # refuses a faulty one
     named = [cost for cost in options.given(*COSTS).values() if isinstance(cost, str)] + [options.run or ""]
-    exact = {*run_column.candidates(sample), *filter(None, (match_column(name, columns) for name in named))}
+    exact = {*run_column.list_candidates(sample), *filter(None, (match_column(name, columns) for name in named))}
     ranges, filtered = {}, sample
     with suppress(Unavailable):
         filtered = filter_rows(sample, tuple(conditions[: len(options.where or ())]))
@@ -98,7 +98,7 @@ def make_request(upload: EngineUpload, sample: Dataset, options: Options) -> Req
             bounds.setdefault(name, set()).update(pd.Timestamp(text).to_pydatetime() for text in condition.texts)
         else:
             exact.add(name)
-    weight = None if options.weight is None else sampling_columns.find(sample, options.weight, "weight")
+    weight = None if options.weight is None else sampling_columns.find_sampling_column(sample, options.weight, "weight")
     if weight is not None:
         _read_numbers(upload, weight)  # refuses text
     cuts = tuple((name, tuple(sorted(bounds[name]))) for name in sorted(bounds.keys() - exact))
@@ -110,7 +110,7 @@ def _choose_score(sample: Dataset, options: Options) -> tuple[int | None, Varian
     if options.learn:
         raise Uncountable("Learning an error predictor")
     has_decision = options.has(*DECISION_OPTIONS)
-    positive = None if options.positive is None else reading.find_label(sample.classes, options.positive)
+    positive = None if options.positive is None else find_label(sample.classes, options.positive)
     if positive is None and (len(sample.classes) == 2 or has_decision):
         positive = guess_positive(sample)
     available = variants.list_variants(sample)

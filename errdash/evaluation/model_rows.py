@@ -17,8 +17,8 @@ from errdash.options import Options
 from errdash.policy.fit import NO_CLASSES, Tuning
 from errdash.problems import InputError, Unavailable
 from errdash.schema import run_column, split_columns
+from errdash.schema.classes import guess_positive
 from errdash.schema.labels import find_label
-from errdash.schema.positive import guess_positive
 from errdash.study import related_files
 from errdash.study.study import Study
 from errdash.wording import listed, quoted
@@ -131,7 +131,7 @@ def choose_rows(study: Study, options: Options) -> StudyRows:
     for wanted in (options.model, options.baseline):
         if wanted is not None and wanted not in names:
             raise InputError(f"There is no model {quoted(wanted)}. Choose from {listed(names, 20)}.")
-    run_column.require(datasets, options.run)
+    run_column.require_column(datasets, options.run)
     focus = options.model or names[0]
     models: dict[str, ModelRows] = {}
     left_out = {}
@@ -232,14 +232,14 @@ def _find_choosing(dataset: Dataset, conditions: Where) -> Array:
     if not is_chosen.any():
         filter_rows(dataset, conditions)  # which says why
     named = {condition.column for condition in conditions}
-    index = np.flatnonzero(is_chosen & ~split_columns.training_rows(dataset, named))
+    index = np.flatnonzero(is_chosen & ~split_columns.mark_training_rows(dataset, named))
     if not len(index):
         raise Unavailable(f"Every row with {describe_filter(conditions)} is a training row. Choose on other rows.")
     return index
 
 
 def _find_reported(dataset: Dataset, conditions: Where) -> Array:
-    index = np.flatnonzero(~match_rows(dataset.table, conditions) & ~split_columns.training_rows(dataset))
+    index = np.flatnonzero(~match_rows(dataset.table, conditions) & ~split_columns.mark_training_rows(dataset))
     if not len(index):
         raise Unavailable(
             f"Every row of {quoted(dataset.name)} has {describe_filter(conditions)} or is a training row, so none is "
@@ -250,9 +250,9 @@ def _find_reported(dataset: Dataset, conditions: Where) -> Array:
 
 @derived
 def _without_training(dataset: Dataset) -> Dataset:
-    if not split_columns.with_training(dataset):
+    if not split_columns.find_training_columns(dataset):
         return dataset
-    index = np.flatnonzero(~split_columns.training_rows(dataset))
+    index = np.flatnonzero(~split_columns.mark_training_rows(dataset))
     if not len(index):
         raise Unavailable(f"Every row of {quoted(dataset.name)} is a training row.", "choose_on_file")
     return dataset.take(index)

@@ -41,7 +41,7 @@ def find_unused_weight(model: ModelEvaluation) -> str | None:
     if model.options.has("weight"):
         return None
     whole = model.all_rows.sample or model.all_rows
-    return sampling_signs.count_like_weight(whole) or sampling_signs.weight_like(whole)
+    return sampling_signs.find_weighting_count(whole) or sampling_signs.find_likely_weight(whole)
 
 
 def _check_weights(model: ModelEvaluation) -> Iterator[Check]:
@@ -58,7 +58,9 @@ def _check_weights(model: ModelEvaluation) -> Iterator[Check]:
 
 def _check_groups(model: ModelEvaluation) -> Iterator[Check]:
     if (name := find_role_column(model, "group")) is None:
-        if model.options.no_groups and (name := sampling_signs.repeating_id(model.all_rows.sample or model.all_rows)):
+        if model.options.no_groups and (
+            name := sampling_signs.find_repeating_id(model.all_rows.sample or model.all_rows)
+        ):
             finding = f"{quoted(name)} repeats, but every row is taken as independent. Intervals may be too narrow."
             yield Check("warning", finding, "")
         return
@@ -104,13 +106,13 @@ def describe_split(model: ModelEvaluation, counted: bool = True) -> str:
 
 def find_pooled_training(model: ModelEvaluation) -> split_columns.SplitColumn | None:
     """The column that marks some of the reported rows as training data."""
-    marking = split_columns.with_training(model.all_rows)
+    marking = split_columns.find_training_columns(model.all_rows)
     return next((column for column in marking if split_columns.holds_any(model.test_rows, column.is_training)), None)
 
 
 def suggest_tuning_rows(model: ModelEvaluation) -> Condition | None:
     """The rows to choose on that the file suggests, unless some are in force."""
-    return split_columns.offer(model.all_rows) if model.split is None else None
+    return split_columns.find_validation_rows(model.all_rows) if model.split is None else None
 
 
 def check_split(model: ModelEvaluation) -> Iterator[Check]:
@@ -129,7 +131,7 @@ def check_split(model: ModelEvaluation) -> Iterator[Check]:
         yield Check("info", f"Left out {model.words.count(left_out, 'training')}, since those flatter a model.", "")
     if any(
         split_columns.holds_any(model.tuning_rows, column.is_training)
-        for column in split_columns.with_training(model.all_rows)
+        for column in split_columns.find_training_columns(model.all_rows)
     ):
         finding = f"The rules are chosen on training {model.words.rows}, where a model looks better than on new ones."
         yield Check("doubt", finding, f"Choose on {model.words.rows} that it was not trained on.", "choose_on")

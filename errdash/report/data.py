@@ -13,9 +13,9 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.metric import compute_together
 from errdash.evaluation.metric_table import CALIBRATION, CALIBRATION_LINE, ERROR_AREAS, METRICS, SUMMARIES
 from errdash.evaluation.model_evaluation import ModelEvaluation, assess_learned
-from errdash.reading import Roles
 from errdash.render.blocks import collect_sentences
 from errdash.render.plain_data import Json
+from errdash.schema.assignment import Roles
 from errdash.study import related_files
 from errdash.study.loading import roles_to_options
 from errdash.study.study import Source, Study

@@ -18,11 +18,11 @@ from errdash.evaluation.model_evaluation import ModelEvaluation, for_comparing_v
 from errdash.metrics.significance import ROWS_FOR_DELONG
 from errdash.options import DECISION_OPTIONS, OPTIONS, READING, REJECT_OPTIONS, SWITCH, names_in
 from errdash.problems import Method
-from errdash.reading import Upload
 from errdash.schema import side_columns
 from errdash.study import related_files
 from errdash.study.loading import TEXT_OPTIONS, roles_to_options
 from errdash.study.study import Source
+from errdash.tables.upload import Upload
 from errdash.wording import listed, plain_percent, quoted, whole
 
 SET_BY_HAND = ("threshold", "band", "reject_threshold")
@@ -119,7 +119,7 @@ def _describe_tests(evaluation: Evaluation) -> Iterator[str]:
     if options.guaranteed or options.has("max_error"):
         tests = "exact binomial tests" if is_exact else "approximate binomial tests at the effective number of rows"
         yield f"Guarantees rest on {tests}: Learn-then-Test for errors and precision, an order statistic for recall."
-    if side_columns.usable(model.single_rows.test_rows):
+    if side_columns.list_usable(model.single_rows.test_rows):
         yield "Weak spots are sought on one half of the rows and confirmed on the other."
 
 

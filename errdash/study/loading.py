@@ -10,17 +10,16 @@ from typing import Any, TypeAlias
 import pandas as pd
 from narwhals.typing import IntoFrame
 
-from errdash import reading
 from errdash.engines import table as engine_table
 from errdash.engines.parts import Parts
 from errdash.options import COLUMNS, OPTIONS, READING, SWITCH, Options, names_in, parse_column_names
 from errdash.problems import Check, InputError
-from errdash.reading import Roles, Upload
-from errdash.schema.assignment import match_column
+from errdash.schema.assignment import Roles, match_column
 from errdash.schema.names import suggests
 from errdash.study.related_files import name_tuning_tables
 from errdash.study.study import Source, Study, join_truth_files
-from errdash.tables.load import report_read_errors, strip_suffixes
+from errdash.tables.load import load_frame, load_path, report_read_errors, strip_suffixes
+from errdash.tables.upload import Upload
 from errdash.wording import count, quoted
 
 Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame | IntoFrame
@@ -104,7 +103,7 @@ def _parse_overrides(texts: Sequence[str], file_count: int) -> dict[int, dict[st
 
 def load_upload(table: Any, name: str, options: Options) -> Upload:
     if isinstance(table, pd.DataFrame | pd.Series):
-        return reading.load_frame(pd.DataFrame(table), name)
+        return load_frame(pd.DataFrame(table), name)
     if isinstance(table, str | os.PathLike):
         return _load_path(table, options)
     if engine_table.is_table(table):
@@ -118,7 +117,7 @@ def _load_path(path: str | os.PathLike[str], options: Options) -> Upload:
     parts = Parts.at(os.fspath(path))
     is_large = parts is not None and parts.is_large()
     if parts is None or (parts.suits_reader and not is_large):
-        return reading.load_path(path, options.encoding, options.separator)
+        return load_path(path, options.encoding, options.separator)
     from errdash.engines.embedded import Embedded  # DuckDB is slow to import
 
     with report_read_errors(parts.name):

@@ -7,12 +7,13 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from errdash.building.side_columns import TYPES
-from errdash.reading import Roles, Upload
+from errdash.schema.assignment import Roles
+from errdash.schema.column_types import TYPES
 from errdash.study.correcting import set_column_type
 from errdash.study.loading import TEXT_OPTIONS
 from errdash.study.study import Source, Study
 from errdash.tables.delimited import NO_SEPARATOR
+from errdash.tables.upload import Upload
 from errdash.ui import choices, jobs, loading, new_files, role_form, session, show
 from errdash.ui import source_summary as described
 from errdash.ui.files import File

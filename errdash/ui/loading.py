@@ -10,7 +10,7 @@ import streamlit as st
 from errdash import examples
 from errdash.examples import EXAMPLES, Example
 from errdash.problems import InputError
-from errdash.reading import Roles
+from errdash.schema.assignment import Roles
 from errdash.study.study import Source, Study, join_truth_files
 from errdash.ui import choices, frame, jobs, navigation, new_files, session, show, words
 from errdash.ui.files import LARGE_BYTES, File

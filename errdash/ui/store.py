@@ -16,9 +16,10 @@ import pyarrow as pa
 
 from errdash.data.cache import Cache
 from errdash.problems import InputError
-from errdash.reading import Roles, Upload
+from errdash.schema.assignment import Roles
 from errdash.study.study import Source, Study
 from errdash.tables import limits
+from errdash.tables.upload import Upload
 
 MB = 1 << 20
 ENDINGS_KEPT = 10_000

@@ -12,8 +12,8 @@ import errdash
 from errdash.analyses.new_data.present import described
 from errdash.cli import main
 from errdash.evaluation import notes
-from errdash.reading import Roles
 from errdash.report import data, provenance
+from errdash.schema.assignment import Roles
 from errdash.study.correcting import correct_roles, get_model_columns, set_column_type, split_roles_by_model
 from errdash.study.study import Source, Study
 from errdash.ui import asking, loading

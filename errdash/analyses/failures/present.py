@@ -50,7 +50,9 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
 
 def answer(evaluation: Evaluation) -> list[str]:
     model = evaluation.focus
-    spots = collect_sentences(model, describe_weak_spots) if side_columns.usable(model.single_rows.test_rows) else []
+    spots = (
+        collect_sentences(model, describe_weak_spots) if side_columns.list_usable(model.single_rows.test_rows) else []
+    )
     gaps = collect_sentences(
         model, *(partial(subgroups.describe_gaps, column=column) for column in list_columns(model))
     )
@@ -58,7 +60,7 @@ def answer(evaluation: Evaluation) -> list[str]:
 
 
 def weak_spot_blocks(model: ModelEvaluation) -> Iterator[Block]:
-    has_columns = side_columns.usable(model.single_rows.decisions.decided_rows)
+    has_columns = side_columns.list_usable(model.single_rows.decisions.decided_rows)
     yield Lead(describe_weak_spots(model)) if has_columns else Notice(describe_weak_spots(model))
     if spots := compute.list_weak_spots(model):
         yield _weak_spot_table(model.single_rows, spots)
@@ -76,7 +78,7 @@ def describe_weak_spots(model: ModelEvaluation) -> str:
     words, scope = model.words, describe_band_scope(model)
     sampled = "" if model.sample is None else f" in a sample of {words.count(model.sample.test_rows.row_count)}"
     rows = model.single_rows.decisions.decided_rows
-    columns = [quoted(name) for name in side_columns.usable(rows)]
+    columns = [quoted(name) for name in side_columns.list_usable(rows)]
     if not columns:
         return f"To find weak spots, add columns that describe the {words.rows}, such as site, device or age."
     mistakes, spots = compute.choose_mistakes(model.single_rows), compute.list_weak_spots(model)
@@ -122,7 +124,7 @@ def left_out_table(model: ModelEvaluation) -> Table:
     rows = model.single_rows.decisions.decided_rows
     reasons = dict.fromkeys(rows.leaks_by_absence, "its empty cells give away the truth, so only its values count")
     by_reason: dict[str, list[str]] = {}
-    for name, reason in (reasons | side_columns.exclusions(rows)).items():
+    for name, reason in (reasons | side_columns.find_exclusions(rows)).items():
         by_reason.setdefault(reason, []).append(quoted(name))
     columns = [Column("Column", [listed(names, 6) for names in by_reason.values()]), Column("Why", list(by_reason))]
     return Table("Left out of the search", columns, key="left-out")

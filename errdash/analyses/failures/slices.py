@@ -110,7 +110,7 @@ class _Candidate:
 def find_weak_spots(dataset: Dataset, mistakes: Mistakes = ERRORS) -> list[Slice]:
     """Return the confirmed slices, worst first."""
     errors, possible = mistakes.mark_rows(dataset)
-    names = side_columns.usable(dataset)
+    names = side_columns.list_usable(dataset)
     if not names:
         return []
     require_single_rows(dataset, "The search for weak spots")
