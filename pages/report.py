@@ -59,7 +59,7 @@ with preview:
 
 with preview, st.container(border=True), show.section("Writing the summary…"):
     show.lead(title or page.default_title(evaluation), note)
-    for question, sentences in summary.answers(evaluation).items():
+    for question, sentences in summary.collect_answers(evaluation).items():
         with st.container(gap="xxsmall"):
             show.heading(question)
             show.lead("", *sentences)

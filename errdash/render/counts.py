@@ -45,7 +45,9 @@ def confusion_matrix(cells: Array, names: list[str], position: int, rows: str = 
     return style.figure([heatmap], names_axis("Predicted", names, 14), names_axis("Truth", names, autorange="reversed"))
 
 
-def histograms(edges: Array, series: Sequence[tuple[str, str, Array]], x_title: str, is_log: bool) -> Figure:
+def histograms(
+    edges: Array, series: Sequence[tuple[str, str, Array]], x_title: str, is_log: bool, *, rows: str = "rows"
+) -> Figure:
     """Each series is a name, a colour and its counts, drawn as shares so that a rare class still shows."""
     bars = [
         bar(
@@ -55,7 +57,7 @@ def histograms(edges: Array, series: Sequence[tuple[str, str, Array]], x_title: 
             name=literal(name, 40),
             marker={"color": style.tint(tone, 0.6), "line": {"width": 0}},
             customdata=counts.tolist(),
-            hovertemplate="%{customdata:,.0f} rows near %{x:.3~g}<extra></extra>",
+            hovertemplate=f"%{{customdata:,.0f}} {literal(rows)} near %{{x:.3~g}}<extra></extra>",
         )
         for name, tone, counts in series
     ]

@@ -1,4 +1,4 @@
-"""ROC, precision-recall, accuracy-rejection and risk-coverage plots, for one line or several."""
+"""ROC, precision-recall, accuracy-rejection and risk-coverage plots, for one line, several, or a model's runs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ class Line(Generic[C]):
     band: Band | None = None
 
 
-def _trace(line: Line[Any], x: Array, y: Array, hover: str, legend: bool, shape: str = "linear") -> Trace:
+def _trace(line: Line[Any], x: Array, y: Array, hover: str, *, legend: bool, shape: str = "linear") -> Trace:
     stroke = style.stroke(line.position, 2.4 if line.prominent else 1.4) | {"shape": shape}
     entry = ": ".join(filter(None, [literal(line.name, 40), line.area]))
     shared = {"name": literal(line.name), "showlegend": legend}
@@ -95,7 +95,7 @@ def roc(lines: Sequence[Line[Curve]], x_title: str, y_title: str) -> Figure:
         if (band := line.band) is not None:
             upright = area_between(band.recall, band.low, band.high, _shade(line), BAND)
             traces.append(upright | {"x": upright["y"], "y": upright["x"]})
-    traces += [_trace(line, line.curve.x, line.curve.y, hover, len(lines) > 1) for line in lines]
+    traces += [_trace(line, line.curve.x, line.curve.y, hover, legend=len(lines) > 1) for line in lines]
     chance = clear_tag("chance", (0, 0), (1, 1), [(line.curve.x, line.curve.y) for line in lines])
     return _square(traces, x_title, y_title, [chance, tag("perfect", 0, 1, "left", "bottom")])
 
@@ -105,7 +105,7 @@ def precision_recall(lines: Sequence[Line[Curve]], x_title: str, y_title: str) -
     rate = lines[0].curve.y[-1]  # with every row flagged, precision is the event rate
     traces = [reference([0, 1], [rate, rate]), reference([0, 1, 1], [1, 1, rate], "dot")]
     traces += [area_between(*_in_steps(line.band), _shade(line), BAND) for line in lines if line.band]
-    traces += [_trace(line, line.curve.x, line.curve.y, hover, len(lines) > 1, "vh") for line in lines]
+    traces += [_trace(line, line.curve.x, line.curve.y, hover, legend=len(lines) > 1, shape="vh") for line in lines]
     chance = clear_tag("chance", (0, rate), (1, rate), [(line.curve.x, line.curve.y) for line in lines])
     return _square(traces, x_title, y_title, [chance, tag("perfect", 1, 1, "right", "bottom")])
 
@@ -142,12 +142,11 @@ def accuracy_rejection(lines: Sequence[Line[RiskCurve]], shaded: Line[RiskCurve]
         traces += map(_own_chance, lines)
         for line in lines if len(lines) <= MOST_BANDS else ():
             traces.append(area_between(line.curve.rejected, *line.curve.accuracy_band, _shade(line), BAND))
-    hover = "Sent to review: %{x:.1%}<br>Accuracy on the rest: %{y:.2%}"
-    traces += [_trace(line, line.curve.rejected, line.curve.accuracy, hover, len(lines) > 1) for line in lines]
+    x_title = f"{literal(capital(rows), 80)} sent to review"
+    hover = f"{x_title}: %{{x:.1%}}<br>Accuracy on the rest: %{{y:.2%}}"
+    traces += [_trace(line, line.curve.rejected, line.curve.accuracy, hover, legend=len(lines) > 1) for line in lines]
     y_axis = share_axis("Accuracy on the rest", range=[lowest - margin, 1 + margin * 1.3])
-    return style.figure(
-        traces, share_axis(f"{literal(capital(rows))} sent to review"), y_axis, HEADROOM, annotations=tags
-    )
+    return style.figure(traces, share_axis(x_title), y_axis, HEADROOM, annotations=tags)
 
 
 def risk_coverage(lines: Sequence[Line[RiskCurve]], rows: str) -> Figure:
@@ -156,13 +155,50 @@ def risk_coverage(lines: Sequence[Line[RiskCurve]], rows: str) -> Figure:
     for line in (line for line in lines if line.prominent and len(lines) <= MOST_BANDS):
         high, low = line.curve.accuracy_band
         traces.append(area_between(line.curve.coverage, 1 - low, 1 - high, _shade(line), BAND))
-    hover = "Accepted: %{x:.1%}<br>Error rate among them: %{y:.2%}"
-    traces += [_trace(line, line.curve.coverage, line.curve.risk, hover, len(lines) > 1) for line in lines]
+    accepted = f"{literal(capital(rows), 80)} accepted"
+    hover = f"{accepted}: %{{x:.1%}}<br>Error rate among them: %{{y:.2%}}"
+    traces += [_trace(line, line.curve.coverage, line.curve.risk, hover, legend=len(lines) > 1) for line in lines]
     top = max(0.01, *(line.curve.worst_risk for line in lines))
-    y_axis = share_axis(f"Error rate of accepted {literal(rows)}", range=[-0.1 * top, 1.1 * top])
+    y_axis = share_axis(f"Error rate of accepted {literal(rows, 80)}", range=[-0.1 * top, 1.1 * top])
     drawn = [(line.curve.coverage, line.curve.risk) for line in lines]
     tags = [
         clear_tag("chance", (0, base), (1, base), drawn, top),
         tag("perfect", max(1 - base, 0.2), 0, "right", "top"),
     ]
-    return style.figure(traces, share_axis(f"{literal(capital(rows))} accepted (coverage)"), y_axis, annotations=tags)
+    return style.figure(traces, share_axis(f"{accepted} (coverage)"), y_axis, annotations=tags)
+
+
+@dataclass(frozen=True, eq=False)
+class RunCurves:
+    name: str
+    position: int  # in the palette
+    heights: Array  # (runs, points of the grid)
+    area: str  # its mean and standard deviation, for the legend in print
+
+
+def mean_curves(
+    models: Sequence[RunCurves],
+    grid: Array,
+    x_title: str,
+    y_title: str,
+    *,
+    chance: Trace | None = None,
+    from_zero: bool = True,
+) -> Figure:
+    """Return each model's mean curve, within a band of one standard deviation."""
+    bands, lines, lowest = [], [], 0.0 if from_zero else 1.0
+    for runs in models:
+        mean = runs.heights.mean(axis=0)
+        sd = runs.heights.std(axis=0, ddof=1) if len(runs.heights) > 1 else 0 * mean
+        low, high, name = (mean - sd).clip(0, 1), (mean + sd).clip(0, 1), literal(runs.name)
+        lowest = min(lowest, float(low.min()))
+        shade = style.tint(style.colour(runs.position), 0.2)
+        bands.append(area_between(grid, low, high, shade, "± 1 standard deviation"))
+        hover = f"<b>{name}</b><br>{y_title}: %{{y:.1%}} ± %{{customdata:.1%}}<br>{x_title}: %{{x:.1%}}<extra></extra>"
+        look = {"mode": "lines", "line": style.stroke(runs.position), "showlegend": len(models) > 1}
+        look["meta"] = f"{name}: {runs.area}"
+        lines.append(scatter(x=thin(grid), y=thin(mean), customdata=thin(sd), name=name, hovertemplate=hover, **look))
+    margin = max(1 - lowest, 0.01) * 0.03
+    y_axis = share_axis(y_title, range=[lowest - margin, 1 + margin])
+    traces = [*bands, *([chance | {"meta": "Chance"}] if chance else []), *lines]
+    return style.figure(traces, share_axis(x_title), y_axis, meta=SQUARE if from_zero else "")

@@ -27,7 +27,7 @@ def html(evaluation: Evaluation, failed_gates: list[str], cautions: list[str]) -
                     for one in evaluation.models
                     for doubt in notes.doubts(one)
                 ),
-                *filter(None, [summary.narrowing(evaluation)]),
+                *filter(None, [summary.describe_filter(evaluation)]),
             ],
             leads=[block for block in blocks if isinstance(block, Lead)],
             tiles=[tile for block in blocks if isinstance(block, Tiles) for tile in block.items],

@@ -4,7 +4,7 @@ import json
 
 from errdash.analyses.catalog import ANALYSES
 from errdash.analyses.comparison import compute as comparison
-from errdash.analyses.errors.learning import training_sentence
+from errdash.analyses.errors.learning import describe_training
 from errdash.analyses.gates import compute as gates
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
@@ -56,5 +56,5 @@ def _model(model: ModelEvaluation) -> Json:
 
 def _learning_notes(model: ModelEvaluation) -> list[str]:
     return [f"{one.key}: {assess_learned(model, one.key).method}" for one in model.learned_variants] + said(
-        model, training_sentence
+        model, describe_training
     )

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from errdash.analyses.comparison import present as comparison
-from errdash.analyses.confirmation import present as confirmation
 from errdash.analyses.decision.policy_line import describe_policy
+from errdash.analyses.decision.present import describe_decision_confirmation, describe_rejection_confirmation
 from errdash.analyses.gates import present as gates
 from errdash.analyses.overview import present as overview
 from errdash.evaluation import notes
@@ -21,14 +21,14 @@ MOST_ROWS = 30
 
 def summary(evaluation: Evaluation) -> str:
     model, is_alone = evaluation.focus, len(evaluation.models) == 1
-    blocks: list[Block] = [*gates.blocks(evaluation), Aside(opening.narrowing(evaluation))]
+    blocks: list[Block] = [*gates.blocks(evaluation), Aside(opening.describe_filter(evaluation))]
     blocks += [Notice(check.text, "doubt") for check in notes.doubts(model)]
     blocks += [Notice(note, "warning") for note in notes.about_rules(model)]
     if is_alone:
         blocks += [Aside(describe_policy(model).text)]
         blocks += [one for one in flattened(overview.blocks(evaluation)) if isinstance(one, Lead | Tiles)]
-        blocks += map(Aside, said(model, confirmation.decision_sentence))
-        blocks += map(Aside, said(model, confirmation.rejection_sentence) if model.options.has(*REJECT_OPTIONS) else ())
+        blocks += map(Aside, said(model, describe_decision_confirmation))
+        blocks += map(Aside, said(model, describe_rejection_confirmation) if model.options.has(*REJECT_OPTIONS) else ())
     blocks += flattened(comparison.blocks(evaluation))
     title = model.name if is_alone else f"{len(evaluation.models)} models"
     return "\n\n".join([f"### errdash: {escaped(title)}", *filter(None, _blocks(blocks))]) + "\n"

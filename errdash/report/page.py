@@ -12,8 +12,9 @@ from errdash.analyses import analysis
 from errdash.analyses.catalog import ANALYSES, DEFAULT_SECTIONS, SECTIONS
 from errdash.analyses.decision.policy_line import describe_policy
 from errdash.analyses.gates import present as gates
-from errdash.analyses.overview import labels, runs
 from errdash.analyses.overview import present as overview
+from errdash.analyses.overview import runs
+from errdash.analyses.overview.present import build_label_tables
 from errdash.data.conditions import describe
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
@@ -43,7 +44,7 @@ def render(evaluation: Evaluation) -> str:
     topics = [ANALYSES[key] for key in SECTIONS if key in wanted and ANALYSES[key].applies(model)]
     if model.policy.band and "classification" in wanted and not options.has(*REJECT_OPTIONS):
         topics = [topic for topic in topics if topic.key != "rejection"]  # it would show the same band again
-    caveats = summary.caveats(model)
+    caveats = summary.list_caveats(model)
     told = set(caveats)
     blocks_of = {topic.title: list(_once(flattened(analysis.blocks_of(topic, evaluation)), told)) for topic in topics}
     if "Failures" in blocks_of and "Classification" in blocks_of:
@@ -55,8 +56,8 @@ def render(evaluation: Evaluation) -> str:
     )
     first: dict[str, Iterable[Block]] = {
         "Gates": gates.blocks(evaluation),
-        "Runs": runs.tables(model),
-        "Labels": [*labels.tables(model), *about_label],
+        "Runs": runs.build_run_tables(model),
+        "Labels": [*build_label_tables(model), *about_label],
     }
     built[:0] = [(name, [Markup(_html(block)) for block in blocks]) for name, blocks in first.items()]
     return (
@@ -69,15 +70,15 @@ def render(evaluation: Evaluation) -> str:
             view=model,
             decision=describe_policy(model, names_model=len(evaluation.models) > 1).text,
             doubts=notes.doubts(model),
-            picture=Markup(markup.picture_html(picture) if (picture := summary.picture(model)) else ""),
-            tiles=summary.key_figures(model),
-            answers=summary.plain_answers(evaluation),
+            picture=Markup(markup.picture_html(picture) if (picture := summary.build_picture(model)) else ""),
+            tiles=summary.build_key_figures(model),
+            answers=summary.collect_plain_answers(evaluation),
             caveats=caveats,
-            narrowed=summary.narrowing(evaluation),
+            narrowed=summary.describe_filter(evaluation),
             sections=[(name, parts) for name, parts in built if parts],
             methods=[
                 *methods.paragraphs(evaluation),
-                *(one for one in overview.technical_notes(model) if one not in told),
+                *(one for one in overview.list_technical_notes(model) if one not in told),
             ],
             copying=Markup(markup.asset("copy.js")),
             files=_files(evaluation),

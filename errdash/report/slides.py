@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from errdash.analyses.analysis import Analysis
 from errdash.analyses.catalog import ANALYSES
 from errdash.analyses.classification import present as classification
-from errdash.analyses.decision import picturing
+from errdash.analyses.decision.compute import has_two_rules, is_about_label
+from errdash.analyses.decision.picture import draw_without_review
 from errdash.analyses.overview import present as overview
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.render.blocks import Charts, Explorer, flattened
 from errdash.render.picture import Picture
+from errdash.report import summary
 
 
 @dataclass(frozen=True)
@@ -19,22 +21,29 @@ class Slide:
     answer: list[str]
 
     def panel(self, evaluation: Evaluation) -> Charts | Explorer | None:
-        """The topic's first panel with something to show. The opening slide has the decision's slider, or none."""
+        """Return the topic's first panel with something to show.
+
+        The opening slide has the decision's slider, unless a reject rule follows: its counts would not be final.
+        """
         model = evaluation.focus
         if self.topic is overview.ANALYSIS:
-            has_threshold = model.has_classes and (model.policy.decision is not None or picturing.is_about_label(model))
+            if has_two_rules(model):
+                return None
+            has_threshold = model.has_classes and (model.policy.decision is not None or is_about_label(model))
             blocks = flattened(classification.blocks(evaluation)) if has_threshold else ()
             return next((block for block in blocks if isinstance(block, Explorer)), None)
         panels = (block for block in flattened(self.topic.blocks(evaluation)) if isinstance(block, Charts | Explorer))
         return next((panel for panel in panels if any(chart.figure is not None for chart in panel.charts)), None)
 
     def still(self, model: ModelEvaluation) -> Picture | None:
-        """For an opening slide without a slider."""
-        if self.topic is not overview.ANALYSIS or model.policy.band or not model.decisions.has_labels:
+        """Return the picture of an opening slide without a slider."""
+        if self.topic is not overview.ANALYSIS or not model.decisions.has_labels:
             return None
-        return picturing.unmoved(model, picturing.is_about_label(model))
+        if has_two_rules(model) or model.policy.band:
+            return summary.build_picture(model)
+        return draw_without_review(model)
 
 
 def slides(evaluation: Evaluation) -> list[Slide]:
-    """For the questions that the file can answer."""
+    """Return one for each of the questions that the file can answer."""
     return [Slide(topic, answer) for topic in ANALYSES.values() if (answer := topic.answer(evaluation))]

@@ -4,8 +4,15 @@ from dataclasses import replace
 
 from errdash.analyses.analysis import Analysis
 from errdash.analyses.catalog import ANALYSES
-from errdash.analyses.decision import picturing
 from errdash.analyses.decision import present as decision
+from errdash.analyses.decision.compute import count_final_zones, is_about_label
+from errdash.analyses.decision.explorer import build_decision_explorer
+from errdash.analyses.decision.picture import (
+    add_decision_picture,
+    add_review_picture,
+    draw_final_zones,
+    draw_without_review,
+)
 from errdash.analyses.failures import present as failures
 from errdash.analyses.overview import present as overview
 from errdash.analyses.rejection import present as rejection
@@ -28,25 +35,26 @@ from errdash.wording import capital, percent, quoted, whole
 GOOD_GUESS = 0.1  # below this, nobody would take guessing for a rival
 
 
-def answers(evaluation: Evaluation, leave_out: Analysis | None = None) -> dict[str, list[str]]:
-    """By question, for those that the file can answer."""
-    found = {topic.asked: topic.answer(evaluation) for topic in ANALYSES.values() if topic is not leave_out}
-    return {question: sentences for question, sentences in found.items() if sentences}
+def collect_answers(evaluation: Evaluation, leave_out: Analysis | None = None) -> dict[str, list[str]]:
+    """Return the sentences by question, for those that the file can answer."""
+    answers = {topic.asked: topic.answer(evaluation) for topic in ANALYSES.values() if topic is not leave_out}
+    return {question: sentences for question, sentences in answers.items() if sentences}
 
 
-def plain_answers(evaluation: Evaluation) -> dict[str, list[str]]:
-    """About the pictured operating point. A review that nobody asked for comes last, and says that it is apart."""
-    model, found = evaluation.focus, answers(evaluation)
+def collect_plain_answers(evaluation: Evaluation) -> dict[str, list[str]]:
+    """Return the answers about the pictured operating point. An example review comes last, and says it is apart."""
+    model, answers = evaluation.focus, collect_answers(evaluation)
+    how_good, how_much = overview.ANALYSIS.asked, rejection.ANALYSIS.asked
     if not model.decisions.has_labels:
-        return found | {overview.ANALYSIS.asked: said(model, _ranking) or found.get(overview.ANALYSIS.asked, [])}
-    if not (model.policy.band or _shows_review(model)) and (review := found.pop(rejection.ANALYSIS.asked, None)):
-        found[rejection.ANALYSIS.asked] = ["The picture above has no review by a person.", *review]
-    other = said(model, decision.better_threshold)
-    return {asked: [one for one in told if one not in other] for asked, told in found.items()}
+        return answers | {how_good: said(model, _describe_ranking) or answers.get(how_good, [])}
+    if not (model.policy.band or _shows_review(model)) and (review := answers.pop(how_much, None)):
+        answers[how_much] = ["The picture above has no review by a person.", *review]
+    other_point = said(model, decision.describe_better_threshold)
+    return {question: [text for text in texts if text not in other_point] for question, texts in answers.items()}
 
 
-def _ranking(model: ModelEvaluation) -> str:
-    """The ROC-AUC, without its name."""
+def _describe_ranking(model: ModelEvaluation) -> str:
+    """Return the ROC-AUC, without its name."""
     area, words = METRICS["roc_auc"].estimate(model), model.words
     if area.value is None:
         return ""
@@ -58,112 +66,106 @@ def _ranking(model: ModelEvaluation) -> str:
 
 def _shows_review(model: ModelEvaluation) -> bool:
     """The default review stands in only where there is no passing and flagging to show."""
-    is_wanted = model.options.has(*REJECT_OPTIONS) or not picturing.is_about_label(model)
-    return (
-        is_wanted
-        and model.chosen_variant is not None
-        and model.problem_with("rejection") is None
-        and not model.policy.band
-    )
+    is_wanted = model.options.has(*REJECT_OPTIONS) or not is_about_label(model)
+    is_possible = model.chosen_variant is not None and model.problem_with("rejection") is None
+    return is_wanted and is_possible and not model.policy.band
 
 
-def picture(model: ModelEvaluation) -> Picture | None:
-    """The one operating point that the first screen is about."""
+def build_picture(model: ModelEvaluation) -> Picture | None:
+    """Return the picture of the whole policy, which the first screen is about."""
     if not model.decisions.has_labels:
         tuned = evaluate_model(model, model.options.changed(dict.fromkeys(DECISION_OPTIONS) | {"best_f1": True}))
         note = f"No threshold is set: this one is an example, tuned on {split_notes.choosing_rows(model)}."
-        shown = picture(tuned) if tuned.decisions.has_labels else None
-        return shown and replace(shown, note=note)
+        picture = build_picture(tuned) if tuned.decisions.has_labels else None
+        return picture and replace(picture, note=note)
+    if model.policy.band and model.policy.rejection:
+        return replace(draw_final_zones(without_training_rows(model)), note=decision.describe_held_out(model))
     if _shows_review(model):
-        fresh = without_training_rows(with_example_review(model))
-        shown = picturing.with_review(fresh, rejection.explorer(fresh)).picture
-        is_asked = model.options.has(*REJECT_OPTIONS)
-        return shown and replace(shown, note="" if is_asked else "The review of the most doubtful is an example.")
+        held_out = without_training_rows(with_example_review(model))
+        note = f"{'' if model.policy.rejection else rejection.EXAMPLE} {decision.describe_held_out(model)}".strip()
+        return add_review_picture(held_out, rejection.build_reject_explorer(held_out), note).picture
     if model.policy.decision is None:
-        return picturing.unmoved(model, picturing.is_about_label(model))
-    shown = picturing.with_decision(model, decision.explorer(model, [], live=False)).picture
-    has_more = model.policy.band and model.options.has(*REJECT_OPTIONS)
-    return shown and replace(shown, note="The further review of doubtful decisions is not shown." if has_more else "")
+        return draw_without_review(model)
+    return add_decision_picture(model, build_decision_explorer(model, [], live=False)).picture
 
 
-def _share_tile(name: str, share: Estimate, reference: str = "") -> list[Tile]:
+def _build_share_tile(name: str, share: Estimate, reference: str = "") -> list[Tile]:
     likely = f"likely {interval(share, percent)}" if share.low is not None else ""
     return [] if share.value is None else [Tile(name, percent(share.value), likely, reference)]
 
 
-def _accuracy_tile(model: ModelEvaluation, name: str) -> list[Tile]:
-    guessing = METRICS["accuracy"].no_skill(model)
-    reference = (
-        "" if guessing is None or guessing < GOOD_GUESS else f"always giving the commonest answer: {percent(guessing)}"
-    )
-    return _share_tile(name, METRICS["accuracy"].estimate(model), reference)
+def _build_accuracy_tile(model: ModelEvaluation, name: str) -> list[Tile]:
+    guessing = METRICS["accuracy"].no_skill(model) or 0
+    reference = f"always giving the commonest answer: {percent(guessing)}" if guessing >= GOOD_GUESS else ""
+    return _build_share_tile(name, METRICS["accuracy"].estimate(model), reference)
 
 
-def _review_figures(model: ModelEvaluation) -> list[Tile]:
+def _build_review_tiles(model: ModelEvaluation) -> list[Tile]:
     triage = without_training_rows(with_example_review(model)).decisions.triage
-    at_random = f"a review at random: {percent(triage.reviewed / triage.rows)}"
-    caught = Tile("Errors that the review catches", percent(triage.caught / (triage.errors or 1)), "", at_random)
-    return [*_share_tile("Right among the accepted", triage.accuracy), *[caught] * bool(triage.errors)]
+    tiles = _build_share_tile("Right among the accepted", triage.accuracy)
+    if triage.errors:
+        at_random = f"a review at random: {percent(triage.reviewed / triage.rows)}"
+        tiles.append(Tile("Errors that the review catches", percent(triage.caught / triage.errors), "", at_random))
+    return tiles
 
 
-def key_figures(model: ModelEvaluation) -> list[Tile]:
-    """In everyday words, at the pictured operating point, and only those that the file supports."""
+def _build_zone_tiles(model: ModelEvaluation) -> list[Tile]:
+    judged = without_training_rows(model) if model.policy.rejection else model
+    zones, words = count_final_zones(judged.decisions), model.words
+    reviewed = f"{whole(zones.reviewed.rows)} of {words.count(zones.rows)}"
+    positives, flags = f"of all {whole(zones.positives)}", f"of all {whole(zones.flagged.rows)} flags"
+    return [
+        Tile("Sent to review", percent(zones.review_share.value), reviewed),
+        Tile(f"{capital(words.positive)} missed", whole(zones.passed.positives), positives, is_error=True),
+        Tile("False alarms", whole(zones.flagged.others), flags, is_error=True),
+    ]
+
+
+def build_key_figures(model: ModelEvaluation) -> list[Tile]:
+    """Return the pictured policy's figures in everyday words, as far as the file supports them."""
     if not model.decisions.has_labels:
         return []
-    words, cells, label = model.words, model.decisions.counts, capital(model.words.positive)
     if model.policy.band:
-        zones = model.decisions.zones
-        reviewed = f"{whole(zones.reviewed.rows)} of {words.count(zones.rows)}"
-        return [
-            Tile("Sent to review", percent(zones.review_share.value), reviewed),
-            Tile(f"{label} missed", whole(zones.passed.positives), _of_all(zones.positives), is_error=True),
-            Tile("False alarms", whole(zones.flagged.others), f"{_of_all(zones.flagged.rows)} flags", is_error=True),
-        ]
+        return _build_zone_tiles(model)
     if _shows_review(model):
-        before = [] if model.is_rare else _accuracy_tile(model, "Right with no review")
-        return [*before, *_review_figures(model), *_hardest(model)]
-    accuracy = _accuracy_tile(model, f"{'Decisions' if model.has_classes else 'Answers'} that are right")
-    if not picturing.is_about_label(model):
-        return [*accuracy, *_hardest(model)]
-    rows = sum(cells.cells)
-    flagged, positives = (percent(part / rows) for part in (cells.tp + cells.fp, cells.tp + cells.fn))
+        before = [] if model.is_rare else _build_accuracy_tile(model, "Right with no review")
+        return [*before, *_build_review_tiles(model), *_build_hardest_tile(model)]
+    accuracy = _build_accuracy_tile(model, f"{'Decisions' if model.has_classes else 'Answers'} that are right")
+    if not is_about_label(model):
+        return [*accuracy, *_build_hardest_tile(model)]
+    cells = model.decisions.counts
+    flagged, positives = (percent(rows / sum(cells.cells)) for rows in (cells.tp + cells.fp, cells.tp + cells.fn))
     return [
         *([] if model.is_rare else accuracy),
-        *_share_tile(f"{label} found", cells.recall, f"as many flags at random: {flagged}"),
-        *_share_tile("Flags that are right", cells.precision, f"flags at random: {positives}"),
+        *_build_share_tile(
+            f"{capital(model.words.positive)} found", cells.recall, f"as many flags at random: {flagged}"
+        ),
+        *_build_share_tile("Flags that are right", cells.precision, f"flags at random: {positives}"),
     ]
 
 
-def _of_all(rows: float) -> str:
-    return f"of all {whole(rows)}"
-
-
-def _hardest(model: ModelEvaluation) -> list[Tile]:
-    if not model.has_classes or len(model.decisions.classes) <= 2:
+def _build_hardest_tile(model: ModelEvaluation) -> list[Tile]:
+    decisions = model.decisions
+    if not model.has_classes or len(decisions.classes) <= 2:
         return []
     code = failures.hardest_classes(model)[0]
-    name = f"Right on {model.words.label(model.decisions.classes[code])}, the hardest class"
-    return _share_tile(
-        name, model.decisions.matrix.one_against_rest(code).recall, "with no review" * _shows_review(model)
-    )
+    name = f"Right on {model.words.label(decisions.classes[code])}, the hardest class"
+    reference = "with no review" if _shows_review(model) else ""
+    return _build_share_tile(name, decisions.matrix.one_against_rest(code).recall, reference)
 
 
-def narrowing(evaluation: Evaluation) -> str:
-    """Empty unless a filter is on."""
+def describe_filter(evaluation: Evaluation) -> str:
+    """Return nothing unless a filter is on."""
     if not evaluation.where:
         return ""
-    rows, of = evaluation.focus.test_rows.row_count, evaluation.focus.unfiltered_test_rows.row_count
+    model, rows = evaluation.focus, evaluation.focus.words.rows
     return (
-        f"This covers only the {rows:,} of {of:,} {evaluation.focus.words.rows} where "
+        f"This covers only the {model.test_rows.row_count:,} of {model.unfiltered_test_rows.row_count:,} {rows} where "
         f"{describe(evaluation.where)}, not the model as a whole. "
-        f"If those {evaluation.focus.words.rows} were picked for their errors, "
-        f"they look somewhat worse than new ones will."
+        f"If those {rows} were picked for their errors, they look somewhat worse than new ones will."
     )
 
 
-def caveats(model: ModelEvaluation) -> list[str]:
-    return [
-        *notes.about_rules(model),
-        *overview.cautions(model),
-        "The results carry over only to new data that are like these.",
-    ]
+def list_caveats(model: ModelEvaluation) -> list[str]:
+    last = "The results carry over only to new data that are like these."
+    return [*notes.about_rules(model), *overview.list_cautions(model), last]

@@ -8,7 +8,8 @@ from errdash.analyses.comparison import present as comparison
 from errdash.analyses.decision.policy_line import describe_policy
 from errdash.analyses.gates import present as gates
 from errdash.analyses.gates.compute import outcomes
-from errdash.analyses.overview import labels, runs
+from errdash.analyses.overview import runs
+from errdash.analyses.overview.present import build_label_tables
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.render.blocks import Aside, Block, Explorer, Heading, Lead, Notice, Table, Tile, Tiles, flattened
@@ -48,10 +49,10 @@ def _paragraph(title: str, *sentences: str) -> str:
 def _model(evaluation: Evaluation) -> Iterator[str]:
     yield _heading(evaluation.focus.name)
     yield from (textwrap.fill(f"Doubt: {doubt.text}", WIDTH) for doubt in notes.doubts(evaluation.focus))
-    yield textwrap.fill(f"{describe_policy(evaluation.focus).text} {opening.narrowing(evaluation)}", WIDTH)
-    answers = opening.answers(evaluation, leave_out=comparison.ANALYSIS)
+    yield textwrap.fill(f"{describe_policy(evaluation.focus).text} {opening.describe_filter(evaluation)}", WIDTH)
+    answers = opening.collect_answers(evaluation, leave_out=comparison.ANALYSIS)
     yield from (_paragraph(question, *sentences) for question, sentences in answers.items())
-    yield from map(_table, [*runs.tables(evaluation.focus), *labels.tables(evaluation.focus)])
+    yield from map(_table, [*runs.build_run_tables(evaluation.focus), *build_label_tables(evaluation.focus)])
     told = {sentence for sentences in answers.values() for sentence in sentences}
     for topic in (ANALYSES[key] for key in DEFAULT_SECTIONS if key != comparison.ANALYSIS.key):
         blocks = topic.blocks(evaluation) if topic.applies(evaluation.focus) else ()

@@ -7,7 +7,7 @@ from typing import Any
 
 import streamlit as st
 
-from errdash.analyses.rejection.present import suggested_target
+from errdash.analyses.rejection.compute import suggest_error_target
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.options import COSTS, DECISION_OPTIONS, OPTIONS, REJECT_OPTIONS, TARGETS
 from errdash.policy import costs
@@ -61,7 +61,7 @@ def reject_rule(model: ModelEvaluation) -> None:
     ways = [
         _Way("Review budget", {"review_budget": DEFAULT_BUDGET}),
         REVIEWING_COSTS,
-        _Way("Guarantee", {"max_error": suggested_target(model)}),
+        _Way("Guarantee", {"max_error": suggest_error_target(model)}),
     ]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         active = _chooser(model, "reject", ways, REJECT_OPTIONS, ways[0])

@@ -159,7 +159,7 @@ export class Explorer {
   // The dashboard counts any typed value exactly. A report has no server, so it shows the nearest stop.
   enter(handle, text) {
     const value = text === "" ? NaN : this.spec.sign * Number(text);
-    const thresholds = this.handles.map((one, at) => (one === handle ? String(value) : this.awaited ? this.sent[at] : one.stop.threshold));
+    const thresholds = this.handles.map((other, at) => (other === handle ? String(value) : this.awaited ? this.sent[at] : other.stop.threshold));
     let complaint = "";
     if (Number(thresholds[0] || -Infinity) > Number(thresholds[1] || Infinity)) complaint = "Rows must pass below where they are flagged.";
     // Rounding can leave a file's probabilities just outside 0 to 1.
@@ -178,7 +178,7 @@ export class Explorer {
     const { xaxis, yaxis } = chart.plot._fullLayout;
     const distance = ({ marks: { [which]: [x, y] } }) =>
       x === null ? Infinity : Math.hypot(xaxis.c2p(x, true) - xaxis.c2p(point.x, true), y === null ? 0 : yaxis.l2p(y) - yaxis.l2p(point.y));
-    const handle = this.handles[indexOfLeast(this.handles, (one) => distance(one.stop))];
+    const handle = this.handles[indexOfLeast(this.handles, ({ stop }) => distance(stop))];
     this.goTo(handle, indexOfLeast(handle.stops, distance));
   }
 }

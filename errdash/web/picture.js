@@ -1,4 +1,4 @@
-// Moves the picture of the decision with its slider. The arithmetic is that of Picture.figures in topics/picture.py.
+// Moves the picture of the decision with its slider. The arithmetic is that of Picture.figures in render/picture.py.
 /* global add, write */
 
 const LINES = 20;

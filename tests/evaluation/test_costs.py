@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from errdash.analyses.decision.explorer import build_decision_explorer
 from scipy import stats
 
 import errdash
 from errdash import reading
 from errdash.analyses.catalog import find_problems
-from errdash.analyses.decision import present as decision
 from errdash.analyses.rejection import present as rejection
 from errdash.problems import InputError
 from errdash.report import command, data, page, text
@@ -135,13 +135,15 @@ def visited(frames, **chosen):
 
 def test_every_stop_of_the_sliders_has_its_cost():
     frame, costs = payments(1), {"fp_cost": "fee", "fn_cost": "amount", "weight": "w"}
-    for stop in decision.explorer(visited([frame], **costs).focus, []).handles[0].stops:
+    for stop in build_decision_explorer(visited([frame], **costs).focus, []).handles[0].stops:
         assert stop.values[-1] == amount(paid(frame, float(stop.threshold), float(stop.threshold)) @ frame.w)
-    passing, flagging = decision.explorer(visited([frame], **costs, band="0.1,0.6").focus, []).handles
+    passing, flagging = build_decision_explorer(visited([frame], **costs, band="0.1,0.6").focus, []).handles
     for low, high in zip([*passing.stops, passing.current], [*flagging.stops, flagging.current], strict=True):
         assert low.values[-1] == amount(paid(frame, float(low.threshold), 2) @ frame.w)
         assert high.values[-1] == amount(paid(frame, 0, float(high.threshold)) @ frame.w)
-    for stop in rejection.explorer(visited([frame], error_cost="9", review_cost="2").focus).handles[0].stops:
+    for stop in (
+        rejection.build_reject_explorer(visited([frame], error_cost="9", review_cost="2").focus).handles[0].stops
+    ):
         assert stop.values[-1] == amount(9 * int(stop.values[3]) + 2 * int(stop.values[1]))
 
 

@@ -5,13 +5,13 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
+from errdash.analyses.decision.explorer import build_decision_explorer
 from pytest import approx
 from scipy import stats
 from scipy.special import expit
 
 import errdash
-from errdash.analyses.decision import present as decision
-from errdash.analyses.errors.compute import leaderboard
+from errdash.analyses.errors.compute import rank_variants
 from errdash.analyses.rejection import present as rejection
 from errdash.evaluation import recalibration
 from errdash.evaluation.metric_table import HEADLINE
@@ -95,14 +95,14 @@ def test_picking_a_variant_is_paid_for():
 
 def test_every_explorer_stop_is_exact():
     frame = top_label(20_000)
-    stops = rejection.explorer(view_of(frame)).handles[0].stops
+    stops = rejection.build_reject_explorer(view_of(frame)).handles[0].stops
     assert 300 < len(stops) <= 520
     for stop in stops:
         accepted = frame.confidence >= float(stop.threshold)
         assert [stop.values[0], stop.values[3]] == [
             f"{n.sum():,}" for n in (accepted, accepted & (frame.y_true != frame.y_pred))
         ]
-    for stop in decision.explorer(view_of(FRAME), []).handles[0].stops:
+    for stop in build_decision_explorer(view_of(FRAME), []).handles[0].stops:
         assert stop.values[:3] == [str(amount) for amount in cells_at(float(stop.threshold)).values()]
 
 
@@ -139,7 +139,7 @@ def test_the_leaderboard_names_only_real_leads():
     frame, noise = binary(3000), np.random.default_rng(0).normal(size=(2, 3000))
     wrong = (frame.p >= 0.5) != frame.y_true
     frame = frame.assign(good=noise[0] + 2 * wrong, bad=noise[1], same=-(frame.p - 0.5).abs())
-    rows = leaderboard(view_of(frame, {"wrongness": ["good", "bad", "same"]}), HEADLINE)
+    rows = rank_variants(view_of(frame, {"wrongness": ["good", "bad", "same"]}), HEADLINE)
     verdicts = {one.variant.key: one.verdict for one in rows}
     assert verdicts == {"good": "better", "confidence": None, "same": "too close to call", "bad": "worse"}
     assert rows[0].variant.key == "good"

@@ -9,7 +9,7 @@ from scipy.stats import binomtest
 
 import errdash
 from errdash import cli
-from errdash.analyses.confirmation.compute import Confirmation
+from errdash.analyses.decision.compute import Confirmation
 from errdash.evaluation.model_evaluation import with_example_review
 from errdash.metrics.estimate import Estimate
 from errdash.report import command
@@ -89,7 +89,7 @@ def test_observed_figures_and_the_guarantee_count_the_reported_rows():
     ],
 )
 def test_only_an_interval_on_one_side_decides(ends, floor, ceiling):
-    each = (Confirmation("", "", "target", 0.8, side, Estimate(0.8), Estimate(0.8, *ends)) for side in (True, False))
+    each = (Confirmation("", "target", 0.8, side, Estimate(0.8), Estimate(0.8, *ends)) for side in (True, False))
     assert [promise.verdict for promise in each] == [floor, ceiling]
 
 

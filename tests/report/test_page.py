@@ -67,19 +67,19 @@ def test_harm_is_shaded_apart_from_gain():
 def test_sentences_claim_no_more_than_the_interval():
     noise = binary(200).assign(doubt=np.random.default_rng(1).random(200))
     view = view_of(noise, {"wrongness": "doubt"}, variant="doubt")
-    assert "could be chance" in rejection.overview_sentence(view)
-    assert "does not clearly tell" in errors.skill_sentence(view)
-    assert "raises accuracy" in rejection.overview_sentence(view_of(binary(2000)))
-    assert "does not clearly beat" in overview.accuracy_sentence(view_of(noise.assign(p=0.1)))
-    assert "is worse than" in overview.accuracy_sentence(view_of(noise.assign(p=1 - noise.p)))
+    assert "could be chance" in rejection.describe_review(view)
+    assert "does not clearly tell" in errors.describe_skill(view)
+    assert "raises accuracy" in rejection.describe_review(view_of(binary(2000)))
+    assert "does not clearly beat" in overview.describe_accuracy(view_of(noise.assign(p=0.1)))
+    assert "is worse than" in overview.describe_accuracy(view_of(noise.assign(p=1 - noise.p)))
 
 
 def test_a_guarantee_names_a_class_that_it_fails():
     rare = binary(4000).assign(y_true=lambda f: (f.index % 100 == 0).astype(int), p=lambda f: f.p / 3)
-    assert "40 of the 40 “1” rows pass unseen" in rejection.guarantee_sentence(view_of(rare, max_error=0.02))
+    assert "40 of the 40 “1” rows pass unseen" in rejection.describe_guarantee(view_of(rare, max_error=0.02))
     lopsided = binary(4000).assign(p=lambda f: f.p / 1.7)
-    assert "that are truly “1”" in rejection.guarantee_sentence(view_of(lopsided, max_error=0.15))
-    assert "But" not in rejection.guarantee_sentence(view_of(binary(4000), max_error=0.1))
+    assert "that are truly “1”" in rejection.describe_guarantee(view_of(lopsided, max_error=0.15))
+    assert "But" not in rejection.describe_guarantee(view_of(binary(4000), max_error=0.1))
 
 
 def test_a_filtered_report_says_so_at_the_top():

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from errdash.analyses.decision import costs
+from errdash.analyses.decision.present import describe_decision_cost
 from errdash.analyses.failures import present as failures
 from errdash.analyses.rejection import present as rejection
 from errdash.evaluation.metric_table import METRICS
@@ -63,8 +63,8 @@ def test_the_first_screen_names_the_hardest_class_and_not_the_one_called_1():
 
 
 def test_a_review_is_pictured_with_two_classes_only_where_it_was_asked_for():
-    assert [lane.key for lane in summary.picture(view_of(binary())).lanes] == ["pass", "flag"]
-    assert len(summary.picture(view_of(binary(), review_budget=0.2)).lanes) == 3
+    assert [lane.key for lane in summary.build_picture(view_of(binary())).lanes] == ["pass", "flag"]
+    assert len(summary.build_picture(view_of(binary(), review_budget=0.2)).lanes) == 3
 
 
 def test_a_raw_score_opens_with_an_example_threshold_and_no_jargon():
@@ -78,17 +78,15 @@ def test_a_cost_names_its_rule_and_its_rows():
     frame, prices = binary(400).assign(mass=2.5), {"fp_cost": 1, "fn_cost": 5, "weight": "mass"}
     total = 2.5 * ((frame.p >= 0.3) & (frame.y_true == 0)).sum() + 12.5 * ((frame.p < 0.3) & (frame.y_true == 1)).sum()
     view = view_of(frame, threshold=0.3, **prices)
-    assert f"≥ 0.3) costs {view.words.money(total)} over 1,000 rows by weight" in costs.decision_sentence(view)
+    assert f"≥ 0.3) costs {view.words.money(total)} over 1,000 rows by weight" in describe_decision_cost(view)
     reviews = 2.5 * frame.p.between(0.2, 0.6, "left").sum()
-    assert f"Its {reviews:,.0f} reviews cost extra" in costs.decision_sentence(
-        view_of(frame, band=(0.2, 0.6), **prices)
-    )
+    assert f"Its {reviews:,.0f} reviews cost extra" in describe_decision_cost(view_of(frame, band=(0.2, 0.6), **prices))
 
 
 def test_a_sentence_says_which_review_it_means():
     frame = with_sides()
-    assert rejection.overview_sentence(view_of(frame)).startswith("As an example, sending")
-    assert rejection.overview_sentence(view_of(frame, review_budget=0.1)).startswith("Sending")
+    assert rejection.describe_review(view_of(frame)).startswith("As an example, sending")
+    assert rejection.describe_review(view_of(frame, review_budget=0.1)).startswith("Sending")
     banded = failures.weak_spot_sentence(view_of(frame, band=(0.45, 0.55)))
     assert banded.startswith("Leaving out the rows that go to review") and "of all that are not reviewed" in banded
 

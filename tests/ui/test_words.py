@@ -42,7 +42,7 @@ def evaluated(frame, **options):
 
 def sentences(evaluation):
     yield describe_policy(evaluation.focus).text
-    yield from (sentence for answer in summary.answers(evaluation).values() for sentence in answer)
+    yield from (sentence for answer in summary.collect_answers(evaluation).values() for sentence in answer)
     for block in (block for topic in ANALYSES.values() for block in flattened(topic.blocks(evaluation))):
         if isinstance(block, Lead):
             yield from (block.first, *block.rest)

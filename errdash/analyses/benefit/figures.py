@@ -1,6 +1,7 @@
 """The decision curve, gains, lift, KS, predictive values and the calibration line."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
@@ -13,7 +14,8 @@ from errdash.metrics.curves import Curve
 from errdash.metrics.estimate import Estimate
 from errdash.render import style
 from errdash.render.reliability import reliability
-from errdash.render.style import Figure, Trace, axis, reference, scatter, share_axis, tag, thin
+from errdash.render.style import Figure, Trace, axis, literal, reference, scatter, share_axis, tag, thin
+from errdash.wording import capital
 
 
 def _line(x: Array, y: Array, tone: str, hover: str, name: str | None = None) -> Trace:
@@ -28,18 +30,18 @@ def _dot(x: float, y: float, tone: str, name: str) -> Trace:
     )
 
 
-def _ends(estimates: Sequence[Estimate]) -> Array:
-    """Values, lows and highs. A value without an interval is its own."""
+def _stack_intervals(estimates: Sequence[Estimate]) -> Array:
+    """Return values, lows and highs. A value without an interval is its own."""
     return np.array([(e.value,) * 3 if e.low is None else (e.value, e.low, e.high) for e in estimates], float).T
 
 
 def decision_curve(curve: DecisionCurve, position: int, current: tuple[float, float] | None) -> Figure:
     x, tone, top = curve.thresholds, style.colour(position), curve.prevalence
-    (value, low, high), end = _ends(curve.benefits), float(x[-1] + x[0])
-    reaches = np.linspace(0, min(top + 0.3 * top * (1 - top), 0.999), 40)
+    (value, low, high), end = _stack_intervals(curve.benefits), float(x[-1] + x[0])
+    thresholds = np.linspace(0, min(top + 0.3 * top * (1 - top), 0.999), 40)
     traces = [
         reference([0, end], [0, 0], "dot"),
-        reference(reaches, [benefit_of_flagging_all(top, threshold) for threshold in reaches]),
+        reference(thresholds, [benefit_of_flagging_all(top, threshold) for threshold in thresholds]),
         style.area_between(x, low, high, style.tint(tone, 0.18), style.BAND),
         _line(x, value, tone, "Threshold: %{x:.3~%}<br>Net benefit: %{y:.3~g}"),
     ]
@@ -50,21 +52,26 @@ def decision_curve(curve: DecisionCurve, position: int, current: tuple[float, fl
     return style.figure(traces, share_axis("Threshold probability", range=[0, end]), y_axis, annotations=tags)
 
 
-def gains(shares: Array, found: Array, base_rate: float, position: int) -> Figure:
+def _taken_axis(rows: str) -> dict[str, Any]:
+    return share_axis(f"{literal(capital(rows))} taken, highest scores first")
+
+
+def _hover_top(rows: str, kind: str) -> str:
+    return f"Top %{{x:.1%}} of {literal(rows)}<br>%{{y:.1%}} of the {literal(kind, 60)}"
+
+
+def gains(shares: Array, recalls: Array, base_rate: float, position: int, rows: str) -> Figure:
     traces = [reference([0, 1], [0, 1]), reference([0, base_rate, 1], [0, 1, 1], "dot")]
-    traces.append(_line(shares, found, style.colour(position), "Top %{x:.1%} of rows<br>%{y:.1%} of the positives"))
+    traces.append(_line(shares, recalls, style.colour(position), _hover_top(rows, "positives")))
     tags = [
-        style.clear_tag("chance", (0, 0), (1, 1), [(shares, found)]),
+        style.clear_tag("chance", (0, 0), (1, 1), [(shares, recalls)]),
         tag("perfect", min(base_rate, 0.8), 1, "left", "bottom"),
     ]
-    y_axis = share_axis("Positives found")
-    return style.figure(
-        traces, share_axis("Rows taken, highest scores first"), y_axis, style.HEADROOM, annotations=tags
-    )
+    return style.figure(traces, _taken_axis(rows), share_axis("Positives found"), style.HEADROOM, annotations=tags)
 
 
 def lift(lifts: Sequence[Estimate], position: int) -> Figure:
-    value, low, high = _ends(lifts)
+    value, low, high = _stack_intervals(lifts)
     bars = style.bar(
         x=list(range(1, len(value) + 1)),
         y=value.tolist(),
@@ -84,21 +91,19 @@ def lift(lifts: Sequence[Estimate], position: int) -> Figure:
     return style.figure(traces, x_axis, axis("Lift", rangemode="tozero"), bargap=0.25, annotations=tags)
 
 
-def separation(roc: Curve, base_rate: float, widest: Separation, position: int) -> Figure:
+def separation(roc: Curve, base_rate: float, widest: Separation, position: int, rows: str) -> Figure:
     """Recall and the false positive rate as rows are taken, with the widest gap between them."""
-    taken, hover = base_rate * roc.y + (1 - base_rate) * roc.x, "Top %{x:.1%} of rows<br>%{y:.1%} of the "
+    taken = base_rate * roc.y + (1 - base_rate) * roc.x
     traces = [
-        _line(taken, roc.y, style.colour(position), hover + "positives", "Positives"),
-        _line(taken, roc.x, style.NEUTRAL, hover + "other rows", "Other rows"),
+        _line(taken, roc.y, style.colour(position), _hover_top(rows, "positives"), "Positives"),
+        _line(taken, roc.x, style.NEUTRAL, _hover_top(rows, f"other {rows}"), f"Other {literal(rows)}"),
         reference([widest.flagged] * 2, [widest.false_rate, widest.recall], "dot"),
     ]
     tags = [tag("KS", widest.flagged, (widest.recall + widest.false_rate) / 2, "left", "middle")]
-    return style.figure(
-        traces, share_axis("Rows taken, highest scores first"), share_axis("Share taken"), annotations=tags
-    )
+    return style.figure(traces, _taken_axis(rows), share_axis("Share taken"), annotations=tags)
 
 
-def after_the_test(ratios: dict[str, tuple[float, float]], prevalence: float, position: int) -> Figure:
+def after_the_test(ratios: dict[str, tuple[float, float]], prevalence: float, position: int, rows: str) -> Figure:
     """Bayes' rule. Each outcome has its chance among positives and among other rows."""
     before = expit(np.linspace(-9, 9, 181))
     traces = [reference([0, 1], [0, 1])]
@@ -107,7 +112,7 @@ def after_the_test(ratios: dict[str, tuple[float, float]], prevalence: float, po
             chances = np.r_[before, prevalence]
             after = chances * if_so / (chances * if_so + (1 - chances) * if_not)
             traces.append(_line(before, after[:-1], tone, f"Prevalence: %{{x:.1%}}<br>{name}: %{{y:.1%}}", name))
-            traces.append(_dot(prevalence, float(after[-1]), tone, f"These rows: {after[-1]:.1%}"))
+            traces.append(_dot(prevalence, float(after[-1]), tone, f"These {literal(rows)}: {after[-1]:.1%}"))
     tags = [tag("no information", 0.5, 0.5, "left", "top")]
     return style.figure(traces, share_axis("Prevalence"), share_axis("Chance of the positive label"), annotations=tags)
 

@@ -1,8 +1,9 @@
 """How well the classes are told apart, under the decision in force."""
 
+from contextlib import suppress
 from functools import cache
 
-from errdash.analyses.confirmation import compute as confirmation
+from errdash.analyses.decision.compute import confirmation_to_json
 from errdash.evaluation import bills
 from errdash.evaluation.metric_table import CLASS_AREAS, FURTHER, METRICS, RATES, SUMMARIES
 from errdash.evaluation.model_evaluation import ModelEvaluation
@@ -16,35 +17,34 @@ def to_json(model: ModelEvaluation) -> Json:
     asks_decision = model.has_classes and model.options.has(*DECISION_OPTIONS)
     return {
         **estimates_to_json(model, SUMMARIES),
-        "positive": _positive(model) if model.has_classes else None,
-        "per_class": or_null(_per_class, model) if model.has_classes else None,
-        "decision": _decision(model) if asks_decision else None,
-        "band": _band(model),
-        "actions": _actions(model),
-        "confirmation": confirmation.to_json(model),
+        "positive": _positive_to_json(model) if model.has_classes else None,
+        "per_class": or_null(_per_class_to_json, model) if model.has_classes else None,
+        "decision": _decision_to_json(model) if asks_decision else None,
+        "band": _band_to_json(model),
+        "actions": _actions_to_json(model),
+        "confirmation": confirmation_to_json(model),
     }
 
 
-def _positive(model: ModelEvaluation) -> Json:
-    try:
-        counts = dict(zip(("tp", "fp", "fn", "tn"), model.decisions.counts.cells, strict=True)) | {
-            "threshold": model.policy.decision and finite_or_null(model.policy.decision.high)
-        }
-    except Unavailable:
-        counts = dict.fromkeys(("tp", "fp", "fn", "tn", "threshold"))
+def _positive_to_json(model: ModelEvaluation) -> Json:
+    rule, names = model.policy.decision, ("tp", "fp", "fn", "tn")
+    counts: Json = dict.fromkeys(names)
+    with suppress(Unavailable):
+        counts = dict(zip(names, model.decisions.counts.cells, strict=True))
+    counts["threshold"] = rule and finite_or_null(rule.high)
     counts |= bill_to_json(bills.of_decision(model), "flagging")
     return {"label": model.label, **counts, **estimates_to_json(model, (*RATES, *CLASS_AREAS, *FURTHER))}
 
 
-def _per_class(model: ModelEvaluation) -> Json:
+def _per_class_to_json(model: ModelEvaluation) -> Json:
     matrix, names, rates = model.decisions.matrix, model.decisions.classes, ("precision", "recall", "f1")
     cells = zip(matrix.truth.tolist(), matrix.predicted.tolist(), matrix.cells.tolist(), strict=True)
     # Among thousands of classes, most have the counts of some other.
-    rated = cache(lambda one, _spread: [getattr(one, key).to_dict() for key in rates])
+    compute_rates = cache(lambda counts, _spread: {key: getattr(counts, key).to_dict() for key in rates})
     classes = {}
-    for name, one in zip(names, matrix.each_class, strict=True):
-        precision, recall, f1 = rated(one, one.spread)
-        classes[name] = {"rows": one.tp + one.fn, "precision": {**precision}, "recall": {**recall}, "f1": {**f1}}
+    for name, counts in zip(names, matrix.each_class, strict=True):
+        copies = {key: dict(rate) for key, rate in compute_rates(counts, counts.spread).items()}
+        classes[name] = {"rows": counts.tp + counts.fn, **copies}
     return {
         "classes": classes,
         **{
@@ -55,7 +55,7 @@ def _per_class(model: ModelEvaluation) -> Json:
     }
 
 
-def _decision(model: ModelEvaluation) -> Json:
+def _decision_to_json(model: ModelEvaluation) -> Json:
     rule, problem = model.policy.decision, model.problem_with("decision")
     reason = problem.message if problem else rule and rule.shortfall
     return {
@@ -67,19 +67,17 @@ def _decision(model: ModelEvaluation) -> Json:
     }
 
 
-def _band(model: ModelEvaluation) -> Json | None:
+def _band_to_json(model: ModelEvaluation) -> Json | None:
     rule = model.policy.decision
     if rule is None or rule.low is None:
         return None
-    zones = {
-        name: zone._asdict()
-        for name, zone in zip(("passed", "reviewed", "flagged"), model.decisions.zones, strict=True)
-    }
+    names = ("passed", "reviewed", "flagged")
+    zones = {name: zone._asdict() for name, zone in zip(names, model.decisions.zones, strict=True)}
     rates = estimates_to_json(model, [METRICS[key] for key in ("review_share", "caught", "precision")])
     return {"low": finite_or_null(rule.low), "high": finite_or_null(rule.high)} | zones | rates
 
 
-def _actions(model: ModelEvaluation) -> Json | None:
-    """What the whole policy does with the rows, as its saved rule would."""
+def _actions_to_json(model: ModelEvaluation) -> Json | None:
+    """Return what the whole policy does with the rows, as its saved rule would."""
     has_rule = model.policy.decision or model.policy.rejection
     return dict(model.decisions.action_totals()) if has_rule else None

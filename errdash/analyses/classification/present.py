@@ -7,6 +7,8 @@ import numpy as np
 from errdash.analyses.analysis import Analysis
 from errdash.analyses.classification.compute import to_json
 from errdash.analyses.decision import present as decision
+from errdash.analyses.decision.compute import has_two_rules
+from errdash.analyses.decision.explorer import build_cell_tiles
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.metric_table import CLASS_AREAS, METRICS, RATES, SUMMARIES
@@ -17,6 +19,7 @@ from errdash.render import counts as count_figures
 from errdash.render import curves as curve_figures
 from errdash.render import style
 from errdash.render.blocks import (
+    Aside,
     Beside,
     Block,
     Chart,
@@ -37,7 +40,6 @@ from errdash.render.blocks import (
 )
 from errdash.render.curves import MOST_BANDS, Line
 from errdash.render.metric_blocks import in_legend
-from errdash.render.nouns import with_noun
 from errdash.render.style import Figure, literal
 from errdash.wording import capital, number, percent, whole
 
@@ -49,136 +51,121 @@ HISTOGRAM_BINS = 40
 
 def blocks(evaluation: Evaluation) -> Iterator[Block]:
     model = evaluation.focus
-    sections = [Section(_threshold(model)), Section(_all_classes(model))]
+    sections = [Section(_threshold_blocks(model)), Section(_whole_model_blocks(model))]
     # One label of many that nobody picked, and that has no threshold to move, is not the news.
     if not model.class_question.has_score and len(model.test_rows.classes) > 2 and model.options.positive is None:
         sections.reverse()
     yield from sections
 
 
-def _threshold(model: ModelEvaluation) -> Iterator[Block]:
+def _threshold_blocks(model: ModelEvaluation) -> Iterator[Block]:
     if model.class_question.has_score:
         yield Control("decision-rule")
         yield from decision.blocks(model, threshold_charts(model))
         if model.policy.decision is not None:
             yield Control("use-rule")
     else:
-        yield Lead(decision.finding(model))
-        yield Tiles([*decision.cell_tiles(model), *(metric_tile(model, metric) for metric in RATES)])
+        yield Lead(decision.describe_counts(model))
+        yield Tiles([*build_cell_tiles(model), *(metric_tile(model, metric) for metric in RATES)])
         points = Charts("fixed", [roc_chart([model]), precision_recall_chart([model])])
         yield Folded("Its one point on the ROC and PR plots", [points])
     yield from map(Notice, notes.about_classes(model))
 
 
-def _all_classes(model: ModelEvaluation) -> Iterator[Block]:
+def _whole_model_blocks(model: ModelEvaluation) -> Iterator[Block]:
     yield Heading("The model as a whole")
-    shown = CLASS_AREAS if model.policy.band or not model.decisions.has_labels else (*SUMMARIES, *CLASS_AREAS)
+    if has_two_rules(model) and not model.policy.band:
+        yield Aside("The figures and counts below come before the reject rule.")
+    metrics = CLASS_AREAS if model.policy.band or not model.decisions.has_labels else (*SUMMARIES, *CLASS_AREAS)
     scope = f"ROC-AUC and average precision are for {model.words.positive}, and need no threshold."
-    yield Tiles([metric_tile(model, metric) for metric in shown], scope)
+    yield Tiles([metric_tile(model, metric) for metric in metrics], scope)
     if model.policy.band:
-        yield decision.zone_table(model)
+        yield decision.build_zone_table(model)
     elif model.decisions.has_labels:
-        yield Beside([Charts("confusion", [confusion_chart(model)])], [class_table(model)])
+        yield Beside([Charts("confusion", [confusion_chart(model)])], [_build_class_table(model)])
 
 
 def threshold_charts(model: ModelEvaluation) -> list[Chart]:
     return [roc_chart([model]), precision_recall_chart([model]), distribution_chart(model)]
 
 
-def _lines(models: Sequence[ModelEvaluation], curve: str, key: str) -> list[Line[curves.Curve]]:
-    return [
-        Line(
-            model.name,
-            model.position,
-            getattr(model.class_question, curve)(points_each(len(models))),
-            model.class_question.scale() if model.class_question.has_score else None,
-            area=in_legend(METRICS[key], METRICS[key].estimate(model)),
-            band=model.class_question.bands()[curve]
-            if model.class_question.has_score and len(models) <= MOST_BANDS
-            else None,
-        )
-        for model in models
-    ]
+def _build_lines(models: Sequence[ModelEvaluation], kind: str, key: str) -> list[Line[curves.Curve]]:
+    lines = []
+    for model in models:
+        question = model.class_question
+        curve = getattr(question, kind)(points_each(len(models)))
+        scale = question.scale() if question.has_score else None
+        band = question.bands()[kind] if question.has_score and len(models) <= MOST_BANDS else None
+        area = in_legend(METRICS[key], METRICS[key].estimate(model))
+        lines.append(Line(model.name, model.position, curve, scale, area=area, band=band))
+    return lines
 
 
-def _caption(models: Sequence[ModelEvaluation], key: str, meaning: str) -> str:
+def _write_caption(models: Sequence[ModelEvaluation], key: str, meaning: str) -> str:
+    has_scores = all(model.class_question.has_score for model in models)
     if len(models) > 1:
-        if all(model.class_question.has_score for model in models):
-            return meaning
-        return f"{meaning} A diamond is the one point that predicted labels give."
-    text = f"{METRICS[key].label} {with_interval(METRICS[key].estimate(models[0]), number)}."
-    return (
-        f"{text} Shaded: 95% interval."
-        if models[0].class_question.has_score
-        else f"{text} One point only: from the predicted labels."
-    )
+        return meaning if has_scores else f"{meaning} A diamond is the one point that predicted labels give."
+    area = f"{METRICS[key].label} {with_interval(METRICS[key].estimate(models[0]), number)}."
+    return f"{area} Shaded: 95% interval." if has_scores else f"{area} One point only: from the predicted labels."
 
 
 def roc_chart(models: Sequence[ModelEvaluation]) -> Chart:
     def draw() -> tuple[Figure, str]:
-        figure = curve_figures.roc(_lines(models, "roc", "roc_auc"), "False positive rate", "Recall")
-        return figure, _caption(models, "roc_auc", "Nearer the top left is better.")
+        figure = curve_figures.roc(_build_lines(models, "roc", "roc_auc"), "False positive rate", "Recall")
+        return figure, _write_caption(models, "roc_auc", "Nearer the top left is better.")
 
     return chart_or_reason("class-roc", f"ROC: finding {models[0].words.positive}", draw)
 
 
 def precision_recall_chart(models: Sequence[ModelEvaluation]) -> Chart:
     def draw() -> tuple[Figure, str]:
-        figure = curve_figures.precision_recall(
-            _lines(models, "precision_recall", "average_precision"), "Recall", "Precision"
-        )
-        return figure, _caption(models, "average_precision", "Nearer the top right is better.")
+        lines = _build_lines(models, "precision_recall", "average_precision")
+        figure = curve_figures.precision_recall(lines, "Recall", "Precision")
+        return figure, _write_caption(models, "average_precision", "Nearer the top right is better.")
 
     return chart_or_reason("class-pr", f"PR: finding {models[0].words.positive}", draw)
 
 
 def distribution_chart(model: ModelEvaluation) -> Chart:
     def draw() -> tuple[Figure, str]:
-        name, found = (
-            model.words.scored(model.class_question.scale().name),
-            model.class_question.histograms(HISTOGRAM_BINS),
-        )
-        own = (model.words.name(model.label), style.colour(model.position), found.positives)
-        figure = with_noun(
-            count_figures.histograms(
-                found.edges, [(f"Other {model.words.rows}", style.NEUTRAL, found.others), own], name, found.is_log
-            ),
-            model.words,
-        )
+        question, words = model.class_question, model.words
+        x_title, counts = words.scored(question.scale().name), question.histograms(HISTOGRAM_BINS)
+        series = [
+            (f"Other {words.rows}", style.NEUTRAL, counts.others),
+            (words.name(model.label), style.colour(model.position), counts.positives),
+        ]
+        figure = count_figures.histograms(counts.edges, series, x_title, counts.is_log, rows=words.rows)
         return figure, "The less the two groups overlap, the better a threshold can part them."
 
     return chart_or_reason("class-scores", "Scores, by true label", draw)
 
 
 def confusion_chart(model: ModelEvaluation) -> Chart:
-    """The confusion matrix; with many classes, its largest mistakes."""
+    """Return the confusion matrix; with many classes, its largest mistakes."""
     matrix, names = model.decisions.matrix, model.words.each(model.decisions.classes)
     if len(names) > LARGEST_MATRIX:
         return confused_pairs_chart(model)
     figure = count_figures.confusion_matrix(matrix.dense(), names, model.position, model.words.rows)
     targets = [[[truth, given] for given in range(len(names))] for truth in range(len(names))]
     height = max(240, 90 + 36 * len(names))
-    return Chart("matrix", "Confusion matrix", figure, commonest_mistake(model), height, targets)
+    title = "Confusion matrix" + (", before the reject rule" if has_two_rules(model) else "")
+    return Chart("matrix", title, figure, describe_commonest_mistake(model), height, targets)
 
 
 def confused_pairs_chart(model: ModelEvaluation) -> Chart:
     matrix, names = model.decisions.matrix, model.words.each(model.decisions.classes)
     cells = matrix.most_confused(CONFUSED_PAIRS)
     if not len(cells):
-        return Chart("pairs", "Most confused classes", None, commonest_mistake(model))
+        return Chart("pairs", "Most confused classes", None, describe_commonest_mistake(model))
     pairs = np.c_[matrix.truth[cells], matrix.predicted[cells]].tolist()
     labels = [(names[truth], f"→ {names[given]}") for truth, given in pairs]
-    figure = count_figures.ranked_bars(
-        labels,
-        matrix.cells[cells].tolist(),
-        literal(f"{capital(model.words.rows)} (truth → prediction)", 80),
-        style.ERROR,
-    )
+    x_title = literal(f"{capital(model.words.rows)} (truth → prediction)", 80)
+    figure = count_figures.ranked_bars(labels, matrix.cells[cells].tolist(), x_title, style.ERROR)
     height = 90 + style.room_for_names(figure) * max(len(pairs), 6)
-    return Chart("pairs", "Most confused classes", figure, commonest_mistake(model), height, pairs)
+    return Chart("pairs", "Most confused classes", figure, describe_commonest_mistake(model), height, pairs)
 
 
-def commonest_mistake(model: ModelEvaluation) -> str:
+def describe_commonest_mistake(model: ModelEvaluation) -> str:
     matrix, names = model.decisions.matrix, model.decisions.classes
     for cell in matrix.most_confused(1):
         truth, given = (model.words.label(names[side[cell]]) for side in (matrix.truth, matrix.predicted))
@@ -186,30 +173,23 @@ def commonest_mistake(model: ModelEvaluation) -> str:
     return f"The model makes no mistakes on these {model.words.rows}."
 
 
-def class_table(model: ModelEvaluation) -> Table:
-    matrix, codes = model.decisions.matrix, list(range(len(model.decisions.classes)))
+def _build_class_table(model: ModelEvaluation) -> Table:
+    matrix, names, words = model.decisions.matrix, model.decisions.classes, model.words
+    codes, caption = list(range(len(names))), "In the averages, an undefined rate counts as 0."
     if len(codes) > IN_ORDER:
-        recalls = [one.recall.value for one in matrix.each_class]
+        recalls = [counts.recall.value for counts in matrix.each_class]
         codes.sort(key=lambda code: 2 if (recall := recalls[code]) is None else recall)
-    names, each = (
-        model.words.each([model.decisions.classes[code] for code in codes]),
-        [matrix.each_class[at] for at in codes],
-    )
+        caption += " The hardest come first."
+    if has_two_rules(model):
+        caption += " These figures come before the reject rule."
     columns = [
-        Column("Class", ["Macro avg", "Weighted avg", *names]),
-        Column(capital(model.words.rows), [matrix.total, matrix.total, *matrix.support[codes].tolist()], whole),
+        Column("Class", ["Macro avg", "Weighted avg", *words.each([names[code] for code in codes])]),
+        Column(capital(words.rows), [matrix.total, matrix.total, *matrix.support[codes].tolist()], whole),
     ]
     for metric in RATES[:3]:
         averages = [Estimate(matrix.average(getattr(matrix, metric.key), weighted)) for weighted in (False, True)]
-        columns.append(
-            Column(
-                metric.label,
-                [*averages, *(getattr(c, metric.key) for c in each)],
-                percent,
-                metric.explain(model.words),
-            )
-        )
-    caption = "In the averages, an undefined rate counts as 0." + " The hardest come first." * (len(names) > IN_ORDER)
+        by_class = [getattr(matrix.each_class[code], metric.key) for code in codes]
+        columns.append(Column(metric.label, [*averages, *by_class], percent, metric.explain(words)))
     return Table("Each class", columns, caption, key="per-class")
 
 

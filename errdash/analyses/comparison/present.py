@@ -9,8 +9,10 @@ from errdash.analyses.classification import present as classification
 from errdash.analyses.comparison import compute as comparison
 from errdash.analyses.comparison.compute import Comparison, Ranking, named, value_of
 from errdash.analyses.decision.policy_line import describe_origin
-from errdash.analyses.errors import signals
-from errdash.analyses.overview import labels, runs
+from errdash.analyses.errors.present import build_signal_tables
+from errdash.analyses.overview import runs
+from errdash.analyses.overview.compute import count_runs, has_runs
+from errdash.analyses.overview.present import build_label_averages_table
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.label_averages import LABEL_AVERAGES
@@ -60,14 +62,14 @@ def blocks(evaluation: Evaluation, detailed: str | None = None) -> Iterator[Bloc
     if sum(model.all_labels is not None for model in models) > 1:
         first, *rest = _over_labels(models) or ["These models do not have the same labels."]
         yield Lead(first, rest)
-        yield labels.models_table([model for model in models if model.all_labels])
+        yield build_label_averages_table([model for model in models if model.all_labels])
         yield Heading(f"For the label {evaluation.focus.words.positive}")
     first, *rest = verdicts(models)
     yield Lead(first, [*rest, footing(evaluation)])
     yield from (Notice(text, "warning") for text in _without_decision(models))
     yield models_table(models)
     if not comparison.have_classes(models):
-        yield from signals.grids(models)
+        yield from build_signal_tables(models)
     if drawn := charts(models):
         yield Charts("overlay", drawn)
     yield Control("baseline")
@@ -140,7 +142,9 @@ def _verdict(ranking: Ranking, worded_as: Metric | None = None) -> str:
     rival = (close or ranking.rivals)[0]
     contrast, name, shared = rival.contrasts[0], quoted(rival.model.name), rival.pairing.shared_rows
     if shared is None:
-        values = f"{runs.written(rival.baseline, metric)} against {runs.written(rival.model, metric)} for {name}"
+        values = (
+            f"{runs.format_mean(rival.baseline, metric)} against {runs.format_mean(rival.model, metric)} for {name}"
+        )
     else:  # each model's own figure is in the table, and one on fewer rows would contradict it
         gap = signed(show)(-(contrast.difference.estimate.value or 0))
         values = f"{gap} against {name}, on the {shared:,} {ranking.best.words.rows} that both have"
@@ -220,9 +224,9 @@ def models_table(models: Sequence[ModelEvaluation]) -> Table:
                 [model.policy.decision and model.words.scored(model.policy.decision.text) for model in models],
             )
         )
-    if have_runs := runs.any_in(models):
-        columns.insert(1, Column("Runs", [runs.how_many(model) for model in models], whole))
-    for metric in (*runs.side_by_side(models), _ece(models[0])):
+    if have_runs := has_runs(models):
+        columns.insert(1, Column("Runs", [count_runs(model) for model in models], whole))
+    for metric in (*runs.list_compared_metrics(models), _ece(models[0])):
         values = [runs.mean_of(model, metric) if have_runs else value_of(model, metric) for model in models]
         if any(value.value is not None for value in values):
             columns.append(metric_column(metric, values, metric.explain(models[0].words)))
@@ -269,7 +273,7 @@ def contrast_table(one: Comparison) -> Table:
 
 
 def _arc_chart(models: Sequence[ModelEvaluation]) -> Chart:
-    if runs.any_in(models):
+    if has_runs(models):
         return runs.arc_chart(models)
 
     def draw() -> tuple[Figure, str]:
@@ -304,8 +308,8 @@ def charts(models: Sequence[ModelEvaluation]) -> list[Chart]:
         return [chart for chart in drawn if chart.figure is not None]
     ranked = having(METRICS["roc_auc"])
     drawn = [
-        (runs.roc_chart if runs.any_in(ranked) else classification.roc_chart)(ranked),
-        (runs.precision_recall_chart if runs.any_in(ranked) else classification.precision_recall_chart)(ranked),
+        (runs.roc_chart if has_runs(ranked) else classification.roc_chart)(ranked),
+        (runs.precision_recall_chart if has_runs(ranked) else classification.precision_recall_chart)(ranked),
         *([] if comparison.has_bands(models) else [_arc_chart(having(METRICS["aurc"]))]),
         calibration.overlay_chart(having(_ece(models[0]))),
     ]

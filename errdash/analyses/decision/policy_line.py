@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
+from errdash.analyses.decision.compute import has_two_rules
 from errdash.evaluation import sampling_notes, split_notes
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.options import TARGETS
 from errdash.policy.fit import list_targets_met
+from errdash.policy.promise import PromisedRate
 from errdash.wording import listed, plain_percent, quoted, whole
 
 
@@ -47,8 +49,12 @@ def describe_origin(model: ModelEvaluation) -> str:
     options = model.options
     if model.matched_to is not None and model.is_matched:
         return f"matched to {quoted(model.matched_to.name)}"
+    if promises := [promise for promise in model.policy.promises if promise.is_floor]:
+        return f"guaranteed for {_list_bounds({promise.rate: promise.bound for promise in promises})}"
+    if targets := describe_targets(model):
+        return f"tuned for {targets}"
     if options.has(*TARGETS):
-        return f"{'guaranteed' if options.guaranteed else 'tuned'} for {describe_targets(model) or 'no target'}"
+        return f"no target could be {'certified' if options.guaranteed else 'reached'}"
     if options.flags_by_cost:
         return "the lowest cost"
     return "the best F1" if options.best_f1 else "set by hand"
@@ -56,8 +62,16 @@ def describe_origin(model: ModelEvaluation) -> str:
 
 def describe_targets(model: ModelEvaluation) -> str:
     """Return the decision rule's targets that were met, such as "90% recall"."""
-    met = list_targets_met(model.policy.decision, model.options)
-    return listed([f"{plain_percent(bound)} {rate.replace('caught', 'recall')}" for rate, bound in met.items()])
+    return _list_bounds(list_targets_met(model.policy.decision, model.options))
+
+
+def _list_bounds(bounds: dict[PromisedRate, float]) -> str:
+    return listed([f"{plain_percent(bound)} {rate.replace('caught', 'recall')}" for rate, bound in bounds.items()])
+
+
+def name_decided_rows(model: ModelEvaluation) -> str:
+    """Return the noun for the rows that a reject rule sees, and that errors are counted among."""
+    return model.words.rows + (" outside the band" if model.policy.band else "")
 
 
 def _describe_rejection(model: ModelEvaluation) -> str:
@@ -69,8 +83,7 @@ def _describe_rejection(model: ModelEvaluation) -> str:
     elif options.max_error is not None:
         origin = f"at most {plain_percent(options.max_error)} errors cannot be certified"
     elif options.review_budget is not None:
-        of_what = f"the {model.words.rows}" + (" outside the band" if model.policy.band else "")
-        origin = f"a budget of {plain_percent(options.review_budget)} of {of_what}"
+        origin = f"a budget of {plain_percent(options.review_budget)} of the {name_decided_rows(model)}"
     elif options.reviews_by_cost:
         origin = "the lowest cost"
     else:
@@ -82,14 +95,27 @@ def describe_outcome(model: ModelEvaluation) -> str:
     """Return what the whole policy does with all rows, as its saved rule would. Empty unless it can review some."""
     if model.policy.band is None and model.policy.rejection is None:
         return ""
+    text = f"Of {_describe_actions(model, 'this')}."
+    if model.policy.band is None:
+        return text
+    zones = model.decisions.zones
+    return f"{text} Errors are counted among the {whole(zones.rows - zones.reviewed.rows)} outside the band."
+
+
+def describe_before_review(model: ModelEvaluation) -> str:
+    """Return the note that goes with a decision rule's own counts. Empty unless a reject rule follows it."""
+    if not has_two_rules(model):
+        return ""
+    return (
+        f"These figures come before the reject rule. In the end, of {_describe_actions(model, 'the policy in force')}."
+    )
+
+
+def _describe_actions(model: ModelEvaluation, subject: str) -> str:
     totals = model.decisions.action_totals()
     if model.policy.decision is None:
         automatic = [f"accepts {whole(totals['accept'])}"]
     else:
         automatic = [f"passes {whole(totals['pass'])}", f"flags {whole(totals['flag'])}"]
     actions = listed([*automatic, f"sends {whole(totals['review'])} to review"])
-    text = f"Of all {model.words.count(sum(totals.values()))}, this {actions}."
-    if model.policy.band is None:
-        return text
-    zones = model.decisions.zones
-    return f"{text} Errors are counted among the {whole(zones.rows - zones.reviewed.rows)} outside the band."
+    return f"all {model.words.count(sum(totals.values()))}, {subject} {actions}"

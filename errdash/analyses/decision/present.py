@@ -1,308 +1,269 @@
-"""The decision in force, in words: what it is, how it came about, and what it does to the positive label's rows."""
+"""The rules in force, in words: what they do, what they cost, and what to expect of them on new rows."""
 
-import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 
-import numpy as np
+from errdash.analyses.decision import compute
+from errdash.analyses.decision.compute import Confirmation, count_final_zones, has_two_rules
+from errdash.analyses.decision.explorer import build_decision_explorer, describe_cells, summarize_zones
+from errdash.analyses.decision.picture import add_decision_picture
+from errdash.analyses.decision.policy_line import describe_before_review, describe_targets, name_decided_rows
+from errdash.data.dataset import class_totals
+from errdash.evaluation import bills, split_notes
+from errdash.evaluation.model_evaluation import ModelEvaluation, without_training_rows
+from errdash.options import TARGETS
+from errdash.policy import costs
+from errdash.policy.fit import list_targets_met
+from errdash.render.blocks import Aside, Block, Chart, Column, Explorer, Notice, Show, Table, interval, with_interval
+from errdash.wording import capital, count, listed, percent, plain_percent, quoted, whole
 
-from errdash.analyses.confirmation import present as confirmation
-from errdash.analyses.decision import costs, picturing
-from errdash.analyses.decision.policy_line import describe_targets
-from errdash.data.cache import cached
-from errdash.data.questions import ClassQuestion
-from errdash.evaluation import split_notes
-from errdash.evaluation.metric_table import RATES
-from errdash.evaluation.model_evaluation import ModelEvaluation, evaluate_model
-from errdash.evaluation.words import Words
-from errdash.metrics import curves
-from errdash.metrics.counts import Confusion
-from errdash.options import TARGETS, Options
-from errdash.policy import decision
-from errdash.policy.decision import DecisionRule, Zones
-from errdash.render.blocks import (
-    Aside,
-    Between,
-    Block,
-    Chart,
-    Column,
-    Explorer,
-    Handle,
-    Notice,
-    Stop,
-    Table,
-    Tile,
-    interval,
-    rounded,
-    worded,
-)
-from errdash.wording import MISSING, capital, count, exact, listed, percent, plain_percent, whole
-
-STOPS = 500
-
-CELLS = (
-    Tile("True positives", "", "found", help="{Rows} with the positive label that were flagged.", is_main=True),
-    Tile(
-        "False positives",
-        "",
-        "false alarms",
-        help="{Rows} flagged although they lack the label.",
-        is_error=True,
-        is_main=True,
-    ),
-    Tile(
-        "False negatives",
-        "",
-        "missed",
-        help="{Rows} with the positive label that were missed.",
-        is_error=True,
-        is_main=True,
-    ),
-    Tile("True negatives", "", "rightly passed", help="{Rows} without the positive label that were left alone."),
-)
-PASSED = (
-    Tile("Passed", "", help="{Rows} below the band, which nobody looks at."),
-    Tile("Missed", "", help="{Rows} with the positive label that pass.", is_error=True, is_main=True),
-)
-REVIEWED = (
-    Tile("Sent to review", "", "{rows}", help="{Rows} within the band, which a person decides.", is_main=True),
-    Tile("Positives among them", "", "left to the reviewers", help="{Rows} with the positive label among those."),
-)
-FLAGGED = (
-    Tile("Flagged", "", help="{Rows} above the band, which are flagged without a review."),
-    Tile("False alarms", "", help="{Rows} flagged although they lack the positive label.", is_error=True, is_main=True),
-)
-
-
-def how_it_holds(model: ModelEvaluation) -> str:
-    return f"{costs.decision_sentence(model)} {_on_new_rows(model)}".strip()
-
-
-def _on_new_rows(model: ModelEvaluation) -> str:
-    """What to expect of the rule on new rows. Empty for one that was set by hand."""
-    options, rule = model.options, model.policy.decision
-    if rule is None or options.has("threshold", "band"):
-        return ""
-    if model.split is not None and not options.guaranteed:
-        return ""  # the confirmation says what became of it
-    if not options.has(*TARGETS):
-        caution = f"It was chosen on these {model.words.rows}, so expect it to do slightly worse on new ones."
-        return caution if options.flags_by_cost else f"This is the threshold with the best F1. {caution}"
-    if not options.guaranteed:
-        return (
-            f"This was tuned on these {model.words.rows} for {describe_targets(model)}. "
-            f"On new {model.words.rows} such a target holds only about half "
-            "the time; to rely on it, ask for a guarantee."
-        )
-    promises = []
-    if options.min_recall is not None and rule.passes_below > -math.inf:
-        promises.append(f"at most {plain_percent(1 - options.min_recall)} of the {model.words.positives} are missed")
-    if options.min_precision is not None and rule.high < math.inf:
-        promises.append(f"at least {plain_percent(options.min_precision)} of the flags are right")
-    return (
-        f"With {plain_percent(options.certainty)} certainty, {listed(promises)}. {assumption(model)}"
-        if promises
-        else ""
-    )
-
-
-def assumption(model: ModelEvaluation) -> str:
-    sampling = model.tuning_rows.sampling
-    units = model.words.rows if sampling.groups is None else "groups"
-    like = "these" if model.split is None else "those that chose the rule"
-    text = f"This holds as long as new {units} are like {like}, and independent of each other."
-    return (
-        text
-        if sampling.is_simple
-        else f"{text} It rests on an estimated effective number of {model.words.rows}, so it is approximate."
-    )
-
-
-def _found(words: Words, cells: Confusion, in_counts: bool) -> str:
-    positives, flagged = cells.tp + cells.fn, cells.tp + cells.fp
-    if not positives:
-        return f"No {words.row} is truly {words.positive}; the model flags {words.count(flagged)} as such."
-    if not flagged:
-        return f"No {words.row} is flagged as {words.positive}, so all {whole(positives)} such {words.rows} are missed."
-    if in_counts:
-        return (
-            f"The model finds {whole(cells.tp)} of the {whole(positives)} {words.positives} "
-            f"({percent(cells.recall.value)}) and misses {whole(cells.fn)}, with {count(cells.fp, 'false alarm')}."
-        )
-    return (
-        f"The model finds {percent(cells.recall.value)} of the {words.positives}, "
-        f"and {percent(cells.precision.value)} of the {words.rows} it flags are right."
-    )
-
-
-def finding(model: ModelEvaluation) -> str:
-    return (
-        explorer(model, [], live=False).now()[0]
-        if model.policy.band
-        else _found(model.words, model.decisions.counts, model.is_rare)
-    )
-
-
-def better_threshold(model: ModelEvaluation) -> str:
-    """What the best F1 would give, where a rare class is judged by the model's own labels or not at all."""
-    if model.policy.decision is not None or not model.is_rare:
-        return ""
-    tuned = evaluate_model(model, Options(best_f1=True))
-    rule = tuned.policy.decision
-    if rule is None or (
-        model.decisions.has_labels and (tuned.decisions.counts.f1.value or 0) <= (model.decisions.counts.f1.value or 0)
-    ):
-        return ""
-    cells = tuned.decisions.counts
-    return (
-        f"A threshold tuned on {split_notes.choosing_rows(model)} ({model.words.scored(rule.text)}) "
-        f"would find {whole(cells.tp)} and miss "
-        f"{whole(cells.fn)}, with {count(cells.fp, 'false alarm')}."
-    )
-
-
-def cell_tiles(model: ModelEvaluation) -> list[Tile]:
-    return [
-        replace(tile, value=whole(rows))
-        for tile, rows in zip(worded(CELLS, model.words), model.decisions.counts.cells, strict=True)
-    ]
-
-
-def zone_table(model: ModelEvaluation) -> Table:
-    zones = model.decisions.zones
-    columns = [
-        Column("Decision", ["Pass", "Review", "Flag"]),
-        Column(capital(model.words.rows), [zone.rows for zone in zones], whole),
-        Column(f"Share of all {model.words.rows}", [zone.rows / zones.rows for zone in zones], percent),
-        Column(f"Truly {model.words.positive}", [zone.positives for zone in zones], whole),
-        Column(f"Other {model.words.rows}", [zone.others for zone in zones], whole),
-    ]
-    return Table(f"Where the band sends the {model.words.rows}", columns, key="zones")
-
-
-def _marks(threshold: float | None, cells: Confusion) -> list[tuple[float | None, float | None]]:
-    """On the ROC curve, the PR curve and the histogram."""
-    precision, recall, specificity = cells.precision.value, cells.recall.value, cells.specificity.value
-    points = [(None if specificity is None else 1 - specificity, recall), (recall, precision)]
-    return [*((None, None) if None in point else (rounded(point[0]), rounded(point[1])) for point in points),
-            (rounded(threshold), None)]  # fmt: skip
-
-
-def _text(threshold: float | None) -> str:
-    return "" if threshold is None or math.isinf(threshold) else exact(threshold)
-
-
-def _threshold_stop(words: Words, threshold: float | None, cells: Confusion, in_counts: bool) -> Stop:
-    rates = [getattr(cells, metric.key) for metric in RATES]
-    return Stop(
-        _text(threshold),
-        _found(words, cells, in_counts),
-        [*map(whole, cells.cells), *(percent(rate.value) for rate in rates)],
-        [*(tile.detail for tile in CELLS), *(interval(rate, percent) or "not defined" for rate in rates)],
-        _marks(threshold, cells),
-        (cells.tp + cells.fp, cells.tp),
-    )
-
-
-def _passing_stop(words: Words, threshold: float | None, cells: Confusion, _: bool) -> Stop:
-    rows, positives = cells.fn + cells.tn, cells.tp + cells.fn
-    share, missed = percent(rows / sum(cells.cells)), percent(cells.fn / positives if positives else None)
-    passing = f"{words.count(rows)} {'passes' if rows == 1 else 'pass'}"
-    sentence = (
-        f"{passing}, missing {whole(cells.fn)} of the {whole(positives)} {words.positives}."
-        if rows
-        else f"No {words.row} passes."
-    )
-    details = [f"{share} of {words.rows}", f"{missed} of {words.positive}" if positives else ""]
-    values, marks = [whole(rows), whole(cells.fn)], _marks(threshold, cells)
-    return Stop(_text(threshold), sentence, values, details, marks, (rows, cells.fn))
-
-
-def _flagging_stop(words: Words, threshold: float | None, cells: Confusion, _: bool) -> Stop:
-    rows = cells.tp + cells.fp
-    sentence = (
-        f"{whole(rows)} {'is' if rows == 1 else 'are'} flagged, {whole(cells.tp)} rightly."
-        if rows
-        else f"No {words.row} is flagged."
-    )
-    right = f"{percent(cells.precision.value)} of flags are right" if rows else ""
-    details = [f"{percent(rows / sum(cells.cells))} of {words.rows}", right]
-    values, marks = [whole(rows), whole(cells.fp)], _marks(threshold, cells)
-    return Stop(_text(threshold), sentence, values, details, marks, (rows, cells.tp))
-
-
-WriteStop = Callable[[Words, float | None, Confusion, bool], Stop]
-
-
-def _cells_at(question: ClassQuestion, threshold: float) -> Confusion:
-    return DecisionRule(question.scale(), threshold).zones(question.sweep()).confusion
-
-
-@cached
-def _stops(question: ClassQuestion, write: WriteStop, words: Words, in_counts: bool) -> tuple[list[Stop], list[float]]:
-    """From the lowest threshold up, with the rows that each flags."""
-    sweep, scale = question.sweep(), question.scale()
-    cuts = sweep.all.below(curves.spread_scores(sweep, STOPS)).tolist()
-    shown = list(filter(math.isfinite, decision.at_cuts(sweep, scale, cuts)))
-    ranked = scale.rank(np.array(shown, float))
-    flagged, hits = (counts.tolist() for counts in sweep.at_least(ranked))
-    distinct = {
-        rows: write(words, threshold, Confusion.of(found, rows, sweep.total_events, sweep.total, spread), in_counts)
-        for threshold, rows, found, spread in zip(shown, flagged, hits, sweep.spreads(ranked, "above"), strict=True)
-    }
-    return list(distinct.values()), list(distinct)
-
-
-def explorer(model: ModelEvaluation, charts: Sequence[Chart], live: bool = True) -> Explorer:
-    """One handle, or two for a band. Unless it is `live`, it has only the current point."""
-    question, rule, scale = model.class_question, model.policy.decision, model.class_question.scale()
-
-    def handle(texts: tuple[str, str], tiles: Sequence[Tile], write: WriteStop, threshold: float | None) -> Handle:
-        stops, flagged = _stops(question, write, model.words, model.is_rare) if live else ([], [])
-        if threshold is None and not model.decisions.has_labels:
-            hint, empty = "Set a threshold to see what the score finds.", len(tiles)
-            unset = Stop("", hint, [MISSING] * empty, [""] * empty, [(None, None)] * len(charts))
-            return Handle(*texts, worded(tiles, model.words), stops, unset, len(stops) // 2)
-        cells = model.decisions.counts if threshold is None else _cells_at(question, threshold)
-        nearest = int(np.abs(np.array(flagged) - cells.tp - cells.fp).argmin()) if flagged else 0
-        return Handle(
-            *texts, worded(tiles, model.words), stops, write(model.words, threshold, cells, model.is_rare), nearest
-        )
-
-    flag, high = f"Flag when {model.words.scored(scale.comparison(True))}", None if rule is None else rule.high
-    if rule is None or rule.low is None:
-        tiles = [
-            *CELLS,
-            *(
-                Tile(metric.label, "", help=f"{metric.explanation} Higher is better. The range is a 95% interval.")
-                for metric in RATES
-            ),
-        ]
-        empty = "flag nothing" if rule else "model's own labels" if model.decisions.has_labels else "no threshold yet"
-        one = handle((flag, empty), tiles, _threshold_stop, high)
-        ends = ("flag more", "flag fewer")
-        return costs.priced_decision(
-            model, Explorer("decision", [one], ends, charts, scale.is_probability, sign=scale.sign)
-        )
-    zones: Zones = model.decisions.zones
-    handles = [
-        handle(
-            (f"Pass when {model.words.scored(scale.comparison(False))}", "pass nothing"),
-            PASSED,
-            _passing_stop,
-            rule.low,
-        ),
-        handle((flag, "flag nothing"), FLAGGED, _flagging_stop, high),
-    ]
-    words = (" go to review, ", f" of them {model.words.positive}.")
-    between = Between((zones.rows, zones.positives), worded(REVIEWED, model.words), words)
-    return costs.priced_decision(
-        model, Explorer("band", handles, ("pass", "flag"), charts, scale.is_probability, between, scale.sign)
-    )
+VERDICTS = {
+    "held": "The rule held on {rows} that did not choose it",
+    "too few rows to tell": "There are too few {rows} to tell whether the rule holds",
+    "broken": "The rule broke on {rows} that did not choose it",
+}
+# A confirmed figure's name in a table, and in a sentence.
+FIGURES = {
+    "f1": ("F1", "F1"),
+    "cost": ("Cost per {row}", "the cost per {row}"),
+    "recall": ("Recall", "recall"),
+    "caught": ("Positives caught", "the share of positives caught"),
+    "precision": ("Precision", "precision"),
+    "band_share": ("Within the band", "the share of all {rows} within the band"),
+    "error_rate": ("Errors among accepted", "the error rate among accepted {rows}"),
+    "review_share": ("Sent to review", "the share sent to review"),
+}
+SOURCES = {"guarantee": "guaranteed", "target": "asked for", "expectation": "expected"}
 
 
 def blocks(model: ModelEvaluation, charts: Sequence[Chart]) -> Iterator[Block]:
-    if holds := how_it_holds(model):
-        yield Notice(holds)
-    yield from confirmation.around_decision(model, picturing.with_decision(model, explorer(model, charts)))
-    yield Aside(better_threshold(model))
+    if outlook := describe_outlook(model):
+        yield Notice(outlook)
+    if note := describe_before_review(model):
+        yield Notice(note)
+    explorer = add_decision_picture(model, build_decision_explorer(model, charts))
+    yield from add_confirmation(model, explorer, compute.confirm_decision(model), describe_decision_confirmation(model))
+    yield Aside(describe_better_threshold(model))
+
+
+def describe_counts(model: ModelEvaluation) -> str:
+    """Return what is found, missed and flagged. Under two rules, these are the whole policy's counts."""
+    words = model.words
+    if has_two_rules(model):
+        sentence, _ = summarize_zones(words, count_final_zones(without_training_rows(model).decisions))
+        return f"Under the whole policy: {sentence} {describe_held_out(model)}".strip()
+    if model.policy.band:
+        return summarize_zones(words, model.decisions.zones)[0]
+    return describe_cells(words, model.decisions.counts, in_counts=model.is_rare)
+
+
+def describe_held_out(model: ModelEvaluation) -> str:
+    """Return the note for counts that leave out training rows. Empty where there are none."""
+    if not model.has_training_rows:
+        return ""
+    return f"This counts only the {model.words.rows} that did not train {quoted(model.variant.label)}."
+
+
+def describe_better_threshold(model: ModelEvaluation) -> str:
+    tuned = compute.find_better_threshold(model)
+    if tuned is None or tuned.policy.decision is None:
+        return ""
+    cells, rule = tuned.counts, model.words.scored(tuned.policy.decision.text)
+    return (
+        f"A threshold tuned on {split_notes.choosing_rows(model)} ({rule}) "
+        f"would find {whole(cells.tp)} and miss {whole(cells.fn)}, with {count(cells.fp, 'false alarm')}."
+    )
+
+
+def build_zone_table(model: ModelEvaluation) -> Table:
+    zones, words = model.decisions.zones, model.words
+    columns = [
+        Column("Decision", ["Pass", "Review", "Flag"]),
+        Column(capital(words.rows), [zone.rows for zone in zones], whole),
+        Column(f"Share of all {words.rows}", [zone.rows / zones.rows for zone in zones], percent),
+        Column(f"Truly {words.positive}", [zone.positives for zone in zones], whole),
+        Column(f"Other {words.rows}", [zone.others for zone in zones], whole),
+    ]
+    caption = ""
+    if has_two_rules(model):
+        totals = model.decisions.action_totals()
+        columns.append(Column("After the reject rule", [totals[key] for key in ("pass", "review", "flag")], whole))
+        caption = "The last column is what the whole policy ends with. The others come before the reject rule."
+    return Table(f"Where the band sends the {words.rows}", columns, caption, key="zones")
+
+
+def describe_outlook(model: ModelEvaluation) -> str:
+    """Return what the decision rule costs, and what to expect of it on new rows."""
+    return f"{describe_decision_cost(model)} {_mark_before_review(model, _describe_new_rows(model))}".strip()
+
+
+def _mark_before_review(model: ModelEvaluation, text: str) -> str:
+    return f"{text} This is about the decision before the reject rule." if text and has_two_rules(model) else text
+
+
+def _describe_new_rows(model: ModelEvaluation) -> str:
+    """Return nothing for a rule that was set by hand."""
+    options, words = model.options, model.words
+    if model.policy.decision is None or options.has("threshold", "band"):
+        return ""
+    if options.has(*TARGETS):
+        return _describe_promises(model) or _describe_tuned_targets(model)
+    if model.split is not None:
+        return ""  # the confirmation says what became of it
+    caution = f"It was chosen on these {words.rows}, so expect it to do slightly worse on new ones."
+    return caution if options.flags_by_cost else f"This is the threshold with the best F1. {caution}"
+
+
+def _describe_promises(model: ModelEvaluation) -> str:
+    promises = [promise for promise in model.policy.promises if promise.is_floor]
+    if not promises:
+        return ""
+    clauses = [
+        f"at least {plain_percent(promise.bound)} of the flags are right"
+        if promise.rate == "precision"
+        else f"at most {plain_percent(1 - promise.bound)} of the {model.words.positives} are missed"
+        for promise in promises
+    ]
+    return f"With {plain_percent(promises[0].certainty)} certainty, {listed(clauses)}. {describe_assumption(model)}"
+
+
+def _describe_tuned_targets(model: ModelEvaluation) -> str:
+    rows, zones = model.words.rows, model.decisions.zones
+    rates = {
+        "recall": ("a recall of", zones.caught),
+        "caught": ("a recall, with the band's reviews, of", zones.caught),
+        "precision": ("a precision of", zones.confusion.precision),
+    }
+    met = [rates[rate] for rate in list_targets_met(model.policy.decision, model.options)]
+    ranges = [f"{name} {interval(estimate, percent)}" for name, estimate in met if estimate.low is not None]
+    if not ranges:
+        return ""
+    # On the rows that chose it, a threshold has had their luck.
+    where, bias = (f" on these {rows}", ", or slightly less") if model.split is None else ("", "")
+    return (
+        f"This was tuned{where} for {describe_targets(model)}, which is no promise. On new {rows}, expect "
+        f"{listed(ranges)} (95% interval){bias}. To rely on a target, ask for a guarantee."
+    )
+
+
+def describe_assumption(model: ModelEvaluation) -> str:
+    """Return what a guarantee rests on."""
+    sampling, rows = model.tuning_rows.sampling, model.words.rows
+    units = rows if sampling.groups is None else "groups"
+    like = "these" if model.split is None else "those that chose the rule"
+    text = f"This holds as long as new {units} are like {like}, and independent of each other."
+    if sampling.is_simple:
+        return text
+    return f"{text} It rests on an estimated effective number of {rows}, so it is approximate."
+
+
+def describe_decision_cost(model: ModelEvaluation) -> str:
+    """Return nothing unless the decision rule is priced."""
+    cost, rule, options, words = bills.of_decision(model), model.policy.decision, model.options, model.words
+    if cost is None or rule is None:
+        return ""
+    if options.flags_by_cost:
+        subject = "the threshold that was cheapest where it was chosen" if model.split else "the cheapest threshold"
+    elif rule.reviews:
+        subject = "the band, without its reviews,"
+    else:
+        subject = f"the rule ({words.scored(rule.text)})"  # a report's slider can move away from it
+    text = (
+        f"Where a miss costs {_name_price(model, options.fn_cost)} and a false alarm "
+        f"{_name_price(model, options.fp_cost)}, {subject} costs {words.money(cost.total)} "
+        f"over {_name_priced_rows(model)}, against {words.money(cost.all_below)} with no {words.row} flagged and "
+        f"{words.money(cost.all_above)} with every {words.row} flagged."
+    )
+    if rule.reviews:
+        text += f" Its {whole(model.decisions.zones.reviewed.rows)} reviews cost extra, and are taken to be right."
+    return f"{text} That cost comes before the reject rule." if has_two_rules(model) else text
+
+
+def describe_review_cost(model: ModelEvaluation) -> str:
+    """Return nothing unless the reject rule is priced."""
+    cost, options, words = bills.of_review(model), model.options, model.words
+    if cost is None:
+        return ""
+    rows = f"the {name_decided_rows(model)}" if model.policy.band else _name_priced_rows(model)
+    return (
+        f"Where an error costs {_name_price(model, options.error_cost)} and a review "
+        f"{_name_price(model, options.review_cost)}, the rule costs {words.money(cost.total)} over {rows}, against "
+        f"{words.money(cost.all_below)} with no review and {words.money(cost.all_above)} with every {words.row} "
+        "reviewed."
+    )
+
+
+def _name_price(model: ModelEvaluation, price: costs.Cost) -> str:
+    return f"its {quoted(price)}" if isinstance(price, str) else model.words.price(price)
+
+
+def _name_priced_rows(model: ModelEvaluation) -> str:
+    if model.test_rows.sampling.weights is None:
+        return f"these {model.words.rows}"
+    return f"{model.words.count(class_totals(model.test_rows).sum())} by weight"
+
+
+def describe_decision_confirmation(model: ModelEvaluation) -> str:
+    is_by_hand = model.options.has("threshold", "band")
+    return _mark_before_review(model, _describe_verdict(model, compute.confirm_decision(model), is_by_hand=is_by_hand))
+
+
+def describe_rejection_confirmation(model: ModelEvaluation) -> str:
+    return _describe_verdict(model, compute.confirm_rejection(model), is_by_hand=model.options.has("reject_threshold"))
+
+
+def _describe_verdict(model: ModelEvaluation, checks: list[Confirmation], *, is_by_hand: bool) -> str:
+    """Return the worst verdict, with the figures that decide it. Empty without any."""
+    if (verdict := compute.find_worst_verdict(checks)) is None:
+        return ""
+    clauses = []
+    for check in compute.select_deciding(checks):
+        if check.verdict == verdict:
+            observed = with_interval(check.observed, _choose_format(model, check))
+            clauses.append(
+                f"{_name_figure(model, check)[1]} is {'not defined' if check.observed.value is None else observed}, "
+                f"where {_describe_bound(model, check)} was {SOURCES[check.source]}"
+            )
+    text = f"{model.words.fill(VERDICTS[verdict])}: {'; '.join(clauses)}."
+    if verdict == "too few rows to tell":
+        text += f" More labelled {model.words.rows} would tell, and a guarantee leaves a margin."
+    broken = [_name_figure(model, check)[1] for check in checks if check.verdict == "broken"]
+    if broken and verdict != "broken":
+        text += f" But it does worse than expected on {listed(broken)}."
+    if is_by_hand:
+        text += f" These {model.words.rows} cannot confirm a threshold that was set while looking at them."
+    return text
+
+
+def add_confirmation(model: ModelEvaluation, explorer: Explorer, checks: list[Confirmation], text: str) -> list[Block]:
+    """Return the explorer, between the verdict and its table where rows were set apart."""
+    if not checks:
+        return [explorer]
+    rows, formats = model.words.rows, [_choose_format(model, check) for check in checks]
+    bounds = [f"{_describe_bound(model, check)}, {SOURCES[check.source]}" for check in checks]
+    columns = [
+        Column("Figure", [_name_figure(model, check)[0] for check in checks]),
+        Column("Promised or expected", bounds),
+        Column(f"On the {rows} that chose", [check.chosen for check in checks], formats),
+        Column("Observed", [check.observed for check in checks], formats, f"On the {rows} that are reported on."),
+        Column("Verdict", [check.verdict for check in checks]),
+    ]
+    caption = "A promise is held or broken only where the observed 95% interval lies on one side of it."
+    if any(check.source == "expectation" for check in checks):
+        caption += f" What is expected is the worse end of the interval on the {rows} that chose."
+    table = Table("Promised and observed", columns, caption, key=f"{explorer.key}-confirmation")
+    is_broken = any(check.verdict == "broken" for check in checks)
+    return [Notice(text, "warning" if is_broken else "info"), explorer, table]
+
+
+def _name_figure(model: ModelEvaluation, check: Confirmation) -> list[str]:
+    scope = f" among the {name_decided_rows(model)}" if check.key == "review_share" and model.policy.band else ""
+    return [model.words.fill(name) + scope for name in FIGURES[check.key]]
+
+
+def _choose_format(model: ModelEvaluation, check: Confirmation) -> Show:
+    return model.words.money if check.key == "cost" else percent
+
+
+def _describe_bound(model: ModelEvaluation, check: Confirmation) -> str:
+    show = _choose_format(model, check) if check.source == "expectation" else plain_percent
+    return f"at {'least' if check.is_floor else 'most'} {show(check.bound)}"

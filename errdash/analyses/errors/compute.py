@@ -1,5 +1,6 @@
 """Which scoring variant knows best when the decision is wrong?"""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -31,21 +32,37 @@ class LeaderboardRow:
     verdict: Verdict | None = None
 
 
-def leaderboard(model: ModelEvaluation, metric: Metric, baseline: Variant | None = None) -> list[LeaderboardRow]:
-    """Every variant, best first, each tested against the baseline with Holm's correction."""
+def rank_variants(model: ModelEvaluation, metric: Metric, baseline: Variant | None = None) -> list[LeaderboardRow]:
+    """Return every variant, best first, each tested against the baseline with Holm's correction."""
     area, questions = metric.area, {variant: model.error_question(variant) for variant in model.variants}
     assert area is not None
     baseline = baseline or next(iter(questions))
     if not questions[baseline].sweep().has_both:
         return [LeaderboardRow(variant, question.area(area)) for variant, question in questions.items()]
-    first = questions.pop(baseline)
-    differences = [first.against(question, area) for question in questions.values()]
+    reference = questions.pop(baseline)
+    differences = [reference.against(question, area) for question in questions.values()]
     adjusted = significance.holm([difference.p for difference in differences])
-    rows = [LeaderboardRow(baseline, first.area(area))] + [
+    rows = [LeaderboardRow(baseline, reference.area(area))] + [
         LeaderboardRow(variant, question.area(area), difference, p, verdict(metric, difference, p))
         for (variant, question), difference, p in zip(questions.items(), differences, adjusted, strict=True)
     ]
     return sorted(rows, key=lambda row: (row.estimate.value or 0) * (-1 if metric.higher_is_better else 1))
+
+
+def is_doubt_when_high(model: ModelEvaluation, variant: Variant) -> bool:
+    """Return whether a signal's higher values mean "more likely wrong"."""
+    column = model.test_rows.output.user_variants.get(variant.key)
+    return column.higher_is_wrong if column else variant in model.learned_variants
+
+
+def estimate_by_signal(model: ModelEvaluation, metric: Metric) -> dict[str, Estimate]:
+    """In one file of several models, small_entropy and large_entropy are the same signal."""
+    own_name = re.compile(rf"^{re.escape(model.name)}[\W_]+|[\W_]+{re.escape(model.name)}$", re.IGNORECASE)
+    names = [own_name.sub("", variant.label) for variant in model.variants]
+    return {
+        name if names.count(name) == 1 else variant.label: metric.estimate_by(model, variant)
+        for name, variant in zip(names, model.variants, strict=True)
+    }
 
 
 def to_json(model: ModelEvaluation) -> Json:
@@ -56,16 +73,16 @@ def to_json(model: ModelEvaluation) -> Json:
             for judged in (compared, model)  # an engine's counts take the place of its sample
             for variant in judged.variants
         },
-        "variant_comparisons": or_null(_variant_comparisons, compared) or [],
+        "variant_comparisons": or_null(_comparisons_to_json, compared) or [],
         "importance": {task.name: assess_learned(model, task.name).importance for task in model.learning_tasks},
     }
 
 
-def _variant_comparisons(model: ModelEvaluation) -> list[Json]:
+def _comparisons_to_json(model: ModelEvaluation) -> list[Json]:
     return [
         {"baseline": model.variants[0].key, "variant": row.variant.key, "metric": metric.key}
         | difference_to_json(row.difference, row.p_adjusted, row.verdict)
         for metric in (ERROR_AREAS if model.variants else ())
-        for row in leaderboard(model, metric)
+        for row in rank_variants(model, metric)
         if row.difference is not None
     ]

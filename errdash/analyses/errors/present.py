@@ -1,11 +1,12 @@
 """The error question, in words and pictures."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from errdash.analyses.analysis import Analysis, stamp_blocks
-from errdash.analyses.errors import learning, signals
-from errdash.analyses.errors.compute import leaderboard, to_json
+from errdash.analyses.decision.policy_line import name_decided_rows
+from errdash.analyses.errors import learning
+from errdash.analyses.errors.compute import estimate_by_signal, is_doubt_when_high, rank_variants, to_json
 from errdash.data.variants import BUILT_IN, Variant
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
@@ -44,105 +45,101 @@ def blocks(evaluation: Evaluation, metric: Metric = HEADLINE, over: str | None =
     """Variants are ranked by `metric`, and learned ones measured against the variant `over`."""
     if (model := for_comparing_variants(evaluation.focus)) is not evaluation.focus:
         yield Aside(f"The variants are compared on a uniform sample of {model.words.count(model.test_rows.row_count)}.")
-    yield Section(stamp_blocks(model, _ranking(model, metric)), "Ranking the scoring variants…")
+    yield Section(stamp_blocks(model, _ranking_blocks(model, metric)), "Ranking the scoring variants…")
     yield Control("learning")
     yield Section(stamp_blocks(model, learning.blocks(evaluation.focus, over)))
 
 
-def _ranking(model: ModelEvaluation, metric: Metric) -> Iterator[Block]:
-    first, *rest = sentences(model, metric)
+def _ranking_blocks(model: ModelEvaluation, metric: Metric) -> Iterator[Block]:
+    first, *rest = _write_lead(model, metric)
     yield Lead(first, rest)
     yield from (Notice(note, "warning") for note in notes.about_ties(model))
-    yield Charts(
-        "detection", [chart(model, overlay=True) for chart in (arc_chart, roc_chart, precision_recall_chart)], 3
-    )
+    charts = [draw(model, overlay=True) for draw in (arc_chart, roc_chart, precision_recall_chart)]
+    yield Charts("detection", charts, 3)
     if len(model.variants) > 1:
         yield Control("rank")
-    yield variant_table(model, metric)
+    yield _build_variant_table(model, metric)
     # It is the first chart turned over.
     yield Folded("The risk-coverage curve", [Charts("coverage", [risk_chart(model, overlay=True)])])
 
 
-def lines(model: ModelEvaluation, overlay: bool, curve: str, key: str) -> list[Line[Any]]:
+def _build_lines(model: ModelEvaluation, kind: str, key: str, *, overlay: bool) -> list[Line[Any]]:
     """The chosen variant comes last, so that it is drawn on top."""
-    chosen = model.variant
-    questions = [model.error_question(variant) for variant in (overlaid(model) if overlay else [chosen])]
-    return [
-        Line(
-            question.variant.label,
-            learning.position(model, question.variant),
-            getattr(question, curve)(points_each(len(questions))),
-            question.scale(),
-            question.variant == chosen,
-            _in_legend(METRICS[key], METRICS[key].estimate_by(model, question.variant)),
-            question.bands()[curve] if curve != "risk" and question.variant == chosen else None,
-        )
-        for question in sorted(questions, key=lambda question: question.variant == chosen)
-    ]
+    chosen, metric, lines = model.variant, METRICS[key], []
+    variants = _choose_overlaid(model) if overlay else [chosen]
+    for variant in sorted(variants, key=lambda variant: variant == chosen):
+        question, position = model.error_question(variant), learning.find_position(model, variant)
+        curve = getattr(question, kind)(points_each(len(variants)))
+        area = _write_legend(metric, metric.estimate_by(model, variant))
+        band = question.bands()[kind] if kind != "risk" and variant == chosen else None
+        lines.append(Line(variant.label, position, curve, question.scale(), variant == chosen, area, band))
+    return lines
 
 
-def _in_legend(metric: Metric, found: Estimate) -> str:
+def _write_legend(metric: Metric, area: Estimate) -> str:
     """The mean gain is in points, as in its table."""
     if metric is not HEADLINE:
-        return in_legend(metric, found)
+        return in_legend(metric, area)
     show = signed(percent)
-    spread = f" (95% CI {interval(found, show).replace(' pts', '')})" if found.low is not None else ""
-    return f"{metric.label} {show(found.value)}{spread}"
+    spread = f" (95% CI {interval(area, show).replace(' pts', '')})" if area.low is not None else ""
+    return f"{metric.label} {show(area.value)}{spread}"
 
 
-def overlaid(model: ModelEvaluation) -> list[Variant]:
-    """The chosen variant, the baseline, and as many others as stay readable; the user's own come first."""
+def _choose_overlaid(model: ModelEvaluation) -> list[Variant]:
+    """Return the chosen variant, the baseline, and as many others as stay readable; the user's own come first."""
     variants = model.variants
     own = [variant for variant in variants if variant not in BUILT_IN]
     shown = list(dict.fromkeys([model.variant, variants[0], *own, *variants]))[:MOST_LINES]
     return [variant for variant in variants if variant in shown]
 
 
-def _caption(model: ModelEvaluation, key: str) -> str:
+def _write_caption(model: ModelEvaluation, key: str) -> str:
     area = with_interval(METRICS[key].estimate(model), number)
     return f"{METRICS[key].label} of {quoted(model.variant.label)}: {area}. Shaded: 95% interval."
 
 
-def _gain_caption(model: ModelEvaluation) -> str:
+def _write_gain_caption(model: ModelEvaluation) -> str:
     gain = with_interval(HEADLINE.estimate(model), signed(percent))
     return f"Mean gain by {quoted(model.variant.label)}: {gain}. Grey: the gain. Shaded: 95% interval."
 
 
-def arc_chart(model: ModelEvaluation, overlay: bool = False) -> Chart:
+def arc_chart(model: ModelEvaluation, *, overlay: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
-        drawn = lines(model, overlay, "risk", HEADLINE.key)
-        figure = figures.accuracy_rejection(drawn, drawn[-1], model.words.rows)
-        return figure, _gain_caption(model)
+        lines = _build_lines(model, "risk", HEADLINE.key, overlay=overlay)
+        figure = figures.accuracy_rejection(lines, lines[-1], name_decided_rows(model))
+        return figure, _write_gain_caption(model)
 
     return chart_or_reason("arc", f"Accuracy as doubtful {model.words.rows} are rejected", draw)
 
 
-def risk_chart(model: ModelEvaluation, overlay: bool = False) -> Chart:
+def risk_chart(model: ModelEvaluation, *, overlay: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
-        drawn = lines(model, overlay, "risk", "aurc")
-        return figures.risk_coverage(drawn, model.words.rows), _caption(model, "aurc")
+        lines = _build_lines(model, "risk", "aurc", overlay=overlay)
+        return figures.risk_coverage(lines, name_decided_rows(model)), _write_caption(model, "aurc")
 
     return chart_or_reason("risk", "Risk against coverage", draw)
 
 
-def roc_chart(model: ModelEvaluation, overlay: bool = False) -> Chart:
+def roc_chart(model: ModelEvaluation, *, overlay: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
-        drawn = lines(model, overlay, "roc", "roc_auc_wrong")
-        return figures.roc(drawn, "Right answers sent to review", "Errors caught"), _caption(model, "roc_auc_wrong")
+        lines = _build_lines(model, "roc", "roc_auc_wrong", overlay=overlay)
+        return figures.roc(lines, "Right answers sent to review", "Errors caught"), _write_caption(
+            model, "roc_auc_wrong"
+        )
 
     return chart_or_reason("error-roc", "ROC: catching errors", draw)
 
 
-def precision_recall_chart(model: ModelEvaluation, overlay: bool = False) -> Chart:
+def precision_recall_chart(model: ModelEvaluation, *, overlay: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
-        drawn = lines(model, overlay, "precision_recall", "pr_auc_wrong")
-        figure = figures.precision_recall(drawn, "Errors caught", f"Errors among reviewed {model.words.rows}")
-        return figure, _caption(model, "pr_auc_wrong")
+        lines = _build_lines(model, "precision_recall", "pr_auc_wrong", overlay=overlay)
+        figure = figures.precision_recall(lines, "Errors caught", f"Errors among reviewed {model.words.rows}")
+        return figure, _write_caption(model, "pr_auc_wrong")
 
     return chart_or_reason("error-pr", "PR: catching errors", draw)
 
 
-def skill_sentence(model: ModelEvaluation) -> str:
+def describe_skill(model: ModelEvaluation) -> str:
     name, skill = quoted(model.variant.label), METRICS["roc_auc_wrong"].estimate(model)
     if skill.low is None or skill.high is None:
         return skill.reason or ""
@@ -154,16 +151,16 @@ def skill_sentence(model: ModelEvaluation) -> str:
     return f"{text}; guessing gets 50%."
 
 
-def verdict_sentence(model: ModelEvaluation, metric: Metric = HEADLINE) -> str:
-    """Which variants beat the baseline. Empty where there is nothing to compare."""
-    rows = [one for one in leaderboard(model, metric) if one.verdict is not None]
+def _describe_verdicts(model: ModelEvaluation, metric: Metric = HEADLINE) -> str:
+    """Return which variants beat the baseline. Empty where there is nothing to compare."""
+    rows = [row for row in rank_variants(model, metric) if row.verdict is not None]
     baseline = quoted(model.variants[0].label)
 
-    def named(verdict: str) -> tuple[str, str]:
-        names = [quoted(one.variant.label) for one in rows if one.verdict == verdict]
+    def name_variants(verdict: str) -> tuple[str, str]:
+        names = [quoted(row.variant.label) for row in rows if row.verdict == verdict]
         return listed(names, 3), "is" if len(names) == 1 else "are"
 
-    (better, are_better), (close, are_close) = named("better"), named("too close to call")
+    (better, are_better), (close, are_close) = name_variants("better"), name_variants("too close to call")
     if not rows:
         return ""
     text = ("At picking what to review, " if metric is HEADLINE else f"On {metric.label}, ") + (
@@ -172,38 +169,51 @@ def verdict_sentence(model: ModelEvaluation, metric: Metric = HEADLINE) -> str:
     return f"{text}; {close} {are_close} too close to call." if close else f"{text}."
 
 
-def sentences(model: ModelEvaluation, metric: Metric = HEADLINE) -> list[str]:
+def _write_lead(model: ModelEvaluation, metric: Metric = HEADLINE) -> list[str]:
     """A variant that beats the baseline is the news; otherwise the chosen one's skill is."""
-    skill, verdicts = skill_sentence(model), verdict_sentence(model, metric)
-    if leaderboard(model, metric)[0].verdict != "better":
+    skill, verdicts = describe_skill(model), _describe_verdicts(model, metric)
+    if rank_variants(model, metric)[0].verdict != "better":
         return [skill, verdicts]
     return [verdicts, f"The chosen variant is {quoted(model.variant.label)}. {skill}"]
 
 
-def variant_table(model: ModelEvaluation, metric: Metric = HEADLINE) -> Table:
-    rows = leaderboard(model, metric)
-    columns = [Column("Variant", [one.variant.label for one in rows])]
-    for shown in ERROR_AREAS:
-        values = [shown.estimate_by(model, one.variant) for one in rows]
-        show = signed(percent) if shown is HEADLINE else number
-        guessing = "" if values[0].value is None else f" Guessing: {show(shown.no_skill(model))}."
-        columns.append(metric_column(shown, values, shown.explain(model.words) + guessing, shown is metric))
+def _build_variant_table(model: ModelEvaluation, metric: Metric = HEADLINE) -> Table:
+    rows = rank_variants(model, metric)
+    columns = [Column("Variant", [row.variant.label for row in rows])]
+    for area in ERROR_AREAS:
+        values = [area.estimate_by(model, row.variant) for row in rows]
+        show = signed(percent) if area is HEADLINE else number
+        guessing = "" if values[0].value is None else f" Guessing: {show(area.no_skill(model))}."
+        columns.append(metric_column(area, values, area.explain(model.words) + guessing, area is metric))
     caption = "Ranges are 95% intervals."
-    if any(one.verdict for one in rows):
-        columns[1:1] = [Column("Verdict", [one.verdict or "baseline" for one in rows])]
-        differences, name = [one.difference and one.difference.estimate for one in rows], metric.label
+    if any(row.verdict for row in rows):
+        columns[1:1] = [Column("Verdict", [row.verdict or "baseline" for row in rows])]
+        differences, name = [row.difference and row.difference.estimate for row in rows], metric.label
         columns += [
             Column("Difference", differences, difference_in(metric), f"In {name}, from the baseline."),
-            Column("Adjusted p", [one.p_adjusted for one in rows], p_value, "Paired test, with Holm's correction."),
+            Column("Adjusted p", [row.p_adjusted for row in rows], p_value, "Paired test, with Holm's correction."),
         ]
         caption += f" Verdicts are paired tests of {name} against the baseline, corrected for their number."
         caption += " The ranges are not corrected, so one may exclude 0 and still be too close to call."
     if not model.has_classes:
-        sides = [signals.direction(model, one.variant) for one in rows]
+        sides = ["higher" if is_doubt_when_high(model, row.variant) else "lower" for row in rows]
         columns.insert(1, Column("Doubt when", sides, help="The values of the signal that mean “more likely wrong”."))
-    colours = [style.colour(learning.position(model, one.variant)) for one in rows]
-    hints = [one.variant.explanation for one in rows]
+    colours = [style.colour(learning.find_position(model, row.variant)) for row in rows]
+    hints = [row.variant.explanation for row in rows]
     return Table("Scoring variants", columns, caption, colours, hints, "leaderboard")
+
+
+def build_signal_tables(models: Sequence[ModelEvaluation]) -> list[Table]:
+    """Return a table of right-or-wrong models by their signals, where there is any signal."""
+    metric = METRICS["roc_auc_wrong"]
+    by_model = [estimate_by_signal(model, metric) for model in models]
+    signals = dict.fromkeys(name for areas in by_model for name in areas)
+    columns = [Column("Model", [model.name for model in models])]
+    columns += [Column(f"By {name}", [areas.get(name) for areas in by_model], number, heading=name) for name in signals]
+    caption = f"Error ROC-AUC. {models[0].words.fill(metric.explanation)} Guessing gives 0.5. Ranges are 95% intervals."
+    colours = [style.colour(model.position) for model in models]
+    title = "How well each signal finds each model's errors"
+    return [Table(title, columns, caption, colours, key="signals")] if signals else []
 
 
 ANALYSIS = Analysis(

@@ -53,7 +53,7 @@ def answer(evaluation: Evaluation) -> list[str]:
     model = evaluation.focus
     spots = said(model, weak_spot_sentence) if side_columns.usable(model.single_rows.test_rows) else []
     gaps = said(model, *(partial(subgroup_topic.sentence, column=column) for column in subgroups.chosen(model)))
-    return spots + gaps + (said(model, classification.commonest_mistake) if model.has_classes else [])
+    return spots + gaps + (said(model, classification.describe_commonest_mistake) if model.has_classes else [])
 
 
 def found_spots(model: ModelEvaluation) -> list[slices.Slice]:
@@ -70,7 +70,7 @@ def weak_spots(model: ModelEvaluation) -> Iterator[Block]:
 
 
 def by_class(model: ModelEvaluation) -> Iterator[Block]:
-    yield Lead(classification.commonest_mistake(model))
+    yield Lead(classification.describe_commonest_mistake(model))
     pairs = classification.confused_pairs_chart(model)
     yield Charts("classes", [pairs if pairs.figure is None else replace(pairs, caption=""), worst_classes_chart(model)])
 

@@ -1,39 +1,46 @@
 """The model at a glance."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from errdash.analyses.analysis import Analysis
 from errdash.analyses.calibration import present as calibration
 from errdash.analyses.classification import present as classification
-from errdash.analyses.confirmation import present as confirmation
-from errdash.analyses.decision import costs
 from errdash.analyses.decision import present as decision
+from errdash.analyses.decision.compute import count_final_zones, has_two_rules
+from errdash.analyses.decision.explorer import build_cell_tiles, build_decision_explorer, summarize_zones
 from errdash.analyses.errors import present as errors
 from errdash.analyses.failures import present as failures
-from errdash.analyses.overview import labels, runs
-from errdash.analyses.overview.compute import to_json
+from errdash.analyses.overview import runs
+from errdash.analyses.overview.compute import has_runs, to_json
 from errdash.analyses.rejection import present as rejection
-from errdash.evaluation import notes
+from errdash.evaluation import labels, notes
 from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.label_averages import LABEL_AVERAGES
 from errdash.evaluation.metric_table import HEADLINE, METRICS, RATES, compute_together
-from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.evaluation.model_evaluation import ModelEvaluation, without_training_rows
+from errdash.render import style
 from errdash.render.blocks import (
     Block,
+    Chart,
     Charts,
+    Column,
     Folded,
     Lead,
     Notice,
+    Table,
     Tile,
     Tiles,
     interval,
     metric_tile,
     said,
+    shown_as,
     with_interval,
 )
-from errdash.wording import MISSING, capital, listed, number, percent, quoted, whole
+from errdash.wording import MISSING, capital, count, listed, number, percent, quoted, whole
 
 CHART_HEIGHT = 225
+AVERAGES = "Macro is the mean over the labels; micro pools them, so common labels count more."
 
 
 def blocks(evaluation: Evaluation, of_errors: bool = False) -> Iterator[Block]:
@@ -42,76 +49,83 @@ def blocks(evaluation: Evaluation, of_errors: bool = False) -> Iterator[Block]:
     for_positive = calibration.is_for_positive(model)
     needed = ("roc_auc", HEADLINE.key, "ece_positive" if for_positive else "ece", "average_precision", "f1")
     compute_together(model, [METRICS[key] for key in needed])
-    first, *rest = _opening(model)
-    rest += said(model, runs.sentence, costs.decision_sentence, confirmation.decision_sentence)
-    rest += said(model, rejection.overview_sentence, calibration.default_sentence, labels.sentence)
+    first, *rest = _write_opening(model)
+    rest += said(model, runs.describe_runs, decision.describe_decision_cost, decision.describe_decision_confirmation)
+    rest += said(model, rejection.describe_review, calibration.default_sentence, _describe_labels)
     yield Lead(first, list(dict.fromkeys(rest)))
     if model.decisions.has_labels:
-        yield _tiles(model)
-    of_errors = of_errors or not model.has_classes
-    drawn = [
-        errors.roc_chart(model) if of_errors else classification.roc_chart([model]),
-        errors.precision_recall_chart(model) if of_errors else classification.precision_recall_chart([model]),
-        replace(errors.arc_chart(model), title="Accuracy after rejection"),
-        calibration.chart(model, for_positive),
-    ]
-    if runs.any_in([model]):
-        curves = runs.roc_chart([model], of_errors), runs.precision_recall_chart([model], of_errors)
-        drawn[:3] = [*curves, replace(runs.arc_chart([model]), title=drawn[2].title)]
+        yield _build_tiles(model)
+    charts = _draw_curves(model, of_errors=of_errors or not model.has_classes)
+    charts.append(calibration.chart(model, for_positive))
     if not model.has_classes:  # most of these charts would be missing for one and the same reason
-        drawn = [chart for chart in drawn if chart.figure is not None] or drawn[:1]
-    if len(drawn) == 1 and drawn[0].figure is None:
-        yield Notice(drawn[0].caption)
+        charts = [chart for chart in charts if chart.figure is not None] or charts[:1]
+    if len(charts) == 1 and charts[0].figure is None:
+        yield Notice(charts[0].caption)
     else:
-        yield Charts("overview", [replace(chart, height=CHART_HEIGHT) for chart in drawn], 4)
-    yield from runs.tables(model)
-    yield from labels.tables(model)
-    yield from map(Notice, cautions(model))
-    if small_print := [note for note in notes.about_rows(model) if note not in cautions(model)]:
+        yield Charts("overview", [replace(chart, height=CHART_HEIGHT) for chart in charts], 4)
+    yield from runs.build_run_tables(model)
+    yield from build_label_tables(model)
+    cautions = list_cautions(model)
+    yield from map(Notice, cautions)
+    if small_print := [note for note in notes.about_rows(model) if note not in cautions]:
         yield Folded("Notes on the file", list(map(Notice, small_print)))
 
 
-def technical_notes(model: ModelEvaluation) -> list[str]:
-    """How the file was read, and what its curves rest on. They change no answer."""
-    read = [check.finding for check in model.test_rows.checks if check.level == "info"]
-    return [*read, *([] if model.class_question.has_score else notes.about_classes(model)[:1])]
+def answer(evaluation: Evaluation) -> list[str]:
+    further = (runs.describe_runs, decision.describe_outlook, decision.describe_decision_confirmation, _describe_labels)
+    return [*_write_opening(evaluation.focus), *said(evaluation.focus, *further)]
 
 
-def cautions(model: ModelEvaluation) -> list[str]:
-    technical = tuple(technical_notes(model))
+def _draw_curves(model: ModelEvaluation, *, of_errors: bool) -> list[Chart]:
+    if has_runs([model]):
+        charts = [runs.roc_chart([model], of_errors), runs.precision_recall_chart([model], of_errors)]
+    elif of_errors:
+        charts = [errors.roc_chart(model), errors.precision_recall_chart(model)]
+    else:
+        charts = [classification.roc_chart([model]), classification.precision_recall_chart([model])]
+    after_rejection = runs.arc_chart([model]) if has_runs([model]) else errors.arc_chart(model)
+    return [*charts, replace(after_rejection, title="Accuracy after rejection")]
+
+
+def list_technical_notes(model: ModelEvaluation) -> list[str]:
+    """Return how the file was read, and what its curves rest on. They change no answer."""
+    findings = [check.finding for check in model.test_rows.checks if check.level == "info"]
+    return findings if model.class_question.has_score else [*findings, *notes.about_classes(model)[:1]]
+
+
+def list_cautions(model: ModelEvaluation) -> list[str]:
+    technical = tuple(list_technical_notes(model))
     return [note for note in notes.about_rows(model) if not note.startswith(technical)]
 
 
-def _opening(model: ModelEvaluation) -> list[str]:
+def _write_opening(model: ModelEvaluation) -> list[str]:
     """Where accuracy would mislead, the sentences speak of found, missed and false alarms instead."""
     if not model.decisions.has_labels:
-        return said(model, _ranking_sentence, decision.better_threshold)
+        return said(model, _describe_ranking, decision.describe_better_threshold)
     if not model.has_classes:
-        return said(model, accuracy_sentence, errors.skill_sentence)
-    if model.policy.band or model.is_rare:
-        return said(model, decision.finding, decision.better_threshold)
+        return said(model, describe_accuracy, errors.describe_skill)
+    if model.policy.band or model.is_rare or has_two_rules(model):
+        return said(model, decision.describe_counts, decision.describe_better_threshold)
     is_one_of_many = len(model.decisions.classes) > 2 and model.options.positive is None
-    return said(model, accuracy_sentence, _hardest_sentence if is_one_of_many else decision.finding)
+    return said(model, describe_accuracy, _describe_hardest if is_one_of_many else decision.describe_counts)
 
 
-def _hardest_sentence(model: ModelEvaluation) -> str:
-    recalls = {
-        code: model.decisions.matrix.one_against_rest(code).recall.value for code in failures.hardest_classes(model)[:3]
-    }
-    hardest = [
-        f"{model.words.label(model.decisions.classes[code])} ({percent(recall)} right)"
-        for code, recall in recalls.items()
-        if recall is not None and recall < 1
-    ]
+def _describe_hardest(model: ModelEvaluation) -> str:
+    decisions, hardest = model.decisions, []
+    for code in failures.hardest_classes(model)[:3]:
+        recall = decisions.matrix.one_against_rest(code).recall.value
+        if recall is not None and recall < 1:
+            hardest.append(f"{model.words.label(decisions.classes[code])} ({percent(recall)} right)")
     return f"It has the most trouble with {listed(hardest)}." if hardest else ""
 
 
-def accuracy_sentence(model: ModelEvaluation) -> str:
-    accuracy, guessing = model.decisions.matrix.accuracy, METRICS["accuracy"].no_skill(model)
+def describe_accuracy(model: ModelEvaluation) -> str:
+    matrix, guessing = model.decisions.matrix, METRICS["accuracy"].no_skill(model)
+    accuracy = matrix.accuracy
     assert accuracy.low is not None
     about = "" if model.all_labels is None else f" about {model.words.positive}"
     text = (
-        f"{quoted(model.name)} is right{about} on {percent(accuracy.value)} of {model.words.count(model.decisions.matrix.total)} "
+        f"{quoted(model.name)} is right{about} on {percent(accuracy.value)} of {model.words.count(matrix.total)} "
         f"(95% interval {interval(accuracy, percent)})."
     )
     if guessing is not None and accuracy.low <= guessing < 1:
@@ -120,55 +134,101 @@ def accuracy_sentence(model: ModelEvaluation) -> str:
     return text
 
 
-def _ranking_sentence(model: ModelEvaluation) -> str:
+def _describe_ranking(model: ModelEvaluation) -> str:
     area = METRICS["roc_auc"].estimate(model)
     if area.value is None:
         return area.reason or ""
     return f"{quoted(model.name)} ranks {model.words.positives} with a ROC-AUC of {with_interval(area, number)}."
 
 
-def _tiles(model: ModelEvaluation) -> Tiles:
+def _build_tiles(model: ModelEvaluation) -> Tiles:
+    words = model.words
+    if has_two_rules(model):
+        _, tiles = summarize_zones(words, count_final_zones(without_training_rows(model).decisions))
+        return Tiles(tiles, f"After both the decision and the reject rule. {decision.describe_held_out(model)}".strip())
     if model.policy.band:
-        return Tiles(decision.explorer(model, [], live=False).now()[1])
+        return Tiles(build_decision_explorer(model, [], live=False).now()[1])
     accuracy = metric_tile(model, METRICS["accuracy"])
     if not model.has_classes:
-        return Tiles(
-            [replace(accuracy, is_main=True), *_grade_tiles(model)],
-            f"Doubt is measured by {quoted(model.variant.label)}." if model.chosen_variant else "",
-        )
-    of_label = [*decision.cell_tiles(model), *(metric_tile(model, metric) for metric in RATES[:3])]
-    others = len(model.decisions.classes) - 1
+        scope = f"Doubt is measured by {quoted(model.variant.label)}." if model.chosen_variant else ""
+        return Tiles([replace(accuracy, is_main=True), *_build_grade_tiles(model)], scope)
+    of_label = [*build_cell_tiles(model), *(metric_tile(model, metric) for metric in RATES[:3])]
     if model.all_labels is not None:
-        scope = f"For the label {model.words.positive}. Pick another in the sidebar; the table below has them all."
+        scope = f"For the label {words.positive}. Pick another in the sidebar; the table below has them all."
         return Tiles([*of_label, accuracy], scope)
-    scope = (
-        f"All but accuracy are for {model.words.positive} against the other {others:,} classes." if others > 1 else ""
-    )
+    others = len(model.decisions.classes) - 1
+    scope = f"All but accuracy are for {words.positive} against the other {others:,} classes." if others > 1 else ""
     if model.is_rare:
         return Tiles([*of_label, accuracy], scope)
     return Tiles([replace(accuracy, is_main=True), *(replace(tile, is_main=False) for tile in of_label)], scope)
 
 
-def _grade_tiles(model: ModelEvaluation) -> list[Tile]:
-    right = model.decisions.matrix.right.sum()
+def _build_grade_tiles(model: ModelEvaluation) -> list[Tile]:
+    matrix, rows = model.decisions.matrix, model.words.rows
+    right = matrix.right.sum()
     tiles = [
-        Tile("Right", whole(right), model.words.rows, help=f"{capital(model.words.rows)} that are graded right."),
-        Tile(
-            "Wrong",
-            whole(model.decisions.matrix.total - right),
-            model.words.rows,
-            help=f"{capital(model.words.rows)} that are graded wrong.",
-            is_error=True,
-        ),
+        Tile("Right", whole(right), rows, help=f"{capital(rows)} that are graded right."),
+        Tile("Wrong", whole(matrix.total - right), rows, help=f"{capital(rows)} that are graded wrong.", is_error=True),
         metric_tile(model, METRICS["roc_auc_wrong"]),
         calibration.gap_tile(model),
     ]
     return [tile for tile in tiles if tile.value != MISSING]
 
 
-def answer(evaluation: Evaluation) -> list[str]:
-    further = (runs.sentence, decision.how_it_holds, confirmation.decision_sentence, labels.sentence)
-    return [*_opening(evaluation.focus), *said(evaluation.focus, *further)]
+def _list_label_metrics(models: Sequence[ModelEvaluation]) -> list[str]:
+    """Without scores, an area says no more than the rates do."""
+    has_scores = any(model.class_question.has_score for model in models)
+    return [key for key in labels.KEYS if has_scores or key not in labels.AREAS]
+
+
+def _describe_labels(model: ModelEvaluation) -> str:
+    """Return nothing unless the rows can have several labels."""
+    if model.all_labels is None:
+        return ""
+    results = labels.results(model.all_labels)
+    all_recalls = {name: estimates["recall"].value for name, (_, estimates) in results.items()}
+    recalls = {name: recall for name, recall in all_recalls.items() if recall is not None}
+    if len(recalls) < 2:
+        return ""
+    weakest, mean = min(recalls, key=recalls.__getitem__), labels.average(model.all_labels, "macro", "recall").value
+    own = "" if model.policy.decision is None else ", by its own labels"
+    return (
+        f"Over all {count(len(results), 'label')}{own}, it finds on average {percent(mean)} of a label's "
+        f"{model.words.rows}, and fewest for {model.words.label(weakest)}: {percent(recalls[weakest])}."
+    )
+
+
+def build_label_tables(model: ModelEvaluation) -> list[Table]:
+    """Return the table of a multi-label file's labels, or nothing."""
+    if model.all_labels is None:
+        return []
+    results = labels.results(model.all_labels)
+    columns = [
+        Column("Label", ["Macro average", "Micro average", *model.words.each(list(results))]),
+        Column(f"{capital(model.words.rows)} with it", [None, None, *(rows for rows, _ in results.values())], whole),
+    ]
+    for key in _list_label_metrics([model]):
+        metric, averages = METRICS[key], [labels.average(model.all_labels, kind, key) for kind in labels.KINDS]
+        by_label = [estimates[key] for _, estimates in results.values()]
+        columns.append(Column(metric.label, [*averages, *by_label], shown_as(metric), metric.explain(model.words)))
+    caption = f"{AVERAGES} Ranges are 95% intervals."
+    if any(estimate.value is None for _, estimates in results.values() for estimate in estimates.values()):
+        caption += " In a macro average, an undefined rate counts as 0, and an undefined area is left out."
+    if model.policy.decision is not None:
+        caption += f" This table judges the model's own labels, without the threshold for {model.words.positive}."
+    return [Table("All labels", columns, caption, key="labels")]
+
+
+def build_label_averages_table(models: Sequence[ModelEvaluation]) -> Table:
+    columns = [Column("Model", [model.name for model in models])]
+    for metric in (LABEL_AVERAGES[kind, key] for key in _list_label_metrics(models) for kind in labels.KINDS):
+        estimates = [metric.estimate(model) for model in models]
+        columns.append(Column(metric.label, estimates, shown_as(metric), metric.explain(models[0].words)))
+    caption = f"{AVERAGES} Each model is judged by its own labels."
+    if len({frozenset(labels.names(model.all_labels)) for model in models if model.all_labels}) > 1:
+        caption += " The models do not all have the same labels, so only those that do are tested against each other."
+    colours = [style.colour(model.position) for model in models]
+    return Table("Averages over the labels", columns, caption, colours, key="averages")
 
 
 ANALYSIS = Analysis(

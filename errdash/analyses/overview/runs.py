@@ -5,21 +5,26 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from errdash.analyses.comparison import compute as comparison
+from errdash.analyses.decision.compute import has_two_rules
+from errdash.analyses.decision.policy_line import name_decided_rows
+from errdash.analyses.overview.compute import interpolate_accuracy, interpolate_precision, interpolate_recall
+from errdash.data.questions import Question
 from errdash.evaluation import runs
 from errdash.evaluation.metric_table import METRICS, Metric
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.arrays import Array
 from errdash.metrics.estimate import Estimate
 from errdash.problems import Unavailable
-from errdash.render import spread, style
+from errdash.render import style
 from errdash.render.blocks import Chart, Column, Mean, Table, chart_or_reason, shown_as
+from errdash.render.curves import RunCurves, mean_curves
 from errdash.render.metric_blocks import metric_column
-from errdash.render.spread import GRID, Bundle
-from errdash.render.style import Figure
+from errdash.render.style import Figure, literal
 from errdash.wording import MISSING, capital, whole
 
-POINTS = 600
-MOST_REJECTED = 0.98  # the last few rows swing too far to draw
+# Closer toward zero, where the ROC curve of a rare class does all its rising.
+GRID = np.unique(np.r_[np.linspace(0, 1, 161), np.geomspace(1e-4, 0.05, 40)])
+REJECTED_GRID = 0.98 * GRID  # the last few rows swing too far to draw
 # In the tables of all models and of all runs, as far as the rule in force calls for them.
 SIDE_BY_SIDE = (
     *("cost", "review_share", "caught", "accuracy", "precision", "recall", "f1", "macro_f1"),
@@ -28,124 +33,110 @@ SIDE_BY_SIDE = (
 MEANING = "± is the sample standard deviation around the mean of the runs."
 
 
-def any_in(models: Sequence[ModelEvaluation]) -> bool:
-    return any(runs.layout(model) for model in models)
-
-
-def written(model: ModelEvaluation, metric: Metric) -> str:
-    """The mean ± the standard deviation, or the value of a single run."""
-    show, found = shown_as(metric), comparison.over_runs(model, metric)
-    if found is None:
+def format_mean(model: ModelEvaluation, metric: Metric) -> str:
+    """Return the mean ± the standard deviation, or the value of a single run."""
+    show, spread = shown_as(metric), comparison.over_runs(model, metric)
+    if spread is None:
         return MISSING
-    some = f" ({len(found.defined)} runs)" if None in found.values else ""
-    return show(found.mean) + ("" if found.sd is None else f" ± {show(found.sd)}") + some
-
-
-def how_many(model: ModelEvaluation) -> int:
-    return len(found.names) if (found := runs.layout(model)) else 1
+    defined = f" ({len(spread.defined)} runs)" if None in spread.values else ""
+    return show(spread.mean) + ("" if spread.sd is None else f" ± {show(spread.sd)}") + defined
 
 
 def mean_of(model: ModelEvaluation, metric: Metric) -> Mean:
-    found = comparison.over_runs(model, metric)
-    return Mean(None) if found is None else Mean(found.mean, sd=found.sd)
+    spread = comparison.over_runs(model, metric)
+    return Mean(None) if spread is None else Mean(spread.mean, sd=spread.sd)
 
 
-def side_by_side(models: Sequence[ModelEvaluation]) -> list[Metric]:
+def list_compared_metrics(models: Sequence[ModelEvaluation]) -> list[Metric]:
     return [METRICS[key] for key in SIDE_BY_SIDE if METRICS[key] in comparison.metrics_for(models)]
 
 
-def sentence(model: ModelEvaluation) -> str:
-    found = runs.layout(model)
-    metrics = [
-        metric for metric in comparison.deciding_metrics([model]) if found and comparison.over_runs(model, metric)
-    ]
-    if found is None or not metrics:
+def describe_runs(model: ModelEvaluation) -> str:
+    if (layout := runs.layout(model)) is None:
         return ""
-    figure = f"{comparison.named(metrics[0])} is {written(model, metrics[0])} (mean ± standard deviation)"
-    return f"Over its {len(found.names)} runs, {figure}. Figures without ± pool the runs."
+    for metric in comparison.deciding_metrics([model]):
+        if comparison.over_runs(model, metric):
+            figure = f"{comparison.named(metric)} is {format_mean(model, metric)} (mean ± standard deviation)"
+            return f"Over its {len(layout.names)} runs, {figure}. Figures without ± pool the runs."
+    return ""
 
 
-def tables(model: ModelEvaluation) -> Iterator[Table]:
-    if (found := runs.layout(model)) is None:
+def build_run_tables(model: ModelEvaluation) -> Iterator[Table]:
+    if (layout := runs.layout(model)) is None:
         return
     sizes = [run.test_rows.row_count for run in runs.each(model).values()]
-    columns = [Column("Run", ["Mean", *found.names]), Column(capital(model.words.rows), [None, *sizes], whole)]
-    for metric in side_by_side([model]):
-        if values := comparison.over_runs(model, metric):
-            cells = [mean_of(model, metric), *map(Estimate, values.values)]
+    columns = [Column("Run", ["Mean", *layout.names]), Column(capital(model.words.rows), [None, *sizes], whole)]
+    for metric in list_compared_metrics([model]):
+        if spread := comparison.over_runs(model, metric):
+            cells = [mean_of(model, metric), *map(Estimate, spread.values)]
             columns.append(metric_column(metric, cells, metric.explain(model.words)))
-    rule = " Every run has the same threshold." if model.policy.decision else ""
-    caption = f"Each run is evaluated alone. {MEANING}{rule}"
+    caption = f"Each run is evaluated alone. {MEANING}"
+    if model.policy.decision:
+        caption += " Every run has the same threshold."
+    if has_two_rules(model):
+        caption += " These figures come before the reject rule."
     yield Table("Run by run", columns, caption, key="runs")
 
 
-def _roc(run: ModelEvaluation, of_errors: bool) -> Array:
-    curve = (run.error_question() if of_errors else run.class_question).roc(POINTS)
-    return np.interp(GRID, curve.x, curve.y)
-
-
-def _precision(run: ModelEvaluation, of_errors: bool) -> Array:
-    curve = (run.error_question() if of_errors else run.class_question).precision_recall(POINTS)
-    return curve.y[np.searchsorted(curve.x, GRID).clip(max=len(curve.y) - 1)]
-
-
-def _accuracy(run: ModelEvaluation) -> Array:
-    curve = run.error_question().risk(POINTS)
-    return np.interp(1 - GRID * MOST_REJECTED, curve.coverage, curve.accuracy)
-
-
-def _bundles(models: Sequence[ModelEvaluation], key: str, heights: Callable[[ModelEvaluation], Array]) -> list[Bundle]:
+def _collect_curves(
+    models: Sequence[ModelEvaluation],
+    key: str,
+    interpolate: Callable[[Question, Array], Array],
+    grid: Array,
+    *,
+    of_errors: bool,
+) -> list[RunCurves]:
     """Runs and models without a curve are left out. Where none has one, the first says why."""
-    bundles, gaps = [], []
+    curves, gaps = [], []
     for model in models:
-        drawn = []
+        heights = []
         for run in runs.each(model).values():
             try:
-                drawn.append(heights(run))
+                heights.append(interpolate(run.error_question() if of_errors else run.class_question, grid))
             except Unavailable as gap:
                 gaps.append(gap)
-        if drawn:
-            area = f"{METRICS[key].label} {written(model, METRICS[key])}"
-            bundles.append(Bundle(model.name, model.position, np.array(drawn), area))
-    if not bundles:
+        if heights:
+            area = f"{METRICS[key].label} {format_mean(model, METRICS[key])}"
+            curves.append(RunCurves(model.name, model.position, np.array(heights), area))
+    if not curves:
         raise gaps[0]
-    return bundles
+    return curves
 
 
-def _caption(models: Sequence[ModelEvaluation], key: str) -> str:
-    figure = f"{METRICS[key].label} {written(models[0], METRICS[key])}. " if len(models) == 1 else ""
-    return f"{figure}The mean of the runs, shaded ± one standard deviation."
+def _write_caption(models: Sequence[ModelEvaluation], key: str) -> str:
+    area = f"{METRICS[key].label} {format_mean(models[0], METRICS[key])}. " if len(models) == 1 else ""
+    return f"{area}The mean of the runs, shaded ± one standard deviation."
 
 
-def _aim(model: ModelEvaluation, of_errors: bool) -> str:
+def _name_aim(model: ModelEvaluation, *, of_errors: bool) -> str:
     return "catching errors" if of_errors else f"finding {model.words.positive}"
 
 
 def roc_chart(models: Sequence[ModelEvaluation], of_errors: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
         key = "roc_auc_wrong" if of_errors else "roc_auc"
-        bundles, chance = _bundles(models, key, lambda run: _roc(run, of_errors)), style.reference([0, 1], [0, 1])
-        figure = spread.mean_curves(bundles, GRID, "False positive rate", "Recall", chance, True)
-        return figure, _caption(models, key)
+        curves = _collect_curves(models, key, interpolate_recall, GRID, of_errors=of_errors)
+        figure = mean_curves(curves, GRID, "False positive rate", "Recall", chance=style.reference([0, 1], [0, 1]))
+        return figure, _write_caption(models, key)
 
-    return chart_or_reason("runs-roc", f"ROC: {_aim(models[0], of_errors)}", draw)
+    return chart_or_reason("runs-roc", f"ROC: {_name_aim(models[0], of_errors=of_errors)}", draw)
 
 
 def precision_recall_chart(models: Sequence[ModelEvaluation], of_errors: bool = False) -> Chart:
     def draw() -> tuple[Figure, str]:
         key = "pr_auc_wrong" if of_errors else "average_precision"
-        bundles = _bundles(models, key, lambda run: _precision(run, of_errors))
-        figure = spread.mean_curves(bundles, GRID, "Recall", "Precision", None, True)
-        return figure, _caption(models, key)
+        curves = _collect_curves(models, key, interpolate_precision, GRID, of_errors=of_errors)
+        return mean_curves(curves, GRID, "Recall", "Precision"), _write_caption(models, key)
 
-    return chart_or_reason("runs-pr", f"PR: {_aim(models[0], of_errors)}", draw)
+    return chart_or_reason("runs-pr", f"PR: {_name_aim(models[0], of_errors=of_errors)}", draw)
 
 
 def arc_chart(models: Sequence[ModelEvaluation]) -> Chart:
     def draw() -> tuple[Figure, str]:
-        titles = f"{capital(models[0].words.rows)} sent to review", "Accuracy on the rest"
         key = "aurc" if len(models) > 1 else "arc_auc_above_baseline"  # the weaker model has the more to gain
-        figure = spread.mean_curves(_bundles(models, key, _accuracy), GRID * MOST_REJECTED, *titles, None, False)
-        return figure, _caption(models, key)
+        curves = _collect_curves(models, key, interpolate_accuracy, REJECTED_GRID, of_errors=True)
+        x_title = f"{literal(capital(name_decided_rows(models[0])), 80)} sent to review"
+        figure = mean_curves(curves, REJECTED_GRID, x_title, "Accuracy on the rest", from_zero=False)
+        return figure, _write_caption(models, key)
 
     return chart_or_reason("runs-arc", f"Accuracy as doubtful {models[0].words.rows} are rejected", draw)

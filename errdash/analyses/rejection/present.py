@@ -1,19 +1,19 @@
 """Automating the sure rows and reviewing the rest, in words and pictures."""
 
-import math
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from errdash.analyses.analysis import Analysis
 from errdash.analyses.classification import present as classification
-from errdash.analyses.confirmation import present as confirmation
-from errdash.analyses.decision import costs, picturing
 from errdash.analyses.decision import present as decision
+from errdash.analyses.decision.compute import confirm_rejection
+from errdash.analyses.decision.picture import add_review_costs, add_review_picture
+from errdash.analyses.decision.policy_line import name_decided_rows
 from errdash.analyses.errors import learning
 from errdash.analyses.errors import present as errors
-from errdash.analyses.rejection.compute import to_json
+from errdash.analyses.rejection import compute
 from errdash.data.cache import cached
 from errdash.data.dataset import class_totals
 from errdash.data.questions import ErrorQuestion
@@ -21,9 +21,7 @@ from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation, with_example_review, without_training_rows
 from errdash.evaluation.words import Words
-from errdash.metrics import curves
 from errdash.options import REJECT_OPTIONS
-from errdash.policy import rejection
 from errdash.policy.rejection import Guarantee, RejectRule, Triage
 from errdash.render.blocks import (
     Aside,
@@ -45,24 +43,33 @@ from errdash.render.blocks import (
 )
 from errdash.wording import capital, count, exact, percent, plain_percent, quoted, whole
 
-TARGETS = (0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.0005, 0.0001)
-UNEVEN = 2  # times the target
-
+EXAMPLE = "This review is an example, and is not in force."
+ACCURACY = "The share of accepted {rows} that are right, with its 95% interval."
 TILES = (
     Tile("Accepted", "", help="{Rows} on which the decision stands."),
-    Tile("Sent to review", "", help="{Rows} that the rule hands to a person.", is_main=True),
+    Tile("Sent to review", "", help="{Rows} that the reject rule hands to a person.", is_main=True),
     Tile("Errors caught", "", help="Wrong decisions among the {rows} sent to review."),
     Tile("Errors missed", "", help="Wrong decisions among the accepted {rows}.", is_error=True),
-    Tile(
-        "Accuracy on accepted",
-        "",
-        help="The share of accepted {rows} that are right, with its 95% interval.",
-        is_main=True,
-    ),
+    Tile("Accuracy on accepted", "", help=ACCURACY, is_main=True),
 )
 
-# A rare positive label: its code among the judged classes, and its rows.
-Rare = tuple[int, float] | None
+
+@dataclass(frozen=True)
+class Scope:
+    """What the words about a reject rule depend on, small enough to be part of a cache key."""
+
+    words: Words
+    decided_noun: str
+    band_rows: float | None  # those that a band has already sent to review
+    rare_code: int | None  # of a rare positive label, among the judged classes
+    positives: float
+
+    @classmethod
+    def of(cls, model: ModelEvaluation) -> "Scope":
+        band_rows = model.decisions.zones.reviewed.rows if model.policy.band else None
+        rare_code = model.decisions.positive if model.is_rare else None
+        positives = class_totals(model.test_rows)[model.positive].item()
+        return cls(model.words, name_decided_rows(model), band_rows, rare_code, positives)
 
 
 def blocks(evaluation: Evaluation) -> Iterator[Block]:
@@ -73,245 +80,218 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
         if not model.options.has(*REJECT_OPTIONS):
             yield Control("use-rule")
             return
-        yield Heading(
-            f"A reject threshold on top of the band, for the {model.words.rows} that the band does not review"
-        )
-    yield Section(_rejecting(model))
+        yield Heading(f"A reject threshold on top of the band, for the {name_decided_rows(model)}")
+    yield Section(_reject_rule_blocks(model))
 
 
-def _rejecting(model: ModelEvaluation) -> Iterator[Block]:
+def _reject_rule_blocks(model: ModelEvaluation) -> Iterator[Block]:
     _ = model.variant  # without one there is nothing to choose, and the file says why
     yield Control("reject-rule")
+    is_example = model.policy.rejection is None
     model = with_example_review(model)
-    is_answer = model.options.has("max_error", "error_cost")
-    if is_answer:
-        yield Notice(" ".join(said(model, guarantee_sentence, costs.review_sentence, rule_sentence)))
-    yield from confirmation.around_rejection(model, picturing.with_review(model, explorer(model)))
-    if training := learning.training_sentence(model):
+    answers_target = model.options.has("max_error", "error_cost")
+    if is_example:
+        yield Notice(f"{EXAMPLE} No {model.words.row} goes to review until a reject threshold is set.")
+    elif answers_target:
+        yield Notice(" ".join(said(model, describe_guarantee, decision.describe_review_cost, _describe_rule)))
+    explorer = add_review_picture(model, build_reject_explorer(model), EXAMPLE if is_example else "")
+    verdict = decision.describe_rejection_confirmation(model)
+    yield from decision.add_confirmation(model, explorer, confirm_rejection(model), verdict)
+    if training := learning.describe_training(model):
         yield Aside(training) if model.split else Notice(training, "warning")
-    if not is_answer:
-        yield Aside(rule_sentence(model))
-    yield Control("use-rule")
+    if not answers_target:
+        yield Aside(_describe_rule(model))
+    yield Control("adopt-review" if is_example else "use-rule")
     if model.is_rare and model.class_question.has_score and not model.policy.band:
         yield Control("to-band")
     yield from (Notice(note, "warning") for note in notes.about_ties(model))
     if model.has_classes:
-        yield class_table(model)
+        yield _build_class_table(model, is_example=is_example)
 
 
 def answer(evaluation: Evaluation) -> list[str]:
     model = evaluation.focus
-    sentences = said(model, overview_sentence, guarantee_sentence, costs.review_sentence)
-    sentences += said(model, confirmation.rejection_sentence) if model.options.has(*REJECT_OPTIONS) else []
+    writers = (describe_guarantee, decision.describe_review_cost, decision.describe_rejection_confirmation)
+    sentences = said(model, describe_review, *writers)
     if not model.policy.band:
         return sentences
     zones = model.decisions.zones
-    automatic = zones.rows - zones.reviewed.rows
-    text = (
-        f"The band decides {percent(automatic / zones.rows)} of the {model.words.rows} by itself, and gets "
-        f"{whole(zones.passed.positives + zones.flagged.others)} of those {whole(automatic)} wrong."
+    decided = zones.rows - zones.reviewed.rows
+    band = (
+        f"band decides {percent(decided / zones.rows)} of all {model.words.rows} by itself, and gets "
+        f"{whole(zones.passed.positives + zones.flagged.others)} of those {whole(decided)} wrong."
     )
-    return [text, *sentences]
+    return [*sentences, f"Before the reject rule, the {band}" if model.policy.rejection else f"The {band}"]
 
 
-def _rare(model: ModelEvaluation) -> Rare:
-    return (model.decisions.positive, class_totals(model.test_rows)[model.positive].item()) if model.is_rare else None
-
-
-@cached
-def _surest_flag(question: ErrorQuestion, code: int) -> float:
-    return float(question.ranked()[question.dataset.output.predicted == code].min(initial=np.inf))
-
-
-def _let_through(
-    question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: tuple[int, float], words: Words
-) -> str:
-    code, positives = rare
-    missed = float(question.errors_of(code).at_most(rule.limit)) if triage.accepted else 0
-    classes = question.dataset.classes
-    others = count(triage.missed - missed, "false alarm" if len(classes) == 2 else "other error")
-    if len(classes) == 2 and _surest_flag(question, code) > rule.limit:
+def _describe_misses(question: ErrorQuestion, rule: RejectRule, triage: Triage, scope: Scope) -> str:
+    assert scope.rare_code is not None
+    words, is_binary = scope.words, len(question.dataset.classes) == 2
+    missed = float(question.errors_of(scope.rare_code).at_most(rule.limit)) if triage.accepted else 0
+    others = count(triage.missed - missed, "false alarm" if is_binary else "other error")
+    if is_binary and compute.find_surest_flag(question, scope.rare_code) > rule.limit:
         others = f"no {words.row} flagged automatically"
-    return f"{whole(missed)} of the {whole(positives)} {words.positives} pass unseen, with {others}"
+    return f"{whole(missed)} of the {whole(scope.positives)} {words.positives} pass unseen, with {others}"
 
 
-def _sentence(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: Rare, words: Words) -> str:
-    base = (triage.rows - triage.errors) / triage.rows
+def _describe_gain(question: ErrorQuestion, rule: RejectRule, triage: Triage, scope: Scope) -> str:
+    row, has_band = scope.words.row, scope.band_rows is not None
     if not triage.errors:
-        return f"The model makes no errors on these {words.rows}, so a review has none to catch."
+        return f"The model makes no errors on these {scope.decided_noun}, so a review has none to catch."
     if not triage.accepted:
-        return f"Every {words.row} goes to review, so nothing is automated."
-    share = f"the most doubtful {percent(triage.reviewed / triage.rows)}" if triage.reviewed else f"no {words.row}"
-    if rare is not None:
-        return f"With {share} sent to review, {_let_through(question, rule, triage, rare, words)}."
+        return f"Every {row} goes to review, so nothing is automated."
+    if triage.reviewed:
+        of_rows = f"the {scope.decided_noun}" if has_band else f"all {scope.decided_noun}"
+        share = f"the most doubtful {percent(triage.reviewed / triage.rows)} of {of_rows}"
+    else:
+        share = f"no {row} outside the band" if has_band else f"no {row}"
+    if scope.rare_code is not None:
+        return f"With {share} sent to review, {_describe_misses(question, rule, triage, scope)}."
+    before, after = (triage.rows - triage.errors) / triage.rows, triage.accuracy
     if not triage.reviewed:
-        return f"With no {words.row} sent to review, accuracy stays at {percent(base)}."
-    after, among_reviewed = triage.accuracy, triage.accuracy_of_reviewed
-    change = f"accuracy from {percent(base)} to {percent(after.value)}"
-    if all((side.low or 0) <= base <= (side.high or 0) for side in (after, among_reviewed)):
+        return f"With {share} sent to review, accuracy stays at {percent(before)}."
+    change = f"accuracy from {percent(before)} to {percent(after.value)}"
+    if all((side.low or 0) <= before <= (side.high or 0) for side in (after, triage.accuracy_of_reviewed)):
         return f"Sending {share} to review takes {change}, which could be chance."
-    return f"Sending {share} to review {'raises' if (after.value or 0) > base else 'lowers'} {change}."
+    return f"Sending {share} to review {'raises' if (after.value or 0) > before else 'lowers'} {change}."
 
 
-def overview_sentence(model: ModelEvaluation) -> str:
-    is_asked = model.options.has(*REJECT_OPTIONS)
-    if model.policy.band and not is_asked:
+def _describe_point(question: ErrorQuestion, rule: RejectRule, triage: Triage, scope: Scope) -> str:
+    """Return what a reject rule gains, and under a band what the two leave automated."""
+    gain = _describe_gain(question, rule, triage, scope)
+    if scope.band_rows is None:
+        return gain
+    automated = percent(triage.accepted / (triage.rows + scope.band_rows))
+    return (
+        f"{gain} With the band's, that is {whole(triage.reviewed + scope.band_rows)} to review, "
+        f"and {automated} of all {scope.words.rows} automated."
+    )
+
+
+def describe_review(model: ModelEvaluation) -> str:
+    """Return what the reject rule gains, or an example of one. A band needs no example."""
+    is_example = not model.options.has(*REJECT_OPTIONS)
+    if model.policy.band and is_example:
         return ""
-    model = with_example_review(model)
-    fresh = without_training_rows(model)
-    triage = fresh.decisions.triage
-    if triage.errors and not triage.reviewed and not is_asked:
-        return errors.skill_sentence(model)  # ties leave no threshold within the default budget
-    text = _sentence(fresh.decisions.error_question, model.decisions.reject_rule, triage, _rare(fresh), model.words)
-    if triage.errors and not is_asked:
+    held_out = without_training_rows(with_example_review(model))
+    decisions = held_out.decisions
+    triage = decisions.triage
+    if is_example and triage.errors and not triage.reviewed:
+        return errors.describe_skill(model)  # ties leave no threshold within the default budget
+    text = _describe_point(decisions.error_question, decisions.reject_rule, triage, Scope.of(held_out))
+    if is_example and triage.errors:
         text = f"As an example, {text[0].lower()}{text[1:]}"
     if model.has_training_rows:
         text = f"{text.removesuffix('.')}, on the {model.words.rows} that did not train {quoted(model.variant.label)}."
-    return (
-        f"Among the {model.words.rows} that the band decides: {text[0].lower()}{text[1:]}"
-        if model.policy.band
-        else text
-    )
+    return text
 
 
-def suggested_target(model: ModelEvaluation) -> float:
-    """A round error rate of at most half the model's own."""
-    half = model.decisions.error_question.sweep().segments.base_rate / 2
-    return next((target for target in TARGETS if target <= half), 0.01)
-
-
-def _uneven(model: ModelEvaluation, guarantee: Guarantee) -> str:
-    """One class can fare far worse than the guarantee, which covers all accepted rows together."""
-    if not model.has_classes or not model.decisions.triage.accepted:
+def describe_guarantee(model: ModelEvaluation) -> str:
+    """Return the promise on errors, or why it could not be made. Empty unless one was asked for."""
+    rule, words = model.policy.rejection, model.words
+    if rule is None or rule.guarantee is None:
         return ""
-    accepted = {label: one for label, one in model.decisions.triage_by_class().items() if one.accepted}
-    label, worst = min(accepted.items(), key=lambda item: item[1].accuracy.high or 0)
-    if 1 - (worst.accuracy.high or 0) <= UNEVEN * guarantee.max_error:
-        return ""
-    wrong = percent(worst.missed / worst.accepted)
-    return (
-        f" But of the {model.words.count(worst.accepted, 'accepted')} that are truly "
-        f"{model.words.label(label)}, {wrong} are wrong."
-    )
+    if (promise := model.policy.promise_on("error_rate")) is None:
+        return _describe_shortfall(model, rule.guarantee)
+    held_out = without_training_rows(model)
+    decisions, terms = held_out.decisions, _describe_terms(promise.bound, promise.certainty)
+    rows = f"the {words.rows} kept out of training" if model.has_training_rows else f"all {words.rows}"
+    share, assumption = f"{percent(decisions.automated_share)} of {rows}", decision.describe_assumption(model)
+    if held_out.is_rare:
+        misses = _describe_misses(decisions.error_question, rule, decisions.triage, Scope.of(held_out))
+        caution = "but that says little about so rare a class"
+        return f"Under this rule {misses}. The {share} that it accepts have {terms}, {caution}. {assumption}"
+    text = f"{share} can be automated: {terms}. {assumption}"
+    if uneven := compute.find_uneven_class(held_out, promise.bound):
+        label, triage = uneven
+        accepted, wrong = words.count(triage.accepted, "accepted"), percent(triage.missed / triage.accepted)
+        text += f" But of the {accepted} that are truly {words.label(label)}, {wrong} are wrong."
+    return text
 
 
-def guarantee_sentence(model: ModelEvaluation) -> str:
-    """Empty unless a guarantee was asked for."""
-    if model.options.max_error is None or (guarantee := model.decisions.reject_rule.guarantee) is None:
-        return ""
-    rows = model.words.fill("the {rows} kept out of training" if model.has_training_rows else "all {rows}")
-    model = without_training_rows(model)
-    result, triage = guarantee.certificate, model.decisions.triage
-    terms = f"at most {plain_percent(guarantee.max_error)} errors, with {plain_percent(guarantee.certainty)} certainty"
-    if result.threshold is not None:
-        share = percent(model.decisions.automated_share)
-        if (rare := _rare(model)) is None:
-            return (
-                f"{share} of {rows} can be automated: {terms}. {decision.assumption(model)}{_uneven(model, guarantee)}"
-            )
-        return (
-            f"Under this rule {_let_through(model.decisions.error_question, model.decisions.reject_rule, triage, rare, model.words)}. "
-            f"The {share} of {model.words.rows} that it "
-            f"accepts have {terms}, but that says little about so rare a class. {decision.assumption(model)}"
-        )
-    which = model.words.fill("These {rows}" if model.split is None else "The {rows} to choose on")
-    text = f"{which} cannot certify {terms}."
-    if result.lowest_target is not None:
-        text += f" The lowest error target that they could certify is {plain_percent(result.lowest_target)}."
-    if result.more_rows is not None:
-        return f"{text} About {model.words.count(result.more_rows, 'more')} like them would be needed for your target."
-    return f"{text} More {model.words.rows} are unlikely to help: even the surest {model.words.rows} err too often."
+def _describe_terms(max_error: float, certainty: float) -> str:
+    return f"at most {plain_percent(max_error)} errors, with {plain_percent(certainty)} certainty"
 
 
-def rule_sentence(model: ModelEvaluation) -> str:
+def _describe_shortfall(model: ModelEvaluation, asked: Guarantee) -> str:
+    certificate, words = asked.certificate, model.words
+    rows = f"These {words.rows}" if model.split is None else f"The {words.rows} to choose on"
+    text = f"{rows} cannot certify {_describe_terms(asked.max_error, asked.certainty)}."
+    if certificate.lowest_target is not None:
+        text += f" The lowest error target that they could certify is {plain_percent(certificate.lowest_target)}."
+    if certificate.more_rows is not None:
+        return f"{text} About {words.count(certificate.more_rows, 'more')} like them would be needed for your target."
+    return f"{text} More {words.rows} are unlikely to help: even the surest {words.rows} err too often."
+
+
+def _describe_rule(model: ModelEvaluation) -> str:
     rule = model.decisions.reject_rule
-    text = f"The rule: {model.words.reject_rule(rule)}."
+    text = f"The {'rule' if model.options.has(*REJECT_OPTIONS) else 'example'}: {model.words.reject_rule(rule)}."
     if "shifted" in rule.scale.name and model.policy.decision is not None:
         text += " Shifted confidence is 0.5 at the decision threshold, and rises with the distance from it in log-odds."
-    if rule.guarantee is not None:
-        choices = rule.guarantee.choices
-        paid = f" The certainty allows for having picked {quoted(model.variant.label)} among {choices} variants."
-        return text + paid if choices > 1 else text
-    if model.options.reviews_by_cost or model.split is not None:
-        return text
-    return f"{text} This describes these {model.words.rows}; for a promise about new ones, ask for a guarantee."
+    if rule.guarantee is not None and rule.guarantee.choices > 1:
+        picked = quoted(model.variant.label)
+        text += f" The certainty allows for having picked {picked} among {rule.guarantee.choices} variants."
+    if rule.guarantee is None and not model.options.reviews_by_cost and model.split is None:
+        text += f" This describes these {model.words.rows}; for a promise about new ones, ask for a guarantee."
+    return text
 
 
-def _stop(question: ErrorQuestion, rule: RejectRule, triage: Triage, rare: Rare, words: Words) -> Stop:
+def _write_stop(question: ErrorQuestion, rule: RejectRule, triage: Triage, scope: Scope) -> Stop:
     accuracy, coverage = triage.accuracy, triage.accepted / triage.rows
-    caught, missed = (part / (triage.errors or math.nan) for part in (triage.caught, triage.missed))
+    of_rows = f"all {scope.decided_noun}" if scope.band_rows is None else scope.decided_noun
+    values = [*map(whole, (triage.accepted, triage.reviewed, triage.caught, triage.missed)), percent(accuracy.value)]
+    details = [f"{percent(share)} of {of_rows}" for share in (coverage, 1 - coverage)]
+    for part in (triage.caught, triage.missed):
+        details.append(f"{percent(part / triage.errors)} of errors" if triage.errors else "")
+    details.append(interval(accuracy, percent) or "not defined")
     mark = (None, None) if accuracy.value is None else (rounded(1 - coverage), rounded(accuracy.value))
-    return Stop(
-        "" if rule.threshold is None else exact(rule.threshold),
-        _sentence(question, rule, triage, rare, words),
-        [*map(whole, (triage.accepted, triage.reviewed, triage.caught, triage.missed)), percent(accuracy.value)],
-        [
-            *(f"{percent(share)} of {words.rows}" for share in (coverage, 1 - coverage)),
-            *(f"{percent(share)} of errors" if triage.errors else "" for share in (caught, missed)),
-            interval(accuracy, percent) or "not defined",
-        ],
-        [mark],
-        (triage.accepted, triage.missed),
-    )
+    typed = "" if rule.threshold is None else exact(rule.threshold)
+    sentence = _describe_point(question, rule, triage, scope)
+    return Stop(typed, sentence, values, details, [mark], (triage.accepted, triage.missed))
 
 
 @cached
-def _stops(question: ErrorQuestion, rare: Rare, words: Words) -> tuple[list[Stop], list[float]]:
-    """From accepting everything to accepting the least, with the rows that each accepts."""
-    sweep = question.sweep()
-    cuts = sweep.all.at_most(curves.spread_scores(sweep, decision.STOPS))[::-1].tolist()
-    rules = [rule for rule in rejection.at_cuts(sweep, question.scale(), cuts) if math.isfinite(rule.threshold or 0)]
-    points = zip(rules, rejection.triages(sweep, rules), strict=True)
-    distinct = {triage.accepted: _stop(question, rule, triage, rare, words) for rule, triage in points}
-    return list(distinct.values()), list(distinct)
+def _list_stops(question: ErrorQuestion, scope: Scope) -> list[Stop]:
+    return [_write_stop(question, rule, triage, scope) for rule, triage in compute.list_reject_points(question)]
 
 
-def explorer(model: ModelEvaluation) -> Explorer:
-    question, rule, triage, rare = (
-        model.decisions.error_question,
-        model.decisions.reject_rule,
-        model.decisions.triage,
-        _rare(model),
-    )
-    stops, accepted = _stops(question, rare, model.words)
+def build_reject_explorer(model: ModelEvaluation) -> Explorer:
+    """Return the slider of the model's reject rule, or else of an example."""
+    model = with_example_review(model)
+    decisions, scope = model.decisions, Scope.of(model)
+    question, rule, triage = decisions.error_question, decisions.reject_rule, decisions.triage
+    stops, current = _list_stops(question, scope), _write_stop(question, rule, triage, scope)
+    nearest = int(np.argmin([abs(stop.counts[0] - triage.accepted) for stop in stops]))
     label = f"Accept when {rule.scale.name} {'≥' if rule.scale.reversed else '≤'}"
-    nearest = int(np.abs(np.array(accepted) - triage.accepted).argmin())
-    handle = Handle(
-        label,
-        "accept nothing",
-        worded(TILES, model.words),
-        stops,
-        _stop(question, rule, triage, rare, model.words),
-        nearest,
-    )
-    charts = [replace(errors.arc_chart(model), title="Accuracy at this threshold, and at every other")]
-    return costs.priced_review(
-        model, Explorer("reject", [handle], ("review fewer", "review more"), charts, rule.scale.is_probability)
-    )
+    handle = Handle(label, "accept nothing", worded(TILES, model.words), stops, current, nearest)
+    chart = replace(errors.arc_chart(model), title="Accuracy at this threshold, and at every other")
+    explorer = Explorer("reject", [handle], ("review fewer", "review more"), [chart], rule.scale.is_probability)
+    return add_review_costs(model, explorer)
 
 
-def class_table(model: ModelEvaluation) -> Table:
-    by_class = model.decisions.triage_by_class()
-    if is_long := len(by_class) > classification.IN_ORDER:
-        by_class = dict(sorted(by_class.items(), key=lambda item: -item[1].missed / item[1].rows))
-    each = list(by_class.values())
+def _build_class_table(model: ModelEvaluation, *, is_example: bool) -> Table:
+    by_class, words = model.decisions.triage_by_class(), model.words
+    caption = f"Counts and shares are of each class's {name_decided_rows(model)}."
+    if is_example:
+        caption += f" {EXAMPLE}"
+    if model.policy.promise_on("error_rate"):
+        caption += f" A guarantee covers all accepted {words.rows} together, not each class."
+    if len(by_class) > classification.IN_ORDER:
+        by_class = dict(sorted(by_class.items(), key=lambda pair: -pair[1].missed / pair[1].rows))
+        caption += " Those with the largest share of missed errors come first."
+    triages = by_class.values()
     columns = [
-        Column("True class", model.words.each(list(by_class))),
-        Column(capital(model.words.rows), [one.rows for one in each], whole),
-        Column("Accepted", [one.accepted for one in each], whole),
-        Column("Sent to review", [one.reviewed / one.rows for one in each], percent),
-        Column("Errors caught", [one.caught for one in each], whole),
-        Column("Errors missed", [one.missed for one in each], whole),
-        Column("Accuracy before", [1 - one.errors / one.rows for one in each], percent),
-        Column("Accuracy on accepted", [one.accuracy for one in each], percent, model.words.fill(TILES[-1].help)),
+        Column("True class", words.each(list(by_class))),
+        Column(capital(words.rows), [triage.rows for triage in triages], whole),
+        Column("Accepted", [triage.accepted for triage in triages], whole),
+        Column("Sent to review", [triage.reviewed / triage.rows for triage in triages], percent),
+        Column("Errors caught", [triage.caught for triage in triages], whole),
+        Column("Errors missed", [triage.missed for triage in triages], whole),
+        Column("Accuracy before", [1 - triage.errors / triage.rows for triage in triages], percent),
+        Column("Accuracy on accepted", [triage.accuracy for triage in triages], percent, words.fill(ACCURACY)),
     ]
-    caption = (
-        f"A guarantee covers all accepted {model.words.rows} together, not each class."
-        if model.options.max_error
-        else ""
-    )
-    caption += " Those with the largest share of missed errors come first." * is_long
-    return Table("Each class at this threshold", columns, caption.strip(), key="per-class")
+    return Table("Each class at this threshold", columns, caption, key="per-class")
 
 
 ANALYSIS = Analysis(
@@ -323,5 +303,5 @@ ANALYSIS = Analysis(
     icon="call_split",
     asked="How much can be automated?",
     answer=answer,
-    to_json=to_json,
+    to_json=compute.to_json,
 )
