@@ -4,7 +4,7 @@ import json
 
 from errdash.analyses.catalog import ANALYSES
 from errdash.analyses.comparison import compute as comparison
-from errdash.analyses.errors.learning import describe_training
+from errdash.analyses.errors.present import describe_training
 from errdash.analyses.gates import compute as gates
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from errdash.analyses.decision.explorer import build_decision_explorer
 from scipy import stats
 
 import errdash
 from errdash import reading
 from errdash.analyses.catalog import find_problems
+from errdash.analyses.decision.explorer import build_decision_explorer
 from errdash.analyses.rejection import present as rejection
 from errdash.problems import InputError
 from errdash.report import command, data, page, text
@@ -57,10 +57,10 @@ def test_the_cheapest_threshold_is_the_highest_of_the_cheapest(seed):
     costs = dict(zip(("fp_cost", "fn_cost"), [("fee", "amount"), (2, "amount"), (1, 3)][seed % 3], strict=True))
     totals = {cut: (paid(left, cut, cut, **costs) * mass).sum() for cut in [*sorted(set(left.p)), np.inf]}
     best = max(cut for cut, total in totals.items() if total == min(totals.values()))
-    found = result(frame, **options, **costs)["positive"]
-    assert (found["threshold"], found["cost"]) == (best, pytest.approx(totals[best]))
-    assert found["cost_flagging_nothing"] == pytest.approx(totals[np.inf])
-    assert found["cost_flagging_all"] == pytest.approx(totals[left.p.min()])
+    reported = result(frame, **options, **costs)["positive"]
+    assert (reported["threshold"], reported["cost"]) == (best, pytest.approx(totals[best]))
+    assert reported["cost_flagging_nothing"] == pytest.approx(totals[np.inf])
+    assert reported["cost_flagging_all"] == pytest.approx(totals[left.p.min()])
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -72,8 +72,8 @@ def test_the_cheapest_review(seed):
         (np.where(confidence >= cut, wrong * left.get(error, error), left.get(review, review)) * mass).sum()
         for cut in [*sorted(set(confidence)), np.inf]
     ]
-    found = result(frame, **options, error_cost=error, review_cost=review)["rejection"]
-    bill = [found[key] for key in ("cost", "cost_reviewing_nothing", "cost_reviewing_all")]
+    reported = result(frame, **options, error_cost=error, review_cost=review)["rejection"]
+    bill = [reported[key] for key in ("cost", "cost_reviewing_nothing", "cost_reviewing_all")]
     assert bill == pytest.approx([min(totals), totals[0], totals[-1]])
 
 
@@ -129,8 +129,8 @@ def visited(frames, **chosen):
     roles = reading.Roles(truth="y", score=("p",), exact=True)
     study = Study(tuple(Source.read(upload, roles) for upload in uploads))
     by_hand = {name: chosen.pop(name) for name in asking.BY_HAND if name in chosen}
-    view = asking.evaluate(study, chosen)[0].focus
-    return asking.evaluate(study, chosen | {asking.key_for(name, view): one for name, one in by_hand.items()})[0]
+    model = asking.evaluate(study, chosen)[0].focus
+    return asking.evaluate(study, chosen | {asking.key_for(name, model): one for name, one in by_hand.items()})[0]
 
 
 def test_every_stop_of_the_sliders_has_its_cost():
@@ -159,11 +159,11 @@ def test_a_dragged_threshold_keeps_its_costs_in_the_command_the_text_and_the_rep
 def test_models_are_compared_on_the_cost_of_each_row():
     first = payments(1)
     frames = [first, first.assign(p=first.p.where(first.index % 2 > 0, first.p[::-1].to_numpy()))]
-    found = data.as_dict(visited(frames, fp_cost="fee", fn_cost="amount"))
-    cuts = [model["positive"]["threshold"] for model in found["models"]]
+    reported = data.as_dict(visited(frames, fp_cost="fee", fn_cost="amount"))
+    cuts = [model["positive"]["threshold"] for model in reported["models"]]
     one, two = (paid(frame, cut, cut) for frame, cut in zip(frames, cuts, strict=True))
-    (test,) = (one for one in found["comparisons"] if one["metric"] == "cost")
-    assert found["ranking"]["metric"] == "cost" and test["difference"]["value"] == pytest.approx((two - one).mean())
+    (test,) = (one for one in reported["comparisons"] if one["metric"] == "cost")
+    assert reported["ranking"]["metric"] == "cost" and test["difference"]["value"] == pytest.approx((two - one).mean())
     assert test["p"] == pytest.approx(stats.ttest_rel(one, two).pvalue, rel=0.1)
 
 

@@ -33,13 +33,13 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_errors_and_confidence_follow_the_threshold(form):
     frame, threshold = FORMS[form]
-    found, flagged = model_dict(frame, threshold=threshold, max_error=0.2), FRAME.p >= 0.2
+    reported, flagged = model_dict(frame, threshold=threshold, max_error=0.2), FRAME.p >= 0.2
     wrong, distance = flagged != FRAME.y_true, np.abs(logit(FRAME.p) - logit(0.2))
-    assert found["accuracy"]["value"] == approx(sk.accuracy_score(FRAME.y_true, flagged))
-    assert found["mcc"]["value"] == approx(sk.matthews_corrcoef(FRAME.y_true, flagged))
-    assert found["variants"]["confidence"]["roc_auc_wrong"]["value"] == approx(sk.roc_auc_score(wrong, -distance))
-    accepted = np.argsort(-distance)[: found["rejection"]["accepted"]]
-    assert found["guarantee"]["error_rate"] == approx(wrong[accepted].mean()) and wrong[accepted].mean() < 0.2
+    assert reported["accuracy"]["value"] == approx(sk.accuracy_score(FRAME.y_true, flagged))
+    assert reported["mcc"]["value"] == approx(sk.matthews_corrcoef(FRAME.y_true, flagged))
+    assert reported["variants"]["confidence"]["roc_auc_wrong"]["value"] == approx(sk.roc_auc_score(wrong, -distance))
+    accepted = np.argsort(-distance)[: reported["rejection"]["accepted"]]
+    assert reported["guarantee"]["error_rate"] == approx(wrong[accepted].mean()) and wrong[accepted].mean() < 0.2
 
 
 def test_a_threshold_of_a_half_changes_nothing():
@@ -53,25 +53,25 @@ def test_a_threshold_of_a_half_changes_nothing():
 def test_an_unflagged_row_gets_its_likeliest_other_class():
     frame = multiclass()
     decided = frame[["ant", "cat", "dog"]].idxmax(axis=1).mask(frame.bee >= 0.7, "bee")
-    view = view_of(frame, positive="bee", threshold=0.7)
-    assert (view.decisions.matrix.dense() == sk.confusion_matrix(frame.y_true, decided)).all()
+    model = view_of(frame, positive="bee", threshold=0.7)
+    assert (model.decisions.matrix.dense() == sk.confusion_matrix(frame.y_true, decided)).all()
 
 
 def test_one_score_among_many_classes_is_judged_against_the_rest():
     frame = multiclass()[["y_true", "y_pred", "bee"]]
-    found = model_dict(frame, score="bee", pred="y_pred", positive="bee", threshold=0.3)
-    assert found["accuracy"]["value"] == approx(((frame.bee >= 0.3) == (frame.y_true == "bee")).mean())
-    assert list(found["per_class"]["classes"]) == ["not bee", "bee"]
+    reported = model_dict(frame, score="bee", pred="y_pred", positive="bee", threshold=0.3)
+    assert reported["accuracy"]["value"] == approx(((frame.bee >= 0.3) == (frame.y_true == "bee")).mean())
+    assert list(reported["per_class"]["classes"]) == ["not bee", "bee"]
 
 
 def test_a_rule_holds_with_a_filter_counts_and_a_learned_variant():
     frame = with_sides(3000).round({"p": 2})
     part = frame[frame.age > 40]
-    found = model_dict(frame, where="age > 40", min_recall=0.9, min_precision=0.9, learn="site")
+    reported = model_dict(frame, where="age > 40", min_recall=0.9, min_precision=0.9, learn="site")
     table = part[["y_true", "p"]].value_counts().reset_index()
     counted = model_dict(table, count="count", min_recall=0.9, min_precision=0.9)
-    assert leaves(counted["band"]) == approx(leaves(found["band"]))
-    assert found["variants"]["learned"] != model_dict(frame, where="age > 40", learn="site")["variants"]["learned"]
+    assert leaves(counted["band"]) == approx(leaves(reported["band"]))
+    assert reported["variants"]["learned"] != model_dict(frame, where="age > 40", learn="site")["variants"]["learned"]
 
 
 def test_a_band_from_targets_reviews_as_little_as_it_can():
@@ -87,26 +87,28 @@ def test_a_band_from_targets_reviews_as_little_as_it_can():
 
 
 def test_where_a_band_s_ends_cross_one_threshold_serves():
-    found = model_dict(FRAME, min_recall=0.5, min_precision=0.6)
-    assert found["band"]["low"] == found["band"]["high"] and found["band"]["reviewed"]["rows"] == 0
-    assert found["positive"]["recall"]["value"] >= 0.5 and found["positive"]["precision"]["value"] >= 0.6
+    reported = model_dict(FRAME, min_recall=0.5, min_precision=0.6)
+    assert reported["band"]["low"] == reported["band"]["high"] and reported["band"]["reviewed"]["rows"] == 0
+    assert reported["positive"]["recall"]["value"] >= 0.5 and reported["positive"]["precision"]["value"] >= 0.6
 
 
 def test_a_guarantee_is_an_order_statistic_and_a_band_shares_its_risk():
     positives = np.sort(FRAME.p[FRAME.y_true == 1])
     for risk, more in ((0.05, {}), (0.025, {"min_precision": 0.9})):
-        found = model_dict(FRAME, min_recall=0.9, guaranteed=True, **more)
-        misses = found["band"]["passed"]["positives"] if more else found["positive"]["fn"]
+        reported = model_dict(FRAME, min_recall=0.9, guaranteed=True, **more)
+        misses = reported["band"]["passed"]["positives"] if more else reported["positive"]["fn"]
         assert stats.binom.cdf(misses, len(positives), 0.1) <= risk < stats.binom.cdf(misses + 1, len(positives), 0.1)
 
 
 @pytest.mark.parametrize("target", ["min_recall", "min_precision"])
 def test_an_uncertified_target_is_a_result_and_its_advice_can_be_followed(target):
-    found = model_dict(FRAME.head(150), guaranteed=True, **{target: 0.99})
+    reported = model_dict(FRAME.head(150), guaranteed=True, **{target: 0.99})
     assert (
-        found["decision"]["threshold"] is None and found["decision"]["certified"] is False and found["actions"] is None
+        reported["decision"]["threshold"] is None
+        and reported["decision"]["certified"] is False
+        and reported["actions"] is None
     )
-    advised = float(re.search(r"could certify ([\d.]+)%", found["decision"]["reason"])[1]) / 100
+    advised = float(re.search(r"could certify ([\d.]+)%", reported["decision"]["reason"])[1]) / 100
     assert model_dict(FRAME.head(150), guaranteed=True, **{target: advised})["decision"]["certified"]
 
 
@@ -127,14 +129,14 @@ def test_a_tuned_target_is_not_called_a_guarantee():
 def test_logistic_recalibration_undoes_class_weights():
     frame = rare(8000, share=0.05).assign(p=lambda rows: expit(logit(rows.p) + 3))
     result = errdash.evaluate(frame, recalibrate=True)
-    found, rows = result.to_dict()["models"][0]["recalibration"]["positive"], result.recalibrated()
+    reported, rows = result.to_dict()["models"][0]["recalibration"]["positive"], result.recalibrated()
     fit = LogisticRegression(C=np.inf, tol=1e-10).fit(logit(frame[["p"]]), frame.y_true)
-    assert (found["slope"], found["intercept"]) == approx((fit.coef_[0, 0], fit.intercept_[0]), rel=1e-4)
-    assert found["before"]["ece"]["value"] > 0.1
+    assert (reported["slope"], reported["intercept"]) == approx((fit.coef_[0, 0], fit.intercept_[0]), rel=1e-4)
+    assert reported["before"]["ece"]["value"] > 0.1
     for method in ("logistic", "isotonic"):
         again = model_dict(pd.DataFrame({"y_true": frame.y_true, "p": rows[f"prob_1_{method}"]}))
-        assert again["calibration"]["ece_positive"]["value"] == approx(found[method]["ece"]["value"])
-        assert found[method]["ece"]["value"] < 0.02
+        assert again["calibration"]["ece_positive"]["value"] == approx(reported[method]["ece"]["value"])
+        assert reported[method]["ece"]["value"] < 0.02
 
 
 def test_the_page_s_download_is_calibrated_when_it_is_judged_again():
@@ -146,9 +148,9 @@ def test_the_page_s_download_is_calibrated_when_it_is_judged_again():
 
 def test_a_score_that_falls_with_the_risk_is_stated_in_its_own_terms():
     frame = FRAME.assign(score=(850 - 500 * FRAME.p).round()).drop(columns="p")
-    found = model_dict(frame, score_label="0", positive="1", threshold=-620)
-    assert found["decision"]["rule"] == "flag when score ≤ 620"
-    assert found["positive"]["tp"] == frame.y_true[frame.score <= 620].sum()
+    reported = model_dict(frame, score_label="0", positive="1", threshold=-620)
+    assert reported["decision"]["rule"] == "flag when score ≤ 620"
+    assert reported["positive"]["tp"] == frame.y_true[frame.score <= 620].sum()
 
 
 def test_macro_averages_match_scikit_learn_and_their_intervals_cover():
@@ -156,6 +158,6 @@ def test_macro_averages_match_scikit_learn_and_their_intervals_cover():
     truths = sk.precision_recall_fscore_support(world.y_true, world.y_pred, average="macro")[:3]
     metrics = [METRICS[f"macro_{rate}"] for rate in ("precision", "recall", "f1")]
     assert [metric.estimate(view_of(world)).value for metric in metrics] == approx(truths)
-    views = [view_of(world[["y_true", "y_pred"]].sample(300, random_state=seed)) for seed in range(150)]
+    models = [view_of(world[["y_true", "y_pred"]].sample(300, random_state=seed)) for seed in range(150)]
     for metric, truth in zip(metrics, truths, strict=True):
-        assert 0.9 <= np.mean([one.low <= truth <= one.high for one in map(metric.estimate, views)]) <= 0.99
+        assert 0.9 <= np.mean([one.low <= truth <= one.high for one in map(metric.estimate, models)]) <= 0.99

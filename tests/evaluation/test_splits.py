@@ -28,7 +28,7 @@ def focus(rows, **options):
     return errdash.evaluate(rows, **options)._evaluation.focus
 
 
-def model(rows=ROWS, **options):
+def results_of(rows=ROWS, **options):
     return result(rows, **options).to_dict()["models"][0]
 
 
@@ -50,33 +50,33 @@ def test_the_rule_is_that_of_one_part_alone_and_the_counts_are_those_of_the_othe
         else {"threshold": alone.policy.decision.high}
     )
     judged = focus(TEST, **by_hand, reject_threshold=alone.decisions.reject_rule.threshold, **sampling)
-    for view in (
+    for model in (
         focus(ROWS, choose_on=VALIDATION, **rule, **sampling),
         focus(TEST, choose_on_file=CHOOSING, **rule, **sampling),
     ):
-        view = with_example_review(view)
-        assert (view.policy.decision, view.decisions.reject_rule.threshold) == (
+        model = with_example_review(model)
+        assert (model.policy.decision, model.decisions.reject_rule.threshold) == (
             alone.policy.decision,
             alone.decisions.reject_rule.threshold,
         )
-        assert view.decisions.counts.cells == pytest.approx(judged.decisions.counts.cells)
-        assert (view.decisions.triage.accepted, view.decisions.triage.missed) == pytest.approx(
+        assert model.decisions.counts.cells == pytest.approx(judged.decisions.counts.cells)
+        assert (model.decisions.triage.accepted, model.decisions.triage.missed) == pytest.approx(
             (judged.decisions.triage.accepted, judged.decisions.triage.missed)
         )
 
 
 def test_observed_figures_and_the_guarantee_count_the_reported_rows():
-    found = model(max_error=0.1)
-    sure = np.maximum(TEST.y_prob, 1 - TEST.y_prob) >= float(found["guarantee"]["rule"].split()[-1])
+    reported = results_of(max_error=0.1)
+    sure = np.maximum(TEST.y_prob, 1 - TEST.y_prob) >= float(reported["guarantee"]["rule"].split()[-1])
     wrong = ((TEST.y_prob >= 0.5) != TEST.y_true)[sure]
-    promise = found["confirmation"]["promises"][0]
+    promise = reported["confirmation"]["promises"][0]
     ends = binomtest(int(wrong.sum()), len(wrong)).proportion_ci(method="wilson")
     assert (promise["source"], promise["at_most"]) == ("guarantee", 0.1)
     assert promise["observed"] == pytest.approx({"value": wrong.mean(), "low": ends.low, "high": ends.high})
-    assert found["guarantee"]["coverage"] == pytest.approx(sure.mean())
-    assert found["guarantee"]["error_rate"] == pytest.approx(wrong.mean())
-    assert found["confirmation"]["chosen_on"] == {"where": [VALIDATION], "file": None, "rows": len(CHOOSING)}
-    assert found["confirmation"]["training_rows_left_out"] == (ROWS.split == "train").sum()
+    assert reported["guarantee"]["coverage"] == pytest.approx(sure.mean())
+    assert reported["guarantee"]["error_rate"] == pytest.approx(wrong.mean())
+    assert reported["confirmation"]["chosen_on"] == {"where": [VALIDATION], "file": None, "rows": len(CHOOSING)}
+    assert reported["confirmation"]["training_rows_left_out"] == (ROWS.split == "train").sum()
 
 
 @pytest.mark.parametrize(
@@ -95,9 +95,9 @@ def test_only_an_interval_on_one_side_decides(ends, floor, ceiling):
 
 def test_a_shift_breaks_the_promise_in_json_text_and_report():
     shifted = ROWS.assign(y_prob=ROWS.y_prob.where(ROWS.split != "test", ROWS.y_prob / 3))
-    found = result(shifted, min_recall=0.8)
-    assert found.to_dict()["models"][0]["confirmation"]["verdict"] == "broken"
-    for text in (" ".join(found.to_text().split()), plain(found.to_html())):
+    reported = result(shifted, min_recall=0.8)
+    assert reported.to_dict()["models"][0]["confirmation"]["verdict"] == "broken"
+    for text in (" ".join(reported.to_text().split()), plain(reported.to_html())):
         assert "The rule broke" in text and "Promised and observed" in text and "tuned on these rows" not in text
         assert f"chosen on the {len(CHOOSING):,} rows where split = validation" in text
 
@@ -108,8 +108,8 @@ def test_training_rows_raise_a_doubt_until_they_are_out(marks):
     rows = TEST.assign(**{name: np.resize(values, len(TEST))})
     assert "as training data" in str(errdash.evaluate(rows).notes())
     assert "as training data" not in str(errdash.evaluate(rows, where=f"{name} = {values[1]}").notes())
-    view = focus(rows, choose_on="site = A")
-    assert len(view.test_rows) + len(view.tuning_rows) == (rows[name] == values[1]).sum()
+    model = focus(rows, choose_on="site = A")
+    assert len(model.test_rows) + len(model.tuning_rows) == (rows[name] == values[1]).sum()
 
 
 def test_a_split_column_is_offered_and_misuse_is_doubted():
@@ -125,8 +125,8 @@ def test_a_split_column_is_offered_and_misuse_is_doubted():
 
 def test_a_filter_on_the_split_column_narrows_only_the_reported_rows():
     rows = split_rows(parts=("validation", "test", "later"))
-    view = focus(rows, choose_on=VALIDATION, where="split = later")
-    assert [len(one) for one in (view.tuning_rows, view.test_rows)] == [
+    model = focus(rows, choose_on=VALIDATION, where="split = later")
+    assert [len(one) for one in (model.tuning_rows, model.test_rows)] == [
         len(part(rows, n)) for n in ("validation", "later")
     ]
 
@@ -141,9 +141,9 @@ def test_other_models_are_matched_on_the_rows_that_choose():
 
 def test_runs_are_reported_on_their_own_part():
     rows = pd.concat([ROWS.assign(id=ROWS.index, seed=seed, y_prob=ROWS.y_prob**seed) for seed in (1, 2)])
-    found = model(rows, min_recall=0.8)
-    flagged = [(TEST.y_prob[TEST.y_true == 1] ** seed >= found["positive"]["threshold"]).mean() for seed in (1, 2)]
-    assert found["runs"]["recall"]["values"] == pytest.approx(flagged) and "Both parts" not in str(found["notes"])
+    reported = results_of(rows, min_recall=0.8)
+    flagged = [(TEST.y_prob[TEST.y_true == 1] ** seed >= reported["positive"]["threshold"]).mean() for seed in (1, 2)]
+    assert reported["runs"]["recall"]["values"] == pytest.approx(flagged) and "Both parts" not in str(reported["notes"])
 
 
 def test_a_file_that_lacks_a_class_is_aligned():
@@ -154,10 +154,10 @@ def test_a_file_that_lacks_a_class_is_aligned():
         return pd.DataFrame({"y_true": truth, "y_pred": said, "confidence": sure})
 
     choosing = labelled(["b", "c", "d"], 1)
-    basis = focus(labelled(["a", "b", "c"], 0), choose_on_file=choosing).tuning_rows
-    assert basis.classes == ("a", "b", "c", "d")
-    assert list(np.array(basis.classes)[basis.truth]) == list(choosing.y_true)
-    assert list(np.array(basis.classes)[basis.predicted]) == list(choosing.y_pred)
+    tuning_rows = focus(labelled(["a", "b", "c"], 0), choose_on_file=choosing).tuning_rows
+    assert tuning_rows.classes == ("a", "b", "c", "d")
+    assert list(np.array(tuning_rows.classes)[tuning_rows.truth]) == list(choosing.y_true)
+    assert list(np.array(tuning_rows.classes)[tuning_rows.output.predicted]) == list(choosing.y_pred)
 
 
 @pytest.mark.parametrize(
@@ -181,8 +181,8 @@ def test_the_command_reproduces_a_second_file(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     TEST.to_csv("test.csv", index=False)
     CHOOSING.to_csv("val.csv", index=False)
-    found = result("test.csv", choose_on_file="./val.csv", best_f1=True)
-    assert cli.main(shlex.split(command.reproducing(found._evaluation))[1:]) == 0
-    assert capsys.readouterr().out == found.to_text()
+    reported = result("test.csv", choose_on_file="./val.csv", best_f1=True)
+    assert cli.main(shlex.split(command.reproducing(reported._evaluation))[1:]) == 0
+    assert capsys.readouterr().out == reported.to_text()
     with pytest.raises(errdash.InputError, match="the only one"):
         result("val.csv", choose_on_file="val.csv")

@@ -77,8 +77,8 @@ def test_a_raw_score_opens_with_an_example_threshold_and_no_jargon():
 def test_a_cost_names_its_rule_and_its_rows():
     frame, prices = binary(400).assign(mass=2.5), {"fp_cost": 1, "fn_cost": 5, "weight": "mass"}
     total = 2.5 * ((frame.p >= 0.3) & (frame.y_true == 0)).sum() + 12.5 * ((frame.p < 0.3) & (frame.y_true == 1)).sum()
-    view = view_of(frame, threshold=0.3, **prices)
-    assert f"≥ 0.3) costs {view.words.money(total)} over 1,000 rows by weight" in describe_decision_cost(view)
+    model = view_of(frame, threshold=0.3, **prices)
+    assert f"≥ 0.3) costs {model.words.money(total)} over 1,000 rows by weight" in describe_decision_cost(model)
     reviews = 2.5 * frame.p.between(0.2, 0.6, "left").sum()
     assert f"Its {reviews:,.0f} reviews cost extra" in describe_decision_cost(view_of(frame, band=(0.2, 0.6), **prices))
 

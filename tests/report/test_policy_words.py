@@ -37,7 +37,8 @@ def text_of(frame=FRAME, **options):
 
 
 def explorer_of(analysis, evaluation, key):
-    return next(b for b in flattened(analysis.blocks(evaluation)) if isinstance(b, Explorer) and b.key == key)
+    blocks = flattened(analysis.blocks(evaluation))
+    return next(block for block in blocks if isinstance(block, Explorer) and block.key == key)
 
 
 def control_keys(blocks):
@@ -93,6 +94,11 @@ def test_a_decisions_own_counts_say_that_they_come_first_and_how_it_ends(rule, k
     assert "the reject rule" not in text_of(**RULES[rule])
 
 
+def test_the_text_repeats_no_count_of_a_band_without_saying_that_it_comes_first():
+    rejection_section = text_of(**RULES["band"], **REJECTING).split("Rejection ---------")[1]
+    assert rejection_section.strip().startswith("The band, before the reject rule")
+
+
 def test_the_table_of_a_band_ends_with_the_whole_policy():
     passes, flags, accepted = masks("band")
     table = errdash.evaluate(FRAME, wrongness=["doubt"], **RULES["band"], **REJECTING).table("zones")
@@ -105,7 +111,7 @@ def test_under_a_band_every_share_names_its_rows_and_automated_is_of_all():
     outside = passes | flags
     explorer = explorer_of(rejection, evaluate(**RULES["band"], **REJECTING), "reject")
     handle = explorer.handles[0]
-    for stop in [handle.current, *handle.stops[::40]]:
+    for stop in [handle.current, *handle.stops[:-1:40]]:
         automated = (outside & (FRAME.doubt <= float(stop.threshold))).sum()
         share, of_what = stop.details[0].split("% ")
         assert (float(share), of_what) == (

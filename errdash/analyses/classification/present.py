@@ -169,7 +169,8 @@ def describe_commonest_mistake(model: ModelEvaluation) -> str:
     matrix, names = model.decisions.matrix, model.decisions.classes
     for cell in matrix.most_confused(1):
         truth, given = (model.words.label(names[side[cell]]) for side in (matrix.truth, matrix.predicted))
-        return f"The commonest mistake is {truth} taken for {given}: {model.words.count(matrix.cells[cell])}."
+        when = " before the reject rule" if has_two_rules(model) else ""
+        return f"The commonest mistake{when} is {truth} taken for {given}: {model.words.count(matrix.cells[cell])}."
     return f"The model makes no mistakes on these {model.words.rows}."
 
 

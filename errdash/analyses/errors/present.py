@@ -1,17 +1,23 @@
-"""The error question, in words and pictures."""
+"""How well the scoring variants, built in and learned, catch errors: in words and pictures."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from errdash.analyses.analysis import Analysis, stamp_blocks
 from errdash.analyses.decision.policy_line import name_decided_rows
-from errdash.analyses.errors import learning
 from errdash.analyses.errors.compute import estimate_by_signal, is_doubt_when_high, rank_variants, to_json
 from errdash.data.variants import BUILT_IN, Variant
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.metric_table import ERROR_AREAS, HEADLINE, METRICS, Metric
-from errdash.evaluation.model_evaluation import ModelEvaluation, for_comparing_variants
+from errdash.evaluation.model_evaluation import (
+    ModelEvaluation,
+    assess_learned,
+    for_comparing_variants,
+    with_example_review,
+    without_training_rows,
+)
 from errdash.metrics.estimate import Estimate
 from errdash.render import curves as figures
 from errdash.render import style
@@ -33,12 +39,15 @@ from errdash.render.blocks import (
     signed,
     with_interval,
 )
+from errdash.render.counts import ranked_bars
 from errdash.render.curves import Line
 from errdash.render.metric_blocks import difference_in, in_legend, metric_column
 from errdash.render.style import Figure
 from errdash.wording import listed, number, p_value, percent, quoted
 
 MOST_LINES = 10
+MOST_FEATURES = 12
+JUDGED_ON = ERROR_AREAS[:4]  # a learned variant's gain
 
 
 def blocks(evaluation: Evaluation, metric: Metric = HEADLINE, over: str | None = None) -> Iterator[Block]:
@@ -47,7 +56,7 @@ def blocks(evaluation: Evaluation, metric: Metric = HEADLINE, over: str | None =
         yield Aside(f"The variants are compared on a uniform sample of {model.words.count(model.test_rows.row_count)}.")
     yield Section(stamp_blocks(model, _ranking_blocks(model, metric)), "Ranking the scoring variants…")
     yield Control("learning")
-    yield Section(stamp_blocks(model, learning.blocks(evaluation.focus, over)))
+    yield Section(stamp_blocks(model, _learning_blocks(evaluation.focus, over)))
 
 
 def _ranking_blocks(model: ModelEvaluation, metric: Metric) -> Iterator[Block]:
@@ -68,7 +77,7 @@ def _build_lines(model: ModelEvaluation, kind: str, key: str, *, overlay: bool) 
     chosen, metric, lines = model.variant, METRICS[key], []
     variants = _choose_overlaid(model) if overlay else [chosen]
     for variant in sorted(variants, key=lambda variant: variant == chosen):
-        question, position = model.error_question(variant), learning.find_position(model, variant)
+        question, position = model.error_question(variant), _find_position(model, variant)
         curve = getattr(question, kind)(points_each(len(variants)))
         area = _write_legend(metric, metric.estimate_by(model, variant))
         band = question.bands()[kind] if kind != "risk" and variant == chosen else None
@@ -198,7 +207,7 @@ def _build_variant_table(model: ModelEvaluation, metric: Metric = HEADLINE) -> T
     if not model.has_classes:
         sides = ["higher" if is_doubt_when_high(model, row.variant) else "lower" for row in rows]
         columns.insert(1, Column("Doubt when", sides, help="The values of the signal that mean “more likely wrong”."))
-    colours = [style.colour(learning.find_position(model, row.variant)) for row in rows]
+    colours = [style.colour(_find_position(model, row.variant)) for row in rows]
     hints = [row.variant.explanation for row in rows]
     return Table("Scoring variants", columns, caption, colours, hints, "leaderboard")
 
@@ -214,6 +223,82 @@ def build_signal_tables(models: Sequence[ModelEvaluation]) -> list[Table]:
     colours = [style.colour(model.position) for model in models]
     title = "How well each signal finds each model's errors"
     return [Table(title, columns, caption, colours, key="signals")] if signals else []
+
+
+def _find_position(model: ModelEvaluation, variant: Variant) -> int:
+    """Return its place in the palette. The default variant stands for the model, and shares its colour."""
+    return model.position + model.variants.index(variant)
+
+
+def _learning_blocks(model: ModelEvaluation, over: str | None) -> Iterator[Block]:
+    if not (learned := model.learned_variants):
+        return
+    baseline = next((variant for variant in model.variants if variant.key == over), model.variants[0])
+    yield Control("over")
+    if rivals := [variant for variant in learned if variant != baseline]:
+        yield Lead(" ".join(_describe_gain(model, variant, baseline) for variant in rivals))
+        yield _build_gain_table(model, rivals, baseline)
+    yield Charts("importance", [_importance_chart(model, variant) for variant in learned])
+
+
+def _describe_gain(model: ModelEvaluation, learned: Variant, baseline: Variant) -> str:
+    verdict = next(row.verdict for row in rank_variants(model, HEADLINE, baseline) if row.variant == learned)
+    own, other = quoted(learned.label), quoted(baseline.label)
+    if verdict is None:
+        return ""
+    if verdict == "too close to call":
+        return f"{own} adds nothing clear over {other}."
+    return f"{own} catches errors {verdict} than {other} does."
+
+
+def describe_training(model: ModelEvaluation) -> str:
+    """Return which rows trained the chosen variant's predictor, which chose its rule, and which are counted."""
+    if model.chosen_variant not in model.learned_variants:
+        return ""
+    model, words = with_example_review(model), model.words
+    tuning_rows = f"the {words.rows} {model.split.origin}" if model.split else f"the {words.rows}"
+    half = "a random half" + ("" if model.tuning_rows.sampling.groups is None else ", in whole groups,")
+    text = f"The rule is for one predictor, {quoted(model.variant.label)}, trained on {half} of {tuning_rows}."
+    if model.options.reject_threshold is None:
+        done = "chosen and certified" if model.policy.promise_on("error_rate") else "chosen"
+        choosing = model.tuning.decide(model.policy).decided_rows
+        text += f" Its threshold is {done} on {words.count(len(choosing))} of the other half."
+    if model.split:
+        return f"{text} The {words.rows} counted here took part in neither."
+    held_out = without_training_rows(model).decisions
+    triage = held_out.triage
+    accuracy = f", with an accuracy of {with_interval(triage.accuracy, percent)}" if triage.accepted else ""
+    return (
+        f"{text} Its counts cover both halves, as a saved rule decides them, so the training {words.rows} may flatter "
+        f"them. On the other half alone, {percent(held_out.automated_share)} are accepted{accuracy}. "
+        "The curves are out of fold, so the rule's point can lie off them."
+    )
+
+
+def _build_gain_table(model: ModelEvaluation, variants: list[Variant], baseline: Variant) -> Table:
+    columns = [Column("Feature set", [variant.label for variant in variants])]
+    for metric in JUDGED_ON:
+        rows = {row.variant: row for row in rank_variants(model, metric, baseline)}
+        differences = [rows[variant].difference for variant in variants]
+        changes = [difference.estimate if difference else None for difference in differences]
+        column = metric_column(metric, changes, metric.explain(model.words))
+        verdicts = [rows[variant].verdict for variant in variants]
+        columns += [
+            replace(column, show=difference_in(metric)),
+            Column(f"Verdict on {metric.label}", verdicts, heading="", is_expert=column.is_expert),
+        ]
+    caption = "Paired differences with 95% intervals. Verdicts are corrected for the number of variants."
+    colours = [style.colour(_find_position(model, variant)) for variant in variants]
+    return Table(f"What each set adds over {quoted(baseline.label)}", columns, caption, colours, key="gains")
+
+
+def _importance_chart(model: ModelEvaluation, variant: Variant) -> Chart:
+    learned = assess_learned(model, variant.key)
+    top, tone = dict(list(learned.importance.items())[:MOST_FEATURES]), style.colour(_find_position(model, variant))
+    figure = ranked_bars(list(top), list(top.values()), "Error ROC-AUC lost when shuffled", tone, ".3f")
+    title = f"What matters to {quoted(variant.label)}"
+    height = 90 + style.room_for_names(figure) * max(len(top), 4)
+    return Chart(f"importance-{variant.key}", title, figure, learned.method, height)
 
 
 ANALYSIS = Analysis(

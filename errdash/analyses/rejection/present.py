@@ -11,7 +11,6 @@ from errdash.analyses.decision import present as decision
 from errdash.analyses.decision.compute import confirm_rejection
 from errdash.analyses.decision.picture import add_review_costs, add_review_picture
 from errdash.analyses.decision.policy_line import name_decided_rows
-from errdash.analyses.errors import learning
 from errdash.analyses.errors import present as errors
 from errdash.analyses.rejection import compute
 from errdash.data.cache import cached
@@ -76,6 +75,8 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
     model = evaluation.focus
     if model.policy.band:
         yield Control("decision-rule")
+        if model.policy.rejection is not None:
+            yield Heading("The band, before the reject rule")
         yield from decision.blocks(model, classification.threshold_charts(model))
         if not model.options.has(*REJECT_OPTIONS):
             yield Control("use-rule")
@@ -97,7 +98,7 @@ def _reject_rule_blocks(model: ModelEvaluation) -> Iterator[Block]:
     explorer = add_review_picture(model, build_reject_explorer(model), EXAMPLE if is_example else "")
     verdict = decision.describe_rejection_confirmation(model)
     yield from decision.add_confirmation(model, explorer, confirm_rejection(model), verdict)
-    if training := learning.describe_training(model):
+    if training := errors.describe_training(model):
         yield Aside(training) if model.split else Notice(training, "warning")
     if not answers_target:
         yield Aside(_describe_rule(model))
@@ -159,11 +160,11 @@ def _describe_gain(question: ErrorQuestion, rule: RejectRule, triage: Triage, sc
 def _describe_point(question: ErrorQuestion, rule: RejectRule, triage: Triage, scope: Scope) -> str:
     """Return what a reject rule gains, and under a band what the two leave automated."""
     gain = _describe_gain(question, rule, triage, scope)
-    if scope.band_rows is None:
+    if scope.band_rows is None or not triage.accepted:
         return gain
     automated = percent(triage.accepted / (triage.rows + scope.band_rows))
     return (
-        f"{gain} With the band's, that is {whole(triage.reviewed + scope.band_rows)} to review, "
+        f"{gain} With the band, that makes {whole(triage.reviewed + scope.band_rows)} to review, "
         f"and {automated} of all {scope.words.rows} automated."
     )
 
