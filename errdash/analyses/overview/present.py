@@ -104,8 +104,10 @@ def _write_opening(model: ModelEvaluation) -> list[str]:
         return said(model, _describe_ranking, decision.describe_better_threshold)
     if not model.has_classes:
         return said(model, describe_accuracy, errors.describe_skill)
-    if model.policy.band or model.is_rare or has_two_rules(model):
+    if model.policy.band or model.is_rare:
         return said(model, decision.describe_counts, decision.describe_better_threshold)
+    if has_two_rules(model):
+        return said(model, decision.describe_counts, describe_accuracy)
     is_one_of_many = len(model.decisions.classes) > 2 and model.options.positive is None
     return said(model, describe_accuracy, _describe_hardest if is_one_of_many else decision.describe_counts)
 
@@ -124,9 +126,10 @@ def describe_accuracy(model: ModelEvaluation) -> str:
     accuracy = matrix.accuracy
     assert accuracy.low is not None
     about = "" if model.all_labels is None else f" about {model.words.positive}"
+    when = "Before the reject rule, " if has_two_rules(model) else ""
     text = (
-        f"{quoted(model.name)} is right{about} on {percent(accuracy.value)} of {model.words.count(matrix.total)} "
-        f"(95% interval {interval(accuracy, percent)})."
+        f"{when}{quoted(model.name)} is right{about} on {percent(accuracy.value)} "
+        f"of {model.words.count(matrix.total)} (95% interval {interval(accuracy, percent)})."
     )
     if guessing is not None and accuracy.low <= guessing < 1:
         verdict = "is worse than" if (accuracy.high or 0) < guessing else "does not clearly beat"
