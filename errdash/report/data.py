@@ -6,7 +6,7 @@ from dataclasses import replace
 from errdash.analyses.analysis import json_of
 from errdash.analyses.catalog import ANALYSES
 from errdash.analyses.comparison import compute as comparison
-from errdash.analyses.errors.learning import training_sentence
+from errdash.analyses.errors.present import describe_training
 from errdash.analyses.gates import compute as gates
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
@@ -46,7 +46,7 @@ def _model_to_json(model: ModelEvaluation) -> Json:
         "name": model.name,
         "rows": model.test_rows.row_count,
         "classes": list(model.test_rows.classes) if model.has_classes else None,
-        "notes": [*notes.list_all_notes(model), *methods, *collect_sentences(model, training_sentence)],
+        "notes": [*notes.list_all_notes(model), *methods, *collect_sentences(model, describe_training)],
     }
     for analysis in ANALYSES.values():  # also those that do not apply: their keys are there, and null
         entries, reasons = json_of(analysis, model)

@@ -11,8 +11,9 @@ from errdash.analyses.catalog import ANALYSES, OPENING, choose_sections
 from errdash.analyses.comparison import present as comparison
 from errdash.analyses.decision.policy_line import describe_policy
 from errdash.analyses.gates import present as gates
-from errdash.analyses.overview import labels, runs
 from errdash.analyses.overview import present as overview
+from errdash.analyses.overview import runs
+from errdash.analyses.overview.present import build_label_tables
 from errdash.data.conditions import describe_filter
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
@@ -47,12 +48,12 @@ def default_title(evaluation: Evaluation) -> str:
 def render(evaluation: Evaluation) -> str:
     """Return the report: a plain summary, the sections that the options ask for, and the methods."""
     options, model = evaluation.options, evaluation.focus
-    caveats = summary.caveats(model)
+    caveats = summary.list_caveats(model)
     seen: set[object] = set(caveats)
     sections = _build_sections(evaluation, seen)
     panel_keys = {block.key for _, blocks in sections for block in blocks if isinstance(block, Charts | Explorer)}
-    technical_notes = [note for note in overview.technical_notes(model) if note not in seen]
-    picture = summary.picture(model)
+    technical_notes = [note for note in overview.list_technical_notes(model) if note not in seen]
+    picture = summary.build_picture(model)
     template = markup.templates().get_template("report.html")
     return template.render(
         title=options.title or default_title(evaluation),
@@ -62,10 +63,10 @@ def render(evaluation: Evaluation) -> str:
         decision=describe_policy(model, names_model=len(evaluation.models) > 1).text,
         doubts=notes.list_doubts(model),
         picture=Markup(markup.picture_html(picture) if picture else ""),
-        tiles=summary.key_figures(model),
-        answers=summary.plain_answers(evaluation),
+        tiles=summary.build_key_figures(model),
+        answers=summary.collect_plain_answers(evaluation),
         caveats=caveats,
-        narrowed=summary.narrowing(evaluation),
+        narrowed=summary.describe_filter(evaluation),
         sections=[(title, [Markup(_render_block(block)) for block in blocks]) for title, blocks in sections if blocks],
         methods=[*provenance.write_methods(evaluation), *technical_notes],
         files=provenance.list_files(evaluation),
@@ -82,12 +83,12 @@ def render(evaluation: Evaluation) -> str:
 def _build_sections(evaluation: Evaluation, seen: set[object]) -> list[tuple[str, list[Block]]]:
     """Return each section's title and blocks. Gates, runs and labels come first, whichever sections were chosen."""
     model = evaluation.focus
-    label_blocks = list(stamp_blocks(model, labels.tables(model)))
+    label_blocks = list(stamp_blocks(model, build_label_tables(model)))
     if model.all_labels:
         label_blocks.append(Aside(f"The rest of this report is about the label {model.words.positive}."))
     sections = [
         ("Gates", list(stamp_blocks(model, gates.blocks(evaluation), names_model=False))),
-        ("Runs", list(stamp_blocks(model, runs.tables(model)))),
+        ("Runs", list(stamp_blocks(model, runs.build_run_tables(model)))),
         ("Labels", label_blocks),
     ]
     analyses = choose_sections(evaluation.options.sections, model)
@@ -156,7 +157,7 @@ def render_card(evaluation: Evaluation, failed_gates: list[str], cautions: list[
         stamp=Stamp.of(model),
         rows=model.words.count(model.test_rows.row_count),
         decision=describe_policy(model, names_model=is_compared).text,
-        warnings=list(filter(None, [*failed_gates, *doubts, summary.narrowing(evaluation)])),
+        warnings=list(filter(None, [*failed_gates, *doubts, summary.describe_filter(evaluation)])),
         leads=[block for block in blocks if isinstance(block, Lead)],
         tiles=[tile for block in blocks if isinstance(block, Tiles) for tile in block.items],
         verdicts=comparison.answer(evaluation),

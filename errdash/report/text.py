@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from errdash.analyses.analysis import answer_of, blocks_of, stamp_blocks
 from errdash.analyses.catalog import ANALYSES, OPENING, choose_sections
-from errdash.analyses.confirmation import present as confirmation
 from errdash.analyses.decision.policy_line import describe_policy
+from errdash.analyses.decision.present import describe_decision_confirmation, describe_rejection_confirmation
 from errdash.analyses.gates import present as gates
 from errdash.analyses.gates.compute import judge_gates
-from errdash.analyses.overview import labels, runs
+from errdash.analyses.overview import runs
+from errdash.analyses.overview.present import build_label_tables
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.options import REJECT_OPTIONS
@@ -58,13 +59,13 @@ def _write_model(evaluation: Evaluation) -> Iterator[str]:
     model = evaluation.focus
     yield _write_heading(model.name)
     yield from (textwrap.fill(f"Doubt: {doubt.text}", WIDTH) for doubt in notes.list_doubts(model))
-    yield textwrap.fill(f"{describe_policy(model).text} {summary.narrowing(evaluation)}", WIDTH)
+    yield textwrap.fill(f"{describe_policy(model).text} {summary.describe_filter(evaluation)}", WIDTH)
     seen: set[str] = set()
     for analysis in ANALYSES.values():
         if not analysis.compares_models and (sentences := answer_of(analysis, evaluation)):
             seen.update(sentences)
             yield f"{analysis.asked}\n{_write_paragraph(*sentences)}"
-    yield from map(_write_table, [*runs.tables(model), *labels.tables(model)])
+    yield from map(_write_table, [*runs.build_run_tables(model), *build_label_tables(model)])
     for analysis in choose_sections(None, model):
         if not analysis.compares_models and (section := _write_section(blocks_of(analysis, evaluation), seen)):
             yield f"{_write_heading(analysis.title, '-')}\n{section}"
@@ -150,16 +151,19 @@ def _write_grid(rows: list[list[str]], is_numeric: list[bool]) -> str:
 def write_markdown(evaluation: Evaluation) -> str:
     """Return the gates, and then one model's Overview or the comparison of several."""
     model, is_alone = evaluation.focus, len(evaluation.models) == 1
-    blocks = [*stamp_blocks(model, gates.blocks(evaluation), names_model=False), Aside(summary.narrowing(evaluation))]
+    blocks = [
+        *stamp_blocks(model, gates.blocks(evaluation), names_model=False),
+        Aside(summary.describe_filter(evaluation)),
+    ]
     blocks += [Notice(doubt.text, "doubt") for doubt in notes.list_doubts(model)]
     blocks += [Notice(note, "warning") for note in notes.list_rule_notes(model)]
     if is_alone:
         blocks.append(Aside(describe_policy(model).text))
         opening = flatten_blocks(blocks_of(ANALYSES[OPENING], evaluation))
         blocks += [block for block in opening if isinstance(block, Lead | Tiles)]
-        blocks += map(Aside, collect_sentences(model, confirmation.decision_sentence))
+        blocks += map(Aside, collect_sentences(model, describe_decision_confirmation))
         if model.options.has(*REJECT_OPTIONS):
-            blocks += map(Aside, collect_sentences(model, confirmation.rejection_sentence))
+            blocks += map(Aside, collect_sentences(model, describe_rejection_confirmation))
     for analysis in choose_sections(None, model):
         if analysis.compares_models:
             blocks += flatten_blocks(blocks_of(analysis, evaluation))

@@ -56,7 +56,11 @@ def answer(evaluation: Evaluation) -> list[str]:
     gaps = collect_sentences(
         model, *(partial(subgroups.describe_gaps, column=column) for column in list_columns(model))
     )
-    return spots + gaps + (collect_sentences(model, classification.commonest_mistake) if model.has_classes else [])
+    return (
+        spots
+        + gaps
+        + (collect_sentences(model, classification.describe_commonest_mistake) if model.has_classes else [])
+    )
 
 
 def weak_spot_blocks(model: ModelEvaluation) -> Iterator[Block]:
@@ -69,7 +73,7 @@ def weak_spot_blocks(model: ModelEvaluation) -> Iterator[Block]:
 
 
 def class_blocks(model: ModelEvaluation) -> Iterator[Block]:
-    yield Lead(classification.commonest_mistake(model))
+    yield Lead(classification.describe_commonest_mistake(model))
     pairs = classification.confused_pairs_chart(model)
     yield Charts("classes", [pairs if pairs.figure is None else replace(pairs, caption=""), _class_chart(model)])
 
