@@ -14,7 +14,7 @@ from scipy.special import expit, softmax
 
 from benchmarks.common import fastest, view_of
 from errdash.applying.decide import Decided
-from errdash.applying.monitoring import against
+from errdash.applying.monitoring import compare_with_reference
 from errdash.applying.reference import Reference
 from errdash.data import scores
 from errdash.data.dataset import Dataset, with_own_cache
@@ -84,7 +84,7 @@ WORLDS = {
 }
 
 
-def decided_by(model: ModelEvaluation, rows: Dataset) -> Decided:
+def decide_rows(model: ModelEvaluation, rows: Dataset) -> Decided:
     """With their labels, and dated evenly over a year."""
     new = model.policy.apply(with_own_cache(rows))
     predicted = scores.predicted(new.relabelled_rows.output)
@@ -101,26 +101,28 @@ def trial(world: World, samples: int, spread: float = 1.0) -> dict[str, float]:
 
     Without a shift, an alarm in any month counts too.
     """
-    generator, found = np.random.default_rng(0), defaultdict(list)
+    generator, hits_by_rate = np.random.default_rng(0), defaultdict(list)
     for _ in range(samples):
         model = world.view(generator)
-        reference, decided = Reference.of(model), decided_by(model, world.draw(world.new, generator, spread))
-        result = against(reference, replace(decided, table=pd.DataFrame()))
-        charted = against(reference, replace(decided, truth=None)) if spread == 1 else result
-        found["alarm"].append(any(period.shift.detected for period in (charted, *charted.periods)))
+        reference, decided = Reference.of(model), decide_rows(model, world.draw(world.new, generator, spread))
+        result = compare_with_reference(model.policy, reference, replace(decided, table=pd.DataFrame()))
+        charted = (
+            compare_with_reference(model.policy, reference, replace(decided, truth=None)) if spread == 1 else result
+        )
+        hits_by_rate["alarm"].append(any(period.shift.detected for period in (charted, *charted.periods)))
         assert result.observed is not None
         for key, expected in result.expected.items():
             seen = result.observed.rates[key].value
             if seen is not None and expected.low is not None and expected.high is not None:
-                found[key].append(expected.low <= seen <= expected.high)
-    return {key: float(np.mean(hits)) for key, hits in found.items()}
+                hits_by_rate[key].append(expected.low <= seen <= expected.high)
+    return {key: float(np.mean(hits)) for key, hits in hits_by_rate.items()}
 
 
 def seconds(rows: int) -> float:
     generator, world = np.random.default_rng(0), World(100_000)
     model = world.view(generator)
-    reference, decided = Reference.of(model), decided_by(model, world.draw(rows, generator))
-    return fastest(lambda: against(reference, decided))[0]
+    reference, decided = Reference.of(model), decide_rows(model, world.draw(rows, generator))
+    return fastest(lambda: compare_with_reference(model.policy, reference, decided))[0]
 
 
 def main(samples: int = 1000) -> None:

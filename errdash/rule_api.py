@@ -8,9 +8,8 @@ from typing import Any
 
 from errdash.analyses.new_data import compute as applied
 from errdash.applying import snippets
-from errdash.applying.decide import Decided, decide, together
-from errdash.applying.engine_sample import monitor_sample
-from errdash.applying.in_engine import EngineDecisions, decide_in_engine
+from errdash.applying.decide import Decided, concatenate_files, decide
+from errdash.applying.in_engine import EngineDecisions, decide_in_engine, monitor_sample
 from errdash.applying.monitoring import Monitoring, monitor
 from errdash.applying.rule import MAX_BYTES, SavedRule
 from errdash.engines.table import EngineUpload, is_table
@@ -21,7 +20,21 @@ from errdash.study.loading import Data, load_upload
 
 
 class Applied:
-    """A rule's decisions on new rows, and how far they can be trusted."""
+    """A rule's decisions on new rows, and how far they can be trusted. `Rule.apply` returns one.
+
+    Examples
+    --------
+    >>> import errdash, pandas as pd
+    >>> labelled = pd.DataFrame({"y_true": [0, 0, 1, 1] * 10, "y_prob": [0.1, 0.6, 0.4, 0.9] * 10})
+    >>> rule = errdash.evaluate(labelled, band=(0.3, 0.7)).rule()
+    >>> applied = rule.apply(pd.DataFrame({"y_prob": [0.05, 0.5, 0.95, None]}))
+    >>> applied.rows()["decision"].tolist()
+    ['pass', 'review', 'flag', 'review']
+    >>> applied.to_dict()["decisions"]
+    {'pass': 1, 'flag': 1, 'review': 2}
+    >>> applied.to_text().partition(".")[0].strip()
+    'Of 4 new rows, the rule passes 1, flags 1 and sends 2 to review'
+    """
 
     def __init__(self, rule: SavedRule, decided: Decided | EngineDecisions, date: str | None) -> None:
         self._rule, self._decided, self._date = rule, decided, date
@@ -33,26 +46,38 @@ class Applied:
         return self._decided, monitor(self._rule, self._decided, self._date)
 
     def rows(self) -> Any:
-        """Every row, with a `decision` of accept, pass, flag or review, and the `predicted_label`.
+        """Return every row with its decision, in the order given.
 
-        A table of Polars, Arrow, DuckDB or Spark comes back as the same kind, a file too large for memory as a
-        DuckDB relation, and anything else as a pandas DataFrame.
+        Returns
+        -------
+        table
+            The given columns, a `decision` of accept, pass, flag or review, and where there are classes the
+            `predicted_label`. A table of Polars, Arrow, DuckDB or Spark comes back as the same kind, a file too large
+            for memory as a DuckDB relation, and anything else as a pandas DataFrame.
         """
         if isinstance(self._decided, EngineDecisions):
             return self._decided.decided.to_native()
         return self._decided.rows()
 
     def to_dict(self) -> dict[str, Any]:
-        """What `errdash apply --json` prints."""
+        """Return what `errdash apply --json` prints.
+
+        Returns
+        -------
+        dict
+            The rows with each of the `decisions`, the rates that were `planned` and that are `expected` from the new
+            scores, and any `shift`. Once labels have arrived, `observed` has their rates and the status of each
+            promise. With dates, `periods` has the same for each period. docs/interface.md lists every key.
+        """
         return applied.as_dict(self._rule, *self._found)
 
     def notes(self) -> list[str]:
-        """Rows without a score, and what the estimates cannot see."""
+        """Return sentences about rows without a score, unfair labels, and what the estimates cannot see."""
         decided, monitoring = self._found
         return [check.text for check in (*decided.checks, *monitoring.notes)]
 
     def to_text(self) -> str:
-        """What `errdash apply` prints."""
+        """Return what `errdash apply` prints: the New data page as plain text."""
         from errdash.analyses.new_data import present as new_data
         from errdash.report import text  # brings in Plotly, which JSON can do without
 
@@ -60,7 +85,28 @@ class Applied:
 
 
 class Rule:
-    """Thresholds with all that it takes to apply them. Get one from `evaluate(...).rule()` or `Rule.load`."""
+    """Thresholds, with all that it takes to apply them to new predictions.
+
+    Get one from `evaluate(...).rule()` or `Rule.load`. It holds a decision threshold or band, a reject threshold, or
+    both; what was guaranteed of them; and how the model's columns are read. It holds none of your rows.
+
+    Examples
+    --------
+    >>> import errdash, pandas as pd, pathlib, tempfile
+    >>> labelled = pd.DataFrame({"y_true": [0, 0, 1, 1] * 10, "y_prob": [0.1, 0.6, 0.4, 0.9] * 10})
+    >>> rule = errdash.evaluate(labelled, threshold=0.3).rule()
+    >>> rule
+    <errdash.Rule: flag when P(1) ≥ 0.3>
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     rule.save(pathlib.Path(folder, "rule.json"))
+    ...     loaded = errdash.Rule.load(pathlib.Path(folder, "rule.json"))
+    >>> loaded.apply(pd.DataFrame({"y_prob": [0.2, 0.8]})).rows()["decision"].tolist()
+    ['pass', 'flag']
+    >>> print(rule.to_sql())
+    CASE WHEN "y_prob" >= 0.3 THEN 'flag' WHEN "y_prob" < 0.3 THEN 'pass' ELSE 'review' END
+    >>> print(rule.to_python())
+    df['decision'] = np.select([df['y_prob'] >= 0.3, df['y_prob'] < 0.3], ['flag', 'pass'], 'review')
+    """
 
     def __init__(self, saved: SavedRule) -> None:
         self._saved = saved
@@ -70,7 +116,22 @@ class Rule:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Rule":
-        """Read a saved rule. It is plain JSON, so loading one runs no code."""
+        """Read a saved rule. It is plain JSON, so loading one runs no code.
+
+        Parameters
+        ----------
+        path : str or path
+            A file that this release of errdash, or an earlier one, saved.
+
+        Returns
+        -------
+        Rule
+
+        Raises
+        ------
+        InputError
+            If the file cannot be opened, is no rule, is damaged, or comes from a newer errdash.
+        """
         try:
             with Path(path).open("rb") as file:
                 return cls(SavedRule.from_json(file.read(MAX_BYTES + 1)))
@@ -80,15 +141,26 @@ class Rule:
             raise InputError(f"{path}: {problem.message}") from None
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the rule as JSON. It replaces only an earlier rule or an empty file, and only once it is whole."""
+        """Write the rule as JSON.
+
+        Parameters
+        ----------
+        path : str or path
+            Where to write. Only an earlier rule or an empty file is replaced, and only once the new one is whole.
+
+        Raises
+        ------
+        InputError
+            If the path holds another kind of file, or cannot be written.
+        """
         write_output(Path(path), RULE, [self._saved.to_json().encode()])
 
     def to_sql(self) -> str | None:
-        """A CASE expression that gives each row's decision; None unless the rule only compares columns with numbers."""
+        """Return a CASE expression for each row's decision; None unless the rule only compares columns with numbers."""
         return snippets.sql(self._saved)
 
     def to_python(self) -> str | None:
-        """The same as a line of pandas and NumPy."""
+        """Return a line that sets `df['decision']` with pandas and NumPy; None where `to_sql` gives None."""
         return snippets.python(self._saved)
 
     def apply(
@@ -100,10 +172,29 @@ class Rule:
         encoding: str | None = None,
         separator: str | None = None,
     ) -> Applied:
-        """Decide the rows of a file, a DataFrame, or a list of them. They need no labels; any that they have are used.
+        """Decide new rows. They need no labels; any that they have are used to judge the rule.
 
-        `truth_file` holds labels that are kept apart, and `date` names the column to follow them over time by.
-        One table of Polars, Arrow, DuckDB or Spark is decided inside its engine.
+        Parameters
+        ----------
+        source : path, DataFrame, or a list of them
+            Predictions, in the columns that the rule was made from. One table of Polars, Arrow, DuckDB or Spark is
+            decided inside its engine.
+        truth_file : path or DataFrame, optional
+            Labels that are kept apart, for all rows or some. They are joined by id, or else by position.
+        date : str, optional
+            The column to follow the rows over time by. By default, the first that holds dates.
+        encoding, separator : str, optional
+            Of a text file. By default they are detected.
+
+        Returns
+        -------
+        Applied
+            Each row's decision, and how the rule fares on these rows.
+
+        Raises
+        ------
+        InputError
+            If a column that the rule needs is missing, a class is unknown, or a score is out of range.
         """
         if is_table(source):
             if truth_file is not None:
@@ -111,10 +202,8 @@ class Rule:
                     "Labels cannot be joined to an engine's table here. Join them in the engine.", "truth_file"
                 )
             return Applied(self._saved, decide_in_engine(self._saved, source), date)
-        tables, options = (
-            source if isinstance(source, list | tuple) else [source],
-            Options(encoding=encoding, separator=separator),
-        )
+        tables = source if isinstance(source, list | tuple) else [source]
+        options = Options(encoding=encoding, separator=separator)
         if not tables:
             raise InputError("There is nothing to decide. Give at least one file or DataFrame.")
         if any(map(is_table, tables)):  # or a large one would be decided on its sample alone
@@ -128,4 +217,4 @@ class Rule:
         if len(uploads) == 1 and labels is None and isinstance(large := uploads[0], EngineUpload):
             return Applied(self._saved, decide_in_engine(self._saved, large.frame.to_native(), large.origin), date)
         parts = [decide(self._saved, upload, labels) for upload in uploads]
-        return Applied(self._saved, together(parts, [upload.path or upload.name for upload in uploads]), date)
+        return Applied(self._saved, concatenate_files(parts, [upload.path or upload.name for upload in uploads]), date)

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from errdash.applying import records
 from errdash.applying.new_rows import read_rows
-from errdash.applying.rule import SavedRule
+from errdash.applying.rule import SavedRule, explain_damage
 from errdash.data.dataset import Dataset
 from errdash.engines.table import require_whole
 from errdash.metrics.arrays import Array, count_codes
@@ -38,20 +37,20 @@ class Decided:
     totals: dict[str, int] | None = None  # where these rows are a sample: the whole table's tally
 
     def tally(self) -> dict[str, int]:
-        """The rows with each decision."""
-        own = count_codes(self.decisions, self.counts, len(ACTIONS)).tolist()
-        return self.totals or dict(zip(ACTIONS, own, strict=True))
+        """Return how many rows get each decision."""
+        rows = count_codes(self.decisions, self.counts, len(ACTIONS)).tolist()
+        return self.totals or dict(zip(ACTIONS, rows, strict=True))
 
     def columns(self) -> pd.DataFrame:
-        """All that the file has."""
-        return _with_columns(self.table, {name: block.values.tolist() for name, block in self.vectors.items()})
+        """Return the file's columns, with those of vectors."""
+        return _add_columns(self.table, {name: block.values.tolist() for name, block in self.vectors.items()})
 
     def rows(self) -> pd.DataFrame:
-        """The file's rows with their decisions."""
+        """Return the file's rows with their decisions."""
         added = {"decision": pd.Categorical.from_codes(self.decisions, ACTIONS, validate=False)}
         if self.positive is not None:
             added["predicted_label"] = pd.Categorical.from_codes(self.predicted, self.classes, validate=False)
-        return _with_columns(self.columns(), {**added, **self.recalibrated})
+        return _add_columns(self.columns(), {**added, **self.recalibrated})
 
 
 def decide(rule: SavedRule, upload: Upload, truth_file: Upload | None = None) -> Decided:
@@ -63,50 +62,50 @@ def decide(rule: SavedRule, upload: Upload, truth_file: Upload | None = None) ->
         raise InputError(f"{upload.name}: {problem.message}", problem.option) from None
 
 
-def together(parts: Sequence[Decided], names: Sequence[str]) -> Decided:
-    """Several files' rows, one after the other, with a column that names each row's file."""
+def concatenate_files(parts: Sequence[Decided], names: Sequence[str]) -> Decided:
+    """Return several files' rows, one after the other, with a column that names each row's file."""
     if len(parts) == 1:
         return parts[0]
 
-    def joined(pick: Callable[[Decided], Array | None], otherwise: float | np.integer) -> Array | None:
+    def concatenate(pick: Callable[[Decided], Array | None], otherwise: float | np.integer) -> Array | None:
         if all(pick(part) is None for part in parts):
             return None
         each = ((pick(part), len(part.decisions)) for part in parts)
-        return np.concatenate([np.full(rows, otherwise) if found is None else found for found, rows in each])
+        return np.concatenate([np.full(rows, otherwise) if values is None else values for values, rows in each])
 
     table = pd.concat([part.columns() for part in parts], ignore_index=True)
     files = pd.Categorical(names)[np.repeat(np.arange(len(parts)), [len(part.decisions) for part in parts])]
     named = ((name, check) for name, part in zip(names, parts, strict=True) for check in part.checks)
     recalibrated = dict.fromkeys(name for part in parts for name in part.recalibrated)
     return Decided(
-        _with_columns(table, {"file": files}),
+        _add_columns(table, {"file": files}),
         parts[0].classes,
         parts[0].positive,
         np.concatenate([part.decisions for part in parts]),
         np.concatenate([part.has_score for part in parts]),
         np.concatenate([part.predicted for part in parts]),
-        joined(lambda part: part.class_score, np.nan),
-        joined(lambda part: part.wrongness, np.nan),
-        joined(lambda part: part.truth, np.int8(-1)),
+        concatenate(lambda part: part.class_score, np.nan),
+        concatenate(lambda part: part.wrongness, np.nan),
+        concatenate(lambda part: part.truth, np.int8(-1)),
         tuple(replace(check, finding=f"In {name}: {check.finding}") for name, check in named),
-        joined(lambda part: part.counts, 1),
-        {name: np.concatenate([_or_empty(part, name) for part in parts]) for name in recalibrated},
+        concatenate(lambda part: part.counts, 1),
+        {name: np.concatenate([_get_recalibrated(part, name) for part in parts]) for name in recalibrated},
     )
 
 
-def _or_empty(part: Decided, name: str) -> Array:
+def _get_recalibrated(part: Decided, name: str) -> Array:
     return part.recalibrated.get(name, np.full(len(part.decisions), np.nan))
 
 
-def _with_columns(table: pd.DataFrame, added: Mapping[str, object]) -> pd.DataFrame:
+def _add_columns(table: pd.DataFrame, added: Mapping[str, object]) -> pd.DataFrame:
     """A column of the user's that has one of these names is kept, under another."""
     for name, column in added.items():
-        table = table.rename(columns={name: free_name(name, table.columns)})
+        table = table.rename(columns={name: find_free_name(name, table.columns)})
         table[name] = column
     return table
 
 
-def free_name(name: str, taken: Container[str]) -> str:
+def find_free_name(name: str, taken: Container[str]) -> str:
     while name in taken:
         name += " (earlier)"
     return name
@@ -114,10 +113,10 @@ def free_name(name: str, taken: Container[str]) -> str:
 
 def _decide(rule: SavedRule, upload: Upload, truth_file: Upload | None) -> Decided:
     new = read_rows(rule, upload, truth_file)
-    classes, positive, truth, stated = rule.classes, rule.positive, new.truth, rule.roles.scores
-    if rule.decision and stated and len(classes) > 2 and stated.kind not in ("probabilities", "logits"):
-        truth = None if truth is None else np.where(truth < 0, truth, truth == positive).astype(np.int8)
-        classes, positive = (f"not {rule.label}", str(rule.label)), 1
+    classes, truth = rule.judged_classes, new.truth
+    positive = None if rule.label is None else classes.index(rule.label)
+    if truth is not None and classes != rule.classes:
+        truth = np.where(truth < 0, truth, truth == rule.classes.index(rule.policy.label)).astype(np.int8)
 
     def spread(values: Array, otherwise: float | np.integer) -> Array:
         if len(values) == len(new.has_score):
@@ -131,7 +130,7 @@ def _decide(rule: SavedRule, upload: Upload, truth_file: Upload | None) -> Decid
     decided = replace(decided, checks=new.checks, counts=new.counts, vectors=new.sheet.blocks)
     if new.outputs is None:
         return replace(decided, decisions=spread(nothing.astype(np.int8), REVIEW), predicted=spread(nothing, -1))
-    predicted, decisions, class_score, wrongness = _judge(rule, new.outputs)
+    predicted, decisions, class_score, wrongness = _apply_policy(rule, new.outputs)
     recalibrated = rule.recalibration.columns_for(new.outputs) if rule.recalibration else {}
     return replace(
         decided,
@@ -143,12 +142,13 @@ def _decide(rule: SavedRule, upload: Upload, truth_file: Upload | None) -> Decid
     )
 
 
-def _judge(rule: SavedRule, dataset: Dataset) -> tuple[Array, Array, Array | None, Array | None]:
-    decisions = rule.policy_for(dataset).apply(dataset)
+def _apply_policy(rule: SavedRule, dataset: Dataset) -> tuple[Array, Array, Array | None, Array | None]:
+    """Return each row's predicted label, action, class score and error score."""
+    decisions = rule.policy.apply(dataset)
     predicted = decisions.relabelled_rows.output.predicted
     if predicted is None:
-        raise records.damaged("it needs a threshold or a column of predicted labels")
+        raise explain_damage("it needs a threshold or a column of predicted labels")
     question = decisions.class_question
     class_score = question.ranked() if rule.label is not None and question.has_score else None
-    wrongness = None if rule.wrongness is None else decisions.error_scores()
+    wrongness = None if rule.policy.error_score is None else decisions.error_scores()
     return predicted, decisions.actions(), class_score, wrongness

@@ -1,12 +1,11 @@
 """What is found of some new rows, from their counts: expected rates, observed ones, and any shift in the scores."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
-from errdash.applying.reference import Reference
-from errdash.applying.strata import (
+from errdash.applying.reference import (
     CLASS_RATES,
     IS_POSITIVE,
     MISSED,
@@ -17,12 +16,16 @@ from errdash.applying.strata import (
     WRONG,
     ZONE,
     Rate,
+    Reference,
+    get_rate,
 )
+from errdash.evaluation.words import Words
 from errdash.metrics import shift
 from errdash.metrics.arrays import Array
 from errdash.metrics.estimate import Estimate, proportion
 from errdash.metrics.shift import expected_errors, expected_rate
-from errdash.wording import percent, quoted, span
+from errdash.policy.promise import Promise, Verdict, judge_bound
+from errdash.wording import percent, quoted
 
 # A shift matters when this share of the rows has crossed one score, or when a decision's share changes by this factor.
 DISTANCE_BAR = 0.1
@@ -31,10 +34,11 @@ SHARE_FACTOR = 1.5
 UNEVEN_FACTOR = 1.1
 UNEVEN_RISK = 0.002
 
-NO_SCORE = "The rule has no score that tells likely errors from other rows."
+# Why a rate is undefined, for `words.fill`.
+NO_SCORE = "The rule has no score that tells likely errors from other {rows}."
 MANY_CLASSES = "With more than two classes, this needs labels."
-UNSEEN = "The rule's labelled rows held none like these."
-UNFAIR = "The labelled rows are not a fair sample for this."
+UNSEEN = "The rule's labelled {rows} held none like these."
+UNFAIR = "The labelled {rows} are not a fair sample for this."
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,37 +51,34 @@ class Counts:
     @property
     def outcomes(self) -> Array:
         """(strata, outcomes)"""
-        return np.array([own.sum(axis=1) for own in self.by_fit])
+        return np.array([stratum.sum(axis=1) for stratum in self.by_fit])
 
 
 @dataclass(frozen=True)
 class Shift:
     detected: bool  # it matters, and it is beyond chance
     distance: float | None  # the largest share of the rows that has crossed one score; None without a score
-    text: str
+    template: str
+    label: str | None = None  # the positive one
     reference: tuple[float, ...] = ()  # the labelled rows' share in each bin of the score, from low to high
     new: tuple[float, ...] = ()
-    bar: float = DISTANCE_BAR
+
+    def describe(self, words: Words) -> str:
+        return self.template.format(row=words.row, rows=words.rows, label=quoted(self.label or ""))
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """A promise against the labels. It is "unclear" while the interval lies on both sides of the target."""
-
-    rate: str
-    target: float
-    is_ceiling: bool
+class JudgedPromise:
+    promise: Promise
     observed: Estimate
-    status: Literal["held", "broken", "unclear"]
 
     @property
-    def text(self) -> str:
-        promise = f"{RATES[self.rate].label} of at {'most' if self.is_ceiling else 'least'} {percent(self.target)}"
-        found = self.observed
-        if found.value is None:
-            return f"{promise}: cannot be judged. {found.reason}"
-        word = {"held": "held", "broken": "broken", "unclear": "too close to tell"}[self.status]
-        return f"{promise}: {word}, at {percent(found.value)} ({span(found.low or 0, found.high or 0)})."
+    def rate(self) -> Rate:
+        return get_rate(self.promise.rate)
+
+    @property
+    def verdict(self) -> Verdict:
+        return judge_bound(self.observed, self.promise.bound, is_floor=self.promise.is_floor)
 
 
 @dataclass(frozen=True)
@@ -86,10 +87,11 @@ class Observed:
     rates: dict[str, Estimate]  # undefined where the labels are no fair sample for that rate
     expected: dict[str, Estimate]  # of the same rows
     is_fair: bool
-    verdicts: tuple[Verdict, ...]
+    promises: tuple[JudgedPromise, ...]
 
 
-def expected(reference: Reference, counts: Counts, labelled_only: bool = False) -> dict[str, Estimate]:
+def estimate_rates(reference: Reference, counts: Counts, *, labelled_only: bool = False) -> dict[str, Estimate]:
+    """Return the rates that the scores foretell."""
     if reference.score is None:
         return dict.fromkeys(reference.rates, Estimate.undefined(NO_SCORE))
     binned = [own[: UNLABELLED if labelled_only else None].sum(axis=0) for own in counts.by_fit]
@@ -117,8 +119,8 @@ def expected(reference: Reference, counts: Counts, labelled_only: bool = False) 
     return {key: estimate(RATES[key]) for key in reference.rates}
 
 
-def observed(reference: Reference, counts: Counts, whole: Counts) -> Observed | None:
-    """`whole` is the file that these rows are of. It shows uneven labels that a short period cannot."""
+def observe_rates(reference: Reference, promises: Sequence[Promise], counts: Counts, whole: Counts) -> Observed | None:
+    """Return the rates that the labels show. The `whole` file shows uneven labels that a short period cannot."""
     outcomes = counts.outcomes
     known = outcomes[:, :UNLABELLED]
     if not known.any():
@@ -136,15 +138,15 @@ def observed(reference: Reference, counts: Counts, whole: Counts) -> Observed | 
         hits, total = int(known[rate.hits].sum()), int(known[rate.among].sum())
         if not total:
             waits = rows[rate.strata].sum() > labelled[rate.strata].sum()
-            return Estimate.undefined("No such row has a label yet." if waits else rate.otherwise)
+            return Estimate.undefined("No such {row} has a label yet." if waits else rate.otherwise)
         wide = proportion(hits / effect, total / effect)
         return Estimate(hits / total, wide.low, wide.high)
 
     rates = {key: estimate(RATES[key]) for key in reference.rates}
-    same_rows = expected(reference, counts, labelled_only=True)
-    beside = {key: found if found.reason == UNFAIR else same_rows[key] for key, found in rates.items()}
-    verdicts = tuple(_verdict(key, target, rates[key]) for key, target in reference.targets.items())
-    return Observed(int(labelled.sum()), rates, beside, is_fair(np.arange(STRATA)), verdicts)
+    same_rows = estimate_rates(reference, counts, labelled_only=True)
+    beside = {key: rate if rate.reason == UNFAIR else same_rows[key] for key, rate in rates.items()}
+    judged = tuple(JudgedPromise(promise, rates[get_rate(promise.rate).key]) for promise in promises)
+    return Observed(int(labelled.sum()), rates, beside, is_fair(np.arange(STRATA)), judged)
 
 
 def _is_even(outcomes: Array) -> bool:
@@ -158,33 +160,17 @@ def _is_even(outcomes: Array) -> bool:
     return True
 
 
-def _verdict(key: str, target: float, found: Estimate) -> Verdict:
-    is_ceiling = key == "accepted_error"
-    if found.low is None or found.high is None:
-        return Verdict(key, target, is_ceiling, found, "unclear")
-    held, broken = (
-        (found.high <= target, found.low > target) if is_ceiling else (found.low >= target, found.high < target)
-    )
-    return Verdict(key, target, is_ceiling, found, "held" if held else "broken" if broken else "unclear")
-
-
-def shift_of(reference: Reference, counts: Counts, risk: float) -> Shift:
+def detect_shift(reference: Reference, counts: Counts, risk: float) -> Shift:
     """`risk` is the chance of a false alarm that these rows may use."""
     by_stratum = counts.outcomes.sum(axis=1)
     if not (rows := int(by_stratum.sum())):
-        return Shift(False, None, "No row has a score.")
+        return Shift(False, None, "No {row} has a score.")
     risk /= len(reference.below) + 2
     # Each change that matters: whether it is beyond chance, and its sentence.
     changes: list[tuple[bool, str]] = []
-    tracked = [(reference.reviewed, by_stratum[ZONE > 0].sum(), "of the scored rows go to review")]
+    tracked = [(reference.reviewed, by_stratum[ZONE > 0].sum(), "of the scored {rows} go to review")]
     if reference.positive is not None:
-        tracked.append(
-            (
-                reference.flagged,
-                by_stratum @ IS_POSITIVE,
-                f"of the scored rows are predicted as {quoted(reference.positive)}",
-            )
-        )
+        tracked.append((reference.flagged, by_stratum @ IS_POSITIVE, "of the scored {rows} are predicted as {label}"))
     for share, hits, what in tracked:
         if shift.differ_by(share.value, hits / rows, SHARE_FACTOR):
             text = f"{percent(hits / rows)} {what}, against {percent(share.value)} planned."
@@ -194,21 +180,23 @@ def shift_of(reference: Reference, counts: Counts, risk: float) -> Shift:
     gaps = below / rows - planned
     for place in np.argsort(-np.abs(gaps)):
         if abs(gaps[place]) >= DISTANCE_BAR:
-            text = f"{percent(abs(gaps[place]))} of the rows have moved toward {_side(reference, gaps[place] < 0)}."
+            direction = _name_direction(reference, gaps[place] < 0)
+            text = f"{percent(abs(gaps[place]))} of the {{rows}} have moved toward {direction}."
             changes.append((reference.below[place].p_value(below[place], rows) < risk, text))
+    subject = "The predictions" if reference.score is None else "The scores"
     if sure := [text for is_sure, text in changes if is_sure]:
-        text = f"The scores have shifted: {sure[0]}"
+        text = f"{subject} have shifted: {sure[0]}"
     elif changes:
-        text = "The scores differ, but by no more than chance allows on so few rows."
+        text = f"{subject} differ, but by no more than chance allows on so few {{rows}}."
     else:
-        text = "The scores have not shifted by enough to matter."
+        text = f"{subject} have not shifted by enough to matter."
     if reference.score is None:
-        return Shift(bool(sure), None, text.replace("The scores", "The predictions", 1))
-    before, now = np.diff(np.r_[0, planned, 1]), counts.by_edge / rows
-    return Shift(bool(sure), float(np.abs(gaps).max(initial=0)), text, tuple(before.tolist()), tuple(now.tolist()))
+        return Shift(bool(sure), None, text, reference.positive)
+    distance, before, now = np.abs(gaps).max(initial=0), np.diff(np.r_[0, planned, 1]), counts.by_edge / rows
+    return Shift(bool(sure), float(distance), text, reference.positive, tuple(before.tolist()), tuple(now.tolist()))
 
 
-def _side(reference: Reference, is_up: bool) -> str:
+def _name_direction(reference: Reference, is_up: bool) -> str:
     if reference.score == "class_score":
-        return f"{'higher' if is_up else 'lower'} scores for {quoted(str(reference.positive))}"
+        return f"{'higher' if is_up else 'lower'} scores for {{label}}"
     return "more doubt" if is_up else "less doubt"

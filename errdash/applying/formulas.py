@@ -24,7 +24,7 @@ from errdash.engines.formulas import (
 from errdash.problems import InputError
 
 
-def inexpressible(what: str) -> InputError:
+def explain_inexpressible(what: str) -> InputError:
     return InputError(
         f"A rule {what} cannot be applied inside an engine. "
         "Apply it to a file or a pandas DataFrame, part by part, or make a rule on the confidence or on a column."
@@ -37,56 +37,53 @@ class Formulas:
 
     def __init__(self, rule: SavedRule, steps: Steps, scores: list[nw.Expr], stated: nw.Expr | None) -> None:
         self._rule, self._steps, self._scores = rule, steps, scores
-        roles, decision = rule.roles.scores, rule.decision
+        roles, decision = rule.roles.scores, rule.policy.decision
         self._kind = roles.kind if roles else None
         self._is_matrix = self._kind in ("probabilities", "logits")
-        self.classes, self._positive = rule.classes, rule.positive or 0
-        # The class that a single score is for.
-        self._own = rule.classes.index(roles.classes[-1]) if roles and roles.classes and not self._is_multi_label else 1
-        if decision and not self._is_matrix and len(rule.classes) > 2:
-            self.classes, self._positive, self._own = (f"not {rule.label}", str(rule.label)), 1, 1
+        self.classes = rule.judged_classes
+        self._positive = self.classes.index(rule.policy.label)
+        self._own = 1  # the class that a single score is for
+        if roles and roles.classes and not rule.roles.is_multi_label and self.classes == rule.classes:
+            self._own = rule.classes.index(roles.classes[-1])
         if decision is None:
-            self.zone, predicted = nw.lit("accept"), self._unruled() if stated is None else stated
+            self.zone, predicted = nw.lit("accept"), self._predict_unaided() if stated is None else stated
         else:
             self._ranked = ranked = steps.one(self._class_score(stated))
             self._flagged = ranked >= float(decision.ranked(decision.high))
             passed = ranked < float(decision.ranked(decision.passes_below))
             self.zone = either(self._flagged, nw.lit("flag"), either(passed, nw.lit("pass"), nw.lit("review")))
-            rival = nw.lit(1 - self._positive) if len(self.classes) == 2 else self._likeliest(self._positive)
+            rival = nw.lit(1 - self._positive) if len(self.classes) == 2 else self._find_likeliest(self._positive)
             predicted = either(self._flagged, nw.lit(self._positive), rival)
         self.predicted = steps.one(predicted)
 
-    @property
-    def _is_multi_label(self) -> bool:
-        return self._rule.roles.is_multi_label
-
     def wrongness(self, signals: dict[str, nw.Expr]) -> nw.Expr:
-        stated = self._rule.wrongness
-        assert stated is not None
-        if stated.source == "column":
-            return signals[stated.variant] * (1.0 if self._rule.signals[stated.variant] else -1.0)
-        is_shifted = self._rule.decision is not None and len(self.classes) == 2
-        key = stated.variant.removesuffix("_computed")
+        policy = self._rule.policy
+        assert policy.error_score is not None
+        key = policy.error_score.key
+        if self._rule.score_source == "column":
+            return signals[key] * (1.0 if self._rule.signals[key] else -1.0)
+        is_shifted = policy.decision is not None and len(self.classes) == 2
+        key = key.removesuffix("_computed")
         if key in OF_PROBABILITIES:
             return OF_PROBABILITIES[key](self._steps, self._distribution())
         if key in OF_LOGITS:
             return OF_LOGITS[key](self._steps, self._scores)
         if key not in ("confidence", "distance"):
-            raise inexpressible(f"on the variant {key}")
+            raise explain_inexpressible(f"on the variant {key}")
         return self._distance() if key == "distance" else self._shifted_doubt() if is_shifted else self._doubt()
 
     def _cut(self) -> float:
         roles = self._rule.roles.scores
         if roles is None or roles.cut is None:
-            raise inexpressible("without a threshold or a column of predicted labels")
+            raise explain_inexpressible("without a threshold or a column of predicted labels")
         return roles.cut
 
-    def _unruled(self) -> nw.Expr:
+    def _predict_unaided(self) -> nw.Expr:
         if self._is_matrix:
-            return self._likeliest()
+            return self._find_likeliest()
         return either(self._scores[0] >= self._cut(), nw.lit(self._own), nw.lit(1 - self._own))
 
-    def _likeliest(self, but: int | None = None) -> nw.Expr:
+    def _find_likeliest(self, but: int | None = None) -> nw.Expr:
         """The first of equals."""
         rivals = {code: score for code, score in enumerate(self._scores) if code != but}
         top = self._steps.one(largest(rivals.values()))
@@ -95,7 +92,7 @@ class Formulas:
     def _class_score(self, stated: nw.Expr | None) -> nw.Expr:
         score = self._scores[self._positive if self._is_matrix else 0]
         if self._kind == "logits":
-            others = [one for code, one in enumerate(self._scores) if code != self._positive]
+            others = [rival for code, rival in enumerate(self._scores) if code != self._positive]
             top, shares = odds_against_top(self._steps, others)
             return score - top - total(shares).log()
         if self._kind == "confidence" and stated is not None:
@@ -128,9 +125,9 @@ class Formulas:
         return largest([1.0 / (1.0 + gap.exp()), 1e-300 / gap.clip(1.0)])
 
     def _shifted_doubt(self) -> nw.Expr:
-        decision, stated = self._rule.decision, self._rule.wrongness
-        assert decision is not None and stated is not None
-        ends = [decision.passes_below, decision.high] if stated.origin is None else [stated.origin] * 2
+        decision = self._rule.policy.decision
+        assert decision is not None
+        ends = [decision.passes_below, decision.high] if decision.origin is None else [decision.origin] * 2
         if decision.scale.is_probability:
             ends = np.clip(ends, 1e-12, 1 - 1e-12).tolist()
         if self._kind in ("logits", "logit", "raw"):

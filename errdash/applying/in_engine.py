@@ -1,33 +1,39 @@
-"""A rule's decisions on a table that stays in its engine: Polars, Arrow, DuckDB or Spark."""
+"""A rule on a table that stays in its engine: Polars, Arrow, DuckDB or Spark.
+
+The decisions are counted on all rows, and the estimates are formulas on a sample.
+"""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import narwhals as nw
 import pyarrow as pa
 
-from errdash.applying.decide import free_name
-from errdash.applying.formulas import Formulas, inexpressible
+from errdash.applying.decide import Decided, decide, find_free_name
+from errdash.applying.formulas import Formulas, explain_inexpressible
+from errdash.applying.monitoring import GLANCE, Monitoring, find_date_columns, monitor
 from errdash.applying.new_labels import read_codes
 from errdash.applying.new_rows import spellings
 from errdash.applying.new_scores import out_of_range
-from errdash.applying.parts import StandIns
-from errdash.applying.rule import SavedRule
+from errdash.applying.rule import SavedRule, StandIns
 from errdash.data.output import GRADES
 from errdash.engines.formulas import FARTHEST, Steps, divided, either, largest, smallest
-from errdash.engines.table import Origin, collect
+from errdash.engines.table import Origin, collect, draw
 from errdash.metrics.arrays import PROBABILITY_SLACK
+from errdash.metrics.estimate import proportion
 from errdash.policy.policy import ACTIONS
-from errdash.problems import InputError
-from errdash.schema.assignment import match_column
+from errdash.problems import Check, InputError
+from errdash.schema.assignment import find_column, match_column
 from errdash.schema.columns import Values, too_many_classes
 from errdash.tables.limits import MAX_CLASSES
 from errdash.tables.load import load_frame
 from errdash.wording import count, quoted
 
+SAMPLE_ROWS = 500_000
+SAMPLE_CELLS = 10_000_000
 _ROW_NUMBERS = re.compile(r"[\d,]+ rows? \(data rows? [^)]*\)|data row [\d,]+")
 
 
@@ -45,38 +51,40 @@ def decide_in_engine(rule: SavedRule, native: Any, origin: Origin | None = None)
     _check_expressible(rule)
     source = nw.from_native(native)
     new, names = _NewColumns(rule, source), source.collect_schema().names()
-    steps, made = new.steps, Formulas(rule, new.steps, new.scores, new.predicted)
-    decision, has_score = made.zone, steps.one(nw.all_horizontal(*new.present, ignore_nulls=False).fill_null(False))
+    steps, formulas = new.steps, Formulas(rule, new.steps, new.scores, new.predicted)
+    decision, has_score = formulas.zone, steps.one(nw.all_horizontal(*new.present, ignore_nulls=False).fill_null(False))
     is_automatic = has_score
-    if (reject := rule.reject_rule) is not None:
-        is_automatic &= nw.lit(False) if reject.threshold is None else made.wrongness(new.signals) <= reject.limit
+    if (reject := rule.policy.rejection) is not None:
+        is_automatic &= nw.lit(False) if reject.threshold is None else formulas.wrongness(new.signals) <= reject.limit
     added = {"decision": either(is_automatic, decision, nw.lit("review"))}
-    if rule.positive is not None:
-        label = made.predicted.replace_strict(dict(enumerate(made.classes)), default=None, return_dtype=nw.String)
+    if rule.label is not None:
+        label = formulas.predicted.replace_strict(
+            dict(enumerate(formulas.classes)), default=None, return_dtype=nw.String
+        )
         added["predicted_label"] = nw.when(has_score).then(label)
 
-    faults = {f"fault_{place}": one.fill_null(False) for place, one in enumerate(new.faults.values())}
+    faults = {f"fault_{place}": expression.fill_null(False) for place, expression in enumerate(new.faults.values())}
     keys = {"decision": added["decision"], "has_score": has_score, **faults}
     groups = steps.frame.select(**keys, mass=new.mass).group_by(*keys)
-    found = collected(groups.agg(nw.col("mass").sum(), rows=nw.len()), origin).to_pandas()
-    if found.empty:
-        raise InputError("The table has no rows. Give one that has.")
+    counts = _collect(groups.agg(nw.col("mass").sum(), rows=nw.len()), origin).to_pandas()
+    if counts.empty:
+        raise InputError("The table has no rows. Give expression that has.")
     for name, message in zip(faults, new.faults, strict=True):
-        if rows := int(found["rows"][found[name]].sum()):
+        if rows := int(counts["rows"][counts[name]].sum()):
             raise InputError(message.replace("\0", count(rows, "row")))
-    mass = found["mass" if new.has_counts else "rows"]
-    tally = {name: int(mass[found["decision"] == name].sum()) for name in ACTIONS}
-    kept = {free_name(name, names) if name in added else name: nw.col(name) for name in names}
-    decided = steps.frame.select(*(one.alias(name) for name, one in (kept | added).items()))
-    return EngineDecisions(source, decided, int(found["rows"].sum()), tally, int(mass[~found["has_score"]].sum()))
+    mass = counts["mass" if new.has_counts else "rows"]
+    tally = {name: int(mass[counts["decision"] == name].sum()) for name in ACTIONS}
+    kept = {find_free_name(name, names) if name in added else name: nw.col(name) for name in names}
+    decided = steps.frame.select(*(expression.alias(name) for name, expression in (kept | added).items()))
+    return EngineDecisions(source, decided, int(counts["rows"].sum()), tally, int(mass[~counts["has_score"]].sum()))
 
 
-def collected(frame: Any, origin: Origin | None = None) -> pa.Table:
+def _collect(frame: Any, origin: Origin | None = None) -> pa.Table:
     return collect(frame.lazy(), origin or Origin(frame, "table"))
 
 
 @contextmanager
-def without_row_numbers() -> Iterator[None]:
+def _without_row_numbers() -> Iterator[None]:
     """Those of an excerpt would point at the wrong rows."""
     try:
         yield
@@ -86,12 +94,14 @@ def without_row_numbers() -> Iterator[None]:
 
 def _check_expressible(rule: SavedRule) -> None:
     stated, pred = rule.roles.scores, rule.roles.pred
-    if rule.predictor is not None and rule.rejection is not None:
-        raise inexpressible("on a learned variant")
+    if rule.predictor is not None and rule.policy.rejection is not None:
+        raise explain_inexpressible("on a learned variant")
     if stated and (stated.has_members or stated.keys):
-        raise inexpressible("on an ensemble's members" if stated.has_members else "on scores that are keyed by class")
+        raise explain_inexpressible(
+            "on an ensemble's members" if stated.has_members else "on scores that are keyed by class"
+        )
     if pred and (len(pred.columns) > 1 or rule.roles.is_multi_label):
-        raise inexpressible("that reads several predicted labels a row")
+        raise explain_inexpressible("that reads several predicted labels a row")
 
 
 class _NewColumns:
@@ -134,30 +144,30 @@ class _NewColumns:
         rule, stated = self._rule, self._rule.roles.scores
         assert stated is not None
         is_vector = len(stated.columns) < len(stated.classes)
-        found = self.steps.all(
+        scores = self.steps.all(
             self._vector(stated.columns[0], len(stated.classes)) if is_vector else [*map(self._number, stated.columns)]
         )
         if rule.roles.is_multi_label:
-            found = [found[stated.classes.index(rule.classes[1])]]
+            scores = [scores[stated.classes.index(rule.classes[1])]]
         if stated.kind in ("logit", "raw"):
-            self.present += [~one.is_nan() for one in found[:-1]]
-            return [self._ranked(found[-1], stated.columns[-1])]
-        is_there = nw.all_horizontal(*(~one.is_nan() & (one <= FARTHEST) for one in found), ignore_nulls=False)
-        found = self.steps.all([_finite(one) for one in found])
+            self.present += [~score.is_nan() for score in scores[:-1]]
+            return [self._ranked(scores[-1], stated.columns[-1])]
+        is_there = nw.all_horizontal(*(~score.is_nan() & (score <= FARTHEST) for score in scores), ignore_nulls=False)
+        scores = self.steps.all([_make_finite(score) for score in scores])
         if stated.kind == "logits":
-            self.present.append(is_there & (largest(found) > -FARTHEST))
+            self.present.append(is_there & (largest(scores) > -FARTHEST))
         else:
             if stated.unit != "logarithm":
-                is_there &= smallest(found) > -FARTHEST
-            found = self.steps.all([self._in_plain_units(one) for one in found])
-            lowest, highest = smallest(found), largest(found)
+                is_there &= smallest(scores) > -FARTHEST
+            scores = self.steps.all([self._in_plain_units(score) for score in scores])
+            lowest, highest = smallest(scores), largest(scores)
             self.present.append(is_there)
             is_far = (lowest < -PROBABILITY_SLACK) | (highest > 1 + PROBABILITY_SLACK)
             self.faults[out_of_range(stated, "\0").message] = is_there & is_far
         if stated.kind not in ("probabilities", "logits"):
-            return found[-1:]
-        absent = found[0] * 0.0 - (FARTHEST if stated.kind == "logits" else 0.0)
-        by_class = dict(zip(stated.classes, found, strict=True))
+            return scores[-1:]
+        absent = scores[0] * 0.0 - (FARTHEST if stated.kind == "logits" else 0.0)
+        by_class = dict(zip(stated.classes, scores, strict=True))
         return [by_class.get(name, absent) for name in rule.classes]
 
     def _in_plain_units(self, score: nw.Expr) -> nw.Expr:
@@ -167,7 +177,9 @@ class _NewColumns:
             return score
         plain = divided(score, 100.0) if stated.unit == "percent" else score.clip(upper_bound=1.0).exp()
         types = (self._schema[self._names[column]] for column in stated.columns)
-        stays_single = stated.kind == "probabilities" and all(getattr(one, "inner", one) == nw.Float32 for one in types)
+        stays_single = stated.kind == "probabilities" and all(
+            getattr(dtype, "inner", dtype) == nw.Float32 for dtype in types
+        )
         return plain.cast(nw.Float32).cast(nw.Float64) if stays_single else plain
 
     def _ranked(self, values: nw.Expr, column: str) -> nw.Expr:
@@ -188,23 +200,71 @@ class _NewColumns:
             return None
         (column,) = roles.pred.columns
         name = self._names[column]
-        written = collected(self._source.select(name).drop_nulls().unique().head(MAX_CLASSES + 1))[name]
+        written = _collect(self._source.select(name).drop_nulls().unique().head(MAX_CLASSES + 1))[name]
         if len(written) > MAX_CLASSES:
             raise too_many_classes(f"Column {quoted(name)}")
         if pa.types.is_nested(written.type):
-            raise inexpressible(f"that reads the predicted label from lists, as in {quoted(name)},")
+            raise explain_inexpressible(f"that reads the predicted label from lists, as in {quoted(name)},")
         codes = {}
         if len(written):
-            with without_row_numbers():
+            with _without_row_numbers():
                 values = Values(load_frame(pa.table({column: written}).to_pandas()).table())
-                found = read_codes(values, roles.pred, roles, self._rule.classes).tolist()
-            codes = {label: code for label, code in zip(written.to_pylist(), found, strict=True) if code >= 0}
+                read = read_codes(values, roles.pred, roles, self._rule.classes).tolist()
+            codes = {label: code for label, code in zip(written.to_pylist(), read, strict=True) if code >= 0}
         coded = nw.col(name).replace_strict(codes, default=-1, return_dtype=nw.Int32) if codes else nw.lit(-1)
         predicted = self.steps.one(coded)
         self.present.append(predicted >= 0)
         return predicted
 
 
-def _finite(values: nw.Expr) -> nw.Expr:
+def _make_finite(values: nw.Expr) -> nw.Expr:
     """Engines disagree on how NaN compares."""
     return either(~values.is_nan().fill_null(True), values.clip(-FARTHEST, FARTHEST), nw.lit(0.0))
+
+
+def monitor_sample(rule: SavedRule, whole: EngineDecisions, date: str | None) -> tuple[Decided, Monitoring]:
+    frame = whole.source.select(_list_sample_columns(rule, whole, date))
+    width = len(rule.roles.scores.classes) if rule.roles.scores else 0
+    size = min(SAMPLE_ROWS, SAMPLE_CELLS // max(width, 1))
+    is_sampled = whole.table_rows > size
+    if is_sampled:
+        is_eager = isinstance(frame, nw.DataFrame)
+        frame = draw(
+            frame.lazy("duckdb" if frame.implementation.is_pyarrow() else None) if is_eager else frame,
+            size / whole.table_rows,
+        )
+    with _without_row_numbers():
+        decided = decide(rule, load_frame(_collect(frame).to_pandas(), "table"))
+    monitoring = monitor(rule, decided, date)
+    if not is_sampled:
+        return decided, monitoring
+    rows, effect = sum(whole.tally.values()), rule.reference.reviewed.design_effect
+    finding = (
+        f"The decisions are counted on all {count(rows, 'row')}. Expected and observed figures, the shift and the "
+        f"periods are of a uniform sample of {count(monitoring.rows, 'row')}."
+    )
+    checks = [Check("info", finding, "Their intervals are those of the sample.")]
+    if whole.unscored:
+        lost = f"Sent {count(whole.unscored, 'row')} with no score to review."
+        checks.append(Check("warning", lost, "Fill it in to decide."))
+    checks += [check for check in decided.checks if "(data row" not in check.finding]
+    review = proportion(whole.tally["review"] / effect, rows / effect)
+    return (
+        replace(decided, totals=whole.tally, checks=tuple(checks)),
+        replace(monitoring, rows=rows, unscored=whole.unscored, review=review),
+    )
+
+
+def _list_sample_columns(rule: SavedRule, whole: EngineDecisions, date: str | None) -> list[str]:
+    roles, names = rule.roles, whole.source.collect_schema().names()
+    optional = [*(roles.truth.columns if roles.truth else ()), roles.count, roles.model and roles.model[0]]
+    needed = [
+        *spellings(rule, names, "table").values(),
+        *(match_column(column, names) for column in optional if column),
+    ]
+    if date is not None:
+        needed.append(find_column(date, names))
+    elif others := [name for name in names if name not in needed]:
+        glance = _collect(whole.source.select(others).head(GLANCE)).to_pandas()
+        needed += find_date_columns(load_frame(glance).table().frame)[:1]
+    return [name for name in names if name in needed]

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from errdash.applying.parts import StandIns
-from errdash.applying.rule import SavedRule, single_score
+from errdash.applying.rule import SavedRule, StandIns, single_score
 from errdash.building.build import with_matrix, with_single
 from errdash.building.matrices import ScoreMatrix, unmasked
 from errdash.data.layout import ScoreColumns

@@ -1,23 +1,95 @@
 """Reference: what a rule remembers of the labelled rows, to judge new ones by. It holds summaries, and no row."""
 
-import math
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
-from errdash.applying import strata
-from errdash.applying.strata import IN_BAND, REJECTED, STRATA
 from errdash.data import scores
 from errdash.evaluation.model_evaluation import ModelEvaluation, without_training_rows
-from errdash.metrics import shift
-from errdash.metrics.arrays import Array, assign_bins, find_bin_edges, to_single_precision
+from errdash.metrics.arrays import Array, assign_bins, find_bin_edges
+from errdash.metrics.estimate import Estimate
 from errdash.metrics.sampling import Sampling
-from errdash.metrics.shift import ErrorRateFit, Share, design_effect
-from errdash.problems import InputError
+from errdash.metrics.shift import ErrorRateFit, Share, design_effect, measure_shares
+from errdash.policy.fit import list_targets_met
+from errdash.policy.promise import PromisedRate
 
 SHIFT_BINS = 20
-SCORES = ("class_score", "wrongness", None)
+
+# A row's stratum is twice its zone, plus 1 if it is predicted as the positive label.
+ACCEPTED, REJECTED, IN_BAND = range(3)
+STRATUM_NAMES = ("accepted", "accepted positive", "rejected", "rejected positive", "in band", "in band positive")
+STRATA = len(STRATUM_NAMES)
+ZONE, IS_POSITIVE = np.divmod(np.arange(STRATA), 2)
+
+# What a label says of a row. A miss is a wrong row that truly has the positive label.
+RIGHT, WRONG, MISSED, UNLABELLED = range(4)
+
+
+@dataclass(frozen=True, eq=False)
+class Rate:
+    """`hits` and `among` say which outcomes of which strata count above and below the line."""
+
+    key: str
+    label: str  # for `words.fill`, like the next
+    otherwise: str  # why it is undefined
+    hits: Array
+    among: Array
+
+    @property
+    def strata(self) -> Array:
+        return np.flatnonzero(self.among.any(axis=1))
+
+
+def _define_rates() -> dict[str, Rate]:
+    zone, flagged, outcome = np.broadcast_arrays(ZONE[:, None], IS_POSITIVE[:, None] == 1, np.arange(UNLABELLED))
+    right = outcome == RIGHT
+    positive = np.where(flagged, right, outcome == MISSED)
+    no_positive = "No {row} has the positive label."
+    rows = (
+        ("accuracy", "Accuracy", right, zone != IN_BAND, "No {row} is decided."),
+        ("accepted_error", "Errors among accepted {rows}", ~right, zone == ACCEPTED, "No {row} is accepted."),
+        ("reviewed_error", "Errors among reviewed {rows}", ~right, zone == REJECTED, "No {row} is reviewed."),
+        ("precision", "Precision", right, flagged, "No {row} is flagged."),
+        ("recall", "Recall", flagged, positive, no_positive),
+        ("caught", "Positives flagged or reviewed", flagged | (zone == IN_BAND), positive, no_positive),
+    )
+    return {key: Rate(key, label, otherwise, hits & among, among) for key, label, hits, among, otherwise in rows}
+
+
+RATES = _define_rates()
+CLASS_RATES = ("precision", "recall", "caught")
+
+
+def get_rate(name: str) -> Rate:
+    """Return the rate that a promise or a target is about."""
+    return RATES["accepted_error" if name == "error_rate" else name]
+
+
+@dataclass(frozen=True)
+class Target:
+    """A bound that a threshold was tuned to. New rows may fall on either side of it, so it is never judged."""
+
+    rate: PromisedRate | Literal["review_share"]  # the latter is of the rows that a band leaves
+    bound: float
+    interval: tuple[float, float] | None  # to expect, with 95% confidence. Files of version 1 have none
+
+
+def list_targets(model: ModelEvaluation) -> tuple[Target, ...]:
+    """Return what the policy was tuned for, with the intervals of the test rows, less any that trained its score."""
+    options, decisions = model.options, without_training_rows(model).decisions
+    targets = []
+    if not options.guaranteed:
+        for rate, bound in list_targets_met(model.policy.decision, options).items():
+            estimate = decisions.counts.precision if rate == "precision" else decisions.zones.caught
+            targets.append(Target(rate, bound, _get_interval(estimate)))
+    if options.review_budget is not None:
+        targets.append(Target("review_share", options.review_budget, _get_interval(decisions.triage.review_share)))
+    return tuple(targets)
+
+
+def _get_interval(estimate: Estimate) -> tuple[float, float] | None:
+    return None if estimate.low is None or estimate.high is None else (float(estimate.low), float(estimate.high))
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,10 +98,8 @@ class Reference:
     is_weighted: bool
     positive: str | None  # None where no class stands out
     two_classes: bool
-    band: tuple[float, float] | None  # its ends on the class score, as ranked
-    score: str | None  # one of SCORES: what the fits and the edges are on, as ranked
+    score: str | None  # "class_score" or "wrongness": what the fits and the edges are on, as ranked
     rates: dict[str, float | None]  # those that apply, by key, on the labelled rows
-    targets: dict[str, float]  # by the rate's key: the most for an error rate, and the least for any other
     planned: dict[str, float]  # the share of each decision
     fits: tuple[ErrorRateFit | None, ...]  # by stratum; None where no labelled row was in it
     design_effect: float  # of the groups, on the errors
@@ -40,41 +110,31 @@ class Reference:
 
     @classmethod
     def of(cls, model: ModelEvaluation) -> "Reference":
-        """From the rows that the view reports on, less any that trained its score."""
+        """Summarise the test rows, less any that trained the policy's error score."""
         model = without_training_rows(model)
-        rows, band = _Rows.of(model), model.policy.band
-        sampling, kinds = model.test_rows.sampling, rows.strata
-        fits, residuals = _fits(rows, sampling)
+        rows, sampling = _Rows.of(model), model.test_rows.sampling
+        fits, residuals = _fit_error_rates(rows, sampling)
         # An error of either direction lowers the accuracy, but the two move the positives' share in opposite ways.
-        signed = np.where(kinds % 2, -residuals, residuals)
+        signed = np.where(rows.strata % 2, -residuals, residuals)
         edges = find_bin_edges(rows.values, sampling.mass, np.arange(1, SHIFT_BINS) / SHIFT_BINS)
-        bins = len(edges) + 1
-        below = shift.measure_shares(
-            assign_bins(rows.values, edges), bins, sampling, [range(n) for n in range(1, bins)]
-        )
-        reviewed, flagged = shift.measure_shares(
-            kinds, STRATA, sampling, [range(2 * REJECTED, STRATA), range(1, STRATA, 2)]
-        )
-        masses = sampling.totals(3 * kinds + rows.outcomes, 3 * STRATA).reshape(STRATA, 3)
-        passed, accepted_flags = (masses[:2].sum(axis=1) / masses.sum()).tolist()
-        planned = (
-            {"accept": passed + accepted_flags}
-            if model.policy.decision is None
-            else {"pass": passed, "flag": accepted_flags}
-        )
+        bins, bin_count = assign_bins(rows.values, edges), len(edges) + 1
+        below = measure_shares(bins, bin_count, sampling, [range(end) for end in range(1, bin_count)])
+        in_review, positive = range(2 * REJECTED, STRATA), range(1, STRATA, 2)
+        reviewed, flagged = measure_shares(rows.strata, STRATA, sampling, [in_review, positive])
+        masses = sampling.totals(3 * rows.strata + rows.outcomes, 3 * STRATA).reshape(STRATA, 3)
+        passes, flags = (masses[:2].sum(axis=1) / masses.sum()).tolist()
+        planned = {"accept": passes + flags} if model.policy.decision is None else {"pass": passes, "flag": flags}
         rates = {
             rate.key: float(masses[rate.hits].sum() / total) if (total := masses[rate.among].sum()) else None
-            for rate in _rates(model, rows)
+            for rate in _list_rates(model, rows)
         }
         return cls(
             rows=model.test_rows.row_count,
             is_weighted=sampling.weights is not None,
             positive=model.label if rows.has_positive else None,
             two_classes=rows.two_classes,
-            band=None if band is None else (float(band.ranked(band.passes_below)), float(band.ranked(band.high))),
             score=rows.score,
             rates=rates,
-            targets=_targets(model),
             planned=planned | {"review": reviewed.value},
             fits=fits,
             design_effect=max(design_effect(residuals, sampling), design_effect(signed, sampling)),
@@ -83,47 +143,6 @@ class Reference:
             reviewed=reviewed,
             flagged=flagged,
         )
-
-    def to_dict(self) -> dict[str, Any]:
-        fits = {
-            name: {"edges": _short(fit.edges), "chances": fit.chances.tolist(), "errors": fit.errors.tolist()}
-            for name, fit in zip(strata.NAMES, self.fits, strict=True)
-            if fit is not None
-        }
-        return vars(self) | {
-            "band": self.band and [end if math.isfinite(end) else None for end in self.band],
-            "fits": fits,
-            "edges": _short(self.edges),
-            "below": [asdict(share) for share in self.below],
-            "reviewed": asdict(self.reviewed),
-            "flagged": asdict(self.flagged),
-        }
-
-    @classmethod
-    def from_dict(cls, data: Any) -> "Reference":
-        try:
-            edges, below = _edges(data["edges"]), tuple(map(_share, data["below"]))
-            _require(len(edges) == len(below) and data["score"] in SCORES and "review" in data["planned"])
-            _require(set(data["targets"]) <= set(data["rates"]) <= set(strata.RATES))
-            return cls(
-                rows=int(_number(data["rows"], 1, math.inf)),
-                is_weighted=bool(data["is_weighted"]),
-                positive=None if data["positive"] is None else str(data["positive"]),
-                two_classes=bool(data["two_classes"]),
-                band=None if data["band"] is None else _band(*data["band"]),
-                score=data["score"],
-                rates={key: None if value is None else _number(value) for key, value in data["rates"].items()},
-                targets={key: _number(value) for key, value in data["targets"].items()},
-                planned={key: _number(value) for key, value in data["planned"].items()},
-                fits=tuple(_fit(data["fits"].get(name)) for name in strata.NAMES),
-                design_effect=_number(data["design_effect"], 1, math.inf),
-                edges=edges,
-                below=below,
-                reviewed=_share(data["reviewed"]),
-                flagged=_share(data["flagged"]),
-            )
-        except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
-            raise InputError("The rule's summary of its labelled rows is damaged. Save the rule again.") from None
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,10 +164,8 @@ class _Rows:
         predicted, code = scores.predicted(labelled.output), labelled.classes.index(model.label)
         two_classes = model.has_classes and len(labelled.classes) == 2
         has_positive = two_classes or rule is not None
-        zones, wrongness = np.zeros(len(labelled), np.int8), np.full(len(labelled), np.inf)
-        if rule is not None:
-            zones[~(rule.flags(question.ranked()) | rule.passes(question.ranked()))] = IN_BAND
-        outside = zones != IN_BAND
+        outside = ~model.decisions.in_band()
+        zones, wrongness = np.where(outside, np.int8(ACCEPTED), np.int8(IN_BAND)), np.full(len(labelled), np.inf)
         has_wrongness = model.chosen_variant is not None and bool(outside.any())
         rejects = has_wrongness and model.policy.rejection is not None
         by_class = two_classes and question.has_score
@@ -160,25 +177,25 @@ class _Rows:
         outcomes = wrong.view(np.int8) + (wrong & (labelled.truth == code) & has_positive)
         score = "class_score" if by_class else "wrongness" if has_wrongness else None
         values = question.ranked() if by_class else wrongness
-        kinds = 2 * zones + ((predicted == code) & has_positive)
-        return cls(kinds, outcomes, score, values, two_classes, has_positive, rejects)
+        strata = 2 * zones + ((predicted == code) & has_positive)
+        return cls(strata, outcomes, score, values, two_classes, has_positive, rejects)
 
 
-def _fits(rows: _Rows, sampling: Sampling) -> tuple[tuple[ErrorRateFit | None, ...], Array]:
-    """One fit for each stratum, so that what else the rule knows of a row counts too; and each row's residual."""
+def _fit_error_rates(rows: _Rows, sampling: Sampling) -> tuple[tuple[ErrorRateFit | None, ...], Array]:
+    """Return a fit for each stratum, so that all that the rule knows of a row counts; and each row's residual."""
     fits: list[ErrorRateFit | None] = [None] * STRATA
     residuals = np.zeros(len(rows.values))
     for stratum in range(STRATA):
         if len(index := np.flatnonzero(rows.strata == stratum)):
-            values, wrong = rows.values[index], rows.outcomes[index] != strata.RIGHT
-            rising = rows.score != "class_score" or not strata.IS_POSITIVE[stratum]
+            values, wrong = rows.values[index], rows.outcomes[index] != RIGHT
+            rising = rows.score != "class_score" or not IS_POSITIVE[stratum]
             fit = fits[stratum] = ErrorRateFit.of(values, wrong, sampling.take(index), rising)
             if sampling.groups is not None:
                 residuals[index] = wrong - fit.chances[assign_bins(values, fit.edges)]
     return tuple(fits), residuals
 
 
-def _rates(model: ModelEvaluation, rows: _Rows) -> list[strata.Rate]:
+def _list_rates(model: ModelEvaluation, rows: _Rows) -> list[Rate]:
     applies = {
         "accuracy": True,
         "accepted_error": rows.rejects,
@@ -187,46 +204,4 @@ def _rates(model: ModelEvaluation, rows: _Rows) -> list[strata.Rate]:
         "recall": rows.has_positive,
         "caught": model.policy.band is not None,
     }
-    return [rate for key, rate in strata.RATES.items() if applies[key]]
-
-
-def _targets(model: ModelEvaluation) -> dict[str, float]:
-    return {promise.rate.replace("error_rate", "accepted_error"): promise.bound for promise in model.policy.promises}
-
-
-def _short(edges: Array) -> list[float]:
-    """The shortest decimals that give the same single-precision numbers."""
-    return [float(str(edge)) for edge in edges]
-
-
-def _require(holds: bool) -> None:
-    if not holds:
-        raise ValueError
-
-
-def _number(value: Any, least: float = 0, most: float = 1 + 1e-9) -> float:
-    _require(math.isfinite(value) and least <= value <= most)
-    return float(value)
-
-
-def _band(low: float | None, high: float | None) -> tuple[float, float]:
-    return -math.inf if low is None else float(low), math.inf if high is None else float(high)
-
-
-def _edges(values: Any) -> Array:
-    edges = to_single_precision(np.array([_number(value, -math.inf, math.inf) for value in values]))
-    _require(bool((edges[1:] > edges[:-1]).all()))
-    return edges
-
-
-def _share(data: Any) -> Share:
-    size, effect = _number(data["size"], 1e-300, math.inf), _number(data["design_effect"], 1, math.inf)
-    return Share(min(_number(data["value"]), 1.0), size, effect)
-
-
-def _fit(data: Any) -> ErrorRateFit | None:
-    if data is None:
-        return None
-    edges, (chances, errors) = _edges(data["edges"]), (list(map(_number, data[key])) for key in ("chances", "errors"))
-    _require(len(chances) == len(errors) == len(edges) + 1)
-    return ErrorRateFit(edges, np.array(chances), np.array(errors))
+    return [rate for key, rate in RATES.items() if applies[key]]

@@ -1,141 +1,172 @@
-"""SavedRule: all that it takes to decide new rows, as one JSON file. It holds none of the user's rows."""
+"""SavedRule: a Policy, with all that it takes to read and judge new rows. It holds none of the user's rows."""
 
-import json
 import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
-from errdash.applying import records
-from errdash.applying.parts import Provenance, Rejection, StandIns, Thresholds, Wrongness
-from errdash.applying.promise import Promise
-from errdash.applying.records import require
-from errdash.applying.reference import Reference
-from errdash.applying.saving import parts_of
+from errdash import __version__
+from errdash.applying.reference import Reference, Target, list_targets
+from errdash.building.matrices import unmasked
 from errdash.data import scores, variants
+from errdash.data.cache import cached
 from errdash.data.dataset import Dataset
 from errdash.data.layout import Layout, ScoreColumns
-from errdash.data.output import GRADES, ModelOutput, SingleScore
+from errdash.data.output import ModelOutput, SingleScore
 from errdash.data.scores import Scale, Score
 from errdash.data.variants import Variant
+from errdash.evaluation import recalibration
 from errdash.evaluation.evaluation import Evaluation
-from errdash.policy.decision import DecisionRule
+from errdash.evaluation.model_evaluation import ModelEvaluation, evaluate_model
+from errdash.evaluation.words import Words
+from errdash.metrics.arrays import Array
+from errdash.options import DECISION, DECISION_OPTIONS, OPTIONS, REJECT_OPTIONS, REJECTION, SAMPLING, names_in
 from errdash.policy.policy import Policy
 from errdash.policy.predictor import Predictor
 from errdash.policy.recalibration import Recalibrator
-from errdash.policy.rejection import RejectRule
-from errdash.problems import InputError
-from errdash.tables.limits import MAX_CLASSES
-from errdash.wording import quoted
+from errdash.policy.rejection import DEFAULT_BUDGET
+from errdash.problems import InputError, Unavailable
+from errdash.schema.columns import Values
+from errdash.tables.upload import Sheet
+from errdash.wording import listed, plain_percent, quoted, span
 
-FORMAT, VERSION = "errdash rule", 1
+FORMAT = "errdash rule"
 MAX_BYTES = 16 << 20
 _OBJECT = re.compile(rb"(\xef\xbb\xbf)?\s*\{")
 _FORMAT_ENTRY = re.compile(rb'"format"\s*:\s*"%b"' % FORMAT.encode())
-_NUMBER_LIST = re.compile(r"\[\n[-+\d.e,\s]+\]")  # JSON strings hold no line break, so this is never inside one
+_RECORDED = (
+    *names_in(DECISION, REJECTION, SAMPLING),
+    "positive",
+    "variant",
+    "learn",
+    "where",
+    "choose_on",
+    "certainty",
+)
+# How each rate is worded: its bound, and its interval.
+_PHRASES = {
+    "recall": ("a recall of at least {share}", "a recall of {share}"),
+    "caught": ("a recall of at least {share}", "a recall of {share}"),
+    "precision": ("a precision of at least {share}", "a precision of {share}"),
+    "error_rate": ("at most {share} errors among the accepted {rows}", "{share} errors"),
+    "review_share": ("at most {share} of the {reviewable} in review", "{share} of the {reviewable} in review"),
+}
+
+ScoreSource = Literal["computed", "column", "learned"]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
+class StandIns:
+    """What a column's infinite and empty cells were ranked as when the rule was chosen."""
+
+    lowest: float = -math.inf
+    highest: float = math.inf
+    empty: float | None = None
+
+
+@dataclass(frozen=True)
+class Provenance:
+    errdash: str  # its version
+    model: str
+    files: Mapping[str, str]  # each name with its SHA-256; a DataFrame has none
+    rows: int  # that chose the rule
+    options: tuple[str, ...]  # as flags
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class SavedRule:
+    policy: Policy  # it has an error score only where that rejects rows, or is what new rows are watched by
+    targets: tuple[Target, ...]
+    assumptions: tuple[str, ...]
     classes: tuple[str, ...]  # the file's. With several labels a row: the absence of the one label, and that label
-    label: str | None  # the positive one; None where rows are only right or wrong
-    thresholds: Thresholds | None
-    wrongness: Wrongness | None
-    rejection: Rejection | None
-    promise: Promise
     roles: Layout
     signals: Mapping[str, bool]  # the user's scoring variants that it reads, and whether higher means wrong
     stand_ins: Mapping[str, StandIns]
-    provenance: Provenance
     recalibration: Recalibrator | None
     reference: Reference
-    predictor: Predictor | None
+    provenance: Provenance
 
-    @classmethod
-    def of(cls, evaluation: Evaluation) -> "SavedRule":
-        """The rule in force for the model in focus. Without any threshold, that is the default reject rule."""
-        return cls(**parts_of(evaluation))
+    @staticmethod
+    def of(evaluation: Evaluation) -> "SavedRule":
+        """Return the policy of the model in focus. Without any threshold, a tenth of the rows go to review."""
+        model = evaluation.focus
+        uploads = [upload for source in evaluation.study.sources for upload in source.uploads]
+        uploads = [upload for upload in uploads if upload.checksum in model.all_rows.source] or uploads
+        files = [(upload.name, "" if upload.checksum.startswith("frame-") else upload.checksum) for upload in uploads]
+        return _save_policy(model, tuple(files))
 
-    @property
-    def positive(self) -> int | None:
-        """Its code among `classes`."""
-        return None if self.label is None else self.classes.index(self.label)
+    @staticmethod
+    def from_json(data: bytes) -> "SavedRule":
+        from errdash.applying.rule_file import read_rule  # brings in pydantic
+
+        return read_rule(data)
+
+    def to_json(self) -> str:
+        return self._json
 
     @cached_property
-    def decision(self) -> DecisionRule | None:
-        ends, stated = self.thresholds, self.roles.scores
-        if ends is None or stated is None or self.positive is None:
-            return None
-        scale = scores.class_score(_one_row(self.classes, stated, self.roles.is_multi_label), self.positive).scale
-        if stated.unit == "percent":
-            scale = replace(scale, name=f"{scale.name} / 100")
-        return DecisionRule(
-            scale, ends.flag_from, ends.pass_below, origin=self.wrongness.origin if self.wrongness else None
-        )
+    def _json(self) -> str:
+        from errdash.applying.rule_file import write_rule
+
+        return write_rule(self)
 
     @property
-    def reject_rule(self) -> RejectRule | None:
-        return None if self.rejection is None else self.rejection.rule
+    def label(self) -> str | None:
+        """The positive one; None where rows are only right or wrong."""
+        return None if self.roles.is_graded else self.policy.label
 
-    def policy_for(self, dataset: Dataset) -> Policy:
-        """Return the policy to apply to new rows that were read by this rule's roles."""
-        label = "right" if self.label is None else self.label
-        return Policy(label, (), self.decision, self._error_score(dataset), self.predictor, self.reject_rule)
+    @property
+    def judged_classes(self) -> tuple[str, ...]:
+        """Those of the predicted labels. One thresholded score among many classes leaves two."""
+        has_all_scores = self.roles.scores is not None and self.roles.scores.kind in ("probabilities", "logits")
+        if self.policy.decision is None or has_all_scores or len(self.classes) <= 2:
+            return self.classes
+        return f"not {self.label}", self.policy.label
 
-    def _error_score(self, dataset: Dataset) -> Variant | None:
-        stated, predictor = self.wrongness, self.predictor
-        if stated is None:
+    @property
+    def predictor(self) -> Predictor | None:
+        return self.policy.predictor
+
+    @property
+    def score_source(self) -> ScoreSource | None:
+        """Where the policy's error score comes from."""
+        if self.policy.error_score is None:
             return None
-        if predictor is not None:
-            return Variant(stated.variant, "", "", lambda rows: Score(predictor.chances(rows), Scale("")))
-        if stated.source == "column":
-            return variants.user_variant(dataset.output, stated.variant)
-        relabelled = Policy(self.label or "right", decision=self.decision).apply(dataset).relabelled_rows
-        if (variant := variants.computed(relabelled.output, stated.variant)) is None:
-            raise records.damaged(f"its scores give no variant {quoted(stated.variant)}")
-        return variant
+        if self.predictor is not None:
+            return "learned"
+        return "column" if self.policy.error_score.key in self.signals else "computed"
 
     @property
     def text(self) -> str:
-        """Such as "flag when P(fraud) ≥ 0.4"."""
-        return "; then ".join(rule.text for rule in (self.decision, self.reject_rule) if rule)
+        """The thresholds, such as "flag when P(fraud) ≥ 0.4"."""
+        return "; then ".join(rule.text for rule in (self.policy.decision, self.policy.rejection) if rule)
 
-    def to_json(self) -> str:
-        head = {"format": FORMAT, "version": VERSION, "summary": f"{self.text}. {self.promise.text}".strip()}
-        text = json.dumps(head | records.written(self), indent=2, ensure_ascii=False, allow_nan=False)
-        text = _NUMBER_LIST.sub(lambda found: f"[{' '.join(found[0][1:-1].split())}]", text) + "\n"
-        if len(text.encode()) > MAX_BYTES:
-            raise InputError(f"The rule would pass the limit of {MAX_BYTES >> 20} MB. Learn from fewer columns.")
-        return text
+    def describe(self, words: Words) -> str:
+        """Return the thresholds, what is guaranteed, and what to expect of a target that was only tuned."""
+        reviewable = words.rows if self.policy.band is None else f"{words.rows} outside the band"
 
-    @classmethod
-    def from_json(cls, data: bytes) -> "SavedRule":
-        if len(data) > MAX_BYTES:
-            raise InputError(
-                f"This is too large for a rule, which has {MAX_BYTES >> 20} MB at most. Choose the rule's file."
-            )
-        try:
-            found = json.loads(data)
-        except (ValueError, RecursionError):
-            if FORMAT.encode() in data[:200]:
-                raise records.damaged("it is cut short, or no longer valid JSON") from None
-            found = None
-        if not isinstance(found, dict) or found.pop("format", None) != FORMAT:
-            raise InputError("This is not an errdash rule. Choose a JSON file that errdash saved as a rule.")
-        version = records.read(int, found.pop("version", None), "version")
-        if version > VERSION:
-            raise InputError(
-                f"The rule has version {version}, and this errdash reads up to {VERSION}. Upgrade errdash."
-            )
-        require(version > 0, "version", "1 or more")
-        found.pop("summary", None)
-        rule: SavedRule = records.read(cls, found)
-        _check_roles(rule)
-        _check_rules(rule)
-        return rule
+        def word_share(phrase: str, share: str) -> str:
+            return phrase.format(share=share, rows=words.rows, reviewable=reviewable)
+
+        sentences = [f"{words.scored(self.text)}."]
+        if promises := self.policy.promises:
+            certainty = plain_percent(min(promise.certainty for promise in promises))
+            bounds = [word_share(_PHRASES[promise.rate][0], plain_percent(promise.bound)) for promise in promises]
+            sentences.append(f"Guaranteed with {certainty} certainty: {listed(bounds)}.")
+        bounds, intervals = [], []
+        for target in self.targets:
+            bounds.append(word_share(_PHRASES[target.rate][0], plain_percent(target.bound)))
+            if target.interval is not None:
+                intervals.append(word_share(_PHRASES[target.rate][1], span(*target.interval)))
+        if bounds:
+            sentences.append(f"Chosen for {listed(bounds)}, without a guarantee for new {words.rows}.")
+        if intervals:
+            sentences.append(f"On new {words.rows}, expect {listed(intervals)}, with 95% confidence.")
+        return " ".join(sentences)
 
 
 def looks_like_rule(data: bytes) -> bool:
@@ -143,9 +174,12 @@ def looks_like_rule(data: bytes) -> bool:
     return bool(_OBJECT.match(data) and _FORMAT_ENTRY.search(data, 0, MAX_BYTES))
 
 
-def single_score(
-    stated: ScoreColumns, classes: tuple[str, ...], is_multi_label: bool, values: np.ndarray
-) -> SingleScore:
+def explain_damage(cause: str, place: str = "") -> InputError:
+    where = f" at {quoted(place)}" if place else ""
+    return InputError(f"The rule is damaged{where}: {cause}. Save it again from errdash.")
+
+
+def single_score(stated: ScoreColumns, classes: tuple[str, ...], is_multi_label: bool, values: Array) -> SingleScore:
     assert stated.kind == "probability" or stated.kind == "logit" or stated.kind == "raw"
     if is_multi_label:
         name = f"logit({classes[1]})" if stated.kind == "logit" else classes[1]
@@ -153,61 +187,121 @@ def single_score(
     return SingleScore(stated.columns[-1], values, classes.index(stated.classes[-1]), stated.kind, stated.cut)
 
 
-def _one_row(classes: tuple[str, ...], stated: ScoreColumns, is_multi_label: bool) -> ModelOutput:
-    """A scale follows from the kind of the scores alone, so any row gives it."""
-    codes, values = np.zeros(1, np.int8), np.zeros((1, len(classes)))
-    row = ModelOutput(classes, codes)
+def find_class_scale(roles: Layout, classes: tuple[str, ...], label: str) -> Scale:
+    """Return the scale of the label's score in new rows. Their kind settles it, so any row gives it."""
+    stated = roles.scores
+    assert stated is not None
+    row, values = ModelOutput(classes, np.zeros(1, np.int8)), np.zeros((1, len(classes)))
     if stated.kind == "probabilities" or stated.has_members:  # the members' probabilities are averaged
-        return replace(row, probabilities=values)
-    if stated.kind == "logits":
-        return replace(row, logits=values)
-    if stated.kind == "confidence":
-        return replace(row, confidence=values[:, 0])
-    return replace(row, single_score=single_score(stated, classes, is_multi_label, values[:, 0]))
-
-
-def _check_roles(rule: SavedRule) -> None:
-    roles, classes, stated = rule.roles, set(rule.classes), rule.roles.scores
-    require(0 < len(classes) == len(rule.classes) <= MAX_CLASSES, "classes", "a list of different names")
-    if roles.is_graded:
-        require(rule.classes == GRADES and rule.label is None, "classes", "wrong and right, without a label")
-        require(stated is None or stated.kind == "confidence", "roles.scores.kind", "confidence")
+        row = replace(row, probabilities=values)
+    elif stated.kind == "logits":
+        row = replace(row, logits=values)
+    elif stated.kind == "confidence":
+        row = replace(row, confidence=values[:, 0])
     else:
-        require(rule.label in classes, "label", "one of the classes")
-        require(roles.pred or (stated and stated.kind != "confidence"), "roles.pred", "a column")
-    require(not roles.is_multi_label or rule.classes[1:] == (rule.label,), "label", "the second of two classes")
-    for place, labels in (("roles.pred", roles.pred), ("roles.truth", roles.truth)):
-        if labels is not None:
-            require(labels.columns, f"{place}.columns", "a list of columns")
-            require(roles.is_multi_label or set(labels.meanings.values()) <= classes, f"{place}.meanings", "classes")
-    if stated is None:
-        return
-    require(stated.columns, "roles.scores.columns", "a list of columns")
-    require(
-        not roles.is_multi_label or stated.kind in ("probability", "logit"), "roles.scores.kind", "probability or logit"
+        row = replace(row, single_score=single_score(stated, classes, roles.is_multi_label, values[:, 0]))
+    scale = scores.class_score(row, classes.index(label)).scale
+    return replace(scale, name=f"{scale.name} / 100") if stated.unit == "percent" else scale
+
+
+def make_error_score(key: str, predictor: Predictor | None) -> Variant:
+    """Return a variant that scores new rows. A fitted one may be tied to the labelled rows or an engine's counts."""
+
+    def compute(dataset: Dataset) -> Score:
+        if predictor is not None:
+            return Score(predictor.chances(dataset), Scale(key))
+        if key in dataset.output.user_variants:
+            return variants.user_variant(dataset.output, key).compute(dataset)
+        if (variant := variants.computed(dataset.output, key)) is None:
+            raise explain_damage(f"its scores give no variant {quoted(key)}", "wrongness.variant")
+        return variant.compute(dataset)
+
+    return Variant(key, key, "", compute)
+
+
+@cached
+def _save_policy(model: ModelEvaluation, files: tuple[tuple[str, str], ...]) -> SavedRule:
+    flags = tuple(" ".join(OPTIONS[name].flags(value)) for name, value in model.options.given(*_RECORDED).items())
+    if not model.options.has(*DECISION_OPTIONS, *REJECT_OPTIONS):
+        model = evaluate_model(model, replace(model.options, review_budget=DEFAULT_BUDGET))
+    _check_savable(model)
+    rows, reference = model.all_rows, Reference.of(model)
+    policy = _detach_policy(model, needs_error_score=bool(model.policy.rejection) or reference.score == "wrongness")
+    signals = _find_signals(policy, rows.output)
+    return SavedRule(
+        policy=policy,
+        targets=list_targets(model),
+        assumptions=_list_assumptions(model),
+        classes=rows.classes,
+        roles=_find_needed_roles(model, policy.predictor),
+        signals=signals,
+        stand_ins=_find_stand_ins(rows, signals),
+        recalibration=recalibration.deployed(model),
+        reference=reference,
+        provenance=Provenance(__version__, model.name, dict(files), model.tuning_rows.row_count, flags),
     )
-    if stated.kind == "confidence":
-        return
-    is_known = rule.label in stated.classes if roles.is_multi_label else stated.classes and classes >= {*stated.classes}
-    require(is_known and len({*stated.classes}) == len(stated.classes), "roles.scores.classes", "different classes")
 
 
-def _check_rules(rule: SavedRule) -> None:
-    ends, rejection, stated, promise = rule.thresholds, rule.rejection, rule.roles.scores, rule.promise
-    require(ends or rejection, "thresholds", "set, where there is no reject threshold")
-    if ends is not None:
-        require(stated and rule.label is not None, "thresholds", "null, without a score for a class")
-        require(ends.pass_below is None or ends.pass_below <= ends.flag_from, "pass_below", "at most flag_from")
-        try:
-            assert rule.decision is not None
-            for end in filter(math.isfinite, (ends.flag_from, rule.decision.passes_below)):
-                rule.decision.scale.check(end)
-        except InputError as problem:
-            raise records.damaged(problem.message[0].lower() + problem.message[1:-1]) from None
-    require(rule.wrongness or not rejection, "wrongness", "set, where there is a reject threshold")
-    source = rule.wrongness and rule.wrongness.source
-    require((source == "learned") == (rule.predictor is not None), "predictor", "set just for a learned variant")
-    if rule.wrongness and source == "column":
-        require(rule.wrongness.variant in rule.signals, "wrongness.variant", "one of the signals")
-    shares = (promise.min_recall, promise.min_precision, promise.max_error, promise.review_budget, promise.certainty)
-    require(all(share is None or 0 <= share <= 1 for share in shares), "promise", "made of shares from 0 to 1")
+def _check_savable(model: ModelEvaluation) -> None:
+    rows, stated = model.all_rows, model.all_rows.layout.scores
+    if rows.sample and rows.output.single_score and stated and len(stated.classes) > 2:
+        cause = "An engine kept only one class's probability, and a rule would read them all."
+        raise Unavailable(f"There is no rule to save. {cause} Give that class's column as the score.", "score")
+    if problem := model.problem_with("label", "decision", "variant", "rejection"):
+        raise Unavailable(f"There is no rule to save. {problem.message}", problem.option)
+
+
+def _detach_policy(model: ModelEvaluation, *, needs_error_score: bool) -> Policy:
+    """Return the model's policy, with scores that are computed from any rows and keep no labelled ones alive."""
+    policy, rows = model.policy, model.all_rows
+    if policy.decision is not None:
+        scale = find_class_scale(rows.layout, rows.classes, policy.label)
+        policy = replace(policy, decision=replace(policy.decision, scale=scale))
+    if not needs_error_score:  # so that new files can do without its columns
+        return replace(policy, error_score=None, predictor=None)
+    return replace(policy, error_score=make_error_score(model.variant.key, policy.predictor))
+
+
+def _find_signals(policy: Policy, output: ModelOutput) -> dict[str, bool]:
+    if policy.predictor is not None:
+        names = [feature.name for feature in policy.predictor.features if feature.kind == "signal"]
+    else:
+        names = [name for name in output.user_variants if policy.error_score and name == policy.error_score.key]
+    return {name: output.user_variants[name].higher_is_wrong for name in names}
+
+
+def _find_needed_roles(model: ModelEvaluation, predictor: Predictor | None) -> Layout:
+    """A decision rule takes the place of the model's own labels, so new files can do without those."""
+    layout = model.all_rows.layout
+    columns = predictor.columns if predictor else ()
+    types = tuple(entry for entry in layout.types if entry.rpartition("=")[0].strip() in columns)
+    replaces_labels = model.policy.decision and layout.scores and layout.scores.kind != "confidence"
+    pred = None if replaces_labels and not model.options.recalibrate else layout.pred
+    return replace(layout, types=types, pred=pred)
+
+
+def _find_stand_ins(rows: Dataset, signals: Mapping[str, bool]) -> dict[str, StandIns]:
+    ranked = {name: rows.output.user_variants[name].values for name in signals}
+    single = rows.output.single_score
+    if single is not None and single.kind != "probability" and rows.labels is None:
+        ranked[single.column] = single.values
+    stand_ins = {}
+    for column in (column for column in ranked if column in rows.table):
+        written = unmasked(Values(Sheet(rows.table[[column]])).numbers(column).astype(float, copy=False))
+        cells = {"lowest": written == -math.inf, "highest": written == math.inf, "empty": np.isnan(written)}
+        ranks = {name: float(ranked[column][where.argmax()]) for name, where in cells.items() if where.any()}
+        stand_ins[column] = StandIns(**ranks)
+    return {column: ranks for column, ranks in stand_ins.items() if ranks != StandIns()}
+
+
+def _list_assumptions(model: ModelEvaluation) -> tuple[str, ...]:
+    options = model.options
+    sentences = ["New rows come from the same model and the same population as the rows that chose the rule."]
+    if options.where:
+        sentences.append(f"New rows meet the filter {listed([quoted(condition) for condition in options.where])}.")
+    if options.weight:
+        sentences.append(f"That population is the one that the weights in {quoted(options.weight)} describe.")
+    if options.prevalence is not None:
+        sentences.append(f"{plain_percent(options.prevalence)} of new rows are truly {quoted(model.label)}.")
+    unit = f"Groups of {quoted(options.group)}" if options.group else "Rows"
+    return (*sentences, f"{unit} are independent of each other, and the model was not trained on them.")

@@ -31,47 +31,49 @@ class _Case:
 
 
 def sql(rule: SavedRule) -> str | None:
-    """An expression in standard SQL, for a table in which an empty score is NULL."""
-    if (cases := _cases(rule)) is None:
+    """Return an expression in standard SQL, for a table in which an empty score is NULL."""
+    if (cases := _list_cases(rule)) is None:
         return None
 
-    def name(column: str) -> str:
+    def quote(column: str) -> str:
         return '"' + column.replace('"', '""') + '"'
 
-    def written(test: _Test) -> str:
+    def write_test(test: _Test) -> str:
         number = exact(test.number)
         as_float = "e" not in number and (rule.roles.single_precision or len(number) > _EXACT_DIGITS)
-        return f"{name(test.column)}{' / 100e0' * test.in_percent} {test.operator} {number}{'e0' * as_float}"
+        return f"{quote(test.column)}{' / 100e0' * test.in_percent} {test.operator} {number}{'e0' * as_float}"
 
-    def condition(case: _Case) -> str:
-        either = " OR ".join(map(written, case.any_of))
-        tests = [*map(written, case.all_of), f"({either})" if len(case.any_of) > 1 else either]
-        return " AND ".join(filter(None, [*tests, *(f"{name(one)} IS NOT NULL" for one in _untested(rule, case))]))
+    def write_case(case: _Case) -> str:
+        either = " OR ".join(map(write_test, case.any_of))
+        tests = [*map(write_test, case.all_of), f"({either})" if len(case.any_of) > 1 else either]
+        return " AND ".join(
+            filter(None, [*tests, *(f"{quote(column)} IS NOT NULL" for column in _find_untested(rule, case))])
+        )
 
-    whens = "".join(f"WHEN {condition(case)} THEN '{case.decision}' " for case in cases)
+    whens = "".join(f"WHEN {write_case(case)} THEN '{case.decision}' " for case in cases)
     return f"CASE {whens}ELSE 'review' END" if cases else "'review'"
 
 
 def python(rule: SavedRule) -> str | None:
-    """A statement about the pandas DataFrame `df`, with NumPy as `np`."""
-    if (cases := _cases(rule)) is None:
+    """Return a statement about the pandas DataFrame `df`, with NumPy as `np`."""
+    if (cases := _list_cases(rule)) is None:
         return None
 
-    def written(test: _Test) -> str:
+    def write_test(test: _Test) -> str:
         column = f"df[{test.column!r}]{'.astype(float)' * rule.roles.single_precision}{' / 100' * test.in_percent}"
         return f"({column} {test.operator} {exact(test.number)})"
 
-    def condition(case: _Case) -> str:
-        either = " | ".join(map(written, case.any_of))
-        tests = [*map(written, case.all_of), f"({either})" if len(case.any_of) > 1 else either]
-        tests = list(filter(None, [*tests, *(f"df[{one!r}].notna()" for one in _untested(rule, case))]))
+    def write_case(case: _Case) -> str:
+        either = " | ".join(map(write_test, case.any_of))
+        tests = [*map(write_test, case.all_of), f"({either})" if len(case.any_of) > 1 else either]
+        tests = list(filter(None, [*tests, *(f"df[{column!r}].notna()" for column in _find_untested(rule, case))]))
         return " & ".join(tests) if len(tests) > 1 else tests[0][1:-1]
 
-    conditions, decisions = ", ".join(map(condition, cases)), [case.decision for case in cases]
+    conditions, decisions = ", ".join(map(write_case, cases)), [case.decision for case in cases]
     return "df['decision'] = " + (f"np.select([{conditions}], {decisions}, 'review')" if cases else "'review'")
 
 
-def _untested(rule: SavedRule, case: _Case) -> list[str]:
+def _find_untested(rule: SavedRule, case: _Case) -> list[str]:
     """Columns that the row needs, and whose being empty would not already fail the case."""
     tested = {test.column for test in case.all_of}
     if len(either := {test.column for test in case.any_of}) == 1:
@@ -88,24 +90,24 @@ def _score_columns(rule: SavedRule) -> tuple[str, ...]:
     return (stated.columns[stated.classes.index(rule.classes[1])],)
 
 
-def _cases(rule: SavedRule) -> list[_Case] | None:
+def _list_cases(rule: SavedRule) -> list[_Case] | None:
     stated, roles = rule.roles.scores, rule.roles
     if stated and (len(stated.columns) != max(len(stated.classes), 1) or stated.has_members):
         return None  # vectors
     if rule.stand_ins or rule.predictor or (roles.is_multi_label and roles.pred):
         return None
-    zones, accepted = _zones(rule), _accepted(rule)
+    zones, accepted = _list_zone_tests(rule), _list_accept_tests(rule)
     if zones is None or accepted is None:
         return None
-    if rule.rejection and rule.rejection.threshold is None:
+    if rule.policy.rejection and rule.policy.rejection.threshold is None:
         return []
     cases = [_Case(decision, tests, accepted) for decision, tests in zones.items()]
     is_finite = all(math.isfinite(test.number) for case in cases for test in (*case.all_of, *case.any_of))
     return cases if is_finite else None
 
 
-def _zones(rule: SavedRule) -> dict[str, tuple[_Test, ...]] | None:
-    decision, stated = rule.decision, rule.roles.scores
+def _list_zone_tests(rule: SavedRule) -> dict[str, tuple[_Test, ...]] | None:
+    decision, stated = rule.policy.decision, rule.roles.scores
     if decision is None or stated is None:
         return {"accept": ()}
     is_flipped = False
@@ -127,16 +129,16 @@ def _zones(rule: SavedRule) -> dict[str, tuple[_Test, ...]] | None:
     return flagged | ({} if decision.passes_below == -math.inf else {"pass": test("<", decision.passes_below)})
 
 
-def _accepted(rule: SavedRule) -> tuple[_Test, ...] | None:
+def _list_accept_tests(rule: SavedRule) -> tuple[_Test, ...] | None:
     """A row is accepted where one of these holds."""
-    rejection, wrongness, stated = rule.rejection, rule.wrongness, rule.roles.scores
-    if rejection is None or wrongness is None or rejection.threshold is None:
+    rejection, error_score, stated = rule.policy.rejection, rule.policy.error_score, rule.roles.scores
+    if rejection is None or error_score is None or rejection.threshold is None:
         return ()
     least = rejection.threshold
-    if wrongness.source == "column":
-        return (_Test(wrongness.variant, "<=" if rejection.units == "wrongness" else ">=", least),)
-    is_confidence = wrongness.variant.removesuffix("_computed") == "confidence" and rejection.units != "wrongness"
-    if stated is None or not is_confidence or rule.decision or stated.unit == "logarithm":
+    if rule.score_source == "column":
+        return (_Test(error_score.key, ">=" if rejection.scale.reversed else "<=", least),)
+    is_confidence = error_score.key.removesuffix("_computed") == "confidence" and rejection.scale.reversed
+    if stated is None or not is_confidence or rule.policy.decision or stated.unit == "logarithm":
         return None
     in_percent = stated.unit == "percent"
     if stated.kind == "confidence" or (stated.kind == "probabilities" and not rule.roles.pred):

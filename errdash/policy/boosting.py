@@ -10,9 +10,8 @@ import numpy as np
 from scipy.special import logit
 
 from errdash.metrics.arrays import Array, dot
-from errdash.policy.plain import LARGEST
 from errdash.policy.predictor import Feature
-from errdash.policy.trees import Split, Tree, Trees
+from errdash.policy.trees import LARGEST, Split, Tree, Trees
 
 MOST_ROUNDS = 300
 PATIENCE = 10  # rounds without a lower validation loss

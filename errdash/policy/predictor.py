@@ -1,7 +1,7 @@
 """A learned error predictor as plain numbers: what it reads from a row, and the trees that score it."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,20 +10,16 @@ from errdash.data import variants
 from errdash.data.columns import as_categories, as_numbers, kind_of
 from errdash.data.dataset import Dataset
 from errdash.metrics.arrays import Array
-from errdash.policy import plain
-from errdash.policy.trees import Trees
+from errdash.policy.trees import LARGEST, Trees
 from errdash.problems import InputError
 from errdash.wording import quoted
 
 MOST_CATEGORIES = 200
-MOST_FEATURES = 2000
-# The first two are scoring variants: one that errdash computes, and a signal of the user's. The others are columns.
-KINDS = ("score", "signal", "number", "date", "text")
 
 
 @dataclass(frozen=True)
 class Feature:
-    kind: str
+    kind: str  # a scoring variant: errdash's "score" or the user's "signal"; or a column: "number", "date" or "text"
     name: str
     categories: tuple[str, ...] = ()  # any other text shares the next code
 
@@ -37,25 +33,24 @@ class Feature:
 
     def values(self, dataset: Dataset) -> Array:
         if self.is_score:
-            return self._score(dataset).clip(-plain.LARGEST, plain.LARGEST)
+            return self._score(dataset).clip(-LARGEST, LARGEST)
         if self.name not in dataset.table:
             raise InputError(f"The learned variant needs the column {quoted(self.name)}. Add it to the file.")
         column = dataset.table[self.name]
         if self.kind == "text":
             return self._codes(column)
-        return self._numbers(column).clip(-plain.LARGEST, plain.LARGEST)
+        return self._numbers(column).clip(-LARGEST, LARGEST)
 
     def _score(self, dataset: Dataset) -> Array:
+        output = dataset.output
         if self.kind == "signal":
-            found = (
-                variants.user_variant(dataset.output, self.name) if self.name in dataset.output.user_variants else None
-            )
+            variant = variants.user_variant(output, self.name) if self.name in output.user_variants else None
         else:
-            found = variants.computed(dataset.output, self.name)
-        if found is None:
+            variant = variants.computed(output, self.name)
+        if variant is None:
             cause = f"The learned variant needs the score {quoted(self.name)}, which this file does not give."
             raise InputError(f"{cause} Use a file with the same kind of model outputs.")
-        return found.compute(dataset).values
+        return variant.compute(dataset).values
 
     def _codes(self, column: pd.Series) -> Array:
         """Another file may hold only those categories that look like numbers, and then be read as numbers."""
@@ -93,24 +88,5 @@ class Predictor:
         return tuple(feature.name for feature in self.features if not feature.is_score)
 
     def chances(self, dataset: Dataset) -> Array:
-        """Of each row's being wrong. `outputs` are under the decision for which it was trained."""
+        """Return each row's chance of being wrong. The rows have the labels of the decision that it was trained for."""
         return self.trees.chances([feature.values(dataset) for feature in self.features])
-
-    def to_dict(self) -> dict[str, Any]:
-        features = [{"kind": one.kind, "name": one.name, "categories": list(one.categories)} for one in self.features]
-        return {"features": features, "boosting": self.trees.to_dict()}
-
-    @classmethod
-    def from_dict(cls, data: Any) -> Self:
-        written, trees = plain.fields(data, ("features", "boosting"), "the learned predictor")
-        features = tuple(map(_feature, plain.items(written, 1, MOST_FEATURES, "the predictor's features")))
-        return cls(features, Trees.from_dict(trees, [feature.codes for feature in features]))
-
-
-def _feature(data: Any) -> Feature:
-    what = "a feature of the predictor"
-    kind, name, written = plain.fields(data, ("kind", "name", "categories"), what)
-    categories = tuple(plain.text(one, what) for one in plain.items(written, 0, MOST_CATEGORIES, what))
-    if kind not in KINDS or (categories and kind != "text"):
-        raise plain.damaged(what)
-    return Feature(kind, plain.text(name, what), categories)

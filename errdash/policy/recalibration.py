@@ -1,7 +1,6 @@
 """A recalibration as plain numbers: a temperature for the confidence, and a logistic line for one class."""
 
-from dataclasses import asdict, dataclass
-from typing import Any, Self
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit, logit
@@ -9,8 +8,6 @@ from scipy.special import expit, logit
 from errdash.data import scores
 from errdash.data.dataset import Dataset
 from errdash.metrics.arrays import Array
-from errdash.metrics.calibration import TEMPERATURE_RANGE
-from errdash.policy import plain
 from errdash.problems import InputError
 from errdash.wording import quoted
 
@@ -64,24 +61,10 @@ class Recalibrator:
     line: Line | None
 
     def columns_for(self, dataset: Dataset) -> dict[str, Array]:
-        """Named as among the recalibrated rows. `outputs` have the model's own labels, which never change."""
+        """Return the recalibrated probabilities by column name. The rows have the model's own labels."""
         columns = {}
         if self.temperature is not None:
             columns["confidence_temperature"] = scaled_confidence(dataset, np.full(len(dataset), self.temperature))
         if self.line is not None:
             columns[f"prob_{self.line.label}_logistic"] = self.line.probabilities(dataset)
         return columns
-
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_dict(cls, data: Any) -> Self:
-        what = "the recalibration"
-        temperature, line = plain.fields(data, ("temperature", "line"), what)
-        if temperature is not None:
-            temperature = plain.number(temperature, what, TEMPERATURE_RANGE[0] / 2, TEMPERATURE_RANGE[1] * 2)
-        if line is not None:
-            label, slope, intercept = plain.fields(line, ("label", "slope", "intercept"), what)
-            line = Line(plain.text(label, what), plain.number(slope, what), plain.number(intercept, what))
-        return cls(temperature, line)

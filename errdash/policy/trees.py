@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
 from errdash.metrics.arrays import Array
-from errdash.policy import plain
 
-MOST_TREES = 1000
+LARGEST = 1e300  # stands in for infinity, in a feature and in a split's test
 MOST_NODES = 255  # of one tree, so that a byte can name any of them
-LARGEST_STEP = 1e6  # in log-odds
 BLOCK_ROWS = 32_768  # a feature's block stays in the processor's cache
 
 
@@ -45,19 +43,6 @@ class Trees:
                 total[block] += _compute_steps(tree, values)
         return total
 
-    def to_dict(self) -> dict[str, Any]:
-        return {"baseline": self.baseline, "trees": [list(map(_write_node, tree)) for tree in self.trees]}
-
-    @classmethod
-    def from_dict(cls, data: Any, codes: Sequence[int | None]) -> Self:
-        """`codes` has the number of category codes of each feature, or None for a number."""
-        baseline, written = plain.fields(data, ("baseline", "trees"), "the predictor's trees")
-        trees = []
-        for tree in plain.items(written, 0, MOST_TREES, "the predictor's trees"):
-            nodes = plain.items(tree, 1, MOST_NODES, "a tree")
-            trees.append(tuple(_read_node(node, at, len(nodes), codes) for at, node in enumerate(nodes)))
-        return cls(plain.number(baseline, "the trees' baseline", -LARGEST_STEP, LARGEST_STEP), tuple(trees))
-
 
 def _compute_steps(tree: Tree, features: Sequence[Array]) -> Array:
     """From the leaves up, each node learns the leaf that every row would reach from it. Bytes make that quick."""
@@ -75,23 +60,3 @@ def _goes_left(split: Split, values: Array) -> Array:
         is_left[list(split.test)], is_left[-1] = True, split.missing_left
         return is_left.take(values)
     return ~(values > split.test) if split.missing_left else values <= split.test
-
-
-def _write_node(node: Split | float) -> Any:
-    return [list(part) if isinstance(part, tuple) else part for part in node] if isinstance(node, Split) else node
-
-
-def _read_node(node: Any, at: int, nodes: int, codes: Sequence[int | None]) -> Split | float:
-    what = "a tree's node"
-    if not isinstance(node, list):
-        return plain.number(node, what, -LARGEST_STEP, LARGEST_STEP)
-    feature, test, missing_left, *children = plain.items(node, 5, 5, what)
-    known = codes[plain.position(feature, 0, len(codes), what)]
-    if known is None:
-        test = plain.number(test, what)
-    else:
-        test = tuple(plain.position(code, 0, known, what) for code in plain.items(test, 0, known, what))
-    if not isinstance(missing_left, bool):
-        raise plain.damaged(what)
-    left, right = (plain.position(child, at + 1, nodes, what) for child in children)
-    return Split(feature, test, missing_left, left, right)

@@ -7,8 +7,7 @@ import streamlit as st
 from errdash import examples
 from errdash.analyses.new_data import present as topic
 from errdash.applying.decide import Decided
-from errdash.applying.monitoring import monitor
-from errdash.applying.periods import date_columns
+from errdash.applying.monitoring import find_date_columns, monitor
 from errdash.applying.rule import SavedRule
 from errdash.evaluation.words import Words
 from errdash.reading import Upload
@@ -53,7 +52,7 @@ def page(now: session.Current) -> None:
 def _results(now: session.Current, rows: Upload, rule: SavedRule) -> None:
     new = now.study.new_data
     decided = new_files.decided(new, rule)
-    dates = date_columns(decided.table)
+    dates = find_date_columns(decided.table)
     date = chosen if (chosen := choices.get(DATE)) in dates else None
     found = new.cache.get(("monitoring", rule.to_json(), date), lambda: monitor(rule, decided, date))
     controls = {
@@ -103,7 +102,7 @@ def _invitation(now: session.Current, rule: SavedRule | None) -> None:
     else:
         first = f"Drop in new predictions, and this rule decides every {_words(now).row}. They need no labels."
         show.lead(
-            "Drop in other predictions, or another rule." if has_rows else first, topic.described(rule, _words(now))
+            "Drop in other predictions, or another rule." if has_rows else first, topic.describe_rule(rule, _words(now))
         )
     if rule is None or _is_default(now):
         _ways_to_choose(now)

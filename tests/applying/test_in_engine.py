@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 import errdash
-from errdash.applying import engine_sample
+from errdash.applying import in_engine
 from tests.support.engines import IN_PROCESS, as_pandas, with_gaps
 from tests.support.rules import ANIMALS, OUTPUTS, wide_table
 
@@ -77,7 +77,7 @@ def test_vectors_labels_as_text_and_a_column_called_decision(engine):
 
 @each_engine
 def test_a_large_table_is_counted_whole_and_judged_on_a_sample(engine, monkeypatch):
-    monkeypatch.setattr(engine_sample, "SAMPLE_ROWS", 2000)
+    monkeypatch.setattr(in_engine, "SAMPLE_ROWS", 2000)
     rule = rule_of(table_for("probability", 0), band=(0.2, 0.7))
     table = with_gaps(wide_table(3, 20_000)[["y", "p"]].sort_values("p"))
     applied, wanted = rule.apply(IN_PROCESS[engine](table)), rule.apply(table.to_pandas()).to_dict()

@@ -11,16 +11,14 @@ from sklearn.metrics import precision_score, recall_score
 from benchmarks.monitoring import SHIFTED_SPREAD, WORLDS, trial
 from errdash.analyses.new_data.compute import as_dict
 from errdash.applying.decide import decide
-from errdash.applying.monitoring import monitor
-from errdash.applying.periods import periods_of
-from errdash.applying.reference import Reference
+from errdash.applying.monitoring import find_periods, monitor
 from errdash.applying.rule import SavedRule
 from errdash.evaluation.evaluation import Evaluation
 from errdash.metrics.arrays import SortedRows, assign_bins, find_bin_edges
 from errdash.options import Options
 from errdash.problems import InputError
 from errdash.study import loading
-from tests.support.data import binary, multiclass, view_of
+from tests.support.data import binary, multiclass
 from tests.support.sampled import visits
 
 
@@ -123,7 +121,7 @@ def test_a_date_column_can_be_named_and_must_hold_dates():
 
 def test_a_stand_in_date_does_not_stretch_the_periods():
     days = np.r_[np.repeat(np.arange("2025-01-01", "2025-01-04", dtype="M8[D]"), 50), np.datetime64("9999-12-31")]
-    found = periods_of(pd.DataFrame({"day": days.astype("M8[s]")}), None)
+    found = find_periods(pd.DataFrame({"day": days.astype("M8[s]")}), None)
     names = [found.names[code] for code in np.unique(found.codes)]
     assert names == ["2025-01-01", "2025-01-02", "2025-01-03", "from 2025-01-04"]
 
@@ -158,15 +156,6 @@ def test_a_random_part_of_the_labels_judges_the_promise():
 def test_rows_of_a_kind_never_seen_get_no_estimate():
     found = applied(binary().query("p < 0.9"), binary(seed=1)[["p"]], threshold=0.95)["expected"]
     assert found["precision"] == {"value": None, "reason": "The rule's labelled rows held none like these."}
-
-
-def test_a_reference_survives_json_and_refuses_damage():
-    saved = json.loads(json.dumps(Reference.of(view_of(binary(), band=(0.2, 0.7))).to_dict(), allow_nan=False))
-    assert json.loads(json.dumps(Reference.from_dict(saved).to_dict())) == saved
-    damages = {"edges": saved["edges"][::-1], "below": [], "fits": {"accepted": {}}, "design_effect": 0, "band": 1}
-    for key, value in damages.items():
-        with pytest.raises(InputError, match="damaged"):
-            Reference.from_dict(saved | {key: value})
 
 
 @pytest.mark.parametrize("seed", range(5))

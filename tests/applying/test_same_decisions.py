@@ -7,6 +7,8 @@ import pytest
 
 import errdash
 from errdash.applying import snippets
+from errdash.applying.rule import SavedRule
+from errdash.evaluation.model_evaluation import with_example_review
 from errdash.options import REJECT_OPTIONS
 from tests.support.rules import ANIMALS, OUTPUTS, decided_by, reloaded, wide_table
 
@@ -33,12 +35,15 @@ def narrowed(table, roles):
 def check(table, evaluation):
     view, rule = evaluation.focus, reloaded(evaluation)
     decided = decided_by(rule, table)
+    assert rule.policy.promises == view.policy.promises
+    assert decided_by(SavedRule.of(evaluation), table).decisions.tolist() == decided.decisions.tolist()
     made, mass = np.asarray(decided.rows()["decision"]), view.test_rows.sampling.mass
     mass = np.ones(len(table)) if mass is None else mass
     wrong, automatic = decided.predicted != decided.truth, made != "review"
     assert decided.classes == view.decisions.classes
     rejects = view.policy.decision is None or view.options.has(*REJECT_OPTIONS)
     if rejects:
+        view = with_example_review(view)
         assert mass[automatic].sum() == pytest.approx(view.decisions.triage.accepted)
         assert mass[automatic & wrong].sum() == pytest.approx(view.decisions.triage.missed)
         assert rule.text.endswith(view.decisions.reject_rule.text)

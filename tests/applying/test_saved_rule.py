@@ -1,5 +1,6 @@
-"""The rule's file, and what is said of rules and rows that cannot be used."""
+"""Applying a saved rule, and what is said of rows that it cannot decide."""
 
+import doctest
 import json
 from pathlib import Path
 
@@ -8,14 +9,10 @@ import pandas as pd
 import pytest
 
 import errdash
-from errdash import InputError, Rule
-from errdash.applying.decide import decide
-from errdash.applying.rule import MAX_BYTES, SavedRule
+from errdash import InputError, rule_api
 from errdash.cli import main
-from errdash.reading import load_frame
 from tests.support.rules import OUTPUTS, wide_table
 
-SAVED = Path(__file__).parent / "version-1"
 TABLE = wide_table()
 
 
@@ -26,75 +23,6 @@ def rule_for(kind, **options):
 @pytest.fixture(scope="module")
 def band():
     return rule_for("probability", band=(0.2, 0.8))
-
-
-@pytest.mark.parametrize("path", sorted(SAVED.glob("*.json")), ids=lambda path: path.stem)
-def test_version_1_files_decide_as_they_always_have(path):
-    """These files are never made again: users keep theirs too."""
-    applied = Rule.load(path).apply(SAVED / "rows.csv")
-    assert applied.rows()["decision"].tolist() == pd.read_csv(SAVED / "decisions.csv")[path.stem].tolist()
-    assert applied.to_dict()["rows"] == len(applied.rows())
-
-
-def test_the_file_holds_its_promise_and_provenance_but_no_rows(tmp_path):
-    table = wide_table(rows=5000).assign(id=lambda rows: "patient-" + rows.index.astype(str))
-    table.to_csv(tmp_path / "trial.csv", index=False)
-    asked = OUTPUTS["probability"] | {"id": "id", "min_recall": 0.9, "guaranteed": True, "where": "age > 20"}
-    errdash.evaluate(tmp_path / "trial.csv", exact_roles=True, **asked).rule().save(tmp_path / "rule.json")
-    text = (tmp_path / "rule.json").read_text(encoding="utf-8")
-    saved = json.loads(text)
-    assert "Guaranteed with 95% certainty: a recall of at least 90%" in saved["summary"]
-    assert "age > 20" in " ".join(saved["promise"]["assumptions"])
-    assert saved["provenance"]["rows"] == (table["age"] > 20).sum()
-    assert list(saved["provenance"]["files"]) == ["trial.csv"]
-    assert "patient" not in text and str(tmp_path) not in text and len(text) < 20_000
-    assert SavedRule.from_json(text.encode()).to_json() == text
-
-
-@pytest.mark.parametrize(
-    ("change", "said"),
-    [
-        (lambda text: text[: len(text) // 2], "cut short"),
-        (lambda text: "y,p\n1,0.5\n", "not an errdash rule"),
-        (lambda text: "[" * 100_000, "not an errdash rule"),
-        (lambda text: text + " " * MAX_BYTES, "too large"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade errdash"),
-        (lambda text: text.replace('"flag_from": 0.8', '"flag_from": NaN'), "flag_from.* a number"),
-        (lambda text: text.replace('"flag_from": 0.8', '"flag_from": 80'), "from 0 to 1"),
-        (lambda text: text.replace('"flag_from": 0.8', '"flag_from": 0.1'), "at most flag_from"),
-        (lambda text: text.replace('"pass_below"', '"pass_bellow"'), "unknown"),
-    ],
-)
-def test_a_file_that_is_no_usable_rule(band, tmp_path, change, said):
-    path = tmp_path / "rule.json"
-    band.save(path)
-    path.write_text(change(path.read_text(encoding="utf-8")), encoding="utf-8")
-    with pytest.raises(InputError, match=f"rule.json: .*{said}"):
-        Rule.load(path)
-
-
-@pytest.mark.parametrize("name", ["band", "logits", "multi-label"])
-def test_no_damage_to_one_value_ends_in_a_traceback(name):
-    saved, generator = json.loads((SAVED / f"{name}.json").read_bytes()), np.random.default_rng(0)
-    odd = [None, "x", -1, True, [], ["x"], {}, "raw", "logits", "confidence"]
-
-    upload = load_frame(TABLE.head(5))
-
-    def places(node):
-        for key, value in list(node.items()):
-            yield node, key
-            if isinstance(value, dict) and key != "reference":
-                yield from places(value)
-
-    for node, key in places(saved):
-        kept = node[key]
-        for at in generator.permutation(len(odd))[:5]:
-            node[key] = odd[at]
-            try:
-                decide(SavedRule.from_json(json.dumps(saved).encode()), upload)
-            except InputError as problem:
-                assert problem.message.count(". ") >= 1, "a cause and a remedy"
-        node[key] = kept
 
 
 @pytest.mark.parametrize(
@@ -168,3 +96,10 @@ def test_from_the_command_line(tmp_path, capsys, monkeypatch):
     ):
         assert main(arguments) == 2
         assert "one of the input files" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["Rule", "Applied"])
+def test_the_examples_in_the_docstrings(name):
+    example = doctest.DocTestFinder(recurse=False).find(getattr(rule_api, name), globs={})[0]
+    outcome = doctest.DocTestRunner().run(example)
+    assert outcome.attempted and not outcome.failed

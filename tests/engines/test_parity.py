@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import errdash
-from errdash.applying import engine_sample
+from errdash.applying import in_engine
 from errdash.engines import table as engine_table
 from errdash.evaluation.metric_table import METRICS
 from tests.support.data import leaves
@@ -59,7 +59,7 @@ def test_an_engine_counts_weights_groups_and_a_variant(into_engine, monkeypatch)
 @pytest.mark.parametrize("case", CASES)
 def test_an_engine_gives_the_results_in_memory(into_engine, case, monkeypatch):
     monkeypatch.setattr(engine_table, "SAMPLE_ROWS", SAMPLE_ROWS)
-    monkeypatch.setattr(engine_sample, "SAMPLE_ROWS", SAMPLE_ROWS)
+    monkeypatch.setattr(in_engine, "SAMPLE_ROWS", SAMPLE_ROWS)
     columns, options = CASES[case]
     table = with_gaps(wide_table(0, ROWS)[columns]).append_column("row", [np.arange(ROWS)])
     native, in_memory = into_engine(table), table.to_pandas()

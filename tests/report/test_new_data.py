@@ -9,6 +9,7 @@ from plotly import graph_objects
 from errdash.analyses.new_data import present as new_data
 from errdash.applying.monitoring import monitor
 from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.words import Words
 from errdash.options import Options
 from errdash.render.blocks import Charts, flattened
 from errdash.report import text
@@ -38,3 +39,21 @@ def test_the_text_counts_the_decisions_and_the_charts_are_valid(kind, asked):
         if rows is NEW:
             for chart in (chart for block in blocks if isinstance(block, Charts) for chart in block.charts):
                 graph_objects.Figure(chart.figure)
+
+
+def test_the_users_noun_stands_everywhere_but_in_their_own_text():
+    labelled, new = (rows.assign(y=rows.y.map({0: "back", 1: "front {rows}"})) for rows in (wide_table(), NEW))
+    options = Options.of(
+        {"truth": "y", "probabilities": ["p"], "score_label": "front {rows}", "positive": "front {rows}"}
+        | {"min_recall": 0.5, "max_error": 0.3}
+    )
+    rule = reloaded(Evaluation.of(load(labelled[["y", "p"]], options), options))
+    decided = decided_by(rule, new.assign(p=new.p**0.1))
+    blocks = list(
+        flattened(new_data.blocks(rule, decided, monitor(rule, decided), Words(row="{seat}", rows="{seats}")))
+    )
+    printed = " ".join(text.of_blocks(blocks).split())
+    assert "of the scored {seats} are predicted as “front {rows}”" in printed
+    assert "Errors among accepted {seats} of at most 30.0%" in printed and "On new {seats}, expect" in printed
+    figures = [chart.figure for block in blocks if isinstance(block, Charts) for chart in block.charts]
+    assert not re.search(r"\brows?\b", f"{printed} {figures}".replace("front {rows}", ""), re.IGNORECASE)

@@ -1,10 +1,13 @@
 """One table that holds every kind of model output, and the options that read and judge each."""
 
+import json
+
 import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
 from errdash import reading
+from errdash.applying import rule_file, rule_format
 from errdash.applying.decide import decide
 from errdash.applying.rule import SavedRule
 
@@ -69,3 +72,17 @@ def reloaded(evaluation):
 
 def decided_by(rule, table, **more):
     return decide(rule, reading.load_frame(table), **more)
+
+
+def _through_json(model, content):
+    written = model.model_validate(content, strict=False, from_attributes=True).model_dump()
+    return model.model_validate(json.loads(json.dumps(written, allow_nan=False)))
+
+
+def reloaded_predictor(predictor):
+    content = {"features": predictor.features, "boosting": predictor.trees}
+    return rule_file.build_predictor(_through_json(rule_format.Predictor, content))
+
+
+def reloaded_recalibrator(recalibrator):
+    return rule_file.build_recalibrator(_through_json(rule_format.Recalibration, recalibrator))

@@ -4,16 +4,18 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from errdash.evaluation.words import Words
 from errdash.metrics.estimate import Estimate
 from errdash.render import style
 from errdash.render.style import Figure, axis, literal, names_axis
+from errdash.wording import capital
 
 MOST_TICKS = 3
 SHIFT_BARS = 10
 _TONES = {"accept": style.colour(0), "pass": style.NEUTRAL, "flag": style.colour(0), "review": style.colour(1)}
 
 
-def decision_bars(counts: Mapping[str, int], planned_review: float | None) -> Figure:
+def decision_bars(counts: Mapping[str, int], planned_review: float | None, words: Words) -> Figure:
     """The rows that get each decision, with a mark where the review was planned to end."""
     names, values, total = list(counts), list(counts.values()), max(sum(counts.values()), 1)
     bars = style.bar(
@@ -25,7 +27,7 @@ def decision_bars(counts: Mapping[str, int], planned_review: float | None) -> Fi
         textposition="outside",
         cliponaxis=False,
         customdata=[value / total for value in values],
-        hovertemplate="%{x:,} rows, %{customdata:.1%}<extra></extra>",
+        hovertemplate=f"%{{x:,}} {literal(words.rows)}, %{{customdata:.1%}}<extra></extra>",
         showlegend=False,
     )
     traces, tags, longest = [bars], [], float(max(*values, 1))
@@ -34,7 +36,7 @@ def decision_bars(counts: Mapping[str, int], planned_review: float | None) -> Fi
         traces.append(style.reference([planned, planned], [at - 0.42, at + 0.62], "dot"))
         tags.append(style.tag("planned", planned, at + 0.56, "left", "middle"))
         longest = max(longest, planned)
-    x_axis = axis("Rows", fixedrange=True, range=[0, 1.14 * longest])
+    x_axis = axis(literal(capital(words.rows)), fixedrange=True, range=[0, 1.14 * longest])
     y_axis = names_axis("", [name.capitalize() for name in names], range=[len(names) - 0.2, -0.5])
     return style.figure(traces, x_axis, y_axis, bargap=0.35, annotations=tags)
 
@@ -69,9 +71,9 @@ def by_period(
     digits, traces = ".2%", []
     for position, (name, estimates) in enumerate(series.items()):
         points = [
-            (at, one.value, one.value if one.low is None else one.low, one.value if one.high is None else one.high)
-            for at, one in enumerate(estimates)
-            if one is not None and one.value is not None
+            (at, rate.value, rate.value if rate.low is None else rate.low, rate.high or rate.value)
+            for at, rate in enumerate(estimates)
+            if rate is not None and rate.value is not None
         ]
         spans = {
             "array": [high - value for _, value, _, high in points],

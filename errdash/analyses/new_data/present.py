@@ -1,16 +1,16 @@
 """New data: what a rule decides of rows that may have no labels, and whether it still holds."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from errdash.analyses.new_data import figures
 from errdash.applying.decide import Decided
-from errdash.applying.findings import Observed
-from errdash.applying.monitoring import BLIND_SPOT, Monitoring, Period
+from errdash.applying.findings import JudgedPromise, Observed
+from errdash.applying.monitoring import BLIND_SPOT, Monitoring, Period, describe_blind_spot
+from errdash.applying.reference import RATES, get_rate
 from errdash.applying.rule import SavedRule
-from errdash.applying.strata import RATES
 from errdash.evaluation.words import Words
 from errdash.metrics.estimate import Estimate
+from errdash.policy.promise import Promise
 from errdash.problems import Check
 from errdash.render.blocks import (
     Aside,
@@ -27,205 +27,197 @@ from errdash.render.blocks import (
     Tile,
     Tiles,
     interval,
-    worded,
 )
-from errdash.render.nouns import with_noun
-from errdash.wording import MISSING, count, listed, percent, quoted
+from errdash.wording import MISSING, capital, listed, percent, quoted, span
 
 QUESTION = "What does the rule decide, and does it still hold?"
 ROWS = Words()
 _DONE = {"accept": "accepts {:,}", "pass": "passes {:,}", "flag": "flags {:,}", "review": "sends {:,} to review"}
-_VERDICTS = {"held": "held", "broken": "broken", "unclear": "too close to tell"}
 
 
-def blocks(rule: SavedRule, decided: Decided, found: Monitoring, words: Words = ROWS) -> Iterator[Block]:
-    return (_worded(block, words) for block in _blocks(rule, decided, found, words))
-
-
-def _worded(block: Block, words: Words) -> Block:
-    """Checks of the file go on speaking of its rows."""
-    match block:
-        case Lead(first, rest):
-            return Lead(words.say(first), list(map(words.say, rest)))
-        case Tiles(items):
-            return Tiles([replace(tile, label=words.say(tile.label)) for tile in worded(items, words)])
-        case Table():
-            columns = [replace(one, name=words.say(one.name), help=words.say(one.help)) for one in block.columns]
-            return replace(block, title=words.say(block.title), caption=words.say(block.caption), columns=columns)
-        case Charts():
-            return replace(block, charts=[_worded_chart(chart, words) for chart in block.charts])
-        case Beside(left, right):
-            return replace(
-                block, left=[_worded(one, words) for one in left], right=[_worded(one, words) for one in right]
-            )
-    return block
-
-
-def _worded_chart(chart: Chart, words: Words) -> Chart:
-    figure = chart.figure and with_noun(chart.figure, words, "xaxis")
-    return replace(chart, title=words.say(chart.title), figure=figure, caption=words.say(chart.caption))
-
-
-def _blocks(rule: SavedRule, decided: Decided, found: Monitoring, words: Words) -> Iterator[Block]:
-    checks = (*decided.checks, *(note for note in found.notes if note is not BLIND_SPOT))
+def blocks(rule: SavedRule, decided: Decided, monitoring: Monitoring, words: Words = ROWS) -> Iterator[Block]:
+    # Checks of the file go on speaking of its rows, whatever the user's noun.
+    checks = (*decided.checks, *(note for note in monitoring.notes if note is not BLIND_SPOT))
     tally = {name: rows for name, rows in decided.tally().items() if rows or name in rule.reference.planned}
-    yield from (_notice(check) for check in checks if check.level == "doubt")
-    picture = Chart("decided", "Decisions", figures.decision_bars(tally, found.planned_review), height=190)
-    opening: list[Block] = [
-        Lead(_decisions(tally), _findings(found)),
-        Aside(described(rule, words)),
-        Control("decisions"),
-    ]
-    yield Beside(opening, [Charts("decided", [picture], 1)], (3, 2))
-    yield from (_notice(check) for check in checks if check.level == "warning")
-    yield from _expected(rule, found, words)
-    if found.observed is not None:
-        yield _observed(rule, found.observed)
-    yield from _over_time(rule, found)
+    yield from (_show_check(check) for check in checks if check.level == "doubt")
+    bars = Chart("decided", "Decisions", figures.decision_bars(tally, monitoring.planned_review, words), height=190)
+    findings = [_describe_shift(monitoring, words)]
+    if monitoring.observed is not None:
+        findings += [_describe_verdict(judged, words) for judged in monitoring.observed.promises]
+    lead = Lead(_describe_decisions(tally, words), findings)
+    yield Beside(
+        [lead, Aside(describe_rule(rule, words)), Control("decisions")], [Charts("decided", [bars], 1)], (3, 2)
+    )
+    yield from (_show_check(check) for check in checks if check.level == "warning")
+    yield from _show_expected(rule, monitoring, words)
+    if monitoring.observed is not None:
+        yield _show_observed(rule, monitoring.observed, words)
+    yield Control("date-column")
+    if charts := [*_chart_periods(rule, monitoring, words), *_chart_shift(rule, monitoring, words)]:
+        yield Charts("over-time", charts, min(len(charts), 2 if len(charts) == 4 else 3))
+    if monitoring.periods:
+        yield _show_periods(rule, monitoring, words)
     yield from (Aside(f"{check.finding} {check.remedy}".strip()) for check in checks if check.level == "info")
 
 
-def described(rule: SavedRule, words: Words) -> str:
-    promise = words.say(rule.promise.text)
-    return f"The rule, from {quoted(rule.provenance.model)}: {words.scored(rule.text)}. {promise}".strip()
+def describe_rule(rule: SavedRule, words: Words) -> str:
+    return f"The rule, from {quoted(rule.provenance.model)}: {rule.describe(words)}"
 
 
-def _notice(check: Check) -> Notice:
+def _show_check(check: Check) -> Notice:
     return Notice(check.finding, check.level, check.remedy)
 
 
-def _decisions(tally: dict[str, int]) -> str:
+def _describe_decisions(tally: dict[str, int], words: Words) -> str:
     done = [_DONE[name].format(rows) for name, rows in tally.items() if rows]
-    return f"Of {count(sum(tally.values()), 'new row')}, the rule {listed(done)}."
+    return f"Of {words.count(sum(tally.values()), 'new')}, the rule {listed(done)}."
 
 
-def _findings(found: Monitoring) -> list[str]:
-    """What a reader who stops here must know."""
-    shifted = [period.name for period in found.periods if period.shift.detected]
-    shift = found.shift.text
-    if shifted:
-        where = f"in {len(shifted)} of {len(found.periods)} periods, first in {shifted[0].replace('/', ' to ')}"
-        apart = f"The scores have shifted {where}, though not over the file as a whole."
-        shift = f"{shift} It shows {where}." if found.shift.detected else apart
-    return [shift, *(verdict.text for verdict in (found.observed.verdicts if found.observed else ()))]
+def _describe_shift(monitoring: Monitoring, words: Words) -> str:
+    shifted = [period.name for period in monitoring.periods if period.shift.detected]
+    if not shifted:
+        return monitoring.shift.describe(words)
+    where = f"in {len(shifted)} of {len(monitoring.periods)} periods, first in {shifted[0].replace('/', ' to ')}"
+    if monitoring.shift.detected:
+        return f"{monitoring.shift.describe(words)} It shows {where}."
+    return f"The scores have shifted {where}, though not over the file as a whole."
 
 
-def _expected(rule: SavedRule, found: Monitoring, words: Words) -> Iterator[Block]:
+def _describe_bound(promise: Promise) -> str:
+    return f"at {'least' if promise.is_floor else 'most'} {percent(promise.bound)}"
+
+
+def _name_verdict(judged: JudgedPromise, words: Words) -> str:
+    if judged.observed.value is None:
+        return "not judged"
+    return judged.verdict if judged.verdict in ("held", "broken") else f"too few {words.rows} to tell"
+
+
+def _describe_verdict(judged: JudgedPromise, words: Words) -> str:
+    promise, observed = f"{words.fill(judged.rate.label)} of {_describe_bound(judged.promise)}", judged.observed
+    if observed.value is None:
+        return f"{promise}: cannot be judged. {words.fill(observed.reason or '')}"
+    rate = f"{percent(observed.value)} ({span(observed.low or 0, observed.high or 0)})"
+    return f"{promise}: {_name_verdict(judged, words)}, at {rate}."
+
+
+def _list_reasons(rates: dict[str, Estimate], words: Words) -> list[str]:
+    """Return why rates are undefined, each reason once."""
+    return list(dict.fromkeys(words.fill(rate.reason) for rate in rates.values() if rate.reason))
+
+
+def _name_rate(rule: SavedRule, key: str, words: Words) -> str:
+    return "Accuracy outside the band" if key == "accuracy" and rule.policy.band else words.fill(RATES[key].label)
+
+
+def _show_expected(rule: SavedRule, monitoring: Monitoring, words: Words) -> Iterator[Block]:
     yield Heading("Expected from the scores alone, with 95% intervals")
-    tiles = [_rate_tile(rule, key, estimate) for key, estimate in found.expected.items()]
-    if found.planned_review or found.review.value:
-        meaning = "The share of all rows that go to review, against the share on the rule's labelled rows."
-        rows = f"{found.unscored:,} without a score" if found.unscored else ""
-        planned = f"planned {percent(found.planned_review)}"
-        tiles.insert(0, Tile("To review", percent(found.review.value), rows, planned, meaning))
+    tiles = [_show_rate(rule, key, estimate, words) for key, estimate in monitoring.expected.items()]
+    if monitoring.planned_review or monitoring.review.value:
+        meaning = words.fill(
+            "The share of all {rows} that go to review, against the share on the rule's labelled {rows}."
+        )
+        unscored = f"{monitoring.unscored:,} without a score" if monitoring.unscored else ""
+        planned = f"planned {percent(monitoring.planned_review)}"
+        tiles.insert(0, Tile("To review", percent(monitoring.review.value), unscored, planned, meaning))
     yield Tiles(tiles)
-    yield from map(Aside, dict.fromkeys(words.say(one.reason) for one in found.expected.values() if one.reason))
-    if BLIND_SPOT in found.notes:
-        yield Notice(words.say(BLIND_SPOT.finding), BLIND_SPOT.level, words.say(BLIND_SPOT.remedy))
+    yield from map(Aside, _list_reasons(monitoring.expected, words))
+    if BLIND_SPOT in monitoring.notes:
+        yield _show_check(describe_blind_spot(words))
 
 
-def _rate_tile(rule: SavedRule, key: str, estimate: Estimate) -> Tile:
+def _show_rate(rule: SavedRule, key: str, estimate: Estimate, words: Words) -> Tile:
+    name, planned = _name_rate(rule, key, words), rule.reference.rates[key]
     if estimate.value is None:
-        return Tile(_label(rule, key), MISSING, "not estimated", help=estimate.reason or "")
-    planned = rule.reference.rates[key]
-    meaning = "Estimated from the new scores. Below the interval is what the rule's labelled rows gave."
+        return Tile(name, MISSING, "not estimated", help=words.fill(estimate.reason or ""))
+    meaning = f"Estimated from the new scores. Below the interval is what the rule's labelled {words.rows} gave."
     before = "" if planned is None else f"was {percent(planned)}"
-    return Tile(_label(rule, key), percent(estimate.value), interval(estimate, percent), before, meaning)
+    return Tile(name, percent(estimate.value), interval(estimate, percent), before, meaning)
 
 
-def _label(rule: SavedRule, key: str) -> str:
-    has_band = rule.decision is not None and rule.decision.reviews
-    return "Accuracy outside the band" if key == "accuracy" and has_band else RATES[key].label
-
-
-def _observed(rule: SavedRule, observed: Observed) -> Table:
-    keys, verdicts = list(observed.rates), {verdict.rate: verdict for verdict in observed.verdicts}
+def _show_observed(rule: SavedRule, observed: Observed, words: Words) -> Table:
+    keys = list(observed.rates)
     columns = [
-        Column("Rate", [_label(rule, key) for key in keys]),
-        Column("Expected", [observed.expected[key] for key in keys], percent, "Of the rows that have a label."),
+        Column("Rate", [_name_rate(rule, key, words) for key in keys]),
+        Column(
+            "Expected", [observed.expected[key] for key in keys], percent, f"Of the {words.rows} that have a label."
+        ),
         Column("Observed", [observed.rates[key] for key in keys], percent),
     ]
-    if verdicts:
-        each = [verdicts.get(key) for key in keys]
-        targets = [one and f"at {'most' if one.is_ceiling else 'least'} {percent(one.target)}" for one in each]
-        words = [one and ("not judged" if one.observed.value is None else _VERDICTS[one.status]) for one in each]
-        columns += [Column("Promised", targets), Column("Verdict", words)]
-    reasons = dict.fromkeys(one.reason for one in observed.rates.values() if one.reason)
-    title = f"Observed on the {count(observed.rows, 'row')} with a label"
-    return Table(title, columns, " ".join(["With 95% intervals.", *reasons]), key="observed")
+    if observed.promises:
+        bounds = {judged.rate.key: _describe_bound(judged.promise) for judged in observed.promises}
+        verdicts = {judged.rate.key: _name_verdict(judged, words) for judged in observed.promises}
+        columns += [Column("Promised", list(map(bounds.get, keys))), Column("Verdict", list(map(verdicts.get, keys)))]
+    caption = " ".join(["With 95% intervals.", *_list_reasons(observed.rates, words)])
+    return Table(f"Observed on the {words.count(observed.rows)} with a label", columns, caption, key="observed")
 
 
-def _over_time(rule: SavedRule, found: Monitoring) -> Iterator[Block]:
-    yield Control("date-column")
-    charts = [*_period_charts(rule, found), *_shift_chart(rule, found)]
-    if charts:
-        yield Charts("over-time", charts, min(len(charts), 2 if len(charts) == 4 else 3))
-    if found.periods:
-        yield _period_table(rule, found)
+def _list_bounds(rule: SavedRule) -> dict[str, tuple[str, float]]:
+    """Return the named level of each rate that was promised or tuned for."""
+    tuned = {target.rate: ("target", target.bound) for target in rule.targets if target.rate in RATES}
+    promised = {get_rate(promise.rate).key: ("promised", promise.bound) for promise in rule.policy.promises}
+    return {**tuned, **promised}
 
 
-def _period_charts(rule: SavedRule, found: Monitoring) -> Iterator[Chart]:
-    periods = found.periods
+def _list_watched_rates(rule: SavedRule) -> list[str]:
+    """Return the rates that have a bound, or else those that the rule is about."""
+    usual = ["accepted_error"] if rule.policy.decision is None else ["precision", "recall"]
+    return list(_list_bounds(rule)) or [key for key in usual if key in rule.reference.rates]
+
+
+def _list_observed(periods: Sequence[Period], key: str) -> list[Estimate | None]:
+    return [None if period.observed is None else period.observed.rates[key] for period in periods]
+
+
+def _chart_periods(rule: SavedRule, monitoring: Monitoring, words: Words) -> Iterator[Chart]:
+    periods = monitoring.periods
     if not periods:
         return
     names, alarms = [period.name for period in periods], [period.shift.detected for period in periods]
     shading = "Shaded: the scores have shifted." if any(alarms) else ""
-    if rule.decision is not None:
+    if rule.policy.decision is not None:
         planned = ("planned", rule.reference.flagged.value)
         figure = figures.by_period(names, {"Flagged": [period.flagged for period in periods]}, planned, alarms)
         yield Chart("flagged-by-period", "Share that is flagged", figure, shading, 260)
-    if found.planned_review:
+    if monitoring.planned_review:
         shares = {"To review": [period.review for period in periods]}
-        figure = figures.by_period(names, shares, ("planned", found.planned_review), alarms)
+        figure = figures.by_period(names, shares, ("planned", monitoring.planned_review), alarms)
         yield Chart("review-by-period", "Share that goes to review", figure, shading, 260)
-    for key in _watched(rule):
+    for key in _list_watched_rates(rule):
         series: dict[str, Sequence[Estimate | None]] = {"Expected": [period.expected[key] for period in periods]}
-        if found.observed is not None:
-            series["Observed"] = [_seen(period, key) for period in periods]
-        if any(one and one.value is not None for estimates in series.values() for one in estimates):
-            figure = figures.by_period(names, series, _level(rule, key), alarms)
-            title = _label(rule, key) + (", expected" if found.observed is None else "")
-            yield Chart(f"{key}-by-period", title, figure, shading, 260)
+        if monitoring.observed is not None:
+            series["Observed"] = _list_observed(periods, key)
+        if any(rate and rate.value is not None for estimates in series.values() for rate in estimates):
+            before = rule.reference.rates[key]
+            level = _list_bounds(rule).get(key, None if before is None else ("was", before))
+            title = _name_rate(rule, key, words) + (", expected" if monitoring.observed is None else "")
+            yield Chart(f"{key}-by-period", title, figures.by_period(names, series, level, alarms), shading, 260)
 
 
-def _level(rule: SavedRule, key: str) -> tuple[str, float] | None:
-    target, before = rule.reference.targets.get(key), rule.reference.rates[key]
-    return ("target", target) if target is not None else None if before is None else ("was", before)
-
-
-def _watched(rule: SavedRule) -> list[str]:
-    """The rates that were promised, or else those that the rule is about."""
-    reference = rule.reference
-    about = ["accepted_error"] if rule.decision is None else ["precision", "recall"]
-    return list(reference.targets) or [key for key in about if key in reference.rates]
-
-
-def _seen(period: Period, key: str) -> Estimate | None:
-    return None if period.observed is None else period.observed.rates[key]
-
-
-def _shift_chart(rule: SavedRule, found: Monitoring) -> Iterator[Chart]:
-    shift, reference = found.shift, rule.reference
+def _chart_shift(rule: SavedRule, monitoring: Monitoring, words: Words) -> Iterator[Chart]:
+    shift = monitoring.shift
     if len(shift.reference) < 2:
         return
-    ends = ("low score", "high score") if reference.score == "class_score" else ("least doubt", "most doubt")
-    caption = "The new rows, in bins that the rule's labelled rows filled about evenly."
+    ends = ("low score", "high score") if rule.reference.score == "class_score" else ("least doubt", "most doubt")
+    caption = f"The new {words.rows}, in bins that the rule's labelled {words.rows} filled about evenly."
     yield Chart("shift", "Where the scores lie", figures.shifted_bins(shift.reference, shift.new, ends), caption, 260)
 
 
-def _period_table(rule: SavedRule, found: Monitoring) -> Table:
-    periods = found.periods
+def _show_periods(rule: SavedRule, monitoring: Monitoring, words: Words) -> Table:
+    periods = monitoring.periods
     columns = [
         Column("Period", [period.name for period in periods]),
-        Column("Rows", [period.rows for period in periods], "{:,}".format),
+        Column(capital(words.rows), [period.rows for period in periods], "{:,}".format),
     ]
-    if rule.decision is not None:
-        columns.append(Column("Flagged", [period.flagged for period in periods], percent, "Of the rows with a score."))
-    if found.planned_review or found.review.value:
+    if rule.policy.decision is not None:
+        flagged = [period.flagged for period in periods]
+        columns.append(Column("Flagged", flagged, percent, f"Of the {words.rows} with a score."))
+    if monitoring.planned_review or monitoring.review.value:
         columns.append(Column("To review", [period.review for period in periods], percent))
-    for key in dict.fromkeys(["accuracy", *_watched(rule)]):
-        columns.append(Column(f"{_label(rule, key)}, expected", [period.expected[key] for period in periods], percent))
-        if found.observed is not None:
-            columns.append(Column(f"{_label(rule, key)}, observed", [_seen(one, key) for one in periods], percent))
+    for key in dict.fromkeys(["accuracy", *_list_watched_rates(rule)]):
+        name = _name_rate(rule, key, words)
+        columns.append(Column(f"{name}, expected", [period.expected[key] for period in periods], percent))
+        if monitoring.observed is not None:
+            columns.append(Column(f"{name}, observed", _list_observed(periods, key), percent))
     columns.append(Column("Shifted", ["yes" if period.shift.detected else "no" for period in periods]))
-    return Table(f"By {quoted(found.date_column or '')}", columns, "With 95% intervals.", key="periods")
+    return Table(f"By {quoted(monitoring.date_column or '')}", columns, "With 95% intervals.", key="periods")

@@ -1,0 +1,220 @@
+"""Reading and writing the rule's file: from its format to a SavedRule, and back."""
+
+import json
+import math
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from errdash.applying import rule_format
+from errdash.applying.reference import STRATUM_NAMES, Reference, Target
+from errdash.applying.rule import (
+    FORMAT,
+    MAX_BYTES,
+    Provenance,
+    SavedRule,
+    StandIns,
+    explain_damage,
+    find_class_scale,
+    make_error_score,
+)
+from errdash.applying.rule_format import VERSION, RuleFile, Units
+from errdash.data.conditions import Condition
+from errdash.data.layout import LabelColumns, Layout, ScoreColumns
+from errdash.data.scores import Scale
+from errdash.evaluation.words import Words
+from errdash.metrics.arrays import complement, to_single_precision
+from errdash.metrics.shift import ErrorRateFit, Share
+from errdash.policy.decision import DecisionRule
+from errdash.policy.policy import Policy
+from errdash.policy.predictor import Feature, Predictor
+from errdash.policy.promise import Promise
+from errdash.policy.recalibration import Line, Recalibrator
+from errdash.policy.rejection import RejectRule
+from errdash.policy.trees import Split, Trees
+from errdash.problems import InputError
+
+_NUMBER_LIST = re.compile(r"\[\n[-+\d.e,\s]+\]")  # JSON strings hold no line break, so this is never inside one
+_SCALES: dict[Units, Scale] = {
+    "wrongness": Scale(""),
+    "minus wrongness": Scale("", np.negative, np.negative, reversed=True),
+    "one minus wrongness": Scale("", complement, complement, reversed=True),
+}
+
+
+def read_rule(data: bytes) -> SavedRule:
+    """Return the rule in a file of this version or an earlier one. Anything else is an InputError."""
+    content = _parse_json(data)
+    try:
+        version = rule_format.Header.model_validate(content).version
+        if version > VERSION:
+            raise InputError(
+                f"The rule has version {version}, and this errdash reads up to {VERSION}. Upgrade errdash."
+            )
+        if version == 1:
+            content = rule_format.migrate_version_1(content)
+        return _build_rule(RuleFile.model_validate(content))
+    except ValidationError as error:
+        raise explain_damage(*_find_fault(error)) from None
+
+
+def write_rule(rule: SavedRule) -> str:
+    """Return the file's text. It passes the checks of reading, so no rule is saved that could not be loaded."""
+    try:
+        file = RuleFile.model_validate(_list_content(rule), strict=False, from_attributes=True)
+    except ValidationError as error:
+        cause, place = _find_fault(error)
+        raise InputError(f"The rule does not fit its file at {place}: {cause}. Choose a simpler rule.") from None
+    text = json.dumps(file.model_dump(), indent=2, ensure_ascii=False, allow_nan=False)
+    text = _NUMBER_LIST.sub(lambda numbers: f"[{' '.join(numbers[0][1:-1].split())}]", text) + "\n"
+    if len(text.encode()) > MAX_BYTES:
+        raise InputError(f"The rule would pass the limit of {MAX_BYTES >> 20} MB. Learn from fewer columns.")
+    return text
+
+
+def _parse_json(data: bytes) -> dict[str, Any]:
+    if len(data) > MAX_BYTES:
+        raise InputError(
+            f"This is too large for a rule, which has {MAX_BYTES >> 20} MB at most. Choose the rule's file."
+        )
+    try:
+        content = json.loads(data)
+    except (ValueError, RecursionError):
+        if FORMAT.encode() in data[:200]:
+            raise explain_damage("it is cut short, or no longer valid JSON") from None
+        content = None
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise InputError("This is not an errdash rule. Choose a JSON file that errdash saved as a rule.")
+    return content
+
+
+def _find_fault(error: ValidationError) -> tuple[str, str]:
+    """Return the cause and the place of the most telling fault: a misspelt key, or else the innermost one."""
+    faults = error.errors(include_url=False, include_input=False)
+    fault = max(faults, key=lambda fault: (fault["type"] == "extra_forbidden", len(fault["loc"])))
+    causes = {
+        "extra_forbidden": "this key is unknown",
+        "missing": "it is missing",
+        "model_type": "it must be an object",
+    }
+    cause = str(fault["ctx"]["error"]) if fault["type"] == "value_error" else causes.get(fault["type"], fault["msg"])
+    return cause[0].lower() + cause[1:].rstrip("."), ".".join(map(str, fault["loc"]))
+
+
+def _list_content(rule: SavedRule) -> dict[str, Any]:
+    """A part whose attributes are named as in the format is given as it is."""
+    policy, reference = rule.policy, rule.reference
+    decision, reject_rule, predictor = policy.decision, policy.rejection, policy.predictor
+    wrongness = rejection = None
+    if policy.error_score is not None:
+        origin = None if decision is None else decision.origin
+        wrongness = {"variant": policy.error_score.key, "source": rule.score_source, "origin": origin}
+    if reject_rule is not None:
+        units = next(units for units, scale in _SCALES.items() if scale.rank(0.25) == reject_rule.scale.rank(0.25))
+        rejection = {"name": reject_rule.scale.name, "units": units, "threshold": reject_rule.threshold}
+    fits = {name: fit for name, fit in zip(STRATUM_NAMES, reference.fits, strict=True) if fit is not None}
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "summary": rule.describe(Words()),
+        "classes": rule.classes,
+        "label": rule.label,
+        "scope": [condition.typed for condition in policy.scope],
+        "thresholds": decision and {"flag_from": decision.high, "pass_below": decision.low},
+        "wrongness": wrongness,
+        "rejection": rejection,
+        "promises": policy.promises,
+        "targets": rule.targets,
+        "assumptions": rule.assumptions,
+        "roles": rule.roles,
+        "signals": rule.signals,
+        "stand_ins": rule.stand_ins,
+        "provenance": rule.provenance,
+        "recalibration": rule.recalibration,
+        "reference": vars(reference) | {"fits": fits},
+        "predictor": predictor and {"features": predictor.features, "boosting": predictor.trees},
+    }
+
+
+def _build_rule(file: RuleFile) -> SavedRule:
+    roles = _build_roles(file.roles)
+    predictor = None if file.predictor is None else build_predictor(file.predictor)
+    policy = Policy(
+        label="right" if file.label is None else file.label,
+        scope=tuple(map(Condition.parse, file.scope)),
+        decision=_build_decision(file, roles),
+        error_score=None if file.wrongness is None else make_error_score(file.wrongness.variant, predictor),
+        predictor=predictor,
+        rejection=None if file.rejection is None else _build_rejection(file.rejection),
+        promises=tuple(Promise(**vars(promise)) for promise in file.promises),
+    )
+    return SavedRule(
+        policy=policy,
+        targets=tuple(Target(**vars(target)) for target in file.targets),
+        assumptions=file.assumptions,
+        classes=file.classes,
+        roles=roles,
+        signals=file.signals,
+        stand_ins={column: StandIns(**vars(ranks)) for column, ranks in file.stand_ins.items()},
+        recalibration=None if file.recalibration is None else build_recalibrator(file.recalibration),
+        reference=_build_reference(file.reference),
+        provenance=Provenance(**vars(file.provenance)),
+    )
+
+
+def _build_roles(roles: rule_format.Roles) -> Layout:
+    columns = {
+        "scores": roles.scores and ScoreColumns(**vars(roles.scores)),
+        "pred": roles.pred and LabelColumns(**vars(roles.pred)),
+        "truth": roles.truth and LabelColumns(**vars(roles.truth)),
+    }
+    return Layout(**(vars(roles) | columns))
+
+
+def _build_decision(file: RuleFile, roles: Layout) -> DecisionRule | None:
+    if file.thresholds is None or file.label is None:
+        return None
+    scale = find_class_scale(roles, file.classes, file.label)
+    origin = None if file.wrongness is None else file.wrongness.origin
+    decision = DecisionRule(scale, file.thresholds.flag_from, file.thresholds.pass_below, origin=origin)
+    try:
+        for threshold in filter(math.isfinite, (decision.high, decision.passes_below)):
+            scale.check(threshold)
+    except InputError:
+        raise explain_damage("on a probability they must be from 0 to 1", "thresholds") from None
+    return decision
+
+
+def _build_rejection(rejection: rule_format.Rejection) -> RejectRule:
+    return RejectRule(replace(_SCALES[rejection.units], name=rejection.name), rejection.threshold)
+
+
+def _build_reference(reference: rule_format.Reference) -> Reference:
+    fits: dict[str, ErrorRateFit] = {
+        name: ErrorRateFit(to_single_precision(np.array(fit.edges)), np.array(fit.chances), np.array(fit.errors))
+        for name, fit in reference.fits.items()
+    }
+    parts = {
+        "fits": tuple(map(fits.get, STRATUM_NAMES)),
+        "edges": to_single_precision(np.array(reference.edges)),
+        "below": tuple(Share(**vars(share)) for share in reference.below),
+        "reviewed": Share(**vars(reference.reviewed)),
+        "flagged": Share(**vars(reference.flagged)),
+    }
+    return Reference(**(vars(reference) | parts))
+
+
+def build_predictor(predictor: rule_format.Predictor) -> Predictor:
+    features = tuple(Feature(**vars(feature)) for feature in predictor.features)
+    trees = (
+        tuple(Split(*node) if isinstance(node, tuple) else node for node in tree) for tree in predictor.boosting.trees
+    )
+    return Predictor(features, Trees(predictor.boosting.baseline, tuple(trees)))
+
+
+def build_recalibrator(recalibration: rule_format.Recalibration) -> Recalibrator:
+    line = None if recalibration.line is None else Line(**vars(recalibration.line))
+    return Recalibrator(recalibration.temperature, line)

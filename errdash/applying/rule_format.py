@@ -1,0 +1,348 @@
+"""The format of the rule's file. To change a model here, raise VERSION and migrate the version before it."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+import numpy as np
+import pydantic
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, PlainSerializer, Tag, model_validator
+
+from errdash.data.conditions import Condition
+from errdash.metrics.arrays import to_single_precision
+from errdash.metrics.calibration import TEMPERATURE_RANGE
+from errdash.policy.predictor import MOST_CATEGORIES
+from errdash.policy.trees import LARGEST, MOST_NODES
+from errdash.tables.limits import MAX_CLASSES
+
+VERSION = 2
+MOST_FEATURES = 2000
+MOST_TREES = 1000
+LARGEST_STEP = 1e6  # in log-odds
+
+
+def _require(holds: object, complaint: str) -> None:
+    if not holds:
+        raise ValueError(complaint)
+
+
+def _read_infinity(value: Any) -> Any:
+    _require(value == value, "it must be a number")
+    return float(value) if value in ("inf", "-inf") else value
+
+
+def _write_infinity(value: float) -> float | str:
+    return str(value) if math.isinf(value) else value
+
+
+def _shorten_edges(edges: Sequence[float]) -> tuple[float, ...]:
+    """Return the shortest decimals that give the same single-precision numbers."""
+    single = to_single_precision(np.array(edges, float))
+    _require((single[1:] > single[:-1]).all(), "the edges must rise")
+    return tuple(float(str(edge)) for edge in single)
+
+
+T = TypeVar("T")
+Items = Annotated[tuple[T, ...], Field(strict=False, fail_fast=True)]  # from a list, up to its first fault
+ByName = Annotated[dict[str, T], Field(fail_fast=True)]
+# JSON has no number for infinity.
+Unbounded = Annotated[
+    float, Field(allow_inf_nan=True), BeforeValidator(_read_infinity), PlainSerializer(_write_infinity)
+]
+Bounded = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
+Fraction = Annotated[float, Field(ge=0, le=1 + 1e-9), AfterValidator(lambda share: min(share, 1.0))]
+Edges = Annotated[Items[float], AfterValidator(_shorten_edges)]
+Index = Annotated[int, Field(ge=0)]
+Step = Annotated[float, Field(ge=-LARGEST_STEP, le=LARGEST_STEP)]
+SplitTest = Annotated[Bounded, Tag("limit")] | Annotated[Items[Index], Tag("categories")]
+Split = Annotated[tuple[Index, SplitTest, bool, Index, Index], Field(strict=False)]
+Node = Annotated[Step, Tag("leaf")] | Annotated[Split, Tag("split")]
+Rate = Literal["accuracy", "accepted_error", "reviewed_error", "precision", "recall", "caught"]
+Stratum = Literal["accepted", "accepted positive", "rejected", "rejected positive", "in band", "in band positive"]
+Units = Literal["wrongness", "minus wrongness", "one minus wrongness"]
+
+
+class Model(BaseModel):
+    # A key that was misspelt or dropped must not quietly change what is decided.
+    model_config = pydantic.ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
+
+
+class Thresholds(Model):
+    flag_from: Unbounded
+    pass_below: Unbounded | None  # set for a band
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        _require(self.pass_below is None or self.pass_below <= self.flag_from, "pass_below must be at most flag_from")
+        return self
+
+
+class Wrongness(Model):
+    variant: str
+    source: Literal["computed", "column", "learned"]
+    origin: Unbounded | None  # the raw score that stands in for a decision threshold at infinity
+
+
+class Rejection(Model):
+    name: str  # of the value that the threshold is on
+    units: Units  # settled here, because how a variant is shown depends on the rows
+    threshold: Unbounded | None  # None sends every row to review
+
+
+class Promise(Model):
+    rate: Literal["recall", "caught", "precision", "error_rate"]
+    bound: Fraction
+    certainty: Fraction
+
+
+class Target(Model):
+    rate: Literal["recall", "caught", "precision", "review_share"]
+    bound: Fraction
+    interval: Annotated[tuple[Fraction, Fraction], Field(strict=False)] | None
+
+
+class LabelColumns(Model):
+    columns: Items[str] = Field(min_length=1)
+    meanings: ByName[str]
+
+
+class ScoreColumns(Model):
+    columns: Items[str] = Field(min_length=1)
+    kind: Literal["probabilities", "logits", "confidence", "probability", "logit", "raw"]
+    classes: Items[str]
+    unit: Literal["plain", "percent", "logarithm"]
+    keys: Items[str]
+    cut: Unbounded | None
+    has_members: bool
+    classes_first: bool
+
+
+class Roles(Model):
+    scores: ScoreColumns | None
+    pred: LabelColumns | None
+    truth: LabelColumns | None
+    is_graded: bool
+    is_multi_label: bool
+    single_precision: bool
+    id: str | None
+    count: str | None
+    sheet: str | None
+    types: Items[str]
+    model: Annotated[tuple[str, str], Field(strict=False)] | None
+
+
+class StandIns(Model):
+    lowest: Unbounded
+    highest: Unbounded
+    empty: Unbounded | None
+
+
+class Provenance(Model):
+    errdash: str
+    model: str
+    files: ByName[str]
+    rows: int
+    options: Items[str]
+
+
+class Line(Model):
+    label: str
+    slope: Bounded
+    intercept: Bounded
+
+
+class Recalibration(Model):
+    temperature: Annotated[float, Field(ge=TEMPERATURE_RANGE[0] / 2, le=TEMPERATURE_RANGE[1] * 2)] | None
+    line: Line | None
+
+
+class Share(Model):
+    value: Fraction
+    size: float = Field(ge=1e-300)
+    design_effect: float = Field(ge=1)
+
+
+class Fit(Model):
+    edges: Edges
+    chances: Items[Fraction]
+    errors: Items[Fraction]
+
+    @model_validator(mode="after")
+    def _check_lengths(self) -> Self:
+        _require(len(self.chances) == len(self.errors) == len(self.edges) + 1, "each bin needs a chance and an error")
+        return self
+
+
+class Reference(Model):
+    rows: int = Field(ge=1)
+    is_weighted: bool
+    positive: str | None
+    two_classes: bool
+    score: Literal["class_score", "wrongness"] | None
+    rates: dict[Rate, Fraction | None] = Field(fail_fast=True)
+    planned: dict[Literal["accept", "pass", "flag", "review"], Fraction] = Field(fail_fast=True)
+    fits: dict[Stratum, Fit] = Field(fail_fast=True)
+    design_effect: float = Field(ge=1)
+    edges: Edges
+    below: Items[Share]
+    reviewed: Share
+    flagged: Share
+
+    @model_validator(mode="after")
+    def _check_entries(self) -> Self:
+        _require(len(self.edges) == len(self.below), "each edge needs a share below it")
+        _require("accuracy" in self.rates and "review" in self.planned, "it needs an accuracy and a planned review")
+        return self
+
+
+class Feature(Model):
+    kind: Literal["score", "signal", "number", "date", "text"]
+    name: str
+    categories: Items[str] = Field(max_length=MOST_CATEGORIES)
+
+
+class Boosting(Model):
+    baseline: Step
+    trees: Items[Annotated[Items[Node], Field(min_length=1, max_length=MOST_NODES)]] = Field(max_length=MOST_TREES)
+
+
+class Predictor(Model):
+    features: Items[Feature] = Field(min_length=1, max_length=MOST_FEATURES)
+    boosting: Boosting
+
+    @model_validator(mode="after")
+    def _check_splits(self) -> Self:
+        for number, tree in enumerate(self.boosting.trees):
+            for position, node in enumerate(tree):
+                if isinstance(node, tuple):
+                    feature, test, _, left, right = node
+                    name = f"node {position} of tree {number}"
+                    _require(
+                        position < left < len(tree) and position < right < len(tree), f"{name} must lead to later nodes"
+                    )
+                    _require(self._can_test(feature, test), f"{name} must test a feature in a way that fits its kind")
+        return self
+
+    def _can_test(self, index: int, test: float | tuple[int, ...]) -> bool:
+        if index >= len(self.features):
+            return False
+        feature = self.features[index]
+        if isinstance(test, tuple):
+            codes = len(feature.categories) + 1
+            return feature.kind == "text" and len(test) <= codes and max(test, default=0) < codes
+        return feature.kind != "text"
+
+
+class Header(Model, extra="ignore"):
+    format: str
+    version: int = Field(ge=1)
+
+
+class RuleFile(Header, extra="forbid"):
+    summary: str = ""  # for people; it is not read back
+    classes: Items[str] = Field(min_length=1, max_length=MAX_CLASSES)
+    label: str | None
+    scope: Items[Annotated[str, AfterValidator(lambda text: Condition.parse(text).typed)]]
+    thresholds: Thresholds | None
+    wrongness: Wrongness | None
+    rejection: Rejection | None
+    promises: Items[Promise] = Field(max_length=3)
+    targets: Items[Target] = Field(max_length=3)
+    assumptions: Items[str]
+    roles: Roles
+    signals: ByName[bool]
+    stand_ins: ByName[StandIns]
+    provenance: Provenance
+    recalibration: Recalibration | None
+    reference: Reference
+    predictor: Predictor | None
+
+    @model_validator(mode="after")
+    def _check_roles(self) -> Self:
+        roles, classes, scores = self.roles, set(self.classes), self.roles.scores
+        has_class_scores = scores is not None and scores.kind != "confidence"
+        _require(len(classes) == len(self.classes), "“classes” must all differ")
+        if roles.is_graded:
+            _require(self.classes == ("wrong", "right"), "“classes” must be wrong and right")
+            _require(self.label is None and not has_class_scores, "graded rows have no “label” and no class scores")
+        else:
+            _require(self.label in classes, "“label” must be one of the classes")
+            _require(roles.pred or has_class_scores, "“roles.pred” must be a column")
+        if roles.is_multi_label:
+            _require(self.classes[1:] == (self.label,), "“label” must be the second of two classes")
+            _require(not scores or scores.kind in ("probability", "logit"), "“roles.scores” must be a single score")
+            _require(not scores or self.label in scores.classes, "“roles.scores.classes” must hold the label")
+        else:
+            for key, labels in (("pred", roles.pred), ("truth", roles.truth)):
+                _require(
+                    not labels or {*labels.meanings.values()} <= classes, f"“roles.{key}.meanings” must be classes"
+                )
+        if scores and has_class_scores:
+            are_known = roles.is_multi_label or {*scores.classes} <= classes
+            fewest = 2 if scores.kind in ("probabilities", "logits") else 1
+            are_different = fewest <= len({*scores.classes}) == len(scores.classes)
+            _require(are_known and are_different, "“roles.scores.classes” must be different classes")
+        return self
+
+    @model_validator(mode="after")
+    def _check_policy(self) -> Self:
+        has_class_score = self.roles.scores and self.label is not None
+        _require(self.thresholds or self.rejection, "“thresholds” or “rejection” must be set")
+        _require(has_class_score or not self.thresholds, "“thresholds” need a score for a class")
+        _require(self.wrongness or not self.rejection, "“rejection” needs a “wrongness”")
+        source = self.wrongness and self.wrongness.source
+        _require((source == "learned") == bool(self.predictor), "“predictor” must be set just for a learned variant")
+        if self.wrongness and source != "learned":
+            is_signal = self.wrongness.variant in self.signals
+            _require(is_signal == (source == "column"), "“signals” must hold the variant just where it is a column")
+        rates = {"error_rate" if key == "accepted_error" else key for key in self.reference.rates} | {"review_share"}
+        _require(all(promise.rate in rates for promise in self.promises), "“promises” must be on the reference's rates")
+        _require(all(target.rate in rates for target in self.targets), "“targets” must be on the reference's rates")
+        return self
+
+
+class AskedTargets(Model):
+    """Version 1 called these its promise, whether or not they had been met."""
+
+    min_recall: Fraction | None
+    min_precision: Fraction | None
+    guaranteed: bool
+    max_error: Fraction | None
+    review_budget: Fraction | None
+    certainty: Fraction
+    assumptions: Items[str]
+
+
+class Version1(Model, extra="ignore"):
+    """What the migration reads."""
+
+    thresholds: Thresholds | None
+    rejection: Rejection | None
+    promise: AskedTargets
+    reference: dict[str, Any]
+
+
+def migrate_version_1(content: dict[str, Any]) -> dict[str, Any]:
+    """Return the content as version 2. A side at infinity, or a rule that rejects every row, promises nothing."""
+    old = Version1.model_validate(content)
+    asked, bounds = old.promise, {}
+    if old.thresholds is not None:
+        high = old.thresholds.flag_from
+        low = high if old.thresholds.pass_below is None else old.thresholds.pass_below
+        if asked.min_recall is not None and math.isfinite(low):
+            bounds["caught" if low < high else "recall"] = asked.min_recall
+        if asked.min_precision is not None and math.isfinite(high):
+            bounds["precision"] = asked.min_precision
+    certified, tuned = (bounds, {}) if asked.guaranteed else ({}, bounds)
+    if asked.max_error is not None and old.rejection is not None and old.rejection.threshold is not None:
+        certified["error_rate"] = asked.max_error
+    if asked.review_budget is not None:
+        tuned["review_share"] = asked.review_budget
+    return {key: value for key, value in content.items() if key != "promise"} | {
+        "version": 2,
+        "scope": [],  # version 1 names its filter only among the assumptions
+        "promises": [{"rate": rate, "bound": bound, "certainty": asked.certainty} for rate, bound in certified.items()],
+        "targets": [{"rate": rate, "bound": bound, "interval": None} for rate, bound in tuned.items()],
+        "assumptions": asked.assumptions,
+        "reference": {key: value for key, value in old.reference.items() if key not in ("band", "targets")},
+    }
