@@ -72,7 +72,7 @@ class Target:
 
     rate: PromisedRate | Literal["review_share"]  # the latter is of the rows that a band leaves
     bound: float
-    interval: tuple[float, float] | None  # to expect, with 95% confidence. Files of version 1 have none
+    interval: tuple[float, float] | None  # to expect, with 95% confidence. None where the file or the rows give none
 
 
 def list_targets(model: ModelEvaluation) -> tuple[Target, ...]:
@@ -84,7 +84,8 @@ def list_targets(model: ModelEvaluation) -> tuple[Target, ...]:
             estimate = decisions.counts.precision if rate == "precision" else decisions.zones.caught
             targets.append(Target(rate, bound, _get_interval(estimate)))
     if options.review_budget is not None:
-        targets.append(Target("review_share", options.review_budget, _get_interval(decisions.triage.review_share)))
+        interval = None if decisions.in_band().all() else _get_interval(decisions.triage.review_share)
+        targets.append(Target("review_share", options.review_budget, interval))
     return tuple(targets)
 
 
@@ -155,7 +156,6 @@ class _Rows:
     values: Array
     two_classes: bool
     has_positive: bool
-    rejects: bool
 
     @classmethod
     def of(cls, model: ModelEvaluation) -> "_Rows":
@@ -178,7 +178,7 @@ class _Rows:
         score = "class_score" if by_class else "wrongness" if has_wrongness else None
         values = question.ranked() if by_class else wrongness
         strata = 2 * zones + ((predicted == code) & has_positive)
-        return cls(strata, outcomes, score, values, two_classes, has_positive, rejects)
+        return cls(strata, outcomes, score, values, two_classes, has_positive)
 
 
 def _fit_error_rates(rows: _Rows, sampling: Sampling) -> tuple[tuple[ErrorRateFit | None, ...], Array]:
@@ -198,8 +198,8 @@ def _fit_error_rates(rows: _Rows, sampling: Sampling) -> tuple[tuple[ErrorRateFi
 def _list_rates(model: ModelEvaluation, rows: _Rows) -> list[Rate]:
     applies = {
         "accuracy": True,
-        "accepted_error": rows.rejects,
-        "reviewed_error": rows.rejects,
+        "accepted_error": model.policy.rejection is not None,
+        "reviewed_error": model.policy.rejection is not None,
         "precision": rows.has_positive,
         "recall": rows.has_positive,
         "caught": model.policy.band is not None,

@@ -55,7 +55,7 @@ def read_rule(data: bytes) -> SavedRule:
                 f"The rule has version {version}, and this errdash reads up to {VERSION}. Upgrade errdash."
             )
         if version == 1:
-            content = rule_format.migrate_version_1(content)
+            content = _migrate_version_1(content)
         return _build_rule(RuleFile.model_validate(content))
     except ValidationError as error:
         raise explain_damage(*_find_fault(error)) from None
@@ -91,15 +91,36 @@ def _parse_json(data: bytes) -> dict[str, Any]:
     return content
 
 
-def _find_fault(error: ValidationError) -> tuple[str, str]:
-    """Return the cause and the place of the most telling fault: a misspelt key, or else the innermost one."""
-    faults = error.errors(include_url=False, include_input=False)
-    fault = max(faults, key=lambda fault: (fault["type"] == "extra_forbidden", len(fault["loc"])))
-    causes = {
-        "extra_forbidden": "this key is unknown",
-        "missing": "it is missing",
-        "model_type": "it must be an object",
+def _migrate_version_1(content: dict[str, Any]) -> dict[str, Any]:
+    """Return the content as version 2. A side at infinity, or a rule that rejects every row, promises nothing."""
+    old = rule_format.Version1.model_validate(content)
+    asked, bounds = old.promise, {}
+    if old.thresholds is not None:
+        high = old.thresholds.flag_from
+        low = high if old.thresholds.pass_below is None else old.thresholds.pass_below
+        if asked.min_recall is not None and math.isfinite(low):
+            bounds["caught" if low < high else "recall"] = asked.min_recall
+        if asked.min_precision is not None and math.isfinite(high):
+            bounds["precision"] = asked.min_precision
+    certified, tuned = (bounds, {}) if asked.guaranteed else ({}, bounds)
+    if asked.max_error is not None and old.rejection is not None and old.rejection.threshold is not None:
+        certified["error_rate"] = asked.max_error
+    if asked.review_budget is not None:
+        tuned["review_share"] = asked.review_budget
+    return {key: value for key, value in content.items() if key != "promise"} | {
+        "version": 2,
+        "scope": [],  # version 1 names its filter only among the assumptions
+        "promises": [{"rate": rate, "bound": bound, "certainty": asked.certainty} for rate, bound in certified.items()],
+        "targets": [{"rate": rate, "bound": bound, "interval": None} for rate, bound in tuned.items()],
+        "assumptions": asked.assumptions,
+        "reference": {key: value for key, value in old.reference.items() if key not in ("band", "targets")},
     }
+
+
+def _find_fault(error: ValidationError) -> tuple[str, str]:
+    """Return the cause and the place of the innermost fault, which for a union is of the branch that fits best."""
+    fault = max(error.errors(include_url=False, include_input=False), key=lambda fault: len(fault["loc"]))
+    causes = {"missing": "it is missing", "model_type": "it must be an object"}
     cause = str(fault["ctx"]["error"]) if fault["type"] == "value_error" else causes.get(fault["type"], fault["msg"])
     return cause[0].lower() + cause[1:].rstrip("."), ".".join(map(str, fault["loc"]))
 
@@ -166,7 +187,7 @@ def _build_rule(file: RuleFile) -> SavedRule:
 
 
 def _build_roles(roles: rule_format.Roles) -> Layout:
-    columns = {
+    columns: dict[str, Any] = {
         "scores": roles.scores and ScoreColumns(**vars(roles.scores)),
         "pred": roles.pred and LabelColumns(**vars(roles.pred)),
         "truth": roles.truth and LabelColumns(**vars(roles.truth)),
@@ -197,7 +218,7 @@ def _build_reference(reference: rule_format.Reference) -> Reference:
         name: ErrorRateFit(to_single_precision(np.array(fit.edges)), np.array(fit.chances), np.array(fit.errors))
         for name, fit in reference.fits.items()
     }
-    parts = {
+    parts: dict[str, Any] = {
         "fits": tuple(map(fits.get, STRATUM_NAMES)),
         "edges": to_single_precision(np.array(reference.edges)),
         "below": tuple(Share(**vars(share)) for share in reference.below),

@@ -14,6 +14,7 @@ from errdash.metrics.calibration import TEMPERATURE_RANGE
 from errdash.policy.predictor import MOST_CATEGORIES
 from errdash.policy.trees import LARGEST, MOST_NODES
 from errdash.tables.limits import MAX_CLASSES
+from errdash.wording import quoted
 
 VERSION = 2
 MOST_FEATURES = 2000
@@ -62,9 +63,22 @@ Stratum = Literal["accepted", "accepted positive", "rejected", "rejected positiv
 Units = Literal["wrongness", "minus wrongness", "one minus wrongness"]
 
 
-class Model(BaseModel):
-    # A key that was misspelt or dropped must not quietly change what is decided.
-    model_config = pydantic.ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
+class Excerpt(BaseModel):
+    """Some keys of an object."""
+
+    model_config = pydantic.ConfigDict(strict=True, allow_inf_nan=False)
+
+
+class Model(Excerpt):
+    """All keys of an object. One that was misspelt or dropped must not quietly change what is decided."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, content: Any) -> Any:
+        # Unlike extra="forbid", this stops at the first, so a million of them cost no gigabytes.
+        for key in content if isinstance(content, dict) else ():
+            _require(key in cls.model_fields, f"the key {quoted(key)} is unknown")
+        return content
 
 
 class Thresholds(Model):
@@ -233,12 +247,12 @@ class Predictor(Model):
         return feature.kind != "text"
 
 
-class Header(Model, extra="ignore"):
+class Header(Excerpt):
     format: str
     version: int = Field(ge=1)
 
 
-class RuleFile(Header, extra="forbid"):
+class RuleFile(Header, Model):
     summary: str = ""  # for people; it is not read back
     classes: Items[str] = Field(min_length=1, max_length=MAX_CLASSES)
     label: str | None
@@ -313,36 +327,10 @@ class AskedTargets(Model):
     assumptions: Items[str]
 
 
-class Version1(Model, extra="ignore"):
+class Version1(Excerpt):
     """What the migration reads."""
 
     thresholds: Thresholds | None
     rejection: Rejection | None
     promise: AskedTargets
     reference: dict[str, Any]
-
-
-def migrate_version_1(content: dict[str, Any]) -> dict[str, Any]:
-    """Return the content as version 2. A side at infinity, or a rule that rejects every row, promises nothing."""
-    old = Version1.model_validate(content)
-    asked, bounds = old.promise, {}
-    if old.thresholds is not None:
-        high = old.thresholds.flag_from
-        low = high if old.thresholds.pass_below is None else old.thresholds.pass_below
-        if asked.min_recall is not None and math.isfinite(low):
-            bounds["caught" if low < high else "recall"] = asked.min_recall
-        if asked.min_precision is not None and math.isfinite(high):
-            bounds["precision"] = asked.min_precision
-    certified, tuned = (bounds, {}) if asked.guaranteed else ({}, bounds)
-    if asked.max_error is not None and old.rejection is not None and old.rejection.threshold is not None:
-        certified["error_rate"] = asked.max_error
-    if asked.review_budget is not None:
-        tuned["review_share"] = asked.review_budget
-    return {key: value for key, value in content.items() if key != "promise"} | {
-        "version": 2,
-        "scope": [],  # version 1 names its filter only among the assumptions
-        "promises": [{"rate": rate, "bound": bound, "certainty": asked.certainty} for rate, bound in certified.items()],
-        "targets": [{"rate": rate, "bound": bound, "interval": None} for rate, bound in tuned.items()],
-        "assumptions": asked.assumptions,
-        "reference": {key: value for key, value in old.reference.items() if key not in ("band", "targets")},
-    }

@@ -85,3 +85,12 @@ def test_a_tuned_target_has_the_interval_of_the_test_rows_and_no_verdict(tmp_pat
         assert f"On new rows, expect a recall of {low:.1%} to {high:.1%}" in text
         assert "Guaranteed" not in text and "broken" not in text
     assert content["promises"] == [] and applied.to_dict()["observed"]["promises"] == {}
+
+
+@pytest.mark.parametrize("asked", [{"review_budget": 0.2}, {"max_error": 0.3}])
+def test_a_rule_is_saved_even_if_its_band_holds_every_test_row(tmp_path, asked):
+    rows = binary(2000).assign(split=lambda rows: rows.p.between(0.45, 0.55).map({True: "test", False: "validation"}))
+    result = errdash.evaluate(rows, band=(0.4, 0.6), choose_on="split = validation", **asked)
+    rule, content = save_and_load(result, tmp_path)
+    assert [target["interval"] for target in content["targets"]] == [None] * ("review_budget" in asked)
+    assert len(rule.apply(rows).to_dict()["observed"]["promises"]) == ("max_error" in asked)

@@ -88,7 +88,7 @@ def test_pydantic_is_imported_only_to_read_or_write_a_rule():
         (lambda text: text.replace('"flag_from": 0.8', '"flag_from": "0.8"'), "thresholds.flag_from.* number"),
         (lambda text: text.replace('"flag_from": 0.8', '"flag_from": 80'), "from 0 to 1"),
         (lambda text: text.replace('"flag_from": 0.8', '"flag_from": 0.1'), "at most flag_from"),
-        (lambda text: text.replace('"pass_below"', '"pass_bellow"'), "thresholds.pass_bellow.*unknown"),
+        (lambda text: text.replace('"pass_below"', '"pass_bellow"'), "thresholds.*pass_bellow.*unknown"),
         (lambda text: text.replace('"scope": [],', ""), "“scope”.*missing. Save it again"),
     ],
 )

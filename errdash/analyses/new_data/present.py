@@ -154,9 +154,9 @@ def _show_observed(rule: SavedRule, observed: Observed, words: Words) -> Table:
 
 def _list_bounds(rule: SavedRule) -> dict[str, tuple[str, float]]:
     """Return the named level of each rate that was promised or tuned for."""
-    tuned = {target.rate: ("target", target.bound) for target in rule.targets if target.rate in RATES}
+    tuned = {str(target.rate): ("target", target.bound) for target in rule.targets if target.rate in RATES}
     promised = {get_rate(promise.rate).key: ("promised", promise.bound) for promise in rule.policy.promises}
-    return {**tuned, **promised}
+    return tuned | promised
 
 
 def _list_watched_rates(rule: SavedRule) -> list[str]:
