@@ -11,8 +11,6 @@ from errdash.problems import InputError
 from errdash.reading import find_label
 from errdash.wording import amount, capital, exact, listed, plural, quoted, shortened, whole
 
-_ROWS = re.compile(r"“[^”]*”|\b([Aa] )?([Rr])ow(s?)\b")
-_TAKES_AN = re.compile(r"[aeio]|u(?!s[eau]|ni|r)|hour", re.IGNORECASE)
 _YES_OR_NO = re.compile(r"(?:is|has|was)(?:[_ .-]+|(?=(?-i:[A-Z])))(.+)|(.+?)[_ .-]+flag|(.+)\?", re.IGNORECASE)
 
 
@@ -58,18 +56,6 @@ class Words:
     def fill(self, template: str) -> str:
         """Return one of our own texts with {row}, {rows}, {Row} and {Rows} filled in. It holds no text of the user's."""
         return template.format(row=self.row, rows=self.rows, Row=capital(self.row), Rows=capital(self.rows))
-
-    def say(self, ours: str) -> str:
-        """One of our own texts, with the user's noun for rows. Users' text in it must be in quotes, to stay."""
-
-        def noun(found: re.Match[str]) -> str:
-            if found[2] is None:
-                return found[0]
-            word = self.rows if found[3] else self.row
-            article = f"{found[1][0]}n " if found[1] and _TAKES_AN.match(word) else found[1] or ""
-            return article + (capital(word) if found[2] == "R" else word)
-
-        return _ROWS.sub(noun, ours)
 
     def scored(self, rule: str) -> str:
         """A rule or a score's name, with P(fraud) for P(1)."""
