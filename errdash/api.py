@@ -40,7 +40,7 @@ class Metrics(Mapping[str, Estimate]):
     def __getitem__(self, name: str) -> Estimate:
         if name not in GATE_METRICS:
             raise KeyError(f"There is no metric {name!r}. Choose from {', '.join(GATE_METRICS)}.")
-        return gates._measured(self._model, GATE_METRICS[name])[0]
+        return gates.observe_metric(self._model, GATE_METRICS[name])[0]
 
     def __contains__(self, name: object) -> bool:
         return name in GATE_METRICS

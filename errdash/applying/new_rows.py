@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from errdash.applying.parts import StandIns
-from errdash.applying.rule import SavedRule
+from errdash.applying.rule import SavedRule, StandIns
 from errdash.building.checks import check_duplicate_ids
 from errdash.building.labels import read_codes
 from errdash.building.sampling_columns import read_counts

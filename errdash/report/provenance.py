@@ -88,7 +88,7 @@ def _describe_intervals(model: ModelEvaluation) -> Iterator[str]:
             units = f"of {quoted(name)}" if name else "formed by the repeats of a row across runs"
             yield f"Variances are summed within the {groups} {units}, which are taken as independent."
             if sampling.buckets is not None and not sampling.buckets.are_single_groups:
-                yield f"For this, whole groups were dealt at random into {sampling.buckets.shares.shape[0]} lots."
+                yield f"For this, whole groups were dealt at random into {sampling.buckets.shares.shape[0]} buckets."
     yield "The bands of curves are pointwise, from the same score statistics as Wilson's interval."
     if any(METRICS[key].estimate(model).value is not None for key in ("ece", "ece_positive")):
         yield f"The ECE uses {model.options.bins} equal-width bins."

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from errdash.analyses.analysis import Analysis
+from errdash.analyses.analysis import Analysis, answer_of
 from errdash.analyses.catalog import ANALYSES
 from errdash.analyses.classification import present as classification
 from errdash.analyses.decision.compute import has_two_rules, is_about_label
@@ -48,4 +48,4 @@ class Slide:
 
 def slides(evaluation: Evaluation) -> list[Slide]:
     """Return one for each of the questions that the file can answer."""
-    return [Slide(topic, answer) for topic in ANALYSES.values() if (answer := topic.answer(evaluation))]
+    return [Slide(topic, answer) for topic in ANALYSES.values() if (answer := answer_of(topic, evaluation))]

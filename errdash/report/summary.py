@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from errdash.analyses.analysis import Analysis
+from errdash.analyses.analysis import Analysis, answer_of
 from errdash.analyses.catalog import ANALYSES
 from errdash.analyses.decision import present as decision
 from errdash.analyses.decision.compute import count_final_zones, is_about_label
@@ -37,7 +37,9 @@ GOOD_GUESS = 0.1  # below this, nobody would take guessing for a rival
 
 def collect_answers(evaluation: Evaluation, leave_out: Analysis | None = None) -> dict[str, list[str]]:
     """Return the sentences by question, for those that the file can answer."""
-    answers = {topic.asked: topic.answer(evaluation) for topic in ANALYSES.values() if topic is not leave_out}
+    answers = {
+        analysis.asked: answer_of(analysis, evaluation) for analysis in ANALYSES.values() if analysis is not leave_out
+    }
     return {question: sentences for question, sentences in answers.items() if sentences}
 
 
@@ -154,7 +156,7 @@ def _build_hardest_tile(model: ModelEvaluation) -> list[Tile]:
     return _build_share_tile(name, decisions.matrix.one_against_rest(code).recall, reference)
 
 
-def describe_filter(evaluation: Evaluation) -> str:
+def warn_of_filter(evaluation: Evaluation) -> str:
     """Return nothing unless a filter is on."""
     if not evaluation.where:
         return ""

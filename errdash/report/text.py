@@ -59,7 +59,7 @@ def _write_model(evaluation: Evaluation) -> Iterator[str]:
     model = evaluation.focus
     yield _write_heading(model.name)
     yield from (textwrap.fill(f"Doubt: {doubt.text}", WIDTH) for doubt in notes.list_doubts(model))
-    yield textwrap.fill(f"{describe_policy(model).text} {summary.describe_filter(evaluation)}", WIDTH)
+    yield textwrap.fill(f"{describe_policy(model).text} {summary.warn_of_filter(evaluation)}", WIDTH)
     seen: set[str] = set()
     for analysis in ANALYSES.values():
         if not analysis.compares_models and (sentences := answer_of(analysis, evaluation)):
@@ -153,7 +153,7 @@ def write_markdown(evaluation: Evaluation) -> str:
     model, is_alone = evaluation.focus, len(evaluation.models) == 1
     blocks = [
         *stamp_blocks(model, gates.blocks(evaluation), names_model=False),
-        Aside(summary.describe_filter(evaluation)),
+        Aside(summary.warn_of_filter(evaluation)),
     ]
     blocks += [Notice(doubt.text, "doubt") for doubt in notes.list_doubts(model)]
     blocks += [Notice(note, "warning") for note in notes.list_rule_notes(model)]

@@ -266,7 +266,7 @@ def test_single_rows_are_sampled_in_whole_groups(engine):
     ids = result._evaluation.focus.single_rows.all_rows.table["patient_id"]
     assert set(ids.value_counts()) == {5} and 100 < ids.isna().sum() < 300
     assert "in whole groups" in " ".join(result.notes()) and "from at least" in " ".join(result.notes())
-    assert "dealt at random into 256 lots" in result.to_html()
+    assert "dealt at random into 256 buckets" in result.to_html()
 
 
 def test_too_many_pools_leave_the_sample(monkeypatch):

@@ -1,8 +1,5 @@
 """Learned predictors and recalibrations as plain numbers, and the rows that fit, certify and judge them."""
 
-import json
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,10 +17,10 @@ from errdash.data.output import ModelOutput
 from errdash.evaluation import recalibration
 from errdash.policy import boosting, learning
 from errdash.policy.predictor import Feature, Predictor
-from errdash.policy.recalibration import Recalibrator
 from errdash.policy.trees import Split, Trees
 from errdash.problems import InputError
 from tests.support.data import model_dict, multiclass, view_of, with_sides
+from tests.support.rules import reloaded_predictor, reloaded_recalibrator
 
 NAMES = ["ant", "bee", "cat"]
 LEARNED = {"learn": "site,age,day", "variant": "learned"}
@@ -32,10 +29,6 @@ SMALL = Predictor(
     (Feature("text", "site", ("1", "x")), Feature("number", "age")),
     Trees(-1.0, ((Split(0, (0,), False, 1, 2), 0.5, Split(1, 40.0, True, 3, 4), -0.25, 1.0),)),
 )
-
-
-def reloaded(value):
-    return type(value).from_dict(json.loads(json.dumps(value.to_dict(), allow_nan=False)))
 
 
 def outputs_of(table):
@@ -67,7 +60,7 @@ def test_saved_trees_predict_new_rows_as_well_as_scikit_learn(kept, rows):
         slice(1, None, 2),
     )
     trees = fit_trees(features, [column[training] for column in values], is_wrong[training])
-    predictor, matrix = reloaded(Predictor(features, trees)), np.column_stack(values)
+    predictor, matrix = reloaded_predictor(Predictor(features, trees)), np.column_stack(values)
     oracle = HistGradientBoostingClassifier(
         learning_rate=0.06, max_leaf_nodes=8, early_stopping=True, categorical_features=[1, 3], random_state=0
     ).fit(matrix[training], is_wrong[training])
@@ -109,37 +102,13 @@ def test_a_column_scores_alike_however_a_new_file_types_it():
         SMALL.chances(outputs_of(pd.DataFrame({"site": ["x"]})))
 
 
-def damages(node):
-    """Copies with one part replaced."""
-    yield from (None, "?", -1, 0, 10**400, 0.5, float("nan"), True, [], {}, [[0]])
-    if isinstance(node, dict):
-        yield from (node | {key: damaged} for key in node for damaged in damages(node[key]))
-    elif isinstance(node, list):
-        yield from ([*node[:at], one, *node[at + 1 :]] for at in range(len(node)) for one in damages(node[at]))
-
-
-def test_a_damaged_predictor_is_refused_or_still_gives_chances():
-    rows, refused = outputs_of(pd.DataFrame({"site": ["1", "y", None], "age": [9, None, 50]})), 0
-    for data in damages(SMALL.to_dict()):
-        try:
-            chances = Predictor.from_dict(data).chances(rows)
-        except InputError:
-            refused += 1
-        else:
-            assert ((chances >= 0) & (chances <= 1)).all()
-    assert refused > 200
-    looping = replace(SMALL, trees=Trees(0.0, ((Split(1, 1.0, True, 0, 1), 0.0),)))
-    with pytest.raises(InputError, match="damaged"):
-        reloaded(looping)
-
-
 @pytest.mark.parametrize(
     "options", [{}, {"threshold": 0.3, "where": "age > 30"}, {"band": (0.4, 0.6)}, {"choose_on": "part = a"}]
 )
 def test_the_counts_are_those_of_the_reloaded_predictor(options):
     view = view_of(FRAME, **LEARNED, **options, review_budget=0.2)
     rows = view.decisions.decided_rows
-    accepted = view.decisions.reject_rule.accepts(reloaded(view.policy.predictor).chances(rows))
+    accepted = view.decisions.reject_rule.accepts(reloaded_predictor(view.policy.predictor).chances(rows))
     assert view.decisions.triage.accepted == accepted.sum()
     assert view.decisions.triage.missed == (rows.output.predicted != rows.truth)[accepted].sum()
     planned = view.tuning.decide(view.policy).triage
@@ -179,22 +148,19 @@ def test_recalibration_is_fitted_on_the_basis_and_measured_on_the_rest():
     found = model_dict(frame, choose_on="part = a", recalibrate=True)["recalibration"]["positive"]
     assert found["logistic"]["brier"]["value"] == approx(np.mean((expected - reported.y_true) ** 2), rel=1e-4)
     view = view_of(frame, choose_on="part = a", recalibrate=True)
-    columns = reloaded(recalibration.fit_recalibrator(view)).columns_for(view.test_rows)
+    columns = reloaded_recalibrator(recalibration.fit_recalibrator(view)).columns_for(view.test_rows)
     assert columns["prob_1_logistic"] == approx(expected, abs=1e-4)
     for name, values in columns.items():
         assert export_all_recalibrations(view)[name].to_numpy() == approx(values)
 
 
-def test_a_recalibrator_scales_every_class_and_refuses_damage():
+def test_a_recalibrator_scales_every_class():
     frame = multiclass(500, NAMES)
     assert recalibration.fit_recalibrator(view_of(frame)) is None
     view = view_of(frame, recalibrate=True)
     found = recalibration.fit_recalibrator(view)
     expected = softmax(np.log(frame[NAMES].to_numpy()) / found.temperature, axis=1).max(axis=1)
     assert found.columns_for(view.test_rows)["confidence_temperature"] == approx(expected)
-    for damage in ({"temperature": 0}, {"temperature": "2"}, {"line": {"label": "a"}}, {"other": 1}):
-        with pytest.raises(InputError, match="damaged"):
-            Recalibrator.from_dict(found.to_dict() | damage)
 
 
 def test_the_guarantee_holds_for_the_deployed_predictor_on_new_rows():

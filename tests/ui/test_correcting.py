@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import errdash
-from errdash.analyses.new_data.present import described
+from errdash.analyses.new_data.present import describe_rule
 from errdash.cli import main
 from errdash.evaluation import notes
 from errdash.report import data, provenance
@@ -88,7 +88,7 @@ def test_a_model_never_keeps_its_name_with_other_columns(reproduce):
     said = {name: np.where(dog >= 0.5, "dog", "cat") for name, dog in (("a", DOG), ("b", NOISY), ("c", 1 - DOG))}
     old = dropped(pd.DataFrame({"y_true": TRUTH, "svm_pred": said["a"], "rf_pred": said["b"], "spare": said["c"]}))
     assert accuracies(old) == {"svm": right(DOG), "rf": right(NOISY)}
-    assert "“rf_pred”" in described.roles(old)["Model “rf”"]
+    assert "“rf_pred”" in describe_rule.roles(old)["Model “rf”"]
     assert accuracies(edited(old, 0, pred="spare")) == {"spare": right(1 - DOG), "rf": right(NOISY)}
     assert accuracies(edited(old, 1, pred="spare", name="knn")) == {"svm": right(DOG), "knn": right(1 - DOG)}
     assert accuracies(edited(old, 0, pred=None)) == {"model": right(NOISY)}
@@ -113,19 +113,19 @@ def test_a_correction_keeps_the_doubt_about_training_rows():
 
 def test_files_without_classes_are_described_as_such(reproduce):
     grades, labels = dropped(graded()), dropped(multi_label())
-    assert described.roles(grades)["Right or wrong"] == "“correct”"
-    assert not [role for role in described.roles(grades) if "class" in role or "label" in role]
-    assert described.roles(labels)["3 labels, several a row"] == "“cat”, “dog” and “fox”"
-    assert "likeliest" not in str(described.roles(labels))
+    assert describe_rule.roles(grades)["Right or wrong"] == "“correct”"
+    assert not [role for role in describe_rule.roles(grades) if "class" in role or "label" in role]
+    assert describe_rule.roles(labels)["3 labels, several a row"] == "“cat”, “dog” and “fox”"
+    assert "likeliest" not in str(describe_rule.roles(labels))
     assert edited(labels).roles.used_columns() == labels.roles.used_columns()
     reproduce(edited(grades, scores=(), kind="confidence"))
 
 
 def test_a_side_column_changes_its_type(reproduce):
     old = dropped(pd.DataFrame({"y_true": TRUTH, "prob_dog": DOG, "ward": [1, 2, 3] * 100}))
-    assert described.side_types(old) == {"ward": "number"}
+    assert describe_rule.side_types(old) == {"ward": "number"}
     new = set_column_type(set_column_type(old, "ward", "number"), "ward", "text")
-    assert described.side_types(new) == {"ward": "text"}
+    assert describe_rule.side_types(new) == {"ward": "text"}
     assert "--column-type ward=text" in reproduce(new)
 
 

@@ -90,7 +90,7 @@ def is_outside_band(metric: Metric) -> bool:
     return metric.follows_decision and metric not in _ON_ALL_ROWS
 
 
-def _measure(model: ModelEvaluation, metric: Metric) -> tuple[Estimate, int | None]:
+def observe_metric(model: ModelEvaluation, metric: Metric) -> tuple[Estimate, int | None]:
     """Return the value under the policy. With runs it is their mean, and comes with the number that have a value."""
     if problem := model.problem_with("label"):
         return Estimate.undefined(problem.message), None
@@ -107,7 +107,7 @@ def _measure(model: ModelEvaluation, metric: Metric) -> tuple[Estimate, int | No
 
 
 def _judge_bound(model: ModelEvaluation, gate: Bound) -> Outcome:
-    observed, run_count = _measure(model, gate.metric)
+    observed, run_count = observe_metric(model, gate.metric)
     value = getattr(observed, gate.end)
     if value is None:
         reason = observed.reason or f"It has no interval here. Require {gate.metric.key} itself."
@@ -135,7 +135,7 @@ def _judge_against_baseline(evaluation: Evaluation, models: list[ModelEvaluation
         yield from (Outcome(gate, model.name, False, reason=obstacle) for model in models)
         return
     for model, pair in zip(models, comparison.compare(evaluation.baseline, models, [gate.metric]), strict=True):
-        observed, run_count = _measure(model, gate.metric)
+        observed, run_count = observe_metric(model, gate.metric)
         if observed.value is None or not pair.contrasts:
             reason = observed.reason or "The two models are not measured alike on it, so they cannot be compared."
             yield Outcome(gate, model.name, False, observed, reason, run_count)
@@ -153,7 +153,7 @@ def _explain_incomparable(evaluation: Evaluation, models: list[ModelEvaluation],
         return f"The baseline is left out. {gap.message}"
     if is_outside_band(metric) and comparison.has_bands([evaluation.baseline, *models]):
         return "A band leaves each model other rows to decide. Compare coverage, caught or precision."
-    baseline, _ = _measure(evaluation.baseline, metric)
+    baseline, _ = observe_metric(evaluation.baseline, metric)
     return None if baseline.value is not None else f"The baseline has no value. {baseline.reason}"
 
 
