@@ -1,12 +1,10 @@
 """The analyses, in the order of the pages and of the report. A new one needs only a line in this list."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from errdash.analyses.analysis import Analysis
 from errdash.analyses.benefit import present as benefit
 from errdash.analyses.calibration import present as calibration
-from errdash.analyses.calibration.present import SLOPE_ANALYSIS
 from errdash.analyses.classification import present as classification
 from errdash.analyses.comparison import present as comparison
 from errdash.analyses.errors import present as errors
@@ -18,15 +16,8 @@ from errdash.evaluation import rule_costs
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.evaluation.words import find_unknown_label
-from errdash.options import REJECT_OPTIONS
 from errdash.problems import InputError
 from errdash.wording import listed, quoted
-
-
-def _find_band_analysis(model: ModelEvaluation) -> str | None:
-    """Return the analysis that Rejection repeats where a band is all the review that there is."""
-    return classification.ANALYSIS.key if model.policy.band and not model.options.has(*REJECT_OPTIONS) else None
-
 
 ANALYSES = {
     analysis.key: analysis
@@ -35,11 +26,11 @@ ANALYSES = {
         classification.ANALYSIS,
         *benefit.ANALYSES,
         errors.ANALYSIS,
-        replace(rejection.ANALYSIS, same_as=_find_band_analysis),
+        rejection.ANALYSIS,
         calibration.ANALYSIS,
-        SLOPE_ANALYSIS,
+        calibration.SLOPE_ANALYSIS,
         failures.ANALYSIS,
-        replace(comparison.ANALYSIS, compares_models=True),
+        comparison.ANALYSIS,
         rows.ANALYSIS,
     )
 }

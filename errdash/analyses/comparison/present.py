@@ -326,4 +326,5 @@ ANALYSIS = Analysis(
     icon="compare_arrows",
     asked="Which model is better?",
     answer=answer,
+    compares_models=True,
 )

@@ -297,6 +297,11 @@ def _build_class_table(model: ModelEvaluation, *, is_example: bool) -> Table:
     return Table("Each class at this threshold", columns, caption, key="per-class")
 
 
+def _find_band_analysis(model: ModelEvaluation) -> str | None:
+    """Return the analysis that Rejection repeats where a band is all the review that there is."""
+    return "classification" if model.policy.band and not model.options.has(*REJECT_OPTIONS) else None
+
+
 ANALYSIS = Analysis(
     "rejection",
     "Rejection",
