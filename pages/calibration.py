@@ -1,55 +1,41 @@
 from functools import partial
 from typing import cast
 
-import streamlit as st
-
 from errdash.analyses.analysis import stamp_blocks
-from errdash.analyses.calibration import line
 from errdash.analyses.calibration import present as calibration
 from errdash.evaluation.calibration import Binning, confidence
 from errdash.evaluation.recalibration import repaired_rows
 from errdash.ui import choices, session, show, thresholds
 
-model, slope = session.view(), line.ANALYSIS
-views = {"reliability": "Reliability", slope.key: slope.title}
-is_slope = slope.applies(model) and choices.one_of("calibration_view", views) == slope.key
-show.title(calibration.ANALYSIS.title, (slope if is_slope else calibration.ANALYSIS).question)
-
-if not model.has_classes:
-    confidence(model.test_rows)  # without one there is nothing to choose, and the file says why
-
-binnings = {
+SUBJECTS = {"positive": "Positive label", "top": "Top label"}
+BINNINGS = {
     "equal width": "Equal width",
     "equal count": "Equal count",
     "equal ratio": "Log scale",
     "isotonic": "Isotonic",
 }
 
+model = session.model()
+if not model.has_classes:
+    confidence(model.test_rows)  # without one there is nothing to choose, and the file says why
 
-def bins() -> None:
-    choices.segments("binning", "Bins", binnings, binning)
+
+def draw_bins() -> None:
+    choices.segments("binning", "Bins", BINNINGS, binning)
     thresholds.number_input("bins", model.options.bins)
 
 
-with st.container(horizontal=True, vertical_alignment="center"):
-    if slope.applies(model):
-        choices.segments("calibration_view", "View", views)
-    if not is_slope:
-        subjects, usual = {"positive": "Positive label", "top": "Top label"}, calibration.is_for_positive(model)
-        default = "positive" if usual else "top"
-        for_positive = model.has_classes and choices.segments("of", "Probability of", subjects, default) == "positive"
-        binning = cast(Binning, choices.offered("binning", binnings, calibration.usual_binning(model, for_positive)))
-        choices.popover("Bins", "bins-box", bins)
-
-
-def download(_: object) -> None:
+def offer_download(_: object) -> None:
     rows = partial(repaired_rows, model, model.positive if for_positive else None)
     what, suffix = ("predictions", "") if model.sample is None else ("sample", " sample")
     show.download(f"Download recalibrated {what}", "recalibrated", f"{model.name} recalibrated{suffix}", rows)
 
 
-if is_slope:
-    show.blocks(stamp_blocks(model, slope.blocks(session.evaluation())))
-else:
-    shown = calibration.blocks(session.evaluation(), for_positive, binning, repair=True)
-    show.blocks(stamp_blocks(model, shown), {"recalibrated": download})
+with show.TOOLBAR.get():
+    default = "positive" if calibration.is_for_positive(model) else "top"
+    for_positive = model.has_classes and choices.segments("of", "Probability of", SUBJECTS, default) == "positive"
+    binning = cast(Binning, choices.pick_or_note("binning", BINNINGS, calibration.usual_binning(model, for_positive)))
+    choices.popover("Bins", "bins-box", draw_bins)
+
+blocks = calibration.blocks(session.evaluation(), for_positive, binning, repair=True)
+show.blocks(stamp_blocks(model, blocks), {"recalibrated": offer_download})

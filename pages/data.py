@@ -1,3 +1,3 @@
 from errdash.ui import data_page
 
-data_page.page()
+data_page.draw_page()

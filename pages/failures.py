@@ -1,20 +1,17 @@
-from errdash.analyses.failures.present import ANALYSIS
 from errdash.schema import side_columns
-from errdash.ui import choices, failures, rows, session, show
+from errdash.ui import choices, failures, session, show
 
-model = session.view()
-show.title(ANALYSIS.title, ANALYSIS.question)
-
+model = session.model()
 tabs = {"spots": "Weak spots", "columns": "By column", "classes": "By class", "rows": "Rows"}
 if not model.has_classes:
     del tabs["classes"]
 fallback = "classes" if model.has_classes else "rows"
 tab = choices.segments("tab", "View", tabs, "spots" if side_columns.usable(model.single_rows.test_rows) else fallback)
 parts = {
-    "spots": failures.weak_spots,
-    "columns": failures.by_column,
-    "classes": failures.by_class,
-    "rows": rows.browser,
+    "spots": failures.draw_weak_spots,
+    "columns": failures.draw_by_column,
+    "classes": failures.draw_by_class,
+    "rows": failures.draw_rows,
 }
 
 with show.section("Searching…"):

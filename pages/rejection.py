@@ -1,13 +1,12 @@
-from errdash.analyses.analysis import stamp_blocks
 from errdash.analyses.rejection.present import ANALYSIS
-from errdash.ui import saving, session, show, thresholds
+from errdash.ui import new_data, session, show, thresholds
 
-model = session.view()
-show.title(ANALYSIS.title, ANALYSIS.question)
+model = session.model()
 controls = {
-    "decision-rule": lambda _: thresholds.decision_rule(model),
-    "reject-rule": lambda _: thresholds.reject_rule(model),
-    "to-band": lambda _: thresholds.band_offer(model),
-    "use-rule": lambda _: saving.offer(session.evaluation()),
+    "decision-rule": lambda _: thresholds.choose_decision_rule(model),
+    "reject-rule": lambda _: thresholds.choose_reject_rule(model),
+    "to-band": lambda _: thresholds.offer_band(model),
+    "adopt-review": lambda _: thresholds.offer_example_review(),
+    "use-rule": lambda _: new_data.offer_rule(session.evaluation()),
 }
-show.blocks(stamp_blocks(model, ANALYSIS.blocks(session.evaluation())), controls | thresholds.explorers(model))
+show.analysis(ANALYSIS, controls | thresholds.bind_explorers(model))

@@ -6,7 +6,7 @@ import streamlit as st
 from errdash.analyses.catalog import ANALYSES, DEFAULT_SECTIONS, SECTIONS
 from errdash.render.markup import file_name
 from errdash.report import command, data, page, summary
-from errdash.ui import choices, frame, session, show
+from errdash.ui import choices, files, session, show
 
 LONGEST_TITLE, LONGEST_NOTE = 200, 2000  # they travel in the URL
 
@@ -44,7 +44,7 @@ with settings:
 with preview:
     name = file_name(f"{evaluation.focus.name} report")
     with st.container(horizontal=True):
-        frame.download(
+        files.draw_download(
             "Download the report",
             "download-report",
             f"{name}.html",
@@ -52,7 +52,7 @@ with preview:
             type="primary",
             icon=":material/download:",
         )
-        frame.download(
+        files.draw_download(
             "All results as JSON", "download-json", f"{name}.json", lambda: data.as_json(data.as_dict(evaluation))
         )
     show.aside("One HTML file that works offline, with the thresholds still live. For a PDF, open it and print.")

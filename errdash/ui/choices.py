@@ -9,10 +9,12 @@ import streamlit as st
 from errdash.data.conditions import Where
 from errdash.options import OPTIONS
 from errdash.problems import InputError
-from errdash.ui import asking
+from errdash.ui import url_options
 from errdash.wording import quoted
 
 ROW_KEYS = ("outcome", "truth", "predicted", "side", "search", "slice")
+KEPT = "kept."  # starts the parameter of a value that is switched off
+LAST_FILTER = KEPT + "where"
 JOB = "job"  # in the URL while work is under way, but not a choice
 REVISION = "revision"  # frame.js puts a new one into the URL after Back or Forward
 
@@ -38,7 +40,7 @@ def publish(job: str | None = None) -> None:
     st.session_state["published"] = query
 
 
-def everything() -> dict[str, str]:
+def as_dict() -> dict[str, str]:
     return dict(_all())
 
 
@@ -65,22 +67,30 @@ def _pass_over(key: str) -> None:
         st.session_state.setdefault("passed_over", []).append(key)
 
 
-def notes() -> list[str]:
-    """On what this page could not use of the link."""
+def pop_link_notes() -> list[str]:
+    """Return a note on each part of the link that this page could not use."""
     keys = st.session_state.pop("passed_over", [])
     return [f"The link's {quoted(key)} is not one of the choices here, and is ignored." for key in keys]
 
 
 def where(key: str = "where") -> Where:
     try:
-        return asking.conditions(get(key) or "[]")
+        return url_options.parse_where(get(key) or "[]")
     except InputError:  # a link that was cut short or edited
         _pass_over(key)
         return ()
 
 
-def written(conditions: Where) -> str | None:
-    return asking.written("where", [condition.typed for condition in conditions])
+def write_where(conditions: Where) -> str | None:
+    return url_options.write_option("where", [condition.typed for condition in conditions])
+
+
+def narrow_filter(conditions: Where) -> None:
+    update(where=write_where(tuple(dict.fromkeys((*where(), *conditions)))))
+
+
+def switch_filter_off() -> None:
+    update(["where"], **{LAST_FILTER: get("where") or get(LAST_FILTER)})
 
 
 @contextmanager
@@ -120,21 +130,21 @@ def popover(label: str, key: str, draw: Callable[[], None]) -> None:
             draw()
 
 
-def one_of(key: str, options: Sequence[str] | Mapping[str, Any], default: str | None = None) -> str:
+def pick(key: str, options: Sequence[str] | Mapping[str, Any], default: str | None = None) -> str:
     value = get(key)
     return value if value is not None and value in options else next(iter(options)) if default is None else default
 
 
-def offered(key: str, options: Mapping[str, str], default: str | None = None) -> str:
-    """As `one_of`, with a note if the link asked for something else."""
+def pick_or_note(key: str, options: Mapping[str, str], default: str | None = None) -> str:
+    """As `pick`, with a note if the link asked for something else."""
     if get(key) not in options:
         _pass_over(key)
-    return one_of(key, options, default)
+    return pick(key, options, default)
 
 
 def segments(key: str, label: str, options: Mapping[str, str], default: str | None = None, **more: Any) -> str:
     """A row of our own fixed options. Users' text never goes here: it would be read as Markdown."""
-    value = offered(key, options, default)
+    value = pick_or_note(key, options, default)
     more.setdefault("label_visibility", "collapsed")
     st.segmented_control(
         label,
@@ -150,7 +160,7 @@ def segments(key: str, label: str, options: Mapping[str, str], default: str | No
 
 def select(key: str, label: str, options: Mapping[str, str], default: str | None = None, **more: Any) -> str:
     """A searchable list, whose options are shown literally. With one option there is nothing to draw."""
-    value = offered(key, options, default)
+    value = pick_or_note(key, options, default)
     if len(options) == 1:
         return value
     st.selectbox(

@@ -1,21 +1,33 @@
-"""A file that a visitor gave, and the ways to read it."""
+"""Files that pass between the browser and the server: uploads, the ways to read them, and downloads."""
 
 import hashlib
+import io
+import secrets
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Literal
+from weakref import WeakValueDictionary
 
 import pandas as pd
+import streamlit as st
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse, Response
 
 from errdash import reading
 from errdash.applying.rule import looks_like_rule
 from errdash.problems import InputError
 from errdash.reading import Roles, Upload
+from errdash.render import markup
 from errdash.study.loading import TEXT_OPTIONS
 from errdash.study.study import Source
 from errdash.tables.upload import Sheet
-from errdash.ui.store import STORE
+from errdash.ui.store import MB, STORE
 
 LARGE_BYTES = 20 << 20
+UPLOAD_PATH = "errdash/upload/{token}"
+DOWNLOAD_SECONDS = 180  # as long as the browser waits for one
 
 
 @dataclass(frozen=True)
@@ -30,29 +42,109 @@ class File:
         return cls(name, [data].pop, looks_like_rule(data))
 
     def upload(self) -> Upload:
-        return _parsed(self.take(), self.name, {})
+        return _read_upload(self.take(), self.name, {})
 
     def source(self, overrides: Mapping[str, str], roles: Roles, truth_file: Upload | None = None) -> Source:
         """Text that another encoding or separator could mend stays, as a question."""
         data = self.take()
         try:
-            upload = _parsed(data, self.name, overrides)
+            upload = _read_upload(data, self.name, overrides)
         except InputError as problem:
             if problem.option not in TEXT_OPTIONS:
                 raise
-            unread = unparsed(data, self.name, overrides)
+            unread = wrap_unread(data, self.name, overrides)
             return Source(unread, truth_file, roles, roles, question=problem.message, option=problem.option)
         if upload.encoding and len(data) <= LARGE_BYTES:
             upload = replace(upload, text=data)
         return Source.read(upload, roles, truth_file)
 
 
-def _parsed(data: bytes, name: str, overrides: Mapping[str, str]) -> Upload:
+def _read_upload(data: bytes, name: str, overrides: Mapping[str, str]) -> Upload:
     with STORE.reading():
         upload = reading.load_bytes(data, name, *map(overrides.get, TEXT_OPTIONS))
     return replace(upload, path=name) if "/" in name else upload
 
 
-def unparsed(data: bytes, path: str, overrides: Mapping[str, str]) -> Upload:
+def wrap_unread(data: bytes, path: str, overrides: Mapping[str, str]) -> Upload:
     name, checksum = path.rpartition("/")[2], hashlib.sha256(data).hexdigest()
     return Upload(name, name, checksum, {"": Sheet(pd.DataFrame())}, path, None, None, overrides, data)
+
+
+@dataclass
+class _Inbox:
+    """The files that one session has sent and not yet read, by the drop that they came in."""
+
+    token: str = field(default_factory=lambda: secrets.token_urlsafe(16))
+    drops: dict[str, list[File]] = field(default_factory=dict)
+
+
+# Only its session holds an inbox, so unread files go when the session does.
+_INBOXES: WeakValueDictionary[str, _Inbox] = WeakValueDictionary()
+
+
+async def receive_upload(request: Request) -> Response:
+    """The route that takes one file into memory. Streamlit's uploader would pass it through a temporary file."""
+    inbox = _INBOXES.get(request.path_params["token"])
+    if inbox is None:
+        return PlainTextResponse("The server no longer knows this page. Reload it.", 404)
+    limit_mb = st.get_option("server.maxUploadSize")
+    content = io.BytesIO()
+    try:
+        async for chunk in request.stream():
+            content.write(chunk)
+            if content.tell() > limit_mb * MB:
+                return PlainTextResponse(f"It is larger than {limit_mb:,} MB.", 413)
+    except ClientDisconnect:
+        return Response(status_code=400)
+    file = File.of(request.query_params.get("name", "upload"), content.getvalue())
+    inbox.drops.setdefault(request.query_params.get("drop", ""), []).append(file)
+    return Response(status_code=204)
+
+
+def ask_for_files(
+    label: str, key: str, receive: Callable[[list[File]], None], *, several: bool | Literal["directory"]
+) -> None:
+    """Draw a drop zone. `receive` gets the files of a drop once all have arrived."""
+    inbox: _Inbox = st.session_state.setdefault("inbox", _Inbox())
+    _INBOXES[inbox.token] = inbox
+
+    def hand_on() -> None:
+        drop = st.session_state[key].get("drop") or {}
+        files = inbox.drops.pop(drop.get("id", ""), [])
+        if files and drop["isComplete"]:
+            receive(files)
+
+    settings = {
+        "label": label,
+        "several": several,
+        "url": UPLOAD_PATH.format(token=inbox.token),
+        "limitMb": st.get_option("server.maxUploadSize"),
+    }
+    script = markup.asset("dom.js") + markup.asset("upload.js")
+    zone = st.components.v2.component("errdash_upload", js=script, isolate_styles=False)
+    zone(key=key, data=settings, on_drop_change=hand_on)
+
+
+def draw_download(label: str, key: str, file: str, build: Callable[[], str | bytes], **look: Any) -> None:
+    """Draw a download button. The file is built in the run that the click starts, so it has what was typed last.
+
+    Streamlit calls `data` at once, beside that run. So `data` only waits for the file, and holds no user's data.
+    """
+    # Kept in the session, since another click may cut the run short. A running future has been asked for.
+    futures: dict[str, Future[str | bytes]] = st.session_state.setdefault("downloads", {})
+    if key in futures and futures[key].running():
+        try:
+            futures[key].set_result(build())
+        except Exception as failure:
+            futures[key].set_exception(failure)
+            raise
+    if key not in futures or futures[key].done():
+        futures[key] = Future()
+
+    def request() -> None:
+        if not (futures[key].running() or futures[key].done()):
+            futures[key].set_running_or_notify_cancel()
+
+    wait_for_file = partial(futures[key].result, DOWNLOAD_SECONDS)
+    with st.container(key=f"saves-{key}", width="content"):
+        st.download_button(label, wait_for_file, file, "application/octet-stream", key, on_click=request, **look)

@@ -110,7 +110,7 @@ def apply(edit: Edit) -> None:
     _open().run(lambda: edit)
 
 
-def busy() -> bool:
+def is_busy() -> bool:
     return (batch := _own()) is not None and bool(batch.jobs)
 
 
@@ -126,7 +126,7 @@ def resume() -> None:
 
 
 def announce() -> None:
-    if busy():
+    if is_busy():
         choices.publish(st.session_state["job"])
 
 
@@ -147,9 +147,11 @@ def finish() -> str | None:
     return batch.next_page
 
 
-def reread(own: str, read: Callable[[Source], Source], used_up: Source | None = None, strict: bool = True) -> None:
+def reread(
+    source_id: str, read: Callable[[Source], Source], used_up: Source | None = None, strict: bool = True
+) -> None:
     """Read a loaded file in another way. A reading that worked is never given up for one that fails."""
-    if (old := session.find_source(own)) is None:
+    if (old := session.find_source(source_id)) is None:
         return
 
     def work(_: Progress) -> Edit:

@@ -2,41 +2,53 @@
 
 import streamlit as st
 
+from errdash.data.conditions import Condition
 from errdash.data.dataset import require_single_rows
 from errdash.evaluation.model_evaluation import ModelEvaluation, assess_learned
 from errdash.policy import learning
-from errdash.schema import side_columns
-from errdash.ui import asking, choices, jobs, session, show
+from errdash.schema import side_columns, split_columns
+from errdash.ui import choices, jobs, session, show, url_options
+
+MOST_SUGGESTED = 20
 
 
-def form(evaluated: ModelEvaluation) -> None:
-    if not evaluated.decisions.has_labels:
+def draw_form(model: ModelEvaluation) -> None:
+    if not model.decisions.has_labels:
         return
     st.subheader("Learn to predict the errors", anchor=False)
-    model = evaluated.single_rows.all_rows
+    rows, learned = model.single_rows.all_rows, _feature_sets()
     with show.section():
-        require_single_rows(model, "Learning an error predictor")
+        require_single_rows(rows, "Learning an error predictor")
         show.aside(
             "Could other columns have warned of the errors? A predictor is trained on the ones you pick plus the "
             "model's own scores, and joins the variants. Pick none to see what the scores achieve alone."
         )
-        usable = [name for name in side_columns.usable(model) if learning.refusal(model, name) is None]
-        taken = {*_feature_sets(), *(variant.key for variant in evaluated.variants)}
-        tag = f"{hash(model.key)}-{len(_feature_sets())}"
+        suggested = _suggest_features(model)
+        columns = list(dict.fromkeys([*suggested, *rows.table.columns]))
+        taken = {*learned, *(variant.key for variant in model.variants)}
+        name = next(name for name in ("learned", *(f"learned {n}" for n in range(2, 999))) if name not in taken)
+        tag = f"{hash((rows.key, *suggested))}-{len(learned)}"  # a new form whenever the suggestion changes
         with st.form("learn", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-            offered = list(dict.fromkeys([*usable, *model.table.columns]))
-            st.multiselect("Feature columns", offered, usable[:20], key=f"features-{tag}", placeholder="None")
-            name = next(name for name in ("learned", *(f"learned {n}" for n in range(2, 999))) if name not in taken)
+            st.multiselect("Feature columns", columns, suggested, key=f"features-{tag}", placeholder="None")
             st.text_input("Name", name, 40, key=f"name-{tag}", width=180)
             st.form_submit_button("Learn", type="primary", on_click=_learn, args=(tag,))
-    if _feature_sets():
+    if learned:
         with st.popover("Remove a learned variant", type="tertiary"):
-            name = st.selectbox("Variant", list(_feature_sets()))
+            name = st.selectbox("Variant", list(learned))
             st.button("Remove", key="drop-learned", on_click=_drop, args=(name,))
 
 
+def _suggest_features(model: ModelEvaluation) -> list[str]:
+    """Never a column that sets rows apart: new data lack it, and the rows to choose on may have one value of it."""
+    rows = model.single_rows.all_rows
+    splitting = {column.name for column in split_columns.found(rows)}
+    splitting |= {Condition.parse(text).column for text in model.options.choose_on or ()}
+    usable = (name for name in side_columns.usable(rows) if learning.refusal(rows, name) is None)
+    return [name for name in usable if name not in splitting][:MOST_SUGGESTED]
+
+
 def _feature_sets() -> dict[str, tuple[str, ...]]:
-    return dict(asking.parsed("learn", choices.get("learn") or "[]"))
+    return dict(url_options.parse_option("learn", choices.get("learn") or "[]"))
 
 
 def _learn(tag: str) -> None:
@@ -44,8 +56,8 @@ def _learn(tag: str) -> None:
     if name in _feature_sets() or "=" in name:
         session.tell("That name is taken, or has an equals sign. Choose another.")
         return
-    option = {"learn": asking.written("learn", tuple((_feature_sets() | {name: columns}).items()))}
-    if jobs.busy() or (evaluation := session.evaluate(**option)) is None:
+    option = {"learn": url_options.write_option("learn", tuple((_feature_sets() | {name: columns}).items()))}
+    if jobs.is_busy() or (evaluation := session.evaluate(**option)) is None:
         return
 
     def work(progress: jobs.Progress) -> jobs.Edit:
@@ -60,4 +72,6 @@ def _learn(tag: str) -> None:
 
 def _drop(name: str) -> None:
     others = tuple((other, columns) for other, columns in _feature_sets().items() if other != name)
-    choices.update(["variant"] if choices.get("variant") == name else [], learn=asking.written("learn", others))
+    choices.update(
+        ["variant"] if choices.get("variant") == name else [], learn=url_options.write_option("learn", others)
+    )

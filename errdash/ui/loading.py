@@ -3,16 +3,17 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import streamlit as st
 
 from errdash import examples
 from errdash.examples import EXAMPLES, Example
+from errdash.options import WORDS, names_in
 from errdash.problems import InputError
 from errdash.reading import Roles
 from errdash.study.study import Source, Study, joined_with_truth
-from errdash.ui import choices, frame, jobs, navigation, new_files, session, show, words
+from errdash.ui import choices, files, jobs, navigation, new_files, session, show, url_options
 from errdash.ui.files import LARGE_BYTES, File
 from errdash.ui.navigation import NEW_DATA
 from errdash.ui.store import release_memory
@@ -20,10 +21,10 @@ from errdash.ui.store import release_memory
 FORMATS = "CSV, Excel, Parquet, Feather, JSON or NumPy. One row a prediction, with its true label."
 
 
-def uploader(
+def draw_uploader(
     label: str, name: str, receive: Callable[[list[File]], None], several: bool | Literal["directory"] = True
 ) -> None:
-    frame.ask_for_files(label, f"upload-{name}", partial(_hand_on, receive=receive), several=several)
+    files.ask_for_files(label, f"upload-{name}", partial(_hand_on, receive=receive), several=several)
 
 
 def _hand_on(files: list[File], receive: Callable[[list[File]], None]) -> None:
@@ -34,8 +35,18 @@ def _hand_on(files: list[File], receive: Callable[[list[File]], None]) -> None:
         receive(files)
 
 
+def _replace_example_words(words: Mapping[str, Any]) -> dict[str, str | None]:
+    """Return the choices that come with new data. They replace an example's words, but never the visitor's own."""
+
+    def write(values: Mapping[str, Any]) -> dict[str, str | None]:
+        return {name: url_options.write_option(name, values.get(name)) for name in names_in(WORDS)}
+
+    in_use = {name: choices.get(name) for name in names_in(WORDS)}
+    return write(words) if in_use in [write(example.words) for example in EXAMPLES] else {}
+
+
 def _add(files: Sequence[File], then_open: str = "overview", example: Example | None = None, **overrides: str) -> None:
-    chosen = words.for_new_data(example.words if example else {})
+    chosen = _replace_example_words(example.words if example else {})
 
     def work(progress: jobs.Progress) -> jobs.Edit:
         sources, failures = [], []
@@ -47,26 +58,26 @@ def _add(files: Sequence[File], then_open: str = "overview", example: Example | 
                 failures.append(problem.message)
         if sum(source.upload.nbytes for source in sources) > LARGE_BYTES:
             release_memory()
-        return partial(added, joined_with_truth(sources), failures, chosen=chosen)
+        return partial(add_sources, joined_with_truth(sources), failures, chosen=chosen)
 
     jobs.start("Reading", work, then_open)
 
 
-def added(
+def add_sources(
     sources: list[Source], failures: list[str], study: Study, chosen: Mapping[str, object] | None = None
 ) -> jobs.Outcome:
     """A solution joins the submission that waits for it, whichever came first."""
     if not sources:
         raise InputError(" ".join(failures))
     every = [*study.sources, *sources]
-    may_join = study.sources and any(one.question for one in every)
+    may_join = study.sources and any(source.question for source in every)
     edited = replace(study, sources=tuple(joined_with_truth(every) if may_join else every))
     known = {model.cache for model in study.models}
     new = [model for model in edited.models if model.cache not in known]
     return jobs.Outcome(edited, {"model": new[0].name, **(chosen or {})} if new else {}, failures)
 
 
-def _example(example: Example) -> None:
+def _open_example(example: Example) -> None:
     _add([File(name, partial(examples.read, name)) for name in example.files], example=example)
 
 
@@ -76,23 +87,23 @@ def _paste(key: str, then_open: str) -> None:
     _hand_on([File.of("pasted", text.encode(errors="replace"))], lambda files: _add(files, then_open, None, **known))
 
 
-def drop_zone(label: str, then_open: str = "overview") -> None:
+def draw_drop_zone(label: str, then_open: str = "overview") -> None:
     with st.container(key="drop-zone"):
-        uploader(label, "files", partial(_add, then_open=then_open))
+        draw_uploader(label, "files", partial(_add, then_open=then_open))
     with st.expander("Or paste a table, or choose a folder", type="compact"):
         with st.form("paste", border=False):
             sample = "y_true,y_pred,confidence\ncat,cat,0.93\ndog,cat,0.58"
             key = f"pasted-{choices.get('data')}"  # so the text stays until it has become a new version
-            unread = (one.upload for one in session.current().study.sources if not one.models)
+            unread = (source.upload for source in session.current().study.sources if not source.models)
             to_mend = next((upload.text.decode(errors="replace") for upload in unread if upload.name == "pasted"), "")
             st.text_area("Table", to_mend, key=key, placeholder=sample, label_visibility="collapsed")
             st.form_submit_button("Read this table", on_click=_paste, args=(key, then_open))
         with st.container(key="folder-zone"):
             label = "Every file in a folder. Files of one name are told apart by their subfolders."
-            uploader(label, "folder", partial(_add, then_open=then_open), "directory")
+            draw_uploader(label, "folder", partial(_add, then_open=then_open), "directory")
 
 
-def example_cards() -> None:
+def draw_examples() -> None:
     places = [place for _ in EXAMPLES[::2] for place in st.columns(2)]
     for column, example in zip(places, EXAMPLES, strict=False):
         with column.container(border=True, height="stretch", gap="xsmall"):
@@ -100,21 +111,25 @@ def example_cards() -> None:
             show.aside(example.description)
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.button(
-                    "Open example", key=f"example-{example.key}", type="primary", on_click=_example, args=(example,)
+                    "Open example",
+                    key=f"example-{example.key}",
+                    type="primary",
+                    on_click=_open_example,
+                    args=(example,),
                 )
                 with st.popover("Use as a template", type="tertiary"):
                     for name in example.files:
-                        frame.download(name, f"template-{name}", name, partial(examples.read, name))
+                        files.draw_download(name, f"template-{name}", name, partial(examples.read, name))
 
 
-def welcome(below: Callable[[], None]) -> None:
+def draw_welcome(below: Callable[[], None]) -> None:
     with st.container(horizontal_alignment="center"), st.container(width=860):
         st.html(
             '<div class="ed-hero"><h1>Learn when to trust your classifier</h1><p>Drop in its predictions. See how '
             "good it is, where it fails, and how much you can safely automate.</p></div>"
         )
-        drop_zone(FORMATS)
-        example_cards()
+        draw_drop_zone(FORMATS)
+        draw_examples()
         label, icon = "Have a saved rule? Apply it to new data", ":material/arrow_forward:"
         st.button(label, "to-new-data", on_click=navigation.open_next, args=(NEW_DATA,), type="tertiary", icon=icon)
         show.aside("Files stay in this server's memory. Nothing is written to disk or sent anywhere else.")

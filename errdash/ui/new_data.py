@@ -1,98 +1,151 @@
-"""The New data page's controls: its files, the rule to apply, and the decisions to download."""
+"""Putting a rule to use: the box that saves it, and the New data page, which applies it."""
 
 from functools import partial
 
 import streamlit as st
 
 from errdash import examples
+from errdash.analyses.decision.policy_line import describe_policy
 from errdash.analyses.new_data import present as topic
+from errdash.applying import snippets
 from errdash.applying.decide import Decided
 from errdash.applying.monitoring import monitor
 from errdash.applying.periods import date_columns
 from errdash.applying.rule import SavedRule
+from errdash.data.cache import Key
+from errdash.data.conditions import describe
+from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.words import Words
 from errdash.reading import Upload
 from errdash.render.blocks import Table
 from errdash.render.export import csv_pieces
 from errdash.render.markup import file_name
 from errdash.study.study import NewData
-from errdash.ui import choices, frame, loading, navigation, new_files, session, show
+from errdash.ui import choices, files, loading, navigation, new_files, session, show, thresholds
 from errdash.ui.files import File
 from errdash.ui.new_files import IN_FORCE, SAVED, WHICH_RULE
 from errdash.wording import count
 
 DATE = "date_column"
+ONWARD = ":material/arrow_forward:"
 
 
-def page(now: session.Current) -> None:
+def offer_rule(evaluation: Evaluation) -> None:
+    """Draw the "Use this rule" box, which states the policy that it saves."""
+    model = evaluation.focus
+    if model.problem_with("decision", "rejection"):
+        return
+    if not new_files.has_rule(evaluation):
+        thresholds.offer_example_review()
+        return
+    line = describe_policy(model)
+    scope = f"It was chosen for the {model.words.rows} where {describe(evaluation.where)}." if evaluation.where else ""
+    with st.container(border=True, key="use-rule", gap="xsmall"):
+        show.heading("Use this rule")
+        show.lead("", line.decision, line.rejection, line.outcome, scope)
+        with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+            name = f"{file_name(f'{model.name} rule')}.json"
+            with show.section("Writing the rule…"):
+                files.draw_download(
+                    "Download the rule",
+                    "download-rule",
+                    name,
+                    lambda: new_files.save_rule_in_force(evaluation).to_json(),
+                    icon=":material/download:",
+                )
+            choices.popover("As SQL or Python", "rule-code", lambda: _draw_code(evaluation))
+            st.button("Apply it to new data", "apply-rule", on_click=_apply_rule_in_force, type="tertiary", icon=ONWARD)
+
+
+def _apply_rule_in_force() -> None:
+    choices.update((), **{WHICH_RULE: IN_FORCE})
+    navigation.open_next(navigation.NEW_DATA)
+
+
+def _draw_code(evaluation: Evaluation) -> None:
+    with st.container(width=620), show.section("Writing the rule…"):
+        rule = new_files.save_rule_in_force(evaluation)
+        lines = {"SQL": snippets.sql(rule), "Python": snippets.python(rule)}
+        for language, line in lines.items():
+            if line is not None:
+                show.heading(language)
+                st.code(line, language.lower(), wrap_lines=True)
+        if not any(lines.values()):
+            show.aside("This rule does not fit in a line. Download it, and apply the file:")
+            st.code("errdash apply rule.json new.csv -o decisions.csv", None, wrap_lines=True)
+
+
+def draw_page(now: session.Current) -> None:
     new = now.study.new_data
     if new.rule_file is not None and new_files.has_rule(now.evaluation):
         choices.segments(WHICH_RULE, "Rule", {SAVED: "The saved rule", IN_FORCE: "The rule in force"})
     rule, has_results = None, False
     with show.section("Deciding…"):
-        rule = new_files.rule_to_apply(now)
+        rule = new_files.find_rule(now)
         if rule is not None and new.rows is not None:
-            _results(now, new.rows, rule)
+            _draw_results(now, new.rows, rule)
             has_results = True
     if not has_results:
-        _invitation(now, rule)
-    _files(new)
+        _invite(now, rule)
+    _draw_files(new)
     with st.container(key="drop-zone"):
         wanted = "Other predictions, or a saved rule" if has_results else "Predictions without labels, and a saved rule"
-        loading.uploader(wanted, "new-files", new_files.add)
+        loading.draw_uploader(wanted, "new-files", new_files.add)
     if has_results:
         with st.expander("Add the labels that have arrived", type="compact"), st.container(key="labels-zone"):
             label = "For all rows or some. Joined by id, or else by position"
-            loading.uploader(label, "new-labels", partial(new_files.add, as_labels=True), several=False)
+            loading.draw_uploader(label, "new-labels", partial(new_files.add, as_labels=True), several=False)
     elif new.rows is None and any(source.upload.name == "payments.csv" for source in now.study.sources):
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.button("Use the next months of Payment fraud", "next-months", on_click=_next_months, type="primary")
+            st.button("Use the next months of Payment fraud", "next-months", on_click=_add_next_months, type="primary")
             show.aside("Three more months of simulated payments, without labels. In the last, amounts are far larger.")
 
 
-def _results(now: session.Current, rows: Upload, rule: SavedRule) -> None:
+def _draw_results(now: session.Current, rows: Upload, rule: SavedRule) -> None:
     new = now.study.new_data
-    decided = new_files.decided(new, rule)
+    decided = new_files.decide_rows(new, rule)
     dates = date_columns(decided.table)
     date = chosen if (chosen := choices.get(DATE)) in dates else None
-    found = new.cache.get(("monitoring", rule.to_json(), date), lambda: monitor(rule, decided, date))
+    monitoring = new.cache.get(Key(monitor, (rule.to_json(), date), {}), lambda: monitor(rule, decided, date))
     controls = {
-        "decisions": lambda _: _download(now, rows, decided),
-        "periods": _period_table,
-        "date-column": lambda _: _date_picker(dates),
+        "decisions": lambda _: _offer_decisions(now, rows, decided),
+        "periods": _fold_periods,
+        "date-column": lambda _: _pick_date(dates),
     }
-    show.blocks(topic.blocks(rule, decided, found, _words(now)), controls)
+    show.blocks(topic.blocks(rule, decided, monitoring, _choose_words(now)), controls)
 
 
-def _words(now: session.Current) -> Words:
+def _choose_words(now: session.Current) -> Words:
     """A saved rule may be about other things than the labelled files are."""
     return Words() if now.evaluation is None or new_files.uses_saved_rule(now) else now.evaluation.focus.words
 
 
-def _date_picker(dates: list[str]) -> None:
+def _pick_date(dates: list[str]) -> None:
     if len(dates) > 1:
         choices.select(DATE, "Periods by", {name: name for name in dates}, width=320)
 
 
-def _download(now: session.Current, rows: Upload, decided: Decided) -> None:
+def _offer_decisions(now: session.Current, rows: Upload, decided: Decided) -> None:
+    is_filtered = session.is_filtered() and not new_files.uses_saved_rule(now)
+    name = file_name(f"{rows.stem} decisions") + ("-by-filtered-rule" if is_filtered else "")
     with st.container(horizontal=True, vertical_alignment="center"):
-        name, build = f"{file_name(f'{rows.stem} decisions')}.csv", lambda: b"".join(csv_pieces(decided.rows()))
-        frame.download("Download the decisions", "decisions", name, build, type="primary", icon=":material/download:")
-        show.aside(f"Every {_words(now).row} with its decision, in the file's own order.")
-    if _is_default(now):
-        _ways_to_choose(now)
+        files.draw_download(
+            "Download the decisions",
+            "decisions",
+            f"{name}.csv",
+            lambda: b"".join(csv_pieces(decided.rows())),
+            type="primary",
+            icon=":material/download:",
+        )
+        show.aside(f"Every {_choose_words(now).row} with its decision, in the file's own order.")
 
 
-def _period_table(table: Table) -> None:
+def _fold_periods(table: Table) -> None:
     with st.expander("Each period's figures", type="compact"):
         show.table(table)
 
 
-def _is_default(now: session.Current) -> bool:
-    return not (now.evaluation is None or new_files.is_chosen(now.evaluation) or new_files.uses_saved_rule(now))
-
-
-def _invitation(now: session.Current, rule: SavedRule | None) -> None:
+def _invite(now: session.Current, rule: SavedRule | None) -> None:
     has_rows = now.study.new_data.rows is not None
     if rule is None:
         show.lead(
@@ -101,35 +154,36 @@ def _invitation(now: session.Current, rule: SavedRule | None) -> None:
             "well the rule should be doing.",
         )
     else:
-        first = f"Drop in new predictions, and this rule decides every {_words(now).row}. They need no labels."
+        first = f"Drop in new predictions, and this rule decides every {_choose_words(now).row}. They need no labels."
         show.lead(
-            "Drop in other predictions, or another rule." if has_rows else first, topic.described(rule, _words(now))
+            "Drop in other predictions, or another rule." if has_rows else first,
+            topic.described(rule, _choose_words(now)),
         )
-    if rule is None or _is_default(now):
-        _ways_to_choose(now)
+    if rule is None:
+        _offer_rules(now.evaluation)
 
 
-def _ways_to_choose(now: session.Current) -> None:
-    ways = {"data": "Load labelled data"}
-    if now.evaluation is not None:
-        ways = (
-            {"classification": "Choose a threshold or a band"} if now.evaluation.focus.class_question.has_score else {}
-        )
-        ways |= {"rejection": "Choose what to review"}
-    if _is_default(now) and new_files.has_rule(now.evaluation):
-        show.aside("No threshold is set yet, so this is the rule that Rejection opens with.")
-    with st.container(horizontal=True, gap="medium"):
-        for page, label in ways.items():
-            go = partial(navigation.open_next, page)
-            st.button(label, f"choose-{page}", on_click=go, type="tertiary", icon=":material/arrow_forward:")
+def _offer_rules(evaluation: Evaluation | None) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        if evaluation is None:
+            open_data = partial(navigation.open_next, "data")
+            st.button("Load labelled data", "choose-data", on_click=open_data, type="tertiary", icon=ONWARD)
+            return
+        if evaluation.focus.chosen_variant is not None:
+            thresholds.offer_example_review()
+        if evaluation.focus.class_question.has_score:
+            label = "Choose a threshold or a band"
+            st.button(label, "choose-classification", on_click=navigation.open_threshold, type="tertiary", icon=ONWARD)
+        open_rejection = partial(navigation.open_next, "rejection")
+        st.button("Choose what to review", "choose-rejection", on_click=open_rejection, type="tertiary", icon=ONWARD)
 
 
-def _files(new: NewData) -> None:
-    held = {"Predictions": new.rows, "Labels": new.truth_file, "Saved rule": new.rule_file}
+def _draw_files(new: NewData) -> None:
+    uploads = {"Predictions": new.rows, "Labels": new.truth_file, "Saved rule": new.rule_file}
     if not new.uploads:
         return
     with st.container(horizontal=True):
-        for place, (role, upload) in enumerate(held.items()):
+        for place, (role, upload) in enumerate(uploads.items()):
             if upload is None:
                 continue
             with st.container(border=True, horizontal=True, vertical_alignment="center", width=360):
@@ -139,5 +193,5 @@ def _files(new: NewData) -> None:
                 st.button("Remove", f"remove-new-{place}", on_click=remove, type="tertiary", icon=":material/close:")
 
 
-def _next_months() -> None:
+def _add_next_months() -> None:
     new_files.add([File(examples.NEXT_PAYMENTS, partial(examples.read, examples.NEXT_PAYMENTS))])

@@ -6,13 +6,14 @@ from functools import partial
 
 from errdash.applying.decide import Decided, decide
 from errdash.applying.rule import SavedRule
+from errdash.data.cache import Key
 from errdash.evaluation.evaluation import Evaluation
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS
 from errdash.problems import InputError
 from errdash.reading import Upload
 from errdash.study.study import NewData, Source, Study
 from errdash.ui import choices, jobs, session
-from errdash.ui.files import File, unparsed
+from errdash.ui.files import File, wrap_unread
 from errdash.ui.navigation import NEW_DATA
 from errdash.ui.session import find_source
 
@@ -20,12 +21,8 @@ WHICH_RULE, SAVED, IN_FORCE = "which_rule", "saved", "in-force"
 
 
 def has_rule(evaluation: Evaluation | None) -> bool:
-    """Until a threshold is set, the rule in force is the one that Rejection opens with."""
-    return evaluation is not None and (is_chosen(evaluation) or evaluation.focus.chosen_variant is not None)
-
-
-def is_chosen(evaluation: Evaluation) -> bool:
-    return evaluation.focus.options.has(*DECISION_OPTIONS, *REJECT_OPTIONS)
+    """Return whether a rule was chosen. The example that Rejection opens with is none."""
+    return evaluation is not None and evaluation.focus.options.has(*DECISION_OPTIONS, *REJECT_OPTIONS)
 
 
 def uses_saved_rule(now: session.Current) -> bool:
@@ -33,28 +30,31 @@ def uses_saved_rule(now: session.Current) -> bool:
     return now.study.new_data.rule_file is not None and not prefers_other
 
 
-def in_force(evaluation: Evaluation) -> SavedRule:
+def save_rule_in_force(evaluation: Evaluation) -> SavedRule:
+    """Where the chosen variant is not to be had, the pages show the default one. So the rule has that too."""
+    if evaluation.focus.problem_with("variant"):
+        evaluation = session.evaluate(variant=None) or evaluation
     return SavedRule.of(evaluation)
 
 
-def _saved(rule_file: Upload) -> SavedRule:
+def _read_rule(rule_file: Upload) -> SavedRule:
     try:
         return SavedRule.from_json(rule_file.text)
     except InputError as problem:
         raise InputError(f"{rule_file.name}: {problem.message}") from None
 
 
-def rule_to_apply(now: session.Current) -> SavedRule | None:
+def find_rule(now: session.Current) -> SavedRule | None:
     if (rule_file := now.study.new_data.rule_file) is not None and uses_saved_rule(now):
-        return _saved(rule_file)
-    return in_force(now.evaluation) if now.evaluation is not None and has_rule(now.evaluation) else None
+        return _read_rule(rule_file)
+    return save_rule_in_force(now.evaluation) if now.evaluation is not None and has_rule(now.evaluation) else None
 
 
-def decided(new: NewData, rule: SavedRule) -> Decided:
+def decide_rows(new: NewData, rule: SavedRule) -> Decided:
     """The rows must be there."""
     rows = new.rows
     assert rows is not None
-    return new.cache.get(("decided", rule.to_json()), lambda: decide(rule, rows, new.truth_file))
+    return new.cache.get(Key(decide, (rule.to_json(),), {}), lambda: decide(rule, rows, new.truth_file))
 
 
 def lacks_labels(source: Source) -> bool:
@@ -69,32 +69,32 @@ def add(files: Sequence[File], as_labels: bool = False) -> None:
             "New data takes one file of predictions and one rule at a time. Drop them again, without the rest."
         )
         return
-    before = _rule_before()
+    before = _find_rule_before()
 
     def work(_: jobs.Progress) -> jobs.Edit:
         arrived: dict[str, Upload | None] = {}
         for file in rules:
-            _saved(rule_file := unparsed(file.take(), file.name, {}))
+            _read_rule(rule_file := wrap_unread(file.take(), file.name, {}))
             arrived["rule_file"] = rule_file
         for file in tables:
             arrived |= {"truth_file": file.upload()} if as_labels and not rules else _as_rows(file.upload())
-        return partial(edited, arrived, before)
+        return partial(take_in, arrived, before)
 
     jobs.start("Reading", work, NEW_DATA)
 
 
-def adopt(own: str) -> None:
+def adopt(source_id: str) -> None:
     """Move a file that waits on the Data page for its labels."""
-    if (source := find_source(own)) is not None:
-        edit = partial(edited, _as_rows(source.upload), _rule_before())
+    if (source := find_source(source_id)) is not None:
+        edit = partial(take_in, _as_rows(source.upload), _find_rule_before())
         jobs.start("Deciding", lambda _: lambda study: edit(study.replacing(source)), NEW_DATA)
 
 
-def remove(own: int) -> None:
+def remove(upload_id: int) -> None:
     """By the upload's `id`, since a callback that held the upload would keep it in memory after it was forgotten."""
 
     def edit(study: Study) -> jobs.Outcome:
-        gone = {upload for upload in study.new_data.uploads if id(upload) == own}
+        gone = {upload for upload in study.new_data.uploads if id(upload) == upload_id}
         return jobs.Outcome(replace(study, new_data=study.new_data.without(gone)) if gone else None)
 
     jobs.apply(edit)
@@ -104,31 +104,35 @@ def _as_rows(upload: Upload) -> dict[str, Upload | None]:
     return {"rows": upload, "truth_file": None}
 
 
-def _rule_before() -> SavedRule | None:
+def _find_rule_before() -> SavedRule | None:
     try:
-        return rule_to_apply(session.Current(session.open_study(), session.evaluate()))
+        return find_rule(session.Current(session.open_study(), session.evaluate()))
     except InputError:  # the page says why
         return None
 
 
-def _problem(new: NewData, rule: SavedRule | None) -> str | None:
+def _find_problem(new: NewData, rule: SavedRule | None) -> str | None:
     if rule is None or new.rows is None:
         return "A rule and its rows are both needed."
     try:
-        decided(new, rule)
+        decide_rows(new, rule)
     except InputError as problem:
         return problem.message
     return None
 
 
-def edited(arrived: dict[str, Upload | None], before: SavedRule | None, study: Study) -> jobs.Outcome:
+def take_in(arrived: dict[str, Upload | None], before: SavedRule | None, study: Study) -> jobs.Outcome:
     """Rows and a rule that work together are never given up for a pair that fails."""
     old, rule_file = study.new_data, arrived.get("rule_file")
     new = replace(old, **arrived)
     waiting = [source for source in study.sources if lacks_labels(source)]
-    rule = before if rule_file is None else _saved(rule_file)
-    if new.rows is None and len(waiting) == 1 and not _problem(joined := replace(new, rows=waiting[0].upload), rule):
+    rule = before if rule_file is None else _read_rule(rule_file)
+    if (
+        new.rows is None
+        and len(waiting) == 1
+        and not _find_problem(joined := replace(new, rows=waiting[0].upload), rule)
+    ):
         study, new = study.replacing(waiting[0]), joined
-    if (problem := _problem(new, rule)) and not _problem(old, before):
+    if (problem := _find_problem(new, rule)) and not _find_problem(old, before):
         raise InputError(f"{problem} New data keeps the files that it had; to start afresh, remove them first.")
     return jobs.Outcome(replace(study, new_data=new), {} if rule_file is None else {WHICH_RULE: None})

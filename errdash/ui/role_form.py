@@ -7,12 +7,12 @@ from typing import Any
 
 import streamlit as st
 
+from errdash.reading import Roles
 from errdash.study.correcting import ModelColumns, corrected, each_model, model_columns
 from errdash.study.study import Source
 from errdash.ui import show
 from errdash.ui.jobs import reread
 from errdash.ui.session import source_key
-from errdash.ui.source_summary import variants
 
 ONE_CLASS, MULTI_LABEL, GRADED = KINDS_OF_FILE = ("One class", "Several labels", "Right or wrong")
 SCORE_KINDS = {
@@ -31,31 +31,31 @@ class _Fields:
     def key(self, role: str) -> str:
         return f"{role}-{self.tag}"
 
-    def one(self, role: str, label: str, value: str | None, explanation: str | None = None) -> None:
+    def pick(self, role: str, label: str, value: str | None, explanation: str | None = None) -> None:
         st.session_state.setdefault(self.key(role), value if value in self.columns else None)
         st.selectbox(label, self.columns, None, key=self.key(role), placeholder="None", help=explanation)
 
-    def several(self, role: str, label: str, chosen: Sequence[str], explanation: str | None = None) -> None:
+    def pick_several(self, role: str, label: str, chosen: Sequence[str], explanation: str | None = None) -> None:
         known = [name for name in chosen if name in self.columns]
         st.multiselect(label, self.columns, known, key=self.key(role), placeholder="None", help=explanation)
 
 
-def form(source: Source) -> None:
-    roles, own = source.roles, source_key(source)
+def draw_form(source: Source) -> None:
+    roles, source_id = source.roles, source_key(source)
     columns = source.upload.columns(roles.sheet) + (source.truth_file.columns() if source.truth_file else [])
-    fields = _Fields(list(dict.fromkeys(columns)), own)
+    fields = _Fields(list(dict.fromkeys(columns)), source_id)
     rows = source.models[0] if source.models else None
     classes = () if rows is None or rows.is_graded else rows.labels.names if rows.labels else rows.classes
     now = KINDS_OF_FILE.index(GRADED if roles.correct else MULTI_LABEL if roles.multi_label else ONE_CLASS)
     kind = st.radio("Each row has", KINDS_OF_FILE, now, key=fields.key("rows"), horizontal=True)
-    models = [model_columns(one) for one in each_model(roles)]
+    models = [model_columns(model_roles) for model_roles in each_model(roles)]
     with st.form(fields.key("roles"), border=False):
         if kind != GRADED:
             truth, flags, order = st.columns(3)
             with truth:
-                fields.one("truth", "True label" if kind == ONE_CLASS else "True labels, as lists", roles.truth)
+                fields.pick("truth", "True label" if kind == ONE_CLASS else "True labels, as lists", roles.truth)
             with flags:
-                fields.several("one_hot", "Or one 0/1 column a class", roles.one_hot)
+                fields.pick_several("one_hot", "Or one 0/1 column a class", roles.one_hot)
             order.multiselect(
                 "Order of the classes",
                 list(dict.fromkeys((*roles.classes, *classes))),
@@ -66,11 +66,11 @@ def form(source: Source) -> None:
                 accept_new_options=True,
             )
         for place, model in enumerate(models):
-            _model_line(_Fields(fields.columns, f"{place}-{own}"), kind, model, classes, len(models) > 1)
+            _model_line(_Fields(fields.columns, f"{place}-{source_id}"), kind, model, classes, len(models) > 1)
         if kind != MULTI_LABEL:
             for column, role, meaning in zip(st.columns(2), ("wrongness", "sureness"), ("wrong", "right"), strict=True):
                 with column:
-                    fields.several(role, f"Variants: higher = more likely {meaning}", variants(roles, role))
+                    fields.pick_several(role, f"Variants: higher = more likely {meaning}", list_variants(roles, role))
         extras = (
             ("id", "Row id", "Joins a truth file, and pairs the rows of two models."),
             ("model", "Model column", "For stacked models: says which model each row is from."),
@@ -78,9 +78,9 @@ def form(source: Source) -> None:
         )
         for column, (role, label, explanation) in zip(st.columns(3), extras, strict=True):
             with column:
-                fields.one(role, label, getattr(roles, role), explanation)
+                fields.pick(role, label, getattr(roles, role), explanation)
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.form_submit_button("Apply roles", type="primary", on_click=_apply, args=(own, kind, len(models)))
+            st.form_submit_button("Apply roles", type="primary", on_click=_apply, args=(source_id, kind, len(models)))
             if kind != GRADED:
                 show.aside("Grey values are detected, and follow the columns that you choose.")
 
@@ -91,15 +91,15 @@ def _model_line(fields: _Fields, kind: str, model: ModelColumns, classes: Sequen
         next(places).text_input("Model name", model.name or "", key=fields.key("name"))
     if kind == GRADED:
         with next(places):
-            fields.one("correct", "Right or wrong", model.correct, "1 and 0, true and false, or correct and wrong.")
+            fields.pick("correct", "Right or wrong", model.correct, "1 and 0, true and false, or correct and wrong.")
         with next(places):
             confidence = model.scores[0] if model.kind == "confidence" else None
-            fields.one("confidence", "Chance of being right", confidence, "From 0 to 1, or from 0 to 100.")
+            fields.pick("confidence", "Chance of being right", confidence, "From 0 to 1, or from 0 to 100.")
         return
     with next(places):
-        fields.one("pred", "Predicted label", model.pred, "Without one, the scores decide.")
+        fields.pick("pred", "Predicted label", model.pred, "Without one, the scores decide.")
     with next(places):
-        fields.several("scores", "Score columns", model.scores, "Several scores for one class are several models.")
+        fields.pick_several("scores", "Score columns", model.scores, "Several scores for one class are several models.")
     next(places).selectbox(
         "Kind of score",
         list(SCORE_KINDS)[: 2 if kind == MULTI_LABEL else None],
@@ -113,9 +113,9 @@ def _model_line(fields: _Fields, kind: str, model: ModelColumns, classes: Sequen
         next(places).selectbox("That class is", classes, None, key=key, placeholder=label, accept_new_options=True)
 
 
-def _apply(own: str, kind: str, models: int) -> None:
+def _apply(source_id: str, kind: str, models: int) -> None:
     def value(role: str, place: int | None = None) -> Any:
-        return st.session_state.get(f"{role}-{own}" if place is None else f"{role}-{place}-{own}")
+        return st.session_state.get(f"{role}-{source_id}" if place is None else f"{role}-{place}-{source_id}")
 
     def model(place: int) -> ModelColumns:
         name = (value("name", place) or "").strip() or None
@@ -127,4 +127,9 @@ def _apply(own: str, kind: str, models: int) -> None:
 
     shared = {role: value(role) for role in ("truth", "id", "model", "count")} | {"multi_label": kind == MULTI_LABEL}
     shared |= {role: tuple(value(role) or ()) for role in ("one_hot", "classes", "wrongness", "sureness")}
-    reread(own, partial(corrected, shared=shared, models=[model(place) for place in range(models)]))
+    reread(source_id, partial(corrected, shared=shared, models=[model(place) for place in range(models)]))
+
+
+def list_variants(roles: Roles, direction: str) -> tuple[str, ...]:
+    """Return the "wrongness" or "sureness" columns of all the file's models."""
+    return tuple(dict.fromkeys(column for model in (roles, *roles.others) for column in getattr(model, direction)))

@@ -25,7 +25,7 @@ from errdash.data.dataset import with_own_cache
 from errdash.problems import InputError
 from errdash.render import markup
 from errdash.study.study import Study
-from errdash.ui import asking, frame, middleware, show
+from errdash.ui import files, middleware, show, url_options
 from errdash.ui.navigation import APP_FOLDER
 from errdash.ui.store import STORE, release_memory
 
@@ -54,7 +54,7 @@ def routes() -> list[Route]:
     # Under any prefix: to ask for the base path now would make Streamlit read its settings before it has them all.
     return [
         Route("/{prefix:path}" + show.PLOTLY_PATH, library),
-        Route("/{prefix:path}" + frame.UPLOAD_PATH, frame.receive_upload, methods=["PUT"]),
+        Route("/{prefix:path}" + files.UPLOAD_PATH, files.receive_upload, methods=["PUT"]),
     ]
 
 
@@ -115,7 +115,7 @@ def serve_piped() -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     study = Study(tuple(replace(source, models=tuple(map(with_own_cache, models))) for source, models in sources))
     # Only the link leads to the data: a notebook's machine often has other users.
-    query = urlencode({"data": STORE.put(study, pinned=True)} | asking.choices_for(options))
+    query = urlencode({"data": STORE.put(study, pinned=True)} | url_options.choices_for(options))
 
     def answer(text: str) -> None:
         print(text, file=to_parent, flush=True)

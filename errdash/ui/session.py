@@ -16,7 +16,7 @@ from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.problems import InputError
 from errdash.study import run_files
 from errdash.study.study import Source, Study
-from errdash.ui import asking, choices
+from errdash.ui import choices, url_options
 from errdash.ui.middleware import COOKIE
 from errdash.ui.store import STORE, Gone, release_memory
 from errdash.wording import count, quoted
@@ -42,19 +42,22 @@ def current() -> Current:
 
 
 def evaluation() -> Evaluation:
-    found = current().evaluation
-    assert found is not None, "the shell shows the Data page until a model is loaded"
-    return found
+    in_view = current().evaluation
+    assert in_view is not None, "the shell shows the Data page until a model is loaded"
+    return in_view
 
 
-def view() -> ModelEvaluation:
+def model() -> ModelEvaluation:
     return evaluation().focus
 
 
+def is_filtered() -> bool:
+    return current().evaluation is not None and bool(evaluation().where)
+
+
 def begin() -> Current:
-    found = Current(open_study(), evaluate())
-    _current.set(found)
-    return found
+    _current.set(Current(open_study(), evaluate()))
+    return current()
 
 
 def evaluate(**changed: str | None) -> Evaluation | None:
@@ -62,15 +65,15 @@ def evaluate(**changed: str | None) -> Evaluation | None:
     study = open_study()
     if not study.models:
         return None
-    chosen = {key: text for key, text in (choices.everything() | changed).items() if text is not None}
-    found, ignored = _run_with_progress(lambda: asking.evaluate(study, chosen))
+    chosen = {key: text for key, text in (choices.as_dict() | changed).items() if text is not None}
+    evaluated, ignored = _run_with_progress(lambda: url_options.evaluate(study, chosen))
     for reason in dict.fromkeys(ignored.values()):
         tell(reason, "warning")
     choices.update(list(ignored))
-    for name in asking.BY_HAND:  # one that a link gives without its score is for the score in view
+    for name in url_options.BY_HAND:  # one that a link gives without its score is for the score in view
         if choices.get(name):
-            choices.update([name], **{asking.key_for(name, found.focus): choices.get(name)})
-    return found
+            choices.update([name], **{url_options.name_hand_parameter(name, evaluated.focus): choices.get(name)})
+    return evaluated
 
 
 def _run_with_progress(work: Callable[[], T]) -> T:
@@ -110,25 +113,25 @@ def open_study() -> Study:
     if handle is None:
         return Study()
     try:
-        found = STORE.get(handle, visitor())
+        study = STORE.get(handle, visitor())
     except Gone as gone:
         choices.reset()
         tell(str(gone), "warning")
         return Study()
-    _tell_of_losses(handle, found)
-    return found
+    _tell_of_losses(handle, study)
+    return study
 
 
-def _model_names(found: Study) -> list[str]:
+def _model_names(study: Study) -> list[str]:
     try:
-        return list(run_files.members(found, choices.get("run_pattern")))
+        return list(run_files.members(study, choices.get("run_pattern")))
     except InputError:  # the evaluation drops that pattern, with a word
-        return [model.name for model in found.models]
+        return [model.name for model in study.models]
 
 
-def _tell_of_losses(handle: str, found: Study) -> None:
+def _tell_of_losses(handle: str, study: Study) -> None:
     """Nobody is shown another model without a word."""
-    names, wanted, news = _model_names(found), choices.get("model"), []
+    names, wanted, news = _model_names(study), choices.get("model"), []
     lost = STORE.files_lost(handle)
     if lost and st.session_state.get("losses") != (handle, lost):
         st.session_state["losses"] = handle, lost
@@ -143,13 +146,13 @@ def _tell_of_losses(handle: str, found: Study) -> None:
         tell(" ".join(news), "warning")
 
 
-def before_removal() -> str | None:
+def find_version_before_removal() -> str | None:
     """The version to go back to, if this browser made the open one by removing a file."""
     return STORE.before_removal(choices.get("data") or "", browser())
 
 
 def undo_removal() -> None:
-    earlier, shown = before_removal(), next(iter(open_study().models), None)
+    earlier, shown = find_version_before_removal(), next(iter(open_study().models), None)
     if earlier is None:
         tell("The removed file is no longer on the server. Load it again.")
         return
@@ -199,6 +202,6 @@ def source_key(source: Source) -> str:
     return f"{id(source)}-{source.upload.checksum[:8]}"
 
 
-def find_source(own: str) -> Source | None:
+def find_source(source_id: str) -> Source | None:
     """None once the data have expired, or a second click finds the file read again already."""
-    return next((source for source in open_study().sources if source_key(source) == own), None)
+    return next((source for source in open_study().sources if source_key(source) == source_id), None)

@@ -1,31 +1,12 @@
-"""What surrounds every page: navigation, the sidebar, messages, the filter's sign and the decision in force."""
+"""One run of the dashboard: the session, the menu and the header, and then a page or a slide."""
 
 import streamlit as st
 
-from errdash.analyses.decision.policy_line import describe_policy
-from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.model_evaluation import ModelEvaluation, for_comparing_variants
-from errdash.options import DECISION_OPTIONS
 from errdash.problems import InputError
 from errdash.render import markup
-from errdash.ui import (
-    choices,
-    data_page,
-    filtering,
-    frame,
-    jobs,
-    navigation,
-    new_files,
-    presenting,
-    runs,
-    sampling,
-    session,
-    show,
-    splits,
-    thresholds,
-    words,
-)
+from errdash.report.slides import slides
+from errdash.ui import choices, data_page, header, jobs, navigation, new_files, session, show, sidebar, thresholds
 from errdash.ui.store import STORE
 
 STANDALONE = ("data", navigation.NEW_DATA)
@@ -34,11 +15,11 @@ STANDALONE = ("data", navigation.NEW_DATA)
 def main() -> None:
     st.set_page_config("errdash", "🎯", layout="wide", initial_sidebar_state=250)
     st.html(f"<style>{markup.styles('dashboard.css')}</style>")
-    arriving = "choices" not in st.session_state
+    is_arriving = "choices" not in st.session_state
     choices.adopt_url()
-    if arriving and STORE.welcome and choices.get("data") is None:
+    if is_arriving and STORE.welcome and choices.get("data") is None:
         choices.update(data=STORE.welcome)
-    if arriving:
+    if is_arriving:
         jobs.resume()
     jobs.announce()
     session.release_if_due()
@@ -46,43 +27,41 @@ def main() -> None:
     # One container for whatever comes and goes, so that the page below keeps its place, and its charts their zoom.
     top = st.container(key="top")
     with top:
-        frame.mount_scripts()
+        script = markup.asset("frame.js") + markup.asset("copy.js")
+        st.container(key="scripts").html(f"<script>{script}</script>", unsafe_allow_javascript=True)
         next_page = jobs.finish() or st.session_state.pop("next_page", None)
         with st.container():  # for a progress bar, which would move what follows
             now = session.begin()
-    pages = {key: navigation.page(key) for key in navigation.PAGES}
+    pages = {key: navigation.build_page(key, *look) for key, look in navigation.list_pages().items()}
     page = st.navigation(list(pages.values()), position="hidden")
-    if arriving and not st.query_params and page is pages["data"] and now.evaluation is not None:
+    page_key = next(key for key in pages if pages[key] is page)
+    if is_arriving and not st.query_params and page_key == "data" and now.evaluation is not None:
         next_page = "overview"
-    if next_page and (now.evaluation is not None or next_page in STANDALONE) and page is not pages[next_page]:
-        st.switch_page(pages[next_page], query_params=choices.everything())
+    if next_page and next_page != page_key and (now.evaluation is not None or next_page in STANDALONE):
+        st.switch_page(pages[next_page], query_params=choices.as_dict())
     choices.publish()
     if now.study.file_count:
         navigation.draw_menu({key: target for key, target in pages.items() if _is_listed(key, now)})
 
     # A saved rule owes nothing to the labelled files, so their controls and signs would mislead.
-    is_new_data = page is pages[navigation.NEW_DATA]
-    shown = None if is_new_data and new_files.uses_saved_rule(now) else now.evaluation
+    is_new_data = page_key == navigation.NEW_DATA
+    evaluation = None if is_new_data and new_files.uses_saved_rule(now) else now.evaluation
     st.logo(markup.asset("logo.svg"), size="large")
     with top:
         for message, level in st.session_state.pop("messages", []):
             show.notice(message, level)
-        if shown is not None:
-            sampling.doubts(shown)
-            runs.offer(shown)
-        if shown is not None and shown.where:
-            filtering.sign(shown)
-        if shown is not None:
-            _decision_line(shown, page is pages["classification"])
+        if evaluation is not None:
+            header.draw_doubts(evaluation)
+            header.draw_policy(evaluation, has_chooser=page_key == "classification")
     with choices.drawing(page.title):
-        if shown is None and not is_new_data:
-            data_page.page()
-        elif shown is not None and presenting.is_on():
-            presenting.page(shown)
+        if evaluation is None and not is_new_data:
+            data_page.draw_page()
+        elif evaluation is not None and choices.get("present") is not None:
+            _draw_slide(evaluation)
         else:
-            _body(page, shown)
+            _draw_page(page_key, page, evaluation)
     with top:
-        for note in choices.notes():
+        for note in choices.pop_link_notes():
             show.notice(note, "warning")
 
 
@@ -92,70 +71,39 @@ def _is_listed(key: str, now: session.Current) -> bool:
     return navigation.applies(key, now.evaluation.focus)
 
 
-def _body(page: st.Page, evaluation: Evaluation | None) -> None:
+def _draw_page(key: str, page: st.Page, evaluation: Evaluation | None) -> None:
     if evaluation is not None:
-        with st.sidebar.container(key="controls"):
-            _sidebar(evaluation)
-            runs.picker(evaluation)
-            filtering.control(evaluation.focus)
-            sampling.control(evaluation.focus)
-            splits.control(evaluation)
-            words.control(evaluation.focus)
+        sidebar.draw_controls(evaluation)
     try:
-        page.run()
+        navigation.run_page(key, page, None if evaluation is None else evaluation.focus)
     except InputError as problem:
         show.refusal(problem)
 
 
-def _sidebar(evaluation: Evaluation) -> None:
-    model = evaluation.focus
-    names = evaluation.names
-    choices.select("model", "Model", dict(zip(names, names, strict=True)), model.name)
-    if model.has_classes:
-        _label_picker(model)
-    variants = {variant.key: variant.label for variant in for_comparing_variants(model).variants}
-    if not variants:
-        lack = (
-            "this file has no confidence or uncertainty"
-            if model.decisions.has_labels
-            else "a raw score needs a threshold first"
+def _draw_slide(evaluation: Evaluation) -> None:
+    """The server's side of presenting.js. The choice `present` is the slide's number, from 1."""
+
+    def turn() -> None:
+        if number := st.session_state["deck"].get("slide"):
+            choices.update(present=number)
+
+    deck = slides(evaluation)
+    at = int(choices.pick("present", [str(number + 1) for number in range(len(deck))], "1")) - 1
+    with st.container(key="deck-bar"):
+        st.components.v2.component("errdash_deck", js=markup.asset("presenting.js"), isolate_styles=False)(
+            key="deck",
+            data={"at": at, "count": max(len(deck), 1)},
+            on_slide_change=turn,
+            on_leave_change=lambda: choices.update(present=None),
         )
-        show.aside(f"No scoring variant: {lack}.")
+    if not deck:
+        show.notice("This file answers none of the questions yet. Leave, and set a threshold.")
         return
-    meaning = "The score that stands for “this decision is wrong”. It decides which rows are rejected first."
-    if model.chosen_variant is None:  # an engine has counted the positive label's score instead
-        choices.select("variant", "Scoring variant", {"": "Choose one", **variants}, help=meaning)
-        return
-    choices.select("variant", "Scoring variant", variants, model.chosen_variant.key, help=meaning)
-    only = f"Scoring variant: {model.chosen_variant.label}. " if len(variants) == 1 else ""
-    show.aside(only + model.chosen_variant.explanation)
-
-
-def _label_picker(model: ModelEvaluation) -> None:
-    rows = model.test_rows
-    if rows.labels is None:
-        name, labels = "Positive label", rows.classes
-        meaning = "The class that precision, recall and the class ROC are about."
-    else:
-        name, labels = "Label", rows.labels.names
-        meaning = "A row can have several labels. Every page is about this one."
-    choices.select(
-        "positive", name, dict(zip(labels, model.words.each(labels), strict=True)), model.label, help=meaning
-    )
-
-
-def _decision_line(evaluation: Evaluation, has_chooser: bool) -> None:
-    model = evaluation.focus
-    with st.container(horizontal=True, vertical_alignment="center", key="decision-line"):
-        st.html(
-            markup.block("decision", describe_policy(model, names_model=len(evaluation.models) > 1).text),
-            width="content",
-        )
-        if model.options.has(*DECISION_OPTIONS):
-            thresholds.own_labels_button(model)
-        elif model.class_question.has_score and not has_chooser:
-            thresholds.threshold_offer()
-        splits.offer(model)
-        presenting.offer()
-    for note in notes.about_options(model):
-        show.notice(note, "warning")
+    slide = deck[at]
+    with st.container(key="slide"):
+        st.html(markup.block("question", slide.topic.asked))
+        st.html(markup.block("spoken", slide.answer))
+        if (panel := slide.panel(evaluation)) is not None:
+            thresholds.bind_explorers(evaluation.focus).get(panel.key, show.panel)(panel)
+        elif (still := slide.still(evaluation.focus)) is not None:
+            st.html(markup.picture_html(still))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
 
@@ -9,15 +10,19 @@ import pandas as pd
 import plotly
 import streamlit as st
 
+from errdash.analyses.analysis import Analysis, blocks_of
 from errdash.problems import InputError
 from errdash.render import copies, markup
 from errdash.render.blocks import Beside, Block, Charts, Control, Explorer, Folded, Notice, Section, Table, guarded
 from errdash.render.export import to_csv
-from errdash.ui.frame import download as download_file
+from errdash.ui import files, session
 from errdash.wording import percent
 
 LONGEST_PLAIN_TABLE = 32
 PLOTLY_PATH = f"errdash/plotly-{plotly.__version__}.js"  # relative to the page, so that any prefix carries over
+
+# The row of the title, or of the views, in which a page can put controls of its own.
+TOOLBAR: ContextVar[Any] = ContextVar("toolbar")
 
 Controls = Mapping[str, Callable[[Any], object]]
 
@@ -47,8 +52,13 @@ def refusal(problem: InputError) -> None:
     notice(*vars(Notice.of(problem)).values())
 
 
+def analysis(shown: Analysis, controls: Controls | None = None, working: str = "Computing…") -> None:
+    """Draw an analysis of the visitor's evaluation, with its tables and figures stamped."""
+    blocks(blocks_of(shown, session.evaluation()), controls, working)
+
+
 def blocks(shown: Iterable[Block], controls: Controls | None = None, working: str = "Computing…") -> None:
-    """Draw a topic. `controls` fill the places left for them, or draw the block with that key in their own way."""
+    """`controls` fill the places left for them, or draw the block with that key in their own way."""
     with st.spinner(working, show_time=True):
         # Whatever comes and goes between two panels shares a container, so that they keep their place and focus.
         text = st.container(gap="xsmall")
@@ -107,8 +117,9 @@ def section(working: str = "Computing…") -> Iterator[None]:
 
 
 def download(label: str, key: str, name: str, frame: Callable[[], pd.DataFrame], **look: Any) -> None:
-    file = f"{markup.file_name(name)}.csv"
-    download_file(label, key, file, lambda: to_csv(frame()), icon=":material/download:", **look)
+    """Offer rows of the evaluation as a CSV file."""
+    file = f"{markup.file_name(name)}{'-filtered' if session.is_filtered() else ''}.csv"
+    files.draw_download(label, key, file, lambda: to_csv(frame()), icon=":material/download:", **look)
 
 
 def copy_control(data: Table) -> None:

@@ -1,6 +1,6 @@
 """The ways to choose a decision threshold and a reject threshold. What was typed for one way outlasts the others."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -13,10 +13,9 @@ from errdash.options import COSTS, DECISION_OPTIONS, OPTIONS, REJECT_OPTIONS, TA
 from errdash.policy import costs
 from errdash.policy.rejection import DEFAULT_BUDGET
 from errdash.problems import InputError
-from errdash.ui import asking, choices, navigation, session, show
-from errdash.wording import capital
-
-KEPT = "kept."  # starts the parameter of a value whose way is not in use
+from errdash.ui import choices, session, show, url_options
+from errdash.ui.choices import KEPT
+from errdash.wording import capital, plain_percent
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ FLAGGING_COSTS = _Way("Costs", {"fp_cost": 1, "fn_cost": 5})
 REVIEWING_COSTS = _Way("Costs", {"error_cost": 10, "review_cost": 1})
 
 
-def decision_rule(model: ModelEvaluation) -> None:
+def choose_decision_rule(model: ModelEvaluation) -> None:
     ways = [
         *([OWN] if model.test_rows.output.predicted is not None else []),
         _Way("Best F1", {"best_f1": True}),
@@ -40,53 +39,53 @@ def decision_rule(model: ModelEvaluation) -> None:
         BAND,
     ]
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        active = _chooser(model, "decision", ways, DECISION_OPTIONS)
+        active = _draw_ways(model, "decision", "Choose the threshold by", ways, DECISION_OPTIONS)
         if active is BAND:
             number_input("min_recall", model.options.min_recall, "Miss at most", complement=True)
             number_input("min_precision", model.options.min_precision, "Flags right, at least")
         else:
-            _inputs(model, active)
+            _draw_inputs(model, active)
         if model.options.has(*TARGETS):
             meaning = "Choose the threshold so that the target holds on new rows too, not only on these."
-            store = lambda is_on: choices.update(guaranteed=asking.written("guaranteed", is_on))  # noqa: E731
+            store = lambda is_on: choices.update(guaranteed=url_options.write_option("guaranteed", is_on))  # noqa: E731
             st.toggle("Guaranteed", help=meaning, **choices.bind("guaranteed", model.options.guaranteed, store))
         if model.options.guaranteed:
             number_input("certainty", model.options.certainty)
         if model.options.has(*DECISION_OPTIONS):
-            _pricing(model, active, FLAGGING_COSTS)
+            _offer_pricing(model, active, FLAGGING_COSTS)
     _tell_of_kept(model, "threshold", "band")
 
 
-def reject_rule(model: ModelEvaluation) -> None:
+def choose_reject_rule(model: ModelEvaluation) -> None:
+    """Without a reject option no way is marked, since the page then shows only an example."""
     ways = [
         _Way("Review budget", {"review_budget": DEFAULT_BUDGET}),
         REVIEWING_COSTS,
         _Way("Guarantee", {"max_error": suggested_target(model)}),
     ]
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        active = _chooser(model, "reject", ways, REJECT_OPTIONS, ways[0])
-        _inputs(model, active)
+        active = _draw_ways(model, "reject", "Choose what to review by", ways, REJECT_OPTIONS)
+        _draw_inputs(model, active)
         if model.options.has("max_error"):
             number_input("certainty", model.options.certainty, key="reject-certainty")
-        _pricing(model, active, REVIEWING_COSTS)
-        if model.policy.band:
-            st.button(
-                "Use the band alone", on_click=_choose, args=(_hand_keys(model, REJECT_OPTIONS), REJECT_OPTIONS, {})
-            )
+        if model.options.has(*REJECT_OPTIONS):
+            _offer_pricing(model, active, REVIEWING_COSTS)
+        else:
+            number_input("review_budget", None)
     _tell_of_kept(model, "reject_threshold")
 
 
-def own_labels_button(model: ModelEvaluation) -> None:
-    label = (
-        "Clear the threshold"
-        if model.test_rows.output.predicted is None or not model.policy.decision
-        else "Use the model's own labels"
-    )
-    arguments = (_hand_keys(model, DECISION_OPTIONS), DECISION_OPTIONS, OWN.defaults)
-    st.button(label, key="own-labels", type="tertiary", icon=":material/undo:", on_click=_choose, args=arguments)
+def switch_off(model: ModelEvaluation, names: Sequence[str]) -> Callable[[], None]:
+    """Return a callback that ends the rule which these options choose, and keeps what was typed for it."""
+    return partial(_choose, _hand_keys(model, names), names, {})
 
 
-def band_offer(model: ModelEvaluation) -> None:
+def offer_example_review() -> None:
+    label = f"Put the {plain_percent(DEFAULT_BUDGET)} review in force"
+    st.button(label, "adopt-review", on_click=choices.update, kwargs={"review_budget": DEFAULT_BUDGET}, type="primary")
+
+
+def offer_band(model: ModelEvaluation) -> None:
     def to_band() -> None:
         _choose(keys, DECISION_OPTIONS, BAND.defaults)
         _choose(reject_keys, REJECT_OPTIONS, {})
@@ -100,21 +99,13 @@ def band_offer(model: ModelEvaluation) -> None:
         st.button("Choose a band", on_click=to_band)
 
 
-def threshold_offer() -> None:
-    def to_threshold() -> None:
-        choices.update(class_view=None)
-        navigation.open_next("classification")
-
-    st.button("Set a threshold", key="set-threshold", type="tertiary", on_click=to_threshold)
-
-
-def explorers(model: ModelEvaluation) -> dict[str, Any]:
+def bind_explorers(model: ModelEvaluation) -> dict[str, Any]:
     """For each explorer, how to draw it so that a released handle is kept for this score."""
     keys = {"decision": "threshold", "band": "band", "reject": "reject_threshold"}
 
     def draw(name: str, block: Any) -> None:
         key, others = (
-            asking.key_for(name, model),
+            url_options.name_hand_parameter(name, model),
             _hand_keys(model, REJECT_OPTIONS if name in REJECT_OPTIONS else DECISION_OPTIONS),
         )
         show.panel(block, threshold=lambda value: choices.update(others, **{key: value}))
@@ -123,25 +114,24 @@ def explorers(model: ModelEvaluation) -> dict[str, Any]:
 
 
 def _hand_keys(model: ModelEvaluation, names: Sequence[str]) -> list[str]:
-    return [asking.key_for(name, model) for name in asking.BY_HAND if name in names]
+    return [url_options.name_hand_parameter(name, model) for name in url_options.BY_HAND if name in names]
 
 
-def _chooser(
-    model: ModelEvaluation, key: str, ways: Sequence[_Way], names: Sequence[str], usual: _Way | None = None
-) -> _Way | None:
+def _draw_ways(model: ModelEvaluation, key: str, label: str, ways: Sequence[_Way], names: Sequence[str]) -> _Way | None:
+    """Return the way in force. None stands for a threshold set by hand, or for no rule."""
     by_label, given = {way.label: way for way in ways}, set(model.options.given(*names)) - {"guaranteed"}
     choosing = given - set(COSTS) or given
-    active = next((way for way in ways if set(way.defaults) == choosing), None if given else usual)
+    active = next((way for way in ways if set(way.defaults) == choosing), None)
     hand_keys = _hand_keys(model, names)
 
-    def choose(label: str | None) -> None:
-        if label is not None:
-            defaults = by_label[label].defaults
+    def choose(picked: str | None) -> None:
+        if picked is not None:
+            defaults = by_label[picked].defaults
             prices = model.options.given(*given - choosing) if defaults else {}
             _choose(hand_keys, names, {**prices, **defaults})
 
     bound = choices.bind(f"{key}-way", active and active.label, choose, list(by_label))
-    st.segmented_control("Choose the threshold by", list(by_label), required=True, wrap=True, **bound)
+    st.segmented_control(label, list(by_label), required=True, wrap=True, **bound)
     return active
 
 
@@ -149,18 +139,20 @@ def _choose(hand_keys: Sequence[str], names: Sequence[str], defaults: Mapping[st
     """The options of other ways are put aside, and those of this one taken up again."""
     choices.update((), **{KEPT + name: text for name in names if (text := choices.get(name)) and name != "best_f1"})
     wanted = dict(defaults) | ({"guaranteed": False} if set(defaults) & set(TARGETS) else {})
-    resumed = {name: choices.get(KEPT + name) or asking.written(name, default) for name, default in wanted.items()}
+    resumed = {
+        name: choices.get(KEPT + name) or url_options.write_option(name, default) for name, default in wanted.items()
+    }
     choices.update([*hand_keys, *names, *(KEPT + name for name in wanted)], **resumed)
 
 
 def _tell_of_kept(model: ModelEvaluation, *names: str) -> None:
-    if not model.options.has(*names) and any(key.rpartition(".")[2] in names for key in choices.everything()):
+    if not model.options.has(*names) and any(key.rpartition(".")[2] in names for key in choices.as_dict()):
         show.aside(
             "The threshold that you set by hand belongs to another model, label or score. It is kept for that one."
         )
 
 
-def _inputs(model: ModelEvaluation, way: _Way | None) -> None:
+def _draw_inputs(model: ModelEvaluation, way: _Way | None) -> None:
     for name, default in way.defaults.items() if way else ():
         if name in COSTS:
             _cost_input(model, name, default)
@@ -168,7 +160,7 @@ def _inputs(model: ModelEvaluation, way: _Way | None) -> None:
             number_input(name, model.options.given(name).get(name, default))
 
 
-def _pricing(model: ModelEvaluation, active: _Way | None, by_cost: _Way) -> None:
+def _offer_pricing(model: ModelEvaluation, active: _Way | None, by_cost: _Way) -> None:
     """Costs for a threshold that is chosen in another way."""
     if active is by_cost:
         return
@@ -176,22 +168,20 @@ def _pricing(model: ModelEvaluation, active: _Way | None, by_cost: _Way) -> None
 
     def store(is_on: bool) -> None:
         _choose((), names, by_cost.defaults if is_on else {})
-        for name, default in active.defaults.items() if active else ():  # or the costs would take over from a default
-            choices.update((), **{name: choices.get(name) or asking.written(name, default)})
 
     is_priced = model.options.has(*names)
     meaning = "Show what this threshold costs, without moving it."
     st.toggle("Price it", help=meaning, **choices.bind(f"priced-{names[0]}", is_priced, store))
     if is_priced:
         with st.container(horizontal=True, vertical_alignment="bottom", width="content"):
-            _inputs(model, by_cost)
+            _draw_inputs(model, by_cost)
 
 
 def _cost_input(model: ModelEvaluation, name: str, default: float) -> None:
     """A number, or one of the file's columns if it has any that could be costs."""
     cost, kept = getattr(model.options, name), f"{KEPT}{name}.number"
     column = cost if isinstance(cost, str) else ""
-    offered = list(dict.fromkeys(["", *costs.columns(model.all_rows), column]))
+    columns = list(dict.fromkeys(["", *costs.columns(model.all_rows), column]))
 
     def store(picked: str) -> None:
         if picked:
@@ -200,33 +190,36 @@ def _cost_input(model: ModelEvaluation, name: str, default: float) -> None:
             choices.update([kept], **{name: choices.get(kept) or default})
 
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xxsmall", width="content"):
-        if offered[1:]:
-            bound = choices.bind(f"{name}-column", column, store, offered)
-            st.selectbox(OPTIONS[name].label, offered, format_func=lambda one: one or "a number", width=130, **bound)
+        if columns[1:]:
+            bound = choices.bind(f"{name}-column", column, store, columns)
+            st.selectbox(OPTIONS[name].label, columns, format_func=lambda name: name or "a number", width=130, **bound)
         if not column:
-            number_input(name, cost, is_labelled=not offered[1:])
+            number_input(name, cost, is_labelled=not columns[1:])
 
 
 def number_input(
-    name: str, value: Any, label: str = "", complement: bool = False, key: str = "", is_labelled: bool = True
+    name: str, value: Any, label: str = "", *, complement: bool = False, key: str = "", is_labelled: bool = True
 ) -> None:
     """The field of an option. A share is typed as a percentage, or with `complement` as what it leaves of 100."""
     option = OPTIONS[name]
     label, factor = label or option.label, 100 if option.kind.is_share else 1
-    shown = float(f"{(1 - value if complement else value) * factor:.12g}")
+    shown = None if value is None else float(f"{(1 - value if complement else value) * factor:.12g}")
+
+    def write(number: float | None) -> str:
+        return "empty" if number is None else f"{number:g}{'%' * option.kind.is_share}"
 
     def store(typed: float | None) -> None:
         try:
             if typed is None:
                 raise InputError("cannot be empty")
             text = f"{1 - typed / factor if complement else typed / factor:.12g}"
-            choices.update((), **{name: asking.written(name, option.parsed([text]))})
+            choices.update((), **{name: url_options.write_option(name, option.parsed([text]))})
         except InputError:
-            tried = "empty" if typed is None else f"{typed:g}{'%' * option.kind.is_share}"
-            session.tell(
-                f"“{label}” cannot be {tried}, so it stays at {shown:g}{'%' * option.kind.is_share}.", "warning"
-            )
+            kept = "" if shown is None else f", so it stays at {write(shown)}"
+            session.tell(f"“{label}” cannot be {write(typed)}{kept}.", "warning")
 
     bound = choices.bind(key or name + "-left" * complement, shown, store, label)
     bound |= {"width": 135} if is_labelled else {"width": 95, "label_visibility": "collapsed"}
-    st.number_input(label + ", %" * option.kind.is_share, value=None, step=1.0, format="%g", **bound)
+    st.number_input(
+        label + ", %" * option.kind.is_share, value=None, step=1.0, format="%g", placeholder="None", **bound
+    )

@@ -14,7 +14,7 @@ from sklearn.metrics import roc_auc_score
 
 import errdash
 from errdash.problems import Unavailable
-from errdash.ui import asking
+from errdash.ui import url_options
 from tests.support.browser import ROOT
 
 RANDOM = np.random.default_rng(1)
@@ -62,7 +62,7 @@ def test_the_card_keeps_text_as_text_and_styles_to_itself():
 def test_a_link_asks_for_the_same_options():
     options = {"min_recall": 0.9, "where": ["weight > 1"], "weight": np.arange(300) % 3 + 1, "model": "b", "bins": 7}
     own = errdash.evaluate(truth=Y, score=SCORES, **options)._evaluation
-    linked, ignored = asking.evaluate(own.study, asking.choices_for(own.options))
+    linked, ignored = url_options.evaluate(own.study, url_options.choices_for(own.options))
     assert not ignored
     assert (linked.options.given(*options), linked.focus.decisions.counts) == (
         own.options.given(*options),

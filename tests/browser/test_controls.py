@@ -24,7 +24,7 @@ def enter(page, box, text):
 
 
 def line(page):
-    return page.locator(".ed-decision")
+    return page.locator(".st-key-policy-line")
 
 
 def test_from_upload_to_a_band_to_the_report(page, load):

@@ -167,7 +167,7 @@ def test_from_a_weak_spot_to_its_rows_to_the_filtered_overview(page, load):
     assert len(rows) == spot["rows"] and set(rows.site) == {"C"}
     page.locator(".st-key-filter-rows button").click()
     wait_for_title(page, "Overview")
-    expect(page.locator(".st-key-filter-sign")).to_contain_text(spot["where"])
+    expect(page.locator(".st-key-policy-part-filter")).to_contain_text(spot["where"])
     expect(tile(page, "Accuracy")).to_have_text(f"{1 - spot['error_rate']['value']:.1%}")
     page.get_by_role("button", name="Show all rows").click()
     expect(main(page)).to_contain_text("of 8,000 rows (95%")

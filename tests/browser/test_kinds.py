@@ -39,7 +39,7 @@ def test_a_label_goes_through_every_page(page, load):
     settle(page)
     for title in PAGES[1:]:
         visit(page, title)
-        expect(page.locator(".ed-decision")).to_contain_text("for “fox”")
+        expect(page.locator(".st-key-policy-line")).to_contain_text("for “fox”")
         expect(page.locator('.ed-error, [data-testid="stException"]')).to_have_count(0)
         if title == "Compare":
             expect(page.locator(".ed-lead").first).to_contain_text("Over all labels, “new” is best")

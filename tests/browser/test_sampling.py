@@ -9,12 +9,12 @@ from tests.support.sampled import visits
 def through_pages(page, words):
     for title in (title for title in PAGES[1:] if title != "Compare"):
         visit(page, title)
-        expect(page.locator(".ed-decision").first).to_contain_text(words)
+        expect(page.locator(".st-key-policy-line")).to_contain_text(words)
         expect(page.locator('.ed-error, [data-testid="stException"]')).to_have_count(0)
 
 
 def test_weights_and_groups_go_through_every_page(page, server, load):
-    main, line = page.get_by_test_id("stMain"), page.locator(".ed-decision").first
+    main, line = page.get_by_test_id("stMain"), page.locator(".st-key-policy-line")
     open_example(page, server.url, "payments")
     expect(main).to_contain_text("looks like a sampling weight")
     page.get_by_role("button", name="Use it").click()

@@ -101,7 +101,7 @@ def test_apply_writes_every_row_of_a_large_file(folder, path, tmp_path, monkeypa
 
 def test_every_page_opens_and_data_says_how_the_file_was_read(study):
     handle = STORE.put(study)
-    texts = {page: text_of(opened(page, handle)) for page in navigation.PAGES}
+    texts = {page: text_of(opened(page, handle)) for page in navigation.list_pages()}
     STORE.forget(handle)
     assert "3,000 rows" in texts["data"] and "DuckDB" in texts["data"]
     assert all(text.count("single rows") <= 1 for text in texts.values())

@@ -13,7 +13,7 @@ from errdash.analyses.rejection import present as rejection
 from errdash.problems import InputError
 from errdash.report import command, data, page, text
 from errdash.study.study import Source, Study
-from errdash.ui import asking
+from errdash.ui import url_options
 from errdash.wording import amount
 
 ROLES = {"truth": "y", "score": "p", "exact_roles": True}
@@ -128,9 +128,11 @@ def visited(frames, **chosen):
     uploads = [reading.load_bytes(one.to_csv(index=False).encode(), f"m{at}.csv") for at, one in enumerate(frames)]
     roles = reading.Roles(truth="y", score=("p",), exact=True)
     study = Study(tuple(Source.read(upload, roles) for upload in uploads))
-    by_hand = {name: chosen.pop(name) for name in asking.BY_HAND if name in chosen}
-    view = asking.evaluate(study, chosen)[0].focus
-    return asking.evaluate(study, chosen | {asking.key_for(name, view): one for name, one in by_hand.items()})[0]
+    by_hand = {name: chosen.pop(name) for name in url_options.BY_HAND if name in chosen}
+    view = url_options.evaluate(study, chosen)[0].focus
+    return url_options.evaluate(
+        study, chosen | {url_options.name_hand_parameter(name, view): one for name, one in by_hand.items()}
+    )[0]
 
 
 def test_every_stop_of_the_sliders_has_its_cost():

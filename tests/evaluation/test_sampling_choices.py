@@ -15,7 +15,7 @@ from errdash.options import Options
 from errdash.problems import InputError
 from errdash.report import command
 from errdash.schema import side_columns
-from errdash.ui import asking
+from errdash.ui import url_options
 from tests.support.data import study_of
 from tests.support.pages import plain
 from tests.support.sampled import visits
@@ -83,7 +83,7 @@ def test_bad_weights_are_refused_and_the_dashboard_goes_on(values, fault):
     frame = PLAIN.assign(mass=values)
     with pytest.raises(InputError, match=f"{fault}.*--weight"):
         errdash.evaluate(frame, weight="mass")
-    evaluation, ignored = asking.evaluate(study_of(frame), {"weight": "mass", "prevalence": "0.1"})
+    evaluation, ignored = url_options.evaluate(study_of(frame), {"weight": "mass", "prevalence": "0.1"})
     assert fault in ignored["weight"] and evaluation.options.given("weight", "prevalence") == {"prevalence": 0.1}
 
 
@@ -123,13 +123,13 @@ def test_the_report_says_what_is_in_force():
     frame = VISITS.assign(w=BY_CLASS)
     first_page = plain(errdash.evaluate(frame, sections=["classification"], **options).to_html().split("</section>")[0])
     assert "weighted by “w” and to 2% “1” in real use; intervals count 60 groups of “patient_id”." in first_page
-    evaluation, _ = asking.evaluate(study_of(frame), {"weight": "w", "no_groups": "1"})
+    evaluation, _ = url_options.evaluate(study_of(frame), {"weight": "w", "no_groups": "1"})
     assert {"--weight", "w", "--no-groups"} <= set(command.arguments(evaluation))
 
 
 def test_a_prevalence_stays_with_its_label():
-    chosen = {"prevalence": "0.02", asking.PREVALENCE_OF: "1", "positive": "0"}
-    assert asking.evaluate(study_of(PLAIN), chosen)[0].options.prevalence == 0.98
+    chosen = {"prevalence": "0.02", url_options.PREVALENCE_OF: "1", "positive": "0"}
+    assert url_options.evaluate(study_of(PLAIN), chosen)[0].options.prevalence == 0.98
 
 
 def test_recalibration_follows_the_weights():

@@ -14,7 +14,7 @@ def opened(page, handle, **choices):
     app.query_params.update(data=handle, **choices)
     app.session_state["next_page"] = page
     app.run()
-    assert not app.exception, app.exception[0].stack_trace
+    assert not app.exception, app.exception[0].message
     return app
 
 

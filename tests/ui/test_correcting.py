@@ -9,15 +9,14 @@ import pandas as pd
 import pytest
 
 import errdash
-from errdash.analyses.new_data.present import described
 from errdash.cli import main
 from errdash.evaluation import notes
 from errdash.reading import Roles
 from errdash.report import command, data
 from errdash.study.correcting import corrected, each_model, model_columns, with_type
 from errdash.study.study import Source, Study
-from errdash.ui import asking, loading
-from errdash.ui.data_page import parse_again
+from errdash.ui import loading, url_options
+from errdash.ui.data_page import describe_roles, list_side_types, parse_again
 from errdash.ui.files import File
 from tests.support.kinds import graded, multi_label
 
@@ -51,7 +50,7 @@ def reproduce(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
 
     def check(*sources):
-        evaluation = asking.evaluate(Study(sources), {})[0]
+        evaluation = url_options.evaluate(Study(sources), {})[0]
         for upload, name in evaluation.study.upload_names.items():
             (tmp_path / name).parent.mkdir(exist_ok=True, parents=True)
             (tmp_path / name).write_bytes(upload.text)
@@ -86,7 +85,7 @@ def test_a_model_never_keeps_its_name_with_other_columns(reproduce):
     said = {name: np.where(dog >= 0.5, "dog", "cat") for name, dog in (("a", DOG), ("b", NOISY), ("c", 1 - DOG))}
     old = dropped(pd.DataFrame({"y_true": TRUTH, "svm_pred": said["a"], "rf_pred": said["b"], "spare": said["c"]}))
     assert accuracies(old) == {"svm": right(DOG), "rf": right(NOISY)}
-    assert "“rf_pred”" in described.roles(old)["Model “rf”"]
+    assert "“rf_pred”" in describe_roles(old)["Model “rf”"]
     assert accuracies(edited(old, 0, pred="spare")) == {"spare": right(1 - DOG), "rf": right(NOISY)}
     assert accuracies(edited(old, 1, pred="spare", name="knn")) == {"svm": right(DOG), "knn": right(1 - DOG)}
     assert accuracies(edited(old, 0, pred=None)) == {"model": right(NOISY)}
@@ -105,25 +104,25 @@ def test_each_of_several_scores_can_be_corrected(reproduce):
 
 def test_a_correction_keeps_the_doubt_about_training_rows():
     frame = pd.DataFrame({"y_true": TRUTH, "prob_dog": DOG, "split": ["train", "test"] * 150, "key": range(300)})
-    evaluation, _ = asking.evaluate(Study((edited(dropped(frame), shared={"id": "key"}),)), {})
+    evaluation, _ = url_options.evaluate(Study((edited(dropped(frame), shared={"id": "key"}),)), {})
     assert any("training" in check.finding for check in notes.doubts(evaluation.focus))
 
 
 def test_files_without_classes_are_described_as_such(reproduce):
     grades, labels = dropped(graded()), dropped(multi_label())
-    assert described.roles(grades)["Right or wrong"] == "“correct”"
-    assert not [role for role in described.roles(grades) if "class" in role or "label" in role]
-    assert described.roles(labels)["3 labels, several a row"] == "“cat”, “dog” and “fox”"
-    assert "likeliest" not in str(described.roles(labels))
+    assert describe_roles(grades)["Right or wrong"] == "“correct”"
+    assert not [role for role in describe_roles(grades) if "class" in role or "label" in role]
+    assert describe_roles(labels)["3 labels, several a row"] == "“cat”, “dog” and “fox”"
+    assert "likeliest" not in str(describe_roles(labels))
     assert edited(labels).roles.used_columns() == labels.roles.used_columns()
     reproduce(edited(grades, scores=(), kind="confidence"))
 
 
 def test_a_side_column_changes_its_type(reproduce):
     old = dropped(pd.DataFrame({"y_true": TRUTH, "prob_dog": DOG, "ward": [1, 2, 3] * 100}))
-    assert described.side_types(old) == {"ward": "number"}
+    assert list_side_types(old) == {"ward": "number"}
     new = with_type(with_type(old, "ward", "number"), "ward", "text")
-    assert described.side_types(new) == {"ward": "text"}
+    assert list_side_types(new) == {"ward": "text"}
     assert "--column-type ward=text" in reproduce(new)
 
 
@@ -153,7 +152,7 @@ def test_a_solution_joins_the_submission_whichever_comes_first(order):
     ids = [f"r{row}" for row in range(300)]
     submission = dropped(pd.DataFrame({"id": ids, "prob_dog": DOG}), "submission.csv")
     first, second = [submission, dropped(pd.DataFrame({"id": ids, "y_true": TRUTH})[::-1], "solution.csv")][::order]
-    outcome = loading.added([second], [], Study((first,)))
+    outcome = loading.add_sources([second], [], Study((first,)))
     (joined,) = outcome.study.sources
     assert accuracies(joined) == {"submission": right(DOG)} and outcome.choices == {"model": "submission"}
 

@@ -5,14 +5,16 @@ import re
 import pytest
 
 import errdash
+from errdash.analyses.analysis import Analysis
 from errdash.analyses.catalog import ANALYSES
+from errdash.render.blocks import Lead
 from tests.support.data import binary, with_sides
 from tests.support.pages import opened, text_of
 
 VIEWS = [
-    ("classification", "class_view", "predictive-values", "for a flagged row"),
-    ("classification", "class_view", "decision-curve", "the model beats both"),
-    ("classification", "class_view", "gains", "The top tenth"),
+    ("classification", "classification_view", "predictive-values", "for a flagged row"),
+    ("classification", "classification_view", "decision-curve", "the model beats both"),
+    ("classification", "classification_view", "gains", "The top tenth"),
     ("calibration", "calibration_view", "calibration-slope", "too extreme."),
 ]
 
@@ -36,5 +38,29 @@ def test_the_report_has_them_only_when_asked():
 
 
 def test_the_offer_of_a_threshold_leads_to_the_threshold(stored):
-    app = opened("calibration", stored(binary()), class_view="gains")
+    app = opened("calibration", stored(binary()), classification_view="gains")
     assert "False positives" in str(app.button(key="set-threshold").click().run().main.get("bidi_component")[0].proto)
+
+
+def add_analysis(monkeypatch, page):
+    def count_rows(evaluation):
+        yield Lead(f"There are {evaluation.focus.test_rows.row_count} of them.")
+
+    monkeypatch.setitem(ANALYSES, "size", Analysis("size", "Size", "How many rows?", count_rows, page=page))
+
+
+@pytest.mark.parametrize("page", ["overview", "rejection", "calibration", "failures", "compare"])
+def test_a_new_analysis_becomes_a_further_view_of_the_page_that_it_names(page, stored, monkeypatch):
+    add_analysis(monkeypatch, page)
+    title = next(analysis.title for analysis in ANALYSES.values() if analysis.page == page)
+    app = opened(page, stored(binary(300)))
+    assert "There are 300" not in text_of(app)
+    app.segmented_control(f"{page}_view").set_value("size").run()
+    assert f"{title} How many rows? There are 300 of them." in text_of(app)
+
+
+def test_a_new_analysis_gets_a_page_of_its_own_without_a_file_for_it(stored, monkeypatch):
+    add_analysis(monkeypatch, "size")
+    app = opened("size", stored(binary(300)))
+    assert "Size How many rows? There are 300 of them." in text_of(app)
+    assert [link.proto.label for link in app.sidebar.get("page_link")][-4:] == ["Compare", "Size", "New data", "Report"]

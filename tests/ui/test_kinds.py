@@ -8,7 +8,7 @@ from errdash.problems import Check
 from errdash.report import page, text
 from errdash.study import loading
 from errdash.study.study import Study
-from errdash.ui import asking, navigation
+from errdash.ui import navigation, url_options
 from errdash.ui.store import STORE
 from tests.support.kinds import GRADED, MULTI_LABEL, graded, multi_label
 from tests.support.pages import opened, plain, text_of
@@ -16,16 +16,16 @@ from tests.support.pages import opened, plain, text_of
 
 def test_a_threshold_set_by_hand_stays_with_its_label():
     study = loading.load(multi_label(), Options.of(MULTI_LABEL))
-    view = asking.evaluate(study, {"positive": "cat"})[0].focus
+    view = url_options.evaluate(study, {"positive": "cat"})[0].focus
     for name in ("threshold", "reject_threshold"):
-        kept = {asking.key_for(name, view): "0.8"}
-        options = [asking.evaluate(study, kept | {"positive": label})[0].options for label in ("cat", "dog")]
+        kept = {url_options.name_hand_parameter(name, view): "0.8"}
+        options = [url_options.evaluate(study, kept | {"positive": label})[0].options for label in ("cat", "dog")]
         assert [getattr(one, name) for one in options] == [0.8, None]
 
 
 def test_every_page_copes_without_a_signal(stored):
     handle = stored([graded()[["correct", "subject"]]] * 2, correct="correct")
-    for key, (title, _) in navigation.PAGES.items():
+    for key, (title, _) in navigation.list_pages().items():
         shown = text_of(opened(key, handle, threshold="0.5"))
         assert title in shown and "not defined" not in shown
 

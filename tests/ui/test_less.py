@@ -33,8 +33,9 @@ def test_a_sign_needs_the_whole_interval(guessing, if_higher_is_better, if_lower
     assert against_guessing(Estimate(0.5), guessing) == ""
 
 
-def test_the_groups_hold_every_page_in_order():
-    assert [key for keys in navigation.GROUPS.values() for key in keys] == list(navigation.PAGES)
+def test_the_menu_holds_every_page_in_order(stored):
+    links = opened("overview", stored(multiclass())).sidebar.get("page_link")
+    assert [link.proto.label for link in links] == [title for title, _ in navigation.list_pages().values()]
 
 
 def test_folded_figures_stay_in_the_text():

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from errdash.options import OPTIONS
-from errdash.ui import asking, navigation
+from errdash.ui import navigation, url_options
 from tests.support.data import binary, with_sides
 from tests.support.pages import opened, text_of
 
@@ -22,7 +22,7 @@ MALFORMED = [
 # Each page's own choices, with the choices that bring them into view.
 OWN_CHOICES = {
     "overview": [({}, "curves filter_by")],
-    "classification": [({}, "class_view")],
+    "classification": [({}, "classification_view")],
     "error_detection": [({}, "rank over")],
     "calibration": [({}, "calibration_view of binning")],
     "failures": [({}, "tab column"), ({"tab": "rows"}, "outcome truth predicted side search slice")],
@@ -40,15 +40,15 @@ def test_the_pages_have_no_other_choices():
     code = "".join(
         path.read_text(encoding="utf-8") for path in [*ROOT.glob("pages/*.py"), *ROOT.glob("errdash/ui/*.py")]
     )
-    used = set(re.findall(r'choices\.(?:get|where|one_of|segments|select)\("(\w+)"', code))
+    used = set(re.findall(r'choices\.(?:get|where|pick|pick_or_note|segments|select)\("(\w+)"', code))
     listed = {key for views in OWN_CHOICES.values() for _, keys in views for key in keys.split()}
-    assert used - set(OPTIONS) - {"data"} <= listed
+    assert used - set(OPTIONS) - {"data", "present"} <= listed
 
 
-@pytest.mark.parametrize("page", navigation.PAGES)
+@pytest.mark.parametrize("page", navigation.list_pages())
 def test_no_link_breaks_a_page(handle, page):
     generator = random.Random(page)
-    others = [*OPTIONS, asking.PREVALENCE_OF, "job", "kept.min_recall", "00000000.threshold"]
+    others = [*OPTIONS, url_options.PREVALENCE_OF, "job", "kept.where", "kept.min_recall", "00000000.threshold"]
     for in_view, keys in OWN_CHOICES.get(page, [({}, "")]):
         for size in (3, len(others)):
             link = {key: generator.choice(MALFORMED) for key in [*keys.split(), *generator.sample(others, size)]}

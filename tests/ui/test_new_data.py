@@ -1,6 +1,7 @@
 """The New data page and its files, without a browser."""
 
 import gc
+import re
 import weakref
 from dataclasses import replace
 
@@ -11,8 +12,8 @@ from errdash import reading
 from errdash.applying.rule import SavedRule
 from errdash.problems import InputError
 from errdash.study.study import NewData, Source, Study
-from errdash.ui import asking, new_files
-from errdash.ui.files import File, unparsed
+from errdash.ui import new_files, url_options
+from errdash.ui.files import File, wrap_unread
 from errdash.ui.store import STORE, Gone, Store
 from tests.support.data import binary, study_of, with_sides
 from tests.support.pages import opened, text_of
@@ -26,11 +27,11 @@ def uploaded(frame, name="new.csv"):
 
 
 def saved(**choices):
-    return SavedRule.of(asking.evaluate(study_of(binary()), choices)[0])
+    return SavedRule.of(url_options.evaluate(study_of(binary()), choices)[0])
 
 
 def rule_file(**choices):
-    return unparsed(saved(**choices).to_json().encode(), "rule.json", {})
+    return wrap_unread(saved(**choices).to_json().encode(), "rule.json", {})
 
 
 @pytest.fixture
@@ -84,7 +85,7 @@ def test_a_file_without_labels_is_offered_as_new_data(shown):
 def test_a_file_that_does_not_fit_the_rule_replaces_nothing():
     study = Study((), NewData(uploaded(UNLABELLED), None, rule_file(threshold="0.5")))
     with pytest.raises(InputError, match=r"other\.csv.*“p”.*keeps the files"):
-        new_files.edited({"rows": uploaded(UNLABELLED.drop(columns="p"), "other.csv")}, saved(threshold="0.5"), study)
+        new_files.take_in({"rows": uploaded(UNLABELLED.drop(columns="p"), "other.csv")}, saved(threshold="0.5"), study)
 
 
 def test_a_rule_is_recognised_by_its_content_even_when_cut_short():
@@ -107,3 +108,12 @@ def test_new_data_count_against_the_store_and_forgetting_frees_them():
     assert held() is None and store.used == 0
     with pytest.raises(Gone):
         store.get(second)
+
+
+def test_without_a_rule_in_force_nothing_is_decided_until_one_is_chosen(shown):
+    app = shown(replace(study_of(binary()), new_data=NewData(uploaded(UNLABELLED))))
+    assert "These rows need a rule" in text_of(app) and not app.get("download_button")
+    assert app.button("choose-classification").label == "Choose a threshold or a band"
+    text = text_of(app.button("adopt-review").click().run())
+    threshold = float(re.search(r"Review: .*?≥ ([\d.]+) \(a budget of 10%", text)[1])
+    assert f"sends {(np.maximum(NEW.p, 1 - NEW.p) < threshold).sum()} to review" in text.split("New data", 1)[1]

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import errdash
-from errdash.ui import asking, navigation
+from errdash.ui import navigation, url_options
 from tests.support.data import binary, multiclass, rare
 from tests.support.depth import some_thorough
 from tests.support.pages import explorers, opened, plain, text_of
@@ -63,9 +63,9 @@ def test_the_same_counts_everywhere(file, rule, stored):
     assert (model["decision"]["rows"], model["positive"]["fp"]) == (automatic, alarms)
     assert model["accuracy"]["value"] == pytest.approx(1 - errors / automatic)
 
-    handle, choices = stored(frame), {name: asking.written(name, value) for name, value in options.items()}
+    handle, choices = stored(frame), {name: url_options.write_option(name, value) for name, value in options.items()}
     names = ("Missed", "False alarms") if low < high else ("False negatives", "False positives")
-    pages = {page: opened(page, handle, **choices) for page in navigation.PAGES}
+    pages = {page: opened(page, handle, **choices) for page in navigation.list_pages()}
     lines = {re.search(r"Decision for .*?\)\.", text_of(app))[0] for app in pages.values()}
     report = result.to_html()
     assert len(lines) == 1 and all(

@@ -14,7 +14,7 @@ from tests.support.pages import explorers, opened, plain, text_of
 def assert_page_is_drawn(app, page):
     """Under its own title, and without a refusal. A title's word alone also occurs on other pages."""
     markup = "".join(element.proto.body for element in app.main.get("html"))
-    assert re.findall(r'class="ed-title"><h1>(.*?)</h1>', markup) == [navigation.PAGES[page][0]]
+    assert re.findall(r'class="ed-title"><h1>(.*?)</h1>', markup) == [navigation.list_pages()[page][0]]
     assert not [plain(text) for text in re.findall(r'class="ed-notice ed-error"[^>]*>(.*?)</div>', markup)]
     assert not re.search(r"\b(nan|None)\b", text_of(app))
 
@@ -40,7 +40,7 @@ def test_every_page_copes_with_an_odd_file(name, stored):
     handle = stored([frame] * 2)
     headline = "no row is right or wrong yet" if name == "raw score" else accuracy_sentence(frame)
     assert headline in text_of(opened("overview", handle))
-    views = [(page, {}) for page in navigation.PAGES] + [
+    views = [(page, {}) for page in navigation.list_pages()] + [
         ("failures", {"tab": tab}) for tab in ("spots", "columns", "rows")
     ]
     views += [("calibration", {"of": "positive", "binning": "isotonic"}), ("rejection", {"max_error": "0.05"})]
@@ -49,7 +49,7 @@ def test_every_page_copes_with_an_odd_file(name, stored):
         {"band": "0,1"},
         {"min_recall": "0.9", "min_precision": "0.8", "guaranteed": "1"},
     ):
-        views += [(page, rule) for page in navigation.PAGES if page != "data"]
+        views += [(page, rule) for page in navigation.list_pages() if page != "data"]
     for page, choices in views:
         assert_page_is_drawn(opened(page, handle, **choices), page)
 
@@ -86,7 +86,7 @@ def test_a_damaged_link_says_what_it_ignores_and_shows_the_plain_results(choices
         damaged, intact = opened(page, handle, **choices), opened(page, handle)
         assert_page_is_drawn(damaged, page)
         assert not [note for note in notes if note not in text_of(damaged)]
-        title = navigation.PAGES[page][0]
+        title = navigation.list_pages()[page][0]
         assert text_of(damaged).split(title, 1)[1] == text_of(intact).split(title, 1)[1]
         assert explorers(damaged) == explorers(intact)
 

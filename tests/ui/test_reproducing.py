@@ -12,7 +12,7 @@ from errdash.cli import main
 from errdash.reading import Roles
 from errdash.report import command, data, page
 from errdash.study.study import Source, Study
-from errdash.ui import asking
+from errdash.ui import url_options
 from tests.support.data import binary, multiclass, with_sides
 from tests.support.depth import some_thorough
 
@@ -78,7 +78,7 @@ def drawn_state(draw):
     chosen = {key: text for ways in CHOICES if draw.random() < 0.5 for key, text in draw.choice(ways).items()}
     chosen |= {key: draw.choice(study.models).name for key in ("model", "baseline") if draw.random() < 0.6}
     chosen |= {"learn": json.dumps(["learned=site,age"])} if draw.random() < 0.08 else {}
-    return asking.evaluate(study, chosen)[0], frames
+    return url_options.evaluate(study, chosen)[0], frames
 
 
 @pytest.mark.parametrize("seed", some_thorough(range(60), lambda at: at < 11))
@@ -109,29 +109,31 @@ def study_of(*frames):
 
 def test_a_threshold_stays_with_its_model_and_label():
     study = study_of(BASE, BASE.assign(p=OTHER))
-    chosen = {asking.key_for("threshold", asking.evaluate(study, {})[0].focus): "0.3"}
+    chosen = {url_options.name_hand_parameter("threshold", url_options.evaluate(study, {})[0].focus): "0.3"}
     for elsewhere in ({"model": "m1"}, {"positive": "0"}):
-        assert asking.evaluate(study, chosen | elsewhere)[0].focus.policy.decision is None
-    first, second = asking.evaluate(study, chosen)[0].models
+        assert url_options.evaluate(study, chosen | elsewhere)[0].focus.policy.decision is None
+    first, second = url_options.evaluate(study, chosen)[0].models
     assert (
         first.policy.decision.high == 0.3 != second.policy.decision.high
         and 0 <= second.decisions.counts.tp - first.decisions.counts.tp <= 1
     )
-    assert asking.evaluate(replace(study, sources=study.sources[1:]), chosen)[0].focus.policy.decision is None
+    assert url_options.evaluate(replace(study, sources=study.sources[1:]), chosen)[0].focus.policy.decision is None
 
 
 def test_a_filter_leaves_the_positive_label():
     study = study_of(WORDS.assign(y_pred=WORDS.y_true[::-1].to_numpy()).drop(columns="p").assign(twin=WORDS.y_true))
-    label = asking.evaluate(study, {})[0].focus.label
+    label = url_options.evaluate(study, {})[0].focus.label
     for kept in ("cat", "dog"):
-        evaluation = asking.evaluate(study, {"where": json.dumps([f"twin = {kept}"])})[0]
+        evaluation = url_options.evaluate(study, {"where": json.dumps([f"twin = {kept}"])})[0]
         assert evaluation.focus.label == label and len(evaluation.focus.test_rows) < len(WORDS)
 
 
 def test_a_reject_threshold_stays_with_its_score():
     study, learned = study_of(BASE), {"learn": json.dumps(["learned=site"]), "variant": "learned"}
-    chosen = {asking.key_for("reject_threshold", asking.evaluate(study, learned)[0].focus): "0.1"}
-    assert asking.evaluate(study, chosen | learned)[0].focus.decisions.reject_rule.text == "accept when learned ≤ 0.1"
+    chosen = {url_options.name_hand_parameter("reject_threshold", url_options.evaluate(study, learned)[0].focus): "0.1"}
+    assert (
+        url_options.evaluate(study, chosen | learned)[0].focus.decisions.reject_rule.text == "accept when learned ≤ 0.1"
+    )
     for other in ({}, learned | {"best_f1": "1"}, learned | {"learn": json.dumps(["learned=age"])}):
-        view = asking.evaluate(study, chosen | other)[0].focus
+        view = url_options.evaluate(study, chosen | other)[0].focus
         assert view.options.reject_threshold is None and view.policy.rejection is None

@@ -7,7 +7,7 @@ import pytest
 import streamlit as st
 from starlette.requests import Request
 
-from errdash.ui import frame
+from errdash.ui import files
 from errdash.ui.store import MB
 from tests.support.data import binary
 from tests.support.pages import opened
@@ -18,7 +18,7 @@ def status_of_upload(token, size):
         return {"type": "http.request", "body": b"1" * size}
 
     scope = {"type": "http", "path_params": {"token": token}, "query_string": b"name=a.csv&drop=1"}
-    return asyncio.run(frame.receive_upload(Request(scope, receive))).status_code
+    return asyncio.run(files.receive_upload(Request(scope, receive))).status_code
 
 
 @pytest.mark.parametrize(("size", "status", "names"), [(MB, 204, ["a.csv"]), (MB + 1, 413, [])])

@@ -20,7 +20,7 @@ from errdash.problems import InputError
 from errdash.render.blocks import Charts, Explorer, Lead, flattened
 from errdash.report import command, summary
 from errdash.report.text import of_blocks
-from errdash.ui import asking
+from errdash.ui import url_options
 from errdash.wording import number, percent, span
 from tests.support.data import study_of
 from tests.support.pages import opened, text_of
@@ -94,7 +94,10 @@ def test_users_text_stays_text(tmp_path):
 
 @pytest.mark.parametrize("names", [{"<=50K": "poor", ">50K": "rich"}, {"a, b": "x", "c": "y, z"}])
 def test_names_survive_a_link(names):
-    assert dict(asking.parsed("names", asking.written("names", OPTIONS["names"].checked(names)))) == names
+    assert (
+        dict(url_options.parse_option("names", url_options.write_option("names", OPTIONS["names"].checked(names))))
+        == names
+    )
 
 
 @pytest.mark.parametrize(

@@ -57,8 +57,8 @@ _STEPS = (
 _IN_URL = [name for name in OPTIONS if name not in (*names_in(READING, GATES), *_ALWAYS)]
 
 
-def parsed(name: str, text: str) -> Any:
-    """The reverse of `written`. Anything that it could not have written is an InputError."""
+def parse_option(name: str, text: str) -> Any:
+    """The reverse of `write_option`. Anything that it could not have written is an InputError."""
     option = OPTIONS[name]
     try:
         texts = json.loads(text) if option.kind.repeats else [text]
@@ -70,11 +70,11 @@ def parsed(name: str, text: str) -> Any:
     return option.parsed(texts)
 
 
-def conditions(text: str) -> Where:
-    return tuple(map(Condition.parse, parsed("where", text)))
+def parse_where(text: str) -> Where:
+    return tuple(map(Condition.parse, parse_option("where", text)))
 
 
-def written(name: str, value: Any) -> str | None:
+def write_option(name: str, value: Any) -> str | None:
     kind = OPTIONS[name].kind
     texts = [] if value is None or value is False else kind.write(value)
     return None if not texts else json.dumps(texts, ensure_ascii=False) if kind.repeats else texts[0]
@@ -83,10 +83,10 @@ def written(name: str, value: Any) -> str | None:
 def choices_for(options: Options) -> dict[str, str]:
     """The parameters of a link that asks for these options."""
     given = options.given(*_IN_URL) | {"choose_on_file": list(split_files.asked(options))}
-    return {name: text for name, value in given.items() if (text := written(name, value))}
+    return {name: text for name, value in given.items() if (text := write_option(name, value))}
 
 
-def key_for(name: str, model: ModelEvaluation) -> str:
+def name_hand_parameter(name: str, model: ModelEvaluation) -> str:
     """The parameter that holds a threshold set by hand for this model, label and score."""
     if name != "reject_threshold":
         return _class_key(name, model)
@@ -147,7 +147,7 @@ class _Request:
         for name, key in keys.items():
             try:
                 if key in self.chosen:
-                    values[name] = parsed(name, self.chosen[key])
+                    values[name] = parse_option(name, self.chosen[key])
             except InputError:
                 self.ignored[key] = f"The link's {quoted(name)} cannot be read, and is ignored."
         return values
@@ -188,8 +188,8 @@ def evaluate(study: Study, chosen: Mapping[str, str]) -> tuple[Evaluation, dict[
     by_hand = {name: _class_key(name, request.focus) for name in ("threshold", "band")}
     request.take_up(request.read(by_hand), instead_of=DECISION_OPTIONS)
     if any(key.endswith(".reject_threshold") for key in chosen):
-        decided = evaluate_model(request.focus, request.options.changed(dict.fromkeys(REJECT_OPTIONS)))
-        by_hand = {"reject_threshold": key_for("reject_threshold", decided)}
+        model = evaluate_model(request.focus, request.options.changed(dict.fromkeys(REJECT_OPTIONS)))
+        by_hand = {"reject_threshold": name_hand_parameter("reject_threshold", model)}
         request.take_up(request.read(by_hand), instead_of=REJECT_OPTIONS)
     evaluation = Evaluation.of(study, request.options)
     problem = evaluation.focus.problem_with("rejection")

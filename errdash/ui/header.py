@@ -1,0 +1,142 @@
+"""What stands above every page: the doubts about the data, and the whole policy with a switch for each part."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import streamlit as st
+
+from errdash.analyses.decision.policy_line import describe_policy
+from errdash.data.conditions import describe
+from errdash.evaluation import notes, sampling_notes, split_notes
+from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS
+from errdash.problems import Check
+from errdash.render import markup
+from errdash.schema import run_column
+from errdash.study import run_files
+from errdash.ui import choices, jobs, navigation, session, show, sidebar, thresholds
+
+
+def draw_doubts(evaluation: Evaluation) -> None:
+    """Each doubt comes with the button that settles it, if one does."""
+    model = evaluation.focus
+    for place, doubt in enumerate(notes.doubts(model)):
+        source_key = _find_guessed_truth(evaluation, doubt)
+        if doubt.option not in ("weight", "where") and source_key is None:
+            show.notice(doubt.finding, "doubt", notes.remedy_on_page(doubt))
+            continue
+        with st.container(horizontal=True, vertical_alignment="center"):
+            show.notice(doubt.finding, "doubt", notes.remedy_on_page(doubt) if source_key else doubt.remedy)
+            if source_key is not None:
+                st.button("That is right", f"confirm-truth-{place}", on_click=_confirm_truth, args=(source_key,))
+            elif doubt.option == "where":
+                _offer_to_drop_training(model)
+            else:
+                weight = {"weight": sampling_notes.unused_weight(model)}
+                st.button("Use it", key="use-weight", type="primary", on_click=choices.update, kwargs=weight)
+    _offer_runs(model)
+
+
+def _find_guessed_truth(evaluation: Evaluation, doubt: Check) -> str | None:
+    """Return the key of the file, if the doubt is only that nobody has named its truth."""
+    if doubt.option != "truth" or not doubt.finding.startswith("Took "):
+        return None
+    for source in evaluation.study.sources:
+        if doubt in source.checks and not source.asked.truth_columns:
+            return session.source_key(source)
+    return None
+
+
+def _confirm_truth(source_key: str) -> None:
+    jobs.reread(
+        source_key, lambda old: old.with_roles(replace(old.asked, truth=old.roles.truth, one_hot=old.roles.one_hot))
+    )
+
+
+def _offer_to_drop_training(model: ModelEvaluation) -> None:
+    if (column := split_notes.pooled_training(model)) and column.others:
+        others = [condition for condition in choices.where() if condition.column != column.name]
+        where = choices.write_where((*others, column.is_held_out))
+        st.button("Leave them out", "drop-training", on_click=choices.update, kwargs={"where": where}, type="primary")
+
+
+def _offer_runs(model: ModelEvaluation) -> None:
+    doubted = {doubt.option for doubt in notes.doubts(model)}
+    if "run_pattern" in doubted:
+        runs, refusal = {"run_pattern": run_files.USUAL_PATTERN}, "They are separate models"
+        stale = ["run", "model", "baseline"]  # joining files renames the models
+    elif "run" in doubted:
+        runs, refusal = {"run": run_column.candidates(model.all_rows)[0]}, "Pool the rows"
+        stale = []
+    else:
+        return
+    with st.container(horizontal=True):
+        st.button("Use as runs", "use-runs", on_click=choices.update, args=(stale,), kwargs=runs, type="primary")
+        st.button(refusal, "refuse-runs", on_click=choices.update, kwargs={"run": run_column.OFF})
+
+
+def draw_policy(evaluation: Evaluation, *, has_chooser: bool) -> None:
+    """`has_chooser` says that the page itself sets the decision threshold."""
+    model = evaluation.focus
+    line = describe_policy(model, names_model=len(evaluation.models) > 1)
+    has_decision = model.options.has(*DECISION_OPTIONS)
+    with st.container(horizontal=True, vertical_alignment="center", key="policy-line"):
+        if has_decision:
+            has_own_labels = model.test_rows.output.predicted is not None
+            label = "Use the model's own labels" if has_own_labels else "Clear the threshold"
+            _draw_part("decision", line.decision, label, thresholds.switch_off(model, DECISION_OPTIONS))
+        else:
+            _draw_text(line.decision)
+        if model.options.has(*REJECT_OPTIONS):
+            text = line.rejection or "Review: the rule that was asked for cannot be had."
+            _draw_part("rejection", text, "Switch the reject rule off", thresholds.switch_off(model, REJECT_OPTIONS))
+        if evaluation.where:
+            _draw_part("filter", _describe_filter(evaluation), "Show all rows", choices.switch_filter_off)
+        _draw_text(f"{line.outcome} {line.rows}".strip())
+        if not has_decision and not has_chooser and model.class_question.has_score:
+            st.button("Set a threshold", key="set-threshold", type="tertiary", on_click=navigation.open_threshold)
+        _offer_split(model)
+        _offer_slides()
+    for note in notes.about_options(model):
+        show.notice(note, "warning")
+
+
+def _draw_text(text: str) -> None:
+    if text:
+        st.html(markup.block("decision", text), width="content")
+
+
+def _draw_part(name: str, text: str, switch_label: str, switch_off: Callable[[], None]) -> None:
+    """The button shows only its cross. Its label is the tooltip, and is there for screen readers."""
+    with st.container(horizontal=True, vertical_alignment="center", width="content", key=f"policy-part-{name}"):
+        _draw_text(text)
+        st.button(
+            switch_label, f"{name}-off", switch_label, on_click=switch_off, type="tertiary", icon=":material/close:"
+        )
+
+
+def _describe_filter(evaluation: Evaluation) -> str:
+    model = evaluation.focus
+    noun = model.words.rows if model.test_rows.sampling.weights is None else "rows of the file"
+    counts = f"{model.test_rows.row_count:,} of {model.unfiltered_test_rows.row_count:,}"
+    return f"Filter on: {describe(evaluation.where)}. Every page shows these {counts} {noun}."
+
+
+def _offer_split(model: ModelEvaluation) -> None:
+    if validation := split_notes.offer(model):
+        st.button(
+            "Choose on validation, confirm on the rest",
+            "use-split",
+            "The file has a split column. Rules are then chosen on its validation rows, and judged on the others.",
+            on_click=sidebar.choose_tuning_rows,
+            args=("choose_on", [validation.typed]),
+            type="tertiary",
+            icon=":material/fact_check:",
+        )
+
+
+def _offer_slides() -> None:
+    meaning, start = "The main questions, one at a time in large type", partial(choices.update, present=1)
+    st.button("Present", "present", meaning, on_click=start, type="tertiary", icon=":material/slideshow:")
