@@ -80,27 +80,32 @@ def _offer_runs(model: ModelEvaluation) -> None:
 def draw_policy(evaluation: Evaluation, *, has_chooser: bool) -> None:
     """`has_chooser` says that the page itself sets the decision threshold."""
     model = evaluation.focus
-    line = describe_policy(model, names_model=len(evaluation.models) > 1)
-    has_decision = model.options.has(*DECISION_OPTIONS)
-    with st.container(horizontal=True, vertical_alignment="center", key="policy-line"):
-        if has_decision:
-            has_own_labels = model.test_rows.output.predicted is not None
-            label = "Use the model's own labels" if has_own_labels else "Clear the threshold"
-            _draw_part("decision", line.decision, label, thresholds.switch_off(model, DECISION_OPTIONS))
-        else:
-            _draw_text(line.decision)
-        if model.options.has(*REJECT_OPTIONS):
-            text = line.rejection or "Review: the rule that was asked for cannot be had."
-            _draw_part("rejection", text, "Switch the reject rule off", thresholds.switch_off(model, REJECT_OPTIONS))
-        if evaluation.where:
-            _draw_part("filter", _describe_filter(evaluation), "Show all rows", choices.switch_filter_off)
-        _draw_text(f"{line.outcome} {line.rows}".strip())
-        if not has_decision and not has_chooser and model.class_question.has_score:
-            st.button("Set a threshold", key="set-threshold", type="tertiary", on_click=navigation.open_threshold)
-        _offer_split(model)
+    with st.container(horizontal=True, key="policy-line"):
+        with st.container(horizontal=True, vertical_alignment="center", key="policy"):
+            _draw_parts(evaluation)
+            if model.class_question.has_score and not has_chooser and not model.options.has(*DECISION_OPTIONS):
+                st.button("Set a threshold", "set-threshold", on_click=navigation.open_threshold, type="tertiary")
+            _offer_split(model)
         _offer_slides()
     for note in notes.about_options(model):
         show.notice(note, "warning")
+
+
+def _draw_parts(evaluation: Evaluation) -> None:
+    model = evaluation.focus
+    line = describe_policy(model, names_model=len(evaluation.models) > 1)
+    if model.options.has(*DECISION_OPTIONS):
+        label = "Clear the threshold" if model.test_rows.output.predicted is None else "Use the model's own labels"
+        _draw_part("decision", line.decision, label, thresholds.switch_off(model, DECISION_OPTIONS))
+    else:
+        _draw_text(line.decision)
+    if model.options.has(*REJECT_OPTIONS):
+        text = line.rejection or "Review: the rule that was asked for cannot be had."
+        _draw_part("rejection", text, "Switch the reject rule off", thresholds.switch_off(model, REJECT_OPTIONS))
+    if evaluation.where:
+        _draw_part("filter", _describe_filter(evaluation), "Show all rows", choices.switch_filter_off)
+    _draw_text(line.outcome)
+    _draw_text(line.rows)
 
 
 def _draw_text(text: str) -> None:

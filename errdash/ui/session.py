@@ -42,9 +42,9 @@ def current() -> Current:
 
 
 def evaluation() -> Evaluation:
-    in_view = current().evaluation
-    assert in_view is not None, "the shell shows the Data page until a model is loaded"
-    return in_view
+    evaluated = current().evaluation
+    assert evaluated is not None, "the shell shows the Data page until a model is loaded"
+    return evaluated
 
 
 def model() -> ModelEvaluation:

@@ -221,5 +221,5 @@ def number_input(
     bound = choices.bind(key or name + "-left" * complement, shown, store, label)
     bound |= {"width": 135} if is_labelled else {"width": 95, "label_visibility": "collapsed"}
     st.number_input(
-        label + ", %" * option.kind.is_share, value=None, step=1.0, format="%g", placeholder="None", **bound
+        label + ", %" * option.kind.is_share, value=None, step=1.0, format="%g", placeholder="Not set", **bound
     )

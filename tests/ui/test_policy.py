@@ -107,7 +107,7 @@ def test_a_guarantee_and_then_a_band_are_saved_as_the_page_states_them(stored, d
 
     (tmp_path / "rule.json").write_text(downloads["download-rule"][1], encoding="utf-8")
     applied = errdash.Rule.load(tmp_path / "rule.json").apply(frame.drop(columns="y_true"))
-    counts = applied.rows.decision.value_counts()
+    counts = applied.rows().decision.value_counts()
     assert f"passes {counts['pass']:,}, flags {counts['flag']:,} and sends {counts['review']:,} to review" in line
 
 
@@ -125,7 +125,7 @@ def test_a_rule_learned_on_the_payments_can_be_chosen_on_validation_saved_and_ap
 
     (tmp_path / "rule.json").write_text(downloads["download-rule"][1], encoding="utf-8")
     new_rows = pd.read_csv(folder / examples.NEXT_PAYMENTS).head(500)
-    decisions = errdash.Rule.load(tmp_path / "rule.json").apply(new_rows).rows
+    decisions = errdash.Rule.load(tmp_path / "rule.json").apply(new_rows).rows()
     assert "learned" in downloads["download-rule"][1] and set(decisions.decision) == {"accept", "review"}
 
 
@@ -161,10 +161,8 @@ def test_a_csv_says_in_its_name_that_it_is_filtered(page, choices, stored, downl
     + [("failures", tab) for tab in ("spots", "columns", "classes")],
 )
 def test_every_table_and_figure_is_stamped(page, tab, stored, monkeypatch):
-    stamps = []
-    monkeypatch.setattr(show, "copy_control", lambda table: stamps.append(table.model))
-    monkeypatch.setattr(
-        show, "panel", lambda block, **_: stamps.extend(chart.figure["model"] for chart in block.charts if chart.figure)
-    )
-    opened(page, stored({"first": with_sides(1500).assign(constant=1)}), tab=tab)
-    assert set(stamps) == {"first"}
+    drawn = []
+    monkeypatch.setattr(show, "copy_control", drawn.append)
+    monkeypatch.setattr(show, "panel", lambda block, **_: drawn.extend(chart.figure for chart in block.charts))
+    opened(page, stored({"zebra": with_sides(1500).assign(constant=1)}), tab=tab)
+    assert {"'zebra'" in repr(part) for part in drawn if part is not None} == {True}
