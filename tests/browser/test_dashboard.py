@@ -156,7 +156,7 @@ def test_rejection_and_compare(page, load):
 @pytest.mark.thorough
 def test_from_a_weak_spot_to_its_rows_to_the_filtered_overview(page, load):
     frame = with_sides()
-    spot = errdash.evaluate(frame).to_dict()["models"][0]["slices"][0]
+    spot = errdash.evaluate(frame).to_dict()["models"][0]["weak_spots"]["slices"][0]
     load(sides=frame)
     visit(page, "Failures")
     expect(page.locator(".st-key-spot-0")).to_contain_text(spot["where"])

@@ -64,16 +64,16 @@ def test_the_reject_rule_switches_off_under_any_decision(decision, rejection, st
 
 
 def test_what_was_typed_outlasts_its_switch(stored):
-    app = opened("classification", stored(with_sides(600)), **WHOLE_POLICY)
+    app = opened("rejection", stored(with_sides(600)), **WHOLE_POLICY)
     before = policy_line(app)
     for part in ("decision", "rejection", "filter"):
         app.button(f"{part}-off").click().run()
     assert policy_line(app) == "Decision: the model's own labels."
+    app.segmented_control("reject-way").set_value("Review budget").run()
+    app.button("set-threshold").click().run()
     app.segmented_control("decision-way").set_value("Band").run()
     app.session_state["filter"] = True
     app.run().button("filter-again").click()
-    app.session_state["filter"] = True
-    app.run().session_state["choices"]["review_budget"] = app.session_state["choices"]["kept.review_budget"]
     assert policy_line(app.run()) == before
 
 
