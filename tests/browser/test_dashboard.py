@@ -156,7 +156,7 @@ def test_rejection_and_compare(page, load):
 @pytest.mark.thorough
 def test_from_a_weak_spot_to_its_rows_to_the_filtered_overview(page, load):
     frame = with_sides()
-    spot = errdash.evaluate(frame).to_dict()["models"][0]["slices"][0]
+    spot = errdash.evaluate(frame).to_dict()["models"][0]["weak_spots"]["slices"][0]
     load(sides=frame)
     visit(page, "Failures")
     expect(page.locator(".st-key-spot-0")).to_contain_text(spot["where"])
@@ -167,7 +167,7 @@ def test_from_a_weak_spot_to_its_rows_to_the_filtered_overview(page, load):
     assert len(rows) == spot["rows"] and set(rows.site) == {"C"}
     page.locator(".st-key-filter-rows button").click()
     wait_for_title(page, "Overview")
-    expect(page.locator(".st-key-filter-sign")).to_contain_text(spot["where"])
+    expect(page.locator(".st-key-policy-part-filter")).to_contain_text(spot["where"])
     expect(tile(page, "Accuracy")).to_have_text(f"{1 - spot['error_rate']['value']:.1%}")
     page.get_by_role("button", name="Show all rows").click()
     expect(main(page)).to_contain_text("of 8,000 rows (95%")

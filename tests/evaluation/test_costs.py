@@ -14,7 +14,7 @@ from errdash.report import data, page, provenance, text
 from errdash.schema.assignment import Roles
 from errdash.study.study import Source, Study
 from errdash.tables.load import load_bytes
-from errdash.ui import asking
+from errdash.ui import url_options
 from errdash.wording import amount
 
 ROLES = {"truth": "y", "score": "p", "exact_roles": True}
@@ -129,9 +129,11 @@ def visited(frames, **chosen):
     uploads = [load_bytes(one.to_csv(index=False).encode(), f"m{at}.csv") for at, one in enumerate(frames)]
     roles = Roles(truth="y", score=("p",), exact=True)
     study = Study(tuple(Source.read(upload, roles) for upload in uploads))
-    by_hand = {name: chosen.pop(name) for name in asking.BY_HAND if name in chosen}
-    model = asking.evaluate(study, chosen)[0].focus
-    return asking.evaluate(study, chosen | {asking.key_for(name, model): one for name, one in by_hand.items()})[0]
+    by_hand = {name: chosen.pop(name) for name in url_options.BY_HAND if name in chosen}
+    model = url_options.evaluate(study, chosen)[0].focus
+    return url_options.evaluate(
+        study, chosen | {url_options.name_hand_parameter(name, model): one for name, one in by_hand.items()}
+    )[0]
 
 
 def test_every_stop_of_the_sliders_has_its_cost():

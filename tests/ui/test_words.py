@@ -20,7 +20,7 @@ from errdash.problems import InputError
 from errdash.render.blocks import Charts, Explorer, Lead, flatten_blocks
 from errdash.report import provenance, summary
 from errdash.report.text import write_blocks
-from errdash.ui import asking
+from errdash.ui import url_options
 from errdash.wording import number, percent, span
 from tests.support.data import study_of
 from tests.support.pages import opened, text_of
@@ -94,7 +94,10 @@ def test_users_text_stays_text(tmp_path):
 
 @pytest.mark.parametrize("names", [{"<=50K": "poor", ">50K": "rich"}, {"a, b": "x", "c": "y, z"}])
 def test_names_survive_a_link(names):
-    assert dict(asking.parsed("names", asking.written("names", OPTIONS["names"].checked(names)))) == names
+    assert (
+        dict(url_options.parse_option("names", url_options.write_option("names", OPTIONS["names"].checked(names))))
+        == names
+    )
 
 
 @pytest.mark.parametrize(
@@ -111,6 +114,7 @@ def test_plurals_and_money():
     assert {noun: Words.of(Options(row_name=noun), rows, "1").rows for noun in nouns} == nouns
     assert [Words(currency=sign).money(1234.5 + 1) for sign in ("", "$", "EUR")] == ["1,236", "$1,236", "1,236 EUR"]
     assert Words(currency="$").money(12.5) == "$12.50"
+    assert Words(row="order").say("A row costs a row") == "An order costs an order"
 
 
 @pytest.mark.parametrize(("column", "name"), [("is_fraud", "fraud"), ("hasChurned", "churned"), ("issue", None)])
@@ -167,3 +171,4 @@ def test_new_data_speaks_in_the_users_words():
     applied = rule.apply(payments().drop(columns="is_fraud"))
     shown = write_blocks(new_data.blocks(applied._rule, *applied._found, Words(row="payment", rows="payments")))
     assert "Of 1,500 new payments" in shown and not re.search(r"\brows?\b", shown, re.IGNORECASE)
+    assert Words(rows="seats").say("The rows of “front rows”") == "The seats of “front rows”"
