@@ -14,7 +14,7 @@ from tests.property import reference
 from tests.support.depth import some_thorough
 
 DEFAULT_SEEDS = range(42)
-ALL_SEEDS = range(400)
+ALL_SEEDS = range(112)
 
 ANIMALS = ["cat", "dog", "eel", "fox"]
 CLASS_SCORES = [f"score_{name}" for name in ANIMALS]

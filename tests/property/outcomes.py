@@ -2,14 +2,15 @@
 
 import math
 import numbers
+import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
 
 import pandas as pd
 
 import errdash
 from tests.property import reference
-from tests.property.cases import DEFAULT_SEEDS, draw_case
+from tests.property.cases import draw_case
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ def evaluate(case, **more):
     return errdash.evaluate(case.source, **case.keywords | more)
 
 
-@lru_cache(len(DEFAULT_SEEDS))
+@cache
 def judge(seed):
     """Return errdash's JSON for the seed's case, and each model beside its reference."""
     case = draw_case(seed)
@@ -64,3 +65,8 @@ def list_differences(actual, expected, path=""):
 def assert_agrees(actual, expected):
     differences = list_differences(actual, expected)
     assert not differences, "\n".join(differences)
+
+
+def assert_no_nan(text):
+    match = re.search(r"\b(nan|NaN|Infinity|None)\b", text)
+    assert match is None, text[max(match.start() - 100, 0) : match.end() + 20]

@@ -243,8 +243,6 @@ def measure_classes(decided):
 
 
 def measure_error_areas(decided):
-    if decided.is_wrong.nunique() < 2:
-        return {"roc_auc_wrong": None}
     roc_auc, average_precision = measure_ranking(decided.is_wrong, decided.wrongness, decided.weight)
     count = len(decided)
     weights = decided.weight * count / total(decided)

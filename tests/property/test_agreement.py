@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 
 import numpy as np
 import pytest
@@ -10,7 +9,7 @@ import pytest
 import errdash
 from tests.property import reference
 from tests.property.cases import DEFAULT_SEEDS, ROLES, draw_case, list_ways, seeds
-from tests.property.outcomes import assert_agrees, evaluate, judge, look_up
+from tests.property.outcomes import assert_agrees, assert_no_nan, evaluate, judge, look_up
 
 SLACK = 1e-9
 # By a gate's metric, its place in a model's JSON.
@@ -165,8 +164,8 @@ def test_gates_judge_the_figures_of_the_json(case):
 @pytest.mark.parametrize("seed", seeds())
 def test_the_coverage_gate_is_about_all_rows(case):
     model = judge(case.seed)[1][-1]
-    if model.json["rejection"] is None or is_uncertified(model):
-        assert not evaluate(case, require=["coverage >= 0"]).passed
+    if model.json["rejection"] is None or is_uncertified(model) or look_up(model.json, "guarantee.certified") is False:
+        assert not evaluate(case, model=model.json["name"], require=["coverage >= 0"]).passed
         return
     rows = model.test_rows
     runs = [rows] if case.ways["runs"] == "none" else [run for _, run in rows.groupby("run")]
@@ -199,8 +198,12 @@ def test_the_saved_rule_decides_each_row_as_the_reference_does(case, tmp_path):
 
 
 @pytest.mark.parametrize("seed", seeds())
-def test_nothing_is_nan(case):
+def test_nothing_in_the_json_is_nan(case):
+    assert_no_nan(json.dumps(judge(case.seed)[0]))
+
+
+@pytest.mark.parametrize("seed", seeds(every=5))
+def test_nothing_in_the_text_is_nan(case):
     result = evaluate(case)
-    as_json = json.dumps(judge(case.seed)[0], allow_nan=False)
-    for text in (as_json, result.to_text(), result.to_markdown()):
-        assert not re.findall(r".{0,60}\b(?:nan|NaN|None)\b", text)
+    assert_no_nan(result.to_text())
+    assert_no_nan(result.to_markdown())

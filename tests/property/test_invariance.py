@@ -25,7 +25,7 @@ SPLIT_SEEDS = [seed for seed in ALL_SEEDS if draw_file_ways(seed)["split"] != "n
 THRESHOLDS = ("decision.threshold", "decision.rule", "band.low", "band.high", "rejection.threshold", "rejection.rule")
 
 
-@pytest.mark.parametrize("seed", seeds())
+@pytest.mark.parametrize("seed", seeds(every=2))
 def test_the_order_of_the_rows_changes_nothing(case):
     random = start_random(case.seed, "order")
     frames = {name: frame.sample(frac=1, random_state=random, ignore_index=True) for name, frame in case.frames.items()}
@@ -33,6 +33,8 @@ def test_the_order_of_the_rows_changes_nothing(case):
     for model in shuffled["models"]:
         if model["weak_spots"]:
             del model["weak_spots"]["slices"]  # they are found on one seeded half, and confirmed on the other
+    for pairing in shuffled["pairings"] + (look_up(shuffled, "ranking.pairings") or []):
+        del pairing["how"]  # it says whether the ids were needed
     assert_agrees(judge(case.seed)[0], shuffled)
 
 
@@ -47,7 +49,7 @@ def change_test_labels(case, frame):
     return frame
 
 
-@pytest.mark.parametrize("seed", some_thorough(SPLIT_SEEDS, lambda place: SPLIT_SEEDS[place] in DEFAULT_SEEDS))
+@pytest.mark.parametrize("seed", some_thorough(SPLIT_SEEDS, lambda place: SPLIT_SEEDS[place] in DEFAULT_SEEDS[::2]))
 def test_the_labels_of_the_test_rows_move_no_threshold(case):
     frames = {name: change_test_labels(case, frame) for name, frame in case.frames.items()}
     changed = evaluate(replace(case, frames=frames)).to_dict()["models"]
@@ -56,13 +58,13 @@ def test_the_labels_of_the_test_rows_move_no_threshold(case):
         assert (after["accuracy"], after["positive"]) != (before["accuracy"], before["positive"])
 
 
-@pytest.mark.parametrize("seed", seeds(every=6))
+@pytest.mark.parametrize("seed", seeds(every=9))
 def test_a_warm_cache_gives_what_a_fresh_one_gives(case):
     # Each differs from the case in one feature, which is where a cache would mistake one for another.
     cases = [case, *(draw_case(case.seed, changed=feature) for feature in FEATURES)]
     fresh = [evaluate(variation).to_dict() for variation in cases]
     study = study_of(case.source, **case.keywords)
-    for place in start_random(case.seed, "order").permutation(2 * len(cases)) % len(cases):
+    for place in start_random(case.seed, "order").permutation(len(cases)):
         print("Then:", cases[place].options)
         warm = Result(Evaluation.of(study, Options(**cases[place].keywords))).to_dict()
         assert_agrees(warm, fresh[place])

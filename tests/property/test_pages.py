@@ -8,7 +8,7 @@ from errdash.options import Options
 from errdash.ui.asking import choices_for
 from errdash.ui.store import STORE
 from tests.property.cases import seeds
-from tests.property.outcomes import judge
+from tests.property.outcomes import assert_no_nan, judge
 from tests.support.data import study_of
 from tests.support.pages import explorers, opened, text_of
 
@@ -78,7 +78,7 @@ def test_the_pages_show_the_counts_of_the_reference(case, open_page):
         print("On the page", page)
         app = open_page(page)
         text, tiles = text_of(app), read_tiles(app)
-        assert not re.findall(r".{0,60}\b(?:nan|NaN|None)\b", f"{text} {tiles}")
+        assert_no_nan(f"{text} {tiles}")
         assert_shows(tiles, expect_tiles(model.expected))
 
         outcome = OUTCOME.search(text)
