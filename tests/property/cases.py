@@ -134,7 +134,10 @@ def draw_outputs(random, ways, has_class, skill):
         return columns | dict(zip(CLASS_SCORES, expit(logits).round(decimals).T, strict=True))
     columns["truth"] = np.array(ANIMALS)[has_class.argmax(axis=1)]
     if kind == "class logits":
-        return columns | dict(zip(CLASS_SCORES, logits.round(decimals).T, strict=True))
+        if ways["ties"] == "many":
+            # Whole rows repeat. Rounded logits would also tie when a constant apart, but only in exact arithmetic.
+            logits = skill * (has_class - 0.5) + random.choice(random.normal(size=(25, len(ANIMALS))), len(logits))
+        return columns | dict(zip(CLASS_SCORES, logits.round(6).T, strict=True))
     if kind == "class probabilities":
         votes = 20 if ways["ties"] == "many" else 1_000_000
         probabilities = random.multinomial(votes, softmax(logits, axis=1)) / votes
@@ -199,7 +202,9 @@ def offer_variants(case, random):
         return {"default": {}}
     ways = {"default": {}, "column": {"variant": "doubt"}}
     if case.kind.startswith("class"):
-        ways["computed"] = {"variant": pick(random, ["margin", "entropy", "gini"])}
+        # Unlike rows of twentieths can have one entropy, but only in exact arithmetic.
+        is_coarse = case.kind == "class probabilities" and case.ways["ties"] == "many"
+        ways["computed"] = {"variant": pick(random, ["margin", "gini"] if is_coarse else ["margin", "entropy", "gini"])}
     return ways
 
 

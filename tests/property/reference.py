@@ -63,7 +63,7 @@ def list_classes(case):
 
 
 def read_rows(case, frame):
-    """Return the frame with `truth`, the model's `own` label, the positive label's `score` and each class's `chances`."""
+    """Return the frame with `truth`, the model's `own` label, the positive label's `score` and all `chances`."""
     classes, positive = list_classes(case), case.options.get("positive", "right")
     if case.kind == "right or wrong":
         truth = [classes[grade] for grade in frame.correct]
