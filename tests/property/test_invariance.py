@@ -25,7 +25,7 @@ SPLIT_SEEDS = [seed for seed in ALL_SEEDS if draw_file_ways(seed)["split"] != "n
 THRESHOLDS = ("decision.threshold", "decision.rule", "band.low", "band.high", "rejection.threshold", "rejection.rule")
 
 
-@pytest.mark.parametrize("seed", seeds(every=2))
+@pytest.mark.parametrize("seed", seeds())
 def test_the_order_of_the_rows_changes_nothing(case):
     random = start_random(case.seed, "order")
     frames = {name: frame.sample(frac=1, random_state=random, ignore_index=True) for name, frame in case.frames.items()}
