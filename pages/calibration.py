@@ -28,7 +28,7 @@ def draw_bins() -> None:
 def offer_download(_: object) -> None:
     rows = partial(export_recalibration, model, model.positive if for_positive else None)
     what, suffix = ("predictions", "") if model.sample is None else ("sample", " sample")
-    show.download(f"Download recalibrated {what}", "recalibrated", f"{model.name} recalibrated{suffix}", rows)
+    show.download(f"Download recalibrated {what}", "recalibrated", f"recalibrated{suffix}", rows)
 
 
 with show.TOOLBAR.get():

@@ -163,7 +163,7 @@ class MultiLabelDraft:
 
     def __init__(self, values: Values, name: str, roles: Roles) -> None:
         check_roles(roles)
-        self.name, self.roles = name, roles
+        self.values, self.name, self.roles = values, name, roles
         self.checks: list[Check] = []
         layout, self.labels, (truth, scores, pred) = settle_labels(values, roles, self.checks)
         assert layout.truth is not None
@@ -205,7 +205,8 @@ class MultiLabelDraft:
         predicted = np.asfortranarray(predicted, np.int8)
         labels = LabelMatrix(self.labels, truth, predicted, scores, "logit" if self.roles.logits else "probability")
         commonest = int(truth.sum(axis=0).argmax())
-        output = labels.output_for(commonest)
+        variants = _read_variants(self.values, self.roles, rows, self.checks)
+        output = replace(labels.output_for(commonest), user_variants=variants)
         return Dataset(self.name, output, truth[:, commonest], labels=labels, row_numbers=row_numbers, layout=layout)
 
 

@@ -128,7 +128,8 @@ class SampledSpread(Spread):
             return share * (1 - share) / error**2 * (Z / t_critical(degrees_of_freedom)) ** 2
         # One side is unseen. Its units would weigh what others of their kind do.
         kinds = (range(kind, len(sizes), 2) for kind in {cell % 2 for cell in among if not sizes[cell]})
-        return min([units, *(total * self.units(sizes, kind) / mass for kind in kinds if (mass := sizes[kind].sum()))])
+        limits = [total * others / sizes[kind].sum() for kind in kinds if (others := self.units(sizes, kind))]
+        return min([units, *limits])
 
     def cautious_size(self, masses: Masses, hits: Cells, among: Cells) -> float:
         """For a promise. Where the hits seen so far are light rows, a heavy one may yet come."""

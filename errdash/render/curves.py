@@ -60,6 +60,7 @@ def _trace(line: Line[Any], x: Array, y: Array, hover: str, *, legend: bool, sha
             meta=f"{escape_text(line.name, 40)}: its predicted labels",
             hovertemplate=f"{whose}{hover}<br>from the predicted labels<extra></extra>",
         )
+    threshold = f"threshold on {escape_text(line.scale.name)}: %{{customdata:.7~g}}"
     return scatter(
         **shared,
         x=to_float32(x),
@@ -68,7 +69,7 @@ def _trace(line: Line[Any], x: Array, y: Array, hover: str, *, legend: bool, sha
         line=stroke,
         meta=entry,
         customdata=line.scale.show(line.curve.threshold),
-        hovertemplate=f"{whose}{hover}<br>threshold on {escape_text(line.scale.name)}: %{{customdata:.7~g}}<extra></extra>",
+        hovertemplate=f"{whose}{hover}<br>{threshold}<extra></extra>",
     )
 
 

@@ -179,7 +179,7 @@ def draw_rows(model: ModelEvaluation) -> None:
     decided_rows, variant = model.decisions.decided_rows, model.policy.error_score
     if model.policy.band:
         label = "Download the rows that the band sends to review"
-        show.download(label, "review-csv", f"{decided_rows.name} to review", lambda: rows.export_band_rows(model))
+        show.download(label, "review-csv", "to review", lambda: rows.export_band_rows(model))
     if query.where:
         with st.container(horizontal=True, vertical_alignment="center"):
             show.notice(f"Rows where {describe_filter(query.where)}")
@@ -197,5 +197,5 @@ def draw_rows(model: ModelEvaluation) -> None:
     more = f"The first {shown:,} are shown; the download has all." if matches.entries > shown else ""
     show.lead(f"{total}, {order}.", more)
     show.rows(matches.frame, "found-rows")
-    name = f"{decided_rows.name} rows"
-    show.download("Download rows", "rows-csv", name, lambda: rows.export_rows(decided_rows, variant, query))
+
+    show.download("Download rows", "rows-csv", "rows", lambda: rows.export_rows(decided_rows, variant, query))

@@ -15,10 +15,6 @@ APP_FOLDER = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.par
 
 NEW_DATA = "new_data"  # the one page besides Data that needs no labelled file
 _FIRST_VIEW_LABELS = {"classification": "Threshold", "calibration": "Reliability"}
-_PAGE_OF_VIEW = {
-    **dict.fromkeys(("predictive-values", "decision-curve", "gains"), "classification"),
-    "calibration-slope": "calibration",
-}
 _GROUP_OF_PAGE = {  # any other page is under "Look closer"
     **dict.fromkeys(("data", "overview"), ""),
     **dict.fromkeys(("classification", "error_detection", "rejection"), "Decide"),
@@ -28,7 +24,7 @@ _GROUP_OF_PAGE = {  # any other page is under "Look closer"
 
 def list_views(page: str) -> list[Analysis]:
     """Return the analyses that a page shows, in the catalog's order."""
-    return [analysis for analysis in ANALYSES.values() if (analysis.page or _PAGE_OF_VIEW.get(analysis.key)) == page]
+    return [analysis for analysis in ANALYSES.values() if analysis.page == page]
 
 
 def list_pages() -> dict[str, tuple[str, str]]:

@@ -34,9 +34,6 @@ def offer_rule(evaluation: Evaluation) -> None:
     model = evaluation.focus
     if model.problem_with("decision", "rejection"):
         return
-    if not new_files.has_rule(evaluation):
-        thresholds.offer_example_review()
-        return
     line = describe_policy(model)
     scope = (
         f"It was chosen for the {model.words.rows} where {describe_filter(evaluation.where)}."

@@ -12,7 +12,6 @@ import threading
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from functools import cache
 from urllib.parse import urlencode
 
@@ -21,7 +20,6 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from errdash.data.dataset import with_own_cache
 from errdash.problems import InputError
 from errdash.render import markup
 from errdash.study.study import Study
@@ -113,7 +111,7 @@ def serve_piped() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sources, options, port = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    study = Study(tuple(replace(source, models=tuple(map(with_own_cache, models))) for source, models in sources))
+    study = Study(sources)
     # Only the link leads to the data: a notebook's machine often has other users.
     query = urlencode({"data": STORE.put(study, pinned=True)} | url_options.choices_for(options))
 

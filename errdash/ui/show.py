@@ -127,9 +127,9 @@ def section(working: str = "Computing…") -> Iterator[None]:
         yield
 
 
-def download(label: str, key: str, name: str, frame: Callable[[], pd.DataFrame], **look: Any) -> None:
-    """Offer rows of the evaluation as a CSV file."""
-    file = f"{markup.file_name(name)}{'-filtered' if session.is_filtered() else ''}.csv"
+def download(label: str, key: str, title: str, frame: Callable[[], pd.DataFrame], **look: Any) -> None:
+    """Offer rows of the evaluation as a CSV file, whose name holds the model and the filter."""
+    file = export.name_csv(session.model(), title)
     files.draw_download(label, key, file, lambda: to_csv(frame()), icon=":material/download:", **look)
 
 

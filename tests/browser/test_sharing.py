@@ -169,13 +169,14 @@ def test_a_refused_paste_keeps_its_text(page, server):
 
 HELD_READER = """
 import pathlib, sys, time
-from errdash import cli, reading
-read, gate = reading.load_bytes, pathlib.Path(sys.argv[1])
+from errdash import cli
+from errdash.tables import load
+read, gate = load.load_bytes, pathlib.Path(sys.argv[1])
 def held(*given):
     while not gate.exists():
         time.sleep(0.05)
     return read(*given)
-reading.load_bytes = held
+load.load_bytes = held
 cli.main(["--no-browser", "--port", sys.argv[2]])
 """
 

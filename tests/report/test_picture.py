@@ -89,7 +89,7 @@ def test_a_sentence_says_which_review_it_means():
     assert rejection.describe_review(view_of(frame)).startswith("As an example, sending")
     assert rejection.describe_review(view_of(frame, review_budget=0.1)).startswith("Sending")
     banded = failures.describe_weak_spots(view_of(frame, band=(0.45, 0.55)))
-    assert banded.startswith("Leaving out the rows that go to review") and "of all that are not reviewed" in banded
+    assert banded.startswith("Among the rows outside the band") and "of all rows outside the band" in banded
 
 
 def test_accuracy_on_a_rare_class_is_set_against_never_flagging():

@@ -152,7 +152,7 @@ def test_a_csv_says_in_its_name_that_it_is_filtered(page, choices, stored, downl
     opened(page, handle, **choices)
     names = {key: name for key, (name, _) in downloads.items()}
     opened(page, handle, where=FILTER, **choices)
-    assert names and all(downloads[key][0] == name.replace(".csv", "-filtered.csv") for key, name in names.items())
+    assert names and all(downloads[key][0].startswith(name.replace(".csv", "-where-")) for key, name in names.items())
 
 
 @pytest.mark.parametrize(

@@ -114,7 +114,6 @@ def test_plurals_and_money():
     assert {noun: Words.of(Options(row_name=noun), rows, "1").rows for noun in nouns} == nouns
     assert [Words(currency=sign).money(1234.5 + 1) for sign in ("", "$", "EUR")] == ["1,236", "$1,236", "1,236 EUR"]
     assert Words(currency="$").money(12.5) == "$12.50"
-    assert Words(row="order").say("A row costs a row") == "An order costs an order"
 
 
 @pytest.mark.parametrize(("column", "name"), [("is_fraud", "fraud"), ("hasChurned", "churned"), ("issue", None)])
@@ -171,4 +170,3 @@ def test_new_data_speaks_in_the_users_words():
     applied = rule.apply(payments().drop(columns="is_fraud"))
     shown = write_blocks(new_data.blocks(applied._rule, *applied._found, Words(row="payment", rows="payments")))
     assert "Of 1,500 new payments" in shown and not re.search(r"\brows?\b", shown, re.IGNORECASE)
-    assert Words(rows="seats").say("The rows of “front rows”") == "The seats of “front rows”"

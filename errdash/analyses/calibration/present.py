@@ -306,6 +306,7 @@ SLOPE_ANALYSIS = Analysis(
     "Slope and intercept",
     "Are its probabilities too high, too low or too extreme?",
     slope_blocks,
+    page="calibration",
     needs_classes=True,
     is_default=False,
 )

@@ -96,8 +96,8 @@ def describe_weak_spots(model: ModelEvaluation) -> str:
     those = f"{words.count(worst.rows)}{in_file}{terms.which.format(words.positive)}"
     overall = f"{percent(measure_overall_rate(rows, mistakes))} of all {words.fill(terms.among)}{scope}"
     return capital(
-        f"{opening}the model is weakest where {describe_filter(worst.where)}: {percent(worst.error_rate.value)} of those "
-        f"{those} {terms.fate}{by_weight}, against {overall}{sampled}."
+        f"{opening}the model is weakest where {describe_filter(worst.where)}: "
+        f"{percent(worst.error_rate.value)} of those {those} {terms.fate}{by_weight}, against {overall}{sampled}."
     )
 
 

@@ -312,4 +312,5 @@ ANALYSIS = Analysis(
     asked="How much can be automated?",
     answer=answer,
     to_json=compute.to_json,
+    same_as=_find_band_analysis,
 )
