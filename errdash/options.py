@@ -279,7 +279,7 @@ class Options:
 
     title: str | None = _row(REPORT, TEXT, "its heading")
     note: str | None = _row(REPORT, TEXT, "shown under the title")
-    sections: Sequence[str] | None = _row(REPORT, SECTIONS, "the topics after the summary (default: one for each page)")
+    sections: Sequence[str] | None = _row(REPORT, SECTIONS, "the analyses after the summary (default: one for each page)")
 
 
     def __post_init__(self) -> None:

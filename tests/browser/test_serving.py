@@ -27,7 +27,7 @@ def test_an_installed_wheel_serves_its_files_from_any_folder(new_page, tmp_path)
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
     assert (tmp_path / "site" / "errdash" / "py.typed").is_file()
-    overview = tmp_path / "site" / "errdash" / "topics" / "overview.py"
+    overview = tmp_path / "site" / "errdash" / "analyses" / "overview" / "present.py"
     overview.write_text(overview.read_text().replace("How good is it?", "From the wheel"))
     binary().to_csv(tmp_path / "mine.csv", index=False)
     with serving("mine.csv", cwd=tmp_path, env={"PYTHONPATH": str(tmp_path / "site")}) as server:

@@ -163,6 +163,6 @@ def test_a_csv_says_in_its_name_that_it_is_filtered(page, choices, stored, downl
 def test_every_table_and_figure_is_stamped(page, tab, stored, monkeypatch):
     drawn = []
     monkeypatch.setattr(show, "copy_control", drawn.append)
-    monkeypatch.setattr(show, "panel", lambda block, **_: drawn.extend(chart.figure for chart in block.charts))
+    monkeypatch.setattr(show, "panel", lambda block, **_: drawn.extend(block.charts))
     opened(page, stored({"zebra": with_sides(1500).assign(constant=1)}), tab=tab)
-    assert {"'zebra'" in repr(part) for part in drawn if part is not None} == {True}
+    assert {part.stamp.model for part in drawn} == {"zebra"}
