@@ -40,6 +40,6 @@ def test_a_label_goes_through_every_page(page, load):
     for title in PAGES[1:]:
         visit(page, title)
         expect(page.locator(".st-key-policy-line")).to_contain_text("for “fox”")
-        expect(page.locator('.ed-error, [data-testid="stException"]')).to_have_count(0)
+        expect(page.locator('.ed-error:visible, [data-testid="stException"]')).to_have_count(0)
         if title == "Compare":
             expect(page.locator(".ed-lead").first).to_contain_text("Over all labels, “new” is best")

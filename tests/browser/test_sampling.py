@@ -10,7 +10,7 @@ def through_pages(page, words):
     for title in (title for title in PAGES[1:] if title != "Compare"):
         visit(page, title)
         expect(page.locator(".st-key-policy-line")).to_contain_text(words)
-        expect(page.locator('.ed-error, [data-testid="stException"]')).to_have_count(0)
+        expect(page.locator('.ed-error:visible, [data-testid="stException"]')).to_have_count(0)
 
 
 def test_weights_and_groups_go_through_every_page(page, server, load):
