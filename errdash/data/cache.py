@@ -48,36 +48,37 @@ class Key:
         return isinstance(other, Key) and self._parts == other._parts
 
 
-def _contents(value: Any) -> Iterator[Any]:
-    """Yield the arrays, tables and small values inside a result."""
-    if isinstance(value, Mapping):
-        value = tuple(value.values())
-    elif is_dataclass(value) and not hasattr(value, "nbytes"):
-        value = tuple(getattr(value, part.name) for part in fields(value))
-    if isinstance(value, tuple | list):
-        for part in value:
-            yield from _contents(part)
-    else:
-        yield value
-
-
 def _owner_id(value: Any) -> int:
     """Identify the memory behind a value, which a slice shares with its array."""
     return id(value.base if isinstance(value, np.ndarray) and value.base is not None else value)
 
 
-def _bytes_of(value: Any) -> int:
+def _list_part_ids(value: Any) -> Iterator[int]:
+    yield _owner_id(value)
+    if is_dataclass(value):
+        for part in fields(value):
+            yield from _list_part_ids(getattr(value, part.name))
+
+
+def size_of(value: Any, *, apart_from: Any = None) -> int:
+    """Return about the bytes that a value holds, less the fields that it shares with a dataclass."""
+    return _measure(value, set(_list_part_ids(apart_from)))
+
+
+def _measure(value: Any, shared: set[int]) -> int:
+    if _owner_id(value) in shared:
+        return 0
     if isinstance(value, pd.DataFrame):
         return int(value.memory_usage(deep=True).sum())
     if isinstance(value, str | bytes):
         return 50 + len(value)
-    return int(getattr(value, "nbytes", 32))
-
-
-def size_of(value: Any, *, apart_from: Any = None) -> int:
-    """Return about the bytes that a value holds, less what it shares with another."""
-    shared = set(map(_owner_id, _contents(apart_from)))
-    return sum(_bytes_of(part) for part in _contents(value) if _owner_id(part) not in shared)
+    if hasattr(value, "nbytes"):
+        return int(value.nbytes)
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    elif is_dataclass(value):
+        value = [getattr(value, part.name) for part in fields(value)]
+    return sum(_measure(part, shared) for part in value) if isinstance(value, tuple | list) else 32
 
 
 class Cache:
