@@ -142,7 +142,7 @@ BAND = Kind(
 FEATURE_SETS = Kind(
     "A,B,...", "columns, or names with columns", _feature_sets, _read_feature_sets, _write_feature_sets, True
 )
-SECTIONS = Kind("A,B,...", "a list of names", _section_names, write=lambda names: [",".join(names)])
+SECTION_NAMES = Kind("A,B,...", "a list of names", _section_names, write=lambda names: [",".join(names)])
 NAMES = Kind(
     "LABEL=NAME,...",
     "a different short name for each label, such as 1=fraud,0=genuine",
@@ -279,7 +279,7 @@ class Options:
 
     title: str | None = _row(REPORT, TEXT, "its heading")
     note: str | None = _row(REPORT, TEXT, "shown under the title")
-    sections: Sequence[str] | None = _row(REPORT, SECTIONS, "the analyses after the summary (default: one for each page)")
+    sections: Sequence[str] | None = _row(REPORT, SECTION_NAMES, "the analyses after the summary (default: the main ones)")
 
 
     def __post_init__(self) -> None:

@@ -4,7 +4,8 @@ from typing import cast
 from errdash.analyses.analysis import stamp_blocks
 from errdash.analyses.calibration import present as calibration
 from errdash.analyses.calibration.compute import choose_binning, export_recalibration, is_for_positive
-from errdash.evaluation.calibration import Binning, clipped_confidence
+from errdash.data.dataset import clipped_confidence
+from errdash.evaluation.calibration import Binning
 from errdash.ui import choices, session, show, thresholds
 
 SUBJECTS = {"positive": "Positive label", "top": "Top label"}

@@ -17,19 +17,22 @@ class Analysis:
 
     key: str  # for --sections
     title: str
-    question: str
+    subtitle: str  # the question that its page answers
     blocks: Callable[[Evaluation], Iterable[Block]]
     _: KW_ONLY
-    page: str | None = None  # the file in pages/ that shows it. The first analysis of a page gives it its title
+    page: str | None = None  # its page in the dashboard. After the first analysis of a page, each is a further view
     icon: str = ""
     # The question in a stakeholder's words and the sentences that answer it, for the summary.
-    asked: str = ""
+    summary_question: str = ""
     answer: Callable[[Evaluation], list[str]] = lambda _: []
-    to_json: Callable[[ModelEvaluation], Json] = lambda _: {}  # its keys of a model
+    # Its keys of a model. They are left out if it raises; `build_or_null` makes one null instead.
+    to_json: Callable[[ModelEvaluation], Json] = lambda _: {}
     # What the options ask of it that a model cannot give. The command line stops at that.
     find_problem: Callable[[ModelEvaluation], InputError | None] = lambda _: None
     needs_classes: bool = False
-    needs_single_rows: bool = False  # of a table that an engine counted, it is handed the sample
+    # Set it where rounded scores with counts will not do. It then gets an engine's sample,
+    # and skips a table of counts.
+    needs_single_rows: bool = False
     compares_models: bool = False  # it is about all models at once, and its stamps name none
     is_default: bool = True  # in a report whose sections were not chosen
     # The key of an analysis that shows the same for this model. A report that has that one leaves this one out.
@@ -64,13 +67,13 @@ def json_of(analysis: Analysis, model: ModelEvaluation) -> tuple[Json, list[str]
     try:
         return analysis.to_json(_supply_rows(analysis, model)), []
     except Unavailable as gap:
-        return {}, [f"{analysis.title} is left out. {gap.message}"]
+        return {}, [f"Left out: {analysis.title}. {gap.message}"]
 
 
 def _supply_rows(analysis: Analysis, model: ModelEvaluation) -> ModelEvaluation:
     if not analysis.needs_single_rows:
         return model
-    require_single_rows(model.single_rows.test_rows, analysis.title)
+    require_single_rows(model.single_rows.test_rows, "This")
     return model.single_rows
 
 

@@ -1,4 +1,4 @@
-"""The analyses, in the order of the pages and of the report. A new one needs only a line in this list."""
+"""The analyses, in the order of the pages and of the report. A new one needs only a line here, and its docs."""
 
 from collections.abc import Sequence
 

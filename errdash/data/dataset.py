@@ -13,7 +13,7 @@ from errdash.data import scores
 from errdash.data.cache import Cache, Key, Keyed, cached, size_of
 from errdash.data.layout import Layout
 from errdash.data.output import LabelMatrix, ModelOutput
-from errdash.metrics.arrays import Array
+from errdash.metrics.arrays import Array, clip_to_unit_interval
 from errdash.metrics.counts import ConfusionMatrix
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.sampling import EQUAL, Sampling
@@ -181,6 +181,15 @@ def select_label(dataset: Dataset, code: int) -> Dataset:
 def error_mask(dataset: Dataset) -> Array:
     """Return whether each row's prediction is wrong."""
     return scores.require_predicted(dataset.output) != dataset.truth
+
+
+@cached
+def clipped_confidence(dataset: Dataset) -> Array:
+    """Return the probability of each row's predicted label, within 0 and 1.
+
+    The scoring variant of that name is for ranking errors instead, and under a threshold is measured from it.
+    """
+    return clip_to_unit_interval(scores.confidence(dataset.output))
 
 
 @cached

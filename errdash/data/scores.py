@@ -14,7 +14,7 @@ from errdash.wording import exact, quoted, shortened
 
 SMALLEST_PROBABILITY = float(np.finfo(float).eps)  # where scikit-learn clips for log loss
 NO_STATED_CHANCE = (
-    "Calibration needs each row's stated chance of being right, from 0 to 1 or as a percentage. "
+    "This needs each row's stated chance of being right, from 0 to 1 or as a percentage. "
     "If a column holds that, choose it as the confidence."
 )
 

@@ -5,10 +5,10 @@ from typing import Literal
 
 from errdash.data import scores
 from errdash.data.cache import cached
-from errdash.data.dataset import Dataset, class_totals, error_mask, or_undefined
+from errdash.data.dataset import Dataset, class_totals, clipped_confidence, error_mask, or_undefined
 from errdash.data.questions import ClassQuestion
 from errdash.metrics import calibration
-from errdash.metrics.arrays import Array, clip_to_unit_interval
+from errdash.metrics.arrays import Array
 from errdash.metrics.calibration import Bins, BrierSplit
 from errdash.metrics.calibration_line import Line, ObservedExpected, StatedProbabilities
 from errdash.metrics.estimate import Estimate, Link, make_interval, t_critical
@@ -20,11 +20,6 @@ Diagnosis = Literal["calibrated", "too high", "too low", "mixed"]
 
 # Throughout, `code` is a class, whose probability is set against its frequency; or None for the top label, whose
 # confidence is set against being right.
-
-
-@cached
-def clipped_confidence(dataset: Dataset) -> Array:
-    return clip_to_unit_interval(scores.confidence(dataset.output))
 
 
 @cached

@@ -7,9 +7,8 @@ import numpy as np
 
 from errdash.data import sampling, scores
 from errdash.data.cache import cached
-from errdash.data.dataset import Dataset, error_mask, require_single_rows, select_rows
+from errdash.data.dataset import Dataset, clipped_confidence, error_mask, require_single_rows, select_rows
 from errdash.data.questions import ClassQuestion
-from errdash.evaluation import calibration
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.arrays import Array
 from errdash.metrics.calibration import fit_logistic, fit_temperature
@@ -45,7 +44,7 @@ def sample_tuning_rows(model: ModelEvaluation) -> Dataset | None:
 def read_probabilities(dataset: Dataset, code: int | None) -> tuple[Array, Array]:
     """Return each row's stated probability, and whether its event came true."""
     if code is None:
-        return calibration.clipped_confidence(dataset), ~error_mask(dataset)
+        return clipped_confidence(dataset), ~error_mask(dataset)
     question = ClassQuestion(dataset, code)
     return question.probability(), question.event()
 

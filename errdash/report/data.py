@@ -48,7 +48,7 @@ def _model_to_json(model: ModelEvaluation) -> Json:
         "classes": list(model.test_rows.classes) if model.has_classes else None,
         "notes": [*notes.list_all_notes(model), *methods, *collect_sentences(model, describe_training)],
     }
-    for analysis in ANALYSES.values():  # also those that do not apply: their keys are there, and null
+    for analysis in ANALYSES.values():  # also those that do not apply, which write null
         entries, reasons = json_of(analysis, model)
         results |= entries
         results["notes"] += reasons

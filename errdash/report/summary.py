@@ -38,7 +38,9 @@ GOOD_GUESS = 0.1  # below this, nobody would take guessing for a rival
 def collect_answers(evaluation: Evaluation, leave_out: Analysis | None = None) -> dict[str, list[str]]:
     """Return the sentences by question, for those that the file can answer."""
     answers = {
-        analysis.asked: answer_of(analysis, evaluation) for analysis in ANALYSES.values() if analysis is not leave_out
+        analysis.summary_question: answer_of(analysis, evaluation)
+        for analysis in ANALYSES.values()
+        if analysis is not leave_out
     }
     return {question: sentences for question, sentences in answers.items() if sentences}
 
@@ -46,7 +48,7 @@ def collect_answers(evaluation: Evaluation, leave_out: Analysis | None = None) -
 def collect_plain_answers(evaluation: Evaluation) -> dict[str, list[str]]:
     """Return the answers about the pictured operating point. An example review comes last, and says it is apart."""
     model, answers = evaluation.focus, collect_answers(evaluation)
-    how_good, how_much = overview.ANALYSIS.asked, rejection.ANALYSIS.asked
+    how_good, how_much = overview.ANALYSIS.summary_question, rejection.ANALYSIS.summary_question
     if not model.decisions.has_labels:
         return answers | {how_good: collect_sentences(model, _describe_ranking) or answers.get(how_good, [])}
     if not (model.policy.band or _shows_review(model)) and (review := answers.pop(how_much, None)):

@@ -46,7 +46,7 @@ def write_summary(evaluation: Evaluation) -> str:
         parts += _write_model(evaluation.about(model))
     for analysis in choose_sections(None, evaluation.focus):
         if analysis.compares_models and (section := _write_section(blocks_of(analysis, evaluation), set())):
-            parts += [_write_heading(analysis.asked or analysis.title), section]
+            parts += [_write_heading(analysis.summary_question or analysis.title), section]
     return printable(_join_parts(parts)) + "\n"
 
 
@@ -64,7 +64,7 @@ def _write_model(evaluation: Evaluation) -> Iterator[str]:
     for analysis in ANALYSES.values():
         if not analysis.compares_models and (sentences := answer_of(analysis, evaluation)):
             seen.update(sentences)
-            yield f"{analysis.asked}\n{_write_paragraph(*sentences)}"
+            yield f"{analysis.summary_question}\n{_write_paragraph(*sentences)}"
     yield from map(_write_table, [*runs.build_run_tables(model), *build_label_tables(model)])
     for analysis in choose_sections(None, model):
         if not analysis.compares_models and (section := _write_section(blocks_of(analysis, evaluation), seen)):

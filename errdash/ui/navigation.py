@@ -58,7 +58,7 @@ def run_page(key: str, page: st.Page, model: ModelEvaluation | None) -> None:
     view = views[choices.pick(f"{key}_view", views)]
     row = st.container(horizontal=True, vertical_alignment="center", key="title-row")
     with row:
-        show.title(first.title, view.question)
+        show.title(first.title, view.subtitle)
     if len(views) > 1:
         labels = {name: other.title for name, other in views.items()}
         labels[first.key] = _FIRST_VIEW_LABELS.get(key, first.title)

@@ -101,7 +101,7 @@ def _draw_slide(evaluation: Evaluation) -> None:
         return
     slide = deck[at]
     with st.container(key="slide"):
-        st.html(markup.render_macro("question", slide.topic.asked))
+        st.html(markup.render_macro("question", slide.topic.summary_question))
         st.html(markup.render_macro("spoken", slide.answer))
         if (panel := slide.panel(evaluation)) is not None:
             thresholds.bind_explorers(evaluation.focus).get(panel.key, show.panel)(panel)

@@ -10,6 +10,7 @@ SCRIPT = "from errdash.ui import shell\nshell.main()"
 
 
 def opened(page, handle, **choices):
+    """The page as a link with these choices opens it. `handle` is `STORE.put(study)`, or the `stored` fixture's."""
     app = AppTest.from_string(SCRIPT, default_timeout=60)
     app.query_params.update(data=handle, **choices)
     app.session_state["next_page"] = page

@@ -296,7 +296,7 @@ ANALYSIS = Analysis(
     blocks,
     page="calibration",
     icon="balance",
-    asked="Can its confidence be trusted?",
+    summary_question="Can its confidence be trusted?",
     answer=lambda evaluation: collect_sentences(evaluation.focus, describe_calibration),
     to_json=compute.to_json,
     find_problem=compute.find_problem,

@@ -324,7 +324,7 @@ ANALYSIS = Analysis(
     blocks,
     page="compare",
     icon="compare_arrows",
-    asked="Which model is better?",
+    summary_question="Which model is better?",
     answer=answer,
     compares_models=True,
 )

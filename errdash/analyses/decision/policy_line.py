@@ -119,3 +119,8 @@ def _describe_actions(model: ModelEvaluation, subject: str) -> str:
         automatic = [f"passes {whole(totals['pass'])}", f"flags {whole(totals['flag'])}"]
     actions = listed([*automatic, f"sends {whole(totals['review'])} to review"])
     return f"all {model.words.count(sum(totals.values()))}, {subject} {actions}"
+
+
+def describe_band_scope(model: ModelEvaluation) -> str:
+    """Return the words to follow "the rows" wherever errors are counted."""
+    return "" if model.policy.band is None else " outside the band"

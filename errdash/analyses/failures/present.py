@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from errdash.analyses.analysis import Analysis
 from errdash.analyses.classification import present as classification
+from errdash.analyses.decision.policy_line import describe_band_scope
 from errdash.analyses.failures import compute
 from errdash.analyses.failures.slices import Slice, measure_overall_rate
 from errdash.analyses.subgroups import present as subgroups
 from errdash.analyses.subgroups.compute import list_columns
-from errdash.analyses.subgroups.present import describe_band_scope
 from errdash.data.conditions import describe_filter
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation, with_example_review
@@ -190,7 +190,7 @@ ANALYSIS = Analysis(
     blocks,
     page="failures",
     icon="search",
-    asked="Where does it fail?",
+    summary_question="Where does it fail?",
     answer=answer,
     to_json=compute.to_json,
     find_problem=compute.find_problem,

@@ -252,7 +252,7 @@ ANALYSIS = Analysis(
     blocks,
     page="overview",
     icon="dashboard",
-    asked="How good is it?",
+    summary_question="How good is it?",
     answer=answer,
     to_json=to_json,
 )

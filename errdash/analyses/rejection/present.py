@@ -309,7 +309,7 @@ ANALYSIS = Analysis(
     blocks,
     page="rejection",
     icon="call_split",
-    asked="How much can be automated?",
+    summary_question="How much can be automated?",
     answer=answer,
     to_json=compute.to_json,
     same_as=_find_band_analysis,

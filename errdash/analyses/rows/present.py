@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from errdash.analyses.analysis import Analysis
+from errdash.analyses.decision.policy_line import describe_band_scope
 from errdash.analyses.rows import compute as rows
-from errdash.analyses.subgroups.present import describe_band_scope
 from errdash.evaluation.evaluation import Evaluation
 from errdash.render.blocks import Block, Column, Table
 from errdash.wording import shortened
@@ -14,12 +14,11 @@ MOST_COLUMNS = 10
 
 
 def blocks(evaluation: Evaluation) -> Iterator[Block]:
-    model = evaluation.focus.single_rows
-    sampled = "" if model is evaluation.focus else " in a sample"
+    model = evaluation.focus
     mistakes = rows.find_rows(model.decisions.decided_rows, model.chosen_variant, rows.RowQuery(), MOST_ROWS)
     shown = mistakes.frame.iloc[:, :MOST_COLUMNS]
     columns = [Column(name, [_format_cell(value) for value in shown[name].tolist()]) for name in shown]
-    total = f"{mistakes.entries:,}{describe_band_scope(model)}{sampled}"
+    total = f"{mistakes.entries:,}{describe_band_scope(model)}"
     yield Table("Mistakes", columns, f"{len(shown):,} of {total}, the most confident first.")
 
 
@@ -29,4 +28,6 @@ def _format_cell(value: object) -> str | None:
     return f"{value:.6g}" if isinstance(value, float) else shortened(str(value), 120)
 
 
-ANALYSIS = Analysis("rows", "The most confident mistakes", "Which rows went wrong?", blocks, is_default=False)
+ANALYSIS = Analysis(
+    "rows", "The most confident mistakes", "Which rows went wrong?", blocks, needs_single_rows=True, is_default=False
+)

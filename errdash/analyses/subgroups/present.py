@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from errdash.analyses.decision.policy_line import describe_band_scope
 from errdash.analyses.subgroups import compute
 from errdash.analyses.subgroups.compute import MEASURES, Subgroup
 from errdash.evaluation.model_evaluation import ModelEvaluation
@@ -30,11 +31,6 @@ def blocks(model: ModelEvaluation, column: str, key: str) -> Iterator[Block]:
         yield Charts(key, charts, 2 if len(charts) in (2, 4) else min(len(charts), 3))
         yield _table(model, column, f"{key}-table")
         yield Aside(model.words.fill(LEGEND))
-
-
-def describe_band_scope(model: ModelEvaluation) -> str:
-    """Return the words to follow "the rows" wherever errors are counted."""
-    return "" if model.policy.band is None else " outside the band"
 
 
 def _choose_format(measure: str) -> Formatter:
