@@ -40,11 +40,12 @@ def _per_class_to_json(model: ModelEvaluation) -> Json:
     matrix, names, rates = model.decisions.matrix, model.decisions.classes, ("precision", "recall", "f1")
     cells = zip(matrix.truth.tolist(), matrix.predicted.tolist(), matrix.cells.tolist(), strict=True)
     # Among thousands of classes, most have the counts of some other.
-    compute_rates = cache(lambda counts, _spread: {key: getattr(counts, key).to_dict() for key in rates})
+    compute_rates = cache(lambda counts, _spread: [getattr(counts, key).to_dict() for key in rates])
     classes = {}
     for name, counts in zip(names, matrix.each_class, strict=True):
-        copies = {key: dict(rate) for key, rate in compute_rates(counts, counts.spread).items()}
-        classes[name] = {"rows": counts.tp + counts.fn, **copies}
+        precision, recall, f1 = compute_rates(counts, counts.spread)
+        rows = counts.tp + counts.fn
+        classes[name] = {"rows": rows, "precision": precision.copy(), "recall": recall.copy(), "f1": f1.copy()}
     return {
         "classes": classes,
         **{
