@@ -49,7 +49,13 @@ def _define_rates() -> dict[str, Rate]:
     rows = (
         ("accuracy", "Accuracy", right, zone != IN_BAND, "No {row} is decided."),
         ("accepted_error", "Errors among accepted {rows}", ~right, zone == ACCEPTED, "No {row} is accepted."),
-        ("reviewed_error", "Errors among reviewed {rows}", ~right, zone == REJECTED, "No {row} is reviewed."),
+        (
+            "reviewed_error",
+            "Errors among reviewed {rows}",
+            ~right,
+            zone == REJECTED,
+            "The reject rule reviews no {row}.",
+        ),
         ("precision", "Precision", right, flagged, "No {row} is flagged."),
         ("recall", "Recall", flagged, positive, no_positive),
         ("caught", "Positives flagged or reviewed", flagged | (zone == IN_BAND), positive, no_positive),

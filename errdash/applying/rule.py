@@ -14,6 +14,7 @@ from errdash.applying.reference import Reference, Target, list_targets
 from errdash.building.scores import restore_infinities
 from errdash.data import scores, variants
 from errdash.data.cache import cached
+from errdash.data.conditions import describe_filter
 from errdash.data.dataset import Dataset
 from errdash.data.layout import Layout, ScoreColumns
 from errdash.data.output import ModelOutput, SingleScore
@@ -50,7 +51,7 @@ _RECORDED = (
 # How each rate is worded: its bound, and its interval.
 _PHRASES = {
     "recall": ("a recall of at least {share}", "a recall of {share}"),
-    "caught": ("a recall of at least {share}", "a recall of {share}"),
+    "caught": ("a recall of at least {share} with the band's reviews", "a recall of {share} with the band's reviews"),
     "precision": ("a precision of at least {share}", "a precision of {share}"),
     "error_rate": ("at most {share} errors among the accepted {rows}", "{share} errors"),
     "review_share": ("at most {share} of the {reviewable} in review", "{share} of the {reviewable} in review"),
@@ -153,10 +154,13 @@ class SavedRule:
             return phrase.format(share=share, rows=words.rows, reviewable=reviewable)
 
         sentences = [f"{words.scored(self.text)}."]
+        where = f" where {describe_filter(self.policy.scope)}" if self.policy.scope else ""
+        if where:
+            sentences.append(f"It was chosen on the {words.rows}{where}, and says nothing about others.")
         if promises := self.policy.promises:
             certainty = plain_percent(min(promise.certainty for promise in promises))
             bounds = [word_share(_PHRASES[promise.rate][0], plain_percent(promise.bound)) for promise in promises]
-            sentences.append(f"Guaranteed with {certainty} certainty: {listed(bounds)}.")
+            sentences.append(f"Guaranteed with {certainty} certainty{where}: {listed(bounds)}.")
         bounds, intervals = [], []
         for target in self.targets:
             bounds.append(word_share(_PHRASES[target.rate][0], plain_percent(target.bound)))
@@ -165,7 +169,7 @@ class SavedRule:
         if bounds:
             sentences.append(f"Chosen for {listed(bounds)}, without a guarantee for new {words.rows}.")
         if intervals:
-            sentences.append(f"On new {words.rows}, expect {listed(intervals)}, with 95% confidence.")
+            sentences.append(f"On new {words.rows}{where}, expect {listed(intervals)}, with 95% confidence.")
         return " ".join(sentences)
 
 

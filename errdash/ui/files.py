@@ -28,6 +28,7 @@ from errdash.ui.store import MB, STORE
 LARGE_BYTES = 20 << 20
 UPLOAD_PATH = "errdash/upload/{token}"
 DOWNLOAD_SECONDS = 180  # as long as the browser waits for one
+MIME_TYPE = "application/octet-stream"
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,11 @@ def draw_download(label: str, key: str, file: str, build: Callable[[], str | byt
     futures: dict[str, Future[str | bytes]] = st.session_state.setdefault("downloads", {})
     if key in futures and futures[key].running():
         try:
-            futures[key].set_result(build())
+            content = build()
+            # Streamlit drops a file that no button holds once two runs have ended, even other visitors' runs.
+            with st.container(key=f"holds-{key}"):
+                st.download_button(label, content, file, MIME_TYPE, f"held-{key}")
+            futures[key].set_result(content)
         except Exception as failure:
             futures[key].set_exception(failure)
             raise
@@ -147,4 +152,4 @@ def draw_download(label: str, key: str, file: str, build: Callable[[], str | byt
 
     wait_for_file = partial(futures[key].result, DOWNLOAD_SECONDS)
     with st.container(key=f"saves-{key}", width="content"):
-        st.download_button(label, wait_for_file, file, "application/octet-stream", key, on_click=request, **look)
+        st.download_button(label, wait_for_file, file, MIME_TYPE, key, on_click=request, **look)

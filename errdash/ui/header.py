@@ -124,7 +124,8 @@ def _draw_part(name: str, text: str, switch_label: str, switch_off: Callable[[],
 
 def _describe_filter(evaluation: Evaluation) -> str:
     model = evaluation.focus
-    noun = model.words.rows if model.test_rows.sampling.weights is None else "rows of the file"
+    noun = model.words.rows if model.test_rows.sampling.weights is None else "rows, before weighting"
+    noun = noun if model.split is None else f"test {noun}"
     counts = f"{model.test_rows.row_count:,} of {model.unfiltered_test_rows.row_count:,}"
     return f"Filter on: {describe_filter(evaluation.where)}. Every page shows these {counts} {noun}."
 

@@ -10,7 +10,7 @@ import errdash
 from errdash import Rule
 from errdash.applying.rule import SavedRule
 from errdash.policy.promise import Promise
-from tests.support.data import binary
+from tests.support.data import binary, with_sides
 
 PAYMENTS = Path(errdash.__file__).parent / "examples/payments.csv"
 VERSION_1 = Path(__file__).parent / "version-1"
@@ -94,3 +94,11 @@ def test_a_rule_is_saved_even_if_its_band_holds_every_test_row(tmp_path, asked):
     rule, content = save_and_load(result, tmp_path)
     assert [target["interval"] for target in content["targets"]] == [None] * ("review_budget" in asked)
     assert len(rule.apply(rows).to_dict()["observed"]["promises"]) == ("max_error" in asked)
+
+
+def test_a_promise_names_the_filter_that_it_was_certified_under(tmp_path):
+    frame = with_sides(4000)
+    rule = save_and_load(errdash.evaluate(frame, where="site = A", min_recall=0.8, guaranteed=True), tmp_path)
+    text = text_of(rule.apply(frame))
+    assert "Guaranteed with 95% certainty where site = A: a recall of at least 80%" in text
+    assert "chosen on the rows where site = A, and says nothing about others" in text

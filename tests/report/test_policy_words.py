@@ -96,7 +96,7 @@ def test_a_decisions_own_counts_say_that_they_come_first_and_how_it_ends(rule, k
 
 def test_the_text_repeats_no_count_of_a_band_without_saying_that_it_comes_first():
     rejection_section = text_of(**RULES["band"], **REJECTING).split("Rejection ---------")[1]
-    assert rejection_section.strip().startswith("The band, before the reject rule")
+    assert 0 <= rejection_section.find("A reject threshold on top") < rejection_section.find("The band, before the")
 
 
 def test_the_table_of_a_band_ends_with_the_whole_policy():

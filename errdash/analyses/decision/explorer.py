@@ -40,7 +40,7 @@ PASSED = (
     Tile("Missed", "", help="{Rows} with the positive label that pass.", is_error=True, is_main=True),
 )
 REVIEWED = (
-    Tile("Sent to review", "", "{rows}", help="{Rows} that a person decides.", is_main=True),
+    Tile("Sent to review", "", help="{Rows} that a person decides.", is_main=True),
     Tile("Positives among them", "", "left to the reviewers", help="{Rows} with the positive label among those."),
 )
 FLAGGED = (
@@ -170,7 +170,9 @@ def build_decision_explorer(model: ModelEvaluation, charts: Sequence[Chart], *, 
 
 def _build_between(words: Words, zones: Zones) -> Between:
     after_counts = (" go to review, ", f" of them {words.positive}.")
-    return Between((zones.rows, zones.positives), fill_tiles(REVIEWED, words), after_counts)
+    reviewed, positives = fill_tiles(REVIEWED, words)
+    reviewed = replace(reviewed, detail=f"of all {words.count(zones.rows)}")
+    return Between((zones.rows, zones.positives), [reviewed, positives], after_counts)
 
 
 def summarize_zones(words: Words, zones: Zones) -> tuple[str, list[Tile]]:

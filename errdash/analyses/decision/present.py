@@ -236,7 +236,8 @@ def _describe_verdict(model: ModelEvaluation, checks: list[Confirmation], *, is_
             )
     text = f"{model.words.fill(VERDICTS[verdict])}: {'; '.join(clauses)}."
     if verdict == "too few rows to tell":
-        text += f" More labelled {model.words.rows} would tell, and a guarantee leaves a margin."
+        margin = "" if model.policy.promises else ", and a guarantee leaves a margin"
+        text += f" More labelled {model.words.rows} would tell{margin}."
     broken = [_name_figure(model, check)[1] for check in checks if check.verdict == "broken"]
     if broken and verdict != "broken":
         text += f" But it does worse than expected on {listed(broken)}."

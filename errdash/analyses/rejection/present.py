@@ -72,17 +72,21 @@ class Scope:
 
 
 def blocks(evaluation: Evaluation) -> Iterator[Block]:
+    """Yield the reject rule first, where one is asked for, and then any band."""
     model = evaluation.focus
-    if model.policy.band:
-        yield Control("decision-rule")
-        if model.policy.rejection is not None:
-            yield Heading("The band, before the reject rule")
-        yield from decision.blocks(model, classification.threshold_charts(model))
-        if not model.options.has(*REJECT_OPTIONS):
-            yield Control("use-rule")
-            return
+    asks_rejection = model.options.has(*REJECT_OPTIONS)
+    if model.policy.band and asks_rejection:
         yield Heading(f"A reject threshold on top of the band, for the {name_decided_rows(model)}")
-    yield Section(_reject_rule_blocks(model))
+    if asks_rejection or not model.policy.band:
+        yield Section(_reject_rule_blocks(model))
+    if not model.policy.band:
+        return
+    if asks_rejection:
+        yield Heading("The band, before the reject rule")
+    yield Control("decision-rule")
+    yield from decision.blocks(model, classification.threshold_charts(model))
+    if not asks_rejection:
+        yield Control("use-rule")
 
 
 def _reject_rule_blocks(model: ModelEvaluation) -> Iterator[Block]:
@@ -93,18 +97,20 @@ def _reject_rule_blocks(model: ModelEvaluation) -> Iterator[Block]:
     answers_target = model.options.has("max_error", "error_cost")
     if is_example:
         yield Notice(f"{EXAMPLE} No {model.words.row} goes to review until a reject threshold is set.")
+        yield Control("adopt-review")
     elif answers_target:
         yield Notice(
             " ".join(collect_sentences(model, describe_guarantee, decision.describe_review_cost, _describe_rule))
         )
     explorer = add_review_picture(model, build_reject_explorer(model), EXAMPLE if is_example else "")
-    verdict = decision.describe_rejection_confirmation(model)
-    yield from decision.add_confirmation(model, explorer, confirm_rejection(model), verdict)
+    checks = [] if is_example else confirm_rejection(model)
+    yield from decision.add_confirmation(model, explorer, checks, decision.describe_rejection_confirmation(model))
     if training := errors.describe_training(model):
         yield Aside(training) if model.split else Notice(training, "warning")
     if not answers_target:
         yield Aside(_describe_rule(model))
-    yield Control("adopt-review" if is_example else "use-rule")
+    if not is_example:
+        yield Control("use-rule")
     if model.is_rare and model.class_question.has_score and not model.policy.band:
         yield Control("to-band")
     yield from (Notice(note, "warning") for note in notes.list_tie_notes(model))
