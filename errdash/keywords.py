@@ -183,4 +183,4 @@ class Keywords(TypedDict, total=False):
     note: str | None
     """HTML report: shown under the title."""
     sections: Sequence[str] | None
-    """HTML report: the analyses after the summary (default: the main ones). Must be a list of names."""
+    """HTML report: the analyses after the summary (default: most). Must be a list of names."""

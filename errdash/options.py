@@ -279,7 +279,7 @@ class Options:
 
     title: str | None = _row(REPORT, TEXT, "its heading")
     note: str | None = _row(REPORT, TEXT, "shown under the title")
-    sections: Sequence[str] | None = _row(REPORT, SECTION_NAMES, "the analyses after the summary (default: the main ones)")
+    sections: Sequence[str] | None = _row(REPORT, SECTION_NAMES, "the analyses after the summary (default: most)")
 
 
     def __post_init__(self) -> None:
