@@ -82,7 +82,7 @@ def session(browser: Browser, path: Path, tour: bool) -> dict[str, float]:
                 found[f"first visit to {title}"] = timed(visit, page, title)
                 sizes.append(sum(received))
             found["bytes"] = max(sizes)
-            for title in ("Classification", "Rejection"):
+            for title in ("Rejection", "Classification"):  # a decision threshold would change the former's units
                 visit(page, title)
                 found[f"moving the threshold on {title}"] = median(
                     _settled_move(page, 0.6 + step / 50) for step in range(REPEATS)
