@@ -32,7 +32,10 @@ def test_a_precision_that_cannot_be_certified_is_promised_nowhere(tmp_path):
     assert (content["promises"], content["targets"]) == ([{"rate": "caught", "bound": 0.9, "certainty": 0.95}], [])
     applied = rule.apply(PAYMENTS)
     for text in (content["summary"], text_of(applied)):
-        assert "Guaranteed with 95% certainty: a recall of at least 90%." in text and "at least 80" not in text
+        assert (
+            "Guaranteed with 95% certainty: a recall of at least 90% with the band's" in text
+            and "at least 80" not in text
+        )
     assert list(applied.to_dict()["observed"]["promises"]) == ["caught"]
 
 
@@ -98,7 +101,7 @@ def test_a_rule_is_saved_even_if_its_band_holds_every_test_row(tmp_path, asked):
 
 def test_a_promise_names_the_filter_that_it_was_certified_under(tmp_path):
     frame = with_sides(4000)
-    rule = save_and_load(errdash.evaluate(frame, where="site = A", min_recall=0.8, guaranteed=True), tmp_path)
+    rule, _ = save_and_load(errdash.evaluate(frame, where="site = A", min_recall=0.8, guaranteed=True), tmp_path)
     text = text_of(rule.apply(frame))
     assert "Guaranteed with 95% certainty where site = A: a recall of at least 80%" in text
     assert "chosen on the rows where site = A, and says nothing about others" in text

@@ -18,7 +18,7 @@ def test_one_click_confirms_the_rule_and_a_refresh_keeps_it(request):
     app = opened("classification", handle, min_recall="0.8")
     assert "as training data" in text_of(app) and "tuned on these rows" in text_of(app)
     app.button("use-split").click().run()
-    again = opened("rejection", handle, choose_on=app.session_state["choices"]["choose_on"])
+    again = opened("rejection", handle, review_budget="0.1", choose_on=app.session_state["choices"]["choose_on"])
     for text in (text_of(app), text_of(again)):
         assert "rows where split = validation; results are for" in text and "(95% interval" in text
         assert "as training data" not in text and "these rows for" not in text

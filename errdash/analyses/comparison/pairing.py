@@ -11,7 +11,7 @@ from errdash.data.dataset import Dataset, derived, with_sampling
 from errdash.evaluation.model_evaluation import ModelEvaluation, narrow_test_rows
 from errdash.metrics.arrays import Array
 from errdash.schema.join import align_ids, find_key_pairs
-from errdash.schema.run_column import get_run_column
+from errdash.schema.run_column import find_runs, get_run_column
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +118,7 @@ def _find_key_columns(first: Dataset, second: Dataset, *, search: bool) -> Itera
     """Yield the ids and then, with `search`, any other columns whose values match one to one."""
     if first.ids is not None and second.ids is not None:
         yield first.ids, second.ids
-        if get_run_column(first) and get_run_column(second):  # each run repeats the ids
+        if _list_runs(first) and _list_runs(first) == _list_runs(second):  # each run repeats the ids
             yield _join_id_and_run(first), _join_id_and_run(second)
     if search:
         first_table, second_table = (
@@ -127,6 +127,11 @@ def _find_key_columns(first: Dataset, second: Dataset, *, search: bool) -> Itera
         )
         for first_name, second_name in find_key_pairs(first_table, second_table):
             yield first_table[first_name], second_table[second_name]
+
+
+def _list_runs(dataset: Dataset) -> tuple[str, ...]:
+    column = get_run_column(dataset)
+    return () if column is None else find_runs(dataset, column).names
 
 
 def _join_id_and_run(dataset: Dataset) -> pd.Series:
