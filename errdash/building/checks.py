@@ -10,8 +10,9 @@ from errdash.data.layout import ScoreColumns
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
 from errdash.schema.assignment import Roles
+from errdash.schema.evidence import is_often_below_floor
 from errdash.schema.join import Joined
-from errdash.schema.measures import compute_auc, sample_rows, softmax, sum_tolerance, sums_to
+from errdash.schema.measures import compute_auc, sample_predictions, softmax, sum_tolerance, sums_to
 from errdash.tables.checks import name_rows
 from errdash.wording import count, inflect, quote_list, quoted
 
@@ -118,13 +119,7 @@ def check_scored_classes(stated: ScoreColumns, classes: tuple[str, ...], checks:
 
 def review_model(dataset: Dataset, roles: Roles) -> list[Check]:
     """Return checks on scores that run backwards or disagree with the labels, and on what leaks."""
-    size = min(_SAMPLE, _SAMPLE_CELLS // len(dataset.classes))
-    if dataset.counts is None:
-        rows = sample_rows(len(dataset), size)
-    else:  # judge the predictions, not the rows that sum them up
-        rows = np.random.default_rng(0).choice(
-            len(dataset), min(size, dataset.row_count), p=dataset.counts / dataset.row_count
-        )
+    rows = sample_predictions(dataset, min(_SAMPLE, _SAMPLE_CELLS // len(dataset.classes)))
     checks = list(_review_single_score(dataset, rows))
     if dataset.output.predicted is not None:
         wrong = dataset.output.predicted[rows] != dataset.truth[rows]
@@ -208,8 +203,7 @@ def _review_sureness(dataset: Dataset, rows: Array, wrong: Array) -> Iterator[Ch
         if _is_backwards(dataset.output.confidence[rows], ~wrong, 3):
             finding = "The confidence runs backwards: it is higher where the prediction is wrong."
             yield Check("doubt", finding, f"{_KEPT} If it is an uncertainty, say so.", "wrongness")
-        too_low = np.mean(dataset.output.confidence[rows] < 0.9 / max(len(dataset.classes), 2)) > 0.2
-        if len(rows) >= 30 and too_low and not dataset.is_graded:
+        if not dataset.is_graded and is_often_below_floor(dataset.output.confidence[rows], len(dataset.classes)):
             finding = (
                 f"The confidence is often below 1 in {len(dataset.classes):,}, the least that a top class can have."
             )

@@ -60,6 +60,17 @@ def rate_skill(skill: float, rows: int) -> float:
     return weigh_sample(rows) * (6 * max(skill, 0) - 1.5)
 
 
+def is_often_below_floor(confidence: Array, n_classes: int) -> bool:
+    """Return whether many values are below the least that the likeliest of these classes can have."""
+    return len(confidence) >= 30 and bool(np.mean(confidence < 0.9 / max(n_classes, 2)) > 0.2)
+
+
+def find_scored_class(values: Array, predicted: Array) -> int | None:
+    """Return the class whose probabilities these are: high where it is predicted, and at most a half elsewhere."""
+    codes = np.unique(predicted[(values > 0.5) & (predicted >= 0)])
+    return int(codes[0]) if len(codes) == 1 and measure_separation(values, predicted == codes[0])[0] > 0.9 else None
+
+
 def rate_class_match(truth: Labels, pred: Labels) -> float:
     """Return the points for how well the classes of two columns match."""
     truth_shared, pred_shared = share_within(truth, pred), share_within(pred, truth)

@@ -260,7 +260,17 @@ class OutputFinder:
         elif not (is_paired and (clears_floor or (is_plain and scores.is_named_confidence))):
             points -= 8 * weigh_sample(self.table.rows)
         points = points + pred.name_points + self._rate_agreement(pred)
+        if role == "confidence" and has_skill and skill < 0 and self._is_uncertainty(pred, values, n_classes):
+            role = "wrongness"
         return Output(pred, scores, role, points, has_skill or self._has_skill(pred))
+
+    def _is_uncertainty(self, pred: Prediction, values: np.ndarray, n_classes: int) -> bool:
+        """Return whether values that rise with the errors can be neither a confidence nor one class's probability."""
+        if self.given.confidence or not evidence.is_often_below_floor(values, n_classes):
+            return False
+        if n_classes == 2:
+            return not (values > 0.5).any()
+        return evidence.find_scored_class(values, self.table.labels(pred.column).codes) is None
 
     def _rate_link(self, pred: Prediction, scores: Scores) -> float | None:
         """Return the points for whether the labels can come from these class scores. None forbids the pair."""

@@ -24,6 +24,7 @@ from errdash.schema.labels import (
     sort_labels,
     strip_placeholders,
 )
+from errdash.schema.measures import sample_rows
 from errdash.schema.names import parse_name
 from errdash.wording import quote_list
 
@@ -112,6 +113,8 @@ def infer_score_classes(
     elif pred is not None and not (truth.keys | pred.keys) & _collect_keys(classes) and not truth.are_indices:
         # Names that match no label, such as abbreviations: the model's own labels may still show which is which.
         classes = _order_by_predictions(top_columns, width, pred, truth.sorted_names) or classes
+    elif pred is not None:
+        classes = _correct_names(classes, top_columns, truth, pred, checks)
     if pred is not None and truth.are_indices and pred.are_indices:
         numbering = _infer_numbering(classes, pred, top_columns, checks, truth.names)  # one for both
         return classes, _translate_labels(classes, truth, numbering), _translate_labels(classes, pred, numbering)
@@ -320,6 +323,18 @@ def _order_by_predictions(top_columns: Array, width: int, pred: Labels, known: l
     if spare and len(shown) + 1 < width:  # several columns are never the largest, so which is whose is unknown
         return None
     return [shown.get(column, spare[0] if spare else f"class {column}") for column in range(width)]
+
+
+def _correct_names(classes: list[str], top: Array, truth: Labels, pred: Labels, checks: list[Check]) -> list[str]:
+    """Return the classes in another order, where the predicted labels and the truth both contradict the names."""
+    rows = sample_rows(len(top), 20_000)
+    shown = _order_by_predictions(top[rows], len(classes), pred.take(rows), classes) or classes
+    named, moved = (_measure_agreement(order, top[rows], truth.take(rows)) for order in (classes, shown))
+    if len(rows) < 30 or moved < named + 0.1 or not np.ptp(top) or _collect_keys(shown) != _collect_keys(classes):
+        return classes
+    finding = f"Despite their names, took the score columns for {quote_list(shown)}, as the predicted labels show."
+    checks.append(Check("info", finding, "To go by the names, list the classes.", "classes"))
+    return shown
 
 
 def _measure_agreement(order: Sequence[str], top_columns: Array, labels: Labels) -> float:

@@ -12,7 +12,7 @@ from errdash.problems import Check, InputError
 from errdash.schema.assignment import Roles
 from errdash.schema.classes import CONVENTIONAL_POSITIVES, pick_positive
 from errdash.schema.labels import find_label, get_polarity, normalize_label
-from errdash.schema.measures import compute_auc, in_unit_range, sample_rows, sums_to
+from errdash.schema.measures import compute_auc, in_unit_range, measure_separation, sample_rows, sums_to
 from errdash.schema.names import parse_name, split_words, suggests
 from errdash.schema.score_classes import ClassFinder
 from errdash.wording import quote_list, quoted
@@ -140,7 +140,7 @@ def guess_scored_class(
     if was_chosen and wanted is not None:
         if named not in (None, wanted):
             finding = f"{quoted(column)} is read as the score of {quoted(classes[wanted])}, despite its name."
-            checks.append(Check("warning", finding, _SAY_WHICH, "score_label"))
+            checks.append(Check("info", finding, _SAY_WHICH, "score_label"))
         return wanted
     if named is not None:
         return named
@@ -162,7 +162,15 @@ def guess_scored_class(
     if wanted is not None:
         return guess(wanted, "the positive label")
     code = pick_positive(classes, np.bincount(truth, minlength=len(classes)))
-    return guess(code, "the usual positive label" if code == conventional else "the rarer class", "warning")
+    rows = sample_rows(len(scores), 100_000)
+    skill, has_skill = measure_separation(scores[rows], truth[rows] == code)
+    reason = "the usual positive label" if code == conventional else "the rarer class"
+    return guess(code, reason, "info" if has_skill and skill > 0 else "warning")
+
+
+def is_unsupported_guess(check: Check) -> bool:
+    """Return whether the check says that a score's class was guessed, and the truth did not bear that out."""
+    return check.level == "warning" and check.remedy == _SAY_WHICH
 
 
 def _find_class_by_name(column: str, classes: tuple[str, ...]) -> int | None:

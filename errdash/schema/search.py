@@ -7,7 +7,7 @@ import numpy as np
 
 from errdash.problems import Check
 from errdash.schema import evidence
-from errdash.schema.assignment import RoleError, Roles
+from errdash.schema.assignment import Candidate, RoleError, Roles
 from errdash.schema.columns import FEW_ROWS, Columns
 from errdash.schema.extras import add_extra_roles
 from errdash.schema.label_candidates import Truth, find_truths
@@ -209,13 +209,14 @@ def _add_models(roles: Roles, models: list[Output]) -> Roles:
     if others and all(model.role == "score" and not model.pred for model in models):
         return replace(roles, score=tuple(model.main_column for model in models))
     first = replace(first, name=first.name if others else None, others=tuple(others))
-    return replace(_fill_roles(roles, first), sureness=roles.sureness + first.sureness)
+    sureness, wrongness = roles.sureness + first.sureness, roles.wrongness + first.wrongness
+    return replace(_fill_roles(roles, first), sureness=sureness, wrongness=wrongness)
 
 
 def _report_truth(table: Columns, given: Roles, ranked: list[Assignment]) -> Iterator[Check]:
     truth = ranked[0].truth
     if truth.roles.multi_label:
-        yield from _report_label_predictions(table, truth.roles)
+        yield from _report_label_predictions(table, given, truth.roles)
     if truth.roles.multi_label or given.truth_columns or given.correct:
         return
     chosen, remedy = quote_list(truth.columns, 3), "If not, choose the truth column."
@@ -232,19 +233,38 @@ def _report_truth(table: Columns, given: Roles, ranked: list[Assignment]) -> Ite
         yield Check("doubt" if truth.labels and truth.labels.are_generic else "info", finding, remedy, "truth")
 
 
-def _report_label_predictions(table: Columns, roles: Roles) -> Iterator[Check]:
-    """Yield a doubt where a multi-label file's own 0/1 predictions differ from what its scores decide."""
+def _report_label_predictions(table: Columns, given: Roles, roles: Roles) -> Iterator[Check]:
+    """Ask which to judge, where a multi-label file's own 0/1 predictions often differ from what its scores decide."""
     scores = {table.name(column).rest: column for column in roles.probabilities if table.is_number(column)}
-    differing = [
-        column
+    flags = {
+        column: scores[name.rest]
         for column in table.sheet.frame.columns
         if "prediction" in (name := table.name(column)).kinds and name.rest in scores and table.is_flag(column)
-        if table.is_number(column) and ((table.numbers(scores[name.rest]) >= 0.5) != table.numbers(column)).any()
-    ]
-    if differing:
-        finding = f"Each label is predicted from a score of 0.5 up, which is not what {quote_list(differing, 3)} says."
+        if table.is_number(column) and column not in given.ignored
+    }
+    # A score of just one half may have been rounded from either side.
+    differs = {flag: np.abs(table.numbers(score) - table.numbers(flag)) > 0.5 for flag, score in flags.items()}
+    differing = [flag for flag in flags if differs[flag].any()]
+    if not differing:
+        return
+    finding = f"Each label is predicted from a score of 0.5 up, which is not what {quote_list(differing, 3)} says."
+    is_often = any(differs[flag].mean() > 0.01 for flag in differing)
+    if given.score_columns or len(flags) < len(scores) or not is_often:
         remedy = "To judge the file's own predictions, choose them in place of the scores."
-        yield Check("doubt", finding, remedy, "probabilities")
+        yield Check("info" if given.score_columns or not is_often else "doubt", finding, remedy, "probabilities")
+        return
+    answers = (
+        (tuple(flags), "The file's own predictions count", "no curves"),
+        (roles.probabilities, "The scores decide", "each label from 0.5 up"),
+    )
+    candidates = [
+        Candidate(replace(given, multi_label=True, probabilities=columns), *text) for columns, *text in answers
+    ]
+    message = (
+        f"{quote_list(differing, 3)} is not what a score of 0.5 up would predict. "
+        "Choose the columns to judge: the 0/1 predictions, or the scores."
+    )
+    raise RoleError(message, _fill_roles(given, roles), "probabilities", candidates)
 
 
 def _report_models(names: list[str]) -> Check:
@@ -258,7 +278,10 @@ def _report_outputs(finder: OutputFinder, outputs: list[Output], models: list[Ou
         if pred and not finder.table.name(pred.column).is_output and not given.pred:
             finding = f"Took {quoted(pred.column)} for the predicted label."
             yield Check("info" if scores else "warning", finding, "If not, choose another.", "pred")
-        if scores and not scores.name.is_output and scores.points < 5 and not given.score_columns:
+        if scores and model.role == "wrongness":
+            finding = f"Read {quoted(scores.columns[0])} as an uncertainty: it is mostly low, and higher on the errors."
+            yield Check("info", finding, "If it is the confidence, say so.", "confidence")
+        elif scores and not scores.name.is_output and scores.points < 5 and not given.score_columns:
             finding = f"Took {quote_list(scores.columns, 3)} for the model's scores."
             yield Check("info" if pred else "warning", finding, "If not, choose others.", "score")
         elif scores and model.role == "confidence" and not scores.is_named_confidence and not given.confidence:
@@ -274,7 +297,7 @@ def _report_outputs(finder: OutputFinder, outputs: list[Output], models: list[Ou
             yield Check("warning", finding, "If so, choose it.", "pred")
         elif output.scores and pred and finder.is_true_class_probability(pred, output.scores):
             finding = f"{unused} is the probability of the true class, which gives the errors away, so it is not used."
-            yield Check("warning", finding, "Export the probability of the predicted or the positive class.")
+            yield Check("info", finding, "Export the probability of the predicted or the positive class.")
         elif not suggests("sureness", next(iter(output.columns))):
             finding = f"{unused} is named like a score, but does not go with this model, so it is taken for a feature."
             yield Check("info", finding, "If it is a model's score, choose it.", "score")

@@ -29,6 +29,7 @@ def looks_like_json(data: bytes) -> bool:
 def read_json(data: bytes, checks: list[Check]) -> dict[str, Sheet]:
     _check_depth(data)
     columns, classes = _read_large_lines(data), None
+    found = {"": columns or []}
     if columns is None:
         limits.check_bytes(len(data), limits.MAX_JSON_BYTES, "JSON that is not one like record a line")
         limits.claim(9 * len(data), "Save it as JSON Lines, CSV or Parquet, which take less")
@@ -36,8 +37,11 @@ def read_json(data: bytes, checks: list[Check]) -> dict[str, Sheet]:
         if tables := logs.read_log(document):
             return tables
         classes = _find_class_list(document)
-        columns = _choose_table(document, checks)
-    return {"": make_sheet(nested.gather_class_scores(columns), checks=checks).with_class_list(classes)}
+        found = _choose_tables(document)
+    return {
+        name: make_sheet(nested.gather_class_scores(table), checks=list(checks)).with_class_list(classes)
+        for name, table in found.items()
+    }
 
 
 def _check_depth(data: bytes) -> None:
@@ -92,18 +96,17 @@ def _find_class_list(document: Any) -> tuple[str, ...] | None:
     return None
 
 
-def _choose_table(document: Any, checks: list[Check]) -> Columns:
+def _choose_tables(document: Any) -> dict[str, Columns]:
+    """Return the longest table. Where others have its columns, each is a sheet that is named for its key."""
     tables = dict(_find_tables(document, ""))
     if not tables:
         if isinstance(document, dict) and document and [] not in document.values():
-            return _read_records([document])
+            return {"": _read_records([document])}
         raise InputError(NO_ROWS)
     best = max(tables, key=lambda path: (len(tables[path]) > 1, len(tables[path][0][1])))
     names = {name for name, _ in tables[best] if name}
-    if rivals := [path for path in tables if path != best and names & {name for name, _ in tables[path]}]:
-        finding = f"Read the table under {quoted(best or 'the top level')}, not the one under {quoted(rivals[0])}."
-        checks.append(Check("warning", finding, "To read another, save it as a file of its own."))
-    return tables[best]
+    rivals = {path: table for path, table in tables.items() if path != best and names & {name for name, _ in table}}
+    return {best: tables[best], **rivals} if rivals else {"": tables[best]}
 
 
 def _find_tables(node: Any, path: str) -> Iterator[tuple[str, Columns]]:

@@ -58,7 +58,12 @@ def make_clean_table(rng):
 
 
 def summarize_model(frame):
-    (model,) = interpret(load_frame(frame)).models
+    try:
+        (model,) = interpret(load_frame(frame)).models
+    except RoleError as question:
+        if question.option != "score_label":
+            raise
+        (model,) = interpret(load_frame(frame), Roles(score_label="spam")).models  # here the commoner class
     scores = [
         model.output.probabilities,
         model.output.logits,
