@@ -12,6 +12,7 @@ from errdash.schema.assignment import Candidate, RoleError, Roles, find_column, 
 from errdash.schema.columns import Columns, Values
 from errdash.schema.join import Joined, join_truth_file
 from errdash.schema.measures import compute_auc
+from errdash.schema.rereading import Rereading, describe_result, find_rereadings, measure_fit, sort_training_last
 from errdash.schema.search import Detection, detect_roles
 from errdash.tables.upload import Upload
 from errdash.wording import listed, number, percent, quote_list, quoted
@@ -35,7 +36,7 @@ def interpret(
     except InputError as problem:
         raise RoleError(problem.message, replace(roles, sheet=None), "sheet") from None
     problems = []
-    for sheet in sheets:
+    for sheet in sort_training_last(sheets):
         attempt = _Attempt(upload, replace(roles, sheet=sheet or None), truth_file, positive)
         try:
             return attempt.run(sheet_is_guessed=roles.sheet is None)
@@ -53,12 +54,53 @@ class _Attempt:
     def __init__(self, upload: Upload, given: Roles, truth_file: Upload | None, positive: str | None) -> None:
         self.upload, self.roles, self.truth_file, self.positive = upload, given, truth_file, positive
         self.joined: Joined | None = None
+        self.given = given
 
-    def run(self, *, sheet_is_guessed: bool) -> Reading:
+    def run(self, *, sheet_is_guessed: bool, notes: tuple[Check, ...] = ()) -> Reading:
+        """Read the sheet, and read it again or ask where the models speak against a guess."""
+        reading = self._read(sheet_is_guessed, notes)
+        given = self.given
+        first, *others = [[] if given.exact else [*find_rereadings(m, given, reading.roles)] for m in reading.models]
+        for doubt in first:
+            answer = doubt.first_answer
+            if not all(answer in [other.first_answer for other in theirs] for theirs in others):
+                continue  # an option holds for all the models of a file
+            if doubt.least_fit is not None and self._measure_answer(answer) < doubt.least_fit:
+                continue
+            if len(doubt.answers) > 1:
+                raise self._ask_for_reading(doubt, reading.roles)
+            return self._retry(answer).run(sheet_is_guessed=sheet_is_guessed, notes=(*notes, doubt.check))
+        return reading
+
+    def _retry(self, given: Roles) -> "_Attempt":
+        return _Attempt(self.upload, given, self.truth_file, self.positive)
+
+    def _build_answer(self, given: Roles) -> Dataset | None:
+        try:
+            return self._retry(given)._read(False, ()).models[0]
+        except InputError:
+            return None
+
+    def _measure_answer(self, given: Roles) -> float:
+        model = self._build_answer(given)
+        return -np.inf if model is None else measure_fit(model)
+
+    def _ask_for_reading(self, doubt: Rereading, roles: Roles) -> RoleError:
+        candidates = [
+            Candidate(answer, text, describe_result(model))
+            for text, answer in doubt.answers.items()
+            if (model := self._build_answer(answer))
+        ]
+        outcomes = " ".join(f"If {c.reading[0].lower()}{c.reading[1:]}, that gives {c.outcome}." for c in candidates)
+        message = f"{self.upload.name}: {doubt.check.finding}. {outcomes} {doubt.check.remedy}"
+        return RoleError(message, roles, doubt.check.option, candidates)
+
+    def _read(self, sheet_is_guessed: bool, notes: tuple[Check, ...]) -> Reading:
         several, sheet = len(self.upload.sheets) > 1, self.roles.sheet or ""
         try:
             table = self._join_table()
-            given, checks = self.roles, list(table.values.sheet.checks)
+            given, checks = self.roles, [*table.values.sheet.checks, *notes]
+            self.given = self._name_as_in_files(given)
             if not given.exact:
                 detection = detect_roles(table, given)
                 self.roles, checks = detection.roles, checks + detection.checks

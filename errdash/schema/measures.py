@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from errdash.data.dataset import Dataset
 from errdash.metrics import areas
 from errdash.metrics.arrays import PROBABILITY_SLACK, Array
 from errdash.metrics.sweep import Sweep
@@ -14,6 +15,14 @@ def sample_rows(rows: int, most: int) -> Array:
     if rows <= most:
         return np.arange(rows)
     return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+
+
+def sample_predictions(dataset: Dataset, most: int) -> Array:
+    """Like `sample_rows`, but a row of counts is drawn as often as the predictions that it sums up."""
+    if dataset.counts is None:
+        return sample_rows(len(dataset), most)
+    shares = dataset.counts / dataset.row_count
+    return np.random.default_rng(0).choice(len(dataset), min(most, dataset.row_count), p=shares)
 
 
 def _rank_values(values: Array) -> Array:

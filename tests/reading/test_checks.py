@@ -124,10 +124,10 @@ def doubts(table):
 
 
 def test_results_that_are_hard_to_believe():
-    three = RNG.integers(0, 3, ROWS)
+    three, names = RNG.integers(0, 3, ROWS), np.array(["ant", "bee", "cat"])
     assert "All 600 rows are right" in doubts(pd.DataFrame({"y_true": TRUTH, "y_pred": TRUTH}))
     assert "far below" in doubts(pd.DataFrame({"y_true": TRUTH, "y_pred": (P < 0.5) * 1}))
-    assert "under other names" in doubts(pd.DataFrame({"y_true": three, "y_pred": 2 - three}))
+    assert "under other names" in doubts(pd.DataFrame({"y_true": names[three], "y_pred": names[2 - three]}))
     assert "runs backwards" in doubts(TABLE.assign(y_prob=1 - P))
 
 
