@@ -9,12 +9,14 @@ from errdash.data.dataset import Dataset, derived, with_sampling
 from errdash.metrics.arrays import Array
 from errdash.options import Options
 from errdash.problems import Check, InputError
-from errdash.schema import sampling_signs
+from errdash.schema import sampling_signs, split_columns
 from errdash.schema.assignment import match_column
 from errdash.schema.columns import Values
 from errdash.tables.checks import name_rows
 from errdash.wording import quote_list, quoted
 
+NO_WEIGHT = "none"
+_FARTHEST_POWER = 18  # of ten; with weights beyond it, products of their totals overflow or vanish
 _MAX_TOTAL = 2**53  # past this, sums of counts are no longer exact as floats
 _OUTCOMES = {"truth": "the truth", "prediction": "the model's own output", "score": "the model's own output"}
 
@@ -51,21 +53,44 @@ def find_sampling_column(rows: Dataset, wanted: str, option: str) -> str:
     return name
 
 
+def choose_weight(rows: Dataset, options: Options) -> str | None:
+    """Return the column of weights: the one asked for, or else one that the file shows to be such."""
+    if options.weight is not None:
+        return None if options.weight == NO_WEIGHT else find_sampling_column(rows, options.weight, "weight")
+    if rows.sample is not None:  # an engine has chosen on its sample
+        return next((name for name, role in rows.column_roles.items() if role == "weight"), None)
+    found = sampling_signs.find_weight(rows)
+    return None if options.group and match_column(options.group, list(rows.table.columns)) == found else found
+
+
+def find_weight_unit(column: pd.Series) -> float:
+    """Return what the weights are divided by, which changes no rate. It is 1 unless they are huge or tiny."""
+    largest = column.max() if column.dtype.kind in "iuf" else 1
+    if pd.isna(largest) or not 0 < largest < np.inf or abs(np.log10(largest)) <= _FARTHEST_POWER:
+        return 1
+    return float(largest)
+
+
 def read_weights(rows: Dataset, name: str) -> Array:
-    column, remedy = rows.table[name], "A weight is a number from 0 up: correct it, or choose another column."
+    column = rows.table[name]
+    remedy = f"A weight is a number from 0 up: correct it, or choose another column or {quoted(NO_WEIGHT)}."
     if column.dtype.kind not in "biuf":
         texts = pd.Series(column.dropna().unique()[:10_000]).astype("str")
         odd = texts[pd.to_numeric(texts, errors="coerce").isna()]
         examples = quote_list(odd if len(odd) else texts, 3) or "nothing"
         raise InputError(f"The weight {quoted(name)} must hold numbers, but holds {examples}. {remedy}", "weight")
     values = column.to_numpy(np.float64, na_value=np.nan)
+    if column.hasnans:  # often only the rows to evaluate on were given a weight
+        values = np.where(np.isnan(values) & split_columns.mark_training_rows(rows), 1, values)
     for bad, fault in ((np.isnan(values), "missing"), (values < 0, "negative"), (np.isinf(values), "infinite")):
         if bad.any():
             where = name_rows(bad, rows.row_numbers)
             raise InputError(f"The weight {quoted(name)} is {fault} in {where}. {remedy}", "weight")
     if not values.any():
         raise InputError(f"The weight {quoted(name)} is 0 in every row. Choose another column.", "weight")
-    return values
+    if (unit := find_weight_unit(column)) == 1:
+        return values
+    return np.where(values > 0, np.maximum(values / unit, 1e-100), 0)
 
 
 def read_groups(rows: Dataset, name: str) -> Array:
@@ -79,9 +104,9 @@ def read_groups(rows: Dataset, name: str) -> Array:
 
 
 def apply_sampling(dataset: Dataset, options: Options) -> Dataset:
-    """Return the rows with their weights and groups. Unasked, a repeating id makes the groups."""
-    weight = None if options.weight is None else find_sampling_column(dataset, options.weight, "weight")
-    if dataset.sampling.buckets is not None:  # an engine has counted the groups
+    """Return the rows with their weights and groups. Unasked, both are found in the file."""
+    weight = choose_weight(dataset, options)
+    if dataset.sample is not None:  # an engine has counted any groups
         group = None
     elif options.group is not None:
         group = find_sampling_column(dataset, options.group, "group")

@@ -56,8 +56,10 @@ class _CellReader:
         if rows is None:
             raise InputError(f"The engine has no row of {quoted(sample.name)} any more. Load the table again.")
         guesses = [check for check in sample.checks if check.option is not None]  # only the sample was guessed about
+        weight = self.model.query.weight
         return replace(
             rows,
+            column_roles={**rows.column_roles, **({weight: "weight"} if weight else {})},
             name=sample.name,
             output=replace(rows.output, in_percent=sample.output.in_percent),
             checks=tuple(dict.fromkeys([*rows.checks, *guesses])),

@@ -28,7 +28,7 @@ from errdash.engines.table import EngineUpload
 from errdash.metrics.arrays import Array
 from errdash.options import COSTS, DECISION_OPTIONS, REJECT_OPTIONS, Options, parse_column_names
 from errdash.problems import InputError, Unavailable
-from errdash.schema import run_column
+from errdash.schema import run_column, split_columns
 from errdash.schema.assignment import Roles, match_column
 from errdash.schema.classes import guess_positive
 from errdash.schema.columns import Values
@@ -78,9 +78,11 @@ def make_request(upload: EngineUpload, sample: Dataset, options: Options) -> Req
         condition.holds(sample.table)  # refuses a faulty one
     named = [cost for cost in options.given(*COSTS).values() if isinstance(cost, str)] + [options.run or ""]
     exact = {*run_column.list_candidates(sample), *filter(None, (match_column(name, columns) for name in named))}
-    ranges, filtered = {}, sample
+    exact |= {column.name for column in split_columns.find_training_columns(sample) if column.name in columns}
+    where = tuple(conditions[: len(options.where or ())])
+    ranges, filtered = {}, split_columns.drop_training_rows(sample, frozenset(part.column for part in where))
     with suppress(Unavailable):
-        filtered = filter_rows(sample, tuple(conditions[: len(options.where or ())]))
+        filtered = filter_rows(filtered, where)
     for name in set(parse_column_names(options.by or (), columns)).intersection(columns):
         if has_ranges(filtered.table[name]):
             ranges[name] = group_column(filtered, name)
@@ -98,7 +100,7 @@ def make_request(upload: EngineUpload, sample: Dataset, options: Options) -> Req
             bounds.setdefault(name, set()).update(pd.Timestamp(text).to_pydatetime() for text in condition.texts)
         else:
             exact.add(name)
-    weight = None if options.weight is None else sampling_columns.find_sampling_column(sample, options.weight, "weight")
+    weight = sampling_columns.choose_weight(sample, options)
     if weight is not None:
         _read_numbers(upload, weight)  # refuses text
     cuts = tuple((name, tuple(sorted(bounds[name]))) for name in sorted(bounds.keys() - exact))
@@ -112,6 +114,8 @@ def _choose_score(sample: Dataset, options: Options) -> tuple[int | None, Varian
     has_decision = options.has(*DECISION_OPTIONS)
     positive = None if options.positive is None else find_label(sample.classes, options.positive)
     if positive is None and (len(sample.classes) == 2 or has_decision):
+        with suppress(InputError):  # a faulty weight is refused later, with its rows in the whole table
+            sample = sampling_columns.apply_sampling(sample, options)
         positive = guess_positive(sample)
     available = variants.list_variants(sample)
     variant = next((variant for variant in available if variant.key == options.variant), None)
@@ -151,7 +155,8 @@ def build_query(
     if gaps and score is not None:
         score = nw.when(~nw.any_horizontal(*gaps, ignore_nulls=True)).then(score)
     count = None if sample.layout.count == request.weight else sample.layout.count
-    return replace(model, query=Query(keys, score, cuts, count, request.weight, model.query.steps))
+    unit = 1 if request.weight is None else sampling_columns.find_weight_unit(sample.table[request.weight])
+    return replace(model, query=Query(keys, score, cuts, count, request.weight, model.query.steps, weight_unit=unit))
 
 
 def _query_labels(upload: EngineUpload, roles: Roles, sample: Dataset) -> ModelQuery:

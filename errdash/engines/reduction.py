@@ -64,6 +64,7 @@ class Query:
     weight: str | None = None
     steps: Sequence[Mapping[str, nw.Expr]] = ()  # columns that the score is made from
     first_rows: int | None = None  # for a trial
+    weight_unit: float = 1  # what the weights are divided by, so that their squares stay finite
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +94,7 @@ def count_cells(origin: Origin, query: Query, grid: Grid, exact_bins: tuple[int,
         values[ROWS] = to_float(nw.col(query.count))
     sums.append((nw.len() if query.count is None else nw.col(ROWS).sum()).cast(nw.Float64).alias(ROWS))
     if query.weight is not None:
-        weight, times = to_float(nw.col(query.weight)), values.get(ROWS, 1)
+        weight, times = to_float(nw.col(query.weight)) / query.weight_unit, values.get(ROWS, 1)
         values |= {_WEIGHT: weight * times, _SQUARES: weight * weight * times}
         sums += [nw.col(_WEIGHT).sum(), nw.col(_SQUARES).sum()]
     if query.score is not None:

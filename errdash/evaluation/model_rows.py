@@ -9,7 +9,7 @@ import pandas as pd
 from errdash.building import sampling_columns
 from errdash.data.cache import Cache, cached
 from errdash.data.conditions import Condition, Where, describe_filter, filter_rows, match_rows
-from errdash.data.dataset import Dataset, derived, rename, select_label, select_rows
+from errdash.data.dataset import Dataset, rename, select_label, select_rows
 from errdash.data.output import GRADES
 from errdash.data.sampling import weigh_to_prevalence
 from errdash.metrics.arrays import Array
@@ -34,18 +34,14 @@ class Split:
     file: str | None = None
 
     @classmethod
-    def of(cls, dataset: Dataset, conditions: Where) -> "Split":
-        """Training rows are in neither part, unless the conditions ask for them."""
+    def of(cls, dataset: Dataset, conditions: Where, filtered: frozenset[str]) -> "Split":
+        """Training rows are in neither part, unless the conditions or a filter on their column ask for them."""
         try:
             choosing = select_rows(dataset, _find_choosing, dataset, conditions)
-            reported = select_rows(dataset, _find_reported, dataset, conditions)
+            reported = select_rows(dataset, _find_reported, dataset, conditions, filtered)
         except Unavailable as gap:
             raise Unavailable(gap.message, gap.option or "choose_on") from None
         return cls(choosing, reported, conditions)
-
-    @classmethod
-    def of_files(cls, choosing: Dataset, reported: Dataset, file: str) -> "Split":
-        return cls(choosing, reported, file=file).map_parts(_without_training)
 
     def map_parts(self, change: Callable[[Dataset], Dataset]) -> "Split":
         return replace(self, choosing=change(self.choosing), reported=change(self.reported))
@@ -53,6 +49,9 @@ class Split:
     def apply_filter(self, where: Where) -> tuple[Dataset, Dataset]:
         """The rows to report on and to choose on. A filter on the split's own column narrows only the former."""
         named = {condition.column for condition in self.conditions}
+        marking = {column.name for column in split_columns.find_training_columns(self.reported)}
+        # The rows to choose on hold no training rows for a filter to ask for.
+        named |= {part.column for part in where if not split_columns.holds_any(self.choosing, part)} & marking
         shared = tuple(condition for condition in where if condition.column not in named)
         try:
             tuning_rows = filter_rows(self.choosing, shared)
@@ -70,7 +69,8 @@ class Split:
 class ModelRows:
     """Each dataset has the model's own labels, and its weights and groups."""
 
-    all_rows: Dataset
+    file_rows: Dataset  # with every training row, and before a prevalence or a label is applied
+    all_rows: Dataset  # before the split and the filter
     tuning_rows: Dataset  # they choose the policy
     test_rows: Dataset  # they are reported on; without a split they are the tuning rows
     positive: int
@@ -106,9 +106,18 @@ class ModelRows:
 
     @property
     def tuning(self) -> Tuning:
-        if self.split is None:
-            return Tuning(self.tuning_rows, self.all_rows)
-        return Tuning(self.tuning_rows, self.split.choosing, self.split.origin)
+        if self.split is not None and self.split.file is None:  # it has training rows only if it names them
+            return Tuning(self.tuning_rows, self.split.choosing, self.split.origin)
+        if self.split is not None:
+            is_training = self.find_training_column(self.tuning_rows, self.split.choosing) is not None
+            return Tuning(self.tuning_rows, self.split.choosing, self.split.origin, is_training)
+        column = self.find_training_column(self.tuning_rows)
+        return Tuning(self.tuning_rows, self.all_rows, "", column is not None, bool(column and column.others))
+
+    def find_training_column(self, rows: Dataset, file: Dataset | None = None) -> split_columns.SplitColumn | None:
+        """Return the column that marks some of these rows as training data. `file` is theirs, if it is another."""
+        marking = split_columns.find_training_columns(file or self.file_rows)
+        return next((column for column in marking if split_columns.holds_any(rows, column.is_training)), None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,16 +152,28 @@ def choose_rows(study: Study, options: Options) -> StudyRows:
             if dataset.name == focus:
                 raise
             left_out[dataset.name] = gap
+    _require_weights_alike([rows.file_rows for rows in models.values()])
     return StudyRows(models, focus, left_out)
+
+
+def _require_weights_alike(files: list[Dataset]) -> None:
+    """Files of one length likely hold the same rows, and weights in only one of them would decide a comparison."""
+    weighted = {len(rows): rows for rows in files if rows.sampling.weights is not None}
+    for rows in files:
+        if rows.sampling.weights is None and (other := weighted.get(len(rows))):
+            finding = f"{quoted(other.name)} has sampling weights and {quoted(rows.name)} has none."
+            remedy = f"Give both the column, or choose {quoted(sampling_columns.NO_WEIGHT)}."
+            raise InputError(f"{finding} {remedy}", "weight")
 
 
 def _choose_model_rows(
     dataset: Dataset, partner: tuple[Dataset, str] | None, options: Options, first_label: str | None
 ) -> ModelRows:
-    """Left to its default, the positive label is that of the first model."""
+    """Left to its default, the positive label is that of the first model's whole file."""
     where = tuple(map(Condition.parse, options.where or ()))
-    all_rows, split = _split(dataset, partner, options)
-    code, label_problem = _find_positive(filter_rows(all_rows, where), options, first_label)
+    file_rows = sampling_columns.apply_sampling(dataset, options)
+    all_rows, split = _split(file_rows, partner, options, frozenset(condition.column for condition in where))
+    code, label_problem = _find_positive(file_rows, options, first_label)
     labels = all_rows.labels
     positive = code if labels is None else 1
 
@@ -168,6 +189,7 @@ def _choose_model_rows(
     else:
         test_rows, tuning_rows = split.apply_filter(where)
     return ModelRows(
+        file_rows=file_rows,
         all_rows=all_rows,
         tuning_rows=tuning_rows,
         test_rows=test_rows,
@@ -188,24 +210,27 @@ def _choose_sample_rows(counted: Dataset, options: Options, label: str) -> Model
         return None
 
 
-def _split(dataset: Dataset, partner: tuple[Dataset, str] | None, options: Options) -> tuple[Dataset, Split | None]:
-    """Return the rows with their weights, groups and runs; and their two parts. `partner` is a file to choose on."""
+def _split(
+    file_rows: Dataset, partner: tuple[Dataset, str] | None, options: Options, filtered: frozenset[str]
+) -> tuple[Dataset, Split | None]:
+    """Return the rows with their runs, and their two parts.
 
-    def as_sampled(rows: Dataset) -> Dataset:
-        return run_column.with_runs(sampling_columns.apply_sampling(rows, options), options.run)
-
-    all_rows = as_sampled(dataset)
-    if partner is not None:
-        choosing, file = partner
-        try:
-            choosing = as_sampled(related_files.align_tuning_rows(choosing, dataset, file))
-        except InputError as problem:
-            message = problem.message if quoted(file) in problem.message else f"{quoted(file)}: {problem.message}"
-            raise InputError(message, problem.option) from None
-        return all_rows, Split.of_files(choosing, all_rows, file)
+    `partner` is a file to choose on, and `filtered` has the columns that the filter names.
+    """
     if options.choose_on:
-        return all_rows, Split.of(all_rows, tuple(map(Condition.parse, options.choose_on)))
-    return all_rows, None
+        all_rows = run_column.with_runs(file_rows, options.run)
+        return all_rows, Split.of(all_rows, tuple(map(Condition.parse, options.choose_on)), filtered)
+    all_rows = run_column.with_runs(split_columns.drop_training_rows(file_rows, filtered), options.run)
+    if partner is None:
+        return all_rows, None
+    choosing, file = partner
+    try:
+        choosing = sampling_columns.apply_sampling(related_files.align_tuning_rows(choosing, file_rows, file), options)
+        choosing = run_column.with_runs(split_columns.drop_training_rows(choosing), options.run)
+    except InputError as problem:
+        message = problem.message if quoted(file) in problem.message else f"{quoted(file)}: {problem.message}"
+        raise InputError(message, problem.option) from None
+    return all_rows, Split(choosing, all_rows, file=file)
 
 
 def _find_positive(dataset: Dataset, options: Options, first_label: str | None) -> tuple[int, InputError | None]:
@@ -238,24 +263,15 @@ def _find_choosing(dataset: Dataset, conditions: Where) -> Array:
     return index
 
 
-def _find_reported(dataset: Dataset, conditions: Where) -> Array:
-    index = np.flatnonzero(~match_rows(dataset.table, conditions) & ~split_columns.mark_training_rows(dataset))
+def _find_reported(dataset: Dataset, conditions: Where, filtered: frozenset[str]) -> Array:
+    is_training = split_columns.mark_training_rows(dataset, filtered)
+    index = np.flatnonzero(~match_rows(dataset.table, conditions) & ~is_training)
     if not len(index):
         raise Unavailable(
             f"Every row of {quoted(dataset.name)} has {describe_filter(conditions)} or is a training row, so none is "
             "left to report on. Choose on fewer rows."
         )
     return index
-
-
-@derived
-def _without_training(dataset: Dataset) -> Dataset:
-    if not split_columns.find_training_columns(dataset):
-        return dataset
-    index = np.flatnonzero(~split_columns.mark_training_rows(dataset))
-    if not len(index):
-        raise Unavailable(f"Every row of {quoted(dataset.name)} is a training row.", "choose_on_file")
-    return dataset.take(index)
 
 
 @cached

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from errdash.building.sampling_columns import NO_WEIGHT
 from errdash.data import sampling
 from errdash.data.conditions import Condition
 from errdash.evaluation.model_evaluation import ModelEvaluation
@@ -36,31 +37,20 @@ def check_sampling(model: ModelEvaluation) -> list[Check]:
     return [*_check_weights(model), *_check_groups(model)]
 
 
-def find_unused_weight(model: ModelEvaluation) -> str | None:
-    """The column that the doubt about weights would have used."""
-    if model.options.has("weight"):
-        return None
-    whole = model.all_rows.sample or model.all_rows
-    return sampling_signs.find_weighting_count(whole) or sampling_signs.find_likely_weight(whole)
-
-
 def _check_weights(model: ModelEvaluation) -> Iterator[Check]:
-    if (name := find_unused_weight(model)) is None:
+    if model.options.has("weight"):
         return
-    if model.all_rows.column_roles.get(name) == "count":
-        finding = f"The count {quoted(name)} looks like a sampling weight. As a count it makes intervals too narrow."
-        yield Check("doubt", finding, "If each row was seen only once, use it as the weight.", "weight")
-        return
-    finding = f"{quoted(name)} looks like a sampling weight, but is not used."
-    remedy = "If each row stands for that many cases, the results mislead without it."
-    yield Check("warning" if model.options.has("prevalence") else "doubt", finding, remedy, "weight")
+    if name := find_role_column(model, "weight"):
+        finding = f"{quoted(name)} is used as the sampling weight: each {model.words.row} stands for that many."
+        yield Check("info", finding, f"If it is no such weight, choose {quoted(NO_WEIGHT)}.", "weight")
+    elif name := sampling_signs.find_possible_weight(model.single_rows.file_rows):
+        finding = f"{quoted(name)} is a side column, since nothing shows it to be a sampling weight."
+        yield Check("info", finding, f"If each {model.words.row} stands for that many, make it the weight.", "weight")
 
 
 def _check_groups(model: ModelEvaluation) -> Iterator[Check]:
     if (name := find_role_column(model, "group")) is None:
-        if model.options.no_groups and (
-            name := sampling_signs.find_repeating_id(model.all_rows.sample or model.all_rows)
-        ):
+        if model.options.no_groups and (name := sampling_signs.find_repeating_id(model.single_rows.file_rows)):
             finding = f"{quoted(name)} repeats, but every row is taken as independent. Intervals may be too narrow."
             yield Check("warning", finding, "")
         return
@@ -82,10 +72,10 @@ def name_tuning_rows(model: ModelEvaluation) -> str:
 
 
 def count_training_left_out(model: ModelEvaluation) -> int:
-    if model.split is None:
-        return 0
-    parts = [model.split.reported, *([model.split.choosing] if model.split.file is None else [])]
-    return model.all_rows.row_count - sum(part.row_count for part in parts)
+    kept = model.unfiltered_test_rows.row_count
+    if model.split is not None and model.split.file is None:
+        kept += model.split.choosing.row_count
+    return model.file_rows.row_count - kept
 
 
 def describe_split(model: ModelEvaluation, counted: bool = True) -> str:
@@ -104,22 +94,27 @@ def describe_split(model: ModelEvaluation, counted: bool = True) -> str:
     )
 
 
-def find_pooled_training(model: ModelEvaluation) -> split_columns.SplitColumn | None:
-    """The column that marks some of the reported rows as training data."""
-    marking = split_columns.find_training_columns(model.all_rows)
-    return next((column for column in marking if split_columns.holds_any(model.test_rows, column.is_training)), None)
-
-
 def suggest_tuning_rows(model: ModelEvaluation) -> Condition | None:
     """The rows to choose on that the file suggests, unless some are in force."""
     return split_columns.find_validation_rows(model.all_rows) if model.split is None else None
 
 
+def _check_training_rows(model: ModelEvaluation) -> Iterator[Check]:
+    rows = model.words.rows
+    if left_out := count_training_left_out(model):
+        column = split_columns.find_training_columns(model.file_rows)[0]
+        finding = f"Left out {model.words.count(left_out, 'training')}, since those flatter a model."
+        yield Check("info", finding, f"To see them, filter on {quoted(column.is_training.typed)}.", "where")
+    if marking := model.find_training_column(model.test_rows):
+        finding = f"{quoted(marking.name)} marks {rows} here as training data, which flatter a model."
+        if marking.others:  # the filter asked for them
+            yield Check("warning", finding, "")
+        else:
+            yield Check("doubt", finding, f"No guarantee is given. Add {rows} that the model was not trained on.")
+
+
 def check_split(model: ModelEvaluation) -> Iterator[Check]:
-    if column := find_pooled_training(model):
-        finding = f"{quoted(column.name)} marks some {model.words.rows} as training data, which flatter a model."
-        remedy = f"Keep only the {model.words.rows} that the model was not trained on."
-        yield Check("doubt", f"{finding} All {model.words.rows} are evaluated together.", remedy, "where")
+    yield from _check_training_rows(model)
     if wanted := suggest_tuning_rows(model):
         finding = (
             f"{quoted(wanted.column)} splits the {model.words.rows}, but rules are chosen and judged on the same ones."
@@ -127,12 +122,7 @@ def check_split(model: ModelEvaluation) -> Iterator[Check]:
         yield Check("info", finding, f"Choose on {quoted(wanted.typed)} to confirm them on the others.", "choose_on")
     if model.split is None:
         return
-    if left_out := count_training_left_out(model):
-        yield Check("info", f"Left out {model.words.count(left_out, 'training')}, since those flatter a model.", "")
-    if any(
-        split_columns.holds_any(model.tuning_rows, column.is_training)
-        for column in split_columns.find_training_columns(model.all_rows)
-    ):
+    if model.tuning.has_training_rows or model.find_training_column(model.tuning_rows):
         finding = f"The rules are chosen on training {model.words.rows}, where a model looks better than on new ones."
         yield Check("doubt", finding, f"Choose on {model.words.rows} that it was not trained on.", "choose_on")
     single_rows = model.sample if model.sample and model.sample.split else model  # an engine's counts name no group

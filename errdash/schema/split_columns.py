@@ -8,10 +8,10 @@ import numpy as np
 from errdash.data.cache import cached
 from errdash.data.columns import encode_commonest
 from errdash.data.conditions import Condition, match_rows
-from errdash.data.dataset import Dataset
+from errdash.data.dataset import Dataset, derived
 from errdash.metrics.arrays import Array
 from errdash.schema.measures import sample_rows
-from errdash.schema.names import suggests
+from errdash.schema.names import split_words, suggests
 
 MOST_PARTS = 11
 SAMPLE = 20_000
@@ -30,8 +30,9 @@ class SplitColumn:
         return _match_any(self.name, self.training)
 
     @property
-    def is_held_out(self) -> Condition:
-        return _match_any(self.name, self.others)
+    def is_any_part(self) -> Condition:
+        """As a filter, this asks for the training rows too."""
+        return _match_any(self.name, (*self.training, *self.others))
 
     @property
     def offer(self) -> Condition | None:
@@ -57,12 +58,24 @@ def find_split_columns(dataset: Dataset) -> list[SplitColumn]:
         plain = {value: value.casefold().removesuffix(".0") for value in values}
         held_out = sum(suggests("held out", value) or suggests("validation", value) for value in values)
         training = tuple(value for value in values if suggests("training", value))
-        if is_flag and set(plain.values()) in _FLAGS:
+        # Among departments, "training" and "dev" are no parts of a split.
+        names_parts = held_out > (not training) and held_out + len(training) > len(values) / 2
+        if is_flag and any(set(plain.values()) <= flags for flags in _FLAGS):
             training = tuple(value for value in values if plain[value] in _TRUE_WORDS)
-        elif not (1 < len(values) <= MOST_PARTS and (is_named or held_out > (not training))):
+            if not training or not _flags_training_rows(dataset, _match_any(name, training)):
+                continue
+        elif len(values) > MOST_PARTS or not (names_parts or (is_named and (len(values) > 1 or training))):
             continue
         columns.append(SplitColumn(name, training, tuple(value for value in values if value not in training)))
     return columns
+
+
+def _flags_training_rows(dataset: Dataset, flag: Condition) -> bool:
+    """A bare "train" or "trained" may be a feature, of a journey or an employee. A training set has most rows."""
+    words = split_words(flag.column)
+    if len(words) > 1 and "trained" not in words:
+        return True
+    return "trained" not in words and bool(np.average(flag.holds(dataset.table), weights=dataset.counts) >= 0.5)
 
 
 def find_training_columns(dataset: Dataset) -> list[SplitColumn]:
@@ -75,6 +88,15 @@ def mark_training_rows(dataset: Dataset, apart_from: Collection[str] = ()) -> Ar
         if column.name not in apart_from:
             marked |= column.is_training.holds(dataset.table)
     return marked
+
+
+@derived
+def drop_training_rows(dataset: Dataset, named: frozenset[str] = frozenset()) -> Dataset:
+    """Keep those of the `named` columns, which a filter asks for; and all, if there are no others."""
+    if all(column.name in named for column in find_training_columns(dataset)):
+        return dataset
+    is_training = mark_training_rows(dataset, named)
+    return dataset if is_training.all() else dataset.take(np.flatnonzero(~is_training))
 
 
 def find_validation_rows(dataset: Dataset) -> Condition | None:

@@ -24,18 +24,12 @@ def draw_doubts(evaluation: Evaluation) -> None:
     model = evaluation.focus
     for place, doubt in enumerate(notes.list_doubts(model)):
         source_key = _find_guessed_truth(evaluation, doubt)
-        if doubt.option not in ("weight", "where") and source_key is None:
+        if source_key is None:
             show.notice(doubt.finding, "doubt", notes.remedy_on_page(doubt))
             continue
         with st.container(horizontal=True, vertical_alignment="center"):
-            show.notice(doubt.finding, "doubt", notes.remedy_on_page(doubt) if source_key else doubt.remedy)
-            if source_key is not None:
-                st.button("That is right", f"confirm-truth-{place}", on_click=_confirm_truth, args=(source_key,))
-            elif doubt.option == "where":
-                _offer_to_drop_training(model)
-            else:
-                weight = {"weight": row_notes.find_unused_weight(model)}
-                st.button("Use it", key="use-weight", type="primary", on_click=choices.update, kwargs=weight)
+            show.notice(doubt.finding, "doubt", notes.remedy_on_page(doubt))
+            st.button("That is right", f"confirm-truth-{place}", on_click=_confirm_truth, args=(source_key,))
     _offer_runs(model)
 
 
@@ -53,13 +47,6 @@ def _confirm_truth(source_key: str) -> None:
     jobs.reread(
         source_key, lambda old: old.with_roles(replace(old.asked, truth=old.roles.truth, one_hot=old.roles.one_hot))
     )
-
-
-def _offer_to_drop_training(model: ModelEvaluation) -> None:
-    if (column := row_notes.find_pooled_training(model)) and column.others:
-        others = [condition for condition in choices.where() if condition.column != column.name]
-        where = choices.write_where((*others, column.is_held_out))
-        st.button("Leave them out", "drop-training", on_click=choices.update, kwargs={"where": where}, type="primary")
 
 
 def _offer_runs(model: ModelEvaluation) -> None:

@@ -5,7 +5,9 @@ from typing import Any
 
 import streamlit as st
 
+from errdash.building.sampling_columns import NO_WEIGHT
 from errdash.data.conditions import Condition, describe_filter, filter_rows
+from errdash.data.dataset import Dataset
 from errdash.data.grouping import group_column
 from errdash.evaluation import notes, row_notes
 from errdash.evaluation.evaluation import Evaluation
@@ -95,6 +97,9 @@ def _draw_filter(model: ModelEvaluation) -> None:
     st.selectbox("Keep only", list(parts), None, placeholder="Choose a part", **bound)
     st.text_input("Or type a condition", placeholder="age > 60", **choices.bind("filter-typed", "", _add_condition))
     show.aside("Each choice narrows the filter further.")
+    if row_notes.count_training_left_out(model):
+        every_part = tuple(column.is_any_part for column in split_columns.find_training_columns(model.file_rows))
+        st.button("Include the training rows", "keep-training", on_click=choices.narrow_filter, args=(every_part,))
     if not choices.where() and (last := choices.where(choices.LAST_FILTER)):
         show.aside(f"The last filter: {describe_filter(last)}.")
         st.button("Use it again", "filter-again", on_click=choices.narrow_filter, args=(last,))
@@ -107,10 +112,17 @@ def _add_condition(text: str) -> None:
     try:
         where = (Condition.parse(text),)
         if (evaluation := session.evaluate()) is not None and evaluation.focus.sample is None:
-            filter_rows(evaluation.focus.test_rows, where)
+            filter_rows(_get_filterable_rows(evaluation.focus, where[0]), where)
         choices.narrow_filter(where)
     except InputError as problem:
         session.tell(problem.message, "warning")
+
+
+def _get_filterable_rows(model: ModelEvaluation, condition: Condition) -> Dataset:
+    """A condition on the split column may ask for the training rows, which are otherwise left out."""
+    marking = [column.name for column in split_columns.find_training_columns(model.file_rows)]
+    is_first = all(other.column != condition.column for other in choices.where())
+    return model.file_rows if condition.column in marking and is_first else model.test_rows
 
 
 def _draw_sampling(model: ModelEvaluation) -> None:
@@ -124,6 +136,9 @@ def _draw_sampling(model: ModelEvaluation) -> None:
 
 
 def _pick_weight(model: ModelEvaluation, columns: list[str]) -> None:
+    def store(name: str) -> None:
+        choices.update(weight=name or NO_WEIGHT)
+
     chosen = row_notes.find_role_column(model, "weight") or NONE
     options = list(dict.fromkeys([NONE, *columns, chosen]))
     st.selectbox(
@@ -131,12 +146,12 @@ def _pick_weight(model: ModelEvaluation, columns: list[str]) -> None:
         options,
         format_func=lambda name: name or "(all rows weigh the same)",
         help="How many cases each row stands for, as after down-sampling. It changes the values.",
-        **choices.bind("weight", chosen, options=options),
+        **choices.bind("weight", chosen, store, options),
     )
 
 
 def _pick_group(model: ModelEvaluation, columns: list[str]) -> None:
-    is_detected = bool(sampling_signs.find_repeating_id(model.single_rows.all_rows))
+    is_detected = bool(sampling_signs.find_repeating_id(model.single_rows.file_rows))
 
     def store(name: str) -> None:
         choices.update(group=name, no_groups=write_option("no_groups", name == NONE and is_detected))

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from errdash.analyses.catalog import SECTIONS
+from errdash.building.sampling_columns import NO_WEIGHT
 from errdash.data.conditions import Condition, Where
 from errdash.evaluation.engine_study import EngineStudy
 from errdash.evaluation.evaluation import Evaluation
@@ -136,7 +137,15 @@ class _Request:
         self.given = self.read({name: name for name in _IN_URL})
         safe = {name: value for name, value in self.given.items() if not any(name in step for step in _STEPS)}
         self.options = Options.of(safe | _ALWAYS)
-        self.rows = _check(study, self.options)
+        try:
+            self.rows = _check(study, self.options)
+        except InputError as problem:  # a faulty weight that was found unasked must not hide the control for it
+            if problem.option != "weight":
+                raise
+            self.options = self.options.changed({"weight": NO_WEIGHT})
+            self.rows = _check(study, self.options)
+            if "weight" not in self.given:
+                self.ignored["weight"] = f"{problem.message} Until then, all rows weigh the same."
 
     @property
     def focus(self) -> ModelRows:
@@ -168,7 +177,7 @@ class _Request:
 
     def take_step(self, names: Sequence[str]) -> None:
         values = {name: self.given[name] for name in names if name in self.given}
-        label, models = self.focus.label, [*self.rows.models, *self.rows.left_out]
+        models = [*self.rows.models, *self.rows.left_out]
         if "baseline" in values and values["baseline"] not in models:
             self.ignored["baseline"] = f"The baseline {quoted(values['baseline'])} is not in this data, and is ignored."
         if names == _MODELS:
@@ -176,8 +185,6 @@ class _Request:
         if "prevalence" in values:
             values = _prevalence(self.focus, values["prevalence"], self.chosen.get(PREVALENCE_OF))
         self.take_up(values)
-        if "where" in values and self.focus.label != label:  # the default is the rarest, which a filter can change
-            self.take_up({"positive": label})
 
 
 def evaluate(study: Study, chosen: Mapping[str, str]) -> tuple[Evaluation, dict[str, str]]:

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.support.browser import PAGES, choose, open_example, settle, visit, wait_for_title
+from tests.support.browser import PAGES, choose, open_example, settle, visit
 from tests.support.sampled import visits
 
 
@@ -16,13 +16,9 @@ def through_pages(page, words):
 def test_weights_and_groups_go_through_every_page(page, server, load):
     main, line = page.get_by_test_id("stMain"), page.locator(".st-key-policy-line")
     open_example(page, server.url, "payments")
-    expect(main).to_contain_text("looks like a sampling weight")
-    page.get_by_role("button", name="Use it").click()
+    expect(main).to_contain_text("is used as the sampling weight")
     expect(line).to_contain_text("Counts and rates are weighted by “sample_weight”.")
     settle(page)
-    page.reload()
-    wait_for_title(page, "Overview")
-    expect(main).not_to_contain_text("looks like a sampling weight")
     through_pages(page, "Counts and rates are weighted by “sample_weight”.")
 
     load(clinic=visits())

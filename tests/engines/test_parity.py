@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import errdash
@@ -14,6 +15,7 @@ from errdash.evaluation.metric_table import METRICS
 from tests.support.data import leaves
 from tests.support.engines import IN_PROCESS, as_pandas, spark_cluster, with_gaps
 from tests.support.rules import OUTPUTS, wide_table
+from tests.support.splits import split_rows
 
 ROWS, SAMPLE_ROWS = 12_000, 2000
 needs_spark = pytest.mark.skipif("ERRDASH_TEST_SPARK" not in os.environ, reason="`make spark` runs it")
@@ -54,6 +56,21 @@ def test_an_engine_counts_weights_groups_and_a_variant(into_engine, monkeypatch)
         ours, known = (METRICS[key].estimate(one._evaluation.focus) for one in (found, wanted))
         assert ours.value == pytest.approx(known.value)
         assert ours.high - ours.low == pytest.approx(known.high - known.low, rel=0.02)
+
+
+@pytest.mark.parametrize("factor", [1, 1e200])
+@pytest.mark.parametrize("options", [{}, {"where": "split = train"}, {"weight": "none"}])
+def test_an_engine_weighs_and_leaves_out_training_rows_unasked(into_engine, options, factor, monkeypatch):
+    monkeypatch.setattr(engine_table, "SAMPLE_ROWS", SAMPLE_ROWS)
+    frame = split_rows(ROWS).assign(sample_weight=lambda rows: rows.pop("stands_for") * float(factor))
+    rows = frame[(frame.split == "train") == ("where" in options)]
+    found = errdash.evaluate(into_engine(pa.Table.from_pandas(frame)), **options)
+    assert any(f"All {ROWS:,} rows were counted" in note for note in found.notes())
+    weights = None if "weight" in options else rows.sample_weight
+    assert found.metrics["accuracy"].value == pytest.approx(
+        np.average((rows.y_prob >= 0.5) == rows.y_true, weights=weights)
+    )
+    assert found.to_dict()["models"][0]["rows"] == len(rows)
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -26,6 +26,7 @@ PLAIN = VISITS.drop(columns="patient_id")
 ROW = np.arange(len(PLAIN))
 BY_CLASS = np.where(PLAIN.y_true, 1, 20)
 RANDOM = np.random.default_rng(1)
+UNEVEN = RANDOM.exponential(1, len(ROW)) + 0.5
 
 
 def view_of(frame, roles=None, **options):
@@ -51,6 +52,20 @@ def view_of(frame, roles=None, **options):
         ("region_id", ROW % 60, False),
         ("seed_id", ROW % 60, False),
         ("group", ROW % 3, False),
+        ("hadm_id", [f"P{row // 15}" for row in ROW], True),
+        ("StudyInstanceUID", [f"1.2.840.113619.2.{row % 12}.77" for row in ROW], True),
+        ("encounter", [f"E{code}" for code in RANDOM.integers(0, 100, len(ROW))], True),
+        ("stay", RANDOM.choice(RANDOM.integers(10**5, 10**6, 100), len(ROW)), True),
+        ("case", np.sort(RANDOM.permutation(ROW // 4 % 100)), True),
+        ("tenure", np.sort(RANDOM.integers(18, 90, len(ROW))), False),
+        ("tenure", RANDOM.integers(0, 200, len(ROW)), False),
+        ("mileage", RANDOM.integers(10_000, 10_200, len(ROW)), False),
+        ("mileage", RANDOM.integers(20, 120, len(ROW)) * 1000, False),
+        ("site", [f"S{row % 40}" for row in ROW], False),
+        ("zip", 10_007 + 131 * (ROW % 60), False),
+        ("seen", 20240101 + ROW % 28 + 100 * (ROW % 5), False),
+        ("scanner", [f"S{row % 6}" for row in ROW], False),
+        ("icd", [f"E{row % 60}.9" for row in ROW], False),
     ],
 )
 def test_only_a_repeating_id_makes_groups(name, values, is_group):
@@ -64,16 +79,50 @@ def test_only_a_repeating_id_makes_groups(name, values, is_group):
         ({"sample_weight": RANDOM.uniform(50, 90, len(ROW))}, True),
         ({"ipw": 1 / RANDOM.uniform(0.1, 1, len(ROW))}, True),
         ({"weight": BY_CLASS}, True),
-        ({"weight": RANDOM.exponential(1, len(ROW)) / 2 + 0.5}, True),
+        ({"weight": UNEVEN / UNEVEN.mean()}, True),
+        ({"w": np.where(PLAIN.y_prob < 0.3, 50, 1)}, True),
+        ({"weight": 3 + ROW % 4, "stratum": ROW % 4}, True),
+        ({"count": BY_CLASS}, True),
+        ({"weight": RANDOM.choice([1, 2, 5, 10], len(ROW))}, False),
+        ({"weight": RANDOM.uniform(1, 30, len(ROW))}, False),
+        ({"w": RANDOM.normal(1, 0.2, len(ROW))}, False),
+        ({"class_weight": np.where(PLAIN.y_true, 1 / PLAIN.y_true.mean(), 1 / (1 - PLAIN.y_true.mean()))}, False),
         ({"weight": RANDOM.normal(75, 12, len(ROW)).round()}, False),
         ({"birth_weight": RANDOM.uniform(1, 5, len(ROW))}, False),
         ({"sample_weight": 1}, False),
     ],
 )
-def test_a_weight_is_pointed_out_and_never_used_unasked(columns, is_weight):
-    view = view_of(PLAIN.assign(**columns))
-    assert view.test_rows.sampling.is_simple
-    assert any("--weight" in doubt.text for doubt in notes.list_doubts(view)) == is_weight
+def test_only_a_sampling_weight_is_used_unasked(columns, is_weight):
+    frame, name = PLAIN.assign(**columns), next(iter(columns))
+    view, is_right = view_of(frame), (PLAIN.y_prob >= 0.5) == PLAIN.y_true
+    expected = np.average(is_right, weights=frame[name] if is_weight else None)
+    assert view.decisions.matrix.accuracy.value == pytest.approx(expected)
+    assert ("is used as the sampling weight" in " ".join(notes.list_all_notes(view))) == is_weight
+    assert not notes.list_doubts(view)
+    assert view_of(frame, weight="none").decisions.matrix.accuracy.value == pytest.approx(is_right.mean())
+
+
+@pytest.mark.parametrize("factor", [1e200, 1e-200])
+def test_huge_and_tiny_weights_change_no_rate_or_interval(factor):
+    usual, scaled = (errdash.evaluate(PLAIN.assign(sample_weight=UNEVEN * times)).metrics for times in (1, factor))
+    for key in ("accuracy", "mcc", "roc_auc"):
+        assert (scaled[key].value, scaled[key].low) == pytest.approx((usual[key].value, usual[key].low))
+
+
+def test_a_faulty_or_one_sided_weight_is_asked_about_and_the_dashboard_goes_on():
+    faulty, weighted = PLAIN.assign(sample_weight=ROW - 1), PLAIN.assign(sample_weight=BY_CLASS)
+    for source, cause in ((faulty, "negative"), ([weighted, PLAIN], "has none")):
+        with pytest.raises(InputError, match=f"{cause}.*--weight"):
+            errdash.evaluate(source)
+        evaluation, ignored = url_options.evaluate(study_of(source), {})
+        assert cause in ignored["weight"] and evaluation.focus.test_rows.sampling.is_simple
+
+
+def test_a_filter_leaves_the_default_positive_label():
+    truth = np.where(ROW % 4, "well", "sick")
+    frame = PLAIN[["region"]].assign(y_true=truth, y_pred=np.roll(truth, 4 * (ROW[-1] // 8)), late=ROW % 4 == 0)
+    frame.loc[:20, "late"] = True
+    assert view_of(frame).label == view_of(frame, where=["late = True"]).label == "sick"
 
 
 @pytest.mark.parametrize(
@@ -93,12 +142,13 @@ def test_a_row_that_weighs_nothing_is_left_out_with_a_note():
     assert len(view.test_rows) == 400 and "Left out 200 rows" in " ".join(notes.list_all_notes(view))
 
 
-def test_a_count_that_follows_the_class_can_become_the_weight():
+def test_a_count_that_follows_the_class_is_the_weight():
     frame = PLAIN.assign(n=BY_CLASS)
-    assert "too narrow" in notes.list_doubts(view_of(frame, {"count": "n"}))[0].finding
-    assert not notes.list_doubts(view_of(PLAIN.assign(n=ROW % 7 + 1), {"count": "n"}))
+    assert view_of(frame, {"count": "n"}).test_rows.row_count == len(frame)
+    assert view_of(frame, {"count": "n"}, weight="none").test_rows.row_count == BY_CLASS.sum()
+    assert view_of(PLAIN.assign(n=ROW % 7 + 1), {"count": "n"}).test_rows.sampling.is_simple
     assert (
-        view_of(frame, {"count": "n"}, weight="n").decisions.counts.precision
+        view_of(frame, {"count": "n"}).decisions.counts.precision
         == view_of(frame, weight="n").decisions.counts.precision
     )
 

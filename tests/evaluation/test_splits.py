@@ -103,13 +103,45 @@ def test_a_shift_breaks_the_promise_in_json_text_and_report():
 
 
 @pytest.mark.parametrize("marks", [{"part": ["train", "holdout"]}, {"is_train": [1, 0]}, {"is_train": [True, False]}])
-def test_training_rows_raise_a_doubt_until_they_are_out(marks):
+def test_training_rows_are_left_out_unless_a_filter_names_them(marks):
     ((name, values),) = marks.items()
     rows = TEST.assign(**{name: np.resize(values, len(TEST))})
-    assert "as training data" in str(errdash.evaluate(rows).notes())
+    assert list(focus(rows).test_rows.numbers()) == list(rows.index[1::2] + 1)
+    assert f"Left out {len(rows[::2]):,} training rows" in str(errdash.evaluate(rows).notes())
+    for split in ({}, {"choose_on": "site = A"}):
+        asked = focus(rows, where=f"{name} = {values[0]}", **split)
+        assert set(asked.test_rows.table[name]) == {values[0]}
+    assert set(asked.tuning_rows.table[name]) == {values[1]}
     assert "as training data" not in str(errdash.evaluate(rows, where=f"{name} = {values[1]}").notes())
     model = focus(rows, choose_on="site = A")
     assert len(model.test_rows) + len(model.tuning_rows) == (rows[name] == values[1]).sum()
+
+
+@pytest.mark.parametrize(
+    "marks", [{"travel": ["train", "bus"]}, {"team": ["training", "dev", "sales", "legal"]}, {"trained": [1, 1, 0]}]
+)
+def test_a_feature_that_says_train_marks_no_training_rows(marks):
+    rows = TEST.assign(**{name: np.resize(values, len(TEST)) for name, values in marks.items()})
+    assert len(focus(rows).test_rows) == len(rows)
+
+
+@pytest.mark.parametrize(
+    ("rows", "options"),
+    [(TEST.assign(split="train"), {}), (TEST.assign(is_train=1), {}), (ROWS, {"where": "split in train,test"})],
+)
+def test_training_rows_certify_nothing(rows, options):
+    assert errdash.evaluate(TEST, max_error=0.2).to_dict()["models"][0]["guarantee"]["certified"]
+    reviewing = errdash.evaluate(rows, max_error=0.2, **options)
+    assert not reviewing.to_dict()["models"][0]["guarantee"]["certified"]
+    assert "Training rows certify nothing" in " ".join(reviewing.to_text().split())
+    flagging = errdash.evaluate(rows, min_recall=0.5, guaranteed=True, **options).to_dict()["models"][0]
+    assert flagging["decision"]["certified"] is False and flagging["rows"] >= len(TEST)
+
+
+def test_a_filter_does_not_let_training_rows_choose():
+    with pytest.raises(errdash.InputError, match=r"training rows.*--choose-on"):
+        errdash.evaluate(ROWS, where="split = train", best_f1=True)
+    assert focus(ROWS, best_f1=True).policy == focus(ROWS[ROWS.split != "train"], best_f1=True).policy
 
 
 def test_a_split_column_is_offered_and_misuse_is_doubted():

@@ -16,7 +16,7 @@ def stored(source, request):
 def test_one_click_confirms_the_rule_and_a_refresh_keeps_it(request):
     handle = stored(split_rows(), request)
     app = opened("classification", handle, min_recall="0.8")
-    assert "as training data" in text_of(app) and "tuned on these rows" in text_of(app)
+    assert "tuned on these rows" in text_of(app)
     app.button("use-split").click().run()
     again = opened("rejection", handle, choose_on=app.session_state["choices"]["choose_on"])
     for text in (text_of(app), text_of(again)):
@@ -24,10 +24,21 @@ def test_one_click_confirms_the_rule_and_a_refresh_keeps_it(request):
         assert "as training data" not in text and "these rows for" not in text
 
 
-def test_one_click_leaves_the_training_rows_out(request):
+def test_training_rows_are_out_until_one_click_includes_them(request):
     app = opened("overview", stored(split_rows(), request))
-    app.button("drop-training").click().run()
-    assert "Filter on" in text_of(app) and "as training data" not in text_of(app)
+    assert "training rows, since those flatter" in text_of(app)
+    app.session_state["filter"] = True
+    app.run().button("keep-training").click().run()
+    assert "these 3,000 of 3,000 rows" in text_of(app) and "as training data" in text_of(app)
+
+
+def test_a_weight_is_in_force_until_it_is_turned_off(request):
+    app = opened("overview", stored(split_rows().rename(columns={"stands_for": "sample_weight"}), request))
+    assert "weighted by “sample_weight”" in text_of(app)
+    app.session_state["sampling"] = True
+    app.run().selectbox("weight").select("")
+    app.session_state["sampling"] = True
+    assert "weighted by" not in text_of(app.run()) and app.session_state["choices"]["weight"] == "none"
 
 
 def test_a_loaded_file_chooses_and_is_no_model(tmp_path, request):
