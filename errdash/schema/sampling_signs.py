@@ -170,6 +170,10 @@ def _are_serial_numbers(sizes: pd.Series) -> bool:
     return bool(rows[1:] @ (rows[1:] - 1) > 4 * (rows @ next_rows) or rows.var() < (rows.mean() - 1) / 4)
 
 
+def is_named_weight(name: str) -> bool:
+    return bool(_WEIGHT.fullmatch(_to_phrase(name)) or _BARE_WEIGHT.fullmatch(_to_phrase(name)))
+
+
 def _list_varying_numbers(dataset: Dataset, pattern: re.Pattern[str]) -> list[str]:
     """Return the side columns of numbers with such a name, unless they are constant."""
     table = dataset.table

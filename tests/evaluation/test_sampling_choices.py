@@ -102,6 +102,14 @@ def test_only_a_sampling_weight_is_used_unasked(columns, is_weight):
     assert view_of(frame, weight="none").decisions.matrix.accuracy.value == pytest.approx(is_right.mean())
 
 
+@pytest.mark.parametrize(("name", "options"), [("sample_weight", {}), ("stands_for", {"weight": "stands_for"})])
+def test_a_weight_is_not_taken_for_the_prediction(name, options):
+    weights = np.where((PLAIN.y_true == 0) & (ROW % 10 > 0), 50, 1)
+    result = errdash.evaluate(PLAIN[["y_true", "y_prob"]].assign(**{name: weights}), **options)
+    is_right = (PLAIN.y_prob >= 0.5) == PLAIN.y_true
+    assert result.metrics["accuracy"].value == pytest.approx(np.average(is_right, weights=weights))
+
+
 @pytest.mark.parametrize("factor", [1e200, 1e-200])
 def test_huge_and_tiny_weights_change_no_rate_or_interval(factor):
     usual, scaled = (errdash.evaluate(PLAIN.assign(sample_weight=UNEVEN * times)).metrics for times in (1, factor))
