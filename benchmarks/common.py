@@ -39,7 +39,9 @@ def predictions(rows: int, seed: int = 0) -> pd.DataFrame:
 def view_of(rows: Dataset, options: Options | None = None) -> ModelEvaluation:
     """With the second class as the positive label, and an empty cache."""
     rows = with_own_cache(rows)
-    return evaluate_model(ModelRows(all_rows=rows, tuning_rows=rows, test_rows=rows, positive=1), options or Options())
+    return evaluate_model(
+        ModelRows(file_rows=rows, all_rows=rows, tuning_rows=rows, test_rows=rows, positive=1), options or Options()
+    )
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> Path:

@@ -82,8 +82,8 @@ class Keywords(TypedDict, total=False):
     for_file: Sequence[str] | None
     """Column roles (detected unless given): one of these, for the Nth file alone."""
     weight: Column | None
-    """How the rows were sampled: each row stands for that many in the population. A column's name or an array; a
-    dict of arrays names models."""
+    """How the rows were sampled: how many cases each row stands for (default: detected), or none. A column's name
+    or an array; a dict of arrays names models."""
     prevalence: float | None
     """How the rows were sampled: the positive label's share in real use. Must be between 0 and 1, such as 0.006
     for 0.6%."""

@@ -232,7 +232,7 @@ class Options:
     exact_roles: bool = _row(READING, SWITCH, "detect nothing: use only the roles given")
     for_file: Sequence[str] | None = _row(READING, _repeated("N:OPTION=VALUE"), "one of these, for the Nth file alone")
 
-    weight: str | None = _row(SAMPLING, COLUMN, "each row stands for that many in the population")
+    weight: str | None = _row(SAMPLING, COLUMN, "how many cases each row stands for (default: detected), or none")
     prevalence: float | None = _row(SAMPLING, SHARE, "the positive label's share in real use", "Share in real use")
     group: str | None = _row(SAMPLING, COLUMN, "rows that share a value are not independent")
     no_groups: bool = _row(SAMPLING, SWITCH, "take rows as independent, even if an id repeats")

@@ -9,7 +9,7 @@ from tests.support.browser import ROOT, choose, chromium, open_example, serving,
 
 IMAGES = ROOT / "docs" / "images"
 EXAMPLES = ROOT / "errdash" / "examples"
-BAND = {"weight": "sample_weight", "choose_on": '["split = validation"]', "min_recall": 0.9, "min_precision": 0.8}
+BAND = {"choose_on": '["split = validation"]', "min_recall": 0.9, "min_precision": 0.8}
 
 if __name__ == "__main__":
     IMAGES.mkdir(exist_ok=True)

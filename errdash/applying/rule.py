@@ -23,6 +23,7 @@ from errdash.data.variants import Variant
 from errdash.evaluation import recalibration
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation, evaluate_model
+from errdash.evaluation.row_notes import find_role_column
 from errdash.evaluation.words import Words
 from errdash.metrics.arrays import Array
 from errdash.options import DECISION, DECISION_OPTIONS, OPTIONS, REJECT_OPTIONS, REJECTION, SAMPLING, names_in
@@ -303,9 +304,10 @@ def _list_assumptions(model: ModelEvaluation) -> tuple[str, ...]:
     sentences = ["New rows come from the same model and the same population as the rows that chose the rule."]
     if options.where:
         sentences.append(f"New rows meet the filter {listed([quoted(condition) for condition in options.where])}.")
-    if options.weight:
-        sentences.append(f"That population is the one that the weights in {quoted(options.weight)} describe.")
+    if weight := find_role_column(model, "weight"):
+        sentences.append(f"That population is the one that the weights in {quoted(weight)} describe.")
     if options.prevalence is not None:
         sentences.append(f"{plain_percent(options.prevalence)} of new rows are truly {quoted(model.label)}.")
-    unit = f"Groups of {quoted(options.group)}" if options.group else "Rows"
+    group = find_role_column(model, "group")
+    unit = f"Groups of {quoted(group)}" if group else "Rows"
     return (*sentences, f"{unit} are independent of each other, and the model was not trained on them.")

@@ -93,7 +93,7 @@ def list_doubts(model: ModelEvaluation) -> list[Check]:
 
 
 def remedy_on_page(check: Check) -> str:
-    if check.option == "no_groups":
+    if check.option in ("no_groups", "weight"):
         return f"{check.remedy.removesuffix('.')} under {quoted(SAMPLING_CONTROL)}."
     is_about_roles = check.option in names_in(READING)
     return f"{check.remedy.removesuffix('.')} on the Data page." if is_about_roles else check.remedy

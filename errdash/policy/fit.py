@@ -12,6 +12,7 @@ from errdash.data.conditions import Condition
 from errdash.data.dataset import Dataset, select_rows
 from errdash.data.questions import ClassQuestion, ErrorQuestion
 from errdash.data.variants import Variant
+from errdash.metrics.guarantee import Certificate
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, Options
 from errdash.policy import costs, decision, learning, rejection
 from errdash.policy.decision import DecisionRule
@@ -23,6 +24,7 @@ from errdash.problems import InputError, Unavailable, Uncertified
 from errdash.wording import quoted
 
 NO_CLASSES = "This file has no classes: each row is only right or wrong"
+TRAINING_ROWS_CERTIFY_NOTHING = "Training rows certify nothing. Use only rows that the model was not trained on."
 
 Part = Literal["label", "decision", "learning", "variant", "rejection"]
 
@@ -48,6 +50,17 @@ class Tuning:
     rows: Dataset
     unfiltered_rows: Dataset  # a predictor trains on half of these, whatever the filter
     origin: str = ""  # to follow "the rows", where they are set apart from the test rows
+    has_training_rows: bool = False  # the model was trained on some, and nobody asked to choose on those
+    has_other_rows: bool = False  # their file also has rows that it was not trained on
+
+    def refuse_training_rows(self, *, is_guaranteed: bool) -> None:
+        """Nothing is certified on them, and a rule is tuned on them only where the file has no others."""
+        if self.has_training_rows and is_guaranteed:
+            raise Uncertified(TRAINING_ROWS_CERTIFY_NOTHING)
+        if self.has_training_rows and self.has_other_rows:
+            raise InputError(
+                "The filter keeps training rows, which choose no rule. Name the rows that do.", "choose_on"
+            )
 
     def decide(self, policy: Policy) -> Decisions:
         """Return the policy's decisions on these rows, less any that trained its error score."""
@@ -110,6 +123,8 @@ def _fit_decision(tuning: Tuning, label: str, options: Options, match: Match | N
     if tuning.rows.is_graded:
         remedy = "To hold back doubtful rows, set a reject threshold."
         raise InputError(f"{NO_CLASSES}, so there is no decision threshold. {remedy}", "reject_threshold")
+    if not options.has("threshold", "band"):
+        tuning.refuse_training_rows(is_guaranteed=options.guaranteed)
     question = ClassQuestion(tuning.rows, tuning.rows.classes.index(label))
     try:
         if match is not None and options.has("threshold", "band"):
@@ -169,6 +184,11 @@ def fit_reject_rule(
         asked = replace(asked, reject_threshold=None, review_budget=triage.reviewed / triage.rows)
     # Any variant but the default may have been picked on these rows, so it gets only its share of the risk.
     scores_tried = 1 if question.variant.key == offered[0].key else len(offered)
+    if tuning.has_training_rows and asked.max_error is not None:
+        refusal = rejection.Guarantee(asked.max_error, asked.certainty, scores_tried, Certificate(None, 0, 0))
+        return RejectRule(question.scale(), None, refusal)
+    if asked.reviews_by_cost:
+        tuning.refuse_training_rows(is_guaranteed=False)
     return _choose_rejection(question, asked, scores_tried)
 
 

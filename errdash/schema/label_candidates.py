@@ -12,6 +12,7 @@ from errdash.schema.evidence import measure_label_skill, rate_name
 from errdash.schema.labels import Labels, find_joined_labels, find_list_labels, share_within
 from errdash.schema.measures import is_zero_or_one
 from errdash.schema.names import find_grade_tag, split_words, suggests
+from errdash.schema.sampling_signs import is_named_weight
 from errdash.schema.score_classes import find_column_classes
 
 _MAX_UNNAMED_TRUTHS = 12
@@ -74,9 +75,14 @@ def find_predictions(table: Columns, given: Roles, truth: Truth, free: Sequence[
         if table.from_truth_file and (is_only or split_words(column) in truth_names):
             points, tag = max(points, 5), ()  # a submission calls its answers what the solution calls the truth
         has_other_role = name.is_score or suggests("outcome", column) or suggests("runner-up", column)
+        has_other_role = has_other_role or is_named_weight(column)
         if not given.pred and (has_other_role or (points < 0 and len(free) > MAX_UNNAMED_COLUMNS)):
             continue
         labels = table.labels(column)
+        # Unnamed numbers that share only their 1 with the classes are likelier weights, as 1 and 50 are.
+        shares_only_one = truth.labels and labels.keys & truth.labels.keys == {"1"} != labels.keys
+        if not given.pred and points < 0 and shares_only_one:
+            continue
         match = evidence.rate_class_match(truth.labels, labels) if truth.labels else 0
         if given.pred or match > 0 or (points >= 5 and not tag) or (match == 0 and points > 0):
             skill = measure_label_skill(truth.labels, labels) if truth.labels else 0

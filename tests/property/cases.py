@@ -36,6 +36,7 @@ FILE_WAYS = {
     "runs": ["none", "none", "seeds", "folds"],
     "models": ["one", "one", "two"],
     "split": ["none", "none", "column", "file"],
+    "unasked": ["none", "none", "sampling weight", "training rows"],
 }
 
 
@@ -106,6 +107,10 @@ def draw_frames(random, ways):
     )
     if ways["split"] != "none":
         rows["split"] = random.choice(["train", "validation", "test"], count, p=[0.1, 0.5, 0.4])
+    if ways["unasked"] == "sampling weight":
+        rows["sample_weight"] = 1 + rows.amount % 4
+    if ways["unasked"] == "training rows":
+        rows["is_train"] = (rows.amount % 6 == 1).astype(int)
     if ways["runs"] == "folds":
         rows["run"] = random.integers(1, 4, count)
     if ways["kind"] == "multi-label":

@@ -92,7 +92,9 @@ def split_rows(case, frame):
     """Return the tuning rows and the test rows, weighted and filtered."""
     options, rows = case.options, read_rows(case, frame)
     rows["is_positive"] = rows.truth == options.get("positive", "right")
-    rows["weight"] = rows[options["weight"]] if "weight" in options else 1.0
+    rows["weight"] = rows[options["weight"]] if "weight" in options else rows.get("sample_weight", 1.0)
+    if "is_train" in rows:
+        rows = rows[rows.is_train == 0]
 
     def prepare(part):
         if "prevalence" in options:

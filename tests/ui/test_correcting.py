@@ -10,7 +10,6 @@ import pytest
 
 import errdash
 from errdash.cli import main
-from errdash.evaluation import notes
 from errdash.report import data, provenance
 from errdash.schema.assignment import Roles
 from errdash.study.correcting import correct_roles, get_model_columns, set_column_type, split_roles_by_model
@@ -104,10 +103,10 @@ def test_each_of_several_scores_can_be_corrected(reproduce):
     reproduce(new)
 
 
-def test_a_correction_keeps_the_doubt_about_training_rows():
+def test_a_correction_keeps_the_training_rows_out():
     frame = pd.DataFrame({"y_true": TRUTH, "prob_dog": DOG, "split": ["train", "test"] * 150, "key": range(300)})
     evaluation, _ = url_options.evaluate(Study((edited(dropped(frame), shared={"id": "key"}),)), {})
-    assert any("training" in check.finding for check in notes.list_doubts(evaluation.focus))
+    assert set(evaluation.focus.test_rows.table["split"]) == {"test"}
 
 
 def test_files_without_classes_are_described_as_such(reproduce):

@@ -21,6 +21,7 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation, with_example_review, without_training_rows
 from errdash.evaluation.words import Words
 from errdash.options import REJECT_OPTIONS
+from errdash.policy.fit import TRAINING_ROWS_CERTIFY_NOTHING
 from errdash.policy.rejection import Guarantee, RejectRule, Triage
 from errdash.render.blocks import (
     Aside,
@@ -226,6 +227,8 @@ def _describe_shortfall(model: ModelEvaluation, asked: Guarantee) -> str:
     certificate, words = asked.certificate, model.words
     rows = f"These {words.rows}" if model.split is None else f"The {words.rows} to choose on"
     text = f"{rows} cannot certify {_describe_terms(asked.max_error, asked.certainty)}."
+    if model.tuning.has_training_rows:
+        return f"{text} {TRAINING_ROWS_CERTIFY_NOTHING}"
     if certificate.lowest_target is not None:
         text += f" The lowest error target that they could certify is {plain_percent(certificate.lowest_target)}."
     if certificate.more_rows is not None:
