@@ -34,7 +34,7 @@ def offer_download(_: object) -> None:
 
 with show.TOOLBAR.get():
     default = "positive" if is_for_positive(model) else "top"
-    for_positive = model.has_classes and choices.segments("of", "Probability of", SUBJECTS, default) == "positive"
+    for_positive = model.has_positive and choices.segments("of", "Probability of", SUBJECTS, default) == "positive"
     binning = cast(Binning, choices.pick_or_note("binning", BINNINGS, choose_binning(model, for_positive)))
     choices.popover("Bins", "bins-box", draw_bins)
 

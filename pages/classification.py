@@ -8,6 +8,7 @@ if not ANALYSIS.applies(model):
     raise Unavailable(f"{NO_CLASSES}. Error detection and Rejection show how well its errors can be caught.")
 controls = {
     "decision-rule": lambda _: thresholds.choose_decision_rule(model),
+    "choose-label": lambda _: thresholds.ask_for_label(model),
     "confusion": lambda charts: show.panel(charts, picked=failures.make_cell_opener(model)),
     "use-rule": lambda _: new_data.offer_rule(session.evaluation()),
 }

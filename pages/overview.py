@@ -1,13 +1,14 @@
 from errdash.analyses.analysis import stamp_blocks
 from errdash.analyses.overview import present as overview
-from errdash.ui import choices, session, show
+from errdash.ui import choices, failures, session, show
 
 model, question = session.model(), "errors"
-if model.has_classes:
+if overview.has_class_curves(model):
     # Without a class score, the curves of the error question have more to show.
     default = "class" if model.class_question.has_score or model.chosen_variant is None else "errors"
-    questions = {"class": "Finding the label", "errors": "Catching errors"}
+    questions = {"class": "Finding the label" if model.has_positive else "Each class", "errors": "Catching errors"}
     with show.TOOLBAR.get():
         question = choices.segments("curves", "ROC and PR", questions, default)
 
-show.blocks(stamp_blocks(model, overview.blocks(session.evaluation(), of_errors=question == "errors")))
+controls = {"confusion": lambda charts: show.panel(charts, picked=failures.make_cell_opener(model))}
+show.blocks(stamp_blocks(model, overview.blocks(session.evaluation(), of_errors=question == "errors")), controls)

@@ -30,6 +30,7 @@ class Analysis:
     # What the options ask of it that a model cannot give. The command line stops at that.
     find_problem: Callable[[ModelEvaluation], InputError | None] = lambda _: None
     needs_classes: bool = False
+    needs_label: bool = False  # it is about one class, which among many must have been chosen
     # Set it where rounded scores with counts will not do. It then gets an engine's sample,
     # and skips a table of counts.
     needs_single_rows: bool = False
@@ -40,6 +41,8 @@ class Analysis:
 
     def applies(self, model: ModelEvaluation) -> bool:
         """Return whether it belongs in the model's navigation, report and text."""
+        if self.needs_label:
+            return model.has_positive
         return model.has_classes or not self.needs_classes
 
 

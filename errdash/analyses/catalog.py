@@ -14,7 +14,7 @@ from errdash.analyses.rejection import present as rejection
 from errdash.analyses.rows import present as rows
 from errdash.evaluation import rule_costs
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.evaluation.model_evaluation import ModelEvaluation, ask_for_label
 from errdash.evaluation.words import find_unknown_label
 from errdash.problems import InputError
 from errdash.wording import listed, quoted
@@ -53,6 +53,9 @@ def find_problems(evaluation: Evaluation) -> list[tuple[str, InputError]]:
     """Return what stops the command line, by model: whatever was asked for and cannot be had."""
     problems: list[tuple[str, InputError | None]] = list(evaluation.left_out.items())
     problems.append((evaluation.focus.name, find_unknown_label(evaluation.options, evaluation.study.models)))
+    for key in evaluation.options.sections or ():
+        if key in ANALYSES and ANALYSES[key].needs_label and evaluation.focus.is_about_all_classes:
+            problems.append((evaluation.focus.name, ask_for_label(evaluation.focus, f"The section {quoted(key)}")))
     for model in evaluation.models:
         of_policy = [problem.error for problem in model.problems if not problem.is_result]
         of_analyses = [analysis.find_problem(model) for analysis in ANALYSES.values()]

@@ -13,6 +13,7 @@ from errdash.data.cache import cached
 from errdash.data.dataset import or_undefined
 from errdash.data.questions import ClassQuestion
 from errdash.data.variants import Variant
+from errdash.evaluation import all_classes
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.evaluation.words import Words
 from errdash.metrics import ranking, significance
@@ -153,6 +154,32 @@ def make_class_area(key: str, label: str, explanation: str, area: ranking.Area) 
         comparable_when=lambda model: (model.label, model.class_question.has_score),  # hard labels give no real curve
         follows_decision=False,
         area=area,
+    )
+
+
+def make_macro_area(key: str, label: str) -> Metric:
+    return Metric(
+        f"macro_{key}",
+        f"Macro {label}",
+        f"The mean of the classes' {label}, each against the rest.",
+        lambda model: all_classes.average_area(model.test_rows, key),
+        no_skill=lambda model: (
+            0.5 if key == "roc_auc" else 1 / len(all_classes.measure_areas(model.test_rows)[key].estimates)
+        ),
+        paired=lambda first, second: all_classes.compare_average_areas(first.test_rows, second.test_rows, key),
+        follows_decision=False,
+    )
+
+
+def make_top_k(k: int) -> Metric:
+    return Metric(
+        f"top_{k}_accuracy",
+        f"Top-{k} accuracy",
+        f"The share of {{rows}} whose true class is among the {k} with the highest scores. A tie counts in part.",
+        lambda model: all_classes.measure_top_k(model.test_rows, k),
+        paired=lambda first, second: all_classes.compare_top_k(first.test_rows, second.test_rows, k),
+        follows_decision=False,
+        is_percent=True,
     )
 
 

@@ -8,15 +8,17 @@ from errdash.data import scores
 from errdash.data.cache import cached
 from errdash.data.dataset import Dataset, class_totals, error_mask
 from errdash.data.questions import ClassQuestion
-from errdash.evaluation import benefit, calibration
+from errdash.evaluation import all_classes, benefit, calibration
 from errdash.evaluation.metric import (
     Metric,
     judges_one_against_rest,
     make_class_area,
     make_error_area,
     make_loss,
+    make_macro_area,
     make_macro_rate,
     make_rate,
+    make_top_k,
 )
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics import ranking, significance
@@ -145,6 +147,8 @@ SUMMARIES = (
 COST = Metric("cost", "Cost a row", "The cost of the false alarms and the misses, spread over all {rows}.",
               _mean_cost, paired=_paired_cost, comparable_when=attrgetter("label"), higher_is_better=False)
 MACRO_RATES = tuple(map(make_macro_rate, ("precision", "recall", "f1"), ("precision", "recall", "F1")))
+MACRO_AREAS = tuple(map(make_macro_area, all_classes.AREAS, ("ROC-AUC", "average precision")))
+TOP_K = {k: make_top_k(k) for k in all_classes.TOP_KS}
 CLASS_AREAS = (
     make_class_area("roc_auc", "ROC-AUC", "The chance that a positive {row} scores higher than another {row}.",
                     ranking.ROC_AUC),
@@ -196,5 +200,6 @@ CALIBRATION_LINE = (
 METRICS = {
     metric.key: metric
     for metric in (*SUMMARIES, *RATES, *BAND_RATES, COST, *MACRO_RATES, *CLASS_AREAS, *ERROR_AREAS, *CALIBRATION)
-} | {metric.key: metric for metric in (*FURTHER, *CALIBRATION_LINE)}
+} | {metric.key: metric for metric in (*FURTHER, *CALIBRATION_LINE, *MACRO_AREAS, *TOP_K.values())}
+ABOUT_ONE_LABEL = (*RATES, *FURTHER, *BAND_RATES, COST, *CLASS_AREAS, METRICS["ece_positive"], *CALIBRATION_LINE)
 HEADLINE = METRICS["arc_auc_above_baseline"]

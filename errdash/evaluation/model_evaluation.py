@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
-from errdash.data import variants
+from errdash.data import scores, variants
 from errdash.data.dataset import class_totals, select_rows
 from errdash.data.questions import ClassQuestion, ErrorQuestion
 from errdash.data.variants import Variant
@@ -48,11 +48,25 @@ class ModelEvaluation(ModelRows):
         return ClassQuestion(self.test_rows, self.positive)
 
     @property
+    def is_about_all_classes(self) -> bool:
+        """Whether there are many classes and nobody chose one. Only the JSON then speaks of the default label."""
+        return lacks_chosen_label(self, self.options)
+
+    @property
+    def has_positive(self) -> bool:
+        """Whether there is a positive label to speak of."""
+        return self.has_classes and not self.is_about_all_classes
+
+    @property
+    def has_dominant_class(self) -> bool:
+        totals = class_totals(self.test_rows)
+        return bool(self.has_classes and totals.max() >= DOMINANT_SHARE * totals.sum())
+
+    @property
     def is_rare(self) -> bool:
         """Whether another class is so common that accuracy hides the positive one."""
         totals = class_totals(self.test_rows)
-        is_minority = 0 < totals[self.positive] < totals.max()
-        return bool(self.has_classes and is_minority and totals.max() >= DOMINANT_SHARE * totals.sum())
+        return bool(self.has_positive and self.has_dominant_class and 0 < totals[self.positive] < totals.max())
 
     @property
     def is_matched(self) -> bool:
@@ -94,12 +108,45 @@ class ModelEvaluation(ModelRows):
         return next((problem.error for problem in self.problems if problem.part in parts), None)
 
 
+def lacks_chosen_label(rows: ModelRows, options: Options) -> bool:
+    """Return whether there are three or more classes, and neither the options nor a single score name one."""
+    single = (rows.sample_rows or rows).test_rows.output.single_score  # an engine's counts keep one score of many
+    is_scored = single is not None and rows.label == (rows.sample_rows or rows).test_rows.classes[single.class_code]
+    is_named = options.positive is not None and rows.label_problem is None
+    return len(rows.test_rows.classes) > 2 and not (is_named or is_scored)
+
+
+def ask_for_label(rows: ModelRows, subject: str, instead: str = "") -> InputError:
+    """Return the refusal of something that would fall on a class that nobody chose."""
+    cause = f"{subject} is about one class, and none of the {len(rows.test_rows.classes):,} was chosen."
+    remedy = f"Use {instead}, or choose a positive label." if instead else "Choose a positive label."
+    return InputError(f"{cause} {remedy}", "positive")
+
+
+def check_prevalence(rows: ModelRows, options: Options) -> None:
+    """Raise where the rows were weighted toward a class that nobody chose, which would change every figure."""
+    if options.prevalence is not None and lacks_chosen_label(rows, options):
+        raise rows.label_problem or ask_for_label(rows, "A share in real use")
+
+
+def _find_threshold_problem(rows: ModelRows, options: Options) -> InputError | None:
+    """A threshold is not moved to another label, nor put on a default one."""
+    if not (rows.has_classes and options.has(*DECISION_OPTIONS)):
+        return None
+    # Without a score, no label would help, and the fit says so.
+    can_be_set = scores.has_class_score((rows.sample_rows or rows).test_rows.output, rows.positive)
+    if rows.label_problem is None and can_be_set and lacks_chosen_label(rows, options):
+        return ask_for_label(rows, "A threshold, with its targets and costs,")
+    return rows.label_problem
+
+
 def evaluate_model(rows: ModelRows, options: Options, match: Match | None = None) -> ModelEvaluation:
     """Fit the policy that the options ask for on the tuning rows, to be judged on the test rows."""
+    check_prevalence(rows, options)
     problems = [] if rows.label_problem is None else [Problem("label", rows.label_problem)]
     fit_options = options
-    if rows.label_problem is not None and rows.has_classes and options.has(*DECISION_OPTIONS):
-        problems.append(Problem("decision", rows.label_problem))  # a threshold is not moved to another label
+    if refusal := _find_threshold_problem(rows, options):
+        problems.append(Problem("decision", refusal))
         fit_options = options.changed(dict.fromkeys(DECISION_OPTIONS))
     if missing := _find_missing_features(rows, options):
         problems += missing.values()

@@ -17,7 +17,7 @@ SAMPLING_CONTROL = "How the rows were sampled"
 
 
 def list_class_notes(model: ModelEvaluation) -> list[str]:
-    area = METRICS["roc_auc"].estimate(model).value
+    area = METRICS["roc_auc"].estimate(model).value if model.has_positive else None
     if area is None:
         return []
     notes = []
@@ -49,7 +49,8 @@ def list_option_notes(model: ModelEvaluation) -> list[str]:
     """What was asked for and is not in force."""
     notes = []
     if (problem := model.problem_with("label")) and model.has_classes:
-        notes.append(f"{problem.message} {capital(model.words.positive)} takes its place.")
+        stand_in = f"{capital(model.words.positive)} takes" if model.has_positive else "All classes take"
+        notes.append(f"{problem.message} {stand_in} its place.")
     elif problem := model.problem_with("decision"):
         notes.append(f"No threshold is in force. {problem.message}")
     if model.policy.decision is not None and model.policy.decision.shortfall:
@@ -108,7 +109,7 @@ def list_row_notes(model: ModelEvaluation) -> list[str]:
 def _list_result_notes(model: ModelEvaluation) -> list[str]:
     notes = [*list_class_notes(model), *_list_error_notes(model)]
     positives = count_true(model.class_question.event(), model.test_rows.counts)
-    if model.has_classes and 0 < positives < FEW:
+    if model.has_positive and 0 < positives < FEW:
         notes.append(
             f"With only {model.words.count(positives)} of {model.words.positive}, its precision and recall are rough."
         )

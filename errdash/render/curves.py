@@ -212,3 +212,23 @@ def mean_curves(
     y_axis = share_axis(y_title, range=[lowest - margin, 1 + margin])
     traces = [*bands, *([chance | {"meta": "Chance"}] if chance else []), *lines]
     return style.figure(traces, share_axis(x_title), y_axis, meta=SQUARE if from_zero else "")
+
+
+@dataclass(frozen=True, eq=False)
+class GridCurve:
+    name: str
+    stroke: dict[str, Any]
+    heights: Array  # at each point of the grid
+    area: str  # with its interval, for the legend in print
+
+
+def grid_curves(curves: Sequence[GridCurve], grid: Array, x_title: str, y_title: str, *, is_roc: bool) -> Figure:
+    """Return ROC or PR curves that have no thresholds to show, such as a mean over classes."""
+    traces = [reference_line([0, 1], [0, 1]) | {"meta": "Chance"}] if is_roc else []
+    for curve in curves:
+        name = escape_text(curve.name, 40)
+        x, y = (np.r_[0, grid], np.r_[0, curve.heights]) if is_roc else (grid, curve.heights)
+        hover = f"<b>{name}</b><br>{y_title}: %{{y:.1%}}<br>{x_title}: %{{x:.1%}}<extra></extra>"
+        look = {"mode": "lines", "line": curve.stroke, "showlegend": True, "meta": f"{name}: {curve.area}"}
+        traces.append(scatter(x=to_float32(x), y=to_float32(y), name=name, hovertemplate=hover, **look))
+    return _square(traces, x_title, y_title, [])

@@ -40,7 +40,8 @@ def as_json(results: Json) -> str:
 
 
 def _model_to_json(model: ModelEvaluation) -> Json:
-    compute_together(model, (METRICS["roc_auc"], *ERROR_AREAS, *CALIBRATION, *SUMMARIES, *CALIBRATION_LINE))
+    of_scores = (METRICS[key] for key in ("macro_roc_auc", "roc_auc", "top_2_accuracy"))
+    compute_together(model, (*of_scores, *ERROR_AREAS, *CALIBRATION, *SUMMARIES, *CALIBRATION_LINE))
     methods = [f"{variant.key}: {assess_learned(model, variant.key).method}" for variant in model.learned_variants]
     results: Json = {
         "name": model.name,

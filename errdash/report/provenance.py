@@ -55,8 +55,12 @@ def _describe_data(evaluation: Evaluation) -> Iterator[str]:
     yield f"Made with errdash {errdash.__version__} from {rows}{where}."
     if len(evaluation.models) > 1:
         yield f"Results for a single model are those of {quoted(model.name)}."
-    graded = f"Each {model.words.row} is graded right or wrong."
-    yield f"The positive label is {model.words.positive}." if model.has_classes else graded
+    if model.is_about_all_classes:
+        yield "No positive label was chosen. A macro figure is the mean over the classes, each against the rest."
+    elif model.has_classes:
+        yield f"The positive label is {model.words.positive}."
+    else:
+        yield f"Each {model.words.row} is graded right or wrong."
     if model.chosen_variant:
         yield f"Doubt is measured by {quoted(model.chosen_variant.label)}."
     yield from (check.finding for check in model.test_rows.checks if isinstance(check, Method))

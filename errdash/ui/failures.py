@@ -24,7 +24,7 @@ MOST_CELLS = 12_000  # what one page sends; the download has every row
 
 
 def draw_weak_spots(model: ModelEvaluation) -> None:
-    if model.has_classes and side_columns.list_usable(model.single_rows.test_rows):
+    if model.has_positive and side_columns.list_usable(model.single_rows.test_rows):
         kinds = {"errors": "All errors", "misses": "Misses", "false-alarms": "False alarms"}
         choices.select("weak_spots_in", "Look in", kinds, choose_default_kind(model), width=200)
     outcome = {"errors": "all", "misses": "fn", "false-alarms": "fp"}[choose_mistakes(model).kind]
@@ -133,7 +133,7 @@ def _ask_for_query(model: ModelEvaluation) -> rows.RowQuery:
     labels, label = model.decisions.classes, model.words.positive
     cells = {"tp": "True positives", "fp": "False positives", "fn": "False negatives", "tn": "True negatives"}
     outcomes = {"wrong": "Mistakes", "all": f"All {model.words.rows}", "right": "Right answers"}
-    outcomes |= {key: f"{name} of {label}" for key, name in cells.items() if model.has_classes}
+    outcomes |= {key: f"{name} of {label}" for key, name in cells.items() if model.has_positive}
     any_label = {"": "(any)"} | dict(zip(labels, model.words.each(labels), strict=True))
     places = st.columns([1.4, 1, 1, 1.1, 1.4] if model.has_classes else 3)
     with places[0]:

@@ -56,6 +56,15 @@ def choose_decision_rule(model: ModelEvaluation) -> None:
     _tell_of_kept(model, "threshold", "band")
 
 
+def ask_for_label(model: ModelEvaluation) -> None:
+    """In place of the decision rule's controls, where no class was chosen."""
+    labels = model.test_rows.classes
+    names = dict(zip(labels, model.words.each(labels), strict=True))
+    show.aside("A threshold, its costs and the further views are about one class.")
+    bound = choices.bind("label-for-threshold", None, lambda label: choices.update(positive=label), names)
+    st.selectbox("Look at one class", labels, None, names.__getitem__, placeholder="Choose a label", width=260, **bound)
+
+
 def choose_reject_rule(model: ModelEvaluation) -> None:
     """Without a reject option no way is marked, since the page then shows only an example."""
     ways = [

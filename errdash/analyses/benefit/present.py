@@ -134,7 +134,7 @@ def _format_lift(lift: float) -> str:
 
 
 def _define_view(key: str, title: str, question: str, blocks: Callable[[Evaluation], Iterator[Block]]) -> Analysis:
-    return Analysis(key, title, question, blocks, page="classification", needs_classes=True, is_default=False)
+    return Analysis(key, title, question, blocks, page="classification", needs_label=True, is_default=False)
 
 
 ANALYSES = (

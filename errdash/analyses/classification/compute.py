@@ -4,8 +4,8 @@ from contextlib import suppress
 from functools import cache
 
 from errdash.analyses.decision.compute import confirmation_to_json
-from errdash.evaluation import rule_costs
-from errdash.evaluation.metric_table import CLASS_AREAS, FURTHER, METRICS, RATES, SUMMARIES
+from errdash.evaluation import all_classes, rule_costs
+from errdash.evaluation.metric_table import CLASS_AREAS, FURTHER, METRICS, RATES, SUMMARIES, TOP_K
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.estimate import Estimate
 from errdash.options import DECISION_OPTIONS
@@ -17,6 +17,7 @@ def to_json(model: ModelEvaluation) -> Json:
     asks_decision = model.has_classes and model.options.has(*DECISION_OPTIONS)
     return {
         **estimates_to_json(model, SUMMARIES),
+        "top_k": {str(k): TOP_K[k].estimate(model).to_dict() for k in all_classes.list_top_ks(model.test_rows)} or None,
         "positive": _positive_to_json(model) if model.has_classes else None,
         "per_class": build_or_null(_per_class_to_json, model) if model.has_classes else None,
         "decision": _decision_to_json(model) if asks_decision else None,
@@ -46,12 +47,17 @@ def _per_class_to_json(model: ModelEvaluation) -> Json:
         precision, recall, f1 = compute_rates(counts, counts.spread)
         rows = counts.tp + counts.fn
         classes[name] = {"rows": rows, "precision": precision.copy(), "recall": recall.copy(), "f1": f1.copy()}
+    averages = {
+        kind: {key: Estimate(matrix.average(getattr(matrix, key), kind == "weighted")).to_dict() for key in rates}
+        for kind in ("macro", "weighted")
+    }
+    for key in all_classes.AREAS if all_classes.has_class_scores(model.test_rows) else ():
+        averages["macro"][key] = METRICS[f"macro_{key}"].estimate(model).to_dict()
+        for name, area in zip(names, all_classes.list_class_areas(model.test_rows, key), strict=True):
+            classes[name][key] = area.to_dict()
     return {
         "classes": classes,
-        **{
-            kind: {key: Estimate(matrix.average(getattr(matrix, key), kind == "weighted")).to_dict() for key in rates}
-            for kind in ("macro", "weighted")
-        },
+        **averages,
         "confusion": [{"truth": names[truth], "pred": names[given], "rows": rows} for truth, given, rows in cells],
     }
 

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from errdash.analyses.analysis import Analysis
+from errdash.analyses.classification import each_class
 from errdash.analyses.classification.compute import to_json
 from errdash.analyses.decision import present as decision
 from errdash.analyses.decision.compute import has_two_rules
 from errdash.analyses.decision.explorer import build_cell_tiles
-from errdash.evaluation import notes
+from errdash.evaluation import all_classes, notes
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.metric_table import CLASS_AREAS, METRICS, RATES, SUMMARIES
+from errdash.evaluation.metric_table import CLASS_AREAS, MACRO_RATES, METRICS, RATES, SUMMARIES
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics import curves
 from errdash.metrics.estimate import Estimate
@@ -50,11 +51,22 @@ HISTOGRAM_BINS = 40
 
 def blocks(evaluation: Evaluation) -> Iterator[Block]:
     model = evaluation.focus
-    sections = [Section(_threshold_blocks(model)), Section(_whole_model_blocks(model))]
-    # One label of many that nobody picked, and that has no threshold to move, is not the news.
-    if not model.class_question.has_score and len(model.test_rows.classes) > 2 and model.options.positive is None:
-        sections.reverse()
-    yield from sections
+    if model.is_about_all_classes:
+        yield Section(_all_class_blocks(model))
+    else:
+        yield from (Section(_threshold_blocks(model)), Section(_whole_model_blocks(model)))
+
+
+def _all_class_blocks(model: ModelEvaluation) -> Iterator[Block]:
+    yield Lead(each_class.describe_averages(model))
+    yield Tiles([metric_tile(model, metric) for metric in (*SUMMARIES, *MACRO_RATES)])
+    if score_metrics := each_class.list_score_metrics(model):
+        yield Tiles([metric_tile(model, metric) for metric in score_metrics])
+    yield Charts("confusion", [confusion_chart(model)])
+    if score_metrics:
+        yield Charts("each-class", [each_class.class_chart(model, key) for key in all_classes.AREAS])
+    yield _build_class_table(model)
+    yield Control("choose-label")
 
 
 def _threshold_blocks(model: ModelEvaluation) -> Iterator[Block]:
@@ -190,13 +202,19 @@ def _build_class_table(model: ModelEvaluation) -> Table:
         averages = [Estimate(matrix.average(getattr(matrix, metric.key), weighted)) for weighted in (False, True)]
         by_class = [getattr(matrix.each_class[code], metric.key) for code in codes]
         columns.append(Column(metric.label, [*averages, *by_class], percent, metric.explain(words)))
+    if model.is_about_all_classes and all_classes.has_class_scores(model.test_rows):
+        for metric in CLASS_AREAS:
+            areas = all_classes.list_class_areas(model.test_rows, metric.key)
+            cells = [METRICS[f"macro_{metric.key}"].estimate(model), None, *(areas[code] for code in codes)]
+            columns.append(Column(metric.label, cells, number, metric.explain(words)))
+        caption += " Each area is of one class against the rest; an undefined one is left out."
     return Table("Each class", columns, caption, key="per-class")
 
 
 ANALYSIS = Analysis(
     "classification",
     "Classification",
-    "How well is the positive label found, and at which threshold?",
+    "How well are the classes told apart?",
     blocks,
     page="classification",
     icon="target",

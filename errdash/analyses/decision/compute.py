@@ -71,7 +71,7 @@ def find_better_threshold(model: ModelEvaluation) -> Decisions | None:
     """Return the decisions at the best F1, where a rare class has no threshold and would gain from one."""
     if model.policy.decision is not None or not model.is_rare:
         return None
-    own, tuned = model.decisions, evaluate_model(model, Options(best_f1=True)).decisions
+    own, tuned = model.decisions, evaluate_model(model, Options(positive=model.label, best_f1=True)).decisions
     if tuned.policy.decision is None:
         return None
     is_better = not own.has_labels or (tuned.counts.f1.value or 0) > (own.counts.f1.value or 0)

@@ -14,7 +14,7 @@ from errdash.data.conditions import Where, describe_filter
 from errdash.data.dataset import Dataset, error_mask
 from errdash.data.grouping import Grouping, group_column
 from errdash.data.questions import ErrorQuestion
-from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.evaluation.model_evaluation import ModelEvaluation, ask_for_label
 from errdash.metrics.arrays import Array, count_codes
 from errdash.metrics.estimate import Estimate
 from errdash.policy.fit import NO_CLASSES
@@ -43,7 +43,7 @@ def choose_default_kind(model: ModelEvaluation) -> str:
 
 def choose_mistakes(model: ModelEvaluation) -> Mistakes:
     kind = model.options.weak_spots_in or choose_default_kind(model)
-    return Mistakes(kind, model.decisions.positive) if kind != "errors" and model.has_classes else ERRORS
+    return Mistakes(kind, model.decisions.positive) if kind != "errors" and model.has_positive else ERRORS
 
 
 def list_weak_spots(model: ModelEvaluation) -> list[Slice]:
@@ -100,7 +100,9 @@ def find_hardest_classes(model: ModelEvaluation) -> list[int]:
 
 
 def find_problem(model: ModelEvaluation) -> InputError | None:
-    if not model.has_classes and model.options.weak_spots_in not in (None, "errors"):
+    if not model.has_positive and model.options.weak_spots_in not in (None, "errors"):
+        if model.has_classes:
+            return ask_for_label(model, "A search in misses or false alarms", "all errors")
         return InputError(f"{NO_CLASSES}, so there are no misses or false alarms. Seek errors.", "weak_spots_in")
     return subgroups.check_columns(model, subgroups.list_columns(model))
 

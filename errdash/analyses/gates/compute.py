@@ -65,6 +65,9 @@ def judge_gates(evaluation: Evaluation) -> list[Outcome]:
 def _judge_gate(evaluation: Evaluation, gate: Gate) -> Iterator[Outcome]:
     names = list_judged_models(evaluation)
     models = [model for model in evaluation.models if model.name in names]
+    for model in models:
+        if not isinstance(gate, Certified) and not model.problem_with("label"):
+            _require_label(model, gate.metric)
     for name in names:
         if name in evaluation.left_out:
             yield Outcome(gate, name, False, reason=evaluation.left_out[name].message)
@@ -77,6 +80,11 @@ def _judge_gate(evaluation: Evaluation, gate: Gate) -> Iterator[Outcome]:
                 yield Outcome(gate, model.name, reason is None, reason=reason)
         case NoWorse():
             yield from _judge_against_baseline(evaluation, models, gate)
+
+
+def _require_label(model: ModelEvaluation, metric: Metric) -> None:
+    if problem := terms.find_label_problem(model, metric):
+        raise problem
 
 
 def holds(value: float, sign: str, number: float) -> bool:
@@ -92,7 +100,7 @@ def is_outside_band(metric: Metric) -> bool:
 
 def observe_metric(model: ModelEvaluation, metric: Metric) -> tuple[Estimate, int | None]:
     """Return the value under the policy. With runs it is their mean, and comes with the number that have a value."""
-    if problem := model.problem_with("label"):
+    if problem := model.problem_with("label") or terms.find_label_problem(model, metric):
         return Estimate.undefined(problem.message), None
     on_all_rows = comparison.measure_all_rows(model, metric)
     if on_all_rows.value is None or runs.find_runs(model) is None:

@@ -11,8 +11,8 @@ from errdash.analyses.comparison.compute import GROW_WITH_ERRORS
 from errdash.data.dataset import error_mask
 from errdash.evaluation.labels import LABEL_AVERAGES
 from errdash.evaluation.metric import Metric
-from errdash.evaluation.metric_table import METRICS
-from errdash.evaluation.model_evaluation import ModelEvaluation, without_training_rows
+from errdash.evaluation.metric_table import ABOUT_ONE_LABEL, MACRO_AREAS, METRICS
+from errdash.evaluation.model_evaluation import ModelEvaluation, ask_for_label, without_training_rows
 from errdash.metrics.arrays import Array
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.significance import Difference, compare_paired_ratios
@@ -104,7 +104,17 @@ POLICY_METRICS = (
 )
 GATE_METRICS = METRICS | {metric.key: metric for metric in (*POLICY_METRICS, *LABEL_AVERAGES.values())}
 _WITH_DIRECTION = [key for key, metric in GATE_METRICS.items() if metric.ideal is None and key not in GROW_WITH_ERRORS]
-_UP_TO_ONE = ("mcc", "ks", "ece", "ece_positive", "net_benefit")  # beside the shares and the areas
+# Beside the shares and the areas.
+_UP_TO_ONE = ("mcc", "ks", "ece", "ece_positive", "net_benefit", *(metric.key for metric in MACRO_AREAS))
+
+
+def find_label_problem(model: ModelEvaluation, metric: Metric) -> InputError | None:
+    """Return why a metric of one class cannot stand for a model of many, with the metric that can."""
+    if not (metric in ABOUT_ONE_LABEL and model.is_about_all_classes):
+        return None
+    counterpart = METRICS.get(f"macro_{metric.key}") or METRICS.get(metric.key.removesuffix("_positive"))
+    instead = "accuracy or macro_f1" if counterpart is None or counterpart is metric else counterpart.key
+    return ask_for_label(model, f"The metric {metric.key}", instead)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from errdash.analyses.analysis import Analysis
 from errdash.analyses.calibration import present as calibration
 from errdash.analyses.calibration.compute import is_for_positive
+from errdash.analyses.classification import each_class
 from errdash.analyses.classification import present as classification
 from errdash.analyses.decision import present as decision
 from errdash.analyses.decision.compute import count_final_zones, has_two_rules
@@ -15,11 +16,11 @@ from errdash.analyses.failures.compute import find_hardest_classes
 from errdash.analyses.overview import runs
 from errdash.analyses.overview.compute import has_runs, to_json
 from errdash.analyses.rejection import present as rejection
-from errdash.evaluation import labels, notes
+from errdash.evaluation import all_classes, labels, notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.labels import LABEL_AVERAGES
 from errdash.evaluation.metric import compute_together
-from errdash.evaluation.metric_table import HEADLINE, METRICS, RATES
+from errdash.evaluation.metric_table import HEADLINE, MACRO_RATES, METRICS, RATES, TOP_K
 from errdash.evaluation.model_evaluation import ModelEvaluation, without_training_rows
 from errdash.render import style
 from errdash.render.blocks import (
@@ -49,6 +50,8 @@ def blocks(evaluation: Evaluation, of_errors: bool = False) -> Iterator[Block]:
     model = evaluation.focus
     for_positive = is_for_positive(model)
     needed = ("roc_auc", HEADLINE.key, "ece_positive" if for_positive else "ece", "average_precision", "f1")
+    if model.is_about_all_classes:
+        needed = ("macro_roc_auc", HEADLINE.key, "ece", "top_2_accuracy", "macro_f1")
     compute_together(model, [METRICS[key] for key in needed])
     first, *rest = _write_opening(model)
     rest += collect_sentences(
@@ -58,7 +61,7 @@ def blocks(evaluation: Evaluation, of_errors: bool = False) -> Iterator[Block]:
     yield Lead(first, list(dict.fromkeys(rest)))
     if model.decisions.has_labels:
         yield _build_tiles(model)
-    charts = _draw_curves(model, of_errors=of_errors or not model.has_classes)
+    charts = _draw_curves(model, of_errors=of_errors or not has_class_curves(model))
     charts.append(calibration.reliability_chart(model, for_positive))
     if not model.has_classes:  # most of these charts would be missing for one and the same reason
         charts = [chart for chart in charts if chart.figure is not None] or charts[:1]
@@ -66,6 +69,8 @@ def blocks(evaluation: Evaluation, of_errors: bool = False) -> Iterator[Block]:
         yield Notice(charts[0].caption)
     else:
         yield Charts("overview", [replace(chart, height=CHART_HEIGHT) for chart in charts], 4)
+    if model.is_about_all_classes and model.decisions.has_labels:
+        yield Charts("confusion", [classification.confusion_chart(model)])
     yield from runs.build_run_tables(model)
     yield from build_label_tables(model)
     cautions = list_cautions(model)
@@ -79,8 +84,14 @@ def answer(evaluation: Evaluation) -> list[str]:
     return [*_write_opening(evaluation.focus), *collect_sentences(evaluation.focus, *further)]
 
 
+def has_class_curves(model: ModelEvaluation) -> bool:
+    return all_classes.has_class_scores(model.test_rows) if model.is_about_all_classes else model.has_classes
+
+
 def _draw_curves(model: ModelEvaluation, *, of_errors: bool) -> list[Chart]:
-    if has_runs([model]):
+    if model.is_about_all_classes and not of_errors:
+        charts = [each_class.class_chart(model, key) for key in all_classes.AREAS]
+    elif has_runs([model]):
         charts = [runs.roc_chart([model], of_errors), runs.precision_recall_chart([model], of_errors)]
     elif of_errors:
         charts = [errors.roc_chart(model), errors.precision_recall_chart(model)]
@@ -111,10 +122,9 @@ def _write_opening(model: ModelEvaluation) -> list[str]:
         return collect_sentences(model, decision.describe_counts, decision.describe_better_threshold)
     if has_two_rules(model):
         return collect_sentences(model, decision.describe_counts, describe_accuracy)
-    is_one_of_many = len(model.decisions.classes) > 2 and model.options.positive is None
-    return collect_sentences(
-        model, describe_accuracy, _describe_hardest if is_one_of_many else decision.describe_counts
-    )
+    if model.is_about_all_classes:
+        return collect_sentences(model, describe_accuracy, each_class.describe_averages, _describe_hardest)
+    return collect_sentences(model, describe_accuracy, decision.describe_counts)
 
 
 def _describe_hardest(model: ModelEvaluation) -> str:
@@ -160,6 +170,10 @@ def _build_tiles(model: ModelEvaluation) -> Tiles:
     if not model.has_classes:
         scope = f"Doubt is measured by {quoted(model.variant.label)}." if model.chosen_variant else ""
         return Tiles([replace(accuracy, is_main=True), *_build_grade_tiles(model)], scope)
+    if model.is_about_all_classes:
+        metrics = [*(TOP_K[k] for k in all_classes.list_top_ks(model.test_rows)), *MACRO_RATES]
+        tiles = [replace(accuracy, is_main=True), *(metric_tile(model, metric) for metric in metrics)]
+        return Tiles(tiles, "A macro figure is the mean over the classes, so that rare ones count fully.")
     of_label = [*build_cell_tiles(model), *(metric_tile(model, metric) for metric in RATES[:3])]
     if model.all_labels is not None:
         scope = f"For the label {words.positive}. Pick another in the sidebar; the table below has them all."

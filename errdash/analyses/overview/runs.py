@@ -10,6 +10,7 @@ from errdash.analyses.decision.policy_line import name_decided_rows
 from errdash.analyses.overview.compute import interpolate_accuracy, interpolate_precision, interpolate_recall
 from errdash.data.questions import Question
 from errdash.evaluation import runs
+from errdash.evaluation.all_classes import GRID
 from errdash.evaluation.metric import Metric
 from errdash.evaluation.metric_table import METRICS
 from errdash.evaluation.model_evaluation import ModelEvaluation
@@ -23,12 +24,11 @@ from errdash.render.metric_blocks import choose_format, metric_column
 from errdash.render.style import Figure, escape_text
 from errdash.wording import MISSING, capital, whole
 
-# Closer toward zero, where the ROC curve of a rare class does all its rising.
-GRID = np.unique(np.r_[np.linspace(0, 1, 161), np.geomspace(1e-4, 0.05, 40)])
 REJECTED_GRID = 0.98 * GRID  # the last few rows swing too far to draw
 # In the tables of all models and of all runs, as far as the rule in force calls for them.
 SIDE_BY_SIDE = (
     *("cost", "review_share", "caught", "accuracy", "precision", "recall", "f1", "macro_f1"),
+    *("top_5_accuracy", "macro_roc_auc", "macro_average_precision"),
     *("roc_auc", "average_precision", "brier", "aurc"),
 )
 MEANING = "± is the sample standard deviation around the mean of the runs."

@@ -105,7 +105,7 @@ def compare_subgroups(model: ModelEvaluation, column: str) -> list[Subgroup]:
     positive_counts = count_codes(codes[is_positive], None if rows.counts is None else rows.counts[is_positive], size)
     groups = []
     for code in present:
-        positives = int(positive_counts[code]) if model.has_classes else None
+        positives = int(positive_counts[code]) if model.has_positive else None
         results = {measure: by_measure[measure][code] for measure in MEASURES if measure in by_measure}
         groups.append(Subgroup(grouping.names[code], grouping.wheres[code], int(row_counts[code]), positives, results))
     return groups if grouping.ordered else sorted(groups, key=lambda group: (-group.rows, group.name))
@@ -143,12 +143,12 @@ def _measure_subgroups(model: ModelEvaluation, codes: Array, size: int) -> dict[
     if decisions.has_labels:
         is_right = ~error_mask(decisions.relabelled_rows)
         results["accuracy"] = compare_shares(is_right, ~decisions.in_band(), "Every row goes to review.")
-    if decisions.has_labels and model.has_classes:
+    if decisions.has_labels and model.has_positive:
         is_positive, is_flagged = question.event(), decisions.flagged()
         results["recall"] = compare_shares(is_flagged, is_positive, "No row truly has the positive label.")
         results["specificity"] = compare_shares(~is_flagged, ~is_positive, "Every row truly has the positive label.")
         results["precision"] = compare_shares(is_positive, is_flagged, "No row is predicted as the positive label.")
-    if model.has_classes and question.has_score:
+    if model.has_positive and question.has_score:
         results["roc_auc"] = _compare_areas(question.ranked(), question.event(), codes, size, sampling)
     with suppress(Unavailable):  # without probabilities there is no such measure
         stated, event = read_probabilities(model.test_rows, model.positive if calibrates_positive(model) else None)

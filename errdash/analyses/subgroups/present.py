@@ -95,7 +95,7 @@ def _describe_real_gaps(group: Subgroup) -> str | None:
 
 def _explain_measures(model: ModelEvaluation) -> dict[str, str]:
     label, rows = model.words.positive, model.words.rows
-    moves = f" It also moves with how common {label} is in the subgroup." if model.has_classes else ""
+    moves = f" It also moves with how common {label} is in the subgroup." if model.has_positive else ""
     calibration = "Mean confidence minus accuracy. Above zero is overconfident."
     if compute.calibrates_positive(model):
         calibration = f"The mean probability of {label} minus its true share. Above zero is too high."
@@ -116,14 +116,14 @@ def _table(model: ModelEvaluation, column: str, key: str) -> Table:
         Column("Subgroup", [group.name for group in groups]),
         Column(f"{rows}{in_file}", [group.rows for group in groups], whole),
     ]
-    if model.has_classes:
+    if model.has_positive:
         positives = [group.positives for group in groups]
         columns.append(Column(f"Positives{in_file}", positives, whole, f"{rows} that are truly {label}."))
     for measure in groups[0].results:
         estimates = [group.results[measure].estimate for group in groups]
         columns.append(Column(capital(NAMES[measure]), estimates, _choose_format(measure), helps.get(measure, "")))
     columns.append(Column("Real gaps", [_describe_real_gaps(group) for group in groups]))
-    caption = f"The positive label is {label}." if model.has_classes else ""
+    caption = f"The positive label is {label}." if model.has_positive else ""
     if model.policy.band:
         caption += f" {rows} in the band count as not flagged, and accuracy leaves them out."
     if model.policy.rejection:
