@@ -46,7 +46,9 @@ def test_a_tie_counts_in_part_and_an_absent_class_is_left_out():
 
 
 def test_labels_alone_add_nothing():
-    model = errdash.evaluate(truth=list("abcabc"), pred=list("abcabb")).to_dict()["models"][0]
+    result = errdash.evaluate(truth=list("abcabc"), pred=list("abcabb"))
+    model = result.to_dict()["models"][0]
+    assert "this file has only labels" in plain(result.to_html()) and "Macro F1" in result.to_markdown()
     assert model["top_k"] is None and "roc_auc" not in model["per_class"]["classes"]["a"]
 
 
@@ -68,7 +70,7 @@ def test_no_sentence_is_about_the_default_class():
     assert model["positive"]["label"] == "fox" and model["weak_spots"]["in"] == "errors"
     assert all(group["recall"] is None and group["accuracy"] for group in model["subgroups"])
     for text in (result.to_text(), result.to_markdown(), plain(result._repr_html_()), plain(result.to_html())):
-        assert "“fox”" not in text and "Counting every class alike" in text
+        assert "“fox”" not in text and "Macro F1" in text
     assert "“fox”" in errdash.evaluate(animals(), positive="fox").to_markdown()
 
 
@@ -105,3 +107,11 @@ def test_a_worse_model_fails_on_macro_figures():
     result = errdash.evaluate({"old": old, "new": new}, fail_if_worse=["macro_f1", "macro_roc_auc", "top_2_accuracy"])
     assert [gate["passed"] for gate in result.to_dict()["gates"]][:2] == [False, False]
     assert "“fox”" not in result.to_markdown() and result.figure("roc").data
+
+
+def test_an_engine_is_about_all_classes_too():
+    table = pytest.importorskip("polars").from_dict(animals().to_dict("list")).lazy()
+    result = errdash.evaluate(table)
+    assert "“fox”" not in result.to_text() and "Macro F1" in result.to_markdown()
+    with pytest.raises(errdash.InputError, match="--positive"):
+        errdash.evaluate(table, threshold=0.5).to_dict()

@@ -250,6 +250,7 @@ def test_runs_are_judged_by_their_mean():
         assert errdash.evaluate(both, model_column="model", fail_if_worse="accuracy").passed is passes
 
 
+NEED_MANY_CLASSES = {"macro_roc_auc", "macro_average_precision", "top_2_accuracy", "top_5_accuracy"}
 NEED_A_DECISION = {"review_share", "caught"}
 NEED_REJECTION = {"coverage", "accepted_accuracy", "accepted_error_rate"}
 ON_DECIDED_ROWS = {"accuracy", "balanced_accuracy", "mcc", "macro_precision", "macro_recall", "macro_f1"}
@@ -277,7 +278,8 @@ def test_every_metric_is_judged_or_says_why_not(options, undefined, incomparable
     assert [outcome["gate"] for outcome in outcomes] == bounds + directed
     for outcome in outcomes:
         key, is_comparison = outcome["metric"], outcome["option"] == "fail_if_worse"
-        is_judged = not (key in undefined or key.endswith("_of_labels") or (is_comparison and key in incomparable))
+        needs_another_file = key in NEED_MANY_CLASSES or key.endswith("_of_labels")
+        is_judged = not (key in undefined or needs_another_file or (is_comparison and key in incomparable))
         assert outcome["passed"] == (is_judged and "<" not in outcome["gate"]), outcome
         assert bool(outcome["reason"]) != is_judged, outcome
         if is_judged and is_comparison:

@@ -29,7 +29,10 @@ def list_score_metrics(model: ModelEvaluation) -> list[Metric]:
 
 
 def describe_averages(model: ModelEvaluation) -> str:
-    f1 = METRICS["macro_f1"].estimate(model)
+    """Return nothing where a label was chosen."""
+    f1 = METRICS["macro_f1"].estimate(model) if model.is_about_all_classes else None
+    if f1 is None or f1.value is None:
+        return ""
     text = f"Counting every class alike, its F1 is {percent(f1.value)}."
     for k in all_classes.list_top_ks(model.test_rows)[-1:]:
         share = percent(TOP_K[k].estimate(model).value)
@@ -48,13 +51,13 @@ def _draw_curves(curves: Sequence[GridCurve], key: str) -> Figure:
     return grid_curves(curves, GRID, x_title, y_title, is_roc=key == "roc_auc")
 
 
-def class_chart(model: ModelEvaluation, key: str) -> Chart:
+def class_chart(model: ModelEvaluation, key: str, *, has_legend: bool = True) -> Chart:
     """Return each class against the rest, with their macro average. Of many classes, only the weakest are drawn."""
 
     def draw() -> tuple[Figure, str]:
         area, metric = all_classes.measure_areas(model.test_rows)[key], METRICS[f"macro_{key}"]
         codes, names = list(area.estimates), model.words.each(model.test_rows.classes)
-        places, which = list(range(len(codes))), "Each thin line is one class against the rest."
+        places, which = list(range(len(codes))), "Thin lines: each class."
         if len(codes) > MOST_CURVES:
             # By the interval's upper end, so that a tiny class does not lead by luck.
             places = np.argsort([estimate.high or 0 for estimate in area.estimates.values()])[:WEAKEST_CURVES].tolist()
@@ -64,7 +67,9 @@ def class_chart(model: ModelEvaluation, key: str) -> Chart:
             entry = format_legend_entry(METRICS[key], area.estimates[codes[place]])
             curves.append(GridCurve(names[codes[place]], style.stroke(position, 1.4), area.curves[place], entry))
         curves.append(_trace_macro_curve(model, key, "Macro average", {"color": style.NEUTRAL, "width": 3.2}))
-        return _draw_curves(curves, key), f"{metric.label} {format_estimate(metric.estimate(model), number)}. {which}"
+        figure = _draw_curves(curves, key)
+        figure["layout"]["showlegend"] = has_legend
+        return figure, f"{metric.label} {format_estimate(metric.estimate(model), number)}. {which}"
 
     return chart_or_reason(f"class-{PLOTS[key][0].lower()}", f"{PLOTS[key][0]}: all classes", draw)
 

@@ -65,6 +65,8 @@ def _all_class_blocks(model: ModelEvaluation) -> Iterator[Block]:
     yield Charts("confusion", [confusion_chart(model)])
     if score_metrics:
         yield Charts("each-class", [each_class.class_chart(model, key) for key in all_classes.AREAS])
+    else:
+        yield Aside(f"There is no ROC, PR or top-k accuracy. {METRICS['macro_roc_auc'].estimate(model).reason}")
     yield _build_class_table(model)
     yield Control("choose-label")
 

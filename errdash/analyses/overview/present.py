@@ -63,7 +63,7 @@ def blocks(evaluation: Evaluation, of_errors: bool = False) -> Iterator[Block]:
         yield _build_tiles(model)
     charts = _draw_curves(model, of_errors=of_errors or not has_class_curves(model))
     charts.append(calibration.reliability_chart(model, for_positive))
-    if not model.has_classes:  # most of these charts would be missing for one and the same reason
+    if not has_class_curves(model):  # most of these charts would be missing for one and the same reason
         charts = [chart for chart in charts if chart.figure is not None] or charts[:1]
     if len(charts) == 1 and charts[0].figure is None:
         yield Notice(charts[0].caption)
@@ -81,7 +81,9 @@ def blocks(evaluation: Evaluation, of_errors: bool = False) -> Iterator[Block]:
 
 def answer(evaluation: Evaluation) -> list[str]:
     further = (runs.describe_runs, decision.describe_outlook, decision.describe_decision_confirmation, _describe_labels)
-    return [*_write_opening(evaluation.focus), *collect_sentences(evaluation.focus, *further)]
+    # The page has these in its tiles.
+    averages = collect_sentences(evaluation.focus, each_class.describe_averages)
+    return [*_write_opening(evaluation.focus), *averages, *collect_sentences(evaluation.focus, *further)]
 
 
 def has_class_curves(model: ModelEvaluation) -> bool:
@@ -90,7 +92,7 @@ def has_class_curves(model: ModelEvaluation) -> bool:
 
 def _draw_curves(model: ModelEvaluation, *, of_errors: bool) -> list[Chart]:
     if model.is_about_all_classes and not of_errors:
-        charts = [each_class.class_chart(model, key) for key in all_classes.AREAS]
+        charts = [each_class.class_chart(model, key, has_legend=False) for key in all_classes.AREAS]
     elif has_runs([model]):
         charts = [runs.roc_chart([model], of_errors), runs.precision_recall_chart([model], of_errors)]
     elif of_errors:
@@ -123,7 +125,7 @@ def _write_opening(model: ModelEvaluation) -> list[str]:
     if has_two_rules(model):
         return collect_sentences(model, decision.describe_counts, describe_accuracy)
     if model.is_about_all_classes:
-        return collect_sentences(model, describe_accuracy, each_class.describe_averages, _describe_hardest)
+        return collect_sentences(model, describe_accuracy, _describe_hardest)
     return collect_sentences(model, describe_accuracy, decision.describe_counts)
 
 
