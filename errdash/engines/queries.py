@@ -113,7 +113,7 @@ def _choose_score(sample: Dataset, options: Options) -> tuple[int | None, Varian
         raise Uncountable("Learning an error predictor")
     has_decision = options.has(*DECISION_OPTIONS)
     positive = None if options.positive is None else find_label(sample.classes, options.positive)
-    if positive is None and (len(sample.classes) == 2 or has_decision):
+    if positive is None and (len(sample.classes) == 2 or (has_decision and sample.output.single_score)):
         with suppress(InputError):  # a faulty weight is refused later, with its rows in the whole table
             sample = sampling_columns.apply_sampling(sample, options)
         positive = guess_positive(sample)

@@ -11,9 +11,9 @@ from errdash.data.dataset import Dataset
 from errdash.data.grouping import group_column
 from errdash.evaluation import notes, row_notes
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.model_evaluation import ModelEvaluation, for_comparing_variants
+from errdash.evaluation.model_evaluation import ModelEvaluation, for_comparing_variants, lacks_chosen_label
 from errdash.evaluation.words import list_labels, suggest_names
-from errdash.options import OPTIONS
+from errdash.options import OPTIONS, Options
 from errdash.problems import InputError
 from errdash.schema import run_column, sampling_signs, side_columns, split_columns
 from errdash.study import related_files
@@ -52,7 +52,9 @@ def _pick_label(model: ModelEvaluation) -> None:
         name, labels = "Label", rows.labels.names
         meaning = "A row can have several labels. Every page is about this one."
     options = dict(zip(labels, model.words.each(labels), strict=True))
-    choices.select("positive", name, options, model.label, help=meaning)
+    if lacks_chosen_label(model, Options()):
+        options = {NONE: "All classes"} | options
+    choices.select("positive", name, options, NONE if model.is_about_all_classes else model.label, help=meaning)
 
 
 def _pick_variant(model: ModelEvaluation) -> None:
@@ -131,7 +133,7 @@ def _draw_sampling(model: ModelEvaluation) -> None:
     free = [name for name, role in roles.items() if role not in ("truth", "prediction", "score")]
     _pick_weight(model, [name for name in free if rows.table[name].dtype.kind in "iuf" and roles[name] != "id"])
     _pick_group(model, [name for name in free if roles[name] not in ("weight", "count")])
-    if model.has_classes:
+    if model.has_positive:
         _ask_for_prevalence(model)
 
 
@@ -253,7 +255,7 @@ def _ask_for_class_names(model: ModelEvaluation) -> None:
             all_names = dict(model.options.names or ()) | suggested
             st.button("Use these", key="use-names", type="primary", on_click=_store_word, args=("names", all_names))
     for place, label in enumerate(labels):
-        if len(labels) <= MOST_NAME_FIELDS or label == model.label or label in names:
+        if len(labels) <= MOST_NAME_FIELDS or (model.has_positive and label == model.label) or label in names:
             left, right = st.columns([2, 3], vertical_alignment="center")
             with left:
                 show.aside(f"Call {quoted(label)}")

@@ -14,7 +14,7 @@ from errdash.building.sampling_columns import NO_WEIGHT
 from errdash.data.conditions import Condition, Where
 from errdash.evaluation.engine_study import EngineStudy
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.model_evaluation import ModelEvaluation, evaluate_model
+from errdash.evaluation.model_evaluation import ModelEvaluation, check_prevalence, evaluate_model
 from errdash.evaluation.model_rows import ModelRows, StudyRows, choose_rows
 from errdash.options import (
     COSTS,
@@ -120,6 +120,8 @@ def _prevalence(model: ModelRows, share: float, label: str | None) -> dict[str, 
 def _check(study: Study, options: Options) -> StudyRows:
     """Raises now what would else stop a page or a download, where no control could undo it. Nothing is fitted."""
     rows = choose_rows(EngineStudy.of(study, options).study, options)
+    for model in rows.models.values():
+        check_prevalence(model, options)
     if unknown := [key for key in options.sections or () if key not in SECTIONS]:
         raise InputError(f"There is no report section {quoted(unknown[0])}.")
     known = [name for model in rows.models.values() for name in model.test_rows.table.columns]

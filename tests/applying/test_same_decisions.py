@@ -130,7 +130,8 @@ def test_vectors_members_margins_and_lists(at):
     table, roles = list(vector_tables())[at]
     last = evaluated(table, **roles).focus.variants[-1].key
     check(table, evaluated(table, **roles, review_budget=0.2, variant=last))
-    check(table, evaluated(table, **roles, best_f1=True))
+    label = evaluated(table, **roles).focus.label
+    check(table, evaluated(table, **roles | {"positive": label}, best_f1=True))
 
 
 def test_names_are_quoted_safely():

@@ -51,7 +51,9 @@ def test_multiclass_matches_scikit_learn(positive):
         (per_class["classes"][positive], positive),
         *((per_class[k], f"{k} avg") for k in ("macro", "weighted")),
     ]:
-        assert list(values(ours).values()) == approx([table[name][key] for key in ("precision", "recall", "f1-score")])
+        rates = [ours[key]["value"] for key in ("precision", "recall", "f1")]
+        assert rates == approx([table[name][key] for key in ("precision", "recall", "f1-score")])
+    assert per_class["classes"][positive]["average_precision"]["value"] == approx(average_precision)
 
 
 @pytest.mark.parametrize("size", [4, 40])

@@ -63,7 +63,7 @@ def is_for_positive(model: ModelEvaluation) -> bool:
     """Return whether to show the positive label's probability by default, and not the top label's confidence."""
     rows = model.test_rows
     has_one_score = len(rows.classes) == 2 or rows.output.single_score is not None
-    return model.has_classes and (has_one_score or model.policy.decision is not None)
+    return model.has_positive and (has_one_score or model.policy.decision is not None)
 
 
 def needs_log_scale(model: ModelEvaluation, for_positive: bool) -> bool:

@@ -307,6 +307,6 @@ SLOPE_ANALYSIS = Analysis(
     "Are its probabilities too high, too low or too extreme?",
     slope_blocks,
     page="calibration",
-    needs_classes=True,
+    needs_label=True,
     is_default=False,
 )

@@ -14,9 +14,11 @@ from errdash.evaluation.metric_table import (
     COST,
     ERROR_AREAS,
     LOSSES,
+    MACRO_AREAS,
     MACRO_RATES,
     METRICS,
     RATES,
+    TOP_K,
     changed_counts,
 )
 from errdash.evaluation.model_evaluation import ModelEvaluation
@@ -110,9 +112,14 @@ def have_classes(models: Sequence[ModelEvaluation]) -> bool:
     return all(model.has_classes for model in models)
 
 
+def are_about_all_classes(models: Sequence[ModelEvaluation]) -> bool:
+    return any(model.is_about_all_classes for model in models)
+
+
 def uses_macro_averages(models: Sequence[ModelEvaluation]) -> bool:
     """Return whether the positive label is just one of many classes, with no threshold of its own."""
-    return len(models[0].test_rows.classes) > 2 and not models[0].options.has(*DECISION_OPTIONS)
+    is_one_of_many = len(models[0].test_rows.classes) > 2 and not models[0].options.has(*DECISION_OPTIONS)
+    return is_one_of_many or are_about_all_classes(models)
 
 
 def list_shown_metrics(models: Sequence[ModelEvaluation]) -> tuple[Metric, ...]:
@@ -121,6 +128,8 @@ def list_shown_metrics(models: Sequence[ModelEvaluation]) -> tuple[Metric, ...]:
         return (ACCURACY, *LOSSES, *ERROR_AREAS)
     if has_bands(models):
         return (*BAND_RATES, METRICS["precision"], *CLASS_AREAS, *LOSSES)
+    if are_about_all_classes(models):
+        return (ACCURACY, *MACRO_RATES, *TOP_K.values(), *MACRO_AREAS, *LOSSES, *ERROR_AREAS)
     if uses_macro_averages(models):
         return (ACCURACY, *MACRO_RATES, *CLASS_AREAS, *LOSSES, *ERROR_AREAS)
     return (COST, *USUAL_METRICS) if models[0].options.has("fp_cost") else USUAL_METRICS
@@ -265,6 +274,8 @@ def list_deciding_metrics(models: Sequence[ModelEvaluation]) -> list[Metric]:
         return [ACCURACY]
     if has_bands(models):
         return [METRICS["review_share"], *fallbacks] if any(map(is_pinned, models)) else fallbacks
+    if are_about_all_classes(models):
+        return [METRICS["macro_f1"] if models[0].has_dominant_class else ACCURACY, *MACRO_AREAS[::-1]]
     if uses_macro_averages(models):
         return [METRICS["macro_f1"] if models[0].is_rare else ACCURACY, *fallbacks]
     if options.has("fp_cost"):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from errdash.analyses.analysis import Analysis
 from errdash.analyses.calibration import present as calibration
 from errdash.analyses.calibration.compute import is_for_positive
+from errdash.analyses.classification import each_class
 from errdash.analyses.classification import present as classification
 from errdash.analyses.comparison import compute as comparison
 from errdash.analyses.comparison.compute import Comparison, Ranking, measure_model, name_in_sentence
@@ -200,7 +201,7 @@ def _describe_pair(pair: Comparison) -> str:
 
 
 def _describe_class_scope(models: Sequence[ModelEvaluation]) -> str:
-    if not comparison.have_classes(models):
+    if not comparison.have_classes(models) or comparison.are_about_all_classes(models):
         return ""
     positives = listed(sorted({model.words.positive for model in models}))
     rates = "" if comparison.uses_macro_averages(models) else "Precision, recall, F1, "
@@ -291,8 +292,9 @@ def charts(models: Sequence[ModelEvaluation]) -> list[Chart]:
         alike = [model for model in models if model.label == models[0].label or metric is METRICS["ece"]]
         return [model for model in alike if measure_model(model, metric).value is not None] or models[:1]
 
-    if not comparison.have_classes(models):
-        drawn = [_arc_chart(select_models(METRICS["aurc"])), calibration.overlay_chart(select_models(METRICS["ece"]))]
+    if not comparison.have_classes(models) or comparison.are_about_all_classes(models):
+        drawn = [each_class.macro_chart(models, key) for key in each_class.PLOTS]
+        drawn += [_arc_chart(select_models(METRICS["aurc"])), calibration.overlay_chart(select_models(METRICS["ece"]))]
         return [chart for chart in drawn if chart.figure is not None]
     ranked = select_models(METRICS["roc_auc"])
     drawn = [
