@@ -49,7 +49,7 @@ def test_the_file_holds_its_policy_and_provenance_but_no_rows(tmp_path):
     result.rule().save(tmp_path / "rule.json")
     text = (tmp_path / "rule.json").read_text(encoding="utf-8")
     saved = json.loads(text)
-    assert "Guaranteed with 95% certainty: a recall of at least 90%" in saved["summary"]
+    assert "Guaranteed with 95% certainty where age > 20: a recall of at least 90%" in saved["summary"]
     assert "age > 20" in " ".join(saved["assumptions"])
     assert saved["provenance"]["rows"] == (table["age"] > 20).sum()
     assert list(saved["provenance"]["files"]) == ["trial.csv"]
