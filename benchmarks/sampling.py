@@ -2,6 +2,8 @@
 
 A patient has one label, and 60% of the score's noise is shared by their rows. Down-sampling keeps one in twenty of the
 patients without the label. The true values are those of two million independent rows.
+
+A second table is for hard designs, in which a sample often lacks the heavy row or the large group that matters most.
 """
 
 import sys
@@ -9,17 +11,20 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtr, ndtri
 
 from benchmarks.common import view_of
 from benchmarks.coverage import WITH_INTERVALS, covers, span
 from errdash.analyses.comparison import compute as comparison
 from errdash.data.dataset import Dataset
 from errdash.data.output import ModelOutput, SingleScore
-from errdash.metrics import guarantee
-from errdash.metrics.sampling import Sampling
+from errdash.metrics import guarantee, ranking
+from errdash.metrics.counts import Confusion
+from errdash.metrics.sampling import Sampling, mean_loss
+from errdash.metrics.sweep import Sweep
 
 GAP, SHARED, POSSIBLE_COVERAGE, RECALL, RISK = 2.0, 0.6, 0.69, 0.8, 0.05
+DESIGN_GAP = 2.3
 
 
 @dataclass(frozen=True)
@@ -99,6 +104,93 @@ def simulate(world: World, samples: int, size: int = 2_000_000) -> Rates:
     return Rates(shares[0], shares[1], shares[2], coverage)
 
 
+@dataclass(frozen=True)
+class Design:
+    """Evidence is normal within each class, so the true value of every rate is known exactly."""
+
+    units: int  # rows, or groups, before any are left unlabelled
+    prevalence: float = 0.3
+    low_scores_kept: int = 1  # one in this many of the rows with a probability under 0.1
+    others_kept: int = 1  # one in this many of the rows without the label
+    weight_spread: float = 0  # the deviation of the weights' logarithm
+    rows_each: int = 1  # the median of a group
+    size_spread: float = 0  # the deviation of the logarithm of the groups' sizes
+    is_mixed: bool = False  # a group holds both classes
+    recall: float = 0.9  # to be guaranteed
+
+    def find_evidence(self, probability: float) -> float:
+        return float((logit(probability) - logit(self.prevalence)) / DESIGN_GAP + DESIGN_GAP / 2)
+
+    def square_errors(self, evidence: np.ndarray, truth: np.ndarray | bool) -> np.ndarray:
+        return np.square(expit(DESIGN_GAP * (evidence - self.find_evidence(0.5))) - truth)
+
+    def draw(self, generator: np.random.Generator) -> tuple[np.ndarray, np.ndarray, Sampling]:
+        """Each row's evidence and truth."""
+        sizes = np.ceil(self.rows_each * generator.lognormal(0, self.size_spread, self.units)).astype(int)
+        groups = np.repeat(np.arange(self.units), sizes)
+        chances = generator.random(len(groups)) if self.is_mixed else generator.random(self.units)[groups]
+        truth = chances < self.prevalence
+        shared = generator.normal(0, SHARED**0.5, self.units)[groups]
+        evidence = DESIGN_GAP * truth + shared + generator.normal(0, (1 - SHARED) ** 0.5, len(groups))
+        if self.rows_each > 1:
+            return evidence, truth, Sampling(groups=groups)
+        one_in = np.where(evidence < self.find_evidence(0.1), self.low_scores_kept, 1)
+        one_in = one_in * np.where(truth, 1, self.others_kept)
+        kept = generator.random(len(truth)) * one_in < 1
+        weights = one_in * generator.lognormal(0, self.weight_spread, len(truth))
+        return evidence[kept], truth[kept], Sampling(weights=weights[kept])
+
+
+def simulate_design(design: Design, samples: int) -> dict[str, float]:
+    """How often each interval covers, and its mean width; and how a guaranteed recall fares."""
+    generator, threshold = np.random.default_rng(0), design.find_evidence(0.5)
+    recall, specificity = ndtr(DESIGN_GAP - threshold), ndtr(threshold)
+    noise = ndtri((np.arange(10_000) + 0.5) / 10_000)
+    losses = [design.square_errors(noise + DESIGN_GAP * truth, truth).mean() for truth in (False, True)]
+    true = {
+        "roc_auc": ndtr(DESIGN_GAP / 2**0.5),
+        "accuracy": design.prevalence * recall + (1 - design.prevalence) * specificity,
+        "recall": recall,
+        "brier": (1 - design.prevalence) * losses[0] + design.prevalence * losses[1],
+    }
+    seen = defaultdict(list)
+    for _ in range(samples):
+        evidence, truth, sampling = design.draw(generator)
+        sweep = Sweep.of(evidence, truth, sampling)
+        if not sweep.has_both:
+            continue
+        flagged, found = sweep.at_least(threshold)
+        confusion = Confusion.of(found, flagged, sweep.total_events, sweep.total, sweep.spread([threshold], "above"))
+        estimates = {
+            "roc_auc": ranking.estimate(ranking.ROC_AUC, sweep),
+            "accuracy": sampling.share((evidence >= threshold) == truth),
+            "recall": confusion.recall,
+            "brier": mean_loss(design.square_errors(evidence, truth), sampling, 1),
+        }
+        for key, estimate in estimates.items():
+            seen[key].append(covers(estimate, true[key]))
+            seen[f"{key} width"].append((estimate.high or 0) - (estimate.low or 0))
+        cut = guarantee.certify_recall(sweep, design.recall, RISK).cut
+        reached = 1.0 if cut is None else ndtr(DESIGN_GAP - sweep.all.value_at(cut))
+        seen["certified"].append(cut is not None)
+        seen["broken"].append(reached < design.recall)
+        if cut is not None:
+            seen["certified recall"].append(reached)
+    return {key: float(np.mean(values)) for key, values in seen.items()}
+
+
+DESIGNS = {
+    "low scores 1 in 50": Design(5000, 0.05, low_scores_kept=50),
+    "low scores 1 in 10": Design(5000, 0.05, low_scores_kept=10),
+    "low scores 1 in 50, large": Design(100_000, 0.05, low_scores_kept=50),
+    "heavy weights": Design(2000, weight_spread=2),
+    "mild weights": Design(2000, weight_spread=0.5),
+    "down-sampled": Design(10_000, 0.03, others_kept=20),
+    "few groups": Design(30, rows_each=40, is_mixed=True),
+    "few uneven groups": Design(60, rows_each=15, size_spread=1, is_mixed=True),
+    "uneven groups": Design(200, rows_each=5, size_spread=1.5, is_mixed=True),
+    "uneven groups of one class": Design(400, 0.5, rows_each=5, size_spread=1),
+}
 WORLDS = (
     World(60, 10),
     World(200, 10),
@@ -109,9 +201,10 @@ WORLDS = (
 )
 
 if __name__ == "__main__":
+    sample_count = int(sys.argv[1]) if len(sys.argv) > 1 else 2000
     print("world | intervals cover | equal models | promises broken | certified coverage")
     for one in WORLDS:
-        rates = simulate(one, int(sys.argv[1]) if len(sys.argv) > 1 else 2000)
+        rates = simulate(one, sample_count)
         print(
             one,
             *map(span, (rates.covered, rates.winners, rates.broken)),
@@ -119,3 +212,6 @@ if __name__ == "__main__":
             sep=" | ",
             flush=True,
         )
+    for name, design in DESIGNS.items():
+        figures = simulate_design(design, sample_count)
+        print(name, *(f"{key} {value:.3f}" for key, value in figures.items()), sep=" | ", flush=True)

@@ -4,6 +4,7 @@ A Spread says how the sizes of a few cells of rows vary from sample to sample.
 Cells come in pairs: the rows without the event, then those with it.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -35,15 +36,24 @@ class Estimate:
         return cls(None, reason=reason)
 
     def to_dict(self) -> dict[str, Any]:
-        if self.value is None:
-            return {"value": None, "reason": self.reason}
-        return {"value": self.value} | ({} if self.low is None else {"low": self.low, "high": self.high})
+        """Without NaN or infinity, which JSON cannot hold."""
+        if self.value is None or not math.isfinite(self.value):
+            return {"value": None, "reason": self.reason if self.value is None else "It has no finite value."}
+        has_interval = all(end is not None and math.isfinite(end) for end in (self.low, self.high))
+        return {"value": self.value} | ({"low": self.low, "high": self.high} if has_interval else {})
 
 
 def wilson(hits: Any, trials: Any) -> tuple[Any, Any]:
     """Wilson's interval for hits / trials, on numbers or arrays. In this form the ends at 0 and 1 are exact."""
     misses, root = trials - hits, Z * (Z**2 / 4 + hits * (1 - hits / trials)) ** 0.5
     return hits / trials * hits / (hits + Z**2 / 2 + root), 1 - misses / trials * misses / (misses + Z**2 / 2 + root)
+
+
+def _reach_above(share: float, size: float, stray: float) -> float:
+    """How far Wilson's interval reaches above a share, if the hits that the sample missed each weigh `stray` of it."""
+    rest, unit, excess = 1 - share, Z**2 / size, Z**2 * max(stray - 1 / size, 0)
+    curve, slope = 1 + unit + excess, unit * (rest - share) + excess * rest
+    return float((slope + (slope**2 + 4 * curve * unit * share * rest) ** 0.5) / (2 * curve))
 
 
 def proportion(hits: float, trials: float, otherwise: str = "There are no rows.") -> Estimate:
@@ -100,6 +110,7 @@ class SampledSpread(Spread):
     products: Array  # (cells, cells): over the independent units, the sum of one cell's mass times another's
     is_grouped: bool
     has_fixed_events: bool = False  # a prevalence sets the events' share, so it does not vary
+    kind_scales: tuple[float, float] = (1, 1)  # see `find_kind_scales`
 
     def units(self, masses: Masses, among: Cells) -> float:
         """Kish's effective number of independent units in these cells."""
@@ -141,8 +152,21 @@ class SampledSpread(Spread):
         if not total:
             return Estimate.undefined(otherwise)
         share, size = float(sum(masses[cell] for cell in hits) / total), self.effective(masses, hits, among)
-        low, high = wilson(share * size, size)
-        return Estimate(share, min(float(low), share), max(float(high), share))
+        misses = [cell for cell in among if cell not in hits]
+        low = share - _reach_above(1 - share, size, self._weigh_stray(masses, misses) / total)
+        high = share + _reach_above(share, size, self._weigh_stray(masses, hits) / total)
+        return Estimate(share, min(max(low, 0.0), share), max(min(high, 1.0), share))
+
+    def _weigh_stray(self, masses: Masses, cells: Cells) -> float:
+        """The weight of a row that these cells may have missed: the typical one of the other cell of their pair."""
+        if self.is_grouped:
+            return 0.0
+        weights = [
+            self.products[cell ^ 1, cell ^ 1] / masses[cell ^ 1] * self.kind_scales[cell % 2]
+            for cell in cells
+            if masses[cell ^ 1] > 0
+        ]
+        return float(max(weights, default=0.0))
 
     def merge_cells(self, into: Cells) -> "SampledSpread":
         moves = np.eye(max(into) + 1)[list(into)]

@@ -7,6 +7,7 @@ p-value, from low coverage to high. One sequence would die on an early unlucky e
 risk, and a sequence that reaches the next start hands its share on (the fallback procedure of Wiens 2003).
 A recall needs no search: its threshold is an order statistic of the positives' scores.
 With weights or groups, each test takes the effective number of rows, which is estimated: the promise is approximate.
+A recall then also allows for one heavy positive that was never drawn, as Fay and Feuer's gamma bound does (1997).
 """
 
 import math
@@ -77,13 +78,39 @@ def certify_recall(sweep: Sweep, recall: float, risk: float) -> FlagCertificate:
 def _certify_sampled_recall(sweep: Sweep, recall: float, risk: float) -> FlagCertificate:
     shares = np.linspace(0, 1 - recall, CANDIDATES // 4)
     thresholds = sweep.events.value_at(shares * sweep.total_events)
-    positives = sweep.effective(thresholds, "above", (FN,), (FN, TP))
-    missed = positives * sweep.events.below(thresholds) / sweep.total_events
-    passed = thresholds[_p_values(positives, missed, 1 - recall) <= risk]
-    if len(passed):
-        return FlagCertificate(to_python_number(sweep.all.below(passed[-1])))
-    targets = (target for target in _targets_below(recall) if _p_values(positives[0], 0, 1 - target) <= risk)
+    missed, found = _count_with_stray(sweep, thresholds)
+    passes = np.logical_and.accumulate(betaincc(missed, found, 1 - recall) <= risk)
+    if passes[0]:
+        return FlagCertificate(to_python_number(sweep.all.below(thresholds[passes][-1])))
+    targets = (target for target in _targets_below(recall) if betaincc(missed[0], found[0], 1 - target) <= risk)
     return FlagCertificate(None, next(targets, None))
+
+
+def _count_with_stray(sweep: Sweep, thresholds: Array) -> tuple[Array, Array]:
+    """At each threshold, the effective numbers of missed and of found positives, with one more that is missed.
+
+    They give a beta distribution the mean and the variance of the missed share. For equal rows it is the exact test's.
+    """
+    share = sweep.events.below(thresholds) / sweep.total_events
+    variance = share * (1 - share) / sweep.effective(thresholds, "above", (FN,), (FN, TP))
+    stray = _weigh_stray_positive(sweep, thresholds) / sweep.total_events
+    variance = (variance + np.square(stray * (1 - share)) / (1 + stray)) / np.square(1 + stray)
+    share = (share + stray) / (1 + stray)
+    size = share * (1 - share) / variance
+    return share * size, (1 - share) * size
+
+
+def _weigh_stray_positive(sweep: Sweep, thresholds: Array) -> Array:
+    """At each threshold, the mass of a positive row, or group, below it that the sample may have missed."""
+    typical = np.full(len(thresholds), ranking.stray_shares(sweep)[1] * sweep.total)
+    weights = sweep.sampling.weights
+    if weights is None:
+        return typical
+    # Where no other row outscores a positive, weights that go by the class cannot be told from those by the score.
+    is_parted = sweep.sampling.strata is None and sweep.is_event[sweep.is_event.argmax() :].all()
+    as_positives = np.where(sweep.is_event, weights, weights * (1 if is_parted else sweep.kind_scales[1]))
+    heaviest = np.maximum.accumulate(as_positives)[np.searchsorted(sweep.all.values, thresholds, "right") - 1]
+    return np.maximum(heaviest, typical)
 
 
 def certify_precision(sweep: Sweep, precision: float, risk: float) -> FlagCertificate:

@@ -94,9 +94,9 @@ def _moments(area: Area, segments: ScoreSegments, value: float) -> tuple[Array, 
     ) / segments.total**2
 
 
-def _sampled_moments(area: Area, sweep: Sweep) -> tuple[Moments, Array, Array]:
-    """The area's error; and the mean shift and mean squared shift of a stray non-event and event."""
-    table, sampling, shares = influences(area, sweep), sweep.sampling, stray_shares(sweep)
+def _sampled_moments(table: Array, sweep: Sweep) -> tuple[Moments, Array, Array]:
+    """From an area's influences: its error; and the mean shift and mean squared shift of a stray non-event and event."""
+    sampling, shares = sweep.sampling, stray_shares(sweep)
     squared, places = np.square(table), np.diff(sweep.segments.rows) / sweep.total
     if sampling.groups is None and sampling.strata is None:  # no pass over the rows
         moments = Moments(0, dot(squared.ravel(), sweep.squares_by_cell) ** 0.5 / sweep.total, np.inf)
@@ -108,14 +108,37 @@ def _sampled_moments(area: Area, sweep: Sweep) -> tuple[Moments, Array, Array]:
     return moments, means * shares, squares * shares**2
 
 
+def _shift_by_heavy_strays(table: Array, sweep: Sweep) -> Array:
+    """The mean shift of a stray non-event and event that weigh what the rows do among which they land."""
+    squares = sweep.squares_by_cell[::2] + sweep.squares_by_cell[1::2]
+    return np.einsum("i,ij", squares / sweep.total**2, table) * sweep.kind_scales
+
+
 def estimate(area: Area, sweep: Sweep) -> Estimate:
-    value, is_grouped = area.of(sweep), sweep.sampling.groups is not None
+    value = area.of(sweep)
     if sweep.sampling.is_simple:
         means, squares = _moments(area, sweep.segments, value)
-        error, means, squares, width = float(sweep.total * squares[0]) ** 0.5, means[1:], squares[1:], Z
-    else:
-        moments, means, squares = _sampled_moments(area, sweep)
-        error, width = moments.error, t_critical(moments.degrees_of_freedom) if is_grouped else Z
+        return _bound_area(area, sweep, value, float(sweep.total * squares[0]) ** 0.5, Z, means[1:], squares[1:])
+    table = influences(area, sweep)
+    moments, means, squares = _sampled_moments(table, sweep)
+    width = Z if sweep.sampling.groups is None else t_critical(moments.degrees_of_freedom)
+    interval = _bound_area(area, sweep, value, moments.error, width, means, squares)
+    if sweep.sampling.weights is None or interval.low is None or interval.high is None:
+        return interval
+    # Where low scores were seldom labelled, the events seen are light, and the one that was missed is heavy.
+    toward_worse = -1 if area.higher_is_better else 1
+    heavy, usual = (np.maximum(toward_worse * shifts, 0) for shifts in (_shift_by_heavy_strays(table, sweep), means))
+    excess = max(float((heavy - usual).max()), 0)
+    if area.higher_is_better:
+        return Estimate(value, max(interval.low - excess, 0), interval.high)
+    return Estimate(value, interval.low, min(interval.high + excess, 1))
+
+
+def _bound_area(
+    area: Area, sweep: Sweep, value: float, error: float, width: float, means: Array, squares: Array
+) -> Estimate:
+    """The interval of `width` errors. `means` and `squares` are of the shifts by a stray row of each kind."""
+    is_grouped = sweep.sampling.groups is not None
     if area is ROC_AUC and count_effective_units(sweep).min() * min(value, 1 - value) >= MISORDERED_ROWS_FOR_SYMMETRY:
         return clip_interval(make_interval(value, error, "logit" if is_grouped else "linear", width), 0, 1)
 

@@ -8,7 +8,7 @@ Whole groups are dealt at random into buckets, which are then as independent as 
 pool, and only each pool's division among the buckets is known. Within a pool, rows are taken as independent.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -64,6 +64,18 @@ def hidden_products(pools: Array, cells: Array, size: int, squared_weights: Arra
     scaled = squared_weights / np.sqrt(np.bincount(pools, squared_weights))[pools]
     by_pool = csr_array((scaled, (pools, cells)), (pools.max(initial=0) + 1, size))
     return (diags_array(np.bincount(cells, squared_weights, size).astype(float)) - by_pool.T @ by_pool).tocsr()
+
+
+def find_kind_scales(lightest: Array) -> tuple[float, float]:
+    """What a non-event, and an event, would weigh for each unit of weight of a like row of the other kind.
+
+    Rows that were drawn by their score weigh the same whichever kind they turn out to be. Where they were drawn by
+    their kind, as in down-sampling, the two kinds' `lightest` weights show by how much they differ.
+    """
+    others, events = lightest.tolist()
+    if not np.isfinite(lightest).all():
+        return 1, 1
+    return min(others / events, 1), min(events / others, 1)
 
 
 @dataclass(frozen=True)
@@ -187,8 +199,10 @@ class Sampling:
         among = np.ones(len(hit), bool) if among is None else among
         if self.is_simple:
             return proportion(self.total(hit & among), self.total(among), otherwise)
-        kinds = hit if self.strata is None else self.strata
-        cells = 2 * (among.view(np.int8) + (hit & among)) + kinds
+        if self.strata is None:
+            cells = 2 * among.view(np.int8) + hit
+            return self.spread(cells, 4).share(self.totals(cells, 4), (3,), (2, 3), otherwise)
+        cells = 2 * (among.view(np.int8) + (hit & among)) + self.strata
         return self.spread(cells, 6).share(self.totals(cells, 6), (4, 5), (2, 3, 4, 5), otherwise)
 
     def shares(self, hit: Array, codes: Array, size: int) -> list[Estimate]:
@@ -204,7 +218,8 @@ class Sampling:
     def sampled_spread(self, cells: Array, size: int) -> SampledSpread:
         is_fixed = self.strata is not None and bool(np.array_equal(cells % 2 == 1, self.strata))
         if self.groups is None:
-            return SampledSpread(np.diag(self.squares(cells, size)), False, is_fixed)
+            scales = find_kind_scales(self.find_lightest(cells, size).reshape(-1, 2).min(axis=0))
+            return SampledSpread(np.diag(self.squares(cells, size)), False, is_fixed, scales)
         sums = self._scale_to_groups(self.by_group(cells, size, self.mass))
         products = sums.T @ sums
         if self.buckets is not None:
@@ -216,8 +231,13 @@ class Sampling:
         if self.is_simple:
             return [COUNTED] * kinds
         if self.groups is None:
-            squares = self.squares(codes.astype(np.intp) * size + cells, kinds * size).reshape(kinds, size)
-            return [SampledSpread(np.diag(code_squares), False) for code_squares in squares]
+            columns = codes.astype(np.intp) * size + cells
+            squares = self.squares(columns, kinds * size).reshape(kinds, size)
+            lightest = self.find_lightest(columns, kinds * size).reshape(kinds, -1, 2).min(axis=1)
+            return [
+                SampledSpread(np.diag(squares[code]), False, kind_scales=find_kind_scales(lightest[code]))
+                for code in range(kinds)
+            ]
         rows_by_cell = (np.flatnonzero(cells == cell) for cell in range(size))
         sums = [self._scale_to_groups(self.by_group(codes, kinds, self.mass, rows)) for rows in rows_by_cell]
         products = np.array([[(first * second).sum(axis=0) for second in sums] for first in sums])
@@ -229,9 +249,29 @@ class Sampling:
             ]
         return [SampledSpread(products[:, :, code], True) for code in range(kinds)]
 
+    def class_spreads(self, truth: Array, predicted: Array, size: int) -> list[Spread]:
+        """Of weighted rows without groups: for each class, that of its TN, FN, FP and TP."""
+        by_outcome = self.squares(2 * truth.astype(np.intp) + (truth == predicted), 2 * size)
+        missed, right = by_outcome.reshape(size, 2).T
+        given = self.squares(predicted, size)
+        squares = np.stack([by_outcome.sum() - given - missed, missed, given - right, right], axis=1).clip(0)
+        own = self.find_lightest(truth, size)
+        least, runner_up = np.sort(np.append(own, np.inf))[:2]
+        lightest = np.stack([np.where(own == least, runner_up, least), own], axis=1)
+        return [
+            SampledSpread(np.diag(squares[code]), False, kind_scales=find_kind_scales(lightest[code]))
+            for code in range(size)
+        ]
+
     def squares(self, cells: Array, size: int) -> Array:
         """By cell, the sum of the rows' squared weights."""
         return np.bincount(cells, None if self.mass is None else self.squared_weights, size).astype(float)
+
+    def find_lightest(self, cells: Array, size: int) -> Array:
+        """By cell, the least weight of a row. It is infinite for an empty cell."""
+        lightest = np.full(size, np.inf)
+        np.minimum.at(lightest, cells, 1.0 if self.weights is None else self.weights)
+        return lightest
 
     @property
     def squared_weights(self) -> Array:
@@ -263,6 +303,17 @@ EQUAL = Sampling()
 def mean_loss(losses: Array, sampling: Sampling, ceiling: float = np.inf) -> Estimate:
     """The mean of losses that cannot be negative. Rare large ones skew it, which the log scale absorbs."""
     moments = sampling.mean(losses)
-    return clip_interval(
-        make_interval(moments.mean, moments.error, "log", t_critical(moments.degrees_of_freedom)), 0, ceiling
-    )
+    interval = make_interval(moments.mean, moments.error, "log", t_critical(moments.degrees_of_freedom))
+    if sampling.weights is not None and interval.high is not None:
+        interval = replace(interval, high=interval.high + _shift_by_heavy_loss(losses, sampling))
+    return clip_interval(interval, 0, ceiling)
+
+
+def _shift_by_heavy_loss(losses: Array, sampling: Sampling) -> float:
+    """Where the losses seen lie on light rows: how much more one of them would add on a row of typical weight."""
+    mass, weights = sampling.mass, sampling.weights
+    assert mass is not None and weights is not None
+    lost = mass * losses
+    total, total_lost = float(mass.sum()), float(lost.sum())
+    excess_weight = dot(mass, weights) / total - dot(lost, weights) / total_lost
+    return max(excess_weight, 0) / total * dot(lost, losses) / total_lost

@@ -17,7 +17,7 @@ from errdash.metrics.arrays import (
     to_python_number,
 )
 from errdash.metrics.estimate import COUNTED, Cells, SampledSpread, Spread
-from errdash.metrics.sampling import EQUAL, Sampling
+from errdash.metrics.sampling import EQUAL, Sampling, find_kind_scales
 
 MOST_EDGES_KEPT = 20
 
@@ -238,6 +238,12 @@ class Sweep:
     @cached_property
     def squares_by_cell(self) -> Array:
         return self.sampling.squares(self.cell_of_row, 2 * len(self.segments.rows) - 2)
+
+    @cached_property
+    def kind_scales(self) -> tuple[float, float]:
+        if self.sampling.groups is None:
+            return self.sampled_spread([], "above").kind_scales
+        return find_kind_scales(self.sampling.find_lightest(self.is_event.view(np.int8), 2))
 
     def spread(self, edges: Any, ties: Literal["above", "below"]) -> Spread:
         """Of the rows in the stretches that these ascending scores mark off. A row at an edge goes to `ties`."""
