@@ -9,14 +9,17 @@ from errdash.data.dataset import Dataset, class_totals, clipped_confidence, erro
 from errdash.data.questions import ClassQuestion
 from errdash.metrics import calibration
 from errdash.metrics.arrays import Array
-from errdash.metrics.calibration import Bins, BrierSplit
+from errdash.metrics.calibration import Bins, BrierSplit, Stretch
 from errdash.metrics.calibration_line import Line, ObservedExpected, StatedProbabilities
 from errdash.metrics.estimate import Estimate, Link, make_interval, t_critical
 from errdash.metrics.sweep import Sweep
 from errdash.problems import Unavailable
 
 Binning = Literal["equal width", "equal count", "equal ratio", "isotonic"]
-Diagnosis = Literal["calibrated", "too high", "too low", "mixed"]
+Diagnosis = Literal["calibrated", "too high", "too low", "mixed", "off in one stretch", "too few rows"]
+# An all-clear needs rows enough that chance alone leaves a smaller average gap than both of these.
+WIDEST_CHANCE_GAP = 0.05
+WIDEST_CHANCE_GAP_OF_RATE = 0.5  # as a share of the rarer outcome's rate
 
 # Throughout, `code` is a class, whose probability is set against its frequency; or None for the top label, whose
 # confidence is set against being right.
@@ -64,13 +67,28 @@ def ece_if_calibrated(dataset: Dataset, code: int | None, count: int) -> Estimat
     return or_undefined(lambda: compute_bins(dataset, code, "equal width", count).ece_if_calibrated())
 
 
-def diagnose(dataset: Dataset, code: int | None, count: int) -> Diagnosis:
-    """A fault is named only where it exceeds what chance gives a calibrated model."""
-    bins = compute_bins(dataset, code, "equal width", count)
+def find_faulty_stretch(dataset: Dataset, code: int | None, binning: Binning, count: int) -> Stretch | None:
+    return compute_bins(dataset, code, binning, count).find_faulty_stretch(dataset.sampling.groups is None)
+
+
+@cached
+def diagnose(dataset: Dataset, code: int | None, count: int, binning: Binning = "equal width") -> Diagnosis:
+    """A fault is named only where it exceeds chance, and an all-clear only where a fault would have shown."""
+    bins = compute_bins(dataset, code, binning, count)
     gap = bins.mean_stated - bins.mean_observed
     if bins.gap_is_real and abs(gap) >= bins.ece / 2:
         return "too high" if gap > 0 else "too low"
-    return "mixed" if bins.ece > (ece_if_calibrated(dataset, code, count).high or 0) + 1e-12 else "calibrated"
+    by_chance = bins.ece_if_calibrated().high or 0
+    is_mixed = bins.ece > by_chance + 1e-12
+    # On a log scale an average gap in points says little, so the stretch is named.
+    if (binning == "equal ratio" or not is_mixed) and find_faulty_stretch(dataset, code, binning, count):
+        return "off in one stretch"
+    if is_mixed:
+        return "mixed"
+    rarer_rate = min(bins.mean_observed, 1 - bins.mean_observed)
+    return (
+        "calibrated" if by_chance < min(WIDEST_CHANCE_GAP, WIDEST_CHANCE_GAP_OF_RATE * rarer_rate) else "too few rows"
+    )
 
 
 SEPARATED = "The probability parts the positive rows from the others completely, so no slope fits best."

@@ -3,16 +3,27 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import betainc, expit
 
-from errdash.metrics.arrays import Array, dot, ratio
+from errdash.metrics.arrays import Array, dot, ratio, running_total
 from errdash.metrics.estimate import Estimate, Z, t_critical, wilson
 from errdash.metrics.sweep import Sweep
 
 SIMULATIONS = 2000
 TEMPERATURE_RANGE = (0.001, 1000.0)
+STRETCH_LEVEL = 0.025  # the chance that any stretch of a calibrated model's bins is called off
+
+
+class Stretch(NamedTuple):
+    """Neighbouring bins, with the hits that they hold and those that their probabilities expect."""
+
+    lowest: float
+    highest: float
+    hits: float
+    expected: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +64,32 @@ class Bins:
     def gap_is_real(self) -> bool:
         """Whether mean stated and mean observed differ by more than chance allows, were the model calibrated."""
         return bool(abs(self.stated @ self.rows - self.hits.sum()) > self.chance_gap)
+
+    def find_faulty_stretch(self, are_independent: bool) -> Stretch | None:
+        """The stretch whose hits are the least likely, if chance cannot explain it. ECE overlooks one with few hits.
+
+        Each bin gets a binomial test, with Bonferroni's correction. So do the lowest bins together, and the highest,
+        unless groups tie the bins to each other.
+        """
+        size = len(self.rows)
+        spans = [(first, first + 1) for first in range(size)]
+        if are_independent:
+            spans += [(0, stop) for stop in range(2, size)] + [(first, size) for first in range(1, size - 1)]
+        firsts, stops = np.array(spans).T
+        expected_by_bin = self.stated * self.rows
+        by_bin = (self.rows, self.hits, expected_by_bin, expected_by_bin * self.rows / self.evidence)
+        rows, hits, expected, variance = (through[stops] - through[firsts] for through in map(running_total, by_bin))
+        # The weight of one independent row. A stretch that expects nothing takes that of its first bin.
+        unit = np.where(variance > 0, ratio(variance, expected, 1.0), (self.rows / self.evidence)[firsts])
+        seen, unseen, stated = hits / unit, (rows - hits).clip(0) / unit, (expected / rows).clip(0, 1)
+        so_many = np.where(seen > 0, betainc(seen, unseen + 1, stated), 1)
+        so_few = np.where(unseen > 0, betainc(unseen, seen + 1, 1 - stated), 1)
+        p_values = 2 * np.minimum(so_many, so_few)
+        worst = int(p_values.argmin())
+        if not p_values[worst] * len(spans) < STRETCH_LEVEL:
+            return None
+        ends = self.lowest[firsts[worst]], self.highest[stops[worst] - 1]
+        return Stretch(*map(float, (*ends, hits[worst], expected[worst])))
 
     def ece_if_calibrated(self) -> Estimate:
         """The ECE that chance alone would give these probabilities: its mean, and the range of 95% of samples."""

@@ -15,7 +15,7 @@ from errdash.evaluation.calibration import Binning
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.metric_table import CALIBRATION_LINE, METRICS
 from errdash.evaluation.model_evaluation import ModelEvaluation
-from errdash.metrics.calibration import Bins
+from errdash.metrics.calibration import Bins, Stretch
 from errdash.metrics.estimate import Estimate
 from errdash.render.blocks import (
     Aside,
@@ -41,7 +41,7 @@ from errdash.render.blocks import (
 from errdash.render.metric_blocks import metric_tile
 from errdash.render.reliability import Series, reliability
 from errdash.render.style import Figure, escape_text
-from errdash.wording import capital, number, p_value, percent, points
+from errdash.wording import capital, number, p_value, percent, points, span, whole
 
 BY_TENTHS = "Each point is a tenth of all {rows}, or more where they tie. The diagonal is best."
 SLOPE_HELP = (
@@ -90,11 +90,18 @@ def _bin_rows(model: ModelEvaluation, for_positive: bool, binning: Binning, coun
 
 def describe_calibration(model: ModelEvaluation, for_positive: bool | None = None) -> str:
     for_positive = compute.is_for_positive(model) if for_positive is None else for_positive
-    words, bins = model.words, _bin_rows(model, for_positive, "equal width", model.options.bins)
-    verdict = calibration.diagnose(model.test_rows, _get_code(model, for_positive), model.options.bins)
+    code, binning = _get_code(model, for_positive), compute.choose_binning(model, for_positive)
+    words, bins = model.words, _bin_rows(model, for_positive, binning, model.options.bins)
+    verdict = calibration.diagnose(model.test_rows, code, model.options.bins, binning)
     subject = f"The probability of {words.positive}" if for_positive else "The model's confidence"
     if verdict == "calibrated":
         return f"{subject} matches what happens, as far as these {words.rows} can tell."
+    if verdict == "too few rows":
+        return f"{subject} shows no clear fault, but there are too few {words.rows} to tell whether it can be trusted."
+    if verdict == "off in one stretch":
+        stretch = calibration.find_faulty_stretch(model.test_rows, code, binning, model.options.bins)
+        assert stretch is not None
+        return f"{subject} {_describe_stretch(model, for_positive, stretch)}."
     if verdict == "mixed":
         return f"{subject} is too high in places and too low in others, by {points(bins.ece)} on average."
     stated, observed = percent(bins.mean_stated), f"{percent(bins.mean_observed)} of all {words.rows}"
@@ -102,6 +109,13 @@ def describe_calibration(model: ModelEvaluation, for_positive: bool | None = Non
         return f"{subject} runs {verdict}: {stated} on average, while {observed} truly have the label."
     fault = "overconfident" if verdict == "too high" else "underconfident"
     return f"The model is {fault}: it is {stated} sure on average, and right on {observed}."
+
+
+def _describe_stretch(model: ModelEvaluation, for_positive: bool, stretch: Stretch) -> str:
+    fault = "too low" if stretch.hits > stretch.expected else "too high"
+    hits = model.words.count(stretch.hits, model.words.positive if for_positive else "right")
+    place = span(stretch.lowest, stretch.highest)
+    return f"is {fault} where it states {place}: it expects {whole(stretch.expected)} there, against {hits} in truth"
 
 
 def _ece_tile(model: ModelEvaluation, for_positive: bool) -> Tile:
