@@ -6,6 +6,7 @@ import io
 import os
 import re
 import sys
+import traceback
 import webbrowser
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -34,6 +35,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except InputError as problem:
         _tell(f"errdash: {problem}")
         return 2
+    except Exception as crash:  # Python's own status, 1, would pass for a failed gate
+        _tell(f"errdash: crashed with {type(crash).__name__}. This is a bug in errdash; the traceback follows.")
+        _tell(traceback.format_exc().rstrip())
+        return 3
     return 0
 
 

@@ -81,12 +81,16 @@ def p_value(p: float) -> str:
 
 
 def whole(rows: float) -> str:
-    """A number of rows. A small weighted one keeps two digits."""
-    return f"{abs(rows):,.0f}" if rows >= 10 or abs(rows) < 1e-9 else f"{rows:.2g}"
+    """A number of rows. A weighted one is rounded, but never to none."""
+    return "<1" if 1e-9 <= rows <= 0.5 else f"{abs(rows):,.0f}"
+
+
+def reads_as_one(rows: float) -> bool:
+    return whole(rows) in ("1", "<1")
 
 
 def count(many: float, noun: str) -> str:
-    return f"{whole(many)} {noun}{'' if many == 1 else 's'}"
+    return f"{whole(many)} {noun}{'' if reads_as_one(many) else 's'}"
 
 
 def plural(noun: str) -> str:
