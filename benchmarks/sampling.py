@@ -116,10 +116,17 @@ class Design:
     rows_each: int = 1  # the median of a group
     size_spread: float = 0  # the deviation of the logarithm of the groups' sizes
     is_mixed: bool = False  # a group holds both classes
+    blind_share: float = 0  # of the groups, in which the positives score like the other rows
     recall: float = 0.9  # to be guaranteed
 
     def find_evidence(self, probability: float) -> float:
         return float((logit(probability) - logit(self.prevalence)) / DESIGN_GAP + DESIGN_GAP / 2)
+
+    def find_recall(self, threshold: float) -> float:
+        return self.mix_groups(ndtr(DESIGN_GAP - threshold), ndtr(-threshold))
+
+    def mix_groups(self, usual: float, blind: float) -> float:
+        return float((1 - self.blind_share) * usual + self.blind_share * blind)
 
     def square_errors(self, evidence: np.ndarray, truth: np.ndarray | bool) -> np.ndarray:
         return np.square(expit(DESIGN_GAP * (evidence - self.find_evidence(0.5))) - truth)
@@ -132,6 +139,8 @@ class Design:
         truth = chances < self.prevalence
         shared = generator.normal(0, SHARED**0.5, self.units)[groups]
         evidence = DESIGN_GAP * truth + shared + generator.normal(0, (1 - SHARED) ** 0.5, len(groups))
+        if self.blind_share:
+            evidence -= DESIGN_GAP * truth * (generator.random(self.units) < self.blind_share)[groups]
         if self.rows_each > 1:
             return evidence, truth, Sampling(groups=groups)
         one_in = np.where(evidence < self.find_evidence(0.1), self.low_scores_kept, 1)
@@ -144,14 +153,14 @@ class Design:
 def simulate_design(design: Design, samples: int) -> dict[str, float]:
     """How often each interval covers, and its mean width; and how a guaranteed recall fares."""
     generator, threshold = np.random.default_rng(0), design.find_evidence(0.5)
-    recall, specificity = ndtr(DESIGN_GAP - threshold), ndtr(threshold)
+    recall, specificity = design.find_recall(threshold), ndtr(threshold)
     noise = ndtri((np.arange(10_000) + 0.5) / 10_000)
-    losses = [design.square_errors(noise + DESIGN_GAP * truth, truth).mean() for truth in (False, True)]
+    on_positives = design.mix_groups(*(design.square_errors(noise + gap, True).mean() for gap in (DESIGN_GAP, 0)))
     true = {
-        "roc_auc": ndtr(DESIGN_GAP / 2**0.5),
+        "roc_auc": design.mix_groups(ndtr(DESIGN_GAP / 2**0.5), 0.5),
         "accuracy": design.prevalence * recall + (1 - design.prevalence) * specificity,
         "recall": recall,
-        "brier": (1 - design.prevalence) * losses[0] + design.prevalence * losses[1],
+        "brier": (1 - design.prevalence) * design.square_errors(noise, False).mean() + design.prevalence * on_positives,
     }
     seen = defaultdict(list)
     for _ in range(samples):
@@ -171,7 +180,7 @@ def simulate_design(design: Design, samples: int) -> dict[str, float]:
             seen[key].append(covers(estimate, true[key]))
             seen[f"{key} width"].append((estimate.high or 0) - (estimate.low or 0))
         cut = guarantee.certify_recall(sweep, design.recall, RISK).cut
-        reached = 1.0 if cut is None else ndtr(DESIGN_GAP - sweep.all.value_at(cut))
+        reached = 1.0 if cut is None else design.find_recall(sweep.all.value_at(cut))
         seen["certified"].append(cut is not None)
         seen["broken"].append(reached < design.recall)
         if cut is not None:
@@ -187,7 +196,8 @@ DESIGNS = {
     "mild weights": Design(2000, weight_spread=0.5),
     "down-sampled": Design(10_000, 0.03, others_kept=20),
     "few groups": Design(30, rows_each=40, is_mixed=True),
-    "few uneven groups": Design(60, rows_each=15, size_spread=1, is_mixed=True),
+    "few uneven groups": Design(30, rows_each=15, size_spread=1.5, is_mixed=True, recall=0.8),
+    "a few blind groups": Design(40, 0.5, rows_each=10, size_spread=1, is_mixed=True, blind_share=0.1, recall=0.85),
     "uneven groups": Design(200, rows_each=5, size_spread=1.5, is_mixed=True),
     "uneven groups of one class": Design(400, 0.5, rows_each=5, size_spread=1),
 }

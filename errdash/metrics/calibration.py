@@ -88,7 +88,7 @@ class Bins:
         worst = int(p_values.argmin())
         if not p_values[worst] * len(spans) < STRETCH_LEVEL:
             return None
-        ends = self.lowest[firsts[worst]], self.highest[stops[worst] - 1]
+        ends = self.lowest[firsts[worst]] if firsts[worst] else 0, self.highest[stops[worst] - 1]
         return Stretch(*map(float, (*ends, hits[worst], expected[worst])))
 
     def ece_if_calibrated(self) -> Estimate:

@@ -95,7 +95,7 @@ def _moments(area: Area, segments: ScoreSegments, value: float) -> tuple[Array, 
 
 
 def _sampled_moments(table: Array, sweep: Sweep) -> tuple[Moments, Array, Array]:
-    """From an area's influences: its error; and the mean shift and mean squared shift of a stray non-event and event."""
+    """From an area's influences: its error; and the mean shift and mean squared shift of a stray of each kind."""
     sampling, shares = sweep.sampling, stray_shares(sweep)
     squared, places = np.square(table), np.diff(sweep.segments.rows) / sweep.total
     if sampling.groups is None and sampling.strata is None:  # no pass over the rows

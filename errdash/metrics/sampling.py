@@ -305,7 +305,7 @@ def mean_loss(losses: Array, sampling: Sampling, ceiling: float = np.inf) -> Est
     moments = sampling.mean(losses)
     interval = make_interval(moments.mean, moments.error, "log", t_critical(moments.degrees_of_freedom))
     if sampling.weights is not None and interval.high is not None:
-        interval = replace(interval, high=interval.high + _shift_by_heavy_loss(losses, sampling))
+        interval = replace(interval, high=interval.high + Z * _shift_by_heavy_loss(losses, sampling))
     return clip_interval(interval, 0, ceiling)
 
 

@@ -41,7 +41,7 @@ from errdash.render.blocks import (
 from errdash.render.metric_blocks import metric_tile
 from errdash.render.reliability import Series, reliability
 from errdash.render.style import Figure, escape_text
-from errdash.wording import capital, number, p_value, percent, points, span, whole
+from errdash.wording import capital, number, p_value, percent, points, reads_as_one, span, whole
 
 BY_TENTHS = "Each point is a tenth of all {rows}, or more where they tie. The diagonal is best."
 SLOPE_HELP = (
@@ -113,9 +113,11 @@ def describe_calibration(model: ModelEvaluation, for_positive: bool | None = Non
 
 def _describe_stretch(model: ModelEvaluation, for_positive: bool, stretch: Stretch) -> str:
     fault = "too low" if stretch.hits > stretch.expected else "too high"
-    hits = model.words.count(stretch.hits, model.words.positive if for_positive else "right")
+    verb = "is" if reads_as_one(stretch.hits) else "are"
+    outcome = f"truly {model.words.positive}" if for_positive else "right"
+    hits = f"{model.words.count(stretch.hits)} there {verb} {outcome}"
     place = span(stretch.lowest, stretch.highest)
-    return f"is {fault} where it states {place}: it expects {whole(stretch.expected)} there, against {hits} in truth"
+    return f"is {fault} where it states {place}: {hits}, against {whole(stretch.expected)} expected"
 
 
 def _ece_tile(model: ModelEvaluation, for_positive: bool) -> Tile:
