@@ -162,7 +162,7 @@ def simulate_design(design: Design, samples: int) -> dict[str, float]:
         "recall": recall,
         "brier": (1 - design.prevalence) * design.square_errors(noise, False).mean() + design.prevalence * on_positives,
     }
-    seen = defaultdict(list)
+    seen: dict[str, list[float]] = defaultdict(list)
     for _ in range(samples):
         evidence, truth, sampling = design.draw(generator)
         sweep = Sweep.of(evidence, truth, sampling)
