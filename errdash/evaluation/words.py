@@ -9,7 +9,7 @@ from errdash.options import Options
 from errdash.policy.rejection import RejectRule
 from errdash.problems import InputError
 from errdash.schema.labels import find_label
-from errdash.wording import amount, capital, exact, listed, plural, quoted, shortened, whole
+from errdash.wording import amount, capital, exact, listed, plural, quoted, reads_as_one, shortened, whole
 
 _YES_OR_NO = re.compile(r"(?:is|has|was)(?:[_ .-]+|(?=(?-i:[A-Z])))(.+)|(.+?)[_ .-]+flag|(.+)\?", re.IGNORECASE)
 
@@ -51,7 +51,7 @@ class Words:
         return f"{self.positive} {self.rows}"
 
     def count(self, many: float, kind: str = "") -> str:
-        return " ".join(filter(None, [whole(many), kind, self.row if many == 1 else self.rows]))
+        return " ".join(filter(None, [whole(many), kind, self.row if reads_as_one(many) else self.rows]))
 
     def fill(self, template: str) -> str:
         """Fill in {row}, {rows}, {Row} and {Rows}. The template must hold no text of the user's."""

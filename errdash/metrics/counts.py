@@ -190,6 +190,8 @@ class ConfusionMatrix:
         size, total = len(self.support), self.total
         if self.rows is None or size == 2:
             spreads = [COUNTED if self.rows is None else self.one_against_rest(code).spread for code in range(size)]
+        elif self.rows[2].groups is None:
+            spreads = self.rows[2].class_spreads(self.rows[0], self.rows[1], size)
         else:  # an error counts twice: as its true class's miss, and as another's false alarm
             truth, predicted, sampling = self.rows
             errors = np.flatnonzero(truth != predicted)

@@ -7,6 +7,12 @@ const PATIENCE_MS = 2500; // for the server to confirm a threshold
 
 const asStop = ([threshold, sentence, values, details, marks, counts, money]) => ({ threshold, sentence, values, details, marks, counts, money });
 
+// As `whole` in wording.py.
+function wholeRows(rows) {
+  if (rows >= 1e-9 && rows <= 0.5) return "<1";
+  return Math.abs(rows).toLocaleString("en-US", { maximumFractionDigits: 0, roundingMode: "halfEven" });
+}
+
 function indexOfLeast(items, cost) {
   const costs = items.map(cost);
   return costs.indexOf(Math.min(...costs));
@@ -98,7 +104,7 @@ export class Explorer {
   display() {
     const { between } = this.spec;
     const stops = this.handles.map((handle) => handle.stop);
-    const rest = between?.totals.map((total, at) => (total - stops[0].counts[at] - stops[1].counts[at]).toLocaleString("en-US"));
+    const rest = between?.totals.map((total, at) => wholeRows(total - stops[0].counts[at] - stops[1].counts[at]));
     const middle = rest && [rest.map((count, at) => count + between.words[at]).join("")];
     const sentence = this.inOrder(stops.map((stop) => stop.sentence), middle).join(" ");
     const values = this.inOrder(stops.map((stop) => stop.values), rest);

@@ -26,11 +26,13 @@ def open_page(case):
 
 
 def assert_shows(shown, expected):
-    """Weighted counts are shown rounded: to whole rows, or below ten to two digits."""
+    """Weighted counts are shown as whole rows, and never as none."""
     assert set(expected) <= set(shown)
     for name, rows in expected.items():
-        margin = 0.5 if rows >= 10 else 0.05
-        assert float(shown[name].replace(",", "")) == pytest.approx(rows, abs=margin + 1e-6), name
+        if shown[name] == "<1":
+            assert 0 < rows <= 0.5 + 1e-6, name
+        else:
+            assert int(shown[name].replace(",", "")) == pytest.approx(rows, abs=0.5 + 1e-6), name
 
 
 def read_tiles(app):

@@ -26,7 +26,7 @@ from errdash.render.blocks import (
     format_interval,
     round_position,
 )
-from errdash.wording import MISSING, count, exact, percent, whole
+from errdash.wording import MISSING, count, exact, percent, reads_as_one, whole
 
 BEFORE_REVIEW = "Before the reject rule: "
 CELLS = (
@@ -92,7 +92,7 @@ def _write_counts(words: Words, cells: Confusion) -> Stop:
 
 def _write_passing(words: Words, cells: Confusion) -> Stop:
     rows, positives = cells.fn + cells.tn, cells.tp + cells.fn
-    passing = f"{words.count(rows)} {'passes' if rows == 1 else 'pass'}"
+    passing = f"{words.count(rows)} {'passes' if reads_as_one(rows) else 'pass'}"
     missing = f"missing {whole(cells.fn)} of the {whole(positives)} {words.positives}"
     sentence = f"{passing}, {missing}." if rows else f"No {words.row} passes."
     missed_share = f"{percent(cells.fn / positives)} of {words.positive}" if positives else ""
@@ -102,7 +102,7 @@ def _write_passing(words: Words, cells: Confusion) -> Stop:
 
 def _write_flagging(words: Words, cells: Confusion) -> Stop:
     rows = cells.tp + cells.fp
-    flagged = f"{whole(rows)} {'is' if rows == 1 else 'are'} flagged, {whole(cells.tp)} rightly."
+    flagged = f"{whole(rows)} {'is' if reads_as_one(rows) else 'are'} flagged, {whole(cells.tp)} rightly."
     sentence = flagged if rows else f"No {words.row} is flagged."
     right_share = f"{percent(cells.precision.value)} of flags are right" if rows else ""
     details = [f"{percent(rows / sum(cells.cells))} of all {words.rows}", right_share]
