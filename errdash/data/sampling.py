@@ -7,6 +7,7 @@ import pandas as pd
 
 from errdash.data.cache import cached
 from errdash.data.columns import are_surely_distinct
+from errdash.data.content_order import order_groups, order_rows
 from errdash.data.dataset import Dataset, derived, with_sampling
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError, Unavailable
@@ -48,33 +49,37 @@ def weigh_to_prevalence(dataset: Dataset, code: int, prevalence: float | None) -
     return with_sampling(dataset, replace(sampling, weights=weights, strata=is_positive))
 
 
-def sample_at_most(index: Array, limit: int, seed: int = 0) -> Array:
-    """All of these positions, or a random `limit` of them, in order."""
-    if len(index) <= limit:
-        return index
-    return np.sort(np.random.default_rng(seed).choice(index, limit, replace=False))
+def sample_at_most(rows: Dataset, index: Array, limit: int, seed: int = 0) -> Array:
+    """All of these positions, or a random `limit` of them. Neither they nor their order follow the file's order."""
+    order = order_rows(rows)
+    if len(index) < len(rows):
+        is_offered = np.zeros(len(rows), bool)
+        is_offered[index] = True
+        order = order[is_offered[order]]
+    if len(order) > limit:
+        order = order[np.random.default_rng(seed).choice(len(order), limit, replace=False)]
+    return order.astype(np.intp)
 
 
 def sample_for_fit(rows: Dataset, index: Array, limit: int, seed: int = 0) -> tuple[Array, Array | None]:
     """At most `limit` of these positions, and any weights of theirs, with a mean of 1."""
-    index, weights = sample_at_most(index, limit, seed), rows.sampling.weights
+    index, weights = sample_at_most(rows, index, limit, seed), rows.sampling.weights
     return index, None if weights is None or not len(index) else weights[index] / weights[index].mean()
 
 
 @cached
 def assign_folds(rows: Dataset, count: int) -> Array:
-    """A fold for each row. A group lies in one fold; so do rows that share an id, if there are enough ids."""
+    """A fold for each row, whatever the file's order. A group lies in one fold, as does an id if there are enough."""
 
-    def dealt(length: int) -> Array:
-        return np.random.default_rng(0).permutation(
-            np.tile(np.arange(count, dtype=np.int8), length // count + 1)[:length]
-        )
+    def deal(order: Array) -> Array:
+        folds = np.zeros(order.max(initial=-1) + 1, np.int8)
+        turns = np.tile(np.arange(count, dtype=np.int8), len(order) // count + 1)[: len(order)]
+        # Not in turn: alike rows lie side by side, and halves that mirror each other would confirm any noise.
+        folds[order] = np.random.default_rng(0).permutation(turns)
+        return folds
 
-    if (groups := rows.sampling.groups) is not None:
-        place = np.cumsum(np.bincount(groups) > 0) - 1  # a filter leaves gaps among the codes
-        return dealt(place[-1] + 1)[place[groups]]
-    if rows.ids is not None and not are_surely_distinct(rows.ids):
+    groups = rows.sampling.groups
+    if groups is None and rows.ids is not None and not are_surely_distinct(rows.ids):
         codes, distinct = pd.factorize(rows.ids, use_na_sentinel=False)
-        if len(distinct) >= count:
-            return dealt(len(distinct))[codes]
-    return dealt(len(rows))
+        groups = codes if len(distinct) >= count else None
+    return deal(order_rows(rows)) if groups is None else deal(order_groups(rows, groups))[groups]

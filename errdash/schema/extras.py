@@ -1,33 +1,29 @@
-"""The roles that need no points: ids, scoring variants and stacked models."""
+"""The roles that need no points: counts, stacked models, ids and scoring variants."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from errdash.problems import Check
-from errdash.schema.assignment import RoleError, Roles
+from errdash.schema.assignment import Roles
 from errdash.schema.columns import Columns
+from errdash.schema.count_column import find_count_column
 from errdash.schema.join import is_running_number
-from errdash.schema.measures import is_whole
-from errdash.schema.names import split_words, suggests
-from errdash.tables import limits
-from errdash.wording import quote_list, quoted
+from errdash.schema.model_column import add_model_column
+from errdash.schema.names import SCORE_KINDS, split_words, suggests
 
-_MAX_ROWS_SCANNED = 200_000
 _CONFUSION_CELLS = {"tp", "fp", "tn", "fn"}  # of a label's confusion matrix
-_POOLED = "All rows are evaluated together."
 
 
 def add_extra_roles(table: Columns, roles: Roles, checks: list[Check]) -> Roles:
-    """Return the roles with a model column, an id and scoring variants. What the user should know goes to `checks`."""
+    """Return the roles with a count, a model column, an id and variants. What the user should know goes to `checks`."""
     taken = roles.used_columns() | set(roles.ignored)
     unused = [column for column in table.sheet.frame.columns if column not in taken]
     free = [column for column in unused if column not in table.from_truth_file]
-    if roles.model is None and not roles.others and len(roles.score) <= 1:
-        roles = replace(roles, model=_find_model_column(table, roles, free, checks))
     if roles.count is None:
-        checks += _report_count(table, unused)
+        roles = replace(roles, count=find_count_column(table, roles, free, checks))
+    if roles.model is None:
+        roles = add_model_column(table, roles, [column for column in free if column != roles.count], checks)
     for column in () if roles.multi_label else filter(table.is_number, free):
         if suggests("runner-up", column) or suggests("outcome", column):
             continue
@@ -47,7 +43,9 @@ def _find_id(table: Columns, roles: Roles, free: list[str]) -> str | None:
         free = [column for column in free if suggests("id", column)]
     if roles.model:  # each model repeats the ids, so they are judged within one
         frame = frame.iloc[np.flatnonzero(table.values.labels(roles.model).codes == 0)[:5000]]
-        return next((column for column in free if suggests("key", column) and frame[column].is_unique), None)
+        runs = [column for column in free if suggests("run", column)]
+        keys = [column for column in free if suggests("key", column) and column not in runs]
+        return next((key for key in keys if not frame.duplicated([key, *runs]).any()), None)
     keys = [column for column in free if column in table.row_keys]
     plain = [column for column in free if split_words(column) == ("id",) and frame[column].iloc[:5000].nunique() > 20]
     # A shuffled index still says which rows of the data set these are; one that restarts with each batch does not.
@@ -56,72 +54,23 @@ def _find_id(table: Columns, roles: Roles, free: list[str]) -> str | None:
     return next(iter(named + plain + shuffled), None)
 
 
-def _find_model_column(table: Columns, roles: Roles, free: list[str], checks: list[Check]) -> str | None:
-    """Return a column that names models, each of which has the same rows."""
-    truth = roles.correct or roles.truth
-    if truth is None or table.is_block(truth) or roles.multi_label:
-        return None
-    named = sorted(c for c in free if suggests("model", c) and table.is_label(c) and len(table.labels(c).names) > 1)
-    for column in named:
-        if len(table.labels(column).names) > table.rows / 2 or not _have_same_rows(table, column, roles):
-            continue
-        n_models = len(table.values.labels(column).names)
-        if n_models > limits.MAX_MODELS:
-            message = f"{quoted(column)} names {n_models:,} models, and the limit is {limits.MAX_MODELS}. Keep fewer."
-            raise RoleError(message, roles)
-        finding = f"Found {n_models} models in {quoted(column)}, each with the same rows."
-        checks.append(Check("info", finding, "To pool them, give that column no role.", "ignore"))
-        return column
-    if named:
-        shown = quote_list(table.labels(named[0]).names, 3)
-        finding = f"{quoted(named[0])} may name several models ({shown}), but their rows differ. {_POOLED}"
-        checks.append(Check("warning", finding, "If they are models, say so.", "model_column"))
-    elif roles.truth:
-        checks += _report_repeats(table, roles.truth)
-    return None
-
-
-def _have_same_rows(table: Columns, column: str, roles: Roles) -> bool:
-    frame, models = table.sheet.frame, table.values.labels(column)
-    rows = np.split(np.argsort(models.codes, kind="stable"), np.cumsum(models.support)[:-1])
-    if len(rows[0]) < 2 or (models.codes < 0).any():
-        return False
-    if roles.truth:
-        codes = table.values.labels(roles.truth).codes
-        if all(np.array_equal(codes[model_rows], codes[rows[0]]) for model_rows in rows):
-            return True
-    keys = [c for c in frame.columns if (roles.correct or suggests("key", c)) and frame[c].iloc[rows[0]].is_unique]
-    shared = (all(frame[c].iloc[model_rows].isin(frame[c].iloc[rows[0]]).all() for model_rows in rows) for c in keys)
-    return any(shared) or bool(roles.correct)  # grades say nothing of the rows, so the name must do
-
-
-def _report_repeats(table: Columns, truth: str) -> Iterator[Check]:
-    """Warn of an index that repeats with the same truth. One that restarts with each fold meets other truths."""
-    head = table.sheet.frame.iloc[:_MAX_ROWS_SCANNED]
-    for column in (c for c in head.columns if suggests("index", c) and len(table.labels(truth).names) > 1):
-        distinct = head[column].nunique()
-        if 10 <= distinct <= len(head) / 2 and len(head[[column, truth]].drop_duplicates()) == distinct:
-            finding = f"{quoted(column)} repeats with the same truth, as for several settings or runs. {_POOLED}"
-            yield Check("warning", finding, "Name the column that tells the runs apart.", "run")
-            return
-
-
-def _report_count(table: Columns, free: list[str]) -> Iterator[Check]:
-    for column in (column for column in free if suggests("count", column) and table.is_number(column)):
-        sample = table.numbers(column)
-        if is_whole(sample) and np.nanmin(sample) >= 0 and np.nanmax(sample) >= 2:
-            others = table.sheet.frame.iloc[table.values.sampled].drop(columns=column)
-            is_aggregated = not table.row_keys and not others.duplicated().any()
-            verb = "looks like" if is_aggregated else "may be"
-            finding = f"{quoted(column)} {verb} a count, but each row is counted once."
-            remedy = "If a row stands for that many, make it the count column."
-            yield Check("warning" if is_aggregated else "info", finding, remedy, "count")
-            return
+def list_replaced_truths(table: Columns) -> list[str]:
+    """Return the file's own true labels, which a truth file replaces. Beside no output, they are a submission's."""
+    if not table.from_truth_file:
+        return []
+    names = {column: table.name(column) for column in table.sheet.frame if column not in table.from_truth_file}
+    outputs = [name.kinds for name in names.values() if name.is_output and "truth" not in name.kinds]
+    if any("prediction" in kinds and not kinds & SCORE_KINDS for kinds in outputs):
+        truth_kinds = {"truth", "label"}
+    else:  # a pipeline calls its prediction "label"
+        truth_kinds = {"truth"} if any("confidence" not in kinds for kinds in outputs) else set()
+    plain = {column: name for column, name in names.items() if name.is_plain_role and not name.is_output}
+    return [column for column, name in plain.items() if name.kinds & truth_kinds and table.is_label(column)]
 
 
 def mark_column_roles(table: Columns, roles: Roles, models: list[Roles]) -> dict[str, str]:
     """Return the role of each column that is no side information, including outputs that no model uses."""
-    marks = dict.fromkeys(table.row_keys, "id")
+    marks = dict.fromkeys(table.row_keys, "id") | dict.fromkeys(list_replaced_truths(table), "truth")
     for column in table.sheet.frame.columns:
         name = table.name(column)
         is_plain = not name.rest or (roles.multi_label and "prediction" in name.kinds)

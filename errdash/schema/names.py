@@ -83,6 +83,17 @@ _HINTS = {
     "key": rf"^({_ID}|{_INDEX})$",
     "count": r"^(n|counts?|cnt|freq|frequency|n rows|num rows|row count|rows|count (star|1))$",
     "model": r"^((model|classifier|algorithm|learner|method|system|estimator|wflow|llm)( name| id)?|config|run)$",
+    "setting": r"^((train(ing)? |global |n |num )?(epoch|step|iter(ation)?)s?|check ?point|ckpt|snapshot|experiment"
+    r"|arch(itecture)?|backbone|model (version|variant|type|size)|prompt (version|variant|template))"
+    r"( (name|id|no|num|number|idx|index))?$",
+    "run": r"\b(seeds?|k?fold|run|rep|repeat|repetition|replicate|resample|bootstrap|trial|random state|cv)\b",
+    # What tells apart the rows that one model has for one id.
+    "part": r"\b(visit|session|encounter|time\w*|date|day|week|month|year|wave|period|slice|frame|patch|tile|crop|chunk"
+    r"|window|segment|clip|page|sentence|token|turn|position|view|side|eye|laterality|channel|lead|series|scan|image"
+    r"|aug\w*|tta|rater|annotator|reader|judge|worker|attempt|sample|draw|member|batch|shard|rank|site|lang\w*)\b",
+    "row id": r"^((row|sample|example|instance|item|question|record|test|image|img) )?(id|uid|uuid|guid|idx|index)$"
+    rf"|^({_INDEX}|rowid|sample|example|instance|image|img|image name)$"
+    r"|^(image |img )?(file|file ?name|file ?path|path)$",
     "learner": r"\b(\w*bert\w*|gpt|llama|claude|gemini|gemma|mistral|qwen|svm|svc|knn|rf|forest|xgb\w*|lgbm?|lightgbm"
     r"|catboost|logreg|logistic|bayes|cnn|lstm|mlp|resnet|vgg|vit|ensemble|baseline)\b",
     "split": r"^((data ?(set)? )?(split|set|subset|partition)|dataset|phase)$",

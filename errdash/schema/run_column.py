@@ -1,5 +1,6 @@
 """The column that tells a model's seeds or folds apart, and the rows that those runs repeat."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from errdash.data.dataset import Dataset, add_check, derived
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
 from errdash.schema.assignment import match_column
+from errdash.schema.measures import sample_rows
 from errdash.schema.names import split_words, suggests
 from errdash.wording import count, listed, quoted
 
@@ -19,6 +21,7 @@ ROLE, OFF = "run", "none"
 MOST_RUNS = 100
 FEWEST_ROWS = 10  # of a run that is detected
 MOST_UNEVEN = 1.5  # the largest run against the smallest, for a column to be used unasked
+MOST_KEYS_TRIED = 3
 _FOLDS = ("fold", "kfold", "resample")
 _NAMES = ("seed", "run", "repeat", "repetition", "rep", *_FOLDS)  # a seed first, since it holds all its folds
 _FILLERS = {"id", "idx", "index", "no", "nr", "num", "number", "random", "rng", "cv", "k", "model", "outer", "test"}
@@ -61,6 +64,11 @@ def find_runs(dataset: Dataset, column: str) -> Runs:
         repeats = same_row.max() + 1 < len(dataset)  # one that never does may only number the file's lines
         if repeats and _is_one_row(same_row, codes, dataset, are_folds):
             return Runs(column, names, codes, same_row, False)
+    for name in _list_unnamed_keys(dataset, len(names)) if dataset.counts is None else ():
+        same_row = pd.factorize(dataset.table[name], use_na_sentinel=False)[0]
+        most_repeat = same_row.max() < 0.6 * len(dataset)  # a few rows share any measurement by chance
+        if most_repeat and name != column and _is_one_row(same_row, codes, dataset, are_folds):
+            return Runs(column, names, codes, same_row, False)
     support = pd.crosstab(
         codes, 0 * codes if dataset.is_graded else dataset.truth, _get_row_counts(dataset), aggfunc="sum"
     )
@@ -69,6 +77,13 @@ def find_runs(dataset: Dataset, column: str) -> Runs:
     if look_alike and dataset.counts is None and _is_one_row(place, codes, dataset, are_folds):
         return Runs(column, names, codes, place, False)
     return Runs(column, names, codes, None, not are_folds and (look_alike or "seed" in words))
+
+
+def _list_unnamed_keys(rows: Dataset, run_count: int) -> list[str]:
+    """Return the side columns, such as a text, whose values may occur once in each run but no more often."""
+    sample = rows.table.iloc[sample_rows(len(rows), 20 * math.isqrt(len(rows)))]
+    most_copies = {name: sample[name].value_counts().max() for name in sample if name not in rows.column_roles}
+    return [name for name, copies in most_copies.items() if 1 < copies <= run_count][:MOST_KEYS_TRIED]
 
 
 def _get_row_counts(rows: Dataset) -> Array:
@@ -105,23 +120,27 @@ def with_runs(dataset: Dataset, asked: str | None) -> Dataset:
         column = next(iter(list_candidates(dataset)), None)
         if column is None:
             return dataset
-        if asked == OFF or not _is_even(dataset, column):
+        if asked == OFF or not _holds_runs(dataset, column):
             return add_check(dataset, _report_pooling(column, was_asked=asked == OFF))
     runs = find_runs(dataset, column)
     sampling = dataset.sampling
     if sampling.groups is None and runs.same_row is not None:
         sampling = replace(sampling, groups=runs.same_row)
-    checks = tuple(check for check in dataset.checks if check.option != "run")  # that the runs are pooled
-    marked = replace(dataset, sampling=sampling, column_roles={**dataset.column_roles, column: ROLE}, checks=checks)
-    return replace(marked, checks=(*checks, _report_runs(runs, marked)))
+    marked = replace(dataset, sampling=sampling, column_roles={**dataset.column_roles, column: ROLE})
+    return replace(marked, checks=(*dataset.checks, _report_runs(runs, marked)))
 
 
 @cached
-def _is_even(dataset: Dataset, column: str) -> bool:
+def _holds_runs(dataset: Dataset, column: str) -> bool:
+    """Runs repeat the same rows, are numbered folds, or are of about one size. A team's seed in a draw is none."""
     if dataset.table[column].hasnans:
         return False
-    sizes = np.bincount(find_runs(dataset, column).codes, _get_row_counts(dataset))
-    return bool(sizes.max() <= MOST_UNEVEN * sizes.min())
+    runs = find_runs(dataset, column)
+    sizes = np.bincount(runs.codes, _get_row_counts(dataset))
+    are_numbered_folds = not set(_FOLDS).isdisjoint(split_words(column)) and all(
+        name[-1:].isdigit() for name in runs.names
+    )
+    return runs.same_row is not None or are_numbered_folds or bool(sizes.max() <= MOST_UNEVEN * sizes.min())
 
 
 @cached

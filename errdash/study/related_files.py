@@ -21,6 +21,8 @@ from errdash.study.study import Study
 from errdash.wording import count, listed, quote_list, quoted
 
 USUAL_RUN_PATTERN = r"(?i)(^|[-_. /])(seed|fold|run|rep|trial)[-_= ]?\d+"
+# Two files called run1 and run2 are as often two experiments, so only these are joined unasked.
+_SEED_PATTERN = r"(?i)(^|[-_. /])(seed|fold|rep)[-_= ]?\d+"
 _SEPARATORS = "-_.= /"
 _TUNING_OPTION = "choose_on_file"
 _OUTPUT_ARRAYS = ("predicted", "probabilities", "logits", "confidence", "members")
@@ -55,15 +57,32 @@ def _split_file_name(file_name: str, suffix: str, pattern: str | None) -> tuple[
     return "_".join(filter(None, parts[1::2])), "_".join(filter(None, parts[::2]))
 
 
+def choose_run_pattern(study: Study, options: Options) -> str | None:
+    """Return the user's pattern; or else the one for seeds and folds, if such files can be joined."""
+    if options.run_pattern is not None or options.run is not None or len(study.sources) < 2:
+        return options.run_pattern
+    by_model = group_runs(study, _SEED_PATTERN)
+    joined = [runs for runs in by_model.values() if len(runs) > 1]
+    names = {model.name for runs in joined for _, model in runs}
+    compares_them = names & {options.model, options.baseline} or (options.fail_if_worse and len(by_model) == 1)
+    return _SEED_PATTERN if joined and not compares_them and all(map(_can_stack, joined)) else None
+
+
+def _can_stack(runs: list[Run]) -> bool:
+    are_alike = all(_get_structure(rows) == _get_structure(runs[0][1]) for _, rows in runs)
+    return are_alike and len(dict(runs)) == len(runs)
+
+
 def list_models(study: Study, options: Options) -> list[Dataset]:
-    """Return the models with their runs stacked. Without a pattern, files that look like runs get a doubt."""
+    """Return the models with their runs stacked."""
     if options.run_pattern is not None and options.run is not None:
         raise InputError("--run and --run-pattern each say what the runs are. Give one of them.")
-    if options.run_pattern is None:
+    pattern = choose_run_pattern(study, options)
+    if pattern is None:
         return study.models if options.run == run_column.OFF else _offer_to_join_runs(study)
-    by_model = group_runs(study, options.run_pattern)
+    by_model = group_runs(study, pattern)
     if all(len(runs) == 1 for runs in by_model.values()):
-        finding = f"No two files differ only in {quoted(options.run_pattern)}. They are {listed(study.file_names, 4)}."
+        finding = f"No two files differ only in {quoted(pattern)}. They are {listed(study.file_names, 4)}."
         raise InputError(f"{finding} Give the part of the name that tells runs apart.", "run_pattern")
     models = [_stack_runs(runs[0][1], name, tuple(runs)) if runs[1:] else runs[0][1] for name, runs in by_model.items()]
     return [rename(model, model.name, place) for place, model in enumerate(models)]
@@ -78,8 +97,8 @@ def find_likely_runs(study: Study) -> list[str]:
 def _offer_to_join_runs(study: Study) -> list[Dataset]:
     if not (names := find_likely_runs(study)):
         return study.models
-    finding = f"{listed([*map(quoted, names)], 2)} look like runs of one model, but count as separate models."
-    offer = Check("doubt", finding, "If they are runs, join them to see their mean and spread.", "run_pattern")
+    finding = f"{listed([*map(quoted, names)], 2)} count as separate models."
+    offer = Check("info", finding, "If they are runs, join them to see their mean and spread.", "run_pattern")
     return [add_check(model, offer) for model in study.models]
 
 
@@ -109,6 +128,8 @@ def _stack_runs(first: Dataset, name: str, runs: tuple[Run, ...]) -> Dataset:
         single_score=_concatenate([output.single_score for output in outputs], "values"),
         user_variants={key: _concatenate([out.user_variants[key] for out in outputs], "values") for key in variants},
     )
+    finding = f"Joined {listed([quoted(part.name) for part in parts], 3)} as the runs of {quoted(name)}."
+    joined = Check("info", finding, "To keep them apart, choose none as the runs.", "run")
     ids = [part.ids for part in parts if part.ids is not None]
     stacked = replace(
         first,
@@ -121,7 +142,7 @@ def _stack_runs(first: Dataset, name: str, runs: tuple[Run, ...]) -> Dataset:
         row_numbers=np.concatenate([part.numbers() for part in parts]),
         table=table,
         column_roles=roles,
-        checks=tuple(dict.fromkeys(check for part in parts for check in part.checks)),
+        checks=(*dict.fromkeys(check for part in parts for check in part.checks), joined),
         source=f"{zlib.crc32(repr([part.source for part in parts]).encode()):08x}",
     )
     return with_own_cache(stacked)
@@ -174,7 +195,8 @@ def match_tuning_rows(models: list[Dataset], tuning: Study, options: Options) ->
     """Return each model's tuning rows and their file's name, matched by name or else in order."""
     if not tuning.sources:
         return {}
-    if options.run_pattern and len(tuning.sources) > 1:
+    are_joined = any(map(run_column.get_run_column, models))
+    if are_joined and len(tuning.sources) > 1:
         datasets = list_models(tuning, Options(run_pattern=options.run_pattern))
         files = [dataset.name for dataset in datasets]
     else:

@@ -16,6 +16,7 @@ from errdash.data.dataset import RESULT_BYTES_AT_LEAST, Dataset, rename, with_ow
 from errdash.engines.table import require_in_memory
 from errdash.problems import Check, InputError
 from errdash.schema.assignment import Candidate, Roles
+from errdash.schema.join import is_running_number
 from errdash.tables.upload import Upload
 
 MOST_FILES_TO_JOIN = 6
@@ -73,6 +74,49 @@ def _may_lack_truth(source: Source) -> bool:
 
 
 def join_truth_files(sources: list[Source], positive: str | None = None) -> list[Source]:
+    """Give files without true labels those of a solution, or else of another model on the same rows."""
+    sources = _join_solution(sources, positive)
+    labelled = [source for source in sources if source.models][:MOST_FILES_TO_JOIN]
+    return [_borrow_truth(source, labelled, positive) for source in sources]
+
+
+def _borrow_truth(source: Source, labelled: list[Source], positive: str | None) -> Source:
+    if source.option != "truth_file" or source.truth_file is not None:
+        return source
+    for lender in labelled:
+        theirs = lender.models[0]
+        if theirs.ids is None or theirs.is_graded or lender.upload.row_count() != source.upload.row_count():
+            continue
+        labels = lender.truth_file or lender.upload
+        joined = Source.read(source.upload, source.asked, labels, positive)
+        if len(joined.models) == 1 and _has_same_rows(joined.models[0], theirs):
+            finding = (
+                f"This file has no true labels, so it is judged on those of {labels.name}, which has the same ids."
+            )
+            check = Check("info", finding, "To use others, give a truth file.", "truth_file")
+            models = tuple(replace(rows, checks=(*rows.checks, check)) for rows in joined.models)
+            return replace(joined, models=models, checks=(*joined.checks, check))
+    return source
+
+
+def _has_same_rows(ours: Dataset, theirs: Dataset) -> bool:
+    """New data may be numbered as the test rows are, so such ids count only if the predictions fit the labels."""
+    if ours.ids is None or theirs.ids is None or len(ours) != len(theirs) or not ours.ids.isin(theirs.ids).all():
+        return False
+    if not is_running_number(ours.ids.sort_values()):
+        return True
+    if ours.output.predicted is None:
+        return False
+    true_shares, predicted_shares = (
+        np.bincount(codes[codes >= 0], minlength=len(ours.classes)) / len(ours)
+        for codes in (ours.truth, ours.output.predicted)
+    )
+    chance = true_shares @ predicted_shares
+    surplus = np.mean(ours.output.predicted == ours.truth) - chance
+    return bool(surplus > 4 * np.sqrt(chance * (1 - chance) / len(ours)))
+
+
+def _join_solution(sources: list[Source], positive: str | None) -> list[Source]:
     """Join files that fail alone, such as a submission and its solution, where only one way works."""
     unjoined = [source for source in sources if source.truth_file is None and source.upload.columns()]
     incomplete = [source for source in unjoined if _may_lack_truth(source)]

@@ -73,8 +73,12 @@ def draw_form(source: Source) -> None:
                     fields.pick_several(role, f"Variants: higher = more likely {meaning}", list_variants(roles, role))
         extras = (
             ("id", "Row id", "Joins a truth file, and pairs the rows of two models."),
-            ("model", "Model column", "For stacked models: says which model each row is from."),
-            ("count", "Count", "For aggregated tables: how many rows each row stands for."),
+            ("model", "Model column", "For stacked models: says which model each row is from. Clear it to pool them."),
+            (
+                "count",
+                "Count",
+                "For aggregated tables: how many rows each row stands for. Clear it to count each once.",
+            ),
         )
         for column, (role, label, explanation) in zip(st.columns(3), extras, strict=True):
             with column:

@@ -62,10 +62,13 @@ def test_repeating_the_rows_narrows_nothing(dropped):
 def test_runs_are_never_pooled_without_a_word():
     frame = one_model()
     assert "Found 5 runs, told apart by “seed”" in " ".join(first(frame)["notes"])
-    for model in (first(frame, run="none"), first(frame.iloc[200:])):
+    for model in (first(frame, run="none"), first(frame.iloc[200:].drop(columns=["id", "w"]))):
         assert model["runs"] is None
         assert "all rows are pooled" in " ".join(model["notes"])
-    unmatched = frame.drop(columns="id").sample(frac=1, random_state=0)
+    assert len(first(frame.iloc[200:])["run_names"]) == 5
+    by_side_column = frame.drop(columns="id").sample(frac=1, random_state=0).reset_index(drop=True)
+    assert first(by_side_column)["accuracy"] == pytest.approx(first(frame)["accuracy"])
+    unmatched = frame.drop(columns=["id", "w"]).sample(frac=1, random_state=0)
     assert "pooled intervals are too narrow" in " ".join(first(unmatched)["notes"])
 
 
@@ -129,7 +132,8 @@ def test_files_become_runs(tmp_path, monkeypatch, capsys, name, pattern):
         paths.append(name.format(*key))
         (tmp_path / paths[-1]).parent.mkdir(exist_ok=True)
         part.drop(columns=["model", "seed"]).to_csv(paths[-1], index=False)
-    assert "look like runs" in " ".join(errdash.evaluate(paths).notes())
+    assert len(errdash.evaluate(paths).to_dict()["models"]) == (2 if "seed" in name else 4)
+    assert len(errdash.evaluate(paths, run="none").to_dict()["models"]) == 4
     result = errdash.evaluate(paths, run_pattern=pattern, model="b")
     stacked, expected = result.to_dict(), errdash.evaluate(frame).to_dict()
     assert [model["name"] for model in stacked["models"]] == ["a", "b"]

@@ -216,11 +216,11 @@ def test_ids(rows, ids):
     assert (None if read.ids is None else read.ids.tolist()) == ids
 
 
-def test_counts_are_used_only_when_asked_for():
+def test_counts_are_used_unless_their_column_is_ignored():
     rows = "y,pred,n / a,a,700000000000 / b,a,0 / b,b,5"
-    assert model(rows).counts is None
-    assert says(model(rows), "“n” looks like a count")
-    counted = model(rows, count="n")
+    assert model(rows, ignored=("n",)).counts is None
+    counted = model(rows)
+    assert says(counted, "a table of counts")
     assert (counted.counts.tolist(), counted.row_numbers.tolist()) == ([700000000000, 5], [1, 3])
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from errdash.analyses.comparison.one_truth import require_one_truth
 from errdash.analyses.comparison.pairing import Pairing, align_models, pair_rows
 from errdash.analyses.errors import compute as leaderboard
 from errdash.evaluation import runs
@@ -95,11 +96,12 @@ class Comparison:
     @property
     def has_changes(self) -> bool:
         """Whether it makes sense to ask which rows one model fixes and the other breaks."""
-        return self.pairing.paired and any(contrast.metric is ACCURACY for contrast in self.contrasts)
+        return self.is_paired and any(contrast.metric is ACCURACY for contrast in self.contrasts)
 
     def count_changes(self) -> tuple[float, float]:
         """Return how many rows the model fixes, and how many it breaks."""
-        return changed_counts(self.baseline.decisions.decided_rows, self.model.decisions.decided_rows)
+        pair = self.first_runs or self
+        return changed_counts(pair.baseline.decisions.decided_rows, pair.model.decisions.decided_rows)
 
 
 def has_bands(models: Sequence[ModelEvaluation]) -> bool:
@@ -159,6 +161,7 @@ def compare(
     baseline: ModelEvaluation, others: Sequence[ModelEvaluation], metrics: Sequence[Metric]
 ) -> list[Comparison]:
     """Return each model against the baseline. On each metric, Holm's correction runs over the models."""
+    require_one_truth(baseline, others)
     pairs = [Comparison.of(baseline, other) for other in others]
     for metric in metrics:
         differences = {pair: difference for pair in pairs if (difference := _test_difference(pair, metric))}

@@ -11,7 +11,7 @@ from errdash.data.dataset import Dataset, derived, with_sampling
 from errdash.evaluation.model_evaluation import ModelEvaluation, narrow_test_rows
 from errdash.metrics.arrays import Array
 from errdash.schema.join import align_ids, find_key_pairs
-from errdash.schema.run_column import get_run_column
+from errdash.schema.run_column import find_runs, get_run_column
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +104,7 @@ def _pair_graded(first: Dataset, second: Dataset) -> Pairing:
 def _pair_by_key(first: Dataset, second: Dataset, *, search: bool) -> Pairing | None:
     """Return the pairing by the first key that works, or else why the first one failed. None without a key."""
     failure = None
-    for columns in _find_key_columns(first, second, search=search):
+    for columns in find_key_columns(first, second, search=search):
         first_keys, second_keys = map(pd.Index, align_ids(*columns))
         if first_keys.is_unique and second_keys.is_unique:
             pairing = _pair_matches(first, second, second_keys.get_indexer(first_keys))
@@ -114,11 +114,11 @@ def _pair_by_key(first: Dataset, second: Dataset, *, search: bool) -> Pairing | 
     return failure
 
 
-def _find_key_columns(first: Dataset, second: Dataset, *, search: bool) -> Iterator[tuple[pd.Series, pd.Series]]:
+def find_key_columns(first: Dataset, second: Dataset, *, search: bool) -> Iterator[tuple[pd.Series, pd.Series]]:
     """Yield the ids and then, with `search`, any other columns whose values match one to one."""
     if first.ids is not None and second.ids is not None:
         yield first.ids, second.ids
-        if get_run_column(first) and get_run_column(second):  # each run repeats the ids
+        if _have_same_runs(first, second):  # each run repeats the ids
             yield _join_id_and_run(first), _join_id_and_run(second)
     if search:
         first_table, second_table = (
@@ -127,6 +127,12 @@ def _find_key_columns(first: Dataset, second: Dataset, *, search: bool) -> Itera
         )
         for first_name, second_name in find_key_pairs(first_table, second_table):
             yield first_table[first_name], second_table[second_name]
+
+
+def _have_same_runs(first: Dataset, second: Dataset) -> bool:
+    """Pairing on the runs that both have would waste the others."""
+    ours, theirs = get_run_column(first), get_run_column(second)
+    return bool(ours and theirs and find_runs(first, ours).names == find_runs(second, theirs).names)
 
 
 def _join_id_and_run(dataset: Dataset) -> pd.Series:

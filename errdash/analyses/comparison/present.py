@@ -307,9 +307,11 @@ def charts(models: Sequence[ModelEvaluation]) -> list[Chart]:
 
 def _change_tiles(pair: Comparison) -> Tiles:
     fixed, broken = pair.count_changes()
+    scope = " of the first run" if pair.first_runs else ""
+    pair = pair.first_runs or pair
     rows = pair.model.words.rows if pair.pairing.shared_rows is None else f"shared {pair.model.words.rows}"
     total = pair.baseline.decisions.matrix.total
-    fixed_share, broken_share = (f"{percent(changed / total)} of all {rows}" for changed in (fixed, broken))
+    fixed_share, broken_share = (f"{percent(changed / total)} of all {rows}{scope}" for changed in (fixed, broken))
     tiles = [
         Tile("Fixed", whole(fixed), fixed_share, help="Wrong in the baseline, right here."),
         Tile("Broken", whole(broken), broken_share, help="Right in the baseline, wrong here.", is_error=True),

@@ -115,7 +115,7 @@ def find_weak_spots(dataset: Dataset, mistakes: Mistakes = ERRORS) -> list[Slice
         return []
     require_single_rows(dataset, "The search for weak spots")
     held_out = sampling.assign_folds(dataset, 2) == 1
-    searched = sampling.sample_at_most(np.flatnonzero(possible & ~held_out), SEARCH_ROWS)
+    searched = sampling.sample_at_most(dataset, np.flatnonzero(possible & ~held_out), SEARCH_ROWS)
     if len(searched) < 2 * FEWEST_ROWS or not 0 < errors[searched].mean() < 1:
         return []
     leaks = dataset.leaks_by_absence
@@ -142,6 +142,8 @@ def _scale_weights(errors: Array, weights: Array | None) -> Array | None:
 def _cut_column(name: str, column: pd.Series, *, test_missing: bool) -> _Axis:
     conditions: list[tuple[Where, slice]]
     if kind_of(column) == "text":
+        if isinstance(column.dtype, pd.CategoricalDtype):  # or the file's order would rank equally common values
+            column = column.cat.reorder_categories(column.cat.categories.sort_values())
         cells, names = encode_commonest(column, MOST_CATEGORIES)
         size = len(names) + 1
         conditions = [((Condition(name, "=", value),), slice(at, at + 1)) for at, value in enumerate(names)]

@@ -1,0 +1,103 @@
+"""An order of the rows that follows from what they hold, so that sorting or shuffling a file changes no draw.
+
+A true label only orders rows that are otherwise alike. Ids play no part, since they may only number the file's lines.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from errdash.data.cache import cached
+from errdash.data.dataset import Dataset
+from errdash.metrics.arrays import Array
+
+_BLOCK = 2**15
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+_HALF = np.uint64(32)
+_LABEL_BITS = np.uint64(2**28 - 1)  # the low end of a key, and the only part that depends on the label
+
+
+@cached
+def order_rows(rows: Dataset) -> Array:
+    """Return the rows' positions in that order."""
+    return _argsort(_join_hashes(*_hash_rows(rows)))
+
+
+def order_groups(rows: Dataset, groups: Array) -> Array:
+    """Return the codes of the groups that have rows, in that order."""
+    sizes = np.bincount(groups)
+    present, sums = np.flatnonzero(sizes), []
+    for hashes in _hash_rows(rows):
+        total = np.zeros(len(sizes), np.uint64)
+        np.add.at(total, groups, hashes)
+        sums.append(total[present])
+    return present[_argsort(_join_hashes(*sums))]
+
+
+def _list_content(rows: Dataset) -> Iterator[tuple[Array, Array | None]]:
+    """Yield each column's numbers; or its codes, and a hash for each code. Free text is slow, and never searched."""
+    for name in sorted(rows.table.columns):
+        column = rows.table[name]
+        if rows.column_roles.get(name) in ("truth", "id") or name in rows.leaks:
+            continue
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            hashes = pd.util.hash_array(column.cat.categories.astype(str).to_numpy(object), categorize=False)
+            yield column.cat.codes.to_numpy(), np.append(hashes, np.uint64(0))
+        elif column.dtype.kind == "M":
+            yield column.dt.tz_localize(None).to_numpy().view(np.int64), None
+        elif column.dtype.kind in "biuf":
+            is_plain = isinstance(column.dtype, np.dtype)
+            yield column.to_numpy() if is_plain else column.to_numpy(float, na_value=np.nan), None
+    if "score" not in rows.column_roles.values():  # vectors are not in the table
+        for class_scores in (rows.output.probabilities, rows.output.logits):
+            if class_scores is not None:
+                yield from ((class_scores[:, code], None) for code in (0, -1))
+
+
+def _hash_rows(rows: Dataset) -> tuple[Array, Array]:
+    """Return a hash of each row without its label, and one with it."""
+    columns = list(_list_content(rows))
+    unlabelled, labelled = np.zeros(len(rows), np.uint64), np.empty(len(rows), np.uint64)
+    for start in range(0, len(rows), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        hashes = unlabelled[block]
+        for values, by_code in columns:
+            hashes ^= values[block].astype(np.float64).view(np.uint64) if by_code is None else by_code[values[block]]
+            _mix(hashes)
+        _mix(hashes)
+        labelled[block] = hashes if rows.true_codes is None else hashes + rows.truth[block].astype(np.uint64)
+        _mix(labelled[block])
+    return unlabelled, labelled
+
+
+def _mix(hashes: Array) -> None:
+    hashes ^= hashes >> _HALF
+    hashes *= _ODD
+
+
+def _join_hashes(unlabelled: Array, labelled: Array) -> Array:
+    """Return the keys to sort by, in the memory of the first array."""
+    unlabelled &= ~_LABEL_BITS
+    labelled >>= _HALF
+    labelled &= _LABEL_BITS
+    unlabelled |= labelled
+    return unlabelled
+
+
+def _argsort(keys: Array) -> Array:
+    """Sorting keys whose lowest bits hold their position is several times faster than `np.argsort`."""
+    position_bits = np.uint64(2 ** len(keys).bit_length() - 1)
+    packed = keys & ~position_bits
+    packed |= np.arange(len(keys), dtype=np.uint32)
+    packed.sort()
+    order = packed.astype(np.uint32)
+    order &= np.uint32(position_bits)
+    packed |= position_bits
+    ties_next = np.append(packed[1:] == packed[:-1], False)
+    is_tied = ties_next | np.roll(ties_next, 1)
+    tied = order[is_tied]
+    tied_keys = keys[tied]
+    if (tied_keys[1:] < tied_keys[:-1]).any():  # they differ in the bits that the positions took
+        order[is_tied] = tied[np.argsort(tied_keys, kind="stable")]
+    return order.view(np.int32)
