@@ -21,18 +21,21 @@ _LABEL_BITS = np.uint64(2**28 - 1)  # the low end of a key, and the only part th
 @cached
 def order_rows(rows: Dataset) -> Array:
     """Return the rows' positions in that order."""
-    return _argsort(_join_hashes(*_hash_rows(rows)))
+    keys = np.empty(len(rows), np.uint64)
+    for block, unlabelled, labelled in _hash_rows(rows):
+        keys[block] = _join_hashes(unlabelled, labelled)
+    return _argsort(keys)
 
 
 def order_groups(rows: Dataset, groups: Array) -> Array:
     """Return the codes of the groups that have rows, in that order."""
     sizes = np.bincount(groups)
-    present, sums = np.flatnonzero(sizes), []
-    for hashes in _hash_rows(rows):
-        total = np.zeros(len(sizes), np.uint64)
-        np.add.at(total, groups, hashes)
-        sums.append(total[present])
-    return present[_argsort(_join_hashes(*sums))]
+    unlabelled_sums, labelled_sums = np.zeros((2, len(sizes)), np.uint64)
+    for block, unlabelled, labelled in _hash_rows(rows):
+        np.add.at(unlabelled_sums, groups[block], unlabelled)
+        np.add.at(labelled_sums, groups[block], labelled)
+    present = np.flatnonzero(sizes)
+    return present[_argsort(_join_hashes(unlabelled_sums, labelled_sums)[present])]
 
 
 def _list_content(rows: Dataset) -> Iterator[tuple[Array, Array | None]]:
@@ -55,20 +58,19 @@ def _list_content(rows: Dataset) -> Iterator[tuple[Array, Array | None]]:
                 yield from ((class_scores[:, code], None) for code in (0, -1))
 
 
-def _hash_rows(rows: Dataset) -> tuple[Array, Array]:
-    """Return a hash of each row without its label, and one with it."""
+def _hash_rows(rows: Dataset) -> Iterator[tuple[slice, Array, Array]]:
+    """Yield each block of rows, with a hash of each row without its label and one with it."""
     columns = list(_list_content(rows))
-    unlabelled, labelled = np.zeros(len(rows), np.uint64), np.empty(len(rows), np.uint64)
     for start in range(0, len(rows), _BLOCK):
         block = slice(start, start + _BLOCK)
-        hashes = unlabelled[block]
+        hashes = np.zeros(min(_BLOCK, len(rows) - start), np.uint64)
         for values, by_code in columns:
             hashes ^= values[block].astype(np.float64).view(np.uint64) if by_code is None else by_code[values[block]]
             _mix(hashes)
         _mix(hashes)
-        labelled[block] = hashes if rows.true_codes is None else hashes + rows.truth[block].astype(np.uint64)
-        _mix(labelled[block])
-    return unlabelled, labelled
+        labelled = hashes + (np.uint64(0) if rows.true_codes is None else rows.truth[block].astype(np.uint64))
+        _mix(labelled)
+        yield block, hashes, labelled
 
 
 def _mix(hashes: Array) -> None:
@@ -77,12 +79,7 @@ def _mix(hashes: Array) -> None:
 
 
 def _join_hashes(unlabelled: Array, labelled: Array) -> Array:
-    """Return the keys to sort by, in the memory of the first array."""
-    unlabelled &= ~_LABEL_BITS
-    labelled >>= _HALF
-    labelled &= _LABEL_BITS
-    unlabelled |= labelled
-    return unlabelled
+    return (unlabelled & ~_LABEL_BITS) | ((labelled >> _HALF) & _LABEL_BITS)
 
 
 def _argsort(keys: Array) -> Array:

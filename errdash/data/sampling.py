@@ -13,6 +13,8 @@ from errdash.metrics.arrays import Array
 from errdash.problems import InputError, Unavailable
 from errdash.wording import count, quoted
 
+_MOST_DEALT_EVENLY = 100_000  # more come out even by chance, and a shuffle is slow
+
 
 @cached
 def count_groups(dataset: Dataset) -> int:
@@ -55,7 +57,7 @@ def sample_at_most(rows: Dataset, index: Array, limit: int, seed: int = 0) -> Ar
     if len(index) < len(rows):
         is_offered = np.zeros(len(rows), bool)
         is_offered[index] = True
-        order = order[is_offered[order]]
+        order = order.compress(is_offered.take(order))
     if len(order) > limit:
         order = order[np.random.default_rng(seed).choice(len(order), limit, replace=False)]
     return order.astype(np.intp)
@@ -73,9 +75,12 @@ def assign_folds(rows: Dataset, count: int) -> Array:
 
     def deal(order: Array) -> Array:
         folds = np.zeros(order.max(initial=-1) + 1, np.int8)
-        turns = np.tile(np.arange(count, dtype=np.int8), len(order) // count + 1)[: len(order)]
         # Not in turn: alike rows lie side by side, and halves that mirror each other would confirm any noise.
-        folds[order] = np.random.default_rng(0).permutation(turns)
+        random = np.random.default_rng(0)
+        if len(order) <= _MOST_DEALT_EVENLY:
+            folds[order] = random.permutation(len(order)) % count
+        else:
+            folds[order] = random.integers(count, size=len(order), dtype=np.int8)
         return folds
 
     groups = rows.sampling.groups
