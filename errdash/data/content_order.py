@@ -28,13 +28,19 @@ def order_rows(rows: Dataset) -> Array:
 
 
 def order_groups(rows: Dataset, groups: Array) -> Array:
-    """Return the codes of the groups that have rows, in that order."""
+    """Return the codes of the groups that have rows, in the order of their names' hashes or else of their content."""
     sizes = np.bincount(groups)
+    present = np.flatnonzero(sizes)
+    column = next((name for name, role in rows.column_roles.items() if role == "group"), None)
+    if column is not None and not rows.table[column].hasnans:
+        member = np.empty(len(sizes), np.intp)
+        member[groups] = np.arange(len(rows))
+        names = rows.table[column].iloc[member[present]]
+        return present[_argsort(pd.util.hash_pandas_object(names, index=False, categorize=False).to_numpy())]
     unlabelled_sums, labelled_sums = np.zeros((2, len(sizes)), np.uint64)
     for block, unlabelled, labelled in _hash_rows(rows):
         np.add.at(unlabelled_sums, groups[block], unlabelled)
         np.add.at(labelled_sums, groups[block], labelled)
-    present = np.flatnonzero(sizes)
     return present[_argsort(_join_hashes(unlabelled_sums, labelled_sums)[present])]
 
 
