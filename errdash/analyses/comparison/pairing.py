@@ -104,7 +104,7 @@ def _pair_graded(first: Dataset, second: Dataset) -> Pairing:
 def _pair_by_key(first: Dataset, second: Dataset, *, search: bool) -> Pairing | None:
     """Return the pairing by the first key that works, or else why the first one failed. None without a key."""
     failure = None
-    for columns in _find_key_columns(first, second, search=search):
+    for columns in find_key_columns(first, second, search=search):
         first_keys, second_keys = map(pd.Index, align_ids(*columns))
         if first_keys.is_unique and second_keys.is_unique:
             pairing = _pair_matches(first, second, second_keys.get_indexer(first_keys))
@@ -114,11 +114,11 @@ def _pair_by_key(first: Dataset, second: Dataset, *, search: bool) -> Pairing | 
     return failure
 
 
-def _find_key_columns(first: Dataset, second: Dataset, *, search: bool) -> Iterator[tuple[pd.Series, pd.Series]]:
+def find_key_columns(first: Dataset, second: Dataset, *, search: bool) -> Iterator[tuple[pd.Series, pd.Series]]:
     """Yield the ids and then, with `search`, any other columns whose values match one to one."""
     if first.ids is not None and second.ids is not None:
         yield first.ids, second.ids
-        if _list_runs(first) and _list_runs(first) == _list_runs(second):  # each run repeats the ids
+        if _have_same_runs(first, second):  # each run repeats the ids
             yield _join_id_and_run(first), _join_id_and_run(second)
     if search:
         first_table, second_table = (
@@ -129,9 +129,10 @@ def _find_key_columns(first: Dataset, second: Dataset, *, search: bool) -> Itera
             yield first_table[first_name], second_table[second_name]
 
 
-def _list_runs(dataset: Dataset) -> tuple[str, ...]:
-    column = get_run_column(dataset)
-    return () if column is None else find_runs(dataset, column).names
+def _have_same_runs(first: Dataset, second: Dataset) -> bool:
+    """Pairing on the runs that both have would waste the others."""
+    ours, theirs = get_run_column(first), get_run_column(second)
+    return bool(ours and theirs and find_runs(first, ours).names == find_runs(second, theirs).names)
 
 
 def _join_id_and_run(dataset: Dataset) -> pd.Series:
