@@ -9,6 +9,7 @@ import pandas as pd
 
 from errdash.analyses.calibration.compute import export_all_recalibrations
 from errdash.analyses.catalog import find_problems
+from errdash.analyses.comparison.one_truth import require_one_truth
 from errdash.analyses.gates import compute as gates
 from errdash.analyses.gates import terms
 from errdash.analyses.gates.terms import GATE_METRICS
@@ -272,5 +273,6 @@ def evaluate(source: Data | Sequence[Data] | Mapping[str, Data] | None = None, *
     evaluation = Evaluation.of(study, asked)
     for name, problem in () if asked.keep_going else find_problems(evaluation):
         raise type(problem)(f"{name}: {problem.message}", problem.option)
+    require_one_truth(evaluation.baseline, evaluation.rivals)
     gates.list_judged_models(evaluation)  # raises where there is no baseline
     return Result(evaluation)

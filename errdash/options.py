@@ -226,7 +226,7 @@ class Options:
     separator: str | None = _row(READING, _text("CHAR"), "of a text file, such as ; or tab")
     truth_file: Any = _row(READING, TABLE, "true labels kept apart, joined by id or else by position")
     id: str | None = _row(READING, COLUMN, "the row id")
-    count: str | None = _row(READING, COLUMN, "each row stands for that many rows")
+    count: str | None = _row(READING, COLUMN, "each row stands for that many rows (default: detected), or none")
     model_column: str | None = _row(READING, COLUMN, "says which model each row is from")
     sheet: str | None = _row(READING, NAME, "the sheet of a workbook")
     exact_roles: bool = _row(READING, SWITCH, "detect nothing: use only the roles given")

@@ -11,7 +11,7 @@ from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.arrays import Array
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, Options
 from errdash.policy.policy import Policy
-from errdash.study.related_files import group_runs
+from errdash.study.related_files import choose_run_pattern, group_runs
 from errdash.study.study import Study
 
 
@@ -43,7 +43,7 @@ class EngineStudy:
         """Return the study with every bin that a threshold splits unrounded, or None if none is split."""
         if not self.counts or not self.options.has(*DECISION_OPTIONS, *REJECT_OPTIONS):
             return None
-        runs, recounts = group_runs(self.study, self.options.run_pattern), {}
+        runs, recounts = group_runs(self.study, choose_run_pattern(self.study, self.options)), {}
         for model in models:
             sources = {dataset.source for _, dataset in runs.get(model.name, ())}
             for sample, counts in self.counts.items():

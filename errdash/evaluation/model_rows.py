@@ -134,6 +134,7 @@ def choose_rows(study: Study, options: Options) -> StudyRows:
     reported, choosing = related_files.separate_tuning_files(study, options)
     datasets = related_files.list_models(reported, options)
     partners = related_files.match_tuning_rows(datasets, choosing, options)
+    datasets = [rows for rows in datasets if _is_wanted(rows, options)] or datasets
     names = [dataset.name for dataset in datasets]
     if not names:
         raise InputError("There is no model to evaluate. Give a file of predictions.")
@@ -164,6 +165,15 @@ def _require_weights_alike(files: list[Dataset]) -> None:
             finding = f"{quoted(other.name)} has sampling weights and {quoted(rows.name)} has none."
             remedy = f"Give both the column, or choose {quoted(sampling_columns.NO_WEIGHT)}."
             raise InputError(f"{finding} {remedy}", "weight")
+
+
+def _is_wanted(dataset: Dataset, options: Options) -> bool:
+    """A filter on the column that names stacked models, such as epoch = 3, chooses among them."""
+    if dataset.layout.model is None or dataset.name in (options.model, options.baseline):
+        return True
+    column = dataset.layout.model[0]
+    where = tuple(condition for condition in map(Condition.parse, options.where or ()) if condition.column == column)
+    return not where or column not in dataset.table or bool(match_rows(dataset.table.iloc[:1], where)[0])
 
 
 def _choose_model_rows(

@@ -29,11 +29,11 @@ read_log_odds = cached(log_odds)  # each fold needs them
 def sample_rows(dataset: Dataset) -> Dataset:
     """Return all rows, or a seeded sample of a large file."""
     require_single_rows(dataset, "Recalibration")
-    return dataset if len(dataset) <= MEASURED_ROWS else select_rows(dataset, _find_sample, len(dataset))
+    return dataset if len(dataset) <= MEASURED_ROWS else select_rows(dataset, _find_sample, dataset)
 
 
-def _find_sample(length: int) -> Array:
-    return sampling.sample_at_most(np.arange(length), MEASURED_ROWS)
+def _find_sample(dataset: Dataset) -> Array:
+    return np.sort(sampling.sample_at_most(dataset, np.arange(len(dataset)), MEASURED_ROWS))
 
 
 def sample_tuning_rows(model: ModelEvaluation) -> Dataset | None:

@@ -26,7 +26,7 @@ _FILE_ROLES = ("truth", "one_hot", "classes", "multi_label", "id", "count", "mod
 
 
 def as_dict(evaluation: Evaluation) -> Json:
-    roles = _list_roles(evaluation.reported, evaluation.options.run_pattern)
+    roles = _list_roles(evaluation.reported, related_files.choose_run_pattern(evaluation.reported, evaluation.options))
     return {
         "schema": SCHEMA,
         "models": [_model_to_json(model) | {"roles": roles[model.position]} for model in evaluation.models],

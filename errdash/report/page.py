@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from markupsafe import Markup
 
-from errdash.analyses.analysis import blocks_of, stamp_blocks
+from errdash.analyses.analysis import answer_of, blocks_of, stamp_blocks
 from errdash.analyses.catalog import ANALYSES, OPENING, choose_sections
 from errdash.analyses.comparison import present as comparison
 from errdash.analyses.decision.policy_line import describe_policy
@@ -160,7 +160,7 @@ def render_card(evaluation: Evaluation, failed_gates: list[str], cautions: list[
         warnings=list(filter(None, [*failed_gates, *doubts, summary.warn_of_filter(evaluation)])),
         leads=[block for block in blocks if isinstance(block, Lead)],
         tiles=[tile for block in blocks if isinstance(block, Tiles) for tile in block.items],
-        verdicts=comparison.answer(evaluation),
+        verdicts=answer_of(comparison.ANALYSIS, evaluation),
         models=comparison.models_table(evaluation.models) if is_compared else None,
         notes=cautions,
     )

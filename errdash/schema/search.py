@@ -9,7 +9,7 @@ from errdash.problems import Check
 from errdash.schema import evidence
 from errdash.schema.assignment import Candidate, RoleError, Roles
 from errdash.schema.columns import FEW_ROWS, Columns
-from errdash.schema.extras import add_extra_roles
+from errdash.schema.extras import add_extra_roles, list_replaced_truths
 from errdash.schema.label_candidates import Truth, find_truths
 from errdash.schema.labels import align_codes, parse_grades
 from errdash.schema.measures import in_unit_range, measure_separation
@@ -44,7 +44,7 @@ class Detection:
 
 def detect_roles(table: Columns, given: Roles) -> Detection:
     """Fill in the roles that are not given. Raise a `RoleError` where no truth or no output is found."""
-    taken = given.used_columns() | table.row_keys | set(given.ignored)
+    taken = given.used_columns() | table.row_keys | set(given.ignored) | set(list_replaced_truths(table))
     free = [column for column in table.sheet.columns if column not in taken]
     ranked = _rank_assignments(table, given, free)
     best = ranked[0]

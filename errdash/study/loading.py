@@ -15,7 +15,7 @@ from errdash.engines.parts import Parts
 from errdash.options import COLUMNS, OPTIONS, READING, SWITCH, Options, names_in, parse_column_names
 from errdash.problems import Check, InputError
 from errdash.schema.assignment import Roles, match_column
-from errdash.schema.names import suggests
+from errdash.schema.names import parse_name, suggests
 from errdash.study.related_files import name_tuning_tables
 from errdash.study.study import Source, Study, join_truth_files
 from errdash.tables.load import load_frame, load_path, report_read_errors, strip_suffixes
@@ -138,6 +138,10 @@ def _options_to_roles(options: Options, upload: Upload) -> Roles:
         for name, value in options.given(*ROLE_OF).items()
     }
     run = match_column(options.run, columns) if options.run else None
-    if run and suggests("model", run) and run not in roles.get("ignored", ()):  # or it would be taken to name models
+    may_name_models = run and (suggests("model", run) or not (suggests("run", run) or parse_name(run).is_role))
+    if may_name_models and run not in roles.get("ignored", ()):
         roles["ignored"] = (*roles.get("ignored", ()), run)
+    if roles.get("count") == "none" and "none" not in columns:
+        del roles["count"]
+        roles["ignored"] = (*roles.get("ignored", ()), *(name for name in columns if suggests("count", name)))
     return Roles(**roles)

@@ -15,7 +15,6 @@ from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS
 from errdash.problems import Check
 from errdash.render import markup
 from errdash.schema import run_column
-from errdash.study import related_files
 from errdash.ui import choices, jobs, navigation, session, show, sidebar, thresholds
 
 
@@ -50,18 +49,12 @@ def _confirm_truth(source_key: str) -> None:
 
 
 def _offer_runs(model: ModelEvaluation) -> None:
-    doubted = {doubt.option for doubt in notes.list_doubts(model)}
-    if "run_pattern" in doubted:
-        runs, refusal = {"run_pattern": related_files.USUAL_RUN_PATTERN}, "They are separate models"
-        stale = ["run", "model", "baseline"]  # joining files renames the models
-    elif "run" in doubted:
-        runs, refusal = {"run": run_column.list_candidates(model.all_rows)[0]}, "Pool the rows"
-        stale = []
-    else:
+    if "run" not in {doubt.option for doubt in notes.list_doubts(model)}:
         return
+    runs = {"run": run_column.list_candidates(model.all_rows)[0]}
     with st.container(horizontal=True):
-        st.button("Use as runs", "use-runs", on_click=choices.update, args=(stale,), kwargs=runs, type="primary")
-        st.button(refusal, "refuse-runs", on_click=choices.update, kwargs={"run": run_column.OFF})
+        st.button("Use as runs", "use-runs", on_click=choices.update, kwargs=runs, type="primary")
+        st.button("Pool the rows", "refuse-runs", on_click=choices.update, kwargs={"run": run_column.OFF})
 
 
 def draw_policy(evaluation: Evaluation, *, has_chooser: bool) -> None:

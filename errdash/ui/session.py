@@ -13,6 +13,7 @@ import streamlit as st
 from errdash.engines import progress
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.options import Options
 from errdash.problems import InputError
 from errdash.study import related_files
 from errdash.study.study import Source, Study
@@ -124,7 +125,8 @@ def open_study() -> Study:
 
 def _model_names(study: Study) -> list[str]:
     try:
-        return list(related_files.group_runs(study, choices.get("run_pattern")))
+        asked = Options(run=choices.get("run"), run_pattern=choices.get("run_pattern"))
+        return list(related_files.group_runs(study, related_files.choose_run_pattern(study, asked)))
     except InputError:  # the evaluation drops that pattern, with a word
         return [model.name for model in study.models]
 

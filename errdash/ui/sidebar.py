@@ -79,7 +79,8 @@ def _pick_runs(evaluation: Evaluation) -> None:
         pattern, column = (related_files.USUAL_RUN_PATTERN, None) if are_runs else (None, run_column.OFF)
         choices.update(["model", "baseline"], run_pattern=pattern, run=column)  # the models get other names
 
-    rows, has_pattern = evaluation.focus.all_rows, evaluation.options.run_pattern is not None
+    rows = evaluation.focus.all_rows
+    has_pattern = related_files.choose_run_pattern(evaluation.reported, evaluation.options) is not None
     if has_pattern or related_files.find_likely_runs(evaluation.reported):
         st.toggle("Files are runs", **choices.bind("files-are-runs", has_pattern, store))
     in_use = run_column.get_run_column(rows)

@@ -176,7 +176,7 @@ def test_partly_shared_rows_and_other_rows_are_announced():
     assert "same order" in errdash.evaluate([first, renamed]).to_dict()["pairings"][0]["how"]
     by_label = [frame.sort_values("y_true", ignore_index=True) for frame in (first, renamed)]
     assert not errdash.evaluate(by_label).to_dict()["pairings"][0]["paired"]
-    other = binary(800, seed=5).assign(id=first.id)
+    first, other = first.assign(id=range(800)), binary(800, seed=5).assign(id=range(800))
     result = errdash.evaluate([first, other]).to_dict()
     assert not result["pairings"][0]["paired"] and "different true labels" in result["pairings"][0]["how"]
     right = [((frame.p >= 0.5) == frame.y_true).sum() for frame in (first, other)]

@@ -37,6 +37,7 @@ FILE_WAYS = {
     "models": ["one", "one", "two"],
     "split": ["none", "none", "column", "file"],
     "unasked": ["none", "none", "sampling weight", "training rows"],
+    "layout": ["files", "stacked"],
 }
 
 
@@ -67,6 +68,10 @@ class Case:
     def source(self):
         """The tables to hand to errdash."""
         if self.ways["split"] != "file":
+            if self.ways["models"] == "two" and self.ways["layout"] == "stacked":
+                return pd.concat(
+                    [frame.assign(checkpoint=name) for name, frame in self.frames.items()], ignore_index=True
+                )
             return self.frames
         return {name: frame[frame.split == "test"].drop(columns="split") for name, frame in self.frames.items()}
 
@@ -124,7 +129,7 @@ def draw_frames(random, ways):
         outputs = [copy.assign(**draw_outputs(random, ways, has_class, skill)) for copy in copies]
         return pd.concat(outputs, ignore_index=True)
 
-    return {name: draw_model() for name in (["old", "new"] if ways["models"] == "two" else ["only"])}
+    return {name: draw_model() for name in (["old", "recent"] if ways["models"] == "two" else ["only"])}
 
 
 def draw_outputs(random, ways, has_class, skill):

@@ -3,7 +3,7 @@
 import pytest
 
 from errdash.schema.assignment import RoleError
-from tests.support.reading import model, says
+from tests.support.reading import model, models, says
 
 REPORT = """=== Run information ===
 
@@ -35,8 +35,8 @@ def test_a_printed_report_gives_its_table_and_names_damaged_rows():
 
 def test_rows_that_do_not_belong_together_are_pointed_out():
     assert says(model("model,y,pred / svm,a,a / svm,b,a / rf,b,b"), "“model” may name several models")
-    runs = [f"{row},{depth},{row % 2},{row % 3 % 2}" for depth in (2, 4) for row in range(12)]
-    assert says(model(" / ".join(["rowIndex,depth,obs,pred", *runs])), "“rowIndex” repeats with the same truth")
+    runs = [f"{row},{depth},{row % 2},{row % (depth + 1) % 2}" for depth in (2, 4) for row in range(12)]
+    assert says(models(" / ".join(["rowIndex,depth,obs,pred", *runs]))[0], "Found 2 models in “depth”")
 
 
 def test_row_numbers_that_restart_with_each_fold_are_no_repeats():
