@@ -77,6 +77,9 @@ class Keywords(TypedDict, total=False):
     of arrays names models."""
     sheet: str | None
     """Column roles (detected unless given): the sheet of a workbook."""
+    unanswered: Any | None
+    """Column roles (detected unless given): a row with no prediction or score (default: wrong). Must be wrong or
+    skip."""
     exact_roles: bool | None
     """Column roles (detected unless given): detect nothing: use only the roles given."""
     for_file: Sequence[str] | None

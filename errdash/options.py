@@ -118,6 +118,13 @@ def _mistakes(value: Any) -> str:
     return kind
 
 
+def _verdict(value: Any) -> str:
+    if value not in ("wrong", "skip"):
+        raise ValueError
+    return str(value)
+
+
+VERDICT = Kind("wrong|skip", "wrong or skip", _verdict)
 MISTAKES = Kind("KIND", "errors, misses or false-alarms", _mistakes)
 SWITCH = Kind(None, "true or false", bool, lambda _: True, lambda _: ["1"])
 COLUMN, LABEL, NAME, TEXT = map(_text, ("COL", "LABEL", "NAME", "TEXT"))
@@ -229,6 +236,7 @@ class Options:
     count: str | None = _row(READING, COLUMN, "each row stands for that many rows")
     model_column: str | None = _row(READING, COLUMN, "says which model each row is from")
     sheet: str | None = _row(READING, NAME, "the sheet of a workbook")
+    unanswered: str = _row(READING, VERDICT, "a row with no prediction or score (default: wrong)", default="wrong")
     exact_roles: bool = _row(READING, SWITCH, "detect nothing: use only the roles given")
     for_file: Sequence[str] | None = _row(READING, _repeated("N:OPTION=VALUE"), "one of these, for the Nth file alone")
 

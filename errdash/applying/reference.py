@@ -6,7 +6,8 @@ from typing import Literal
 import numpy as np
 
 from errdash.data import scores
-from errdash.evaluation.model_evaluation import ModelEvaluation, without_training_rows
+from errdash.data.dataset import find_scored
+from errdash.evaluation.model_evaluation import ModelEvaluation, narrow_test_rows, without_training_rows
 from errdash.metrics.arrays import Array, assign_bins, find_bin_edges
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.sampling import Sampling
@@ -81,9 +82,15 @@ class Target:
     interval: tuple[float, float] | None  # to expect, with 95% confidence. None where the file or the rows give none
 
 
+def _keep_decidable(model: ModelEvaluation) -> ModelEvaluation:
+    """Return the model without the rows that trained its score, or that a rule sends to review for want of one."""
+    model = without_training_rows(model)
+    return model if model.test_rows.output.unscored is None else narrow_test_rows(model, find_scored, model.test_rows)
+
+
 def list_targets(model: ModelEvaluation) -> tuple[Target, ...]:
     """Return what the policy was tuned for, with the intervals of the test rows, less any that trained its score."""
-    options, decisions = model.options, without_training_rows(model).decisions
+    options, decisions = model.options, _keep_decidable(model).decisions
     targets = []
     if not options.guaranteed:
         for rate, bound in list_targets_met(model.policy.decision, options).items():
@@ -118,7 +125,7 @@ class Reference:
     @classmethod
     def of(cls, model: ModelEvaluation) -> "Reference":
         """Summarise the test rows, less any that trained the policy's error score."""
-        model = without_training_rows(model)
+        model = _keep_decidable(model)
         rows, sampling = _Rows.of(model), model.test_rows.sampling
         fits, residuals = _fit_error_rates(rows, sampling)
         # An error of either direction lowers the accuracy, but the two move the positives' share in opposite ways.

@@ -15,9 +15,9 @@ from errdash.building.scores import restore_infinities
 from errdash.data import scores, variants
 from errdash.data.cache import cached
 from errdash.data.conditions import describe_filter
-from errdash.data.dataset import Dataset
+from errdash.data.dataset import Dataset, scored_rows
 from errdash.data.layout import Layout, ScoreColumns
-from errdash.data.output import ModelOutput, SingleScore
+from errdash.data.output import NO_ANSWER, ModelOutput, SingleScore
 from errdash.data.scores import Scale, Score
 from errdash.data.variants import Variant
 from errdash.evaluation import recalibration
@@ -239,7 +239,7 @@ def _save_policy(model: ModelEvaluation, files: tuple[tuple[str, str], ...]) -> 
         classes=rows.classes,
         roles=_find_needed_roles(model, policy.predictor),
         signals=signals,
-        stand_ins=_find_stand_ins(rows, signals),
+        stand_ins=_find_stand_ins(scored_rows(rows), signals),
         recalibration=recalibration.fit_recalibrator(model),
         reference=reference,
         provenance=Provenance(__version__, model.name, dict(files), model.tuning_rows.row_count, flags),
@@ -280,8 +280,15 @@ def _find_needed_roles(model: ModelEvaluation, predictor: Predictor | None) -> L
     columns = predictor.columns if predictor else ()
     types = tuple(entry for entry in layout.types if entry.rpartition("=")[0].strip() in columns)
     replaces_labels = model.policy.decision and layout.scores and layout.scores.kind != "confidence"
-    pred = None if replaces_labels and not model.options.recalibrate else layout.pred
+    # Where rows lacked a label, they were judged as unanswered, and new ones must be known as such too.
+    pred = (
+        None if replaces_labels and not model.options.recalibrate and not _lacks_labels(model.all_rows) else layout.pred
+    )
     return replace(layout, types=types, pred=pred)
+
+
+def _lacks_labels(rows: Dataset) -> bool:
+    return rows.output.predicted is not None and bool(np.any(rows.output.predicted == NO_ANSWER))
 
 
 def _find_stand_ins(rows: Dataset, signals: Mapping[str, bool]) -> dict[str, StandIns]:

@@ -9,7 +9,7 @@ from errdash.building.checks import review_model
 from errdash.building.drafts import Draft, MultiLabelDraft
 from errdash.building.labels import read_truth
 from errdash.building.sampling_columns import read_counts
-from errdash.data.dataset import Dataset
+from errdash.data.dataset import Dataset, scored_rows
 from errdash.metrics.arrays import Array
 from errdash.metrics.sampling import Sampling
 from errdash.problems import Check, InputError
@@ -19,12 +19,17 @@ from errdash.schema.columns import Columns
 from errdash.schema.extras import mark_column_roles
 from errdash.schema.labels import sort_labels
 from errdash.schema.leaks import find_leaks, repeats_confidence
+from errdash.schema.row_signs import find_copies
 from errdash.schema.side_columns import find_own_variants
 from errdash.tables import limits
 from errdash.tables.checks import is_reading_cells, name_rows
 from errdash.wording import count, quoted
 
 _MANY_ROWS, _MANY_SHARE = 20, 0.1  # gaps are seldom random, so this many can move the headline
+
+
+class RowCheck(Check):
+    """Names some of the rows that were read, so one from an engine's sample does not hold for its counts."""
 
 
 @dataclass
@@ -43,16 +48,20 @@ class Assembly:
         counts = None if roles.count is None else read_counts(values, roles.count)
         if roles.id is not None and self.table.is_block(roles.id):
             raise InputError(f"Column {quoted(roles.id)} holds vectors, so it cannot be the id. Choose another.", "id")
+        predictions = [own.pred for _, own in self._list_models() if own.pred and truth is not None]
+        answers = {label for column in predictions for label in values.labels(column).names}
         models = []
         for part, within in self._split_rows_by_model():
             drafts = [
-                MultiLabelDraft(values, name, own) if own.multi_label else Draft(values, name, own, truth)
+                MultiLabelDraft(values, name, own) if own.multi_label else Draft(values, name, own, truth, answers)
                 for name, own in self._list_models()
             ]
             shared = list(checks)
-            # A row that one model lacks is left out of all, so that they stay comparable.
-            all_gaps = gaps | {why: gap for draft in drafts for why, gap in draft.find_gaps().items()}
-            rows = _find_kept_rows(all_gaps, within, counts, shared)
+            # A row that is left out of one model is left out of all, so that they stay comparable.
+            all_gaps = gaps | {why: gap for draft in drafts for why, gap in draft.find_unlabelled().items()}
+            if roles.unanswered == "skip":
+                all_gaps |= {why: gap for draft in drafts for why, gap in draft.find_unscored().items()}
+            rows = _find_kept_rows(all_gaps, self._drop_copies(within, shared), counts, shared)
             marks = mark_column_roles(self.table, roles, [draft.roles for draft in drafts])
             table = convert_side_columns(values.sheet, marks, rows, roles.types)
             narrow = {name for name, kind in table.dtypes.items() if kind == "float32"}
@@ -108,30 +117,51 @@ class Assembly:
         for name in sort_labels(labels.names):
             yield name, labels.codes == labels.names.index(name)
 
+    def _drop_copies(self, within: Array | None, checks: list[Check]) -> Array | None:
+        """Return a model's rows, as a mask or None for all, without those that only repeat an earlier one."""
+        copies = find_copies(self.table.values.sheet, self.roles, within)
+        if copies is None:
+            return within
+        finding = (
+            f"Left out {name_rows(copies)} with the same {quoted(self.roles.id or '')} and cells as an earlier one."
+        )
+        checks.append(RowCheck("info", finding, "If every copy counts, give that column no role.", "ignore"))
+        return ~copies if within is None else within & ~copies
+
     def _build_model(self, draft: Draft | MultiLabelDraft, rows: Array | None) -> Dataset:
+        """Every guess is made on the rows that have an answer and a score. The others are put back afterwards."""
+        gaps = {} if self.roles.unanswered == "skip" else draft.find_unscored()
+        unscored = _mark_unscored(gaps, rows, draft.checks)
+        if unscored is None:
+            return self._build_scored(draft, rows, np.empty(0, int))
+        places = np.arange(len(unscored)) if rows is None else rows
+        model = draft.add_unscored(self._build_scored(draft, places[~unscored], places[unscored]), rows, unscored)
+        return replace(model, row_numbers=None if rows is None else rows + 1)
+
+    def _build_scored(self, draft: Draft | MultiLabelDraft, rows: Array | None, others: Array) -> Dataset:
         if not isinstance(draft, Draft):
             return draft.build(rows)
         roles = self.roles
         is_own = set(draft.roles.score_columns) <= set(roles.score_columns)
         if is_own:  # several scores are for one class
             draft.roles = replace(draft.roles, score_label=roles.score_label)
-        model = draft.build(rows, self.positive, score_was_chosen=bool(self.given.score))
+        model = draft.build(rows, others, self.positive, score_was_chosen=bool(self.given.score))
         if model.output.single_score is not None:
             label, columns = model.classes[model.output.single_score.class_code], draft.roles.score_columns
-            others = tuple(
+            rivals = tuple(
                 replace(other, score_label=label) if other.score_columns == columns else other for other in roles.others
             )
-            self.roles = replace(roles, score_label=label if is_own else roles.score_label, others=others)
+            self.roles = replace(roles, score_label=label if is_own else roles.score_label, others=rivals)
         return model
 
     def _review(self, dataset: Dataset, draft: Draft) -> Dataset:
         """Return the model with its leaks marked, and without guessed variants that turn out to be leaks or copies."""
         variants = dataset.output.user_variants
         suspects = [name for name in dataset.table if name not in dataset.column_roles or name in variants]
-        leaks, by_absence = find_leaks(dataset, suspects)
+        leaks, by_absence = find_leaks(scored_rows(dataset), suspects)
         chosen = {*self.given.wrongness, *self.given.sureness}
         guessed = [name for name in variants if name not in chosen and not self.given.exact]
-        refused = {name for name in guessed if name in leaks or repeats_confidence(dataset, name)}
+        refused = {name for name in guessed if name in leaks or repeats_confidence(scored_rows(dataset), name)}
         self.roles = replace(
             self.roles,
             wrongness=tuple(name for name in self.roles.wrongness if name not in refused),
@@ -152,8 +182,29 @@ class Assembly:
                 meaning, option = ("wrong", "sureness") if variant.higher_is_wrong else ("right", "wrongness")
                 finding = f"{quoted(name)} is offered as a scoring variant: higher means more likely {meaning}."
                 draft.checks.append(Check("info", finding, "If it is the reverse, say so.", option))
-        draft.checks += review_model(dataset, draft.roles)
+        draft.checks += review_model(scored_rows(dataset), draft.roles)
         return dataset
+
+
+def _mark_unscored(gaps: dict[str, Array], rows: Array | None, checks: list[Check]) -> Array | None:
+    """Return which of these rows have a gap, or None if none has. Each such row is reported once."""
+    unscored, reasons = None, []
+    for reason, gap in gaps.items():
+        lacking = gap if rows is None else gap[rows]
+        lacking = lacking if unscored is None else lacking & ~unscored
+        if lacking.any():
+            where = name_rows(lacking, None if rows is None else rows + 1)
+            finding = f"Kept {where} with {reason}, as the most doubtful of all. Calibration is of the other rows."
+            checks.append(RowCheck("info", finding, "To leave them out, skip unanswered rows.", "unanswered"))
+            unscored = lacking if unscored is None else unscored | lacking
+            reasons.append(reason)
+    if unscored is not None and unscored.all():
+        raise _explain_no_rows(reasons)
+    return unscored
+
+
+def _explain_no_rows(reasons: list[str]) -> InputError:
+    return InputError(f"No rows are left: each has {' or '.join(reasons)}. Fill them in, or choose other columns.")
 
 
 def _find_kept_rows(
@@ -178,5 +229,5 @@ def _find_kept_rows(
             reasons.append(reason)
             keep &= ~lost
     if not keep.any():
-        raise InputError(f"No rows are left: each has {' or '.join(reasons)}. Fill them in, or choose other columns.")
+        raise _explain_no_rows(reasons)
     return None if keep.all() else np.flatnonzero(keep)

@@ -1,5 +1,6 @@
 """One model of a labelled file: its columns are read, `schema` settles their Layout, and the rows are built by it."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -18,15 +19,16 @@ from errdash.building.scores import (
 )
 from errdash.data.dataset import Dataset
 from errdash.data.layout import LabelColumns, Layout, ScoreColumns
-from errdash.data.output import GRADES, LabelMatrix, UserVariant
+from errdash.data.output import GRADES, NO_ANSWER, LabelMatrix, UserVariant
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
 from errdash.schema import score_scales
 from errdash.schema.assignment import Roles
-from errdash.schema.classes import drop_missing_words, marks_errors, settle_classes
+from errdash.schema.classes import drop_missing_words, drop_no_label_marks, marks_errors, settle_classes
 from errdash.schema.columns import Values, too_many_classes
 from errdash.schema.labels import Labels, are_codes
 from errdash.schema.multilabel import guess_flag_scores, settle_labels
+from errdash.schema.row_signs import find_empty_answers
 from errdash.schema.score_classes import find_column_classes
 from errdash.tables import limits
 from errdash.tables.checks import name_rows
@@ -39,8 +41,11 @@ _SUREST_LOGIT = 1e300
 class Draft:
     """A model with one label a row, read but with every row still in. `checks` grows with each step."""
 
-    def __init__(self, values: Values, name: str, roles: Roles, truth: Labels | None) -> None:
-        """`truth` is None where rows are only right or wrong: each model of a file has its own grades."""
+    def __init__(self, values: Values, name: str, roles: Roles, truth: Labels | None, answers: Collection[str]) -> None:
+        """`truth` is None where rows are only right or wrong: each model of a file has its own grades.
+
+        `answers` are the labels that any model of the file predicts.
+        """
         check_roles(roles)
         self.values, self.name, self.roles = values, name, roles
         self.checks: list[Check] = []
@@ -48,6 +53,7 @@ class Draft:
         self.scores: Array | None = None
         self.shape: ScoreColumns | None = None  # where there is a score a class
         self.score_names: tuple[str, ...] | None = None  # what the file calls each class's score
+        self.empty_answers: dict[str, Array] = {}  # of a right-or-wrong file
         columns = roles.score_columns
         if len(columns) > 1 or (columns and not roles.confidence and columns[0] in values.sheet.blocks):
             self._read_class_scores(len(roles.classes if roles.classes or truth is None else truth.keys))
@@ -55,6 +61,7 @@ class Draft:
             self.scores = read_column(values, columns[0])
         if roles.correct:
             self.truth = read_grades(values, roles.correct)
+            self._grade_unanswered()
             if marks_errors(roles.correct, values.labels(roles.correct)):
                 finding = f"By its name, {quoted(roles.correct)} marks the rows that are wrong."
                 self.checks.append(Check("info", finding, "If it marks those that are right, rename it."))
@@ -66,7 +73,16 @@ class Draft:
             remedy = "Give the codes a letter in both columns, such as c0101."
             self.checks.append(Check("doubt", f"Zeros tell the classes apart, but {loss}.", remedy))
         scored = [*(find_column_classes(self.score_names, truth.names) if self.score_names else ()), *roles.classes]
+        width = self.scores.shape[-1] if self.shape and self.scores is not None else 0
+        truth = drop_no_label_marks(truth, {*answers, *scored}, width, self.checks)
         self.truth, self.pred = drop_missing_words(truth, pred, scored, self.checks, has_scores=bool(columns))
+
+    def _grade_unanswered(self) -> None:
+        """A row without a grade is wrong where the file shows that the model gave no answer to grade."""
+        if (found := find_empty_answers(self.values, self.truth.codes < 0)) is not None:
+            column, is_empty = found
+            self.empty_answers = {f"no answer in {quoted(column)}": is_empty}
+            self.truth = Labels(np.where(is_empty, np.int8(GRADES.index("wrong")), self.truth.codes), GRADES)
 
     def _read_class_scores(self, n_classes: int) -> None:
         columns, sheet = self.roles.score_columns, self.values.sheet
@@ -82,11 +98,15 @@ class Draft:
         )
         self.shape, self.scores = replace(shape, keys=keys), put_classes_last(matrix, shape)
 
-    def find_gaps(self) -> dict[str, Array]:
-        """Return for each reason to leave rows out, those rows."""
-        roles, scores = self.roles, self.scores
+    def find_unlabelled(self) -> dict[str, Array]:
+        """Return the rows without a truth, by what they lack."""
+        roles = self.roles
         what, columns = ("grade", (roles.correct,)) if roles.correct else ("true label", roles.truth_columns)
-        gaps = {f"no {what} in {quote_list(columns, 2)}": self.truth.codes < 0}
+        return {f"no {what} in {quote_list(columns, 2)}": self.truth.codes < 0}
+
+    def find_unscored(self) -> dict[str, Array]:
+        """Return the rows without a predicted label or a score, by what they lack."""
+        roles, scores, gaps = self.roles, self.scores, dict(self.empty_answers)
         if self.pred is not None:
             gaps[f"no predicted label in {quoted(roles.pred or '')}"] = self.pred.codes < 0
         if scores is None:
@@ -102,8 +122,11 @@ class Draft:
             gaps[f"an infinite probability in {where}"] = is_infinite
         return gaps
 
-    def build(self, rows: Array | None, positive: str | None, *, score_was_chosen: bool) -> Dataset:
-        """Return the model on these rows (None for all). `positive` may tell which class a single score is for."""
+    def build(self, rows: Array | None, others: Array, positive: str | None, *, score_was_chosen: bool) -> Dataset:
+        """Return the model on these rows (None for all), which have no gap, with the classes of the `others` too.
+
+        `positive` may tell which class a single score is for.
+        """
         roles, checks = self.roles, self.checks
         kept, row_numbers = (slice(None), None) if rows is None else (rows, rows + 1)
         variants = _read_variants(self.values, roles, rows, checks)
@@ -120,12 +143,15 @@ class Draft:
             return Dataset(self.name, output, truth, row_numbers=row_numbers, layout=layout)
 
         true_labels, pred_labels = self.truth.take(rows), self.pred and self.pred.take(rows)
+        all_true, all_pred, all_scores = true_labels, pred_labels, scores
+        if rows is not None and len(others):
+            all_true, all_pred, all_scores = self._add_unseen_labels(rows, others, scores)
         naming = settle_classes(
             roles,
-            true_labels,
-            pred_labels,
+            all_true,
+            all_pred,
             checks,
-            scores=scores,
+            scores=all_scores,
             score_names=self.score_names,
             class_list=self.values.sheet.class_list,
             positive=positive,
@@ -157,6 +183,41 @@ class Draft:
             output = replace(output, in_percent=False)
         return Dataset(self.name, output, truth, row_numbers=row_numbers, layout=layout)
 
+    def _add_unseen_labels(
+        self, rows: Array, others: Array, scores: Array | None
+    ) -> tuple[Labels, Labels | None, Array | None]:
+        """Return the labels and scores of the rows, and one more for each label that only the `others` have."""
+        examples = _find_unseen(self.truth, rows, others)
+        pred = self.pred
+        if pred is not None:  # what an example lacks, it borrows from the first row
+            examples = np.r_[examples, _find_unseen(pred, rows, others)]
+            pred = pred.take(np.r_[rows, np.where(pred.codes[examples] < 0, rows[0], examples)])
+        if scores is not None and len(examples):
+            scores = np.concatenate([scores, scores[:1].repeat(len(examples), axis=0)])
+        return self.truth.take(np.r_[rows, examples]), pred, scores
+
+    def add_unscored(self, model: Dataset, rows: Array | None, unscored: Array) -> Dataset:
+        """Return the model on all these rows, from that on those which have a score."""
+        layout, output = model.layout, model.output.add_unscored(unscored)
+        assert layout.truth is not None
+        if layout.is_graded:
+            kept = slice(None) if rows is None else rows
+            truth = self.truth.codes[kept]
+            predicted = predict_all_right(len(truth))
+            for is_empty in self.empty_answers.values():
+                predicted[is_empty[kept]] = NO_ANSWER
+            return replace(model, output=replace(output, predicted=predicted), true_codes=truth)
+        if self.pred and layout.pred:  # a label without a score keeps its verdict
+            output = replace(output, predicted=encode_labels(self.pred.take(rows), layout.pred, model.classes))
+        truth = encode_labels(self.truth.take(rows), layout.truth, model.classes)
+        return replace(model, output=output, true_codes=truth)
+
+
+def _find_unseen(labels: Labels, rows: Array, others: Array) -> Array:
+    """Return one of the `others` for each label that none of the rows has."""
+    codes, firsts = np.unique(labels.codes[others], return_index=True)
+    return others[firsts[(codes >= 0) & ~np.isin(codes, labels.codes[rows])]]
+
 
 class MultiLabelDraft:
     """A model with several labels a row, read but with every row still in. Each array is (rows, labels)."""
@@ -174,10 +235,11 @@ class MultiLabelDraft:
         if pred and layout.pred:
             self.pred = select_labels(pred, list(layout.pred.meanings.values()), self.labels)
 
-    def find_gaps(self) -> dict[str, Array]:
-        """Return for each reason to leave rows out, those rows."""
+    def find_unlabelled(self) -> dict[str, Array]:
+        return {f"an empty true label in {quote_list(self.roles.truth_columns, 2)}": np.isnan(self.truth).any(axis=1)}
+
+    def find_unscored(self) -> dict[str, Array]:
         matrices = {
-            f"an empty true label in {quote_list(self.roles.truth_columns, 2)}": self.truth,
             f"an empty score in {quote_list(self.roles.score_columns, 2)}": self.scores,
             f"no predicted labels in {quoted(self.roles.pred or '')}": self.pred,
         }
@@ -208,6 +270,18 @@ class MultiLabelDraft:
         variants = _read_variants(self.values, self.roles, rows, self.checks)
         output = replace(labels.output_for(commonest), user_variants=variants)
         return Dataset(self.name, output, truth[:, commonest], labels=labels, row_numbers=row_numbers, layout=layout)
+
+    def add_unscored(self, model: Dataset, rows: Array | None, unscored: Array) -> Dataset:
+        """Return the model on all these rows, from that on those which have every score."""
+        assert model.labels is not None
+        kept = slice(None) if rows is None else rows
+        truth = np.asfortranarray(self.truth[kept], np.int8)
+        labels = model.labels.add_unscored(truth, unscored)
+        if self.pred is not None:  # a label without a score keeps its verdict
+            labels.predicted[:] = np.nan_to_num(self.pred[kept], nan=NO_ANSWER)
+        commonest = int(truth.sum(axis=0).argmax())
+        output = replace(labels.output_for(commonest), user_variants=model.output.add_unscored(unscored).user_variants)
+        return replace(model, output=output, true_codes=truth[:, commonest], labels=labels)
 
 
 def _settle_scale(

@@ -58,7 +58,7 @@ def _encode_unseen(label: str, labels: Labels, stated: LabelColumns, classes: tu
     )
     if not is_renumbered and (code := find_label(classes, label)) is not None:
         return code
-    if is_gap(label):
+    if is_gap(label) or (label == "-1" and len(labels.names) > 2):  # beside one label, -1 is the other side
         return -1
     where = name_rows(labels.codes == labels.names.index(label))
     raise InputError(

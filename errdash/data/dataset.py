@@ -157,6 +157,34 @@ def select_rows(dataset: Dataset, find_rows: Callable[..., Array], *args: Any) -
     return dataset.take(find_rows(*args))
 
 
+def scored_rows(dataset: Dataset) -> Dataset:
+    """Return the rows that have an answer and a score, for whatever needs a stated probability."""
+    return dataset if dataset.output.unscored is None else _drop_unscored(dataset)
+
+
+@derived
+def _drop_unscored(dataset: Dataset) -> Dataset:
+    rows = dataset.take(find_scored(dataset))
+    return replace(rows, output=replace(rows.output, unscored=None))
+
+
+def find_scored(dataset: Dataset) -> Array:
+    unscored = dataset.output.unscored
+    if unscored is not None and unscored.all():
+        raise Unavailable("The model gave none of these rows a score.")
+    return np.arange(len(dataset)) if unscored is None else np.flatnonzero(~unscored)
+
+
+def charge_unscored(dataset: Dataset, losses: Array) -> Array:
+    """A row without a score loses what an even guess does, or the others' mean if that is more: it never helps."""
+    unscored = dataset.output.unscored
+    if unscored is None or unscored.all():
+        return losses
+    mass = dataset.sampling.mass
+    mean = np.average(losses[~unscored], weights=None if mass is None else mass[~unscored])
+    return np.where(unscored, np.maximum(losses, mean), losses)
+
+
 @derived
 def rename(dataset: Dataset, name: str, position: int) -> Dataset:
     is_same = (name, position) == (dataset.name, dataset.position)

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from errdash.metrics.arrays import Array
 
 GRADES = ("wrong", "right")
+NO_ANSWER = -1  # as a predicted code. It equals no truth and no class, so it is an error and never a flag
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,9 @@ class ModelOutput:
     # Each row is only right or wrong. `classes` is then GRADES, the truth is the grade, and `predicted` is "right".
     is_graded: bool = False
     in_percent: bool = False  # the file's probabilities ran from 0 to 100
+    # The rows that lack a score or a predicted label; None if the file has none. Their scores are an even guess, which
+    # only the losses read: a Question ranks them last, and calibration takes `scored_rows`.
+    unscored: Array | None = None
 
     def __len__(self) -> int:
         single = None if self.single_score is None else self.single_score.values
@@ -80,10 +84,35 @@ class ModelOutput:
             confidence=pick(self.confidence),
             single_score=None if single is None else replace(single, values=single.values[index]),
             members=pick(self.members),
+            unscored=pick(self.unscored),
             user_variants={
                 name: replace(signal, values=signal.values[index]) for name, signal in self.user_variants.items()
             },
         )
+
+    def add_unscored(self, unscored: Array) -> "ModelOutput":
+        """Return the output with a row without an answer at each place in the mask, and its own rows at the others."""
+
+        def spread(values: Array, filler: float) -> Array:
+            whole = np.full((len(unscored), *values.shape[1:]), filler, values.dtype)
+            whole[~unscored] = values
+            return whole
+
+        even = 1 / len(self.classes)
+        fillers = {"predicted": NO_ANSWER, "probabilities": even, "members": even, "logits": 0, "confidence": 0.5}
+        arrays: dict[str, Any] = {
+            name: spread(values, filler)
+            for name, filler in fillers.items()
+            if (values := getattr(self, name)) is not None
+        }
+        if single := self.single_score:
+            middle = single.values[0] if single.cut is None else single.cut
+            arrays["single_score"] = replace(single, values=spread(single.values, middle))
+        signals = {
+            name: replace(signal, values=spread(signal.values, signal.values[0]))
+            for name, signal in self.user_variants.items()
+        }
+        return replace(self, **arrays, user_variants=signals, unscored=unscored)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +124,7 @@ class LabelMatrix:
     predicted: Array  # int8, 0 or 1
     scores: Array | None = None  # float64
     kind: Literal["probability", "logit"] = "probability"
+    unscored: Array | None = None  # one a row, as in ModelOutput
 
     def output_for(self, code: int) -> ModelOutput:
         """Return one label's output, as two classes of which that label is the second."""
@@ -102,11 +132,21 @@ class LabelMatrix:
         if self.scores is not None:
             column, cut = (f"logit({name})", 0.0) if self.kind == "logit" else (name, 0.5)
             single = SingleScore(column, self.scores[:, code], 1, self.kind, cut)
-        return ModelOutput((f"not {name}", name), self.predicted[:, code], single_score=single)
+        return ModelOutput((f"not {name}", name), self.predicted[:, code], single_score=single, unscored=self.unscored)
 
     def take(self, index: Array) -> "LabelMatrix":
         def pick(values: Array) -> Array:
             return np.take(values.T, index, axis=1).T
 
         scores = None if self.scores is None else pick(self.scores)
-        return replace(self, truth=pick(self.truth), predicted=pick(self.predicted), scores=scores)
+        unscored = None if self.unscored is None else self.unscored[index]
+        return replace(self, truth=pick(self.truth), predicted=pick(self.predicted), scores=scores, unscored=unscored)
+
+    def add_unscored(self, truth: Array, unscored: Array) -> "LabelMatrix":
+        """Like that of ModelOutput. `truth` is of all the rows."""
+        predicted, scores = np.full_like(truth, NO_ANSWER), None
+        predicted[~unscored] = self.predicted
+        if self.scores is not None:
+            scores = np.full_like(truth, 0 if self.kind == "logit" else 0.5, float)
+            scores[~unscored] = self.scores
+        return replace(self, truth=truth, predicted=predicted, scores=scores, unscored=unscored)

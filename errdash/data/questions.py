@@ -3,12 +3,13 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
 from errdash.data import scores
 from errdash.data.cache import Cache, cached
-from errdash.data.dataset import Dataset, confusion_matrix, error_mask, or_undefined
+from errdash.data.dataset import Dataset, confusion_matrix, error_mask, or_undefined, scored_rows
 from errdash.data.scores import Scale, Score
 from errdash.data.variants import Variant
 from errdash.metrics import curves, ranking, significance
@@ -25,6 +26,7 @@ from errdash.wording import quoted
 @dataclass(frozen=True, eq=False)
 class Question(ABC):
     dataset: Dataset
+    UNSCORED: ClassVar[float]  # where a row without a score ranks
 
     @property
     def cache(self) -> Cache:
@@ -46,7 +48,14 @@ class Question(ABC):
 
     @cached
     def score(self) -> Score:
-        return self._score()
+        score, unscored = self._score(), self.dataset.output.unscored
+        if unscored is None:
+            return score
+        return Score(np.where(unscored, self.UNSCORED, score.values), replace(score.scale, marks_unscored=True))
+
+    def stated_score(self) -> Score:
+        """With an even guess for a row without a score."""
+        return self.score() if self.dataset.output.unscored is None else self._score()
 
     @cached
     def scale(self) -> Scale:
@@ -122,6 +131,7 @@ class ClassQuestion(Question):
     """Does the row have this label? Without a class score, the hard labels give a single operating point."""
 
     code: int
+    UNSCORED = -math.inf
 
     @property
     def has_score(self) -> bool:
@@ -153,12 +163,12 @@ class ClassQuestion(Question):
         )
 
     def probability(self) -> Array:
-        return scores.class_probability(self.dataset.output, self.code, self.score)
+        return scores.class_probability(self.dataset.output, self.code, self.stated_score)
 
     @cached
     def histograms(self, bins: int) -> Histograms:
         """Of the class score, in the units shown."""
-        sweep, units = self.sweep(), self.scale()
+        sweep, units = ClassQuestion(scored_rows(self.dataset), self.code).sweep(), self.scale()
         is_log = False
         if units.is_probability:
             edges = np.arange(bins + 1) / bins
@@ -179,6 +189,7 @@ class ErrorQuestion(Question):
     """Is the decision wrong?"""
 
     variant: Variant
+    UNSCORED = math.inf
 
     def event(self) -> Array:
         return error_mask(self.dataset)

@@ -29,6 +29,7 @@ class Scale:
     reversed: bool = False  # shown values fall as ranked ones rise
     is_probability: bool = False
     negates: str | None = None  # the user's column, where the values are minus its own
+    marks_unscored: bool = False  # an infinite value is a row without a score, which is never flagged or accepted
 
     def comparison(self, at_least: bool) -> str:
         """In the user's own terms, as in "credit_score ≤". The number that follows is multiplied by `sign`."""

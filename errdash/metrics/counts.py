@@ -81,7 +81,7 @@ class Confusion:
 
 @dataclass(frozen=True, eq=False)
 class ConfusionMatrix:
-    """The non-empty cells of a confusion matrix, with its margins by class."""
+    """The non-empty cells of a confusion matrix, with its margins by class. A predicted -1 is no answer."""
 
     truth: Array
     predicted: Array
@@ -95,29 +95,34 @@ class ConfusionMatrix:
 
     @classmethod
     def of(cls, truth: Array, predicted: Array, sampling: Sampling, size: int) -> "ConfusionMatrix":
-        counts = sampling.mass
-        if size * size <= min(DENSE_CELLS, len(truth)):
-            dense = np.zeros(size * size, dtype=np.int64 if sampling.weights is None else float)
+        counts, width = sampling.mass, size + 1  # the first column is for no answer
+        if size * width <= min(DENSE_CELLS, len(truth)):
+            dense = np.zeros(size * width, dtype=np.int64 if sampling.weights is None else float)
             for block in blocks(len(truth)):
-                pairs = truth[block].astype(np.int64) * size + predicted[block]
-                dense += count_codes(pairs, None if counts is None else counts[block], size * size)
+                pairs = truth[block].astype(np.int64) * width + predicted[block]
+                pairs += 1
+                dense += count_codes(pairs, None if counts is None else counts[block], size * width)
             keys = np.flatnonzero(dense)
             cells = dense[keys]
         else:
-            pairs = truth.astype(np.int64) * size + predicted
+            pairs = truth.astype(np.int64) * width + predicted + 1
             order = np.argsort(pairs)
             firsts = find_distinct_starts(pairs[order])
             keys = pairs[order[firsts]]
             cells = np.diff(firsts, append=len(pairs)) if counts is None else np.add.reduceat(counts[order], firsts)
-        rows, columns = np.divmod(keys[cells > 0], size)
-        cells = cells[cells > 0]
+        rows, columns = np.divmod(keys[cells > 0], width)
+        cells, columns = cells[cells > 0], columns - 1
         right = count_codes(rows, cells * (rows == columns), size)
-        margins = count_codes(rows, cells, size), count_codes(columns, cells, size)
+        margins = count_codes(rows, cells, size), count_codes(columns + 1, cells, width)[1:]
         return cls(rows, columns, cells, *margins, right, None if sampling.is_simple else (truth, predicted, sampling))
 
     @property
     def total(self) -> Any:
         return to_python_number(self.cells.sum())
+
+    @property
+    def unanswered(self) -> Any:
+        return to_python_number(self.cells[self.predicted < 0].sum())
 
     @cached_property
     def accuracy(self) -> Estimate:
@@ -134,8 +139,9 @@ class ConfusionMatrix:
     def mcc(self) -> Estimate:
         """In Python's integers, since the products overflow 64 bits on counted tables."""
         rows, support, given = self.total, self.support.tolist(), self.given.tolist()
-        spread = (rows**2 - sum(n * n for n in support)) * (rows**2 - sum(n * n for n in given))
-        if min(np.count_nonzero(self.support), np.count_nonzero(self.given)) < 2:
+        answers = [*given, self.unanswered]
+        spread = (rows**2 - sum(n * n for n in support)) * (rows**2 - sum(n * n for n in answers))
+        if min(np.count_nonzero(self.support), np.count_nonzero(answers)) < 2:
             return Estimate.undefined("The true labels, or the predicted ones, are all the same.")
         by_chance = sum(a * b for a, b in zip(support, given, strict=True))
         return Estimate((to_python_number(self.right.sum()) * rows - by_chance) / spread**0.5)
@@ -163,7 +169,7 @@ class ConfusionMatrix:
         scale = ratio(self.total, part * self.support + (1 - part) * self.given, 0.0)
         scale /= np.count_nonzero(self.support + self.given)
         shifts = (truth == predicted) * scale[truth] - part * (rates * scale)[truth]
-        return shifts - (1 - part) * (rates * scale)[predicted] + self.average(rates, weighted=False)
+        return shifts - (1 - part) * np.append(rates * scale, 0)[predicted] + self.average(rates, weighted=False)
 
     def macro(self, rate: str) -> Estimate:
         truth, predicted, sampling = self.rows or (self.truth, self.predicted, Sampling(self.cells))
@@ -192,7 +198,7 @@ class ConfusionMatrix:
             spreads = [COUNTED if self.rows is None else self.one_against_rest(code).spread for code in range(size)]
         else:  # an error counts twice: as its true class's miss, and as another's false alarm
             truth, predicted, sampling = self.rows
-            errors = np.flatnonzero(truth != predicted)
+            errors = np.flatnonzero((truth != predicted) & (predicted >= 0))
             cells = np.r_[np.where(truth == predicted, TP, FN), np.full(len(errors), FP)]
             twice = sampling.take(np.r_[np.arange(len(truth)), errors])
             spreads = twice.spreads(cells, 4, np.r_[truth, predicted[errors]], size)
@@ -201,7 +207,8 @@ class ConfusionMatrix:
         return [confusion(*counts) for counts in margins]
 
     def dense(self) -> Array:
-        matrix = np.zeros((len(self.support), len(self.support)), dtype=self.cells.dtype)
+        """With a last column for the rows without an answer, if there are any."""
+        matrix = np.zeros((len(self.support), len(self.support) + bool(self.unanswered)), dtype=self.cells.dtype)
         matrix[self.truth, self.predicted] = self.cells
         return matrix
 

@@ -8,10 +8,10 @@ from errdash.data import scores, variants
 from errdash.data.cache import Cache, cached
 from errdash.data.conditions import Where
 from errdash.data.dataset import Dataset, confusion_matrix, derived, select_rows
-from errdash.data.output import Boundary, SingleScore
+from errdash.data.output import NO_ANSWER, Boundary, SingleScore
 from errdash.data.questions import ClassQuestion, ErrorQuestion
 from errdash.data.variants import Variant
-from errdash.metrics.arrays import Array, blocks
+from errdash.metrics.arrays import Array, blocks, count_true
 from errdash.metrics.counts import Confusion, ConfusionMatrix
 from errdash.policy.decision import DecisionRule, Zones
 from errdash.policy.predictor import Predictor
@@ -74,6 +74,15 @@ class Decisions:
         return self.policy.decision is not None or self.dataset.output.predicted is not None
 
     @property
+    def unanswered(self) -> int:
+        """The rows that get no label. A threshold, like a raw score, leaves every row without a score unanswered."""
+        output = self.dataset.output
+        if output.unscored is None:
+            return 0
+        has_own_labels = self.policy.decision is None and output.predicted is not None
+        return count_true(output.predicted == NO_ANSWER if has_own_labels else output.unscored, self.dataset.counts)
+
+    @property
     def zones(self) -> Zones:
         if self.policy.decision is None:
             raise Unavailable("This needs a decision threshold.")
@@ -124,7 +133,9 @@ class Decisions:
 
     @property
     def matrix(self) -> ConfusionMatrix:
-        if self.policy.decision is not None and len(self.dataset.classes) == 2 and self.dataset.sampling.is_simple:
+        rows = self.dataset
+        zones_tell_all = len(rows.classes) == 2 and rows.sampling.is_simple and rows.output.unscored is None
+        if self.policy.decision is not None and zones_tell_all:
             return self.zones.matrix(self.positive) or confusion_matrix(self.decided_rows)
         return confusion_matrix(self.decided_rows)
 
@@ -172,12 +183,14 @@ class Decisions:
             actions[self.in_band()] = REVIEW
         if self.policy.rejection is not None:
             actions[~self.policy.rejection.accepts(self.error_scores())] = REVIEW
+        if self.dataset.output.unscored is not None:  # as a saved rule does
+            actions[self.dataset.output.unscored] = REVIEW
         return actions
 
     @cached
     def action_totals(self) -> dict[str, float]:
         """Return the rows that get each action, weighted."""
-        if self.policy.decision is not None and self.policy.rejection is None:
+        if self.policy.decision is not None and self.policy.rejection is None and self.dataset.output.unscored is None:
             totals = [0, self.zones.passed.rows, self.zones.flagged.rows, self.zones.reviewed.rows]
         else:
             totals = self.dataset.sampling.totals(self.actions(), len(ACTIONS)).tolist()
@@ -215,7 +228,7 @@ def _relabel(dataset: Dataset, code: int, rule: DecisionRule) -> Dataset:
     is_flagged = rule.flags(question.ranked())
     output, true_codes = dataset.output, dataset.true_codes
     if output.confidence is not None:  # it is for the model's own label, so the class score takes its place
-        score = SingleScore("confidence", question.ranked(), code, "probability", 0.5)
+        score = SingleScore("confidence", question.stated_score().values, code, "probability", 0.5)
         output = replace(output, confidence=None, single_score=score)
     elif output.single_score is not None and len(output.classes) > 2:  # nothing tells the other classes apart
         label = output.classes[code]
@@ -229,6 +242,8 @@ def _relabel(dataset: Dataset, code: int, rule: DecisionRule) -> Dataset:
     else:
         rivals = _find_likeliest_other(question)
         predicted = np.where(is_flagged, rivals.dtype.type(code), rivals)
+    if output.unscored is not None:
+        predicted = np.where(output.unscored, NO_ANSWER, predicted)
     low, high = (rule.passes_below, rule.high) if rule.origin is None else (rule.origin, rule.origin)
     output = replace(output, predicted=predicted, boundary=Boundary(code, low, high))
     return replace(dataset, output=output, true_codes=true_codes, counted_variant=None)

@@ -37,6 +37,7 @@ class Roles:
     multi_label: bool = False
     ignored: tuple[str, ...] = ()  # columns that detection gives no role
     types: tuple[str, ...] = ()  # of side columns, each like "age=number"
+    unanswered: str | None = None  # "skip" leaves out the rows without a prediction or score; else they are wrong
     others: tuple["Roles", ...] = ()  # the other models' names, predictions, scores and variants
 
     @property

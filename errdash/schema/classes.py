@@ -1,8 +1,9 @@
 """Makes one list of classes out of the truth's, the predictions' and the score columns' ways of naming them."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,7 @@ from errdash.wording import inflect, quote_list, quoted
 
 CONVENTIONAL_POSITIVES = ("1", "true", "yes", "positive")
 
-_IGNORE_INDEX = "-100"  # PyTorch's mark for a row without a label
+_NO_LABEL_MARKS = ("-1", "-100")  # scikit-learn's and PyTorch's marks for a row without a label
 _NEVER_CLASSES = ("nan", "<na>", "nat", "#n/a")
 _OPPOSITES = [("0", "1"), ("False", "True"), ("no", "yes"), ("negative", "positive"), ("neg", "pos"), ("-1", "1")]
 _ERROR_WORD = re.compile(r"wrong|err|errors?|incorrect|mistakes?|misclassified|fail(ed|ure)?|hallucinat\w+")
@@ -113,8 +114,6 @@ def drop_missing_words(
         return is_word and are_words and not scored and (pred is not None or len(ordinary) < 2)
 
     gaps = {word for word in doubtful if not is_class(word)}
-    if _IGNORE_INDEX in truth.names and all(name == _IGNORE_INDEX or name.isdecimal() for name in ordinary):
-        gaps |= set() if pred and _IGNORE_INDEX in pred.names else {_IGNORE_INDEX}
     if kept := sorted(doubtful - gaps - {"-"}):
         finding = f"Read {quote_list(kept)} as {inflect(kept, 'a class', 'classes')}."
         checks.append(Check("info", finding, "Where a label is missing, empty the cell."))
@@ -127,6 +126,28 @@ def drop_missing_words(
         return labels.renamed([None if name in gaps else name for name in labels.names])
 
     return drop_gaps(truth), pred and drop_gaps(pred)
+
+
+def drop_no_label_marks(truth: Labels, known: Collection[str], width: int, checks: list[Check]) -> Labels:
+    """A truth of -1 or -100 is no class, unless it is among the labels `known` from predictions and score columns.
+
+    `width` is the number of classes that have a score each, or 0.
+    """
+    marks = [name for name in _NO_LABEL_MARKS if name in truth.names and name not in known]
+    if not marks:
+        return truth
+    others = [name for name in truth.names if name not in _NO_LABEL_MARKS and not is_missing(name)]
+    is_scale = any((parse_index(name) or 0) < 0 for name in others)
+    # Beside one other label, -1 is the other side. The model may also have a place for it under another name.
+    is_renamed = set(others) == {"0", "1"} and len(set(filterfalse(is_missing, known))) == 3
+    has_place = width == len(others) + 1 and set(others) == set(map(str, range(width - 1)))
+    if len(others) < 2 or is_renamed or has_place:
+        marks = [name for name in marks if name != "-1"]
+    if is_scale or not marks:
+        return truth
+    finding = f"Read the true label {quote_list(marks)} as a missing label, since the model knows no such class."
+    checks.append(Check("info", finding, "If it is a class, list it among the classes.", "classes"))
+    return truth.renamed([None if name in marks else name for name in truth.names])
 
 
 def marks_errors(column: str, grades: Labels) -> bool:
