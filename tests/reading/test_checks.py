@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from errdash.building.interpretation import interpret
+from errdash.data.dataset import scored_rows
 from errdash.schema.assignment import RoleError, Roles
 from errdash.tables.load import load_frame, load_text
 
@@ -31,7 +32,7 @@ def test_a_plain_file_needs_no_note():
     ("rows", "level", "words"),
     [
         ("y,pred / a,a / ,a / b,b / ,b", "warning", "Left out 2 rows (data rows 2, 4) with no true label in “y”"),
-        ("y,p / 0,0.1 / 1,NA / 1,0.7", "warning", "Left out 1 row (data row 2) with no score in “p”"),
+        ("y,p / 0,0.1 / 1,NA / 1,0.7", "info", "Kept 1 row (data row 2) with no score in “p”"),
         ("y,p_a,p_b / a,0.9,0.4 / b,0.2,0.8", "warning", "do not sum to 1 in 1 row (data row 1)"),
         ("y,p / 1,1.0004 / 0,0.1", "info", "clipped for calibration"),
         ("y,p / 1,0.1 / 0,0.9 / 1,0.2", "warning", "“p” runs backwards"),
@@ -140,7 +141,7 @@ def test_weak_models_raise_no_doubt():
 def test_one_infinite_probability_costs_one_row():
     (model,) = interpret(load_frame(TABLE.assign(y_prob=[np.inf, *P[1:]]))).models
     assert model.output.single_score.kind == "probability"
-    assert np.array_equal(model.output.single_score.values, P[1:])
+    assert np.array_equal(scored_rows(model).output.single_score.values, P[1:])
 
 
 def test_an_infinite_raw_score_is_quoted_by_its_finite_range():
@@ -157,5 +158,5 @@ def test_masked_logits_are_minus_infinity(kind):
 
 def test_an_infinite_probability_does_not_make_the_others_percentages():
     (read,) = interpret(load_text("y,p\n0,0.2\n1,0.9\n1,inf\n0,0.4"), Roles(truth="y", probabilities=("p",))).models
-    assert read.output.single_score.values.tolist() == [0.2, 0.9, 0.4]
+    assert scored_rows(read).output.single_score.values.tolist() == [0.2, 0.9, 0.4]
     assert not read.output.in_percent
