@@ -131,7 +131,7 @@ class Assembly:
     def _build_model(self, draft: Draft | MultiLabelDraft, rows: Array | None) -> Dataset:
         """Every guess is made on the rows that have an answer and a score. The others are put back afterwards."""
         gaps = {} if self.roles.unanswered == "skip" else draft.find_unscored()
-        unscored = _mark_unscored(gaps, rows, draft.checks)
+        unscored = _mark_unscored(gaps, rows, draft)
         if unscored is None:
             return self._build_scored(draft, rows, np.empty(0, int))
         places = np.arange(len(unscored)) if rows is None else rows
@@ -186,16 +186,19 @@ class Assembly:
         return dataset
 
 
-def _mark_unscored(gaps: dict[str, Array], rows: Array | None, checks: list[Check]) -> Array | None:
+def _mark_unscored(gaps: dict[str, Array], rows: Array | None, draft: Draft | MultiLabelDraft) -> Array | None:
     """Return which of these rows have a gap, or None if none has. Each such row is reported once."""
     unscored, reasons = None, []
+    verdict = "A row without an answer counts as wrong."
+    if draft.roles.score_columns:
+        verdict += " One without a score is the most doubtful, and has no part in calibration."
     for reason, gap in gaps.items():
         lacking = gap if rows is None else gap[rows]
         lacking = lacking if unscored is None else lacking & ~unscored
         if lacking.any():
             where = name_rows(lacking, None if rows is None else rows + 1)
-            finding = f"Kept {where} with {reason}, as the most doubtful of all. Calibration is of the other rows."
-            checks.append(RowCheck("info", finding, "To leave them out, skip unanswered rows.", "unanswered"))
+            finding = f"Kept {where} with {reason}. {verdict}"
+            draft.checks.append(RowCheck("info", finding, "To leave such rows out, choose “skip”.", "unanswered"))
             unscored = lacking if unscored is None else unscored | lacking
             reasons.append(reason)
     if unscored is not None and unscored.all():

@@ -236,7 +236,8 @@ class MultiLabelDraft:
             self.pred = select_labels(pred, list(layout.pred.meanings.values()), self.labels)
 
     def find_unlabelled(self) -> dict[str, Array]:
-        return {f"an empty true label in {quote_list(self.roles.truth_columns, 2)}": np.isnan(self.truth).any(axis=1)}
+        is_empty = np.asarray(np.isnan(self.truth).any(axis=1))
+        return {f"an empty true label in {quote_list(self.roles.truth_columns, 2)}": is_empty}
 
     def find_unscored(self) -> dict[str, Array]:
         matrices = {

@@ -80,7 +80,8 @@ class Decisions:
         if output.unscored is None:
             return 0
         has_own_labels = self.policy.decision is None and output.predicted is not None
-        return count_true(output.predicted == NO_ANSWER if has_own_labels else output.unscored, self.dataset.counts)
+        is_unanswered = np.asarray(output.predicted == NO_ANSWER) if has_own_labels else output.unscored
+        return count_true(is_unanswered, self.dataset.counts)
 
     @property
     def zones(self) -> Zones:
