@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from errdash.building import sampling_columns
+from errdash.building.assembly import RowCheck
 from errdash.building.interpretation import interpret
 from errdash.data import scores, variants
 from errdash.data.cache import Keyed, cached, size_of
@@ -55,7 +56,8 @@ class _CellReader:
         rows = next((model for model in models if model.layout.model == sample.layout.model), None)
         if rows is None:
             raise InputError(f"The engine has no row of {quoted(sample.name)} any more. Load the table again.")
-        guesses = [check for check in sample.checks if check.option is not None]  # only the sample was guessed about
+        # Only the sample was guessed about.
+        guesses = [check for check in sample.checks if check.option is not None and not isinstance(check, RowCheck)]
         weight = self.model.query.weight
         return replace(
             rows,

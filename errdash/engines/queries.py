@@ -147,12 +147,12 @@ def build_query(
     cuts = {name: bounds for name, bounds in request.cuts if name not in keys}
     if model.score_column in (*request.exact_columns, *dict(request.cuts)) or request.weight in (*keys, *cuts):
         raise Uncountable("A filter or subgroup on the score or on the weight")
-    # A row that one model of a table lacks is left out of all.
+    # Where unanswered rows are skipped, a row that one model of a table lacks is left out of all.
     other_scores = [other.layout.scores for other in models if other.layout.scores != columns]
     other_columns = {name for other in other_scores if other for name in other.columns} - set(upload.table().blocks)
     gaps = [_read_numbers(upload, name).is_null() for name in sorted(other_columns)]
     score = model.query.score
-    if gaps and score is not None:
+    if gaps and score is not None and roles.unanswered == "skip":
         score = nw.when(~nw.any_horizontal(*gaps, ignore_nulls=True)).then(score)
     count = None if sample.layout.count == request.weight else sample.layout.count
     unit = 1 if request.weight is None else sampling_columns.find_weight_unit(sample.table[request.weight])
@@ -167,8 +167,10 @@ def _query_labels(upload: EngineUpload, roles: Roles, sample: Dataset) -> ModelQ
     model_column = layout.model[0] if layout.model else None
     correct = layout.truth.columns[0] if layout.is_graded else None
     keys = {name: nw.col(name) for name in (*layout.truth.columns, pred, model_column) if name}
-    roles = Roles(truth=roles.truth, one_hot=roles.one_hot, classes=roles.classes, types=roles.types, exact=True)
-    return ModelQuery(Query(keys), replace(roles, pred=pred, correct=correct, model=model_column, count=ROWS))
+    roles = Roles(**{role: getattr(roles, role) for role in ("truth", "one_hot", "classes", "types", "unanswered")})
+    return ModelQuery(
+        Query(keys), replace(roles, pred=pred, correct=correct, model=model_column, count=ROWS, exact=True)
+    )
 
 
 def _add_single_score(upload: EngineUpload, model: ModelQuery, columns: ScoreColumns) -> ModelQuery:
@@ -204,7 +206,7 @@ def _add_class_scores(
     if roles.pred is None:
         codes = [sample.classes.index(name) for name in classes]  # a tie goes to the first class, not column
         top_codes = (nw.when(score == top).then(nw.lit(code)) for code, score in zip(codes, by_class, strict=True))
-        keys[_PREDICTED] = nw.when(is_complete).then(nw.min_horizontal(*top_codes)).otherwise(nw.lit(codes[0]))
+        keys[_PREDICTED] = nw.when(is_complete).then(nw.min_horizontal(*top_codes))
         class_names[_PREDICTED] = dict(zip(map(str, codes), classes, strict=True))
         roles = replace(roles, pred=_PREDICTED)
     if len(classes) == 2 or positive is not None:
@@ -240,7 +242,7 @@ def _pick_predicted(upload: EngineUpload, sample: Dataset, by_class: list[nw.Exp
     picks = [
         nw.when(label == (float(text) if is_number else str(text))).then(by_class[columns.classes.index(name)])
         for text, code in zip(pairs["text"], pairs["code"], strict=True)
-        if (name := sample.classes[code]) in columns.classes
+        if code >= 0 and (name := sample.classes[code]) in columns.classes
     ]
     return nw.coalesce(*picks, nw.max_horizontal(*by_class))
 
@@ -263,6 +265,9 @@ def _score_by_variant(upload: EngineUpload, sample: Dataset, model: ModelQuery, 
         keys[_PREDICTED] = (own_score >= single.cut).cast(nw.Int32)
         class_names[_PREDICTED] = {"1": sample.classes[single.class_code], "0": sample.classes[1 - single.class_code]}
         roles = replace(roles, pred=_PREDICTED)
+    elif own_score is not None and roles.unanswered != "skip":  # without it, a row is the most doubtful
+        assert query.score is not None
+        query = replace(query, score=nw.when(~own_score.is_null()).then(query.score))
     elif own_score is not None:  # rows without the model's own score stay left out
         answer = roles.pred or str(roles.correct)
         keys[answer] = nw.when(~own_score.is_null()).then(keys[answer])

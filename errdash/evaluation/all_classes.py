@@ -102,6 +102,8 @@ def measure_areas(dataset: Dataset) -> dict[str, AreaByClass]:
         is_event = dataset.truth == code
         if is_event.all() or not is_event.any():
             continue
+        if dataset.output.unscored is not None:
+            values = np.where(dataset.output.unscored, -np.inf, values)
         sweep = Sweep.of(values, is_event, dataset.sampling)
         curves.append(_trace_curves(sweep))
         for key, area in AREAS.items():
@@ -169,7 +171,10 @@ def _credit_top_k(dataset: Dataset, k: int) -> Array:
     ahead, tied = _rank_true_class(dataset)
     if k >= len(dataset.classes):
         raise Unavailable(f"This needs more than {k} classes.")
-    return ((k - ahead) / tied).clip(0, 1)
+    credit = ((k - ahead) / tied).clip(0, 1)
+    if dataset.output.unscored is not None:
+        credit[dataset.output.unscored] = 0
+    return credit
 
 
 @cached

@@ -10,6 +10,7 @@ from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics import benefit
 from errdash.metrics.benefit import Deciles, Separation, find_separation
 from errdash.metrics.estimate import Estimate
+from errdash.metrics.sweep import Sweep
 from errdash.problems import Unavailable
 
 
@@ -45,6 +46,10 @@ def best_default(model: ModelEvaluation) -> float:
 def decision_curve(question: ClassQuestion) -> benefit.DecisionCurve:
     sweep = calibration.probability_sweep(question.dataset, question.code)
     question.two_sided_sweep()
+    if (unscored := question.dataset.output.unscored) is not None:  # never flagged, but they count
+        sweep = Sweep.of(
+            np.where(unscored, -np.inf, question.probability()), question.event(), question.dataset.sampling
+        )
     return benefit.DecisionCurve.of(sweep)
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from errdash.data import scores
 from errdash.data.cache import cached
-from errdash.data.dataset import Dataset, class_totals, clipped_confidence, error_mask, or_undefined
+from errdash.data.dataset import Dataset, class_totals, clipped_confidence, error_mask, or_undefined, scored_rows
 from errdash.data.questions import ClassQuestion
 from errdash.metrics import calibration
 from errdash.metrics.arrays import Array
@@ -27,6 +27,7 @@ WIDEST_CHANCE_GAP_OF_RATE = 0.5  # as a share of the rarer outcome's rate
 
 @cached
 def probability_sweep(dataset: Dataset, code: int | None) -> Sweep:
+    dataset = scored_rows(dataset)
     if code is None:
         return Sweep.of(
             clipped_confidence(dataset), error_mask(dataset), dataset.sampling
@@ -96,6 +97,7 @@ SEPARATED = "The probability parts the positive rows from the others completely,
 
 def stated_odds(question: ClassQuestion) -> StatedProbabilities:
     """Logits are fitted as they are, since their probabilities saturate."""
+    question = ClassQuestion(scored_rows(question.dataset), question.code)
     if question.has_score and scores.in_log_space(question.dataset.output):
         return StatedProbabilities(question.sweep(), True)
     return StatedProbabilities(probability_sweep(question.dataset, question.code), False)
@@ -130,6 +132,7 @@ def fit_line(question: ClassQuestion, free_slope: bool) -> Line:
 @cached
 def estimate_coefficient(question: ClassQuestion, is_slope: bool) -> Estimate:
     """The slope; or the intercept with the slope held at 1."""
+    question = ClassQuestion(scored_rows(question.dataset), question.code)
     line, odds = fit_line(question, is_slope), stated_odds(question)
 
     def shifts() -> Array:
@@ -142,6 +145,7 @@ def estimate_coefficient(question: ClassQuestion, is_slope: bool) -> Estimate:
 
 @cached
 def observed_expected(question: ClassQuestion) -> Estimate:
+    question = ClassQuestion(scored_rows(question.dataset), question.code)
     totals = ObservedExpected.of(probability_sweep(question.dataset, question.code))
     if not totals.expected > 1e-100:
         raise Unavailable("Every probability of the positive label is 0, so none is expected.")

@@ -4,6 +4,7 @@ All are for the model's own labels. The labels of one row are not independent, s
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -55,6 +56,8 @@ def _pool_labels(dataset: Dataset) -> Dataset:
     scores = None if labels.scores is None else column(labels.scores)
     cells = LabelMatrix(("any label",), column(labels.truth), column(labels.predicted), scores, labels.kind)
     sampling = dataset.sampling.take(np.tile(rows, len(labels.names)))
+    if labels.unscored is not None:
+        cells = replace(cells, unscored=np.tile(labels.unscored, len(labels.names)))
     return Dataset(dataset.name, cells.output_for(0), cells.truth[:, 0], sampling=sampling)
 
 
@@ -78,7 +81,7 @@ def _shifts(label: Dataset, key: str) -> Array:
     if key in AREAS:
         placed, area = ClassQuestion(label, 1).placed(), AREAS[key]
         return ranking.influences(area, placed.sweep)[placed.segment_of_row, label.truth] / placed.sweep.total
-    truth, flagged, part = label.truth, label.output.predicted, _TRUE_PART[key]
+    truth, flagged, part = label.truth, label.output.predicted == 1, _TRUE_PART[key]
     assert flagged is not None
     cells = confusion_matrix(label)
     total = part * cells.support[1] + (1 - part) * cells.given[1]

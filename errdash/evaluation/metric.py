@@ -10,7 +10,7 @@ import numpy as np
 
 from errdash.data import scores
 from errdash.data.cache import cached
-from errdash.data.dataset import or_undefined
+from errdash.data.dataset import charge_unscored, or_undefined
 from errdash.data.questions import ClassQuestion
 from errdash.data.variants import Variant
 from errdash.evaluation import all_classes
@@ -222,9 +222,10 @@ def make_loss(
 
 @cached
 def _mean_loss(question: ClassQuestion, losses: RowLosses, ceiling: float) -> Estimate:
-    return mean_loss(losses(question), question.dataset.sampling, ceiling)
+    return mean_loss(charge_unscored(question.dataset, losses(question)), question.dataset.sampling, ceiling)
 
 
 @cached
 def _paired_loss(first: ClassQuestion, second: ClassQuestion, losses: RowLosses) -> Difference:
-    return significance.compare_paired_means(losses(first), losses(second), first.dataset.sampling)
+    before, after = (charge_unscored(question.dataset, losses(question)) for question in (first, second))
+    return significance.compare_paired_means(before, after, first.dataset.sampling)

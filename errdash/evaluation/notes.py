@@ -35,7 +35,9 @@ def list_class_notes(model: ModelEvaluation) -> list[str]:
 def list_tie_notes(model: ModelEvaluation) -> list[str]:
     sweep, scale = model.decisions.error_question.sweep(), model.decisions.error_question.scale()
     value, rows = sweep.largest_tie()
-    if rows < max(HEAVY_TIE * sweep.total, 3 * model.test_rows.sampling.unit):
+    if (scale.marks_unscored and value == float("inf")) or rows < max(
+        HEAVY_TIE * sweep.total, 3 * model.test_rows.sampling.unit
+    ):
         return []
     shown = float(scale.show(sweep.all.values.dtype.type(value))) + 0.0
     finer = "unrounded scores or logits" if model.has_classes else "another signal"

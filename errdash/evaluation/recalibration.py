@@ -7,7 +7,7 @@ import numpy as np
 
 from errdash.data import sampling, scores
 from errdash.data.cache import cached
-from errdash.data.dataset import Dataset, clipped_confidence, error_mask, require_single_rows, select_rows
+from errdash.data.dataset import Dataset, clipped_confidence, error_mask, require_single_rows, scored_rows, select_rows
 from errdash.data.questions import ClassQuestion
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.arrays import Array
@@ -29,6 +29,7 @@ read_log_odds = cached(log_odds)  # each fold needs them
 def sample_rows(dataset: Dataset) -> Dataset:
     """Return all rows, or a seeded sample of a large file."""
     require_single_rows(dataset, "Recalibration")
+    dataset = scored_rows(dataset)
     return dataset if len(dataset) <= MEASURED_ROWS else select_rows(dataset, _find_sample, dataset)
 
 

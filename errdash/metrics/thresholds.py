@@ -111,9 +111,10 @@ class CostCurve(NamedTuple):
     def bill(self, total: float) -> RuleCost:
         return RuleCost(float(total), self.low.total, self.high.total)
 
-    def find_cheapest_cut(self, sweep: Sweep) -> Any:
+    def find_cheapest_cut(self, sweep: Sweep, finite_only: bool = False) -> Any:
         """The highest of the cheapest cuts. Raising a cut costs nothing until it meets an event, so it lies at one."""
         scores = sweep.events.values
+        scores = scores[np.isfinite(scores)] if finite_only else scores
         totals = np.append(self.below(scores) + self.at_least(scores), self.low.total)
         best = np.flatnonzero(totals <= totals.min() * (1 + ROUNDING))[-1]
         return sweep.all.below(scores[best]) if best < len(scores) else sweep.total

@@ -13,7 +13,7 @@ from errdash.metrics.arrays import Array, to_python_number
 from errdash.metrics.counts import Confusion, ConfusionMatrix
 from errdash.metrics.estimate import COUNTED, Estimate, Spread
 from errdash.metrics.sampling import Sampling
-from errdash.metrics.sweep import Sweep
+from errdash.metrics.sweep import ScoreSegments, Sweep
 from errdash.metrics.thresholds import CostCurve
 from errdash.options import Options
 from errdash.problems import InputError, Uncertified
@@ -104,7 +104,10 @@ class DecisionRule:
         return ~(self.flags(scores) | self.passes(scores))
 
     def ranked(self, threshold: float) -> Any:
-        return threshold if math.isinf(threshold) else self.scale.rank(np.float64(threshold))
+        if math.isinf(threshold):
+            return threshold
+        rank = self.scale.rank(np.float64(threshold))
+        return max(rank, np.finfo(float).min) if self.scale.marks_unscored else rank
 
     def zones(self, sweep: Sweep) -> Zones:
         ends = [self.ranked(end) for end in (self.passes_below, self.high)]
@@ -129,9 +132,35 @@ class DecisionRule:
 
 def thresholds_at_cuts(sweep: Sweep, scale: Scale, cuts: Sequence[float]) -> list[float]:
     """For each cut, the readable threshold that leaves that many of the lowest rows unflagged."""
+    cuts = np.maximum(cuts, _count_unscored(sweep, scale)[0]).tolist()
     below, above = map(scale.show, sweep.all.around(np.array(cuts)))
     rounded = map(thresholds.round_threshold, above.tolist(), below.tolist())
     return [math.inf if cut == sweep.total else threshold for cut, threshold in zip(cuts, rounded, strict=True)]
+
+
+def _count_unscored(sweep: Sweep, scale: Scale) -> tuple[float, float]:
+    """Return the rows that no threshold flags, and the positives among them."""
+    return sweep.at_most(-math.inf) if scale.marks_unscored else (0, 0)
+
+
+def _list_cuts(sweep: Sweep, scale: Scale) -> ScoreSegments:
+    """Return the segments, without the cut that would flag the positives that have no score."""
+    first = int(_count_unscored(sweep, scale)[1] > 0)
+    return ScoreSegments(sweep.segments.rows[first:], sweep.segments.events[first:])
+
+
+def _require_scored(sweep: Sweep, scale: Scale, cut: float, recall: float, risk: float | None) -> float:
+    """Return a cut for this recall, unless it counts on flagging rows without a score."""
+    rows, positives = _count_unscored(sweep, scale)
+    if cut >= rows or (risk is None and not positives):
+        return cut
+    if risk is not None:
+        cause = f"These rows cannot certify a recall of {plain_percent(recall)}: those without a score count as missed."
+        raise Uncertified(f"{cause} Ask for less, or fill in their scores.")
+    raise InputError(
+        f"No threshold reaches a recall of {plain_percent(recall)}: {percent(positives / sweep.total_events)} of the "
+        "positives have no score, and count as missed. Ask for less, or fill in their scores."
+    )
 
 
 def choose_rule(sweep: Sweep, scale: Scale, options: Options, cost_curve: CostCurve | None = None) -> DecisionRule:
@@ -149,15 +178,16 @@ def choose_rule(sweep: Sweep, scale: Scale, options: Options, cost_curve: CostCu
     if options.min_recall is not None and options.min_precision is not None:
         return _choose_band(sweep, scale, options.min_recall, options.min_precision, _risk(options, promises=2))
     if cost_curve is not None:
-        cut = cost_curve.find_cheapest_cut(sweep)
+        cut = cost_curve.find_cheapest_cut(sweep, finite_only=scale.marks_unscored)
     elif options.min_precision is not None:
-        cut = _cut_for_precision(sweep, options.min_precision, _risk(options))
+        cut = _cut_for_precision(sweep, scale, options.min_precision, _risk(options))
     elif options.min_recall is None:
-        cut = thresholds.best_f1(sweep.segments)
+        cut = thresholds.best_f1(_list_cuts(sweep, scale))
     elif options.guaranteed:
-        cut = _cut_for_recall(sweep, options.min_recall, _risk(options))
+        cut = _cut_for_recall(sweep, scale, options.min_recall, _risk(options))
     else:
         cut = thresholds.most_precision_at(sweep.segments, options.min_recall)
+        cut = _require_scored(sweep, scale, cut, options.min_recall, None)
     return DecisionRule(scale, thresholds_at_cuts(sweep, scale, [cut])[0])
 
 
@@ -178,25 +208,27 @@ def _choose_band(sweep: Sweep, scale: Scale, recall: float, precision: float, ri
     ends, shortfalls = [-math.inf, math.inf], []
     for side, (find, target) in enumerate(((_cut_for_recall, recall), (_cut_for_precision, precision))):
         try:
-            (ends[side],) = thresholds_at_cuts(sweep, scale, [find(sweep, target, risk)])
+            (ends[side],) = thresholds_at_cuts(sweep, scale, [find(sweep, scale, target, risk)])
         except InputError as problem:
             shortfalls.append(f"No row {('passes', 'is flagged')[side]} without a review. {problem.message}")
     # Where the two cross, the one for precision keeps both promises: a lower threshold only adds recall.
     return DecisionRule(scale, ends[1], min(ends), " ".join(shortfalls))
 
 
-def _cut_for_recall(sweep: Sweep, recall: float, risk: float | None) -> float:
+def _cut_for_recall(sweep: Sweep, scale: Scale, recall: float, risk: float | None) -> float:
     if risk is None:
-        return thresholds.highest_cut_at(sweep.segments, recall)
-    return _require_certified(guarantee.certify_recall(sweep, recall, risk), "recall", recall)
+        cut = thresholds.highest_cut_at(sweep.segments, recall)
+    else:
+        cut = _require_certified(guarantee.certify_recall(sweep, recall, risk), "recall", recall)
+    return _require_scored(sweep, scale, cut, recall, risk)
 
 
-def _cut_for_precision(sweep: Sweep, precision: float, risk: float | None) -> float:
+def _cut_for_precision(sweep: Sweep, scale: Scale, precision: float, risk: float | None) -> float:
     if risk is not None:
         return _require_certified(guarantee.certify_precision(sweep, precision, risk), "precision", precision)
-    cut = thresholds.most_recall_at(sweep.segments, precision)
+    cut = thresholds.most_recall_at(_list_cuts(sweep, scale), precision)
     if cut is None:
-        highest = _round_down(thresholds.highest_precision(sweep.segments))
+        highest = _round_down(thresholds.highest_precision(_list_cuts(sweep, scale)))
         raise InputError(
             f"No threshold reaches a precision of {plain_percent(precision)}. "
             f"The highest is {percent(highest)}; ask for that or less."
@@ -206,7 +238,7 @@ def _cut_for_precision(sweep: Sweep, precision: float, risk: float | None) -> fl
 
 def _round_down(share: float) -> float:
     """To the digits that are printed, so that the advice can be typed back."""
-    steps = 10 ** max(3, -math.floor(math.log10(share)))
+    steps = 10 ** max(3, -math.floor(math.log10(share or 1)))
     return math.floor(share * steps) / steps
 
 

@@ -104,6 +104,8 @@ def triage_each(sweep: Sweep, rules: Sequence[RejectRule]) -> list[Triage]:
 
 def rules_at_cuts(sweep: Sweep, scale: Scale, cuts: Sequence[float]) -> list[RejectRule]:
     """For each cut, the rule with a readable threshold that accepts that many of the least wrong-looking rows."""
+    if scale.marks_unscored:  # those rows always go to review, as under a saved rule
+        cuts = np.minimum(cuts, sweep.all.below(math.inf)).tolist()
     inside, beyond = (scale.show(values).tolist() for values in sweep.all.around(np.array(cuts)))
     readable = map(thresholds.round_threshold, inside, beyond)
     return [RejectRule(scale, threshold if cut else None) for cut, threshold in zip(cuts, readable, strict=True)]

@@ -16,8 +16,9 @@ BAR_NAME = 40
 def confusion_matrix(cells: Array, names: list[str], position: int, rows: str = "rows") -> Figure:
     """Right answers take the model's colour and mistakes that of errors, each by its share of the true class."""
     shares = ratio(cells, cells.sum(axis=1, keepdims=True), 0.0)
-    on_diagonal = np.eye(len(names), dtype=bool)
-    tone, shown = style.colour(position), [escape_text(name) for name in names]
+    on_diagonal = np.eye(len(names), cells.shape[1], dtype=bool)
+    answers = [*names, "no answer"][: cells.shape[1]]
+    tone, shown = style.colour(position), [escape_text(name) for name in answers]
 
     def describe(truth: int, given: int) -> str:
         amount = f"{whole(cells[truth, given])} {escape_text(rows)}, {percent(shares[truth, given])} of the class"
@@ -39,10 +40,12 @@ def confusion_matrix(cells: Array, names: list[str], position: int, rows: str = 
         "text": [[whole(cell) if cell or len(names) < 6 else "" for cell in row] for row in cells.tolist()],
         "texttemplate": "%{text}",
         "textfont": {"size": 14 if len(names) < 6 else 11},
-        "hovertext": [[describe(truth, given) for given in range(len(names))] for truth in range(len(names))],
+        "hovertext": [[describe(truth, given) for given in range(len(answers))] for truth in range(len(names))],
         "hoverinfo": "text",
     }
-    return style.figure([heatmap], names_axis("Predicted", names, 14), names_axis("Truth", names, autorange="reversed"))
+    return style.figure(
+        [heatmap], names_axis("Predicted", answers, 14), names_axis("Truth", names, autorange="reversed")
+    )
 
 
 def histograms(

@@ -22,7 +22,19 @@ from errdash.study.study import Source, Study
 
 SCHEMA = 2
 
-_FILE_ROLES = ("truth", "one_hot", "classes", "multi_label", "id", "count", "model", "sheet", "types", "ignored")
+_FILE_ROLES = (
+    "truth",
+    "one_hot",
+    "classes",
+    "multi_label",
+    "id",
+    "count",
+    "model",
+    "sheet",
+    "types",
+    "ignored",
+    "unanswered",
+)
 
 
 def as_dict(evaluation: Evaluation) -> Json:
@@ -46,6 +58,7 @@ def _model_to_json(model: ModelEvaluation) -> Json:
     results: Json = {
         "name": model.name,
         "rows": model.test_rows.row_count,
+        "unanswered": model.decisions.unanswered,
         "classes": list(model.test_rows.classes) if model.has_classes else None,
         "notes": [*notes.list_all_notes(model), *methods, *collect_sentences(model, describe_training)],
     }

@@ -123,9 +123,15 @@ def _stack_runs(first: Dataset, name: str, runs: tuple[Run, ...]) -> Dataset:
 
     outputs = [part.output for part in parts]
     variants = [key for key in first.output.user_variants if all(key in output.user_variants for output in outputs)]
+    unscored = None
+    if any(output.unscored is not None for output in outputs):
+        masks = [np.zeros(len(output), bool) if output.unscored is None else output.unscored for output in outputs]
+        unscored = np.concatenate(masks)
+    labels = _concatenate([part.labels for part in parts], "truth", "predicted", "scores")
     output = replace(
         _concatenate(outputs, *_OUTPUT_ARRAYS),
         single_score=_concatenate([output.single_score for output in outputs], "values"),
+        unscored=unscored,
         user_variants={key: _concatenate([out.user_variants[key] for out in outputs], "values") for key in variants},
     )
     finding = f"Joined {listed([quoted(part.name) for part in parts], 3)} as the runs of {quoted(name)}."
@@ -137,7 +143,7 @@ def _stack_runs(first: Dataset, name: str, runs: tuple[Run, ...]) -> Dataset:
         output=output,
         true_codes=np.concatenate([part.truth for part in parts]),
         sampling=_concatenate([part.sampling for part in parts], "counts"),
-        labels=_concatenate([part.labels for part in parts], "truth", "predicted", "scores"),
+        labels=labels and replace(labels, unscored=unscored),
         ids=pd.concat(ids, ignore_index=True) if len(ids) == len(parts) else None,
         row_numbers=np.concatenate([part.numbers() for part in parts]),
         table=table,
@@ -245,7 +251,7 @@ def _recode_classes(rows: Dataset, classes: tuple[str, ...], file: str) -> Datas
     output = replace(
         output,
         classes=classes,
-        predicted=None if output.predicted is None else codes[output.predicted],
+        predicted=None if output.predicted is None else np.append(codes, codes.dtype.type(-1))[output.predicted],
         single_score=single and replace(single, class_code=int(codes[single.class_code])),
         **{name: values[..., np.argsort(codes)] for name, values in by_class.items() if values is not None},
     )

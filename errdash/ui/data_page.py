@@ -84,6 +84,7 @@ def _draw_card(study: Study, name: str, source: Source) -> None:
         show.pairs(describe_roles(source))
     for check in source.checks:
         show.notice(check.finding, check.level, check.remedy)
+    role_form.draw_unanswered_switch(source)
     if len(upload.sheets) > 1:
         index = upload.sheets.index(upload.sheet_name(source.roles.sheet))
         st.selectbox(

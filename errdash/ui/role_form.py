@@ -1,7 +1,7 @@
 """The form that corrects a file's column roles, with a line for each of its models."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -87,6 +87,19 @@ def draw_form(source: Source) -> None:
             st.form_submit_button("Apply roles", type="primary", on_click=_apply, args=(source_id, kind, len(models)))
             if kind != GRADED:
                 show.aside("Grey values are detected, and follow the columns that you choose.")
+
+
+def draw_unanswered_switch(source: Source) -> None:
+    """Only where the file has such rows, or they are skipped already."""
+    source_id, is_skipping = source_key(source), source.roles.unanswered == "skip"
+
+    def switch() -> None:
+        reread(source_id, lambda old: old.with_roles(replace(old.asked, unanswered=None if is_skipping else "skip")))
+
+    if is_skipping or any(model.output.unscored is not None for model in source.models):
+        explanation = "Rows without a prediction or a score count as wrong. Skipping them flatters the model."
+        key = f"unanswered-{is_skipping}-{source_id}"
+        st.toggle("Skip unanswered rows", is_skipping, key=key, help=explanation, on_change=switch)
 
 
 def _model_line(fields: _Fields, kind: str, model: ModelColumns, classes: Sequence[str], is_named: bool) -> None:

@@ -150,7 +150,7 @@ def test_subgroups_count_all_rows(engine):
             for v in (ours, theirs)
         )
         assert found == known
-    whole = frame.dropna(subset=["y_true", "y_prob"])
+    whole = frame.dropna(subset=["y_true"])
     for one in subgroups.compare_subgroups(ours, "age"):
         assert one.rows == np.logical_and.reduce([part.holds(whole) for part in one.where]).sum()
 
@@ -224,7 +224,7 @@ def test_right_or_wrong_rows_and_a_variant(engine):
 def test_all_rows_are_checked(engine):
     frame = binary()
     notes = " ".join(errdash.evaluate(engine(frame)).notes())
-    assert "Left out 11 rows with no true label" in notes and "Left out 20 rows with no score" in notes
+    assert "Left out 11 rows with no true label" in notes and "Kept 20 rows with no score" in notes
     frame.loc[4321, "y_prob"] = 1.7
     with pytest.raises(errdash.InputError, match=r"1 row.* out of range"):
         errdash.evaluate(engine(frame), probabilities="y_prob")
@@ -308,3 +308,35 @@ def test_the_bound_holds_for_scores_mirrored_at_a_cut(seed):
     low, high = (bins.transform(end).to_numpy() for end in ("min", "max"))
     shift = roc_auc_score(event, np.where(side, low, high)) - roc_auc_score(event, sure)
     assert 0 < abs(shift) <= reduction.bound_auc_shift(low, high, event, np.ones(200), side) < 0.2
+
+
+def with_unanswered(kind):
+    random = np.random.default_rng(0)
+    truth, logits = random.integers(0, 3, ROWS), random.normal(size=(ROWS, 3))
+    logits[np.arange(ROWS), truth] += 1.5
+    frame = pd.DataFrame({"y_true": truth, "uncertainty": random.random(ROWS).round(2)})
+    if kind == "confidence":
+        frame = frame.assign(y_pred=logits.argmax(axis=1), confidence=random.uniform(0.4, 1, ROWS).round(2))
+        return frame.assign(y_pred=frame.y_pred.mask(frame.index % 9 == 0), confidence=frame.confidence[7:])
+    logits[::9] = np.nan
+    return frame.assign(**{f"logit_{code}": logits[:, code] for code in range(3)})
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("logits", {"review_budget": 0.05}),
+        ("logits", {"variant": "entropy", "reject_threshold": 0.9}),
+        ("logits", {"unanswered": "skip"}),
+        ("confidence", {"reject_threshold": 0.5}),
+        ("confidence", {"variant": "uncertainty", "reject_threshold": 0.8}),
+    ],
+)
+def test_unanswered_rows_count_as_in_memory(engine, kind, options):
+    frame = with_unanswered(kind)
+    counted, read = (errdash.evaluate(table, **options).to_dict()["models"][0] for table in (engine(frame), frame))
+    assert any("were counted in" in note for note in counted["notes"])
+    assert counted["unanswered"] == (0 if "unanswered" in options else ROWS // 9 + 1)
+    for key in ("rows", "unanswered", "actions"):
+        assert counted[key] == read[key]
+    assert counted["accuracy"]["value"] == pytest.approx(read["accuracy"]["value"])

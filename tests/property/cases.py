@@ -33,6 +33,7 @@ ROLES = {
 }
 FILE_WAYS = {
     "ties": ["none", "many"],
+    "gaps": ["none", "none", "unscored"],
     "runs": ["none", "none", "seeds", "folds"],
     "models": ["one", "one", "two"],
     "split": ["none", "none", "column", "file"],
@@ -132,6 +133,12 @@ def draw_frames(random, ways):
     return {name: draw_model() for name in (["old", "recent"] if ways["models"] == "two" else ["only"])}
 
 
+def empty_scores(random, frames):
+    """Each model lacks the scores of a few rows of its own."""
+    for frame in frames.values():
+        frame.loc[random.random(len(frame)) < 0.025, frame.columns.str.startswith("score")] = np.nan
+
+
 def draw_outputs(random, ways, has_class, skill):
     """Return the columns of the truth, the scores and a scoring variant."""
     kind, decimals = ways["kind"], 1 if ways["ties"] == "many" else 6
@@ -165,6 +172,11 @@ def offer_labels(case, random):
     return {"dog": {"positive": "dog"}, "cat": {"positive": "cat"}}
 
 
+def offer_unanswered(case, random):
+    may_skip = case.ways["gaps"] == "unscored" and case.seed % 4 == 0
+    return {"wrong": {}} | ({"skip": {"unanswered": "skip"}} if may_skip else {})
+
+
 def offer_weights(case, random):
     ways = {"none": {}, "column": {"weight": "stands_for"}}
     if case.kind != "right or wrong":
@@ -185,7 +197,7 @@ def offer_decisions(case, random):
     if case.kind == "right or wrong":
         return {"none": {}}
     # Scores that rows have, so that some lie on the threshold itself.
-    scores = reference.read_rows(case, next(iter(case.frames.values()))).score
+    scores = reference.read_rows(case, next(iter(case.frames.values()))).query("is_scored").score
     low, high = scores.quantile([random.uniform(0.2, 0.45), random.uniform(0.55, 0.85)], "nearest").round(6)
     recall, precision = {"min_recall": pick(random, [0.7, 0.9])}, {"min_precision": pick(random, [0.6, 0.8])}
     costs = {"fp_cost": pick(random, [1, 8]), "fn_cost": pick(random, [5, "amount"])}
@@ -236,6 +248,7 @@ def offer_reject_rules(case, random):
 
 FEATURES = {
     "positive": offer_labels,
+    "unanswered": offer_unanswered,
     "weights": offer_weights,
     "groups": offer_groups,
     "filter": offer_filters,
@@ -259,6 +272,8 @@ def draw_case(seed, *, changed=None):
     """Return the seed's case. The feature named by `changed` takes another of its ways, on the same file."""
     ways = draw_file_ways(seed)
     case = Case(seed, ways, draw_frames(start_random(seed, "rows"), ways))
+    if ways["gaps"] == "unscored":
+        empty_scores(start_random(seed, "unscored"), case.frames)
     for feature, offer in FEATURES.items():
         random = start_random(seed, feature)
         offered = offer(case, random)

@@ -10,6 +10,7 @@ from sklearn import metrics
 
 FILTERS = {"age > 30": lambda rows: rows.age > 30, "site not in west": lambda rows: rows.site != "west"}
 ACTIONS = ("accept", "pass", "flag", "review")
+NO_ANSWER = "no answer"
 
 
 def settle(value):
@@ -63,6 +64,18 @@ def list_classes(case):
 
 
 def read_rows(case, frame):
+    """A row without a score has no answer and the lowest score, unless it is graded; or else it is skipped."""
+    is_scored = frame.filter(regex="^score").notna().all(axis=1)
+    rows = read_outputs(case, frame).assign(is_scored=is_scored)
+    if case.options.get("unanswered") == "skip":
+        return rows[is_scored].copy()
+    rows.loc[~is_scored, "score"] = -math.inf
+    if case.kind not in ("right or wrong", "raw score"):
+        rows.loc[~is_scored, "own"] = NO_ANSWER
+    return rows
+
+
+def read_outputs(case, frame):
     """Return the frame with `truth`, the model's `own` label, the positive label's `score` and all `chances`."""
     classes, positive = list_classes(case), case.options.get("positive", "right")
     if case.kind == "right or wrong":
@@ -126,16 +139,19 @@ def decide(case, rows, thresholds):
         else:
             zone = "pass" if row.score < settle(thresholds.low) else "review"
             predicted = max((name for name in classes if name != positive), key=row.chances.get)
+            predicted = predicted if row.is_scored else NO_ANSWER
         is_decided = zone != "review" and predicted is not None
         wrongness = settle(measure_wrongness(case, row, predicted, thresholds)) if is_decided else math.nan
         is_rejected = thresholds.reject is not None and wrongness > settle(thresholds.reject)
-        decisions.append((zone, predicted, wrongness, "review" if is_rejected else zone))
+        decisions.append((zone, predicted, wrongness, "review" if is_rejected or not row.is_scored else zone))
     columns = ["zone", "predicted", "wrongness", "action"]
     rows = rows.join(pd.DataFrame(decisions, rows.index, columns))
     return rows.assign(is_wrong=rows.predicted != rows.truth, is_flagged=rows.predicted == positive)
 
 
 def measure_wrongness(case, row, predicted, thresholds):
+    if not row.is_scored:
+        return math.inf
     chances = sorted(row.chances.values())
     match case.options.get("variant", "confidence"):
         case "doubt":
@@ -206,7 +222,7 @@ def try_thresholds(rows, options):
     scores, weights, is_positive = rows.score.to_numpy(), rows.weight.to_numpy(), rows.is_positive.to_numpy()
     miss_costs = rows.amount.to_numpy() if options.get("fn_cost") == "amount" else options.get("fn_cost", 0)
     table = []
-    for threshold in (*np.unique(scores), math.inf):
+    for threshold in (*np.unique(scores[rows.is_scored]), math.inf):
         is_flagged = scores >= threshold
         tp, fp = weights[is_flagged & is_positive].sum(), weights[is_flagged & ~is_positive].sum()
         fn = weights[~is_flagged & is_positive].sum()
@@ -219,6 +235,7 @@ def measure_ranking(is_event, scores, weights):
     """Return ROC-AUC and average precision."""
     if is_event.nunique() < 2:
         return None, None
+    scores = scores.rank()  # scikit-learn takes no infinity
     return (
         metrics.roc_auc_score(is_event, scores, sample_weight=weights),
         metrics.average_precision_score(is_event, scores, sample_weight=weights),
@@ -227,9 +244,12 @@ def measure_ranking(is_event, scores, weights):
 
 def measure_classes(decided):
     truth, predicted, weights = decided.truth.to_numpy(str), decided.predicted.to_numpy(str), decided.weight
-    report = metrics.classification_report(truth, predicted, sample_weight=weights, zero_division=0, output_dict=True)
+    names = sorted({*truth, *predicted} - {NO_ANSWER})
+    report = metrics.classification_report(
+        truth, predicted, labels=names, sample_weight=weights, zero_division=0, output_dict=True
+    )
     classes = {}
-    for name in sorted({*truth, *predicted}):
+    for name in names:
         cells = count_cells(decided.assign(is_positive=truth == name), predicted == name)
         classes[name] = {"rows": cells["tp"] + cells["fn"]} | {key: cells[key] for key in ("precision", "recall", "f1")}
     averages = {
@@ -294,7 +314,7 @@ def measure_labels(rows):
     """Return the figures of a multi-label file's labels, each predicted from a probability of 0.5."""
     labels = {}
     for name in ("cat", "dog", "eel", "fox"):
-        is_positive, scores = rows[f"true_{name}"] == 1, rows[f"score_{name}"]
+        is_positive, scores = rows[f"true_{name}"] == 1, rows[f"score_{name}"].fillna(-math.inf)
         cells = count_cells(rows.assign(is_positive=is_positive), scores >= 0.5)
         roc_auc, average_precision = measure_ranking(is_positive, scores, rows.weight)
         labels[name] = {key: cells[key] for key in ("precision", "recall", "f1")}
@@ -308,6 +328,7 @@ def expect_json(case, rows, thresholds):
     decided = rows[(rows.zone != "review") & rows.predicted.notna()]
     expected = {
         "rows": len(rows),
+        "unanswered": 0 if case.kind == "right or wrong" else int((~rows.is_scored).sum()),
         "accuracy": divide(total(decided, ~decided.is_wrong), total(decided)),
         **dict.fromkeys(["positive", "per_class", "actions", "rejection", "guarantee"]),
     }

@@ -53,7 +53,8 @@ def test_the_json_holds_what_the_reference_counts(case):
         assert_agrees(model.json, model.expected)
         if model.expected["per_class"]:
             decided = model.test_rows[model.test_rows.zone != "review"]
-            cells = {(cell["truth"], cell["pred"]): cell["rows"] for cell in model.json["per_class"]["confusion"]}
+            confusion = model.json["per_class"]["confusion"]
+            cells = {(cell["truth"], cell["pred"] or reference.NO_ANSWER): cell["rows"] for cell in confusion}
             assert cells == pytest.approx(decided.groupby(["truth", "predicted"]).weight.sum().to_dict())
 
 
@@ -120,11 +121,12 @@ def test_the_reject_threshold_is_the_one_asked_for(case):
             assert model.thresholds.reject is None
             continue
         triage = reference.count_triage(rows)
-        rivals = [rows.wrongness <= limit for limit in (-math.inf, *rows.wrongness.unique())]
+        rivals = [rows.wrongness <= limit for limit in (-math.inf, *rows.wrongness[rows.is_scored].unique())]
         if way == "threshold":
             assert model.thresholds.reject == pytest.approx(reference.convert_to_wrongness(case))
         elif way == "budget":
             room = options["review_budget"] * reference.total(rows) + SLACK
+            room = max(room, reference.total(rows, ~rows.is_scored) + SLACK)  # those always go to review
             reviews = [reference.total(rows, ~is_accepted) for is_accepted in rivals]
             assert triage["reviewed"] == pytest.approx(max(reviewed for reviewed in reviews if reviewed <= room))
         elif way == "costs":
@@ -193,7 +195,7 @@ def test_the_saved_rule_decides_each_row_as_the_reference_does(case, tmp_path):
     else:
         assert list(decided.decision) == list(model.test_rows.action)
     if case.kind != "right or wrong":
-        is_decided = (model.test_rows.zone != "review").to_numpy()
+        is_decided = ((model.test_rows.zone != "review") & model.test_rows.is_scored).to_numpy()
         assert list(decided.predicted_label[is_decided]) == list(model.test_rows.predicted[is_decided])
 
 

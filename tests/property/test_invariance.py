@@ -31,6 +31,8 @@ def test_the_order_of_the_rows_changes_nothing(case):
     frames = {name: frame.sample(frac=1, random_state=random, ignore_index=True) for name, frame in case.frames.items()}
     shuffled = evaluate(replace(case, frames=frames)).to_dict()
     for model in shuffled["models"]:
+        if case.ways["gaps"] != "none":
+            del model["notes"]  # they name the rows without a score by number
         if model["weak_spots"]:
             del model["weak_spots"]["slices"]  # they are found on one seeded half, and confirmed on the other
     for pairing in shuffled["pairings"] + (look_up(shuffled, "ranking.pairings") or []):
@@ -61,7 +63,8 @@ def test_the_labels_of_the_test_rows_move_no_threshold(case):
 @pytest.mark.parametrize("seed", seeds(every=9))
 def test_a_warm_cache_gives_what_a_fresh_one_gives(case):
     # Each differs from the case in one feature, which is where a cache would mistake one for another.
-    cases = [case, *(draw_case(case.seed, changed=feature) for feature in FEATURES)]
+    # What counts as a row is settled when the study is read, so that stays.
+    cases = [case, *(draw_case(case.seed, changed=feature) for feature in FEATURES if feature != "unanswered")]
     fresh = [evaluate(variation).to_dict() for variation in cases]
     study = study_of(case.source, **case.keywords)
     for place in start_random(case.seed, "order").permutation(len(cases)):

@@ -84,7 +84,8 @@ def test_the_pages_show_the_counts_of_the_reference(case, open_page):
         assert_shows(tiles, expect_tiles(model.expected))
 
         outcome = OUTCOME.search(text)
-        assert bool(outcome) == (model.thresholds.has_band or model.thresholds.reject is not None)
+        leaves_unanswered = model.thresholds.high is not None and model.json["unanswered"] > 0
+        assert bool(outcome) == (leaves_unanswered or model.thresholds.has_band or model.thresholds.reject is not None)
         if outcome:
             shown = dict(zip(("all", "accept", "pass", "flag", "review"), outcome.groups("0"), strict=True))
             actions = model.expected["actions"]

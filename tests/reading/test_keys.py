@@ -49,7 +49,7 @@ def test_a_shuffled_second_model(ours, theirs):
 
 
 def test_several_rows_for_each_key():
-    run = upload_csv(pd.DataFrame({"patient": WORDS * 2, "p": [*TABLE["p"]] * 2}))
+    run = upload_csv(pd.DataFrame({"patient": WORDS * 2, "p": [*TABLE["p"], *TABLE["p"] ** 2]}))
     truths = upload_csv(TABLE[["y_true"]].assign(patient=WORDS).iloc[SHUFFLE])
     assert interpret(run, truth_file=truths).models[0].truth.tolist() == [*TABLE["y_true"]] * 2
 

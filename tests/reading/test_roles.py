@@ -167,7 +167,7 @@ def test_a_variant_named_for_a_model_is_its_alone():
 
 
 def test_models_side_by_side_share_their_rows():
-    first, second = models("outcome,a,b / no,1,5 / yes,2, / yes,3,4", "yes", score=("a", "b"))
+    first, second = models("outcome,a,b / no,1,5 / yes,2, / yes,3,4", "yes", score=("a", "b"), unanswered="skip")
     assert first.row_numbers.tolist() == second.row_numbers.tolist() == [1, 3]
     assert first.source == second.source
 

@@ -15,7 +15,8 @@ from tests.support.writing import as_csv
 def test_what_only_shows_far_down_a_long_file():
     lines = ["y,pred,p", *["1,1,1"] * 500, "0.0,0,0.25", "unsure,1,NA", "1,1", ""]
     (model,) = interpret(load_text("\n".join(lines))).models
-    assert (len(model), model.classes) == (501, ("0", "1"))
+    assert (len(model), model.classes) == (503, ("0", "1", "unsure"))
+    assert np.flatnonzero(model.output.unscored).tolist() == [501, 502]
 
 
 @pytest.mark.parametrize("note", ["plain", '"two\nlines"'])

@@ -75,10 +75,10 @@ def test_unanswered_questions_that_are_graded_wrong_count():
     assert not model.output.user_variants["confidence"].higher_is_wrong
 
 
-@pytest.mark.parametrize(("unanswered", "is_doubted"), [(5, False), (60, True)])
-def test_many_rows_left_out_are_a_doubt(unanswered, is_doubted):
+@pytest.mark.parametrize(("unlabelled", "is_doubted"), [(5, False), (60, True)])
+def test_many_rows_left_out_are_a_doubt(unlabelled, is_doubted):
     truth, said, _ = choices(4)
-    reading = read(truth=truth, prediction=np.where(np.arange(ROWS) < unanswered, np.nan, said))
+    reading = read(truth=np.where(np.arange(ROWS) < unlabelled, np.nan, truth), prediction=said)
     assert any(check.level == "doubt" for check in reading.models[0].checks) == is_doubted
 
 

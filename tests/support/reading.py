@@ -7,7 +7,7 @@ import numpy as np
 from errdash.building.interpretation import interpret
 from errdash.building.labels import read_codes
 from errdash.building.scores import build_output, predict_all_right, read_scores
-from errdash.data.dataset import Dataset
+from errdash.data.dataset import Dataset, scored_rows
 from errdash.schema.assignment import Roles
 from errdash.schema.columns import Values
 from errdash.tables.load import load_text
@@ -30,6 +30,7 @@ def models(rows: str, positive: str | None = None, **roles) -> tuple[Dataset, ..
 
 def assert_layout_reads_the_same(dataset, sheet):
     """The judged rows, read as a saved rule reads new ones, give the same labels and scores."""
+    dataset = scored_rows(dataset)
     layout, classes, rows = dataset.layout, dataset.classes, dataset.numbers() - 1
     blocks = {name: replace(block, values=block.values[rows]) for name, block in sheet.blocks.items()}
     values = Values(replace(sheet, frame=sheet.frame.iloc[rows].reset_index(drop=True), blocks=blocks))

@@ -14,7 +14,7 @@ from scipy.special import expit
 
 from errdash.data import sampling, scores
 from errdash.data.cache import cached
-from errdash.data.dataset import Dataset, class_totals
+from errdash.data.dataset import Dataset, class_totals, scored_rows
 from errdash.evaluation import calibration, recalibration
 from errdash.evaluation.calibration import Binning
 from errdash.evaluation.metric_table import CALIBRATION, CALIBRATION_LINE
@@ -144,6 +144,7 @@ def export_recalibration(model: ModelEvaluation, code: int | None) -> pd.DataFra
 
 
 def _export_labels(rows: Dataset) -> dict[str, Any]:
+    rows = scored_rows(rows)
     columns: dict[str, Any] = {"row": rows.numbers()}
     if rows.ids is not None:
         columns["id"] = rows.ids
@@ -159,7 +160,7 @@ def _export_labels(rows: Dataset) -> dict[str, Any]:
 
 
 def _export_probabilities(model: ModelEvaluation, code: int | None) -> dict[str, Array]:
-    rows = model.single_rows.test_rows
+    rows = scored_rows(model.single_rows.test_rows)
     result = recalibrate(rows, code, sample_tuning_rows(model))
     prefix = "confidence" if code is None else f"prob_{model.label}"
     columns = {f"{prefix}_{method.removesuffix('_scaling')}": values for method, values in result.methods.items()}

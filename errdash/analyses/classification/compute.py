@@ -58,7 +58,10 @@ def _per_class_to_json(model: ModelEvaluation) -> Json:
     return {
         "classes": classes,
         **averages,
-        "confusion": [{"truth": names[truth], "pred": names[given], "rows": rows} for truth, given, rows in cells],
+        "confusion": [
+            {"truth": names[truth], "pred": names[given] if given >= 0 else None, "rows": rows}
+            for truth, given, rows in cells
+        ],
     }
 
 

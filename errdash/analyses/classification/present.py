@@ -159,7 +159,10 @@ def confusion_chart(model: ModelEvaluation) -> Chart:
     if len(names) > LARGEST_MATRIX:
         return confused_pairs_chart(model)
     figure = count_figures.confusion_matrix(matrix.dense(), names, model.position, model.words.rows)
-    targets = [[[truth, given] for given in range(len(names))] for truth in range(len(names))]
+    targets = [
+        [[truth, given] for given in [*range(len(names)), *[-1] * bool(matrix.unanswered)]]
+        for truth in range(len(names))
+    ]
     height = max(240, 90 + 36 * len(names))
     title = "Confusion matrix" + (", before the reject rule" if has_two_rules(model) else "")
     return Chart("matrix", title, figure, describe_commonest_mistake(model), height, targets)
@@ -170,6 +173,7 @@ def confused_pairs_chart(model: ModelEvaluation) -> Chart:
     cells = matrix.most_confused(CONFUSED_PAIRS)
     if not len(cells):
         return Chart("pairs", "Most confused classes", None, describe_commonest_mistake(model))
+    names = [*names, "no answer"]
     pairs = np.c_[matrix.truth[cells], matrix.predicted[cells]].tolist()
     labels = [(names[truth], f"→ {names[given]}") for truth, given in pairs]
     x_title = escape_text(f"{capital(model.words.rows)} (truth → prediction)", 80)
@@ -183,7 +187,8 @@ def describe_commonest_mistake(model: ModelEvaluation) -> str:
     for cell in matrix.most_confused(1):
         truth, given = (model.words.label(names[side[cell]]) for side in (matrix.truth, matrix.predicted))
         when = " before the reject rule" if has_two_rules(model) else ""
-        return f"The commonest mistake{when} is {truth} taken for {given}: {model.words.count(matrix.cells[cell])}."
+        mistake = "left unanswered" if matrix.predicted[cell] < 0 else f"taken for {given}"
+        return f"The commonest mistake{when} is {truth} {mistake}: {model.words.count(matrix.cells[cell])}."
     return f"The model makes no mistakes on these {model.words.rows}."
 
 

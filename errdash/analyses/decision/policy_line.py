@@ -93,9 +93,12 @@ def _describe_rejection(model: ModelEvaluation) -> str:
 
 def describe_outcome(model: ModelEvaluation) -> str:
     """Return what the whole policy does with all rows, as its saved rule would. Empty unless it can review some."""
-    if model.policy.band is None and model.policy.rejection is None:
+    leaves_unanswered = model.policy.decision is not None and model.decisions.unanswered > 0
+    if model.policy.band is None and model.policy.rejection is None and not leaves_unanswered:
         return ""
     text = f"Of {_describe_actions(model, 'this')}."
+    if unanswered := model.decisions.unanswered:
+        text += f" The {whole(unanswered)} without an answer always go to review; the figures count them as wrong."
     if model.policy.band is None:
         return text
     zones = model.decisions.zones

@@ -115,6 +115,18 @@ def list_cautions(model: ModelEvaluation) -> list[str]:
 
 
 def _write_opening(model: ModelEvaluation) -> list[str]:
+    first, *rest = _describe_results(model)
+    return [f"{first} {_describe_unanswered(model)}".strip(), *rest]
+
+
+def _describe_unanswered(model: ModelEvaluation) -> str:
+    if not (unanswered := model.decisions.unanswered):
+        return ""
+    verdict = "counted as wrong" if model.decisions.has_labels else "ranked lowest"
+    return f"It left {whole(unanswered)} of the {model.words.count(model.test_rows.row_count)} unanswered, {verdict}."
+
+
+def _describe_results(model: ModelEvaluation) -> list[str]:
     """Where accuracy would mislead, the sentences speak of found, missed and false alarms instead."""
     if not model.decisions.has_labels:
         return collect_sentences(model, _describe_ranking, decision.describe_better_threshold)

@@ -64,6 +64,7 @@ def _match_query(dataset: Dataset, variant: Variant | None, query: RowQuery) -> 
 def _search_text(dataset: Dataset, index: Array, text: str) -> Array:
     """Return which rows at `index` hold the text. Text and dates match on any part, and numbers when equal."""
     is_label_match = np.array([text in label.casefold() and not dataset.is_graded for label in dataset.classes])
+    is_label_match = np.append(is_label_match, False)  # for no answer
     is_match = is_label_match[dataset.truth[index]]
     if dataset.output.predicted is not None:
         is_match |= is_label_match[dataset.output.predicted[index]]
@@ -95,7 +96,7 @@ def _order_rows(dataset: Dataset, variant: Variant | None, keep: Array, most: in
 
 def _tabulate_rows(dataset: Dataset, variant: Variant | None, index: Array) -> pd.DataFrame:
     """Return these rows as errdash understood them, followed by the user's other columns."""
-    labels = np.array(dataset.classes, dtype=object)
+    labels = np.array([*dataset.classes, None], dtype=object)
     columns = {
         "Row": index + 1 if dataset.row_numbers is None else dataset.row_numbers[index],
         "Grade" if dataset.is_graded else "Truth": labels[dataset.truth[index]],
@@ -105,6 +106,8 @@ def _tabulate_rows(dataset: Dataset, variant: Variant | None, index: Array) -> p
     if variant is not None:
         score = ErrorQuestion(dataset, variant).score()
         columns[capital(score.scale.name)] = score.scale.show(score.values[index])
+        if dataset.output.unscored is not None:
+            columns[capital(score.scale.name)][dataset.output.unscored[index]] = np.nan
     # Where a row has several labels, the file's own columns tell of the others.
     repeated = ("truth", "prediction") if dataset.labels is None else ()
     roles = {name: dataset.column_roles.get(name, "") for name in dataset.table.columns}
