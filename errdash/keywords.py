@@ -70,8 +70,8 @@ class Keywords(TypedDict, total=False):
     """Column roles (detected unless given): the row id. A column's name or an array; a dict of arrays names
     models."""
     count: Column | None
-    """Column roles (detected unless given): each row stands for that many rows. A column's name or an array; a
-    dict of arrays names models."""
+    """Column roles (detected unless given): each row stands for that many rows (default: detected), or none. A
+    column's name or an array; a dict of arrays names models."""
     model_column: Column | None
     """Column roles (detected unless given): says which model each row is from. A column's name or an array; a dict
     of arrays names models."""

@@ -253,7 +253,7 @@ class Sampling:
         """Of weighted rows without groups: for each class, that of its TN, FN, FP and TP."""
         by_outcome = self.squares(2 * truth.astype(np.intp) + (truth == predicted), 2 * size)
         missed, right = by_outcome.reshape(size, 2).T
-        given = self.squares(predicted, size)
+        given = self.squares(predicted.astype(np.intp) + 1, size + 1)[1:]  # an unanswered row has -1
         squares = np.stack([by_outcome.sum() - given - missed, missed, given - right, right], axis=1).clip(0)
         own = self.find_lightest(truth, size)
         least, runner_up = np.sort(np.append(own, np.inf))[:2]

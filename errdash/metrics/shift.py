@@ -33,6 +33,7 @@ class Share:
 
 def measure_shares(cells: Array, size: int, sampling: Sampling, wanted: Sequence[Sequence[int]]) -> list[Share]:
     """For each set of cells, the share of the rows that lie in it."""
+    size += size % 2  # a spread takes its cells in pairs
     masses, everything = sampling.totals(cells, size), range(size)
     values = [float(masses[list(hits)].sum() / masses.sum()) for hits in wanted]
     if sampling.is_simple:

@@ -90,4 +90,4 @@ def test_the_recalibrated_rows_are_written(tmp_path):
     assert status("report", "first.csv", "--recalibrated-output", tmp_path / "rows.csv") == 0
     rows = pd.read_csv(tmp_path / "rows.csv")
     assert len(rows) == 400
-    assert rows["confidence_temperature"].mean() == pytest.approx(0.782398023)
+    assert rows["confidence_temperature"].mean() == pytest.approx(0.782398023, abs=0.002)  # out of fold

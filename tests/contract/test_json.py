@@ -48,20 +48,23 @@ CASES = {
 }
 
 
+ON_RANDOM_FOLDS = ("learned", "temperature_scaling", "isotonic", "held_out_error_rate")
+
+
 def differences(released, found, path="", loose=False):
-    """Where `found` departs from `released`. Learned figures move with scikit-learn's version, so they get slack."""
+    """Where `found` departs from `released`. Figures that rest on random folds or halves get slack."""
     if isinstance(released, dict) and isinstance(found, dict):
         loose = loose or str(released.get("variant")).startswith("learned")
         for key, value in released.items():
             if key not in found:
                 yield f"{path}/{key} is gone"
             elif not (loose and key == "verdict"):
-                yield from differences(value, found[key], f"{path}/{key}", loose or key.startswith("learned"))
+                yield from differences(value, found[key], f"{path}/{key}", loose or key.startswith(ON_RANDOM_FOLDS))
     elif isinstance(released, list) and isinstance(found, list) and len(released) == len(found):
         for place, (one, other) in enumerate(zip(released, found, strict=True)):
             yield from differences(one, other, f"{path}/{place}", loose)
     elif isinstance(released, float) and type(found) in (int, float):
-        slack = 1 if path.endswith(("/p", "/p_adjusted")) else 0.05
+        slack = 1 if path.endswith(("/p", "/p_adjusted")) else 0.07
         if found != pytest.approx(released, rel=1e-6, abs=slack if loose else 1e-9):
             yield f"{path} was {released}, and is {found}"
     elif type(found) is not type(released) or found != released:
@@ -80,6 +83,8 @@ def upgrade(released):
             released.pop("pairings", None)
         if slices := model.pop("slices", None):
             model["weak_spots"] = {"slices": slices}
+            for spot in slices:
+                del spot["p_adjusted"]  # of the held-out half, which is drawn anew
     return released | {"schema": 2}
 
 

@@ -1,6 +1,7 @@
 """The cases with many classes, once more without a chosen label."""
 
 from dataclasses import replace
+from operator import itemgetter
 
 import numpy as np
 import pytest
@@ -17,14 +18,14 @@ SEEDS = [seed for seed in ALL_SEEDS if draw_file_ways(seed)["kind"].startswith("
 def expect_all_classes(rows):
     classes = {}
     for name in ANIMALS:
-        scores = [chances[name] for chances in rows.chances]
+        scores = rows.chances.map(itemgetter(name)).where(rows.is_scored, -np.inf)
         areas = reference.measure_ranking(rows.truth == name, scores, rows.weight)
         classes[name] = dict(zip(("roc_auc", "average_precision"), areas, strict=True))
     macro = {key: np.mean([areas[key] for areas in classes.values()]) for key in ("roc_auc", "average_precision")}
     credits = []
     for truth, scores in zip(rows.truth, rows[CLASS_SCORES].to_numpy(), strict=True):
         places = np.flatnonzero(np.sort(scores)[::-1] == scores[ANIMALS.index(truth)])
-        credits.append(np.mean(places < 2))
+        credits.append(0 if np.isnan(scores).any() else np.mean(places < 2))
     return {
         "accuracy": np.average(rows.own == rows.truth, weights=rows.weight),
         "top_k": {"2": np.average(credits, weights=rows.weight)},

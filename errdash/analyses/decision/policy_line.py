@@ -98,7 +98,8 @@ def describe_outcome(model: ModelEvaluation) -> str:
         return ""
     text = f"Of {_describe_actions(model, 'this')}."
     if unanswered := model.decisions.unanswered:
-        text += f" The {whole(unanswered)} without an answer always go to review; the figures count them as wrong."
+        counted = "as wrong" if model.policy.decision is None else "as wrong, and among those that pass"
+        text += f" The {whole(unanswered)} without an answer always go to review; the figures count them {counted}."
     if model.policy.band is None:
         return text
     zones = model.decisions.zones
