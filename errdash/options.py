@@ -1,16 +1,46 @@
 """The one table of options. Flags, keywords, URL parameters and the reproduce command all come from its rows."""
 
-import math
-import numbers
-import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
+from errdash.option_kinds import (
+    BAND,
+    BINS,
+    BUDGET,
+    CERTAINTY,
+    CHARACTER,
+    COLUMN,
+    COLUMN_TYPES,
+    COLUMNS,
+    CONDITIONS,
+    COST,
+    CURRENCY,
+    EACH_COLUMN,
+    ERROR_RATE,
+    FEATURE_SETS,
+    FILE_OPTIONS,
+    KEY,
+    LABEL,
+    MARGINS,
+    MISTAKES,
+    NAME,
+    NAMES,
+    NOUN,
+    PATTERN,
+    SECTION_NAMES,
+    SHARE,
+    SWITCH,
+    TABLE,
+    TABLES,
+    TARGET,
+    TEXT,
+    THRESHOLD,
+    VERDICT,
+    Kind,
+)
 from errdash.problems import InputError, OptionError, flag
-from errdash.wording import exact, label_names, listed, noun_forms, quoted, word
-
-MOST_BINS = 1000
+from errdash.wording import listed, quoted
 
 READING = "column roles (detected unless given)"
 SAMPLING = "how the rows were sampled"
@@ -20,155 +50,6 @@ REJECTION = "reject threshold (one way at most)"
 GATES = "gates (exit status 1 when one is not met)"
 WORDS = "your own words (JSON keeps the labels)"
 REPORT = "HTML report"
-
-FeatureSets = tuple[tuple[str, tuple[str, ...]], ...]
-
-
-@dataclass(frozen=True)
-class Kind:
-    """A type of value. `check` raises ValueError or TypeError for one that is not `wanted`."""
-
-    metavar: str | None  # None for a switch
-    wanted: str
-    check: Callable[[Any], Any]
-    read: Callable[[Sequence[str]], Any] = lambda texts: texts[-1]
-    write: Callable[[Any], Sequence[str]] = lambda value: [str(value)]
-    repeats: bool = False
-    is_share: bool = False  # typed as a percentage in the dashboard
-
-
-def _texts(value: Any) -> tuple[str, ...]:
-    return tuple(map(str, [value] if isinstance(value, str | int) else value))
-
-
-def _text(metavar: str) -> Kind:
-    return Kind(metavar, "text", str)
-
-
-def _repeated(metavar: str, write: Callable[[Any], Sequence[str]] = list) -> Kind:
-    return Kind(metavar, "text or a list of texts", _texts, list, write, repeats=True)
-
-
-def _joined(names: Sequence[str]) -> Sequence[str]:
-    return names if any("," in name for name in names) else [",".join(names)]
-
-
-def _number(metavar: str, wanted: str, holds: Callable[[float], bool], is_share: bool = False) -> Kind:
-    def check(value: Any) -> float:
-        if isinstance(value, bool) or not isinstance(value, numbers.Real) or not holds(float(value)):
-            raise ValueError
-        return float(value)
-
-    return Kind(
-        metavar, wanted, check, lambda texts: float(texts[-1]), lambda number: [exact(number)], is_share=is_share
-    )
-
-
-def _bins(value: Any) -> int:
-    if not isinstance(value, numbers.Integral) or not 1 <= int(value) <= MOST_BINS:
-        raise ValueError
-    return int(value)
-
-
-def _cost(value: Any) -> float | str:
-    """Text that reads as a number is one; other text names a column."""
-    if isinstance(value, str) and value.strip():
-        try:
-            value = float(value)
-        except ValueError:
-            return str(value)
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not 0 < float(value) < math.inf:
-        raise ValueError
-    return float(value)
-
-
-def _band(value: Any) -> tuple[float, float]:
-    low, high = map(float, value.split(",") if isinstance(value, str) else value)
-    if not low <= high:
-        raise ValueError
-    return low, high
-
-
-def _feature_sets(value: Any) -> FeatureSets:
-    is_named = isinstance(value, tuple) and bool(value) and isinstance(value[0], tuple)
-    named = dict(value) if is_named or isinstance(value, Mapping) else {"learned": value}
-    return tuple((str(name), _texts(columns)) for name, columns in named.items())
-
-
-def _read_feature_sets(texts: Sequence[str]) -> dict[str, list[str]]:
-    sets: dict[str, list[str]] = {}
-    for text in texts:
-        name, _, columns = text.partition("=") if "=" in text else ("learned", "", text)
-        sets.setdefault(name, []).append(columns)
-    return sets
-
-
-def _write_feature_sets(sets: FeatureSets) -> list[str]:
-    return [f"{name}={text}" for name, columns in sets for text in _joined(columns)]
-
-
-def _section_names(value: Any) -> tuple[str, ...]:
-    return tuple(" ".join(_texts(value)).replace(",", " ").split())
-
-
-def _mistakes(value: Any) -> str:
-    kind = str(value).replace("_", "-").replace(" ", "-")
-    if kind not in ("errors", "misses", "false-alarms"):
-        raise ValueError
-    return kind
-
-
-def _verdict(value: Any) -> str:
-    if value not in ("wrong", "skip"):
-        raise ValueError
-    return str(value)
-
-
-VERDICT = Kind("wrong|skip", "wrong or skip", _verdict)
-MISTAKES = Kind("KIND", "errors, misses or false-alarms", _mistakes)
-SWITCH = Kind(None, "true or false", bool, lambda _: True, lambda _: ["1"])
-COLUMN, LABEL, NAME, TEXT = map(_text, ("COL", "LABEL", "NAME", "TEXT"))
-COLUMNS = _repeated("A,B,...", _joined)
-CONDITIONS = _repeated("CONDITION")
-TABLE = Kind("FILE", "a path or a DataFrame", lambda table: table, write=lambda path: [os.fspath(path)])
-TABLES = Kind(
-    "FILE",
-    "a path or a DataFrame, or a list of them",
-    lambda tables: tuple(tables) if isinstance(tables, list | tuple) else (tables,),
-    list,
-    lambda paths: [os.fspath(path) for path in paths],
-    repeats=True,
-)
-BINS = Kind("N", f"a whole number from 1 to {MOST_BINS}", _bins, lambda texts: int(texts[-1]))
-BAND = Kind(
-    "LOW,HIGH",
-    "two numbers, the lower one first, such as 0.02,0.5",
-    _band,
-    write=lambda ends: [",".join(map(exact, ends))],
-)
-FEATURE_SETS = Kind(
-    "A,B,...", "columns, or names with columns", _feature_sets, _read_feature_sets, _write_feature_sets, True
-)
-SECTION_NAMES = Kind("A,B,...", "a list of names", _section_names, write=lambda names: [",".join(names)])
-NAMES = Kind(
-    "LABEL=NAME,...",
-    "a different short name for each label, such as 1=fraud,0=genuine",
-    label_names,
-    list,
-    lambda pairs: _joined([f"{label}={name}" for label, name in pairs]),
-    repeats=True,
-)
-NOUN = Kind("ONE[,MANY]", "a noun such as payment, or one with its plural such as person,people", noun_forms)
-CURRENCY = Kind("SIGN", "a sign or a code, such as $ or EUR", word)
-THRESHOLD = _number("T", "a finite number", math.isfinite)
-COST = Kind(
-    "X|COL", "a number above 0, or a column", _cost, write=lambda cost: [cost if isinstance(cost, str) else exact(cost)]
-)
-TARGET = _number("P", "above 0 and at most 1, such as 0.9 for 90%", lambda share: 0 < share <= 1, True)
-BUDGET = _number("B", "from 0 to 1, such as 0.1 for 10%", lambda share: 0 <= share <= 1, True)
-ERROR_RATE = _number("A", "between 0 and 1, such as 0.02 for 2%", lambda share: 0 < share < 1, True)
-SHARE = _number("P", "between 0 and 1, such as 0.006 for 0.6%", lambda share: 0 < share < 1, True)
-CERTAINTY = _number("C", "at least 0.5 and below 1, such as 0.95", lambda share: 0.5 <= share < 1, True)
 
 
 @dataclass(frozen=True)
@@ -227,10 +108,10 @@ class Options:
     correct: str | None = _row(READING, COLUMN, "each row is right or wrong; there are no classes")
     multi_label: bool = _row(READING, SWITCH, "a row can have several labels, each with a score of its own")
     classes: Sequence[str] | None = _row(READING, COLUMNS, "the order that numbers and unnamed scores count through")
-    column_type: Sequence[str] | None = _row(READING, _repeated("COL=TYPE"), "a side column is number, date or text")
+    column_type: Sequence[str] | None = _row(READING, COLUMN_TYPES, "a side column is number, date or text")
     ignore: Sequence[str] | None = _row(READING, COLUMNS, "columns that are to get no role")
     encoding: str | None = _row(READING, NAME, "of a text file, such as cp1250")
-    separator: str | None = _row(READING, _text("CHAR"), "of a text file, such as ; or tab")
+    separator: str | None = _row(READING, CHARACTER, "of a text file, such as ; or tab")
     truth_file: Any = _row(READING, TABLE, "true labels kept apart, joined by id or else by position")
     id: str | None = _row(READING, COLUMN, "the row id")
     count: str | None = _row(READING, COLUMN, "each row stands for that many rows (default: detected), or none")
@@ -238,22 +119,22 @@ class Options:
     sheet: str | None = _row(READING, NAME, "the sheet of a workbook")
     unanswered: str = _row(READING, VERDICT, "a row with no prediction or score (default: wrong)", default="wrong")
     exact_roles: bool = _row(READING, SWITCH, "detect nothing: use only the roles given")
-    for_file: Sequence[str] | None = _row(READING, _repeated("N:OPTION=VALUE"), "one of these, for the Nth file alone")
+    for_file: Sequence[str] | None = _row(READING, FILE_OPTIONS, "one of these, for the Nth file alone")
 
     weight: str | None = _row(SAMPLING, COLUMN, "how many cases each row stands for (default: detected), or none")
     prevalence: float | None = _row(SAMPLING, SHARE, "the positive label's share in real use", "Share in real use")
     group: str | None = _row(SAMPLING, COLUMN, "rows that share a value are not independent")
     no_groups: bool = _row(SAMPLING, SWITCH, "take rows as independent, even if an id repeats")
     run: str | None = _row(SAMPLING, COLUMN, "the seeds or folds of one model (default: detected); none pools them")
-    run_pattern: str | None = _row(SAMPLING, _text("REGEX"), r"files are runs if their names differ in this: seed\d+")
+    run_pattern: str | None = _row(SAMPLING, PATTERN, r"files are runs if their names differ in this: seed\d+")
 
     positive: str | None = _row(JUDGING, LABEL, "default: 1, true, yes or positive; else the scored or rarest class")
-    variant: str | None = _row(JUDGING, _text("KEY"), "the scoring variant (default: confidence)")
+    variant: str | None = _row(JUDGING, KEY, "the scoring variant (default: confidence)")
     bins: int = _row(JUDGING, BINS, "calibration bins (default: 15)", "Number of bins", 15)
     where: Sequence[str] | None = _row(JUDGING, CONDITIONS, 'only these rows, such as "age > 60"')
     choose_on: Sequence[str] | None = _row(JUDGING, CONDITIONS, "choose rules on these rows; report on the others")
     choose_on_file: Any = _row(JUDGING, TABLES, "choose rules on this labelled file; give one for each model")
-    by: Sequence[str] | None = _row(JUDGING, _repeated("COL"), "compare the subgroups of this column")
+    by: Sequence[str] | None = _row(JUDGING, EACH_COLUMN, "compare the subgroups of this column")
     weak_spots_in: str | None = _row(JUDGING, MISTAKES, "errors, misses (the default for a rare class) or false-alarms")
     learn: Any = _row(JUDGING, FEATURE_SETS, "learn a variant from these columns; NAME=A,B names it")
     recalibrate: bool = _row(JUDGING, SWITCH, "measure what recalibration would gain")
@@ -278,8 +159,8 @@ class Options:
     review_cost: Any = _row(REJECTION, COST, "the cost of a review", "Cost of a review")
     max_error: float | None = _row(REJECTION, ERROR_RATE, "guaranteed, among the accepted rows", "Errors at most")
 
-    require: Sequence[str] | None = _row(GATES, _repeated("CONDITION"), 'such as "recall.low >= 0.9", or certified')
-    fail_if_worse: Sequence[str] | None = _row(GATES, _repeated("METRIC[:MARGIN]"), "than the baseline, beyond chance")
+    require: Sequence[str] | None = _row(GATES, CONDITIONS, 'such as "recall.low >= 0.9", or certified')
+    fail_if_worse: Sequence[str] | None = _row(GATES, MARGINS, "than the baseline, beyond chance")
 
     names: Any = _row(WORDS, NAMES, "what to call the classes, such as 1=fraud,0=genuine")
     row_name: str | None = _row(WORDS, NOUN, "what one row is, such as payment or person,people", "One row is a")

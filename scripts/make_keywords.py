@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import get_type_hints
 
-from errdash import options
+from errdash import option_kinds
 from errdash.options import OPTIONS, Option, Options
 from errdash.study import by_role
 
@@ -31,13 +31,13 @@ class Keywords(TypedDict, total=False):
     """None leaves an option at its default."""
 '''
 BY_KIND = {
-    options.LABEL: "Label",
-    options.COST: "float | Column",
-    options.TABLE: "str | PathLike[str] | ArrayLike",
-    options.TABLES: "str | PathLike[str] | ArrayLike | Sequence[str | PathLike[str] | ArrayLike]",
-    options.NAMES: "Mapping[Any, str] | Sequence[str]",
-    options.BAND: "tuple[float, float] | Sequence[float] | str",
-    options.FEATURE_SETS: "Sequence[str] | Mapping[str, Sequence[str]]",
+    option_kinds.LABEL: "Label",
+    option_kinds.COST: "float | Column",
+    option_kinds.TABLE: "str | PathLike[str] | ArrayLike",
+    option_kinds.TABLES: "str | PathLike[str] | ArrayLike | Sequence[str | PathLike[str] | ArrayLike]",
+    option_kinds.NAMES: "Mapping[Any, str] | Sequence[str]",
+    option_kinds.BAND: "tuple[float, float] | Sequence[float] | str",
+    option_kinds.FEATURE_SETS: "Sequence[str] | Mapping[str, Sequence[str]]",
 }
 BY_FIELD = {
     bool: "bool",
@@ -62,7 +62,7 @@ def _explanation(option: Option) -> str:
     sentences = [f"{option.group[0].upper()}{option.group[1:]}: {text}."]
     if option.name in by_role.ROLES:
         named = "columns" if option.name in by_role.ROLES_WITH_NAMED_COLUMNS else "models"
-        number = "A number, a" if option.kind is options.COST else "A"
+        number = "A number, a" if option.kind is option_kinds.COST else "A"
         sentences.append(f"{number} column's name or an array; a dict of arrays names {named}.")
     elif not option.kind.wanted.startswith(("text", "true or false")):
         sentences.append(f"Must be {option.kind.wanted}.")

@@ -116,6 +116,10 @@ class DecisionRule:
         reviewed = Zone(kept.rows - flagged.rows, kept.positives - flagged.positives)
         return Zones(passed, reviewed, flagged, sweep.spread(ends, "above"))
 
+    def count_unscored(self, sweep: Sweep) -> Zone:
+        """Return the rows without a score. `zones` has them among those that pass, though the rule decides none."""
+        return Zone(*map(to_python_number, _count_unscored(sweep, self.scale)))
+
     @property
     def text(self) -> str:
         def side(verb: str, threshold: float) -> str:

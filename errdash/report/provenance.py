@@ -16,7 +16,8 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.metric_table import METRICS
 from errdash.evaluation.model_evaluation import ModelEvaluation, for_comparing_variants
 from errdash.metrics.significance import ROWS_FOR_DELONG
-from errdash.options import DECISION_OPTIONS, OPTIONS, READING, REJECT_OPTIONS, SWITCH, names_in
+from errdash.option_kinds import SWITCH
+from errdash.options import DECISION_OPTIONS, OPTIONS, READING, REJECT_OPTIONS, names_in
 from errdash.problems import Method
 from errdash.schema import side_columns
 from errdash.study import related_files

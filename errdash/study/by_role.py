@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from errdash.options import COLUMN, COST, OPTIONS
+from errdash.option_kinds import COLUMN, COST
+from errdash.options import OPTIONS
 from errdash.problems import InputError
 from errdash.study.study import number_duplicate
 from errdash.wording import listed, quote_list

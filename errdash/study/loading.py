@@ -12,7 +12,8 @@ from narwhals.typing import IntoFrame
 
 from errdash.engines import table as engine_table
 from errdash.engines.parts import Parts
-from errdash.options import COLUMNS, OPTIONS, READING, SWITCH, Options, names_in, parse_column_names
+from errdash.option_kinds import COLUMNS, SWITCH
+from errdash.options import OPTIONS, READING, Options, names_in, parse_column_names
 from errdash.problems import Check, InputError
 from errdash.schema.assignment import Roles, match_column
 from errdash.schema.names import parse_name, suggests

@@ -16,6 +16,7 @@ from errdash.evaluation.engine_study import EngineStudy
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation, check_prevalence, evaluate_model
 from errdash.evaluation.model_rows import ModelRows, StudyRows, choose_rows
+from errdash.option_kinds import SWITCH
 from errdash.options import (
     COSTS,
     DECISION_OPTIONS,
@@ -24,7 +25,6 @@ from errdash.options import (
     READING,
     REJECT_OPTIONS,
     SAMPLING,
-    SWITCH,
     Options,
     names_in,
     parse_column_names,

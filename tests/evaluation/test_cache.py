@@ -48,7 +48,7 @@ def test_the_least_recently_used_result_goes_first():
 
 def test_nothing_is_sorted_early_or_twice(monkeypatch):
     sorts, original = [], Sweep.of
-    rows = 30_000  # more than the samples by which the reader judges columns
+    rows = 60_000  # more than the samples by which the reader judges columns
 
     def counted(scores, *rest):
         sorts.append(len(scores))

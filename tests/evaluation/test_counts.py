@@ -64,7 +64,7 @@ def test_the_documented_query_on_duckdb(tmp_path):
     database.sql(f"COPY ({query}) TO '{tmp_path / 'parts'}' (FORMAT parquet, PARTITION_BY (y_true))")
 
     table = database.sql(query).df()
-    expanded = table.loc[table.index.repeat(table.n)].drop(columns="n")
+    expanded = table.loc[table.index.repeat(table.n)].drop(columns="n").reset_index(drop=True)
     found = model_dict(tmp_path / "parts", count="n", max_error=0.05)
     assert len(table) < 10_000 and found["rows"] == 50_000
     assert numbers(found) == approx(numbers(model_dict(expanded, max_error=0.05)))

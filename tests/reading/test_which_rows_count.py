@@ -55,6 +55,14 @@ def test_rows_without_a_score_improve_neither_calibration_nor_a_loss():
     assert kept["log_loss"]["value"] > skipped["log_loss"]["value"]
 
 
+def test_a_band_decides_no_row_without_a_score():
+    frame = with_unscored()
+    passed, flagged = frame[frame.y_prob < 0.4], frame[frame.y_prob >= 0.6]
+    wrong = (passed.y_true == 1).sum() + (flagged.y_true == 0).sum()
+    text = " ".join(errdash.evaluate(frame, band=(0.4, 0.6)).to_text().split())
+    assert f"gets {wrong} of those {len(passed) + len(flagged)} wrong" in text
+
+
 def test_the_saved_rule_does_what_the_evaluation_says():
     frame = with_unscored()
     result = errdash.evaluate(frame, best_f1=True, review_budget=0.1, recalibrate=True)

@@ -65,11 +65,10 @@ def blocks(
         yield Notice("The top label is the model's own, so this view sets the decision threshold aside.", "warning")
     yield Lead(describe_calibration(model, for_positive))
     bins = _bin_rows(model, for_positive, "equal width", model.options.bins)
-    of_all = f"of all {model.words.rows}"
     tiles = [
         replace(gap_tile(model, for_positive), is_main=True),
         Tile("It states", percent(bins.mean_stated), "on average", help="The mean of the stated probabilities."),
-        Tile("It happens", percent(bins.mean_observed), of_all, help="How often the stated event is true."),
+        Tile("It happens", percent(bins.mean_observed), _name_rows(model), help="How often the stated event is true."),
     ]
     losses = [metric_tile(model, METRICS[key]) for key in ("brier", "log_loss")]
     details: list[Block] = [Tiles([_ece_tile(model, for_positive), *losses]), _brier_table(model, for_positive)]
@@ -82,6 +81,12 @@ def blocks(
 
 def _get_code(model: ModelEvaluation, for_positive: bool) -> int | None:
     return model.positive if for_positive else None
+
+
+def _name_rows(model: ModelEvaluation) -> str:
+    """A row without a score states no probability, so it is in no bin."""
+    is_every_row = model.test_rows.output.unscored is None
+    return f"of all {model.words.rows}" if is_every_row else f"of the scored {model.words.rows}"
 
 
 def _bin_rows(model: ModelEvaluation, for_positive: bool, binning: Binning, count: int) -> Bins:
@@ -104,7 +109,7 @@ def describe_calibration(model: ModelEvaluation, for_positive: bool | None = Non
         return f"{subject} {_describe_stretch(model, for_positive, stretch)}."
     if verdict == "mixed":
         return f"{subject} is too high in places and too low in others, by {points(bins.ece)} on average."
-    stated, observed = percent(bins.mean_stated), f"{percent(bins.mean_observed)} of all {words.rows}"
+    stated, observed = percent(bins.mean_stated), f"{percent(bins.mean_observed)} {_name_rows(model)}"
     if for_positive:
         return f"{subject} runs {verdict}: {stated} on average, while {observed} truly have the label."
     fault = "overconfident" if verdict == "too high" else "underconfident"

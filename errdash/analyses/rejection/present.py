@@ -123,13 +123,15 @@ def answer(evaluation: Evaluation) -> list[str]:
     model = evaluation.focus
     writers = (describe_guarantee, decision.describe_review_cost, decision.describe_rejection_confirmation)
     sentences = collect_sentences(model, describe_review, *writers)
-    if not model.policy.band:
+    if model.policy.decision is None or not model.policy.band:
         return sentences
     zones = model.decisions.zones
-    decided = zones.rows - zones.reviewed.rows
+    unscored = model.policy.decision.count_unscored(model.decisions.class_question.sweep())
+    decided = zones.rows - zones.reviewed.rows - unscored.rows
+    wrong = zones.passed.positives - unscored.positives + zones.flagged.others
     band = (
         f"band decides {percent(decided / zones.rows)} of all {model.words.rows} by itself, and gets "
-        f"{whole(zones.passed.positives + zones.flagged.others)} of those {whole(decided)} wrong."
+        f"{whole(wrong)} of those {whole(decided)} wrong."
     )
     return [*sentences, f"Before the reject rule, the {band}" if model.policy.rejection else f"The {band}"]
 
