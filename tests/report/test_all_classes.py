@@ -7,8 +7,10 @@ from scipy.special import softmax
 from sklearn import metrics
 
 import errdash
+from errdash.analyses.classification.each_class import class_chart
 from errdash.evaluation import all_classes
 from tests.support.animals import animals
+from tests.support.data import multiclass, view_of
 from tests.support.pages import plain
 
 
@@ -126,3 +128,13 @@ def test_an_unscored_row_ranks_last_and_is_in_no_top_k():
     assert model["top_k"]["2"]["value"] == pytest.approx(within / len(frame))
     area = metrics.roc_auc_score(frame.y_true == "dog", frame.prob_dog.fillna(-1))
     assert model["per_class"]["classes"]["dog"]["roc_auc"]["value"] == pytest.approx(area)
+
+
+def test_a_colour_is_one_class_in_both_plots_of_many_classes():
+    model = view_of(multiclass(names=tuple("abcdefghij")))
+    roc, pr = (class_chart(model, key).figure["data"] for key in ("roc_auc", "average_precision"))
+    roc_colours, pr_colours = (
+        {trace["name"][0]: trace["line"]["color"] for trace in traces if trace.get("line", {}).get("width") == 1.4}
+        for traces in (roc, pr)
+    )
+    assert len(roc_colours) == 3 and roc_colours == pr_colours

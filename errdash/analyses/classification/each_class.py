@@ -51,6 +51,14 @@ def _draw_curves(curves: Sequence[GridCurve], key: str) -> Figure:
     return grid_curves(curves, GRID, x_title, y_title, is_roc=key == "roc_auc")
 
 
+def _find_weakest_places(model: ModelEvaluation) -> list[int]:
+    """One measure ranks the classes for both plots, so that a colour means one class in both."""
+    estimates = all_classes.measure_areas(model.test_rows)["average_precision"].estimates
+    # By the interval's upper end, so that a tiny class does not lead by luck.
+    order = np.argsort([estimate.high or 0 for estimate in estimates.values()])
+    return [int(place) for place in order[:WEAKEST_CURVES]]
+
+
 def class_chart(model: ModelEvaluation, key: str, *, has_legend: bool = True) -> Chart:
     """Return each class against the rest, with their macro average. Of many classes, only the weakest are drawn."""
 
@@ -59,9 +67,8 @@ def class_chart(model: ModelEvaluation, key: str, *, has_legend: bool = True) ->
         codes, names = list(area.estimates), model.words.each(model.test_rows.classes)
         places, which = list(range(len(codes))), "Thin lines: each class."
         if len(codes) > MOST_CURVES:
-            # By the interval's upper end, so that a tiny class does not lead by luck.
-            places = np.argsort([estimate.high or 0 for estimate in area.estimates.values()])[:WEAKEST_CURVES].tolist()
-            which = f"Thin lines: the {WEAKEST_CURVES} weakest of {len(codes):,} classes."
+            places = _find_weakest_places(model)
+            which = f"Thin lines: the {WEAKEST_CURVES} weakest of {len(codes):,} classes, by average precision."
         curves = []
         for position, place in enumerate(places):
             entry = format_legend_entry(METRICS[key], area.estimates[codes[place]])
