@@ -181,13 +181,26 @@ def _list_varying_numbers(dataset: Dataset, pattern: re.Pattern[str]) -> list[st
     return [name for name in named if table[name].dtype.kind in "iuf" and table[name].min() < table[name].max()]
 
 
+def _find_spoiled_weight(dataset: Dataset) -> str | None:
+    """Return a named weight that a few stray words have turned into text. It is refused by name, not passed over."""
+    for name, column in dataset.table.items():
+        if not _WEIGHT.fullmatch(_to_phrase(str(name))) or name in dataset.column_roles:
+            continue
+        if column.dtype.kind in "biufMm":
+            continue
+        texts = column.iloc[sample_rows(len(dataset), SAMPLE)].dropna().astype("str")
+        if pd.to_numeric(texts, errors="coerce").notna().mean() > 0.5:
+            return str(name)
+    return None
+
+
 @cached
 def find_weight(dataset: Dataset) -> str | None:
     """Return the column that says how many cases each row stands for."""
     if named := _list_varying_numbers(dataset, _WEIGHT):
         return named[0]
     bare = (name for name in _list_varying_numbers(dataset, _BARE_WEIGHT) if _has_sampling_values(dataset, name))
-    return next(bare, None) or _find_weighting_count(dataset)
+    return next(bare, None) or _find_weighting_count(dataset) or _find_spoiled_weight(dataset)
 
 
 @cached

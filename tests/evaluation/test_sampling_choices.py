@@ -222,3 +222,11 @@ def test_paired_files_share_the_groups_that_one_of_them_names():
     assert (
         first.decisions.matrix.accuracy == second.decisions.matrix.accuracy == view_of(VISITS).decisions.matrix.accuracy
     )
+
+
+def test_a_stray_word_among_the_weights_is_named_and_not_passed_over():
+    frame = PLAIN.assign(sample_weight=np.where(ROW == 3, "about 20", BY_CLASS.astype(str)))
+    with pytest.raises(InputError, match="“sample_weight” must hold numbers, but holds “about 20”"):
+        errdash.evaluate(frame).to_dict()
+    kinds = PLAIN.assign(sample_weight=np.where(ROW % 2, "light", "heavy"))
+    assert errdash.evaluate(kinds).metrics["accuracy"] == errdash.evaluate(PLAIN).metrics["accuracy"]
