@@ -191,8 +191,11 @@ class Decisions:
     @cached
     def action_totals(self) -> dict[str, float]:
         """Return the rows that get each action, weighted."""
-        if self.policy.decision is not None and self.policy.rejection is None and self.dataset.output.unscored is None:
+        is_all_scored = self.dataset.output.unscored is None
+        if is_all_scored and self.policy.decision is not None and self.policy.rejection is None:
             totals = [0, self.zones.passed.rows, self.zones.flagged.rows, self.zones.reviewed.rows]
+        elif is_all_scored and self.policy.decision is None and self.policy.rejection is not None:
+            totals = [self.triage.accepted, 0, 0, self.triage.reviewed]
         else:
             totals = self.dataset.sampling.totals(self.actions(), len(ACTIONS)).tolist()
         return dict(zip(ACTIONS, totals, strict=True))
