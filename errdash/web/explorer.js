@@ -82,9 +82,12 @@ export class Explorer {
     this.ends.forEach((node, side) => (node.textContent = spec.ends[side]));
     this.picture.show(spec.picture);
     this.tiles.replaceChildren();
-    this.cells = this.inOrder(spec.handles.map((handle) => handle.tiles), spec.between?.tiles).map((tile) => {
+    const tiles = this.inOrder(spec.handles.map((handle) => handle.tiles), spec.between?.tiles);
+    const hasMain = tiles.some((tile) => tile.is_main);
+    this.cells = tiles.map((tile) => {
       const node = Object.assign(add(this.tiles, "div", `ed-tile${tile.is_error ? " ed-bad" : ""}`), { title: tile.help });
       node.classList.toggle("ed-main", tile.is_main);
+      node.classList.toggle("ed-minor", hasMain && !tile.is_main);
       add(node, "div", "ed-label", tile.label);
       return [add(node, "div", "ed-value"), add(node, "div", "ed-detail")];
     });

@@ -98,11 +98,13 @@ export default function mountDeck({ parentElement, data, setTriggerValue }) {
   };
   const deck = decks.get(parentElement) ?? new Deck(parentElement, turned, () => setTriggerValue("leave", true));
   decks.set(parentElement, deck);
+  document.body.classList.add("ed-presenting");
   // An answer to an earlier key press must not undo a later one.
   if (deck.awaited === data.at || deck.count !== data.count) deck.awaited = undefined;
   deck.show(deck.awaited ?? data.at, data.count);
   return () => {
     decks.delete(parentElement);
+    document.body.classList.remove("ed-presenting");
     deck.remove();
   };
 }
