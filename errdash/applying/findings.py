@@ -13,6 +13,7 @@ from errdash.applying.reference import (
     RIGHT,
     STRATA,
     UNLABELLED,
+    UNSCORED,
     WRONG,
     ZONE,
     Rate,
@@ -43,15 +44,14 @@ UNFAIR = "The labelled {rows} are not a fair sample for this."
 
 @dataclass(frozen=True, eq=False)
 class Counts:
-    """Of the rows that have a score."""
-
     by_fit: tuple[Array, ...]  # for each stratum: (outcomes, bins of its fit)
     by_edge: Array  # in the reference's bins
+    unscored: Array  # by outcome. The fields above are of the other rows
 
     @property
     def outcomes(self) -> Array:
-        """(strata, outcomes)"""
-        return np.array([stratum.sum(axis=1) for stratum in self.by_fit])
+        """(strata and then UNSCORED, outcomes)"""
+        return np.array([*(stratum.sum(axis=1) for stratum in self.by_fit), self.unscored])
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class JudgedPromise:
 
 @dataclass(frozen=True)
 class Observed:
-    rows: int  # that have a label and a score
+    rows: int  # that have a label
     rates: dict[str, Estimate]  # undefined where the labels are no fair sample for that rate
     expected: dict[str, Estimate]  # of the same rows
     is_fair: bool
@@ -105,15 +105,19 @@ def estimate_rates(reference: Reference, counts: Counts, *, labelled_only: bool 
     )
     unseen = rows * [fit is None for fit in reference.fits]
     error_kind = np.where(IS_POSITIVE | (not reference.two_classes), WRONG, MISSED)
+    # A row without a score is a false alarm or a miss. The others' share of positives is only a guess at which.
+    unscored = counts.unscored[: UNLABELLED if labelled_only else None].sum()
+    positive_share = np.where(IS_POSITIVE, rows - errors, errors).sum() / max(rows.sum(), 1)
+    rows, unseen = np.append(rows, unscored), np.append(unseen, 0)
+    errors, variances = np.append(errors, unscored * positive_share), np.append(variances, (unscored / 2) ** 2)
+    either_outcome = np.column_stack([np.append(np.full(STRATA, RIGHT), WRONG), np.append(error_kind, MISSED)])
 
     def estimate(rate: Rate) -> Estimate:
         if rate.key in CLASS_RATES and rate.key != "precision" and not reference.two_classes:
             return Estimate.undefined(MANY_CLASSES)
         if unseen[rate.strata].sum() > rows[rate.strata].sum() / 2:
             return Estimate.undefined(UNSEEN)
-        hits, among = (
-            np.column_stack([own[:, RIGHT], own[range(STRATA), error_kind]]) for own in (rate.hits, rate.among)
-        )
+        hits, among = (np.take_along_axis(own, either_outcome, axis=1) for own in (rate.hits, rate.among))
         return expected_rate(rows, errors, variances * reference.design_effect, hits, among, rate.otherwise)
 
     return {key: estimate(RATES[key]) for key in reference.rates}
@@ -146,7 +150,7 @@ def observe_rates(reference: Reference, promises: Sequence[Promise], counts: Cou
     same_rows = estimate_rates(reference, counts, labelled_only=True)
     beside = {key: rate if rate.reason == UNFAIR else same_rows[key] for key, rate in rates.items()}
     judged = tuple(JudgedPromise(promise, rates[get_rate(promise.rate).key]) for promise in promises)
-    return Observed(int(labelled.sum()), rates, beside, is_fair(np.arange(STRATA)), judged)
+    return Observed(int(labelled.sum()), rates, beside, is_fair(np.arange(len(outcomes))), judged)
 
 
 def _is_even(outcomes: Array) -> bool:
@@ -162,7 +166,7 @@ def _is_even(outcomes: Array) -> bool:
 
 def detect_shift(reference: Reference, counts: Counts, risk: float) -> Shift:
     """`risk` is the chance of a false alarm that these rows may use."""
-    by_stratum = counts.outcomes.sum(axis=1)
+    by_stratum = counts.outcomes[:UNSCORED].sum(axis=1)
     if not (rows := int(by_stratum.sum())):
         return Shift(False, None, "No {row} has a score.")
     risk /= len(reference.below) + 2

@@ -8,7 +8,7 @@ import pandas as pd
 from errdash.applying import findings
 from errdash.applying.decide import Decided
 from errdash.applying.findings import Counts, Observed, Shift
-from errdash.applying.reference import IN_BAND, IS_POSITIVE, MISSED, REJECTED, STRATA, UNLABELLED, ZONE, Reference
+from errdash.applying.reference import IN_BAND, MISSED, REJECTED, STRATA, UNLABELLED, UNSCORED, Reference
 from errdash.applying.rule import SavedRule
 from errdash.data.columns import kind_of
 from errdash.data.grouping import group_by_period
@@ -23,7 +23,6 @@ from errdash.schema.column_types import convert_column
 from errdash.wording import count, listed, percent, quoted
 
 FALSE_ALARMS = 0.05  # over the whole file and all its periods together
-UNSCORED = STRATA
 OUTCOMES = UNLABELLED + 1
 GLANCE = 1000  # rows by which a column of text is taken for dates
 SAMPLE = 20_000
@@ -77,7 +76,8 @@ def compare_with_reference(
     ordered = _sort_rows(reference, policy.band, decided, None if dated is None else dated.codes)
     kinds = np.arange(len(names) * (STRATA + 1) * OUTCOMES).reshape(len(names), STRATA + 1, OUTCOMES)
     no_edges = np.empty(0)
-    totals = ordered.counts(kinds, no_edges).sum(axis=(2, 3))
+    by_outcome = ordered.counts(kinds, no_edges).sum(axis=3)
+    totals, unscored = by_outcome.sum(axis=2), by_outcome[:, UNSCORED]
     by_fit = [
         ordered.counts(kinds[:, n], no_edges if fit is None else fit.edges) for n, fit in enumerate(reference.fits)
     ]
@@ -85,11 +85,13 @@ def compare_with_reference(
     filled = np.flatnonzero(totals.any(axis=1)).tolist()
     charted = filled if len(filled) > 1 else []
 
-    everything = Counts(tuple(own.sum(axis=0) for own in by_fit), by_edge.sum(axis=0))
+    everything = Counts(tuple(own.sum(axis=0) for own in by_fit), by_edge.sum(axis=0), unscored.sum(axis=0))
 
     def summarise(name: str, codes: list[int]) -> Period:
         rows = totals[codes].sum(axis=0)
-        counts = Counts(tuple(own[codes].sum(axis=0) for own in by_fit), by_edge[codes].sum(axis=0))
+        counts = Counts(
+            tuple(own[codes].sum(axis=0) for own in by_fit), by_edge[codes].sum(axis=0), unscored[codes].sum(axis=0)
+        )
         effect = reference.reviewed.design_effect
         reviewed, total = int(rows[2 * REJECTED :].sum()), int(rows.sum())
         review = proportion(reviewed / effect, total / effect)
@@ -131,6 +133,7 @@ def _sort_rows(reference: Reference, band: DecisionRule | None, decided: Decided
             truth = decided.truth[block]
             is_positive = truth == positive
             wrong = is_positive != flagged if reference.two_classes else truth != predicted
+            wrong |= ~decided.has_score[block]
             outcomes = np.maximum(wrong.view(np.int8) + (wrong & is_positive), (truth < 0) * np.int8(UNLABELLED))
         kinds[block] = (
             np.maximum(2 * zones + flagged, ~decided.has_score[block] * np.int8(UNSCORED)) * OUTCOMES + outcomes
@@ -153,7 +156,7 @@ def _list_notes(reference: Reference, whole: Period, outcomes: Array) -> tuple[C
         notes.append(
             Check("warning", f"{_describe_label_shares(reference, outcomes)}, so they are not a fair sample.", remedy)
         )
-    elif whole.observed is not None and whole.observed.rows < whole.rows - whole.unscored:
+    elif whole.observed is not None and whole.observed.rows < whole.rows:
         finding = f"Observed figures are of the {count(whole.observed.rows, 'row')} with a label."
         notes.append(Check("info", finding, "They stand for all rows only if those were picked at random."))
     if whole.observed is not None and _is_worse_than_expected(whole.observed):
@@ -175,8 +178,13 @@ def _is_worse_than_expected(observed: Observed) -> bool:
 def _describe_label_shares(reference: Reference, outcomes: Array) -> str:
     has_flags = reference.positive is not None
     name = "flagged" if "flag" in reference.planned else "positive"
-    kinds = {"reviewed": ZONE > 0, name: (ZONE == 0) & (IS_POSITIVE == 1)}
-    kinds["other" if has_flags else "accepted"] = np.arange(STRATA) == 0
+    strata = np.arange(STRATA + 1)
+    kinds = {
+        "reviewed": (strata >= 2 * REJECTED) & (strata < UNSCORED),
+        "unscored": strata == UNSCORED,
+        name: strata == 1,
+    }
+    kinds["other" if has_flags else "accepted"] = strata == 0
     shares = {
         kind: outcomes[own, : MISSED + 1].sum() / total for kind, own in kinds.items() if (total := outcomes[own].sum())
     }

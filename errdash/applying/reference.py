@@ -22,6 +22,7 @@ ACCEPTED, REJECTED, IN_BAND = range(3)
 STRATUM_NAMES = ("accepted", "accepted positive", "rejected", "rejected positive", "in band", "in band positive")
 STRATA = len(STRATUM_NAMES)
 ZONE, IS_POSITIVE = np.divmod(np.arange(STRATA), 2)
+UNSCORED = STRATA  # follows the strata in a rate. Its rows go to review, and are never right
 
 # What a label says of a row. A miss is a wrong row that truly has the positive label.
 RIGHT, WRONG, MISSED, UNLABELLED = range(4)
@@ -43,7 +44,10 @@ class Rate:
 
 
 def _define_rates() -> dict[str, Rate]:
-    zone, flagged, outcome = np.broadcast_arrays(ZONE[:, None], IS_POSITIVE[:, None] == 1, np.arange(UNLABELLED))
+    zone, outcome = np.broadcast_arrays(np.append(ZONE, REJECTED)[:, None], np.arange(UNLABELLED))
+    flagged = np.zeros(zone.shape, bool)
+    flagged[:STRATA] = IS_POSITIVE[:, None]
+    flagged[UNSCORED, WRONG] = True  # a false alarm, unless it is a miss
     right = outcome == RIGHT
     positive = np.where(flagged, right, outcome == MISSED)
     no_positive = "No {row} has the positive label."
@@ -82,15 +86,23 @@ class Target:
     interval: tuple[float, float] | None  # to expect, with 95% confidence. None where the file or the rows give none
 
 
-def _keep_decidable(model: ModelEvaluation) -> ModelEvaluation:
-    """Return the model without the rows that trained its score, or that a rule sends to review for want of one."""
-    model = without_training_rows(model)
+def _keep_scored(model: ModelEvaluation) -> ModelEvaluation:
     return model if model.test_rows.output.unscored is None else narrow_test_rows(model, find_scored, model.test_rows)
+
+
+def _weigh_unscored(model: ModelEvaluation) -> Array:
+    """Return the mass of the rows without a score, by outcome."""
+    rows, masses = model.test_rows, np.zeros(UNLABELLED)
+    if (unscored := rows.output.unscored) is not None:
+        is_positive = model.class_question.event()
+        masses[WRONG] = rows.sampling.total(unscored & ~is_positive)
+        masses[MISSED] = rows.sampling.total(unscored & is_positive)
+    return masses
 
 
 def list_targets(model: ModelEvaluation) -> tuple[Target, ...]:
     """Return what the policy was tuned for, with the intervals of the test rows, less any that trained its score."""
-    options, decisions = model.options, _keep_decidable(model).decisions
+    options, decisions = model.options, without_training_rows(model).decisions
     targets = []
     if not options.guaranteed:
         for rate, bound in list_targets_met(model.policy.decision, options).items():
@@ -124,8 +136,12 @@ class Reference:
 
     @classmethod
     def of(cls, model: ModelEvaluation) -> "Reference":
-        """Summarise the test rows, less any that trained the policy's error score."""
-        model = _keep_decidable(model)
+        """Summarise the test rows, less any that trained the policy's error score.
+
+        The rates and the plan are of all of them. The fits and the shares that show a shift are of those with a score.
+        """
+        whole = without_training_rows(model)
+        model = _keep_scored(whole)
         rows, sampling = _Rows.of(model), model.test_rows.sampling
         fits, residuals = _fit_error_rates(rows, sampling)
         # An error of either direction lowers the accuracy, but the two move the positives' share in opposite ways.
@@ -136,6 +152,7 @@ class Reference:
         in_review, positive = range(2 * REJECTED, STRATA), range(1, STRATA, 2)
         reviewed, flagged = measure_shares(rows.strata, STRATA, sampling, [in_review, positive])
         masses = sampling.totals(3 * rows.strata + rows.outcomes, 3 * STRATA).reshape(STRATA, 3)
+        masses = np.vstack([masses, _weigh_unscored(whole)])
         passes, flags = (masses[:2].sum(axis=1) / masses.sum()).tolist()
         planned = {"accept": passes + flags} if model.policy.decision is None else {"pass": passes, "flag": flags}
         rates = {
@@ -143,13 +160,13 @@ class Reference:
             for rate in _list_rates(model, rows)
         }
         return cls(
-            rows=model.test_rows.row_count,
+            rows=whole.test_rows.row_count,
             is_weighted=sampling.weights is not None,
             positive=model.label if rows.has_positive else None,
             two_classes=rows.two_classes,
             score=rows.score,
             rates=rates,
-            planned=planned | {"review": reviewed.value},
+            planned=planned | {"review": float(masses[2 * REJECTED :].sum() / masses.sum())},
             fits=fits,
             design_effect=max(design_effect(residuals, sampling), design_effect(signed, sampling)),
             edges=edges,

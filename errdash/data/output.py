@@ -9,7 +9,7 @@ import numpy as np
 from errdash.metrics.arrays import Array
 
 GRADES = ("wrong", "right")
-NO_ANSWER = -1  # as a predicted code. It equals no truth and no class, so it is an error and never a flag
+NO_ANSWER = -1  # as a predicted code. It equals no truth and no class, so it is an error
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +61,7 @@ class ModelOutput:
     is_graded: bool = False
     in_percent: bool = False  # the file's probabilities ran from 0 to 100
     # The rows that lack a score or a predicted label; None if the file has none. Their scores are an even guess, which
-    # only the losses read: a Question ranks them last, and calibration takes `scored_rows`.
+    # only the losses read: a Question ranks them itself, and calibration takes `scored_rows`.
     unscored: Array | None = None
 
     def __len__(self) -> int:

@@ -3,7 +3,6 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import ClassVar
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from errdash.data.scores import Scale, Score
 from errdash.data.variants import Variant
 from errdash.metrics import curves, ranking, significance
 from errdash.metrics.arrays import Array
+from errdash.metrics.counts import count_as_flagged
 from errdash.metrics.curves import Band, compute_bands
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.sampling import Sampling
@@ -26,7 +26,6 @@ from errdash.wording import quoted
 @dataclass(frozen=True, eq=False)
 class Question(ABC):
     dataset: Dataset
-    UNSCORED: ClassVar[float]  # where a row without a score ranks
 
     @property
     def cache(self) -> Cache:
@@ -37,6 +36,10 @@ class Question(ABC):
 
     @abstractmethod
     def _score(self) -> Score: ...
+
+    @abstractmethod
+    def _place_unscored(self, values: Array, unscored: Array) -> Array:
+        """Return the values, with an infinite one for each row without a score."""
 
     @abstractmethod
     def _one_sided(self, always: bool) -> str:
@@ -51,7 +54,7 @@ class Question(ABC):
         score, unscored = self._score(), self.dataset.output.unscored
         if unscored is None:
             return score
-        return Score(np.where(unscored, self.UNSCORED, score.values), replace(score.scale, marks_unscored=True))
+        return Score(self._place_unscored(score.values, unscored), replace(score.scale, marks_unscored=True))
 
     def stated_score(self) -> Score:
         """With an even guess for a row without a score."""
@@ -131,7 +134,6 @@ class ClassQuestion(Question):
     """Does the row have this label? Without a class score, the hard labels give a single operating point."""
 
     code: int
-    UNSCORED = -math.inf
 
     @property
     def has_score(self) -> bool:
@@ -143,10 +145,20 @@ class ClassQuestion(Question):
     def _score(self) -> Score:
         return scores.class_score(self.dataset.output, self.code)
 
+    def _place_unscored(self, values: Array, unscored: Array) -> Array:
+        return scores.rank_unscored_worst(values, unscored, self.event())
+
+    def flagged_by_model(self) -> Array:
+        """Return the rows that the model's own labels count as flagged."""
+        predicted = scores.require_predicted(self.dataset.output)
+        if self.dataset.output.unscored is None:
+            return predicted == self.code
+        return count_as_flagged(self.dataset.truth, predicted, self.code)
+
     def ranked(self) -> Array:
         if self.has_score:
             return super().ranked()
-        return (scores.require_predicted(self.dataset.output) == self.code).astype(float)
+        return self.flagged_by_model().astype(float)
 
     def _sweep(self) -> Sweep:
         if self.has_score or not self.dataset.sampling.is_simple:
@@ -189,13 +201,15 @@ class ErrorQuestion(Question):
     """Is the decision wrong?"""
 
     variant: Variant
-    UNSCORED = math.inf
 
     def event(self) -> Array:
         return error_mask(self.dataset)
 
     def _score(self) -> Score:
         return self.variant.compute(self.dataset)
+
+    def _place_unscored(self, values: Array, unscored: Array) -> Array:
+        return np.where(unscored, math.inf, values)
 
     def _one_sided(self, always: bool) -> str:
         return f"Every prediction is {'wrong' if always else 'right'}. Ranking errors needs both right and wrong ones."

@@ -29,7 +29,7 @@ class Scale:
     reversed: bool = False  # shown values fall as ranked ones rise
     is_probability: bool = False
     negates: str | None = None  # the user's column, where the values are minus its own
-    marks_unscored: bool = False  # an infinite value is a row without a score, which is never flagged or accepted
+    marks_unscored: bool = False  # an infinite value is a row without a score, which no rule decides
 
     def comparison(self, at_least: bool) -> str:
         """In the user's own terms, as in "credit_score ≤". The number that follows is multiplied by `sign`."""
@@ -50,6 +50,12 @@ class Scale:
 class Score:
     values: Array
     scale: Scale
+
+
+def rank_unscored_worst(values: Array, unscored: Array, is_positive: Array) -> Array:
+    """Return class scores on which a row without one is wrong at every threshold. Only those rows are infinite."""
+    largest = np.finfo(float).max
+    return np.where(unscored, np.where(is_positive, -np.inf, np.inf), values.astype(float).clip(-largest, largest))
 
 
 def require_predicted(output: ModelOutput) -> Array:

@@ -103,7 +103,7 @@ def measure_areas(dataset: Dataset) -> dict[str, AreaByClass]:
         if is_event.all() or not is_event.any():
             continue
         if dataset.output.unscored is not None:
-            values = np.where(dataset.output.unscored, -np.inf, values)
+            values = scores.rank_unscored_worst(values, dataset.output.unscored, is_event)
         sweep = Sweep.of(values, is_event, dataset.sampling)
         curves.append(_trace_curves(sweep))
         for key, area in AREAS.items():

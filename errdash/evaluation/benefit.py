@@ -5,6 +5,7 @@ from scipy.special import expit
 
 from errdash.data.cache import cached
 from errdash.data.questions import ClassQuestion
+from errdash.data.scores import rank_unscored_worst
 from errdash.evaluation import calibration
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics import benefit
@@ -14,9 +15,19 @@ from errdash.metrics.sweep import Sweep
 from errdash.problems import Unavailable
 
 
+@cached
+def _sweep_all_probabilities(question: ClassQuestion) -> Sweep:
+    """Unlike that of calibration, it has the rows without a score, as misses and false alarms."""
+    sweep, rows = calibration.probability_sweep(question.dataset, question.code), question.dataset
+    if rows.output.unscored is None:
+        return sweep
+    values = rank_unscored_worst(question.probability(), rows.output.unscored, question.event())
+    return Sweep.of(values, question.event(), rows.sampling)
+
+
 def threshold_probability(model: ModelEvaluation) -> float:
     """The probability from which rows are flagged. The model's own labels count if they are those of 0.5."""
-    sweep, rule = calibration.probability_sweep(model.test_rows, model.positive), model.policy.decision
+    sweep, rule = _sweep_all_probabilities(model.class_question), model.policy.decision
     if rule is not None:
         return rule.high if rule.scale.is_probability else float(expit(rule.high))
     counts = model.decisions.counts
@@ -44,12 +55,8 @@ def best_default(model: ModelEvaluation) -> float:
 
 @cached
 def decision_curve(question: ClassQuestion) -> benefit.DecisionCurve:
-    sweep = calibration.probability_sweep(question.dataset, question.code)
+    sweep = _sweep_all_probabilities(question)
     question.two_sided_sweep()
-    if (unscored := question.dataset.output.unscored) is not None:  # never flagged, but they count
-        sweep = Sweep.of(
-            np.where(unscored, -np.inf, question.probability()), question.event(), question.dataset.sampling
-        )
     return benefit.DecisionCurve.of(sweep)
 
 

@@ -81,8 +81,7 @@ def _shifts(label: Dataset, key: str) -> Array:
     if key in AREAS:
         placed, area = ClassQuestion(label, 1).placed(), AREAS[key]
         return ranking.influences(area, placed.sweep)[placed.segment_of_row, label.truth] / placed.sweep.total
-    truth, flagged, part = label.truth, label.output.predicted == 1, _TRUE_PART[key]
-    assert flagged is not None
+    truth, flagged, part = label.truth, ClassQuestion(label, 1).flagged_by_model(), _TRUE_PART[key]
     cells = confusion_matrix(label)
     total = part * cells.support[1] + (1 - part) * cells.given[1]
     return (truth * flagged - cells.right[1] / total * (part * truth + (1 - part) * flagged)) / total

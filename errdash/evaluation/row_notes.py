@@ -78,6 +78,15 @@ def count_training_left_out(model: ModelEvaluation) -> int:
     return model.file_rows.row_count - kept
 
 
+def describe_training_left_out(model: ModelEvaluation) -> str:
+    """Empty where none are. Beside weighted counts, a count of the file's rows would mislead."""
+    if not (left_out := count_training_left_out(model)):
+        return ""
+    is_weighted = model.test_rows.sampling.weights is not None
+    rows = f"training {model.words.rows}" if is_weighted else model.words.count(left_out, "training")
+    return f"Results are without the {rows}."
+
+
 def describe_split(model: ModelEvaluation, counted: bool = True) -> str:
     """Empty where the same rows do both."""
     if model.split is None:

@@ -79,6 +79,16 @@ class Confusion:
         return Estimate(2 * self.tp / (2 * self.tp + self.fp + self.fn), low, high)
 
 
+def count_as_flagged(truth: Array, predicted: Array, code: int) -> Array:
+    """Return the rows that count as given this class. No answer, -1, is a miss if it is true and else a false alarm."""
+    return (predicted == code) | ((predicted < 0) & (truth != code))
+
+
+def _fill_wrong_answers(truth: Array, predicted: Array, size: int) -> Array:
+    """Of two classes, no answer counts as the wrong one. Of more, it is nobody's."""
+    return np.where(predicted < 0, 1 - truth, predicted) if size == 2 and predicted.min(initial=0) < 0 else predicted
+
+
 @dataclass(frozen=True, eq=False)
 class ConfusionMatrix:
     """The non-empty cells of a confusion matrix, with its margins by class. A predicted -1 is no answer."""
@@ -87,7 +97,7 @@ class ConfusionMatrix:
     predicted: Array
     cells: Array
     support: Array
-    given: Array
+    given: Array  # with two classes, also the other one's rows without an answer
     right: Array
     # With weights or groups, intervals need each row's true and predicted class.
     rows: tuple[Array, Array, Sampling] | None = None
@@ -113,14 +123,15 @@ class ConfusionMatrix:
         rows, columns = np.divmod(keys[cells > 0], width)
         cells, columns = cells[cells > 0], columns - 1
         right = count_codes(rows, cells * (rows == columns), size)
-        margins = count_codes(rows, cells, size), count_codes(columns + 1, cells, width)[1:]
+        answers = _fill_wrong_answers(rows, columns, size)
+        margins = count_codes(rows, cells, size), count_codes(answers + 1, cells, width)[1:]
         return cls(rows, columns, cells, *margins, right, None if sampling.is_simple else (truth, predicted, sampling))
 
     @property
     def total(self) -> Any:
         return to_python_number(self.cells.sum())
 
-    @property
+    @cached_property
     def unanswered(self) -> Any:
         return to_python_number(self.cells[self.predicted < 0].sum())
 
@@ -139,7 +150,7 @@ class ConfusionMatrix:
     def mcc(self) -> Estimate:
         """In Python's integers, since the products overflow 64 bits on counted tables."""
         rows, support, given = self.total, self.support.tolist(), self.given.tolist()
-        answers = [*given, self.unanswered]
+        answers = given if len(given) == 2 else [*given, self.unanswered]
         spread = (rows**2 - sum(n * n for n in support)) * (rows**2 - sum(n * n for n in answers))
         if min(np.count_nonzero(self.support), np.count_nonzero(answers)) < 2:
             return Estimate.undefined("The true labels, or the predicted ones, are all the same.")
@@ -166,6 +177,7 @@ class ConfusionMatrix:
     def macro_influences(self, rate: str, truth: Array, predicted: Array) -> Array:
         """For rows with these labels, values whose mean is the macro average, and whose spread gives its error."""
         part, rates = _TRUE_PART[rate], np.nan_to_num(getattr(self, rate))
+        predicted = _fill_wrong_answers(truth, predicted, len(self.support))
         scale = ratio(self.total, part * self.support + (1 - part) * self.given, 0.0)
         scale /= np.count_nonzero(self.support + self.given)
         shifts = (truth == predicted) * scale[truth] - part * (rates * scale)[truth]
@@ -186,9 +198,15 @@ class ConfusionMatrix:
     def one_against_rest(self, code: int) -> Confusion:
         if self.rows is not None and code not in self._spreads:
             truth, predicted, sampling = self.rows
-            self._spreads[code] = sampling.spread(2 * (predicted == code).view(np.int8) + (truth == code), 4)
+            is_flagged = count_as_flagged(truth, predicted, code)
+            self._spreads[code] = sampling.spread(2 * is_flagged.view(np.int8) + (truth == code), 4)
         spread = self._spreads.get(code, COUNTED)
-        return Confusion.of(self.right[code], self.given[code], self.support[code], self.total, spread)
+        flagged = (
+            self.cells[count_as_flagged(self.truth, self.predicted, code)].sum()
+            if self.unanswered
+            else self.given[code]
+        )
+        return Confusion.of(self.right[code], flagged, self.support[code], self.total, spread)
 
     @cached_property
     def each_class(self) -> list[Confusion]:

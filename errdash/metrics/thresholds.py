@@ -115,6 +115,7 @@ class CostCurve(NamedTuple):
         """The highest of the cheapest cuts. Raising a cut costs nothing until it meets an event, so it lies at one."""
         scores = sweep.events.values
         scores = scores[np.isfinite(scores)] if finite_only else scores
-        totals = np.append(self.below(scores) + self.at_least(scores), self.low.total)
+        above_all = self.low.total + (self.at_least(np.inf) if finite_only else 0)
+        totals = np.append(self.below(scores) + self.at_least(scores), above_all)
         best = np.flatnonzero(totals <= totals.min() * (1 + ROUNDING))[-1]
         return sweep.all.below(scores[best]) if best < len(scores) else sweep.total

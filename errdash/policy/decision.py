@@ -104,10 +104,10 @@ class DecisionRule:
         return ~(self.flags(scores) | self.passes(scores))
 
     def ranked(self, threshold: float) -> Any:
-        if math.isinf(threshold):
-            return threshold
-        rank = self.scale.rank(np.float64(threshold))
-        return max(rank, np.finfo(float).min) if self.scale.marks_unscored else rank
+        rank = threshold if math.isinf(threshold) else self.scale.rank(np.float64(threshold))
+        if not self.scale.marks_unscored or threshold == math.inf:
+            return rank
+        return np.clip(rank, np.finfo(float).min, np.finfo(float).max)
 
     def zones(self, sweep: Sweep) -> Zones:
         ends = [self.ranked(end) for end in (self.passes_below, self.high)]
@@ -117,8 +117,10 @@ class DecisionRule:
         return Zones(passed, reviewed, flagged, sweep.spread(ends, "above"))
 
     def count_unscored(self, sweep: Sweep) -> Zone:
-        """Return the rows without a score. `zones` has them among those that pass, though the rule decides none."""
-        return Zone(*map(to_python_number, _count_unscored(sweep, self.scale)))
+        """Return the rows without a score. The rule decides none, and `zones` has them as misses and false alarms."""
+        missed = _count_always_missed(sweep, self.scale)
+        false_alarms = sweep.total - _find_highest_cut(sweep, self.scale)
+        return Zone(to_python_number(missed + false_alarms), to_python_number(missed))
 
     @property
     def text(self) -> str:
@@ -136,27 +138,33 @@ class DecisionRule:
 
 def thresholds_at_cuts(sweep: Sweep, scale: Scale, cuts: Sequence[float]) -> list[float]:
     """For each cut, the readable threshold that leaves that many of the lowest rows unflagged."""
-    cuts = np.maximum(cuts, _count_unscored(sweep, scale)[0]).tolist()
+    cuts = np.maximum(cuts, _count_always_missed(sweep, scale)).tolist()
     below, above = map(scale.show, sweep.all.around(np.array(cuts)))
     rounded = map(thresholds.round_threshold, above.tolist(), below.tolist())
-    return [math.inf if cut == sweep.total else threshold for cut, threshold in zip(cuts, rounded, strict=True)]
+    highest = _find_highest_cut(sweep, scale)
+    return [math.inf if cut >= highest else threshold for cut, threshold in zip(cuts, rounded, strict=True)]
 
 
-def _count_unscored(sweep: Sweep, scale: Scale) -> tuple[float, float]:
-    """Return the rows that no threshold flags, and the positives among them."""
-    return sweep.at_most(-math.inf) if scale.marks_unscored else (0, 0)
+def _count_always_missed(sweep: Sweep, scale: Scale) -> float:
+    """Return the positives without a score."""
+    return sweep.all.at_most(-math.inf) if scale.marks_unscored else 0
+
+
+def _find_highest_cut(sweep: Sweep, scale: Scale) -> float:
+    """Above it lie only the other rows without a score, which are always false alarms."""
+    return sweep.all.below(math.inf) if scale.marks_unscored else sweep.total
 
 
 def _list_cuts(sweep: Sweep, scale: Scale) -> ScoreSegments:
     """Return the segments, without the cut that would flag the positives that have no score."""
-    first = int(_count_unscored(sweep, scale)[1] > 0)
+    first = int(_count_always_missed(sweep, scale) > 0)
     return ScoreSegments(sweep.segments.rows[first:], sweep.segments.events[first:])
 
 
 def _require_scored(sweep: Sweep, scale: Scale, cut: float, recall: float, risk: float | None) -> float:
     """Return a cut for this recall, unless it counts on flagging rows without a score."""
-    rows, positives = _count_unscored(sweep, scale)
-    if cut >= rows or (risk is None and not positives):
+    positives = _count_always_missed(sweep, scale)
+    if cut >= positives:
         return cut
     if risk is not None:
         cause = f"These rows cannot certify a recall of {plain_percent(recall)}: those without a score count as missed."

@@ -158,7 +158,7 @@ def _set_origin(rule: DecisionRule, question: ClassQuestion) -> DecisionRule:
     """No distance can be measured from infinity, so the highest raw score of these rows stands in for it."""
     if rule.passes_below < math.inf or rule.scale.is_probability:
         return rule
-    return replace(rule, origin=float(question.ranked().max()))
+    return replace(rule, origin=float(question.stated_score().values.max()))
 
 
 def _fit_error_score(

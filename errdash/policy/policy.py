@@ -97,9 +97,10 @@ class Decisions:
         return self.zones.confusion
 
     def flagged(self) -> Array:
+        """Return the rows that `counts` has as flagged. What is done with them is in `actions`."""
         question = self.class_question
         if self.policy.decision is None:
-            return scores.require_predicted(self.dataset.output) == question.code
+            return question.flagged_by_model()
         return self.policy.decision.flags(question.ranked())
 
     def in_band(self) -> Array:

@@ -41,7 +41,7 @@ class Thresholds:
             low = replace_null(model["band"]["low"], -math.inf)
         if model["rejection"]:
             reject = replace_null(model["rejection"]["threshold"], -math.inf)
-        return cls(low, high, reject, tuning_rows.score.max())
+        return cls(low, high, reject, tuning_rows.score[tuning_rows.is_scored].max())
 
     @property
     def has_band(self):
@@ -63,13 +63,17 @@ def list_classes(case):
     return ["cat", "dog", "eel", "fox"] if case.kind.startswith("class") else ["cat", "dog"]
 
 
+def find_worst_scores(is_positive):
+    return is_positive.map({True: -math.inf, False: math.inf})
+
+
 def read_rows(case, frame):
-    """A row without a score has no answer and the lowest score, unless it is graded; or else it is skipped."""
+    """A row without a score has no answer and the worst score, unless it is graded; or else it is skipped."""
     is_scored = frame.filter(regex="^score").notna().all(axis=1)
     rows = read_outputs(case, frame).assign(is_scored=is_scored)
     if case.options.get("unanswered") == "skip":
         return rows[is_scored].copy()
-    rows.loc[~is_scored, "score"] = -math.inf
+    rows.loc[~is_scored, "score"] = find_worst_scores(rows.truth == case.options.get("positive", "right"))
     if case.kind not in ("right or wrong", "raw score"):
         rows.loc[~is_scored, "own"] = NO_ANSWER
     return rows
@@ -134,19 +138,21 @@ def decide(case, rows, thresholds):
     for row in rows.itertuples():
         if thresholds.high is None:
             zone, predicted = "accept", row.own
+        elif not row.is_scored:
+            zone, predicted = "pass" if row.is_positive else "flag", NO_ANSWER
         elif row.score >= settle(thresholds.high):
             zone, predicted = "flag", positive
         else:
             zone = "pass" if row.score < settle(thresholds.low) else "review"
             predicted = max((name for name in classes if name != positive), key=row.chances.get)
-            predicted = predicted if row.is_scored else NO_ANSWER
         is_decided = zone != "review" and predicted is not None
         wrongness = settle(measure_wrongness(case, row, predicted, thresholds)) if is_decided else math.nan
         is_rejected = thresholds.reject is not None and wrongness > settle(thresholds.reject)
         decisions.append((zone, predicted, wrongness, "review" if is_rejected or not row.is_scored else zone))
     columns = ["zone", "predicted", "wrongness", "action"]
     rows = rows.join(pd.DataFrame(decisions, rows.index, columns))
-    return rows.assign(is_wrong=rows.predicted != rows.truth, is_flagged=rows.predicted == positive)
+    is_flagged = (rows.predicted == positive) | ((rows.predicted == NO_ANSWER) & ~rows.is_positive)
+    return rows.assign(is_wrong=rows.predicted != rows.truth, is_flagged=is_flagged)
 
 
 def measure_wrongness(case, row, predicted, thresholds):
@@ -242,8 +248,10 @@ def measure_ranking(is_event, scores, weights):
     )
 
 
-def measure_classes(decided):
+def measure_classes(decided, labels):
     truth, predicted, weights = decided.truth.to_numpy(str), decided.predicted.to_numpy(str), decided.weight
+    if len(labels) == 2:
+        predicted = np.where(predicted == NO_ANSWER, np.where(truth == labels[0], labels[1], labels[0]), predicted)
     names = sorted({*truth, *predicted} - {NO_ANSWER})
     report = metrics.classification_report(
         truth, predicted, labels=names, sample_weight=weights, zero_division=0, output_dict=True
@@ -314,7 +322,8 @@ def measure_labels(rows):
     """Return the figures of a multi-label file's labels, each predicted from a probability of 0.5."""
     labels = {}
     for name in ("cat", "dog", "eel", "fox"):
-        is_positive, scores = rows[f"true_{name}"] == 1, rows[f"score_{name}"].fillna(-math.inf)
+        is_positive = rows[f"true_{name}"] == 1
+        scores = rows[f"score_{name}"].fillna(find_worst_scores(is_positive))
         cells = count_cells(rows.assign(is_positive=is_positive), scores >= 0.5)
         roc_auc, average_precision = measure_ranking(is_positive, scores, rows.weight)
         labels[name] = {key: cells[key] for key in ("precision", "recall", "f1")}
@@ -341,7 +350,7 @@ def expect_json(case, rows, thresholds):
         expected["labels"] = measure_labels(rows)
     if len(decided):
         expected["variants"] = {options.get("variant", "confidence"): measure_error_areas(decided)}
-        expected |= measure_classes(decided) if has_classes else {}
+        expected |= measure_classes(decided, list_classes(case)) if has_classes else {}
     if thresholds.high is not None:
         expected["decision"] = {"rows": total(decided)}
         if "band" in options or {"min_recall", "min_precision"} <= set(options):

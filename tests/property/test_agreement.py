@@ -93,8 +93,9 @@ def check_tuned_decision(way, options, rows):
     chosen = reference.count_cells(rows, rows.is_flagged)
     caught = reference.count_cells(rows, rows.zone != "pass")["recall"]
     recall, precision = options.get("min_recall", 0), options.get("min_precision", 0)
-    assert caught >= recall - SLACK
-    assert chosen["precision"] is None or chosen["precision"] >= precision - SLACK
+    decided = rows.zone[rows.is_scored]  # an empty side of a band meets no target, since unscored rows count as wrong
+    assert caught >= recall - SLACK or (precision and "pass" not in set(decided))
+    assert "flag" not in set(decided) or chosen["precision"] >= precision - SLACK
     if way == "guaranteed":
         return  # it keeps a margin, which the simulations in tests/metrics check
     rivals = reference.try_thresholds(rows, options)

@@ -28,7 +28,7 @@ class PolicyLine:
 def describe_policy(model: ModelEvaluation, *, names_model: bool = False) -> PolicyLine:
     # Beside weighted counts, a count of the file's rows would mislead.
     split = row_notes.describe_split(model, counted=model.test_rows.sampling.weights is None)
-    rows = f"{split} {row_notes.describe_sampling(model)}".strip()
+    rows = f"{split or row_notes.describe_training_left_out(model)} {row_notes.describe_sampling(model)}".strip()
     whose = f" of {quoted(model.name)}" if names_model else ""
     return PolicyLine(_describe_decision(model, whose), _describe_rejection(model), describe_outcome(model), rows)
 
@@ -98,7 +98,7 @@ def describe_outcome(model: ModelEvaluation) -> str:
         return ""
     text = f"Of {_describe_actions(model, 'this')}."
     if unanswered := model.decisions.unanswered:
-        counted = "as wrong" if model.policy.decision is None else "as wrong, and among those that pass"
+        counted = "as wrong" if model.policy.decision is None else "as misses or false alarms"
         text += f" The {whole(unanswered)} without an answer always go to review; the figures count them {counted}."
     if model.policy.band is None:
         return text

@@ -128,7 +128,7 @@ def answer(evaluation: Evaluation) -> list[str]:
     zones = model.decisions.zones
     unscored = model.policy.decision.count_unscored(model.decisions.class_question.sweep())
     decided = zones.rows - zones.reviewed.rows - unscored.rows
-    wrong = zones.passed.positives - unscored.positives + zones.flagged.others
+    wrong = zones.passed.positives + zones.flagged.others - unscored.rows
     band = (
         f"band decides {percent(decided / zones.rows)} of all {model.words.rows} by itself, and gets "
         f"{whole(wrong)} of those {whole(decided)} wrong."

@@ -11,7 +11,7 @@ from errdash.data.cache import cached
 from errdash.data.columns import as_categories, kind_of
 from errdash.data.conditions import Where, match_rows
 from errdash.data.dataset import Dataset, error_mask
-from errdash.data.questions import ErrorQuestion
+from errdash.data.questions import ClassQuestion, ErrorQuestion
 from errdash.data.variants import Variant
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.arrays import Array, count_true
@@ -46,7 +46,7 @@ def _match_query(dataset: Dataset, variant: Variant | None, query: RowQuery) -> 
     if query.outcome in ("wrong", "right"):
         keep &= error_mask(dataset) == (query.outcome == "wrong")
     elif query.outcome != "all":
-        keep &= (scores.require_predicted(dataset.output) == query.positive) == (query.outcome in ("tp", "fp"))
+        keep &= ClassQuestion(dataset, query.positive).flagged_by_model() == (query.outcome in ("tp", "fp"))
         keep &= (dataset.truth == query.positive) == (query.outcome in ("tp", "fn"))
     if query.truth is not None:
         keep &= dataset.truth == query.truth
