@@ -6,7 +6,7 @@ import streamlit as st
 from errdash.analyses.comparison import present as comparison
 from errdash.analyses.comparison.compute import Comparison
 from errdash.analyses.rows import compute as rows
-from errdash.ui import choices, failures, loading, session, show
+from errdash.ui import choices, failures, loading, questions, session, show
 
 evaluation = session.evaluation()
 rivals = {model.name: model for model in evaluation.rivals}
@@ -33,6 +33,7 @@ def draw_changed_rows(_: object) -> None:
 
 analysis = replace(comparison.ANALYSIS, blocks=partial(comparison.blocks, detailed=detailed))
 show.analysis(analysis, {"baseline": pick_models, "changed-rows": draw_changed_rows}, "Comparing…")
+questions.offer_truths(evaluation)
 if not rivals:
     show.lead("A comparison needs a second model.", "Files that cover the same rows are paired, for sharper tests.")
     loading.draw_drop_zone("Add another model's predictions", then_open="compare")

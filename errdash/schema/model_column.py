@@ -1,6 +1,7 @@
 """The column under whose values a file repeats its rows: several models, epochs or settings, stacked."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -21,6 +22,8 @@ FEWEST_IDS = 10  # for a column whose name says nothing
 FEWEST_ROWS = 20  # of a model without ids, for equal class totals to be more than luck
 MOST_MISSING = 0.002  # of those rows, or else one
 NEARLY_ALL = 0.9
+_PROGRESS = re.compile(r"epoch|step|iter|check ?point|ckpt|snapshot")
+_NUMBER = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,16 @@ def add_model_column(table: Columns, roles: Roles, free: list[str], checks: list
     finding = f"Found {model_count} models in {name}, each with the same rows."
     checks.append(Check("info", finding, "To pool them, give that column no role.", "ignore"))
     return replace(roles, model=stack.column, id=roles.id or stack.key)
+
+
+def name_stacked_model(column: str, value: str) -> str:
+    """A bare number says nothing, so it follows its column's name: "epoch 1"."""
+    return f"{column} {value}" if _NUMBER.fullmatch(value) else value
+
+
+def counts_training_progress(column: str) -> bool:
+    """Return whether the column's models are stages of one training, of which the last is the result."""
+    return suggests("setting", column) and bool(_PROGRESS.search(" ".join(split_words(column))))
 
 
 def _is_named(column: str) -> bool:

@@ -158,7 +158,14 @@ def segments(key: str, label: str, options: Mapping[str, str], default: str | No
     return value
 
 
-def select(key: str, label: str, options: Mapping[str, str], default: str | None = None, **more: Any) -> str:
+def select(
+    key: str,
+    label: str,
+    options: Mapping[str, str],
+    default: str | None = None,
+    store: Callable[[str], None] | None = None,
+    **more: Any,
+) -> str:
     """A searchable list, whose options are shown literally. With one option there is nothing to draw."""
     value = pick_or_note(key, options, default)
     if len(options) == 1:
@@ -167,7 +174,7 @@ def select(key: str, label: str, options: Mapping[str, str], default: str | None
         label,
         list(options),
         format_func=_distinct(options).__getitem__,
-        **bind(key, value, options=dict(options)),
+        **bind(key, value, store, dict(options)),
         **more,
     )
     return value

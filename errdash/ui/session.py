@@ -33,6 +33,7 @@ class Current:
 
     study: Study
     evaluation: Evaluation | None
+    question: url_options.WeightQuestion | None = None  # which holds the evaluation back
 
 
 _current: ContextVar[Current] = ContextVar("current")
@@ -57,12 +58,22 @@ def is_filtered() -> bool:
 
 
 def begin() -> Current:
-    _current.set(Current(open_study(), evaluate()))
+    try:
+        _current.set(Current(open_study(), _evaluate({})))
+    except url_options.WeightQuestion as question:
+        _current.set(Current(open_study(), None, question))
     return current()
 
 
 def evaluate(**changed: str | None) -> Evaluation | None:
     """Under the visitor's choices, with these changes. A choice that cannot hold is dropped, with a word."""
+    try:
+        return _evaluate(changed)
+    except url_options.WeightQuestion:
+        return None
+
+
+def _evaluate(changed: dict[str, str | None]) -> Evaluation | None:
     study = open_study()
     if not study.models:
         return None

@@ -6,7 +6,19 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.problems import InputError
 from errdash.render import markup
 from errdash.report.slides import slides
-from errdash.ui import choices, data_page, header, jobs, navigation, new_files, session, show, sidebar, thresholds
+from errdash.ui import (
+    choices,
+    data_page,
+    header,
+    jobs,
+    navigation,
+    new_files,
+    questions,
+    session,
+    show,
+    sidebar,
+    thresholds,
+)
 from errdash.ui.store import STORE
 
 STANDALONE = ("data", navigation.NEW_DATA)
@@ -35,9 +47,10 @@ def main() -> None:
     pages = {key: navigation.build_page(key, *look) for key, look in navigation.list_pages().items()}
     page = st.navigation(list(pages.values()), position="hidden")
     page_key = next(key for key in pages if pages[key] is page)
-    if is_arriving and not st.query_params and page_key == "data" and now.evaluation is not None:
+    has_models = now.evaluation is not None or now.question is not None
+    if is_arriving and not st.query_params and page_key == "data" and has_models:
         next_page = "overview"
-    if next_page and next_page != page_key and (now.evaluation is not None or next_page in STANDALONE):
+    if next_page and next_page != page_key and (has_models or next_page in STANDALONE):
         st.switch_page(pages[next_page], query_params=choices.as_dict())
     choices.publish()
     if now.study.file_count:
@@ -50,6 +63,8 @@ def main() -> None:
     with top:
         for message, level in st.session_state.pop("messages", []):
             show.notice(message, level)
+        if now.question is not None:
+            questions.ask_for_weights(now.question, now.study)
         if evaluation is not None:
             header.draw_doubts(evaluation)
             header.draw_policy(evaluation, has_chooser=page_key == "classification")

@@ -17,7 +17,7 @@ from errdash.options import OPTIONS, Options
 from errdash.problems import InputError
 from errdash.schema import run_column, sampling_signs, side_columns, split_columns
 from errdash.study import related_files
-from errdash.ui import choices, session, show
+from errdash.ui import choices, session, show, thresholds
 from errdash.ui.url_options import PREVALENCE_OF, parse_option, write_option
 from errdash.wording import LONGEST_NAME, listed, quoted
 
@@ -44,6 +44,11 @@ def draw_controls(evaluation: Evaluation) -> None:
 
 
 def _pick_label(model: ModelEvaluation) -> None:
+    def store(label: str) -> None:
+        choices.update(positive=label)
+        if label == NONE:  # a threshold is about one class
+            thresholds.put_decision_aside()
+
     rows = model.test_rows
     if rows.labels is None:
         name, labels = "Positive label", rows.classes
@@ -54,7 +59,7 @@ def _pick_label(model: ModelEvaluation) -> None:
     options = dict(zip(labels, model.words.each(labels), strict=True))
     if lacks_chosen_label(model, Options()):
         options = {NONE: "All classes"} | options
-    choices.select("positive", name, options, NONE if model.is_about_all_classes else model.label, help=meaning)
+    choices.select("positive", name, options, NONE if model.is_about_all_classes else model.label, store, help=meaning)
 
 
 def _pick_variant(model: ModelEvaluation) -> None:

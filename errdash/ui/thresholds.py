@@ -89,6 +89,11 @@ def switch_off(model: ModelEvaluation, names: Sequence[str]) -> Callable[[], Non
     return partial(_choose, _hand_keys(model, names), names, {})
 
 
+def put_decision_aside() -> None:
+    """End the decision rule. What was typed for it, or set by hand, is kept."""
+    _choose((), DECISION_OPTIONS, {})
+
+
 def offer_example_review() -> None:
     label = f"Put the {plain_percent(DEFAULT_BUDGET)} review in force"
     st.button(label, "adopt-review", on_click=choices.update, kwargs={"review_budget": DEFAULT_BUDGET}, type="primary")

@@ -14,7 +14,7 @@ from errdash.building.sampling_columns import NO_WEIGHT
 from errdash.data.conditions import Condition, Where
 from errdash.evaluation.engine_study import EngineStudy
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.model_evaluation import ModelEvaluation, check_prevalence, evaluate_model
+from errdash.evaluation.model_evaluation import ModelEvaluation, check_prevalence, evaluate_model, lacks_chosen_label
 from errdash.evaluation.model_rows import ModelRows, StudyRows, choose_rows
 from errdash.option_kinds import SWITCH
 from errdash.options import (
@@ -30,6 +30,8 @@ from errdash.options import (
     parse_column_names,
 )
 from errdash.problems import InputError, Unavailable
+from errdash.schema.assignment import match_column
+from errdash.schema.model_column import counts_training_progress
 from errdash.study import related_files
 from errdash.study.study import Study
 from errdash.wording import quoted
@@ -39,6 +41,7 @@ BY_HAND = ("threshold", "band", "reject_threshold")
 _ALWAYS = {"keep_going": True, "match_others": True, "guess_score_label": True}
 _CHOSEN = (*names_in(SAMPLING), "choose_on", "choose_on_file")
 PREVALENCE_OF = "prevalence_of"  # the label that was positive when the prevalence was typed
+_WEIGHT = ("weight",)
 _MODELS = ("model", "baseline")
 # Options that can fail, in the order in which they are tried. The models' names follow from the first two.
 _STEPS = (
@@ -46,7 +49,7 @@ _STEPS = (
     ("run", "run_pattern"),
     _MODELS,
     ("group", "no_groups"),
-    ("weight",),
+    _WEIGHT,
     ("prevalence",),
     ("choose_on",),
     ("where",),
@@ -56,6 +59,10 @@ _STEPS = (
     REJECT_OPTIONS,
 )
 _IN_URL = [name for name in OPTIONS if name not in (*names_in(READING, GATES), *_ALWAYS)]
+
+
+class WeightQuestion(InputError):
+    """The sampling weights cannot be used. No figure is shown until the visitor says what holds."""
 
 
 def parse_option(name: str, text: str) -> Any:
@@ -139,15 +146,9 @@ class _Request:
         self.given = self.read({name: name for name in _IN_URL})
         safe = {name: value for name, value in self.given.items() if not any(name in step for step in _STEPS)}
         self.options = Options.of(safe | _ALWAYS)
-        try:
-            self.rows = _check(study, self.options)
-        except InputError as problem:  # a faulty weight that was found unasked must not hide the control for it
-            if problem.option != "weight":
-                raise
-            self.options = self.options.changed({"weight": NO_WEIGHT})
-            self.rows = _check(study, self.options)
-            if "weight" not in self.given:
-                self.ignored["weight"] = f"{problem.message} Until then, all rows weigh the same."
+        # The weights come after the options that decide which files and columns they are looked for in.
+        self.options = self.options.changed({"weight": NO_WEIGHT})
+        self.rows = _check(study, self.options)
 
     @property
     def focus(self) -> ModelRows:
@@ -177,7 +178,36 @@ class _Request:
         what = "The filter is now off." if "where" in names else what
         self.ignored.update(dict.fromkeys(names, f"{problem.message} {what}"))
 
+    def take_weight(self) -> None:
+        """Weights that cannot be used are a question, since figures without them may be far off."""
+        weight = self.given.get("weight")
+        columns = [name for rows in self.study.models for name in (rows.sample or rows).table.columns]
+        if weight not in (None, NO_WEIGHT) and match_column(weight, columns) is None:
+            self.ignore(["weight"], InputError(f"There is no column {quoted(weight)} for the weight."))
+            weight = None
+        options = self.options.changed({"weight": weight})
+        try:
+            self.rows, self.options = _check(self.study, options), options
+        except InputError as problem:
+            raise WeightQuestion(problem.message, "weight") from None
+
+    def open_last_epoch(self) -> None:
+        """Of the stages of one training, the last is the model."""
+        first = self.focus.file_rows
+        if (
+            self.options.has("model")
+            or first.layout.model is None
+            or not counts_training_progress(first.layout.model[0])
+        ):
+            return
+        file = first.source.partition("#")[0]
+        stages = [name for name, rows in self.rows.models.items() if rows.file_rows.source.partition("#")[0] == file]
+        self.take_up({"model": stages[-1]})
+
     def take_step(self, names: Sequence[str]) -> None:
+        if names == _WEIGHT:
+            self.take_weight()
+            return
         values = {name: self.given[name] for name in names if name in self.given}
         models = [*self.rows.models, *self.rows.left_out]
         if "baseline" in values and values["baseline"] not in models:
@@ -194,8 +224,10 @@ def evaluate(study: Study, chosen: Mapping[str, str]) -> tuple[Evaluation, dict[
     request = _Request(study, chosen)
     for names in _STEPS:
         request.take_step(names)
+    request.open_last_epoch()
     by_hand = {name: _class_key(name, request.focus) for name in ("threshold", "band")}
-    request.take_up(request.read(by_hand), instead_of=DECISION_OPTIONS)
+    if not lacks_chosen_label(request.focus, request.options):  # else it waits until its class is chosen again
+        request.take_up(request.read(by_hand), instead_of=DECISION_OPTIONS)
     if any(key.endswith(".reject_threshold") for key in chosen):
         model = evaluate_model(request.focus, request.options.changed(dict.fromkeys(REJECT_OPTIONS)))
         by_hand = {"reject_threshold": name_hand_parameter("reject_threshold", model)}

@@ -117,13 +117,13 @@ def test_huge_and_tiny_weights_change_no_rate_or_interval(factor):
         assert (scaled[key].value, scaled[key].low) == pytest.approx((usual[key].value, usual[key].low))
 
 
-def test_a_faulty_or_one_sided_weight_is_asked_about_and_the_dashboard_goes_on():
+def test_a_faulty_or_one_sided_weight_is_asked_about():
     faulty, weighted = PLAIN.assign(sample_weight=ROW - 1), PLAIN.assign(sample_weight=BY_CLASS)
     for source, cause in ((faulty, "negative"), ([weighted, PLAIN], "has none")):
         with pytest.raises(InputError, match=f"{cause}.*--weight"):
             errdash.evaluate(source)
-        evaluation, ignored = url_options.evaluate(study_of(source), {})
-        assert cause in ignored["weight"] and evaluation.focus.test_rows.sampling.is_simple
+        with pytest.raises(url_options.WeightQuestion, match=cause):
+            url_options.evaluate(study_of(source), {})
 
 
 def test_a_filter_leaves_the_default_positive_label():
@@ -137,12 +137,12 @@ def test_a_filter_leaves_the_default_positive_label():
     ("values", "fault"),
     [(ROW - 1, "negative"), (np.where(ROW == 5, np.nan, 1), "missing"), (0, "0 in every row"), ("heavy", "numbers")],
 )
-def test_bad_weights_are_refused_and_the_dashboard_goes_on(values, fault):
+def test_bad_weights_are_refused_and_the_dashboard_asks(values, fault):
     frame = PLAIN.assign(mass=values)
     with pytest.raises(InputError, match=f"{fault}.*--weight"):
         errdash.evaluate(frame, weight="mass")
-    evaluation, ignored = url_options.evaluate(study_of(frame), {"weight": "mass", "prevalence": "0.1"})
-    assert fault in ignored["weight"] and evaluation.options.given("weight", "prevalence") == {"prevalence": 0.1}
+    with pytest.raises(url_options.WeightQuestion, match=fault):
+        url_options.evaluate(study_of(frame), {"weight": "mass", "prevalence": "0.1"})
 
 
 def test_a_row_that_weighs_nothing_is_left_out_with_a_note():

@@ -19,6 +19,12 @@ LEAST_KAPPA = 0.5  # the labels of other rows agree only by chance
 FEWEST_SCORES = 10  # distinct ones, for two samples not to share them all by chance
 
 
+class TruthQuestion(Unavailable):
+    def __init__(self, message: str, models: tuple[ModelEvaluation, ModelEvaluation]) -> None:
+        super().__init__(message, "truth_file")
+        self.models = models
+
+
 def require_one_truth(baseline: ModelEvaluation, others: Sequence[ModelEvaluation]) -> None:
     """Ask which truth holds, if a model has the baseline's rows with other labels."""
     for other in others:
@@ -34,7 +40,7 @@ def _require_same_labels(first: ModelEvaluation, second: ModelEvaluation) -> Non
         names = f"{quoted(first.name)} and {quoted(second.name)}"
         finding = f"{names} have the same rows, but the true label differs in {differing:,} of {shared:,}."
         remedy = "Which truth holds? Give it as the truth file, and both are judged on it."
-        raise Unavailable(f"{finding} {remedy}", "truth_file")
+        raise TruthQuestion(f"{finding} {remedy}", (first, second))
 
 
 @cached
