@@ -18,13 +18,13 @@ def with_unscored(rows=400):
     return pd.DataFrame({"y_true": truth, "y_prob": np.where(np.arange(rows) % 5 == 0, np.nan, scores)})
 
 
-def test_an_unanswered_row_is_an_error_and_a_miss_but_no_false_alarm():
+def test_an_unanswered_row_is_an_error_and_a_miss_or_a_false_alarm():
     frame = pd.DataFrame({"y_true": list("aabbbc"), "y_pred": ["a", None, "b", None, "a", None]})
     result = errdash.evaluate(frame, positive="b")
     found = result.to_dict()["models"][0]
     assert (found["rows"], found["unanswered"], found["classes"]) == (6, 3, ["a", "b", "c"])
     assert found["accuracy"]["value"] == pytest.approx(2 / 6)
-    assert [found["positive"][cell] for cell in ("tp", "fp", "fn")] == [1, 0, 2]
+    assert [found["positive"][cell] for cell in ("tp", "fp", "fn")] == [1, 2, 2]
     assert {"truth": "c", "pred": None, "rows": 1} in found["per_class"]["confusion"]
     assert "3 of the 6 rows unanswered" in " ".join(result.to_text().split())
     skipped = model_dict(frame, unanswered="skip")
@@ -42,7 +42,7 @@ def test_a_label_without_a_confidence_keeps_its_verdict_and_is_reviewed():
 def test_no_threshold_flags_a_row_without_a_score(role):
     frame = with_unscored()
     found = model_dict(frame, threshold=0, **{role: "y_prob"})
-    assert found["positive"]["tp"] + found["positive"]["fp"] == 320
+    assert found["actions"]["flag"] == 320 and found["positive"]["tn"] == 0
     assert found["actions"]["review"] == found["unanswered"] == 80
     with pytest.raises(errdash.InputError, match="have no score"):
         model_dict(frame, min_recall=0.95, **{role: "y_prob"})

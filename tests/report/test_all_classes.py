@@ -119,14 +119,14 @@ def test_an_engine_is_about_all_classes_too():
         errdash.evaluate(table, threshold=0.5).to_dict()
 
 
-def test_an_unscored_row_ranks_last_and_is_in_no_top_k():
+def test_an_unscored_row_ranks_worst_and_is_in_no_top_k():
     frame = animals()
     columns = [name for name in frame if name.startswith("prob_")]
     frame.loc[::10, columns] = np.nan
     model, scored = errdash.evaluate(frame).to_dict()["models"][0], frame.dropna()
     within = metrics.top_k_accuracy_score(scored.y_true, scored[columns], k=2, normalize=False)
     assert model["top_k"]["2"]["value"] == pytest.approx(within / len(frame))
-    area = metrics.roc_auc_score(frame.y_true == "dog", frame.prob_dog.fillna(-1))
+    area = metrics.roc_auc_score(frame.y_true == "dog", frame.prob_dog.fillna(2 - 3 * (frame.y_true == "dog")))
     assert model["per_class"]["classes"]["dog"]["roc_auc"]["value"] == pytest.approx(area)
 
 

@@ -165,7 +165,10 @@ def confusion_chart(model: ModelEvaluation) -> Chart:
     ]
     height = max(240, 90 + 36 * len(names))
     title = "Confusion matrix" + (", before the reject rule" if has_two_rules(model) else "")
-    return Chart("matrix", title, figure, describe_commonest_mistake(model), height, targets)
+    caption = describe_commonest_mistake(model)
+    if matrix.unanswered and model.has_positive:
+        caption += " The other figures count “no answer” among the misses and false alarms."
+    return Chart("matrix", title, figure, caption, height, targets)
 
 
 def confused_pairs_chart(model: ModelEvaluation) -> Chart:
