@@ -19,6 +19,7 @@ from errdash.schema.columns import Columns
 from errdash.schema.extras import mark_column_roles
 from errdash.schema.labels import sort_labels
 from errdash.schema.leaks import find_leaks, repeats_confidence
+from errdash.schema.model_column import name_stacked_model
 from errdash.schema.row_signs import find_copies
 from errdash.schema.side_columns import find_own_variants
 from errdash.tables import limits
@@ -57,6 +58,7 @@ class Assembly:
                 for name, own in self._list_models()
             ]
             shared = list(checks)
+            stacked = name_stacked_model(roles.model, part) if roles.model and part is not None else None
             # A row that is left out of one model is left out of all, so that they stay comparable.
             all_gaps = gaps | {why: gap for draft in drafts for why, gap in draft.find_unlabelled().items()}
             if roles.unanswered == "skip":
@@ -79,7 +81,7 @@ class Assembly:
                 model = replace(
                     model,
                     layout=layout,
-                    name=draft.name if part is None else part if len(drafts) == 1 else f"{part} {draft.name}",
+                    name=draft.name if stacked is None else stacked if len(drafts) == 1 else f"{stacked} {draft.name}",
                     sampling=Sampling(counts).take(slice(None) if rows is None else rows),
                     ids=None if roles.id is None else table[roles.id],
                     table=table,
