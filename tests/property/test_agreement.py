@@ -167,7 +167,9 @@ def test_gates_judge_the_figures_of_the_json(case):
 @pytest.mark.parametrize("seed", seeds())
 def test_the_coverage_gate_is_about_all_rows(case):
     model = judge(case.seed)[1][-1]
-    if model.json["rejection"] is None or is_uncertified(model) or look_up(model.json, "guarantee.certified") is False:
+    has_band = model.json["band"] is not None and model.thresholds.has_band
+    reviews = has_band or (model.json["rejection"] is not None and not is_uncertified(model))
+    if not reviews or look_up(model.json, "guarantee.certified") is False:
         assert not evaluate(case, model=model.json["name"], require=["coverage >= 0"]).passed
         return
     rows = model.test_rows
