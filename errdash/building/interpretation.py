@@ -10,14 +10,19 @@ from errdash.data.dataset import Dataset
 from errdash.problems import Check, InputError
 from errdash.schema.assignment import Candidate, RoleError, Roles, find_column, match_column
 from errdash.schema.columns import Columns, Values
-from errdash.schema.join import Joined, join_truth_file
+from errdash.schema.coverage import UnclearCoverage, add_unanswered_rows, find_ignored_rows
+from errdash.schema.extras import list_replaced_truths
+from errdash.schema.join import Joined, UnclearOrder, check_order, join_truth_file
+from errdash.schema.keys import join_key_parts
 from errdash.schema.measures import compute_auc
+from errdash.schema.old_truth import is_judged_on_own_labels
 from errdash.schema.rereading import Rereading, describe_result, find_rereadings, measure_fit, sort_training_last
 from errdash.schema.search import Detection, detect_roles
 from errdash.tables.upload import Upload
 from errdash.wording import listed, number, percent, quote_list, quoted
 
 _DETECT_ALL = Roles()
+_CLEAR_FIT = 2.5  # over the root of the rows outside the commonest class: more than any pairing gains by luck
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,16 +33,24 @@ class Reading:
 
 
 def interpret(
-    upload: Upload, roles: Roles = _DETECT_ALL, *, truth_file: Upload | None = None, positive: str | None = None
+    upload: Upload,
+    roles: Roles = _DETECT_ALL,
+    *,
+    truth_file: Upload | None = None,
+    positive: str | None = None,
+    is_part: bool = False,
 ) -> Reading:
-    """Return the models in a file. `positive` serves only to tell which class a single score is for."""
+    """Return the models in a file. `positive` serves only to tell which class a single score is for.
+
+    `is_part` says that other files hold the predictions for the rest of the truth file.
+    """
     try:
         sheets = list(upload.tables) if roles.sheet is None and not roles.exact else [upload.sheet_name(roles.sheet)]
     except InputError as problem:
         raise RoleError(problem.message, replace(roles, sheet=None), "sheet") from None
     problems = []
     for sheet in sort_training_last(sheets):
-        attempt = _Attempt(upload, replace(roles, sheet=sheet or None), truth_file, positive)
+        attempt = _Attempt(upload, replace(roles, sheet=sheet or None), truth_file, positive, is_part)
         try:
             return attempt.run(sheet_is_guessed=roles.sheet is None)
         except RoleError as problem:
@@ -51,14 +64,28 @@ def interpret(
 class _Attempt:
     """One sheet. `roles` holds what is known so far, for a question to start from."""
 
-    def __init__(self, upload: Upload, given: Roles, truth_file: Upload | None, positive: str | None) -> None:
+    def __init__(
+        self, upload: Upload, given: Roles, truth_file: Upload | None, positive: str | None, is_part: bool
+    ) -> None:
         self.upload, self.roles, self.truth_file, self.positive = upload, given, truth_file, positive
         self.joined: Joined | None = None
-        self.given = given
+        self.given, self.is_part = given, is_part
 
     def run(self, *, sheet_is_guessed: bool, notes: tuple[Check, ...] = ()) -> Reading:
         """Read the sheet, and read it again or ask where the models speak against a guess."""
-        reading = self._read(sheet_is_guessed, notes)
+        try:
+            reading = self._read(sheet_is_guessed, notes)
+        except UnclearOrder as problem:
+            answer, note = self._settle_order(problem.column, is_likely_key=problem.is_likely_key)
+            return self._retry(answer).run(sheet_is_guessed=sheet_is_guessed, notes=(*notes, *note))
+        except UnclearCoverage as problem:
+            answers = {
+                "The other rows are no part of this test": replace(self.given, unanswered="skip"),
+                "The model left the other rows unanswered": replace(self.given, unanswered="wrong"),
+            }
+            message = f"{self.upload.name}: {problem.message}"
+            roles = self._name_as_in_files(self.roles)
+            raise RoleError(message, roles, problem.option, self._list_candidates(answers)) from None
         given = self.given
         first, *others = [[] if given.exact else [*find_rereadings(m, given, reading.roles)] for m in reading.models]
         for doubt in first:
@@ -73,7 +100,7 @@ class _Attempt:
         return reading
 
     def _retry(self, given: Roles) -> "_Attempt":
-        return _Attempt(self.upload, given, self.truth_file, self.positive)
+        return _Attempt(self.upload, given, self.truth_file, self.positive, self.is_part)
 
     def _build_answer(self, given: Roles) -> Dataset | None:
         try:
@@ -85,12 +112,40 @@ class _Attempt:
         model = self._build_answer(given)
         return -np.inf if model is None else measure_fit(model)
 
-    def _ask_for_reading(self, doubt: Rereading, roles: Roles) -> RoleError:
-        candidates = [
+    def _settle_order(self, column: str, *, is_likely_key: bool) -> tuple[Roles, list[Check]]:
+        """Return the roles that match by these row numbers or by position, whichever the model plainly fits, or ask."""
+        by_key, by_position = replace(self.given, id=column), replace(self.given, ignored=(*self.given.ignored, column))
+        models = [self._build_answer(replace(roles, unanswered="skip")) for roles in (by_key, by_position)]
+        key_fit, position_fit = (0 if model is None else max(measure_fit(model), 0) for model in models)
+        if model := models[0] or models[1]:
+            by_luck = _CLEAR_FIT / np.sqrt(max(len(model) - np.bincount(model.truth).max(), 1))
+            if key_fit > position_fit + by_luck:
+                finding = f"Matched the truth file by {quoted(column)}: only then does the model fit it."
+                return by_key, [Check("info", finding, "To match by position, give that column no role.", "ignore")]
+            if position_fit > key_fit + by_luck:
+                finding = (
+                    f"The row numbers in {quoted(column)} were reset: by them, the model fits the truth far worse."
+                )
+                return by_position, [Check("info", finding, "To match by them, choose that column as the id.", "id")]
+        if is_likely_key:
+            return by_key, []
+        answers = {f"{quoted(column)} names the same rows in both": by_key, "The rows are in one order": by_position}
+        message = (
+            f"{self.upload.name}: By the row numbers in {quoted(column)}, the truth file cannot be matched by "
+            "position, but such numbers may have been reset on saving. If they name the same rows in both files, "
+            "choose that column as the id. If the rows are in one order, ignore it."
+        )
+        raise RoleError(message, self.given, "id", self._list_candidates(answers))
+
+    def _list_candidates(self, answers: dict[str, Roles]) -> list[Candidate]:
+        return [
             Candidate(answer, text, describe_result(model))
-            for text, answer in doubt.answers.items()
+            for text, answer in answers.items()
             if (model := self._build_answer(answer))
         ]
+
+    def _ask_for_reading(self, doubt: Rereading, roles: Roles) -> RoleError:
+        candidates = self._list_candidates(doubt.answers)
         outcomes = " ".join(f"If {c.reading[0].lower()}{c.reading[1:]}, that gives {c.outcome}." for c in candidates)
         message = f"{self.upload.name}: {doubt.check.finding}. {outcomes} {doubt.check.remedy}"
         return RoleError(message, roles, doubt.check.option, candidates)
@@ -102,15 +157,20 @@ class _Attempt:
             given, checks = self.roles, [*table.values.sheet.checks, *notes]
             self.given = self._name_as_in_files(given)
             if not given.exact:
-                detection = detect_roles(table, given)
-                self.roles, checks = detection.roles, checks + detection.checks
+                detection = detect_roles(
+                    table, replace(given, ignored=(*given.ignored, *self._list_spent(table, checks)))
+                )
+                self.roles, checks = replace(detection.roles, ignored=given.ignored), checks + detection.checks
                 if detection.rivals:
                     raise self._ask_for_role(table, detection)
             if several and sheet_is_guessed:
                 finding = f"Read the sheet {quoted(sheet)} of {quote_list(self.upload.sheets)}."
                 checks.append(Check("info", finding, "To read another, choose it.", "sheet"))
+            table, gaps = self._settle_rows(table, checks)
             assembly = Assembly(table, given, self.roles, self.upload.stem, self.positive)
-            models = assembly.build_models(checks, self._find_gaps(), self._get_source())
+            models = assembly.build_models(checks, gaps, self._get_source())
+        except (UnclearOrder, UnclearCoverage):
+            raise
         except InputError as problem:
             where = f"{self.upload.name}, sheet {quoted(sheet)}" if several else self.upload.name
             roles = problem.roles if isinstance(problem, RoleError) else self.roles
@@ -120,6 +180,8 @@ class _Attempt:
             raise RoleError(
                 f"{where}: {problem.message}", self._name_as_in_files(roles), problem.option, candidates
             ) from None
+        if self.joined and len(key := [name for name, _ in self.joined.key]) > 1:
+            models = [replace(model, ids=join_key_parts(model.table[key])) for model in models]
         every_check = dict.fromkeys(check for model in models for check in model.checks)
         return Reading(tuple(models), self._name_as_in_files(assembly.roles), tuple(every_check))
 
@@ -129,6 +191,8 @@ class _Attempt:
         theirs: dict[str, str] = {}
         if self.truth_file is not None:
             self.joined = join_truth_file(sheet, self.truth_file.table(), self.truth_file.name, roles)
+            if self.joined.may_be_reset and self.joined.id:
+                raise UnclearOrder(self.joined.id, self.truth_file.name, is_likely_key=True)
             theirs, sheet = dict(self.joined.names), self.joined.sheet
             roles = replace(roles, id=self.joined.id or roles.id)
 
@@ -143,18 +207,43 @@ class _Attempt:
         self.roles = roles.renamed(lambda name: find_column(name, sheet.columns))
         return Columns(Values(sheet), frozenset(theirs.values()))
 
+    def _list_spent(self, table: Columns, checks: list[Check]) -> list[str]:
+        """Return the columns that the join leaves no role: parts of its key, copies, and the file's old truth."""
+        if self.joined is None:
+            return []
+        spent = [*(name for name, _ in self.joined.key[1:]), *self.joined.copies.values()]
+        if self.given.pred or list_replaced_truths(table):
+            return spent
+        roles = replace(self.given, truth=None, one_hot=(), ignored=(*self.given.ignored, *spent))
+        try:
+            alone = _Attempt(self.upload, roles, None, self.positive, False)._read(False, ())
+        except InputError:
+            return spent
+        if not is_judged_on_own_labels(alone.models[0], alone.roles):
+            return spent
+        finding = f"The truth file replaces the true labels in {quote_list(alone.roles.truth_columns, 3)}."
+        checks.append(Check("info", finding, "If they are the model's own, choose them as the prediction.", "pred"))
+        return [*spent, *alone.roles.truth_columns]
+
     def _name_as_in_files(self, roles: Roles) -> Roles:
         """Return the roles with the truth called what its own file calls it."""
         own = {inner: name for name, inner in self.joined.names.items()} if self.joined else {}
         truth = roles.truth and own.get(roles.truth, roles.truth)
         return replace(roles, truth=truth, one_hot=tuple(own.get(name, name) for name in roles.one_hot))
 
-    def _find_gaps(self) -> dict[str, np.ndarray]:
+    def _settle_rows(self, table: Columns, checks: list[Check]) -> tuple[Columns, dict[str, np.ndarray]]:
+        """Return the table with the truth file's unanswered rows, and the rows that have no truth, by the reason."""
         if self.joined is None or self.truth_file is None:
-            return {}
-        check_duplicate_ids(self.joined, self.roles.truth_columns, self.truth_file.name)
-        unmatched = self.joined.unmatched
-        return {} if unmatched is None else {f"an id that {self.truth_file.name} lacks": unmatched}
+            return table, {}
+        joined, roles, truth_sheet, name = self.joined, self.roles, self.truth_file.table(), self.truth_file.name
+        check_duplicate_ids(joined, roles.truth_columns, name)
+        check_order(joined, roles, name)
+        sheet, positions = add_unanswered_rows(joined, truth_sheet, name, roles, checks, is_part=self.is_part)
+        gaps = {
+            f"an id that {name} lacks": positions < 0,
+            f"the usage “Ignored” in {name}": find_ignored_rows(truth_sheet, roles)[positions],
+        }
+        return table if sheet is joined.sheet else replace(table, values=Values(sheet)), gaps
 
     def _get_source(self) -> str:
         sheet = self.roles.sheet if len(self.upload.sheets) > 1 else None

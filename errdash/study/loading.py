@@ -18,7 +18,8 @@ from errdash.problems import Check, InputError
 from errdash.schema.assignment import Roles, match_column
 from errdash.schema.names import parse_name, suggests
 from errdash.study.related_files import name_tuning_tables
-from errdash.study.study import Source, Study, join_truth_files
+from errdash.study.solutions import join_truth_files
+from errdash.study.study import Source, Study
 from errdash.tables.load import load_frame, load_path, report_read_errors, strip_suffixes
 from errdash.tables.upload import Upload
 from errdash.wording import count, quoted

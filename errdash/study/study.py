@@ -7,7 +7,6 @@ from functools import cached_property
 from itertools import takewhile
 from pathlib import PurePath
 
-import numpy as np
 import pandas as pd
 
 from errdash.building.interpretation import interpret
@@ -16,10 +15,8 @@ from errdash.data.dataset import RESULT_BYTES_AT_LEAST, Dataset, rename, with_ow
 from errdash.engines.table import require_in_memory
 from errdash.problems import Check, InputError
 from errdash.schema.assignment import Candidate, Roles
-from errdash.schema.join import is_running_number
 from errdash.tables.upload import Upload
 
-MOST_FILES_TO_JOIN = 6
 DECIDED_BYTES_PER_ROW = 40
 
 
@@ -36,22 +33,30 @@ class Source:
     question: str | None = None
     option: str | None = None  # the one that answers the question
     candidates: tuple[Candidate, ...] = ()
+    is_part: bool = False  # other files hold the predictions for the rest of its truth file
 
     @classmethod
     def read(
-        cls, upload: Upload, roles: Roles, truth_file: Upload | None = None, positive: str | None = None
+        cls,
+        upload: Upload,
+        roles: Roles,
+        truth_file: Upload | None = None,
+        positive: str | None = None,
+        *,
+        is_part: bool = False,
     ) -> "Source":
         try:
             for table in (upload, truth_file) if truth_file else ():
                 require_in_memory(table, "Join the labels to the predictions in their engine.", "truth_file")
-            result = interpret(upload, roles, truth_file=truth_file, positive=positive)
+            result = interpret(upload, roles, truth_file=truth_file, positive=positive, is_part=is_part)
         except InputError as problem:
             so_far, candidates = getattr(problem, "roles", roles), getattr(problem, "candidates", ())
-            return cls(upload, truth_file, roles, so_far, (), (), problem.message, problem.option, candidates)
-        return cls(upload, truth_file, roles, result.roles, tuple(map(with_own_cache, result.models)), result.checks)
+            return cls(upload, truth_file, roles, so_far, (), (), problem.message, problem.option, candidates, is_part)
+        models = tuple(map(with_own_cache, result.models))
+        return cls(upload, truth_file, roles, result.roles, models, result.checks, is_part=is_part)
 
     def with_roles(self, roles: Roles) -> "Source":
-        return Source.read(self.upload, roles, self.truth_file)
+        return Source.read(self.upload, roles, self.truth_file, is_part=self.is_part)
 
     @cached_property
     def nbytes(self) -> int:
@@ -64,74 +69,6 @@ class Source:
     @property
     def uploads(self) -> tuple[Upload, ...]:
         return (self.upload,) if self.truth_file is None else (self.upload, self.truth_file)
-
-
-def _may_lack_truth(source: Source) -> bool:
-    """A file without a single error may have had its own answers taken for the truth."""
-    if source.question:
-        return True
-    return not source.asked.truth and all(np.all(rows.output.predicted == rows.truth) for rows in source.models)
-
-
-def join_truth_files(sources: list[Source], positive: str | None = None) -> list[Source]:
-    """Give files without true labels those of a solution, or else of another model on the same rows."""
-    sources = _join_solution(sources, positive)
-    labelled = [source for source in sources if source.models][:MOST_FILES_TO_JOIN]
-    return [_borrow_truth(source, labelled, positive) for source in sources]
-
-
-def _borrow_truth(source: Source, labelled: list[Source], positive: str | None) -> Source:
-    if source.option != "truth_file" or source.truth_file is not None:
-        return source
-    for lender in labelled:
-        theirs = lender.models[0]
-        if theirs.ids is None or theirs.is_graded or lender.upload.row_count() != source.upload.row_count():
-            continue
-        labels = lender.truth_file or lender.upload
-        joined = Source.read(source.upload, source.asked, labels, positive)
-        if len(joined.models) == 1 and _has_same_rows(joined.models[0], theirs):
-            finding = (
-                f"This file has no true labels, so it is judged on those of {labels.name}, which has the same ids."
-            )
-            check = Check("info", finding, "To use others, give a truth file.", "truth_file")
-            models = tuple(replace(rows, checks=(*rows.checks, check)) for rows in joined.models)
-            return replace(joined, models=models, checks=(*joined.checks, check))
-    return source
-
-
-def _has_same_rows(ours: Dataset, theirs: Dataset) -> bool:
-    """New data may be numbered as the test rows are, so such ids count only if the predictions fit the labels."""
-    if ours.ids is None or theirs.ids is None or len(ours) != len(theirs) or not ours.ids.isin(theirs.ids).all():
-        return False
-    if not is_running_number(ours.ids.sort_values()):
-        return True
-    if ours.output.predicted is None:
-        return False
-    true_shares, predicted_shares = (
-        np.bincount(codes[codes >= 0], minlength=len(ours.classes)) / len(ours)
-        for codes in (ours.truth, ours.output.predicted)
-    )
-    chance = true_shares @ predicted_shares
-    surplus = np.mean(ours.output.predicted == ours.truth) - chance
-    return bool(surplus > 4 * np.sqrt(chance * (1 - chance) / len(ours)))
-
-
-def _join_solution(sources: list[Source], positive: str | None) -> list[Source]:
-    """Join files that fail alone, such as a submission and its solution, where only one way works."""
-    unjoined = [source for source in sources if source.truth_file is None and source.upload.columns()]
-    incomplete = [source for source in unjoined if _may_lack_truth(source)]
-    if not 1 < len(incomplete) <= MOST_FILES_TO_JOIN:
-        return sources
-    settled: list[list[Source]] = []
-    unsettled: list[list[Source]] = []  # a choice of column remains
-    for labels in (source for source in incomplete if source.question):
-        others = (source for source in incomplete if source is not labels and not source.candidates)
-        joined = {source: Source.read(source.upload, source.asked, labels.upload, positive) for source in others}
-        if joined and all(source.models or source.candidates for source in joined.values()):
-            ways = unsettled if any(source.candidates for source in joined.values()) else settled
-            ways.append([joined.get(source, source) for source in sources if source is not labels])
-    ways = settled or unsettled
-    return ways[0] if len(ways) == 1 else sources
 
 
 def number_duplicate(name: str, taken: Container[str]) -> str:

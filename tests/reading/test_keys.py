@@ -59,8 +59,8 @@ def test_numbers_that_merely_lie_among_others_are_no_key():
     assert interpret(run, truth_file=truths).models[0].truth.tolist() == TABLE["y_true"].tolist()
 
 
-def test_a_nameless_index_in_another_order_is_a_key_or_a_doubt():
+def test_a_nameless_index_in_another_order_is_a_key_unless_ignored():
     run, truths = load_text(TABLE[["p"]].to_csv()), load_text(TABLE[["y_true"]].iloc[SHUFFLE].to_csv())
     assert interpret(run, truth_file=truths).models[0].truth.tolist() == TABLE["y_true"].tolist()
-    checks = interpret(run, Roles(ignored=(run.columns()[0],)), truth_file=truths).checks
-    assert [check.level for check in checks if "by position" in check.finding] == ["doubt"]
+    (model,) = interpret(run, Roles(ignored=(run.columns()[0],)), truth_file=truths).models
+    assert model.truth.tolist() == TABLE["y_true"].iloc[SHUFFLE].tolist()

@@ -34,7 +34,7 @@ def read_with_truth_file(rows: str, truths: str, **roles) -> Dataset:
         ("user_id,p / u,0.8 / u,0.1 / v,0.6", "user_id,y / u,1 / u,0 / v,0", {}),
         ("0.8 / 0.1 / 0.6", "1 / 0 / 0", {}),
         ("id,p / c,0.8 / a,0.1 / b,0.6", "label / 1 / 0 / 0", {}),
-        (",p / 0,0.8 / 1,0.1 / 2,0.6", ",y / 2,1 / 0,0 / 1,0", {}),
+        (",p / 0,0.8 / 1,0.1 / 2,0.6", ",y / 2,1 / 0,0 / 1,0", {"ignored": ("column 1",)}),
         ("label,score / POSITIVE,0.8 / NEGATIVE,0.9 / POSITIVE,0.6", "label / 1 / 0 / 0", {}),
     ],
 )
@@ -51,7 +51,8 @@ def test_its_other_columns_join_the_table():
 
 def test_unmatched_and_duplicate_ids_are_reported():
     model = read_with_truth_file("id,p / a,0.1 / x,0.5 / b,0.8 / b,0.7", "id,y / a,0 / a,0 / b,1 / c,1")
-    assert model.row_numbers.tolist() == [1, 3, 4]
+    assert model.row_numbers.tolist() == [1, 3, 4, 5]
+    assert model.output.unscored.tolist() == [False, False, False, True]
     notes = " ".join(check.text for check in model.checks)
     assert "1 row (data row 2) with an id that truth.csv lacks" in notes
     assert "1 row of truth.csv got no prediction (ids “c”)" in notes
