@@ -117,7 +117,7 @@ class Options:
     count: str | None = _row(READING, COLUMN, "each row stands for that many rows (default: detected), or none")
     model_column: str | None = _row(READING, COLUMN, "says which model each row is from")
     sheet: str | None = _row(READING, NAME, "the sheet of a workbook")
-    unanswered: str = _row(READING, VERDICT, "a row with no prediction or score (default: wrong)", default="wrong")
+    unanswered: str = _row(READING, VERDICT, "a row with no prediction or score (default: wrong)")
     exact_roles: bool = _row(READING, SWITCH, "detect nothing: use only the roles given")
     for_file: Sequence[str] | None = _row(READING, FILE_OPTIONS, "one of these, for the Nth file alone")
 

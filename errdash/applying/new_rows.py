@@ -18,10 +18,10 @@ from errdash.problems import Check, InputError
 from errdash.schema.assignment import Roles, match_column
 from errdash.schema.column_types import convert_side_columns
 from errdash.schema.columns import Values
-from errdash.schema.join import join_truth_file
+from errdash.schema.join import check_order, join_truth_file
 from errdash.tables.checks import name_rows
 from errdash.tables.upload import Sheet, Upload
-from errdash.wording import quote_list, quoted
+from errdash.wording import count, quote_list, quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +120,7 @@ def _read_truth(rule: SavedRule, sheet: Sheet, truth_file: Upload | None, checks
         return None
     columns = tuple(column.removesuffix(" (truth file)") for column in stated.columns)
     was_apart = columns != stated.columns  # the file's own column of that name is the model's
-    unmatched = None
+    stated_names, unmatched = columns, None
     if truth_file is not None:
         truth_sheet = truth_file.table()
         names = [match_column(column, truth_sheet.columns) for column in columns]
@@ -133,7 +133,11 @@ def _read_truth(rule: SavedRule, sheet: Sheet, truth_file: Upload | None, checks
         joined = join_truth_file(sheet, truth_sheet, truth_file.name, Roles(id=key, truth=names[0]))
         columns, sheet, unmatched = tuple(joined.names[str(name)] for name in names), joined.sheet, joined.unmatched
         check_duplicate_ids(joined, columns, truth_file.name)
+        check_order(joined, Roles(ignored=stated_names), truth_file.name)
         checks += sheet.checks
+        if spare := len(joined.unpredicted):
+            finding = f"{count(spare, 'row')} of {truth_file.name} got no prediction, so the rule did not decide them."
+            checks.append(Check("warning", finding, "Add their predictions to count them."))
     elif was_apart or not all(match_column(column, sheet.columns) for column in columns):
         return None
     values = Values(_rename_columns(sheet, columns))

@@ -67,7 +67,7 @@ def check_duplicate_ids(joined: Joined, truth_columns: tuple[str, ...], file_nam
         if column in joined.conflicts:
             raise InputError(
                 f"{file_name} gives the duplicate id {quoted(joined.conflicts[column])} different true labels. "
-                "Keep one row for each id."
+                "Keep one row for each id. If further columns tell such rows apart, name them alike in both files."
             )
 
 

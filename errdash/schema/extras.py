@@ -8,7 +8,7 @@ from errdash.problems import Check
 from errdash.schema.assignment import Roles
 from errdash.schema.columns import Columns
 from errdash.schema.count_column import find_count_column
-from errdash.schema.join import is_running_number
+from errdash.schema.keys import is_running_number
 from errdash.schema.model_column import add_model_column
 from errdash.schema.names import SCORE_KINDS, split_words, suggests
 

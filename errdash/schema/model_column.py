@@ -10,7 +10,7 @@ import pandas as pd
 from errdash.problems import Check
 from errdash.schema.assignment import RoleError, Roles
 from errdash.schema.columns import Columns
-from errdash.schema.join import is_running_number
+from errdash.schema.keys import is_running_number
 from errdash.schema.measures import sample_rows
 from errdash.schema.names import split_words, suggests
 from errdash.tables import limits

@@ -50,7 +50,6 @@ def find_rereadings(model: Dataset, given: Roles, roles: Roles) -> Iterator[Rere
     """Yield the doubts about a model that was read with the user's `given` roles, and resolved to `roles`."""
     if roles.others:  # an option reaches only the first of these models
         return
-    yield from _doubt_join(model, given)
     if model.labels is not None:
         yield from _doubt_label_order(model, given)
         return
@@ -97,16 +96,6 @@ def describe_result(model: Dataset) -> str:
 
 def sort_training_last(sheets: list[str]) -> list[str]:
     return sorted(sheets, key=lambda sheet: not {"train", "training"}.isdisjoint(split_words(sheet)))
-
-
-def _doubt_join(model: Dataset, given: Roles) -> Iterator[Rereading]:
-    """Row numbers that may have been reset on saving are a key after all, if only they make the model fit."""
-    if given.id or not any(check.level == "doubt" and check.option == "id" for check in model.checks):
-        return
-    for column in model.table.columns[:1].difference(given.ignored):
-        finding = f"Matched the truth file by {quoted(column)}: by position, the model fits it far worse."
-        check = Check("info", finding, "To match by position, give that column no role.", "ignore")
-        yield Rereading(check, {"": replace(given, id=column)}, max(measure_fit(model), 0) + _CLEAR_GAIN)
 
 
 def _doubt_logits(model: Dataset, given: Roles, roles: Roles) -> Iterator[Rereading]:

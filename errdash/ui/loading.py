@@ -12,7 +12,8 @@ from errdash.examples import EXAMPLES, Example
 from errdash.options import WORDS, names_in
 from errdash.problems import InputError
 from errdash.schema.assignment import Roles
-from errdash.study.study import Source, Study, join_truth_files
+from errdash.study.solutions import join_truth_files
+from errdash.study.study import Source, Study
 from errdash.ui import choices, files, jobs, navigation, new_files, session, show, url_options
 from errdash.ui.files import LARGE_BYTES, File
 from errdash.ui.navigation import NEW_DATA

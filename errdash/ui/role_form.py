@@ -94,7 +94,7 @@ def draw_unanswered_switch(source: Source) -> None:
     source_id, is_skipping = source_key(source), source.roles.unanswered == "skip"
 
     def switch() -> None:
-        reread(source_id, lambda old: old.with_roles(replace(old.asked, unanswered=None if is_skipping else "skip")))
+        reread(source_id, lambda old: old.with_roles(replace(old.asked, unanswered="wrong" if is_skipping else "skip")))
 
     if is_skipping or any(model.output.unscored is not None for model in source.models):
         explanation = "Rows without a prediction or a score count as wrong. Skipping them flatters the model."

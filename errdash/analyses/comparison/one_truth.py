@@ -12,7 +12,7 @@ from errdash.evaluation import runs
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.arrays import Array
 from errdash.problems import Unavailable
-from errdash.schema.join import align_ids
+from errdash.schema.keys import align_ids
 from errdash.wording import quoted
 
 LEAST_KAPPA = 0.5  # the labels of other rows agree only by chance

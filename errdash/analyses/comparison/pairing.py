@@ -10,7 +10,7 @@ from errdash.data.cache import cached
 from errdash.data.dataset import Dataset, derived, with_sampling
 from errdash.evaluation.model_evaluation import ModelEvaluation, narrow_test_rows
 from errdash.metrics.arrays import Array
-from errdash.schema.join import align_ids, find_key_pairs
+from errdash.schema.keys import align_ids, find_key_pairs
 from errdash.schema.run_column import find_runs, get_run_column
 
 
