@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from errdash.building.checks import review_model
+from errdash.building.checks import check_class_names, check_confidence_scales, review_model
 from errdash.building.drafts import Draft, MultiLabelDraft
 from errdash.building.labels import read_truth
 from errdash.building.sampling_columns import read_counts
@@ -19,7 +19,9 @@ from errdash.schema.columns import Columns
 from errdash.schema.extras import mark_column_roles
 from errdash.schema.labels import sort_labels
 from errdash.schema.leaks import find_leaks, repeats_confidence
+from errdash.schema.multilabel import restore_empty_rows
 from errdash.schema.row_signs import find_copies
+from errdash.schema.score_scales import is_unsupported_guess
 from errdash.schema.side_columns import find_own_variants
 from errdash.tables import limits
 from errdash.tables.checks import is_reading_cells, name_rows
@@ -43,14 +45,17 @@ class Assembly:
     positive: str | None
 
     def build_models(self, checks: list[Check], gaps: dict[str, Array], source: str) -> list[Dataset]:
+        self.table = restore_empty_rows(self.table, self.roles)
         values, roles = self.table.values, self.roles
         truth = None if roles.multi_label or roles.correct else read_truth(values, roles)
         counts = None if roles.count is None else read_counts(values, roles.count)
         if roles.id is not None and self.table.is_block(roles.id):
             raise InputError(f"Column {quoted(roles.id)} holds vectors, so it cannot be the id. Choose another.", "id")
+        check_confidence_scales(values, self.given, [own for _, own in self._list_models()])
         predictions = [own.pred for _, own in self._list_models() if own.pred and truth is not None]
         answers = {label for column in predictions for label in values.labels(column).names}
         models = []
+        guesses: list[Check] = []
         for part, within in self._split_rows_by_model():
             drafts = [
                 MultiLabelDraft(values, name, own) if own.multi_label else Draft(values, name, own, truth, answers)
@@ -67,6 +72,8 @@ class Assembly:
             narrow = {name for name, kind in table.dtypes.items() if kind == "float32"}
             for draft in drafts:
                 model = self._build_model(draft, rows)
+                if len(roles.score) > 1 or roles.model:  # the first one's class holds for all, and so does its doubt
+                    guesses += filter(is_unsupported_guess, draft.checks)
                 layout = replace(
                     model.layout,
                     single_precision=not narrow.isdisjoint([*draft.roles.score_columns, *model.output.user_variants]),
@@ -87,7 +94,7 @@ class Assembly:
                     source=source if part is None else f"{source}#{part}",
                 )
                 model = self._review(model, draft) if isinstance(draft, Draft) else model
-                models.append(replace(model, checks=tuple(dict.fromkeys([*shared, *draft.checks]))))
+                models.append(replace(model, checks=tuple(dict.fromkeys([*shared, *guesses, *draft.checks]))))
         return models
 
     def _list_models(self) -> Iterator[tuple[str, Roles]]:
@@ -182,6 +189,7 @@ class Assembly:
                 meaning, option = ("wrong", "sureness") if variant.higher_is_wrong else ("right", "wrongness")
                 finding = f"{quoted(name)} is offered as a scoring variant: higher means more likely {meaning}."
                 draft.checks.append(Check("info", finding, "If it is the reverse, say so.", option))
+        check_class_names(scored_rows(dataset), self.given)
         draft.checks += review_model(scored_rows(dataset), draft.roles)
         return dataset
 

@@ -1,6 +1,7 @@
 """What may be wrong with a labelled file: its roles, the range of its scores, and the finished model."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,16 +10,20 @@ from errdash.data.dataset import Dataset
 from errdash.data.layout import ScoreColumns
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
-from errdash.schema.assignment import Roles
+from errdash.schema.assignment import Candidate, RoleError, Roles
+from errdash.schema.columns import Values
 from errdash.schema.evidence import is_often_below_floor
 from errdash.schema.join import Joined
+from errdash.schema.labels import parse_index
 from errdash.schema.measures import compute_auc, sample_predictions, softmax, sum_tolerance, sums_to
+from errdash.schema.score_scales import is_rating
 from errdash.tables.checks import name_rows
 from errdash.wording import count, inflect, quote_list, quoted
 
 _SAMPLE = 20_000
 _SAMPLE_CELLS = 2_000_000
 _ENOUGH = 100  # rows, from which a perfect result is more likely a mistake
+_OFTEN = 10  # rows
 _KEPT = "It is used as it is, never flipped."
 
 
@@ -60,6 +65,21 @@ def check_roles(roles: Roles) -> None:
         raise InputError(
             f"{quote_list(twice)} cannot be both the truth and the model's output. Choose another for one."
         )
+
+
+def check_confidence_scales(values: Values, given: Roles, models: list[Roles]) -> None:
+    """Ask about a confidence that is a rating, which says which rows are surer but not how sure."""
+    samples = {model.confidence: values.sample(model.confidence) for model in models if model.confidence}
+    ratings = {name: sample for name, sample in samples.items() if sample is not None and is_rating(name, sample)}
+    if not ratings:
+        return
+    names, highest = quote_list(list(ratings), 3), max(np.nanmax(sample) for sample in ratings.values())
+    answer = replace(given, confidence=None, sureness=(*given.sureness, *ratings))
+    message = (
+        f"{names} reaches only {highest:g}, so it is a rating on some scale, such as out of 10, and no percentage. "
+        "For calibration, divide it by the top of its scale. To rank the rows by it, choose it as a scoring variant."
+    )
+    raise RoleError(message, given, "sureness", [Candidate(answer, f"{names} ranks the rows", "no calibration")])
 
 
 def check_duplicate_ids(joined: Joined, truth_columns: tuple[str, ...], file_name: str) -> None:
@@ -117,6 +137,30 @@ def check_scored_classes(stated: ScoreColumns, classes: tuple[str, ...], checks:
         checks.append(Check("warning", finding, "Give each class a column, and empty any label that marks a gap."))
 
 
+def check_class_names(dataset: Dataset, given: Roles) -> None:
+    """Ask where a word that is never true is mostly predicted for one that is never predicted, and the reverse."""
+    predicted, size = dataset.output.predicted, len(dataset.classes)
+    if given.classes or given.exact or predicted is None or dataset.layout.pred is None:
+        return
+    rows = sample_predictions(dataset, _SAMPLE)
+    truth, predicted = dataset.truth[rows], predicted[rows]
+    if not (truth == predicted).any():  # then nothing shows that the model follows the truth at all
+        return
+    true_rows, predicted_rows = np.bincount(truth, minlength=size), np.bincount(predicted, minlength=size)
+    for code in np.flatnonzero((true_rows == 0) & (predicted_rows >= _OFTEN)):
+        meetings = np.bincount(truth[predicted == code])
+        partner = int(meetings.argmax())
+        name, true_name = dataset.classes[code], dataset.classes[partner]
+        is_pair = predicted_rows[partner] == 0 and 2 * meetings[partner] > max(predicted_rows[code], true_rows[partner])
+        if is_pair and parse_index(name) is None:  # numbers may be counted otherwise, which is tried later
+            message = (
+                f"The model says {quoted(name)} where the truth says {quoted(true_name)}, and neither uses the other's "
+                "word. If they are one class, write them alike. If they are two, list the classes."
+            )
+            answer = Candidate(replace(given, classes=dataset.classes), "They are two classes", "errors in those rows")
+            raise RoleError(message, given, "classes", [answer])
+
+
 def review_model(dataset: Dataset, roles: Roles) -> list[Check]:
     """Return checks on scores that run backwards or disagree with the labels, and on what leaks."""
     rows = sample_predictions(dataset, min(_SAMPLE, _SAMPLE_CELLS // len(dataset.classes)))
@@ -169,7 +213,7 @@ def _review_single_score(dataset: Dataset, rows: Array) -> Iterator[Check]:
         is_clear = _is_backwards(single.values[rows], dataset.truth[rows] == single.class_code, 2)
         finding = f"{column} runs backwards: it is lower where the truth is {label}."
         remedy = f"{_KEPT} If it is for another class, say which."
-        yield Check("doubt" if is_clear else "warning", finding, remedy, "score_label")
+        yield Check("doubt" if is_clear else "info", finding, remedy, "score_label")
     if dataset.output.predicted is not None:
         separation = compute_auc(single.values[rows], dataset.output.predicted[rows] == single.class_code)
         if separation is not None and separation < 0.9:
@@ -189,7 +233,7 @@ def _review_class_scores(dataset: Dataset, rows: Array, predicted: Array) -> Ite
         share = f"{outscored:.0%}" if outscored >= 0.01 else "under 1%"
         finding = f"The predicted label is not the class with the highest score in {share} of the rows."
         remedy = "The file's label counts. That is right for a tuned threshold; otherwise check the score columns."
-        yield Check("warning" if outscored > 0.5 else "info", finding, remedy)
+        yield Check("info", finding, remedy)
     truth = dataset.truth[rows]
     commonest = np.argsort(-np.bincount(truth), kind="stable")[:10]
     backwards = [_is_backwards(shares[:, code], truth == code, 2) for code in commonest]

@@ -166,6 +166,8 @@ class Draft:
             else:
                 check_scored_classes(stated, classes, checks)
         elif stated and scores is not None and not roles.confidence:
+            if stated.kind == "raw" and not score_was_chosen:
+                score_scales.refuse_stray_probabilities(stated.columns[0], scores)
             code = score_scales.guess_scored_class(
                 roles,
                 scores,
@@ -176,6 +178,10 @@ class Draft:
                 positive=positive,
                 was_chosen=score_was_chosen,
             )
+            if roles.score and predicted is not None:
+                stated = score_scales.guess_if_too_small(
+                    stated, scores, checks, is_true=truth == code, is_predicted=predicted == code
+                )
             stated, scores = _settle_scale(replace(stated, classes=(classes[code],)), scores, row_numbers, checks)
         layout = Layout(stated, naming.pred, naming.truth)
         output = build_output(layout, classes, predicted, scores, variants)

@@ -190,7 +190,14 @@ def _translate_predictions(
         by_position = {position: name for name, position in truth.positions.items()}
         return truth, pred.renamed([by_position.get(pred.positions.get(name, -1), name) for name in pred.names])
     truth, pred = strip_placeholders(truth, pred.keys), strip_placeholders(pred, truth.keys)
+    if {truth.keys, pred.keys} == {frozenset({"0", "1"}), frozenset({"-1", "1"})}:
+        # A margin classifier's -1 is the 0. An outlier detector's is the 1, which only the rows can show.
+        sides = {get_polarity(name): name for name in truth.names}
+        finding = "One of the truth and the predictions writes -1 where the other writes 0, so they are one class."
+        checks.append(Check("info", finding, "If that is wrong, list the classes in the model's order.", "classes"))
+        return truth, pred.renamed([sides[get_polarity(name)] for name in pred.names])
     if truth.keys & pred.keys:
+        pred = _match_yes_and_no(truth, pred, checks)
         _report_unshared_labels(truth, pred, checks)
         return truth, pred
     if class_list and truth.are_indices != pred.are_indices:
@@ -210,6 +217,24 @@ def _translate_predictions(
             "pred",
         )
     return truth, pred
+
+
+def _match_yes_and_no(truth: Labels, pred: Labels, checks: list[Check]) -> Labels:
+    """Return the predictions with "pos" as the truth's "positive", beside a class that both write alike."""
+    unused = [truth.names[code] for code in truth.outside(pred) if not truth.names[code][-1].isdecimal()]
+    sides = {get_polarity(name): name for name in unused if get_polarity(name) is not None}
+    strange = [pred.names[code] for code in pred.outside(truth)]
+    # One word must shorten the other: "no" is not "negative" among the answers to a question.
+    new_names = {
+        name: partner
+        for name in strange
+        if (partner := sides.get(get_polarity(name))) and normalize_label(name)[:3] == normalize_label(partner)[:3]
+    }
+    if not new_names:
+        return pred
+    pairs = ", ".join(f"{quoted(old)} as {quoted(new)}" for old, new in new_names.items())
+    checks.append(Check("info", f"Read the predicted {pairs}.", "If that is wrong, write both columns alike."))
+    return pred.renamed([new_names.get(name, name) for name in pred.names])
 
 
 def _report_unshared_labels(truth: Labels, pred: Labels, checks: list[Check]) -> None:

@@ -11,9 +11,10 @@ import pyarrow as pa
 
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError
-from errdash.schema.labels import Labels, parse_grades, read_labels
+from errdash.schema.labels import Labels, align_codes, parse_grades, read_labels
 from errdash.schema.measures import in_unit_range, is_whole, sample_rows
 from errdash.schema.names import Name, parse_name, split_words, suggests
+from errdash.schema.sampling_signs import is_named_weight
 from errdash.tables import limits
 from errdash.tables.numbers import is_missing, is_number, parse_numbers
 from errdash.tables.upload import Sheet
@@ -214,11 +215,26 @@ class Columns:
     def is_flag(self, column: str) -> bool:
         return self.is_label(column) and self.labels(column).keys <= {"0", "1"}
 
+    @_cache_by_column
+    def has_sampling_role(self, column: str) -> bool:
+        """Return whether it holds numbers that are named as a weight, a count, a fold or a split."""
+        if not (self.is_number(column) or self.is_flag(column)):
+            return False
+        if is_named_weight(column):
+            return True
+        if self.name(column).is_role or any(map(str.isdecimal, split_words(column))):  # fold_1 holds a fold's output
+            return False
+        is_split = self.is_flag(column) and (suggests("split", column) or suggests("training flag", column))
+        is_run = not self.is_fractional(column) and suggests("run", column)
+        return is_split or is_run or suggests("count", column)
+
     def is_grade(self, column: str) -> bool:
         return self.is_label(column) and parse_grades(self.labels(column)) is not None
 
     def are_recodings(self, first: str, second: str) -> bool:
         """Return whether two columns divide the rows into the same classes, whatever they call them."""
-        first_codes, second_codes = (self.labels(column).codes.astype(np.int64) + 1 for column in (first, second))
+        both = (self.labels(first), self.labels(second))
+        # Aligned with itself, a column has one code for Cat and cat.
+        first_codes, second_codes = (align_codes(labels, labels).astype(np.int64) + 1 for labels in both)
         pairs = first_codes * (second_codes.max() + 1) + second_codes
         return len(np.unique(pairs)) == len(np.unique(first_codes)) == len(np.unique(second_codes))

@@ -12,7 +12,6 @@ from errdash.schema.evidence import measure_label_skill, rate_name
 from errdash.schema.labels import Labels, find_joined_labels, find_list_labels, share_within
 from errdash.schema.measures import is_zero_or_one
 from errdash.schema.names import find_grade_tag, split_words, suggests
-from errdash.schema.sampling_signs import is_named_weight
 from errdash.schema.score_classes import find_column_classes
 
 _MAX_UNNAMED_TRUTHS = 12
@@ -75,7 +74,7 @@ def find_predictions(table: Columns, given: Roles, truth: Truth, free: Sequence[
         if table.from_truth_file and (is_only or split_words(column) in truth_names):
             points, tag = max(points, 5), ()  # a submission calls its answers what the solution calls the truth
         has_other_role = name.is_score or suggests("outcome", column) or suggests("runner-up", column)
-        has_other_role = has_other_role or is_named_weight(column)
+        has_other_role = has_other_role or table.has_sampling_role(column)
         if not given.pred and (has_other_role or (points < 0 and len(free) > MAX_UNNAMED_COLUMNS)):
             continue
         labels = table.labels(column)
@@ -116,6 +115,7 @@ def _find_single_columns(table: Columns, given: Roles, eligible: list[str], outp
         for column in eligible
         if not _is_model_output(table, column) or suggests("true output", column)
     }
+    points = {c: points[c] for c in points if points[c] >= evidence.SUBJECT or not table.has_sampling_role(c)}
     with_labels = {c: None for c in points if table.is_label(c) and not (suggests("outcome", c) and table.is_grade(c))}
     named = [column for column in with_labels if points[column] > 0]
     unnamed = [column for column in with_labels if points[column] <= 0 and len(table.labels(column).names) > 1]
@@ -196,8 +196,21 @@ def _add_label_scores(table: Columns, roles: Roles, outputs: list[str]) -> Roles
     scores = tuple(_find_flag_outputs(table, roles.one_hot, outputs).values() or vectors[:1] or numeric)
     if not scores:
         return replace(roles, pred=next(filter(table.is_label, named), None))
+    subject = table.name(roles.truth_columns[0]).rest  # tags, for true_tags
+    lists = (column for column in named if column not in scores and _holds_label_sets(table, column, subject))
+    roles = replace(roles, pred=next(lists, None))
     are_logits = any(table.values.sample(c) is not None and (abs(table.numbers(c) - 0.5) > 0.501).any() for c in scores)
     return replace(roles, logits=scores) if are_logits else replace(roles, probabilities=scores)
+
+
+def _holds_label_sets(table: Columns, column: str, subject: Tag) -> bool:
+    """Return whether a column is named as the prediction, and holds several labels a row."""
+    name = table.name(column)
+    if name.is_score or name.rest not in ((), subject):
+        return False
+    if table.is_block(column):
+        return not table.is_fractional(column)
+    return bool(find_list_labels(table.labels(column)) or find_joined_labels(table.labels(column)))
 
 
 def _find_flag_groups(table: Columns, given: Roles, eligible: list[str], outputs: list[str]) -> Iterator[Truth]:
@@ -215,7 +228,9 @@ def _find_flag_groups(table: Columns, given: Roles, eligible: list[str], outputs
         truth = _read_truth(table, given, group, outputs, _ONE_HOT)
         scores = truth.roles.score_columns or given.score_columns
         if not truth.roles.multi_label:
-            yield truth
+            # A plain "label" names no class, so beside indexedLabel it is another coding.
+            if table.from_truth_file or all(table.name(column).rest for column in group):
+                yield truth
         elif len(scores) > 1 or any(map(table.is_block, scores)):  # without a score each, they are rival truths
             yield replace(truth, points=_MULTI_LABEL)
 

@@ -11,10 +11,10 @@ import pandas as pd
 from errdash.data.layout import LabelColumns, Layout, ScoreColumns
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
-from errdash.schema.assignment import Roles
-from errdash.schema.columns import Values, too_many_classes
+from errdash.schema.assignment import Candidate, RoleError, Roles
+from errdash.schema.columns import Columns, Values, too_many_classes
 from errdash.schema.labels import format_label, get_polarity, normalize_label, parse_index, sort_labels
-from errdash.schema.measures import is_zero_or_one
+from errdash.schema.measures import in_unit_range, is_zero_or_one
 from errdash.schema.score_classes import find_column_classes
 from errdash.tables import limits
 from errdash.tables.numbers import is_missing
@@ -79,11 +79,53 @@ def settle_labels(
     layout = Layout(truth=describe_labels(roles.truth_columns, truth), is_multi_label=True)
     if roles.pred and pred:
         layout = replace(layout, pred=describe_labels((roles.pred,), pred))
+    elif scores and (flag_columns := _find_own_predictions(values, roles, scores, checks)):
+        pred = replace(scores, values=np.array([read_flags(values, column) for column in flag_columns]).T)
+        layout = replace(layout, pred=describe_labels(flag_columns, pred))
     if scores:
         keys = (block and block.labels) or ()
         stated = ScoreColumns(columns, "probability", list_positions(scores), keys=keys, cut=0.5)
         layout = replace(layout, scores=replace(stated, kind="logit", cut=0.0) if roles.logits else stated)
     return layout, labels, (truth, scores, pred)
+
+
+def _find_own_predictions(values: Values, roles: Roles, scores: Grid, checks: list[Check]) -> tuple[str, ...]:
+    """Return the 0/1 prediction that goes with each score column, unless they only repeat what the scores decide."""
+    table, taken = Columns(values), {*roles.used_columns(), *roles.ignored}
+    named = [column for column in values.sheet.frame if "prediction" in table.name(column).kinds]
+    by_label = {table.name(c).rest: c for c in named if c not in taken and table.name(c).rest and table.is_flag(c)}
+    flags = {at: by_label[rest] for at, c in enumerate(roles.score_columns) if (rest := table.name(c).rest) in by_label}
+    if not flags or len(roles.score_columns) != scores.values.shape[1]:
+        return ()
+    cut = 0 if roles.logits else 0.5 if in_unit_range(scores.values) else 50
+    if not any((read_flags(values, flag) == (scores.values[:, at] < cut)).any() for at, flag in flags.items()):
+        return ()
+    columns = tuple(flags.values())
+    names = quote_list(columns, 3)
+    if len(columns) == len(roles.score_columns):
+        finding = f"The file's own predictions in {names} count, although the scores alone would decide otherwise."
+        checks.append(Check("info", finding, "To let the scores decide, give those columns no role.", "ignore"))
+        return columns
+    answers = [
+        Candidate(replace(roles, probabilities=columns, logits=()), "The file's own predictions count", "fewer labels"),
+        Candidate(replace(roles, ignored=(*roles.ignored, *columns)), "The scores decide", "every label"),
+    ]
+    message = (
+        f"The predictions in {names} are not what the scores would decide, and the other labels have none. "
+        "Choose those predictions in place of the scores, or let the scores decide by giving them no role."
+    )
+    raise RoleError(message, roles, "ignore", answers)
+
+
+def restore_empty_rows(table: Columns, roles: Roles) -> Columns:
+    """Return the table with its rows of empty cells, where those say that no label is true and none is predicted."""
+    sheet = table.sheet
+    holds_lists = roles.multi_label and roles.truth and roles.pred and not roles.score_columns
+    if not sheet.empty_rows or not holds_lists or sheet.blocks or table.from_truth_file or roles.model:
+        return table
+    rows = np.insert(np.arange(len(sheet)), np.minimum(sheet.empty_rows, len(sheet)), -1)
+    frame = sheet.frame.reindex(rows).reset_index(drop=True)
+    return Columns(Values(replace(sheet, frame=frame, empty_rows=())))
 
 
 def guess_flag_scores(layout: Layout, scores: Array) -> Layout:
@@ -203,7 +245,7 @@ def _guess_order(grids: list[Grid], checks: list[Check]) -> tuple[str, ...]:
         order = tuple(sort_labels(words.values()))
     if unnamed or any(grid.counts_through(order) for grid in grids):
         finding = f"Labels without a name are taken in the order {quote_list(order)}."
-        checks.append(Check("warning", finding, "If theirs is another, give it.", "classes"))
+        checks.append(Check("info", finding, "If theirs is another, give it.", "classes"))
     return order
 
 

@@ -99,6 +99,9 @@ class OutputFinder:
                 is_unused = not any(output.columns & model.columns for model in models)
                 if is_unused and self._is_another_model(output, models):
                     models.append(output)
+        # A score that its namesake's labels contradict is neither their probability nor a second model of that name.
+        labelled = {model.tag for model in models if model.tag and model.pred and not model.scores}
+        models = [model for model in models if model.pred or model.tag not in labelled]
         positions = {column: position for position, column in enumerate(self.table.sheet.columns)}
         return sorted(models, key=lambda model: (bool(model.tag), min(positions[column] for column in model.columns)))
 
@@ -164,9 +167,13 @@ class OutputFinder:
         return pred.match_points + rate_skill(pred.skill, self.table.rows) - self._penalize_copy(pred)
 
     def _penalize_copy(self, pred: Prediction) -> float:
-        """Return the points against a column that never differs from the truth, and so is likelier its copy."""
-        is_copy = pred.skill == 1 and not self.table.name(pred.column).is_output
-        return 8 * weigh_sample(self.table.rows) if is_copy else 0
+        """Return the points against a column that is the truth in any coding, and so is likelier its copy."""
+        table, truth = self.table, self.truth.roles.truth
+        if table.name(pred.column).is_output:
+            return 0
+        can_compare = truth is not None and not table.is_block(truth) and table.rows >= FEW_ROWS
+        is_copy = pred.skill == 1 or (can_compare and table.are_recodings(truth or "", pred.column))
+        return 8 * weigh_sample(table.rows) if is_copy else 0
 
     def _rate_prediction(self, pred: Prediction, n_free: int) -> Output | None:
         has_skill = self._has_skill(pred)
@@ -200,6 +207,10 @@ class OutputFinder:
                 return Output(None, scores, "confidence", points - 3, has_skill=False)
             if "score" in scores.name.kinds and scores.label is None and scores.is_always_high:
                 points += evidence.NEVER_BELOW_A_HALF
+        if truth and scores.is_single and truth.keys == {"0", "1"}:
+            is_scored = truth.spread([key == (scores.label or "1") for key in truth.key_per_name], False, bool)
+            if output.has_skill and measure_separation(scores.values, is_scored)[0] < 0:
+                points -= evidence.OTHER_CODING
         if truth and not any("truth" in self.table.name(column).kinds for column in self.truth.columns):
             points -= scores.penalize_perfection(truth)
         return replace(output, points=points)
@@ -287,6 +298,8 @@ class OutputFinder:
             return FITS - 1
         if not self.table.name(pred.column).is_output or pred.tag not in ((), scores.tag):
             return None
+        if pred.tag and scores.is_single and len(labels.names) == 2 and self.table.rows >= FEW_ROWS:
+            return None  # beside other models, nothing would part them later
         return CONTRADICTS if scores.is_single and len(labels.names) > 1 else 0
 
     def _is_another_model(self, output: Output, models: list[Output]) -> bool:

@@ -13,6 +13,7 @@ from errdash.data.dataset import Dataset
 from errdash.metrics.arrays import Array
 from errdash.problems import Check
 from errdash.schema.assignment import Roles
+from errdash.schema.columns import FEW_ROWS
 from errdash.schema.evidence import find_scored_class, is_often_below_floor
 from errdash.schema.labels import parse_index
 from errdash.schema.measures import (
@@ -21,6 +22,7 @@ from errdash.schema.measures import (
     measure_separation,
     rank_correlation,
     sample_predictions,
+    softmax,
     sums_to,
 )
 from errdash.schema.names import parse_name, split_words
@@ -29,7 +31,8 @@ from errdash.wording import listed, number, percent, quote_list, quoted
 
 _CLEAR_GAIN = 0.3  # in fit, which no choice among readings gives by luck
 _SAMPLE, _SAMPLE_CELLS = 50_000, 2_000_000
-_ROWS_PER_CLASS = 20
+_ROWS_PER_CLASS, _FEWEST_ROWS_PER_CLASS = 20, 4
+_FOLLOWS = 0.8  # the separation by which labels follow from a score, even with a threshold for each group
 _LIST_THEM = "list the classes in the model's order."
 
 
@@ -65,6 +68,7 @@ def find_rereadings(model: Dataset, given: Roles, roles: Roles) -> Iterator[Rere
         yield from _doubt_low_confidence(model, given, roles, rows, is_right)
         yield from _doubt_variants(model, given, rows, is_right)
     yield from _doubt_scored_class(model, given, rows)
+    yield from _doubt_scores_beside_labels(model, given, roles, rows)
 
 
 def measure_fit(model: Dataset) -> float:
@@ -120,16 +124,21 @@ def _doubt_logits(model: Dataset, given: Roles, roles: Roles) -> Iterator[Reread
 def _doubt_class_order(model: Dataset, given: Roles, roles: Roles, rows: Array) -> Iterator[Rereading]:
     """Where the predictions follow the truth under other names, try the lists of classes that would explain it."""
     classes, stated = model.classes, model.layout.scores
-    if given.classes or model.is_graded or len(rows) < _ROWS_PER_CLASS * len(classes):
+    is_guessed = any(check.level == "info" and check.option == "classes" for check in model.checks)
+    least_rows = _FEWEST_ROWS_PER_CLASS if is_guessed else _ROWS_PER_CLASS
+    if given.classes or model.is_graded or len(rows) < least_rows * len(classes):
         return
     assert model.output.predicted is not None
     truth, predicted = model.truth[rows], model.output.predicted[rows]
     partners = _pair_classes(truth, predicted, len(classes))
     is_moved = partners[truth] != truth
-    if is_moved.sum() < _ROWS_PER_CLASS * max(len(np.unique(truth[is_moved])), 2):
+    rows_per_class = is_moved.sum() / max(len(np.unique(truth[is_moved])), 2)
+    if rows_per_class < least_rows:
         return
+    # On few rows some order always fits a little, so it must fit very well, and is only offered.
+    are_few = rows_per_class < _ROWS_PER_CLASS or len(rows) < _ROWS_PER_CLASS * len(classes)
     before, after = (compute_kappa(truth[is_moved], codes[is_moved]) for codes in (predicted, partners[predicted]))
-    if after < max(before, 0) + max(_CLEAR_GAIN, 4 / np.sqrt(is_moved.sum())):
+    if after < max(before, 0) + (2 * _CLEAR_GAIN if are_few else max(_CLEAR_GAIN, 4 / np.sqrt(is_moved.sum()))):
         return
     least_fit = (compute_kappa(truth, predicted) + 2 * compute_kappa(truth, partners[predicted])) / 3
     are_numbers = all(parse_index(name) is not None for name in classes)
@@ -138,12 +147,12 @@ def _doubt_class_order(model: Dataset, given: Roles, roles: Roles, rows: Array) 
         check = Check("info", finding, f"If that is wrong, {_LIST_THEM}", "classes")
         from_one = tuple(map(str, range(1, len(classes))))
         yield Rereading(check, {"": replace(given, classes=from_one)}, least_fit)
-    if are_numbers and len(classes) == 2:  # 1 is 1, so this is only a model that runs backwards
+    if are_numbers and len(classes) == 2 and not is_guessed:  # 1 is 1, so this is only a model that runs backwards
         return
     current = stated.classes if stated and len(stated.classes) > 1 else classes
     for order in _list_orders(current, classes, partners):
         answers = {f"The classes are in the order {quote_list(order, 4)}": replace(given, classes=order)}
-        if len(classes) > 2 and not roles.pred:
+        if len(classes) > 2 and not roles.pred and not are_few:
             finding = f"Took the classes in the order {quote_list(order)}: only then do the scores follow the truth."
             check = Check("info", finding, f"If that is wrong, {_LIST_THEM}", "classes")
         else:
@@ -184,13 +193,30 @@ def _doubt_label_order(model: Dataset, given: Roles) -> Iterator[Rereading]:
     own, best = np.diag(correlations), correlations.max(axis=1)
     is_moved = best > np.maximum(own, 0) + max(_CLEAR_GAIN, 4 / np.sqrt(len(model)))
     partners = np.where(is_moved, correlations.argmax(axis=1), np.arange(len(names)))
-    if not is_moved.any() or len(set(partners)) < len(names):
+    if len(set(partners)) < len(names):
+        if (own[is_moved] < _CLEAR_GAIN / 3).sum() > 1:
+            yield _ask_for_label_order(names, correlations, given)
+        return
+    if not is_moved.any():
         return
     least_fit = float(own.mean() + 2 * np.where(is_moved, best, own).mean()) / 3
     for order in _list_orders(names, names, partners):
         finding = f"Took the labels in the order {quote_list(order)}: only then does the model follow the truth."
         check = Check("info", finding, "If theirs is another, give it.", "classes")
         yield Rereading(check, {"": replace(given, classes=order)}, least_fit)
+
+
+def _ask_for_label_order(names: tuple[str, ...], correlations: Array, given: Roles) -> Rereading:
+    """Some positions plainly follow other labels, but not all can be placed."""
+    from scipy.optimize import linear_sum_assignment
+
+    likeliest = tuple(names[partner] for partner in linear_sum_assignment(correlations, maximize=True)[1])
+    answers = {
+        f"The labels are in the order {quote_list(order, 4)}": replace(given, classes=order)
+        for order in (likeliest, names)
+    }
+    finding = "The outputs follow the truth under other labels, so their order is not clear"
+    return Rereading(Check("doubt", finding, "List the labels in the model's order.", "classes"), answers)
 
 
 def _correlate_labels(model: Dataset) -> Array:
@@ -280,15 +306,55 @@ def _doubt_scored_class(model: Dataset, given: Roles, rows: Array) -> Iterator[R
         return
     code, values, name = single.class_code, single.values[rows], quoted(single.column)
     skill, has_skill = measure_separation(values, model.truth[rows] == code)
-    if not has_skill or skill > 0:
-        return
+    is_backwards = has_skill and skill < 0
     guessed, other = model.classes[code], model.classes[1 - code]
     answers = {f"{name} is for {quoted(label)}": replace(given, score_label=label) for label in (other, guessed)}
-    predicted = model.output.predicted if model.layout.pred else None
-    if predicted is not None and not given.score and measure_separation(values, predicted[rows] == code)[0] < -0.8:
+    predicted = model.output.predicted if model.layout.pred and is_backwards and not given.score else None
+    if predicted is not None and measure_separation(values, predicted[rows] == code)[0] < -_FOLLOWS:
         finding = f"Read {name} as the score of {quoted(other)}, as the predicted labels and the truth both show."
         check = Check("info", finding, "If it is for another class, say which.", "score_label")
         yield Rereading(check, {"": replace(given, score_label=other)})
     elif any(map(is_unsupported_guess, model.checks)):
         finding = f"Nothing says which class {name} is for"
         yield Rereading(Check("doubt", finding, "Name the class that the score is for.", "score_label"), answers)
+
+
+def _doubt_scores_beside_labels(model: Dataset, given: Roles, roles: Roles, rows: Array) -> Iterator[Rereading]:
+    """Scores that the model's own labels do not follow from are another model's, or a feature."""
+    predicted = model.output.predicted
+    is_stated = given.score_columns or given.score_label or (given.classes and model.output.single_score is None)
+    if is_stated or roles.pred is None or predicted is None or len(rows) < FEW_ROWS:
+        return
+    agreement = _measure_following(model, rows, predicted[rows])
+    if agreement is None or agreement >= (_FOLLOWS if len(model.classes) == 2 else _FOLLOWS / 2):
+        return
+    names = quote_list(roles.score_columns, 3)
+    finding = f"The predicted labels in {quoted(roles.pred)} do not follow from {names}"
+    without_scores = replace(given, pred=roles.pred, ignored=(*given.ignored, *roles.score_columns))
+    answers = {f"The model is {quoted(roles.pred)}": without_scores}
+    scores_fit = _measure_following(model, rows, model.truth[rows]) or 0
+    if given.pred or compute_kappa(model.truth[rows], predicted[rows]) > 0.1 or scores_fit < _CLEAR_GAIN:
+        remedy = "To judge those scores, give the predicted labels no role."
+        yield Rereading(Check("info", f"{finding}, so only the labels are judged.", remedy, "ignore"), answers)
+    else:  # only the scores know the truth, so the labels may be the stray column
+        answers[f"The model is {names}"] = replace(given, ignored=(*given.ignored, roles.pred))
+        yield Rereading(Check("doubt", finding, "Give one of them no role.", "ignore"), answers)
+
+
+def _measure_following(model: Dataset, rows: Array, codes: Array) -> float | None:
+    """Return how much higher a class's score is on the rows with that label, from -1 to 1. None if nothing tells."""
+    output = model.output
+    matrix = output.probabilities if output.logits is None else output.logits
+    if output.single_score is not None:
+        by_class = {output.single_score.class_code: output.single_score.values[rows]}
+    elif matrix is not None:
+        kept = _SAMPLE_CELLS // len(model.classes)
+        codes, shares = codes[:kept], matrix[rows[:kept]]
+        shares = shares if output.logits is None else softmax(shares.astype(np.float64))
+        commonest = np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")[:10]
+        by_class = {int(code): shares[:, code] for code in commonest}
+    else:
+        return None
+    areas = [compute_auc(values, codes == code) for code, values in by_class.items()]
+    known = [area for area in areas if area is not None]
+    return 2 * float(np.mean(known)) - 1 if known else None

@@ -23,6 +23,7 @@ class ScoreFinder:
 
     def find_candidates(self, free: Sequence[str]) -> list[Scores]:
         free = [column for column in free if not suggests("runner-up", column) and not suggests("variant", column)]
+        free = [c for c in free if not self.table.has_sampling_role(c) or self.class_finder.find_single_class(c)]
         numeric = list(filter(self.table.is_number, free))
         candidates = [*self._find_vectors(free), *self._find_groups(numeric)]
         used = {column for scores in candidates for column in scores.columns}.union(self.table.sheet.blocks)

@@ -142,7 +142,9 @@ def name_indices_from_list(
     listed = _collect_keys(classes)
     if pred is not None and not pred.keys & listed:
         pred = strip_placeholders(pred, frozenset())
-    if pred is not None and listed == set(map(str, range(len(classes)))):
+    if pred is not None and pred.keys == {"-1", "1"} and len(classes) == 2 and "-1" not in listed:
+        pred = pred.renamed([classes[key == "1"] for key in pred.key_per_name])
+    elif pred is not None and listed == set(map(str, range(len(classes)))):
         # The classes are themselves positions, as after Spark's StringIndexer, so only the model counts through them.
         named = name_indices(pred, classes)
         if top_columns is None:
@@ -299,7 +301,7 @@ def _order_classes(
         is_confirmed = judge is pred and max(agreements) > 0.9
         reason = "as the predicted labels show" if is_confirmed else "in sorted order"
         finding = f"Took the score columns for the classes {quote_list(order)}, {reason}."
-        checks.append(Check("info" if is_confirmed or truth.are_indices else "warning", finding, _LIST_THEM, "classes"))
+        checks.append(Check("info", finding, _LIST_THEM, "classes"))
     return order
 
 

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from errdash.problems import Check, InputError
 from errdash.schema.assignment import Roles
 from errdash.schema.classes import CONVENTIONAL_POSITIVES, pick_positive
 from errdash.schema.labels import find_label, get_polarity, normalize_label
-from errdash.schema.measures import compute_auc, in_unit_range, measure_separation, sample_rows, sums_to
+from errdash.schema.measures import compute_auc, in_unit_range, is_whole, measure_separation, sample_rows, sums_to
 from errdash.schema.names import parse_name, split_words, suggests
 from errdash.schema.score_classes import ClassFinder
 from errdash.wording import quote_list, quoted
@@ -20,6 +19,8 @@ from errdash.wording import quote_list, quoted
 REGRESSION = "This looks like regression, and errdash judges classifiers only."
 
 _SAYS_PERCENT = re.compile(r"prob(?!e|lem|it)|wahrscheinlich|percent(?!ile)|pct|%", re.IGNORECASE)
+_PLAIN_SKILL = 0.2  # a ROC-AUC outside 0.4 to 0.6
+_HIGHEST_RATING = 20
 _SAY_WHICH = "If it is for another class, say which."
 
 
@@ -98,6 +99,43 @@ def _look_like_probabilities(scores: Array, *, is_margin: bool) -> bool:
     return in_unit_range(finite) and not (is_margin and (finite < 0).any())
 
 
+def is_rating(column: str, confidences: Array) -> bool:
+    """Return whether a confidence is on a short scale, such as 1 to 5 or 0 to 10, and so is no percentage."""
+    known = confidences[np.isfinite(confidences)]
+    if not len(known) or _SAYS_PERCENT.search(column):
+        return False
+    return _are_mostly_percentages(known) and bool(known.max() <= _HIGHEST_RATING)
+
+
+def refuse_stray_probabilities(column: str, scores: Array) -> None:
+    """Raise where a code such as -1 or 999 stands among probabilities, since it would rank as a score."""
+    if "probability" not in parse_name(column).kinds:
+        return
+    is_stray = np.isfinite(scores) & (np.abs(scores - 0.5) > 0.5 + PROBABILITY_SLACK)
+    strays = np.unique(scores[is_stray])
+    if 0 < len(strays) <= 2 and is_whole(strays) and is_stray.mean() < 0.5 and not is_whole(scores):
+        raise InputError(
+            f"{quoted(column)} holds probabilities, and {strays[0]:g}, which is none. "
+            "Correct or empty those cells, or choose the column as a raw score.",
+            "score",
+        )
+
+
+def guess_if_too_small(
+    stated: ScoreColumns, scores: Array, checks: list[Check], *, is_true: Array, is_predicted: Array
+) -> ScoreColumns:
+    """Return a score as raw where the labels and the truth both put its class far higher, unless it is named."""
+    (column,) = stated.columns
+    hits = int((is_true & is_predicted).sum())
+    if stated.kind != "probability" or "probability" in parse_name(column).kinds or hits < 10:
+        return stated
+    if scores.max() >= 0.5 or 3 * scores[is_predicted].sum() > hits:
+        return stated
+    finding = f"{quoted(column)} stays far too low even where its class is rightly predicted, so it is no probability."
+    checks.append(Check("info", finding, "If it is one, say so.", "probabilities"))
+    return replace(stated, kind="raw", cut=None)
+
+
 def guess_raw_scale(stated: ScoreColumns, scores: Array, checks: list[Check]) -> ScoreColumns:
     """Return a raw score without a cut as percentages, if its name and its values both say so."""
     (column,) = stated.columns
@@ -109,7 +147,7 @@ def guess_raw_scale(stated: ScoreColumns, scores: Array, checks: list[Check]) ->
     finding = f"{quoted(column)} runs from {scores.min():.4g} to {scores.max():.4g}, so it is read as a raw score."
     other, option = ("percentages", "probabilities") if could_be_percent else ("logits", "logits")
     remedy = f"It ranks rows, but has no calibration. If it holds {other}, say so."
-    checks.append(Check("warning" if "probability" in parse_name(column).kinds else "info", finding, remedy, option))
+    checks.append(Check("info", finding, remedy, option))
     return stated
 
 
@@ -147,25 +185,43 @@ def guess_scored_class(
     if len(classes) > 2:
         raise _explain_many_classes(column, scores, classes)
 
-    def guess(code: int, reason: str, level: Literal["info", "warning"] = "info") -> int:
+    def guess(code: int, reason: str, *, is_doubted: bool = False) -> int:
         finding = f"Read {quoted(column)} as the score of {quoted(classes[code])}, {reason}."
-        checks.append(Check(level, finding, _SAY_WHICH, "score_label"))
+        checks.append(Check("warning" if is_doubted else "info", finding, _SAY_WHICH, "score_label"))
         return code
 
     conventional = next((code for code, name in enumerate(classes) if name.casefold() in CONVENTIONAL_POSITIVES), None)
     if predicted is not None and (code := _find_class_by_predictions(scores, predicted, conventional)) is not None:
         return code if code == conventional else guess(code, "as the predicted labels show")
+    rows = sample_rows(len(scores), 100_000)
     # Of the classes 1 and 2, tools score the second; so only 1 beside 0 or -1 goes without saying.
     if {get_polarity(name) for name in classes} == {True, False}:
         code = next(code for code, name in enumerate(classes) if get_polarity(name))
+        # A probability is of the yes, and so is y_score. A credit score or an outlier detector's may run either way.
+        if guess_single_kind(roles, scores).kind == "raw" and not was_chosen and not _speaks_of_yes(column):
+            skill, has_skill = measure_separation(scores[rows], truth[rows] == code)
+            if has_skill and skill < 0:
+                return guess(code, "the usual positive label", is_doubted=True)
         return code if normalize_label(classes[code]) == "1" else guess(code, "the usual positive label")
     if wanted is not None:
-        return guess(wanted, "the positive label")
-    code = pick_positive(classes, np.bincount(truth, minlength=len(classes)))
-    rows = sample_rows(len(scores), 100_000)
-    skill, has_skill = measure_separation(scores[rows], truth[rows] == code)
-    reason = "the usual positive label" if code == conventional else "the rarer class"
-    return guess(code, reason, "info" if has_skill and skill > 0 else "warning")
+        code, reason = wanted, "the positive label"
+    else:
+        code = pick_positive(classes, np.bincount(truth, minlength=len(classes)))
+        reason = "the usual positive label" if code == conventional else "the rarer class"
+    return guess(code, reason, is_doubted=_fits_other_class(scores[rows], truth[rows] == code))
+
+
+def _speaks_of_yes(column: str) -> bool:
+    return not parse_name(column).kinds.isdisjoint({"probability", "label"}) or "yscore" in split_words(column)
+
+
+def _fits_other_class(scores: Array, event: Array) -> bool:
+    """Return whether the scores suit the other class better: by their order, or failing that by their mean."""
+    skill, has_skill = measure_separation(scores, event)
+    if has_skill or abs(skill) > _PLAIN_SKILL or not in_unit_range(scores) or event.all() or not event.any():
+        return skill < 0 and (has_skill or skill < -_PLAIN_SKILL)
+    mean, share = scores.mean(), event.mean()
+    return bool(abs(mean - share) > abs(mean - (1 - share)) + _PLAIN_SKILL)
 
 
 def is_unsupported_guess(check: Check) -> bool:

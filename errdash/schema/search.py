@@ -7,7 +7,7 @@ import numpy as np
 
 from errdash.problems import Check
 from errdash.schema import evidence
-from errdash.schema.assignment import Candidate, RoleError, Roles
+from errdash.schema.assignment import RoleError, Roles
 from errdash.schema.columns import FEW_ROWS, Columns
 from errdash.schema.extras import add_extra_roles, list_replaced_truths
 from errdash.schema.label_candidates import Truth, find_truths
@@ -15,21 +15,18 @@ from errdash.schema.labels import align_codes, parse_grades
 from errdash.schema.measures import in_unit_range, measure_separation
 from errdash.schema.names import find_grade_tag, suggests
 from errdash.schema.outputs import Output, OutputFinder
+from errdash.schema.rivals import (
+    MAX_RIVALS,
+    Assignment,
+    find_rival_predictions,
+    find_rival_truths,
+    list_passed_over,
+    require_support_for_score,
+    require_support_for_truth,
+)
 from errdash.schema.score_candidates import ScoreFinder
 from errdash.tables import limits
 from errdash.wording import quote_list, quoted
-
-_MAX_RIVALS = 4
-
-
-@dataclass(frozen=True, eq=False)
-class Assignment:
-    truth: Truth
-    outputs: list[Output]  # best first
-
-    @property
-    def points(self) -> float:
-        return self.truth.points + (self.outputs[0].points if self.outputs else 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +53,13 @@ def detect_roles(table: Columns, given: Roles) -> Detection:
         roles = replace(_fill_roles(given, graded[0]), others=tuple(graded[1:]))
         checks = [_report_models([model.name or "" for model in graded])]
         return Detection(add_extra_roles(table, roles, checks), checks, {})
-    if rivals := _find_rival_truths(table, ranked, evidence.MARGIN):
-        answers = {truth.columns: _fill_roles(given, truth.roles) for truth in (best.truth, *rivals[:_MAX_RIVALS])}
+    if rivals := find_rival_truths(table, ranked, models):
+        answers = {truth.columns: _fill_roles(given, truth.roles) for truth in (best.truth, *rivals[:MAX_RIVALS])}
         return Detection(given, [], answers)
+    require_support_for_truth(table, given, best)
     roles = _fill_roles(given, best.truth.roles)
-    if preds := _find_rival_predictions(finder, best.outputs, models):
+    require_support_for_score(table, roles, best, models)
+    if preds := find_rival_predictions(finder, best.outputs, models):
         return Detection(roles, [], {(column,): replace(given, pred=column) for column in preds}, "pred")
     checks = list(_report_truth(table, given, ranked))
     if not roles.correct:
@@ -165,35 +164,6 @@ def _find_graded_models(table: Columns, ranked: list[Assignment]) -> list[Roles]
     return models
 
 
-def _find_rival_truths(table: Columns, ranked: list[Assignment], margin: float) -> list[Truth]:
-    """Return the truths that come within `margin` points of the best, and would give another result."""
-    close = [entry.truth for entry in ranked if entry.points > ranked[0].points - margin]
-    return [truth for truth in close if _is_rival(table, truth, ranked[0].truth)]
-
-
-def _is_rival(table: Columns, truth: Truth, best: Truth) -> bool:
-    if set(truth.columns) <= set(best.columns) or bool(truth.roles.correct) != bool(best.roles.correct):
-        return False
-    first, second = best.columns[0], truth.columns[0]
-    if len(best.columns) == len(truth.columns) == 1 and not (table.is_block(first) or table.is_block(second)):
-        return not table.are_recodings(first, second)
-    return len(best.columns) == len(truth.columns) and table.is_block(first) == table.is_block(second)
-
-
-def _find_rival_predictions(finder: OutputFinder, outputs: list[Output], models: list[Output]) -> list[str]:
-    """Return the best prediction column and its close rivals; nothing if it has none."""
-    if not outputs or (best := outputs[0]).pred is None:
-        return []
-    used = set().union(*(model.columns for model in models))
-    rivals = [
-        output.pred.column
-        for output in outputs
-        if output.pred and output.pred.column not in used and output.points > best.points - evidence.MARGIN
-        if not finder.are_same(output, best) and not finder.table.are_recodings(output.pred.column, best.pred.column)
-    ]
-    return [best.pred.column, *dict.fromkeys(rivals)][: _MAX_RIVALS + 1] if rivals else []
-
-
 def _fill_roles(given: Roles, detected: Roles) -> Roles:
     missing = {role: value for role, value in vars(detected).items() if value and not getattr(given, role)}
     return replace(given, **missing)
@@ -215,56 +185,17 @@ def _add_models(roles: Roles, models: list[Output]) -> Roles:
 
 def _report_truth(table: Columns, given: Roles, ranked: list[Assignment]) -> Iterator[Check]:
     truth = ranked[0].truth
-    if truth.roles.multi_label:
-        yield from _report_label_predictions(table, given, truth.roles)
     if truth.roles.multi_label or given.truth_columns or given.correct:
         return
     chosen, remedy = quote_list(truth.columns, 3), "If not, choose the truth column."
     if truth.roles.correct:
         yield Check("info", f"Read {chosen} as whether each answer is right, with no classes.", remedy, "truth")
         return
-    used = ranked[0].outputs[0].columns if ranked[0].outputs else set()
-    rivals = _find_rival_truths(table, ranked, 3 * evidence.MARGIN)
-    rivals = [rival for rival in rivals if rival.points >= evidence.SUBJECT and used.isdisjoint(rival.columns)]
-    if named := [rival.columns[0] for rival in rivals]:
-        yield Check("doubt", f"Took {chosen} for the truth, not {quote_list(named)}.", remedy, "truth")
-    elif truth.points < evidence.SUBJECT - 0.5:
+    if named := list_passed_over(table, ranked):
+        yield Check("info", f"Took {chosen} for the truth, not {quote_list(named)}.", remedy, "truth")
+    elif not ranked[0].has_named_truth:
         finding = f"Took {chosen} for the truth: it holds the classes that the model speaks of."
-        yield Check("doubt" if truth.labels and truth.labels.are_generic else "info", finding, remedy, "truth")
-
-
-def _report_label_predictions(table: Columns, given: Roles, roles: Roles) -> Iterator[Check]:
-    """Ask which to judge, where a multi-label file's own 0/1 predictions often differ from what its scores decide."""
-    scores = {table.name(column).rest: column for column in roles.probabilities if table.is_number(column)}
-    flags = {
-        column: scores[name.rest]
-        for column in table.sheet.frame.columns
-        if "prediction" in (name := table.name(column)).kinds and name.rest in scores and table.is_flag(column)
-        if table.is_number(column) and column not in given.ignored
-    }
-    # A score of just one half may have been rounded from either side.
-    differs = {flag: np.abs(table.numbers(score) - table.numbers(flag)) > 0.5 for flag, score in flags.items()}
-    differing = [flag for flag in flags if differs[flag].any()]
-    if not differing:
-        return
-    finding = f"Each label is predicted from a score of 0.5 up, which is not what {quote_list(differing, 3)} says."
-    is_often = any(differs[flag].mean() > 0.01 for flag in differing)
-    if given.score_columns or len(flags) < len(scores) or not is_often:
-        remedy = "To judge the file's own predictions, choose them in place of the scores."
-        yield Check("info" if given.score_columns or not is_often else "doubt", finding, remedy, "probabilities")
-        return
-    answers = (
-        (tuple(flags), "The file's own predictions count", "no curves"),
-        (roles.probabilities, "The scores decide", "each label from 0.5 up"),
-    )
-    candidates = [
-        Candidate(replace(given, multi_label=True, probabilities=columns), *text) for columns, *text in answers
-    ]
-    message = (
-        f"{quote_list(differing, 3)} is not what a score of 0.5 up would predict. "
-        "Choose the columns to judge: the 0/1 predictions, or the scores."
-    )
-    raise RoleError(message, _fill_roles(given, roles), "probabilities", candidates)
+        yield Check("info", finding, remedy, "truth")
 
 
 def _report_models(names: list[str]) -> Check:
@@ -277,13 +208,13 @@ def _report_outputs(finder: OutputFinder, outputs: list[Output], models: list[Ou
         pred, scores = model.pred, model.scores
         if pred and not finder.table.name(pred.column).is_output and not given.pred:
             finding = f"Took {quoted(pred.column)} for the predicted label."
-            yield Check("info" if scores else "warning", finding, "If not, choose another.", "pred")
+            yield Check("info", finding, "If not, choose another.", "pred")
         if scores and model.role == "wrongness":
             finding = f"Read {quoted(scores.columns[0])} as an uncertainty: it is mostly low, and higher on the errors."
             yield Check("info", finding, "If it is the confidence, say so.", "confidence")
         elif scores and not scores.name.is_output and scores.points < 5 and not given.score_columns:
             finding = f"Took {quote_list(scores.columns, 3)} for the model's scores."
-            yield Check("info" if pred else "warning", finding, "If not, choose others.", "score")
+            yield Check("info", finding, "If not, choose others.", "score")
         elif scores and model.role == "confidence" and not scores.is_named_confidence and not given.confidence:
             finding = f"Read {quoted(scores.columns[0])} as the probability of the predicted class."
             yield Check("info", finding, "If it is one class's probability, make it the score.", "score")
@@ -293,8 +224,8 @@ def _report_outputs(finder: OutputFinder, outputs: list[Output], models: list[Ou
     for output in () if given.score_columns else finder.find_unused(outputs, models):
         unused, pred = quote_list(sorted(output.columns), 3), models[0].pred
         if output.pred:
-            finding = f"{unused} may hold the model's own labels, but is not used."
-            yield Check("warning", finding, "If so, choose it.", "pred")
+            finding = f"{unused} holds labels, but they do not go with this model, so it is not used."
+            yield Check("info", finding, "If they are the model's own, choose it.", "pred")
         elif output.scores and pred and finder.is_true_class_probability(pred, output.scores):
             finding = f"{unused} is the probability of the true class, which gives the errors away, so it is not used."
             yield Check("info", finding, "Export the probability of the predicted or the positive class.")

@@ -35,7 +35,7 @@ def test_a_plain_file_needs_no_note():
         ("y,p / 0,0.1 / 1,NA / 1,0.7", "info", "Kept 1 row (data row 2) with no score in “p”"),
         ("y,p_a,p_b / a,0.9,0.4 / b,0.2,0.8", "warning", "do not sum to 1 in 1 row (data row 1)"),
         ("y,p / 1,1.0004 / 0,0.1", "info", "clipped for calibration"),
-        ("y,p / 1,0.1 / 0,0.9 / 1,0.2", "warning", "“p” runs backwards"),
+        ("y,p / 1,0.1 / 0,0.9 / 1,0.2", "info", "“p” runs backwards"),
         ("y,p_a,p_b / a,90,10 / b,20,80", "info", "as percentages"),
         ("y,pred,p_a,p_b / a,a,0.9,0.1 / b,b,0.6,0.4", "info", "not the class with the highest score in 50%"),
         ("y,p / 0,0.1 / 1,0.9 / Total,1", "info", "Left out the line “Total 1”"),
@@ -64,8 +64,9 @@ def test_a_truth_that_is_really_the_prediction():
 
 
 def test_a_score_that_disagrees_with_the_predicted_labels():
-    (model,) = interpret(load_frame(TABLE.assign(y_pred=RNG.permutation(TRUTH)))).models
-    assert any("do not follow from" in check.text for check in model.checks)
+    with pytest.raises(RoleError, match="do not follow from") as asked:
+        interpret(load_frame(TABLE.assign(y_pred=RNG.permutation(TRUTH))))
+    assert [candidate.roles.ignored for candidate in asked.value.candidates] == [("y_prob",), ("y_pred",)]
 
 
 @pytest.mark.parametrize(

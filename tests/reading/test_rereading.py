@@ -246,13 +246,13 @@ def test_multi_label_vectors_in_another_order():
     assert_settled(model, "Took the labels in the order", "classes")
 
 
-def test_multi_label_predictions_at_another_threshold_are_a_question():
+def test_multi_label_predictions_at_another_threshold_count():
     def lay_out(threshold):
         parts = {"true_": HAS_LABEL * 1, "prob_": LABEL_SCORES, "pred_": (threshold <= LABEL_SCORES) * 1}
         frames = [pd.DataFrame(cells, columns=ANIMALS[:3]).add_prefix(prefix) for prefix, cells in parts.items()]
         return pd.concat(frames, axis=1)
 
-    own, by_scores = ask(lay_out(0.2), "probabilities")
+    own, by_scores = read(lay_out(0.2)), read(lay_out(0.2), ignored=("pred_ant", "pred_bee", "pred_cat"))
     assert np.array_equal(own.labels.predicted, LABEL_SCORES >= 0.2)
     assert np.array_equal(by_scores.labels.predicted, LABEL_SCORES >= 0.5)
     assert np.array_equal(read(lay_out(0.5)).labels.scores, LABEL_SCORES)

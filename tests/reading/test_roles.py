@@ -132,7 +132,7 @@ def test_another_annotator_is_no_prediction():
     assert read.output.predicted.tolist() == [1, 1, 0, 0]
 
 
-def test_unnamed_columns_are_placed_in_sorted_order_with_a_warning():
+def test_unnamed_columns_are_placed_in_sorted_order_with_a_note():
     assert says(model("y,probs / dog,[0.1 0.9] / cat,[0.8 0.2]"), "“cat” and “dog”, in sorted order")
 
 

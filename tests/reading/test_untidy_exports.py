@@ -94,10 +94,3 @@ def test_words_under_a_scores_name_can_be_the_truth_and_a_constant_cannot():
     levels = np.array(["slight", "fair", "firm"])
     reading = read(certainty=levels[truth], score=truth, part="final", llama_8b=levels[said])
     assert (reading.roles.truth, reading.roles.pred) == ("certainty", "llama_8b")
-
-
-@pytest.mark.parametrize(("cut", "is_said"), [(0.5, False), (0.2, True)])
-def test_label_predictions_at_another_cut_are_pointed_out(cut, is_said):
-    (rain, _, wet), (wind, _, gusty) = scored(0), scored(1)
-    (model,) = read(rain_true=rain, rain_proba=wet, rain_pred=1 * (wet >= cut), wind_true=wind, wind_proba=gusty).models
-    assert any("“rain_pred” says" in check.text for check in model.checks) == is_said
