@@ -17,6 +17,7 @@ from errdash.options import OPTIONS, READING, Options, names_in, parse_column_na
 from errdash.problems import Check, InputError
 from errdash.schema.assignment import Roles, match_column
 from errdash.schema.names import parse_name, suggests
+from errdash.schema.sampling_signs import is_named_weight
 from errdash.study.related_files import name_tuning_tables
 from errdash.study.study import Source, Study, join_truth_files
 from errdash.tables.load import load_frame, load_path, report_read_errors, strip_suffixes
@@ -142,6 +143,9 @@ def _options_to_roles(options: Options, upload: Upload) -> Roles:
     may_name_models = run and (suggests("model", run) or not (suggests("run", run) or parse_name(run).is_role))
     if may_name_models and run not in roles.get("ignored", ()):
         roles["ignored"] = (*roles.get("ignored", ()), run)
+    weight = match_column(options.weight, columns) if options.weight else None
+    if weight and not is_named_weight(weight) and not suggests("count", weight):  # its name would not keep it out
+        roles["ignored"] = tuple(dict.fromkeys((*roles.get("ignored", ()), weight)))
     if roles.get("count") == "none" and "none" not in columns:
         del roles["count"]
         roles["ignored"] = (*roles.get("ignored", ()), *(name for name in columns if suggests("count", name)))

@@ -105,7 +105,27 @@ def read_delimited(data: bytes, layout: TextLayout, checks: list[Check]) -> Shee
     # Popped, so that each column is freed once it is converted.
     named_columns = ((name, columns.pop(0)) for name in names)
     checks = [*checks, *layout.header.checks, *footer_checks]
-    return make_sheet(named_columns, decimal_comma=layout.decimal_comma, checks=checks)
+    sheet = make_sheet(named_columns, decimal_comma=layout.decimal_comma, checks=checks)
+    return replace(sheet, empty_rows=_find_empty_rows(data, layout))
+
+
+def _find_empty_rows(data: bytes, layout: TextLayout) -> tuple[int, ...]:
+    """Return where lines of only separators stand. Beside measurements they are padding, and are not looked for."""
+    width, separator = len(layout.header.names), re.escape(layout.dialect.separator)
+    if (
+        width < 2
+        or layout.dialect.separator == " "
+        or pa.float64() in (_choose_type(layout, at) for at in range(width))
+    ):
+        return ()
+    if not re.search(rf'\n(?:"")?(?:{separator}(?:"")?){{{width - 1}}}\r?(?:\n|$)'.encode(), data):
+        return ()
+    places, rows_above = [], 0
+    for _, row in _split_body(pa.py_buffer(data)[layout.bytes_above :], layout):
+        if row == [""] * width:
+            places.append(rows_above)
+        rows_above += not grid.is_blank(row)
+    return tuple(places)
 
 
 def _count_byte(text: pa.Buffer, character: str) -> int:

@@ -36,6 +36,7 @@ class Sheet:
     unnamed: frozenset[str] = frozenset()  # columns whose names the reader made up
     checks: tuple[Check, ...] = ()
     class_list: tuple[str, ...] | None = None  # names that the file lists beside its table
+    empty_rows: tuple[int, ...] = ()  # for each row of empty cells that was left out, how many rows lie above it
 
     def __len__(self) -> int:
         return len(self.frame)

@@ -1,7 +1,6 @@
 """What stands above every page: the doubts about the data, and the whole policy with a switch for each part."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import streamlit as st
@@ -12,40 +11,17 @@ from errdash.evaluation import notes, row_notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS
-from errdash.problems import Check
 from errdash.render import markup
 from errdash.schema import run_column
-from errdash.ui import choices, jobs, navigation, session, show, sidebar, thresholds
+from errdash.ui import choices, navigation, show, sidebar, thresholds
 
 
 def draw_doubts(evaluation: Evaluation) -> None:
-    """Each doubt comes with the button that settles it, if one does."""
+    """A doubt about runs comes with the button that settles it."""
     model = evaluation.focus
-    for place, doubt in enumerate(notes.list_doubts(model)):
-        source_key = _find_guessed_truth(evaluation, doubt)
-        if source_key is None:
-            show.notice(doubt.finding, "doubt", notes.remedy_on_page(doubt))
-            continue
-        with st.container(horizontal=True, vertical_alignment="center"):
-            show.notice(doubt.finding, "doubt", notes.remedy_on_page(doubt))
-            st.button("That is right", f"confirm-truth-{place}", on_click=_confirm_truth, args=(source_key,))
+    for doubt in notes.list_doubts(model):
+        show.notice(doubt.finding, "doubt", notes.remedy_on_page(doubt))
     _offer_runs(model)
-
-
-def _find_guessed_truth(evaluation: Evaluation, doubt: Check) -> str | None:
-    """Return the key of the file, if the doubt is only that nobody has named its truth."""
-    if doubt.option != "truth" or not doubt.finding.startswith("Took "):
-        return None
-    for source in evaluation.study.sources:
-        if doubt in source.checks and not source.asked.truth_columns:
-            return session.source_key(source)
-    return None
-
-
-def _confirm_truth(source_key: str) -> None:
-    jobs.reread(
-        source_key, lambda old: old.with_roles(replace(old.asked, truth=old.roles.truth, one_hot=old.roles.one_hot))
-    )
 
 
 def _offer_runs(model: ModelEvaluation) -> None:

@@ -149,11 +149,10 @@ def test_the_ends_of_an_interval_differ():
         assert first < last and abs(first - 100 * low) <= 0.05
 
 
-def test_one_click_settles_a_guessed_truth(stored):
+def test_a_truth_that_the_model_follows_needs_no_click(stored):
     app = opened("overview", stored(payments("spam")))
-    assert "Took “spam” for the truth" in text_of(app)
-    app.button("confirm-truth-0").click().run()
-    assert "for the truth" not in text_of(app) and "The model finds" in text_of(app)
+    assert "Took “spam” for the truth" in text_of(app) and "The model finds" in text_of(app)
+    assert "That is right" not in [button.label for button in app.button]
 
 
 def test_the_decision_line_counts_no_unweighted_rows_beside_weighted_ones():
