@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from errdash.data.dataset import Dataset, derived, with_sampling
+from errdash.data.text_type import TEXT
 from errdash.metrics.arrays import Array
 from errdash.options import Options
 from errdash.problems import Check, InputError
@@ -75,7 +76,7 @@ def read_weights(rows: Dataset, name: str) -> Array:
     column = rows.table[name]
     remedy = f"A weight is a number from 0 up: correct it, or choose another column or {quoted(NO_WEIGHT)}."
     if column.dtype.kind not in "biuf":
-        texts = pd.Series(column.dropna().unique()[:10_000]).astype("str")
+        texts = pd.Series(column.dropna().unique()[:10_000]).astype(TEXT)
         odd = texts[pd.to_numeric(texts, errors="coerce").isna()]
         examples = quote_list(odd if len(odd) else texts, 3) or "nothing"
         raise InputError(f"The weight {quoted(name)} must hold numbers, but holds {examples}. {remedy}", "weight")

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
+from errdash.data.text_type import TEXT
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.render import markup
 from errdash.render.blocks import Column, Stamp, Table
@@ -67,13 +68,13 @@ def stream_csv(table: Any) -> Iterator[bytes]:
 def _escape_formulas(values: pd.Series) -> pd.Series:
     if pd.api.types.is_numeric_dtype(values) or pd.api.types.is_datetime64_any_dtype(values):
         return values
-    text = values.astype("str")
+    text = values.astype(TEXT)
     is_formula = text.str.match(_FORMULA, na=False) & ~text.str.fullmatch(_NUMBER, na=False)
     return text.mask(is_formula, "'" + text)
 
 
 def _escape_header(table: Any) -> list[str]:
-    return list(_escape_formulas(pd.Series(table.columns, dtype="str")))
+    return list(_escape_formulas(pd.Series(table.columns, dtype=TEXT)))
 
 
 def _to_arrow(values: pd.Series) -> pa.Array:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from errdash.data.dataset import Dataset, class_totals
 from errdash.data.layout import LabelColumns
+from errdash.data.text_type import TEXT
 from errdash.metrics.arrays import Array, blocks
 from errdash.problems import Check, InputError
 from errdash.schema.assignment import Roles
@@ -176,7 +177,7 @@ def pick_positive(classes: tuple[str, ...], totals: Array, scored: int | None = 
 
 def _read_listed_classes(classes: tuple[str, ...]) -> tuple[str, ...]:
     """Return the user's classes in their order, spelled as a column of them would be."""
-    names = read_labels(pd.Series(classes, dtype="str")).names
+    names = read_labels(pd.Series(classes, dtype=TEXT)).names
     if len(names) < len(classes):
         raise InputError(f"The classes {quote_list(classes)} repeat or leave one empty. List each once.", "classes")
     return names

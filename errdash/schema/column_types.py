@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
 
+from errdash.data.text_type import TEXT
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError
 from errdash.schema.assignment import find_column
@@ -53,14 +54,14 @@ def convert_column(column: pd.Series, wanted: str | None) -> pd.Series:
         return column
     if kind or column.dtype.kind == "b":
         column = column.map(format_label if kind == "number" else str, na_action="ignore").astype("category")
-    head = _drop_gaps(pd.Series(column.head(1000).dropna().unique(), dtype="str"))
+    head = _drop_gaps(pd.Series(column.head(1000).dropna().unique(), dtype=TEXT))
     if wanted is None and column.dtype != "category" and not head.str.match(r".{0,12}\d.{0,30}$").mean() > 0.5:
         return column.mask(column.isin(["NA", "N/A", "NaN", "nan", "null", "NULL", "<NA>", "NaT", "None"]))
     if wanted == "text":
         return column
     # Each distinct text is read once.
     codes, distinct = pd.factorize(column)
-    texts = pd.Series(distinct, dtype="str")
+    texts = pd.Series(distinct, dtype=TEXT)
     filled = _drop_gaps(texts)
     parsed = _parse_amounts(filled, is_forced=wanted is not None) if wanted in (None, "number") else None
     if parsed is None and wanted != "number":

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from errdash.data.text_type import TEXT
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError
 from errdash.schema.labels import Labels, align_codes, parse_grades, read_labels
@@ -69,7 +70,7 @@ class Values:
         column = self.sheet.frame[name]
         if column.dtype.kind in "biuf":
             return column.to_numpy()
-        codes, texts = pd.factorize(column.astype("str"))
+        codes, texts = pd.factorize(column.astype(TEXT))
         parsed = parse_numbers(pa.array(texts), [], decimal_comma=False)
         if parsed is not None:
             return np.append(parsed.to_numpy(zero_copy_only=False), np.nan)[codes]
@@ -106,7 +107,7 @@ def _explain_bad_cell(column: str, codes: Array, texts: pd.Index, code: int) -> 
 
 
 def _parse_mostly_numbers(column: pd.Series) -> Array | None:
-    texts = column.astype("str")
+    texts = column.astype(TEXT)
     filled = [text for text in texts.iloc[:100].dropna() if not is_missing(text)]
     if column.dtype.kind == "M" or sum(map(is_number, filled)) <= len(filled) * 0.6:
         return None

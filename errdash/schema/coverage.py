@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from errdash.data.text_type import TEXT
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
 from errdash.schema.assignment import Roles
@@ -39,7 +40,7 @@ def find_ignored_rows(truth_sheet: Sheet, roles: Roles) -> Array:
 
 
 def _fold_case(column: pd.Series) -> pd.Series:
-    return column.astype("str").str.strip().str.casefold()
+    return column.astype(TEXT).str.strip().str.casefold()
 
 
 def add_unanswered_rows(
@@ -146,5 +147,5 @@ def _append_rows(joined: Joined, truth_sheet: Sheet, roles: Roles, due: Array) -
 def _take_cells(column: pd.Series, rows: Array) -> pd.Series:
     """A row of -1 is empty, which a column of True and False can only be as text."""
     if column.dtype.kind == "b" and (rows < 0).any():
-        column = column.astype("str")
+        column = column.astype(TEXT)
     return column.reindex(rows).reset_index(drop=True)

@@ -7,6 +7,7 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 
+from errdash.data.text_type import TEXT
 from errdash.metrics.arrays import Array
 from errdash.schema.assignment import match_column
 from errdash.schema.labels import format_label
@@ -37,7 +38,7 @@ def align_ids(ours: pd.Series, theirs: pd.Series) -> tuple[pd.Series, pd.Series]
     def convert_to_text(column: pd.Series) -> pd.Series:
         if kinds & set("iuf"):  # 7 on one side, 007 on the other
             column = column.map(format_label, na_action="ignore")
-        column = column.astype("str")
+        column = column.astype(TEXT)
         are_uuids = all(map(_UUID.fullmatch, column.head(20).dropna()))
         return column.str.lower().str.replace("[-{}]", "", regex=True) if are_uuids else column
 
@@ -201,5 +202,5 @@ def is_reordered(ours: pd.DataFrame, theirs: pd.DataFrame, pair: Pair) -> bool:
 
 def join_key_parts(parts: pd.DataFrame) -> pd.Series:
     """Return a key of several columns as one text, whatever their order."""
-    first, *others = (parts[name].astype("str").fillna("") for name in sorted(parts.columns, key=str.casefold))
+    first, *others = (parts[name].astype(TEXT).fillna("") for name in sorted(parts.columns, key=str.casefold))
     return first.str.cat(others, sep=", ").rename(", ".join(parts.columns))

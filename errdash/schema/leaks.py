@@ -78,7 +78,7 @@ def _find_error_leak(name: str, column: ExtensionArray, outcomes: _Outcomes) -> 
     rarer = 0 if wrong is None else int(min(wrong.sum(), (~wrong).sum()))
     if wrong is None or not rarer:
         return "is named like a result computed from the truth" if surely_named else None
-    codes, values = pd.factorize(column, use_na_sentinel=False)
+    codes, values = column.factorize(use_na_sentinel=False)
     if len(values) == 2:
         misses = min(np.sum((codes == 0) == wrong), np.sum((codes == 1) == wrong))
         # A flag from another threshold or another model still comes from the truth.
@@ -110,7 +110,7 @@ def _turns_with_errors(numbers: Array, wrong: Array, confidence: Array | None) -
 def _find_truth_leak(name: str, column: ExtensionArray, outcomes: _Outcomes) -> str | None:
     filled = ~column.isna()
     column, truth = column[filled], outcomes.truth[filled]
-    codes, values = pd.factorize(column)
+    codes, values = column.factorize()
     classes = np.count_nonzero(np.bincount(truth))
     if len(values) < 2 or classes < 2 or column.dtype.kind == "M":
         return None

@@ -12,6 +12,7 @@ import pandas as pd
 from errdash.data import scores
 from errdash.data.cache import cached
 from errdash.data.dataset import Dataset
+from errdash.data.text_type import TEXT
 from errdash.metrics.arrays import Array
 from errdash.schema.leaks import RECODING
 from errdash.schema.measures import is_whole, sample_rows
@@ -188,7 +189,7 @@ def _find_spoiled_weight(dataset: Dataset) -> str | None:
             continue
         if column.dtype.kind in "biufMm":
             continue
-        texts = column.iloc[sample_rows(len(dataset), SAMPLE)].dropna().astype("str")
+        texts = column.iloc[sample_rows(len(dataset), SAMPLE)].dropna().astype(TEXT)
         if pd.to_numeric(texts, errors="coerce").notna().mean() > 0.5:
             return str(name)
     return None

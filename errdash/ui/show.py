@@ -11,6 +11,7 @@ import plotly
 import streamlit as st
 
 from errdash.analyses.analysis import Analysis, blocks_of
+from errdash.data.text_type import TEXT
 from errdash.problems import InputError
 from errdash.render import export, markup
 from errdash.render.blocks import (
@@ -169,7 +170,7 @@ def _plain_table(data: Table) -> None:
 
 def rows(frame: pd.DataFrame, key: str) -> None:
     """The grid shows text literally. A category column would send all its categories along."""
-    plain = frame.astype({name: "str" for name, kind in frame.dtypes.items() if kind == "category"})
+    plain = frame.astype({name: TEXT for name, kind in frame.dtypes.items() if kind == "category"})
     # By default the grid would show a confidence of 0.99998 as 1.
     precise: dict[str, Any] = {
         name: st.column_config.NumberColumn(format="%.7g") for name in plain.select_dtypes("floating")
