@@ -2,11 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 # Each worker has one core, on which further threads of numpy only spin.
-PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+PYTEST := $(ONE_THREAD) $(BIN)/pytest -q -n 2 --dist worksteal
 QUICK := tests/metrics/test_public.py tests/evaluation/test_values.py tests/contract/test_json.py tests/contract/test_python.py \
-	tests/reading/test_layouts.py tests/reading/test_roles.py tests/reading/test_labels.py
+	tests/reading/test_layouts.py tests/reading/test_roles.py tests/reading/test_labels.py tests/report/test_exports.py
 
-.PHONY: run test thorough spark quick lint format benchmarks screenshots constraints
+.PHONY: run test thorough spark quick lowest lint format benchmarks screenshots constraints
 
 run: .venv/.run
 	$(BIN)/errdash $(ARGS)
@@ -22,6 +23,9 @@ spark: .venv/.spark
 
 quick: .venv/.dev
 	$(PYTEST) $(QUICK) $(ARGS)
+
+lowest: .venv/.lowest
+	$(ONE_THREAD) .venv/lowest/bin/pytest -q $(QUICK) $(ARGS)
 
 lint: .venv/.dev node_modules/.package-lock.json
 	$(BIN)/ruff check .
@@ -59,6 +63,13 @@ constraints:
 
 .venv/.spark: .venv/.dev
 	$(INSTALL) --no-compile --group spark
+	touch $@
+
+# The oldest release series that requirements.txt allows, for each of its packages.
+.venv/.lowest: requirements.txt
+	$(PYTHON) -m venv .venv/lowest
+	sed -E 's/>=([0-9.]+)/==\1.*/' requirements.txt > .venv/lowest/requirements.txt
+	.venv/lowest/bin/python -m pip install --quiet --requirement .venv/lowest/requirements.txt pytest
 	touch $@
 
 node_modules/.package-lock.json: package.json
