@@ -4,7 +4,9 @@ from dataclasses import replace
 
 from errdash.schema.assignment import Roles
 from errdash.tables.upload import Sheet
-from errdash.wording import count, quote_list
+from errdash.wording import count, quote_list, quoted
+
+_MOST_ANSWERS = 6  # each is tried, and a log can hold hundreds of tasks
 
 
 def add_log_roles(sheet: Sheet, given: Roles) -> Roles:
@@ -34,7 +36,7 @@ def ask_about_log(sheet: Sheet, given: Roles, sheets: list[str]) -> tuple[str, s
     Ungraded rows are asked about, since the harness's figure leaves them out and so flatters a run that failed on them.
     """
     if sheet.question and given.sheet is None:
-        answers = {f"Judge {quote_list([name])}": replace(given, sheet=name) for name in sheets}
+        answers = {f"Judge {quoted(name)}": replace(given, sheet=name) for name in sheets[:_MOST_ANSWERS]}
         return f"{sheet.question} Choose what to judge: {quote_list(sheets, 20)}.", "sheet", answers
     if given.unanswered or "correct" not in sheet.frame or not (ungraded := sheet.frame["correct"].isna().sum()):
         return None
