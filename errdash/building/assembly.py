@@ -93,6 +93,7 @@ class Assembly:
                     ids=None if roles.id is None else table[roles.id],
                     table=table,
                     column_roles=marks,
+                    is_log=values.sheet.is_log,
                     source=source if part is None else f"{source}#{part}",
                 )
                 model = self._review(model, draft) if isinstance(draft, Draft) else model

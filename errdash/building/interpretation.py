@@ -14,6 +14,7 @@ from errdash.schema.coverage import UnclearCoverage, add_unanswered_rows, find_i
 from errdash.schema.extras import list_replaced_truths
 from errdash.schema.join import Joined, UnclearOrder, check_order, join_truth_file
 from errdash.schema.keys import join_key_parts
+from errdash.schema.log_roles import add_log_roles, ask_about_log
 from errdash.schema.measures import compute_auc
 from errdash.schema.old_truth import is_judged_on_own_labels
 from errdash.schema.rereading import Rereading, describe_result, find_rereadings, measure_fit, sort_training_last
@@ -48,6 +49,12 @@ def interpret(
         sheets = list(upload.tables) if roles.sheet is None and not roles.exact else [upload.sheet_name(roles.sheet)]
     except InputError as problem:
         raise RoleError(problem.message, replace(roles, sheet=None), "sheet") from None
+    if upload.table(sheets[0]).is_log:  # its other sheets are other figures, which never stand in for the first
+        attempt = _Attempt(upload, replace(roles, sheet=sheets[0] or None), truth_file, positive, is_part)
+        if asked := ask_about_log(upload.table(sheets[0]), roles, sheets):
+            question, option, answers = asked
+            raise RoleError(f"{upload.name}: {question}", roles, option, attempt.list_candidates(answers))
+        return attempt.run(sheet_is_guessed=roles.sheet is None)
     problems = []
     for sheet in sort_training_last(sheets):
         attempt = _Attempt(upload, replace(roles, sheet=sheet or None), truth_file, positive, is_part)
@@ -85,7 +92,7 @@ class _Attempt:
             }
             message = f"{self.upload.name}: {problem.message}"
             roles = self._name_as_in_files(self.roles)
-            raise RoleError(message, roles, problem.option, self._list_candidates(answers)) from None
+            raise RoleError(message, roles, problem.option, self.list_candidates(answers)) from None
         given = self.given
         first, *others = [[] if given.exact else [*find_rereadings(m, given, reading.roles)] for m in reading.models]
         for doubt in first:
@@ -135,9 +142,9 @@ class _Attempt:
             "position, but such numbers may have been reset on saving. If they name the same rows in both files, "
             "choose that column as the id. If the rows are in one order, ignore it."
         )
-        raise RoleError(message, self.given, "id", self._list_candidates(answers))
+        raise RoleError(message, self.given, "id", self.list_candidates(answers))
 
-    def _list_candidates(self, answers: dict[str, Roles]) -> list[Candidate]:
+    def list_candidates(self, answers: dict[str, Roles]) -> list[Candidate]:
         return [
             Candidate(answer, text, describe_result(model))
             for text, answer in answers.items()
@@ -145,7 +152,7 @@ class _Attempt:
         ]
 
     def _ask_for_reading(self, doubt: Rereading, roles: Roles) -> RoleError:
-        candidates = self._list_candidates(doubt.answers)
+        candidates = self.list_candidates(doubt.answers)
         outcomes = " ".join(f"If {c.reading[0].lower()}{c.reading[1:]}, that gives {c.outcome}." for c in candidates)
         message = f"{self.upload.name}: {doubt.check.finding}. {outcomes} {doubt.check.remedy}"
         return RoleError(message, roles, doubt.check.option, candidates)
@@ -157,9 +164,8 @@ class _Attempt:
             given, checks = self.roles, [*table.values.sheet.checks, *notes]
             self.given = self._name_as_in_files(given)
             if not given.exact:
-                detection = detect_roles(
-                    table, replace(given, ignored=(*given.ignored, *self._list_spent(table, checks)))
-                )
+                known = replace(given, ignored=(*given.ignored, *self._list_spent(table, checks)))
+                detection = detect_roles(table, add_log_roles(table.sheet, known))
                 self.roles, checks = replace(detection.roles, ignored=given.ignored), checks + detection.checks
                 if detection.rivals:
                     raise self._ask_for_role(table, detection)

@@ -54,6 +54,7 @@ class Dataset(Keyed):
     labels: LabelMatrix | None = None  # where a row can have several; `output` and the truth are then about one
     checks: tuple[Check, ...] = ()
     source: str = ""  # checksum of the file: models that share it share their rows
+    is_log: bool = False  # a harness graded these rows, so no side column reweights them or leaves some out
     layout: Layout = field(default_factory=Layout)
     position: int = 0  # among the models loaded together; it fixes the colour
 

@@ -53,6 +53,8 @@ def find_rereadings(model: Dataset, given: Roles, roles: Roles) -> Iterator[Rere
     """Yield the doubts about a model that was read with the user's `given` roles, and resolved to `roles`."""
     if roles.others:  # an option reaches only the first of these models
         return
+    if model.is_log and not model.is_graded:  # the harness's grades have confirmed this reading
+        return
     if model.labels is not None:
         yield from _doubt_label_order(model, given)
         return

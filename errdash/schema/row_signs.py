@@ -61,6 +61,8 @@ def find_empty_answers(values: Values, is_ungraded: Array) -> tuple[str, Array] 
     """Return the one column of the model's answers, and the ungraded rows in which it is empty, if there are any."""
     if not is_ungraded.any():
         return None
+    if values.sheet.is_log:  # where a sample that ended in an error has neither answer nor grade
+        return "correct", is_ungraded
     frame = values.sheet.frame
     columns = [name for name in frame.columns if _ANSWER.fullmatch(" ".join(split_words(name)))]
     if len(columns) != 1 or frame[columns[0]].isna().all():

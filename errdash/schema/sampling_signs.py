@@ -197,6 +197,8 @@ def _find_spoiled_weight(dataset: Dataset) -> str | None:
 @cached
 def find_weight(dataset: Dataset) -> str | None:
     """Return the column that says how many cases each row stands for."""
+    if dataset.is_log:
+        return None
     if named := _list_varying_numbers(dataset, _WEIGHT):
         return named[0]
     bare = (name for name in _list_varying_numbers(dataset, _BARE_WEIGHT) if _has_sampling_values(dataset, name))

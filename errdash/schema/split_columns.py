@@ -79,7 +79,7 @@ def _flags_training_rows(dataset: Dataset, flag: Condition) -> bool:
 
 
 def find_training_columns(dataset: Dataset) -> list[SplitColumn]:
-    return [column for column in find_split_columns(dataset) if column.training]
+    return [column for column in find_split_columns(dataset) if column.training and not dataset.is_log]
 
 
 def mark_training_rows(dataset: Dataset, apart_from: Collection[str] = ()) -> Array:

@@ -4,7 +4,6 @@ import codecs
 import csv
 import hashlib
 import io
-import json
 import lzma
 import re
 import secrets
@@ -26,6 +25,7 @@ import pyarrow as pa
 
 from errdash.problems import Check, InputError
 from errdash.tables import arrays, columnar, delimited, grid, json_text, limits, logs
+from errdash.tables.logs import inspect_ai
 from errdash.tables.upload import Sheet, Upload
 from errdash.wording import quote_list, quoted
 
@@ -70,6 +70,7 @@ def load_bytes(data: bytes, name: str, encoding: str | None = None, separator: s
             upload = _read_text(contents, upload, encoding, separator)
         else:
             upload = replace(upload, tables=contents)
+        upload = replace(upload, tables=logs.restore_log(upload.tables))
     pa.default_memory_pool().release_unused()
     return upload
 
@@ -80,7 +81,8 @@ def load_text(text: str, name: str = "pasted", encoding: str | None = None, sepa
 
 def load_frame(frame: pd.DataFrame, name: str = "model") -> Upload:
     with report_read_errors(name):
-        return Upload(name, name, f"frame-{secrets.token_hex(16)}", {"": columnar.sheet_from_frame(frame)})
+        tables = logs.restore_log({"": columnar.sheet_from_frame(frame)})
+    return Upload(name, name, f"frame-{secrets.token_hex(16)}", tables)
 
 
 def load_path(path: str | PathLike[str], encoding: str | None = None, separator: str | None = None) -> Upload:
@@ -203,12 +205,8 @@ def _read_archive(archive: ZipFile, data: bytes) -> dict[str, Sheet] | None:
         return arrays.read_npz(data)
     if any(name.endswith(".pkl") for name in names):
         raise InputError(_PICKLE)
-    if {"header.json", "start.json", "_journal/start.json"} & set(names):
-        # A sample that was tried again is written again, and the last counts.
-        samples = sorted({name for name in names if re.fullmatch(r"samples/.+\.json", name)})
-        for sample in samples:
-            limits.check_bytes(archive.getinfo(sample).file_size, limits.MAX_JSON_BYTES, "A sample")
-        return logs.read_inspect(json.loads(archive.read(sample)) for sample in samples)
+    if inspect_ai.is_archive(names):
+        return inspect_ai.read_archive({name: archive.getinfo(name).file_size for name in names}, archive.read)
     limits.claim(size)
     parts = find_parquet_parts(names, archive.open)
     if parts and all(re.search(r"(^|/)(part[-_.]|data_|[^/.]+$)[^/]*$", part) for part in parts):

@@ -36,6 +36,8 @@ class Sheet:
     unnamed: frozenset[str] = frozenset()  # columns whose names the reader made up
     checks: tuple[Check, ...] = ()
     class_list: tuple[str, ...] | None = None  # names that the file lists beside its table
+    is_log: bool = False  # from an evaluation harness, whose format settles the roles and which rows count
+    question: str | None = None  # why a log's first sheet is read only when it is chosen
     empty_rows: tuple[int, ...] = ()  # for each row of empty cells that was left out, how many rows lie above it
 
     def __len__(self) -> int:
