@@ -1,14 +1,10 @@
 """CSV and its relatives. The first lines give the layout, and Arrow then reads the body."""
 
-import csv
 import io
 import re
-import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
-from statistics import median_low
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,51 +14,12 @@ import pyarrow.csv
 from errdash.problems import Check, InputError
 from errdash.tables import grid, limits
 from errdash.tables.columns import make_sheet
+from errdash.tables.dialect import Dialect, find_dialect
 from errdash.tables.numbers import is_plain_number_column, uses_decimal_comma
 from errdash.tables.upload import Sheet
-from errdash.wording import quoted
 
-csv.field_size_limit(max(csv.field_size_limit(), 2**24))  # a cell may hold a whole document, or 20,000 logits
-
-NO_SEPARATOR = "\x1f"
-_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "none": NO_SEPARATOR}
-_SEPARATORS = ",;\t|"
 _HEAD_BYTES = 2**19
-_SAMPLE_CHARACTERS = 2**13
 _NULLS = ["", "NA", "NaN", "nan", "null", "NULL", "N/A"]
-_DETECTOR_LOCK = threading.Lock()  # CleverCSV changes a global limit
-# One word above numbers with decimal commas, or above labels of several words, heads a single column.
-_ONE_COLUMN = re.compile(r"\w++[\r\n]++((-?\d++(,\d++)?%?|[^\d,;|\t\r\n]++)([\r\n]++|$))++")
-
-# Spaces cannot split Weka's text output: the error mark is blank where the model is right, and labels hold spaces.
-_WEKA_LABEL, _WEKA_NUMBER = r"\d+:\S.*?|\?", r"\*?\d[\d.E-]*"
-_WEKA_HEADER = re.compile(r"\s*inst#,?\s+actual,?\s+predicted,?\s+error\b")
-_WEKA_ROW_START = re.compile(r"\s*\d+\s+(\d+:\S|\?\s)")
-_WEKA_ROW = re.compile(
-    rf"\s*(\d+)\s+({_WEKA_LABEL})\s+({_WEKA_LABEL})\s(?:\s*(\+))?"
-    rf"\s+({_WEKA_NUMBER}(?:[\s,]+{_WEKA_NUMBER})*|\?)\s*(\(.*\))?\s*"
-)
-
-
-@dataclass(frozen=True)
-class Dialect:
-    separator: str  # a space stands for any run of spaces and tabs
-    quote: str | None = '"'
-    escape: str | None = None
-    spans: tuple[tuple[int, int | None], ...] = ()  # where the columns lie, in a printed table with empty cells
-    is_weka: bool = False
-
-    def split_rows(self, lines: Iterable[str]) -> Iterator[grid.NumberedRow]:
-        """Yield each row with the number of its last line."""
-        if self.is_weka:
-            return enumerate(map(_split_weka_line, lines), 1)
-        if self.spans:
-            return enumerate(([line[start:end].strip() for start, end in self.spans] for line in lines), 1)
-        if self.separator == " ":
-            lines = (line.replace("\t", " ").strip().removeprefix("# ") for line in lines)
-        marks: Any = {"delimiter": self.separator, "quotechar": self.quote, "escapechar": self.escape}
-        reader = csv.reader(lines, skipinitialspace=True, **marks)
-        return ((reader.line_num, row) for row in reader)
 
 
 @dataclass(frozen=True)
@@ -79,7 +36,7 @@ def find_layout(data: bytes, separator: str | None) -> TextLayout:
     """Return what the first lines of UTF-8 text tell about its table."""
     lines = _read_first_lines(data) or [""]
     limits.check_shape(1, max(map(lines[0].count, ",;\t")))
-    dialect = _find_dialect(lines, data, separator)
+    dialect = find_dialect(lines, data, separator)
     rows = list(dialect.split_rows(lines))
     header = grid.find_header([row for _, row in rows])
     limits.check_shape(1, len(header.names))
@@ -123,96 +80,12 @@ def _read_first_lines(data: bytes) -> list[str]:
     return lines
 
 
-def _find_dialect(lines: list[str], data: bytes, separator: str | None) -> Dialect:
-    import clevercsv  # slow to import
-
-    if not separator and any(map(_WEKA_HEADER.match, lines)) and any(map(_WEKA_ROW_START.match, lines)):
-        return Dialect(" ", None, is_weka=True)
-    candidates = [_parse_separator(separator)] if separator else _list_separators(lines)
-    sample = _make_sample(lines, data)
-    try:
-        with _DETECTOR_LOCK:
-            detected = clevercsv.Detector().detect(sample, delimiters=candidates)
-    except clevercsv.Error as error:
-        raise csv.Error(error) from None
-    separator = candidates[0] if len(candidates) == 1 else (detected and detected.delimiter) or NO_SEPARATOR
-    if detected and detected.quotechar in ('"', "'"):
-        dialect = Dialect(separator, detected.quotechar, "\\" if detected.escapechar == "\\" else None)
-    else:
-        # Tab-separated text is often written with no quoting, so that a quotation mark is just a character.
-        dialect = Dialect(separator, None if separator == "\t" and '"' in sample else '"')
-    return _align_by_gaps(dialect, lines) if separator == " " else dialect
-
-
-def _parse_separator(typed: str) -> str:
-    separator = _SEPARATOR_NAMES.get(typed.casefold(), typed)
-    if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
-        raise InputError(f"{quoted(separator)} cannot separate cells. Give one such as ; or tab.", "separator")
-    return separator
-
-
-def _list_separators(lines: list[str]) -> list[str]:
-    """Return the separators that the first line allows: its own marks, unless it may be a title."""
-    if declared := re.fullmatch(r'"?sep=([ -~\t])"?[,;]*\s*', lines[0].rstrip("\r\n"), re.IGNORECASE):
-        return [declared[1]]
-    if _ONE_COLUMN.fullmatch("".join(lines)):
-        return [NO_SEPARATOR]
-    marks = [mark for mark in _SEPARATORS if mark in lines[0]]
-    # Commas tell nothing here, since they occur in titles and in values alike.
-    is_like_rows = any(all(mark in line for line in lines) for mark in marks if mark != ",")
-    return marks if marks and (is_like_rows or " " not in lines[0]) else [*_SEPARATORS, " "]
-
-
-def _make_sample(lines: list[str], data: bytes) -> str:
-    """Return the first rows, and the first with a backslash before a quotation mark, as Spark escapes one."""
-    sample = ""
-    for number, line in enumerate(lines):
-        if len(sample) > _SAMPLE_CHARACTERS and number > 3 and sample.count('"') % 2 == 0:
-            break
-        sample += line
-    if b"\\" in data and (escape := data.find(b'\\"')) > len(sample):
-        start, end = data.rfind(b"\n", 0, escape) + 1, data.find(b"\n", escape) + 1
-        sample += data[start:end][: 2**16].decode(errors="ignore")
-    # The spaces and commas in prose, vectors and padding can outnumber the separator, and would pass for it.
-    sample = re.sub(r'(?<![^,;\n])"[^"]*"(?![^,;\r\n])', lambda cell: re.sub(r"\s", "", cell[0]), sample)
-    sample = re.sub(r"\[[-+\d.eE, ]+\]", "[]", sample)
-    return re.sub(r"(?<= ) +|(?<![^\r\n]) +", "", sample)
-
-
-def _align_by_gaps(dialect: Dialect, lines: list[str]) -> Dialect:
-    """Runs of spaces hide an empty cell, so uneven rows are cut where all lines have a gap."""
-    rows = dialect.split_rows(lines)
-    sized = [(lines[number - 1], len(row)) for number, row in rows if len(row) > 1 and not grid.is_blank(row)]
-    usual_width = median_low([width for _, width in sized] or [0])
-    start = next((at for at, (line, width) in enumerate(sized) if abs(width - usual_width) < 2 or "  " in line), 0)
-    widths = {width for _, width in sized[start + 1 : -1]}
-    if len(widths) < 2 and all(width >= sized[start][1] for width in widths):
-        return dialect
-    table = [line for line, _ in sized[start:]]
-    is_used = [any(line[at : at + 1].strip() for line in table) for at in range(max(map(len, table)))]
-    ends = [at for at in range(1, len(is_used)) if is_used[at - 1] and not is_used[at]]
-    if len(ends) < sized[start][1]:
-        problem = "Its cells seem separated by spaces, but the rows have different numbers of them."
-        raise InputError(f"{problem} Save it with commas or tabs, or name its separator.", "separator")
-    return Dialect(" ", spans=tuple(zip([0, *ends[:-1]], [*ends[:-1], None], strict=True)))
-
-
-def _split_weka_line(line: str) -> list[str]:
-    """Return no cells for the report's other lines. A damaged row is kept without values, so that it is reported."""
-    if _WEKA_HEADER.match(line):
-        scores = "distribution" if "distribution" in line else "prediction"
-        return ["inst#", "actual", "predicted", "error", scores, "attributes"]
-    if row := _WEKA_ROW.fullmatch(line):
-        *cells, scores, attributes = row.groups("")
-        return [*cells, "" if scores == "?" else f"[{scores}]", attributes[1:-1]]
-    return [line.split()[0], "", "", "", "", ""] if _WEKA_ROW_START.match(line) else []
-
-
 def _find_end_of_table(data: bytes, layout: TextLayout) -> tuple[int, list[Check]]:
     """Return the byte at which totals and remarks start, and the notes on them."""
     lines = data[max(layout.bytes_above, len(data) - _HEAD_BYTES) :].splitlines(keepends=True)[-grid.FOOTER_ROWS :]
     # A line with an odd number of quotation marks is part of a longer cell, so nothing above it is a footer.
-    lines = lines[max((at for at, line in enumerate(lines) if line.count(b'"') % 2), default=0) :]
+    unescaped = (re.sub(rb"\\.", b"", line) if layout.dialect.escape else line for line in lines)
+    lines = lines[max((at for at, line in enumerate(unescaped) if line.count(b'"') % 2), default=0) :]
     last_rows = [next(layout.dialect.split_rows([line.decode(errors="replace")]), (0, []))[1] for line in lines]
     footer_rows, checks = grid.count_footer(last_rows, layout.first_rows)
     is_short = len(layout.first_rows) > 1 and len(last_rows) > 1 and len(last_rows[-1]) < len(layout.first_rows[0])
@@ -253,7 +126,7 @@ def _parse_csv(body: pa.Buffer, dialect: Dialect, types: list[pa.DataType]) -> p
         delimiter=dialect.separator,
         quote_char=dialect.quote or False,
         escape_char=dialect.escape or False,
-        newlines_in_values=bool(dialect.quote),
+        newlines_in_values=bool(dialect.quote or dialect.escape),
     )
     schema = pa.schema(zip(positions, types, strict=True))
     converting = pyarrow.csv.ConvertOptions(column_types=schema, null_values=_NULLS, check_utf8=False)
