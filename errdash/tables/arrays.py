@@ -123,20 +123,20 @@ def _join_arrays(arrays: dict[str, Array], rows: int, checks: list[Check]) -> Sh
             if array.ndim == 3 and len(array) != rows and array.shape[1] == rows:
                 array = array.swapaxes(0, 1)
             if array.ndim and len(array) == rows:
-                yield from _split_array(name, array, is_alone=len(arrays) == 1)
+                yield from split_array(name, array, is_alone=len(arrays) == 1)
 
     return make_sheet(list_columns(), checks=checks)
 
 
-def _split_array(name: str, array: Array, *, is_alone: bool) -> Iterator[tuple[str, Column]]:
+def split_array(name: str, array: Array, *, is_alone: bool) -> Iterator[tuple[str, Column]]:
     if array.dtype.names:
         for field in array.dtype.names:
-            yield from _split_array(field, array[field], is_alone=False)
+            yield from split_array(field, array[field], is_alone=False)
     elif array.ndim == 1 and array.dtype.kind in "biufUSM":
         yield name, pa.array(array.tolist() if array.dtype.kind in "US" else array)
     elif array.ndim == 2 and is_alone and _is_table(array):
         for column in array.T:
-            yield from _split_array("", column, is_alone=False)
+            yield from split_array("", column, is_alone=False)
     elif array.ndim <= 3 and array.dtype.kind in "biuf":
         yield name, Block(array)
     elif is_alone:

@@ -39,7 +39,7 @@ def name_rows(mask: Array, row_numbers: Array | None = None) -> str:
 
 
 @contextmanager
-def report_parser_errors(kind: str) -> Iterator[None]:
+def report_parser_errors(kind: str, remedy: str = "Export it as CSV.") -> Iterator[None]:
     """Turn any error into an InputError, for parsers that have no error type of their own."""
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -48,4 +48,4 @@ def report_parser_errors(kind: str) -> Iterator[None]:
         raise
     except Exception as error:
         cause = " ".join(str(error).split())[:150] or "it ends early"
-        raise InputError(f"The {kind} file is cut short or cannot be read ({cause}). Export it as CSV.") from error
+        raise InputError(f"The {kind} file is cut short or cannot be read ({cause}). {remedy}") from error

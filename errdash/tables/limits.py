@@ -9,6 +9,7 @@ from errdash.problems import InputError
 MAX_BYTES = 2**30
 MAX_UNPACKED_BYTES = 2 * 2**30
 MAX_JSON_BYTES = 2**28  # as Python objects, JSON takes about ten times its size
+MAX_R_TEXTS = 5_000_000  # as Python objects, they take about as much as the largest JSON
 MAX_ROWS = 50_000_000
 MAX_COLUMNS = 30_000
 MAX_CELLS = 500_000_000

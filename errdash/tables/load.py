@@ -25,7 +25,7 @@ import pandas as pd
 import pyarrow as pa
 
 from errdash.problems import Check, InputError
-from errdash.tables import arrays, columnar, delimited, grid, json_text, limits, logs
+from errdash.tables import arrays, columnar, delimited, dialect, grid, json_text, limits, logs, versioned
 from errdash.tables.upload import Sheet, Upload
 from errdash.wording import quote_list, quoted
 
@@ -36,10 +36,12 @@ else:
 
 _SUFFIXES = re.compile(
     r"(\.(snappy\.|zstd\.)?(csv|tsv|tab|txt|dat|psv|xls[xmb]?|ods|parquet|pq|feather|arrow|ipc|json|jsonl|ndjson|np[yz]"
-    r"|sas7bdat|xpt|dta|mat|arff|eval))?(\.tar)?(\.(gz|tgz|bz2|xz|zst|lz4|zip))?$",
+    r"|sas7bdat|xpt|dta|mat|arff|rdata|rda|rds|eval))?(\.tar)?(\.(gz|tgz|bz2|xz|zst|lz4|zip))?$",
     re.IGNORECASE,
 )
 _CODECS = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2", rb"\x28\xb5\x2f\xfd": "zstd", rb"\x04\x22\x4d\x18": "lz4"}
+# A workspace, or one object and the version of its format: in R's usual order of bytes, in the machine's, or as text.
+_R_START = re.compile(rb"RD[XBA][23]\n[XBA]\r?\n|X\n\0\0\0[\2\3]|B\n[\2\3]\0\0\0|A\r?\n[23]\r?\n(\d{6}\r?\n){2}")
 _PIECE_BYTES = 2**22
 _MAX_WRAPPERS = 3
 # Left to weigh every encoding, chardet takes short Western labels for Icelandic Macintosh text.
@@ -120,9 +122,7 @@ def _load_folder(folder: Path) -> Upload:
 
 def find_parquet_parts(paths: Collection[str], open_path: Callable[[str], IO[bytes]]) -> list[str]:
     """Return the paths that are Parquet files. Hive and Athena give theirs no suffix."""
-    if any("_delta_log" in PurePosixPath(path).parts for path in paths):
-        problem = "This is a Delta table, whose Parquet files also hold deleted and overwritten rows."
-        raise InputError(f"{problem} Export its current rows as Parquet or CSV.")
+    versioned.refuse_table_among(paths)
 
     def is_parquet(path: str) -> bool:
         with open_path(path) as file:
@@ -186,6 +186,10 @@ def _read_binary(data: bytes) -> dict[str, Sheet] | None:
         return {"": arrays.read_npy(data)}
     if data.startswith((b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT")):
         return arrays.read_matlab(data)
+    if _R_START.match(data):
+        from errdash.tables import r_data  # rdata is slow to import
+
+        return r_data.read_r(data)
     if re.match(rb"\x80[\x02-\x05]", data):
         raise InputError(_PICKLE)
     return None
@@ -276,7 +280,10 @@ def _detect_encoding(data: bytes) -> str:
     # Plain letters tell nothing, and the first accent may be far down a long file.
     accent = None if data.isascii() else re.search(rb"[\x80-\xff]", data)
     start = max(0, accent.start() - 64) // 4 * 4 if accent else 0
-    name = chardet.detect(data[start : start + 2**16], include_encodings=_ENCODINGS)["encoding"]
+    # chardet takes a few control characters, which scraped text has, for binary data. Zero bytes are the surer sign.
+    sample = data[start : start + 2**16]
+    sample = sample if b"\0" in sample or b"\n" not in sample else re.sub(rb"[\x01-\x08\x0e-\x1f]", b" ", sample)
+    name = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
     if name is None:
         raise InputError(_UNKNOWN_FORMAT, "encoding")
     return name if accent or name.lower().startswith("utf") else "utf-8"
@@ -300,5 +307,5 @@ def _read_text(data: bytes, upload: Upload, encoding: str | None, separator: str
     if is_named_json or (not separator and json_text.looks_like_json(text)):
         return replace(upload, tables=json_text.read_json(text, checks))
     layout = delimited.find_layout(text, separator)
-    separator = None if layout.dialect.separator == delimited.NO_SEPARATOR else layout.dialect.separator
+    separator = None if layout.dialect.separator == dialect.NO_SEPARATOR else layout.dialect.separator
     return replace(upload, tables={"": delimited.read_delimited(text, layout, checks)}, separator=separator)
