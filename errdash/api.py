@@ -239,7 +239,8 @@ def evaluate(source: Data | Sequence[Data] | Mapping[str, Data] | None = None, *
     ----------
     source
         A path, a DataFrame, or a table of Polars, Arrow, DuckDB or Spark; a list of them; or a dict of them by the
-        models' names. Columns are given their roles by name and by value, unless the options name them.
+        models' names. A pattern such as `*.csv` stands for the list of its matches, but under a name in a dict it is
+        one table. Columns are given their roles by name and by value, unless the options name them.
     **options
         The flags of `errdash report`, with underscores: `positive="fraud"`, `max_error=0.02`, `score=["a", "b"]`.
         Without a source, or beside one DataFrame, a role also takes an array, a list, a Series or a tensor: `truth`,

@@ -2,13 +2,17 @@
 
 import glob
 import os
+import re
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
 from errdash.problems import InputError
-from errdash.tables import limits
+from errdash.tables import limits, versioned
 from errdash.tables.load import find_parquet_parts, is_data_file
 
 ROWS_SETTING = "ERRDASH_ENGINE_ROWS"
@@ -16,6 +20,7 @@ HEAD_BYTES = 2**20
 BYTES_PER_ROW, BYTES_PER_VALUE = 100, 12  # at the peak of an evaluation in memory
 ALWAYS_FITS = 2**29
 
+_PART_NAME = re.compile(r"part[-.]([mr]-)?\d+\b.*")  # as Spark, Hadoop, Arrow and Dask name them
 _CODECS = {".gz": "gzip", ".zst": "zstd"}
 _TEXT_SUFFIXES = tuple(f"{kind}{codec}" for kind in (".csv", ".tsv", ".psv", ".tab") for codec in ("", *_CODECS))
 
@@ -37,6 +42,7 @@ class Parts:
             return None
         try:
             parquet = find_parquet_parts(files, lambda inner: files[inner].open("rb"))
+            versioned.refuse_table_around(files[name] for name in parquet)
         except OSError as error:
             raise InputError(f"{error.filename}: {error.strerror}. Check the path.") from None
         except InputError as problem:
@@ -98,6 +104,47 @@ class Parts:
         return int(share * lines), int(share * (lines + separators)), size
 
 
+def expand_patterns(tables: Sequence[Any]) -> list[Any]:
+    """Return the tables with each pattern replaced by its matches, as a shell would, and parts by their folder."""
+    expanded: list[Any] = []
+    for table in tables:
+        is_pattern = isinstance(table, str | os.PathLike) and _is_pattern(os.fspath(table))
+        expanded += _match_pattern(os.fspath(table)) if is_pattern else [table]
+    return _gather_parts(expanded)
+
+
+def _match_pattern(pattern: str) -> list[str]:
+    matches = sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
+    if not matches:
+        raise InputError(f"{pattern}: No file matches this name or pattern. Check the path.")
+    return matches
+
+
+def _gather_parts(tables: list[Any]) -> list[Any]:
+    """Files such as part-0 and part-1 are one table. Where all of a folder's are named, it takes their place."""
+    paths = {place: Path(table) for place, table in enumerate(tables) if isinstance(table, str | os.PathLike)}
+    places_by_folder = defaultdict(list)
+    for place, path in paths.items():
+        if _PART_NAME.fullmatch(path.name) or path.name == "_SUCCESS":
+            places_by_folder[_find_table_folder(path)].append(place)
+    gathered = dict(enumerate(tables))
+    for folder, places in places_by_folder.items():
+        named = {paths[place].absolute() for place in places if is_data_file(paths[place].name)}
+        if len(places) < 2 or not named:
+            continue
+        below_folder = Path(os.path.commonpath([paths[place].parent.relative_to(folder) for place in places]))
+        if (parts := Parts.at(str(folder / below_folder))) and named == set(parts.files):
+            gathered[places[0]] = parts.path
+            for place in places[1:]:
+                del gathered[place]
+    return list(gathered.values())
+
+
+def _find_table_folder(part: Path) -> Path:
+    """Return the nearest folder that is no partition, as day=3 is."""
+    return next(folder for folder in part.parents if "=" not in folder.name)
+
+
 def _list_files(path: str) -> dict[str, Path]:
     """Return the files that a file's name, a folder or a pattern stands for, by their path below the folder."""
     named = Path(path)
@@ -105,10 +152,8 @@ def _list_files(path: str) -> dict[str, Path]:
         return {"file": named}
     if not _is_pattern(path):
         return {file.relative_to(named).as_posix(): file for file in named.rglob("*") if file.is_file()}
-    matches = map(Path, glob.glob(path, recursive=True))  # noqa: PTH207
+    matches = map(Path, _match_pattern(path))
     files = [file for match in matches for file in (match, *match.rglob("*")) if file.is_file()]
-    if not files:
-        raise InputError(f"{path}: No file matches this name or pattern. Check the path.")
     root = _find_pattern_root(named)
     return {file.relative_to(root).as_posix(): file for file in files}
 
