@@ -12,6 +12,7 @@ from errdash.applying.decide import Decided, concatenate_files, decide
 from errdash.applying.in_engine import EngineDecisions, decide_in_engine, monitor_sample
 from errdash.applying.monitoring import Monitoring, monitor
 from errdash.applying.rule import MAX_BYTES, SavedRule
+from errdash.engines.parts import expand_patterns
 from errdash.engines.table import EngineUpload, is_table
 from errdash.files import RULE, write_output
 from errdash.options import Options
@@ -202,7 +203,7 @@ class Rule:
                     "Labels cannot be joined to an engine's table here. Join them in the engine.", "truth_file"
                 )
             return Applied(self._saved, decide_in_engine(self._saved, source), date)
-        tables = source if isinstance(source, list | tuple) else [source]
+        tables = expand_patterns(source if isinstance(source, list | tuple) else [source])
         options = Options(encoding=encoding, separator=separator)
         if not tables:
             raise InputError("There is nothing to decide. Give at least one file or DataFrame.")

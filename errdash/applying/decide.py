@@ -54,7 +54,7 @@ class Decided:
 
 
 def decide(rule: SavedRule, upload: Upload, truth_file: Upload | None = None) -> Decided:
-    require_in_memory(upload, "Give it alone, or its parts as one folder or pattern, with any labels in it.")
+    require_in_memory(upload, "Give it alone, or its parts as one folder, with any labels in it.")
     require_in_memory(truth_file, "Join the labels to the rows in DuckDB.", "truth_file")
     try:
         return _decide(rule, upload, truth_file)

@@ -11,7 +11,7 @@ import pandas as pd
 from narwhals.typing import IntoFrame
 
 from errdash.engines import table as engine_table
-from errdash.engines.parts import Parts
+from errdash.engines.parts import Parts, expand_patterns
 from errdash.option_kinds import COLUMNS, SWITCH
 from errdash.options import OPTIONS, READING, Options, names_in, parse_column_names
 from errdash.problems import Check, InputError
@@ -33,7 +33,7 @@ _OVERRIDE = re.compile(r"(\d+)(?:/(.+?))?:([a-z_-]+)(?:=(.*))?", re.DOTALL)
 
 def load(source: Data | Sequence[Data] | Mapping[str, Data], options: Options) -> Study:
     """Read the files. One whose columns are not understood keeps its question."""
-    tables = source if isinstance(source, list | tuple) else [source]
+    tables = expand_patterns(source if isinstance(source, list | tuple) else [source])
     titles: dict[int, str] = {}
     if isinstance(source, Mapping):
         tables, titles = list(source.values()), dict(enumerate(map(str, source), start=1))

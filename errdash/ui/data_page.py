@@ -14,7 +14,7 @@ from errdash.schema.column_types import TYPES
 from errdash.study.correcting import set_column_type, split_roles_by_model
 from errdash.study.loading import TEXT_OPTIONS
 from errdash.study.study import Source, Study
-from errdash.tables.delimited import NO_SEPARATOR
+from errdash.tables.dialect import NO_SEPARATOR
 from errdash.tables.upload import Upload
 from errdash.ui import choices, jobs, loading, new_files, role_form, session, show
 from errdash.ui.files import File

@@ -18,7 +18,7 @@ from errdash.ui.files import LARGE_BYTES, File
 from errdash.ui.navigation import NEW_DATA
 from errdash.ui.store import release_memory
 
-FORMATS = "CSV, Excel, Parquet, Feather, JSON or NumPy. One row a prediction, with its true label."
+FORMATS = "CSV, Excel, Parquet, Feather, JSON, NumPy or R. One row a prediction, with its true label."
 
 
 def draw_uploader(
