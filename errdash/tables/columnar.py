@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from errdash.data.text_type import TEXT
 from errdash.problems import InputError
 from errdash.tables import limits, nested
 from errdash.tables.checks import report_parser_errors
@@ -146,7 +147,7 @@ def sheet_from_frame(frame: pd.DataFrame) -> Sheet:
 def _convert_series(column: pd.Series) -> pa.Array | pa.ChunkedArray:
     has_intervals = column.dtype == "category" and isinstance(column.cat.categories.dtype, pd.IntervalDtype)
     if has_intervals or isinstance(column.dtype, pd.IntervalDtype | pd.PeriodDtype):
-        column = column.astype("str")
+        column = column.astype(TEXT)
     if column.dtype != object:
         try:
             return pa.array(column.copy(), from_pandas=True)  # the caller may go on to change the frame

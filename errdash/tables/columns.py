@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from errdash.data.text_type import TEXT, arrow_to_pandas
 from errdash.problems import Check, InputError
 from errdash.tables import limits, nested
 from errdash.tables.numbers import are_codes, parse_numbers
@@ -70,7 +71,7 @@ def _convert_column(name: str, column: Column, decimal_comma: bool) -> Iterator[
     elif pa.types.is_dictionary(kind):
         yield from _convert_column(name, column.cast(kind.value_type), decimal_comma)
     elif kind == pa.binary(16):
-        yield name, pd.Series([cell and str(UUID(bytes=cell)) for cell in column.to_pylist()], dtype="str")
+        yield name, pd.Series([cell and str(UUID(bytes=cell)) for cell in column.to_pylist()], dtype=TEXT)
     elif pa.types.is_decimal(kind) and kind.scale == 0:  # may be ids that a float would round
         yield from _convert_text(name, column.cast(pa.string()), decimal_comma)
     elif "binary" not in str(kind):
@@ -98,12 +99,12 @@ def _convert_scalars(column: pa.Array | pa.ChunkedArray) -> pd.Series:
         low, high = (value.as_py() for value in pc.min_max(column).values())
         magnitude = max(-low, high)
         if magnitude >= 2**63 or (column.null_count and magnitude > 2**53):
-            return column.cast(pa.string()).to_pandas()  # long ids, which a float would round
+            return arrow_to_pandas(column.cast(pa.string()))  # long ids, which a float would round
         is_narrow = len(column) >= _LARGE and magnitude < 2**31
         column = column.cast((pa.int16() if magnitude < 2**15 else pa.int32()) if is_narrow else pa.int64())
     elif pa.types.is_time(kind) or pa.types.is_duration(kind) or pa.types.is_interval(kind):
-        return column.to_pandas().astype("str")
-    return column.to_pandas(date_as_object=False)
+        return column.to_pandas().astype(TEXT)
+    return arrow_to_pandas(column)
 
 
 def _trim(text: pa.Array) -> pa.Array:
@@ -139,9 +140,9 @@ def _convert_text(name: str, column: pa.ChunkedArray, decimal_comma: bool) -> It
     elif (containers := nested.parse_containers(text, sample)) is not None:
         yield from _convert_column(name, expand_to_rows(containers), decimal_comma)
     elif positions is None or len(text) > max(len(column) / 2, 50):
-        yield name, expand_to_rows(text).to_pandas()
+        yield name, arrow_to_pandas(expand_to_rows(text))
     else:
-        codes, categories = pd.factorize(text.to_pandas(), sort=True)
+        codes, categories = pd.factorize(arrow_to_pandas(text), sort=True)
         lookup = np.append(codes, -1).astype(np.min_scalar_type(-len(categories) - 2))
         rows = (positions.cast(pa.int32()).fill_null(-1) if positions.null_count else positions).to_numpy()
         yield name, pd.Series(pd.Categorical.from_codes(lookup[rows], categories, validate=False))

@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from errdash.data.text_type import TEXT
 from errdash.tables import limits
 from errdash.tables.numbers import blank_missing_words, is_missing
 from errdash.tables.upload import Block
@@ -176,11 +177,15 @@ def _stack_lists(column: pa.Array) -> Any:
 
 
 def _format_cells(column: pa.Array) -> pd.Series:
-    return pd.Series([None if cell is None else _format_value(cell) for cell in column.to_pylist()], dtype="str")
+    return pd.Series([None if cell is None else _format_value(cell) for cell in column.to_pylist()], dtype=TEXT)
+
+
+def _list_fields(records: pa.StructArray) -> dict[str, pa.Array]:
+    return {field.name: values for field, values in zip(records.type, records.flatten(), strict=True)}
 
 
 def _split_records(name: str, column: pa.Array) -> Parts:
-    fields = dict(zip(column.type.names, column.flatten(), strict=True))
+    fields = _list_fields(column)
     if "values" in fields and set(fields) <= {"type", "size", "indices", "values"}:  # a Spark ML vector
         is_sparse = "indices" in fields and fields["indices"].null_count < len(column)
         if not is_sparse:
@@ -213,11 +218,12 @@ def _stack_shares(column: pa.Array | pa.ChunkedArray, texts: list[pa.Array]) -> 
     if not pa.types.is_struct(kind) or len(kind) < 2 or not all(pa.types.is_floating(field.type) for field in kind):
         return None
     labels = (set(text[:1000].to_pylist()) - {None} for text in texts)
-    if not any(len(names) > 1 and names <= set(kind.names) for names in labels):
+    fields = tuple(field.name for field in kind)
+    if not any(len(names) > 1 and names <= set(fields) for names in labels):
         return None
     values = np.column_stack([part.to_numpy(zero_copy_only=False) for part in column.flatten()])
     is_partial = not ((values < 0) | (values > 1)).any() and (abs(values.sum(axis=1) - 1) > 0.02).any()
-    return Block(values, tuple(kind.names)) if is_partial else None
+    return Block(values, fields) if is_partial else None
 
 
 def _fill_sparse_vector(vector: dict[str, Any] | None) -> list[float] | None:
@@ -245,7 +251,7 @@ def _are_parallel_lists(labels: Any, scores: Any) -> bool:
 
 
 def _find_label_and_score(items: pa.Array) -> tuple[pa.Array, pa.Array] | None:
-    fields = dict(zip(items.type.names, items.flatten(), strict=True))
+    fields = _list_fields(items)
     scores = [name for name, part in fields.items() if pa.types.is_floating(part.type)]
     labels = [
         name for name in fields if name not in scores and (len(fields) == 2 or re.search("label|class", name, re.I))

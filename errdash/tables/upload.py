@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from errdash.data.text_type import TEXT
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
 from errdash.wording import quote_list, quoted
@@ -105,7 +106,7 @@ class Upload:
         table = self.table(sheet)
         head = table.frame.head(rows)
         # A category column would carry all its categories to the browser.
-        cells = {name: column.astype("str") if column.dtype == "category" else column for name, column in head.items()}
+        cells = {name: column.astype(TEXT) if column.dtype == "category" else column for name, column in head.items()}
         for name, block in table.blocks.items():
             cells[name] = [_format_vector(vector) for vector in block.values[:rows]]
         return pd.DataFrame(cells, index=head.index)
