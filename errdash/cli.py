@@ -115,6 +115,7 @@ def _apply_parser() -> argparse.ArgumentParser:
     parser.add_argument("-o", "--output", type=Path, metavar="FILE.csv", help="write every row with its decision")
     parser.add_argument("--json", action="store_true", help="print JSON instead of the summary")
     parser.add_argument("--date", metavar="COL", help="follow the rows over time by this column (default: detected)")
+    parser.add_argument("--same-units", action="store_true", help="the scores are in the rule's units, however small")
     for option in (OPTIONS[name] for name in ("truth_file", "encoding", "separator")):
         parser.add_argument(flag(option.name), action="append", metavar=option.kind.metavar, help=option.help)
     return parser
@@ -169,16 +170,18 @@ def _report(given: dict[str, Any]) -> int:
 
 
 def _apply(given: dict[str, Any]) -> int:
-    from errdash.render.export import stream_csv
     from errdash.report.data import as_json
     from errdash.rule_api import Rule
 
     table, reading = given["output"], _options(given)
     _check_outputs(given, [(table, files.DECISIONS)])
-    applied = Rule.load(given["rule"]).apply(given["files"], date=given["date"], **reading)
+    applied = Rule.load(given["rule"]).apply(
+        given["files"], date=given["date"], same_units=given["same_units"], **reading
+    )
     printed = f"{as_json(applied.to_dict())}\n" if given["json"] else applied.to_text()
     if table is not None:
-        _write(table, files.DECISIONS, stream_csv(applied.rows()))
+        applied.to_csv(table)
+        _tell(f"Wrote {table}")
     for note in applied.notes() if given["json"] else ():
         _tell(f"note: {note}")
     _print(printed, sys.stdout)

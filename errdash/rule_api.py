@@ -6,6 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from errdash.analyses.new_data import compute as applied
 from errdash.applying import snippets
 from errdash.applying.decide import Decided, concatenate_files, decide
@@ -13,10 +15,11 @@ from errdash.applying.in_engine import EngineDecisions, decide_in_engine, monito
 from errdash.applying.monitoring import Monitoring, monitor
 from errdash.applying.rule import MAX_BYTES, SavedRule
 from errdash.engines.table import EngineUpload, is_table
-from errdash.files import RULE, write_output
+from errdash.files import DECISIONS, RULE, write_output
 from errdash.options import Options
 from errdash.problems import InputError
 from errdash.study.loading import Data, load_upload
+from errdash.tables.cells import keep_cells
 
 
 class Applied:
@@ -51,13 +54,37 @@ class Applied:
         Returns
         -------
         table
-            The given columns, a `decision` of accept, pass, flag or review, and where there are classes the
-            `predicted_label`. A table of Polars, Arrow, DuckDB or Spark comes back as the same kind, a file too large
-            for memory as a DuckDB relation, and anything else as a pandas DataFrame.
+            The given columns unchanged, a `decision` of accept, pass, flag or review, and where there are classes the
+            `predicted_label`. The cells of a text file stay text. A table of Polars, Arrow, DuckDB or Spark comes back
+            as the same kind, a file too large for memory as a DuckDB relation, and anything else as a pandas DataFrame.
         """
         if isinstance(self._decided, EngineDecisions):
             return self._decided.decided.to_native()
         return self._decided.rows()
+
+    def to_csv(self, path: str | os.PathLike[str]) -> None:
+        """Write `rows` as `errdash apply -o` does: CSV in which no text runs as a spreadsheet's formula.
+
+        Parameters
+        ----------
+        path : str or path
+            Where to write. Only an earlier table of decisions or an empty file is replaced.
+
+        Raises
+        ------
+        InputError
+            If the path holds another kind of file, or the rows are a table of Polars, Arrow or Spark.
+        """
+        from errdash.render.decisions_csv import stream_csv
+
+        rows, header = self.rows(), None
+        if isinstance(self._decided, EngineDecisions):
+            if not self._decided.decided.implementation.is_duckdb():
+                raise InputError("These rows are in their own engine. Write `rows()` with that.")
+            header = self._decided.header
+        elif rows.index.name is not None or not rows.index.equals(pd.RangeIndex(len(rows))):
+            rows = rows.reset_index(allow_duplicates=True)
+        write_output(Path(path), DECISIONS, stream_csv(rows, header))
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `errdash apply --json` prints.
@@ -103,7 +130,7 @@ class Rule:
     >>> loaded.apply(pd.DataFrame({"y_prob": [0.2, 0.8]})).rows()["decision"].tolist()
     ['pass', 'flag']
     >>> print(rule.to_sql())
-    CASE WHEN "y_prob" >= 0.3 THEN 'flag' WHEN "y_prob" < 0.3 THEN 'pass' ELSE 'review' END
+    CASE WHEN y_prob >= 0.3 THEN 'flag' WHEN y_prob < 0.3 THEN 'pass' ELSE 'review' END
     >>> print(rule.to_python())
     df['decision'] = np.select([df['y_prob'] >= 0.3, df['y_prob'] < 0.3], ['flag', 'pass'], 'review')
     """
@@ -155,9 +182,28 @@ class Rule:
         """
         write_output(Path(path), RULE, [self._saved.to_json().encode()])
 
-    def to_sql(self) -> str | None:
-        """Return a CASE expression for each row's decision; None unless the rule only compares columns with numbers."""
-        return snippets.sql(self._saved)
+    def to_sql(self, dialect: str | None = None) -> str | None:
+        """Return a CASE expression for each row's decision.
+
+        Parameters
+        ----------
+        dialect : str, optional
+            As sqlglot names it, such as "spark", "bigquery" or "tsql". The default runs in DuckDB, SQLite and
+            PostgreSQL, and in Spark unless a column's name needs quoting; Spark then refuses it.
+
+        Returns
+        -------
+        str or None
+            None unless the rule only compares columns with numbers.
+
+        Raises
+        ------
+        InputError
+            If the dialect is unknown.
+        """
+        from errdash.applying.sql import write_sql  # brings in sqlglot
+
+        return write_sql(self._saved, dialect)
 
     def to_python(self) -> str | None:
         """Return a line that sets `df['decision']` with pandas and NumPy; None where `to_sql` gives None."""
@@ -171,6 +217,7 @@ class Rule:
         date: str | None = None,
         encoding: str | None = None,
         separator: str | None = None,
+        same_units: bool = False,
     ) -> Applied:
         """Decide new rows. They need no labels; any that they have are used to judge the rule.
 
@@ -185,6 +232,8 @@ class Rule:
             The column to follow the rows over time by. By default, the first that holds dates.
         encoding, separator : str, optional
             Of a text file. By default they are detected.
+        same_units : bool, default False
+            Take percentages, logits or raw scores as such even if all lie from 0 to 1, as a few rows may by chance.
 
         Returns
         -------
@@ -194,14 +243,14 @@ class Rule:
         Raises
         ------
         InputError
-            If a column that the rule needs is missing, a class is unknown, or a score is out of range.
+            If a column that the rule needs is missing, a class is unknown, or the scores are in other units.
         """
         if is_table(source):
             if truth_file is not None:
                 raise InputError(
                     "Labels cannot be joined to an engine's table here. Join them in the engine.", "truth_file"
                 )
-            return Applied(self._saved, decide_in_engine(self._saved, source), date)
+            return Applied(self._saved, decide_in_engine(self._saved, source, same_units=same_units), date)
         tables = source if isinstance(source, list | tuple) else [source]
         options = Options(encoding=encoding, separator=separator)
         if not tables:
@@ -213,8 +262,17 @@ class Rule:
         if is_table(truth_file):
             raise InputError("Give the labels as a file or a pandas DataFrame.", "truth_file")
         labels = None if truth_file is None else load_upload(truth_file, "truth", options)
-        uploads = [load_upload(table, f"table {place}", options) for place, table in enumerate(tables, start=1)]
+        with keep_cells():
+            uploads = [load_upload(table, f"table {place}", options) for place, table in enumerate(tables, start=1)]
         if len(uploads) == 1 and labels is None and isinstance(large := uploads[0], EngineUpload):
-            return Applied(self._saved, decide_in_engine(self._saved, large.frame.to_native(), large.origin), date)
-        parts = [decide(self._saved, upload, labels) for upload in uploads]
+            return Applied(self._saved, _decide_large_file(self._saved, large, same_units=same_units), date)
+        parts = [decide(self._saved, upload, labels, same_units=same_units) for upload in uploads]
         return Applied(self._saved, concatenate_files(parts, [upload.path or upload.name for upload in uploads]), date)
+
+
+def _decide_large_file(rule: SavedRule, upload: EngineUpload, *, same_units: bool) -> EngineDecisions:
+    from errdash.engines.embedded import Embedded  # DuckDB is slow to import
+
+    assert isinstance(upload.origin, Embedded)
+    table, cells = upload.origin.open_with_cells()
+    return decide_in_engine(rule, table, upload.origin, cells, same_units=same_units)

@@ -4,7 +4,7 @@ The decisions are counted on all rows, and the estimates are formulas on a sampl
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,10 +13,13 @@ import narwhals as nw
 import pyarrow as pa
 
 from errdash.applying.decide import Decided, decide, find_free_name
+from errdash.applying.engine_scope import express_requirements
 from errdash.applying.formulas import Formulas, explain_inexpressible
 from errdash.applying.monitoring import GLANCE, Monitoring, find_date_columns, monitor
 from errdash.applying.new_rows import spellings
 from errdash.applying.rule import SavedRule, StandIns
+from errdash.applying.scope import find_required_column, report_rows_outside
+from errdash.applying.units import check_small_rows, find_written_one
 from errdash.building.labels import read_codes
 from errdash.building.scores import explain_out_of_range
 from errdash.data.output import GRADES
@@ -43,17 +46,31 @@ class EngineDecisions:
     decided: Any  # with the decisions; a lazy one has not run yet
     table_rows: int
     tally: dict[str, int]  # in a table of counts, of the rows that they stand for
-    unscored: int
+    unscored: int  # inside the rule's filter
+    outside: int
+    header: list[str]  # of `decided`. An engine cannot hold a file's blank or repeated names
 
 
-def decide_in_engine(rule: SavedRule, native: Any, origin: Origin | None = None) -> EngineDecisions:
-    """One pass counts the decisions and checks every row. A column of predicted labels takes one more."""
+def decide_in_engine(
+    rule: SavedRule,
+    native: Any,
+    origin: Origin | None = None,
+    cells: Mapping[str, str] | None = None,
+    *,
+    same_units: bool = False,
+) -> EngineDecisions:
+    """One pass counts the decisions and checks every row. A column of labels, or of text to filter by, takes one more.
+
+    `cells` are further columns that hold a text file's cells as they came, each with its name in the file.
+    """
     _check_expressible(rule)
     source = nw.from_native(native)
     new, names = _NewColumns(rule, source), source.collect_schema().names()
     steps, formulas = new.steps, Formulas(rule, new.steps, new.scores, new.predicted)
     decision, has_score = formulas.zone, steps.one(nw.all_horizontal(*new.present, ignore_nulls=False).fill_null(False))
-    is_automatic = has_score
+    tests = express_requirements(rule, source, lambda frame: _collect(frame, origin))
+    is_inside = steps.one(nw.all_horizontal(has_score | ~has_score, *tests, ignore_nulls=False))
+    is_automatic = has_score & is_inside
     if (reject := rule.policy.rejection) is not None:
         is_automatic &= nw.lit(False) if reject.threshold is None else formulas.wrongness(new.signals) <= reject.limit
     added = {"decision": either(is_automatic, decision, nw.lit("review"))}
@@ -61,22 +78,57 @@ def decide_in_engine(rule: SavedRule, native: Any, origin: Origin | None = None)
         label = formulas.predicted.replace_strict(
             dict(enumerate(formulas.classes)), default=None, return_dtype=nw.String
         )
-        added["predicted_label"] = nw.when(has_score).then(label)
+        added["predicted_label"] = nw.when(has_score & is_inside & (formulas.zone != "review")).then(label)
 
     faults = {f"fault_{place}": expression.fill_null(False) for place, expression in enumerate(new.faults.values())}
-    keys = {"decision": added["decision"], "has_score": has_score, **faults}
+    keys = {"decision": added["decision"], "has_score": has_score, "is_inside": is_inside, **faults}
+    keys |= {} if same_units else _express_size(rule, new.scores)
     groups = steps.frame.select(**keys, mass=new.mass).group_by(*keys)
     counts = _collect(groups.agg(nw.col("mass").sum(), rows=nw.len()), origin).to_pandas()
     if counts.empty:
-        raise InputError("The table has no rows. Give expression that has.")
+        raise InputError("The table has no rows. Give one that has.")
     for name, message in zip(faults, new.faults, strict=True):
         if rows := int(counts["rows"][counts[name]].sum()):
             raise InputError(message.replace("\0", count(rows, "row")))
+    scored = counts[counts["has_score"]]
+    if rule.roles.scores and "is_small" in scored and scored["is_small"].all() and not scored["is_zero"].all():
+        check_small_rows(rule.roles.scores, rule.small_share, int(scored["rows"].sum()))
     mass = counts["mass" if new.has_counts else "rows"]
-    tally = {name: int(mass[counts["decision"] == name].sum()) for name in ACTIONS}
-    kept = {find_free_name(name, names) if name in added else name: nw.col(name) for name in names}
-    decided = steps.frame.select(*(expression.alias(name) for name, expression in (kept | added).items()))
-    return EngineDecisions(source, decided, int(counts["rows"].sum()), tally, int(mass[~counts["has_score"]].sum()))
+    decided, header = _select_output(steps.frame, names, cells or {}, added)
+    return EngineDecisions(
+        source.drop(*cells) if cells else source,
+        decided,
+        table_rows=int(counts["rows"].sum()),
+        tally={name: int(mass[counts["decision"] == name].sum()) for name in ACTIONS},
+        unscored=int(mass[counts["is_inside"] & ~counts["has_score"]].sum()),
+        outside=int(mass[~counts["is_inside"]].sum()),
+        header=header,
+    )
+
+
+def _express_size(rule: SavedRule, scores: list[nw.Expr]) -> dict[str, nw.Expr]:
+    """Return what tells a change of units, if the rule needs that."""
+    stated, one = rule.roles.scores, find_written_one(rule.roles.scores)
+    if stated is None or one is None:
+        return {}
+    if len(scores) > 1:  # not those that stand in for a class without a score
+        scores = [score for name, score in zip(rule.classes, scores, strict=True) if name in stated.classes]
+    lowest, highest = smallest(scores), largest(scores)
+    return {"is_small": (lowest >= 0) & (highest <= one), "is_zero": highest == 0}
+
+
+def _select_output(
+    frame: Any, names: list[str], cells: Mapping[str, str], added: Mapping[str, nw.Expr]
+) -> tuple[Any, list[str]]:
+    """Return the user's columns and the added ones, with the header to write above them."""
+    names = [name for name in names if name not in cells]
+    sources = [*cells, *names[len(cells) :]]  # those beyond a file's cells come from its folders' names
+    titles = [*cells.values(), *names[len(cells) :]]
+    # DuckDB and Spark take names that differ only in case for one.
+    free = [find_free_name(f"{name} (earlier)", names) if name.lower() in added else name for name in names]
+    kept = (nw.col(source).alias(name) for source, name in zip(sources, free, strict=True))
+    header = [find_free_name(title, titles) if title in added else title for title in titles]
+    return frame.select(*kept, **added), [*header, *added]
 
 
 def _collect(frame: Any, origin: Origin | None = None) -> pa.Table:
@@ -234,23 +286,26 @@ def monitor_sample(rule: SavedRule, whole: EngineDecisions, date: str | None) ->
             size / whole.table_rows,
         )
     with _without_row_numbers():
-        decided = decide(rule, load_frame(_collect(frame).to_pandas(), "table"))
+        decided = decide(rule, load_frame(_collect(frame).to_pandas(), "table"), same_units=True)
     monitoring = monitor(rule, decided, date)
     if not is_sampled:
         return decided, monitoring
     rows, effect = sum(whole.tally.values()), rule.reference.reviewed.design_effect
     finding = (
         f"The decisions are counted on all {count(rows, 'row')}. Expected and observed figures, the shift and the "
-        f"periods are of a uniform sample of {count(monitoring.rows, 'row')}."
+        f"periods are of a uniform sample of {count(sum(decided.tally().values()), 'row')}."
     )
     checks = [Check("info", finding, "Their intervals are those of the sample.")]
     if whole.unscored:
         lost = f"Sent {count(whole.unscored, 'row')} with no score to review."
         checks.append(Check("warning", lost, "Fill it in to decide."))
-    checks += [check for check in decided.checks if "(data row" not in check.finding]
+    if whole.outside:
+        checks.append(report_rows_outside(rule.requirements, whole.outside))
+    in_sample = report_rows_outside(rule.requirements, decided.count_outside())
+    checks += [check for check in decided.checks if "(data row" not in check.finding and check != in_sample]
     review = proportion(whole.tally["review"] / effect, rows / effect)
     return (
-        replace(decided, totals=whole.tally, checks=tuple(checks)),
+        replace(decided, totals=whole.tally, total_outside=whole.outside, checks=tuple(checks)),
         replace(monitoring, rows=rows, unscored=whole.unscored, review=review),
     )
 
@@ -258,8 +313,10 @@ def monitor_sample(rule: SavedRule, whole: EngineDecisions, date: str | None) ->
 def _list_sample_columns(rule: SavedRule, whole: EngineDecisions, date: str | None) -> list[str]:
     roles, names = rule.roles, whole.source.collect_schema().names()
     optional = [*(roles.truth.columns if roles.truth else ()), roles.count, roles.model and roles.model[0]]
+    optional += [rule.weight, rule.group]
     needed = [
         *spellings(rule, names, "table").values(),
+        *(find_required_column(requirement, names) for requirement in rule.requirements),
         *(match_column(column, names) for column in optional if column),
     ]
     if date is not None:

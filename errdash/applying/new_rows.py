@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from errdash.applying.rule import SavedRule, StandIns
+from errdash.applying.scope import find_rows_outside, report_rows_outside
+from errdash.applying.units import check_units
 from errdash.building.checks import check_duplicate_ids
 from errdash.building.labels import read_codes
-from errdash.building.sampling_columns import read_counts
+from errdash.building.sampling_columns import find_weight_unit, read_counts
 from errdash.building.scores import FARTHEST, build_output, predict_all_right, read_column, read_scores
 from errdash.data.dataset import Dataset, with_own_cache
 from errdash.data.output import UserVariant
@@ -31,22 +34,63 @@ class NewRows:
     outputs: Dataset | None  # of the rows that have a score; None if no row has
     truth: Array | None
     counts: Array | None
+    weights: Array | None  # some may be 0
+    group_ids: pd.Series | None
+    is_outside: Array | None  # the rule's filter; None if no row is
     checks: tuple[Check, ...]
 
 
-def read_rows(rule: SavedRule, upload: Upload, truth_file: Upload | None) -> NewRows:
+def read_rows(rule: SavedRule, upload: Upload, truth_file: Upload | None, *, same_units: bool = False) -> NewRows:
     layout = rule.roles
     sheet = upload.table(layout.sheet if layout.sheet in upload.sheets else None)
     needed = list(spellings(rule, sheet.columns, "file"))
     values, checks = Values(_rename_columns(sheet, needed)), list(sheet.checks)
     count = match_column(layout.count, sheet.columns) if layout.count else None
     counts = None if count is None else read_counts(Values(sheet), count)
-    dataset, has_score = _read_dataset(rule, values, checks)
+    weights = _read_weights(rule, sheet, checks)
+    group = match_column(rule.group, list(sheet.frame.columns)) if rule.group else None
+    group_ids = None if group is None else sheet.frame[group]
+    is_outside = find_rows_outside(rule.requirements, sheet.frame, layout.types)
+    if is_outside is not None:
+        rows = is_outside.sum() if counts is None else counts[is_outside].sum()
+        checks.append(report_rows_outside(rule.requirements, int(rows)))
+    dataset, has_score = _read_dataset(rule, values, is_outside, checks, same_units=same_units)
     if dataset is not None:
-        dataset = replace(dataset, name=upload.stem, sampling=Sampling(None if counts is None else counts[has_score]))
+        sampling = make_sampling(counts, weights, group_ids)
+        dataset = replace(dataset, name=upload.stem, sampling=sampling if has_score.all() else sampling.take(has_score))
     truth = _read_truth(rule, sheet, truth_file, checks)
     checks += _report_other_models(rule, sheet)
-    return NewRows(sheet, has_score, dataset, truth, counts, tuple(dict.fromkeys(checks)))
+    return NewRows(
+        sheet, has_score, dataset, truth, counts, weights, group_ids, is_outside, tuple(dict.fromkeys(checks))
+    )
+
+
+def make_sampling(counts: Array | None, weights: Array | None, group_ids: pd.Series | None) -> Sampling:
+    """A row without a group is one of its own."""
+    if group_ids is None:
+        return Sampling(counts, weights)
+    groups, names = pd.factorize(group_ids)
+    alone = np.flatnonzero(groups < 0)
+    groups[alone] = len(names) + np.arange(len(alone))
+    return Sampling(counts, weights, groups)
+
+
+def _read_weights(rule: SavedRule, sheet: Sheet, checks: list[Check]) -> Array | None:
+    """New rows without weights are taken for the population itself."""
+    name = match_column(rule.weight, list(sheet.frame.columns)) if rule.weight else None
+    if name is None or sheet.frame[name].isna().all():
+        return None
+    weights = Values(sheet).numbers(name).astype(np.float64)
+    if (is_empty := np.isnan(weights)).any():
+        finding = f"Rows with no weight in {quoted(name)} are decided, but have no part in the rates."
+        checks.append(Check("warning", finding, "Fill it in to count them."))
+        weights[is_empty] = 0
+    if (is_bad := ~np.isfinite(weights) | (weights < 0)).any():
+        raise InputError(
+            f"The weight {quoted(name)} is no number from 0 up in {name_rows(is_bad)}. "
+            "Correct it, or remove the column so that each row counts once."
+        )
+    return weights / find_weight_unit(pd.Series(weights))
 
 
 def spellings(rule: SavedRule, columns: Sequence[str], holder: str) -> dict[str, str]:
@@ -70,13 +114,18 @@ def _rename_columns(sheet: Sheet, columns: Sequence[str]) -> Sheet:
     return replace(sheet, frame=sheet.frame.rename(columns=names), blocks=blocks)
 
 
-def _read_dataset(rule: SavedRule, values: Values, checks: list[Check]) -> tuple[Dataset | None, Array]:
+def _read_dataset(
+    rule: SavedRule, values: Values, is_outside: Array | None, checks: list[Check], *, same_units: bool
+) -> tuple[Dataset | None, Array]:
     """Return the rows that have all which the rule needs, and which rows those are."""
     layout, stated = rule.roles, rule.roles.scores
     gaps: dict[str, Array] = {}
     scores = predicted = None
     if stated is not None:
-        scores, gaps[f"score in {quote_list(stated.columns, 2)}"] = read_scores(values, layout, rule.classes, checks)
+        scores, is_empty = read_scores(values, layout, rule.classes)
+        gaps[f"score in {quote_list(stated.columns, 2)}"] = is_empty
+        if not same_units:
+            check_units(stated, rule.small_share, scores[~is_empty] if is_empty.any() else scores)
         if stated.kind in ("logit", "raw"):
             scores = _fill_stand_ins(scores, rule, stated.columns[-1])
     if layout.is_graded:
@@ -89,10 +138,13 @@ def _read_dataset(rule: SavedRule, values: Values, checks: list[Check]) -> tuple
 
     has_score = np.ones(len(values.sheet), bool)
     for what, gap in gaps.items():
-        if (lost := gap & has_score).any():
+        lost = gap & has_score
+        if is_outside is not None:
+            lost &= ~is_outside  # they are counted already
+        if lost.any():
             finding = f"Sent {name_rows(lost)} with no {what} to review."
             checks.append(Check("warning", finding, "Fill it in to decide."))
-            has_score &= ~lost
+        has_score &= ~gap
     if not has_score.any():
         return None, has_score
     rows = None if has_score.all() else np.flatnonzero(has_score)

@@ -11,6 +11,8 @@ import numpy as np
 
 from errdash import __version__
 from errdash.applying.reference import Reference, Target, list_targets
+from errdash.applying.scope import Requirement, describe_requirements, list_requirements
+from errdash.applying.units import measure_small_share
 from errdash.building.scores import restore_infinities
 from errdash.data import scores, variants
 from errdash.data.cache import cached
@@ -82,10 +84,14 @@ class Provenance:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SavedRule:
     policy: Policy  # it has an error score only where that rejects rows, or is what new rows are watched by
+    requirements: tuple[Requirement, ...]  # the part of the policy's scope that new rows must meet
     targets: tuple[Target, ...]
     assumptions: tuple[str, ...]
     classes: tuple[str, ...]  # the file's. With several labels a row: the absence of the one label, and that label
     roles: Layout
+    weight: str | None  # the column, which new rows may lack
+    group: str | None  # likewise
+    small_share: float | None  # of the labelled rows, whose percentages, logits or raw scores lay from 0 to 1
     signals: Mapping[str, bool]  # the user's scoring variants that it reads, and whether higher means wrong
     stand_ins: Mapping[str, StandIns]
     recalibration: Recalibrator | None
@@ -158,6 +164,8 @@ class SavedRule:
         where = f" where {describe_filter(self.policy.scope)}" if self.policy.scope else ""
         if where:
             sentences.append(f"It was chosen on the {words.rows}{where}, and says nothing about others.")
+        if self.requirements:
+            sentences.append(f"New {words.rows} go to review unless {describe_requirements(self.requirements)}.")
         if promises := self.policy.promises:
             certainty = plain_percent(min(promise.certainty for promise in promises))
             bounds = [word_share(_PHRASES[promise.rate][0], plain_percent(promise.bound)) for promise in promises]
@@ -235,10 +243,14 @@ def _save_policy(model: ModelEvaluation, files: tuple[tuple[str, str], ...]) -> 
     signals = _find_signals(policy, rows.output)
     return SavedRule(
         policy=policy,
+        requirements=list_requirements(model),
         targets=list_targets(model),
         assumptions=_list_assumptions(model),
         classes=rows.classes,
         roles=_find_needed_roles(model, policy.predictor),
+        weight=find_role_column(model, "weight"),
+        group=find_role_column(model, "group"),
+        small_share=measure_small_share(rows),
         signals=signals,
         stand_ins=_find_stand_ins(scored_rows(rows), signals),
         recalibration=recalibration.fit_recalibrator(model),
@@ -278,14 +290,15 @@ def _find_signals(policy: Policy, output: ModelOutput) -> dict[str, bool]:
 def _find_needed_roles(model: ModelEvaluation, predictor: Predictor | None) -> Layout:
     """A decision rule takes the place of the model's own labels, so new files can do without those."""
     layout = model.all_rows.layout
-    columns = predictor.columns if predictor else ()
+    columns = {*(predictor.columns if predictor else ()), *(condition.column for condition in model.policy.scope)}
     types = tuple(entry for entry in layout.types if entry.rpartition("=")[0].strip() in columns)
     replaces_labels = model.policy.decision and layout.scores and layout.scores.kind != "confidence"
     # Where rows lacked a label, they were judged as unanswered, and new ones must be known as such too.
     pred = (
         None if replaces_labels and not model.options.recalibrate and not _lacks_labels(model.all_rows) else layout.pred
     )
-    return replace(layout, types=types, pred=pred)
+    count = None if layout.count == find_role_column(model, "weight") else layout.count
+    return replace(layout, types=types, pred=pred, count=count)
 
 
 def _lacks_labels(rows: Dataset) -> bool:

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,7 +23,8 @@ from errdash.applying.rule import (
     make_error_score,
 )
 from errdash.applying.rule_format import VERSION, RuleFile, Units
-from errdash.data.conditions import Condition
+from errdash.applying.scope import Requirement, guess_requirements
+from errdash.data.conditions import Condition, Where
 from errdash.data.layout import LabelColumns, Layout, ScoreColumns
 from errdash.data.scores import Scale
 from errdash.evaluation.words import Words
@@ -109,12 +111,21 @@ def _migrate_version_1(content: dict[str, Any]) -> dict[str, Any]:
         tuned["review_share"] = asked.review_budget
     return {key: value for key, value in content.items() if key != "promise"} | {
         "version": 2,
-        "scope": [],  # version 1 names its filter only among the assumptions
+        "scope": [condition.typed for condition in _read_conditions(old.provenance.options, "--where")],
         "promises": [{"rate": rate, "bound": bound, "certainty": asked.certainty} for rate, bound in certified.items()],
         "targets": [{"rate": rate, "bound": bound, "interval": None} for rate, bound in tuned.items()],
         "assumptions": asked.assumptions,
         "reference": {key: value for key, value in old.reference.items() if key not in ("band", "targets")},
     }
+
+
+def _read_conditions(options: Sequence[str], flag: str) -> Where:
+    """Return the conditions of a recorded option, which reads like "--where age > 20 --where site = A"."""
+    recorded = " ".join(option for option in options if re.match(f"{flag}[ =]", option))
+    try:
+        return tuple(map(Condition.parse, re.split(f"(?:^| ){flag}[ =]", recorded)[1:]))
+    except InputError:
+        raise explain_damage(f"a condition of {flag} cannot be read", "provenance.options") from None
 
 
 def _find_fault(error: ValidationError) -> tuple[str, str]:
@@ -144,6 +155,7 @@ def _list_content(rule: SavedRule) -> dict[str, Any]:
         "classes": rule.classes,
         "label": rule.label,
         "scope": [condition.typed for condition in policy.scope],
+        "requirements": [{"condition": part.condition.typed, "kind": part.kind} for part in rule.requirements],
         "thresholds": decision and {"flag_from": decision.high, "pass_below": decision.low},
         "wrongness": wrongness,
         "rejection": rejection,
@@ -151,6 +163,8 @@ def _list_content(rule: SavedRule) -> dict[str, Any]:
         "targets": rule.targets,
         "assumptions": rule.assumptions,
         "roles": rule.roles,
+        "sampling": {"weight": rule.weight, "group": rule.group},
+        "small_share": rule.small_share,
         "signals": rule.signals,
         "stand_ins": rule.stand_ins,
         "provenance": rule.provenance,
@@ -172,18 +186,40 @@ def _build_rule(file: RuleFile) -> SavedRule:
         rejection=None if file.rejection is None else _build_rejection(file.rejection),
         promises=tuple(Promise(**vars(promise)) for promise in file.promises),
     )
+    sampling = file.sampling or _read_sampling(file.assumptions)
     return SavedRule(
         policy=policy,
+        requirements=_build_requirements(file, policy.scope, roles),
         targets=tuple(Target(**vars(target)) for target in file.targets),
         assumptions=file.assumptions,
         classes=file.classes,
         roles=roles,
+        weight=sampling.weight,
+        group=sampling.group,
+        small_share=file.small_share,
         signals=file.signals,
         stand_ins={column: StandIns(**vars(ranks)) for column, ranks in file.stand_ins.items()},
         recalibration=None if file.recalibration is None else build_recalibrator(file.recalibration),
         reference=_build_reference(file.reference),
         provenance=Provenance(**vars(file.provenance)),
     )
+
+
+def _build_requirements(file: RuleFile, scope: Where, roles: Layout) -> tuple[Requirement, ...]:
+    choosing = _read_conditions(file.provenance.options, "--choose-on")
+    try:
+        if file.requirements is None:
+            return guess_requirements(scope, choosing, roles)
+        return tuple(Requirement(Condition.parse(part.condition), part.kind) for part in file.requirements)
+    except ValueError:
+        raise explain_damage("a condition does not fit its column's kind", "requirements") from None
+
+
+def _read_sampling(assumptions: Sequence[str]) -> rule_format.Sampling:
+    """Older files name the columns only in these sentences."""
+    text = " ".join(assumptions)
+    weight, group = re.search("the weights in “(.+?)” describe", text), re.search("Groups of “(.+?)” are", text)
+    return rule_format.Sampling(weight=weight[1] if weight else None, group=group[1] if group else None)
 
 
 def _build_roles(roles: rule_format.Roles) -> Layout:

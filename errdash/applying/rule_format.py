@@ -53,6 +53,7 @@ Unbounded = Annotated[
 Bounded = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
 Fraction = Annotated[float, Field(ge=0, le=1 + 1e-9), AfterValidator(lambda share: min(share, 1.0))]
 Edges = Annotated[Items[float], AfterValidator(_shorten_edges)]
+ConditionText = Annotated[str, AfterValidator(lambda text: Condition.parse(text).typed)]
 Index = Annotated[int, Field(ge=0)]
 Step = Annotated[float, Field(ge=-LARGEST_STEP, le=LARGEST_STEP)]
 SplitTest = Annotated[Bounded, Tag("limit")] | Annotated[Items[Index], Tag("categories")]
@@ -247,6 +248,16 @@ class Predictor(Model):
         return feature.kind != "text"
 
 
+class Requirement(Model):
+    condition: ConditionText
+    kind: Literal["number", "date", "text", "text in any case"]
+
+
+class Sampling(Model):
+    weight: str | None
+    group: str | None
+
+
 class Header(Excerpt):
     format: str
     version: int = Field(ge=1)
@@ -256,7 +267,8 @@ class RuleFile(Header, Model):
     summary: str = ""  # for people; it is not read back
     classes: Items[str] = Field(min_length=1, max_length=MAX_CLASSES)
     label: str | None
-    scope: Items[Annotated[str, AfterValidator(lambda text: Condition.parse(text).typed)]]
+    scope: Items[ConditionText]
+    requirements: Items[Requirement] | None = None  # without them, they are guessed from the scope
     thresholds: Thresholds | None
     wrongness: Wrongness | None
     rejection: Rejection | None
@@ -264,6 +276,8 @@ class RuleFile(Header, Model):
     targets: Items[Target] = Field(max_length=3)
     assumptions: Items[str]
     roles: Roles
+    sampling: Sampling | None = None  # without it, the columns are those that the assumptions name
+    small_share: Fraction | None = None
     signals: ByName[bool]
     stand_ins: ByName[StandIns]
     provenance: Provenance
@@ -333,4 +347,5 @@ class Version1(Excerpt):
     thresholds: Thresholds | None
     rejection: Rejection | None
     promise: AskedTargets
+    provenance: Provenance
     reference: dict[str, Any]

@@ -35,7 +35,10 @@ def load(content):
 def test_files_of_every_version_decide_as_they_always_have(path):
     """These files are never made again: users keep theirs too."""
     applied = Rule.load(path).apply(ROWS)
-    assert applied.rows()["decision"].tolist() == pd.read_csv(path.with_name("decisions.csv"))[path.stem].tolist()
+    decisions = pd.read_csv(path.with_name("decisions.csv"))[path.stem]
+    if path.stem == "guaranteed":  # it was chosen under a filter, and now reviews the rows outside it
+        decisions = decisions.where(pd.read_csv(ROWS)["age"] > 20, "review")
+    assert applied.rows()["decision"].tolist() == decisions.tolist()
     assert applied.to_dict()["rows"] == len(applied.rows())
     again = SavedRule.from_json(SavedRule.from_json(path.read_bytes()).to_json().encode())
     assert Rule(again).apply(ROWS).to_dict() == applied.to_dict()
@@ -125,6 +128,7 @@ LEAF, SPLIT = 0.5, [0, 0.5, True, 1, 2]
         ("predictor.boosting.trees", [[[0, [0], *SPLIT[2:]], LEAF, LEAF]], "fits its kind"),
         ("predictor.boosting.trees", [[[0, 0.5, 1, 1, 2], LEAF, LEAF]], "boolean"),
         ("promises", [{"rate": "caught", "bound": 0.9, "certainty": 0.95}], "reference's rates"),
+        ("requirements", [{"condition": "age > old", "kind": "number"}], "does not fit"),
         ("scope", ["?"], "cannot read the condition"),
     ],
 )

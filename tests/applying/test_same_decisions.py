@@ -8,6 +8,7 @@ import pytest
 import errdash
 from errdash.applying import snippets
 from errdash.applying.rule import SavedRule
+from errdash.applying.sql import write_sql
 from errdash.evaluation.model_evaluation import with_example_review
 from errdash.options import REJECT_OPTIONS
 from tests.support.rules import ANIMALS, OUTPUTS, decided_by, reloaded, wide_table
@@ -58,7 +59,7 @@ def check(table, evaluation):
     unlabelled = table.drop(columns=list(rule.roles.truth.columns))
     for rows in ([table["odds"].argmin()], np.flatnonzero(decided.predicted == 0)[::-7]):
         if len(rows):
-            few = decided_by(rule, unlabelled.iloc[rows].reset_index(drop=True))
+            few = decided_by(rule, unlabelled.iloc[rows].reset_index(drop=True), same_units=True)
             assert few.truth is None
             assert few.decisions.tolist() == decided.decisions[rows].tolist()
             assert few.predicted.tolist() == decided.predicted[rows].tolist()
@@ -67,7 +68,7 @@ def check(table, evaluation):
 
 
 def check_snippets(rule, table):
-    if (expression := snippets.sql(rule)) is None:
+    if (expression := write_sql(rule)) is None:
         assert snippets.python(rule) is None
         return
     df = table.mask(np.random.default_rng(0).random(table.shape) < 0.05)
@@ -98,7 +99,7 @@ def test_rules_of_every_kind(kind):
 def test_typed_thresholds_that_fall_on_ties(kind):
     table = narrowed(wide_table(1, 2000), OUTPUTS[kind])
     for typed in ({"threshold": 0.95}, {"band": (0.07, 0.93)}, {"reject_threshold": 0.95}):
-        assert snippets.sql(check(table, evaluated(table, **OUTPUTS[kind], **typed)))
+        assert write_sql(check(table, evaluated(table, **OUTPUTS[kind], **typed)))
 
 
 @pytest.mark.parametrize("way", [{}, {"band": (0.3, 0.6)}])
@@ -106,7 +107,7 @@ def test_a_learned_variant_and_a_recalibration(way):
     table = wide_table(2, 1200)
     learned = {"learn": ["site", "age"], "variant": "learned", "review_budget": 0.2, "recalibrate": True}
     rule = check(table, evaluated(table, **OUTPUTS["probability"], wrongness=["gappy"], **way, **learned))
-    assert snippets.sql(rule) is None
+    assert write_sql(rule) is None
     assert decided_by(rule, table).rows().sort_values("p")["prob_1_logistic"].is_monotonic_increasing
 
 
@@ -138,7 +139,7 @@ def test_names_are_quoted_safely():
     odd = "it's \"p\"\\'); DROP TABLE t; --"
     table = pd.DataFrame({"y": [0, 1, 0, 1] * 10, odd: [0.1, 0.9, 0.5, 0.3] * 10})
     rule = reloaded(evaluated(table, truth="y", score=[odd], positive="1", band=(0.3, 0.5)))
-    assert snippets.sql(rule)
+    assert write_sql(rule)
     check_snippets(rule, table)
 
 

@@ -61,11 +61,6 @@ def test_a_truth_file_may_label_some_rows_in_any_order(band):
     assert band.apply(rows, truth_file=labels)._decided.truth.tolist() == [0, 0, -1, 1]
 
 
-def test_a_few_small_percentages_are_still_percentages():
-    rows = rule_for("percent", threshold=0.5).apply(pd.DataFrame({"percent": [0.9, 1.0]})).rows()
-    assert rows["decision"].tolist() == ["pass", "pass"]
-
-
 def test_a_numbered_class_that_was_never_predicted_keeps_its_place():
     rule = errdash.evaluate(
         TABLE[TABLE["guess"] != 1].reset_index(drop=True), exact_roles=True, **OUTPUTS["indices"]
