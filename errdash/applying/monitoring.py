@@ -1,6 +1,6 @@
 """Monitoring: how a rule fares on new rows, as a whole and by period."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -65,7 +65,15 @@ class Monitoring(Period):
 
 
 def monitor(rule: SavedRule, decided: Decided, date_column: str | None = None) -> Monitoring:
-    return compare_with_reference(rule.policy, rule.reference, decided, date_column)
+    judged = decided.drop_unjudged_rows()
+    monitoring = compare_with_reference(rule.policy, rule.reference, judged, date_column)
+    if judged is decided:
+        return monitoring
+    rows = sum(decided.tally().values())
+    if decided.is_outside is None:
+        return replace(monitoring, rows=rows)
+    effect = rule.reference.reviewed.design_effect  # the work for reviewers includes the rows outside the filter
+    return replace(monitoring, rows=rows, review=proportion(decided.tally()["review"] / effect, rows / effect))
 
 
 def compare_with_reference(

@@ -11,7 +11,7 @@ import numpy as np
 from errdash.data.layout import Layout, ScoreColumns
 from errdash.data.output import GRADES, ModelOutput, SingleScore, UserVariant
 from errdash.metrics.arrays import PROBABILITY_SLACK, Array
-from errdash.problems import Check, InputError
+from errdash.problems import InputError
 from errdash.schema.columns import Values
 from errdash.schema.labels import choose_code_type
 from errdash.schema.measures import softmax
@@ -20,10 +20,9 @@ from errdash.tables.checks import name_rows
 from errdash.wording import quote_list, quoted
 
 FARTHEST = 1e38  # just inside the range of 32-bit floats
-_ENOUGH_TO_DOUBT = 20  # rows
 
 
-def read_scores(values: Values, layout: Layout, classes: tuple[str, ...], checks: list[Check]) -> tuple[Array, Array]:
+def read_scores(values: Values, layout: Layout, classes: tuple[str, ...]) -> tuple[Array, Array]:
     """Return the scores of a file that must fit a settled layout, in plain units, and the rows that have none."""
     stated = layout.scores
     assert stated is not None
@@ -41,9 +40,6 @@ def read_scores(values: Values, layout: Layout, classes: tuple[str, ...], checks
         return scores, gaps
     if (is_far := find_rows_out_of_range(scores) & ~gaps).any():
         raise explain_out_of_range(stated, name_rows(is_far))
-    if stated.unit == "percent" and (~gaps).sum() >= _ENOUGH_TO_DOUBT and scores[~gaps].max() <= 0.01:
-        finding = f"The rule reads {quote_list(stated.columns, 3)} as percentages, but none is above 1."
-        checks.append(Check("doubt", finding, "If they now run from 0 to 1, multiply them by 100."))
     return scores, gaps
 
 
@@ -63,9 +59,14 @@ def _read_stated_matrix(values: Values, stated: ScoreColumns) -> Array:
 
 def explain_out_of_range(stated: ScoreColumns, rows: str) -> InputError:
     scale = {"plain": "probabilities from 0 to 1", "percent": "percentages", "logarithm": "log-probabilities"}
+    remedies = {
+        "plain": "Divide percentages by 100, and turn logits into probabilities",
+        "percent": "Turn logits into probabilities, and multiply those by 100",
+        "logarithm": "Take the logarithm of probabilities",
+    }
     return InputError(
         f"The rule reads {quote_list(stated.columns, 3)} as {scale[stated.unit]}, which leaves {rows} out of range. "
-        "Write the scores as they were when the rule was made."
+        f"{remedies[stated.unit]}, or choose the rule again on scores like these."
     )
 
 

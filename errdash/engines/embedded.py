@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
@@ -17,6 +17,7 @@ from errdash.engines.parts import Parts, read_head, read_setting
 from errdash.engines.table import Frame, Origin
 from errdash.problems import Check, InputError
 from errdash.tables import delimited
+from errdash.tables.cells import gather_cells
 from errdash.tables.load import to_utf8
 from errdash.tables.numbers import MISSING_WORDS
 
@@ -64,15 +65,32 @@ class Embedded(Origin):
 
     def _open(self) -> tuple[duckdb.DuckDBPyConnection, Frame]:
         if self._thread.database is None:
-            files = [glob.escape(str(file)) for file in self.parts.files]
+            connection, files = self._connect()
             by_folder = self.parts.is_partitioned
-            connection = connect([*files, *map(str, self.parts.files)])
             if self.text is None:
                 table = connection.read_parquet(files, union_by_name=len(files) > 1, hive_partitioning=by_folder)
             else:
                 table = self.text.read(connection, files, by_folder=by_folder)
             self._thread.database = connection, nw.from_native(table)
         return self._thread.database
+
+    def _connect(self) -> tuple[duckdb.DuckDBPyConnection, list[str]]:
+        files = [glob.escape(str(file)) for file in self.parts.files]
+        return connect([*files, *map(str, self.parts.files)]), files
+
+    def open_with_cells(self) -> tuple[duckdb.DuckDBPyRelation, dict[str, str]]:
+        """Return the table with further columns for a text file's cells as they came, and the file's name for each."""
+        if self.text is None:
+            return self.frame.to_native(), {}
+        cells = {f"errdash cell {place}": title for place, title in enumerate(self.text.titles)}
+        return self.text.read(*self._connect(), by_folder=self.parts.is_partitioned, cell_names=list(cells)), cells
+
+    def read_cells(self) -> pd.DataFrame:
+        """Return all rows of text files as they came."""
+        table, cells = self.open_with_cells()
+        columns = table.to_arrow_table()
+        from_folders = {name: name for name in table.columns[len(cells) : -len(cells)]}
+        return gather_cells((title, columns[name]) for name, title in (cells | from_folders).items())
 
     def _require_unchanged(self) -> None:
         with suppress(OSError):
@@ -109,6 +127,7 @@ class TextReader:
     layout: delimited.TextLayout
     encoding: str
     checks: tuple[Check, ...]
+    titles: list[str]  # the header's names as they came
 
     @classmethod
     def of(cls, parts: Parts, encoding: str | None, separator: str | None) -> "TextReader":
@@ -126,10 +145,17 @@ class TextReader:
             if not to_utf8(read_head(file), encoding)[0].startswith(text[: layout.bytes_above].rstrip()):
                 raise InputError(f"{file.name} has other columns than {parts.files[0].name}. Give them one header.")
         types = {name: _choose_type(column) for name, column in sheet.frame.items()}
-        return cls(types, layout, _ENCODINGS[encoding], (*checks, *layout.header.checks))
+        return cls(
+            types, layout, _ENCODINGS[encoding], (*checks, *layout.header.checks), delimited.read_titles(text, layout)
+        )
 
     def read(
-        self, connection: duckdb.DuckDBPyConnection, files: list[str], *, by_folder: bool
+        self,
+        connection: duckdb.DuckDBPyConnection,
+        files: list[str],
+        *,
+        by_folder: bool,
+        cell_names: Sequence[str] = (),
     ) -> duckdb.DuckDBPyRelation:
         """Cells come as text, under numbers for names: NA is missing among numbers, but may be a class."""
         dialect = self.layout.dialect
@@ -149,7 +175,8 @@ class TextReader:
         casts = map(self._write_cast, cells, self.types.values())
         from_files = [duckdb.SQLExpression(text).alias(name) for text, name in zip(casts, self.types, strict=True)]
         from_folders = (name for name in table.columns[len(cells) :] if name not in self.types)
-        return table.select(*from_files, *map(duckdb.ColumnExpression, from_folders))
+        as_they_came = (duckdb.SQLExpression(f'"#{place}"').alias(name) for place, name in enumerate(cell_names))
+        return table.select(*from_files, *map(duckdb.ColumnExpression, from_folders), *as_they_came)
 
     def _write_cast(self, cell: str, kind: str) -> str:
         if kind == "VARCHAR":

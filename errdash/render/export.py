@@ -1,14 +1,10 @@
 """Tables as CSV, Markdown and LaTeX, and the control that copies them. Users' text stays text in each."""
 
-import codecs
 import json
 import re
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import pandas as pd
-import pyarrow as pa
-from pyarrow import csv
 
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.render import markup
@@ -16,10 +12,9 @@ from errdash.render.blocks import Column, Stamp, Table
 from errdash.wording import printable, quoted
 
 WIDEST = 70  # characters that surely fit across a page
-_PIECE_CELLS = 1 << 20
 
 # In a spreadsheet, a cell that starts like this would run as a formula, unless it is just a number.
-_FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"
+FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"
 _NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 # In Markdown, an underscore inside a word, < before a space and the sign of a number are plain text already.
 _MARKUP = re.compile(r"[\\`*\[\]|~&$#]|<(?!=? )|(?<![^\W_])_|_(?![^\W_])|^>|^[-+=](?!\d)")
@@ -48,39 +43,16 @@ def to_csv(frame: pd.DataFrame) -> bytes:
     return cells.to_csv(index=False, header=_escape_header(frame), lineterminator="\r\n").encode("utf-8-sig")
 
 
-def stream_csv(table: Any) -> Iterator[bytes]:
-    """Yield a DataFrame or a DuckDB relation as CSV: as safe as `to_csv`, and never whole in memory."""
-    header = _escape_header(table)
-    step = max(1, _PIECE_CELLS // len(header))
-    if isinstance(table, pd.DataFrame):
-        pieces = (table.iloc[start : start + step] for start in range(0, len(table), step))
-    else:
-        pieces = (batch.to_pandas(types_mapper=pd.ArrowDtype) for batch in table.to_arrow_reader(step))
-    yield codecs.BOM_UTF8
-    for place, piece in enumerate(pieces):
-        sink = pa.BufferOutputStream()
-        columns = pa.table([_to_arrow(piece.iloc[:, at]) for at in range(len(header))], names=header)
-        csv.write_csv(columns, sink, csv.WriteOptions(include_header=not place))
-        yield sink.getvalue().to_pybytes()
-
-
 def _escape_formulas(values: pd.Series) -> pd.Series:
     if pd.api.types.is_numeric_dtype(values) or pd.api.types.is_datetime64_any_dtype(values):
         return values
     text = values.astype("str")
-    is_formula = text.str.match(_FORMULA, na=False) & ~text.str.fullmatch(_NUMBER, na=False)
+    is_formula = text.str.match(FORMULA, na=False) & ~text.str.fullmatch(_NUMBER, na=False)
     return text.mask(is_formula, "'" + text)
 
 
-def _escape_header(table: Any) -> list[str]:
+def _escape_header(table: pd.DataFrame) -> list[str]:
     return list(_escape_formulas(pd.Series(table.columns, dtype="str")))
-
-
-def _to_arrow(values: pd.Series) -> pa.Array:
-    if values.dtype == "category" and len(values.cat.categories) < len(values):  # each distinct text is escaped once
-        codes = values.cat.codes.to_numpy()
-        return pa.array(_escape_formulas(pd.Series(values.cat.categories))).take(pa.array(codes, mask=codes < 0))
-    return pa.array(_escape_formulas(values))
 
 
 def write_caption(table: Table) -> str:

@@ -19,6 +19,7 @@ from errdash.schema.assignment import Roles, match_column
 from errdash.schema.names import parse_name, suggests
 from errdash.study.related_files import name_tuning_tables
 from errdash.study.study import Source, Study, join_truth_files
+from errdash.tables.cells import is_keeping_cells
 from errdash.tables.load import load_frame, load_path, report_read_errors, strip_suffixes
 from errdash.tables.upload import Upload
 from errdash.wording import count, quoted
@@ -128,6 +129,8 @@ def _load_path(path: str | os.PathLike[str], options: Options) -> Upload:
     if len(parts.files) > 1:
         checks.append(Check("info", f"{count(len(parts.files), 'file')} were read as one table.", ""))
     sheet = replace(upload.table(), checks=tuple(checks))
+    if files.text and is_keeping_cells() and not isinstance(upload, engine_table.EngineUpload):
+        sheet = replace(sheet, cells=files.read_cells())
     overrides = options.given(*TEXT_OPTIONS) if files.text else {}
     return replace(upload, stem=strip_suffixes(parts.name), tables={"": sheet}, path=parts.path, overrides=overrides)
 

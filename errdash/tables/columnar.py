@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, count
 from pathlib import PurePosixPath
 from urllib.parse import unquote
@@ -13,6 +14,7 @@ import pyarrow as pa
 
 from errdash.problems import InputError
 from errdash.tables import limits, nested
+from errdash.tables.cells import gather_cells, is_keeping_cells
 from errdash.tables.checks import report_parser_errors
 from errdash.tables.columns import make_sheet
 from errdash.tables.upload import Sheet
@@ -109,9 +111,9 @@ def read_arff(text: bytes) -> Sheet:
 
 def sheet_from_table(table: pa.Table) -> Sheet:
     names = [_name_index(table.column_names) if name == "__index_level_0__" else name for name in table.column_names]
-    return make_sheet(
-        nested.gather_class_scores([*_restore_range_index(table), *zip(names, table.columns, strict=True)])
-    )
+    columns = [*_restore_range_index(table), *zip(names, table.columns, strict=True)]
+    sheet = make_sheet(nested.gather_class_scores(columns))
+    return replace(sheet, cells=gather_cells(columns)) if is_keeping_cells() else sheet
 
 
 def _name_index(columns: Iterable[object]) -> str:
@@ -140,7 +142,8 @@ def sheet_from_frame(frame: pd.DataFrame) -> Sheet:
                 columns.append((title, frame.index.get_level_values(level).to_series()))
     for name, column in frame.items():
         columns.append(("_".join(filter(None, map(str, name))) if isinstance(name, tuple) else str(name), column))
-    return make_sheet(nested.gather_class_scores([(name, _convert_series(column)) for name, column in columns]))
+    sheet = make_sheet(nested.gather_class_scores([(name, _convert_series(column)) for name, column in columns]))
+    return replace(sheet, cells=frame.copy()) if is_keeping_cells() else sheet
 
 
 def _convert_series(column: pd.Series) -> pa.Array | pa.ChunkedArray:

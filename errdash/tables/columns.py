@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from errdash.problems import Check, InputError
 from errdash.tables import limits, nested
+from errdash.tables.cells import gather_cells, is_keeping_cells
 from errdash.tables.numbers import are_codes, parse_numbers
 from errdash.tables.upload import Block, Sheet
 
@@ -29,6 +30,7 @@ def make_sheet(
     blocks: dict[str, Block] = {}
     unnamed = set()
     rows = position = 0
+    columns = list(columns) if is_keeping_cells() else columns
     for title, column in columns:
         for path, values in _convert_column(" ".join(title.replace("\ufeff", "").split()), column, decimal_comma):
             if not path and isinstance(values, pd.Series) and values.isna().all():
@@ -49,7 +51,9 @@ def make_sheet(
     if not rows:
         raise InputError(NO_ROWS)
     frame = pd.DataFrame(scalars, index=pd.RangeIndex(rows), copy=False)
-    return Sheet(frame, blocks, frozenset(unnamed), tuple(checks))
+    return Sheet(
+        frame, blocks, frozenset(unnamed), tuple(checks), cells=gather_cells(columns) if is_keeping_cells() else None
+    )
 
 
 def _convert_column(name: str, column: Column, decimal_comma: bool) -> Iterator[tuple[str, pd.Series | Block]]:

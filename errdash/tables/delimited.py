@@ -17,6 +17,7 @@ import pyarrow.csv
 
 from errdash.problems import Check, InputError
 from errdash.tables import grid, limits
+from errdash.tables.cells import is_keeping_cells
 from errdash.tables.columns import make_sheet
 from errdash.tables.numbers import is_plain_number_column, uses_decimal_comma
 from errdash.tables.upload import Sheet
@@ -105,7 +106,17 @@ def read_delimited(data: bytes, layout: TextLayout, checks: list[Check]) -> Shee
     # Popped, so that each column is freed once it is converted.
     named_columns = ((name, columns.pop(0)) for name in names)
     checks = [*checks, *layout.header.checks, *footer_checks]
-    return make_sheet(named_columns, decimal_comma=layout.decimal_comma, checks=checks)
+    sheet = make_sheet(named_columns, decimal_comma=layout.decimal_comma, checks=checks)
+    if sheet.cells is None:
+        return sheet
+    return replace(sheet, cells=sheet.cells.set_axis(read_titles(data, layout), axis=1))
+
+
+def read_titles(data: bytes, layout: TextLayout) -> list[str]:
+    """Return the header's names with any spaces around them."""
+    lines = io.StringIO(data[: layout.bytes_above].decode(), newline="")
+    rows = csv.reader(lines, delimiter=layout.dialect.separator, quotechar=layout.dialect.quote)
+    return next((row for row in rows if [cell.strip() for cell in row] == layout.header.names), layout.header.names)
 
 
 def _count_byte(text: pa.Buffer, character: str) -> int:
@@ -241,7 +252,7 @@ def _choose_type(layout: TextLayout, position: int) -> pa.DataType:
     """Only plain numbers are left to Arrow. All else comes as text, for the rules in columns.py."""
     cells = [row[position] for row in layout.first_rows if position < len(row)]
     filled = [cell for cell in cells if cell not in _NULLS]
-    if not layout.decimal_comma and is_plain_number_column(filled):
+    if not layout.decimal_comma and not is_keeping_cells() and is_plain_number_column(filled):
         return pa.int64() if all(cell.lstrip("-").isdecimal() for cell in filled) else pa.float64()
     return pa.dictionary(pa.int32(), pa.string()) if len(set(cells)) * 2 <= len(cells) else pa.string()
 

@@ -11,6 +11,7 @@ import pyarrow.json
 
 from errdash.problems import Check, InputError
 from errdash.tables import grid, limits, logs, nested
+from errdash.tables.cells import is_keeping_cells
 from errdash.tables.columns import NO_ROWS, make_sheet
 from errdash.tables.upload import Sheet, names_class_list
 from errdash.wording import quoted
@@ -66,7 +67,14 @@ def _read_large_lines(data: bytes) -> Columns | None:
     limits.check_shape(data.count(b"\n"), len(set(re.findall(rb'"([^"]*)"\s*:', data[: 2**20]))))
     limits.claim(4 * len(data))
     try:
-        table = pyarrow.json.read_json(pa.BufferReader(data), pyarrow.json.ReadOptions(block_size=2**22))
+        reading = pyarrow.json.ReadOptions(block_size=2**22)
+        table = pyarrow.json.read_json(pa.BufferReader(data), reading)
+        if is_keeping_cells() and any(map(pa.types.is_timestamp, table.schema.types)):  # Arrow made them of text
+            fields = [
+                field.with_type(pa.string()) if pa.types.is_timestamp(field.type) else field for field in table.schema
+            ]
+            parsing = pyarrow.json.ParseOptions(explicit_schema=pa.schema(fields))
+            table = pyarrow.json.read_json(pa.BufferReader(data), reading, parsing)
     except pa.ArrowInvalid:
         return None
     return list(zip(table.column_names, table.columns, strict=True))

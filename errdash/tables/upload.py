@@ -36,6 +36,7 @@ class Sheet:
     unnamed: frozenset[str] = frozenset()  # columns whose names the reader made up
     checks: tuple[Check, ...] = ()
     class_list: tuple[str, ...] | None = None  # names that the file lists beside its table
+    cells: pd.DataFrame | None = None  # as they came, if the sheet was read within `keep_cells`
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -72,7 +73,9 @@ class Upload:
     @cached_property
     def nbytes(self) -> int:
         return len(self.text) + sum(
-            int(table.frame.memory_usage(deep=True).sum()) + sum(block.values.nbytes for block in table.blocks.values())
+            int(table.frame.memory_usage(deep=True).sum())
+            + sum(block.values.nbytes for block in table.blocks.values())
+            + (0 if table.cells is None else int(table.cells.memory_usage(deep=True).sum()))
             for table in self.tables.values()
         )
 

@@ -21,6 +21,7 @@ from errdash.render import markup
 from errdash.schema.assignment import Roles
 from errdash.study.loading import TEXT_OPTIONS
 from errdash.study.study import Source
+from errdash.tables.cells import keep_cells
 from errdash.tables.load import load_bytes
 from errdash.tables.upload import Sheet, Upload
 from errdash.ui.store import MB, STORE
@@ -55,9 +56,12 @@ class File:
                 raise
             unread = wrap_unread(data, self.name, overrides)
             return Source(unread, truth_file, roles, roles, question=problem.message, option=problem.option)
-        if upload.encoding and len(data) <= LARGE_BYTES:
-            upload = replace(upload, text=data)
-        return Source.read(upload, roles, truth_file)
+        text = data if upload.encoding and len(data) <= LARGE_BYTES else b""
+        source = Source.read(replace(upload, text=text), roles, truth_file)
+        if source.option not in ("truth", "truth_file"):
+            return source
+        with keep_cells():  # without labels it may be new data, whose cells are written back
+            return replace(source, upload=replace(_read_upload(data, self.name, overrides), text=text))
 
 
 def _read_upload(data: bytes, name: str, overrides: Mapping[str, str]) -> Upload:

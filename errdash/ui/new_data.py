@@ -16,7 +16,7 @@ from errdash.data.conditions import describe_filter
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.words import Words
 from errdash.render.blocks import Table
-from errdash.render.export import stream_csv
+from errdash.render.decisions_csv import stream_csv
 from errdash.render.markup import file_name
 from errdash.study.study import NewData
 from errdash.tables.upload import Upload
@@ -25,7 +25,23 @@ from errdash.ui.files import File
 from errdash.ui.new_files import IN_FORCE, SAVED, WHICH_RULE
 from errdash.wording import count
 
-DATE = "date_column"
+DATE, DIALECT, COMMON_SQL = "date_column", "sql_dialect", "common"
+DIALECTS = {
+    COMMON_SQL: "Common SQL",
+    "bigquery": "BigQuery",
+    "clickhouse": "ClickHouse",
+    "databricks": "Databricks",
+    "duckdb": "DuckDB",
+    "mysql": "MySQL",
+    "oracle": "Oracle",
+    "postgres": "PostgreSQL",
+    "redshift": "Redshift",
+    "snowflake": "Snowflake",
+    "spark": "Spark",
+    "tsql": "SQL Server",
+    "sqlite": "SQLite",
+    "trino": "Trino",
+}
 ONWARD = ":material/arrow_forward:"
 
 
@@ -63,16 +79,19 @@ def _apply_rule_in_force() -> None:
 
 
 def _draw_code(evaluation: Evaluation) -> None:
+    from errdash.applying.sql import write_sql  # brings in sqlglot
+
     with st.container(width=620), show.section("Writing the rule…"):
         rule = new_files.save_rule_in_force(evaluation)
-        lines = {"SQL": snippets.sql(rule), "Python": snippets.python(rule)}
-        for language, line in lines.items():
-            if line is not None:
-                show.heading(language)
-                st.code(line, language.lower(), wrap_lines=True)
-        if not any(lines.values()):
+        if (python := snippets.python(rule)) is None:
             show.aside("This rule does not fit in a line. Download it, and apply the file:")
             st.code("errdash apply rule.json new.csv -o decisions.csv", None, wrap_lines=True)
+            return
+        show.heading("SQL")
+        dialect = choices.select(DIALECT, "Dialect", DIALECTS, width=240)
+        st.code(write_sql(rule, None if dialect == COMMON_SQL else dialect), "sql", wrap_lines=True)
+        show.heading("Python")
+        st.code(python, "python", wrap_lines=True)
 
 
 def draw_page(now: session.Current) -> None:

@@ -11,6 +11,7 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS
 from errdash.problems import InputError
 from errdash.study.study import NewData, Source, Study
+from errdash.tables.cells import keep_cells
 from errdash.tables.upload import Upload
 from errdash.ui import choices, jobs, session
 from errdash.ui.files import File, wrap_unread
@@ -77,7 +78,11 @@ def add(files: Sequence[File], as_labels: bool = False) -> None:
             _read_rule(rule_file := wrap_unread(file.take(), file.name, {}))
             arrived["rule_file"] = rule_file
         for file in tables:
-            arrived |= {"truth_file": file.upload()} if as_labels and not rules else _as_rows(file.upload())
+            if as_labels and not rules:
+                arrived["truth_file"] = file.upload()
+            else:
+                with keep_cells():
+                    arrived |= _as_rows(file.upload())
         return partial(take_in, arrived, before)
 
     jobs.start("Reading", work, NEW_DATA)

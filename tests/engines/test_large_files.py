@@ -13,7 +13,7 @@ from errdash.engines import table
 from errdash.engines.table import EngineUpload
 from errdash.evaluation.evaluation import Evaluation
 from errdash.options import Options
-from errdash.render import export
+from errdash.render import decisions_csv
 from errdash.study import loading
 from errdash.ui import navigation
 from errdash.ui.store import STORE
@@ -89,7 +89,7 @@ def test_a_sample_is_never_taken_for_the_file(folder):
 
 @pytest.mark.parametrize("path", ["model.parquet", "csv/part-*.csv"])
 def test_apply_writes_every_row_of_a_large_file(folder, path, tmp_path, monkeypatch):
-    monkeypatch.setattr(export, "_PIECE_CELLS", 4000)
+    monkeypatch.setattr(decisions_csv, "_PIECE_CELLS", 4000)
     errdash.evaluate(FRAME, band=(0.3, 0.6)).rule().save(rule := tmp_path / "rule.json")
     assert main(["apply", str(rule), str(folder / path), "-o", str(tmp_path / "large.csv")]) == 0
     monkeypatch.delenv("ERRDASH_ENGINE_ROWS")

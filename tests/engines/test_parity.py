@@ -14,7 +14,7 @@ from errdash.engines import table as engine_table
 from errdash.evaluation.metric_table import METRICS
 from tests.support.data import leaves
 from tests.support.engines import IN_PROCESS, as_pandas, spark_cluster, with_gaps
-from tests.support.rules import OUTPUTS, wide_table
+from tests.support.rules import OUTPUTS, filtered_rows, wide_table
 from tests.support.splits import split_rows
 
 ROWS, SAMPLE_ROWS = 12_000, 2000
@@ -94,3 +94,25 @@ def test_an_engine_gives_the_results_in_memory(into_engine, case, monkeypatch):
     for key in ("decisions", "rows", "unscored", "review_share"):
         assert summary[key] == whole[key]
     assert summary["observed"]["rows"] < 1.2 * SAMPLE_ROWS
+    assert summary["outside_filter"] == whole["outside_filter"]
+
+
+@needs_spark
+@pytest.mark.parametrize("into_engine", ["spark"], indirect=True)
+def test_a_rule_as_sql_and_its_filter(into_engine):
+    from pyspark.errors import ParseException
+
+    table = filtered_rows().rename(columns={"q": "P(fraud)"})
+    native = into_engine(pa.Table.from_pandas(table))
+    where = ["age >= 30", "site != south", "day < 2025-09-01", "is_member = true"]
+    for score, dialect in (("p", None), ("p", "spark"), ("P(fraud)", "spark")):
+        rule = errdash.evaluate(
+            table, truth="y", probabilities=[score], score_label="1", band=(0.2, 0.7), where=where
+        ).rule()
+        wanted = rule.apply(table).rows()["decision"].tolist()
+        assert set(wanted) == {"pass", "flag", "review"}
+        by_sql = native.selectExpr("id", f"{rule.to_sql(dialect)} AS decision")
+        assert as_pandas(by_sql).sort_values("id")["decision"].tolist() == wanted
+    assert as_pandas(rule.apply(native).rows()).sort_values("id")["decision"].tolist() == wanted
+    with pytest.raises(ParseException):  # rather than take the quoted name for text
+        native.selectExpr(rule.to_sql())

@@ -190,6 +190,10 @@ def test_the_saved_rule_decides_each_row_as_the_reference_does(case, tmp_path):
     new_rows = case.frames[name].loc[model.test_rows.index]
     decided = errdash.Rule.load(tmp_path / "rule.json").apply(new_rows).rows()
     assert list(decided.id) == list(new_rows.id)
+    every_row = errdash.Rule.load(tmp_path / "rule.json").apply(case.frames[name]).rows()
+    assert list(every_row.decision[new_rows.index]) == list(decided.decision)
+    for condition in case.options.get("where", ()):
+        assert set(every_row.decision[~reference.FILTERS[condition](every_row)]) <= {"review"}
     if model.json["actions"] is None:  # the default rule reviews the most doubtful rows
         is_reviewed = (decided.decision == "review").to_numpy()
         assert not (model.test_rows.wrongness[is_reviewed] <= model.test_rows.wrongness[~is_reviewed].max()).any()

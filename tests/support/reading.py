@@ -38,7 +38,7 @@ def assert_layout_reads_the_same(dataset, sheet):
     predicted = predict_all_right(len(rows)) if layout.is_graded else None
     if layout.pred:
         predicted = read_codes(values, layout.pred, layout, classes)
-    scores = read_scores(values, layout, classes, [])[0] if layout.scores else None
+    scores = read_scores(values, layout, classes)[0] if layout.scores else None
     output = build_output(layout, classes, predicted, scores, {})
     for field in ("predicted", "probabilities", "logits", "confidence", "members"):
         assert np.array_equal(getattr(output, field), getattr(dataset.output, field)), field

@@ -37,6 +37,15 @@ def wide_table(seed=0, rows=400):
     return pd.DataFrame(table)
 
 
+def filtered_rows():
+    """Side columns of every kind to filter by, most of them with gaps."""
+    table = wide_table()[["y", "p", "q", "site", "age"]].assign(id=range(400), is_member=np.arange(400) % 5 > 0)
+    table["site"] = table["site"].replace({"north": "North", "=west": "Côte d'Or"}).mask(table["id"] % 17 == 0)
+    table["age"] = table["age"].mask(table["id"] % 13 == 0)
+    table["day"] = pd.Series(pd.date_range("2025-01-01", periods=400, unit="us")).mask(table["id"] % 19 == 0)
+    return table.assign(code=np.array(["007", "7", "A1"])[table["id"] % 3])
+
+
 def _each(prefix):
     return [f"{prefix}_{name}" for name in ANIMALS]
 

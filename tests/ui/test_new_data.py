@@ -118,3 +118,28 @@ def test_without_a_rule_in_force_nothing_is_decided_until_one_is_chosen(shown):
     text = text_of(app.button("adopt-review").click().run())
     threshold = float(re.search(r"Review: .*?≥ ([\d.]+) \(a budget of 10%", text)[1])
     assert f"sends {(np.maximum(NEW.p, 1 - NEW.p) < threshold).sum()} to review" in text.split("New data", 1)[1]
+
+
+def test_the_page_counts_the_rows_outside_the_filter(shown):
+    labelled = study_of(with_sides(900, seed=2, weak=False))
+    rule = SavedRule.of(url_options.evaluate(labelled, {"threshold": "0.5", "where": '["day >= 2000-01-01"]'})[0])
+    rows = UNLABELLED.assign(day=UNLABELLED.day.mask(UNLABELLED.index < 7))
+    text = text_of(shown(Study((), NewData(uploaded(rows), None, wrap_unread(rule.to_json().encode(), "r.json", {})))))
+    assert "Sent 7 rows outside the rule" in text
+
+
+def test_a_file_that_waits_for_its_labels_keeps_its_cells():
+    source = File.of("new.csv", b"id,p\n1.1,0.90\n1.10,0.2\n007,0.4\n").source({}, Roles())
+    assert new_files.lacks_labels(source)
+    rows = new_files.decide_rows(NewData(source.upload), saved(threshold="0.5")).rows()
+    assert rows[["id", "p"]].to_numpy().tolist() == [["1.1", "0.90"], ["1.10", "0.2"], ["007", "0.4"]]
+
+
+def test_the_rule_is_shown_in_the_chosen_dialect(shown):
+    app = shown(
+        study_of(binary().rename(columns={"p": "Prob"})), "classification", threshold="0.4", sql_dialect="spark"
+    )
+    app.session_state["rule-code"] = True
+    app.run()
+    assert "Dialect" in [box.label for box in app.selectbox]
+    assert app.code[0].value.startswith("CASE WHEN `Prob` >= 0.4")

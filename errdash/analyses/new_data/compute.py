@@ -20,6 +20,7 @@ def as_dict(rule: SavedRule, decided: Decided, monitoring: Monitoring) -> Json:
         "schema": SCHEMA,
         "decisions": {name: rows for name, rows in decided.tally().items() if rows or name in reference.planned},
         "planned": {"rows": reference.rows, "decisions": dict(reference.planned), **reference.rates},
+        "outside_filter": decided.count_outside(),
         **_write_period(monitoring),
         "date_column": monitoring.date_column,
         "periods": [{"period": period.name, **_write_period(period)} for period in monitoring.periods],
