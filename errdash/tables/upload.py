@@ -40,6 +40,7 @@ class Sheet:
     is_log: bool = False  # from an evaluation harness, whose format settles the roles and which rows count
     question: str | None = None  # why a log's first sheet is read only when it is chosen
     empty_rows: tuple[int, ...] = ()  # for each row of empty cells that was left out, how many rows lie above it
+    cells: pd.DataFrame | None = None  # as they came, if the sheet was read within `keep_cells`
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -76,7 +77,9 @@ class Upload:
     @cached_property
     def nbytes(self) -> int:
         return len(self.text) + sum(
-            int(table.frame.memory_usage(deep=True).sum()) + sum(block.values.nbytes for block in table.blocks.values())
+            int(table.frame.memory_usage(deep=True).sum())
+            + sum(block.values.nbytes for block in table.blocks.values())
+            + (0 if table.cells is None else int(table.cells.memory_usage(deep=True).sum()))
             for table in self.tables.values()
         )
 
