@@ -2,6 +2,7 @@
 
 Each sample draws labelled rows, chooses a rule on them, and draws new rows over twelve months. The expected figures are
 held against the new rows' own labels. A shift in the inputs adds doubtful rows, and leaves each row's chances.
+A shift in the class shares keeps fewer rows of some classes, and leaves how each class scores.
 """
 
 import sys
@@ -24,6 +25,7 @@ from errdash.metrics.sampling import Sampling
 from errdash.options import Options
 
 SHIFTED_SPREAD = 0.6
+SHIFTED_ODDS = 2.0  # of the positive label, or of the later half of many classes
 SHARED_ERRORS = 0.6  # the chance that a row takes its group's luck
 
 
@@ -39,6 +41,8 @@ class World:
     decimals: int = 12
     sharpness: float = 1.0  # of many classes. Above 1, what a confidence means depends on the other classes too
     threshold: float | None = None
+    imbalance: float = 0.0  # of many classes: the first one's logit over the last one's
+    is_new_sampled: bool = False  # the new rows are down-sampled too, and have weights
 
     def draw(self, rows: int, generator: np.random.Generator, spread: float = 1.0) -> Dataset:
         """Two classes are overconfident, so that their scores cannot be taken at their word."""
@@ -46,6 +50,7 @@ class World:
         sampling = Sampling(groups=groups if self.rows_each > 1 else None)
         if self.classes > 2:
             logits = generator.normal(0, 3 * spread, (rows, self.classes))
+            logits -= np.linspace(0, self.imbalance, self.classes)
             truth, stated = (
                 (logits + generator.gumbel(size=logits.shape)).argmax(axis=1),
                 softmax(self.sharpness * logits, axis=1),
@@ -62,11 +67,21 @@ class World:
         predicted = (score.values >= score.cut).view(np.int8)
         return Dataset("", ModelOutput(("0", "1"), predicted, single_score=score), truth, sampling=sampling)
 
+    def draw_sample(self, rows: int, generator: np.random.Generator, spread: float, odds: float, kept: int) -> Dataset:
+        """About so many rows. Those of the earlier classes are `odds` times rarer, and 1 in `kept` of them is drawn."""
+        drawn = self.draw(round(rows * kept * odds**0.5), generator, spread)
+        if kept * odds == 1:
+            return drawn
+        is_later = drawn.truth >= self.classes // 2
+        index = np.flatnonzero(is_later | (generator.random(len(drawn)) < 1 / (kept * odds)))
+        sample = drawn.take(index)
+        return replace(sample, sampling=Sampling(weights=np.where(is_later[index], 1.0, kept))) if kept > 1 else sample
+
+    def draw_new(self, generator: np.random.Generator, spread: float, odds: float) -> Dataset:
+        return self.draw_sample(self.new, generator, spread, odds, self.kept if self.is_new_sampled else 1)
+
     def view(self, generator: np.random.Generator) -> ModelEvaluation:
-        rows = self.draw(self.labelled * self.kept, generator)
-        if self.kept > 1:
-            rows = rows.take(np.flatnonzero(rows.truth | (generator.random(len(rows)) < 1 / self.kept)))
-            rows = replace(rows, sampling=Sampling(weights=np.where(rows.truth, 1.0, self.kept)))
+        rows = self.draw_sample(self.labelled, generator, 1, 1, self.kept)
         return view_of(rows, Options(threshold=self.threshold, review_budget=0.1))
 
 
@@ -78,10 +93,14 @@ WORLDS = {
     "Scores of one decimal": World(decimals=1),
     "A rare class, flagged from 0.1": World(5000, 5000, centre=-7, threshold=0.1),
     "The same, down-sampled and weighted": World(1000, 5000, centre=-7, threshold=0.1, kept=10),
+    "The same, and the new rows too": World(1000, 1000, centre=-7, threshold=0.1, kept=10, is_new_sampled=True),
     "Groups of 20 rows": World(rows_each=20),
     "Ten classes": World(classes=10),
     "Ten classes, overconfident": World(classes=10, sharpness=1.3),
+    "Ten classes of uneven size": World(classes=10, imbalance=4),
+    "Three classes of uneven size": World(classes=3, imbalance=3),
 }
+SHIFTS = {"none": (1.0, 1.0), "inputs": (SHIFTED_SPREAD, 1.0), "shares": (1.0, SHIFTED_ODDS)}
 
 
 def decide_rows(model: ModelEvaluation, rows: Dataset) -> Decided:
@@ -91,31 +110,40 @@ def decide_rows(model: ModelEvaluation, rows: Dataset) -> Decided:
     days = np.datetime64("2025-01-01", "s") + np.arange(len(rows)) * 365 * 86400 // len(rows)
     table, has_score = pd.DataFrame({"day": days}), np.ones(len(rows), bool)
     class_score = new.class_question.ranked() if len(rows.classes) == 2 else None
-    return Decided(
-        table, rows.classes, 1, new.actions(), has_score, predicted, class_score, new.error_scores(), rows.truth
-    )
+    decided = Decided(table, rows.classes, 1, new.actions(), has_score, predicted, class_score, new.error_scores())
+    group_ids = None if rows.sampling.groups is None else pd.Series(rows.sampling.groups)
+    return replace(decided, truth=rows.truth, weights=rows.sampling.weights, group_ids=group_ids)
 
 
-def trial(world: World, samples: int, spread: float = 1.0) -> dict[str, float]:
-    """How often each expected rate's interval holds the observed rate, and how often an alarm comes.
+def trial(world: World, samples: int) -> dict[str, dict[str, float]]:
+    """For each shift: how often each expected rate's interval holds the observed rate, and how often an alarm comes.
 
-    Without a shift, an alarm in any month counts too.
+    Without a shift, an alarm in any month counts too. "width" is the mean of the accuracy's interval.
     """
-    generator, hits_by_rate = np.random.default_rng(0), defaultdict(list)
+    generator = np.random.default_rng(0)
+    found: dict[str, dict[str, list[float]]] = {name: defaultdict(list) for name in SHIFTS}
     for _ in range(samples):
         model = world.view(generator)
-        reference, decided = Reference.of(model), decide_rows(model, world.draw(world.new, generator, spread))
-        result = compare_with_reference(model.policy, reference, replace(decided, table=pd.DataFrame()))
-        charted = (
-            compare_with_reference(model.policy, reference, replace(decided, truth=None)) if spread == 1 else result
-        )
-        hits_by_rate["alarm"].append(any(period.shift.detected for period in (charted, *charted.periods)))
-        assert result.observed is not None
-        for key, expected in result.expected.items():
-            seen = result.observed.rates[key].value
-            if seen is not None and expected.low is not None and expected.high is not None:
-                hits_by_rate[key].append(expected.low <= seen <= expected.high)
-    return {key: float(np.mean(hits)) for key, hits in hits_by_rate.items()}
+        reference = Reference.of(model)
+        for name, (spread, odds) in SHIFTS.items():
+            decided = decide_rows(model, world.draw_new(generator, spread, odds))
+            result = compare_with_reference(model.policy, reference, replace(decided, table=pd.DataFrame()))
+            found[name]["alarm"].append(
+                has_alarm(model, reference, decided) if name == "none" else result.shift.detected
+            )
+            assert result.observed is not None
+            for key, expected in result.expected.items():
+                seen = result.observed.rates[key].value
+                if seen is not None and expected.low is not None and expected.high is not None:
+                    found[name][key].append(expected.low <= seen <= expected.high)
+                    found[name]["width"] += [expected.high - expected.low] if key == "accuracy" else []
+    return {name: {key: float(np.mean(values)) for key, values in by_key.items()} for name, by_key in found.items()}
+
+
+def has_alarm(model: ModelEvaluation, reference: Reference, decided: Decided) -> bool:
+    """In the whole year or any month. Rates take most of the time, so none is asked for."""
+    result = compare_with_reference(model.policy, replace(reference, rates={}), replace(decided, truth=None))
+    return any(period.shift.detected for period in (result, *result.periods))
 
 
 def seconds(rows: int) -> float:
@@ -126,12 +154,13 @@ def seconds(rows: int) -> float:
 
 
 def main(samples: int = 1000) -> None:
-    keys = ("accuracy", "accepted_error", "precision", "recall", "alarm")
-    print(f"{'Without a shift / with one':<40}", *(f"{key:>16}" for key in keys))
+    keys = ("accuracy", "accepted_error", "reviewed_error", "precision", "recall", "width", "alarm")
+    print("In percent, for each shift:", " / ".join(SHIFTS))
+    print(f"{'':<36}", *(f"{key:>16}" for key in keys))
     for name, world in WORLDS.items():
-        trials = trial(world, samples), trial(world, samples, SHIFTED_SPREAD)
-        cells = (" / ".join(f"{one[key]:.1%}" for one in trials if key in one) for key in keys)
-        print(f"{name:<40}", *(f"{cell:>16}" for cell in cells), flush=True)
+        trials = trial(world, samples).values()
+        cells = (" / ".join(f"{100 * shift[key]:.0f}" for shift in trials if key in shift) for key in keys)
+        print(f"{name:<36}", *(f"{cell:>16}" for cell in cells), flush=True)
     print(f"10M labelled and dated rows take {seconds(10_000_000):.2f} s")
 
 

@@ -1,57 +1,26 @@
-"""What is found of some new rows, from their counts: expected rates, observed ones, and any shift in the scores."""
+"""What is found of some new rows, from their counts: the rates that labels show, and any shift in the scores."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from errdash.applying.reference import (
-    CLASS_RATES,
-    IS_POSITIVE,
-    MISSED,
-    RATES,
-    RIGHT,
-    STRATA,
-    UNLABELLED,
-    UNSCORED,
-    WRONG,
-    ZONE,
-    Rate,
-    Reference,
-    get_rate,
-)
+from errdash.applying.counts import Counts
+from errdash.applying.expectation import estimate_rates
+from errdash.applying.fairness import ALL_STRATA, Arrivals
+from errdash.applying.reference import IS_POSITIVE, RATES, UNLABELLED, UNSCORED, ZONE, Rate, Reference, get_rate
 from errdash.evaluation.words import Words
 from errdash.metrics import shift
 from errdash.metrics.arrays import Array
-from errdash.metrics.estimate import Estimate, proportion
-from errdash.metrics.shift import expected_errors, expected_rate
+from errdash.metrics.estimate import Estimate
 from errdash.policy.promise import Promise, Verdict, judge_bound
 from errdash.wording import percent, quoted
 
 # A shift matters when this share of the rows has crossed one score, or when a decision's share changes by this factor.
 DISTANCE_BAR = 0.1
 SHARE_FACTOR = 1.5
-# Labels are uneven when one kind of row has them so many times as often as the others, beyond chance.
-UNEVEN_FACTOR = 1.1
-UNEVEN_RISK = 0.002
 
-# Why a rate is undefined, for `words.fill`.
-NO_SCORE = "The rule has no score that tells likely errors from other {rows}."
-MANY_CLASSES = "With more than two classes, this needs labels."
-UNSEEN = "The rule's labelled {rows} held none like these."
-UNFAIR = "The labelled {rows} are not a fair sample for this."
-
-
-@dataclass(frozen=True, eq=False)
-class Counts:
-    by_fit: tuple[Array, ...]  # for each stratum: (outcomes, bins of its fit)
-    by_edge: Array  # in the reference's bins
-    unscored: Array  # by outcome. The fields above are of the other rows
-
-    @property
-    def outcomes(self) -> Array:
-        """(strata and then UNSCORED, outcomes)"""
-        return np.array([*(stratum.sum(axis=1) for stratum in self.by_fit), self.unscored])
+UNFAIR = "The labelled {rows} are not a fair sample for this."  # for `words.fill`
 
 
 @dataclass(frozen=True)
@@ -90,85 +59,46 @@ class Observed:
     promises: tuple[JudgedPromise, ...]
 
 
-def estimate_rates(reference: Reference, counts: Counts, *, labelled_only: bool = False) -> dict[str, Estimate]:
-    """Return the rates that the scores foretell."""
-    if reference.score is None:
-        return dict.fromkeys(reference.rates, Estimate.undefined(NO_SCORE))
-    binned = [own[: UNLABELLED if labelled_only else None].sum(axis=0) for own in counts.by_fit]
-    rows = np.array([own.sum() for own in binned], float)
-    # Of a stratum that no labelled row was in, any share may be wrong.
-    errors, variances = np.transpose(
-        [
-            (total / 2, (total / 2) ** 2) if fit is None else expected_errors(fit, own)
-            for fit, own, total in zip(reference.fits, binned, rows, strict=True)
-        ]
-    )
-    unseen = rows * [fit is None for fit in reference.fits]
-    error_kind = np.where(IS_POSITIVE | (not reference.two_classes), WRONG, MISSED)
-    # A row without a score is a false alarm or a miss. The others' share of positives is only a guess at which.
-    unscored = counts.unscored[: UNLABELLED if labelled_only else None].sum()
-    positive_share = np.where(IS_POSITIVE, rows - errors, errors).sum() / max(rows.sum(), 1)
-    rows, unseen = np.append(rows, unscored), np.append(unseen, 0)
-    errors, variances = np.append(errors, unscored * positive_share), np.append(variances, (unscored / 2) ** 2)
-    either_outcome = np.column_stack([np.append(np.full(STRATA, RIGHT), WRONG), np.append(error_kind, MISSED)])
+def observe_rates(
+    reference: Reference, promises: Sequence[Promise], counts: Counts, arrivals: Sequence[Arrivals]
+) -> Observed | None:
+    """Return the rates that the labels show.
 
-    def estimate(rate: Rate) -> Estimate:
-        if rate.key in CLASS_RATES and rate.key != "precision" and not reference.two_classes:
-            return Estimate.undefined(MANY_CLASSES)
-        if unseen[rate.strata].sum() > rows[rate.strata].sum() / 2:
-            return Estimate.undefined(UNSEEN)
-        hits, among = (np.take_along_axis(own, either_outcome, axis=1) for own in (rate.hits, rate.among))
-        return expected_rate(rows, errors, variances * reference.design_effect, hits, among, rate.otherwise)
-
-    return {key: estimate(RATES[key]) for key in reference.rates}
-
-
-def observe_rates(reference: Reference, promises: Sequence[Promise], counts: Counts, whole: Counts) -> Observed | None:
-    """Return the rates that the labels show. The `whole` file shows uneven labels that a short period cannot."""
-    outcomes = counts.outcomes
-    known = outcomes[:, :UNLABELLED]
+    `arrivals` are these rows' and the whole file's, which shows uneven labels that a short period cannot.
+    """
+    outcomes = counts.rows.outcomes
+    known, waiting = outcomes[:, :UNLABELLED], outcomes[:, UNLABELLED]
     if not known.any():
         return None
-    labelled, rows, effect = known.sum(axis=1), outcomes.sum(axis=1), reference.design_effect
 
-    everywhere = whole.outcomes
-
-    def is_fair(kinds: Array) -> bool:
-        return not outcomes[kinds, UNLABELLED].any() or (_is_even(outcomes[kinds]) and _is_even(everywhere[kinds]))
+    def is_fair(strata: Array) -> bool:
+        return not waiting[strata].any() or not any(part.find_bias(strata) for part in arrivals)
 
     def estimate(rate: Rate) -> Estimate:
         if not is_fair(rate.strata):
             return Estimate.undefined(UNFAIR)
-        hits, total = int(known[rate.hits].sum()), int(known[rate.among].sum())
-        if not total:
-            waits = rows[rate.strata].sum() > labelled[rate.strata].sum()
-            return Estimate.undefined("No such {row} has a label yet." if waits else rate.otherwise)
-        wide = proportion(hits / effect, total / effect)
-        return Estimate(hits / total, wide.low, wide.high)
+        if not known[rate.among].any():
+            return Estimate.undefined(
+                "No such {row} has a label yet." if waiting[rate.strata].any() else rate.otherwise
+            )
+        hits, among = (np.pad(cells, ((0, 0), (0, 1))).ravel() for cells in (rate.hits, rate.among))  # not UNLABELLED
+        return counts.share(hits, among, reference.design_effect)
 
     rates = {key: estimate(RATES[key]) for key in reference.rates}
     same_rows = estimate_rates(reference, counts, labelled_only=True)
     beside = {key: rate if rate.reason == UNFAIR else same_rows[key] for key, rate in rates.items()}
     judged = tuple(JudgedPromise(promise, rates[get_rate(promise.rate).key]) for promise in promises)
-    return Observed(int(labelled.sum()), rates, beside, is_fair(np.arange(len(outcomes))), judged)
-
-
-def _is_even(outcomes: Array) -> bool:
-    """Whether every stratum has labels about as often as the others."""
-    labelled, rows = outcomes[:, :UNLABELLED].sum(axis=1), outcomes.sum(axis=1)
-    for hits, total in zip(labelled.tolist(), rows.tolist(), strict=True):
-        if total and (others := int(rows.sum()) - total):
-            own, rest = hits / total, (int(labelled.sum()) - hits) / others
-            if shift.differ_by(own, rest, UNEVEN_FACTOR) and shift.p_value(own, total, rest, others) < UNEVEN_RISK:
-                return False
-    return True
+    return Observed(int(known.sum()), rates, beside, is_fair(ALL_STRATA), judged)
 
 
 def detect_shift(reference: Reference, counts: Counts, risk: float) -> Shift:
     """`risk` is the chance of a false alarm that these rows may use."""
-    by_stratum = counts.outcomes[:UNSCORED].sum(axis=1)
-    if not (rows := int(by_stratum.sum())):
+    masses = counts.masses.outcomes[:UNSCORED].sum(axis=1)
+    if not masses.any():
         return Shift(False, None, "No {row} has a score.")
+    # Masses are counted in as many equal rows as would be as sure.
+    scale = masses.sum() / counts.squares.outcomes[:UNSCORED].sum() / counts.clustering
+    by_stratum, by_edge, rows = masses * scale, counts.masses.by_edge * scale, masses.sum() * scale
     risk /= len(reference.below) + 2
     # Each change that matters: whether it is beyond chance, and its sentence.
     changes: list[tuple[bool, str]] = []
@@ -178,8 +108,8 @@ def detect_shift(reference: Reference, counts: Counts, risk: float) -> Shift:
     for share, hits, what in tracked:
         if shift.differ_by(share.value, hits / rows, SHARE_FACTOR):
             text = f"{percent(hits / rows)} {what}, against {percent(share.value)} planned."
-            changes.append((share.p_value(hits, rows) < risk, text))
-    below = np.cumsum(counts.by_edge)[:-1]
+            changes.append((share.p_value(min(hits, rows), rows) < risk, text))
+    below = np.minimum(np.cumsum(by_edge)[:-1], rows)
     planned = np.array([share.value for share in reference.below])
     gaps = below / rows - planned
     for place in np.argsort(-np.abs(gaps)):
@@ -196,7 +126,7 @@ def detect_shift(reference: Reference, counts: Counts, risk: float) -> Shift:
         text = f"{subject} have not shifted by enough to matter."
     if reference.score is None:
         return Shift(bool(sure), None, text, reference.positive)
-    distance, before, now = np.abs(gaps).max(initial=0), np.diff(np.r_[0, planned, 1]), counts.by_edge / rows
+    distance, before, now = np.abs(gaps).max(initial=0), np.diff(np.r_[0, planned, 1]), by_edge / rows
     return Shift(bool(sure), float(distance), text, reference.positive, tuple(before.tolist()), tuple(now.tolist()))
 
 

@@ -6,24 +6,25 @@ import numpy as np
 import pandas as pd
 
 from errdash.applying import findings
+from errdash.applying.counts import IS_FLAGGED, IS_REVIEWED, IS_SCORED, Counter, Counts
 from errdash.applying.decide import Decided
-from errdash.applying.findings import Counts, Observed, Shift
-from errdash.applying.reference import IN_BAND, MISSED, REJECTED, STRATA, UNLABELLED, UNSCORED, Reference
+from errdash.applying.expectation import estimate_rates
+from errdash.applying.fairness import ALL_STRATA, BY_CLASS, BY_PREDICTION, BY_SCORE, Arrivals
+from errdash.applying.findings import Observed, Shift
+from errdash.applying.reference import MISSED, REJECTED, STRATA, UNLABELLED, UNSCORED, Reference
 from errdash.applying.rule import SavedRule
 from errdash.data.columns import kind_of
 from errdash.data.grouping import group_by_period
 from errdash.evaluation.words import Words
-from errdash.metrics.arrays import Array, SortedRows, blocks, count_codes
-from errdash.metrics.estimate import Estimate, proportion
-from errdash.policy.decision import DecisionRule
-from errdash.policy.policy import REVIEW, Policy
+from errdash.metrics.arrays import Array, blocks, count_codes
+from errdash.metrics.estimate import Estimate
+from errdash.policy.policy import Policy
 from errdash.problems import Check, InputError
 from errdash.schema.assignment import find_column
 from errdash.schema.column_types import convert_column
 from errdash.wording import count, listed, percent, quoted
 
 FALSE_ALARMS = 0.05  # over the whole file and all its periods together
-OUTCOMES = UNLABELLED + 1
 GLANCE = 1000  # rows by which a column of text is taken for dates
 SAMPLE = 20_000
 REACH = 290 * 8766  # in hours from 1970, beyond which dates are stand-ins
@@ -34,7 +35,8 @@ def describe_blind_spot(words: Words) -> Check:
     return Check(
         "info",
         f"Expected figures assume that a score still means what it meant on the labelled {words.rows}. "
-        "If the model now errs more often at the same scores, nothing without labels can see it.",
+        "Their intervals also allow for classes that have become more or less common. "
+        "If the model errs more often for another reason, nothing without labels can see it.",
         f"Label a random sample of the new {words.rows} to check.",
     )
 
@@ -72,97 +74,52 @@ def compare_with_reference(
     policy: Policy, reference: Reference, decided: Decided, date_column: str | None = None
 ) -> Monitoring:
     dated = find_periods(decided.table, date_column)
-    names = [""] if dated is None else dated.names
-    ordered = _sort_rows(reference, policy.band, decided, None if dated is None else dated.codes)
-    kinds = np.arange(len(names) * (STRATA + 1) * OUTCOMES).reshape(len(names), STRATA + 1, OUTCOMES)
-    no_edges = np.empty(0)
-    by_outcome = ordered.counts(kinds, no_edges).sum(axis=3)
-    totals, unscored = by_outcome.sum(axis=2), by_outcome[:, UNSCORED]
-    by_fit = [
-        ordered.counts(kinds[:, n], no_edges if fit is None else fit.edges) for n, fit in enumerate(reference.fits)
-    ]
-    by_edge = ordered.counts(kinds[:, :STRATA], reference.edges).sum(axis=(1, 2))
-    filled = np.flatnonzero(totals.any(axis=1)).tolist()
+    counter = Counter(reference, policy.band, decided, None if dated is None else dated.codes)
+    filled = [] if dated is None else np.flatnonzero(count_codes(dated.codes, None, len(dated.names))).tolist()
     charted = filled if len(filled) > 1 else []
 
-    everything = Counts(tuple(own.sum(axis=0) for own in by_fit), by_edge.sum(axis=0), unscored.sum(axis=0))
+    def find_arrivals(counts: Counts, period: int | None) -> list[Arrivals]:
+        """There is nothing to judge where every row has a label, or none has."""
+        by_outcome = counts.rows.outcomes.sum(axis=0)
+        if not 0 < by_outcome[UNLABELLED] < by_outcome.sum():
+            return []
+        return [Arrivals.of(reference, counts.rows, decided, counter.cells, counter.find_rows(period))]
 
-    def summarise(name: str, codes: list[int]) -> Period:
-        rows = totals[codes].sum(axis=0)
-        counts = Counts(
-            tuple(own[codes].sum(axis=0) for own in by_fit), by_edge[codes].sum(axis=0), unscored[codes].sum(axis=0)
+    def summarise(name: str, counts: Counts, arrivals: list[Arrivals]) -> Period:
+        rows = counts.rows.outcomes.sum(axis=1)
+        return Period(
+            name=name,
+            rows=int(rows.sum()),
+            unscored=int(rows[UNSCORED]),
+            review=counts.share(IS_REVIEWED, np.ones_like(IS_REVIEWED), reference.reviewed.design_effect),
+            flagged=counts.share(IS_FLAGGED, IS_SCORED, reference.flagged.design_effect),
+            expected=estimate_rates(reference, counts),
+            observed=findings.observe_rates(reference, policy.promises, counts, arrivals),
+            shift=findings.detect_shift(reference, counts, FALSE_ALARMS / (1 + len(charted))),
         )
-        effect = reference.reviewed.design_effect
-        reviewed, total = int(rows[2 * REJECTED :].sum()), int(rows.sum())
-        review = proportion(reviewed / effect, total / effect)
-        scored, effect = rows[:UNSCORED], reference.flagged.design_effect
-        flagged = proportion(scored[1::2].sum() / effect, scored.sum() / effect)
-        shift = findings.detect_shift(reference, counts, FALSE_ALARMS / (1 + len(charted)))
-        expected = findings.estimate_rates(reference, counts)
-        observed = findings.observe_rates(reference, policy.promises, counts, everything)
-        return Period(name, total, int(rows[UNSCORED]), review, flagged, expected, observed, shift)
 
-    whole = summarise("All rows", filled)
+    everything = counter.count(None)
+    all_arrivals = find_arrivals(everything, None)
+    whole, periods = summarise("All rows", everything, all_arrivals), []
+    for code in charted:
+        assert dated is not None
+        counts = counter.count(code)
+        periods.append(summarise(dated.names[code], counts, find_arrivals(counts, code) + all_arrivals))
     return Monitoring(
         **vars(whole),
         planned_review=reference.planned["review"],
         date_column=None if dated is None else dated.column,
-        periods=tuple(summarise(names[code], [code]) for code in charted),
-        notes=_list_notes(reference, whole, everything.outcomes),
+        periods=tuple(periods),
+        notes=_list_notes(reference, decided, whole, all_arrivals),
     )
 
 
-def _sort_rows(reference: Reference, band: DecisionRule | None, decided: Decided, periods: Array | None) -> SortedRows:
-    """A row's kind is its period, its stratum and its outcome."""
-    size = len(decided.decisions)
-    positive = decided.classes.index(reference.positive) if reference.positive in decided.classes else -2
-    kinds = np.empty(size, np.int16)
-    scores = _get_watched_scores(reference, decided)
-    if band is not None and reference.score == "wrongness":
-        scores = scores.copy()
-    for block in blocks(size):
-        predicted = decided.predicted[block]
-        flagged, zones = predicted == positive, (decided.decisions[block] == REVIEW).view(np.int8)
-        if band is not None and decided.class_score is not None:
-            in_band = band.sends_to_review(decided.class_score[block])
-            zones = np.maximum(zones, in_band * np.int8(IN_BAND))
-            if reference.score == "wrongness":
-                scores[block][in_band] = np.inf
-        outcomes: Array | int = UNLABELLED
-        if decided.truth is not None:
-            truth = decided.truth[block]
-            is_positive = truth == positive
-            wrong = is_positive != flagged if reference.two_classes else truth != predicted
-            wrong |= ~decided.has_score[block]
-            outcomes = np.maximum(wrong.view(np.int8) + (wrong & is_positive), (truth < 0) * np.int8(UNLABELLED))
-        kinds[block] = (
-            np.maximum(2 * zones + flagged, ~decided.has_score[block] * np.int8(UNSCORED)) * OUTCOMES + outcomes
-        )
-        if periods is not None:
-            kinds[block] += periods[block] * ((STRATA + 1) * OUTCOMES)
-    return SortedRows.of(kinds, scores, decided.counts)
-
-
-def _get_watched_scores(reference: Reference, decided: Decided) -> Array:
-    """Where no row has a score, the decided rows hold none."""
-    scores = {"class_score": decided.class_score, "wrongness": decided.wrongness}.get(str(reference.score))
-    return np.zeros(len(decided.decisions)) if scores is None else scores
-
-
-def _list_notes(reference: Reference, whole: Period, outcomes: Array) -> tuple[Check, ...]:
-    notes = []
-    if whole.observed is not None and not whole.observed.is_fair:
-        remedy = "Figures that this would distort are left out. Label a random sample of all rows to get them."
-        notes.append(
-            Check("warning", f"{_describe_label_shares(reference, outcomes)}, so they are not a fair sample.", remedy)
-        )
-    elif whole.observed is not None and whole.observed.rows < whole.rows:
-        finding = f"Observed figures are of the {count(whole.observed.rows, 'row')} with a label."
-        notes.append(Check("info", finding, "They stand for all rows only if those were picked at random."))
+def _list_notes(reference: Reference, decided: Decided, whole: Period, arrivals: list[Arrivals]) -> tuple[Check, ...]:
+    notes = [_describe_labels(part, decided.classes) for part in arrivals]
     if whole.observed is not None and _is_worse_than_expected(whole.observed):
         finding = "The labels show more errors than the scores foretold, so the expected figures are too hopeful."
         notes.append(Check("warning", finding, "Choose the rule again on recent labelled rows."))
-    if reference.is_weighted:
+    if reference.is_weighted and decided.sampling.weights is None:
         finding = "The rule was planned on weighted rows, and each new row counts once."
         notes.append(Check("info", finding, "The two compare if the new rows are the population, not a sample of it."))
     if any(rate.value is not None for rate in whole.expected.values()):
@@ -173,6 +130,25 @@ def _list_notes(reference: Reference, whole: Period, outcomes: Array) -> tuple[C
 def _is_worse_than_expected(observed: Observed) -> bool:
     accuracy, expected = observed.rates["accuracy"], observed.expected["accuracy"]
     return accuracy.high is not None and expected.low is not None and accuracy.high < expected.low
+
+
+def _describe_labels(arrivals: Arrivals, classes: tuple[str, ...]) -> Check:
+    """Say what labels for only some rows can show."""
+    bias, by_class = arrivals.find_bias(ALL_STRATA), arrivals.by_truth.sum(axis=0)
+    if bias is None:
+        finding = f"Observed figures are of the {count(int(by_class.sum()), 'row')} with a label."
+        return Check("info", finding, "They stand for all rows only if those were picked at random.")
+    remedy = "Figures that this would distort are left out. Label a random sample of all rows to get them."
+    if bias == BY_CLASS:
+        finding = f"All the labels that have arrived say {quoted(classes[by_class.argmax()])}"
+        remedy += " If no label means another class, write that class in."
+    elif bias == BY_PREDICTION:
+        finding = "Labels have arrived more often for some predicted classes than for others"
+    elif bias == BY_SCORE:
+        finding = "Labels have arrived more often at some scores than at others"
+    else:
+        finding = _describe_label_shares(arrivals.reference, arrivals.rows.outcomes)
+    return Check("warning", f"{finding}, so they are not a fair sample.", remedy)
 
 
 def _describe_label_shares(reference: Reference, outcomes: Array) -> str:

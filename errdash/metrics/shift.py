@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import chdtrc, rel_entr
+from scipy.special import chdtrc, expit, logit, rel_entr
 
 from errdash.metrics.arrays import Array, assign_bins, dot, find_bin_edges, ratio
 from errdash.metrics.estimate import Estimate, Z, t_critical, wilson
@@ -15,6 +15,11 @@ from errdash.metrics.sampling import Sampling
 
 FINE_BINS = 200  # before they are pooled
 WEIGHTED_ROWS_A_BIN = 25  # effective ones
+# The rows that fill a fit's bins also chose them, so its variance is so many times the plain one. Set by simulation.
+OVERFIT = 1.4
+FARTHEST_LOG_ODDS = 20.0
+# Among many classes, errors at one score move with the doubt: by up to so many times as far. Set by simulation.
+HIDDEN_SHIFT = 1.5
 
 
 @dataclass(frozen=True)
@@ -115,10 +120,58 @@ def design_effect(values: Array, sampling: Sampling) -> float:
     return max(1.0, (grouped.error / alone.error) ** 2) * (t_critical(grouped.degrees_of_freedom) / Z) ** 2
 
 
-def expected_errors(fit: ErrorRateFit, rows: Array) -> tuple[float, float]:
-    """Among so many new rows in each bin: the number of errors, and its variance from their chance and the fit's."""
-    own_chance = rows @ (fit.chances * (1 - fit.chances) + fit.errors**2)
-    return float(rows @ fit.chances), float(own_chance + np.square(rows * fit.errors).sum())
+def expected_errors(chances: Array, errors: Array, masses: Array, squares: Array) -> tuple[Array, Array, Array]:
+    """By bin: the mass of the errors, its variance from the new rows' own chance, and that from the fit's `errors`."""
+    own_variances = squares * (chances * (1 - chances) + errors**2)
+    return masses * chances, own_variances, OVERFIT * np.square(masses * errors)
+
+
+def shift_chances(chances: Array, log_odds: float) -> Array:
+    """An event's chances once its share has moved by these log-odds, by Bayes' rule."""
+    return expit(logit(chances) + log_odds)
+
+
+def fit_share_shift(
+    share: float, chances: Array, masses: Array, labelled_size: float, new_size: float
+) -> tuple[float, float]:
+    """Return how far an event's `share` has moved, in log-odds, and the standard error of that.
+
+    The new rows have these `masses` at these `chances` of the event, and the sizes are effective ones. The result is
+    the fixed point of EM (Saerens, Latinne and Decaestecker 2002). One more row, at the old share, keeps it finite.
+    """
+    from scipy.optimize import brentq  # slow to import
+
+    masses = masses / masses.sum()
+
+    def find_excess(log_odds: float) -> float:
+        new_share = expit(logit(share) + log_odds)
+        return float(masses @ shift_chances(chances, log_odds) - new_share + (share - new_share) / new_size)
+
+    log_odds = brentq(find_excess, -2 * FARTHEST_LOG_ODDS, 2 * FARTHEST_LOG_ODDS)
+    moved, new_share = shift_chances(chances, log_odds), float(expit(logit(share) + log_odds))
+    spread = float(masses @ np.square(moved - masses @ moved))
+    # Each side's labelled rows tell how that side scores, and the rarer side tells it less surely.
+    variance = spread / new_size
+    for side, labelled_share in ((moved, share), (1 - moved, 1 - share)):
+        if (side_share := masses @ side) > 0:
+            deviations = moved - (masses * side) @ moved / side_share
+            variance += side_share * ((masses * side) @ np.square(deviations)) / (labelled_size * labelled_share)
+    slope = spread + new_share * (1 - new_share) / new_size
+    return log_odds, min(variance**0.5 / slope, FARTHEST_LOG_ODDS) if slope else FARTHEST_LOG_ODDS
+
+
+def bound_hidden_shift(
+    share: float, chances: Array, masses: Array, labelled_size: float, new_size: float
+) -> tuple[float, float]:
+    """As `fit_share_shift`, for errors among classes whose shares are not known.
+
+    Rows of a harder class are more doubtful, which shows, and more often wrong at the same doubt, which does not.
+    """
+    expected = float(np.average(chances, weights=masses))
+    spread = float(np.average(np.square(chances - expected), weights=masses))
+    expected += (share - expected) / (new_size + 1)  # keeps it from 0 and 1
+    error = (spread * (1 / labelled_size + 1 / new_size)) ** 0.5 / (expected * (1 - expected))
+    return HIDDEN_SHIFT * float(logit(expected) - logit(share)), min(HIDDEN_SHIFT * error, FARTHEST_LOG_ODDS)
 
 
 def expected_rate(

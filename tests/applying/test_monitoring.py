@@ -1,24 +1,32 @@
 """Expected and observed rates on new rows, shifts, and periods."""
 
 import json
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit, logit
 from sklearn.isotonic import IsotonicRegression
 from sklearn.metrics import precision_score, recall_score
 
-from benchmarks.monitoring import SHIFTED_SPREAD, WORLDS, trial
+import errdash
+from benchmarks.monitoring import WORLDS, trial
 from errdash.analyses.new_data.compute import as_dict
 from errdash.applying.decide import decide
+from errdash.applying.expectation import find_positive_share
 from errdash.applying.monitoring import find_periods, monitor
 from errdash.applying.rule import SavedRule
 from errdash.evaluation.evaluation import Evaluation
 from errdash.metrics.arrays import SortedRows, assign_bins, find_bin_edges
+from errdash.metrics.shift import fit_share_shift
 from errdash.options import Options
 from errdash.problems import InputError
 from errdash.study import loading
+from errdash.tables.load import load_frame
 from tests.support.data import binary, multiclass
+from tests.support.rules import wide_table
 from tests.support.sampled import visits
 
 
@@ -78,11 +86,114 @@ def test_rates_agree_with_scikit_learn():
     assert found["shift"]["detected"]
 
 
-@pytest.mark.parametrize("name", ["Two classes", "Groups of 20 rows", "The same, down-sampled and weighted"])
+@pytest.mark.parametrize(
+    "name", ["Two classes", "Groups of 20 rows", "The same, and the new rows too", "Ten classes, overconfident"]
+)
 def test_intervals_cover_and_alarms_are_rare(name):
-    calm, shifted = trial(WORLDS[name], 30), trial(WORLDS[name], 50, SHIFTED_SPREAD)
-    assert calm["alarm"] <= 0.1 and shifted["alarm"] > 0.8
-    assert min(calm["accuracy"], shifted["accuracy"]) >= 0.86  # loose, for so few samples
+    shifts = trial(WORLDS[name], 30)
+    assert shifts["none"]["alarm"] <= 0.1 and shifts["inputs"]["alarm"] > 0.8
+    assert min(shift["accuracy"] for shift in shifts.values()) >= 0.86  # loose, for so few samples
+
+
+def two_normals(rows, share, seed):
+    """Each class scores alike whatever its share. The probability is right where 10% are positive."""
+    generator = np.random.default_rng(seed)
+    truth = generator.random(rows) < share
+    return pd.DataFrame({"y_true": truth * 1, "p": expit(2 * generator.normal(2 * truth) - 2 + logit(0.1))})
+
+
+@pytest.mark.parametrize("share", [0.03, 0.15, 0.3])
+@pytest.mark.parametrize("options", [{"threshold": 0.3}, {"band": (0.05, 0.5)}, {"band": (0.05, 1.0)}])
+def test_intervals_hold_when_the_positives_share_moves(share, options):
+    new = two_normals(20_000, share, 1)
+    expected = applied(two_normals(20_000, 0.1, 0), new[["p"]], **options)["expected"]
+    low, high = options.get("band", (0.3, 0.3))
+    assert holds(expected["caught" if low < high else "recall"], recall_score(new.y_true, new.p >= low))
+    if high < 1:
+        precision = precision_score(new.y_true, new.p >= high)
+        assert holds(expected["precision"], precision) and abs(expected["precision"]["value"] - precision) > 0.05
+
+
+def test_intervals_stay_narrow_when_nothing_moves():
+    precision = applied(two_normals(20_000, 0.1, 0), two_normals(20_000, 0.1, 1), threshold=0.3)["expected"][
+        "precision"
+    ]
+    assert precision["high"] - precision["low"] < 0.09
+
+
+def test_the_precision_of_one_class_among_many_allows_for_its_share():
+    new = multiclass(20_000, seed=1).query("y_true == 'bee' or index % 3 == 0")
+    found = applied(multiclass(10_000), new, positive="bee", threshold=0.3)
+    assert holds(found["expected"]["precision"], found["observed"]["precision"]["value"])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"threshold": 1.0}, {"band": (0.05, 0.5)}, {"band": (0.05, 1.0)}, {"band": (0.05, 1.0), "review_budget": 0.1}],
+)
+def test_the_share_of_positives_follows_from_a_rules_rates(options):
+    labelled, asked = two_normals(3000, 0.1, 0), Options(**options)
+    rule = SavedRule.of(Evaluation.of(loading.load(labelled, asked), asked))
+    assert find_positive_share(rule.reference) == pytest.approx(labelled.y_true.mean())
+
+
+def test_a_rule_of_version_1_allows_for_moved_shares():
+    folder = Path(__file__).parent / "version-1"
+    rule, rows = errdash.Rule.load(folder / "threshold.json"), wide_table(1, 6000)
+    found = rule.apply(rows[(rows.y == 0) | (rows.index % 4 == 0)]).to_dict()
+    expected, observed = found["expected"]["precision"], found["observed"]["precision"]["value"]
+    assert holds(expected, observed) and expected["value"] > observed + 0.1
+
+
+def test_the_fitted_share_is_where_em_ends():
+    chances = two_normals(5000, 0.25, 0).p.to_numpy()
+    share = 0.1
+    for _ in range(200):
+        positive, negative = chances * share / 0.1, (1 - chances) * (1 - share) / 0.9
+        share = np.mean(positive / (positive + negative))
+    log_odds, _ = fit_share_shift(0.1, chances, np.ones(5000), 1e9, 1e9)
+    assert expit(logit(0.1) + log_odds) == pytest.approx(share, abs=1e-6)
+
+
+def monitor_sampled(labelled, new, sampling, **options):
+    asked = Options(**options)
+    rule = SavedRule.of(Evaluation.of(loading.load(labelled, asked), asked))
+    return monitor(rule, replace(decide(rule, load_frame(new)), **sampling))
+
+
+def test_new_rows_count_by_their_weights():
+    new = two_normals(20_000, 0.1, 1).query("y_true == 1 or index % 10 == 0")
+    new = new.assign(day=np.where(new.index < 10_000, "2025-01-01", "2025-01-02"))
+    weights = np.where(new.y_true, 1.0, 10.0)
+    found = monitor_sampled(two_normals(20_000, 0.1, 0), new, {"weights": weights}, threshold=0.3)
+    for period, rows in zip(
+        (found, *found.periods), (new.p > -1, new.index < 10_000, new.index >= 10_000), strict=True
+    ):
+        precision = precision_score(new.y_true[rows], new.p[rows] >= 0.3, sample_weight=weights[rows])
+        assert period.observed.rates["precision"].value == pytest.approx(precision)
+        assert period.flagged.value == pytest.approx(np.average(new.p[rows] >= 0.3, weights=weights[rows]))
+        assert period.expected["precision"].low < precision < period.expected["precision"].high
+        assert period.rows == rows.sum() and not period.shift.detected
+
+
+def test_the_scale_of_the_weights_changes_nothing():
+    labelled, new = binary(2000), binary(500, seed=1)
+    plain, light = (
+        monitor_sampled(labelled, new, sampling, threshold=0.3) for sampling in ({}, {"weights": np.full(500, 1e-4)})
+    )
+    assert vars(light.expected["recall"]) == pytest.approx(vars(plain.expected["recall"]))
+
+
+def test_copies_within_a_group_add_no_certainty():
+    labelled, new = binary(3000), binary(60, seed=1)
+    copies = new.loc[new.index.repeat(50)]
+    alone, grouped = (
+        monitor_sampled(labelled, copies, sampling, min_recall=0.8, guaranteed=True)
+        for sampling in ({}, {"group_ids": pd.Series(copies.index)})
+    )
+    assert alone.observed.promises[0].verdict in ("held", "broken")
+    assert grouped.observed.promises[0].verdict == "too few rows to tell"
+    assert grouped.expected["accuracy"].high - grouped.expected["accuracy"].low > 0.15
 
 
 def test_a_shift_must_both_matter_and_be_beyond_chance():
@@ -134,6 +245,45 @@ def test_labels_for_flagged_rows_alone_judge_precision_but_not_recall():
     assert observed["recall"]["value"] is None and observed["accuracy"]["value"] is None
     assert holds(observed["precision"], observed["expected"]["precision"]["value"])
     assert observed["promises"] == {"recall": {"target": 0.8, "status": "unclear"}}
+
+
+@pytest.mark.parametrize(
+    "has_label",
+    [
+        "y_true == 1",
+        "y_true == 0",
+        "y_true == 1 and p >= 0.5",
+        "y_true == 1 and index < 100",
+        "y_true == 1 or p < 0.5",
+        "y_true == 1 or index % 10 == 0",
+        "p > 0.9",
+    ],
+)
+def test_picked_labels_give_no_figure_and_no_verdict(has_label):
+    new = binary(3000, seed=1).assign(y_true=lambda frame: frame.y_true.where(frame.eval(has_label)))
+    found = applied(binary(3000), new, min_precision=0.8, guaranteed=True)
+    observed = found["observed"]
+    assert [observed[key]["value"] for key in ("accuracy", "precision", "recall")] == [None] * 3
+    assert observed["promises"]["precision"]["status"] == "unclear"
+    assert not observed["fair_sample"] and any("not a fair sample" in note for note in found["notes"])
+
+
+@pytest.mark.parametrize("has_label", ["index % 3 == 0", "p >= 0.5 and index % 3 == 0"])
+def test_a_random_part_of_the_flagged_rows_gives_their_precision(has_label):
+    new = binary(3000, seed=1)
+    labelled = new.query(has_label)
+    observed = applied(binary(3000), new.assign(y_true=labelled.y_true), threshold=0.5)["observed"]
+    assert observed["precision"]["value"] == pytest.approx(precision_score(labelled.y_true, labelled.p >= 0.5))
+
+
+def test_a_fair_sample_may_show_a_perfect_precision():
+    new = binary(3000, seed=1).assign(y_true=lambda frame: (frame.p >= 0.5).astype(int).where(frame.index % 3 == 0))
+    assert applied(binary(3000), new, threshold=0.5)["observed"]["precision"]["value"] == 1
+
+
+def test_labels_for_some_of_many_classes_give_no_accuracy():
+    new = multiclass(3000, seed=1).assign(y_true=lambda frame: frame.y_true.where(frame.y_true != "bee"))
+    assert applied(multiclass(3000), new)["observed"]["accuracy"]["value"] is None
 
 
 def test_a_short_period_is_no_fairer_than_its_file():

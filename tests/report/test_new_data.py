@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from plotly import graph_objects
 
+import errdash
 from errdash.analyses.new_data import present as new_data
 from errdash.applying.monitoring import monitor
 from errdash.evaluation.evaluation import Evaluation
@@ -14,6 +15,7 @@ from errdash.options import Options
 from errdash.render.blocks import Charts, flatten_blocks
 from errdash.report import text
 from errdash.study.loading import load
+from tests.support.data import binary
 from tests.support.rules import OUTPUTS, decided_by, reloaded, wide_table
 
 NEW = wide_table(1).assign(day=pd.date_range("2025-01-01", periods=400, freq="6h"))
@@ -57,3 +59,12 @@ def test_the_users_noun_stands_everywhere_but_in_their_own_text():
     assert "Errors among accepted {seats} of at most 30.0%" in printed and "On new {seats}, expect" in printed
     figures = [chart.figure for block in blocks if isinstance(block, Charts) for chart in block.charts]
     assert not re.search(r"\brows?\b", f"{printed} {figures}".replace("front {rows}", ""), re.IGNORECASE)
+
+
+@pytest.mark.parametrize(("is_guaranteed", "kind"), [(True, "promised"), (False, "target")])
+def test_a_bands_bound_stands_beside_the_recall_that_counts_its_reviews(is_guaranteed, kind):
+    rule = errdash.evaluate(binary(5000), min_recall=0.9, min_precision=0.8, guaranteed=is_guaranteed).rule()
+    printed = rule.apply(binary(seed=1)[["p"]]).to_text()
+    assert re.search(rf"Positives flagged or reviewed .*{kind} at least 90.0%", printed)
+    assert re.search(rf"Precision .*{kind} at least 80.0%", printed)
+    assert printed.count("at least 90.0%") == 1 and "Recall" not in printed

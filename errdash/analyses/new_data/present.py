@@ -32,6 +32,8 @@ from errdash.wording import MISSING, capital, listed, percent, quoted, span
 
 QUESTION = "What does the rule decide, and does it still hold?"
 ROWS = Words()
+# A band's promise of recall counts its reviews, so the plain recall must not pass for that figure.
+_BAND_NAMES = {"accuracy": "Accuracy outside the band", "recall": "Positives flagged"}
 _DONE = {"accept": "accepts {:,}", "pass": "passes {:,}", "flag": "flags {:,}", "review": "sends {:,} to review"}
 
 
@@ -107,7 +109,7 @@ def _list_reasons(rates: dict[str, Estimate], words: Words) -> list[str]:
 
 
 def _name_rate(rule: SavedRule, key: str, words: Words) -> str:
-    return "Accuracy outside the band" if key == "accuracy" and rule.policy.band else words.fill(RATES[key].label)
+    return _BAND_NAMES[key] if rule.policy.band and key in _BAND_NAMES else words.fill(RATES[key].label)
 
 
 def _show_expected(rule: SavedRule, monitoring: Monitoring, words: Words) -> Iterator[Block]:
@@ -128,11 +130,14 @@ def _show_expected(rule: SavedRule, monitoring: Monitoring, words: Words) -> Ite
 
 def _show_rate(rule: SavedRule, key: str, estimate: Estimate, words: Words) -> Tile:
     name, planned = _name_rate(rule, key, words), rule.reference.rates[key]
+    levels = [] if planned is None or estimate.value is None else [f"was {percent(planned)}"]
+    if level := _list_bounds(rule).get(key):
+        kind, bound = level
+        levels.append(f"{kind} at {'most' if key == 'accepted_error' else 'least'} {percent(bound)}")
     if estimate.value is None:
-        return Tile(name, MISSING, "not estimated", help=words.fill(estimate.reason or ""))
+        return Tile(name, MISSING, "not estimated", ", ".join(levels), words.fill(estimate.reason or ""))
     meaning = f"Estimated from the new scores. Below the interval is what the rule's labelled {words.rows} gave."
-    before = "" if planned is None else f"was {percent(planned)}"
-    return Tile(name, percent(estimate.value), format_interval(estimate, percent), before, meaning)
+    return Tile(name, percent(estimate.value), format_interval(estimate, percent), ", ".join(levels), meaning)
 
 
 def _show_observed(rule: SavedRule, observed: Observed, words: Words) -> Table:
