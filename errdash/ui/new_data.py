@@ -93,8 +93,8 @@ def draw_page(now: session.Current) -> None:
         loading.draw_uploader(wanted, "new-files", new_files.add)
     if has_results:
         with st.expander("Add the labels that have arrived", type="compact"), st.container(key="labels-zone"):
-            label = "For all rows or some. Joined by id, or else by position"
-            loading.draw_uploader(label, "new-labels", partial(new_files.add, as_labels=True), several=False)
+            label = "For all rows or some. Batches add up. Joined by id, or else by position"
+            loading.draw_uploader(label, "new-labels", partial(new_files.add, as_labels=True))
     elif new.rows is None and any(source.upload.name == "payments.csv" for source in now.study.sources):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.button("Use the next months of Payment fraud", "next-months", on_click=_add_next_months, type="primary")
@@ -179,11 +179,15 @@ def _offer_rules(evaluation: Evaluation | None) -> None:
 
 
 def _draw_files(new: NewData) -> None:
-    uploads = {"Predictions": new.rows, "Labels": new.truth_file, "Saved rule": new.rule_file}
+    uploads = [
+        ("Predictions", new.rows),
+        *(("Labels", batch) for batch in new.truth_files),
+        ("Saved rule", new.rule_file),
+    ]
     if not new.uploads:
         return
     with st.container(horizontal=True):
-        for place, (role, upload) in enumerate(uploads.items()):
+        for place, (role, upload) in enumerate(uploads):
             if upload is None:
                 continue
             with st.container(border=True, horizontal=True, vertical_alignment="center", width=360):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from errdash.applying.decide import Decided, decide
 from errdash.applying.rule import SavedRule
@@ -54,7 +55,7 @@ def decide_rows(new: NewData, rule: SavedRule) -> Decided:
     """The rows must be there."""
     rows = new.rows
     assert rows is not None
-    return new.cache.get(Key(decide, (rule.to_json(),), {}), lambda: decide(rule, rows, new.truth_file))
+    return new.cache.get(Key(decide, (rule.to_json(),), {}), lambda: decide(rule, rows, new.truth_files))
 
 
 def lacks_labels(source: Source) -> bool:
@@ -62,9 +63,10 @@ def lacks_labels(source: Source) -> bool:
 
 
 def add(files: Sequence[File], as_labels: bool = False) -> None:
-    """New rows take the place of the earlier ones and their labels, and a rule that of the earlier rule."""
+    """Labels add up. New rows replace the earlier ones and their labels, and a rule the earlier rule."""
     rules, tables = ([file for file in files if file.is_rule == kind] for kind in (True, False))
-    if len(rules) > 1 or len(tables) > 1:
+    as_labels = as_labels and not rules
+    if not as_labels and (len(rules) > 1 or len(tables) > 1):
         session.tell(
             "New data takes one file of predictions and one rule at a time. Drop them again, without the rest."
         )
@@ -72,15 +74,28 @@ def add(files: Sequence[File], as_labels: bool = False) -> None:
     before = _find_rule_before()
 
     def work(_: jobs.Progress) -> jobs.Edit:
-        arrived: dict[str, Upload | None] = {}
+        if as_labels:
+            return partial(add_labels, [file.upload() for file in tables], before)
+        arrived: dict[str, Any] = {}
         for file in rules:
             _read_rule(rule_file := wrap_unread(file.take(), file.name, {}))
             arrived["rule_file"] = rule_file
         for file in tables:
-            arrived |= {"truth_file": file.upload()} if as_labels and not rules else _as_rows(file.upload())
+            arrived |= _as_rows(file.upload())
         return partial(take_in, arrived, before)
 
     jobs.start("Reading", work, NEW_DATA)
+
+
+def add_labels(batches: Sequence[Upload], rule: SavedRule | None, study: Study) -> jobs.Outcome:
+    """A file that is here already is not added again. If the batches do not fit, the earlier ones stay as they are."""
+    distinct: dict[object, Upload] = {}
+    for batch in (*study.new_data.truth_files, *batches):
+        distinct.setdefault(batch.checksum or batch, batch)
+    new = replace(study.new_data, truth_files=tuple(distinct.values()))
+    if problem := _find_problem(new, rule):
+        raise InputError(f"{problem} No labels were added, and New data keeps those that it had.")
+    return jobs.Outcome(replace(study, new_data=new))
 
 
 def adopt(source_id: str) -> None:
@@ -100,8 +115,8 @@ def remove(upload_id: int) -> None:
     jobs.apply(edit)
 
 
-def _as_rows(upload: Upload) -> dict[str, Upload | None]:
-    return {"rows": upload, "truth_file": None}
+def _as_rows(upload: Upload) -> dict[str, Any]:
+    return {"rows": upload, "truth_files": ()}
 
 
 def _find_rule_before() -> SavedRule | None:
@@ -121,7 +136,7 @@ def _find_problem(new: NewData, rule: SavedRule | None) -> str | None:
     return None
 
 
-def take_in(arrived: dict[str, Upload | None], before: SavedRule | None, study: Study) -> jobs.Outcome:
+def take_in(arrived: dict[str, Any], before: SavedRule | None, study: Study) -> jobs.Outcome:
     """Rows and a rule that work together are never given up for a pair that fails."""
     old, rule_file = study.new_data, arrived.get("rule_file")
     new = replace(old, **arrived)

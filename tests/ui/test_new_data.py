@@ -50,7 +50,7 @@ def shown():
 
 def test_a_saved_rule_needs_no_labelled_file_and_a_row_without_a_score_goes_to_review(shown):
     rows = UNLABELLED.assign(p=UNLABELLED.p.mask(UNLABELLED.index < 7))
-    text = text_of(shown(Study((), NewData(uploaded(rows), None, rule_file(band="0.2,0.7")))))
+    text = text_of(shown(Study((), NewData(uploaded(rows), (), rule_file(band="0.2,0.7")))))
     passed, flagged = (rows.p < 0.2).sum(), (rows.p >= 0.7).sum()
     assert f"the rule passes {passed}, flags {flagged} and sends {900 - passed - flagged} to review" in text
     assert "7 without a score" in text and "nothing without labels can see it" in text and "By “day”" in text
@@ -70,7 +70,7 @@ def test_the_rule_in_force_follows_the_choices_and_a_saved_one_does_not(shown):
 
 def test_labels_show_whether_the_promise_held_unless_only_reviewed_rows_have_them(shown):
     def text(rows):
-        return text_of(shown(Study((), NewData(uploaded(rows), None, rule_file(max_error="0.15")))))
+        return text_of(shown(Study((), NewData(uploaded(rows), (), rule_file(max_error="0.15")))))
 
     assert "at most 15.0%: broken" in text(NEW.assign(y_true=1 - NEW.y_true))
     assert "not a fair sample" in text(NEW.assign(y_true=NEW.y_true.where(np.abs(NEW.p - 0.5) < 0.05).astype("Int64")))
@@ -84,9 +84,37 @@ def test_a_file_without_labels_is_offered_as_new_data(shown):
 
 
 def test_a_file_that_does_not_fit_the_rule_replaces_nothing():
-    study = Study((), NewData(uploaded(UNLABELLED), None, rule_file(threshold="0.5")))
+    study = Study((), NewData(uploaded(UNLABELLED), (), rule_file(threshold="0.5")))
     with pytest.raises(InputError, match=r"other\.csv.*“p”.*keeps the files"):
         new_files.take_in({"rows": uploaded(UNLABELLED.drop(columns="p"), "other.csv")}, saved(threshold="0.5"), study)
+
+
+def test_batches_of_labels_add_up_and_go_one_at_a_time(shown):
+    rows, rule = NEW.assign(id=range(900))[["id", "p", "y_true"]], saved(threshold="0.5")
+    first, again, second = (
+        uploaded(part[["id", "y_true"]], "labels.csv") for part in (rows[:300], rows[:300], rows[200:700])
+    )
+    study = Study((), NewData(uploaded(rows[["id", "p"]]), (), rule_file(threshold="0.5")))
+    for batch in (first, again, second):
+        study = new_files.add_labels([batch], rule, study).study
+    assert study.new_data.truth_files == (first, second)
+    with pytest.raises(InputError, match=r"labels\.csv and other\.csv give different labels.*keeps those"):
+        new_files.add_labels(
+            [uploaded(rows[:50].assign(y_true=1 - rows.y_true)[["id", "y_true"]], "other.csv")], rule, study
+        )
+    app = shown(study)
+    assert "Observed on the 700 rows" in text_of(app)
+    assert "Observed on the 500 rows" in text_of(app.button("remove-new-1").click().run())
+
+
+def test_forgetting_takes_only_the_owners_batch():
+    rows, mine, theirs = (uploaded(NEW[:size]) for size in (900, 10, 20))
+    store = Store(1 << 30, 60)
+    first = store.put(Study((), NewData(rows, (mine,))), "a", browser="me")
+    second = store.put(Study((), NewData(rows, (mine, theirs))), "b", first, browser="colleague")
+    store.forget(second, "colleague")
+    assert store.get(first).new_data.truth_files == (mine,)
+    assert Study((), NewData(rows, (mine, theirs))).without({mine}).new_data.truth_files == (theirs,)
 
 
 def test_a_rule_is_recognised_by_its_content_even_when_cut_short():
