@@ -173,7 +173,7 @@ def _apply(given: dict[str, Any]) -> int:
     from errdash.report.data import as_json
     from errdash.rule_api import Rule
 
-    table, reading = given["output"], _options(given)
+    table, reading = given["output"], _options(given) | {"truth_file": given["truth_file"]}  # every batch
     _check_outputs(given, [(table, files.DECISIONS)])
     applied = Rule.load(given["rule"]).apply(given["files"], date=given["date"], **reading)
     printed = f"{as_json(applied.to_dict())}\n" if given["json"] else applied.to_text()

@@ -10,6 +10,7 @@ from errdash.analyses.new_data import compute as applied
 from errdash.applying import snippets
 from errdash.applying.decide import Decided, concatenate_files, decide
 from errdash.applying.in_engine import EngineDecisions, decide_in_engine, monitor_sample
+from errdash.applying.label_batches import assign_batches
 from errdash.applying.monitoring import Monitoring, monitor
 from errdash.applying.rule import MAX_BYTES, SavedRule
 from errdash.engines.table import EngineUpload, is_table
@@ -167,7 +168,7 @@ class Rule:
         self,
         source: Data | Sequence[Data],
         *,
-        truth_file: Data | None = None,
+        truth_file: Data | Sequence[Data] | None = None,
         date: str | None = None,
         encoding: str | None = None,
         separator: str | None = None,
@@ -179,8 +180,9 @@ class Rule:
         source : path, DataFrame, or a list of them
             Predictions, in the columns that the rule was made from. One table of Polars, Arrow, DuckDB or Spark is
             decided inside its engine.
-        truth_file : path or DataFrame, optional
-            Labels that are kept apart, for all rows or some. They are joined by id, or else by position.
+        truth_file : path, DataFrame, or a list of them, optional
+            Labels that are kept apart, for all rows or some. They are joined by id, or else by position. Several
+            batches add up, and must agree where they overlap.
         date : str, optional
             The column to follow the rows over time by. By default, the first that holds dates.
         encoding, separator : str, optional
@@ -196,8 +198,9 @@ class Rule:
         InputError
             If a column that the rule needs is missing, a class is unknown, or a score is out of range.
         """
+        batches = truth_file if isinstance(truth_file, list | tuple) else [] if truth_file is None else [truth_file]
         if is_table(source):
-            if truth_file is not None:
+            if batches:
                 raise InputError(
                     "Labels cannot be joined to an engine's table here. Join them in the engine.", "truth_file"
                 )
@@ -210,11 +213,12 @@ class Rule:
             raise InputError(
                 "A table of Polars, Arrow, DuckDB or Spark is decided alone. Unite several in their engine."
             )
-        if is_table(truth_file):
+        if any(map(is_table, batches)):
             raise InputError("Give the labels as a file or a pandas DataFrame.", "truth_file")
-        labels = None if truth_file is None else load_upload(truth_file, "truth", options)
+        labels = [load_upload(batch, f"labels {place}", options) for place, batch in enumerate(batches, start=1)]
         uploads = [load_upload(table, f"table {place}", options) for place, table in enumerate(tables, start=1)]
-        if len(uploads) == 1 and labels is None and isinstance(large := uploads[0], EngineUpload):
+        if len(uploads) == 1 and not labels and isinstance(large := uploads[0], EngineUpload):
             return Applied(self._saved, decide_in_engine(self._saved, large.frame.to_native(), large.origin), date)
-        parts = [decide(self._saved, upload, labels) for upload in uploads]
+        assigned = assign_batches(self._saved, uploads, labels)
+        parts = [decide(self._saved, upload, own) for upload, own in zip(uploads, assigned, strict=True)]
         return Applied(self._saved, concatenate_files(parts, [upload.path or upload.name for upload in uploads]), date)

@@ -11,6 +11,7 @@ from errdash.applying.rule import SavedRule, explain_damage
 from errdash.data.dataset import Dataset
 from errdash.engines.table import require_in_memory
 from errdash.metrics.arrays import Array, count_codes
+from errdash.metrics.sampling import Sampling
 from errdash.policy.policy import ACTIONS, REVIEW
 from errdash.problems import Check, InputError
 from errdash.schema.labels import choose_code_type
@@ -35,6 +36,12 @@ class Decided:
     recalibrated: Mapping[str, Array] = field(default_factory=dict)
     vectors: Mapping[str, Block] = field(default_factory=dict)
     totals: dict[str, int] | None = None  # where these rows are a sample: the whole table's tally
+    weights: Array | None = None
+    group_ids: pd.Series | None = None
+
+    @property
+    def sampling(self) -> Sampling:
+        return Sampling(self.counts, self.weights, None if self.group_ids is None else pd.factorize(self.group_ids)[0])
 
     def tally(self) -> dict[str, int]:
         """Return how many rows get each decision."""
@@ -53,11 +60,12 @@ class Decided:
         return _add_columns(self.columns(), {**added, **self.recalibrated})
 
 
-def decide(rule: SavedRule, upload: Upload, truth_file: Upload | None = None) -> Decided:
+def decide(rule: SavedRule, upload: Upload, truth_files: Sequence[Upload] = ()) -> Decided:
     require_in_memory(upload, "Give it alone, or its parts as one folder or pattern, with any labels in it.")
-    require_in_memory(truth_file, "Join the labels to the rows in DuckDB.", "truth_file")
+    for truth_file in truth_files:
+        require_in_memory(truth_file, "Join the labels to the rows in DuckDB.", "truth_file")
     try:
-        return _decide(rule, upload, truth_file)
+        return _decide(rule, upload, truth_files)
     except InputError as problem:
         raise InputError(f"{upload.name}: {problem.message}", problem.option) from None
 
@@ -111,8 +119,8 @@ def find_free_name(name: str, taken: Container[str]) -> str:
     return name
 
 
-def _decide(rule: SavedRule, upload: Upload, truth_file: Upload | None) -> Decided:
-    new = read_rows(rule, upload, truth_file)
+def _decide(rule: SavedRule, upload: Upload, truth_files: Sequence[Upload]) -> Decided:
+    new = read_rows(rule, upload, truth_files)
     classes, truth = rule.judged_classes, new.truth
     positive = None if rule.label is None else classes.index(rule.label)
     if truth is not None and classes != rule.classes:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from errdash.applying.label_batches import merge_labels
 from errdash.applying.rule import SavedRule, StandIns
 from errdash.building.checks import check_duplicate_ids
 from errdash.building.labels import read_codes
@@ -34,7 +35,7 @@ class NewRows:
     checks: tuple[Check, ...]
 
 
-def read_rows(rule: SavedRule, upload: Upload, truth_file: Upload | None) -> NewRows:
+def read_rows(rule: SavedRule, upload: Upload, truth_files: Sequence[Upload]) -> NewRows:
     layout = rule.roles
     sheet = upload.table(layout.sheet if layout.sheet in upload.sheets else None)
     needed = list(spellings(rule, sheet.columns, "file"))
@@ -44,7 +45,8 @@ def read_rows(rule: SavedRule, upload: Upload, truth_file: Upload | None) -> New
     dataset, has_score = _read_dataset(rule, values, checks)
     if dataset is not None:
         dataset = replace(dataset, name=upload.stem, sampling=Sampling(None if counts is None else counts[has_score]))
-    truth = _read_truth(rule, sheet, truth_file, checks)
+    batches = [(file.name, _read_truth(rule, sheet, file, checks)) for file in truth_files]
+    truth = merge_labels(lambda: _read_truth(rule, sheet, None, checks), batches, rule.classes, checks)
     checks += _report_other_models(rule, sheet)
     return NewRows(sheet, has_score, dataset, truth, counts, tuple(dict.fromkeys(checks)))
 

@@ -103,12 +103,12 @@ class NewData:
     """The rows that a rule is to decide, the labels that have arrived for them, and a saved rule."""
 
     rows: Upload | None = None
-    truth_file: Upload | None = None
+    truth_files: tuple[Upload, ...] = ()  # batches, which add up
     rule_file: Upload | None = None  # no table: the rule is its text
 
     @property
     def uploads(self) -> tuple[Upload, ...]:
-        return tuple(upload for upload in (self.rows, self.truth_file, self.rule_file) if upload is not None)
+        return tuple(upload for upload in (self.rows, *self.truth_files, self.rule_file) if upload is not None)
 
     @cached_property
     def cache(self) -> Cache:
@@ -118,8 +118,8 @@ class NewData:
         """Labels go with their rows."""
         if not any(upload in gone for upload in self.uploads):
             return self
-        rows, truth, rule = (None if file in gone else file for file in (self.rows, self.truth_file, self.rule_file))
-        return NewData(rows, truth if rows else None, rule)
+        rows, rule = (None if file in gone else file for file in (self.rows, self.rule_file))
+        return NewData(rows, tuple(file for file in self.truth_files if rows and file not in gone), rule)
 
 
 @dataclass(frozen=True, eq=False)
