@@ -12,6 +12,7 @@ from errdash.analyses.new_data import compute as applied
 from errdash.applying import snippets
 from errdash.applying.decide import Decided, concatenate_files, decide
 from errdash.applying.in_engine import EngineDecisions, decide_in_engine, monitor_sample
+from errdash.applying.label_batches import assign_batches
 from errdash.applying.monitoring import Monitoring, monitor
 from errdash.applying.rule import MAX_BYTES, SavedRule
 from errdash.engines.parts import expand_patterns
@@ -214,7 +215,7 @@ class Rule:
         self,
         source: Data | Sequence[Data],
         *,
-        truth_file: Data | None = None,
+        truth_file: Data | Sequence[Data] | None = None,
         date: str | None = None,
         encoding: str | None = None,
         separator: str | None = None,
@@ -227,8 +228,9 @@ class Rule:
         source : path, DataFrame, or a list of them
             Predictions, in the columns that the rule was made from. One table of Polars, Arrow, DuckDB or Spark is
             decided inside its engine.
-        truth_file : path or DataFrame, optional
-            Labels that are kept apart, for all rows or some. They are joined by id, or else by position.
+        truth_file : path, DataFrame, or a list of them, optional
+            Labels that are kept apart, for all rows or some. They are joined by id, or else by position. Several
+            batches add up, and must agree where they overlap.
         date : str, optional
             The column to follow the rows over time by. By default, the first that holds dates.
         encoding, separator : str, optional
@@ -246,8 +248,9 @@ class Rule:
         InputError
             If a column that the rule needs is missing, a class is unknown, or the scores are in other units.
         """
+        batches = truth_file if isinstance(truth_file, list | tuple) else [] if truth_file is None else [truth_file]
         if is_table(source):
-            if truth_file is not None:
+            if batches:
                 raise InputError(
                     "Labels cannot be joined to an engine's table here. Join them in the engine.", "truth_file"
                 )
@@ -260,14 +263,15 @@ class Rule:
             raise InputError(
                 "A table of Polars, Arrow, DuckDB or Spark is decided alone. Unite several in their engine."
             )
-        if is_table(truth_file):
+        if any(map(is_table, batches)):
             raise InputError("Give the labels as a file or a pandas DataFrame.", "truth_file")
-        labels = None if truth_file is None else load_upload(truth_file, "truth", options)
+        labels = [load_upload(batch, f"labels {place}", options) for place, batch in enumerate(batches, start=1)]
         with keep_cells():
             uploads = [load_upload(table, f"table {place}", options) for place, table in enumerate(tables, start=1)]
-        if len(uploads) == 1 and labels is None and isinstance(large := uploads[0], EngineUpload):
+        if len(uploads) == 1 and not labels and isinstance(large := uploads[0], EngineUpload):
             return Applied(self._saved, _decide_large_file(self._saved, large, same_units=same_units), date)
-        parts = [decide(self._saved, upload, labels, same_units=same_units) for upload in uploads]
+        assigned = zip(uploads, assign_batches(self._saved, uploads, labels), strict=True)
+        parts = [decide(self._saved, upload, own_labels, same_units=same_units) for upload, own_labels in assigned]
         return Applied(self._saved, concatenate_files(parts, [upload.path or upload.name for upload in uploads]), date)
 
 

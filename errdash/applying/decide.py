@@ -85,12 +85,13 @@ class Decided:
         return _add_columns(self.columns(), {**added, **self.recalibrated})
 
 
-def decide(rule: SavedRule, upload: Upload, truth_file: Upload | None = None, *, same_units: bool = False) -> Decided:
+def decide(rule: SavedRule, upload: Upload, truth_files: Sequence[Upload] = (), *, same_units: bool = False) -> Decided:
     """The upload's cells come back unchanged if it was read within `keep_cells`."""
     require_in_memory(upload, "Give it alone, or its parts as one folder, with any labels in it.")
-    require_in_memory(truth_file, "Join the labels to the rows in DuckDB.", "truth_file")
+    for truth_file in truth_files:
+        require_in_memory(truth_file, "Join the labels to the rows in DuckDB.", "truth_file")
     try:
-        return _decide(rule, read_rows(rule, upload, truth_file, same_units=same_units))
+        return _decide(rule, read_rows(rule, upload, truth_files, same_units=same_units))
     except InputError as problem:
         raise InputError(f"{upload.name}: {problem.message}", problem.option) from None
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from errdash.applying.label_batches import merge_labels
 from errdash.applying.rule import SavedRule, StandIns
 from errdash.applying.scope import find_rows_outside, report_rows_outside
 from errdash.applying.units import check_units
@@ -40,7 +41,7 @@ class NewRows:
     checks: tuple[Check, ...]
 
 
-def read_rows(rule: SavedRule, upload: Upload, truth_file: Upload | None, *, same_units: bool = False) -> NewRows:
+def read_rows(rule: SavedRule, upload: Upload, truth_files: Sequence[Upload], *, same_units: bool = False) -> NewRows:
     layout = rule.roles
     sheet = upload.table(layout.sheet if layout.sheet in upload.sheets else None)
     needed = list(spellings(rule, sheet.columns, "file"))
@@ -58,7 +59,8 @@ def read_rows(rule: SavedRule, upload: Upload, truth_file: Upload | None, *, sam
     if dataset is not None:
         sampling = make_sampling(counts, weights, group_ids)
         dataset = replace(dataset, name=upload.stem, sampling=sampling if has_score.all() else sampling.take(has_score))
-    truth = _read_truth(rule, sheet, truth_file, checks)
+    batches = [(file.name, _read_truth(rule, sheet, file, checks)) for file in truth_files]
+    truth = merge_labels(lambda: _read_truth(rule, sheet, None, checks), batches, rule.classes, checks)
     checks += _report_other_models(rule, sheet)
     return NewRows(
         sheet, has_score, dataset, truth, counts, weights, group_ids, is_outside, tuple(dict.fromkeys(checks))
