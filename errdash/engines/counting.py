@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from errdash.building import sampling_columns
 from errdash.building.assembly import RowCheck
@@ -58,12 +59,14 @@ class _CellReader:
             raise InputError(f"The engine has no row of {quoted(sample.name)} any more. Load the table again.")
         # Only the sample was guessed about.
         guesses = [check for check in sample.checks if check.option is not None and not isinstance(check, RowCheck)]
-        weight = self.model.query.weight
+        weight, output = self.model.query.weight, replace(rows.output, in_percent=sample.output.in_percent)
+        if self.model.is_log_odds and output.single_score is not None:
+            output = replace(output, single_score=replace(output.single_score, shows_probability=True))
         return replace(
             rows,
             column_roles={**rows.column_roles, **({weight: "weight"} if weight else {})},
             name=sample.name,
-            output=replace(rows.output, in_percent=sample.output.in_percent),
+            output=output,
             checks=tuple(dict.fromkeys([*rows.checks, *guesses])),
             layout=sample.layout,
             sample=self.single_rows,
@@ -72,7 +75,10 @@ class _CellReader:
         )
 
     def _make_sheet(self, cells: pd.DataFrame) -> Sheet:
-        sheet = sheet_from_frame(reduction.cells_to_frame(cells, self.model.score_column, self.end))
+        frame = reduction.cells_to_frame(cells, self.model.score_column, self.end)
+        if self.model.is_log_odds and self.model.roles.confidence is not None:
+            frame[self.model.roles.confidence] = expit(cells[self.end])
+        sheet = sheet_from_frame(frame)
         values, renamed = Values(sheet), {}
         for column, class_names in self.model.class_names.items():
             labels = values.labels(column)
@@ -153,7 +159,13 @@ def count_models(
 
 def _choose_group(upload: EngineUpload, sample: Dataset, options: Options) -> str | None:
     if options.group is None:
-        return None if options.no_groups else sampling_signs.find_repeating_id(sample, upload.rows)
+        if options.no_groups:
+            return None
+        group = sampling_signs.find_repeating_id(sample, upload.rows)
+        if group is None and any(isinstance(check, RowCheck) and check.option == "ignore" for check in sample.checks):
+            return sample.layout.id  # the sample has lost its copies of rows, and the counts keep them
+        # A sample of whole ids shows how often they repeat, with no scaling up.
+        return sampling_signs.find_repeating_id(sample) if group and group == upload.sampled_by else group
     group = sampling_columns.find_sampling_column(sample, options.group, "group")
     sampling_columns.read_groups(sample, group)  # refuses a single one
     return group
@@ -274,7 +286,8 @@ def _bound_rounding_error(counts: Counts) -> float:
 
 
 def _describe_sample(upload: EngineUpload, sample: Dataset) -> str:
-    is_in_groups = sample.source != upload.checksum and "group" in sample.column_roles.values()
+    group = next((name for name, role in sample.column_roles.items() if role == "group"), None)
+    is_in_groups = group is not None and (sample.source != upload.checksum or group == upload.sampled_by)
     return f"a uniform sample{', in whole groups,' if is_in_groups else ''} of {count(len(sample), 'row')}"
 
 
@@ -293,6 +306,10 @@ def _write_notes(reader: _CellReader, grid: Grid, shift: float) -> tuple[Check, 
         Method("info" if shift < MOST_AUC_SHIFT else "warning", finding, ""),
         Method("info", f"Weak spots, recalibration, lists of rows and comparisons of variants use {sample}.", ""),
     ]
-    if reader.model.omission:
-        notes.append(Check("info", f"An engine counts one score at a time. {reader.model.omission}", ""))
+    if reader.model.kept_score:
+        finding = (
+            f"An engine counts one score at a time, here {reader.model.kept_score}. Areas, losses and other figures "
+            f"that need another score are from {sample}, with its wider intervals."
+        )
+        notes.append(Check("info", finding, ""))
     return tuple(notes)

@@ -13,8 +13,10 @@ import narwhals as nw
 import pandas as pd
 
 from errdash.engines import progress
+from errdash.engines.columns import prepare_columns
 from errdash.engines.parts import Parts, read_head, read_setting
-from errdash.engines.table import Frame, Origin
+from errdash.engines.sampling import Frame
+from errdash.engines.table import Origin
 from errdash.problems import Check, InputError
 from errdash.tables import delimited
 from errdash.tables.load import to_utf8
@@ -49,6 +51,14 @@ class Embedded(Origin):
         self._require_unchanged()
         return self._open()[1]
 
+    def find_time_zone(self, column: str) -> str:
+        """Return the zone that the file names, as it is read in memory."""
+        import pyarrow.parquet as pq  # slow to import
+
+        fields = pq.read_schema(self.parts.files[0]) if self.parts.is_parquet else ()
+        types = {field.name: field.type for field in fields}
+        return getattr(types.get(column), "tz", None) or "UTC"
+
     @contextmanager
     def querying(self) -> Iterator[None]:
         connection = self._open()[0]
@@ -71,7 +81,7 @@ class Embedded(Origin):
                 table = connection.read_parquet(files, union_by_name=len(files) > 1, hive_partitioning=by_folder)
             else:
                 table = self.text.read(connection, files, by_folder=by_folder)
-            self._thread.database = connection, nw.from_native(table)
+            self._thread.database = connection, prepare_columns(nw.from_native(table))
         return self._thread.database
 
     def _require_unchanged(self) -> None:

@@ -99,6 +99,48 @@ def _gini(steps: Steps, shares: list[nw.Expr]) -> nw.Expr:
     return remove_noise(steps.one(1.0 - total([share * share for share in shares])), *_top_two(steps, shares))
 
 
+def log_odds(steps: Steps, own: nw.Expr, logits: list[nw.Expr]) -> nw.Expr:
+    """Return the log-odds of the class whose logit is `own` against all others."""
+    first, second = _top_two(steps, logits)
+    rival = steps.one(either(own == first, second, first).clip(-FARTHEST))
+    ties = total([(logit == own).cast(nw.Int32) for logit in logits])
+    odds = [either(logit == own, nw.lit(0.0), (logit - rival).clip(None, 0.0).exp()) for logit in logits]
+    tied_odds = (ties - 1) * (own - rival).clip(None, 0.0).exp()
+    return own - rival - (total(odds) + tied_odds).clip(1.0).log()
+
+
+def _of_softmax(formula: Callable[[list[nw.Expr], list[nw.Expr], nw.Expr], nw.Expr]) -> "Formula":
+    """Work from the other classes' odds against the top one, which keep their digits where its probability is 1."""
+
+    def compute(steps: Steps, logits: list[nw.Expr]) -> nw.Expr:
+        top = steps.one(largest(logits))
+        gaps = steps.all([(top - logit).clip(None, FARTHEST) for logit in logits])
+        odds = steps.all([either(gap > 0, (gap * -1.0).exp(), nw.lit(0.0)) for gap in gaps])
+        # Of the classes that tie for the top, all but one are others.
+        ties = steps.one(total([(gap == 0).cast(nw.Float64) for gap in gaps]) - 1.0)
+        runner_up_gap = smallest(either(gap > 0, gap, nw.lit(FARTHEST)) for gap in gaps)
+        floor = nw.lit(1e-300) / runner_up_gap.clip(1.0)  # as in `variants.keep_above_underflow`
+        return largest([formula(odds, gaps, ties), floor])
+
+    return compute
+
+
+def _softmax_margin(odds: list[nw.Expr], _: list[nw.Expr], ties: nw.Expr) -> nw.Expr:
+    others = total(odds) + ties
+    return (others + largest([*odds, ties.clip(None, 1.0)])) / (1.0 + others)
+
+
+def _softmax_entropy(odds: list[nw.Expr], gaps: list[nw.Expr], ties: nw.Expr) -> nw.Expr:
+    others = total(odds) + ties
+    log_total = either(others < 1e-8, others, (1.0 + others).log())
+    return log_total + total([one * gap for one, gap in zip(odds, gaps, strict=True)]) / (1.0 + others)
+
+
+def _softmax_gini(odds: list[nw.Expr], _: list[nw.Expr], ties: nw.Expr) -> nw.Expr:
+    others, squares = total(odds) + ties, total([one * one for one in odds]) + ties
+    return (others * (2.0 + others) - squares) / ((1.0 + others) * (1.0 + others))
+
+
 def _energy(steps: Steps, logits: list[nw.Expr]) -> nw.Expr:
     top, odds = odds_against_top(steps, logits)
     return (top + total(odds).log()) * -1.0
@@ -111,6 +153,11 @@ def _logit_margin(steps: Steps, logits: list[nw.Expr]) -> nw.Expr:
 
 Formula = Callable[[Steps, list[nw.Expr]], nw.Expr]
 OF_PROBABILITIES: dict[str, Formula] = {"margin": _margin, "entropy": _entropy, "gini": _gini}
+OF_SOFTMAX: dict[str, Formula] = {  # the same, from logits
+    "margin": _of_softmax(_softmax_margin),
+    "entropy": _of_softmax(_softmax_entropy),
+    "gini": _of_softmax(_softmax_gini),
+}
 OF_LOGITS: dict[str, Formula] = {
     "max_logit": lambda _, logits: largest(logits) * -1.0,
     "energy": _energy,

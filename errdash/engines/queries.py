@@ -12,6 +12,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from errdash.building import sampling_columns
 from errdash.data import scores, variants
@@ -22,7 +23,8 @@ from errdash.data.grouping import Grouping, group_column, has_ranges
 from errdash.data.layout import ScoreColumns
 from errdash.data.scores import Score
 from errdash.data.variants import Variant
-from errdash.engines.formulas import OF_LOGITS, OF_PROBABILITIES, Steps, softmax
+from errdash.engines.columns import select_column
+from errdash.engines.formulas import OF_LOGITS, OF_PROBABILITIES, OF_SOFTMAX, Steps, log_odds
 from errdash.engines.reduction import ROWS, Grid, Query, to_float
 from errdash.engines.table import EngineUpload
 from errdash.metrics.arrays import Array
@@ -35,8 +37,9 @@ from errdash.schema.columns import Values
 from errdash.schema.labels import find_label
 from errdash.wording import quoted
 
-_PREDICTED, _WRONGNESS = "predicted class", "errdash wrongness"
+_PREDICTED, _WRONGNESS, _LOG_ODDS = "predicted class", "errdash wrongness", "errdash log-odds"
 _ODDS_STEP, _RAW_STEP = 2.0**-14, 2.0**-15
+_LOG_ODDS_SPREAD = 4
 
 
 class Uncountable(Exception):
@@ -65,8 +68,10 @@ class ModelQuery:
     score_column: str | None = None
     grid: Grid = field(default=Grid(1))
     class_names: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by column, what each label stands for
-    omission: str = ""  # a sentence on the scores that are left out
+    kept_score: str = ""  # in words, where others are left out
     variant: Variant | None = None  # a built-in one that the score is
+    # Logits are counted as log-odds, since probabilities would round the surest rows into one tie.
+    is_log_odds: bool = False
 
 
 def make_request(upload: EngineUpload, sample: Dataset, options: Options) -> Request:
@@ -96,8 +101,10 @@ def make_request(upload: EngineUpload, sample: Dataset, options: Options) -> Req
             raise Uncountable(f"A condition on {quoted(name)}")
         if dtype.is_numeric() and kind_of(sample.table[name]) == "number":
             bounds.setdefault(name, set()).update(map(float, condition.texts))
-        elif isinstance(dtype, nw.Datetime) and dtype.time_zone is None:
-            bounds.setdefault(name, set()).update(pd.Timestamp(text).to_pydatetime() for text in condition.texts)
+        elif isinstance(dtype, nw.Datetime):
+            zone = sample.table[name].dt.tz  # a condition is in the column's own time
+            times = (pd.Timestamp(text).to_pydatetime().replace(tzinfo=zone) for text in condition.texts)
+            bounds.setdefault(name, set()).update(times)
         else:
             exact.add(name)
     weight = sampling_columns.choose_weight(sample, options)
@@ -117,17 +124,25 @@ def _choose_score(sample: Dataset, options: Options) -> tuple[int | None, Varian
         with suppress(InputError):  # a faulty weight is refused later, with its rows in the whole table
             sample = sampling_columns.apply_sampling(sample, options)
         positive = guess_positive(sample)
-    available = variants.list_variants(sample)
+    # A raw score has no variants until a threshold gives it labels.
+    available = variants.list_variants(sample) or [
+        variants.user_variant(sample.output, column) for column in sample.output.user_variants if has_decision
+    ]
     variant = next((variant for variant in available if variant.key == options.variant), None)
-    needs_errors = variant is not None or options.has(*REJECT_OPTIONS)
-    if len(sample.classes) > 2 and positive is not None and scores.has_distribution(sample.output) and needs_errors:
-        raise Uncountable("One class's probability together with a score for errors")
+    if len(sample.classes) > 2 and positive is not None and scores.has_distribution(sample.output):
+        if variant is not None or options.has(*REJECT_OPTIONS):
+            raise Uncountable("One class's probability together with a score for errors")
+        if has_decision:  # the rows below the threshold go to the likeliest of the other classes
+            raise Uncountable("A threshold on one of several classes")
     if sample.layout.scores is None:
         variant = variant or next(iter(available), None)
     elif variant is not None and variant.key.removesuffix("_computed") in ("confidence", "distance"):
         variant = variant if variant.key in sample.output.user_variants else None
     if variant is not None and has_decision:
         raise Uncountable(f"A decision threshold together with the variant {quoted(variant.label)}")
+    has_class_scores = sample.layout.scores is not None and len(sample.layout.scores.classes) > 1
+    if options.choose_on_file and (has_class_scores or variant is not None):  # cells would not read as that file does
+        raise Uncountable("Choosing on another file, with several scores a row,")
     return positive, variant
 
 
@@ -143,7 +158,7 @@ def build_query(
     if request.variant is not None:
         model = _score_by_variant(upload, sample, model, request.variant)
 
-    keys = {name: nw.col(name) for name in request.exact_columns} | dict(model.query.keys)
+    keys = {name: select_column(name) for name in request.exact_columns} | dict(model.query.keys)
     cuts = {name: bounds for name, bounds in request.cuts if name not in keys}
     if model.score_column in (*request.exact_columns, *dict(request.cuts)) or request.weight in (*keys, *cuts):
         raise Uncountable("A filter or subgroup on the score or on the weight")
@@ -166,7 +181,7 @@ def _query_labels(upload: EngineUpload, roles: Roles, sample: Dataset) -> ModelQ
     pred = layout.pred.columns[0] if layout.pred else None
     model_column = layout.model[0] if layout.model else None
     correct = layout.truth.columns[0] if layout.is_graded else None
-    keys = {name: nw.col(name) for name in (*layout.truth.columns, pred, model_column) if name}
+    keys = {name: select_column(name) for name in (*layout.truth.columns, pred, model_column) if name}
     roles = Roles(**{role: getattr(roles, role) for role in ("truth", "one_hot", "classes", "types", "unanswered")})
     return ModelQuery(
         Query(keys), replace(roles, pred=pred, correct=correct, model=model_column, count=ROWS, exact=True)
@@ -197,8 +212,9 @@ def _add_class_scores(
     layout, classes = sample.layout, columns.classes
     if columns.has_members or columns.kind == "raw" or len(set(columns.columns)) not in (1, len(classes)):
         raise Uncountable("An ensemble's scores, or a pair of margins,")
-    by_class = _read_class_scores(upload, columns)
-    top = nw.max_horizontal(*by_class)
+    steps, are_logits, variant = Steps(upload.frame), columns.kind == "logits", None
+    by_class = steps.all(_read_class_scores(upload, columns))
+    top = steps.one(nw.max_horizontal(*by_class))
     is_complete = ~nw.any_horizontal(*(score.is_null() for score in by_class), ignore_nulls=True) & top.is_finite()
     keys, roles = dict(model.query.keys), replace(model.roles, classes=tuple(classes))
     label_columns = [labels for labels in (layout.truth, layout.pred) if labels and len(labels.columns) == 1]
@@ -214,20 +230,35 @@ def _add_class_scores(
         if label not in classes:
             raise InputError(f"The class {quoted(label)} has no score. Choose another positive label.", "positive")
         kept, column = by_class[classes.index(label)], f"P({label})"
-        roles = replace(roles, probabilities=(column,), score_label=label)
-        omission = f"Only the probability of {quoted(label)} is kept, so a threshold judges it against all others. "
-        omission += "For the confidence, choose no positive label and no threshold."
+        roles = replace(roles, score_label=label)
+        roles = replace(roles, logits=(column,)) if are_logits else replace(roles, probabilities=(column,))
+        kept_score = "" if len(classes) == 2 else f"the probability of {quoted(label)}"
     else:
         kept, column = top if layout.pred is None else _pick_predicted(upload, sample, by_class), "confidence"
         roles = replace(roles, confidence=column)
-        omission = "Only the predicted class's probability is kept. For one class's curves, make it the positive label."
-    if columns.kind == "logits":
-        kept = (kept - top).exp() / nw.sum_horizontal(*((score - top).exp() for score in by_class))
+        kept_score = "the predicted class's probability"
+        if are_logits:
+            column, variant = _LOG_ODDS, _count_confidence(sample)
+            roles = replace(roles, sureness=(column,))
+    if are_logits:
+        kept, grid = log_odds(steps, steps.one(kept), by_class), Grid(_RAW_STEP, None, 0, _LOG_ODDS_SPREAD)
     else:  # a score out of range takes the place of the kept one, so that the reader refuses it
-        least = nw.min_horizontal(*by_class)
+        least, grid = nw.min_horizontal(*by_class), Grid(_ODDS_STEP, 1)
         kept = nw.when(least < -0.01).then(least).when(top > 1.01).then(top).otherwise(kept)
-    query = Query(keys, nw.when(is_complete).then(kept))
-    return ModelQuery(query, roles, column, Grid(_ODDS_STEP, 1), class_names, "" if len(classes) == 2 else omission)
+    query = Query(keys, nw.when(is_complete).then(kept), steps=steps.taken)
+    return ModelQuery(query, roles, column, grid, class_names, kept_score, variant, are_logits)
+
+
+def _count_confidence(sample: Dataset) -> Variant:
+    """Return the confidence as it is read from cells that hold the predicted class's log-odds."""
+    variant = variants.list_variants(sample)[0]
+    scale = variant.compute(sample).scale
+
+    def compute(rows: Dataset) -> Score:
+        sureness = rows.output.user_variants[_LOG_ODDS].values
+        return Score(variants.keep_above_underflow(expit(-sureness), -sureness), scale)
+
+    return replace(variant, compute=compute)
 
 
 def _pick_predicted(upload: EngineUpload, sample: Dataset, by_class: list[nw.Expr]) -> nw.Expr:
@@ -237,7 +268,7 @@ def _pick_predicted(upload: EngineUpload, sample: Dataset, by_class: list[nw.Exp
     column = pred.columns[0]
     texts = upload.table().frame[column].iloc[sample.numbers() - 1]
     is_number = upload.schema[column].is_numeric()
-    label = nw.col(column) if is_number else nw.col(column).cast(nw.String)
+    label = select_column(column) if is_number else select_column(column).cast(nw.String)
     pairs = pd.DataFrame({"text": texts.tolist(), "code": sample.output.predicted}).drop_duplicates()
     picks = [
         nw.when(label == (float(text) if is_number else str(text))).then(by_class[columns.classes.index(name)])
@@ -249,11 +280,11 @@ def _pick_predicted(upload: EngineUpload, sample: Dataset, by_class: list[nw.Exp
 
 def _score_by_variant(upload: EngineUpload, sample: Dataset, model: ModelQuery, variant: Variant) -> ModelQuery:
     """Keep the variant in place of the model's own score."""
-    roles = replace(model.roles, probabilities=(), logits=(), score=(), confidence=None, score_label=None)
+    roles = replace(model.roles, probabilities=(), logits=(), score=(), confidence=None, score_label=None, sureness=())
     keys, class_names, own_score = dict(model.query.keys), dict(model.class_names), model.query.score
     if (signal := sample.output.user_variants.get(variant.key)) is not None:
         column, name = variant.key, variant.key
-        query = Query(keys, _read_numbers(upload, column))
+        query = Query(keys, _read_numbers(upload, column), steps=model.query.steps)
         grid, built_in = _make_raw_grid(Values(upload.table()).numbers(column)), None
     else:
         column, name = _WRONGNESS, variant.label
@@ -273,9 +304,8 @@ def _score_by_variant(upload: EngineUpload, sample: Dataset, model: ModelQuery, 
         keys[answer] = nw.when(~own_score.is_null()).then(keys[answer])
     is_wrongness = signal is None or signal.higher_is_wrong
     roles = replace(roles, wrongness=(column,)) if is_wrongness else replace(roles, sureness=(column,))
-    remedy = "For calibration and the classes' curves, choose the first variant."
-    omission = "" if own_score is None else f"Only {quoted(name)} is kept. {remedy}"
-    return ModelQuery(replace(query, keys=keys), roles, column, grid, class_names, omission, built_in)
+    kept_score = "" if own_score is None else quoted(name)
+    return ModelQuery(replace(query, keys=keys), roles, column, grid, class_names, kept_score, built_in)
 
 
 def _query_built_in(
@@ -289,25 +319,30 @@ def _query_built_in(
     if key in OF_LOGITS:
         score, grid = OF_LOGITS[key](steps, by_class), _make_raw_grid(sampled.values)
     else:
-        score = OF_PROBABILITIES[key](steps, softmax(steps, by_class) if columns.kind == "logits" else by_class)
+        score = (OF_SOFTMAX if columns.kind == "logits" else OF_PROBABILITIES)[key](steps, by_class)
         grid = Grid(_ODDS_STEP, max(1, np.log(len(by_class))) if key == "entropy" else 1)
     counted = replace(variant, compute=lambda rows: Score(rows.output.user_variants[_WRONGNESS].values, sampled.scale))
-    return replace(query, score=nw.when(~query.score.is_null()).then(score), steps=steps.taken), grid, counted
+    return (
+        replace(query, score=nw.when(~query.score.is_null()).then(score), steps=[*query.steps, *steps.taken]),
+        grid,
+        counted,
+    )
 
 
 def _read_numbers(upload: EngineUpload, column: str) -> nw.Expr:
     dtype = upload.schema.get(column)
     if dtype is None or not (dtype.is_numeric() or dtype == nw.Boolean):
         raise InputError(f"{quoted(column)} is no column of numbers in the engine. Cast it to one there.")
-    return to_float(nw.col(column))
+    return to_float(select_column(column))
 
 
 def _read_class_scores(upload: EngineUpload, columns: ScoreColumns) -> list[nw.Expr]:
     first = columns.columns[0]
     if len(columns.columns) > 1:
         by_class = [_read_numbers(upload, name) for name in columns.columns]
-    elif upload.schema.get(first) in (nw.List(nw.Float64), nw.List(nw.Float32)):
-        by_class = [to_float(nw.col(first).list.get(place)) for place in range(len(columns.classes))]
+    elif isinstance(dtype := upload.schema.get(first), nw.List | nw.Array) and dtype.inner.is_numeric():
+        vector = select_column(first).cast(nw.List(nw.Float64()))
+        by_class = [to_float(vector.list.get(place)) for place in range(len(columns.classes))]
     else:
         raise InputError(f"{quoted(first)} is no list of numbers in the engine. Give it a column for each class.")
     return [score / 100 for score in by_class] if columns.unit == "percent" else by_class

@@ -9,7 +9,9 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from errdash.engines.table import EngineUpload, Frame, Origin, add_hash_column, collect
+from errdash.engines.columns import escape_name, restore_name, select_column
+from errdash.engines.sampling import Frame, add_hash_column
+from errdash.engines.table import EngineUpload, Origin, collect
 from errdash.metrics.arrays import Array, ratio
 from errdash.metrics.sampling import GroupBuckets
 
@@ -89,18 +91,18 @@ def count_cells(origin: Origin, query: Query, grid: Grid, exact_bins: tuple[int,
     """Return the cells, or None if there are too many. With `exact_bins`, only those bins, and unrounded."""
     frame = origin.frame if query.first_rows is None else origin.frame.head(query.first_rows)
     values = _read_cut_columns(frame, query)
-    sums = [nw.col(column).min() for column in values]
+    sums = [select_column(column).min() for column in values]
     if query.count is not None:
-        values[ROWS] = to_float(nw.col(query.count))
+        values[ROWS] = to_float(select_column(query.count))
     sums.append((nw.len() if query.count is None else nw.col(ROWS).sum()).cast(nw.Float64).alias(ROWS))
     if query.weight is not None:
-        weight, times = to_float(nw.col(query.weight)) / query.weight_unit, values.get(ROWS, 1)
+        weight, times = to_float(select_column(query.weight)) / query.weight_unit, values.get(ROWS, 1)
         values |= {_WEIGHT: weight * times, _SQUARES: weight * weight * times}
         sums += [nw.col(_WEIGHT).sum(), nw.col(_SQUARES).sum()]
     if query.score is not None:
         sums += [nw.col(_SCORE).min().alias(LOW), nw.col(_SCORE).max().alias(HIGH)]
     rows = _select_keys(frame, query, grid, values)
-    keys = _list_keys(query, rows.columns)
+    keys = _list_keys(query, map(restore_name, rows.columns))
     if exact_bins:
         rows = rows.filter(nw.col(BIN).is_in(exact_bins)).with_columns(nw.col(_SCORE).alias(_EXACT))
         keys.append(_EXACT)
@@ -144,7 +146,7 @@ def count_by_bucket(
     frame = add_hash_column(upload.frame, group, _BUCKET, hash_count, has_gaps=bool(sampled_groups.hasnans))
     mass = nw.lit(1.0)
     for column in filter(None, (query.count, query.weight)):
-        mass = mass * to_float(nw.col(column))
+        mass = mass * to_float(select_column(column))
     rows = _select_keys(frame, query, grid, {_BUCKET: nw.col(_BUCKET), _MASS: mass})
     if BIN in pools:
         rows = rows.with_columns((nw.col(BIN) * (1 / bins_per_pool)).floor().cast(nw.Int64))
@@ -178,16 +180,17 @@ def _select_keys(frame: Frame, query: Query, grid: Grid, values: Mapping[str, nw
     for step in query.steps:
         frame = frame.with_columns(**step)
     if query.count is not None:
-        size = to_float(nw.col(query.count))
+        size = to_float(select_column(query.count))
         keys[_COUNT_KIND] = _classify_amount(size) + 10 * (size.floor() != size).cast(nw.Int32)
     for place, (column, value) in enumerate(_read_cut_columns(frame, query).items()):
         sides = [(value > bound).cast(nw.Int32) + (value >= bound).cast(nw.Int32) for bound in query.cuts[column]]
         keys[f"{_KIND} {place}"] = sum(sides, value.is_null().cast(nw.Int32))
     if query.weight is not None:
-        keys[_KIND] = _classify_amount(to_float(nw.col(query.weight)))
+        keys[_KIND] = _classify_amount(to_float(select_column(query.weight)))
+    columns = {escape_name(name): column for name, column in {**keys, **values}.items()}
     if query.score is None:
-        return frame.select(**keys, **values)
-    return grid.add_bins(frame.select(**keys, **values, **{_SCORE: query.score}))
+        return frame.select(**columns)
+    return grid.add_bins(frame.select(**columns, **{_SCORE: query.score}))
 
 
 def _list_keys(query: Query, columns: Iterable[str]) -> list[str]:
@@ -195,7 +198,7 @@ def _list_keys(query: Query, columns: Iterable[str]) -> list[str]:
 
 
 def _aggregate(rows: Frame, keys: list[str], sums: list[nw.Expr], origin: Origin) -> pd.DataFrame | None:
-    table = collect(rows.group_by(keys).agg(sums).head(MOST_CELLS + 1), origin)
+    table = collect(rows.group_by(*map(escape_name, keys)).agg(sums).head(MOST_CELLS + 1), origin)
     if len(table) > MOST_CELLS:
         return None
     cells: pd.DataFrame = table.sort_by([(key, "ascending") for key in reversed(keys)]).to_pandas(date_as_object=False)
@@ -204,7 +207,8 @@ def _aggregate(rows: Frame, keys: list[str], sums: list[nw.Expr], origin: Origin
 
 def _read_cut_columns(frame: Frame, query: Query) -> dict[str, nw.Expr]:
     schema = frame.collect_schema()
-    return {name: to_float(nw.col(name)) if schema[name].is_numeric() else nw.col(name) for name in query.cuts}
+    columns = {name: select_column(name) for name in query.cuts}
+    return {name: to_float(col) if schema[escape_name(name)].is_numeric() else col for name, col in columns.items()}
 
 
 def _classify_amount(value: nw.Expr) -> nw.Expr:

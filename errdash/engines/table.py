@@ -1,27 +1,26 @@
-"""A table in an engine, and the samples drawn from it there. Narwhals has no sampling, so each engine does its own."""
+"""A table in an engine, and the sample that stands for it."""
 
 import secrets
-import sys
 import threading
 from collections.abc import Hashable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import narwhals as nw
 import pyarrow as pa
 
 from errdash.data.cache import Cache, Keyed
+from errdash.engines.columns import escape_name, prepare_columns, read_schema, restore_name, select_column
+from errdash.engines.sampling import Frame, draw_same_places, draw_sample
 from errdash.problems import InputError
+from errdash.schema.names import split_words, suggests
 from errdash.tables import columnar, limits
 from errdash.tables.upload import Upload
-
-Frame: TypeAlias = nw.LazyFrame[Any]
 
 SAMPLE_ROWS = 200_000  # a table of no more rows is simply read
 _SAMPLE_CELLS = 10_000_000
 CACHE_BYTES = 64 << 20  # at least; `counting` makes room for large results
-_HASH, _HASHES = "errdash hash", 1 << 30
 _FEWEST_GROUPS = 100
 _ENGINES = ("duckdb", "_duckdb", "polars", "pyspark", "pyarrow", "py4j")
 _one_query = threading.RLock()  # a DuckDB connection serves one thread at a time
@@ -38,6 +37,9 @@ class Origin:
     def frame(self) -> Frame:
         return self._frame
 
+    def find_time_zone(self, column: str) -> str:
+        return "UTC"
+
     def querying(self) -> AbstractContextManager[None]:
         return nullcontext()
 
@@ -48,6 +50,7 @@ class EngineUpload(Upload, Keyed):
 
     origin: Origin
     rows: int  # in the engine
+    sampled_by: str | None = None  # an id, each of whose values is in the sample with all its rows or with none
     cache: Cache = field(init=False, default_factory=lambda: Cache(CACHE_BYTES), repr=False)
     key: Hashable = field(init=False, default_factory=object)
 
@@ -57,7 +60,7 @@ class EngineUpload(Upload, Keyed):
 
     @property
     def schema(self) -> nw.Schema:
-        return self.frame.collect_schema()
+        return read_schema(self.frame)
 
     @property
     def engine(self) -> str:
@@ -67,15 +70,20 @@ class EngineUpload(Upload, Keyed):
     def row_count(self, sheet: str | None = None) -> int:
         return self.rows
 
-    def sample_groups(self, column: str) -> Upload | None:
-        """Return a sample in which each group is whole or absent, or None if few groups would fit."""
+    def sample_groups(self, column: str) -> "EngineUpload | None":
+        """Return a sample in which each group is whole or absent, or None if this one must do."""
+        if column == self.sampled_by:
+            return None
         groups, share = self.table().frame[column], len(self.table()) / self.rows
         sizes = groups.value_counts().to_numpy(float)
         group_size = (sizes * (sizes - 1)).sum() / len(groups) / share  # of a typical row's group
         if group_size * _FEWEST_GROUPS > len(groups):
             return None
-        sample = collect(draw_sample(self.frame, share, column), self.origin)
-        return replace(self, tables={"": columnar.sheet_from_table(sample)}, checksum=f"{self.checksum}#{column}")
+        return self.with_sample(draw_sample(self.frame, share, column), column)
+
+    def with_sample(self, sample: Frame, column: str) -> "EngineUpload":
+        sheet = columnar.sheet_from_table(collect(sample, self.origin))
+        return replace(self, tables={"": sheet}, checksum=f"{self.checksum}#{column}")
 
 
 def require_in_memory(upload: Upload | None, remedy: str, option: str | None = None) -> None:
@@ -97,7 +105,7 @@ def load(native: Any, name: str) -> Upload:
         if len(frame) <= limits.MAX_ROWS:
             return _make_upload(_decode_categories(frame.to_arrow()), name)
         frame = frame.lazy("polars" if frame.implementation.is_polars() else "duckdb")
-    return load_sample(Origin(frame, name))
+    return load_sample(Origin(prepare_columns(frame), name))
 
 
 def load_sample(origin: Origin) -> Upload:
@@ -108,7 +116,42 @@ def load_sample(origin: Origin) -> Upload:
         return load_all_rows(origin)
     sample_rows = min(SAMPLE_ROWS, _SAMPLE_CELLS // len(frame.collect_schema()))
     sample = _make_upload(collect(draw_sample(frame, sample_rows / rows), origin), origin.name)
-    return EngineUpload(sample.name, sample.stem, sample.checksum, sample.tables, origin=origin, rows=rows)
+    upload = EngineUpload(sample.name, sample.stem, sample.checksum, sample.tables, origin=origin, rows=rows)
+    return _sample_by_id(upload) or _sample_by_place(upload) or upload
+
+
+def _sample_by_id(upload: EngineUpload) -> EngineUpload | None:
+    """Keep the same ids in every file, stacked model and run. Rows drawn one by one would hide that they repeat."""
+    keys = [name for name in _list_plain_columns(upload) if suggests("key", name) and not _may_name_parts(name)]
+    keys.sort(key=lambda key: (not suggests("row id", key), not suggests("id", key), len(split_words(key)), key))
+    for key in keys:
+        if (sample := upload.sample_groups(key)) is not None:
+            return replace(sample, sampled_by=key)
+    return None
+
+
+def _sample_by_place(upload: EngineUpload) -> EngineUpload | None:
+    """Without an id, keep the same places in each model, epoch or run, if all have equally many rows."""
+    sample = upload.table().frame
+    names = filter(_may_name_parts, _list_plain_columns(upload))
+    for name in sorted(names, key=lambda name: suggests("run", name)):
+        if not 1 < sample[name].nunique() <= limits.MAX_MODELS:
+            continue
+        sizes = collect(upload.frame.group_by(escape_name(name)).agg(nw.len()), upload.origin)[1].to_pylist()
+        if min(sizes) == max(sizes):
+            first, second = collect(upload.frame.select(select_column(name)).head(2), upload.origin)[0].to_pylist()
+            share = len(sample) / upload.rows
+            places = draw_same_places(upload.frame, share, len(sizes), sizes[0], take_turns=first != second)
+            return upload.with_sample(places, name)
+    return None
+
+
+def _list_plain_columns(upload: EngineUpload) -> list[str]:
+    return [name for name, dtype in upload.schema.items() if name in upload.table().frame and not dtype.is_nested()]
+
+
+def _may_name_parts(column: str) -> bool:
+    return any(suggests(hint, column) for hint in ("model", "setting", "run"))
 
 
 def load_all_rows(origin: Origin) -> Upload:
@@ -123,7 +166,20 @@ def _make_upload(table: pa.Table, name: str) -> Upload:
 def collect(frame: Frame, origin: Origin) -> pa.Table:
     with _one_query, _report_engine_errors(origin.name), origin.querying():
         streamed: dict[str, Any] = {"engine": "streaming"} if frame.implementation.is_polars() else {}
-        return _decode_categories(frame.collect("pyarrow", **streamed).to_native())
+        table = frame.collect("pyarrow", **streamed).to_native()
+    if not frame.implementation.is_polars():
+        table = _set_time_zones(table, origin)
+    fields = [column.with_name(restore_name(column.name)) for column in table.schema]
+    return _decode_categories(pa.table(table.columns, schema=pa.schema(fields, table.schema.metadata)))
+
+
+def _set_time_zones(table: pa.Table, origin: Origin) -> pa.Table:
+    """DuckDB and Spark keep no zone with a time, and label it with that of the machine."""
+    for place, column in enumerate(table.schema):
+        if pa.types.is_timestamp(column.type) and column.type.tz is not None:
+            zoned = pa.timestamp(column.type.unit, origin.find_time_zone(restore_name(column.name)))
+            table = table.set_column(place, column.name, table[place].cast(zoned))
+    return table
 
 
 @contextmanager
@@ -144,41 +200,3 @@ def _decode_categories(table: pa.Table) -> pa.Table:
         for column in table.schema
     ]
     return table.cast(pa.schema(fields, table.schema.metadata))
-
-
-def draw_sample(frame: Frame, share: float, group: str | None = None) -> Frame:
-    """Return a sample that holds each row, or each group, with this chance."""
-    native = frame.to_native()
-    if group is not None or frame.implementation.is_polars():
-        hashed = add_hash_column(frame, group, _HASH, _HASHES)
-        return hashed.filter(nw.col(_HASH) < round(share * _HASHES)).drop(_HASH)
-    if frame.implementation.is_duckdb():
-        view = f"errdash_{secrets.token_hex(8)}"
-        return nw.from_native(native.query(view, f"FROM {view} USING SAMPLE {100 * share:.12f}% (bernoulli, 0)"))
-    return nw.from_native(native.sample(fraction=share, seed=0))
-
-
-def add_hash_column(frame: Frame, group: str | None, name: str, limit: int | None, *, has_gaps: bool = True) -> Frame:
-    """Add a column that hashes each group to a number below `limit`. A row without a group is one of its own.
-
-    That takes numbering the rows, which is slow, and is left out unless the column `has_gaps`.
-    """
-    native, limit = frame.to_native(), limit or _HASHES
-    if frame.implementation.is_polars():
-        pl = sys.modules["polars"]
-        hashes = pl.col(group or name).hash(0)
-        if has_gaps:
-            hashes = pl.when(pl.col(group or name).is_null()).then(pl.col(name).hash(1)).otherwise(hashes)
-            native = native.with_row_index(name)
-        return nw.from_native(native.with_columns((hashes % limit).cast(pl.Int64).alias(name)))
-    assert group is not None
-    is_duckdb = frame.implementation.is_duckdb()
-    quote, function, row_number = (
-        ('"', "hash", "row_number() OVER ()") if is_duckdb else ("`", "xxhash64", "monotonically_increasing_id()")
-    )
-    column = quote + group.replace(quote, 2 * quote) + quote
-    sql = f"{function}({column})"
-    if has_gaps:
-        sql = f"CASE WHEN {column} IS NULL THEN {function}({row_number}, 1) ELSE {sql} END"
-    sql = f"CAST(abs({sql} % {limit}) AS BIGINT) AS {quote}{name}{quote}"
-    return nw.from_native(native.project(f"*, {sql}") if is_duckdb else native.selectExpr("*", sql))

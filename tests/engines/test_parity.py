@@ -3,10 +3,13 @@
 import os
 import re
 
+import duckdb
+import narwhals as nw
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from scipy.special import softmax
 
 import errdash
 from errdash.applying import in_engine
@@ -15,6 +18,7 @@ from errdash.evaluation.metric_table import METRICS
 from tests.support.data import leaves
 from tests.support.engines import IN_PROCESS, as_pandas, spark_cluster, with_gaps
 from tests.support.rules import OUTPUTS, wide_table
+from tests.support.seeds import seeds
 from tests.support.splits import split_rows
 
 ROWS, SAMPLE_ROWS = 12_000, 2000
@@ -56,6 +60,80 @@ def test_an_engine_counts_weights_groups_and_a_variant(into_engine, monkeypatch)
         ours, known = (METRICS[key].estimate(one._evaluation.focus) for one in (found, wanted))
         assert ours.value == pytest.approx(known.value)
         assert ours.high - ours.low == pytest.approx(known.high - known.low, rel=0.02)
+
+
+def three_classes():
+    random = np.random.default_rng(0)
+    truth = random.integers(0, 3, ROWS)
+    return truth, random.normal(size=(ROWS, 3)) + 1.5 * np.eye(3)[truth]
+
+
+def evaluate_both_ways(native, table, **options):
+    found, wanted = (errdash.evaluate(one, **options) for one in (native, table.to_pandas()))
+    assert any(f"All {ROWS:,} rows were counted" in note for note in found.notes())
+    return found, wanted
+
+
+def test_dotted_names_and_vectors_of_a_fixed_size(into_engine, monkeypatch):
+    monkeypatch.setattr(engine_table, "SAMPLE_ROWS", SAMPLE_ROWS)
+    monkeypatch.setattr(in_engine, "SAMPLE_ROWS", SAMPLE_ROWS)
+    truth, logits = three_classes()
+    vectors = pa.FixedSizeListArray.from_arrays(softmax(logits, axis=1).ravel(), 3)
+    rows = np.arange(ROWS)
+    columns = {"y.true": truth, ".pred": vectors, "case.weight": 1.0 + rows % 3, "ward.no": rows // 50, "a.ge": rows}
+    table = pa.table(columns)
+    native = into_engine(table)
+    if hasattr(native, "sparkSession"):
+        from pyspark.ml.functions import array_to_vector
+
+        native = native.withColumn(".pred", array_to_vector(native["`.pred`"]))
+    options = {"truth": "y.true", "probabilities": ".pred", "weight": "case.weight", "group": "ward.no"}
+    found, wanted = evaluate_both_ways(native, table, **options, where="a.ge > 99", reject_threshold=0.6)
+    assert found.to_dict()["models"][0]["actions"] == wanted.to_dict()["models"][0]["actions"]
+    rule = errdash.evaluate(table, **options, reject_threshold=0.6).rule()
+    applied = rule.apply(native)
+    assert applied.to_dict()["decisions"] == rule.apply(table.to_pandas()).to_dict()["decisions"]
+    assert nw.from_native(applied.rows()).collect_schema().names()[:5] == list(columns)
+
+
+def test_a_row_whose_group_is_nan_is_a_group_of_its_own(into_engine, monkeypatch):
+    monkeypatch.setattr(engine_table, "SAMPLE_ROWS", SAMPLE_ROWS)
+    random = np.random.default_rng(0)
+    has_group = np.arange(ROWS) % 2 == 0
+    ward = np.where(has_group, np.arange(ROWS) // 8, np.nan)
+    table = pa.table({"correct": random.random(ROWS) < np.where(has_group, 0.9, 0.6), "ward": ward})
+    found, wanted = (one.metrics["accuracy"] for one in evaluate_both_ways(into_engine(table), table, group="ward"))
+    assert found.high - found.low == pytest.approx(wanted.high - wanted.low, rel=0.2)
+
+
+def test_days_are_cut_in_utc(into_engine, monkeypatch):
+    monkeypatch.setattr(engine_table, "SAMPLE_ROWS", SAMPLE_ROWS)
+    times = pd.date_range("2024-03-01", periods=ROWS, freq="min", tz="UTC", unit="us")
+    table = pa.table({"correct": np.arange(ROWS) % 5 > 0, "seen": times})
+    native = into_engine(table)
+    if isinstance(native, duckdb.DuckDBPyRelation):
+        native = duckdb.connect().execute("SET TimeZone = 'Asia/Tokyo'").from_arrow(table)
+    found, _ = evaluate_both_ways(native, table, where="seen < 2024-03-03")
+    assert found.to_dict()["models"][0]["rows"] == 2 * 24 * 60
+
+
+@pytest.mark.parametrize("layout", ["ids", "blocks", "turns"])
+def test_stacked_epochs_are_told_apart_and_paired(into_engine, layout, monkeypatch):
+    monkeypatch.setattr(engine_table, "SAMPLE_ROWS", SAMPLE_ROWS)
+    frame = seeds(skills=(1.0, 0.5), runs=(1, 1), rows=ROWS // 2)
+    frame = frame.assign(epoch=1 + (frame.model == "b"))[["epoch", "id", "y_true", "y_prob"]]
+    if layout == "ids":
+        frame = frame.sample(frac=1, random_state=0)
+    else:
+        frame = frame.sort_values(["id", "epoch"] if layout == "turns" else ["epoch", "id"]).drop(columns="id")
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    native = into_engine(table)
+    if hasattr(native, "sparkSession"):  # its parts have no order
+        native = native.sparkSession.createDataFrame(table)
+    found, wanted = (one.to_dict() for one in evaluate_both_ways(native, table))
+    accuracies = [{model["name"]: model["accuracy"]["value"] for model in json["models"]} for json in (found, wanted)]
+    assert len(accuracies[0]) == 2 and accuracies[0] == pytest.approx(accuracies[1])
+    assert found["pairings"][0]["paired"]
 
 
 @pytest.mark.parametrize("factor", [1, 1e200])

@@ -202,6 +202,7 @@ def test_variants_are_compared_on_the_sample():
     [
         {"learn": ["age"]},
         {"positive": "bee", "review_budget": 0.1},
+        {"positive": "bee", "threshold": 0.4},
         {"positive": "bee", "threshold": 0.4, "variant": "entropy"},
         {"variant": "pnorm"},
     ],
@@ -295,8 +296,6 @@ def test_a_rule_for_many_classes_decides_the_rows_that_were_counted():
     result = errdash.evaluate(ENGINES["polars"](frame), review_budget=0.1)
     rows = result.rule().apply(frame).rows()
     assert (rows["decision"] == "review").sum() == result._evaluation.focus.decisions.triage.reviewed
-    with pytest.raises(errdash.InputError, match="only one class's probability"):
-        errdash.evaluate(ENGINES["polars"](frame), positive="bee", threshold=0.4).rule()
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -340,3 +339,19 @@ def test_unanswered_rows_count_as_in_memory(engine, kind, options):
     for key in ("rows", "unanswered", "actions"):
         assert counted[key] == read[key]
     assert counted["accuracy"]["value"] == pytest.approx(read["accuracy"]["value"])
+
+
+@pytest.mark.parametrize(("count", "variant"), [(2, None), (3, None), (3, "margin"), (3, "gini"), (3, "entropy")])
+def test_large_logits_keep_their_order(engine, count, variant):
+    frame, logits = classes()
+    names = ["ant", "bee", "cat"][:count]
+    frame[[f"logit_{name}" for name in names]] = 60 * logits[:, :count]
+    ours, theirs = evaluate_both_ways(engine, frame[frame.y_true.isin(names)], variant=variant)
+    assert_alike(ours, theirs, "roc_auc_wrong", *(("roc_auc", "log_loss") if count == 2 else ()))
+
+
+def test_copies_of_rows_narrow_no_interval(engine):
+    frame = binary()[["y_true", "y_prob"]].assign(id=np.arange(ROWS))
+    twice, once = (errdash.evaluate(one).metrics["accuracy"] for one in (engine(pd.concat([frame, frame])), frame))
+    assert twice.value == pytest.approx(once.value)
+    assert twice.high - twice.low == pytest.approx(once.high - once.low, rel=0.15)

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import inf
 
+from errdash.analyses.comparison.contrasts import Comparison, Contrast, as_loss
 from errdash.analyses.comparison.one_truth import require_one_truth
-from errdash.analyses.comparison.pairing import Pairing, align_models, pair_rows
 from errdash.analyses.errors import compute as leaderboard
 from errdash.evaluation import runs
 from errdash.evaluation.evaluation import Evaluation
@@ -20,10 +21,8 @@ from errdash.evaluation.metric_table import (
     METRICS,
     RATES,
     TOP_K,
-    changed_counts,
 )
 from errdash.evaluation.model_evaluation import ModelEvaluation
-from errdash.evaluation.runs import RunDesign
 from errdash.metrics import significance
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.significance import Difference, OverRuns, add_row_error
@@ -35,75 +34,6 @@ ACCURACY, F1, AVERAGE_PRECISION = METRICS["accuracy"], METRICS["f1"], METRICS["a
 USUAL_METRICS = (ACCURACY, *RATES[:3], *CLASS_AREAS, *LOSSES, *ERROR_AREAS)
 # A worse model has more errors to catch, and scores higher on these. Between models, higher is not better.
 GROW_WITH_ERRORS = ("arc_auc_above_baseline", "pr_auc_wrong")
-
-
-@dataclass(frozen=True)
-class Contrast:
-    """The model's value minus the baseline's, on one metric."""
-
-    metric: Metric
-    difference: Difference
-    p_adjusted: float
-    verdict: str
-
-    @property
-    def loss(self) -> float:
-        """How much worse the model is than the baseline; negative where it is better."""
-        return _as_loss(self.metric, self.difference.estimate.value or 0)
-
-    @property
-    def is_tested(self) -> bool:
-        return self.difference.estimate.low is not None
-
-
-def _as_loss(metric: Metric, value: float) -> float:
-    """Return the value on a scale where lower is better."""
-    return -value if metric.higher_is_better else value
-
-
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    """A model against the baseline. If they are paired, both are narrowed to their shared rows."""
-
-    baseline: ModelEvaluation
-    model: ModelEvaluation
-    pairing: Pairing
-    design: RunDesign | None  # None where neither model has runs
-    contrasts: list[Contrast]
-
-    @classmethod
-    def of(cls, baseline: ModelEvaluation, model: ModelEvaluation) -> "Comparison":
-        pairing = pair_rows(baseline.test_rows, model.test_rows)
-        models = align_models(baseline, model)
-        return cls(*models, pairing, RunDesign.of(*models, pairing.paired), [])
-
-    @property
-    def first_runs(self) -> "Comparison | None":
-        """Where the models repeat the same rows, but not in step: one run of each, which can be paired."""
-        if self.pairing.paired or self.design is None or not self.design.share_rows:
-            return None
-        first_runs = [next(iter(runs.split_by_run(model).values())) for model in (self.baseline, self.model)]
-        pair = Comparison.of(*first_runs)
-        return pair if pair.pairing.paired else None
-
-    @property
-    def is_paired(self) -> bool:
-        return (self.first_runs or self).pairing.paired
-
-    @property
-    def how(self) -> str:
-        rows = self.pairing.how if self.first_runs is None else "Paired on the rows of each model's first run."
-        return rows if self.design is None else f"{self.design.how} {rows}"
-
-    @property
-    def has_changes(self) -> bool:
-        """Whether it makes sense to ask which rows one model fixes and the other breaks."""
-        return self.is_paired and any(contrast.metric is ACCURACY for contrast in self.contrasts)
-
-    def count_changes(self) -> tuple[float, float]:
-        """Return how many rows the model fixes, and how many it breaks."""
-        pair = self.first_runs or self
-        return changed_counts(pair.baseline.decisions.decided_rows, pair.model.decisions.decided_rows)
 
 
 def has_bands(models: Sequence[ModelEvaluation]) -> bool:
@@ -170,13 +100,16 @@ def compare(
     baseline: ModelEvaluation, others: Sequence[ModelEvaluation], metrics: Sequence[Metric]
 ) -> list[Comparison]:
     """Return each model against the baseline. On each metric, Holm's correction runs over the models."""
-    require_one_truth(baseline, others)
+    require_one_truth(baseline.single_rows, [other.single_rows for other in others])
     pairs = [Comparison.of(baseline, other) for other in others]
     for metric in metrics:
-        differences = {pair: difference for pair in pairs if (difference := _test_difference(pair, metric))}
-        adjusted = significance.holm([difference.p for difference in differences.values()])
-        for (pair, difference), p in zip(differences.items(), adjusted, strict=True):
-            pair.contrasts.append(Contrast(metric, difference, p, _judge_difference(metric, difference, p)))
+        tests = {pair: test for pair in pairs if (test := _test_difference(pair, metric))}
+        adjusted = significance.holm([difference.p for difference, _ in tests.values()])
+        for (pair, (difference, tested)), p in zip(tests.items(), adjusted, strict=True):
+            verdict, rows = _judge_difference(metric, difference, p), metric.choose_rows(tested.model)
+            is_paired = (tested.first_runs or tested).pairing.paired
+            sampled_rows = None if tested is pair and rows is pair.model else rows.test_rows.row_count
+            pair.contrasts.append(Contrast(metric, difference, p, verdict, is_paired, sampled_rows))
     return pairs
 
 
@@ -187,8 +120,28 @@ def _judge_difference(metric: Metric, difference: Difference, p_adjusted: float)
     return verdict
 
 
-def _test_difference(pair: Comparison, metric: Metric) -> Difference | None:
-    """Return the model's value minus the baseline's, or None where they cannot be compared."""
+def _test_difference(pair: Comparison, metric: Metric) -> tuple[Difference, Comparison] | None:
+    """Return the model's value minus the baseline's, and whose rows gave it. None where they cannot be compared."""
+    difference, tested = _test_over_runs(pair, metric), pair
+    if difference is None:
+        return None
+    if pair.samples is not None and (paired := _test_over_runs(pair.samples, metric)):
+        # Pairing usually gains more than the further rows do. Files that overlap in part are compared only there.
+        have_same_rows = pair.baseline.test_rows.row_count == pair.model.test_rows.row_count
+        if not have_same_rows or pair.samples.pairing.shared_rows or _find_width(paired) <= _find_width(difference):
+            difference, tested = paired, pair.samples
+    if metric.follows_decision and (is_pinned(pair.baseline) or is_pinned(pair.model)):
+        # A pinned threshold moves with the sample, which the test at a fixed one ignores. So the ranking must agree.
+        difference = replace(difference, p=max(difference.p, _test_ranking(pair, metric, difference)))
+    return difference, tested
+
+
+def _find_width(difference: Difference) -> float:
+    low, high = difference.estimate.low, difference.estimate.high
+    return inf if low is None or high is None else high - low
+
+
+def _test_over_runs(pair: Comparison, metric: Metric) -> Difference | None:
     models = pair.baseline, pair.model
     difference = _test_on_rows(pair.first_runs or pair, metric)
     if difference is None:
@@ -201,16 +154,15 @@ def _test_difference(pair: Comparison, metric: Metric) -> Difference | None:
         narrowing = 1 if pair.first_runs else max(map(runs.count_unmatched_repeats, models)) ** 0.5
         run_gap = pair.design.gap(baseline_runs, model_runs)
         difference = add_row_error(run_gap, difference, pair.design.share_rows, narrowing)
-    if metric.follows_decision and any(map(is_pinned, models)):
-        # A pinned threshold moves with the sample, which the test at a fixed one ignores. So the ranking must agree.
-        difference = replace(difference, p=max(difference.p, _test_ranking(pair, metric, difference)))
     return difference
 
 
 def _test_on_rows(pair: Comparison, metric: Metric) -> Difference | None:
     first, second = pair.baseline, pair.model
     before, after = measure_all_rows(first, metric), measure_all_rows(second, metric)
-    if before.value is None or after.value is None or metric.comparable_when(first) != metric.comparable_when(second):
+    if before.value is None or after.value is None:
+        return None
+    if metric.comparable_when(metric.choose_rows(first)) != metric.comparable_when(metric.choose_rows(second)):
         return None
     try:
         paired = metric.paired if pair.pairing.paired else None
@@ -221,10 +173,11 @@ def _test_on_rows(pair: Comparison, metric: Metric) -> Difference | None:
 
 def _test_ranking(pair: Comparison, metric: Metric, difference: Difference) -> float:
     """Return the p-value of the gap in average precision, or 1 unless it favours the same model."""
-    ranking_gap = _test_difference(pair, AVERAGE_PRECISION)
-    if ranking_gap is None:
+    test = _test_difference(pair, AVERAGE_PRECISION)
+    if test is None:
         return 1.0
-    gain = -_as_loss(metric, difference.estimate.value or 0)
+    ranking_gap, _ = test
+    gain = -as_loss(metric, difference.estimate.value or 0)
     return ranking_gap.p if gain * (ranking_gap.estimate.value or 0) > 0 else 1.0
 
 
@@ -250,7 +203,7 @@ def rank_models(models: Sequence[ModelEvaluation]) -> Ranking | None:
 def rank_by_metric(models: Sequence[ModelEvaluation], metric: Metric) -> Ranking | None:
     """Return the ranking. On a metric of the decision, a model that finds no positive row comes last."""
     values = {model: value for model in models if (value := measure_model(model, metric).value) is not None}
-    order = sorted(values, key=lambda model: _as_loss(metric, values[model]))
+    order = sorted(values, key=lambda model: as_loss(metric, values[model]))
     if metric.follows_decision and not has_bands(models) and not uses_macro_averages(models):
         order = [] if all(map(finds_nothing, order)) else sorted(order, key=finds_nothing)
     if not order:
@@ -306,7 +259,7 @@ def to_json(evaluation: Evaluation) -> Json:
 def _contrast_to_json(pair: Comparison, contrast: Contrast) -> Json:
     test = difference_to_json(contrast.difference, contrast.p_adjusted, contrast.verdict)
     names = {"baseline": pair.baseline.name, "model": pair.model.name}
-    return {**names, "metric": contrast.metric.key, "paired": pair.is_paired, **test}
+    return {**names, "metric": contrast.metric.key, "paired": contrast.is_paired, **test}
 
 
 def _pairing_to_json(pair: Comparison) -> Json:

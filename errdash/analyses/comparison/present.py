@@ -9,7 +9,8 @@ from errdash.analyses.calibration.compute import is_for_positive
 from errdash.analyses.classification import each_class
 from errdash.analyses.classification import present as classification
 from errdash.analyses.comparison import compute as comparison
-from errdash.analyses.comparison.compute import Comparison, Ranking, measure_model, name_in_sentence
+from errdash.analyses.comparison.compute import Ranking, measure_model, name_in_sentence
+from errdash.analyses.comparison.contrasts import Comparison
 from errdash.analyses.decision.policy_line import describe_origin
 from errdash.analyses.errors.present import build_signal_tables
 from errdash.analyses.overview import runs
@@ -107,7 +108,9 @@ def answer(evaluation: Evaluation) -> list[str]:
 
 def _describe_all_labels(models: Sequence[ModelEvaluation]) -> list[str]:
     """Return which multi-label model is best by its ranking, and which by its own labels."""
-    keys = ("average_precision", "f1") if all(model.class_question.has_score for model in models) else ("f1",)
+    keys = (
+        ("average_precision", "f1") if all(model.single_rows.class_question.has_score for model in models) else ("f1",)
+    )
     rankings = filter(None, (comparison.rank_by_metric(models, LABEL_AVERAGES["macro", key]) for key in keys))
     return [
         ("" if place else "Over all labels, ") + _describe_ranking(ranking) for place, ranking in enumerate(rankings)
@@ -206,7 +209,7 @@ def _describe_class_scope(models: Sequence[ModelEvaluation]) -> str:
     positives = listed(sorted({model.words.positive for model in models}))
     rates = "" if comparison.uses_macro_averages(models) else "Precision, recall, F1, "
     text = f"{rates}ROC-AUC and average precision are for {positives}."
-    if all(model.class_question.has_score for model in models):
+    if all(model.single_rows.class_question.has_score for model in models):
         return text
     return f"{text} Without per-class scores, the two areas come from the single point that the labels give."
 
@@ -241,7 +244,7 @@ def _contrast_table(pair: Comparison) -> Table:
     metrics = [contrast.metric for contrast in contrasts]
     caption = f"{pair.how} {_describe_class_scope(models)}".strip()
     if any(metric.key in comparison.GROW_WITH_ERRORS for metric in metrics):
-        variants = dict.fromkeys(quoted(model.variant.label) for model in models)
+        variants = dict.fromkeys(quoted(HEADLINE.choose_rows(model).variant.label) for model in models)
         caption += f" The error metrics use {' against '.join(variants)}."
         caption += " Mean gain and error PR-AUC grow with the number of errors, so they name no better model."
     if any(map(comparison.is_pinned, models)):
@@ -275,7 +278,7 @@ def _arc_chart(models: Sequence[ModelEvaluation]) -> Chart:
     def draw() -> tuple[Figure, str]:
         points, lines = points_per_line(len(models)), []
         for model in models:
-            question = model.error_question()
+            question = METRICS["aurc"].choose_rows(model).error_question()
             area = format_legend_entry(METRICS["aurc"], METRICS["aurc"].estimate(model))
             lines.append(Line(model.name, model.position, question.risk(points), question.scale(), area=area))
         figure = figures.accuracy_rejection(lines, None, models[0].words.rows)
@@ -309,8 +312,9 @@ def charts(models: Sequence[ModelEvaluation]) -> list[Chart]:
 
 def _change_tiles(pair: Comparison) -> Tiles:
     fixed, broken = pair.count_changes()
-    scope = " of the first run" if pair.first_runs else ""
-    pair = pair.first_runs or pair
+    scope = " of the first run" if (pair.samples or pair).first_runs else ""
+    scope += " in the sample" if pair.samples else ""
+    pair = pair.paired_rows
     rows = pair.model.words.rows if pair.pairing.shared_rows is None else f"shared {pair.model.words.rows}"
     total = pair.baseline.decisions.matrix.total
     fixed_share, broken_share = (f"{percent(changed / total)} of all {rows}{scope}" for changed in (fixed, broken))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from errdash.analyses.comparison import compute as comparison
-from errdash.analyses.comparison.compute import Contrast
+from errdash.analyses.comparison.contrasts import Contrast
 from errdash.analyses.gates import terms
 from errdash.analyses.gates.terms import Bound, Certified, Gate, NoWorse
 from errdash.evaluation import runs
@@ -35,7 +35,6 @@ class Outcome:
     reason: str | None = None  # why it could not be judged, or is not certified
     runs: int | None = None  # that `observed` is the mean of
     contrast: Contrast | None = None
-    is_paired: bool | None = None
 
 
 def list_judged_models(evaluation: Evaluation) -> list[str]:
@@ -152,7 +151,7 @@ def _judge_against_baseline(evaluation: Evaluation, models: list[ModelEvaluation
         # Without a test no verdict is ever "worse", and a gate that cannot fail would be a trap.
         is_real = contrast.verdict == "worse" or not contrast.is_tested
         fails = is_real and holds(contrast.loss, ">", gate.margin)
-        yield Outcome(gate, model.name, not fails, observed, None, run_count, contrast, pair.is_paired)
+        yield Outcome(gate, model.name, not fails, observed, None, run_count, contrast)
 
 
 def _explain_incomparable(evaluation: Evaluation, models: list[ModelEvaluation], metric: Metric) -> str | None:
@@ -183,5 +182,5 @@ def _outcome_to_json(outcome: Outcome, baseline: str) -> Json:
         "margin": gate.margin if isinstance(gate, NoWorse) else None,
         "difference": contrast and contrast.difference.estimate.to_dict(),
         "p_adjusted": contrast.p_adjusted if contrast and contrast.is_tested else None,
-        "paired": outcome.is_paired,
+        "paired": contrast and contrast.is_paired,
     }

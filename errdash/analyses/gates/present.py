@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from errdash.analyses.comparison.compute import Contrast
+from errdash.analyses.comparison.contrasts import Contrast
 from errdash.analyses.gates.compute import Outcome, holds, is_outside_band, judge_gates
 from errdash.analyses.gates.terms import POLICY_METRICS, Bound, Certified, Gate, NoWorse
 from errdash.evaluation.evaluation import Evaluation
@@ -58,6 +58,8 @@ def _describe_finding(evaluation: Evaluation, outcome: Outcome) -> str:
     model = next(model for model in evaluation.models if model.name == outcome.model)
     show = partial(_format_near_bound, gate) if isinstance(gate, Bound) else choose_format(gate.metric)
     value = format_estimate(outcome.observed, show) + _describe_scope(model, gate.metric)
+    if (sample := gate.metric.choose_rows(model)) is not model:
+        value += f", on a sample of {count(sample.test_rows.row_count, 'row')}"
     if outcome.runs is not None:
         value += f", as the mean of {count(outcome.runs, 'run')}"
     remark = outcome.reason or ""
@@ -89,6 +91,8 @@ def _format_near_bound(gate: Bound, value: float) -> str:
 
 def _describe_gap(outcome: Outcome, gate: NoWorse, contrast: Contrast) -> str:
     gap = format_estimate(contrast.difference.estimate, add_sign(choose_format(gate.metric)))
+    if contrast.sampled_rows is not None:
+        gap += f" on a sample of {count(contrast.sampled_rows, 'row')}"
     if not holds(contrast.loss, ">", 0):
         verdict = "no worse"
     elif not holds(contrast.loss, ">", gate.margin):
@@ -99,4 +103,4 @@ def _describe_gap(outcome: Outcome, gate: NoWorse, contrast: Contrast) -> str:
         verdict = "worse by more than the margin" if gate.margin else "worse"
     if not contrast.is_tested:
         return f"{gap}: {verdict}; there is no test here, so the values alone decide"
-    return f"{gap}: {verdict}; {'paired' if outcome.is_paired else 'unpaired'} p {p_value(contrast.p_adjusted)}"
+    return f"{gap}: {verdict}; {'paired' if contrast.is_paired else 'unpaired'} p {p_value(contrast.p_adjusted)}"
