@@ -4,7 +4,7 @@ from functools import partial
 import streamlit as st
 
 from errdash.analyses.comparison import present as comparison
-from errdash.analyses.comparison.compute import Comparison
+from errdash.analyses.comparison.contrasts import Comparison
 from errdash.analyses.rows import compute as rows
 from errdash.ui import choices, failures, loading, questions, session, show
 
@@ -23,7 +23,7 @@ def pick_models(_: object) -> None:
 
 def draw_changed_rows(_: object) -> None:
     pair = Comparison.of(evaluation.baseline, rivals[detailed or ""])
-    pair = pair.first_runs or pair
+    pair = pair.paired_rows
     baseline, rival = pair.baseline, pair.model
     fixed = choices.segments("changed", "Rows", {"fixed": "Fixed rows", "broken": "Broken rows"}) == "fixed"
     which = (baseline.decisions.decided_rows, rival.decisions.decided_rows, rival.chosen_variant, fixed)

@@ -20,8 +20,10 @@ from errdash.applying.rule import SavedRule, StandIns
 from errdash.building.labels import read_codes
 from errdash.building.scores import explain_out_of_range
 from errdash.data.output import GRADES
+from errdash.engines.columns import prepare_columns, read_schema, select_column
 from errdash.engines.formulas import FARTHEST, Steps, divide, either, largest, smallest
-from errdash.engines.table import Origin, collect, draw_sample
+from errdash.engines.sampling import draw_sample
+from errdash.engines.table import Origin, collect
 from errdash.metrics.arrays import PROBABILITY_SLACK
 from errdash.metrics.estimate import proportion
 from errdash.policy.policy import ACTIONS
@@ -49,8 +51,8 @@ class EngineDecisions:
 def decide_in_engine(rule: SavedRule, native: Any, origin: Origin | None = None) -> EngineDecisions:
     """One pass counts the decisions and checks every row. A column of predicted labels takes one more."""
     _check_expressible(rule)
-    source = nw.from_native(native)
-    new, names = _NewColumns(rule, source), source.collect_schema().names()
+    source = prepare_columns(nw.from_native(native))
+    new, names = _NewColumns(rule, source), read_schema(source).names()
     steps, formulas = new.steps, Formulas(rule, new.steps, new.scores, new.predicted)
     decision, has_score = formulas.zone, steps.one(nw.all_horizontal(*new.present, ignore_nulls=False).fill_null(False))
     is_automatic = has_score
@@ -74,7 +76,7 @@ def decide_in_engine(rule: SavedRule, native: Any, origin: Origin | None = None)
             raise InputError(message.replace("\0", count(rows, "row")))
     mass = counts["mass" if new.has_counts else "rows"]
     tally = {name: int(mass[counts["decision"] == name].sum()) for name in ACTIONS}
-    kept = {find_free_name(name, names) if name in added else name: nw.col(name) for name in names}
+    kept = {find_free_name(name, names) if name in added else name: select_column(name) for name in names}
     decided = steps.frame.select(*(expression.alias(name) for name, expression in (kept | added).items()))
     return EngineDecisions(source, decided, int(counts["rows"].sum()), tally, int(mass[~counts["has_score"]].sum()))
 
@@ -108,7 +110,7 @@ class _NewColumns:
     """The rule's columns, read as `new_rows` reads them. Every number is finite, and `present` tells which count."""
 
     def __init__(self, rule: SavedRule, source: Any) -> None:
-        self._rule, self._source, self._schema = rule, source, source.collect_schema()
+        self._rule, self._source, self._schema = rule, source, read_schema(source)
         self._names = spellings(rule, self._schema.names(), "table")
         self.steps = Steps(source)
         self.present: list[nw.Expr] = []
@@ -128,13 +130,13 @@ class _NewColumns:
         name = self._names.get(column, column)
         if not (self._schema[name].is_numeric() or self._schema[name] in (nw.Boolean, nw.Unknown)):
             raise InputError(f"Column {quoted(name)} has the type {self._schema[name]}. Cast it to a number.")
-        return nw.col(name).cast(nw.Float64)
+        return select_column(name).cast(nw.Float64)
 
     def _vector(self, column: str, width: int) -> list[nw.Expr]:
         name = self._names[column]
         if self._schema[name] not in (nw.List, nw.Array):
             raise InputError(f"Column {quoted(name)} must hold lists, with a score a class. Cast it to lists.")
-        vector = self.steps.one(nw.col(name).cast(nw.List(nw.Float64())))
+        vector = self.steps.one(select_column(name).cast(nw.List(nw.Float64())))
         message = f"The rule needs {width} scores in {quoted(name)}, unlike \0. Give the outputs of the rule's model."
         self.faults[message] = vector.list.len() != width
         vector = self.steps.one(nw.when(vector.list.len() == width).then(vector))
@@ -200,7 +202,7 @@ class _NewColumns:
             return None
         (column,) = roles.pred.columns
         name = self._names[column]
-        written = _collect(self._source.select(name).drop_nulls().unique().head(MAX_CLASSES + 1))[name]
+        written = _collect(self._source.select(select_column(name)).drop_nulls().unique().head(MAX_CLASSES + 1))[name]
         if len(written) > MAX_CLASSES:
             raise too_many_classes(f"Column {quoted(name)}")
         if pa.types.is_nested(written.type):
@@ -211,7 +213,7 @@ class _NewColumns:
                 values = Values(load_frame(pa.table({column: written}).to_pandas()).table())
                 read = read_codes(values, roles.pred, roles, self._rule.classes).tolist()
             codes = {label: code for label, code in zip(written.to_pylist(), read, strict=True) if code >= 0}
-        coded = nw.col(name).replace_strict(codes, default=-1, return_dtype=nw.Int32) if codes else nw.lit(-1)
+        coded = select_column(name).replace_strict(codes, default=-1, return_dtype=nw.Int32) if codes else nw.lit(-1)
         predicted = self.steps.one(coded)
         self.present.append(predicted >= 0)
         return predicted
@@ -223,7 +225,7 @@ def _make_finite(values: nw.Expr) -> nw.Expr:
 
 
 def monitor_sample(rule: SavedRule, whole: EngineDecisions, date: str | None) -> tuple[Decided, Monitoring]:
-    frame = whole.source.select(_list_sample_columns(rule, whole, date))
+    frame = whole.source.select(*map(select_column, _list_sample_columns(rule, whole, date)))
     width = len(rule.roles.scores.classes) if rule.roles.scores else 0
     size = min(SAMPLE_ROWS, SAMPLE_CELLS // max(width, 1))
     is_sampled = whole.table_rows > size
@@ -256,7 +258,7 @@ def monitor_sample(rule: SavedRule, whole: EngineDecisions, date: str | None) ->
 
 
 def _list_sample_columns(rule: SavedRule, whole: EngineDecisions, date: str | None) -> list[str]:
-    roles, names = rule.roles, whole.source.collect_schema().names()
+    roles, names = rule.roles, read_schema(whole.source).names()
     optional = [*(roles.truth.columns if roles.truth else ()), roles.count, roles.model and roles.model[0]]
     needed = [
         *spellings(rule, names, "table").values(),
@@ -265,6 +267,6 @@ def _list_sample_columns(rule: SavedRule, whole: EngineDecisions, date: str | No
     if date is not None:
         needed.append(find_column(date, names))
     elif others := [name for name in names if name not in needed]:
-        glance = _collect(whole.source.select(others).head(GLANCE)).to_pandas()
+        glance = _collect(whole.source.select(*map(select_column, others)).head(GLANCE)).to_pandas()
         needed += find_date_columns(load_frame(glance).table().frame)[:1]
     return [name for name in names if name in needed]

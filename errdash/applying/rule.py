@@ -248,10 +248,6 @@ def _save_policy(model: ModelEvaluation, files: tuple[tuple[str, str], ...]) -> 
 
 
 def _check_savable(model: ModelEvaluation) -> None:
-    rows, stated = model.all_rows, model.all_rows.layout.scores
-    if rows.sample and rows.output.single_score and stated and len(stated.classes) > 2:
-        cause = "An engine kept only one class's probability, and a rule would read them all."
-        raise Unavailable(f"There is no rule to save. {cause} Give that class's column as the score.", "score")
     if problem := model.problem_with("label", "decision", "variant", "rejection"):
         raise Unavailable(f"There is no rule to save. {problem.message}", problem.option)
 

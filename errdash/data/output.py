@@ -21,6 +21,7 @@ class SingleScore:
     class_code: int
     kind: Literal["probability", "logit", "raw"]
     cut: float | None  # with two classes, the class is predicted from here up; None where the scale is unknown
+    shows_probability: bool = False  # log-odds that an engine made of several logits: thresholds are probabilities
 
 
 @dataclass(frozen=True, eq=False)

@@ -151,6 +151,9 @@ def class_score(output: ModelOutput, code: int) -> Score:
         raise Unavailable(f"A threshold for one class needs per-class scores; {explain_missing_class_score(output)}.")
     name = f"P({shortened(output.classes[code], 24)})"
     single = output.single_score
+    from_log_odds = Scale(name, expit, lambda shown: logit(np.clip(shown, 0, 1)), is_probability=True)
+    if single is not None and single.shows_probability:
+        return Score(single.values if single.class_code == code else -single.values, from_log_odds)
     if single is not None and single.kind != "probability":
         column = shortened(single.column, 24)
         if single.class_code == code:
@@ -161,7 +164,7 @@ def class_score(output: ModelOutput, code: int) -> Score:
         return Score(-single.values, flipped)
     if output.logits is not None:
         log_odds = compute_by_block(output, lambda block: _log_odds(logit_block(output, block), code))
-        return Score(log_odds, Scale(name, expit, lambda shown: logit(np.clip(shown, 0, 1)), is_probability=True))
+        return Score(log_odds, from_log_odds)
     return Score(_stated_probability(output, code), Scale(name, is_probability=True))
 
 

@@ -50,12 +50,12 @@ def _from_distribution(
         if not scores.in_log_space(output):
             return plain(np.sort(scores.probability_block(output, block), axis=1))
         logs = scores.log_softmax(np.sort(scores.logit_block(output, block), axis=1))
-        return _keep_above_underflow(from_logs(logs), logs[:, -2])
+        return keep_above_underflow(from_logs(logs), logs[:, -2])
 
     return scores.compute_by_block(output, compute)
 
 
-def _keep_above_underflow(values: Array, runner_up: Array) -> Array:
+def keep_above_underflow(values: Array, runner_up: Array) -> Array:
     """Past a logit gap of 700 even the doubt underflows. This floor is as good as zero, but keeps the order."""
     return np.maximum(values, 1e-300 / np.maximum(-runner_up, 1))
 
@@ -67,7 +67,7 @@ def _confidence(output: ModelOutput) -> Score:
         logs = scores.log_softmax(scores.logit_block(output, block))
         doubt = -np.expm1(scores.pick_columns(logs, codes[block]))
         logs[np.arange(len(logs)), codes[block]] = -np.inf
-        return _keep_above_underflow(doubt, logs.max(axis=1))
+        return keep_above_underflow(doubt, logs.max(axis=1))
 
     if scores.in_log_space(output):
         doubt = scores.compute_by_block(output, from_logits)
@@ -174,7 +174,7 @@ def _confidence_at_boundary(output: ModelOutput) -> Score:
         return remove_float_noise(np.where(flagged[block], values - above, below - values), values, below, above)
 
     def from_log_odds(block: slice) -> Array:
-        return _keep_above_underflow(expit(-(gap := distance(block))), -gap)
+        return keep_above_underflow(expit(-(gap := distance(block))), -gap)
 
     def from_probability(block: slice) -> Array:
         """In odds, not their logarithms, so that short decimals on either side still tie."""

@@ -1,6 +1,6 @@
 """What the scores of three or more classes say: each class against the rest, the macro average, and top-k accuracy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -126,10 +126,11 @@ def _average(estimates: dict[int, Estimate], part: str) -> float:
     return float(np.mean([getattr(estimate, part) for estimate in estimates.values()]))
 
 
-def list_class_areas(dataset: Dataset, key: str) -> list[Estimate]:
-    """Return the area of every class, by its code."""
+def list_class_areas(dataset: Dataset, key: str, names: Sequence[str]) -> list[Estimate]:
+    """Return the area of each of these classes. An engine's sample may lack a rare one."""
     estimates = measure_areas(dataset)[key].estimates if np.ptp(dataset.truth) else {}
-    return [estimates.get(code, Estimate.undefined(ONE_SIDED)) for code in range(len(dataset.classes))]
+    by_name = {dataset.classes[code]: estimate for code, estimate in estimates.items()}
+    return [by_name.get(name, Estimate.undefined(ONE_SIDED)) for name in names]
 
 
 @cached

@@ -66,6 +66,18 @@ class Metric:
     def estimate(self, model: ModelEvaluation) -> Estimate:
         if not self.applies(model):
             return Estimate.undefined(f"{NO_CLASSES}.")
+        return self._measure(self.choose_rows(model))
+
+    def choose_rows(self, model: ModelEvaluation) -> ModelEvaluation:
+        """Return the model, or its sample if an engine's counts lack the score that this metric needs."""
+        sample = model.sample
+        if sample is None or not self.applies(model):
+            return model
+        if self._measure(model).value is not None and self.comparable_when(model) == self.comparable_when(sample):
+            return model
+        return model if self._measure(sample).value is None else sample
+
+    def _measure(self, model: ModelEvaluation) -> Estimate:
         return or_undefined(lambda: self.value(model))
 
     def estimate_by(self, model: ModelEvaluation, variant: Variant) -> Estimate:
@@ -164,7 +176,7 @@ def make_macro_area(key: str, label: str) -> Metric:
         f"The mean of the classes' {label}, each against the rest.",
         lambda model: all_classes.average_area(model.test_rows, key),
         no_skill=lambda model: (
-            0.5 if key == "roc_auc" else 1 / len(all_classes.measure_areas(model.test_rows)[key].estimates)
+            0.5 if key == "roc_auc" else 1 / len(all_classes.measure_areas(model.single_rows.test_rows)[key].estimates)
         ),
         paired=lambda first, second: all_classes.compare_average_areas(first.test_rows, second.test_rows, key),
         follows_decision=False,

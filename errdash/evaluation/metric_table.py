@@ -122,7 +122,7 @@ FURTHER = (
            no_skill=lambda _: 1.0, higher_is_better=False),
     Metric("ks", "KS", "Kolmogorov-Smirnov: the largest recall minus false positive rate, over all thresholds.",
            lambda model: Estimate(benefit.separation(model.class_question).ks),
-           no_skill=lambda _: 0.0, follows_decision=False),
+           no_skill=lambda _: 0.0, comparable_when=attrgetter("class_question.has_score"), follows_decision=False),
     Metric("net_benefit", "Net benefit",
            "Positives found per {row}, less false alarms weighed by the threshold's odds.",
            benefit.net_benefit, no_skill=benefit.best_default),

@@ -199,7 +199,8 @@ def _check_variant(wanted: str | None, offered: Sequence[Variant], rows: ModelRo
 def narrow_test_rows(model: ModelEvaluation, find_rows: Callable[..., Array], *args: Any) -> ModelEvaluation:
     """Return the same policy, judged on the test rows at the positions `find_rows(*args)`."""
     all_labels = model.all_labels and select_rows(model.all_labels, find_rows, *args)
-    return replace(model, test_rows=select_rows(model.test_rows, find_rows, *args), all_labels=all_labels)
+    test_rows = select_rows(model.test_rows, find_rows, *args)
+    return replace(model, test_rows=test_rows, all_labels=all_labels, sample=None)  # an engine's is of all the rows
 
 
 def without_training_rows(model: ModelEvaluation) -> ModelEvaluation:

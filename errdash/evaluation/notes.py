@@ -21,7 +21,7 @@ def list_class_notes(model: ModelEvaluation) -> list[str]:
     if area is None:
         return []
     notes = []
-    if not model.class_question.has_score:
+    if not model.single_rows.class_question.has_score:
         lack = explain_missing_class_score(model.test_rows.output)
         notes.append(
             f"A full ROC curve for one class needs per-class scores; {lack}. "

@@ -37,7 +37,7 @@ def _find_run(dataset: Dataset, column: str, code: int) -> np.ndarray:
 
 def measure_over_runs(model: ModelEvaluation, metric: Metric) -> OverRuns | None:
     """None where no run has a value."""
-
+    model = metric.choose_rows(model)
     if find_runs(model) is None:
         value = metric.estimate(model).value
         return None if value is None else OverRuns((value,))

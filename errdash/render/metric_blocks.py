@@ -39,7 +39,7 @@ def metric_tile(model: ModelEvaluation, metric: Metric) -> Tile:
     estimate, explanation = metric.estimate(model), metric.explain(model.words)
     if estimate.value is None:
         return Tile(metric.label, MISSING, "not defined", help=f"{estimate.reason}\n\n{explanation}")
-    show, guessing = choose_format(metric), metric.no_skill(model)
+    show, guessing = choose_format(metric), metric.no_skill(metric.choose_rows(model))
     verdict = compare_with_guessing(estimate, guessing, metric.higher_is_better)
     reference = "" if guessing is None else f"{VERDICTS[verdict]} ({show(guessing)})"
     if metric.key == "accuracy" and model.is_rare and len(model.decisions.classes) == 2:

@@ -7,7 +7,7 @@ from typing import Any
 
 import errdash
 from errdash.analyses.catalog import find_problems
-from errdash.analyses.comparison.compute import Comparison
+from errdash.analyses.comparison.contrasts import Comparison
 from errdash.data.conditions import describe_filter
 from errdash.data.dataset import class_totals
 from errdash.data.sampling import describe_groups

@@ -17,7 +17,10 @@ def to_json(model: ModelEvaluation) -> Json:
     asks_decision = model.has_classes and model.options.has(*DECISION_OPTIONS)
     return {
         **estimates_to_json(model, SUMMARIES),
-        "top_k": {str(k): TOP_K[k].estimate(model).to_dict() for k in all_classes.list_top_ks(model.test_rows)} or None,
+        "top_k": {
+            str(k): TOP_K[k].estimate(model).to_dict() for k in all_classes.list_top_ks(model.single_rows.test_rows)
+        }
+        or None,
         "positive": _positive_to_json(model) if model.has_classes else None,
         "per_class": build_or_null(_per_class_to_json, model) if model.has_classes else None,
         "decision": _decision_to_json(model) if asks_decision else None,
@@ -51,9 +54,11 @@ def _per_class_to_json(model: ModelEvaluation) -> Json:
         kind: {key: Estimate(matrix.average(getattr(matrix, key), kind == "weighted")).to_dict() for key in rates}
         for kind in ("macro", "weighted")
     }
-    for key in all_classes.AREAS if all_classes.has_class_scores(model.test_rows) else ():
+    for key in all_classes.AREAS if all_classes.has_class_scores(model.single_rows.test_rows) else ():
         averages["macro"][key] = METRICS[f"macro_{key}"].estimate(model).to_dict()
-        for name, area in zip(names, all_classes.list_class_areas(model.test_rows, key), strict=True):
+        for name, area in zip(
+            names, all_classes.list_class_areas(model.single_rows.test_rows, key, names), strict=True
+        ):
             classes[name][key] = area.to_dict()
     return {
         "classes": classes,

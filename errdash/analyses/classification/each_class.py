@@ -24,8 +24,8 @@ PLOTS = {"roc_auc": ("ROC", "False positive rate", "Recall"), "average_precision
 
 def list_score_metrics(model: ModelEvaluation) -> list[Metric]:
     """Return top-k accuracy and the macro areas, as far as the file supports them."""
-    areas = MACRO_AREAS if all_classes.has_class_scores(model.test_rows) else ()
-    return [*(TOP_K[k] for k in all_classes.list_top_ks(model.test_rows)), *areas]
+    areas = MACRO_AREAS if all_classes.has_class_scores(model.single_rows.test_rows) else ()
+    return [*(TOP_K[k] for k in all_classes.list_top_ks(model.single_rows.test_rows)), *areas]
 
 
 def describe_averages(model: ModelEvaluation) -> str:
@@ -34,14 +34,14 @@ def describe_averages(model: ModelEvaluation) -> str:
     if f1 is None or f1.value is None:
         return ""
     text = f"Counting every class alike, its F1 is {percent(f1.value)}."
-    for k in all_classes.list_top_ks(model.test_rows)[-1:]:
+    for k in all_classes.list_top_ks(model.single_rows.test_rows)[-1:]:
         share = percent(TOP_K[k].estimate(model).value)
         text += f" The true class is among its top {k} for {share} of the {model.words.rows}."
     return text
 
 
 def _trace_macro_curve(model: ModelEvaluation, key: str, name: str, stroke: dict[str, object]) -> GridCurve:
-    heights = all_classes.measure_areas(model.test_rows)[key].curves.mean(axis=0)
+    heights = all_classes.measure_areas(model.single_rows.test_rows)[key].curves.mean(axis=0)
     metric = METRICS[f"macro_{key}"]
     return GridCurve(name, stroke, heights, format_legend_entry(metric, metric.estimate(model)))
 
@@ -53,7 +53,7 @@ def _draw_curves(curves: Sequence[GridCurve], key: str) -> Figure:
 
 def _find_weakest_places(model: ModelEvaluation) -> list[int]:
     """One measure ranks the classes for both plots, so that a colour means one class in both."""
-    estimates = all_classes.measure_areas(model.test_rows)["average_precision"].estimates
+    estimates = all_classes.measure_areas(model.single_rows.test_rows)["average_precision"].estimates
     # By the interval's upper end, so that a tiny class does not lead by luck.
     order = np.argsort([estimate.high or 0 for estimate in estimates.values()])
     return [int(place) for place in order[:WEAKEST_CURVES]]
@@ -63,8 +63,8 @@ def class_chart(model: ModelEvaluation, key: str, *, has_legend: bool = True) ->
     """Return each class against the rest, with their macro average. Of many classes, only the weakest are drawn."""
 
     def draw() -> tuple[Figure, str]:
-        area, metric = all_classes.measure_areas(model.test_rows)[key], METRICS[f"macro_{key}"]
-        codes, names = list(area.estimates), model.words.each(model.test_rows.classes)
+        area, metric = all_classes.measure_areas(model.single_rows.test_rows)[key], METRICS[f"macro_{key}"]
+        codes, names = list(area.estimates), model.words.each(model.single_rows.test_rows.classes)
         places, which = list(range(len(codes))), "Thin lines: each class."
         if len(codes) > MOST_CURVES:
             places = _find_weakest_places(model)

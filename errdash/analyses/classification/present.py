@@ -105,7 +105,7 @@ def threshold_charts(model: ModelEvaluation) -> list[Chart]:
 def _build_lines(models: Sequence[ModelEvaluation], kind: str, key: str) -> list[Line[curves.Curve]]:
     lines = []
     for model in models:
-        question = model.class_question
+        question = METRICS[key].choose_rows(model).class_question
         curve = getattr(question, kind)(points_per_line(len(models)))
         scale = question.scale() if question.has_score else None
         band = question.bands()[kind] if question.has_score and len(models) <= MOST_BANDS else None
@@ -115,7 +115,7 @@ def _build_lines(models: Sequence[ModelEvaluation], kind: str, key: str) -> list
 
 
 def _write_caption(models: Sequence[ModelEvaluation], key: str, meaning: str) -> str:
-    has_scores = all(model.class_question.has_score for model in models)
+    has_scores = all(METRICS[key].choose_rows(model).class_question.has_score for model in models)
     if len(models) > 1:
         return meaning if has_scores else f"{meaning} A diamond is the one point that predicted labels give."
     area = f"{METRICS[key].label} {format_estimate(METRICS[key].estimate(models[0]), number)}."
@@ -212,9 +212,9 @@ def _build_class_table(model: ModelEvaluation) -> Table:
         averages = [Estimate(matrix.average(getattr(matrix, metric.key), weighted)) for weighted in (False, True)]
         by_class = [getattr(matrix.each_class[code], metric.key) for code in codes]
         columns.append(Column(metric.label, [*averages, *by_class], percent, metric.explain(words)))
-    if model.is_about_all_classes and all_classes.has_class_scores(model.test_rows):
+    if model.is_about_all_classes and all_classes.has_class_scores(model.single_rows.test_rows):
         for metric in CLASS_AREAS:
-            areas = all_classes.list_class_areas(model.test_rows, metric.key)
+            areas = all_classes.list_class_areas(model.single_rows.test_rows, metric.key, names)
             cells = [METRICS[f"macro_{metric.key}"].estimate(model), None, *(areas[code] for code in codes)]
             columns.append(Column(metric.label, cells, number, metric.explain(words)))
         caption += " Each area is of one class against the rest; an undefined one is left out."

@@ -195,7 +195,7 @@ def _build_variant_table(model: ModelEvaluation, metric: Metric = HEADLINE) -> T
     for area in ERROR_AREAS:
         values = [area.estimate_by(model, row.variant) for row in rows]
         show = add_sign(percent) if area is HEADLINE else number
-        guessing = "" if values[0].value is None else f" Guessing: {show(area.no_skill(model))}."
+        guessing = "" if values[0].value is None else f" Guessing: {show(area.no_skill(area.choose_rows(model)))}."
         columns.append(metric_column(area, values, area.explain(model.words) + guessing, area is metric))
     caption = "Ranges are 95% intervals."
     if any(row.verdict for row in rows):

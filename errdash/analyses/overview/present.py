@@ -87,7 +87,9 @@ def answer(evaluation: Evaluation) -> list[str]:
 
 
 def has_class_curves(model: ModelEvaluation) -> bool:
-    return all_classes.has_class_scores(model.test_rows) if model.is_about_all_classes else model.has_classes
+    return (
+        all_classes.has_class_scores(model.single_rows.test_rows) if model.is_about_all_classes else model.has_classes
+    )
 
 
 def _draw_curves(model: ModelEvaluation, *, of_errors: bool) -> list[Chart]:
@@ -185,7 +187,7 @@ def _build_tiles(model: ModelEvaluation) -> Tiles:
         scope = f"Doubt is measured by {quoted(model.variant.label)}." if model.chosen_variant else ""
         return Tiles([replace(accuracy, is_main=True), *_build_grade_tiles(model)], scope)
     if model.is_about_all_classes:
-        metrics = [*(TOP_K[k] for k in all_classes.list_top_ks(model.test_rows)), *MACRO_RATES]
+        metrics = [*(TOP_K[k] for k in all_classes.list_top_ks(model.single_rows.test_rows)), *MACRO_RATES]
         tiles = [replace(accuracy, is_main=True), *(metric_tile(model, metric) for metric in metrics)]
         return Tiles(tiles, "A macro figure is the mean over the classes, so that rare ones count fully.")
     of_label = [*build_cell_tiles(model), *(metric_tile(model, metric) for metric in RATES[:3])]
