@@ -18,7 +18,7 @@ from errdash.data.grouping import group_by_period
 from errdash.evaluation.words import Words
 from errdash.metrics.arrays import Array, blocks, count_codes
 from errdash.metrics.estimate import Estimate, proportion
-from errdash.policy.policy import Policy
+from errdash.policy.policy import REVIEW, Policy
 from errdash.problems import Check, InputError
 from errdash.schema.assignment import find_column
 from errdash.schema.column_types import convert_column
@@ -74,8 +74,16 @@ def monitor(rule: SavedRule, decided: Decided, date_column: str | None = None) -
     rows = sum(decided.tally().values())
     if decided.is_outside is None:
         return replace(monitoring, rows=rows)
-    effect = rule.reference.reviewed.design_effect  # the work for reviewers includes the rows outside the filter
-    return replace(monitoring, rows=rows, review=proportion(decided.tally()["review"] / effect, rows / effect))
+    return replace(monitoring, rows=rows, review=_estimate_all_reviews(rule.reference, decided))
+
+
+def _estimate_all_reviews(reference: Reference, decided: Decided) -> Estimate:
+    """The work for reviewers includes the rows outside the filter."""
+    if decided.weights is not None:
+        weighted = np.flatnonzero(decided.weights > 0)
+        return decided.sampling.take(weighted).share(decided.decisions[weighted] == REVIEW)
+    tally, effect = decided.tally(), reference.reviewed.design_effect
+    return proportion(tally["review"] / effect, sum(tally.values()) / effect)
 
 
 def compare_with_reference(
