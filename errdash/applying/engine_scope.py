@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from errdash.applying.rule import SavedRule
 from errdash.applying.scope import Requirement, find_required_column
+from errdash.engines.columns import read_schema, select_column
 from errdash.problems import InputError
 from errdash.tables.columns import make_sheet
 from errdash.wording import quoted
@@ -19,10 +20,10 @@ _COMPARE = {"<": operator.lt, "≤": operator.le, ">": operator.gt, "≥": opera
 
 def express_requirements(rule: SavedRule, source: Any, collect: Callable[[Any], pa.Table]) -> list[nw.Expr]:
     """Return whether a row meets each; never null. A column of text takes one pass, for its distinct values."""
-    schema, tests = source.collect_schema(), []
+    schema, tests = read_schema(source), []
     for requirement in rule.requirements:
         name = find_required_column(requirement, schema.names())
-        column, relation = nw.col(name), requirement.condition.relation
+        column, relation = select_column(name), requirement.condition.relation
         if requirement.kind == "number" and schema[name].is_numeric():
             numbers = column.cast(nw.Float64)
             test = _compare(requirement, nw.when(~numbers.is_nan()).then(numbers))
@@ -57,7 +58,7 @@ def _look_up(requirement: Requirement, name: str, distinct: pa.ChunkedArray, typ
             f"The rule holds only where {requirement.condition}, and {quoted(name)} has over {MOST_VALUES:,} different "
             "texts to test. Cast it to numbers or dates, or apply the rule to a pandas DataFrame, part by part."
         )
-    column = nw.col(name)
+    column = select_column(name)
     is_met = column.is_null() & (requirement.condition.relation == "is missing")
     if not len(distinct):
         return is_met
