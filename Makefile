@@ -5,7 +5,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 PYTEST := $(ONE_THREAD) $(BIN)/pytest -q -n 2 --dist worksteal
 QUICK := tests/metrics/test_public.py tests/evaluation/test_values.py tests/contract/test_json.py tests/contract/test_python.py \
-	tests/reading/test_layouts.py tests/reading/test_roles.py tests/reading/test_labels.py tests/report/test_exports.py
+	tests/reading/test_layouts.py tests/reading/test_roles.py tests/reading/test_labels.py tests/report/test_exports.py \
+	tests/applying/test_rule_file.py
 
 .PHONY: run test thorough spark quick lowest lint format benchmarks screenshots constraints
 

@@ -29,12 +29,12 @@ def express_requirements(rule: SavedRule, source: Any, collect: Callable[[Any], 
             test = _compare(requirement, nw.when(~numbers.is_nan()).then(numbers))
         elif requirement.kind == "date" and schema[name] == nw.Date:
             test = _compare(requirement, column.cast(nw.Datetime))
-        elif requirement.kind == "date" and schema[name] == nw.Datetime:
-            test = _compare(requirement, column.dt.replace_time_zone(None) if schema[name].time_zone else column)
+        elif requirement.kind == "date" and isinstance(stamps := schema[name], nw.Datetime):
+            test = _compare(requirement, column.dt.replace_time_zone(None) if stamps.time_zone else column)
         elif relation.endswith("missing") and (schema[name].is_numeric() or schema[name].is_temporal()):
             test = _compare(requirement, column.fill_nan(None) if schema[name].is_float() else column)
         else:
-            distinct = collect(source.select(name).drop_nulls().unique().head(MOST_VALUES + 1))[name]
+            distinct = collect(source.select(cell=column).drop_nulls().unique().head(MOST_VALUES + 1))["cell"]
             test = _look_up(requirement, name, distinct, rule.roles.types)
         tests.append(test.fill_null(False))
     return tests

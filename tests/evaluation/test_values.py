@@ -45,7 +45,8 @@ def test_multiclass_matches_scikit_learn(positive):
     average_precision = sk.average_precision_score(truth == positive, frame[positive])
     assert found["positive"]["average_precision"]["value"] == approx(average_precision)
     assert found["calibration"]["log_loss"]["value"] == approx(sk.log_loss(truth, frame[NAMES]))
-    assert found["calibration"]["brier"]["value"] == approx(sk.brier_score_loss(truth, frame[NAMES]))
+    brier = sum(sk.brier_score_loss(truth == name, frame[name]) for name in NAMES)
+    assert found["calibration"]["brier"]["value"] == approx(brier)
     table, per_class = sk.classification_report(truth, predicted, output_dict=True), found["per_class"]
     for ours, name in [
         (per_class["classes"][positive], positive),
