@@ -9,16 +9,26 @@ from errdash.building.checks import check_duplicate_ids
 from errdash.data.dataset import Dataset
 from errdash.problems import Check, InputError
 from errdash.schema.assignment import Candidate, RoleError, Roles, find_column, match_column
+from errdash.schema.class_numbers import UnclearNumbers
 from errdash.schema.columns import Columns, Values
 from errdash.schema.coverage import UnclearCoverage, add_unanswered_rows, find_ignored_rows
 from errdash.schema.extras import list_replaced_truths
 from errdash.schema.join import Joined, UnclearOrder, check_order, join_truth_file
 from errdash.schema.keys import join_key_parts
+from errdash.schema.like_sheets import find_like_sheets, list_same_layouts
 from errdash.schema.log_roles import add_log_roles, ask_about_log
 from errdash.schema.measures import compute_auc
 from errdash.schema.old_truth import is_judged_on_own_labels
-from errdash.schema.rereading import Rereading, describe_result, find_rereadings, measure_fit, sort_training_last
+from errdash.schema.rereading import (
+    Rereading,
+    describe_result,
+    find_rereadings,
+    measure_fit,
+    offer_orders,
+    sort_training_last,
+)
 from errdash.schema.search import Detection, detect_roles
+from errdash.tables import limits
 from errdash.tables.upload import Upload
 from errdash.wording import listed, number, percent, quote_list, quoted
 
@@ -59,13 +69,22 @@ def interpret(
     for sheet in sort_training_last(sheets):
         attempt = _Attempt(upload, replace(roles, sheet=sheet or None), truth_file, positive, is_part)
         try:
-            return attempt.run(sheet_is_guessed=roles.sheet is None)
+            reading = attempt.run(sheet_is_guessed=roles.sheet is None)
+            return reading if roles.sheet is not None else attempt.add_like_sheets(reading)
         except RoleError as problem:
+            if roles.sheet is None and list_same_layouts(upload, sheet):  # its answer holds for those sheets too
+                problem.candidates = tuple(replace(c, roles=replace(c.roles, sheet=None)) for c in problem.candidates)
+                problem.roles = _open_sheet(upload, problem.roles)
             has_model = problem.roles.truth_columns and (problem.roles.pred or problem.roles.score_columns)
             if problem.candidates or (has_model and not roles.used_columns()):
                 raise  # this sheet holds predictions, so its fault is no reason to read another
             problems.append(problem)
     raise max(problems, key=lambda problem: (len(problem.roles.used_columns()), upload.row_count(problem.roles.sheet)))
+
+
+def _open_sheet(upload: Upload, roles: Roles) -> Roles:
+    """Return roles that choose no sheet, and so read every like one, where the first is the one on show anyway."""
+    return replace(roles, sheet=None) if roles.sheet == upload.sheet_name(None) else roles
 
 
 class _Attempt:
@@ -93,6 +112,10 @@ class _Attempt:
             message = f"{self.upload.name}: {problem.message}"
             roles = self._name_as_in_files(self.roles)
             raise RoleError(message, roles, problem.option, self.list_candidates(answers)) from None
+        except UnclearNumbers as problem:
+            check = Check("doubt", problem.finding.removesuffix("."), problem.remedy, "classes")
+            doubt = Rereading(check, offer_orders(self.given, problem.orders))
+            raise self._ask_for_reading(doubt, self._name_as_in_files(self.roles)) from None
         given = self.given
         first, *others = [[] if given.exact else [*find_rereadings(m, given, reading.roles)] for m in reading.models]
         for doubt in first:
@@ -105,6 +128,34 @@ class _Attempt:
                 raise self._ask_for_reading(doubt, reading.roles)
             return self._retry(answer).run(sheet_is_guessed=sheet_is_guessed, notes=(*notes, doubt.check))
         return reading
+
+    def add_like_sheets(self, first: Reading) -> Reading:
+        """Return a model for each sheet that holds the rows of the first, all read with its roles."""
+        sheet = first.roles.sheet or ""
+        others = find_like_sheets(self.upload, sheet, first.roles, has_truth_file=self.truth_file is not None)
+        if not others or len(others) >= limits.MAX_MODELS:
+            return first
+        readings, notes = {sheet: first}, []
+        for name in others:
+            try:
+                readings[name] = self._retry(replace(first.roles, sheet=name))._read(False, ())
+            except InputError as problem:
+                notes.append(Check("warning", f"Left out the sheet {quoted(name)}.", problem.message))
+        unread = [name for name in self.upload.sheets if name not in (sheet, *others)]
+        finding = f"Read the sheets {quote_list(readings)} as models, since they hold the same rows"
+        finding += f", and left out {quote_list(unread)}." if unread else "."
+        notes.append(Check("info", finding, "To read one alone, choose it.", "sheet"))
+        models = [
+            replace(
+                model,
+                name=name if len(reading.models) == 1 else f"{name} {model.name}",
+                checks=(*(check for check in model.checks if check.option != "sheet"), *notes),
+            )
+            for name, reading in readings.items()
+            for model in reading.models
+        ]
+        every_check = dict.fromkeys(check for model in models for check in model.checks)
+        return Reading(tuple(models), _open_sheet(self.upload, first.roles), tuple(every_check))
 
     def _retry(self, given: Roles) -> "_Attempt":
         return _Attempt(self.upload, given, self.truth_file, self.positive, self.is_part)
@@ -153,8 +204,8 @@ class _Attempt:
 
     def _ask_for_reading(self, doubt: Rereading, roles: Roles) -> RoleError:
         candidates = self.list_candidates(doubt.answers)
-        outcomes = " ".join(f"If {c.reading[0].lower()}{c.reading[1:]}, that gives {c.outcome}." for c in candidates)
-        message = f"{self.upload.name}: {doubt.check.finding}. {outcomes} {doubt.check.remedy}"
+        outcomes = [f"If {c.reading[0].lower()}{c.reading[1:]}, that gives {c.outcome}." for c in candidates]
+        message = " ".join([f"{self.upload.name}: {doubt.check.finding}.", *outcomes, doubt.check.remedy])
         return RoleError(message, roles, doubt.check.option, candidates)
 
     def _read(self, sheet_is_guessed: bool, notes: tuple[Check, ...]) -> Reading:
@@ -175,7 +226,7 @@ class _Attempt:
             table, gaps = self._settle_rows(table, checks)
             assembly = Assembly(table, given, self.roles, self.upload.stem, self.positive)
             models = assembly.build_models(checks, gaps, self._get_source())
-        except (UnclearOrder, UnclearCoverage):
+        except (UnclearOrder, UnclearCoverage, UnclearNumbers):
             raise
         except InputError as problem:
             where = f"{self.upload.name}, sheet {quoted(sheet)}" if several else self.upload.name

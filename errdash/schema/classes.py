@@ -14,6 +14,7 @@ from errdash.data.text_type import TEXT
 from errdash.metrics.arrays import Array, blocks
 from errdash.problems import Check, InputError
 from errdash.schema.assignment import Roles
+from errdash.schema.class_numbers import UnclearNumbers, list_likely_orders, match_by_meaning
 from errdash.schema.columns import too_many_classes
 from errdash.schema.labels import (
     Labels,
@@ -74,7 +75,7 @@ def settle_classes(
         if scored:
             truth, pred = name_indices_from_list(scored, truth, pred, top_columns)
         if pred is not None:
-            truth, pred = _translate_predictions(truth, pred, class_list, checks)
+            truth, pred = _translate_predictions(roles, truth, pred, class_list, checks)
         if width:
             scored = order_stated_classes(score_names, width, scored)
         elif scores is not None and not roles.confidence and len(scored) < 2:
@@ -184,7 +185,7 @@ def _read_listed_classes(classes: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _translate_predictions(
-    truth: Labels, pred: Labels, class_list: Sequence[str] | None, checks: list[Check]
+    roles: Roles, truth: Labels, pred: Labels, class_list: Sequence[str] | None, checks: list[Check]
 ) -> tuple[Labels, Labels]:
     """Where truth and predictions share no label, translate one into the other's terms, or ask."""
     if truth.positions and pred.positions:  # Weka may cut one name to different lengths
@@ -210,14 +211,36 @@ def _translate_predictions(
         pairs = ", ".join(f"{quoted(old)} as {quoted(new)}" for old, new in zip(pred.names, new_names, strict=True))
         checks.append(Check("info", f"Read the predicted {pairs}.", "If that is wrong, write both columns alike."))
         return truth, pred.renamed(new_names)
+    if meanings := match_by_meaning(truth.names, pred.names):
+        pairs = ", ".join(f"{quoted(old)} as {quoted(new)}" for old, new in meanings.items())
+        remedy = "If that is wrong, list the classes in the order of their numbers."
+        checks.append(Check("info", f"Read the predicted {pairs}.", remedy, "classes"))
+        return truth, pred.renamed([meanings[name] for name in pred.names])
     if len(set(both)) > 3 or truth.are_indices != pred.are_indices:
-        raise InputError(
-            f"The truth ({quote_list(sort_labels(truth.names), 4)}) and the predictions "
-            f"({quote_list(sort_labels(pred.names), 4)}) have no label in common. "
-            "Write both with the same class names, or choose the prediction column.",
+        raise _explain_unshared_labels(roles, truth, pred)
+    return truth, pred
+
+
+def _explain_unshared_labels(roles: Roles, truth: Labels, pred: Labels) -> InputError:
+    if _is_free_text(truth) or _is_free_text(pred):
+        return InputError(
+            f"{quote_list(roles.truth_columns, 3)} and {quoted(roles.pred or '')} never match, and free text cannot be "
+            "graded here. Add a column “correct” of 1 and 0, or choose short answers as the truth and the prediction.",
             "pred",
         )
-    return truth, pred
+    finding = (
+        f"The truth ({quote_list(truth.sorted_names, 4)}) and the predictions "
+        f"({quote_list(pred.sorted_names, 4)}) have no label in common."
+    )
+    if truth.are_indices != pred.are_indices:
+        numbers, words = (truth, pred) if truth.are_indices else (pred, truth)
+        return UnclearNumbers(finding, list_likely_orders(numbers, words))
+    return InputError(f"{finding} Write both with the same class names, or choose the prediction column.", "pred")
+
+
+def _is_free_text(labels: Labels) -> bool:
+    """Return whether the labels are sentences that seldom repeat."""
+    return len(labels.names) > len(labels.codes) / 2 and np.median([len(name.split()) for name in labels.names]) > 3
 
 
 def _match_yes_and_no(truth: Labels, pred: Labels, checks: list[Check]) -> Labels:

@@ -72,6 +72,13 @@ def add_unanswered_rows(
             "Choose “skip” if the others are no part of this test, or “wrong” if the model left them unanswered.",
             "unanswered",
         )
+    split = _find_own_split(joined, truth_sheet) if roles.unanswered is None and len(lacking) else None
+    if split:
+        raise UnclearCoverage(
+            f"{finding} Only this file has the column {quoted(split)}, so they may be of another split. "
+            "Choose “skip” if they are no part of this test, or “wrong” if the model left them unanswered.",
+            "unanswered",
+        )
     if len(lacking):
         remedy = "They are added as unanswered. If they are no part of this test, choose “skip”."
         checks.append(Check("info", finding, remedy, "unanswered"))
@@ -97,13 +104,27 @@ def _find_other_splits(
     return is_other
 
 
+def _find_own_split(joined: Joined, truth_sheet: Sheet) -> str | None:
+    """Return the predictions' column of training and test rows, if the truth file has none to place its own rows."""
+    if any(_tells_training_from_test(name, truth_sheet.frame[name]) for name in truth_sheet.frame):
+        return None
+    frame = joined.sheet.frame
+    own = (name for name in frame if name not in joined.names.values())
+    return next((name for name in own if _tells_training_from_test(name, frame[name])), None)
+
+
 def _names_splits(name: str, column: pd.Series) -> bool:
-    if column.nunique() > _MOST_SPLITS:
+    is_named = suggests("split", name) or bool({"fold", "kfold"} & set(split_words(name)))
+    return (is_named and column.nunique() <= _MOST_SPLITS) or _tells_training_from_test(name, column)
+
+
+def _tells_training_from_test(name: str, column: pd.Series) -> bool:
+    if not 0 < column.nunique() <= _MOST_SPLITS:
         return False
     values = _fold_case(column.dropna().drop_duplicates())
     are_splits = all(suggests("training", value) or suggests("held out", value) or value in _USAGES for value in values)
     is_flag = suggests("training flag", name) or suggests("held out", " ".join(split_words(name)).removeprefix("is "))
-    return are_splits or suggests("split", name) or bool({"fold", "kfold"} & set(split_words(name))) or is_flag
+    return are_splits or is_flag
 
 
 def _append_rows(joined: Joined, truth_sheet: Sheet, roles: Roles, due: Array) -> tuple[Sheet, Array]:

@@ -11,6 +11,7 @@ from typing import Literal
 import numpy as np
 
 from errdash.metrics.arrays import Array
+from errdash.schema.class_numbers import match_by_meaning
 from errdash.schema.columns import Columns, Tag
 from errdash.schema.labels import Labels, align_codes, get_polarity, is_gap, normalize_label, share_within
 from errdash.schema.measures import compute_kappa, in_unit_range, is_distribution, measure_separation, softmax
@@ -83,9 +84,10 @@ def rate_class_match(truth: Labels, pred: Labels) -> float:
 
 
 def measure_label_skill(truth: Labels, pred: Labels) -> float:
-    """Return Cohen's kappa. Two columns that share no class are paired off in sorted order."""
+    """Return Cohen's kappa. Two columns that share no class are paired off by meaning, else in sorted order."""
     if not truth.keys & pred.keys:
-        true_names = dict(zip(pred.sorted_names, truth.sorted_names, strict=False))
+        in_order = dict(zip(pred.sorted_names, truth.sorted_names, strict=False))
+        true_names = match_by_meaning(truth.names, pred.names) or in_order
         pred = pred.renamed([true_names.get(name, name) for name in pred.names])
     return compute_kappa(truth.codes, align_codes(truth, pred))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from errdash.schema import evidence
 from errdash.schema.assignment import Roles
 from errdash.schema.columns import FEW_ROWS, MAX_UNNAMED_COLUMNS, Columns, Tag
 from errdash.schema.evidence import measure_label_skill, rate_name
-from errdash.schema.labels import Labels, find_joined_labels, find_list_labels, share_within
+from errdash.schema.labels import Labels, align_codes, find_joined_labels, find_list_labels, parse_grades, share_within
 from errdash.schema.measures import is_zero_or_one
 from errdash.schema.names import find_grade_tag, split_words, suggests
 from errdash.schema.score_classes import find_column_classes
@@ -57,7 +58,14 @@ def find_truths(table: Columns, given: Roles, free: Sequence[str]) -> list[Truth
         truths += _find_grades(table, eligible)
     if given.multi_label:
         truths = [truth for truth in truths if truth.roles.multi_label]
+    elif not (given.pred or given.score_columns):
+        truths = [truth for truth in truths if not _is_stray_list(truth)]
     return [*truths, Truth(Roles(), evidence.NO_TRUTH)]
+
+
+def _is_stray_list(truth: Truth) -> bool:
+    """Return whether these lists have neither a truth's name nor an output, like the choices of a question."""
+    return truth.roles.multi_label and truth.points <= 0 and not (truth.roles.pred or truth.roles.score_columns)
 
 
 def find_predictions(table: Columns, given: Roles, truth: Truth, free: Sequence[str]) -> Iterator[Prediction]:
@@ -241,3 +249,19 @@ def _find_grades(table: Columns, eligible: list[str]) -> Iterator[Truth]:
             yield Truth(Roles(correct=column), evidence.GRADE + (0 if find_grade_tag(column) else evidence.MARGIN))
         elif suggests("mark", column):
             yield Truth(Roles(correct=column), evidence.GRADE / 2)
+        elif column in table.sheet.unnamed and _marks_agreement(table, column, eligible):
+            yield Truth(Roles(correct=column), evidence.GRADE + evidence.MARGIN)
+
+
+def _marks_agreement(table: Columns, column: str, eligible: list[str]) -> bool:
+    """Return whether a yes-or-no column says yes just where two others hold the same label."""
+    is_right = np.asarray(parse_grades(table.labels(column))) == 1
+    if table.rows < FEW_ROWS / 2 or is_right.all() or not is_right.any():
+        return False
+    # Of three yes-or-no columns, each would be the agreement of the other two.
+    answers = [table.labels(other) for other in eligible if table.is_label(other) and not table.is_grade(other)]
+    for first, second in combinations(answers[:_MAX_UNNAMED_TRUTHS], 2):
+        agrees = (first.codes >= 0) & (align_codes(first, first) == align_codes(first, second))
+        if np.array_equal(agrees, is_right):
+            return True
+    return False

@@ -95,7 +95,9 @@ _HINTS = {
     rf"|^({_INDEX}|rowid|sample|example|instance|image|img|image name)$"
     r"|^(image |img )?(file|file ?name|file ?path|path)$",
     "learner": r"\b(\w*bert\w*|gpt|llama|claude|gemini|gemma|mistral|qwen|svm|svc|knn|rf|forest|xgb\w*|lgbm?|lightgbm"
-    r"|catboost|logreg|logistic|bayes|cnn|lstm|mlp|resnet|vgg|vit|ensemble|baseline)\b",
+    r"|catboost|logreg|logistic|bayes|cnn|lstm|mlp|resnet|vgg|vit|ensemble|baseline|adaboost|(decision|extra) trees?)\b"
+    r"|^(dt|lr|[gm]?nb|lda|qda|gbm|gbdt|[adr]nn|gru)$",  # too short to mean a learner inside a longer name
+    "person": r"\b(human|manual|expert|annotator|rater|reader|coder|reviewer|doctor|clinician)s?\b",
     "split": r"^((data ?(set)? )?(split|set|subset|partition)|dataset|phase)$",
     "training": r"^(train(ing)?|in sample)( set| data)?$",
     "held out": r"^(test(ing)?|val|valid|validat(e|ion)|dev|eval|hold ?out|held out|out of sample)( set| data)?$",

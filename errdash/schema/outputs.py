@@ -14,7 +14,7 @@ from errdash.schema.evidence import CONTRADICTS, DECIDES, FITS, Scores, rate_ski
 from errdash.schema.label_candidates import Prediction, Truth, find_predictions
 from errdash.schema.labels import align_codes, is_gap
 from errdash.schema.measures import SIGNIFICANT_Z, compute_auc, in_unit_range, measure_separation, rank_correlation
-from errdash.schema.names import split_words
+from errdash.schema.names import split_words, suggests
 from errdash.schema.score_candidates import ScoreFinder
 
 _MAX_PAIRS = 100  # past this, only columns named for the same model are paired
@@ -312,6 +312,8 @@ class OutputFinder:
             return False
         is_sibling = bool(output.tag and best.tag) and output.untagged_words == best.untagged_words
         is_credible = output.has_skill or self.table.rows < FEW_ROWS
+        if pred and best.pred and not output.is_named and best.pred.name_points == evidence.LEARNER:
+            return self._is_like_model(pred, best.pred)
         if not output.is_named:
             return not best.is_named and bool(pred) == bool(best.pred) and (is_credible or bool(pred))
         if pred:
@@ -322,6 +324,22 @@ class OutputFinder:
             is_best_share = not best.scores.is_single or in_unit_range(best.scores.values)
             return is_share == is_best_share and (is_credible or (is_sibling and scores.points >= 3))
         return scores.points >= 3 and is_credible and (is_share or "logit" in scores.name.kinds)
+
+    def _is_like_model(self, pred: Prediction, model: Prediction) -> bool:
+        """Beside a column that bears a learner's name, return whether one of an unknown name is a model too."""
+        table, truth = self.table, self.truth.labels
+        if truth is None or table.name(pred.column).is_role or suggests("person", pred.column):
+            return False
+        if pred.match_points < model.match_points or not self._has_skill(pred) or self._penalize_copy(pred):
+            return False
+        if not truth.are_generic:
+            return True
+        # A feature can hold the same small numbers and follow the truth, but seldom is the only one.
+        others = [c for c in table.sheet.frame if c not in table.row_keys and not table.name(c).is_role]
+        numbers = [c for c in others if table.is_number(c) and not table.has_sampling_role(c)]
+        has_features = any(not table.is_label(c) or not table.labels(c).keys <= truth.keys for c in numbers)
+        has_same_classes = len(truth.keys) > 2 and table.labels(pred.column).keys == truth.keys
+        return pred.skill >= model.skill * (0.8 if has_features else 0.5) and (has_same_classes or not has_features)
 
 
 def _have_different_tags(pred: Prediction, scores: Scores) -> bool:

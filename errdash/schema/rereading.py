@@ -13,6 +13,7 @@ from errdash.data.dataset import Dataset
 from errdash.metrics.arrays import Array
 from errdash.problems import Check
 from errdash.schema.assignment import Roles
+from errdash.schema.class_numbers import match_by_meaning, order_by_meaning
 from errdash.schema.columns import FEW_ROWS
 from errdash.schema.evidence import find_scored_class, is_often_below_floor
 from errdash.schema.labels import parse_index
@@ -64,6 +65,7 @@ def find_rereadings(model: Dataset, given: Roles, roles: Roles) -> Iterator[Rere
     yield from _doubt_logits(model, given, roles)
     if model.output.predicted is not None:
         is_right = model.output.predicted[rows] == model.truth[rows]
+        yield from _doubt_meanings(model, given, rows)
         yield from _doubt_class_order(model, given, roles, rows)
         yield from _doubt_confidence(model, given, roles, rows, is_right)
         yield from _doubt_low_confidence(model, given, roles, rows, is_right)
@@ -110,6 +112,23 @@ def _doubt_logits(model: Dataset, given: Roles, roles: Roles) -> Iterator[Reread
         finding = f"Read {quote_list(roles.logits, 3)} as probabilities, since each row sums to 1."
         check = Check("info", finding, "If they are logits, say so.", "logits")
         yield Rereading(check, {"": replace(given, probabilities=roles.logits)})
+
+
+def _doubt_meanings(model: Dataset, given: Roles, rows: Array) -> Iterator[Rereading]:
+    """Words say which is the 0 only by convention: scikit-learn's breast cancer data has 1 for benign."""
+    truth, pred, predicted = model.layout.truth, model.layout.pred, model.output.predicted
+    if given.classes or truth is None or pred is None or predicted is None:
+        return
+    words = order_by_meaning(truth.meanings) or order_by_meaning(pred.meanings)
+    is_assumed = match_by_meaning(truth.meanings, pred.meanings) == pred.meanings
+    if words and is_assumed and compute_kappa(model.truth[rows], predicted[rows]) < 0:
+        finding = f"If {quoted(words[0])} is 0, as is usual, the model does worse than chance"
+        check = Check("doubt", finding, "List the classes in the order of their numbers.", "classes")
+        yield Rereading(check, offer_orders(given, [words[::-1], words]))
+
+
+def offer_orders(given: Roles, orders: list[tuple[str, ...]]) -> dict[str, Roles]:
+    return {f"The classes are in the order {quote_list(order)}": replace(given, classes=order) for order in orders}
 
 
 def _doubt_class_order(model: Dataset, given: Roles, roles: Roles, rows: Array) -> Iterator[Rereading]:

@@ -170,6 +170,10 @@ def _could_trade_places(table: Columns, other: Truth, best: Assignment) -> bool:
         return False
     if table.name(pred_column).is_output or _is_named_for_model(pred_column):
         return False
+    # With no score for a pipeline's "label" to go with, it is the truth, unless the other has a claim of its own.
+    has_claim = table.name(pred_column).is_role or suggests("person", pred_column)
+    if split_words(truth_column) in (("label",), ("labels",)) and output.scores is None and not has_claim:
+        return False
     # Class scores show which labels they decide, and a pipeline's "label" goes with its "score".
     if output.role not in ("", "confidence") or output.pred.name_points == evidence.LABEL_AND_SCORE:
         return False

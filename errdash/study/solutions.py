@@ -19,6 +19,7 @@ MOST_LENDERS = 6
 _USAGE, _PLAIN_SIGN, _WEAK_SIGN, _OUTPUTS = 3, 2, 1, -5
 _SUBMISSION_WORDS = {"submission", "submissions", "submit", "sub", "model", "baseline", "run", "results"}
 _SOLUTION_WORDS = {"solution", "solutions", "key", "labels", "labelled", "labeled", "annotations"}
+_TEMPLATE_WORDS = {"sample", "example", "template", "dummy", "format"}
 _DATA_WORDS = {"test", "dev", "val", "valid", "validation"}
 
 
@@ -27,6 +28,7 @@ def join_truth_files(sources: list[Source], positive: str | None = None) -> list
     sources = _join_solution(sources, positive)
     labelled = [source for source in sources if source.models][:MOST_LENDERS]
     sources = [_borrow_truth(source, labelled, positive) for source in sources]
+    sources = _leave_out_templates(sources)
     parts = _find_parts(sources)
     return [
         Source.read(source.upload, source.asked, source.truth_file, positive, is_part=True)
@@ -34,6 +36,33 @@ def join_truth_files(sources: list[Source], positive: str | None = None) -> list
         else source
         for source in sources
     ]
+
+
+def _leave_out_templates(sources: list[Source]) -> list[Source]:
+    """A competition's sample submission is no model, where a real one is loaded too."""
+    templates = list(filter(_is_template, sources))
+    kept = [source for source in sources if source not in templates]
+    if not templates or not any(source.models or source.candidates for source in kept):
+        return sources
+    names = listed([source.upload.name for source in templates])
+    finding = f"Left out {names}: a sample submission, with the same answer in every row."
+    return [_add_check(source, Check("info", finding, "To judge it as a model, rename it.")) for source in kept]
+
+
+def _is_template(source: Source) -> bool:
+    """Both name and cells must say so: real predictions are often saved over the sample."""
+    stem = source.upload.stem.casefold()
+    if not ("sub" in stem and any(word in stem for word in _TEMPLATE_WORDS)) or not source.upload.columns():
+        return False
+    frame = source.upload.table(source.roles.sheet).frame
+    varying = [name for name in frame if frame[name].nunique() > 1]
+    is_keyed = all(name == source.roles.id or suggests("key", name) for name in varying)
+    return is_keyed and len(varying) < len(frame.columns) and not source.upload.table(source.roles.sheet).blocks
+
+
+def _add_check(source: Source, check: Check) -> Source:
+    models = tuple(replace(rows, checks=(*rows.checks, check)) for rows in source.models)
+    return replace(source, models=models, checks=(*source.checks, check))
 
 
 def _may_lack_truth(source: Source) -> bool:
@@ -165,9 +194,7 @@ def _borrow_truth(source: Source, labelled: list[Source], positive: str | None) 
             finding = (
                 f"This file has no true labels, so it is judged on those of {labels.name}, which has the same ids."
             )
-            check = Check("info", finding, "To use others, give a truth file.", "truth_file")
-            models = tuple(replace(rows, checks=(*rows.checks, check)) for rows in joined.models)
-            return replace(joined, models=models, checks=(*joined.checks, check))
+            return _add_check(joined, Check("info", finding, "To use others, give a truth file.", "truth_file"))
     return source
 
 
