@@ -141,6 +141,10 @@ def match_rows(table: pd.DataFrame, where: Where) -> Array:
     return np.logical_and.reduce([condition.holds(table) for condition in where])
 
 
+def match_dataset(dataset: Dataset, where: Where) -> Array:
+    return match_rows(dataset.table, where)
+
+
 def _find_matching(dataset: Dataset, where: Where) -> Array:
     table = dataset.table
     index = np.flatnonzero(match_rows(table, where))

@@ -12,6 +12,7 @@ import pandas as pd
 from errdash.data import scores
 from errdash.data.cache import Cache, Key, Keyed, cached, size_of
 from errdash.data.layout import Layout
+from errdash.data.media import Media
 from errdash.data.output import LabelMatrix, ModelOutput
 from errdash.metrics.arrays import Array, clip_to_unit_interval
 from errdash.metrics.counts import ConfusionMatrix
@@ -49,6 +50,8 @@ class Dataset(Keyed):
     table: pd.DataFrame = field(default_factory=pd.DataFrame)  # the file's scalar columns, with a default index
     # Columns that are no side information: "truth", "prediction", "score", "id", "count", "weight", "group" or "run".
     column_roles: Mapping[str, str] = field(default_factory=dict)
+    texts: tuple[str, ...] = ()  # the columns of `table` that hold what a row says
+    media: Mapping[str, Media] = field(default_factory=dict)  # by column of `table`: what a row shows or sounds like
     leaks: Mapping[str, str] = field(default_factory=dict)  # side columns that give away the truth, and how
     leaks_by_absence: tuple[str, ...] = ()  # side columns that give it away only by where they are empty
     labels: LabelMatrix | None = None  # where a row can have several; `output` and the truth are then about one

@@ -187,3 +187,8 @@ def _distinct(options: Mapping[str, str]) -> dict[str, str]:
         if len(set(options.values())) == len(options)
         else {key: key or text for key, text in options.items()}
     )
+
+
+def open_rows(selection: Where) -> None:
+    """Open the viewer over the present page. The choice `rows` holds its selection, so that a link opens it too."""
+    update(ROW_KEYS, rows=write_where(selection) or "[]")
