@@ -89,4 +89,4 @@ class Arrivals:
             return False
         spread = np.average(np.square(fit.chances - both), weights=labelled + waiting)
         variance = spread * (1 / labelled.sum() + 1 / waiting.sum()) * self._design_effect
-        return bool(chdtrc(1, (own - others) ** 2 / variance) < UNEVEN_RISK)
+        return bool(chdtrc(1, (own - others) ** 2 / variance) < UNEVEN_RISK / STRATA)  # each stratum is tested

@@ -14,10 +14,11 @@ from errdash.schema import sampling_signs, split_columns
 from errdash.schema.assignment import match_column
 from errdash.schema.columns import Values
 from errdash.tables.checks import name_rows
-from errdash.wording import quote_list, quoted
+from errdash.wording import listed, quote_list, quoted
 
 NO_WEIGHT = "none"
-_FARTHEST_POWER = 18  # of ten; with weights beyond it, products of their totals overflow or vanish
+_HEAVIEST = 1e18  # with weights beyond it, products of their totals overflow
+_LIGHTEST_MEAN = 0.1  # lighter weights are shares, whose sums would read as fractions of a row
 _MAX_TOTAL = 2**53  # past this, sums of counts are no longer exact as floats
 _OUTCOMES = {"truth": "the truth", "prediction": "the model's own output", "score": "the model's own output"}
 
@@ -65,11 +66,14 @@ def choose_weight(rows: Dataset, options: Options) -> str | None:
 
 
 def find_weight_unit(column: pd.Series) -> float:
-    """Return what the weights are divided by, which changes no rate. It is 1 unless they are huge or tiny."""
+    """Return what the weights are divided by, which changes no rate. It is 1 unless they are huge, or are shares."""
     largest = column.max() if column.dtype.kind in "iuf" else 1
-    if pd.isna(largest) or not 0 < largest < np.inf or abs(np.log10(largest)) <= _FARTHEST_POWER:
+    if pd.isna(largest) or not 0 < largest < np.inf:
         return 1
-    return float(largest)
+    if largest > _HEAVIEST:
+        return float(largest)
+    mean = float(column[column > 0].mean()) if largest < 1 else 1
+    return mean if mean <= _LIGHTEST_MEAN else 1
 
 
 def read_weights(rows: Dataset, name: str) -> Array:
@@ -83,10 +87,9 @@ def read_weights(rows: Dataset, name: str) -> Array:
     values = column.to_numpy(np.float64, na_value=np.nan)
     if column.hasnans:  # often only the rows to evaluate on were given a weight
         values = np.where(np.isnan(values) & split_columns.mark_training_rows(rows), 1, values)
-    for bad, fault in ((np.isnan(values), "missing"), (values < 0, "negative"), (np.isinf(values), "infinite")):
-        if bad.any():
-            where = name_rows(bad, rows.row_numbers)
-            raise InputError(f"The weight {quoted(name)} is {fault} in {where}. {remedy}", "weight")
+    kinds = {"missing": np.isnan(values), "negative": values < 0, "infinite": np.isposinf(values)}
+    if faults := [f"{kind} in {name_rows(bad, rows.row_numbers)}" for kind, bad in kinds.items() if bad.any()]:
+        raise InputError(f"The weight {quoted(name)} is {listed(faults)}. {remedy}", "weight")
     if not values.any():
         raise InputError(f"The weight {quoted(name)} is 0 in every row. Choose another column.", "weight")
     if (unit := find_weight_unit(column)) == 1:

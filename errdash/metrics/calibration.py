@@ -159,7 +159,7 @@ def _cut_into_bins(sweep: Sweep, tops: Array, flipped: bool) -> Bins:
     if sweep.sampling.is_simple:
         return Bins(rows, hits, stated, variance, lowest, highest, rows, Z * np.sqrt(variance.sum()) + 0.5)
     spread, masses = sweep.sampled_spread(highest[:-1], "below"), np.stack([rows - events, events], axis=1).ravel()
-    evidence = np.array([spread.effective(masses, (cell + 1,), (cell, cell + 1)) for cell in range(0, len(masses), 2)])
+    evidence = np.array([spread.bin_size(masses, cell, cell + 1) for cell in range(0, len(masses), 2)])
     error, degrees_of_freedom = spread.error(masses, (np.array([flipped, not flipped]) - stated[:, None]).ravel())
     return Bins(
         rows,

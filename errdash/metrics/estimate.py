@@ -142,6 +142,13 @@ class SampledSpread(Spread):
         limits = [total * others / sizes[kind].sum() for kind in kinds if (others := self.units(sizes, kind))]
         return min([units, *limits])
 
+    def bin_size(self, masses: Masses, others: int, events: int) -> float:
+        """For a calibration bin. Its rarer outcome may by chance have fallen on light rows only."""
+        size = self.effective(masses, (events,), (others, events))
+        rarer = min(others, events, key=lambda cell: masses[cell])
+        stray = self._weigh_stray(masses, (rarer,))
+        return min(size, (masses[others] + masses[events]) / stray) if stray else size
+
     def cautious_size(self, masses: Masses, hits: Cells, among: Cells) -> float:
         """For a promise. Where the hits seen so far are light rows, a heavy one may yet come."""
         size = self.effective(masses, hits, among)

@@ -241,8 +241,10 @@ def _cut_for_precision(sweep: Sweep, scale: Scale, precision: float, risk: float
     cut = thresholds.most_recall_at(_list_cuts(sweep, scale), precision)
     if cut is None:
         highest = _round_down(thresholds.highest_precision(_list_cuts(sweep, scale)))
+        has_unscored = _find_highest_cut(sweep, scale) < sweep.total
+        cause = ", since rows without a score count as false alarms" if has_unscored else ""
         raise InputError(
-            f"No threshold reaches a precision of {plain_percent(precision)}. "
+            f"No threshold reaches a precision of {plain_percent(precision)}{cause}. "
             f"The highest is {percent(highest)}; ask for that or less."
         )
     return cut

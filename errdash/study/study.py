@@ -105,6 +105,7 @@ class NewData:
     rows: Upload | None = None
     truth_files: tuple[Upload, ...] = ()  # batches, which add up
     rule_file: Upload | None = None  # no table: the rule is its text
+    same_units: bool = False  # the user has said that these rows' small scores are in the rule's units
 
     @property
     def uploads(self) -> tuple[Upload, ...]:

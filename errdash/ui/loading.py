@@ -75,7 +75,8 @@ def add_sources(
     edited = replace(study, sources=tuple(join_truth_files(every) if may_join else every))
     known = {model.cache for model in study.models}
     new = [model for model in edited.models if model.cache not in known]
-    return jobs.Outcome(edited, {"model": new[0].name, **(chosen or {})} if new else {}, failures)
+    opening = {"model": url_options.choose_opening_model(new).name, **(chosen or {})} if new else {}
+    return jobs.Outcome(edited, opening, failures)
 
 
 def _open_example(example: Example) -> None:

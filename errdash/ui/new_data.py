@@ -15,6 +15,7 @@ from errdash.data.cache import Key
 from errdash.data.conditions import describe_filter
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.words import Words
+from errdash.problems import InputError
 from errdash.render.blocks import Table
 from errdash.render.decisions_csv import stream_csv
 from errdash.render.markup import file_name
@@ -101,7 +102,7 @@ def draw_page(now: session.Current) -> None:
     rule, has_results = None, False
     with show.section("Deciding…"):
         rule = new_files.find_rule(now)
-        if rule is not None and new.rows is not None:
+        if rule is not None and new.rows is not None and not _ask_about_units(new, rule):
             _draw_results(now, new.rows, rule)
             has_results = True
     if not has_results:
@@ -118,6 +119,19 @@ def draw_page(now: session.Current) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.button("Use the next months of Payment fraud", "next-months", on_click=_add_next_months, type="primary")
             show.aside("Three more months of simulated payments, without labels. In the last, amounts are far larger.")
+
+
+def _ask_about_units(new: NewData, rule: SavedRule) -> bool:
+    """Return whether the scores seem to be in other units, which the visitor is then asked about."""
+    try:
+        new_files.decide_rows(new, rule)
+    except InputError as problem:
+        if problem.option != "same_units":
+            raise
+        show.refusal(problem)
+        st.button("They are in the rule's units", "same-units", on_click=new_files.confirm_units)
+        return True
+    return False
 
 
 def _draw_results(now: session.Current, rows: Upload, rule: SavedRule) -> None:

@@ -56,7 +56,12 @@ def decide_rows(new: NewData, rule: SavedRule) -> Decided:
     """The rows must be there."""
     rows = new.rows
     assert rows is not None
-    return new.cache.get(Key(decide, (rule.to_json(),), {}), lambda: decide(rule, rows, new.truth_files))
+    key = Key(decide, (rule.to_json(),), {})
+    return new.cache.get(key, lambda: decide(rule, rows, new.truth_files, same_units=new.same_units))
+
+
+def confirm_units() -> None:
+    jobs.apply(lambda study: jobs.Outcome(replace(study, new_data=replace(study.new_data, same_units=True))))
 
 
 def lacks_labels(source: Source) -> bool:
@@ -80,7 +85,7 @@ def add(files: Sequence[File], as_labels: bool = False) -> None:
         arrived: dict[str, Any] = {}
         for file in rules:
             _read_rule(rule_file := wrap_unread(file.take(), file.name, {}))
-            arrived["rule_file"] = rule_file
+            arrived |= {"rule_file": rule_file, "same_units": False}
         for file in tables:
             with keep_cells():
                 arrived |= _as_rows(file.upload())
@@ -118,7 +123,7 @@ def remove(upload_id: int) -> None:
 
 
 def _as_rows(upload: Upload) -> dict[str, Any]:
-    return {"rows": upload, "truth_files": ()}
+    return {"rows": upload, "truth_files": (), "same_units": False}
 
 
 def _find_rule_before() -> SavedRule | None:

@@ -60,9 +60,11 @@ def ask_for_label(model: ModelEvaluation) -> None:
     """In place of the decision rule's controls, where no class was chosen."""
     labels = model.test_rows.classes
     names = dict(zip(labels, model.words.each(labels), strict=True))
-    show.aside("A threshold, its costs and the further views are about one class.")
     bound = choices.bind("label-for-threshold", None, lambda label: choices.update(positive=label), names)
-    st.selectbox("Look at one class", labels, None, names.__getitem__, placeholder="Choose a label", width=260, **bound)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        look: dict[str, Any] = {"placeholder": "Look at one class", "label_visibility": "collapsed", "width": 260}
+        st.selectbox("Look at one class", labels, None, names.__getitem__, **look, **bound)
+        show.aside("A threshold, its costs and the further views are about one class.")
 
 
 def choose_reject_rule(model: ModelEvaluation) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 from errdash.analyses.catalog import SECTIONS
 from errdash.building.sampling_columns import NO_WEIGHT
 from errdash.data.conditions import Condition, Where
+from errdash.data.dataset import Dataset
 from errdash.evaluation.engine_study import EngineStudy
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation, check_prevalence, evaluate_model, lacks_chosen_label
@@ -192,17 +193,11 @@ class _Request:
             raise WeightQuestion(problem.message, "weight") from None
 
     def open_last_epoch(self) -> None:
-        """Of the stages of one training, the last is the model."""
-        first = self.focus.file_rows
-        if (
-            self.options.has("model")
-            or first.layout.model is None
-            or not counts_training_progress(first.layout.model[0])
-        ):
+        if self.options.has("model"):
             return
-        file = first.source.partition("#")[0]
-        stages = [name for name, rows in self.rows.models.items() if rows.file_rows.source.partition("#")[0] == file]
-        self.take_up({"model": stages[-1]})
+        opening = choose_opening_model([rows.file_rows for rows in self.rows.models.values()])
+        if opening.name != self.rows.focus:
+            self.take_up({"model": opening.name})
 
     def take_step(self, names: Sequence[str]) -> None:
         if names == _WEIGHT:
@@ -217,6 +212,15 @@ class _Request:
         if "prevalence" in values:
             values = _prevalence(self.focus, values["prevalence"], self.chosen.get(PREVALENCE_OF))
         self.take_up(values)
+
+
+def choose_opening_model(models: Sequence[Dataset]) -> Dataset:
+    """Return the first model, or the last stage of its training."""
+    first = models[0]
+    if first.layout.model is None or not counts_training_progress(first.layout.model[0]):
+        return first
+    file = first.source.partition("#")[0]
+    return [model for model in models if model.source.partition("#")[0] == file][-1]
 
 
 def evaluate(study: Study, chosen: Mapping[str, str]) -> tuple[Evaluation, dict[str, str]]:

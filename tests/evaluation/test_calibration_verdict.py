@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit
 
 from errdash.analyses.calibration.present import describe_calibration
-from errdash.metrics.calibration import equal_ratio
+from errdash.metrics.calibration import equal_ratio, equal_width
 from errdash.metrics.sampling import Sampling
 from errdash.metrics.sweep import Sweep
 from tests.support.data import view_of
@@ -40,3 +40,14 @@ def test_chance_is_seldom_called_a_faulty_stretch(one_in):
         bins = equal_ratio(Sweep.of(frame.p.to_numpy(), positive, sampling), 15, 0.001)
         faults += bins.find_faulty_stretch(are_independent=True) is not None
     assert faults <= 4
+
+
+def test_uneven_weights_are_seldom_called_a_faulty_stretch():
+    faults = 0
+    for seed in range(200):
+        generator = np.random.default_rng(seed)
+        stated = expit(generator.normal(-1, 2, 1000))
+        sampling = Sampling(weights=generator.choice([1.0, 4.0, 10.0], 1000))
+        bins = equal_width(Sweep.of(stated, generator.random(1000) < stated, sampling), 15)
+        faults += bins.find_faulty_stretch(are_independent=True) is not None
+    assert faults <= 8

@@ -230,3 +230,16 @@ def test_a_stray_word_among_the_weights_is_named_and_not_passed_over():
         errdash.evaluate(frame).to_dict()
     kinds = PLAIN.assign(sample_weight=np.where(ROW % 2, "light", "heavy"))
     assert errdash.evaluate(kinds).metrics["accuracy"] == errdash.evaluate(PLAIN).metrics["accuracy"]
+
+
+def test_weights_that_sum_to_one_count_as_many_rows_as_there_are():
+    result = errdash.evaluate(PLAIN.assign(sample_weight=UNEVEN / UNEVEN.sum()))
+    counts = result.to_dict()["models"][0]["positive"]
+    is_found = (PLAIN.y_true == 1) & (PLAIN.y_prob >= 0.5)
+    assert counts["tp"] == pytest.approx(UNEVEN[is_found].sum() / UNEVEN.mean())
+
+
+def test_every_kind_of_faulty_weight_is_named_at_once():
+    weights = np.select([ROW == 7, ROW == 20], [-1, np.nan], UNEVEN)
+    with pytest.raises(InputError, match=r"missing in .*21.* and negative in .*8"):
+        errdash.evaluate(PLAIN.assign(sample_weight=weights))

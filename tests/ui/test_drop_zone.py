@@ -1,5 +1,6 @@
 """A submission and its solution, dropped on the Data page."""
 
+import pandas as pd
 import pytest
 
 from errdash.schema.assignment import Roles
@@ -8,6 +9,7 @@ from errdash.ui import loading
 from errdash.ui.files import File
 from errdash.ui.store import STORE
 from tests.reading.test_solutions import ANSWERED, HARD, IDS, OTHER, ROWS, Y, shuffled, table
+from tests.support.data import binary
 from tests.support.pages import opened, text_of
 
 
@@ -58,3 +60,9 @@ def test_the_page_asks_about_a_small_part(drop, answer, rows):
     assert "Only 100 of the 400 rows" in text_of(app)
     next(button for button in app.button if (button.key or "").startswith(f"answer-{answer}")).click().run()
     assert len(STORE.get(app.query_params["data"]).models[0]) == rows
+
+
+def test_dropped_epochs_open_on_the_last():
+    epochs = pd.concat(binary(200).assign(id=range(200), epoch=epoch).eval(f"p = p ** {epoch}") for epoch in (1, 2, 10))
+    source = File.of("run.csv", epochs.to_csv(index=False).encode()).source({}, Roles())
+    assert loading.add_sources([source], [], Study()).choices == {"model": "epoch 10"}

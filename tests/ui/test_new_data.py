@@ -152,7 +152,7 @@ def test_the_page_counts_the_rows_outside_the_filter(shown):
     labelled = study_of(with_sides(900, seed=2, weak=False))
     rule = SavedRule.of(url_options.evaluate(labelled, {"threshold": "0.5", "where": '["day >= 2000-01-01"]'})[0])
     rows = UNLABELLED.assign(day=UNLABELLED.day.mask(UNLABELLED.index < 7))
-    text = text_of(shown(Study((), NewData(uploaded(rows), None, wrap_unread(rule.to_json().encode(), "r.json", {})))))
+    text = text_of(shown(Study((), NewData(uploaded(rows), (), wrap_unread(rule.to_json().encode(), "r.json", {})))))
     assert "Sent 7 rows outside the rule" in text
 
 
@@ -171,3 +171,17 @@ def test_the_rule_is_shown_in_the_chosen_dialect(shown):
     app.run()
     assert "Dialect" in [box.label for box in app.selectbox]
     assert app.code[0].value.startswith("CASE WHEN `Prob` >= 0.4")
+
+
+def test_small_scores_under_a_rule_on_percentages_can_be_confirmed(shown):
+    labelled = binary().assign(p=lambda frame: (100 * frame.p).round(1))
+    study = replace(study_of(labelled), new_data=NewData(uploaded(UNLABELLED)))
+    app = shown(study, threshold="0.5")
+    assert "every new score lies from 0 to 1" in text_of(app)
+    flagged = (NEW.p >= 0.5).sum()
+    assert f"flags {flagged}." in text_of(app.button("same-units").click().run())
+
+
+def test_a_band_says_how_its_counts_take_rows_without_an_answer(shown):
+    study = study_of(binary().assign(p=lambda frame: frame.p.mask(frame.index < 30)))
+    assert "Counting the 30 without an answer as wrongly" in text_of(shown(study, "overview", band="0.2,0.7"))

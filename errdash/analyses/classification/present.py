@@ -59,6 +59,7 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
 
 def _all_class_blocks(model: ModelEvaluation) -> Iterator[Block]:
     yield Lead(each_class.describe_averages(model))
+    yield Control("choose-label")
     yield Tiles([metric_tile(model, metric) for metric in (*SUMMARIES, *MACRO_RATES)])
     if score_metrics := each_class.list_score_metrics(model):
         yield Tiles([metric_tile(model, metric) for metric in score_metrics])
@@ -68,7 +69,6 @@ def _all_class_blocks(model: ModelEvaluation) -> Iterator[Block]:
     else:
         yield Aside(f"There is no ROC, PR or top-k accuracy. {METRICS['macro_roc_auc'].estimate(model).reason}")
     yield _build_class_table(model)
-    yield Control("choose-label")
 
 
 def _threshold_blocks(model: ModelEvaluation) -> Iterator[Block]:

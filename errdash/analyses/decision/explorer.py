@@ -26,9 +26,8 @@ from errdash.render.blocks import (
     format_interval,
     round_position,
 )
-from errdash.wording import MISSING, count, exact, percent, reads_as_one, whole
+from errdash.wording import MISSING, capital, count, exact, listed, percent, reads_as_one, whole
 
-BEFORE_REVIEW = "Before the reject rule: "
 CELLS = (
     Tile("True positives", "", "found", help="{Rows} with the positive label that were flagged.", is_main=True),
     Tile("False positives", "", "false alarms", help="{Rows} that were flagged wrongly.", is_error=True, is_main=True),
@@ -72,6 +71,14 @@ def describe_cells(words: Words, cells: Confusion, *, in_counts: bool) -> str:
         f"The model finds {percent(cells.recall.value)} of the {words.positives}, "
         f"and {percent(cells.precision.value)} of the {words.rows} it flags are right."
     )
+
+
+def write_opening(model: ModelEvaluation) -> str:
+    """Return the words before a rule's own counts, where those differ from what the whole policy does with the rows."""
+    clauses = ["before the reject rule"] if has_two_rules(model) else []
+    if model.policy.band and (unanswered := model.decisions.unanswered):
+        clauses.append(f"counting the {whole(unanswered)} without an answer as wrongly passed or flagged")
+    return f"{capital(listed(clauses))}: " if clauses else ""
 
 
 def build_cell_tiles(model: ModelEvaluation) -> list[Tile]:
@@ -138,7 +145,7 @@ def build_decision_explorer(model: ModelEvaluation, charts: Sequence[Chart], *, 
     def build_handle(
         label: str, placeholder: str, tiles: Sequence[Tile], write: WriteStop, threshold: float | None
     ) -> Handle:
-        opening = BEFORE_REVIEW if has_two_rules(model) and write is not _write_flagging else ""
+        opening = "" if write is _write_flagging else write_opening(model)
         stops, flagged = _list_stops(question, write, words, opening) if live else ([], [])
         if not has_labels:
             hint = "Set a threshold to see what the score finds."

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from errdash.analyses.decision import compute
 from errdash.analyses.decision.compute import Confirmation, count_final_zones, has_two_rules
-from errdash.analyses.decision.explorer import build_decision_explorer, describe_cells, summarize_zones
+from errdash.analyses.decision.explorer import build_decision_explorer, describe_cells, summarize_zones, write_opening
 from errdash.analyses.decision.picture import add_decision_picture
 from errdash.analyses.decision.policy_line import describe_before_review, describe_targets, name_decided_rows
 from errdash.data.dataset import class_totals
@@ -63,7 +63,7 @@ def describe_counts(model: ModelEvaluation) -> str:
         sentence, _ = summarize_zones(words, count_final_zones(without_training_rows(model).decisions))
         return f"Under the whole policy: {sentence} {describe_held_out(model)}".strip()
     if model.policy.band:
-        return summarize_zones(words, model.decisions.zones)[0]
+        return write_opening(model) + summarize_zones(words, model.decisions.zones)[0]
     return describe_cells(words, model.decisions.counts, in_counts=model.is_rare)
 
 

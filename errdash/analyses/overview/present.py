@@ -144,11 +144,12 @@ def _describe_results(model: ModelEvaluation) -> list[str]:
 
 
 def _describe_hardest(model: ModelEvaluation) -> str:
-    decisions, hardest = model.decisions, []
-    for code in find_hardest_classes(model)[:3]:
+    decisions, recalls = model.decisions, {}
+    for code in find_hardest_classes(model)[: min(3, len(decisions.classes) // 2)]:
         recall = decisions.matrix.one_against_rest(code).recall.value
         if recall is not None and recall < 1:
-            hardest.append(f"{model.words.label(decisions.classes[code])} ({percent(recall)} right)")
+            recalls[model.words.label(decisions.classes[code])] = recall
+    hardest = [f"{label} ({percent(recalls[label])} right)" for label in sorted(recalls, key=recalls.__getitem__)]
     return f"It has the most trouble with {listed(hardest)}." if hardest else ""
 
 
