@@ -28,7 +28,7 @@ def rule_for(kind, table=TABLE, **options):
 def test_weights_and_groups_are_read():
     rule = rule_for("weights", group="ward", threshold=0.5)
     new = pd.DataFrame({"p": [0.9, None, 0.1, 0.2], "Weight": [2, 3, 4, 5], "ward": ["a", "b", "a", None]})
-    sampling = read_rows(rule._saved, load_frame(new), None).outputs.sampling
+    sampling = read_rows(rule._saved, load_frame(new), ()).outputs.sampling
     assert sampling.weights.tolist() == [2, 4, 5]
     assert sampling.groups[0] == sampling.groups[1] != sampling.groups[2]
     both = rule.apply([new, new.assign(ward=["b", "c", "c", None], Weight=[0, 1, 1, 1])])._decided

@@ -18,7 +18,8 @@ SEEDS = [seed for seed in ALL_SEEDS if draw_file_ways(seed)["kind"].startswith("
 def expect_all_classes(rows):
     classes = {}
     for name in ANIMALS:
-        scores = rows.chances.map(itemgetter(name)).where(rows.is_scored, -np.inf)
+        wrong_end = np.where(rows.truth == name, -np.inf, np.inf)
+        scores = rows.chances.map(itemgetter(name)).where(rows.is_scored, wrong_end)
         areas = reference.measure_ranking(rows.truth == name, scores, rows.weight)
         classes[name] = dict(zip(("roc_auc", "average_precision"), areas, strict=True))
     macro = {key: np.mean([areas[key] for areas in classes.values()]) for key in ("roc_auc", "average_precision")}

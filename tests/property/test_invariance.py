@@ -70,4 +70,6 @@ def test_a_warm_cache_gives_what_a_fresh_one_gives(case):
     for place in start_random(case.seed, "order").permutation(len(cases)):
         print("Then:", cases[place].options)
         warm = Result(Evaluation.of(study, Options(**cases[place].keywords))).to_dict()
+        for model in (*warm["models"], *fresh[place]["models"]):
+            model["roles"].pop("ignore", None)  # it holds the weight that was named when the study was read
         assert_agrees(warm, fresh[place])

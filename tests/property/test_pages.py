@@ -21,7 +21,8 @@ OUTCOME = re.compile(
 @pytest.fixture
 def open_page(case):
     handle = STORE.put(study_of(case.source, **case.keywords))
-    yield lambda page: opened(page, handle, **choices_for(Options(**case.keywords)))
+    choices = choices_for(Options(**case.keywords)) | {"model": next(iter(case.frames))}  # else the last checkpoint
+    yield lambda page: opened(page, handle, **choices)
     STORE.forget(handle)
 
 

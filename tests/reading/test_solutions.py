@@ -149,8 +149,7 @@ def test_a_solution_may_cover_some_rows(judge, order):
         {"prob_0": 1 - P, "prob_1": P},
         {"pred": HARD, "confidence": np.maximum(P, 1 - P), "entropy": P * (1 - P)},
         {"prob": P, "fold": ROWS % 5},
-        {"prob": P, "split": "test", "flag": ROWS % 2 == 0},
-        {"prob": P, "split": np.where(ROWS % 2, "test", "holdout")},
+        {"prob": P, "flag": ROWS % 2 == 0},
         {"prob": P, "patient_id": ROWS // 4},
         {"prob": P, "sample_weight": 1.0},
     ],
@@ -159,6 +158,14 @@ def test_a_row_without_a_prediction_is_wrong(judge, columns):
     files, truth = {"a": table(id=IDS, **columns)[ANSWERED]}, shuffled(id=IDS, label=Y)
     assert judge(files, truth) == {"a": expected(answered=ANSWERED)}
     assert judge(files, truth, unanswered="skip") == {"a": expected(rows=ANSWERED)}
+
+
+@pytest.mark.parametrize("split", ["test", np.where(ROWS % 2, "test", "holdout")])
+def test_beside_a_split_of_the_predictions_the_user_says_what_such_rows_are(judge, split):
+    files, truth = {"a": table(id=IDS, prob=P, split=split)[ANSWERED]}, shuffled(id=IDS, label=Y)
+    with pytest.raises(InputError, match="may be of another split"):
+        judge(files, truth)
+    assert judge(files, truth, unanswered="wrong") == {"a": expected(answered=ANSWERED)}
 
 
 def test_each_stacked_model_lacks_its_own_rows(judge):
