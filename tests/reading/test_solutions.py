@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import errdash
+from errdash.problems import InputError
 from errdash.schema.assignment import Roles
 from errdash.study.solutions import join_truth_files
 from errdash.study.study import Source
