@@ -1,6 +1,6 @@
 from errdash.analyses.analysis import stamp_blocks
 from errdash.analyses.overview import present as overview
-from errdash.ui import choices, failures, session, show
+from errdash.ui import choices, session, show, viewer
 
 model, question = session.model(), "errors"
 if overview.has_class_curves(model):
@@ -10,5 +10,5 @@ if overview.has_class_curves(model):
     with show.TOOLBAR.get():
         question = choices.segments("curves", "ROC and PR", questions, default)
 
-controls = {"confusion": lambda charts: show.panel(charts, picked=failures.make_cell_opener(model))}
+controls = {"typical-mistakes": lambda _: viewer.draw_typical_mistakes(model)}
 show.blocks(stamp_blocks(model, overview.blocks(session.evaluation(), of_errors=question == "errors")), controls)

@@ -56,7 +56,7 @@ def asset(name: str) -> str:
 
 def styles(own: str) -> str:
     """Return the style sheets that the dashboard and the report share, together with the one named `own`."""
-    return "".join(map(asset, ("blocks.css", "explorer.css", "picture.css", own, "presenting.css")))
+    return "".join(map(asset, ("blocks.css", "explorer.css", "picture.css", "cards.css", own, "presenting.css")))
 
 
 def component_script() -> str:

@@ -14,6 +14,7 @@ from errdash.analyses.gates import present as gates
 from errdash.analyses.overview import present as overview
 from errdash.analyses.overview import runs
 from errdash.analyses.overview.present import build_label_tables
+from errdash.analyses.rows import present as rows
 from errdash.data.conditions import describe_filter
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
@@ -31,6 +32,7 @@ from errdash.render.blocks import (
     Tiles,
     flatten_blocks,
 )
+from errdash.render.cards import Cards, render_embedded
 from errdash.report import provenance, summary
 from errdash.report.slides import Slide, slides
 from errdash.wording import quoted
@@ -54,6 +56,7 @@ def render(evaluation: Evaluation) -> str:
     panel_keys = {block.key for _, blocks in sections for block in blocks if isinstance(block, Charts | Explorer)}
     technical_notes = [note for note in overview.list_technical_notes(model) if note not in seen]
     picture = summary.build_picture(model)
+    deck = slides(evaluation, has_rows=rows.ANALYSIS.key in (options.sections or ()))
     template = markup.templates().get_template("report.html")
     return template.render(
         title=options.title or default_title(evaluation),
@@ -71,7 +74,7 @@ def render(evaluation: Evaluation) -> str:
         methods=[*provenance.write_methods(evaluation), *technical_notes],
         files=provenance.list_files(evaluation),
         command=provenance.write_command(evaluation),
-        slides=[_prepare_slide(slide, evaluation, panel_keys) for slide in slides(evaluation)],
+        slides=[_prepare_slide(slide, evaluation, panel_keys) for slide in deck],
         style=Markup(markup.styles("report.css")),
         copying=Markup(markup.asset("copy.js")),
         presenting=Markup(markup.asset("presenting.js")),
@@ -124,6 +127,8 @@ def _drop_repeats(blocks: Iterable[Block], seen: set[object]) -> Iterator[Block]
 
 def _prepare_slide(slide: Slide, evaluation: Evaluation, panel_keys: set[str]) -> tuple[Slide, str, Markup]:
     """Return the slide with the key of the panel that it borrows from the sections, or else with a still picture."""
+    if slide.cards is not None:
+        return slide, "", Markup(render_embedded(slide.cards))
     if (panel := slide.panel(evaluation)) is not None and panel.key in panel_keys:
         return slide, panel.key, Markup()
     still = slide.still(evaluation.focus)
@@ -131,6 +136,9 @@ def _prepare_slide(slide: Slide, evaluation: Evaluation, panel_keys: set[str]) -
 
 
 def _render_block(block: Block) -> str:
+    if isinstance(block, Cards):
+        caption = f"{block.caption} {block.stamp.scope}"
+        return markup.render_macro("saved_cards", block.title, Markup(render_embedded(block)), caption)
     if isinstance(block, Table):
         control = export.render_copy_control(block)
         if len(control) > MOST_COPY_BYTES:

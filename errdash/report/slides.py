@@ -8,9 +8,11 @@ from errdash.analyses.classification import present as classification
 from errdash.analyses.decision.compute import has_two_rules, is_about_label
 from errdash.analyses.decision.picture import draw_without_review
 from errdash.analyses.overview import present as overview
+from errdash.analyses.rows import present as rows
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.render.blocks import Charts, Explorer, flatten_blocks
+from errdash.render.cards import Cards
 from errdash.render.picture import Picture
 from errdash.report import summary
 
@@ -19,6 +21,7 @@ from errdash.report import summary
 class Slide:
     topic: Analysis
     answer: list[str]
+    cards: Cards | None = None  # in place of a picture
 
     def panel(self, evaluation: Evaluation) -> Charts | Explorer | None:
         """Return the topic's first panel with something to show.
@@ -46,6 +49,9 @@ class Slide:
         return draw_without_review(model)
 
 
-def slides(evaluation: Evaluation) -> list[Slide]:
-    """Return one for each of the questions that the file can answer."""
-    return [Slide(topic, answer) for topic in ANALYSES.values() if (answer := answer_of(topic, evaluation))]
+def slides(evaluation: Evaluation, *, has_rows: bool = False) -> list[Slide]:
+    """Return one for each of the questions that the file can answer. Only with `has_rows` does one show rows."""
+    deck = [Slide(topic, answer) for topic in ANALYSES.values() if (answer := answer_of(topic, evaluation))]
+    if has_rows and (typical := rows.build_typical_mistakes(evaluation.focus)):
+        deck.append(Slide(rows.ANALYSIS, [f"{typical.title}. {typical.caption}"], typical))
+    return deck

@@ -1,40 +1,38 @@
-"""The Failures page's views, and the clicks that lead from a weak spot, a subgroup or a cell to its rows."""
+"""The Failures page's views."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, cast
 
 import streamlit as st
 
 from errdash.analyses.analysis import stamp_blocks
 from errdash.analyses.failures import present as failures
 from errdash.analyses.failures.compute import choose_default_kind, choose_mistakes, list_weak_spots
-from errdash.analyses.rows import compute as rows
 from errdash.analyses.subgroups import compute as subgroups
 from errdash.analyses.subgroups import present as subgroup_topic
-from errdash.data.conditions import Where, describe_filter
-from errdash.evaluation.model_evaluation import ModelEvaluation, with_example_review
+from errdash.data.conditions import Condition, Where, describe_filter
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.problems import Unavailable
-from errdash.render.blocks import Charts, Table
+from errdash.render.blocks import Table
 from errdash.schema import side_columns
-from errdash.ui import choices, navigation, show, url_options
-from errdash.wording import count, whole
+from errdash.ui import choices, navigation, session, show, url_options, viewer
 
-MOST_CELLS = 12_000  # what one page sends; the download has every row
+CELLS = {"tp": "True positives", "fp": "False positives", "fn": "False negatives", "tn": "True negatives"}
 
 
 def draw_weak_spots(model: ModelEvaluation) -> None:
     if model.has_positive and side_columns.list_usable(model.single_rows.test_rows):
         kinds = {"errors": "All errors", "misses": "Misses", "false-alarms": "False alarms"}
         choices.select("weak_spots_in", "Look in", kinds, choose_default_kind(model), width=200)
-    outcome = {"errors": "all", "misses": "fn", "false-alarms": "fp"}[choose_mistakes(model).kind]
+    cell = {"misses": "fn", "false-alarms": "fp"}.get(choose_mistakes(model).kind)
+    mistakes = (Condition("@cell", "=", cell),) if cell else ()
 
     def draw_cards(table: Table) -> None:
         for place, spot in enumerate(list_weak_spots(model)):
+            selection = (*spot.where, *mistakes)
             with st.container(border=True, key=f"spot-{place}", gap="xsmall"):
                 with st.container(horizontal=True, vertical_alignment="center"):
                     show.heading(describe_filter(spot.where))
-                    st.button("Show rows", key=f"spot-rows-{place}", on_click=_open_slice, args=(spot.where, outcome))
+                    st.button("Show rows", key=f"spot-rows-{place}", on_click=choices.open_rows, args=(selection,))
                     _offer_filter(spot.where, f"spot-filter-{place}")
                 show.pairs({column.name: column.written(place) for column in table.columns[1:]})
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -72,7 +70,7 @@ def draw_by_column(model: ModelEvaluation) -> None:
         model = model.single_rows
     weakest = None if chosen else _find_weakest_column(model)
     for place, column in enumerate(chosen or [choices.pick("column", names, weakest)]):
-        _draw_subgroups(model, column, f"breakdown-{place}", is_first=place == 0)
+        _draw_subgroups(model, column, f"breakdown-{place}")
 
 
 def _find_weakest_column(model: ModelEvaluation) -> str | None:
@@ -82,13 +80,8 @@ def _find_weakest_column(model: ModelEvaluation) -> str | None:
         return None
 
 
-def _draw_subgroups(model: ModelEvaluation, column: str, key: str, *, is_first: bool) -> None:
-    def draw_clickable(charts: Charts) -> None:
-        wheres = [subgroup.where for subgroup in subgroups.compare_subgroups(model, column)]
-        show.panel(charts, picked=lambda at: _open_slice(wheres[at] or ()))
-        show.aside("Click a subgroup to see its rows." if is_first else "")
-
-    show.blocks(stamp_blocks(model, subgroup_topic.blocks(model, column, key)), {key: draw_clickable})
+def _draw_subgroups(model: ModelEvaluation, column: str, key: str) -> None:
+    show.blocks(stamp_blocks(model, subgroup_topic.blocks(model, column, key)))
     if model.decisions.has_labels and column in model.test_rows.table:
         with st.expander("Where the errors are", type="compact"):
             table = replace(failures.breakdown_table(model, column), key=f"{key}-errors")
@@ -96,106 +89,54 @@ def _draw_subgroups(model: ModelEvaluation, column: str, key: str, *, is_first: 
 
 
 def draw_by_class(model: ModelEvaluation) -> None:
-    def draw_clickable(charts: Charts) -> None:
-        show.panel(charts, picked=make_cell_opener(model))
-        show.aside("Click a bar to see its rows.")
-
-    show.blocks(stamp_blocks(model, failures.class_blocks(model)), {"classes": draw_clickable})
-
-
-def _open_slice(where: Where, outcome: str = "all") -> None:
-    choices.update(choices.ROW_KEYS, tab="rows", outcome=outcome, slice=choices.write_where(where))
-
-
-def make_cell_opener(model: ModelEvaluation) -> Callable[[Any], None]:
-    """For a click on [truth, prediction]; without a prediction, on all the mistakes of a class."""
-    labels = model.decisions.classes
-
-    def open_cell(target: Any) -> None:
-        truth, predicted = (labels[code] if code in range(len(labels)) else None for code in target)
-        outcome = "wrong" if predicted is None else "all"
-        choices.update(choices.ROW_KEYS, tab="rows", outcome=outcome, truth=truth, predicted=predicted)
-        navigation.open_next("failures")
-
-    return open_cell
+    show.blocks(stamp_blocks(model, failures.class_blocks(model)))
 
 
 def _offer_filter(where: Where, key: str) -> None:
     def apply() -> None:
         choices.narrow_filter(where)
-        choices.update(slice=None)
         navigation.open_next("overview")
 
     st.button("Filter every page", key=key, icon=":material/filter_alt:", on_click=apply)
 
 
-def _ask_for_query(model: ModelEvaluation) -> rows.RowQuery:
-    labels, label = model.decisions.classes, model.words.positive
-    cells = {"tp": "True positives", "fp": "False positives", "fn": "False negatives", "tn": "True negatives"}
-    outcomes = {"wrong": "Mistakes", "all": f"All {model.words.rows}", "right": "Right answers"}
-    outcomes |= {key: f"{name} of {label}" for key, name in cells.items() if model.has_positive}
-    any_label = {"": "(any)"} | dict(zip(labels, model.words.each(labels), strict=True))
-    places = st.columns([1.4, 1, 1, 1.1, 1.4] if model.has_classes else 3)
-    with places[0]:
-        outcome = choices.select("outcome", "Show", outcomes)
-    truth = predicted = ""
-    if model.has_classes:
-        with places[1]:
-            truth = choices.select("truth", "Truth", any_label)
-        with places[2]:
-            predicted = choices.select("predicted", "Predicted", any_label)
-    with places[-2]:
-        sides = {"": "(any)", "accepted": "Accepted", "review": "Sent to review"}
-        side = choices.select("side", "At the reject threshold", sides, disabled=model.chosen_variant is None)
-    with places[-1]:
-        search = st.text_input(
-            "Search", placeholder="Text, or an exact number", **choices.bind("search", choices.get("search") or "")
+def _list_outcomes(model: ModelEvaluation) -> dict[str, tuple[str, Where]]:
+    """Return what the Rows tab can show, each with its name and selection."""
+    everything = {"all": (f"All {model.words.rows}", ())}
+    if not model.decisions.has_labels:
+        return dict(everything)
+    outcomes = {
+        "wrong": ("Mistakes", viewer.MISTAKES),
+        **everything,
+        "right": ("Right answers", (Condition("@outcome", "=", "right"),)),
+    }
+    if model.has_positive:
+        for cell, name in CELLS.items():
+            outcomes[cell] = f"{name} of {model.words.positive}", (Condition("@cell", "=", cell),)
+    if model.policy.band or model.policy.rejection:
+        is_automated = Condition("@decision", "≠", "review")
+        outcomes["review"] = "Sent to review", (Condition("@decision", "=", "review"),)
+        outcomes["unreviewed"] = "Mistakes that get no review", (*viewer.MISTAKES, is_automated)
+    return outcomes
+
+
+def _ask_for_selection(model: ModelEvaluation) -> Where:
+    def ask(key: str, label: str, options: dict[str, str]) -> str:
+        return choices.select(
+            key, label, options, store=lambda value: choices.update(["row", "rows_page"], **{key: value})
         )
-    rule = with_example_review(model).policy.rejection if side and model.chosen_variant else None
-    if rule:
-        whose = "The rule" if model.policy.rejection else "An example of a rule, which is not in force"
-        show.aside(f"{whose}: {rule.text}.")
-    return rows.RowQuery(
-        cast(rows.Outcome, outcome),
-        model.decisions.positive,
-        labels.index(truth) if truth else None,
-        labels.index(predicted) if predicted else None,
-        side == "accepted" if rule else None,
-        rule,
-        choices.where("slice"),
-        search or "",
-    )
 
-
-def most_rows(model: ModelEvaluation) -> int:
-    return min(max(MOST_CELLS // (len(model.test_rows.table.columns) + 4), 20), 500)
+    outcomes, labels = _list_outcomes(model), model.decisions.classes
+    any_label = {"": "(any)"} | dict(zip(labels, model.words.each(labels), strict=True))
+    with st.container(horizontal=True, gap="xsmall"):
+        _, selection = outcomes[ask("outcome", "Show", {key: name for key, (name, _) in outcomes.items()})]
+        if model.has_classes and (truth := ask("truth", "Truth", any_label)):
+            selection += (Condition("@truth", "=", truth),)
+        if model.has_classes and model.decisions.has_labels and (predicted := ask("predicted", "Predicted", any_label)):
+            selection += (Condition("@prediction", "=", predicted),)
+    return selection
 
 
 def draw_rows(model: ModelEvaluation) -> None:
-    if model.sample is not None:
-        show.aside(f"These are from a uniform sample of {count(model.sample.test_rows.row_count, 'row')}.")
-        model = model.sample
-    query = _ask_for_query(model)
-    decided_rows, variant = model.decisions.decided_rows, model.policy.error_score
-    if model.policy.band:
-        label = "Download the rows that the band sends to review"
-        show.download(label, "review-csv", "to review", lambda: rows.export_band_rows(model))
-    if query.where:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            show.notice(f"Rows where {describe_filter(query.where)}")
-            _offer_filter(query.where, "filter-rows")
-            st.button("Clear", on_click=choices.update, kwargs={"slice": None}, key="clear-slice")
-    matches = rows.find_rows(decided_rows, variant, query, most_rows(model))
-    if not matches.entries:
-        show.lead("No row matches. Widen the filters above.")
-        return
-    total = model.words.count(matches.rows)
-    if matches.cases != matches.rows:
-        total = f"{count(matches.rows, 'row')} ({whole(matches.cases)} when weighted)"
-    order = "the most confident mistakes first" if variant else "mistakes first"
-    shown = len(matches.frame)
-    more = f"The first {shown:,} are shown; the download has all." if matches.entries > shown else ""
-    show.lead(f"{total}, {order}.", more)
-    show.rows(matches.frame, "found-rows")
-
-    show.download("Download rows", "rows-csv", "rows", lambda: rows.export_rows(decided_rows, variant, query))
+    if choices.get("rows") is None:  # there is one viewer, and else the dialog has it
+        viewer.draw_rows(session.evaluation(), _ask_for_selection(model))

@@ -23,7 +23,7 @@ from starlette.routing import Route
 from errdash.problems import InputError
 from errdash.render import markup
 from errdash.study.study import Study
-from errdash.ui import files, middleware, show, url_options
+from errdash.ui import clips, files, middleware, show, url_options
 from errdash.ui.navigation import APP_FOLDER
 from errdash.ui.store import STORE, release_memory
 
@@ -52,6 +52,7 @@ def routes() -> list[Route]:
     # Under any prefix: to ask for the base path now would make Streamlit read its settings before it has them all.
     return [
         Route("/{prefix:path}" + show.PLOTLY_PATH, library),
+        Route("/{prefix:path}" + clips.PATH, clips.serve),
         Route("/{prefix:path}" + files.UPLOAD_PATH, files.receive_upload, methods=["PUT"]),
     ]
 

@@ -18,6 +18,7 @@ from errdash.ui import (
     show,
     sidebar,
     thresholds,
+    viewer,
 )
 from errdash.ui.store import STORE
 
@@ -69,6 +70,8 @@ def main() -> None:
             header.draw_doubts(evaluation)
             header.draw_policy(evaluation, has_chooser=page_key == "classification")
     with choices.drawing(page.title):
+        if evaluation is not None:
+            viewer.draw_dialog()  # first, so that it does not wait for the page below
         if evaluation is None and not is_new_data:
             data_page.draw_page()
         elif evaluation is not None and choices.get("present") is not None:
@@ -102,7 +105,7 @@ def _draw_slide(evaluation: Evaluation) -> None:
         if number := st.session_state["deck"].get("slide"):
             choices.update(present=number)
 
-    deck = slides(evaluation)
+    deck = slides(evaluation, has_rows=True)
     at = int(choices.pick("present", [str(number + 1) for number in range(len(deck))], "1")) - 1
     with st.container(key="deck-bar"):
         st.components.v2.component("errdash_deck", js=markup.asset("presenting.js"), isolate_styles=False)(
@@ -118,7 +121,9 @@ def _draw_slide(evaluation: Evaluation) -> None:
     with st.container(key="slide"):
         st.html(markup.render_macro("question", slide.topic.summary_question))
         st.html(markup.render_macro("spoken", slide.answer))
-        if (panel := slide.panel(evaluation)) is not None:
+        if slide.cards is not None:
+            viewer.draw_cards(slide.cards)
+        elif (panel := slide.panel(evaluation)) is not None:
             thresholds.bind_explorers(evaluation.focus).get(panel.key, show.panel)(panel)
         elif (still := slide.still(evaluation.focus)) is not None:
             st.html(markup.picture_html(still))

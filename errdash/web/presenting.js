@@ -22,6 +22,7 @@ class Deck {
   // A focused slider or field keeps its own keys. Page Up and Page Down always turn, since a clicker sends them.
   pressed(event) {
     if (event.altKey || event.ctrlKey || event.metaKey) return;
+    if (event.target.closest('[role="dialog"]')) return; // the viewer is open over the slide
     if (event.key === "Escape") return this.left();
     const { at, count } = this;
     const arrows = { ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: count - 1 };

@@ -28,6 +28,7 @@ from errdash.render.blocks import (
     Chart,
     Charts,
     Column,
+    Control,
     Folded,
     Lead,
     Notice,
@@ -69,6 +70,7 @@ def blocks(evaluation: Evaluation, of_errors: bool = False) -> Iterator[Block]:
         yield Notice(charts[0].caption)
     else:
         yield Charts("overview", [replace(chart, height=CHART_HEIGHT) for chart in charts], 4)
+    yield Control("typical-mistakes")  # they are rows of the data, which only the dashboard shows unasked
     if model.is_about_all_classes and model.decisions.has_labels:
         yield Charts("confusion", [classification.confusion_chart(model)])
     yield from runs.build_run_tables(model)

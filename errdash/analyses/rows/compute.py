@@ -1,161 +1,190 @@
-"""The rows themselves: filtered, searched and ordered with the most confident mistakes first."""
+"""The rows of a selection: searched, ordered with the most confident mistakes first, and as a table.
 
-from dataclasses import dataclass, replace
-from typing import Literal
+An `index` holds positions among a model's test rows.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from errdash.data import scores
 from errdash.data.cache import cached
 from errdash.data.columns import as_categories, kind_of
-from errdash.data.conditions import Where, match_rows
+from errdash.data.conditions import Where
 from errdash.data.dataset import Dataset, error_mask
-from errdash.data.questions import ClassQuestion, ErrorQuestion
-from errdash.data.variants import Variant
+from errdash.data.output import NO_ANSWER
+from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
-from errdash.metrics.arrays import Array, count_true
-from errdash.policy.rejection import RejectRule
+from errdash.evaluation.selection import match_selection
+from errdash.metrics.arrays import Array
+from errdash.policy.policy import ACTIONS
 from errdash.wording import capital
 
-Outcome = Literal["all", "wrong", "right", "tp", "fp", "fn", "tn"]
+ColumnReader = Callable[[Array], Array]  # from an index to the column's values there
+
+_PLACE_OF_ROLE = {"id": 1, "group": 1, "truth": 3, "prediction": 3, "score": 4}  # texts come first, and others second
 
 
 @dataclass(frozen=True)
-class RowQuery:
-    outcome: Outcome = "wrong"
-    positive: int = 0  # what the four confusion cells refer to
-    truth: int | None = None
-    predicted: int | None = None
-    accepted: bool | None = None
-    rule: RejectRule | None = None  # what `accepted` refers to
-    where: Where = ()
-    search: str = ""
+class Sorting:
+    column: str
+    is_descending: bool = False
 
 
-@dataclass(frozen=True, eq=False)
-class MatchingRows:
-    rows: int  # all that match, counts expanded
-    cases: float  # what they stand for, by their weights
-    entries: int  # all that match, as lines of the table
-    frame: pd.DataFrame  # the first of them
-
-
-def _match_query(dataset: Dataset, variant: Variant | None, query: RowQuery) -> Array:
-    keep = np.ones(len(dataset), dtype=bool)
-    if query.outcome in ("wrong", "right"):
-        keep &= error_mask(dataset) == (query.outcome == "wrong")
-    elif query.outcome != "all":
-        keep &= ClassQuestion(dataset, query.positive).flagged_by_model() == (query.outcome in ("tp", "fp"))
-        keep &= (dataset.truth == query.positive) == (query.outcome in ("tp", "fn"))
-    if query.truth is not None:
-        keep &= dataset.truth == query.truth
-    if query.predicted is not None:
-        keep &= scores.require_predicted(dataset.output) == query.predicted
-    if query.rule is not None and variant is not None:
-        keep &= query.rule.accepts(ErrorQuestion(dataset, variant).ranked()) == query.accepted
-    if query.where:
-        keep &= match_rows(dataset.table, query.where)
-    if query.search.strip():
-        keep[keep] = _search_text(dataset, np.flatnonzero(keep), query.search.strip().casefold())
-    return keep
-
-
-def _search_text(dataset: Dataset, index: Array, text: str) -> Array:
-    """Return which rows at `index` hold the text. Text and dates match on any part, and numbers when equal."""
-    is_label_match = np.array([text in label.casefold() and not dataset.is_graded for label in dataset.classes])
-    is_label_match = np.append(is_label_match, False)  # for no answer
-    is_match = is_label_match[dataset.truth[index]]
-    if dataset.output.predicted is not None:
-        is_match |= is_label_match[dataset.output.predicted[index]]
-    for _, all_values in dataset.table.items():
-        column = all_values.iloc[index]
-        if kind_of(column) == "number":
-            is_match |= (column == pd.to_numeric(text, errors="coerce")).to_numpy(dtype=bool, na_value=False)
-        else:
-            codes, names = as_categories(column)
-            is_match |= np.array([text in name.casefold() for name in names] + [False])[codes]
-    return is_match
-
-
-def _order_rows(dataset: Dataset, variant: Variant | None, keep: Array, most: int | None) -> Array:
-    """Return the first `most` kept rows: mistakes before right answers, and within each the most confident first."""
-    if dataset.output.predicted is None:
-        return np.flatnonzero(keep)[:most]
-    parts = []
-    for part in (np.flatnonzero(keep & error_mask(dataset)), np.flatnonzero(keep & ~error_mask(dataset))):
-        if variant is not None and len(part):
-            values = ErrorQuestion(dataset, variant).ranked()[part]
-            if most is not None and len(part) > most:
-                near = values <= np.partition(values, most)[most]
-                part, values = part[near], values[near]
-            part = part[np.argsort(values, kind="stable")]
-        parts.append(part[:most])
-    return np.concatenate(parts)[:most]
-
-
-def _tabulate_rows(dataset: Dataset, variant: Variant | None, index: Array) -> pd.DataFrame:
-    """Return these rows as errdash understood them, followed by the user's other columns."""
-    labels = np.array([*dataset.classes, None], dtype=object)
-    columns = {
-        "Row": index + 1 if dataset.row_numbers is None else dataset.row_numbers[index],
-        "Grade" if dataset.is_graded else "Truth": labels[dataset.truth[index]],
-    }
-    if dataset.output.predicted is not None and not dataset.is_graded:
-        columns["Predicted"] = labels[dataset.output.predicted[index]]
-    if variant is not None:
-        score = ErrorQuestion(dataset, variant).score()
-        columns[capital(score.scale.name)] = score.scale.show(score.values[index])
-        if dataset.output.unscored is not None:
-            columns[capital(score.scale.name)][dataset.output.unscored[index]] = np.nan
-    # Where a row has several labels, the file's own columns tell of the others.
-    repeated = ("truth", "prediction") if dataset.labels is None else ()
-    roles = {name: dataset.column_roles.get(name, "") for name in dataset.table.columns}
-    places = {"id": 0, "group": 0, "truth": 2, "prediction": 2, "score": 2}
-    file_columns = [name for name, role in roles.items() if role not in repeated]
-    file_columns.sort(key=lambda name: places.get(roles[name], 1))
-    if dataset.output.confidence is not None and "score" in roles.values():
-        columns.pop("Confidence", None)  # the file's own column says the same
-    columns = {f"{name} (errdash)" if name in file_columns else name: values for name, values in columns.items()}
-    return pd.DataFrame(columns | {name: dataset.table[name].array[index] for name in file_columns})
+def match_and_search(evaluation: Evaluation, selection: Where, search: str = "") -> Array:
+    """Return which of the focus model's single test rows are selected, and hold the searched text."""
+    is_selected = match_selection(evaluation, selection)
+    if text := search.strip():
+        return is_selected & _search_text(evaluation.focus.single_rows.decisions.relabelled_rows, text)
+    return is_selected
 
 
 @cached
-def find_rows(dataset: Dataset, variant: Variant | None, query: RowQuery, most: int) -> MatchingRows:
-    """Return how many rows match, and the first `most` of them."""
-    keep = _match_query(dataset, variant, query)
-    first_rows = _tabulate_rows(dataset, variant, _order_rows(dataset, variant, keep, most))
-    row_count = count_true(keep, dataset.sampling.counts)
-    return MatchingRows(row_count, dataset.sampling.total(keep), int(np.count_nonzero(keep)), first_rows)
+def _search_text(dataset: Dataset, text: str) -> Array:
+    """Return which rows hold the text. Text and dates match on any part, and numbers when equal."""
+    folded = text.casefold()
+    is_label_match = np.array([folded in label.casefold() and not dataset.is_graded for label in dataset.classes])
+    is_label_match = np.append(is_label_match, False)  # for no answer
+    is_match = is_label_match[dataset.truth]
+    if dataset.output.predicted is not None:
+        is_match |= is_label_match[dataset.output.predicted]
+    for name, column in dataset.table.items():
+        if isinstance(column.dtype, pd.StringDtype):
+            is_match |= column.str.contains(text, case=False, regex=False).to_numpy(dtype=bool, na_value=False)
+        elif kind_of(column) != "number":
+            codes, names = as_categories(column)
+            is_match |= np.array([folded in name.casefold() for name in names] + [False])[codes]
+        elif name not in dataset.media:
+            is_match |= (column == pd.to_numeric(text, errors="coerce")).to_numpy(dtype=bool, na_value=False)
+    return is_match
 
 
-def export_rows(dataset: Dataset, variant: Variant | None, query: RowQuery) -> pd.DataFrame:
-    """Return all rows that match."""
-    keep = _match_query(dataset, variant, query)
-    return _tabulate_rows(dataset, variant, _order_rows(dataset, variant, keep, None))
+def find_mistakes(model: ModelEvaluation) -> Array:
+    """Return which test rows are wrong. One inside a band is neither right nor wrong."""
+    return error_mask(model.decisions.relabelled_rows) & ~model.decisions.in_band()
 
 
-def export_changed_rows(
-    baseline: Dataset, dataset: Dataset, variant: Variant | None, fixed: bool, most: int | None
-) -> pd.DataFrame:
-    """Return the rows that a model fixes, or else breaks, with the paired baseline's answer beside its own."""
-    before, after = error_mask(baseline), error_mask(dataset)
-    index = _order_rows(dataset, variant, before & ~after if fixed else after & ~before, most)
-    table = _tabulate_rows(dataset, variant, index)
-    if dataset.is_graded:
-        return table
-    labels = pd.Categorical.from_codes(scores.require_predicted(baseline.output)[index], baseline.classes)
-    name = "Baseline predicted"
-    table.insert(2, f"{name} (errdash)" if name in table else name, labels)
-    return table
+def order_rows(
+    model: ModelEvaluation, is_kept: Array, most: int | None = None, sorting: Sorting | None = None
+) -> Array:
+    """Return the index of the first `most` kept rows.
+
+    Mistakes come first and right answers last, the most confident of each first. Between them come the rows inside a
+    band, the likeliest positives first.
+    """
+    if sorting is not None:
+        index = np.flatnonzero(is_kept)
+        values = pd.Series(list_columns(model)[sorting.column](index))
+        return index[values.sort_values(ascending=not sorting.is_descending, kind="stable").index[:most]]
+    decisions = model.decisions
+    if not decisions.has_labels:
+        return _take_lowest(is_kept, -model.class_question.ranked(), most)
+    doubt = None if model.policy.error_score is None else decisions.error_scores()
+    is_wrong, in_band = find_mistakes(model), decisions.in_band()
+    parts = [_take_lowest(is_kept & is_wrong, doubt, most)]
+    if model.policy.band:
+        parts.append(_take_lowest(is_kept & in_band, -model.class_question.ranked(), most))
+    parts.append(_take_lowest(is_kept & ~is_wrong & ~in_band, doubt, most))
+    return np.concatenate(parts)[:most]
 
 
-find_changed_rows = cached(export_changed_rows)
+def _take_lowest(is_kept: Array, values: Array | None, most: int | None) -> Array:
+    """Return the index of the `most` kept rows with the lowest values, in their order. Only those are sorted."""
+    index = np.flatnonzero(is_kept)
+    if values is None:
+        return index[:most]
+    values = values[index]
+    if most is not None and len(index) > most:
+        is_near = values <= np.partition(values, most)[most]
+        index, values = index[is_near], values[is_near]
+    return index[np.argsort(values, kind="stable")[:most]]
 
 
-def export_band_rows(model: ModelEvaluation) -> pd.DataFrame:
-    """Return the rows within a band, the likeliest positives first."""
-    values = model.class_question.ranked()
-    index = np.flatnonzero(model.decisions.in_band())
-    unlabelled = replace(model.test_rows, output=replace(model.test_rows.output, predicted=None))
-    return _tabulate_rows(unlabelled, None, index[np.argsort(-values[index], kind="stable")])
+def read_predictions(model: ModelEvaluation, index: Array) -> Array:
+    """Return codes among the decision's classes. A row inside a band has no answer."""
+    predicted = model.decisions.relabelled_rows.output.predicted
+    if predicted is None:
+        return np.full(len(index), NO_ANSWER)
+    return np.where(model.decisions.in_band()[index], NO_ANSWER, predicted[index])
+
+
+def _read_error_scores(model: ModelEvaluation, index: Array) -> Array:
+    """In the units shown, with NaN inside a band and where the model gave no score."""
+    ranked = model.decisions.error_scores()[index]
+    shown = model.decisions.error_question.scale().show(ranked).astype(float)
+    unscored = model.test_rows.output.unscored
+    return shown if unscored is None else np.where(unscored[index], np.nan, shown)
+
+
+def list_file_columns(rows: Dataset) -> list[str]:
+    """Return the file's columns, the telling ones first and the scores last."""
+
+    def find_place(name: str) -> int:
+        return 0 if name in rows.texts else _PLACE_OF_ROLE.get(rows.column_roles.get(name, ""), 2)
+
+    return sorted(rows.table.columns, key=find_place)
+
+
+def list_columns(model: ModelEvaluation) -> dict[str, ColumnReader]:
+    """Return the rows as errdash understood them, followed by the file's other columns."""
+    decisions, rows = model.decisions, model.decisions.relabelled_rows
+    labels = np.array([*rows.classes, None], dtype=object)
+    own: dict[str, ColumnReader] = {
+        "Row": lambda index: rows.numbers()[index],
+        "Grade" if rows.is_graded else "Truth": lambda index: labels[rows.truth[index]],
+    }
+    if decisions.has_labels and not rows.is_graded:
+        own["Predicted"] = lambda index: labels[read_predictions(model, index)]
+    if model.policy.band or model.policy.rejection:
+        own["Decision"] = lambda index: np.array(ACTIONS, dtype=object)[decisions.actions()[index]]
+    if model.policy.error_score is not None:
+        own[capital(decisions.error_question.scale().name)] = lambda index: _read_error_scores(model, index)
+    # Where a row has several labels, the file's own columns tell of the others.
+    repeated = ("truth", "prediction") if rows.labels is None else ()
+    names = [name for name in list_file_columns(rows) if rows.column_roles.get(name) not in repeated]
+    if rows.output.confidence is not None and "score" in rows.column_roles.values():
+        own.pop("Confidence", None)  # the file's own column says the same
+    own = {f"{name} (errdash)" if name in names else name: read for name, read in own.items()}
+    return own | {name: rows.table[name].array.take for name in names}
+
+
+def tabulate_rows(model: ModelEvaluation, index: Array, most_columns: int | None = None) -> pd.DataFrame:
+    readers = list(list_columns(model).items())[:most_columns]
+    return pd.DataFrame({name: read(index) for name, read in readers})
+
+
+def choose_typical_mistakes(model: ModelEvaluation, most: int) -> Array:
+    """Return the index of a few mistakes that differ: one of each confusion, the commonest first, and then again.
+
+    Within a confusion they are evenly spaced in confidence, since the most confident ones tend to be alike.
+    """
+    rows = model.decisions.relabelled_rows
+    index = np.flatnonzero(find_mistakes(model))
+    confusions = rows.truth[index].astype(np.int64) * (len(rows.classes) + 1) + read_predictions(model, index) + 1
+    totals = rows.sampling.take(index).totals(*_encode(confusions))
+    commonest = np.unique(confusions)[np.argsort(-totals, kind="stable")[:most]]
+    queues = []
+    for confusion in commonest:
+        is_kept = np.zeros(len(rows), bool)
+        is_kept[index[confusions == confusion]] = True
+        ordered = order_rows(model, is_kept)
+        queues.append([ordered[int(share * len(ordered))] for share in _SPREAD])
+    by_turns = pd.unique(np.array(queues, dtype=np.int64).T.ravel())
+    return _drop_copies(rows, by_turns)[:most]
+
+
+_SPREAD = (0.5, 0.0, 0.75, 0.25, 0.875, 0.125, 0.625, 0.375)  # places within a confusion, from the most confident
+
+
+def _encode(values: Array) -> tuple[Array, int]:
+    distinct, codes = np.unique(values, return_inverse=True)
+    return codes, len(distinct)
+
+
+def _drop_copies(rows: Dataset, index: Array) -> Array:
+    """Keep the first of the rows that show the same, apart from case, figures and punctuation."""
+    shown = rows.table.iloc[index][[*rows.texts, *rows.media]].astype(str)
+    for name in rows.texts:
+        shown[name] = ["".join(filter(str.isalpha, str(text).casefold())) for text in shown[name]]
+    return index[~shown.duplicated().to_numpy()] if len(shown.columns) else index

@@ -1,0 +1,186 @@
+"""The viewer: the rows of a selection, in a dialog over any page or in place. viewer.js is the browser's side.
+
+Its choices are `rows` (the dialog's selection), `search`, `sort`, `rows_page`, and `row`, the number of the open one.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from errdash.analyses.rows import cards, compute, present
+from errdash.data.columns import kind_of
+from errdash.data.conditions import Condition, Where
+from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.evaluation.selection import describe_selection
+from errdash.metrics.arrays import Array
+from errdash.problems import InputError
+from errdash.render import markup
+from errdash.render.cards import Answer, Cards, Passage, render_macro
+from errdash.ui import choices, clips, session, show
+
+PAGE_ROWS = 48
+MOST_COLUMNS = 40  # of the grid; the open row and the download have all
+LONGEST_CELL = 80
+DIALOG_PIXELS = 1400
+MISTAKES: Where = (Condition("@outcome", "=", "wrong"),)
+
+
+@dataclass(frozen=True)
+class Grid:
+    columns: dict[str, bool]  # whether each holds numbers
+    lines: list[tuple[int, Answer, list[Passage]]]  # a row's number, and its other cells
+    sorting: compute.Sorting | None
+
+
+def close() -> None:
+    choices.update(choices.ROW_KEYS, rows=None)
+
+
+def draw_dialog() -> None:
+    """Draw the viewer over the page, if a selection is open."""
+    if choices.get("rows") is None:
+        return
+    if choices.get("rows") != "[]" and not choices.where("rows"):  # a link that was cut short
+        close()
+        choices.publish()
+        return
+    st.dialog("Rows", width=DIALOG_PIXELS, on_dismiss=close)(_fill_dialog)()
+
+
+def _fill_dialog() -> None:
+    """A click in a dialog runs only this, without the shell. It takes no argument, which the session would keep."""
+    evaluation = session.begin().evaluation
+    if evaluation is None or choices.get("rows") is None:
+        st.rerun()
+    choices.publish()
+    selection = choices.where("rows")
+    with st.container(key="viewer-dialog", gap="xsmall"):
+        try:
+            show.lead(describe_selection(evaluation, selection))
+            draw_rows(evaluation, selection)
+        except InputError as problem:
+            show.refusal(problem)
+
+
+def draw_rows(evaluation: Evaluation, selection: Where) -> None:
+    """Draw the tools, and under them a page of the selection's rows or the open one."""
+    model, search = evaluation.focus.single_rows, choices.get("search") or ""
+    is_kept = compute.match_and_search(evaluation, selection, search)
+    sorting = None if cards.has_content(model) else _read_sorting(model)
+    _draw_tools(
+        evaluation, selection, lambda: compute.tabulate_rows(model, compute.order_rows(model, is_kept, None, sorting))
+    )
+    entries = int(np.count_nonzero(is_kept))
+    if not entries:
+        show.notice("No row matches. Search for something else." if search else "No row matches.")
+        return
+    marker = cards.Marker((*evaluation.where, *selection), search)
+    pages = -(-entries // PAGE_ROWS)
+    page = min(max(_read_number("rows_page"), 1), pages)
+    index = compute.order_rows(model, is_kept, page * PAGE_ROWS + 1, sorting)
+    row = ""
+    if len(opened := np.flatnonzero(is_kept & (model.test_rows.numbers() == _read_number("row")))):
+        if opened[0] not in index[:-1]:  # it lies on a later page, or its neighbour does
+            index = compute.order_rows(model, is_kept, None, sorting)
+        place = int(np.flatnonzero(index == opened[0])[0])
+        page, row = place // PAGE_ROWS + 1, _render_open_row(evaluation, index, place, marker)
+    body = _render_page(model, index[(page - 1) * PAGE_ROWS : page * PAGE_ROWS], marker, sorting)
+    summary = (
+        f"{present.describe_matches(evaluation.focus, is_kept)}, {present.describe_order(model, is_kept, sorting)}."
+    )
+    _mount("found-rows", render_macro("listing", summary, body, page, pages), row, partial(_store, page=page))
+
+
+def _read_number(key: str) -> int:
+    text = choices.get(key) or ""
+    return int(text) if text.isdecimal() and len(text) < 16 else 0
+
+
+def _read_sorting(model: ModelEvaluation) -> compute.Sorting | None:
+    """The choice is a sign and a column."""
+    text = choices.get("sort") or ""
+    return compute.Sorting(text[1:], text[0] == "-") if text and text[1:] in compute.list_columns(model) else None
+
+
+def _store(chosen: dict[str, str], page: int) -> None:
+    if "sort" in chosen:
+        choices.update(["rows_page"], sort=chosen["sort"])
+    else:
+        choices.update(row=chosen.get("row"), rows_page=chosen.get("page", page if page > 1 else None))
+
+
+def _draw_tools(evaluation: Evaluation, selection: Where, tabulate: Callable[[], pd.DataFrame]) -> None:
+    search = choices.get("search") or ""
+    with st.container(horizontal=True, vertical_alignment="center", key="viewer-tools", gap="xsmall"):
+        st.text_input(
+            "Search",
+            placeholder="Search for a text, or an exact number",
+            label_visibility="collapsed",
+            icon=":material/search:",
+            **choices.bind("search", search, lambda text: choices.update(["row", "rows_page"], search=text)),
+        )
+        show.download("Download", "rows-csv", describe_selection(evaluation, selection), tabulate)
+        hint = "A filter cannot hold a search. Clear it first." if search else None
+        if selection and st.button(
+            "Filter every page", "filter-rows", hint, icon=":material/filter_alt:", disabled=bool(search)
+        ):
+            choices.narrow_filter(selection)
+            close()
+            st.rerun()
+
+
+def _render_page(model: ModelEvaluation, index: Array, marker: cards.Marker, sorting: compute.Sorting | None) -> str:
+    if cards.has_content(model):
+        return render_macro("cards", cards.build_cards(model, index, marker), clips.locate, is_live=True)
+    frame = compute.tabulate_rows(model, index, MOST_COLUMNS)
+    names, lines = list(frame.columns[1:]), []
+    for (number, *values), answer in zip(frame.itertuples(index=False), cards.build_answers(model, index), strict=True):
+        cells = [
+            marker.mark(name, cards.format_cell(value), LONGEST_CELL) for name, value in zip(names, values, strict=True)
+        ]
+        lines.append((number, answer, cells))
+    return render_macro("grid", Grid({name: kind_of(frame[name]) == "number" for name in frame}, lines, sorting))
+
+
+def _render_open_row(evaluation: Evaluation, index: Array, place: int, marker: cards.Marker) -> str:
+    numbers = evaluation.focus.single_rows.test_rows.numbers()
+    before, after = (numbers[index[at]] if 0 <= at < len(index) else None for at in (place - 1, place + 1))
+    return render_macro("open_row", cards.open_row(evaluation, int(index[place]), marker), clips.locate, before, after)
+
+
+def _mount(key: str, listing: str, row: str, store: Callable[[dict[str, str]], None]) -> None:
+    """`store` gets what a click chose. The session keeps it, so it must hold no data."""
+
+    def relay() -> None:
+        if chosen := st.session_state[key].get("chosen"):
+            store(chosen)
+
+    script = markup.asset("dom.js") + markup.asset("viewer.js")
+    component = st.components.v2.component("errdash_viewer", js=script, isolate_styles=False)
+    component(key=key, data={"list": listing, "row": row}, on_chosen_change=relay)
+
+
+def draw_cards(block: Cards) -> None:
+    """Draw a few mistakes. A click opens that row in the viewer, among all the mistakes."""
+    _mount("typical-cards", render_macro("cards", block.cards, clips.locate, is_live=True), "", _open_mistake)
+
+
+def _open_mistake(chosen: dict[str, str]) -> None:
+    choices.open_rows(MISTAKES)
+    choices.update(row=chosen.get("row"))
+
+
+def draw_typical_mistakes(model: ModelEvaluation) -> None:
+    if (block := present.build_typical_mistakes(model)) is None:
+        return
+    with st.container(key="typical-mistakes", gap="xsmall"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            show.heading(block.title)
+            st.button("See all mistakes", "all-mistakes", on_click=choices.open_rows, args=(MISTAKES,))
+        draw_cards(block)
+        show.aside(block.caption)
