@@ -1,15 +1,18 @@
 """`errdash.evaluate`: files, DataFrames or arrays and options in, results out."""
 
+import warnings
 import webbrowser
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
+import numpy as np
 import pandas as pd
 
 from errdash.analyses.calibration.compute import export_all_recalibrations
 from errdash.analyses.catalog import find_problems
 from errdash.analyses.comparison.one_truth import require_one_truth
+from errdash.analyses.failures.typed_where import parse_selection
 from errdash.analyses.gates import compute as gates
 from errdash.analyses.gates import terms
 from errdash.analyses.gates.terms import GATE_METRICS
@@ -17,6 +20,8 @@ from errdash.applying.rule import SavedRule
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.evaluation.row_table import tabulate_rows
+from errdash.evaluation.selection import match_selection
 from errdash.keywords import Keywords
 from errdash.metrics.estimate import Estimate
 from errdash.options import Options
@@ -26,7 +31,7 @@ from errdash.report.dashboard import Dashboard
 from errdash.rule_api import Rule
 from errdash.study import by_role, loading
 from errdash.study.loading import Data
-from errdash.wording import printable
+from errdash.wording import listed, printable, quoted
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -187,13 +192,68 @@ class Result:
         Parameters
         ----------
         name
-            One of `tables()`, such as "variants", "per-class", "weak-spots" or "models".
+            One of `tables()`, such as "variants", "per-class", "weak-spots" or "models". "mistakes" has only the
+            most confident ones; `rows` has all.
         model
             The model that it is about. By default, the one that `evaluate` was asked about.
         """
         from errdash.report import parts
 
         return parts.table(self._evaluation, name, model)
+
+    def rows(self, where: str | Sequence[str] | None = None, model: str | None = None) -> pd.DataFrame:
+        """Return every row that is reported on, with what the policy made of it.
+
+        Parameters
+        ----------
+        where
+            A condition such as "age > 60", a list of them that must all hold, or the `where` of a weak spot in
+            `to_dict()`. Besides the file's columns it can name errdash's own, such as "@outcome = wrong",
+            "@truth = cat", "@confidence > 0.9" or "@change = broken". See docs/interface.md.
+        model
+            The model whose rows they are. By default, the one that `evaluate` was asked about.
+
+        Returns
+        -------
+        DataFrame
+            `row` (from 1, as in the dashboard), `truth`, `prediction`, `outcome` ("right" or "wrong"), `decision`
+            ("accept", "pass", "flag" or "review"), a column for each scoring variant, and the file's other columns.
+            Inside a band, the prediction, outcome and variants are missing. It is empty where no row meets `where`.
+
+        Raises
+        ------
+        InputError
+            For a model, a column or a label that there is not.
+
+        Warns
+        -----
+        UserWarning
+            Where an engine counted the table, so that these are the rows of its sample.
+
+        Examples
+        --------
+        >>> import errdash
+        >>> result = errdash.evaluate(truth=[0, 0, 1, 1], score=[0.1, 0.8, 0.4, 0.9])
+        >>> result.rows("@outcome = wrong")[["row", "truth", "prediction", "confidence"]]
+           row truth prediction  confidence
+        0    2     0          1         0.8
+        1    3     1          0         0.6
+        >>> len(result.rows(["@outcome = wrong", "@confidence > 0.7"]))
+        1
+        """
+        evaluation = self._evaluation.about(self._find_model(model))
+        selection = parse_selection(evaluation, where)
+        index = np.flatnonzero(match_selection(evaluation, selection))
+        if (sample := evaluation.focus.sample) is not None:
+            sampled = f"{sample.test_rows.row_count:,} of {evaluation.focus.test_rows.row_count:,}"
+            warnings.warn(f"An engine counted this table, so these rows are from a sample: {sampled}.", stacklevel=2)
+        return tabulate_rows(evaluation.focus.single_rows, index)
+
+    def _find_model(self, name: str | None) -> ModelEvaluation:
+        models = {model.name: model for model in self._evaluation.models}
+        if name is not None and name not in models:
+            raise InputError(f"There is no model {quoted(name)}. Choose from {listed(list(models), 20)}.")
+        return self._evaluation.focus if name is None else models[name]
 
     def figures(self, *, model: str | None = None) -> list[str]:
         """Return the names that `figure` takes for these data and options, and for this `model`."""
@@ -224,8 +284,11 @@ class Result:
         return self._dashboard
 
     def rule(self) -> Rule:
-        """Return the policy in force, to save or apply. Without any threshold, a tenth of the rows go to review."""
-        return Rule(SavedRule.of(self._evaluation))
+        """Return the policy in force, to save or apply. Without any threshold, a tenth of the rows go to review.
+
+        Conditions on @ columns in `where` are no part of it: the rule and its figures are those without them.
+        """
+        return Rule(SavedRule.of(self._evaluation.without_selection))
 
     def recalibrated(self) -> pd.DataFrame:
         """Return the model's rows with their recalibrated probabilities, in columns named after their methods."""

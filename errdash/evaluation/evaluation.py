@@ -6,6 +6,7 @@ from errdash.data.conditions import Where
 from errdash.evaluation.engine_study import EngineStudy
 from errdash.evaluation.model_evaluation import ModelEvaluation, evaluate_model
 from errdash.evaluation.model_rows import choose_rows
+from errdash.evaluation.narrowing import narrow_evaluation, separate_selection
 from errdash.options import Options
 from errdash.policy.fit import Match
 from errdash.problems import Unavailable
@@ -17,20 +18,23 @@ from errdash.study.study import Study
 class Evaluation:
     study: Study
     options: Options
-    where: Where
+    where: Where  # the whole filter: the policy's scope, and then any selection
     models: list[ModelEvaluation]  # in the study's order
     focus: ModelEvaluation  # the model that pages and the report are about
     baseline: ModelEvaluation
     left_out: dict[str, Unavailable]  # the models in which the filter finds no rows
+    unselected: "Evaluation | None" = None  # before the filter's conditions on errdash's own columns
 
     @classmethod
     def of(cls, study: Study, options: Options) -> "Evaluation":
         """What a model cannot meet is not raised but kept in its `problems`, unless that leaves nothing to show."""
-        counted: EngineStudy | None = EngineStudy.of(study, options)
+        fit_options, selection = separate_selection(study, options)
+        counted: EngineStudy | None = EngineStudy.of(study, fit_options)
         while counted is not None:
-            evaluation = cls._fit(counted.study, options)
+            evaluation = cls._fit(counted.study, fit_options)
             counted = counted.recount_split_bins(evaluation.models)
-        return replace(evaluation, study=study)
+        evaluation = replace(evaluation, study=study)
+        return replace(narrow_evaluation(evaluation, selection), options=options) if selection else evaluation
 
     @classmethod
     def _fit(cls, study: Study, options: Options) -> "Evaluation":
@@ -46,6 +50,11 @@ class Evaluation:
 
     def about(self, model: ModelEvaluation) -> "Evaluation":
         return replace(self, focus=model)
+
+    @property
+    def without_selection(self) -> "Evaluation":
+        """The same policies with their promises, on all the rows that they are for. A rule is saved from this."""
+        return self.unselected or self
 
     @property
     def reported(self) -> Study:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from errdash.data import scores, variants
+from errdash.data.conditions import Where
 from errdash.data.dataset import class_totals, select_rows
 from errdash.data.questions import ClassQuestion, ErrorQuestion
 from errdash.data.variants import Variant
@@ -37,6 +38,11 @@ class ModelEvaluation(ModelRows):
     @property
     def words(self) -> Words:
         return Words.of(self.options, self.all_labels or self.test_rows, self.label)
+
+    @property
+    def where(self) -> Where:
+        """The whole filter on the test rows."""
+        return (*self.policy.scope, *self.selection)
 
     @property
     def decisions(self) -> Decisions:
@@ -162,7 +168,7 @@ def evaluate_model(rows: ModelRows, options: Options, match: Match | None = None
     return ModelEvaluation(
         **{part.name: getattr(rows, part.name) for part in fields(ModelRows)},
         options=options,
-        policy=fit.policy,
+        policy=fit.policy.without_promises() if rows.selection else fit.policy,
         variants=fit.variants,
         learning_tasks=fit.learning_tasks,
         problems=tuple(problems),

@@ -78,6 +78,8 @@ class ModelRows:
     all_labels: Dataset | None = None  # of a multi-label file: the test rows, before one label was picked
     label_problem: InputError | None = field(default=None, compare=False)  # why the label asked for is not used
     sample_rows: "ModelRows | None" = None  # of a table that an engine counted
+    selection: Where = ()  # the filter's conditions on errdash's own columns, which narrow only the test rows
+    selected_by: str = ""  # the model whose answers they were tested on
 
     @property
     def cache(self) -> Cache:

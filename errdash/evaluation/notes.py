@@ -87,7 +87,8 @@ def _list_error_notes(model: ModelEvaluation) -> list[str]:
 
 
 def _checks(model: ModelEvaluation) -> list[Check]:
-    return [*model.test_rows.checks, *row_notes.check_split(model), *row_notes.check_sampling(model)]
+    of_rows = [*row_notes.check_selection(model), *row_notes.check_split(model), *row_notes.check_sampling(model)]
+    return [*model.test_rows.checks, *of_rows]
 
 
 def list_doubts(model: ModelEvaluation) -> list[Check]:

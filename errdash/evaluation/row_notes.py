@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from errdash.building.sampling_columns import NO_WEIGHT
 from errdash.data import sampling
-from errdash.data.conditions import Condition
+from errdash.data.conditions import Condition, describe_filter
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.evaluation.model_rows import count_shared_groups
 from errdash.problems import Check
@@ -68,7 +68,25 @@ def _check_groups(model: ModelEvaluation) -> Iterator[Check]:
 
 
 def name_tuning_rows(model: ModelEvaluation) -> str:
-    return f"these {model.words.rows}" if model.split is None else f"the {model.words.rows} {model.split.origin}"
+    rows = model.words.rows
+    if model.split is not None:
+        return f"the {rows} {model.split.origin}"
+    return f"the {rows} before the selection" if model.selection else f"these {rows}"
+
+
+def check_selection(model: ModelEvaluation) -> Iterator[Check]:
+    if not model.selection:
+        return
+    finding = (
+        f"Only the {model.words.count(model.test_rows.row_count)} where {describe_filter(model.where)} are judged."
+    )
+    if model.selected_by != model.name:
+        finding += f" They were selected for {quoted(model.selected_by)}."
+    if model.policy.decision or model.policy.rejection:
+        finding += " The policy was chosen before this selection, and promises nothing for it."
+    if any(condition.column != "@truth" for condition in model.selection):
+        finding += " As they were picked by a model's answers, they do not show how good it is, nor which is better."
+    yield Check("warning", finding, "")
 
 
 def count_training_left_out(model: ModelEvaluation) -> int:

@@ -19,7 +19,7 @@ errdash's own columns begin with @. A column of the file that has the very same 
 A row without a score has none in any of these, but for @error_score, where it is the most doubtful.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -114,6 +114,16 @@ def _find_rival(evaluation: "Evaluation", column: str) -> ModelEvaluation:
         return evaluation.rivals[0]
     remedy = f'Write "{CHANGE_OF}MODEL", with one of {quote_list(rivals, 20)}.'
     raise Unavailable(f"Which model is set against the baseline, {quoted(evaluation.baseline.name)}? {remedy}", "where")
+
+
+def name_rivals(evaluation: "Evaluation", selection: Where) -> Where:
+    """Return the selection with @change spelled out, so that it means the same whichever model it is tested on."""
+    return tuple(
+        replace(condition, column=CHANGE_OF + _find_rival(evaluation, condition.column).name)
+        if _is_change(condition)
+        else condition
+        for condition in selection
+    )
 
 
 def describe_selection(evaluation: "Evaluation", selection: Where) -> str:

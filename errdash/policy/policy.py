@@ -47,6 +47,10 @@ class Policy:
     def promise_on(self, rate: str) -> Promise | None:
         return next((promise for promise in self.promises if promise.rate == rate), None)
 
+    def without_promises(self) -> "Policy":
+        """Return the same decisions, for rows of which nothing was certified."""
+        return replace(self, promises=(), rejection=self.rejection and replace(self.rejection, guarantee=None))
+
     def apply(self, dataset: Dataset) -> "Decisions":
         return Decisions(self, dataset)
 

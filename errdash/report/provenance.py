@@ -66,7 +66,9 @@ def _describe_data(evaluation: Evaluation) -> Iterator[str]:
         yield f"Doubt is measured by {quoted(model.chosen_variant.label)}."
     yield from (check.finding for check in model.test_rows.checks if isinstance(check, Method))
     yield "Tied scores enter together, and only the drawn curves are thinned."
-    if model.split or _is_tuned(model):
+    if model.selection:
+        yield f"The {model.words.rows} where {describe_filter(model.selection)} were picked after any rule was set."
+    if model.split or (_is_tuned(model) and not model.selection):
         yield row_notes.describe_split(model) or "Thresholds are tuned and judged on the same rows."
     if weight := row_notes.find_role_column(model, "weight"):
         yield f"Counts, rates and areas are weighted by {quoted(weight)}."
@@ -121,7 +123,7 @@ def _describe_tests(evaluation: Evaluation) -> Iterator[str]:
         yield "Verdicts on models also allow for the variation between runs."
     if model.learned_variants:
         yield f"Learned variants are scored {'on rows that did not train them' if model.split else 'out of fold'}."
-    if options.guaranteed or options.has("max_error"):
+    if (options.guaranteed or options.has("max_error")) and not model.selection:
         tests = "exact binomial tests" if is_exact else "approximate binomial tests at the effective number of rows"
         yield f"Guarantees rest on {tests}: Learn-then-Test for errors and precision, an order statistic for recall."
     if side_columns.list_usable(model.single_rows.test_rows):

@@ -14,6 +14,7 @@ from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS
 from errdash.render import markup
 from errdash.schema import run_column
 from errdash.ui import choices, navigation, show, sidebar, thresholds
+from errdash.wording import quoted
 
 
 def draw_doubts(evaluation: Evaluation) -> None:
@@ -83,7 +84,8 @@ def _describe_filter(evaluation: Evaluation) -> str:
     noun = model.words.rows if model.test_rows.sampling.weights is None else "rows, before weighting"
     noun = noun if model.split is None else f"test {noun}"
     counts = f"{model.test_rows.row_count:,} of {model.unfiltered_test_rows.row_count:,}"
-    return f"Filter on: {describe_filter(evaluation.where)}. Every page shows these {counts} {noun}."
+    whose = f", for {quoted(model.name)}" if model.selection and evaluation.rivals else ""
+    return f"Filter on: {describe_filter(evaluation.where)}{whose}. Every page shows these {counts} {noun}."
 
 
 def _offer_split(model: ModelEvaluation) -> None:

@@ -47,18 +47,16 @@ ONWARD = ":material/arrow_forward:"
 
 def offer_rule(evaluation: Evaluation) -> None:
     """Draw the "Use this rule" box, which states the policy that it saves."""
-    model = evaluation.focus
+    model = evaluation.without_selection.focus
     if model.problem_with("decision", "rejection"):
         return
     line = describe_policy(model)
-    scope = (
-        f"It was chosen for the {model.words.rows} where {describe_filter(evaluation.where)}."
-        if evaluation.where
-        else ""
-    )
+    rows, scope, selection = model.words.rows, model.policy.scope, evaluation.focus.selection
+    chosen_for = f"It was chosen for the {rows} where {describe_filter(scope)}." if scope else ""
+    wider = f"The rule and these figures are not only for the {rows} where {describe_filter(selection)}."
     with st.container(border=True, key="use-rule", gap="xsmall"):
         show.heading("Use this rule")
-        show.lead("", line.decision, line.rejection, line.outcome, scope)
+        show.lead("", line.decision, line.rejection, line.outcome, chosen_for, wider if selection else "")
         with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
             name = f"{file_name(f'{model.name} rule')}.json"
             with show.section("Writing the rule…"):

@@ -36,7 +36,7 @@ def save_rule_in_force(evaluation: Evaluation) -> SavedRule:
     """Where the chosen variant is not to be had, the pages show the default one. So the rule has that too."""
     if evaluation.focus.problem_with("variant"):
         evaluation = session.evaluate(variant=None) or evaluation
-    return SavedRule.of(evaluation)
+    return SavedRule.of(evaluation.without_selection)
 
 
 def _read_rule(rule_file: Upload) -> SavedRule:

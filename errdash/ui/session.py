@@ -54,7 +54,8 @@ def model() -> ModelEvaluation:
 
 
 def is_filtered() -> bool:
-    return current().evaluation is not None and bool(evaluation().where)
+    """Return whether the policy in force was chosen under a filter."""
+    return current().evaluation is not None and bool(model().policy.scope)
 
 
 def begin() -> Current:
@@ -82,6 +83,8 @@ def _evaluate(changed: dict[str, str | None]) -> Evaluation | None:
     for reason in dict.fromkeys(ignored.values()):
         tell(reason, "warning")
     choices.update(list(ignored))
+    if "where" in ignored:  # a part of the filter may still hold
+        choices.update(where=url_options.write_option("where", evaluated.options.where))
     for name in url_options.BY_HAND:  # one that a link gives without its score is for the score in view
         if choices.get(name):
             choices.update([name], **{url_options.name_hand_parameter(name, evaluated.focus): choices.get(name)})

@@ -12,6 +12,8 @@ from errdash.data.grouping import group_column
 from errdash.evaluation import notes, row_notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation, for_comparing_variants, lacks_chosen_label
+from errdash.evaluation.narrowing import narrow_evaluation
+from errdash.evaluation.selection import is_own_column, word_conditions
 from errdash.evaluation.words import list_labels, suggest_names
 from errdash.options import OPTIONS, Options
 from errdash.problems import InputError
@@ -36,7 +38,7 @@ def draw_controls(evaluation: Evaluation) -> None:
         _pick_variant(model)
         _pick_runs(evaluation)
         if len(rows.table.columns):
-            choices.popover("Filter every page", "filter", lambda: _draw_filter(model.single_rows))
+            choices.popover("Filter every page", "filter", lambda: _draw_filter(evaluation))
         choices.popover(notes.SAMPLING_CONTROL, "sampling", lambda: _draw_sampling(model))
         if model.split or len(evaluation.study.sources) > 1 or side_columns.list_usable(rows):
             choices.popover("Which rows choose the rules", "splits", lambda: _draw_tuning_rows(evaluation))
@@ -96,20 +98,23 @@ def _pick_runs(evaluation: Evaluation) -> None:
         choices.select("run", "Runs", options, in_use or run_column.OFF, help=meaning)
 
 
-def _draw_filter(model: ModelEvaluation) -> None:
+def _draw_filter(evaluation: Evaluation) -> None:
+    model = evaluation.focus.single_rows
     rows = model.test_rows
     names = {name: name for name in (*side_columns.list_usable(rows), *rows.table.columns)}
     column = choices.select("filter_by", "Column", names)
     parts = {describe_filter(where): where for where in group_column(rows, column).wheres if where}
     bound = choices.bind("filter-part", None, lambda text: choices.narrow_filter(parts.get(text, ())), list(parts))
     st.selectbox("Keep only", list(parts), None, placeholder="Choose a part", **bound)
-    st.text_input("Or type a condition", placeholder="age > 60", **choices.bind("filter-typed", "", _add_condition))
+    meaning = "On a column of the file, or on one of errdash's own: `@outcome = wrong`, `@confidence > 0.9`."
+    bound = choices.bind("filter-typed", "", _add_condition)
+    st.text_input("Or type a condition", placeholder="age > 60", help=meaning, **bound)
     show.aside("Each choice narrows the filter further.")
     if row_notes.count_training_left_out(model):
         every_part = tuple(column.is_any_part for column in split_columns.find_training_columns(model.file_rows))
         st.button("Include the training rows", "keep-training", on_click=choices.narrow_filter, args=(every_part,))
     if not choices.where() and (last := choices.where(choices.LAST_FILTER)):
-        show.aside(f"The last filter: {describe_filter(last)}.")
+        show.aside(f"The last filter: {describe_filter(word_conditions(evaluation, last))}.")
         st.button("Use it again", "filter-again", on_click=choices.narrow_filter, args=(last,))
 
 
@@ -119,7 +124,10 @@ def _add_condition(text: str) -> None:
         return
     try:
         where = (Condition.parse(text),)
-        if (evaluation := session.evaluate()) is not None and evaluation.focus.sample is None:
+        evaluation = session.evaluate()
+        if evaluation is not None and is_own_column(where[0].column, *evaluation.study.models):
+            narrow_evaluation(evaluation, where)
+        elif evaluation is not None and evaluation.focus.sample is None:
             filter_rows(_get_filterable_rows(evaluation.focus, where[0]), where)
         choices.narrow_filter(where)
     except InputError as problem:

@@ -16,6 +16,7 @@ from errdash.evaluation.engine_study import EngineStudy
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation, check_prevalence, evaluate_model, lacks_chosen_label
 from errdash.evaluation.model_rows import ModelRows, StudyRows, choose_rows
+from errdash.evaluation.narrowing import SelectionRefused, separate_selection
 from errdash.option_kinds import SWITCH
 from errdash.options import (
     COSTS,
@@ -126,6 +127,7 @@ def _prevalence(model: ModelRows, share: float, label: str | None) -> dict[str, 
 
 def _check(study: Study, options: Options) -> StudyRows:
     """Raises now what would else stop a page or a download, where no control could undo it. Nothing is fitted."""
+    options, _ = separate_selection(study, options)
     rows = choose_rows(EngineStudy.of(study, options).study, options)
     for model in rows.models.values():
         check_prevalence(model, options)
@@ -177,6 +179,16 @@ class _Request:
         what = "That choice is not in force." if set(names) & set(_CHOSEN) else "That part of the link is ignored."
         what = "The filter is now off." if "where" in names else what
         self.ignored.update(dict.fromkeys(names, f"{problem.message} {what}"))
+
+    def evaluate(self) -> Evaluation:
+        """A selection can be tried only once the policy is fitted. If it fails, the rest of the filter stays."""
+        try:
+            return Evaluation.of(self.study, self.options)
+        except SelectionRefused as problem:
+            self.options, _ = separate_selection(self.study, self.options)
+            what = "That part of the filter" if self.options.where else "The filter"
+            self.ignored["where"] = f"{problem.message} {what} is now off."
+            return Evaluation.of(self.study, self.options)
 
     def take_weight(self) -> None:
         """Weights that cannot be used are a question, since figures without them may be far off."""
@@ -232,9 +244,10 @@ def evaluate(study: Study, chosen: Mapping[str, str]) -> tuple[Evaluation, dict[
         model = evaluate_model(request.focus, request.options.changed(dict.fromkeys(REJECT_OPTIONS)))
         by_hand = {"reject_threshold": name_hand_parameter("reject_threshold", model)}
         request.take_up(request.read(by_hand), instead_of=REJECT_OPTIONS)
-    evaluation = Evaluation.of(study, request.options)
+    evaluation = request.evaluate()
     problem = evaluation.focus.problem_with("rejection")
     if problem and not isinstance(problem, Unavailable) and request.options.has("reject_threshold"):
         request.ignore(["reject_threshold"], problem)
-        evaluation = Evaluation.of(study, replace(request.options, reject_threshold=None))
+        request.options = replace(request.options, reject_threshold=None)
+        evaluation = request.evaluate()
     return evaluation, request.ignored

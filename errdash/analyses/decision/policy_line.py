@@ -10,6 +10,8 @@ from errdash.policy.fit import list_targets_met
 from errdash.policy.promise import PromisedRate
 from errdash.wording import listed, plain_percent, quoted, whole
 
+BY_HAND = "set by hand"
+
 
 @dataclass(frozen=True)
 class PolicyLine:
@@ -46,6 +48,14 @@ def _describe_decision(model: ModelEvaluation, whose: str) -> str:
 
 def describe_origin(model: ModelEvaluation) -> str:
     """Return how the decision rule came about, such as "the best F1"."""
+    return _mark_before_selection(model, _describe_decision_origin(model))
+
+
+def _mark_before_selection(model: ModelEvaluation, origin: str) -> str:
+    return f"{origin}, before the selection" if model.selection and origin != BY_HAND else origin
+
+
+def _describe_decision_origin(model: ModelEvaluation) -> str:
     options = model.options
     if model.matched_to is not None and model.is_matched:
         return f"matched to {quoted(model.matched_to.name)}"
@@ -57,7 +67,7 @@ def describe_origin(model: ModelEvaluation) -> str:
         return f"no target could be {'certified' if options.guaranteed else 'reached'}"
     if options.flags_by_cost:
         return "the lowest cost"
-    return "the best F1" if options.best_f1 else "set by hand"
+    return "the best F1" if options.best_f1 else BY_HAND
 
 
 def describe_targets(model: ModelEvaluation) -> str:
@@ -80,6 +90,8 @@ def _describe_rejection(model: ModelEvaluation) -> str:
         return ""
     if promise := model.policy.promise_on("error_rate"):
         origin = f"guaranteed for at most {plain_percent(promise.bound)} errors among the accepted"
+    elif options.max_error is not None and rule.threshold is not None:  # a selection has no promise
+        origin = f"tuned for at most {plain_percent(options.max_error)} errors among the accepted"
     elif options.max_error is not None:
         origin = f"at most {plain_percent(options.max_error)} errors cannot be certified"
     elif options.review_budget is not None:
@@ -87,8 +99,8 @@ def _describe_rejection(model: ModelEvaluation) -> str:
     elif options.reviews_by_cost:
         origin = "the lowest cost"
     else:
-        origin = "set by hand" if model.matched_to is None else f"matched to {quoted(model.matched_to.name)}"
-    return f"Review: {model.words.reject_rule(rule)} ({origin})."
+        origin = BY_HAND if model.matched_to is None else f"matched to {quoted(model.matched_to.name)}"
+    return f"Review: {model.words.reject_rule(rule)} ({_mark_before_selection(model, origin)})."
 
 
 def describe_outcome(model: ModelEvaluation) -> str:

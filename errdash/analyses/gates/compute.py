@@ -127,6 +127,8 @@ def _explain_uncertified(model: ModelEvaluation) -> str | None:
     options, policy = model.options, model.policy
     if not options.has("guaranteed", "max_error"):
         return "No guarantee was asked for. Give --max-error or --guaranteed."
+    if model.selection:
+        return "Nothing is certified for selected rows. Leave the conditions that begin with @ out of --where."
     if model.problems:
         return model.problems[0].error.message
     lacks_recall = options.has("min_recall") and not (policy.promise_on("recall") or policy.promise_on("caught"))

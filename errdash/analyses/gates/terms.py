@@ -32,6 +32,8 @@ def explain_uncertified_error_rate(model: ModelEvaluation) -> str | None:
     """Return why there is no promise on the error rate, if one was asked for."""
     if model.options.max_error is None or model.policy.promise_on("error_rate"):
         return None
+    if model.selection and model.policy.rejection and model.policy.rejection.threshold is not None:
+        return None  # it was certified, on the rows before the selection
     return f"These rows cannot certify an error rate of at most {plain_percent(model.options.max_error)}."
 
 
