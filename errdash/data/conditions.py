@@ -12,11 +12,15 @@ import pandas as pd
 
 from errdash.data.columns import as_categories, as_numbers, encode_commonest, format_date, kind_of
 from errdash.data.dataset import Dataset, select_rows
+from errdash.data.derived_columns import needs_pictures, read_column, read_table_column
+from errdash.data.phrases import LONGEST_PHRASE, match_phrase
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError, Unavailable
 from errdash.wording import exact, quote_list, quoted, shortened
 
-Relation = Literal["=", "≠", "≤", ">", "≥", "<", "in", "not in", "is missing", "is not missing"]
+Relation = Literal[
+    "=", "≠", "≤", ">", "≥", "<", "in", "not in", "is missing", "is not missing", "contains", "not contains"
+]
 
 _COMPARE = {"≤": operator.le, ">": operator.gt, "≥": operator.ge, "<": operator.lt}
 _TYPED = {"≤": "<=", "≥": ">=", "≠": "!="}
@@ -26,6 +30,7 @@ _QUOTED = r'"(?:[^"]|"")*"'
 _ITEM = rf'\s*(?:{_QUOTED}\s*|[^,"<>=≤≥≠\s][^,"<>=≤≥≠]*)'
 # Words such as "in" may be part of a name, so they are relations only where there is no sign.
 _FORMS = (
+    rf'(?:{_TICKED}|([^"`<>=≤≥≠]+?))\s+(not contains|contains)\s+({_QUOTED}|[^"<>=≤≥≠]+)',
     rf"(?:{_TICKED}|([^<>=≤≥≠]+?))\s*(is (?:not )?missing)()",
     rf'(?:{_TICKED}|([^"`<>=≤≥≠]+)(?<! not))\s+(not in|in)\s({_ITEM}(?:,{_ITEM})*)',
     rf"(?:{_TICKED}|(.+?))\s*(<=|>=|!=|<>|==?|[<>≤≥≠])\s*(.*)",
@@ -46,14 +51,20 @@ class Condition:
             return self.value or ()
         return (self.value if isinstance(self.value, str) else exact(self.value),)
 
+    @property
+    def is_phrase(self) -> bool:
+        return self.relation in ("contains", "not contains")
+
     def __str__(self) -> str:
+        if self.is_phrase:
+            return f"{shortened(self.column)} {self.relation} {_quote(shortened(self.texts[0]))}"
         return f"{shortened(self.column)} {self.relation} {', '.join(map(shortened, self.texts))}".strip()
 
     @property
     def typed(self) -> str:
         """In full, with no more quoting than `parse` needs to read it back."""
         columns = self.column, "`" + self.column.replace("`", "``") + "`"
-        values = ",".join(self.texts), ",".join('"' + text.replace('"', '""') + '"' for text in self.texts)
+        values = ",".join(self.texts), ",".join(map(_quote, self.texts))
         for column, value in product(columns, values):
             text = f"{column} {_TYPED.get(self.relation, self.relation)} {value}".strip()
             read = self._read(text)
@@ -67,7 +78,7 @@ class Condition:
             return condition
         raise InputError(
             f'Cannot read the condition {quoted(text)}. Write it like "site = C", "site != C", "site in A,B", '
-            '"age > 60" or "age is missing".'
+            '"age > 60", "age is missing" or "text contains refund".'
         )
 
     @classmethod
@@ -82,12 +93,14 @@ class Condition:
         return cls(column, relation, None if relation.endswith("missing") else _unquote(parts[4]))
 
     def holds(self, table: pd.DataFrame) -> Array:
-        if self.column not in table:
-            raise Unavailable(
-                f"This model's file has no column {quoted(self.column)}. It has {quote_list(table.columns, 30)}."
-            )
-        column = table[self.column]
+        return self.test(read_table_column(table, self.column))
+
+    def test(self, column: pd.Series) -> Array:
+        """Return whether each of these values meets the condition."""
         known = column.notna().to_numpy()
+        if self.is_phrase:
+            contains = self._find_phrase(column)
+            return contains if self.relation == "contains" else known & ~contains
         if self.relation.endswith("missing"):
             return ~known if self.relation == "is missing" else known
         if self.relation in _COMPARE:
@@ -100,6 +113,20 @@ class Condition:
         else:
             equal = np.isin(as_numbers(column), self._numbers(column))
         return equal if self.relation in ("=", "in") else known & ~equal
+
+    def _find_phrase(self, column: pd.Series) -> Array:
+        (phrase,) = self.texts
+        if not 0 < len(phrase.strip()) <= LONGEST_PHRASE:
+            raise Unavailable(
+                f'After "{self.relation}", write a word or phrase of up to {LONGEST_PHRASE:,} characters.'
+            )
+        if kind_of(column) != "text" and column.count():
+            raise Unavailable(
+                f"The column {quoted(self.column)} cannot be searched for words: it holds "
+                f"{_describe_contents(column)}. Use =, < or >, or change the column's type.",
+                "column_type",
+            )
+        return match_phrase(column, phrase)
 
     def _numbers(self, column: pd.Series) -> Array:
         kind = kind_of(column)
@@ -114,6 +141,10 @@ class Condition:
                 f"{cause} Text has no order: use =, != or in, or change the column's type.", "column_type"
             )
         raise Unavailable(f"{cause} Write a {kind} like those.")
+
+
+def _quote(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
 
 
 def _unquote(text: str) -> str:
@@ -142,21 +173,35 @@ def match_rows(table: pd.DataFrame, where: Where) -> Array:
 
 
 def match_dataset(dataset: Dataset, where: Where) -> Array:
-    return match_rows(dataset.table, where)
+    """Like `match_rows`, but it can measure pictures. Only those of rows that meet the other conditions are read."""
+    is_met = np.ones(len(dataset), bool)
+    for condition in sorted(where, key=lambda condition: needs_pictures(dataset, condition.column)):
+        if needs_pictures(dataset, condition.column):
+            index = np.flatnonzero(is_met)
+            is_met[index] = condition.test(read_column(dataset, condition.column, index))
+        else:
+            is_met &= condition.holds(dataset.table)
+    return is_met
 
 
 def _find_matching(dataset: Dataset, where: Where) -> Array:
-    table = dataset.table
-    index = np.flatnonzero(match_rows(table, where))
+    index = np.flatnonzero(match_dataset(dataset, where))
     if not len(index):
-        unmet = [condition.column for condition in where if not condition.holds(table).any()]
-        cause = (
-            f"{quoted(unmet[0])} holds {_describe_contents(table[unmet[0]])}"
-            if unmet
-            else "Each condition alone has rows"
-        )
+        cause = _explain_no_match(dataset, where)
         raise Unavailable(f"No row of {quoted(dataset.name)} has {describe_filter(where)}. {cause}.")
     return index
+
+
+def _explain_no_match(dataset: Dataset, where: Where) -> str:
+    for condition in where:
+        if needs_pictures(dataset, condition.column) or condition.holds(dataset.table).any():
+            continue
+        if condition.is_phrase:
+            return "Only whole words count, in any letter case"
+        return f"{quoted(condition.column)} holds {_describe_contents(read_column(dataset, condition.column))}"
+    if any(needs_pictures(dataset, condition.column) for condition in where):
+        return "A picture's size is its shorter side in pixels, and its brightness runs from 0 to 100"
+    return "Each condition alone has rows"
 
 
 def filter_rows(dataset: Dataset, where: Where) -> Dataset:
