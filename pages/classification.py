@@ -1,7 +1,7 @@
 from errdash.analyses.classification.present import ANALYSIS
 from errdash.policy.fit import NO_CLASSES
 from errdash.problems import Unavailable
-from errdash.ui import failures, new_data, session, show, thresholds
+from errdash.ui import new_data, session, show, thresholds
 
 model = session.model()
 if not ANALYSIS.applies(model):
@@ -9,7 +9,6 @@ if not ANALYSIS.applies(model):
 controls = {
     "decision-rule": lambda _: thresholds.choose_decision_rule(model),
     "choose-label": lambda _: thresholds.ask_for_label(model),
-    "confusion": lambda charts: show.panel(charts, picked=failures.make_cell_opener(model)),
     "use-rule": lambda _: new_data.offer_rule(session.evaluation()),
 }
 show.analysis(ANALYSIS, controls | thresholds.bind_explorers(model))

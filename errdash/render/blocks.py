@@ -14,6 +14,7 @@ from errdash.metrics.estimate import Estimate
 from errdash.problems import Check, InputError, Unavailable
 from errdash.render.picture import Picture
 from errdash.render.style import Figure
+from errdash.render.targets import Target
 
 Formatter = Callable[[Any], str]
 
@@ -58,6 +59,7 @@ class Tile:
     is_error: bool = False
     is_main: bool = False
     verdict: str = ""  # against the reference: "better", "worse" or "unclear"
+    target: Target | None = None  # the rows that it counts
 
 
 def fill_tiles(tiles: Iterable[Tile], words: Words) -> list[Tile]:
@@ -160,14 +162,20 @@ class Chart:
     figure: Figure | None
     caption: str = ""
     height: int = 300
-    # What a click selects: one entry for each bar, or rows of entries for a matrix.
-    targets: Sequence[Any] = ()
+    # The rows of each mark. A trace's `ids` are places in this list; a matrix's cells are in reading order.
+    targets: Sequence[Target | None] = ()
     stamp: Stamp = NO_STAMP
 
 
-def chart_or_reason(key: str, title: str, draw: Callable[[], tuple[Figure, str]], height: int = 300) -> Chart:
+def chart_or_reason(
+    key: str,
+    title: str,
+    draw: Callable[[], tuple[Figure, str]],
+    height: int = 300,
+    list_targets: Callable[[], Sequence[Target | None]] = tuple,
+) -> Chart:
     try:
-        return Chart(key, title, *draw(), height)
+        return Chart(key, title, *draw(), height, list_targets())
     except Unavailable as gap:
         return Chart(key, title, None, gap.message, height)
 

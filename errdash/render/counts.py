@@ -54,6 +54,7 @@ def histograms(
     """Each series is a name, a colour and its counts, drawn as shares so that a rare class still shows."""
     bars = [
         bar(
+            ids=style.number_marks(range(at * len(counts), (at + 1) * len(counts))),
             x=(edges[1:] + edges[:-1]) / 2,
             width=np.diff(edges) * 0.95,
             y=ratio(counts, counts.sum(), 0.0),
@@ -62,7 +63,7 @@ def histograms(
             customdata=counts.tolist(),
             hovertemplate=f"%{{customdata:,.0f}} {escape_text(rows)} near %{{x:.3~g}}<extra></extra>",
         )
-        for name, tone, counts in series
+        for at, (name, tone, counts) in enumerate(series)
     ]
     y_axis = axis("Share of the group", tickformat=".3~%")
     scale = {"type": "log", "dtick": 1 + int(np.log10(1 / edges[0])) // 5, "exponentformat": "power"} if is_log else {}
@@ -76,6 +77,7 @@ def ranked_bars(
     """Where a name in two parts is long, each part starts a line."""
     names = [name if isinstance(name, str) else " ".join(name) for name in named]
     bars = bar(
+        ids=style.number_marks(range(len(names))),
         x=list(values),
         y=list(range(len(names))),
         orientation="h",
@@ -104,6 +106,7 @@ def error_rates(
     """Bars with their 95% intervals, against the error rate of all rows."""
     value, low, high = np.array([(rate.value, rate.low, rate.high) for rate in rates], dtype=float).T
     bars = bar(
+        ids=style.number_marks(range(len(names))),
         x=value.tolist(),
         y=list(range(len(names))),
         orientation="h",

@@ -44,6 +44,7 @@ def _draw_points(by_row: dict[int, Point], colour: str, digits: str) -> Trace:
     spans = {"array": (highs - values).tolist(), "arrayminus": (values - lows).tolist()}
     ends = f"%{{customdata[0]:{digits}}} to %{{customdata[1]:{digits}}}"
     return style.scatter(
+        ids=style.number_marks(by_row),
         x=values.tolist(),
         y=list(by_row),
         mode="markers",

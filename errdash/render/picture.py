@@ -7,6 +7,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from errdash.render.targets import Target
+
 DOTS = 1000
 FEWEST = 10  # of the scarcer kind among the rows shown, so that whole numbers say enough
 NOISE = 1e-11  # what subtracting weighted totals leaves of nothing, as a share
@@ -43,6 +45,7 @@ class Picture:
     money: Sequence[tuple[str, str]] = ()  # a name and an amount, for `per` rows
     rival: str = ""  # what those rows would cost with no model
     note: str = ""
+    targets: Sequence[Target] = ()  # for each lane: all its rows, then each kind
 
     @property
     def per(self) -> int:

@@ -29,12 +29,18 @@ def reliability(
     *,
     rows: str = "rows",
 ) -> Figure:
-    """Return the diagram. A single series gets its 95% band. `rows` is the user's noun for them."""
+    """Return the diagram. A single series gets its 95% band. `rows` is the user's noun for them.
+
+    The marks are numbered through the bins of one series after another.
+    """
     all_bins = [bins for _, _, bins in series]
     floor = _find_log_floor(all_bins) if is_log else 0
     traces = [reference_line([floor, 1], [floor, 1])]
+    first_mark = 0
     for name, position, bins in series:
-        traces += _draw_series(escape_text(name) if len(series) > 1 else None, position, bins, floor, escape_text(rows))
+        legend = escape_text(name) if len(series) > 1 else None
+        traces += _draw_series(legend, position, bins, floor, escape_text(rows), first_mark)
+        first_mark += len(bins.rows)
     drawn = [(bins.stated, bins.observed) for bins in all_bins]
     if len(all_bins) == 1:
         drawn += [(all_bins[0].stated, edge) for edge in all_bins[0].band]
@@ -72,7 +78,7 @@ def _make_log_axis(title: str, floor: float) -> dict[str, Any]:
     return share_axis(title, **scale)
 
 
-def _draw_series(name: str | None, position: int, bins: Bins, floor: float, rows: str) -> list[Trace]:
+def _draw_series(name: str | None, position: int, bins: Bins, floor: float, rows: str, first_mark: int) -> list[Trace]:
     """Bins of very few rows stay hollow and off the line, which they would only make zigzag."""
     colour, (low, high) = style.colour(position), bins.band
     is_solid, is_on_scale = bins.evidence >= FEW_ROWS, bins.observed >= floor
@@ -93,6 +99,7 @@ def _draw_series(name: str | None, position: int, bins: Bins, floor: float, rows
     symbols = ["circle" if full else "circle-open" for full in is_solid]
     bars = {"array": high - bins.observed, "arrayminus": bins.observed - low, "width": 0, "thickness": 1.2}
     points = scatter(
+        ids=style.number_marks(range(first_mark, first_mark + len(stated))),
         x=stated,
         y=np.where(is_on_scale, bins.observed, np.nan),
         mode="markers",
@@ -125,6 +132,7 @@ def _draw_series(name: str | None, position: int, bins: Bins, floor: float, rows
 def _draw_counts(bins: Bins, floor: float, rows: str) -> Trace:
     low, high = bins.lowest.clip(floor), bins.highest.clip(floor)
     return bar(
+        ids=style.number_marks(range(len(bins.rows))),
         x=(low + high) / 2,
         y=bins.rows.astype(float),
         width=np.maximum((high - low) * 0.92, 0.05 * low if floor else 0.005),

@@ -2,7 +2,7 @@
 
 import html
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -115,6 +115,11 @@ def _cap_share_axis(options: dict[str, Any]) -> dict[str, Any]:
         return options | {"autorangeoptions": {"clipmax": 1}}
     low, high = options["range"]
     return options | {"range": [low, min(high, 1 + 0.02 * (1 - low))]}
+
+
+def number_marks(places: Iterable[int]) -> list[str]:
+    """Return a trace's `ids`, by which a click finds a mark among its chart's targets."""
+    return [str(place) for place in places]
 
 
 def reference_line(x: Any, y: Any, dash: str = "dash") -> Trace:

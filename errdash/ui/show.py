@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -24,10 +25,12 @@ from errdash.render.blocks import (
     Notice,
     Section,
     Table,
+    Tiles,
     catch_problems,
 )
 from errdash.render.export import to_csv
-from errdash.ui import files, session
+from errdash.render.targets import Target
+from errdash.ui import choices, files, session
 from errdash.wording import percent
 
 LONGEST_PLAIN_TABLE = 32
@@ -99,6 +102,8 @@ def _draw(block: Block, controls: Controls) -> None:
         _charts(block)
     elif isinstance(block, Explorer):
         panel(block)
+    elif isinstance(block, Tiles) and any(tile.target for tile in block.items):
+        _tiles(block)
     elif isinstance(block, Notice):
         notice(block.text, block.level, block.remedy)
     elif not isinstance(block, Control) and (html := markup.render_block(block).strip()):
@@ -182,20 +187,33 @@ def rows(frame: pd.DataFrame, key: str) -> None:
 
 
 def panel(shown: Charts | Explorer, **handlers: Callable[[Any], None]) -> None:
-    """The handlers are for a released `threshold`, and for a bar or cell that is `picked`."""
+    """Draw charts whose marks open their rows, except on a slide. `threshold` handles a released slider."""
     component = st.components.v2.component("errdash_panel", js=markup.component_script(), isolate_styles=False)
     key = shown.key
 
-    def relay(event: str) -> Callable[[], None]:
-        def call() -> None:
-            value = st.session_state[key].get(event)
-            if value is not None and event in handlers:
-                handlers[event](value)
+    def release() -> None:
+        value = st.session_state[key].get("threshold")
+        if value is not None and "threshold" in handlers:
+            handlers["threshold"](value)
 
-        return call
+    data = {"panel": markup.panel_json(shown), "plotly": PLOTLY_PATH, "opens_rows": choices.get("present") is None}
+    component(key=key, data=data, on_threshold_change=release, on_rows_change=partial(_open_rows, key))
 
-    data = {"panel": markup.panel_json(shown), "plotly": PLOTLY_PATH}
-    component(key=key, data=data, on_threshold_change=relay("threshold"), on_picked_change=relay("picked"))
+
+def _tiles(block: Tiles) -> None:
+    """Plain HTML cannot report a click, so tiles that count rows are a component."""
+    script = markup.asset("dom.js") + markup.asset("tiles.js")
+    component = st.components.v2.component("errdash_tiles", js=script, isolate_styles=False)
+    key = "tiles-" + markup.file_name(" ".join(tile.label for tile in block.items))
+    data = {"html": markup.render_block(block), "targets": [tile.target for tile in block.items]}
+    component(key=key, data=data, on_rows_change=partial(_open_rows, key))
+
+
+def _open_rows(key: str) -> None:
+    """Open the viewer on the mark that was clicked in the component with this key."""
+    if clicked := st.session_state[key].get("rows"):
+        target = Target(*clicked)
+        choices.open_rows(target.selection)
 
 
 def pairs(entries: Mapping[str, str]) -> None:

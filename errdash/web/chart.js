@@ -1,11 +1,13 @@
-// One chart: its Plotly figure in the page's theme, the marks of the thresholds, and saving it for print.
+// One chart: its Plotly figure in the page's theme, the marks of the thresholds, clicks, and saving it for print.
 /* global add */
 
 const DOUBLE_CLICK_MS = 260; // a double click resets the zoom, and must not move the threshold
 const CONFIG = { displayModeBar: false, showTips: false, doubleClickDelay: DOUBLE_CLICK_MS };
+const MARKS = { heatmap: "cell", bar: "bar", scatter: "point" };
 
 export class Chart {
-  constructor(parent, onClick, markName) {
+  // Under an explorer, a click moves the threshold.
+  constructor(parent, explorer) {
     this.node = add(parent, "figure", "ed-chart");
     this.title = add(this.node, "h4");
     const buttons = add(this.node, "div", "ed-save");
@@ -18,24 +20,53 @@ export class Chart {
     this.plot = add(this.stage, "div");
     this.markers = [];
     this.caption = add(this.node, "figcaption");
+    this.hint = add(this.node, "div", "ed-hint");
     this.marks = [];
-    this.onClick = onClick;
-    this.markName = markName;
+    this.explorer = explorer;
+    this.movesThreshold = Boolean(explorer);
     this.resizing = new ResizeObserver(() => this.plot.clientWidth !== this.width && this.draw());
     this.resizing.observe(this.plot);
   }
 
-  show(spec, clickable) {
+  // `open` shows the rows of a mark. A report and a slide have none.
+  show(spec, open, hasHint) {
     const changed = JSON.stringify(spec) !== JSON.stringify(this.spec);
     this.spec = spec;
     this.node.dataset.chart = spec.key;
     this.node.classList.toggle("ed-empty", !spec.figure);
-    this.node.classList.toggle("ed-clickable", clickable);
+    this.open = open;
+    this.hint.hidden = !(open && hasHint);
+    if (!this.hint.hidden) this.explorer ? this.offerChoice() : this.writeHint();
     this.title.textContent = spec.title;
     this.caption.textContent = spec.caption;
     Object.assign(this.plot, { role: "img", ariaLabel: spec.description });
     this.plot.style.height = `${spec.height}px`;
     if (changed || getComputedStyle(this.node).color !== this.ink) this.draw();
+  }
+
+  writeHint() {
+    const { type } = this.spec.figure.data.find((trace) => trace.ids || trace.type === "heatmap");
+    this.hint.textContent = `Click a ${MARKS[type]} to see its ${this.spec.stamp.noun}.`;
+  }
+
+  // Here a click could mean either, so the visitor chooses.
+  offerChoice() {
+    this.choices ??= [true, false].map((movesThreshold, at) => {
+      if (!at) Object.assign(this.hint, { textContent: "A click on a bar", role: "group", ariaLabel: "A click on a bar" });
+      const button = Object.assign(add(this.hint, "button"), { type: "button" });
+      button.onclick = () => Object.assign(this, { movesThreshold }).offerChoice();
+      return button;
+    });
+    const [moves, opens] = this.choices;
+    Object.assign(moves, { textContent: "sets the threshold", ariaPressed: this.movesThreshold });
+    Object.assign(opens, { textContent: `shows its ${this.spec.stamp.noun}`, ariaPressed: !this.movesThreshold });
+  }
+
+  // The rows that a click on this point would open, if any.
+  findTarget(point) {
+    if (!this.open || this.movesThreshold) return null;
+    const { type, z, ids } = point.data;
+    return this.spec.targets[type === "heatmap" ? point.y * z[0].length + point.x : ids?.[point.pointNumber]];
   }
 
   // Plotly writes into what it is given, so it gets a copy.
@@ -65,9 +96,13 @@ export class Chart {
     this.listening = true;
     this.plot.on("plotly_relayout", () => this.place(this.marks));
     this.plot.on("plotly_doubleclick", () => clearTimeout(this.clickTimer));
+    this.plot.on("plotly_hover", ({ points }) => this.node.classList.toggle("ed-clickable", points.some((point) => this.findTarget(point))));
+    this.plot.on("plotly_unhover", () => this.node.classList.remove("ed-clickable"));
     this.plot.on("plotly_click", ({ points }) => {
       clearTimeout(this.clickTimer);
-      this.clickTimer = setTimeout(() => this.onClick(this, points[0]), DOUBLE_CLICK_MS + 20);
+      const target = points.map((point) => this.findTarget(point)).find(Boolean);
+      if (target) this.open(target);
+      else if (this.movesThreshold) this.clickTimer = setTimeout(() => this.explorer.goNear(this, points[0]), DOUBLE_CLICK_MS + 20);
     });
   }
 
@@ -102,7 +137,7 @@ export class Chart {
     Object.assign(layout, printed).shapes ??= [];
     for (const axis of ["xaxis", "yaxis"]) Object.assign(layout[axis], { range: this.plot._fullLayout[axis].range, autorange: false });
     this.marks.forEach(([x, y], at) => {
-      const name = this.markName(at).replaceAll("&", "&amp;").replaceAll("<", "&lt;");
+      const name = this.explorer.handles[at].name().replaceAll("&", "&amp;").replaceAll("<", "&lt;");
       const entry = { name, showlegend: true, legendrank: 1002 };
       const line = { color: mark.color, width: 1.5, dash: at ? "dash" : "solid" };
       if (y !== null) data.push({ ...entry, x: [x], y: [y], mode: "markers", cliponaxis: false, marker: { ...mark, symbol: at ? "square" : "circle" } });

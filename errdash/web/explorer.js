@@ -1,6 +1,6 @@
 // The threshold control, with its sentence and tiles.
 // Every number arrives written out by Python: this file looks values up, and only subtracts a band's two sides.
-/* global Picture, add, write */
+/* global Picture, add, offerRows, write */
 
 const COMMIT_PAUSE_MS = 200; // lets a run of arrow keys commit once
 const PATIENCE_MS = 2500; // for the server to confirm a threshold
@@ -71,6 +71,7 @@ export class Explorer {
     this.handles = spec.handles.map(() => new Handle(this, fields, this.rail));
     this.picture = new Picture(add(parent, "div"));
     this.tiles = add(parent, "div", "ed-tiles");
+    this.counts = []; // the tiles and the picture's figures that open their rows
   }
 
   show(spec) {
@@ -80,7 +81,9 @@ export class Explorer {
     if (answered === this.awaited) this.awaited = null;
     this.handles.forEach((handle, at) => handle.show(spec.handles[at], !this.moving && !this.awaited));
     this.ends.forEach((node, side) => (node.textContent = spec.ends[side]));
-    this.picture.show(spec.picture);
+    const focused = this.counts.indexOf(document.activeElement);
+    [this.counts, this.targets] = [[], []];
+    this.picture.show(spec.picture, (node, target) => this.offer(node, target));
     this.tiles.replaceChildren();
     const tiles = this.inOrder(spec.handles.map((handle) => handle.tiles), spec.between?.tiles);
     const hasMain = tiles.some((tile) => tile.is_main);
@@ -88,10 +91,28 @@ export class Explorer {
       const node = Object.assign(add(this.tiles, "div", `ed-tile${tile.is_error ? " ed-bad" : ""}`), { title: tile.help });
       node.classList.toggle("ed-main", tile.is_main);
       node.classList.toggle("ed-minor", hasMain && !tile.is_main);
+      this.offer(node, tile.target);
       add(node, "div", "ed-label", tile.label);
       return [add(node, "div", "ed-value"), add(node, "div", "ed-detail")];
     });
     this.display();
+    this.counts[focused]?.focus({ preventScroll: true });
+    this.openClicked();
+  }
+
+  offer(node, target) {
+    if (!target || !this.panel.open) return;
+    const at = this.targets.push(target) - 1;
+    this.counts.push(node);
+    offerRows(node, () => Object.assign(this, { clicked: at }).openClicked());
+  }
+
+  // Just after a move, a count is ahead of the server. Its rows open once the server has the threshold too.
+  openClicked() {
+    if (this.moving || this.awaited) return;
+    const target = this.targets[this.clicked];
+    this.clicked = null;
+    if (target) this.panel.open(target);
   }
 
   inOrder([first, ...rest], between) {

@@ -1,5 +1,5 @@
 // Charts and the threshold control above them, as one component for the dashboard and the report alike.
-/* global Chart, Explorer, add */
+/* global Chart, Explorer, add, openRows */
 
 const panels = new WeakMap();
 
@@ -26,23 +26,18 @@ class Panel {
 
   async show(data, send, plotlyUrl) {
     this.send = send;
+    this.open = data.opensRows ? (target) => openRows(send, target) : null;
+    const hinted = data.charts.findIndex(({ targets }) => targets.length); // one hint is enough
     this.grid.style.setProperty("--ed-columns", data.columns);
     for (const chart of this.charts.splice(data.charts.length)) chart.remove();
     data.charts.forEach((spec, at) => {
-      this.charts[at] ??= new Chart(this.grid, (chart, point) => this.handleClick(chart, point), (which) => this.explorer.handles[which].name());
-      this.charts[at].show(spec, Boolean(send && spec.targets.length));
+      this.charts[at] ??= new Chart(this.grid, this.explorer);
+      this.charts[at].show(spec, spec.targets.length ? this.open : null, at === hinted);
     });
     this.explorer?.show(data.explorer);
     // Text and controls are up by now; only the plots wait for the library.
     const Plotly = await (plotlyUrl ? loadPlotly(plotlyUrl) : globalThis.Plotly);
     for (const chart of this.charts.filter(({ Plotly }) => !Plotly)) Object.assign(chart, { Plotly }).draw();
-  }
-
-  handleClick(chart, point) {
-    if (this.explorer) return this.explorer.goNear(chart, point);
-    const row = chart.spec.targets[point.y];
-    const target = point.data.type === "heatmap" ? row?.[point.x] : row;
-    if (target !== undefined && target !== null) this.send?.("picked", target);
   }
 
   remove() {
@@ -63,7 +58,7 @@ export function render(parent, data, send = null, plotlyUrl = null) {
 
 // The entry point that Streamlit calls, again whenever the data or the theme change.
 export default function mount({ parentElement, data, setTriggerValue }) {
-  const panel = render(parentElement, JSON.parse(data.panel), setTriggerValue, data.plotly);
+  const panel = render(parentElement, { ...JSON.parse(data.panel), opensRows: data.opens_rows }, setTriggerValue, data.plotly);
   return () => {
     panels.delete(parentElement);
     panel.remove();

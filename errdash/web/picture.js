@@ -18,8 +18,8 @@ export class Picture {
     this.node = node;
   }
 
-  // The same markup as picture.html, which a report shows without scripts.
-  show(spec) {
+  // Laid out as picture.html, which a report shows without scripts. `offer` makes a figure open its rows.
+  show(spec, offer) {
     this.spec = spec;
     this.node.replaceChildren();
     this.figure = add(this.node, "figure", "ed-picture");
@@ -29,6 +29,13 @@ export class Picture {
     this.dots.setAttribute("aria-hidden", "true");
     for (let line = 0; line < LINES; line++) add(this.dots, "span").style.setProperty("--ed-row", line);
     this.addTable(spec);
+    // A cell keeps its role in the table, so the button is within it.
+    this.figure.querySelectorAll("tbody :is(th, td)").forEach((cell, at) => {
+      const content = [...cell.childNodes];
+      const button = add(cell, "div");
+      button.append(...content);
+      offer(button, spec.targets[at]);
+    });
     const money = spec.money.length && add(this.figure, "div", "ed-money");
     this.money = spec.money.map(([name]) => add(add(money, "div", "", `${name} `), "strong", "ed-amount"));
     if (money) add(money, "div", "", spec.rival);

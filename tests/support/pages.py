@@ -24,8 +24,15 @@ def plain(markup):
     return " ".join(html.unescape(text).split())
 
 
+def html_of(element):
+    """Tiles that open their rows are a component, which is handed their HTML."""
+    if element.type == "bidi_component":
+        return json.loads(element.proto.json).get("html", "")
+    return element.proto.body if element.type == "html" else ""
+
+
 def text_of(app):
-    return plain(" ".join(element.proto.body for element in app.main.get("html")))
+    return plain(" ".join(map(html_of, app.main)))
 
 
 def explorers(app):

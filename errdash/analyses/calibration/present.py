@@ -6,6 +6,7 @@ With `for_positive`, each is about the positive label's probability; without, ab
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from errdash.analyses import selections
 from errdash.analyses.analysis import Analysis
 from errdash.analyses.benefit import figures
 from errdash.analyses.calibration import compute
@@ -41,6 +42,7 @@ from errdash.render.blocks import (
 from errdash.render.metric_blocks import metric_tile
 from errdash.render.reliability import Series, reliability
 from errdash.render.style import Figure, escape_text
+from errdash.render.targets import Target
 from errdash.wording import capital, number, p_value, percent, points, reads_as_one, span, whole
 
 BY_TENTHS = "Each point is a tenth of all {rows}, or more where they tie. The diagonal is best."
@@ -173,9 +175,9 @@ def reliability_chart(
     model: ModelEvaluation, for_positive: bool = False, binning: Binning | None = None, *, large: bool = False
 ) -> Chart:
     """Return the diagram. Its caption gives the average gap, on bins of equal width whichever are drawn."""
+    drawn = binning or compute.choose_binning(model, for_positive)
 
     def draw() -> tuple[Figure, str]:
-        drawn = binning or compute.choose_binning(model, for_positive)
         series = [(model.name, model.position, _bin_rows(model, for_positive, drawn, model.options.bins))]
         is_log = drawn == "equal ratio" or (drawn != "equal width" and compute.needs_log_scale(model, for_positive))
         axes = _name_axes(model, for_positive)
@@ -190,17 +192,29 @@ def reliability_chart(
             caption += f"; {gap.reference}"
         return figure, f"{caption}.{_explain_log_scale(series) if is_log else ''}"
 
-    return chart_or_reason("reliability", _name_chart(model, for_positive), draw, 400 if large else 300)
+    def list_targets() -> list[Target]:
+        return _target_bins(_bin_rows(model, for_positive, drawn, model.options.bins), for_positive)
+
+    return chart_or_reason("reliability", _name_chart(model, for_positive), draw, 400 if large else 300, list_targets)
+
+
+def _target_bins(bins: Bins, for_positive: bool, whose: str = "") -> list[Target]:
+    return [Target.of(*where, model=whose) for where in selections.select_bins(bins, for_positive=for_positive)]
 
 
 def overlay_chart(models: Sequence[ModelEvaluation]) -> Chart:
     for_positive = compute.is_for_positive(models[0])
 
-    def draw() -> tuple[Figure, str]:
-        series = [(model.name, model.position, _bin_rows(model, for_positive, "equal count", 10)) for model in models]
-        return _draw_tenths(models[0], for_positive, series)
+    def list_series() -> list[Series]:
+        return [(model.name, model.position, _bin_rows(model, for_positive, "equal count", 10)) for model in models]
 
-    return chart_or_reason("reliability", _name_chart(models[0], for_positive), draw)
+    def draw() -> tuple[Figure, str]:
+        return _draw_tenths(models[0], for_positive, list_series())
+
+    def list_targets() -> list[Target]:
+        return [target for name, _, bins in list_series() for target in _target_bins(bins, for_positive, name)]
+
+    return chart_or_reason("reliability", _name_chart(models[0], for_positive), draw, list_targets=list_targets)
 
 
 def _draw_tenths(model: ModelEvaluation, for_positive: bool, series: Sequence[Series]) -> tuple[Figure, str]:
@@ -286,7 +300,7 @@ def slope_blocks(evaluation: Evaluation) -> Iterator[Block]:
         effect = f"the slope and the intercept leave out {model.words.count(left_out)} of the file"
         numbers.append(Aside(f"A probability of exactly 0 or 1 has no log-odds, so {effect}."))
     title = f"Calibration line: {model.words.positive}"
-    chart = Chart("calibration-line", title, figure, model.words.fill(BY_TENTHS), 400)
+    chart = Chart("calibration-line", title, figure, model.words.fill(BY_TENTHS), 400, _target_bins(tenths, True))
     yield Beside([Charts("line", [chart])], numbers, (3, 2))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from errdash.analyses import selections
 from errdash.analyses.analysis import Analysis
 from errdash.analyses.classification import each_class
 from errdash.analyses.classification.compute import to_json
@@ -41,6 +42,7 @@ from errdash.render.blocks import (
 from errdash.render.curves import MOST_BANDS, Line
 from errdash.render.metric_blocks import format_legend_entry, metric_tile
 from errdash.render.style import Figure, escape_text
+from errdash.render.targets import Target
 from errdash.wording import capital, number, percent, whole
 
 LARGEST_MATRIX = 20
@@ -150,7 +152,13 @@ def distribution_chart(model: ModelEvaluation) -> Chart:
         figure = count_figures.histograms(counts.edges, series, x_title, counts.is_log, rows=words.rows)
         return figure, "The less the two groups overlap, the better a threshold can part them."
 
-    return chart_or_reason("class-scores", "Scores, by true label", draw)
+    def list_targets() -> list[Target]:
+        edges = model.class_question.histograms(HISTOGRAM_BINS).edges
+        ranges = selections.select_ranges("@score", edges[1:-1].tolist(), is_closed_above=False)
+        positives, others = selections.split_by_label(model)
+        return [Target.of(kind, *scores) for kind in (others, positives) for scores in ranges]
+
+    return chart_or_reason("class-scores", "Scores, by true label", draw, list_targets=list_targets)
 
 
 def confusion_chart(model: ModelEvaluation) -> Chart:
@@ -158,10 +166,11 @@ def confusion_chart(model: ModelEvaluation) -> Chart:
     matrix, names = model.decisions.matrix, model.words.each(model.decisions.classes)
     if len(names) > LARGEST_MATRIX:
         return confused_pairs_chart(model)
-    figure = count_figures.confusion_matrix(matrix.dense(), names, model.position, model.words.rows)
+    cells = matrix.dense()
+    figure = count_figures.confusion_matrix(cells, names, model.position, model.words.rows)
     targets = [
-        [[truth, given] for given in [*range(len(names)), *[-1] * bool(matrix.unanswered)]]
-        for truth in range(len(names))
+        Target.of(*selections.select_confusion(model, truth, given)) if rows else None
+        for (truth, given), rows in np.ndenumerate(cells)
     ]
     height = max(240, 90 + 36 * len(names))
     title = "Confusion matrix" + (", before the reject rule" if has_two_rules(model) else "")
@@ -182,7 +191,8 @@ def confused_pairs_chart(model: ModelEvaluation) -> Chart:
     x_title = escape_text(f"{capital(model.words.rows)} (truth → prediction)", 80)
     figure = count_figures.ranked_bars(labels, matrix.cells[cells].tolist(), x_title, style.ERROR)
     height = 90 + style.measure_bar_height(figure) * max(len(pairs), 6)
-    return Chart("pairs", "Most confused classes", figure, describe_commonest_mistake(model), height, pairs)
+    targets = [Target.of(*selections.select_confusion(model, truth, given)) for truth, given in pairs]
+    return Chart("pairs", "Most confused classes", figure, describe_commonest_mistake(model), height, targets)
 
 
 def describe_commonest_mistake(model: ModelEvaluation) -> str:

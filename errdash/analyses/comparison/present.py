@@ -16,6 +16,7 @@ from errdash.analyses.errors.present import build_signal_tables
 from errdash.analyses.overview import runs
 from errdash.analyses.overview.compute import count_runs, has_runs
 from errdash.analyses.overview.present import build_label_averages_table
+from errdash.data.conditions import Condition
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.labels import LABEL_AVERAGES
@@ -51,6 +52,7 @@ from errdash.render.metric_blocks import (
     metric_column,
 )
 from errdash.render.style import Figure
+from errdash.render.targets import Target
 from errdash.wording import capital, count, listed, p_value, percent, quoted, whole
 
 MOST_LINES = 16
@@ -92,7 +94,6 @@ def blocks(evaluation: Evaluation, detailed: str | None = None) -> Iterator[Bloc
         if pair.has_changes and detailed is not None:
             yield Heading(f"{capital(evaluation.focus.words.rows)} that changed")
             yield _change_tiles(pair)
-            yield Control("changed-rows")
 
 
 def answer(evaluation: Evaluation) -> list[str]:
@@ -318,11 +319,12 @@ def _change_tiles(pair: Comparison) -> Tiles:
     rows = pair.model.words.rows if pair.pairing.shared_rows is None else f"shared {pair.model.words.rows}"
     total = pair.baseline.decisions.matrix.total
     fixed_share, broken_share = (f"{percent(changed / total)} of all {rows}{scope}" for changed in (fixed, broken))
-    tiles = [
-        Tile("Fixed", whole(fixed), fixed_share, help="Wrong in the baseline, right here."),
-        Tile("Broken", whole(broken), broken_share, help="Right in the baseline, wrong here.", is_error=True),
-    ]
-    return Tiles(tiles)
+    tiles = {
+        "fixed": Tile("Fixed", whole(fixed), fixed_share, help="Wrong in the baseline, right here."),
+        "broken": Tile("Broken", whole(broken), broken_share, help="Right in the baseline, wrong here.", is_error=True),
+    }
+    targets = {change: Target.of(Condition("@change", "=", change), model=pair.model.name) for change in tiles}
+    return Tiles([replace(tile, target=targets[change]) for change, tile in tiles.items()])
 
 
 ANALYSIS = Analysis(

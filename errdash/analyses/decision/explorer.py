@@ -6,9 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from errdash.analyses import selections
 from errdash.analyses.decision.compute import has_two_rules, list_operating_points
 from errdash.analyses.decision.picture import add_decision_costs
 from errdash.data.cache import cached
+from errdash.data.conditions import Condition
 from errdash.data.questions import ClassQuestion
 from errdash.evaluation.metric_table import RATES
 from errdash.evaluation.model_evaluation import ModelEvaluation
@@ -26,6 +28,7 @@ from errdash.render.blocks import (
     format_interval,
     round_position,
 )
+from errdash.render.targets import Target
 from errdash.wording import MISSING, count, exact, percent, reads_as_one, whole
 
 BEFORE_REVIEW = "Before the reject rule: "
@@ -75,8 +78,23 @@ def describe_cells(words: Words, cells: Confusion, *, in_counts: bool) -> str:
 
 
 def build_cell_tiles(model: ModelEvaluation) -> list[Tile]:
-    tiles, cells = fill_tiles(CELLS, model.words), model.decisions.counts.cells
+    tiles, cells = fill_tiles(_target_cells(), model.words), model.decisions.counts.cells
     return [replace(tile, value=whole(rows)) for tile, rows in zip(tiles, cells, strict=True)]
+
+
+def _target_cells() -> list[Tile]:
+    targets = [Target.of(Condition("@cell", "=", cell)) for cell in ("tp", "fp", "fn", "tn")]
+    return [replace(tile, target=target) for tile, target in zip(CELLS, targets, strict=True)]
+
+
+def target_zones(model: ModelEvaluation, tiles: Sequence[Tile], column: str) -> list[Tile]:
+    """Return a band's six tiles with their rows. `column` is "@zone", or "@decision" for the whole policy."""
+    positives, others = selections.split_by_label(model)
+    targets = []
+    for zone, kind in (("pass", positives), ("review", positives), ("flag", others)):
+        in_zone = Condition(column, "=", zone)
+        targets += [Target.of(in_zone), Target.of(in_zone, kind)]
+    return [replace(tile, target=target) for tile, target in zip(tiles, targets, strict=True)]
 
 
 def _write_rates(words: Words, cells: Confusion) -> Stop:
@@ -156,21 +174,23 @@ def build_decision_explorer(model: ModelEvaluation, charts: Sequence[Chart], *, 
     if rule is None or rule.low is None:
         placeholder = "flag nothing" if rule else "model's own labels" if has_labels else "no threshold yet"
         write = _write_counts if model.is_rare else _write_rates
-        handles = [build_handle(flag_when, placeholder, [*CELLS, *RATE_TILES], write, rule.high if rule else None)]
+        tiles = [*(_target_cells() if has_labels else CELLS), *RATE_TILES]
+        handles = [build_handle(flag_when, placeholder, tiles, write, rule.high if rule else None)]
         key, ends, between = "decision", ("flag more", "flag fewer"), None
     else:
         pass_when = f"Pass when {words.scored(scale.comparison(False))}"
+        tiles = target_zones(model, [*PASSED, *REVIEWED, *FLAGGED], "@zone")
         handles = [
-            build_handle(pass_when, "pass nothing", PASSED, _write_passing, rule.low),
-            build_handle(flag_when, "flag nothing", FLAGGED, _write_flagging, rule.high),
+            build_handle(pass_when, "pass nothing", tiles[:2], _write_passing, rule.low),
+            build_handle(flag_when, "flag nothing", tiles[4:], _write_flagging, rule.high),
         ]
-        key, ends, between = "band", ("pass", "flag"), _build_between(words, model.decisions.zones)
+        key, ends, between = "band", ("pass", "flag"), _build_between(words, model.decisions.zones, tiles[2:4])
     return add_decision_costs(model, Explorer(key, handles, ends, charts, scale.is_probability, between, scale.sign))
 
 
-def _build_between(words: Words, zones: Zones) -> Between:
+def _build_between(words: Words, zones: Zones, tiles: Sequence[Tile] = REVIEWED) -> Between:
     after_counts = (" go to review, ", f" of them {words.positive}.")
-    reviewed, positives = fill_tiles(REVIEWED, words)
+    reviewed, positives = fill_tiles(tiles, words)
     reviewed = replace(reviewed, detail=f"of all {words.count(zones.rows)}")
     return Between((zones.rows, zones.positives), [reviewed, positives], after_counts)
 

@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from errdash.analyses import selections
 from errdash.analyses.decision.compute import count_final_zones, has_two_rules, is_about_label
 from errdash.analyses.decision.policy_line import describe_before_review, name_decided_rows
 from errdash.analyses.rejection.compute import count_accepted_by_label
+from errdash.data.conditions import Condition, Where
 from errdash.data.dataset import class_totals
 from errdash.evaluation import rule_costs
 from errdash.evaluation.model_evaluation import ModelEvaluation
@@ -16,6 +18,7 @@ from errdash.metrics.thresholds import RuleCost
 from errdash.policy import costs
 from errdash.render.blocks import Explorer, Handle, Stop, Tile, fill_tiles
 from errdash.render.picture import Lane, Picture
+from errdash.render.targets import Target
 from errdash.wording import percent
 
 PASS = Lane("pass", "pass", ("missed", "rightly passed"))
@@ -55,25 +58,43 @@ def draw_final_zones(model: ModelEvaluation) -> Picture:
     return _draw_by_label(model, (PASS, REVIEW, FLAG), (*zones.passed, *zones.flagged))
 
 
+def _add_targets(picture: Picture, lanes: Sequence[Where], kinds: tuple[Condition, Condition]) -> Picture:
+    targets = []
+    for lane in lanes:
+        targets += [Target.of(*lane), *(Target.of(*lane, kind) for kind in kinds)]
+    return replace(picture, targets=targets)
+
+
 def add_decision_picture(model: ModelEvaluation, explorer: Explorer) -> Explorer:
     picture = _draw_by_label(model, (PASS, REVIEW, FLAG) if explorer.between else (PASS, FLAG))
+    if model.decisions.has_labels:
+        zones = [(selections.select_zone(model, lane.key),) for lane in picture.lanes]
+        picture = _add_targets(picture, zones, selections.split_by_label(model))
     if has_two_rules(model):
         picture = replace(picture, noun=f"{picture.noun}, before the reject rule", note=describe_before_review(model))
     extremes = ("with nothing flagged", "with everything flagged")
     return _add_picture(model, explorer, picture, rule_costs.price_decision(model), extremes)
 
 
-def add_review_picture(model: ModelEvaluation, explorer: Explorer, note: str = "") -> Explorer:
-    """With two classes and no band, an accepted row is shown as passed or as flagged."""
+def add_review_picture(
+    model: ModelEvaluation, explorer: Explorer, sides: tuple[Where, Where], note: str = ""
+) -> Explorer:
+    """`sides` select the accepted and the reviewed rows.
+
+    With two classes and no band, an accepted row is shown as passed or as flagged.
+    """
+    accepted, reviewed = sides
     if model.has_classes and len(model.decisions.classes) == 2 and not model.policy.band:
         picture = _draw_by_label(model, (PASS, REVIEW, FLAG))
+        passed, flagged = ((*accepted, selections.select_zone(model, zone)) for zone in ("pass", "flag"))
+        picture = _add_targets(picture, [passed, reviewed, flagged], selections.split_by_label(model))
         (handle,) = explorer.handles
         stops = [handle.current, *handle.stops]
         counts = count_accepted_by_label(model.decisions, _read_thresholds(stops)).tolist()
         current, *others = (replace(stop, counts=tuple(lanes)) for stop, lanes in zip(stops, counts, strict=True))
         explorer = replace(explorer, handles=[replace(handle, current=current, stops=others)])
     else:
-        picture = _draw_by_error(model, (ACCEPT, CATCH))
+        picture = _add_targets(_draw_by_error(model, (ACCEPT, CATCH)), sides, (selections.WRONG, selections.RIGHT))
     extremes = ("with no review", "with everything reviewed")
     return _add_picture(model, explorer, replace(picture, note=note), rule_costs.price_review(model), extremes)
 

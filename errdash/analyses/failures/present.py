@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from errdash.analyses import selections
 from errdash.analyses.analysis import Analysis
 from errdash.analyses.classification import present as classification
 from errdash.analyses.decision.policy_line import describe_band_scope
@@ -12,12 +13,13 @@ from errdash.analyses.failures import compute
 from errdash.analyses.failures.slices import Slice, measure_overall_rate
 from errdash.analyses.subgroups import present as subgroups
 from errdash.analyses.subgroups.compute import list_columns
-from errdash.data.conditions import describe_filter
+from errdash.data.conditions import Condition, Where, describe_filter
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation, with_example_review
 from errdash.render import counts as figures
 from errdash.render.blocks import Block, Chart, Charts, Column, Control, Lead, Notice, Section, Table, collect_sentences
 from errdash.render.style import Figure, measure_bar_height
+from errdash.render.targets import Target
 from errdash.schema import side_columns
 from errdash.wording import capital, listed, p_value, percent, quoted, whole
 
@@ -148,7 +150,15 @@ def _class_chart(model: ModelEvaluation) -> Chart:
     hardest = f"{words.label(labels[0])} {words.rows}{scope}"
     caption = f"{percent(rates[0].value)} of the {hardest} are taken for something else."
     height = max(_measure_height(figure), 260)
-    return Chart("worst", "Hardest classes", figure, caption, height, [[code, None] for code in codes])
+    targets = [Target.of(Condition("@truth", "=", label), selections.WRONG) for label in labels]
+    return Chart("worst", "Hardest classes", figure, caption, height, targets)
+
+
+def _select_mistakes(model: ModelEvaluation, kind: str) -> Where:
+    positives, others = selections.split_by_label(model)
+    if kind == "false-alarms":
+        return others, Condition("@prediction", "=", model.label)
+    return (positives, selections.WRONG) if kind == "misses" else (selections.WRONG,)
 
 
 def _breakdown_chart(model: ModelEvaluation, column: str) -> Chart:
@@ -158,7 +168,9 @@ def _breakdown_chart(model: ModelEvaluation, column: str) -> Chart:
     names, rates = [group.name for group in groups], [group.error_rate for group in groups]
     overall = measure_overall_rate(rows, mistakes) or 0
     figure = figures.error_rates(names, rates, overall, terms.rate + scope, model.words.fill(terms.among) + scope)
-    return Chart("breakdown", f"{terms.rate} by {quoted(column)}", figure, "", _measure_height(figure))
+    wheres = selections.select_subgroups(column, [group.where for group in groups])
+    targets = [Target.of(*where, *_select_mistakes(model, mistakes.kind)) for where in wheres]
+    return Chart("breakdown", f"{terms.rate} by {quoted(column)}", figure, "", _measure_height(figure), targets)
 
 
 def breakdown_table(model: ModelEvaluation, column: str) -> Table:

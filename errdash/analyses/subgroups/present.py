@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from errdash.analyses import selections
 from errdash.analyses.decision.policy_line import describe_band_scope
 from errdash.analyses.subgroups import compute
 from errdash.analyses.subgroups.compute import MEASURES, Subgroup
@@ -10,6 +11,7 @@ from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.render import style
 from errdash.render.blocks import Aside, Block, Chart, Charts, Column, Formatter, Lead, Notice, Table, add_sign
 from errdash.render.forest import Point, forest
+from errdash.render.targets import Target
 from errdash.schema import side_columns
 from errdash.wording import capital, count, listed, number, percent, quoted, whole
 
@@ -26,7 +28,9 @@ def blocks(model: ModelEvaluation, column: str, key: str) -> Iterator[Block]:
         yield Notice(f"Read this with care: {reason}.", "warning")
     groups = compute.compare_subgroups(model, column)
     if measures := list(groups[0].results):
-        charts = [_chart(model, groups, measure) for measure in measures]
+        wheres = selections.select_subgroups(column, [group.where for group in groups])
+        targets = [Target.of(*where) for where in wheres]
+        charts = [replace(_chart(model, groups, measure), targets=targets) for measure in measures]
         charts[0] = replace(charts[0], key="breakdown")
         yield Charts(key, charts, 2 if len(charts) in (2, 4) else min(len(charts), 3))
         yield _table(model, column, f"{key}-table")
@@ -69,8 +73,7 @@ def _chart(model: ModelEvaluation, groups: list[Subgroup], measure: str) -> Char
         points.append(Point(group.name, result.estimate, is_real=result.is_real, is_worse=group.is_worse(measure)))
     reference = _choose_reference(model, measure)
     figure = forest(points, reference, style.colour(model.position), is_percent=measure != "roc_auc")
-    targets = [None if group.where is None else position for position, group in enumerate(groups)]
-    return Chart(measure, capital(NAMES[measure]), figure, "", 70 + 28 * max(len(groups), 3), targets)
+    return Chart(measure, capital(NAMES[measure]), figure, "", 70 + 28 * max(len(groups), 3))
 
 
 def _choose_reference(model: ModelEvaluation, measure: str) -> tuple[str, float] | None:
