@@ -5,11 +5,11 @@ from decimal import ROUND_CEILING, Context
 from itertools import pairwise
 
 from errdash.data.conditions import Condition, Where
-from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.evaluation.model_evaluation import ModelEvaluation, with_example_review
 from errdash.metrics.calibration import Bins
 
 RIGHT, WRONG = Condition("@outcome", "=", "right"), Condition("@outcome", "=", "wrong")
-OUTSIDE_BAND = Condition("@zone", "≠", "review")
+OUTSIDE_BAND = Condition("@outcome", "is not missing")
 FLOAT_DIGITS = 17
 
 
@@ -33,6 +33,23 @@ def select_zone(model: ModelEvaluation, zone: str) -> Condition:
     if model.policy.decision is None:
         return Condition("@cell", "in", ("tp", "fp") if zone == "flag" else ("fn", "tn"))
     return Condition("@zone", "=", zone)
+
+
+def select_reject_sides(model: ModelEvaluation) -> tuple[Where, Where] | None:
+    """Return the accepted and the reviewed rows outside any band: by the reject rule, or else by its example.
+
+    None for an example of a learned score, since no column has that score on the rows that trained it.
+    """
+    if model.policy.rejection is not None:
+        accepted = Condition("@decision", "in", ("pass", "flag") if model.policy.decision else ("accept",))
+        reviewed = Condition("@decision", "=", "review")
+        return (accepted,), (reviewed, OUTSIDE_BAND) if model.policy.band else (reviewed,)
+    example = with_example_review(model).decisions.reject_rule
+    if model.has_training_rows or example.threshold is None:
+        return None
+    accepted = Condition("@error_score", "≥" if example.scale.reversed else "≤", example.threshold)
+    reviewed = Condition("@error_score", "<" if example.scale.reversed else ">", example.threshold)
+    return (accepted,), (reviewed,)
 
 
 def select_ranges(column: str, edges: Sequence[float], *, is_closed_above: bool) -> list[Where]:

@@ -214,6 +214,7 @@ def _open_rows(key: str) -> None:
     if clicked := st.session_state[key].get("rows"):
         target = Target(*clicked)
         choices.open_rows(target.selection)
+        choices.update(rows_of=target.model)
 
 
 def pairs(entries: Mapping[str, str]) -> None:

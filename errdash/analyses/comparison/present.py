@@ -23,6 +23,7 @@ from errdash.evaluation.labels import LABEL_AVERAGES
 from errdash.evaluation.metric import Metric
 from errdash.evaluation.metric_table import HEADLINE, METRICS
 from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.evaluation.selection import CHANGE_OF
 from errdash.options import DECISION_OPTIONS
 from errdash.render import curves as figures
 from errdash.render import style
@@ -323,7 +324,8 @@ def _change_tiles(pair: Comparison) -> Tiles:
         "fixed": Tile("Fixed", whole(fixed), fixed_share, help="Wrong in the baseline, right here."),
         "broken": Tile("Broken", whole(broken), broken_share, help="Right in the baseline, wrong here.", is_error=True),
     }
-    targets = {change: Target.of(Condition("@change", "=", change), model=pair.model.name) for change in tiles}
+    name = pair.model.name
+    targets = {change: Target.of(Condition(CHANGE_OF + name, "=", change), model=name) for change in tiles}
     return Tiles([replace(tile, target=targets[change]) for change, tile in tiles.items()])
 
 

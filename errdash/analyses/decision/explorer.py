@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from errdash.analyses import selections
-from errdash.analyses.decision.compute import has_two_rules, list_operating_points
+from errdash.analyses.decision.compute import count_final_zones, has_two_rules, list_operating_points
 from errdash.analyses.decision.picture import add_decision_costs
 from errdash.data.cache import cached
 from errdash.data.conditions import Condition
 from errdash.data.questions import ClassQuestion
 from errdash.evaluation.metric_table import RATES
-from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.evaluation.model_evaluation import ModelEvaluation, without_training_rows
 from errdash.evaluation.words import Words
 from errdash.metrics.counts import Confusion
 from errdash.policy.decision import DecisionRule, Zones
@@ -87,7 +87,7 @@ def _target_cells() -> list[Tile]:
     return [replace(tile, target=target) for tile, target in zip(CELLS, targets, strict=True)]
 
 
-def target_zones(model: ModelEvaluation, tiles: Sequence[Tile], column: str) -> list[Tile]:
+def _target_zones(model: ModelEvaluation, tiles: Sequence[Tile], column: str) -> list[Tile]:
     """Return a band's six tiles with their rows. `column` is "@zone", or "@decision" for the whole policy."""
     positives, others = selections.split_by_label(model)
     targets = []
@@ -179,7 +179,7 @@ def build_decision_explorer(model: ModelEvaluation, charts: Sequence[Chart], *, 
         key, ends, between = "decision", ("flag more", "flag fewer"), None
     else:
         pass_when = f"Pass when {words.scored(scale.comparison(False))}"
-        tiles = target_zones(model, [*PASSED, *REVIEWED, *FLAGGED], "@zone")
+        tiles = _target_zones(model, [*PASSED, *REVIEWED, *FLAGGED], "@zone")
         handles = [
             build_handle(pass_when, "pass nothing", tiles[:2], _write_passing, rule.low),
             build_handle(flag_when, "flag nothing", tiles[4:], _write_flagging, rule.high),
@@ -193,6 +193,12 @@ def _build_between(words: Words, zones: Zones, tiles: Sequence[Tile] = REVIEWED)
     reviewed, positives = fill_tiles(tiles, words)
     reviewed = replace(reviewed, detail=f"of all {words.count(zones.rows)}")
     return Between((zones.rows, zones.positives), [reviewed, positives], after_counts)
+
+
+def build_final_tiles(model: ModelEvaluation) -> list[Tile]:
+    """Return the counts after both rules. Where they leave out training rows, no selection has the same rows."""
+    _, tiles = summarize_zones(model.words, count_final_zones(without_training_rows(model).decisions))
+    return tiles if model.has_training_rows else _target_zones(model, tiles, "@decision")
 
 
 def summarize_zones(words: Words, zones: Zones) -> tuple[str, list[Tile]]:

@@ -77,24 +77,27 @@ def add_decision_picture(model: ModelEvaluation, explorer: Explorer) -> Explorer
 
 
 def add_review_picture(
-    model: ModelEvaluation, explorer: Explorer, sides: tuple[Where, Where], note: str = ""
+    model: ModelEvaluation, explorer: Explorer, note: str = "", sides: tuple[Where, Where] | None = None
 ) -> Explorer:
     """`sides` select the accepted and the reviewed rows.
 
     With two classes and no band, an accepted row is shown as passed or as flagged.
     """
-    accepted, reviewed = sides
     if model.has_classes and len(model.decisions.classes) == 2 and not model.policy.band:
         picture = _draw_by_label(model, (PASS, REVIEW, FLAG))
-        passed, flagged = ((*accepted, selections.select_zone(model, zone)) for zone in ("pass", "flag"))
-        picture = _add_targets(picture, [passed, reviewed, flagged], selections.split_by_label(model))
+        if sides is not None:
+            accepted, reviewed = sides
+            passed, flagged = ((*accepted, selections.select_zone(model, zone)) for zone in ("pass", "flag"))
+            picture = _add_targets(picture, [passed, reviewed, flagged], selections.split_by_label(model))
         (handle,) = explorer.handles
         stops = [handle.current, *handle.stops]
         counts = count_accepted_by_label(model.decisions, _read_thresholds(stops)).tolist()
         current, *others = (replace(stop, counts=tuple(lanes)) for stop, lanes in zip(stops, counts, strict=True))
         explorer = replace(explorer, handles=[replace(handle, current=current, stops=others)])
     else:
-        picture = _add_targets(_draw_by_error(model, (ACCEPT, CATCH)), sides, (selections.WRONG, selections.RIGHT))
+        picture = _add_targets(
+            _draw_by_error(model, (ACCEPT, CATCH)), sides or (), (selections.WRONG, selections.RIGHT)
+        )
     extremes = ("with no review", "with everything reviewed")
     return _add_picture(model, explorer, replace(picture, note=note), rule_costs.price_review(model), extremes)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from errdash.analyses import selections
 from errdash.analyses.analysis import Analysis
 from errdash.analyses.classification import present as classification
 from errdash.analyses.decision import present as decision
@@ -14,6 +15,7 @@ from errdash.analyses.decision.policy_line import name_decided_rows
 from errdash.analyses.errors import present as errors
 from errdash.analyses.rejection import compute
 from errdash.data.cache import cached
+from errdash.data.conditions import Where
 from errdash.data.dataset import class_totals
 from errdash.data.questions import ErrorQuestion
 from errdash.evaluation import notes
@@ -41,6 +43,7 @@ from errdash.render.blocks import (
     format_interval,
     round_position,
 )
+from errdash.render.targets import Target
 from errdash.wording import capital, count, exact, percent, plain_percent, quoted, whole
 
 EXAMPLE = "This review is an example, and is not in force."
@@ -93,7 +96,7 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
 def _reject_rule_blocks(model: ModelEvaluation) -> Iterator[Block]:
     _ = model.variant  # without one there is nothing to choose, and the file says why
     yield Control("reject-rule")
-    is_example = model.policy.rejection is None
+    is_example, sides = model.policy.rejection is None, selections.select_reject_sides(model)
     model = with_example_review(model)
     answers_target = model.options.has("max_error", "error_cost")
     if is_example:
@@ -103,7 +106,7 @@ def _reject_rule_blocks(model: ModelEvaluation) -> Iterator[Block]:
         yield Notice(
             " ".join(collect_sentences(model, describe_guarantee, decision.describe_review_cost, _describe_rule))
         )
-    explorer = add_review_picture(model, build_reject_explorer(model), EXAMPLE if is_example else "")
+    explorer = add_review_picture(model, build_reject_explorer(model, sides), EXAMPLE if is_example else "", sides)
     checks = [] if is_example else confirm_rejection(model)
     yield from decision.add_confirmation(model, explorer, checks, decision.describe_rejection_confirmation(model))
     if training := errors.describe_training(model):
@@ -270,15 +273,23 @@ def _list_stops(question: ErrorQuestion, scope: Scope) -> list[Stop]:
     return [_write_stop(question, rule, triage, scope) for rule, triage in compute.list_reject_points(question)]
 
 
-def build_reject_explorer(model: ModelEvaluation) -> Explorer:
-    """Return the slider of the model's reject rule, or else of an example."""
+def _target_tiles(accepted: Where, reviewed: Where) -> list[Tile]:
+    """The accuracy is no count, so it opens nothing."""
+    *counts, accuracy = TILES
+    wheres = (accepted, reviewed, (*reviewed, selections.WRONG), (*accepted, selections.WRONG))
+    return [*(replace(tile, target=Target.of(*where)) for tile, where in zip(counts, wheres, strict=True)), accuracy]
+
+
+def build_reject_explorer(model: ModelEvaluation, sides: tuple[Where, Where] | None = None) -> Explorer:
+    """Return the slider of the model's reject rule, or else of an example. `sides` give its tiles their rows."""
     model = with_example_review(model)
     decisions, scope = model.decisions, Scope.of(model)
     question, rule, triage = decisions.error_question, decisions.reject_rule, decisions.triage
     stops, current = _list_stops(question, scope), _write_stop(question, rule, triage, scope)
     nearest = int(np.argmin([abs(stop.counts[0] - triage.accepted) for stop in stops]))
     label = f"Accept when {rule.scale.name} {'≥' if rule.scale.reversed else '≤'}"
-    handle = Handle(label, "accept nothing", fill_tiles(TILES, model.words), stops, current, nearest)
+    tiles = fill_tiles(TILES if sides is None else _target_tiles(*sides), model.words)
+    handle = Handle(label, "accept nothing", tiles, stops, current, nearest)
     chart = replace(errors.arc_chart(model), title="Accuracy at this threshold, and at every other")
     explorer = Explorer("reject", [handle], ("review fewer", "review more"), [chart], rule.scale.is_probability)
     return add_review_costs(model, explorer)
