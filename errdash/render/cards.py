@@ -59,7 +59,8 @@ class Clip:
 
 @dataclass(frozen=True)
 class Card:
-    number: int  # of the row in the file
+    position: int  # among the test rows
+    number: int  # in the file; runs in several files repeat them
     passages: Sequence[Passage]
     clips: Sequence[Clip]
     truth: str | None

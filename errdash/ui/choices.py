@@ -12,7 +12,7 @@ from errdash.problems import InputError
 from errdash.ui import url_options
 from errdash.wording import quoted
 
-ROW_KEYS = ("outcome", "truth", "predicted", "search", "sort", "rows_page", "row")
+ROW_KEYS = ("outcome", "truth", "predicted", "search", "sort", "rows_page", "row", "rows_of")
 KEPT = "kept."  # starts the parameter of a value that is switched off
 LAST_FILTER = KEPT + "where"
 JOB = "job"  # in the URL while work is under way, but not a choice

@@ -7,6 +7,7 @@ import streamlit as st
 from errdash.analyses.analysis import stamp_blocks
 from errdash.analyses.failures import present as failures
 from errdash.analyses.failures.compute import choose_default_kind, choose_mistakes, list_weak_spots
+from errdash.analyses.selections import RIGHT
 from errdash.analyses.subgroups import compute as subgroups
 from errdash.analyses.subgroups import present as subgroup_topic
 from errdash.data.conditions import Condition, Where, describe_filter
@@ -108,7 +109,7 @@ def _list_outcomes(model: ModelEvaluation) -> dict[str, tuple[str, Where]]:
     outcomes = {
         "wrong": ("Mistakes", viewer.MISTAKES),
         **everything,
-        "right": ("Right answers", (Condition("@outcome", "=", "right"),)),
+        "right": ("Right answers", (RIGHT,)),
     }
     if model.has_positive:
         for cell, name in CELLS.items():

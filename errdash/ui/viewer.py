@@ -1,6 +1,7 @@
 """The viewer: the rows of a selection, in a dialog over any page or in place. viewer.js is the browser's side.
 
-Its choices are `rows` (the dialog's selection), `search`, `sort`, `rows_page`, and `row`, the number of the open one.
+Its choices are `rows` (the dialog's selection), `rows_of` (whose rows, if not the focus model's), `search`, `sort`,
+`rows_page`, and `row`: the open one's place among the test rows, from 1.
 """
 
 from collections.abc import Callable
@@ -12,28 +13,30 @@ import pandas as pd
 import streamlit as st
 
 from errdash.analyses.rows import cards, compute, present
+from errdash.analyses.selections import WRONG
 from errdash.data.columns import kind_of
-from errdash.data.conditions import Condition, Where
+from errdash.data.conditions import Where
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.evaluation.selection import describe_selection
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError
-from errdash.render import markup
+from errdash.render import export, markup
 from errdash.render.cards import Answer, Cards, Passage, render_macro
-from errdash.ui import choices, clips, session, show
+from errdash.ui import choices, clips, files, session, show
+from errdash.wording import quoted
 
 PAGE_ROWS = 48
 MOST_COLUMNS = 40  # of the grid; the open row and the download have all
 LONGEST_CELL = 80
 DIALOG_PIXELS = 1400
-MISTAKES: Where = (Condition("@outcome", "=", "wrong"),)
+MISTAKES: Where = (WRONG,)
 
 
 @dataclass(frozen=True)
 class Grid:
     columns: dict[str, bool]  # whether each holds numbers
-    lines: list[tuple[int, Answer, list[Passage]]]  # a row's number, and its other cells
+    lines: list[tuple[int, int, Answer, tuple[Passage, ...]]]  # a row's position and number, and its other cells
     sorting: compute.Sorting | None
 
 
@@ -59,9 +62,12 @@ def _fill_dialog() -> None:
         st.rerun()
     choices.publish()
     selection = choices.where("rows")
+    owner = next((model for model in evaluation.models if model.name == choices.get("rows_of")), evaluation.focus)
+    whose = f"{quoted(owner.name)}: " if choices.get("rows_of") else ""
+    evaluation = evaluation.about(owner)
     with st.container(key="viewer-dialog", gap="xsmall"):
         try:
-            show.lead(describe_selection(evaluation, selection))
+            show.lead(whose + describe_selection(evaluation, selection))
             draw_rows(evaluation, selection)
         except InputError as problem:
             show.refusal(problem)
@@ -84,10 +90,11 @@ def draw_rows(evaluation: Evaluation, selection: Where) -> None:
     page = min(max(_read_number("rows_page"), 1), pages)
     index = compute.order_rows(model, is_kept, page * PAGE_ROWS + 1, sorting)
     row = ""
-    if len(opened := np.flatnonzero(is_kept & (model.test_rows.numbers() == _read_number("row")))):
-        if opened[0] not in index[:-1]:  # it lies on a later page, or its neighbour does
+    opened = _read_number("row") - 1
+    if 0 <= opened < len(is_kept) and is_kept[opened]:
+        if opened not in index[:-1]:  # it lies on a later page, or its neighbour does
             index = compute.order_rows(model, is_kept, None, sorting)
-        place = int(np.flatnonzero(index == opened[0])[0])
+        place = int(np.flatnonzero(index == opened)[0])
         page, row = place // PAGE_ROWS + 1, _render_open_row(evaluation, index, place, marker)
     body = _render_page(model, index[(page - 1) * PAGE_ROWS : page * PAGE_ROWS], marker, sorting)
     summary = (
@@ -124,12 +131,15 @@ def _draw_tools(evaluation: Evaluation, selection: Where, tabulate: Callable[[],
             icon=":material/search:",
             **choices.bind("search", search, lambda text: choices.update(["row", "rows_page"], search=text)),
         )
-        show.download("Download", "rows-csv", describe_selection(evaluation, selection), tabulate)
+        file = export.name_csv(evaluation.focus, describe_selection(evaluation, selection))
+        files.draw_download("Download", "rows-csv", file, lambda: export.to_csv(tabulate()), icon=":material/download:")
         hint = "A filter cannot hold a search. Clear it first." if search else None
         if selection and st.button(
             "Filter every page", "filter-rows", hint, icon=":material/filter_alt:", disabled=bool(search)
         ):
             choices.narrow_filter(selection)
+            if choices.get("rows_of"):  # the filter is about that model's answers
+                choices.update(model=evaluation.focus.name)
             close()
             st.rerun()
 
@@ -138,18 +148,17 @@ def _render_page(model: ModelEvaluation, index: Array, marker: cards.Marker, sor
     if cards.has_content(model):
         return render_macro("cards", cards.build_cards(model, index, marker), clips.locate, is_live=True)
     frame = compute.tabulate_rows(model, index, MOST_COLUMNS)
-    names, lines = list(frame.columns[1:]), []
-    for (number, *values), answer in zip(frame.itertuples(index=False), cards.build_answers(model, index), strict=True):
-        cells = [
-            marker.mark(name, cards.format_cell(value), LONGEST_CELL) for name, value in zip(names, values, strict=True)
-        ]
-        lines.append((number, answer, cells))
+    numbers, *others = (column.array for _, column in frame.items())
+    cells = [
+        [marker.mark(name, cards.format_cell(value), LONGEST_CELL) for value in values]
+        for name, values in zip(frame.columns[1:], others, strict=True)
+    ]
+    lines = list(zip(index, numbers, cards.build_answers(model, index), zip(*cells, strict=True), strict=True))
     return render_macro("grid", Grid({name: kind_of(frame[name]) == "number" for name in frame}, lines, sorting))
 
 
 def _render_open_row(evaluation: Evaluation, index: Array, place: int, marker: cards.Marker) -> str:
-    numbers = evaluation.focus.single_rows.test_rows.numbers()
-    before, after = (numbers[index[at]] if 0 <= at < len(index) else None for at in (place - 1, place + 1))
+    before, after = (index[at] + 1 if 0 <= at < len(index) else None for at in (place - 1, place + 1))
     return render_macro("open_row", cards.open_row(evaluation, int(index[place]), marker), clips.locate, before, after)
 
 
@@ -157,12 +166,12 @@ def _mount(key: str, listing: str, row: str, store: Callable[[dict[str, str]], N
     """`store` gets what a click chose. The session keeps it, so it must hold no data."""
 
     def relay() -> None:
-        if chosen := st.session_state[key].get("chosen"):
+        if chosen := st.session_state[key].get("rows"):
             store(chosen)
 
     script = markup.asset("dom.js") + markup.asset("viewer.js")
     component = st.components.v2.component("errdash_viewer", js=script, isolate_styles=False)
-    component(key=key, data={"list": listing, "row": row}, on_chosen_change=relay)
+    component(key=key, data={"list": listing, "row": row}, on_rows_change=relay)
 
 
 def draw_cards(block: Cards) -> None:

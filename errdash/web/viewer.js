@@ -1,6 +1,6 @@
 // The viewer's side in the browser: it shows the HTML of cards.html, loads clips as they come into view, and reports
 // clicks. The list stays while a row is open, so that coming back finds its pictures and its place.
-/* global add */
+/* global add, openRows */
 
 const TINY_PIXELS = 100; // a smaller picture is enlarged without blurring
 const viewers = new WeakMap();
@@ -66,7 +66,7 @@ class Viewer {
     if (target.closest(".ed-link")) return copyLink(target);
     const isReading = target.closest("audio") || !getSelection().isCollapsed;
     const button = target.closest("button") ?? (isReading ? null : target.closest(".ed-card, tbody tr")?.querySelector(".ed-open"));
-    if (button && Object.keys(button.dataset).length) this.send("chosen", { ...button.dataset });
+    if (button && Object.keys(button.dataset).length) openRows(this.send, { ...button.dataset });
   }
 
   remove() {

@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from errdash.data.phrases import find_spans
 from scipy.special import expit
 
-from errdash.analyses.comparison.pairing import pair_rows
 from errdash.analyses.rows import compute
 from errdash.data import scores
 from errdash.data.conditions import Where
 from errdash.data.dataset import Dataset
 from errdash.data.output import NO_ANSWER
+from errdash.data.phrases import find_spans
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.evaluation.pairing import find_partners
 from errdash.metrics.arrays import Array
 from errdash.policy.policy import REVIEW
 from errdash.render.cards import Answer, Bar, Card, Clip, Outcome, Passage, split_at_spans
@@ -84,6 +84,7 @@ def build_cards(
         facts = [(name, shortened(format_cell(rows.table[name].iloc[at]), 60)) for name in fact_columns]
         cards.append(
             Card(
+                at,
                 int(numbers[at]),
                 _read_passages(rows, at, marker, longest),
                 [Clip(name, media, rows.table[name].iloc[at]) for name, media in rows.media.items()],
@@ -209,8 +210,9 @@ def open_row(evaluation: Evaluation, at: int, marker: Marker = NO_MARKS) -> Open
     (card,) = build_cards(model, np.array([at]), marker, longest=None)
     answers, unpaired = [], []
     for other in (loaded.single_rows for loaded in evaluation.models):
-        twin = at if other is model else _find_twin(rows, other.test_rows, at)
-        if twin is None:
+        partners = find_partners(model, other)
+        twin = -1 if partners is None else int(partners[at])
+        if twin < 0:
             unpaired.append(quoted(other.name))
             continue
         (answer,) = build_answers(other, np.array([twin]))
@@ -223,16 +225,3 @@ def open_row(evaluation: Evaluation, at: int, marker: Marker = NO_MARKS) -> Open
         if name not in rows.texts and (isinstance(cell := rows.table[name].iloc[at], str) or name not in rows.media)
     ]
     return OpenRow(card, answers, f"No row of {listed(unpaired)} is known to be this one." if unpaired else "", columns)
-
-
-def _find_twin(rows: Dataset, other: Dataset, at: int) -> int | None:
-    """Return the position of the same row among another model's."""
-    pairing = pair_rows(rows, other)
-    if not pairing.paired:
-        return None
-    if pairing.first_rows is not None:
-        places = np.flatnonzero(pairing.first_rows == at)
-        if not len(places):
-            return None
-        at = int(places[0])
-    return at if pairing.second_rows is None else int(pairing.second_rows[at])
