@@ -171,7 +171,7 @@ def _mount(key: str, listing: str, row: str, store: Callable[[dict[str, str]], N
 
     script = markup.asset("dom.js") + markup.asset("viewer.js")
     component = st.components.v2.component("errdash_viewer", js=script, isolate_styles=False)
-    component(key=key, data={"list": listing, "row": row}, on_rows_change=relay)
+    component(key=key, data={"html": listing, "row": row}, on_rows_change=relay)
 
 
 def draw_cards(block: Cards) -> None:

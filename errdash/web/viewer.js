@@ -15,7 +15,7 @@ class Viewer {
     this.node.addEventListener("click", (event) => this.handleClick(event));
   }
 
-  show({ list, row }, send) {
+  show({ html: list, row }, send) {
     this.send = send;
     const before = this.shown;
     const pressed = this.node.contains(document.activeElement) ? document.activeElement : null;

@@ -210,8 +210,7 @@ def open_row(evaluation: Evaluation, at: int, marker: Marker = NO_MARKS) -> Open
     (card,) = build_cards(model, np.array([at]), marker, longest=None)
     answers, unpaired = [], []
     for other in (loaded.single_rows for loaded in evaluation.models):
-        partners = find_partners(model, other)
-        twin = -1 if partners is None else int(partners[at])
+        twin = _find_twin(model, other, at)
         if twin < 0:
             unpaired.append(quoted(other.name))
             continue
@@ -225,3 +224,11 @@ def open_row(evaluation: Evaluation, at: int, marker: Marker = NO_MARKS) -> Open
         if name not in rows.texts and (isinstance(cell := rows.table[name].iloc[at], str) or name not in rows.media)
     ]
     return OpenRow(card, answers, f"No row of {listed(unpaired)} is known to be this one." if unpaired else "", columns)
+
+
+def _find_twin(model: ModelEvaluation, other: ModelEvaluation, at: int) -> int:
+    """Return the position of the same row among another model's, or -1."""
+    if other is model:
+        return at
+    partners = find_partners(model, other)
+    return -1 if partners is None else int(partners[at])
