@@ -29,7 +29,7 @@ from errdash.wording import quoted
 PAGE_ROWS = 48
 MOST_COLUMNS = 40  # of the grid; the open row and the download have all
 LONGEST_CELL = 80
-DIALOG_PIXELS = 1400
+DIALOG_PIXELS = 1240
 MISTAKES: Where = (WRONG,)
 
 
