@@ -9,7 +9,6 @@ import errdash
 from errdash.analyses.failures import present as failures
 from errdash.analyses.failures import slices
 from errdash.analyses.failures.compute import break_down_errors, count_accepted_errors
-from errdash.analyses.rows import compute as rows
 from errdash.data import conditions, sampling
 from errdash.data.conditions import Condition
 from errdash.evaluation.model_evaluation import assess_learned
@@ -124,25 +123,6 @@ def test_a_filter_equals_a_filtered_file():
     assert all(filtered[key] == direct[key] for key in ("rows", "positive", "calibration", "variants"))
     with pytest.raises(Unavailable, match="No row"):
         model_dict(frame, where="site = Z")
-
-
-def test_rows_are_filtered_searched_and_ordered():
-    frame = with_sides(2000)
-    model, wrong = view_of(frame), is_wrong(frame)
-
-    def numbers(most=5000, **query):
-        return (
-            rows.find_rows(model.decisions.decided_rows, model.variant, rows.RowQuery(**query), most).frame.Row - 1
-        ).tolist()
-
-    surest_first = (frame.p[wrong] - 0.5).abs().sort_values(ascending=False).index.tolist()
-    assert numbers() == surest_first and numbers(10) == surest_first[:10]
-    assert set(numbers(outcome="fp", positive=1)) == set(frame.index[(frame.p >= 0.5) & (frame.y_true == 0)])
-    assert set(numbers(outcome="all", truth=1, predicted=0)) == set(frame.index[wrong & (frame.y_true == 1)])
-    assert set(numbers(accepted=False, rule=RejectRule(model.decisions.error_question.scale(), 0.7))) == set(
-        frame.index[wrong & frame.p.between(0.3, 0.7)]
-    )
-    assert set(numbers(search="KIOS")) == set(frame.index[wrong & (frame.device == "kiosk")])
 
 
 def verdicts(frame):

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 import errdash
 from errdash.analyses.calibration.compute import export_recalibration, measure_gains, recalibrate
 from errdash.analyses.comparison import pairing
-from errdash.analyses.rows import compute as rows
+from errdash.analyses.rows.present import describe_matches
 from errdash.data import sampling
 from errdash.evaluation import notes, recalibration, row_notes
 from errdash.evaluation.evaluation import Evaluation
@@ -213,8 +213,8 @@ def test_a_learned_chance_and_the_rows_table_follow_the_weights():
     view = view_of(PLAIN.assign(w=weights), weight="w", learn="region")
     chances = assess_learned(view, "learned").chances
     assert np.average(chances, weights=weights) == pytest.approx(np.average(is_wrong, weights=weights), abs=0.015)
-    found = rows.find_rows(view.test_rows, None, rows.RowQuery("right"), 10)
-    assert (found.rows, found.cases) == ((~is_wrong).sum(), 10 * (~is_wrong).sum())
+    right = (~is_wrong).sum()
+    assert describe_matches(view, ~is_wrong.to_numpy()) == f"{right:,} rows ({10 * right:,} when weighted)"
 
 
 def test_paired_files_share_the_groups_that_one_of_them_names():

@@ -21,11 +21,11 @@ MALFORMED = [
 ]
 # Each page's own choices, with the choices that bring them into view.
 OWN_CHOICES = {
-    "overview": [({}, "curves filter_by")],
+    "overview": [({}, "curves filter_by rows"), ({"rows": "[]"}, "rows_of")],
     "classification": [({}, "classification_view")],
     "error_detection": [({}, "rank over")],
     "calibration": [({}, "calibration_view of binning")],
-    "failures": [({}, "tab column"), ({"tab": "rows"}, "outcome truth predicted side search slice")],
+    "failures": [({}, "tab column"), ({"tab": "rows"}, "outcome truth predicted search sort rows_page row")],
     "compare": [({}, "against changed")],
 }
 
@@ -66,7 +66,7 @@ def test_no_link_breaks_a_page(handle, page):
         ("overview", {"by": '["nope"]'}),
         ("rejection", {"reject_threshold": "-1"}),
         ("report", {"sections": "nope"}),
-        ("failures", {"tab": "rows", "slice": NESTED}),
+        ("failures", {"tab": "rows", "rows": NESTED}),
     ],
 )
 def test_what_is_ignored_gets_one_note(handle, page, link):

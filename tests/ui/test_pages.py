@@ -75,7 +75,7 @@ def test_a_table_of_counts_says_what_needs_single_rows(stored):
             {"min_precision": "2", "reject_threshold": "inf", "where": "{"},
             ["“min_precision” cannot", "“reject_threshold” cannot", "“where” cannot"],
         ),
-        ({"where": '["weight > 3"]', "slice": "[1]"}, ["no column “weight”"]),
+        ({"where": '["weight > 3"]', "rows": "[1]"}, ["no column “weight”", "“rows” is not"]),
         ({"where": '["age > old"]', "review_budget": "x"}, ["The filter is now off", "“review_budget” cannot"]),
     ],
 )

@@ -144,7 +144,8 @@ def test_a_variant_that_is_gone_does_not_keep_the_rule_on_the_page_from_being_sa
 
 
 @pytest.mark.parametrize(
-    ("page", "choices"), [("failures", {"tab": "rows", "band": "0.3,0.7"}), ("calibration", {}), ("compare", {})]
+    ("page", "choices"),
+    [("failures", {"tab": "rows", "band": "0.3,0.7"}), ("calibration", {}), ("compare", {"rows": "[]"})],
 )
 def test_a_csv_says_in_its_name_that_it_is_filtered(page, choices, stored, downloads):
     frame = with_sides(600)

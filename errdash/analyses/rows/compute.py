@@ -5,6 +5,7 @@ An `index` holds positions among a model's test rows.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ from errdash.wording import capital
 
 ColumnReader = Callable[[Array], Array]  # from an index to the column's values there
 
+_SPREAD = (0.5, 0.0, 0.75, 0.25, 0.875, 0.125, 0.625, 0.375)  # places within a confusion, from the most confident
 _PLACE_OF_ROLE = {"id": 1, "group": 1, "truth": 3, "prediction": 3, "score": 4}  # texts come first, and others second
 
 
@@ -110,11 +112,19 @@ def read_predictions(model: ModelEvaluation, index: Array) -> Array:
 
 
 def _read_error_scores(model: ModelEvaluation, index: Array) -> Array:
-    """In the units shown, with NaN inside a band and where the model gave no score."""
+    """In the units shown, with NaN inside a band."""
     ranked = model.decisions.error_scores()[index]
-    shown = model.decisions.error_question.scale().show(ranked).astype(float)
+    return _blank_unscored(model, model.decisions.error_question.scale().show(ranked), index)
+
+
+def _read_class_scores(model: ModelEvaluation, index: Array) -> Array:
+    question = model.class_question
+    return _blank_unscored(model, question.scale().show(question.ranked()[index]), index)
+
+
+def _blank_unscored(model: ModelEvaluation, values: Array, index: Array) -> Array:
     unscored = model.test_rows.output.unscored
-    return shown if unscored is None else np.where(unscored[index], np.nan, shown)
+    return values if unscored is None else np.where(unscored[index], np.nan, values)
 
 
 def list_file_columns(rows: Dataset) -> list[str]:
@@ -138,8 +148,10 @@ def list_columns(model: ModelEvaluation) -> dict[str, ColumnReader]:
         own["Predicted"] = lambda index: labels[read_predictions(model, index)]
     if model.policy.band or model.policy.rejection:
         own["Decision"] = lambda index: np.array(ACTIONS, dtype=object)[decisions.actions()[index]]
+    if model.policy.band:  # what put a row inside it, where it has no error score
+        own[model.class_question.scale().name] = partial(_read_class_scores, model)
     if model.policy.error_score is not None:
-        own[capital(decisions.error_question.scale().name)] = lambda index: _read_error_scores(model, index)
+        own[capital(decisions.error_question.scale().name)] = partial(_read_error_scores, model)
     # Where a row has several labels, the file's own columns tell of the others.
     repeated = ("truth", "prediction") if rows.labels is None else ()
     names = [name for name in list_file_columns(rows) if rows.column_roles.get(name) not in repeated]
@@ -154,6 +166,7 @@ def tabulate_rows(model: ModelEvaluation, index: Array, most_columns: int | None
     return pd.DataFrame({name: read(index) for name, read in readers})
 
 
+@cached
 def choose_typical_mistakes(model: ModelEvaluation, most: int) -> Array:
     """Return the index of a few mistakes that differ: one of each confusion, the commonest first, and then again.
 
@@ -161,25 +174,17 @@ def choose_typical_mistakes(model: ModelEvaluation, most: int) -> Array:
     """
     rows = model.decisions.relabelled_rows
     index = np.flatnonzero(find_mistakes(model))
-    confusions = rows.truth[index].astype(np.int64) * (len(rows.classes) + 1) + read_predictions(model, index) + 1
-    totals = rows.sampling.take(index).totals(*_encode(confusions))
-    commonest = np.unique(confusions)[np.argsort(-totals, kind="stable")[:most]]
+    pairs = rows.truth[index].astype(np.int64) * (len(rows.classes) + 1) + read_predictions(model, index) + 1
+    codes, confusions = pd.factorize(pairs, sort=True)
+    totals = rows.sampling.take(index).totals(codes, len(confusions))
     queues = []
-    for confusion in commonest:
+    for code in np.argsort(-totals, kind="stable")[:most]:
         is_kept = np.zeros(len(rows), bool)
-        is_kept[index[confusions == confusion]] = True
+        is_kept[index[codes == code]] = True
         ordered = order_rows(model, is_kept)
         queues.append([ordered[int(share * len(ordered))] for share in _SPREAD])
     by_turns = pd.unique(np.array(queues, dtype=np.int64).T.ravel())
     return _drop_copies(rows, by_turns)[:most]
-
-
-_SPREAD = (0.5, 0.0, 0.75, 0.25, 0.875, 0.125, 0.625, 0.375)  # places within a confusion, from the most confident
-
-
-def _encode(values: Array) -> tuple[Array, int]:
-    distinct, codes = np.unique(values, return_inverse=True)
-    return codes, len(distinct)
 
 
 def _drop_copies(rows: Dataset, index: Array) -> Array:
