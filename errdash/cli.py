@@ -125,6 +125,11 @@ def _serve(given: dict[str, Any]) -> None:
     from errdash.study import loading
     from errdash.ui import server
 
+    if given["media_root"] and not given["files"]:
+        raise InputError(
+            "--media-root holds only for the files that are named here, since an uploaded one must not reach this "
+            "machine's folders. Name the predictions too, or drop their pictures into the dashboard."
+        )
     with progress.on_terminal(sys.stderr):
         study = loading.load(given["files"], Options(**_options(given))) if given["files"] else None
 

@@ -59,6 +59,15 @@ class Keywords(TypedDict, total=False):
     """Column roles (detected unless given): a side column is number, date or text."""
     ignore: Sequence[str] | None
     """Column roles (detected unless given): columns that are to get no role."""
+    text: Column | None
+    """Column roles (detected unless given): what a row says (default: detected), or none. A column's name or an
+    array; a dict of arrays names columns."""
+    media: Column | None
+    """Column roles (detected unless given): a row's picture or sound (default: detected), or none. A column's name
+    or an array; a dict of arrays names columns."""
+    media_root: str | PathLike[str] | None
+    """Column roles (detected unless given): the one folder under which paths are looked up (default: the file's).
+    Must be a path."""
     encoding: str | None
     """Column roles (detected unless given): of a text file, such as cp1250."""
     separator: str | None

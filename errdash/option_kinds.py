@@ -127,6 +127,7 @@ MARGINS = _repeated("METRIC[:MARGIN]")
 CHARACTER = _text("CHAR")
 KEY = _text("KEY")
 EACH_COLUMN = _repeated("COL")
+FOLDER = Kind("DIR", "a path", os.fspath)
 TABLE = Kind("FILE", "a path or a DataFrame", lambda table: table, write=lambda path: [os.fspath(path)])
 TABLES = Kind(
     "FILE",

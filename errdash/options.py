@@ -20,6 +20,7 @@ from errdash.option_kinds import (
     ERROR_RATE,
     FEATURE_SETS,
     FILE_OPTIONS,
+    FOLDER,
     KEY,
     LABEL,
     MARGINS,
@@ -110,6 +111,9 @@ class Options:
     classes: Sequence[str] | None = _row(READING, COLUMNS, "the order that numbers and unnamed scores count through")
     column_type: Sequence[str] | None = _row(READING, COLUMN_TYPES, "a side column is number, date or text")
     ignore: Sequence[str] | None = _row(READING, COLUMNS, "columns that are to get no role")
+    text: Sequence[str] | None = _row(READING, EACH_COLUMN, "what a row says (default: detected), or none")
+    media: Sequence[str] | None = _row(READING, EACH_COLUMN, "a row's picture or sound (default: detected), or none")
+    media_root: Any = _row(READING, FOLDER, "the one folder under which paths are looked up (default: the file's)")
     encoding: str | None = _row(READING, NAME, "of a text file, such as cp1250")
     separator: str | None = _row(READING, CHARACTER, "of a text file, such as ; or tab")
     truth_file: Any = _row(READING, TABLE, "true labels kept apart, joined by id or else by position")

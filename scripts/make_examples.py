@@ -3,16 +3,19 @@
     python scripts/make_examples.py
 
 The models are handicapped on purpose, since near-perfect ones would leave the pages with nothing to show.
-The quiz and the payments are different: they are simulated from start to end, and no model was run.
+The messages, the quiz and the payments are different: they are simulated from start to end, and no model was run.
 """
 
+import io
+import zipfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 from scipy.ndimage import gaussian_filter
-from scipy.special import expit
+from scipy.special import expit, softmax
 from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -58,9 +61,69 @@ def digits() -> None:
     images = np.array([gaussian_filter(image, width) for image, width in zip(data.images, blur, strict=True)])
     features = (images + generator.normal(size=images.shape) * noise[:, None, None]).clip(0, 16).reshape(rows, -1)
     side = pd.DataFrame({"scanner": scanner, "scanner_age": age, "blur": blur, "ink": features.sum(axis=1).round()})
+    side["image"] = write_pictures("digits-pictures", features.reshape(images.shape))
     linear = make_pipeline(StandardScaler(), LogisticRegression(C=3, max_iter=2000))
     write("digits-logistic", linear, features, data.target, side, logits=True)
     write("digits-forest", RandomForestClassifier(200, random_state=0), features, data.target, side)
+
+
+def write_pictures(name: str, images: Any) -> list[str]:
+    """Write what the models saw, as dark ink on white, and return the paths."""
+    paths = [f"{row:04}.png" for row in range(1, len(images) + 1)]
+    with zipfile.ZipFile(FOLDER / f"{name}.zip", "w") as archive:
+        for path, image in zip(paths, images, strict=True):
+            file = io.BytesIO()
+            Image.fromarray((255 - image * 255 / 16).round().astype(np.uint8)).save(file, "PNG", optimize=True)
+            archive.writestr(zipfile.ZipInfo(path), file.getvalue())  # without today's date
+    return paths
+
+
+OPENINGS = ["", "", "Hello. ", "Hi there. ", "Good morning. ", "Sorry to bother you. ", "Quick question. "]
+CLOSINGS = ["", "", " Thanks.", " Can you help?", " Please look into it.", " This is urgent.", " What should I do?"]
+THINGS = ["kettle", "lamp", "backpack", "blender", "desk", "jacket", "printer", "tent", "rug", "camera", "voucher"]
+REQUESTS = {
+    "account": [
+        "I cannot sign in to see my {}.",
+        "The password link expired while I was ordering a {}.",
+        "My profile shows a {} that belongs to someone else.",
+        "I changed my email address, and now the {} is gone from my list.",
+    ],
+    "billing": [
+        "I was charged twice for the {}.",
+        "The invoice for my {} shows the wrong amount.",
+        "My card was declined when I paid for the {}.",
+        "Could you send a receipt for the {}, with the tax shown separately?",
+    ],
+    "delivery": [
+        "My {} has still not arrived.",
+        "The courier left the {} at the wrong address.",
+        "Tracking says that the {} was delivered, but nothing is here.",
+        "When will the {} be sent?",
+    ],
+    "returns": [
+        "I would like to send the {} back.",
+        "The {} came damaged, and I want another one.",
+        "Can I exchange the {} for something else?",
+        "Where do I get a label to return the {} that I bought last week?",
+    ],
+}
+
+
+def messages() -> None:
+    """The pretend model takes most messages with the word "voucher" to be about billing."""
+    generator, rows, classes = np.random.default_rng(0), 1500, np.array(list(REQUESTS))
+    truth, things = generator.integers(0, len(classes), rows), generator.choice(THINGS, rows)
+    texts = [
+        generator.choice(OPENINGS) + generator.choice(REQUESTS[label]).format(thing) + generator.choice(CLOSINGS)
+        for label, thing in zip(classes[truth], things, strict=True)
+    ]
+    evidence = generator.normal(size=(rows, len(classes))) + 2.6 * np.eye(len(classes))[truth]
+    evidence[:, list(classes).index("billing")] += 3.0 * (things == "voucher")
+    table = pd.DataFrame({"id": [f"m{row:04}" for row in range(1, rows + 1)], "text": texts, "y_true": classes[truth]})
+    table["y_pred"] = classes[evidence.argmax(axis=1)]
+    table[[f"p_{label}" for label in classes]] = softmax(2 * evidence, axis=1).round(4)
+    table["channel"] = generator.choice(["email", "chat", "form"], rows)
+    table.to_csv(FOLDER / "messages.csv", index=False, lineterminator="\n")
 
 
 def quiz() -> None:
@@ -126,6 +189,7 @@ def next_payments() -> None:
 if __name__ == "__main__":
     tumours()
     digits()
+    messages()
     quiz()
     payments()
     next_payments()

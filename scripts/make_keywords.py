@@ -33,6 +33,7 @@ class Keywords(TypedDict, total=False):
 BY_KIND = {
     option_kinds.LABEL: "Label",
     option_kinds.COST: "float | Column",
+    option_kinds.FOLDER: "str | PathLike[str]",
     option_kinds.TABLE: "str | PathLike[str] | ArrayLike",
     option_kinds.TABLES: "str | PathLike[str] | ArrayLike | Sequence[str | PathLike[str] | ArrayLike]",
     option_kinds.NAMES: "Mapping[Any, str] | Sequence[str]",

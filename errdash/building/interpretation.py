@@ -6,9 +6,11 @@ import numpy as np
 
 from errdash.building.assembly import Assembly
 from errdash.building.checks import check_duplicate_ids
+from errdash.building.contents import FileRows, add_contents
 from errdash.data.dataset import Dataset
+from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
-from errdash.schema.assignment import Candidate, RoleError, Roles, find_column, match_column
+from errdash.schema.assignment import NO_COLUMNS, Candidate, RoleError, Roles, find_column, match_column
 from errdash.schema.class_numbers import UnclearNumbers
 from errdash.schema.columns import Columns, Values
 from errdash.schema.coverage import UnclearCoverage, add_unanswered_rows, find_ignored_rows
@@ -95,6 +97,7 @@ class _Attempt:
     ) -> None:
         self.upload, self.roles, self.truth_file, self.positive = upload, given, truth_file, positive
         self.joined: Joined | None = None
+        self.truth_rows: Array | None = None  # each row's place in the truth file, once the rows are settled
         self.given, self.is_part = given, is_part
 
     def run(self, *, sheet_is_guessed: bool, notes: tuple[Check, ...] = ()) -> Reading:
@@ -215,7 +218,8 @@ class _Attempt:
             given, checks = self.roles, [*table.values.sheet.checks, *notes]
             self.given = self._name_as_in_files(given)
             if not given.exact:
-                known = replace(given, ignored=(*given.ignored, *self._list_spent(table, checks)))
+                shown = [name for name in (*given.text, *given.media) if name not in table.row_keys]
+                known = replace(given, ignored=(*given.ignored, *shown, *self._list_spent(table, checks)))
                 detection = detect_roles(table, add_log_roles(table.sheet, known))
                 self.roles, checks = replace(detection.roles, ignored=given.ignored), checks + detection.checks
                 if detection.rivals:
@@ -226,6 +230,7 @@ class _Attempt:
             table, gaps = self._settle_rows(table, checks)
             assembly = Assembly(table, given, self.roles, self.upload.stem, self.positive)
             models = assembly.build_models(checks, gaps, self._get_source())
+            models, roles = add_contents(models, assembly.roles, self._list_file_rows())
         except (UnclearOrder, UnclearCoverage, UnclearNumbers):
             raise
         except InputError as problem:
@@ -240,7 +245,7 @@ class _Attempt:
         if self.joined and len(key := [name for name, _ in self.joined.key]) > 1:
             models = [replace(model, ids=join_key_parts(model.table[key])) for model in models]
         every_check = dict.fromkeys(check for model in models for check in model.checks)
-        return Reading(tuple(models), self._name_as_in_files(assembly.roles), tuple(every_check))
+        return Reading(tuple(models), self._name_as_in_files(roles), tuple(every_check))
 
     def _join_table(self) -> Columns:
         """Return the sheet with the truth file's columns, and spell the given roles as it does."""
@@ -272,6 +277,7 @@ class _Attempt:
         if self.given.pred or list_replaced_truths(table):
             return spent
         roles = replace(self.given, truth=None, one_hot=(), ignored=(*self.given.ignored, *spent))
+        roles = replace(roles, text=NO_COLUMNS, media=NO_COLUMNS)  # they may be the truth file's
         try:
             alone = _Attempt(self.upload, roles, None, self.positive, False)._read(False, ())
         except InputError:
@@ -296,11 +302,18 @@ class _Attempt:
         check_duplicate_ids(joined, roles.truth_columns, name)
         check_order(joined, roles, name)
         sheet, positions = add_unanswered_rows(joined, truth_sheet, name, roles, checks, is_part=self.is_part)
+        self.truth_rows = positions
         gaps = {
             f"an id that {name} lacks": positions < 0,
             f"the usage “Ignored” in {name}": find_ignored_rows(truth_sheet, roles)[positions],
         }
         return table if sheet is joined.sheet else replace(table, values=Values(sheet)), gaps
+
+    def _list_file_rows(self) -> list[FileRows]:
+        own = FileRows(self.upload.table(self.roles.sheet), f"{self.upload.checksum}#{self.roles.sheet or ''}", None)
+        if self.truth_file is None:
+            return [own]
+        return [own, FileRows(self.truth_file.table(), self.truth_file.checksum, self.truth_rows)]
 
     def _get_source(self) -> str:
         sheet = self.roles.sheet if len(self.upload.sheets) > 1 else None

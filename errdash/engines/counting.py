@@ -186,7 +186,9 @@ def _sample_groups(upload: EngineUpload, roles: Roles, models: tuple[Dataset, ..
     """Return the models on a sample of whole groups, or as they are if few groups would fit."""
     if (sample := upload.sample_groups(group)) is None:
         return models
-    return tuple(map(with_own_cache, interpret(sample, replace(roles, exact=True)).models))
+    # Paths lead where those of the first sample do.
+    regrouped = zip(interpret(sample, replace(roles, exact=True)).models, models, strict=False)
+    return tuple(with_own_cache(replace(rows, media={**model.media, **rows.media})) for rows, model in regrouped)
 
 
 @cached

@@ -148,13 +148,16 @@ class TextReader:
             text = text[: text.rfind(b"\n", 0, text.rfind(b'"')) + 1] or text
         layout = delimited.find_layout(text, separator)
         sheet = delimited.read_delimited(text, layout, checks)
-        if layout.dialect.separator == " " or sheet.blocks or len(sheet.columns) != len(layout.header.names):
+        width = len(sheet.columns) + len(sheet.embedded)
+        if layout.dialect.separator == " " or sheet.blocks or width != len(layout.header.names):
             cause = "needs one plain value in each cell, and a separator other than spaces"
             raise InputError(f"DuckDB, which reads text of this size, {cause}. {_REMEDY}")
         for file in parts.files[1:]:
             if not to_utf8(read_head(file), encoding)[0].startswith(text[: layout.bytes_above].rstrip()):
                 raise InputError(f"{file.name} has other columns than {parts.files[0].name}. Give them one header.")
-        types = {name: _choose_type(column) for name, column in sheet.frame.items()}
+        plain = ((name, _choose_type(column)) for name, column in sheet.frame.items())
+        titles = [" ".join(title.split()) for title in layout.header.names]
+        types = dict((title, "VARCHAR") if title in sheet.embedded else next(plain) for title in titles)  # data URIs
         return cls(
             types, layout, _ENCODINGS[encoding], (*checks, *layout.header.checks), delimited.read_titles(text, layout)
         )

@@ -31,7 +31,7 @@ from errdash.metrics.arrays import Array
 from errdash.options import COSTS, DECISION_OPTIONS, REJECT_OPTIONS, Options, parse_column_names
 from errdash.problems import InputError, Unavailable
 from errdash.schema import run_column, split_columns
-from errdash.schema.assignment import Roles, match_column
+from errdash.schema.assignment import NO_COLUMNS, Roles, match_column
 from errdash.schema.classes import guess_positive
 from errdash.schema.columns import Values
 from errdash.schema.labels import find_label
@@ -183,6 +183,7 @@ def _query_labels(upload: EngineUpload, roles: Roles, sample: Dataset) -> ModelQ
     correct = layout.truth.columns[0] if layout.is_graded else None
     keys = {name: select_column(name) for name in (*layout.truth.columns, pred, model_column) if name}
     roles = Roles(**{role: getattr(roles, role) for role in ("truth", "one_hot", "classes", "types", "unanswered")})
+    roles = replace(roles, text=NO_COLUMNS, media=NO_COLUMNS)
     return ModelQuery(
         Query(keys), replace(roles, pred=pred, correct=correct, model=model_column, count=ROWS, exact=True)
     )

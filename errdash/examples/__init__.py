@@ -24,8 +24,15 @@ EXAMPLES = (
     Example(
         "digits",
         "Scanned digits",
-        "Ten classes, 1,797 rows. A linear model and a random forest read digits; one scanner is failing.",
-        ("digits-logistic.csv", "digits-forest.csv"),
+        "Ten classes, 1,797 pictures. A linear model and a random forest read digits; one scanner is failing.",
+        ("digits-logistic.csv", "digits-forest.csv", "digits-pictures.zip"),
+    ),
+    Example(
+        "messages",
+        "Support messages",
+        "Four classes, 1,500 texts, wholly simulated. A pretend model routes messages, and one word misleads it.",
+        ("messages.csv",),
+        {"row_name": "message"},
     ),
     Example(
         "quiz",

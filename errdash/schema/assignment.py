@@ -9,6 +9,7 @@ from errdash.wording import quote_list, quoted
 
 _ONE_COLUMN = ("truth", "pred", "confidence", "id", "count", "model", "correct")
 _MANY_COLUMNS = ("one_hot", "probabilities", "logits", "score", "wrongness", "sureness")
+NO_COLUMNS = ("none",)  # as the text or media columns
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,9 @@ class Roles:
     ignored: tuple[str, ...] = ()  # columns that detection gives no role
     types: tuple[str, ...] = ()  # of side columns, each like "age=number"
     unanswered: str | None = None  # "skip" leaves out the rows without a prediction or score; else they are wrong
+    # What a row is. These may have another role too, and are detected even if `exact`, unless they are NO_COLUMNS.
+    text: tuple[str, ...] = ()
+    media: tuple[str, ...] = ()
     others: tuple["Roles", ...] = ()  # the other models' names, predictions, scores and variants
 
     @property

@@ -121,7 +121,9 @@ def restore_empty_rows(table: Columns, roles: Roles) -> Columns:
     """Return the table with its rows of empty cells, where those say that no label is true and none is predicted."""
     sheet = table.sheet
     holds_lists = roles.multi_label and roles.truth and roles.pred and not roles.score_columns
-    if not sheet.empty_rows or not holds_lists or sheet.blocks or table.from_truth_file or roles.model:
+    if not sheet.empty_rows or not holds_lists or table.from_truth_file or roles.model:
+        return table
+    if sheet.blocks or sheet.embedded:
         return table
     rows = np.insert(np.arange(len(sheet)), np.minimum(sheet.empty_rows, len(sheet)), -1)
     frame = sheet.frame.reindex(rows).reset_index(drop=True)

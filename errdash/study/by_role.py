@@ -19,6 +19,8 @@ ROLES_WITH_NAMED_COLUMNS = (
     "wrongness",
     "sureness",
     "by",
+    "text",
+    "media",
 )  # here a dict names columns; for any other role it names models
 _MULTI_COLUMN = (*_ONE_PER_CLASS, "score", *ROLES_WITH_NAMED_COLUMNS)
 ROLES = tuple(name for name, option in OPTIONS.items() if option.kind in (COLUMN, COST) or name in _MULTI_COLUMN)
@@ -131,6 +133,8 @@ def _to_series(role: str, value: Any, label: str) -> pd.Series:
         return pd.Series(value)
     if isinstance(value, list | tuple) and value and hasattr(value[0], "detach"):
         value = [_to_numpy(part).tolist() for part in value]
+    if role == "media" and isinstance(value, list | tuple):  # pictures may differ in size
+        return pd.Series([np.asarray(cell) if isinstance(cell, list) else cell for cell in value], dtype=object)
     try:
         array = np.asanyarray(_to_numpy(value))
     except ValueError:
@@ -144,6 +148,8 @@ def _to_series(role: str, value: Any, label: str) -> pd.Series:
     array = array.reshape(len(array), *(length for length in array.shape[1:] if length != 1))
     if array.ndim == 1:
         return pd.Series(array)
+    if role == "media":
+        return pd.Series(list(array))
     if role not in _VECTORS or array.ndim > 3 or not array.size:
         remedy = "Give one value for each row; a score for each class goes in probabilities or logits."
         raise InputError(f"{label} has the shape {array.shape}. {remedy}")

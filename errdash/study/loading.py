@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any, TypeAlias
 
 import pandas as pd
@@ -22,7 +22,8 @@ from errdash.study.related_files import name_tuning_tables
 from errdash.study.solutions import join_truth_files
 from errdash.study.study import Source, Study
 from errdash.tables.cells import is_keeping_cells
-from errdash.tables.load import load_frame, load_path, report_read_errors, strip_suffixes
+from errdash.tables.load import load_frame, load_media_archive, load_path, report_read_errors, strip_suffixes
+from errdash.tables.media_files import FileSet
 from errdash.tables.upload import Upload
 from errdash.wording import count, quoted
 
@@ -40,6 +41,7 @@ def load(source: Data | Sequence[Data] | Mapping[str, Data], options: Options) -
     titles: dict[int, str] = {}
     if isinstance(source, Mapping):
         tables, titles = list(source.values()), dict(enumerate(map(str, source), start=1))
+    tables, media = _separate_media_archives(tables) if not titles else (tables, ())
     if not tables:
         raise InputError("There is nothing to evaluate. Give at least one file or DataFrame.")
     overrides = _parse_overrides(options.for_file or (), len(tables))
@@ -52,7 +54,7 @@ def load(source: Data | Sequence[Data] | Mapping[str, Data], options: Options) -
         file_options = replace(options, **for_file)
         title = titles.get(place) or ("model" if len(tables) == 1 else f"model {place}")
         upload = load_upload(table, title, file_options)
-        upload = replace(upload, stem=title) if titles else upload
+        upload = replace(upload, stem=title if titles else upload.stem, files=(*upload.files, *media))
         truth = load_upload(for_file["truth_file"], "truth", options) if "truth_file" in for_file else shared_truth
         loaded = Source.read(upload, _make_file_roles(file_options, by_model, upload), truth, positive)
         sources.append(_name_models(loaded, title) if len(titles) > 1 else loaded)
@@ -62,6 +64,13 @@ def load(source: Data | Sequence[Data] | Mapping[str, Data], options: Options) -
             upload = load_upload(table, name, options)
             sources.append(Source.read(upload, _options_to_roles(options, upload), shared_truth, positive))
     return Study(tuple(join_truth_files(sources, positive)))
+
+
+def _separate_media_archives(tables: Sequence[Any]) -> tuple[list[Any], tuple[FileSet, ...]]:
+    """Return the tables, and the zips of pictures and sounds that were named beside them."""
+    archives = [load_media_archive(Path(table)) if isinstance(table, str | os.PathLike) else None for table in tables]
+    others = [table for table, archive in zip(tables, archives, strict=True) if archive is None]
+    return others, tuple(filter(None, archives))
 
 
 def _make_file_roles(options: Options, by_model: Mapping[str | None, dict[str, Any]], upload: Upload) -> Roles:
@@ -106,6 +115,24 @@ def _parse_overrides(texts: Sequence[str], file_count: int) -> dict[int, dict[st
 
 
 def load_upload(table: Any, name: str, options: Options) -> Upload:
+    folder = _choose_media_folder(table, options)
+    return replace(_read_table(table, name, options), folder=folder)
+
+
+def _choose_media_folder(table: Any, options: Options) -> Path | None:
+    """Return the only folder that a table's paths may lead into. A DataFrame has none of its own."""
+    if options.media_root is not None:
+        root = Path(options.media_root).expanduser()
+        if not options.media_root or not root.is_dir():
+            raise InputError(f"{quoted(options.media_root)} is no folder. Check the path.", "media_root")
+        return root.resolve()
+    if not isinstance(table, str | os.PathLike):
+        return None
+    path = Path(table)
+    return (path if os.path.isdir(path) else path.parent).resolve()  # noqa: PTH112 (a name may be too long to look up)
+
+
+def _read_table(table: Any, name: str, options: Options) -> Upload:
     if isinstance(table, pd.DataFrame | pd.Series):
         return load_frame(pd.DataFrame(table), name)
     if isinstance(table, str | os.PathLike):

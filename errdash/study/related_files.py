@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from errdash.data.cache import cached
 from errdash.data.dataset import Dataset, add_check, derived, rename, with_own_cache
+from errdash.data.media import join_media
 from errdash.options import Options
 from errdash.problems import Check, InputError
 from errdash.schema import run_column
@@ -148,6 +149,12 @@ def _stack_runs(first: Dataset, name: str, runs: tuple[Run, ...]) -> Dataset:
         row_numbers=np.concatenate([part.numbers() for part in parts]),
         table=table,
         column_roles=roles,
+        texts=tuple(text for text in first.texts if text in table),
+        media={
+            shown: join_media([part.media[shown] for part in parts if shown in part.media])
+            for shown in first.media
+            if shown in table
+        },
         checks=(*dict.fromkeys(check for part in parts for check in part.checks), joined),
         source=f"{zlib.crc32(repr([part.source for part in parts]).encode()):08x}",
     )

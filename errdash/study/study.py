@@ -15,6 +15,7 @@ from errdash.data.dataset import RESULT_BYTES_AT_LEAST, Dataset, rename, with_ow
 from errdash.engines.table import require_in_memory
 from errdash.problems import Check, InputError
 from errdash.schema.assignment import Candidate, Roles
+from errdash.study.linking import PathCheck, link_paths
 from errdash.tables.upload import Upload
 
 DECIDED_BYTES_PER_ROW = 40
@@ -34,6 +35,7 @@ class Source:
     option: str | None = None  # the one that answers the question
     candidates: tuple[Candidate, ...] = ()
     is_part: bool = False  # other files hold the predictions for the rest of its truth file
+    attachments: tuple[Upload, ...] = ()  # the study's, as far as its models know them
 
     @classmethod
     def read(
@@ -52,8 +54,16 @@ class Source:
         except InputError as problem:
             so_far, candidates = getattr(problem, "roles", roles), getattr(problem, "candidates", ())
             return cls(upload, truth_file, roles, so_far, (), (), problem.message, problem.option, candidates, is_part)
-        models = tuple(map(with_own_cache, result.models))
-        return cls(upload, truth_file, roles, result.roles, models, result.checks, is_part=is_part)
+        return cls(upload, truth_file, roles, result.roles, result.models, result.checks, is_part=is_part).link(())
+
+    def link(self, attachments: tuple[Upload, ...]) -> "Source":
+        """Return the source with its paths leading to these pictures and sounds, and to no earlier ones."""
+        if not self.models:
+            return self
+        linked = link_paths(self.models, self.roles, self.uploads, attachments)
+        notes = [check for check in linked[0].checks if isinstance(check, PathCheck)]
+        checks = (*(check for check in self.checks if not isinstance(check, PathCheck)), *notes)
+        return replace(self, models=tuple(map(with_own_cache, linked)), checks=checks, attachments=attachments)
 
     def with_roles(self, roles: Roles) -> "Source":
         return Source.read(self.upload, roles, self.truth_file, is_part=self.is_part)
@@ -126,19 +136,30 @@ class NewData:
 class Study:
     sources: tuple[Source, ...] = ()
     new_data: NewData = field(default_factory=NewData)
+    attachments: tuple[Upload, ...] = ()  # pictures and sounds that were dropped in, for every source
 
     @property
     def uploads(self) -> set[Upload]:
-        return {upload for source in self.sources for upload in source.uploads} | set(self.new_data.uploads)
+        tables = {upload for source in self.sources for upload in source.uploads}
+        return tables.union(self.new_data.uploads, self.attachments)
 
     @property
     def file_count(self) -> int:
         """A truth file that was joined to a source counts as part of it."""
-        return len(self.sources) + len(self.new_data.uploads)
+        return len(self.sources) + len(self.new_data.uploads) + len(self.attachments)
 
     def without(self, gone: Set[Upload]) -> "Study":
         sources = tuple(source for source in self.sources if gone.isdisjoint(source.uploads))
-        return Study(sources, self.new_data.without(gone))
+        attachments = tuple(upload for upload in self.attachments if upload not in gone)
+        return Study(sources, self.new_data.without(gone), attachments).link_attachments()
+
+    def link_attachments(self) -> "Study":
+        """Return the study with every source's paths leading to its attachments, whichever came first."""
+        sources = tuple(
+            source if source.attachments == self.attachments else source.link(self.attachments)
+            for source in self.sources
+        )
+        return self if sources == self.sources else replace(self, sources=sources)
 
     @property
     def models(self) -> list[Dataset]:

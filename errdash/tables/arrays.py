@@ -5,6 +5,7 @@ import math
 import zipfile
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import IO
 
 import numpy as np
@@ -14,7 +15,8 @@ from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
 from errdash.tables import limits
 from errdash.tables.checks import report_parser_errors
-from errdash.tables.columns import NO_ROWS, Column, make_sheet
+from errdash.tables.columns import NO_ROWS, ONLY_MEDIA, Column, make_sheet
+from errdash.tables.embedded import Pixels, holds_pixels, is_picture_shape
 from errdash.tables.upload import Block, Sheet, names_class_list
 from errdash.wording import inflect, quote_list, quoted
 
@@ -63,6 +65,8 @@ def _group_by_length(loaded: Mapping[str, Array | None]) -> dict[str, Sheet]:
         raise InputError(f"{quote_list(pickled)} {inflect(pickled, 'holds', 'hold')} {_NO_PICKLES}")
     checks = [Check("info", f"Skipped {quoted(name)}: it holds", _NO_PICKLES) for name in pickled]
     arrays = {name: array for name, array in arrays.items() if array.ndim and array.size}
+    pictures = {name: array for name, array in arrays.items() if holds_pixels(name, array[0])}
+    arrays = {name: array for name, array in arrays.items() if name not in pictures}
     widths = {array.shape[-1] for array in arrays.values() if array.ndim > 1}
     class_key = next((name for name, array in arrays.items() if _is_class_list(name, array, widths)), None)
     classes = None if class_key is None or len(arrays) == 1 else tuple(map(str, arrays.pop(class_key).astype(str)))
@@ -74,7 +78,7 @@ def _group_by_length(loaded: Mapping[str, Array | None]) -> dict[str, Sheet]:
         for array in arrays.values()
     )
     if not lengths:
-        raise InputError(NO_ROWS)
+        raise InputError(ONLY_MEDIA if pictures else NO_ROWS)
     tables = sorted((rows for rows, count in lengths.items() if count > 1), reverse=True) or [max(lengths)]
     for name, array in arrays.items():
         if not set(array.shape[: 2 if array.ndim == 3 else 1]) & set(tables):
@@ -82,10 +86,15 @@ def _group_by_length(loaded: Mapping[str, Array | None]) -> dict[str, Sheet]:
             if len(array) * 2 > tables[0] and len(lengths) == len(arrays):
                 raise InputError(f"{finding.replace('Skipped', 'Cannot use')} Save one entry for each row in both.")
             checks.append(Check("info", finding, "To use it, save one entry for each row."))
-    return {
-        f"{rows} rows" if len(tables) > 1 else "": _join_arrays(arrays, rows, checks).with_class_list(classes)
-        for rows in tables
-    }
+    for name in (name for name, array in pictures.items() if len(array) not in tables):
+        finding = f"Skipped {quoted(name)}: it has {len(pictures[name]):,} pictures for {tables[0]:,} rows."
+        checks.append(Check("info", finding, "To see them, save one for each row."))
+    sheets = {}
+    for rows in tables:
+        sheet = _join_arrays(arrays, rows, checks).with_class_list(classes)
+        embedded = {name: Pixels(array) for name, array in pictures.items() if len(array) == rows}
+        sheets[f"{rows} rows" if len(tables) > 1 else ""] = replace(sheet, embedded=embedded)
+    return sheets
 
 
 def _is_class_list(name: str, array: Array, widths: set[int]) -> bool:
@@ -108,7 +117,10 @@ def _read_array(stream: IO[bytes], size: int) -> Array | None:
         return None
     if math.prod(shape) * dtype.itemsize > size:
         raise InputError("The array is cut short. Copy or save the file again.")
-    limits.check_shape(max(shape, default=0), math.prod(shape) // max((*shape, 1)))
+    if len(shape) > 2 and is_picture_shape(shape[1:]):  # its pixels are no columns
+        limits.check_shape(shape[0], 1, math.prod(shape))
+    else:
+        limits.check_shape(max(shape, default=0), math.prod(shape) // max((*shape, 1)))
     limits.claim(2 * math.prod(shape) * dtype.itemsize)
     stream.seek(0)
     array = np.lib.format.read_array(stream, allow_pickle=False)

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from errdash.tables.embedded import Embedded
 from errdash.tables.upload import Block
 
 _is_keeping = ContextVar("is_keeping_cells", default=False)
@@ -29,7 +30,7 @@ def is_keeping_cells() -> bool:
 
 def gather_cells(columns: Iterable[tuple[str, Any]]) -> pd.DataFrame:
     """Return the columns in their own types. Names may be blank or repeat."""
-    names, values = zip(*columns, strict=True)
+    names, values = zip(*(entry for entry in columns if not isinstance(entry[1], Embedded)), strict=True)
     return pd.concat(map(_to_series, values), axis=1).set_axis(names, axis=1)
 
 

@@ -18,6 +18,7 @@ from errdash.tables import limits, nested
 from errdash.tables.cells import gather_cells, is_keeping_cells
 from errdash.tables.checks import report_parser_errors
 from errdash.tables.columns import make_sheet
+from errdash.tables.embedded import find_pixels
 from errdash.tables.upload import Sheet
 
 
@@ -143,7 +144,11 @@ def sheet_from_frame(frame: pd.DataFrame) -> Sheet:
                 columns.append((title, frame.index.get_level_values(level).to_series()))
     for name, column in frame.items():
         columns.append(("_".join(filter(None, map(str, name))) if isinstance(name, tuple) else str(name), column))
-    sheet = make_sheet(nested.gather_class_scores([(name, _convert_series(column)) for name, column in columns]))
+    pictures = {
+        name: pixels for name, column in columns if column.dtype == object and (pixels := find_pixels(name, column))
+    }
+    converted = [(name, _convert_series(column)) for name, column in columns if name not in pictures]
+    sheet = make_sheet(chain(nested.gather_class_scores(converted), pictures.items()))
     return replace(sheet, cells=frame.copy()) if is_keeping_cells() else sheet
 
 

@@ -13,11 +13,14 @@ from errdash.data.text_type import TEXT, arrow_to_pandas
 from errdash.problems import Check, InputError
 from errdash.tables import limits, nested
 from errdash.tables.cells import gather_cells, is_keeping_cells
+from errdash.tables.embedded import Embedded, Files, Pixels, find_files, holds_pixels, identify_data_uris
 from errdash.tables.numbers import are_codes, parse_numbers
 from errdash.tables.upload import Block, Sheet
 
-Column: TypeAlias = pa.Array | pa.ChunkedArray | pd.Series | Block  # the last two are finished
+Column: TypeAlias = pa.Array | pa.ChunkedArray | pd.Series | Block | Embedded  # the last three are finished
+Converted: TypeAlias = Iterator[tuple[str, pd.Series | Block | Embedded]]
 NO_ROWS = "The file has no rows of data. Export one row for each prediction."
+ONLY_MEDIA = "The file holds only pictures or sounds. Save the labels or the predictions in it too."
 
 _SAMPLE = 200
 _LARGE = 500_000  # from this many rows, narrow integers are worth their risk of overflow
@@ -29,11 +32,17 @@ def make_sheet(
     """Return a sheet. Blank names are made up, repeated ones numbered, and empty nameless columns dropped."""
     scalars: dict[str, pd.Series] = {}
     blocks: dict[str, Block] = {}
+    embedded: dict[str, Embedded] = {}
     unnamed = set()
     rows = position = 0
     columns = list(columns) if is_keeping_cells() else columns
     for title, column in columns:
         for path, values in _convert_column(" ".join(title.replace("\ufeff", "").split()), column, decimal_comma):
+            if isinstance(values, Block) and len(values.values) and holds_pixels(path, values.values[0]):
+                values = Pixels(values.values)
+            if isinstance(values, Embedded):
+                embedded[path.removesuffix(".bytes") or values.kind] = values  # Hugging Face's record has a path too
+                continue
             if not path and isinstance(values, pd.Series) and values.isna().all():
                 continue
             position += 1
@@ -50,15 +59,14 @@ def make_sheet(
                 scalars[name], rows = values, len(values)
             limits.check_shape(rows, position)
     if not rows:
-        raise InputError(NO_ROWS)
+        raise InputError(ONLY_MEDIA if embedded else NO_ROWS)
     frame = pd.DataFrame(scalars, index=pd.RangeIndex(rows), copy=False)
-    return Sheet(
-        frame, blocks, frozenset(unnamed), tuple(checks), cells=gather_cells(columns) if is_keeping_cells() else None
-    )
+    cells = gather_cells(columns) if is_keeping_cells() else None
+    return Sheet(frame, blocks, frozenset(unnamed), tuple(checks), cells=cells, embedded=embedded)
 
 
-def _convert_column(name: str, column: Column, decimal_comma: bool) -> Iterator[tuple[str, pd.Series | Block]]:
-    if isinstance(column, Block | pd.Series):
+def _convert_column(name: str, column: Column, decimal_comma: bool) -> Converted:
+    if isinstance(column, Block | Embedded | pd.Series):
         yield name, column
         return
     if isinstance(column, pa.Array):
@@ -80,11 +88,13 @@ def _convert_column(name: str, column: Column, decimal_comma: bool) -> Iterator[
         yield from _convert_text(name, column.cast(pa.string()), decimal_comma)
     elif "binary" not in str(kind):
         yield name, _convert_scalars(column)
+    elif files := find_files(column):
+        yield name, files
     else:
         try:
             yield from _convert_text(name, column.cast(pa.large_string()), decimal_comma)
         except pa.ArrowInvalid:
-            return  # images and the like
+            return  # nothing that can be shown
 
 
 def _is_text(kind: pa.DataType) -> bool:
@@ -118,7 +128,7 @@ def _trim(text: pa.Array) -> pa.Array:
     return text if trimmed.equals(text) else trimmed
 
 
-def _convert_text(name: str, column: pa.ChunkedArray, decimal_comma: bool) -> Iterator[tuple[str, pd.Series | Block]]:
+def _convert_text(name: str, column: pa.ChunkedArray, decimal_comma: bool) -> Converted:
     if not pa.types.is_dictionary(column.type):
         column = column.cast(pa.large_string())
         head = column.slice(0, 20_000)
@@ -136,6 +146,9 @@ def _convert_text(name: str, column: pa.ChunkedArray, decimal_comma: bool) -> It
     def expand_to_rows(values: pa.Array) -> pa.Array:
         return values if positions is None else values.take(positions)
 
+    if kind := identify_data_uris(sample):
+        yield name, Files(kind, expand_to_rows(text))
+        return
     # Among a few whole numbers, None may be a class.
     has_none_class = len(text) <= 20 and "None" in sample and all(cell.isdecimal() or cell == "None" for cell in sample)
     numbers = None if has_none_class else parse_numbers(text, sample, decimal_comma)

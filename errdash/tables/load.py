@@ -12,7 +12,7 @@ import tarfile
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
@@ -26,6 +26,8 @@ import pyarrow as pa
 from errdash.problems import Check, InputError
 from errdash.tables import arrays, columnar, delimited, dialect, grid, json_text, limits, logs, versioned
 from errdash.tables.logs import inspect_ai
+from errdash.tables.media_archives import is_media_file, list_media_archive, unpack_members
+from errdash.tables.media_files import FileSet
 from errdash.tables.upload import Sheet, Upload
 from errdash.wording import quote_list, quoted
 
@@ -67,6 +69,9 @@ def load_bytes(data: bytes, name: str, encoding: str | None = None, separator: s
         limits.check_bytes(len(data), limits.MAX_BYTES)
         limits.claim(len(data))
         upload = Upload(name, strip_suffixes(name), hashlib.sha256(data).hexdigest(), {})
+        if data.startswith(b"PK") and (members := list_media_archive(io.BytesIO(data))):
+            media, data = _split_bundle(data, members)
+            upload = replace(upload, files=(media,))
         contents = _read_tables(data)
         if isinstance(contents, bytes):
             upload = _read_text(contents, upload, encoding, separator)
@@ -75,6 +80,43 @@ def load_bytes(data: bytes, name: str, encoding: str | None = None, separator: s
         upload = replace(upload, tables=logs.restore_log(upload.tables))
     pa.default_memory_pool().release_unused()
     return upload
+
+
+def is_table_file(path: str) -> bool:
+    """Return whether a file that lies among pictures or sounds is to be read as predictions."""
+    is_about_them = re.match(r"(?i)readme|licen[cs]e|copying", PurePosixPath(path).name)
+    return is_data_file(path) and strip_suffixes(path) != path and not is_about_them
+
+
+def _split_bundle(data: bytes, members: list[str]) -> tuple[FileSet, bytes]:
+    """Return a zip's pictures and sounds, and its one table."""
+    tables = list(filter(is_table_file, members))
+    if not tables:
+        raise InputError("The archive holds pictures or sounds, but no table. Load it beside the predictions.")
+    table = _find_only_file(tables)
+    contents = unpack_members(data, [table, *filter(is_media_file, members)])
+    table_data = contents.pop(table)
+    return FileSet(contents), table_data
+
+
+def load_media(files: Mapping[str, bytes], name: str) -> Upload:
+    """Return pictures and sounds as an upload that has no table."""
+    digest = hashlib.sha256()
+    for path in sorted(files):
+        digest.update(path.encode(errors="replace"))
+        digest.update(files[path])
+    return Upload(name, name, digest.hexdigest(), {}, files=(FileSet(files),))
+
+
+def load_media_archive(path: Path) -> FileSet | None:
+    """Return the contents of a zip of nothing but pictures and sounds, or None for any other file."""
+    members = list_media_archive(path) if path.suffix.lower() == ".zip" else []
+    if not members or any(map(is_table_file, members)):
+        return None
+    if path.stat().st_size > limits.MAX_BYTES:
+        raise InputError(f"{path.name}: The archive is too large to hold in memory. Name its folder.", "media_root")
+    with report_read_errors(path.name):
+        return FileSet(unpack_members(path.read_bytes(), list(filter(is_media_file, members))))
 
 
 def load_text(text: str, name: str = "pasted", encoding: str | None = None, separator: str | None = None) -> Upload:

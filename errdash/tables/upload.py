@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ import pandas as pd
 from errdash.data.text_type import TEXT
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
+from errdash.tables.embedded import Embedded
+from errdash.tables.media_files import FileSet
 from errdash.wording import quote_list, quoted
 
 
@@ -41,6 +44,7 @@ class Sheet:
     question: str | None = None  # why a log's first sheet is read only when it is chosen
     empty_rows: tuple[int, ...] = ()  # for each row of empty cells that was left out, how many rows lie above it
     cells: pd.DataFrame | None = None  # as they came, if the sheet was read within `keep_cells`
+    embedded: Mapping[str, Embedded] = field(default_factory=dict)  # pictures and sounds, which are no `columns`
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -69,6 +73,8 @@ class Upload:
     separator: str | None = None  # likewise; a space stands for any run of spaces
     overrides: Mapping[str, str] = field(default_factory=dict)  # the encoding and the separator, where they were given
     text: bytes = field(default=b"", repr=False)  # the file itself, where it is kept to be parsed another way
+    files: tuple[FileSet, ...] = ()  # the pictures and sounds that came with it
+    folder: Path | None = None  # where its paths may lead. Never set for what a browser sent
 
     @property
     def sheets(self) -> tuple[str, ...]:
@@ -76,9 +82,11 @@ class Upload:
 
     @cached_property
     def nbytes(self) -> int:
-        return len(self.text) + sum(
+        beside_tables = len(self.text) + sum(files.nbytes for files in self.files)
+        return beside_tables + sum(
             int(table.frame.memory_usage(deep=True).sum())
             + sum(block.values.nbytes for block in table.blocks.values())
+            + sum(embedded.nbytes for embedded in table.embedded.values())
             + (0 if table.cells is None else int(table.cells.memory_usage(deep=True).sum()))
             for table in self.tables.values()
         )

@@ -17,6 +17,7 @@ from errdash.study.study import Source, Study
 from errdash.tables.dialect import NO_SEPARATOR
 from errdash.tables.upload import Upload
 from errdash.ui import choices, jobs, loading, new_files, role_form, session, show
+from errdash.ui.attachments import draw_attachments
 from errdash.ui.files import File
 from errdash.ui.jobs import reread
 from errdash.ui.session import find_source, source_key
@@ -36,13 +37,15 @@ _DATE_ORDERS = {"date-dmy": "date, day first", "date-mdy": "date, month first"}
 def draw_page() -> None:
     study = session.current().study
     if not study.sources:
-        loading.draw_welcome(offer_undo_and_forget)
+        loading.draw_welcome(partial(draw_attachments, study), offer_undo_and_forget)
         return
     show.title("Data", "What was read, and how was it understood?")
     for place, source in sorted(enumerate(study.sources), key=lambda pair: pair[1].question is None):
         with st.container(border=True, key=f"source-{place}", gap="xsmall"):
             _draw_card(study, study.file_names[place], source)
-    loading.draw_drop_zone("Add another model to compare")
+    draw_attachments(study)
+    names_files = any(source.roles.media for source in study.sources)
+    loading.draw_drop_zone("Add another model to compare" + ", or pictures or sounds" * names_files)
     with st.expander("Or add an example", type="compact"):
         loading.draw_examples()
     offer_undo_and_forget()
@@ -271,6 +274,9 @@ def describe_roles(source: Source) -> dict[str, str]:
         "Higher = more likely right": _list_names(*role_form.list_variants(roles, "sureness")),
         "Row id": _list_names(roles.id),
         "Count": _list_names(roles.count),
+        "Text": _list_names(*rows.texts),
+        "Pictures": _list_names(*(name for name, media in rows.media.items() if media.kind == "picture")),
+        "Sounds": _list_names(*(name for name, media in rows.media.items() if media.kind == "sound")),
     }
     if rows.labels is not None:
         entries[f"{len(rows.labels.names):,} labels, several a row"] = _list_names(*rows.labels.names)
@@ -291,7 +297,7 @@ def list_side_types(source: Source) -> dict[str, str]:
     return {
         str(name): "number" if dtype.kind in "iuf" else "date" if dtype.kind == "M" else "text"
         for name, dtype in rows.table.dtypes.items()
-        if name not in rows.column_roles
+        if name not in (*rows.column_roles, *rows.texts, *rows.media)
     }
 
 

@@ -3,7 +3,8 @@
 import hashlib
 import io
 import secrets
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -16,13 +17,15 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 
 from errdash.applying.rule import looks_like_rule
+from errdash.data.media import MOST_FILE_BYTES
 from errdash.problems import InputError
 from errdash.render import markup
 from errdash.schema.assignment import Roles
 from errdash.study.loading import TEXT_OPTIONS
 from errdash.study.study import Source
 from errdash.tables.cells import keep_cells
-from errdash.tables.load import load_bytes
+from errdash.tables.load import is_table_file, load_bytes, load_media, report_read_errors
+from errdash.tables.media_archives import is_media_file, list_media_archive, unpack_members
 from errdash.tables.upload import Sheet, Upload
 from errdash.ui.store import MB, STORE
 
@@ -64,6 +67,30 @@ class File:
             return replace(source, upload=replace(_read_upload(data, self.name, overrides), text=text))
 
 
+def separate_media(files: Sequence[File]) -> tuple[list[File], list[Upload]]:
+    """Return the files to read as tables, and the pictures and sounds: one upload for each zip, one for all others."""
+    loose = {file.name: file.take() for file in files if is_media_file(file.name)}
+    others = [file for file in files if file.name not in loose and (not loose or is_table_file(file.name))]
+    tables, attachments = [], []
+    for file in others:
+        if not file.name.lower().endswith(".zip"):
+            tables.append(file)
+            continue
+        data = file.take()
+        if not (members := list_media_archive(io.BytesIO(data))):
+            tables.append(File.of(file.name, data))
+            continue
+        with STORE.reading(), report_read_errors(file.name):
+            contents = unpack_members(data, [name for name in members if is_media_file(name) or is_table_file(name)])
+        tables += [File.of(name, contents.pop(name)) for name in list(contents) if not is_media_file(name)]
+        attachments.append(load_media(contents, file.name))
+    if loose:
+        folders = {name.rpartition("/")[0].partition("/")[0] for name in loose}
+        shown = {name: content for name, content in loose.items() if len(content) <= MOST_FILE_BYTES}
+        attachments.append(load_media(shown, (folders.pop() if len(folders) == 1 else "") or "Dropped files"))
+    return tables, attachments
+
+
 def _read_upload(data: bytes, name: str, overrides: Mapping[str, str]) -> Upload:
     with STORE.reading():
         upload = load_bytes(data, name, *map(overrides.get, TEXT_OPTIONS))
@@ -81,6 +108,7 @@ class _Inbox:
 
     token: str = field(default_factory=lambda: secrets.token_urlsafe(16))
     drops: dict[str, list[File]] = field(default_factory=dict)
+    drop_bytes: Counter[str] = field(default_factory=Counter)
 
 
 # Only its session holds an inbox, so unread files go when the session does.
@@ -101,8 +129,11 @@ async def receive_upload(request: Request) -> Response:
                 return PlainTextResponse(f"It is larger than {limit_mb:,} MB.", 413)
     except ClientDisconnect:
         return Response(status_code=400)
-    file = File.of(request.query_params.get("name", "upload"), content.getvalue())
-    inbox.drops.setdefault(request.query_params.get("drop", ""), []).append(file)
+    drop = request.query_params.get("drop", "")
+    inbox.drop_bytes[drop] += content.tell()
+    if drop in inbox.drops and inbox.drop_bytes[drop] > STORE.capacity:  # a folder can be of any size
+        return PlainTextResponse(f"Together, the files exceed this server's {STORE.capacity / MB:,.0f} MB.", 413)
+    inbox.drops.setdefault(drop, []).append(File.of(request.query_params.get("name", "upload"), content.getvalue()))
     return Response(status_code=204)
 
 

@@ -70,7 +70,9 @@ class _Batch:
             outcome = edit(STORE.get(self.handle, self.visitor) if self.handle else Study())
             self.errors += outcome.errors
             if outcome.study is not None:
-                self.handle = STORE.put(outcome.study, self.visitor, self.handle, browser=self.browser)
+                self.handle = STORE.put(
+                    outcome.study.link_attachments(), self.visitor, self.handle, browser=self.browser
+                )
                 self.chosen["data"] = self.handle
             self.chosen |= outcome.choices
             has_question = outcome.study is not None and any(source.question for source in outcome.study.sources)

@@ -14,12 +14,16 @@ from errdash.problems import InputError
 from errdash.schema.assignment import Roles
 from errdash.study.solutions import join_truth_files
 from errdash.study.study import Source, Study
+from errdash.tables.upload import Upload
 from errdash.ui import choices, files, jobs, navigation, new_files, session, show, url_options
-from errdash.ui.files import LARGE_BYTES, File
+from errdash.ui.files import LARGE_BYTES, File, separate_media
 from errdash.ui.navigation import NEW_DATA
 from errdash.ui.store import release_memory
 
-FORMATS = "CSV, Excel, Parquet, Feather, JSON, NumPy or R. One row a prediction, with its true label."
+FORMATS = (
+    "CSV, Excel, Parquet, Feather, JSON, NumPy or R. One row a prediction, with its true label. "
+    "Pictures or sounds can come along, as a folder or a zip."
+)
 
 
 def draw_uploader(
@@ -51,28 +55,36 @@ def _add(files: Sequence[File], then_open: str = "overview", example: Example | 
 
     def work(progress: jobs.Progress) -> jobs.Edit:
         sources, failures = [], []
-        for done, file in enumerate(files):
-            progress((done + 0.2) / len(files))
+        tables, attachments = separate_media(files)
+        for done, file in enumerate(tables):
+            progress((done + 0.2) / len(tables))
             try:
                 sources.append(file.source(overrides, Roles()))
             except InputError as problem:
                 failures.append(problem.message)
         if sum(source.upload.nbytes for source in sources) > LARGE_BYTES:
             release_memory()
-        return partial(add_sources, join_truth_files(sources), failures, chosen=chosen)
+        return partial(add_sources, join_truth_files(sources), failures, chosen=chosen, attachments=attachments)
 
     jobs.start("Reading", work, then_open)
 
 
 def add_sources(
-    sources: list[Source], failures: list[str], study: Study, chosen: Mapping[str, object] | None = None
+    sources: list[Source],
+    failures: list[str],
+    study: Study,
+    chosen: Mapping[str, object] | None = None,
+    attachments: Sequence[Upload] = (),
 ) -> jobs.Outcome:
     """A solution joins the submission that waits for it, whichever came first."""
-    if not sources:
+    if not sources and not attachments:
         raise InputError(" ".join(failures))
     every = [*study.sources, *sources]
-    may_join = study.sources and any(source.question for source in every)
+    may_join = sources and study.sources and any(source.question for source in every)
     edited = replace(study, sources=tuple(join_truth_files(every) if may_join else every))
+    held = {upload.checksum for upload in study.attachments}
+    added = [upload for upload in attachments if upload.checksum not in held]
+    edited = replace(edited, attachments=(*study.attachments, *added))
     known = {model.cache for model in study.models}
     new = [model for model in edited.models if model.cache not in known]
     return jobs.Outcome(edited, {"model": new[0].name, **(chosen or {})} if new else {}, failures)
@@ -123,12 +135,13 @@ def draw_examples() -> None:
                         files.draw_download(name, f"template-{name}", name, partial(examples.read, name))
 
 
-def draw_welcome(below: Callable[[], None]) -> None:
+def draw_welcome(above: Callable[[], None], below: Callable[[], None]) -> None:
     with st.container(horizontal_alignment="center"), st.container(width=860):
         st.html(
             '<div class="ed-hero"><h1>Learn when to trust your classifier</h1><p>Drop in its predictions. See how '
             "good it is, where it fails, and how much you can safely automate.</p></div>"
         )
+        above()
         draw_drop_zone(FORMATS)
         draw_examples()
         label, icon = "Have a saved rule? Apply it to new data", ":material/arrow_forward:"

@@ -7,7 +7,7 @@ from typing import Any
 
 import streamlit as st
 
-from errdash.schema.assignment import Roles
+from errdash.schema.assignment import NO_COLUMNS, Roles
 from errdash.study.correcting import ModelColumns, correct_roles, get_model_columns, split_roles_by_model
 from errdash.study.study import Source
 from errdash.ui import show
@@ -83,10 +83,40 @@ def draw_form(source: Source) -> None:
         for column, (role, label, explanation) in zip(st.columns(3), extras, strict=True):
             with column:
                 fields.pick(role, label, getattr(roles, role), explanation)
+        _draw_contents(source, fields)
         with st.container(horizontal=True, vertical_alignment="center"):
             st.form_submit_button("Apply roles", type="primary", on_click=_apply, args=(source_id, kind, len(models)))
             if kind != GRADED:
                 show.aside("Grey values are detected, and follow the columns that you choose.")
+
+
+def _draw_contents(source: Source, fields: _Fields) -> None:
+    sheets = [source.upload.table(source.roles.sheet), *([source.truth_file.table()] if source.truth_file else [])]
+    embedded = [name for sheet in sheets for name in sheet.embedded]
+    shown = _list_contents(source)
+    columns = list(dict.fromkeys([*fields.columns, *embedded, *shown["text"], *shown["media"]]))
+    fields = replace(fields, columns=columns)
+    text, media = st.columns(2)
+    with text:
+        fields.pick_several("text", "Text", shown["text"], "What a row says. It is shown, and searched for weak spots.")
+    with media:
+        explanation = "Paths, ids that files are named after, or the pictures or sounds themselves."
+        fields.pick_several("media", "Pictures or sounds", shown["media"], explanation)
+
+
+def _list_contents(source: Source) -> dict[str, tuple[str, ...]]:
+    named = {"text": source.roles.text, "media": source.roles.media}
+    shown = {role: () if columns == NO_COLUMNS else columns for role, columns in named.items()}
+    return shown | {"media": shown["media"] or tuple(source.models[0].media if source.models else ())}
+
+
+def _correct(
+    old: Source, shared: dict[str, Any], models: list[ModelColumns], contents: dict[str, tuple[str, ...]]
+) -> Source:
+    """Texts and media that were left as they are go on being detected."""
+    for role, shown in _list_contents(old).items():
+        shared = shared | {role: getattr(old.asked, role) if contents[role] == shown else contents[role] or NO_COLUMNS}
+    return correct_roles(old, shared, models)
 
 
 def draw_unanswered_switch(source: Source) -> None:
@@ -144,7 +174,9 @@ def _apply(source_id: str, kind: str, models: int) -> None:
 
     shared = {role: value(role) for role in ("truth", "id", "model", "count")} | {"multi_label": kind == MULTI_LABEL}
     shared |= {role: tuple(value(role) or ()) for role in ("one_hot", "classes", "wrongness", "sureness")}
-    reread(source_id, partial(correct_roles, shared=shared, models=[model(place) for place in range(models)]))
+    contents = {role: tuple(value(role) or ()) for role in ("text", "media")}
+    columns = [model(place) for place in range(models)]
+    reread(source_id, partial(_correct, shared=shared, models=columns, contents=contents))
 
 
 def list_variants(roles: Roles, direction: str) -> tuple[str, ...]:

@@ -3,6 +3,9 @@
 
 const UPLOADING = "errdash-uploading";
 const MB = 1 << 20;
+const SENT_AT_ONCE = 4;
+
+const isMedia = (file) => /^(image|audio)\//.test(file.type);
 
 // A refresh ends an upload before the server knows of it, so only this tab can tell.
 const notes = (() => {
@@ -14,7 +17,10 @@ const notes = (() => {
 })();
 
 async function listFiles(entry) {
-  if (entry.isFile) return [await new Promise((resolve, reject) => entry.file(resolve, reject))];
+  if (entry.isFile) {
+    const file = await new Promise((resolve, reject) => entry.file(resolve, reject));
+    return [Object.assign(file, { droppedPath: entry.fullPath.slice(1) })]; // cat/1.png is not dog/1.png
+  }
   const reader = entry.createReader();
   const files = [];
   for (;;) {
@@ -98,7 +104,11 @@ class DropZone {
     this.button.disabled = true;
     notes?.setItem(UPLOADING, performance.timeOrigin);
     try {
-      for (const file of files) await this.sendFile(file, drop.id);
+      // Tables go one by one, since their order is that of the models.
+      for (const file of files.filter((file) => !isMedia(file))) {
+        await this.sendFile(file, drop.id, (name, share) => `Sending ${name}: ${Math.round(100 * share)}%`);
+      }
+      await this.sendMedia(files.filter(isMedia), drop.id);
       drop.isComplete = true;
     } catch (error) {
       this.showProblem(error.message);
@@ -110,10 +120,25 @@ class DropZone {
     this.tellPage("drop", drop);
   }
 
-  async sendFile(file, drop) {
-    const name = file.webkitRelativePath || file.name;
+  async sendMedia(files, drop) {
+    const waiting = [...files];
+    const describe = () => `Sending file ${files.length - waiting.length} of ${files.length}`;
+    const sendInTurn = async () => {
+      try {
+        while (waiting.length) await this.sendFile(waiting.pop(), drop, describe);
+      } finally {
+        waiting.length = 0; // one failure stops the others
+      }
+    };
+    const results = await Promise.allSettled(Array.from({ length: SENT_AT_ONCE }, sendInTurn));
+    const failure = results.find((result) => result.status === "rejected");
+    if (failure) throw failure.reason;
+  }
+
+  async sendFile(file, drop, describe) {
+    const name = file.droppedPath || file.webkitRelativePath || file.name;
     const { url, limitMb } = this.settings;
-    const showProgress = (share) => write(this.status, `Sending ${name}: ${Math.round(100 * share)}%`);
+    const showProgress = (share) => write(this.status, describe(name, share));
     try {
       if (file.size > limitMb * MB) throw new Error(`It is larger than ${limitMb.toLocaleString("en")} MB.`);
       showProgress(0);
