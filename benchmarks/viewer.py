@@ -18,7 +18,8 @@ REPEATS = 7
 
 _CLICK_UNTIL_DRAWN = """async (button, wanted) => {
   const start = performance.now();
-  const drawn = () => [...document.querySelectorAll('[role=dialog] img[src]')].filter((one) => one.complete && one.naturalWidth);
+  const pictures = () => [...document.querySelectorAll('[role=dialog] img[src]')];
+  const drawn = () => pictures().filter((picture) => picture.complete && picture.naturalWidth);
   button.click();
   while (drawn().length < wanted) await new Promise(requestAnimationFrame);
   await new Promise(requestAnimationFrame);
@@ -83,4 +84,4 @@ if __name__ == "__main__":
     report("1M rows: a click until 48 thumbnails are drawn, s", median(large), "<= 1", f"the first: {large[0]:.2f} s")
     detail = f"{median(large):.2f} s / {median(small):.2f} s"
     report("the same: 1M rows / 10,000", median(large) / median(small), "<= 1.2", detail)
-    report("pictures read of a page of 48, on a screen of 1366x768", read, "<= 21", "three lines of seven are in view")
+    report("pictures read of a page of 48, on a screen of 1366x768", read, "<= 24", "three lines of eight are in view")

@@ -25,7 +25,10 @@ class Bar:
 
     @property
     def text(self) -> str:
-        return percent(self.probability)
+        """A string of nines or zeros would crowd the card. The open row has the file's own numbers."""
+        if 0 < self.probability < 0.001:
+            return "< 0.1%"
+        return "> 99.9%" if 0.999 < self.probability < 1 else percent(self.probability)
 
 
 @dataclass(frozen=True)

@@ -53,5 +53,5 @@ def slides(evaluation: Evaluation, *, has_rows: bool = False) -> list[Slide]:
     """Return one for each of the questions that the file can answer. Only with `has_rows` does one show rows."""
     deck = [Slide(topic, answer) for topic in ANALYSES.values() if (answer := answer_of(topic, evaluation))]
     if has_rows and (typical := rows.build_typical_mistakes(evaluation.focus)):
-        deck.append(Slide(rows.ANALYSIS, [f"{typical.title}. {typical.caption}"], typical))
+        deck.append(Slide(rows.ANALYSIS, [typical.caption], typical))
     return deck

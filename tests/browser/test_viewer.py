@@ -117,7 +117,7 @@ def test_only_pictures_on_screen_are_read_and_none_once_forgotten(page, load):
     settle(page)
     visit(page, "Data")
     page.get_by_role("button", name="Forget this data").click()
-    page.get_by_role("button", name=re.compile("^Delete")).click()
+    page.get_by_role("button", name="Forget it now").click()
     expect(page).not_to_have_url(re.compile("data="))
     assert page.request.get(address).status == 404
 
