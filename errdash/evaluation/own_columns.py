@@ -151,7 +151,10 @@ def _drop_unscored(model: ModelEvaluation, values: Array) -> Array:
 
 
 def _compute_error_score(model: ModelEvaluation) -> ScoreColumn:
+    """In the units of the rows that choose the rule, which may show doubt where the test rows show confidence."""
     column = _score_decided_rows(model.decisions, model.policy.error_score or model.variant)
+    rule = model.policy.rejection
+    column = replace(column, scale=rule.scale if rule else model.tuning.decide(model.policy).error_question.scale())
     if not model.has_training_rows:
         return column
     return replace(

@@ -6,6 +6,7 @@ from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.thresholds import RuleCost
 from errdash.options import DECISION_COSTS, REJECT_COSTS
 from errdash.policy import costs
+from errdash.policy.policy import NothingDecided
 from errdash.problems import InputError
 
 
@@ -27,6 +28,8 @@ def list_cost_problems(model: ModelEvaluation) -> list[InputError]:
     for price in (_price_decision, _price_review):
         try:
             price(model)
+        except NothingDecided:  # the band holds every test row, so no price is at fault
+            continue
         except InputError as problem:
             problems.append(problem)
     return problems

@@ -65,10 +65,11 @@ def match_selection(evaluation: "Evaluation", selection: Where) -> Array:
     """Return which of the focus model's single test rows are selected."""
     model = evaluation.focus.single_rows
     is_selected = np.ones(len(model.test_rows), bool)
-    for condition in selection:
-        if not is_own_column(condition.column, model.test_rows):
-            is_selected &= _match_file_column(model.test_rows, condition)
-        elif _is_change(condition):
+    own = [condition for condition in selection if is_own_column(condition.column, model.test_rows)]
+    if others := tuple(condition for condition in selection if condition not in own):
+        is_selected &= _match_file_columns(model.test_rows, others)
+    for condition in own:
+        if _is_change(condition):
             baseline, rival = evaluation.baseline, _find_rival(evaluation, condition.column)
             is_selected &= _match_change(model, baseline.single_rows, rival.single_rows, condition)
         else:
@@ -77,8 +78,8 @@ def match_selection(evaluation: "Evaluation", selection: Where) -> Array:
 
 
 @cached
-def _match_file_column(rows: Dataset, condition: Condition) -> Array:
-    return match_dataset(rows, (condition,))
+def _match_file_columns(rows: Dataset, where: Where) -> Array:
+    return match_dataset(rows, where)
 
 
 @cached

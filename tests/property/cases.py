@@ -39,7 +39,16 @@ FILE_WAYS = {
     "split": ["none", "none", "column", "file"],
     "unasked": ["none", "none", "sampling weight", "training rows"],
     "layout": ["files", "stacked"],
+    "text": ["none", "none", "message"],
 }
+# Three in five hold the word "card", in some letter case. The others only seem to.
+MESSAGES = [
+    "My card has not come yet, and I have been waiting for it for {} days",
+    "CARD blocked! Please ring me back as soon as you can, in {} minutes",
+    "For the last {} days nobody could tell me what became of my Card.",
+    "I would like to discard the {} payments that were made last month",
+    "Where are the {} cards that I ordered for the people in my office?",
+]
 
 
 def seeds(every=1):
@@ -117,6 +126,8 @@ def draw_frames(random, ways):
         rows["sample_weight"] = 1 + rows.amount % 4
     if ways["unasked"] == "training rows":
         rows["is_train"] = (rows.amount % 6 == 1).astype(int)
+    if ways["text"] == "message":
+        rows["message"] = [MESSAGES[age % len(MESSAGES)].format(number) for number, age in enumerate(rows.age)]
     if ways["runs"] == "folds":
         rows["run"] = random.integers(1, 4, count)
     if ways["kind"] == "multi-label":
@@ -189,8 +200,14 @@ def offer_groups(case, random):
 
 
 def offer_filters(case, random):
-    conditions = list(reference.FILTERS)
+    conditions = list(reference.FILTERS)[:2]
     return {"none": {}, "some": {"where": pick(random, [conditions[:1], conditions[1:], conditions])}}
+
+
+def offer_phrases(case, random):
+    if case.ways["text"] == "none":
+        return {"none": {}}
+    return {"none": {}, "contains": {"where": [*case.options.get("where", ()), "message contains card"]}}
 
 
 def offer_decisions(case, random):
@@ -252,6 +269,7 @@ FEATURES = {
     "weights": offer_weights,
     "groups": offer_groups,
     "filter": offer_filters,
+    "phrase": offer_phrases,
     "decision": offer_decisions,
     "variant": offer_variants,
     "reject": offer_reject_rules,

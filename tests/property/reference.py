@@ -1,6 +1,7 @@
 """What docs/metrics.md says, computed slowly and plainly. It imports nothing of errdash."""
 
 import math
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,11 @@ import pandas as pd
 from scipy.special import entr, expit, logit, softmax
 from sklearn import metrics
 
-FILTERS = {"age > 30": lambda rows: rows.age > 30, "site not in west": lambda rows: rows.site != "west"}
+FILTERS = {
+    "age > 30": lambda rows: rows.age > 30,
+    "site not in west": lambda rows: rows.site != "west",
+    "message contains card": lambda rows: rows.message.map(lambda text: "card" in re.split(r"\W", text.lower())),
+}
 ACTIONS = ("accept", "pass", "flag", "review")
 NO_ANSWER = "no answer"
 
