@@ -145,7 +145,7 @@ def test_the_command_that_reproduces_it_keeps_the_selection(tmp_path, monkeypatc
     assert main(["report", *provenance.list_arguments(result._evaluation)]) == 0
     assert capsys.readouterr().out == result.to_text()
     for text in (result.to_text(), result.to_html(), str(result.to_dict())):
-        assert "where home ≠ farm and truth is cat" in text
+        assert "where home ≠ farm and truth is cat" in " ".join(text.split())
 
 
 def test_an_engine_gives_its_sample_with_a_word_and_refuses_the_filter(monkeypatch):
