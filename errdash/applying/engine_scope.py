@@ -54,9 +54,10 @@ def _compare(requirement: Requirement, column: nw.Expr) -> nw.Expr:
 def _look_up(requirement: Requirement, name: str, distinct: pa.ChunkedArray, types: tuple[str, ...]) -> nw.Expr:
     """Each distinct value is judged as in memory, and the engine gets the shorter list: those inside or outside."""
     if len(distinct) > MOST_VALUES:
+        remedy = "Apply" if requirement.condition.is_phrase else "Cast it to numbers or dates, or apply"
         raise InputError(
             f"The rule holds only where {requirement.condition}, and {quoted(name)} has over {MOST_VALUES:,} different "
-            "texts to test. Cast it to numbers or dates, or apply the rule to a pandas DataFrame, part by part."
+            f"texts to test. {remedy} the rule to a pandas DataFrame, part by part."
         )
     column = select_column(name)
     is_met = column.is_null() & (requirement.condition.relation == "is missing")

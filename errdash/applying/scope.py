@@ -11,10 +11,11 @@ import pandas as pd
 from errdash.data.columns import as_categories, kind_of
 from errdash.data.conditions import Condition, Where, describe_filter
 from errdash.data.layout import Layout
+from errdash.data.phrases import is_valid_phrase, match_phrase
 from errdash.data.text_type import TEXT
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.arrays import Array
-from errdash.problems import Check, InputError
+from errdash.problems import Check, InputError, Unavailable
 from errdash.schema.assignment import match_column
 from errdash.schema.column_types import convert_column
 from errdash.schema.names import split_words, suggests
@@ -40,6 +41,8 @@ class Requirement:
     def __post_init__(self) -> None:
         if self.is_ordered and not self.is_measured:
             raise ValueError("text has no order")
+        if self.condition.is_phrase and (self.is_measured or not is_valid_phrase(self.condition.texts[0])):
+            raise ValueError("only text contains words")
         if self.is_measured:
             self.list_values()  # raises a ValueError for one of another kind
 
@@ -53,7 +56,7 @@ class Requirement:
 
     @property
     def is_negated(self) -> bool:
-        return self.condition.relation in ("≠", "not in")
+        return self.condition.relation in ("≠", "not in", "not contains")
 
     def list_values(self) -> list[float] | list[pd.Timestamp] | list[str]:
         """Return what the column is compared with."""
@@ -91,7 +94,10 @@ class Requirement:
         if cells.empty:
             return np.zeros(0, bool)
         texts = convert_column(cells, "text").astype(TEXT)
-        is_named = (texts if self.kind == "text" else texts.str.lower()).isin(self.list_values()).to_numpy()
+        if self.condition.is_phrase:
+            is_named = match_phrase(texts, self.condition.texts[0])
+        else:
+            is_named = (texts if self.kind == "text" else texts.str.lower()).isin(self.list_values()).to_numpy()
         is_known = convert_column(cells, None).notna().to_numpy()  # NA is missing, as in labelled rows
         if self.condition.relation.endswith("missing"):
             return np.asarray(is_known == (self.condition.relation == "is not missing"))
@@ -106,6 +112,12 @@ def list_requirements(model: ModelEvaluation) -> tuple[Requirement, ...]:
     splits = {column.name for column in find_split_columns(rows)}
     requirements = []
     for condition in model.policy.scope:
+        if condition.column not in rows.table:
+            raise Unavailable(
+                f"There is no rule to save under the filter {condition}, since {quoted(condition.column)} is no column "
+                "that new rows hold. Add it to your files as a column, or choose the rule without that filter.",
+                "where",
+            )
         column = rows.table[condition.column]
         # Among departments, "training" is no part of a split.
         could_be_split = condition.column in splits or suggests("split", condition.column) or column.nunique() == 1
@@ -149,6 +161,8 @@ def _numbers_parts(condition: Condition) -> bool:
 def _settle_reading(condition: Condition, column: pd.Series) -> Requirement:
     """A filter may be typed in another case than the file's. A database needs the file's own spelling."""
     kind = kind_of(column)
+    if condition.is_phrase:
+        return Requirement(condition, "text")
     if kind != "text" or not condition.texts:
         return Requirement(condition, kind)
     if column.dtype == bool or {text.lower() for text in condition.texts} <= {"true", "false"}:
@@ -167,6 +181,8 @@ def _settle_reading(condition: Condition, column: pd.Series) -> Requirement:
 
 
 def _guess_kind(condition: Condition) -> Kind:
+    if condition.is_phrase:
+        return "text"
     if condition.texts and all(map(_NUMBER.fullmatch, condition.texts)):
         return "number"
     is_date = condition.texts and all(map(_DATE.fullmatch, condition.texts))

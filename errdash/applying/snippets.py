@@ -97,6 +97,8 @@ def list_cases(rule: SavedRule) -> list[Case] | None:
         return None  # vectors
     if rule.stand_ins or rule.predictor or (roles.is_multi_label and roles.pred):
         return None
+    if any(requirement.condition.is_phrase for requirement in rule.requirements):
+        return None  # each database has its own idea of a word
     zones, accepted = _list_zone_tests(rule), _list_accept_tests(rule)
     if zones is None or accepted is None:
         return None

@@ -13,7 +13,7 @@ import pandas as pd
 from errdash.data.columns import as_categories, as_numbers, encode_commonest, format_date, kind_of
 from errdash.data.dataset import Dataset, select_rows
 from errdash.data.derived_columns import needs_pictures, read_column, read_table_column
-from errdash.data.phrases import LONGEST_PHRASE, match_phrase
+from errdash.data.phrases import LONGEST_PHRASE, is_valid_phrase, match_phrase
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError, Unavailable
 from errdash.wording import exact, quote_list, quoted, shortened
@@ -116,7 +116,7 @@ class Condition:
 
     def _find_phrase(self, column: pd.Series) -> Array:
         (phrase,) = self.texts
-        if not 0 < len(phrase.strip()) <= LONGEST_PHRASE:
+        if not is_valid_phrase(phrase):
             raise Unavailable(
                 f'After "{self.relation}", write a word or phrase of up to {LONGEST_PHRASE:,} characters.'
             )

@@ -10,11 +10,14 @@ import pandas as pd
 
 from errdash.data.cache import cached
 from errdash.data.dataset import Dataset
+from errdash.data.text_type import TEXT
 from errdash.metrics.arrays import Array
 
 _BLOCK = 2**15
+_TEXT_BLOCK = 2**12
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
+_SPARE_BITS = np.uint64(11)  # of a hash, beyond what a float holds
 _LABEL_BITS = np.uint64(2**28 - 1)  # the low end of a key, and the only part that depends on the label
 
 
@@ -44,13 +47,27 @@ def order_groups(rows: Dataset, groups: Array) -> Array:
     return present[_argsort(_join_hashes(unlabelled_sums, labelled_sums)[present])]
 
 
+@cached
+def hash_cells(rows: Dataset, name: str) -> Array:
+    """Return a number for each cell of a column, which equal cells share."""
+    column, hashes = rows.table[name], np.empty(len(rows), np.uint64)
+    for start in range(0, len(rows), _TEXT_BLOCK):
+        cells = column.iloc[start : start + _TEXT_BLOCK].astype(TEXT).fillna("")
+        hashes[start : start + _TEXT_BLOCK] = pd.util.hash_array(cells.to_numpy(object), categorize=False)
+    return hashes
+
+
 def _list_content(rows: Dataset) -> Iterator[tuple[Array, Array | None]]:
-    """Yield each column's numbers; or its codes, and a hash for each code. Free text is slow, and never searched."""
+    """Yield each column's numbers; or its codes, and a hash for each code. Other text is slow, and never searched."""
     for name in sorted(rows.table.columns):
         column = rows.table[name]
         if rows.column_roles.get(name) in ("truth", "id") or name in rows.leaks:
             continue
-        if isinstance(column.dtype, pd.CategoricalDtype):
+        if name in rows.media and column.dtype.kind in "iuf":
+            continue  # a picture's position only numbers the file's lines
+        if name in rows.texts or name in rows.media:
+            yield hash_cells(rows, name) >> _SPARE_BITS, None
+        elif isinstance(column.dtype, pd.CategoricalDtype):
             hashes = pd.util.hash_array(column.cat.categories.astype(str).to_numpy(object), categorize=False)
             yield column.cat.codes.to_numpy(), np.append(hashes, np.uint64(0))
         elif column.dtype.kind == "M":

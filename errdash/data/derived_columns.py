@@ -71,10 +71,9 @@ def needs_pictures(dataset: Dataset, name: str) -> bool:
 
 def read_column(dataset: Dataset, name: str, index: Array | None = None) -> pd.Series:
     """Return a column or a measure of one, for the rows at these positions or for all."""
-    if not needs_pictures(dataset, name):
-        values = read_table_column(dataset.table, name)
-        return values if index is None else values.iloc[index]
     measure, column = split_measure(name, dataset.table.columns)
+    if not needs_pictures(dataset, name):
+        return read_table_column(dataset.table if index is None else dataset.table[[column]].iloc[index], name)
     codes, cells = pd.factorize(read_column(dataset, column, index))
     if len(cells) > MOST_PICTURES:
         raise Unavailable(

@@ -10,10 +10,12 @@ from errdash.data.cache import cached
 from errdash.data.columns import as_numbers, encode_commonest, format_date, kind_of
 from errdash.data.conditions import Condition, Where, match_rows
 from errdash.data.dataset import Dataset
+from errdash.data.derived_columns import list_picture_columns, name_measure, read_column
 from errdash.metrics.arrays import Array
 from errdash.metrics.sampling import Sampling
 from errdash.metrics.sweep import Tally
-from errdash.wording import exact
+from errdash.problems import Unavailable
+from errdash.wording import exact, quoted
 
 QUANTILE_BINS = 8
 MOST_VALUES = 12
@@ -52,7 +54,10 @@ def has_ranges(column: pd.Series) -> bool:
 
 @cached
 def group_column(dataset: Dataset, name: str) -> Grouping:
-    column = dataset.table[name]
+    """A column of texts is cut by their length, and one of pictures by their brightness."""
+    if name in dataset.texts or name in dataset.media:
+        return _group_by_measure(dataset, name)
+    column = read_column(dataset, name)
     if (fixed := dataset.ranges.get(name)) is not None:
         codes = np.select([match_rows(dataset.table, where) for where in fixed.wheres], range(len(fixed.wheres)))
         return replace(fixed, codes=codes.astype(np.int16))
@@ -65,6 +70,14 @@ def group_column(dataset: Dataset, name: str) -> Grouping:
         codes, names, wheres = _group_by_number(name, as_numbers(column), dataset.counts)
     codes = np.where(column.isna().to_numpy(), len(names), codes).astype(np.int16)
     return Grouping(codes, [*names, "(missing)"], [*wheres, (Condition(name, "is missing"),)], kind != "text")
+
+
+def _group_by_measure(dataset: Dataset, column: str) -> Grouping:
+    if column in dataset.media and column not in list_picture_columns(dataset):
+        raise Unavailable(f"{quoted(column)} holds sounds, which make no subgroups. Choose another column.", "by")
+    measure = "brightness" if column in dataset.media else "length"
+    grouping = group_column(dataset, name_measure(measure, column))
+    return replace(grouping, names=[*(f"{measure} {name}" for name in grouping.names[:-1]), grouping.names[-1]])
 
 
 def _group_by_category(

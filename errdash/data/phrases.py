@@ -64,6 +64,10 @@ def _list_spellings() -> dict[str, str]:
     return dict(spellings)
 
 
+def is_valid_phrase(phrase: str) -> bool:
+    return 0 < len(phrase.strip()) <= LONGEST_PHRASE
+
+
 def fold_case(text: str) -> str:
     return text.translate(_map_cases())
 

@@ -9,6 +9,7 @@ from errdash.data import scores
 from errdash.data.cache import cached
 from errdash.data.columns import as_categories, as_numbers, kind_of
 from errdash.data.dataset import Dataset
+from errdash.data.derived_columns import list_picture_columns
 from errdash.metrics.arrays import Array
 from errdash.schema.leaks import CLASS_WEIGHT, RECODING
 from errdash.schema.measures import rank_correlation, sample_rows
@@ -43,6 +44,10 @@ def find_exclusions(dataset: Dataset) -> dict[str, str]:
             reasons[name] = f"it {how}" if how in (RECODING, CLASS_WEIGHT) else f"it {how}, which gives away the answer"
         elif name in dataset.column_roles:
             reasons[name] = _ROLE_REASONS[dataset.column_roles[name]]
+        elif name in dataset.media:
+            reasons[name] = f"it holds {dataset.media[name].kind}s"
+        elif name in dataset.texts:
+            reasons[name] = "it is free text"
         elif (column := sample[name].dropna()).nunique() + (len(column) < len(sample)) < 2:
             reasons[name] = "it has only one value"
         elif _ID_NAME.search(name) and column.nunique() >= FEWEST_IDS:
@@ -88,6 +93,18 @@ def _repeats_output(column: pd.Series, predicted: Array | None, outputs: list[Ar
 
 def list_usable(dataset: Dataset) -> list[str]:
     return [name for name in dataset.table.columns if name not in find_exclusions(dataset)]
+
+
+def list_contents(dataset: Dataset) -> list[str]:
+    """Return the columns of texts and pictures in which weak spots are sought. They are no ordinary side columns."""
+    names = dict.fromkeys([*dataset.texts, *list_picture_columns(dataset)])
+    roles = dataset.column_roles  # a question's text may be its id or its group too
+    return [name for name in names if name not in dataset.leaks and roles.get(name) in (None, "id", "group")]
+
+
+def list_searched(dataset: Dataset) -> list[str]:
+    """Return all columns in which weak spots are sought."""
+    return list_contents(dataset) + list_usable(dataset)
 
 
 def find_own_variants(model: str, models: list[str], variants: tuple[str, ...]) -> tuple[str, ...]:

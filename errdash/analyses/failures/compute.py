@@ -3,14 +3,14 @@
 All of it is about the decided rows, which under a band are those outside it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from errdash.analyses.failures.slices import ERRORS, Mistakes, Slice, find_weak_spots, measure_overall_rate
 from errdash.analyses.subgroups import compute as subgroups
 from errdash.data.cache import cached
-from errdash.data.conditions import Where, describe_filter
+from errdash.data.conditions import Condition, Where, describe_filter
 from errdash.data.dataset import Dataset, error_mask
 from errdash.data.grouping import Grouping, group_column
 from errdash.data.questions import ErrorQuestion
@@ -21,6 +21,7 @@ from errdash.policy.fit import NO_CLASSES
 from errdash.policy.rejection import RejectRule
 from errdash.problems import InputError
 from errdash.render.plain_data import Json, build_or_null
+from errdash.wording import quoted
 
 MOST_CLASSES = 15
 
@@ -54,7 +55,32 @@ def list_weak_spots(model: ModelEvaluation) -> list[Slice]:
 @cached
 def break_down_errors(dataset: Dataset, column: str, mistakes: Mistakes = ERRORS) -> list[GroupErrors]:
     """Return the column's groups, in their own order where they have one, and otherwise worst first."""
-    grouping = group_column(dataset, column)
+    return _measure_groups(dataset, group_column(dataset, column), mistakes)
+
+
+@cached
+def break_down_by_phrase(dataset: Dataset, condition: Condition, mistakes: Mistakes) -> list[GroupErrors]:
+    """Return the texts with a weak spot's phrase, and those without it."""
+    opposite = replace(condition, relation="not contains")
+    codes = np.where(dataset.table[condition.column].isna(), 2, ~condition.holds(dataset.table))
+    names = [f"with {quoted(condition.texts[0])}", "without it", "(missing)"]
+    wheres: list[Where | None] = [(condition,), (opposite,), (Condition(condition.column, "is missing"),)]
+    return _measure_groups(dataset, Grouping(codes, names, wheres, ordered=True), mistakes)
+
+
+def break_down_spot(dataset: Dataset, spot: Slice, mistakes: Mistakes) -> dict[str, list[GroupErrors]]:
+    """Return the groups of each column or measure that a weak spot names; none if that would read more pictures."""
+    if spot.sample_rows is not None:
+        return {}
+    return {
+        condition.column: break_down_by_phrase(dataset, condition, mistakes)
+        if condition.is_phrase
+        else break_down_errors(dataset, condition.column, mistakes)
+        for condition in spot.where
+    }
+
+
+def _measure_groups(dataset: Dataset, grouping: Grouping, mistakes: Mistakes) -> list[GroupErrors]:
     is_made, is_possible = mistakes.mark_rows(dataset)
     index = np.flatnonzero(is_possible)
     codes, sampling = grouping.codes[index], dataset.sampling.take(index)
@@ -122,6 +148,7 @@ def _weak_spots_to_json(model: ModelEvaluation) -> Json:
             "held_out_error_rate": spot.confirmed_rate.to_dict(),
             "p_adjusted": spot.p_adjusted,
         }
+        | ({} if spot.sample_rows is None else {"sample_rows": spot.sample_rows})
         for spot in list_weak_spots(model)
     ]
     overall_rate = measure_overall_rate(model.decisions.decided_rows, mistakes)

@@ -1,43 +1,33 @@
-"""Weak spots: conditions on one or two columns under which the model errs more.
+"""Weak spots: conditions on columns, texts or pictures under which the model errs more.
 
-They are found on one half of the rows, from one- and two-way histograms, and confirmed on the other half by a test that
-counts weights and groups, with Holm's correction. Only the few that reach the second half count as tried.
+They are found on one half of the rows, and confirmed on the other half by a test that counts weights and groups, with
+Holm's correction. Only the few that reach the second half count as tried.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import combinations
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.special import xlogy
 
+from errdash.analyses.failures.candidates import Candidate, SearchRows, drop_redundant, make_mask, rank_candidates
+from errdash.analyses.failures.column_search import search_columns, search_measure
+from errdash.analyses.failures.word_search import read_tokens, search_words
 from errdash.data import sampling, scores
 from errdash.data.cache import cached
-from errdash.data.columns import as_numbers, encode_commonest, format_date, kind_of
-from errdash.data.conditions import Condition, Where, match_rows
+from errdash.data.conditions import Where, match_dataset
+from errdash.data.content_order import hash_cells
 from errdash.data.dataset import Dataset, error_mask, require_single_rows
-from errdash.data.grouping import MOST_VALUES, round_edges
+from errdash.data.derived_columns import PICTURE_MEASURES, measure_picture, name_measure, read_column, split_measure
 from errdash.metrics import gaps
-from errdash.metrics.arrays import Array, ratio
+from errdash.metrics.arrays import Array
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.significance import holm
 from errdash.schema import side_columns
 
 SEARCH_ROWS = 500_000
-QUANTILES = 16
-MOST_CATEGORIES = 40
-MOST_PAIRED_COLUMNS = 24
-FEWEST_ROWS = 15
-BEST_OF_A_COLUMN = 6
-BEST_OF_A_PAIR = 4
-MOST_CANDIDATES = 150
-MOST_TRIED = 8
-# Log-likelihood ratios: what a slice must show by itself, and what a second condition must add.
-LEAST_EVIDENCE = 3.0
-PRICE_OF_A_CONDITION = 6.0
-LEAST_LIFT = 1.15  # on millions of rows, anything is significant
-NEAR_DUPLICATE = 0.5  # shared rows, as a part of the two slices together
+SEARCH_PIXELS = 100_000_000  # the effort to spend on decoding pictures
+FEWEST_PICTURES = 200  # however large they are
 LEVEL = 0.025
 
 
@@ -64,66 +54,30 @@ ERRORS = Mistakes()
 @dataclass(frozen=True)
 class Slice:
     where: Where
+    columns: list[str]  # the file's own: for `length of text`, that is `text`
     rows: int  # on which the mistake could be made
     share_of_errors: float
     error_rate: Estimate
     confirmed_rate: Estimate  # on the rows that played no part in finding it
     p_adjusted: float
-
-    @property
-    def columns(self) -> list[str]:
-        return list(dict.fromkeys(condition.column for condition in self.where))
+    sample_rows: int | None = None  # where only a sample of the pictures was measured; the figures are of those rows
 
 
 @dataclass(frozen=True, eq=False)
-class _Axis:
-    """A column cut into cells, with the conditions on it as sets of cells."""
+class Trial:
+    """A candidate that goes on to the held-out rows. The arrays are masks of the dataset's rows."""
 
-    cells: Array
-    wheres: list[Where]
-    covers: Array  # (conditions, cells)
-
-    @property
-    def cell_count(self) -> int:
-        return self.covers.shape[1]
-
-    @cached_property
-    def prices(self) -> Array:
-        """The evidence that each condition must make up for: a range has two ends."""
-        return np.array([len(where) - 1 for where in self.wheres]) * PRICE_OF_A_CONDITION / 2
-
-
-@dataclass(frozen=True, eq=False)
-class _Candidate:
+    where: Where
     merit: float
-    parts: tuple[tuple[_Axis, int], ...]
-
-    @property
-    def where(self) -> Where:
-        return tuple(condition for axis, index in self.parts for condition in axis.wheres[index])
-
-    def members(self) -> Array:
-        return np.logical_and.reduce([(axis.covers[index] > 0)[axis.cells] for axis, index in self.parts])
+    inside: Array
+    tested: Array  # the held-out rows that may confirm it
+    sample: Array | None = None  # the rows of which `inside` is known, unless that is all
 
 
 @cached
 def find_weak_spots(dataset: Dataset, mistakes: Mistakes = ERRORS) -> list[Slice]:
     """Return the confirmed slices, worst first."""
-    errors, possible = mistakes.mark_rows(dataset)
-    names = side_columns.list_usable(dataset)
-    if not names:
-        return []
-    require_single_rows(dataset, "The search for weak spots")
-    held_out = sampling.assign_folds(dataset, 2) == 1
-    searched = sampling.sample_at_most(dataset, np.flatnonzero(possible & ~held_out), SEARCH_ROWS)
-    if len(searched) < 2 * FEWEST_ROWS or not 0 < errors[searched].mean() < 1:
-        return []
-    leaks = dataset.leaks_by_absence
-    axes = [_cut_column(name, dataset.table[name].iloc[searched], test_missing=name not in leaks) for name in names]
-    weights = _scale_weights(errors[searched], dataset.sampling.take(searched).weights)
-    candidates = _search([axis for axis in axes if axis.wheres], errors[searched], weights)
-    shortlist = _drop_redundant(candidates, errors[searched], weights)
-    return _confirm(dataset, errors, possible, possible & held_out, shortlist)
+    return find_slices(dataset, *mistakes.mark_rows(dataset))
 
 
 @cached
@@ -131,150 +85,135 @@ def measure_overall_rate(dataset: Dataset, mistakes: Mistakes) -> float | None:
     return dataset.sampling.share(*mistakes.mark_rows(dataset)).value
 
 
-def _scale_weights(errors: Array, weights: Array | None) -> Array | None:
-    """Return the weights, scaled to add up to the number of equal rows that would tell the error rate as well."""
-    if weights is None or np.ptp(weights) == 0:
-        return None
-    rate = np.average(errors, weights=weights)
-    return weights * ratio(rate * (1 - rate) * weights.sum(), np.sum((weights * (errors - rate)) ** 2), 0.0)
+def find_slices(dataset: Dataset, event: Array, possible: Array) -> list[Slice]:
+    """Return the confirmed slices in which any event is more common, among the rows where it is possible."""
+    if not side_columns.list_searched(dataset):
+        return []
+    require_single_rows(dataset, "The search for weak spots")
+    event = event & possible
+    held_out = sampling.assign_folds(dataset, 2) == 1
+    return confirm_trials(dataset, event, possible, _list_trials(dataset, event, possible, held_out))
 
 
-def _cut_column(name: str, column: pd.Series, *, test_missing: bool) -> _Axis:
-    conditions: list[tuple[Where, slice]]
-    if kind_of(column) == "text":
-        if isinstance(column.dtype, pd.CategoricalDtype):  # or the file's order would rank equally common values
-            column = column.cat.reorder_categories(column.cat.categories.sort_values())
-        cells, names = encode_commonest(column, MOST_CATEGORIES)
-        size = len(names) + 1
-        conditions = [((Condition(name, "=", value),), slice(at, at + 1)) for at, value in enumerate(names)]
-    else:
-        cells, size, conditions = _cut_ordered_column(name, column)
-    missing = column.isna().to_numpy()
-    if test_missing and missing.any():
-        conditions.append(((Condition(name, "is missing"),), slice(size, size + 1)))
-    covers = np.zeros((len(conditions), size + 1))
-    for row, (_, span) in zip(covers, conditions, strict=True):
-        row[span] = 1
-    return _Axis(np.where(missing, size, cells).astype(np.int16), [where for where, _ in conditions], covers)
-
-
-def _cut_ordered_column(name: str, column: pd.Series) -> tuple[Array, int, list[tuple[Where, slice]]]:
-    """Return each row's cell, the number of cells, and the conditions with the cells that each covers."""
-    values, is_date = as_numbers(column), kind_of(column) == "date"
-    distinct = np.unique(values[~np.isnan(values)])
-    has_few_values = len(distinct) <= MOST_VALUES
-    edges = distinct[:-1] if has_few_values else round_edges(values, QUANTILES)
-    if is_date and not has_few_values and distinct[-1] - distinct[0] > QUANTILES * 86400:
-        edges = np.unique(edges // 86400 * 86400)
-    size = len(edges) + 1
-
-    def format_edge(value: float) -> float | str:
-        return format_date(value) if is_date else float(value)
-
-    conditions: list[tuple[Where, slice]] = []
-    if has_few_values and not is_date:
-        conditions += [((Condition(name, "=", float(value)),), slice(at, at + 1)) for at, value in enumerate(distinct)]
-    for at, edge in enumerate(edges, start=1):
-        above = Condition(name, ">", format_edge(edge))
-        conditions += [((Condition(name, "≤", format_edge(edge)),), slice(0, at)), ((above,), slice(at, size))]
-        bands = range(at + 1, min(at + QUANTILES // 2, size))
-        conditions += [((above, Condition(name, "≤", format_edge(edges[top - 1]))), slice(at, top)) for top in bands]
-    return np.searchsorted(edges, values), size, conditions
-
-
-def _score_gap(rows: Array, errors: Array, all_rows: Array | float, all_errors: Array | float) -> Array:
-    """Return the log-likelihood ratio for "these rows err more than the rest", and 0 where they don't."""
-
-    def log_likelihood(trials: Array | float, hits: Array | float) -> Array:
-        hits, others = np.maximum(hits, 0), np.maximum(trials - hits, 0)  # weighted sums carry rounding
-        return xlogy(hits, hits) + xlogy(others, others) - xlogy(hits + others, hits + others)
-
-    gain = (
-        log_likelihood(rows, errors)
-        + log_likelihood(all_rows - rows, all_errors - errors)
-        - log_likelihood(all_rows, all_errors)
-    )
-    is_worse = errors * (all_rows - rows) > LEAST_LIFT * (all_errors - errors) * rows
-    return np.where(is_worse & (rows >= FEWEST_ROWS), gain, 0)
-
-
-def _search(axes: list[_Axis], errors: Array, weights: Array | None) -> list[_Candidate]:
-    """Return the most promising slices on one column or two, best first."""
-    wrong_rows = np.flatnonzero(errors)
-    wrong_weights = None if weights is None else weights[wrong_rows]
-    totals = (len(errors), len(wrong_rows)) if weights is None else (weights.sum(), weights @ errors)
-
-    def count_cells(cells: Array, shape: tuple[int, ...]) -> list[Array]:
-        """Return the histograms of all rows and of the errors."""
-        parts = ((cells, weights), (cells[wrong_rows], wrong_weights))
-        return [np.bincount(part, mass, int(np.prod(shape))).reshape(shape) for part, mass in parts]
-
-    candidates, axis_rows, axis_errors, best_merit = [], {}, {}, {}
-    for axis in axes:
-        rows, mistakes = (axis.covers @ counts for counts in count_cells(axis.cells, (axis.cell_count,)))
-        merit = _score_gap(rows, mistakes, *totals) - axis.prices
-        axis_rows[axis], axis_errors[axis], best_merit[axis] = rows, mistakes, merit.max()
-        for index in np.argsort(-merit, kind="stable")[:BEST_OF_A_COLUMN]:
-            candidates.append(_Candidate(merit[index], ((axis, int(index)),)))
-    best_axes = sorted(axes, key=lambda axis: -best_merit[axis])[:MOST_PAIRED_COLUMNS]
-    for first, second in combinations(best_axes, 2):
-        histograms = count_cells(first.cells * second.cell_count + second.cells, (first.cell_count, second.cell_count))
-        rows, mistakes = (first.covers @ counts @ second.covers.T for counts in histograms)
-        merit = _score_gap(rows, mistakes, *totals) - first.prices[:, None] - second.prices - PRICE_OF_A_CONDITION
-        # Each condition must sharpen the other; else the pair is a worse name for a one-column slice.
-        within_first = _score_gap(rows, mistakes, axis_rows[first][:, None], axis_errors[first][:, None])
-        within_second = _score_gap(rows, mistakes, axis_rows[second], axis_errors[second])
-        merit[np.minimum(within_first, within_second) < PRICE_OF_A_CONDITION] = 0
-        for index in np.argsort(-merit, axis=None, kind="stable")[:BEST_OF_A_PAIR]:
-            first_index, second_index = divmod(int(index), merit.shape[1])
-            candidates.append(_Candidate(merit.flat[index], ((first, first_index), (second, second_index))))
-    promising = [candidate for candidate in candidates if candidate.merit >= LEAST_EVIDENCE]
-    return sorted(promising, key=lambda candidate: -candidate.merit)[:MOST_CANDIDATES]
-
-
-def _drop_redundant(candidates: list[_Candidate], errors: Array, weights: Array | None) -> list[Where]:
-    """Keep a candidate only if it holds errors that the ones already kept do not explain."""
-    kept: list[Where] = []
-    stratum = np.zeros(len(errors), dtype=np.int16)  # one bit for each kept slice that holds the row
-    sizes: list[int] = []
-    mass = np.ones(len(errors)) if weights is None else weights
-    expected = np.full(len(errors), ratio(mass @ errors, mass.sum(), 0.0))
-    for candidate in candidates:
-        members = np.flatnonzero(candidate.members())
-        chances, observed = mass[members] * expected[members], mass[members][errors[members]].sum()
-        surplus, spread = observed - chances.sum(), np.sqrt(chances @ (1 - expected[members]))
-        if kept and (surplus <= 3.5 * spread or observed < LEAST_LIFT * chances.sum()):
+def confirm_trials(dataset: Dataset, event: Array, possible: Array, trials: list[Trial]) -> list[Slice]:
+    """Return the slices in which the event is more common on the held-out rows too, worst first."""
+    share, total = dataset.sampling.share, dataset.sampling.total
+    slices = []
+    for trial, p in zip(trials, holm([_test_trial(dataset, event, trial) for trial in trials]), strict=True):
+        if p >= LEVEL:
             continue
-        shared = [np.count_nonzero(stratum[members] & (1 << bit)) for bit in range(len(kept))]
-        if any(both > NEAR_DUPLICATE * (size + len(members) - both) for both, size in zip(shared, sizes, strict=True)):
-            continue
-        stratum[members] |= 1 << len(kept)
-        sizes.append(len(members))
-        kept.append(candidate.where)
-        if len(kept) == MOST_TRIED:
-            break
-        expected = ratio(np.bincount(stratum, mass * errors), np.bincount(stratum, mass), 0.0)[stratum]
-    return kept
-
-
-def _confirm(dataset: Dataset, errors: Array, possible: Array, held_out: Array, shortlist: list[Where]) -> list[Slice]:
-    """Return the slices that err more than the rest on the held-out rows too, worst first."""
-    unseen, share, total = np.flatnonzero(held_out), dataset.sampling.share, dataset.sampling.total
-    masks = [match_rows(dataset.table, where) & possible for where in shortlist]
-    p_values = []
-    for inside in masks:
-        _, gap = gaps.compare_with_rest(errors[unseen], inside[unseen].view(np.int8), 2, dataset.sampling.take(unseen))
-        p_values.append(gap.p if gap and gap.inside > gap.rest else 1.0)
-    slices = [
-        Slice(
-            where,
+        inside, known = trial.inside & possible, possible if trial.sample is None else possible & trial.sample
+        rate = share(event & inside, inside)
+        if (rate.value or 0) <= total(event & known) / total(known):
+            continue  # the copies of texts, which the test leaves out, outweigh it
+        columns = [split_measure(condition.column, dataset.table.columns)[1] for condition in trial.where]
+        spot = Slice(
+            trial.where,
+            columns=list(dict.fromkeys(columns)),
             rows=int(np.count_nonzero(inside)),
-            share_of_errors=total(errors & inside) / total(errors),
-            error_rate=share(errors & inside, inside),
-            confirmed_rate=share(errors & inside & held_out, inside & held_out),
+            share_of_errors=total(event & inside) / total(event & known),
+            error_rate=rate,
+            confirmed_rate=share(event & inside & trial.tested, inside & trial.tested),
             p_adjusted=p,
+            sample_rows=None if trial.sample is None else int(np.count_nonzero(known)),
         )
-        for where, inside, p in zip(shortlist, masks, holm(p_values), strict=True)
-        if p < LEVEL
-    ]
+        slices.append(spot)
     return sorted(slices, key=lambda spot: -(spot.error_rate.value or 0))
+
+
+def _test_trial(dataset: Dataset, event: Array, trial: Trial) -> float:
+    unseen = np.flatnonzero(trial.tested)
+    if not len(unseen):
+        return 1.0
+    _, gap = gaps.compare_with_rest(event[unseen], trial.inside[unseen].view(np.int8), 2, dataset.sampling.take(unseen))
+    return gap.p if gap and gap.inside > gap.rest else 1.0
+
+
+def _list_trials(dataset: Dataset, event: Array, possible: Array, held_out: Array) -> list[Trial]:
+    """Return one shortlist for all columns, texts and pictures. It depends on no event in the held-out rows."""
+    index = sampling.sample_at_most(dataset, np.flatnonzero(possible & ~held_out), SEARCH_ROWS)
+    rows = SearchRows.of(dataset, event, index)
+    if not rows.can_tell:
+        return []
+    candidates = search_columns(dataset, side_columns.list_usable(dataset), rows)
+    trials = _make_trials(dataset, drop_redundant(candidates, rows), possible & held_out)
+    contents = side_columns.list_contents(dataset)
+    for column in contents:
+        if column not in dataset.media:
+            trials += _search_text(dataset, column, event, possible, held_out)
+    if contents:
+        trials = _merge_trials(sorted(trials, key=lambda trial: -trial.merit), rows)
+    for column in contents:
+        if column in dataset.media:
+            trials = _add_pictures(dataset, column, event, possible, held_out, trials)
+    return trials
+
+
+def _make_trials(dataset: Dataset, candidates: list[Candidate], tested: Array) -> list[Trial]:
+    return [Trial(one.where, one.merit, match_dataset(dataset, one.where), tested) for one in candidates]
+
+
+def _merge_trials(trials: list[Trial], rows: SearchRows) -> list[Trial]:
+    """Drop those that the ones before them repeat or explain."""
+    candidates = {Candidate(one.where, one.merit, partial(one.inside.take, rows.index)): one for one in trials}
+    return [candidates[candidate] for candidate in drop_redundant(list(candidates), rows)]
+
+
+def _draw_distinct(dataset: Dataset, column: str, possible: Array) -> Array:
+    """Return the position of one row for each different cell, in random order.
+
+    A model errs alike on the copies of a text or picture. If each counted, one hard text would confirm all its words.
+    """
+    index = np.flatnonzero(possible & dataset.table[column].notna().to_numpy())
+    index = np.random.default_rng(1).permutation(sampling.sample_at_most(dataset, index, len(index)))
+    return index[~pd.Index(hash_cells(dataset, column)[index]).duplicated()]
+
+
+def _search_text(dataset: Dataset, column: str, event: Array, possible: Array, held_out: Array) -> list[Trial]:
+    distinct = _draw_distinct(dataset, column, possible)
+    index = distinct[~held_out[distinct]][:SEARCH_ROWS]
+    tokens = read_tokens(dataset.table[column], index)
+    rows = SearchRows.of(dataset, event, index[: tokens.text_count])
+    if not rows.can_tell:
+        return []
+    candidates = search_measure(dataset, name_measure("length", column), rows)
+    candidates += search_words(column, tokens, rows, dataset.sampling.take(rows.index).groups)
+    tested = held_out & make_mask(distinct, len(dataset))
+    return _make_trials(dataset, drop_redundant(rank_candidates(candidates), rows), tested)
+
+
+def _add_pictures(
+    dataset: Dataset, column: str, event: Array, possible: Array, held_out: Array, trials: list[Trial]
+) -> list[Trial]:
+    """Return the trials, and those in the pictures' size and brightness that they do not explain."""
+    distinct = _draw_distinct(dataset, column, possible)
+    measured = distinct[: _count_affordable(dataset, column, distinct)]
+    rows = SearchRows.of(dataset, event, measured[~held_out[measured]])
+    if not rows.can_tell:
+        return trials
+    names = [name_measure(measure, column) for measure in PICTURE_MEASURES]
+    candidates = rank_candidates(one for name in names for one in search_measure(dataset, name, rows))
+    is_measured = make_mask(measured, len(dataset))
+    sample = None if len(measured) == len(distinct) else is_measured
+    known = np.flatnonzero(possible if sample is None else sample)
+    added = []
+    for candidate in drop_redundant(candidates, rows):
+        (condition,) = candidate.where
+        inside = make_mask(known[condition.test(read_column(dataset, condition.column, known))], len(dataset))
+        added.append(Trial(candidate.where, candidate.merit, inside, held_out & is_measured, sample))
+    # The others were chosen on more rows, so this sample is no reason to drop one.
+    return trials + [one for one in added if not _is_explained(one, trials, rows)]
+
+
+def _is_explained(trial: Trial, others: list[Trial], rows: SearchRows) -> bool:
+    return any(len(_merge_trials([other, trial], rows)) == 1 for other in others)
+
+
+def _count_affordable(dataset: Dataset, column: str, index: Array) -> int:
+    """Measure the pictures at these positions in turn until the effort is spent, and return how many that took."""
+    effort = 0
+    for done, cell in enumerate(dataset.table[column].iloc[index]):
+        if effort >= SEARCH_PIXELS and done >= FEWEST_PICTURES:
+            return done
+        effort += measure_picture(dataset.media[column], cell).effort
+    return len(index)
