@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from tests.support.browser import choose, settle, tile, upload, visit, wait_for_title
 from tests.support.data import binary
 from tests.support.kinds import graded
+from tests.support.media import ROWS, png, predictions, zipped
 
 
 def test_a_question_is_answered_with_one_click(page, server, tmp_path):
@@ -88,3 +89,40 @@ def test_pasted_text_that_fails_stays_to_be_mended(page, server):
     page.get_by_role("button", name="Read this table").click()
     expect(page.locator(".ed-warning")).to_contain_text("3 cells")
     expect(page.locator("textarea[aria-label='Table']")).to_have_value(text)
+
+
+def test_pictures_are_dropped_in_removed_and_forgotten(page, server, tmp_path):
+    pictures = {f"{row % 2}/{row // 2}.png": png(row) for row in range(ROWS)}
+    for path, content in pictures.items():
+        (tmp_path / "photos" / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "photos" / path).write_bytes(content)
+    (tmp_path / "half.zip").write_bytes(zipped(dict(list(pictures.items())[:20])))
+    predictions(path=list(pictures), note=[f"n{row}" for row in range(ROWS)]).to_csv(tmp_path / "net.csv", index=False)
+    main, roles = page.get_by_test_id("stMain"), page.locator(".ed-pairs")
+    page.goto(server.url)
+    upload(page, tmp_path / "half.zip")
+    expect(main).to_contain_text("half.zip · 20 pictures")
+    settle(page)
+    upload(page, tmp_path / "net.csv")
+    wait_for_title(page, "Overview")
+    visit(page, "Data")
+    expect(main).to_contain_text("20 of 40 pictures are missing")
+    page.locator('[class*="st-key-attachment"]').get_by_role("button", name="Remove").click()
+    expect(main).to_contain_text("were not found")
+    settle(page)
+    page.get_by_text("Or paste a table").click()
+    upload(page, tmp_path / "photos", within=".st-key-folder-zone")
+    wait_for_title(page, "Overview")
+    visit(page, "Data")
+    expect(main).to_contain_text("photos · 40 pictures")
+    expect(main).not_to_contain_text("are missing")
+    page.get_by_text("Change the column roles").click()
+    choose(page, "Text", "note")
+    page.get_by_role("button", name="Apply roles").click()
+    expect(roles).to_contain_text("Text“note”")
+    expect(roles).to_contain_text("Pictures“path”")
+    settle(page)
+    page.get_by_role("button", name="Forget this data").click()
+    expect(page.get_by_text("This deletes what you uploaded")).to_contain_text("“half.zip”, “net.csv”, “photos”")
+    page.get_by_role("button", name="Forget it now").click()
+    expect(main).not_to_contain_text("40 pictures")
