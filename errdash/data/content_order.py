@@ -3,6 +3,7 @@
 A true label only orders rows that are otherwise alike. Ids play no part, since they may only number the file's lines.
 """
 
+import zlib
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,6 +14,7 @@ from errdash.data.dataset import Dataset
 from errdash.data.text_type import TEXT
 from errdash.metrics.arrays import Array
 
+MOST_HASHED_FILES = 20_000  # pictures or sounds inside a file; more would take too long to read
 _BLOCK = 2**15
 _TEXT_BLOCK = 2**12
 _ODD = np.uint64(0x9E3779B97F4A7C15)
@@ -49,24 +51,38 @@ def order_groups(rows: Dataset, groups: Array) -> Array:
 
 @cached
 def hash_cells(rows: Dataset, name: str) -> Array:
-    """Return a number for each cell of a column, which equal cells share."""
+    """Return a number for each text, path or picture of a column, which equal ones share."""
     column, hashes = rows.table[name], np.empty(len(rows), np.uint64)
+    if _is_embedded(rows, name) and len(rows) <= MOST_HASHED_FILES:
+        return np.array([_hash_content(rows.media[name].read(cell)) for cell in column], np.uint64)
     for start in range(0, len(rows), _TEXT_BLOCK):
         cells = column.iloc[start : start + _TEXT_BLOCK].astype(TEXT).fillna("")
         hashes[start : start + _TEXT_BLOCK] = pd.util.hash_array(cells.to_numpy(object), categorize=False)
     return hashes
 
 
+def _is_embedded(rows: Dataset, name: str) -> bool:
+    """Return whether the file itself holds the pictures or sounds. Their cells then only number its lines."""
+    return name in rows.media and bool(rows.table[name].head(100).astype(TEXT).str.fullmatch(r"\w*#\d+").any())
+
+
+def _hash_content(content: bytes | Array | None) -> int:
+    data = content.tobytes() if isinstance(content, np.ndarray) else content or b""
+    return zlib.crc32(data) << 32 | zlib.adler32(data)
+
+
 def _list_content(rows: Dataset) -> Iterator[tuple[Array, Array | None]]:
     """Yield each column's numbers; or its codes, and a hash for each code. Other text is slow, and never searched."""
     for name in sorted(rows.table.columns):
         column = rows.table[name]
-        if rows.column_roles.get(name) in ("truth", "id") or name in rows.leaks:
+        role = rows.column_roles.get(name)
+        if role == "truth" or name in rows.leaks:
             continue
-        if name in rows.media and column.dtype.kind in "iuf":
-            continue  # a picture's position only numbers the file's lines
         if name in rows.texts or name in rows.media:
-            yield hash_cells(rows, name) >> _SPARE_BITS, None
+            if len(rows) <= MOST_HASHED_FILES or not _is_embedded(rows, name):
+                yield hash_cells(rows, name) >> _SPARE_BITS, None
+        elif role == "id":
+            continue
         elif isinstance(column.dtype, pd.CategoricalDtype):
             hashes = pd.util.hash_array(column.cat.categories.astype(str).to_numpy(object), categorize=False)
             yield column.cat.codes.to_numpy(), np.append(hashes, np.uint64(0))

@@ -1,5 +1,6 @@
 """Measures of a text or a picture, named like columns: `length of COL`, `size of COL` and `brightness of COL`."""
 
+import struct
 from collections.abc import Collection
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -99,8 +100,7 @@ def _decode_picture(media: Media, cell: Any) -> PictureMeasures:
     effort = _PIXELS_TO_OPEN + (pixels // _JPEG_SPEEDUP if picture.format == "JPEG" else pixels)
     try:
         picture.draft("L", _DRAFT_SIZE)
-        is_deep = picture.mode.startswith("I;16")  # conversion would clip these to white
-        grey = np.asarray(picture).mean() / 65535 if is_deep else np.asarray(picture.convert("L")).mean() / 255
-    except (OSError, ValueError, SyntaxError):  # Pillow's PNG reader raises the last
+        grey = np.asarray(picture.convert("L")).mean() / 255
+    except (OSError, ValueError, SyntaxError, EOFError, struct.error):  # Pillow's decoders raise all of these
         return _UNREADABLE._replace(effort=effort)
     return PictureMeasures(size, round(100 * float(grey), 2), effort)

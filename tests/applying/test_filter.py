@@ -82,6 +82,30 @@ def test_every_way_of_applying_reviews_the_rows_outside(where, age, tmp_path, mo
     assert df["decision"].tolist() == wanted
 
 
+NOTES = np.array(["Refund, please", "refunded twice", "no REFUND!", "我要退款", None])[np.arange(len(TABLE)) % 5]
+
+
+@pytest.mark.parametrize("age", [dict, as_first_saved])
+@pytest.mark.parametrize(
+    ("where", "inside"),
+    [("note contains refund", [0, 2]), ("note not contains refund", [1, 3]), ("note contains 退款", [3])],
+)
+def test_a_filter_on_words_decides_alike_and_has_no_sql(where, inside, age, tmp_path):
+    rule, new = load(age(saved_content(TABLE.assign(note=NOTES), where=where))), NEW.assign(note=NOTES)
+    wanted = np.where(np.isin(np.arange(len(new)) % 5, inside), UNFILTERED, "review").tolist()
+    new.to_csv(tmp_path / "new.csv", index=False)
+    for source in (new, tmp_path / "new.csv", *(make(pa.table(new)) for make in IN_PROCESS.values())):
+        rows = rule.apply(source).rows()
+        assert (rows if isinstance(rows, pd.DataFrame) else as_pandas(rows))["decision"].tolist() == wanted
+    assert [rule.apply(new.iloc[[row]]).rows()["decision"].item() for row in range(5)] == wanted[:5]
+    assert rule.to_sql() is None and rule.to_python() is None
+
+
+def test_no_rule_is_saved_under_a_filter_on_a_measure():
+    with pytest.raises(InputError, match="no column that new rows hold"):
+        saved_content(TABLE.assign(note=NOTES), where="length of note > 5")
+
+
 def test_rows_outside_are_counted_but_not_judged():
     rule, is_inside = load(saved_content(where="age > 40")), TABLE.age > 40
     applied = rule.apply(TABLE.assign(y=TABLE.y.where(is_inside, 1 - TABLE.y), p=TABLE.p.mask(TABLE.age < 25)))
