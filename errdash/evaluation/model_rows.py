@@ -103,6 +103,11 @@ class ModelRows:
         return not self.test_rows.is_graded
 
     @property
+    def is_selected_by_answers(self) -> bool:
+        """Whether the filter looks at what a model said, so that the test rows cannot judge it fairly."""
+        return any(condition.column != "@truth" for condition in self.selection)
+
+    @property
     def unfiltered_test_rows(self) -> Dataset:
         return self.all_rows if self.split is None else self.split.reported
 

@@ -12,6 +12,7 @@ from errdash.schema import sampling_signs, split_columns
 from errdash.wording import count, listed, plain_percent, quoted
 
 FEW_GROUPS = 30
+PICKED_BY_ANSWERS = "They were picked by a model's answers, so they do not show how good it is, nor which is better."
 
 
 def find_role_column(model: ModelEvaluation, role: str) -> str | None:
@@ -84,8 +85,8 @@ def check_selection(model: ModelEvaluation) -> Iterator[Check]:
         finding += f" They were selected for {quoted(model.selected_by)}."
     if model.policy.decision or model.policy.rejection:
         finding += " The policy was chosen before this selection, and promises nothing for it."
-    if any(condition.column != "@truth" for condition in model.selection):
-        finding += " As they were picked by a model's answers, they do not show how good it is, nor which is better."
+    if model.is_selected_by_answers:
+        finding += f" {PICKED_BY_ANSWERS}"
     yield Check("warning", finding, "")
 
 

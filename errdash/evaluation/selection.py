@@ -131,7 +131,7 @@ def describe_selection(evaluation: "Evaluation", selection: Where) -> str:
     """Return a heading in plain words, such as "Truth is cat, predicted dog"."""
     if not selection:
         return evaluation.focus.words.fill("All {rows}")
-    phrases = []
+    phrases: list[str] = []
     for condition in word_conditions(evaluation, selection):
         phrase = str(condition)
         if isinstance(condition, WordedCondition) and not _is_change(condition):  # names keep their letter case

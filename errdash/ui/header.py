@@ -84,8 +84,10 @@ def _describe_filter(evaluation: Evaluation) -> str:
     noun = model.words.rows if model.test_rows.sampling.weights is None else "rows, before weighting"
     noun = noun if model.split is None else f"test {noun}"
     counts = f"{model.test_rows.row_count:,} of {model.unfiltered_test_rows.row_count:,}"
-    whose = f", for {quoted(model.name)}" if model.selection and evaluation.rivals else ""
-    return f"Filter on: {describe_filter(evaluation.where)}{whose}. Every page shows these {counts} {noun}."
+    text = f"Filter on: {describe_filter(evaluation.where)}. Every page shows these {counts} {noun}."
+    if model.is_selected_by_answers and evaluation.rivals:
+        text += f" They were picked by the answers of {quoted(model.name)}, so they cannot show which model is better."
+    return text
 
 
 def _offer_split(model: ModelEvaluation) -> None:
