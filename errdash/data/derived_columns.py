@@ -1,5 +1,6 @@
 """Measures of a text or a picture, named like columns: `length of COL`, `size of COL` and `brightness of COL`."""
 
+import struct
 from collections.abc import Collection
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -71,10 +72,9 @@ def needs_pictures(dataset: Dataset, name: str) -> bool:
 
 def read_column(dataset: Dataset, name: str, index: Array | None = None) -> pd.Series:
     """Return a column or a measure of one, for the rows at these positions or for all."""
-    if not needs_pictures(dataset, name):
-        values = read_table_column(dataset.table, name)
-        return values if index is None else values.iloc[index]
     measure, column = split_measure(name, dataset.table.columns)
+    if not needs_pictures(dataset, name):
+        return read_table_column(dataset.table if index is None else dataset.table[[column]].iloc[index], name)
     codes, cells = pd.factorize(read_column(dataset, column, index))
     if len(cells) > MOST_PICTURES:
         raise Unavailable(
@@ -100,8 +100,7 @@ def _decode_picture(media: Media, cell: Any) -> PictureMeasures:
     effort = _PIXELS_TO_OPEN + (pixels // _JPEG_SPEEDUP if picture.format == "JPEG" else pixels)
     try:
         picture.draft("L", _DRAFT_SIZE)
-        is_deep = picture.mode.startswith("I;16")  # conversion would clip these to white
-        grey = np.asarray(picture).mean() / 65535 if is_deep else np.asarray(picture.convert("L")).mean() / 255
-    except (OSError, ValueError, SyntaxError):  # Pillow's PNG reader raises the last
+        grey = np.asarray(picture.convert("L")).mean() / 255
+    except (OSError, ValueError, SyntaxError, EOFError, struct.error):  # Pillow's decoders raise all of these
         return _UNREADABLE._replace(effort=effort)
     return PictureMeasures(size, round(100 * float(grey), 2), effort)
