@@ -118,6 +118,7 @@ def test_pictures_are_dropped_in_removed_and_forgotten(page, server, tmp_path):
     expect(main).not_to_contain_text("are missing")
     page.get_by_text("Change the column roles").click()
     choose(page, "Text", "note")
+    page.keyboard.press("Escape")
     page.get_by_role("button", name="Apply roles").click()
     expect(roles).to_contain_text("Text“note”")
     expect(roles).to_contain_text("Pictures“path”")
