@@ -28,7 +28,7 @@ _SOUND_TYPES = {
     rb"RIFF....WAVE": "audio/wav",
     rb"fLaC": "audio/flac",
     rb"OggS": "audio/ogg",
-    rb"ID3|\xff[\xfb\xfa\xf3\xf2\xe3\xe2]": "audio/mpeg",  # a tag, or a bare frame of layer III
+    rb"ID3[\x02-\x04]|\xff[\xfb\xfa\xf3\xf2\xe3\xe2]": "audio/mpeg",  # a tag, or a bare frame of layer III
     rb"\xff[\xf1\xf9]": "audio/aac",
     rb"....ftyp(M4A |M4B |mp4[12]|isom|dash)": "audio/mp4",
 }

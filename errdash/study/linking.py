@@ -31,13 +31,14 @@ def link_paths(
     """Return the models with a `Media` for each column whose files are at hand. `tables` ends with any truth file."""
     first = models[0]
     uploads = [files for upload in (*tables, *attachments) for files in upload.files]
-    media, checks = {}, []
+    media: dict[str, Media] = {}
+    checks: list[Check] = []
     for name in (name for name in roles.media if name in first.table and name not in _keep_embedded(first)):
         cells = _gather_cells(models, name)
         found, notes = _link_column(name, cells, uploads, _list_folders(name, models, roles, tables))
         media |= {name: found} if found else {}
         checks += notes
-    if uploads and not roles.media and roles.id in first.table:  # files may be named after the ids
+    if uploads and not roles.media and roles.id and roles.id in first.table:  # files may be named after the ids
         found, notes = _link_column(roles.id, _gather_cells(models, roles.id), uploads, [])
         media, checks = ({roles.id: found}, notes) if found else ({}, [])
     return [

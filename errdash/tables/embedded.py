@@ -77,11 +77,10 @@ def _decode_data_uri(text: str) -> bytes | None:
 
 
 def find_files(column: pa.ChunkedArray) -> Files | None:
-    """Return a column of bytes as files, if one of its first cells is a picture or a sound."""
+    """Return a column of bytes as files, if most of its first cells are pictures or sounds."""
     first_rows = np.flatnonzero(column.is_valid().to_numpy())[:_CELLS_TRIED]
-    kinds = (identify_content(column[row].as_py()) for row in first_rows)
-    kind = next(filter(None, kinds), None)
-    return Files(kind, column) if kind else None
+    kinds = [kind for row in first_rows if (kind := identify_content(column[row].as_py()))]
+    return Files(kinds[0], column) if len(kinds) > len(first_rows) / 2 else None
 
 
 def identify_data_uris(sample: list[str]) -> Kind | None:

@@ -24,6 +24,7 @@ from errdash.schema.assignment import Roles
 from errdash.study.loading import TEXT_OPTIONS
 from errdash.study.study import Source
 from errdash.tables.cells import keep_cells
+from errdash.tables.limits import MAX_MODELS
 from errdash.tables.load import is_table_file, load_bytes, load_media, report_read_errors
 from errdash.tables.media_archives import is_media_file, list_media_archive, unpack_members
 from errdash.tables.upload import Sheet, Upload
@@ -70,7 +71,9 @@ class File:
 def separate_media(files: Sequence[File]) -> tuple[list[File], list[Upload]]:
     """Return the files to read as tables, and the pictures and sounds: one upload for each zip, one for all others."""
     loose = {file.name: file.take() for file in files if is_media_file(file.name)}
-    others = [file for file in files if file.name not in loose and (not loose or is_table_file(file.name))]
+    others = [file for file in files if file.name not in loose]
+    if loose:  # a folder of pictures often holds other things too
+        others = [file for file in others if "/" not in file.name or is_table_file(file.name)]
     tables, attachments = [], []
     for file in others:
         if not file.name.lower().endswith(".zip"):
@@ -88,6 +91,11 @@ def separate_media(files: Sequence[File]) -> tuple[list[File], list[Upload]]:
         folders = {name.rpartition("/")[0].partition("/")[0] for name in loose}
         shown = {name: content for name, content in loose.items() if len(content) <= MOST_FILE_BYTES}
         attachments.append(load_media(shown, (folders.pop() if len(folders) == 1 else "") or "Dropped files"))
+    if attachments and len(tables) > MAX_MODELS:
+        raise InputError(
+            f"{len(tables):,} other files came with the pictures or sounds, too many to be predictions. "
+            "Drop the pictures or sounds alone, and then the predictions."
+        )
     return tables, attachments
 
 

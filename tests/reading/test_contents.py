@@ -145,6 +145,11 @@ def test_broken_pictures_are_counted():
     assert "3 of 40 pictures are missing or broken" in source.checks[0].finding
 
 
+def test_bytes_that_only_begin_like_a_sound_stay_text():
+    source = read(predictions(id=[f"ID{row}".encode() for row in EACH]))
+    assert source.roles.id == "id" and not source.roles.media
+
+
 def test_sounds_are_found():
     (model,) = read(predictions(audio=[{"bytes": wav(row), "path": "a.wav"} for row in EACH])).models
     assert read_sound(model.media["audio"], model.table["audio"][5]) == (wav(5), "audio/wav")
