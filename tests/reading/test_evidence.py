@@ -128,7 +128,10 @@ def test_the_truth_is_the_coding_that_the_predictions_speak_of():
     ("columns", "roles"),
     [
         (["correct", "confidence"], Roles(correct="correct", confidence="confidence")),
-        (["question", "gold", "answer", "correct", "logprob"], Roles(correct="correct", sureness=("logprob",))),
+        (
+            ["question", "gold", "answer", "correct", "logprob"],
+            Roles(correct="correct", sureness=("logprob",), text=("question",)),
+        ),
         (["y_true", "y_pred", "correct"], Roles(truth="y_true", pred="y_pred")),
         (["correct"], Roles(correct="correct")),
     ],
