@@ -132,7 +132,9 @@ def main(samples: int) -> None:
         spelt = words[world.is_chinese]
         alarms = [bool(search(simulate(world, seed, spelt))) for seed in range(samples)]
         hits = [spelt[HARD_WORD] in search(simulate(world, seed, spelt, is_planted=True)) for seed in range(samples)]
-        report(f"Noise yields a spot: {world.name}", np.mean(alarms), "<= 0.05", f"planted word: {np.mean(hits):.0%}")
+        report(
+            f"Noise yields a spot: {world.name}", sum(alarms) / samples, "<= 0.05", f"planted word: {np.mean(hits):.0%}"
+        )
 
 
 if __name__ == "__main__":

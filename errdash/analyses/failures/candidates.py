@@ -39,7 +39,7 @@ class SearchRows:
     def totals(self) -> tuple[float, float]:
         """All rows, and the errors."""
         if self.weights is None:
-            return len(self.errors), np.count_nonzero(self.errors)
+            return len(self.errors), int(np.count_nonzero(self.errors))
         return self.weights.sum(), float(self.weights @ self.errors)
 
 
