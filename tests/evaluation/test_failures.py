@@ -70,7 +70,7 @@ def test_unfair_columns_are_left_out_with_a_reason():
     dataset = view_of(frame).decisions.decided_rows
     reasons = side_columns.find_exclusions(dataset)
     assert "gives away the answer" in reasons["is_correct"] and "own output" in reasons["p"]
-    assert "id" in reasons["text"] and "groups" in reasons["document_id"]
+    assert "free text" in reasons["text"] and "groups" in reasons["document_id"]
     assert side_columns.list_usable(dataset) == [*SIDES, "day"]
 
 
