@@ -186,15 +186,15 @@ def rows(frame: pd.DataFrame, key: str) -> None:
     st.dataframe(plain, hide_index=True, key=key, column_config=precise, placeholder="–")
 
 
-def panel(shown: Charts | Explorer, **handlers: Callable[[Any], None]) -> None:
+def panel(shown: Charts | Explorer, threshold: Callable[[str], None] | None = None) -> None:
     """Draw charts whose marks open their rows, except on a slide. `threshold` handles a released slider."""
     component = st.components.v2.component("errdash_panel", js=markup.component_script(), isolate_styles=False)
     key = shown.key
 
     def release() -> None:
         value = st.session_state[key].get("threshold")
-        if value is not None and "threshold" in handlers:
-            handlers["threshold"](value)
+        if value is not None and threshold is not None:
+            threshold(value)
 
     data = {"panel": markup.panel_json(shown), "plotly": PLOTLY_PATH, "opens_rows": choices.get("present") is None}
     component(key=key, data=data, on_threshold_change=release, on_rows_change=partial(_open_rows, key))

@@ -141,7 +141,11 @@ def test_rejection_and_compare(page, load):
     visit(page, "Compare")
     expect(main(page)).to_contain_text("“first” is best on accuracy")
     expect(tile(page, "Broken")).to_have_text(str(expected["pairings"][0]["broken"]))
-    assert len(pd.read_csv(download(page, ".st-key-changed-csv button"))) == expected["pairings"][0]["fixed"]
+    tile(page, "Fixed").click()
+    page.get_by_role("dialog").locator(".ed-open").first.wait_for()
+    settle(page)
+    assert len(pd.read_csv(download(page, ".st-key-rows-csv button"))) == expected["pairings"][0]["fixed"]
+    page.keyboard.press("Escape")
 
     visit(page, "Report")
     results = json.loads(download(page, ".st-key-download-json button").read_text())

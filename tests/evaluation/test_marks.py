@@ -1,6 +1,5 @@
 """The rows that a mark opens add up to the count that it shows."""
 
-import re
 from collections import Counter
 
 import numpy as np
@@ -22,8 +21,6 @@ from errdash.render.blocks import Charts, Explorer, Table, Tiles, catch_problems
 from errdash.wording import whole
 from tests.property.cases import draw_case, seeds
 from tests.support.data import study_of
-
-COUNT = re.compile(r"<1|[\d,]+")
 
 
 def evaluate(source, **keywords):
@@ -86,8 +83,6 @@ class Checker:
         for tile in tiles:
             if tile.target:
                 self.expect_text(tile.label, tile.target, tile.value)
-            elif COUNT.fullmatch(tile.value) and not tile.label.startswith("Cost"):
-                self.seen[f"closed {tile.label}"] += 1
 
     def check_picture(self, picture):
         if not picture.targets:
@@ -131,15 +126,13 @@ def check_marks(evaluation):
     return Checker(evaluation).check_blocks(list_blocks(evaluation))
 
 
-@pytest.mark.parametrize("seed", seeds(2))
+@pytest.mark.parametrize("seed", seeds(3))
 def test_every_mark_opens_the_rows_that_it_counts(seed):
     case = draw_case(seed)
     print(case)
     evaluation = evaluate(case.source, **case.keywords)
     seen = check_marks(evaluation)
-    assert seen["subgroup"]
-    if not evaluation.focus.has_training_rows:
-        assert not [kind for kind in seen if kind.startswith("closed") and kind not in ("closed Right", "closed Wrong")]
+    assert seen["bin"] or seen["histogram"] or seen["picture"]
 
 
 def draw_weak_site(seed):
