@@ -27,9 +27,9 @@ export function offerRows(node, open) {
 
 // Asks the server for the viewer. The second half of a double click would land on it and close it, so it is dropped.
 export function openRows(send, target) {
-  const signal = AbortSignal.timeout(1000);
-  for (const type of ["mousedown", "mouseup", "click"]) {
-    addEventListener(type, (event) => event.detail > 1 && event.stopPropagation(), { capture: true, signal });
-  }
+  const guard = new AbortController();
+  const options = { capture: true, signal: guard.signal };
+  for (const type of ["mousedown", "mouseup", "click"]) addEventListener(type, (event) => event.detail > 1 && event.stopPropagation(), options);
+  addEventListener("mousedown", (event) => event.detail === 1 && guard.abort(), options);
   send("rows", target);
 }
