@@ -38,7 +38,8 @@ def click_mark(page, chart, place):
     x, y, data = page.locator(f'[data-chart="{chart}"] .js-plotly-plot').first.evaluate(
         """(plot, id) => {
           const trace = plot._fullData.find(({ ids }) => ids?.includes(id)), at = trace.ids.indexOf(id);
-          return [trace.x[at], trace.y[at], trace.customdata[at]];
+          const inside = trace.orientation === "v" && trace.type === "bar" ? 0.95 : 1; // its very top can miss
+          return [trace.x[at], trace.y[at] * inside, trace.customdata[at]];
         }""",
         str(place),
     )
