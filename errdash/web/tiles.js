@@ -6,7 +6,8 @@ export default function mount({ parentElement, data, setTriggerValue }) {
   const shown = JSON.stringify(data);
   // Left alone, a tile gets the focus back when the viewer closes.
   if (node.shown !== shown) {
-    Object.assign(node, { shown, innerHTML: data.html });
+    node.shown = shown;
+    node.innerHTML = data.html; // eslint-disable-line no-restricted-properties -- the template has escaped it
     node.querySelectorAll(".ed-tile").forEach((tile, at) => {
       if (data.targets[at]) offerRows(tile, () => openRows(node.send, data.targets[at]));
     });
