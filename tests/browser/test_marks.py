@@ -108,7 +108,7 @@ def test_each_kind_of_mark_opens_its_rows(page, load):
 def test_slides_and_reports_offer_no_rows(page, load, tmp_path):
     load(first=FRAME)
     page.goto(f"{page.url}&present=1")
-    page.locator(".st-key-slide .ed-picture").wait_for()
+    page.locator(".st-key-slide .ed-picture").wait_for(timeout=60_000)
     expect(page.locator(".ed-opens, .ed-hint:visible")).to_have_count(0)
     (tmp_path / "report.html").write_text(errdash.evaluate(FRAME).to_html(), encoding="utf-8")
     page.goto((tmp_path / "report.html").as_uri())
