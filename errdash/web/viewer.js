@@ -36,7 +36,8 @@ class Viewer {
 
   fill(place, html) {
     for (const clip of place.querySelectorAll(".ed-clip")) this.watcher.unobserve(clip);
-    place.innerHTML = html; // the server's templates have escaped every text
+    // eslint-disable-next-line no-restricted-properties -- the server's templates have escaped every text
+    place.innerHTML = html;
     for (const clip of place.querySelectorAll(".ed-clip:has([data-src])")) this.watcher.observe(clip);
     this.countMissing();
   }
