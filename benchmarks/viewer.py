@@ -14,7 +14,7 @@ from tests.support.browser import chromium, serving, settle, wait_for_title
 
 TALL, LAPTOP = ViewportSize(width=1366, height=2600), ViewportSize(width=1366, height=768)  # the first shows all 48
 PHOTOS, PHOTO_SIZE = 500, (500, 375)  # ImageNet's commonest size
-REPEATS = 7
+REPEATS = 5
 
 _CLICK_UNTIL_DRAWN = """async (button, wanted) => {
   const start = performance.now();
@@ -57,11 +57,13 @@ def time_opening(page: Page, pictures: int = PAGE_ROWS) -> float:
 def close_viewer(page: Page) -> None:
     page.keyboard.press("Escape")
     page.wait_for_url(lambda url: "rows=" not in url)
-    settle(page)
+    page.reload()  # or the browser would draw the same pictures from its memory
+    wait_for_title(page, "Overview")
 
 
 def count_pictures_read(page: Page) -> int:
     page.set_viewport_size(LAPTOP)
+    page.wait_for_timeout(2000)  # for the Overview's own pictures
     requests: list[str] = []
     page.on("request", lambda request: requests.append(request.url))
     time_opening(page, 1)

@@ -155,7 +155,7 @@ def test_the_rows_tab_has_a_grid_that_sorts(page, load):
 def test_pictures_of_an_engines_sample_come_through_a_proxy(page, proxy, tmp_path):  # noqa: F811
     for row in range(20):
         (tmp_path / f"{row}.png").write_bytes(draw_picture(row))
-    frame = binary(3000).assign(image=[f"{row % 20}.png" for row in range(3000)])
+    frame = binary(250_000).assign(image=[f"{row % 20}.png" for row in range(250_000)])
     frame.to_parquet(path := tmp_path / "large.parquet")
     with (
         serving(str(path), "--allowed-host", NAME, env={"ERRDASH_ENGINE_ROWS": "1000"}) as server,
