@@ -7,7 +7,7 @@ import streamlit as st
 from errdash.analyses.analysis import stamp_blocks
 from errdash.analyses.failures import present as failures
 from errdash.analyses.failures.compute import choose_default_kind, choose_mistakes, list_weak_spots
-from errdash.analyses.selections import RIGHT
+from errdash.analyses.selections import OUTSIDE_BAND, RIGHT
 from errdash.analyses.subgroups import compute as subgroups
 from errdash.analyses.subgroups import present as subgroup_topic
 from errdash.data.conditions import Condition, Where, describe_filter
@@ -20,6 +20,11 @@ from errdash.ui import choices, navigation, session, show, url_options, viewer
 CELLS = {"tp": "True positives", "fp": "False positives", "fn": "False negatives", "tn": "True negatives"}
 
 
+def _select_decided(model: ModelEvaluation) -> Where:
+    """This page is about the rows outside any band, whereas @cell counts those inside it as not flagged."""
+    return (OUTSIDE_BAND,) if model.policy.band else ()
+
+
 def draw_weak_spots(model: ModelEvaluation) -> None:
     if model.has_positive and side_columns.list_usable(model.single_rows.test_rows):
         kinds = {"errors": "All errors", "misses": "Misses", "false-alarms": "False alarms"}
@@ -29,7 +34,7 @@ def draw_weak_spots(model: ModelEvaluation) -> None:
 
     def draw_cards(table: Table) -> None:
         for place, spot in enumerate(list_weak_spots(model)):
-            selection = (*spot.where, *mistakes)
+            selection = (*spot.where, *mistakes, *_select_decided(model))
             with st.container(border=True, key=f"spot-{place}", gap="xsmall"):
                 with st.container(horizontal=True, vertical_alignment="center"):
                     show.heading(describe_filter(spot.where))
@@ -113,7 +118,10 @@ def _list_outcomes(model: ModelEvaluation) -> dict[str, tuple[str, Where]]:
     }
     if model.has_positive:
         for cell, name in CELLS.items():
-            outcomes[cell] = f"{name} of {model.words.positive}", (Condition("@cell", "=", cell),)
+            outcomes[cell] = (
+                f"{name} of {model.words.positive}",
+                (Condition("@cell", "=", cell), *_select_decided(model)),
+            )
     if model.policy.band or model.policy.rejection:
         is_automated = Condition("@decision", "≠", "review")
         outcomes["review"] = "Sent to review", (Condition("@decision", "=", "review"),)
