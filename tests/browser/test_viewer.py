@@ -167,4 +167,4 @@ def test_pictures_of_an_engines_sample_come_through_a_proxy(page, proxy, tmp_pat
         wait_for_title(page, "Overview")
         dialog = open_selection(page, "@outcome = wrong")
         expect(dialog).to_contain_text("in a uniform sample of")
-        expect(dialog.locator("img.ed-tiny").first).to_have_js_property("src", re.compile(f"^{root}"))
+        assert dialog.locator("img.ed-tiny").first.evaluate("(loaded) => loaded.src").startswith(root)
