@@ -78,6 +78,8 @@ class ModelRows:
     all_labels: Dataset | None = None  # of a multi-label file: the test rows, before one label was picked
     label_problem: InputError | None = field(default=None, compare=False)  # why the label asked for is not used
     sample_rows: "ModelRows | None" = None  # of a table that an engine counted
+    selection: Where = ()  # the filter's conditions on errdash's own columns, which narrow only the test rows
+    selected_by: str = ""  # the model whose answers they were tested on
 
     @property
     def cache(self) -> Cache:
@@ -99,6 +101,11 @@ class ModelRows:
     def has_classes(self) -> bool:
         """False where each row is only right or wrong. Whatever is about classes is then left out."""
         return not self.test_rows.is_graded
+
+    @property
+    def is_selected_by_answers(self) -> bool:
+        """Whether the filter looks at what a model said, so that the test rows cannot judge it fairly."""
+        return any(condition.column != "@truth" for condition in self.selection)
 
     @property
     def unfiltered_test_rows(self) -> Dataset:

@@ -141,7 +141,11 @@ def test_rejection_and_compare(page, load):
     visit(page, "Compare")
     expect(main(page)).to_contain_text("“first” is best on accuracy")
     expect(tile(page, "Broken")).to_have_text(str(expected["pairings"][0]["broken"]))
-    assert len(pd.read_csv(download(page, ".st-key-changed-csv button"))) == expected["pairings"][0]["fixed"]
+    tile(page, "Fixed").click()
+    page.get_by_role("dialog").locator(".ed-open").first.wait_for()
+    settle(page)
+    assert len(pd.read_csv(download(page, ".st-key-rows-csv button"))) == expected["pairings"][0]["fixed"]
+    page.keyboard.press("Escape")
 
     visit(page, "Report")
     results = json.loads(download(page, ".st-key-download-json button").read_text())
@@ -161,12 +165,14 @@ def test_from_a_weak_spot_to_its_rows_to_the_filtered_overview(page, load):
     visit(page, "Failures")
     expect(page.locator(".st-key-spot-0")).to_contain_text(spot["where"])
     page.locator(".st-key-spot-rows-0 button").click()
-    expect(main(page)).to_contain_text(f"{spot['rows']:,} rows, the most confident mistakes first")
+    expect(page.get_by_role("dialog")).to_contain_text(f"{spot['rows']:,} rows, ")
     settle(page)
     rows = pd.read_csv(download(page, ".st-key-rows-csv button"))
     assert len(rows) == spot["rows"] and set(rows.site) == {"C"}
     page.locator(".st-key-filter-rows button").click()
-    wait_for_title(page, "Overview")
+    expect(page.locator(".st-key-policy-part-filter")).to_be_visible()
+    settle(page)
+    visit(page, "Overview")
     expect(page.locator(".st-key-policy-part-filter")).to_contain_text(spot["where"])
     expect(tile(page, "Accuracy")).to_have_text(f"{1 - spot['error_rate']['value']:.1%}")
     page.get_by_role("button", name="Show all rows").click()
