@@ -105,7 +105,7 @@ def test_an_uploaded_truth_file_reaches_no_folder_through_a_named_file(folder):
     assert not join(table[["path", "y_true"]]).media  # its last two ids would be looked up
 
 
-@pytest.mark.parametrize("pictures", [PICTURES | {"README.txt": b"Hello"}, {"p.zip": zipped(PICTURES)}])
+@pytest.mark.parametrize("pictures", [PICTURES | {"images/README.txt": b"Hello"}, {"p.zip": zipped(PICTURES)}])
 def test_pictures_are_dropped_before_with_or_after_the_predictions(pictures):
     table = {"preds.csv": csv(predictions(path=[f"C:\\data\\{row}.png" for row in EACH]))}
     for study in (drop(table | pictures), drop(table, drop(pictures)), drop(pictures, drop(table))):
