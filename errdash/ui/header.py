@@ -86,7 +86,7 @@ def _describe_filter(evaluation: Evaluation) -> str:
     counts = f"{model.test_rows.row_count:,} of {model.unfiltered_test_rows.row_count:,}"
     text = f"Filter on: {describe_filter(evaluation.where)}. Every page shows these {counts} {noun}."
     if model.is_selected_by_answers and evaluation.rivals:
-        text += f" They were picked by the answers of {quoted(model.name)}, so they cannot show which model is better."
+        text += f" Picked for {quoted(model.name)}, they cannot rank the models."
     return text
 
 
