@@ -7,7 +7,7 @@ if not model.has_classes:
     del tabs["classes"]
 fallback = "classes" if model.has_classes else "rows"
 tab = choices.segments(
-    "tab", "Show", tabs, "spots" if side_columns.list_usable(model.single_rows.test_rows) else fallback
+    "tab", "Show", tabs, "spots" if side_columns.list_searched(model.single_rows.test_rows) else fallback
 )
 parts = {
     "spots": failures.draw_weak_spots,

@@ -19,6 +19,7 @@ from errdash.data import scores, variants
 from errdash.data.columns import kind_of
 from errdash.data.conditions import Condition, filter_rows
 from errdash.data.dataset import Dataset
+from errdash.data.derived_columns import needs_pictures
 from errdash.data.grouping import Grouping, group_column, has_ranges
 from errdash.data.layout import ScoreColumns
 from errdash.data.scores import Score
@@ -80,6 +81,8 @@ def make_request(upload: EngineUpload, sample: Dataset, options: Options) -> Req
     columns = [name for name in sample.table if name in upload.schema]
     conditions = [Condition.parse(text) for text in (*(options.where or ()), *(options.choose_on or ()))]
     for condition in conditions:
+        if needs_pictures(sample, condition.column):
+            raise Uncountable(f"A condition on the {condition.column}")
         condition.holds(sample.table)  # refuses a faulty one
     named = [cost for cost in options.given(*COSTS).values() if isinstance(cost, str)] + [options.run or ""]
     exact = {*run_column.list_candidates(sample), *filter(None, (match_column(name, columns) for name in named))}
@@ -89,6 +92,8 @@ def make_request(upload: EngineUpload, sample: Dataset, options: Options) -> Req
     with suppress(Unavailable):
         filtered = filter_rows(filtered, where)
     for name in set(parse_column_names(options.by or (), columns)).intersection(columns):
+        if name in sample.texts or name in sample.media:
+            raise Uncountable(f"A breakdown by {quoted(name)}")
         if has_ranges(filtered.table[name]):
             ranges[name] = group_column(filtered, name)
             conditions += [condition for where in ranges[name].wheres for condition in where or ()]

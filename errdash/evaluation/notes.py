@@ -116,7 +116,7 @@ def _list_result_notes(model: ModelEvaluation) -> list[str]:
         notes.append(
             f"With only {model.words.count(positives)} of {model.words.positive}, its precision and recall are rough."
         )
-    if model.single_rows.test_rows.counts is not None and side_columns.list_usable(model.test_rows):
+    if model.single_rows.test_rows.counts is not None and side_columns.list_searched(model.test_rows):
         notes.append(
             f"Weak spots were not searched for: that needs single {model.words.rows}, and this table holds counts."
         )

@@ -79,7 +79,7 @@ class Stamp:
     @classmethod
     def of(cls, model: ModelEvaluation, *, names_model: bool = True) -> "Stamp":
         name = model.name if names_model else ""
-        return cls(name, describe_filter(model.policy.scope), model.split is not None, model.words.rows)
+        return cls(name, describe_filter(model.where), model.split is not None, model.words.rows)
 
     @property
     def scope(self) -> str:

@@ -126,7 +126,7 @@ def _describe_tests(evaluation: Evaluation) -> Iterator[str]:
     if (options.guaranteed or options.has("max_error")) and not model.selection:
         tests = "exact binomial tests" if is_exact else "approximate binomial tests at the effective number of rows"
         yield f"Guarantees rest on {tests}: Learn-then-Test for errors and precision, an order statistic for recall."
-    if side_columns.list_usable(model.single_rows.test_rows):
+    if side_columns.list_searched(model.single_rows.test_rows):
         yield "Weak spots are sought on one half of the rows and confirmed on the other."
 
 

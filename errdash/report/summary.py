@@ -163,10 +163,11 @@ def warn_of_filter(evaluation: Evaluation) -> str:
     if not evaluation.where:
         return ""
     model, rows = evaluation.focus, evaluation.focus.words.rows
+    caution = f"If those {rows} were picked for their errors, they look somewhat worse than new ones will."
     return (
         f"This covers only the {model.test_rows.row_count:,} of {model.unfiltered_test_rows.row_count:,} {rows} where "
         f"{describe_filter(evaluation.where)}, not the model as a whole. "
-        f"If those {rows} were picked for their errors, they look somewhat worse than new ones will."
+        f"{row_notes.PICKED_BY_ANSWERS if model.is_selected_by_answers else caution}"
     )
 
 

@@ -26,7 +26,7 @@ def _select_decided(model: ModelEvaluation) -> Where:
 
 
 def draw_weak_spots(model: ModelEvaluation) -> None:
-    if model.has_positive and side_columns.list_usable(model.single_rows.test_rows):
+    if model.has_positive and side_columns.list_searched(model.single_rows.test_rows):
         kinds = {"errors": "All errors", "misses": "Misses", "false-alarms": "False alarms"}
         choices.select("weak_spots_in", "Look in", kinds, choose_default_kind(model), width=200)
     cell = {"misses": "fn", "false-alarms": "fp"}.get(choose_mistakes(model).kind)
@@ -81,7 +81,7 @@ def draw_by_column(model: ModelEvaluation) -> None:
 
 def _find_weakest_column(model: ModelEvaluation) -> str | None:
     try:
-        return next((spot.columns[0] for spot in list_weak_spots(model)), None)
+        return next((spot.columns[0] for spot in list_weak_spots(model) if spot.sample_rows is None), None)
     except Unavailable:
         return None
 

@@ -157,3 +157,15 @@ def test_an_engine_gives_its_sample_with_a_word_and_refuses_the_filter(monkeypat
     assert len(rows) > 0 and (rows.truth != rows.prediction).all()
     with pytest.raises(errdash.InputError, match="An engine counts this table"):
         errdash.evaluate(table, where="@outcome = wrong")
+
+
+@pytest.mark.parametrize("split", [{}, {"choose_on": "age < 50"}])
+def test_selected_rows_are_stamped_and_promised_nothing(split):
+    policy = {"min_recall": 0.8, "guaranteed": True, "max_error": 0.2}
+    result = errdash.evaluate(with_sides(2000), where="@outcome = wrong", **policy, **split)
+    model = result.to_dict()["models"][0]
+    assert model["guarantee"] is model["decision"]["certified"] is None
+    assert not split or model["confirmation"]["promises"] == []
+    assert result.table("per-class").attrs["where"] == "prediction is wrong"
+    for claim in ("guarantee", "% certainty", "expect "):
+        assert claim not in result.to_text().lower()

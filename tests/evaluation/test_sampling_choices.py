@@ -6,10 +6,9 @@ from sklearn.linear_model import LogisticRegression
 
 import errdash
 from errdash.analyses.calibration.compute import export_recalibration, measure_gains, recalibrate
-from errdash.analyses.comparison import pairing
 from errdash.analyses.rows.present import describe_matches
 from errdash.data import sampling
-from errdash.evaluation import notes, recalibration, row_notes
+from errdash.evaluation import notes, pairing, recalibration, row_notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import assess_learned
 from errdash.options import Options

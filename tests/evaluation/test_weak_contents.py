@@ -12,6 +12,7 @@ from pytest import approx
 import errdash
 from errdash.analyses.failures import slices, word_search
 from errdash.analyses.failures.compute import break_down_spot
+from errdash.analyses.failures.present import describe_weak_spots, left_out_table
 from errdash.data import derived_columns
 from errdash.data.conditions import Condition, filter_rows
 from errdash.data.media import Media
@@ -199,3 +200,9 @@ def test_only_a_sample_of_many_pictures_is_read_and_only_once(monkeypatch):
         filter_rows(rows, spot.where)
     narrowed = filter_rows(rows, (*spot.where, Condition("y_true", "=", "1")))
     assert len(narrowed) == (((greys / 2.55).round(2) <= spot.where[0].value) & (frame.y_true == 1)).sum()
+
+
+def test_failures_names_the_word_and_asks_for_no_columns():
+    model = view_of(plant("refund"))
+    assert 'weakest where text contains "refund"' in describe_weak_spots(model)
+    assert "text" not in str(left_out_table(model).columns[0].values)

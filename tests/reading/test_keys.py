@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from errdash.analyses.comparison.pairing import pair_rows
 from errdash.building.interpretation import interpret
+from errdash.evaluation.pairing import pair_rows
 from errdash.schema.assignment import Roles
 from errdash.tables.load import load_text
 from tests.support.data import binary, view_of

@@ -76,7 +76,7 @@ def _decision_to_json(model: ModelEvaluation) -> Json:
     return {
         "threshold": rule and finite_or_null(rule.high),
         "rule": rule and rule.text,
-        "certified": not reason if model.options.guaranteed else None,
+        "certified": not reason if model.options.guaranteed and not model.selection else None,
         "reason": reason or None,
         "rows": rule and model.decisions.zones.rows - model.decisions.zones.reviewed.rows,
     }

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from errdash.analyses.comparison.pairing import Pairing, align_models, pair_rows
 from errdash.evaluation import runs
 from errdash.evaluation.metric import Metric
 from errdash.evaluation.metric_table import (
@@ -11,6 +10,7 @@ from errdash.evaluation.metric_table import (
     changed_counts,
 )
 from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.evaluation.pairing import Pairing, align_models, pair_rows
 from errdash.evaluation.runs import RunDesign
 from errdash.metrics.significance import Difference
 from errdash.wording import count

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from errdash.analyses.comparison.pairing import find_key_columns, pair_rows
 from errdash.data.cache import cached
 from errdash.data.dataset import Dataset
 from errdash.evaluation import runs
 from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.evaluation.pairing import find_key_columns, pair_rows
 from errdash.metrics.arrays import Array
 from errdash.problems import Unavailable
 from errdash.schema.keys import align_ids

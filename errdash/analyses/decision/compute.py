@@ -120,9 +120,9 @@ def _confirm(
 
 
 def confirm_decision(model: ModelEvaluation) -> list[Confirmation]:
-    """Return nothing without a split or a decision rule."""
+    """Return nothing without a split or a decision rule. Selected rows can confirm nothing."""
     rule, options = model.policy.decision, model.options
-    if model.split is None or rule is None:
+    if model.split is None or rule is None or model.selection:
         return []
     on_tuning_rows = replace(model, test_rows=model.tuning_rows)
 
@@ -150,7 +150,7 @@ def confirm_decision(model: ModelEvaluation) -> list[Confirmation]:
 def confirm_rejection(model: ModelEvaluation) -> list[Confirmation]:
     """Return nothing without a split, or without a reject rule that accepts some rows."""
     rule, budget = model.policy.rejection, model.options.review_budget
-    if model.split is None or rule is None or rule.threshold is None:
+    if model.split is None or rule is None or rule.threshold is None or model.selection:
         return []
     try:
         chosen, observed = model.tuning.decide(model.policy).triage, model.decisions.triage

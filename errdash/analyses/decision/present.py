@@ -112,9 +112,9 @@ def _mark_before_review(model: ModelEvaluation, text: str) -> str:
 
 
 def _describe_new_rows(model: ModelEvaluation) -> str:
-    """Return nothing for a rule that was set by hand."""
+    """Return nothing for a rule that was set by hand, or for selected rows, which new ones are not like."""
     options, words = model.options, model.words
-    if model.policy.decision is None or options.has("threshold", "band"):
+    if model.policy.decision is None or options.has("threshold", "band") or model.selection:
         return ""
     if options.has(*TARGETS):
         return _describe_promises(model) or _describe_tuned_targets(model)

@@ -53,7 +53,7 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
 def answer(evaluation: Evaluation) -> list[str]:
     model = evaluation.focus
     spots = (
-        collect_sentences(model, describe_weak_spots) if side_columns.list_usable(model.single_rows.test_rows) else []
+        collect_sentences(model, describe_weak_spots) if side_columns.list_searched(model.single_rows.test_rows) else []
     )
     gaps = collect_sentences(
         model, *(partial(subgroups.describe_gaps, column=column) for column in list_columns(model))
@@ -66,11 +66,12 @@ def answer(evaluation: Evaluation) -> list[str]:
 
 
 def weak_spot_blocks(model: ModelEvaluation) -> Iterator[Block]:
-    has_columns = side_columns.list_usable(model.single_rows.decisions.decided_rows)
+    has_columns = side_columns.list_searched(model.single_rows.decisions.decided_rows)
     yield Lead(describe_weak_spots(model)) if has_columns else Notice(describe_weak_spots(model))
     if spots := compute.list_weak_spots(model):
         yield _weak_spot_table(model.single_rows, spots)
-        yield Charts("spot-columns", [_breakdown_chart(model.single_rows, column) for column in spots[0].columns])
+        if charts := _list_breakdown_charts(model.single_rows, spots[0]):
+            yield Charts("spot-columns", charts)
     yield Control("left-out")
 
 
@@ -84,7 +85,7 @@ def describe_weak_spots(model: ModelEvaluation) -> str:
     words, scope = model.words, describe_band_scope(model)
     sampled = "" if model.sample is None else f" in a sample of {words.count(model.sample.test_rows.row_count)}"
     rows = model.single_rows.decisions.decided_rows
-    columns = [quoted(name) for name in side_columns.list_usable(rows)]
+    columns = [quoted(name) for name in side_columns.list_searched(rows)]
     if not columns:
         return f"To find weak spots, add columns that describe the {words.rows}, such as site, device or age."
     mistakes, spots = compute.choose_mistakes(model.single_rows), compute.list_weak_spots(model)
@@ -94,6 +95,8 @@ def describe_weak_spots(model: ModelEvaluation) -> str:
         kind = "" if mistakes.kind == "errors" else f" for {terms.plural} of {words.positive}"
         return capital(f"{opening}no weak spot{kind} was confirmed in {listed(columns, 4)}{sampled}.")
     worst = spots[0]
+    if worst.sample_rows is not None:
+        sampled = f". The spot was measured in a sample of {words.count(worst.sample_rows)}"
     in_file, by_weight = ("", "") if rows.sampling.weights is None else (" in the file", ", by weight")
     those = f"{words.count(worst.rows)}{in_file}{terms.which.format(words.positive)}"
     overall = f"{percent(measure_overall_rate(rows, mistakes))} of all {words.fill(terms.among)}{scope}"
@@ -119,6 +122,8 @@ def _weak_spot_table(model: ModelEvaluation, spots: Sequence[Slice]) -> Table:
         Column("p", [spot.p_adjusted for spot in spots], p_value, f"{test}, with Holm's correction."),
     ]
     caption = f"Found on one half of the {words.rows} and confirmed on the other. Spots may overlap."
+    if sample_rows := next(filter(None, (spot.sample_rows for spot in spots)), None):
+        caption += f" The figures for size and brightness are of a sample of {words.count(sample_rows)}."
     return Table("Weak spots", columns, f"{caption} {_explain_scope(model)}".strip(), key="spots")
 
 
@@ -131,7 +136,8 @@ def left_out_table(model: ModelEvaluation) -> Table:
     reasons = dict.fromkeys(rows.leaks_by_absence, "its empty cells give away the truth, so only its values count")
     by_reason: dict[str, list[str]] = {}
     for name, reason in (reasons | side_columns.find_exclusions(rows)).items():
-        by_reason.setdefault(reason, []).append(quoted(name))
+        if name not in side_columns.list_contents(rows):
+            by_reason.setdefault(reason, []).append(quoted(name))
     columns = [Column("Column", [listed(names, 6) for names in by_reason.values()]), Column("Why", list(by_reason))]
     return Table("Left out of the search", columns, key="left-out")
 
@@ -161,10 +167,14 @@ def _select_mistakes(model: ModelEvaluation, kind: str) -> Where:
     return (positives, selections.WRONG) if kind == "misses" else (selections.WRONG,)
 
 
-def _breakdown_chart(model: ModelEvaluation, column: str) -> Chart:
+def _list_breakdown_charts(model: ModelEvaluation, spot: Slice) -> list[Chart]:
+    breakdowns = compute.break_down_spot(model.decisions.decided_rows, spot, compute.choose_mistakes(model))
+    return [_breakdown_chart(model, column, groups) for column, groups in breakdowns.items()]
+
+
+def _breakdown_chart(model: ModelEvaluation, column: str, groups: list[compute.GroupErrors]) -> Chart:
     rows, mistakes = model.decisions.decided_rows, compute.choose_mistakes(model)
     terms, scope = TERMS[mistakes.kind], describe_band_scope(model)
-    groups = compute.break_down_errors(rows, column, mistakes)
     names, rates = [group.name for group in groups], [group.error_rate for group in groups]
     overall = measure_overall_rate(rows, mistakes) or 0
     figure = figures.error_rates(names, rates, overall, terms.rate + scope, model.words.fill(terms.among) + scope)

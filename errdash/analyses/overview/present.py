@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from errdash.analyses import selections
 from errdash.analyses.analysis import Analysis
 from errdash.analyses.calibration import present as calibration
 from errdash.analyses.calibration.compute import is_for_positive
 from errdash.analyses.classification import each_class
 from errdash.analyses.classification import present as classification
 from errdash.analyses.decision import present as decision
-from errdash.analyses.decision.compute import count_final_zones, has_two_rules
-from errdash.analyses.decision.explorer import build_cell_tiles, build_decision_explorer, summarize_zones
+from errdash.analyses.decision.compute import has_two_rules
+from errdash.analyses.decision.explorer import build_cell_tiles, build_decision_explorer, build_final_tiles
 from errdash.analyses.errors import present as errors
 from errdash.analyses.failures.compute import find_hardest_classes
 from errdash.analyses.overview import runs
@@ -21,7 +22,7 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.labels import LABEL_AVERAGES
 from errdash.evaluation.metric import compute_together
 from errdash.evaluation.metric_table import HEADLINE, MACRO_RATES, METRICS, RATES, TOP_K
-from errdash.evaluation.model_evaluation import ModelEvaluation, without_training_rows
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.render import style
 from errdash.render.blocks import (
     Block,
@@ -40,6 +41,7 @@ from errdash.render.blocks import (
     format_interval,
 )
 from errdash.render.metric_blocks import choose_format, metric_tile
+from errdash.render.targets import Target
 from errdash.wording import MISSING, capital, count, listed, number, percent, quoted, whole
 
 CHART_HEIGHT = 225
@@ -181,7 +183,7 @@ def _describe_ranking(model: ModelEvaluation) -> str:
 def _build_tiles(model: ModelEvaluation) -> Tiles:
     words = model.words
     if has_two_rules(model):
-        _, tiles = summarize_zones(words, count_final_zones(without_training_rows(model).decisions))
+        tiles = build_final_tiles(model)
         return Tiles(tiles, f"After both the decision and the reject rule. {decision.describe_held_out(model)}".strip())
     if model.policy.band:
         return Tiles(build_decision_explorer(model, [], live=False).now()[1])
@@ -207,9 +209,11 @@ def _build_tiles(model: ModelEvaluation) -> Tiles:
 def _build_grade_tiles(model: ModelEvaluation) -> list[Tile]:
     matrix, rows = model.decisions.matrix, model.words.rows
     right = matrix.right.sum()
+    right_tile = Tile("Right", whole(right), rows, help=f"{capital(rows)} that are graded right.")
+    wrong_tile = Tile("Wrong", whole(matrix.total - right), rows, help=f"{capital(rows)} that are graded wrong.")
     tiles = [
-        Tile("Right", whole(right), rows, help=f"{capital(rows)} that are graded right."),
-        Tile("Wrong", whole(matrix.total - right), rows, help=f"{capital(rows)} that are graded wrong.", is_error=True),
+        replace(right_tile, target=Target.of(selections.RIGHT)),
+        replace(wrong_tile, target=Target.of(selections.WRONG), is_error=True),
         metric_tile(model, METRICS["roc_auc_wrong"]),
         calibration.gap_tile(model),
     ]

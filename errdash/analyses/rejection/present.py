@@ -249,7 +249,7 @@ def _describe_rule(model: ModelEvaluation) -> str:
     if rule.guarantee is not None and rule.guarantee.choices > 1:
         picked = quoted(model.variant.label)
         text += f" The certainty allows for having picked {picked} among {rule.guarantee.choices} variants."
-    if rule.guarantee is None and not model.options.reviews_by_cost and model.split is None:
+    if rule.guarantee is None and not model.options.reviews_by_cost and model.split is None and not model.selection:
         text += f" This describes these {model.words.rows}; for a promise about new ones, ask for a guarantee."
     return text
 

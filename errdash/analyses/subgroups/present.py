@@ -24,7 +24,8 @@ LEGEND = (
 
 def blocks(model: ModelEvaluation, column: str, key: str) -> Iterator[Block]:
     yield Lead(describe_gaps(model, column))
-    if reason := side_columns.find_exclusions(model.test_rows).get(column):
+    reason = side_columns.find_exclusions(model.test_rows).get(column)
+    if reason and column not in side_columns.list_contents(model.test_rows):
         yield Notice(f"Read this with care: {reason}.", "warning")
     groups = compute.compare_subgroups(model, column)
     if measures := list(groups[0].results):
