@@ -15,6 +15,7 @@ from errdash.data.dataset import RESULT_BYTES_AT_LEAST, Dataset, rename, with_ow
 from errdash.engines.table import require_in_memory
 from errdash.problems import Check, InputError
 from errdash.schema.assignment import Candidate, Roles
+from errdash.study.history import History
 from errdash.study.linking import PathCheck, link_paths
 from errdash.tables.upload import Upload
 
@@ -138,6 +139,7 @@ class Study:
     sources: tuple[Source, ...] = ()
     new_data: NewData = field(default_factory=NewData)
     attachments: tuple[Upload, ...] = ()  # pictures and sounds that were dropped in, for every source
+    history: History | None = None  # of a project. `sources` then holds only the versions in view, oldest first
 
     @property
     def uploads(self) -> set[Upload]:
@@ -152,7 +154,7 @@ class Study:
     def without(self, gone: Set[Upload]) -> "Study":
         sources = tuple(source for source in self.sources if gone.isdisjoint(source.uploads))
         attachments = tuple(upload for upload in self.attachments if upload not in gone)
-        return Study(sources, self.new_data.without(gone), attachments).link_attachments()
+        return Study(sources, self.new_data.without(gone), attachments, self.history).link_attachments()
 
     def link_attachments(self) -> "Study":
         """Return the study with every source's paths leading to its attachments, whichever came first."""

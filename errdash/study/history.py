@@ -1,0 +1,25 @@
+"""A model's versions over time. Only those in view are read, so a long history costs nothing until it is drawn."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from errdash.data.conditions import Where
+
+if TYPE_CHECKING:
+    from errdash.study.study import Source
+
+
+@dataclass(frozen=True, eq=False)
+class Version:
+    name: str  # distinct within its history; also its model's, or the start of its models' if it has several
+    added: datetime
+    note: str
+    read: Callable[[], "Source"]  # gives the same Source for as long as that is in memory
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    versions: tuple[Version, ...]  # oldest first
+    filters: Mapping[str, Where] = field(default_factory=dict)  # by the user's name for each
