@@ -11,6 +11,7 @@ from pathlib import Path
 
 from errdash.problems import InputError
 
+PROJECT_DATABASE = "errdash-project.sqlite"
 OPENING_BYTES = 1 << 22  # room for the header of a very wide table
 _BYTE_ORDER_MARK = rb"\xef\xbb\xbf"
 

@@ -180,6 +180,11 @@ class Study:
         return _prefix_folders([(source.upload.name, source.upload) for source in self.sources])
 
     @property
+    def version_names(self) -> list[str]:
+        """What a project would call each source."""
+        return _prefix_folders([(source.upload.stem, source.upload) for source in self.sources])
+
+    @property
     def upload_names(self) -> dict[Upload, str]:
         """As each file was named on the command line. Uploads that share a name are numbered, as their models are."""
         checksums: dict[str, str] = {}

@@ -140,7 +140,8 @@ def load_path(path: str | PathLike[str], encoding: str | None = None, separator:
             data = file.read() if path.is_file() else file.read(limits.MAX_BYTES + 1)  # a pipe has no size
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
-    return replace(load_bytes(data, path.name, encoding, separator), path=str(path))
+    upload = load_bytes(data, path.name, encoding, separator)
+    return replace(upload, path=str(path), original_path=path.absolute())
 
 
 def _load_folder(folder: Path) -> Upload:

@@ -73,6 +73,8 @@ class Upload:
     separator: str | None = None  # likewise; a space stands for any run of spaces
     overrides: Mapping[str, str] = field(default_factory=dict)  # the encoding and the separator, where they were given
     text: bytes = field(default=b"", repr=False)  # the file itself, where it is kept to be parsed another way
+    original: bytes = field(default=b"", repr=False)  # what a browser sent, until a project keeps it
+    original_path: Path | None = None  # or else where the file can be read again
     files: tuple[FileSet, ...] = ()  # the pictures and sounds that came with it
     folder: Path | None = None  # where its paths may lead. Never set for what a browser sent
 
@@ -82,7 +84,7 @@ class Upload:
 
     @cached_property
     def nbytes(self) -> int:
-        beside_tables = len(self.text) + sum(files.nbytes for files in self.files)
+        beside_tables = len(self.original or self.text) + sum(files.nbytes for files in self.files)
         return beside_tables + sum(
             int(table.frame.memory_usage(deep=True).sum())
             + sum(block.values.nbytes for block in table.blocks.values())

@@ -1,0 +1,47 @@
+"""Reading a file with the roles that were settled earlier: its own, or those of the version before it."""
+
+from dataclasses import replace
+
+from errdash.problems import InputError
+from errdash.schema.assignment import Roles
+from errdash.study.study import Source
+from errdash.tables.upload import Upload
+
+_BY_CLASS = ("probabilities", "logits", "one_hot")
+
+
+def read_as_before(
+    upload: Upload, asked: Roles, resolved: Roles, truth_file: Upload | None, *, is_part: bool = False
+) -> Source:
+    """Detection also checks the rows, so it is overruled only as far as it would now come out otherwise."""
+    for roles in (asked, resolved):
+        source = Source.read(upload, roles, truth_file, is_part=is_part)
+        if source.models and source.roles == resolved:
+            return source
+    return Source.read(upload, replace(resolved, exact=True), truth_file, is_part=is_part)
+
+
+def read_like(upload: Upload, asked: Roles, resolved: Roles, truth_file: Upload | None) -> Source:
+    """Read another file with these roles, or raise. It may have further classes, and another name for its sheet."""
+    source = Source.read(upload, asked, truth_file)
+    if source.models and _has_same_roles(source.roles, resolved):
+        return source
+    if resolved.sheet not in upload.tables:
+        resolved = replace(resolved, sheet=asked.sheet)
+    source = Source.read(upload, resolved, truth_file)
+    if source.models and not _has_same_roles(source.roles, resolved):
+        source = Source.read(upload, replace(resolved, exact=True), truth_file)
+    if source.question:
+        cause = source.question.removeprefix(f"{upload.name}: ")
+        raise InputError(
+            f"{upload.name} cannot be read with the project's roles, so it was not added. {cause} "
+            "To add it as it is, give its roles on the command line."
+        )
+    return source
+
+
+def _has_same_roles(new: Roles, old: Roles) -> bool:
+    wider = {role: getattr(new, role) for role in _BY_CLASS if 1 < len(getattr(old, role)) < len(getattr(new, role))}
+    if any(not set(getattr(old, role)) < set(columns) for role, columns in wider.items()):
+        return False
+    return new == replace(old, **wider, sheet=new.sheet, text=new.text, media=new.media, exact=new.exact)
