@@ -1,10 +1,11 @@
 """`errdash.evaluate`: files, DataFrames or arrays and options in, results out."""
 
+import os
 import warnings
 import webbrowser
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,7 @@ from errdash.report.dashboard import Dashboard
 from errdash.rule_api import Rule
 from errdash.study import by_role, loading
 from errdash.study.loading import Data
+from errdash.study.study import Study
 from errdash.wording import listed, printable, quoted
 
 if TYPE_CHECKING:
@@ -80,8 +82,9 @@ class Result:
     <errdash.Rule: flag when P(1) ≥ 0.3>
     """
 
-    def __init__(self, evaluation: Evaluation) -> None:
+    def __init__(self, evaluation: Evaluation, changes: Sequence[str] = ()) -> None:
         self._evaluation = evaluation
+        self._changes = changes  # what the call did to a project
         self._dashboard: Dashboard | None = None
 
     def __repr__(self) -> str:
@@ -118,7 +121,8 @@ class Result:
         of_models = [
             f"{model.name}: {note}" for model in self._evaluation.models for note in notes.list_all_notes(model)
         ]
-        return of_models + [f"{name}: {gap} It is left out." for name, gap in self._evaluation.left_out.items()]
+        left_out = [f"{name}: {gap} It is left out." for name, gap in self._evaluation.left_out.items()]
+        return [*self._changes, *of_models, *left_out]
 
     def to_text(self) -> str:
         """Return the readable summary that `errdash report` prints."""
@@ -295,7 +299,14 @@ class Result:
         return export_all_recalibrations(self._evaluation.focus)
 
 
-def evaluate(source: Data | Sequence[Data] | Mapping[str, Data] | None = None, **options: Unpack[Keywords]) -> Result:
+def evaluate(
+    source: Data | Sequence[Data] | Mapping[str, Data] | None = None,
+    *,
+    project: str | os.PathLike[str] | None = None,
+    versions: str | Sequence[str] | None = None,
+    project_policy: Literal["use", "ignore", "save"] = "use",
+    **options: Unpack[Keywords],
+) -> Result:
     """Judge one or more classifiers by their predictions.
 
     Parameters
@@ -304,6 +315,14 @@ def evaluate(source: Data | Sequence[Data] | Mapping[str, Data] | None = None, *
         A path, a DataFrame, or a table of Polars, Arrow, DuckDB or Spark; a list of them; or a dict of them by the
         models' names. A pattern such as `*.csv` stands for the list of its matches, but under a name in a dict it is
         one table. Columns are given their roles by name and by value, unless the options name them.
+    project
+        A folder that keeps the sources as versions, and is made if need be. The last is judged against the version
+        before it, with the project's roles and policy. Without a source, the newest is. See docs/projects.md.
+    versions
+        The names of the project's versions to judge instead.
+    project_policy
+        The options hold for this call alone, on top of the saved policy ("use") or without it ("ignore"); or they
+        change it ("save").
     **options
         The flags of `errdash report`, with underscores: `positive="fraud"`, `max_error=0.02`, `score=["a", "b"]`.
         Without a source, or beside one DataFrame, a role also takes an array, a list, a Series or a tensor: `truth`,
@@ -327,16 +346,27 @@ def evaluate(source: Data | Sequence[Data] | Mapping[str, Data] | None = None, *
     >>> round(result.metrics["accuracy"].value, 3)
     0.667
     """
-    tables, keywords = by_role.arrays_to_tables(source, options)
+    has_data = project is None or source is not None or by_role.has_arrays(options)
+    tables, keywords = by_role.arrays_to_tables(source, options) if has_data else (None, dict(options))
     asked = Options.of(keywords)
     terms.parse_gates(asked)  # a mistyped gate is told before a long read
-    study = loading.load(tables, asked)
+    if project is not None:
+        from errdash.projects.judging import judge_project  # brings in pydantic
+
+        names = [versions] if isinstance(versions, str) else versions
+        return Result(*judge_project(project, tables, keywords, names, project_policy, _judge))
+    if versions is not None or project_policy != "use":
+        raise InputError("--versions and --project-policy are about a project. Name its folder.", "project")
+    return Result(_judge(loading.load(tables, asked), asked))
+
+
+def _judge(study: Study, options: Options) -> Evaluation:
     for read in study.sources:
         if read.question:
             raise InputError(read.question, read.option)
-    evaluation = Evaluation.of(study, asked)
-    for name, problem in () if asked.keep_going else find_problems(evaluation):
+    evaluation = Evaluation.of(study, options)
+    for name, problem in () if options.keep_going else find_problems(evaluation):
         raise type(problem)(f"{name}: {problem.message}", problem.option)
     require_one_truth(evaluation.baseline, evaluation.rivals)
     gates.list_judged_models(evaluation)  # raises where there is no baseline
-    return Result(evaluation)
+    return evaluation

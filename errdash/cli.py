@@ -76,6 +76,7 @@ def _serve_parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     parser.add_argument("files", nargs="*", metavar="FILE")
+    parser.add_argument("--project", metavar="DIR", help="open this project, or start it; FILEs become its versions")
     parser.add_argument("--port", type=int, help="default: 8501, or the next free one")
     parser.add_argument("--host", help="the address to listen on (default: this machine only)")
     parser.add_argument("--allowed-host", action="append", metavar="NAME", help="a name that visitors use; repeatable")
@@ -92,13 +93,24 @@ def _report_parser() -> argparse.ArgumentParser:
         description="Evaluate prediction files. Each is a model; later ones are compared with the first.",
         allow_abbrev=False,
     )
-    parser.add_argument("files", nargs="+", metavar="FILE")
+    parser.add_argument("files", nargs="*", metavar="FILE")
     parser.add_argument("-o", "--output", type=Path, metavar="FILE.html", help="write the stakeholder report")
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print JSON instead of the summary")
     form.add_argument("--markdown", action="store_true", help="print a short summary for a pull request")
     parser.add_argument("--recalibrated-output", type=Path, metavar="FILE.csv", help="write the recalibrated rows")
     parser.add_argument("--save-rule", type=Path, metavar="FILE.json", help="write the rule, for errdash apply")
+    project = parser.add_argument_group(
+        "a project (the FILEs become versions; the last is judged against the one before)"
+    )
+    project.add_argument("--project", metavar="DIR", help="its folder, which is made if need be; FILE is then optional")
+    project.add_argument("--versions", action="append", metavar="NAME", help="judge these instead; repeatable")
+    project.add_argument(
+        "--project-policy",
+        choices=("use", "ignore", "save"),
+        default="use",
+        help="options hold for this run, with the saved policy (default) or without it; or they change it",
+    )
     _add(parser, *dict.fromkeys(option.group for option in OPTIONS.values()))
     return parser
 
@@ -147,8 +159,11 @@ def _report(given: dict[str, Any]) -> int:
 
     options = _options(given)
     page, table, rule = given["output"], given["recalibrated_output"], given["save_rule"]
+    if not given["files"] and given["project"] is None:
+        _report_parser().error("the following arguments are required: FILE")
     _check_outputs(given, [(page, files.REPORT), (table, files.RECALIBRATED_ROWS), (rule, files.RULE)])
-    result = api.evaluate(given["files"], **options)
+    in_project = {name: given[name] for name in ("project", "versions", "project_policy")}
+    result = api.evaluate(given["files"] or None, **in_project, **options)
     if rule is not None:
         result.rule().save(rule)
         _tell(f"Wrote {rule}")
@@ -195,6 +210,10 @@ def _apply(given: dict[str, Any]) -> int:
 
 def _check_outputs(given: dict[str, Any], outputs: Sequence[tuple[Path | None, files.OutputKind]]) -> None:
     if wanted := [(path, kind) for path, kind in outputs if path is not None]:
+        project = given.get("project") and os.path.realpath(Path(given["project"]).expanduser())
+        for path, _ in wanted:
+            if project and Path(os.path.realpath(path)).is_relative_to(project):  # which may not exist yet
+                raise InputError(f"{path} lies in a project's folder. Choose another place for the output.")
         files.check_outputs(wanted, _list_inputs(given))
 
 

@@ -47,6 +47,8 @@ def check_outputs(outputs: Iterable[tuple[Path, OutputKind]], inputs: Collection
             if target in targets:
                 raise InputError(f"{path} is named for two outputs. Give each its own name.")
             targets.add(target)
+            if any((folder / PROJECT_DATABASE).exists() for folder in target.parents[:2]):
+                raise InputError(f"{path} lies in a project's folder. Choose another place for the output.")
             _check_replaceable(path, kind)
             if not os.access(target.parent, os.W_OK):
                 raise InputError(f"Cannot write {path}: its folder is missing or read-only. Choose another place.")

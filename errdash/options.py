@@ -1,5 +1,6 @@
 """The one table of options. Flags, keywords, URL parameters and the reproduce command all come from its rows."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
@@ -242,6 +243,26 @@ DECISION_OPTIONS, REJECT_OPTIONS = names_in(DECISION), names_in(REJECTION)
 TARGETS = ("min_recall", "min_precision")
 DECISION_COSTS, REJECT_COSTS = ("fp_cost", "fn_cost"), ("error_cost", "review_cost")
 COSTS = (*DECISION_COSTS, *REJECT_COSTS)
+
+
+def parse_option(name: str, text: str) -> Any:
+    """The reverse of `write_option`. Anything that it could not have written is an InputError."""
+    option = OPTIONS[name]
+    try:
+        texts = json.loads(text) if option.kind.repeats else [text]
+        "".join(texts).encode()  # JSON can hold more than text, and half a character
+    except (TypeError, ValueError, RecursionError):
+        texts = None
+    if not isinstance(texts, list) or (option.kind is SWITCH and text.lower() not in ("1", "true")):
+        raise InputError("It cannot be read.")
+    return option.parsed(texts)
+
+
+def write_option(name: str, value: Any) -> str | None:
+    """Return a value as a link or a project holds it."""
+    kind = OPTIONS[name].kind
+    texts = [] if value is None or value is False else kind.write(value)
+    return None if not texts else json.dumps(texts, ensure_ascii=False) if kind.repeats else texts[0]
 
 
 def parse_column_names(wanted: Sequence[str], known: Sequence[str]) -> tuple[str, ...]:

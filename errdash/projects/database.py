@@ -8,6 +8,7 @@ from pathlib import Path
 from errdash.files import PROJECT_DATABASE
 from errdash.problems import InputError
 
+FILES = "files"
 APPLICATION_ID = int.from_bytes(b"errd")
 WAIT_SECONDS = 120  # for another writer, which may be storing a large file
 # Each entry leads to the next format. Never change one: add another, and keep a project of it in tests/projects.
@@ -56,14 +57,17 @@ def transaction(folder: Path, *, writes: bool = False, creates: bool = False) ->
             db.execute("BEGIN IMMEDIATE" if writes or not is_current else "BEGIN")
             _migrate(db, _read_format(db, folder, creates))  # again, now that nobody else can change it
             yield db
-            db.execute("COMMIT")  # without this, closing rolls back
+            db.commit()  # without this, closing rolls back
 
 
 def _read_format(db: sqlite3.Connection, folder: Path, creates: bool) -> int:
+    has_files = (folder / FILES).exists()  # looked at first, since it is made only after the tables
     application, version, tables = db.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
     ).fetchone()
     if not tables:  # its making was cut short, or is under way
+        if has_files:
+            raise describe_damage(folder, "it is empty")
         if creates:
             return 0
         raise NoProject(f"The project in {folder} is empty. Name a file to start it with.")

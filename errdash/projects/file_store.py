@@ -4,11 +4,12 @@ import hashlib
 import os
 import re
 from collections.abc import Container
+from contextlib import suppress
 from pathlib import Path
 
-from errdash.projects.database import Damaged
+from errdash.files import PROJECT_DATABASE
+from errdash.projects.database import FILES, Damaged, explain_failure, transaction
 
-FILES = "files"
 _OWN_NAME = re.compile(r"[0-9a-f]{64}(\.part)?")
 
 
@@ -59,6 +60,21 @@ def delete_unused(folder: Path, used: Container[str]) -> None:
     for path in (folder / FILES).glob("*"):
         if _OWN_NAME.fullmatch(path.name) and path.name not in used:
             path.unlink()
+
+
+def delete_folder(folder: Path) -> None:
+    """Delete the files and the database, and then the folders unless they hold something else."""
+    database = folder / PROJECT_DATABASE
+    with transaction(folder, writes=True):
+        delete_unused(folder, ())
+        if os.name == "posix":  # under the lock, so that SQLite refuses a writer who is waiting for it
+            database.unlink()
+    if os.name != "posix":  # Windows deletes no file that is open
+        with explain_failure(folder):
+            database.unlink()
+    for empty in (folder / FILES, folder):
+        with suppress(OSError):
+            empty.rmdir()
 
 
 def measure_folder(folder: Path) -> int:

@@ -1,6 +1,7 @@
 """This machine's projects: those that were kept from the dashboard, each in a folder under one."""
 
 import secrets
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +13,15 @@ from errdash.projects.project import Access, Project
 from errdash.projects.settings import are_projects_on, get_disk_limit, get_library_folder
 from errdash.study.study import Study
 
-__all__ = ["are_projects_on", "find_project", "get_disk_limit", "get_library_folder", "keep", "list_projects"]
+__all__ = [
+    "are_projects_on",
+    "find_project",
+    "get_disk_limit",
+    "get_library_folder",
+    "keep",
+    "list_problems",
+    "list_projects",
+]
 
 
 def keep(
@@ -22,7 +31,12 @@ def keep(
     filters: Mapping[str, Sequence[str]] | None = None,
 ) -> Project:
     """Make a project in the library. Its folder's name tells nothing about it."""
-    return Project.create(get_library_folder() / secrets.token_hex(8), study, name, choices, filters)
+    folder = get_library_folder() / secrets.token_hex(8)
+    try:
+        return Project.create(folder, study, name, choices, filters)
+    except InputError:
+        shutil.rmtree(folder, ignore_errors=True)  # made just now, and nobody else knows of it
+        raise
 
 
 def list_projects() -> list[Project]:

@@ -1,8 +1,6 @@
 """From what is in memory to records and the contents of files, and back."""
 
-import hashlib
 import io
-import zipfile
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -53,11 +51,11 @@ class Packer:
         require_in_memory(upload, "Keep a sample in the project, or group equal rows and add a count column.")
         original = _find_original(upload)
         is_bundle = bool(original and original.startswith(b"PK") and list_media_archive(io.BytesIO(original)))
-        content = original or sheet_file.write_sheet(upload)
+        content = original or sheet_file.write_sheets(upload.tables)
         return UploadRecord(
-            name=upload.name,
+            name=upload.name.encode(errors="replace").decode(),  # it can hold half a character
             checksum=upload.checksum,
-            form="original" if original and not sheet_file.is_sheet(original) else "sheet",
+            form="original" if original else "sheet",
             table=self._add(content),
             overrides=tuple(upload.overrides.items()),
             media=tuple(self._add(_zip_media(files)) for files in upload.files[1 if is_bundle else 0 :]),
@@ -76,22 +74,12 @@ def _find_original(upload: Upload) -> bytes | None:
     if upload.original_path is None or not upload.original_path.is_file():
         return None
     content = upload.original_path.read_bytes()
-    is_stored_copy = upload.original_path.name == hashlib.sha256(content).hexdigest()
-    return content if is_stored_copy or hashlib.sha256(content).hexdigest() == upload.checksum else None
+    return content if file_store.hash_content(content) == upload.checksum else None
 
 
 def _zip_media(files: FileSet) -> bytes:
-    """The same files give the same bytes: a bare ZipInfo has a fixed date."""
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
-        for parts in sorted(files.files):
-            archive.writestr(zipfile.ZipInfo("/".join(parts)), files.files[parts])
-    return content.getvalue()
-
-
-def _unzip_media(content: bytes) -> FileSet:
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        return FileSet({name: archive.read(name) for name in archive.namelist()})
+    paths = ("/".join(parts).encode(errors="replace").decode() for parts in files.files)
+    return sheet_file.zip_members(dict(zip(paths, files.files.values(), strict=True)))
 
 
 def unpack_upload(folder: Path, record: UploadRecord) -> Upload:
@@ -99,11 +87,12 @@ def unpack_upload(folder: Path, record: UploadRecord) -> Upload:
     if record.table is not None:
         content, overrides = file_store.read_file(folder, record.table, record.name), dict(record.overrides)
         if record.form == "sheet":
-            upload = replace(upload, tables={"": sheet_file.read_sheet(content)})
+            upload = replace(upload, tables=sheet_file.read_sheets(content))
         else:
             upload = load_bytes(content, record.name, overrides.get("encoding"), overrides.get("separator"))
-        upload = replace(upload, original_path=folder / file_store.FILES / record.table)
-    media = [_unzip_media(file_store.read_file(folder, digest, record.name)) for digest in record.media]
+            upload = replace(upload, original_path=folder / file_store.FILES / record.table)
+    zips = (file_store.read_file(folder, digest, record.name) for digest in record.media)
+    media = [FileSet(sheet_file.unzip_members(content)) for content in zips]
     place = record.media_folder
     media_folder = Path(place.path) if place and place.inode == folder.stat().st_ino else None
     return replace(upload, files=(*upload.files, *media), folder=media_folder)

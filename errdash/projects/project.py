@@ -14,10 +14,9 @@ from errdash.files import PROJECT_DATABASE
 from errdash.problems import InputError
 from errdash.projects import file_store, memory, reading, settings, writing
 from errdash.projects.contents import Contents, StoredVersion, read_contents
-from errdash.projects.database import describe_damage, explain_failure, transaction
+from errdash.projects.database import NoProject, explain_failure, transaction
 from errdash.projects.packing import Packer
 from errdash.schema.assignment import Roles
-from errdash.study.same_roles import read_like
 from errdash.study.study import Source, Study
 from errdash.tables.upload import Upload
 from errdash.wording import quoted
@@ -53,6 +52,8 @@ class Project:
     def at(cls, folder: str | os.PathLike[str]) -> "Project":
         """Return a handle on a project, or on a place that is free for one."""
         settings.require_projects_on()
+        if not os.fspath(folder):  # as from a variable that is not set
+            raise InputError("The project's folder has no name. Give one.", "project")
         path = Path(os.path.realpath(Path(folder).expanduser()))
         with explain_failure(path):
             writing.check_folder(path)
@@ -83,10 +84,19 @@ class Project:
                 writing.insert_version(db, project.folder, packer, version.read(), **details)
             writing.insert_attachments(db, project.folder, packer, study.attachments)
             writing.update_choices(db, choices or {})
-            known = study.history.filters if study.history else {}
-            for title, conditions in {**known, **(filters or {})}.items():
-                writing.save_filter(db, title, list(map(str, conditions)))
+            for title, where in study.history.filters.items() if study.history else ():
+                writing.save_filter(db, title, [condition.typed for condition in where])
+            for title, conditions in (filters or {}).items():
+                writing.save_filter(db, title, conditions)
         return project
+
+    @property
+    def exists(self) -> bool:
+        try:
+            self._get("name")
+        except NoProject:
+            return False
+        return True
 
     @property
     def name(self) -> str:
@@ -149,13 +159,7 @@ class Project:
 
     def read_like_newest(self, upload: Upload, truth_file: Upload | None = None) -> Source:
         """Read a file with the newest version's roles and truth file. Raise where its columns do not fit them."""
-        versions = self.versions
-        if not versions:
-            return Source.read(upload, Roles(), truth_file)
-        newest = versions[-1].source
-        if truth_file is None and newest.truth_file:
-            truth_file = reading.read_upload(self.folder, newest.truth_file)
-        return read_like(upload, newest.asked.to_roles(), newest.roles.to_roles(), truth_file)
+        return reading.read_like_newest(self.folder, self.versions, upload, truth_file, Roles())
 
     def add_version(
         self, upload: Upload, truth_file: Upload | None = None, *, name: str | None = None, note: str = ""
@@ -169,7 +173,7 @@ class Project:
         names: Sequence[str | None] | None = None,
         *,
         note: str = "",
-        first_choices: Mapping[str, str] | None = None,
+        first_choices: Mapping[str, str | None] | None = None,
     ) -> list[Added]:
         """Add all as they were read, or none. Where there is no project yet, start it with `first_choices`."""
         with self._starting(None) as (db, packer, is_new):
@@ -265,23 +269,14 @@ class Project:
             for table in ("versions", "attachments", "choices", "filters"):
                 db.execute(f"DELETE FROM {table}")
             writing.count_change(db)
-        with transaction(self.folder, writes=True):
-            file_store.delete_unused(self.folder, ())
-        self._remove_folder()
         memory.release(self.folder)
-
-    def _remove_folder(self) -> None:
-        with explain_failure(self.folder):
-            (self.folder / PROJECT_DATABASE).unlink(missing_ok=True)
-        for folder in (self.folder / file_store.FILES, self.folder):
-            with suppress(OSError):  # it holds something of the user's
-                folder.rmdir()
+        file_store.delete_folder(self.folder)
 
     def _get(self, column: str) -> Any:
         with transaction(self.folder) as db:
             row = db.execute(f"SELECT {column} FROM project").fetchone()
         if row is None:
-            raise describe_damage(self.folder, "its name is missing")
+            raise NoProject(f"The project in {self.folder} is empty. Name a file to start it with.")
         return row[0]
 
     @contextmanager
@@ -290,17 +285,19 @@ class Project:
         with explain_failure(self.folder):
             if not (self.folder / PROJECT_DATABASE).exists():
                 writing.make_folder(self.folder)
-        with self._changing(creates=True) as (db, packer):
+        with transaction(self.folder, writes=True, creates=True):
+            pass  # the tables are committed before any file is stored, so files without them tell of damage
+        with self._changing() as (db, packer):
             is_new = db.execute("SELECT count(*) FROM project").fetchone()[0] == 0
             if is_new:
                 writing.start_project(db, name or self.folder.name)
             yield db, packer, is_new
 
     @contextmanager
-    def _changing(self, *, creates: bool = False) -> Iterator[tuple[sqlite3.Connection, Packer]]:
+    def _changing(self) -> Iterator[tuple[sqlite3.Connection, Packer]]:
         packer = Packer()
         try:
-            with transaction(self.folder, writes=True, creates=creates) as db:
+            with transaction(self.folder, writes=True) as db:
                 yield db, packer
                 writing.store_files(db, self.folder, packer)
                 if db.total_changes:

@@ -11,7 +11,9 @@ from errdash.projects import memory, packing
 from errdash.projects.contents import Contents, StoredVersion
 from errdash.projects.database import explain_failure
 from errdash.projects.records import UploadRecord
+from errdash.schema.assignment import Roles
 from errdash.study.history import History, Version
+from errdash.study.same_roles import override_roles, read_like
 from errdash.study.study import Source, Study
 from errdash.tables.upload import Upload
 
@@ -25,13 +27,30 @@ def read_study(folder: Path, contents: Contents, names: Sequence[str] | None = N
     versions = [Version(stored.name, stored.added, stored.note, partial(read, stored)) for stored in contents.versions]
     filters = {name: tuple(map(Condition.parse, texts)) for name, texts in contents.filters.items()}
     sources = tuple(read(stored) for stored in contents.versions if stored in in_view)
-    return Study(sources, attachments=attachments, history=History(tuple(versions), filters))
+    return Study(sources, attachments=attachments, history=History(tuple(versions), filters, folder))
 
 
 def read_upload(folder: Path, record: UploadRecord) -> Upload:
     """Versions that share a truth file share it in memory too."""
     with explain_failure(folder):
         return memory.recall((folder, record), partial(packing.unpack_upload, folder, record))
+
+
+def read_like_newest(
+    folder: Path, versions: Sequence[StoredVersion], upload: Upload, truth_file: Upload | None, given: Roles
+) -> Source:
+    """Read a file with the newest version's roles and truth file, but for those that are given.
+
+    A file that is there already goes by its own version, since the roles of later ones need not fit it.
+    """
+    if not versions:
+        return Source.read(upload, given, truth_file)
+    same = [version for version in versions if version.source.upload.checksum == upload.checksum]
+    record = (same or versions)[-1].source
+    if truth_file is None and record.truth_file:
+        truth_file = read_upload(folder, record.truth_file)
+    asked, resolved = (override_roles(roles.to_roles(), given) for roles in (record.asked, record.roles))
+    return read_like(upload, asked, resolved, truth_file)
 
 
 def _read_version(folder: Path, attachments: tuple[Upload, ...], stored: StoredVersion) -> Source:

@@ -66,7 +66,7 @@ def check_name(name: str) -> str:
 
 
 def name_version(source: Source, contents: Contents, wanted: str | None = None) -> str:
-    name = check_name(wanted or source.upload.stem.strip()[: LONGEST_NAME - 10] or "model")
+    name = check_name((wanted or source.upload.stem).strip()[: LONGEST_NAME - 10] or "model")  # room for a number
     return number_duplicate(name, [version.name for version in contents.versions])
 
 
@@ -105,13 +105,18 @@ def insert_attachments(db: sqlite3.Connection, folder: Path, packer: Packer, upl
             db.execute("INSERT INTO attachments (upload) VALUES (?)", (record.model_dump_json(),))
 
 
+def refuse_several_files(options: Mapping[str, object]) -> None:
+    """A version is one file, so it cannot have its tuning rows or its runs in others."""
+    if options.get("choose_on_file") is not None:
+        remedy = "Put those rows into the same file, and choose on a column."
+        raise InputError(f"In a project each file is a version, so none can be chosen on. {remedy}", "choose_on")
+    if options.get("run_pattern") is not None:
+        remedy = "Put a version's runs into one file, with a column that tells them apart."
+        raise InputError(f"In a project each file is a version, and not a run. {remedy}", "run")
+
+
 def update_choices(db: sqlite3.Connection, changes: Mapping[str, str | None]) -> None:
-    if changes.get("choose_on_file"):
-        raise InputError(
-            "A project cannot keep files to choose on, since each version would need its own. "
-            "Put those rows into the same file, and choose on a column.",
-            "choose_on",
-        )
+    refuse_several_files(changes)
     for name, value in changes.items():
         if value is None:
             db.execute("DELETE FROM choices WHERE name = ?", (name,))

@@ -150,18 +150,25 @@ def list_arguments(evaluation: Evaluation) -> list[str]:
     """Return the files and the flags of that command, without flags that would change nothing."""
     options, models, names = evaluation.options, evaluation.models, evaluation.study.upload_names
     sources = [source for source in evaluation.study.sources if source.models]
-    shared, for_file = _split_reading_options(sources, names)
+    project = evaluation.study.history and evaluation.study.history.folder  # which knows how its files are read
+    shared, for_file = ({}, []) if project else _split_reading_options(sources, names)
     has_single_score = any(model.test_rows.output.single_score is not None for model in models)
     changes: dict[str, Any] = dict.fromkeys(names_in(READING)) | shared
     changes |= {
         "choose_on_file": list(related_files.name_tuning_tables(options)) or None,
         "for_file": for_file or None,
-        "guess_score_label": options.guess_score_label and options.has("positive") and has_single_score,
+        "guess_score_label": options.guess_score_label and options.has("positive") and has_single_score and not project,
         "match_others": options.match_others and len(models) > 1 and options.has(*SET_BY_HAND),
         "keep_going": options.keep_going and bool(find_problems(evaluation)),
     }
     options = replace(options, **changes)
     files = [f"./{name}" if name.startswith("-") else name for name in (names[source.upload] for source in sources)]
+    if project:  # its newest version and its saved policy may both change
+        versions = [f"--versions={source.upload.stem}" for source in sources]
+        files = ["--project", str(project), *versions, "--project-policy", "ignore"]
+        options = (
+            replace(options, model=evaluation.focus.name, baseline=evaluation.baseline.name) if models[1:] else options
+        )
     return files + [word for name, value in options.given(*OPTIONS).items() for word in OPTIONS[name].flags(value)]
 
 

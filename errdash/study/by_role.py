@@ -66,6 +66,11 @@ def arrays_to_tables(source: Any, keywords: Mapping[str, Any]) -> tuple[Any, dic
     return tables, options | roles | ({"exact_roles": True} if is_complete else {})
 
 
+def has_arrays(keywords: Mapping[str, Any]) -> bool:
+    """Return whether a call without a source gives its rows by role. A list of subgroups alone names columns."""
+    return any(_is_data(role, keywords.get(role), None) for role in _OUTPUTS | _TRUTHS)
+
+
 def _is_data(role: str, value: Any, source: Any) -> bool:
     """Return whether a keyword holds values for the rows, and not the names of columns."""
     if isinstance(value, str) or getattr(value, "ndim", 1) == 0:

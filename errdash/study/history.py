@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from errdash.data.conditions import Where
@@ -23,3 +24,4 @@ class Version:
 class History:
     versions: tuple[Version, ...]  # oldest first
     filters: Mapping[str, Where] = field(default_factory=dict)  # by the user's name for each
+    folder: Path | None = None  # of the project, where it is on the disk

@@ -62,6 +62,8 @@ def choose_run_pattern(study: Study, options: Options) -> str | None:
     """Return the user's pattern; or else the one for seeds and folds, if such files can be joined."""
     if options.run_pattern is not None or options.run is not None or len(study.sources) < 2:
         return options.run_pattern
+    if study.history is not None:  # versions are compared, whatever they are called
+        return None
     by_model = group_runs(study, _SEED_PATTERN)
     joined = [runs for runs in by_model.values() if len(runs) > 1]
     names = {model.name for runs in joined for _, model in runs}
@@ -91,7 +93,7 @@ def list_models(study: Study, options: Options) -> list[Dataset]:
 
 def find_likely_runs(study: Study) -> list[str]:
     """Return the names of the first set of models whose files differ only in a seed or a fold."""
-    by_model = group_runs(study, USUAL_RUN_PATTERN) if len(study.sources) > 1 else {}
+    by_model = group_runs(study, USUAL_RUN_PATTERN) if len(study.sources) > 1 and study.history is None else {}
     return next(([model.name for _, model in runs] for runs in by_model.values() if len(runs) > 1), [])
 
 
@@ -198,7 +200,8 @@ def separate_tuning_files(study: Study, options: Options) -> tuple[Study, Study]
         raise InputError(finding, _TUNING_OPTION)
     tuning = tuple(dict.fromkeys(sources[PurePath(name)] for name in tuning_names))
     checksums = {source.upload.checksum for source in tuning}
-    reported = Study(tuple(source for source in study.sources if source.upload.checksum not in checksums))
+    others = tuple(source for source in study.sources if source.upload.checksum not in checksums)
+    reported = Study(others, history=study.history)
     if tuning and not reported.models:
         raise InputError("The file to choose on is the only one. Add another file to report on.", _TUNING_OPTION)
     return reported, Study(tuning)

@@ -17,6 +17,7 @@ from errdash.problems import Check, InputError
 from errdash.schema.assignment import Candidate, Roles
 from errdash.study.history import History
 from errdash.study.linking import PathCheck, link_paths
+from errdash.tables.load import strip_suffixes
 from errdash.tables.upload import Upload
 
 DECIDED_BYTES_PER_ROW = 40
@@ -193,7 +194,8 @@ class Study:
             name, copy = upload.path or upload.name, 1
             while checksums.setdefault(name, upload.checksum) != upload.checksum:
                 copy += 1
-                name = f"{upload.stem} ({copy}){upload.name.removeprefix(upload.stem)}"
+                stem = strip_suffixes(upload.name)  # its own stem may be a version's name
+                name = f"{stem} ({copy}){upload.name.removeprefix(stem)}"
             names[upload] = name
         return names
 

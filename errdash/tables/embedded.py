@@ -37,10 +37,10 @@ class Files(Embedded):
     """Each cell holds a file's bytes, or a data URI."""
 
     def __init__(self, kind: Kind, cells: pa.ChunkedArray) -> None:
-        self.kind, self.nbytes, self._cells = kind, cells.nbytes, cells
+        self.kind, self.nbytes, self.cells = kind, cells.nbytes, cells
 
     def read(self, row: int) -> bytes | None:
-        content = self._cells[row].as_py()
+        content = self.cells[row].as_py()
         if isinstance(content, str):
             content = _decode_data_uri(content)
         return content if content and len(content) <= MOST_FILE_BYTES else None
@@ -55,10 +55,10 @@ class Pixels(Embedded):
         present = [picture for picture in pictures if picture is not None]
         step = math.ceil(len(present) * present[0].size / _VALUES_SAMPLED)
         self._levels = find_levels(np.concatenate([picture.ravel() for picture in present[::step]]))
-        self.nbytes, self._pictures = sum(picture.nbytes for picture in present), pictures
+        self.nbytes, self.pictures = sum(picture.nbytes for picture in present), pictures
 
     def read(self, row: int) -> Array | None:
-        values = self._pictures[row]
+        values = self.pictures[row]
         if values is None or not is_picture_shape(values.shape):
             return None
         if values.ndim == 1:
