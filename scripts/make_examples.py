@@ -3,7 +3,7 @@
     python scripts/make_examples.py
 
 The models are handicapped on purpose, since near-perfect ones would leave the pages with nothing to show.
-The messages, the quiz and the payments are different: they are simulated from start to end, and no model was run.
+The messages, quiz, payments and inspections are different: they are simulated throughout, and no model was run.
 """
 
 import io
@@ -186,6 +186,26 @@ def next_payments() -> None:
     table.drop(columns="y_true").to_csv(FOLDER / "payments-next-months.csv", index=False, lineterminator="\n")
 
 
+def inspections() -> None:
+    """Six versions of a pretend model on the same parts. Each is better in all, but the last is worse at one site."""
+    generator, rows = np.random.default_rng(0), 2400
+    site = generator.choice(["north", "south", "east", "west"], rows, p=[0.3, 0.3, 0.25, 0.15])
+    shift = generator.choice(["day", "night"], rows, p=[0.7, 0.3])
+    is_faulty, quirk = generator.random(rows) < 0.3, generator.normal(size=rows)
+    for version, skill in enumerate([1.7, 1.9, 2.1, 2.15, 2.4, 3.6], start=1):
+        at_west = 1.6 if version == 6 else skill + 1.2
+        gap = np.where(site == "west", at_west, skill) - 0.3 * (shift == "night")
+        signal = 0.9 * quirk + 0.19**0.5 * generator.normal(size=rows) + gap * is_faulty
+        table = {
+            "id": [f"p{row:04}" for row in range(1, rows + 1)],
+            "y_true": np.where(is_faulty, "faulty", "sound"),
+            "p_faulty": expit(np.log(0.3 / 0.7) + gap * signal - gap**2 / 2).round(3).clip(0.001, 0.999),
+            "site": site,
+            "shift": shift,
+        }
+        pd.DataFrame(table).to_csv(FOLDER / f"parts-v{version}.csv", index=False, lineterminator="\n")
+
+
 if __name__ == "__main__":
     tumours()
     digits()
@@ -193,3 +213,4 @@ if __name__ == "__main__":
     quiz()
     payments()
     next_payments()
+    inspections()

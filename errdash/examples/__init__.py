@@ -12,6 +12,9 @@ class Example:
     description: str
     files: tuple[str, ...]
     words: dict[str, Any] = field(default_factory=dict)  # by option
+    # Where the files are versions of one model, oldest first: each one's date and note. See `history.read_study`.
+    versions: tuple[tuple[str, str], ...] = ()
+    filters: dict[str, str] = field(default_factory=dict)  # to follow over the versions, by name
 
 
 EXAMPLES = (
@@ -46,6 +49,22 @@ EXAMPLES = (
         "A rare event, wholly simulated. Payments with amounts, dates and a split; weights undo the down-sampling.",
         ("payments.csv",),
         {"names": (("fraud", "fraud"), ("genuine", "genuine")), "row_name": "payment", "currency": "$"},
+    ),
+    Example(
+        "parts",
+        "Weekly versions",
+        "Six versions, 2,400 rows, wholly simulated. A pretend model finds faulty parts; the newest fails one site.",
+        tuple(f"parts-v{number}.csv" for number in range(1, 7)),
+        {"row_name": "part"},
+        versions=(
+            ("2025-03-03", "First try"),
+            ("2025-03-10", "More training data"),
+            ("2025-03-17", "Longer training"),
+            ("2025-03-24", "Cleaned labels"),
+            ("2025-04-07", "Larger pictures"),
+            ("2025-04-14", "New architecture"),
+        ),
+        filters={"West site": "site = west", "Night shift": "shift = night"},
     ),
 )
 NEXT_PAYMENTS = "payments-next-months.csv"  # without labels, for a rule chosen on payments.csv
