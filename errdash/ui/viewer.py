@@ -44,6 +44,11 @@ def close() -> None:
     choices.update(choices.ROW_KEYS, rows=None)
 
 
+def _dismiss() -> None:
+    choices.adopt_url()  # or the URL of a Back just before would be taken up after this, and undo it
+    close()
+
+
 def draw_dialog() -> None:
     """Draw the viewer over the page, if a selection is open."""
     if choices.get("rows") is None:
@@ -52,7 +57,7 @@ def draw_dialog() -> None:
         close()
         choices.publish()
         return
-    st.dialog("Rows", width=DIALOG_PIXELS, on_dismiss=close)(_fill_dialog)()
+    st.dialog("Rows", width=DIALOG_PIXELS, on_dismiss=_dismiss)(_fill_dialog)()
 
 
 def _fill_dialog() -> None:
