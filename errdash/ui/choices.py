@@ -1,6 +1,9 @@
-"""The visitor's choices, as text, mirrored in the URL so that a refresh or a shared link shows the same view."""
+"""The visitor's choices, as text, mirrored in the URL so that a refresh or a shared link shows the same view.
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+In a project they lie over its saved choices, and the URL holds only what differs from those.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,12 +12,14 @@ import streamlit as st
 from errdash.data.conditions import Where
 from errdash.options import OPTIONS
 from errdash.problems import InputError
-from errdash.ui import url_options
+from errdash.ui import saved_choices, url_options
+from errdash.ui.middleware import EDIT
+from errdash.ui.saved_choices import DECISION, OWN, REJECTION
 from errdash.wording import quoted
 
 ROW_KEYS = ("outcome", "truth", "predicted", "search", "sort", "rows_page", "row", "rows_of")
-KEPT = "kept."  # starts the parameter of a value that is switched off
-LAST_FILTER = KEPT + "where"
+LAST_FILTER = url_options.KEPT + "where"
+PROJECT = "project"  # holds the token to view one. The token to edit never stays in the URL
 JOB = "job"  # in the URL while work is under way, but not a choice
 REVISION = "revision"  # frame.js puts a new one into the URL after Back or Forward
 
@@ -23,9 +28,13 @@ def _all() -> dict[str, str]:
     return st.session_state.setdefault("choices", {})
 
 
+def _saved() -> dict[str, str]:
+    return st.session_state.get("saved_choices", {}) if PROJECT in _all() else {}
+
+
 def adopt_url() -> None:
     """The URL rules on arrival and after Back or Forward. A quick second click may still send the URL from before."""
-    url = {key: value for key, value in st.query_params.to_dict().items() if key != JOB}
+    url = {key: value for key, value in st.query_params.to_dict().items() if key not in (JOB, EDIT)}
     revision = url.pop(REVISION, None)
     has_moved = revision not in (None, st.session_state.get(REVISION))
     st.session_state.setdefault("arrived_with", dict(url))
@@ -40,24 +49,76 @@ def publish(job: str | None = None) -> None:
     st.session_state["published"] = query
 
 
-def as_dict() -> dict[str, str]:
+def as_link() -> dict[str, str]:
     return dict(_all())
 
 
+def as_dict() -> dict[str, str]:
+    return saved_choices.overlay(_saved(), _all())
+
+
 def get(key: str) -> str | None:
-    return _all().get(key)
+    return as_dict().get(key)
 
 
 def update(clear: Sequence[str] = (), **values: object) -> None:
-    """Set choices, after clearing others. None unsets one."""
-    chosen = _all()
+    """Set choices at the visitor's wish, after clearing others. None unsets one."""
+    if PROJECT in _all():
+        groups = {group for key in (*clear, *values) if (group := saved_choices.find_group(key))}
+        if DECISION in groups and any(key.endswith(".reject_threshold") for key in _saved()):
+            groups.add(REJECTION)  # that threshold was set for the errors of the earlier decision
+        _overrule(groups)
+        st.session_state.setdefault("changed_groups", set()).update(groups)
+    _set(_all(), clear, values)
+
+
+def adjust(clear: Sequence[str] = (), **values: object) -> None:
+    """As `update`, for what errdash changes by itself to make a page work. A project never saves that."""
+    overruled = saved_choices.list_overruled(_all())
+    for key in (*clear, *values):
+        group = saved_choices.find_group(key)
+        is_saved = PROJECT in _all() and group is not None and group not in overruled
+        _all().pop(key, None)
+        _set(_saved() if is_saved else _all(), [key], {key: values.get(key)})
+    if PROJECT in _all():
+        _mark_overruled(overruled)
+
+
+def _set(chosen: dict[str, str], clear: Sequence[str], values: Mapping[str, object]) -> None:
     for key in (*clear, *values):
         chosen.pop(key, None)
     chosen.update({key: str(value) for key, value in values.items() if value not in (None, "")})
 
 
+def _mark_overruled(groups: Collection[str]) -> None:
+    _set(_all(), (), {OWN: ",".join(sorted(groups))})
+
+
+def _overrule(groups: set[str]) -> None:
+    """Copy these groups of the project's choices into the URL, where they can be changed."""
+    _all().update(saved_choices.select(as_dict(), groups))
+    _mark_overruled(groups.union(saved_choices.list_overruled(_all())))
+
+
+def lay_over(saved: Mapping[str, str]) -> None:
+    """Take up the project's choices as they are now."""
+    st.session_state["saved_choices"] = dict(saved)
+
+
+def follow_project(groups: Collection[str], also: Collection[str] = ()) -> None:
+    """Take these groups out of the URL, and the parameters in `also`, so that the project's choices hold."""
+    overruled = set(saved_choices.list_overruled(_all())).difference(groups)
+    _set(_all(), [*also, *(name for group in groups for name in saved_choices.GROUPS[group])], {})
+    _mark_overruled(overruled)
+
+
+def pop_changed_groups() -> set[str]:
+    return st.session_state.pop("changed_groups", set())
+
+
 def reset() -> None:
     _all().clear()
+    pop_changed_groups()
 
 
 def _pass_over(key: str) -> None:

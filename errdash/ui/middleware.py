@@ -1,4 +1,4 @@
-"""What every request passes: the checks of its Host and Origin, and the cookie that tells browsers apart."""
+"""What every request passes: the checks of its Host and Origin, and the cookies that say what a browser may do."""
 
 import ipaddress
 import re
@@ -18,6 +18,9 @@ from errdash.problems import InputError
 from errdash.wording import quoted
 
 COOKIE = "errdash_browser"
+EDIT = "edit"  # the parameter of a project's link to edit
+EDIT_COOKIE = "errdash_edit"
+MOST_EDIT_TOKENS = 40  # a cookie holds 4 KB
 COOKIE_SECONDS = 365 * 24 * 3600
 
 _REFUSAL = """errdash does not answer under the name {name}.
@@ -94,21 +97,34 @@ def _is_allowed_origin(origin: str, host: str) -> bool:
 
 
 def identify_browsers(app: ASGIApp) -> ASGIApp:
-    """Middleware that gives each browser a secret cookie with its first page."""
+    """Middleware that gives a browser its cookies with a page."""
 
     async def answer(scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_with_cookie(message: Message) -> None:
+        async def send_with_cookies(message: Message) -> None:
             if message["type"] == "http.response.start":
-                # A Strict cookie would not come with a link from another site, and would then be overwritten.
-                cookie = f"{COOKIE}={secrets.token_hex(16)}; Max-Age={COOKIE_SECONDS}; Path=/; HttpOnly; SameSite=Lax"
-                MutableHeaders(scope=message).append("set-cookie", cookie)
+                for name, value in _choose_cookies(HTTPConnection(scope)).items():
+                    # A Strict cookie would not come with a link from another site, and would then be overwritten.
+                    cookie = f"{name}={value}; Max-Age={COOKIE_SECONDS}; Path=/; HttpOnly; SameSite=Lax"
+                    MutableHeaders(scope=message).append("set-cookie", cookie)
             await send(message)
 
         is_page = scope.get("method") == "GET" and "text/html" in Headers(scope=scope).get("accept", "")
-        is_new = is_page and COOKIE not in HTTPConnection(scope).cookies
-        await app(scope, receive, send_with_cookie if is_new else send)
+        await app(scope, receive, send_with_cookies if is_page else send)
 
     return answer
+
+
+def _choose_cookies(request: HTTPConnection) -> dict[str, str]:
+    """A new browser gets its secret. The token of a link to edit moves into a cookie, so that the URL can lose it."""
+    cookies = {} if COOKIE in request.cookies else {COOKIE: secrets.token_hex(16)}
+    if arrived := parse_edit_tokens(request.query_params.get(EDIT, "")):
+        tokens = dict.fromkeys([arrived[0], *parse_edit_tokens(request.cookies.get(EDIT_COOKIE, ""))])
+        cookies[EDIT_COOKIE] = ".".join(list(tokens)[:MOST_EDIT_TOKENS])
+    return cookies
+
+
+def parse_edit_tokens(text: str) -> list[str]:
+    return [token for token in text.split(".") if re.fullmatch("[A-Za-z0-9_-]{16,64}", token)]
 
 
 def _refusal(host: str) -> PlainTextResponse:

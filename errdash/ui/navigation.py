@@ -82,7 +82,7 @@ def draw_menu(pages: dict[str, st.Page]) -> None:
             if members:
                 show.aside(group)
             for page in members:
-                st.page_link(page, query_params=choices.as_dict(), width="stretch")
+                st.page_link(page, query_params=choices.as_link(), width="stretch")
 
 
 def applies(key: str, model: ModelEvaluation) -> bool:

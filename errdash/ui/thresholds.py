@@ -14,7 +14,7 @@ from errdash.policy import costs
 from errdash.policy.rejection import DEFAULT_BUDGET
 from errdash.problems import InputError
 from errdash.ui import choices, session, show, url_options
-from errdash.ui.choices import KEPT
+from errdash.ui.url_options import KEPT
 from errdash.wording import capital, plain_percent
 
 

@@ -39,6 +39,7 @@ from errdash.study.study import Study
 from errdash.wording import quoted
 
 BY_HAND = ("threshold", "band", "reject_threshold")
+KEPT = "kept."  # starts the parameter of a value that is switched off
 # A visitor looks at one model at a time, on files that were read before any label was chosen.
 _ALWAYS = {"keep_going": True, "match_others": True, "guess_score_label": True}
 _CHOSEN = (*names_in(SAMPLING), "choose_on", "choose_on_file")

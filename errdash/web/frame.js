@@ -22,7 +22,7 @@
   // Streamlit reruns after Back and Forward, but does not say why. A new revision makes choices.py take up the URL.
   function markRevision() {
     const url = new URL(location);
-    if (!url.searchParams.has("data")) return;
+    if (!url.searchParams.has("data") && !url.searchParams.has("project")) return;
     url.searchParams.set("revision", Math.random());
     history.replaceState(history.state, "", url);
   }

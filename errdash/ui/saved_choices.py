@@ -1,0 +1,70 @@
+"""Which choices a project saves, and how a link's own lie over them.
+
+They are saved and overruled in groups, since half of one visitor's rule and half of another's make no rule.
+What only picks a view, such as the model, a filter or a tab, is in no group, and is never saved.
+"""
+
+from collections.abc import Collection, Mapping
+
+from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.options import DECISION_OPTIONS, OPTIONS, REJECT_OPTIONS, REPORT, WORDS, names_in
+from errdash.problems import InputError
+from errdash.ui import url_options
+
+OWN = "own"  # the parameter that lists the groups which a link overrules, since it may do so with nothing
+DECISION, REJECTION = "decision", "rejection"
+GROUPS = {
+    DECISION: ("positive", *DECISION_OPTIONS),
+    REJECTION: ("variant", *REJECT_OPTIONS),
+    "prevalence": ("prevalence", url_options.PREVALENCE_OF),
+    "group": ("group", "no_groups"),
+    "run": ("run", "run_pattern"),
+    "choose_on": ("choose_on", "choose_on_file"),
+    **{name: (name,) for name in ("weight", "certainty", "learn", *names_in(WORDS, REPORT))},
+}
+_GROUP_OF = {name: group for group, names in GROUPS.items() for name in names}
+
+
+def is_by_hand(key: str) -> bool:
+    """Return whether the parameter holds a threshold that was set by hand for one file's score."""
+    code, _, name = key.partition(".")
+    return name in url_options.BY_HAND and f"{code}." != url_options.KEPT
+
+
+def find_group(key: str) -> str | None:
+    return _GROUP_OF.get(key.partition(".")[2] if is_by_hand(key) else key)
+
+
+def select(chosen: Mapping[str, str], groups: Collection[str]) -> dict[str, str]:
+    return {key: text for key, text in chosen.items() if find_group(key) in groups}
+
+
+def list_overruled(link: Mapping[str, str]) -> list[str]:
+    listed = link.get(OWN, "").split(",")
+    return [group for group, names in GROUPS.items() if group in listed or any(name in link for name in names)]
+
+
+def overlay(saved: Mapping[str, str], link: Mapping[str, str]) -> dict[str, str]:
+    """Return the choices in force."""
+    overruled = list_overruled(link) if saved else []
+    return {key: text for key, text in saved.items() if find_group(key) not in overruled} | dict(link)
+
+
+def prepare_saving(chosen: Mapping[str, str], model: ModelEvaluation | None) -> dict[str, str]:
+    """Return the choices as a project holds them: a threshold set by hand is for every version, not for one file."""
+    saved = {key: text for key, text in chosen.items() if key in _GROUP_OF}
+    for name in url_options.BY_HAND:
+        if model is not None and (text := chosen.get(url_options.name_hand_parameter(name, model))):
+            saved[name] = text
+    return saved
+
+
+def merge_names(before: str | None, mine: str | None, theirs: str | None) -> str | None:
+    """Return the class names with my changes made to theirs, since two editors may each have named a class."""
+    try:
+        old, new, merged = (dict(url_options.parse_option("names", text)) if text else {} for text in (before, mine, theirs))
+        merged |= {label: name for label, name in new.items() if old.get(label) != name}
+        merged = {label: name for label, name in merged.items() if label in new or label not in old}
+        return url_options.write_option("names", OPTIONS["names"].checked(merged) if merged else None)
+    except InputError:  # both chose one name, for two classes
+        return mine
