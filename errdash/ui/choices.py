@@ -20,6 +20,7 @@ from errdash.wording import quoted
 ROW_KEYS = ("outcome", "truth", "predicted", "search", "sort", "rows_page", "row", "rows_of")
 LAST_FILTER = url_options.KEPT + "where"
 PROJECT = "project"  # holds the token to view one. The token to edit never stays in the URL
+NAMES_BEFORE = "names_before"  # in the session: the saved class names as they were when the visitor changed one
 JOB = "job"  # in the URL while work is under way, but not a choice
 REVISION = "revision"  # frame.js puts a new one into the URL after Back or Forward
 
@@ -28,7 +29,7 @@ def _all() -> dict[str, str]:
     return st.session_state.setdefault("choices", {})
 
 
-def _saved() -> dict[str, str]:
+def get_saved() -> dict[str, str]:
     return st.session_state.get("saved_choices", {}) if PROJECT in _all() else {}
 
 
@@ -38,6 +39,7 @@ def adopt_url() -> None:
     revision = url.pop(REVISION, None)
     has_moved = revision not in (None, st.session_state.get(REVISION))
     st.session_state.setdefault("arrived_with", dict(url))
+    st.session_state.setdefault(EDIT, st.query_params.get(EDIT, ""))  # for a browser that takes no cookies
     if "choices" not in st.session_state or has_moved:
         st.session_state.update({"choices": url, REVISION: revision})
 
@@ -54,7 +56,7 @@ def as_link() -> dict[str, str]:
 
 
 def as_dict() -> dict[str, str]:
-    return saved_choices.overlay(_saved(), _all())
+    return saved_choices.overlay(get_saved(), _all())
 
 
 def get(key: str) -> str | None:
@@ -65,11 +67,15 @@ def update(clear: Sequence[str] = (), **values: object) -> None:
     """Set choices at the visitor's wish, after clearing others. None unsets one."""
     if PROJECT in _all():
         groups = {group for key in (*clear, *values) if (group := saved_choices.find_group(key))}
-        if DECISION in groups and any(key.endswith(".reject_threshold") for key in _saved()):
+        if DECISION in groups and any(key.endswith(".reject_threshold") for key in get_saved()):
             groups.add(REJECTION)  # that threshold was set for the errors of the earlier decision
-        _overrule(groups)
-        st.session_state.setdefault("changed_groups", set()).update(groups)
-    _set(_all(), clear, values)
+        mark_changed(groups)
+        overruled = groups.union(saved_choices.list_overruled(_all()))
+        _all().update(saved_choices.select(as_dict(), groups))  # the whole group moves into the URL
+        _set(_all(), clear, values)
+        _mark_overruled(overruled)
+    else:
+        _set(_all(), clear, values)
 
 
 def adjust(clear: Sequence[str] = (), **values: object) -> None:
@@ -79,7 +85,7 @@ def adjust(clear: Sequence[str] = (), **values: object) -> None:
         group = saved_choices.find_group(key)
         is_saved = PROJECT in _all() and group is not None and group not in overruled
         _all().pop(key, None)
-        _set(_saved() if is_saved else _all(), [key], {key: values.get(key)})
+        _set(get_saved() if is_saved else _all(), [key], {key: values.get(key)})
     if PROJECT in _all():
         _mark_overruled(overruled)
 
@@ -91,13 +97,11 @@ def _set(chosen: dict[str, str], clear: Sequence[str], values: Mapping[str, obje
 
 
 def _mark_overruled(groups: Collection[str]) -> None:
-    _set(_all(), (), {OWN: ",".join(sorted(groups))})
-
-
-def _overrule(groups: set[str]) -> None:
-    """Copy these groups of the project's choices into the URL, where they can be changed."""
-    _all().update(saved_choices.select(as_dict(), groups))
-    _mark_overruled(groups.union(saved_choices.list_overruled(_all())))
+    """Name those groups in the URL that none of their own parameters stands for."""
+    _all().pop(OWN, None)
+    unnamed = set(groups).difference(saved_choices.list_overruled(_all()))
+    needed = [group for group in sorted(unnamed) if saved_choices.select(get_saved() | _all(), [group])]
+    _set(_all(), (), {OWN: ",".join(needed)})
 
 
 def lay_over(saved: Mapping[str, str]) -> None:
@@ -112,12 +116,20 @@ def follow_project(groups: Collection[str], also: Collection[str] = ()) -> None:
     _mark_overruled(overruled)
 
 
+def mark_changed(groups: Collection[str]) -> None:
+    """The next run saves these groups, if the visitor may."""
+    st.session_state.setdefault("changed_groups", set()).update(groups)
+    if "names" in groups:
+        st.session_state[NAMES_BEFORE] = get_saved().get("names")
+
+
 def pop_changed_groups() -> set[str]:
     return st.session_state.pop("changed_groups", set())
 
 
 def reset() -> None:
     _all().clear()
+    lay_over({})
     pop_changed_groups()
 
 

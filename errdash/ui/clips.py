@@ -14,7 +14,7 @@ from starlette.responses import Response
 
 from errdash.data.media import Media, make_thumbnail, read_sound
 from errdash.render.cards import Clip
-from errdash.ui import choices, session
+from errdash.ui import session
 from errdash.ui.store import STORE, Gone
 
 PATH = "errdash/clip/{handle}"  # relative to the page, so that any prefix carries over
@@ -36,7 +36,7 @@ def locate(clip: Clip, pixels: int) -> str | None:
         return None
     name = _NAMES.setdefault(clip.media, secrets.token_hex(8))
     _MEDIA[name] = clip.media
-    handle = choices.get("data") or ""
+    handle = session.get_handle()
     cell = clip.cell.item() if isinstance(clip.cell, np.generic) else clip.cell
     ticket = json.dumps([name, cell, pixels, session.visitor(), STORE.files_lost(handle)])
     return f"{PATH.format(handle=handle)}?{urlencode({'ticket': ticket, 'signature': _sign(handle, ticket)})}"

@@ -16,7 +16,7 @@ from errdash.study.loading import TEXT_OPTIONS
 from errdash.study.study import Source, Study
 from errdash.tables.dialect import NO_SEPARATOR
 from errdash.tables.upload import Upload
-from errdash.ui import choices, jobs, loading, new_files, role_form, session, show
+from errdash.ui import choices, jobs, keeping, loading, new_files, project_card, role_form, session, show
 from errdash.ui.attachments import draw_attachments
 from errdash.ui.files import File
 from errdash.ui.jobs import reread
@@ -35,29 +35,39 @@ _DATE_ORDERS = {"date-dmy": "date, day first", "date-mdy": "date, month first"}
 
 
 def draw_page() -> None:
-    study = session.current().study
-    if not study.sources:
+    now = session.current()
+    study, access = now.study, now.access
+    if not study.sources and access is None:
         loading.draw_welcome(partial(draw_attachments, study), offer_undo_and_forget)
         return
     show.title("Data", "What was read, and how was it understood?")
+    if access is None:
+        keeping.offer_keeping(study)
+    project_card.draw_card(now)
+    may_edit = access is None or access.may_edit
+    names_files = ", or pictures or sounds" * any(source.roles.media for source in study.sources)
+    if access is not None and may_edit:
+        loading.draw_drop_zone(f"Add the next version, to be read with the same roles{names_files}")
     for place, source in sorted(enumerate(study.sources), key=lambda pair: pair[1].question is None):
         with st.container(border=True, key=f"source-{place}", gap="xsmall"):
-            _draw_card(study, study.file_names[place], source)
-    draw_attachments(study)
-    names_files = any(source.roles.media for source in study.sources)
-    loading.draw_drop_zone("Add another model to compare" + ", or pictures or sounds" * names_files)
-    with st.expander("Or add an example", type="compact"):
-        loading.draw_examples()
+            _draw_card(study, study.file_names[place], source, may_edit=may_edit)
+    draw_attachments(study, may_edit=may_edit)
+    if access is None:
+        loading.draw_drop_zone(f"Add another model to compare{names_files}")
+        with st.expander("Or add an example", type="compact"):
+            loading.draw_examples()
     offer_undo_and_forget()
+    keeping.draw_projects()
 
 
 def offer_undo_and_forget() -> None:
+    is_in_project = session.current().access is not None
     with st.container(horizontal=True, vertical_alignment="center"):
         if names := session.own_file_names():
             with st.popover("Forget this data", icon=":material/delete:"):
                 show.aside(
                     f"This deletes what you uploaded from the server, for everyone who has a link: "
-                    f"{', '.join(map(quoted, names))}. Other people's files stay."
+                    f"{', '.join(map(quoted, names))}. Other people's files stay{', and so does the project' * is_in_project}."
                 )
                 st.button("Forget it now", type="primary", on_click=session.forget, key="forget")
         if session.find_version_before_removal():
@@ -65,19 +75,20 @@ def offer_undo_and_forget() -> None:
             show.aside("Earlier links still open the removed file.")
 
 
-def _draw_card(study: Study, name: str, source: Source) -> None:
+def _draw_card(study: Study, name: str, source: Source, *, may_edit: bool) -> None:
     source_id, upload = source_key(source), source.upload
     is_table = bool(upload.columns(source.roles.sheet))
     with st.container(horizontal=True, vertical_alignment="center"):
         show.heading(f"{name} · {count(upload.row_count(source.roles.sheet), 'row')}" if is_table else name)
-        st.button(
-            "Remove",
-            key=f"remove-{source_id}",
-            type="tertiary",
-            icon=":material/close:",
-            on_click=_remove,
-            args=(source_id,),
-        )
+        if study.history is None:  # a version is removed in the list of versions
+            st.button(
+                "Remove",
+                key=f"remove-{source_id}",
+                type="tertiary",
+                icon=":material/close:",
+                on_click=_remove,
+                args=(source_id,),
+            )
     if source.question:
         show.notice(source.question, "warning")
         _draw_candidates(source, source_id)
@@ -87,6 +98,8 @@ def _draw_card(study: Study, name: str, source: Source) -> None:
         show.pairs(describe_roles(source))
     for check in source.checks:
         show.notice(check.finding, check.level, check.remedy)
+    if not may_edit:
+        return
     role_form.draw_unanswered_switch(source)
     if len(upload.sheets) > 1:
         index = upload.sheets.index(upload.sheet_name(source.roles.sheet))

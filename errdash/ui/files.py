@@ -19,6 +19,7 @@ from starlette.responses import PlainTextResponse, Response
 from errdash.applying.rule import looks_like_rule
 from errdash.data.media import MOST_FILE_BYTES
 from errdash.problems import InputError
+from errdash.projects.library import are_projects_on
 from errdash.render import markup
 from errdash.schema.assignment import Roles
 from errdash.study.loading import TEXT_OPTIONS
@@ -102,7 +103,8 @@ def separate_media(files: Sequence[File]) -> tuple[list[File], list[Upload]]:
 def _read_upload(data: bytes, name: str, overrides: Mapping[str, str]) -> Upload:
     with STORE.reading():
         upload = load_bytes(data, name, *map(overrides.get, TEXT_OPTIONS))
-    return replace(upload, path=name) if "/" in name else upload
+    original = data if are_projects_on() else b""  # a project keeps the file as it came
+    return replace(upload, path=name if "/" in name else upload.path, original=original)
 
 
 def wrap_unread(data: bytes, path: str, overrides: Mapping[str, str]) -> Upload:

@@ -14,7 +14,7 @@ import streamlit as st
 from errdash.problems import InputError
 from errdash.study.study import Source, Study
 from errdash.ui import choices, navigation, session
-from errdash.ui.store import STORE
+from errdash.ui.open_data import OpenData
 
 BATCHES_KEPT = 10_000
 
@@ -26,6 +26,7 @@ class Outcome:
     study: Study | None = None
     choices: Mapping[str, object] = field(default_factory=dict)
     errors: Sequence[str] = ()
+    notes: Sequence[str] = ()
 
 
 Progress = Callable[[float], None]
@@ -45,12 +46,11 @@ class _Job:
 class _Batch:
     """One visitor's overlapping jobs. Each edits what the one before left. It holds handles, never data."""
 
-    handle: str | None
-    visitor: str
-    browser: str
+    data: OpenData
     jobs: list[_Job] = field(default_factory=list)
     chosen: dict[str, object] = field(default_factory=dict)
     errors: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     next_page: str | None = None
     lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -67,13 +67,13 @@ class _Batch:
 
     def _apply(self, edit: Edit, then_open: str | None) -> None:
         with self.lock:
-            outcome = edit(STORE.get(self.handle, self.visitor) if self.handle else Study())
+            before = self.data.read()
+            outcome = edit(before)
             self.errors += outcome.errors
+            self.notes += outcome.notes
             if outcome.study is not None:
-                self.handle = STORE.put(
-                    outcome.study.link_attachments(), self.visitor, self.handle, browser=self.browser
-                )
-                self.chosen["data"] = self.handle
+                self.data = self.data.save(before, outcome.study)
+                self.chosen["data"] = self.data.handle
             self.chosen |= outcome.choices
             has_question = outcome.study is not None and any(source.question for source in outcome.study.sources)
             if then_open == navigation.NEW_DATA or not has_question:
@@ -94,7 +94,7 @@ def _open() -> _Batch:
     if (batch := _own()) is None:
         session.open_study()  # drops a handle that has expired
         token = st.session_state["job"] = secrets.token_urlsafe(16)
-        batch = _BATCHES[token] = _Batch(choices.get("data"), session.visitor(), session.browser())
+        batch = _BATCHES[token] = _Batch(session.open_data())
         if len(_BATCHES) > BATCHES_KEPT:
             _BATCHES.popitem(last=False)
     return batch
@@ -121,7 +121,7 @@ def resume() -> None:
     token = st.query_params.get(choices.JOB)
     if token is None:
         return
-    if token in _BATCHES and _BATCHES[token].browser == session.browser():
+    if token in _BATCHES and _BATCHES[token].data.browser == session.browser():
         st.session_state["job"] = token
     else:
         session.tell("The work that was under way is not here for this browser. Load the file again.", "warning")
@@ -145,6 +145,8 @@ def finish() -> str | None:
     choices.update((), **batch.chosen)
     for error in batch.errors:
         session.tell(error)
+    for note in batch.notes:
+        session.tell(note, "info")
     del st.session_state["job"]
     return batch.next_page
 

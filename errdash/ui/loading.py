@@ -8,14 +8,15 @@ from typing import Any, Literal
 import streamlit as st
 
 from errdash import examples
-from errdash.examples import EXAMPLES, Example
+from errdash.examples import EXAMPLES, Example, history
 from errdash.options import WORDS, names_in
 from errdash.problems import InputError
+from errdash.projects.library import are_projects_on
 from errdash.schema.assignment import Roles
 from errdash.study.solutions import join_truth_files
 from errdash.study.study import Source, Study
 from errdash.tables.upload import Upload
-from errdash.ui import choices, files, jobs, navigation, new_files, session, show, url_options
+from errdash.ui import choices, files, jobs, keeping, navigation, new_files, new_versions, session, show, url_options
 from errdash.ui.files import LARGE_BYTES, File, separate_media
 from errdash.ui.navigation import NEW_DATA
 from errdash.ui.store import release_memory
@@ -51,6 +52,9 @@ def _replace_example_words(words: Mapping[str, Any]) -> dict[str, str | None]:
 
 
 def _add(files: Sequence[File], then_open: str = "overview", example: Example | None = None, **overrides: str) -> None:
+    if (access := session.open_access()) is not None:
+        new_versions.add(access, files, overrides, then_open)
+        return
     chosen = _replace_example_words(example.words if example else {})
 
     def work(progress: jobs.Progress) -> jobs.Edit:
@@ -92,7 +96,17 @@ def add_sources(
 
 
 def _open_example(example: Example) -> None:
+    if session.open_access() is not None:  # the button is left over from before the project was opened
+        return
+    if example.versions and not session.open_study().file_count:
+        chosen = _replace_example_words(example.words)
+        jobs.start("Reading", lambda _: partial(_open_history, history.read_study(example), chosen), "compare")
+        return
     _add([File(name, partial(examples.read, name)) for name in example.files], example=example)
+
+
+def _open_history(opened: Study, chosen: Mapping[str, object], study: Study) -> jobs.Outcome:
+    return jobs.Outcome() if study.file_count else jobs.Outcome(opened, chosen)  # a second click adds nothing
 
 
 def _paste(key: str, then_open: str) -> None:
@@ -144,8 +158,10 @@ def draw_welcome(above: Callable[[], None], below: Callable[[], None]) -> None:
         )
         above()
         draw_drop_zone(FORMATS)
+        keeping.draw_projects()
         draw_examples()
         label, icon = "Have a saved rule? Apply it to new data", ":material/arrow_forward:"
         st.button(label, "to-new-data", on_click=navigation.open_next, args=(NEW_DATA,), type="tertiary", icon=icon)
-        show.aside("Files stay in this server's memory. Nothing is written to disk or sent anywhere else.")
+        unless = " unless you keep them as a project" if are_projects_on() else ""
+        show.aside(f"Files stay in this server's memory, and are sent nowhere else. Nothing is written to disk{unless}.")
         below()

@@ -1,7 +1,7 @@
 """Which choices a project saves, and how a link's own lie over them.
 
 They are saved and overruled in groups, since half of one visitor's rule and half of another's make no rule.
-What only picks a view, such as the model, a filter or a tab, is in no group, and is never saved.
+What only picks a view, such as the model or a tab, is in no group, and is never saved.
 """
 
 from collections.abc import Collection, Mapping
@@ -13,6 +13,8 @@ from errdash.ui import url_options
 
 OWN = "own"  # the parameter that lists the groups which a link overrules, since it may do so with nothing
 DECISION, REJECTION = "decision", "rejection"
+# The command line can save these. In the dashboard they are ways of looking, which must change nothing.
+LOOKING = ("where", "by", "bins", "weak_spots_in")
 GROUPS = {
     DECISION: ("positive", *DECISION_OPTIONS),
     REJECTION: ("variant", *REJECT_OPTIONS),
@@ -20,7 +22,15 @@ GROUPS = {
     "group": ("group", "no_groups"),
     "run": ("run", "run_pattern"),
     "choose_on": ("choose_on", "choose_on_file"),
-    **{name: (name,) for name in ("weight", "certainty", "learn", *names_in(WORDS, REPORT))},
+    **{name: (name,) for name in ("weight", "certainty", "learn", "recalibrate", *names_in(WORDS, REPORT), *LOOKING)},
+}
+_DESCRIPTIONS = {
+    DECISION: "the label or the threshold",
+    REJECTION: "the variant or the reject rule",
+    "choose_on": "the rows that choose",
+    "learn": "the learned variants",
+    "names": "the class names",
+    "recalibrate": "recalibration",
 }
 _GROUP_OF = {name: group for group, names in GROUPS.items() for name in names}
 
@@ -35,6 +45,10 @@ def find_group(key: str) -> str | None:
     return _GROUP_OF.get(key.partition(".")[2] if is_by_hand(key) else key)
 
 
+def describe_group(group: str) -> str:
+    return _DESCRIPTIONS.get(group, f"the {group.replace('_', ' ')}")
+
+
 def select(chosen: Mapping[str, str], groups: Collection[str]) -> dict[str, str]:
     return {key: text for key, text in chosen.items() if find_group(key) in groups}
 
@@ -46,8 +60,8 @@ def list_overruled(link: Mapping[str, str]) -> list[str]:
 
 def overlay(saved: Mapping[str, str], link: Mapping[str, str]) -> dict[str, str]:
     """Return the choices in force."""
-    overruled = list_overruled(link) if saved else []
-    return {key: text for key, text in saved.items() if find_group(key) not in overruled} | dict(link)
+    followed = set(GROUPS).difference(list_overruled(link)) if saved else set()
+    return select(saved, followed) | dict(link)
 
 
 def prepare_saving(chosen: Mapping[str, str], model: ModelEvaluation | None) -> dict[str, str]:

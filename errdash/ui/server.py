@@ -21,9 +21,11 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from errdash.problems import InputError
+from errdash.projects.project import Project
 from errdash.render import markup
 from errdash.study.study import Study
-from errdash.ui import clips, files, middleware, show, url_options
+from errdash.ui import choices, clips, files, middleware, show, url_options
+from errdash.ui.access import HOST
 from errdash.ui.navigation import APP_FOLDER
 from errdash.ui.store import STORE, release_memory
 
@@ -74,19 +76,22 @@ async def lifespan(_: st.App) -> AsyncIterator[None]:
 
 
 def serve(
-    study: Study | None, host: str | None, port: int | None, allowed: list[str], ready: Callable[[str], None]
+    opened: Study | Project | None,
+    host: str | None,
+    port: int | None,
+    allowed: list[str],
+    ready: Callable[[str], None],
+    *,
+    needs_link: bool = False,
 ) -> None:
-    """`ready` is given the link once the server listens."""
+    """`ready` is given the link once the server listens. `needs_link` treats even a loopback server as shared."""
     host, allowed = host or "127.0.0.1", list(map(middleware.name_in, allowed))
     private, everywhere = _is_loopback(host), host in ("0.0.0.0", "::")
     port = _free_port(host, port)
     names = [*allowed, *([socket.gethostname()] if everywhere else [host]), *LOOPBACK_NAMES]
     shown = next(name for name in names if "*" not in name) if everywhere else host
-    page = ""
-    if study is not None:
-        handle = STORE.put(study, pinned=True)
-        STORE.welcome = handle if private and not allowed else None
-        page = f"{'' if any(source.question for source in study.sources) else 'overview'}?data={handle}"
+    HOST.is_private = private and not allowed and not needs_link
+    page = "" if opened is None else _offer_project(opened) if isinstance(opened, Project) else _offer_study(opened)
 
     def announce() -> None:
         if _comes_up("localhost" if everywhere else host, port):  # only then has Streamlit read all its settings
@@ -106,6 +111,20 @@ def serve(
     )
 
 
+def _offer_study(study: Study) -> str:
+    """Return the page and the query that open it."""
+    handle = STORE.put(study, pinned=True)
+    STORE.welcome = handle if HOST.is_private else None
+    return f"{'' if any(source.question for source in study.sources) else 'overview'}?data={handle}"
+
+
+def _offer_project(project: Project) -> str:
+    """Likewise. On a shared server, that is its link to edit."""
+    HOST.project, HOST.welcome = project, project.view_token if HOST.is_private else None
+    rights = {} if HOST.is_private else {middleware.EDIT: project.edit_token}
+    return f"overview?{urlencode({choices.PROJECT: project.view_token} | rights)}"
+
+
 def serve_piped() -> None:
     """The process behind `Result.show`. It reads the data from its parent, and writes back a link or a problem."""
     to_parent = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8")
@@ -120,7 +139,7 @@ def serve_piped() -> None:
         print(text, file=to_parent, flush=True)
 
     try:
-        serve(None, None, port, [], lambda link: answer(f"{link}overview?{query}"))
+        serve(None, None, port, [], lambda link: answer(f"{link}overview?{query}"), needs_link=True)
     except InputError:
         answer(f"Cannot listen on {'any of the usual ports' if port is None else f'port {port}'}. Give another port.")
 

@@ -15,12 +15,16 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.options import Options
 from errdash.problems import InputError
+from errdash.projects.database import NoProject
+from errdash.projects.project import Project
 from errdash.study import related_files
 from errdash.study.study import Source, Study
-from errdash.ui import choices, url_options
-from errdash.ui.middleware import COOKIE
+from errdash.ui import choices, url_options, versions
+from errdash.ui.access import Access, find_access
+from errdash.ui.middleware import COOKIE, EDIT, EDIT_COOKIE, parse_edit_tokens
+from errdash.ui.open_data import OpenData
 from errdash.ui.store import STORE, Gone, release_memory
-from errdash.wording import count, quoted
+from errdash.wording import count, listed, quoted
 
 POLL_SECONDS = 0.5
 
@@ -34,6 +38,8 @@ class Current:
     study: Study
     evaluation: Evaluation | None
     question: url_options.WeightQuestion | None = None  # which holds the evaluation back
+    access: Access | None = None  # to the open project
+    project_name: str = ""
 
 
 _current: ContextVar[Current] = ContextVar("current")
@@ -59,35 +65,49 @@ def is_filtered() -> bool:
 
 
 def begin() -> Current:
+    name = _take_up_project()
+    study, evaluated, question = open_study(), None, None
     try:
-        _current.set(Current(open_study(), _evaluate({})))
-    except url_options.WeightQuestion as question:
-        _current.set(Current(open_study(), None, question))
+        evaluated = _evaluate(study, {})
+    except url_options.WeightQuestion as asked:
+        question = asked
+    _current.set(Current(study, evaluated, question, open_access(), name))
     return current()
+
+
+def _take_up_project() -> str:
+    """Lay the visitor's choices over the open project's as they are now, and return its name."""
+    if (access := open_access()) is None:
+        return ""
+    try:
+        choices.lay_over(access.to_read().choices)
+        return access.to_read().name
+    except InputError:  # reading its versions fails too, and says why
+        return ""
 
 
 def evaluate(**changed: str | None) -> Evaluation | None:
     """Under the visitor's choices, with these changes. A choice that cannot hold is dropped, with a word."""
     try:
-        return _evaluate(changed)
+        return _evaluate(open_study(), changed)
     except url_options.WeightQuestion:
         return None
 
 
-def _evaluate(changed: dict[str, str | None]) -> Evaluation | None:
-    study = open_study()
+def _evaluate(study: Study, changed: dict[str, str | None]) -> Evaluation | None:
     if not study.models:
         return None
     chosen = {key: text for key, text in (choices.as_dict() | changed).items() if text is not None}
+    chosen |= versions.name_models(study, chosen.get("model"), chosen.get("baseline"))
     evaluated, ignored = _run_with_progress(lambda: url_options.evaluate(study, chosen))
     for reason in dict.fromkeys(ignored.values()):
         tell(reason, "warning")
-    choices.update(list(ignored))
+    choices.adjust(list(ignored))
     if "where" in ignored:  # a part of the filter may still hold
-        choices.update(where=url_options.write_option("where", evaluated.options.where))
+        choices.adjust(where=url_options.write_option("where", evaluated.options.where))
     for name in url_options.BY_HAND:  # one that a link gives without its score is for the score in view
         if choices.get(name):
-            choices.update([name], **{url_options.name_hand_parameter(name, evaluated.focus): choices.get(name)})
+            choices.adjust([name], **{url_options.name_hand_parameter(name, evaluated.focus): choices.get(name)})
     return evaluated
 
 
@@ -123,24 +143,88 @@ def browser() -> str:
     return st.session_state.setdefault("browser", sent if re.fullmatch("[0-9a-f]{32}", sent) else secrets.token_hex(16))
 
 
+def open_access() -> Access | None:
+    """Return the visitor's hold on the open project. It is worked out anew each time, and so before every write."""
+    token = choices.get(choices.PROJECT)
+    if token is None:
+        return None
+    edit_tokens = parse_edit_tokens(f"{st.session_state.get(EDIT)}.{st.context.cookies.get(EDIT_COOKIE)}")
+    try:
+        return find_access(token, browser(), edit_tokens)
+    except InputError as problem:
+        choices.reset()
+        tell(problem.message, "warning" if isinstance(problem, NoProject) else "error")
+        return None
+
+
+def change_project(change: Callable[[Project], None]) -> None:
+    """Make a change to the open project, or say why it was not made."""
+    if (access := open_access()) is None:
+        return
+    try:
+        change(access.to_change())
+    except InputError as problem:
+        tell(f"That was not saved. {problem.message}" if access.may_edit else problem.message)
+
+
+def open_data() -> OpenData:
+    access, view_handle = open_access(), st.session_state.setdefault("view_handle", secrets.token_urlsafe(16))
+    model, baseline = choices.get("model"), choices.get("baseline")
+    return OpenData(choices.get("data"), visitor(), browser(), access, view_handle, model, baseline)
+
+
+def get_handle() -> str:
+    """Return the store's handle for the models in view."""
+    return st.session_state["view_handle"] if choices.get(choices.PROJECT) else choices.get("data") or ""
+
+
 def open_study() -> Study:
-    handle = choices.get("data")
-    if handle is None:
+    data = open_data()
+    if data.handle is None and data.access is None:
         return Study()
     try:
-        study = STORE.get(handle, visitor())
+        study = data.read() if data.access is None else _run_with_progress(data.read)
     except Gone as gone:
-        choices.reset()
         tell(str(gone), "warning")
-        return Study()
-    _tell_of_losses(handle, study)
+        if data.access is None:
+            choices.reset()
+        choices.update(data=None)  # beside a project, only the new data are gone
+        return open_study()
+    except InputError as problem:
+        tell(problem.message)
+        return data.list_versions()
+    if study.history is None:
+        _tell_of_losses(data.handle or "", study)
+    else:
+        _tell_of_versions(study)
     return study
+
+
+def _tell_of_versions(study: Study) -> None:
+    """Nobody is shown another version without a word."""
+    for key in ("model", "baseline"):
+        if (wanted := choices.get(key)) is not None and versions.name_model(study, wanted) is None:
+            choices.update([key])
+            tell(f"The {key} {quoted(wanted)} is not among the versions, so the usual one is shown.", "warning")
+    names = [version.name for version in study.history.versions] if study.history else []
+    project, known = st.session_state.get("known_versions", (None, names))
+    st.session_state["known_versions"] = choices.get(choices.PROJECT), names
+    if project is None or project != choices.get(choices.PROJECT) or not names:
+        return
+    if added := [quoted(name) for name in names if name not in known]:
+        shown = "" if choices.get("model") else f" The pages now show {quoted(names[-1])}."
+        tell(f"New in this project: {listed(added, 4)}.{shown}", "info")
+    if removed := [quoted(name) for name in known if name not in names]:
+        tell(f"Removed from this project: {listed(removed, 4)}.", "info")
+
+
+def read_run_options() -> Options:
+    return Options(run=choices.get("run"), run_pattern=choices.get("run_pattern"))
 
 
 def _model_names(study: Study) -> list[str]:
     try:
-        asked = Options(run=choices.get("run"), run_pattern=choices.get("run_pattern"))
-        return list(related_files.group_runs(study, related_files.choose_run_pattern(study, asked)))
+        return list(related_files.group_runs(study, related_files.choose_run_pattern(study, read_run_options())))
     except InputError:  # the evaluation drops that pattern, with a word
         return [model.name for model in study.models]
 
@@ -189,14 +273,20 @@ def forget() -> None:
     """Delete this browser's files. Those of others stay on the screen."""
     handle = choices.get("data") or ""
     STORE.forget(handle, browser())
-    st.session_state["release"] = True
+    release_soon()
     try:
         STORE.get(handle, visitor())
     except Gone:
-        choices.reset()
+        if choices.get(choices.PROJECT) is None:
+            choices.reset()
+        choices.update(data=None)
     else:
         st.session_state["losses"] = handle, STORE.files_lost(handle)
         choices.update(model=None)
+
+
+def release_soon() -> None:
+    st.session_state["release"] = True
 
 
 def release_if_due() -> None:

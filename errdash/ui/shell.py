@@ -13,6 +13,7 @@ from errdash.ui import (
     jobs,
     navigation,
     new_files,
+    project_choices,
     questions,
     session,
     show,
@@ -20,6 +21,7 @@ from errdash.ui import (
     thresholds,
     viewer,
 )
+from errdash.ui.access import HOST
 from errdash.ui.store import STORE
 
 STANDALONE = ("data", navigation.NEW_DATA)
@@ -30,8 +32,8 @@ def main() -> None:
     st.html(f"<style>{markup.styles('dashboard.css')}</style>")
     is_arriving = "choices" not in st.session_state
     choices.adopt_url()
-    if is_arriving and STORE.welcome and choices.get("data") is None:
-        choices.update(data=STORE.welcome)
+    if is_arriving and choices.get("data") is None and choices.get(choices.PROJECT) is None:
+        choices.adjust((), **{"data": STORE.welcome, choices.PROJECT: HOST.welcome})
     if is_arriving:
         jobs.resume()
     jobs.announce()
@@ -45,6 +47,7 @@ def main() -> None:
         next_page = jobs.finish() or st.session_state.pop("next_page", None)
         with st.container():  # for a progress bar, which would move what follows
             now = session.begin()
+    project_choices.save_changes(now)
     pages = {key: navigation.build_page(key, *look) for key, look in navigation.list_pages().items()}
     page = st.navigation(list(pages.values()), position="hidden")
     page_key = next(key for key in pages if pages[key] is page)
@@ -52,8 +55,9 @@ def main() -> None:
     if is_arriving and not st.query_params and page_key == "data" and has_models:
         next_page = "overview"
     if next_page and next_page != page_key and (has_models or next_page in STANDALONE):
-        st.switch_page(pages[next_page], query_params=choices.as_dict())
+        st.switch_page(pages[next_page], query_params=choices.as_link())
     choices.publish()
+    project_choices.draw_sign(now)
     if now.study.file_count:
         navigation.draw_menu({key: target for key, target in pages.items() if _is_listed(key, now)})
 
@@ -62,13 +66,14 @@ def main() -> None:
     evaluation = None if is_new_data and new_files.uses_saved_rule(now) else now.evaluation
     st.logo(markup.asset("logo.svg"), size="large")
     with top:
-        for message, level in st.session_state.pop("messages", []):
+        for message, level in dict.fromkeys(st.session_state.pop("messages", [])):
             show.notice(message, level)
         if now.question is not None:
             questions.ask_for_weights(now.question, now.study)
         if evaluation is not None:
             header.draw_doubts(evaluation)
             header.draw_policy(evaluation, has_chooser=page_key == "classification")
+            project_choices.draw_difference(now)
     with choices.drawing(page.title):
         if evaluation is not None:
             viewer.draw_dialog()  # first, so that it does not wait for the page below

@@ -19,7 +19,7 @@ from errdash.options import OPTIONS, Options
 from errdash.problems import InputError
 from errdash.schema import run_column, sampling_signs, side_columns, split_columns
 from errdash.study import related_files
-from errdash.ui import choices, session, show, thresholds
+from errdash.ui import choices, named_filters, session, show, thresholds, versions
 from errdash.ui.url_options import PREVALENCE_OF, parse_option, write_option
 from errdash.wording import LONGEST_NAME, listed, quoted
 
@@ -32,7 +32,7 @@ def draw_controls(evaluation: Evaluation) -> None:
     model = evaluation.focus
     rows = model.single_rows.test_rows
     with st.sidebar.container(key="controls"):
-        choices.select("model", "Model", {name: name for name in evaluation.names}, model.name)
+        choices.select("model", "Model", versions.list_choices(evaluation.study, evaluation.names), model.name)
         if model.has_classes:
             _pick_label(model)
         _pick_variant(model)
@@ -101,6 +101,8 @@ def _pick_runs(evaluation: Evaluation) -> None:
 def _draw_filter(evaluation: Evaluation) -> None:
     model = evaluation.focus.single_rows
     rows = model.test_rows
+    if evaluation.study.history is not None:
+        named_filters.draw_controls(evaluation.study.history)
     names = {name: name for name in (*side_columns.list_usable(rows), *rows.table.columns)}
     column = choices.select("filter_by", "Column", names)
     parts = {describe_filter(where): where for where in group_column(rows, column).wheres if where}

@@ -1,4 +1,4 @@
-"""The one store of loaded data: in memory only, bounded in bytes, and reached by unguessable handles."""
+"""The one store of loaded data: in memory, bounded in bytes, and reached by unguessable handles."""
 
 import ctypes
 import gc
@@ -11,11 +11,13 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import pyarrow as pa
 
 from errdash.data.cache import Cache
 from errdash.problems import InputError
+from errdash.projects import memory
 from errdash.schema.assignment import Roles
 from errdash.study.study import Source, Study
 from errdash.tables import limits
@@ -34,13 +36,14 @@ class Gone(InputError):
 class _Entry:
     study: Study
     used_at: float
-    family: str  # shared by a study and its edited versions
+    family: str | Path  # shared by a study and its edited versions; for a project's versions in view, its folder
     parent: str | None  # the version that was edited to make this one
     maker: str  # the browser that made the edit
     owners: dict[Upload, str]  # the browser that uploaded each file
     visitors: set[str] = field(default_factory=set)  # the sessions that have it open, as far as is known
     pinned: bool = False
     files_lost: int = 0  # to someone else's "Forget this data"
+    is_view: bool = False  # of a project. It can be read again, so no visitor holds it in memory
 
 
 class Store:
@@ -88,10 +91,34 @@ class Store:
             family = before.family if before else handle
             owners = _find_owners(study, before.owners if before else {}, browser)
             self._entries[handle] = _Entry(study, self._clock(), family, replaces, browser, owners, {visitor}, pinned)
-            if _room_for([entry.study for entry in self._entries.values()]) > self.capacity:
-                unopened = [key for key, entry in self._entries.items() if not entry.visitors and not entry.pinned]
-                self._end(unopened, "were replaced by an edited version, and then dropped to make room")
+            self._make_room(handle)
             return handle
+
+    def hold_view(self, handle: str, study: Study, folder: Path) -> None:
+        """Count a project's versions in view, in place of those under this handle, or refuse them."""
+        with self._lock:
+            self.expire()
+            in_use = [entry.study for entry in self._entries.values() if entry.pinned or entry.visitors]
+            needed, taken = _room_for([*in_use, study]), _room_for(in_use)
+            if needed > self.capacity:
+                need = f"these versions need about {(needed - taken) / MB:,.0f} MB"
+                raise self._full(need, self.capacity - taken, "Pick smaller versions")
+            owners = dict.fromkeys(study.uploads, "")
+            self._entries[handle] = _Entry(study, self._clock(), folder, None, "", owners, is_view=True)
+            self._make_room(handle)
+            self._clear_results_for(study)
+
+    def end_views(self, folder: Path) -> None:
+        """Hold nothing of this project. Whoever has it open reads what is left of it at their next click."""
+        with self._lock:
+            handles = [key for key, entry in self._entries.items() if entry.family == folder]
+            self._end(handles, "were part of a project, which has a link of its own")
+
+    def _make_room(self, spared: str) -> None:
+        if _room_for([entry.study for entry in self._entries.values()]) > self.capacity:
+            unopened = [key for key, entry in self._entries.items() if not entry.visitors and not entry.pinned]
+            ending = "were replaced by an edited version, and then dropped to make room"
+            self._end([key for key in unopened if key != spared], ending)
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -122,10 +149,11 @@ class Store:
             self.expire()
             entry = self._entries.get(handle)
             if entry is None:
-                ending = self._endings.get(handle, "are not on this server, which keeps nothing across a restart")
+                ending = self._endings.get(handle, "are not on this server, which keeps only projects across a restart")
                 raise Gone(f"The data behind this link {ending}. Load the file again to go on.")
             entry.used_at = self._clock()
-            entry.visitors.add(visitor)
+            if not entry.is_view:
+                entry.visitors.add(visitor)
             self._clear_results_for(entry.study)
             return entry.study
 
@@ -147,6 +175,10 @@ class Store:
         entry = self._entries.get(handle)
         return entry.files_lost if entry else 0
 
+    def get_owners(self, handle: str) -> dict[Upload, str]:
+        entry = self._entries.get(handle)
+        return dict(entry.owners) if entry else {}
+
     def before_removal(self, handle: str, browser: str) -> str | None:
         """Return the version from which this browser removed a file to make this one, if it is still here."""
         with self._lock:
@@ -162,7 +194,7 @@ class Store:
             versions = self._versions_of(handle).values()
             return {upload for entry in versions for upload, owner in entry.owners.items() if owner == browser}
 
-    def forget(self, handle: str, browser: str = "") -> None:
+    def forget(self, handle: str, browser: str = "", ending: str = "were deleted with “Forget this data”") -> None:
         """Delete `owned_uploads` from every version. Other browsers' files stay where they are."""
         with self._lock:
             deleted = self.owned_uploads(handle, browser)
@@ -176,7 +208,7 @@ class Store:
                     entry.files_lost += len(lost)
                 if not entry.owners and (lost or entry.maker == browser):
                     emptied.append(key)
-            self._end(emptied, "were deleted with “Forget this data”")
+            self._end(emptied, ending)
             self._clear_unused(memos)
 
     def _versions_of(self, handle: str) -> dict[str, _Entry]:
@@ -191,7 +223,11 @@ class Store:
             return bool(idle)
 
     def _end(self, handles: list[str], ending: str) -> None:
-        self._clear_unused(_memos([self._entries.pop(handle).study for handle in handles]))
+        ended = [self._entries.pop(handle) for handle in handles]
+        self._clear_unused(_memos([entry.study for entry in ended]))
+        for family in {entry.family for entry in ended} - {entry.family for entry in self._entries.values()}:
+            if isinstance(family, Path):
+                memory.release(family)
         self._endings.update(dict.fromkeys(handles, ending))
         while len(self._endings) > ENDINGS_KEPT:
             self._endings.popitem(last=False)

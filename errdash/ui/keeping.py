@@ -1,0 +1,130 @@
+"""Keeping the open data as a project, and the list of the projects that a visitor may open."""
+
+from pathlib import PurePath
+
+import streamlit as st
+
+from errdash.problems import InputError
+from errdash.projects import library
+from errdash.projects.database import NoProject
+from errdash.projects.project import Project
+from errdash.study import related_files
+from errdash.study.study import Study
+from errdash.ui import access, choices, jobs, navigation, saved_choices, session, show, versions
+from errdash.ui.access import HOST
+from errdash.ui.store import MB, STORE
+from errdash.wording import count, listed, quoted
+
+LONGEST_NAME = 80
+MOST_LISTED = 6  # the others are a click further
+MOVED = "were moved into a project, which has a link of its own. Its maker finds it on the Data page"
+
+
+def offer_keeping(study: Study) -> None:
+    if not library.are_projects_on() or not study.models or _list_foreign_files(choices.get("data") or ""):
+        return
+    with st.container(border=True, key="keeping"), st.form("keep", border=False):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            look = {"max_chars": LONGEST_NAME, "placeholder": _suggest_name(study), "width": 260}
+            st.text_input("Name of the project", key="project-name", label_visibility="collapsed", **look)
+            st.form_submit_button("Keep as a project", key="keep", on_click=_keep, icon=":material/save:")
+            where = "this computer's" if HOST.is_private else "the server's"
+            show.aside(f"Writes the files and your choices to {where} disk. Later files then become versions.")
+
+
+def _suggest_name(study: Study) -> str:
+    return PurePath(study.sources[-1].upload.name).stem[:LONGEST_NAME].strip() or "Project"
+
+
+def _list_foreign_files(handle: str) -> list[str]:
+    """Return the files that this visitor may not keep, since their uploader could then no longer delete them."""
+    allowed = {session.browser(), ""} if HOST.is_private else {session.browser()}  # the command line is no browser
+    return [upload.name for upload, owner in STORE.get_owners(handle).items() if owner not in allowed]
+
+
+def _keep() -> None:
+    study, handle = session.open_study(), choices.get("data")
+    if handle is None or choices.get(choices.PROJECT) is not None:  # the data are gone, or this is a second click
+        return
+    evaluation = session.evaluate()
+    model = None if evaluation is None else evaluation.focus
+    saved = saved_choices.prepare_saving(choices.as_dict(), model)
+    saved = saved_choices.select(saved, set(saved_choices.GROUPS).difference(saved_choices.LOOKING))
+    name = st.session_state.get("project-name", "").strip() or _suggest_name(study)
+    browser, visitor = session.browser(), session.visitor()
+    try:
+        _check_keepable(study, handle)
+        project = library.keep(study, name, saved, maker=browser, origin=handle)
+        new_data = STORE.put(Study(new_data=study.new_data), visitor, browser=browser) if study.new_data.uploads else None
+        history = project.read_study([]).history
+        assert history is not None
+    except InputError as problem:
+        session.tell(f"Nothing was kept. {problem.message}")
+        return
+    link = {key: text for key, text in choices.as_link().items() if key not in saved and not saved_choices.is_by_hand(key)}
+    focus = versions.find_version(history, model and model.name)
+    stays = model is not None and focus not in (None, history.versions[-1])  # else the link follows the newest
+    link |= {"model": model.name if model and stays else None, "data": new_data, choices.PROJECT: project.view_token}
+    choices.reset()
+    choices.adjust((), **link)
+    STORE.forget(handle, browser, MOVED)  # or deleting the project would leave a copy in memory
+    session.tell(f"Kept as {quoted(name)}. From now on every change is saved as you make it.", "info")
+
+
+def _check_keepable(study: Study, handle: str) -> None:
+    if foreign := _list_foreign_files(handle):
+        raise InputError(f"Only whoever loaded {listed([quoted(name) for name in foreign], 4)} can keep it.")
+    if jobs.is_busy():
+        raise InputError("A file is still being read. Try again when it is done.")
+    if unread := [quoted(source.upload.name) for source in study.sources if source.question]:
+        raise InputError(f"First answer the question about {listed(unread, 4)}, or remove it.")
+    if related_files.choose_run_pattern(study, session.read_run_options()) is not None:
+        raise InputError(
+            "These files are runs of one model, and a project would take each for a version. "
+            "Put the runs into one file with a column for the seed, or switch “Files are runs” off."
+        )
+
+
+def draw_projects() -> None:
+    open_now = session.current().access
+    projects = [
+        project for project in access.list_projects(session.browser()) if not open_now or project.folder != open_now.folder
+    ]
+    problems = library.list_problems() if HOST.is_private else []
+    if not projects and not problems:
+        return
+    with st.container(key="projects", gap="xsmall"):
+        show.heading("Your other projects" if open_now else "Your projects")
+        for project in projects[:MOST_LISTED]:
+            _draw_entry(project)
+        if projects[MOST_LISTED:]:
+            with st.expander(f"{len(projects) - MOST_LISTED} more", type="compact"):
+                for project in projects[MOST_LISTED:]:
+                    _draw_entry(project)
+        for problem in problems:
+            show.notice(problem, "warning")
+
+
+def _draw_entry(project: Project) -> None:
+    try:
+        name, token, facts = project.name, project.view_token, describe_project(project)
+    except NoProject:  # deleted just now
+        return
+    except InputError as problem:
+        show.notice(problem.message, "warning")
+        return
+    with st.container(horizontal=True, vertical_alignment="center", border=True):
+        show.heading(name)
+        show.aside(facts)
+        st.button("Open", f"open-{token}", on_click=_open, args=(token,))
+
+
+def describe_project(project: Project) -> str:
+    size = f"{max(project.size / MB, 0.1):,.1f} MB"
+    return f"{count(len(project.versions), 'version')} · {size} · changed {project.changed:%Y-%m-%d}"
+
+
+def _open(token: str) -> None:
+    choices.reset()
+    choices.adjust((), **{choices.PROJECT: token})
+    navigation.open_next("overview")

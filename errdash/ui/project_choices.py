@@ -1,0 +1,81 @@
+"""Saving an editor's choices as they are made, and the signs of what is saved and what is not."""
+
+from collections.abc import Collection
+
+import streamlit as st
+
+from errdash.evaluation.evaluation import Evaluation
+from errdash.problems import InputError
+from errdash.ui import choices, saved_choices, session, show, url_options
+from errdash.ui.access import Access
+
+
+def save_changes(now: session.Current) -> None:
+    """Save the groups that this visitor has just changed, and no others. A viewer's stay in the URL."""
+    changed = choices.pop_changed_groups().difference(saved_choices.LOOKING)
+    if now.access is None:
+        return
+    if changed and now.access.may_edit:
+        try:
+            _save(now.access, changed, now.evaluation)
+        except InputError as problem:
+            session.tell(f"Your change was not saved, and holds only in this link. {problem.message}")
+
+
+def _save(access: Access, groups: Collection[str], evaluation: Evaluation | None) -> None:
+    model = None if evaluation is None else evaluation.focus
+    mine = saved_choices.prepare_saving(choices.as_dict(), model)
+    changes = {name: mine.get(name) for group in groups for name in saved_choices.GROUPS[group]}
+    project = access.to_change()
+    if "names" in changes:
+        before = st.session_state.pop(choices.NAMES_BEFORE, None)
+        changes["names"] = saved_choices.merge_names(before, changes["names"], project.choices.get("names"))
+    project.update_choices(changes)
+    by_hand = {
+        url_options.name_hand_parameter(name, model): text
+        for name in url_options.BY_HAND
+        if model is not None and (text := changes.get(name))
+    }
+    choices.follow_project(groups, by_hand)
+    choices.adjust((), **changes)  # this run goes on with them
+    choices.adjust([key.partition(".")[2] for key in by_hand], **by_hand)
+
+
+def list_unsaved(now: session.Current) -> list[str]:
+    """Return the groups in which this view differs from the project."""
+    model = None if now.evaluation is None else now.evaluation.focus
+    mine, saved = (saved_choices.prepare_saving(chosen, model) for chosen in (choices.as_dict(), choices.get_saved()))
+    return [
+        group
+        for group in saved_choices.list_overruled(choices.as_link())
+        if group not in saved_choices.LOOKING and saved_choices.select(mine, [group]) != saved_choices.select(saved, [group])
+    ]
+
+
+def draw_sign(now: session.Current) -> None:
+    """In the sidebar: which project this is, and whether the view is as saved."""
+    if now.access is None:
+        return
+    state = "View only" if not now.access.may_edit else "Not saved" if list_unsaved(now) else "Saved"
+    with st.sidebar.container(key="project-sign"):
+        show.aside(f"{now.project_name} · {state}")
+
+
+def draw_difference(now: session.Current) -> None:
+    if now.access is None or not (groups := list_unsaved(now)):
+        return
+    with st.container(horizontal=True, vertical_alignment="center", key="unsaved"):
+        what = ", ".join(saved_choices.describe_group(group) for group in groups)
+        with st.container(width="content"):
+            show.aside(f"This link has choices of its own, which the project does not hold: {what}.")
+        st.button("Use the project's", "follow-project", on_click=_follow, args=(groups,), type="tertiary")
+        if now.access.may_edit:
+            st.button("Save these", "save-choices", on_click=_adopt, args=(groups,), type="tertiary")
+
+
+def _follow(groups: list[str]) -> None:
+    choices.follow_project(groups, saved_choices.select(choices.as_link(), groups))
+
+
+def _adopt(groups: list[str]) -> None:
+    choices.mark_changed(groups)
