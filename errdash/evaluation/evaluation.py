@@ -22,6 +22,7 @@ class Evaluation:
     models: list[ModelEvaluation]  # in the study's order
     focus: ModelEvaluation  # the model that pages and the report are about
     baseline: ModelEvaluation
+    baseline_name: str  # the one asked for or the default, even if the filter has left it out
     left_out: dict[str, Unavailable]  # the models in which the filter finds no rows
     unselected: "Evaluation | None" = None  # before the filter's conditions on errdash's own columns
 
@@ -45,8 +46,9 @@ class Evaluation:
             name: focus if name == focus.name else evaluate_model(model_rows, options, match)
             for name, model_rows in rows.models.items()
         }
-        baseline = models.get(options.baseline or "", next(iter(models.values())))
-        return cls(study, options, focus.policy.scope, list(models.values()), focus, baseline, rows.left_out)
+        baseline = models.get(rows.baseline, next(iter(models.values())))
+        where = focus.policy.scope
+        return cls(study, options, where, list(models.values()), focus, baseline, rows.baseline, rows.left_out)
 
     def about(self, model: ModelEvaluation) -> "Evaluation":
         return replace(self, focus=model)
@@ -69,3 +71,8 @@ class Evaluation:
     @property
     def rivals(self) -> list[ModelEvaluation]:
         return [model for model in self.models if model is not self.baseline]
+
+    @property
+    def rival(self) -> ModelEvaluation | None:
+        """The one that a comparison opens on: the model in focus, or the next if that is the baseline."""
+        return next(iter(self.rivals), None) if self.focus is self.baseline else self.focus

@@ -12,6 +12,7 @@ from errdash.data.conditions import Condition, Where, describe_filter, filter_ro
 from errdash.data.dataset import Dataset, rename, select_label, select_rows
 from errdash.data.output import GRADES
 from errdash.data.sampling import weigh_to_prevalence
+from errdash.evaluation import versions
 from errdash.metrics.arrays import Array
 from errdash.options import Options
 from errdash.policy.fit import NO_CLASSES, Tuning
@@ -80,6 +81,7 @@ class ModelRows:
     sample_rows: "ModelRows | None" = None  # of a table that an engine counted
     selection: Where = ()  # the filter's conditions on errdash's own columns, which narrow only the test rows
     selected_by: str = ""  # the model whose answers they were tested on
+    is_version: bool = False  # it is one of a history
 
     @property
     def cache(self) -> Cache:
@@ -133,6 +135,7 @@ class StudyRows:
 
     models: dict[str, ModelRows]  # in the study's order
     focus: str
+    baseline: str
     left_out: dict[str, Unavailable]  # the models in which the filter finds no rows
 
 
@@ -149,19 +152,25 @@ def choose_rows(study: Study, options: Options) -> StudyRows:
         if wanted is not None and wanted not in names:
             raise InputError(f"There is no model {quoted(wanted)}. Choose from {listed(names, 20)}.")
     run_column.require_column(datasets, options.run)
-    focus = options.model or names[0]
+    focus, baseline = options.model or names[0], options.baseline or names[0]
+    if study.history is not None:
+        focus = options.model or versions.find_newest_model(study.history, names)
+        baseline = options.baseline or versions.find_model_before(study.history, names, focus)
+        newer = versions.find_newer_model(study.history, focus, baseline)
+        datasets = [versions.take_labels(dataset, datasets[names.index(newer)]) for dataset in datasets]
     models: dict[str, ModelRows] = {}
     left_out = {}
     for dataset in datasets:
         first_label = next((rows.label for rows in models.values() if rows.has_classes), None)
         try:
-            models[dataset.name] = _choose_model_rows(dataset, partners.get(dataset.name), options, first_label)
+            rows = _choose_model_rows(dataset, partners.get(dataset.name), options, first_label)
+            models[dataset.name] = replace(rows, is_version=study.history is not None)
         except Unavailable as gap:
             if dataset.name == focus:
                 raise
             left_out[dataset.name] = gap
     _require_weights_alike([rows.file_rows for rows in models.values()])
-    return StudyRows(models, focus, left_out)
+    return StudyRows(models, focus, baseline, left_out)
 
 
 def _require_weights_alike(files: list[Dataset]) -> None:

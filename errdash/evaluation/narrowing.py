@@ -78,6 +78,11 @@ def narrow_evaluation(evaluation: "Evaluation", selection: Where) -> "Evaluation
     )
 
 
+def narrow_focus(evaluation: "Evaluation", where: Where) -> ModelEvaluation:
+    """Return the focus model's policy, judged on those of its single rows that meet any kind of conditions."""
+    return narrow_test_rows(evaluation.focus.single_rows, _find_selected, _select(evaluation, where))
+
+
 def _select(evaluation: "Evaluation", selection: Where) -> _Mask:
     is_selected = match_selection(evaluation, selection)
     if not is_selected.any():

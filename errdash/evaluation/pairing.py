@@ -1,6 +1,5 @@
 """Whether two models were run on the same rows, and which rows those are."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,9 +9,9 @@ from errdash.data.cache import cached
 from errdash.data.dataset import Dataset, derived, with_sampling
 from errdash.evaluation import runs
 from errdash.evaluation.model_evaluation import ModelEvaluation, narrow_test_rows
+from errdash.evaluation.same_rows import find_key_columns
 from errdash.metrics.arrays import Array
-from errdash.schema.keys import align_ids, find_key_pairs
-from errdash.schema.run_column import find_runs, get_run_column
+from errdash.schema.keys import align_ids
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,32 +112,6 @@ def _pair_by_key(first: Dataset, second: Dataset, *, search: bool) -> Pairing | 
                 return pairing
             failure = failure or pairing
     return failure
-
-
-def find_key_columns(first: Dataset, second: Dataset, *, search: bool) -> Iterator[tuple[pd.Series, pd.Series]]:
-    """Yield the ids and then, with `search`, any other columns whose values match one to one."""
-    if first.ids is not None and second.ids is not None:
-        yield first.ids, second.ids
-        if _have_same_runs(first, second):  # each run repeats the ids
-            yield _join_id_and_run(first), _join_id_and_run(second)
-    if search:
-        first_table, second_table = (
-            rows.table[[name for name in rows.table if rows.column_roles.get(name, "id") in ("id", "group")]]
-            for rows in (first, second)
-        )
-        for first_name, second_name in find_key_pairs(first_table, second_table):
-            yield first_table[first_name], second_table[second_name]
-
-
-def _have_same_runs(first: Dataset, second: Dataset) -> bool:
-    """Pairing on the runs that both have would waste the others."""
-    ours, theirs = get_run_column(first), get_run_column(second)
-    return bool(ours and theirs and find_runs(first, ours).names == find_runs(second, theirs).names)
-
-
-def _join_id_and_run(dataset: Dataset) -> pd.Series:
-    assert dataset.ids is not None
-    return dataset.ids.astype(str) + "\n" + dataset.table[get_run_column(dataset)].astype(str)
 
 
 def _pair_matches(first: Dataset, second: Dataset, matches: Array) -> Pairing:

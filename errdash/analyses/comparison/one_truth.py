@@ -1,6 +1,6 @@
 """Models on the same rows must agree on their truth, or the better labels would pass for the better model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,14 +9,11 @@ from errdash.data.cache import cached
 from errdash.data.dataset import Dataset
 from errdash.evaluation import runs
 from errdash.evaluation.model_evaluation import ModelEvaluation
-from errdash.evaluation.pairing import find_key_columns, pair_rows
-from errdash.metrics.arrays import Array
+from errdash.evaluation.pairing import pair_rows
+from errdash.evaluation.same_rows import find_same_rows
 from errdash.problems import Unavailable
-from errdash.schema.keys import align_ids
 from errdash.wording import quoted
 
-LEAST_KAPPA = 0.5  # the labels of other rows agree only by chance
-FEWEST_SCORES = 10  # distinct ones, for two samples not to share them all by chance
 
 
 class TruthQuestion(Unavailable):
@@ -26,88 +23,35 @@ class TruthQuestion(Unavailable):
 
 
 def require_one_truth(baseline: ModelEvaluation, others: Sequence[ModelEvaluation]) -> None:
-    """Ask which truth holds, if a model has the baseline's rows with other labels."""
-    for other in others:
-        _require_same_labels(*sorted((baseline, other), key=lambda model: model.position))
+    """Ask which truth holds, if a model has the baseline's rows with other labels.
+
+    Versions are not asked: they have the newer one's labels already, as far as they can take them.
+    """
+    for other in () if baseline.is_version else others:
+        first, second = sorted((baseline, other), key=lambda model: model.position)
+        if finding := describe_differing_labels(first, second):
+            remedy = "Which truth holds? Give it as the truth file, and both are judged on it."
+            raise TruthQuestion(f"{finding} {remedy}", (first, second))
 
 
-def _require_same_labels(first: ModelEvaluation, second: ModelEvaluation) -> None:
+def describe_differing_labels(first: ModelEvaluation, second: ModelEvaluation) -> str:
+    """Return nothing unless the models have the same rows with other labels."""
     if pair_rows(first.test_rows, second.test_rows).paired:
-        return
+        return ""
     one_run_each = [next(iter(runs.split_by_run(model).values())).test_rows for model in (first, second)]
     differing, shared = _count_differing_labels(*one_run_each)
-    if differing:
-        names = f"{quoted(first.name)} and {quoted(second.name)}"
-        finding = f"{names} have the same rows, but the true label differs in {differing:,} of {shared:,}."
-        remedy = "Which truth holds? Give it as the truth file, and both are judged on it."
-        raise TruthQuestion(f"{finding} {remedy}", (first, second))
+    if not differing:
+        return ""
+    names = f"{quoted(first.name)} and {quoted(second.name)}"
+    return f"{names} have the same rows, but the true label differs in {differing:,} of {shared:,}."
 
 
 @cached
 def _count_differing_labels(first: Dataset, second: Dataset) -> tuple[int, int]:
     """Return in how many shared rows the labels differ, and how many rows are shared."""
-    recode = pd.Index(first.classes).get_indexer(second.classes)
-    has_counts = first.counts is not None or second.counts is not None
-    if first.is_graded or second.is_graded or has_counts or (recode < 0).all():
+    same_rows = find_same_rows(first, second)
+    if same_rows is None:
         return 0, 0
-    for first_rows, second_rows, is_sure in _list_matches(first, second):
-        ours, theirs = first.truth[first_rows], recode[second.truth[second_rows]]
-        if is_sure or _are_related(ours, theirs) or _have_same_output(first, second, first_rows, second_rows):
-            return int(np.count_nonzero(ours != theirs)), len(ours)
-    return 0, 0
-
-
-def _list_matches(first: Dataset, second: Dataset) -> Iterator[tuple[Array, Array, bool]]:
-    """Yield the positions of rows that may be the same, and whether their ids alone prove it."""
-    for columns in find_key_columns(first, second, search=True):
-        ours, theirs = map(pd.Index, align_ids(*columns))
-        if ours.is_unique and theirs.is_unique:
-            matches = theirs.get_indexer(ours)
-            shared = np.flatnonzero(matches >= 0)
-            if len(shared) >= min(len(first), len(second)) / 2:
-                yield shared, matches[shared], columns[0] is first.ids and not _counts_rows(ours)
-    if len(first) == len(second):
-        yield np.arange(len(first)), np.arange(len(second)), False
-        our_scores, their_scores = _get_scores(first), _get_scores(second)
-        if our_scores is None or their_scores is None or not np.array_equal(np.sort(our_scores), np.sort(their_scores)):
-            return
-        if len(np.unique(our_scores)) >= FEWEST_SCORES:  # the same scores in another order
-            yield np.lexsort((first.truth, our_scores)), np.lexsort((second.truth, their_scores)), True
-
-
-def _counts_rows(ids: pd.Index) -> bool:
-    """Any two samples may be numbered from 0 or 1."""
-    return ids.dtype.kind in "iu" and ids.max() <= 2 * len(ids)
-
-
-def _are_related(ours: Array, theirs: Array) -> bool:
-    """Return whether two columns of labels agree far more than chance, or a sort by label, would make them."""
-    size = int(max(ours.max(), theirs.max())) + 2
-    our_totals, their_totals = (np.bincount(labels.astype(np.intp) + 1, minlength=size) for labels in (ours, theirs))
-    if np.count_nonzero(ours[1:] != ours[:-1]) < 2 * size:
-        return False
-    chance = float(our_totals @ their_totals) / len(ours) ** 2
-    surplus = np.mean(ours == theirs) - chance
-    # Kappa's standard error under independence is at most about 1 / sqrt(rows).
-    return bool(surplus > max(LEAST_KAPPA, 4 / len(ours) ** 0.5) * (1 - chance))
-
-
-def _get_scores(rows: Dataset) -> Array | None:
-    output = rows.output
-    if output.single_score is not None:
-        return output.single_score.values
-    class_scores = output.logits if output.probabilities is None else output.probabilities
-    return output.confidence if class_scores is None else class_scores[:, 0]
-
-
-def _have_same_output(first: Dataset, second: Dataset, first_rows: Array, second_rows: Array) -> bool:
-    ours, theirs = _get_scores(first), _get_scores(second)
-    if ours is None or theirs is None:
-        if first.output.predicted is None or second.output.predicted is None:
-            return False
-        ours, theirs = (
-            first.output.predicted,
-            pd.Index(first.classes).get_indexer(second.classes)[second.output.predicted],
-        )
-    # Two models that give every row one answer agree on any rows.
-    return np.array_equal(ours[first_rows], theirs[second_rows]) and np.ptp(ours) > 0
+    first_rows, second_rows = same_rows
+    recode = pd.Index(first.classes).get_indexer(second.classes)
+    return int(np.count_nonzero(first.truth[first_rows] != recode[second.truth[second_rows]])), len(first_rows)
