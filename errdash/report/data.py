@@ -8,6 +8,7 @@ from errdash.analyses.catalog import ANALYSES
 from errdash.analyses.comparison import compute as comparison
 from errdash.analyses.errors.present import describe_training
 from errdash.analyses.gates import compute as gates
+from errdash.analyses.history import compute as history
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.metric import compute_together
@@ -43,6 +44,7 @@ def as_dict(evaluation: Evaluation) -> Json:
         "schema": SCHEMA,
         "models": [_model_to_json(model) | {"roles": roles[model.position]} for model in evaluation.models],
         **comparison.to_json(evaluation),
+        "history": history.to_json(evaluation),
         "gates": gates.to_json(evaluation),
     }
 

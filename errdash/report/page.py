@@ -11,6 +11,7 @@ from errdash.analyses.catalog import ANALYSES, OPENING, choose_sections
 from errdash.analyses.comparison import present as comparison
 from errdash.analyses.decision.policy_line import describe_policy
 from errdash.analyses.gates import present as gates
+from errdash.analyses.history import present as history
 from errdash.analyses.overview import present as overview
 from errdash.analyses.overview import runs
 from errdash.analyses.overview.present import build_label_tables
@@ -96,6 +97,8 @@ def _build_sections(evaluation: Evaluation, seen: set[object]) -> list[tuple[str
     ]
     analyses = choose_sections(evaluation.options.sections, model)
     keys = [analysis.key for analysis in analyses]
+    if comparison.ANALYSIS in analyses:
+        analyses.insert(analyses.index(comparison.ANALYSIS), history.ANALYSIS)
     for analysis in analyses:
         if analysis.same_as(model) not in keys:
             blocks = flatten_blocks(blocks_of(analysis, evaluation))

@@ -10,6 +10,7 @@ import plotly.graph_objects as go
 
 from errdash.analyses.analysis import Analysis, blocks_of
 from errdash.analyses.catalog import ANALYSES, OPENING
+from errdash.analyses.history import present as history
 from errdash.evaluation.evaluation import Evaluation
 from errdash.problems import InputError, Unavailable
 from errdash.render import markup, paper
@@ -83,6 +84,7 @@ def _list_parts(evaluation: Evaluation, model: str | None, kind: type[Part]) -> 
     """
     # Comparisons come first, to overlay the models. The Overview only repeats the others' charts, smaller.
     analyses = sorted(ANALYSES.values(), key=lambda analysis: (not analysis.compares_models, analysis.key == OPENING))
+    analyses.append(history.ANALYSIS)  # last, since it reads every version
     if model is not None:
         evaluation = _focus_on(evaluation, model)
         analyses = [analysis for analysis in analyses if not analysis.compares_models]

@@ -1,12 +1,16 @@
 """The report's questions as slides: each with its answer and one picture."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 from errdash.analyses.analysis import Analysis, answer_of
 from errdash.analyses.catalog import ANALYSES
 from errdash.analyses.classification import present as classification
 from errdash.analyses.decision.compute import has_two_rules, is_about_label
 from errdash.analyses.decision.picture import draw_without_review
+from errdash.analyses.comparison import present as comparison
+from errdash.analyses.history import present as history
 from errdash.analyses.overview import present as overview
 from errdash.analyses.rows import present as rows
 from errdash.evaluation.evaluation import Evaluation
@@ -20,8 +24,12 @@ from errdash.report import summary
 @dataclass(frozen=True)
 class Slide:
     topic: Analysis
-    answer: list[str]
+    write_answer: Callable[[], list[str]]  # called only for a slide that is shown, since it may read every version
     cards: Cards | None = None  # in place of a picture
+
+    @cached_property
+    def answer(self) -> list[str]:
+        return self.write_answer()
 
     def panel(self, evaluation: Evaluation) -> Charts | Explorer | None:
         """Return the topic's first panel with something to show.
@@ -51,7 +59,20 @@ class Slide:
 
 def slides(evaluation: Evaluation, *, has_rows: bool = False) -> list[Slide]:
     """Return one for each of the questions that the file can answer. Only with `has_rows` does one show rows."""
-    deck = [Slide(topic, answer) for topic in ANALYSES.values() if (answer := answer_of(topic, evaluation))]
+    deck = [slide for topic in ANALYSES.values() if (slide := _build_slide(topic, evaluation))]
     if has_rows and (typical := rows.build_typical_mistakes(evaluation.focus)):
-        deck.append(Slide(rows.ANALYSIS, [typical.caption], typical))
+        deck.append(Slide(rows.ANALYSIS, lambda: [typical.caption], typical))
     return deck
+
+
+def _build_slide(topic: Analysis, evaluation: Evaluation) -> Slide | None:
+    if topic is comparison.ANALYSIS and history.is_worth_plotting(evaluation):
+        return Slide(history.ANALYSIS, partial(_tell_history, evaluation))
+    answer = answer_of(topic, evaluation)
+    if answer and topic is comparison.ANALYSIS and len(evaluation.models) > 2:
+        answer = comparison.answer_briefly(evaluation)
+    return Slide(topic, lambda: answer) if answer else None
+
+
+def _tell_history(evaluation: Evaluation) -> list[str]:
+    return [*answer_of(history.ANALYSIS, evaluation), *comparison.answer_briefly(evaluation)]

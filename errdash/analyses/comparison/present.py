@@ -9,6 +9,8 @@ from errdash.analyses.calibration.compute import is_for_positive
 from errdash.analyses.classification import each_class
 from errdash.analyses.classification import present as classification
 from errdash.analyses.comparison import compute as comparison
+from errdash.analyses.comparison import dots, sentences
+from errdash.analyses.worse import present as worse
 from errdash.analyses.comparison.compute import Ranking, measure_model, name_in_sentence
 from errdash.analyses.comparison.contrasts import Comparison
 from errdash.analyses.decision.policy_line import describe_origin
@@ -28,6 +30,7 @@ from errdash.options import DECISION_OPTIONS
 from errdash.render import curves as figures
 from errdash.render import style
 from errdash.render.blocks import (
+    Aside,
     Block,
     Chart,
     Charts,
@@ -56,153 +59,107 @@ from errdash.render.style import Figure
 from errdash.render.targets import Target
 from errdash.wording import capital, count, listed, p_value, percent, quoted, whole
 
-MOST_LINES = 16
 MOST_DETAILED = 8
-PLAIN_AURC = replace(METRICS["aurc"], label="The mean error rate of the rest", is_percent=True)
 
 
-def blocks(evaluation: Evaluation, detailed: str | None = None) -> Iterator[Block]:
-    """`detailed` names the one model to set against the baseline, in place of the first few."""
-    models = evaluation.models
+def blocks(evaluation: Evaluation, rival: ModelEvaluation | None = None, metric: Metric | None = None) -> Iterator[Block]:
+    """`rival` is the one model to set against the baseline, in place of the first few. `metric` is that of the dots."""
+    models, baseline, opening = evaluation.models, evaluation.baseline, rival or evaluation.rival
     yield from (Notice(f"{gap.message} It is left out.", "warning") for gap in evaluation.left_out.values())
-    if len(models) < 2:
+    if opening is None:
+        yield Control("history")
         return
     shown_doubts = notes.list_doubts(evaluation.focus)
     for model in models:
         yield from (
             Notice.of_doubt(doubt, model.name) for doubt in notes.list_doubts(model) if doubt not in shown_doubts
         )
-    if sum(model.all_labels is not None for model in models) > 1:
-        first, *rest = _describe_all_labels(models) or ["These models do not have the same labels."]
+    ranked = _choose_ranked(evaluation, opening)
+    if sum(model.all_labels is not None for model in ranked) > 1:
+        first, *rest = sentences.describe_all_labels(ranked) or ["These models do not have the same labels."]
         yield Lead(first, rest)
         yield build_label_averages_table([model for model in models if model.all_labels])
         yield Heading(f"For the label {evaluation.focus.words.positive}")
-    first, *rest = _describe_best(models)
-    yield Lead(first, [*rest, _describe_decisions(evaluation)])
-    yield from (Notice(text, "warning") for text in _explain_missing_decisions(models))
+    first, *rest = _describe_ranked(ranked, metric)
+    rest.append(sentences.describe_decisions(evaluation))
+    findings = _describe_findings(evaluation, opening)
+    yield Lead(first, findings if len(ranked) > 2 else [*findings, *rest])
+    yield from (Notice(text, "warning") for text in sentences.explain_missing_decisions(models))
+    if len(ranked) > 2:
+        yield Control("metric")
+        yield Charts("dots", [dots.draw_chart(evaluation, metric or dots.list_metrics(models)[0])], 1)
+        yield Aside(" ".join(filter(None, rest)))
+    yield Control("history")
+    yield Control("baseline")
+    pairs = comparison.compare(baseline, evaluation.rivals, comparison.list_shown_metrics(models))
+    pair_of = dict(zip(evaluation.rivals, pairs, strict=True))
+    yield from _detail_pair(evaluation, pair_of.pop(opening), has_tiles=rival is not None)
+    yield from worse.blocks(evaluation.about(opening))
+    if drawn := charts(sorted((baseline, opening), key=lambda model: model.position)):
+        yield Charts("overlay", drawn)
     yield models_table(models)
     if not comparison.have_classes(models):
         yield from build_signal_tables(models)
-    if drawn := charts(models):
-        yield Charts("overlay", drawn)
-    yield Control("baseline")
-    pairs = comparison.compare(evaluation.baseline, evaluation.rivals, comparison.list_shown_metrics(models))
-    for pair in [pair for pair in pairs if detailed in (None, pair.model.name)][:MOST_DETAILED]:
-        yield Lead("", [_describe_pair(pair)])
-        if not pair.is_paired:
-            yield Notice(pair.pairing.how, "warning")
-        yield Folded("Each difference, with its test", [_contrast_table(pair)])
-        if pair.has_changes and detailed is not None:
-            yield Heading(f"{capital(evaluation.focus.words.rows)} that changed")
-            yield _change_tiles(pair)
+    for other, pair in list(pair_of.items())[: MOST_DETAILED - 1] if rival is None else ():
+        yield from _detail_pair(evaluation, pair, [worse.describe_worse(evaluation.about(other))])
+
+
+def _choose_ranked(evaluation: Evaluation, rival: ModelEvaluation) -> list[ModelEvaluation]:
+    """Return the models that the headline is about. Versions that merely happen to be in view are not."""
+    history = evaluation.study.history
+    if history is None or len(history.versions) < 2:
+        return evaluation.models
+    return [model for model in evaluation.models if model is rival or model is evaluation.baseline]
+
+
+def _describe_ranked(models: Sequence[ModelEvaluation], metric: Metric | None) -> list[str]:
+    """Of many models, the first sentence is about the metric that their dots show."""
+    usual = sentences.describe_best(models)
+    if len(models) <= 2 or metric in (None, dots.list_metrics(models)[0]):
+        return usual
+    ranking = comparison.rank_by_metric(models, metric)
+    return [sentences.describe_ranking(ranking)] if ranking else usual
+
+
+def _describe_findings(evaluation: Evaluation, rival: ModelEvaluation) -> list[str]:
+    """Return what must stand beside the verdict on the total: where it got worse, and rows or labels that changed."""
+    changes = sentences.describe_changed_rows(evaluation.baseline, rival)
+    return list(filter(None, [worse.describe_worse(evaluation.about(rival)), *changes]))
+
+
+def _detail_pair(
+    evaluation: Evaluation, pair: Comparison, findings: Sequence[str] = (), *, has_tiles: bool = False
+) -> Iterator[Block]:
+    yield Lead("", [sentences.describe_pair(pair), *findings])
+    if not pair.is_paired:
+        yield Notice(pair.pairing.how, "warning")
+    yield Folded("Each difference, with its test", [_contrast_table(pair)])
+    if pair.has_changes and has_tiles:
+        yield Heading(f"{capital(evaluation.focus.words.rows)} that changed")
+        yield _change_tiles(pair)
 
 
 def answer(evaluation: Evaluation) -> list[str]:
-    models = evaluation.models
-    if len(models) < 2:
+    if evaluation.rival is None:
         return []
-    first, *rest = _describe_best(models)
-    if overall := _describe_all_labels(models):
+    models = _choose_ranked(evaluation, evaluation.rival)
+    first, *rest = sentences.describe_best(models)
+    if overall := sentences.describe_all_labels(models):
         first = f"For the label {evaluation.focus.words.positive}, {first}"
-    sentences = [*overall, first, *rest, _describe_decisions(evaluation), *_explain_missing_decisions(models)]
-    return list(filter(None, sentences))
+    findings = _describe_findings(evaluation, evaluation.rival)
+    fairness = [sentences.describe_decisions(evaluation), *sentences.explain_missing_decisions(models)]
+    return list(filter(None, [*overall, first, *findings, *rest, *fairness]))
 
 
-def _describe_all_labels(models: Sequence[ModelEvaluation]) -> list[str]:
-    """Return which multi-label model is best by its ranking, and which by its own labels."""
-    keys = (
-        ("average_precision", "f1") if all(model.single_rows.class_question.has_score for model in models) else ("f1",)
-    )
-    rankings = filter(None, (comparison.rank_by_metric(models, LABEL_AVERAGES["macro", key]) for key in keys))
-    return [
-        ("" if place else "Over all labels, ") + _describe_ranking(ranking) for place, ranking in enumerate(rankings)
-    ]
-
-
-def _describe_best(models: Sequence[ModelEvaluation]) -> list[str]:
-    """Return which model is best on what the rule in force calls for, then on a second metric if that adds anything."""
-    ranking, words = comparison.rank_models(models), models[0].words
-    if ranking is None:
-        return ["These models have no metric in common."]
-    sentences = [_describe_ranking(ranking)]
-    if not comparison.have_classes(models):
-        if by_risk := comparison.rank_by_metric(models, METRICS["aurc"]):
-            sentences.append(f"As doubtful {words.rows} are rejected, {_describe_ranking(by_risk, PLAIN_AURC)}")
-        return sentences
-    is_macro = comparison.uses_macro_averages(models)
-    deciding = [] if is_macro else [model for model in models if model.problem_with("decision") is None]
-    finding_nothing = [quoted(model.name) for model in deciding if comparison.finds_nothing(model)]
-    if finding_nothing:
-        verb = "finds" if len(finding_nothing) == 1 else "find"
-        sentences.append(f"{listed(finding_nothing, 4)} {verb} no {words.positive} {words.row}.")
-    second_metric = METRICS["macro_f1"] if is_macro else comparison.AVERAGE_PRECISION
-    second = None if ranking.metric is second_metric else comparison.rank_by_metric(models, second_metric)
-    if second is None:
-        return sentences
-    if (best := quoted(second.best.name)) in finding_nothing:
-        return [*sentences, f"{best} has the highest average precision, so try it with a lower threshold."]
-    opening = "Counting every class alike" if is_macro else "Whatever the threshold"
-    return [*sentences, f"{opening}, {_describe_ranking(second)}"]
-
-
-def _describe_ranking(ranking: Ranking, worded_as: Metric | None = None) -> str:
-    metric = worded_as or ranking.metric
-    best, show = quoted(ranking.best.name), choose_format(metric)
-    close = ranking.close_rivals
-    rival = (close or ranking.rivals)[0]
-    contrast, name, shared = rival.contrasts[0], quoted(rival.model.name), rival.pairing.shared_rows
-    if shared is None:
-        values = (
-            f"{runs.format_mean(rival.baseline, metric)} against {runs.format_mean(rival.model, metric)} for {name}"
-        )
-    else:  # each model's own figure is in the table, and one on fewer rows would contradict it
-        gap = add_sign(show)(-(contrast.difference.estimate.value or 0))
-        values = f"{gap} against {name}, on the {shared:,} {ranking.best.words.rows} that both have"
-    if rival.design is not None:
-        values += f" over {' and '.join(map(str, dict.fromkeys(rival.design.sizes)))} runs"
-    if not close:
-        return f"{best} is best on {name_in_sentence(metric)}: {values}, a gap too large to be chance."
-    if contrast.verdict == "better":
-        return f"{best} is not clearly best on {name_in_sentence(metric)}: {values}."
-    names = listed([best, *(quoted(pair.model.name) for pair in close)], 4)
-    return f"{names} are too close to call on {name_in_sentence(metric)}: {best} has {values}."
-
-
-def _describe_decisions(evaluation: Evaluation) -> str:
-    """Return how each model came by its decision, which says whether the comparison is fair."""
-    options, models = evaluation.options, evaluation.models
-    if not comparison.have_classes(models):
-        return ""
-    if not options.has(*DECISION_OPTIONS):
-        return "Each model is judged by its own labels."
-    rule = "band" if comparison.has_bands(models) else "threshold"
-    if match := next((model.matched_to for model in models if model.is_matched), None):
-        aim = f"to find at least the same share of the {evaluation.focus.words.positive} {evaluation.focus.words.rows}"
-        return f"{quoted(match.name)} has the {rule} that was set by hand, and the others have one of their own, {aim}."
-    example = next((model for model in models if model.policy.decision), evaluation.focus)
-    if options.has("threshold", "band"):
-        return f"Every model has the same {rule}, which is fair only if their scores mean the same."
-    return f"Each model has a {rule} of its own, chosen in the same way: {describe_origin(example)}."
-
-
-def _explain_missing_decisions(models: Sequence[ModelEvaluation]) -> Iterator[str]:
-    for model in models:
-        if model.has_classes and comparison.lacks_decision(model):
-            problem = model.problem_with("decision")
-            reason = problem.message if problem else "It has a raw score, and no threshold."
-            yield f"{quoted(model.name)} is compared only on what needs no threshold. {reason}"
-
-
-def _describe_pair(pair: Comparison) -> str:
-    def list_metrics(verdict: str) -> list[str]:
-        metrics = [contrast.metric for contrast in pair.contrasts if contrast.verdict == verdict]
-        plain = [name_in_sentence(metric) for metric in metrics if metric.key not in FOR_EXPERTS][:4]
-        further = len(metrics) - len(plain)
-        return [*plain, count(further, "further metric")] if plain and further else list(map(name_in_sentence, metrics))
-
-    parts = [f"{verdict} on {listed(names, 4)}" for verdict in ("better", "worse") if (names := list_metrics(verdict))]
-    outcome = f"is {', and '.join(parts)}" if parts else "shows no clear difference"
-    return f"Against the baseline {quoted(pair.baseline.name)}, {quoted(pair.model.name)} {outcome}."
+def answer_briefly(evaluation: Evaluation) -> list[str]:
+    """Return the verdict and what must stand beside it, to go with a plot of dots."""
+    if evaluation.rival is None:
+        return []
+    models = _choose_ranked(evaluation, evaluation.rival)
+    first, *_ = sentences.describe_best(models)
+    if evaluation.focus.all_labels is not None:
+        first = f"For the label {evaluation.focus.words.positive}, {first}"
+    return [first, *_describe_findings(evaluation, evaluation.rival)]
 
 
 def _describe_class_scope(models: Sequence[ModelEvaluation]) -> str:
@@ -291,7 +248,6 @@ def _arc_chart(models: Sequence[ModelEvaluation]) -> Chart:
 
 def charts(models: Sequence[ModelEvaluation]) -> list[Chart]:
     """Return the charts. Each overlays the models that can support it; where none can, the first says why."""
-    models = models[:MOST_LINES]
 
     def select_models(metric: Metric) -> Sequence[ModelEvaluation]:
         alike = [model for model in models if model.label == models[0].label or metric is METRICS["ece"]]

@@ -6,7 +6,7 @@ from functools import partial
 from weakref import WeakKeyDictionary
 
 from errdash.analyses.comparison import compute as comparison
-from errdash.analyses.gates.compute import observe_metric
+from errdash.analyses.comparison.dots import list_metrics, measure_alike
 from errdash.analyses.overview.runs import list_compared_metrics
 from errdash.data.cache import Cache, freeze
 from errdash.data.conditions import Where
@@ -23,7 +23,6 @@ from errdash.render.plain_data import Json
 from errdash.study.history import History, Version
 
 CACHE_BYTES = 4 << 20
-NOT_ALIKE = "It has other classes or scores than the model in focus, so this figure would not be comparable."
 WITHOUT_EFFECT = ("model", "baseline", "by", "weak_spots_in", *names_in(GATES, WORDS, REPORT))
 
 Progress = Callable[[int, int], None]  # the versions that are done, and how many there are
@@ -53,15 +52,6 @@ class Record:
     model: str | None = None  # the one that was judged
     has_same_rows: bool | None = None  # as the model in focus. Counts and gaps do not say
     has_taken_labels: bool = False  # of the newer one of the compared pair
-
-
-def list_metrics(models: Sequence[ModelEvaluation]) -> list[Metric]:
-    """Return the metrics that can be plotted. The first says "better" under the rule in force."""
-    metrics = dict.fromkeys([*comparison.list_deciding_metrics(models), *list_compared_metrics(models)])
-    defined = [
-        metric for metric in metrics if any(observe_metric(model, metric)[0].value is not None for model in models)
-    ]
-    return defined or [comparison.ACCURACY]
 
 
 def follow_versions(evaluation: Evaluation, progress: Progress = lambda *_: None) -> dict[Version, Record]:
@@ -148,15 +138,6 @@ def _measure_filter(evaluation: Evaluation, where: Where, focus: ModelEvaluation
 
 def _measure(model: ModelEvaluation, focus: ModelEvaluation, metrics: Sequence[Metric]) -> Figures:
     return Figures(model.test_rows.row_count, {metric.key: measure_alike(model, focus, metric) for metric in metrics})
-
-
-def measure_alike(model: ModelEvaluation, focus: ModelEvaluation, metric: Metric) -> Estimate:
-    """Return the model's value, unless it would mean something else than that of the model in focus."""
-    estimate, _ = observe_metric(model, metric)
-    if estimate.value is None or observe_metric(focus, metric)[0].value is None:
-        return estimate
-    ours, theirs = (metric.comparable_when(metric.choose_rows(judged)) for judged in (model, focus))
-    return estimate if ours == theirs else Estimate.undefined(NOT_ALIKE)
 
 
 def to_json(evaluation: Evaluation) -> list[Json] | None:

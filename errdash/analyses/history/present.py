@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from errdash.analyses.analysis import Analysis
 from errdash.analyses.comparison.compute import name_in_sentence
 from errdash.analyses.comparison.contrasts import as_loss
-from errdash.analyses.history.compute import Record, follow_versions, list_metrics
+from errdash.analyses.history.compute import Record, follow_versions
+from errdash.analyses.comparison.dots import list_metrics
 from errdash.evaluation import versions
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.metric import Metric
