@@ -98,6 +98,29 @@ def mcnemar(fixed: int, broken: int, rows: int) -> Difference:
     return Difference(Estimate(value, max(min(centre - half, value), -1), min(max(centre + half, value), 1)), p)
 
 
+def compare_paired_errors(first: Array, second: Array, sampling: Sampling) -> Difference:
+    """The change in accuracy, from whether each of the same rows is wrong."""
+    if not sampling.is_simple:
+        return compare_paired_means(second.view(np.int8), first.view(np.int8), sampling)
+    rows = len(first) if sampling.counts is None else int(sampling.counts.sum())
+    return mcnemar(int(sampling.total(first & ~second)), int(sampling.total(second & ~first)), rows)
+
+
+def compute_sign_p(losses: Array, sampling: Sampling) -> float:
+    """The one-sided p-value for "more is lost than gained". With equal, independent rows it is McNemar's exact test.
+
+    Otherwise it is that test at the effective number of rows or groups that changed, which has the statistic of the
+    score test on the groups' own sums. A few groups therefore prove nothing, however many rows they have.
+    """
+    terms = losses.astype(float) if sampling.mass is None else losses * sampling.mass
+    sums = terms if sampling.groups is None else np.bincount(sampling.groups, terms)
+    lost, gained = sums[sums > 0].sum(), -sums[sums < 0].sum()
+    if lost <= gained:
+        return 1.0
+    unit = dot(sums, sums) / (lost + gained)
+    return float(betainc(lost / unit, gained / unit + 1, 0.5))
+
+
 def compare_unpaired(first: Estimate, second: Estimate) -> Difference:
     """Independent samples. Newcombe's rule joins the two intervals, so their skew carries over."""
     if first.value is None or second.value is None:

@@ -20,7 +20,14 @@ class Point:
     is_worse: bool
 
 
-def forest(points: Sequence[Point], reference: tuple[str, float] | None, colour: str, *, is_percent: bool) -> Figure:
+def forest(
+    points: Sequence[Point],
+    reference: tuple[str, float] | None,
+    colour: str,
+    *,
+    is_percent: bool,
+    name_length: int = NAME_LENGTH,
+) -> Figure:
     """Return the plot. A real gap is a diamond, coloured as an error if it is worse. `reference` is a named line."""
     defined = {row: point for row, point in enumerate(points) if point.estimate.value is not None}
     faults = {row: point for row, point in defined.items() if point.is_real and point.is_worse}
@@ -32,7 +39,7 @@ def forest(points: Sequence[Point], reference: tuple[str, float] | None, colour:
         traces.insert(0, style.reference_line([value, value], [-0.6, len(points) - 0.4]))
         tags.append(style.tag(escape_text(text), value, 1, "center", "bottom") | {"yref": "paper"})
     x_axis = axis("", tickformat=".4~%" if is_percent else ".3~f", tickangle=0, nticks=5, fixedrange=True)
-    y_axis = names_axis("", [point.name for point in points], NAME_LENGTH, range=[len(points) - 0.4, -0.6])
+    y_axis = names_axis("", [point.name for point in points], name_length, range=[len(points) - 0.4, -0.6])
     return style.figure(traces, x_axis, y_axis, hovermode="y", annotations=tags, headroom=20)
 
 

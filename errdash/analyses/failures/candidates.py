@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import xlogy
+from scipy.special import rel_entr, xlogy
 
 from errdash.data.conditions import Where
 from errdash.data.dataset import Dataset
@@ -26,10 +26,12 @@ class SearchRows:
     index: Array  # their positions in the dataset
     errors: Array
     weights: Array | None  # scaled, so that their sum says how much the rows tell
+    least_rate: float = 0  # that a slice must exceed, however low the others' is
 
     @classmethod
-    def of(cls, dataset: Dataset, errors: Array, index: Array) -> "SearchRows":
-        return cls(index, errors[index], _scale_weights(errors[index], dataset.sampling.take(index).weights))
+    def of(cls, dataset: Dataset, errors: Array, index: Array, least_rate: float = 0) -> "SearchRows":
+        weights = _scale_weights(errors[index], dataset.sampling.take(index).weights)
+        return cls(index, errors[index], weights, least_rate)
 
     @property
     def can_tell(self) -> bool:
@@ -41,6 +43,11 @@ class SearchRows:
         if self.weights is None:
             return len(self.errors), int(np.count_nonzero(self.errors))
         return self.weights.sum(), float(self.weights @ self.errors)
+
+    def score(self, rows: Array, errors: Array, totals: tuple[float, float]) -> Array:
+        """Return the evidence that slices with these counts err more than the rest, and more than `least_rate`."""
+        evidence = score_gap(rows, errors, *totals)
+        return np.minimum(evidence, _score_excess(rows, errors, self.least_rate)) if self.least_rate else evidence
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +85,12 @@ def score_gap(rows: Array, errors: Array, all_rows: Array | float, all_errors: A
     )
     is_worse = errors * (all_rows - rows) > LEAST_LIFT * (all_errors - errors) * rows
     return np.where(is_worse & (rows >= FEWEST_ROWS), gain, 0)
+
+
+def _score_excess(rows: Array, errors: Array, rate: float) -> Array:
+    """Return the log-likelihood ratio for "these rows err at more than this rate", and 0 where they don't."""
+    gain = rel_entr(errors, rows * rate) + rel_entr(np.maximum(rows - errors, 0), rows * (1 - rate))
+    return np.where(errors > rows * rate, gain, 0)
 
 
 def rank_candidates(candidates: Iterable[Candidate]) -> list[Candidate]:

@@ -120,7 +120,7 @@ def _search(axes: list[_Axis], searched: SearchRows) -> list[Candidate]:
     candidates, axis_rows, axis_errors, best_merit = [], {}, {}, {}
     for axis in axes:
         rows, mistakes = (axis.covers @ counts for counts in count_cells(axis.cells, (axis.cell_count,)))
-        merit = score_gap(rows, mistakes, *totals) - axis.prices
+        merit = searched.score(rows, mistakes, totals) - axis.prices
         axis_rows[axis], axis_errors[axis], best_merit[axis] = rows, mistakes, merit.max()
         for index in np.argsort(-merit, kind="stable")[:BEST_OF_A_COLUMN]:
             candidates.append(_make_candidate(merit[index], (axis, int(index))))
@@ -128,7 +128,7 @@ def _search(axes: list[_Axis], searched: SearchRows) -> list[Candidate]:
     for first, second in combinations(best_axes, 2):
         histograms = count_cells(first.cells * second.cell_count + second.cells, (first.cell_count, second.cell_count))
         rows, mistakes = (first.covers @ counts @ second.covers.T for counts in histograms)
-        merit = score_gap(rows, mistakes, *totals) - first.prices[:, None] - second.prices - PRICE_OF_A_CONDITION
+        merit = searched.score(rows, mistakes, totals) - first.prices[:, None] - second.prices - PRICE_OF_A_CONDITION
         # Each condition must sharpen the other; else the pair is a worse name for a one-column slice.
         within_first = score_gap(rows, mistakes, axis_rows[first][:, None], axis_errors[first][:, None])
         within_second = score_gap(rows, mistakes, axis_rows[second], axis_errors[second])

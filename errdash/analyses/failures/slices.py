@@ -5,7 +5,7 @@ Holm's correction. Only the few that reach the second half count as tried.
 """
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -74,6 +74,29 @@ class Trial:
     sample: Array | None = None  # the rows of which `inside` is known, unless that is all
 
 
+@dataclass(frozen=True, eq=False)
+class Search:
+    """An event to explain, among the rows where it is possible. The arrays are masks of the dataset's rows."""
+
+    dataset: Dataset
+    event: Array
+    possible: Array
+    least_rate: float = 0  # of the event, in a slice that is worth trying
+
+    @cached_property
+    def held_out(self) -> Array:
+        return sampling.assign_folds(self.dataset, 2) == 1
+
+    @cached_property
+    def rows(self) -> SearchRows:
+        """Those in which the side columns are searched."""
+        index = np.flatnonzero(self.possible & ~self.held_out)
+        return self.take(sampling.sample_at_most(self.dataset, index, SEARCH_ROWS))
+
+    def take(self, index: Array) -> SearchRows:
+        return SearchRows.of(self.dataset, self.event, index, self.least_rate)
+
+
 @cached
 def find_weak_spots(dataset: Dataset, mistakes: Mistakes = ERRORS) -> list[Slice]:
     """Return the confirmed slices, worst first."""
@@ -91,8 +114,8 @@ def find_slices(dataset: Dataset, event: Array, possible: Array) -> list[Slice]:
         return []
     require_single_rows(dataset, "The search for weak spots")
     event = event & possible
-    held_out = sampling.assign_folds(dataset, 2) == 1
-    return confirm_trials(dataset, event, possible, _list_trials(dataset, event, possible, held_out))
+    columns, contents = side_columns.list_usable(dataset), side_columns.list_contents(dataset)
+    return confirm_trials(dataset, event, possible, list_trials(Search(dataset, event, possible), columns, contents))
 
 
 def confirm_trials(dataset: Dataset, event: Array, possible: Array, trials: list[Trial]) -> list[Slice]:
@@ -129,23 +152,21 @@ def _test_trial(dataset: Dataset, event: Array, trial: Trial) -> float:
     return gap.p if gap and gap.inside > gap.rest else 1.0
 
 
-def _list_trials(dataset: Dataset, event: Array, possible: Array, held_out: Array) -> list[Trial]:
-    """Return one shortlist for all columns, texts and pictures. It depends on no event in the held-out rows."""
-    index = sampling.sample_at_most(dataset, np.flatnonzero(possible & ~held_out), SEARCH_ROWS)
-    rows = SearchRows.of(dataset, event, index)
+def list_trials(search: Search, columns: list[str], contents: list[str]) -> list[Trial]:
+    """Return one shortlist for these side columns, texts and pictures. It depends on no event in the held-out rows."""
+    dataset, rows = search.dataset, search.rows
     if not rows.can_tell:
         return []
-    candidates = search_columns(dataset, side_columns.list_usable(dataset), rows)
-    trials = _make_trials(dataset, drop_redundant(candidates, rows), possible & held_out)
-    contents = side_columns.list_contents(dataset)
+    candidates = search_columns(dataset, columns, rows)
+    trials = _make_trials(dataset, drop_redundant(candidates, rows), search.possible & search.held_out)
     for column in contents:
         if column not in dataset.media:
-            trials += _search_text(dataset, column, event, possible, held_out)
+            trials += _search_text(search, column)
     if contents:
         trials = _merge_trials(sorted(trials, key=lambda trial: -trial.merit), rows)
     for column in contents:
         if column in dataset.media:
-            trials = _add_pictures(dataset, column, event, possible, held_out, trials)
+            trials = _add_pictures(search, column, trials)
     return trials
 
 
@@ -169,11 +190,12 @@ def _draw_distinct(dataset: Dataset, column: str, possible: Array) -> Array:
     return index[~pd.Index(hash_cells(dataset, column)[index]).duplicated()]
 
 
-def _search_text(dataset: Dataset, column: str, event: Array, possible: Array, held_out: Array) -> list[Trial]:
-    distinct = _draw_distinct(dataset, column, possible)
+def _search_text(search: Search, column: str) -> list[Trial]:
+    dataset, held_out = search.dataset, search.held_out
+    distinct = _draw_distinct(dataset, column, search.possible)
     index = distinct[~held_out[distinct]][:SEARCH_ROWS]
     tokens = read_tokens(dataset.table[column], index)
-    rows = SearchRows.of(dataset, event, index[: tokens.text_count])
+    rows = search.take(index[: tokens.text_count])
     if not rows.can_tell:
         return []
     candidates = search_measure(dataset, name_measure("length", column), rows)
@@ -182,13 +204,12 @@ def _search_text(dataset: Dataset, column: str, event: Array, possible: Array, h
     return _make_trials(dataset, drop_redundant(rank_candidates(candidates), rows), tested)
 
 
-def _add_pictures(
-    dataset: Dataset, column: str, event: Array, possible: Array, held_out: Array, trials: list[Trial]
-) -> list[Trial]:
+def _add_pictures(search: Search, column: str, trials: list[Trial]) -> list[Trial]:
     """Return the trials, and those in the pictures' size and brightness that they do not explain."""
+    dataset, possible, held_out = search.dataset, search.possible, search.held_out
     distinct = _draw_distinct(dataset, column, possible)
     measured = distinct[: _count_affordable(dataset, column, distinct)]
-    rows = SearchRows.of(dataset, event, measured[~held_out[measured]])
+    rows = search.take(measured[~held_out[measured]])
     if not rows.can_tell:
         return trials
     names = [name_measure(measure, column) for measure in PICTURE_MEASURES]
@@ -202,10 +223,10 @@ def _add_pictures(
         inside = make_mask(known[condition.test(read_column(dataset, condition.column, known))], len(dataset))
         added.append(Trial(candidate.where, candidate.merit, inside, held_out & is_measured, sample))
     # The others were chosen on more rows, so this sample is no reason to drop one.
-    return trials + [one for one in added if not _is_explained(one, trials, rows)]
+    return trials + [one for one in added if not is_explained(one, trials, rows)]
 
 
-def _is_explained(trial: Trial, others: list[Trial], rows: SearchRows) -> bool:
+def is_explained(trial: Trial, others: list[Trial], rows: SearchRows) -> bool:
     return any(len(_merge_trials([other, trial], rows)) == 1 for other in others)
 
 

@@ -22,7 +22,6 @@ from errdash.analyses.failures.candidates import (
     Candidate,
     SearchRows,
     make_mask,
-    score_gap,
 )
 from errdash.data.conditions import Condition
 from errdash.data.phrases import fold_case, is_unspaced, is_word, split_tokens
@@ -128,7 +127,7 @@ def _list_distinct_pairs(codes: Array, others: Array) -> tuple[Array, Array]:
 def _weigh_evidence(codes: Array, texts: Array, rows: SearchRows, size: int) -> Array:
     mass = np.ones(len(rows.errors)) if rows.weights is None else rows.weights
     holding, wrong = np.bincount(codes, mass[texts], size), np.bincount(codes, (mass * rows.errors)[texts], size)
-    return score_gap(holding, wrong, *rows.totals)
+    return rows.score(holding, wrong, rows.totals)
 
 
 def _grow(phrases: _Phrases, tokens: Tokens) -> _Phrases:
