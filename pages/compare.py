@@ -34,12 +34,16 @@ def pick_models(_: object) -> None:
     with st.container(horizontal=True):
         choices.select("baseline", "Baseline", names, evaluation.baseline.name, width=260)
         if rival is not None and len(others) > 1:
-            st.selectbox("Compared with it", others, width=260, **choices.bind("rival", rival.name, store_rival, others))
+            st.selectbox(
+                "Compared with it", others, width=260, **choices.bind("rival", rival.name, store_rival, others)
+            )
 
 
 def draw_history() -> None:
     bar = st.empty()
-    follow_versions(evaluation, lambda done, total: bar.progress(done / total, f"Judging version {done + 1} of {total}…"))
+    follow_versions(
+        evaluation, lambda done, total: bar.progress(done / total, f"Judging version {done + 1} of {total}…")
+    )
     bar.empty()
     over_time = replace(history.ANALYSIS, blocks=partial(history.blocks, metric=metric))
     show.analysis(over_time, {"metric": pick_metric})

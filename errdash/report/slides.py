@@ -7,9 +7,9 @@ from functools import cached_property, partial
 from errdash.analyses.analysis import Analysis, answer_of
 from errdash.analyses.catalog import ANALYSES
 from errdash.analyses.classification import present as classification
+from errdash.analyses.comparison import present as comparison
 from errdash.analyses.decision.compute import has_two_rules, is_about_label
 from errdash.analyses.decision.picture import draw_without_review
-from errdash.analyses.comparison import present as comparison
 from errdash.analyses.history import present as history
 from errdash.analyses.overview import present as overview
 from errdash.analyses.rows import present as rows

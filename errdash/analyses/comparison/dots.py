@@ -1,7 +1,5 @@
 """Many models as one dot and interval each, on a metric of the reader's choice."""
 
-from collections.abc import Sequence
-
 from errdash.analyses.comparison import compute as comparison
 from errdash.analyses.comparison.contrasts import as_loss
 from errdash.analyses.gates.compute import observe_metric
@@ -19,8 +17,9 @@ from errdash.wording import quote_list, quoted
 NOT_ALIKE = "It has other classes or scores than the model in focus, so this figure would not be comparable."
 
 
-def list_metrics(models: Sequence[ModelEvaluation]) -> list[Metric]:
+def list_metrics(evaluation: Evaluation) -> list[Metric]:
     """Return the metrics that can be plotted. The first is the one that ranks the models under the rule in force."""
+    models = evaluation.models
     ranking = comparison.rank_models(models)
     deciding = [ranking.metric] if ranking else comparison.list_deciding_metrics(models)
     metrics = dict.fromkeys([*deciding, *list_compared_metrics(models)])

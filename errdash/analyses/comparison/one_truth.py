@@ -15,7 +15,6 @@ from errdash.problems import Unavailable
 from errdash.wording import quoted
 
 
-
 class TruthQuestion(Unavailable):
     def __init__(self, message: str, models: tuple[ModelEvaluation, ModelEvaluation]) -> None:
         super().__init__(message, "truth_file")

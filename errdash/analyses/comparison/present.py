@@ -10,23 +10,20 @@ from errdash.analyses.classification import each_class
 from errdash.analyses.classification import present as classification
 from errdash.analyses.comparison import compute as comparison
 from errdash.analyses.comparison import dots, sentences
-from errdash.analyses.worse import present as worse
-from errdash.analyses.comparison.compute import Ranking, measure_model, name_in_sentence
+from errdash.analyses.comparison.compute import measure_model
 from errdash.analyses.comparison.contrasts import Comparison
-from errdash.analyses.decision.policy_line import describe_origin
 from errdash.analyses.errors.present import build_signal_tables
 from errdash.analyses.overview import runs
 from errdash.analyses.overview.compute import count_runs, has_runs
 from errdash.analyses.overview.present import build_label_averages_table
+from errdash.analyses.worse import present as worse
 from errdash.data.conditions import Condition
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.labels import LABEL_AVERAGES
 from errdash.evaluation.metric import Metric
 from errdash.evaluation.metric_table import HEADLINE, METRICS
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.evaluation.selection import CHANGE_OF
-from errdash.options import DECISION_OPTIONS
 from errdash.render import curves as figures
 from errdash.render import style
 from errdash.render.blocks import (
@@ -43,13 +40,11 @@ from errdash.render.blocks import (
     Table,
     Tile,
     Tiles,
-    add_sign,
     chart_or_reason,
     points_per_line,
 )
 from errdash.render.curves import Line
 from errdash.render.metric_blocks import (
-    FOR_EXPERTS,
     choose_difference_format,
     choose_format,
     format_legend_entry,
@@ -57,12 +52,14 @@ from errdash.render.metric_blocks import (
 )
 from errdash.render.style import Figure
 from errdash.render.targets import Target
-from errdash.wording import capital, count, listed, p_value, percent, quoted, whole
+from errdash.wording import capital, listed, p_value, percent, quoted, whole
 
 MOST_DETAILED = 8
 
 
-def blocks(evaluation: Evaluation, rival: ModelEvaluation | None = None, metric: Metric | None = None) -> Iterator[Block]:
+def blocks(
+    evaluation: Evaluation, rival: ModelEvaluation | None = None, metric: Metric | None = None
+) -> Iterator[Block]:
     """`rival` is the one model to set against the baseline, in place of the first few. `metric` is that of the dots."""
     models, baseline, opening = evaluation.models, evaluation.baseline, rival or evaluation.rival
     yield from (Notice(f"{gap.message} It is left out.", "warning") for gap in evaluation.left_out.values())
@@ -87,21 +84,21 @@ def blocks(evaluation: Evaluation, rival: ModelEvaluation | None = None, metric:
     yield from (Notice(text, "warning") for text in sentences.explain_missing_decisions(models))
     if len(ranked) > 2:
         yield Control("metric")
-        yield Charts("dots", [dots.draw_chart(evaluation, metric or dots.list_metrics(models)[0])], 1)
+        yield Charts("dots", [dots.draw_chart(evaluation, metric or dots.list_metrics(evaluation)[0])], 1)
         yield Aside(" ".join(filter(None, rest)))
     yield Control("history")
     yield Control("baseline")
     pairs = comparison.compare(baseline, evaluation.rivals, comparison.list_shown_metrics(models))
     pair_of = dict(zip(evaluation.rivals, pairs, strict=True))
     yield from _detail_pair(evaluation, pair_of.pop(opening), has_tiles=rival is not None)
-    yield from worse.blocks(evaluation.about(opening))
+    yield from worse.blocks(evaluation, opening, with_lead=False)
     if drawn := charts(sorted((baseline, opening), key=lambda model: model.position)):
         yield Charts("overlay", drawn)
     yield models_table(models)
     if not comparison.have_classes(models):
         yield from build_signal_tables(models)
     for other, pair in list(pair_of.items())[: MOST_DETAILED - 1] if rival is None else ():
-        yield from _detail_pair(evaluation, pair, [worse.describe_worse(evaluation.about(other))])
+        yield from _detail_pair(evaluation, pair, [worse.describe_worse(evaluation, other)])
 
 
 def _choose_ranked(evaluation: Evaluation, rival: ModelEvaluation) -> list[ModelEvaluation]:
@@ -115,16 +112,15 @@ def _choose_ranked(evaluation: Evaluation, rival: ModelEvaluation) -> list[Model
 def _describe_ranked(models: Sequence[ModelEvaluation], metric: Metric | None) -> list[str]:
     """Of many models, the first sentence is about the metric that their dots show."""
     usual = sentences.describe_best(models)
-    if len(models) <= 2 or metric in (None, dots.list_metrics(models)[0]):
-        return usual
-    ranking = comparison.rank_by_metric(models, metric)
-    return [sentences.describe_ranking(ranking)] if ranking else usual
+    ranking = comparison.rank_by_metric(models, metric) if metric and len(models) > 2 else None
+    chosen = ranking and sentences.describe_ranking(ranking)
+    return [chosen] if chosen and chosen != usual[0] else usual
 
 
 def _describe_findings(evaluation: Evaluation, rival: ModelEvaluation) -> list[str]:
     """Return what must stand beside the verdict on the total: where it got worse, and rows or labels that changed."""
     changes = sentences.describe_changed_rows(evaluation.baseline, rival)
-    return list(filter(None, [worse.describe_worse(evaluation.about(rival)), *changes]))
+    return list(filter(None, [worse.describe_worse(evaluation, rival), *changes]))
 
 
 def _detail_pair(

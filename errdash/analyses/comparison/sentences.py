@@ -3,59 +3,27 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from errdash.analyses.analysis import Analysis
-from errdash.analyses.calibration import present as calibration
-from errdash.analyses.calibration.compute import is_for_positive
-from errdash.analyses.classification import each_class
-from errdash.analyses.classification import present as classification
 from errdash.analyses.comparison import compute as comparison
-from errdash.analyses.comparison.compute import Ranking, measure_model, name_in_sentence
+from errdash.analyses.comparison.compute import Ranking, name_in_sentence
 from errdash.analyses.comparison.contrasts import Comparison
 from errdash.analyses.comparison.one_truth import describe_differing_labels
 from errdash.analyses.decision.policy_line import describe_origin
-from errdash.analyses.errors.present import build_signal_tables
 from errdash.analyses.overview import runs
-from errdash.analyses.overview.compute import count_runs, has_runs
-from errdash.analyses.overview.present import build_label_averages_table
-from errdash.data.conditions import Condition
 from errdash.evaluation import versions
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.labels import LABEL_AVERAGES
 from errdash.evaluation.metric import Metric
-from errdash.evaluation.metric_table import HEADLINE, METRICS
+from errdash.evaluation.metric_table import METRICS
 from errdash.evaluation.model_evaluation import ModelEvaluation
-from errdash.evaluation.selection import CHANGE_OF
 from errdash.options import DECISION_OPTIONS
-from errdash.render import curves as figures
-from errdash.render import style
 from errdash.render.blocks import (
-    Block,
-    Chart,
-    Charts,
-    Column,
-    Control,
-    Folded,
-    Heading,
-    Lead,
-    Notice,
-    Table,
-    Tile,
-    Tiles,
     add_sign,
-    chart_or_reason,
-    points_per_line,
 )
-from errdash.render.curves import Line
 from errdash.render.metric_blocks import (
     FOR_EXPERTS,
-    choose_difference_format,
     choose_format,
-    format_legend_entry,
-    metric_column,
 )
-from errdash.render.style import Figure
-from errdash.render.targets import Target
-from errdash.wording import capital, count, listed, p_value, percent, quoted, whole
+from errdash.wording import count, listed, quoted
 
 PLAIN_AURC = replace(METRICS["aurc"], label="The mean error rate of the rest", is_percent=True)
 

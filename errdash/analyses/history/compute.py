@@ -7,7 +7,6 @@ from weakref import WeakKeyDictionary
 
 from errdash.analyses.comparison import compute as comparison
 from errdash.analyses.comparison.dots import list_metrics, measure_alike
-from errdash.analyses.overview.runs import list_compared_metrics
 from errdash.data.cache import Cache, freeze
 from errdash.data.conditions import Where
 from errdash.evaluation import versions
@@ -59,7 +58,7 @@ def follow_versions(evaluation: Evaluation, progress: Progress = lambda *_: None
     history, focus = evaluation.study.history, evaluation.focus
     if history is None:
         return {}
-    metrics = tuple(dict.fromkeys([comparison.ACCURACY, *list_metrics(evaluation.models)]))
+    metrics = tuple(dict.fromkeys([comparison.ACCURACY, *list_metrics(evaluation)]))
     cache = _CACHES.setdefault(focus.cache, Cache(CACHE_BYTES))
     circumstances = (
         evaluation.options.changed(dict.fromkeys(WITHOUT_EFFECT)),
@@ -96,9 +95,7 @@ def _record_version(evaluation: Evaluation, history: History, place: int, metric
     model = about_version.focus
     filtered = {name: _measure_filter(about_version, where, focus, metrics) for name, where in history.filters.items()}
     has_taken_labels = bool(versions.describe_taken_labels(model.file_rows))
-    return Record(
-        _measure(model, focus, metrics), filtered, model.name, _has_same_rows(model, focus), has_taken_labels
-    )
+    return Record(_measure(model, focus, metrics), filtered, model.name, _has_same_rows(model, focus), has_taken_labels)
 
 
 def _evaluate_version(evaluation: Evaluation, history: History, place: int) -> Evaluation:
@@ -143,7 +140,7 @@ def _measure(model: ModelEvaluation, focus: ModelEvaluation, metrics: Sequence[M
 def to_json(evaluation: Evaluation) -> list[Json] | None:
     if evaluation.study.history is None:
         return None
-    metrics = list(dict.fromkeys([comparison.ACCURACY, *list_metrics(evaluation.models)]))
+    metrics = list(dict.fromkeys([comparison.ACCURACY, *list_metrics(evaluation)]))
 
     def write_figures(figures: Figures) -> Json:
         estimates = {metric.key: figures.get(metric).to_dict() for metric in metrics}

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from errdash.analyses.analysis import Analysis
 from errdash.analyses.comparison.compute import name_in_sentence
 from errdash.analyses.comparison.contrasts import as_loss
-from errdash.analyses.history.compute import Record, follow_versions
 from errdash.analyses.comparison.dots import list_metrics
+from errdash.analyses.history.compute import Record, follow_versions
 from errdash.evaluation import versions
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.metric import Metric
@@ -34,7 +34,7 @@ def blocks(evaluation: Evaluation, metric: Metric | None = None) -> Iterator[Blo
     history = evaluation.study.history
     if history is None or not is_worth_plotting(evaluation):
         return
-    metric = metric or list_metrics(evaluation.models)[0]
+    metric = metric or list_metrics(evaluation)[0]
     records = follow_versions(evaluation)
     yield Lead("", [_describe_course(records, metric)])
     yield Control("metric")
@@ -46,7 +46,7 @@ def blocks(evaluation: Evaluation, metric: Metric | None = None) -> Iterator[Blo
 def answer(evaluation: Evaluation) -> list[str]:
     if not is_worth_plotting(evaluation):
         return []
-    return [_describe_course(follow_versions(evaluation), list_metrics(evaluation.models)[0])]
+    return [_describe_course(follow_versions(evaluation), list_metrics(evaluation)[0])]
 
 
 def _describe_course(records: Records, metric: Metric) -> str:
