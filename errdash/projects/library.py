@@ -1,5 +1,7 @@
 """This machine's projects: those that were kept from the dashboard, each in a folder under one."""
 
+import hmac
+import os
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -20,9 +22,20 @@ def keep(
     name: str,
     choices: Mapping[str, str] | None = None,
     filters: Mapping[str, Sequence[str]] | None = None,
+    maker: str = "",
 ) -> Project:
-    """Make a project in the library. Its folder's name tells nothing about it."""
-    return Project.create(get_library_folder() / secrets.token_hex(8), study, name, choices, filters)
+    """Make a project in the library. Its folder's name tells nothing about it, but to the holder of `maker`."""
+    return Project.create(get_library_folder() / _name_folder(secrets.token_hex(8), maker), study, name, choices, filters)
+
+
+def is_made_by(project: Project, maker: str) -> bool:
+    """Return whether `keep` was given this secret."""
+    name = project.folder.name
+    return bool(maker) and hmac.compare_digest(os.fsencode(name), os.fsencode(_name_folder(name[:16], maker)))
+
+
+def _name_folder(start: str, maker: str) -> str:
+    return f"{start}-{hmac.new(maker.encode(), os.fsencode(start), 'sha256').hexdigest()[:32]}"
 
 
 def list_projects() -> list[Project]:

@@ -71,7 +71,9 @@ def _find_project(token: str) -> Project:
         return project
     if token in HOST.found:
         raise NoProject("The project behind this link was deleted, with all its files.")
-    raise NoProject("The project behind this link is not on this server, or cannot be opened. It may have been deleted.")
+    raise NoProject(
+        "The project behind this link is not on this server, or cannot be opened. It may have been deleted."
+    )
 
 
 def list_projects(browser: str) -> list[Project]:

@@ -127,8 +127,9 @@ def pop_changed_groups() -> set[str]:
     return st.session_state.pop("changed_groups", set())
 
 
-def reset() -> None:
-    _all().clear()
+def reset(**values: str | None) -> None:
+    """Start afresh, with these choices alone."""
+    st.session_state["choices"] = {key: text for key, text in values.items() if text}
     lay_over({})
     pop_changed_groups()
 

@@ -1,5 +1,6 @@
 """Keeping the open data as a project, and the list of the projects that a visitor may open."""
 
+import threading
 from pathlib import PurePath
 
 import streamlit as st
@@ -18,6 +19,10 @@ from errdash.wording import count, listed, quoted
 LONGEST_NAME = 80
 MOST_LISTED = 6  # the others are a click further
 MOVED = "were moved into a project, which has a link of its own. Its maker finds it on the Data page"
+
+# A second click runs beside the first, and must find the project that the first is making.
+_making = threading.Lock()
+_made: dict[tuple[str, str], Project] = {}  # by handle and browser
 
 
 def offer_keeping(study: Study) -> None:
@@ -46,29 +51,37 @@ def _keep() -> None:
     study, handle = session.open_study(), choices.get("data")
     if handle is None or choices.get(choices.PROJECT) is not None:  # the data are gone, or this is a second click
         return
-    evaluation = session.evaluate()
+    evaluation, browser, visitor = session.evaluate(), session.browser(), session.visitor()
     model = None if evaluation is None else evaluation.focus
     saved = saved_choices.prepare_saving(choices.as_dict(), model)
     saved = saved_choices.select(saved, set(saved_choices.GROUPS).difference(saved_choices.LOOKING))
     name = st.session_state.get("project-name", "").strip() or _suggest_name(study)
-    browser, visitor = session.browser(), session.visitor()
     try:
         _check_keepable(study, handle)
-        project = library.keep(study, name, saved, maker=browser, origin=handle)
-        new_data = STORE.put(Study(new_data=study.new_data), visitor, browser=browser) if study.new_data.uploads else None
-        history = project.read_study([]).history
-        assert history is not None
+        with _making:
+            project = _made.get((handle, browser))
+            if project is None or not project.exists:
+                project = _made[handle, browser] = library.keep(study, name, saved, maker=browser)
+        link = {key: text for key, text in choices.as_link().items() if key not in saved and key != "data"}
+        link = _adapt_link(link, project, None if model is None else model.name)
+        if study.new_data.uploads:  # which no project keeps
+            link["data"] = STORE.put(Study(new_data=study.new_data), visitor, browser=browser)
     except InputError as problem:
         session.tell(f"Nothing was kept. {problem.message}")
         return
-    link = {key: text for key, text in choices.as_link().items() if key not in saved and not saved_choices.is_by_hand(key)}
-    focus = versions.find_version(history, model and model.name)
-    stays = model is not None and focus not in (None, history.versions[-1])  # else the link follows the newest
-    link |= {"model": model.name if model and stays else None, "data": new_data, choices.PROJECT: project.view_token}
-    choices.reset()
-    choices.adjust((), **link)
+    choices.reset(**link)
     STORE.forget(handle, browser, MOVED)  # or deleting the project would leave a copy in memory
     session.tell(f"Kept as {quoted(name)}. From now on every change is saved as you make it.", "info")
+
+
+def _adapt_link(link: dict[str, str], project: Project, focus: str | None) -> dict[str, str]:
+    """Return the link to the same view in the project. It names no model where it can follow the newest version."""
+    link = {key: text for key, text in link.items() if key != "model" and not saved_choices.is_by_hand(key)}
+    history = project.read_study([]).history
+    assert history is not None
+    if focus is not None and versions.find_version(history, focus) not in (None, history.versions[-1]):
+        link["model"] = focus
+    return link | {choices.PROJECT: project.view_token}
 
 
 def _check_keepable(study: Study, handle: str) -> None:
@@ -88,7 +101,9 @@ def _check_keepable(study: Study, handle: str) -> None:
 def draw_projects() -> None:
     open_now = session.current().access
     projects = [
-        project for project in access.list_projects(session.browser()) if not open_now or project.folder != open_now.folder
+        project
+        for project in access.list_projects(session.browser())
+        if not open_now or project.folder != open_now.folder
     ]
     problems = library.list_problems() if HOST.is_private else []
     if not projects and not problems:
@@ -125,6 +140,5 @@ def describe_project(project: Project) -> str:
 
 
 def _open(token: str) -> None:
-    choices.reset()
-    choices.adjust((), **{choices.PROJECT: token})
+    choices.reset(project=token)
     navigation.open_next("overview")

@@ -163,5 +163,7 @@ def draw_welcome(above: Callable[[], None], below: Callable[[], None]) -> None:
         label, icon = "Have a saved rule? Apply it to new data", ":material/arrow_forward:"
         st.button(label, "to-new-data", on_click=navigation.open_next, args=(NEW_DATA,), type="tertiary", icon=icon)
         unless = " unless you keep them as a project" if are_projects_on() else ""
-        show.aside(f"Files stay in this server's memory, and are sent nowhere else. Nothing is written to disk{unless}.")
+        show.aside(
+            f"Files stay in this server's memory, and are sent nowhere else. Nothing is written to disk{unless}."
+        )
         below()

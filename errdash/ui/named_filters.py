@@ -13,7 +13,9 @@ def draw_controls(history: History) -> None:
     written = {name: choices.write_where(conditions) for name, conditions in history.filters.items()}
     in_force = next((name for name, text in written.items() if text == choices.write_where(where)), None)
     if written:
-        bound = choices.bind("named-filter", in_force, lambda name: choices.update(where=written.get(name)), list(written))
+        bound = choices.bind(
+            "named-filter", in_force, lambda name: choices.update(where=written.get(name)), list(written)
+        )
         st.selectbox("Named filter", list(written), None, placeholder="Choose one", **bound)
     if may_edit and in_force is not None:
         st.button("Delete this name", "delete-filter", on_click=_delete, args=(in_force,), icon=":material/delete:")

@@ -46,7 +46,9 @@ class OpenData:
             after = Study(new_data=after.new_data)
         elif before.history and (after.sources, after.attachments) != (before.sources, before.attachments):
             after = replace(after, history=None)  # an example's cannot change, so its versions in view become models
-        return replace(self, handle=STORE.put(after.link_attachments(), self.visitor, self.handle, browser=self.browser))
+        return replace(
+            self, handle=STORE.put(after.link_attachments(), self.visitor, self.handle, browser=self.browser)
+        )
 
     def _save_to_project(self, access: Access, before: Study, after: Study) -> None:
         """Versions come and go by their own controls. An edit can only read one in another way."""

@@ -107,8 +107,8 @@ def _ask_before_deleting(access: Access) -> None:
     project = access.to_read()
     files = _name_files([*project.list_files_of(), *session.own_file_names()])
     show.aside(
-        f"This deletes {quoted(project.name)} for everyone who has a link: its {count(len(project.versions), 'version')}, "
-        f"notes, choices and named filters, and its copies of {files}. It cannot be undone."
+        f"This deletes {quoted(project.name)} for everyone: its {count(len(project.versions), 'version')}, notes, "
+        f"choices and named filters, and its copies of {files}. It cannot be undone."
     )
     st.button("Delete it now", "delete-project", type="primary", on_click=_delete)
 

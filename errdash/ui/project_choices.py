@@ -45,11 +45,9 @@ def list_unsaved(now: session.Current) -> list[str]:
     """Return the groups in which this view differs from the project."""
     model = None if now.evaluation is None else now.evaluation.focus
     mine, saved = (saved_choices.prepare_saving(chosen, model) for chosen in (choices.as_dict(), choices.get_saved()))
-    return [
-        group
-        for group in saved_choices.list_overruled(choices.as_link())
-        if group not in saved_choices.LOOKING and saved_choices.select(mine, [group]) != saved_choices.select(saved, [group])
-    ]
+    differing = {saved_choices.find_group(key) for key, _ in mine.items() ^ saved.items()}
+    overruled = saved_choices.list_overruled(choices.as_link())
+    return [group for group in overruled if group in differing and group not in saved_choices.LOOKING]
 
 
 def draw_sign(now: session.Current) -> None:
@@ -70,12 +68,8 @@ def draw_difference(now: session.Current) -> None:
             show.aside(f"This link has choices of its own, which the project does not hold: {what}.")
         st.button("Use the project's", "follow-project", on_click=_follow, args=(groups,), type="tertiary")
         if now.access.may_edit:
-            st.button("Save these", "save-choices", on_click=_adopt, args=(groups,), type="tertiary")
+            st.button("Save these", "save-choices", on_click=choices.mark_changed, args=(groups,), type="tertiary")
 
 
 def _follow(groups: list[str]) -> None:
     choices.follow_project(groups, saved_choices.select(choices.as_link(), groups))
-
-
-def _adopt(groups: list[str]) -> None:
-    choices.mark_changed(groups)

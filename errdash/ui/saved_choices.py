@@ -76,7 +76,9 @@ def prepare_saving(chosen: Mapping[str, str], model: ModelEvaluation | None) -> 
 def merge_names(before: str | None, mine: str | None, theirs: str | None) -> str | None:
     """Return the class names with my changes made to theirs, since two editors may each have named a class."""
     try:
-        old, new, merged = (dict(url_options.parse_option("names", text)) if text else {} for text in (before, mine, theirs))
+        old, new, merged = (
+            dict(url_options.parse_option("names", text)) if text else {} for text in (before, mine, theirs)
+        )
         merged |= {label: name for label, name in new.items() if old.get(label) != name}
         merged = {label: name for label, name in merged.items() if label in new or label not in old}
         return url_options.write_option("names", OPTIONS["names"].checked(merged) if merged else None)

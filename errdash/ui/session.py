@@ -195,17 +195,18 @@ def open_study() -> Study:
         return data.list_versions()
     if study.history is None:
         _tell_of_losses(data.handle or "", study)
-    else:
-        _tell_of_versions(study)
+        return study
+    for key in ("model", "baseline"):
+        if (wanted := choices.get(key)) is not None and versions.name_model(study, wanted) is None:
+            choices.update([key])
+            tell(f"The {key} {quoted(wanted)} is not among the versions, so the usual one is shown.", "warning")
+            return open_study()
+    _tell_of_versions(study)
     return study
 
 
 def _tell_of_versions(study: Study) -> None:
     """Nobody is shown another version without a word."""
-    for key in ("model", "baseline"):
-        if (wanted := choices.get(key)) is not None and versions.name_model(study, wanted) is None:
-            choices.update([key])
-            tell(f"The {key} {quoted(wanted)} is not among the versions, so the usual one is shown.", "warning")
     names = [version.name for version in study.history.versions] if study.history else []
     project, known = st.session_state.get("known_versions", (None, names))
     st.session_state["known_versions"] = choices.get(choices.PROJECT), names

@@ -206,7 +206,7 @@ class _Request:
             raise WeightQuestion(problem.message, "weight") from None
 
     def open_last_epoch(self) -> None:
-        if self.options.has("model"):
+        if self.options.has("model") or self.study.history is not None:
             return
         opening = choose_opening_model([rows.file_rows for rows in self.rows.models.values()])
         if opening.name != self.rows.focus:

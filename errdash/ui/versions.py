@@ -2,14 +2,15 @@
 
 from dataclasses import replace
 
+from errdash.evaluation.versions import find_place
 from errdash.study.history import History, Version
 from errdash.study.study import Study
 
 
 def find_version(history: History, model: str | None) -> Version | None:
     """Return the version of this name, or the one that has a model of this name among several."""
-    fitting = [version for version in history.versions if model and f"{model} ".startswith(f"{version.name} ")]
-    return max(fitting, key=lambda version: len(version.name), default=None)
+    place = find_place(history, model or "")
+    return None if place < 0 else history.versions[place]
 
 
 def choose_in_view(history: History, model: str | None, baseline: str | None) -> list[Version]:
@@ -43,10 +44,7 @@ def name_model(study: Study, picked: str | None) -> str | None:
 
 
 def name_models(study: Study, model: str | None, baseline: str | None) -> dict[str, str]:
-    """Return the choices `model` and `baseline` as the evaluation needs them. The model is by default the newest."""
-    if study.history is None or not study.history.versions:
-        return {}
-    model = model or study.history.versions[-1].name
+    """Return the choices `model` and `baseline` as the evaluation needs them."""
     named = {"model": name_model(study, model), "baseline": name_model(study, baseline)}
     return {key: name for key, name in named.items() if name is not None}
 
