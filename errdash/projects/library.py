@@ -1,5 +1,7 @@
 """This machine's projects: those that were kept from the dashboard, each in a folder under one."""
 
+import hmac
+import os
 import secrets
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -29,14 +31,25 @@ def keep(
     name: str,
     choices: Mapping[str, str] | None = None,
     filters: Mapping[str, Sequence[str]] | None = None,
+    maker: str = "",
 ) -> Project:
-    """Make a project in the library. Its folder's name tells nothing about it."""
-    folder = get_library_folder() / secrets.token_hex(8)
+    """Make a project in the library. Its folder's name tells nothing about it, but to the holder of `maker`."""
+    folder = get_library_folder() / _name_folder(secrets.token_hex(8), maker)
     try:
         return Project.create(folder, study, name, choices, filters)
     except InputError:
         shutil.rmtree(folder, ignore_errors=True)  # made just now, and nobody else knows of it
         raise
+
+
+def is_made_by(project: Project, maker: str) -> bool:
+    """Return whether `keep` was given this secret."""
+    name = project.folder.name
+    return bool(maker) and hmac.compare_digest(os.fsencode(name), os.fsencode(_name_folder(name[:16], maker)))
+
+
+def _name_folder(start: str, maker: str) -> str:
+    return f"{start}-{hmac.new(maker.encode(), os.fsencode(start), 'sha256').hexdigest()[:32]}"
 
 
 def list_projects() -> list[Project]:

@@ -39,6 +39,7 @@ from errdash.study.study import Study
 from errdash.wording import quoted
 
 BY_HAND = ("threshold", "band", "reject_threshold")
+KEPT = "kept."  # starts the parameter of a value that is switched off
 # A visitor looks at one model at a time, on files that were read before any label was chosen.
 _ALWAYS = {"keep_going": True, "match_others": True, "guess_score_label": True}
 _CHOSEN = (*names_in(SAMPLING), "choose_on", "choose_on_file")
@@ -205,7 +206,7 @@ class _Request:
             raise WeightQuestion(problem.message, "weight") from None
 
     def open_last_epoch(self) -> None:
-        if self.options.has("model"):
+        if self.options.has("model") or self.study.history is not None:
             return
         opening = choose_opening_model([rows.file_rows for rows in self.rows.models.values()])
         if opening.name != self.rows.focus:

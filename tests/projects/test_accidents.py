@@ -15,7 +15,7 @@ import pytest
 from errdash.problems import InputError
 from errdash.projects import memory
 from errdash.projects.project import Project
-from tests.support.projects import names, sent, start, week
+from tests.support.weeks import names, sent, start, week
 
 ROOT = Path(__file__).parents[2]
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")

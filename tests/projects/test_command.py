@@ -13,7 +13,7 @@ from errdash import cli
 from errdash.problems import InputError
 from errdash.projects.project import Project
 from errdash.report import provenance
-from tests.support.projects import names, sent, snapshot, week, write_week
+from tests.support.weeks import names, sent, snapshot, week, write_week
 
 
 @pytest.fixture

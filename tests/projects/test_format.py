@@ -18,7 +18,7 @@ from errdash.projects.project import Project
 from errdash.projects.records import RolesRecord
 from errdash.schema.assignment import Roles
 from tests.support import media
-from tests.support.projects import names, snapshot, start, week, write_week
+from tests.support.weeks import names, snapshot, start, week, write_week
 
 DATABASE = "errdash-project.sqlite"
 

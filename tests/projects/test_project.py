@@ -17,7 +17,7 @@ from errdash.schema.assignment import Roles
 from errdash.study.study import Source, Study
 from errdash.tables.load import load_frame, load_media
 from tests.support import media
-from tests.support.projects import names, sent, snapshot, start, week, write_week
+from tests.support.weeks import names, sent, snapshot, start, week, write_week
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from errdash.projects import writing
 from errdash.projects.project import Project
 from errdash.schema.assignment import Roles
 from errdash.study.study import Source
-from tests.support.projects import sent, week
+from tests.support.weeks import sent, week
 
 
 def wait_to_be_killed(*_):

@@ -1,45 +1,86 @@
-"""Weekly versions of one model, and ways to look at what a project left on the disk."""
+"""Visitors to a dashboard that has projects, without a browser."""
 
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from streamlit.testing.v1 import AppTest
 
-from errdash.projects.project import Project
-from errdash.schema.assignment import Roles
-from errdash.study.study import Source, Study
-from errdash.tables.load import load_bytes
+from errdash.projects import library, memory
+from errdash.ui import loading
+from errdash.ui.access import HOST
+from errdash.ui.files import File
+from errdash.ui.store import STORE
 
+MAKER, OTHER = "a" * 32, "b" * 32  # browsers
+SCRIPT = """
+import streamlit as st
+from errdash.ui import shell
 
-def week(number, rows=200):
-    """The same rows every week, with other scores."""
-    truth = np.arange(rows) % 3 == 0
-    noise = np.random.default_rng(number).normal(0, 1, rows)
-    score = (1 / (1 + np.exp(1 - 2 * truth - noise))).round(4)
-    site = np.array(["north", "south"])[np.arange(rows) % 2]
-    return pd.DataFrame({"id": [f"r{row}" for row in range(rows)], "y_true": truth * 1, "score": score, "site": site})
-
-
-def write_week(folder, number, name=None, change=lambda frame: frame):
-    path = folder / (name or f"week{number}.csv")
-    change(week(number)).to_csv(path, index=False)
-    return path
+st.session_state.pop("callback", lambda: None)()
+shell.main()
+"""
 
 
-def sent(frame, name):
-    """Return an upload as a browser's is: with its bytes, and without a folder."""
-    content = frame.to_csv(index=False).encode()
-    return replace(load_bytes(content, name), original=content)
+def weekly(week, rows=200):
+    """The same rows each week, with other scores."""
+    same = np.random.default_rng(0)
+    truth, site = same.integers(0, 2, rows), same.choice(["east", "west"], rows)
+    score = 1 / (1 + np.exp(1 - 2 * truth - np.random.default_rng(week).normal(size=rows)))
+    return pd.DataFrame({"y_true": truth, "probability": score.round(4), "site": site})
 
 
-def start(folder, *weeks):
-    sources = tuple(Source.read(sent(week(number), f"week{number}.csv"), Roles()) for number in weeks)
-    return Project.create(folder, Study(sources))
+def as_bytes(frame):
+    return frame.to_csv(index=False).encode()
 
 
-def snapshot(folder):
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+def run(app):
+    app.run()
+    assert not app.exception, app.exception[0].message
+    return app
 
 
-def names(project):
-    return [version.name for version in project.versions]
+def visit(page="data", browser=MAKER, **link):
+    app = AppTest.from_string(SCRIPT, default_timeout=60)
+    app.query_params.update(link)
+    app.session_state["browser"] = browser
+    return go(app, page)
+
+
+def go(app, page):
+    app.session_state["next_page"] = page
+    return run(app)
+
+
+def click(app, key):
+    app.button(key).click()
+    return run(app)
+
+
+def open_box(app, key):
+    """AppTest has no popovers, so each run that needs one open must say so."""
+    app.session_state[key] = True
+    return run(app)
+
+
+def call(app, callback):
+    """Run a control's callback, whether or not this visitor's page has the control."""
+    app.session_state["callback"] = callback
+    return run(app)
+
+
+def drop(app, files):
+    """Drop these tables, by name, on the Data page's drop zone."""
+    return call(app, partial(loading._add, [File.of(name, as_bytes(frame)) for name, frame in files.items()]))
+
+
+def link_of(app):
+    return dict(app.session_state["choices"])
+
+
+def restart():
+    """Lose all that the server holds in memory."""
+    STORE.__init__(STORE.capacity, STORE.idle_seconds)
+    HOST.found.clear()
+    for project in library.list_projects():
+        memory.release(project.folder)
