@@ -13,7 +13,7 @@ evaluation = session.evaluation()
 rivals = {model.name: model for model in evaluation.rivals}
 # The model in focus is set against the baseline. Only where it is the baseline itself is another one chosen.
 is_baseline = evaluation.focus is evaluation.baseline
-rival = rivals[choices.pick("against", rivals)] if rivals and is_baseline else evaluation.rival
+rival = rivals.get(choices.get("against") or "", evaluation.rival) if is_baseline else evaluation.rival
 metrics = {metric.key: metric for metric in dots.list_metrics(evaluation)}
 metric = metrics[choices.pick("plotted", metrics)]
 history_places = []

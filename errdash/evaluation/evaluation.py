@@ -74,5 +74,5 @@ class Evaluation:
 
     @property
     def rival(self) -> ModelEvaluation | None:
-        """The one that a comparison opens on: the model in focus, or the next if that is the baseline."""
-        return next(iter(self.rivals), None) if self.focus is self.baseline else self.focus
+        """The one that a comparison opens on: the model in focus, or the last if that is the baseline."""
+        return next(reversed(self.rivals), None) if self.focus is self.baseline else self.focus

@@ -39,7 +39,7 @@ def timeline(ticks: Sequence[Tick], series: Sequence[Series], y_title: str, *, i
     step = math.ceil(len(ticks) / MOST_TICKS)
     named = list(range(len(ticks) - 1, -1, -step))[::-1]  # counted from the newest, which always has its name
     texts = [f"{wrap_text(ticks[at].name, 14, 2)}<br>{ticks[at].date}" for at in named]
-    margin = max(0.4, len(ticks) / 50)
+    margin = max(0.4, len(ticks) / 18)  # for half a name
     x_range = [-margin, len(ticks) - 1 + margin]
     x_axis = axis("", tickvals=named, ticktext=texts, range=x_range, showgrid=False, fixedrange=True)
     y_axis = axis(y_title, tickformat=".4~%" if is_percent else ".3~f")

@@ -79,8 +79,10 @@ def blocks(
         yield Heading(f"For the label {evaluation.focus.words.positive}")
     first, *rest = _describe_ranked(ranked, metric)
     rest.append(sentences.describe_decisions(evaluation))
-    findings = _describe_findings(evaluation, opening)
-    yield Lead(first, findings if len(ranked) > 2 else [*findings, *rest])
+    changes = sentences.describe_changed_rows(baseline, opening)
+    if fall := worse.describe_worse(evaluation, opening):  # in the same type, or the total would drown it
+        yield Lead(first)
+    yield Lead(fall or first, changes if len(ranked) > 2 else [*changes, *rest])
     yield from (Notice(text, "warning") for text in sentences.explain_missing_decisions(models))
     if len(ranked) > 2:
         yield Control("metric")

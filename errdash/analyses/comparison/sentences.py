@@ -80,6 +80,8 @@ def describe_ranking(ranking: Ranking, worded_as: Metric | None = None) -> str:
         values = f"{gap} against {name}, on the {shared:,} {ranking.best.words.rows} that both have"
     if rival.design is not None:
         values += f" over {' and '.join(map(str, dict.fromkeys(rival.design.sizes)))} runs"
+    if not close and ranking.best.is_version and len(ranking.rivals) == 1:  # another version may be the best
+        return f"{best} is better on {name_in_sentence(metric)}: {values}, a gap too large to be chance."
     if not close:
         return f"{best} is best on {name_in_sentence(metric)}: {values}, a gap too large to be chance."
     if contrast.verdict == "better":
