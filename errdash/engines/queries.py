@@ -91,7 +91,8 @@ def make_request(upload: EngineUpload, sample: Dataset, options: Options) -> Req
     ranges, filtered = {}, split_columns.drop_training_rows(sample, frozenset(part.column for part in where))
     with suppress(Unavailable):
         filtered = filter_rows(filtered, where)
-    for name in set(parse_column_names(options.by or (), columns)).intersection(columns):
+    broken_down = parse_column_names([*(options.by or ()), *(options.fail_if_worse_in or ())], columns)
+    for name in set(broken_down).intersection(columns):
         if name in sample.texts or name in sample.media:
             raise Uncountable(f"A breakdown by {quoted(name)}")
         if has_ranges(filtered.table[name]):

@@ -3,12 +3,13 @@
 import math
 import operator
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from errdash.analyses.comparison import compute as comparison
 from errdash.analyses.comparison.contrasts import Contrast
 from errdash.analyses.gates import terms
 from errdash.analyses.gates.terms import Bound, Certified, Gate, NoWorse
+from errdash.analyses.worse.subgroups import SubgroupChange, compare_in_subgroups
 from errdash.evaluation import runs
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.metric import Metric
@@ -16,9 +17,10 @@ from errdash.evaluation.metric_table import BAND_RATES, COST, FURTHER, RATES
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.estimate import Estimate, clip_interval
 from errdash.metrics.significance import estimate_run_mean
-from errdash.problems import InputError
+from errdash.options import parse_column_names
+from errdash.problems import InputError, Unavailable
 from errdash.render.plain_data import Json
-from errdash.wording import quoted
+from errdash.wording import quote_list, quoted
 
 _SIGNS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
 _ON_ALL_ROWS = (*RATES, *BAND_RATES, *FURTHER, COST, *terms.POLICY_METRICS)
@@ -35,6 +37,7 @@ class Outcome:
     reason: str | None = None  # why it could not be judged, or is not certified
     runs: int | None = None  # that `observed` is the mean of
     contrast: Contrast | None = None
+    subgroups: tuple[SubgroupChange, ...] = ()  # for a gate on a column: those that fail, and then by their loss
 
 
 def list_judged_models(evaluation: Evaluation) -> list[str]:
@@ -45,6 +48,7 @@ def list_judged_models(evaluation: Evaluation) -> list[str]:
         raise InputError(f"There is no baseline to compare with. {remedy}", "fail_if_worse")
     if options.fail_if_worse and options.model == baseline and options.baseline is None:
         raise InputError(f"{quoted(baseline)} is both the model and the baseline. Name another one.", "baseline")
+    _list_gated_columns(evaluation)  # raises for one that no model has
     if options.model is not None and options.model != options.baseline:
         return [options.model]
     has_baseline = len(names) > 1 and bool(options.fail_if_worse or options.baseline)
@@ -56,9 +60,28 @@ def _get_baseline_name(evaluation: Evaluation) -> str:
     return evaluation.options.baseline or evaluation.names[0]
 
 
+def _list_gated_columns(evaluation: Evaluation) -> list[str]:
+    known = list(dict.fromkeys(name for model in evaluation.models for name in model.single_rows.test_rows.table))
+    columns = list(dict.fromkeys(parse_column_names(evaluation.options.fail_if_worse_in or (), known)))
+    if unknown := [name for name in columns if name not in known]:
+        remedy = f"Choose from {quote_list(known, 20)}." if known else "Add it to the files."
+        raise InputError(
+            f"There is no column {quote_list(unknown)} to take subgroups from. {remedy}", "fail_if_worse_in"
+        )
+    return columns
+
+
+def _list_gates(evaluation: Evaluation) -> Iterator[Gate]:
+    """Yield each gate. One against the baseline is followed by its copy for each gated column."""
+    for gate in terms.parse_gates(evaluation.options):
+        yield gate
+        if isinstance(gate, NoWorse):
+            yield from (replace(gate, column=column) for column in _list_gated_columns(evaluation))
+
+
 def judge_gates(evaluation: Evaluation) -> list[Outcome]:
     """Return the outcome of each gate for each model."""
-    return [outcome for gate in terms.parse_gates(evaluation.options) for outcome in _judge_gate(evaluation, gate)]
+    return [outcome for gate in _list_gates(evaluation) for outcome in _judge_gate(evaluation, gate)]
 
 
 def _judge_gate(evaluation: Evaluation, gate: Gate) -> Iterator[Outcome]:
@@ -143,6 +166,9 @@ def _judge_against_baseline(evaluation: Evaluation, models: list[ModelEvaluation
     if obstacle := _explain_incomparable(evaluation, models, gate.metric):
         yield from (Outcome(gate, model.name, False, reason=obstacle) for model in models)
         return
+    if gate.column is not None:
+        yield from _judge_subgroups(evaluation.baseline, models, gate, gate.column)
+        return
     for model, pair in zip(models, comparison.compare(evaluation.baseline, models, [gate.metric]), strict=True):
         observed, run_count = observe_metric(model, gate.metric)
         if observed.value is None or not pair.contrasts:
@@ -150,10 +176,38 @@ def _judge_against_baseline(evaluation: Evaluation, models: list[ModelEvaluation
             yield Outcome(gate, model.name, False, observed, reason, run_count)
             continue
         (contrast,) = pair.contrasts
-        # Without a test no verdict is ever "worse", and a gate that cannot fail would be a trap.
-        is_real = contrast.verdict == "worse" or not contrast.is_tested
-        fails = is_real and holds(contrast.loss, ">", gate.margin)
-        yield Outcome(gate, model.name, not fails, observed, None, run_count, contrast)
+        yield Outcome(gate, model.name, not fails(gate, contrast), observed, None, run_count, contrast)
+
+
+def fails(gate: NoWorse, contrast: Contrast | None) -> bool:
+    """Return whether a difference is a loss beyond both chance and the margin."""
+    if contrast is None:
+        return False
+    # Without a test no verdict is ever "worse", and a gate that cannot fail would be a trap.
+    is_real = contrast.verdict == "worse" or not contrast.is_tested
+    return is_real and holds(contrast.loss, ">", gate.margin)
+
+
+def _judge_subgroups(
+    baseline: ModelEvaluation, models: list[ModelEvaluation], gate: NoWorse, column: str
+) -> list[Outcome]:
+    """Return each model's outcome, with the figures of its worst subgroup. One without a value is passed over."""
+    try:
+        if any(model.test_rows.column_roles.get(column) == "group" for model in (baseline, *models)):
+            raise Unavailable(f"{quoted(column)} names the groups, and one group alone allows no test. Gate another.")
+        tables = compare_in_subgroups(baseline, models, column, gate.metric)
+    except Unavailable as gap:
+        return [Outcome(gate, model.name, False, reason=gap.message) for model in models]
+    outcomes = []
+    for model, table in zip(models, tables, strict=True):
+        groups = sorted(table, key=lambda group: (not fails(gate, group.contrast), not group.contrast, -group.loss))
+        worst = groups[0]
+        if worst.contrast is None:
+            outcomes.append(Outcome(gate, model.name, False, reason="In no subgroup do both models have a value."))
+            continue
+        passed = not fails(gate, worst.contrast)
+        outcomes.append(Outcome(gate, model.name, passed, worst.after, contrast=worst.contrast, subgroups=(*groups,)))
+    return outcomes
 
 
 def _explain_incomparable(evaluation: Evaluation, models: list[ModelEvaluation], metric: Metric) -> str | None:
@@ -172,7 +226,7 @@ def to_json(evaluation: Evaluation) -> list[Json]:
 
 def _outcome_to_json(outcome: Outcome, baseline: str) -> Json:
     gate, contrast = outcome.gate, outcome.contrast
-    return {
+    keys: Json = {
         "option": "fail_if_worse" if isinstance(gate, NoWorse) else "require",
         "gate": gate.text,
         "model": outcome.model,
@@ -182,6 +236,20 @@ def _outcome_to_json(outcome: Outcome, baseline: str) -> Json:
         "reason": outcome.reason,
         "baseline": baseline if isinstance(gate, NoWorse) else None,
         "margin": gate.margin if isinstance(gate, NoWorse) else None,
+        **_contrast_to_json(contrast),
+    }
+    if not isinstance(gate, NoWorse) or gate.column is None:
+        return keys
+    subgroups = [
+        {"value": group.name, "rows": group.rows, "passed": not fails(gate, group.contrast)}
+        | _contrast_to_json(group.contrast)
+        for group in outcome.subgroups
+    ]
+    return keys | {"option": "fail_if_worse_in", "column": gate.column, "subgroups": subgroups}
+
+
+def _contrast_to_json(contrast: Contrast | None) -> Json:
+    return {
         "difference": contrast and contrast.difference.estimate.to_dict(),
         "p_adjusted": contrast.p_adjusted if contrast and contrast.is_tested else None,
         "paired": contrast and contrast.is_paired,

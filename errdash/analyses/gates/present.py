@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from errdash.analyses.comparison.contrasts import Contrast
-from errdash.analyses.gates.compute import Outcome, holds, is_outside_band, judge_gates
+from errdash.analyses.gates.compute import Outcome, fails, holds, is_outside_band, judge_gates
 from errdash.analyses.gates.terms import POLICY_METRICS, Bound, Certified, Gate, NoWorse
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.metric import Metric
@@ -12,7 +12,7 @@ from errdash.evaluation.metric_table import BAND_RATES
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.render.blocks import Block, Column, Lead, Table, add_sign, format_estimate
 from errdash.render.metric_blocks import choose_format
-from errdash.wording import count, exact, p_value, plain_percent, quoted
+from errdash.wording import count, exact, listed, p_value, plain_percent, quoted, shortened
 
 
 def blocks(evaluation: Evaluation) -> Iterator[Block]:
@@ -46,7 +46,8 @@ def _describe_gate(gate: Gate) -> str:
     if not isinstance(gate, NoWorse):
         return gate.text
     margin = plain_percent(gate.margin).replace("%", " pts") if gate.metric.is_percent else exact(gate.margin)
-    return f"{gate.metric.key} no worse" + (f", within {margin}" if gate.margin else "")
+    scope = "" if gate.column is None else f" in any subgroup of {shortened(gate.column)}"
+    return f"{gate.metric.key} no worse{scope}" + (f", within {margin}" if gate.margin else "")
 
 
 def _describe_finding(evaluation: Evaluation, outcome: Outcome) -> str:
@@ -65,7 +66,24 @@ def _describe_finding(evaluation: Evaluation, outcome: Outcome) -> str:
     remark = outcome.reason or ""
     if isinstance(gate, NoWorse) and outcome.contrast is not None:
         remark = f"Against {quoted(evaluation.baseline.name)} that is {_describe_gap(outcome, gate, outcome.contrast)}."
+    if isinstance(gate, NoWorse) and outcome.subgroups:
+        finding = f"{gate.metric.key} is {value} for {quoted(outcome.subgroups[0].name)}"
+        return " ".join(
+            [
+                f"{finding}{', which fared worst' if outcome.passed else ''}.",
+                remark,
+                *_describe_other_subgroups(outcome, gate),
+            ]
+        )
     return f"{gate.metric.key} is {value}. {remark}".strip()
+
+
+def _describe_other_subgroups(outcome: Outcome, gate: NoWorse) -> Iterator[str]:
+    others = outcome.subgroups[1:]
+    if failed := [quoted(group.name) for group in others if fails(gate, group.contrast)]:
+        yield f"It also failed for {listed(failed, 6)}."
+    if unjudged := [quoted(group.name) for group in others if group.contrast is None]:
+        yield f"There is no value to compare for {listed(unjudged, 6)}."
 
 
 def _describe_scope(model: ModelEvaluation, metric: Metric) -> str:

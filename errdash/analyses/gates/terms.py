@@ -144,6 +144,7 @@ class NoWorse:
     text: str
     metric: Metric
     margin: float
+    column: str | None = None  # in each subgroup of this, and not in all rows together
 
 
 Gate = Bound | Certified | NoWorse
@@ -151,6 +152,9 @@ Gate = Bound | Certified | NoWorse
 
 def parse_gates(options: Options) -> list[Gate]:
     """Return the gates of `require`, then those of `fail_if_worse`."""
+    if options.fail_if_worse_in and not options.fail_if_worse:
+        remedy = "Add --fail-if-worse, such as --fail-if-worse accuracy."
+        raise InputError(f"No metric was named to compare in each subgroup. {remedy}", "fail_if_worse_in")
     return [*map(_parse_requirement, options.require or ()), *map(_parse_no_worse, options.fail_if_worse or ())]
 
 
