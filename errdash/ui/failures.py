@@ -10,12 +10,14 @@ from errdash.analyses.failures.compute import choose_default_kind, choose_mistak
 from errdash.analyses.selections import OUTSIDE_BAND, RIGHT
 from errdash.analyses.subgroups import compute as subgroups
 from errdash.analyses.subgroups import present as subgroup_topic
+from errdash.analyses.worse import subgroup_table
 from errdash.data.conditions import Condition, Where, describe_filter
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.problems import Unavailable
-from errdash.render.blocks import Table
+from errdash.render.blocks import Section, Table
 from errdash.schema import side_columns
 from errdash.ui import choices, navigation, session, show, url_options, viewer
+from errdash.wording import quoted
 
 CELLS = {"tp": "True positives", "fp": "False positives", "fn": "False negatives", "tn": "True negatives"}
 
@@ -76,6 +78,7 @@ def draw_by_column(model: ModelEvaluation) -> None:
         model = model.single_rows
     weakest = None if chosen else _find_weakest_column(model)
     for place, column in enumerate(chosen or [choices.pick("column", names, weakest)]):
+        _draw_changes(model, column, f"changes-{place}")
         _draw_subgroups(model, column, f"breakdown-{place}")
 
 
@@ -84,6 +87,16 @@ def _find_weakest_column(model: ModelEvaluation) -> str | None:
         return next((spot.columns[0] for spot in list_weak_spots(model) if spot.sample_rows is None), None)
     except Unavailable:
         return None
+
+
+def _draw_changes(model: ModelEvaluation, column: str, key: str) -> None:
+    """Draw the model in focus against the baseline, if that is another."""
+    evaluation = session.evaluation()
+    if evaluation.focus is not evaluation.baseline:
+        baseline = evaluation.baseline if model is evaluation.focus else evaluation.baseline.single_rows
+        changes = Section(subgroup_table.blocks(baseline, model, column, key))
+        show.blocks(stamp_blocks(model, [changes], names_model=False))
+        show.heading(f"{quoted(model.name)} alone")
 
 
 def _draw_subgroups(model: ModelEvaluation, column: str, key: str) -> None:

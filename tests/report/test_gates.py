@@ -12,6 +12,7 @@ from scipy import stats
 import errdash
 from errdash.analyses.gates.terms import GATE_METRICS
 from errdash.cli import main
+from tests.support.fallen import AT_C, answer, fallen_site, flip
 from tests.support.seeds import one_model, seeds
 
 
@@ -286,3 +287,55 @@ def test_every_metric_is_judged_or_says_why_not(options, undefined, incomparable
             assert outcome["difference"]["value"] == 0, outcome
     assert len(result.failures()) == sum(not outcome["passed"] for outcome in outcomes)
     assert all("None" not in failure for failure in result.failures())
+
+
+IN_SITE = {"fail_if_worse": "accuracy", "fail_if_worse_in": "site"}
+
+
+def test_a_subgroup_that_fell_fails_the_build_although_the_total_rose(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for name, frame in fallen_site().items():
+        frame.to_csv(f"{name}.csv", index=False)
+    command = ["report", "old.csv", "new.csv", "--fail-if-worse", "accuracy"]
+    assert main(command) == 0
+    for output in ([], ["--markdown"]):
+        capsys.readouterr()
+        assert main([*command, "--fail-if-worse-in", "site", *output]) == 1
+        text = " ".join(capsys.readouterr().out.split())
+        assert "1 of 2 gates failed" in text and "accuracy no worse in any subgroup of site" in text
+        assert "for “C”. Against “old”" in text
+    assert main([*command, "--fail-if-worse-in", "age"]) == 0
+    assert main([*command[:-1], "accuracy:30%", "--fail-if-worse-in", "site"]) == 0
+
+
+def test_a_subgroup_gate_needs_a_metric_and_a_known_column():
+    with pytest.raises(errdash.InputError, match="Add --fail-if-worse"):
+        errdash.evaluate(fallen_site(), fail_if_worse_in="site")
+    with pytest.raises(errdash.InputError, match=r"no column “sit”.*“site”"):
+        errdash.evaluate(fallen_site(), **IN_SITE | {"fail_if_worse_in": "sit"})
+
+
+def test_one_file_may_name_the_subgroups_only_where_the_rows_pair():
+    old, new = fallen_site().values()
+    expected = judge_gates({"old": old, "new": new}, **IN_SITE)
+    assert judge_gates({"old": old.drop(columns="site"), "new": new.iloc[::-1]}, **IN_SITE) == expected
+    assert judge_gates({"old": old, "new": new.drop(columns="site")}, **IN_SITE) == expected
+    _, unpaired = judge_gates({"old": old.iloc[:2000], "new": new.iloc[2000:]}, **IN_SITE)
+    assert (unpaired["passed"], unpaired["paired"], unpaired["subgroups"][0]["value"]) == (False, False, "C")
+    _, lacking = judge_gates({"old": old.iloc[:2000].drop(columns="site"), "new": new.iloc[2000:]}, **IN_SITE)
+    assert not lacking["passed"] and "“old” has no column “site”" in lacking["reason"]
+
+
+@pytest.mark.parametrize(("rows", "passes"), [(1, True), (2, True), (60, False)])
+def test_a_weighted_subgroup_that_broke_whole_fails_only_if_it_is_large(rows, passes):
+    is_broken = np.arange(len(AT_C)) < rows
+    old = answer(np.where(is_broken, 1, 0.9), 1).assign(w=1.0 + AT_C, site=np.where(is_broken, "tiny", "rest"))
+    assert judge_gates({"old": old, "new": flip(old, is_broken)}, weight="w", **IN_SITE)[1]["passed"] == passes
+
+
+def test_subgroups_without_a_value_are_named_and_groups_cannot_be_gated():
+    old = labelled(90).assign(site=["A"] * 150 + ["B"] * 50)
+    result = errdash.evaluate({"old": old, "new": old.copy()}, fail_if_worse="recall", fail_if_worse_in="site")
+    assert result.passed and "no value to compare for “B”" in " ".join(result.to_text().split())
+    _, gate = judge_gates(fallen_site(), group="site", **IN_SITE)
+    assert not gate["passed"] and "names the groups" in gate["reason"]

@@ -1,6 +1,7 @@
 """The choices of the Failures page reach the URL and the report."""
 
 from tests.support.data import rare, with_sides
+from tests.support.fallen import fallen_site
 from tests.support.pages import opened, text_of
 
 
@@ -22,3 +23,10 @@ def test_a_rare_class_is_searched_for_misses_unless_asked_otherwise(stored):
     handle = stored(frame.assign(p=frame.p.mask((frame.y_true == 1) & (frame.channel == "app"), frame.p / 20)))
     assert "channel = app" in (text := text_of(opened("failures", handle))) and "are missed" in text
     assert "false alarms of “1”" in text_of(opened("failures", handle, weak_spots_in="false-alarms"))
+
+
+def test_by_column_sets_the_model_in_focus_against_the_baseline(stored):
+    handle = stored(fallen_site())
+    text = text_of(opened("failures", handle, tab="columns", model="new"))
+    assert "“new” is worse than “old” for “C”" in text and "Accuracy by “site”" in text
+    assert "Accuracy by “site”" not in text_of(opened("failures", handle, tab="columns", model="old"))

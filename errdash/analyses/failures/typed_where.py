@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from errdash.analyses.failures.compute import list_weak_spots
+from errdash.analyses.worse.compute import find_worse_slices
 from errdash.data.conditions import Condition, Where, describe_filter
 from errdash.evaluation.evaluation import Evaluation
 from errdash.options import Options
@@ -18,13 +19,18 @@ def parse_selection(evaluation: Evaluation, where: str | Sequence[str] | None) -
 
 
 def _find_weak_spot(evaluation: Evaluation, text: str) -> Where:
-    """A weak spot's `where` is written for reading: it cuts long names short, and quotes no comma."""
+    """The `where` of a weak spot or of `worse_in` is for reading: it cuts long names short, and quotes no comma."""
     if "…" not in text and ", " not in text:
         return ()
     with suppress(InputError):
         for spot in list_weak_spots(evaluation.focus.single_rows):
             if describe_filter(spot.where) == text:
                 return spot.where
+    for rival in evaluation.rivals:
+        with suppress(InputError):
+            for fall in find_worse_slices(evaluation.baseline, rival):
+                if describe_filter(fall.where) == text:
+                    return fall.where
     return ()
 
 

@@ -42,7 +42,7 @@ class Outcome:
 
 def list_judged_models(evaluation: Evaluation) -> list[str]:
     """Return the names of the models that the gates judge. A baseline is not among them."""
-    options, names, baseline = evaluation.options, evaluation.names, _get_baseline_name(evaluation)
+    options, names, baseline = evaluation.options, evaluation.names, evaluation.baseline_name
     if options.fail_if_worse and len(names) < 2:
         remedy = "Give its file first, then the new one."
         raise InputError(f"There is no baseline to compare with. {remedy}", "fail_if_worse")
@@ -53,11 +53,6 @@ def list_judged_models(evaluation: Evaluation) -> list[str]:
         return [options.model]
     has_baseline = len(names) > 1 and bool(options.fail_if_worse or options.baseline)
     return [name for name in names if not (has_baseline and name == baseline)]
-
-
-def _get_baseline_name(evaluation: Evaluation) -> str:
-    """Return the baseline that was asked for, even if the filter has left it out."""
-    return evaluation.options.baseline or evaluation.names[0]
 
 
 def _list_gated_columns(evaluation: Evaluation) -> list[str]:
@@ -212,7 +207,7 @@ def _judge_subgroups(
 
 def _explain_incomparable(evaluation: Evaluation, models: list[ModelEvaluation], metric: Metric) -> str | None:
     """Return why no model can be set against the baseline."""
-    if gap := evaluation.left_out.get(_get_baseline_name(evaluation)):
+    if gap := evaluation.left_out.get(evaluation.baseline_name):
         return f"The baseline is left out. {gap.message}"
     if is_outside_band(metric) and comparison.has_bands([evaluation.baseline, *models]):
         return "A band leaves each model other rows to decide. Compare coverage, caught or precision."
@@ -221,7 +216,7 @@ def _explain_incomparable(evaluation: Evaluation, models: list[ModelEvaluation],
 
 
 def to_json(evaluation: Evaluation) -> list[Json]:
-    return [_outcome_to_json(outcome, _get_baseline_name(evaluation)) for outcome in judge_gates(evaluation)]
+    return [_outcome_to_json(outcome, evaluation.baseline_name) for outcome in judge_gates(evaluation)]
 
 
 def _outcome_to_json(outcome: Outcome, baseline: str) -> Json:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from errdash.analyses.comparison.contrasts import Comparison
+from errdash.analyses.subgroups.compute import list_columns
+from errdash.analyses.worse import subgroup_table
 from errdash.analyses.worse.changes import TRUTH, Changes
 from errdash.analyses.worse.compute import WorseSlice, find_worse_slices, is_worse_overall
 from errdash.data.conditions import Condition
@@ -10,23 +12,16 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.problems import Unavailable
 from errdash.render import style
-from errdash.render.blocks import Aside, Block, Chart, Charts, Column, Heading, Lead, Table, add_sign
+from errdash.render.blocks import Aside, Block, Chart, Charts, Column, Heading, Lead, Section, Table, add_sign
 from errdash.render.forest import Point, forest
 from errdash.wording import capital, count, listed, p_value, percent, quoted, shortened, whole
 
 TITLE = "Where it got worse"
 
 
-def choose_rival(evaluation: Evaluation) -> ModelEvaluation | None:
-    """Return the model to set against the baseline: the one in focus, or else the last."""
-    if evaluation.focus is not evaluation.baseline:
-        return evaluation.focus
-    return evaluation.rivals[-1] if evaluation.rivals else None
-
-
 def describe_worse(evaluation: Evaluation, model: ModelEvaluation | None = None) -> str:
     """Return the headline's sentence on the largest fall. It is empty if none was confirmed, or none can be sought."""
-    model, baseline = model or choose_rival(evaluation), evaluation.baseline
+    model, baseline = model or evaluation.rival, evaluation.baseline
     try:
         slices = [] if model is None else find_worse_slices(baseline, model)
     except Unavailable:
@@ -46,10 +41,17 @@ def describe_worse(evaluation: Evaluation, model: ModelEvaluation | None = None)
 
 
 def blocks(evaluation: Evaluation, model: ModelEvaluation | None = None, *, with_lead: bool = True) -> Iterator[Block]:
-    """Yield the section, or one line on why it is empty. Pass `with_lead=False` under a headline that has said it."""
-    model, baseline = model or choose_rival(evaluation), evaluation.baseline
+    """Yield the slices, and the subgroups that were asked for. Pass `with_lead=False` under a headline that has it."""
+    model = model or evaluation.rival
     if model is None:
         return
+    yield from _slice_blocks(evaluation, model, with_lead)
+    for place, column in enumerate(list_columns(model)):
+        yield Section(subgroup_table.blocks(evaluation.baseline, model, column, f"changes-{place}"))
+
+
+def _slice_blocks(evaluation: Evaluation, model: ModelEvaluation, with_lead: bool) -> Iterator[Block]:
+    baseline = evaluation.baseline
     try:
         slices = find_worse_slices(baseline, model)
     except Unavailable as gap:
