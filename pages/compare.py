@@ -7,7 +7,7 @@ from errdash.analyses.comparison import dots
 from errdash.analyses.comparison import present as comparison
 from errdash.analyses.history import present as history
 from errdash.analyses.history.compute import follow_versions
-from errdash.ui import choices, loading, questions, session, show
+from errdash.ui import choices, loading, questions, session, show, versions
 
 evaluation = session.evaluation()
 rivals = {model.name: model for model in evaluation.rivals}
@@ -29,7 +29,7 @@ def store_rival(name: str) -> None:
 
 
 def pick_models(_: object) -> None:
-    names = {model.name: model.name for model in evaluation.models}
+    names = versions.list_choices(evaluation.study, [model.name for model in evaluation.models])
     others = [name for name in names if name != evaluation.baseline.name]
     with st.container(horizontal=True):
         choices.select("baseline", "Baseline", names, evaluation.baseline.name, width=260)

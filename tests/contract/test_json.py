@@ -12,6 +12,11 @@ from pathlib import Path
 import pytest
 
 from errdash.cli import main
+from errdash.evaluation.evaluation import Evaluation
+from errdash.examples import EXAMPLES
+from errdash.examples.history import read_study
+from errdash.options import Options
+from errdash.report.data import as_dict, as_json
 
 HERE = Path(__file__).parent
 CASES = {
@@ -96,6 +101,20 @@ def test_the_released_json_stays(name, capsys, monkeypatch):
     assert list(differences(upgrade(json.loads((HERE / "expected" / f"{name}.json").read_text())), found)) == []
     assert all(isinstance(model["notes"], list) for model in found["models"])
     assert all(isinstance(pairing["how"], str) for pairing in found["pairings"])
+    assert found["history"] is None
+    assert all("worse_in" in pairing for pairing in found["pairings"])
+
+
+def test_a_history_and_where_it_got_worse_have_their_keys():
+    study = read_study(next(example for example in EXAMPLES if example.versions))
+    found = json.loads(as_json(as_dict(Evaluation.of(study, Options()))))
+    (spot,) = found["pairings"][0]["worse_in"]
+    assert set(spot) >= {"where", "columns", "rows", "difference", "p_adjusted"}
+    assert [entry["added"] for entry in found["history"]] == sorted(entry["added"] for entry in found["history"])
+    for entry in found["history"]:
+        assert set(entry) >= {"name", "added", "note", "model", "rows", "reason", "same_rows", "relabelled", "filters"}
+        assert set(entry["accuracy"]) == {"value", "low", "high"}
+        assert set(entry["filters"]["West site"]) >= {"rows", "accuracy", "reason"}
 
 
 def test_only_added_keys_pass_the_comparison():

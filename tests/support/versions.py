@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 from functools import partial
+from weakref import WeakValueDictionary
 
 import numpy as np
 import pandas as pd
@@ -29,12 +30,17 @@ def accuracy_of(table, threshold=0.5):
 def study_of(tables, filters=None, reads=None, in_view=2):
     """`tables` are by version, and an exception among them is raised. `reads` collects those read afterwards."""
 
+    in_memory = WeakValueDictionary()
+
     def read(name):
+        if (known := in_memory.get(name)) is not None:
+            return known
         if reads is not None:
             reads.append(name)
         if isinstance(tables[name], Exception):
             raise tables[name]
-        return Source.read(load_frame(tables[name], name), Roles())
+        source = in_memory[name] = Source.read(load_frame(tables[name], name), Roles())
+        return source
 
     start = datetime(2025, 1, 6, tzinfo=UTC)
     versions = [Version(name, start + timedelta(weeks=at), "", partial(read, name)) for at, name in enumerate(tables)]

@@ -7,10 +7,19 @@ import pytest
 
 from errdash.examples import EXAMPLES
 from errdash.examples.history import read_study
+from errdash.ui.store import STORE
 from tests.support.pages import opened, text_of
 from tests.support.versions import accuracy_of, simulate, study_of
 
 TABLES = {f"v{number}": simulate(0.4 * number, number) for number in range(1, 5)}
+
+
+@pytest.fixture
+def stored():
+    handles = []
+    yield lambda study: handles.append(STORE.put(study)) or handles[-1]
+    for handle in handles:
+        STORE.forget(handle)
 
 
 def charts_of(app):
@@ -48,6 +57,8 @@ def test_only_compare_reads_the_older_versions_and_only_once(stored):
     assert overall["y"] == pytest.approx(list(map(accuracy_of, TABLES.values()))) and west["name"] == "West"
     assert "Over 4 versions, recall went from" in text_of(opened("compare", handle, plotted="recall"))
     assert reads == ["v1", "v2"]
+    app.selectbox("baseline").select("v1").run()
+    assert curves_of(app) == {"v1", "v4"}
 
 
 def test_the_site_that_fell_is_in_the_headline_and_leads_to_its_rows(stored):
