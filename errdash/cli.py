@@ -134,7 +134,10 @@ def _apply_parser() -> argparse.ArgumentParser:
 
 
 def _serve(given: dict[str, Any]) -> None:
+    from errdash.projects import judging
+    from errdash.projects.project import Project
     from errdash.study import loading
+    from errdash.study.study import Study
     from errdash.ui import server
 
     if given["media_root"] and not given["files"]:
@@ -142,15 +145,22 @@ def _serve(given: dict[str, Any]) -> None:
             "--media-root holds only for the files that are named here, since an uploaded one must not reach this "
             "machine's folders. Name the predictions too, or drop their pictures into the dashboard."
         )
+    options = Options(**_options(given))
+    opened: Study | Project | None = None
     with progress.on_terminal(sys.stderr):
-        study = loading.load(given["files"], Options(**_options(given))) if given["files"] else None
+        if given["project"] is not None:
+            opened, additions = judging.add_files(given["project"], given["files"] or None, options)
+            for added in additions:
+                _tell(judging.describe_addition(added))
+        elif given["files"]:
+            opened = loading.load(given["files"], options)
 
     def ready(link: str) -> None:
         print(f"errdash is running at {link}\nPress Ctrl+C to stop it.", flush=True)
         if not given["no_browser"]:
             webbrowser.open(link)
 
-    server.serve(study, given["host"], given["port"], given["allowed_host"] or [], ready)
+    server.serve(opened, given["host"], given["port"], given["allowed_host"] or [], ready)
 
 
 def _report(given: dict[str, Any]) -> int:

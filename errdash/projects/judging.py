@@ -14,7 +14,6 @@ from errdash.projects.packing import Packer
 from errdash.projects.policy import PolicyUse
 from errdash.projects.project import Added, Project
 from errdash.study import loading
-from errdash.study.history import History
 from errdash.study.same_roles import has_same_roles
 from errdash.study.study import Source, Study
 from errdash.wording import quoted
@@ -48,7 +47,7 @@ def judge_project(
             if source.question:
                 raise InputError(source.question, source.option)
         combined = policy.combine_policy({} if use == "ignore" else contents.choices, given, study.models[-1].classes)
-        return judge(study, _choose_models(study, combined))
+        return judge(study, _choose_model(study, combined))
 
     is_started, added = not project.exists, []
     if sources:
@@ -139,24 +138,14 @@ def _choose_versions(contents: Contents, names: Sequence[str] | None, last: str 
 
 
 def _read_view(project: Project, contents: Contents, names: Sequence[str], unsaved: Mapping[str, Source]) -> Study:
-    if not unsaved:
-        return reading.read_study(project.folder, contents, names)
-    saved = iter(reading.read_study(project.folder, contents, [name for name in names if name not in unsaved]).sources)
-    return Study(tuple(unsaved.get(name) or next(saved) for name in names), history=History(()))
+    study = reading.read_study(project.folder, contents, [name for name in names if name not in unsaved])
+    saved = iter(study.sources)
+    return replace(study, sources=tuple(unsaved.get(name) or next(saved) for name in names))
 
 
-def _choose_models(study: Study, options: Options) -> Options:
-    """The newest version is judged against the one before. Of several models in each, the same ones are."""
-    if len(study.sources) < 2:
+def _choose_model(study: Study, options: Options) -> Options:
+    """Name the newest model that is not the baseline, or gates would judge the older versions too."""
+    others = [source for source in study.sources if all(model.name != options.baseline for model in source.models)]
+    if len(study.sources) < 2 or options.model:
         return options
-    by_version = [[model.name for model in source.models] for source in study.sources]
-    candidates = [models for models in by_version if options.baseline not in models]
-    model = options.model or candidates[-1][0]
-    place = next((place for place, models in enumerate(by_version) if model in models), None)
-    if place is None or options.baseline:
-        return options.changed({"model": model})
-    other = place - 1 if place else 1
-    namesake = study.sources[other].upload.stem + model.removeprefix(study.sources[place].upload.stem)
-    return options.changed(
-        {"model": model, "baseline": namesake if namesake in by_version[other] else by_version[other][0]}
-    )
+    return options.changed({"model": others[-1].models[0].name})

@@ -3,7 +3,6 @@
 A threshold set by hand means something only on its own score, so its parameter starts with a code for that score.
 """
 
-import json
 import zlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -18,7 +17,6 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation, check_prevalence, evaluate_model, lacks_chosen_label
 from errdash.evaluation.model_rows import ModelRows, StudyRows, choose_rows
 from errdash.evaluation.narrowing import SelectionRefused, separate_selection
-from errdash.option_kinds import SWITCH
 from errdash.options import (
     COSTS,
     DECISION_OPTIONS,
@@ -31,7 +29,10 @@ from errdash.options import (
     names_in,
     parse_column_names,
 )
+from errdash.options import parse_option as parse_option
+from errdash.options import write_option as write_option
 from errdash.problems import InputError, Unavailable
+from errdash.projects.policy import PREVALENCE_OF as PREVALENCE_OF
 from errdash.schema.assignment import match_column
 from errdash.schema.model_column import counts_training_progress
 from errdash.study import related_files
@@ -43,7 +44,6 @@ KEPT = "kept."  # starts the parameter of a value that is switched off
 # A visitor looks at one model at a time, on files that were read before any label was chosen.
 _ALWAYS = {"keep_going": True, "match_others": True, "guess_score_label": True}
 _CHOSEN = (*names_in(SAMPLING), "choose_on", "choose_on_file")
-PREVALENCE_OF = "prevalence_of"  # the label that was positive when the prevalence was typed
 _WEIGHT = ("weight",)
 _MODELS = ("model", "baseline")
 # Options that can fail, in the order in which they are tried. The models' names follow from the first two.
@@ -68,27 +68,8 @@ class WeightQuestion(InputError):
     """The sampling weights cannot be used. No figure is shown until the visitor says what holds."""
 
 
-def parse_option(name: str, text: str) -> Any:
-    """The reverse of `write_option`. Anything that it could not have written is an InputError."""
-    option = OPTIONS[name]
-    try:
-        texts = json.loads(text) if option.kind.repeats else [text]
-        "".join(texts).encode()  # JSON can hold more than text, and half a character
-    except (TypeError, ValueError, RecursionError):
-        texts = None
-    if not isinstance(texts, list) or (option.kind is SWITCH and text.lower() not in ("1", "true")):
-        raise InputError("It cannot be read.")
-    return option.parsed(texts)
-
-
 def parse_where(text: str) -> Where:
     return tuple(map(Condition.parse, parse_option("where", text)))
-
-
-def write_option(name: str, value: Any) -> str | None:
-    kind = OPTIONS[name].kind
-    texts = [] if value is None or value is False else kind.write(value)
-    return None if not texts else json.dumps(texts, ensure_ascii=False) if kind.repeats else texts[0]
 
 
 def choices_for(options: Options) -> dict[str, str]:
@@ -149,7 +130,8 @@ class _Request:
         self.ignored: dict[str, str] = {}
         self.given = self.read({name: name for name in _IN_URL})
         safe = {name: value for name, value in self.given.items() if not any(name in step for step in _STEPS)}
-        self.options = Options.of(safe | _ALWAYS)
+        # A threshold holds for every version, as in CI. Matched to the newest, they would hide a change in recall.
+        self.options = Options.of(safe | _ALWAYS | {"match_others": study.history is None})
         # The weights come after the options that decide which files and columns they are looked for in.
         self.options = self.options.changed({"weight": NO_WEIGHT})
         self.rows = _check(study, self.options)

@@ -10,9 +10,11 @@ from sklearn.metrics import recall_score
 
 import errdash
 from errdash import cli
+from errdash.api import Metrics
 from errdash.problems import InputError
 from errdash.projects.project import Project
 from errdash.report import provenance
+from errdash.ui import server, url_options
 from tests.support.weeks import names, sent, snapshot, week, write_week
 
 
@@ -176,6 +178,18 @@ def test_a_version_that_fails_its_gate_is_still_kept(tmp_path, folder, capsys):
     assert cli.main(["report", str(write_week(tmp_path, 2, change=spoil)), *gate]) == 1
     assert "Added the version “week2”" in capsys.readouterr().err
     assert names(Project.open(folder)) == ["week1", "week2"]
+
+
+def test_the_dashboard_is_given_the_project_and_judges_it_as_the_command_does(tmp_path, folder, monkeypatch):
+    served = []
+    monkeypatch.setattr(server, "serve", lambda opened, *_: served.append(opened))
+    assert cli.main(["--project", str(folder)]) == 2
+    errdash.evaluate(write_week(tmp_path, 1), project=folder, threshold=0.3)
+    assert cli.main([str(write_week(tmp_path, 2)), "--project", str(folder)]) == 0
+    [project] = served
+    evaluation, _ = url_options.evaluate(project.read_study(), project.choices)
+    recalls = [Metrics(model)["recall"].value for model in evaluation.models]
+    assert recalls == pytest.approx([recall_at(1, 0.3), recall_at(2, 0.3)])
 
 
 def test_nothing_is_written_without_a_project_or_among_other_things(tmp_path, monkeypatch):
