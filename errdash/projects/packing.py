@@ -7,6 +7,7 @@ from pathlib import Path
 from errdash.engines.table import require_in_memory
 from errdash.problems import InputError
 from errdash.projects import file_store, sheet_file
+from errdash.projects.database import FILES
 from errdash.projects.records import MediaFolder, RolesRecord, SourceRecord, UploadRecord
 from errdash.study.same_roles import read_as_before
 from errdash.study.study import Source
@@ -29,7 +30,7 @@ class Packer:
             raise InputError(source.question, source.option)
         return SourceRecord(
             upload=self._pack_table(source.upload, folder),
-            truth_file=source.truth_file and self._pack_table(source.truth_file, folder),
+            truth_file=self._pack_table(source.truth_file, folder) if source.truth_file else None,
             asked=RolesRecord.of(source.asked),
             roles=RolesRecord.of(source.roles),
             is_part=source.is_part,
@@ -90,7 +91,7 @@ def unpack_upload(folder: Path, record: UploadRecord) -> Upload:
             upload = replace(upload, tables=sheet_file.read_sheets(content))
         else:
             upload = load_bytes(content, record.name, overrides.get("encoding"), overrides.get("separator"))
-            upload = replace(upload, original_path=folder / file_store.FILES / record.table)
+            upload = replace(upload, original_path=folder / FILES / record.table)
     zips = (file_store.read_file(folder, digest, record.name) for digest in record.media)
     media = [FileSet(sheet_file.unzip_members(content)) for content in zips]
     place = record.media_folder

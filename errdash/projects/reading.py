@@ -57,7 +57,8 @@ def _read_version(folder: Path, attachments: tuple[Upload, ...], stored: StoredV
     def read() -> Source:
         record = stored.source
         upload = replace(read_upload(folder, record.upload), stem=stored.name)
-        source = packing.read_source(record, upload, record.truth_file and read_upload(folder, record.truth_file))
+        truth_file = read_upload(folder, record.truth_file) if record.truth_file else None
+        source = packing.read_source(record, upload, truth_file)
         source = name_models(source, stored.name)
         return source.link(attachments) if attachments else source
 

@@ -46,7 +46,7 @@ class RolesRecord(Record):
         return cls.model_validate(asdict(roles))
 
     def to_roles(self) -> Roles:
-        return Roles(**dict(self) | {"others": tuple(other.to_roles() for other in self.others)})
+        return Roles(**self.model_dump(exclude={"others"}), others=tuple(other.to_roles() for other in self.others))
 
 
 class MediaFolder(Record):
