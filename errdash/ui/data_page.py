@@ -61,13 +61,13 @@ def draw_page() -> None:
 
 
 def offer_undo_and_forget() -> None:
-    is_in_project = session.current().access is not None
+    rest = "Other people's files stay." if session.current().access is None else "The project stays as it is."
     with st.container(horizontal=True, vertical_alignment="center"):
         if names := session.own_file_names():
             with st.popover("Forget this data", icon=":material/delete:"):
                 show.aside(
                     f"This deletes what you uploaded from the server, for everyone who has a link: "
-                    f"{', '.join(map(quoted, names))}. Other people's files stay{', and so does the project' * is_in_project}."
+                    f"{', '.join(map(quoted, names))}. {rest}"
                 )
                 st.button("Forget it now", type="primary", on_click=session.forget, key="forget")
         if session.find_version_before_removal():
