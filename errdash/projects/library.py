@@ -3,6 +3,7 @@
 import hmac
 import os
 import secrets
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +15,15 @@ from errdash.projects.project import Access, Project
 from errdash.projects.settings import are_projects_on, get_disk_limit, get_library_folder
 from errdash.study.study import Study
 
-__all__ = ["are_projects_on", "find_project", "get_disk_limit", "get_library_folder", "keep", "list_projects"]
+__all__ = [
+    "are_projects_on",
+    "find_project",
+    "get_disk_limit",
+    "get_library_folder",
+    "keep",
+    "list_problems",
+    "list_projects",
+]
 
 
 def keep(
@@ -25,7 +34,12 @@ def keep(
     maker: str = "",
 ) -> Project:
     """Make a project in the library. Its folder's name tells nothing about it, but to the holder of `maker`."""
-    return Project.create(get_library_folder() / _name_folder(secrets.token_hex(8), maker), study, name, choices, filters)
+    folder = get_library_folder() / _name_folder(secrets.token_hex(8), maker)
+    try:
+        return Project.create(folder, study, name, choices, filters)
+    except InputError:
+        shutil.rmtree(folder, ignore_errors=True)  # made just now, and nobody else knows of it
+        raise
 
 
 def is_made_by(project: Project, maker: str) -> bool:
