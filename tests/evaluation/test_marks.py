@@ -37,7 +37,7 @@ def list_blocks(evaluation):
         subgroups.blocks(model, column, column) for column in ("age", "clinic") if column in model.test_rows.table
     ]
     for rival in evaluation.rivals:
-        pages.append(ANALYSES["comparison"].blocks(evaluation, detailed=rival.name))
+        pages.append(ANALYSES["comparison"].blocks(evaluation, rival=rival))
     if has_two_rules(model):
         pages.append([Tiles(build_final_tiles(model))])
     return [block for page in pages for block in flatten_blocks(catch_problems(page))]
