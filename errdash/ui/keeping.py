@@ -1,7 +1,7 @@
 """Keeping the open data as a project, and the list of the projects that a visitor may open."""
 
+import re
 import threading
-from pathlib import PurePath
 
 import streamlit as st
 
@@ -28,17 +28,24 @@ _made: dict[tuple[str, str], Project] = {}  # by handle and browser
 def offer_keeping(study: Study) -> None:
     if not library.are_projects_on() or not study.models or _list_foreign_files(choices.get("data") or ""):
         return
-    with st.container(border=True, key="keeping"), st.form("keep", border=False):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            look = {"max_chars": LONGEST_NAME, "placeholder": _suggest_name(study), "width": 260}
-            st.text_input("Name of the project", key="project-name", label_visibility="collapsed", **look)
-            st.form_submit_button("Keep as a project", key="keep", on_click=_keep, icon=":material/save:")
-            where = "this computer's" if HOST.is_private else "the server's"
-            show.aside(f"Writes the files and your choices to {where} disk. Later files then become versions.")
+    with st.form("keeping"), st.container(horizontal=True, vertical_alignment="center", key="keeping-row"):
+        st.text_input(
+            "Name of the project",
+            key="project-name",
+            max_chars=LONGEST_NAME,
+            placeholder="Name of the project",
+            label_visibility="collapsed",
+            width=260,
+        )
+        st.form_submit_button("Keep as a project", key="keep", on_click=_keep, icon=":material/save:")
+        where = "this computer's" if HOST.is_private else "the server's"
+        show.aside(f"Writes the files and your choices to {where} disk. Later files then become versions.")
 
 
 def _suggest_name(study: Study) -> str:
-    return PurePath(study.sources[-1].upload.name).stem[:LONGEST_NAME].strip() or "Project"
+    """Return the last file's name without its version number."""
+    stem = study.sources[-1].upload.stem[:LONGEST_NAME]
+    return re.sub(r"([-_ .]v)?[-_ .\d]*$", "", stem).strip() or "Project"
 
 
 def _list_foreign_files(handle: str) -> list[str]:

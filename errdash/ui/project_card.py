@@ -67,7 +67,7 @@ def _draw_version(version: Version, access: Access | None, *, is_only: bool) -> 
         with st.container(width=220):
             st.text(version.name)
         with st.container(width=150):
-            show.aside(f"{version.added:%Y-%m-%d %H:%M} UTC")
+            show.aside(f"{version.added:%Y-%m-%d %H:%M} UTC".removesuffix(" 00:00 UTC"))
         if access is None or not access.may_edit:
             show.aside(version.note)
             return

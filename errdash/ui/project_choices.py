@@ -15,11 +15,27 @@ def save_changes(now: session.Current) -> None:
     changed = choices.pop_changed_groups().difference(saved_choices.LOOKING)
     if now.access is None:
         return
+    _carry_over_thresholds(now, changed)
     if changed and now.access.may_edit:
         try:
             _save(now.access, changed, now.evaluation)
         except InputError as problem:
             session.tell(f"Your change was not saved, and holds only in this link. {problem.message}")
+
+
+def _carry_over_thresholds(now: session.Current, changed: set[str]) -> None:
+    """A new version may come into focus with the very click that sets a threshold by hand for the one before."""
+    if now.evaluation is None:
+        return
+    model = now.evaluation.focus
+    keys = {name: url_options.name_hand_parameter(name, model) for name in url_options.BY_HAND}
+    shown, shown_keys = st.session_state.get("shown_thresholds", (model.name, keys))
+    st.session_state["shown_thresholds"] = model.name, keys
+    set_by_hand = {name: text for name, key in shown_keys.items() if (text := choices.as_link().get(key))}
+    if changed and set_by_hand and shown != model.name:
+        choices.update(list(shown_keys.values()), **set_by_hand)
+        choices.mark_changed(changed)
+        st.rerun()
 
 
 def _save(access: Access, groups: Collection[str], evaluation: Evaluation | None) -> None:

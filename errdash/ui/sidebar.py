@@ -231,7 +231,7 @@ def _draw_tuning_rows(evaluation: Evaluation) -> None:
     bound = choices.bind("choose-on-condition", typed, store)
     st.text_input("Or on the rows that meet a condition", placeholder="date < 2025-04-01", **bound)
     files = list(dict.fromkeys(study.upload_names[source.upload] for source in study.sources if source.models))
-    if len(files) > 1:
+    if len(files) > 1 and study.history is None:
         with st.form("choose-on-files", border=False):  # a choice holds only once each model has its file
             chosen = [name for name in options.choose_on_file or () if name in files]
             picked = st.multiselect("Or on loaded files, one for each model", files, chosen)

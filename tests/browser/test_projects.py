@@ -13,7 +13,7 @@ SHARED = "--allowed-host", "errdash.localhost"
 
 def on(server, link):
     """The same link, on the port that the server has now."""
-    return urlsplit(link)._replace(netloc=urlsplit(server.url).netloc).geturl()
+    return link.replace(urlsplit(link).netloc, urlsplit(server.url).netloc)
 
 
 def test_a_project_and_its_links_outlive_a_restart(new_page, tmp_path):
@@ -30,7 +30,7 @@ def test_a_project_and_its_links_outlive_a_restart(new_page, tmp_path):
         visit(maker, "Data")
         assert not folder.exists()
         maker.get_by_role("button", name="Keep as a project").dblclick()
-        expect(maker.locator(".st-key-project-sign")).to_have_text("week1 · Saved")
+        expect(maker.locator(".st-key-project-sign")).to_have_text("week · Saved")
         maker.get_by_role("textbox", name="Note").fill("The first try")
         maker.keyboard.press("Enter")
         settle(maker)
@@ -42,7 +42,7 @@ def test_a_project_and_its_links_outlive_a_restart(new_page, tmp_path):
     with serving(*SHARED, env=settings) as server:
         colleague.goto(on(server, to_view))
         wait_for_title(colleague, "Overview")
-        expect(colleague.locator(".st-key-project-sign")).to_have_text("week1 · View only")
+        expect(colleague.locator(".st-key-project-sign")).to_have_text("week · View only")
 
         colleague.goto(on(server, to_edit))
         wait_for_title(colleague, "Overview")
@@ -61,5 +61,5 @@ def test_a_project_and_its_links_outlive_a_restart(new_page, tmp_path):
         maker.get_by_role("button", name="Delete the project").click()
         expect(maker.get_by_text("its copies of “week1.csv” and “week2.csv”")).to_be_visible()
         maker.get_by_role("button", name="Delete it now").click()
-        expect(maker.get_by_text("The project “week1” was deleted")).to_be_visible()
+        expect(maker.get_by_text("The project “week” was deleted")).to_be_visible()
         assert not list(folder.iterdir()) and "Traceback" not in server.output()

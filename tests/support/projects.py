@@ -1,9 +1,11 @@
 """Visitors to a dashboard that has projects, without a browser."""
 
+import io
 from functools import partial
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 from streamlit.testing.v1 import AppTest
 
 from errdash.projects import library, memory
@@ -32,6 +34,12 @@ def weekly(week, rows=200):
 
 def as_bytes(frame):
     return frame.to_csv(index=False).encode()
+
+
+def picture():
+    content = io.BytesIO()
+    Image.new("RGB", (8, 8)).save(content, "png")
+    return content.getvalue()
 
 
 def run(app):

@@ -1,11 +1,13 @@
 import pytest
 
 from errdash.projects import library
-from errdash.ui import choices
+from errdash.schema.assignment import Roles
+from errdash.study.study import Study
 from errdash.ui.access import HOST, Host
+from errdash.ui.files import File
 from errdash.ui.store import STORE
 from tests.support.data import study_of
-from tests.support.projects import call, click, drop, go, restart, visit, weekly
+from tests.support.projects import MAKER, as_bytes, restart, visit, weekly
 
 
 @pytest.fixture
@@ -28,15 +30,13 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def maker(folder):
-    """The tab of the visitor who has just kept three weeks as a project."""
-    app = drop(visit(), {f"week{week}.csv": weekly(week) for week in (1, 2, 3)})
-    call(app, lambda: choices.update(model="week3"))
-    go(app, "data").text_input("project-name").set_value("Fraud")
-    return click(app, "keep")
+def project(folder):
+    """Three weeks, which the browser MAKER has kept."""
+    files = [File.of(f"week{week}.csv", as_bytes(weekly(week))) for week in (1, 2, 3)]
+    return library.keep(Study(tuple(file.source({}, Roles()) for file in files)), "Fraud", maker=MAKER)
 
 
 @pytest.fixture
-def project(maker):
-    (kept,) = library.list_projects()
-    return kept
+def maker(project):
+    """That browser's tab, on the Data page."""
+    return visit(project=project.view_token)

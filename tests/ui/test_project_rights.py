@@ -1,10 +1,8 @@
 """Who sees a project, and who can change it."""
 
-import io
 from functools import partial
 
 import pytest
-from PIL import Image
 
 from errdash.projects import library
 from errdash.tables.load import load_media
@@ -13,13 +11,20 @@ from errdash.ui.access import HOST, VIEW_ONLY
 from errdash.ui.files import File
 from errdash.ui.store import STORE
 from tests.support.pages import text_of
-from tests.support.projects import OTHER, as_bytes, call, click, drop, go, link_of, open_box, restart, visit, weekly
-
-
-def picture():
-    content = io.BytesIO()
-    Image.new("RGB", (8, 8)).save(content, "png")
-    return content.getvalue()
+from tests.support.projects import (
+    OTHER,
+    as_bytes,
+    call,
+    click,
+    drop,
+    go,
+    link_of,
+    open_box,
+    picture,
+    restart,
+    visit,
+    weekly,
+)
 
 
 def skip_unanswered():

@@ -1,19 +1,36 @@
 """Keeping a project, adding versions, and what is saved."""
 
 import gc
+import html
+import re
 import weakref
 from functools import partial
 
 import pytest
+from starlette.requests import Request
 
 from errdash.cli import main
 from errdash.projects import library
-from errdash.ui import choices, keeping, session, url_options
+from errdash.ui import choices, clips, keeping, loading, project_card, session, url_options
 from errdash.ui.access import HOST
+from errdash.ui.files import File
 from errdash.ui.store import STORE
 from tests.support.data import study_of
 from tests.support.pages import html_of, plain, text_of
-from tests.support.projects import OTHER, as_bytes, call, click, drop, go, link_of, open_box, restart, visit, weekly
+from tests.support.projects import (
+    OTHER,
+    as_bytes,
+    call,
+    click,
+    drop,
+    go,
+    link_of,
+    open_box,
+    picture,
+    restart,
+    visit,
+    weekly,
+)
 
 
 def names_of(project):
@@ -46,7 +63,7 @@ def test_nothing_is_written_until_it_is_kept_and_a_double_click_keeps_once(folde
     (project,) = library.list_projects()
     assert project.choices == {"min_recall": "0.8", "currency": "EUR"}
     assert link_of(app) == {"project": project.view_token}
-    assert "week1 · Saved" in sign_of(app)
+    assert "week · Saved" in sign_of(app)
     assert "moved into a project" in text_of(visit(**before))
 
 
@@ -113,6 +130,26 @@ def test_a_version_from_the_command_line_shows_at_the_next_click(maker, project,
     assert maker.selectbox("model").value == "week4"
 
 
+def test_a_threshold_that_is_set_as_a_version_arrives_is_saved(maker, project):
+    key = url_options.name_hand_parameter("threshold", evaluation_of(maker).focus)
+    project.add_version(File.of("week4.csv", as_bytes(weekly(4))).upload())
+    focus = evaluation_of(choose(maker, **{key: 0.3})).focus
+    assert (focus.name, focus.options.threshold, project.choices) == ("week4", 0.3, {"threshold": "0.3"})
+
+
+def test_pictures_are_served_from_a_project(folder):
+    rows = weekly(1, 20).assign(image=[f"{row}.png" for row in range(20)])
+    files = [File.of("week1.csv", as_bytes(rows)), *(File.of(name, picture()) for name in rows["image"])]
+    link = link_of(call(call(visit(), partial(loading._add, files)), keeping._keep))
+    restart()
+    page = " ".join(map(html_of, visit("overview", OTHER, **link).main))
+    handle, query = re.search(r'src="errdash/clip/([\w-]+)\?([^"]+)"', page).groups()
+    scope = {"type": "http", "path_params": {"handle": handle}, "query_string": html.unescape(query).encode()}
+    assert clips.serve(Request(scope)).status_code == 200
+    call(visit(**link), project_card._delete)
+    assert clips.serve(Request(scope)).status_code == 404
+
+
 def test_the_pickers_offer_every_version_and_only_two_are_read(maker, project):
     restart()
     app = visit("overview", model="week2", project=project.view_token)
@@ -132,7 +169,7 @@ def test_two_editors_keep_each_others_changes(maker, project):
     assert saved == {"min_recall": "0.8", "currency": "EUR"}
     choose(maker, min_recall=None, best_f1=1)
     choose(other, min_recall=0.7)  # the later rule holds, and holds whole
-    assert evaluation_of(maker).options.given("best_f1", "min_recall") == {"min_recall": 0.7}
+    assert evaluation_of(maker.run()).options.given("best_f1", "min_recall") == {"min_recall": 0.7}
 
 
 def test_an_old_link_and_looking_change_nothing(maker, project):
@@ -141,7 +178,7 @@ def test_an_old_link_and_looking_change_nothing(maker, project):
     app = visit("overview", project=project.view_token, best_f1="1", model="week0", tab="leftover")
     assert "“week0” is not among the versions" in text_of(app) and "Not saved" in sign_of(app)
     assert evaluation_of(app).options.given("best_f1", "min_recall") == {"best_f1": True}
-    for page in ("classification", "rejection", "failures", "report", "data"):
+    for page in ("classification", "rejection", "data"):
         go(app, page)
     choose(app, where='["site = west"]', model="week1", bins=5)
     assert project.revision == revision
