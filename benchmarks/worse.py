@@ -98,11 +98,12 @@ def time_search(world: World) -> None:
 
 
 def main(pairs: int = 200, timed_rows: int = 10_000_000) -> None:
+    """Half as many pairs are drawn of the larger files, and half again of those with a text."""
     for world in EQUAL:
-        share = np.mean([bool(search(world, seed)) for seed in range(pairs)])
+        share = np.mean([bool(search(world, seed)) for seed in range(pairs // (1 + world.has_text))])
         report(f"Equal models, {world.name}: share with a finding", float(share), "<= 0.05")
     for world in FALLEN:
-        share = np.mean([names_site(search(world, seed, 0.1)) for seed in range(pairs // 2)])
+        share = np.mean([names_site(search(world, seed, 0.1)) for seed in range(pairs // 2 // (1 + world.has_text))])
         report(f"A site falls 10 points, {world.name}: share found", float(share), ">= 0.9")
     for world in FALLEN[1:3]:
         time_search(world._replace(rows=timed_rows))

@@ -131,8 +131,10 @@ def test_other_rows_and_counts_say_why_there_is_no_search():
     unpaired = {"old": old.iloc[: ROWS // 2], "new": new.iloc[ROWS // 2 :]}
     assert search(unpaired) is None
     assert "cannot be paired" in next(present.blocks(evaluate(unpaired))).text
-    cells = old.assign(new=new.y_pred).groupby(["site", "y_true", "y_pred", "new"]).size().reset_index(name="n")
-    (reason,) = present.blocks(evaluate(cells, truth="y_true", pred=["y_pred", "new"], count="n"))
+    both = old.assign(score_old=(old.y_pred == "cat") * 0.8, score_new=(new.y_pred == "cat") * 0.7)
+    both["y_true"] = (both.y_true == "cat").astype(int)
+    cells = both.groupby(["site", "y_true", "score_old", "score_new"]).size().reset_index(name="n")
+    (reason,) = present.blocks(evaluate(cells, truth="y_true", score=["score_old", "score_new"], count="n"))
     assert isinstance(reason, Aside) and "holds counts" in reason.text
 
 

@@ -46,7 +46,7 @@ def judge(seed):
 
 def compare(case):
     """Return errdash's JSON, and the rows that both models decide, with `was_right` and `is_right`."""
-    json = evaluate(case, fail_if_worse=["accuracy"], fail_if_worse_in=["site"]).to_dict()
+    json = evaluate(case, fail_if_worse=["accuracy"], fail_if_worse_in=["site"], keep_going=True).to_dict()
     decided = []
     for model, frame in zip(json["models"], case.frames.values(), strict=True):
         tuning_rows, test_rows = reference.split_rows(case, frame)

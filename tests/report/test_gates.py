@@ -339,3 +339,10 @@ def test_subgroups_without_a_value_are_named_and_groups_cannot_be_gated():
     assert result.passed and "no value to compare for “B”" in " ".join(result.to_text().split())
     _, gate = judge_gates(fallen_site(), group="site", **IN_SITE)
     assert not gate["passed"] and "names the groups" in gate["reason"]
+
+
+def test_a_subgroup_whose_scores_sank_fails_under_a_recall_target():
+    old = scored().assign(site=lambda frame: frame.site % 5)
+    new = old.assign(y_prob=old.y_prob.mask(old.site == 2, old.y_prob / 4))
+    _, gate = judge_gates({"old": old, "new": new}, min_recall=0.8, fail_if_worse="recall", fail_if_worse_in="site")
+    assert [group["value"] for group in gate["subgroups"] if not group["passed"]] == ["2"]

@@ -19,6 +19,7 @@ from errdash.metrics import significance
 from errdash.metrics.arrays import count_codes
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.significance import holm
+from errdash.options import TARGETS
 from errdash.problems import Unavailable
 from errdash.wording import quoted
 
@@ -112,9 +113,19 @@ def _narrow_models(
     pair = Comparison.of(baseline, model)
     owner = _find_owner(pair, column)
     return [
-        narrow_test_rows(part, _find_members, (owner if pair.pairing.paired else part).test_rows, where)
+        narrow_test_rows(_unpin(part), _find_members, (owner if pair.pairing.paired else part).test_rows, where)
         for part in (pair.baseline, pair.model)
     ]
+
+
+def _unpin(model: ModelEvaluation) -> ModelEvaluation:
+    """Return the model with its threshold taken as given, since no subgroup chose it.
+
+    Otherwise a verdict would need the ranking to agree, and a site whose scores all sank would pass.
+    """
+    if not comparison.is_pinned(model):
+        return model
+    return replace(model, options=model.options.changed(dict.fromkeys([*TARGETS, "guaranteed"])), matched_to=None)
 
 
 @cached
