@@ -24,7 +24,10 @@ def read_study(folder: Path, contents: Contents, names: Sequence[str] | None = N
     in_view = contents.versions[-IN_VIEW:] if names is None else [contents.find_version(name) for name in names]
     attachments = tuple(read_upload(folder, record) for record in contents.attachments.values())
     read = partial(_read_version, folder, attachments)
-    versions = [Version(stored.name, stored.added, stored.note, partial(read, stored)) for stored in contents.versions]
+    versions = [
+        Version(stored.name, stored.added, stored.note, partial(read, stored), stored.source)
+        for stored in contents.versions
+    ]
     filters = {name: tuple(map(Condition.parse, texts)) for name, texts in contents.filters.items()}
     sources = tuple(read(stored) for stored in contents.versions if stored in in_view)
     return Study(sources, attachments=attachments, history=History(tuple(versions), filters, folder))

@@ -44,7 +44,10 @@ class Slide:
             blocks = flatten_blocks(classification.blocks(evaluation)) if has_threshold else ()
             return next((block for block in blocks if isinstance(block, Explorer)), None)
         panels = (
-            block for block in flatten_blocks(self.topic.blocks(evaluation)) if isinstance(block, Charts | Explorer)
+            block
+            for block in flatten_blocks(self.topic.blocks(evaluation))
+            # The sentence says where it got worse. Alone, that plot would belie the verdict on the total.
+            if isinstance(block, Charts | Explorer) and block.key != "worse-plot"
         )
         return next((panel for panel in panels if any(chart.figure is not None for chart in panel.charts)), None)
 

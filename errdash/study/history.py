@@ -1,6 +1,6 @@
 """A model's versions over time. Only those in view are read, so a long history costs nothing until it is drawn."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -18,6 +18,7 @@ class Version:
     added: datetime
     note: str
     read: Callable[[], "Source"]  # gives the same Source for as long as that is in memory
+    fingerprint: Hashable = None  # small, and another one whenever `read` would give other rows or roles
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,7 +18,11 @@ from errdash.examples import EXAMPLES
 from errdash.examples.history import read_study
 from errdash.options import Options
 from errdash.problems import InputError
+from errdash.projects.project import Project
 from errdash.report import data, page, parts, slides, text
+from errdash.schema.assignment import Roles
+from errdash.study.study import Source, Study
+from errdash.tables.load import load_bytes
 from tests.support.versions import accuracy_of, simulate, study_of
 
 
@@ -117,6 +121,21 @@ def test_a_version_that_cannot_be_judged_is_a_gap_with_its_reason(tables):
     assert figure.data[0].y[:2] == (None, None) and figure.data[1].name == "&lt;b&gt;West"
     filtered = history.to_json(evaluate(evaluation.study, where=["site = west"]))
     assert [entry["rows"] is None for entry in filtered] == [True] * 3 + [False] * 3
+
+
+def test_the_history_of_a_project_follows_a_version_that_is_read_anew(tables, tmp_path):
+    sources = [
+        Source.read(load_bytes(table.to_csv(index=False).encode(), f"{name}.csv"), Roles(truth="y_true"))
+        for name, table in tables.items()
+    ]
+    project = Project.create(tmp_path / "project", Study(tuple(sources)))
+    before = evaluate(project.read_study())
+    assert history.to_json(before)[0]["rows"] == 600
+    fewer = load_bytes(tables["v1"].iloc[:400].to_csv(index=False).encode(), "v1.csv")
+    project.replace_version("v1", Source.read(fewer, Roles(truth="y_true")))
+    after = evaluate(project.read_study())
+    assert after.focus.cache is before.focus.cache
+    assert history.to_json(after)[0]["rows"] == 400
 
 
 def test_the_sentence_names_a_peak_that_was_lost(tables):

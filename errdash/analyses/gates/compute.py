@@ -51,6 +51,8 @@ def list_judged_models(evaluation: Evaluation) -> list[str]:
     _list_gated_columns(evaluation)  # raises for one that no model has
     if options.model is not None and options.model != options.baseline:
         return [options.model]
+    if evaluation.study.history is not None and evaluation.focus.name != baseline:
+        return [evaluation.focus.name]  # older versions are there only to be compared with
     has_baseline = len(names) > 1 and bool(options.fail_if_worse or options.baseline)
     return [name for name in names if not (has_baseline and name == baseline)]
 

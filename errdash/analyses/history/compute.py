@@ -70,12 +70,14 @@ def follow_versions(evaluation: Evaluation, progress: Progress = lambda *_: None
         tuple(metric.key for metric in metrics),
     )
 
+    shared_key = freeze(circumstances)
+
     def record(place: int) -> Record:
         progress(place, len(history.versions))
         return _record_version(evaluation, history, place, metrics)
 
     return {
-        version: cache.get((version.name, version.added, freeze(circumstances)), partial(record, place))
+        version: cache.get((version.name, version.fingerprint, shared_key), partial(record, place))
         for place, version in enumerate(history.versions)
     }
 

@@ -64,7 +64,7 @@ def _slice_blocks(evaluation: Evaluation, model: ModelEvaluation, with_lead: boo
     yield Heading(TITLE)
     if with_lead:
         yield Lead("", [describe_worse(evaluation, model)])
-    yield Charts("worse", [_chart(model, slices)], 1)
+    yield Charts("worse-plot", [_chart(model, slices)], 1)
     yield _table(pair, slices)
 
 
