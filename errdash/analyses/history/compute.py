@@ -24,7 +24,7 @@ from errdash.study.history import History, Version
 CACHE_BYTES = 4 << 20
 WITHOUT_EFFECT = ("model", "baseline", "by", "weak_spots_in", *names_in(GATES, WORDS, REPORT))
 
-Progress = Callable[[int, int], None]  # the versions that are done, and how many there are
+Progress = Callable[[int, int], object]  # the versions that are done, and how many there are
 
 # By the cache of the model in focus: they go with its rows, but its large results cannot push them out.
 _CACHES: WeakKeyDictionary[Cache, Cache] = WeakKeyDictionary()
