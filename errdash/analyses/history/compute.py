@@ -24,7 +24,7 @@ from errdash.study.history import History, Version
 CACHE_BYTES = 4 << 20
 WITHOUT_EFFECT = ("model", "baseline", "by", "weak_spots_in", *names_in(GATES, WORDS, REPORT))
 
-Progress = Callable[[int, int], None]  # the versions that are done, and how many there are
+Progress = Callable[[int, int], object]  # the versions that are done, and how many there are
 
 # By the cache of the model in focus: they go with its rows, but its large results cannot push them out.
 _CACHES: WeakKeyDictionary[Cache, Cache] = WeakKeyDictionary()
@@ -70,12 +70,14 @@ def follow_versions(evaluation: Evaluation, progress: Progress = lambda *_: None
         tuple(metric.key for metric in metrics),
     )
 
+    shared_key = freeze(circumstances)
+
     def record(place: int) -> Record:
         progress(place, len(history.versions))
         return _record_version(evaluation, history, place, metrics)
 
     return {
-        version: cache.get((version.name, version.added, freeze(circumstances)), partial(record, place))
+        version: cache.get((version.name, version.fingerprint, shared_key), partial(record, place))
         for place, version in enumerate(history.versions)
     }
 
