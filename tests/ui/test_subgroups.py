@@ -30,3 +30,9 @@ def test_by_column_sets_the_model_in_focus_against_the_baseline(stored):
     text = text_of(opened("failures", handle, tab="columns", model="new"))
     assert "“new” is worse than “old” for “C”" in text and "Accuracy by “site”" in text
     assert "Accuracy by “site”" not in text_of(opened("failures", handle, tab="columns", model="old"))
+
+
+def test_compare_shows_where_it_got_worse_and_the_chosen_subgroups(stored):
+    text = text_of(opened("compare", stored(fallen_site()), model="new", by='["site", "age"]'))
+    assert "“new” got worse where site = C" in text and "Where “new” is worse than “old”" in text
+    assert "Accuracy by “site”" in text and "Accuracy by “age”" in text

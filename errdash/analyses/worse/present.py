@@ -110,7 +110,7 @@ def _table(pair: Comparison, slices: Sequence[WorseSlice]) -> Table:
     ]
     caption = [f"Found on one half of the {rows} and confirmed on the other.", *_describe_scope(pair)]
     title = f"Where {quoted(model.name)} is worse than {quoted(baseline.name)}"
-    return Table(title, columns, " ".join(caption), key="worse")
+    return Table(title, columns, " ".join(caption), key="worse-table")
 
 
 def _describe_scope(pair: Comparison) -> Iterator[str]:
