@@ -34,7 +34,7 @@ with settings:
     st.text_area("Note", max_chars=LONGEST_NOTE, placeholder="Shown under the title", **typed("note"))
     title, note, sections = choices.get("title") or "", choices.get("note") or "", ticked()
     with st.container(gap="xsmall"):
-        show.aside("Sections after the summary. Only the last holds rows of your data.")
+        show.aside("Sections after the summary. Only the one on mistakes shows rows of your data.")
         for key in SECTIONS:
             if ANALYSES[key].applies(evaluation.focus) and (key != "comparison" or len(evaluation.names) > 1):
                 st.checkbox(ANALYSES[key].title, **choices.bind(f"section-{key}", key in sections, partial(tick, key)))

@@ -117,6 +117,15 @@ def _find_rival(evaluation: "Evaluation", column: str) -> ModelEvaluation:
     raise Unavailable(f"Which model is set against the baseline, {quoted(evaluation.baseline.name)}? {remedy}", "where")
 
 
+def find_compared_model(evaluation: "Evaluation", selection: Where) -> ModelEvaluation | None:
+    """Return the model that a selection of fixed or broken rows sets against the focus model."""
+    change = next(filter(_is_change, selection), None)
+    if change is None or not is_own_column(change.column, evaluation.focus.single_rows.test_rows):
+        return None
+    rival = _find_rival(evaluation, change.column)
+    return evaluation.baseline if rival.name == evaluation.focus.name else rival
+
+
 def name_rivals(evaluation: "Evaluation", selection: Where) -> Where:
     """Return the selection with @change spelled out, so that it means the same whichever model it is tested on."""
     return tuple(
@@ -170,6 +179,10 @@ def _word_condition(evaluation: "Evaluation", condition: Condition) -> str:
     values = [text if code is None else column.labels[code] for text, code in zip(condition.texts, codes, strict=True)]
     if subject in ("truth", "prediction"):
         values = [shortened(name) for name in model.words.each(values)]
+    if subject == "zone":
+        return f"decision rule {_word_values(condition, values).replace('is', 'says', 1)}"
+    if subject == "cell" and condition.relation == "in" and set(values) in ({"tp", "fp"}, {"fn", "tn"}):
+        return f"prediction is {'' if 'tp' in values else 'not '}{shortened(model.words.name(model.label))}"
     if subject == "cell":
         values = [f"a {CELL_WORDS.get(value, value)}" for value in values]
     clause = f"{'prediction' if subject in ('outcome', 'cell') else subject} {_word_values(condition, values)}"

@@ -99,10 +99,9 @@ def _count_faults(name: str, media: Media, sample: pd.Series, are_found: list[bo
     checks = check_readable(name, media, sample[are_found], "broken")
     if missing := are_found.count(False):
         amount = describe_amount(missing, len(sample), rows, media.kind)
-        named = sample[[not is_found for is_found in are_found]].dropna()
-        example = f", such as {quoted(str(named.iloc[0]))}" if len(named) else ""
-        finding = f"In {quoted(name)}, {amount} {'is' if missing == 1 else 'are'} missing{example}."
-        checks.insert(0, Check("info", finding, "Their rows still count."))
+        # A report repeats this note, so it names no row's file.
+        finding = f"In {quoted(name)}, {amount} {'is' if missing == 1 else 'are'} missing."
+        checks.insert(0, Check("info", finding, "Their rows still count, and their cards say so."))
     return [PathCheck(check.level, check.finding, check.remedy) for check in checks]
 
 

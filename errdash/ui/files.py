@@ -153,7 +153,7 @@ def ask_for_files(
     _INBOXES[inbox.token] = inbox
 
     def hand_on() -> None:
-        drop = st.session_state[key].get("drop") or {}
+        drop = st.session_state.get(key, {}).get("drop") or {}  # the zone may have left the page since
         files = inbox.drops.pop(drop.get("id", ""), [])
         if files and drop["isComplete"]:
             receive(files)

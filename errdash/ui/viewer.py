@@ -18,11 +18,12 @@ from errdash.data.columns import kind_of
 from errdash.data.conditions import Where
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
-from errdash.evaluation.selection import describe_selection
+from errdash.evaluation.selection import describe_selection, find_compared_model
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError
 from errdash.render import export, markup
 from errdash.render.cards import Answer, Cards, Passage, render_macro
+from errdash.study.linking import PathCheck
 from errdash.ui import choices, clips, files, session, show
 from errdash.wording import quoted
 
@@ -68,11 +69,11 @@ def _fill_dialog() -> None:
     choices.publish()
     selection = choices.where("rows")
     owner = next((model for model in evaluation.models if model.name == choices.get("rows_of")), evaluation.focus)
-    whose = f"{quoted(owner.name)}: " if choices.get("rows_of") else ""
     evaluation = evaluation.about(owner)
     with st.container(key="viewer-dialog", gap="xsmall"):
         try:
-            show.lead(whose + describe_selection(evaluation, selection))
+            needs_name = choices.get("rows_of") and not find_compared_model(evaluation, selection)
+            show.lead((f"{quoted(owner.name)}: " if needs_name else "") + describe_selection(evaluation, selection))
             draw_rows(evaluation, selection)
         except InputError as problem:
             show.refusal(problem)
@@ -83,9 +84,14 @@ def draw_rows(evaluation: Evaluation, selection: Where) -> None:
     model, search = evaluation.focus.single_rows, choices.get("search") or ""
     is_kept = compute.match_and_search(evaluation, selection, search)
     sorting = None if cards.has_content(model) else _read_sorting(model)
-    _draw_tools(
-        evaluation, selection, lambda: compute.tabulate_rows(model, compute.order_rows(model, is_kept, None, sorting))
-    )
+    other = find_compared_model(evaluation, selection)
+
+    def tabulate_all() -> pd.DataFrame:
+        return compute.tabulate_rows(model, compute.order_rows(model, is_kept, None, sorting), other=other)
+
+    _draw_tools(evaluation, selection, tabulate_all)
+    if absent := [check for check in model.test_rows.checks if isinstance(check, PathCheck) and check.option]:
+        show.aside(f"{absent[0].finding} Drop their folder or a zip of them on the Data page.")
     entries = int(np.count_nonzero(is_kept))
     if not entries:
         show.notice("No row matches. Search for something else." if search else "No row matches.")
@@ -101,7 +107,7 @@ def draw_rows(evaluation: Evaluation, selection: Where) -> None:
             index = compute.order_rows(model, is_kept, None, sorting)
         place = int(np.flatnonzero(index == opened)[0])
         page, row = place // PAGE_ROWS + 1, _render_open_row(evaluation, index, place, marker)
-    body = _render_page(model, index[(page - 1) * PAGE_ROWS : page * PAGE_ROWS], marker, sorting)
+    body = _render_page(model, index[(page - 1) * PAGE_ROWS : page * PAGE_ROWS], marker, sorting, other)
     summary = (
         f"{present.describe_matches(evaluation.focus, is_kept)}, {present.describe_order(model, is_kept, sorting)}."
     )
@@ -149,10 +155,16 @@ def _draw_tools(evaluation: Evaluation, selection: Where, tabulate: Callable[[],
             st.rerun()
 
 
-def _render_page(model: ModelEvaluation, index: Array, marker: cards.Marker, sorting: compute.Sorting | None) -> str:
+def _render_page(
+    model: ModelEvaluation,
+    index: Array,
+    marker: cards.Marker,
+    sorting: compute.Sorting | None,
+    other: ModelEvaluation | None,
+) -> str:
     if cards.has_content(model):
-        return render_macro("cards", cards.build_cards(model, index, marker), clips.locate, is_live=True)
-    frame = compute.tabulate_rows(model, index, MOST_COLUMNS)
+        return render_macro("cards", cards.build_cards(model, index, marker, other=other), clips.locate, is_live=True)
+    frame = compute.tabulate_rows(model, index, MOST_COLUMNS, other)
     numbers, *others = (column.array for _, column in frame.items())
     cells = [
         [marker.mark(name, cards.format_cell(value), LONGEST_CELL) for value in values]

@@ -73,7 +73,7 @@ class DropZone {
     const sender = notes?.getItem(UPLOADING); // the page load that was sending a file
     if (sender && sender !== String(performance.timeOrigin) && !parent.closest("details:not([open])")) {
       notes.removeItem(UPLOADING);
-      this.showProblem("The page was reloaded before your file had arrived. Load the file again.");
+      this.showProblem("The page was reloaded or left before your file had arrived. Load the file again.");
     }
   }
 
@@ -99,6 +99,9 @@ class DropZone {
     this.input.value = "";
     if (!files.length) return;
     if (files.length > 1 && !this.settings.several) return this.showProblem("Drop one file here.");
+    // Whichever drop ended first would lead to another page, and the other would be lost.
+    if (window.errdashIsSending) return this.showProblem("Other files are still being sent. Add these once they have arrived.");
+    window.errdashIsSending = true;
     const drop = { id: String(Math.random()), isComplete: false };
     this.showProblem("");
     this.button.disabled = true;
@@ -113,6 +116,8 @@ class DropZone {
     } catch (error) {
       this.showProblem(error.message);
     }
+    window.errdashIsSending = false;
+    if (!this.button.isConnected) return notes?.setItem(UPLOADING, "left");
     // Leaving the page fails the request too, and the next page must still find the note.
     setTimeout(() => notes?.removeItem(UPLOADING), drop.isComplete ? 0 : 1000);
     this.button.disabled = false;

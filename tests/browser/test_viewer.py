@@ -88,6 +88,8 @@ def test_texts_are_paged_searched_opened_linked_to_and_closed(page, new_page, lo
     expect(dialog.locator(".ed-row")).to_be_visible()
     page.go_back()
     expect(dialog).to_have_count(0)
+    open_selection(page, "@outcome = right").get_by_role("button", name="Close").click()
+    expect(page).not_to_have_url(re.compile("rows="))
 
     dialog = open_selection(page, "text contains refund")
     assert set(dialog.locator("mark").all_inner_texts()) == {"Refund"}

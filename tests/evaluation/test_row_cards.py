@@ -6,6 +6,7 @@ import pytest
 
 from errdash.analyses.rows import cards, compute
 from errdash.data.conditions import Condition
+from errdash.evaluation.selection import find_compared_model
 from errdash.render.cards import split_at_spans
 from tests.support.contents import with_texts
 from tests.support.data import binary, evaluation_of, multiclass, view_of, with_sides
@@ -117,3 +118,15 @@ def test_typical_mistakes_are_of_the_commonest_confusions_and_no_copies():
     frame.loc[:29, "text"] = [f"Ticket {row}: the very same complaint was sent once again today!" for row in range(30)]
     index = compute.choose_typical_mistakes(view_of(frame), 6)
     assert len(index) == 6 and (index < 30).sum() == 1
+
+
+def test_fixed_rows_say_what_the_other_model_predicted():
+    old = with_texts(multiclass(300)).assign(id=range(300))
+    new = multiclass(300, seed=1).assign(y_true=old.y_true, id=old.id, text=old.text)[::-1]
+    evaluation = evaluation_of({"old": old, "new": new}, model="new")
+    other = find_compared_model(evaluation, (Condition.parse("@change = fixed"),))
+    index = np.array(list_rows(evaluation, "@change = fixed"))
+    table = compute.tabulate_rows(evaluation.focus, index, other=other)
+    before = read_probabilities(old).idxmax(axis=1)[table.id].tolist()
+    assert table["Predicted by old"].tolist() == before
+    assert cards.build_cards(evaluation.focus, index, other=other)[0].answer.facts[0] == ("Predicted by old", before[0])

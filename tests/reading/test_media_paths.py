@@ -63,7 +63,7 @@ def test_nothing_outside_the_folder_is_read(folder):
     ways_out += ["link.png", "up/secret.png", "loop.png", "https://example.org/images/1.png", "x" * 500 + ".png"]
     source = name_on_command_line(folder, predictions(path=ways_out + PATHS[10:]))
     assert levels(source.models[0], "path") == [None] * 10 + EACH[10:]
-    assert "10 of 40 pictures are missing, such as “../secret.png”" in source.checks[0].finding
+    assert "10 of 40 pictures are missing." in source.checks[0].finding
 
 
 def test_media_root_takes_the_place_of_the_files_folder(folder):

@@ -76,12 +76,19 @@ def format_cell(value: object) -> str:
 
 
 def build_cards(
-    model: ModelEvaluation, index: Array, marker: Marker = NO_MARKS, longest: int | None = LONGEST_PASSAGE
+    model: ModelEvaluation,
+    index: Array,
+    marker: Marker = NO_MARKS,
+    longest: int | None = LONGEST_PASSAGE,
+    other: ModelEvaluation | None = None,
 ) -> list[Card]:
+    """Each card also says what an `other` model predicted."""
+    other_answers = compute.read_other_answers(model, other, index)
     rows, numbers = model.test_rows, model.test_rows.numbers()
     fact_columns, cards = _list_fact_columns(rows, marker.where), []
-    for at, answer in zip(index.tolist(), build_answers(model, index), strict=True):
-        facts = [(name, shortened(format_cell(rows.table[name].iloc[at]), 60)) for name in fact_columns]
+    for place, (at, answer) in enumerate(zip(index.tolist(), build_answers(model, index), strict=True)):
+        facts = [(name, model.words.name(labels[place] or MISSING)) for name, labels in other_answers.items()]
+        facts += [(name, shortened(format_cell(rows.table[name].iloc[at]), 60)) for name in fact_columns]
         cards.append(
             Card(
                 at,

@@ -17,6 +17,7 @@ from errdash.data.dataset import Dataset, error_mask
 from errdash.data.output import NO_ANSWER
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.evaluation.pairing import find_partners
 from errdash.evaluation.selection import match_selection
 from errdash.metrics.arrays import Array
 from errdash.policy.policy import ACTIONS
@@ -24,7 +25,8 @@ from errdash.wording import capital
 
 ColumnReader = Callable[[Array], Array]  # from an index to the column's values there
 
-_SPREAD = (0.5, 0.0, 0.75, 0.25, 0.875, 0.125, 0.625, 0.375)  # places within a confusion, from the most confident
+_SPREAD = (0.5, 0.25, 0.75, 0.375, 0.625, 0.125, 0.875)  # places within a confusion, from the most confident
+_FIRST_COLUMNS = 3  # the row, its truth and its prediction
 _PLACE_OF_ROLE = {"id": 1, "group": 1, "truth": 3, "prediction": 3, "score": 4}  # texts come first, and others second
 
 
@@ -161,9 +163,25 @@ def list_columns(model: ModelEvaluation) -> dict[str, ColumnReader]:
     return own | {name: rows.table[name].array.take for name in names}
 
 
-def tabulate_rows(model: ModelEvaluation, index: Array, most_columns: int | None = None) -> pd.DataFrame:
+def tabulate_rows(
+    model: ModelEvaluation, index: Array, most_columns: int | None = None, other: ModelEvaluation | None = None
+) -> pd.DataFrame:
+    """The predictions of an `other` model follow the model's own."""
     readers = list(list_columns(model).items())[:most_columns]
-    return pd.DataFrame({name: read(index) for name, read in readers})
+    columns = [(name, read(index)) for name, read in readers]
+    columns[_FIRST_COLUMNS:_FIRST_COLUMNS] = read_other_answers(model, other, index).items()
+    return pd.DataFrame(dict(columns))
+
+
+def read_other_answers(model: ModelEvaluation, other: ModelEvaluation | None, index: Array) -> dict[str, Array]:
+    """Return the column of what a paired model predicted for these rows, or no column."""
+    partners = None if other is None else find_partners(model, other.single_rows)
+    if other is None or partners is None or model.test_rows.is_graded:
+        return {}
+    twins = partners[index]
+    codes = np.where(twins < 0, NO_ANSWER, read_predictions(other.single_rows, twins))
+    labels = np.array([*other.single_rows.decisions.classes, None], dtype=object)
+    return {f"Predicted by {other.name}": labels[codes]}
 
 
 @cached

@@ -38,9 +38,8 @@ def build_typical_mistakes(model: ModelEvaluation) -> Cards | None:
     index = compute.choose_typical_mistakes(model, TYPICAL_PICTURES if has_only_pictures else TYPICAL_TEXTS)
     if not len(index):
         return None
-    caption = (
-        "These come from its commonest confusions." if model.has_classes else "These are a few of its wrong answers."
-    )
+    caption = "These are typical of its mistakes"
+    caption += ", taken from its commonest confusions." if model.has_classes else "."
     shown = cards.build_cards(model, index, longest=LONGEST_TYPICAL_TEXT)
     return Cards("Typical mistakes", _build_columns(model, index), caption, cards=shown)
 
