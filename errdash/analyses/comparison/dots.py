@@ -2,6 +2,7 @@
 
 from errdash.analyses.comparison import compute as comparison
 from errdash.analyses.comparison.contrasts import as_loss
+from errdash.analyses.comparison.one_truth import TruthQuestion
 from errdash.analyses.gates.compute import observe_metric
 from errdash.analyses.overview.runs import list_compared_metrics
 from errdash.evaluation.evaluation import Evaluation
@@ -20,7 +21,10 @@ NOT_ALIKE = "It has other classes or scores than the model in focus, so this fig
 def list_metrics(evaluation: Evaluation) -> list[Metric]:
     """Return the metrics that can be plotted. The first is the one that ranks the models under the rule in force."""
     models = evaluation.models
-    ranking = comparison.rank_models(models)
+    try:
+        ranking = comparison.rank_models(models)
+    except TruthQuestion:  # the page must get as far as asking it
+        ranking = None
     deciding = [ranking.metric] if ranking else comparison.list_deciding_metrics(models)
     metrics = dict.fromkeys([*deciding, *list_compared_metrics(models)])
     defined = [
