@@ -142,7 +142,7 @@ def test_pictures_are_served_from_a_project(folder):
     files = [File.of("week1.csv", as_bytes(rows)), *(File.of(name, picture()) for name in rows["image"])]
     link = link_of(call(call(visit(), partial(loading._add, files)), keeping._keep))
     restart()
-    page = " ".join(map(html_of, visit("overview", OTHER, **link).main))
+    page = " ".join(map(html_of, visit("failures", OTHER, tab="rows", **link).main))
     handle, query = re.search(r'src="errdash/clip/([\w-]+)\?([^"]+)"', page).groups()
     scope = {"type": "http", "path_params": {"handle": handle}, "query_string": html.unescape(query).encode()}
     assert clips.serve(Request(scope)).status_code == 200
