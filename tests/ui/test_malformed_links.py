@@ -26,7 +26,7 @@ OWN_CHOICES = {
     "error_detection": [({}, "rank over")],
     "calibration": [({}, "calibration_view of binning")],
     "failures": [({}, "tab column"), ({"tab": "rows"}, "outcome truth predicted search sort rows_page row")],
-    "compare": [({}, "against changed")],
+    "compare": [({}, "against changed plotted")],
 }
 
 

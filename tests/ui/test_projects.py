@@ -138,7 +138,7 @@ def test_a_threshold_that_is_set_as_a_version_arrives_is_saved(maker, project):
 
 
 def test_pictures_are_served_from_a_project(folder):
-    rows = weekly(1, 20).assign(image=[f"{row}.png" for row in range(20)])
+    rows = weekly(1, 60).assign(image=[f"{row}.png" for row in range(60)])
     files = [File.of("week1.csv", as_bytes(rows)), *(File.of(name, picture()) for name in rows["image"])]
     link = link_of(call(call(visit(), partial(loading._add, files)), keeping._keep))
     restart()
