@@ -182,7 +182,7 @@ class Keywords(TypedDict, total=False):
     fail_if_worse: Sequence[str] | None
     """Gates (exit status 1 when one is not met): than the baseline, beyond chance."""
     fail_if_worse_in: Sequence[str] | None
-    """Gates (exit status 1 when one is not met): likewise, within any slice of this column."""
+    """Gates (exit status 1 when one is not met): likewise, within each subgroup of this column."""
     names: Mapping[Any, str] | Sequence[str] | None
     """Your own words (JSON keeps the labels): what to call the classes, such as 1=fraud,0=genuine. Must be a
     different short name for each label, such as 1=fraud,0=genuine."""

@@ -166,7 +166,7 @@ class Options:
 
     require: Sequence[str] | None = _row(GATES, CONDITIONS, 'such as "recall.low >= 0.9", or certified')
     fail_if_worse: Sequence[str] | None = _row(GATES, MARGINS, "than the baseline, beyond chance")
-    fail_if_worse_in: Sequence[str] | None = _row(GATES, EACH_COLUMN, "likewise, within any slice of this column")
+    fail_if_worse_in: Sequence[str] | None = _row(GATES, EACH_COLUMN, "likewise, within each subgroup of this column")
 
     names: Any = _row(WORDS, NAMES, "what to call the classes, such as 1=fraud,0=genuine")
     row_name: str | None = _row(WORDS, NOUN, "what one row is, such as payment or person,people", "One row is a")
