@@ -1,15 +1,18 @@
 """Who sees a project, and who can change it."""
 
 from functools import partial
+from urllib.parse import parse_qsl
 
 import pytest
 
 from errdash.projects import library
+from errdash.projects.project import Project
 from errdash.tables.load import load_media
-from errdash.ui import attachments, choices, jobs, loading, named_filters, project_card, session
+from errdash.ui import attachments, choices, jobs, loading, named_filters, project_card, server, session
 from errdash.ui.access import HOST, VIEW_ONLY
 from errdash.ui.files import File
 from errdash.ui.store import STORE
+from tests.support.data import study_of
 from tests.support.pages import text_of
 from tests.support.projects import (
     OTHER,
@@ -98,3 +101,12 @@ def test_a_leftover_handle_puts_no_file_of_anothers_into_a_project(project):
     assert "secret" not in text_of(app) and "secret.csv" not in project.list_files_of()
     call(app, project_card._delete)
     assert STORE.get(handle).models and not library.list_projects()
+
+
+@pytest.mark.parametrize("is_private", [True, False])
+def test_the_command_lines_project_opens_by_its_link_and_on_a_private_server_without(folder, tmp_path, is_private):
+    HOST.is_private = is_private
+    project = Project.create(tmp_path / "Fraud", study_of(weekly(1)))
+    link = dict(parse_qsl(server._offer_project(project).partition("?")[2]))
+    assert visit(browser=OTHER, **link).text_input[0].label == "Note"  # which only an editor has
+    assert ("Fraud" in text_of(visit(browser=OTHER))) == is_private
