@@ -109,4 +109,4 @@ def test_the_command_lines_project_opens_by_its_link_and_on_a_private_server_wit
     project = Project.create(tmp_path / "Fraud", study_of(weekly(1)))
     link = dict(parse_qsl(server._offer_project(project).partition("?")[2]))
     assert visit(browser=OTHER, **link).text_input[0].label == "Note"  # which only an editor has
-    assert ("Fraud" in text_of(visit(browser=OTHER))) == is_private
+    assert link_of(visit(browser=OTHER)) == (link if is_private else {})
