@@ -184,7 +184,7 @@ class Result:
         name
             One of `figures()`, such as "roc", "pr", "confusion", "reliability" or "arc".
         model
-            The model to draw. By default, several are overlaid as on the Compare page.
+            The model to draw. By default, all are overlaid; in a project, the two that are compared.
         """
         from errdash.report import parts
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -10,6 +11,7 @@ import plotly.graph_objects as go
 
 from errdash.analyses.analysis import Analysis, blocks_of
 from errdash.analyses.catalog import ANALYSES, OPENING
+from errdash.analyses.comparison import present as comparison
 from errdash.analyses.history import present as history
 from errdash.evaluation.evaluation import Evaluation
 from errdash.problems import InputError, Unavailable
@@ -84,6 +86,8 @@ def _list_parts(evaluation: Evaluation, model: str | None, kind: type[Part]) -> 
     """
     # Comparisons come first, to overlay the models. The Overview only repeats the others' charts, smaller.
     analyses = sorted(ANALYSES.values(), key=lambda analysis: (not analysis.compares_models, analysis.key == OPENING))
+    if issubclass(kind, Chart):
+        analyses.insert(0, replace(comparison.ANALYSIS, blocks=comparison.overlay_all_models))
     analyses.append(history.ANALYSIS)  # last, since it reads every version
     if model is not None:
         evaluation = _focus_on(evaluation, model)

@@ -45,3 +45,9 @@ def test_a_metric_that_cannot_be_had_says_why_and_an_unknown_one_lists_the_names
     assert "recal" not in metrics and metrics.get("recal") is None
     with pytest.raises(KeyError, match=r"Choose from .*recall"):
         metrics["recal"]
+
+
+def test_a_figure_overlays_every_model():
+    frame = binary()
+    result = errdash.evaluate({name: frame.assign(p=frame.p**power) for power, name in enumerate("abc", start=1)})
+    assert {trace.name[0] for trace in result.figure("roc").data if trace.name} >= set("abc")

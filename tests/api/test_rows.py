@@ -169,3 +169,10 @@ def test_selected_rows_are_stamped_and_promised_nothing(split):
     assert result.table("per-class").attrs["where"] == "prediction is wrong"
     for claim in ("guarantee", "% certainty", "expect "):
         assert claim not in result.to_text().lower()
+
+
+def test_rows_that_were_picked_by_an_answer_name_no_better_model():
+    old = with_sides(600)
+    text = errdash.evaluate({"old": old, "new": old.assign(p=old.p**2)}, where="@change = fixed").to_text()
+    assert "cannot tell which is better" in " ".join(text.split())
+    assert "is best" not in text and "too close to call on" not in text

@@ -103,6 +103,12 @@ def blocks(
         yield from _detail_pair(evaluation, pair, [worse.describe_worse(evaluation, other)])
 
 
+def overlay_all_models(evaluation: Evaluation) -> Iterator[Block]:
+    """Yield the curves of every model together, as a paper wants them. A page draws only the pair's."""
+    if evaluation.rival is not None and (drawn := charts(_choose_ranked(evaluation, evaluation.rival))):
+        yield Charts("overlay", drawn)
+
+
 def _choose_ranked(evaluation: Evaluation, rival: ModelEvaluation) -> list[ModelEvaluation]:
     """Return the models that the headline is about. Versions that merely happen to be in view are not."""
     history = evaluation.study.history
@@ -114,6 +120,8 @@ def _choose_ranked(evaluation: Evaluation, rival: ModelEvaluation) -> list[Model
 def _describe_ranked(models: Sequence[ModelEvaluation], metric: Metric | None) -> list[str]:
     """Of many models, the first sentence is about the metric that their dots show."""
     usual = sentences.describe_best(models)
+    if models[0].is_selected_by_answers:
+        return usual
     ranking = comparison.rank_by_metric(models, metric) if metric and len(models) > 2 else None
     chosen = ranking and sentences.describe_ranking(ranking)
     return [chosen] if chosen and chosen != usual[0] else usual

@@ -41,6 +41,8 @@ def describe_all_labels(models: Sequence[ModelEvaluation]) -> list[str]:
 
 def describe_best(models: Sequence[ModelEvaluation]) -> list[str]:
     """Return which model is best on what the rule in force calls for, then on a second metric if that adds anything."""
+    if models[0].is_selected_by_answers:
+        return [f"These {models[0].words.rows} were picked by a model's answers, so they cannot tell which is better."]
     ranking, words = comparison.rank_models(models), models[0].words
     if ranking is None:
         return ["These models have no metric in common."]
@@ -122,6 +124,8 @@ def describe_pair(pair: Comparison) -> str:
         further = len(metrics) - len(plain)
         return [*plain, count(further, "further metric")] if plain and further else list(map(name_in_sentence, metrics))
 
+    if pair.model.is_selected_by_answers:
+        return f"{quoted(pair.model.name)} is set against the baseline {quoted(pair.baseline.name)}."
     parts = [f"{verdict} on {listed(names, 4)}" for verdict in ("better", "worse") if (names := list_metrics(verdict))]
     outcome = f"is {', and '.join(parts)}" if parts else "shows no clear difference"
     return f"Against the baseline {quoted(pair.baseline.name)}, {quoted(pair.model.name)} {outcome}."
