@@ -120,7 +120,8 @@ def _pair_matches(first: Dataset, second: Dataset, matches: Array) -> Pairing:
     second_rows = matches[first_rows]
     shared = len(first_rows)
     if shared < min(len(first), len(second)) / 2:
-        return Pairing(False, f"Unpaired: the files share only {shared:,} ids, so they count as separate samples.")
+        ids = f"only {shared:,} ids" if shared else "no id"
+        return Pairing(False, f"Unpaired: the files share {ids}, so they count as separate samples.")
     if not (first.is_graded or second.is_graded or _have_same_truth(first, second, first_rows, second_rows)):
         return Pairing(False, "Unpaired: the same ids have different true labels in the two files.")
     if shared == len(first) == len(second):

@@ -52,6 +52,7 @@ def judge_project(
     is_started, added = not project.exists, []
     if sources:
         planned, last, unsaved = _plan_versions(project, sources, titles)
+        _require_baseline_for_rollback(planned, last, options)
         if unsaved:  # else adding changes nothing, or mends a damaged copy
             judge_view(planned, last, unsaved)
         first_choices = policy.write_changes(given, use)
@@ -61,6 +62,17 @@ def judge_project(
         project.update_choices(policy.write_changes(given, use))
     changes = [f"Started a project in {project.folder}."] * is_started + list(map(describe_addition, added))
     return result, changes + ["Saved these options in the project's policy."] * (use == "save")
+
+
+def _require_baseline_for_rollback(contents: Contents, last: str | None, options: Options) -> None:
+    """An old version may come back as a job that is run again or as a rollback, and only the first should pass."""
+    newest = contents.versions[-1].name
+    if options.fail_if_worse and last != newest and not options.has("model", "baseline"):
+        raise InputError(
+            f"The project has these bytes already, as {quoted(last or '')}, and later versions too. "
+            f"Name the version that it must not be worse than, such as the newest, {quoted(newest)}.",
+            "baseline",
+        )
 
 
 def add_files(folder: str | os.PathLike[str], tables: Any, options: Options) -> tuple[Project, list[Added]]:

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import errdash
@@ -165,11 +166,19 @@ def list_arguments(evaluation: Evaluation) -> list[str]:
     files = [f"./{name}" if name.startswith("-") else name for name in (names[source.upload] for source in sources)]
     if project:  # its newest version and its saved policy may both change
         versions = [f"--versions={source.upload.stem}" for source in sources]
-        files = ["--project", str(project), *versions, "--project-policy", "ignore"]
+        files = ["--project", _shorten_folder(project), *versions, "--project-policy", "ignore"]
         options = (
             replace(options, model=evaluation.focus.name, baseline=evaluation.baseline.name) if models[1:] else options
         )
     return files + [word for name, value in options.given(*OPTIONS).items() for word in OPTIONS[name].flags(value)]
+
+
+def _shorten_folder(folder: Path) -> str:
+    """A report is sent around, so it leaves out the user's name where it can."""
+    for base, start in ((Path.cwd(), "."), (Path.home().resolve(), "~")):
+        if folder.is_relative_to(base) and base.name:
+            return f"{start}/{folder.relative_to(base).as_posix()}"
+    return str(folder)
 
 
 def _split_reading_options(sources: list[Source], names: dict[Upload, str]) -> tuple[dict[str, Any], list[str]]:

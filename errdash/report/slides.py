@@ -78,4 +78,4 @@ def _build_slide(topic: Analysis, evaluation: Evaluation) -> Slide | None:
 
 
 def _tell_history(evaluation: Evaluation) -> list[str]:
-    return [*answer_of(history.ANALYSIS, evaluation), *comparison.answer_briefly(evaluation)]
+    return [*comparison.answer_briefly(evaluation), *answer_of(history.ANALYSIS, evaluation)]

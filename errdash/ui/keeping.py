@@ -105,7 +105,8 @@ def _check_keepable(study: Study, handle: str) -> None:
         )
 
 
-def draw_projects() -> None:
+def draw_projects() -> bool:
+    """Return whether there was anything to list."""
     open_now = session.current().access
     projects = [
         project
@@ -114,7 +115,7 @@ def draw_projects() -> None:
     ]
     problems = library.list_problems() if HOST.is_private else []
     if not projects and not problems:
-        return
+        return False
     with st.container(key="projects", gap="xsmall"):
         show.heading("Your other projects" if open_now else "Your projects")
         for project in projects[:MOST_LISTED]:
@@ -125,6 +126,7 @@ def draw_projects() -> None:
                     _draw_entry(project)
         for problem in problems:
             show.notice(problem, "warning")
+    return True
 
 
 def _draw_entry(project: Project) -> None:

@@ -158,7 +158,8 @@ def draw_welcome(above: Callable[[], None], below: Callable[[], None]) -> None:
         )
         above()
         draw_drop_zone(FORMATS)
-        keeping.draw_projects()
+        if keeping.draw_projects():
+            show.heading("Examples")
         draw_examples()
         label, icon = "Have a saved rule? Apply it to new data", ":material/arrow_forward:"
         st.button(label, "to-new-data", on_click=navigation.open_next, args=(NEW_DATA,), type="tertiary", icon=icon)

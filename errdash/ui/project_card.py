@@ -1,6 +1,7 @@
 """The Data page's card for an open project: its versions, its links, and deleting it."""
 
 import hashlib
+import shlex
 from functools import partial
 from urllib.parse import urlencode
 
@@ -33,6 +34,10 @@ def draw_card(now: session.Current) -> None:
                 _draw_version(version, access, is_only=len(newest_first) == 1)
             if is_long:
                 st.toggle(f"Show all {len(newest_first):,} versions", key="all-versions")
+            if access is not None and access.may_edit and HOST.is_private:
+                with st.expander("Add versions from the command line", type="compact"):
+                    words = ["errdash", "report", "new.csv", "--project", str(access.folder)]
+                    st.code(shlex.join(words), None, wrap_lines=True)
         except InputError as problem:  # another editor has just removed or deleted something
             show.refusal(problem)
 

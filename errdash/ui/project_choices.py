@@ -9,6 +9,8 @@ from errdash.problems import InputError
 from errdash.ui import choices, saved_choices, session, show, url_options
 from errdash.ui.access import Access
 
+UNDO = "saved_before"  # in the session: a project's folder, and what this visitor's last change replaced there
+
 
 def save_changes(now: session.Current) -> None:
     """Save the groups that this visitor has just changed, and no others. A viewer's stay in the URL."""
@@ -46,7 +48,10 @@ def _save(access: Access, groups: Collection[str], evaluation: Evaluation | None
     if "names" in changes:
         before = st.session_state.pop(choices.NAMES_BEFORE, None)
         changes["names"] = saved_choices.merge_names(before, changes["names"], project.choices.get("names"))
+    saved = project.choices
     project.update_choices(changes)
+    if (before_change := {name: saved.get(name) for name in changes}) != changes:
+        st.session_state[UNDO] = project.folder, before_change
     by_hand = {
         url_options.name_hand_parameter(name, model): text
         for name in url_options.BY_HAND
@@ -73,6 +78,15 @@ def draw_sign(now: session.Current) -> None:
     state = "View only" if not now.access.may_edit else "Not saved" if list_unsaved(now) else "Saved"
     with st.sidebar.container(key="project-sign"):
         show.aside(f"{now.project_name} · {state}")
+        if state == "Saved" and st.session_state.get(UNDO, [None])[0] == now.access.folder:
+            st.button("Undo the last choice", "undo-choice", on_click=_undo, type="tertiary", icon=":material/undo:")
+
+
+def _undo() -> None:
+    """Trying another rule replaces the team's, so the way back is one click."""
+    _, before_change = st.session_state.pop(UNDO, (None, {}))
+    session.change_project(lambda project: project.update_choices(before_change))
+    _follow([group for group, names in saved_choices.GROUPS.items() if names[0] in before_change])
 
 
 def draw_difference(now: session.Current) -> None:

@@ -165,6 +165,8 @@ def _render_page(
     if cards.has_content(model):
         return render_macro("cards", cards.build_cards(model, index, marker, other=other), clips.locate, is_live=True)
     frame = compute.tabulate_rows(model, index, MOST_COLUMNS, other)
+    for name in frame.columns.intersection(["Truth", "Predicted"]).difference(model.test_rows.table.columns):
+        frame[name] = frame[name].map(model.words.name, na_action="ignore")  # the download keeps the file's labels
     numbers, *others = (column.array for _, column in frame.items())
     cells = [
         [marker.mark(name, cards.format_cell(value), LONGEST_CELL) for value in values]

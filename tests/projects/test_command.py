@@ -217,3 +217,19 @@ def test_no_output_goes_into_a_project(tmp_path, folder, name, capsys):
     assert cli.main(["report", str(path), "-o", str(folder / name)]) == 2
     assert capsys.readouterr().err.count("lies in a project's folder") == 2
     assert snapshot(folder) == before
+
+
+def test_a_gate_asks_what_an_old_version_is_to_be_judged_against(tmp_path, folder):
+    files = [write_week(tmp_path, number, f"week{number}.csv") for number in (1, 2, 3)]
+    errdash.evaluate(files, project=folder)
+    with pytest.raises(errdash.InputError, match=r"already, as “week2”.*--baseline"):
+        errdash.evaluate(files[1], project=folder, fail_if_worse="accuracy")
+    rollback = errdash.evaluate(files[1], project=folder, fail_if_worse="accuracy", baseline="week3")
+    assert judged(rollback) == ("week2", "week3")
+
+
+def test_the_command_in_a_report_does_not_name_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    result = errdash.evaluate(write_week(tmp_path, 1, "week1.csv"), project=tmp_path / "kept")
+    assert provenance.list_arguments(result._evaluation)[:2] == ["--project", "~/kept"]
+    assert errdash.evaluate(project="~/kept").metrics["accuracy"] == result.metrics["accuracy"]

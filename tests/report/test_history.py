@@ -102,7 +102,7 @@ def test_only_the_history_reads_older_versions_and_keeps_none(tables):
     deck = slides.slides(evaluation)
     assert reads == []
     first, last = accuracy_of(tables["v1"]), accuracy_of(tables["v10"])
-    assert deck[-1].answer[0] == f"Over 4 versions, accuracy went from {first:.1%} to {last:.1%}."
+    assert deck[-1].answer[-1] == f"Over 4 versions, accuracy went from {first:.1%} to {last:.1%}."
     assert 'data-picture="history"' in page.render(evaluation)
     data.as_dict(evaluate(study, row_name="part", title="Another"))
     assert reads == ["v1", "v2"]

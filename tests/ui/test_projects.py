@@ -263,3 +263,12 @@ def test_the_example_shows_its_history_with_nothing_written_and_can_be_kept_whol
     click(app, "keep")
     (project,) = library.list_projects()
     assert len(project.versions) == 6 and project.filters and link_of(app)["model"] == "parts-v3"
+
+
+def test_a_rule_that_was_only_tried_is_undone(maker, project):
+    key = url_options.name_hand_parameter("threshold", evaluation_of(maker).focus)
+    choose(maker, **{key: 0.3})
+    app = choose(maker, **{key: None, "best_f1": 1})
+    assert project.choices == {"best_f1": "1"}
+    app = app.button("undo-choice").click().run()
+    assert (evaluation_of(app).focus.options.threshold, project.choices) == (0.3, {"threshold": "0.3"})

@@ -27,6 +27,8 @@ Records = Mapping[Version, Record]
 def is_worth_plotting(evaluation: Evaluation) -> bool:
     """Two versions are just the compared pair, unless there are filters to follow."""
     history = evaluation.study.history
+    if evaluation.focus.is_selected_by_answers:  # those rows would tell nothing about any version
+        return False
     return history is not None and len(history.versions) >= (2 if history.filters else 3)
 
 
@@ -78,7 +80,8 @@ def _draw_chart(evaluation: Evaluation, history: History, records: Records, metr
         Tick(version.name, version.added.date().isoformat(), version.note, record.has_same_rows is False)
         for version, record in records.items()
     ]
-    series = [Series(f"All {words.rows}", [record.overall.get(metric) for record in records.values()])]
+    overall = f"{'Filtered' if evaluation.where else 'All'} {words.rows}"
+    series = [Series(overall, [record.overall.get(metric) for record in records.values()])]
     series += [Series(name, [record.filtered[name].get(metric) for record in records.values()]) for name in filters]
     in_view = {model.name for model in evaluation.models}
     targets = [
