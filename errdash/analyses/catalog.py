@@ -9,6 +9,7 @@ from errdash.analyses.classification import present as classification
 from errdash.analyses.comparison import present as comparison
 from errdash.analyses.errors import present as errors
 from errdash.analyses.failures import present as failures
+from errdash.analyses.labels import present as labels
 from errdash.analyses.overview import present as overview
 from errdash.analyses.rejection import present as rejection
 from errdash.analyses.rows import present as rows
@@ -30,6 +31,7 @@ ANALYSES = {
         calibration.ANALYSIS,
         calibration.SLOPE_ANALYSIS,
         failures.ANALYSIS,
+        labels.ANALYSIS,
         comparison.ANALYSIS,
         rows.ANALYSIS,
     )
