@@ -143,6 +143,13 @@ class Keywords(TypedDict, total=False):
     """What to judge: where a model cannot meet an option, note that instead of stopping."""
     certainty: float | None
     """What to judge: of every guarantee (default: 0.95). Must be at least 0.5 and below 1, such as 0.95."""
+    checked: str | PathLike[str] | ArrayLike | None
+    """Checking the labels: rows that someone has looked at: the id or row, and checked_label. Must be a path or a
+    DataFrame."""
+    as_given: bool | None
+    """Checking the labels: judge by the labels as given, whatever was checked."""
+    to_check: int | None
+    """Checking the labels: draw a sample of this many rows to check. Must be a whole number from 1 to 100,000."""
     threshold: float | None
     """Decision threshold (one way at most): flag rows whose score is at least T. Must be a finite number."""
     band: tuple[float, float] | Sequence[float] | str | None

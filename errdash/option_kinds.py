@@ -10,6 +10,7 @@ from typing import Any
 from errdash.wording import exact, label_names, noun_forms, word
 
 MOST_BINS = 1000
+MOST_TO_CHECK = 100_000
 
 FeatureSets = tuple[tuple[str, tuple[str, ...]], ...]
 
@@ -56,6 +57,12 @@ def _number(metavar: str, wanted: str, holds: Callable[[float], bool], is_share:
 
 def _bins(value: Any) -> int:
     if not isinstance(value, numbers.Integral) or not 1 <= int(value) <= MOST_BINS:
+        raise ValueError
+    return int(value)
+
+
+def _row_count(value: Any) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not 1 <= int(value) <= MOST_TO_CHECK:
         raise ValueError
     return int(value)
 
@@ -138,6 +145,7 @@ TABLES = Kind(
     repeats=True,
 )
 BINS = Kind("N", f"a whole number from 1 to {MOST_BINS}", _bins, lambda texts: int(texts[-1]))
+ROW_COUNT = Kind("N", f"a whole number from 1 to {MOST_TO_CHECK:,}", _row_count, lambda texts: int(texts[-1]))
 BAND = Kind(
     "LOW,HIGH",
     "two numbers, the lower one first, such as 0.02,0.5",

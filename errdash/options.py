@@ -30,6 +30,7 @@ from errdash.option_kinds import (
     NAMES,
     NOUN,
     PATTERN,
+    ROW_COUNT,
     SECTION_NAMES,
     SHARE,
     SWITCH,
@@ -47,6 +48,7 @@ from errdash.wording import listed, quoted
 READING = "column roles (detected unless given)"
 SAMPLING = "how the rows were sampled"
 JUDGING = "what to judge"
+CHECKING = "checking the labels"
 DECISION = "decision threshold (one way at most)"
 REJECTION = "reject threshold (one way at most)"
 GATES = "gates (exit status 1 when one is not met)"
@@ -148,6 +150,10 @@ class Options:
     match_others: bool = _row(JUDGING, SWITCH, "thresholds set by hand are for --model; match the other models to it")
     keep_going: bool = _row(JUDGING, SWITCH, "where a model cannot meet an option, note that instead of stopping")
     certainty: float = _row(JUDGING, CERTAINTY, "of every guarantee (default: 0.95)", "With certainty", 0.95)
+
+    checked: Any = _row(CHECKING, TABLE, "rows that someone has looked at: the id or row, and checked_label")
+    as_given: bool = _row(CHECKING, SWITCH, "judge by the labels as given, whatever was checked")
+    to_check: int | None = _row(CHECKING, ROW_COUNT, "draw a sample of this many rows to check")
 
     threshold: float | None = _row(DECISION, THRESHOLD, "flag rows whose score is at least T", "The threshold")
     band: Any = _row(DECISION, BAND, "pass rows below LOW, flag them from HIGH, and review the rest", "The band")

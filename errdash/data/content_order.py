@@ -61,6 +61,10 @@ def hash_cells(rows: Dataset, name: str) -> Array:
     return hashes
 
 
+def can_hash_cells(rows: Dataset, name: str) -> bool:
+    return len(rows) <= MOST_HASHED_FILES or not _is_embedded(rows, name)
+
+
 def _is_embedded(rows: Dataset, name: str) -> bool:
     """Return whether the file itself holds the pictures or sounds. Their cells then only number its lines."""
     return name in rows.media and bool(rows.table[name].head(100).astype(TEXT).str.fullmatch(r"\w*#\d+").any())
@@ -79,7 +83,7 @@ def _list_content(rows: Dataset) -> Iterator[tuple[Array, Array | None]]:
         if role == "truth" or name in rows.leaks:
             continue
         if name in rows.texts or name in rows.media:
-            if len(rows) <= MOST_HASHED_FILES or not _is_embedded(rows, name):
+            if can_hash_cells(rows, name):
                 yield hash_cells(rows, name) >> _SPARE_BITS, None
         elif role == "id":
             continue

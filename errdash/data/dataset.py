@@ -27,9 +27,26 @@ if TYPE_CHECKING:
 RESULT_BYTES_PER_ROW = 130
 SAMPLED_BYTES_PER_ROW = 400  # with weights or groups, each sweep keeps its rows
 RESULT_BYTES_PER_LABEL = 40  # and row
+KEY_BYTES_PER_ROW = 100  # taken only once labels are checked
 RESULT_BYTES_AT_LEAST = 8 << 20
 
 P = ParamSpec("P")
+
+
+class Origin:
+    """The file that some rows were taken from, as it was read, and their positions in it. Verdicts find rows by it."""
+
+    def __init__(self, rows: "Dataset", positions: Array | None = None) -> None:
+        self.rows, self.positions = rows, positions
+        self.nbytes = 0 if positions is None else positions.nbytes
+
+    @classmethod
+    def of(cls, rows: "Dataset") -> "Origin":
+        """Its cache is its own, so that the rows' keys outlast every result."""
+        return cls(replace(rows, origin=None, cache=Cache(RESULT_BYTES_AT_LEAST + KEY_BYTES_PER_ROW * len(rows))))
+
+    def take(self, index: Array) -> "Origin":
+        return Origin(self.rows, np.asarray(index, np.int32) if self.positions is None else self.positions[index])
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +77,8 @@ class Dataset(Keyed):
     is_log: bool = False  # a harness graded these rows, so no side column reweights them or leaves some out
     layout: Layout = field(default_factory=Layout)
     position: int = 0  # among the models loaded together; it fixes the colour
+    given_codes: Array | None = None  # the truth before verdicts changed it; None where they did not
+    origin: Origin | None = None
 
     # Set only for a table that an engine counted.
     sample: "Dataset | None" = None  # some of its single rows
@@ -87,6 +106,10 @@ class Dataset(Keyed):
         return self.true_codes
 
     @property
+    def given_truth(self) -> Array:
+        return self.truth if self.given_codes is None else self.given_codes
+
+    @property
     def counts(self) -> Array | None:
         """Of a table of counts, how many rows each row stands for."""
         return self.sampling.counts
@@ -111,6 +134,8 @@ class Dataset(Keyed):
             row_numbers=index + 1 if self.row_numbers is None else self.row_numbers[index],
             table=self.table.iloc[index].reset_index(drop=True) if len(self.table.columns) else self.table,
             labels=self.labels and self.labels.take(index),
+            given_codes=None if self.given_codes is None else self.given_codes[index],
+            origin=self.origin and self.origin.take(index),
         )
 
 
@@ -121,7 +146,7 @@ def with_own_cache(dataset: Dataset) -> Dataset:
     budget = RESULT_BYTES_AT_LEAST + RESULT_BYTES_PER_ROW * len(dataset)
     budget += 0 if class_scores is None else class_scores.nbytes  # for a filter's copy
     budget += 0 if dataset.labels is None else RESULT_BYTES_PER_LABEL * dataset.labels.truth.size
-    return replace(dataset, cache=Cache(budget))
+    return replace(dataset, cache=Cache(budget), origin=Origin.of(dataset))
 
 
 def with_sampling(dataset: Dataset, sampling: Sampling) -> Dataset:

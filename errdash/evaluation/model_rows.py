@@ -12,7 +12,8 @@ from errdash.data.conditions import Condition, Where, describe_filter, filter_ro
 from errdash.data.dataset import Dataset, rename, select_label, select_rows
 from errdash.data.output import GRADES
 from errdash.data.sampling import weigh_to_prevalence
-from errdash.evaluation import versions
+from errdash.data.verdicts import NO_VERDICTS, VerdictLog
+from errdash.evaluation import corrections, versions
 from errdash.metrics.arrays import Array
 from errdash.options import Options
 from errdash.policy.fit import NO_CLASSES, Tuning
@@ -82,6 +83,12 @@ class ModelRows:
     selection: Where = ()  # the filter's conditions on errdash's own columns, which narrow only the test rows
     selected_by: str = ""  # the model whose answers they were tested on
     is_version: bool = False  # it is one of a history
+    verdicts: VerdictLog = NO_VERDICTS  # the log in force, whose labels every dataset here has. Empty under --as-given
+
+    @property
+    def given_rows(self) -> Dataset:
+        """The test rows, in their order, with the labels that they had before any verdict."""
+        return corrections.restore_labels(self.test_rows)
 
     @property
     def cache(self) -> Cache:
@@ -158,13 +165,16 @@ def choose_rows(study: Study, options: Options) -> StudyRows:
         baseline = options.baseline or versions.find_model_before(study.history, names, focus)
         newer = versions.find_newer_model(study.history, focus, baseline)
         datasets = [versions.take_labels(dataset, datasets[names.index(newer)]) for dataset in datasets]
+    log = NO_VERDICTS if options.as_given else study.verdicts
+    if log:
+        datasets = [corrections.correct_labels(dataset, log) for dataset in datasets]
     models: dict[str, ModelRows] = {}
     left_out = {}
     for dataset in datasets:
         first_label = next((rows.label for rows in models.values() if rows.has_classes), None)
         try:
             rows = _choose_model_rows(dataset, partners.get(dataset.name), options, first_label)
-            models[dataset.name] = replace(rows, is_version=study.history is not None)
+            models[dataset.name] = replace(rows, is_version=study.history is not None, verdicts=log)
         except Unavailable as gap:
             if dataset.name == focus:
                 raise

@@ -25,6 +25,14 @@ MIGRATIONS = (
         "CREATE TABLE attachments (id INTEGER PRIMARY KEY AUTOINCREMENT, upload TEXT NOT NULL)",
         "CREATE TABLE choices (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
         "CREATE TABLE filters (name TEXT PRIMARY KEY, conditions TEXT NOT NULL)",
+        """CREATE TABLE verdicts (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, row_key TEXT NOT NULL, label TEXT, about TEXT NOT NULL,
+            person TEXT NOT NULL, settles INTEGER NOT NULL, given TEXT
+        )""",
+        """CREATE TABLE draws (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, row_key TEXT NOT NULL, stratum INTEGER NOT NULL, about TEXT NOT NULL,
+            UNIQUE (row_key, stratum, about)
+        )""",
     ),
 )
 FORMAT = len(MIGRATIONS)

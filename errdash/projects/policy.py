@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from errdash.options import (
+    CHECKING,
     DECISION_OPTIONS,
     GATES,
     OPTIONS,
@@ -19,7 +20,7 @@ from errdash.problems import InputError, flag
 PolicyUse = Literal["use", "ignore", "save"]
 
 PREVALENCE_OF = "prevalence_of"  # the label that was positive when the prevalence was typed
-_OF_ONE_RUN = (*names_in(READING, GATES), "model", "baseline", "keep_going", "match_others")
+_OF_ONE_RUN = (*names_in(READING, CHECKING, GATES), "model", "baseline", "keep_going", "match_others")
 POLICY = tuple(name for name in OPTIONS if name not in _OF_ONE_RUN)
 # These may be meant for one report, so the run that starts a project saves them only when it is told to.
 _ONLY_ON_REQUEST = ("where", "title", "note", "sections")

@@ -5,14 +5,15 @@ import secrets
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
+from errdash.data.verdicts import Draw, Verdict, VerdictLog
 from errdash.files import PROJECT_DATABASE
 from errdash.problems import InputError
-from errdash.projects import file_store, memory, reading, settings, writing
+from errdash.projects import file_store, memory, reading, settings, verdict_log, writing
 from errdash.projects.contents import Contents, StoredVersion, read_contents
 from errdash.projects.database import NoProject, explain_failure, transaction
 from errdash.projects.packing import Packer
@@ -68,7 +69,7 @@ class Project:
         choices: Mapping[str, str] | None = None,
         filters: Mapping[str, Sequence[str]] | None = None,
     ) -> "Project":
-        """Keep a study's sources as versions, in order, with its pictures and sounds. Its new data are not kept.
+        """Keep a study's sources as versions, in order, with its pictures, sounds and verdicts, but no new data.
 
         A study that has a history gives all of its versions, with their dates and notes, and its filters.
         """
@@ -84,6 +85,7 @@ class Project:
                 writing.insert_version(db, project.folder, packer, version.read(), **details)
             writing.insert_attachments(db, project.folder, packer, study.attachments)
             writing.update_choices(db, choices or {})
+            verdict_log.merge_log(db, study.verdicts)
             for title, where in study.history.filters.items() if study.history else ():
                 writing.save_filter(db, title, [condition.typed for condition in where])
             for title, conditions in (filters or {}).items():
@@ -146,6 +148,12 @@ class Project:
         """Each named filter's conditions, written as for --where."""
         return dict(self.read_contents().filters)
 
+    @property
+    def verdicts(self) -> VerdictLog:
+        """Everyone's verdicts and the drawn samples. No version is read for them."""
+        with transaction(self.folder) as db:
+            return verdict_log.read_log(db)
+
     def read_contents(self) -> Contents:
         with transaction(self.folder) as db:
             return read_contents(db, self.folder)
@@ -155,7 +163,7 @@ class Project:
 
         A version gives the same Source for as long as that is in memory, so its results are computed once.
         """
-        return reading.read_study(self.folder, self.read_contents(), names)
+        return replace(reading.read_study(self.folder, self.read_contents(), names), verdicts=self.verdicts)
 
     def read_like_newest(self, upload: Upload, truth_file: Upload | None = None) -> Source:
         """Read a file with the newest version's roles and truth file. Raise where its columns do not fit them."""
@@ -263,10 +271,28 @@ class Project:
         with self._changing() as (db, _):
             db.execute("DELETE FROM filters WHERE name = ?", (name,))
 
+    def add_verdict(self, verdict: Verdict) -> None:
+        with self._logging() as db:
+            verdict_log.insert_verdicts(db, [verdict])
+
+    def undo_verdict(self, by: str = "") -> Verdict | None:
+        """Take back this person's last verdict, and return it."""
+        with self._logging() as db:
+            return verdict_log.delete_last_verdict(db, by)
+
+    def add_draws(self, draws: Sequence[Draw]) -> None:
+        with self._logging() as db:
+            verdict_log.insert_draws(db, draws)
+
+    def merge_verdicts(self, log: VerdictLog) -> int:
+        """Add what the project lacks of a log, such as a checked file's. Return the number of new verdicts."""
+        with self._logging() as db:
+            return verdict_log.merge_log(db, log)
+
     def delete(self) -> None:
         """Delete all that errdash wrote, and the folder unless it holds something else."""
         with transaction(self.folder, writes=True) as db:  # first, so that a kill leaves no version without its file
-            for table in ("versions", "attachments", "choices", "filters"):
+            for table in ("versions", "attachments", "choices", "filters", "verdicts", "draws"):
                 db.execute(f"DELETE FROM {table}")
             writing.count_change(db)
         memory.release(self.folder)
@@ -307,6 +333,14 @@ class Project:
                 self._delete_unused_files()
             raise
         self._delete_unused_files()
+
+    @contextmanager
+    def _logging(self) -> Iterator[sqlite3.Connection]:
+        """A change that concerns no file, and so takes a few milliseconds however large the project is."""
+        with transaction(self.folder, writes=True) as db:
+            yield db
+            if db.total_changes:
+                writing.count_change(db)
 
     def _delete_unused_files(self) -> None:
         """In a transaction of its own: a file may go only once the loss of its last row is committed."""

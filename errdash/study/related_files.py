@@ -201,7 +201,7 @@ def separate_tuning_files(study: Study, options: Options) -> tuple[Study, Study]
     tuning = tuple(dict.fromkeys(sources[PurePath(name)] for name in tuning_names))
     checksums = {source.upload.checksum for source in tuning}
     others = tuple(source for source in study.sources if source.upload.checksum not in checksums)
-    reported = Study(others, history=study.history)
+    reported = Study(others, history=study.history, verdicts=study.verdicts)
     if tuning and not reported.models:
         raise InputError("The file to choose on is the only one. Add another file to report on.", _TUNING_OPTION)
     return reported, Study(tuning)

@@ -12,6 +12,7 @@ import pandas as pd
 from errdash.building.interpretation import interpret
 from errdash.data.cache import Cache, size_of
 from errdash.data.dataset import RESULT_BYTES_AT_LEAST, Dataset, rename, with_own_cache
+from errdash.data.verdicts import NO_VERDICTS, VerdictLog
 from errdash.engines.table import require_in_memory
 from errdash.problems import Check, InputError
 from errdash.schema.assignment import Candidate, Roles
@@ -141,6 +142,7 @@ class Study:
     new_data: NewData = field(default_factory=NewData)
     attachments: tuple[Upload, ...] = ()  # pictures and sounds that were dropped in, for every source
     history: History | None = None  # of a project. `sources` then holds only the versions in view, oldest first
+    verdicts: VerdictLog = NO_VERDICTS  # over the labels of every source
 
     @property
     def uploads(self) -> set[Upload]:
@@ -155,7 +157,9 @@ class Study:
     def without(self, gone: Set[Upload]) -> "Study":
         sources = tuple(source for source in self.sources if gone.isdisjoint(source.uploads))
         attachments = tuple(upload for upload in self.attachments if upload not in gone)
-        return Study(sources, self.new_data.without(gone), attachments, self.history).link_attachments()
+        return replace(
+            self, sources=sources, new_data=self.new_data.without(gone), attachments=attachments
+        ).link_attachments()
 
     def link_attachments(self) -> "Study":
         """Return the study with every source's paths leading to its attachments, whichever came first."""

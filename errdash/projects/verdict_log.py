@@ -1,0 +1,52 @@
+"""A project's verdicts and draws in its database. Nothing here reads a version."""
+
+import sqlite3
+from collections.abc import Sequence
+
+from errdash.data.verdicts import Draw, Verdict, VerdictLog
+from errdash.projects.writing import LONGEST_NAME, check_text
+
+
+def read_log(db: sqlite3.Connection) -> VerdictLog:
+    verdicts = db.execute("SELECT row_key, label, about, person, settles, given FROM verdicts ORDER BY id")
+    draws = db.execute("SELECT row_key, stratum, about FROM draws ORDER BY id")
+    return VerdictLog(
+        tuple(
+            Verdict(key, label, about, by, bool(settles), given) for key, label, about, by, settles, given in verdicts
+        ),
+        tuple(Draw(*row) for row in draws),
+    )
+
+
+def insert_verdicts(db: sqlite3.Connection, verdicts: Sequence[Verdict]) -> None:
+    rows = [
+        (each.row_key, each.label, each.about, check_text(each.by, "A name", LONGEST_NAME), each.settles, each.given)
+        for each in verdicts
+    ]
+    db.executemany(
+        "INSERT INTO verdicts (row_key, label, about, person, settles, given) VALUES (?, ?, ?, ?, ?, ?)", rows
+    )
+
+
+def insert_draws(db: sqlite3.Connection, draws: Sequence[Draw]) -> None:
+    rows = [(draw.row_key, int(draw.stratum), draw.about) for draw in draws]
+    db.executemany("INSERT OR IGNORE INTO draws (row_key, stratum, about) VALUES (?, ?, ?)", rows)
+
+
+def merge_log(db: sqlite3.Connection, log: VerdictLog) -> int:
+    """Add what the project lacks of this log, and return the number of new verdicts."""
+    held = read_log(db)
+    new = held.merge(log).verdicts[len(held.verdicts) :]
+    insert_verdicts(db, new)
+    insert_draws(db, log.draws)
+    return len(new)
+
+
+def delete_last_verdict(db: sqlite3.Connection, by: str) -> Verdict | None:
+    query = "SELECT id, row_key, label, about, settles, given FROM verdicts WHERE person = ? ORDER BY id DESC LIMIT 1"
+    row = db.execute(query, (by,)).fetchone()
+    if row is None:
+        return None
+    number, key, label, about, settles, given = row
+    db.execute("DELETE FROM verdicts WHERE id = ?", (number,))
+    return Verdict(key, label, about, by, bool(settles), given)
