@@ -3,7 +3,7 @@ from typing import Any
 
 import streamlit as st
 
-from errdash.analyses.catalog import ANALYSES, DEFAULT_SECTIONS, SECTIONS
+from errdash.analyses.catalog import ANALYSES, SECTIONS, list_default_sections
 from errdash.render.markup import file_name
 from errdash.report import data, page, provenance, summary
 from errdash.ui import choices, files, session, show
@@ -20,13 +20,13 @@ def typed(key: str) -> dict[str, Any]:
 
 
 def ticked() -> list[str]:
-    wanted = DEFAULT_SECTIONS if (text := choices.get("sections")) is None else text.split(",")
+    wanted = list_default_sections(evaluation.focus) if (text := choices.get("sections")) is None else text.split(",")
     return [key for key in SECTIONS if key in wanted]
 
 
 def tick(section: str, is_on: bool) -> None:
     wanted = tuple(key for key in SECTIONS if (is_on if key == section else key in ticked()))
-    choices.update(sections=None if wanted == DEFAULT_SECTIONS else ",".join(wanted) or ",")
+    choices.update(sections=None if wanted == list_default_sections(evaluation.focus) else ",".join(wanted) or ",")
 
 
 with settings:

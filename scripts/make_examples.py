@@ -26,14 +26,20 @@ from sklearn.preprocessing import StandardScaler
 
 FOLDER = Path(__file__).resolve().parent.parent / "errdash" / "examples"
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
+PLANTED = {(7, 1): 10, (4, 9): 7, (0, 6): 4, (3, 8): 3}  # how many of a digit get which wrong label
 
 
-def write(name: str, model: Any, features: Any, truth: Any, side: pd.DataFrame, logits: bool = False) -> None:
+def write(
+    name: str, model: Any, features: Any, truth: Any, side: pd.DataFrame, logits: bool = False, labels: Any = None
+) -> None:
+    """The model learns from `truth`. Any `labels` are written in its place."""
     outputs = cross_val_predict(
         model, features, truth, cv=FOLDS, method="decision_function" if logits else "predict_proba"
     )
     classes = np.unique(truth)
     table = pd.DataFrame({"id": [f"r{row:04}" for row in range(1, len(truth) + 1)], "y_true": truth})
+    if labels is not None:
+        table["y_true"] = labels
     table["y_pred"] = classes[outputs.argmax(axis=1)]
     table[[f"{'logit' if logits else 'p'}_{label}" for label in classes]] = outputs.round(3 if logits else 6)
     pd.concat([table, side], axis=1).to_csv(FOLDER / f"{name}.csv", index=False, lineterminator="\n")
@@ -62,9 +68,18 @@ def digits() -> None:
     features = (images + generator.normal(size=images.shape) * noise[:, None, None]).clip(0, 16).reshape(rows, -1)
     side = pd.DataFrame({"scanner": scanner, "scanner_age": age, "blur": blur, "ink": features.sum(axis=1).round()})
     side["image"] = write_pictures("digits-pictures", features.reshape(images.shape))
+    labels = plant_wrong_labels(data.target)
     linear = make_pipeline(StandardScaler(), LogisticRegression(C=3, max_iter=2000))
-    write("digits-logistic", linear, features, data.target, side, logits=True)
-    write("digits-forest", RandomForestClassifier(200, random_state=0), features, data.target, side)
+    write("digits-logistic", linear, features, data.target, side, logits=True, labels=labels)
+    write("digits-forest", RandomForestClassifier(200, random_state=0), features, data.target, side, labels=labels)
+
+
+def plant_wrong_labels(digits: Any) -> Any:
+    """Return the labels with those of `PLANTED` made wrong, at random rows, for the Labels page to find."""
+    generator, labels = np.random.default_rng(1), digits.copy()
+    for (digit, label), rows in PLANTED.items():
+        labels[generator.choice(np.flatnonzero(digits == digit), rows, replace=False)] = label
+    return labels
 
 
 def write_pictures(name: str, images: Any) -> list[str]:

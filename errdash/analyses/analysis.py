@@ -36,6 +36,7 @@ class Analysis:
     needs_single_rows: bool = False
     compares_models: bool = False  # it is about all models at once, and its stamps name none
     is_default: bool = True  # in a report whose sections were not chosen
+    is_called_for: Callable[[ModelEvaluation], bool] = lambda _: False  # it is then in such a report all the same
     # The key of an analysis that shows the same for this model. A report that has that one leaves this one out.
     same_as: Callable[[ModelEvaluation], str | None] = lambda _: None
 

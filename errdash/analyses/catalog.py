@@ -38,14 +38,19 @@ ANALYSES = {
 }
 OPENING = overview.ANALYSIS.key  # it is no section: in a report, the summary takes its place
 SECTIONS = tuple(key for key in ANALYSES if key != OPENING)
-DEFAULT_SECTIONS = tuple(key for key in SECTIONS if ANALYSES[key].is_default)
+
+
+def list_default_sections(model: ModelEvaluation) -> tuple[str, ...]:
+    """Return the keys for a report whose sections were not chosen."""
+    offered = (analysis for key, analysis in ANALYSES.items() if key != OPENING)
+    return tuple(analysis.key for analysis in offered if analysis.is_default or analysis.is_called_for(model))
 
 
 def choose_sections(keys: Sequence[str] | None, model: ModelEvaluation) -> list[Analysis]:
     """Return the analyses with these keys, or else the default ones, as far as they apply to the model."""
     offered = {key: analysis for key, analysis in ANALYSES.items() if key != OPENING}
     if keys is None:
-        keys = [key for key, analysis in offered.items() if analysis.is_default]
+        keys = list_default_sections(model)
     if unknown := [quoted(key) for key in keys if key not in offered]:
         raise InputError(f"There is no report section {listed(unknown)}. Choose from {', '.join(offered)}.")
     return [analysis for key, analysis in offered.items() if key in keys and analysis.applies(model)]

@@ -28,7 +28,8 @@ CELLS = ("tn", "fn", "fp", "tp")
 ZONES = ("pass", "flag", "review")
 CHANGES = ("fixed", "broken", "same")
 ABOUT_CLASSES = ("@truth", "@prediction", "@cell", "@zone", "@score", "@probability")
-NAMES = (*ABOUT_CLASSES, "@outcome", "@decision", "@top_probability", "@error_score", "@change")
+LABEL_COLUMNS = ("@suspect", "@suggestion", "@copies")
+NAMES = (*ABOUT_CLASSES, "@outcome", "@decision", "@top_probability", "@error_score", "@change", *LABEL_COLUMNS)
 MISSING = np.int8(-1)
 
 _COMPARE = {"≤": operator.le, ">": operator.gt, "≥": operator.ge, "<": operator.lt}
@@ -89,7 +90,7 @@ def _read_numbers(condition: Condition) -> Array:
 
 
 def compute_column(model: ModelEvaluation, name: str) -> LabelColumn | ScoreColumn:
-    """Return any of errdash's own columns but @change, which needs two models."""
+    """Return any of errdash's own columns but @change and the `LABEL_COLUMNS`, which need the other models."""
     decisions, rows = model.decisions, model.test_rows
     if name in ABOUT_CLASSES and not model.has_classes:
         raise Unavailable(f'{NO_CLASSES}, so there is no {quoted(name)}. Write "@outcome = wrong".', "where")

@@ -15,6 +15,9 @@ errdash's own columns begin with @. A column of the file that has the very same 
     @error_score          what the reject rule cuts, in its units; missing inside a band and on rows that trained it
     @change               fixed, broken or same: the focus against the baseline, or else the baseline's only rival
     @change of MODEL      the same for any rival
+    @suspect              the label as given, where it looks wrong: the suspects up to the point to stop at
+    @suggestion           the label that is suggested for those rows
+    @copies               a number that identical rows share, where their labels as given differ
 
 A row without a score has none in any of these, but for @error_score, where it is the most doubtful.
 """
@@ -27,8 +30,16 @@ import numpy as np
 from errdash.data.cache import cached
 from errdash.data.conditions import Condition, Where, match_dataset
 from errdash.data.dataset import Dataset
+from errdash.evaluation.label_columns import compute_label_column, word_label_condition
 from errdash.evaluation.model_evaluation import ModelEvaluation
-from errdash.evaluation.own_columns import CELLS, LabelColumn, ScoreColumn, compute_changes, compute_column
+from errdash.evaluation.own_columns import (
+    CELLS,
+    LABEL_COLUMNS,
+    LabelColumn,
+    ScoreColumn,
+    compute_changes,
+    compute_column,
+)
 from errdash.metrics.arrays import Array
 from errdash.problems import InputError, Unavailable
 from errdash.schema.labels import find_label
@@ -72,6 +83,8 @@ def match_selection(evaluation: "Evaluation", selection: Where) -> Array:
         if _is_change(condition):
             baseline, rival = evaluation.baseline, _find_rival(evaluation, condition.column)
             is_selected &= _match_change(model, baseline.single_rows, rival.single_rows, condition)
+        elif condition.column in LABEL_COLUMNS:
+            is_selected &= compute_label_column(evaluation, condition.column).match(condition)
         else:
             is_selected &= _match_own_column(model, condition)
     return is_selected
@@ -168,6 +181,8 @@ def _word_condition(evaluation: "Evaluation", condition: Condition) -> str:
     try:
         if _is_change(condition):
             return _word_change(evaluation, condition)
+        if condition.column in LABEL_COLUMNS:
+            return word_label_condition(model.words, condition)
         column = compute_column(model, condition.column)
         if isinstance(column, ScoreColumn):
             return _word_score(model, condition, column)

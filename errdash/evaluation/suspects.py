@@ -1,25 +1,25 @@
 """The labels that a model contradicts, with the likeliest to be wrong first.
 
-All of it reads the labels as given and the model's own answers, so neither a verdict nor a threshold reshuffles a queue.
+It reads the labels as given and the model's own answers, so neither a verdict nor a threshold reshuffles a queue.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from errdash.data import scores
 from errdash.data.cache import cached
-from errdash.data.dataset import Dataset, clipped_confidence, error_mask, require_single_rows
+from errdash.data.dataset import Dataset, clipped_confidence, error_mask
 from errdash.data.output import NO_ANSWER
 from errdash.evaluation.pairing import find_paired_positions
 from errdash.metrics.arrays import Array, blocks
-from errdash.metrics.label_issues import count_wrong_labels
+from errdash.metrics.label_issues import WrongLabels, estimate_wrong_labels
+from errdash.study.row_keys import get_origin
 
 if TYPE_CHECKING:
     from errdash.evaluation.evaluation import Evaluation
-
-FEATURE = "Checking labels"
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +30,7 @@ class Suspects:
     suggested: Array  # for each, the code of the model's answer among the rows' classes
     stop: int
     is_estimated: bool  # `stop` is how many labels look wrong. Otherwise it is how many all the models contradict
+    is_clear: bool  # the model's own mistakes would not explain them
     models: int  # that have these rows
     unanimous: int  # the first so many are contradicted by all of them
 
@@ -39,45 +40,58 @@ class Suspects:
 
 def find_suspects(evaluation: "Evaluation") -> Suspects:
     """Return the focus model's contradicted labels in order, with the point to stop at. Counts are `Unavailable`."""
-    whole = evaluation.without_selection  # rows that were picked for their answers would bend the fit
-    rows = next(model for model in whole.models if model.name == evaluation.focus.name).test_rows
-    require_single_rows(rows, FEATURE)
-    others = [model.test_rows for model in whole.models if model.name != evaluation.focus.name]
-    voters = tuple(other for other in others if other.counts is None)
+    focus, whole = evaluation.focus, evaluation.without_selection
+    get_origin(focus.test_rows)  # which refuses counts
+    others = tuple(
+        model.given_rows for model in whole.models if model.name != focus.name and model.test_rows.counts is None
+    )
     if whole is evaluation:
-        return _rank_suspects(rows, voters)
-    return _narrow_suspects(evaluation.focus.test_rows, rows, voters)
+        return _rank_suspects(focus.given_rows, others)
+    # Rows that were picked for their answers would bend the fit.
+    unselected = next(model for model in whole.models if model.name == focus.name)
+    return _narrow_suspects(focus.given_rows, unselected.given_rows, others)
 
 
 @cached
 def _rank_suspects(rows: Dataset, others: tuple[Dataset, ...]) -> Suspects:
     answers = _find_answers(rows)
     positions = np.flatnonzero((answers != rows.truth) & (answers != NO_ANSWER))
-    models, votes = 1, np.ones(len(positions), np.int16)
+    paired = [(rows, positions)]  # each model, with the same rows' positions in it
     for other in others:
         if (partners := find_paired_positions(rows, other)) is not None:
-            models += 1
-            votes += _mark_contradicted(other, partners[positions])
-    positions = positions[np.lexsort((_measure_support(rows, positions), -votes))]
+            paired.append((other, partners[positions]))
+    models, votes = len(paired), np.sum([_mark_contradicted(*model) for model in paired], axis=0)
+    if models > 1 and all(scores.has_distribution(model.output) for model, _ in paired):
+        support = np.nanmean([_measure_probability(*model) for model in paired], axis=0)
+    else:
+        support = _measure_support(rows, positions)
+    positions = positions[np.lexsort((support, -votes))]
     unanimous = int(np.count_nonzero(votes == models))
-    wrong = estimate_wrong_labels(rows)
-    stop = unanimous if wrong is None else wrong
-    return Suspects(positions, answers[positions], stop, wrong is not None, models, unanimous)
+    wrong = count_suspects(rows)
+    stop = unanimous if wrong is None else wrong.count
+    is_clear = wrong is not None and wrong.is_clear
+    return Suspects(positions, answers[positions], stop, wrong is not None, is_clear, models, unanimous)
 
 
 @cached
 def _narrow_suspects(selected: Dataset, rows: Dataset, others: tuple[Dataset, ...]) -> Suspects:
     suspects = _rank_suspects(rows, others)
-    numbers, ranked_numbers = selected.numbers(), rows.numbers()[suspects.positions]
-    is_kept = np.isin(ranked_numbers, numbers)
-    order = np.argsort(numbers, kind="stable")
-    positions = order[np.searchsorted(numbers, ranked_numbers[is_kept], sorter=order)]
+    positions = pd.Index(locate_in_file(selected)).get_indexer(locate_in_file(rows)[suspects.positions])
+    is_kept = positions >= 0
     stop, unanimous = (int(is_kept[:first].sum()) for first in (suspects.stop, suspects.unanimous))
-    return Suspects(positions, suspects.suggested[is_kept], stop, suspects.is_estimated, suspects.models, unanimous)
+    return replace(
+        suspects, positions=positions[is_kept], suggested=suspects.suggested[is_kept], stop=stop, unanimous=unanimous
+    )
+
+
+def locate_in_file(rows: Dataset) -> Array:
+    """Return the rows' positions in the dataset that was read. Unlike their numbers, these never repeat."""
+    positions = get_origin(rows).positions
+    return np.arange(len(rows)) if positions is None else positions
 
 
 @cached
-def estimate_wrong_labels(rows: Dataset) -> int | None:
+def count_suspects(rows: Dataset) -> WrongLabels | None:
     """Return how many labels look wrong, each row once whatever its weight. None without a confidence.
 
     A model's word on its own answer is no evidence against a grade, so right-or-wrong rows get no estimate either.
@@ -85,9 +99,11 @@ def estimate_wrong_labels(rows: Dataset) -> int | None:
     output = rows.output
     if rows.is_graded or rows.counts is not None or output.predicted is None or not scores.has_confidence(output):
         return None
+    if output.unscored is not None and output.unscored.all():
+        return None
     kept = slice(None) if output.unscored is None else ~output.unscored
     confidence, is_contradicted = clipped_confidence(rows)[kept], error_mask(rows)[kept]
-    return count_wrong_labels(confidence, output.predicted[kept], is_contradicted, len(rows.classes))
+    return estimate_wrong_labels(confidence, output.predicted[kept], is_contradicted, len(rows.classes))
 
 
 @cached
@@ -118,8 +134,17 @@ def _mark_contradicted(rows: Dataset, positions: Array) -> Array:
     return (positions >= 0) & (answers != rows.truth[positions]) & (answers != NO_ANSWER)
 
 
+def _measure_probability(rows: Dataset, positions: Array) -> Array:
+    """Return the probability of each given label; NaN for a row that this model lacks."""
+    probability = np.empty(len(positions))
+    for block in blocks(len(positions), len(rows.classes)):
+        at = positions[block]
+        probability[block] = scores.pick_columns(scores.probability_block(rows.output, at), rows.truth[at])
+    return np.where(positions >= 0, probability, np.nan)
+
+
 def _measure_support(rows: Dataset, positions: Array) -> Array:
-    """Return what rises with the model's belief in each given label: at best its log-probability."""
+    """Return what rises with the model's belief in each given label, from whatever scores it has."""
     output, single = rows.output, rows.output.single_score
     if output.probabilities is not None:
         support = output.probabilities[positions, rows.truth[positions]].astype(float)

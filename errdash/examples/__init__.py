@@ -27,7 +27,7 @@ EXAMPLES = (
     Example(
         "digits",
         "Scanned digits",
-        "Ten classes, 1,797 pictures. A linear model and a random forest read digits; one scanner is failing.",
+        "Ten classes, 1,797 pictures. Two models read digits. One scanner is failing, and we planted 24 wrong labels.",
         ("digits-logistic.csv", "digits-forest.csv", "digits-pictures.zip"),
     ),
     Example(

@@ -1,8 +1,8 @@
 """How many of the labels that a model contradicts are wrong.
 
 A model's own mistakes fade as it grows surer, and wrong labels do not. So agreement with the labels is fitted as a
-logistic curve in the log-odds of the confidence, under a ceiling: psychometrics' lapse rate. The curve has its own slope
-and intercept, so the model need not be calibrated.
+rising curve in the log-odds of the confidence, under a ceiling: the lapse rate of psychophysics. The curve is logistic
+with a bend, so the model need not be calibrated, and mistakes that fade only slowly do not pass for wrong labels.
 """
 
 from dataclasses import dataclass
@@ -14,7 +14,9 @@ from errdash.metrics.arrays import Array, blocks
 
 BINS_PER_UNIT = 4  # of log-odds
 MOST_LOG_ODDS = 40  # beyond any confidence below 1 in double precision
-LEAST_EVIDENCE = 9.55  # twice the log-likelihood ratio that clean labels pass once in a thousand times
+BEND = 3  # the log-odds from which the curve may flatten
+LEAST_EVIDENCE = 5.41  # twice the log-likelihood ratio that clean labels pass once in a hundred times
+NO_GAIN = 1e-3  # with less, every share of wrong labels fits alike, as where the confidence says nothing
 NOISE_BOUNDS = (1e-9, 0.45)  # at a half, two classes' labels would say nothing
 FIRST_NOISE = 0.05
 _BINS = 2 * MOST_LOG_ODDS * BINS_PER_UNIT + 1
@@ -29,22 +31,33 @@ class Agreement:
     contradicted: Array
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class NoiseFit:
     noise: float  # the share of labels that are wrong
-    slope: float
-    intercept: float
+    mistaken: Array  # in each bin, the chance that the model is wrong
     log_likelihood: float
 
 
-def count_wrong_labels(confidence: Array, predicted: Array, is_contradicted: Array, classes: int) -> int:
-    """Return about how many of the contradicted labels are wrong; 0 unless the model's own mistakes cannot explain them.
+@dataclass(frozen=True)
+class WrongLabels:
+    count: int  # the best guess, among those that the model contradicts
+    is_clear: bool  # the model's own mistakes would not explain the contradictions
 
-    Each of two classes gets its own fit, since one is often rare, or the only one that is mislabelled.
-    """
+
+def estimate_wrong_labels(confidence: Array, predicted: Array, is_contradicted: Array, classes: int) -> WrongLabels:
+    """Each of two classes gets its own fit, since one is often rare, or the only one that is mislabelled."""
     sides = predicted if classes == 2 else None
-    parts = bin_agreement(confidence, is_contradicted, sides)
-    return round(sum(_count_in_part(part, classes) for part in parts if part.contradicted.any()))
+    count, evidence = 0.0, 0.0
+    for part in bin_agreement(confidence, is_contradicted, sides):
+        if not part.contradicted.any():
+            continue
+        clean = fit_noise(part, classes, (NOISE_BOUNDS[0], NOISE_BOUNDS[0]))
+        noisy = fit_noise(part, classes, NOISE_BOUNDS)
+        gain = 2 * (noisy.log_likelihood - clean.log_likelihood)
+        if gain > NO_GAIN:
+            count += _count_wrong(part, noisy, classes)
+            evidence += gain
+    return WrongLabels(round(count), evidence >= LEAST_EVIDENCE and round(count) > 0)
 
 
 def bin_agreement(confidence: Array, is_contradicted: Array, sides: Array | None = None) -> list[Agreement]:
@@ -72,15 +85,10 @@ def _drop_empty_bins(counts: Array) -> Agreement:
     return Agreement(log_odds, counts[used, 0], counts[used, 1])
 
 
-def _count_in_part(part: Agreement, classes: int) -> float:
-    clean = fit_noise(part, classes, (NOISE_BOUNDS[0], NOISE_BOUNDS[0]))
-    noisy = fit_noise(part, classes, NOISE_BOUNDS)
-    if 2 * (noisy.log_likelihood - clean.log_likelihood) < LEAST_EVIDENCE:
-        return 0.0
-    mistaken = expit(-(noisy.slope * part.log_odds + noisy.intercept))
+def _count_wrong(part: Agreement, fit: NoiseFit, classes: int) -> float:
     # A wrong label goes uncontradicted where the model makes the very same mistake.
-    wrong = noisy.noise * (1 - mistaken / (classes - 1))
-    wrongly_doubted = (1 - noisy.noise) * mistaken
+    wrong = fit.noise * (1 - fit.mistaken / (classes - 1))
+    wrongly_doubted = (1 - fit.noise) * fit.mistaken
     return float(np.sum(part.contradicted * wrong / (wrong + wrongly_doubted)))
 
 
@@ -88,11 +96,11 @@ def fit_noise(part: Agreement, classes: int, noise_bounds: tuple[float, float]) 
     """Return the likeliest curve whose share of wrong labels lies within the bounds."""
     from scipy.optimize import minimize
 
+    terms = np.column_stack([part.log_odds, np.arcsinh(part.log_odds / BEND), np.ones(len(part.log_odds))])
     contradictions = part.contradicted.sum()  # as the loss's unit, so that rare ones do not end the search early
 
     def loss_and_gradient(parameters: Array) -> tuple[float, Array]:
-        noise, slope, intercept = expit(parameters[0]), parameters[1], parameters[2]
-        linear = slope * part.log_odds + intercept
+        noise, linear = expit(parameters[0]), terms @ parameters[1:]
         right, mistaken = expit(linear), expit(-linear)
         by_chance = mistaken / (classes - 1)
         agrees = (1 - noise) * right + noise * by_chance
@@ -101,10 +109,10 @@ def fit_noise(part: Agreement, classes: int, noise_bounds: tuple[float, float]) 
         by_agreement = part.agreed / agrees - part.contradicted / contradicts
         by_linear = by_agreement * (1 - noise - noise / (classes - 1)) * right * mistaken
         by_noise = by_agreement * (by_chance - right) * noise * (1 - noise)
-        gradient = np.array([by_noise.sum(), np.sum(by_linear * part.log_odds), by_linear.sum()])
+        gradient = np.append(by_noise.sum(), by_linear @ terms)
         return -log_likelihood / contradictions, -gradient / contradictions
 
-    start = [logit(np.clip(FIRST_NOISE, *noise_bounds)), 1.0, 0.0]
-    bounds = [tuple(logit(noise_bounds)), (0, None), (None, None)]
+    start = [logit(np.clip(FIRST_NOISE, *noise_bounds)), 1.0, 1.0, 0.0]
+    bounds = [tuple(logit(noise_bounds)), (0, None), (0, None), (None, None)]
     best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-12})
-    return NoiseFit(float(expit(best.x[0])), float(best.x[1]), float(best.x[2]), float(-best.fun * contradictions))
+    return NoiseFit(float(expit(best.x[0])), expit(-terms @ best.x[1:]), float(-best.fun * contradictions))

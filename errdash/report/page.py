@@ -93,7 +93,7 @@ def _build_sections(evaluation: Evaluation, seen: set[object]) -> list[tuple[str
     sections = [
         ("Gates", list(stamp_blocks(model, gates.blocks(evaluation), names_model=False))),
         ("Runs", list(stamp_blocks(model, runs.build_run_tables(model)))),
-        ("Labels", label_blocks),
+        ("Each label", label_blocks),
     ]
     analyses = choose_sections(evaluation.options.sections, model)
     keys = [analysis.key for analysis in analyses]

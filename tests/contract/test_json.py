@@ -102,6 +102,12 @@ def test_the_released_json_stays(name, capsys, monkeypatch):
     assert all(isinstance(model["notes"], list) for model in found["models"])
     assert all(isinstance(pairing["how"], str) for pairing in found["pairings"])
     assert found["history"] is None
+    for check in (model["label_check"] for model in found["models"]):
+        if name == "counts":
+            assert check is None
+        else:
+            assert isinstance(check.pop("suspects"), int | None)
+            assert check == {"checked": 0, "changed": 0, "as_given": None, "estimated": None}
     assert all("worse_in" in pairing for pairing in found["pairings"])
 
 

@@ -114,6 +114,8 @@ class Checker:
             self.expect(kind, target, trace["y"][at] if trace["type"] == "bar" else trace["customdata"][at][0])
         elif key == "class-scores":
             self.expect("histogram", target, trace["customdata"][at])
+        elif key == "mix-ups":
+            self.expect("suspects", target, trace["x"][at], is_weighted=False)
         elif key == "pairs":
             self.expect("pair", target, trace["x"][at])
         else:  # the bar is the share that the mistakes have of their class or subgroup

@@ -21,7 +21,7 @@ def tabulate_suspects(evaluation: Evaluation) -> pd.DataFrame:
 
     `label` is as given. For a multi-label file, both are about the positive label.
     """
-    rows, suspects = evaluation.focus.test_rows, find_suspects(evaluation)
+    rows, suspects = evaluation.focus.given_rows, find_suspects(evaluation)
     positions, classes = suspects.positions[: suspects.stop], np.array(rows.classes, object)
     table = pd.DataFrame({"row": rows.numbers()[positions]})
     if rows.ids is not None:
@@ -33,7 +33,7 @@ def tabulate_suspects(evaluation: Evaluation) -> pd.DataFrame:
 
 def count_mix_ups(evaluation: Evaluation, most: int) -> list[MixUp]:
     """Return the suspects' commonest pairs of a given and a suggested label."""
-    rows, suspects = evaluation.focus.test_rows, find_suspects(evaluation)
+    rows, suspects = evaluation.focus.given_rows, find_suspects(evaluation)
     classes = rows.classes
     given = rows.truth[suspects.positions[: suspects.stop]].astype(np.int64)
     pairs, counts = np.unique(given * len(classes) + suspects.suggested[: suspects.stop], return_counts=True)
