@@ -31,12 +31,18 @@ RATES = (0.01, 0.05, 0.1, 0.2)
 SEEDS = 3
 
 
-def evaluate(source: Any = None, **arrays: Any) -> Evaluation:
-    return Evaluation.of(loading.load(source, Options(**arrays)), Options())
+def evaluate(source: Path | pd.DataFrame) -> Evaluation:
+    return Evaluation.of(loading.load(source, Options()), Options())
+
+
+def evaluate_arrays(**arrays: Any) -> Evaluation:
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(path := Path(folder, "model.npz"), **arrays)
+        return evaluate(path)
 
 
 def rank_labels(probabilities: Array, labels: Array) -> Suspects:
-    return find_suspects(evaluate(truth=labels, probabilities=probabilities))
+    return find_suspects(evaluate_arrays(labels=labels, probabilities=probabilities))
 
 
 def plant(labels: Array, classes: int, rate: float, kind: str, seed: int) -> Array:
@@ -138,7 +144,7 @@ def speed() -> None:
     generator = np.random.default_rng(0)
     logits, labels = generator.normal(0, 2, (50_000, 1000)).astype(np.float32), generator.integers(0, 1000, 50_000)
     logits[np.arange(len(labels)), labels] += generator.normal(10, 4, len(labels))
-    wide = evaluate(truth=labels, logits=logits)
+    wide = evaluate_arrays(labels=labels, logits=logits)
     report("50,000 x 1,000 logits: finding the suspects, CPU seconds", measure_cpu(lambda: find_suspects(wide)), "")
 
 

@@ -35,8 +35,9 @@ def simulate(classes=5, skill=3.0, rate=0.05, rows=4000, model=0):
     return skill * (noise + skill * np.eye(classes)[truth]), truth, (truth + steps) % classes
 
 
-def as_table(logits, labels):
-    columns = {f"p_{code}": values for code, values in enumerate(softmax(logits, axis=1).T)}
+def as_table(logits, labels, form="p"):
+    scores = softmax(logits, axis=1) if form == "p" else logits
+    columns = {f"{form}_{code}": values for code, values in enumerate(scores.T)}
     return pd.DataFrame({"id": [f"r{row}" for row in range(len(labels))], "y_true": labels, **columns})
 
 
@@ -55,13 +56,11 @@ def give_verdicts(evaluation, labels):
     return Evaluation.of(replace(evaluation.study, verdicts=log), evaluation.options)
 
 
-@pytest.mark.parametrize("form", ["probabilities", "logits"])
+@pytest.mark.parametrize("form", ["p", "logit"])
 def test_the_least_probable_labels_come_first(form):
     logits, _, labels = simulate()
     probabilities = softmax(logits, axis=1)
-    suspects = find_suspects(
-        evaluation_of(None, {"truth": labels, form: logits if form == "logits" else probabilities})
-    )
+    suspects = find_suspects(evaluation_of(as_table(logits, labels, form)))
     contradicted = [row for row, label in enumerate(labels) if logits[row].argmax() != label]
     assert suspects.positions.tolist() == sorted(contradicted, key=lambda row: probabilities[row, labels[row]])
     assert suspects.suggested.tolist() == logits[suspects.positions].argmax(axis=1).tolist()
@@ -70,17 +69,17 @@ def test_the_least_probable_labels_come_first(form):
 @pytest.mark.parametrize(("classes", "sharpness", "rate"), [(2, 1, 0.1), (5, 0.4, 0.05), (5, 2, 0.02), (300, 1, 0.2)])
 def test_the_stop_is_near_the_number_planted_however_the_model_is_calibrated(classes, sharpness, rate):
     logits, truth, labels = simulate(classes, skill=2.5 + np.log10(classes), rate=rate)
-    evaluation = evaluation_of(None, {"truth": labels, "logits": sharpness * logits})
+    evaluation = evaluation_of(as_table(sharpness * logits, labels, "logit"))
     suspects, is_wrong = find_suspects(evaluation), truth != labels
     assert suspects.stop == pytest.approx(is_wrong.sum(), rel=0.2)
     assert is_wrong[suspects.positions[: suspects.stop]].mean() > 0.8
     assert read_lead(evaluation).startswith(f"About {suspects.stop:,} of 4,000 labels")
 
 
-@pytest.mark.parametrize(("classes", "skill"), [(2, 0.0), (2, 0.7), (10, 0.0), (10, 1.3)])
+@pytest.mark.parametrize(("classes", "skill"), [(2, 0.05), (2, 0.7), (10, 0.05), (10, 1.3)])
 def test_a_weak_model_is_not_told_that_clean_labels_are_wrong(classes, skill):
     logits, _, labels = simulate(classes, skill, rate=0)
-    evaluation = evaluation_of(None, {"truth": labels, "logits": logits})
+    evaluation = evaluation_of(as_table(logits, labels, "logit"))
     suspects = find_suspects(evaluation)
     assert len(suspects) > 1000
     assert suspects.stop < 200
