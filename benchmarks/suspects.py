@@ -72,7 +72,8 @@ def score_list(is_wrong: Array, flagged: Array) -> float:
 
 def against_cleanlab(python: str, path: Path) -> pd.DataFrame:
     rows = evaluate(path).focus.test_rows
-    probabilities, labels = scores.probability_block(rows.output, slice(None)), rows.truth.astype(int)
+    probabilities = scores.probability_block(rows.output, slice(None)).clip(0, 1)  # cleanlab refuses rounding past 1
+    labels = rows.truth.astype(int)
     cases = [(kind, rate, seed) for kind in ("uniform", "pairs") for rate in RATES for seed in range(SEEDS)]
     labelings = [plant(labels, len(rows.classes), rate, kind, seed) for kind, rate, seed in cases]
     flagged, quality = ask_cleanlab(python, probabilities, [*labelings, labels])

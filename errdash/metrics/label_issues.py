@@ -16,6 +16,7 @@ BINS_PER_UNIT = 4  # of log-odds
 MOST_LOG_ODDS = 40  # beyond any confidence below 1 in double precision
 BEND = 3  # the log-odds from which the curve may flatten
 LEAST_EVIDENCE = 5.41  # twice the log-likelihood ratio that clean labels pass once in a hundred times
+MOST_UNCLEAR = 100  # without that evidence the count is a guess, and a weak model's can be huge
 NO_GAIN = 1e-3  # with less, every share of wrong labels fits alike, as where the confidence says nothing
 NOISE_BOUNDS = (1e-9, 0.45)  # at a half, two classes' labels would say nothing
 FIRST_NOISE = 0.05
@@ -57,7 +58,8 @@ def estimate_wrong_labels(confidence: Array, predicted: Array, is_contradicted: 
         if gain > NO_GAIN:
             count += _count_wrong(part, noisy, classes)
             evidence += gain
-    return WrongLabels(round(count), evidence >= LEAST_EVIDENCE and round(count) > 0)
+    is_clear = evidence >= LEAST_EVIDENCE and round(count) > 0
+    return WrongLabels(round(count) if is_clear else min(round(count), MOST_UNCLEAR), is_clear)
 
 
 def bin_agreement(confidence: Array, is_contradicted: Array, sides: Array | None = None) -> list[Agreement]:

@@ -82,7 +82,7 @@ def test_a_weak_model_is_not_told_that_clean_labels_are_wrong(classes, skill):
     evaluation = evaluation_of(as_table(logits, labels, "logit"))
     suspects = find_suspects(evaluation)
     assert len(suspects) > 1000
-    assert suspects.stop < 200
+    assert suspects.stop <= 100
     assert "look wrong" not in read_lead(evaluation)
 
 
