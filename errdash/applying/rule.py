@@ -73,12 +73,22 @@ class StandIns:
 
 
 @dataclass(frozen=True)
+class CheckedLabels:
+    """The verdicts that were in force when the rule was chosen. It names no row."""
+
+    checked: int
+    changed: int
+    checksum: str
+
+
+@dataclass(frozen=True)
 class Provenance:
     errdash: str  # its version
     model: str
     files: Mapping[str, str]  # each name with its SHA-256; a DataFrame has none
     rows: int  # that chose the rule
     options: tuple[str, ...]  # as flags
+    verdicts: CheckedLabels | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -241,6 +251,8 @@ def _save_policy(model: ModelEvaluation, files: tuple[tuple[str, str], ...]) -> 
     rows, reference = model.all_rows, Reference.of(model)
     policy = _detach_policy(model, needs_error_score=bool(model.policy.rejection) or reference.score == "wrongness")
     signals = _find_signals(policy, rows.output)
+    log = model.verdicts
+    verdicts = CheckedLabels(len(log.standing), model.changed_labels, log.checksum) if log.verdicts else None
     return SavedRule(
         policy=policy,
         requirements=list_requirements(model),
@@ -255,7 +267,7 @@ def _save_policy(model: ModelEvaluation, files: tuple[tuple[str, str], ...]) -> 
         stand_ins=_find_stand_ins(scored_rows(rows), signals),
         recalibration=recalibration.fit_recalibrator(model),
         reference=reference,
-        provenance=Provenance(__version__, model.name, dict(files), model.tuning_rows.row_count, flags),
+        provenance=Provenance(__version__, model.name, dict(files), model.tuning_rows.row_count, flags, verdicts),
     )
 
 

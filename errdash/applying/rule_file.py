@@ -15,6 +15,7 @@ from errdash.applying.reference import STRATUM_NAMES, Reference, Target
 from errdash.applying.rule import (
     FORMAT,
     MAX_BYTES,
+    CheckedLabels,
     Provenance,
     SavedRule,
     StandIns,
@@ -201,7 +202,14 @@ def _build_rule(file: RuleFile) -> SavedRule:
         stand_ins={column: StandIns(**vars(ranks)) for column, ranks in file.stand_ins.items()},
         recalibration=None if file.recalibration is None else build_recalibrator(file.recalibration),
         reference=_build_reference(file.reference),
-        provenance=Provenance(**vars(file.provenance)),
+        provenance=_build_provenance(file.provenance),
+    )
+
+
+def _build_provenance(provenance: rule_format.Provenance) -> Provenance:
+    verdicts = None if provenance.verdicts is None else CheckedLabels(**vars(provenance.verdicts))
+    return Provenance(
+        provenance.errdash, provenance.model, provenance.files, provenance.rows, provenance.options, verdicts
     )
 
 

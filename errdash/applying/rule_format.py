@@ -152,12 +152,19 @@ class StandIns(Model):
     empty: Unbounded | None
 
 
+class CheckedLabels(Model):
+    checked: Index
+    changed: Index
+    checksum: str
+
+
 class Provenance(Model):
     errdash: str
     model: str
     files: ByName[str]
     rows: int
     options: Items[str]
+    verdicts: CheckedLabels | None = None
 
 
 class Line(Model):

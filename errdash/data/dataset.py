@@ -180,6 +180,16 @@ def derived(make: Callable[Concatenate[Dataset, P], Dataset]) -> Callable[Concat
     return look_up
 
 
+def derived_anew(make: Callable[Concatenate[Dataset, P], Dataset]) -> Callable[Concatenate[Dataset, P], Dataset]:
+    """Like `derived`, but keep nothing: for a quick change to a table, all of which would count against the cache."""
+
+    @functools.wraps(make)
+    def make_keyed(parent: Dataset, /, *args: P.args, **kwargs: P.kwargs) -> Dataset:
+        return _rebind(make(parent, *args, **kwargs), Key(make, (parent, *args), kwargs), parent.cache)
+
+    return make_keyed
+
+
 @derived
 def select_rows(dataset: Dataset, find_rows: Callable[..., Array], *args: Any) -> Dataset:
     """Return the rows at the positions `find_rows(*args)`, which is a function of a module."""
@@ -231,7 +241,8 @@ def select_label(dataset: Dataset, code: int) -> Dataset:
     labels = dataset.labels
     assert labels is not None
     output = replace(labels.output_for(code), user_variants=dataset.output.user_variants)
-    return replace(dataset, output=output, true_codes=labels.truth[:, code])
+    given = None if labels.given is None else labels.given[:, code]
+    return replace(dataset, output=output, true_codes=labels.truth[:, code], given_codes=given)
 
 
 @cached

@@ -126,6 +126,11 @@ class LabelMatrix:
     scores: Array | None = None  # float64
     kind: Literal["probability", "logit"] = "probability"
     unscored: Array | None = None  # one a row, as in ModelOutput
+    given: Array | None = None  # the truth before verdicts changed it; None where they did not
+
+    @property
+    def given_truth(self) -> Array:
+        return self.truth if self.given is None else self.given
 
     def output_for(self, code: int) -> ModelOutput:
         """Return one label's output, as two classes of which that label is the second."""
@@ -141,7 +146,10 @@ class LabelMatrix:
 
         scores = None if self.scores is None else pick(self.scores)
         unscored = None if self.unscored is None else self.unscored[index]
-        return replace(self, truth=pick(self.truth), predicted=pick(self.predicted), scores=scores, unscored=unscored)
+        given = None if self.given is None else pick(self.given)
+        return replace(
+            self, truth=pick(self.truth), predicted=pick(self.predicted), scores=scores, unscored=unscored, given=given
+        )
 
     def add_unscored(self, truth: Array, unscored: Array) -> "LabelMatrix":
         """Like that of ModelOutput. `truth` is of all the rows."""

@@ -20,7 +20,7 @@ class Verdict:
     about: str = ""  # where a row can have several labels, the one that was checked; of a grade, whose answer it is
     by: str = ""  # who checked it
     settles: bool = False  # it takes the place of everyone's earlier verdicts, which ends a disagreement
-    given: str | None = field(default=None, compare=False)  # the label that the row had. It tells reused ids apart
+    witnesses: str = field(default="", compare=False, repr=False)  # tell its file from another with the same ids
 
     @property
     def subject(self) -> Subject:
@@ -52,18 +52,24 @@ class VerdictLog(Keyed):
 
     @cached_property
     def key(self) -> str:  # type: ignore[override]
-        return _digest([list(vars(entry).values()) for entry in (*self.verdicts, *self.draws)])
+        verdicts = [(*each.subject, each.label, each.by, each.settles, hash(each.witnesses)) for each in self.verdicts]
+        return _digest([verdicts, [(*draw.subject, int(draw.stratum)) for draw in self.draws]])
 
     def add(self, verdicts: Iterable[Verdict] = (), draws: Iterable[Draw] = ()) -> "VerdictLog":
         """Return the log with these at its end. A draw that it holds already is not repeated."""
         return VerdictLog((*self.verdicts, *verdicts), tuple(dict.fromkeys((*self.draws, *draws))))
 
     def merge(self, other: "VerdictLog") -> "VerdictLog":
-        """Like `add`, but a verdict that is in the log already is not given again, nor revived."""
+        """Like `add`, but a verdict that stands already is not given again, and one that was overruled stays so."""
         if not self or not other:
             return self or other
-        known = set(self.verdicts)
-        return self.add([verdict for verdict in other.verdicts if verdict not in known], other.draws)
+        latest = {(verdict.subject, verdict.by): verdict.label for verdict in self.verdicts}
+        new = []
+        for verdict in other.verdicts:
+            if (verdict.subject, verdict.by) not in latest or latest[verdict.subject, verdict.by] != verdict.label:
+                latest[verdict.subject, verdict.by] = verdict.label
+                new.append(verdict)
+        return self.add(new, other.draws)
 
     def undo(self, by: str = "") -> "VerdictLog":
         """Return the log without this person's last verdict."""

@@ -84,11 +84,20 @@ class ModelRows:
     selected_by: str = ""  # the model whose answers they were tested on
     is_version: bool = False  # it is one of a history
     verdicts: VerdictLog = NO_VERDICTS  # the log in force, whose labels every dataset here has. Empty under --as-given
+    has_verdicts_off: bool = False  # there are some, and --as-given leaves them out
+    given_weights: Dataset | None = None  # the reported rows, weighted to the prevalence by their given labels
 
     @property
     def given_rows(self) -> Dataset:
         """The test rows, in their order, with the labels that they had before any verdict."""
-        return corrections.restore_labels(self.test_rows)
+        rows = corrections.restore_labels(self.test_rows)
+        return rows if self.given_weights is None else corrections.take_weights(rows, self.given_weights)
+
+    @property
+    def changed_labels(self) -> int:
+        """How many labels verdicts have changed in the model's file, and in a file to choose on."""
+        files = [self.file_rows, self.split.choosing] if self.split and self.split.file else [self.file_rows]
+        return sum(map(corrections.count_changed, files))
 
     @property
     def cache(self) -> Cache:
@@ -166,21 +175,33 @@ def choose_rows(study: Study, options: Options) -> StudyRows:
         newer = versions.find_newer_model(study.history, focus, baseline)
         datasets = [versions.take_labels(dataset, datasets[names.index(newer)]) for dataset in datasets]
     log = NO_VERDICTS if options.as_given else study.verdicts
-    if log:
-        datasets = [corrections.correct_labels(dataset, log) for dataset in datasets]
+    is_off = options.as_given and bool(study.verdicts.labels)
     models: dict[str, ModelRows] = {}
     left_out = {}
     for dataset in datasets:
         first_label = next((rows.label for rows in models.values() if rows.has_classes), None)
         try:
-            rows = _choose_model_rows(dataset, partners.get(dataset.name), options, first_label)
-            models[dataset.name] = replace(rows, is_version=study.history is not None, verdicts=log)
+            corrected, own_log = corrections.apply_verdicts(dataset, log, datasets)
+            partner = _correct_partner(dataset.name, partners, log)
+            rows = _choose_model_rows(corrected, partner, options, first_label)
+            models[dataset.name] = replace(
+                rows, is_version=study.history is not None, verdicts=own_log, has_verdicts_off=is_off
+            )
         except Unavailable as gap:
             if dataset.name == focus:
                 raise
             left_out[dataset.name] = gap
     _require_weights_alike([rows.file_rows for rows in models.values()])
     return StudyRows(models, focus, baseline, left_out)
+
+
+def _correct_partner(
+    name: str, partners: dict[str, tuple[Dataset, str]], log: VerdictLog
+) -> tuple[Dataset, str] | None:
+    if name not in partners:
+        return None
+    choosing, file = partners[name]
+    return corrections.apply_verdicts(choosing, log, [rows for rows, _ in partners.values()])[0], file
 
 
 def _require_weights_alike(files: list[Dataset]) -> None:
@@ -205,11 +226,11 @@ def _is_wanted(dataset: Dataset, options: Options) -> bool:
 def _choose_model_rows(
     dataset: Dataset, partner: tuple[Dataset, str] | None, options: Options, first_label: str | None
 ) -> ModelRows:
-    """Left to its default, the positive label is that of the first model's whole file."""
+    """Left to its default, the positive label is that of the first model's whole file, as given."""
     where = tuple(map(Condition.parse, options.where or ()))
     file_rows = sampling_columns.apply_sampling(dataset, options)
     all_rows, split = _split(file_rows, partner, options, frozenset(condition.column for condition in where))
-    code, label_problem = _find_positive(file_rows, options, first_label)
+    code, label_problem = _find_positive(corrections.restore_labels(file_rows), options, first_label)
     labels = all_rows.labels
     positive = code if labels is None else 1
 
@@ -219,6 +240,9 @@ def _choose_model_rows(
         return weigh_to_prevalence(rows, positive, options.prevalence)
 
     all_labels = None if labels is None else filter_rows(split.reported if split else all_rows, where)
+    given_weights = None
+    if options.prevalence is not None and dataset.given_codes is not None:
+        given_weights = prepare(corrections.restore_labels(split.reported if split else all_rows))
     all_rows, split = prepare(all_rows), split and split.map_parts(prepare)
     if split is None:
         test_rows = tuning_rows = filter_rows(all_rows, where)
@@ -233,6 +257,7 @@ def _choose_model_rows(
         split=split,
         all_labels=all_labels,
         label_problem=label_problem,
+        given_weights=given_weights,
         sample_rows=_choose_sample_rows(all_rows, options, test_rows.classes[positive]),
     )
 

@@ -236,6 +236,7 @@ def _relabel(dataset: Dataset, code: int, rule: DecisionRule) -> Dataset:
     question = ClassQuestion(dataset, code)
     is_flagged = rule.flags(question.ranked())
     output, true_codes = dataset.output, dataset.true_codes
+    given_codes = dataset.given_codes
     if output.confidence is not None:  # it is for the model's own label, so the class score takes its place
         score = SingleScore("confidence", question.stated_score().values, code, "probability", 0.5)
         output = replace(output, confidence=None, single_score=score)
@@ -245,6 +246,7 @@ def _relabel(dataset: Dataset, code: int, rule: DecisionRule) -> Dataset:
             output, classes=(f"not {label}", label), single_score=replace(output.single_score, class_code=1)
         )
         true_codes = None if true_codes is None else question.event().view(np.int8)
+        given_codes = None if given_codes is None else (given_codes == code).view(np.int8)
         code = 1
     if len(output.classes) == 2:
         predicted = (is_flagged if code else ~is_flagged).view(np.int8)
@@ -255,7 +257,7 @@ def _relabel(dataset: Dataset, code: int, rule: DecisionRule) -> Dataset:
         predicted = np.where(output.unscored, NO_ANSWER, predicted)
     low, high = (rule.passes_below, rule.high) if rule.origin is None else (rule.origin, rule.origin)
     output = replace(output, predicted=predicted, boundary=Boundary(code, low, high))
-    return replace(dataset, output=output, true_codes=true_codes, counted_variant=None)
+    return replace(dataset, output=output, true_codes=true_codes, given_codes=given_codes, counted_variant=None)
 
 
 @cached

@@ -27,7 +27,7 @@ MIGRATIONS = (
         "CREATE TABLE filters (name TEXT PRIMARY KEY, conditions TEXT NOT NULL)",
         """CREATE TABLE verdicts (
             id INTEGER PRIMARY KEY AUTOINCREMENT, row_key TEXT NOT NULL, label TEXT, about TEXT NOT NULL,
-            person TEXT NOT NULL, settles INTEGER NOT NULL, given TEXT
+            person TEXT NOT NULL, settles INTEGER NOT NULL, witnesses TEXT NOT NULL
         )""",
         """CREATE TABLE draws (
             id INTEGER PRIMARY KEY AUTOINCREMENT, row_key TEXT NOT NULL, stratum INTEGER NOT NULL, about TEXT NOT NULL,

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, TypeVar, get_args
 
+from errdash.data.verdicts import NO_VERDICTS, VerdictLog
 from errdash.options import READING, Options, names_in
 from errdash.problems import InputError, OptionError, flag
 from errdash.projects import policy, reading, writing
@@ -14,9 +15,10 @@ from errdash.projects.packing import Packer
 from errdash.projects.policy import PolicyUse
 from errdash.projects.project import Added, Project
 from errdash.study import loading
+from errdash.study.checked_reading import read_checked
 from errdash.study.same_roles import has_same_roles
 from errdash.study.study import Source, Study
-from errdash.wording import quoted
+from errdash.wording import count, quoted
 
 T = TypeVar("T")
 
@@ -41,13 +43,17 @@ def judge_project(
     project = Project.open(folder) if tables is None else Project.at(folder)
     sources, titles = _read_files(project, tables, options)
 
-    def judge_view(contents: Contents, last: str | None, unsaved: Mapping[str, Source]) -> T:
+    checked = loading.load_checked(options)
+
+    def judge_view(contents: Contents, last: str | None, unsaved: Mapping[str, Source]) -> tuple[T, VerdictLog]:
         study = _read_view(project, contents, _choose_versions(contents, names, last, options), unsaved)
         for source in study.sources:
             if source.question:
                 raise InputError(source.question, source.option)
         combined = policy.combine_policy({} if use == "ignore" else contents.choices, given, study.models[-1].classes)
-        return judge(study, _choose_model(study, combined))
+        combined = _choose_model(study, combined)
+        log = NO_VERDICTS if checked is None else read_checked(checked, study, combined)
+        return judge(replace(study, verdicts=study.verdicts.merge(log)), combined), log
 
     is_started, added = not project.exists, []
     if sources:
@@ -56,10 +62,12 @@ def judge_project(
             judge_view(planned, last, unsaved)
         first_choices = policy.write_changes(given, use)
         added = project.add_sources(sources, titles, note=options.note or "", first_choices=first_choices)
-    result = judge_view(project.read_contents(), added[-1].name if added else None, {})
+    result, log = judge_view(project.read_contents(), added[-1].name if added else None, {})
     if use == "save":
         project.update_choices(policy.write_changes(given, use))
     changes = [f"Started a project in {project.folder}."] * is_started + list(map(describe_addition, added))
+    if log:
+        changes.append(f"Added {count(project.merge_verdicts(log), 'new verdict')} to the project.")
     return result, changes + ["Saved these options in the project's policy."] * (use == "save")
 
 
@@ -67,8 +75,15 @@ def add_files(folder: str | os.PathLike[str], tables: Any, options: Options) -> 
     """Open a project, or start it, and add the files without judging them."""
     project = Project.open(folder) if tables is None else Project.at(folder)
     sources, titles = _read_files(project, tables, options)
-    _plan_versions(project, sources, titles)
-    return project, project.add_sources(sources, titles) if sources else []
+    planned, last, unsaved = _plan_versions(project, sources, titles)
+    log = NO_VERDICTS
+    if checked := loading.load_checked(options):
+        study = _read_view(project, planned, _choose_versions(planned, None, last, options), unsaved)
+        log = read_checked(checked, study, options)
+    added = project.add_sources(sources, titles) if sources else []
+    if log:
+        project.merge_verdicts(log)
+    return project, added
 
 
 def describe_addition(added: Added) -> str:
@@ -86,7 +101,7 @@ def _read_files(project: Project, tables: Any, options: Options) -> tuple[list[S
         return [], []
     versions = project.versions if project.exists else ()
     inherited = dict(versions[-1].source.upload.overrides) if versions else {}
-    study = loading.load(tables, options.changed(inherited | options.given(*loading.TEXT_OPTIONS)))
+    study = loading.load(tables, options.changed(inherited | options.given(*loading.TEXT_OPTIONS) | {"checked": None}))
     sources = list(study.sources)
     if versions:
         sources = [
@@ -140,7 +155,8 @@ def _choose_versions(contents: Contents, names: Sequence[str] | None, last: str 
 def _read_view(project: Project, contents: Contents, names: Sequence[str], unsaved: Mapping[str, Source]) -> Study:
     study = reading.read_study(project.folder, contents, [name for name in names if name not in unsaved])
     saved = iter(study.sources)
-    return replace(study, sources=tuple(unsaved.get(name) or next(saved) for name in names))
+    sources = tuple(unsaved.get(name) or next(saved) for name in names)
+    return replace(study, sources=sources, verdicts=project.verdicts if project.exists else NO_VERDICTS)
 
 
 def _choose_model(study: Study, options: Options) -> Options:

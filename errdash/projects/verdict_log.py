@@ -8,11 +8,12 @@ from errdash.projects.writing import LONGEST_NAME, check_text
 
 
 def read_log(db: sqlite3.Connection) -> VerdictLog:
-    verdicts = db.execute("SELECT row_key, label, about, person, settles, given FROM verdicts ORDER BY id")
+    verdicts = db.execute("SELECT row_key, label, about, person, settles, witnesses FROM verdicts ORDER BY id")
     draws = db.execute("SELECT row_key, stratum, about FROM draws ORDER BY id")
     return VerdictLog(
         tuple(
-            Verdict(key, label, about, by, bool(settles), given) for key, label, about, by, settles, given in verdicts
+            Verdict(key, label, about, by, bool(settles), witnesses)
+            for key, label, about, by, settles, witnesses in verdicts
         ),
         tuple(Draw(*row) for row in draws),
     )
@@ -20,11 +21,18 @@ def read_log(db: sqlite3.Connection) -> VerdictLog:
 
 def insert_verdicts(db: sqlite3.Connection, verdicts: Sequence[Verdict]) -> None:
     rows = [
-        (each.row_key, each.label, each.about, check_text(each.by, "A name", LONGEST_NAME), each.settles, each.given)
+        (
+            each.row_key,
+            each.label,
+            each.about,
+            check_text(each.by, "A name", LONGEST_NAME),
+            each.settles,
+            each.witnesses,
+        )
         for each in verdicts
     ]
     db.executemany(
-        "INSERT INTO verdicts (row_key, label, about, person, settles, given) VALUES (?, ?, ?, ?, ?, ?)", rows
+        "INSERT INTO verdicts (row_key, label, about, person, settles, witnesses) VALUES (?, ?, ?, ?, ?, ?)", rows
     )
 
 
@@ -43,10 +51,12 @@ def merge_log(db: sqlite3.Connection, log: VerdictLog) -> int:
 
 
 def delete_last_verdict(db: sqlite3.Connection, by: str) -> Verdict | None:
-    query = "SELECT id, row_key, label, about, settles, given FROM verdicts WHERE person = ? ORDER BY id DESC LIMIT 1"
+    query = (
+        "SELECT id, row_key, label, about, settles, witnesses FROM verdicts WHERE person = ? ORDER BY id DESC LIMIT 1"
+    )
     row = db.execute(query, (by,)).fetchone()
     if row is None:
         return None
-    number, key, label, about, settles, given = row
+    number, key, label, about, settles, witnesses = row
     db.execute("DELETE FROM verdicts WHERE id = ?", (number,))
-    return Verdict(key, label, about, by, bool(settles), given)
+    return Verdict(key, label, about, by, bool(settles), witnesses)

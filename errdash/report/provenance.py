@@ -1,5 +1,6 @@
 """How the results came about: the methods, the files, and the command that reproduces them."""
 
+import os
 import shlex
 from collections.abc import Iterator
 from dataclasses import replace
@@ -21,10 +22,11 @@ from errdash.options import DECISION_OPTIONS, OPTIONS, READING, REJECT_OPTIONS, 
 from errdash.problems import Method
 from errdash.schema import side_columns
 from errdash.study import related_files
+from errdash.study.checked_file import FILE_NAME
 from errdash.study.loading import TEXT_OPTIONS, roles_to_options
 from errdash.study.study import Source
 from errdash.tables.upload import Upload
-from errdash.wording import listed, plain_percent, quoted, whole
+from errdash.wording import count, listed, plain_percent, quoted, whole
 
 SET_BY_HAND = ("threshold", "band", "reject_threshold")
 
@@ -65,6 +67,7 @@ def _describe_data(evaluation: Evaluation) -> Iterator[str]:
     if model.chosen_variant:
         yield f"Doubt is measured by {quoted(model.chosen_variant.label)}."
     yield from (check.finding for check in model.test_rows.checks if isinstance(check, Method))
+    yield from _describe_verdicts(model)
     yield "Tied scores enter together, and only the drawn curves are thinned."
     if model.selection:
         yield f"The {model.words.rows} where {describe_filter(model.selection)} were picked after any rule was set."
@@ -78,6 +81,17 @@ def _describe_data(evaluation: Evaluation) -> Iterator[str]:
     if layout := runs.find_runs(model):
         yield f"Each of the {len(layout.names)} runs is evaluated alone."
         yield "A figure with ± is their mean and sample standard deviation; the others pool the runs."
+
+
+def _describe_verdicts(model: ModelEvaluation) -> Iterator[str]:
+    log = model.verdicts
+    if model.has_verdicts_off:
+        yield "The labels are as given, and the verdicts on them are left out."
+    if log.verdicts:
+        checks = f"A log of verdicts on {count(len(log.standing), 'label')} (checksum {log.checksum})"
+        yield f"{checks} changed {model.changed_labels:,} of them, and all figures use the corrected labels."
+    if log.disagreements:
+        yield f"The given label stands where people disagree, which is on {len(log.disagreements):,}."
 
 
 def _describe_intervals(model: ModelEvaluation) -> Iterator[str]:
@@ -157,6 +171,8 @@ def list_arguments(evaluation: Evaluation) -> list[str]:
     changes |= {
         "choose_on_file": list(related_files.name_tuning_tables(options)) or None,
         "for_file": for_file or None,
+        "checked": None if project else _name_checked_file(evaluation),
+        "as_given": options.as_given and bool(evaluation.study.verdicts),
         "guess_score_label": options.guess_score_label and options.has("positive") and has_single_score and not project,
         "match_others": options.match_others and len(models) > 1 and options.has(*SET_BY_HAND),
         "keep_going": options.keep_going and bool(find_problems(evaluation)),
@@ -170,6 +186,14 @@ def list_arguments(evaluation: Evaluation) -> list[str]:
             replace(options, model=evaluation.focus.name, baseline=evaluation.baseline.name) if models[1:] else options
         )
     return files + [word for name, value in options.given(*OPTIONS).items() for word in OPTIONS[name].flags(value)]
+
+
+def _name_checked_file(evaluation: Evaluation) -> str | None:
+    """Verdicts from a DataFrame or the dashboard go by the name of their download."""
+    checked = evaluation.options.checked
+    if isinstance(checked, str | os.PathLike):
+        return os.fspath(checked)
+    return FILE_NAME if evaluation.study.verdicts else None
 
 
 def _split_reading_options(sources: list[Source], names: dict[Upload, str]) -> tuple[dict[str, Any], list[str]]:

@@ -19,14 +19,15 @@ ROW, CHECKED, ABOUT, BY, DRAW, STRATUM, KEY = (
     "stratum",
     "row_key",
 )
-CANNOT_TELL = "?"
+FILE_NAME = "checked.csv"
+CANNOT_TELL = "cannot tell"
 
 
 def write_checked(rows: Dataset, log: VerdictLog, unchecked: Array | Sequence[int] = ()) -> pd.DataFrame:
     """Return the table that `--checked` reads: the log's draws in their order, its other verdicts, and `unchecked`.
 
-    `unchecked` are positions among `rows`, such as those of suspects. They and the draws without a verdict have an empty
-    `checked_label`. Pass `model.file_rows` for a whole log, and `VerdictLog(draws=...)` for a fresh sample.
+    `unchecked` are positions among `rows`, such as those of suspects. They and the draws without a verdict have an
+    empty `checked_label`. Pass `model.file_rows` for a whole log, and `VerdictLog(draws=...)` for a fresh sample.
     """
     draws = {draw.subject: (place, draw.stratum) for place, draw in enumerate(log.draws, start=1)}
     asked = [(key, name_subject(rows)) for key in row_keys(rows, unchecked)]

@@ -18,10 +18,11 @@ from errdash.problems import Check, InputError
 from errdash.schema.assignment import Roles, match_column
 from errdash.schema.names import parse_name, suggests
 from errdash.schema.sampling_signs import is_named_weight
+from errdash.study.checked_reading import read_checked
 from errdash.study.related_files import name_tuning_tables
 from errdash.study.solutions import join_truth_files
 from errdash.study.study import Source, Study
-from errdash.tables.cells import is_keeping_cells
+from errdash.tables.cells import is_keeping_cells, keep_cells
 from errdash.tables.load import load_frame, load_media_archive, load_path, report_read_errors, strip_suffixes
 from errdash.tables.media_files import FileSet
 from errdash.tables.upload import Upload
@@ -63,7 +64,17 @@ def load(source: Data | Sequence[Data] | Mapping[str, Data], options: Options) -
         if PurePath(name) not in paths:
             upload = load_upload(table, name, options)
             sources.append(Source.read(upload, _options_to_roles(options, upload), shared_truth, positive))
-    return Study(tuple(join_truth_files(sources, positive)))
+    study = Study(tuple(join_truth_files(sources, positive)))
+    checked = load_checked(options)
+    return study if checked is None else replace(study, verdicts=read_checked(checked, study, options))
+
+
+def load_checked(options: Options) -> Upload | None:
+    """Read the file of checked rows with its cells as they are. The others' encoding and separator need not be its."""
+    if options.checked is None:
+        return None
+    with keep_cells():
+        return _read_table(options.checked, "The table of checked rows", Options())
 
 
 def _separate_media_archives(tables: Sequence[Any]) -> tuple[list[Any], tuple[FileSet, ...]]:

@@ -265,7 +265,8 @@ def _recode_classes(rows: Dataset, classes: tuple[str, ...], file: str) -> Datas
         single_score=single and replace(single, class_code=int(codes[single.class_code])),
         **{name: values[..., np.argsort(codes)] for name, values in by_class.items() if values is not None},
     )
-    return replace(rows, output=output, true_codes=codes[rows.truth])
+    given = None if rows.given_codes is None else codes[rows.given_codes]
+    return replace(rows, output=output, true_codes=codes[rows.truth], given_codes=given)
 
 
 def _describe_mismatch(tuning: Dataset, reported: Dataset) -> str:

@@ -1,51 +1,33 @@
-"""What a verdict knows its row by, in every model's file and every version. It is never what a model said.
+"""From rows to the keys that verdicts know them by, and back. `row_hashes.py` says what a key is made of."""
 
-That is the row's id, if no other row has it. Else it is the row's texts and pictures; else those and its side columns;
-else its number, which holds only in files with the same column of labels. The repeats of a row across runs share a key.
-"""
-
-import hashlib
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from errdash.data.cache import cached
-from errdash.data.content_order import can_hash_cells, hash_cells
 from errdash.data.dataset import Dataset, Origin
-from errdash.data.text_type import TEXT, arrow_to_pandas
-from errdash.data.verdicts import Verdict
+from errdash.data.verdicts import Verdict, VerdictLog
 from errdash.metrics.arrays import Array
 from errdash.problems import Unavailable
-from errdash.schema import run_column
-from errdash.schema.keys import is_running_number
-from errdash.schema.measures import is_whole
+from errdash.study.row_hashes import BY_CONTENT, BY_ID, BY_NUMBER, KINDS, compute_keys, name_answers, spell_ids
 
-BY_ID, BY_CONTENT, BY_NUMBER = KINDS = ("id", "content", "number")
 NEEDS_SINGLE_ROWS = (
     "Labels are checked row by row, and this table holds counts or is counted by an engine. "
     "Load a sample of its rows, or correct the labels in the table itself."
 )
-# Side columns that more rows share could as well describe a row of another file.
-LEAST_DISTINCT_SHARE = 0.999
-_UUID = r"(?i)\{?[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}\}?"
-_BLOCK = 2**16
-
-
-@dataclass(frozen=True, eq=False)
-class _FileKeys:
-    hashes: Array  # of each row's key
-    kinds: Array  # into KINDS
-    order: Array  # that sorts the hashes
-    ids: pd.Series | None  # as they are spelled in keys
+WITNESSES = 40
+FEWEST_CONTRADICTED = 3
+MOST_CONTRADICTED_SHARE = 0.3  # another sample contradicts half or more, and corrected labels far fewer
+MOST_NUMBERS_PER_ROW = 20  # a sample may keep the numbers that its rows had in a larger table
+_NUMBER_AT_END = r"^\D*(\d{1,15})$"
 
 
 def row_keys(dataset: Dataset, index: Array | Sequence[int]) -> list[str]:
     """Return the keys of the rows at these positions. Any part of a file gives the keys of the whole."""
     origin = get_origin(dataset)
-    keys, positions = _compute_keys(origin.rows), np.asarray(index, np.intp)
+    keys, positions = compute_keys(origin.rows), np.asarray(index, np.intp)
     if origin.positions is not None:
         positions = origin.positions[positions]
     ids = [""] * len(positions) if keys.ids is None else keys.ids.iloc[positions].tolist()
@@ -68,35 +50,51 @@ def find_repeats(dataset: Dataset, keys: Sequence[str]) -> tuple[Array, Array]:
     if not len(keys):
         return np.empty(0, np.intp), np.empty(0, np.intp)
     origin = get_origin(dataset)
-    known, wanted = _compute_keys(origin.rows), _hash_keys(keys)
+    known, wanted = compute_keys(origin.rows), _hash_keys(keys)
     starts = np.searchsorted(known.hashes, wanted, "left", known.order)
     sizes = np.searchsorted(known.hashes, wanted, "right", known.order) - starts
     which = np.repeat(np.arange(len(keys)), sizes)
     within = np.arange(len(which)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     positions = known.order[starts[which] + within]
     if origin.positions is not None:
-        positions = _invert_positions(dataset)[positions]
+        positions = locate_rows(dataset)[positions]
     return which[positions >= 0], positions[positions >= 0]
 
 
 def name_subject(dataset: Dataset) -> str:
     """Return the `about` of verdicts and draws on these rows' truth."""
-    if dataset.is_graded:  # a grade is of one model's answer
-        columns = dataset.layout.truth.columns if dataset.layout.truth else ()
-        return "grade:" + hashlib.sha256(ascii((dataset.source, columns)).encode()).hexdigest()[:12]
+    if dataset.is_graded:
+        return name_answers(get_origin(dataset).rows)
     return "" if dataset.labels is None else dataset.classes[1]
+
+
+def list_subjects(dataset: Dataset) -> dict[str, tuple[str, ...]]:
+    """Return all that a verdict on one of these rows can be about, each with the labels that it can give."""
+    if dataset.labels is None:
+        return {name_subject(dataset): dataset.classes}
+    return {name: (f"not {name}", name) for name in dataset.labels.names}
 
 
 def make_verdict(dataset: Dataset, position: int, label: str | None, by: str = "", *, settles: bool = False) -> Verdict:
     """Return a verdict on one of these rows. `label` is one of `dataset.classes`, or None for "cannot tell"."""
-    given = dataset.classes[dataset.given_truth[position]]
-    return Verdict(row_keys(dataset, [position])[0], label, name_subject(dataset), by, settles, given)
+    key = row_keys(dataset, [position])[0]
+    return Verdict(key, label, name_subject(dataset), by, settles, list_witnesses(dataset))
+
+
+def has_single_rows(dataset: Dataset) -> bool:
+    return dataset.counts is None and dataset.sample is None
 
 
 def get_origin(dataset: Dataset) -> Origin:
-    if dataset.counts is not None or dataset.sample is not None:
+    if not has_single_rows(dataset):
         raise Unavailable(NEEDS_SINGLE_ROWS)
     return dataset.origin or _make_origin(dataset)
+
+
+def locate_in_file(dataset: Dataset) -> Array:
+    """Return these rows' positions among those of their file."""
+    positions = get_origin(dataset).positions
+    return np.arange(len(dataset)) if positions is None else positions
 
 
 @cached
@@ -105,10 +103,10 @@ def _make_origin(dataset: Dataset) -> Origin:
 
 
 @cached
-def _invert_positions(dataset: Dataset) -> Array:
-    origin = get_origin(dataset)
-    here = np.full(len(origin.rows), -1, np.int32)
-    here[origin.positions] = np.arange(len(dataset))
+def locate_rows(dataset: Dataset) -> Array:
+    """Return the position among these rows of each row of their file, or -1."""
+    here = np.full(len(get_origin(dataset).rows), -1, np.int32)
+    here[locate_in_file(dataset)] = np.arange(len(dataset))
     return here
 
 
@@ -121,113 +119,44 @@ def _hash_keys(keys: Sequence[str]) -> Array:
     return hashes
 
 
+def list_witnesses(dataset: Dataset) -> str:
+    """Return a few of the file's ids with their labels, as JSON, if its ids only number its rows, as r1 and r2 do.
+
+    Another sample may be numbered alike, so a verdict carries these, and holds in no file that contradicts many.
+    """
+    return _list_witnesses(get_origin(dataset).rows)
+
+
 @cached
-def _compute_keys(rows: Dataset) -> _FileKeys:
-    column = run_column.get_run_column(rows) or next(iter(run_column.list_candidates(rows)), None)
-    has_shared_truth = rows.true_codes is not None and not rows.is_graded
-    same_row = run_column.find_runs(rows, column).same_row if column and has_shared_truth else None
-    if same_row is None:
-        hashes, kinds = _hash_rows(rows, None)
-    else:
-        _, first, repeats = np.unique(same_row, return_index=True, return_inverse=True)
-        hashes, kinds = (values[repeats] for values in _hash_rows(rows.take(first), column))
-    ids = spell_ids(rows.ids) if rows.ids is not None and (kinds == KINDS.index(BY_ID)).any() else None
-    return _FileKeys(hashes, kinds, np.argsort(hashes), ids)
+def _list_witnesses(rows: Dataset) -> str:
+    if rows.ids is None or rows.true_codes is None or rows.is_graded:
+        return ""
+    # Rows of the commonest class would agree with any sample.
+    others = np.flatnonzero(rows.truth != np.bincount(rows.truth).argmax())
+    chosen = np.random.default_rng(0).choice(others, min(WITNESSES, len(others)), replace=False)
+    numbers = spell_ids(rows.ids.iloc[chosen]).str.extract(_NUMBER_AT_END)[0].astype(float)
+    if not (numbers <= MOST_NUMBERS_PER_ROW * len(rows)).all():
+        return ""
+    labels = {key: rows.classes[code] for key, code in zip(row_keys(rows, chosen), rows.truth[chosen], strict=True)}
+    return json.dumps([name_subject(rows), labels], separators=(",", ":"))
 
 
-def _hash_rows(rows: Dataset, run: str | None) -> tuple[Array, Array]:
-    """Return a distinct hash for each row, and its kind. A row takes the first hash that sets it apart."""
-    hashes, kinds = np.zeros(len(rows), np.uint64), np.full(len(rows), KINDS.index(BY_CONTENT), np.int8)
-    is_open = np.ones(len(rows), bool)
-    if rows.ids is not None:
-        hashes = _hash_texts(spell_ids(rows.ids))
-        is_missing = rows.ids.isna().to_numpy()
-        if pd.Index(hashes[~is_missing]).is_unique:  # else an id names a group, even where that has one row
-            is_open = is_missing
-            kinds[~is_open] = KINDS.index(BY_ID)
-
-    def refine(values: Array) -> None:
-        hashes[is_open] = _combine(hashes[is_open], values[is_open])
-
-    def find_shared() -> Array:
-        return pd.Index(hashes).duplicated(keep=False)
-
-    if not is_open.any():
-        return hashes, kinds
-    shown = [name for name in (*rows.texts, *rows.media) if can_hash_cells(rows, name)]
-    if shown:
-        for name in sorted(shown):
-            refine(hash_cells(rows, name))
-        is_open = find_shared()
-    for name in _list_side_columns(rows, run) if is_open.any() else ():
-        refine(_hash_column(rows.table[name]))
-    is_shared = find_shared()
-    if shown:  # copies of one text are alike to a model too, so it does not matter which is which
-        is_open = is_shared
-        refine(_hash_labels(rows))
-        refine(pd.Series(hashes).groupby(hashes).cumcount().to_numpy(np.uint64))
-        return hashes, kinds
-    if 1 - is_shared.mean() >= LEAST_DISTINCT_SHARE and len(rows) > 1:
-        is_open = is_shared
-    digest = hashlib.sha256(_hash_labels(rows).tobytes()).digest()
-    hashes[is_open] = int.from_bytes(digest[:8])
-    refine(np.arange(len(rows), dtype=np.uint64))
-    kinds[is_open] = KINDS.index(BY_NUMBER)
-    return hashes, kinds
+def fits_witnesses(dataset: Dataset, witnesses: str, log: VerdictLog) -> bool:
+    """A witness that was itself checked says nothing, since the file may have been corrected by that verdict."""
+    if not witnesses:
+        return True
+    about, contradicts = _compare_witnesses(get_origin(dataset).rows, witnesses)
+    votes = [vote for key, vote in contradicts.items() if (key, about) not in log.labels]
+    return sum(votes) < FEWEST_CONTRADICTED or sum(votes) <= MOST_CONTRADICTED_SHARE * len(votes)
 
 
-def _list_side_columns(rows: Dataset, run: str | None) -> list[str]:
-    """Without those that only number the file's lines, since a shuffled file may be numbered anew."""
-    model = rows.layout.model and rows.layout.model[0]
-    others = {run, model, rows.layout.id, *rows.texts, *rows.media, *rows.leaks, *rows.output.user_variants}
-    names = [name for name in rows.table if name not in others and rows.column_roles.get(name, "run") == "run"]
-    return sorted(name for name in names if not is_running_number(rows.table[name]))
-
-
-def spell_ids(ids: pd.Series) -> pd.Series:
-    """Return ids as text that is the same whether a file holds 7, 7.0 or 007."""
-    if ids.dtype.kind == "f" and is_whole(ids.dropna().to_numpy()) and ids.abs().max() < 2**63:
-        ids = ids.astype("Int64")
-    if ids.dtype.kind in "iu":
-        return arrow_to_pandas(pa.array(ids).cast(pa.string())).fillna("")
-    texts = ids.astype(TEXT).fillna("")
-    if texts.head(20).str.fullmatch(_UUID).all():
-        return texts.str.lower().str.replace("[-{}]", "", regex=True)
-    if not texts.str.startswith("0").any():
-        return texts
-    stripped = texts.str.replace(r"^0+(\d+)$", r"\1", regex=True)
-    return stripped if stripped.nunique() == texts.nunique() else texts
-
-
-def _hash_texts(texts: pd.Series) -> Array:
-    blocks = (texts.iloc[start : start + _BLOCK].to_numpy(object) for start in range(0, len(texts), _BLOCK))
-    return np.concatenate([pd.util.hash_array(block, categorize=False) for block in blocks])
-
-
-def _hash_column(column: pd.Series) -> Array:
-    """The same for CSV and Parquet, whose types differ."""
-    if column.dtype.kind == "M":
-        return pd.util.hash_array(column.dt.tz_localize(None).dt.as_unit("us").to_numpy().view(np.int64))
-    if column.dtype.kind == "f":  # parsers differ in the last digit
-        values = column.to_numpy(float, na_value=np.nan)
-        return pd.util.hash_array(np.where(values == np.round(values), values, values.astype(np.float32)))
-    if column.dtype.kind in "biu":
-        return pd.util.hash_array(column.to_numpy(float, na_value=np.nan))
-    codes, values = pd.factorize(column, use_na_sentinel=False)
-    return _hash_texts(pd.Series(values).astype(TEXT).fillna(""))[codes]
-
-
-def _hash_labels(rows: Dataset) -> Array:
-    """Rows without labels go by their file, so that their numbers hold in no other."""
-    if rows.true_codes is None:
-        return np.repeat(_hash_texts(pd.Series([rows.source])), len(rows))
-    if rows.labels is None:
-        return _hash_texts(pd.Series(rows.classes))[rows.truth]
-    hashes = np.zeros(len(rows), np.uint64)
-    for code, name in enumerate(_hash_texts(pd.Series(rows.labels.names))):
-        hashes += name * rows.labels.truth[:, code].astype(np.uint64)
-    return hashes
-
-
-def _combine(first: Array, second: Array) -> Array:
-    return pd.util.hash_array(pd.util.hash_array(first) + second)
+@cached
+def _compare_witnesses(rows: Dataset, witnesses: str) -> tuple[str, dict[str, bool]]:
+    """Return what they are about, and for each that these rows have whether its label differs here."""
+    about, labels = json.loads(witnesses)
+    subjects = list_subjects(rows)
+    if about not in subjects or rows.true_codes is None:
+        return about, {}
+    truth = rows.truth if rows.labels is None else rows.labels.truth[:, rows.labels.names.index(about)]
+    found = zip(labels.items(), find_rows(rows, list(labels)), strict=True)
+    return about, {key: subjects[about][truth[position]] != label for (key, label), position in found if position >= 0}

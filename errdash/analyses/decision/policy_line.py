@@ -8,7 +8,7 @@ from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.options import TARGETS
 from errdash.policy.fit import list_targets_met
 from errdash.policy.promise import PromisedRate
-from errdash.wording import listed, plain_percent, quoted, whole
+from errdash.wording import count, listed, plain_percent, quoted, whole
 
 BY_HAND = "set by hand"
 
@@ -21,10 +21,11 @@ class PolicyLine:
     rejection: str
     outcome: str  # what becomes of all rows, where some go to review
     rows: str  # which rows chose it, and how they were sampled
+    labels: str  # how many of them verdicts have changed, or that those are switched off
 
     @property
     def text(self) -> str:
-        return " ".join(filter(None, [self.decision, self.rejection, self.outcome, self.rows]))
+        return " ".join(filter(None, [self.decision, self.rejection, self.outcome, self.rows, self.labels]))
 
 
 def describe_policy(model: ModelEvaluation, *, names_model: bool = False) -> PolicyLine:
@@ -32,7 +33,16 @@ def describe_policy(model: ModelEvaluation, *, names_model: bool = False) -> Pol
     split = row_notes.describe_split(model, counted=model.test_rows.sampling.weights is None)
     rows = f"{split or row_notes.describe_training_left_out(model)} {row_notes.describe_sampling(model)}".strip()
     whose = f" of {quoted(model.name)}" if names_model else ""
-    return PolicyLine(_describe_decision(model, whose), _describe_rejection(model), describe_outcome(model), rows)
+    decision, rejection = _describe_decision(model, whose), _describe_rejection(model)
+    return PolicyLine(decision, rejection, describe_outcome(model), rows, describe_labels(model))
+
+
+def describe_labels(model: ModelEvaluation) -> str:
+    """Empty unless verdicts have changed a label, or are switched off."""
+    noun = "label" if model.has_classes else "grade"
+    if model.has_verdicts_off:
+        return f"{noun.capitalize()}s: as given, without the verdicts."
+    return f"{count(model.changed_labels, noun)} changed by checking." if model.changed_labels else ""
 
 
 def _describe_decision(model: ModelEvaluation, whose: str) -> str:

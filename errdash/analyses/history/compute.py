@@ -64,6 +64,7 @@ def follow_versions(evaluation: Evaluation, progress: Progress = lambda *_: None
         evaluation.options.changed(dict.fromkeys(WITHOUT_EFFECT)),
         focus.test_rows,
         focus.label,
+        evaluation.study.verdicts.checksum,  # some may be on rows that only other versions have
         versions.find_newer_model(history, focus.name, evaluation.baseline_name),
         evaluation.baseline_name if _depends_on_baseline(evaluation, history) else None,
         tuple(history.filters.items()),
