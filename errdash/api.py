@@ -17,6 +17,7 @@ from errdash.analyses.failures.typed_where import parse_selection
 from errdash.analyses.gates import compute as gates
 from errdash.analyses.gates import terms
 from errdash.analyses.gates.terms import GATE_METRICS
+from errdash.analyses.labels.sample import DEFAULT_SIZE, tabulate_sample
 from errdash.applying.rule import SavedRule
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
@@ -252,6 +253,44 @@ class Result:
             sampled = f"{sample.test_rows.row_count:,} of {evaluation.focus.test_rows.row_count:,}"
             warnings.warn(f"An engine counted this table, so these rows are from a sample: {sampled}.", stacklevel=2)
         return tabulate_rows(evaluation.focus.single_rows, index)
+
+    def sample_to_check(self, size: int | None = None, *, seed: int = 0) -> pd.DataFrame:
+        """Draw rows whose labels to check, so that the true accuracy can be estimated without bias.
+
+        Fill in `checked_label` from the top, with "?" where you cannot tell, and pass the table to `evaluate` as
+        `checked`. You may stop early. The estimate is then `label_check.estimated` in `to_dict()`.
+
+        Parameters
+        ----------
+        size
+            How many rows to draw. By default `to_check`, or else 300. They add to any earlier sample.
+        seed
+            The same seed draws the same rows.
+
+        Returns
+        -------
+        DataFrame
+            `row`, any id, texts and media, an empty `checked_label`, and how each row was drawn: `draw`, `stratum` and
+            `row_key`, which must stay as they are. Nothing in it shows the model's answer or the given label. Rows
+            that were checked or drawn before are there too, with their verdicts.
+
+        Raises
+        ------
+        InputError
+            For a size or seed that is no whole number, a table of counts, or where no row is left to draw.
+
+        Examples
+        --------
+        >>> import errdash, pandas as pd
+        >>> table = pd.DataFrame({"y_true": [0, 0, 1, 1, 1] * 20, "y_pred": [0, 1, 1, 1, 1] * 20})
+        >>> sample = errdash.evaluate(table).sample_to_check(40)
+        >>> sample["checked_label"] = table["y_true"].to_numpy()[sample["row"] - 1]  # every label proves right
+        >>> checked = errdash.evaluate(table, checked=sample).to_dict()["models"][0]["label_check"]
+        >>> checked["estimated"]["accuracy"]["value"]
+        0.8
+        """
+        wanted = self._evaluation.options.to_check or DEFAULT_SIZE
+        return tabulate_sample(self._evaluation, wanted if size is None else size, seed)
 
     def _find_model(self, name: str | None) -> ModelEvaluation:
         models = {model.name: model for model in self._evaluation.models}

@@ -10,13 +10,16 @@ import traceback
 import webbrowser
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 from errdash import __version__, files
 from errdash.engines import progress
 from errdash.options import OPTIONS, READING, Options, names_in
 from errdash.problems import InputError, flag
 from errdash.wording import printable, spell_out
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -63,6 +66,10 @@ def _add(parser: argparse.ArgumentParser, *titles: str) -> None:
             group.add_argument(flag(option.name), help=option.help + ("; repeatable" if kind.repeats else ""), **how)
 
 
+def _add_sample_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--to-check-output", type=Path, metavar="FILE.csv", help="write the sample of --to-check")
+
+
 def _options(given: dict[str, Any]) -> dict[str, Any]:
     return {name: option.parsed(given[name]) for name, option in OPTIONS.items() if given.get(name) is not None}
 
@@ -100,6 +107,7 @@ def _report_parser() -> argparse.ArgumentParser:
     form.add_argument("--markdown", action="store_true", help="print a short summary for a pull request")
     parser.add_argument("--recalibrated-output", type=Path, metavar="FILE.csv", help="write the recalibrated rows")
     parser.add_argument("--save-rule", type=Path, metavar="FILE.json", help="write the rule, for errdash apply")
+    _add_sample_output(parser)
     project = parser.add_argument_group(
         "a project (the FILEs become versions; the last is judged against the one before)"
     )
@@ -128,8 +136,9 @@ def _apply_parser() -> argparse.ArgumentParser:
     parser.add_argument("--json", action="store_true", help="print JSON instead of the summary")
     parser.add_argument("--date", metavar="COL", help="follow the rows over time by this column (default: detected)")
     parser.add_argument("--same-units", action="store_true", help="the scores are in the rule's units, however small")
-    for option in (OPTIONS[name] for name in ("truth_file", "encoding", "separator")):
+    for option in (OPTIONS[name] for name in ("truth_file", "encoding", "separator", "to_check")):
         parser.add_argument(flag(option.name), action="append", metavar=option.kind.metavar, help=option.help)
+    _add_sample_output(parser)
     return parser
 
 
@@ -171,9 +180,13 @@ def _report(given: dict[str, Any]) -> int:
     page, table, rule = given["output"], given["recalibrated_output"], given["save_rule"]
     if not given["files"] and given["project"] is None:
         _report_parser().error("the following arguments are required: FILE")
-    _check_outputs(given, [(page, files.REPORT), (table, files.RECALIBRATED_ROWS), (rule, files.RULE)])
+    sample = _get_sample_path(given)
+    outputs = [(page, files.REPORT), (table, files.RECALIBRATED_ROWS), (rule, files.RULE)]
+    _check_outputs(given, [*outputs, (sample, files.SAMPLE_TO_CHECK)])
     in_project = {name: given[name] for name in ("project", "versions", "project_policy")}
     result = api.evaluate(given["files"] or None, **in_project, **options)
+    if sample is not None:
+        _write_sample(sample, result.sample_to_check())
     if rule is not None:
         result.rule().save(rule)
         _tell(f"Wrote {rule}")
@@ -204,11 +217,14 @@ def _apply(given: dict[str, Any]) -> int:
     from errdash.rule_api import Rule
 
     table, reading = given["output"], _options(given) | {"truth_file": given["truth_file"]}  # every batch
-    _check_outputs(given, [(table, files.DECISIONS)])
+    sample, size = _get_sample_path(given), reading.pop("to_check", None)
+    _check_outputs(given, [(table, files.DECISIONS), (sample, files.SAMPLE_TO_CHECK)])
     applied = Rule.load(given["rule"]).apply(
         given["files"], date=given["date"], same_units=given["same_units"], **reading
     )
     printed = f"{as_json(applied.to_dict())}\n" if given["json"] else applied.to_text()
+    if sample is not None:
+        _write_sample(sample, applied.sample_to_check(size))
     if table is not None:
         applied.to_csv(table)
         _tell(f"Wrote {table}")
@@ -216,6 +232,19 @@ def _apply(given: dict[str, Any]) -> int:
         _tell(f"note: {note}")
     _print(printed, sys.stdout)
     return 0
+
+
+def _get_sample_path(given: dict[str, Any]) -> Path | None:
+    path: Path | None = given["to_check_output"]
+    if given["to_check"] and path is None:
+        raise InputError("--to-check draws a sample to fill in. Name its file with --to-check-output FILE.csv.")
+    return path
+
+
+def _write_sample(path: Path, sample: "pd.DataFrame") -> None:
+    from errdash.render.export import to_csv
+
+    _write(path, files.SAMPLE_TO_CHECK, [to_csv(sample)])
 
 
 def _check_outputs(given: dict[str, Any], outputs: Sequence[tuple[Path | None, files.OutputKind]]) -> None:
