@@ -17,7 +17,8 @@ from errdash.analyses.failures.typed_where import parse_selection
 from errdash.analyses.gates import compute as gates
 from errdash.analyses.gates import terms
 from errdash.analyses.gates.terms import GATE_METRICS
-from errdash.analyses.labels.sample import DEFAULT_SIZE, tabulate_sample
+from errdash.analyses.labels.sample import tabulate_sample
+from errdash.analyses.labels.suspects import tabulate_suspects
 from errdash.applying.rule import SavedRule
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
@@ -26,6 +27,7 @@ from errdash.evaluation.row_table import tabulate_rows
 from errdash.evaluation.selection import match_selection
 from errdash.keywords import Keywords
 from errdash.metrics.estimate import Estimate
+from errdash.metrics.strata import DEFAULT_SIZE
 from errdash.options import Options
 from errdash.problems import InputError
 from errdash.report import data
@@ -253,6 +255,36 @@ class Result:
             sampled = f"{sample.test_rows.row_count:,} of {evaluation.focus.test_rows.row_count:,}"
             warnings.warn(f"An engine counted this table, so these rows are from a sample: {sampled}.", stacklevel=2)
         return tabulate_rows(evaluation.focus.single_rows, index)
+
+    def suspects(self, *, model: str | None = None) -> pd.DataFrame:
+        """Return the rows whose label is probably wrong, likeliest first, down to the point to stop at.
+
+        Correcting only these flatters the model, since it chose them. For its true accuracy, see `sample_to_check`.
+
+        Parameters
+        ----------
+        model
+            The model that suggests the labels. By default, the one that `evaluate` was asked about.
+
+        Returns
+        -------
+        DataFrame
+            `row` (from 1, as in the dashboard), any `id`, the `label` and the `suggested_label`. Add a column
+            `checked_label`, and `evaluate` takes it as `checked`.
+
+        Raises
+        ------
+        InputError
+            For a model that there is not, or a table of counts.
+
+        Examples
+        --------
+        >>> import errdash
+        >>> result = errdash.evaluate(truth=[0] * 20 + [1] * 20, score=[0.05] * 19 + [0.99] + [0.95] * 20)
+        >>> result.suspects()["row"].tolist()
+        [20]
+        """
+        return tabulate_suspects(self._evaluation.about(self._find_model(model)))
 
     def sample_to_check(self, size: int | None = None, *, seed: int = 0) -> pd.DataFrame:
         """Draw rows whose labels to check, so that the true accuracy can be estimated without bias.

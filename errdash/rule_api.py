@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from errdash.analyses.new_data import compute as applied
-from errdash.applying import snippets
+from errdash.applying import sample, snippets
 from errdash.applying.decide import Decided, concatenate_files, decide
 from errdash.applying.in_engine import EngineDecisions, decide_in_engine, monitor_sample
 from errdash.applying.label_batches import assign_batches
@@ -18,6 +18,7 @@ from errdash.applying.rule import MAX_BYTES, SavedRule
 from errdash.engines.parts import expand_patterns
 from errdash.engines.table import EngineUpload, is_table
 from errdash.files import DECISIONS, RULE, write_output
+from errdash.metrics import strata
 from errdash.options import Options
 from errdash.problems import InputError
 from errdash.study.loading import Data, load_upload
@@ -87,6 +88,44 @@ class Applied:
         elif rows.index.name is not None or not rows.index.equals(pd.RangeIndex(len(rows))):
             rows = rows.reset_index(allow_duplicates=True)
         write_output(Path(path), DECISIONS, stream_csv(rows, header))
+
+    def sample_to_check(self, size: int | None = None, *, seed: int = 0) -> pd.DataFrame:
+        """Draw the rows to label, so that a few hundred labels give fair rates and verdicts on the rule's promises.
+
+        Fill in `checked_label` from the top, with "?" where you cannot tell, and pass the table to `Rule.apply` as
+        `truth_file`, with the same rows in the same order. You may stop early.
+
+        Parameters
+        ----------
+        size : int, optional
+            How many rows to draw; 300 by default. They add to a sample that is among the labels already.
+        seed : int, default 0
+            The same seed draws the same rows.
+
+        Returns
+        -------
+        DataFrame
+            `row`, any id, `checked_label`, and how each row was drawn: `draw`, `stratum` and `row_key`, which must
+            stay as they are. `checked_label` is empty unless the row has a label. Nothing shows the rule's decision.
+
+        Raises
+        ------
+        InputError
+            For a size or seed that is no whole number, a table of counts or in an engine, or where no row is left.
+
+        Examples
+        --------
+        >>> import errdash, pandas as pd
+        >>> table = pd.DataFrame({"y_true": [0, 0, 1, 1] * 50, "y_prob": [0.1, 0.6, 0.4, 0.9] * 50})
+        >>> rule, new = errdash.evaluate(table, threshold=0.3).rule(), table[["y_prob"]]
+        >>> sample = rule.apply(new).sample_to_check(60)
+        >>> sample["checked_label"] = table["y_true"].to_numpy()[sample["row"] - 1]
+        >>> rule.apply(new, truth_file=sample).to_dict()["observed"]["fair_sample"]
+        True
+        """
+        if isinstance(self._decided, EngineDecisions):
+            raise InputError(sample.NEEDS_SINGLE_ROWS)
+        return sample.tabulate_sample(self._rule, self._decided, strata.DEFAULT_SIZE if size is None else size, seed)
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `errdash apply --json` prints.
@@ -230,7 +269,7 @@ class Rule:
             decided inside its engine.
         truth_file : path, DataFrame, or a list of them, optional
             Labels that are kept apart, for all rows or some. They are joined by id, or else by position. Several
-            batches add up, and must agree where they overlap.
+            batches add up, and must agree where they overlap. A filled-in `sample_to_check` is such a batch.
         date : str, optional
             The column to follow the rows over time by. By default, the first that holds dates.
         encoding, separator : str, optional

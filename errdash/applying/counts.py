@@ -76,7 +76,7 @@ class Counter:
         self, reference: Reference, band: DecisionRule | None, decided: Decided, periods: Array | None
     ) -> None:
         self._reference, self._periods, self._sampling = reference, periods, decided.sampling
-        self.cells, scores = _assign_cells(reference, band, decided)
+        self.cells, scores = assign_cells(reference, band, decided)
         kinds = self.cells if periods is None else self.cells + periods.astype(np.int32) * CELLS
         amounts = [self._sampling.counts]
         if self._sampling.weights is not None:
@@ -110,7 +110,7 @@ def _measure_clustering(reference: Reference, sampling: Sampling, cells: Array) 
     return max(1.0, now / max(reference.reviewed.design_effect, reference.flagged.design_effect))
 
 
-def _assign_cells(reference: Reference, band: DecisionRule | None, decided: Decided) -> tuple[Array, Array]:
+def assign_cells(reference: Reference, band: DecisionRule | None, decided: Decided) -> tuple[Array, Array]:
     """Return each row's cell, and the score that the reference's fits are on."""
     size = len(decided.decisions)
     positive = decided.classes.index(reference.positive) if reference.positive in decided.classes else -2

@@ -9,6 +9,7 @@ import pandas as pd
 
 from errdash.applying.new_rows import NewRows, make_sampling, read_rows
 from errdash.applying.rule import SavedRule, explain_damage
+from errdash.applying.sample_file import DRAW_TYPE
 from errdash.data.dataset import Dataset
 from errdash.engines.table import require_in_memory
 from errdash.metrics.arrays import Array, count_codes, count_true
@@ -43,6 +44,9 @@ class Decided:
     cells: pd.DataFrame | None = None  # the file's columns as they came
     totals: dict[str, int] | None = None  # where these rows are a sample: the whole table's tally
     total_outside: int | None = None  # likewise
+    stated_truth: Array | None = None  # `truth` among all the rule's classes
+    draws: Array | None = None  # of `sample_file.DRAW_TYPE`, where a drawn sample is among the labels
+    row_numbers: Array | None = None  # within each row's own file, where there are several
 
     @cached_property
     def sampling(self) -> Sampling:
@@ -60,11 +64,15 @@ class Decided:
             return self.total_outside
         return 0 if self.is_outside is None else count_true(self.is_outside, self.counts)
 
-    def drop_unjudged_rows(self) -> "Decided":
+    def mark_judged(self) -> Array:
         """Return the rows that rates are of: those inside the rule's filter, and with a weight above 0."""
         is_judged = np.ones(len(self.decisions), bool) if self.is_outside is None else ~self.is_outside
         if self.weights is not None:
             is_judged &= self.weights > 0
+        return is_judged
+
+    def drop_unjudged_rows(self) -> "Decided":
+        is_judged = self.mark_judged()
         if is_judged.all():
             return self
         arrays = {name: values[is_judged] for name, values in vars(self).items() if isinstance(values, np.ndarray)}
@@ -104,7 +112,7 @@ def concatenate_files(parts: Sequence[Decided], names: Sequence[str]) -> Decided
         unweighted = [name for name, part in zip(names, parts, strict=True) if part.weights is None]
         raise InputError(f"The weights are missing from {quote_list(unweighted)}. Give them in every file, or in none.")
 
-    def concatenate(pick: Callable[[Decided], Array | None], otherwise: float | np.integer) -> Array | None:
+    def concatenate(pick: Callable[[Decided], Array | None], otherwise: float | np.integer | Array) -> Array | None:
         if all(pick(part) is None for part in parts):
             return None
         each = ((pick(part), len(part.decisions)) for part in parts)
@@ -135,6 +143,9 @@ def concatenate_files(parts: Sequence[Decided], names: Sequence[str]) -> Decided
         is_outside=concatenate(lambda part: part.is_outside, False),
         is_open=concatenate(lambda part: part.is_open, False),
         cells=_add_columns(_stack_cells([part.columns() for part in parts]), {"file": files}),
+        stated_truth=concatenate(lambda part: part.stated_truth, np.int8(-1)),
+        draws=concatenate(lambda part: part.draws, np.zeros((), DRAW_TYPE)),
+        row_numbers=np.concatenate([np.arange(1, len(part.decisions) + 1, dtype=np.int32) for part in parts]),
     )
 
 
@@ -196,6 +207,8 @@ def _decide(rule: SavedRule, new: NewRows) -> Decided:
         group_ids=new.group_ids,
         is_outside=new.is_outside,
         cells=_get_cells(new.sheet),
+        stated_truth=new.truth,
+        draws=new.draws,
     )
     if new.outputs is None:
         return replace(decided, decisions=spread(nothing.astype(np.int8), REVIEW), predicted=spread(nothing, -1))

@@ -57,6 +57,7 @@ class Observed:
     expected: dict[str, Estimate]  # of the same rows
     is_fair: bool
     promises: tuple[JudgedPromise, ...]
+    is_drawn: bool = False  # the rates are estimated for all rows, from the labels of a drawn sample
 
 
 def observe_rates(
@@ -89,6 +90,14 @@ def observe_rates(
     beside = {key: rate if rate.reason == UNFAIR else same_rows[key] for key, rate in rates.items()}
     judged = tuple(JudgedPromise(promise, rates[get_rate(promise.rate).key]) for promise in promises)
     return Observed(int(known.sum()), rates, beside, is_fair(ALL_STRATA), judged)
+
+
+def observe_sample(
+    promises: Sequence[Promise], rows: int, rates: dict[str, Estimate], expected: dict[str, Estimate]
+) -> Observed:
+    """Return what the labels of a drawn sample show. Its rates and the expected ones are both of all rows."""
+    judged = tuple(JudgedPromise(promise, rates[get_rate(promise.rate).key]) for promise in promises)
+    return Observed(rows, rates, expected, is_fair=True, promises=judged, is_drawn=True)
 
 
 def detect_shift(reference: Reference, counts: Counts, risk: float) -> Shift:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from errdash.applying.rule import SavedRule
+from errdash.applying.sample_file import find_lines, is_sample
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
 from errdash.schema.assignment import match_column
@@ -28,6 +29,8 @@ def assign_batches(rule: SavedRule, uploads: Sequence[Upload], batches: Sequence
 
 
 def _may_share_ids(rule: SavedRule, upload: Upload, batch: Upload) -> bool:
+    if is_sample(batch):
+        return len(find_lines(rule, upload.table().frame, batch)[0]) > 0
     frames = upload.table().frame, batch.table().frame
     our_id, their_id = (rule.roles.id and match_column(rule.roles.id, list(frame.columns)) for frame in frames)
     if not our_id or not their_id:

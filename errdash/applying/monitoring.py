@@ -13,6 +13,7 @@ from errdash.applying.fairness import ALL_STRATA, BY_CLASS, BY_PREDICTION, BY_SC
 from errdash.applying.findings import Observed, Shift
 from errdash.applying.reference import MISSED, REJECTED, STRATA, UNLABELLED, UNSCORED, Reference
 from errdash.applying.rule import SavedRule
+from errdash.applying.sample import SampledRates
 from errdash.data.columns import kind_of
 from errdash.data.grouping import group_by_period
 from errdash.evaluation.words import Words
@@ -94,14 +95,25 @@ def compare_with_reference(
     filled = [] if dated is None else np.flatnonzero(count_codes(dated.codes, None, len(dated.names))).tolist()
     charted = filled if len(filled) > 1 else []
 
+    is_all_labelled = decided.truth is not None and bool((decided.truth >= 0).all())
+    sample = None if decided.draws is None or is_all_labelled else SampledRates(reference, decided, counter.cells)
+
     def find_arrivals(counts: Counts, period: int | None) -> list[Arrivals]:
         """There is nothing to judge where every row has a label, or none has."""
         by_outcome = counts.rows.outcomes.sum(axis=0)
-        if not 0 < by_outcome[UNLABELLED] < by_outcome.sum():
+        if sample is not None or not 0 < by_outcome[UNLABELLED] < by_outcome.sum():
             return []
         return [Arrivals.of(reference, counts.rows, decided, counter.cells, counter.find_rows(period))]
 
-    def summarise(name: str, counts: Counts, arrivals: list[Arrivals]) -> Period:
+    def observe(counts: Counts, period: int | None, arrivals: list[Arrivals]) -> Observed | None:
+        if sample is None:
+            return findings.observe_rates(reference, policy.promises, counts, arrivals)
+        if not sample.is_usable:
+            return None
+        labelled, rates = sample.estimate_rates(counter.find_rows(period), counts.clustering)
+        return findings.observe_sample(policy.promises, labelled, rates, estimate_rates(reference, counts))
+
+    def summarise(name: str, counts: Counts, observed: Observed | None) -> Period:
         rows = counts.rows.outcomes.sum(axis=1)
         return Period(
             name=name,
@@ -110,24 +122,36 @@ def compare_with_reference(
             review=counts.share(IS_REVIEWED, np.ones_like(IS_REVIEWED), reference.reviewed.design_effect),
             flagged=counts.share(IS_FLAGGED, IS_SCORED, reference.flagged.design_effect),
             expected=estimate_rates(reference, counts),
-            observed=findings.observe_rates(reference, policy.promises, counts, arrivals),
+            observed=observed,
             shift=findings.detect_shift(reference, counts, FALSE_ALARMS / (1 + len(charted))),
         )
 
     everything = counter.count(None)
     all_arrivals = find_arrivals(everything, None)
-    whole, periods = summarise("All rows", everything, all_arrivals), []
+    whole, periods = summarise("All rows", everything, observe(everything, None, all_arrivals)), []
     for code in charted:
         assert dated is not None
         counts = counter.count(code)
-        periods.append(summarise(dated.names[code], counts, find_arrivals(counts, code) + all_arrivals))
+        observed = observe(counts, code, find_arrivals(counts, code) + all_arrivals)
+        periods.append(summarise(dated.names[code], counts, observed))
     return Monitoring(
         **vars(whole),
         planned_review=reference.planned["review"],
         date_column=None if dated is None else dated.column,
         periods=tuple(periods),
-        notes=_list_notes(reference, decided, whole, all_arrivals),
+        notes=(*_describe_sample(sample, whole), *_list_notes(reference, decided, whole, all_arrivals)),
     )
+
+
+def _describe_sample(sample: SampledRates | None, whole: Period) -> list[Check]:
+    if sample is None:
+        return []
+    if whole.observed is None:
+        return [Check("warning", "The drawn sample gives no observed figures yet.", Words().fill(sample.reason))]
+    finding = (
+        f"Observed figures are estimated for all rows, from {count(whole.observed.rows, 'label')} of a drawn sample."
+    )
+    return [Check("info", finding, "Other labels, and those after a gap in its order, play no part.")]
 
 
 def _list_notes(reference: Reference, decided: Decided, whole: Period, arrivals: list[Arrivals]) -> tuple[Check, ...]:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from errdash.applying.label_batches import merge_labels
 from errdash.applying.rule import SavedRule, StandIns
+from errdash.applying.sample_file import is_sample, merge_draws, read_sample
 from errdash.applying.scope import find_rows_outside, report_rows_outside
 from errdash.applying.units import check_units
 from errdash.building.checks import check_duplicate_ids
@@ -39,6 +40,7 @@ class NewRows:
     group_ids: pd.Series | None
     is_outside: Array | None  # the rule's filter; None if no row is
     checks: tuple[Check, ...]
+    draws: Array | None  # of `sample_file.DRAW_TYPE`
 
 
 def read_rows(rule: SavedRule, upload: Upload, truth_files: Sequence[Upload], *, same_units: bool = False) -> NewRows:
@@ -59,11 +61,16 @@ def read_rows(rule: SavedRule, upload: Upload, truth_files: Sequence[Upload], *,
     if dataset is not None:
         sampling = make_sampling(counts, weights, group_ids)
         dataset = replace(dataset, name=upload.stem, sampling=sampling if has_score.all() else sampling.take(has_score))
-    batches = [(file.name, _read_truth(rule, sheet, file, checks)) for file in truth_files]
+    samples = {file: read_sample(rule, sheet.frame, file) for file in truth_files if is_sample(file)}
+    batches = [
+        (file.name, samples[file].get_labels() if file in samples else _read_truth(rule, sheet, file, checks))
+        for file in truth_files
+    ]
+    draws = merge_draws(list(samples.values()))
     truth = merge_labels(lambda: _read_truth(rule, sheet, None, checks), batches, rule.classes, checks)
     checks += _report_other_models(rule, sheet)
     return NewRows(
-        sheet, has_score, dataset, truth, counts, weights, group_ids, is_outside, tuple(dict.fromkeys(checks))
+        sheet, has_score, dataset, truth, counts, weights, group_ids, is_outside, tuple(dict.fromkeys(checks)), draws
     )
 
 

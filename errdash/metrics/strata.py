@@ -13,6 +13,7 @@ import numpy as np
 
 from errdash.metrics.arrays import Array
 
+DEFAULT_SIZE = 300
 KNOWN = 0
 STRATA_A_ROUND, MOST_ROUNDS = 40, 25
 LEVELS = 4  # of importance, within each kind of row

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from errdash.applying.sample_file import check_request
 from errdash.data import scores
 from errdash.data.cache import cached
 from errdash.data.dataset import Dataset, clipped_confidence
@@ -15,13 +16,12 @@ from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.evaluation.same_rows import find_same_rows
 from errdash.metrics import strata
 from errdash.metrics.arrays import Array
-from errdash.options import Options
+from errdash.metrics.strata import DEFAULT_SIZE
 from errdash.problems import Unavailable
 from errdash.schema import run_column
 from errdash.study.checked_file import write_checked
 from errdash.study.row_keys import find_rows, get_origin, name_subject, row_keys
 
-DEFAULT_SIZE = 300
 SELECTED = "The filter names errdash's own columns, which checks would change. Remove those conditions."
 
 
@@ -65,7 +65,7 @@ def draw_sample(evaluation: Evaluation, size: int = DEFAULT_SIZE, seed: int = 0)
 
     Rows that were checked before come first, which marks them as known. They need no second look.
     """
-    Options(to_check=size)  # which refuses a bad size
+    check_request(size, seed)
     model = evaluation.without_selection.focus
     rows, log = model.given_rows, evaluation.study.verdicts
     units, about = list_distinct_rows(rows), name_subject(rows)
@@ -115,11 +115,15 @@ def list_distinct_rows(rows: Dataset) -> Array:
     return np.unique(find_rows(rows, row_keys(rows, everything)))
 
 
-def guess_importance(agrees: Array, doubt: Array, is_flagged: Array | None, weights: Array | None) -> Array:
-    """Return about how much each row's check may change the figures. `doubt` is 1 less the model's confidence."""
+def stratify_rows(
+    agrees: Array, doubt: Array, is_disputed: Array, is_flagged: Array | None, weights: Array | None
+) -> tuple[Array, Array]:
+    """Return each row's kind and importance. `doubt` is 1 less the confidence; another model disputes some answers."""
     # Where model and label agree, both must have erred alike. Elsewhere a sure model makes a wrong label likely.
-    chance = np.where(agrees, 0.001 + 0.1 * doubt, np.clip(0.6 - doubt, 0.1, 0.5))
-    return strata.weigh_chances(chance, is_flagged, weights)
+    chances = np.where(agrees, 0.001 + 0.1 * doubt, np.clip(0.6 - doubt, 0.1, 0.5))
+    chances = np.where(is_disputed, np.maximum(chances, 0.1), chances)
+    kinds = agrees + 2 * is_disputed + (0 if is_flagged is None else 4 * is_flagged)
+    return kinds, strata.weigh_chances(chances, is_flagged, weights)
 
 
 def _describe_rows(model: ModelEvaluation, models: list[ModelEvaluation]) -> tuple[Array, Array]:
@@ -138,10 +142,7 @@ def _describe_rows(model: ModelEvaluation, models: list[ModelEvaluation]) -> tup
             and (pairs := pair_rows(rows, other.given_rows)) is not None
         ):
             is_disputed |= Answers.of(other).mark_right(pairs, other.given_rows.truth[pairs]) != agrees
-    importance = guess_importance(
-        agrees, np.where(is_disputed, np.maximum(doubt, 0.5), doubt), is_flagged, rows.sampling.weights
-    )
-    return agrees + 2 * is_disputed + (0 if is_flagged is None else 4 * is_flagged), importance
+    return stratify_rows(agrees, doubt, is_disputed, is_flagged, rows.sampling.weights)
 
 
 @cached

@@ -142,11 +142,13 @@ def _show_rate(rule: SavedRule, key: str, estimate: Estimate, words: Words) -> T
 
 def _show_observed(rule: SavedRule, observed: Observed, words: Words) -> Table:
     keys = list(observed.rates)
+    scope = f"Of all the {words.rows}." if observed.is_drawn else f"Of the {words.rows} that have a label."
+    title = f"Observed on the {words.count(observed.rows)} with a label"
+    if observed.is_drawn:
+        title = f"Observed on a drawn sample of {words.count(observed.rows)}, and scaled to all"
     columns = [
         Column("Rate", [_name_rate(rule, key, words) for key in keys]),
-        Column(
-            "Expected", [observed.expected[key] for key in keys], percent, f"Of the {words.rows} that have a label."
-        ),
+        Column("Expected", [observed.expected[key] for key in keys], percent, scope),
         Column("Observed", [observed.rates[key] for key in keys], percent),
     ]
     if observed.promises:
@@ -154,7 +156,7 @@ def _show_observed(rule: SavedRule, observed: Observed, words: Words) -> Table:
         verdicts = {judged.rate.key: _name_verdict(judged, words) for judged in observed.promises}
         columns += [Column("Promised", list(map(bounds.get, keys))), Column("Verdict", list(map(verdicts.get, keys)))]
     caption = " ".join(["With 95% intervals.", *_list_reasons(observed.rates, words)])
-    return Table(f"Observed on the {words.count(observed.rows)} with a label", columns, caption, key="observed")
+    return Table(title, columns, caption, key="observed")
 
 
 def _list_bounds(rule: SavedRule) -> dict[str, tuple[str, float]]:
