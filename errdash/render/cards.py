@@ -112,6 +112,12 @@ def render_macro(macro: str, *arguments: Any, **keywords: Any) -> str:
     return str(getattr(template.module, macro)(*arguments, **keywords))
 
 
+def render_queue_macro(macro: str, *arguments: Any) -> str:
+    """Likewise, of a macro in queue.html."""
+    template = markup.templates().get_template("queue.html", globals={"LARGE_PIXELS": LARGE_PIXELS})
+    return str(getattr(template.module, macro)(*arguments))
+
+
 def render_embedded(block: Cards) -> str:
     """Return cards that need no server."""
     return render_macro("cards", block.cards, embed_clip)

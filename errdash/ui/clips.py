@@ -31,14 +31,18 @@ def _sign(handle: str, ticket: str) -> str:
 
 
 def locate(clip: Clip, pixels: int) -> str | None:
-    """Return the clip's address for the visitor's data. It is signed, since its cell may be a path."""
+    """Return the clip's address for the visitor's data."""
+    return locate_in(session.get_handle(), session.visitor(), clip, pixels)
+
+
+def locate_in(handle: str, visitor: str, clip: Clip, pixels: int) -> str | None:
+    """Likewise, outside a session. The address is signed, since its cell may be a path."""
     if pd.isna(clip.cell):
         return None
     name = _NAMES.setdefault(clip.media, secrets.token_hex(8))
     _MEDIA[name] = clip.media
-    handle = session.get_handle()
     cell = clip.cell.item() if isinstance(clip.cell, np.generic) else clip.cell
-    ticket = json.dumps([name, cell, pixels, session.visitor(), STORE.files_lost(handle)])
+    ticket = json.dumps([name, cell, pixels, visitor, STORE.files_lost(handle)])
     return f"{PATH.format(handle=handle)}?{urlencode({'ticket': ticket, 'signature': _sign(handle, ticket)})}"
 
 

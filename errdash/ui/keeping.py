@@ -2,9 +2,12 @@
 
 import re
 import threading
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import streamlit as st
 
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.problems import InputError
 from errdash.projects import library
 from errdash.projects.database import NoProject
@@ -54,31 +57,75 @@ def _list_foreign_files(handle: str) -> list[str]:
     return [upload.name for upload, owner in STORE.get_owners(handle).items() if owner not in allowed]
 
 
-def _keep() -> None:
-    study, handle = session.open_study(), choices.get("data")
-    if handle is None or choices.get(choices.PROJECT) is not None:  # the data are gone, or this is a second click
-        return
-    evaluation, browser, visitor = session.evaluate(), session.browser(), session.visitor()
-    model = None if evaluation is None else evaluation.focus
+@dataclass(frozen=True)
+class Plan:
+    """The project that the open data would become. It holds no data and needs no session."""
+
+    handle: str
+    browser: str
+    name: str
+    saved: dict[str, str]  # the choices
+
+    def carry_out(self, read: Callable[[], Study]) -> Project:
+        with _making:
+            if (project := _find_made(self.handle, self.browser)) is None:
+                project = library.keep(read(), self.name, self.saved, maker=self.browser)
+                _made[self.handle, self.browser] = project
+        return project
+
+
+def _find_made(handle: str, browser: str) -> Project | None:
+    project = _made.get((handle, browser))
+    return project if project is not None and project.exists else None
+
+
+def list_origins(project: Project) -> list[str]:
+    """Return the handle of the data that became this project, if that was since the server started."""
+    return [handle for (handle, _), made in list(_made.items()) if made == project]
+
+
+def make_plan(study: Study, model: ModelEvaluation | None) -> Plan:
+    """Raise where this visitor cannot keep these data."""
+    handle = choices.get("data") or ""
+    _check_keepable(study, handle)
     saved = saved_choices.prepare_saving(choices.as_dict(), model)
     saved = saved_choices.select(saved, set(saved_choices.GROUPS).difference(saved_choices.LOOKING))
     name = st.session_state.get("project-name", "").strip() or _suggest_name(study)
+    return Plan(handle, session.browser(), name, saved)
+
+
+def _keep() -> None:
+    if (name := _move_into_project()) is not None:
+        session.tell(f"Kept as {quoted(name)}. From now on every change is saved as you make it.", "info")
+
+
+def follow_into_project() -> None:
+    """A first verdict makes the project outside the session, which then moves into it, even after a refresh."""
+    handle = choices.get("data") or ""
+    if _find_made(handle, session.browser()) and STORE.get_owners(handle):
+        _move_into_project()
+
+
+def _move_into_project() -> str | None:
+    """Return the project's name, or None where nothing was kept."""
+    study, handle = session.open_study(), choices.get("data")
+    if handle is None or choices.get(choices.PROJECT) is not None:  # the data are gone, or this is a second click
+        return None
+    evaluation, browser, visitor = session.evaluate(), session.browser(), session.visitor()
+    model = None if evaluation is None else evaluation.focus
     try:
-        _check_keepable(study, handle)
-        with _making:
-            project = _made.get((handle, browser))
-            if project is None or not project.exists:
-                project = _made[handle, browser] = library.keep(study, name, saved, maker=browser)
-        link = {key: text for key, text in choices.as_link().items() if key not in saved and key != "data"}
+        plan = make_plan(study, model)
+        project = plan.carry_out(lambda: study)
+        link = {key: text for key, text in choices.as_link().items() if key not in plan.saved and key != "data"}
         link = _adapt_link(link, project, None if model is None else model.name)
         if study.new_data.uploads:  # which no project keeps
             link["data"] = STORE.put(Study(new_data=study.new_data), visitor, browser=browser)
     except InputError as problem:
         session.tell(f"Nothing was kept. {problem.message}")
-        return
+        return None
     choices.reset(**link)
     STORE.forget(handle, browser, MOVED)  # or deleting the project would leave a copy in memory
-    session.tell(f"Kept as {quoted(name)}. From now on every change is saved as you make it.", "info")
+    return plan.name
 
 
 def _adapt_link(link: dict[str, str], project: Project, focus: str | None) -> dict[str, str]:

@@ -11,6 +11,7 @@ from errdash.ui import (
     data_page,
     header,
     jobs,
+    keeping,
     navigation,
     new_files,
     project_choices,
@@ -29,7 +30,7 @@ STANDALONE = ("data", navigation.NEW_DATA)
 
 def main() -> None:
     st.set_page_config("errdash", "🎯", layout="wide", initial_sidebar_state=250)
-    st.html(f"<style>{markup.styles('dashboard.css')}</style>")
+    st.html(f"<style>{markup.styles('dashboard.css')}{markup.asset('queue.css')}</style>")
     is_arriving = "choices" not in st.session_state
     choices.adopt_url()
     if is_arriving and choices.get("data") is None and choices.get(choices.PROJECT) is None:
@@ -46,6 +47,7 @@ def main() -> None:
         st.container(key="scripts").html(f"<script>{script}</script>", unsafe_allow_javascript=True)
         next_page = jobs.finish() or st.session_state.pop("next_page", None)
         with st.container():  # for a progress bar, which would move what follows
+            keeping.follow_into_project()
             now = session.begin()
     project_choices.save_changes(now)
     pages = {key: navigation.build_page(key, *look) for key, look in navigation.list_pages().items()}
