@@ -22,6 +22,7 @@ from errdash.problems import InputError
 from errdash.projects.library import are_projects_on
 from errdash.render import markup
 from errdash.schema.assignment import Roles
+from errdash.study.checked_file import CHECKED, KEY
 from errdash.study.loading import TEXT_OPTIONS
 from errdash.study.study import Source
 from errdash.tables.cells import keep_cells
@@ -32,6 +33,7 @@ from errdash.tables.upload import Sheet, Upload
 from errdash.ui.store import MB, STORE
 
 LARGE_BYTES = 20 << 20
+HEADER_BYTES = 4096
 UPLOAD_PATH = "errdash/upload/{token}"
 DOWNLOAD_SECONDS = 180  # as long as the browser waits for one
 MIME_TYPE = "application/octet-stream"
@@ -42,11 +44,13 @@ class File:
     name: str  # with its folders, where the browser tells them
     take: Callable[[], bytes]
     is_rule: bool = False
+    is_checked: bool = False  # it has the columns of the file of checked rows
 
     @classmethod
     def of(cls, name: str, data: bytes) -> "File":
         """It holds the bytes only until they are taken."""
-        return cls(name, [data].pop, looks_like_rule(data))
+        header = data[:HEADER_BYTES].partition(b"\n")[0]
+        return cls(name, [data].pop, looks_like_rule(data), CHECKED.encode() in header and KEY.encode() in header)
 
     def upload(self) -> Upload:
         return _read_upload(self.take(), self.name, {})

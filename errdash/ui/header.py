@@ -10,7 +10,7 @@ from errdash.data.conditions import describe_filter
 from errdash.evaluation import notes, row_notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
-from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS
+from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, write_option
 from errdash.render import markup
 from errdash.schema import run_column
 from errdash.ui import choices, navigation, show, sidebar, thresholds
@@ -61,8 +61,18 @@ def _draw_parts(evaluation: Evaluation) -> None:
         _draw_part("rejection", text, "Switch the reject rule off", thresholds.switch_off(model, REJECT_OPTIONS))
     if evaluation.where:
         _draw_part("filter", _describe_filter(evaluation), "Show all rows", choices.switch_filter_off)
+    _draw_labels(model, line.labels)
     _draw_text(line.outcome)
     _draw_text(line.rows)
+
+
+def _draw_labels(model: ModelEvaluation, text: str) -> None:
+    if model.has_verdicts_off:
+        _draw_text(text)
+        st.button("Use the verdicts", "labels-on", on_click=choices.update, args=(["as_given"],), type="tertiary")
+    elif text:
+        as_given = partial(choices.update, as_given=write_option("as_given", True))
+        _draw_part("labels", text, "Use the labels as given", as_given)
 
 
 def _draw_text(text: str) -> None:

@@ -16,7 +16,7 @@ from errdash.schema.assignment import Roles
 from errdash.study.solutions import join_truth_files
 from errdash.study.study import Source, Study
 from errdash.tables.upload import Upload
-from errdash.ui import choices, files, jobs, keeping, navigation, new_files, new_versions, session, show, url_options
+from errdash.ui import checked_files, choices, files, jobs, keeping, navigation, new_files, new_versions, session, show, url_options
 from errdash.ui.files import LARGE_BYTES, File, separate_media
 from errdash.ui.navigation import NEW_DATA
 from errdash.ui.store import release_memory
@@ -52,6 +52,9 @@ def _replace_example_words(words: Mapping[str, Any]) -> dict[str, str | None]:
 
 
 def _add(files: Sequence[File], then_open: str = "overview", example: Example | None = None, **overrides: str) -> None:
+    if all(file.is_checked for file in files):
+        checked_files.add(files)
+        return
     if (access := session.open_access()) is not None:
         new_versions.add(access, files, overrides, then_open)
         return

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from errdash.data.verdicts import VerdictLog
 from errdash.problems import InputError
 from errdash.study.study import Source, Study
 from errdash.ui import versions
@@ -14,7 +15,7 @@ from errdash.ui.store import STORE
 class OpenData:
     """It holds no data and needs no session, so a job can take it along."""
 
-    handle: str | None  # beside a project, of the visitor's new data alone, which no project keeps
+    handle: str | None  # beside a project, only of what it does not keep: new data, and a viewer's verdicts
     visitor: str
     browser: str
     access: Access | None
@@ -29,7 +30,7 @@ class OpenData:
         with STORE.reading():
             study = versions.bring_into_view(self.access.to_read().read_study([]), self.model, self.baseline)
         STORE.hold_view(self.view_handle, study, self.access.folder)
-        return replace(study, new_data=stored.new_data)
+        return replace(study, new_data=stored.new_data, verdicts=study.verdicts.merge(stored.verdicts))
 
     def list_versions(self) -> Study:
         """Return the project with nothing in view, so that a version which cannot be read can still be removed."""
@@ -41,9 +42,9 @@ class OpenData:
         """Save an edit of what `read` gave. In the store, that makes a new handle."""
         if self.access is not None:
             self._save_to_project(self.access, before, after)
-            if after.new_data is before.new_data:
+            if after.new_data is before.new_data and after.verdicts is before.verdicts:
                 return self
-            after = Study(new_data=after.new_data)
+            after = Study(new_data=after.new_data, verdicts=_subtract(after.verdicts, self.access.to_read().verdicts))
         elif before.history and (after.sources, after.attachments) != (before.sources, before.attachments):
             after = replace(after, history=None)  # an example's cannot change, so its versions in view become models
         return replace(
@@ -62,6 +63,12 @@ class OpenData:
         for upload in set(before.attachments).difference(after.attachments):
             access.to_change().remove_attachment(upload.checksum)
             STORE.end_views(access.folder)
+
+
+def _subtract(log: VerdictLog, kept: VerdictLog) -> VerdictLog:
+    known = {*kept.verdicts, *kept.draws}
+    verdicts = tuple(verdict for verdict in log.verdicts if verdict not in known)
+    return VerdictLog(verdicts, tuple(draw for draw in log.draws if draw not in known))
 
 
 def _describe_reading(source: Source) -> tuple[object, ...]:

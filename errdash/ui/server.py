@@ -24,7 +24,7 @@ from errdash.problems import InputError
 from errdash.projects.project import Project
 from errdash.render import markup
 from errdash.study.study import Study
-from errdash.ui import choices, clips, files, middleware, show, url_options
+from errdash.ui import choices, clips, desk, files, middleware, show, url_options
 from errdash.ui.access import HOST
 from errdash.ui.navigation import APP_FOLDER
 from errdash.ui.store import STORE, release_memory
@@ -56,6 +56,7 @@ def routes() -> list[Route]:
         Route("/{prefix:path}" + show.PLOTLY_PATH, library),
         Route("/{prefix:path}" + clips.PATH, clips.serve),
         Route("/{prefix:path}" + files.UPLOAD_PATH, files.receive_upload, methods=["PUT"]),
+        Route("/{prefix:path}" + desk.PATH, desk.receive, methods=["POST"]),
     ]
 
 

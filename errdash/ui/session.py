@@ -94,11 +94,16 @@ def evaluate(**changed: str | None) -> Evaluation | None:
         return None
 
 
+def list_chosen(study: Study, changed: dict[str, str | None]) -> dict[str, str]:
+    """Return the visitor's choices with these changes, as `url_options.evaluate` takes them."""
+    chosen = {key: text for key, text in (choices.as_dict() | changed).items() if text is not None}
+    return chosen | versions.name_models(study, chosen.get("model"), chosen.get("baseline"))
+
+
 def _evaluate(study: Study, changed: dict[str, str | None]) -> Evaluation | None:
     if not study.models:
         return None
-    chosen = {key: text for key, text in (choices.as_dict() | changed).items() if text is not None}
-    chosen |= versions.name_models(study, chosen.get("model"), chosen.get("baseline"))
+    chosen = list_chosen(study, changed)
     evaluated, ignored = _run_with_progress(lambda: url_options.evaluate(study, chosen))
     for reason in dict.fromkeys(ignored.values()):
         tell(reason, "warning")

@@ -63,6 +63,6 @@ export class Outbox {
       this.drop(sent);
       this.flush();
     }
-    this.listener?.(answer);
+    this.listener?.(answer, sent);
   }
 }

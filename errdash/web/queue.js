@@ -1,5 +1,5 @@
 // The queue of rows to check. It holds a few cards ahead, so the next is there at once, and a verdict always names
-// the card that was on the screen. ui/queue.py is the server's side.
+// the card that was on the screen. ui/desk.py is the server's side.
 /* global add, write, post, Outbox */
 
 const FEWEST_AHEAD = 5; // below this, more are fetched
@@ -34,18 +34,17 @@ class Queue {
   }
 
   show(data, send) {
-    if (data.url === this.data?.url && data.deal.revision < this.revision) return; // overtaken by a save
     const isOther = data.name !== this.data?.name || !data.scopes.includes(this.data.scopes[0]);
-    if (data.url !== this.data?.url) this.revision = 0;
-    Object.assign(this, { data, send, names: new Map(data.classes), isStale: false });
-    outbox.connect(data.url, data.scopes, (answer) => this.handleSaved(answer));
+    const isSame = JSON.stringify(data) === JSON.stringify(this.data); // as when only the theme has changed
+    Object.assign(this, { data, send, names: new Map(data.classes) });
+    if (isSame) return;
+    outbox.connect(data.url, data.scopes, (answer, sent) => this.handleSaved(answer, sent));
     if (isOther) this.start(data.behind);
     // The row on the screen stays, whatever the server would show first: a key may be on its way down.
     const fresh = this.prepare(data.deal.cards);
     const [shown] = this.ahead;
     const twin = fresh.find((card) => card.id === shown?.id);
-    const isSettled = !twin && !outbox.waiting.length && data.settled.includes(shown?.id);
-    const first = shown && !isSettled ? [twin ?? shown] : [];
+    const first = shown ? [twin ?? shown] : [];
     this.ahead = [...first, ...fresh.filter((card) => card !== twin)];
     this.hasMore = data.deal.has_more;
     this.takeProgress(data.deal);
@@ -54,7 +53,7 @@ class Queue {
 
   start(behind) {
     const waiting = new Map(outbox.waiting.map((entry) => [entry.id, entry.action]));
-    Object.assign(this, { ahead: [], judged: new Set(), goesOn: false, last: "" });
+    Object.assign(this, { ahead: [], judged: new Set(), saved: [], progress: this.data.deal, goesOn: false, last: "" });
     this.behind = behind.filter((card) => !waiting.has(card.id)).map((card) => this.build(card));
     for (const [id, action] of waiting) if (action !== "undo") this.judged.add(id);
     this.parts.picker.hidden = true;
@@ -69,8 +68,9 @@ class Queue {
     return cards.filter((card) => !this.judged.has(card.id)).map((card) => this.build(card));
   }
 
-  takeProgress({ revision, done, goal }) {
-    if (revision >= this.revision) Object.assign(this, { revision, done, goal });
+  takeProgress(deal) {
+    // A settled disagreement leaves the server's queue, so its count would never rise.
+    if (deal.revision >= this.progress.revision && !(this.data.settles && this.judged.size)) this.progress = deal;
   }
 
   // The card that a key would judge.
@@ -91,14 +91,14 @@ class Queue {
     if (!deal.problem && url === this.data.url) {
       this.ahead.push(...this.prepare(deal.cards).filter((card) => !this.ahead.some(({ id }) => id === card.id)));
       this.hasMore = deal.has_more;
+      this.takeProgress(deal);
     }
     this.draw();
   }
 
-  handleSaved(answer) {
+  handleSaved(answer, sent) {
     if (!answer.problem) {
-      if (answer.name === this.data.name) this.takeProgress(answer);
-      this.isStale = true;
+      this.saved.push(...sent.map((entry) => ({ ...entry, revision: answer.revision })));
       // The page is drawn again only where the work pauses anyway, and to follow the data into their new project.
       const isAtEnd = !this.current && (this.ahead.length || !this.hasMore) && !outbox.waiting.length;
       if (answer.has_moved || isAtEnd) this.refresh();
@@ -116,7 +116,12 @@ class Queue {
     this.behind = [...this.behind.slice(1 - MOST_BEHIND), card];
     const outcome = label === null ? "cannot tell" : `${label === card.given ? "kept as" : "changed to"} ${this.names.get(label)}`;
     this.last = `Row ${card.number}: ${outcome}.`;
-    outbox.push({ id: card.id, action: this.data.action, label, step: card.is_past_stop ? 0 : 1 });
+    outbox.push({ ...this.describe(card, 1), action: "give", label });
+  }
+
+  // `step` is what the entry does to the count of this queue.
+  describe(card, step) {
+    return { id: card.id, settles: this.data.settles, queue: this.data.name, step: card.is_past_stop ? 0 : step };
   }
 
   undo() {
@@ -125,11 +130,11 @@ class Queue {
     this.ahead = [card, ...this.ahead.filter(({ id }) => id !== card.id)];
     this.goesOn ||= card.is_past_stop;
     this.last = `Row ${card.number}: your verdict was taken back.`;
-    outbox.push({ id: card.id, action: "undo", label: null, step: card.is_past_stop ? 0 : -1 });
+    outbox.push({ ...this.describe(card, -1), action: "undo", label: null });
   }
 
   canDo(action) {
-    if (action in this.parts && outbox.problem) return false; // more verdicts would only pile up unsaved
+    if (Object.values(KEYS).includes(action) && outbox.problem && outbox.waiting.length) return false; // more verdicts would only pile up unsaved
     if (action === "undo") return this.behind.length > 0;
     if (action === "suggestion") return Boolean(this.current) && this.current.suggested !== null;
     if (action === "another") return Boolean(this.current) && this.names.size > 2;
@@ -243,11 +248,13 @@ class Queue {
   }
 
   drawProgress() {
-    const steps = outbox.waiting.reduce((sum, entry) => sum + entry.step, 0);
-    const done = Math.min(Math.max(this.done + steps, 0), this.goal);
+    const { revision, goal } = this.progress;
+    const uncounted = [...this.saved.filter((entry) => entry.revision > revision), ...outbox.waiting];
+    const steps = uncounted.reduce((sum, entry) => sum + (entry.queue === this.data.name ? entry.step : 0), 0);
+    const done = Math.min(Math.max(this.progress.done + steps, 0), goal);
     const past = this.current?.is_past_stop ? " · past the point to stop at" : "";
-    write(this.parts.count, `${done.toLocaleString("en")} of ${this.goal.toLocaleString("en")} ${this.data.noun}${past}`);
-    Object.assign(this.parts.progress, { max: this.goal || 1, value: done });
+    write(this.parts.count, `${done.toLocaleString("en")} of ${goal.toLocaleString("en")} ${this.data.noun}${past}`);
+    Object.assign(this.parts.progress, { max: goal || 1, value: done });
   }
 
   drawSaving() {
@@ -255,7 +262,7 @@ class Queue {
     const unsaved = outbox.waiting.length;
     write(parts.last, this.last);
     write(parts.saving, !unsaved ? this.data.where : outbox.problem ? "Not saved" : "Saving…");
-    parts.update.hidden = !this.isStale;
+    parts.update.hidden = !this.saved.some((entry) => entry.revision > this.data.deal.revision);
     parts.failure.hidden = !(outbox.problem && unsaved);
     write(parts.problem, `${unsaved === 1 ? "Your last verdict is" : `Your last ${unsaved} verdicts are`} not saved. ${outbox.problem}`);
   }

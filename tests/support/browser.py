@@ -24,6 +24,7 @@ PAGES = (
     "Rejection",
     "Calibration",
     "Failures",
+    "Labels",
     "Compare",
     "New data",
     "Report",
@@ -36,7 +37,7 @@ NO_GPU = "--disable-gpu"  # or Chromium emulates one, which costs more than draw
 _SETTLED = """() => document.querySelector('[data-test-script-state="notRunning"]')
   && !document.querySelector('[data-stale="true"], [data-testid="stSpinner"], [data-testid="stSkeleton"]')
   && [...document.querySelectorAll('[data-testid^="stBidiComponent"]')]
-    .every((one) => one.querySelector('.ed-chart, .ed-tiles, .ed-deck-bar, .ed-upload, .ed-viewer'))
+    .every((one) => one.querySelector('.ed-chart, .ed-tiles, .ed-deck-bar, .ed-upload, .ed-viewer, .ed-queue'))
   && [...document.querySelectorAll('.ed-chart:not(.ed-empty)')]
     .every((one) => one.querySelector('.main-svg') || (one.closest('.st-key-slide') && !one.clientWidth))"""
 
