@@ -10,9 +10,8 @@ from errdash.data.cache import cached
 from errdash.data.dataset import Dataset
 from errdash.data.media import Media
 from errdash.data.text_type import TEXT
-from errdash.evaluation.suspects import locate_in_file
 from errdash.metrics.arrays import Array
-from errdash.study.row_keys import get_origin
+from errdash.study.row_keys import get_origin, locate_in_file
 
 MOST_TEXTS = 1_000_000
 MOST_FILES = 20_000

@@ -16,7 +16,8 @@ from errdash.data.output import NO_ANSWER
 from errdash.evaluation.pairing import find_paired_positions
 from errdash.metrics.arrays import Array, blocks
 from errdash.metrics.label_issues import WrongLabels, estimate_wrong_labels
-from errdash.study.row_keys import get_origin
+from errdash.schema import run_column
+from errdash.study.row_keys import get_origin, has_single_rows, locate_in_file
 
 if TYPE_CHECKING:
     from errdash.evaluation.evaluation import Evaluation
@@ -43,7 +44,7 @@ def find_suspects(evaluation: "Evaluation") -> Suspects:
     focus, whole = evaluation.focus, evaluation.without_selection
     get_origin(focus.test_rows)  # which refuses counts
     others = tuple(
-        model.given_rows for model in whole.models if model.name != focus.name and model.test_rows.counts is None
+        model.given_rows for model in whole.models if model.name != focus.name and has_single_rows(model.test_rows)
     )
     if whole is evaluation:
         return _rank_suspects(focus.given_rows, others)
@@ -56,6 +57,8 @@ def find_suspects(evaluation: "Evaluation") -> Suspects:
 def _rank_suspects(rows: Dataset, others: tuple[Dataset, ...]) -> Suspects:
     answers = _find_answers(rows)
     positions = np.flatnonzero((answers != rows.truth) & (answers != NO_ANSWER))
+    if (repeats := _mark_repeats(rows)) is not None:
+        positions = positions[~repeats[positions]]
     paired = [(rows, positions)]  # each model, with the same rows' positions in it
     for other in others:
         if (partners := find_paired_positions(rows, other)) is not None:
@@ -84,10 +87,18 @@ def _narrow_suspects(selected: Dataset, rows: Dataset, others: tuple[Dataset, ..
     )
 
 
-def locate_in_file(rows: Dataset) -> Array:
-    """Return the rows' positions in the dataset that was read. Unlike their numbers, these never repeat."""
-    positions = get_origin(rows).positions
-    return np.arange(len(rows)) if positions is None else positions
+@cached
+def _mark_repeats(rows: Dataset) -> Array | None:
+    """Return which rows an earlier run has too, so that a label counts once. None where no row repeats."""
+    column = run_column.get_run_column(rows)
+    same_row = run_column.find_runs(rows, column).same_row if column and not rows.is_graded else None
+    return None if same_row is None else pd.Index(same_row).duplicated()
+
+
+def count_labels(rows: Dataset) -> int:
+    """Return how many labels there are to check."""
+    repeats = _mark_repeats(rows)
+    return len(rows) if repeats is None else int(np.count_nonzero(~repeats))
 
 
 @cached
@@ -99,9 +110,8 @@ def count_suspects(rows: Dataset) -> WrongLabels | None:
     output = rows.output
     if rows.is_graded or rows.counts is not None or output.predicted is None or not scores.has_confidence(output):
         return None
-    if output.unscored is not None and output.unscored.all():
-        return None
-    kept = slice(None) if output.unscored is None else ~output.unscored
+    skipped = [mask for mask in (output.unscored, _mark_repeats(rows)) if mask is not None]
+    kept = ~np.any(skipped, axis=0) if skipped else slice(None)
     confidence, is_contradicted = clipped_confidence(rows)[kept], error_mask(rows)[kept]
     return estimate_wrong_labels(confidence, output.predicted[kept], is_contradicted, len(rows.classes))
 

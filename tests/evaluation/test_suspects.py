@@ -149,6 +149,13 @@ def test_weights_and_rows_without_an_answer_change_nothing():
     assert "whatever its weight" in read_lead(evaluation)
 
 
+def test_a_label_that_runs_repeat_counts_once():
+    runs = [as_table(*simulate(model=seed)[::2]).assign(seed=seed) for seed in range(3)]
+    stacked, alone = evaluation_of(pd.concat(runs, ignore_index=True), run="seed"), evaluation_of(runs[0])
+    pd.testing.assert_frame_equal(tabulate_suspects(stacked), tabulate_suspects(alone))
+    assert "of 4,000 labels" in read_lead(stacked)
+
+
 def test_counts_say_that_they_need_single_rows():
     frame = multiclass().assign(n=3)
     (notice,) = find_blocks(evaluation_of(frame, {"count": "n"}), Notice)

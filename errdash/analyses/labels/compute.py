@@ -4,17 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from errdash.analyses.labels import estimates
 from errdash.evaluation.metric import Metric
 from errdash.evaluation.metric_table import METRICS
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.evaluation.suspects import count_suspects
 from errdash.render.plain_data import Json, estimates_to_json
-from errdash.study.row_keys import find_repeats, name_subject
+from errdash.study.row_keys import find_rows, has_single_rows, name_subject
 
 
 @dataclass(frozen=True)
 class Progress:
-    """Among the test rows."""
+    """Among the test rows. One that runs repeat counts once."""
 
     checked: int  # with any verdict, "cannot tell" included
     changed: int
@@ -24,8 +25,9 @@ def measure_progress(model: ModelEvaluation) -> Progress:
     if not model.verdicts.verdicts:
         return Progress(0, 0)
     rows, about = model.test_rows, name_subject(model.test_rows)
-    _, positions = find_repeats(rows, [key for key, subject in model.verdicts.standing if subject == about])
-    return Progress(len(positions), int(np.count_nonzero(rows.truth != rows.given_truth)))
+    positions = find_rows(rows, [key for key, subject in model.verdicts.standing if subject == about])
+    positions = positions[positions >= 0]
+    return Progress(len(positions), int(np.count_nonzero(rows.truth[positions] != rows.given_truth[positions])))
 
 
 def judge_as_given(model: ModelEvaluation) -> ModelEvaluation:
@@ -40,7 +42,7 @@ def list_figures(model: ModelEvaluation) -> list[Metric]:
 
 def to_json(model: ModelEvaluation) -> Json:
     """It counts the suspects without ranking them, which would slow every report."""
-    if model.test_rows.counts is not None or model.sample is not None:
+    if not has_single_rows(model.test_rows):
         return {"label_check": None}
     progress = measure_progress(model)
     wrong = None if model.selection else count_suspects(model.given_rows)
@@ -50,6 +52,6 @@ def to_json(model: ModelEvaluation) -> Json:
             "changed": progress.changed,
             "suspects": None if wrong is None else wrong.count,
             "as_given": estimates_to_json(judge_as_given(model), list_figures(model)) if progress.checked else None,
-            "estimated": None,
+            "estimated": estimates.to_json(model),
         }
     }

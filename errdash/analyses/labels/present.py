@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from errdash.analyses.analysis import Analysis
-from errdash.analyses.labels import compute
+from errdash.analyses.labels import compute, estimates_present
 from errdash.analyses.labels.suspects import MixUp, count_mix_ups
 from errdash.data.conditions import Condition
 from errdash.evaluation.copies import find_copies
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
-from errdash.evaluation.suspects import Suspects, find_suspects
+from errdash.evaluation.suspects import Suspects, count_labels, find_suspects
 from errdash.render import style
 from errdash.render.blocks import Aside, Block, Chart, Charts, Column, Control, Lead, Table, Tile, Tiles
 from errdash.render.counts import ranked_bars
@@ -32,12 +32,13 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
     yield Control("queue")
     yield from _show_copies(model)
     yield from _compare_figures(model)
+    yield from estimates_present.blocks(evaluation)
     yield Control("sample")
 
 
 def _describe_estimate(model: ModelEvaluation, suspects: Suspects) -> list[str]:
     """No fit can tell a wrong label from a sure mistake, so nothing here says that a label is wrong."""
-    name, rows = quoted(model.name), len(model.test_rows)
+    name, rows = quoted(model.name), count_labels(model.given_rows)
     if not len(suspects):
         return ["No label looks wrong.", f"{name} contradicts none of the {rows:,}."]
     contradicts = f"{name} contradicts {count(len(suspects), 'label')}"
@@ -57,7 +58,7 @@ def _describe_estimate(model: ModelEvaluation, suspects: Suspects) -> list[str]:
 
 def _describe_contradictions(model: ModelEvaluation, suspects: Suspects) -> list[str]:
     """Without a confidence there is no estimate, only what was contradicted."""
-    rows, output = len(model.test_rows), model.test_rows.output
+    rows, output = count_labels(model.given_rows), model.test_rows.output
     if not model.has_classes:
         first = f"{len(suspects):,} of {count(rows, 'answer')} {'is' if len(suspects) == 1 else 'are'} graded wrong."
         order = "" if output.confidence is None else " The surest come first."
@@ -137,7 +138,7 @@ def _compare_figures(model: ModelEvaluation) -> Iterator[Block]:
         Column("As corrected", [metric.estimate(model) for metric in metrics], formats),
     ]
     caption = f"Checked: {model.words.count(progress.checked)}. Changed: {progress.changed:,}."
-    if progress.checked < len(model.test_rows):
+    if progress.checked < count_labels(model.given_rows):
         caption += (
             " Neither column is the truth: wrong labels remain among the unchecked, and correcting only suspects"
             " flatters the model. A drawn sample gives the true figure."
