@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
 from errdash import examples
 from errdash.analyses.labels.sample import Answers, stratify_rows
@@ -139,7 +140,7 @@ def load_models(paths: list[Path]) -> Iterator[tuple[str, Array, Array]]:
         yield probabilities.stem, np.load(probabilities), np.load(labels).ravel().astype(int)
     if not paths:
         table = pd.read_csv(Path(examples.__file__).with_name("digits-logistic.csv"))
-        yield "digits", table.filter(regex=r"_\d$").to_numpy(), table["digit"].to_numpy()
+        yield "digits", softmax(table.filter(like="logit_").to_numpy(), axis=1), table["y_true"].to_numpy()
 
 
 def main() -> None:

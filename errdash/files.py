@@ -32,7 +32,7 @@ DECISIONS = OutputKind(
     "table of decisions",
     _BYTE_ORDER_MARK + rb'(?:(?:"[^"]*")+,)*"decision"(?:,(?:"[^"]*")+)*\n.*?"(?:accept|pass|flag|review)"',
 )
-# Its last columns are an empty `checked_label`, the draw, the stratum and the key. One filled cell, and it is not matched.
+# Its last columns are an empty `checked_label`, the draw, the stratum and the key. A filled cell fails the match.
 SAMPLE_TO_CHECK = OutputKind(
     "sample that is still to be filled in",
     _BYTE_ORDER_MARK + rb"row,[^\r]*?checked_label,draw,stratum,row_key\r\n(?:[^\r]*?,,\d+,\d+,[^,\r]*\r\n)++\Z",

@@ -7,7 +7,7 @@ from errdash.applying.counts import OUTCOMES, assign_cells
 from errdash.applying.decide import Decided
 from errdash.applying.reference import MISSED, RATES, RIGHT, UNSCORED, WRONG, Rate, Reference
 from errdash.applying.rule import SavedRule
-from errdash.applying.sample_file import DRAW_TYPE, find_id_column, make_keys
+from errdash.applying.sample_file import DRAW_TYPE, check_request, find_id_column, make_keys
 from errdash.metrics import strata
 from errdash.metrics.arrays import Array, assign_bins
 from errdash.metrics.estimate import Estimate, clip_interval, wilson

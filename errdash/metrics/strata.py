@@ -104,7 +104,7 @@ def draw_rows(
     if strata is None:
         number, known = number + 1, np.flatnonzero(is_known & ~is_drawn)
         for strata in _list_stratifications(kinds, importance, ~is_known & ~is_drawn):
-            if strata.max() * FEWEST_A_STRATUM * 2 <= size:
+            if int(strata.max()) * FEWEST_A_STRATUM * 2 <= size:
                 break
     assert strata is not None
     sizes = np.bincount(strata)
@@ -114,7 +114,7 @@ def draw_rows(
     for stratum in np.flatnonzero(quotas):
         quota = quotas[stratum]
         picks.append(random.choice(np.flatnonzero(is_open & (strata == stratum)), quota, replace=False))
-        # Each stratum is spread over the whole order, so that any first part of it is a smaller sample of the same kind.
+        # Each stratum is spread over the whole order, so that any first part of it is a like sample.
         turns.append((np.arange(quota) + random.random(quota)) / quota)
     rows = np.concatenate([known, np.concatenate(picks)[np.argsort(np.concatenate(turns))]])
     sizes[KNOWN] = 0
@@ -156,7 +156,7 @@ def _recover_strata(kinds: Array, importance: Array, earlier: Array, codes: Arra
 
 
 def allocate_checks(importance: Array, sizes: Array, checks: int) -> Array:
-    """Share out the checks, mostly by Neyman's rule. `importance` is each stratum's sum; none gets more than its rows."""
+    """Share out the checks, mostly by Neyman's rule. `importance` is each stratum's sum, and `sizes` its limit."""
     if sizes.sum() <= checks:
         return sizes
     importance = np.where(sizes > 0, importance, 0)

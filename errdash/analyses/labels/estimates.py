@@ -70,7 +70,7 @@ def estimate_true_figures(model: ModelEvaluation) -> TrueFigures | None:
 
 
 def estimate_true_difference(model: ModelEvaluation, baseline: ModelEvaluation) -> Estimate:
-    """Return this model's true accuracy less the baseline's. The same checks serve both, so much of the error cancels."""
+    """Return this model's true accuracy less the baseline's. The same checks serve both, so errors cancel."""
     rows, others = model.given_rows, baseline.given_rows
     pairs = pair_rows(rows, others)
     if pairs is None or not np.array_equal(_get_weights(model), _get_weights(baseline)[pairs]):
