@@ -36,6 +36,8 @@ class Scenario:
     is_weighted: bool = False
     is_grouped: bool = False  # wrong labels come 20 rows at a time
     draws: int = 1
+    shared: float = 0  # the share of the model's errors that the labels repeat, however sure it is
+    has_scores: bool = True
 
 
 SCENARIOS = (
@@ -47,6 +49,8 @@ SCENARIOS = (
     Scenario("cannot tell", unsure=0.1),
     Scenario("weights", is_weighted=True),
     Scenario("groups", is_grouped=True),
+    Scenario("labels repeat 10% of errors", shared=0.1),
+    Scenario("no scores", has_scores=False),
     Scenario("difference", "difference"),
     Scenario("precision", "precision"),
     Scenario("recall", "recall"),
@@ -77,11 +81,15 @@ class Trial:
         self.answers = Answers(predicted, predicted == 1, np.ones(len(truth), bool), 1, False)
         # The rival is the same model with noise on its logits.
         self.rival = (np.log(probabilities + 1e-9) + random.normal(0, 1.5, probabilities.shape)).argmax(axis=1)
+        self.given = np.where(
+            random.random(len(truth)) < scenario.shared, np.where(predicted == truth, self.given, predicted), self.given
+        )
         agrees = predicted == self.given
+        doubt = 1 - probabilities.max(axis=1) if scenario.has_scores else np.full(len(truth), 1 - agrees.mean())
         is_disputed = (self.rival != predicted) & (scenario.figure == "difference")
         has_positive = self.classes == 2 or scenario.figure in ("precision", "recall")
         is_flagged = self.answers.is_flagged if has_positive else None
-        self.strata = stratify_rows(agrees, 1 - probabilities.max(axis=1), is_disputed, is_flagged, self.weights)
+        self.strata = stratify_rows(agrees, doubt, is_disputed, is_flagged, self.weights)
         self.suspects = np.argsort(probabilities[everything, self.given])
         self.count: Count = getattr(self.answers, f"count_{scenario.figure}", self.count_difference)
         hits, among = np.broadcast_arrays(*self.count(everything, truth))

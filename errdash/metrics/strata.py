@@ -16,9 +16,9 @@ from errdash.metrics.arrays import Array
 DEFAULT_SIZE = 300
 KNOWN = 0
 STRATA_A_ROUND, MOST_ROUNDS = 40, 25
-LEVELS = 4  # of importance, within each kind of row
+LEVELS = 3  # of importance, within each kind of row
 FEWEST_A_STRATUM = 4
-NEYMAN_SHARE = 0.8  # of the checks. The rest go in proportion, in case the model's doubts are no guide
+NEYMAN_SHARE = 0.6  # of the checks. The rest go in proportion, in case the model's doubts are no guide
 MOST_SKIPPED = 0.05  # of the rows up to the last check that counts
 RUN_OF_CHECKS = 10  # so many in a row show that the work went on in order after a skipped row
 _CODES = 10**11  # a spreadsheet rounds longer numbers

@@ -15,7 +15,7 @@ from errdash.metrics.arrays import Array
 from errdash.metrics.estimate import Estimate, Z
 from errdash.metrics.strata import KNOWN, Round
 
-UNSEEN_CHANGES = 0.5  # as in Jeffreys' interval: each end allows for half a change that the sample missed
+UNSEEN_CHANGES = 0.35  # that each end allows for. Jeffreys has 0.5 for one stratum; set by simulation
 FEWEST_CHECKS = 5  # that bear on a rate
 TOO_FEW = "Too few of the checked {rows} bear on this. Draw more."
 _MOST_GROWTH = 64
@@ -142,15 +142,16 @@ def _bound_total(rounds: Sequence[Round], changes: Changes, rate: float, side: i
     """Return the upper (`side` 1) or lower (-1) 97.5% bound of hits - rate * among, with `growth` times the checks.
 
     Changes are rare in the large strata, so the total is skewed, and a stratum may show none by chance. The bound is
-    that of a gamma distribution with the total's first three cumulants, after adding part of the largest change that
-    one more check could bring.
+    that of a gamma distribution with the total's first three cumulants, after adding part of a change, which is shared
+    among the checks that could have shown one.
     """
     slopes = side * np.array([1, -rate])
     utmost = (changes.highest if side > 0 else changes.lowest) @ slopes
     values = np.where(changes.is_settled, changes.found @ slopes, utmost)
     # A row outside the filter stands for rows inside it too, which no check may have met.
     room = np.where(changes.is_inside, utmost - values, changes.typical_weight * (not changes.is_inside.all()))
-    mean, variance, third, step = float(changes.given @ slopes), 0.0, 0.0, 0.0
+    mean, variance, third = float(changes.given @ slopes), 0.0, 0.0
+    steps = []  # how far each such check could have moved the total
     for drawn, share in zip(rounds, _share_rounds(rounds), strict=True):
 
         def add_up(amounts: Array, drawn: Round = drawn) -> Array:
@@ -170,10 +171,12 @@ def _bound_total(rounds: Sequence[Round], changes: Changes, rate: float, side: i
         mean += share * drawn.sizes @ means
         variance += growth * scale**2 @ (add_up(deviations**2) * checks / np.maximum(checks - 1, 1))
         third += 2 * growth * scale**3 @ add_up(deviations**3)
-        step = max(step, (scale * add_up(own_room) / np.maximum(add_up(own_room > 0), 1)).max())
-    mean += UNSEEN_CHANGES * step
-    variance += UNSEEN_CHANGES * step**2
-    third += 2 * UNSEEN_CHANGES * step**3
+        steps.append(scale[drawn.strata] * own_room)
+    step = np.concatenate(steps)
+    if len(step := step[step > 0]):
+        mean += UNSEEN_CHANGES * step.mean()
+        variance += UNSEEN_CHANGES * np.mean(step**2)
+        third += 2 * UNSEEN_CHANGES * np.mean(step**3)
     return side * (mean + _find_gamma_reach(variance, third))
 
 
