@@ -31,12 +31,18 @@ RATES = (0.01, 0.05, 0.1, 0.2)
 SEEDS = 3
 
 
-def evaluate(source: Any = None, **arrays: Any) -> Evaluation:
-    return Evaluation.of(loading.load(source, Options(**arrays)), Options())
+def evaluate(source: Path | pd.DataFrame) -> Evaluation:
+    return Evaluation.of(loading.load(source, Options()), Options())
+
+
+def evaluate_arrays(**arrays: Any) -> Evaluation:
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(path := Path(folder, "model.npz"), **arrays)
+        return evaluate(path)
 
 
 def rank_labels(probabilities: Array, labels: Array) -> Suspects:
-    return find_suspects(evaluate(truth=labels, probabilities=probabilities))
+    return find_suspects(evaluate_arrays(labels=labels, probabilities=probabilities))
 
 
 def plant(labels: Array, classes: int, rate: float, kind: str, seed: int) -> Array:
@@ -66,7 +72,8 @@ def score_list(is_wrong: Array, flagged: Array) -> float:
 
 def against_cleanlab(python: str, path: Path) -> pd.DataFrame:
     rows = evaluate(path).focus.test_rows
-    probabilities, labels = scores.probability_block(rows.output, slice(None)), rows.truth.astype(int)
+    probabilities = scores.probability_block(rows.output, slice(None)).clip(0, 1)  # cleanlab refuses rounding past 1
+    labels = rows.truth.astype(int)
     cases = [(kind, rate, seed) for kind in ("uniform", "pairs") for rate in RATES for seed in range(SEEDS)]
     labelings = [plant(labels, len(rows.classes), rate, kind, seed) for kind, rate, seed in cases]
     flagged, quality = ask_cleanlab(python, probabilities, [*labelings, labels])
@@ -138,7 +145,7 @@ def speed() -> None:
     generator = np.random.default_rng(0)
     logits, labels = generator.normal(0, 2, (50_000, 1000)).astype(np.float32), generator.integers(0, 1000, 50_000)
     logits[np.arange(len(labels)), labels] += generator.normal(10, 4, len(labels))
-    wide = evaluate(truth=labels, logits=logits)
+    wide = evaluate_arrays(labels=labels, logits=logits)
     report("50,000 x 1,000 logits: finding the suspects, CPU seconds", measure_cpu(lambda: find_suspects(wide)), "")
 
 
