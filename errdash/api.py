@@ -289,7 +289,7 @@ class Result:
     def sample_to_check(self, size: int | None = None, *, seed: int = 0) -> pd.DataFrame:
         """Draw rows whose labels to check, so that the true accuracy can be estimated without bias.
 
-        Fill in `checked_label` from the top, with "?" where you cannot tell, and pass the table to `evaluate` as
+        Fill in `checked_label` from the top, with "cannot tell" where need be, and pass the table to `evaluate` as
         `checked`. You may stop early. The estimate is then `label_check.estimated` in `to_dict()`.
 
         Parameters

@@ -92,7 +92,7 @@ class Applied:
     def sample_to_check(self, size: int | None = None, *, seed: int = 0) -> pd.DataFrame:
         """Draw the rows to label, so that a few hundred labels give fair rates and verdicts on the rule's promises.
 
-        Fill in `checked_label` from the top, with "?" where you cannot tell, and pass the table to `Rule.apply` as
+        Fill in `checked_label` from the top, with "cannot tell" where need be, and pass the table to `Rule.apply` as
         `truth_file`, with the same rows in the same order. You may stop early.
 
         Parameters
@@ -304,8 +304,8 @@ class Rule:
             )
         if any(map(is_table, batches)):
             raise InputError("Give the labels as a file or a pandas DataFrame.", "truth_file")
-        labels = [load_upload(batch, f"labels {place}", options) for place, batch in enumerate(batches, start=1)]
         with keep_cells():
+            labels = [load_upload(batch, f"labels {place}", options) for place, batch in enumerate(batches, start=1)]
             uploads = [load_upload(table, f"table {place}", options) for place, table in enumerate(tables, start=1)]
         if len(uploads) == 1 and not labels and isinstance(large := uploads[0], EngineUpload):
             return Applied(self._saved, _decide_large_file(self._saved, large, same_units=same_units), date)

@@ -16,7 +16,9 @@ from errdash.options import Options
 from errdash.problems import InputError
 from errdash.schema.assignment import match_column
 from errdash.schema.columns import Values
-from errdash.study.checked_file import CANNOT_TELL, CHECKED, DRAW, KEY, ROW, STRATUM
+from errdash.schema.labels import normalize_label
+from errdash.study.checked_file import CHECKED, DRAW, KEY, ROW, STRATUM
+from errdash.study.checked_reading import UNSURE_WORDS
 from errdash.study.row_keys import spell_ids
 from errdash.tables.upload import Sheet, Upload
 from errdash.wording import quote_list, quoted
@@ -79,8 +81,11 @@ def read_sample(rule: SavedRule, table: pd.DataFrame, sample: Upload) -> Labelle
         raise InputError(
             f"{sample.name} was drawn from other rows. Give the predictions that it was drawn from, in the same order."
         )
+    cells = sample.table().cells  # reading takes "?" for an empty cell
+    typed = cells[CHECKED] if cells is not None and CHECKED in cells and len(cells) == len(lines) else lines[CHECKED]
+    is_unsure = np.array([normalize_label(str(cell)) in UNSURE_WORDS for cell in typed.iloc[own]])
     written = lines[CHECKED].iloc[own].reset_index(drop=True)
-    is_unsure = (written.astype(str).str.strip() == CANNOT_TELL).to_numpy(bool)
+    is_unsure &= ~written.isin(rule.classes).to_numpy(bool)
     labels = np.full(len(table), -1, np.int32)
     labels[positions] = _read_labels(rule, written.mask(is_unsure), sample.name)
     draws = np.zeros(len(table), DRAW_TYPE)

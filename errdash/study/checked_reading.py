@@ -1,7 +1,7 @@
 """`--checked`: a table of checked rows to a log of verdicts. It may have been through a spreadsheet."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,7 +35,7 @@ from errdash.wording import count, quote_list, quoted
 MOST_LINES = 2 * MOST_TO_CHECK
 _ID = "id"
 _KEY = re.compile(r"id:.*|(content|number):[0-9a-f]{16}", re.DOTALL)
-_CANNOT_TELL = {CANNOT_TELL, "?", "can't tell", "can’t tell", "unsure"}
+UNSURE_WORDS = {CANNOT_TELL, "?", "can't tell", "can’t tell", "unsure"}
 _GRADE_WORDS = {"correct": "right", "incorrect": "wrong"}
 
 Line = Mapping[str, str]  # its cells by column, without the empty ones
@@ -72,7 +72,18 @@ def read_checked(upload: Upload, study: Study, options: Options) -> VerdictLog:
         more = f" {count(len(faults) - 1, 'more line')} cannot be read either." if faults[1:] else ""
         raise InputError(f"{faults[0]}{more} No verdict was taken from the file.", "checked")
     draws.sort(key=lambda entry: entry[0])
+    if any(DRAW in line for line in lines.values()):
+        require_whole_sample([place for place, _ in draws], upload.name)
     return VerdictLog().add((verdict for _, verdict in verdicts.values()), (draw for _, draw in draws))
+
+
+def require_whole_sample(places: Collection[int], name: str) -> None:
+    """Whoever removes lines from within a sample chooses among them, so the rest are no fair one."""
+    if missing := set(range(1, len(set(places)) + 1)).difference(places):
+        raise InputError(
+            f"{name} lacks lines of its sample, such as {DRAW} {min(missing):,}, so the rest are no fair one. Put them "
+            f"back, even with an empty {quoted(CHECKED)}; or remove the column {quoted(STRATUM)} to do without an estimate."
+        )
 
 
 def _list_datasets(study: Study, options: Options) -> list[Dataset]:
@@ -238,7 +249,7 @@ class _Reader:
         for spelling in (text, own_words.get(word), _GRADE_WORDS.get(word)):
             if spelling is not None and (code := find_label(classes, spelling)) is not None:
                 return classes[code]
-        if word in _CANNOT_TELL:
+        if word in UNSURE_WORDS:
             return None
         is_yes_or_no = tuple(classes) in (GRADES, (f"not {classes[-1]}", classes[-1]), ("False", "True"))
         if is_yes_or_no and (is_yes := get_polarity(format_label(text))) is not None:

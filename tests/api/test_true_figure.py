@@ -108,6 +108,13 @@ def test_suspects_count_as_known_before_the_draw_and_not_after(sample):
     assert_holds(estimate(TABLE, fill(after_suspects))["accuracy"], np.mean((SCORE >= 0.5) == TRUTH))
 
 
+def test_a_sample_with_lines_taken_out_is_refused(sample):
+    some = fill(sample).sort_values("id").head(200)
+    with pytest.raises(errdash.InputError, match="lacks lines of its sample"):
+        estimate(TABLE, some)
+    assert estimate(TABLE, some.drop(columns="stratum")) is None
+
+
 def test_a_second_draw_adds_to_the_first(sample):
     both = errdash.evaluate(TABLE, checked=fill(sample)).sample_to_check(400)
     first, second = (estimate(TABLE, fill(lines)) for lines in (sample, both))
@@ -117,9 +124,9 @@ def test_a_second_draw_adds_to_the_first(sample):
 
 def test_two_models_differ_by_the_same_checks():
     models = {"old": OTHER, "new": TABLE.iloc[::-1]}
-    evaluation = errdash.evaluate(models, checked=fill(errdash.evaluate(models).sample_to_check(400)))._evaluation
-    found = estimates.estimate_true_difference(evaluation.models[1], evaluation.baseline)
-    assert_holds(found.to_dict(), np.mean((SCORE >= 0.5) == TRUTH) - np.mean((OTHER["y_prob"] >= 0.5) == TRUTH))
+    result = errdash.evaluate(models, checked=fill(errdash.evaluate(models).sample_to_check(400)))
+    evaluation, found = result._evaluation, result.to_dict()["pairings"][0]["estimated_difference"]
+    assert_holds(found, np.mean((SCORE >= 0.5) == TRUTH) - np.mean((OTHER["y_prob"] >= 0.5) == TRUTH))
     assert "True accuracy of each model" in write_blocks(estimates_present.blocks(evaluation))
 
 
@@ -131,6 +138,7 @@ def test_grades_can_be_checked():
 
 def test_one_label_of_several_can_be_checked():
     arrays = {
+        "multi_label": True,
         "truth": np.column_stack([TRUTH[::-1], TABLE["y_true"], TRUTH]),
         "probabilities": np.column_stack([SCORE[::-1], SCORE, SCORE]),
     }

@@ -37,6 +37,8 @@ class _Sample:
 
 def list_draws(model: ModelEvaluation) -> list[Draw]:
     """Return the draws that are about this model's truth."""
+    if not model.verdicts.draws:
+        return []
     about = name_subject(model.test_rows)
     return [draw for draw in model.verdicts.draws if draw.about == about]
 
@@ -122,6 +124,13 @@ def _find_changes(model: ModelEvaluation, sample: _Sample, count: true_rates.Cou
 def _estimate(model: ModelEvaluation, sample: _Sample, changes: Changes, otherwise: str, floor: float = 0) -> Estimate:
     estimate = true_rates.estimate_rate(sample.rounds, changes, otherwise, floor)
     return estimate if estimate.reason is None else Estimate.undefined(model.words.fill(estimate.reason))
+
+
+def difference_to_json(baseline: ModelEvaluation, model: ModelEvaluation) -> Json:
+    """Return a pairing's `estimated_difference`, or no key until a drawn sample has been checked."""
+    if estimate_true_figures(model) is None:
+        return {}
+    return {"estimated_difference": estimate_true_difference(model, baseline).to_dict()}
 
 
 def to_json(model: ModelEvaluation) -> Json | None:
