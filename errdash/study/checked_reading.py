@@ -82,7 +82,7 @@ def require_whole_sample(places: Collection[int], name: str) -> None:
     if missing := set(range(1, len(set(places)) + 1)).difference(places):
         raise InputError(
             f"{name} lacks lines of its sample, such as {DRAW} {min(missing):,}, so the rest are no fair one. Put them "
-            f"back, even with an empty {quoted(CHECKED)}; or remove the column {quoted(STRATUM)} to do without an estimate."
+            f"back, even with an empty {quoted(CHECKED)}, or remove the column {quoted(STRATUM)}."
         )
 
 

@@ -7,7 +7,7 @@ from math import inf
 from errdash.analyses.comparison.contrasts import Comparison, Contrast, as_loss
 from errdash.analyses.comparison.one_truth import require_one_truth
 from errdash.analyses.errors import compute as leaderboard
-from errdash.analyses.labels.estimates import difference_to_json
+from errdash.analyses.labels import estimates as true_figures
 from errdash.analyses.worse import compute as worse
 from errdash.evaluation import runs
 from errdash.evaluation.evaluation import Evaluation
@@ -256,7 +256,7 @@ def to_json(evaluation: Evaluation) -> Json:
         "pairings": [
             _pairing_to_json(pair)
             | {"worse_in": worse.to_json(evaluation.baseline, rival)}
-            | difference_to_json(evaluation.baseline, rival)
+            | true_figures.difference_to_json(evaluation.baseline, rival)
             for pair, rival in zip(pairs, evaluation.rivals, strict=True)
         ],
         "ranking": _ranking_to_json(evaluation.models) if evaluation.rivals else None,
