@@ -161,7 +161,7 @@ def allocate_checks(importance: Array, sizes: Array, checks: int) -> Array:
         return sizes
     importance = np.where(sizes > 0, importance, 0)
     shares = NEYMAN_SHARE * importance / importance.sum() + (1 - NEYMAN_SHARE) * sizes / sizes.sum()
-    quotas = np.minimum(sizes, min(FEWEST_A_STRATUM, checks // np.count_nonzero(sizes)))
+    quotas = np.minimum(sizes, min(FEWEST_A_STRATUM, checks // int(np.count_nonzero(sizes))))
     for _ in range(checks - quotas.sum()):
         quotas[np.argmax(np.where(quotas < sizes, shares / (quotas + 0.5), -1))] += 1
     return quotas

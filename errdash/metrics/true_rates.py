@@ -135,7 +135,7 @@ def _has_too_few_checks(rounds: Sequence[Round], changes: Changes) -> bool:
     if any(len(drawn.places) == drawn.sizes.sum() for drawn in rounds):
         return False  # every row was checked
     bears = (changes.highest != changes.lowest).any(axis=1) & changes.is_settled
-    return sum(np.count_nonzero(bears[drawn.places[drawn.strata != KNOWN]]) for drawn in rounds) < FEWEST_CHECKS
+    return sum(int(bears[drawn.places[drawn.strata != KNOWN]].sum()) for drawn in rounds) < FEWEST_CHECKS
 
 
 def _bound_total(rounds: Sequence[Round], changes: Changes, rate: float, side: int, growth: float = 1) -> float:
