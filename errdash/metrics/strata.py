@@ -16,9 +16,9 @@ from errdash.metrics.arrays import Array
 DEFAULT_SIZE = 300
 KNOWN = 0
 STRATA_A_ROUND, MOST_ROUNDS = 40, 25
-LEVELS = 4  # of importance, within each kind of row
+LEVELS = 3  # of importance, within each kind of row
 FEWEST_A_STRATUM = 4
-NEYMAN_SHARE = 0.8  # of the checks. The rest go in proportion, in case the model's doubts are no guide
+NEYMAN_SHARE = 0.6  # of the checks. The rest go in proportion, in case the model's doubts are no guide
 MOST_SKIPPED = 0.05  # of the rows up to the last check that counts
 RUN_OF_CHECKS = 10  # so many in a row show that the work went on in order after a skipped row
 _CODES = 10**11  # a spreadsheet rounds longer numbers
@@ -104,7 +104,7 @@ def draw_rows(
     if strata is None:
         number, known = number + 1, np.flatnonzero(is_known & ~is_drawn)
         for strata in _list_stratifications(kinds, importance, ~is_known & ~is_drawn):
-            if strata.max() * FEWEST_A_STRATUM * 2 <= size:
+            if int(strata.max()) * FEWEST_A_STRATUM * 2 <= size:
                 break
     assert strata is not None
     sizes = np.bincount(strata)
@@ -114,7 +114,7 @@ def draw_rows(
     for stratum in np.flatnonzero(quotas):
         quota = quotas[stratum]
         picks.append(random.choice(np.flatnonzero(is_open & (strata == stratum)), quota, replace=False))
-        # Each stratum is spread over the whole order, so that any first part of it is a smaller sample of the same kind.
+        # Each stratum is spread over the whole order, so that any first part of it is a like sample.
         turns.append((np.arange(quota) + random.random(quota)) / quota)
     rows = np.concatenate([known, np.concatenate(picks)[np.argsort(np.concatenate(turns))]])
     sizes[KNOWN] = 0
@@ -156,12 +156,12 @@ def _recover_strata(kinds: Array, importance: Array, earlier: Array, codes: Arra
 
 
 def allocate_checks(importance: Array, sizes: Array, checks: int) -> Array:
-    """Share out the checks, mostly by Neyman's rule. `importance` is each stratum's sum; none gets more than its rows."""
+    """Share out the checks, mostly by Neyman's rule. `importance` is each stratum's sum, and `sizes` its limit."""
     if sizes.sum() <= checks:
         return sizes
     importance = np.where(sizes > 0, importance, 0)
     shares = NEYMAN_SHARE * importance / importance.sum() + (1 - NEYMAN_SHARE) * sizes / sizes.sum()
-    quotas = np.minimum(sizes, min(FEWEST_A_STRATUM, checks // np.count_nonzero(sizes)))
+    quotas = np.minimum(sizes, min(FEWEST_A_STRATUM, checks // int(np.count_nonzero(sizes))))
     for _ in range(checks - quotas.sum()):
         quotas[np.argmax(np.where(quotas < sizes, shares / (quotas + 0.5), -1))] += 1
     return quotas
