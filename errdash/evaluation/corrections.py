@@ -48,12 +48,12 @@ def apply_verdicts(rows: Dataset, log: VerdictLog, others: Sequence[Dataset] = (
         return rows, NO_VERDICTS
     if not log:
         return rows, log
-    log = _adopt_log(rows, log, others)
+    log = adopt_log(rows, log, others)
     cells = _find_changes(rows, log)
     return _change_labels(rows, _Changes(np.unique(cells, axis=0))) if len(cells) else rows, log
 
 
-def _adopt_log(rows: Dataset, log: VerdictLog, others: Sequence[Dataset]) -> VerdictLog:
+def adopt_log(rows: Dataset, log: VerdictLog, others: Sequence[Dataset]) -> VerdictLog:
     """Drop the verdicts on another sample with the same ids. Rename rows that only a paired file knows by their key."""
     witnesses = {verdict.witnesses for verdict in log.verdicts}
     foreign = {text for text in witnesses if not fits_witnesses(rows, text, log)}

@@ -272,8 +272,15 @@ class Project:
             db.execute("DELETE FROM filters WHERE name = ?", (name,))
 
     def add_verdict(self, verdict: Verdict) -> None:
+        """One that is sent twice in a row counts once."""
         with self._logging() as db:
-            verdict_log.insert_verdicts(db, [verdict])
+            if not verdict_log.is_latest(db, verdict):
+                verdict_log.insert_verdicts(db, [verdict])
+
+    def withdraw_verdict(self, verdict: Verdict) -> None:
+        """Take back its giver's last verdict of this kind on its row, whatever the label, if there is one."""
+        with self._logging() as db:
+            verdict_log.delete_verdict_like(db, verdict)
 
     def undo_verdict(self, by: str = "") -> Verdict | None:
         """Take back this person's last verdict, and return it."""

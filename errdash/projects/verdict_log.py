@@ -60,3 +60,14 @@ def delete_last_verdict(db: sqlite3.Connection, by: str) -> Verdict | None:
     number, key, label, about, settles, witnesses = row
     db.execute("DELETE FROM verdicts WHERE id = ?", (number,))
     return Verdict(key, label, about, by, bool(settles), witnesses)
+
+
+def is_latest(db: sqlite3.Connection, verdict: Verdict) -> bool:
+    """Return whether the last thing said of its row is this very verdict."""
+    query = "SELECT label, person, settles FROM verdicts WHERE row_key = ? AND about = ? ORDER BY id DESC LIMIT 1"
+    return db.execute(query, verdict.subject).fetchone() == (verdict.label, verdict.by, verdict.settles)
+
+
+def delete_verdict_like(db: sqlite3.Connection, verdict: Verdict) -> None:
+    last = "SELECT max(id) FROM verdicts WHERE row_key = ? AND about = ? AND person = ? AND settles = ?"
+    db.execute(f"DELETE FROM verdicts WHERE id = ({last})", (*verdict.subject, verdict.by, verdict.settles))

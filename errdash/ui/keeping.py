@@ -145,6 +145,8 @@ def _check_keepable(study: Study, handle: str) -> None:
         raise InputError("A file is still being read. Try again when it is done.")
     if unread := [quoted(source.upload.name) for source in study.sources if source.question]:
         raise InputError(f"First answer the question about {listed(unread, 4)}, or remove it.")
+    if choices.get("choose_on_file") is not None:
+        raise InputError("A project would take the file to choose on for a version. Put its rows into the other file.")
     if related_files.choose_run_pattern(study, session.read_run_options()) is not None:
         raise InputError(
             "These files are runs of one model, and a project would take each for a version. "

@@ -9,7 +9,7 @@ import pandas as pd
 import streamlit as st
 
 from errdash.analyses.analysis import stamp_blocks
-from errdash.analyses.labels import present, sample, sample_present
+from errdash.analyses.labels import estimates_present, present, sample
 from errdash.analyses.rows.queue import Kind, line_up
 from errdash.data.verdicts import VerdictLog
 from errdash.evaluation.corrected_truth import write_corrected_truth
@@ -62,7 +62,7 @@ def draw_sample(evaluation: Evaluation) -> None:
     checked = _evaluate_checked(evaluation)
     # One container whatever it holds, so that the queue below keeps its place and its undo.
     with st.container(gap="xsmall"):
-        if estimate := list(stamp_blocks(checked.focus, sample_present.blocks(checked))):
+        if estimate := list(stamp_blocks(checked.focus, estimates_present.blocks(checked))):
             show.blocks(estimate)
         else:
             show.lead(

@@ -16,7 +16,19 @@ from errdash.schema.assignment import Roles
 from errdash.study.solutions import join_truth_files
 from errdash.study.study import Source, Study
 from errdash.tables.upload import Upload
-from errdash.ui import checked_files, choices, files, jobs, keeping, navigation, new_files, new_versions, session, show, url_options
+from errdash.ui import (
+    checked_files,
+    choices,
+    files,
+    jobs,
+    keeping,
+    navigation,
+    new_files,
+    new_versions,
+    session,
+    show,
+    url_options,
+)
 from errdash.ui.files import LARGE_BYTES, File, separate_media
 from errdash.ui.navigation import NEW_DATA
 from errdash.ui.store import release_memory

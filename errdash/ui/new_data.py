@@ -6,25 +6,30 @@ import streamlit as st
 
 from errdash import examples
 from errdash.analyses.decision.policy_line import describe_policy
+from errdash.analyses.labels.sample import DEFAULT_SIZE
 from errdash.analyses.new_data import present as topic
 from errdash.applying import snippets
 from errdash.applying.decide import Decided
 from errdash.applying.monitoring import find_date_columns, monitor
 from errdash.applying.rule import SavedRule
+from errdash.applying.sample import tabulate_sample
 from errdash.data.cache import Key
 from errdash.data.conditions import describe_filter
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.words import Words
+from errdash.option_kinds import MOST_TO_CHECK
 from errdash.problems import InputError
 from errdash.render.blocks import Table
 from errdash.render.decisions_csv import stream_csv
+from errdash.render.export import to_csv
 from errdash.render.markup import file_name
+from errdash.study.checked_file import CHECKED
 from errdash.study.study import NewData
 from errdash.tables.upload import Upload
 from errdash.ui import choices, files, loading, navigation, new_files, session, show, thresholds
 from errdash.ui.files import File
 from errdash.ui.new_files import IN_FORCE, SAVED, WHICH_RULE
-from errdash.wording import count
+from errdash.wording import count, quoted
 
 DATE, DIALECT, COMMON_SQL = "date_column", "sql_dialect", "common"
 DIALECTS = {
@@ -144,6 +149,24 @@ def _draw_results(now: session.Current, rows: Upload, rule: SavedRule) -> None:
         "date-column": lambda _: _pick_date(dates),
     }
     show.blocks(topic.blocks(rule, decided, monitoring, _choose_words(now)), controls)
+    if decided.counts is None and (decided.truth is None or (decided.truth < 0).any()):
+        _offer_sample(rows, rule, decided)
+
+
+def _offer_sample(rows: Upload, rule: SavedRule, decided: Decided) -> None:
+    with st.container(border=True, key="label-sample", gap="xsmall"):
+        show.heading("Label a few hundred, and learn how the rule really does")
+        show.aside(f"Fill in {quoted(CHECKED)} from the top, and drop the file below. You can stop at any line.")
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            label = "Rows to draw" if decided.draws is None else "More rows to draw"
+            size = st.number_input(label, 1, MOST_TO_CHECK, DEFAULT_SIZE, 50, key="to-label", width=160)
+            files.draw_download(
+                "Download the rows to label",
+                "rows-to-label",
+                f"{file_name(f'{rows.stem} to label')}.csv",
+                lambda: to_csv(tabulate_sample(rule, decided, size)),
+                icon=":material/download:",
+            )
 
 
 def _choose_words(now: session.Current) -> Words:

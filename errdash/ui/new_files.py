@@ -71,7 +71,7 @@ def lacks_labels(source: Source) -> bool:
 def add(files: Sequence[File], as_labels: bool = False) -> None:
     """Labels add up. New rows replace the earlier ones and their labels, and a rule the earlier rule."""
     rules, tables = ([file for file in files if file.is_rule == kind] for kind in (True, False))
-    as_labels = as_labels and not rules
+    as_labels = (as_labels or all(file.is_checked for file in tables)) and not rules
     if not as_labels and (len(rules) > 1 or len(tables) > 1):
         session.tell(
             "New data takes one file of predictions and one rule at a time. Drop them again, without the rest."

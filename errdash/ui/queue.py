@@ -1,4 +1,4 @@
-"""The queue on the page: a desk for this visitor, and the component that talks to it. queue.js is the browser's side."""
+"""The queue on the page: a desk for this visitor, and the component in queue.js that talks to it."""
 
 import hashlib
 
