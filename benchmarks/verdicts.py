@@ -20,7 +20,8 @@ _PRESS_UNTIL_SAVED = """async (verdicts) => {
   while (times.length < verdicts) {
     const before = row(), start = performance.now();
     document.body.dispatchEvent(new KeyboardEvent('keydown', { key: 's', bubbles: true }));
-    do await new Promise(requestAnimationFrame); while (!row() || row() === before || !text('saving').startsWith('Saved'));
+    do await new Promise(requestAnimationFrame);
+    while (!row() || row() === before || !text('saving').startsWith('Saved'));
     times.push(performance.now() - start);
     await new Promise((resolve) => setTimeout(resolve, 200));
   }

@@ -9,7 +9,7 @@ import streamlit as st
 
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.problems import InputError
-from errdash.projects import library
+from errdash.projects import library, writing
 from errdash.projects.database import NoProject
 from errdash.projects.project import Project
 from errdash.study import related_files
@@ -145,8 +145,7 @@ def _check_keepable(study: Study, handle: str) -> None:
         raise InputError("A file is still being read. Try again when it is done.")
     if unread := [quoted(source.upload.name) for source in study.sources if source.question]:
         raise InputError(f"First answer the question about {listed(unread, 4)}, or remove it.")
-    if choices.get("choose_on_file") is not None:
-        raise InputError("A project would take the file to choose on for a version. Put its rows into the other file.")
+    writing.refuse_several_files({"choose_on_file": choices.get("choose_on_file")})
     if related_files.choose_run_pattern(study, session.read_run_options()) is not None:
         raise InputError(
             "These files are runs of one model, and a project would take each for a version. "

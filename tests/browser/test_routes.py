@@ -11,6 +11,7 @@ ROUTES = {
     "/rejection": "Rejection",
     "/calibration": "Calibration",
     "/failures": "Failures",
+    "/labels": "Labels",
     "/compare": "Compare",
     "/report": "Report",
 }
