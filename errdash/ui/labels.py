@@ -14,6 +14,7 @@ from errdash.analyses.rows.queue import Kind, line_up
 from errdash.data.verdicts import VerdictLog
 from errdash.evaluation.corrected_truth import write_corrected_truth
 from errdash.evaluation.evaluation import Evaluation
+from errdash.metrics.strata import DEFAULT_SIZE
 from errdash.option_kinds import MOST_TO_CHECK
 from errdash.problems import InputError
 from errdash.render.blocks import Block, Column, Table
@@ -78,7 +79,7 @@ def draw_sample(evaluation: Evaluation) -> None:
 
 def _offer_draw(draws: int, *, is_first: bool) -> None:
     with st.form("draw", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-        st.number_input("Rows to draw", 1, MOST_TO_CHECK, sample.DEFAULT_SIZE, 50, key="sample-size", width=160)
+        st.number_input("Rows to draw", 1, MOST_TO_CHECK, DEFAULT_SIZE, 50, key="sample-size", width=160)
         label = "Draw the sample" if is_first else "Draw more"
         st.form_submit_button(label, key="draw-sample", on_click=_draw, args=(draws,), type="primary")
 
@@ -119,8 +120,7 @@ def draw_disagreements(evaluation: Evaluation) -> None:
 def _draw_work(evaluation: Evaluation, kind: Kind) -> None:
     """Draw the queue, or where verdicts could not be saved, the file that takes its place."""
     if (reason := queue.explain_no_queue(session.current())) is None:
-        with st.container(key="queue-box", gap="xsmall"):
-            queue.draw_queue(kind)
+        queue.draw_queue(kind)
         return
     with st.container(border=True, key="fill-in", gap="xsmall"):
         show.heading("Check these rows in a spreadsheet")
@@ -135,7 +135,7 @@ def _tabulate_checked(evaluation: Evaluation, *, with_suspects: bool = False) ->
     if not with_suspects:
         return write_checked(rows, log)
     suspects = line_up(evaluation, log, "suspects")
-    places = range(suspects.stop or min(len(suspects.positions), sample.DEFAULT_SIZE))
+    places = range(suspects.stop or min(len(suspects.positions), DEFAULT_SIZE))
     return write_checked(rows, log, find_rows(rows, [key for key, _ in suspects.name_subjects(places)]))
 
 

@@ -6,7 +6,6 @@ import streamlit as st
 
 from errdash import examples
 from errdash.analyses.decision.policy_line import describe_policy
-from errdash.analyses.labels.sample import DEFAULT_SIZE
 from errdash.analyses.new_data import present as topic
 from errdash.applying import snippets
 from errdash.applying.decide import Decided
@@ -17,6 +16,7 @@ from errdash.data.cache import Key
 from errdash.data.conditions import describe_filter
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.words import Words
+from errdash.metrics.strata import DEFAULT_SIZE
 from errdash.option_kinds import MOST_TO_CHECK
 from errdash.problems import InputError
 from errdash.render.blocks import Table

@@ -10,7 +10,7 @@ from errdash.projects.library import are_projects_on
 from errdash.render import markup
 from errdash.render.cards import render_queue_macro
 from errdash.study.row_keys import list_witnesses, name_subject
-from errdash.ui import desk, keeping, session, show, url_options
+from errdash.ui import desk, keeping, session, url_options
 from errdash.ui.access import HOST
 from errdash.ui.desk import Desk
 from errdash.wording import quoted
@@ -36,9 +36,6 @@ def draw_queue(kind: Kind) -> None:
     now, model = session.current(), session.model()
     own = _open_desk(now, kind)
     queue, revision = own.line_up()
-    if own.plan is not None:
-        disk = "this computer's" if HOST.is_private else "the server's"
-        show.aside(f"Your first verdict keeps these files as a project on {disk} disk, so that a restart loses none.")
     classes = model.test_rows.classes
     data = {
         "frame": render_queue_macro("frame"),
@@ -46,7 +43,7 @@ def draw_queue(kind: Kind) -> None:
         "scopes": _list_scopes(own),
         "name": _digest(f"{kind} {own.about} {model.all_rows.source} {model.where}"),
         "noun": _NOUNS[kind],
-        "where": "" if now.access is None else f"Saved in the project {quoted(now.project_name)}",
+        "where": _describe_saving(now),
         "classes": list(zip(classes, model.words.each(classes), strict=True)),
         "suggests": kind == "suspects",
         "settles": kind == "disagreements",
@@ -56,6 +53,13 @@ def draw_queue(kind: Kind) -> None:
     script = "".join(map(markup.asset, ("dom.js", "outbox.js", "queue.js")))
     component = st.components.v2.component("errdash_queue", js=script, isolate_styles=False)
     component(key="queue", data=data, on_refresh_change=lambda: None)
+
+
+def _describe_saving(now: session.Current) -> str:
+    if now.access is not None:
+        return f"Saved in the project {quoted(now.project_name)}"
+    disk = "this computer's" if HOST.is_private else "the server's"
+    return f"Your first verdict keeps these files as a project on {disk} disk, so that a restart loses none."
 
 
 def _open_desk(now: session.Current, kind: Kind) -> Desk:

@@ -4,7 +4,8 @@
 
 const FEWEST_AHEAD = 5; // below this, more are fetched
 const MOST_BEHIND = 50; // that can be undone in a row
-const MOST_MATCHES = 8;
+const MOST_MATCHES = 10;
+const PAUSE_MS = 1000; // after a fetch that brought nothing
 const TINY_PIXELS = 100;
 const FIELDS = "input, textarea, select, [contenteditable], [role=dialog], [role=listbox], [role=grid]";
 const KEYS = { k: "keep", s: "suggestion", a: "another", c: "unsure", u: "undo" };
@@ -83,20 +84,23 @@ class Queue {
     if (this.isFetching || !this.hasMore || this.ahead.length >= FEWEST_AHEAD) return;
     const { url } = this.data;
     this.isFetching = true;
-    const deal = await post(url, { held: [...this.ahead, ...outbox.waiting].map(({ id }) => id) });
-    if (deal.problem) await new Promise((resolve) => setTimeout(resolve, 2000));
-    this.isFetching = false;
-    if (!this.node.isConnected) return;
-    this.dealProblem = deal.problem;
-    if (!deal.problem && url === this.data.url) {
-      this.ahead.push(...this.prepare(deal.cards).filter((card) => !this.ahead.some(({ id }) => id === card.id)));
-      this.hasMore = deal.has_more;
-      this.takeProgress(deal);
+    const deal = await post(url, { held: [...this.ahead, ...this.behind, ...outbox.waiting].map(({ id }) => id) });
+    const cards = deal.problem || url !== this.data.url ? [] : deal.cards;
+    const fresh = this.prepare(cards.filter((card) => !this.ahead.some(({ id }) => id === card.id)));
+    this.ahead.push(...fresh);
+    if (url === this.data.url) {
+      this.dealProblem = deal.problem;
+      this.hasMore = deal.has_more ?? true;
+      if (!deal.problem) this.takeProgress(deal);
+      this.draw();
+      if (this.hasMore && !fresh.length) await new Promise((resolve) => setTimeout(resolve, PAUSE_MS));
     }
-    this.draw();
+    this.isFetching = false;
+    if (this.node.isConnected) this.fetchMore();
   }
 
   handleSaved(answer, sent) {
+    if (!this.node.isConnected) return;
     if (!answer.problem) {
       this.saved.push(...sent.map((entry) => ({ ...entry, revision: answer.revision })));
       // The page is drawn again only where the work pauses anyway, and to follow the data into their new project.
@@ -174,7 +178,7 @@ class Queue {
     const rank = (text) => (text === wanted ? 0 : text.startsWith(wanted) ? 1 : text.includes(wanted) ? 2 : 3);
     const ranked = this.data.classes.map(([label, name]) => ({ label, name, rank: Math.min(rank(name.toLowerCase()), rank(label.toLowerCase()) + 0.5) }));
     const matches = ranked.filter((match) => match.rank < 3).sort((first, second) => first.rank - second.rank);
-    const shown = matches.length > MOST_MATCHES + 4 ? matches.slice(0, MOST_MATCHES) : matches;
+    const shown = matches.slice(0, MOST_MATCHES);
     this.parts.matches.replaceChildren();
     for (const [place, { label, name }] of shown.entries()) {
       Object.assign(add(this.parts.matches, "li", "", name), { role: "option", id: `ed-match-${place}` }).dataset.label = label;
@@ -269,7 +273,6 @@ class Queue {
 
   remove() {
     this.listeners.abort();
-    outbox.listener = null;
     this.node.remove();
   }
 }

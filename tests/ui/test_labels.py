@@ -53,7 +53,7 @@ def pets(folder):
 
 def test_the_first_verdict_keeps_a_project_that_outlives_a_refresh_and_a_restart(folder):
     app = upload()
-    assert "Your first verdict keeps these files as a project" in text_of(app) and not folder.exists()
+    assert "Your first verdict keeps these files as a project" in queue_of(app)["where"] and not folder.exists()
     first, second, third, *_ = cards_of(app)
     assert send(app, first, first["suggested"])["has_moved"]
     send(app, second, second["given"])
