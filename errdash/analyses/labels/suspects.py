@@ -25,7 +25,7 @@ def tabulate_suspects(evaluation: Evaluation) -> pd.DataFrame:
     positions, classes = suspects.positions[: suspects.stop], np.array(rows.classes, object)
     table = pd.DataFrame({"row": rows.numbers()[positions]})
     if rows.ids is not None:
-        table["id"] = rows.ids.iloc[positions].reset_index(drop=True)
+        table["id"] = rows.ids.iloc[positions].to_numpy()
     table["label"] = classes[rows.truth[positions]]
     table["suggested_label"] = classes[suspects.suggested[: suspects.stop]]
     return table
