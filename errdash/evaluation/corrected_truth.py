@@ -32,7 +32,7 @@ def write_corrected_truth(evaluation: Evaluation) -> pd.DataFrame:
     parts = [_list_labels(part).convert_dtypes().set_axis(part.numbers()) for part in (rows, *in_file)]
     lines = pd.concat(parts).groupby(level=0).first()
     numbers = pd.RangeIndex(1, max(source.upload.row_count(source.roles.sheet), lines.index.max()) + 1)
-    return lines.reindex(numbers).reset_index(drop=True)
+    return lines.reindex(numbers).reset_index(names="row")  # without it, a row with no label would be a blank line
 
 
 def _list_labels(rows: Dataset) -> pd.DataFrame:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from errdash.data.cache import Keyed, cached
 from errdash.data.dataset import Dataset, derived, derived_anew
+from errdash.data.layout import LabelColumns
 from errdash.data.text_type import TEXT
 from errdash.data.verdicts import NO_VERDICTS, VerdictLog
 from errdash.evaluation.same_rows import find_same_rows
@@ -17,6 +18,7 @@ from errdash.problems import Unavailable
 from errdash.study.row_hashes import spell_ids
 from errdash.study.row_keys import (
     NEEDS_SINGLE_ROWS,
+    find_named_repeats,
     find_repeats,
     find_rows,
     fits_witnesses,
@@ -37,7 +39,9 @@ class _Changes(Keyed):
         self.key = hashlib.sha256(cells.tobytes()).digest()
 
 
-def apply_verdicts(rows: Dataset, log: VerdictLog, others: Sequence[Dataset] = ()) -> tuple[Dataset, VerdictLog]:
+def apply_verdicts(
+    rows: Dataset, log: VerdictLog, others: Sequence[Dataset], run: str | None
+) -> tuple[Dataset, VerdictLog]:
     """Return a file's rows with the labels that were agreed on, and the log as it holds for them.
 
     `others` are the files that it is compared with. A class that these rows do not know cannot be taken.
@@ -49,7 +53,7 @@ def apply_verdicts(rows: Dataset, log: VerdictLog, others: Sequence[Dataset] = (
     if not log:
         return rows, log
     log = _adopt_log(rows, log, others)
-    cells = _find_changes(rows, log)
+    cells = _spread_over_runs(_find_changes(rows, log), find_named_repeats(rows, run))
     return _change_labels(rows, _Changes(np.unique(cells, axis=0))) if len(cells) else rows, log
 
 
@@ -110,6 +114,16 @@ def _find_changes(rows: Dataset, log: VerdictLog) -> Array:
     return found[truth[found[:, 0], found[:, 1]] != found[:, 2]]
 
 
+def _spread_over_runs(cells: Array, same_row: Array | None) -> Array:
+    if same_row is None:
+        return cells
+    changes = pd.DataFrame({"row": same_row[cells[:, 0]], "column": cells[:, 1], "code": cells[:, 2]})
+    agreed = changes.drop_duplicates().drop_duplicates(["row", "column"], keep=False)
+    positions = np.flatnonzero(np.isin(same_row, agreed["row"]))
+    repeats = pd.DataFrame({"position": positions, "row": same_row[positions]})
+    return repeats.merge(agreed)[["position", "column", "code"]].to_numpy(np.int64)
+
+
 @derived_anew
 def _change_labels(rows: Dataset, changes: _Changes) -> Dataset:
     truth, cells = _compute_truth(rows, changes)
@@ -129,12 +143,13 @@ def _compute_truth(rows: Dataset, changes: _Changes) -> tuple[Array, dict[str, p
     given = rows.truth[:, np.newaxis] if rows.labels is None else rows.labels.truth
     truth = given.copy(order="F")
     truth[changes.positions, changes.columns] = changes.codes
-    names = rows.layout.truth.columns if rows.layout.truth else ()
+    written = rows.layout.truth or LabelColumns(())
+    names = written.columns
     if rows.labels is not None and len(names) != len(rows.labels.names):  # a column of lists stays as it is
         return truth, {}
     cells = {}
     for place, name in enumerate(names):
-        column = 0 if rows.labels is None else place
+        column = 0 if rows.labels is None else rows.labels.names.index(written.meanings[str(place)])
         if rows.column_roles.get(name) == "truth":
             spellings = rows.classes if len(names) == 1 else ("0", "1") if rows.labels else None
             cells[name] = _rewrite_cells(rows.table[name], given[:, column], truth[:, column], spellings)

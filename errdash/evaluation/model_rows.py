@@ -181,8 +181,8 @@ def choose_rows(study: Study, options: Options) -> StudyRows:
     for dataset in datasets:
         first_label = next((rows.label for rows in models.values() if rows.has_classes), None)
         try:
-            corrected, own_log = corrections.apply_verdicts(dataset, log, datasets)
-            partner = _correct_partner(dataset.name, partners, log)
+            corrected, own_log = corrections.apply_verdicts(dataset, log, datasets, options.run)
+            partner = _correct_partner(dataset.name, partners, log, options.run)
             rows = _choose_model_rows(corrected, partner, options, first_label)
             models[dataset.name] = replace(
                 rows, is_version=study.history is not None, verdicts=own_log, has_verdicts_off=is_off
@@ -196,12 +196,12 @@ def choose_rows(study: Study, options: Options) -> StudyRows:
 
 
 def _correct_partner(
-    name: str, partners: dict[str, tuple[Dataset, str]], log: VerdictLog
+    name: str, partners: dict[str, tuple[Dataset, str]], log: VerdictLog, run: str | None
 ) -> tuple[Dataset, str] | None:
     if name not in partners:
         return None
     choosing, file = partners[name]
-    return corrections.apply_verdicts(choosing, log, [rows for rows, _ in partners.values()])[0], file
+    return corrections.apply_verdicts(choosing, log, [rows for rows, _ in partners.values()], run)[0], file
 
 
 def _require_weights_alike(files: list[Dataset]) -> None:

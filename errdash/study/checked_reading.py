@@ -21,6 +21,7 @@ from errdash.study import related_files
 from errdash.study.checked_file import ABOUT, BY, CANNOT_TELL, CHECKED, DRAW, KEY, ROW, STRATUM
 from errdash.study.row_keys import (
     NEEDS_SINGLE_ROWS,
+    find_named_repeats,
     find_rows,
     has_single_rows,
     list_subjects,
@@ -187,7 +188,10 @@ class _Reader:
                 positions = self.by_number[place].get_indexer_for([_read_number(line, ROW)])
             else:
                 continue
-            keys = set(row_keys(rows, positions[positions >= 0]))
+            positions = positions[positions >= 0]
+            same_row = find_named_repeats(rows, self.options.run)
+            is_one_row = same_row is not None and len(set(same_row[positions])) == 1
+            keys = set(row_keys(rows, positions[:1] if is_one_row else positions))
             if len(keys) == 1:
                 return _Place(keys.pop(), rows)
             if keys:

@@ -11,6 +11,8 @@ from errdash.data.dataset import Dataset, Origin
 from errdash.data.verdicts import Verdict, VerdictLog
 from errdash.metrics.arrays import Array
 from errdash.problems import Unavailable
+from errdash.schema import run_column
+from errdash.schema.assignment import match_column
 from errdash.study.row_hashes import BY_CONTENT, BY_ID, BY_NUMBER, KINDS, compute_keys, name_answers, spell_ids
 
 NEEDS_SINGLE_ROWS = (
@@ -59,6 +61,21 @@ def find_repeats(dataset: Dataset, keys: Sequence[str]) -> tuple[Array, Array]:
     if origin.positions is not None:
         positions = locate_rows(dataset)[positions]
     return which[positions >= 0], positions[positions >= 0]
+
+
+def find_named_repeats(rows: Dataset, run: str | None) -> Array | None:
+    """Return a code that a row's repeats share, where only `--run` says that they are repeats. Their keys differ."""
+    column = match_column(run, list(rows.table)) if run else None
+    if column is None or rows.is_graded:
+        return None
+    return _find_same_rows(rows, column)
+
+
+@cached
+def _find_same_rows(rows: Dataset, column: str) -> Array | None:
+    if rows.table[column].nunique() > run_column.MOST_RUNS:  # which is refused later, with its remedy
+        return None
+    return run_column.find_runs(rows, column).same_row
 
 
 def name_subject(dataset: Dataset) -> str:

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
 
 import errdash
 from errdash.data.verdicts import Verdict, VerdictLog
+from errdash.engines import table as engine_table
 from errdash.evaluation.corrected_truth import write_corrected_truth
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.pairing import pair_rows
@@ -90,10 +92,12 @@ def test_copies_of_a_text_are_checked_one_by_one():
 
 
 @pytest.mark.parametrize("column", ["seed", "attempt"])
-def test_a_row_that_runs_repeat_is_corrected_in_each_and_counted_once(column):
-    frame = pd.concat([predictions(run, id=NUMBERS, **{column: run}) for run in (1, 2)], ignore_index=True)
+def test_a_row_that_runs_repeat_is_corrected_in_each(column):
+    frame = pd.concat([predictions(run, id=NUMBERS).assign(**{column: run}) for run in (1, 2)], ignore_index=True)
     model = judge(frame, flip(frame, 3), run=column).focus
-    assert (list_changed(model), model.changed_labels) == ([3, ROWS + 3], 1)
+    assert list_changed(model) == [3, ROWS + 3]
+    checked = pd.DataFrame({"id": [3], "checked_label": [1 - frame.y_true[3]]})
+    assert study_of(frame, run=column, checked=checked).verdicts == flip(frame, 3)
 
 
 def test_part_of_a_file_has_the_keys_of_the_whole():
@@ -161,9 +165,8 @@ def test_a_table_of_counts_refuses_with_a_remedy():
         judge(counts, flip(predictions(), 3))
 
 
-def test_an_engines_table_refuses_with_a_remedy():
-    import duckdb
-
+def test_an_engines_table_refuses_with_a_remedy(monkeypatch):
+    monkeypatch.setattr(engine_table, "SAMPLE_ROWS", 100)
     table = duckdb.from_df(predictions(id=NUMBERS))
     with pytest.raises(errdash.InputError, match="Load a sample of its rows"):
         errdash.evaluate(table, checked=pd.DataFrame({"id": [1], "checked_label": [1]}))

@@ -17,7 +17,9 @@ from errdash.projects.database import Damaged
 from errdash.projects.project import Project
 from errdash.projects.records import RolesRecord
 from errdash.schema.assignment import Roles
+from errdash.study.row_keys import row_keys
 from tests.support import media
+from tests.support.data import study_of
 from tests.support.weeks import names, snapshot, start, week, write_week
 
 DATABASE = "errdash-project.sqlite"
@@ -47,8 +49,24 @@ def test_format_1_opens_with_all_that_it_holds(kept):
 
     result = errdash.evaluate(project=kept)
     frame = study.sources[1].upload.table().frame
-    assert result.metrics["recall"].value == pytest.approx(recall_score(frame.checked, frame.risk >= 0.3))
+    corrected = frame.checked.mask(frame.id == "r0", 0)
+    assert result.metrics["recall"].value == pytest.approx(recall_score(corrected, frame.risk >= 0.3))
+    assert (dict(study.verdicts.labels), list(study.verdicts.disagreements)) == ({("id:r0", ""): "0"}, [("id:r1", "")])
+    assert [(draw.row_key, draw.stratum) for draw in study.verdicts.draws] == [("id:r2", 0), ("id:r5", 1)]
     assert "fraud" in result.to_text() and "payments" in result.to_text()
+
+
+def test_the_keys_of_rows_are_those_that_projects_hold():
+    frame = week(1, 4).drop(columns="id")
+    frames = frame, frame.assign(amount=[1.5, 2, 3, 4]), frame.assign(site=list("abcd"))
+    keys = [row_keys(study_of(each).models[0], [1])[0] for each in frames]
+    keys += row_keys(study_of(frames[2], text=["site"]).models[0], [1])
+    assert keys == [
+        "number:1c61b31dfead0f6f",
+        "content:0cbec4237b5c501f",
+        "content:58c7fb9d913196ea",
+        "content:58c7fb9d913196ea",
+    ]
 
 
 def test_every_role_has_its_place_in_the_format():
