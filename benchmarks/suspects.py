@@ -5,6 +5,7 @@ in it, and both tools look for them. Any that it had already count against both.
     python -m venv /tmp/cleanlab && /tmp/cleanlab/bin/pip install cleanlab==2.9.0
 """
 
+import inspect
 import subprocess
 import sys
 import tempfile
@@ -138,7 +139,7 @@ def speed() -> None:
     as_dict(evaluate(predictions(1000)))  # imports
     evaluation = evaluate(predictions(10_000_000))
     whole = measure_cpu(lambda: as_dict(evaluation))
-    check = measure_cpu(lambda: count_suspects.__wrapped__(evaluation.focus.given_rows))  # again, past the cache
+    check = measure_cpu(lambda: inspect.unwrap(count_suspects)(evaluation.focus.given_rows))  # again, past the cache
     ranking = measure_cpu(lambda: find_suspects(evaluation))
     report("10M rows: label_check / all the JSON, CPU", check / whole, "<= 0.05", f"{check:.2f} s / {whole:.2f} s")
     report("10M rows: ranking the suspects / all the JSON, CPU", ranking / whole, "<= 0.25", f"{ranking:.2f} s")

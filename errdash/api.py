@@ -280,7 +280,7 @@ class Result:
         Examples
         --------
         >>> import errdash
-        >>> result = errdash.evaluate(truth=[0] * 20 + [1] * 20, score=[0.05] * 19 + [0.99] + [0.95] * 20)
+        >>> result = errdash.evaluate(truth=[0] * 20 + [1] * 20, score=[0.001] * 19 + [0.999] * 21)
         >>> result.suspects()["row"].tolist()
         [20]
         """

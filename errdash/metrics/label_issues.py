@@ -8,7 +8,7 @@ with a bend, so the model need not be calibrated, and mistakes that fade only sl
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, xlogy
 
 from errdash.metrics.arrays import Array, blocks
 
@@ -48,18 +48,21 @@ class WrongLabels:
 def estimate_wrong_labels(confidence: Array, predicted: Array, is_contradicted: Array, classes: int) -> WrongLabels:
     """Each of two classes gets its own fit, since one is often rare, or the only one that is mislabelled."""
     sides = predicted if classes == 2 else None
-    count, evidence = 0.0, 0.0
+    count, evidence, surplus = 0.0, 0.0, 0.0
     for part in bin_agreement(confidence, is_contradicted, sides):
         if not part.contradicted.any():
             continue
         clean = fit_noise(part, classes, (NOISE_BOUNDS[0], NOISE_BOUNDS[0]))
         noisy = fit_noise(part, classes, NOISE_BOUNDS)
         gain = 2 * (noisy.log_likelihood - clean.log_likelihood)
-        if gain > NO_GAIN:
+        if gain < LEAST_EVIDENCE and (unexpected := _count_surplus(part, clean)):
+            surplus += unexpected
+        elif gain > NO_GAIN:
             count += _count_wrong(part, noisy, classes)
             evidence += gain
     is_clear = evidence >= LEAST_EVIDENCE and round(count) > 0
-    return WrongLabels(round(count) if is_clear else min(round(count), MOST_UNCLEAR), is_clear)
+    guess = count if is_clear else min(count, MOST_UNCLEAR)
+    return WrongLabels(round(guess + surplus), is_clear)
 
 
 def bin_agreement(confidence: Array, is_contradicted: Array, sides: Array | None = None) -> list[Agreement]:
@@ -85,6 +88,19 @@ def _drop_empty_bins(counts: Array) -> Agreement:
     if len(used) > 1 and used[0] == 0:
         log_odds[0] = log_odds[1] - np.log(2)
     return Agreement(log_odds, counts[used, 0], counts[used, 1])
+
+
+def _count_surplus(part: Agreement, clean: NoiseFit) -> float:
+    """Return the contradictions beyond the mistakes that the model expects of itself, if none fade with its confidence.
+
+    A faultless model shows no curve for a ceiling to cut off. Nor does one whose confidence means nothing.
+    """
+    totals = np.array([part.agreed.sum(), part.contradicted.sum()])
+    if 2 * (clean.log_likelihood - xlogy(totals, totals / totals.sum()).sum()) >= LEAST_EVIDENCE:
+        return 0.0
+    expected = np.sum((part.agreed + part.contradicted) * expit(-part.log_odds))
+    surplus = totals[1] - expected
+    return float(surplus) if surplus > 3 * np.sqrt(expected) else 0.0
 
 
 def _count_wrong(part: Agreement, fit: NoiseFit, classes: int) -> float:

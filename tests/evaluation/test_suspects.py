@@ -86,6 +86,13 @@ def test_a_weak_model_is_not_told_that_clean_labels_are_wrong(classes, skill):
     assert "look wrong" not in read_lead(evaluation)
 
 
+@pytest.mark.parametrize(("classes", "rate"), [(2, 0.002), (2, 0.1), (5, 0.002), (5, 0.1)])
+def test_a_faultless_model_offers_every_label_that_it_contradicts(classes, rate):
+    logits, truth, labels = simulate(classes, skill=9, rate=rate)
+    suspects = find_suspects(evaluation_of(as_table(logits / 6, labels, "logit")))
+    assert suspects.stop == pytest.approx((truth != labels).sum(), rel=0.05)
+
+
 def test_missed_positives_of_a_rare_class_are_found():
     frame = rare(share=0.02, gap=4.5)
     missed = frame.index[frame.y_true == 1][::4]
