@@ -55,14 +55,15 @@ def estimate_wrong_labels(confidence: Array, predicted: Array, is_contradicted: 
         clean = fit_noise(part, classes, (NOISE_BOUNDS[0], NOISE_BOUNDS[0]))
         noisy = fit_noise(part, classes, NOISE_BOUNDS)
         gain = 2 * (noisy.log_likelihood - clean.log_likelihood)
-        if gain < LEAST_EVIDENCE and (unexpected := _count_surplus(part, clean)):
-            surplus += unexpected
+        part_surplus = _count_surplus(part)
+        surplus += part_surplus
+        if part_surplus and gain < LEAST_EVIDENCE and _is_flat(part, clean):
+            count += part_surplus
         elif gain > NO_GAIN:
             count += _count_wrong(part, noisy, classes)
             evidence += gain
     is_clear = evidence >= LEAST_EVIDENCE and round(count) > 0
-    guess = count if is_clear else min(count, MOST_UNCLEAR)
-    return WrongLabels(round(guess + surplus), is_clear)
+    return WrongLabels(round(count if is_clear else min(count, max(MOST_UNCLEAR, surplus))), is_clear)
 
 
 def bin_agreement(confidence: Array, is_contradicted: Array, sides: Array | None = None) -> list[Agreement]:
@@ -90,16 +91,16 @@ def _drop_empty_bins(counts: Array) -> Agreement:
     return Agreement(log_odds, counts[used, 0], counts[used, 1])
 
 
-def _count_surplus(part: Agreement, clean: NoiseFit) -> float:
-    """Return the contradictions beyond the mistakes that the model expects of itself, if none fade with its confidence.
-
-    A faultless model shows no curve for a ceiling to cut off. Nor does one whose confidence means nothing.
-    """
+def _is_flat(part: Agreement, clean: NoiseFit) -> bool:
+    """A faultless model shows no curve for a ceiling to cut off. Nor does one whose confidence means nothing."""
     totals = np.array([part.agreed.sum(), part.contradicted.sum()])
-    if 2 * (clean.log_likelihood - xlogy(totals, totals / totals.sum()).sum()) >= LEAST_EVIDENCE:
-        return 0.0
+    return bool(2 * (clean.log_likelihood - xlogy(totals, totals / totals.sum()).sum()) < LEAST_EVIDENCE)
+
+
+def _count_surplus(part: Agreement) -> float:
+    """Return the contradictions beyond the mistakes that the model expects of itself, unless they are within chance."""
     expected = np.sum((part.agreed + part.contradicted) * expit(-part.log_odds))
-    surplus = totals[1] - expected
+    surplus = part.contradicted.sum() - expected
     return float(surplus) if surplus > 3 * np.sqrt(expected) else 0.0
 
 
