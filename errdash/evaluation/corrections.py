@@ -61,7 +61,7 @@ def adopt_log(rows: Dataset, log: VerdictLog, others: Sequence[Dataset]) -> Verd
     """Drop the verdicts on another sample with the same ids. Rename rows that only a paired file knows by their key."""
     witnesses = {verdict.witnesses for verdict in log.verdicts}
     foreign = {text for text in witnesses if not fits_witnesses(rows, text, log)}
-    keys = list(dict.fromkeys(entry.row_key for entry in (*log.verdicts, *log.draws)))
+    keys = list(dict.fromkeys([verdict.row_key for verdict in log.verdicts] + [draw.row_key for draw in log.draws]))
     missing = [key for key, position in zip(keys, find_rows(rows, keys), strict=True) if position < 0]
     renamed: dict[str, str] = {}
     for other in others:
@@ -81,7 +81,7 @@ def _translate_keys(keys: Sequence[str], other: Dataset, rows: Dataset) -> dict[
     if (theirs < 0).all():
         return {}
     ours = np.append(_match_rows(other, rows), -1)[theirs]
-    shared = np.flatnonzero(ours >= 0)
+    shared = np.flatnonzero(ours >= 0).tolist()
     return dict(zip((keys[place] for place in shared), row_keys(rows, ours[shared]), strict=True))
 
 

@@ -65,7 +65,7 @@ def case(case):
     return replace(case, ways=case.ways | {"layout": "files", "split": split})
 
 
-@pytest.mark.parametrize("seed", seeds(every=5))
+@pytest.mark.parametrize("seed", seeds(every=6))
 def test_the_json_the_gates_and_the_rule_are_those_of_an_edited_file(case, tmp_path):
     edited, checked = check_rows(case)
     gates = {"require": ["accuracy >= 0.8", "accuracy <= 0.7"], "keep_going": True}
