@@ -280,9 +280,10 @@ class Result:
         Examples
         --------
         >>> import errdash
-        >>> result = errdash.evaluate(truth=[0] * 20 + [1] * 20, score=[0.05] * 19 + [0.99] + [0.95] * 20)
-        >>> result.suspects()["row"].tolist()
-        [20]
+        >>> score = [row / 1000 for row in range(100)] + [1 - row / 1000 for row in range(100)]
+        >>> result = errdash.evaluate(truth=[1] * 5 + [0] * 95 + [1] * 100, score=score)
+        >>> result.suspects()["row"].head(3).tolist()
+        [1, 2, 3]
         """
         return tabulate_suspects(self._evaluation.about(self._find_model(model)))
 

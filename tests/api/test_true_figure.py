@@ -102,6 +102,7 @@ def test_a_half_finished_sample_counts_only_in_its_order(sample):
 def test_suspects_count_as_known_before_the_draw_and_not_after(sample):
     suspects = fill(errdash.evaluate(TABLE).suspects()[["row", "id"]])
     later = pd.concat([fill(sample), suspects[~suspects["row"].isin(sample["row"])]])
+    assert len(later) > len(sample)
     assert estimate(TABLE, later) == estimate(TABLE, fill(sample))
     after_suspects = errdash.evaluate(TABLE, checked=suspects).sample_to_check(400)
     assert after_suspects["checked_label"].isna().sum() == 400
