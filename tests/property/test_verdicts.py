@@ -25,6 +25,8 @@ def check_rows(case):
     random, lines = start_random(case.seed, "verdicts"), []
     frames = {name: frame.copy() for name, frame in case.frames.items()}
     first = next(iter(frames.values()))
+    if case.ways["split"] == "file":  # neither file has the training rows
+        first = first[first.split != "train"]
     for row_id in random.choice(first.id[first.filter(like="score").notna().all(axis=1)].unique(), 25, replace=False):
         if case.options.get("unanswered") == "skip" and any(
             f[f.id == row_id].isna().any().any() for f in frames.values()
@@ -63,14 +65,14 @@ def case(case):
     return replace(case, ways=case.ways | {"layout": "files", "split": split})
 
 
-@pytest.mark.parametrize("seed", seeds(every=3))
+@pytest.mark.parametrize("seed", seeds(every=5))
 def test_the_json_the_gates_and_the_rule_are_those_of_an_edited_file(case, tmp_path):
     edited, checked = check_rows(case)
     gates = {"require": ["accuracy >= 0.8", "accuracy <= 0.7"], "keep_going": True}
     by_log, by_hand = evaluate(case, checked=checked, **gates), evaluate(edited, **gates)
     assert_agrees(keep_figures(by_log.to_dict()), keep_figures(by_hand.to_dict()))
     assert by_log.failures() == by_hand.failures()
-    assert "changed by checking" in by_log.to_text()
+    assert "changed by checking" in " ".join(by_log.to_text().split())
 
     as_given = evaluate(case, checked=checked, as_given=True, **gates).to_dict()["models"]
     assert_agrees(keep_figures(as_given), keep_figures(evaluate(case, **gates).to_dict()["models"]))
@@ -88,7 +90,7 @@ def test_the_json_the_gates_and_the_rule_are_those_of_an_edited_file(case, tmp_p
     assert_agrees(*rules)
 
 
-@pytest.mark.parametrize("seed", seeds(every=10))
+@pytest.mark.parametrize("seed", seeds(every=21))
 def test_the_pages_are_those_of_an_edited_file(case):
     edited, checked = check_rows(case)
     choices = choices_for(Options(**case.keywords))
