@@ -279,11 +279,14 @@ class Result:
 
         Examples
         --------
-        >>> import errdash
-        >>> score = [row / 1000 for row in range(100)] + [1 - row / 1000 for row in range(100)]
-        >>> result = errdash.evaluate(truth=[1] * 5 + [0] * 95 + [1] * 100, score=score)
-        >>> result.suspects()["row"].head(3).tolist()
-        [1, 2, 3]
+        >>> import errdash, numpy as np
+        >>> random = np.random.default_rng(0)
+        >>> score = 1 / (1 + np.exp(-random.normal(0, 6, 2000)))
+        >>> truth = random.random(2000) < score
+        >>> truth[:100] = ~truth[:100]  # the first hundred labels go wrong
+        >>> suspects = errdash.evaluate(truth=truth, score=score).suspects()
+        >>> bool((suspects["row"].head(10) <= 100).all())
+        True
         """
         return tabulate_suspects(self._evaluation.about(self._find_model(model)))
 
