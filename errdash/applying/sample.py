@@ -50,7 +50,7 @@ def _write_lines(rule: SavedRule, decided: Decided, index: Array, codes: Array, 
     for name in (None if decided.row_numbers is None else "file", find_id_column(rule, decided.table)):
         if name in cells and name not in (ROW, CHECKED, DRAW, STRATUM, KEY):
             lines[name] = cells[name].array.take(index)
-    labels = np.where(is_answered, np.array(CANNOT_TELL, object), None)
+    labels = np.array([CANNOT_TELL if answered else None for answered in is_answered], object)
     if decided.stated_truth is not None:
         truth = decided.stated_truth[index]
         labels = np.where(truth >= 0, np.array(rule.classes, object)[truth], labels)

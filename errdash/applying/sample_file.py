@@ -19,7 +19,7 @@ from errdash.schema.columns import Values
 from errdash.schema.labels import normalize_label
 from errdash.study.checked_file import CHECKED, DRAW, KEY, ROW, STRATUM
 from errdash.study.checked_reading import UNSURE_WORDS
-from errdash.study.row_keys import spell_ids
+from errdash.study.row_hashes import spell_ids
 from errdash.tables.upload import Sheet, Upload
 from errdash.wording import quote_list, quoted
 
