@@ -201,7 +201,7 @@ def separate_tuning_files(study: Study, options: Options) -> tuple[Study, Study]
     tuning = tuple(dict.fromkeys(sources[PurePath(name)] for name in tuning_names))
     checksums = {source.upload.checksum for source in tuning}
     others = tuple(source for source in study.sources if source.upload.checksum not in checksums)
-    reported = Study(others, history=study.history)
+    reported = Study(others, history=study.history, verdicts=study.verdicts)
     if tuning and not reported.models:
         raise InputError("The file to choose on is the only one. Add another file to report on.", _TUNING_OPTION)
     return reported, Study(tuning)
@@ -265,7 +265,8 @@ def _recode_classes(rows: Dataset, classes: tuple[str, ...], file: str) -> Datas
         single_score=single and replace(single, class_code=int(codes[single.class_code])),
         **{name: values[..., np.argsort(codes)] for name, values in by_class.items() if values is not None},
     )
-    return replace(rows, output=output, true_codes=codes[rows.truth])
+    given = None if rows.given_codes is None else codes[rows.given_codes]
+    return replace(rows, output=output, true_codes=codes[rows.truth], given_codes=given)
 
 
 def _describe_mismatch(tuning: Dataset, reported: Dataset) -> str:
