@@ -61,10 +61,11 @@ def draw_sample(evaluation: Evaluation) -> None:
     """Nothing here names a suspect, which would give away the model's answer to a drawn row."""
     drawn = line_up(evaluation, evaluation.study.verdicts, "sample")
     checked = _evaluate_checked(evaluation)
+    estimate = list(stamp_blocks(checked.focus, estimates_present.blocks(checked)))
     # One container whatever it holds, so that the queue below keeps its place and its undo.
     with st.container(gap="xsmall"):
-        if estimate := list(stamp_blocks(checked.focus, estimates_present.blocks(checked))):
-            show.blocks(estimate)
+        if estimate:
+            show.blocks(estimate[:1])
         else:
             show.lead(
                 "Check a sample, and learn the true accuracy.",
@@ -75,6 +76,7 @@ def draw_sample(evaluation: Evaluation) -> None:
         _draw_work(evaluation, "sample")
     if drawn.done == drawn.stop:
         _offer_draw(len(evaluation.study.verdicts.draws), is_first=not drawn.stop)
+    show.blocks(estimate[1:])
 
 
 def _offer_draw(draws: int, *, is_first: bool) -> None:

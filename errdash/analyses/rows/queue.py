@@ -10,6 +10,7 @@ from typing import Literal
 
 import numpy as np
 
+from errdash.analyses.labels.sample import reveal_codes
 from errdash.analyses.rows import cards
 from errdash.data.verdicts import Subject, VerdictLog
 from errdash.evaluation.corrections import adopt_log
@@ -17,6 +18,7 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.evaluation.suspects import find_suspects
 from errdash.metrics.arrays import Array
+from errdash.metrics.strata import mark_sampled
 from errdash.render.cards import Answer, Clip, Passage
 from errdash.study.row_keys import find_rows, name_subject, row_keys
 
@@ -71,7 +73,10 @@ def line_up(evaluation: Evaluation, log: VerdictLog, kind: Kind) -> Queue:
         return Queue(evaluation, log, kind, positions, np.zeros(len(positions), bool), len(positions))
     checked = _find_positions(model, list(log.standing))
     if kind == "sample":
-        positions = _find_positions(model, [draw.subject for draw in log.draws])
+        # A sample also lists the rows that were checked before it was drawn, which are no part of its work.
+        draws = zip(log.draws, mark_sampled(reveal_codes(list(log.draws))), strict=True)
+        asked = [draw.subject for draw, is_sampled in draws if is_sampled or draw.subject not in log.standing]
+        positions = _find_positions(model, asked)
         return Queue(evaluation, log, kind, positions, np.isin(positions, checked), len(positions))
     suspects = find_suspects(evaluation)
     is_done = np.isin(suspects.positions, checked)
