@@ -137,7 +137,7 @@ def _tabulate_checked(evaluation: Evaluation, *, with_suspects: bool = False) ->
     if not with_suspects:
         return write_checked(rows, log)
     suspects = line_up(evaluation, log, "suspects")
-    places = range(suspects.stop or min(len(suspects.positions), DEFAULT_SIZE))
+    places = range(min(suspects.stop, MOST_TO_CHECK))
     return write_checked(rows, log, find_rows(rows, [key for key, _ in suspects.name_subjects(places)]))
 
 

@@ -16,7 +16,7 @@ from errdash.ui.desk import Desk
 from errdash.wording import quoted
 
 MOST_DESKS = 8  # of one session. An earlier one may still have verdicts on their way
-_NOUNS = {"suspects": "suspects checked", "sample": "drawn rows checked", "disagreements": "disagreements settled"}
+_NOUNS = {"suspects": "rows checked", "sample": "drawn rows checked", "disagreements": "disagreements settled"}
 
 
 def explain_no_queue(now: session.Current) -> str | None:

@@ -24,6 +24,7 @@ from errdash.study.row_keys import find_rows, name_subject, row_keys
 
 Kind = Literal["suspects", "sample", "disagreements"]
 MOST_COLUMNS = 24
+FIRST_LOOK = 20  # of the likeliest, where no label stands out
 _TELLING_ROLES = ("truth", "prediction", "score")
 
 
@@ -80,7 +81,8 @@ def line_up(evaluation: Evaluation, log: VerdictLog, kind: Kind) -> Queue:
         return Queue(evaluation, log, kind, positions, np.isin(positions, checked), len(positions))
     suspects = find_suspects(evaluation)
     is_done = np.isin(suspects.positions, checked)
-    return Queue(evaluation, log, kind, suspects.positions, is_done, suspects.stop, suspects.suggested)
+    stop = suspects.stop or min(len(suspects), FIRST_LOOK)
+    return Queue(evaluation, log, kind, suspects.positions, is_done, stop, suspects.suggested)
 
 
 def _find_positions(model: ModelEvaluation, subjects: Sequence[Subject]) -> Array:
