@@ -279,14 +279,10 @@ class Result:
 
         Examples
         --------
-        >>> import errdash, numpy as np
-        >>> random = np.random.default_rng(0)
-        >>> score = 1 / (1 + np.exp(-random.normal(0, 6, 2000)))
-        >>> truth = random.random(2000) < score
-        >>> truth[:100] = ~truth[:100]  # the first hundred labels go wrong
-        >>> suspects = errdash.evaluate(truth=truth, score=score).suspects()
-        >>> bool((suspects["row"].head(10) <= 100).all())
-        True
+        >>> import errdash
+        >>> result = errdash.evaluate(truth=[0] * 20 + [1] * 20, score=[0.001] * 19 + [0.999] * 21)
+        >>> result.suspects()["row"].tolist()
+        [20]
         """
         return tabulate_suspects(self._evaluation.about(self._find_model(model)))
 
