@@ -91,8 +91,11 @@ def _narrow_suspects(selected: Dataset, rows: Dataset, others: tuple[Dataset, ..
 def _mark_repeats(rows: Dataset) -> Array | None:
     """Return which rows an earlier run has too, so that a label counts once. None where no row repeats."""
     column = run_column.get_run_column(rows)
-    same_row = run_column.find_runs(rows, column).same_row if column and not rows.is_graded else None
-    return None if same_row is None else pd.Index(same_row).duplicated()
+    runs = run_column.find_runs(rows, column) if column and not rows.is_graded else None
+    if runs is None or runs.same_row is None:
+        return None
+    first_run = pd.Series(runs.codes).groupby(runs.same_row).transform("min")
+    return np.asarray(runs.codes != first_run)
 
 
 def count_labels(rows: Dataset) -> int:

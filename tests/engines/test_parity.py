@@ -45,7 +45,8 @@ def into_engine(request, tmp_path_factory):
 
 
 def numbers(result):
-    skipped = re.compile("/(notes|roles|name|model|weak_spots)(/|$)")  # weak spots are sought in the sample
+    # Weak spots are sought in the sample, and only single rows' labels can be checked.
+    skipped = re.compile("/(notes|roles|name|model|weak_spots|label_check)(/|$)")
     return {path: value for path, value in leaves(result.to_dict()).items() if not skipped.search(path)}
 
 

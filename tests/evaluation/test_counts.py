@@ -17,7 +17,7 @@ GUIDE = Path(__file__).resolve().parents[2] / "docs" / "big-data.md"
 
 
 def numbers(result):
-    skipped = re.compile("/(notes|roles|name|baseline|model|how)(/|$)")
+    skipped = re.compile("/(notes|roles|name|baseline|model|how|worse_in|label_check)(/|$)")  # some need single rows
     return {path: value for path, value in leaves(result).items() if not skipped.search(path)}
 
 

@@ -26,6 +26,7 @@ def estimates(result):
         path: value
         for path, value in leaves(result).items()
         if value is not None and re.search("/(value|low|high|p)$", path)
+        if "/worse_in/" not in path  # it is confirmed on one half of the rows, which their content decides
     }
 
 
