@@ -8,11 +8,13 @@ from errdash.applying.decide import Decided
 from errdash.applying.reference import MISSED, RATES, RIGHT, UNSCORED, WRONG, Rate, Reference
 from errdash.applying.rule import SavedRule
 from errdash.applying.sample_file import DRAW_TYPE, check_request, find_id_column, make_keys
+from errdash.data.columns import kind_of
 from errdash.metrics import strata
 from errdash.metrics.arrays import Array, assign_bins
 from errdash.metrics.estimate import Estimate, clip_interval, wilson
 from errdash.metrics.true_rates import Changes, CheckedRows, estimate_rate, estimate_totals
 from errdash.problems import Unavailable
+from errdash.schema.contents import find_path_kind, find_texts
 from errdash.study.checked_file import CANNOT_TELL, CHECKED, DRAW, KEY, ROW, STRATUM
 
 NEEDS_SINGLE_ROWS = "A sample to label needs single rows in memory. Give a file of at most a few million rows."
@@ -47,7 +49,10 @@ def _write_lines(rule: SavedRule, decided: Decided, index: Array, codes: Array, 
     keys = make_keys(rule, decided.table.iloc[index], numbers)
     lines = pd.DataFrame({ROW: numbers})
     cells = decided.columns()
-    for name in (None if decided.row_numbers is None else "file", find_id_column(rule, decided.table)):
+    drawn = decided.table.iloc[index]
+    worded = [name for name in drawn if kind_of(drawn[name]) == "text"]
+    contents = [*find_texts(drawn, worded), *(name for name in worded if find_path_kind(drawn[name]))]
+    for name in (None if decided.row_numbers is None else "file", find_id_column(rule, decided.table), *contents):
         if name in cells and name not in (ROW, CHECKED, DRAW, STRATUM, KEY):
             lines[name] = cells[name].array.take(index)
     labels = np.array([CANNOT_TELL if answered else None for answered in is_answered], object)

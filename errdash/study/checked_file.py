@@ -37,7 +37,10 @@ def write_checked(rows: Dataset, log: VerdictLog, unchecked: Array | Sequence[in
         for verdict in log.standing.get(subject) or [Verdict(subject[0], "", subject[1])]
     ]
     positions = find_rows(rows, [line.row_key for line in lines])
-    shown = [name for name in dict.fromkeys([rows.layout.id, *rows.texts, *rows.media]) if name in rows.table]
+    # Nobody can grade an answer unseen, and it is among the columns without a role.
+    answers = [name for name in rows.table if name not in rows.column_roles and name not in rows.leaks]
+    named = [rows.layout.id, *rows.texts, *rows.media, *(answers if rows.is_graded else ())]
+    shown = [name for name in dict.fromkeys(named) if name in rows.table]
     found = rows.table[shown].iloc[positions[positions >= 0]] if shown else pd.DataFrame()
     table = found.convert_dtypes().set_axis(np.flatnonzero(positions >= 0)[: len(found)]).reindex(range(len(lines)))
     table = table.drop(columns=[ROW, CHECKED, ABOUT, BY, DRAW, STRATUM, KEY], errors="ignore")

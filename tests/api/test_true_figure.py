@@ -8,6 +8,8 @@ import errdash
 from errdash.analyses.labels import estimates, estimates_present
 from errdash.cli import main
 from errdash.report.text import write_blocks
+from tests.support.contents import with_texts
+from tests.support.data import binary
 
 ROWS = 2000
 RANDOM = np.random.default_rng(0)
@@ -166,3 +168,26 @@ def test_the_command_never_writes_over_a_filled_in_sample(tmp_path, capsys):
 def test_a_bad_size_or_seed_is_refused(request_):
     with pytest.raises(errdash.InputError, match="whole number"):
         errdash.evaluate(TABLE).sample_to_check(**request_)
+
+
+def test_the_true_figure_is_in_the_headline_and_beside_a_comparison():
+    frame = binary(600).assign(id=range(600))
+    models = {"old": frame, "new": frame.assign(p=frame.p**2)}
+    sample = errdash.evaluate(models).sample_to_check(200)
+    given = frame.y_true.to_numpy()[sample.row - 1]
+    sample["checked_label"] = np.where(sample.row % 10 == 0, 1 - given, given)
+    result = errdash.evaluate(models, checked=sample)
+    true = result.to_dict()["models"][0]["label_check"]["estimated"]["accuracy"]["value"]
+    text = " ".join(result.to_text().split())
+    assert f"the true accuracy is {true:.1%}" in text.partition("How much can be automated?")[0]
+    assert "favours the model whose suspects were checked. By the drawn sample" in text
+
+
+def test_a_sample_has_what_is_needed_to_judge_its_rows():
+    frame = with_texts(binary(300))
+    graded = frame.drop(columns=["y_true", "p"]).assign(answer=np.resize(list("abc"), 300), correct=frame.y_true)
+    sample = errdash.evaluate(graded, correct="correct").sample_to_check(40)
+    assert sample.answer.tolist() == graded.answer[sample.row - 1].tolist() and "correct" not in sample
+    applied = errdash.evaluate(frame, threshold=0.5).rule().apply(frame.drop(columns="y_true"))
+    sample = applied.sample_to_check(40)
+    assert sample.text.tolist() == frame.text[sample.row - 1].tolist() and "p" not in sample

@@ -8,6 +8,7 @@ from errdash.analyses.comparison.compute import Ranking, name_in_sentence
 from errdash.analyses.comparison.contrasts import Comparison
 from errdash.analyses.comparison.one_truth import describe_differing_labels
 from errdash.analyses.decision.policy_line import describe_origin
+from errdash.analyses.labels.estimates_present import describe_corrected_pair
 from errdash.analyses.overview import runs
 from errdash.evaluation import versions
 from errdash.evaluation.evaluation import Evaluation
@@ -18,6 +19,7 @@ from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.options import DECISION_OPTIONS
 from errdash.render.blocks import (
     add_sign,
+    collect_sentences,
 )
 from errdash.render.metric_blocks import (
     FOR_EXPERTS,
@@ -132,10 +134,11 @@ def describe_pair(pair: Comparison) -> str:
 
 
 def describe_changed_rows(baseline: ModelEvaluation, rival: ModelEvaluation) -> list[str]:
-    """Return what changed between two versions besides the model, if anything did."""
+    """Return which labels were corrected, and what changed between two versions besides the model."""
+    sentences = collect_sentences(rival, lambda _: describe_corrected_pair(baseline, rival))
     if not baseline.is_version:
-        return []
-    sentences = [versions.describe_taken_labels(model.file_rows) for model in (baseline, rival)]
+        return sentences
+    sentences += [versions.describe_taken_labels(model.file_rows) for model in (baseline, rival)]
     pair = Comparison.of(baseline, rival)
     if differing := describe_differing_labels(baseline, rival):
         sentences.append(f"{differing} One lacks those classes, so each is judged on its own labels, unpaired.")

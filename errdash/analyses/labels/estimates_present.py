@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from errdash.analyses.labels.compute import measure_progress
 from errdash.analyses.labels.estimates import TrueFigures, estimate_true_difference, estimate_true_figures
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.evaluation.suspects import count_labels
 from errdash.render.blocks import (
     Aside,
     Block,
@@ -17,7 +19,7 @@ from errdash.render.blocks import (
     format_estimate,
     format_interval,
 )
-from errdash.wording import MISSING, count, percent, quoted
+from errdash.wording import MISSING, percent, quoted
 
 
 def blocks(evaluation: Evaluation) -> Iterator[Block]:
@@ -30,21 +32,41 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
     if accuracy.value is None:
         yield Aside(f"No true figure yet, with {found.answered:,} of {found.drawn:,} checked. {accuracy.reason}")
         return
-    sentence = (
-        f"By {count(found.counted, 'check')} of a drawn sample, the true accuracy is {format_estimate(accuracy)}."
-    )
-    yield Lead(sentence, list(_describe_margin(model, found)))
+    yield Lead(describe_true_accuracy(model), list(_describe_margin(model, found)))
     if len(found.figures) > 1:
         yield Tiles([_show_figure(model, found, name) for name in found.figures])
     if evaluation.rivals:
         yield _compare_models(evaluation)
 
 
+def describe_true_accuracy(model: ModelEvaluation) -> str:
+    """Return nothing until a drawn sample gives a figure."""
+    found = estimate_true_figures(model)
+    if found is None or found.figures["accuracy"].value is None:
+        return ""
+    rows = model.words.count(found.counted)
+    return f"By {rows} of a drawn sample, the true accuracy is {format_estimate(found.figures['accuracy'])}."
+
+
+def describe_corrected_pair(baseline: ModelEvaluation, rival: ModelEvaluation) -> str:
+    """Return what partly corrected labels mean for a comparison, or nothing where there are none."""
+    progress = measure_progress(rival)
+    if not progress.changed or progress.checked == count_labels(rival.given_rows):
+        return ""
+    caution = "Only some labels were corrected, which favours the model whose suspects were checked."
+    difference = estimate_true_figures(rival) and estimate_true_difference(rival, baseline)
+    if not difference or difference.value is None:
+        return f"{caution} A drawn sample would compare them fairly."
+    gap = format_estimate(difference, add_sign(percent))
+    return f"{caution} By the drawn sample, {quoted(rival.name)} truly differs in accuracy by {gap}."
+
+
 def _describe_margin(model: ModelEvaluation, found: TrueFigures) -> Iterator[str]:
     words = model.words
     if found.checks_to_halve is not None:
         rounded = int(float(f"{found.checks_to_halve:.2g}"))
-        yield f"About {rounded:,} more would halve the margin, which is for these {words.rows} alone."
+        yield f"About {rounded:,} more checks would halve the margin."
+        yield f"The interval is for this file's {words.rows}, not for new ones."
     if found.unsettled:
         yield f"The interval spans every label that {words.count(found.unsettled, 'unsettled')} could have."
     if found.answered > found.counted:

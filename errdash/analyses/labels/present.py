@@ -78,7 +78,7 @@ def _describe_order(suspects: Suspects) -> list[str]:
     if suspects.models == 1 or not suspects.unanimous:
         return []
     models = "both models" if suspects.models == 2 else f"all {suspects.models:,} models"
-    return [f"Those that go against {models} come first ({suspects.unanimous:,})."]
+    return [f"Those that go against {models} come first."]
 
 
 def _describe_scope(model: ModelEvaluation) -> list[str]:
@@ -141,8 +141,9 @@ def _compare_figures(model: ModelEvaluation) -> Iterator[Block]:
     if progress.checked < count_labels(model.given_rows):
         caption += (
             " Neither column is the truth: wrong labels remain among the unchecked, and correcting only suspects"
-            " flatters the model. A drawn sample gives the true figure."
+            " flatters the model."
         )
+        caption += "" if model.verdicts.draws else " A drawn sample gives the true figure."
     yield Table("As given and as corrected", columns, caption, key="as-given")
 
 

@@ -14,6 +14,7 @@ from errdash.analyses.decision.compute import has_two_rules
 from errdash.analyses.decision.explorer import build_cell_tiles, build_decision_explorer, build_final_tiles
 from errdash.analyses.errors import present as errors
 from errdash.analyses.failures.compute import find_hardest_classes
+from errdash.analyses.labels.estimates_present import describe_true_accuracy
 from errdash.analyses.overview import runs
 from errdash.analyses.overview.compute import has_runs, to_json
 from errdash.analyses.rejection import present as rejection
@@ -122,7 +123,8 @@ def list_cautions(model: ModelEvaluation) -> list[str]:
 
 def _write_opening(model: ModelEvaluation) -> list[str]:
     first, *rest = _describe_results(model)
-    return [f"{first} {_describe_unanswered(model)}".strip(), *rest]
+    true_figure = collect_sentences(model, describe_true_accuracy)
+    return [f"{first} {_describe_unanswered(model)}".strip(), *true_figure, *rest]
 
 
 def _describe_unanswered(model: ModelEvaluation) -> str:
