@@ -79,7 +79,8 @@ def test_texts_are_paged_searched_opened_linked_to_and_closed(page, new_page, lo
     assert visitor.get_by_role("dialog").evaluate("(dialog) => dialog.scrollWidth <= innerWidth")
 
     page.go_back()
-    expect(dialog.locator(".ed-row")).to_have_count(0)
+    expect(dialog.locator(".ed-open").first).to_be_visible()  # Back may take the dialog away for a moment
+    settle(page)
     page.keyboard.press("Escape")
     expect(dialog).to_have_count(0)
     expect(page).not_to_have_url(re.compile("rows=|search="))
