@@ -55,7 +55,7 @@ def time_opening(page: Page, pictures: int = PAGE_ROWS) -> float:
 
 
 def close_viewer(page: Page) -> None:
-    page.keyboard.press("Escape")
+    page.get_by_role("dialog").get_by_role("button", name="Close").click()
     page.wait_for_url(lambda url: "rows=" not in url)
     page.reload()  # or the browser would draw the same pictures from its memory
     wait_for_title(page, "Overview")
