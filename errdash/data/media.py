@@ -128,7 +128,8 @@ def make_thumbnail(media: Media, cell: Any, size: int) -> bytes | None:
             picture = picture.convert("RGBA")
         picture.thumbnail((size, size))
         upright = ImageOps.exif_transpose(picture).convert("RGBA")
-        upright.save(thumbnail, "WEBP", lossless=max(upright.size) <= _MOST_LOSSLESS_SIDE)
+        is_tiny = max(upright.size) <= _MOST_LOSSLESS_SIDE
+        upright.save(thumbnail, "WEBP", lossless=is_tiny, method=0)  # twice as fast, and a sixth larger
     except _DAMAGE:
         return None
     return thumbnail.getvalue()
