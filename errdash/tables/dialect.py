@@ -113,8 +113,11 @@ def _has_sound_quotes(data: bytes, dialect: Dialect) -> bool:
         cell = rf'"(?:[^"\\]|\\.)*"|(?:[^"\\{ends}]|\\.)*'
     else:
         cell = rf"""{quote}(?:[^{quote}]|{quote}{quote})*{quote}|[^"{quote}{ends}]*"""
+    # Often only the header has quotes, and the lines after the last one need no look.
+    last_quote = len(data) if dialect.escape else max(data.rfind(b'"'), data.rfind(str(quote).encode()), 0)
+    end = data.find(b"\n", last_quote) + 1 or len(data)
     # Arrow matches in one pass, and without a copy.
-    offsets = pa.py_buffer(np.array([0, len(data)], np.int64))
+    offsets = pa.py_buffer(np.array([0, end], np.int64))
     text = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, pa.py_buffer(data)])
     return pc.match_substring_regex(text, rf"(?s)^(?:{cell})(?:[{ends}](?:{cell}))*$")[0].as_py()
 
