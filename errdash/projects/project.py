@@ -257,11 +257,6 @@ class Project:
         with self._changing() as (db, _):
             writing.update_choices(db, changes)
 
-    def set_choices(self, choices: Mapping[str, str]) -> None:
-        """Replace all saved URL parameters."""
-        with self._changing() as (db, _):
-            writing.update_choices(db, dict.fromkeys(read_contents(db, self.folder).choices) | dict(choices))
-
     def set_filter(self, name: str, conditions: Sequence[str]) -> None:
         """Save a filter, or replace the one of this name. The conditions are written as for --where."""
         with self._changing() as (db, _):

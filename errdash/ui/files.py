@@ -104,6 +104,20 @@ def separate_media(files: Sequence[File]) -> tuple[list[File], list[Upload]]:
     return tables, attachments
 
 
+def read_sources(
+    tables: Sequence[File], overrides: Mapping[str, str], progress: Callable[[float], None]
+) -> tuple[list[Source], list[str]]:
+    """Return the files with their roles detected, and why any others cannot be read."""
+    sources, failures = [], []
+    for done, file in enumerate(tables):
+        progress((done + 0.2) / len(tables))
+        try:
+            sources.append(file.source(overrides, Roles()))
+        except InputError as problem:
+            failures.append(problem.message)
+    return sources, failures
+
+
 def _read_upload(data: bytes, name: str, overrides: Mapping[str, str]) -> Upload:
     with STORE.reading():
         upload = load_bytes(data, name, *map(overrides.get, TEXT_OPTIONS))

@@ -12,7 +12,6 @@ from errdash.examples import EXAMPLES, Example, history
 from errdash.options import WORDS, names_in
 from errdash.problems import InputError
 from errdash.projects.library import are_projects_on
-from errdash.schema.assignment import Roles
 from errdash.study.solutions import join_truth_files
 from errdash.study.study import Source, Study
 from errdash.tables.upload import Upload
@@ -29,7 +28,7 @@ from errdash.ui import (
     show,
     url_options,
 )
-from errdash.ui.files import LARGE_BYTES, File, separate_media
+from errdash.ui.files import LARGE_BYTES, File, read_sources, separate_media
 from errdash.ui.navigation import NEW_DATA
 from errdash.ui.store import release_memory
 
@@ -73,14 +72,8 @@ def _add(files: Sequence[File], then_open: str = "overview", example: Example | 
     chosen = _replace_example_words(example.words if example else {})
 
     def work(progress: jobs.Progress) -> jobs.Edit:
-        sources, failures = [], []
         tables, attachments = separate_media(files)
-        for done, file in enumerate(tables):
-            progress((done + 0.2) / len(tables))
-            try:
-                sources.append(file.source(overrides, Roles()))
-            except InputError as problem:
-                failures.append(problem.message)
+        sources, failures = read_sources(tables, overrides, progress)
         if sum(source.upload.nbytes for source in sources) > LARGE_BYTES:
             release_memory()
         return partial(add_sources, join_truth_files(sources), failures, chosen=chosen, attachments=attachments)

@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from errdash.problems import InputError
 from errdash.projects.project import Project
-from errdash.schema.assignment import Roles
 from errdash.study.solutions import join_truth_files
 from errdash.study.study import Source
 from errdash.ui import jobs
 from errdash.ui.access import Access
-from errdash.ui.files import File, separate_media
+from errdash.ui.files import File, read_sources, separate_media
 from errdash.wording import quoted
 
 
@@ -39,13 +38,8 @@ def _read_tables(
     """Return the files as the newest version was read, and why any others cannot be."""
     if versions := project.versions:
         overrides = {**dict(versions[-1].source.upload.overrides), **overrides}
-    detected, sources, failures = [], [], []
-    for done, file in enumerate(tables):
-        progress((done + 0.2) / len(tables))
-        try:
-            detected.append(file.source(overrides, Roles()))
-        except InputError as problem:
-            failures.append(problem.message)
+    detected, failures = read_sources(tables, overrides, progress)
+    sources = []
     for source in join_truth_files(detected):  # new labels may have come with the predictions
         try:
             if not source.upload.columns():

@@ -45,10 +45,10 @@ def _save(access: Access, groups: Collection[str], evaluation: Evaluation | None
     mine = saved_choices.prepare_saving(choices.as_dict(), model)
     changes = {name: mine.get(name) for group in groups for name in saved_choices.GROUPS[group]}
     project = access.to_change()
+    saved = project.choices
     if "names" in changes:
         before = st.session_state.pop(choices.NAMES_BEFORE, None)
-        changes["names"] = saved_choices.merge_names(before, changes["names"], project.choices.get("names"))
-    saved = project.choices
+        changes["names"] = saved_choices.merge_names(before, changes["names"], saved.get("names"))
     project.update_choices(changes)
     if (before_change := {name: saved.get(name) for name in changes}) != changes:
         st.session_state[UNDO] = project.folder, before_change

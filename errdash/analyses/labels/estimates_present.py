@@ -32,7 +32,7 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
     if accuracy.value is None:
         yield Aside(f"No true figure yet, with {found.answered:,} of {found.drawn:,} checked. {accuracy.reason}")
         return
-    yield Lead(describe_true_accuracy(model), list(_describe_margin(model, found)))
+    yield Lead(_describe_accuracy(model, found), list(_describe_margin(model, found)))
     if len(found.figures) > 1:
         yield Tiles([_show_figure(model, found, name) for name in found.figures])
     if evaluation.rivals:
@@ -44,6 +44,10 @@ def describe_true_accuracy(model: ModelEvaluation) -> str:
     found = estimate_true_figures(model)
     if found is None or found.figures["accuracy"].value is None:
         return ""
+    return _describe_accuracy(model, found)
+
+
+def _describe_accuracy(model: ModelEvaluation, found: TrueFigures) -> str:
     rows = model.words.count(found.counted)
     return f"By {rows} of a drawn sample, the true accuracy is {format_estimate(found.figures['accuracy'])}."
 
