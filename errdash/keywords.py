@@ -68,6 +68,11 @@ class Keywords(TypedDict, total=False):
     media_root: str | PathLike[str] | None
     """Column roles (detected unless given): the one folder under which paths are looked up (default: the file's).
     Must be a path."""
+    embedding: Column | None
+    """Column roles (detected unless given): vectors, or the prefix of their columns (default: detected), or none.
+    A column's name or an array; a dict of arrays names models."""
+    unknown: Label | None
+    """Column roles (detected unless given): the truth that means none of the classes (default: detected), or none."""
     encoding: str | None
     """Column roles (detected unless given): of a text file, such as cp1250."""
     separator: str | None
@@ -131,6 +136,9 @@ class Keywords(TypedDict, total=False):
     learn: Sequence[str] | Mapping[str, Sequence[str]] | None
     """What to judge: learn a variant from these columns; NAME=A,B names it. Must be columns, or names with
     columns."""
+    reference: str | PathLike[str] | ArrayLike | None
+    """What to judge: labelled embeddings to measure against (default: the other rows). Must be a path or a
+    DataFrame."""
     recalibrate: bool | None
     """What to judge: measure what recalibration would gain."""
     model: str | None
@@ -184,6 +192,17 @@ class Keywords(TypedDict, total=False):
     max_error: float | None
     """Reject threshold (one way at most): guaranteed, among the accepted rows. Must be between 0 and 1, such as
     0.02 for 2%."""
+    defer_to: str | None
+    """Who takes the doubtful rows (default: a person): rows sent to review get this model's answer."""
+    price: Any | None
+    """Who takes the doubtful rows (default: a person): what one answer of each model costs, such as
+    small=1,large=20. Must be a price of 0 or more for each model, such as small=1,large=20."""
+    set_coverage: float | None
+    """Who takes the doubtful rows (default: a person): answer with a set that holds the truth that often. Must be
+    between 0 and 1, such as 0.95 for 95%."""
+    pool_classes: bool | None
+    """Who takes the doubtful rows (default: a person): smaller sets, whose coverage holds over all rows but not in
+    each class."""
     require: Sequence[str] | None
     """Gates (exit status 1 when one is not met): such as "recall.low >= 0.9", or certified."""
     fail_if_worse: Sequence[str] | None

@@ -104,6 +104,22 @@ def _write_feature_sets(sets: FeatureSets) -> list[str]:
     return [f"{name}={text}" for name, columns in sets for text in _joined(columns)]
 
 
+def _prices(value: Any) -> tuple[tuple[str, float], ...]:
+    if isinstance(value, Mapping) or (isinstance(value, tuple) and value and isinstance(value[0], tuple)):
+        pairs = list(dict(value).items())
+    else:
+        pairs = [entry.rpartition("=")[::2] for text in _texts(value) for entry in _split_prices(text)]
+    prices = tuple((str(name).strip(), float(price)) for name, price in pairs)
+    if not all(name and 0 <= price < math.inf for name, price in prices):
+        raise ValueError
+    return prices
+
+
+def _split_prices(text: str) -> list[str]:
+    """A lone price may be for a name with a comma."""
+    return text.split(",") if text.count("=") > 1 else [text]
+
+
 def _section_names(value: Any) -> tuple[str, ...]:
     return tuple(" ".join(_texts(value)).replace(",", " ").split())
 
@@ -164,6 +180,14 @@ NAMES = Kind(
     lambda pairs: _joined([f"{label}={name}" for label, name in pairs]),
     repeats=True,
 )
+PRICES = Kind(
+    "MODEL=X,...",
+    "a price of 0 or more for each model, such as small=1,large=20",
+    _prices,
+    list,
+    lambda pairs: _joined([f"{name}={exact(price)}" for name, price in pairs]),
+    repeats=True,
+)
 NOUN = Kind("ONE[,MANY]", "a noun such as payment, or one with its plural such as person,people", noun_forms)
 CURRENCY = Kind("SIGN", "a sign or a code, such as $ or EUR", word)
 THRESHOLD = _number("T", "a finite number", math.isfinite)
@@ -175,3 +199,4 @@ BUDGET = _number("B", "from 0 to 1, such as 0.1 for 10%", lambda share: 0 <= sha
 ERROR_RATE = _number("A", "between 0 and 1, such as 0.02 for 2%", lambda share: 0 < share < 1, True)
 SHARE = _number("P", "between 0 and 1, such as 0.006 for 0.6%", lambda share: 0 < share < 1, True)
 CERTAINTY = _number("C", "at least 0.5 and below 1, such as 0.95", lambda share: 0.5 <= share < 1, True)
+COVERAGE = _number("C", "between 0 and 1, such as 0.95 for 95%", lambda share: 0 < share < 1, True)

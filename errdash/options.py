@@ -16,6 +16,7 @@ from errdash.option_kinds import (
     COLUMNS,
     CONDITIONS,
     COST,
+    COVERAGE,
     CURRENCY,
     EACH_COLUMN,
     ERROR_RATE,
@@ -30,6 +31,7 @@ from errdash.option_kinds import (
     NAMES,
     NOUN,
     PATTERN,
+    PRICES,
     ROW_COUNT,
     SECTION_NAMES,
     SHARE,
@@ -51,6 +53,7 @@ JUDGING = "what to judge"
 CHECKING = "checking the labels"
 DECISION = "decision threshold (one way at most)"
 REJECTION = "reject threshold (one way at most)"
+TAKERS = "who takes the doubtful rows (default: a person)"
 GATES = "gates (exit status 1 when one is not met)"
 WORDS = "your own words (JSON keeps the labels)"
 REPORT = "HTML report"
@@ -117,6 +120,8 @@ class Options:
     text: Sequence[str] | None = _row(READING, EACH_COLUMN, "what a row says (default: detected), or none")
     media: Sequence[str] | None = _row(READING, EACH_COLUMN, "a row's picture or sound (default: detected), or none")
     media_root: Any = _row(READING, FOLDER, "the one folder under which paths are looked up (default: the file's)")
+    embedding: str | None = _row(READING, COLUMN, "vectors, or their columns' prefix (default: detected), or none")
+    unknown: str | None = _row(READING, LABEL, "the truth that means none of the classes (default: detected), or none")
     encoding: str | None = _row(READING, NAME, "of a text file, such as cp1250")
     separator: str | None = _row(READING, CHARACTER, "of a text file, such as ; or tab")
     truth_file: Any = _row(READING, TABLE, "true labels kept apart, joined by id or else by position")
@@ -144,6 +149,7 @@ class Options:
     by: Sequence[str] | None = _row(JUDGING, EACH_COLUMN, "compare the subgroups of this column")
     weak_spots_in: str | None = _row(JUDGING, MISTAKES, "errors, misses (the default for a rare class) or false-alarms")
     learn: Any = _row(JUDGING, FEATURE_SETS, "learn a variant from these columns; NAME=A,B names it")
+    reference: Any = _row(JUDGING, TABLE, "labelled embeddings to measure against (default: the other rows)")
     recalibrate: bool = _row(JUDGING, SWITCH, "measure what recalibration would gain")
     model: str | None = _row(JUDGING, NAME, "the model that the report is about (default: the first)")
     baseline: str | None = _row(JUDGING, NAME, "the model that the others are compared with (default: the first)")
@@ -169,6 +175,11 @@ class Options:
     error_cost: Any = _row(REJECTION, COST, "with --review-cost: the cheapest, or a price", "Cost of an error")
     review_cost: Any = _row(REJECTION, COST, "the cost of a review", "Cost of a review")
     max_error: float | None = _row(REJECTION, ERROR_RATE, "guaranteed, among the accepted rows", "Errors at most")
+
+    defer_to: str | None = _row(TAKERS, NAME, "rows sent to review get this model's answer")
+    price: Any = _row(TAKERS, PRICES, "what one answer of each model costs, such as small=1,large=20")
+    set_coverage: float | None = _row(TAKERS, COVERAGE, "answer with a set that holds the truth that often", "Coverage")
+    pool_classes: bool = _row(TAKERS, SWITCH, "smaller sets, whose coverage holds over all rows but not in each class")
 
     require: Sequence[str] | None = _row(GATES, CONDITIONS, 'such as "recall.low >= 0.9", or certified')
     fail_if_worse: Sequence[str] | None = _row(GATES, MARGINS, "than the baseline, beyond chance")
@@ -196,6 +207,8 @@ class Options:
             raise InputError("--group and --no-groups contradict each other. Give one of them.")
         if self.choose_on and self.choose_on_file:
             raise InputError("--choose-on and --choose-on-file each say which rows choose. Give one of them.")
+        if self.has("defer_to") and self.has("set_coverage"):
+            raise InputError("--defer-to and --set-coverage each say who takes the doubtful rows. Give one of them.")
         target = "min_recall" if self.has("min_recall") else "min_precision"
         for ways in (
             ("threshold", "band", "best_f1", target),
@@ -246,6 +259,7 @@ def names_in(*groups: str) -> tuple[str, ...]:
 
 
 DECISION_OPTIONS, REJECT_OPTIONS = names_in(DECISION), names_in(REJECTION)
+TAKER_OPTIONS = names_in(TAKERS)
 TARGETS = ("min_recall", "min_precision")
 DECISION_COSTS, REJECT_COSTS = ("fp_cost", "fn_cost"), ("error_cost", "review_cost")
 COSTS = (*DECISION_COSTS, *REJECT_COSTS)

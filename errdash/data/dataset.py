@@ -11,6 +11,8 @@ import pandas as pd
 
 from errdash.data import scores
 from errdash.data.cache import Cache, Key, Keyed, cached, size_of
+from errdash.data.embedding import Embedding
+from errdash.data.fallback import Fallback
 from errdash.data.layout import Layout
 from errdash.data.media import Media
 from errdash.data.output import LabelMatrix, ModelOutput
@@ -69,6 +71,8 @@ class Dataset(Keyed):
     column_roles: Mapping[str, str] = field(default_factory=dict)
     texts: tuple[str, ...] = ()  # the columns of `table` that hold what a row says
     media: Mapping[str, Media] = field(default_factory=dict)  # by column of `table`: what a row shows or sounds like
+    embedding: Embedding | None = None
+    fallback: Fallback | None = None  # set only under --defer-to
     leaks: Mapping[str, str] = field(default_factory=dict)  # side columns that give away the truth, and how
     leaks_by_absence: tuple[str, ...] = ()  # side columns that give it away only by where they are empty
     labels: LabelMatrix | None = None  # where a row can have several; `output` and the truth are then about one
@@ -133,6 +137,8 @@ class Dataset(Keyed):
             ids=None if self.ids is None else self.ids.iloc[index].reset_index(drop=True),
             row_numbers=index + 1 if self.row_numbers is None else self.row_numbers[index],
             table=self.table.iloc[index].reset_index(drop=True) if len(self.table.columns) else self.table,
+            embedding=None if self.embedding is None else self.embedding.take(index),
+            fallback=self.fallback and self.fallback.take(index),
             labels=self.labels and self.labels.take(index),
             given_codes=None if self.given_codes is None else self.given_codes[index],
             origin=self.origin and self.origin.take(index),

@@ -14,9 +14,10 @@ from errdash.evaluation.words import Words
 from errdash.metrics.arrays import Array
 from errdash.options import DECISION_OPTIONS, Options, parse_column_names
 from errdash.policy import learning
-from errdash.policy.fit import Match, Part, Problem, fit_policy, fit_reject_rule, freeze_thresholds
+from errdash.policy.fit import Match, fit_policy, fit_reject_rule, freeze_thresholds
 from errdash.policy.learning import LearningTask
 from errdash.policy.policy import Decisions, Policy, explain_missing_variant
+from errdash.policy.problem import Part, Problem
 from errdash.problems import InputError
 from errdash.wording import listed, quoted
 

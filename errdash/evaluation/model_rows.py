@@ -16,7 +16,8 @@ from errdash.data.verdicts import NO_VERDICTS, VerdictLog
 from errdash.evaluation import corrections, versions
 from errdash.metrics.arrays import Array
 from errdash.options import Options
-from errdash.policy.fit import NO_CLASSES, Tuning
+from errdash.policy.fit import NO_CLASSES
+from errdash.policy.tuning import Tuning
 from errdash.problems import InputError, Unavailable
 from errdash.schema import run_column, split_columns
 from errdash.schema.classes import guess_positive

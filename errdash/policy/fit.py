@@ -1,72 +1,29 @@
 """Choosing a Policy. This is the only place that does, and it is never handed the test rows."""
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
-from errdash.data import variants
 from errdash.data.cache import cached
 from errdash.data.conditions import Condition
-from errdash.data.dataset import Dataset, select_rows
 from errdash.data.questions import ClassQuestion, ErrorQuestion
 from errdash.data.variants import Variant
 from errdash.metrics.guarantee import Certificate
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, Options
-from errdash.policy import costs, decision, learning, rejection
+from errdash.policy import costs, decision, rejection
 from errdash.policy.decision import DecisionRule
+from errdash.policy.error_scores import fit_error_scores
 from errdash.policy.learning import LearningTask
-from errdash.policy.policy import Decisions, NothingDecided, Policy
+from errdash.policy.policy import Policy
+from errdash.policy.problem import Problem, noting_problem
 from errdash.policy.promise import Promise, PromisedRate
 from errdash.policy.rejection import RejectRule
-from errdash.problems import InputError, Unavailable, Uncertified
+from errdash.policy.tuning import Tuning
+from errdash.problems import InputError, Unavailable
 from errdash.wording import quoted
 
 NO_CLASSES = "This file has no classes: each row is only right or wrong"
-TRAINING_ROWS_CERTIFY_NOTHING = "Training rows certify nothing. Use only rows that the model was not trained on."
-
-Part = Literal["label", "decision", "learning", "variant", "rejection"]
-
-
-@dataclass(frozen=True)
-class Problem:
-    """Why a part of what was asked for is not in force. The command line raises it; the dashboard shows it."""
-
-    part: Part
-    error: InputError
-    subject: str = ""  # the name of a learned variant
-
-    @property
-    def is_result(self) -> bool:
-        """Whether it is an answer about the model, and no fault in the options."""
-        return isinstance(self.error, Uncertified | NothingDecided)
-
-
-@dataclass(frozen=True)
-class Tuning:
-    """The rows that a policy is chosen on."""
-
-    rows: Dataset
-    unfiltered_rows: Dataset  # a predictor trains on half of these, whatever the filter
-    origin: str = ""  # to follow "the rows", where they are set apart from the test rows
-    has_training_rows: bool = False  # the model was trained on some, and nobody asked to choose on those
-    has_other_rows: bool = False  # their file also has rows that it was not trained on
-
-    def refuse_training_rows(self, *, is_guaranteed: bool) -> None:
-        """Nothing is certified on them, and a rule is tuned on them only where the file has no others."""
-        if self.has_training_rows and is_guaranteed:
-            raise Uncertified(TRAINING_ROWS_CERTIFY_NOTHING)
-        if self.has_training_rows and self.has_other_rows:
-            raise InputError(
-                "The filter keeps training rows, which choose no rule. Name the rows that do.", "choose_on"
-            )
-
-    def decide(self, policy: Policy) -> Decisions:
-        """Return the policy's decisions on these rows, less any that trained its error score."""
-        if policy.predictor is None:
-            return policy.apply(self.rows)
-        return policy.apply(select_rows(self.rows, learning.find_held_out, self.unfiltered_rows, self.rows))
 
 
 @dataclass(frozen=True)
@@ -91,32 +48,19 @@ def fit_policy(tuning: Tuning, label: str, options: Options, match: Match | None
     policy = Policy(label, tuple(map(Condition.parse, options.where or ())))
     problems: list[Problem] = []
 
-    @contextmanager
-    def noting_problem(part: Part, subject: str = "") -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            problems.append(Problem(part, error, subject))
-
     if options.has(*DECISION_OPTIONS):
-        with noting_problem("decision"):
+        with noting_problem(problems, "decision"):
             policy = replace(policy, decision=_fit_decision(tuning, label, options, match))
 
-    tasks = []
-    for name, columns in options.learn or ():
-        with noting_problem("learning", name):
-            tasks.append(learning.plan_learning(policy.apply(tuning.unfiltered_rows), name, columns))
-    own_scores = variants.list_variants(policy.apply(tuning.unfiltered_rows).relabelled_rows)
-    learned = [task.deployed_variant() if tuning.origin else task.out_of_fold_variant() for task in tasks]
-    offered = (*own_scores, *learned)
-    policy = _fit_error_score(policy, offered, tasks, options.variant)
+    scores = fit_error_scores(tuning, policy, options, problems)
+    policy, offered = scores.policy, scores.variants
 
     if options.has(*REJECT_OPTIONS):
-        with noting_problem("rejection"):
+        with noting_problem(problems, "rejection"):
             policy = replace(policy, rejection=fit_reject_rule(tuning, policy, offered, options, match))
 
     policy = replace(policy, promises=_list_promises(policy, options))
-    return Fit(policy, offered, tuple(tasks), tuple(problems))
+    return Fit(policy, offered, scores.learning_tasks, tuple(problems))
 
 
 def _fit_decision(tuning: Tuning, label: str, options: Options, match: Match | None) -> DecisionRule:
@@ -159,18 +103,6 @@ def _set_origin(rule: DecisionRule, question: ClassQuestion) -> DecisionRule:
     if rule.passes_below < math.inf or rule.scale.is_probability:
         return rule
     return replace(rule, origin=float(question.stated_score().values.max()))
-
-
-def _fit_error_score(
-    policy: Policy, offered: Sequence[Variant], tasks: Sequence[LearningTask], wanted: str | None
-) -> Policy:
-    """The wanted variant, or else the default. A learned one is trained here, as a new row would get it."""
-    default = offered[0] if offered else None
-    variant = next((variant for variant in offered if variant.key == wanted), default)
-    for task in tasks:
-        if variant is not None and task.name == variant.key:
-            return replace(policy, error_score=task.deployed_variant(), predictor=task.deploy().predictor)
-    return replace(policy, error_score=variant)
 
 
 def fit_reject_rule(

@@ -39,6 +39,8 @@ class RolesRecord(Record):
     unanswered: str | None = None
     text: tuple[str, ...] = ()
     media: tuple[str, ...] = ()
+    embedding: str | None = None
+    unknown: str | None = None
     others: tuple["RolesRecord", ...] = ()
 
     @classmethod

@@ -42,6 +42,8 @@ class Roles:
     # What a row is. These may have another role too, and are detected even if `exact`, unless they are NO_COLUMNS.
     text: tuple[str, ...] = ()
     media: tuple[str, ...] = ()
+    embedding: str | None = None  # a column of vectors, or the prefix of numbered columns; "none" for no embedding
+    unknown: str | None = None  # the true label that means none of the model's classes; "none" for no such label
     others: tuple["Roles", ...] = ()  # the other models' names, predictions, scores and variants
 
     @property

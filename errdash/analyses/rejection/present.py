@@ -23,8 +23,8 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation, with_example_review, without_training_rows
 from errdash.evaluation.words import Words
 from errdash.options import REJECT_OPTIONS
-from errdash.policy.fit import TRAINING_ROWS_CERTIFY_NOTHING
 from errdash.policy.rejection import Guarantee, RejectRule, Triage
+from errdash.policy.tuning import TRAINING_ROWS_CERTIFY_NOTHING
 from errdash.render.blocks import (
     Aside,
     Block,
