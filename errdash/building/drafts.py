@@ -183,7 +183,8 @@ class Draft:
                     stated, scores, checks, is_true=truth == code, is_predicted=predicted == code
                 )
             stated, scores = _settle_scale(replace(stated, classes=(classes[code],)), scores, row_numbers, checks)
-        layout = Layout(stated, naming.pred, naming.truth)
+        scored = naming.scored or classes
+        layout = Layout(stated, naming.pred, naming.truth, unknown=tuple(n for n in classes if n not in scored))
         output = build_output(layout, classes, predicted, scores, variants)
         if roles.score:  # percentages only by their name, so thresholds are not shown as "/ 100"
             output = replace(output, in_percent=False)

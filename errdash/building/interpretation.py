@@ -7,6 +7,7 @@ import numpy as np
 from errdash.building.assembly import Assembly
 from errdash.building.checks import check_duplicate_ids
 from errdash.building.contents import FileRows, add_contents
+from errdash.building.embeddings import Separation, add_embedding, separate_embedding
 from errdash.data.dataset import Dataset
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
@@ -97,6 +98,7 @@ class _Attempt:
     ) -> None:
         self.upload, self.roles, self.truth_file, self.positive = upload, given, truth_file, positive
         self.joined: Joined | None = None
+        self.separation = Separation(())
         self.truth_rows: Array | None = None  # each row's place in the truth file, once the rows are settled
         self.given, self.is_part = given, is_part
 
@@ -215,7 +217,7 @@ class _Attempt:
         several, sheet = len(self.upload.sheets) > 1, self.roles.sheet or ""
         try:
             table = self._join_table()
-            given, checks = self.roles, [*table.values.sheet.checks, *notes]
+            given, checks = self.roles, [*table.values.sheet.checks, *self.separation.checks, *notes]
             self.given = self._name_as_in_files(given)
             if not given.exact:
                 shown = [name for name in (*given.text, *given.media) if name not in table.row_keys]
@@ -230,7 +232,11 @@ class _Attempt:
             table, gaps = self._settle_rows(table, checks)
             assembly = Assembly(table, given, self.roles, self.upload.stem, self.positive)
             models = assembly.build_models(checks, gaps, self._get_source())
-            models, roles = add_contents(models, assembly.roles, self._list_file_rows())
+            files = self._list_file_rows()
+            models, roles = add_contents(models, assembly.roles, files)
+            if vectors := self.separation.chosen:
+                models = add_embedding(models, vectors, files[self.separation.holder])
+                roles = replace(roles, embedding=vectors.name)
         except (UnclearOrder, UnclearCoverage, UnclearNumbers):
             raise
         except InputError as problem:
@@ -248,11 +254,14 @@ class _Attempt:
         return Reading(tuple(models), self._name_as_in_files(roles), tuple(every_check))
 
     def _join_table(self) -> Columns:
-        """Return the sheet with the truth file's columns, and spell the given roles as it does."""
-        roles, sheet = self.roles, self.upload.table(self.roles.sheet)
+        """Return the sheet with the truth file's columns and no embedding, and spell the given roles as it does."""
+        roles = self.roles
+        sheets = [self.upload.table(roles.sheet), *([self.truth_file.table()] if self.truth_file else [])]
+        self.separation = separate_embedding(sheets, roles)
+        sheet, truth_sheet = self.separation.sheets[0], self.separation.sheets[-1]
         theirs: dict[str, str] = {}
         if self.truth_file is not None:
-            self.joined = join_truth_file(sheet, self.truth_file.table(), self.truth_file.name, roles)
+            self.joined = join_truth_file(sheet, truth_sheet, self.truth_file.name, roles)
             if self.joined.may_be_reset and self.joined.id:
                 raise UnclearOrder(self.joined.id, self.truth_file.name, is_likely_key=True)
             theirs, sheet = dict(self.joined.names), self.joined.sheet
@@ -277,7 +286,7 @@ class _Attempt:
         if self.given.pred or list_replaced_truths(table):
             return spent
         roles = replace(self.given, truth=None, one_hot=(), ignored=(*self.given.ignored, *spent))
-        roles = replace(roles, text=NO_COLUMNS, media=NO_COLUMNS)  # they may be the truth file's
+        roles = replace(roles, text=NO_COLUMNS, media=NO_COLUMNS, embedding=None)  # they may be the truth file's
         try:
             alone = _Attempt(self.upload, roles, None, self.positive, False)._read(False, ())
         except InputError:
@@ -298,7 +307,7 @@ class _Attempt:
         """Return the table with the truth file's unanswered rows, and the rows that have no truth, by the reason."""
         if self.joined is None or self.truth_file is None:
             return table, {}
-        joined, roles, truth_sheet, name = self.joined, self.roles, self.truth_file.table(), self.truth_file.name
+        joined, roles, truth_sheet, name = self.joined, self.roles, self.separation.sheets[1], self.truth_file.name
         check_duplicate_ids(joined, roles.truth_columns, name)
         check_order(joined, roles, name)
         sheet, positions = add_unanswered_rows(joined, truth_sheet, name, roles, checks, is_part=self.is_part)

@@ -100,6 +100,11 @@ class Dataset(Keyed):
         return self.output.classes
 
     @property
+    def unknown_classes(self) -> tuple[int, ...]:
+        """The codes of the true labels that are none of the model's classes. Their rows are always errors."""
+        return tuple(self.classes.index(name) for name in self.layout.unknown if name in self.classes)
+
+    @property
     def is_graded(self) -> bool:
         return self.output.is_graded
 
@@ -255,6 +260,12 @@ def select_label(dataset: Dataset, code: int) -> Dataset:
 def error_mask(dataset: Dataset) -> Array:
     """Return whether each row's prediction is wrong."""
     return scores.require_predicted(dataset.output) != dataset.truth
+
+
+@cached
+def unknown_mask(dataset: Dataset) -> Array:
+    """Return whether each row's truth is none of the model's classes."""
+    return np.isin(dataset.truth, dataset.unknown_classes)
 
 
 @cached

@@ -41,3 +41,5 @@ class Layout:
     sheet: str | None = None
     types: tuple[str, ...] = ()  # of side columns, each like "age=number"
     model: tuple[str, str] | None = None  # the column that names each row's model, and this one's name in it
+    embedding: str | None = None  # the column of vectors, or the prefix of numbered columns
+    unknown: tuple[str, ...] = ()  # the true labels that are none of the model's classes. They come last among them

@@ -26,7 +26,7 @@ _MULTI_COLUMN = (*_ONE_PER_CLASS, "score", *ROLES_WITH_NAMED_COLUMNS)
 ROLES = tuple(name for name, option in OPTIONS.items() if option.kind in (COLUMN, COST) or name in _MULTI_COLUMN)
 _OUTPUTS = {"pred", "probabilities", "logits", "confidence", "score", "correct"}
 _TRUTHS = {"truth", "one_hot", "correct"}
-_VECTORS = (*_ONE_PER_CLASS, "truth", "pred")
+_VECTORS = (*_ONE_PER_CLASS, "truth", "pred", "embedding")
 
 
 @dataclass(frozen=True, eq=False)

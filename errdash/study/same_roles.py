@@ -58,4 +58,5 @@ def has_same_roles(new: Roles, old: Roles) -> bool:
     wider = {role: getattr(new, role) for role in _BY_CLASS if 1 < len(getattr(old, role)) < len(getattr(new, role))}
     if any(not set(getattr(old, role)) < set(columns) for role, columns in wider.items()):
         return False
-    return new == replace(old, **wider, sheet=new.sheet, text=new.text, media=new.media, exact=new.exact)
+    incidental = {role: getattr(new, role) for role in ("sheet", "text", "media", "embedding", "exact")}
+    return new == replace(old, **wider, **incidental)

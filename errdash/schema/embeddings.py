@@ -1,0 +1,150 @@
+"""Which columns hold an embedding: one column of vectors, or many numbered columns.
+
+It is found before any other role, and taken out of the sheet, so that its numbers pass for no score or side column.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from errdash.metrics.arrays import Array
+from errdash.schema.assignment import match_column
+from errdash.schema.columns import Columns, Values
+from errdash.schema.labels import parse_index
+from errdash.schema.measures import compute_kappa, is_distribution, is_whole, sample_rows, sums_to
+from errdash.schema.names import parse_name, split_words
+from errdash.tables.upload import Sheet
+
+_SAMPLE = 300
+_NUMBERED = re.compile(r"(.*?)[\s_.:\[-]*(\d+)\]?")
+_SURE_NAME = re.compile(r"\b(embs?|\w*embed\w*|latents?|hidden|reprs?|representations?|penultimate|activations?)\b")
+_LIKELY_NAME = re.compile(r"\b(vecs?|vectors?|dims?|encodings?|encoded|pooled|pooler|cls)\b|^[ehz]$")
+_FEATURE_NAME = re.compile(r"\b(feat\w*|vars?|variable|attr\w*|col|column|input)s?\b|^[fvx]$")
+_PIXEL_NAME = re.compile(r"\b(pix\w*|px|images?|img)\b")
+# The less a name says, the more numbers it takes. Tables of ordinary features seldom have a hundred numbered ones.
+_FEWEST_IF_LIKELY, _FEWEST_IF_UNNAMED, _FEWEST_IF_FEATURES = 8, 32, 128
+_UNLIKE_SCALES = 20  # how many times as wide as a typical dimension the widest may spread
+_VECTOR_TEXT = re.compile(r"(\w+\()?\[+\s*-?\d*\.\d")
+
+
+@dataclass(frozen=True)
+class VectorColumns:
+    name: str  # the column, or the prefix of numbered ones
+    columns: tuple[str, ...]
+
+
+def find_embeddings(sheet: Sheet, taken: Collection[str]) -> list[VectorColumns]:
+    """Return the embeddings among the columns that are not taken, with the surest first."""
+    free = [vectors for vectors in list_vector_columns(sheet) if not set(vectors.columns).intersection(taken)]
+    embeddings = [vectors for vectors in free if _is_embedding(sheet, vectors)]
+    return sorted(embeddings, key=lambda vectors: not is_named_embedding(vectors.name))
+
+
+def find_named_vectors(sheet: Sheet, wanted: str) -> VectorColumns | None:
+    """Return the column of that name, or the numbered columns that `emb`, `emb_`, `emb_*` or `emb_0` stands for."""
+    by_name = {vectors.name: vectors for vectors in list_vector_columns(sheet)}
+    name = match_column(wanted, list(by_name)) or match_column(wanted.rstrip(" _.:[-*"), list(by_name))
+    return by_name[name] if name else next((vectors for vectors in by_name.values() if wanted in vectors.columns), None)
+
+
+def list_vector_columns(sheet: Sheet) -> Iterator[VectorColumns]:
+    """Yield each column of vectors, and each set of columns that are numbered from 0 or 1 without a gap."""
+    yield from (VectorColumns(name, (name,)) for name, block in sheet.blocks.items() if block.values.ndim == 2)
+    by_prefix: dict[str, dict[int, str]] = {}
+    for column in sheet.frame.columns:
+        if column not in sheet.unnamed and (match := _NUMBERED.fullmatch(column)):
+            by_prefix.setdefault(match[1], {})[int(match[2])] = column
+    for prefix, by_number in by_prefix.items():
+        first, last = min(by_number), max(by_number)
+        if first <= 1 and len(by_number) == last - first + 1 > 1:
+            columns = tuple(by_number[number] for number in range(first, last + 1))
+            yield VectorColumns(prefix or f"{columns[0]}..{columns[-1]}", columns)
+
+
+def find_broken_vectors(sheet: Sheet) -> list[str]:
+    """Return the columns that would be embeddings, had their vectors not been cut short or of unlike lengths."""
+    texts = [name for name, dtype in sheet.frame.dtypes.items() if dtype.kind == "O" and not parse_name(name).is_output]
+    cells = {name: sheet.frame[name].iloc[:_SAMPLE].dropna().astype(str) for name in texts}
+    return [
+        name
+        for name, column in cells.items()
+        if len(column)
+        and _VECTOR_TEXT.match(column.iloc[0])
+        and (is_named_embedding(name) or "..." in column.iloc[0] or column.iloc[0].count(".") >= _FEWEST_IF_UNNAMED)
+    ]
+
+
+def is_named_embedding(name: str) -> bool:
+    return bool(_SURE_NAME.search(" ".join(split_words(name))))
+
+
+def drop_columns(sheet: Sheet, columns: Collection[str]) -> Sheet:
+    if not columns:
+        return sheet
+    frame = sheet.frame[[name for name in sheet.frame.columns if name not in columns]]
+    blocks = {name: block for name, block in sheet.blocks.items() if name not in columns}
+    return replace(sheet, frame=frame, blocks=blocks, unnamed=sheet.unnamed.difference(columns))
+
+
+def _is_embedding(sheet: Sheet, vectors: VectorColumns) -> bool:
+    block = sheet.blocks.get(vectors.name)
+    width = len(vectors.columns) if block is None else block.values.shape[1]
+    words, name = " ".join(split_words(vectors.name)), parse_name(vectors.name)
+    if block is None and any(dtype.kind not in "iuf" for dtype in sheet.frame.dtypes[list(vectors.columns)]):
+        return False
+    if is_named_embedding(vectors.name) and not name.is_score:
+        # hidden_1 and hidden_2 may be the sizes of two layers, but many whole numbers are a quantised embedding.
+        return width >= _FEWEST_IF_LIKELY or not is_whole(_sample_vectors(sheet, vectors))
+    if name.is_role or _PIXEL_NAME.search(words) or width < _count_fewest_numbers(words, is_one_column=bool(block)):
+        return False
+    sample = _sample_vectors(sheet, vectors)
+    if not len(sample) or is_whole(sample) or is_distribution(sample) or _has_unlike_scales(sample):
+        return False
+    return bool(_LIKELY_NAME.search(words)) or not _are_class_scores(sheet, vectors, sample)
+
+
+def _count_fewest_numbers(words: str, *, is_one_column: bool) -> int:
+    if _LIKELY_NAME.search(words):
+        return _FEWEST_IF_LIKELY
+    return _FEWEST_IF_FEATURES if _FEATURE_NAME.search(words) and not is_one_column else _FEWEST_IF_UNNAMED
+
+
+def _take_vectors(sheet: Sheet, vectors: VectorColumns, rows: Array) -> Array:
+    if block := sheet.blocks.get(vectors.name):
+        return block.values[rows].astype(np.float64)
+    return np.column_stack([sheet.frame[column].to_numpy()[rows] for column in vectors.columns]).astype(np.float64)
+
+
+def _sample_vectors(sheet: Sheet, vectors: VectorColumns) -> Array:
+    sample = _take_vectors(sheet, vectors, sample_rows(len(sheet), _SAMPLE))
+    return sample[np.isfinite(sample).all(axis=1)]
+
+
+def _has_unlike_scales(sample: Array) -> bool:
+    """Measurements come in their own units, such as an age beside an income. An embedding's numbers share one."""
+    spreads = sample.std(axis=0)
+    return bool(spreads.any() and np.quantile(spreads, 0.9) > _UNLIKE_SCALES * np.quantile(spreads[spreads > 0], 0.25))
+
+
+def _are_class_scores(sheet: Sheet, vectors: VectorColumns, sample: Array) -> bool:
+    """Return whether numbers without a telling name are the model's logits or log-probabilities."""
+    rest = drop_columns(sheet, vectors.columns)
+    if not rest.columns or (sample.max() <= 0 and sums_to(1, np.exp(sample))):
+        return True  # a file of nothing else is a submission
+    table = Columns(Values(rest))
+    has_output = any(table.name(column).is_output for column in rest.columns)
+    rows = table.values.sampled[:: max(1, table.rows // _SAMPLE)]
+    top_columns = np.nan_to_num(_take_vectors(sheet, vectors, rows), nan=-np.inf).argmax(axis=1)
+    for column in filter(table.is_label, rest.columns[:50]):
+        labels = table.labels(column)
+        if len(labels.names) == sample.shape[1] and not has_output:
+            return True
+        places = {name: place for place, name in enumerate(labels.sorted_names)}
+        positions = [parse_index(name) if labels.are_indices else places[name] for name in labels.names]
+        codes = labels.spread(positions, -1, np.int64)[:: max(1, table.rows // _SAMPLE)]
+        codes[codes > sample.shape[1]] = -1
+        if max(compute_kappa(codes, top_columns + start) for start in (0, 1)) > 0.3:
+            return True
+    return not has_output and sum(map(table.is_label, rest.columns[:50])) < 2 and len(rest.columns) < 3
