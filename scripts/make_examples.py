@@ -21,6 +21,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -91,6 +92,26 @@ def write_pictures(name: str, images: Any) -> list[str]:
             Image.fromarray((255 - image * 255 / 16).round().astype(np.uint8)).save(file, "PNG", optimize=True)
             archive.writestr(zipfile.ZipInfo(path), file.getvalue())  # without today's date
     return paths
+
+
+def unseen_digits() -> None:
+    """A network learns the digits 0 to 7 from clean scans. Its hidden layer is the embedding."""
+    data, generator = load_digits(), np.random.default_rng(0)
+    tested, taught = np.split(generator.permutation(len(data.target)), [1000])
+    taught = taught[data.target[taught] < 8]
+    network = MLPClassifier((32,), alpha=0.1, max_iter=1000, random_state=0)
+    network.fit(data.data[taught] / 16, data.target[taught])
+    shift = generator.choice(["clean", "blurred", "noisy"], len(tested), p=[0.4, 0.3, 0.3])
+    images = data.images[tested] / 16
+    images[shift == "blurred"] = gaussian_filter(images[shift == "blurred"], 1.1, axes=(1, 2))
+    images[shift == "noisy"] += generator.normal(0, 0.45, images[shift == "noisy"].shape)
+    hidden = np.maximum(images.clip(0, 1).reshape(len(tested), -1) @ network.coefs_[0] + network.intercepts_[0], 0)
+    logits = hidden @ network.coefs_[1] + network.intercepts_[1]
+    truth = np.where(data.target[tested] < 8, data.target[tested].astype(str), "unknown")
+    table = pd.DataFrame({"id": [f"u{row:04}" for row in range(1, len(tested) + 1)], "y_true": truth})
+    table[[f"logit_{digit}" for digit in network.classes_]] = logits.round(3)
+    table = table.assign(shift=shift, embedding=list(hidden.round(2).astype(np.float32)))
+    table.to_parquet(FOLDER / "unseen-digits.parquet", index=False)
 
 
 OPENINGS = ["", "", "Hello. ", "Hi there. ", "Good morning. ", "Sorry to bother you. ", "Quick question. "]
@@ -224,6 +245,7 @@ def inspections() -> None:
 if __name__ == "__main__":
     tumours()
     digits()
+    unseen_digits()
     messages()
     quiz()
     payments()

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from errdash.building.checks import check_class_names, check_confidence_scales, review_model
-from errdash.building.drafts import Draft, MultiLabelDraft
+from errdash.building.drafts import Draft
 from errdash.building.labels import read_truth
+from errdash.building.multi_label_draft import MultiLabelDraft
 from errdash.building.sampling_columns import read_counts
 from errdash.data.dataset import Dataset, scored_rows
 from errdash.metrics.arrays import Array
@@ -24,10 +25,12 @@ from errdash.schema.multilabel import restore_empty_rows
 from errdash.schema.row_signs import find_copies
 from errdash.schema.score_scales import is_unsupported_guess
 from errdash.schema.side_columns import find_own_variants
+from errdash.schema.unknown_labels import drop_unknown_classes
 from errdash.tables import limits
 from errdash.tables.checks import is_reading_cells, name_rows
 from errdash.wording import count, quoted
 
+_SHARED_ROLES = ("truth", "one_hot", "classes", "multi_label", "unknown")  # by the models of one table
 _MANY_ROWS, _MANY_SHARE = 20, 0.1  # gaps are seldom random, so this many can move the headline
 
 
@@ -112,7 +115,7 @@ class Assembly:
             for name, model in zip(names, models, strict=True):
                 wrongness = find_own_variants(name, names, roles.wrongness + model.wrongness)
                 sureness = find_own_variants(name, names, roles.sureness + model.sureness)
-                shared = {role: getattr(roles, role) for role in ("truth", "one_hot", "classes", "multi_label")}
+                shared = {role: getattr(roles, role) for role in _SHARED_ROLES}
                 yield name, replace(model, **shared, wrongness=wrongness, sureness=sureness)
 
     def _split_rows_by_model(self) -> Iterator[tuple[str | None, Array | None]]:
@@ -156,8 +159,9 @@ class Assembly:
         if is_own:  # several scores are for one class
             draft.roles = replace(draft.roles, score_label=roles.score_label)
         model = draft.build(rows, others, self.positive, score_was_chosen=bool(self.given.score))
-        if model.output.single_score is not None:
-            label, columns = model.classes[model.output.single_score.class_code], draft.roles.score_columns
+        stated = model.layout.scores
+        if stated and (model.output.single_score is not None or stated.is_split_single):
+            label, columns = stated.classes[-1], draft.roles.score_columns
             rivals = tuple(
                 replace(other, score_label=label) if other.score_columns == columns else other for other in roles.others
             )
@@ -192,8 +196,9 @@ class Assembly:
                 meaning, option = ("wrong", "sureness") if variant.higher_is_wrong else ("right", "wrongness")
                 finding = f"{quoted(name)} is offered as a scoring variant: higher means more likely {meaning}."
                 draft.checks.append(Check("info", finding, "If it is the reverse, say so.", option))
-        check_class_names(scored_rows(dataset), self.given)
-        draft.checks += review_model(scored_rows(dataset), draft.roles)
+        known = drop_unknown_classes(scored_rows(dataset))
+        check_class_names(known, self.given)
+        draft.checks += review_model(known, draft.roles)
         return dataset
 
 

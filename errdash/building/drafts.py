@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from errdash.building.checks import check_range, check_roles, check_scored_classes, check_sums
-from errdash.building.labels import encode_labels, read_grades, select_labels
+from errdash.building.labels import encode_labels, read_grades
 from errdash.building.scores import (
     build_output,
     convert_units,
@@ -16,26 +16,34 @@ from errdash.building.scores import (
     read_column,
     read_matrix,
     restore_infinities,
+    split_single_score,
 )
 from errdash.data.dataset import Dataset
-from errdash.data.layout import LabelColumns, Layout, ScoreColumns
-from errdash.data.output import GRADES, NO_ANSWER, LabelMatrix, UserVariant
+from errdash.data.layout import LabelColumns, Layout, ScoreColumns, ScoreKind
+from errdash.data.output import GRADES, NO_ANSWER, UserVariant
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
 from errdash.schema import score_scales
 from errdash.schema.assignment import Roles
-from errdash.schema.classes import drop_missing_words, drop_no_label_marks, marks_errors, settle_classes
+from errdash.schema.classes import (
+    Naming,
+    drop_missing_words,
+    drop_no_label_marks,
+    marks_errors,
+    set_unknown_classes,
+    settle_classes,
+)
 from errdash.schema.columns import Values, too_many_classes
 from errdash.schema.labels import Labels, are_codes
-from errdash.schema.multilabel import guess_flag_scores, settle_labels
+from errdash.schema.measures import sums_to
 from errdash.schema.row_signs import find_empty_answers
 from errdash.schema.score_classes import find_column_classes
+from errdash.schema.unknown_labels import NO_UNKNOWN, find_unknown_labels, report_unknown_labels
 from errdash.tables import limits
 from errdash.tables.checks import name_rows
 from errdash.wording import count, quote_list, quoted
 
 _CERTAIN_LOGIT = 36.0  # where log loss clips a probability
-_SUREST_LOGIT = 1e300
 
 
 class Draft:
@@ -54,6 +62,8 @@ class Draft:
         self.shape: ScoreColumns | None = None  # where there is a score a class
         self.score_names: tuple[str, ...] | None = None  # what the file calls each class's score
         self.empty_answers: dict[str, Array] = {}  # of a right-or-wrong file
+        self.answers = answers
+        self.unknown: tuple[str, ...] = ()  # the true labels that say so themselves, or that the user named
         columns = roles.score_columns
         if len(columns) > 1 or (columns and not roles.confidence and columns[0] in values.sheet.blocks):
             self._read_class_scores(len(roles.classes if roles.classes or truth is None else truth.keys))
@@ -74,8 +84,11 @@ class Draft:
             self.checks.append(Check("doubt", f"Zeros tell the classes apart, but {loss}.", remedy))
         scored = [*(find_column_classes(self.score_names, truth.names) if self.score_names else ()), *roles.classes]
         width = self.scores.shape[-1] if self.shape and self.scores is not None else 0
-        truth = drop_no_label_marks(truth, {*answers, *scored}, width, self.checks)
-        self.truth, self.pred = drop_missing_words(truth, pred, scored, self.checks, has_scores=bool(columns))
+        self.unknown = find_unknown_labels(roles.unknown, truth, answers, scored, width, self.checks)
+        truth = drop_no_label_marks(truth, {*answers, *scored, *self.unknown}, width, self.checks)
+        self.truth, self.pred = drop_missing_words(
+            truth, pred, scored, self.checks, has_scores=bool(columns), unknown=self.unknown
+        )
 
     def _grade_unanswered(self) -> None:
         """A row without a grade is wrong where the file shows that the model gave no answer to grade."""
@@ -129,7 +142,7 @@ class Draft:
         """
         roles, checks = self.roles, self.checks
         kept, row_numbers = (slice(None), None) if rows is None else (rows, rows + 1)
-        variants = _read_variants(self.values, roles, rows, checks)
+        variants = read_variants(self.values, roles, rows, checks)
         stated, scores = None, None
         if self.scores is not None:
             scores = self.scores[kept]
@@ -143,38 +156,28 @@ class Draft:
             return Dataset(self.name, output, truth, row_numbers=row_numbers, layout=layout)
 
         true_labels, pred_labels = self.truth.take(rows), self.pred and self.pred.take(rows)
-        all_true, all_pred, all_scores = true_labels, pred_labels, scores
-        if rows is not None and len(others):
-            all_true, all_pred, all_scores = self._add_unseen_labels(rows, others, scores)
-        naming = settle_classes(
-            roles,
-            all_true,
-            all_pred,
-            checks,
-            scores=all_scores,
-            score_names=self.score_names,
-            class_list=self.values.sheet.class_list,
-            positive=positive,
-        )
+        naming = self._name_classes(rows, others, stated, scores, positive)
         classes = naming.classes
         truth = encode_labels(true_labels, naming.truth, classes)
         predicted = encode_labels(pred_labels, naming.pred, classes) if pred_labels and naming.pred else None
+        own_classes = classes[: len(classes) - len(naming.unknown)]
         if stated and scores is not None and self.shape:
             stated = score_scales.guess_margins(replace(stated, classes=naming.scored), scores, checks)
             if stated.kind == "raw":
                 scores = scores[:, -1].astype(np.float64)
             else:
-                check_scored_classes(stated, classes, checks)
+                check_scored_classes(stated, own_classes, checks)
         elif stated and scores is not None and not roles.confidence:
             if stated.kind == "raw" and not score_was_chosen:
                 score_scales.refuse_stray_probabilities(stated.columns[0], scores)
+            known = truth < len(own_classes) if naming.unknown else slice(None)
             code = score_scales.guess_scored_class(
                 roles,
-                scores,
-                classes,
+                scores[known],
+                own_classes,
                 checks,
-                truth=truth,
-                predicted=predicted,
+                truth=truth[known],
+                predicted=None if predicted is None else predicted[known],
                 positive=positive,
                 was_chosen=score_was_chosen,
             )
@@ -183,25 +186,51 @@ class Draft:
                     stated, scores, checks, is_true=truth == code, is_predicted=predicted == code
                 )
             stated, scores = _settle_scale(replace(stated, classes=(classes[code],)), scores, row_numbers, checks)
-        scored = naming.scored or classes
-        layout = Layout(stated, naming.pred, naming.truth, unknown=tuple(n for n in classes if n not in scored))
+            if naming.unknown and len(own_classes) == 2 and stated.kind != "raw":
+                kind: ScoreKind = "logits" if stated.kind == "logit" else "probabilities"
+                pair = classes[1 - code], classes[code]
+                stated = replace(stated, kind=kind, classes=pair, cut=None, is_split_single=True)
+                scores = split_single_score(scores, stated)
+        layout = Layout(stated, naming.pred, naming.truth, unknown=naming.unknown)
         output = build_output(layout, classes, predicted, scores, variants)
         if roles.score:  # percentages only by their name, so thresholds are not shown as "/ 100"
             output = replace(output, in_percent=False)
         return Dataset(self.name, output, truth, row_numbers=row_numbers, layout=layout)
 
-    def _add_unseen_labels(
-        self, rows: Array, others: Array, scores: Array | None
-    ) -> tuple[Labels, Labels | None, Array | None]:
-        """Return the labels and scores of the rows, and one more for each label that only the `others` have."""
-        examples = _find_unseen(self.truth, rows, others)
-        pred = self.pred
-        if pred is not None:  # what an example lacks, it borrows from the first row
-            examples = np.r_[examples, _find_unseen(pred, rows, others)]
-            pred = pred.take(np.r_[rows, np.where(pred.codes[examples] < 0, rows[0], examples)])
-        if scores is not None and len(examples):
-            scores = np.concatenate([scores, scores[:1].repeat(len(examples), axis=0)])
-        return self.truth.take(np.r_[rows, examples]), pred, scores
+    def _name_classes(
+        self, rows: Array | None, others: Array, stated: ScoreColumns | None, scores: Array | None, positive: str | None
+    ) -> Naming:
+        """Return the model's own classes, settled on their rows alone, and after them the unknown ones."""
+        truth, pred, roles = self.truth, self.pred, self.roles
+        if self.unknown:
+            truth = truth.renamed([None if name in self.unknown else name for name in truth.names])
+            places = np.arange(len(truth.codes)) if rows is None else rows
+            is_known = truth.codes[places] >= 0
+            if not is_known.any():
+                raise InputError(f"Every row's truth is {quote_list(self.unknown)}. Add rows of the model's classes.")
+            rows, others = places[is_known], np.r_[others, places[~is_known]]
+            scores = None if scores is None else scores[is_known]
+        if rows is not None and len(others):
+            truth, pred, scores = _add_unseen_labels(truth, pred, rows, others, scores)
+        else:
+            truth, pred = truth.take(rows), pred and pred.take(rows)
+        naming = settle_classes(
+            roles,
+            truth,
+            pred,
+            self.checks,
+            scores=scores,
+            score_names=self.score_names,
+            class_list=self.values.sheet.class_list,
+            positive=positive,
+        )
+        # Probabilities that fall short of 1 have lost a column, whose class the model does know.
+        is_short = stated and stated.kind == "probabilities" and scores is not None and not sums_to(1, scores[:1000])
+        own = [] if is_short or roles.unknown == NO_UNKNOWN else list(naming.scored or roles.classes)
+        naming = set_unknown_classes(naming, self.unknown, [*own, *self.answers] if own else naming.classes)
+        if naming.unknown:
+            self.checks.append(report_unknown_labels(naming.unknown))
+        return naming
 
     def add_unscored(self, model: Dataset, rows: Array | None, unscored: Array) -> Dataset:
         """Return the model on all these rows, from that on those which have a score."""
@@ -220,76 +249,26 @@ class Draft:
         return replace(model, output=output, true_codes=truth)
 
 
+def _add_unseen_labels(
+    truth: Labels, pred: Labels | None, rows: Array, others: Array, scores: Array | None
+) -> tuple[Labels, Labels | None, Array | None]:
+    """Return the labels and scores of the rows, and one more for each label that only the `others` have."""
+    examples = _find_unseen(truth, rows, others)
+    if pred is not None:
+        examples = np.r_[examples, _find_unseen(pred, rows, others)]
+    if scores is not None and len(examples):
+        scores = np.concatenate([scores, scores[:1].repeat(len(examples), axis=0)])
+
+    def take_with_examples(labels: Labels) -> Labels:  # what an example lacks, it borrows from the first row
+        return labels.take(np.r_[rows, np.where(labels.codes[examples] < 0, rows[0], examples)])
+
+    return take_with_examples(truth), pred and take_with_examples(pred), scores
+
+
 def _find_unseen(labels: Labels, rows: Array, others: Array) -> Array:
     """Return one of the `others` for each label that none of the rows has."""
     codes, firsts = np.unique(labels.codes[others], return_index=True)
     return others[firsts[(codes >= 0) & ~np.isin(codes, labels.codes[rows])]]
-
-
-class MultiLabelDraft:
-    """A model with several labels a row, read but with every row still in. Each array is (rows, labels)."""
-
-    def __init__(self, values: Values, name: str, roles: Roles) -> None:
-        check_roles(roles)
-        self.values, self.name, self.roles = values, name, roles
-        self.checks: list[Check] = []
-        layout, self.labels, (truth, scores, pred) = settle_labels(values, roles, self.checks)
-        assert layout.truth is not None
-        self.layout = layout
-        self.truth = select_labels(truth, list(layout.truth.meanings.values()), self.labels)
-        self.scores = select_labels(scores, layout.scores.classes, self.labels) if scores and layout.scores else None
-        self.pred = None
-        if pred and layout.pred:
-            self.pred = select_labels(pred, list(layout.pred.meanings.values()), self.labels)
-
-    def find_unlabelled(self) -> dict[str, Array]:
-        is_empty = np.asarray(np.isnan(self.truth).any(axis=1))
-        return {f"an empty true label in {quote_list(self.roles.truth_columns, 2)}": is_empty}
-
-    def find_unscored(self) -> dict[str, Array]:
-        matrices = {
-            f"an empty score in {quote_list(self.roles.score_columns, 2)}": self.scores,
-            f"no predicted labels in {quoted(self.roles.pred or '')}": self.pred,
-        }
-        return {why: np.asarray(np.isnan(cells).any(axis=1)) for why, cells in matrices.items() if cells is not None}
-
-    def build(self, rows: Array | None) -> Dataset:
-        """Return the model on these rows (None for all), as its commonest label."""
-        kept, row_numbers = (slice(None), None) if rows is None else (rows, rows + 1)
-        truth = np.asfortranarray(self.truth[kept], np.int8)
-        predicted = None if self.pred is None else self.pred[kept]
-        scores = None if self.scores is None else self.scores[kept]
-        layout = self.layout if scores is None else guess_flag_scores(self.layout, scores)
-        stated = layout.scores
-        if stated is None or scores is None:
-            predicted, scores = scores if predicted is None else predicted, None
-        else:
-            if stated.kind == "logit":
-                scores = scores.astype(np.float64).clip(-_SUREST_LOGIT, _SUREST_LOGIT)
-            else:
-                stated = replace(stated, unit=score_scales.guess_unit(stated, scores, self.checks, is_multi_label=True))
-                layout, scores = replace(layout, scores=stated), convert_units(scores, stated)
-                check_range(stated, scores, row_numbers, self.checks)
-            predicted = scores >= stated.cut if predicted is None else predicted
-            scores = np.asfortranarray(scores, np.float64)
-        predicted = np.asfortranarray(predicted, np.int8)
-        labels = LabelMatrix(self.labels, truth, predicted, scores, "logit" if self.roles.logits else "probability")
-        commonest = int(truth.sum(axis=0).argmax())
-        variants = _read_variants(self.values, self.roles, rows, self.checks)
-        output = replace(labels.output_for(commonest), user_variants=variants)
-        return Dataset(self.name, output, truth[:, commonest], labels=labels, row_numbers=row_numbers, layout=layout)
-
-    def add_unscored(self, model: Dataset, rows: Array | None, unscored: Array) -> Dataset:
-        """Return the model on all these rows, from that on those which have every score."""
-        assert model.labels is not None
-        kept = slice(None) if rows is None else rows
-        truth = np.asfortranarray(self.truth[kept], np.int8)
-        labels = model.labels.add_unscored(truth, unscored)
-        if self.pred is not None:  # a label without a score keeps its verdict
-            labels.predicted[:] = np.nan_to_num(self.pred[kept], nan=NO_ANSWER)
-        commonest = int(truth.sum(axis=0).argmax())
-        output = replace(labels.output_for(commonest), user_variants=model.output.add_unscored(unscored).user_variants)
-        return replace(model, output=output, true_codes=truth[:, commonest], labels=labels)
 
 
 def _settle_scale(
@@ -325,7 +304,7 @@ def _bound_infinities(scores: Array, column: str, checks: list[Check], least_rea
     return np.clip(scores, low - step, high + step)
 
 
-def _read_variants(values: Values, roles: Roles, rows: Array | None, checks: list[Check]) -> dict[str, UserVariant]:
+def read_variants(values: Values, roles: Roles, rows: Array | None, checks: list[Check]) -> dict[str, UserVariant]:
     if both := set(roles.wrongness) & set(roles.sureness):
         raise InputError(f"{quote_list(both)} cannot mean both more likely wrong and more likely right. Choose one.")
     variants = {}

@@ -31,6 +31,7 @@ from errdash.schema.rereading import (
     sort_training_last,
 )
 from errdash.schema.search import Detection, detect_roles
+from errdash.schema.unknown_labels import drop_unknown_classes
 from errdash.tables import limits
 from errdash.tables.upload import Upload
 from errdash.wording import listed, number, percent, quote_list, quoted
@@ -122,7 +123,8 @@ class _Attempt:
             doubt = Rereading(check, offer_orders(self.given, problem.orders))
             raise self._ask_for_reading(doubt, self._name_as_in_files(self.roles)) from None
         given = self.given
-        first, *others = [[] if given.exact else [*find_rereadings(m, given, reading.roles)] for m in reading.models]
+        models = map(drop_unknown_classes, reading.models)
+        first, *others = [[] if given.exact else [*find_rereadings(m, given, reading.roles)] for m in models]
         for doubt in first:
             answer = doubt.first_answer
             if not all(answer in [other.first_answer for other in theirs] for theirs in others):
@@ -167,7 +169,7 @@ class _Attempt:
 
     def _build_answer(self, given: Roles) -> Dataset | None:
         try:
-            return self._retry(given)._read(False, ()).models[0]
+            return drop_unknown_classes(self._retry(given)._read(False, ()).models[0])
         except InputError:
             return None
 

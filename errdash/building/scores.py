@@ -10,7 +10,7 @@ import numpy as np
 
 from errdash.data.layout import Layout, ScoreColumns
 from errdash.data.output import GRADES, ModelOutput, SingleScore, UserVariant
-from errdash.metrics.arrays import PROBABILITY_SLACK, Array
+from errdash.metrics.arrays import PROBABILITY_SLACK, Array, complement
 from errdash.problems import InputError
 from errdash.schema.columns import Values
 from errdash.schema.labels import choose_code_type
@@ -26,7 +26,7 @@ def read_scores(values: Values, layout: Layout, classes: tuple[str, ...]) -> tup
     """Return the scores of a file that must fit a settled layout, in plain units, and the rows that have none."""
     stated = layout.scores
     assert stated is not None
-    if len(stated.classes) > 1 or layout.is_multi_label:
+    if (len(stated.classes) > 1 and not stated.is_split_single) or layout.is_multi_label:
         scores = restore_infinities(_read_stated_matrix(values, stated))
         if layout.is_multi_label:
             scores = scores[:, stated.classes.index(classes[1])].astype(float)
@@ -35,6 +35,8 @@ def read_scores(values: Values, layout: Layout, classes: tuple[str, ...]) -> tup
     else:
         scores = read_column(values, stated.columns[0])
     scores = convert_units(scores, stated)
+    if stated.is_split_single:
+        scores = split_single_score(scores, stated)
     gaps = find_gaps(scores, stated)
     if stated.kind in ("logits", "logit", "raw"):
         return scores, gaps
@@ -115,6 +117,14 @@ def put_classes_last(matrix: Array, stated: ScoreColumns) -> Array:
     if stated.has_members and matrix.ndim == 2 and len(stated.classes) <= 2:
         return np.stack([1 - matrix, matrix], axis=-1)  # each is a draw of the second class's probability
     return matrix.swapaxes(1, 2) if matrix.ndim == 3 and stated.classes_first else matrix
+
+
+def split_single_score(scores: Array, stated: ScoreColumns) -> Array:
+    """Return the scores of two classes, from the second one's probability or log-odds."""
+    if stated.kind == "logits":
+        halves = scores.clip(-FARTHEST, FARTHEST) / 2
+        return np.column_stack([-halves, halves])
+    return np.column_stack([complement(scores), scores])
 
 
 def convert_units(scores: Array, stated: ScoreColumns) -> Array:

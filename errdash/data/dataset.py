@@ -100,6 +100,11 @@ class Dataset(Keyed):
         return self.output.classes
 
     @property
+    def known_classes(self) -> tuple[str, ...]:
+        """The model's own classes. They come first, so their codes are those of `classes`."""
+        return self.classes[: len(self.classes) - len(self.unknown_classes)]
+
+    @property
     def unknown_classes(self) -> tuple[int, ...]:
         """The codes of the true labels that are none of the model's classes. Their rows are always errors."""
         return tuple(self.classes.index(name) for name in self.layout.unknown if name in self.classes)
@@ -227,12 +232,25 @@ def find_scored(dataset: Dataset) -> Array:
 
 def charge_unscored(dataset: Dataset, losses: Array) -> Array:
     """A row without a score loses what an even guess does, or the others' mean if that is more: it never helps."""
-    unscored = dataset.output.unscored
-    if unscored is None or unscored.all():
+    return _raise_to_mean(dataset, losses, dataset.output.unscored)
+
+
+def compute_log_losses(dataset: Dataset) -> Array:
+    """A row of an unknown class would lose without limit, so it is charged like one without a score."""
+    losses = scores.log_losses(dataset.output, dataset.truth)
+    if not dataset.unknown_classes:
+        return losses
+    is_unknown = unknown_mask(dataset)
+    losses[is_unknown] = np.log(len(dataset.known_classes))
+    return _raise_to_mean(dataset, losses, is_unknown)
+
+
+def _raise_to_mean(dataset: Dataset, losses: Array, is_charged: Array | None) -> Array:
+    if is_charged is None or is_charged.all():
         return losses
     mass = dataset.sampling.mass
-    mean = np.average(losses[~unscored], weights=None if mass is None else mass[~unscored])
-    return np.where(unscored, np.maximum(losses, mean), losses)
+    mean = np.average(losses[~is_charged], weights=None if mass is None else mass[~is_charged])
+    return np.where(is_charged, np.maximum(losses, mean), losses)
 
 
 @derived
@@ -279,9 +297,9 @@ def clipped_confidence(dataset: Dataset) -> Array:
 
 @cached
 def confusion_matrix(dataset: Dataset) -> ConfusionMatrix:
-    return ConfusionMatrix.of(
-        dataset.truth, scores.require_predicted(dataset.output), dataset.sampling, len(dataset.classes)
-    )
+    predicted = scores.require_predicted(dataset.output)
+    matrix = ConfusionMatrix.of(dataset.truth, predicted, dataset.sampling, len(dataset.classes))
+    return replace(matrix, unknown=len(dataset.unknown_classes))
 
 
 @cached

@@ -26,6 +26,8 @@ class ScoreColumns:
     cut: float | None = None  # of a single score
     has_members: bool = False
     classes_first: bool = False  # a row is (classes, members)
+    # Beside an unknown class, a single score does not tell the other class's by itself, so it is read as one for each.
+    is_split_single: bool = False
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ class _CellReader:
             name=sample.name,
             output=output,
             checks=tuple(dict.fromkeys([*rows.checks, *guesses])),
-            layout=sample.layout,
+            layout=replace(sample.layout, unknown=rows.layout.unknown),
             sample=self.single_rows,
             ranges=self.ranges,
             counted_variant=self.model.variant,

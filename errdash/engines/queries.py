@@ -126,7 +126,7 @@ def _choose_score(sample: Dataset, options: Options) -> tuple[int | None, Varian
         raise Uncountable("Learning an error predictor")
     has_decision = options.has(*DECISION_OPTIONS)
     positive = None if options.positive is None else find_label(sample.classes, options.positive)
-    if positive is None and (len(sample.classes) == 2 or (has_decision and sample.output.single_score)):
+    if positive is None and (len(sample.known_classes) == 2 or (has_decision and sample.output.single_score)):
         with suppress(InputError):  # a faulty weight is refused later, with its rows in the whole table
             sample = sampling_columns.apply_sampling(sample, options)
         positive = guess_positive(sample)
@@ -184,11 +184,14 @@ def _query_labels(upload: EngineUpload, roles: Roles, sample: Dataset) -> ModelQ
     layout = sample.layout
     if layout.truth is None or layout.is_multi_label or set(layout.truth.columns) & set(upload.table().blocks):
         raise Uncountable("A truth with several labels or a vector in each row")
-    pred = layout.pred.columns[0] if layout.pred else None
+    if len(layout.unknown) > 1:
+        raise Uncountable("A truth with several unknown classes")
+    wanted_unknown, pred = roles.unknown, layout.pred.columns[0] if layout.pred else None
     model_column = layout.model[0] if layout.model else None
     correct = layout.truth.columns[0] if layout.is_graded else None
     keys = {name: select_column(name) for name in (*layout.truth.columns, pred, model_column) if name}
     roles = Roles(**{role: getattr(roles, role) for role in ("truth", "one_hot", "classes", "types", "unanswered")})
+    roles = replace(roles, unknown=next(iter(layout.unknown), wanted_unknown), embedding=NO_COLUMNS[0])
     roles = replace(roles, text=NO_COLUMNS, media=NO_COLUMNS)
     return ModelQuery(
         Query(keys), replace(roles, pred=pred, correct=correct, model=model_column, count=ROWS, exact=True)
@@ -345,6 +348,10 @@ def _read_numbers(upload: EngineUpload, column: str) -> nw.Expr:
 
 def _read_class_scores(upload: EngineUpload, columns: ScoreColumns) -> list[nw.Expr]:
     first = columns.columns[0]
+    if columns.is_split_single:
+        second = _read_numbers(upload, first)
+        second = second.exp() if columns.unit == "logarithm" else second / 100 if columns.unit == "percent" else second
+        return [second / -2, second / 2] if columns.kind == "logits" else [1 - second, second]
     if len(columns.columns) > 1:
         by_class = [_read_numbers(upload, name) for name in columns.columns]
     elif isinstance(dtype := upload.schema.get(first), nw.List | nw.Array) and dtype.inner.is_numeric():

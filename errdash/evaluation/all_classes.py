@@ -7,7 +7,7 @@ import numpy as np
 
 from errdash.data import scores
 from errdash.data.cache import cached
-from errdash.data.dataset import Dataset
+from errdash.data.dataset import Dataset, unknown_mask
 from errdash.metrics import ranking, significance
 from errdash.metrics.arrays import Array, blocks
 from errdash.metrics.estimate import Estimate, make_interval, t_critical
@@ -39,7 +39,7 @@ def has_class_scores(dataset: Dataset) -> bool:
 
 
 def list_top_ks(dataset: Dataset) -> list[int]:
-    return [k for k in TOP_KS if k < len(dataset.classes) and has_class_scores(dataset)]
+    return [k for k in TOP_KS if k < len(dataset.known_classes) and has_class_scores(dataset)]
 
 
 def _require_class_scores(dataset: Dataset) -> Array:
@@ -97,10 +97,10 @@ def measure_areas(dataset: Dataset) -> dict[str, AreaByClass]:
     _require_class_scores(dataset)
     estimates: dict[str, dict[int, Estimate]] = {key: {} for key in AREAS}
     shifts = {key: np.zeros(len(dataset)) for key in AREAS if len(dataset) <= MOST_PLACED_ROWS}
-    curves = []
+    curves, unknown = [], dataset.unknown_classes
     for code, values in enumerate(_iterate_class_scores(dataset)):
         is_event = dataset.truth == code
-        if is_event.all() or not is_event.any():
+        if is_event.all() or not is_event.any() or code in unknown:
             continue
         if dataset.output.unscored is not None:
             values = scores.rank_unscored_worst(values, dataset.output.unscored, is_event)
@@ -111,7 +111,8 @@ def measure_areas(dataset: Dataset) -> dict[str, AreaByClass]:
         if shifts:
             _add_influences(shifts, sweep, values, is_event)
     if not curves:
-        raise Unavailable("Every row is truly of one class. Ranking needs rows of several.")
+        cause = "of none of the model's classes" if unknown_mask(dataset).all() else "of one class"
+        raise Unavailable(f"Every row is truly {cause}. Ranking needs rows of several.")
     areas = {}
     for key, by_class in estimates.items():
         by_row = None
@@ -159,20 +160,21 @@ def compare_average_areas(first: Dataset, second: Dataset, key: str) -> Differen
 def _rank_true_class(dataset: Dataset) -> tuple[Array, Array]:
     """Return, for each row, how many classes outscore the true one, and how many share its score."""
     matrix = _require_class_scores(dataset)
+    known = len(dataset.known_classes)
     ahead, tied = np.empty((2, len(dataset)), np.min_scalar_type(-len(dataset.classes) - 1))
     for block in blocks(len(dataset), len(dataset.classes)):
         own = scores.pick_columns(matrix[block], dataset.truth[block])[:, None]
-        ahead[block] = np.einsum("ij->i", matrix[block] > own, dtype=ahead.dtype)
-        tied[block] = np.einsum("ij->i", matrix[block] == own, dtype=tied.dtype)
+        ahead[block] = np.einsum("ij->i", matrix[block, :known] > own, dtype=ahead.dtype)
+        tied[block] = np.einsum("ij->i", matrix[block, :known] == own, dtype=tied.dtype)
     return ahead, tied
 
 
 def _credit_top_k(dataset: Dataset, k: int) -> Array:
     """Return each row's chance of having its true class among the first k, if ties are broken at random."""
     ahead, tied = _rank_true_class(dataset)
-    if k >= len(dataset.classes):
+    if k >= len(dataset.known_classes):
         raise Unavailable(f"This needs more than {k} classes.")
-    credit = ((k - ahead) / tied).clip(0, 1)
+    credit = np.where(unknown_mask(dataset), 0, ((k - ahead) / np.maximum(tied, 1)).clip(0, 1))
     if dataset.output.unscored is not None:
         credit[dataset.output.unscored] = 0
     return credit

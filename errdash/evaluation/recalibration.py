@@ -7,7 +7,15 @@ import numpy as np
 
 from errdash.data import sampling, scores
 from errdash.data.cache import cached
-from errdash.data.dataset import Dataset, clipped_confidence, error_mask, require_single_rows, scored_rows, select_rows
+from errdash.data.dataset import (
+    Dataset,
+    clipped_confidence,
+    error_mask,
+    require_single_rows,
+    scored_rows,
+    select_rows,
+    unknown_mask,
+)
 from errdash.data.questions import ClassQuestion
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.arrays import Array
@@ -57,6 +65,10 @@ def fit_on_rows(dataset: Dataset, code: int | None, index: Array, seed: int) -> 
         slope, intercept = fit_logistic(read_log_odds(dataset, code)[index], dataset.truth[index] == code, weights)
         return {"slope": slope, "intercept": intercept}
     has_distribution = scores.has_distribution(dataset.output)
+    if has_distribution:  # no temperature gives an unknown class any probability
+        index = index[~unknown_mask(dataset)[index]]
+        if not len(index):
+            raise Unavailable("Temperature scaling needs more rows of the model's own classes.")
     most_rows = max(TEMPERATURE_FIT_CELLS // (len(dataset.classes) if has_distribution else 2), 2000)
     index, weights = sampling.sample_for_fit(dataset, index, most_rows, seed)
     truth = dataset.truth[index] if has_distribution else (~error_mask(dataset)[index]).astype(int)

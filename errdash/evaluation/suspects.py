@@ -11,7 +11,7 @@ import pandas as pd
 
 from errdash.data import scores
 from errdash.data.cache import cached
-from errdash.data.dataset import Dataset, clipped_confidence, error_mask
+from errdash.data.dataset import Dataset, clipped_confidence, error_mask, unknown_mask
 from errdash.data.output import NO_ANSWER
 from errdash.evaluation.pairing import find_paired_positions
 from errdash.metrics.arrays import Array, blocks
@@ -56,7 +56,7 @@ def find_suspects(evaluation: "Evaluation") -> Suspects:
 @cached
 def _rank_suspects(rows: Dataset, others: tuple[Dataset, ...]) -> Suspects:
     answers = _find_answers(rows)
-    positions = np.flatnonzero((answers != rows.truth) & (answers != NO_ANSWER))
+    positions = np.flatnonzero(_mark_contradicted(rows, np.arange(len(rows))))
     if (repeats := _mark_repeats(rows)) is not None:
         positions = positions[~repeats[positions]]
     paired = [(rows, positions)]  # each model, with the same rows' positions in it
@@ -113,10 +113,12 @@ def count_suspects(rows: Dataset) -> WrongLabels | None:
     output = rows.output
     if rows.is_graded or rows.counts is not None or output.predicted is None or not scores.has_confidence(output):
         return None
-    skipped = [mask for mask in (output.unscored, _mark_repeats(rows)) if mask is not None]
-    kept = ~np.any(skipped, axis=0) if skipped else slice(None)
+    skipped = [mask for mask in (output.unscored, _mark_repeats(rows), unknown_mask(rows)) if mask is not None]
+    kept = ~np.any(skipped, axis=0)
+    if not kept.any():
+        return None
     confidence, is_contradicted = clipped_confidence(rows)[kept], error_mask(rows)[kept]
-    return estimate_wrong_labels(confidence, output.predicted[kept], is_contradicted, len(rows.classes))
+    return estimate_wrong_labels(confidence, output.predicted[kept], is_contradicted, len(rows.known_classes))
 
 
 @cached
@@ -127,7 +129,7 @@ def _find_answers(rows: Dataset) -> Array:
         return output.predicted
     single = output.single_score
     assert single is not None
-    other = 1 - single.class_code if len(rows.classes) == 2 else NO_ANSWER
+    other = 1 - single.class_code if len(rows.known_classes) == 2 else NO_ANSWER
     answers = np.where(single.values > _find_cut(rows), single.class_code, other).astype(rows.truth.dtype)
     return answers if output.unscored is None else np.where(output.unscored, NO_ANSWER, answers)
 
@@ -142,9 +144,10 @@ def _find_cut(rows: Dataset) -> float:
 
 
 def _mark_contradicted(rows: Dataset, positions: Array) -> Array:
-    """A position of -1 is a row that this model lacks."""
+    """A position of -1 is a row that this model lacks. A model cannot speak against a label that it does not know."""
     answers = _find_answers(rows)[positions]
-    return (positions >= 0) & (answers != rows.truth[positions]) & (answers != NO_ANSWER)
+    is_judged = (positions >= 0) & (answers != NO_ANSWER) & ~unknown_mask(rows)[positions]
+    return is_judged & (answers != rows.truth[positions])
 
 
 def _measure_probability(rows: Dataset, positions: Array) -> Array:

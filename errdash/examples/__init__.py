@@ -31,6 +31,12 @@ EXAMPLES = (
         ("digits-logistic.csv", "digits-forest.csv", "digits-pictures.zip"),
     ),
     Example(
+        "unseen",
+        "Unseen digits",
+        "Eight classes, 1,000 embeddings. A small network meets noisy scans, and two digits that it was never taught.",
+        ("unseen-digits.parquet",),
+    ),
+    Example(
         "messages",
         "Support messages",
         "Four classes, 1,500 texts, wholly simulated. A pretend model routes messages, and one word misleads it.",

@@ -101,6 +101,7 @@ class ConfusionMatrix:
     right: Array
     # With weights or groups, intervals need each row's true and predicted class.
     rows: tuple[Array, Array, Sampling] | None = None
+    unknown: int = 0  # so many of the last classes are not the model's: their rows are errors, but in no average
     _spreads: dict[int, Spread] = field(default_factory=dict)
 
     @classmethod
@@ -131,6 +132,11 @@ class ConfusionMatrix:
     def total(self) -> Any:
         return to_python_number(self.cells.sum())
 
+    @property
+    def known_support(self) -> Array:
+        """The rows of each class, with 0 for an unknown one."""
+        return self.support * (np.arange(len(self.support)) < len(self.support) - self.unknown)
+
     @cached_property
     def unanswered(self) -> Any:
         return to_python_number(self.cells[self.predicted < 0].sum())
@@ -144,7 +150,9 @@ class ConfusionMatrix:
 
     @property
     def balanced_accuracy(self) -> Estimate:
-        return Estimate(float(np.nanmean(self.recall)))
+        if not self.known_support.any():
+            return Estimate.undefined("No row is of one of the model's classes.")
+        return Estimate(float(np.mean(self.recall[self.known_support > 0])))
 
     @property
     def mcc(self) -> Estimate:
@@ -171,15 +179,15 @@ class ConfusionMatrix:
 
     def average(self, per_class: Array, weighted: bool) -> float:
         """The mean over classes that occur. An undefined rate counts as 0, as in scikit-learn's report."""
-        weights = self.support if weighted else (self.support + self.given > 0)
-        return float(np.average(np.nan_to_num(per_class), weights=weights))
+        weights = self.known_support if weighted else (self.known_support + self.given > 0)
+        return float(np.average(np.nan_to_num(per_class), weights=weights)) if weights.any() else 0.0
 
     def macro_influences(self, rate: str, truth: Array, predicted: Array) -> Array:
         """For rows with these labels, values whose mean is the macro average, and whose spread gives its error."""
         part, rates = _TRUE_PART[rate], np.nan_to_num(getattr(self, rate))
         predicted = _fill_wrong_answers(truth, predicted, len(self.support))
         scale = ratio(self.total, part * self.support + (1 - part) * self.given, 0.0)
-        scale /= np.count_nonzero(self.support + self.given)
+        scale /= max(np.count_nonzero(self.known_support + self.given), 1)
         shifts = (truth == predicted) * scale[truth] - part * (rates * scale)[truth]
         return shifts - (1 - part) * np.append(rates * scale, 0)[predicted] + self.average(rates, weighted=False)
 

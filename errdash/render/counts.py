@@ -13,16 +13,20 @@ from errdash.wording import percent, whole
 BAR_NAME = 40
 
 
-def confusion_matrix(cells: Array, names: list[str], position: int, rows: str = "rows") -> Figure:
-    """Right answers take the model's colour and mistakes that of errors, each by its share of the true class."""
+def confusion_matrix(cells: Array, names: list[str], position: int, rows: str = "rows", unknown: str = "") -> Figure:
+    """Right answers take the model's colour and mistakes that of errors, each by its share of the true class.
+
+    A further row is for the truths that are none of the classes, and is called `unknown`.
+    """
     shares = ratio(cells, cells.sum(axis=1, keepdims=True), 0.0)
-    on_diagonal = np.eye(len(names), cells.shape[1], dtype=bool)
-    answers = [*names, "no answer"][: cells.shape[1]]
-    tone, shown = style.colour(position), [escape_text(name) for name in answers]
+    on_diagonal = np.eye(*cells.shape, dtype=bool)
+    on_diagonal[len(names) :] = False
+    truths, answers = [*names, unknown][: len(cells)], [*names, "no answer"][: cells.shape[1]]
+    tone = style.colour(position)
 
     def describe(truth: int, given: int) -> str:
         amount = f"{whole(cells[truth, given])} {escape_text(rows)}, {percent(shares[truth, given])} of the class"
-        return f"Truly {shown[truth]}, predicted {shown[given]}<br>{amount}"
+        return f"Truly {escape_text(truths[truth])}, predicted {escape_text(answers[given])}<br>{amount}"
 
     heatmap = {
         "type": "heatmap",
@@ -40,11 +44,11 @@ def confusion_matrix(cells: Array, names: list[str], position: int, rows: str = 
         "text": [[whole(cell) if cell or len(names) < 6 else "" for cell in row] for row in cells.tolist()],
         "texttemplate": "%{text}",
         "textfont": {"size": 14 if len(names) < 6 else 11},
-        "hovertext": [[describe(truth, given) for given in range(len(answers))] for truth in range(len(names))],
+        "hovertext": [[describe(truth, given) for given in range(len(answers))] for truth in range(len(truths))],
         "hoverinfo": "text",
     }
     return style.figure(
-        [heatmap], names_axis("Predicted", answers, 14), names_axis("Truth", names, autorange="reversed")
+        [heatmap], names_axis("Predicted", answers, 14), names_axis("Truth", truths, autorange="reversed")
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import filterfalse
 
 import numpy as np
@@ -50,6 +50,7 @@ class Naming:
     scored: tuple[str, ...]  # the class of each position, where there is a score a class
     truth: LabelColumns
     pred: LabelColumns | None
+    unknown: tuple[str, ...] = ()  # the last of the classes, which are not the model's
 
 
 def settle_classes(
@@ -92,12 +93,31 @@ def settle_classes(
     return Naming(classes, scored_classes, truth_columns, pred_columns)
 
 
+def set_unknown_classes(naming: Naming, labels: Sequence[str], own: Collection[str]) -> Naming:
+    """Return the naming with these further true labels as unknown, and any class that the model does not `own`."""
+    own_keys = set(map(normalize_label, (*own, *(naming.pred.meanings.values() if naming.pred else ()))))
+    known = [name for name in naming.classes if normalize_label(name) in own_keys]
+    if len(known) < 2:
+        known = list(naming.classes)
+    spellings = {normalize_label(name): name for name in reversed(labels)}
+    meanings = {name: spellings[normalize_label(name)] for name in labels}
+    unknown = tuple(sort_labels({*naming.classes, *meanings.values()}.difference(known)))
+    truth = replace(naming.truth, meanings={**naming.truth.meanings, **meanings})
+    return replace(naming, classes=(*known, *unknown), truth=truth, unknown=unknown)
+
+
 def drop_missing_words(
-    truth: Labels, pred: Labels | None, scored: Sequence[str], checks: list[Check], *, has_scores: bool
+    truth: Labels,
+    pred: Labels | None,
+    scored: Sequence[str],
+    checks: list[Check],
+    *,
+    has_scores: bool,
+    unknown: Collection[str],
 ) -> tuple[Labels, Labels | None]:
     """NA and None are classes where the model scores or rightly predicts them; otherwise they mark a gap."""
     names = {*truth.names, *(pred.names if pred else ())}
-    doubtful = set(filter(is_missing, names))
+    doubtful = set(filter(is_missing, names)).difference(unknown)
     ordinary = names - doubtful
 
     def is_class(word: str) -> bool:
@@ -162,7 +182,11 @@ def marks_errors(column: str, grades: Labels) -> bool:
 
 def guess_positive(dataset: Dataset) -> int:
     single = dataset.output.single_score
-    return pick_positive(dataset.classes, class_totals(dataset), None if single is None else single.class_code)
+    known, stated = dataset.known_classes, dataset.layout.scores
+    scored = None if single is None else single.class_code
+    if stated and stated.is_split_single and dataset.unknown_classes:
+        scored = known.index(stated.classes[-1])
+    return pick_positive(known, class_totals(dataset)[: len(known)], scored)
 
 
 def pick_positive(classes: tuple[str, ...], totals: Array, scored: int | None = None) -> int:

@@ -10,10 +10,20 @@ from errdash.schema import evidence
 from errdash.schema.assignment import Roles
 from errdash.schema.columns import FEW_ROWS, MAX_UNNAMED_COLUMNS, Columns, Tag
 from errdash.schema.evidence import measure_label_skill, rate_name
-from errdash.schema.labels import Labels, align_codes, find_joined_labels, find_list_labels, parse_grades, share_within
+from errdash.schema.labels import (
+    Labels,
+    align_codes,
+    find_joined_labels,
+    find_list_labels,
+    format_label,
+    normalize_label,
+    parse_grades,
+    share_within,
+)
 from errdash.schema.measures import is_zero_or_one
 from errdash.schema.names import find_grade_tag, split_words, suggests
 from errdash.schema.score_classes import find_column_classes
+from errdash.schema.unknown_labels import NO_UNKNOWN, is_unknown_word
 
 _MAX_UNNAMED_TRUTHS = 12
 _ONE_HOT, _MULTI_LABEL = 8, 18  # the latter's points stand for the scores too, since each label has found its own
@@ -160,7 +170,7 @@ def _read_truth(table: Columns, given: Roles, columns: tuple[str, ...], outputs:
     if len(columns) == 1 and not block:
         labels = table.labels(columns[0])
         if not (given.multi_label or find_list_labels(labels) or find_joined_labels(labels)):
-            return Truth(roles, points, labels)
+            return Truth(roles, points, _drop_unknown_labels(table, labels, given, outputs))
     else:
         is_set = table.numbers(*columns) == 1 if block else np.column_stack([_find_ones(table, c) for c in columns])
         labels_per_row = is_set.sum(axis=1)
@@ -172,6 +182,21 @@ def _read_truth(table: Columns, given: Roles, columns: tuple[str, ...], outputs:
     if not (given.pred or given.score_columns):
         roles = _add_label_scores(table, roles, outputs)
     return Truth(roles, points + _MULTI_LABEL / 2 if points else 0)
+
+
+def _drop_unknown_labels(table: Columns, labels: Labels, given: Roles, outputs: list[str]) -> Labels:
+    """Return the labels without those that no output speaks of, and that say so. They may be most of the rows."""
+    wanted = given.unknown and normalize_label(format_label(given.unknown))
+    unknown = {key for key in labels.keys if key == wanted or is_unknown_word(key)}
+    if not unknown or given.unknown == NO_UNKNOWN:
+        return labels
+    for column in outputs:
+        unknown -= {" ".join(split_words(column)[-1:])}
+        if "prediction" in table.name(column).kinds and table.is_label(column):
+            unknown -= table.labels(column).keys
+    if len(labels.keys - unknown) < 2 or "-2" in labels.keys:
+        return labels
+    return labels.renamed([None if normalize_label(name) in unknown else name for name in labels.names])
 
 
 def _find_ones(table: Columns, column: str) -> np.ndarray:

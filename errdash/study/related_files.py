@@ -12,8 +12,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from errdash.building.scores import split_single_score
 from errdash.data.cache import cached
 from errdash.data.dataset import Dataset, add_check, derived, rename, with_own_cache
+from errdash.data.layout import ScoreKind
 from errdash.data.media import join_media
 from errdash.options import Options
 from errdash.problems import Check, InputError
@@ -234,7 +236,7 @@ def match_tuning_rows(models: list[Dataset], tuning: Study, options: Options) ->
 def align_tuning_rows(tuning: Dataset, reported: Dataset, file: str) -> Dataset:
     """Give the tuning rows the reported model's name, its classes in its order, and only the signals it has too."""
     if tuning.labels is None and reported.labels is None and tuning.classes != reported.classes:
-        tuning = _recode_classes(tuning, reported.classes, file)
+        tuning = _recode_classes(_add_unknown_classes(tuning, reported), reported.classes, file)
     if mismatch := _describe_mismatch(tuning, reported):
         finding = f"{quoted(file)} cannot choose for {quoted(reported.name)}: {mismatch}."
         raise InputError(f"{finding} Read both alike.", _TUNING_OPTION)
@@ -243,12 +245,31 @@ def align_tuning_rows(tuning: Dataset, reported: Dataset, file: str) -> Dataset:
     return replace(tuning, name=reported.name, position=reported.position, output=output)
 
 
+def _add_unknown_classes(rows: Dataset, reported: Dataset) -> Dataset:
+    """Rows to choose on often hold only the model's own classes. Return them with the reported rows' unknown ones."""
+    added = tuple(name for name in reported.layout.unknown if name not in rows.classes)
+    if not added:
+        return rows
+    output, single, stated = rows.output, rows.output.single_score, reported.layout.scores
+    if single and stated and stated.is_split_single and single.kind != "raw" and len(rows.classes) == 2:
+        kind: ScoreKind = "logits" if single.kind == "logit" else "probabilities"
+        pair = split_single_score(single.values, replace(stated, kind=kind))[:, :: 1 if single.class_code else -1]
+        output = replace(output, single_score=None, **{kind: pair})  # type: ignore[arg-type]
+    widened = {
+        name: np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, len(added))], constant_values=filler)
+        for name, filler in (("probabilities", 0), ("logits", -np.inf), ("members", 0))
+        if (values := getattr(output, name)) is not None
+    }
+    output = replace(output, classes=(*rows.classes, *added), **widened)  # type: ignore[arg-type]
+    return replace(rows, output=output, layout=replace(rows.layout, unknown=(*rows.layout.unknown, *added)))
+
+
 def _recode_classes(rows: Dataset, classes: tuple[str, ...], file: str) -> Dataset:
     """Without a column for each class, a file may lack some classes; and among many, it may have further ones."""
     output, single = rows.output, rows.output.single_score
     extra = [name for name in rows.classes if name not in classes]
     has_columns = output.probabilities is not None or output.logits is not None
-    has_other_columns = has_columns and set(classes) != set(rows.classes)
+    has_other_columns = has_columns and not set(rows.known_classes) <= set(classes) <= set(rows.classes)
     if has_other_columns or (extra and (len(classes) <= 2 or len(extra) == len(rows.classes))):
         raise InputError(
             f"{quoted(file)} has the classes {quote_list(rows.classes, 10)}, but the reported rows have "

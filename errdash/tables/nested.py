@@ -72,7 +72,8 @@ def parse_containers(text: pa.ChunkedArray, sample: list[str]) -> pa.ChunkedArra
     parts, widths = [], set()
     for block in _split_into_blocks(text):
         bare = pc.replace_substring_regex(pc.replace_substring_regex(block, _CALLS, ""), r"[\[\](){},;|*]", " ")
-        pieces = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(bare))
+        bare = pc.utf8_trim_whitespace(bare)
+        pieces = pc.utf8_split_whitespace(pc.if_else(pc.equal(bare, ""), None, bare))  # [] is no vector
         widths.update(pc.list_value_length(pieces).drop_null().unique().to_pylist())
         if len(widths) > 1:
             return None

@@ -288,13 +288,15 @@ def describe_roles(source: Source) -> dict[str, str]:
         "Row id": _list_names(roles.id),
         "Count": _list_names(roles.count),
         "Text": _list_names(*rows.texts),
+        "Embedding": f"{quoted(rows.embedding.name)}, of {rows.embedding.width:,} numbers" if rows.embedding else "",
         "Pictures": _list_names(*(name for name, media in rows.media.items() if media.kind == "picture")),
         "Sounds": _list_names(*(name for name, media in rows.media.items() if media.kind == "sound")),
     }
     if rows.labels is not None:
         entries[f"{len(rows.labels.names):,} labels, several a row"] = _list_names(*rows.labels.names)
     elif not rows.is_graded:
-        entries[f"{len(rows.classes):,} classes"] = _list_names(*rows.classes)
+        entries[f"{len(rows.known_classes):,} classes"] = _list_names(*rows.known_classes)
+        entries["None of its classes"] = _list_names(*rows.layout.unknown)
     types = list_side_types(source)
     entries |= {title: _list_names(*(name for name in types if types[name] == kind)) for kind, title in _TYPES.items()}
     if isinstance(upload := source.upload, EngineUpload):
@@ -334,7 +336,9 @@ def _describe_outputs(roles: Roles, rows: Dataset) -> dict[str, str]:
             "Predicted label": _list_names(roles.pred)
             or ("" if rows.output.predicted is None else "the likeliest class")
         }
-        if single := rows.output.single_score:
+        if (stated := rows.layout.scores) and stated.is_split_single:
+            role = f"{_SCORES['logit' if stated.kind == 'logits' else 'probability']} for {quoted(stated.classes[1])}"
+        elif single := rows.output.single_score:
             role = f"{_SCORES[single.kind]} for {quoted(rows.classes[single.class_code])}"
         elif roles.confidence:
             role = "Confidence in the prediction"

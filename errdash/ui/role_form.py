@@ -7,7 +7,10 @@ from typing import Any
 
 import streamlit as st
 
+from errdash.data.layout import Layout
 from errdash.schema.assignment import NO_COLUMNS, Roles
+from errdash.schema.embeddings import list_vector_columns
+from errdash.schema.unknown_labels import NO_UNKNOWN
 from errdash.study.correcting import ModelColumns, correct_roles, get_model_columns, split_roles_by_model
 from errdash.study.study import Source
 from errdash.ui import show
@@ -45,7 +48,7 @@ def draw_form(source: Source) -> None:
     columns = source.upload.columns(roles.sheet) + (source.truth_file.columns() if source.truth_file else [])
     fields = _Fields(list(dict.fromkeys(columns)), source_id)
     rows = source.models[0] if source.models else None
-    classes = () if rows is None or rows.is_graded else rows.labels.names if rows.labels else rows.classes
+    classes = () if rows is None or rows.is_graded else rows.labels.names if rows.labels else rows.known_classes
     now = KINDS_OF_FILE.index(GRADED if roles.correct else MULTI_LABEL if roles.multi_label else ONE_CLASS)
     kind = st.radio("Each row has", KINDS_OF_FILE, now, key=fields.key("rows"), horizontal=True)
     models = [get_model_columns(model_roles) for model_roles in split_roles_by_model(roles)]
@@ -84,6 +87,7 @@ def draw_form(source: Source) -> None:
             with column:
                 fields.pick(role, label, getattr(roles, role), explanation)
         _draw_contents(source, fields)
+        _draw_embedding_and_unknown(source, fields, has_classes=kind == ONE_CLASS)
         with st.container(horizontal=True, vertical_alignment="center"):
             st.form_submit_button("Apply roles", type="primary", on_click=_apply, args=(source_id, kind, len(models)))
             if kind != GRADED:
@@ -104,18 +108,55 @@ def _draw_contents(source: Source, fields: _Fields) -> None:
         fields.pick_several("media", "Pictures or sounds", shown["media"], explanation)
 
 
+def _draw_embedding_and_unknown(source: Source, fields: _Fields, *, has_classes: bool) -> None:
+    """Each is offered only where the file has something to choose."""
+    sheets = [source.upload.table(source.roles.sheet), *([source.truth_file.table()] if source.truth_file else [])]
+    found = (vectors for sheet in sheets for vectors in list_vector_columns(sheet))
+    in_use = source.roles.used_columns()
+    embeddings = list(dict.fromkeys(vectors.name for vectors in found if in_use.isdisjoint(vectors.columns)))
+    shown, places = _list_embedding_and_unknown(source), iter(st.columns(2))
+    offers = {
+        "embedding": ("Embedding", embeddings, "A vector for each row. Similar rows then help to catch errors."),
+        "unknown": (
+            "Unknown label",
+            _list_unpredicted(source) if has_classes else [],
+            "The truth that means none of the model's classes. Its rows are errors, but no class.",
+        ),
+    }
+    for role, (label, offered, explanation) in offers.items():
+        if choices := list(dict.fromkeys(filter(None, [shown[role], *offered]))):
+            with next(places):
+                replace(fields, columns=choices).pick(role, label, shown[role], explanation)
+
+
+def _list_unpredicted(source: Source) -> list[str]:
+    """Return the classes that the model neither scores nor predicts."""
+    if not source.models or source.models[0].is_graded or source.models[0].labels:
+        return []
+    layout = source.models[0].layout
+    own = {*(layout.scores.classes if layout.scores else ()), *(layout.pred.meanings.values() if layout.pred else ())}
+    classes = source.models[0].classes if len(source.models[0].classes) > 2 else ()
+    # Once it is no unknown label, -1 is a missing one, and so among no classes.
+    return [name for name in classes if name not in own] or ["-1"] * (source.roles.unknown == NO_UNKNOWN)
+
+
+def _list_embedding_and_unknown(source: Source) -> dict[str, str | None]:
+    layout = source.models[0].layout if source.models else Layout()
+    return {"embedding": layout.embedding, "unknown": next(iter(layout.unknown), None)}
+
+
 def _list_contents(source: Source) -> dict[str, tuple[str, ...]]:
     named = {"text": source.roles.text, "media": source.roles.media}
     shown = {role: () if columns == NO_COLUMNS else columns for role, columns in named.items()}
     return shown | {"media": shown["media"] or tuple(source.models[0].media if source.models else ())}
 
 
-def _correct(
-    old: Source, shared: dict[str, Any], models: list[ModelColumns], contents: dict[str, tuple[str, ...]]
-) -> Source:
-    """Texts and media that were left as they are go on being detected."""
+def _correct(old: Source, shared: dict[str, Any], models: list[ModelColumns], contents: dict[str, Any]) -> Source:
+    """Contents, the embedding and the unknown label go on being detected if they were left as they are."""
     for role, shown in _list_contents(old).items():
         shared = shared | {role: getattr(old.asked, role) if contents[role] == shown else contents[role] or NO_COLUMNS}
+    for role, name in _list_embedding_and_unknown(old).items():
+        shared[role] = getattr(old.asked, role) if contents[role] == name else contents[role] or NO_COLUMNS[0]
     return correct_roles(old, shared, models)
 
 
@@ -174,7 +215,8 @@ def _apply(source_id: str, kind: str, models: int) -> None:
 
     shared = {role: value(role) for role in ("truth", "id", "model", "count")} | {"multi_label": kind == MULTI_LABEL}
     shared |= {role: tuple(value(role) or ()) for role in ("one_hot", "classes", "wrongness", "sureness")}
-    contents = {role: tuple(value(role) or ()) for role in ("text", "media")}
+    contents: dict[str, Any] = {role: tuple(value(role) or ()) for role in ("text", "media")}
+    contents |= {role: value(role) for role in ("embedding", "unknown")}
     columns = [model(place) for place in range(models)]
     reread(source_id, partial(_correct, shared=shared, models=columns, contents=contents))
 

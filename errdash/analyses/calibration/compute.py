@@ -62,7 +62,7 @@ class Gain:
 def is_for_positive(model: ModelEvaluation) -> bool:
     """Return whether to show the positive label's probability by default, and not the top label's confidence."""
     rows = model.test_rows
-    has_one_score = len(rows.classes) == 2 or rows.output.single_score is not None
+    has_one_score = len(rows.known_classes) == 2 or rows.output.single_score is not None
     return model.has_positive and (has_one_score or model.policy.decision is not None)
 
 
@@ -167,7 +167,7 @@ def _export_probabilities(model: ModelEvaluation, code: int | None) -> dict[str,
     has_class_columns = scores.has_distribution(rows.output) and len(rows.classes) <= MOST_CLASSES_EXPORTED
     if result.row_temperatures is not None and has_class_columns:
         logits = scores.logit_block(rows.output, slice(None)) / result.row_temperatures[:, None]
-        by_class = zip(rows.classes, np.exp(scores.log_softmax(logits)).T, strict=True)
+        by_class = zip(rows.known_classes, np.exp(scores.log_softmax(logits)).T, strict=False)
         columns |= {f"temperature_prob_{label}": values for label, values in by_class}
     return columns
 

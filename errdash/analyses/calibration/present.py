@@ -46,6 +46,10 @@ from errdash.render.targets import Target
 from errdash.wording import capital, number, p_value, percent, points, reads_as_one, span, whole
 
 BY_TENTHS = "Each point is a tenth of all {rows}, or more where they tie. The diagonal is best."
+UNKNOWN_ROWS = (
+    "The {rows} of an unknown class count as wrong. Their log loss would be infinite, so each is charged that of an "
+    "even guess, or the others' mean if that is more."
+)
 SLOPE_HELP = (
     "A calibrated model has a slope of 1, an intercept of 0 and a ratio of 1. A lower slope means that the "
     "probabilities are too extreme. A lower intercept or ratio means that they are too high."
@@ -74,6 +78,8 @@ def blocks(
     ]
     losses = [metric_tile(model, METRICS[key]) for key in ("brier", "log_loss")]
     details: list[Block] = [Tiles([_ece_tile(model, for_positive), *losses]), _brier_table(model, for_positive)]
+    if model.test_rows.unknown_classes:
+        details.append(Aside(model.words.fill(UNKNOWN_ROWS)))
     diagram = Charts("reliability", [reliability_chart(model, for_positive, binning, large=True)])
     yield Beside([diagram], [Tiles(tiles), Folded("ECE, Brier score and log loss", details)], (3, 2))
     if repair or evaluation.options.recalibrate:

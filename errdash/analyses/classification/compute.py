@@ -46,7 +46,8 @@ def _per_class_to_json(model: ModelEvaluation) -> Json:
     # Among thousands of classes, most have the counts of some other.
     compute_rates = cache(lambda counts, _spread: [getattr(counts, key).to_dict() for key in rates])
     classes = {}
-    for name, counts in zip(names, matrix.each_class, strict=True):
+    known = names[: len(names) - matrix.unknown]
+    for name, counts in zip(known, matrix.each_class, strict=False):
         precision, recall, f1 = compute_rates(counts, counts.spread)
         rows = counts.tp + counts.fn
         classes[name] = {"rows": rows, "precision": precision.copy(), "recall": recall.copy(), "f1": f1.copy()}
@@ -57,7 +58,7 @@ def _per_class_to_json(model: ModelEvaluation) -> Json:
     for key in all_classes.AREAS if all_classes.has_class_scores(model.single_rows.test_rows) else ():
         averages["macro"][key] = METRICS[f"macro_{key}"].estimate(model).to_dict()
         for name, area in zip(
-            names, all_classes.list_class_areas(model.single_rows.test_rows, key, names), strict=True
+            known, all_classes.list_class_areas(model.single_rows.test_rows, key, known), strict=True
         ):
             classes[name][key] = area.to_dict()
     return {

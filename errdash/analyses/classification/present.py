@@ -11,6 +11,8 @@ from errdash.analyses.classification.compute import to_json
 from errdash.analyses.decision import present as decision
 from errdash.analyses.decision.compute import has_two_rules
 from errdash.analyses.decision.explorer import build_cell_tiles
+from errdash.data.conditions import Condition
+from errdash.data.output import NO_ANSWER
 from errdash.evaluation import all_classes, notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.metric_table import CLASS_AREAS, MACRO_RATES, METRICS, RATES, SUMMARIES
@@ -164,20 +166,33 @@ def distribution_chart(model: ModelEvaluation) -> Chart:
 def confusion_chart(model: ModelEvaluation) -> Chart:
     """Return the confusion matrix; with many classes, its largest mistakes."""
     matrix, names = model.decisions.matrix, model.words.each(model.decisions.classes)
-    if len(names) > LARGEST_MATRIX:
+    known = len(names) - matrix.unknown
+    if known > LARGEST_MATRIX:
         return confused_pairs_chart(model)
-    cells = matrix.dense()
-    figure = count_figures.confusion_matrix(cells, names, model.position, model.words.rows)
+    cells = np.delete(matrix.dense(), np.s_[known : len(names)], axis=1)  # nothing is predicted as an unknown class
+    if matrix.unknown:
+        cells = np.vstack([cells[:known], cells[known:].sum(axis=0)])
+    unknown_name = names[known] if matrix.unknown == 1 else "unknown classes"
+    figure = count_figures.confusion_matrix(cells, names[:known], model.position, model.words.rows, unknown_name)
     targets = [
-        Target.of(*selections.select_confusion(model, truth, given)) if rows else None
+        _target_cell(model, truth, given if given < known else NO_ANSWER) if rows else None
         for (truth, given), rows in np.ndenumerate(cells)
     ]
-    height = max(240, 90 + 36 * len(names))
+    height = max(240, 90 + 36 * len(cells))
     title = "Confusion matrix" + (", before the reject rule" if has_two_rules(model) else "")
     caption = describe_commonest_mistake(model)
     if matrix.unanswered and model.has_positive:
         caption += " The other figures count “no answer” among the misses and false alarms."
     return Chart("matrix", title, figure, caption, height, targets)
+
+
+def _target_cell(model: ModelEvaluation, truth: int, predicted: int) -> Target:
+    """The unknown classes share one row of the matrix."""
+    classes, unknown = model.decisions.classes, model.decisions.matrix.unknown
+    of_class, *others = selections.select_confusion(model, truth, predicted)
+    if unknown > 1 and truth >= len(classes) - unknown:
+        of_class = Condition("@truth", "in", classes[-unknown:])
+    return Target.of(of_class, *others)
 
 
 def confused_pairs_chart(model: ModelEvaluation) -> Chart:
@@ -207,7 +222,10 @@ def describe_commonest_mistake(model: ModelEvaluation) -> str:
 
 def _build_class_table(model: ModelEvaluation) -> Table:
     matrix, names, words = model.decisions.matrix, model.decisions.classes, model.words
-    codes, caption = list(range(len(names))), "In the averages, an undefined rate counts as 0."
+    codes, caption = list(range(len(names) - matrix.unknown)), "In the averages, an undefined rate counts as 0."
+    if matrix.unknown:
+        caption += f" {capital(words.rows)} of an unknown class count only against precision."
+    total = matrix.known_support.sum().item() if matrix.unknown else matrix.total
     if len(codes) > IN_ORDER:
         recalls = [counts.recall.value for counts in matrix.each_class]
         codes.sort(key=lambda code: 2 if (recall := recalls[code]) is None else recall)
@@ -216,7 +234,7 @@ def _build_class_table(model: ModelEvaluation) -> Table:
         caption += " These figures come before the reject rule."
     columns = [
         Column("Class", ["Macro avg", "Weighted avg", *words.each([names[code] for code in codes])]),
-        Column(capital(words.rows), [matrix.total, matrix.total, *matrix.support[codes].tolist()], whole),
+        Column(capital(words.rows), [total, total, *matrix.support[codes].tolist()], whole),
     ]
     for metric in RATES[:3]:
         averages = [Estimate(matrix.average(getattr(matrix, metric.key), weighted)) for weighted in (False, True)]
