@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from errdash.applying import rule_format
+from errdash.applying import predictor_format, rule_format
 from errdash.applying.reference import STRATUM_NAMES, Reference, Target
 from errdash.applying.rule import (
     FORMAT,
@@ -33,11 +33,9 @@ from errdash.metrics.arrays import complement, to_single_precision
 from errdash.metrics.shift import ErrorRateFit, Share
 from errdash.policy.decision import DecisionRule
 from errdash.policy.policy import Policy
-from errdash.policy.predictor import Feature, Predictor
 from errdash.policy.promise import Promise
 from errdash.policy.recalibration import Line, Recalibrator
 from errdash.policy.rejection import RejectRule
-from errdash.policy.trees import Split, Trees
 from errdash.problems import InputError
 
 _NUMBER_LIST = re.compile(r"\[\n[-+\d.e,\s]+\]")  # JSON strings hold no line break, so this is never inside one
@@ -171,13 +169,13 @@ def _list_content(rule: SavedRule) -> dict[str, Any]:
         "provenance": rule.provenance,
         "recalibration": rule.recalibration,
         "reference": vars(reference) | {"fits": fits},
-        "predictor": predictor and {"features": predictor.features, "boosting": predictor.trees},
+        "predictor": predictor and predictor_format.to_record(predictor),
     }
 
 
 def _build_rule(file: RuleFile) -> SavedRule:
     roles = _build_roles(file.roles)
-    predictor = None if file.predictor is None else build_predictor(file.predictor)
+    predictor = None if file.predictor is None else predictor_format.from_record(file.predictor)
     policy = Policy(
         label="right" if file.label is None else file.label,
         scope=tuple(map(Condition.parse, file.scope)),
@@ -270,14 +268,6 @@ def _build_reference(reference: rule_format.Reference) -> Reference:
         "flagged": Share(**vars(reference.flagged)),
     }
     return Reference(**(vars(reference) | parts))
-
-
-def build_predictor(predictor: rule_format.Predictor) -> Predictor:
-    features = tuple(Feature(**vars(feature)) for feature in predictor.features)
-    trees = (
-        tuple(Split(*node) if isinstance(node, tuple) else node for node in tree) for tree in predictor.boosting.trees
-    )
-    return Predictor(features, Trees(predictor.boosting.baseline, tuple(trees)))
 
 
 def build_recalibrator(recalibration: rule_format.Recalibration) -> Recalibrator:

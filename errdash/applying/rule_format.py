@@ -5,30 +5,20 @@ from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import numpy as np
-import pydantic
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, PlainSerializer, Tag, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, model_validator
 
+from errdash.applying.format_parts import Bounded, Excerpt, Index, Items, Model, require
+from errdash.applying.predictor_format import Predictor
 from errdash.data.conditions import Condition
 from errdash.metrics.arrays import to_single_precision
 from errdash.metrics.calibration import TEMPERATURE_RANGE
-from errdash.policy.predictor import MOST_CATEGORIES
-from errdash.policy.trees import LARGEST, MOST_NODES
 from errdash.tables.limits import MAX_CLASSES
-from errdash.wording import quoted
 
 VERSION = 2
-MOST_FEATURES = 2000
-MOST_TREES = 1000
-LARGEST_STEP = 1e6  # in log-odds
-
-
-def _require(holds: object, complaint: str) -> None:
-    if not holds:
-        raise ValueError(complaint)
 
 
 def _read_infinity(value: Any) -> Any:
-    _require(value == value, "it must be a number")
+    require(value == value, "it must be a number")
     return float(value) if value in ("inf", "-inf") else value
 
 
@@ -39,47 +29,22 @@ def _write_infinity(value: float) -> float | str:
 def _shorten_edges(edges: Sequence[float]) -> tuple[float, ...]:
     """Return the shortest decimals that give the same single-precision numbers."""
     single = to_single_precision(np.array(edges, float))
-    _require((single[1:] > single[:-1]).all(), "the edges must rise")
+    require((single[1:] > single[:-1]).all(), "the edges must rise")
     return tuple(float(str(edge)) for edge in single)
 
 
 T = TypeVar("T")
-Items = Annotated[tuple[T, ...], Field(strict=False, fail_fast=True)]  # from a list, up to its first fault
 ByName = Annotated[dict[str, T], Field(fail_fast=True)]
 # JSON has no number for infinity.
 Unbounded = Annotated[
     float, Field(allow_inf_nan=True), BeforeValidator(_read_infinity), PlainSerializer(_write_infinity)
 ]
-Bounded = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
 Fraction = Annotated[float, Field(ge=0, le=1 + 1e-9), AfterValidator(lambda share: min(share, 1.0))]
 Edges = Annotated[Items[float], AfterValidator(_shorten_edges)]
 ConditionText = Annotated[str, AfterValidator(lambda text: Condition.parse(text).typed)]
-Index = Annotated[int, Field(ge=0)]
-Step = Annotated[float, Field(ge=-LARGEST_STEP, le=LARGEST_STEP)]
-SplitTest = Annotated[Bounded, Tag("limit")] | Annotated[Items[Index], Tag("categories")]
-Split = Annotated[tuple[Index, SplitTest, bool, Index, Index], Field(strict=False)]
-Node = Annotated[Step, Tag("leaf")] | Annotated[Split, Tag("split")]
 Rate = Literal["accuracy", "accepted_error", "reviewed_error", "precision", "recall", "caught"]
 Stratum = Literal["accepted", "accepted positive", "rejected", "rejected positive", "in band", "in band positive"]
 Units = Literal["wrongness", "minus wrongness", "one minus wrongness"]
-
-
-class Excerpt(BaseModel):
-    """Some keys of an object."""
-
-    model_config = pydantic.ConfigDict(strict=True, allow_inf_nan=False)
-
-
-class Model(Excerpt):
-    """All keys of an object. One that was misspelt or dropped must not quietly change what is decided."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_unknown_keys(cls, content: Any) -> Any:
-        # Unlike extra="forbid", this stops at the first, so a million of them cost no gigabytes.
-        for key in content if isinstance(content, dict) else ():
-            _require(key in cls.model_fields, f"the key {quoted(key)} is unknown")
-        return content
 
 
 class Thresholds(Model):
@@ -88,7 +53,7 @@ class Thresholds(Model):
 
     @model_validator(mode="after")
     def _check_order(self) -> Self:
-        _require(self.pass_below is None or self.pass_below <= self.flag_from, "pass_below must be at most flag_from")
+        require(self.pass_below is None or self.pass_below <= self.flag_from, "pass_below must be at most flag_from")
         return self
 
 
@@ -191,7 +156,7 @@ class Fit(Model):
 
     @model_validator(mode="after")
     def _check_lengths(self) -> Self:
-        _require(len(self.chances) == len(self.errors) == len(self.edges) + 1, "each bin needs a chance and an error")
+        require(len(self.chances) == len(self.errors) == len(self.edges) + 1, "each bin needs a chance and an error")
         return self
 
 
@@ -212,47 +177,9 @@ class Reference(Model):
 
     @model_validator(mode="after")
     def _check_entries(self) -> Self:
-        _require(len(self.edges) == len(self.below), "each edge needs a share below it")
-        _require("accuracy" in self.rates and "review" in self.planned, "it needs an accuracy and a planned review")
+        require(len(self.edges) == len(self.below), "each edge needs a share below it")
+        require("accuracy" in self.rates and "review" in self.planned, "it needs an accuracy and a planned review")
         return self
-
-
-class Feature(Model):
-    kind: Literal["score", "signal", "number", "date", "text"]
-    name: str
-    categories: Items[str] = Field(max_length=MOST_CATEGORIES)
-
-
-class Boosting(Model):
-    baseline: Step
-    trees: Items[Annotated[Items[Node], Field(min_length=1, max_length=MOST_NODES)]] = Field(max_length=MOST_TREES)
-
-
-class Predictor(Model):
-    features: Items[Feature] = Field(min_length=1, max_length=MOST_FEATURES)
-    boosting: Boosting
-
-    @model_validator(mode="after")
-    def _check_splits(self) -> Self:
-        for number, tree in enumerate(self.boosting.trees):
-            for position, node in enumerate(tree):
-                if isinstance(node, tuple):
-                    feature, test, _, left, right = node
-                    name = f"node {position} of tree {number}"
-                    _require(
-                        position < left < len(tree) and position < right < len(tree), f"{name} must lead to later nodes"
-                    )
-                    _require(self._can_test(feature, test), f"{name} must test a feature in a way that fits its kind")
-        return self
-
-    def _can_test(self, index: int, test: float | tuple[int, ...]) -> bool:
-        if index >= len(self.features):
-            return False
-        feature = self.features[index]
-        if isinstance(test, tuple):
-            codes = len(feature.categories) + 1
-            return feature.kind == "text" and len(test) <= codes and max(test, default=0) < codes
-        return feature.kind != "text"
 
 
 class Requirement(Model):
@@ -296,43 +223,41 @@ class RuleFile(Header, Model):
     def _check_roles(self) -> Self:
         roles, classes, scores = self.roles, set(self.classes), self.roles.scores
         has_class_scores = scores is not None and scores.kind != "confidence"
-        _require(len(classes) == len(self.classes), "“classes” must all differ")
+        require(len(classes) == len(self.classes), "“classes” must all differ")
         if roles.is_graded:
-            _require(self.classes == ("wrong", "right"), "“classes” must be wrong and right")
-            _require(self.label is None and not has_class_scores, "graded rows have no “label” and no class scores")
+            require(self.classes == ("wrong", "right"), "“classes” must be wrong and right")
+            require(self.label is None and not has_class_scores, "graded rows have no “label” and no class scores")
         else:
-            _require(self.label in classes, "“label” must be one of the classes")
-            _require(roles.pred or has_class_scores, "“roles.pred” must be a column")
+            require(self.label in classes, "“label” must be one of the classes")
+            require(roles.pred or has_class_scores, "“roles.pred” must be a column")
         if roles.is_multi_label:
-            _require(self.classes[1:] == (self.label,), "“label” must be the second of two classes")
-            _require(not scores or scores.kind in ("probability", "logit"), "“roles.scores” must be a single score")
-            _require(not scores or self.label in scores.classes, "“roles.scores.classes” must hold the label")
+            require(self.classes[1:] == (self.label,), "“label” must be the second of two classes")
+            require(not scores or scores.kind in ("probability", "logit"), "“roles.scores” must be a single score")
+            require(not scores or self.label in scores.classes, "“roles.scores.classes” must hold the label")
         else:
             for key, labels in (("pred", roles.pred), ("truth", roles.truth)):
-                _require(
-                    not labels or {*labels.meanings.values()} <= classes, f"“roles.{key}.meanings” must be classes"
-                )
+                require(not labels or {*labels.meanings.values()} <= classes, f"“roles.{key}.meanings” must be classes")
         if scores and has_class_scores:
             are_known = roles.is_multi_label or {*scores.classes} <= classes
             fewest = 2 if scores.kind in ("probabilities", "logits") else 1
             are_different = fewest <= len({*scores.classes}) == len(scores.classes)
-            _require(are_known and are_different, "“roles.scores.classes” must be different classes")
+            require(are_known and are_different, "“roles.scores.classes” must be different classes")
         return self
 
     @model_validator(mode="after")
     def _check_policy(self) -> Self:
         has_class_score = self.roles.scores and self.label is not None
-        _require(self.thresholds or self.rejection, "“thresholds” or “rejection” must be set")
-        _require(has_class_score or not self.thresholds, "“thresholds” need a score for a class")
-        _require(self.wrongness or not self.rejection, "“rejection” needs a “wrongness”")
+        require(self.thresholds or self.rejection, "“thresholds” or “rejection” must be set")
+        require(has_class_score or not self.thresholds, "“thresholds” need a score for a class")
+        require(self.wrongness or not self.rejection, "“rejection” needs a “wrongness”")
         source = self.wrongness and self.wrongness.source
-        _require((source == "learned") == bool(self.predictor), "“predictor” must be set just for a learned variant")
+        require((source == "learned") == bool(self.predictor), "“predictor” must be set just for a learned variant")
         if self.wrongness and source != "learned":
             is_signal = self.wrongness.variant in self.signals
-            _require(is_signal == (source == "column"), "“signals” must hold the variant just where it is a column")
+            require(is_signal == (source == "column"), "“signals” must hold the variant just where it is a column")
         rates = {"error_rate" if key == "accepted_error" else key for key in self.reference.rates} | {"review_share"}
-        _require(all(promise.rate in rates for promise in self.promises), "“promises” must be on the reference's rates")
-        _require(all(target.rate in rates for target in self.targets), "“targets” must be on the reference's rates")
+        require(all(promise.rate in rates for promise in self.promises), "“promises” must be on the reference's rates")
+        require(all(target.rate in rates for target in self.targets), "“targets” must be on the reference's rates")
         return self
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
-from errdash.applying import rule_file, rule_format
+from errdash.applying import predictor_format, rule_file, rule_format
 from errdash.applying.decide import decide
 from errdash.applying.rule import SavedRule
 from errdash.tables.load import load_frame
@@ -89,8 +89,8 @@ def _through_json(model, content):
 
 
 def reloaded_predictor(predictor):
-    content = {"features": predictor.features, "boosting": predictor.trees}
-    return rule_file.build_predictor(_through_json(rule_format.Predictor, content))
+    record = _through_json(predictor_format.Predictor, predictor_format.to_record(predictor))
+    return predictor_format.from_record(record)
 
 
 def reloaded_recalibrator(recalibrator):
