@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.special import logit
 
 from errdash.metrics.arrays import Array, dot
@@ -26,6 +27,7 @@ CHANCE_GAIN_OF_A_SCORE = 0.3
 CHANCE_GAIN_OF_A_COLUMN = 1.3
 CHANCE_GAIN_OF_A_CATEGORY = 0.8
 TOLERANCE = 3e-4  # the share by which the validation loss must fall to count as lower
+FARTHEST = 12.0  # log-odds from which single precision still learns
 MISSING = -1  # the last bin of every feature
 
 
@@ -44,21 +46,30 @@ class _Layout:
     codes: dict[int, int]  # by categorical feature, its number of codes
 
 
-def fit(features: Sequence[Feature], values: Sequence[Array], is_wrong: Array, weights: Array | None) -> Booster:
-    """Boost until the log loss on a fifth of the rows stops falling. More doubt never makes an error less likely."""
+def fit(
+    features: Sequence[Feature],
+    values: Sequence[Array],
+    is_wrong: Array,
+    weights: Array | None,
+    offset: Array | None = None,
+    groups: Array | None = None,
+) -> Booster:
+    """Boost until the log loss on a fifth of the rows stops falling. More doubt never makes an error less likely.
+
+    The trees add to `offset`, each row's log-odds so far, or without it to the base rate.
+    """
     generator, is_large = np.random.default_rng(0), len(is_wrong) >= LARGE_ROWS
     depth, learning_rate, most_bins = (5, 0.17, 128) if is_large else (3, 0.1, 64)
     edges, binned, layout = _bin_features(features, values, most_bins)
     bins = np.stack([np.nan_to_num(column, nan=MISSING).astype(np.int16) % layout.width for column in binned])
     weights = np.ones(len(is_wrong)) if weights is None else weights / weights.mean()
-    validation = np.lexsort((generator.random(len(is_wrong)), is_wrong))[::VALIDATION_STEP]
-    validation.sort()
+    validation = _draw_validation(is_wrong, groups, generator)
     training_weights = weights.astype(np.float32)
     training_weights[validation] = 0
     signs = np.where(is_wrong[validation], -1, 1)
 
-    baseline = float(logit(np.average(is_wrong, weights=training_weights)))
-    log_odds = np.full(len(is_wrong), baseline, np.float32)
+    baseline = float(logit(np.average(is_wrong, weights=training_weights))) if offset is None else 0.0
+    log_odds = np.full(len(is_wrong), baseline if offset is None else offset.clip(-FARTHEST, FARTHEST), np.float32)
     trees: list[Tree] = []
     lowest_loss, best_round = np.inf, 0
     while len(trees) < min(MOST_ROUNDS, best_round + PATIENCE):
@@ -74,6 +85,13 @@ def fit(features: Sequence[Feature], values: Sequence[Array], is_wrong: Array, w
         if loss < lowest_loss * (1 - TOLERANCE):
             lowest_loss, best_round = loss, len(trees)
     return Booster(Trees(baseline, tuple(trees)), edges)
+
+
+def _draw_validation(is_wrong: Array, groups: Array | None, generator: np.random.Generator) -> Array:
+    """Return the positions of a fifth of the wrong and of the right rows, or else of the groups."""
+    if groups is not None and len(distinct := pd.unique(groups)) >= VALIDATION_STEP:
+        return np.flatnonzero(np.isin(groups, generator.permutation(distinct)[::VALIDATION_STEP]))
+    return np.sort(np.lexsort((generator.random(len(is_wrong)), is_wrong))[::VALIDATION_STEP])
 
 
 def exported(booster: Booster, features: Sequence[Feature]) -> Trees:
