@@ -1,6 +1,7 @@
 """The Policy, and the Decisions that it makes on some rows. Pages, JSON, gates and saved rules all count these."""
 
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,14 +14,19 @@ from errdash.data.questions import ClassQuestion, ErrorQuestion
 from errdash.data.variants import Variant
 from errdash.metrics.arrays import Array, blocks, count_true
 from errdash.metrics.counts import Confusion, ConfusionMatrix
+from errdash.policy.cascade import Cascade
 from errdash.policy.decision import DecisionRule, Zones
 from errdash.policy.predictor import Predictor
 from errdash.policy.promise import Promise
 from errdash.policy.rejection import RejectRule, Triage
 from errdash.problems import Unavailable
 
-ACTIONS = ("accept", "pass", "flag", "review")
-ACCEPT, PASS, FLAG, REVIEW = map(np.int8, range(len(ACTIONS)))
+if TYPE_CHECKING:
+    from errdash.policy.label_sets import LabelSets
+    from errdash.policy.neighbours import NeighbourScore
+
+ACTIONS = ("accept", "pass", "flag", "review", "defer")  # under a cascade, "defer" takes the place of "review"
+ACCEPT, PASS, FLAG, REVIEW, DEFER = map(np.int8, range(len(ACTIONS)))
 
 
 class NothingDecided(Unavailable):
@@ -38,6 +44,10 @@ class Policy:
     predictor: Predictor | None = field(default=None, compare=False)  # behind a learned error score
     rejection: RejectRule | None = None
     promises: tuple[Promise, ...] = ()  # only those that were met
+    neighbours: "NeighbourScore | None" = None  # behind an error score that is measured against labelled rows
+    # Who takes the doubtful rows, if not a person. There is at most one of these, and sets have no reject rule.
+    cascade: Cascade | None = None
+    label_sets: "LabelSets | None" = None
 
     @property
     def band(self) -> DecisionRule | None:
@@ -180,30 +190,35 @@ class Decisions:
             values[is_decided] = self.error_question.ranked()
         return values
 
+    def doubtful(self) -> Array:
+        """Return the rows that the model does not settle by itself, whoever takes them."""
+        is_doubtful = self.in_band()
+        if self.policy.rejection is not None:
+            is_doubtful = is_doubtful | ~self.policy.rejection.accepts(self.error_scores())
+        if self.policy.label_sets is not None:
+            is_doubtful = is_doubtful | (self.policy.label_sets.sizes(self.dataset) != 1)
+        if self.dataset.output.unscored is not None:  # as a saved rule does
+            is_doubtful = is_doubtful | self.dataset.output.unscored
+        return is_doubtful
+
     def actions(self) -> Array:
         """Return what is done with each row, as a code into ACTIONS."""
-        if self.policy.decision is None:
-            actions = np.full(len(self.dataset), ACCEPT)
-        else:
-            actions = np.where(self.flagged(), FLAG, PASS)
-            actions[self.in_band()] = REVIEW
-        if self.policy.rejection is not None:
-            actions[~self.policy.rejection.accepts(self.error_scores())] = REVIEW
-        if self.dataset.output.unscored is not None:  # as a saved rule does
-            actions[self.dataset.output.unscored] = REVIEW
-        return actions
+        settled = ACCEPT if self.policy.decision is None else np.where(self.flagged(), FLAG, PASS)
+        return np.where(self.doubtful(), REVIEW if self.policy.cascade is None else DEFER, settled)
 
     @cached
     def action_totals(self) -> dict[str, float]:
         """Return the rows that get each action, weighted."""
-        is_all_scored = self.dataset.output.unscored is None
-        if is_all_scored and self.policy.decision is not None and self.policy.rejection is None:
-            totals = [0, self.zones.passed.rows, self.zones.flagged.rows, self.zones.reviewed.rows]
-        elif is_all_scored and self.policy.decision is None and self.policy.rejection is not None:
-            totals = [self.triage.accepted, 0, 0, self.triage.reviewed]
-        else:
-            totals = self.dataset.sampling.totals(self.actions(), len(ACTIONS)).tolist()
-        return dict(zip(ACTIONS, totals, strict=True))
+        policy = self.policy
+        totals: dict[str, float] = dict.fromkeys(ACTIONS, 0)
+        doubtful = "review" if policy.cascade is None else "defer"
+        sweep_tells_all = self.dataset.output.unscored is None and policy.label_sets is None
+        if sweep_tells_all and policy.decision is not None and policy.rejection is None:
+            zones = self.zones
+            return totals | {"pass": zones.passed.rows, "flag": zones.flagged.rows, doubtful: zones.reviewed.rows}
+        if sweep_tells_all and policy.decision is None and policy.rejection is not None:
+            return totals | {"accept": self.triage.accepted, doubtful: self.triage.reviewed}
+        return dict(zip(ACTIONS, self.dataset.sampling.totals(self.actions(), len(ACTIONS)).tolist(), strict=True))
 
     @property
     def automated_share(self) -> float:

@@ -6,20 +6,22 @@ from typing import Literal
 from errdash.metrics.estimate import Estimate
 
 Verdict = Literal["held", "too few rows to tell", "broken"]
-PromisedRate = Literal["recall", "caught", "precision", "error_rate"]
+PromisedRate = Literal["recall", "caught", "precision", "error_rate", "cascade_error", "set_coverage"]
 
 
 @dataclass(frozen=True)
 class Promise:
     """A bound that was certified. A target that was only tuned, or could not be certified, is no promise."""
 
-    rate: PromisedRate  # "caught" is a band's recall, with its reviews; "error_rate" is among the accepted rows
+    # "caught" is a band's recall, with its reviews. "error_rate" is among the accepted rows, and "cascade_error" among
+    # all rows, whichever model answers. "set_coverage" is the share of the label sets that hold the truth.
+    rate: PromisedRate
     bound: float
     certainty: float
 
     @property
     def is_floor(self) -> bool:
-        return self.rate != "error_rate"
+        return self.rate not in ("error_rate", "cascade_error")
 
 
 def judge_bound(observed: Estimate, bound: float, *, is_floor: bool) -> Verdict:
