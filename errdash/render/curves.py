@@ -74,6 +74,11 @@ def _trace(line: Line[Any], x: Array, y: Array, hover: str, *, legend: bool, sha
     )
 
 
+def share_legend(figure: Figure | None) -> Figure | None:
+    """Return the figure without a legend of its own. panel.js draws one for all such figures; print keeps each."""
+    return figure and figure | {"layout": figure["layout"] | {"showlegend": False}}
+
+
 def _shade(line: Line[Any]) -> str:
     return style.tint(style.colour(line.position), 0.2)
 

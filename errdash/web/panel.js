@@ -20,6 +20,7 @@ class Panel {
   constructor(parent, data) {
     this.node = add(parent, "div", "ed-panel");
     this.explorer = data.explorer && new Explorer(this.node, this, data.explorer);
+    this.legend = add(this.node, "div", "ed-shared-legend");
     this.grid = add(this.node, "div", "ed-charts");
     this.charts = [];
   }
@@ -34,10 +35,22 @@ class Panel {
       this.charts[at] ??= new Chart(this.grid, this.explorer);
       this.charts[at].show(spec, spec.targets.length ? this.open : null, at === hinted);
     });
+    this.showLegend(data.charts);
     this.explorer?.show(data.explorer);
     // Text and controls are up by now; only the plots wait for the library.
     const Plotly = await (plotlyUrl ? loadPlotly(plotlyUrl) : globalThis.Plotly);
     for (const chart of this.charts.filter(({ Plotly }) => !Plotly)) Object.assign(chart, { Plotly }).draw();
+  }
+
+  // One legend for the figures that have given up their own.
+  showLegend(charts) {
+    const figure = charts.find((chart) => chart.figure?.layout.showlegend === false)?.figure;
+    this.legend.replaceChildren();
+    for (const { name, line } of figure?.data.filter((trace) => trace.showlegend) ?? []) {
+      const text = new DOMParser().parseFromString(name, "text/html").body.textContent; // it was escaped for Plotly
+      const swatch = add(add(this.legend, "span", "", text), "i");
+      swatch.style.borderTop = `${Math.ceil(line.width)}px ${line.dash === "solid" ? "solid" : "dashed"} ${line.color}`;
+    }
   }
 
   remove() {

@@ -6,7 +6,7 @@ from typing import Literal
 
 from errdash.data.variants import Variant
 from errdash.evaluation.metric import Metric
-from errdash.evaluation.metric_table import ERROR_AREAS
+from errdash.evaluation.metric_table import ERROR_AREAS, HEADLINE
 from errdash.evaluation.model_evaluation import ModelEvaluation, assess_learned, for_comparing_variants
 from errdash.metrics import significance
 from errdash.metrics.estimate import Estimate
@@ -50,6 +50,37 @@ def rank_variants(model: ModelEvaluation, metric: Metric, baseline: Variant | No
     return sorted(rows, key=lambda row: (row.estimate.value or 0) * (-1 if metric.higher_is_better else 1))
 
 
+@dataclass(frozen=True)
+class Contest:
+    """The best variant against all the others."""
+
+    leader: Variant
+    runner_up: Variant
+    difference: Difference  # the leader minus the runner-up
+    p_adjusted: float
+    too_close: list[Variant]  # those that it does not clearly beat, best first
+
+
+def judge_leader(model: ModelEvaluation, metric: Metric) -> Contest | None:
+    """Return whether the leader's place is more than luck; None where nothing can be compared.
+
+    The rows picked the leader and the runner-up alike, so the leader must beat every other variant. The tests are
+    two-sided, with Holm's correction, and the largest p-value counts.
+    """
+    first, *others = rank_variants(model, metric)
+    if all(row.difference is None for row in (first, *others)):
+        return None
+    rivals = [row for row in rank_variants(model, metric, first.variant) if row.variant != first.variant]
+    p_values = {row.variant: row.p_adjusted or 0.0 for row in rivals}
+    if first.p_adjusted is not None:  # claim no more against the baseline than the leaderboard does
+        p_values[model.variants[0]] = max(p_values[model.variants[0]], first.p_adjusted)
+    runner_up = others[0].variant
+    assert metric.area is not None
+    difference = model.error_question(runner_up).against(model.error_question(first.variant), metric.area)
+    too_close = [row.variant for row in others if p_values[row.variant] >= significance.LEVEL]
+    return Contest(first.variant, runner_up, difference, max(p_values.values()), too_close)
+
+
 def is_doubt_when_high(model: ModelEvaluation, variant: Variant) -> bool:
     """Return whether a signal's higher values mean "more likely wrong"."""
     column = model.test_rows.output.user_variants.get(variant.key)
@@ -75,8 +106,22 @@ def to_json(model: ModelEvaluation) -> Json:
             for variant in judged.variants
         },
         "variant_comparisons": build_or_null(_comparisons_to_json, compared) or [],
+        "leader": build_or_null(_leader_to_json, compared) if compared.variants else None,
         "importance": {task.name: assess_learned(model, task.name).importance for task in model.learning_tasks},
     }
+
+
+def _leader_to_json(model: ModelEvaluation) -> Json | None:
+    if (contest := judge_leader(model, HEADLINE)) is None:
+        return None
+    return {
+        "variant": contest.leader.key,
+        "runner_up": contest.runner_up.key,
+        "metric": HEADLINE.key,
+        "too_close": [variant.key for variant in contest.too_close],
+    } | difference_to_json(
+        contest.difference, contest.p_adjusted, "too close to call" if contest.too_close else "better"
+    )
 
 
 def _comparisons_to_json(model: ModelEvaluation) -> list[Json]:

@@ -6,8 +6,15 @@ from typing import Any
 
 from errdash.analyses.analysis import Analysis, stamp_blocks
 from errdash.analyses.decision.policy_line import name_decided_rows
-from errdash.analyses.errors.compute import estimate_by_signal, is_doubt_when_high, rank_variants, to_json
-from errdash.data.variants import BUILT_IN, Variant
+from errdash.analyses.errors.compute import (
+    Contest,
+    estimate_by_signal,
+    is_doubt_when_high,
+    judge_leader,
+    rank_variants,
+    to_json,
+)
+from errdash.data.variants import Variant
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.metric import Metric
@@ -44,9 +51,9 @@ from errdash.render.counts import ranked_bars
 from errdash.render.curves import Line
 from errdash.render.metric_blocks import choose_difference_format, format_legend_entry, metric_column
 from errdash.render.style import Figure
-from errdash.wording import listed, number, p_value, percent, quoted
+from errdash.wording import inflect, listed, number, p_value, percent, quoted
 
-MOST_LINES = 10
+TOP_VARIANTS = 3  # that are drawn, beside the chosen one
 MOST_FEATURES = 12
 JUDGED_ON = ERROR_AREAS[:4]  # a learned variant's gain
 
@@ -64,19 +71,20 @@ def _ranking_blocks(model: ModelEvaluation, metric: Metric) -> Iterator[Block]:
     first, *rest = _write_lead(model, metric)
     yield Lead(first, rest)
     yield from (Notice(note, "warning") for note in notes.list_tie_notes(model))
-    charts = [draw(model, overlay=True) for draw in (arc_chart, roc_chart, precision_recall_chart)]
-    yield Charts("detection", charts, 3)
+    overlaid = _choose_overlaid(model, metric)
+    charts = [draw(model, overlaid) for draw in (arc_chart, roc_chart, precision_recall_chart)]
+    yield Charts("detection", [replace(chart, figure=figures.share_legend(chart.figure)) for chart in charts], 3)
     if len(model.variants) > 1:
         yield Control("rank")
     yield _build_variant_table(model, metric)
     # It is the first chart turned over.
-    yield Folded("The risk-coverage curve", [Charts("coverage", [risk_chart(model, overlay=True)])])
+    yield Folded("The risk-coverage curve", [Charts("coverage", [risk_chart(model, overlaid)])])
 
 
-def _build_lines(model: ModelEvaluation, kind: str, key: str, *, overlay: bool) -> list[Line[Any]]:
+def _build_lines(model: ModelEvaluation, kind: str, key: str, overlaid: Sequence[Variant]) -> list[Line[Any]]:
     """The chosen variant comes last, so that it is drawn on top."""
     chosen, metric, lines = model.variant, METRICS[key], []
-    variants = _choose_overlaid(model) if overlay else [chosen]
+    variants = overlaid or [chosen]
     for variant in sorted(variants, key=lambda variant: variant == chosen):
         question, position = model.error_question(variant), _find_position(model, variant)
         curve = getattr(question, kind)(points_per_line(len(variants)))
@@ -95,12 +103,10 @@ def _write_legend(metric: Metric, area: Estimate) -> str:
     return f"{metric.label} {show(area.value)}{spread}"
 
 
-def _choose_overlaid(model: ModelEvaluation) -> list[Variant]:
-    """Return the chosen variant, the baseline, and as many others as stay readable; the user's own come first."""
-    variants = model.variants
-    own = [variant for variant in variants if variant not in BUILT_IN]
-    shown = list(dict.fromkeys([model.variant, variants[0], *own, *variants]))[:MOST_LINES]
-    return [variant for variant in variants if variant in shown]
+def _choose_overlaid(model: ModelEvaluation, metric: Metric) -> list[Variant]:
+    """Return the best few variants in their order, and the chosen one."""
+    best = [row.variant for row in rank_variants(model, metric)[:TOP_VARIANTS]]
+    return list(dict.fromkeys([*best, model.variant]))
 
 
 def _write_caption(model: ModelEvaluation, key: str) -> str:
@@ -113,26 +119,26 @@ def _write_gain_caption(model: ModelEvaluation) -> str:
     return f"Mean gain by {quoted(model.variant.label)}: {gain}. Grey: the gain. Shaded: 95% interval."
 
 
-def arc_chart(model: ModelEvaluation, *, overlay: bool = False) -> Chart:
+def arc_chart(model: ModelEvaluation, overlaid: Sequence[Variant] = ()) -> Chart:
     def draw() -> tuple[Figure, str]:
-        lines = _build_lines(model, "risk", HEADLINE.key, overlay=overlay)
+        lines = _build_lines(model, "risk", HEADLINE.key, overlaid)
         figure = figures.accuracy_rejection(lines, lines[-1], name_decided_rows(model))
         return figure, _write_gain_caption(model)
 
     return chart_or_reason("arc", f"Accuracy as doubtful {model.words.rows} are rejected", draw)
 
 
-def risk_chart(model: ModelEvaluation, *, overlay: bool = False) -> Chart:
+def risk_chart(model: ModelEvaluation, overlaid: Sequence[Variant] = ()) -> Chart:
     def draw() -> tuple[Figure, str]:
-        lines = _build_lines(model, "risk", "aurc", overlay=overlay)
+        lines = _build_lines(model, "risk", "aurc", overlaid)
         return figures.risk_coverage(lines, name_decided_rows(model)), _write_caption(model, "aurc")
 
     return chart_or_reason("risk", "Risk against coverage", draw)
 
 
-def roc_chart(model: ModelEvaluation, *, overlay: bool = False) -> Chart:
+def roc_chart(model: ModelEvaluation, overlaid: Sequence[Variant] = ()) -> Chart:
     def draw() -> tuple[Figure, str]:
-        lines = _build_lines(model, "roc", "roc_auc_wrong", overlay=overlay)
+        lines = _build_lines(model, "roc", "roc_auc_wrong", overlaid)
         return figures.roc(lines, "Right answers sent to review", "Errors caught"), _write_caption(
             model, "roc_auc_wrong"
         )
@@ -140,9 +146,9 @@ def roc_chart(model: ModelEvaluation, *, overlay: bool = False) -> Chart:
     return chart_or_reason("error-roc", "ROC: catching errors", draw)
 
 
-def precision_recall_chart(model: ModelEvaluation, *, overlay: bool = False) -> Chart:
+def precision_recall_chart(model: ModelEvaluation, overlaid: Sequence[Variant] = ()) -> Chart:
     def draw() -> tuple[Figure, str]:
-        lines = _build_lines(model, "precision_recall", "pr_auc_wrong", overlay=overlay)
+        lines = _build_lines(model, "precision_recall", "pr_auc_wrong", overlaid)
         figure = figures.precision_recall(lines, "Errors caught", f"Errors among reviewed {model.words.rows}")
         return figure, _write_caption(model, "pr_auc_wrong")
 
@@ -163,30 +169,33 @@ def describe_skill(model: ModelEvaluation) -> str:
     return f"{text}; guessing gets 50%."
 
 
-def _describe_verdicts(model: ModelEvaluation, metric: Metric = HEADLINE) -> str:
-    """Return which variants beat the baseline. Empty where there is nothing to compare."""
-    rows = [row for row in rank_variants(model, metric) if row.verdict is not None]
+def _describe_verdicts(model: ModelEvaluation, metric: Metric) -> str:
+    """Return which variants beat the baseline."""
+    better = [quoted(row.variant.label) for row in rank_variants(model, metric) if row.verdict == "better"]
     baseline = quoted(model.variants[0].label)
-
-    def name_variants(verdict: str) -> tuple[str, str]:
-        names = [quoted(row.variant.label) for row in rows if row.verdict == verdict]
-        return listed(names, 3), "is" if len(names) == 1 else "are"
-
-    (better, are_better), (close, are_close) = name_variants("better"), name_variants("too close to call")
-    if not rows:
-        return ""
-    text = ("At picking what to review, " if metric is HEADLINE else f"On {metric.label}, ") + (
-        f"{better} {are_better} better than {baseline}" if better else f"no variant is clearly better than {baseline}"
-    )
-    return f"{text}; {close} {are_close} too close to call." if close else f"{text}."
+    text = f"{listed(better, 3)} {inflect(better, 'is', 'are')}" if better else "no variant is clearly"
+    opening = "At picking what to review" if metric is HEADLINE else f"On {metric.label}"
+    return f"{opening}, {text} better than {baseline}."
 
 
-def _write_lead(model: ModelEvaluation, metric: Metric = HEADLINE) -> list[str]:
+def _describe_leader(contest: Contest, metric: Metric) -> str:
+    leader, runner_up = quoted(contest.leader.label), quoted(contest.runner_up.label)
+    if contest.too_close:
+        close = listed([quoted(variant.label) for variant in contest.too_close], 3)
+        return f"{leader} leads, but is too close to call against {close}."
+    gap = format_estimate(contest.difference.estimate, choose_difference_format(metric))
+    return f"{leader} leads, and clearly beats the runner-up, {runner_up}: {gap}."
+
+
+def _write_lead(model: ModelEvaluation, metric: Metric) -> list[str]:
     """A variant that beats the baseline is the news; otherwise the chosen one's skill is."""
-    skill, verdicts = describe_skill(model), _describe_verdicts(model, metric)
+    skill = describe_skill(model)
+    if (contest := judge_leader(model, metric)) is None:
+        return [skill]
+    ranking = _describe_leader(contest, metric)
     if rank_variants(model, metric)[0].verdict != "better":
-        return [skill, verdicts]
-    return [verdicts, f"The chosen variant is {quoted(model.variant.label)}. {skill}"]
+        return [skill, f"{_describe_verdicts(model, metric)} {ranking}"]
+    return [_describe_verdicts(model, metric), ranking, f"The chosen variant is {quoted(model.variant.label)}. {skill}"]
 
 
 def _build_variant_table(model: ModelEvaluation, metric: Metric = HEADLINE) -> Table:
