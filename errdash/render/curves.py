@@ -9,6 +9,7 @@ import numpy as np
 from errdash.data.scores import Scale
 from errdash.metrics.arrays import Array
 from errdash.metrics.curves import Band, Curve, RiskCurve, oracle_risk
+from errdash.metrics.estimate import Estimate
 from errdash.render import style
 from errdash.render.style import (
     BAND,
@@ -239,3 +240,38 @@ def grid_curves(curves: Sequence[GridCurve], grid: Array, x_title: str, y_title:
         look = {"mode": "lines", "line": curve.stroke, "showlegend": True, "meta": f"{name}: {curve.area}"}
         traces.append(scatter(x=to_float32(x), y=to_float32(y), name=name, hovertemplate=hover, **look))
     return _square(traces, x_title, y_title, [])
+
+
+@dataclass(frozen=True, eq=False)
+class Dots:
+    name: str
+    position: int  # in the palette
+    areas: Sequence[Estimate]  # one for each name on the axis
+
+
+def dots_by_name(series: Sequence[Dots], names: list[str], x_title: str) -> Figure:
+    """Return a line for each name, on which every series has an area with its interval."""
+    traces = []
+    for place, dots in enumerate(series):
+        lines = [line for line, area in enumerate(dots.areas) if area.value is not None]
+        ends = [(area.value, area.low, area.high) for area in dots.areas if area.value is not None]
+        values, lows, highs = np.array(ends, float).T
+        lows, highs = np.fmin(values, lows), np.fmax(values, highs)  # the value, without an interval
+        spans = {"array": (highs - values).tolist(), "arrayminus": (values - lows).tolist()}
+        colour, name = style.colour(dots.position), escape_text(dots.name)
+        offset = (place - (len(series) - 1) / 2) / (len(series) + 2)
+        trace = scatter(
+            ids=style.number_marks(lines),
+            x=values.tolist(),
+            y=[line + offset for line in lines],
+            name=name,
+            mode="markers",
+            showlegend=True,
+            marker={"color": colour, "size": 8},
+            error_x=spans | {"color": colour, "thickness": 1.5, "width": 0},
+            hovertext=[escape_text(names[line], 100) for line in lines],
+            hovertemplate=f"<b>{name}</b><br>%{{hovertext}}: %{{x:.3f}}<extra></extra>",
+        )
+        traces.append(trace)
+    y_axis = style.names_axis("", names, range=[len(names) - 0.5, -0.5])
+    return style.figure(traces, style.axis(x_title, tickformat=".3~f"), y_axis, HEADROOM)

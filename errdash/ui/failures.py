@@ -11,13 +11,13 @@ from errdash.analyses.selections import OUTSIDE_BAND, RIGHT
 from errdash.analyses.subgroups import compute as subgroups
 from errdash.analyses.subgroups import present as subgroup_topic
 from errdash.analyses.worse import subgroup_table
-from errdash.data.conditions import Condition, Where, describe_filter
+from errdash.data.conditions import Condition, Where
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.problems import Unavailable
 from errdash.render.blocks import Section, Table
 from errdash.schema import side_columns
 from errdash.ui import choices, navigation, session, show, url_options, viewer
-from errdash.wording import quoted
+from errdash.wording import capital, quoted
 
 CELLS = {"tp": "True positives", "fp": "False positives", "fn": "False negatives", "tn": "True negatives"}
 
@@ -39,10 +39,12 @@ def draw_weak_spots(model: ModelEvaluation) -> None:
             selection = (*spot.where, *mistakes, *_select_decided(model))
             with st.container(border=True, key=f"spot-{place}", gap="xsmall"):
                 with st.container(horizontal=True, vertical_alignment="center"):
-                    show.heading(describe_filter(spot.where))
+                    show.heading(capital(spot.name) if spot.is_cluster else spot.name)
                     st.button("Show rows", key=f"spot-rows-{place}", on_click=choices.open_rows, args=(selection,))
                     _offer_filter(spot.where, f"spot-filter-{place}")
                 show.pairs({column.name: column.written(place) for column in table.columns[1:]})
+                if spot.is_cluster and not spot.words:
+                    viewer.draw_examples(session.evaluation(), selection, f"spot-examples-{place}")
         with st.container(horizontal=True, vertical_alignment="center"):
             show.aside(f"{table.caption} Ranges are 95% intervals.")
             show.copy_control(table)
@@ -84,9 +86,10 @@ def draw_by_column(model: ModelEvaluation) -> None:
 
 def _find_weakest_column(model: ModelEvaluation) -> str | None:
     try:
-        return next((spot.columns[0] for spot in list_weak_spots(model) if spot.sample_rows is None), None)
+        spots = [spot for spot in list_weak_spots(model) if spot.sample_rows is None and not spot.is_cluster]
     except Unavailable:
         return None
+    return spots[0].columns[0] if spots else None
 
 
 def _draw_changes(model: ModelEvaluation, column: str, key: str) -> None:

@@ -107,6 +107,8 @@ def draw_rows(evaluation: Evaluation, selection: Where) -> None:
             index = compute.order_rows(model, is_kept, None, sorting)
         place = int(np.flatnonzero(index == opened)[0])
         page, row = place // PAGE_ROWS + 1, _render_open_row(evaluation, index, place, marker)
+    elif 0 <= opened < len(is_kept) and model.test_rows.embedding is not None:  # a similar row may lie outside the list
+        row = _render_open_row(evaluation, np.array([opened]), 0, marker)
     body = _render_page(model, index[(page - 1) * PAGE_ROWS : page * PAGE_ROWS], marker, sorting, other)
     summary = (
         f"{present.describe_matches(evaluation.focus, is_kept)}, {present.describe_order(model, is_kept, sorting)}."
@@ -195,11 +197,24 @@ def _mount(key: str, listing: str, row: str, store: Callable[[dict[str, str]], N
 
 def draw_cards(block: Cards) -> None:
     """Draw a few mistakes. A click opens that row in the viewer, among all the mistakes."""
-    _mount("typical-cards", render_macro("cards", block.cards, clips.locate, is_live=True), "", _open_mistake)
+    _mount(
+        "typical-cards",
+        render_macro("cards", block.cards, clips.locate, is_live=True),
+        "",
+        partial(_open_row, MISTAKES),
+    )
 
 
-def _open_mistake(chosen: dict[str, str]) -> None:
-    choices.open_rows(MISTAKES)
+def draw_examples(evaluation: Evaluation, selection: Where, key: str) -> None:
+    """Draw the first few rows of a selection. A click opens that row in the viewer, among the others."""
+    model = evaluation.focus.single_rows
+    index = compute.order_rows(model, compute.match_and_search(evaluation, selection), present.count_in_line(model))
+    shown = cards.build_cards(model, index, longest=present.LONGEST_TYPICAL_TEXT)
+    _mount(key, render_macro("cards", shown, clips.locate, is_live=True), "", partial(_open_row, selection))
+
+
+def _open_row(selection: Where, chosen: dict[str, str]) -> None:
+    choices.open_rows(selection)
     choices.update(row=chosen.get("row"))
 
 

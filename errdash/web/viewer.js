@@ -26,7 +26,8 @@ class Viewer {
     this.list.hidden = Boolean(row);
     if (before.list === undefined || (list === before.list && row === before.row)) return;
     // The focus, and with it the view, goes to whatever took the place of the button that was pressed.
-    if (!row && lastRow) return this.list.querySelector(`[data-row="${lastRow}"]`)?.focus();
+    // A similar row may not be in the list.
+    if (!row && lastRow) return (this.list.querySelector(`[data-row="${lastRow}"]`) ?? this.list.querySelector(".ed-open"))?.focus();
     if (!pressed && !row) return;
     const twins = [...(row ? this.row : this.list).querySelectorAll("button")];
     const twin = twins.find((button) => button.textContent === pressed?.textContent) ?? twins[0];

@@ -81,6 +81,11 @@ def judge_leader(model: ModelEvaluation, metric: Metric) -> Contest | None:
     return Contest(first.variant, runner_up, difference, max(p_values.values()), too_close)
 
 
+def find_position(model: ModelEvaluation, variant: Variant) -> int:
+    """Return its place in the palette. The default variant stands for the model, and shares its colour."""
+    return model.position + model.variants.index(variant)
+
+
 def is_doubt_when_high(model: ModelEvaluation, variant: Variant) -> bool:
     """Return whether a signal's higher values mean "more likely wrong"."""
     column = model.test_rows.output.user_variants.get(variant.key)

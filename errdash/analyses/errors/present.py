@@ -6,9 +6,11 @@ from typing import Any
 
 from errdash.analyses.analysis import Analysis, stamp_blocks
 from errdash.analyses.decision.policy_line import name_decided_rows
+from errdash.analyses.errors import shift_blocks, shifts
 from errdash.analyses.errors.compute import (
     Contest,
     estimate_by_signal,
+    find_position,
     is_doubt_when_high,
     judge_leader,
     rank_variants,
@@ -63,6 +65,7 @@ def blocks(evaluation: Evaluation, metric: Metric = HEADLINE, over: str | None =
     if (model := for_comparing_variants(evaluation.focus)) is not evaluation.focus:
         yield Aside(f"The variants are compared on a uniform sample of {model.words.count(model.test_rows.row_count)}.")
     yield Section(stamp_blocks(model, _ranking_blocks(model, metric)), "Ranking the scoring variants…")
+    yield Section(stamp_blocks(model, _shift_blocks(model, metric)))
     yield Control("learning")
     yield Section(stamp_blocks(model, _learning_blocks(evaluation.focus, over)))
 
@@ -81,12 +84,20 @@ def _ranking_blocks(model: ModelEvaluation, metric: Metric) -> Iterator[Block]:
     yield Folded("The risk-coverage curve", [Charts("coverage", [risk_chart(model, overlaid)])])
 
 
+def _shift_blocks(model: ModelEvaluation, metric: Metric) -> Iterator[Block]:
+    if not model.variants:
+        return
+    yield from shift_blocks.unknown_blocks(model)
+    for place, column in enumerate(shifts.list_shift_columns(model)):
+        yield Section(shift_blocks.column_blocks(model, column, place, _choose_overlaid(model, metric)))
+
+
 def _build_lines(model: ModelEvaluation, kind: str, key: str, overlaid: Sequence[Variant]) -> list[Line[Any]]:
     """The chosen variant comes last, so that it is drawn on top."""
     chosen, metric, lines = model.variant, METRICS[key], []
     variants = overlaid or [chosen]
     for variant in sorted(variants, key=lambda variant: variant == chosen):
-        question, position = model.error_question(variant), _find_position(model, variant)
+        question, position = model.error_question(variant), find_position(model, variant)
         curve = getattr(question, kind)(points_per_line(len(variants)))
         area = _write_legend(metric, metric.estimate_by(model, variant))
         band = question.bands()[kind] if kind != "risk" and variant == chosen else None
@@ -219,7 +230,7 @@ def _build_variant_table(model: ModelEvaluation, metric: Metric = HEADLINE) -> T
     if not model.has_classes:
         sides = ["higher" if is_doubt_when_high(model, row.variant) else "lower" for row in rows]
         columns.insert(1, Column("Doubt when", sides, help="The values of the signal that mean “more likely wrong”."))
-    colours = [style.colour(_find_position(model, row.variant)) for row in rows]
+    colours = [style.colour(find_position(model, row.variant)) for row in rows]
     hints = [row.variant.explanation for row in rows]
     return Table("Scoring variants", columns, caption, colours, hints, "leaderboard")
 
@@ -235,11 +246,6 @@ def build_signal_tables(models: Sequence[ModelEvaluation]) -> list[Table]:
     colours = [style.colour(model.position) for model in models]
     title = "How well each signal finds each model's errors"
     return [Table(title, columns, caption, colours, key="signals")] if signals else []
-
-
-def _find_position(model: ModelEvaluation, variant: Variant) -> int:
-    """Return its place in the palette. The default variant stands for the model, and shares its colour."""
-    return model.position + model.variants.index(variant)
 
 
 def _learning_blocks(model: ModelEvaluation, over: str | None) -> Iterator[Block]:
@@ -300,13 +306,13 @@ def _build_gain_table(model: ModelEvaluation, variants: list[Variant], baseline:
             Column(f"Verdict on {metric.label}", verdicts, heading="", is_expert=column.is_expert),
         ]
     caption = "Paired differences with 95% intervals. Verdicts are corrected for the number of variants."
-    colours = [style.colour(_find_position(model, variant)) for variant in variants]
+    colours = [style.colour(find_position(model, variant)) for variant in variants]
     return Table(f"What each set adds over {quoted(baseline.label)}", columns, caption, colours, key="gains")
 
 
 def _importance_chart(model: ModelEvaluation, variant: Variant) -> Chart:
     learned = assess_learned(model, variant.key)
-    top, tone = dict(list(learned.importance.items())[:MOST_FEATURES]), style.colour(_find_position(model, variant))
+    top, tone = dict(list(learned.importance.items())[:MOST_FEATURES]), style.colour(find_position(model, variant))
     figure = ranked_bars(list(top), list(top.values()), "Error ROC-AUC lost when shuffled", tone, ".3f")
     title = f"What matters to {quoted(variant.label)}"
     height = 90 + style.measure_bar_height(figure) * max(len(top), 4)
@@ -320,5 +326,5 @@ ANALYSIS = Analysis(
     blocks,
     page="error_detection",
     icon="troubleshoot",
-    to_json=to_json,
+    to_json=lambda model: to_json(model) | shifts.to_json(model),
 )

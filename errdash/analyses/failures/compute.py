@@ -70,7 +70,7 @@ def break_down_by_phrase(dataset: Dataset, condition: Condition, mistakes: Mista
 
 def break_down_spot(dataset: Dataset, spot: Slice, mistakes: Mistakes) -> dict[str, list[GroupErrors]]:
     """Return the groups of each column or measure that a weak spot names; none if that would read more pictures."""
-    if spot.sample_rows is not None:
+    if spot.sample_rows is not None or spot.is_cluster:
         return {}
     return {
         condition.column: break_down_by_phrase(dataset, condition, mistakes)
@@ -149,6 +149,7 @@ def _weak_spots_to_json(model: ModelEvaluation) -> Json:
             "p_adjusted": spot.p_adjusted,
         }
         | ({} if spot.sample_rows is None else {"sample_rows": spot.sample_rows})
+        | ({} if spot.words is None else {"words": list(spot.words)})
         for spot in list_weak_spots(model)
     ]
     overall_rate = measure_overall_rate(model.decisions.decided_rows, mistakes)

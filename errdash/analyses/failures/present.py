@@ -13,7 +13,7 @@ from errdash.analyses.failures import compute
 from errdash.analyses.failures.slices import Slice, measure_overall_rate
 from errdash.analyses.subgroups import present as subgroups
 from errdash.analyses.subgroups.compute import list_columns
-from errdash.data.conditions import Condition, Where, describe_filter
+from errdash.data.conditions import Condition, Where
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation, with_example_review
 from errdash.render import counts as figures
@@ -101,7 +101,7 @@ def describe_weak_spots(model: ModelEvaluation) -> str:
     those = f"{words.count(worst.rows)}{in_file}{terms.which.format(words.positive)}"
     overall = f"{percent(measure_overall_rate(rows, mistakes))} of all {words.fill(terms.among)}{scope}"
     return capital(
-        f"{opening}the model is weakest where {describe_filter(worst.where)}: "
+        f"{opening}the model is weakest {'in' if worst.is_cluster else 'where'} {worst.name}: "
         f"{percent(worst.error_rate.value)} of those {those} {terms.fate}{by_weight}, against {overall}{sampled}."
     )
 
@@ -114,7 +114,7 @@ def _weak_spot_table(model: ModelEvaluation, spots: Sequence[Slice]) -> Table:
     is_simple = model.decisions.decided_rows.sampling.is_simple
     test = "Fisher's exact test" if is_simple else "A test that counts weights and groups"
     columns = [
-        Column("Where", [describe_filter(spot.where) for spot in spots]),
+        Column("Where", [spot.name for spot in spots]),
         Column(capital(among), [spot.rows for spot in spots], whole),
         Column(terms.rate, [spot.error_rate for spot in spots], percent, rate_help),
         Column(f"On unseen {words.rows}", [spot.confirmed_rate for spot in spots], percent, unseen_help),
@@ -122,6 +122,8 @@ def _weak_spot_table(model: ModelEvaluation, spots: Sequence[Slice]) -> Table:
         Column("p", [spot.p_adjusted for spot in spots], p_value, f"{test}, with Holm's correction."),
     ]
     caption = f"Found on one half of the {words.rows} and confirmed on the other. Spots may overlap."
+    if cluster := next((spot for spot in spots if spot.is_cluster), None):
+        caption += f" A cluster holds {words.rows} with similar embeddings; filter by it as {cluster.where[0].typed}."
     if sample_rows := next(filter(None, (spot.sample_rows for spot in spots)), None):
         caption += f" The figures for size and brightness are of a sample of {words.count(sample_rows)}."
     return Table("Weak spots", columns, f"{caption} {_explain_scope(model)}".strip(), key="spots")

@@ -1,21 +1,23 @@
-"""Weak spots: conditions on columns, texts or pictures under which the model errs more.
+"""Weak spots: conditions on columns, texts, pictures or clusters under which the model errs more.
 
 They are found on one half of the rows, and confirmed on the other half by a test that counts weights and groups, with
 Holm's correction. Only the few that reach the second half count as tried.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
 from errdash.analyses.failures.candidates import Candidate, SearchRows, drop_redundant, make_mask, rank_candidates
+from errdash.analyses.failures.cluster_search import find_telling_words, search_clusters
 from errdash.analyses.failures.column_search import search_columns, search_measure
 from errdash.analyses.failures.word_search import read_tokens, search_words
 from errdash.data import sampling, scores
 from errdash.data.cache import cached
-from errdash.data.conditions import Where, match_dataset
+from errdash.data.clusters import CLUSTER, find_clusters
+from errdash.data.conditions import Where, describe_filter, match_dataset
 from errdash.data.content_order import hash_cells
 from errdash.data.dataset import Dataset, error_mask, require_single_rows
 from errdash.data.derived_columns import PICTURE_MEASURES, measure_picture, name_measure, read_column, split_measure
@@ -61,6 +63,17 @@ class Slice:
     confirmed_rate: Estimate  # on the rows that played no part in finding it
     p_adjusted: float
     sample_rows: int | None = None  # where only a sample of the pictures was measured; the figures are of those rows
+    words: tuple[str, ...] | None = None  # that tell a cluster's texts from the others; None unless it is a cluster
+
+    @property
+    def is_cluster(self) -> bool:
+        return self.words is not None
+
+    @property
+    def name(self) -> str:
+        if self.words is None:
+            return describe_filter(self.where)
+        return f"cluster {self.where[0].value}" + (f" ({', '.join(self.words)})" if self.words else "")
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +128,12 @@ def find_slices(dataset: Dataset, event: Array, possible: Array) -> list[Slice]:
     require_single_rows(dataset, "The search for weak spots")
     event = event & possible
     columns, contents = side_columns.list_usable(dataset), side_columns.list_contents(dataset)
-    return confirm_trials(dataset, event, possible, list_trials(Search(dataset, event, possible), columns, contents))
+    search = Search(dataset, event, possible)
+    trials = list_trials(search, columns, contents)
+    if dataset.embedding is None or CLUSTER in dataset.table:  # the file's own column of that name comes first
+        return confirm_trials(dataset, event, possible, trials)
+    spots = confirm_trials(dataset, event, possible, _add_clusters(search, trials))
+    return [_name_cluster(dataset, spot) if spot.where[0].column == CLUSTER else spot for spot in spots]
 
 
 def confirm_trials(dataset: Dataset, event: Array, possible: Array, trials: list[Trial]) -> list[Slice]:
@@ -185,9 +203,13 @@ def _draw_distinct(dataset: Dataset, column: str, possible: Array) -> Array:
 
     A model errs alike on the copies of a text or picture. If each counted, one hard text would confirm all its words.
     """
-    index = np.flatnonzero(possible & dataset.table[column].notna().to_numpy())
+    return _drop_copies(dataset, possible & dataset.table[column].notna().to_numpy(), hash_cells(dataset, column))
+
+
+def _drop_copies(dataset: Dataset, is_offered: Array, hashes: Array) -> Array:
+    index = np.flatnonzero(is_offered)
     index = np.random.default_rng(1).permutation(sampling.sample_at_most(dataset, index, len(index)))
-    return index[~pd.Index(hash_cells(dataset, column)[index]).duplicated()]
+    return index[~pd.Index(hashes[index]).duplicated()]
 
 
 def _search_text(search: Search, column: str) -> list[Trial]:
@@ -224,6 +246,38 @@ def _add_pictures(search: Search, column: str, trials: list[Trial]) -> list[Tria
         added.append(Trial(candidate.where, candidate.merit, inside, held_out & is_measured, sample))
     # The others were chosen on more rows, so this sample is no reason to drop one.
     return trials + [one for one in added if not is_explained(one, trials, rows)]
+
+
+def _add_clusters(search: Search, trials: list[Trial]) -> list[Trial]:
+    """Return the trials and the promising clusters, less those that a better one repeats or explains."""
+    dataset, held_out = search.dataset, search.held_out
+    clusters = find_clusters(dataset)
+    distinct = _drop_copies(dataset, search.possible & (clusters.codes >= 0), clusters.hashes)
+    rows = search.take(distinct[~held_out[distinct]][:SEARCH_ROWS])
+    if not rows.can_tell:
+        return trials
+    tested = held_out & make_mask(distinct, len(dataset))
+    added = [
+        Trial(one.where, one.merit, clusters.codes == clusters.names.index(one.where[0].texts[0]), tested)
+        for one in drop_redundant(search_clusters(clusters, rows), rows)
+    ]
+    if not added:
+        return trials
+    sampled = [one for one in trials if one.sample is not None]  # they are not known of all the searched rows
+    others = [one for one in trials if one.sample is None]
+    return _merge_trials(sorted(others + added, key=lambda trial: -trial.merit), search.rows) + sampled
+
+
+def _name_cluster(dataset: Dataset, spot: Slice) -> Slice:
+    """Its words are from the first column of texts that has telling ones."""
+    assert dataset.embedding is not None
+    clusters, words = find_clusters(dataset), list[str]()
+    inside = clusters.codes == clusters.names.index(spot.where[0].texts[0])
+    for column in side_columns.list_contents(dataset):
+        if column in dataset.texts and not words:
+            distinct = _draw_distinct(dataset, column, np.ones(len(dataset), bool))
+            words = find_telling_words(dataset, column, distinct, inside)
+    return replace(spot, columns=[dataset.embedding.name], words=tuple(words))
 
 
 def is_explained(trial: Trial, others: list[Trial], rows: SearchRows) -> bool:

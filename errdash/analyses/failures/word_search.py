@@ -101,10 +101,10 @@ def search_words(column: str, tokens: Tokens, rows: SearchRows, groups: Array | 
     while len(phrases.starts) and phrases.length <= MOST_TOKENS:
         is_common = np.bincount(phrases.codes) >= FEWEST_ROWS
         phrases = phrases.keep(is_common)
-        codes, texts = _list_distinct_pairs(phrases.codes, tokens.texts[phrases.starts])
+        codes, texts = list_distinct_pairs(phrases.codes, tokens.texts[phrases.starts])
         evidence = _weigh_evidence(codes, texts, rows, len(is_common))
         if groups is not None:
-            group_counts = np.bincount(_list_distinct_pairs(codes, groups[texts])[0], minlength=len(evidence))
+            group_counts = np.bincount(list_distinct_pairs(codes, groups[texts])[0], minlength=len(evidence))
             evidence[group_counts < FEWEST_GROUPS] = 0
         is_telling = np.bincount(codes, minlength=len(evidence)) <= LARGEST_SHARE * tokens.text_count
         for code, phrase, price in _name_best(phrases, evidence * is_telling, tokens):
@@ -117,7 +117,7 @@ def search_words(column: str, tokens: Tokens, rows: SearchRows, groups: Array | 
     return candidates
 
 
-def _list_distinct_pairs(codes: Array, others: Array) -> tuple[Array, Array]:
+def list_distinct_pairs(codes: Array, others: Array) -> tuple[Array, Array]:
     """Return each pair once, in the order of the codes."""
     pairs = np.sort(codes.astype(np.int64) << 32 | others)
     pairs = pairs[np.diff(pairs, prepend=-1) > 0]

@@ -28,14 +28,18 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
     yield Table("Mistakes", _build_columns(model, index), f"{len(index):,} of {total}, the most confident first.")
 
 
+def count_in_line(model: ModelEvaluation) -> int:
+    rows = model.test_rows
+    has_only_pictures = not rows.texts and all(media.kind == "picture" for media in rows.media.values())
+    return TYPICAL_PICTURES if has_only_pictures else TYPICAL_TEXTS
+
+
 def build_typical_mistakes(model: ModelEvaluation) -> Cards | None:
     """Return None unless there are mistakes with a text, a picture or a sound to show."""
     if not (cards.has_content(model) and model.decisions.has_labels):
         return None
     model = model.single_rows
-    rows = model.test_rows
-    has_only_pictures = not rows.texts and all(media.kind == "picture" for media in rows.media.values())
-    index = compute.choose_typical_mistakes(model, TYPICAL_PICTURES if has_only_pictures else TYPICAL_TEXTS)
+    index = compute.choose_typical_mistakes(model, count_in_line(model))
     if not len(index):
         return None
     caption = "These are typical of its mistakes"
