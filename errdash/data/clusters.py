@@ -1,4 +1,4 @@
-"""Clusters of the embedding, by k-means. They follow from the file's vectors alone: no filter, order or label counts."""
+"""Clusters of the embedding, by k-means on unit vectors. No filter, order of the rows or label changes them."""
 
 from dataclasses import dataclass
 
@@ -52,11 +52,11 @@ def _cluster_file(rows: Dataset) -> Clusters:
     # The different vectors with the lowest hashes are a random sample, and the same in any order of the rows.
     _, firsts = np.unique(hashes[known], return_index=True)
     sample = embedding.vectors(known[firsts[: min(SAMPLE_ROWS, SAMPLE_NUMBERS // embedding.width)]])
-    middle = sample.mean(axis=0)  # far from 0, single precision would lose the distances
+    middle = _scale_to_unit(sample).mean(axis=0)  # where all point one way, single precision would lose the distances
     count = int(np.clip(np.sqrt(len(firsts) / 6), 1, MOST_CLUSTERS))
-    centres = _fit_centres(sample - middle, count)
+    centres = _fit_centres(_scale_to_unit(sample) - middle, count)
     for block in blocks(len(embedding), embedding.width):
-        codes[block] = _find_nearest_centres(embedding.vectors(block) - middle, centres)
+        codes[block] = _find_nearest_centres(_scale_to_unit(embedding.vectors(block)) - middle, centres)
     codes[~has_vector] = -1
     return Clusters(codes, hashes, len(centres))
 
@@ -70,6 +70,11 @@ def _hash_vectors(embedding: Embedding) -> tuple[Array, Array]:
         hashes[block] = vectors.view(np.uint32) @ factors
         has_vector[block] = ~np.isnan(vectors[:, 0])
     return hashes, has_vector
+
+
+def _scale_to_unit(vectors: Array) -> Array:
+    """Only directions count, as they do for neighbours."""
+    return vectors / np.sqrt(np.vecdot(vectors, vectors)).clip(1e-30)[:, None]
 
 
 def _find_nearest_centres(vectors: Array, centres: Array) -> Array:

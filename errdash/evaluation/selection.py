@@ -17,6 +17,7 @@ errdash's own columns begin with @. A column of the file that has the very same 
     @change of MODEL      the same for any rival
     @suspect              the label as given, where it looks wrong: the suspects up to the point to stop at
     @suggestion           the label that is suggested for those rows
+    @cluster              the number of the row's cluster in the embedding; missing without a vector
     @copies               a number that identical rows share, where their labels as given differ
 
 A row without a score has none in any of these, but for @error_score, where it is the most doubtful.

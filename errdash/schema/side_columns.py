@@ -104,7 +104,8 @@ def list_contents(dataset: Dataset) -> list[str]:
 
 def list_searched(dataset: Dataset) -> list[str]:
     """Return all columns in which weak spots are sought."""
-    return list_contents(dataset) + list_usable(dataset)
+    embedding = [] if dataset.embedding is None else [dataset.embedding.name]
+    return list_contents(dataset) + list_usable(dataset) + embedding
 
 
 def find_own_variants(model: str, models: list[str], variants: tuple[str, ...]) -> tuple[str, ...]:

@@ -66,7 +66,7 @@ def column_blocks(model: ModelEvaluation, column: str, place: int, overlaid: Seq
         return
     yield Lead(_describe_range(model, column, values), _describe_wins(model, values))
     yield Charts(f"shift-{place}", [_draw_chart(model, column, values, overlaid)], 1)
-    yield Folded("All variants, with their tests", [_build_table(model, column, values, f"variants-by-{place + 1}")])
+    yield Folded("All variants, with their tests", [_build_table(model, column, values, place)])
 
 
 def _describe_range(model: ModelEvaluation, column: str, values: list[Shift]) -> str:
@@ -111,7 +111,7 @@ def _draw_chart(model: ModelEvaluation, column: str, values: list[Shift], overla
     return Chart("variants-by", f"Variants by {quoted(column)}", figure, _explain_areas(model, values), height, targets)
 
 
-def _build_table(model: ModelEvaluation, column: str, values: list[Shift], key: str) -> Table:
+def _build_table(model: ModelEvaluation, column: str, values: list[Shift], place: int) -> Table:
     lines = [(shift, entry) for shift in values for entry in shift.ranking.entries]
     entries = [entry for _, entry in lines]
     columns = [
@@ -126,4 +126,9 @@ def _build_table(model: ModelEvaluation, column: str, values: list[Shift], key: 
     caption = _explain_areas(model, values)
     if tests := _build_test_columns(entries, model.variants[0]):
         caption += " Verdicts are paired tests against the baseline, corrected for all those in this table."
-    return Table(f"Variants by {quoted(column)}", columns + tests, caption, key=key)
+    return Table(
+        f"Variants by {quoted(column)}",
+        columns + tests,
+        caption,
+        key=f"variants-by-{place + 1}" if place else "variants-by",
+    )

@@ -18,6 +18,7 @@ from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.evaluation.pairing import find_partners
 from errdash.metrics.arrays import Array
 from errdash.policy.policy import REVIEW
+from errdash.policy.reference_rows import find_similar
 from errdash.render.cards import Answer, Bar, Card, Clip, Outcome, Passage, split_at_spans
 from errdash.wording import MISSING, capital, listed, number, quoted, shortened
 
@@ -25,6 +26,8 @@ TOP_CLASSES = 3
 LONGEST_PASSAGE = 2000  # characters on a card; the open row has them all
 CONTEXT = 200  # characters before a marked word that would else be cut off
 MOST_FACTS = 3
+SIMILAR_ROWS = 6
+LONGEST_SIMILAR_TEXT = 400
 
 
 @dataclass(frozen=True)
@@ -208,6 +211,7 @@ class OpenRow:
     answers: list[tuple[Answer, list[Passage]]]  # of each model that has the row, with the texts that are its own
     unpaired: str  # a sentence on the other models
     columns: list[Passage]
+    similar: list[Card]  # the nearest first
 
 
 def open_row(evaluation: Evaluation, at: int, marker: Marker = NO_MARKS) -> OpenRow:
@@ -230,7 +234,15 @@ def open_row(evaluation: Evaluation, at: int, marker: Marker = NO_MARKS) -> Open
         for name in compute.list_file_columns(rows)
         if name not in rows.texts and (isinstance(cell := rows.table[name].iloc[at], str) or name not in rows.media)
     ]
-    return OpenRow(card, answers, f"No row of {listed(unpaired)} is known to be this one." if unpaired else "", columns)
+    note = f"No row of {listed(unpaired)} is known to be this one." if unpaired else ""
+    return OpenRow(card, answers, note, columns, _build_similar_cards(model, at))
+
+
+def _build_similar_cards(model: ModelEvaluation, at: int) -> list[Card]:
+    if model.test_rows.embedding is None:
+        return []
+    index, _ = find_similar(model.test_rows, at, SIMILAR_ROWS)
+    return build_cards(model, index, longest=LONGEST_SIMILAR_TEXT)
 
 
 def _find_twin(model: ModelEvaluation, other: ModelEvaluation, at: int) -> int:
