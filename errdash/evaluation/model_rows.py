@@ -124,7 +124,7 @@ class ModelRows:
     @property
     def is_selected_by_answers(self) -> bool:
         """Whether the filter looks at what a model said, so that the test rows cannot judge it fairly."""
-        return any(condition.column != "@truth" for condition in self.selection)
+        return any(condition.column not in ("@truth", "@cluster") for condition in self.selection)
 
     @property
     def unfiltered_test_rows(self) -> Dataset:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from errdash.data import scores
 from errdash.data.cache import cached
+from errdash.data.clusters import CLUSTER, find_clusters
 from errdash.data.conditions import Condition
 from errdash.data.dataset import clipped_confidence, error_mask
 from errdash.data.questions import ErrorQuestion
@@ -29,7 +30,16 @@ ZONES = ("pass", "flag", "review")
 CHANGES = ("fixed", "broken", "same")
 ABOUT_CLASSES = ("@truth", "@prediction", "@cell", "@zone", "@score", "@probability")
 LABEL_COLUMNS = ("@suspect", "@suggestion", "@copies")
-NAMES = (*ABOUT_CLASSES, "@outcome", "@decision", "@top_probability", "@error_score", "@change", *LABEL_COLUMNS)
+NAMES = (
+    *ABOUT_CLASSES,
+    "@outcome",
+    "@decision",
+    "@top_probability",
+    "@error_score",
+    "@change",
+    CLUSTER,
+    *LABEL_COLUMNS,
+)
 MISSING = np.int8(-1)
 
 _COMPARE = {"≤": operator.le, ">": operator.gt, "≥": operator.ge, "<": operator.lt}
@@ -117,6 +127,9 @@ def compute_column(model: ModelEvaluation, name: str) -> LabelColumn | ScoreColu
             return ScoreColumn(_drop_unscored(model, clipped_confidence(rows)), Scale("top probability"))
         case "@error_score":
             return _compute_error_score(model)
+        case "@cluster":
+            clusters = find_clusters(rows)
+            return LabelColumn(clusters.codes, clusters.names)
     return _find_variant_column(model, name)
 
 

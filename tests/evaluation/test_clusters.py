@@ -85,7 +85,9 @@ def test_the_page_shows_a_nameless_cluster_by_its_rows_and_opens_a_row_outside_t
     handle = STORE.put(study_of(frame))
     app = opened("failures", handle)
     assert "weakest in cluster" in text_of(app) and "Predicted" in text_of(app)
-    assert "Cluster is" in text_of(app.button("spot-rows-0").click().run()) or "@cluster" in app.query_params["rows"][0]
+    assert "Cluster is" in plain(
+        " ".join(one.proto.body for one in app.button("spot-rows-0").click().run().get("html"))
+    )
     right = int(np.argmax(frame.y_true == frame.y_pred)) + 1
     app = opened("failures", handle, tab="rows", row=str(right))
     (shown,) = [plain(json.loads(one.proto.json)["row"]) for one in app.main.get("bidi_component")]

@@ -15,15 +15,7 @@ from errdash.metrics.sampling import Sampling
 from errdash.metrics.sweep import Sweep
 from errdash.render.blocks import Charts, Lead, Table, flatten_blocks
 from tests.support.data import evaluation_of, model_dict, multiclass, view_of
-from tests.support.topics import with_shifts
-
-
-def with_signals(skills, seed=0, rows=500):
-    generator = np.random.default_rng(seed)
-    is_wrong = generator.random(rows) < 0.3
-    signals = {f"s{at}": skill * is_wrong + generator.normal(size=rows) for at, skill in enumerate(skills)}
-    truth = np.arange(rows) % 2
-    return pd.DataFrame({"y_true": truth, "y_pred": truth ^ is_wrong, **signals}), {"wrongness": list(signals)}
+from tests.support.topics import with_shifts, with_signals
 
 
 def read_page(*arguments, **options):

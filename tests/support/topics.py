@@ -36,3 +36,11 @@ def with_shifts(rows=900, seed=0):
     frame = pd.DataFrame(logits, columns=["logit_ant", "logit_bee", "logit_cat"]).assign(y_true=truth, shift=shift)
     scores = {"confidence": -softmax(logits, axis=1).max(axis=1), "max_logit": -logits.max(axis=1)}
     return frame, scores, np.array(["ant", "bee", "cat"])[logits.argmax(axis=1)] != truth
+
+
+def with_signals(skills, seed=0, rows=500):
+    generator = np.random.default_rng(seed)
+    is_wrong = generator.random(rows) < 0.3
+    signals = {f"s{at}": skill * is_wrong + generator.normal(size=rows) for at, skill in enumerate(skills)}
+    truth = np.arange(rows) % 2
+    return pd.DataFrame({"y_true": truth, "y_pred": truth ^ is_wrong, **signals}), {"wrongness": list(signals)}

@@ -1,0 +1,81 @@
+"""How fast and how honest are clusters, similar rows and the leader's test? python -m benchmarks.clusters [SAMPLES]"""
+
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.common import report
+from errdash.analyses.errors.compute import judge_leader
+from errdash.analyses.failures.compute import list_weak_spots
+from errdash.analyses.failures.slices import find_weak_spots
+from errdash.analyses.overview import present as overview
+from errdash.analyses.rows.present import build_typical_mistakes
+from errdash.data.dataset import with_own_cache
+from errdash.data.embedding import Embedding
+from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.metric_table import HEADLINE
+from errdash.options import Options
+from errdash.policy.reference_rows import find_similar
+from errdash.render.blocks import flatten_blocks
+from errdash.study.study import Study
+from tests.support.data import binary, multiclass, study_of, view_of
+from tests.support.topics import with_signals, with_topics, write_texts
+
+WIDTH = 384
+
+
+def measure_cpu_time(task: Callable[[], object]) -> float:
+    start = time.process_time()
+    task()
+    return time.process_time() - start
+
+
+def time_overview(frame: pd.DataFrame) -> float:
+    """From a file that has been read to the first page's blocks, with empty caches."""
+
+    def draw(study: Study) -> None:
+        evaluation = Evaluation.of(study, Options())
+        list(flatten_blocks(overview.blocks(evaluation)))
+        build_typical_mistakes(evaluation.focus)
+
+    return min(measure_cpu_time(partial(draw, study_of(frame))) for _ in range(3))
+
+
+def report_speed() -> None:
+    generator = np.random.default_rng(0)
+    frame = multiclass(100_000)
+    vectors = generator.random((len(frame), WIDTH), np.float32) - 0.5
+    rich = frame.assign(embedding=list(vectors), text=write_texts(generator.integers(8, size=len(frame))))
+    plain, full = time_overview(frame), time_overview(rich)
+    report("Overview with text and embedding / without", full / plain, "<= 1.5", f"{full:.3f} s against {plain:.3f} s")
+    embedding = Embedding("embedding", generator.random((1_000_000, WIDTH), np.float32))
+    rows = with_own_cache(replace(view_of(binary(len(embedding))).test_rows, embedding=embedding))
+    report("Seconds to search the clusters of 1,000,000 rows", measure_cpu_time(partial(find_weak_spots, rows)), "")
+    report("Seconds for similar rows among 1,000,000", measure_cpu_time(partial(find_similar, rows, 0, 6)), "")
+
+
+def has_spot(seed: int, *, is_planted: bool) -> bool:
+    return bool(list_weak_spots(view_of(with_topics(1200, seed, is_planted=is_planted)[0])))
+
+
+def has_winner(seed: int, variants: int) -> bool:
+    contest = judge_leader(view_of(*with_signals([1] * variants, seed)), HEADLINE)
+    return contest is not None and not contest.too_close
+
+
+def main(samples: int) -> None:
+    report_speed()
+    noise, planted = (np.mean([has_spot(seed, is_planted=one) for seed in range(samples)]) for one in (False, True))
+    report("Noise yields a cluster", noise, "<= 0.05", f"planted topic: {planted:.0%}")
+    for variants in (2, 3, 8):
+        share = np.mean([has_winner(seed, variants) for seed in range(samples)])
+        report(f"One of {variants} equal variants is called the winner", share, "<= 0.08", "5% at most, and chance")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 200)
