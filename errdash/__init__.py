@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 from errdash.problems import InputError
 
 if TYPE_CHECKING:
-    from errdash.api import Result, evaluate
+    from errdash.api import evaluate
+    from errdash.result import Result
     from errdash.rule_api import Rule
 
 __version__ = "2.0.0"
@@ -13,10 +14,14 @@ __all__ = ["InputError", "Result", "Rule", "evaluate"]
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("Result", "evaluate"):  # on demand, so that `errdash.metrics` loads without pandas
-        from errdash import api
+    if name == "evaluate":  # on demand, so that `errdash.metrics` loads without pandas
+        from errdash.api import evaluate
 
-        return getattr(api, name)
+        return evaluate
+    if name == "Result":
+        from errdash.result import Result
+
+        return Result
     if name == "Rule":
         from errdash.rule_api import Rule
 

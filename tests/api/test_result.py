@@ -7,14 +7,15 @@ import pytest
 from sklearn import metrics as sk
 
 import errdash
-from errdash import api
+from errdash import api, result
 from tests.support.data import binary
 from tests.support.seeds import seeds
 
 
-def test_the_examples_run():
-    outcome = doctest.testmod(api)
-    assert outcome.attempted > 10 and not outcome.failed
+@pytest.mark.parametrize("module", [api, result])
+def test_the_examples_run(module):
+    outcome = doctest.testmod(module)
+    assert outcome.attempted and not outcome.failed
 
 
 @pytest.mark.parametrize("public", [errdash.Result, errdash.Rule])

@@ -10,10 +10,10 @@ from sklearn.metrics import recall_score
 
 import errdash
 from errdash import cli
-from errdash.api import Metrics
 from errdash.problems import InputError
 from errdash.projects.project import Project
 from errdash.report import provenance
+from errdash.result import Metrics
 from errdash.ui import server, url_options
 from tests.support.weeks import names, sent, snapshot, week, write_week
 
