@@ -3,13 +3,15 @@
 from dataclasses import dataclass, replace
 
 from errdash.data.conditions import Where
+from errdash.evaluation import deferring
 from errdash.evaluation.engine_study import EngineStudy
 from errdash.evaluation.model_evaluation import ModelEvaluation, evaluate_model
-from errdash.evaluation.model_rows import choose_rows
+from errdash.evaluation.model_rows import StudyRows
 from errdash.evaluation.narrowing import narrow_evaluation, separate_selection
 from errdash.options import Options
 from errdash.policy.fit import Match
-from errdash.problems import Unavailable
+from errdash.policy.problem import Problem, noting_problem
+from errdash.problems import InputError, Unavailable
 from errdash.study import related_files
 from errdash.study.study import Study
 
@@ -39,13 +41,13 @@ class Evaluation:
 
     @classmethod
     def _fit(cls, study: Study, options: Options) -> "Evaluation":
-        rows = choose_rows(study, options)
-        focus = evaluate_model(rows.models[rows.focus], options)
+        rows = deferring.choose_study_rows(study, options)
+        focus = _evaluate_focus(study, rows, options)
         match = Match(focus.name, focus.tuning, focus.policy) if options.match_others else None
-        models = {
-            name: focus if name == focus.name else evaluate_model(model_rows, options, match)
-            for name, model_rows in rows.models.items()
-        }
+        models = {}
+        for name, model_rows in rows.models.items():
+            own_options = deferring.choose_other_options(options, name, has_cascade=focus.policy.cascade is not None)
+            models[name] = focus if name == focus.name else evaluate_model(model_rows, own_options, match)
         baseline = models.get(rows.baseline, next(iter(models.values())))
         where = focus.policy.scope
         return cls(study, options, where, list(models.values()), focus, baseline, rows.baseline, rows.left_out)
@@ -76,3 +78,15 @@ class Evaluation:
     def rival(self) -> ModelEvaluation | None:
         """The one that a comparison opens on: the model in focus, or the last if that is the baseline."""
         return next(reversed(self.rivals), None) if self.focus is self.baseline else self.focus
+
+
+def _evaluate_focus(study: Study, rows: StudyRows, options: Options) -> ModelEvaluation:
+    """Only this model can defer to another."""
+    focus_rows, problems = rows.models[rows.focus], list[Problem]()
+    with noting_problem(problems, "taker"):
+        if options.defer_to is not None:
+            focus_rows = deferring.attach_fallback(study, rows, options)
+        elif options.price is not None:
+            raise InputError("Prices are for a cascade. Name the model that takes the doubtful rows.", "defer_to")
+    focus = evaluate_model(focus_rows, options)
+    return replace(focus, problems=(*problems, *focus.problems))

@@ -3,9 +3,10 @@
 from contextlib import suppress
 
 from errdash.evaluation.model_evaluation import ModelEvaluation
-from errdash.metrics.thresholds import RuleCost
+from errdash.metrics.thresholds import CostCurve, RuleCost
 from errdash.options import DECISION_COSTS, REJECT_COSTS
-from errdash.policy import costs
+from errdash.policy import costs, deferral
+from errdash.policy.cascade import HIGHEST
 from errdash.policy.policy import NothingDecided
 from errdash.problems import InputError
 
@@ -20,6 +21,13 @@ def price_review(model: ModelEvaluation) -> RuleCost | None:
     with suppress(InputError):
         return _price_review(model)
     return None
+
+
+def trace_review_costs(model: ModelEvaluation) -> CostCurve:
+    """Return the cost at any reject threshold. A person is taken to be right, and another model is not."""
+    if model.policy.cascade is not None:
+        return deferral.trace_costs(model.decisions, model.options)
+    return costs.reviewing_curve(model.decisions.error_question, model.options)
 
 
 def list_cost_problems(model: ModelEvaluation) -> list[InputError]:
@@ -46,5 +54,6 @@ def _price_decision(model: ModelEvaluation) -> RuleCost | None:
 def _price_review(model: ModelEvaluation) -> RuleCost | None:
     if not model.options.has(*REJECT_COSTS) or model.policy.rejection is None:
         return None
-    curve, rule = costs.reviewing_curve(model.decisions.error_question, model.options), model.decisions.reject_rule
-    return curve.bill(curve.high.total if rule.threshold is None else curve.total_accepting(rule.limit))
+    curve, rule = trace_review_costs(model), model.decisions.reject_rule
+    limit = rule.limit if model.policy.cascade is None else min(rule.limit, HIGHEST)
+    return curve.bill(curve.high.total if rule.threshold is None else curve.total_accepting(limit))

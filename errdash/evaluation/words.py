@@ -21,6 +21,7 @@ class Words:
     row: str = "row"
     rows: str = "rows"
     currency: str = ""
+    fallback: str | None = None  # the model that doubtful rows are deferred to
 
     @classmethod
     def of(cls, options: Options, dataset: Dataset, positive_label: str) -> "Words":
@@ -28,7 +29,17 @@ class Words:
         codes = ((find_label(labels, label), name) for label, name in options.names or ())
         names = tuple((labels[code], name) for code, name in codes if code is not None)
         row, _, rows = (options.row_name or "row").partition(",")
-        return cls(positive_label, names, row, rows or plural(row), options.currency or "")
+        fallback = dataset.fallback and dataset.fallback.name
+        return cls(positive_label, names, row, rows or plural(row), options.currency or "", fallback)
+
+    @property
+    def defers(self) -> bool:
+        return self.fallback is not None
+
+    @property
+    def taker(self) -> str:
+        """Where doubtful rows go, to follow "to"."""
+        return "review" if self.fallback is None else quoted(self.fallback)
 
     def name(self, label: str) -> str:
         """For a table, an axis or a picker."""
@@ -54,8 +65,9 @@ class Words:
         return " ".join(filter(None, [whole(many), kind, self.row if reads_as_one(many) else self.rows]))
 
     def fill(self, template: str) -> str:
-        """Fill in {row}, {rows}, {Row} and {Rows}. The template must hold no text of the user's."""
-        return template.format(row=self.row, rows=self.rows, Row=capital(self.row), Rows=capital(self.rows))
+        """Fill in {row}, {rows}, {Row}, {Rows} and {taker}. The template must hold no text of the user's."""
+        nouns = {"row": self.row, "rows": self.rows, "Row": capital(self.row), "Rows": capital(self.rows)}
+        return template.format(**nouns, taker=self.taker)
 
     def scored(self, rule: str) -> str:
         """A rule or a score's name, with P(fraud) for P(1)."""
@@ -63,7 +75,7 @@ class Words:
         return rule.replace(f"P({shortened(label, 24)})", f"P({shortened(self.name(label), 24)})")
 
     def reject_rule(self, rule: RejectRule) -> str:
-        return f"send every {self.row} to review" if rule.threshold is None else rule.text
+        return f"send every {self.row} to {self.taker}" if rule.threshold is None else rule.text
 
     def money(self, cost: float) -> str:
         has_cents = self.currency and 1 <= cost < 1000 and cost % 1

@@ -12,7 +12,7 @@ A recall then also allows for one heavy positive that was never drawn, as Fay an
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,14 +21,19 @@ from scipy.special import betaincc
 from errdash.metrics import ranking
 from errdash.metrics.arrays import Array, ratio, to_python_number
 from errdash.metrics.counts import FN, FP, TP
+from errdash.metrics.sampling import Sampling
 from errdash.metrics.sweep import Sweep
 
 CANDIDATES = 400
+CASCADE_CANDIDATES = 100  # each takes a pass over the rows
 STARTS = 5
 LAST_START = 0.8
 MOST_GROWTH = 1000
 LAST_FLAG_START = 0.25
 FLAG_SHARES = 0.6 ** np.arange(STARTS)  # most risk goes to the early starts, the only ones that a rare class can pass
+
+# From each candidate's rows and errors, the target and the risk, to the last candidate that is certified.
+Search = Callable[[Array, Array, float, float], int | None]
 
 
 @dataclass(frozen=True)
@@ -52,12 +57,46 @@ class FlagCertificate:
 
 def certify(sweep: Sweep, max_error: float, risk: float) -> Certificate:
     """The widest threshold whose error rate is at most `max_error`, except with probability `risk`."""
-    thresholds, rows, errors = _list_candidates(sweep)
-    best = _find_widest(rows, errors, max_error, risk)
+    return _certify_candidates(_find_widest, sweep, *_list_candidates(sweep), max_error, risk)
+
+
+def certify_cascade(
+    sweep: Sweep, thresholds: Array, error_masks: Iterable[Array], sampling: Sampling, max_error: float, risk: float
+) -> Certificate:
+    """The widest threshold at which a cascade errs on at most `max_error` of all rows, except with probability `risk`.
+
+    `error_masks` has the cascade's errors at each of the ascending thresholds. They may fall and rise again: a
+    sequence of tests needs only an order that is fixed beforehand, and the certified threshold is itself tested.
+    """
+    rows, errors = np.array([_count_effective(is_wrong, sampling) for is_wrong in error_masks]).T
+    return _certify_candidates(_find_widest_cascade, sweep, thresholds, rows, errors, max_error, risk)
+
+
+def _count_effective(is_wrong: Array, sampling: Sampling) -> tuple[float, float]:
+    """The equal and independent rows that these are worth, and the errors among them."""
+    cells = is_wrong.view(np.int8)
+    masses = sampling.totals(cells, 2)
+    if sampling.is_simple:
+        return masses.sum(), masses[1]
+    rows = sampling.sampled_spread(cells, 2).cautious_size(masses, (1,), (0, 1))
+    return rows, rows * masses[1] / masses.sum()
+
+
+def _find_widest_cascade(rows: Array, errors: Array, max_error: float, risk: float) -> int | None:
+    # Every candidate is tested on all rows, and either model may be the better, so the starts span the whole range.
+    starts = np.linspace(0, len(rows) - 1, STARTS).astype(int)
+    shares = np.bincount(starts, minlength=len(rows))
+    return _find_last_passed(_p_values(rows, errors, max_error), shares * risk / STARTS)
+
+
+def _certify_candidates(
+    search: Search, sweep: Sweep, thresholds: Array, rows: Array, errors: Array, max_error: float, risk: float
+) -> Certificate:
+    best = search(rows, errors, max_error, risk)
     if best is not None:
         return Certificate(float(thresholds[best]), *map(to_python_number, sweep.at_most(thresholds[best])))
-    more = _estimate_more_rows(rows, errors, max_error, risk, sweep.all.size)
-    return Certificate(None, 0, 0, _find_lowest_target(rows, errors, max_error, risk), more)
+    more = _estimate_more_rows(search, rows, errors, max_error, risk, sweep.all.size)
+    return Certificate(None, 0, 0, _find_lowest_target(search, rows, errors, max_error, risk), more)
 
 
 def certify_recall(sweep: Sweep, recall: float, risk: float) -> FlagCertificate:
@@ -200,7 +239,7 @@ def _find_last_passed(p_values: Array, risks: Array) -> int | None:
     return best
 
 
-def _find_lowest_target(rows: Array, errors: Array, above: float, risk: float) -> float | None:
+def _find_lowest_target(search: Search, rows: Array, errors: Array, above: float, risk: float) -> float | None:
     """The lowest target of two significant digits that these rows would certify."""
     powers = range(max(math.floor(math.log10(above)), -12) - 1, -1)
     targets = [
@@ -209,16 +248,18 @@ def _find_lowest_target(rows: Array, errors: Array, above: float, risk: float) -
         for digits in range(10, 100)
         if (target := round(digits * 10.0**power, -power)) > above
     ]
-    first = bisect_left(targets, True, key=lambda target: _find_widest(rows, errors, target, risk) is not None)
+    first = bisect_left(targets, True, key=lambda target: search(rows, errors, target, risk) is not None)
     return targets[first] if first < len(targets) else None
 
 
-def _estimate_more_rows(rows: Array, errors: Array, max_error: float, risk: float, size: int) -> int | None:
+def _estimate_more_rows(
+    search: Search, rows: Array, errors: Array, max_error: float, risk: float, size: int
+) -> int | None:
     """About how many more rows would do, if they were like these. None where no amount is likely to."""
     # A handful of clean rows at the very top is no evidence that a large sample would be clean there too.
     expected = errors if not errors[-1] else np.maximum(errors, 0.5)
     growths = np.geomspace(1.05, MOST_GROWTH, 120).tolist()
     first = bisect_left(
-        growths, True, key=lambda growth: _find_widest(rows * growth, expected * growth, max_error, risk) is not None
+        growths, True, key=lambda growth: search(rows * growth, expected * growth, max_error, risk) is not None
     )
     return int(float(f"{max(size * (growths[first] - 1), 1):.2g}")) if first < len(growths) else None

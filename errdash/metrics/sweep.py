@@ -37,6 +37,12 @@ class Tally:
         order = find_sort_order(scores)
         return cls(scores[order], running_total(sampling.mass[order]), sampling.unit)
 
+    @classmethod
+    def of_amounts(cls, scores: Array, amounts: Array) -> "Tally":
+        """Each row adds its amount, such as a cost, in place of its mass."""
+        order = find_sort_order(scores)
+        return cls(scores[order], running_total(amounts[order]))
+
     @property
     def total(self) -> Any:
         return to_python_number(self.rows_before(len(self.values)))

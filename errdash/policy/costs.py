@@ -9,7 +9,7 @@ from errdash.data.cache import cached
 from errdash.data.columns import as_categories, as_numbers, kind_of
 from errdash.data.dataset import Dataset
 from errdash.data.questions import ClassQuestion, ErrorQuestion, Question
-from errdash.metrics.arrays import Array, running_total
+from errdash.metrics.arrays import Array
 from errdash.metrics.sweep import Tally
 from errdash.metrics.thresholds import Charges, CostCurve
 from errdash.options import DECISION_COSTS, OPTIONS, Options
@@ -79,8 +79,14 @@ def _tally(question: Question, name: str, column: str | None) -> Tally:
     amounts = _read_amounts(question.dataset, name, column, index) * (
         1 if sampling.mass is None else sampling.mass[index]
     )
-    order = np.argsort(scores)
-    return Tally(scores[order], running_total(amounts[order]))
+    return Tally.of_amounts(scores, amounts)
+
+
+def charge_rows(dataset: Dataset, name: str, cost: Cost, can_pay: Array) -> Array:
+    """Return this cost for each row that can incur it, weighted, and 0 for the others."""
+    index, amounts = np.flatnonzero(can_pay), np.zeros(len(dataset))
+    amounts[index] = _read_amounts(dataset, name, cost, index) if isinstance(cost, str) else cost
+    return amounts if dataset.sampling.mass is None else amounts * dataset.sampling.mass
 
 
 def _read_amounts(dataset: Dataset, name: str, column: str, index: Array) -> Array:

@@ -11,7 +11,8 @@ from errdash.data.questions import ClassQuestion, ErrorQuestion
 from errdash.data.variants import Variant
 from errdash.metrics.guarantee import Certificate
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, Options
-from errdash.policy import costs, decision, rejection
+from errdash.policy import costs, decision, deferral, rejection
+from errdash.policy.cascade import Cascade, read_prices
 from errdash.policy.decision import DecisionRule
 from errdash.policy.error_scores import fit_error_scores
 from errdash.policy.learning import LearningTask
@@ -55,12 +56,29 @@ def fit_policy(tuning: Tuning, label: str, options: Options, match: Match | None
     scores = fit_error_scores(tuning, policy, options, problems)
     policy, offered = scores.policy, scores.variants
 
-    if options.has(*REJECT_OPTIONS):
+    if options.defer_to is not None and tuning.rows.fallback is not None:
+        policy = replace(policy, cascade=_fit_cascade(tuning.rows.name, options.defer_to, options, problems))
+
+    if options.has(*REJECT_OPTIONS) or _needs_matching_rule(tuning, policy):
         with noting_problem(problems, "rejection"):
             policy = replace(policy, rejection=fit_reject_rule(tuning, policy, offered, options, match))
 
     policy = replace(policy, promises=_list_promises(policy, options))
     return Fit(policy, offered, scores.learning_tasks, tuple(problems))
+
+
+def _fit_cascade(first: str, second: str, options: Options, problems: list[Problem]) -> Cascade:
+    prices = None
+    if options.price is not None:
+        with noting_problem(problems, "taker"):
+            prices = read_prices(dict(options.price), first, second)
+    return Cascade(second, prices)
+
+
+def _needs_matching_rule(tuning: Tuning, policy: Policy) -> bool:
+    """A cascade gets a reject rule unasked, unless a band or, without a score, missing answers say what to defer."""
+    defers_unanswered = policy.error_score is None and tuning.rows.output.unscored is not None
+    return policy.cascade is not None and policy.band is None and not defers_unanswered
 
 
 def _fit_decision(tuning: Tuning, label: str, options: Options, match: Match | None) -> DecisionRule:
@@ -108,8 +126,12 @@ def _set_origin(rule: DecisionRule, question: ClassQuestion) -> DecisionRule:
 def fit_reject_rule(
     tuning: Tuning, policy: Policy, offered: Sequence[Variant], options: Options, match: Match | None = None
 ) -> RejectRule:
-    """Choose the error score above which rows go to review. Without a reject option, a tenth of them do."""
-    question = tuning.decide(policy).error_question
+    """Choose the error score above which rows go to review. Without a reject option, a tenth of them do.
+
+    Under a cascade, the default is the fewest rows with which it matches the better model.
+    """
+    decisions = tuning.decide(policy)
+    question = decisions.error_question
     asked = options.only(*REJECT_OPTIONS, "certainty")
     if match is not None and options.reject_threshold is not None:
         triage = match.tuning.decide(match.policy).triage
@@ -119,8 +141,11 @@ def fit_reject_rule(
     if tuning.has_training_rows and asked.max_error is not None:
         refusal = rejection.Guarantee(asked.max_error, asked.certainty, scores_tried, Certificate(None, 0, 0))
         return RejectRule(question.scale(), None, refusal)
-    if asked.reviews_by_cost:
+    weighs_both_models = policy.cascade is not None and not asked.has("reject_threshold", "review_budget")
+    if asked.reviews_by_cost or weighs_both_models:
         tuning.refuse_training_rows(is_guaranteed=False)
+    if weighs_both_models:
+        return deferral.choose_rule(decisions, asked, scores_tried)
     return _choose_rejection(question, asked, scores_tried)
 
 
@@ -143,7 +168,7 @@ def list_targets_met(rule: DecisionRule | None, options: Options) -> dict[Promis
 def _list_promises(policy: Policy, options: Options) -> tuple[Promise, ...]:
     bounds = list_targets_met(policy.decision, options) if options.guaranteed else {}
     if options.max_error is not None and policy.rejection is not None and policy.rejection.threshold is not None:
-        bounds["error_rate"] = options.max_error
+        bounds["error_rate" if policy.cascade is None else "cascade_error"] = options.max_error
     return tuple(Promise(rate, bound, options.certainty) for rate, bound in bounds.items())
 
 

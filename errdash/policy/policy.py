@@ -8,14 +8,15 @@ import numpy as np
 from errdash.data import scores, variants
 from errdash.data.cache import Cache, cached
 from errdash.data.conditions import Where
-from errdash.data.dataset import Dataset, confusion_matrix, derived, select_rows
+from errdash.data.dataset import Dataset, confusion_matrix, derived, error_mask, select_rows
+from errdash.data.fallback import Fallback
 from errdash.data.output import NO_ANSWER, Boundary, SingleScore
 from errdash.data.questions import ClassQuestion, ErrorQuestion
 from errdash.data.variants import Variant
 from errdash.metrics.arrays import Array, blocks, count_true
 from errdash.metrics.counts import Confusion, ConfusionMatrix
 from errdash.policy.cascade import Cascade
-from errdash.policy.decision import DecisionRule, Zones
+from errdash.policy.decision import DecisionRule, Zone, Zones
 from errdash.policy.predictor import Predictor
 from errdash.policy.promise import Promise
 from errdash.policy.rejection import RejectRule, Triage
@@ -102,6 +103,17 @@ class Decisions:
         if self.policy.decision is None:
             raise Unavailable("This needs a decision threshold.")
         return self.policy.decision.zones(self.class_question.sweep())
+
+    @property
+    def routed_zones(self) -> Zones:
+        """Where a band sends the rows. It reviews those without an answer, which `zones` counts as wrong."""
+        zones = self.zones
+        if self.policy.band is None or self.dataset.output.unscored is None:
+            return zones
+        unscored = self.policy.band.count_unscored(self.class_question.sweep())
+        passed = Zone(zones.passed.rows - unscored.positives, zones.passed.positives - unscored.positives)
+        reviewed = Zone(zones.reviewed.rows + unscored.rows, zones.reviewed.positives + unscored.positives)
+        return Zones(passed, reviewed, Zone(zones.flagged.rows - unscored.others, zones.flagged.positives))
 
     @property
     def counts(self) -> Confusion:
@@ -206,6 +218,16 @@ class Decisions:
         settled = ACCEPT if self.policy.decision is None else np.where(self.flagged(), FLAG, PASS)
         return np.where(self.doubtful(), REVIEW if self.policy.cascade is None else DEFER, settled)
 
+    @property
+    def fallback(self) -> Fallback:
+        if self.dataset.fallback is None:
+            raise Unavailable("This needs another model's answers to the same rows.", "defer_to")
+        return self.dataset.fallback
+
+    def cascade_errors(self) -> Array:
+        """Return whether each row's final answer is wrong, whichever of the two models gives it."""
+        return np.where(self.doubtful(), self.fallback.is_wrong, error_mask(self.relabelled_rows))
+
     @cached
     def action_totals(self) -> dict[str, float]:
         """Return the rows that get each action, weighted."""
@@ -222,9 +244,9 @@ class Decisions:
 
     @property
     def automated_share(self) -> float:
-        """Of all rows, the share that no person looks at."""
+        """Of all rows, the share that the model settles by itself: neither a person nor another model sees them."""
         totals = self.action_totals()
-        return 1 - totals["review"] / sum(totals.values())
+        return 1 - (totals["review"] + totals["defer"]) / sum(totals.values())
 
 
 def explain_missing_variant(dataset: Dataset) -> Unavailable:

@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from errdash.analyses.cascade.compute import measure_error_rate
 from errdash.data.cache import cached
 from errdash.data.dataset import or_undefined
 from errdash.data.questions import ClassQuestion
@@ -20,7 +21,7 @@ from errdash.metrics.estimate import Estimate
 from errdash.options import Options
 from errdash.policy import decision
 from errdash.policy.decision import Zone, Zones
-from errdash.policy.policy import ACTIONS, FLAG, PASS, REVIEW, Decisions
+from errdash.policy.policy import ACTIONS, DEFER, FLAG, PASS, REVIEW, Decisions
 from errdash.policy.promise import Verdict, judge_bound
 from errdash.problems import InputError
 from errdash.render.plain_data import Json
@@ -45,9 +46,10 @@ def is_about_label(model: ModelEvaluation) -> bool:
 def count_final_zones(decisions: Decisions) -> Zones:
     """Return the rows and the positives that pass, go to review and are flagged, after any reject rule."""
     if decisions.policy.rejection is None:
-        return decisions.zones
+        return decisions.routed_zones
     codes = 2 * decisions.actions() + decisions.class_question.event()
-    totals = decisions.dataset.sampling.totals(codes, 2 * len(ACTIONS)).reshape(-1, 2)[[PASS, REVIEW, FLAG]]
+    doubtful = REVIEW if decisions.policy.cascade is None else DEFER
+    totals = decisions.dataset.sampling.totals(codes, 2 * len(ACTIONS)).reshape(-1, 2)[[PASS, doubtful, FLAG]]
     passed, reviewed, flagged = (Zone(others + positives, positives) for others, positives in totals.tolist())
     return Zones(passed, reviewed, flagged)
 
@@ -156,6 +158,12 @@ def confirm_rejection(model: ModelEvaluation) -> list[Confirmation]:
         chosen, observed = model.tuning.decide(model.policy).triage, model.decisions.triage
     except InputError:
         return []
+    if model.policy.cascade is not None:
+        errors = measure_error_rate(model.tuning.decide(model.policy)), measure_error_rate(model.decisions)
+        return [
+            *_confirm(model, "cascade_error", *errors, None, is_floor=False),
+            *_confirm(model, "deferred", chosen.review_share, observed.review_share, budget, is_floor=False),
+        ]
     return [
         *_confirm(model, "error_rate", chosen.error_rate, observed.error_rate, None, is_floor=False),
         *_confirm(model, "review_share", chosen.review_share, observed.review_share, budget, is_floor=False),

@@ -16,7 +16,7 @@ from errdash.evaluation.metric_table import RATES
 from errdash.evaluation.model_evaluation import ModelEvaluation, without_training_rows
 from errdash.evaluation.words import Words
 from errdash.metrics.counts import Confusion
-from errdash.policy.decision import DecisionRule, Zones
+from errdash.policy.decision import DecisionRule, Zone, Zones
 from errdash.render.blocks import (
     Between,
     Chart,
@@ -29,7 +29,7 @@ from errdash.render.blocks import (
     round_position,
 )
 from errdash.render.targets import Target
-from errdash.wording import MISSING, capital, count, exact, listed, percent, reads_as_one, whole
+from errdash.wording import MISSING, count, exact, percent, reads_as_one, whole
 
 CELLS = (
     Tile("True positives", "", "found", help="{Rows} with the positive label that were flagged.", is_main=True),
@@ -38,15 +38,19 @@ CELLS = (
     Tile("True negatives", "", "rightly passed", help="{Rows} without the positive label that were left alone."),
 )
 PASSED = (
-    Tile("Passed", "", help="{Rows} that pass without a review."),
+    Tile("Passed", "", help="{Rows} that the model passes by itself."),
     Tile("Missed", "", help="{Rows} with the positive label that pass.", is_error=True, is_main=True),
 )
 REVIEWED = (
     Tile("Sent to review", "", help="{Rows} that a person decides.", is_main=True),
     Tile("Positives among them", "", "left to the reviewers", help="{Rows} with the positive label among those."),
 )
+DEFERRED = (
+    Tile("Deferred", "", help="{Rows} that get the other model's answer.", is_main=True),
+    replace(REVIEWED[1], detail="left to the other model"),
+)
 FLAGGED = (
-    Tile("Flagged", "", help="{Rows} that are flagged without a review."),
+    Tile("Flagged", "", help="{Rows} that the model flags by itself."),
     Tile("False alarms", "", help="{Rows} flagged although they lack the positive label.", is_error=True, is_main=True),
 )
 RATE_TILES = [
@@ -78,10 +82,7 @@ def describe_cells(words: Words, cells: Confusion, *, in_counts: bool) -> str:
 
 def write_opening(model: ModelEvaluation) -> str:
     """Return the words before a rule's own counts, where those differ from what the whole policy does with the rows."""
-    clauses = ["before the reject rule"] if has_two_rules(model) else []
-    if model.policy.band and (unanswered := model.decisions.unanswered):
-        clauses.append(f"counting the {whole(unanswered)} without an answer as wrongly passed or flagged")
-    return f"{capital(listed(clauses))}: " if clauses else ""
+    return "Before the reject rule: " if has_two_rules(model) else ""
 
 
 def build_cell_tiles(model: ModelEvaluation) -> list[Tile]:
@@ -97,8 +98,9 @@ def _target_cells() -> list[Tile]:
 def _target_zones(model: ModelEvaluation, tiles: Sequence[Tile], column: str) -> list[Tile]:
     """Return a band's six tiles with their rows. `column` is "@zone", or "@decision" for the whole policy."""
     positives, others = selections.split_by_label(model)
+    doubtful = "defer" if column == "@decision" and model.policy.cascade is not None else "review"
     targets = []
-    for zone, kind in (("pass", positives), ("review", positives), ("flag", others)):
+    for zone, kind in (("pass", positives), (doubtful, positives), ("flag", others)):
         in_zone = Condition(column, "=", zone)
         targets += [Target.of(in_zone), Target.of(in_zone, kind)]
     return [replace(tile, target=target) for tile, target in zip(tiles, targets, strict=True)]
@@ -145,13 +147,26 @@ def _place_stop(stop: Stop, threshold: float | None, cells: Confusion, opening: 
     )
 
 
+def _route_unanswered(cells: Confusion, unanswered: Zone, write: WriteStop) -> Confusion:
+    """Return the counts to write at one end of a band, which neither passes nor flags the rows without an answer."""
+    if not unanswered.rows:
+        return cells
+    positives, rows, flagged = cells.tp + cells.fn, sum(cells.cells), cells.tp + cells.fp
+    if write is _write_passing:
+        return Confusion.of(cells.tp + unanswered.positives, flagged + unanswered.positives, positives, rows)
+    return Confusion.of(cells.tp, flagged - unanswered.others, positives, rows)
+
+
 @cached
 def _list_stops(
-    question: ClassQuestion, write: WriteStop, words: Words, opening: str
+    question: ClassQuestion, write: WriteStop, words: Words, opening: str, unanswered: Zone
 ) -> tuple[list[Stop], list[float]]:
     """Return the stops from the lowest threshold up, and the rows that each flags."""
     points = list_operating_points(question)
-    stops = [_place_stop(write(words, cells), threshold, cells, opening) for threshold, cells in points]
+    stops = [
+        _place_stop(write(words, _route_unanswered(cells, unanswered, write)), threshold, cells, opening)
+        for threshold, cells in points
+    ]
     return stops, [cells.tp + cells.fp for _, cells in points]
 
 
@@ -159,12 +174,14 @@ def build_decision_explorer(model: ModelEvaluation, charts: Sequence[Chart], *, 
     """Return one handle, or two for a band. Unless it is `live`, it has only the current point."""
     question, rule, words = model.class_question, model.policy.decision, model.words
     scale, has_labels = question.scale(), model.decisions.has_labels
+    band = model.policy.band
+    unanswered = Zone(0, 0) if band is None else band.count_unscored(question.sweep())
 
     def build_handle(
         label: str, placeholder: str, tiles: Sequence[Tile], write: WriteStop, threshold: float | None
     ) -> Handle:
         opening = "" if write is _write_flagging else write_opening(model)
-        stops, flagged = _list_stops(question, write, words, opening) if live else ([], [])
+        stops, flagged = _list_stops(question, write, words, opening, unanswered) if live else ([], [])
         if not has_labels:
             hint = "Set a threshold to see what the score finds."
             unset = Stop("", hint, [MISSING] * len(tiles), [""] * len(tiles), [(None, None)] * len(charts))
@@ -174,7 +191,7 @@ def build_decision_explorer(model: ModelEvaluation, charts: Sequence[Chart], *, 
         else:
             cells = DecisionRule(scale, threshold).zones(question.sweep()).confusion
         nearest = int(np.abs(np.array(flagged) - cells.tp - cells.fp).argmin()) if flagged else 0
-        current = _place_stop(write(words, cells), threshold, cells, opening)
+        current = _place_stop(write(words, _route_unanswered(cells, unanswered, write)), threshold, cells, opening)
         return Handle(label, placeholder, fill_tiles(tiles, words), stops, current, nearest)
 
     flag_when = f"Flag when {words.scored(scale.comparison(True))}"
@@ -186,17 +203,21 @@ def build_decision_explorer(model: ModelEvaluation, charts: Sequence[Chart], *, 
         key, ends, between = "decision", ("flag more", "flag fewer"), None
     else:
         pass_when = f"Pass when {words.scored(scale.comparison(False))}"
-        tiles = _target_zones(model, [*PASSED, *REVIEWED, *FLAGGED], "@zone")
+        tiles = _target_zones(model, [*PASSED, *_choose_middle_tiles(words), *FLAGGED], "@zone")
         handles = [
             build_handle(pass_when, "pass nothing", tiles[:2], _write_passing, rule.low),
             build_handle(flag_when, "flag nothing", tiles[4:], _write_flagging, rule.high),
         ]
-        key, ends, between = "band", ("pass", "flag"), _build_between(words, model.decisions.zones, tiles[2:4])
+        key, ends, between = "band", ("pass", "flag"), _build_between(words, model.decisions.routed_zones, tiles[2:4])
     return add_decision_costs(model, Explorer(key, handles, ends, charts, scale.is_probability, between, scale.sign))
 
 
-def _build_between(words: Words, zones: Zones, tiles: Sequence[Tile] = REVIEWED) -> Between:
-    after_counts = (" go to review, ", f" of them {words.positive}.")
+def _choose_middle_tiles(words: Words) -> Sequence[Tile]:
+    return DEFERRED if words.defers else REVIEWED
+
+
+def _build_between(words: Words, zones: Zones, tiles: Sequence[Tile]) -> Between:
+    after_counts = (f" go to {words.taker}, ", f" of them {words.positive}.")
     reviewed, positives = fill_tiles(tiles, words)
     reviewed = replace(reviewed, detail=f"of all {words.count(zones.rows)}")
     return Between((zones.rows, zones.positives), [reviewed, positives], after_counts)
@@ -214,4 +235,5 @@ def summarize_zones(words: Words, zones: Zones) -> tuple[str, list[Tile]]:
     at_low_end = Confusion.of(zones.positives - zones.passed.positives, not_passed, zones.positives, zones.rows)
     sides = (PASSED, _write_passing(words, at_low_end)), (FLAGGED, _write_flagging(words, zones.confusion))
     handles = [Handle("", "", fill_tiles(tiles, words), [], stop, 0) for tiles, stop in sides]
-    return Explorer("band", handles, ("", ""), [], is_probability=False, between=_build_between(words, zones)).now()
+    between = _build_between(words, zones, _choose_middle_tiles(words))
+    return Explorer("band", handles, ("", ""), [], is_probability=False, between=between).now()

@@ -31,18 +31,28 @@ FLAGGING_COST = Tile("Cost", "", help="The total cost of the misses and the fals
 MISS_COST = Tile("Cost of misses", "", help="The total cost of the positive label's {rows} that pass.")
 ALARM_COST = Tile("Cost of false alarms", "", help="The total cost of the {rows} that are flagged wrongly.")
 REVIEWING_COST = Tile("Cost", "", help="The total cost of the accepted errors and the reviews.")
+DEFERRING_COST = Tile("Cost", "", help="The total cost of both models' errors and of the deferred {rows}.")
+
+
+def _name_taker(model: ModelEvaluation, lanes: Sequence[Lane]) -> list[Lane]:
+    """Another model may err too, so an error that reaches it is not yet caught."""
+    deferred = Lane("review", f"go to {model.words.taker}")
+    return [deferred if lane.key == "review" and model.words.defers else lane for lane in lanes]
 
 
 def _draw_by_label(model: ModelEvaluation, lanes: Sequence[Lane], counts: Sequence[float] = ()) -> Picture:
     totals, words = class_totals(model.test_rows).tolist(), model.words
     rest = lanes.index(REVIEW if REVIEW in lanes else PASS)
+    lanes = _name_taker(model, lanes)
     return Picture(words.rows, (words.positive, "others"), lanes, sum(totals), totals[model.positive], counts, rest)
 
 
 def _draw_by_error(model: ModelEvaluation, lanes: Sequence[Lane]) -> Picture:
     matrix = model.decisions.matrix
     rows, errors = float(matrix.total), float(matrix.total - matrix.right.sum())
-    return Picture(name_decided_rows(model), ("wrong", "right"), lanes, rows, errors, (), len(lanes) - 1)
+    return Picture(
+        name_decided_rows(model), ("wrong", "right"), _name_taker(model, lanes), rows, errors, (), len(lanes) - 1
+    )
 
 
 def draw_without_review(model: ModelEvaluation) -> Picture:
@@ -99,7 +109,8 @@ def add_review_picture(
             _draw_by_error(model, (ACCEPT, CATCH)), sides or (), (selections.WRONG, selections.RIGHT)
         )
     extremes = ("with no review", "with everything reviewed")
-    return _add_picture(model, explorer, replace(picture, note=note), rule_costs.price_review(model), extremes)
+    cost = None if model.words.defers else rule_costs.price_review(model)  # a cascade's rests on errors not pictured
+    return _add_picture(model, explorer, replace(picture, note=note), cost, extremes)
 
 
 def _add_picture(
@@ -119,7 +130,7 @@ def _add_picture(
     ]
     rival_cost, rival_name = _find_cheaper_extreme(cost, *extremes)
     amounts = [(handle.tiles[-1].label, handle.current.money) for handle in handles]
-    unpriced = ", without the reviews" if explorer.between else ""
+    unpriced = f", without {'the deferred' if model.words.defers else 'the reviews'}" if explorer.between else ""
     rival = f"for every {picture.per:,}{unpriced}, against {money(rival_cost * scale)} {rival_name}"
     return replace(explorer, handles=handles, picture=replace(picture, money=amounts, rival=rival))
 
@@ -148,9 +159,12 @@ def add_review_costs(model: ModelEvaluation, explorer: Explorer) -> Explorer:
         return explorer
     (handle,), question = explorer.handles, model.decisions.error_question
     limits = question.scale().rank(_read_thresholds(handle.stops))
-    totals = costs.reviewing_curve(question, model.options).total_accepting(limits)
-    rival = _find_cheaper_extreme(cost, "no review", "reviewing all")
-    return replace(explorer, handles=[_add_cost_tile(model, handle, REVIEWING_COST, totals, cost.total, rival)])
+    totals = rule_costs.trace_review_costs(model).total_accepting(limits)
+    if model.words.defers:
+        tile, rival = DEFERRING_COST, _find_cheaper_extreme(cost, "deferring none", "deferring all")
+    else:
+        tile, rival = REVIEWING_COST, _find_cheaper_extreme(cost, "no review", "reviewing all")
+    return replace(explorer, handles=[_add_cost_tile(model, handle, tile, totals, cost.total, rival)])
 
 
 def _add_cost_tile(

@@ -19,13 +19,14 @@ class PolicyLine:
 
     decision: str
     rejection: str
+    taker: str  # who takes the doubtful rows, if not a person
     outcome: str  # what becomes of all rows, where some go to review
     rows: str  # which rows chose it, and how they were sampled
     labels: str  # how many of them verdicts have changed, or that those are switched off
 
     @property
     def text(self) -> str:
-        return " ".join(filter(None, [self.decision, self.rejection, self.outcome, self.rows, self.labels]))
+        return " ".join(filter(None, [self.decision, self.rejection, self.taker, self.outcome, self.rows, self.labels]))
 
 
 def describe_policy(model: ModelEvaluation, *, names_model: bool = False) -> PolicyLine:
@@ -34,7 +35,9 @@ def describe_policy(model: ModelEvaluation, *, names_model: bool = False) -> Pol
     rows = f"{split or row_notes.describe_training_left_out(model)} {row_notes.describe_sampling(model)}".strip()
     whose = f" of {quoted(model.name)}" if names_model else ""
     decision, rejection = _describe_decision(model, whose), _describe_rejection(model)
-    return PolicyLine(decision, rejection, describe_outcome(model), rows, describe_labels(model))
+    return PolicyLine(
+        decision, rejection, _describe_taker(model), describe_outcome(model), rows, describe_labels(model)
+    )
 
 
 def describe_labels(model: ModelEvaluation) -> str:
@@ -98,30 +101,46 @@ def _describe_rejection(model: ModelEvaluation) -> str:
     rule, options = model.policy.rejection, model.options
     if rule is None:
         return ""
-    if promise := model.policy.promise_on("error_rate"):
-        origin = f"guaranteed for at most {plain_percent(promise.bound)} errors among the accepted"
+    among = "among the accepted" if model.policy.cascade is None else "of the whole cascade"
+    if promise := model.policy.promise_on("error_rate") or model.policy.promise_on("cascade_error"):
+        origin = f"guaranteed for at most {plain_percent(promise.bound)} errors {among}"
     elif options.max_error is not None and rule.threshold is not None:  # a selection has no promise
-        origin = f"tuned for at most {plain_percent(options.max_error)} errors among the accepted"
+        origin = f"tuned for at most {plain_percent(options.max_error)} errors {among}"
     elif options.max_error is not None:
         origin = f"at most {plain_percent(options.max_error)} errors cannot be certified"
     elif options.review_budget is not None:
         origin = f"a budget of {plain_percent(options.review_budget)} of the {name_decided_rows(model)}"
     elif options.reviews_by_cost:
         origin = "the lowest cost"
+    elif model.policy.cascade is not None and options.reject_threshold is None:
+        origin = "the fewest deferred to match the better model"
     else:
         origin = BY_HAND if model.matched_to is None else f"matched to {quoted(model.matched_to.name)}"
-    return f"Review: {model.words.reject_rule(rule)} ({_mark_before_selection(model, origin)})."
+    part = "Review" if model.policy.cascade is None else "Reject rule"
+    return f"{part}: {model.words.reject_rule(rule)} ({_mark_before_selection(model, origin)})."
+
+
+def _describe_taker(model: ModelEvaluation) -> str:
+    words = model.words
+    if model.policy.cascade is not None:
+        return f"Cascade: doubtful {words.rows} get the answer of {words.taker}."
+    return ""
 
 
 def describe_outcome(model: ModelEvaluation) -> str:
     """Return what the whole policy does with all rows, as its saved rule would. Empty unless it can review some."""
-    leaves_unanswered = model.policy.decision is not None and model.decisions.unanswered > 0
+    has_rule = model.policy.decision is not None or model.policy.cascade is not None
+    leaves_unanswered = has_rule and model.decisions.unanswered > 0
     if model.policy.band is None and model.policy.rejection is None and not leaves_unanswered:
         return ""
     text = f"Of {_describe_actions(model, 'this')}."
     if unanswered := model.decisions.unanswered:
         counted = "as wrong" if model.policy.decision is None else "as misses or false alarms"
-        text += f" The {whole(unanswered)} without an answer always go to review; the figures count them {counted}."
+        figures = "the figures count" if model.policy.band is None else "rates and costs count"
+        figures = figures if model.policy.cascade is None else f"the figures of {quoted(model.name)} alone count"
+        text += (
+            f" The {whole(unanswered)} without an answer always go to {model.words.taker}; {figures} them {counted}."
+        )
     if model.policy.band is None:
         return text
     zones = model.decisions.zones
@@ -143,7 +162,7 @@ def _describe_actions(model: ModelEvaluation, subject: str) -> str:
         automatic = [f"accepts {whole(totals['accept'])}"]
     else:
         automatic = [f"passes {whole(totals['pass'])}", f"flags {whole(totals['flag'])}"]
-    actions = listed([*automatic, f"sends {whole(totals['review'])} to review"])
+    actions = listed([*automatic, f"sends {whole(totals['review'] + totals['defer'])} to {model.words.taker}"])
     return f"all {model.words.count(sum(totals.values()))}, {subject} {actions}"
 
 

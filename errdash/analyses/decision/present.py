@@ -13,6 +13,8 @@ from errdash.evaluation.model_evaluation import ModelEvaluation, without_trainin
 from errdash.options import TARGETS
 from errdash.policy import costs
 from errdash.policy.fit import list_targets_met
+from errdash.policy.rejection import Guarantee
+from errdash.policy.tuning import TRAINING_ROWS_CERTIFY_NOTHING
 from errdash.render.blocks import (
     Aside,
     Block,
@@ -42,6 +44,8 @@ FIGURES = {
     "band_share": ("Within the band", "the share of all {rows} within the band"),
     "error_rate": ("Errors among accepted", "the error rate among accepted {rows}"),
     "review_share": ("Sent to review", "the share sent to review"),
+    "cascade_error": ("Errors of the cascade", "the cascade's error rate"),
+    "deferred": ("Deferred", "the share deferred"),
 }
 SOURCES = {"guarantee": "guaranteed", "target": "asked for", "expectation": "expected"}
 
@@ -63,7 +67,7 @@ def describe_counts(model: ModelEvaluation) -> str:
         sentence, _ = summarize_zones(words, count_final_zones(without_training_rows(model).decisions))
         return f"Under the whole policy: {sentence} {describe_held_out(model)}".strip()
     if model.policy.band:
-        return write_opening(model) + summarize_zones(words, model.decisions.zones)[0]
+        return write_opening(model) + summarize_zones(words, model.decisions.routed_zones)[0]
     return describe_cells(words, model.decisions.counts, in_counts=model.is_rare)
 
 
@@ -86,9 +90,10 @@ def describe_better_threshold(model: ModelEvaluation) -> str:
 
 
 def build_zone_table(model: ModelEvaluation) -> Table:
-    zones, words = model.decisions.zones, model.words
+    zones, words = model.decisions.routed_zones, model.words
+    doubtful = "review" if model.policy.cascade is None else "defer"
     columns = [
-        Column("Decision", ["Pass", "Review", "Flag"]),
+        Column("Decision", ["Pass", capital(doubtful), "Flag"]),
         Column(capital(words.rows), [zone.rows for zone in zones], whole),
         Column(f"Share of all {words.rows}", [zone.rows / zones.rows for zone in zones], percent),
         Column(f"Truly {words.positive}", [zone.positives for zone in zones], whole),
@@ -97,7 +102,7 @@ def build_zone_table(model: ModelEvaluation) -> Table:
     caption = ""
     if has_two_rules(model):
         totals = model.decisions.action_totals()
-        columns.append(Column("After the reject rule", [totals[key] for key in ("pass", "review", "flag")], whole))
+        columns.append(Column("After the reject rule", [totals[key] for key in ("pass", doubtful, "flag")], whole))
         caption = "The last column is what the whole policy ends with. The others come before the reject rule."
     return Table(f"Where the band sends the {words.rows}", columns, caption, key="zones")
 
@@ -128,10 +133,11 @@ def _describe_promises(model: ModelEvaluation) -> str:
     promises = [promise for promise in model.policy.promises if promise.is_floor]
     if not promises:
         return ""
+    by_whom = "" if model.policy.cascade is None else f" without going to {model.words.taker}"
     clauses = [
         f"at least {plain_percent(promise.bound)} of the flags are right"
         if promise.rate == "precision"
-        else f"at most {plain_percent(1 - promise.bound)} of the {model.words.positives} are missed"
+        else f"at most {plain_percent(1 - promise.bound)} of the {model.words.positives} are missed{by_whom}"
         for promise in promises
     ]
     return f"With {plain_percent(promises[0].certainty)} certainty, {listed(clauses)}. {describe_assumption(model)}"
@@ -141,7 +147,10 @@ def _describe_tuned_targets(model: ModelEvaluation) -> str:
     rows, zones = model.words.rows, model.decisions.zones
     rates = {
         "recall": ("a recall of", zones.caught),
-        "caught": ("a recall, with the band's reviews, of", zones.caught),
+        "caught": (
+            f"a recall, with the band's {'reviews' if model.policy.cascade is None else rows}, of",
+            zones.caught,
+        ),
         "precision": ("a precision of", zones.confusion.precision),
     }
     met = [rates[rate] for rate in list_targets_met(model.policy.decision, model.options)]
@@ -167,6 +176,27 @@ def describe_assumption(model: ModelEvaluation) -> str:
     return f"{text} It rests on an estimated effective number of {rows}, so it is approximate."
 
 
+def describe_terms(max_error: float, certainty: float) -> str:
+    return f"at most {plain_percent(max_error)} errors, with {plain_percent(certainty)} certainty"
+
+
+def describe_shortfall(model: ModelEvaluation, asked: Guarantee) -> str:
+    """Return why the errors could not be certified, and what could be."""
+    certificate, words = asked.certificate, model.words
+    rows = f"These {words.rows}" if model.split is None else f"The {words.rows} to choose on"
+    text = f"{rows} cannot certify {describe_terms(asked.max_error, asked.certainty)}."
+    if model.tuning.has_training_rows:
+        return f"{text} {TRAINING_ROWS_CERTIFY_NOTHING}"
+    if certificate.lowest_target is not None:
+        text += f" The lowest error target that they could certify is {plain_percent(certificate.lowest_target)}."
+    if certificate.more_rows is not None:
+        return f"{text} About {words.count(certificate.more_rows, 'more')} like them would be needed for your target."
+    cause = (
+        f"even the surest {words.rows} err" if model.policy.cascade is None else "at every threshold the cascade errs"
+    )
+    return f"{text} More {words.rows} are unlikely to help: {cause} too often."
+
+
 def describe_decision_cost(model: ModelEvaluation) -> str:
     """Return nothing unless the decision rule is priced."""
     cost, rule, options, words = rule_costs.price_decision(model), model.policy.decision, model.options, model.words
@@ -175,16 +205,22 @@ def describe_decision_cost(model: ModelEvaluation) -> str:
     if options.flags_by_cost:
         subject = "the threshold that was cheapest where it was chosen" if model.split else "the cheapest threshold"
     elif rule.reviews:
-        subject = "the band, without its reviews,"
+        subject = (
+            f"the band, without what it sends to {words.taker},"
+            if model.policy.cascade
+            else "the band, without its reviews,"
+        )
     else:
         subject = f"the rule ({words.scored(rule.text)})"  # a report's slider can move away from it
     text = (
-        f"Where a miss costs {_name_price(model, options.fn_cost)} and a false alarm "
-        f"{_name_price(model, options.fp_cost)}, {subject} costs {words.money(cost.total)} "
+        f"Where a miss costs {name_price(model, options.fn_cost)} and a false alarm "
+        f"{name_price(model, options.fp_cost)}, {subject} costs {words.money(cost.total)} "
         f"over {_name_priced_rows(model)}, against {words.money(cost.all_below)} with no {words.row} flagged and "
         f"{words.money(cost.all_above)} with every {words.row} flagged."
     )
-    if rule.reviews:
+    if rule.reviews and model.policy.cascade is not None:
+        text += f" That leaves out the price and the errors of {words.taker}."
+    elif rule.reviews:
         text += f" Its {whole(model.decisions.zones.reviewed.rows)} reviews cost extra, and are taken to be right."
     return f"{text} That cost comes before the reject rule." if has_two_rules(model) else text
 
@@ -192,18 +228,18 @@ def describe_decision_cost(model: ModelEvaluation) -> str:
 def describe_review_cost(model: ModelEvaluation) -> str:
     """Return nothing unless the reject rule is priced."""
     cost, options, words = rule_costs.price_review(model), model.options, model.words
-    if cost is None:
+    if cost is None or model.policy.cascade is not None:
         return ""
     rows = f"the {name_decided_rows(model)}" if model.policy.band else _name_priced_rows(model)
     return (
-        f"Where an error costs {_name_price(model, options.error_cost)} and a review "
-        f"{_name_price(model, options.review_cost)}, the rule costs {words.money(cost.total)} over {rows}, against "
+        f"Where an error costs {name_price(model, options.error_cost)} and a review "
+        f"{name_price(model, options.review_cost)}, the rule costs {words.money(cost.total)} over {rows}, against "
         f"{words.money(cost.all_below)} with no review and {words.money(cost.all_above)} with every {words.row} "
         "reviewed."
     )
 
 
-def _name_price(model: ModelEvaluation, price: costs.Cost) -> str:
+def name_price(model: ModelEvaluation, price: costs.Cost) -> str:
     return f"its {quoted(price)}" if isinstance(price, str) else model.words.price(price)
 
 
@@ -268,7 +304,11 @@ def add_confirmation(model: ModelEvaluation, explorer: Explorer, checks: list[Co
 
 
 def _name_figure(model: ModelEvaluation, check: Confirmation) -> list[str]:
-    scope = f" among the {name_decided_rows(model)}" if check.key == "review_share" and model.policy.band else ""
+    scope = (
+        f" among the {name_decided_rows(model)}"
+        if check.key in ("review_share", "deferred") and model.policy.band
+        else ""
+    )
     return [model.words.fill(name) + scope for name in FIGURES[check.key]]
 
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from errdash.analyses.cascade import compute as cascade
 from errdash.analyses.decision.compute import STOPS
 from errdash.data.cache import cached
 from errdash.data.questions import ErrorQuestion
@@ -21,7 +22,9 @@ UNEVEN = 2  # times the target
 
 
 def suggest_error_target(model: ModelEvaluation) -> float:
-    """Return a round error rate of at most half the model's own."""
+    """Return a round error rate of at most half the model's own. For a cascade, one that can likely be certified."""
+    if model.policy.cascade is not None:
+        return cascade.suggest_error_target(model.tuning.decide(model.policy))
     half = model.decisions.error_question.sweep().segments.base_rate / 2
     return next((target for target in ROUND_TARGETS if target <= half), 0.01)
 
@@ -70,6 +73,7 @@ def to_json(model: ModelEvaluation) -> Json:
     return {
         "rejection": None if rule is None else build_or_null(_rejection_to_json, model),
         "guarantee": None if rule is None or rule.guarantee is None else build_or_null(_guarantee_to_json, model),
+        "cascade": None if model.policy.cascade is None else build_or_null(cascade.to_json, model),
     }
 
 
@@ -102,13 +106,14 @@ def _rejection_to_json(model: ModelEvaluation) -> Json:
 def _guarantee_to_json(model: ModelEvaluation) -> Json:
     rule = model.decisions.reject_rule
     assert rule.guarantee is not None
-    result, triage = rule.guarantee.certificate, without_training_rows(model).decisions.triage
+    result, decisions = rule.guarantee.certificate, without_training_rows(model).decisions
+    error_rate = decisions.triage.error_rate if model.policy.cascade is None else cascade.measure_error_rate(decisions)
     return {
         "certified": result.threshold is not None,
         "variant": model.variant.key,
         "threshold": finite_or_null(result.threshold),
-        "coverage": without_training_rows(model).decisions.automated_share,
-        "error_rate": triage.error_rate.value,
+        "coverage": decisions.automated_share,
+        "error_rate": error_rate.value,
         "rule": rule.text,
         "max_error": rule.guarantee.max_error,
         "certainty": rule.guarantee.certainty,

@@ -7,6 +7,7 @@ import numpy as np
 
 from errdash.analyses import selections
 from errdash.analyses.analysis import Analysis
+from errdash.analyses.cascade import present as cascade
 from errdash.analyses.classification import present as classification
 from errdash.analyses.decision import present as decision
 from errdash.analyses.decision.compute import confirm_rejection
@@ -22,9 +23,8 @@ from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation, with_example_review, without_training_rows
 from errdash.evaluation.words import Words
-from errdash.options import REJECT_OPTIONS
-from errdash.policy.rejection import Guarantee, RejectRule, Triage
-from errdash.policy.tuning import TRAINING_ROWS_CERTIFY_NOTHING
+from errdash.options import REJECT_OPTIONS, TAKER_OPTIONS
+from errdash.policy.rejection import RejectRule, Triage
 from errdash.render.blocks import (
     Aside,
     Block,
@@ -44,7 +44,7 @@ from errdash.render.blocks import (
     round_position,
 )
 from errdash.render.targets import Target
-from errdash.wording import capital, count, exact, percent, plain_percent, quoted, whole
+from errdash.wording import capital, count, exact, percent, quoted, whole
 
 EXAMPLE = "This review is an example, and is not in force."
 ACCURACY = "The share of accepted {rows} that are right, with its 95% interval."
@@ -76,12 +76,15 @@ class Scope:
 
 
 def blocks(evaluation: Evaluation) -> Iterator[Block]:
-    """Yield the reject rule first, where one is asked for, and then any band."""
+    """Yield who takes the doubtful rows, then the reject rule where one is asked for, and then any band."""
     model = evaluation.focus
+    yield Control("taker")
     asks_rejection = model.options.has(*REJECT_OPTIONS)
     if model.policy.band and asks_rejection:
         yield Heading(f"A reject threshold on top of the band, for the {name_decided_rows(model)}")
-    if asks_rejection or not model.policy.band:
+    if model.policy.cascade is not None:
+        yield Section(cascade.blocks(model))
+    elif asks_rejection or not model.policy.band:
         yield Section(_reject_rule_blocks(model))
     if not model.policy.band:
         return
@@ -89,7 +92,7 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
         yield Heading("The band, before the reject rule")
     yield Control("decision-rule")
     yield from decision.blocks(model, classification.threshold_charts(model))
-    if not asks_rejection:
+    if not asks_rejection and model.policy.cascade is None:
         yield Control("use-rule")
 
 
@@ -124,14 +127,15 @@ def _reject_rule_blocks(model: ModelEvaluation) -> Iterator[Block]:
 
 def answer(evaluation: Evaluation) -> list[str]:
     model = evaluation.focus
+    if model.policy.cascade is not None:
+        return cascade.answer(model)
     writers = (describe_guarantee, decision.describe_review_cost, decision.describe_rejection_confirmation)
     sentences = collect_sentences(model, describe_review, *writers)
-    if model.policy.decision is None or not model.policy.band:
+    if not model.policy.band:
         return sentences
-    zones = model.decisions.zones
-    unscored = model.policy.decision.count_unscored(model.decisions.class_question.sweep())
-    decided = zones.rows - zones.reviewed.rows - unscored.rows
-    wrong = zones.passed.positives + zones.flagged.others - unscored.rows
+    zones = model.decisions.routed_zones
+    decided = zones.rows - zones.reviewed.rows
+    wrong = zones.passed.positives + zones.flagged.others
     band = (
         f"band decides {percent(decided / zones.rows)} of all {model.words.rows} by itself, and gets "
         f"{whole(wrong)} of those {whole(decided)} wrong."
@@ -185,6 +189,8 @@ def _describe_point(question: ErrorQuestion, rule: RejectRule, triage: Triage, s
 
 def describe_review(model: ModelEvaluation) -> str:
     """Return what the reject rule gains, or an example of one. A band needs no example."""
+    if model.policy.cascade is not None:
+        return cascade.describe_cascade(model)
     is_example = not model.options.has(*REJECT_OPTIONS)
     if model.policy.band and is_example:
         return ""
@@ -207,9 +213,9 @@ def describe_guarantee(model: ModelEvaluation) -> str:
     if rule is None or rule.guarantee is None:
         return ""
     if (promise := model.policy.promise_on("error_rate")) is None:
-        return _describe_shortfall(model, rule.guarantee)
+        return decision.describe_shortfall(model, rule.guarantee)
     held_out = without_training_rows(model)
-    decisions, terms = held_out.decisions, _describe_terms(promise.bound, promise.certainty)
+    decisions, terms = held_out.decisions, decision.describe_terms(promise.bound, promise.certainty)
     rows = f"the {words.rows} kept out of training" if model.has_training_rows else f"all {words.rows}"
     share, assumption = f"{percent(decisions.automated_share)} of {rows}", decision.describe_assumption(model)
     if held_out.is_rare:
@@ -222,23 +228,6 @@ def describe_guarantee(model: ModelEvaluation) -> str:
         accepted, wrong = words.count(triage.accepted, "accepted"), percent(triage.missed / triage.accepted)
         text += f" But of the {accepted} that are truly {words.label(label)}, {wrong} are wrong."
     return text
-
-
-def _describe_terms(max_error: float, certainty: float) -> str:
-    return f"at most {plain_percent(max_error)} errors, with {plain_percent(certainty)} certainty"
-
-
-def _describe_shortfall(model: ModelEvaluation, asked: Guarantee) -> str:
-    certificate, words = asked.certificate, model.words
-    rows = f"These {words.rows}" if model.split is None else f"The {words.rows} to choose on"
-    text = f"{rows} cannot certify {_describe_terms(asked.max_error, asked.certainty)}."
-    if model.tuning.has_training_rows:
-        return f"{text} {TRAINING_ROWS_CERTIFY_NOTHING}"
-    if certificate.lowest_target is not None:
-        text += f" The lowest error target that they could certify is {plain_percent(certificate.lowest_target)}."
-    if certificate.more_rows is not None:
-        return f"{text} About {words.count(certificate.more_rows, 'more')} like them would be needed for your target."
-    return f"{text} More {words.rows} are unlikely to help: even the surest {words.rows} err too often."
 
 
 def _describe_rule(model: ModelEvaluation) -> str:
@@ -321,7 +310,7 @@ def _build_class_table(model: ModelEvaluation, *, is_example: bool) -> Table:
 
 def _find_band_analysis(model: ModelEvaluation) -> str | None:
     """Return the analysis that Rejection repeats where a band is all the review that there is."""
-    return "classification" if model.policy.band and not model.options.has(*REJECT_OPTIONS) else None
+    return "classification" if model.policy.band and not model.options.has(*REJECT_OPTIONS, *TAKER_OPTIONS) else None
 
 
 ANALYSIS = Analysis(
