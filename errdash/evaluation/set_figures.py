@@ -1,0 +1,69 @@
+"""What label sets do on some labelled rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from errdash.data.cache import cached
+from errdash.data.dataset import Dataset, charge_unscored, class_totals
+from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.metrics.estimate import Estimate
+from errdash.metrics.sampling import mean_loss
+from errdash.policy.label_sets import LabelSets
+from errdash.problems import Unavailable
+
+
+@dataclass(frozen=True)
+class ClassFigures:
+    label: str
+    rows: float  # weighted
+    coverage: Estimate
+    mean_size: float
+
+
+@dataclass(frozen=True)
+class SetFigures:
+    sets: LabelSets
+    coverage: Estimate  # of all rows. One without an answer, or of an unknown class, is never covered
+    mean_size: Estimate
+    single_share: Estimate
+    single_accuracy: Estimate  # of the rows with one label
+    empty_share: Estimate
+    unknown_share: float
+    classes: tuple[ClassFigures, ...]  # the model's own, as far as they have rows
+
+    @property
+    def weakest(self) -> ClassFigures:
+        if not self.classes:
+            raise Unavailable("No row is of one of the model's classes.")
+        return min(self.classes, key=lambda part: part.coverage.value or 0)
+
+
+def measure_model_sets(model: ModelEvaluation) -> SetFigures:
+    if model.policy.label_sets is None:
+        raise model.problem_with("taker") or Unavailable("This needs label sets.", "set_coverage")
+    return measure_sets(model.test_rows, model.policy.label_sets)
+
+
+@cached
+def measure_sets(rows: Dataset, sets: LabelSets) -> SetFigures:
+    sampling, sizes, is_covered = rows.sampling, sets.sizes(rows), sets.covers(rows)
+    charged_sizes = charge_unscored(rows, sizes.astype(float))  # or unanswered rows would make the sets look small
+    totals, size = class_totals(rows), len(rows.classes)
+    coverages = sampling.shares(is_covered, rows.truth, size)
+    label_totals = np.bincount(rows.truth, charged_sizes * (1 if sampling.mass is None else sampling.mass), size)
+    is_known = np.isin(rows.classes, sets.classes)
+    classes = tuple(
+        ClassFigures(rows.classes[code], totals[code].item(), coverages[code], float(label_totals[code] / totals[code]))
+        for code in np.flatnonzero(is_known & (totals > 0))
+    )
+    return SetFigures(
+        sets=sets,
+        coverage=sampling.share(is_covered),
+        mean_size=mean_loss(charged_sizes, sampling) if charged_sizes.any() else Estimate(0.0),
+        single_share=sampling.share(sizes == 1),
+        single_accuracy=sampling.share(is_covered, sizes == 1, "No set has exactly one label."),
+        empty_share=sampling.share(sizes == 0),
+        unknown_share=float(totals[~is_known].sum() / totals.sum()),
+        classes=classes,
+    )
