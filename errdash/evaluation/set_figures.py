@@ -32,12 +32,6 @@ class SetFigures:
     unknown_share: float
     classes: tuple[ClassFigures, ...]  # the model's own, as far as they have rows
 
-    @property
-    def weakest(self) -> ClassFigures:
-        if not self.classes:
-            raise Unavailable("No row is of one of the model's classes.")
-        return min(self.classes, key=lambda part: part.coverage.value or 0)
-
 
 def measure_model_sets(model: ModelEvaluation) -> SetFigures:
     if model.policy.label_sets is None:
