@@ -1,15 +1,26 @@
-"""How well and how fast are errors learned, and does a guarantee hold? python -m benchmarks.learned [SAMPLES]
+"""How well and how fast are errors learned, and does a guarantee hold?
+
+python -m benchmarks.learned [SAMPLES [FILE ...]]
 
 Each row's true chance of an error is known, so 50,000 new rows give a rule's true error rate closely.
+Files after SAMPLES, with the columns `text` and `embedding`, are compared with scikit-learn too.
 """
 
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from scipy.special import expit, logit
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegressionCV
 from sklearn.metrics import roc_auc_score
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from errdash.data import sampling, variants
+from errdash.data.dataset import Dataset, error_mask
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.options import Options
@@ -85,7 +96,97 @@ def measure_learning() -> None:
             print(f"{draw_rows.__name__:10} {rows:7,} rows   ROC-AUC {np.mean(areas):.4f}   {seconds / samples:.3f} s")
 
 
+def _draw_outcomes(generator: np.random.Generator, hidden: np.ndarray) -> pd.DataFrame:
+    """A model's scores and the truth. Its errors follow its doubt, and log-odds that it does not know of."""
+    p = generator.beta(0.5, 0.5, len(hidden)).clip(1e-6, 1 - 1e-6)
+    is_wrong = generator.random(len(p)) < expit(logit(np.minimum(p, 1 - p)) + hidden)
+    return pd.DataFrame({"y_true": ((p >= 0.5) != is_wrong).astype(int), "p": p})
+
+
+def draw_columns(rows: int, seed: int, strength: float) -> pd.DataFrame:
+    """Eight columns, of which a number and a category tell of errors with this strength."""
+    generator = np.random.default_rng(seed)
+    numbers, plan = generator.normal(size=(6, rows)), generator.choice(list("ABCD"), rows)
+    frame = _draw_outcomes(generator, strength * (numbers[0] + (plan == "A")))
+    columns = {f"size_{letter}": values for letter, values in zip("uvwxyz", numbers, strict=True)}
+    return frame.assign(**columns, plan=plan, shop=generator.choice([f"s{number}" for number in range(30)], rows))
+
+
+def draw_texts(rows: int, seed: int, strength: float) -> pd.DataFrame:
+    """Twelve of 500 words a row, of which five tell of errors."""
+    generator, frequencies = np.random.default_rng(seed), 1 / np.arange(5, 505)
+    words = generator.choice(500, (rows, 12), p=frequencies / frequencies.sum())
+    frame = _draw_outcomes(generator, strength * (np.isin(words, range(20, 25)).any(axis=1) - 0.4))
+    return frame.assign(text=[" ".join(f"w{word}" for word in row) for row in words])
+
+
+def draw_vectors(rows: int, seed: int, strength: float) -> pd.DataFrame:
+    """Vectors of 64 numbers, of which one direction tells of errors."""
+    generator = np.random.default_rng(seed)
+    vectors = generator.normal(size=(rows, 64))
+    return _draw_outcomes(generator, strength * vectors.sum(axis=1) / 8).assign(embedding=list(vectors))
+
+
+def score_by_scikit_learn(rows: Dataset, columns: list[str]) -> np.ndarray:
+    """Logistic regression on the same features and folds, with its penalty chosen by inner cross-validation."""
+    folds, is_wrong, chances = sampling.assign_folds(rows, learning.FOLDS), error_mask(rows), np.empty(len(rows))
+    inputs = [(OneHotEncoder(handle_unknown="ignore"), rows.output.predicted[:, None])]
+    for variant in variants.list_variants(rows)[:1]:
+        inputs.append((StandardScaler(), logit(variant.compute(rows).values.clip(1e-9, 1 - 1e-9))[:, None]))
+    for name in columns:
+        if name == "embedding":
+            inputs.append((StandardScaler(with_std=False), rows.embedding.vectors()))
+        elif name == "text":
+            inputs.append(
+                (TfidfVectorizer(ngram_range=(1, 2), min_df=5, sublinear_tf=True), rows.table[name].to_numpy())
+            )
+        else:
+            encoder = StandardScaler() if rows.table[name].dtype.kind == "f" else OneHotEncoder(handle_unknown="ignore")
+            inputs.append((encoder, rows.table[[name]].to_numpy()))
+    for fold in range(learning.FOLDS):
+        trains = folds != fold
+        parts = [encoder.fit(values[trains]).transform(values) for encoder, values in inputs]
+        matrix = sparse.hstack(list(map(sparse.csr_array, parts)), format="csr")
+        model = LogisticRegressionCV(Cs=np.logspace(-2, 1.5, 6), cv=3, scoring="neg_log_loss", max_iter=1000)
+        chances[~trains] = model.fit(matrix[trains], is_wrong[trains]).predict_proba(matrix[~trains])[:, 1]
+    return chances
+
+
+def compare(title: str, frames: list[pd.DataFrame], columns: list[str]) -> None:
+    """Print mean out-of-fold error ROC-AUCs, how often learning changes nothing, its worst loss, and the time."""
+    areas, seconds = [], np.zeros(2)
+    for frame in frames:
+        rows = _view(frame, Options()).test_rows
+        default = [variant.compute(rows).values for variant in variants.list_variants(rows)[:1]] or [
+            np.zeros(len(rows))
+        ]
+        start = time.process_time()
+        learned = learning.LearningTask("learned", tuple(columns), rows, rows).cross_fit().chances
+        middle = time.process_time()
+        rival = score_by_scikit_learn(rows, columns)
+        seconds += middle - start, time.process_time() - middle
+        areas.append([roc_auc_score(error_mask(rows), scores) for scores in (*default, learned, rival)])
+    confidence, ours, theirs = np.transpose(areas)
+    print(
+        f"{title:28} confidence {confidence.mean():.3f}   learned {ours.mean():.3f}   scikit-learn {theirs.mean():.3f}   "
+        f"equal {np.sum(ours == confidence)}/{len(frames)}   least gain {min(ours - confidence):+.3f}   "
+        f"time {seconds[0] / seconds[1]:.2f} of scikit-learn's"
+    )
+
+
+def compare_on_drawn_rows(samples: int) -> None:
+    cases = [(draw_columns, rows, strength) for rows in (400, 1421) for strength in (0, 0.3, 0.8)]
+    cases += [(draw_texts, 2000, 0), (draw_texts, 2000, 2), (draw_vectors, 2000, 0), (draw_vectors, 2000, 1)]
+    for draw_rows, rows, strength in cases:
+        frames = [draw_rows(rows, seed, strength) for seed in range(samples)]
+        compare(f"{draw_rows.__name__[5:]}, {rows:,}, strength {strength}", frames, list(frames[0].columns[2:]))
+
+
 if __name__ == "__main__":
+    compare_on_drawn_rows(20)
+    for path in sys.argv[2:]:
+        for content in (["text"], ["embedding"], ["text", "embedding"]):
+            compare(f"{Path(path).stem}: {', '.join(content)}", [pd.read_parquet(path)], content)
     measure_learning()
     errors, coverage = simulate(int(sys.argv[1]) if len(sys.argv) > 1 else 200)
     print(f"broken {np.mean(errors > MAX_ERROR):.1%}   mean error {errors.mean():.1%}   accepted {coverage.mean():.1%}")

@@ -43,10 +43,8 @@ def build_blocks(features: Sequence[Feature], values: Sequence[Any]) -> list[Blo
     labels: dict[int, Array] = {}
     for feature, codes in zip(features, values, strict=True):
         if feature.kind == "prediction":
-            commonest = range(min(MOST_LABELS, len(feature.categories)))
-            labels = {
-                code: rows for code in commonest if len(rows := np.flatnonzero(codes == code)) >= FEWEST_LABEL_ROWS
-            }
+            commonest = {code: np.flatnonzero(codes == code) for code in range(len(feature.categories))[:MOST_LABELS]}
+            labels = {code: rows for code, rows in commonest.items() if len(rows) >= FEWEST_LABEL_ROWS}
     blocks = []
     for index, (feature, column) in enumerate(zip(features, values, strict=True)):
         matrix = feature.encode(column).astype(np.float32)

@@ -5,7 +5,8 @@ import streamlit as st
 from errdash.data.conditions import Condition
 from errdash.data.dataset import require_single_rows
 from errdash.evaluation.model_evaluation import ModelEvaluation, assess_learned
-from errdash.policy import learning
+from errdash.policy import features, learning
+from errdash.policy.vocabulary import FEWEST_TEXTS
 from errdash.schema import side_columns, split_columns
 from errdash.ui import choices, jobs, session, show, url_options
 
@@ -21,10 +22,14 @@ def draw_form(model: ModelEvaluation) -> None:
         require_single_rows(rows, "Learning an error predictor")
         show.aside(
             "Could other columns have warned of the errors? A predictor is trained on the ones you pick plus the "
-            "model's own scores, and joins the variants. Pick none to see what the scores achieve alone."
+            "model's own outputs, and joins the variants. Pick none to see what those achieve alone."
         )
+        if features.list_texts(rows):
+            show.aside(
+                f"Learning from a text puts its words into a saved rule, if {FEWEST_TEXTS} or more texts have them."
+            )
         suggested = _suggest_features(model)
-        columns = list(dict.fromkeys([*suggested, *rows.table.columns]))
+        columns = list(dict.fromkeys([*suggested, *learning.list_contents(rows), *rows.table.columns]))
         taken = {*learned, *(variant.key for variant in model.variants)}
         name = next(name for name in ("learned", *(f"learned {n}" for n in range(2, 999))) if name not in taken)
         tag = f"{hash((rows.key, *suggested))}-{len(learned)}"  # a new form whenever the suggestion changes
@@ -43,7 +48,8 @@ def _suggest_features(model: ModelEvaluation) -> list[str]:
     rows = model.single_rows.all_rows
     splitting = {column.name for column in split_columns.find_split_columns(rows)}
     splitting |= {Condition.parse(text).column for text in model.options.choose_on or ()}
-    usable = (name for name in side_columns.list_usable(rows) if learning.explain_refusal(rows, name) is None)
+    offered = [*learning.list_contents(rows), *side_columns.list_usable(rows)]
+    usable = (name for name in offered if learning.explain_refusal(rows, name) is None)
     return [name for name in usable if name not in splitting][:MOST_SUGGESTED]
 
 
