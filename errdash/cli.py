@@ -136,6 +136,10 @@ def _apply_parser() -> argparse.ArgumentParser:
     parser.add_argument("--json", action="store_true", help="print JSON instead of the summary")
     parser.add_argument("--date", metavar="COL", help="follow the rows over time by this column (default: detected)")
     parser.add_argument("--same-units", action="store_true", help="the scores are in the rule's units, however small")
+    parser.add_argument("--reference", action="append", metavar="FILE", help="the one that a rule on neighbours names")
+    parser.add_argument(
+        "--defer-to", action="append", metavar="FILE", help="the answers of the model that it defers to"
+    )
     for option in (OPTIONS[name] for name in ("truth_file", "encoding", "separator", "to_check")):
         parser.add_argument(flag(option.name), action="append", metavar=option.kind.metavar, help=option.help)
     _add_sample_output(parser)
@@ -188,7 +192,10 @@ def _report(given: dict[str, Any]) -> int:
     if sample is not None:
         _write_sample(sample, result.sample_to_check())
     if rule is not None:
-        result.rule().save(rule)
+        chosen = result.rule()
+        for note in chosen.notes():
+            _tell(f"note: {note}")
+        chosen.save(rule)
         _tell(f"Wrote {rule}")
     if page is not None:
         _write(page, files.REPORT, [result.to_html().encode()])
@@ -266,7 +273,10 @@ def _list_inputs(given: dict[str, Any]) -> list[Path]:
             tables += given.get(name) or ()
     for override in given.get("for_file") or ():
         tables += re.findall(r":truth[_-]file=(.+)", override)
-    inputs = [Path(given["rule"])] if "rule" in given else []
+    inputs = []
+    if "rule" in given:  # to `apply`, --defer-to names a file
+        inputs.append(Path(given["rule"]))
+        tables += given["defer_to"] or ()
     for table in tables:
         parts = Parts.at(table)
         inputs += [Path(table)] if parts is None else parts.files

@@ -30,7 +30,7 @@ RECALIBRATED_ROWS = OutputKind("table of recalibrated rows", _BYTE_ORDER_MARK + 
 # Every name is quoted and lines end in a bare newline, so a copy that was edited in a spreadsheet does not match.
 DECISIONS = OutputKind(
     "table of decisions",
-    _BYTE_ORDER_MARK + rb'(?:(?:"[^"]*")+,)*"decision"(?:,(?:"[^"]*")+)*\n.*?"(?:accept|pass|flag|review)"',
+    _BYTE_ORDER_MARK + rb'(?:(?:"[^"]*")+,)*"decision"(?:,(?:"[^"]*")+)*\n.*?"(?:accept|pass|flag|review|defer)"',
 )
 # Its last columns are an empty `checked_label`, the draw, the stratum and the key. A filled cell fails the match.
 SAMPLE_TO_CHECK = OutputKind(

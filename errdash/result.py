@@ -355,7 +355,7 @@ class Result:
 
         Conditions on @ columns in `where` are no part of it: the rule and its figures are those without them.
         """
-        return Rule(SavedRule.of(self._evaluation.without_selection))
+        return Rule(SavedRule.of(self._evaluation.without_selection), self._evaluation.study.uploads)
 
     def recalibrated(self) -> pd.DataFrame:
         """Return the model's rows with their recalibrated probabilities, in columns named after their methods."""

@@ -1,7 +1,7 @@
 """`errdash.Rule`: save a rule, load it, and apply it to new predictions."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,11 +10,13 @@ import pandas as pd
 
 from errdash.analyses.new_data import compute as applied
 from errdash.applying import sample, snippets
-from errdash.applying.decide import Decided, concatenate_files, decide
+from errdash.applying.decide import Decided, decide
 from errdash.applying.in_engine import EngineDecisions, decide_in_engine, monitor_sample
 from errdash.applying.label_batches import assign_batches
 from errdash.applying.monitoring import Monitoring, monitor
+from errdash.applying.reference_file import attach_neighbours
 from errdash.applying.rule import MAX_BYTES, SavedRule
+from errdash.applying.several_files import concatenate_files
 from errdash.engines.parts import expand_patterns
 from errdash.engines.table import EngineUpload, is_table
 from errdash.files import DECISIONS, RULE, write_output
@@ -23,6 +25,7 @@ from errdash.options import Options
 from errdash.problems import InputError
 from errdash.study.loading import Data, load_upload
 from errdash.tables.cells import keep_cells
+from errdash.tables.upload import Upload
 
 
 class Applied:
@@ -57,8 +60,10 @@ class Applied:
         Returns
         -------
         table
-            The given columns unchanged, a `decision` of accept, pass, flag or review, and where there are classes the
-            `predicted_label`. The cells of a text file stay text. A table of Polars, Arrow, DuckDB or Spark comes back
+            The given columns unchanged, a `decision` of accept, pass, flag, review or defer, and where there are classes
+            the `predicted_label`. Label sets add `label_set`, as a JSON list, and `set_size`. With `defer_to`, there
+            is a `final_label`, or for right-or-wrong rows a `final_grade`. The cells of a text file stay text.
+            A table of Polars, Arrow, DuckDB or Spark comes back
             as the same kind, a file too large for memory as a DuckDB relation, and anything else as a pandas DataFrame.
         """
         if isinstance(self._decided, EngineDecisions):
@@ -156,7 +161,8 @@ class Rule:
     """Thresholds, with all that it takes to apply them to new predictions.
 
     Get one from `evaluate(...).rule()` or `Rule.load`. It holds a decision threshold or band, a reject threshold, or
-    both; what was guaranteed of them; and how the model's columns are read. It holds none of your rows.
+    both, with any model that it defers to, or else label sets; what was guaranteed of them; and how the model's columns
+    are read. Its file holds none of your rows, but may hold a `vocabulary`.
 
     Examples
     --------
@@ -176,11 +182,21 @@ class Rule:
     df['decision'] = np.select([df['y_prob'] >= 0.3, df['y_prob'] < 0.3], ['flag', 'pass'], 'review')
     """
 
-    def __init__(self, saved: SavedRule) -> None:
+    def __init__(self, saved: SavedRule, loaded: Iterable[Upload] = ()) -> None:
         self._saved = saved
+        self._loaded = tuple(loaded) if saved.policy.neighbours else ()  # its reference is among these
 
     def __repr__(self) -> str:
         return f"<errdash.Rule: {self._saved.text}>"
+
+    @property
+    def vocabulary(self) -> tuple[str, ...]:
+        """The words and word pairs from your texts that `save` would write. Only a variant learned from text has any."""
+        return self._saved.predictor.vocabulary if self._saved.predictor else ()
+
+    def notes(self) -> list[str]:
+        """Return what to know before passing the rule on: the words that it holds, or the file that it needs."""
+        return [note] if (note := self._saved.describe_contents()) else []
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Rule":
@@ -224,7 +240,7 @@ class Rule:
         write_output(Path(path), RULE, [self._saved.to_json().encode()])
 
     def to_sql(self, dialect: str | None = None) -> str | None:
-        """Return a CASE expression for each row's decision.
+        """Return a CASE expression for each row's decision, or under label sets for its `label_set`.
 
         Parameters
         ----------
@@ -255,6 +271,8 @@ class Rule:
         source: Data | Sequence[Data],
         *,
         truth_file: Data | Sequence[Data] | None = None,
+        reference: Data | None = None,
+        defer_to: Data | None = None,
         date: str | None = None,
         encoding: str | None = None,
         separator: str | None = None,
@@ -270,6 +288,11 @@ class Rule:
         truth_file : path, DataFrame, or a list of them, optional
             Labels that are kept apart, for all rows or some. They are joined by id, or else by position. Several
             batches add up, and must agree where they overlap. A filled-in `sample_to_check` is such a batch.
+        reference : path or DataFrame, optional
+            For a rule on neighbours, the very table that it was measured against. A rule that comes straight from
+            `evaluate` has it already.
+        defer_to : path or DataFrame, optional
+            For a cascade, the other model's answers to all rows or just the deferred ones, joined like labels.
         date : str, optional
             The column to follow the rows over time by. By default, the first that holds dates.
         encoding, separator : str, optional
@@ -285,10 +308,13 @@ class Rule:
         Raises
         ------
         InputError
-            If a column that the rule needs is missing, a class is unknown, or the scores are in other units.
+            If a column that the rule needs is missing, a predicted class is unknown, the scores are in other units,
+            or the reference is missing or another one.
         """
         batches = truth_file if isinstance(truth_file, list | tuple) else [] if truth_file is None else [truth_file]
         if is_table(source):
+            if reference is not None or defer_to is not None:
+                raise InputError("`reference` and `defer_to` need rows in memory. Give a file or a pandas DataFrame.")
             if batches:
                 raise InputError(
                     "Labels cannot be joined to an engine's table here. Join them in the engine.", "truth_file"
@@ -307,10 +333,18 @@ class Rule:
         with keep_cells():
             labels = [load_upload(batch, f"labels {place}", options) for place, batch in enumerate(batches, start=1)]
             uploads = [load_upload(table, f"table {place}", options) for place, table in enumerate(tables, start=1)]
-        if len(uploads) == 1 and not labels and isinstance(large := uploads[0], EngineUpload):
+        answers = [] if defer_to is None else [load_upload(defer_to, "answers", options)]
+        given = None if reference is None else load_upload(reference, "reference", options)
+        if len(uploads) == 1 and not (labels or answers or given) and isinstance(large := uploads[0], EngineUpload):
             return Applied(self._saved, _decide_large_file(self._saved, large, same_units=same_units), date)
-        assigned = zip(uploads, assign_batches(self._saved, uploads, labels), strict=True)
-        parts = [decide(self._saved, upload, own_labels, same_units=same_units) for upload, own_labels in assigned]
+        rule = attach_neighbours(self._saved, given, [*self._loaded, *uploads])
+        assigned = zip(
+            uploads, assign_batches(rule, uploads, labels), assign_batches(rule, uploads, answers), strict=True
+        )
+        parts = [
+            decide(rule, upload, own_labels, fallback_file=next(iter(own_answers), None), same_units=same_units)
+            for upload, own_labels, own_answers in assigned
+        ]
         return Applied(self._saved, concatenate_files(parts, [upload.path or upload.name for upload in uploads]), date)
 
 

@@ -11,7 +11,7 @@ from errdash.metrics.estimate import Estimate, clip_interval, proportion
 from errdash.metrics.sampling import Sampling
 from errdash.metrics.shift import measure_shares
 from errdash.policy.decision import DecisionRule
-from errdash.policy.policy import REVIEW
+from errdash.policy.policy import DEFER, REVIEW
 
 OUTCOMES = UNLABELLED + 1
 CELLS = (STRATA + 1) * OUTCOMES  # a row's cell is its stratum and its outcome
@@ -62,11 +62,15 @@ class Counts:
         if self.sampling is None or self.cells is None:
             rows = self.rows.outcomes.ravel()
             return proportion(rows[hits & among].sum() / design_effect, rows[among].sum() / design_effect)
-        share = self.sampling.share(hits[self.cells], among[self.cells])
-        if self.sampling.groups is not None or share.value is None or share.low is None or share.high is None:
-            return share
-        low, high = (share.value + (end - share.value) * design_effect**0.5 for end in (share.low, share.high))
-        return clip_interval(Estimate(share.value, low, high), 0, 1)
+        return allow_for_groups(self.sampling.share(hits[self.cells], among[self.cells]), self.sampling, design_effect)
+
+
+def allow_for_groups(share: Estimate, sampling: Sampling, design_effect: float) -> Estimate:
+    """Widen the interval of rows that name no groups by the labelled rows' design effect."""
+    if sampling.groups is not None or share.value is None or share.low is None or share.high is None:
+        return share
+    low, high = (share.value + (end - share.value) * design_effect**0.5 for end in (share.low, share.high))
+    return clip_interval(Estimate(share.value, low, high), 0, 1)
 
 
 class Counter:
@@ -120,7 +124,7 @@ def assign_cells(reference: Reference, band: DecisionRule | None, decided: Decid
         scores = scores.copy()
     for block in blocks(size):
         predicted = decided.predicted[block]
-        flagged, zones = predicted == positive, (decided.decisions[block] == REVIEW).view(np.int8)
+        flagged, zones = predicted == positive, np.isin(decided.decisions[block], (REVIEW, DEFER)).view(np.int8)
         if band is not None and decided.class_score is not None:
             in_band = band.sends_to_review(decided.class_score[block])
             zones = np.maximum(zones, in_band * np.int8(IN_BAND))
@@ -131,7 +135,7 @@ def assign_cells(reference: Reference, band: DecisionRule | None, decided: Decid
             truth = decided.truth[block]
             is_positive = truth == positive
             wrong = is_positive != flagged if reference.two_classes else truth != predicted
-            wrong |= ~decided.has_score[block]
+            wrong |= ~decided.has_score[block] | (truth == len(decided.classes))  # an unknown class
             outcomes = np.maximum(wrong.view(np.int8) + (wrong & is_positive), (truth < 0) * np.int8(UNLABELLED))
         strata = np.maximum(2 * zones + flagged, ~decided.has_score[block] * np.int8(UNSCORED))
         cells[block] = strata * OUTCOMES + outcomes

@@ -1,24 +1,27 @@
 """A rule's decision for every row of a file, with or without labels."""
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from errdash.applying import set_rows
+from errdash.applying.fallback_file import ABSENT
 from errdash.applying.new_rows import NewRows, make_sampling, read_rows
-from errdash.applying.rule import SavedRule, explain_damage
-from errdash.applying.sample_file import DRAW_TYPE
+from errdash.applying.reference import RIGHT, UNLABELLED, WRONG
+from errdash.applying.rule import UNKNOWN, SavedRule, explain_damage
 from errdash.data.dataset import Dataset
+from errdash.data.output import GRADES
 from errdash.engines.table import require_in_memory
 from errdash.metrics.arrays import Array, count_codes, count_true
 from errdash.metrics.sampling import Sampling
-from errdash.policy.policy import ACTIONS, REVIEW
+from errdash.policy.policy import ACTIONS, DEFER, REVIEW
 from errdash.problems import Check, InputError
-from errdash.schema.labels import choose_code_type
+from errdash.schema.labels import choose_code_type, find_label
+from errdash.tables.checks import name_rows
 from errdash.tables.upload import Sheet, Upload
-from errdash.wording import quote_list
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +36,7 @@ class Decided:
     predicted: Array  # under the rule; -1 without a score
     class_score: Array | None = None  # as ranked; NaN without a score
     wrongness: Array | None = None  # as ranked, where the rule has a variant; NaN without a score or inside a band
-    truth: Array | None = None  # -1 where no label has arrived
+    truth: Array | None = None  # -1 where no label has arrived; one past the classes for an unknown class
     checks: tuple[Check, ...] = ()
     counts: Array | None = None  # of a table of counts, how many rows each row stands for
     recalibrated: Mapping[str, Array] = field(default_factory=dict)
@@ -44,9 +47,13 @@ class Decided:
     cells: pd.DataFrame | None = None  # the file's columns as they came
     totals: dict[str, int] | None = None  # where these rows are a sample: the whole table's tally
     total_outside: int | None = None  # likewise
-    stated_truth: Array | None = None  # `truth` among all the rule's classes
+    stated_truth: Array | None = None  # `truth` among the rule's `true_classes`
     draws: Array | None = None  # of `sample_file.DRAW_TYPE`, where a drawn sample is among the labels
     row_numbers: Array | None = None  # within each row's own file, where there are several
+    sets: Array | None = None  # label sets, as `set_rows` packs them
+    fallback_classes: tuple[str, ...] = ()  # of a cascade's second model
+    fallback_answers: Array | None = None  # codes into those, NO_ANSWER or ABSENT; None where none were given
+    final_outcomes: Array | None = None  # with labels, of the cascade's answer or the set: RIGHT, WRONG or UNLABELLED
 
     @cached_property
     def sampling(self) -> Sampling:
@@ -86,91 +93,54 @@ class Decided:
 
     def rows(self) -> pd.DataFrame:
         """Return the file's rows with their decisions."""
-        added = {"decision": pd.Categorical.from_codes(self.decisions, ACTIONS, validate=False)}
+        added: dict[str, object] = {"decision": pd.Categorical.from_codes(self.decisions, ACTIONS, validate=False)}
         if self.positive is not None:
             labels = self.predicted if self.is_open is None else np.where(self.is_open, -1, self.predicted)
             added["predicted_label"] = pd.Categorical.from_codes(labels, self.classes, validate=False)
-        return _add_columns(self.columns(), {**added, **self.recalibrated})
+        if self.sets is not None:
+            has_set = self.has_score if self.is_open is None else self.has_score & ~self.is_open
+            added["label_set"] = set_rows.spell_sets(self.sets, self.classes, has_set)
+            added["set_size"] = pd.arrays.IntegerArray(set_rows.count_labels(self.sets), ~has_set)
+        if self.fallback_answers is not None:
+            added["final_grade" if self.positive is None else "final_label"] = self._list_final_answers(
+                self.fallback_answers
+            )
+        return add_columns(self.columns(), {**added, **self.recalibrated})
+
+    def _list_final_answers(self, fallback_answers: Array) -> pd.Categorical:
+        """Graded rows have no answer to show, so they get the grade of the model that answered."""
+        own = self.predicted
+        if self.positive is None:
+            own = np.full(len(own), -1) if self.truth is None else self.truth
+        labels = pd.Index(list(dict.fromkeys([*self.classes, *self.fallback_classes])))
+        others = np.append(labels.get_indexer(pd.Index(self.fallback_classes)), -1)[fallback_answers.clip(-1)]
+        codes = np.select([self.decisions == DEFER, self.decisions == REVIEW], [others, -1], own)
+        return pd.Categorical.from_codes(codes, labels)
 
 
-def decide(rule: SavedRule, upload: Upload, truth_files: Sequence[Upload] = (), *, same_units: bool = False) -> Decided:
-    """The upload's cells come back unchanged if it was read within `keep_cells`."""
+def decide(
+    rule: SavedRule,
+    upload: Upload,
+    truth_files: Sequence[Upload] = (),
+    *,
+    fallback_file: Upload | None = None,
+    same_units: bool = False,
+) -> Decided:
+    """The upload's cells come back unchanged if it was read within `keep_cells`.
+
+    A rule on neighbours must have been through `attach_neighbours`.
+    """
     require_in_memory(upload, "Give it alone, or its parts as one folder, with any labels in it.")
     for truth_file in truth_files:
         require_in_memory(truth_file, "Join the labels to the rows in DuckDB.", "truth_file")
     try:
-        return _decide(rule, read_rows(rule, upload, truth_files, same_units=same_units))
+        new = read_rows(rule, upload, truth_files, fallback_file=fallback_file, same_units=same_units)
+        return _judge_final_answers(rule, _decide(rule, new))
     except InputError as problem:
         raise InputError(f"{upload.name}: {problem.message}", problem.option) from None
 
 
-def concatenate_files(parts: Sequence[Decided], names: Sequence[str]) -> Decided:
-    """Return several files' rows, one after the other, with a column that names each row's file."""
-    if len(parts) == 1:
-        return parts[0]
-    if len({part.weights is None for part in parts}) > 1:
-        unweighted = [name for name, part in zip(names, parts, strict=True) if part.weights is None]
-        raise InputError(f"The weights are missing from {quote_list(unweighted)}. Give them in every file, or in none.")
-
-    def concatenate(pick: Callable[[Decided], Array | None], otherwise: float | np.integer | Array) -> Array | None:
-        if all(pick(part) is None for part in parts):
-            return None
-        each = ((pick(part), len(part.decisions)) for part in parts)
-        return np.concatenate([np.full(rows, otherwise) if values is None else values for values, rows in each])
-
-    files = pd.Categorical(names)[np.repeat(np.arange(len(parts)), [len(part.decisions) for part in parts])]
-    named = ((name, check) for name, part in zip(names, parts, strict=True) for check in part.checks)
-    recalibrated = dict.fromkeys(name for part in parts for name in part.recalibrated)
-    group_ids = None
-    if any(part.group_ids is not None for part in parts):
-        each_ids = (pd.Series(index=part.table.index) if part.group_ids is None else part.group_ids for part in parts)
-        group_ids = pd.concat(each_ids, ignore_index=True)
-    return Decided(
-        pd.concat([part.table for part in parts], ignore_index=True),
-        parts[0].classes,
-        parts[0].positive,
-        np.concatenate([part.decisions for part in parts]),
-        np.concatenate([part.has_score for part in parts]),
-        np.concatenate([part.predicted for part in parts]),
-        class_score=concatenate(lambda part: part.class_score, np.nan),
-        wrongness=concatenate(lambda part: part.wrongness, np.nan),
-        truth=concatenate(lambda part: part.truth, np.int8(-1)),
-        checks=tuple(replace(check, finding=f"In {name}: {check.finding}") for name, check in named),
-        counts=concatenate(lambda part: part.counts, 1),
-        recalibrated={name: np.concatenate([_get_recalibrated(part, name) for part in parts]) for name in recalibrated},
-        weights=concatenate(lambda part: part.weights, 1),
-        group_ids=group_ids,
-        is_outside=concatenate(lambda part: part.is_outside, False),
-        is_open=concatenate(lambda part: part.is_open, False),
-        cells=_add_columns(_stack_cells([part.columns() for part in parts]), {"file": files}),
-        stated_truth=concatenate(lambda part: part.stated_truth, np.int8(-1)),
-        draws=concatenate(lambda part: part.draws, np.zeros((), DRAW_TYPE)),
-        row_numbers=np.concatenate([np.arange(1, len(part.decisions) + 1, dtype=np.int32) for part in parts]),
-    )
-
-
-def _stack_cells(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Columns are matched by name, and by order where a name repeats."""
-    keyed = []
-    for table in tables:
-        names = pd.Series(list(table.columns))
-        keys = zip(names, names.groupby(names, sort=False).cumcount(), strict=True)
-        keyed.append({key: table.iloc[:, place] for place, key in enumerate(keys)})
-    stacked = {}
-    for key in dict.fromkeys(key for columns in keyed for key in columns):
-        each = zip(keyed, tables, strict=True)
-        pieces = [columns.get(key, pd.Series(None, table.index, object)) for columns, table in each]
-        if any(piece.dtype != pieces[0].dtype for piece in pieces):  # a common type would round long ids
-            pieces = [piece.astype(object) for piece in pieces]
-        stacked[key] = pd.concat(pieces, ignore_index=True)
-    return pd.concat(stacked.values(), axis=1).set_axis([name for name, _ in stacked], axis=1)
-
-
-def _get_recalibrated(part: Decided, name: str) -> Array:
-    return part.recalibrated.get(name, np.full(len(part.decisions), np.nan))
-
-
-def _add_columns(table: pd.DataFrame, added: Mapping[str, object]) -> pd.DataFrame:
+def add_columns(table: pd.DataFrame, added: Mapping[str, object]) -> pd.DataFrame:
     """A column of the user's that has one of these names is kept, under another."""
     for name, column in added.items():
         table = table.rename(columns={name: find_free_name(name, table.columns)})
@@ -188,12 +158,13 @@ def _decide(rule: SavedRule, new: NewRows) -> Decided:
     classes, truth = rule.judged_classes, new.truth
     positive = None if rule.label is None else classes.index(rule.label)
     if truth is not None and classes != rule.classes:
-        truth = np.where(truth < 0, truth, truth == rule.classes.index(rule.policy.label)).astype(np.int8)
+        sides = [2 if label in (*rule.roles.unknown, UNKNOWN) else label == rule.label for label in rule.true_classes]
+        truth = np.array([*sides, -1], np.int8)[truth]
 
     def spread(values: Array, otherwise: float | np.integer) -> Array:
         if len(values) == len(new.has_score):
             return values
-        whole = np.full(len(new.has_score), otherwise, values.dtype)
+        whole = np.full((len(new.has_score), *values.shape[1:]), otherwise, values.dtype)
         whole[new.has_score] = values
         return whole
 
@@ -209,12 +180,15 @@ def _decide(rule: SavedRule, new: NewRows) -> Decided:
         cells=_get_cells(new.sheet),
         stated_truth=new.truth,
         draws=new.draws,
+        sets=None if rule.policy.label_sets is None else spread(_list_sets(rule, new.outputs), 0),
+        fallback_classes=() if rule.fallback is None else rule.fallback.classes,
+        fallback_answers=new.fallback_answers,
     )
-    if new.outputs is None:
-        return replace(decided, decisions=spread(nothing.astype(np.int8), REVIEW), predicted=spread(nothing, -1))
-    predicted, decisions, class_score, wrongness = _apply_policy(rule, new.outputs)
-    recalibrated = rule.recalibration.columns_for(new.outputs) if rule.recalibration else {}
-    decisions, band = spread(decisions, REVIEW), rule.policy.band
+    predicted, decisions, class_score, wrongness, recalibrated = nothing, nothing.astype(np.int8), None, None, {}
+    if new.outputs is not None:
+        predicted, decisions, class_score, wrongness = _apply_policy(rule, new.outputs)
+        recalibrated = rule.recalibration.columns_for(new.outputs) if rule.recalibration else {}
+    decisions, band = spread(decisions, REVIEW if rule.policy.cascade is None else DEFER), rule.policy.band
     is_open = None if band is None or class_score is None else spread(band.sends_to_review(class_score), False)
     if new.is_outside is not None:
         decisions = np.where(new.is_outside, REVIEW, decisions)
@@ -230,10 +204,45 @@ def _decide(rule: SavedRule, new: NewRows) -> Decided:
     )
 
 
+def _list_sets(rule: SavedRule, outputs: Dataset | None) -> Array:
+    assert rule.policy.label_sets is not None
+    if outputs is None:
+        return np.packbits(np.zeros((0, len(rule.classes)), bool), axis=1)
+    return set_rows.pack_sets(rule.policy.label_sets, outputs)
+
+
+def _judge_final_answers(rule: SavedRule, decided: Decided) -> Decided:
+    """A deferred row is never taken to be right: without the other model's answer, it has no outcome."""
+    truth, answers, is_deferred = decided.stated_truth, decided.fallback_answers, decided.decisions == DEFER
+    if answers is not None and (is_absent := is_deferred & (answers == ABSENT)).any():
+        finding = f"The other model's file lacks the deferred {name_rows(is_absent)}, which so have no final answer."
+        decided = replace(decided, checks=(*decided.checks, Check("warning", finding, "Run it on those too.")))
+    if truth is None or rule.reference.final_rate is None:
+        return decided
+    is_known = truth >= 0
+    if decided.sets is not None:
+        is_right = set_rows.mark_covered(decided.sets, truth)
+    else:
+        answers = np.full(len(truth), ABSENT) if answers is None else answers
+        is_known &= ~is_deferred | (answers != ABSENT)
+        is_right = np.where(is_deferred, _grade_answers(rule, decided, answers), decided.predicted == decided.truth)
+    outcomes = np.select([~is_known, is_right], [UNLABELLED, RIGHT], WRONG)
+    return replace(decided, final_outcomes=outcomes.astype(np.int8))
+
+
+def _grade_answers(rule: SavedRule, decided: Decided, answers: Array) -> Array:
+    """Return where the other model is right."""
+    if rule.roles.is_graded:
+        return np.asarray(answers == GRADES.index("right"))
+    codes = [find_label(rule.classes, label) for label in decided.fallback_classes]
+    as_ours = np.array([ABSENT if code is None else code for code in (*codes, None)])
+    return np.asarray(as_ours[answers.clip(-1)] == decided.stated_truth)
+
+
 def _get_cells(sheet: Sheet) -> pd.DataFrame:
     if sheet.cells is not None:
         return sheet.cells
-    return _add_columns(sheet.frame, {name: block.values.tolist() for name, block in sheet.blocks.items()})
+    return add_columns(sheet.frame, {name: block.values.tolist() for name, block in sheet.blocks.items()})
 
 
 def _apply_policy(rule: SavedRule, dataset: Dataset) -> tuple[Array, Array, Array | None, Array | None]:
@@ -242,6 +251,8 @@ def _apply_policy(rule: SavedRule, dataset: Dataset) -> tuple[Array, Array, Arra
     predicted = decisions.relabelled_rows.output.predicted
     if predicted is None:
         raise explain_damage("it needs a threshold or a column of predicted labels")
+    if rule.policy.label_sets is not None:
+        predicted = set_rows.predict_with_sets(rule.policy.label_sets, dataset)
     question = decisions.class_question
     class_score = question.ranked() if rule.label is not None and question.has_score else None
     wrongness = None if rule.policy.error_score is None else decisions.error_scores()

@@ -11,6 +11,7 @@ import numpy as np
 
 from errdash.applying.counts import Counts
 from errdash.applying.reference import (
+    ACCEPTED,
     CLASS_RATES,
     IN_BAND,
     IS_POSITIVE,
@@ -27,11 +28,19 @@ from errdash.applying.reference import (
 )
 from errdash.metrics.arrays import Array
 from errdash.metrics.estimate import Estimate, Z
-from errdash.metrics.shift import bound_hidden_shift, expected_errors, expected_rate, fit_share_shift, shift_chances
+from errdash.metrics.shift import (
+    Share,
+    bound_hidden_shift,
+    expected_errors,
+    expected_rate,
+    fit_share_shift,
+    shift_chances,
+)
 
 # Why a rate is undefined, for `words.fill`.
 NO_SCORE = "The rule has no score that tells likely errors from other {rows}."
 MANY_CLASSES = "With more than two classes, this needs labels."
+NEEDS_LABELS = "Whether a set holds the truth needs labels."
 UNSEEN = "The rule's labelled {rows} held none like these."
 
 
@@ -107,6 +116,10 @@ def _average_chances(reference: Reference, bins: _Bins, unscored: float, cluster
     either_outcome = np.column_stack([np.append(np.full(STRATA, RIGHT), WRONG), np.append(error_kind, MISSED)])
 
     def estimate(rate: Rate) -> Estimate:
+        if rate.key == "set_coverage":
+            return Estimate.undefined(NEEDS_LABELS)
+        if rate.key == "cascade_error":
+            return _expect_cascade(reference, bins, masses, errors, variances, clustering)
         if rate.key in CLASS_RATES and rate.key != "precision" and not reference.two_classes:
             return Estimate.undefined(MANY_CLASSES)
         if unseen[rate.strata].sum() > masses[rate.strata].sum() / 2:
@@ -115,6 +128,26 @@ def _average_chances(reference: Reference, bins: _Bins, unscored: float, cluster
         return expected_rate(masses, errors, variances, hits, among, rate.otherwise)
 
     return {key: estimate(RATES[key]) for key in reference.rates}
+
+
+def _expect_cascade(
+    reference: Reference, bins: _Bins, masses: Array, errors: Array, variances: Array, clustering: float
+) -> Estimate:
+    """The arrays are by stratum. The other model is taken to err on the deferred rows as often as it did."""
+    is_own = np.append(ZONE == ACCEPTED, False)
+    deferred = masses[~is_own].sum()
+    squares = bins.squares[ZONE[bins.strata] != ACCEPTED].sum() + masses[UNSCORED] ** 2 / 4
+    before = reference.fallback_error or Share(0.5, 1)  # where no labelled row was deferred, any share may be wrong
+    smoothed = (before.value * before.size + 1) / (before.size + 2)
+    spread = smoothed * (1 - smoothed)
+    variance = spread * (squares * clustering * before.design_effect + deferred**2 / before.size)
+    return expected_rate(
+        np.array([masses[is_own].sum(), deferred]),
+        np.array([errors[is_own].sum(), deferred * before.value]),
+        np.array([variances[is_own].sum(), variance]),
+        hits=np.array([[False, True]] * 2),
+        among=np.ones((2, 2), bool),
+    )
 
 
 def _list_events(reference: Reference, bins: _Bins) -> list[_Event]:
@@ -142,7 +175,7 @@ def _list_events(reference: Reference, bins: _Bins) -> list[_Event]:
 def _find_unscored_share(reference: Reference) -> float:
     """The plan is of all labelled rows, and the reviewed share is of those with a score."""
     scored_review = reference.reviewed.value
-    return max(reference.planned["review"] - scored_review, 0) / (1 - scored_review or 1)
+    return max(reference.doubtful_share - scored_review, 0) / (1 - scored_review or 1)
 
 
 def find_positive_share(reference: Reference) -> float:
@@ -168,7 +201,7 @@ def find_positive_share(reference: Reference) -> float:
 
 def _find_band_share(reference: Reference) -> float:
     """The share outside the band is the one at which the accepted and the rejected rows give the accuracy."""
-    accepted = 1 - reference.planned["review"]
+    accepted = 1 - reference.doubtful_share
     accuracy, accepted_error, rejected_error = (
         reference.rates.get(key) or 0.0 for key in ("accuracy", "accepted_error", "reviewed_error")
     )

@@ -33,7 +33,10 @@ class Arrivals:
     def of(cls, reference: Reference, rows: Totals, decided: Decided, cells: Array, index: Array | slice) -> "Arrivals":
         assert decided.truth is not None
         counts = None if decided.sampling.counts is None else decided.sampling.counts[index]
-        truth, shape = decided.truth[index], (len(ALL_STRATA), len(decided.classes) + 1)
+        truth, shape = (
+            decided.truth[index],
+            (len(ALL_STRATA), len(decided.classes) + 2),
+        )  # also no label, and an unknown class
         first = (cells[index] // OUTCOMES).astype(np.int32) * shape[1] + 1  # a code of -1 comes before it
         by_truth = count_codes(first + truth, counts, shape[0] * shape[1]).reshape(shape)[:, 1:]
         codes = 2 * (first + decided.predicted[index]) + (truth < 0)

@@ -1,6 +1,6 @@
 """What is found of some new rows, from their counts: the rates that labels show, and any shift in the scores."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,11 +61,16 @@ class Observed:
 
 
 def observe_rates(
-    reference: Reference, promises: Sequence[Promise], counts: Counts, arrivals: Sequence[Arrivals]
+    reference: Reference,
+    promises: Sequence[Promise],
+    counts: Counts,
+    arrivals: Sequence[Arrivals],
+    final_rates: Mapping[str, Estimate],
 ) -> Observed | None:
     """Return the rates that the labels show.
 
     `arrivals` are these rows' and the whole file's, which shows uneven labels that a short period cannot.
+    The counts are of the model's own labels, so any `final_rates` come ready.
     """
     outcomes = counts.rows.outcomes
     known, waiting = outcomes[:, :UNLABELLED], outcomes[:, UNLABELLED]
@@ -78,6 +83,8 @@ def observe_rates(
     def estimate(rate: Rate) -> Estimate:
         if not is_fair(rate.strata):
             return Estimate.undefined(UNFAIR)
+        if rate.key in final_rates:
+            return final_rates[rate.key]
         if not known[rate.among].any():
             return Estimate.undefined(
                 "No such {row} has a label yet." if waiting[rate.strata].any() else rate.otherwise
@@ -111,7 +118,8 @@ def detect_shift(reference: Reference, counts: Counts, risk: float) -> Shift:
     risk /= len(reference.below) + 2
     # Each change that matters: whether it is beyond chance, and its sentence.
     changes: list[tuple[bool, str]] = []
-    tracked = [(reference.reviewed, by_stratum[ZONE > 0].sum(), "of the scored {rows} go to review")]
+    doubted = "are deferred" if reference.doubtful_action == "defer" else "go to review"
+    tracked = [(reference.reviewed, by_stratum[ZONE > 0].sum(), f"of the scored {{rows}} {doubted}")]
     if reference.positive is not None:
         tracked.append((reference.flagged, by_stratum @ IS_POSITIVE, "of the scored {rows} are predicted as {label}"))
     for share, hits, what in tracked:

@@ -1,9 +1,10 @@
 """What the parts of the rule's format are built from."""
 
+import math
 from typing import Annotated, Any, TypeVar
 
 import pydantic
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, PlainSerializer, model_validator
 
 from errdash.policy.trees import LARGEST
 from errdash.wording import quoted
@@ -17,6 +18,22 @@ Index = Annotated[int, Field(ge=0)]
 def require(holds: object, complaint: str) -> None:
     if not holds:
         raise ValueError(complaint)
+
+
+def _read_infinity(value: Any) -> Any:
+    require(value == value, "it must be a number")
+    return float(value) if value in ("inf", "-inf") else value
+
+
+def _write_infinity(value: float) -> float | str:
+    return str(value) if math.isinf(value) else value
+
+
+ByName = Annotated[dict[str, T], Field(fail_fast=True)]
+# JSON has no number for infinity.
+Unbounded = Annotated[
+    float, Field(allow_inf_nan=True), BeforeValidator(_read_infinity), PlainSerializer(_write_infinity)
+]
 
 
 class Excerpt(BaseModel):

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import logit
 
 from errdash.applying.rule import SavedRule
+from errdash.applying.set_rows import spell_label
 from errdash.engines.formulas import (
     OF_LOGITS,
     OF_PROBABILITIES,
@@ -21,6 +22,7 @@ from errdash.engines.formulas import (
     softmax,
     total,
 )
+from errdash.policy.label_sets import LabelSets
 from errdash.problems import InputError
 
 
@@ -71,6 +73,23 @@ class Formulas:
         if key not in ("confidence", "distance"):
             raise explain_inexpressible(f"on the variant {key}")
         return self._distance() if key == "distance" else self._shifted_doubt() if is_shifted else self._doubt()
+
+    def express_sets(self, sets: LabelSets) -> tuple[nw.Expr, nw.Expr, nw.Expr]:
+        """Return each set as a JSON list, its size, and the predicted code, which is that of a set's only label."""
+        chances = self._distribution()
+        if not self._is_matrix and self._own == 1:  # the single score came first
+            chances = chances[::-1]
+        thresholds = dict(zip(sets.classes, sets.thresholds, strict=True))
+        members = {
+            code: chances[code].clip(0.0, 1.0) >= thresholds[label]
+            for code, label in enumerate(self.classes)
+            if label in thresholds
+        }
+        names = (nw.when(is_in).then(nw.lit(spell_label(self.classes[code]))) for code, is_in in members.items())
+        listed = nw.concat_str(*names, separator=", ", ignore_nulls=True).fill_null("")
+        size = self._steps.one(total([is_in.cast(nw.Int32) for is_in in members.values()]))
+        only = total([is_in.cast(nw.Int32) * code for code, is_in in members.items()])
+        return nw.concat_str(nw.lit("["), listed, nw.lit("]")), size, either(size == 1, only, self.predicted)
 
     def _cut(self) -> float:
         roles = self._rule.roles.scores

@@ -24,7 +24,7 @@ from errdash.building.labels import read_codes
 from errdash.building.scores import explain_out_of_range
 from errdash.data.output import GRADES
 from errdash.engines.columns import prepare_columns, read_schema, select_column
-from errdash.engines.formulas import FARTHEST, Steps, divide, either, largest, smallest
+from errdash.engines.formulas import FARTHEST, Steps, complement, divide, either, largest, smallest
 from errdash.engines.sampling import draw_sample
 from errdash.engines.table import Origin, collect
 from errdash.metrics.arrays import PROBABILITY_SLACK
@@ -75,12 +75,17 @@ def decide_in_engine(
     is_automatic = has_score & is_inside
     if (reject := rule.policy.rejection) is not None:
         is_automatic &= nw.lit(False) if reject.threshold is None else formulas.wrongness(new.signals) <= reject.limit
-    added = {"decision": either(is_automatic, decision, nw.lit("review"))}
+    predicted, set_columns = formulas.predicted, {}
+    if rule.policy.label_sets is not None:
+        text, size, predicted = formulas.express_sets(rule.policy.label_sets)
+        set_columns = {"label_set": nw.when(is_automatic).then(text), "set_size": nw.when(is_automatic).then(size)}
+        is_automatic &= size == 1
+    doubtful = either(is_inside, nw.lit(rule.reference.doubtful_action), nw.lit("review"))
+    added = {"decision": either(is_automatic & (decision != "review"), decision, doubtful)}
     if rule.label is not None:
-        label = formulas.predicted.replace_strict(
-            dict(enumerate(formulas.classes)), default=None, return_dtype=nw.String
-        )
+        label = predicted.replace_strict(dict(enumerate(formulas.classes)), default=None, return_dtype=nw.String)
         added["predicted_label"] = nw.when(has_score & is_inside & (formulas.zone != "review")).then(label)
+    added |= set_columns
 
     faults = {f"fault_{place}": expression.fill_null(False) for place, expression in enumerate(new.faults.values())}
     keys = {"decision": added["decision"], "has_score": has_score, "is_inside": is_inside, **faults}
@@ -148,8 +153,12 @@ def _without_row_numbers() -> Iterator[None]:
 
 def _check_expressible(rule: SavedRule) -> None:
     stated, pred = rule.roles.scores, rule.roles.pred
-    if rule.predictor is not None and rule.policy.rejection is not None:
+    if rule.policy.neighbours is not None:
+        raise explain_inexpressible("on neighbours")
+    if rule.predictor is not None and (rule.policy.rejection is not None or rule.predictor.needs_embedding):
         raise explain_inexpressible("on a learned variant")
+    if rule.policy.label_sets is not None and stated and stated.kind not in ("probabilities", "probability"):
+        raise explain_inexpressible("with label sets on anything but probabilities")
     if stated and (stated.has_members or stated.keys):
         raise explain_inexpressible(
             "on an ensemble's members" if stated.has_members else "on scores that are keyed by class"
@@ -197,7 +206,7 @@ class _NewColumns:
     def _scores(self) -> list[nw.Expr]:
         rule, stated = self._rule, self._rule.roles.scores
         assert stated is not None
-        is_vector = len(stated.columns) < len(stated.classes)
+        is_vector = len(stated.columns) < len(stated.classes) and not stated.is_split_single
         scores = self.steps.all(
             self._vector(stated.columns[0], len(stated.classes)) if is_vector else [*map(self._number, stated.columns)]
         )
@@ -207,8 +216,12 @@ class _NewColumns:
             self.present += [~score.is_nan() for score in scores[:-1]]
             return [self._ranked(scores[-1], stated.columns[-1])]
         is_there = nw.all_horizontal(*(~score.is_nan() & (score <= FARTHEST) for score in scores), ignore_nulls=False)
+        is_number = ~scores[0].is_nan()
         scores = self.steps.all([_make_finite(score) for score in scores])
-        if stated.kind == "logits":
+        if stated.kind == "logits" and stated.is_split_single:
+            self.present.append(is_number)
+            scores = [scores[0] * -0.5, scores[0] * 0.5]
+        elif stated.kind == "logits":
             self.present.append(is_there & (largest(scores) > -FARTHEST))
         else:
             if stated.unit != "logarithm":
@@ -218,6 +231,8 @@ class _NewColumns:
             self.present.append(is_there)
             is_far = (lowest < -PROBABILITY_SLACK) | (highest > 1 + PROBABILITY_SLACK)
             self.faults[explain_out_of_range(stated, "\0").message] = is_there & is_far
+            if stated.is_split_single:
+                scores = self.steps.all([complement(scores[0]), scores[0]])
         if stated.kind not in ("probabilities", "logits"):
             return scores[-1:]
         absent = scores[0] * 0.0 - (FARTHEST if stated.kind == "logits" else 0.0)
@@ -299,13 +314,13 @@ def monitor_sample(rule: SavedRule, whole: EngineDecisions, date: str | None) ->
     )
     checks = [Check("info", finding, "Their intervals are those of the sample.")]
     if whole.unscored:
-        lost = f"Sent {count(whole.unscored, 'row')} with no score to review."
+        lost = f"Sent {count(whole.unscored, 'row')} with no score to {rule.taker}."
         checks.append(Check("warning", lost, "Fill it in to decide."))
     if whole.outside:
         checks.append(report_rows_outside(rule.requirements, whole.outside))
     in_sample = report_rows_outside(rule.requirements, decided.count_outside())
     checks += [check for check in decided.checks if "(data row" not in check.finding and check != in_sample]
-    counted_share = proportion(whole.tally["review"] / effect, rows / effect)
+    counted_share = proportion(whole.tally[rule.reference.doubtful_action] / effect, rows / effect)
     review = counted_share if decided.weights is None else monitoring.review  # the tally has no weights
     return (
         replace(decided, totals=whole.tally, total_outside=whole.outside, checks=tuple(checks)),

@@ -7,19 +7,22 @@ import pandas as pd
 
 from errdash.applying import findings
 from errdash.applying.counts import IS_FLAGGED, IS_REVIEWED, IS_SCORED, Counter, Counts
+from errdash.applying.coverage import JudgedCoverage
 from errdash.applying.decide import Decided
 from errdash.applying.expectation import estimate_rates
 from errdash.applying.fairness import ALL_STRATA, BY_CLASS, BY_PREDICTION, BY_SCORE, Arrivals
+from errdash.applying.final_rates import FinalRate, judge_sets
 from errdash.applying.findings import Observed, Shift
 from errdash.applying.reference import MISSED, REJECTED, STRATA, UNLABELLED, UNSCORED, Reference
-from errdash.applying.rule import SavedRule
+from errdash.applying.rule import UNKNOWN, SavedRule
 from errdash.applying.sample import SampledRates
+from errdash.applying.set_rows import count_labels
 from errdash.data.columns import kind_of
 from errdash.data.grouping import group_by_period
 from errdash.evaluation.words import Words
 from errdash.metrics.arrays import Array, blocks, count_codes
 from errdash.metrics.estimate import Estimate, proportion
-from errdash.policy.policy import REVIEW, Policy
+from errdash.policy.policy import ACTIONS, Policy
 from errdash.problems import Check, InputError
 from errdash.schema.assignment import find_column
 from errdash.schema.column_types import convert_column
@@ -50,7 +53,7 @@ class Period:
     name: str
     rows: int
     unscored: int
-    review: Estimate  # the share of all rows, with or without a score
+    review: Estimate  # the share of all rows, with or without a score. Under a cascade, of those that are deferred
     flagged: Estimate  # of the rows with a score, the share predicted as the positive label
     expected: dict[str, Estimate]  # by the keys of `reference.RATES` that apply
     observed: Observed | None  # None until a label has arrived
@@ -65,11 +68,16 @@ class Monitoring(Period):
     date_column: str | None
     periods: tuple[Period, ...]  # empty without dates, or where all lie in one period
     notes: tuple[Check, ...]
+    mean_size: float | None = None  # of label sets
+    coverage: tuple[JudgedCoverage, ...] = ()  # of label sets, once labels have arrived: overall, and then by class
 
 
 def monitor(rule: SavedRule, decided: Decided, date_column: str | None = None) -> Monitoring:
     judged = decided.drop_unjudged_rows()
     monitoring = compare_with_reference(rule.policy, rule.reference, judged, date_column)
+    if judged.sets is not None:
+        coverage = judge_sets(rule, judged, monitoring.observed)
+        monitoring = replace(monitoring, mean_size=_measure_mean_size(judged, judged.sets), coverage=coverage)
     if judged is decided:
         return monitoring
     rows = sum(decided.tally().values())
@@ -78,13 +86,21 @@ def monitor(rule: SavedRule, decided: Decided, date_column: str | None = None) -
     return replace(monitoring, rows=rows, review=_estimate_all_reviews(rule.reference, decided))
 
 
+def _measure_mean_size(decided: Decided, sets: Array) -> float | None:
+    scored = np.flatnonzero(decided.has_score)
+    if not len(scored):
+        return None
+    return float(np.average(count_labels(sets[scored]), weights=decided.sampling.take(scored).mass))
+
+
 def _estimate_all_reviews(reference: Reference, decided: Decided) -> Estimate:
-    """The work for reviewers includes the rows outside the filter."""
+    """The work for reviewers includes the rows outside the filter. Those are not deferred to another model."""
+    action = reference.doubtful_action
     if decided.weights is not None:
         weighted = np.flatnonzero(decided.weights > 0)
-        return decided.sampling.take(weighted).share(decided.decisions[weighted] == REVIEW)
+        return decided.sampling.take(weighted).share(decided.decisions[weighted] == ACTIONS.index(action))
     tally, effect = decided.tally(), reference.reviewed.design_effect
-    return proportion(tally["review"] / effect, sum(tally.values()) / effect)
+    return proportion(tally[action] / effect, sum(tally.values()) / effect)
 
 
 def compare_with_reference(
@@ -98,6 +114,8 @@ def compare_with_reference(
     is_all_labelled = decided.truth is not None and bool((decided.truth >= 0).all())
     sample = None if decided.draws is None or is_all_labelled else SampledRates(reference, decided, counter.cells)
 
+    final = None if decided.final_outcomes is None else FinalRate(reference, decided, is_drawn=sample is not None)
+
     def find_arrivals(counts: Counts, period: int | None) -> list[Arrivals]:
         """There is nothing to judge where every row has a label, or none has."""
         by_outcome = counts.rows.outcomes.sum(axis=0)
@@ -106,12 +124,15 @@ def compare_with_reference(
         return [Arrivals.of(reference, counts.rows, decided, counter.cells, counter.find_rows(period))]
 
     def observe(counts: Counts, period: int | None, arrivals: list[Arrivals]) -> Observed | None:
-        if sample is None:
-            return findings.observe_rates(reference, policy.promises, counts, arrivals)
-        if not sample.is_usable:
+        if sample is not None and not sample.is_usable:
             return None
+        final_rates = {} if final is None else {final.key: final.estimate(counter.find_rows(period), counts.clustering)}
+        if sample is None:
+            return findings.observe_rates(reference, policy.promises, counts, arrivals, final_rates)
         labelled, rates = sample.estimate_rates(counter.find_rows(period), counts.clustering)
-        return findings.observe_sample(policy.promises, labelled, rates, estimate_rates(reference, counts))
+        return findings.observe_sample(
+            policy.promises, labelled, rates | final_rates, estimate_rates(reference, counts)
+        )
 
     def summarise(name: str, counts: Counts, observed: Observed | None) -> Period:
         rows = counts.rows.outcomes.sum(axis=1)
@@ -136,7 +157,7 @@ def compare_with_reference(
         periods.append(summarise(dated.names[code], counts, observed))
     return Monitoring(
         **vars(whole),
-        planned_review=reference.planned["review"],
+        planned_review=reference.doubtful_share,
         date_column=None if dated is None else dated.column,
         periods=tuple(periods),
         notes=(*_describe_sample(sample, whole), *_list_notes(reference, decided, whole, all_arrivals)),
@@ -155,7 +176,7 @@ def _describe_sample(sample: SampledRates | None, whole: Period) -> list[Check]:
 
 
 def _list_notes(reference: Reference, decided: Decided, whole: Period, arrivals: list[Arrivals]) -> tuple[Check, ...]:
-    notes = [_describe_labels(part, decided.classes) for part in arrivals]
+    notes = [_describe_labels(part, (*decided.classes, UNKNOWN)) for part in arrivals]
     if whole.observed is not None and _is_worse_than_expected(whole.observed):
         finding = "The labels show more errors than the scores foretold, so the expected figures are too hopeful."
         notes.append(Check("warning", finding, "Choose the rule again on recent labelled rows."))
@@ -196,7 +217,8 @@ def _describe_label_shares(reference: Reference, outcomes: Array) -> str:
     name = "flagged" if "flag" in reference.planned else "positive"
     strata = np.arange(STRATA + 1)
     kinds = {
-        "reviewed": (strata >= 2 * REJECTED) & (strata < UNSCORED),
+        "deferred" if reference.doubtful_action == "defer" else "reviewed": (strata >= 2 * REJECTED)
+        & (strata < UNSCORED),
         "unscored": strata == UNSCORED,
         name: strata == 1,
     }

@@ -6,16 +6,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from errdash.applying.fallback_file import read_fallback_answers
 from errdash.applying.label_batches import merge_labels
 from errdash.applying.rule import SavedRule, StandIns
 from errdash.applying.sample_file import is_sample, merge_draws, read_sample
 from errdash.applying.scope import find_rows_outside, report_rows_outside
+from errdash.applying.true_labels import read_true_codes
 from errdash.applying.units import check_units
 from errdash.building.checks import check_duplicate_ids
+from errdash.building.embeddings import read_embedding
 from errdash.building.labels import read_codes
 from errdash.building.sampling_columns import find_weight_unit, read_counts
 from errdash.building.scores import FARTHEST, build_output, predict_all_right, read_column, read_scores
 from errdash.data.dataset import Dataset, with_own_cache
+from errdash.data.embedding import Embedding
 from errdash.data.output import UserVariant
 from errdash.metrics.arrays import Array
 from errdash.metrics.sampling import Sampling
@@ -34,16 +38,24 @@ class NewRows:
     sheet: Sheet  # as the file has it
     has_score: Array
     outputs: Dataset | None  # of the rows that have a score; None if no row has
-    truth: Array | None
+    truth: Array | None  # codes into the rule's `true_classes`
     counts: Array | None
     weights: Array | None  # some may be 0
     group_ids: pd.Series | None
     is_outside: Array | None  # the rule's filter; None if no row is
     checks: tuple[Check, ...]
     draws: Array | None  # of `sample_file.DRAW_TYPE`
+    fallback_answers: Array | None  # where the answers of a cascade's second model were given
 
 
-def read_rows(rule: SavedRule, upload: Upload, truth_files: Sequence[Upload], *, same_units: bool = False) -> NewRows:
+def read_rows(
+    rule: SavedRule,
+    upload: Upload,
+    truth_files: Sequence[Upload],
+    *,
+    fallback_file: Upload | None = None,
+    same_units: bool = False,
+) -> NewRows:
     layout = rule.roles
     sheet = upload.table(layout.sheet if layout.sheet in upload.sheets else None)
     needed = list(spellings(rule, sheet.columns, "file"))
@@ -61,16 +73,30 @@ def read_rows(rule: SavedRule, upload: Upload, truth_files: Sequence[Upload], *,
     if dataset is not None:
         sampling = make_sampling(counts, weights, group_ids)
         dataset = replace(dataset, name=upload.stem, sampling=sampling if has_score.all() else sampling.take(has_score))
+        if (embedding := _read_vectors(rule, sheet, checks)) is not None:
+            dataset = replace(dataset, embedding=embedding.take(np.flatnonzero(has_score)))
+        dataset = with_own_cache(dataset)
     samples = {file: read_sample(rule, sheet.frame, file) for file in truth_files if is_sample(file)}
     batches = [
         (file.name, samples[file].get_labels() if file in samples else _read_truth(rule, sheet, file, checks))
         for file in truth_files
     ]
     draws = merge_draws(list(samples.values()))
-    truth = merge_labels(lambda: _read_truth(rule, sheet, None, checks), batches, rule.classes, checks)
+    truth = merge_labels(lambda: _read_truth(rule, sheet, None, checks), batches, rule.true_classes, checks)
     checks += _report_other_models(rule, sheet)
+    answers = None if fallback_file is None else read_fallback_answers(rule, sheet, fallback_file, checks)
     return NewRows(
-        sheet, has_score, dataset, truth, counts, weights, group_ids, is_outside, tuple(dict.fromkeys(checks)), draws
+        sheet,
+        has_score,
+        dataset,
+        truth,
+        counts,
+        weights,
+        group_ids,
+        is_outside,
+        tuple(dict.fromkeys(checks)),
+        draws,
+        answers,
     )
 
 
@@ -100,6 +126,21 @@ def _read_weights(rule: SavedRule, sheet: Sheet, checks: list[Check]) -> Array |
             "Correct it, or remove the column so that each row counts once."
         )
     return weights / find_weight_unit(pd.Series(weights))
+
+
+def _read_vectors(rule: SavedRule, sheet: Sheet, checks: list[Check]) -> Embedding | None:
+    name = rule.roles.embedding
+    if name is None:
+        return None
+    try:
+        embedding = read_embedding(sheet, name, rule.embedding_width)
+    except InputError as problem:  # its option is none of `apply`
+        raise InputError(f"The rule needs an embedding. {problem.message}") from None
+    if (is_empty := np.isnan(embedding.matrix[:, 0])).any():
+        treatment = "average" if rule.policy.neighbours is None else "the most doubtful"
+        finding = f"Took {name_rows(is_empty)} with no vector in {quoted(name)} for {treatment}."
+        checks.append(Check("warning", finding, "Fill it in to decide by it."))
+    return embedding
 
 
 def spellings(rule: SavedRule, columns: Sequence[str], holder: str) -> dict[str, str]:
@@ -151,7 +192,7 @@ def _read_dataset(
         if is_outside is not None:
             lost &= ~is_outside  # they are counted already
         if lost.any():
-            finding = f"Sent {name_rows(lost)} with no {what} to review."
+            finding = f"Sent {name_rows(lost)} with no {what} to {rule.taker}."
             checks.append(Check("warning", finding, "Fill it in to decide."))
         has_score &= ~gap
     if not has_score.any():
@@ -163,7 +204,7 @@ def _read_dataset(
     output = build_output(layout, rule.classes, predicted, scores, variants)
     side_columns = values.sheet.frame[list(rule.predictor.columns if rule.predictor else ())]
     table = convert_side_columns(Sheet(side_columns), {}, rows, layout.types)
-    return with_own_cache(Dataset("", output, row_numbers=row_numbers, table=table, layout=layout)), has_score
+    return Dataset("", output, row_numbers=row_numbers, table=table, layout=layout), has_score
 
 
 def _fill_stand_ins(scores: Array, rule: SavedRule, column: str) -> Array:
@@ -202,7 +243,7 @@ def _read_truth(rule: SavedRule, sheet: Sheet, truth_file: Upload | None, checks
     elif was_apart or not all(match_column(column, sheet.columns) for column in columns):
         return None
     values = Values(_rename_columns(sheet, columns))
-    codes = read_codes(values, replace(stated, columns=columns), rule.roles, rule.classes)
+    codes = read_true_codes(rule, values, replace(stated, columns=columns), checks)
     codes = codes if unmatched is None else np.where(unmatched, -1, codes)
     return codes if (codes >= 0).any() else None
 

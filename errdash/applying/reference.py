@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from errdash.applying.set_rows import predict_with_sets
 from errdash.data import scores
 from errdash.data.dataset import find_scored
 from errdash.evaluation.model_evaluation import ModelEvaluation, narrow_test_rows, without_training_rows
@@ -48,7 +49,7 @@ def _define_rates() -> dict[str, Rate]:
     flagged = np.zeros(zone.shape, bool)
     flagged[:STRATA] = IS_POSITIVE[:, None]
     flagged[UNSCORED, WRONG] = True  # a false alarm, unless it is a miss
-    right = outcome == RIGHT
+    right, every = outcome == RIGHT, np.ones(zone.shape, bool)
     positive = np.where(flagged, right, outcome == MISSED)
     no_positive = "No {row} has the positive label."
     rows = (
@@ -64,12 +65,16 @@ def _define_rates() -> dict[str, Rate]:
         ("precision", "Precision", right, flagged, "No {row} is flagged."),
         ("recall", "Recall", flagged, positive, no_positive),
         ("caught", "Positives flagged or reviewed", flagged | (zone == IN_BAND), positive, no_positive),
+        # These two take the outcome of the final answer, not that of the model's own label.
+        ("cascade_error", "Errors among final answers", ~right, every, "There is no {row}."),
+        ("set_coverage", "Sets that hold the truth", right, every, "There is no {row}."),
     )
     return {key: Rate(key, label, otherwise, hits & among, among) for key, label, hits, among, otherwise in rows}
 
 
 RATES = _define_rates()
 CLASS_RATES = ("precision", "recall", "caught")
+FINAL_RATES = ("cascade_error", "set_coverage")
 
 
 def get_rate(name: str) -> Rate:
@@ -133,6 +138,21 @@ class Reference:
     below: tuple[Share, ...]  # the rows below each edge
     reviewed: Share
     flagged: Share  # the rows predicted as the positive label
+    fallback_error: Share | None = None  # of a cascade's second model, on the deferred rows
+    mean_size: float | None = None  # of label sets
+
+    @property
+    def doubtful_action(self) -> str:
+        return "defer" if "defer" in self.planned else "review"
+
+    @property
+    def doubtful_share(self) -> float:
+        """Of all the labelled rows, those that the model did not settle by itself."""
+        return self.planned[self.doubtful_action]
+
+    @property
+    def final_rate(self) -> str | None:
+        return next((key for key in FINAL_RATES if key in self.rates), None)
 
     @classmethod
     def of(cls, model: ModelEvaluation) -> "Reference":
@@ -159,21 +179,42 @@ class Reference:
             rate.key: float(masses[rate.hits].sum() / total) if (total := masses[rate.among].sum()) else None
             for rate in _list_rates(model, rows)
         }
+        planned["review" if model.policy.cascade is None else "defer"] = float(
+            masses[2 * REJECTED :].sum() / masses.sum()
+        )
+        sets = model.policy.label_sets
         return cls(
             rows=whole.test_rows.row_count,
             is_weighted=sampling.weights is not None,
             positive=model.label if rows.has_positive else None,
             two_classes=rows.two_classes,
             score=rows.score,
-            rates=rates,
-            planned=planned | {"review": float(masses[2 * REJECTED :].sum() / masses.sum())},
+            rates=rates | _measure_final_rate(whole),
+            planned=planned,
             fits=fits,
             design_effect=max(design_effect(residuals, sampling), design_effect(signed, sampling)),
             edges=edges,
             below=tuple(below),
             reviewed=reviewed,
             flagged=flagged,
+            fallback_error=None if model.policy.cascade is None else _measure_fallback_error(whole),
+            mean_size=None if sets is None else float(np.average(sets.sizes(model.test_rows), weights=sampling.mass)),
         )
+
+
+def _measure_final_rate(model: ModelEvaluation) -> dict[str, float | None]:
+    rows, sets = model.test_rows, model.policy.label_sets
+    if model.policy.cascade is not None:
+        return {"cascade_error": rows.sampling.share(model.decisions.cascade_errors()).value}
+    return {} if sets is None else {"set_coverage": rows.sampling.share(sets.covers(rows)).value}
+
+
+def _measure_fallback_error(model: ModelEvaluation) -> Share | None:
+    deferred = np.flatnonzero(model.decisions.doubtful())
+    if not len(deferred):
+        return None
+    is_wrong = model.decisions.fallback.is_wrong[deferred].view(np.int8)
+    return measure_shares(is_wrong, 2, model.test_rows.sampling.take(deferred), [[1]])[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -203,6 +244,9 @@ class _Rows:
             wrongness[outside] = model.decisions.error_question.ranked()
         if rejects:
             zones[outside & ~model.decisions.reject_rule.accepts(wrongness)] = REJECTED
+        if (sets := model.policy.label_sets) is not None:
+            zones[sets.sizes(labelled) != 1] = REJECTED
+            predicted = predict_with_sets(sets, labelled)
         wrong = predicted != labelled.truth
         outcomes = wrong.view(np.int8) + (wrong & (labelled.truth == code) & has_positive)
         score = "class_score" if by_class else "wrongness" if has_wrongness else None
@@ -226,12 +270,13 @@ def _fit_error_rates(rows: _Rows, sampling: Sampling) -> tuple[tuple[ErrorRateFi
 
 
 def _list_rates(model: ModelEvaluation, rows: _Rows) -> list[Rate]:
+    rejects = model.policy.rejection is not None or model.policy.label_sets is not None
     applies = {
         "accuracy": True,
-        "accepted_error": model.policy.rejection is not None,
-        "reviewed_error": model.policy.rejection is not None,
+        "accepted_error": rejects,
+        "reviewed_error": rejects,
         "precision": rows.has_positive,
         "recall": rows.has_positive,
         "caught": model.policy.band is not None,
     }
-    return [rate for key, rate in RATES.items() if applies[key]]
+    return [rate for key, rate in RATES.items() if applies.get(key)]

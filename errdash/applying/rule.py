@@ -9,58 +9,42 @@ from typing import Literal
 
 import numpy as np
 
-from errdash import __version__
-from errdash.applying.reference import Reference, Target, list_targets
-from errdash.applying.scope import Requirement, describe_requirements, list_requirements
-from errdash.applying.units import measure_small_share
-from errdash.building.scores import restore_infinities
+from errdash.applying.reference import Reference, Target
+from errdash.applying.scope import Requirement, describe_requirements
 from errdash.data import scores, variants
-from errdash.data.cache import cached
 from errdash.data.conditions import describe_filter
-from errdash.data.dataset import Dataset, scored_rows
+from errdash.data.dataset import Dataset
 from errdash.data.layout import Layout, ScoreColumns
-from errdash.data.output import NO_ANSWER, ModelOutput, SingleScore
+from errdash.data.output import ModelOutput, SingleScore
 from errdash.data.scores import Scale, Score
 from errdash.data.variants import Variant
-from errdash.evaluation import recalibration
 from errdash.evaluation.evaluation import Evaluation
-from errdash.evaluation.model_evaluation import ModelEvaluation, evaluate_model
-from errdash.evaluation.row_notes import find_role_column
 from errdash.evaluation.words import Words
 from errdash.metrics.arrays import Array
-from errdash.options import DECISION, DECISION_OPTIONS, OPTIONS, REJECT_OPTIONS, REJECTION, SAMPLING, names_in
+from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, Options
+from errdash.policy.label_sets import LabelSets
 from errdash.policy.policy import Policy
 from errdash.policy.predictor import Predictor
 from errdash.policy.recalibration import Recalibrator
-from errdash.policy.rejection import DEFAULT_BUDGET
-from errdash.problems import InputError, Unavailable
-from errdash.schema.columns import Values
-from errdash.tables.upload import Sheet
-from errdash.wording import listed, plain_percent, quoted, span
+from errdash.problems import InputError
+from errdash.wording import count, listed, plain_percent, quoted, span
 
 FORMAT = "errdash rule"
 MAX_BYTES = 16 << 20
 _OBJECT = re.compile(rb"(\xef\xbb\xbf)?\s*\{")
 _FORMAT_ENTRY = re.compile(rb'"format"\s*:\s*"%b"' % FORMAT.encode())
-_RECORDED = (
-    *names_in(DECISION, REJECTION, SAMPLING),
-    "positive",
-    "variant",
-    "learn",
-    "where",
-    "choose_on",
-    "certainty",
-)
 # How each rate is worded: its bound, and its interval.
 _PHRASES = {
     "recall": ("a recall of at least {share}", "a recall of {share}"),
     "caught": ("a recall of at least {share} with the band's reviews", "a recall of {share} with the band's reviews"),
     "precision": ("a precision of at least {share}", "a precision of {share}"),
     "error_rate": ("at most {share} errors among the accepted {rows}", "{share} errors"),
-    "review_share": ("at most {share} of the {reviewable} in review", "{share} of the {reviewable} in review"),
+    "cascade_error": ("at most {share} errors among the final answers", "{share} errors"),
+    "review_share": ("at most {share} of the {reviewable} {doubted}", "{share} of the {reviewable} {doubted}"),
 }
+UNKNOWN = "unknown class"  # stands for any true label that the rule has not seen
 
-ScoreSource = Literal["computed", "column", "learned"]
+ScoreSource = Literal["computed", "column", "learned", "neighbours"]
 
 
 @dataclass(frozen=True)
@@ -91,6 +75,14 @@ class Provenance:
     verdicts: CheckedLabels | None = None
 
 
+@dataclass(frozen=True)
+class FallbackModel:
+    """How to read the answers of the model that a cascade defers to."""
+
+    classes: tuple[str, ...]
+    roles: Layout
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SavedRule:
     policy: Policy  # it has an error score only where that rejects rows, or is what new rows are watched by
@@ -107,15 +99,17 @@ class SavedRule:
     recalibration: Recalibrator | None
     reference: Reference
     provenance: Provenance
+    fallback: FallbackModel | None = None
+    calibration_rows: tuple[
+        float, ...
+    ] = ()  # for each class of the label sets, the effective rows behind its threshold
 
     @staticmethod
     def of(evaluation: Evaluation) -> "SavedRule":
         """Return the policy of the model in focus. Without any threshold, a tenth of the rows go to review."""
-        model = evaluation.focus
-        uploads = [upload for source in evaluation.study.sources for upload in source.uploads]
-        uploads = [upload for upload in uploads if upload.checksum in model.all_rows.source] or uploads
-        files = [(upload.name, "" if upload.checksum.startswith("frame-") else upload.checksum) for upload in uploads]
-        return _save_policy(model, tuple(files))
+        from errdash.applying.saving import save_rule  # which imports this module
+
+        return save_rule(evaluation)
 
     @staticmethod
     def from_json(data: bytes) -> "SavedRule":
@@ -146,6 +140,24 @@ class SavedRule:
         return f"not {self.label}", self.policy.label
 
     @property
+    def taker(self) -> str:
+        """Where doubtful rows go, to follow "to"."""
+        return "review" if self.policy.cascade is None else quoted(self.policy.cascade.to)
+
+    @property
+    def true_classes(self) -> tuple[str, ...]:
+        """What a new row's truth can be."""
+        return (*self.classes, UNKNOWN)
+
+    @property
+    def embedding_width(self) -> int | None:
+        """Of the vectors that new rows need, if they need any."""
+        if self.policy.neighbours is not None:
+            return self.policy.neighbours.width
+        features = self.predictor.features if self.predictor else ()
+        return next((feature.width for feature in features if feature.kind == "embedding"), None)
+
+    @property
     def predictor(self) -> Predictor | None:
         return self.policy.predictor
 
@@ -156,19 +168,41 @@ class SavedRule:
             return None
         if self.predictor is not None:
             return "learned"
+        if self.policy.neighbours is not None:
+            return "neighbours"
         return "column" if self.policy.error_score.key in self.signals else "computed"
 
     @property
     def text(self) -> str:
         """The thresholds, such as "flag when P(fraud) ≥ 0.4"."""
-        return "; then ".join(rule.text for rule in (self.policy.decision, self.policy.rejection) if rule)
+        policy = self.policy
+        if policy.label_sets is not None:
+            return "answer with a set of labels, and accept when it has exactly one"
+        steps = [rule.text for rule in (policy.decision, policy.rejection) if rule]
+        if policy.cascade is None:
+            return "; then ".join(steps)
+        if policy.rejection is not None and policy.rejection.threshold is None:
+            return f"defer every row to {self.taker}"
+        settled = "; then ".join(step.removesuffix(", and review the rest") for step in steps) or "accept any answer"
+        return f"{settled}, and defer the rest to {self.taker}"
+
+    def describe_contents(self) -> str:
+        """Return what to know before the file is passed on: the words that it holds, or the file that it needs."""
+        if self.predictor is not None and self.predictor.vocabulary:
+            return (
+                f"The rule's file holds {count(len(self.predictor.vocabulary), 'word')} or word pairs from the texts."
+            )
+        if self.policy.neighbours is not None:
+            return f"The rule holds no vectors, so it needs {quoted(self.policy.neighbours.file)} as its reference."
+        return ""
 
     def describe(self, words: Words) -> str:
         """Return the thresholds, what is guaranteed, and what to expect of a target that was only tuned."""
         reviewable = words.rows if self.policy.band is None else f"{words.rows} outside the band"
 
         def word_share(phrase: str, share: str) -> str:
-            return phrase.format(share=share, rows=words.rows, reviewable=reviewable)
+            doubted = "in review" if self.policy.cascade is None else "deferred"
+            return phrase.format(share=share, rows=words.rows, reviewable=reviewable, doubted=doubted)
 
         sentences = [f"{words.scored(self.text)}."]
         where = f" where {describe_filter(self.policy.scope)}" if self.policy.scope else ""
@@ -176,6 +210,8 @@ class SavedRule:
             sentences.append(f"It was chosen on the {words.rows}{where}, and says nothing about others.")
         if self.requirements:
             sentences.append(f"New {words.rows} go to review unless {describe_requirements(self.requirements)}.")
+        if self.policy.label_sets is not None:
+            sentences.append(_describe_coverage(self.policy.label_sets, words))
         if promises := self.policy.promises:
             certainty = plain_percent(min(promise.certainty for promise in promises))
             bounds = [word_share(_PHRASES[promise.rate][0], plain_percent(promise.bound)) for promise in promises]
@@ -189,7 +225,19 @@ class SavedRule:
             sentences.append(f"Chosen for {listed(bounds)}, without a guarantee for new {words.rows}.")
         if intervals:
             sentences.append(f"On new {words.rows}{where}, expect {listed(intervals)}, with 95% confidence.")
-        return " ".join(sentences)
+        return " ".join(filter(None, [*sentences, self.describe_contents()]))
+
+
+def _describe_coverage(sets: LabelSets, words: Words) -> str:
+    holds = f"On average, the set holds the truth for {plain_percent(sets.target)} of the {words.rows}"
+    if sets.is_pooled:
+        return f"{holds}, but not in each class."
+    shared = f", with the {len(sets.shared):,} rarest taken as one" if len(sets.shared) > 1 else ""
+    return f"{holds} in each class{shared}."
+
+
+def asks_for_rule(options: Options) -> bool:
+    return options.has(*DECISION_OPTIONS, *REJECT_OPTIONS, "defer_to", "set_coverage")
 
 
 def looks_like_rule(data: bytes) -> bool:
@@ -228,7 +276,10 @@ def find_class_scale(roles: Layout, classes: tuple[str, ...], label: str) -> Sca
 
 
 def make_error_score(key: str, predictor: Predictor | None) -> Variant:
-    """Return a variant that scores new rows. A fitted one may be tied to the labelled rows or an engine's counts."""
+    """Return a variant that scores new rows. A fitted one may be tied to the labelled rows or an engine's counts.
+
+    One from neighbours only holds the place of what `attach_neighbours` gives.
+    """
 
     def compute(dataset: Dataset) -> Score:
         if predictor is not None:
@@ -240,102 +291,3 @@ def make_error_score(key: str, predictor: Predictor | None) -> Variant:
         return variant.compute(dataset)
 
     return Variant(key, key, "", compute)
-
-
-@cached
-def _save_policy(model: ModelEvaluation, files: tuple[tuple[str, str], ...]) -> SavedRule:
-    flags = tuple(" ".join(OPTIONS[name].flags(value)) for name, value in model.options.given(*_RECORDED).items())
-    if not model.options.has(*DECISION_OPTIONS, *REJECT_OPTIONS):
-        model = evaluate_model(model, replace(model.options, review_budget=DEFAULT_BUDGET))
-    _check_savable(model)
-    rows, reference = model.all_rows, Reference.of(model)
-    policy = _detach_policy(model, needs_error_score=bool(model.policy.rejection) or reference.score == "wrongness")
-    signals = _find_signals(policy, rows.output)
-    log = model.verdicts
-    verdicts = CheckedLabels(len(log.standing), model.changed_labels, log.checksum) if log.verdicts else None
-    return SavedRule(
-        policy=policy,
-        requirements=list_requirements(model),
-        targets=list_targets(model),
-        assumptions=_list_assumptions(model),
-        classes=rows.classes,
-        roles=_find_needed_roles(model, policy.predictor),
-        weight=find_role_column(model, "weight"),
-        group=find_role_column(model, "group"),
-        small_share=measure_small_share(rows),
-        signals=signals,
-        stand_ins=_find_stand_ins(scored_rows(rows), signals),
-        recalibration=recalibration.fit_recalibrator(model),
-        reference=reference,
-        provenance=Provenance(__version__, model.name, dict(files), model.tuning_rows.row_count, flags, verdicts),
-    )
-
-
-def _check_savable(model: ModelEvaluation) -> None:
-    if problem := model.problem_with("label", "decision", "variant", "rejection"):
-        raise Unavailable(f"There is no rule to save. {problem.message}", problem.option)
-
-
-def _detach_policy(model: ModelEvaluation, *, needs_error_score: bool) -> Policy:
-    """Return the model's policy, with scores that are computed from any rows and keep no labelled ones alive."""
-    policy, rows = model.policy, model.all_rows
-    if policy.decision is not None:
-        scale = find_class_scale(rows.layout, rows.classes, policy.label)
-        policy = replace(policy, decision=replace(policy.decision, scale=scale))
-    if not needs_error_score:  # so that new files can do without its columns
-        return replace(policy, error_score=None, predictor=None)
-    return replace(policy, error_score=make_error_score(model.variant.key, policy.predictor))
-
-
-def _find_signals(policy: Policy, output: ModelOutput) -> dict[str, bool]:
-    if policy.predictor is not None:
-        names = [feature.name for feature in policy.predictor.features if feature.kind == "signal"]
-    else:
-        names = [name for name in output.user_variants if policy.error_score and name == policy.error_score.key]
-    return {name: output.user_variants[name].higher_is_wrong for name in names}
-
-
-def _find_needed_roles(model: ModelEvaluation, predictor: Predictor | None) -> Layout:
-    """A decision rule takes the place of the model's own labels, so new files can do without those."""
-    layout = model.all_rows.layout
-    columns = {*(predictor.columns if predictor else ()), *(condition.column for condition in model.policy.scope)}
-    types = tuple(entry for entry in layout.types if entry.rpartition("=")[0].strip() in columns)
-    replaces_labels = model.policy.decision and layout.scores and layout.scores.kind != "confidence"
-    # Where rows lacked a label, they were judged as unanswered, and new ones must be known as such too.
-    pred = (
-        None if replaces_labels and not model.options.recalibrate and not _lacks_labels(model.all_rows) else layout.pred
-    )
-    count = None if layout.count == find_role_column(model, "weight") else layout.count
-    return replace(layout, types=types, pred=pred, count=count)
-
-
-def _lacks_labels(rows: Dataset) -> bool:
-    return rows.output.predicted is not None and bool(np.any(rows.output.predicted == NO_ANSWER))
-
-
-def _find_stand_ins(rows: Dataset, signals: Mapping[str, bool]) -> dict[str, StandIns]:
-    ranked = {name: rows.output.user_variants[name].values for name in signals}
-    single = rows.output.single_score
-    if single is not None and single.kind != "probability" and rows.labels is None:
-        ranked[single.column] = single.values
-    stand_ins = {}
-    for column in (column for column in ranked if column in rows.table):
-        written = restore_infinities(Values(Sheet(rows.table[[column]])).numbers(column).astype(float, copy=False))
-        cells = {"lowest": written == -math.inf, "highest": written == math.inf, "empty": np.isnan(written)}
-        ranks = {name: float(ranked[column][where.argmax()]) for name, where in cells.items() if where.any()}
-        stand_ins[column] = StandIns(**ranks)
-    return {column: ranks for column, ranks in stand_ins.items() if ranks != StandIns()}
-
-
-def _list_assumptions(model: ModelEvaluation) -> tuple[str, ...]:
-    options = model.options
-    sentences = ["New rows come from the same model and the same population as the rows that chose the rule."]
-    if options.where:
-        sentences.append(f"New rows meet the filter {listed([quoted(condition) for condition in options.where])}.")
-    if weight := find_role_column(model, "weight"):
-        sentences.append(f"That population is the one that the weights in {quoted(weight)} describe.")
-    if options.prevalence is not None:
-        sentences.append(f"{plain_percent(options.prevalence)} of new rows are truly {quoted(model.label)}.")
-    group = find_role_column(model, "group")
-    unit = f"Groups of {quoted(group)}" if group else "Rows"
-    return (*sentences, f"{unit} are independent of each other, and the model was not trained on them.")

@@ -16,6 +16,7 @@ from errdash.applying.rule import (
     FORMAT,
     MAX_BYTES,
     CheckedLabels,
+    FallbackModel,
     Provenance,
     SavedRule,
     StandIns,
@@ -26,12 +27,15 @@ from errdash.applying.rule import (
 from errdash.applying.rule_format import VERSION, RuleFile, Units
 from errdash.applying.scope import Requirement, guess_requirements
 from errdash.data.conditions import Condition, Where
-from errdash.data.layout import LabelColumns, Layout, ScoreColumns
+from errdash.data.layout import Layout
 from errdash.data.scores import Scale
 from errdash.evaluation.words import Words
 from errdash.metrics.arrays import complement, to_single_precision
 from errdash.metrics.shift import ErrorRateFit, Share
+from errdash.policy.cascade import Cascade
 from errdash.policy.decision import DecisionRule
+from errdash.policy.label_sets import LabelSets
+from errdash.policy.neighbours import NeighbourScore
 from errdash.policy.policy import Policy
 from errdash.policy.promise import Promise
 from errdash.policy.recalibration import Line, Recalibrator
@@ -69,7 +73,8 @@ def write_rule(rule: SavedRule) -> str:
     except ValidationError as error:
         cause, place = _find_fault(error)
         raise InputError(f"The rule does not fit its file at {place}: {cause}. Choose a simpler rule.") from None
-    text = json.dumps(file.model_dump(), indent=2, ensure_ascii=False, allow_nan=False)
+    # An optional key is written only where it is used, so that earlier releases still read the rules that they know.
+    text = json.dumps(file.model_dump(exclude_defaults=True), indent=2, ensure_ascii=False, allow_nan=False)
     text = _NUMBER_LIST.sub(lambda numbers: f"[{' '.join(numbers[0][1:-1].split())}]", text) + "\n"
     if len(text.encode()) > MAX_BYTES:
         raise InputError(f"The rule would pass the limit of {MAX_BYTES >> 20} MB. Learn from fewer columns.")
@@ -139,13 +144,16 @@ def _list_content(rule: SavedRule) -> dict[str, Any]:
     """A part whose attributes are named as in the format is given as it is."""
     policy, reference = rule.policy, rule.reference
     decision, reject_rule, predictor = policy.decision, policy.rejection, policy.predictor
-    wrongness = rejection = None
+    wrongness = rejection = sets = None
     if policy.error_score is not None:
         origin = None if decision is None else decision.origin
         wrongness = {"variant": policy.error_score.key, "source": rule.score_source, "origin": origin}
     if reject_rule is not None:
         units = next(units for units, scale in _SCALES.items() if scale.rank(0.25) == reject_rule.scale.rank(0.25))
         rejection = {"name": reject_rule.scale.name, "units": units, "threshold": reject_rule.threshold}
+    if (kept := policy.label_sets) is not None:
+        sets = {key: getattr(kept, key) for key in ("target", "classes", "thresholds", "shared")}
+        sets["calibration_rows"] = rule.calibration_rows
     fits = {name: fit for name, fit in zip(STRATUM_NAMES, reference.fits, strict=True) if fit is not None}
     return {
         "format": FORMAT,
@@ -170,11 +178,14 @@ def _list_content(rule: SavedRule) -> dict[str, Any]:
         "recalibration": rule.recalibration,
         "reference": vars(reference) | {"fits": fits},
         "predictor": predictor and predictor_format.to_record(predictor),
+        "neighbours": policy.neighbours,
+        "cascade": policy.cascade and vars(policy.cascade) | vars(rule.fallback),
+        "label_sets": sets,
     }
 
 
 def _build_rule(file: RuleFile) -> SavedRule:
-    roles = _build_roles(file.roles)
+    roles, cascade, sets = file.roles.build(), file.cascade, file.label_sets
     predictor = None if file.predictor is None else predictor_format.from_record(file.predictor)
     policy = Policy(
         label="right" if file.label is None else file.label,
@@ -184,6 +195,9 @@ def _build_rule(file: RuleFile) -> SavedRule:
         predictor=predictor,
         rejection=None if file.rejection is None else _build_rejection(file.rejection),
         promises=tuple(Promise(**vars(promise)) for promise in file.promises),
+        neighbours=None if file.neighbours is None else NeighbourScore(**vars(file.neighbours)),
+        cascade=None if cascade is None else Cascade(cascade.to, cascade.prices),
+        label_sets=None if sets is None else _build_label_sets(sets),
     )
     sampling = file.sampling or _read_sampling(file.assumptions)
     return SavedRule(
@@ -201,6 +215,8 @@ def _build_rule(file: RuleFile) -> SavedRule:
         recalibration=None if file.recalibration is None else build_recalibrator(file.recalibration),
         reference=_build_reference(file.reference),
         provenance=_build_provenance(file.provenance),
+        fallback=None if cascade is None else FallbackModel(cascade.classes, cascade.roles.build()),
+        calibration_rows=() if sets is None else sets.calibration_rows,
     )
 
 
@@ -228,13 +244,8 @@ def _read_sampling(assumptions: Sequence[str]) -> rule_format.Sampling:
     return rule_format.Sampling(weight=weight[1] if weight else None, group=group[1] if group else None)
 
 
-def _build_roles(roles: rule_format.Roles) -> Layout:
-    columns: dict[str, Any] = {
-        "scores": roles.scores and ScoreColumns(**vars(roles.scores)),
-        "pred": roles.pred and LabelColumns(**vars(roles.pred)),
-        "truth": roles.truth and LabelColumns(**vars(roles.truth)),
-    }
-    return Layout(**(vars(roles) | columns))
+def _build_label_sets(sets: rule_format.LabelSets) -> LabelSets:
+    return LabelSets(sets.target, sets.classes, sets.thresholds, sets.shared)
 
 
 def _build_decision(file: RuleFile, roles: Layout) -> DecisionRule | None:
@@ -266,6 +277,7 @@ def _build_reference(reference: rule_format.Reference) -> Reference:
         "below": tuple(Share(**vars(share)) for share in reference.below),
         "reviewed": Share(**vars(reference.reviewed)),
         "flagged": Share(**vars(reference.flagged)),
+        "fallback_error": reference.fallback_error and Share(**vars(reference.fallback_error)),
     }
     return Reference(**(vars(reference) | parts))
 

@@ -1,29 +1,20 @@
-"""The format of the rule's file. To change a model here, raise VERSION and migrate the version before it."""
+"""The format of the rule's file. A new key is optional; for any other change, raise VERSION and migrate."""
 
-import math
 from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from errdash.applying.format_parts import Bounded, Excerpt, Index, Items, Model, require
+from errdash.applying.format_parts import Bounded, ByName, Excerpt, Index, Items, Model, Unbounded, require
 from errdash.applying.predictor_format import Predictor
+from errdash.applying.roles_format import Roles
 from errdash.data.conditions import Condition
 from errdash.metrics.arrays import to_single_precision
 from errdash.metrics.calibration import TEMPERATURE_RANGE
 from errdash.tables.limits import MAX_CLASSES
 
 VERSION = 2
-
-
-def _read_infinity(value: Any) -> Any:
-    require(value == value, "it must be a number")
-    return float(value) if value in ("inf", "-inf") else value
-
-
-def _write_infinity(value: float) -> float | str:
-    return str(value) if math.isinf(value) else value
 
 
 def _shorten_edges(edges: Sequence[float]) -> tuple[float, ...]:
@@ -33,16 +24,12 @@ def _shorten_edges(edges: Sequence[float]) -> tuple[float, ...]:
     return tuple(float(str(edge)) for edge in single)
 
 
-T = TypeVar("T")
-ByName = Annotated[dict[str, T], Field(fail_fast=True)]
-# JSON has no number for infinity.
-Unbounded = Annotated[
-    float, Field(allow_inf_nan=True), BeforeValidator(_read_infinity), PlainSerializer(_write_infinity)
-]
 Fraction = Annotated[float, Field(ge=0, le=1 + 1e-9), AfterValidator(lambda share: min(share, 1.0))]
 Edges = Annotated[Items[float], AfterValidator(_shorten_edges)]
 ConditionText = Annotated[str, AfterValidator(lambda text: Condition.parse(text).typed)]
-Rate = Literal["accuracy", "accepted_error", "reviewed_error", "precision", "recall", "caught"]
+Rate = Literal[
+    "accuracy", "accepted_error", "reviewed_error", "precision", "recall", "caught", "cascade_error", "set_coverage"
+]
 Stratum = Literal["accepted", "accepted positive", "rejected", "rejected positive", "in band", "in band positive"]
 Units = Literal["wrongness", "minus wrongness", "one minus wrongness"]
 
@@ -59,7 +46,7 @@ class Thresholds(Model):
 
 class Wrongness(Model):
     variant: str
-    source: Literal["computed", "column", "learned"]
+    source: Literal["computed", "column", "learned", "neighbours"]
     origin: Unbounded | None  # the raw score that stands in for a decision threshold at infinity
 
 
@@ -70,7 +57,7 @@ class Rejection(Model):
 
 
 class Promise(Model):
-    rate: Literal["recall", "caught", "precision", "error_rate"]
+    rate: Literal["recall", "caught", "precision", "error_rate", "cascade_error"]
     bound: Fraction
     certainty: Fraction
 
@@ -81,34 +68,45 @@ class Target(Model):
     interval: Annotated[tuple[Fraction, Fraction], Field(strict=False)] | None
 
 
-class LabelColumns(Model):
-    columns: Items[str] = Field(min_length=1)
-    meanings: ByName[str]
-
-
-class ScoreColumns(Model):
-    columns: Items[str] = Field(min_length=1)
-    kind: Literal["probabilities", "logits", "confidence", "probability", "logit", "raw"]
-    classes: Items[str]
-    unit: Literal["plain", "percent", "logarithm"]
-    keys: Items[str]
-    cut: Unbounded | None
-    has_members: bool
-    classes_first: bool
-
-
-class Roles(Model):
-    scores: ScoreColumns | None
-    pred: LabelColumns | None
-    truth: LabelColumns | None
-    is_graded: bool
-    is_multi_label: bool
-    single_precision: bool
-    id: str | None
-    count: str | None
+class Neighbours(Model):
+    key: str
+    measure: Literal["neighbours", "distance", "trust"]
+    file: str
+    checksum: str
     sheet: str | None
-    types: Items[str]
-    model: Annotated[tuple[str, str], Field(strict=False)] | None
+    embedding: str
+    width: int = Field(ge=1)
+    classes: Items[str] = Field(min_length=1, max_length=MAX_CLASSES)
+    rows: str
+    is_tuning_half: bool
+
+
+class Cascade(Model):
+    to: str
+    prices: Annotated[tuple[Bounded, Bounded], Field(strict=False)] | None
+    classes: Items[str] = Field(min_length=1, max_length=MAX_CLASSES)  # the other model's, like the roles
+    roles: Roles
+
+    @model_validator(mode="after")
+    def _check_answers(self) -> Self:
+        self.roles.check_classes(self.classes)
+        require(self.roles.truth or not self.roles.is_graded, "“roles.truth” must be a column")
+        return self
+
+
+class LabelSets(Model):
+    target: float = Field(gt=0, lt=1)
+    classes: Items[str] = Field(min_length=1, max_length=MAX_CLASSES)
+    thresholds: Items[Fraction]
+    calibration_rows: Items[Annotated[float, Field(ge=1, le=1e18)]]
+    shared: Items[str]
+
+    @model_validator(mode="after")
+    def _check_lengths(self) -> Self:
+        are_alike = len({*self.classes}) == len(self.classes) == len(self.thresholds) == len(self.calibration_rows)
+        require(are_alike, "each class needs one threshold and one number of calibration rows")
+        require({*self.shared} <= {*self.classes}, "“shared” must be among the classes")
+        return self
 
 
 class StandIns(Model):
@@ -167,18 +165,21 @@ class Reference(Model):
     two_classes: bool
     score: Literal["class_score", "wrongness"] | None
     rates: dict[Rate, Fraction | None] = Field(fail_fast=True)
-    planned: dict[Literal["accept", "pass", "flag", "review"], Fraction] = Field(fail_fast=True)
+    planned: dict[Literal["accept", "pass", "flag", "review", "defer"], Fraction] = Field(fail_fast=True)
     fits: dict[Stratum, Fit] = Field(fail_fast=True)
     design_effect: float = Field(ge=1)
     edges: Edges
     below: Items[Share]
     reviewed: Share
     flagged: Share
+    fallback_error: Share | None = None
+    mean_size: Annotated[float, Field(ge=0)] | None = None
 
     @model_validator(mode="after")
     def _check_entries(self) -> Self:
         require(len(self.edges) == len(self.below), "each edge needs a share below it")
-        require("accuracy" in self.rates and "review" in self.planned, "it needs an accuracy and a planned review")
+        has_plan = ("review" in self.planned) != ("defer" in self.planned)
+        require("accuracy" in self.rates and has_plan, "it needs an accuracy, and a planned review or deferral")
         return self
 
 
@@ -218,46 +219,51 @@ class RuleFile(Header, Model):
     recalibration: Recalibration | None
     reference: Reference
     predictor: Predictor | None
+    neighbours: Neighbours | None = None
+    cascade: Cascade | None = None
+    label_sets: LabelSets | None = None
 
     @model_validator(mode="after")
     def _check_roles(self) -> Self:
-        roles, classes, scores = self.roles, set(self.classes), self.roles.scores
-        has_class_scores = scores is not None and scores.kind != "confidence"
-        require(len(classes) == len(self.classes), "“classes” must all differ")
-        if roles.is_graded:
-            require(self.classes == ("wrong", "right"), "“classes” must be wrong and right")
-            require(self.label is None and not has_class_scores, "graded rows have no “label” and no class scores")
+        self.roles.check_classes(self.classes)
+        if self.roles.is_graded:
+            require(self.label is None, "graded rows have no “label”")
         else:
-            require(self.label in classes, "“label” must be one of the classes")
-            require(roles.pred or has_class_scores, "“roles.pred” must be a column")
-        if roles.is_multi_label:
+            require(self.label in self.classes, "“label” must be one of the classes")
+        if self.roles.is_multi_label:
             require(self.classes[1:] == (self.label,), "“label” must be the second of two classes")
-            require(not scores or scores.kind in ("probability", "logit"), "“roles.scores” must be a single score")
-            require(not scores or self.label in scores.classes, "“roles.scores.classes” must hold the label")
-        else:
-            for key, labels in (("pred", roles.pred), ("truth", roles.truth)):
-                require(not labels or {*labels.meanings.values()} <= classes, f"“roles.{key}.meanings” must be classes")
-        if scores and has_class_scores:
-            are_known = roles.is_multi_label or {*scores.classes} <= classes
-            fewest = 2 if scores.kind in ("probabilities", "logits") else 1
-            are_different = fewest <= len({*scores.classes}) == len(scores.classes)
-            require(are_known and are_different, "“roles.scores.classes” must be different classes")
         return self
 
     @model_validator(mode="after")
     def _check_policy(self) -> Self:
         has_class_score = self.roles.scores and self.label is not None
-        require(self.thresholds or self.rejection, "“thresholds” or “rejection” must be set")
+        has_taker = self.cascade or self.label_sets
+        require(self.thresholds or self.rejection or has_taker, "“thresholds” or “rejection” must be set")
         require(has_class_score or not self.thresholds, "“thresholds” need a score for a class")
         require(self.wrongness or not self.rejection, "“rejection” needs a “wrongness”")
         source = self.wrongness and self.wrongness.source
         require((source == "learned") == bool(self.predictor), "“predictor” must be set just for a learned variant")
-        if self.wrongness and source != "learned":
+        require((source == "neighbours") == bool(self.neighbours), "“neighbours” must be set just for such a variant")
+        require(self.roles.embedding or not self.neighbours, "“neighbours” need “roles.embedding”")
+        if self.wrongness and source in ("computed", "column"):
             is_signal = self.wrongness.variant in self.signals
             require(is_signal == (source == "column"), "“signals” must hold the variant just where it is a column")
         rates = {"error_rate" if key == "accepted_error" else key for key in self.reference.rates} | {"review_share"}
         require(all(promise.rate in rates for promise in self.promises), "“promises” must be on the reference's rates")
         require(all(target.rate in rates for target in self.targets), "“targets” must be on the reference's rates")
+        return self
+
+    @model_validator(mode="after")
+    def _check_taker(self) -> Self:
+        rates, sets = self.reference.rates, self.label_sets
+        defers = "cascade_error" in rates, "defer" in self.reference.planned
+        require(defers == (bool(self.cascade),) * 2, "“cascade” must be set just where the reference plans one")
+        require(("set_coverage" in rates) == bool(sets), "“label_sets” must be set just where the reference has them")
+        if self.cascade:
+            require(self.cascade.roles.is_graded == self.roles.is_graded, "both models must be graded, or neither")
+        if sets:
+            require(not (self.thresholds or self.rejection or self.cascade), "“label_sets” take no other rule")
+            require({*sets.classes} <= {*self.classes}, "“label_sets.classes” must be among the classes")
         return self
 
 

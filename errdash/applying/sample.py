@@ -58,7 +58,7 @@ def _write_lines(rule: SavedRule, decided: Decided, index: Array, codes: Array, 
     labels = np.array([CANNOT_TELL if answered else None for answered in is_answered], object)
     if decided.stated_truth is not None:
         truth = decided.stated_truth[index]
-        labels = np.where(truth >= 0, np.array(rule.classes, object)[truth], labels)
+        labels = np.where(truth >= 0, np.array(rule.true_classes, object)[truth], labels)
     lines[CHECKED] = pd.Series(labels, dtype=object)
     lines[DRAW] = np.arange(1, len(index) + 1)
     lines[STRATUM] = list(map(strata.hide_code, codes, keys))

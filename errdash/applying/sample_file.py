@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from errdash.applying.rule import SavedRule
-from errdash.building.labels import read_codes
+from errdash.applying.true_labels import read_true_codes
 from errdash.data.layout import LabelColumns
 from errdash.metrics import strata
 from errdash.metrics.arrays import Array
@@ -127,6 +127,6 @@ def _read_labels(rule: SavedRule, written: pd.Series, name: str) -> Array:
     stated = LabelColumns((CHECKED,)) if rule.roles.truth is None else replace(rule.roles.truth, columns=(CHECKED,))
     values = Values(Sheet(written.to_frame()))
     try:
-        return read_codes(values, stated, replace(rule.roles, is_multi_label=False), rule.classes)
+        return read_true_codes(replace(rule, roles=replace(rule.roles, is_multi_label=False)), values, stated, None)
     except InputError as problem:
         raise InputError(f"{name}: {problem.message}") from None

@@ -6,11 +6,13 @@ from typing import Literal
 
 from errdash.applying.rule import SavedRule
 from errdash.applying.scope import Requirement
+from errdash.applying.set_rows import spell_label
 from errdash.metrics.arrays import complement
 from errdash.wording import exact
 
 Operator = Literal["<", "<=", ">", ">="]
 _MIRRORED: dict[Operator, Operator] = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+MOST_SET_CLASSES = 30  # that still fit in a line
 SIGNS = {"<": "<", "≤": "<=", ">": ">", "≥": ">="}
 
 
@@ -33,22 +35,41 @@ class Case:
 
 def python(rule: SavedRule) -> str | None:
     """Return a statement about the pandas DataFrame `df`, with NumPy as `np` and pandas as `pd`."""
-    if (cases := list_cases(rule)) is None:
-        return None
 
     def write_test(test: Test) -> str:
         column = f"df[{test.column!r}]{'.astype(float)' * rule.roles.single_precision}{' / 100' * test.in_percent}"
         return f"({column} {test.operator} {exact(test.number)})"
+
+    if (members := list_members(rule)) is not None:
+        pieces = (f"{write_test(test)}.map({{True: {f', {label}'!r}, False: ''}})" for label, test in members.items())
+        has_scores = f"df[{list_needed_columns(rule)}].notna().all(axis=1)"
+        return f"df['label_set'] = ('[' + ({' + '.join(pieces)}).str[2:] + ']').where({has_scores})"
+    if (cases := list_cases(rule)) is None:
+        return None
 
     def write_case(case: Case) -> str:
         either = " | ".join(map(write_test, case.any_of))
         tests = [*map(write_test, case.all_of), f"({either})" if len(case.any_of) > 1 else either]
         tests += [f"df[{column!r}].notna()" for column in find_untested(rule, case)]
         tests = [*map(_write_requirement, rule.requirements), *filter(None, tests)]
-        return " & ".join(tests) if len(tests) > 1 else tests[0][1:-1]
+        return tests[0][1:-1] if len(tests) == 1 and tests[0].startswith("(") else " & ".join(tests)
 
     conditions, decisions = ", ".join(map(write_case, cases)), [case.decision for case in cases]
-    return "df['decision'] = " + (f"np.select([{conditions}], {decisions}, 'review')" if cases else "'review'")
+    otherwise = repr(find_last_resort(rule))
+    return "df['decision'] = " + (f"np.select([{conditions}], {decisions}, {otherwise})" if cases else otherwise)
+
+
+def find_last_resort(rule: SavedRule) -> str:
+    """Return the decision where no case holds. Rows outside the filter go to review, even under a cascade."""
+    return "review" if rule.requirements else rule.reference.doubtful_action
+
+
+def explain_no_line(rule: SavedRule) -> str:
+    """Return why there is no line of SQL or Python."""
+    if rule.policy.label_sets is not None:
+        return f"Label sets fit in a line only without a filter, and from up to {MOST_SET_CLASSES} columns of probabilities."
+    reasons = {"neighbours": "it searches a reference", "learned": "its variant is learned"}
+    return f"This rule does not fit in a line: {reasons.get(str(rule.score_source), 'it does more than compare columns with numbers')}."
 
 
 def _write_requirement(requirement: Requirement) -> str:
@@ -76,12 +97,37 @@ def _write_value(value: object) -> str:
 
 def find_untested(rule: SavedRule, case: Case) -> list[str]:
     """Columns that the row needs, and whose being empty would not already fail the case."""
+    if case.decision == "defer":
+        return []
     tested = {test.column for test in case.all_of}
     if len(either := {test.column for test in case.any_of}) == 1:
         tested |= either
+    return [column for column in list_needed_columns(rule) if column not in tested]
+
+
+def list_needed_columns(rule: SavedRule) -> list[str]:
     needed = [*_score_columns(rule), *(rule.roles.pred.columns if rule.roles.pred else ())]
-    needed += [name for name in rule.signals if name not in rule.stand_ins or rule.stand_ins[name].empty is None]
-    return [column for column in needed if column not in tested]
+    return needed + [name for name in rule.signals if name not in rule.stand_ins or rule.stand_ins[name].empty is None]
+
+
+def list_members(rule: SavedRule) -> dict[str, Test] | None:
+    """Return each label of simple label sets, as JSON spells it, with the test that puts it into a set."""
+    sets, stated = rule.policy.label_sets, rule.roles.scores
+    if sets is None or stated is None or rule.requirements or len(sets.classes) > MOST_SET_CLASSES:
+        return None
+    if stated.unit != "plain" or stated.has_members:
+        return None
+    thresholds = dict(zip(sets.classes, sets.thresholds, strict=True))
+    if stated.kind == "probability" or (stated.kind == "probabilities" and stated.is_split_single):
+        (column,), own = stated.columns, stated.classes[-1]
+        tests = {label: Test(column, "<=", float(complement(least))) for label, least in thresholds.items()}
+        tests[own] = Test(column, ">=", thresholds[own])
+    elif stated.kind == "probabilities" and len(stated.columns) == len(stated.classes) == len(sets.classes):
+        columns = dict(zip(stated.classes, stated.columns, strict=True))
+        tests = {label: Test(columns[label], ">=", least) for label, least in thresholds.items()}
+    else:
+        return None
+    return {spell_label(label): test for label, test in tests.items()}
 
 
 def _score_columns(rule: SavedRule) -> tuple[str, ...]:
@@ -97,14 +143,17 @@ def list_cases(rule: SavedRule) -> list[Case] | None:
         return None  # vectors
     if rule.stand_ins or rule.predictor or (roles.is_multi_label and roles.pred):
         return None
+    if rule.policy.decision is None and rule.policy.rejection is None:
+        return None  # label sets, or a cascade for the rows without an answer
     if any(requirement.condition.is_phrase for requirement in rule.requirements):
         return None  # each database has its own idea of a word
     zones, accepted = _list_zone_tests(rule), _list_accept_tests(rule)
     if zones is None or accepted is None:
         return None
-    if rule.policy.rejection and rule.policy.rejection.threshold is None:
-        return []
-    cases = [Case(decision, tests, accepted) for decision, tests in zones.items()]
+    settles_nothing = rule.policy.rejection and rule.policy.rejection.threshold is None
+    cases = [] if settles_nothing else [Case(decision, tests, accepted) for decision, tests in zones.items()]
+    if rule.policy.cascade is not None and rule.requirements:
+        cases.append(Case("defer", (), ()))
     is_finite = all(math.isfinite(test.number) for case in cases for test in (*case.all_of, *case.any_of))
     return cases if is_finite else None
 

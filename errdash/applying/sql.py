@@ -8,7 +8,16 @@ from sqlglot.dialects import DuckDB
 
 from errdash.applying.rule import SavedRule
 from errdash.applying.scope import Requirement
-from errdash.applying.snippets import SIGNS, Case, Test, find_untested, list_cases
+from errdash.applying.snippets import (
+    SIGNS,
+    Case,
+    Test,
+    find_last_resort,
+    find_untested,
+    list_cases,
+    list_members,
+    list_needed_columns,
+)
 from errdash.problems import InputError
 from errdash.wording import exact, listed, quoted
 
@@ -28,13 +37,41 @@ def write_sql(rule: SavedRule, dialect: str | None = None) -> str | None:
     known = [name.value for name in sqlglot.Dialects if name.value]
     if dialect is not None and dialect not in known:
         raise InputError(f"There is no SQL dialect {quoted(dialect)}. Choose from {listed(known, 100)}.")
-    if (cases := list_cases(rule)) is None:
+    if (members := list_members(rule)) is not None:
+        standard = _write_set(rule, members, is_default=dialect is None)
+    elif (cases := list_cases(rule)) is not None:
+        standard = _write_decision(rule, cases, is_default=dialect is None)
+    else:
         return None
-    if not cases:
-        return "'review'"
-    branches = (f"WHEN {_write_case(rule, case, is_default=dialect is None)} THEN '{case.decision}'" for case in cases)
-    standard = f"CASE {' '.join(branches)} ELSE 'review' END"
     return standard if dialect is None else sqlglot.transpile(standard, write=dialect)[0]
+
+
+def _write_decision(rule: SavedRule, cases: list[Case], *, is_default: bool) -> str:
+    otherwise = _write_text(find_last_resort(rule))
+    branches = (f"WHEN {_write_case(rule, case, is_default=is_default)} THEN '{case.decision}'" for case in cases)
+    return f"CASE {' '.join(branches)} ELSE {otherwise} END" if cases else otherwise
+
+
+def _write_set(rule: SavedRule, members: dict[str, Test], *, is_default: bool) -> str:
+    """Each label brings its comma along, and the first comma is cut off."""
+    pieces = [
+        f"CASE WHEN {_write_test(rule, test)} THEN {_write_text(f', {label}')} ELSE '' END"
+        for label, test in members.items()
+    ]
+    longest = sum(len(label) + 2 for label in members)
+    names = list(map(_write_name, list_needed_columns(rule)))
+    tests = [f"{name} IS NOT NULL" for name in names]
+    if is_default and _is_read_otherwise(names, "".join(members)):
+        tests.append(f"{names[0]} NOTNULL")
+    return f"CASE WHEN {' AND '.join(tests)} THEN '[' || SUBSTRING({' || '.join(pieces)}, 3, {longest}) || ']' END"
+
+
+def _is_read_otherwise(tests: list[str], texts: str) -> bool:
+    """Spark and MySQL take a quoted name for text, and escape text in another way, so they would decide wrongly.
+
+    Neither knows NOTNULL, which makes that an error.
+    """
+    return '"' in "".join(tests) or "'" in texts or "\\" in texts
 
 
 def _write_case(rule: SavedRule, case: Case, *, is_default: bool) -> str:
@@ -45,10 +82,10 @@ def _write_case(rule: SavedRule, case: Case, *, is_default: bool) -> str:
         tests.append(f"({either})" if len(case.any_of) > 1 else either)
     tests += [f"{_write_name(column)} IS NOT NULL" for column in find_untested(rule, case)]
     texts = "".join(text for requirement in rule.requirements for text in requirement.condition.texts)
-    if is_default and ('"' in "".join(tests) or "'" in texts or "\\" in texts):
-        # Spark and MySQL take a quoted name for text, and escape text in another way, so they would decide wrongly.
-        # Neither knows NOTNULL, which makes that an error.
-        tests.append(f"{_write_name((case.all_of or case.any_of)[0].column)} NOTNULL")
+    if is_default and _is_read_otherwise(tests, texts):
+        columns = [test.column for test in (*case.all_of, *case.any_of)] or [rule.requirements[0].condition.column]
+        name = _write_name(columns[0])
+        tests.append(f"{name} NOTNULL" if case.decision != "defer" else f"({name} NOTNULL OR {name} IS NULL)")
     return " AND ".join(tests)
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from errdash.applying.coverage import JudgedCoverage
 from errdash.applying.decide import Decided
 from errdash.applying.findings import DISTANCE_BAR, Observed
 from errdash.applying.monitoring import Monitoring, Period
@@ -22,10 +23,31 @@ def as_dict(rule: SavedRule, decided: Decided, monitoring: Monitoring) -> Json:
         "planned": {"rows": reference.rows, "decisions": dict(reference.planned), **reference.rates},
         "outside_filter": decided.count_outside(),
         **_write_period(monitoring),
+        "defer_to": None if rule.policy.cascade is None else rule.policy.cascade.to,
+        "sets": None
+        if rule.policy.label_sets is None
+        else _write_sets(rule, rule.policy.label_sets.target, monitoring),
         "date_column": monitoring.date_column,
         "periods": [{"period": period.name, **_write_period(period)} for period in monitoring.periods],
         "notes": [check.text for check in (*decided.checks, *monitoring.notes)],
     }
+
+
+def _write_sets(rule: SavedRule, target: float, monitoring: Monitoring) -> Json:
+    """Classes that share a threshold each get the figures of all their rows."""
+    judged = monitoring.coverage
+    return {
+        "target": target,
+        "mean_size": monitoring.mean_size,
+        "planned_mean_size": rule.reference.mean_size,
+        "overall": _write_coverage(judged[0]) if judged else None,
+        "classes": {label: _write_coverage(part) for part in judged for label in part.labels},
+    }
+
+
+def _write_coverage(judged: JudgedCoverage) -> Json:
+    coverage = _write_rates({"coverage": judged.observed})
+    return {"rows": judged.rows, **coverage, "floor": judged.floor, "status": _STATUS[judged.verdict]}
 
 
 def _write_period(period: Period) -> Json:

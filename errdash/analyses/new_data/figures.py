@@ -12,7 +12,13 @@ from errdash.wording import capital
 
 MOST_TICKS = 3
 SHIFT_BARS = 10
-_TONES = {"accept": style.colour(0), "pass": style.NEUTRAL, "flag": style.colour(0), "review": style.colour(1)}
+_TONES = {
+    "accept": style.colour(0),
+    "pass": style.NEUTRAL,
+    "flag": style.colour(0),
+    "review": style.colour(1),
+    "defer": style.colour(2),
+}
 
 
 def decision_bars(counts: Mapping[str, int], planned_review: float | None, words: Words) -> Figure:
@@ -32,7 +38,7 @@ def decision_bars(counts: Mapping[str, int], planned_review: float | None, words
     )
     traces, tags, longest = [bars], [], float(max(*values, 1))
     if planned_review:
-        planned, at = planned_review * total, names.index("review")
+        planned, at = planned_review * total, names.index("defer" if "defer" in names else "review")
         traces.append(style.reference_line([planned, planned], [at - 0.42, at + 0.62], "dot"))
         tags.append(style.tag("planned", planned, at + 0.56, "left", "middle"))
         longest = max(longest, planned)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from errdash.analyses.new_data import figures
+from errdash.analyses.new_data import figures, label_sets
 from errdash.applying.decide import Decided
 from errdash.applying.findings import JudgedPromise, Observed
 from errdash.applying.monitoring import BLIND_SPOT, Monitoring, Period, describe_blind_spot
@@ -34,7 +34,22 @@ QUESTION = "What does the rule decide, and does it still hold?"
 ROWS = Words()
 # A band's promise of recall counts its reviews, so the plain recall must not pass for that figure.
 _BAND_NAMES = {"accuracy": "Accuracy outside the band", "recall": "Positives flagged"}
-_DONE = {"accept": "accepts {:,}", "pass": "passes {:,}", "flag": "flags {:,}", "review": "sends {:,} to review"}
+# Under a cascade, the first model's figures must not pass for those of the final answers.
+_CASCADE_NAMES = {
+    "accuracy": "Accuracy of the first model",
+    "reviewed_error": "First model's errors among deferred {rows}",
+    "precision": "Precision of the first model",
+    "recall": "Recall of the first model",
+    "caught": "Positives flagged or deferred",
+}
+_DONE = {
+    "accept": "accepts {:,}",
+    "pass": "passes {:,}",
+    "flag": "flags {:,}",
+    "review": "sends {:,} to review",
+    "defer": "defers {:,} to {taker}",
+}
+_CEILINGS = ("accepted_error", "cascade_error")
 
 
 def blocks(rule: SavedRule, decided: Decided, monitoring: Monitoring, words: Words = ROWS) -> Iterator[Block]:
@@ -46,7 +61,9 @@ def blocks(rule: SavedRule, decided: Decided, monitoring: Monitoring, words: Wor
     findings = [_describe_shift(monitoring, words)]
     if monitoring.observed is not None:
         findings += [_describe_verdict(judged, words) for judged in monitoring.observed.promises]
-    lead = Lead(_describe_decisions(tally, words), findings)
+    if monitoring.coverage and rule.policy.label_sets is not None:
+        findings += label_sets.describe_coverage(monitoring.coverage, rule.policy.label_sets.target, words)
+    lead = Lead(_describe_decisions(rule, tally, words), findings)
     yield Beside(
         [lead, Aside(describe_rule(rule, words)), Control("decisions")], [Charts("decided", [bars], 1)], (3, 2)
     )
@@ -54,6 +71,8 @@ def blocks(rule: SavedRule, decided: Decided, monitoring: Monitoring, words: Wor
     yield from _show_expected(rule, monitoring, words)
     if monitoring.observed is not None:
         yield _show_observed(rule, monitoring.observed, words)
+    if len(monitoring.coverage) > 1:
+        yield label_sets.show_coverage(monitoring.coverage, words)
     yield Control("date-column")
     if charts := [*_chart_periods(rule, monitoring, words), *_chart_shift(rule, monitoring, words)]:
         yield Charts("over-time", charts, min(len(charts), 2 if len(charts) == 4 else 3))
@@ -70,8 +89,8 @@ def _show_check(check: Check) -> Notice:
     return Notice(check.finding, check.level, check.remedy)
 
 
-def _describe_decisions(tally: dict[str, int], words: Words) -> str:
-    done = [_DONE[name].format(rows) for name, rows in tally.items() if rows]
+def _describe_decisions(rule: SavedRule, tally: dict[str, int], words: Words) -> str:
+    done = [_DONE[name].format(rows, taker=rule.taker) for name, rows in tally.items() if rows]
     return f"Of {words.count(sum(tally.values()), 'new')}, the rule {listed(done)}."
 
 
@@ -109,21 +128,35 @@ def _list_reasons(rates: dict[str, Estimate], words: Words) -> list[str]:
 
 
 def _name_rate(rule: SavedRule, key: str, words: Words) -> str:
-    return _BAND_NAMES[key] if rule.policy.band and key in _BAND_NAMES else words.fill(RATES[key].label)
+    names = (_CASCADE_NAMES if rule.policy.cascade else {}) | (_BAND_NAMES if rule.policy.band else {})
+    return words.fill(names.get(key, RATES[key].label))
+
+
+def _name_doubtful(rule: SavedRule) -> tuple[str, str]:
+    """Return a label for the rows that the model does not settle, and what is said of one."""
+    return ("To review", "goes to review") if rule.policy.cascade is None else ("Deferred", "is deferred")
 
 
 def _show_expected(rule: SavedRule, monitoring: Monitoring, words: Words) -> Iterator[Block]:
     yield Heading("Expected from the scores alone, with 95% intervals")
-    tiles = [_show_rate(rule, key, estimate, words) for key, estimate in monitoring.expected.items()]
+    final = rule.reference.final_rate
+    # The final answers matter most. The other rates stay in the JSON, and in the table of observed ones.
+    keys = [
+        key for key in monitoring.expected if final is None or key in ("accepted_error", *_list_watched_rates(rule))
+    ]
+    expected = {key: monitoring.expected[key] for key in keys if key != "set_coverage"}
+    tiles = [_show_rate(rule, key, estimate, words) for key, estimate in expected.items()]
+    if monitoring.mean_size is not None:
+        planned = f"was {rule.reference.mean_size or 0:.2f}"
+        tiles.append(Tile("Labels in a set", f"{monitoring.mean_size:.2f}", "on average", planned))
     if monitoring.planned_review or monitoring.review.value:
-        meaning = words.fill(
-            "The share of all {rows} that go to review, against the share on the rule's labelled {rows}."
-        )
+        label, fate = _name_doubtful(rule)
+        meaning = f"The share of all {words.rows} that {fate}, against that of the rule's labelled {words.rows}."
         unscored = f"{monitoring.unscored:,} without a score" if monitoring.unscored else ""
         planned = f"planned {percent(monitoring.planned_review)}"
-        tiles.insert(0, Tile("To review", percent(monitoring.review.value), unscored, planned, meaning))
+        tiles.insert(0, Tile(label, percent(monitoring.review.value), unscored, planned, meaning))
     yield Tiles(tiles)
-    yield from map(Aside, _list_reasons(monitoring.expected, words))
+    yield from map(Aside, _list_reasons(expected, words))
     if BLIND_SPOT in monitoring.notes:
         yield _show_check(describe_blind_spot(words))
 
@@ -133,7 +166,7 @@ def _show_rate(rule: SavedRule, key: str, estimate: Estimate, words: Words) -> T
     levels = [] if planned is None or estimate.value is None else [f"was {percent(planned)}"]
     if level := _list_bounds(rule).get(key):
         kind, bound = level
-        levels.append(f"{kind} at {'most' if key == 'accepted_error' else 'least'} {percent(bound)}")
+        levels.append(f"{kind} at {'most' if key in _CEILINGS else 'least'} {percent(bound)}")
     if estimate.value is None:
         return Tile(name, MISSING, "not estimated", ", ".join(levels), words.fill(estimate.reason or ""))
     meaning = f"Estimated from the new scores. Below the interval is what the rule's labelled {words.rows} gave."
@@ -163,12 +196,15 @@ def _list_bounds(rule: SavedRule) -> dict[str, tuple[str, float]]:
     """Return the named level of each rate that was promised or tuned for."""
     tuned = {str(target.rate): ("target", target.bound) for target in rule.targets if target.rate in RATES}
     promised = {get_rate(promise.rate).key: ("promised", promise.bound) for promise in rule.policy.promises}
-    return tuned | promised
+    sets = rule.policy.label_sets
+    return tuned | promised | ({} if sets is None else {"set_coverage": ("target", sets.target)})
 
 
 def _list_watched_rates(rule: SavedRule) -> list[str]:
     """Return the rates that have a bound, or else those that the rule is about."""
     usual = ["accepted_error"] if rule.policy.decision is None else ["precision", "recall"]
+    if final := rule.reference.final_rate:
+        return list(dict.fromkeys([final, *_list_bounds(rule)]))
     return list(_list_bounds(rule)) or [key for key in usual if key in rule.reference.rates]
 
 
@@ -187,9 +223,10 @@ def _chart_periods(rule: SavedRule, monitoring: Monitoring, words: Words) -> Ite
         figure = figures.by_period(names, {"Flagged": [period.flagged for period in periods]}, planned, alarms)
         yield Chart("flagged-by-period", "Share that is flagged", figure, shading, 260)
     if monitoring.planned_review:
-        shares = {"To review": [period.review for period in periods]}
+        label, fate = _name_doubtful(rule)
+        shares = {label: [period.review for period in periods]}
         figure = figures.by_period(names, shares, ("planned", monitoring.planned_review), alarms)
-        yield Chart("review-by-period", "Share that goes to review", figure, shading, 260)
+        yield Chart("review-by-period", f"Share that {fate}", figure, shading, 260)
     for key in _list_watched_rates(rule):
         series: dict[str, Sequence[Estimate | None]] = {"Expected": [period.expected[key] for period in periods]}
         if monitoring.observed is not None:
@@ -220,7 +257,7 @@ def _show_periods(rule: SavedRule, monitoring: Monitoring, words: Words) -> Tabl
         flagged = [period.flagged for period in periods]
         columns.append(Column("Flagged", flagged, percent, f"Of the {words.rows} with a score."))
     if monitoring.planned_review or monitoring.review.value:
-        columns.append(Column("To review", [period.review for period in periods], percent))
+        columns.append(Column(_name_doubtful(rule)[0], [period.review for period in periods], percent))
     for key in dict.fromkeys(["accuracy", *_list_watched_rates(rule)]):
         name = _name_rate(rule, key, words)
         columns.append(Column(f"{name}, expected", [period.expected[key] for period in periods], percent))

@@ -1,0 +1,31 @@
+"""The labelled embeddings that a rule measures against. It holds none of them, so it asks for their file."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+
+from errdash.applying.rule import SavedRule
+from errdash.engines.table import require_in_memory
+from errdash.policy.neighbours import attach_reference
+from errdash.problems import InputError
+from errdash.tables.upload import Upload
+from errdash.wording import quoted
+
+
+def attach_neighbours(rule: SavedRule, given: Upload | None, loaded: Iterable[Upload] = ()) -> SavedRule:
+    """Return the rule ready to score new rows, by the given file or else by one that is loaded anyway."""
+    score = rule.policy.neighbours
+    if score is None:
+        if given is not None:
+            raise InputError("This rule measures against no reference. Leave it out.", "reference")
+        return rule
+    if given is not None:
+        require_in_memory(given, "Give the file that the rule was made with.", "reference")
+        return replace(rule, policy=replace(rule.policy, error_score=attach_reference(score, given)))
+    for upload in loaded:
+        with suppress(InputError):
+            return attach_neighbours(rule, upload)
+    raise InputError(
+        f"The rule compares each row with those of {quoted(score.file)}, and holds none of them. Give that file too.",
+        "reference",
+    )
