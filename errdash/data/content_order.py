@@ -95,6 +95,9 @@ def _list_content(rows: Dataset) -> Iterator[tuple[Array, Array | None]]:
         elif column.dtype.kind in "biuf":
             is_plain = isinstance(column.dtype, np.dtype)
             yield column.to_numpy() if is_plain else column.to_numpy(float, na_value=np.nan), None
+    if (embedding := rows.embedding) is not None:
+        places = slice(None) if embedding.positions is None else embedding.positions
+        yield from ((embedding.matrix[places, column], None) for column in (0, embedding.width // 2, -1))
     if "score" not in rows.column_roles.values():  # vectors are not in the table
         for class_scores in (rows.output.probabilities, rows.output.logits):
             if class_scores is not None:

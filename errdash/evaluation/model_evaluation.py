@@ -14,10 +14,12 @@ from errdash.evaluation.words import Words
 from errdash.metrics.arrays import Array
 from errdash.options import DECISION_OPTIONS, Options, parse_column_names
 from errdash.policy import learning
+from errdash.policy.error_scores import adopt_neighbours
 from errdash.policy.fit import Match, fit_policy, fit_reject_rule, freeze_thresholds
 from errdash.policy.learning import LearningTask
 from errdash.policy.policy import Decisions, Policy, explain_missing_variant
 from errdash.policy.problem import Part, Problem
+from errdash.policy.tuning import takes_half
 from errdash.problems import InputError
 from errdash.wording import listed, quoted
 
@@ -82,7 +84,7 @@ class ModelEvaluation(ModelRows):
     @property
     def has_training_rows(self) -> bool:
         """Whether some test rows trained the policy's error score."""
-        return self.policy.predictor is not None and self.split is None
+        return takes_half(self.policy) and self.split is None
 
     @property
     def single_rows(self) -> "ModelEvaluation":
@@ -97,10 +99,10 @@ class ModelEvaluation(ModelRows):
 
     @property
     def variant(self) -> Variant:
-        """The chosen variant, where one is needed."""
-        if self.chosen_variant is None:
+        """The chosen variant, where one is needed. A model with no score of its own then takes its neighbours."""
+        if not self.variants:
             raise explain_missing_variant(self.decisions.relabelled_rows)
-        return self.chosen_variant
+        return self.chosen_variant or self.variants[0]
 
     @property
     def learned_variants(self) -> list[Variant]:
@@ -151,6 +153,8 @@ def evaluate_model(rows: ModelRows, options: Options, match: Match | None = None
     """Fit the policy that the options ask for on the tuning rows, to be judged on the test rows."""
     check_prevalence(rows, options)
     problems = [] if rows.label_problem is None else [Problem("label", rows.label_problem)]
+    if rows.reference_problem is not None:
+        problems.append(Problem("variant", rows.reference_problem))
     fit_options = options
     if refusal := _find_threshold_problem(rows, options):
         problems.append(Problem("decision", refusal))
@@ -226,6 +230,8 @@ def with_example_review(model: ModelEvaluation) -> ModelEvaluation:
         raise problem
     if model.policy.rejection is not None:
         return model
+    if model.chosen_variant is None and model.variants:
+        model = replace(model, policy=adopt_neighbours(model.policy, model.variants[0], model.tuning))
     example = fit_reject_rule(model.tuning, model.policy, model.variants, Options())
     return replace(model, policy=replace(model.policy, rejection=example))
 

@@ -13,10 +13,11 @@ from errdash.data.dataset import Dataset, rename, select_label, select_rows
 from errdash.data.output import GRADES
 from errdash.data.sampling import weigh_to_prevalence
 from errdash.data.verdicts import NO_VERDICTS, VerdictLog
-from errdash.evaluation import corrections, versions
+from errdash.evaluation import corrections, references, versions
 from errdash.metrics.arrays import Array
 from errdash.options import Options
 from errdash.policy.fit import NO_CLASSES
+from errdash.policy.reference_rows import ReferenceRows
 from errdash.policy.tuning import Tuning
 from errdash.problems import InputError, Unavailable
 from errdash.schema import run_column, split_columns
@@ -87,6 +88,8 @@ class ModelRows:
     verdicts: VerdictLog = NO_VERDICTS  # the log in force, whose labels every dataset here has. Empty under --as-given
     has_verdicts_off: bool = False  # there are some, and --as-given leaves them out
     given_weights: Dataset | None = None  # the reported rows, weighted to the prevalence by their given labels
+    reference: ReferenceRows | None = None  # where there is an embedding
+    reference_problem: InputError | None = field(default=None, compare=False)  # why the given file is not used
 
     @property
     def given_rows(self) -> Dataset:
@@ -133,12 +136,15 @@ class ModelRows:
     @property
     def tuning(self) -> Tuning:
         if self.split is not None and self.split.file is None:  # it has training rows only if it names them
-            return Tuning(self.tuning_rows, self.split.choosing, self.split.origin)
+            return Tuning(self.tuning_rows, self.split.choosing, self.split.origin, reference=self.reference)
         if self.split is not None:
             is_training = self.find_training_column(self.tuning_rows, self.split.choosing) is not None
-            return Tuning(self.tuning_rows, self.split.choosing, self.split.origin, is_training)
+            return Tuning(
+                self.tuning_rows, self.split.choosing, self.split.origin, is_training, reference=self.reference
+            )
         column = self.find_training_column(self.tuning_rows)
-        return Tuning(self.tuning_rows, self.all_rows, "", column is not None, bool(column and column.others))
+        has_others = bool(column and column.others)
+        return Tuning(self.tuning_rows, self.all_rows, "", column is not None, has_others, self.reference)
 
     def find_training_column(self, rows: Dataset, file: Dataset | None = None) -> split_columns.SplitColumn | None:
         """Return the column that marks some of these rows as training data. `file` is theirs, if it is another."""
@@ -185,6 +191,7 @@ def choose_rows(study: Study, options: Options) -> StudyRows:
             corrected, own_log = corrections.apply_verdicts(dataset, log, datasets, options.run)
             partner = _correct_partner(dataset.name, partners, log, options.run)
             rows = _choose_model_rows(corrected, partner, options, first_label)
+            rows = references.add_reference(rows, study)
             models[dataset.name] = replace(
                 rows, is_version=study.history is not None, verdicts=own_log, has_verdicts_off=is_off
             )

@@ -179,7 +179,7 @@ def _list_cells(queries: Array, reference: Array) -> Iterator[tuple[Array, Array
     if len(usable) <= EXACT_UP_TO:
         yield asked, usable
         return
-    usable = usable[np.argsort(_hash_vectors(reference)[usable], kind="stable")]  # random, whatever the file's order
+    usable = usable[np.argsort(hash_vectors(reference)[usable], kind="stable")]  # random, whatever the file's order
     centres = _fit_centres(reference, usable)
     shared, others = usable[:SHARED_ROWS], usable[SHARED_ROWS:]
     # By rank, so that a cell that grows too large keeps the rows that it is nearest to.
@@ -190,7 +190,8 @@ def _list_cells(queries: Array, reference: Array) -> Iterator[tuple[Array, Array
             yield asked[visiting], np.concatenate([shared, others[inside[:EXACT_UP_TO] % len(others)]])
 
 
-def _hash_vectors(vectors: Array) -> Array:
+def hash_vectors(vectors: Array) -> Array:
+    """Return a number for each row of whole numbers, which equal rows share."""
     factors = np.random.PCG64(0).random_raw(vectors.shape[1])  # a stream that numpy promises to keep
     return np.concatenate([vectors[block].astype(np.uint64) @ factors for block in blocks(*vectors.shape)])
 

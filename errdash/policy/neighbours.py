@@ -1,6 +1,7 @@
 """The scoring variants that come from a row's nearest labelled rows, and what a rule keeps of them."""
 
 import base64
+import hashlib
 import math
 import zlib
 from collections.abc import Container
@@ -10,15 +11,16 @@ from typing import Literal
 
 import numpy as np
 
+from errdash.building.embeddings import read_embedding
 from errdash.data import scores
+from errdash.data.cache import cached
 from errdash.data.dataset import Dataset, with_own_cache
-from errdash.data.embedding import Embedding
 from errdash.data.output import ModelOutput
 from errdash.data.scores import Scale, Score
 from errdash.data.variants import Variant
-from errdash.metrics.arrays import Array
+from errdash.metrics.arrays import Array, blocks
 from errdash.metrics.neighbours import NEIGHBOURS, measure_disagreement, measure_trust
-from errdash.policy.reference_rows import ReferenceRows, get_checksum, require_embedding
+from errdash.policy.reference_rows import ReferenceRows, require_embedding
 from errdash.policy.reference_rows import find_similar as find_similar
 from errdash.problems import InputError
 from errdash.tables.upload import Upload
@@ -50,9 +52,9 @@ class NeighbourScore:
     key: str
     measure: Measure
     file: str  # the reference's name
-    checksum: str  # and its SHA-256
+    checksum: str  # its SHA-256; or, for a DataFrame, that of the reference rows' vectors
     sheet: str | None
-    embedding: str  # the column, or the prefix of numbered columns
+    embedding: str  # the reference's column, or its prefix of numbered columns
     width: int
     classes: tuple[str, ...]
     # For each row of the file, 0, or for a reference row 1 + its code in `classes`; deflated, in base 64. The file's
@@ -60,24 +62,26 @@ class NeighbourScore:
     rows: str
     is_tuning_half: bool = False  # the reference is half of the rows to choose on, which so cannot judge the rule
 
-    @classmethod
-    def of(cls, variant: Variant, reference: ReferenceRows) -> "NeighbourScore":
-        rows, positions = reference.rows, reference.positions()
-        embedding = require_embedding(rows)
-        codes = np.zeros(len(embedding.matrix), _CODE_TYPE)
-        codes[embedding.take(positions).positions] = rows.truth[positions].astype(int) + 1
-        return cls(
-            key=variant.key,
-            measure=next(measure for measure in _SCALES if variant.key.endswith(measure)),
-            file=reference.file,
-            checksum=get_checksum(rows),
-            sheet=rows.layout.sheet,
-            embedding=embedding.name,
-            width=embedding.width,
-            classes=rows.classes,
-            rows=base64.b64encode(zlib.compress(codes.tobytes(), 1)).decode(),
-            is_tuning_half=reference.kind == "half",
-        )
+
+@cached
+def describe_score(reference: ReferenceRows, key: str) -> NeighbourScore:
+    rows, positions = reference.rows, reference.positions()
+    embedding = require_embedding(rows).take(positions)
+    assert embedding.positions is not None
+    codes = np.zeros(embedding.positions.max(initial=0) + 1, _CODE_TYPE)
+    codes[embedding.positions] = rows.truth[positions].astype(int) + 1
+    return NeighbourScore(
+        key=key,
+        measure=next(measure for measure in _SCALES if key.endswith(measure)),
+        file=reference.file,
+        checksum=reference.checksum or _hash_content(embedding.matrix, np.flatnonzero(codes)),
+        sheet=reference.sheet,
+        embedding=rows.layout.embedding or embedding.name,
+        width=embedding.width,
+        classes=rows.classes,
+        rows=base64.b64encode(zlib.compress(codes.tobytes(), 1)).decode(),
+        is_tuning_half=reference.kind == "half",
+    )
 
 
 def list_neighbour_variants(reference: ReferenceRows, taken: Container[str]) -> list[Variant]:
@@ -88,18 +92,24 @@ def list_neighbour_variants(reference: ReferenceRows, taken: Container[str]) -> 
         while key in taken:
             key = PREFIX + key
         if measure != "trust" or not reference.rows.is_graded:
-            variants.append(_make_variant(key, measure, reference))
+            variants.append(make_variant(key, measure, reference))
     return variants
 
 
 def attach_reference(score: NeighbourScore, table: Upload) -> Variant:
     """Return the variant for any new rows, given the very file that the score was measured against."""
-    if table.checksum != score.checksum:
-        finding = f"The rule measures against {quoted(score.file)}, and {quoted(table.name)} has other contents."
-        raise InputError(f"{finding} Give that file as it was, or save the rule again.", "reference")
-    embedding = Embedding(score.embedding, table.table(score.sheet).blocks[score.embedding].values.astype(np.float32))
+    finding = f"The rule measures against {quoted(score.file)}, and {quoted(table.name)} has other contents."
+    other_file = InputError(f"{finding} Give that file as it was, or save the rule again.", "reference")
+    try:
+        embedding = read_embedding(table.table(score.sheet), score.embedding, score.width)
+    except InputError:
+        raise other_file from None
     codes = _unpack_codes(score, len(embedding))
+    if codes is None:
+        raise other_file
     positions = np.flatnonzero(codes)
+    if score.checksum != table.checksum and score.checksum != _hash_content(embedding.matrix, positions):
+        raise other_file
     truth = codes[positions].astype(np.int32) - 1
     rows = Dataset(
         table.name,
@@ -109,22 +119,32 @@ def attach_reference(score: NeighbourScore, table: Upload) -> Variant:
         embedding=embedding.take(positions),
         source=table.checksum,
     )
-    return _make_variant(score.key, score.measure, ReferenceRows(with_own_cache(rows), "file", score.file))
+    return make_variant(score.key, score.measure, ReferenceRows(with_own_cache(rows), "file", score.file))
 
 
-def _unpack_codes(score: NeighbourScore, rows: int) -> Array:
-    damaged = InputError(f"The rule's list of reference rows does not fit {quoted(score.file)}. Save the rule again.")
-    size = rows * _CODE_TYPE.itemsize
+def _unpack_codes(score: NeighbourScore, most_rows: int) -> Array | None:
+    """Return None where they are for a longer file."""
+    damaged = InputError("The rule's list of reference rows is damaged. Save the rule again.", "reference")
     try:
-        codes = np.frombuffer(zlib.decompressobj().decompress(base64.b64decode(score.rows), size + 1), _CODE_TYPE)
+        packed = base64.b64decode(score.rows)
+        codes = np.frombuffer(
+            zlib.decompressobj().decompress(packed, (most_rows + 1) * _CODE_TYPE.itemsize), _CODE_TYPE
+        )
     except (ValueError, zlib.error):
         raise damaged from None
-    if len(codes) != rows or codes.max() > len(score.classes):
+    if codes.max(initial=0) > len(score.classes):
         raise damaged
-    return codes
+    return codes if len(codes) <= most_rows else None
 
 
-def _make_variant(key: str, measure: Measure, reference: ReferenceRows) -> Variant:
+def _hash_content(matrix: Array, positions: Array) -> str:
+    digest = hashlib.sha256()
+    for block in blocks(len(positions), matrix.shape[1]):
+        digest.update(matrix[positions[block]].tobytes())
+    return digest.hexdigest()
+
+
+def make_variant(key: str, measure: Measure, reference: ReferenceRows) -> Variant:
     is_about_grades = measure == "neighbours" and reference.rows.is_graded
     explanation = (_GRADED_EXPLANATION if is_about_grades else _EXPLANATIONS[measure]).format(
         rows=_ROWS[reference.kind]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from errdash.data.cache import Cache, cached, size_of
-from errdash.data.dataset import Dataset
+from errdash.data.dataset import Dataset, unknown_mask
 from errdash.data.embedding import Embedding
 from errdash.metrics import neighbours
 from errdash.metrics.arrays import Array, blocks
@@ -29,7 +29,9 @@ Kind = Literal["file", "training", "half", "all"]
 class ReferenceRows:
     rows: Dataset  # `kind` says which of them. No filter narrows them
     kind: Kind
-    file: str
+    file: str  # the name of the one that has their vectors
+    checksum: str | None = None  # its SHA-256
+    sheet: str | None = None
 
     @property
     def cache(self) -> Cache:
@@ -37,7 +39,7 @@ class ReferenceRows:
 
     @cached
     def positions(self) -> Array:
-        is_usable = mark_vectors(self.rows)
+        is_usable = _mark_vectors(self.rows) & ~unknown_mask(self.rows)
         if self.kind == "training":
             is_usable &= mark_training_rows(self.rows)
         elif self.kind == "half":
@@ -116,14 +118,10 @@ def require_embedding(rows: Dataset) -> Embedding:
     return rows.embedding
 
 
-def mark_vectors(rows: Dataset) -> Array:
+def _mark_vectors(rows: Dataset) -> Array:
     """Return which rows have a vector."""
     embedding = require_embedding(rows)
     return ~np.isnan(embedding.matrix[slice(None) if embedding.positions is None else embedding.positions, 0])
-
-
-def get_checksum(rows: Dataset) -> str:
-    return rows.source.partition("#")[0]
 
 
 def _get_group_column(rows: Dataset) -> str | None:
@@ -131,19 +129,25 @@ def _get_group_column(rows: Dataset) -> str | None:
 
 
 def _code_groups(rows: Dataset, others: Dataset) -> tuple[Array, Array] | None:
-    """Return a code for each row of both, which the rows of a group share. Ids mean nothing in another file."""
+    """Return a code for each row of both, which the rows of a group share."""
     is_one_file, column = rows.source == others.source, _get_group_column(rows) or _get_group_column(others)
     if is_one_file and rows.sampling.groups is not None and others.sampling.groups is not None:
         return rows.sampling.groups, others.sampling.groups
     if column is not None and column in rows.table and column in others.table:
         names = pd.concat([part.table[column].astype("string") for part in (rows, others)])
-    elif is_one_file and rows.ids is not None and others.ids is not None:
-        names = pd.concat([rows.ids, others.ids])
+    elif rows.ids is not None and others.ids is not None and (is_one_file or _has_repeated_ids(rows)):
+        names = pd.concat([rows.ids.astype("string"), others.ids.astype("string")])
     else:
         return None
     codes = pd.factorize(names)[0].astype(np.int32)
     ours, theirs = codes[: len(rows)], codes[len(rows) :]
     return ours, np.where(theirs < 0, -2, theirs)  # rows without a name are no group
+
+
+def _has_repeated_ids(rows: Dataset) -> bool:
+    """Other ids may only number a file's lines, and so mean nothing in another file."""
+    ids = (rows if rows.origin is None else rows.origin.rows).ids
+    return ids is not None and not ids.is_unique
 
 
 def find_similar(rows: Dataset, position: int, k: int) -> tuple[Array, Array]:

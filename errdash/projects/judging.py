@@ -43,7 +43,7 @@ def judge_project(
     project = Project.open(folder) if tables is None else Project.at(folder)
     sources, titles = _read_files(project, tables, options)
 
-    checked = loading.load_checked(options)
+    checked, reference = loading.load_checked(options), loading.load_reference(options)
 
     def judge_view(contents: Contents, last: str | None, unsaved: Mapping[str, Source]) -> tuple[T, VerdictLog]:
         study = _read_view(project, contents, _choose_versions(contents, names, last, options), unsaved)
@@ -53,7 +53,7 @@ def judge_project(
         combined = policy.combine_policy({} if use == "ignore" else contents.choices, given, study.models[-1].classes)
         combined = _choose_model(study, combined)
         log = NO_VERDICTS if checked is None else read_checked(checked, study, combined)
-        return judge(replace(study, verdicts=study.verdicts.merge(log)), combined), log
+        return judge(replace(study, verdicts=study.verdicts.merge(log), reference=reference), combined), log
 
     is_started, added = not project.exists, []
     if sources:
@@ -113,7 +113,9 @@ def _read_files(project: Project, tables: Any, options: Options) -> tuple[list[S
         return [], []
     versions = project.versions if project.exists else ()
     inherited = dict(versions[-1].source.upload.overrides) if versions else {}
-    study = loading.load(tables, options.changed(inherited | options.given(*loading.TEXT_OPTIONS) | {"checked": None}))
+    study = loading.load(
+        tables, options.changed(inherited | options.given(*loading.TEXT_OPTIONS) | {"checked": None, "reference": None})
+    )
     sources = list(study.sources)
     if versions:
         sources = [

@@ -34,9 +34,8 @@ class Dashboard:
         assert process.stdin is not None and process.stdout is not None
         try:
             with contextlib.suppress(BrokenPipeError):  # it has ended, and gives no link below
-                pickle.dump(
-                    (evaluation.study.sources, evaluation.options, port), process.stdin, pickle.HIGHEST_PROTOCOL
-                )
+                sent = (evaluation.study.sources, evaluation.study.reference, evaluation.options, port)
+                pickle.dump(sent, process.stdin, pickle.HIGHEST_PROTOCOL)
                 process.stdin.flush()
             answer = process.stdout.readline().decode().strip()
             if not answer.startswith(("http://", "https://")):

@@ -64,9 +64,17 @@ def load(source: Data | Sequence[Data] | Mapping[str, Data], options: Options) -
         if PurePath(name) not in paths:
             upload = load_upload(table, name, options)
             sources.append(Source.read(upload, _options_to_roles(options, upload), shared_truth, positive))
-    study = Study(tuple(join_truth_files(sources, positive)))
+    study = Study(tuple(join_truth_files(sources, positive)), reference=load_reference(options))
     checked = load_checked(options)
     return study if checked is None else replace(study, verdicts=read_checked(checked, study, options))
+
+
+def load_reference(options: Options) -> Upload | None:
+    if options.reference is None:
+        return None
+    upload = _read_table(options.reference, "reference", Options())
+    engine_table.require_in_memory(upload, "Give a sample of its rows as the reference.", "reference")
+    return upload
 
 
 def load_checked(options: Options) -> Upload | None:

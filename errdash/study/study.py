@@ -143,22 +143,24 @@ class Study:
     attachments: tuple[Upload, ...] = ()  # pictures and sounds that were dropped in, for every source
     history: History | None = None  # of a project. `sources` then holds only the versions in view, oldest first
     verdicts: VerdictLog = NO_VERDICTS  # over the labels of every source
+    reference: Upload | None = None  # labelled embeddings to measure against
 
     @property
     def uploads(self) -> set[Upload]:
         tables = {upload for source in self.sources for upload in source.uploads}
-        return tables.union(self.new_data.uploads, self.attachments)
+        return tables.union(self.new_data.uploads, self.attachments, filter(None, [self.reference]))
 
     @property
     def file_count(self) -> int:
         """A truth file that was joined to a source counts as part of it."""
-        return len(self.sources) + len(self.new_data.uploads) + len(self.attachments)
+        return len(self.sources) + len(self.new_data.uploads) + len(self.attachments) + (self.reference is not None)
 
     def without(self, gone: Set[Upload]) -> "Study":
         sources = tuple(source for source in self.sources if gone.isdisjoint(source.uploads))
         attachments = tuple(upload for upload in self.attachments if upload not in gone)
+        reference = None if self.reference in gone else self.reference
         return replace(
-            self, sources=sources, new_data=self.new_data.without(gone), attachments=attachments
+            self, sources=sources, new_data=self.new_data.without(gone), attachments=attachments, reference=reference
         ).link_attachments()
 
     def link_attachments(self) -> "Study":

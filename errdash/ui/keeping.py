@@ -118,8 +118,9 @@ def _move_into_project() -> str | None:
         project = plan.carry_out(lambda: study)
         link = {key: text for key, text in choices.as_link().items() if key not in plan.saved and key != "data"}
         link = _adapt_link(link, project, None if model is None else model.name)
-        if study.new_data.uploads:  # which no project keeps
-            link["data"] = STORE.put(Study(new_data=study.new_data), visitor, browser=browser)
+        if study.new_data.uploads or study.reference:  # which no project keeps
+            unkept = Study(new_data=study.new_data, reference=study.reference)
+            link["data"] = STORE.put(unkept, visitor, browser=browser)
     except InputError as problem:
         session.tell(f"Nothing was kept. {problem.message}")
         return None

@@ -15,7 +15,7 @@ from errdash.ui.store import STORE
 class OpenData:
     """It holds no data and needs no session, so a job can take it along."""
 
-    handle: str | None  # beside a project, only of what it does not keep: new data, and a viewer's verdicts
+    handle: str | None  # beside a project, only of what it does not keep: new data, a reference, a viewer's verdicts
     visitor: str
     browser: str
     access: Access | None
@@ -30,7 +30,8 @@ class OpenData:
         with STORE.reading():
             study = versions.bring_into_view(self.access.to_read().read_study([]), self.model, self.baseline)
         STORE.hold_view(self.view_handle, study, self.access.folder)
-        return replace(study, new_data=stored.new_data, verdicts=study.verdicts.merge(stored.verdicts))
+        verdicts = study.verdicts.merge(stored.verdicts)
+        return replace(study, new_data=stored.new_data, verdicts=verdicts, reference=stored.reference)
 
     def list_versions(self) -> Study:
         """Return the project with nothing in view, so that a version which cannot be read can still be removed."""
@@ -42,9 +43,11 @@ class OpenData:
         """Save an edit of what `read` gave. In the store, that makes a new handle."""
         if self.access is not None:
             self._save_to_project(self.access, before, after)
-            if after.new_data is before.new_data and after.verdicts is before.verdicts:
+            is_same = after.new_data is before.new_data and after.reference is before.reference
+            if is_same and after.verdicts is before.verdicts:
                 return self
-            after = Study(new_data=after.new_data, verdicts=_subtract(after.verdicts, self.access.to_read().verdicts))
+            verdicts = _subtract(after.verdicts, self.access.to_read().verdicts)
+            after = Study(new_data=after.new_data, verdicts=verdicts, reference=after.reference)
         elif before.history and (after.sources, after.attachments) != (before.sources, before.attachments):
             after = replace(after, history=None)  # an example's cannot change, so its versions in view become models
         return replace(

@@ -130,9 +130,9 @@ def serve_piped() -> None:
     """The process behind `Result.show`. It reads the data from its parent, and writes back a link or a problem."""
     to_parent = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8")
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    sources, options, port = pickle.load(sys.stdin.buffer)
+    sources, reference, options, port = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    study = Study(sources)
+    study = Study(sources, reference=reference)
     # Only the link leads to the data: a notebook's machine often has other users.
     query = urlencode({"data": STORE.put(study, pinned=True)} | url_options.choices_for(options))
 

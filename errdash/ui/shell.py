@@ -16,6 +16,7 @@ from errdash.ui import (
     new_files,
     project_choices,
     questions,
+    reference,
     session,
     show,
     sidebar,
@@ -98,6 +99,7 @@ def _is_listed(key: str, now: session.Current) -> bool:
 
 def _draw_page(key: str, page: st.Page, evaluation: Evaluation | None) -> None:
     if evaluation is not None:
+        reference.prepare_page(key, evaluation.focus)
         sidebar.draw_controls(evaluation)
     try:
         navigation.run_page(key, page, None if evaluation is None else evaluation.focus)

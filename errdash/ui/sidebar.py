@@ -19,7 +19,7 @@ from errdash.options import OPTIONS, Options
 from errdash.problems import InputError
 from errdash.schema import run_column, sampling_signs, side_columns, split_columns
 from errdash.study import related_files
-from errdash.ui import choices, named_filters, session, show, thresholds, versions
+from errdash.ui import choices, named_filters, reference, session, show, thresholds, versions
 from errdash.ui.url_options import PREVALENCE_OF, parse_option, write_option
 from errdash.wording import LONGEST_NAME, listed, quoted
 
@@ -42,6 +42,8 @@ def draw_controls(evaluation: Evaluation) -> None:
         choices.popover(notes.SAMPLING_CONTROL, "sampling", lambda: _draw_sampling(model))
         if model.split or len(evaluation.study.sources) > 1 or side_columns.list_usable(rows):
             choices.popover("Which rows choose the rules", "splits", lambda: _draw_tuning_rows(evaluation))
+        if model.test_rows.embedding is not None or evaluation.study.reference is not None:
+            choices.popover("Reference for neighbours", "references", lambda: reference.draw_control(evaluation))
         choices.popover("Your own words", "words", lambda: _draw_words(model))
 
 
@@ -71,7 +73,7 @@ def _pick_variant(model: ModelEvaluation) -> None:
         show.aside("No scoring variant: this file has no confidence or uncertainty.")
     elif not variants:
         show.aside("No scoring variant: a raw score needs a threshold first.")
-    elif (chosen := model.chosen_variant) is None:  # an engine has counted the positive label's score instead
+    elif (chosen := model.chosen_variant) is None:  # an engine has counted another score, or there are only neighbours
         choices.select("variant", "Scoring variant", {"": "Choose one", **variants}, help=meaning)
     else:
         choices.select("variant", "Scoring variant", variants, chosen.key, help=meaning)

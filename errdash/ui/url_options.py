@@ -61,7 +61,9 @@ _STEPS = (
     DECISION_OPTIONS,
     REJECT_OPTIONS,
 )
-_IN_URL = [name for name in OPTIONS if name not in (*names_in(READING, GATES), *_ALWAYS, "checked", "to_check")]
+_IN_URL = [
+    name for name in OPTIONS if name not in (*names_in(READING, GATES), *_ALWAYS, "checked", "to_check", "reference")
+]
 
 
 class WeightQuestion(InputError):

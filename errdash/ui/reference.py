@@ -1,0 +1,87 @@
+"""The search for neighbours, which runs as a job when a page first needs it, and the control for a reference file."""
+
+from dataclasses import replace
+from functools import partial
+
+import streamlit as st
+
+from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.evaluation.references import choose_reference
+from errdash.policy.error_scores import get_compared_reference
+from errdash.ui import choices, files, jobs, session, show
+from errdash.wording import count, quoted
+
+FEWEST_FOR_A_JOB = 5000  # rows, with those of the reference. Fewer are searched in a moment
+_PAGES_OF_ALL_VARIANTS = ("error_detection", "report")
+_PAGES_OF_ONE_VARIANT = ("error_detection", "rejection")
+
+
+def prepare_page(page: str, model: ModelEvaluation) -> None:
+    """Run the page again after a search that it needs, or after giving a model without a score its neighbours."""
+    if model.reference is None or not model.variants:
+        return
+    if model.chosen_variant is None and page in _PAGES_OF_ONE_VARIANT:
+        choices.adjust(variant=model.variants[0].key)
+        st.rerun()
+    searches = []
+    if page in _PAGES_OF_ALL_VARIANTS or model.policy.neighbours is not None:
+        searches.append((get_compared_reference(model.reference, model.tuning), model.test_rows))
+    if model.policy.neighbours is not None:
+        searches += [(model.reference, rows) for rows in (model.test_rows, model.tuning_rows)]
+    searches = [(reference, rows) for reference, rows in searches if reference.count_unsearched(rows)]
+    has_just_tried = st.session_state.pop("is_searching", False)  # if that failed, the page says why
+    if has_just_tried or all(len(rows) + len(reference.rows) < FEWEST_FOR_A_JOB for reference, rows in searches):
+        return
+
+    def work(progress: jobs.Progress) -> jobs.Edit:
+        def report(done: int, share: float) -> None:
+            progress((done + share) / len(searches))
+
+        for done, (reference, rows) in enumerate(searches):
+            reference.search(rows, partial(report, done))
+        return lambda _: jobs.Outcome()
+
+    st.session_state["is_searching"] = True
+    jobs.start("Finding each row's nearest neighbours", work)
+    st.rerun()
+
+
+def draw_control(evaluation: Evaluation) -> None:
+    model, given = evaluation.focus, evaluation.study.reference
+    if model.reference_problem is not None:
+        show.refusal(model.reference_problem)
+    elif model.reference is not None:
+        show.aside(_describe_reference(model, is_given=given is not None))
+    if given is None:
+        files.ask_for_files("Labelled embeddings, such as the training set's", "upload-reference", add, several=False)
+    else:
+        st.button("Remove the reference", "remove-reference", on_click=_remove)
+
+
+def _describe_reference(model: ModelEvaluation, *, is_given: bool) -> str:
+    reference = model.reference
+    assert reference is not None
+    if reference.kind == "file":
+        return f"Neighbours are sought among {count(len(reference.positions()), 'row')} of {quoted(reference.file)}."
+    if reference.kind == "training":
+        rows = count(len(reference.positions()), "training row")
+    else:
+        rows = f"half of the rows {model.split.origin}" if model.split else "the other labelled rows"
+    return f"{'The reference only repeats these rows. ' * is_given}Neighbours are sought among {rows}."
+
+
+def add(dropped: list[files.File]) -> None:
+    if (evaluation := session.evaluate()) is None:
+        return
+
+    def work(_: jobs.Progress) -> jobs.Edit:
+        upload = dropped[0].upload()
+        choose_reference(evaluation.focus, replace(evaluation.study, reference=upload))  # refuses one that does not fit
+        return lambda study: jobs.Outcome(replace(study, reference=upload))
+
+    jobs.start("Reading", work)
+
+
+def _remove() -> None:
+    jobs.apply(lambda study: jobs.Outcome(replace(study, reference=None)))
