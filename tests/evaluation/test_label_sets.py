@@ -134,7 +134,9 @@ def test_unknown_rows_are_never_covered_and_move_no_threshold():
     assert found["coverage"]["value"] == pytest.approx(known["coverage"]["value"] * 600 / 900)
     pooled = view_of(frame, set_coverage=0.9, pool_classes=True).policy.label_sets
     assert dict(zip(pooled.classes, pooled.thresholds, strict=True)) == loop_thresholds(ROWS, is_pooled=True)
-    assert "20.0% that are of an unknown class" in errdash.evaluate(frame, set_coverage=0.9).to_text().replace("\n ", "")
+    assert "20.0% that are of an unknown class" in errdash.evaluate(frame, set_coverage=0.9).to_text().replace(
+        "\n ", ""
+    )
 
 
 def test_a_table_of_counts_is_as_its_rows():
@@ -171,7 +173,9 @@ def test_small_classes_are_named_as_holding_only_together():
     assert "average over calibration sets" in text
 
 
-TAGS = pd.DataFrame(np.random.default_rng(0).random((200, 4)), columns=["a", "b", "prob_a", "prob_b"]).round({"a": 0, "b": 0})
+TAGS = pd.DataFrame(np.random.default_rng(0).random((200, 4)), columns=["a", "b", "prob_a", "prob_b"]).round(
+    {"a": 0, "b": 0}
+)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 
 from errdash.analyses.comparison import compute as comparison
 from errdash.analyses.comparison.contrasts import Contrast
-from errdash.analyses.gates import terms
+from errdash.analyses.gates import policy_metrics, terms
+from errdash.analyses.gates.policy_metrics import CASCADE_METRICS, FINAL_ACCURACY, POLICY_METRICS
 from errdash.analyses.gates.terms import Bound, Certified, Gate, NoWorse
 from errdash.analyses.worse.subgroups import SubgroupChange, compare_in_subgroups
 from errdash.evaluation import runs
@@ -23,7 +24,7 @@ from errdash.render.plain_data import Json
 from errdash.wording import quote_list, quoted
 
 _SIGNS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
-_ON_ALL_ROWS = (*RATES, *BAND_RATES, *FURTHER, COST, *terms.POLICY_METRICS)
+_ON_ALL_ROWS = (*RATES, *BAND_RATES, *FURTHER, COST, *POLICY_METRICS, *CASCADE_METRICS, FINAL_ACCURACY)
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,12 @@ def list_judged_models(evaluation: Evaluation) -> list[str]:
     if options.fail_if_worse and len(names) < 2:
         remedy = "Give its file first, then the new one."
         raise InputError(f"There is no baseline to compare with. {remedy}", "fail_if_worse")
-    if options.fail_if_worse and options.model == baseline and options.baseline is None:
+    is_cascade_baseline = options.has("defer_to") and evaluation.focus.name == baseline
+    if options.fail_if_worse and (is_cascade_baseline or (options.model == baseline and options.baseline is None)):
         raise InputError(f"{quoted(baseline)} is both the model and the baseline. Name another one.", "baseline")
     _list_gated_columns(evaluation)  # raises for one that no model has
+    if options.has("defer_to"):
+        return [evaluation.focus.name]  # the model that it defers to is a part of it
     if options.model is not None and options.model != options.baseline:
         return [options.model]
     if evaluation.study.history is not None and evaluation.focus.name != baseline:
@@ -145,6 +149,8 @@ def _judge_bound(model: ModelEvaluation, gate: Bound) -> Outcome:
 def _explain_uncertified(model: ModelEvaluation) -> str | None:
     """Return why the policy lacks a promise that was asked for, or None if it holds them all."""
     options, policy = model.options, model.policy
+    if options.has("set_coverage"):
+        return 'Label sets hold on average, with no certainty. Require a bound such as "set_coverage.low >= 0.9".'
     if not options.has("guaranteed", "max_error"):
         return "No guarantee was asked for. Give --max-error or --guaranteed."
     if model.selection:
@@ -156,7 +162,7 @@ def _explain_uncertified(model: ModelEvaluation) -> str | None:
     if options.guaranteed and (lacks_recall or lacks_precision):
         shortfall = policy.decision and policy.decision.shortfall
         return shortfall or f"These rows cannot certify the {'recall' if lacks_recall else 'precision'}."
-    return terms.explain_uncertified_error_rate(model)
+    return policy_metrics.explain_uncertified_error_rate(model)
 
 
 def _judge_against_baseline(evaluation: Evaluation, models: list[ModelEvaluation], gate: NoWorse) -> Iterator[Outcome]:
@@ -211,6 +217,8 @@ def _explain_incomparable(evaluation: Evaluation, models: list[ModelEvaluation],
     """Return why no model can be set against the baseline."""
     if gap := evaluation.left_out.get(evaluation.baseline_name):
         return f"The baseline is left out. {gap.message}"
+    if metric is FINAL_ACCURACY and evaluation.focus.policy.cascade is None:
+        return observe_metric(evaluation.focus, terms.GATE_METRICS[metric.key])[0].reason
     if is_outside_band(metric) and comparison.has_bands([evaluation.baseline, *models]):
         return "A band leaves each model other rows to decide. Compare coverage, caught or precision."
     baseline, _ = observe_metric(evaluation.baseline, metric)

@@ -5,11 +5,14 @@ from functools import partial
 
 from errdash.analyses.comparison.contrasts import Contrast
 from errdash.analyses.gates.compute import Outcome, fails, holds, is_outside_band, judge_gates
-from errdash.analyses.gates.terms import POLICY_METRICS, Bound, Certified, Gate, NoWorse
+from errdash.analyses.gates.policy_metrics import CASCADE_METRICS, POLICY_METRICS
+from errdash.analyses.gates.terms import Bound, Certified, Gate, NoWorse
+from errdash.analyses.gates.unknown_metrics import UNKNOWN_METRICS
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.metric import Metric
 from errdash.evaluation.metric_table import BAND_RATES
 from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.evaluation.set_figures import measure_model_sets
 from errdash.render.blocks import Block, Column, Lead, Table, add_sign, format_estimate
 from errdash.render.metric_blocks import choose_format
 from errdash.wording import count, exact, listed, p_value, plain_percent, quoted, shortened
@@ -89,11 +92,21 @@ def _describe_other_subgroups(outcome: Outcome, gate: NoWorse) -> Iterator[str]:
 def _describe_scope(model: ModelEvaluation, metric: Metric) -> str:
     """Return which rows a value is about, where review leaves room for doubt."""
     rows = model.words.rows
-    if metric in POLICY_METRICS:
-        scope = f" of all {rows}" if metric.key == "coverage" else f" of the {rows} that are not reviewed"
+    is_of_cascade = any(metric.key == other.key for other in CASCADE_METRICS)
+    if metric in POLICY_METRICS or is_of_cascade:
+        among = f"the {rows} that are not {'deferred' if model.words.defers else 'reviewed'}"
+        scope = f" of {among}" if metric.key.startswith("accepted") else f" of all {rows}"
+        scope = scope if metric.is_percent else f" on average over all {rows}"
         return f"{scope}, leaving out those that trained the error score" if model.has_training_rows else scope
+    if metric.key == "worst_class_coverage":
+        weakest = min(measure_model_sets(model).classes, key=lambda part: part.coverage.value or 0)
+        return f", for {model.words.label(weakest.label)}"
+    if metric in UNKNOWN_METRICS:
+        return f", by {quoted(model.variant.label)}"
     if model.policy.band is not None and is_outside_band(metric):
         return f" among the {rows} outside the band"
+    if model.words.defers and metric.follows_decision:
+        return f", without the answers of {model.words.taker}"
     if model.policy.rejection is not None and metric in BAND_RATES:
         return ", before the reject rule reviews more"
     return ""

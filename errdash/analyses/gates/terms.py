@@ -2,25 +2,20 @@
 
 import difflib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from errdash.analyses.comparison.compute import GROW_WITH_ERRORS
-from errdash.data.dataset import error_mask
+from errdash.analyses.gates.policy_metrics import CASCADE_METRICS, FINAL_ACCURACY, POLICY_METRICS
+from errdash.analyses.gates.set_metrics import SET_METRICS
+from errdash.analyses.gates.unknown_metrics import UNKNOWN_METRICS
 from errdash.evaluation.labels import LABEL_AVERAGES
 from errdash.evaluation.metric import Metric
 from errdash.evaluation.metric_table import ABOUT_ONE_LABEL, MACRO_AREAS, METRICS
-from errdash.evaluation.model_evaluation import ModelEvaluation, ask_for_label, without_training_rows
-from errdash.metrics.arrays import Array
-from errdash.metrics.estimate import Estimate
-from errdash.metrics.significance import Difference, compare_paired_ratios
+from errdash.evaluation.model_evaluation import ModelEvaluation, ask_for_label
 from errdash.options import Options
-from errdash.policy.learning import find_held_out
-from errdash.policy.policy import REVIEW, Decisions
-from errdash.problems import InputError, Unavailable, Uncertified
-from errdash.wording import plain_percent, quoted
+from errdash.problems import InputError
+from errdash.wording import quoted
 
 CERTIFIED = "certified"
 _NUMBER = r"(?P<number>[-+]?(?:\d{1,20}\.?\d*|\.\d+))(?:e(?P<power>[-+]?\d{1,2}))?\s*(?P<percent>%?)"
@@ -28,86 +23,21 @@ _CONDITION = re.compile(rf"(?P<key>\w+)(?:\.(?P<end>low|high))?\s*(?P<sign>[<>]=
 _MARGIN = re.compile(rf"(?P<key>\w+)(?:\s*:\s*{_NUMBER})?")
 
 
-def explain_uncertified_error_rate(model: ModelEvaluation) -> str | None:
-    """Return why there is no promise on the error rate, if one was asked for."""
-    if model.options.max_error is None or model.policy.promise_on("error_rate"):
-        return None
-    if model.selection and model.policy.rejection and model.policy.rejection.threshold is not None:
-        return None  # it was certified, on the rows before the selection
-    return f"These rows cannot certify an error rate of at most {plain_percent(model.options.max_error)}."
-
-
-def _decide_unseen_rows(model: ModelEvaluation) -> Decisions:
-    """Return the whole policy's decisions, without any rows that trained its error score."""
-    if problem := model.problem_with("rejection"):
-        raise Unavailable(problem.message)
-    if reason := explain_uncertified_error_rate(model):
-        raise Uncertified(reason)
-    return without_training_rows(model).decisions
-
-
-def _estimate_coverage(model: ModelEvaluation) -> Estimate:
-    """Return `Decisions.automated_share` with its interval."""
-    decisions = _decide_unseen_rows(model)
-    if model.policy.band is None:
-        return decisions.triage.coverage
-    return decisions.dataset.sampling.share(decisions.actions() != REVIEW)
-
-
-def _make_policy_metric(
-    key: str,
-    label: str,
-    estimate: Callable[[ModelEvaluation], Estimate],
-    mark_rows: Callable[[Array, Array], tuple[Array, Array]],
-    *,
-    higher_is_better: bool = True,
-) -> Metric:
-    """Return a share. `mark_rows(is_automated, is_wrong)` gives the masks of its numerator and its denominator."""
-
-    def count_rows(model: ModelEvaluation) -> tuple[Array, Array]:
-        decisions = model.decisions
-        numerator, denominator = mark_rows(decisions.actions() != REVIEW, error_mask(decisions.relabelled_rows))
-        is_unseen = np.zeros(len(numerator), np.int8)
-        is_unseen[find_held_out(model.all_rows, model.test_rows) if model.has_training_rows else slice(None)] = 1
-        return numerator * is_unseen, denominator * is_unseen
-
-    def compare_paired(first: ModelEvaluation, second: ModelEvaluation) -> Difference:
-        return compare_paired_ratios(count_rows(first), count_rows(second), first.test_rows.sampling)
-
-    return Metric(
-        key,
-        label,
-        "Under the whole policy.",
-        estimate,
-        paired=compare_paired,
-        higher_is_better=higher_is_better,
-        is_percent=True,
-        needs_classes=False,
-    )
-
-
-POLICY_METRICS = (
-    _make_policy_metric(
-        "coverage", "Coverage", _estimate_coverage, lambda automated, _: (automated, np.ones_like(automated))
-    ),
-    _make_policy_metric(
-        "accepted_accuracy",
-        "Accepted and right",
-        lambda model: _decide_unseen_rows(model).triage.accuracy,
-        lambda automated, wrong: (automated & ~wrong, automated),
-    ),
-    _make_policy_metric(
-        "accepted_error_rate",
-        "Accepted errors",
-        lambda model: _decide_unseen_rows(model).triage.error_rate,
-        lambda automated, wrong: (automated & wrong, automated),
-        higher_is_better=False,
-    ),
-)
-GATE_METRICS = METRICS | {metric.key: metric for metric in (*POLICY_METRICS, *LABEL_AVERAGES.values())}
+GATE_METRICS = METRICS | {
+    metric.key: metric
+    for metric in (*POLICY_METRICS, *CASCADE_METRICS, *SET_METRICS, *UNKNOWN_METRICS, *LABEL_AVERAGES.values())
+}
 _WITH_DIRECTION = [key for key, metric in GATE_METRICS.items() if metric.ideal is None and key not in GROW_WITH_ERRORS]
 # Beside the shares and the areas.
-_UP_TO_ONE = ("mcc", "ks", "ece", "ece_positive", "net_benefit", *(metric.key for metric in MACRO_AREAS))
+_UP_TO_ONE = (
+    "mcc",
+    "ks",
+    "ece",
+    "ece_positive",
+    "net_benefit",
+    "unknown_roc_auc",
+    *(metric.key for metric in MACRO_AREAS),
+)
 
 
 def find_label_problem(model: ModelEvaluation, metric: Metric) -> InputError | None:
@@ -183,7 +113,7 @@ def _parse_no_worse(text: str) -> NoWorse:
         )
     metric = _find_metric(match["key"], _WITH_DIRECTION, "fail_if_worse")
     margin = _parse_number(match, metric, "fail_if_worse") if match["number"] else 0.0
-    return NoWorse(text.strip(), metric, margin)
+    return NoWorse(text.strip(), FINAL_ACCURACY if metric.key == FINAL_ACCURACY.key else metric, margin)
 
 
 def _find_metric(key: str, offered: Sequence[str], option: str) -> Metric:

@@ -1,20 +1,17 @@
-"""The metrics of label sets, of a cascade, and of telling unknown rows from known ones."""
+"""The metrics of label sets."""
 
 from collections.abc import Callable
 
 import numpy as np
 from scipy.special import ndtri
 
-from errdash.analyses.errors import shifts
-from errdash.data.dataset import charge_unscored, unknown_mask
+from errdash.data.dataset import charge_unscored
 from errdash.evaluation.metric import Metric
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.evaluation.set_figures import measure_model_sets
 from errdash.metrics.arrays import Array
 from errdash.metrics.estimate import Estimate, Z
-from errdash.metrics.ranking import ROC_AUC
-from errdash.metrics.significance import Difference, SegmentedRows, compare_paired_areas, compare_paired_means
-from errdash.metrics.sweep import Sweep
+from errdash.metrics.significance import Difference, compare_paired_means
 from errdash.problems import Unavailable
 
 
@@ -42,29 +39,6 @@ def _estimate_worst_coverage(model: ModelEvaluation) -> Estimate:
     return Estimate(float(values.min()), float(lows.min()), min(float((values + widening * (highs - values)).min()), 1))
 
 
-def _rank_on_unknown(model: ModelEvaluation) -> shifts.Ranking:
-    _ = model.variant  # without one, the file says why
-    ranking = shifts.rank_on_unknown(model)
-    if ranking is None:
-        raise Unavailable("This needs rows of unknown classes beside known ones. Name their label with --unknown.")
-    return ranking
-
-
-def _estimate_unknown_area(model: ModelEvaluation) -> Estimate:
-    return next(entry.estimate for entry in _rank_on_unknown(model).entries if entry.variant == model.variant)
-
-
-def _compare_unknown_areas(first: ModelEvaluation, second: ModelEvaluation) -> Difference:
-    sampling = first.decisions.decided_rows.sampling
-
-    def place_rows(model: ModelEvaluation) -> SegmentedRows:
-        scores, is_unknown = model.error_question().ranked(), unknown_mask(model.decisions.decided_rows)
-        sweep = Sweep.of(scores, is_unknown, sampling)
-        return SegmentedRows(sweep, sweep.find_segments(scores), is_unknown)
-
-    return compare_paired_areas(ROC_AUC, place_rows(first), place_rows(second), sampling)
-
-
 # fmt: off
 SET_METRICS = (
     Metric("set_coverage", "Set coverage", "The share of {rows} whose set holds the truth.",
@@ -78,11 +52,5 @@ SET_METRICS = (
     Metric("single_share", "One label", "The share of {rows} whose set has exactly one label.",
            lambda model: measure_model_sets(model).single_share, is_percent=True,
            paired=_pair_means(lambda model: _list_sizes(model) == 1)),
-)
-UNKNOWN_METRICS = (
-    Metric("unknown_roc_auc", "Unknown ROC-AUC", "The chance that an unknown {row} looks more wrong than a known one.",
-           _estimate_unknown_area, paired=_compare_unknown_areas),
-    Metric("unknown_fpr_at_95", "FPR at 95%", "The share of known {rows} flagged to catch 95% of the unknown ones.",
-           lambda model: _rank_on_unknown(model).false_rates[model.variant], higher_is_better=False, is_percent=True),
 )
 # fmt: on
