@@ -60,3 +60,9 @@ def metric_column(metric: Metric, values: Sequence[Estimate | None], meaning: st
 def format_legend_entry(metric: Metric, estimate: Estimate) -> str:
     interval = "" if estimate.low is None else f" (95% CI {format_interval(estimate, number)})"
     return f"{metric.label} {number(estimate.value)}{interval}"
+
+
+def build_share_tile(name: str, share: Estimate, reference: str = "") -> list[Tile]:
+    """Return a share with its interval in everyday words, or nothing if it has no value."""
+    likely = f"likely {format_interval(share, percent)}" if share.low is not None else ""
+    return [] if share.value is None else [Tile(name, percent(share.value), likely, reference)]

@@ -21,6 +21,7 @@ from errdash.metrics.significance import ROWS_FOR_DELONG
 from errdash.option_kinds import SWITCH
 from errdash.options import DECISION_OPTIONS, OPTIONS, READING, REJECT_OPTIONS, names_in
 from errdash.problems import Method
+from errdash.report import takers
 from errdash.schema import side_columns
 from errdash.study import related_files
 from errdash.study.checked_file import FILE_NAME
@@ -46,7 +47,9 @@ def _describe_size(model: ModelEvaluation) -> str:
 
 
 def _is_tuned(model: ModelEvaluation) -> bool:
-    return model.options.has(*(name for name in (*DECISION_OPTIONS, *REJECT_OPTIONS) if name not in SET_BY_HAND))
+    is_matching = model.policy.cascade and model.policy.rejection and not model.options.has(*REJECT_OPTIONS)
+    tuned = (name for name in (*DECISION_OPTIONS, *REJECT_OPTIONS) if name not in SET_BY_HAND)
+    return bool(is_matching) or model.options.has(*tuned)
 
 
 def _describe_data(evaluation: Evaluation) -> Iterator[str]:
@@ -69,6 +72,7 @@ def _describe_data(evaluation: Evaluation) -> Iterator[str]:
         yield f"Doubt is measured by {quoted(model.chosen_variant.label)}."
     yield from (check.finding for check in model.test_rows.checks if isinstance(check, Method))
     yield from _describe_verdicts(model)
+    yield from takers.describe_methods(model)
     yield "Tied scores enter together, and only the drawn curves are thinned."
     if model.selection:
         yield f"The {model.words.rows} where {describe_filter(model.selection)} were picked after any rule was set."

@@ -26,10 +26,11 @@ from errdash.evaluation.model_evaluation import (
     with_example_review,
     without_training_rows,
 )
-from errdash.metrics.estimate import Estimate
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS
-from errdash.render.blocks import Tile, collect_sentences, format_estimate, format_interval
+from errdash.render.blocks import Tile, collect_sentences, format_estimate
+from errdash.render.metric_blocks import build_share_tile
 from errdash.render.picture import Picture
+from errdash.report import takers
 from errdash.wording import capital, percent, quoted, whole
 
 GOOD_GUESS = 0.1  # below this, nobody would take guessing for a rival
@@ -51,7 +52,8 @@ def collect_plain_answers(evaluation: Evaluation) -> dict[str, list[str]]:
     how_good, how_much = overview.ANALYSIS.summary_question, rejection.ANALYSIS.summary_question
     if not model.decisions.has_labels:
         return answers | {how_good: collect_sentences(model, _describe_ranking) or answers.get(how_good, [])}
-    if not (model.policy.band or _shows_review(model)) and (review := answers.pop(how_much, None)):
+    is_pictured = model.policy.band or _shows_review(model) or takers.has_taker(model)
+    if not is_pictured and (review := answers.pop(how_much, None)):
         answers[how_much] = ["The picture above has no review by a person.", *review]
     other_point = collect_sentences(model, decision.describe_better_threshold)
     return {question: [text for text in texts if text not in other_point] for question, texts in answers.items()}
@@ -82,6 +84,8 @@ def build_picture(model: ModelEvaluation) -> Picture | None:
         note = f"No threshold is set: this one is an example, tuned on {row_notes.name_tuning_rows(model)}."
         picture = build_picture(tuned) if tuned.decisions.has_labels else None
         return picture and replace(picture, note=note)
+    if takers.has_taker(model):
+        return takers.build_picture(model)
     if model.policy.band and model.policy.rejection:
         return replace(draw_final_zones(without_training_rows(model)), note=decision.describe_held_out(model))
     if _shows_review(model):
@@ -93,20 +97,15 @@ def build_picture(model: ModelEvaluation) -> Picture | None:
     return add_decision_picture(model, build_decision_explorer(model, [], live=False)).picture
 
 
-def _build_share_tile(name: str, share: Estimate, reference: str = "") -> list[Tile]:
-    likely = f"likely {format_interval(share, percent)}" if share.low is not None else ""
-    return [] if share.value is None else [Tile(name, percent(share.value), likely, reference)]
-
-
 def _build_accuracy_tile(model: ModelEvaluation, name: str) -> list[Tile]:
     guessing = METRICS["accuracy"].no_skill(model) or 0
     reference = f"always giving the commonest answer: {percent(guessing)}" if guessing >= GOOD_GUESS else ""
-    return _build_share_tile(name, METRICS["accuracy"].estimate(model), reference)
+    return build_share_tile(name, METRICS["accuracy"].estimate(model), reference)
 
 
 def _build_review_tiles(model: ModelEvaluation) -> list[Tile]:
     triage = without_training_rows(with_example_review(model)).decisions.triage
-    tiles = _build_share_tile("Right among the accepted", triage.accuracy)
+    tiles = build_share_tile("Right among the accepted", triage.accuracy)
     if triage.errors:
         at_random = f"a review at random: {percent(triage.reviewed / triage.rows)}"
         tiles.append(Tile("Errors that the review catches", percent(triage.caught / triage.errors), "", at_random))
@@ -129,6 +128,8 @@ def build_key_figures(model: ModelEvaluation) -> list[Tile]:
     """Return the pictured policy's figures in everyday words, as far as the file supports them."""
     if not model.decisions.has_labels:
         return []
+    if takers.has_taker(model):
+        return takers.build_key_figures(model)
     if model.policy.band:
         return _build_zone_tiles(model)
     if _shows_review(model):
@@ -141,10 +142,10 @@ def build_key_figures(model: ModelEvaluation) -> list[Tile]:
     flagged, positives = (percent(rows / sum(cells.cells)) for rows in (cells.tp + cells.fp, cells.tp + cells.fn))
     return [
         *([] if model.is_rare else accuracy),
-        *_build_share_tile(
+        *build_share_tile(
             f"{capital(model.words.positive)} found", cells.recall, f"as many flags at random: {flagged}"
         ),
-        *_build_share_tile("Flags that are right", cells.precision, f"flags at random: {positives}"),
+        *build_share_tile("Flags that are right", cells.precision, f"flags at random: {positives}"),
     ]
 
 
@@ -155,7 +156,7 @@ def _build_hardest_tile(model: ModelEvaluation) -> list[Tile]:
     code = find_hardest_classes(model)[0]
     name = f"Right on {model.words.label(decisions.classes[code])}, the hardest class"
     reference = "with no review" if _shows_review(model) else ""
-    return _build_share_tile(name, decisions.matrix.one_against_rest(code).recall, reference)
+    return build_share_tile(name, decisions.matrix.one_against_rest(code).recall, reference)
 
 
 def warn_of_filter(evaluation: Evaluation) -> str:
