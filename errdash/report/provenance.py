@@ -72,6 +72,7 @@ def _describe_data(evaluation: Evaluation) -> Iterator[str]:
         yield f"Doubt is measured by {quoted(model.chosen_variant.label)}."
     yield from (check.finding for check in model.test_rows.checks if isinstance(check, Method))
     yield from _describe_verdicts(model)
+    yield from _describe_neighbours(model)
     yield from takers.describe_methods(model)
     yield "Tied scores enter together, and only the drawn curves are thinned."
     if model.selection:
@@ -97,6 +98,15 @@ def _describe_verdicts(model: ModelEvaluation) -> Iterator[str]:
         yield f"{checks} changed {model.changed_labels:,} of them, and all figures use the corrected labels."
     if log.disagreements:
         yield f"The given label stands where people disagree, which is on {len(log.disagreements):,}."
+
+
+def _describe_neighbours(model: ModelEvaluation) -> Iterator[str]:
+    if (reference := model.reference) is None or not model.variants:
+        return
+    rows = model.words.rows
+    among = {"file": f"the {rows} of {quoted(reference.file)}", "training": f"the training {rows}"}
+    others = f"the other {rows}" if model.split is None else f"half of the {rows} {model.split.origin}"
+    yield f"Neighbours are sought by cosine distance among {among.get(reference.kind, others)}, outside a row's group."
 
 
 def _describe_intervals(model: ModelEvaluation) -> Iterator[str]:
@@ -142,6 +152,8 @@ def _describe_tests(evaluation: Evaluation) -> Iterator[str]:
         yield "Verdicts on models also allow for the variation between runs."
     if model.learned_variants:
         yield f"Learned variants are scored {'on rows that did not train them' if model.split else 'out of fold'}."
+    if model.policy.cascade is not None and options.has("max_error") and not model.selection:
+        yield "The guarantee is on the errors of both models together."
     if (options.guaranteed or options.has("max_error")) and not model.selection:
         tests = "exact binomial tests" if is_exact else "approximate binomial tests at the effective number of rows"
         yield f"Guarantees rest on {tests}: Learn-then-Test for errors and precision, an order statistic for recall."
@@ -157,7 +169,10 @@ def list_files(evaluation: Evaluation) -> list[tuple[str, int, str]]:
         for upload in source.uploads
     }
     names = evaluation.study.upload_names
-    return list(dict.fromkeys((name, row_counts[upload], upload.checksum) for upload, name in names.items()))
+    files = [(name, row_counts[upload], upload.checksum) for upload, name in names.items()]
+    if (reference := evaluation.study.reference) is not None:
+        files.append((reference.name, reference.row_count(None), reference.checksum))
+    return list(dict.fromkeys(files))
 
 
 def write_command(evaluation: Evaluation) -> str:
@@ -178,6 +193,7 @@ def list_arguments(evaluation: Evaluation) -> list[str]:
         "for_file": for_file or None,
         "reference": (given := evaluation.study.reference) and (given.path or given.name),
         "checked": None if project else _name_checked_file(evaluation),
+        "reference": _name_reference_file(evaluation),
         "as_given": options.as_given and bool(evaluation.study.verdicts),
         "guess_score_label": options.guess_score_label and options.has("positive") and has_single_score and not project,
         "match_others": options.match_others and len(models) > 1 and options.has(*SET_BY_HAND),
@@ -208,6 +224,12 @@ def _name_checked_file(evaluation: Evaluation) -> str | None:
     if isinstance(checked, str | os.PathLike):
         return os.fspath(checked)
     return FILE_NAME if evaluation.study.verdicts else None
+
+
+def _name_reference_file(evaluation: Evaluation) -> str | None:
+    """One from a DataFrame or the dashboard goes by its name in the list of files."""
+    given, reference = evaluation.options.reference, evaluation.study.reference
+    return os.fspath(given) if isinstance(given, str | os.PathLike) else reference and reference.name
 
 
 def _split_reading_options(sources: list[Source], names: dict[Upload, str]) -> tuple[dict[str, Any], list[str]]:

@@ -12,6 +12,8 @@ from errdash.analyses.gates import present as gates
 from errdash.analyses.gates.compute import judge_gates
 from errdash.analyses.overview import runs
 from errdash.analyses.overview.present import build_label_tables
+from errdash.analyses.rejection import present as rejection
+from errdash.analyses.sets import present as sets
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.options import REJECT_OPTIONS
@@ -29,7 +31,7 @@ from errdash.render.blocks import (
     flatten_blocks,
 )
 from errdash.render.export import escape_markdown, to_markdown, write_markdown_grid
-from errdash.report import summary
+from errdash.report import summary, takers
 from errdash.wording import IN_ASCII, MISSING, printable, shortened
 
 WIDTH = 100
@@ -67,7 +69,9 @@ def _write_model(evaluation: Evaluation) -> Iterator[str]:
             yield f"{analysis.summary_question}\n{_write_paragraph(*sentences)}"
     yield from map(_write_table, [*runs.build_run_tables(model), *build_label_tables(model)])
     for analysis in choose_sections(None, model):
-        if not analysis.compares_models and (section := _write_section(blocks_of(analysis, evaluation), seen)):
+        if analysis.compares_models or analysis is sets.ANALYSIS:  # Rejection has the same blocks
+            continue
+        if section := _write_section(blocks_of(analysis, evaluation), seen):
             yield f"{_write_heading(analysis.title, '-')}\n{section}"
 
 
@@ -164,6 +168,8 @@ def write_markdown(evaluation: Evaluation) -> str:
         blocks += map(Aside, collect_sentences(model, describe_decision_confirmation))
         if model.options.has(*REJECT_OPTIONS):
             blocks += map(Aside, collect_sentences(model, describe_rejection_confirmation))
+    if takers.has_taker(model):  # the figures around it are those of the model alone
+        blocks += map(Aside, [*answer_of(rejection.ANALYSIS, evaluation), *answer_of(sets.ANALYSIS, evaluation)])
     for analysis in choose_sections(None, model):
         if analysis.compares_models:
             blocks += flatten_blocks(blocks_of(analysis, evaluation))
