@@ -1,8 +1,9 @@
 from errdash.analyses.rejection.present import ANALYSIS
-from errdash.ui import new_data, session, show, thresholds
+from errdash.ui import new_data, session, show, takers, thresholds
 
 model = session.model()
 controls = {
+    "taker": lambda _: takers.choose_taker(session.evaluation()),
     "decision-rule": lambda _: thresholds.choose_decision_rule(model),
     "reject-rule": lambda _: thresholds.choose_reject_rule(model),
     "to-band": lambda _: thresholds.offer_band(model),

@@ -13,6 +13,7 @@ from errdash.analyses.labels import present as labels
 from errdash.analyses.overview import present as overview
 from errdash.analyses.rejection import present as rejection
 from errdash.analyses.rows import present as rows
+from errdash.analyses.sets import present as sets
 from errdash.evaluation import rule_costs
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation, ask_for_label
@@ -28,6 +29,7 @@ ANALYSES = {
         *benefit.ANALYSES,
         errors.ANALYSIS,
         rejection.ANALYSIS,
+        sets.ANALYSIS,
         calibration.ANALYSIS,
         calibration.SLOPE_ANALYSIS,
         failures.ANALYSIS,

@@ -1,5 +1,6 @@
 """Which model defers to which, and the second model's answers laid beside the first one's rows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -24,6 +25,17 @@ def choose_study_rows(study: Study, options: Options) -> StudyRows:
     return rows
 
 
+def list_fallbacks(first: ModelRows, models: Sequence[ModelRows]) -> list[str]:
+    """Return the names of the models that answer the same rows as this one."""
+    return [
+        second.name
+        for second in models
+        if second.name != first.name
+        and _explain_refusal(first, second) is None
+        and pair_rows(first.all_rows, second.all_rows).paired
+    ]
+
+
 def choose_other_options(options: Options, name: str, *, has_cascade: bool) -> Options:
     """Return the options of a model that is not in focus. The one deferred to is judged as it answers, by no rule."""
     dropped = ["defer_to", "price"]
@@ -37,19 +49,24 @@ def choose_other_options(options: Options, name: str, *, has_cascade: bool) -> O
 def attach_fallback(study: Study, rows: StudyRows, options: Options) -> ModelRows:
     """Return the rows of the model in focus, with what the model that it defers to made of each."""
     first, second = rows.models[rows.focus], _find_second(study, rows, options)
-    if first.all_rows.sample is not None or second.all_rows.sample is not None:
-        raise Unavailable("An engine counts each model by itself, so none can defer. Load the rows.", "defer_to")
-    if second.all_rows.output.predicted is None:
-        cause = f"{quoted(second.name)} has only a raw score, so it has no answers to give."
-        raise Unavailable(f"{cause} Add its predictions to its file.", "defer_to")
-    if first.all_labels is not None and first.label != second.label:
-        raise Unavailable(f"{quoted(second.name)} has no label {quoted(first.label)}. Choose another.", "positive")
+    if refusal := _explain_refusal(first, second):
+        raise Unavailable(refusal, "defer_to")
     return replace(
         first,
         test_rows=_attach(first.test_rows, first.all_rows, second.all_rows),
         tuning_rows=_attach(first.tuning_rows, _get_tuning_file(first), _get_tuning_file(second)),
         all_labels=first.all_labels and _attach(first.all_labels, first.all_rows, second.all_rows),
     )
+
+
+def _explain_refusal(first: ModelRows, second: ModelRows) -> str | None:
+    if first.all_rows.sample is not None or second.all_rows.sample is not None:
+        return "An engine counts each model by itself, so none can defer to another. Load a sample of the rows."
+    if second.all_rows.output.predicted is None:
+        return f"{quoted(second.name)} has only a raw score, so it has no answers to give. Add its predictions."
+    if first.all_labels is not None and first.label != second.label:
+        return f"{quoted(second.name)} has no label {quoted(first.label)}. Defer to a model that has."
+    return None
 
 
 def _get_tuning_file(rows: ModelRows) -> Dataset:

@@ -57,6 +57,7 @@ def list_option_notes(model: ModelEvaluation) -> list[str]:
         notes.append(f"No threshold is in force. {problem.message}")
     if model.policy.decision is not None and model.policy.decision.shortfall:
         notes.append(model.policy.decision.shortfall)
+    notes += [failed.error.message for failed in model.problems if failed.part == "taker"]
     notes += [f"No cost is shown. {problem.message}" for problem in rule_costs.list_cost_problems(model)]
     for failed in (problem for problem in model.problems if problem.part == "learning"):
         notes.append(f"{quoted(failed.subject)} was not learned. {failed.error.message}")

@@ -115,7 +115,9 @@ def compute_column(model: ModelEvaluation, name: str) -> LabelColumn | ScoreColu
         case "@cell":
             return LabelColumn(2 * decisions.flagged().view(np.int8) + decisions.class_question.event(), CELLS)
         case "@zone":
-            return LabelColumn(np.where(decisions.in_band(), np.int8(2), decisions.flagged().view(np.int8)), ZONES)
+            return LabelColumn(
+                np.where(decisions.routed_to_band(), np.int8(2), decisions.flagged().view(np.int8)), ZONES
+            )
         case "@decision":
             return LabelColumn(decisions.actions(), ACTIONS)
         case "@score":

@@ -5,7 +5,7 @@ errdash's own columns begin with @. A column of the file that has the very same 
     @truth, @prediction   a label, under the decision in force. No prediction inside a band or without an answer
     @outcome              right or wrong; missing inside a band. No answer is wrong
     @cell                 tp, fp, fn or tn, as `Decisions.counts` has it: a band's rows are not flagged
-    @zone                 pass, flag or review, as `Decisions.zones` has it: by the decision rule alone
+    @zone                 pass, flag or review, as `Decisions.routed_zones` has it: by the decision rule alone
     @decision             accept, pass, flag or review, by the whole policy
     @score                the positive label's score, in the units shown
     @probability          the positive label's probability, as calibration bins it

@@ -15,6 +15,7 @@ from errdash.policy import costs, decision, deferral, rejection
 from errdash.policy.cascade import Cascade, read_prices
 from errdash.policy.decision import DecisionRule
 from errdash.policy.error_scores import fit_error_scores
+from errdash.policy.label_sets import fit_label_sets
 from errdash.policy.learning import LearningTask
 from errdash.policy.policy import Policy
 from errdash.policy.problem import Problem, noting_problem
@@ -62,6 +63,12 @@ def fit_policy(tuning: Tuning, label: str, options: Options, match: Match | None
     if options.has(*REJECT_OPTIONS) or _needs_matching_rule(tuning, policy):
         with noting_problem(problems, "rejection"):
             policy = replace(policy, rejection=fit_reject_rule(tuning, policy, offered, options, match))
+
+    with noting_problem(problems, "taker"):
+        if options.set_coverage is not None:
+            policy = replace(policy, label_sets=fit_label_sets(tuning, policy, options))
+        elif options.pool_classes:
+            raise InputError("Classes are pooled only for label sets. Give their coverage.", "set_coverage")
 
     policy = replace(policy, promises=_list_promises(policy, options))
     return Fit(policy, offered, scores.learning_tasks, tuple(problems))

@@ -134,6 +134,11 @@ class Decisions:
             return np.zeros(len(self.dataset), bool)
         return self.policy.band.sends_to_review(self.class_question.ranked())
 
+    def routed_to_band(self) -> Array:
+        """Return the rows that `routed_zones` has as reviewed."""
+        unscored = self.dataset.output.unscored
+        return self.in_band() if self.policy.band is None or unscored is None else self.in_band() | unscored
+
     @property
     def relabelled_rows(self) -> Dataset:
         """All rows, with the labels that the decision gives them."""

@@ -31,7 +31,7 @@ def judge_project(
     use: PolicyUse,
     judge: Callable[[Study, Options], T],
 ) -> tuple[T, list[str]]:
-    """Return what `judge` makes of the project, and a sentence for each change to it.
+    """Return what `judge` makes of the project, and a sentence for each change to it or to its policy.
 
     `judge` first tries the new versions in memory, so that a run which is refused changes nothing.
     """
@@ -44,14 +44,18 @@ def judge_project(
     sources, titles = _read_files(project, tables, options)
 
     checked = loading.load_checked(options)
+    notes: list[str] = []
 
     def judge_view(contents: Contents, last: str | None, unsaved: Mapping[str, Source]) -> tuple[T, VerdictLog]:
         study = _read_view(project, contents, _choose_versions(contents, names, last, options), unsaved)
         for source in study.sources:
             if source.question:
                 raise InputError(source.question, source.option)
-        combined = policy.combine_policy({} if use == "ignore" else contents.choices, given, study.models[-1].classes)
-        combined = _choose_model(study, combined)
+        saved = {} if use == "ignore" else contents.choices
+        if "defer_to" not in given and saved.get("defer_to") not in (None, *(model.name for model in study.models)):
+            notes[:] = [_describe_absent_model(saved["defer_to"])]
+            saved = policy.drop_cascade(saved)
+        combined = _choose_model(study, policy.combine_policy(saved, given, study.models[-1].classes))
         log = NO_VERDICTS if checked is None else read_checked(checked, study, combined)
         return judge(replace(study, verdicts=study.verdicts.merge(log)), combined), log
 
@@ -69,7 +73,12 @@ def judge_project(
     changes = [f"Started a project in {project.folder}."] * is_started + list(map(describe_addition, added))
     if log:
         changes.append(f"Added {count(project.merge_verdicts(log), 'new verdict')} to the project.")
-    return result, changes + ["Saved these options in the project's policy."] * (use == "save")
+    return result, changes + notes + ["Saved these options in the project's policy."] * (use == "save")
+
+
+def _describe_absent_model(name: str) -> str:
+    cause = f"The saved cascade and its reject rule are not in force, since {quoted(name)} is not in view."
+    return f"{cause} Name it as the {flag('baseline')}."
 
 
 def _require_baseline_for_rollback(contents: Contents, last: str | None, options: Options) -> None:
@@ -172,8 +181,9 @@ def _read_view(project: Project, contents: Contents, names: Sequence[str], unsav
 
 
 def _choose_model(study: Study, options: Options) -> Options:
-    """Name the newest model that is not the baseline, or gates would judge the older versions too."""
-    others = [source for source in study.sources if all(model.name != options.baseline for model in source.models)]
+    """Name the newest model that is neither the baseline nor deferred to, or gates would judge older versions too."""
     if len(study.sources) < 2 or options.model:
         return options
-    return options.changed({"model": others[-1].models[0].name})
+    others = [source for source in study.sources if all(model.name != options.baseline for model in source.models)]
+    candidates = [model.name for source in (*reversed(others), *study.sources) for model in source.models]
+    return options.changed({"model": next(name for name in candidates if name != options.defer_to)})

@@ -20,12 +20,18 @@ from errdash.problems import InputError, flag
 PolicyUse = Literal["use", "ignore", "save"]
 
 PREVALENCE_OF = "prevalence_of"  # the label that was positive when the prevalence was typed
-_OF_ONE_RUN = (*names_in(READING, CHECKING, GATES), "model", "baseline", "keep_going", "match_others")
+# Prices go by the name of the model in focus, which the next version does not have.
+_OF_ONE_RUN = (*names_in(READING, CHECKING, GATES), "model", "baseline", "price", "keep_going", "match_others")
 POLICY = tuple(name for name in OPTIONS if name not in _OF_ONE_RUN)
 # These may be meant for one report, so the run that starts a project saves them only when it is told to.
 _ONLY_ON_REQUEST = ("where", "title", "note", "sections")
 # Each settles one question, so an option of a run takes the place of all the saved ones.
-_ALTERNATIVES = (DECISION_OPTIONS, REJECT_OPTIONS, ("group", "no_groups"))
+_ALTERNATIVES = (
+    (*DECISION_OPTIONS, "set_coverage"),
+    (*REJECT_OPTIONS, "set_coverage"),
+    ("defer_to", "set_coverage"),
+    ("group", "no_groups"),
+)
 
 
 def combine_policy(choices: Mapping[str, str], given: Mapping[str, Any], classes: Sequence[str]) -> Options:
@@ -36,7 +42,14 @@ def combine_policy(choices: Mapping[str, str], given: Mapping[str, Any], classes
     if "prevalence" in saved and None not in (label, positive) and label != str(positive):
         share = saved.pop("prevalence")  # it stays with its label. Of two classes, the other one has the rest
         saved |= {"prevalence": round(1 - share, 12)} if len(classes) == 2 else {}
+    if "set_coverage" not in saved | dict(given):
+        saved.pop("pool_classes", None)
     return Options.of({**saved, **given})
+
+
+def drop_cascade(choices: Mapping[str, str]) -> dict[str, str]:
+    """Return the choices without a cascade, and without the reject rule that was chosen for it."""
+    return {name: text for name, text in choices.items() if name not in ("defer_to", *REJECT_OPTIONS)}
 
 
 def write_changes(given: Mapping[str, Any], use: PolicyUse) -> dict[str, str | None]:

@@ -13,7 +13,7 @@ from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, write_option
 from errdash.render import markup
 from errdash.schema import run_column
-from errdash.ui import choices, navigation, show, sidebar, thresholds
+from errdash.ui import choices, navigation, show, sidebar, takers, thresholds
 from errdash.wording import quoted
 
 
@@ -59,6 +59,11 @@ def _draw_parts(evaluation: Evaluation) -> None:
     if model.options.has(*REJECT_OPTIONS):
         text = line.rejection or "Review: the rule that was asked for cannot be had."
         _draw_part("rejection", text, "Switch the reject rule off", thresholds.switch_off(model, REJECT_OPTIONS))
+    else:
+        _draw_text(line.rejection)  # a cascade has one unasked
+    if model.options.has("defer_to", "set_coverage"):
+        text = line.taker or "What was asked for the doubtful rows cannot be had."
+        _draw_part("taker", text, "Give the doubtful rows to a person", takers.switch_off)
     if evaluation.where:
         _draw_part("filter", _describe_filter(evaluation), "Show all rows", choices.switch_filter_off)
     _draw_labels(model, line.labels)

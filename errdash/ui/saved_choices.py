@@ -7,7 +7,7 @@ What only picks a view, such as the model or a tab, is in no group, and is never
 from collections.abc import Collection, Mapping
 
 from errdash.evaluation.model_evaluation import ModelEvaluation
-from errdash.options import DECISION_OPTIONS, OPTIONS, REJECT_OPTIONS, REPORT, WORDS, names_in
+from errdash.options import DECISION_OPTIONS, OPTIONS, REJECT_OPTIONS, REPORT, TAKER_OPTIONS, WORDS, names_in
 from errdash.problems import InputError
 from errdash.ui import url_options
 
@@ -17,7 +17,7 @@ DECISION, REJECTION = "decision", "rejection"
 LOOKING = ("where", "by", "bins", "weak_spots_in")
 GROUPS = {
     DECISION: ("positive", *DECISION_OPTIONS),
-    REJECTION: ("variant", *REJECT_OPTIONS),
+    REJECTION: ("variant", *REJECT_OPTIONS, *TAKER_OPTIONS),  # the taker says what a guarantee or a cost means
     "prevalence": ("prevalence", url_options.PREVALENCE_OF),
     "group": ("group", "no_groups"),
     "run": ("run", "run_pattern"),
@@ -26,7 +26,7 @@ GROUPS = {
 }
 _DESCRIPTIONS = {
     DECISION: "the label or the threshold",
-    REJECTION: "the variant or the reject rule",
+    REJECTION: "the variant, the reject rule or who takes the doubtful rows",
     "choose_on": "the rows that choose",
     "learn": "the learned variants",
     "names": "the class names",
@@ -70,6 +70,8 @@ def prepare_saving(chosen: Mapping[str, str], model: ModelEvaluation | None) -> 
     for name in url_options.BY_HAND:
         if model is not None and (text := chosen.get(url_options.name_hand_parameter(name, model))):
             saved[name] = text
+    if "set_coverage" in saved:  # label sets have no reject rule
+        saved.pop("reject_threshold", None)
     return saved
 
 

@@ -9,7 +9,7 @@ import streamlit as st
 
 from errdash.analyses.rejection.compute import suggest_error_target
 from errdash.evaluation.model_evaluation import ModelEvaluation
-from errdash.options import COSTS, DECISION_OPTIONS, OPTIONS, REJECT_OPTIONS, TARGETS
+from errdash.options import COSTS, DECISION_OPTIONS, OPTIONS, REJECT_COSTS, REJECT_OPTIONS, TARGETS
 from errdash.policy import costs
 from errdash.policy.rejection import DEFAULT_BUDGET
 from errdash.problems import InputError
@@ -27,6 +27,8 @@ class _Way:
 OWN, BAND = _Way("Model's own"), _Way("Band", {"min_recall": 0.9, "min_precision": 0.8})
 FLAGGING_COSTS = _Way("Costs", {"fp_cost": 1, "fn_cost": 5})
 REVIEWING_COSTS = _Way("Costs", {"error_cost": 10, "review_cost": 1})
+MATCHING = _Way("Match the better")
+OF_ONE_TAKER = ("max_error", *REJECT_COSTS)  # they mean one thing for a person, and another for a cascade
 
 
 def choose_decision_rule(model: ModelEvaluation) -> None:
@@ -68,20 +70,27 @@ def ask_for_label(model: ModelEvaluation) -> None:
 
 
 def choose_reject_rule(model: ModelEvaluation) -> None:
-    """Without a reject option no way is marked, since the page then shows only an example."""
+    """Without a reject option no way is marked, since the page then shows only an example.
+
+    A cascade has a rule all the same: the one that matches the better model.
+    """
+    defers = model.policy.cascade is not None
     ways = [
-        _Way("Review budget", {"review_budget": DEFAULT_BUDGET}),
+        *([MATCHING] if defers and not model.policy.band else []),
+        _Way("Budget" if defers else "Review budget", {"review_budget": DEFAULT_BUDGET}),
         REVIEWING_COSTS,
         _Way("Guarantee", {"max_error": suggest_error_target(model)}),
     ]
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        active = _draw_ways(model, "reject", "Choose what to review by", ways, REJECT_OPTIONS)
+        active = _draw_ways(
+            model, "reject", f"Choose what to {'defer' if defers else 'review'} by", ways, REJECT_OPTIONS
+        )
         _draw_inputs(model, active)
         if model.options.has("max_error"):
             number_input("certainty", model.options.certainty, key="reject-certainty")
         if model.options.has(*REJECT_OPTIONS):
             _offer_pricing(model, active, REVIEWING_COSTS)
-        else:
+        elif not defers:
             number_input("review_budget", None)
     _tell_of_kept(model, "reject_threshold")
 
@@ -93,7 +102,11 @@ def switch_off(model: ModelEvaluation, names: Sequence[str]) -> Callable[[], Non
 
 def put_decision_aside() -> None:
     """End the decision rule. What was typed for it, or set by hand, is kept."""
-    _choose((), DECISION_OPTIONS, {})
+    put_aside(DECISION_OPTIONS)
+
+
+def put_aside(names: Sequence[str]) -> None:
+    _choose((), names, {})
 
 
 def offer_example_review() -> None:
@@ -153,12 +166,24 @@ def _draw_ways(model: ModelEvaluation, key: str, label: str, ways: Sequence[_Way
 
 def _choose(hand_keys: Sequence[str], names: Sequence[str], defaults: Mapping[str, Any]) -> None:
     """The options of other ways are put aside, and those of this one taken up again."""
-    choices.update((), **{KEPT + name: text for name in names if (text := choices.get(name)) and name != "best_f1"})
+    choices.update(
+        (), **{_name_kept(name): text for name in names if (text := choices.get(name)) and name != "best_f1"}
+    )
     wanted = dict(defaults) | ({"guaranteed": False} if set(defaults) & set(TARGETS) else {})
     resumed = {
-        name: choices.get(KEPT + name) or url_options.write_option(name, default) for name, default in wanted.items()
+        name: choices.get(_name_kept(name)) or url_options.write_option(name, default)
+        for name, default in wanted.items()
     }
-    choices.update([*hand_keys, *names, *(KEPT + name for name in wanted)], **resumed)
+    choices.update([*hand_keys, *names, *map(_name_kept, wanted)], **resumed)
+
+
+def _name_kept(name: str) -> str:
+    return f"{KEPT}{name}.cascade" if name in OF_ONE_TAKER and choices.get("defer_to") else KEPT + name
+
+
+def _name_field(model: ModelEvaluation, name: str) -> str:
+    of_cascade = {"review_budget": "Defer at most", "review_cost": "Cost of deferring"}
+    return of_cascade.get(name, OPTIONS[name].label) if model.policy.cascade else OPTIONS[name].label
 
 
 def _tell_of_kept(model: ModelEvaluation, *names: str) -> None:
@@ -173,7 +198,7 @@ def _draw_inputs(model: ModelEvaluation, way: _Way | None) -> None:
         if name in COSTS:
             _cost_input(model, name, default)
         elif OPTIONS[name].label:
-            number_input(name, model.options.given(name).get(name, default))
+            number_input(name, model.options.given(name).get(name, default), _name_field(model, name))
 
 
 def _offer_pricing(model: ModelEvaluation, active: _Way | None, by_cost: _Way) -> None:
@@ -187,7 +212,11 @@ def _offer_pricing(model: ModelEvaluation, active: _Way | None, by_cost: _Way) -
 
     is_priced = model.options.has(*names)
     meaning = "Show what this threshold costs, without moving it."
-    st.toggle("Price it", help=meaning, **choices.bind(f"priced-{names[0]}", is_priced, store))
+    st.toggle(
+        "Show its cost" if model.policy.cascade else "Price it",
+        help=meaning,
+        **choices.bind(f"priced-{names[0]}", is_priced, store),
+    )
     if is_priced:
         with st.container(horizontal=True, vertical_alignment="bottom", width="content"):
             _draw_inputs(model, by_cost)
@@ -208,9 +237,11 @@ def _cost_input(model: ModelEvaluation, name: str, default: float) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xxsmall", width="content"):
         if columns[1:]:
             bound = choices.bind(f"{name}-column", column, store, columns)
-            st.selectbox(OPTIONS[name].label, columns, format_func=lambda name: name or "a number", width=130, **bound)
+            st.selectbox(
+                _name_field(model, name), columns, format_func=lambda name: name or "a number", width=130, **bound
+            )
         if not column:
-            number_input(name, cost, is_labelled=not columns[1:])
+            number_input(name, cost, _name_field(model, name), is_labelled=not columns[1:])
 
 
 def number_input(

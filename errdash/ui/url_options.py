@@ -12,10 +12,11 @@ from errdash.analyses.catalog import SECTIONS
 from errdash.building.sampling_columns import NO_WEIGHT
 from errdash.data.conditions import Condition, Where
 from errdash.data.dataset import Dataset
+from errdash.evaluation.deferring import choose_study_rows
 from errdash.evaluation.engine_study import EngineStudy
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation, check_prevalence, evaluate_model, lacks_chosen_label
-from errdash.evaluation.model_rows import ModelRows, StudyRows, choose_rows
+from errdash.evaluation.model_rows import ModelRows, StudyRows
 from errdash.evaluation.narrowing import SelectionRefused, separate_selection
 from errdash.options import (
     COSTS,
@@ -25,12 +26,14 @@ from errdash.options import (
     READING,
     REJECT_OPTIONS,
     SAMPLING,
+    TAKER_OPTIONS,
     Options,
     names_in,
     parse_column_names,
 )
 from errdash.options import parse_option as parse_option
 from errdash.options import write_option as write_option
+from errdash.policy.label_sets import require_probabilities
 from errdash.problems import InputError, Unavailable
 from errdash.projects.policy import PREVALENCE_OF as PREVALENCE_OF
 from errdash.schema.assignment import match_column
@@ -108,10 +111,18 @@ def _prevalence(model: ModelRows, share: float, label: str | None) -> dict[str, 
     return {"prevalence": round(1 - share, 12)} if len(classes) == 2 and label in classes else {}
 
 
+def allows_sets(rows: ModelRows) -> bool:
+    try:
+        require_probabilities(rows.test_rows)
+    except Unavailable:
+        return False
+    return True
+
+
 def _check(study: Study, options: Options) -> StudyRows:
     """Raises now what would else stop a page or a download, where no control could undo it. Nothing is fitted."""
     options, _ = separate_selection(study, options)
-    rows = choose_rows(EngineStudy.of(study, options).study, options)
+    rows = choose_study_rows(EngineStudy.of(study, options).study, options)
     for model in rows.models.values():
         check_prevalence(model, options)
     if unknown := [key for key in options.sections or () if key not in SECTIONS]:
@@ -129,7 +140,11 @@ class _Request:
         self.study, self.chosen = study, chosen
         self.ignored: dict[str, str] = {}
         self.given = self.read({name: name for name in _IN_URL})
-        safe = {name: value for name, value in self.given.items() if not any(name in step for step in _STEPS)}
+        safe = {
+            name: value
+            for name, value in self.given.items()
+            if not any(name in step for step in (*_STEPS, TAKER_OPTIONS))
+        }
         # A threshold holds for every version, as in CI. Matched to the newest, they would hide a change in recall.
         self.options = Options.of(safe | _ALWAYS | {"match_others": study.history is None})
         # The weights come after the options that decide which files and columns they are looked for in.
@@ -187,11 +202,28 @@ class _Request:
         except InputError as problem:
             raise WeightQuestion(problem.message, "weight") from None
 
+    def take_taker(self) -> None:
+        """A choice that is not for the model in focus stays in the link, and waits for its own."""
+        second = self.given.get("defer_to")
+        if second is not None and second not in (*self.rows.models, *self.rows.left_out):
+            reason = f"The model {quoted(second)} is not in this data, so the cascade and its rule are not in force."
+            self.ignored |= dict.fromkeys(("defer_to", *REJECT_OPTIONS), reason)
+            self.options = self.options.changed(dict.fromkeys(REJECT_OPTIONS))
+        elif (
+            second is not None and second != self.options.model and len(self.rows.models) + len(self.rows.left_out) > 1
+        ):
+            self.take_up({"defer_to": second})
+            prices = dict(self.given.get("price", ()))
+            if {self.rows.focus, second} <= prices.keys():
+                self.take_up({"price": {name: prices[name] for name in (self.rows.focus, second)}})
+        if "set_coverage" in self.given and not self.options.has("defer_to") and allows_sets(self.focus):
+            self.take_up({name: self.given.get(name) for name in ("set_coverage", "pool_classes")})
+
     def open_last_epoch(self) -> None:
         if self.options.has("model") or self.study.history is not None:
             return
         opening = choose_opening_model([rows.file_rows for rows in self.rows.models.values()])
-        if opening.name != self.rows.focus:
+        if opening.name not in (self.rows.focus, self.given.get("defer_to")):
             self.take_up({"model": opening.name})
 
     def take_step(self, names: Sequence[str]) -> None:
@@ -224,10 +256,13 @@ def evaluate(study: Study, chosen: Mapping[str, str]) -> tuple[Evaluation, dict[
     for names in _STEPS:
         request.take_step(names)
     request.open_last_epoch()
+    request.take_taker()
     by_hand = {name: _class_key(name, request.focus) for name in ("threshold", "band")}
     if not lacks_chosen_label(request.focus, request.options):  # else it waits until its class is chosen again
         request.take_up(request.read(by_hand), instead_of=DECISION_OPTIONS)
-    if any(key.endswith(".reject_threshold") for key in chosen):
+    if request.options.has("set_coverage"):  # it waits until the doubtful rows go to a person or a model again
+        request.options = replace(request.options, reject_threshold=None)
+    elif any(key.endswith(".reject_threshold") for key in chosen):
         model = evaluate_model(request.focus, request.options.changed(dict.fromkeys(REJECT_OPTIONS)))
         by_hand = {"reject_threshold": name_hand_parameter("reject_threshold", model)}
         request.take_up(request.read(by_hand), instead_of=REJECT_OPTIONS)

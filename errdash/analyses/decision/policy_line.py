@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from errdash.analyses.decision.compute import has_two_rules
+from errdash.analyses.sets import present as sets
 from errdash.evaluation import row_notes
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.options import TARGETS
@@ -124,6 +125,8 @@ def _describe_taker(model: ModelEvaluation) -> str:
     words = model.words
     if model.policy.cascade is not None:
         return f"Cascade: doubtful {words.rows} get the answer of {words.taker}."
+    if model.policy.label_sets is not None:
+        return f"Label sets: {sets.describe_rule(model.policy.label_sets, words)}."
     return ""
 
 
@@ -131,7 +134,7 @@ def describe_outcome(model: ModelEvaluation) -> str:
     """Return what the whole policy does with all rows, as its saved rule would. Empty unless it can review some."""
     has_rule = model.policy.decision is not None or model.policy.cascade is not None
     leaves_unanswered = has_rule and model.decisions.unanswered > 0
-    if model.policy.band is None and model.policy.rejection is None and not leaves_unanswered:
+    if not (model.policy.band or model.policy.rejection or model.policy.label_sets or leaves_unanswered):
         return ""
     text = f"Of {_describe_actions(model, 'this')}."
     if unanswered := model.decisions.unanswered:

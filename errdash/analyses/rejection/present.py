@@ -15,6 +15,7 @@ from errdash.analyses.decision.picture import add_review_costs, add_review_pictu
 from errdash.analyses.decision.policy_line import name_decided_rows
 from errdash.analyses.errors import present as errors
 from errdash.analyses.rejection import compute
+from errdash.analyses.sets import present as sets
 from errdash.data.cache import cached
 from errdash.data.conditions import Where
 from errdash.data.dataset import class_totals
@@ -79,6 +80,9 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
     """Yield who takes the doubtful rows, then the reject rule where one is asked for, and then any band."""
     model = evaluation.focus
     yield Control("taker")
+    if model.policy.label_sets is not None:
+        yield Section(sets.blocks(evaluation))
+        return
     asks_rejection = model.options.has(*REJECT_OPTIONS)
     if model.policy.band and asks_rejection:
         yield Heading(f"A reject threshold on top of the band, for the {name_decided_rows(model)}")
@@ -129,6 +133,8 @@ def answer(evaluation: Evaluation) -> list[str]:
     model = evaluation.focus
     if model.policy.cascade is not None:
         return cascade.answer(model)
+    if model.policy.label_sets is not None:  # they have a question of their own
+        return []
     writers = (describe_guarantee, decision.describe_review_cost, decision.describe_rejection_confirmation)
     sentences = collect_sentences(model, describe_review, *writers)
     if not model.policy.band:
@@ -191,6 +197,8 @@ def describe_review(model: ModelEvaluation) -> str:
     """Return what the reject rule gains, or an example of one. A band needs no example."""
     if model.policy.cascade is not None:
         return cascade.describe_cascade(model)
+    if model.policy.label_sets is not None:
+        return sets.describe_sets(model)
     is_example = not model.options.has(*REJECT_OPTIONS)
     if model.policy.band and is_example:
         return ""
@@ -308,8 +316,10 @@ def _build_class_table(model: ModelEvaluation, *, is_example: bool) -> Table:
     return Table("Each class at this threshold", columns, caption, key="per-class")
 
 
-def _find_band_analysis(model: ModelEvaluation) -> str | None:
-    """Return the analysis that Rejection repeats where a band is all the review that there is."""
+def _find_same_analysis(model: ModelEvaluation) -> str | None:
+    """Return the analysis that Rejection repeats, where label sets or a band are all the review that there is."""
+    if model.policy.label_sets is not None:
+        return sets.ANALYSIS.key
     return "classification" if model.policy.band and not model.options.has(*REJECT_OPTIONS, *TAKER_OPTIONS) else None
 
 
@@ -323,5 +333,5 @@ ANALYSIS = Analysis(
     summary_question="How much can be automated?",
     answer=answer,
     to_json=compute.to_json,
-    same_as=_find_band_analysis,
+    same_as=_find_same_analysis,
 )
