@@ -141,7 +141,8 @@ def make_macro_rate(rate: str, label: str) -> Metric:
         f"The mean of the classes' {label}, so that rare classes count fully.",
         lambda model: model.decisions.matrix.macro(rate),
         paired=lambda first, second: _paired_macro(apply_decision_rule(first), apply_decision_rule(second), rate),
-        comparable_when=judges_one_against_rest,
+        # A model that lacks a class is not averaged over it.
+        comparable_when=lambda model: (judges_one_against_rest(model), model.test_rows.layout.unknown),
         is_percent=True,
     )
 

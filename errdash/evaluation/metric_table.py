@@ -6,7 +6,7 @@ import numpy as np
 
 from errdash.data import scores
 from errdash.data.cache import cached
-from errdash.data.dataset import Dataset, class_totals, error_mask
+from errdash.data.dataset import Dataset, class_totals, compute_log_losses, error_mask
 from errdash.data.questions import ClassQuestion
 from errdash.evaluation import all_classes, benefit, calibration
 from errdash.evaluation.metric import (
@@ -77,12 +77,19 @@ def _paired_cost(first: ModelEvaluation, second: ModelEvaluation) -> Difference:
 
 def _commonest_share(model: ModelEvaluation) -> float | None:
     matrix = model.decisions.matrix
-    return matrix.support.max() / matrix.total if model.has_classes else None
+    return matrix.known_support.max() / matrix.total if model.has_classes else None
 
 
 def _brier_of_guessing(model: ModelEvaluation) -> float:
     shares = _class_shares(model)
-    return float(1 - shares @ shares) * _brier_range(model) / 2
+    guess = shares + (1 - shares.sum()) / len(shares)  # the best that leaves nothing to an unknown class
+    return float(1 - 2 * guess @ shares + guess @ guess) * _brier_range(model) / 2
+
+
+def _log_loss_of_guessing(model: ModelEvaluation) -> float:
+    shares = _class_shares(model)
+    known, occurring = shares.sum(), shares[shares > 0]
+    return float(-occurring @ np.log(occurring / known) + (1 - known) * np.log(len(shares)))
 
 
 def _brier_losses(question: ClassQuestion) -> Array:
@@ -90,8 +97,9 @@ def _brier_losses(question: ClassQuestion) -> Array:
 
 
 def _class_shares(model: ModelEvaluation) -> Array:
+    """Of the model's own classes, so they sum to less than 1 beside an unknown one."""
     rows = class_totals(model.test_rows)
-    return rows[rows > 0] / rows.sum()
+    return rows[: len(model.test_rows.known_classes)] / rows.sum()
 
 
 def _brier_range(model: ModelEvaluation) -> float:
@@ -140,7 +148,7 @@ SUMMARIES = (
            is_percent=True, needs_classes=False),
     Metric("balanced_accuracy", "Balanced accuracy", "The mean of the classes' recalls, so rare classes count fully.",
            attrgetter("decisions.matrix.balanced_accuracy"),
-           no_skill=lambda model: 1 / (model.decisions.matrix.support > 0).sum(), is_percent=True),
+           no_skill=lambda model: 1 / max((model.decisions.matrix.known_support > 0).sum(), 1), is_percent=True),
     Metric("mcc", "MCC", "Matthews' correlation between predicted and true labels, from −1 to 1.",
            attrgetter("decisions.matrix.mcc"), no_skill=lambda _: 0.0),
 )
@@ -173,8 +181,8 @@ LOSSES = (
     make_loss("brier", "Brier score", "The mean squared distance between the probabilities and the truth.",
               _brier_losses, _brier_of_guessing, _brier_range),
     make_loss("log_loss", "Log loss", "The mean of −ln(probability of the true class). Confident errors cost most.",
-              lambda question: scores.log_losses(question.dataset.output, question.dataset.truth),
-              lambda model: float(-_class_shares(model) @ np.log(_class_shares(model))), lambda _: np.inf),
+              lambda question: compute_log_losses(question.dataset),
+              _log_loss_of_guessing, lambda _: np.inf),
 )
 CALIBRATION = (
     Metric("ece", "ECE", "Expected calibration error: the mean gap between confidence and being right.",

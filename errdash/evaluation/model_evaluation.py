@@ -122,12 +122,12 @@ def lacks_chosen_label(rows: ModelRows, options: Options) -> bool:
     single = (rows.sample_rows or rows).test_rows.output.single_score  # an engine's counts keep one score of many
     is_scored = single is not None and rows.label == (rows.sample_rows or rows).test_rows.classes[single.class_code]
     is_named = options.positive is not None and rows.label_problem is None
-    return len(rows.test_rows.classes) > 2 and not (is_named or is_scored)
+    return len(rows.test_rows.known_classes) > 2 and not (is_named or is_scored)
 
 
 def ask_for_label(rows: ModelRows, subject: str, instead: str = "") -> InputError:
     """Return the refusal of something that would fall on a class that nobody chose."""
-    cause = f"{subject} is about one class, and none of the {len(rows.test_rows.classes):,} was chosen."
+    cause = f"{subject} is about one class, and none of the {len(rows.test_rows.known_classes):,} was chosen."
     remedy = f"Use {instead}, or choose a positive label." if instead else "Choose a positive label."
     return InputError(f"{cause} {remedy}", "positive")
 

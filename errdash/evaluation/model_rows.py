@@ -309,7 +309,7 @@ def _find_positive(dataset: Dataset, options: Options, first_label: str | None) 
             raise InputError(f"{NO_CLASSES}, so none has a prevalence. Choose none.", "prevalence")
         unwanted = InputError(f"{NO_CLASSES}, so there is no positive label. Choose none.")
         return GRADES.index("right"), unwanted if options.positive else None
-    labels = dataset.classes if dataset.labels is None else dataset.labels.names
+    labels = dataset.known_classes if dataset.labels is None else dataset.labels.names
     if options.positive is None and first_label in labels:
         return labels.index(first_label), None
     if options.positive is not None and (code := find_label(labels, options.positive)) is not None:
@@ -318,7 +318,8 @@ def _find_positive(dataset: Dataset, options: Options, first_label: str | None) 
     if options.positive is None:
         return default, None
     known = listed([quoted(label) for label in labels])
-    return default, InputError(f"The positive label {quoted(options.positive)} does not occur. The labels are {known}.")
+    fault = "does not occur" if find_label(dataset.classes, options.positive) is None else "is no class of the model's"
+    return default, InputError(f"The positive label {quoted(options.positive)} {fault}. The labels are {known}.")
 
 
 def _find_choosing(dataset: Dataset, conditions: Where) -> Array:

@@ -151,7 +151,7 @@ def build_key_figures(model: ModelEvaluation) -> list[Tile]:
 
 def _build_hardest_tile(model: ModelEvaluation) -> list[Tile]:
     decisions = model.decisions
-    if not model.has_classes or len(decisions.classes) <= 2:
+    if not model.has_classes or len(decisions.classes) <= 2 or not decisions.matrix.known_support.any():
         return []
     code = find_hardest_classes(model)[0]
     name = f"Right on {model.words.label(decisions.classes[code])}, the hardest class"

@@ -284,8 +284,10 @@ def _order_classes(
     known = sort_labels({normalize_label(name): name for labels in sources for name in labels.names}.values())
     from_zero = [str(column) for column in range(width)]
     orders = _list_usual_orders(known, width)
-    if not orders and truth.are_indices and _measure_agreement(from_zero, top_columns, truth) > min(1.5 / width, 0.6):
-        orders.append(from_zero)  # with a label such as -1 for a class that the model does not know
+    if not orders and truth.are_indices:  # further numbers may be for classes that the model does not know
+        share_scored = sum(truth.rows_by_key[key] for key in from_zero) / len(truth.codes)
+        least = min(1.5 / width, 0.6) * (share_scored if truth.keys.issuperset(from_zero) else 1)
+        orders += [from_zero] if _measure_agreement(from_zero, top_columns, truth) > least else []
     # The model's own labels show the order; the truth only chooses between counting from 0 and from 1.
     judge = pred if pred is not None and pred in sources else truth
     if judge is pred and (shown := _order_by_predictions(top_columns, width, judge, known)):

@@ -55,7 +55,7 @@ def _pick_label(model: ModelEvaluation) -> None:
 
     rows = model.test_rows
     if rows.labels is None:
-        name, labels = "Positive label", rows.classes
+        name, labels = "Positive label", rows.known_classes
         meaning = "The class that precision, recall and the class ROC are about."
     else:
         name, labels = "Label", rows.labels.names

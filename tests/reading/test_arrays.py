@@ -83,9 +83,9 @@ def test_half_precision_needs_no_warning():
 
 def test_a_class_that_is_never_scored():
     (model,) = interpret(npz(logits=LOGITS, labels=np.where(np.arange(40) == 0, -2, LABELS))).models
-    assert model.classes == ("-2", "0", "1", "2")
-    assert np.isneginf(model.output.logits[:, 0]).all()
-    assert any("No score column is for “-2”" in check.text for check in model.checks)
+    assert model.classes == ("0", "1", "2", "-2")
+    assert np.isneginf(model.output.logits[:, 3]).all()
+    assert any("“-2” is none of the model's classes" in check.text for check in model.checks)
 
 
 def test_validation_and_test_arrays_are_two_sheets():

@@ -112,7 +112,7 @@ def _total_by_group(dataset: Dataset, grouping: Grouping, mask: Array) -> Array:
 def measure_class_error_rates(model: ModelEvaluation) -> dict[int, Estimate]:
     """Return 1 - recall for each class that occurs, by its code."""
     matrix, rates = model.decisions.matrix, {}
-    for code in np.flatnonzero(matrix.support).tolist():
+    for code in np.flatnonzero(matrix.known_support).tolist():
         recall = matrix.each_class[code].recall
         value, low, high = (None if end is None else 1 - end for end in (recall.value, recall.high, recall.low))
         rates[code] = Estimate(value, low, high)

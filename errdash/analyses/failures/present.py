@@ -151,6 +151,8 @@ def _measure_height(figure: Figure) -> int:
 def _class_chart(model: ModelEvaluation) -> Chart:
     words, scope, decisions = model.words, describe_band_scope(model), model.decisions
     codes, rate_by_code = compute.find_hardest_classes(model), compute.measure_class_error_rates(model)
+    if not codes:
+        return Chart("worst", "Hardest classes", None, f"None of these {words.rows} is of one of the model's classes.")
     labels = [decisions.classes[code] for code in codes]
     rates = [rate_by_code[code] for code in codes]
     overall = 1 - (decisions.matrix.accuracy.value or 0)

@@ -63,7 +63,10 @@ def find_uneven_class(model: ModelEvaluation, max_error: float) -> tuple[str, Tr
     """Return a class that clearly fares far worse than the guarantee, which covers all accepted rows together."""
     if not model.has_classes or not model.decisions.triage.accepted:
         return None
-    accepted = [(label, triage) for label, triage in model.decisions.triage_by_class().items() if triage.accepted]
+    by_class, unknown = model.decisions.triage_by_class(), model.test_rows.layout.unknown
+    accepted = [(label, triage) for label, triage in by_class.items() if triage.accepted and label not in unknown]
+    if not accepted:
+        return None
     label, worst = min(accepted, key=lambda pair: pair[1].accuracy.high or 0)
     return (label, worst) if 1 - (worst.accuracy.high or 0) > UNEVEN * max_error else None
 
