@@ -46,7 +46,7 @@ def count_calibration_rows(rows: Dataset, sets: LabelSets | None) -> tuple[float
 def judge_coverage(
     labels: tuple[str, ...], rows: int, observed: Estimate, target: float, calibration_rows: float, risk: float
 ) -> JudgedCoverage:
-    """It is broken where so few covered rows have a chance below `risk`, and held where it is surely above the floor."""
+    """Broken where the chance of so few covered rows is below `risk`; held where it is surely above the floor."""
     from scipy.stats import betabinom  # slow to import
 
     shape = (calibration_rows + 1) * target, (calibration_rows + 1) * (1 - target)

@@ -25,7 +25,7 @@ _ANSWER = "answer of the other model"
 
 def read_fallback_answers(rule: SavedRule, sheet: Sheet, upload: Upload, checks: list[Check]) -> Array:
     """Return, for each row of the sheet, a code into the other model's classes. For graded rows, that is its grade."""
-    if rule.fallback is None or rule.policy.cascade is None:
+    if rule.fallback is None:
         raise InputError(f"This rule defers to no other model. Leave {upload.name} out.", "defer_to")
     require_in_memory(upload, "Give only its answers to the deferred rows.", "defer_to")
     roles = rule.fallback.roles
@@ -35,7 +35,7 @@ def read_fallback_answers(rule: SavedRule, sheet: Sheet, upload: Upload, checks:
     names = {match_column(column, other.columns): column for column in stated.columns}
     if None in names:
         raise InputError(
-            f"The rule reads the answers of {quoted(rule.policy.cascade.to)} from {quote_list(stated.columns, 10)}, but "
+            f"The rule reads the answers of {rule.taker} from {quote_list(stated.columns, 10)}, but "
             f"{upload.name} has {quote_list(other.columns, 20)}. Add or rename what is missing.",
             "defer_to",
         )

@@ -66,10 +66,12 @@ def find_last_resort(rule: SavedRule) -> str:
 
 def explain_no_line(rule: SavedRule) -> str:
     """Return why there is no line of SQL or Python."""
+    reason = "it does more than compare columns with numbers"
     if rule.policy.label_sets is not None:
-        return f"Label sets fit in a line only without a filter, and from up to {MOST_SET_CLASSES} columns of probabilities."
-    reasons = {"neighbours": "it searches a reference", "learned": "its variant is learned"}
-    return f"This rule does not fit in a line: {reasons.get(str(rule.score_source), 'it does more than compare columns with numbers')}."
+        reason = f"label sets do so only from up to {MOST_SET_CLASSES} columns of probabilities, and without a filter"
+    elif rule.score_source in ("neighbours", "learned"):
+        reason = "it searches a reference" if rule.score_source == "neighbours" else "its variant is learned"
+    return f"This rule does not fit in a line: {reason}."
 
 
 def _write_requirement(requirement: Requirement) -> str:
@@ -153,7 +155,9 @@ def list_cases(rule: SavedRule) -> list[Case] | None:
     settles_nothing = rule.policy.rejection and rule.policy.rejection.threshold is None
     cases = [] if settles_nothing else [Case(decision, tests, accepted) for decision, tests in zones.items()]
     if rule.policy.cascade is not None and rule.requirements:
-        cases.append(Case("defer", (), ()))
+        if settles_nothing:
+            return None
+        cases.append(Case("defer", (), ()))  # any other row inside the filter
     is_finite = all(math.isfinite(test.number) for case in cases for test in (*case.all_of, *case.any_of))
     return cases if is_finite else None
 

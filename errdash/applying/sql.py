@@ -82,10 +82,8 @@ def _write_case(rule: SavedRule, case: Case, *, is_default: bool) -> str:
         tests.append(f"({either})" if len(case.any_of) > 1 else either)
     tests += [f"{_write_name(column)} IS NOT NULL" for column in find_untested(rule, case)]
     texts = "".join(text for requirement in rule.requirements for text in requirement.condition.texts)
-    if is_default and _is_read_otherwise(tests, texts):
-        columns = [test.column for test in (*case.all_of, *case.any_of)] or [rule.requirements[0].condition.column]
-        name = _write_name(columns[0])
-        tests.append(f"{name} NOTNULL" if case.decision != "defer" else f"({name} NOTNULL OR {name} IS NULL)")
+    if is_default and case.decision != "defer" and _is_read_otherwise(tests, texts):  # an earlier case has it
+        tests.append(f"{_write_name((case.all_of or case.any_of)[0].column)} NOTNULL")
     return " AND ".join(tests)
 
 

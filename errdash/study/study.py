@@ -119,21 +119,26 @@ class NewData:
     truth_files: tuple[Upload, ...] = ()  # batches, which add up
     rule_file: Upload | None = None  # no table: the rule is its text
     same_units: bool = False  # the user has said that these rows' small scores are in the rule's units
+    reference: Upload | None = None  # that a rule on neighbours asked for
+    fallback_file: Upload | None = None  # the answers of a cascade's second model
 
     @property
     def uploads(self) -> tuple[Upload, ...]:
-        return tuple(upload for upload in (self.rows, *self.truth_files, self.rule_file) if upload is not None)
+        files = (self.rows, *self.truth_files, self.rule_file, self.reference, self.fallback_file)
+        return tuple(upload for upload in files if upload is not None)
 
     @cached_property
     def cache(self) -> Cache:
         return Cache(0 if self.rows is None else RESULT_BYTES_AT_LEAST + DECIDED_BYTES_PER_ROW * self.rows.row_count())
 
     def without(self, gone: Set[Upload]) -> "NewData":
-        """Labels go with their rows."""
+        """Labels and the other model's answers go with their rows."""
         if not any(upload in gone for upload in self.uploads):
             return self
-        rows, rule = (None if file in gone else file for file in (self.rows, self.rule_file))
-        return NewData(rows, tuple(file for file in self.truth_files if rows and file not in gone), rule)
+        files = (self.rows, self.rule_file, self.reference, self.fallback_file)
+        rows, rule, reference, answers = (None if file in gone else file for file in files)
+        truth_files = tuple(file for file in self.truth_files if rows and file not in gone)
+        return NewData(rows, truth_files, rule, reference=reference, fallback_file=rows and answers)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """Putting a rule to use: the box that saves it, and the New data page, which applies it."""
 
+from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
@@ -24,9 +25,9 @@ from errdash.render.decisions_csv import stream_csv
 from errdash.render.export import to_csv
 from errdash.render.markup import file_name
 from errdash.study.checked_file import CHECKED
-from errdash.study.study import NewData
+from errdash.study.study import NewData, Study
 from errdash.tables.upload import Upload
-from errdash.ui import choices, files, loading, navigation, new_files, session, show, thresholds
+from errdash.ui import choices, files, jobs, loading, navigation, new_files, session, show, thresholds
 from errdash.ui.files import File
 from errdash.ui.new_files import IN_FORCE, SAVED, WHICH_RULE
 from errdash.wording import count, quoted
@@ -54,7 +55,7 @@ ONWARD = ":material/arrow_forward:"
 def offer_rule(evaluation: Evaluation) -> None:
     """Draw the "Use this rule" box, which states the policy that it saves."""
     model = evaluation.without_selection.focus
-    if model.problem_with("decision", "rejection"):
+    if model.problem_with("decision", "rejection", "taker"):
         return
     line = describe_policy(model)
     rows, scope, selection = model.words.rows, model.policy.scope, evaluation.focus.selection
@@ -63,6 +64,7 @@ def offer_rule(evaluation: Evaluation) -> None:
     with st.container(border=True, key="use-rule", gap="xsmall"):
         show.heading("Use this rule")
         show.lead("", line.decision, line.rejection, line.outcome, chosen_for, wider if selection else "")
+        _disclose_contents(evaluation)
         with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
             name = f"{file_name(f'{model.name} rule')}.json"
             with show.section("Writing the rule…"):
@@ -77,6 +79,15 @@ def offer_rule(evaluation: Evaluation) -> None:
             st.button("Apply it to new data", "apply-rule", on_click=_apply_rule_in_force, type="tertiary", icon=ONWARD)
 
 
+def _disclose_contents(evaluation: Evaluation) -> None:
+    """Only these rules hold words or need a file, and the others are not made until they are asked for."""
+    policy = evaluation.without_selection.focus.policy
+    if policy.neighbours is not None or (policy.predictor is not None and policy.predictor.vocabulary):
+        with show.section("Writing the rule…"):
+            if contents := new_files.save_rule_in_force(evaluation).describe_contents():
+                show.aside(contents)
+
+
 def _apply_rule_in_force() -> None:
     choices.update((), **{WHICH_RULE: IN_FORCE})
     navigation.open_next(navigation.NEW_DATA)
@@ -88,8 +99,9 @@ def _draw_code(evaluation: Evaluation) -> None:
     with st.container(width=620), show.section("Writing the rule…"):
         rule = new_files.save_rule_in_force(evaluation)
         if (python := snippets.python(rule)) is None:
-            show.aside("This rule does not fit in a line. Download it, and apply the file:")
-            st.code("errdash apply rule.json new.csv -o decisions.csv", None, wrap_lines=True)
+            show.aside(f"{snippets.explain_no_line(rule)} Download it, and apply the file:")
+            reference = " --reference FILE" if rule.policy.neighbours else ""
+            st.code(f"errdash apply rule.json new.csv{reference} -o decisions.csv", None, wrap_lines=True)
             return
         show.heading("SQL")
         dialect = choices.select(DIALECT, "Dialect", DIALECTS, width=240)
@@ -102,15 +114,20 @@ def draw_page(now: session.Current) -> None:
     new = now.study.new_data
     if new.rule_file is not None and new_files.has_rule(now.evaluation):
         choices.segments(WHICH_RULE, "Rule", {SAVED: "The saved rule", IN_FORCE: "The rule in force"})
-    rule, has_results = None, False
+    rule, has_results, lacks_reference = None, False, False
     with show.section("Deciding…"):
         rule = new_files.find_rule(now)
-        if rule is not None and new.rows is not None and not _ask_about_units(new, rule):
-            _draw_results(now, new.rows, rule)
-            has_results = True
-    if not has_results:
+        if rule is not None and new.rows is not None:
+            question = _ask_what_is_missing(now.study, rule)
+            lacks_reference = question == "reference"
+            if question is None:
+                _draw_results(now, new.rows, rule)
+                has_results = True
+    if not has_results and not lacks_reference:
         _invite(now, rule)
     _draw_files(new)
+    if lacks_reference:  # a second drop zone would take that file for predictions
+        return
     with st.container(key="drop-zone"):
         wanted = "Other predictions, or a saved rule" if has_results else "Predictions without labels, and a saved rule"
         loading.draw_uploader(wanted, "new-files", new_files.add)
@@ -124,22 +141,31 @@ def draw_page(now: session.Current) -> None:
             show.aside("Three more months of simulated payments, without labels. In the last, amounts are far larger.")
 
 
-def _ask_about_units(new: NewData, rule: SavedRule) -> bool:
-    """Return whether the scores seem to be in other units, which the visitor is then asked about."""
+def _ask_what_is_missing(study: Study, rule: SavedRule) -> str | None:
+    """Return the option that the visitor is asked for: the scores' units, or the rule's reference."""
     try:
-        new_files.decide_rows(new, rule)
+        new_files.decide_rows(study.new_data, rule, study.uploads)
     except InputError as problem:
-        if problem.option != "same_units":
+        if problem.option == "same_units":
+            show.refusal(problem)
+            st.button("They are in the rule's units", "same-units", on_click=new_files.confirm_units)
+        elif problem.option == "reference":
+            show.lead("This rule needs its reference.", problem.message)
+            _ask_for_file("The reference, unchanged since the rule was made", "reference", new_files.take_reference)
+        else:
             raise
-        show.refusal(problem)
-        st.button("They are in the rule's units", "same-units", on_click=new_files.confirm_units)
-        return True
-    return False
+        return problem.option
+    return None
+
+
+def _ask_for_file(label: str, name: str, take: Callable[[Upload, SavedRule, Study], jobs.Outcome]) -> None:
+    with st.container(key=f"new-{name}-zone"):
+        loading.draw_uploader(label, f"new-{name}", partial(new_files.add_wanted, take), several=False)
 
 
 def _draw_results(now: session.Current, rows: Upload, rule: SavedRule) -> None:
     new = now.study.new_data
-    decided = new_files.decide_rows(new, rule)
+    decided = new_files.decide_rows(new, rule, now.study.uploads)
     dates = find_date_columns(decided.table)
     date = chosen if (chosen := choices.get(DATE)) in dates else None
     monitoring = new.cache.get(Key(monitor, (rule.to_json(), date), {}), lambda: monitor(rule, decided, date))
@@ -149,6 +175,10 @@ def _draw_results(now: session.Current, rows: Upload, rule: SavedRule) -> None:
         "date-column": lambda _: _pick_date(dates),
     }
     show.blocks(topic.blocks(rule, decided, monitoring, _choose_words(now)), controls)
+    if rule.fallback is not None and new.fallback_file is None:
+        with st.expander("Add the other model's answers", type="compact"):
+            label = "For all rows, or the deferred ones. Joined by id, or else by position"
+            _ask_for_file(label, "answers", new_files.take_fallback_file)
     if decided.counts is None and (decided.truth is None or (decided.truth < 0).any()):
         _offer_sample(rows, rule, decided)
 
@@ -237,6 +267,8 @@ def _draw_files(new: NewData) -> None:
         ("Predictions", new.rows),
         *(("Labels", batch) for batch in new.truth_files),
         ("Saved rule", new.rule_file),
+        ("Reference", new.reference),
+        ("Other model", new.fallback_file),
     ]
     if not new.uploads:
         return

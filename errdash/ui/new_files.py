@@ -1,15 +1,15 @@
 """The files of the New data page: taking them in and out, and what the rule makes of them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from errdash.applying.decide import Decided, decide
-from errdash.applying.rule import SavedRule
+from errdash.applying.reference_file import attach_neighbours
+from errdash.applying.rule import SavedRule, asks_for_rule
 from errdash.data.cache import Key
 from errdash.evaluation.evaluation import Evaluation
-from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS
 from errdash.problems import InputError
 from errdash.study.study import NewData, Source, Study
 from errdash.tables.cells import keep_cells
@@ -24,7 +24,7 @@ WHICH_RULE, SAVED, IN_FORCE = "which_rule", "saved", "in-force"
 
 def has_rule(evaluation: Evaluation | None) -> bool:
     """Return whether a rule was chosen. The example that Rejection opens with is none."""
-    return evaluation is not None and evaluation.focus.options.has(*DECISION_OPTIONS, *REJECT_OPTIONS)
+    return evaluation is not None and asks_for_rule(evaluation.focus.options)
 
 
 def uses_saved_rule(now: session.Current) -> bool:
@@ -52,12 +52,17 @@ def find_rule(now: session.Current) -> SavedRule | None:
     return save_rule_in_force(now.evaluation) if now.evaluation is not None and has_rule(now.evaluation) else None
 
 
-def decide_rows(new: NewData, rule: SavedRule) -> Decided:
-    """The rows must be there."""
+def decide_rows(new: NewData, rule: SavedRule, loaded: Iterable[Upload] = ()) -> Decided:
+    """The rows must be there. The rule's reference may be any of these files, or one that is `loaded` elsewhere."""
     rows = new.rows
     assert rows is not None
-    key = Key(decide, (rule.to_json(),), {})
-    return new.cache.get(key, lambda: decide(rule, rows, new.truth_files, same_units=new.same_units))
+
+    def compute() -> Decided:
+        ready = attach_neighbours(rule, None, {*new.uploads, *loaded})
+        answers = None if rule.fallback is None else new.fallback_file
+        return decide(ready, rows, new.truth_files, fallback_file=answers, same_units=new.same_units)
+
+    return new.cache.get(Key(decide, (rule.to_json(),), {}), compute)
 
 
 def confirm_units() -> None:
@@ -100,8 +105,26 @@ def add_labels(batches: Sequence[Upload], rule: SavedRule | None, study: Study) 
     for batch in (*study.new_data.truth_files, *batches):
         distinct.setdefault(batch.checksum or batch, batch)
     new = replace(study.new_data, truth_files=tuple(distinct.values()))
-    if problem := _find_problem(new, rule):
+    if problem := _find_problem(study, new, rule):
         raise InputError(f"{problem} No labels were added, and New data keeps those that it had.")
+    return jobs.Outcome(replace(study, new_data=new))
+
+
+def add_wanted(take: Callable[[Upload, SavedRule, Study], jobs.Outcome], files: Sequence[File]) -> None:
+    """Read the one further file that the rule has a use for."""
+    if (rule := _find_rule_before()) is not None:
+        jobs.start("Reading", lambda _: partial(take, files[0].upload(), rule), NEW_DATA)
+
+
+def take_reference(upload: Upload, rule: SavedRule, study: Study) -> jobs.Outcome:
+    attach_neighbours(rule, upload)  # refuses any other file
+    return jobs.Outcome(replace(study, new_data=replace(study.new_data, reference=upload)))
+
+
+def take_fallback_file(upload: Upload, rule: SavedRule, study: Study) -> jobs.Outcome:
+    new = replace(study.new_data, fallback_file=upload)
+    if problem := _find_problem(study, new, rule):
+        raise InputError(f"{problem} New data keeps the files that it had.")
     return jobs.Outcome(replace(study, new_data=new))
 
 
@@ -123,7 +146,7 @@ def remove(upload_id: int) -> None:
 
 
 def _as_rows(upload: Upload) -> dict[str, Any]:
-    return {"rows": upload, "truth_files": (), "same_units": False}
+    return {"rows": upload, "truth_files": (), "fallback_file": None, "same_units": False}
 
 
 def _find_rule_before() -> SavedRule | None:
@@ -133,13 +156,14 @@ def _find_rule_before() -> SavedRule | None:
         return None
 
 
-def _find_problem(new: NewData, rule: SavedRule | None) -> str | None:
+def _find_problem(study: Study, new: NewData, rule: SavedRule | None) -> str | None:
+    """A reference that is still to come is no problem: the page asks for it."""
     if rule is None or new.rows is None:
         return "A rule and its rows are both needed."
     try:
-        decide_rows(new, rule)
+        decide_rows(new, rule, study.uploads)
     except InputError as problem:
-        return problem.message
+        return None if problem.option == "reference" else problem.message
     return None
 
 
@@ -152,9 +176,9 @@ def take_in(arrived: dict[str, Any], before: SavedRule | None, study: Study) -> 
     if (
         new.rows is None
         and len(waiting) == 1
-        and not _find_problem(joined := replace(new, rows=waiting[0].upload), rule)
+        and not _find_problem(study, joined := replace(new, rows=waiting[0].upload), rule)
     ):
         study, new = study.replace_source(waiting[0]), joined
-    if (problem := _find_problem(new, rule)) and not _find_problem(old, before):
+    if (problem := _find_problem(study, new, rule)) and not _find_problem(study, old, before):
         raise InputError(f"{problem} New data keeps the files that it had; to start afresh, remove them first.")
     return jobs.Outcome(replace(study, new_data=new), {} if rule_file is None else {WHICH_RULE: None})

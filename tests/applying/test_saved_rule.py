@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 import errdash
-from errdash import InputError, rule_api
+from errdash import InputError, Rule
+from errdash.applied import Applied
 from errdash.cli import main
 from tests.support.rules import OUTPUTS, wide_table
 
@@ -93,8 +94,8 @@ def test_from_the_command_line(tmp_path, capsys, monkeypatch):
         assert "one of the input files" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("name", ["Rule", "Applied"])
-def test_the_examples_in_the_docstrings(name):
-    example = doctest.DocTestFinder(recurse=False).find(getattr(rule_api, name), globs={})[0]
+@pytest.mark.parametrize("public", [Rule, Applied])
+def test_the_examples_in_the_docstrings(public):
+    example = doctest.DocTestFinder(recurse=False).find(public, globs={})[0]
     outcome = doctest.DocTestRunner().run(example)
     assert outcome.attempted and not outcome.failed
