@@ -96,7 +96,7 @@ def test_class_figures_are_scikit_learns_for_the_models_own_classes():
         "macro_f1": metrics.f1_score(truth, predicted, labels=CLASSES, average="macro"),
         "macro_roc_auc": np.mean([metrics.roc_auc_score(truth == name, NAMED[f"p_{name}"]) for name in CLASSES]),
         "top_2_accuracy": metrics.top_k_accuracy_score(truth[known], SHARES[known], normalize=False) / ROWS,
-        "brier": np.square(SHARES - (truth[:, None] == CLASSES)).sum(axis=1).mean(),
+        "brier": np.mean(np.square(SHARES - (truth[:, None] == CLASSES)).sum(axis=1) + IS_UNKNOWN),
         "log_loss": known.mean() * own_loss + IS_UNKNOWN.mean() * max(np.log(3), own_loss),
     }
     assert {key: result.metrics[key].value for key in expected} == pytest.approx(expected)
