@@ -193,6 +193,8 @@ class Draft:
                 scores = split_single_score(scores, stated)
         layout = Layout(stated, naming.pred, naming.truth, unknown=naming.unknown)
         output = build_output(layout, classes, predicted, scores, variants)
+        if naming.unknown:
+            checks.append(report_unknown_labels(naming.unknown, has_one_score=output.single_score is not None))
         if roles.score:  # percentages only by their name, so thresholds are not shown as "/ 100"
             output = replace(output, in_percent=False)
         return Dataset(self.name, output, truth, row_numbers=row_numbers, layout=layout)
@@ -227,10 +229,7 @@ class Draft:
         # Probabilities that fall short of 1 have lost a column, whose class the model does know.
         is_short = stated and stated.kind == "probabilities" and scores is not None and not sums_to(1, scores[:1000])
         own = [] if is_short or roles.unknown == NO_UNKNOWN else list(naming.scored or roles.classes)
-        naming = set_unknown_classes(naming, self.unknown, [*own, *self.answers] if own else naming.classes)
-        if naming.unknown:
-            self.checks.append(report_unknown_labels(naming.unknown))
-        return naming
+        return set_unknown_classes(naming, self.unknown, [*own, *self.answers] if own else naming.classes)
 
     def add_unscored(self, model: Dataset, rows: Array | None, unscored: Array) -> Dataset:
         """Return the model on all these rows, from that on those which have a score."""

@@ -124,6 +124,9 @@ def _choose_score(sample: Dataset, options: Options) -> tuple[int | None, Varian
     """Return the class whose score is needed, and the variant unless the model's own score gives it."""
     if options.learn:
         raise Uncountable("Learning an error predictor")
+    own_variants = (None, *(variant.key for variant in variants.list_variants(sample)), *sample.output.user_variants)
+    if sample.embedding is not None and (options.has("reference") or options.variant not in own_variants):
+        raise Uncountable("Comparing embeddings")
     has_decision = options.has(*DECISION_OPTIONS)
     positive = None if options.positive is None else find_label(sample.classes, options.positive)
     if positive is None and (len(sample.known_classes) == 2 or (has_decision and sample.output.single_score)):

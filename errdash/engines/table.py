@@ -20,6 +20,7 @@ from errdash.tables.upload import Upload
 
 SAMPLE_ROWS = 200_000  # a table of no more rows is simply read
 _SAMPLE_CELLS = 10_000_000
+_SAMPLE_NUMBERS = 100_000_000  # in lists, such as embeddings
 CACHE_BYTES = 64 << 20  # at least; `counting` makes room for large results
 _FEWEST_GROUPS = 100
 _ENGINES = ("duckdb", "_duckdb", "polars", "pyspark", "pyarrow", "py4j")
@@ -114,10 +115,20 @@ def load_sample(origin: Origin) -> Upload:
     rows = collect(frame.select(nw.len()), origin)[0][0].as_py()
     if rows <= SAMPLE_ROWS:
         return load_all_rows(origin)
-    sample_rows = min(SAMPLE_ROWS, _SAMPLE_CELLS // len(frame.collect_schema()))
+    sample_rows = min(SAMPLE_ROWS, _SAMPLE_CELLS // len(frame.collect_schema()), _count_rows_of_lists(origin))
     sample = _make_upload(collect(draw_sample(frame, sample_rows / rows), origin), origin.name)
     upload = EngineUpload(sample.name, sample.stem, sample.checksum, sample.tables, origin=origin, rows=rows)
     return _sample_by_id(upload) or _sample_by_place(upload) or upload
+
+
+def _count_rows_of_lists(origin: Origin) -> int:
+    """Return how many rows' lists fit into a sample, by the lengths of the first few."""
+    lists = [name for name, dtype in origin.frame.collect_schema().items() if isinstance(dtype, nw.List | nw.Array)]
+    if not lists:
+        return SAMPLE_ROWS
+    head = collect(origin.frame.select(*lists).head(100), origin)
+    numbers = sum(len(column.combine_chunks().flatten()) for column in head.columns)
+    return _SAMPLE_NUMBERS * len(head) // max(numbers, 1)
 
 
 def _sample_by_id(upload: EngineUpload) -> EngineUpload | None:

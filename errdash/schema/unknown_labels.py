@@ -98,10 +98,12 @@ def drop_unknown_classes(model: Dataset) -> Dataset:
     return replace(model, output=output, layout=replace(model.layout, scores=stated, unknown=()))
 
 
-def report_unknown_labels(labels: Sequence[str]) -> Check:
+def report_unknown_labels(labels: Sequence[str], *, has_one_score: bool) -> Check:
     finding = (
         f"{quote_list(labels)} {inflect(labels, 'is', 'are')} none of the model's classes. "
         "Such rows count as errors, and as no class in tables and averages."
     )
+    if has_one_score:
+        finding += " A threshold on this one score judges only its class against the rest, and they are among the rest."
     doubt = "“-1” marks the rows without a label" if "-1" in labels else "the model should know such rows"
     return Check("info", finding, f"If {doubt}, choose “none” as the unknown label.", "unknown")

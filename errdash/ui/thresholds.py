@@ -60,7 +60,7 @@ def choose_decision_rule(model: ModelEvaluation) -> None:
 
 def ask_for_label(model: ModelEvaluation) -> None:
     """In place of the decision rule's controls, where no class was chosen."""
-    labels = model.test_rows.classes
+    labels = model.test_rows.known_classes
     names = dict(zip(labels, model.words.each(labels), strict=True))
     bound = choices.bind("label-for-threshold", None, lambda label: choices.update(positive=label), names)
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -5,6 +5,7 @@ import io
 import json
 from dataclasses import replace
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +16,7 @@ import errdash
 from errdash.building.embeddings import read_embedding
 from errdash.building.interpretation import interpret
 from errdash.building.reference import read_reference
+from errdash.engines import table as engine_table
 from errdash.problems import InputError
 from errdash.schema.assignment import Roles
 from errdash.study.same_roles import read_as_before
@@ -161,7 +163,10 @@ def test_rows_without_a_vector_are_kept(save):
     ("cells", "cause"),
     [
         (list(np.tile(VECTORS, 30)), "cut short in printing"),
-        ([*VECTORS[:6].tolist(), [0.5, 0.25], *VECTORS[7:].tolist()], "data row 7 has 2 numbers, and most rows have 40"),
+        (
+            [*VECTORS[:6].tolist(), [0.5, 0.25], *VECTORS[7:].tolist()],
+            "data row 7 has 2 numbers, and most rows have 40",
+        ),
     ],
     ids=["cut short", "ragged"],
 )
@@ -250,3 +255,12 @@ def test_a_reference_leaves_out_what_it_cannot_use():
 def test_a_reference_that_does_not_fit_is_refused(table, cause):
     with pytest.raises(InputError, match=cause):
         read_reference(table, read(WITH_CELLS))
+
+
+def test_an_engine_compares_embeddings_on_its_sample(monkeypatch, tmp_path):
+    monkeypatch.setattr(engine_table, "SAMPLE_ROWS", 400)
+    pd.concat([WITH_CELLS] * 5).assign(embedding=list(RANDOM.normal(size=(600, 8)))).to_parquet(
+        tmp_path / "a.parquet", index=False
+    )
+    result = errdash.evaluate(duckdb.read_parquet(str(tmp_path / "a.parquet")), variant="neighbours")
+    assert "Comparing embeddings needs single rows, so every result is from" in " ".join(result.notes())

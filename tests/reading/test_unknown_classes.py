@@ -1,5 +1,6 @@
 """Rows whose truth is none of the model's classes are errors, and no class."""
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +10,7 @@ from sklearn import metrics
 import errdash
 from errdash.building.interpretation import interpret
 from errdash.data.dataset import error_mask, unknown_mask
+from errdash.engines import table as engine_table
 from errdash.problems import InputError
 from errdash.schema.assignment import Roles
 from errdash.tables.load import load_frame
@@ -116,7 +118,42 @@ SINGLE_SCORES = {"p_spam": 1 / (1 + np.exp(-MARGINS)), "logit_spam": MARGINS}
 def test_one_score_still_decides_between_two_classes(column):
     frame = pd.DataFrame({"label": TWO_CLASSES, column: SINGLE_SCORES[column]})
     result = errdash.evaluate(frame)
-    assert result.metrics["accuracy"].value == pytest.approx(np.mean(np.where(MARGINS > 0, "spam", "ham") == TWO_CLASSES))
+    assert result.metrics["accuracy"].value == pytest.approx(
+        np.mean(np.where(MARGINS > 0, "spam", "ham") == TWO_CLASSES)
+    )
     assert result.metrics["roc_auc"].value == pytest.approx(metrics.roc_auc_score(TWO_CLASSES == "spam", MARGINS))
     stricter = errdash.evaluate(frame, threshold=1 / (1 + np.exp(-1)))
-    assert stricter.metrics["accuracy"].value == pytest.approx(np.mean(np.where(MARGINS > 1, "spam", "ham") == TWO_CLASSES))
+    assert stricter.metrics["accuracy"].value == pytest.approx(
+        np.mean(np.where(MARGINS > 1, "spam", "ham") == TWO_CLASSES)
+    )
+
+
+FRAMES = {
+    "named scores": pd.DataFrame(FILES["named scores"]),
+    "-1": pd.DataFrame(FILES["-1"]),
+    **{column: pd.DataFrame({"label": TWO_CLASSES, column: values}) for column, values in SINGLE_SCORES.items()},
+}
+
+
+@pytest.mark.parametrize("frame", FRAMES.values(), ids=FRAMES)
+def test_an_engine_counts_them_alike(frame, monkeypatch, tmp_path):
+    monkeypatch.setattr(engine_table, "SAMPLE_ROWS", 300)
+    frame.to_parquet(tmp_path / "a.parquet")
+    counted, whole = errdash.evaluate(duckdb.read_parquet(str(tmp_path / "a.parquet"))), errdash.evaluate(frame)
+    for key in ("accuracy", "balanced_accuracy", "macro_f1"):
+        assert counted.metrics[key].value == pytest.approx(whole.metrics[key].value)
+
+
+@pytest.mark.parametrize("frame", FRAMES.values(), ids=FRAMES)
+def test_a_rule_is_chosen_on_known_rows_and_applied_to_all(frame):
+    known = frame[~IS_UNKNOWN].reset_index(drop=True)
+    result = errdash.evaluate(frame, choose_on_file=known, review_budget=0.2)
+    alone = errdash.evaluate(known, review_budget=0.2)
+    (model,), (own,) = result.to_dict()["models"], alone.to_dict()["models"]
+    assert model["rejection"]["threshold"] == pytest.approx(own["rejection"]["threshold"], abs=0.01)
+    assert (result.rule().apply(frame)["decision"] == "review").sum() == model["actions"]["review"]
+
+
+def test_unknown_rows_are_no_label_suspects():
+    suspects = errdash.evaluate(pd.DataFrame({"label": words("ood"), **NAMED})).suspects()
+    assert "ood" not in suspects.to_numpy()
