@@ -17,8 +17,8 @@ NEIGHBOURS = 10
 EXACT_UP_TO = 20_000  # reference rows
 LENGTH = 2000  # of a rounded vector: its squared distances stay below 2**24
 ROWS_PER_CENTRE = 250
-MOST_CENTRES = 2000
-CELLS_PER_ROW = 16
+MOST_CENTRES = 1500
+ROWS_PER_CELL = 4000  # on average. Each row lies in as many of its nearest cells as that takes
 SHARED_ROWS = 1000  # are in every cell, so that far classes have a distance too
 _TRAINING_ROWS_PER_CENTRE = 40
 _ROUNDS = 6
@@ -182,8 +182,9 @@ def _list_cells(queries: Array, reference: Array) -> Iterator[tuple[Array, Array
     usable = usable[np.argsort(hash_vectors(reference)[usable], kind="stable")]  # random, whatever the file's order
     centres = _fit_centres(reference, usable)
     shared, others = usable[:SHARED_ROWS], usable[SHARED_ROWS:]
+    cells_per_row = max(2, round(ROWS_PER_CELL * len(centres) / len(usable)))
     # By rank, so that a cell that grows too large keeps the rows that it is nearest to.
-    members = _split_by_cell(_find_cells(reference, others, centres, CELLS_PER_ROW).T.ravel(), len(centres))
+    members = _split_by_cell(_find_cells(reference, others, centres, cells_per_row).T.ravel(), len(centres))
     visitors = _split_by_cell(_find_cells(queries, asked, centres, 1).ravel(), len(centres))
     for visiting, inside in zip(visitors, members, strict=True):
         if len(visiting):

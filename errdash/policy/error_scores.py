@@ -57,7 +57,7 @@ def _list_from_neighbours(tuning: Tuning, rows: Dataset, others: Sequence[Varian
 
 
 def get_compared_reference(reference: ReferenceRows, tuning: Tuning) -> ReferenceRows:
-    """Without other rows to report on, variants are compared against all rows but a row's own, which uses them better."""
+    """Without other rows to report on, variants are compared against all rows, which uses them better."""
     return replace(reference, kind="all") if reference.kind == "half" and not tuning.origin else reference
 
 

@@ -77,7 +77,7 @@ def test_right_or_wrong_rows_take_their_neighbours_grades():
 def test_a_raw_score_keeps_the_key_distance_and_a_threshold_searches_nothing_again(searches):
     table = draw_table(classes=2).drop(columns=["confidence", "y_pred"])
     table["decision_function"] = 3 * np.random.default_rng(0).normal(2.0 * (table.y_true == "c1") - 1)
-    study = loading.load(table, Options())
+    study = loading.load(table, Options(score=("decision_function",), score_label="c1"))
     for threshold in (None, 2.0):
         model = Evaluation.of(study, Options(threshold=threshold)).focus
         assert [variant.key for variant in model.variants][1:] == ["neighbours", "embedding_distance", "trust"]
@@ -90,6 +90,7 @@ def test_a_raw_score_keeps_the_key_distance_and_a_threshold_searches_nothing_aga
 @pytest.mark.parametrize("rule", [{}, {"variant": "trust"}])
 def test_no_truth_of_its_own_or_of_its_group_changes_a_score(column, rule):
     table, own = draw_table(), 1
+    table.embedding[0][:] = np.stack(table.embedding[table.y_true == "c0"]).mean(axis=0)  # a neighbour of many
     if column:
         own = 4
         table[column] = [f"p{number // own}" for number in range(len(table))]
@@ -188,7 +189,7 @@ def test_weights_count_in_the_figures_and_not_among_the_neighbours():
     table = draw_table().assign(sample_weight=np.tile([1.0, 5.5], 300))
     values = compute_scores(evaluate(table))[0]
     assert_measured_against(values, table, table)
-    area = errdash.evaluate(table).to_dict()["models"][0]["variants"]["neighbours"]["error_roc_auc"]["value"]
+    area = errdash.evaluate(table).to_dict()["models"][0]["variants"]["neighbours"]["roc_auc"]["value"]
     assert area == pytest.approx(roc_auc_score(table.y_true != table.y_pred, values, sample_weight=table.sample_weight))
 
 

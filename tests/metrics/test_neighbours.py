@@ -25,7 +25,7 @@ def score(queries, reference, labels, predicted, groups=None):
 @pytest.fixture
 def cells(monkeypatch):
     """The search for large references, on a small one."""
-    for name, value in {"EXACT_UP_TO": 1500, "ROWS_PER_CENTRE": 40, "SHARED_ROWS": 100, "CELLS_PER_ROW": 8}.items():
+    for name, value in {"EXACT_UP_TO": 1500, "ROWS_PER_CENTRE": 40, "SHARED_ROWS": 100, "ROWS_PER_CELL": 320}.items():
         monkeypatch.setattr(neighbours, name, value)
 
 
