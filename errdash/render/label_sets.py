@@ -23,7 +23,6 @@ class ClassMark:
 
 def draw_classes(marks: Sequence[ClassMark], target: float, colour: str) -> tuple[Figure, str, int]:
     """Return the figure, its caption and its height. A mark's id is its place among `marks`."""
-    # Among many classes, some intervals miss the target by chance, so the colour says only where one lies.
     is_short = [(mark.coverage.high or 1) < target for mark in marks]
     short = " Orange: the whole interval is below the target." if any(is_short) else ""
     if len(marks) <= MOST_LINES:
@@ -77,7 +76,8 @@ def _draw_cloud(marks: Sequence[ClassMark], is_short: Sequence[bool], target: fl
         hovertext=[escape_text(_name_mark(mark), 100) for mark in marks],
         hovertemplate="%{hovertext}<br>%{y:.1%} covered, %{x:.2f} labels a set<extra></extra>",
     )
-    right = 1.05 * max(*sizes, 1)
+    left, right = 0.95 * min(sizes), 1.05 * max(*sizes, 1)
     tag = style.tag(f"target {plain_percent(target)}", right, target, "right", "bottom")
-    x_axis, y_axis = axis("Labels a set", range=[0, right]), axis("Coverage", tickformat=".4~%")
-    return style.figure([dots, style.reference_line([0, right], [target, target])], x_axis, y_axis, annotations=[tag])
+    x_axis, y_axis = axis("Labels a set", range=[left, right]), axis("Coverage", tickformat=".4~%")
+    line = style.reference_line([left, right], [target, target])
+    return style.figure([dots, line], x_axis, y_axis, annotations=[tag])

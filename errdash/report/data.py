@@ -35,6 +35,8 @@ _FILE_ROLES = (
     "types",
     "ignored",
     "unanswered",
+    "embedding",
+    "unknown",
 )
 
 

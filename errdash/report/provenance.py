@@ -152,11 +152,11 @@ def _describe_tests(evaluation: Evaluation) -> Iterator[str]:
         yield "Verdicts on models also allow for the variation between runs."
     if model.learned_variants:
         yield f"Learned variants are scored {'on rows that did not train them' if model.split else 'out of fold'}."
-    if model.policy.cascade is not None and options.has("max_error") and not model.selection:
-        yield "The guarantee is on the errors of both models together."
     if (options.guaranteed or options.has("max_error")) and not model.selection:
         tests = "exact binomial tests" if is_exact else "approximate binomial tests at the effective number of rows"
         yield f"Guarantees rest on {tests}: Learn-then-Test for errors and precision, an order statistic for recall."
+        if model.policy.cascade is not None and options.has("max_error"):
+            yield "A cascade's guarantee is on the errors of both models together."
     if side_columns.list_searched(model.single_rows.test_rows):
         yield "Weak spots are sought on one half of the rows and confirmed on the other."
 

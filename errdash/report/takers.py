@@ -23,7 +23,7 @@ def build_picture(model: ModelEvaluation) -> Picture:
     """Return who answers the rows, and how many of the final answers are wrong."""
     decisions, words = cascade.decide_unseen_rows(model), model.words
     if model.policy.label_sets is not None:
-        kinds, names = ("truth not in the set", "truth in the set"), ("get one label", "go to review")
+        kinds, names = ("lack the truth", "hold the truth"), ("get one label", "go to review")
         is_wrong = ~model.policy.label_sets.covers(decisions.dataset)
     else:
         kinds, names = ("wrong", "right"), (f"answered by {quoted(model.name)}", f"answered by {words.taker}")

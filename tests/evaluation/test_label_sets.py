@@ -8,11 +8,11 @@ import pytest
 from scipy.special import logit
 
 import errdash
-from errdash.analyses.sets import present
+from errdash.analyses.sets import compute, present
 from errdash.data.sampling import assign_folds
 from errdash.evaluation.selection import match_selection
 from errdash.policy.label_sets import FOLDS
-from tests.support.data import binary, evaluation_of, logits, model_dict, multiclass, view_of
+from tests.support.data import binary, evaluation_of, logits, multiclass, view_of
 
 NAMES = ["ant", "bee", "cat", "dog"]
 ROWS = multiclass(1200).assign(part=["tune", "test"] * 600)
@@ -45,7 +45,7 @@ def check_figures(found, frame, sets):
 
 
 def sets_of(frame, **options):
-    return model_dict(frame, **{"set_coverage": 0.9} | options)["sets"]
+    return compute.to_json(view_of(frame, options.pop("roles", None), **{"set_coverage": 0.9} | options))["sets"]
 
 
 @pytest.mark.parametrize("is_pooled", [False, True])
@@ -141,7 +141,7 @@ def test_unknown_rows_are_never_covered_and_move_no_threshold():
 
 def test_a_table_of_counts_is_as_its_rows():
     rows = binary(6000, decimals=1)
-    counted, single = sets_of(rows.value_counts().reset_index(), count="count"), sets_of(rows)
+    counted, single = sets_of(rows.value_counts().reset_index(), roles={"count": "count"}), sets_of(rows)
     assert [part["threshold"] for part in counted["classes"].values()] == [
         part["threshold"] for part in single["classes"].values()
     ]

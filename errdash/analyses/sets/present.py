@@ -40,8 +40,7 @@ def format_size(size: float | None) -> str:
 def describe_rule(sets: LabelSets, words: Words) -> str:
     """Return the sets' part of a policy, to stand where "accept when ..." would."""
     scope = "over all classes" if sets.is_pooled else "by class"
-    rule = f"answer with a set of labels, for {plain_percent(sets.target)} coverage {scope}"
-    return f"{rule}, and accept a {words.row} with exactly one"
+    return f"{plain_percent(sets.target)} coverage {scope}; accept {words.rows} with exactly one label"
 
 
 def describe_promise(sets: LabelSets, words: Words) -> str:
@@ -71,13 +70,13 @@ def describe_shortfall(model: ModelEvaluation) -> str:
     figures, words = measure_model_sets(model), model.words
     sentences, shared = [], set(figures.sets.shared)
     if figures.unknown_share:
-        sentences.append(f"No set can hold the {percent(figures.unknown_share)} that are of an unknown class.")
+        sentences.append(f"No set can cover the {percent(figures.unknown_share)} that are of an unknown class.")
     short = [
         part for part in figures.classes if part.label in shared and (part.coverage.high or 1) < figures.sets.target
     ]
     if short:
         weakest = min(short, key=lambda part: part.coverage.value or 0)
-        sentences.append(f"Of {words.label(weakest.label)}, only {percent(weakest.coverage.value)} are covered.")
+        sentences.append(f"Only {percent(weakest.coverage.value)} of the {words.label(weakest.label)} {words.rows} are covered.")
     return " ".join(sentences)
 
 
@@ -143,7 +142,7 @@ def _list_tiles(figures: SetFigures) -> list[Tile]:
         Tile(
             "Sent to review",
             percent(1 - single),
-            f"{percent(figures.empty_share.value)} have no label" if figures.empty_share.value else "",
+            f"{percent(figures.empty_share.value)} of all have no label" if figures.empty_share.value else "",
             help="{Rows} whose set has several labels, or none.",
             target=Target.of(Condition("@decision", "=", "review")),
         ),
