@@ -1,0 +1,34 @@
+"""Similar rows and the shared legend, as people use them."""
+
+from playwright.sync_api import expect
+
+from tests.support.browser import visit
+from tests.support.topics import with_signals, with_topics
+
+
+def test_a_cluster_leads_to_similar_rows_and_back(page, load):
+    frame, _ = with_topics(600)
+    signals, _ = with_signals([0, 0], rows=600)
+    vectors = [str(vector.tolist()) for vector in frame.embedding]
+    load(topics=frame.assign(embedding=vectors, **{"<b>entropy</b> 5%": signals.s0.abs()}))
+    visit(page, "Error detection")
+    expect(page.locator(".ed-shared-legend:visible")).to_have_count(1)
+    expect(page.locator(".ed-shared-legend:visible")).to_contain_text("<b>entropy</b> 5%")
+    expect(page.locator('[data-chart="arc"] .legend')).to_have_count(0)
+    visit(page, "Failures")
+    example = page.locator(".st-key-spot-examples-0 .ed-open").first
+    first = example.inner_text()
+    example.click()
+    dialog = page.get_by_role("dialog")
+    title, similar = dialog.locator(".ed-viewer-bar b"), dialog.locator(".ed-similar .ed-open")
+    expect(title).to_have_text(first)
+    expect(similar).to_have_count(6)
+    assert first not in similar.all_inner_texts()
+    second = similar.first.inner_text()
+    similar.first.dblclick()
+    expect(title).to_have_text(second)
+    page.go_back()
+    expect(title).to_have_text(first)
+    page.reload()
+    expect(title).to_have_text(first)
+    expect(similar.first).to_have_text(second)
