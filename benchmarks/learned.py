@@ -8,6 +8,7 @@ Files after SAMPLES, with the columns `text` and `embedding`, are compared with 
 
 import sys
 import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,7 @@ from errdash.study import loading
 
 ROWS, NEW_ROWS, MAX_ERROR = 4000, 50_000, 0.1
 COLUMNS = "site,age,noise"
+WORDS = np.array(["".join(letters) for letters in product("bdfgklmnpr", "aeiou", "bdfgklmnpr")])
 
 
 def draw(rows: int, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
@@ -117,7 +119,7 @@ def draw_texts(rows: int, seed: int, strength: float) -> pd.DataFrame:
     generator, frequencies = np.random.default_rng(seed), 1 / np.arange(5, 505)
     words = generator.choice(500, (rows, 12), p=frequencies / frequencies.sum())
     frame = _draw_outcomes(generator, strength * (np.isin(words, range(20, 25)).any(axis=1) - 0.4))
-    return frame.assign(text=[" ".join(f"w{word}" for word in row) for row in words])
+    return frame.assign(text=[" ".join(row) for row in WORDS[words]])
 
 
 def draw_vectors(rows: int, seed: int, strength: float) -> pd.DataFrame:

@@ -30,7 +30,7 @@ LIKELY_WIN = 0.25
 # The variances of the coefficients' priors, which scikit-learn calls C.
 START_VARIANCE = 100.0
 COLUMN_VARIANCE = 0.4
-CONTENT_VARIANCES = (0.02, 0.3, 1.5, 6.0, 24.0)  # tried in turn, until the held-out loss rises
+CONTENT_VARIANCES = (0.02, 0.3, 1.5, 6.0, 24.0, 100.0)  # tried in turn, until the held-out loss rises
 LEAST_SLOPE = 0.01  # the start keeps the default variant's order, even where these rows speak against it
 
 
@@ -41,6 +41,9 @@ class _Training:
     is_wrong: Array
     weights: Array  # with a mean of 1
     groups: Array | None
+
+    def measure_loss(self, log_odds: Array) -> float:
+        return dot(np.logaddexp(0, np.where(self.is_wrong, -log_odds, log_odds)), self.weights)
 
 
 def name_learner(predictor: Predictor) -> str:
@@ -114,15 +117,13 @@ def _validate_linear(
     training: _Training, blocks: Sequence[linear.Block], offset: Array, held_out: Array
 ) -> tuple[list[float], Array]:
     """Return the best variance for each block, and the log-odds that the held-out rows then get."""
-    weights, signs = training.weights[:, None] * ~held_out, np.where(training.is_wrong, -1, 1)
-    has_content = any(block.is_content for block in blocks)
+    weights, has_content = training.weights[:, None] * ~held_out, any(block.is_content for block in blocks)
     trials, lowest_loss = [], np.inf
     for variance in CONTENT_VARIANCES if has_content else CONTENT_VARIANCES[:1]:
         variances = [variance if block.is_content else COLUMN_VARIANCE for block in blocks]
-        log_odds = linear.fit(blocks, variances, offset, training.is_wrong, weights).log_odds
-        log_odds = (log_odds * held_out).sum(axis=1)
-        loss = dot(np.logaddexp(0, signs * log_odds), training.weights)
-        if loss >= lowest_loss:
+        fits = linear.fit(blocks, variances, offset, training.is_wrong, weights)
+        log_odds = (fits.log_odds * held_out).sum(axis=1)
+        if (loss := training.measure_loss(log_odds)) >= lowest_loss:
             break
         trials.append((variances, log_odds))
         lowest_loss = loss
@@ -130,13 +131,15 @@ def _validate_linear(
 
 
 def _validate_trees(training: _Training, offset: Array, held_out: Array) -> Array:
-    """Return the log-odds that trees give the held-out rows."""
+    """Return the log-odds that trees give the held-out rows, or the offset where trees are of no use."""
     log_odds = offset.copy()
     if all(feature.is_content for feature in training.features):
         return log_odds
     for fold in held_out.T:
         columns, trees = _fit_trees(training, offset, np.flatnonzero(~fold))
         log_odds[fold] += trees.compute_log_odds([training.values[index][fold] for index in columns])
+        if training.measure_loss(log_odds) >= training.measure_loss(offset):
+            return offset  # they are behind, and the other folds would take long
     return log_odds
 
 
