@@ -138,7 +138,13 @@ def _list_outcomes(model: ModelEvaluation) -> dict[str, tuple[str, Where]]:
                 f"{name} of {model.words.positive}",
                 (Condition("@cell", "=", cell), *_select_decided(model)),
             )
-    if model.policy.band or model.policy.rejection:
+    if model.policy.cascade is not None:
+        outcomes["review"] = "Deferred", (Condition("@decision", "=", "defer"),)
+        outcomes["unreviewed"] = (
+            "Mistakes that are not deferred",
+            (*viewer.MISTAKES, Condition("@decision", "≠", "defer")),
+        )
+    elif model.policy.band or model.policy.rejection or model.policy.label_sets:
         is_automated = Condition("@decision", "≠", "review")
         outcomes["review"] = "Sent to review", (Condition("@decision", "=", "review"),)
         outcomes["unreviewed"] = "Mistakes that get no review", (*viewer.MISTAKES, is_automated)

@@ -82,7 +82,9 @@ def _draw_prices(model: ModelEvaluation) -> None:
 
     meaning = "What one answer of each model costs. The first is paid for every row."
     st.toggle("Prices", help=meaning, **choices.bind("has-prices", cascade.prices is not None, switch))
-    for label, name, price in zip(("This model's", "The other's"), names, cascade.prices or (), strict=False):
+    for label, name, price in zip(
+        ("This model's price", "The other's price"), names, cascade.prices or (), strict=False
+    ):
         bound = choices.bind(f"price-{names.index(name)}", price, partial(store, name), name)
         st.number_input(label, value=None, step=1.0, format="%g", width=135, **bound)
 

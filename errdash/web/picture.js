@@ -22,6 +22,8 @@ export class Picture {
   show(spec, offer) {
     this.spec = spec;
     this.node.replaceChildren();
+    this.node.hidden = !spec; // a cascade has only its chart
+    if (!spec) return;
     this.figure = add(this.node, "figure", "ed-picture");
     const crowd = add(this.figure, "div", "ed-crowd");
     add(crowd, "div", "ed-every", spec.title);
@@ -77,6 +79,7 @@ export class Picture {
   }
 
   move(stops) {
+    if (!this.spec) return;
     const { rows, events, rest } = this.spec;
     const counts = stops.flatMap((stop) => stop.counts);
     this.figure.hidden = !counts.length;

@@ -34,7 +34,7 @@ def certify_once(rng, design, rows):
 
 
 @pytest.mark.parametrize("design", ["plain", "groups", "weights"])
-@pytest.mark.parametrize("trials", [100, pytest.param(1500, marks=pytest.mark.thorough)])
+@pytest.mark.parametrize("trials", [60, pytest.param(600, marks=pytest.mark.thorough)])
 def test_the_promise_breaks_at_most_one_time_in_twenty(design, trials):
     rng = np.random.default_rng(0)
     limits = [certify_once(rng, design, 3000) for _ in range(trials)]

@@ -51,7 +51,9 @@ def test_a_cascade_is_in_the_link_and_each_taker_keeps_its_own_guarantee(stored)
 
 def test_settings_of_another_model_or_file_do_no_harm(stored):
     handle = stored(QUIZ)
-    waiting = opened("rejection", handle, model="quiz-large", defer_to="quiz-large", set_coverage="0.9", price='["x=1"]')
+    waiting = opened(
+        "rejection", handle, model="quiz-large", defer_to="quiz-large", set_coverage="0.9", price='["x=1"]'
+    )
     assert find_control(waiting, "taker").value == PERSON
     waiting.selectbox("model").select("quiz-small")
     assert "get the answer of “quiz-large”" in text_of(run(waiting))
@@ -70,7 +72,9 @@ def test_label_sets_put_the_reject_rule_aside(stored):
 
 def test_a_project_keeps_the_cascade_while_its_model_is_in_view(folder, tmp_path, capsys):
     app = go(drop(visit(), {"large.csv": weekly(1), "small.csv": weekly(2)}), "data")
-    app = pick(go(call(app, keeping._keep), "rejection"), "taker", MODEL)
+    app = go(call(app, keeping._keep), "rejection")
+    app.selectbox("model").select("small")
+    pick(run(app), "taker", MODEL)
     (project,) = library.list_projects()
     assert project.choices == {"defer_to": "large"}
     assert "get the answer of “large”" in text_of(visit("overview", OTHER, project=project.view_token))

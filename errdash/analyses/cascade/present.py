@@ -63,6 +63,8 @@ def describe_matching(model: ModelEvaluation) -> str:
         return f"At no threshold does it match {better} alone."
     if prospects.matching.deferred_share == 0:
         return f"Alone, {better} is at least as good as {terms.names[1]}."
+    if prospects.matching.deferred_share == 1:
+        return f"It matches {better} only with every {terms.words.row} deferred."
     return f"It matches {better} once {terms.describe_share(prospects.matching.deferred_share)} are deferred."
 
 

@@ -278,7 +278,7 @@ def describe_training(model: ModelEvaluation) -> str:
     half = "a random half" + ("" if model.tuning_rows.sampling.groups is None else ", in whole groups,")
     text = f"The rule is for one predictor, {quoted(model.variant.label)}, trained on {half} of {tuning_rows}."
     if model.options.reject_threshold is None:
-        done = "chosen and certified" if model.policy.promise_on("error_rate") else "chosen"
+        done = "chosen and certified" if any(not promise.is_floor for promise in model.policy.promises) else "chosen"
         choosing = model.tuning.decide(model.policy).decided_rows
         text += f" Its threshold is {done} on {words.count(len(choosing))} of the other half."
     if model.split:

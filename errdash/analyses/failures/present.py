@@ -200,7 +200,8 @@ def breakdown_table(model: ModelEvaluation, column: str) -> Table:
     caption = _explain_scope(model)
     is_example = model.policy.rejection is None
     can_reject = model.chosen_variant is not None and model.problem_with("rejection") is None
-    if can_reject and not (is_example and model.policy.band):  # a band reviews already, so it needs no example
+    has_other_review = model.policy.band or model.policy.label_sets  # which needs no example
+    if can_reject and not (is_example and has_other_review):
         decisions = with_example_review(model).decisions
         accepted = compute.count_accepted_errors(decisions.error_question, column, decisions.reject_rule)
         columns.append(Column("Left after rejection", [accepted[group.code].item() for group in groups], whole))

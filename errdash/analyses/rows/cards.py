@@ -17,7 +17,6 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.evaluation.pairing import find_partners
 from errdash.metrics.arrays import Array
-from errdash.policy.policy import REVIEW
 from errdash.policy.reference_rows import find_similar
 from errdash.render.cards import Answer, Bar, Card, Clip, Outcome, Passage, split_at_spans
 from errdash.wording import MISSING, capital, listed, number, quoted, shortened
@@ -137,14 +136,15 @@ def build_answers(model: ModelEvaluation, index: Array) -> list[Answer]:
     decisions = model.decisions
     truth, predicted = decisions.relabelled_rows.truth[index], compute.read_predictions(model, index)
     in_band = decisions.in_band()[index]
-    is_rejected = decisions.actions()[index] == REVIEW if model.policy.rejection else np.zeros(len(index), bool)
+    has_rule = model.policy.rejection or model.policy.cascade or model.policy.label_sets
+    is_rejected = decisions.doubtful()[index] if has_rule else np.zeros(len(index), bool)
     about = "" if model.all_labels is None else f" about {model.words.positive}"
     answers = []
     for place, at in enumerate(index.tolist()):
         outcome: Outcome = "right" if truth[place] == predicted[place] else "wrong"
-        verdict = capital(outcome) + about + (", to review" if is_rejected[place] else "")
+        verdict = capital(outcome) + about + (f", to {model.words.taker}" if is_rejected[place] else "")
         if in_band[place]:
-            outcome, verdict = "review", "To review"
+            outcome, verdict = "review", f"To {model.words.taker}"
         elif not decisions.has_labels:
             outcome, verdict = "", ""
         prediction = "undecided" if in_band[place] else _name_prediction(model, at, int(predicted[place]))

@@ -131,5 +131,5 @@ def _table(model: ModelEvaluation, column: str, key: str) -> Table:
     if model.policy.band:
         caption += f" {rows} in the band count as not flagged, and accuracy leaves them out."
     if model.policy.rejection:
-        caption += f" {rows} that the reject rule reviews are counted too."
+        caption += f" {rows} that the reject rule {'defers' if model.words.defers else 'reviews'} are counted too."
     return Table(f"Subgroups of {quoted(column)}", columns, caption.strip(), key=key)
