@@ -43,8 +43,8 @@ def judge_project(
     project = Project.open(folder) if tables is None else Project.at(folder)
     sources, titles = _read_files(project, tables, options)
 
-    checked, reference = loading.load_checked(options), loading.load_reference(options)
     notes: list[str] = []
+    checked, reference = loading.load_checked(options), loading.load_reference(options)
 
     def judge_view(contents: Contents, last: str | None, unsaved: Mapping[str, Source]) -> tuple[T, VerdictLog]:
         study = _read_view(project, contents, _choose_versions(contents, names, last, options), unsaved)
