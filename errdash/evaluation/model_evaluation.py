@@ -15,6 +15,7 @@ from errdash.metrics.arrays import Array
 from errdash.options import DECISION_OPTIONS, Options, parse_column_names
 from errdash.policy import learning
 from errdash.policy.error_scores import adopt_neighbours
+from errdash.policy.features import is_lacking
 from errdash.policy.fit import Match, fit_policy, fit_reject_rule, freeze_thresholds
 from errdash.policy.learning import LearningTask
 from errdash.policy.policy import Decisions, Policy, explain_missing_variant
@@ -186,8 +187,8 @@ def _find_missing_features(rows: ModelRows, options: Options) -> dict[str, Probl
     """The test rows may be another file, without a column that the tuning rows have."""
     known, problems = list(rows.tuning_rows.table.columns), {}
     for name, columns in options.learn or ():
-        wanted = [column for column in parse_column_names(columns, known) if column in known]
-        if missing := [quoted(column) for column in wanted if column not in rows.test_rows.table]:
+        wanted = parse_column_names(columns, known)
+        if missing := [quoted(column) for column in wanted if is_lacking(column, rows.tuning_rows, rows.test_rows)]:
             error = InputError(f"Cannot learn from {listed(missing)}: the rows to report on lack it. Leave it out.")
             problems[name] = Problem("learning", error, name)
     return problems

@@ -27,6 +27,13 @@ def is_embedding(dataset: Dataset, name: str) -> bool:
     return name == own or (is_alias and name not in dataset.table)
 
 
+def is_lacking(name: str, training: Dataset, other: Dataset) -> bool:
+    """Return whether the training rows have this column or embedding, and another file's rows have not."""
+    if training.embedding is not None and is_embedding(training, name):
+        return other.embedding is None or other.embedding.width != training.embedding.width
+    return name in training.table and name not in other.table
+
+
 def list_texts(dataset: Dataset) -> list[str]:
     return [name for name in side_columns.list_contents(dataset) if name in dataset.texts]
 

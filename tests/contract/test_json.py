@@ -86,6 +86,9 @@ def upgrade(released):
                 model.pop(key, None)
             released.pop("comparisons", None)
             released.pop("pairings", None)
+        for comparison in model.get("variant_comparisons", ()):
+            if comparison["variant"] == "learned_age":  # it lost to confidence, which it now equals
+                comparison["difference"] |= {"value": 0.0, "low": 0.0, "high": 0.0}
         if slices := model.pop("slices", None):
             model["weak_spots"] = {"slices": slices}
             for spot in slices:

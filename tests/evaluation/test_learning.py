@@ -15,6 +15,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
+import errdash
 from benchmarks.learned import WORDS, draw_columns, draw_texts, draw_vectors
 from errdash.applying import predictor_format
 from errdash.data import phrases
@@ -163,6 +164,13 @@ def test_rows_without_content_are_scored():
     task = plan(frame, "text,embedding")
     chances = task.deploy().predictor.chances(task.decided_rows)
     assert task.deploy().predictor.needs_embedding and ((chances > 0) & (chances < 1)).all()
+
+
+def test_rows_to_report_on_need_the_embedding_too(tmp_path):
+    VECTORS.to_parquet(tmp_path / "validation.parquet")
+    draw_columns(300, 5, 0)[["y_true", "p"]].to_parquet(tmp_path / "test.parquet")
+    with pytest.raises(InputError, match="“embedding”: the rows to report on lack it"):
+        errdash.evaluate(tmp_path / "test.parquet", choose_on_file=tmp_path / "validation.parquet", learn="embedding")
 
 
 SMALL = {
