@@ -16,6 +16,7 @@ from errdash.building.scores import split_single_score
 from errdash.data.cache import cached
 from errdash.data.dataset import Dataset, add_check, derived, rename, with_own_cache
 from errdash.data.layout import ScoreKind
+from errdash.data.embedding import Embedding
 from errdash.data.media import join_media
 from errdash.options import Options
 from errdash.problems import Check, InputError
@@ -159,10 +160,19 @@ def _stack_runs(first: Dataset, name: str, runs: tuple[Run, ...]) -> Dataset:
             for shown in first.media
             if shown in table
         },
+        embedding=_stack_embeddings(parts),
         checks=(*dict.fromkeys(check for part in parts for check in part.checks), joined),
         source=f"{zlib.crc32(repr([part.source for part in parts]).encode()):08x}",
     )
     return with_own_cache(stacked)
+
+
+def _stack_embeddings(parts: Sequence[Dataset]) -> Embedding | None:
+    """Return None unless every run has vectors of one width."""
+    embeddings = [part.embedding for part in parts if part.embedding is not None]
+    if len(embeddings) < len(parts) or len({embedding.width for embedding in embeddings}) > 1:
+        return None
+    return Embedding(embeddings[0].name, np.concatenate([embedding.vectors() for embedding in embeddings]))
 
 
 def _get_structure(rows: Dataset) -> tuple[Any, ...]:
