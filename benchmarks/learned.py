@@ -170,9 +170,9 @@ def compare(title: str, frames: list[pd.DataFrame], columns: list[str]) -> None:
         areas.append([roc_auc_score(error_mask(rows), scores) for scores in (*default, learned, rival)])
     confidence, ours, theirs = np.transpose(areas)
     print(
-        f"{title:28} confidence {confidence.mean():.3f}   learned {ours.mean():.3f}   scikit-learn {theirs.mean():.3f}   "
-        f"equal {np.sum(ours == confidence)}/{len(frames)}   least gain {min(ours - confidence):+.3f}   "
-        f"time {seconds[0] / seconds[1]:.2f} of scikit-learn's"
+        f"{title:28} confidence {confidence.mean():.3f}   learned {ours.mean():.3f}   "
+        f"scikit-learn {theirs.mean():.3f}   equal {np.sum(ours == confidence)}/{len(frames)}   "
+        f"least gain {min(ours - confidence):+.3f}   time {seconds[0] / seconds[1]:.2f} of scikit-learn's"
     )
 
 

@@ -31,6 +31,7 @@ LIKELY_WIN = 0.25
 START_VARIANCE = 100.0
 COLUMN_VARIANCE = 0.4
 CONTENT_VARIANCES = (0.02, 0.3, 1.5, 6.0, 24.0, 100.0)  # tried in turn, until the held-out loss rises
+SHARED_CONTENT = 0.25  # of that, for what all labels share: a word that makes one wrong often makes another right
 LEAST_SLOPE = 0.01  # the start keeps the default variant's order, even where these rows speak against it
 
 
@@ -120,7 +121,7 @@ def _validate_linear(
     weights, has_content = training.weights[:, None] * ~held_out, any(block.is_content for block in blocks)
     trials, lowest_loss = [], np.inf
     for variance in CONTENT_VARIANCES if has_content else CONTENT_VARIANCES[:1]:
-        variances = [variance if block.is_content else COLUMN_VARIANCE for block in blocks]
+        variances = _list_variances(blocks, variance)
         fits = linear.fit(blocks, variances, offset, training.is_wrong, weights)
         log_odds = (fits.log_odds * held_out).sum(axis=1)
         if (loss := training.measure_loss(log_odds)) >= lowest_loss:
@@ -128,6 +129,12 @@ def _validate_linear(
         trials.append((variances, log_odds))
         lowest_loss = loss
     return trials[-1]
+
+
+def _list_variances(blocks: Sequence[linear.Block], for_content: float) -> list[float]:
+    shared = for_content * (SHARED_CONTENT if any(block.label is not None for block in blocks) else 1)
+    by_label = [shared if block.label is None else for_content for block in blocks]
+    return [variance if block.is_content else COLUMN_VARIANCE for block, variance in zip(blocks, by_label, strict=True)]
 
 
 def _validate_trees(training: _Training, offset: Array, held_out: Array) -> Array:
