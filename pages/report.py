@@ -35,8 +35,9 @@ with settings:
     title, note, sections = choices.get("title") or "", choices.get("note") or "", ticked()
     with st.container(gap="xsmall"):
         show.aside("Sections after the summary. Only the one on mistakes shows rows of your data.")
+        is_offered = {"comparison": len(evaluation.names) > 1, "sets": evaluation.options.has("set_coverage")}
         for key in SECTIONS:
-            if ANALYSES[key].applies(evaluation.focus) and (key != "comparison" or len(evaluation.names) > 1):
+            if ANALYSES[key].applies(evaluation.focus) and is_offered.get(key, True):
                 st.checkbox(ANALYSES[key].title, **choices.bind(f"section-{key}", key in sections, partial(tick, key)))
         store = lambda is_on: choices.update(recalibrate=1 if is_on else None)  # noqa: E731
         st.checkbox("With recalibration", **choices.bind("recalibrate", evaluation.options.recalibrate, store))

@@ -21,6 +21,8 @@ def tabulate_rows(model: ModelEvaluation, index: Array) -> pd.DataFrame:
     for name in ("truth", "prediction", "outcome", "decision"):
         with suppress(Unavailable):
             columns[name] = compute_column(model, f"@{name}").show(index)
+    if (sets := model.policy.label_sets) is not None:
+        columns |= {"label_set": sets.write_sets(rows.take(index)), "set_size": sets.sizes(rows)[index]}
     variant_keys = [variant.key for variant in model.variants]
     for variant in model.variants:
         _add_column(columns, variant.key, compute_variant_column(model, variant).show(index))

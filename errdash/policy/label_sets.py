@@ -1,5 +1,6 @@
 """Conformal label sets as a part of the Policy. A row with exactly one label is accepted, with that label."""
 
+import json
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field, replace
 
@@ -19,7 +20,6 @@ from errdash.wording import plain_percent, quote_list, quoted
 
 FOLDS = 10
 NO_PROBABILITY = -1.0  # of a row without an answer. It reaches no threshold, so its set is empty
-SEPARATOR = " | "  # between the labels of a set
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,19 +70,11 @@ class LabelSets:
         """Return whether each row's set holds its truth."""
         return summarise_sets(dataset, self).is_covered
 
-    def write_sets(self, dataset: Dataset, index: Array | None = None) -> list[str]:
-        """Return the set of each row, or of those at these positions, as in "cat | dog". The likeliest comes first.
-
-        A set's only label need not be the model's prediction, since each class has its own threshold.
-        """
-        rows = dataset if index is None else dataset.take(index)
-        labels, texts = np.array(rows.classes, object), []
-        for block, members in self.members(rows):
-            places, codes = np.nonzero(members)
-            order = np.lexsort((-_read_probabilities(rows, block)[places, codes], places))
-            names, ends = labels[codes[order]].tolist(), np.cumsum(members.sum(axis=1)).tolist()
-            texts += [SEPARATOR.join(names[start:end]) for start, end in zip([0, *ends[:-1]], ends, strict=True)]
-        return texts
+    def write_sets(self, dataset: Dataset) -> list[str]:
+        """Return each row's set as a JSON list. Its only label need not be the model's prediction."""
+        labels = np.array(dataset.classes, object)
+        sets = (labels[is_member].tolist() for _, members in self.members(dataset) for is_member in members)
+        return [json.dumps(label_set, ensure_ascii=False) for label_set in sets]
 
     def _list_thresholds(self, dataset: Dataset) -> tuple[Array, Array | None]:
         """Return lines of thresholds for the dataset's classes, and each row's line if there are several."""

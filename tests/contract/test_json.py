@@ -17,6 +17,8 @@ from errdash.examples import EXAMPLES
 from errdash.examples.history import read_study
 from errdash.options import Options
 from errdash.report.data import as_dict, as_json
+from tests.support.data import model_dict
+from tests.support.topics import with_shifts
 
 HERE = Path(__file__).parent
 CASES = {
@@ -109,6 +111,22 @@ def test_the_released_json_stays(name, capsys, monkeypatch):
             assert isinstance(check.pop("suspects"), int | None)
             assert check == {"checked": 0, "changed": 0, "as_given": None, "estimated": None}
     assert all("worse_in" in pairing for pairing in found["pairings"])
+    assert all(model[key] is None for model in found["models"] for key in ("unknown", "cascade", "sets"))
+
+
+def test_sets_cascades_and_unknown_rows_have_their_keys():
+    estimate = {"value", "low", "high"}
+    model = model_dict(with_shifts()[0], set_coverage=0.9)
+    sets, unknown = model["sets"], model["unknown"]
+    assert sets["target"] == 0.9 and set(sets["coverage"]) == estimate
+    assert {type(sets[key]) for key in ("mean_size", "single_share")} == {float}
+    assert list(sets["classes"]) == ["ant", "bee", "cat"]
+    assert all(set(part["coverage"]) == estimate and part["mean_size"] > 0 for part in sets["classes"].values())
+    assert type(unknown["rows"]) is int
+    assert all(set(part["roc_auc"]) == set(part["fpr_at_95"]) == estimate for part in unknown["variants"].values())
+    cascade = model_dict([HERE / "files/first.csv", HERE / "files/second.csv"], defer_to="second")["cascade"]
+    assert set(cascade) >= {"to", "deferred", "accuracy", "matches_from"}
+    assert cascade["to"] == "second" and set(cascade["accuracy"]) == estimate
 
 
 def test_a_history_and_where_it_got_worse_have_their_keys():

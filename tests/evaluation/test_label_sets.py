@@ -1,5 +1,6 @@
 """Label sets from a file to their figures, against a plain loop."""
 
+import json
 import math
 
 import numpy as np
@@ -67,10 +68,19 @@ def test_without_a_split_figures_are_cross_fitted_and_thresholds_come_from_all_r
     assert model.decisions.automated_share == pytest.approx(found["single_share"])
 
     def read_sets(rows):
-        return [set(text.split(" | ")) - {""} for text in sets.write_sets(rows)]
+        return [set(json.loads(text)) for text in sets.write_sets(rows)]
 
     assert read_sets(model.test_rows) == list(expected)
     assert read_sets(view_of(ROWS).test_rows) == loop_sets(ROWS, loop_thresholds(ROWS))  # read anew, they are new rows
+
+
+def test_a_results_rows_carry_their_sets():
+    test = ROWS[ROWS.part == "test"]
+    expected = loop_sets(test, loop_thresholds(ROWS[ROWS.part == "tune"]))
+    rows = errdash.evaluate(ROWS, set_coverage=0.9, choose_on="part = tune").rows().sort_values("row")
+    assert [set(json.loads(text)) for text in rows.label_set] == expected
+    assert list(rows.set_size) == list(map(len, expected))
+    assert list(rows.decision) == ["accept" if len(labels) == 1 else "review" for labels in expected]
 
 
 def test_the_order_of_the_rows_changes_nothing():

@@ -10,7 +10,7 @@ import pytest
 from scipy import stats
 
 import errdash
-from errdash.analyses.gates.terms import GATE_METRICS
+from errdash.analyses.gates.terms import CASCADE_METRICS, GATE_METRICS, SET_METRICS, UNKNOWN_METRICS
 from errdash.cli import main
 from tests.support.fallen import AT_C, answer, fallen_site, flip
 from tests.support.seeds import one_model, seeds
@@ -251,6 +251,7 @@ def test_runs_are_judged_by_their_mean():
         assert errdash.evaluate(both, model_column="model", fail_if_worse="accuracy").passed is passes
 
 
+NEED_MORE = {metric.key for metric in (*CASCADE_METRICS, *SET_METRICS, *UNKNOWN_METRICS)}
 NEED_MANY_CLASSES = {"macro_roc_auc", "macro_average_precision", "top_2_accuracy", "top_5_accuracy"}
 NEED_A_DECISION = {"review_share", "caught"}
 NEED_REJECTION = {"coverage", "accepted_accuracy", "accepted_error_rate"}
@@ -279,7 +280,7 @@ def test_every_metric_is_judged_or_says_why_not(options, undefined, incomparable
     assert [outcome["gate"] for outcome in outcomes] == bounds + directed
     for outcome in outcomes:
         key, is_comparison = outcome["metric"], outcome["option"] == "fail_if_worse"
-        needs_another_file = key in NEED_MANY_CLASSES or key.endswith("_of_labels")
+        needs_another_file = key in NEED_MANY_CLASSES or key.endswith("_of_labels") or key in NEED_MORE
         is_judged = not (key in undefined or needs_another_file or (is_comparison and key in incomparable))
         assert outcome["passed"] == (is_judged and "<" not in outcome["gate"]), outcome
         assert bool(outcome["reason"]) != is_judged, outcome

@@ -97,7 +97,8 @@ def _describe_scope(model: ModelEvaluation, metric: Metric) -> str:
         among = f"the {rows} that are not {'deferred' if model.words.defers else 'reviewed'}"
         scope = f" of {among}" if metric.key.startswith("accepted") else f" of all {rows}"
         scope = scope if metric.is_percent else f" on average over all {rows}"
-        if is_of_cascade and is_threshold_from_errors(model):
+        is_set_blindly = model.options.has("reject_threshold", "review_budget") or model.policy.rejection is None
+        if is_of_cascade and model.split is None and not is_set_blindly:
             scope += ", which also chose the threshold"
         return f"{scope}, leaving out those that trained the error score" if model.has_training_rows else scope
     if metric.key == "worst_class_coverage":

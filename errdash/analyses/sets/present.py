@@ -76,7 +76,9 @@ def describe_shortfall(model: ModelEvaluation) -> str:
     ]
     if short:
         weakest = min(short, key=lambda part: part.coverage.value or 0)
-        sentences.append(f"Only {percent(weakest.coverage.value)} of the {words.label(weakest.label)} {words.rows} are covered.")
+        sentences.append(
+            f"Only {percent(weakest.coverage.value)} of the {words.label(weakest.label)} {words.rows} are covered."
+        )
     return " ".join(sentences)
 
 
