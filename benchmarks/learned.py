@@ -8,6 +8,7 @@ Files after SAMPLES, with the columns `text` and `embedding`, are compared with 
 
 import sys
 import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,7 @@ from errdash.study import loading
 
 ROWS, NEW_ROWS, MAX_ERROR = 4000, 50_000, 0.1
 COLUMNS = "site,age,noise"
+WORDS = np.array(["".join(letters) for letters in product("bdfgklmnpr", "aeiou", "bdfgklmnpr")])
 
 
 def draw(rows: int, seed: int) -> tuple[pd.DataFrame, np.ndarray]:
@@ -117,7 +119,7 @@ def draw_texts(rows: int, seed: int, strength: float) -> pd.DataFrame:
     generator, frequencies = np.random.default_rng(seed), 1 / np.arange(5, 505)
     words = generator.choice(500, (rows, 12), p=frequencies / frequencies.sum())
     frame = _draw_outcomes(generator, strength * (np.isin(words, range(20, 25)).any(axis=1) - 0.4))
-    return frame.assign(text=[" ".join(f"w{word}" for word in row) for row in words])
+    return frame.assign(text=[" ".join(row) for row in WORDS[words]])
 
 
 def draw_vectors(rows: int, seed: int, strength: float) -> pd.DataFrame:
@@ -168,9 +170,9 @@ def compare(title: str, frames: list[pd.DataFrame], columns: list[str]) -> None:
         areas.append([roc_auc_score(error_mask(rows), scores) for scores in (*default, learned, rival)])
     confidence, ours, theirs = np.transpose(areas)
     print(
-        f"{title:28} confidence {confidence.mean():.3f}   learned {ours.mean():.3f}   scikit-learn {theirs.mean():.3f}   "
-        f"equal {np.sum(ours == confidence)}/{len(frames)}   least gain {min(ours - confidence):+.3f}   "
-        f"time {seconds[0] / seconds[1]:.2f} of scikit-learn's"
+        f"{title:28} confidence {confidence.mean():.3f}   learned {ours.mean():.3f}   "
+        f"scikit-learn {theirs.mean():.3f}   equal {np.sum(ours == confidence)}/{len(frames)}   "
+        f"least gain {min(ours - confidence):+.3f}   time {seconds[0] / seconds[1]:.2f} of scikit-learn's"
     )
 
 
