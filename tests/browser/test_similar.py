@@ -1,16 +1,17 @@
 """Similar rows and the shared legend, as people use them."""
 
+import numpy as np
 from playwright.sync_api import expect
 
 from tests.support.browser import visit
-from tests.support.topics import with_signals, with_topics
+from tests.support.topics import with_topics
 
 
 def test_a_cluster_leads_to_similar_rows_and_back(page, load):
     frame, _ = with_topics(600)
-    signals, _ = with_signals([0, 0], rows=600)
+    doubt = np.random.default_rng(0).random(600)
     vectors = [str(vector.tolist()) for vector in frame.embedding]
-    load(topics=frame.assign(embedding=vectors, **{"<b>entropy</b> 5%": signals.s0.abs()}))
+    load(topics=frame.assign(embedding=vectors, **{"<b>entropy</b> 5%": doubt}))
     visit(page, "Error detection")
     expect(page.locator(".ed-shared-legend:visible")).to_have_count(1)
     expect(page.locator(".ed-shared-legend:visible")).to_contain_text("<b>entropy</b> 5%")
