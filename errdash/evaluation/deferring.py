@@ -42,7 +42,7 @@ def choose_other_options(options: Options, name: str, *, has_cascade: bool) -> O
     if has_cascade:  # a budget or a guarantee is then about the cascade
         dropped += REJECT_OPTIONS
     if has_cascade and name == options.defer_to:
-        dropped += DECISION_OPTIONS
+        dropped += [*DECISION_OPTIONS, "variant", "learn"]
     return options.changed(dict.fromkeys(dropped))
 
 

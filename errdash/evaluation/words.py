@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from errdash.data.dataset import Dataset
 from errdash.options import Options
+from errdash.policy.decision import DecisionRule
 from errdash.policy.rejection import RejectRule
 from errdash.problems import InputError
 from errdash.schema.labels import find_label
@@ -73,6 +74,9 @@ class Words:
         """A rule or a score's name, with P(fraud) for P(1)."""
         label = self.positive_label
         return rule.replace(f"P({shortened(label, 24)})", f"P({shortened(self.name(label), 24)})")
+
+    def decision_rule(self, rule: DecisionRule) -> str:
+        return self.scored(rule.describe("defer" if self.defers else "review"))
 
     def reject_rule(self, rule: RejectRule) -> str:
         return f"send every {self.row} to {self.taker}" if rule.threshold is None else rule.text

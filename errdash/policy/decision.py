@@ -124,6 +124,9 @@ class DecisionRule:
 
     @property
     def text(self) -> str:
+        return self.describe("review")
+
+    def describe(self, band_verb: str) -> str:
         def side(verb: str, threshold: float) -> str:
             test = f"{self.scale.comparison(verb == 'flag')} {exact(self.scale.sign * threshold)}"
             return (
@@ -133,7 +136,7 @@ class DecisionRule:
         flag, passing = side("flag", self.high), side("pass", self.passes_below)
         if not self.reviews:
             return flag
-        return f"{passing}, {flag}, and review the rest"
+        return f"{passing}, {flag}, and {band_verb} the rest"
 
 
 def thresholds_at_cuts(sweep: Sweep, scale: Scale, cuts: Sequence[float]) -> list[float]:

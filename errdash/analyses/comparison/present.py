@@ -187,7 +187,7 @@ def models_table(models: Sequence[ModelEvaluation]) -> Table:
         columns.append(Column("Runs", [count_runs(model) for model in models], whole))
     row_counts = [model.test_rows.row_count for model in models]
     columns.append(Column("Rows" if is_weighted else capital(words.rows), row_counts, whole))
-    rules = [model.policy.decision and model.words.scored(model.policy.decision.text) for model in models]
+    rules = [model.policy.decision and model.words.decision_rule(model.policy.decision) for model in models]
     if any(rules):
         columns.append(Column("Decision", rules))
     for metric in (*runs.list_compared_metrics(models), _choose_ece(models[0])):
@@ -197,6 +197,10 @@ def models_table(models: Sequence[ModelEvaluation]) -> Table:
     caption = f"{runs.MEANING if have_runs else ''} {_describe_class_scope(models)}".strip()
     if any(model.policy.band and model.policy.rejection for model in models):
         caption += f" The share of all {words.rows} sent to review counts the band alone, without the reject rule."
+    if deferring := next((model for model in models if model.policy.cascade), None):
+        caption = f"{caption} {quoted(deferring.name)} is judged alone, without its cascade.".strip()
+        if deferring.policy.band:
+            caption += f" Its review is by {deferring.words.taker}."
     return Table("All models", columns, caption, [style.colour(model.position) for model in models], key="models")
 
 
