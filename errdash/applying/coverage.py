@@ -30,7 +30,8 @@ class JudgedCoverage:
 def assign_pools(sets: LabelSets, classes: tuple[str, ...]) -> Array:
     """Return for each of these classes the place in `sets.classes` of the first with its threshold, or else -1."""
     places = {label: place for place, label in enumerate(sets.classes)}
-    places |= dict.fromkeys(sets.shared, places[sets.shared[0]])
+    if sets.shared:
+        places |= dict.fromkeys(sets.shared, places[sets.shared[0]])
     return np.array([places.get(label, -1) for label in classes])
 
 

@@ -22,7 +22,7 @@ def attach_neighbours(rule: SavedRule, given: Upload | None, loaded: Iterable[Up
     if given is not None:
         require_in_memory(given, "Give the file that the rule was made with.", "reference")
         return replace(rule, policy=replace(rule.policy, error_score=attach_reference(score, given)))
-    for upload in (upload for upload in loaded if upload.tables):  # a rule's file or a picture has none
+    for upload in (upload for upload in loaded if upload.tables):  # pictures have none
         with suppress(InputError):
             return attach_neighbours(rule, upload)
     raise InputError(

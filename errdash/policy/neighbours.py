@@ -58,7 +58,8 @@ class NeighbourScore:
     width: int
     classes: tuple[str, ...]
     # For each row of the file, 0, or for a reference row 1 + its code in `classes`; deflated, in base 64. The file's
-    # own labels would not do: they may have been corrected since, or lie in another file.
+    # own labels would not do: they may have been corrected since, or lie in another file. The codes are
+    # shifted by `_draw_shifts`, so that without the file's vectors they tell no row's label.
     rows: str
     is_tuning_half: bool = False  # the reference is half of the rows to choose on, which so cannot judge the rule
 
@@ -70,11 +71,13 @@ def describe_score(reference: ReferenceRows, key: str) -> NeighbourScore:
     assert embedding.positions is not None
     codes = np.zeros(embedding.positions.max(initial=0) + 1, _CODE_TYPE)
     codes[embedding.positions] = rows.truth[positions].astype(int) + 1
+    listed = np.flatnonzero(codes)
+    codes[listed] = (codes[listed] - 1 + _draw_shifts(embedding.matrix, listed)) % len(rows.classes) + 1
     return NeighbourScore(
         key=key,
         measure=next(measure for measure in _SCALES if key.endswith(measure)),
         file=reference.file,
-        checksum=reference.checksum or _hash_content(embedding.matrix, np.flatnonzero(codes)),
+        checksum=reference.checksum or _hash_content(embedding.matrix, listed),
         sheet=reference.sheet,
         embedding=rows.layout.embedding or embedding.name,
         width=embedding.width,
@@ -110,7 +113,7 @@ def attach_reference(score: NeighbourScore, table: Upload) -> Variant:
     positions = np.flatnonzero(codes)
     if score.checksum != table.checksum and score.checksum != _hash_content(embedding.matrix, positions):
         raise other_file
-    truth = codes[positions].astype(np.int32) - 1
+    truth = ((codes[positions] - 1 - _draw_shifts(embedding.matrix, positions)) % len(score.classes)).astype(np.int32)
     rows = Dataset(
         table.name,
         ModelOutput(score.classes, truth),
@@ -137,8 +140,15 @@ def _unpack_codes(score: NeighbourScore, most_rows: int) -> Array | None:
     return codes if len(codes) <= most_rows else None
 
 
-def _hash_content(matrix: Array, positions: Array) -> str:
-    digest = hashlib.sha256()
+def _draw_shifts(matrix: Array, positions: Array) -> Array:
+    """Return a random number for each of these rows, which only their vectors give again."""
+    secret = _hash_content(matrix, positions, salt=b"labels")
+    stream = hashlib.shake_256(secret.encode()).digest(len(positions) * _CODE_TYPE.itemsize)
+    return np.frombuffer(stream, _CODE_TYPE).astype(np.int64)
+
+
+def _hash_content(matrix: Array, positions: Array, salt: bytes = b"") -> str:
+    digest = hashlib.sha256(salt)
     for block in blocks(len(positions), matrix.shape[1]):
         digest.update(matrix[positions[block]].tobytes())
     return digest.hexdigest()
