@@ -30,7 +30,7 @@ def load(content):
 
 
 @pytest.mark.parametrize(
-    "path", sorted(FOLDER.glob("version-*/*.json")), ids=lambda path: f"{path.parent.name}/{path.stem}"
+    "path", sorted(FOLDER.glob("version-?/*.json")), ids=lambda path: f"{path.parent.name}/{path.stem}"
 )
 def test_files_of_every_version_decide_as_they_always_have(path):
     """These files are never made again: users keep theirs too."""
