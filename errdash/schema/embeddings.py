@@ -12,12 +12,15 @@ import numpy as np
 from errdash.metrics.arrays import Array
 from errdash.schema.assignment import match_column
 from errdash.schema.columns import Columns, Values
-from errdash.schema.labels import parse_index
-from errdash.schema.measures import compute_kappa, is_distribution, is_whole, sample_rows, sums_to
+from errdash.schema.labels import Labels, parse_index
+from errdash.schema.measures import compute_kappa, in_unit_range, is_distribution, is_whole, sample_rows, sums_to
 from errdash.schema.names import parse_name, split_words
+from errdash.tables import limits
 from errdash.tables.upload import Sheet
 
 _SAMPLE = 300
+_MOST_TRIED = 50  # columns, as the labels that the numbers may be scores for
+_LEAST_KAPPA = 0.3
 _NUMBERED = re.compile(r"(.*?)[\s_.:\[-]*(\d+)\]?")
 _SURE_NAME = re.compile(r"\b(embs?|\w*embed\w*|latents?|hidden|reprs?|representations?|penultimate|activations?)\b")
 _LIKELY_NAME = re.compile(r"\b(vecs?|vectors?|dims?|encodings?|encoded|pooled|pooler|cls)\b|^[ehz]$")
@@ -65,15 +68,13 @@ def list_vector_columns(sheet: Sheet) -> Iterator[VectorColumns]:
 
 def find_broken_vectors(sheet: Sheet) -> list[str]:
     """Return the columns that would be embeddings, had their vectors not been cut short or of unlike lengths."""
-    texts = [name for name, dtype in sheet.frame.dtypes.items() if dtype.kind == "O" and not parse_name(name).is_output]
-    cells = {name: sheet.frame[name].iloc[:_SAMPLE].dropna().astype(str) for name in texts}
-    return [
-        name
-        for name, column in cells.items()
-        if len(column)
-        and _VECTOR_TEXT.match(column.iloc[0])
-        and (is_named_embedding(name) or "..." in column.iloc[0] or column.iloc[0].count(".") >= _FEWEST_IF_UNNAMED)
-    ]
+    broken = []
+    for name in (name for name, dtype in sheet.frame.dtypes.items() if dtype.kind == "O"):
+        first = next(map(str, sheet.frame[name].iloc[:_SAMPLE].dropna()), "")
+        if _VECTOR_TEXT.match(first) and not parse_name(name).is_output:
+            is_named = is_named_embedding(name) or _LIKELY_NAME.search(" ".join(split_words(name)))
+            broken += [name] if is_named or "..." in first else []
+    return broken
 
 
 def is_named_embedding(name: str) -> bool:
@@ -97,12 +98,20 @@ def _is_embedding(sheet: Sheet, vectors: VectorColumns) -> bool:
     if is_named_embedding(vectors.name) and not name.is_score:
         # hidden_1 and hidden_2 may be the sizes of two layers, but many whole numbers are a quantised embedding.
         return width >= _FEWEST_IF_LIKELY or not is_whole(_sample_vectors(sheet, vectors))
-    if name.is_role or _PIXEL_NAME.search(words) or width < _count_fewest_numbers(words, is_one_column=bool(block)):
+    if name.is_role or _PIXEL_NAME.search(words) or (block and block.labels and not sheet.class_list):
+        return False
+    if width < _count_fewest_numbers(words, is_one_column=bool(block)):
         return False
     sample = _sample_vectors(sheet, vectors)
-    if not len(sample) or is_whole(sample) or is_distribution(sample) or _has_unlike_scales(sample):
+    if not len(sample) or is_whole(sample) or _are_shares(sample) or _has_unlike_scales(sample):
         return False
-    return bool(_LIKELY_NAME.search(words)) or not _are_class_scores(sheet, vectors, sample)
+    return not _are_logits(sheet, vectors, sample)
+
+
+def _are_shares(sample: Array) -> bool:
+    """Return whether these could be probabilities, of classes or of several labels. Unit vectors only look so."""
+    has_unit_length = np.allclose(np.linalg.norm(sample, axis=1), 1, atol=0.02)
+    return is_distribution(sample) or (in_unit_range(sample) and not has_unit_length)
 
 
 def _count_fewest_numbers(words: str, *, is_one_column: bool) -> int:
@@ -128,23 +137,27 @@ def _has_unlike_scales(sample: Array) -> bool:
     return bool(spreads.any() and np.quantile(spreads, 0.9) > _UNLIKE_SCALES * np.quantile(spreads[spreads > 0], 0.25))
 
 
-def _are_class_scores(sheet: Sheet, vectors: VectorColumns, sample: Array) -> bool:
+def _are_logits(sheet: Sheet, vectors: VectorColumns, sample: Array) -> bool:
     """Return whether numbers without a telling name are the model's logits or log-probabilities."""
     rest = drop_columns(sheet, vectors.columns)
     if not rest.columns or (sample.max() <= 0 and sums_to(1, np.exp(sample))):
-        return True  # a file of nothing else is a submission
+        return True
     table = Columns(Values(rest))
     has_output = any(table.name(column).is_output for column in rest.columns)
-    rows = table.values.sampled[:: max(1, table.rows // _SAMPLE)]
-    top_columns = np.nan_to_num(_take_vectors(sheet, vectors, rows), nan=-np.inf).argmax(axis=1)
-    for column in filter(table.is_label, rest.columns[:50]):
-        labels = table.labels(column)
-        if len(labels.names) == sample.shape[1] and not has_output:
-            return True
-        places = {name: place for place, name in enumerate(labels.sorted_names)}
-        positions = [parse_index(name) if labels.are_indices else places[name] for name in labels.names]
-        codes = labels.spread(positions, -1, np.int64)[:: max(1, table.rows // _SAMPLE)]
-        codes[codes > sample.shape[1]] = -1
-        if max(compute_kappa(codes, top_columns + start) for start in (0, 1)) > 0.3:
-            return True
-    return not has_output and sum(map(table.is_label, rest.columns[:50])) < 2 and len(rest.columns) < 3
+    columns = [column for column in rest.columns[:_MOST_TRIED] if column not in table.row_keys]
+    label_columns = [table.labels(column) for column in columns if table.is_label(column)]
+    widths = {len(labels.names) for labels in label_columns}
+    widths.update(block.values.shape[-1] for block in rest.blocks.values())  # of one-hot labels
+    if not has_output and (not widths or sample.shape[1] in widths):  # without labels, the file is a submission
+        return True
+    some = sample_rows(table.rows, _SAMPLE)
+    top_columns = np.nan_to_num(_take_vectors(sheet, vectors, table.values.sampled[some]), nan=-np.inf).argmax(axis=1)
+    return any(_follows_top_columns(labels.take(some), top_columns, labels.sorted_names) for labels in label_columns)
+
+
+def _follows_top_columns(labels: Labels, top_columns: Array, order: list[str]) -> bool:
+    """Return whether the largest number is mostly at the label's place: by its number, or else in this order."""
+    places = {name: place for place, name in enumerate(order)}
+    codes = labels.spread([parse_index(name) if labels.are_indices else places[name] for name in labels.names], -1, int)
+    codes[codes > limits.MAX_CLASSES] = -1
+    return max(compute_kappa(codes, top_columns + start) for start in (0, 1)) > _LEAST_KAPPA

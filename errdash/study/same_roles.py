@@ -30,6 +30,7 @@ def read_like(upload: Upload, asked: Roles, resolved: Roles, truth_file: Upload 
         return source
     if resolved.sheet not in upload.tables:
         resolved = replace(resolved, sheet=asked.sheet)
+    resolved = replace(resolved, embedding=asked.embedding)  # a version may come without one
     source = Source.read(upload, resolved, truth_file)
     if source.models and not has_same_roles(source.roles, resolved):
         source = Source.read(upload, replace(resolved, exact=True), truth_file)

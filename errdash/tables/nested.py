@@ -69,12 +69,12 @@ def parse_containers(text: pa.ChunkedArray, sample: list[str]) -> pa.ChunkedArra
     is_bracketed = all(_VECTOR.fullmatch(cell) and cell[0] + cell[-1] not in ("(]", "[)") for cell in sample)
     if not is_bracketed and not (all(map(_BARE_VECTOR.fullmatch, sample)) and "." in "".join(sample)):
         return None
-    parts, widths, marks = [], set(), "[](){},;|*"
+    parts, widths = [], set()
     for block in _split_into_blocks(text):
         bare = (
             pc.replace_substring_regex(block, _CALLS, "") if pc.any(pc.match_substring(block, "(")).as_py() else block
         )
-        for mark in marks:  # several times as fast as one pattern for them all
+        for mark in _PUNCTUATION:  # faster than one pattern for them all
             bare = pc.replace_substring(bare, mark, " ")
         bare = pc.utf8_trim_whitespace(bare)
         pieces = pc.utf8_split_whitespace(pc.if_else(pc.equal(bare, ""), None, bare))  # [] is no vector

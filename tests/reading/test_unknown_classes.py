@@ -151,7 +151,7 @@ def test_a_rule_is_chosen_on_known_rows_and_applied_to_all(frame):
     alone = errdash.evaluate(known, review_budget=0.2)
     (model,), (own,) = result.to_dict()["models"], alone.to_dict()["models"]
     assert model["rejection"]["threshold"] == pytest.approx(own["rejection"]["threshold"], abs=0.01)
-    assert (result.rule().apply(frame)["decision"] == "review").sum() == model["actions"]["review"]
+    assert (result.rule().apply(frame).rows()["decision"] == "review").sum() == model["actions"]["review"]
 
 
 def test_unknown_rows_are_no_label_suspects():
