@@ -19,6 +19,7 @@ from errdash.tables.upload import Block
 Parts = Iterator[tuple[str, pa.Array | pd.Series | Block]]
 
 _CALLS = r"[A-Za-z_][\w.]*\(|,\s*[a-z_]+=[^\]]*$"  # tensor( and array(, and what follows their values
+_PUNCTUATION = "[](){},;|*"
 _VECTOR = re.compile(r"([A-Za-z_][\w.]*\()?[\[({][^\"]*[\])}]|c\(.*\)", re.DOTALL)
 _BARE_VECTOR = re.compile(r"(\*?(-?\d+\.\d+(e-?\d+)?|[01])([,;| ] ?|$)){2,}+")  # as in Weka's 0.1,*0.9
 _MAX_SPARSE = 100  # longer sparse vectors are features, which can be huge

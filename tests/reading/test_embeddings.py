@@ -120,6 +120,7 @@ def test_many_class_scores_are_no_embedding():
     [
         numbered("x{}"),
         numbered("feature_{}"),
+        numbered("topic_{}", RANDOM.random((ROWS, 40))),
         numbered("V{}", VECTORS[:, :28], first=1),
         numbered("q{}", RANDOM.integers(1, 6, (ROWS, 40))),
         numbered("m{}", np.tile(load_breast_cancer().data[:ROWS], 2)),
@@ -139,7 +140,7 @@ def test_the_option_names_an_embedding_or_none():
         np.testing.assert_array_equal(read(frame, embedding=spelling).embedding.vectors(), VECTORS)
     assert read(frame, embedding="none").embedding is None
     assert "emb_39" in read(frame, embedding="none").table
-    with pytest.raises(InputError, match="“age” is no column of vectors.*“x” and “emb”"):
+    with pytest.raises(InputError, match=r"“age” is no column of vectors.*“x” and “emb”"):
         read(frame, embedding="age")
 
 
@@ -181,8 +182,8 @@ def test_broken_vectors_are_explained(cells, cause):
 
 @pytest.mark.parametrize("holder", ["predictions", "truth"])
 def test_vectors_follow_their_rows_through_a_truth_file(holder):
-    whole = PLAIN.join(numbered("emb_{}")).assign(id=[f"r{row}" for row in range(ROWS)])
-    vectors = whole.filter(like="emb_").columns.tolist()
+    whole = PLAIN.join(numbered("bert_{}")).assign(id=[f"r{row}" for row in range(ROWS)])
+    vectors = whole.filter(like="bert_").columns.tolist()
     predictions = whole[["id", "p_cat", "p_dog", "p_fox", *(vectors if holder == "predictions" else ())]][2:]
     truth = whole[["id", "label", *(vectors if holder == "truth" else ())]].sample(frac=1, random_state=0)
     model = read(as_csv(predictions), as_csv(truth), unanswered="wrong")
@@ -209,7 +210,7 @@ def test_settled_roles_read_the_same_embedding_again():
 def test_new_rows_are_read_by_the_layout():
     name = read(PLAIN.join(numbered("e{}"))).layout.embedding
     np.testing.assert_allclose(read_embedding(as_csv(numbered("e{}")[:1]).table(), name, 40).vectors(), VECTORS[:1])
-    with pytest.raises(InputError, match="has 39 numbers a row, but .* has 40"):
+    with pytest.raises(InputError, match=r"has 39 numbers a row, but .* has 40"):
         read_embedding(as_csv(numbered("e{}", VECTORS[:, 1:])).table(), name, 40)
 
 
