@@ -184,4 +184,5 @@ def test_small_scores_under_a_rule_on_percentages_can_be_confirmed(shown):
 
 def test_a_band_says_how_its_counts_take_rows_without_an_answer(shown):
     study = study_of(binary().assign(p=lambda frame: frame.p.mask(frame.index < 30)))
-    assert "Counting the 30 without an answer as wrongly" in text_of(shown(study, "overview", band="0.2,0.7"))
+    text = text_of(shown(study, "overview", band="0.2,0.7"))
+    assert "The 30 without an answer always go to review; rates and costs count them as misses" in text

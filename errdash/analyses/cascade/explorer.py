@@ -52,14 +52,19 @@ class Terms:
     def describe_share(self, deferred_share: float) -> str:
         return f"{percent(deferred_share)} of the {self.words.rows}"
 
+    def describe_price(self, deferred_share: float) -> str:
+        """Return the words to end a clause with. Empty without prices."""
+        if self.cascade.prices is None:
+            return ""
+        return f" at a price of {self.words.money(self.place(deferred_share))} per {self.words.row}"
+
 
 def describe_point(terms: Terms, point: Point) -> str:
     (first, second), words, prices = terms.names, terms.words, terms.cascade.prices
     alone = [percent(accuracy) for accuracy in terms.alone]
-    reached = percent(point.accuracy)
+    reached = percent(point.accuracy) + terms.describe_price(point.deferred_share)
     if prices is not None:
         alone = [f"{accuracy} at {words.price(price)}" for accuracy, price in zip(alone, prices, strict=True)]
-        reached += f" at {words.money(terms.place(point.deferred_share))} per {words.row}"
     return (
         f"With {terms.describe_share(point.deferred_share)} deferred to {second}, accuracy is {reached}, against "
         f"{alone[0]} for {first} alone and {alone[1]} for {second}."
@@ -88,7 +93,7 @@ def _write_stop(curve: CascadeCurve, rule: RejectRule, terms: Terms) -> Stop:
     gain = add_sign(percent)(round(point.accuracy - terms.alone[better], 12))
     cells = [
         (whole(deferred), terms.describe_share(point.deferred_share)),
-        (percent(point.accuracy), f"{gain} on {terms.names[better]}"),
+        (percent(point.accuracy), f"{gain} against {terms.names[better]}"),
         (whole(errors_kept), f"by {terms.names[0]}"),
         (whole(curve.count_errors(limit) - errors_kept), f"by {terms.names[1]}"),
     ]

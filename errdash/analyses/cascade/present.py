@@ -65,7 +65,8 @@ def describe_matching(model: ModelEvaluation) -> str:
         return f"Alone, {better} is at least as good as {terms.names[1]}."
     if prospects.matching.deferred_share == 1:
         return f"It matches {better} only with every {terms.words.row} deferred."
-    return f"It matches {better} once {terms.describe_share(prospects.matching.deferred_share)} are deferred."
+    share = prospects.matching.deferred_share
+    return f"It matches {better} once {terms.describe_share(share)} are deferred{terms.describe_price(share)}."
 
 
 def describe_best(model: ModelEvaluation) -> str:
