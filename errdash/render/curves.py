@@ -274,4 +274,6 @@ def dots_by_name(series: Sequence[Dots], names: list[str], x_title: str) -> Figu
         )
         traces.append(trace)
     y_axis = style.names_axis("", names, range=[len(names) - 0.5, -0.5])
-    return style.figure(traces, style.axis(x_title, tickformat=".3~f"), y_axis, HEADROOM)
+    rule = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "line": {"color": style.GRID, "width": 1}}
+    rules = [rule | {"y0": line - 0.5, "y1": line - 0.5} for line in range(1, len(names))]
+    return style.figure(traces, style.axis(x_title, tickformat=".3~f"), y_axis, HEADROOM, shapes=rules)

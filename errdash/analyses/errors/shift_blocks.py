@@ -52,8 +52,9 @@ def unknown_blocks(model: ModelEvaluation) -> Iterator[Block]:
         Column(
             FALSE_RATE, [ranking.false_rates[entry.variant] for entry in entries], percent, _explain_false_rate(model)
         ),
-        *_build_test_columns(entries, model.variants[0]),
     ]
+    tests = _build_test_columns(entries, model.variants[0])
+    columns = [columns[0], *tests[:1], *columns[1:], *tests[1:]]  # the verdict stands beside the name
     caption = f"Unknown {words.rows} are the positives. {FALSE_RATE}: {_explain_false_rate(model).lower()}"
     colours = [style.colour(find_position(model, entry.variant)) for entry in entries]
     yield Table("Unknown classes", columns, f"{caption} Ranges are 95% intervals.", colours, key="unknown")
@@ -126,9 +127,10 @@ def _build_table(model: ModelEvaluation, column: str, values: list[Shift], place
     caption = _explain_areas(model, values)
     if tests := _build_test_columns(entries, model.variants[0]):
         caption += " Verdicts are paired tests against the baseline, corrected for all those in this table."
+    columns = [*columns[:3], *tests[:1], *columns[3:], *tests[1:]]
     return Table(
         f"Variants by {quoted(column)}",
-        columns + tests,
+        columns,
         caption,
         key=f"variants-by-{place + 1}" if place else "variants-by",
     )
