@@ -14,14 +14,13 @@ from errdash.evaluation.words import Words
 from errdash.metrics.arrays import Array
 from errdash.options import DECISION_OPTIONS, Options, parse_column_names
 from errdash.policy import learning
-from errdash.policy.error_scores import adopt_neighbours
 from errdash.policy.features import is_lacking
 from errdash.policy.fit import Match, fit_policy, fit_reject_rule, freeze_thresholds
 from errdash.policy.learning import LearningTask
 from errdash.policy.policy import Decisions, Policy, explain_missing_variant
 from errdash.policy.problem import Part, Problem
 from errdash.policy.tuning import takes_half
-from errdash.problems import InputError
+from errdash.problems import InputError, Unavailable
 from errdash.wording import listed, quoted
 
 DOMINANT_SHARE = 0.8  # of the commonest class, from which accuracy says little about the others
@@ -100,10 +99,17 @@ class ModelEvaluation(ModelRows):
 
     @property
     def variant(self) -> Variant:
-        """The chosen variant, where one is needed. A model with no score of its own then takes its neighbours."""
-        if not self.variants:
+        """The chosen variant, where one is needed."""
+        if self.is_search_postponed:
+            raise Unavailable("Open Error detection to score each row by its nearest neighbours.")
+        if self.chosen_variant is None:
             raise explain_missing_variant(self.decisions.relabelled_rows)
-        return self.chosen_variant or self.variants[0]
+        return self.chosen_variant
+
+    @property
+    def is_search_postponed(self) -> bool:
+        """Whether only its neighbours can score a row, and the dashboard has not sought them yet."""
+        return self.reference is not None and bool(self.variants) and self.policy.error_score is None
 
     @property
     def learned_variants(self) -> list[Variant]:
@@ -231,8 +237,6 @@ def with_example_review(model: ModelEvaluation) -> ModelEvaluation:
         raise problem
     if model.policy.rejection is not None:
         return model
-    if model.chosen_variant is None and model.variants:
-        model = replace(model, policy=adopt_neighbours(model.policy, model.variants[0], model.tuning))
     example = fit_reject_rule(model.tuning, model.policy, model.variants, Options())
     return replace(model, policy=replace(model.policy, rejection=example))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from errdash.data import variants
 from errdash.data.dataset import Dataset
 from errdash.data.variants import Variant
-from errdash.options import REJECT_OPTIONS, Options
+from errdash.options import Options
 from errdash.policy import learning, neighbours
 from errdash.policy.learning import LearningTask
 from errdash.policy.policy import Policy
@@ -34,11 +34,9 @@ def fit_error_scores(tuning: Tuning, policy: Policy, options: Options, problems:
     from_neighbours = _list_from_neighbours(tuning, rows, others)
     offered = (*others, *from_neighbours)
 
-    # The search is slow, so a model with no other score gets one from its neighbours only where a rule needs it.
-    defaults = offered if options.has(*REJECT_OPTIONS, "defer_to") else others
-    chosen = next((variant for variant in offered if variant.key == options.variant), next(iter(defaults), None))
+    chosen = next((variant for variant in offered if variant.key == options.variant), next(iter(offered), None))
     if chosen is not None and chosen in from_neighbours:
-        policy = adopt_neighbours(policy, chosen, tuning)
+        policy = _adopt_neighbours(policy, chosen, tuning)
     elif chosen is not None and chosen in learned:  # it is trained here, as a new row would get it
         task = tasks[learned.index(chosen)]
         policy = replace(policy, error_score=task.deployed_variant(), predictor=task.deploy().predictor)
@@ -61,7 +59,7 @@ def get_compared_reference(reference: ReferenceRows, tuning: Tuning) -> Referenc
     return replace(reference, kind="all") if reference.kind == "half" and not tuning.origin else reference
 
 
-def adopt_neighbours(policy: Policy, variant: Variant, tuning: Tuning) -> Policy:
+def _adopt_neighbours(policy: Policy, variant: Variant, tuning: Tuning) -> Policy:
     """Return the policy with this variant from neighbours, measured as a new row would get it."""
     assert tuning.reference is not None
     score = neighbours.describe_score(tuning.reference, variant.key)

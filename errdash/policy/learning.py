@@ -155,6 +155,10 @@ def _locate(part: Dataset, whole: Dataset) -> Array | slice:
     """Return where some rows lie among those that they were taken from."""
     if part.row_numbers is whole.row_numbers:
         return slice(None)
+    if part.origin is not None and whole.origin is not None and part.origin.positions is not None:
+        # Runs that were joined repeat their row numbers.
+        places = whole.origin.positions
+        return part.origin.positions if places is None else np.searchsorted(places, part.origin.positions)
     return np.searchsorted(whole.numbers(), part.numbers())
 
 

@@ -7,31 +7,21 @@ import streamlit as st
 
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.evaluation.postponing import list_slow_searches
 from errdash.evaluation.references import choose_reference
-from errdash.policy.error_scores import get_compared_reference
-from errdash.ui import choices, files, jobs, session, show
+from errdash.ui import files, jobs, navigation, session, show
 from errdash.wording import count, quoted
-
-FEWEST_FOR_A_JOB = 5000  # rows, with those of the reference. Fewer are searched in a moment
-_PAGES_OF_ALL_VARIANTS = ("error_detection", "report")
-_PAGES_OF_ONE_VARIANT = ("error_detection", "rejection")
 
 
 def prepare_page(page: str, model: ModelEvaluation) -> None:
-    """Run the page again after a search that it needs, or after giving a model without a score its neighbours."""
-    if model.reference is None or not model.variants:
-        return
-    if model.chosen_variant is None and page in _PAGES_OF_ONE_VARIANT:
-        choices.adjust(variant=model.variants[0].key)
-        st.rerun()
-    searches = []
-    if page in _PAGES_OF_ALL_VARIANTS or model.policy.neighbours is not None:
-        searches.append((get_compared_reference(model.reference, model.tuning), model.test_rows))
-    if model.policy.neighbours is not None:
-        searches += [(model.reference, rows) for rows in (model.test_rows, model.tuning_rows)]
-    searches = [(reference, rows) for reference, rows in searches if reference.count_unsearched(rows)]
+    """Where a page needs a slow search, start it and run the page again, which shows its progress."""
+    compares_variants = page in ("error_detection", "report")
+    needs_score = compares_variants or page in ("rejection", navigation.NEW_DATA)
+    for_rule = model.policy.neighbours is not None or (model.is_search_postponed and needs_score)
     has_just_tried = st.session_state.pop("is_searching", False)  # if that failed, the page says why
-    if has_just_tried or all(len(rows) + len(reference.rows) < FEWEST_FOR_A_JOB for reference, rows in searches):
+    if has_just_tried or not (for_rule or compares_variants):
+        return
+    if not (searches := list_slow_searches(model, for_rule=for_rule)):
         return
 
     def work(progress: jobs.Progress) -> jobs.Edit:

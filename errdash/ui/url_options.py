@@ -18,6 +18,7 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation, check_prevalence, evaluate_model, lacks_chosen_label
 from errdash.evaluation.model_rows import ModelRows, StudyRows
 from errdash.evaluation.narrowing import SelectionRefused, separate_selection
+from errdash.evaluation.postponing import postpone_search
 from errdash.options import (
     COSTS,
     DECISION_OPTIONS,
@@ -274,4 +275,4 @@ def evaluate(study: Study, chosen: Mapping[str, str]) -> tuple[Evaluation, dict[
         request.ignore(["reject_threshold"], problem)
         request.options = replace(request.options, reject_threshold=None)
         evaluation = request.evaluate()
-    return evaluation, request.ignored
+    return postpone_search(evaluation), request.ignored

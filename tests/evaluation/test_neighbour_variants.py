@@ -16,6 +16,7 @@ from errdash.options import Options
 from errdash.policy.neighbours import attach_reference, find_similar
 from errdash.problems import InputError
 from errdash.study import loading
+from errdash.study.related_files import USUAL_RUN_PATTERN
 from errdash.tables.load import load_frame, load_path
 from tests.support.neighbours import draw_table
 
@@ -189,7 +190,7 @@ def test_weights_count_in_the_figures_and_not_among_the_neighbours():
     table = draw_table().assign(sample_weight=np.tile([1.0, 5.5], 300))
     values = compute_scores(evaluate(table))[0]
     assert_measured_against(values, table, table)
-    area = errdash.evaluate(table).to_dict()["models"][0]["variants"]["neighbours"]["roc_auc"]["value"]
+    area = errdash.evaluate(table).to_dict()["models"][0]["variants"]["neighbours"]["roc_auc_wrong"]["value"]
     assert area == pytest.approx(roc_auc_score(table.y_true != table.y_pred, values, sample_weight=table.sample_weight))
 
 
@@ -218,3 +219,17 @@ def test_similar_rows_are_the_nearest_but_for_the_row_itself():
     positions, distances = find_similar(evaluate(table).test_rows, 3, 5)
     assert positions.tolist() == expected[1][3].tolist()
     np.testing.assert_allclose(distances, expected[0][3], atol=1e-5)
+
+
+def test_runs_that_were_joined_never_see_the_same_row_again(tmp_path):
+    table = draw_table().assign(site=["a", "b"] * 300)
+    noise = np.random.default_rng(1).normal(size=(600, 16))
+    paths = [tmp_path / f"model_seed{seed}.parquet" for seed in (0, 1)]
+    for seed, path in enumerate(paths):
+        table.assign(embedding=list(noise + 0.01 * seed), confidence=table.confidence - seed / 100).to_parquet(path)
+    keywords = {"run_pattern": USUAL_RUN_PATTERN, "variant": "trust"}
+    model = evaluate(paths, **keywords)
+    assert roc_auc_score(model.error_question().event(), model.error_question().ranked()) == pytest.approx(0.5, abs=0.1)
+    judged = without_training_rows(model).test_rows
+    narrow = without_training_rows(evaluate(paths, where=["site = b"], **keywords)).test_rows
+    assert narrow.origin.positions.tolist() == judged.origin.positions[judged.table.site == "b"].tolist()

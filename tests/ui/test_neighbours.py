@@ -2,6 +2,7 @@ import io
 
 import pytest
 
+from errdash.evaluation import postponing
 from errdash.metrics import neighbours
 from errdash.ui import files, reference
 from errdash.ui.store import STORE
@@ -14,7 +15,7 @@ def searches(monkeypatch):
     """Whether each search showed its progress. Even a small one runs as a job."""
     calls, search = [], neighbours.find_neighbourhoods
     monkeypatch.setattr(neighbours, "find_neighbourhoods", lambda *args: calls.append(bool(args[-1])) or search(*args))
-    monkeypatch.setattr(reference, "FEWEST_FOR_A_JOB", 0)
+    monkeypatch.setattr(postponing, "QUICK_PAIRS", 0)
     return calls
 
 
@@ -25,10 +26,11 @@ def test_only_the_page_that_needs_the_search_waits_and_a_second_visitor_does_not
         opened(page, handle)
     assert searches == []
     assert "Neighbours" in text_of(opened("error_detection", handle))
-    expected = [True, True] if dropped else [True]  # a chosen variant also has its rule's reference
+    expected = [True, True] if dropped else [True]  # the default variant also has a rule's reference
     assert searches == expected
     assert not opened("error_detection", handle).error
     assert not opened("rejection", handle).error
+    assert "Open Error detection" not in text_of(opened("overview", handle))
     assert searches == expected
 
 
