@@ -19,11 +19,12 @@ from errdash.data.dataset import with_own_cache
 from errdash.data.embedding import Embedding
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.metric_table import HEADLINE
+from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.options import Options
 from errdash.policy.reference_rows import find_similar
 from errdash.render.blocks import flatten_blocks
+from errdash.study import loading
 from errdash.study.study import Study
-from tests.support.data import binary, multiclass, study_of, view_of
 from tests.support.topics import with_signals, with_topics, write_texts
 
 WIDTH = 384
@@ -35,6 +36,15 @@ def measure_cpu_time(task: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
+def evaluate(frame: pd.DataFrame, options: Options) -> ModelEvaluation:
+    return Evaluation.of(loading.load(frame, options), Options()).focus
+
+
+def simulate(rows: int) -> pd.DataFrame:
+    chances, draws = np.random.default_rng(0).random((2, rows))
+    return pd.DataFrame({"y_true": (draws < chances).astype(int), "p": chances})
+
+
 def time_overview(frame: pd.DataFrame) -> float:
     """From a file that has been read to the first page's blocks, with empty caches."""
 
@@ -43,37 +53,38 @@ def time_overview(frame: pd.DataFrame) -> float:
         list(flatten_blocks(overview.blocks(evaluation)))
         build_typical_mistakes(evaluation.focus)
 
-    return min(measure_cpu_time(partial(draw, study_of(frame))) for _ in range(3))
+    return min(measure_cpu_time(partial(draw, loading.load(frame, Options()))) for _ in range(3))
 
 
 def report_speed() -> None:
-    generator = np.random.default_rng(0)
-    frame = multiclass(100_000)
+    generator = np.random.default_rng(1)
+    frame = simulate(100_000)
     vectors = generator.random((len(frame), WIDTH), np.float32) - 0.5
     rich = frame.assign(embedding=list(vectors), text=write_texts(generator.integers(8, size=len(frame))))
     plain, full = time_overview(frame), time_overview(rich)
     report("Overview with text and embedding / without", full / plain, "<= 1.5", f"{full:.3f} s against {plain:.3f} s")
     embedding = Embedding("embedding", generator.random((1_000_000, WIDTH), np.float32))
-    rows = with_own_cache(replace(view_of(binary(len(embedding))).test_rows, embedding=embedding))
+    rows = with_own_cache(replace(evaluate(simulate(len(embedding)), Options()).test_rows, embedding=embedding))
     report("Seconds to search the clusters of 1,000,000 rows", measure_cpu_time(partial(find_weak_spots, rows)), "")
     report("Seconds for similar rows among 1,000,000", measure_cpu_time(partial(find_similar, rows, 0, 6)), "")
 
 
 def has_spot(seed: int, *, is_planted: bool) -> bool:
-    return bool(list_weak_spots(view_of(with_topics(1200, seed, is_planted=is_planted)[0])))
+    return bool(list_weak_spots(evaluate(with_topics(1200, seed, is_planted=is_planted)[0], Options())))
 
 
 def has_winner(seed: int, variants: int) -> bool:
-    contest = judge_leader(view_of(*with_signals([1] * variants, seed)), HEADLINE)
+    frame, roles = with_signals([1] * variants, seed)
+    contest = judge_leader(evaluate(frame, Options(wrongness=roles["wrongness"])), HEADLINE)
     return contest is not None and not contest.too_close
 
 
 def main(samples: int) -> None:
     report_speed()
     noise, planted = (np.mean([has_spot(seed, is_planted=one) for seed in range(samples)]) for one in (False, True))
-    report("Noise yields a cluster", noise, "<= 0.05", f"planted topic: {planted:.0%}")
+    report("Noise yields a cluster", float(noise), "<= 0.05", f"planted topic: {planted:.0%}")
     for variants in (2, 3, 8):
-        share = np.mean([has_winner(seed, variants) for seed in range(samples)])
+        share = sum(has_winner(seed, variants) for seed in range(samples)) / samples
         report(f"One of {variants} equal variants is called the winner", share, "<= 0.08", "5% at most, and chance")
 
 

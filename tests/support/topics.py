@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
+from errdash.metrics.arrays import Array
+
 TOPICS = ("parcel", "invoice", "password", "holiday", "printer", "salary", "garden", "weather")
 
 
-def with_topics(rows=1200, seed=0, *, is_planted=True):
+def with_topics(rows: int = 1200, seed: int = 0, *, is_planted: bool = True) -> tuple[pd.DataFrame, Array]:
     """Return a frame and each row's topic, around which its vector lies. If planted, topic 0 has far more errors."""
     generator = np.random.default_rng(seed)
     topics = generator.integers(len(TOPICS), size=rows)
@@ -17,7 +19,7 @@ def with_topics(rows=1200, seed=0, *, is_planted=True):
     return pd.DataFrame({"y_true": truth, "y_pred": truth ^ is_wrong, "embedding": list(vectors)}), topics
 
 
-def write_texts(topics):
+def write_texts(topics: Array) -> list[str]:
     """Only a third of the texts name their topic, so the cluster says more than any word."""
     words = [TOPICS[topic] if row % 3 == 0 else "matter" for row, topic in enumerate(topics)]
     return [
@@ -26,7 +28,7 @@ def write_texts(topics):
     ]
 
 
-def with_shifts(rows=900, seed=0):
+def with_shifts(rows: int = 900, seed: int = 0) -> tuple[pd.DataFrame, dict[str, Array], Array]:
     """Logits on clean and blurred rows, and on far ones of no known class, whose logits are all lower."""
     generator = np.random.default_rng(seed)
     shift = generator.choice(["clean", "blur", "far"], rows)
@@ -38,7 +40,7 @@ def with_shifts(rows=900, seed=0):
     return frame, scores, np.array(["ant", "bee", "cat"])[logits.argmax(axis=1)] != truth
 
 
-def with_signals(skills, seed=0, rows=500):
+def with_signals(skills: list[float], seed: int = 0, rows: int = 500) -> tuple[pd.DataFrame, dict[str, list[str]]]:
     generator = np.random.default_rng(seed)
     is_wrong = generator.random(rows) < 0.3
     signals = {f"s{at}": skill * is_wrong + generator.normal(size=rows) for at, skill in enumerate(skills)}

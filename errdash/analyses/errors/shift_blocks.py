@@ -37,13 +37,12 @@ def unknown_blocks(model: ModelEvaluation) -> Iterator[Block]:
     if (ranking := shifts.rank_on_unknown(model)) is None:
         return
     best, words = ranking.best, model.words
+    false_rate = percent(ranking.false_rates[best.variant].value)
     has = "has the highest ROC-AUC:" if len(ranking.entries) > 1 else "has a ROC-AUC of"
     yield Lead(
         f"At telling the {words.count(ranking.rows)} of unknown classes from the known, {quoted(best.variant.label)} "
         f"{has} {format_estimate(best.estimate, number)}.",
-        [
-            f"To flag 95% of them, it flags {percent(ranking.false_rates[best.variant].value)} of the known {words.rows}."
-        ],
+        [f"To flag 95% of them, it flags {false_rate} of the known {words.rows}."],
     )
     entries = sorted(ranking.entries, key=lambda entry: -(entry.estimate.value or 0))
     columns = [
