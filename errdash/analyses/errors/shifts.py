@@ -161,7 +161,7 @@ def to_json(model: ModelEvaluation) -> Json:
 
 def _unknown_to_json(model: ModelEvaluation) -> Json | None:
     ranked = rank_on_unknown(model)
-    return ranked and _ranking_to_json(ranked)
+    return None if ranked is None else _ranking_to_json(ranked)
 
 
 def _shifts_to_json(model: ModelEvaluation) -> Json | None:
