@@ -149,6 +149,7 @@ def score_by_scikit_learn(rows: Dataset, columns: list[str]) -> np.ndarray:
         trains = folds != fold
         parts = [encoder.fit(values[trains]).transform(values) for encoder, values in inputs]
         matrix = sparse.hstack(list(map(sparse.csr_array, parts)), format="csr")
+        matrix = matrix.toarray() if "embedding" in columns else matrix
         model = LogisticRegressionCV(Cs=np.logspace(-2, 1.5, 6), cv=3, scoring="neg_log_loss", max_iter=1000)
         chances[~trains] = model.fit(matrix[trains], is_wrong[trains]).predict_proba(matrix[~trains])[:, 1]
     return chances
@@ -177,7 +178,8 @@ def compare(title: str, frames: list[pd.DataFrame], columns: list[str]) -> None:
 
 
 def compare_on_drawn_rows(samples: int) -> None:
-    cases = [(draw_columns, rows, strength) for rows in (400, 1421) for strength in (0, 0.3, 0.8)]
+    cases = [(draw_columns, rows, strength) for rows in (400, 1421) for strength in (0, 0.8)]
+    cases += [(draw_columns, 1421, 0.4)]
     cases += [(draw_texts, 2000, 0), (draw_texts, 2000, 2), (draw_vectors, 2000, 0), (draw_vectors, 2000, 1)]
     for draw_rows, rows, strength in cases:
         frames = [draw_rows(rows, seed, strength) for seed in range(samples)]
@@ -185,9 +187,9 @@ def compare_on_drawn_rows(samples: int) -> None:
 
 
 if __name__ == "__main__":
-    compare_on_drawn_rows(20)
+    compare_on_drawn_rows(10)
     for path in sys.argv[2:]:
-        for content in (["text"], ["embedding"], ["text", "embedding"]):
+        for content in (["text"], ["embedding"]):
             compare(f"{Path(path).stem}: {', '.join(content)}", [pd.read_parquet(path)], content)
     measure_learning()
     errors, coverage = simulate(int(sys.argv[1]) if len(sys.argv) > 1 else 200)

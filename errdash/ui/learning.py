@@ -24,10 +24,6 @@ def draw_form(model: ModelEvaluation) -> None:
             "Could other columns have warned of the errors? A predictor is trained on the ones you pick plus the "
             "model's own outputs, and joins the variants. Pick none to see what those achieve alone."
         )
-        if features.list_texts(rows):
-            show.aside(
-                f"Learning from a text puts its words into a saved rule, if {FEWEST_TEXTS} or more texts have them."
-            )
         suggested = _suggest_features(model)
         columns = list(dict.fromkeys([*suggested, *learning.list_contents(rows), *rows.table.columns]))
         taken = {*learned, *(variant.key for variant in model.variants)}
@@ -37,6 +33,8 @@ def draw_form(model: ModelEvaluation) -> None:
             st.multiselect("Feature columns", columns, suggested, key=f"features-{tag}", placeholder="None")
             st.text_input("Name", name, 40, key=f"name-{tag}", width=180)
             st.form_submit_button("Learn", type="primary", on_click=_learn, args=(tag,))
+        if features.list_texts(rows):
+            show.aside(f"A rule that is learned from a text holds its words, but none in under {FEWEST_TEXTS} texts.")
     if learned:
         with st.popover("Remove a learned variant", type="tertiary"):
             name = st.selectbox("Variant", list(learned))

@@ -5,7 +5,7 @@ import json
 from benchmarks.learned import draw_columns, draw_texts, draw_vectors
 from tests.support.pages import opened, text_of
 
-WORDS_ARE_SAVED = "puts its words into a saved rule"
+WORDS_ARE_SAVED = "learned from a text holds its words"
 
 
 def test_the_form_offers_the_text_and_the_embedding_of_a_model_without_scores(stored):
