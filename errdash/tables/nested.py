@@ -19,6 +19,7 @@ from errdash.tables.upload import Block
 Parts = Iterator[tuple[str, pa.Array | pd.Series | Block]]
 
 _CALLS = r"[A-Za-z_][\w.]*\(|,\s*[a-z_]+=[^\]]*$"  # tensor( and array(, and what follows their values
+_PUNCTUATION = "[](){},;|*"
 _VECTOR = re.compile(r"([A-Za-z_][\w.]*\()?[\[({][^\"]*[\])}]|c\(.*\)", re.DOTALL)
 _BARE_VECTOR = re.compile(r"(\*?(-?\d+\.\d+(e-?\d+)?|[01])([,;| ] ?|$)){2,}+")  # as in Weka's 0.1,*0.9
 _MAX_SPARSE = 100  # longer sparse vectors are features, which can be huge
@@ -71,7 +72,11 @@ def parse_containers(text: pa.ChunkedArray, sample: list[str]) -> pa.ChunkedArra
         return None
     parts, widths = [], set()
     for block in _split_into_blocks(text):
-        bare = pc.replace_substring_regex(pc.replace_substring_regex(block, _CALLS, ""), r"[\[\](){},;|*]", " ")
+        bare = (
+            pc.replace_substring_regex(block, _CALLS, "") if pc.any(pc.match_substring(block, "(")).as_py() else block
+        )
+        for mark in _PUNCTUATION:  # faster than one pattern for them all
+            bare = pc.replace_substring(bare, mark, " ")
         bare = pc.utf8_trim_whitespace(bare)
         pieces = pc.utf8_split_whitespace(pc.if_else(pc.equal(bare, ""), None, bare))  # [] is no vector
         widths.update(pc.list_value_length(pieces).drop_null().unique().to_pylist())

@@ -5,6 +5,7 @@ import io
 import json
 from dataclasses import replace
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -15,6 +16,7 @@ import errdash
 from errdash.building.embeddings import read_embedding
 from errdash.building.interpretation import interpret
 from errdash.building.reference import read_reference
+from errdash.engines import table as engine_table
 from errdash.problems import InputError
 from errdash.schema.assignment import Roles
 from errdash.study.same_roles import read_as_before
@@ -118,6 +120,7 @@ def test_many_class_scores_are_no_embedding():
     [
         numbered("x{}"),
         numbered("feature_{}"),
+        numbered("topic_{}", RANDOM.random((ROWS, 40))),
         numbered("V{}", VECTORS[:, :28], first=1),
         numbered("q{}", RANDOM.integers(1, 6, (ROWS, 40))),
         numbered("m{}", np.tile(load_breast_cancer().data[:ROWS], 2)),
@@ -137,7 +140,7 @@ def test_the_option_names_an_embedding_or_none():
         np.testing.assert_array_equal(read(frame, embedding=spelling).embedding.vectors(), VECTORS)
     assert read(frame, embedding="none").embedding is None
     assert "emb_39" in read(frame, embedding="none").table
-    with pytest.raises(InputError, match="“age” is no column of vectors.*“x” and “emb”"):
+    with pytest.raises(InputError, match=r"“age” is no column of vectors.*“x” and “emb”"):
         read(frame, embedding="age")
 
 
@@ -161,7 +164,10 @@ def test_rows_without_a_vector_are_kept(save):
     ("cells", "cause"),
     [
         (list(np.tile(VECTORS, 30)), "cut short in printing"),
-        ([*VECTORS[:6].tolist(), [0.5, 0.25], *VECTORS[7:].tolist()], "data row 7 has 2 numbers, and most rows have 40"),
+        (
+            [*VECTORS[:6].tolist(), [0.5, 0.25], *VECTORS[7:].tolist()],
+            "data row 7 has 2 numbers, and most rows have 40",
+        ),
     ],
     ids=["cut short", "ragged"],
 )
@@ -176,8 +182,8 @@ def test_broken_vectors_are_explained(cells, cause):
 
 @pytest.mark.parametrize("holder", ["predictions", "truth"])
 def test_vectors_follow_their_rows_through_a_truth_file(holder):
-    whole = PLAIN.join(numbered("emb_{}")).assign(id=[f"r{row}" for row in range(ROWS)])
-    vectors = whole.filter(like="emb_").columns.tolist()
+    whole = PLAIN.join(numbered("bert_{}")).assign(id=[f"r{row}" for row in range(ROWS)])
+    vectors = whole.filter(like="bert_").columns.tolist()
     predictions = whole[["id", "p_cat", "p_dog", "p_fox", *(vectors if holder == "predictions" else ())]][2:]
     truth = whole[["id", "label", *(vectors if holder == "truth" else ())]].sample(frac=1, random_state=0)
     model = read(as_csv(predictions), as_csv(truth), unanswered="wrong")
@@ -204,7 +210,7 @@ def test_settled_roles_read_the_same_embedding_again():
 def test_new_rows_are_read_by_the_layout():
     name = read(PLAIN.join(numbered("e{}"))).layout.embedding
     np.testing.assert_allclose(read_embedding(as_csv(numbered("e{}")[:1]).table(), name, 40).vectors(), VECTORS[:1])
-    with pytest.raises(InputError, match="has 39 numbers a row, but .* has 40"):
+    with pytest.raises(InputError, match=r"has 39 numbers a row, but .* has 40"):
         read_embedding(as_csv(numbered("e{}", VECTORS[:, 1:])).table(), name, 40)
 
 
@@ -250,3 +256,12 @@ def test_a_reference_leaves_out_what_it_cannot_use():
 def test_a_reference_that_does_not_fit_is_refused(table, cause):
     with pytest.raises(InputError, match=cause):
         read_reference(table, read(WITH_CELLS))
+
+
+def test_an_engine_compares_embeddings_on_its_sample(monkeypatch, tmp_path):
+    monkeypatch.setattr(engine_table, "SAMPLE_ROWS", 400)
+    pd.concat([WITH_CELLS] * 5).assign(embedding=list(RANDOM.normal(size=(600, 8)))).to_parquet(
+        tmp_path / "a.parquet", index=False
+    )
+    result = errdash.evaluate(duckdb.read_parquet(str(tmp_path / "a.parquet")), variant="neighbours")
+    assert "Comparing embeddings needs single rows, so every result is from" in " ".join(result.notes())
