@@ -1,5 +1,6 @@
 """Label sets from a file to their figures, against a plain loop."""
 
+import json
 import math
 
 import numpy as np
@@ -8,11 +9,11 @@ import pytest
 from scipy.special import logit
 
 import errdash
-from errdash.analyses.sets import present
+from errdash.analyses.sets import compute, present
 from errdash.data.sampling import assign_folds
 from errdash.evaluation.selection import match_selection
 from errdash.policy.label_sets import FOLDS
-from tests.support.data import binary, evaluation_of, logits, model_dict, multiclass, view_of
+from tests.support.data import binary, evaluation_of, logits, multiclass, view_of
 
 NAMES = ["ant", "bee", "cat", "dog"]
 ROWS = multiclass(1200).assign(part=["tune", "test"] * 600)
@@ -45,7 +46,7 @@ def check_figures(found, frame, sets):
 
 
 def sets_of(frame, **options):
-    return model_dict(frame, **{"set_coverage": 0.9} | options)["sets"]
+    return compute.to_json(view_of(frame, options.pop("roles", None), **{"set_coverage": 0.9} | options))["sets"]
 
 
 @pytest.mark.parametrize("is_pooled", [False, True])
@@ -67,10 +68,19 @@ def test_without_a_split_figures_are_cross_fitted_and_thresholds_come_from_all_r
     assert model.decisions.automated_share == pytest.approx(found["single_share"])
 
     def read_sets(rows):
-        return [set(text.split(" | ")) - {""} for text in sets.write_sets(rows)]
+        return [set(json.loads(text)) for text in sets.write_sets(rows)]
 
     assert read_sets(model.test_rows) == list(expected)
     assert read_sets(view_of(ROWS).test_rows) == loop_sets(ROWS, loop_thresholds(ROWS))  # read anew, they are new rows
+
+
+def test_a_results_rows_carry_their_sets():
+    test = ROWS[ROWS.part == "test"]
+    expected = loop_sets(test, loop_thresholds(ROWS[ROWS.part == "tune"]))
+    rows = errdash.evaluate(ROWS, set_coverage=0.9, choose_on="part = tune").rows().sort_values("row")
+    assert [set(json.loads(text)) for text in rows.label_set] == expected
+    assert list(rows.set_size) == list(map(len, expected))
+    assert list(rows.decision) == ["accept" if len(labels) == 1 else "review" for labels in expected]
 
 
 def test_the_order_of_the_rows_changes_nothing():
@@ -141,7 +151,7 @@ def test_unknown_rows_are_never_covered_and_move_no_threshold():
 
 def test_a_table_of_counts_is_as_its_rows():
     rows = binary(6000, decimals=1)
-    counted, single = sets_of(rows.value_counts().reset_index(), count="count"), sets_of(rows)
+    counted, single = sets_of(rows.value_counts().reset_index(), roles={"count": "count"}), sets_of(rows)
     assert [part["threshold"] for part in counted["classes"].values()] == [
         part["threshold"] for part in single["classes"].values()
     ]
