@@ -37,13 +37,12 @@ def unknown_blocks(model: ModelEvaluation) -> Iterator[Block]:
     if (ranking := shifts.rank_on_unknown(model)) is None:
         return
     best, words = ranking.best, model.words
+    false_rate = percent(ranking.false_rates[best.variant].value)
     has = "has the highest ROC-AUC:" if len(ranking.entries) > 1 else "has a ROC-AUC of"
     yield Lead(
         f"At telling the {words.count(ranking.rows)} of unknown classes from the known, {quoted(best.variant.label)} "
         f"{has} {format_estimate(best.estimate, number)}.",
-        [
-            f"To flag 95% of them, it flags {percent(ranking.false_rates[best.variant].value)} of the known {words.rows}."
-        ],
+        [f"To flag 95% of them, it flags {false_rate} of the known {words.rows}."],
     )
     entries = sorted(ranking.entries, key=lambda entry: -(entry.estimate.value or 0))
     columns = [
@@ -52,8 +51,9 @@ def unknown_blocks(model: ModelEvaluation) -> Iterator[Block]:
         Column(
             FALSE_RATE, [ranking.false_rates[entry.variant] for entry in entries], percent, _explain_false_rate(model)
         ),
-        *_build_test_columns(entries, model.variants[0]),
     ]
+    tests = _build_test_columns(entries, model.variants[0])
+    columns = [columns[0], *tests[:1], *columns[1:], *tests[1:]]  # the verdict stands beside the name
     caption = f"Unknown {words.rows} are the positives. {FALSE_RATE}: {_explain_false_rate(model).lower()}"
     colours = [style.colour(find_position(model, entry.variant)) for entry in entries]
     yield Table("Unknown classes", columns, f"{caption} Ranges are 95% intervals.", colours, key="unknown")
@@ -126,9 +126,10 @@ def _build_table(model: ModelEvaluation, column: str, values: list[Shift], place
     caption = _explain_areas(model, values)
     if tests := _build_test_columns(entries, model.variants[0]):
         caption += " Verdicts are paired tests against the baseline, corrected for all those in this table."
+    columns = [*columns[:3], *tests[:1], *columns[3:], *tests[1:]]
     return Table(
         f"Variants by {quoted(column)}",
-        columns + tests,
+        columns,
         caption,
         key=f"variants-by-{place + 1}" if place else "variants-by",
     )
