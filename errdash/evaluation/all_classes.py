@@ -7,7 +7,7 @@ import numpy as np
 
 from errdash.data import scores
 from errdash.data.cache import cached
-from errdash.data.dataset import Dataset, unknown_mask
+from errdash.data.dataset import Dataset, class_totals, unknown_mask
 from errdash.metrics import ranking, significance
 from errdash.metrics.arrays import Array, blocks
 from errdash.metrics.estimate import Estimate, make_interval, t_critical
@@ -125,6 +125,14 @@ def measure_areas(dataset: Dataset) -> dict[str, AreaByClass]:
 
 def _average(estimates: dict[int, Estimate], part: str) -> float:
     return float(np.mean([getattr(estimate, part) for estimate in estimates.values()]))
+
+
+def measure_guessing(dataset: Dataset, key: str) -> float:
+    """Return the macro average of scores that are the same on every row."""
+    if key == "roc_auc":
+        return 0.5
+    totals = class_totals(dataset)
+    return float(totals[list(measure_areas(dataset)[key].estimates)].mean() / totals.sum())
 
 
 def list_class_areas(dataset: Dataset, key: str, names: Sequence[str]) -> list[Estimate]:

@@ -176,9 +176,7 @@ def make_macro_area(key: str, label: str) -> Metric:
         f"Macro {label}",
         f"The mean of the classes' {label}, each against the rest.",
         lambda model: all_classes.average_area(model.test_rows, key),
-        no_skill=lambda model: (
-            0.5 if key == "roc_auc" else 1 / len(all_classes.measure_areas(model.single_rows.test_rows)[key].estimates)
-        ),
+        no_skill=lambda model: all_classes.measure_guessing(model.single_rows.test_rows, key),
         paired=lambda first, second: all_classes.compare_average_areas(first.test_rows, second.test_rows, key),
         follows_decision=False,
     )
