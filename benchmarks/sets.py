@@ -11,6 +11,7 @@ import time
 import tracemalloc
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
@@ -51,7 +52,7 @@ def fit(rows: Dataset, *, is_pooled: bool = False, is_cross_fitted: bool = False
     return fit_label_sets(tuning, Policy(rows.classes[0]), Options(set_coverage=COVERAGE, pool_classes=is_pooled))
 
 
-def ask_mapie(python: str, **question: object) -> tuple[Array, float]:
+def ask_mapie(python: str, **question: Any) -> tuple[Array, float]:
     with tempfile.TemporaryDirectory() as folder:
         asked, answer = Path(folder, "question.npz"), Path(folder, "answer.npz")
         np.savez(asked, **question, coverage=COVERAGE)
@@ -89,8 +90,8 @@ def over_halves(name: str, probabilities: Array, truth: Array, repeats: int = 10
             tuning, test = np.array_split(generator.permutation(len(truth)), 2)
             sets = fit(make_rows(probabilities[tuning], truth[tuning]), is_pooled=is_pooled)
             figures = measure_sets(make_rows(probabilities[test], truth[test]), sets)
-            coverages.append([part.coverage.value for part in figures.classes])
-            sizes.append(figures.mean_size.value)
+            coverages.append([part.coverage.value or 0 for part in figures.classes])
+            sizes.append(figures.mean_size.value or 0)
         by_class = 100 * np.mean(coverages, axis=0)
         what, detail = f"{name}, {'pooled' if is_pooled else 'by class'}", f"{np.mean(sizes):.2f} labels a set"
         gap = np.abs(by_class - 100 * COVERAGE).max()
@@ -120,9 +121,9 @@ def in_worlds(repeats: int = 200) -> None:
             rows = draw_world(world, 8000, generator)
             sets = fit(rows, is_cross_fitted=True)
             true.append(
-                [part.coverage.value for part in measure_sets(draw_world(world, 20_000, generator), sets).classes]
+                [part.coverage.value or 0 for part in measure_sets(draw_world(world, 20_000, generator), sets).classes]
             )
-            shown.append([part.coverage.value for part in measure_sets(rows, sets).classes])
+            shown.append([part.coverage.value or 0 for part in measure_sets(rows, sets).classes])
         by_class, bias = 100 * np.mean(true, axis=0), 100 * (np.mean(shown, axis=0) - np.mean(true, axis=0))
         gap, detail = np.abs(by_class - 100 * COVERAGE).max(), f"{by_class.min():.1f}% to {by_class.max():.1f}%"
         report(f"{world}: a class's largest gap to the target, points", gap, "<= 1", detail)
@@ -138,7 +139,7 @@ def with_rare_classes(repeats: int = 300) -> None:
         rows, fresh = (make_rows(simulate(truth, len(shares), generator), truth) for truth in truths)
         sets = fit(rows)
         coverages.append(sets.covers(fresh)[np.isin(fresh.truth, list(map(int, sets.shared)))].mean())
-    report("rare classes that share a threshold: their true coverage, %", 100 * np.mean(coverages), ">= 94.5")
+    report("rare classes that share a threshold: their true coverage, %", 100 * float(np.mean(coverages)), ">= 94.5")
 
 
 def when_wide() -> None:

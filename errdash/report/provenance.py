@@ -229,7 +229,9 @@ def _name_checked_file(evaluation: Evaluation) -> str | None:
 def _name_reference_file(evaluation: Evaluation) -> str | None:
     """One from a DataFrame or the dashboard goes by its name in the list of files."""
     given, reference = evaluation.options.reference, evaluation.study.reference
-    return os.fspath(given) if isinstance(given, str | os.PathLike) else reference and reference.name
+    if isinstance(given, str | os.PathLike):
+        return os.fspath(given)
+    return None if reference is None else reference.name
 
 
 def _split_reading_options(sources: list[Source], names: dict[Upload, str]) -> tuple[dict[str, Any], list[str]]:

@@ -169,7 +169,9 @@ def write_markdown(evaluation: Evaluation) -> str:
         if model.options.has(*REJECT_OPTIONS):
             blocks += map(Aside, collect_sentences(model, describe_rejection_confirmation))
     if takers.has_taker(model):  # the figures around it are those of the model alone
-        blocks += map(Aside, [*answer_of(rejection.ANALYSIS, evaluation), *answer_of(sets.ANALYSIS, evaluation)])
+        said = {sentence for block in blocks if isinstance(block, Lead) for sentence in (block.first, *block.rest)}
+        answers = [*answer_of(rejection.ANALYSIS, evaluation), *answer_of(sets.ANALYSIS, evaluation)]
+        blocks += [Aside(sentence) for sentence in answers if sentence not in said]
     for analysis in choose_sections(None, model):
         if analysis.compares_models:
             blocks += flatten_blocks(blocks_of(analysis, evaluation))

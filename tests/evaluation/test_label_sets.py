@@ -3,6 +3,7 @@
 import json
 import math
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +12,7 @@ from scipy.special import logit
 import errdash
 from errdash.analyses.sets import compute, present
 from errdash.data.sampling import assign_folds
+from errdash.engines import table
 from errdash.evaluation.selection import match_selection
 from errdash.policy.label_sets import FOLDS
 from tests.support.data import binary, evaluation_of, logits, multiclass, view_of
@@ -34,15 +36,15 @@ def loop_sets(frame, thresholds):
 
 
 def check_figures(found, frame, sets):
-    table = frame.assign(size=list(map(len, sets)), hit=list(map(set.__contains__, sets, frame.y_true)))
-    assert found["coverage"]["value"] == pytest.approx(table.hit.mean())
-    assert found["mean_size"] == pytest.approx(table["size"].mean())
-    assert found["single_share"] == pytest.approx((table["size"] == 1).mean())
-    assert found["empty_share"] == pytest.approx((table["size"] == 0).mean())
-    assert found["single_accuracy"]["value"] == pytest.approx(table.hit[table["size"] == 1].mean())
+    rows = frame.assign(size=list(map(len, sets)), hit=list(map(set.__contains__, sets, frame.y_true)))
+    assert found["coverage"]["value"] == pytest.approx(rows.hit.mean())
+    assert found["mean_size"] == pytest.approx(rows["size"].mean())
+    assert found["single_share"] == pytest.approx((rows["size"] == 1).mean())
+    assert found["empty_share"] == pytest.approx((rows["size"] == 0).mean())
+    assert found["single_accuracy"]["value"] == pytest.approx(rows.hit[rows["size"] == 1].mean())
     for name in NAMES:
-        assert found["classes"][name]["coverage"]["value"] == pytest.approx(table.hit[table.y_true == name].mean())
-        assert found["classes"][name]["mean_size"] == pytest.approx(table["size"][table.y_true == name].mean())
+        assert found["classes"][name]["coverage"]["value"] == pytest.approx(rows.hit[rows.y_true == name].mean())
+        assert found["classes"][name]["mean_size"] == pytest.approx(rows["size"][rows.y_true == name].mean())
 
 
 def sets_of(frame, **options):
@@ -222,6 +224,12 @@ def test_sets_that_these_rows_cannot_give_are_a_result_that_fails_a_gate(frame, 
     assert not found["gates"][0]["passed"]
     assert reason in found["gates"][0]["reason"]
     assert reason in " ".join(result.to_text().partition("How short")[2].split())
+
+
+def test_a_table_that_an_engine_counts_is_refused(monkeypatch):
+    monkeypatch.setattr(table, "SAMPLE_ROWS", 500)
+    with pytest.raises(errdash.InputError, match="Load a sample of the rows"):
+        errdash.evaluate(duckdb.from_df(binary(2000)), set_coverage=0.9)
 
 
 @pytest.mark.parametrize("classes", [2, 20, 100])

@@ -84,6 +84,8 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
         yield Section(sets.blocks(evaluation))
         return
     asks_rejection = model.options.has(*REJECT_OPTIONS)
+    if model.options.has("set_coverage") and not (asks_rejection or model.policy.band):
+        return  # the sets were refused, and an example of a review is not what was asked for
     if model.policy.band and asks_rejection:
         yield Heading(f"A reject threshold on top of the band, for the {name_decided_rows(model)}")
     if model.policy.cascade is not None:
