@@ -30,7 +30,8 @@ class JudgedCoverage:
 def assign_pools(sets: LabelSets, classes: tuple[str, ...]) -> Array:
     """Return for each of these classes the place in `sets.classes` of the first with its threshold, or else -1."""
     places = {label: place for place, label in enumerate(sets.classes)}
-    places |= dict.fromkeys(sets.shared, places[sets.shared[0]])
+    if sets.shared:
+        places |= dict.fromkeys(sets.shared, places[sets.shared[0]])
     return np.array([places.get(label, -1) for label in classes])
 
 
@@ -46,7 +47,7 @@ def count_calibration_rows(rows: Dataset, sets: LabelSets | None) -> tuple[float
 def judge_coverage(
     labels: tuple[str, ...], rows: int, observed: Estimate, target: float, calibration_rows: float, risk: float
 ) -> JudgedCoverage:
-    """It is broken where so few covered rows have a chance below `risk`, and held where it is surely above the floor."""
+    """Broken where the chance of so few covered rows is below `risk`; held where it is surely above the floor."""
     from scipy.stats import betabinom  # slow to import
 
     shape = (calibration_rows + 1) * target, (calibration_rows + 1) * (1 - target)
