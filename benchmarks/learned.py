@@ -22,6 +22,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from errdash.data import sampling, variants
 from errdash.data.dataset import Dataset, error_mask
+from errdash.data.scores import require_predicted
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.options import Options
@@ -118,7 +119,7 @@ def draw_texts(rows: int, seed: int, strength: float) -> pd.DataFrame:
     """Twelve of 500 words a row, of which five tell of errors."""
     generator, frequencies = np.random.default_rng(seed), 1 / np.arange(5, 505)
     words = generator.choice(500, (rows, 12), p=frequencies / frequencies.sum())
-    frame = _draw_outcomes(generator, strength * (np.isin(words, range(20, 25)).any(axis=1) - 0.4))
+    frame = _draw_outcomes(generator, strength * np.where(np.isin(words, range(20, 25)).any(axis=1), 0.6, -0.4))
     return frame.assign(text=[" ".join(row) for row in WORDS[words]])
 
 
@@ -132,11 +133,11 @@ def draw_vectors(rows: int, seed: int, strength: float) -> pd.DataFrame:
 def score_by_scikit_learn(rows: Dataset, columns: list[str]) -> np.ndarray:
     """Logistic regression on the same features and folds, with its penalty chosen by inner cross-validation."""
     folds, is_wrong, chances = sampling.assign_folds(rows, learning.FOLDS), error_mask(rows), np.empty(len(rows))
-    inputs = [(OneHotEncoder(handle_unknown="ignore"), rows.output.predicted[:, None])]
+    inputs = [(OneHotEncoder(handle_unknown="ignore"), require_predicted(rows.output)[:, None])]
     for variant in variants.list_variants(rows)[:1]:
         inputs.append((StandardScaler(), logit(variant.compute(rows).values.clip(1e-9, 1 - 1e-9))[:, None]))
     for name in columns:
-        if name == "embedding":
+        if name == "embedding" and rows.embedding is not None:
             inputs.append((StandardScaler(with_std=False), rows.embedding.vectors()))
         elif name == "text":
             inputs.append(
