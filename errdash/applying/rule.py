@@ -18,11 +18,11 @@ from errdash.data.layout import Layout, ScoreColumns
 from errdash.data.output import ModelOutput, SingleScore
 from errdash.data.scores import Scale, Score
 from errdash.data.variants import Variant
+from errdash.evaluation import set_figures
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.words import Words
 from errdash.metrics.arrays import Array
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, Options
-from errdash.policy.label_sets import LabelSets
 from errdash.policy.policy import Policy
 from errdash.policy.predictor import Predictor
 from errdash.policy.recalibration import Recalibrator
@@ -211,7 +211,7 @@ class SavedRule:
         if self.requirements:
             sentences.append(f"New {words.rows} go to review unless {describe_requirements(self.requirements)}.")
         if self.policy.label_sets is not None:
-            sentences.append(_describe_coverage(self.policy.label_sets, words))
+            sentences.append(set_figures.describe_promise(self.policy.label_sets, words))
         if promises := self.policy.promises:
             certainty = plain_percent(min(promise.certainty for promise in promises))
             bounds = [word_share(_PHRASES[promise.rate][0], plain_percent(promise.bound)) for promise in promises]
@@ -226,14 +226,6 @@ class SavedRule:
         if intervals:
             sentences.append(f"On new {words.rows}{where}, expect {listed(intervals)}, with 95% confidence.")
         return " ".join(filter(None, [*sentences, self.describe_contents()]))
-
-
-def _describe_coverage(sets: LabelSets, words: Words) -> str:
-    holds = f"On average, the set holds the truth for {plain_percent(sets.target)} of the {words.rows}"
-    if sets.is_pooled:
-        return f"{holds}, but not in each class."
-    shared = f", with the {len(sets.shared):,} rarest taken as one" if len(sets.shared) > 1 else ""
-    return f"{holds} in each class{shared}."
 
 
 def asks_for_rule(options: Options) -> bool:

@@ -1,4 +1,4 @@
-"""What label sets do on some labelled rows."""
+"""What label sets do on some labelled rows, and what they promise of new ones."""
 
 from dataclasses import dataclass
 
@@ -7,10 +7,14 @@ import numpy as np
 from errdash.data.cache import cached
 from errdash.data.dataset import Dataset, charge_unscored, class_totals
 from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.evaluation.words import Words
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.sampling import mean_loss
 from errdash.policy.label_sets import LabelSets
 from errdash.problems import Unavailable
+from errdash.wording import listed, plain_percent
+
+MOST_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -61,3 +65,16 @@ def measure_sets(rows: Dataset, sets: LabelSets) -> SetFigures:
         unknown_share=float(totals[~is_known].sum() / totals.sum()),
         classes=classes,
     )
+
+
+def describe_promise(sets: LabelSets, words: Words) -> str:
+    """Return what conformal prediction gives, and for which classes."""
+    promise = f"A set holds the truth for at least {plain_percent(sets.target)} of new {words.rows}"
+    average = "That is an average over calibration sets, not a promise with a certainty."
+    if sets.is_pooled:
+        return f"{promise} of the model's classes together, but not in each class. {average}"
+    if not sets.shared:
+        return f"{promise} in each of the model's classes. {average}"
+    shared = listed([words.label(label) for label in sets.shared], MOST_NAMED)
+    others = f"For lack of {words.rows}, {shared} share a threshold, so it holds for them only together."
+    return f"{promise} in each class with its own threshold. {others} {average}"

@@ -7,7 +7,7 @@ from errdash.analyses.sets import compute
 from errdash.data.conditions import Condition
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
-from errdash.evaluation.set_figures import SetFigures, measure_model_sets
+from errdash.evaluation.set_figures import SetFigures, describe_promise, measure_model_sets
 from errdash.evaluation.words import Words
 from errdash.policy.label_sets import FOLDS, LabelSets
 from errdash.render import label_sets, style
@@ -28,9 +28,7 @@ from errdash.render.blocks import (
     format_interval,
 )
 from errdash.render.targets import Target
-from errdash.wording import MISSING, capital, listed, percent, plain_percent, whole
-
-MOST_NAMED = 3
+from errdash.wording import MISSING, capital, percent, plain_percent, whole
 
 
 def format_size(size: float | None) -> str:
@@ -41,19 +39,6 @@ def describe_rule(sets: LabelSets, words: Words) -> str:
     """Return the sets' part of a policy, to stand where "accept when ..." would."""
     scope = "over all classes" if sets.is_pooled else "by class"
     return f"{plain_percent(sets.target)} coverage {scope}; accept {words.rows} with exactly one label"
-
-
-def describe_promise(sets: LabelSets, words: Words) -> str:
-    """Return what conformal prediction gives, and for which classes."""
-    promise = f"A set holds the truth for at least {plain_percent(sets.target)} of new {words.rows}"
-    average = "That is an average over calibration sets, not a promise with a certainty."
-    if sets.is_pooled:
-        return f"{promise} of the model's classes together, but not in each class. {average}"
-    if not sets.shared:
-        return f"{promise} in each of the model's classes. {average}"
-    shared = listed([words.label(label) for label in sets.shared], MOST_NAMED)
-    others = f"For lack of {words.rows}, {shared} share a threshold, so it holds for them only together."
-    return f"{promise} in each class with its own threshold. {others} {average}"
 
 
 def describe_sets(model: ModelEvaluation) -> str:
