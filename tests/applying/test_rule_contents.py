@@ -57,9 +57,9 @@ def test_a_rule_on_neighbours_asks_for_its_very_reference(tmp_path):
     rule = make_rule("neighbours")
     rule.save(tmp_path / "rule.json")
     loaded = Rule.load(tmp_path / "rule.json")
-    with pytest.raises(InputError, match="holds none of them. Give that file too.*--reference"):
+    with pytest.raises(InputError, match=r"holds none of them\. Give that file too.*--reference"):
         loaded.apply(NEW)
-    with pytest.raises(InputError, match="other contents. Give that file as it was"):
+    with pytest.raises(InputError, match=r"other contents\. Give that file as it was"):
         loaded.apply(NEW, reference=TRAINING[::-1])
     with pytest.raises(InputError, match="needs an embedding"):
         loaded.apply(NEW.drop(columns="embedding"), reference=TRAINING)

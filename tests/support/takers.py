@@ -11,7 +11,7 @@ WORDS = ["card", "late", "refund", "broken", "please", "thanks", "order", "again
 
 
 def two_models(rows=600, seed=0, *, is_misled=False):
-    """Return the tables of a small and a large model. The small one errs most where the text says "refund".
+    """Return a small and a large model's tables. The small one errs most where the text says "refund".
 
     If it `is_misled`, it is as sure of those errors as of anything, so only the text or the embedding shows them.
     """

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from errdash.applying.rule import SavedRule
+from errdash.options import Options
 from errdash.problems import InputError
 from errdash.study.study import NewData, Study
 from errdash.tables.load import load_frame
@@ -62,6 +63,6 @@ def test_sets_in_force_are_applied(labelled):
 
 def test_the_words_in_a_rule_are_told_beside_its_button():
     labelled = study_of(two_models(is_misled=True)[0], **ROLES)
-    choices = {"review_budget": "0.2", "learn": "said=message"}
+    choices = url_options.choices_for(Options(review_budget=0.2, learn={"said": ["message"]}))
     assert "words or word pairs from the texts" in show(labelled, "rejection", **choices, variant="said")
     assert "word pairs from the texts" not in show(labelled, "rejection", **choices)
