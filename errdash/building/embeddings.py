@@ -75,10 +75,14 @@ def separate_embedding(sheets: Sequence[Sheet], roles: Roles) -> Separation:
 
 def add_embedding(models: list[Dataset], vectors: VectorColumns, file: FileRows) -> list[Dataset]:
     """Return the models with their rows' vectors, all from one matrix."""
-    matrix, has_vector = _read_matrix(file.sheet, vectors)
+    try:
+        matrix, has_vector = _read_matrix(file.sheet, vectors)
+    except limits.NoRoom:
+        raise
+    except InputError as problem:
+        return _report_unused(models, vectors, problem.message)
     if not has_vector.any():
-        check = Check("warning", f"The embedding {quoted(vectors.name)} is empty, so it is not used.", "Fill it in.")
-        return [replace(model, checks=(*model.checks, check)) for model in models]
+        return _report_unused(models, vectors, "No row has all its numbers. Fill them in.")
     places = [model.numbers() - 1 for model in models]
     if file.positions is not None:
         places = [file.positions[rows] for rows in places]
@@ -97,6 +101,12 @@ def add_embedding(models: list[Dataset], vectors: VectorColumns, file: FileRows)
         layout = replace(model.layout, embedding=vectors.name)
         with_vectors.append(replace(model, embedding=embedding, layout=layout, checks=checks))
     return with_vectors
+
+
+def _report_unused(models: list[Dataset], vectors: VectorColumns, cause: str) -> list[Dataset]:
+    """Nothing else depends on an embedding, so a faulty one does not keep the file from being judged."""
+    check = Check("warning", f"The embedding {quoted(vectors.name)} is not used.", cause)
+    return [replace(model, checks=(*model.checks, check)) for model in models]
 
 
 def read_embedding(sheet: Sheet, name: str, width: int | None = None) -> Embedding:

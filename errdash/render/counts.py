@@ -19,7 +19,7 @@ def confusion_matrix(cells: Array, names: list[str], position: int, rows: str = 
     A further row is for the truths that are none of the classes, and is called `unknown`.
     """
     shares = ratio(cells, cells.sum(axis=1, keepdims=True), 0.0)
-    on_diagonal = np.eye(*cells.shape, dtype=bool)
+    on_diagonal = np.eye(len(cells), cells.shape[1], dtype=bool)
     on_diagonal[len(names) :] = False
     truths, answers = [*names, unknown][: len(cells)], [*names, "no answer"][: cells.shape[1]]
     tone = style.colour(position)

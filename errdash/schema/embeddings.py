@@ -93,11 +93,13 @@ def _is_embedding(sheet: Sheet, vectors: VectorColumns) -> bool:
     block = sheet.blocks.get(vectors.name)
     width = len(vectors.columns) if block is None else block.values.shape[1]
     words, name = " ".join(split_words(vectors.name)), parse_name(vectors.name)
+    is_named = is_named_embedding(vectors.name) and not name.is_score
+    if is_named and width >= _FEWEST_IF_LIKELY:  # whole numbers are then quantised, and a word is a fault to report
+        return True
     if block is None and any(dtype.kind not in "iuf" for dtype in sheet.frame.dtypes[list(vectors.columns)]):
         return False
-    if is_named_embedding(vectors.name) and not name.is_score:
-        # hidden_1 and hidden_2 may be the sizes of two layers, but many whole numbers are a quantised embedding.
-        return width >= _FEWEST_IF_LIKELY or not is_whole(_sample_vectors(sheet, vectors))
+    if is_named:  # hidden_1 and hidden_2 may be the sizes of two layers
+        return not is_whole(_sample_vectors(sheet, vectors))
     if name.is_role or _PIXEL_NAME.search(words) or (block and block.labels and not sheet.class_list):
         return False
     if width < _count_fewest_numbers(words, is_one_column=bool(block)):

@@ -180,6 +180,14 @@ def test_broken_vectors_are_explained(cells, cause):
         read(upload, embedding="embedding")
 
 
+def test_a_word_among_the_numbers_is_named():
+    frame = PLAIN.join(numbered("emb_{}").astype(object))
+    frame.loc[4, "emb_7"] = "oops"
+    model = read(as_csv(frame))
+    assert (model.embedding, list(model.table)) == (None, list(PLAIN))
+    assert any("“emb_7” holds “oops” in data row 5" in check.text for check in model.checks)
+
+
 @pytest.mark.parametrize("holder", ["predictions", "truth"])
 def test_vectors_follow_their_rows_through_a_truth_file(holder):
     whole = PLAIN.join(numbered("bert_{}")).assign(id=[f"r{row}" for row in range(ROWS)])
