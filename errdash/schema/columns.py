@@ -91,7 +91,7 @@ def too_many_classes(what: str) -> InputError:
 
 def _explain_bad_cell(column: str, codes: Array, texts: pd.Index, code: int) -> InputError:
     fault = "not a number"
-    if texts[code][0] in "[(":
+    if texts[code][0] in "[(" and not is_number(texts[code].strip("()")):  # accountants write -0.3 as (0.3)
         fault = "a list unlike those in other rows"
         lengths = texts.str.count(r"[^\s,\[\]()]+").to_numpy()
         code = int(np.argmax((lengths != np.median(lengths)) | texts.str.contains("...", regex=False)))

@@ -15,8 +15,8 @@ import pyarrow.compute as pc
 from errdash.building.scores import split_single_score
 from errdash.data.cache import cached
 from errdash.data.dataset import Dataset, add_check, derived, rename, with_own_cache
-from errdash.data.layout import ScoreKind
 from errdash.data.embedding import Embedding
+from errdash.data.layout import ScoreKind
 from errdash.data.media import join_media
 from errdash.options import Options
 from errdash.problems import Check, InputError
