@@ -5,8 +5,10 @@ from contextlib import suppress
 from dataclasses import replace
 
 from errdash.applying.rule import SavedRule
+from errdash.building.embeddings import read_embedding
+from errdash.data.variants import Variant
 from errdash.engines.table import require_in_memory
-from errdash.policy.neighbours import attach_reference
+from errdash.policy.neighbours import NeighbourScore, restore_variant
 from errdash.problems import InputError
 from errdash.tables.upload import Upload
 from errdash.wording import quoted
@@ -29,3 +31,16 @@ def attach_neighbours(rule: SavedRule, given: Upload | None, loaded: Iterable[Up
         f"The rule compares each row with those of {quoted(score.file)}, and holds none of them. Give that file too.",
         "reference",
     )
+
+
+def attach_reference(score: NeighbourScore, table: Upload) -> Variant:
+    """Return the variant for any new rows, given the very file that the score was measured against."""
+    finding = f"The rule measures against {quoted(score.file)}, and {quoted(table.name)} has other contents."
+    other_file = InputError(f"{finding} Give that file as it was, or save the rule again.", "reference")
+    try:
+        embedding = read_embedding(table.table(score.sheet), score.embedding, score.width)
+    except InputError:
+        raise other_file from None
+    if (variant := restore_variant(score, embedding, table.checksum)) is None:
+        raise other_file
+    return variant

@@ -33,6 +33,8 @@ def list_class_notes(model: ModelEvaluation) -> list[str]:
 
 
 def list_tie_notes(model: ModelEvaluation) -> list[str]:
+    if model.policy.neighbours is not None:  # a share of ten ties by its nature, and no finer input would help
+        return []
     sweep, scale = model.decisions.error_question.sweep(), model.decisions.error_question.scale()
     value, rows = sweep.largest_tie()
     if (scale.marks_unscored and value == float("inf")) or rows < max(

@@ -11,10 +11,10 @@ from typing import Literal
 
 import numpy as np
 
-from errdash.building.embeddings import read_embedding
 from errdash.data import scores
 from errdash.data.cache import cached
 from errdash.data.dataset import Dataset, with_own_cache
+from errdash.data.embedding import Embedding
 from errdash.data.output import ModelOutput
 from errdash.data.scores import Scale, Score
 from errdash.data.variants import Variant
@@ -23,8 +23,6 @@ from errdash.metrics.neighbours import NEIGHBOURS, measure_disagreement, measure
 from errdash.policy.reference_rows import ReferenceRows, require_embedding
 from errdash.policy.reference_rows import find_similar as find_similar
 from errdash.problems import InputError
-from errdash.tables.upload import Upload
-from errdash.wording import quoted
 
 Measure = Literal["neighbours", "distance", "trust"]
 
@@ -32,7 +30,7 @@ Measure = Literal["neighbours", "distance", "trust"]
 PREFIX = "embedding_"
 _CODE_TYPE = np.dtype("<u4")
 _SCALES: dict[Measure, Scale] = {
-    "neighbours": Scale("share of neighbours against", is_probability=True),
+    "neighbours": Scale("neighbour disagreement", is_probability=True),
     "distance": Scale("distance to the neighbours"),
     "trust": Scale("trust score", np.negative, np.negative, reversed=True),
 }
@@ -99,28 +97,22 @@ def list_neighbour_variants(reference: ReferenceRows, taken: Container[str]) -> 
     return variants
 
 
-def attach_reference(score: NeighbourScore, table: Upload) -> Variant:
-    """Return the variant for any new rows, given the very file that the score was measured against."""
-    finding = f"The rule measures against {quoted(score.file)}, and {quoted(table.name)} has other contents."
-    other_file = InputError(f"{finding} Give that file as it was, or save the rule again.", "reference")
-    try:
-        embedding = read_embedding(table.table(score.sheet), score.embedding, score.width)
-    except InputError:
-        raise other_file from None
+def restore_variant(score: NeighbourScore, embedding: Embedding, checksum: str) -> Variant | None:
+    """Return the variant for any new rows, given a file's vectors and checksum; None unless it is the reference."""
     codes = _unpack_codes(score, len(embedding))
     if codes is None:
-        raise other_file
+        return None
     positions = np.flatnonzero(codes)
-    if score.checksum != table.checksum and score.checksum != _hash_content(embedding.matrix, positions):
-        raise other_file
+    if score.checksum != checksum and score.checksum != _hash_content(embedding.matrix, positions):
+        return None
     truth = ((codes[positions] - 1 - _draw_shifts(embedding.matrix, positions)) % len(score.classes)).astype(np.int32)
     rows = Dataset(
-        table.name,
+        score.file,
         ModelOutput(score.classes, truth),
         truth,
         row_numbers=positions + 1,
         embedding=embedding.take(positions),
-        source=table.checksum,
+        source=checksum,
     )
     return make_variant(score.key, score.measure, ReferenceRows(with_own_cache(rows), "file", score.file))
 

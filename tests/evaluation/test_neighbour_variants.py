@@ -9,11 +9,12 @@ from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import NearestNeighbors
 
 import errdash
+from errdash.applying.reference_file import attach_reference
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import with_example_review, without_training_rows
 from errdash.metrics import neighbours
 from errdash.options import Options
-from errdash.policy.neighbours import attach_reference, find_similar
+from errdash.policy.neighbours import find_similar
 from errdash.problems import InputError
 from errdash.study import loading
 from errdash.study.related_files import USUAL_RUN_PATTERN
@@ -62,7 +63,7 @@ def test_a_model_with_labels_only_has_them_too():
     table = draw_table().drop(columns="confidence")
     result = errdash.evaluate(table)
     assert list(result.to_dict()["models"][0]["variants"]) == KEYS
-    assert "Neighbours" in str(result) + result.to_html()
+    assert "Neighbours" in (report := result.to_html()) and "unrounded scores" not in report
     assert with_example_review(evaluate(table)).has_training_rows
     assert evaluate(table, review_budget=0.2).policy.neighbours.key == "neighbours"
 
