@@ -93,3 +93,8 @@ def test_the_page_shows_a_nameless_cluster_by_its_rows_and_opens_a_row_outside_t
     (shown,) = [plain(json.loads(one.proto.json)["row"]) for one in app.main.get("bidi_component")]
     assert f"Row {right} " in shown and "Similar rows" in shown
     STORE.forget(handle)
+
+
+def test_a_rule_by_neighbours_says_which_rows_it_is_measured_against():
+    notes = model_dict(with_topics(400)[0], variant="trust", review_budget=0.1)["notes"]
+    assert any("“Trust”, measured against a random half" in note for note in notes)

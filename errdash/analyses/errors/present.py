@@ -29,6 +29,7 @@ from errdash.evaluation.model_evaluation import (
     without_training_rows,
 )
 from errdash.metrics.estimate import Estimate
+from errdash.policy.tuning import takes_half
 from errdash.render import curves as figures
 from errdash.render import style
 from errdash.render.blocks import (
@@ -270,13 +271,16 @@ def _describe_gain(model: ModelEvaluation, learned: Variant, baseline: Variant) 
 
 
 def describe_training(model: ModelEvaluation) -> str:
-    """Return which rows trained the chosen variant's predictor, which chose its rule, and which are counted."""
-    if model.chosen_variant not in model.learned_variants:
+    """Return which rows trained the chosen variant or are its reference, which chose its rule, and which count."""
+    is_learned = model.chosen_variant in model.learned_variants
+    if not (is_learned or takes_half(model.policy)):
         return ""
     model, words = with_example_review(model), model.words
     tuning_rows = f"the {words.rows} {model.split.origin}" if model.split else f"the {words.rows}"
     half = "a random half" + ("" if model.tuning_rows.sampling.groups is None else ", in whole groups,")
-    text = f"The rule is for one predictor, {quoted(model.variant.label)}, trained on {half} of {tuning_rows}."
+    name = quoted(model.variant.label)
+    score = f"one predictor, {name}, trained on" if is_learned else f"{name}, measured against"
+    text = f"The rule is for {score} {half} of {tuning_rows}."
     if model.options.reject_threshold is None:
         done = "chosen and certified" if any(not promise.is_floor for promise in model.policy.promises) else "chosen"
         choosing = model.tuning.decide(model.policy).decided_rows
@@ -286,10 +290,11 @@ def describe_training(model: ModelEvaluation) -> str:
     held_out = without_training_rows(model).decisions
     triage = held_out.triage
     accuracy = f", with an accuracy of {format_estimate(triage.accuracy, percent)}" if triage.accepted else ""
+    used, curves = ("training", "are out of fold") if is_learned else ("reference", "measure against both halves")
     return (
-        f"{text} Its counts cover both halves, as a saved rule decides them, so the training {words.rows} may flatter "
+        f"{text} Its counts cover both halves, as a saved rule decides them, so the {used} {words.rows} may flatter "
         f"them. On the other half alone, {percent(held_out.automated_share)} are accepted{accuracy}. "
-        "The curves are out of fold, so the rule's point can lie off them."
+        f"The curves {curves}, so the rule's point can lie off them."
     )
 
 
