@@ -185,6 +185,8 @@ def _list_notes(reference: Reference, decided: Decided, whole: Period, arrivals:
         notes.append(Check("info", finding, "The two compare if the new rows are the population, not a sample of it."))
     if any(rate.value is not None for rate in whole.expected.values()):
         notes.append(BLIND_SPOT)
+        if reference.final_rate == "cascade_error":
+            notes.append(Check("info", "The other model is expected to err on deferred rows as often as it did.", ""))
     return tuple(notes)
 
 

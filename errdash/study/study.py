@@ -121,6 +121,7 @@ class NewData:
     same_units: bool = False  # the user has said that these rows' small scores are in the rule's units
     reference: Upload | None = None  # that a rule on neighbours asked for
     fallback_file: Upload | None = None  # the answers of a cascade's second model
+    fallback_name: str = ""  # and that model's name, so that they never pass for another's
 
     @property
     def uploads(self) -> tuple[Upload, ...]:
@@ -138,7 +139,7 @@ class NewData:
         files = (self.rows, self.rule_file, self.reference, self.fallback_file)
         rows, rule, reference, answers = (None if file in gone else file for file in files)
         truth_files = tuple(file for file in self.truth_files if rows and file not in gone)
-        return NewData(rows, truth_files, rule, reference=reference, fallback_file=rows and answers)
+        return NewData(rows, truth_files, rule, False, reference, rows and answers, self.fallback_name)
 
 
 @dataclass(frozen=True, eq=False)

@@ -175,7 +175,7 @@ def _draw_results(now: session.Current, rows: Upload, rule: SavedRule) -> None:
         "date-column": lambda _: _pick_date(dates),
     }
     show.blocks(topic.blocks(rule, decided, monitoring, _choose_words(now)), controls)
-    if rule.fallback is not None and new.fallback_file is None:
+    if rule.fallback is not None and new_files.find_fallback_file(new, rule) is None:
         with st.expander("Add the other model's answers", type="compact"):
             label = "For all rows, or the deferred ones. Joined by id, or else by position"
             _ask_for_file(label, "answers", new_files.take_fallback_file)

@@ -59,10 +59,15 @@ def decide_rows(new: NewData, rule: SavedRule, loaded: Iterable[Upload] = ()) ->
 
     def compute() -> Decided:
         ready = attach_neighbours(rule, None, {*new.uploads, *loaded})
-        answers = None if rule.fallback is None else new.fallback_file
+        answers = find_fallback_file(new, rule)
         return decide(ready, rows, new.truth_files, fallback_file=answers, same_units=new.same_units)
 
     return new.cache.get(Key(decide, (rule.to_json(),), {}), compute)
+
+
+def find_fallback_file(new: NewData, rule: SavedRule) -> Upload | None:
+    cascade = rule.policy.cascade
+    return new.fallback_file if cascade is not None and cascade.to == new.fallback_name else None
 
 
 def confirm_units() -> None:
@@ -122,7 +127,8 @@ def take_reference(upload: Upload, rule: SavedRule, study: Study) -> jobs.Outcom
 
 
 def take_fallback_file(upload: Upload, rule: SavedRule, study: Study) -> jobs.Outcome:
-    new = replace(study.new_data, fallback_file=upload)
+    cascade = rule.policy.cascade
+    new = replace(study.new_data, fallback_file=upload, fallback_name=cascade.to if cascade else "")
     if problem := _find_problem(study, new, rule):
         raise InputError(f"{problem} New data keeps the files that it had.")
     return jobs.Outcome(replace(study, new_data=new))

@@ -73,9 +73,7 @@ def _pick_variant(model: ModelEvaluation) -> None:
         show.aside("No scoring variant: this file has no confidence or uncertainty.")
     elif not variants:
         show.aside("No scoring variant: a raw score needs a threshold first.")
-    elif (
-        chosen := model.chosen_variant
-    ) is None:  # an engine counted another score, or the search is put off
+    elif (chosen := model.chosen_variant) is None:  # an engine counted another score, or the search is put off
         choices.select("variant", "Scoring variant", {"": "Choose one", **variants}, help=meaning)
     else:
         choices.select("variant", "Scoring variant", variants, chosen.key, help=meaning)

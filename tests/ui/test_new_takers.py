@@ -53,6 +53,8 @@ def test_a_cascade_is_judged_once_the_other_models_answers_are_there(labelled):
         new_files.take_fallback_file(load_frame(SMALL[["id"]]), rule, study)
     answered = new_files.take_fallback_file(NEW_LARGE, rule, study).study
     assert "cannot be judged" not in (text := show(answered)) and "Errors among final answers of at most 20.0%" in text
+    to_another = replace(rule, policy=replace(rule.policy, cascade=replace(rule.policy.cascade, to="huge")))
+    assert new_files.find_fallback_file(answered.new_data, to_another) is None
     assert answered.new_data.without({NEW}).fallback_file is None
 
 

@@ -95,5 +95,6 @@ def _band_to_json(model: ModelEvaluation) -> Json | None:
 
 def _actions_to_json(model: ModelEvaluation) -> Json | None:
     """Return what the whole policy does with the rows, as its saved rule would."""
-    has_rule = model.policy.decision or model.policy.rejection
+    policy = model.policy
+    has_rule = policy.decision or policy.rejection or policy.cascade or policy.label_sets
     return dict(model.decisions.action_totals()) if has_rule else None
