@@ -139,7 +139,9 @@ def _judge_fold(dataset: Dataset, columns: tuple[str, ...], fold: int) -> _Fold:
 def _cross_fit(dataset: Dataset, columns: tuple[str, ...]) -> OutOfFold:
     folds = [_judge_fold(dataset, columns, fold) for fold in range(FOLDS)]
     starts = [fold.start for fold in folds if fold.start is not None]
-    if len(starts) == FOLDS:
+    if len(starts) > FOLDS / 2:
+        # A fold that differs from most has lost the very rows that speak against its learner, and would fail on them.
+        folds = [fold for fold in folds if fold.start is not None]
         # Five calibrations would reorder the pooled rows. One keeps the default variant's order, whoever fitted it.
         chances = starts[0].chances(dataset)
     else:
@@ -231,6 +233,7 @@ def _describe_learners(dataset: Dataset, chosen: Sequence[str]) -> str:
         text = listed([f"{names[learner]} ({count(folds, 'fold')})" for learner, folds in counts])
     else:
         text = names[chosen[0]] + (", since nothing clearly beat it" if chosen[0] == "start" else "")
+        text += " in most folds" if 1 < len(chosen) < FOLDS else ""
     return text[0].upper() + text[1:]
 
 

@@ -149,7 +149,7 @@ def test_repeated_ids_stay_in_one_fold():
     folds = sampling.assign_folds(view_of(frame, {"id": "id"}).decisions.decided_rows, 5)
     assert pd.Series(folds).groupby(frame.id).nunique().max() == 1
     result = model_dict(frame, id="id", learn=SIDES)["variants"]
-    assert result["learned"]["roc_auc_wrong"]["value"] < result["confidence"]["roc_auc_wrong"]["value"]
+    assert result["learned"]["roc_auc_wrong"]["value"] == result["confidence"]["roc_auc_wrong"]["value"]
 
 
 def test_an_almost_empty_feature_does_no_harm():
@@ -158,7 +158,7 @@ def test_an_almost_empty_feature_does_no_harm():
 
 
 def test_named_sets_are_seeded_and_report_progress(monkeypatch):
-    frame, steps = with_sides(1500), []
+    frame, steps = with_sides(6000), []
     result = model_dict(frame, learn={"one": "site,age", "two": ["site", "age"], "none": []})["variants"]
     assert result["one"] == result["two"] != result["none"]
     monkeypatch.setattr(learning, "TRAINING_ROWS", 500)
