@@ -30,7 +30,7 @@ class Words:
         codes = ((find_label(labels, label), name) for label, name in options.names or ())
         names = tuple((labels[code], name) for code, name in codes if code is not None)
         row, _, rows = (options.row_name or "row").partition(",")
-        fallback = dataset.fallback and dataset.fallback.name
+        fallback = None if dataset.fallback is None else dataset.fallback.name
         return cls(positive_label, names, row, rows or plural(row), options.currency or "", fallback)
 
     @property

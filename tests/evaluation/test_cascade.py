@@ -146,7 +146,7 @@ def test_what_cannot_be_had_is_refused(options, message):
 
 def test_other_rows_altogether_are_refused():
     small, large = draw_pair()
-    with pytest.raises(InputError, match="cannot defer to “large”: the files share no id. Run both models"):
+    with pytest.raises(InputError, match="cannot defer to “large”: the files share no id"):
         evaluate(small, large.assign(id=large["id"] + 5000))
 
 

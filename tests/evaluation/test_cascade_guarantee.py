@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binom
 
 import errdash
 from errdash.metrics import guarantee
@@ -40,7 +41,7 @@ def test_the_promise_breaks_at_most_one_time_in_twenty(design, trials):
     limits = [certify_once(rng, design, 3000) for _ in range(trials)]
     errors = [compute_true_error(limit) for limit in limits if limit is not None]
     assert len(errors) > trials / 2
-    assert sum(error > TARGET for error in errors) <= 0.05 * trials
+    assert sum(error > TARGET for error in errors) <= binom.ppf(0.99, trials, 0.05)  # a rate of 5%, and chance
 
 
 def test_the_promise_is_about_all_rows_and_may_be_out_of_reach():

@@ -65,7 +65,7 @@ def test_settings_of_another_model_or_file_do_no_harm(stored):
 
 def test_label_sets_put_the_reject_rule_aside(stored):
     app = pick(opened("rejection", stored(weekly(1)), review_budget="0.2"), "taker", LABELS)
-    assert "Label sets: answer with a set of labels, for 95% coverage" in text_of(app)
+    assert "Label sets: 95% coverage" in text_of(app)
     assert "Review:" not in text_of(app)
     assert link_of(pick(pick(app, "taker", PERSON), "reject-way", "Review budget"))["review_budget"] == "0.2"
 

@@ -150,8 +150,8 @@ def draw_chart(model: ModelEvaluation, *, marks_point: bool = False) -> Chart:
         traces.append(_mark(text, place, accuracy, style.colour(position), f"bottom {side}"))
     traces += _mark_prospects(terms, prospects)
     if marks_point:
-        share, accuracy = compute.measure_deferred_share(decisions), compute.measure_accuracy(decisions)
-        traces.append(_mark("in force", terms.place(share.value), accuracy.value or 0, style.ERROR, "middle right"))
+        share, reached = compute.measure_deferred_share(decisions), compute.measure_accuracy(decisions)
+        traces.append(_mark("in force", terms.place(share.value), reached.value or 0, style.ERROR, "middle right"))
     low, high = min(y.min(), *terms.alone), max(y.max(), prospects.best.accuracy, *terms.alone)
     margin = max(high - low, 0.01) * 0.15
     y_axis = style.share_axis("Accuracy", range=[low - margin, high + margin])
@@ -188,8 +188,8 @@ def _mark(text: str, x: float, y: float, colour: str, text_position: str) -> Tra
     look = {"mode": "markers+text", "marker": {"size": 9, "color": colour, "symbol": "diamond"}, "cliponaxis": False}
     hover = f"{text}: %{{y:.2%}}<extra></extra>"
     return style.scatter(
-        x=to_float32([x]),
-        y=to_float32([y]),
+        x=[float(x)],
+        y=[float(y)],
         text=[text],
         textposition=text_position,
         hovertemplate=hover,
