@@ -22,6 +22,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from errdash.data import sampling, variants
 from errdash.data.dataset import Dataset, error_mask
+from errdash.data.scores import require_predicted
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.options import Options
@@ -118,7 +119,7 @@ def draw_texts(rows: int, seed: int, strength: float) -> pd.DataFrame:
     """Twelve of 500 words a row, of which five tell of errors."""
     generator, frequencies = np.random.default_rng(seed), 1 / np.arange(5, 505)
     words = generator.choice(500, (rows, 12), p=frequencies / frequencies.sum())
-    frame = _draw_outcomes(generator, strength * (np.isin(words, range(20, 25)).any(axis=1) - 0.4))
+    frame = _draw_outcomes(generator, strength * np.where(np.isin(words, range(20, 25)).any(axis=1), 0.6, -0.4))
     return frame.assign(text=[" ".join(row) for row in WORDS[words]])
 
 
@@ -132,11 +133,11 @@ def draw_vectors(rows: int, seed: int, strength: float) -> pd.DataFrame:
 def score_by_scikit_learn(rows: Dataset, columns: list[str]) -> np.ndarray:
     """Logistic regression on the same features and folds, with its penalty chosen by inner cross-validation."""
     folds, is_wrong, chances = sampling.assign_folds(rows, learning.FOLDS), error_mask(rows), np.empty(len(rows))
-    inputs = [(OneHotEncoder(handle_unknown="ignore"), rows.output.predicted[:, None])]
+    inputs = [(OneHotEncoder(handle_unknown="ignore"), require_predicted(rows.output)[:, None])]
     for variant in variants.list_variants(rows)[:1]:
         inputs.append((StandardScaler(), logit(variant.compute(rows).values.clip(1e-9, 1 - 1e-9))[:, None]))
     for name in columns:
-        if name == "embedding":
+        if name == "embedding" and rows.embedding is not None:
             inputs.append((StandardScaler(with_std=False), rows.embedding.vectors()))
         elif name == "text":
             inputs.append(
@@ -149,6 +150,7 @@ def score_by_scikit_learn(rows: Dataset, columns: list[str]) -> np.ndarray:
         trains = folds != fold
         parts = [encoder.fit(values[trains]).transform(values) for encoder, values in inputs]
         matrix = sparse.hstack(list(map(sparse.csr_array, parts)), format="csr")
+        matrix = matrix.toarray() if "embedding" in columns else matrix
         model = LogisticRegressionCV(Cs=np.logspace(-2, 1.5, 6), cv=3, scoring="neg_log_loss", max_iter=1000)
         chances[~trains] = model.fit(matrix[trains], is_wrong[trains]).predict_proba(matrix[~trains])[:, 1]
     return chances
@@ -177,7 +179,8 @@ def compare(title: str, frames: list[pd.DataFrame], columns: list[str]) -> None:
 
 
 def compare_on_drawn_rows(samples: int) -> None:
-    cases = [(draw_columns, rows, strength) for rows in (400, 1421) for strength in (0, 0.3, 0.8)]
+    cases = [(draw_columns, rows, strength) for rows in (400, 1421) for strength in (0, 0.8)]
+    cases += [(draw_columns, 1421, 0.4)]
     cases += [(draw_texts, 2000, 0), (draw_texts, 2000, 2), (draw_vectors, 2000, 0), (draw_vectors, 2000, 1)]
     for draw_rows, rows, strength in cases:
         frames = [draw_rows(rows, seed, strength) for seed in range(samples)]
@@ -185,9 +188,9 @@ def compare_on_drawn_rows(samples: int) -> None:
 
 
 if __name__ == "__main__":
-    compare_on_drawn_rows(20)
+    compare_on_drawn_rows(10)
     for path in sys.argv[2:]:
-        for content in (["text"], ["embedding"], ["text", "embedding"]):
+        for content in (["text"], ["embedding"]):
             compare(f"{Path(path).stem}: {', '.join(content)}", [pd.read_parquet(path)], content)
     measure_learning()
     errors, coverage = simulate(int(sys.argv[1]) if len(sys.argv) > 1 else 200)
