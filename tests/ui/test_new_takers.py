@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from errdash.applying.rule import SavedRule
+from errdash.options import Options
 from errdash.problems import InputError
 from errdash.study.study import NewData, Study
 from errdash.tables.load import load_frame
@@ -52,6 +53,8 @@ def test_a_cascade_is_judged_once_the_other_models_answers_are_there(labelled):
         new_files.take_fallback_file(load_frame(SMALL[["id"]]), rule, study)
     answered = new_files.take_fallback_file(NEW_LARGE, rule, study).study
     assert "cannot be judged" not in (text := show(answered)) and "Errors among final answers of at most 20.0%" in text
+    to_another = replace(rule, policy=replace(rule.policy, cascade=replace(rule.policy.cascade, to="huge")))
+    assert new_files.find_fallback_file(answered.new_data, to_another) is None
     assert answered.new_data.without({NEW}).fallback_file is None
 
 
@@ -62,6 +65,6 @@ def test_sets_in_force_are_applied(labelled):
 
 def test_the_words_in_a_rule_are_told_beside_its_button():
     labelled = study_of(two_models(is_misled=True)[0], **ROLES)
-    choices = {"review_budget": "0.2", "learn": "said=message"}
+    choices = url_options.choices_for(Options(review_budget=0.2, learn={"said": ["message"]}))
     assert "words or word pairs from the texts" in show(labelled, "rejection", **choices, variant="said")
     assert "word pairs from the texts" not in show(labelled, "rejection", **choices)
