@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 Array = NDArray[Any]
 
 
-class Stated(ClassifierMixin, BaseEstimator):
+class Stated(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A fitted model whose features are its probabilities."""
 
     def fit(self, probabilities: Array) -> Self:

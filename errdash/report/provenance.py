@@ -193,7 +193,6 @@ def list_arguments(evaluation: Evaluation) -> list[str]:
         "for_file": for_file or None,
         "reference": (given := evaluation.study.reference) and (given.path or given.name),
         "checked": None if project else _name_checked_file(evaluation),
-        "reference": _name_reference_file(evaluation),
         "as_given": options.as_given and bool(evaluation.study.verdicts),
         "guess_score_label": options.guess_score_label and options.has("positive") and has_single_score and not project,
         "match_others": options.match_others and len(models) > 1 and options.has(*SET_BY_HAND),
@@ -224,14 +223,6 @@ def _name_checked_file(evaluation: Evaluation) -> str | None:
     if isinstance(checked, str | os.PathLike):
         return os.fspath(checked)
     return FILE_NAME if evaluation.study.verdicts else None
-
-
-def _name_reference_file(evaluation: Evaluation) -> str | None:
-    """One from a DataFrame or the dashboard goes by its name in the list of files."""
-    given, reference = evaluation.options.reference, evaluation.study.reference
-    if isinstance(given, str | os.PathLike):
-        return os.fspath(given)
-    return None if reference is None else reference.name
 
 
 def _split_reading_options(sources: list[Source], names: dict[Upload, str]) -> tuple[dict[str, Any], list[str]]:
