@@ -191,7 +191,6 @@ def list_arguments(evaluation: Evaluation) -> list[str]:
     changes |= {
         "choose_on_file": list(related_files.name_tuning_tables(options)) or None,
         "for_file": for_file or None,
-        "reference": (given := evaluation.study.reference) and (given.path or given.name),
         "checked": None if project else _name_checked_file(evaluation),
         "reference": _name_reference_file(evaluation),
         "as_given": options.as_given and bool(evaluation.study.verdicts),
