@@ -45,7 +45,8 @@ def find_unknown_labels(
     classes = [name for name in truth.names if name not in (*chosen, *words, "-100") and not is_missing(name)]
     if len(set(map(normalize_label, classes)) | own) < 2 or _has_spare_column(classes, scored, width):
         return tuple(chosen)
-    if _is_minus_one_a_class(classes, predicted):
+    # Benchmarks of unknown rows write -1 beside a score for each class. Elsewhere it mostly marks a missing label.
+    if not width or _is_minus_one_a_class(classes, predicted):
         words = [name for name in words if name != "-1"]
     rare = {key for key in ("other", "others") if not width and truth.rows_by_key[key] < _FEWEST_OTHERS}
     return tuple(dict.fromkeys([*chosen, *(name for name in words if normalize_label(name) not in rare)]))

@@ -81,6 +81,7 @@ def test_the_option_names_the_label_or_none():
     assert read(columns, unknown="EMU").layout.unknown == ("emu",)
     assert read({"label": words("emu"), "logits": list(LOGITS)}, unknown="emu").layout.unknown == ("emu",)
     assert read(FILES["named scores"], unknown="none").known_classes == ("OOD", *CLASSES)
+    assert read({"label": FILES["-1"]["label"], "pred": PREDICTED}, unknown="-1").layout.unknown == ("-1",)
     assert len(read(FILES["-1"], unknown="none")) == (~IS_UNKNOWN).sum()
     assert "No row has the unknown label “emo”" in read(columns, unknown="emo").checks[0].finding
     with pytest.raises(InputError, match="predicts or scores “cat”"):

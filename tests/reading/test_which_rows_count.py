@@ -114,4 +114,4 @@ def test_identical_rows_under_one_id_count_once(rows, kept):
     ],
 )
 def test_minus_one_is_a_class_only_where_the_model_could_mean_it(rows, classes):
-    assert model(rows).known_classes == classes
+    assert model(rows).classes == classes
