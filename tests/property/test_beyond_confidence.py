@@ -85,12 +85,18 @@ def draw_beyond(seed):
 def case(seed):
     drawn = draw_beyond(seed)
     print(f"draw_beyond({seed})", drawn.ways, list(drawn.options))  # pytest shows it beside a failure
+    judge(seed)
     return drawn
 
 
 @cache
 def judge(seed):
-    result = evaluate(draw_beyond(seed))
+    try:
+        result = evaluate(draw_beyond(seed))
+    except errdash.InputError as refusal:
+        if "too few errors to learn from" not in refusal.message or seed in DEFAULT_SEEDS:
+            raise
+        pytest.skip(refusal.message)
     return result, result.to_dict()["models"][0]
 
 

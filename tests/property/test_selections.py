@@ -43,7 +43,7 @@ def list_selections(case, model):
         selections[f"@prediction = {label}"] = is_decided & (rows.predicted == label)
         selections["@cell = fn"] = rows.is_positive & ~rows.is_flagged
         selections["@cell in tp,fp"] = rows.is_flagged
-        selections["@zone = review"] = rows.zone == "review"
+        selections["@zone = review"] = (rows.zone == "review") | (~rows.is_scored & model.thresholds.has_band)
     return selections
 
 
