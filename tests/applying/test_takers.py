@@ -104,7 +104,7 @@ def test_each_row_gets_its_set_and_spreadsheets_get_it_safely(sets, tmp_path):
     thresholds = sets._saved.policy.label_sets.thresholds
     wanted = [
         [label for label, is_in in zip(CLASSES, row, strict=True) if is_in]
-        for row in (NEW[COLUMNS] >= thresholds).to_numpy()
+        for row in NEW[COLUMNS].to_numpy() >= thresholds
     ]
     applied = sets.apply(NEW)
     applied.to_csv(tmp_path / "sets.csv")
@@ -132,6 +132,16 @@ def test_a_class_that_is_no_longer_covered_is_named(sets):
     assert "It is broken in “eel | fish”" in applied.to_text()
     assert sets.apply(NEW.head(20)).to_dict()["sets"]["overall"]["status"] == "unclear"
     assert sets.apply(NEW.drop(columns="truth")).to_dict()["sets"]["overall"] is None
+
+
+def test_coverage_is_followed_by_period(sets):
+    dated = NEW.assign(day=np.where(NEW.index < 1500, "2025-01-15", "2025-06-15"))
+    applied = sets.apply(dated)
+    rows = applied.rows()
+    is_covered = pd.Series([truth in json.loads(text) for truth, text in zip(rows.truth, rows.label_set, strict=True)])
+    by_period = [period["observed"]["set_coverage"]["value"] for period in applied.to_dict()["periods"]]
+    assert by_period == pytest.approx(is_covered.groupby(dated.day).mean().tolist())
+    assert "truth, observed" in applied.to_text() and "truth, expected" not in applied.to_text()
 
 
 def test_the_chance_of_a_small_calibration_sample_is_seldom_called_broken():

@@ -228,7 +228,9 @@ def _chart_periods(rule: SavedRule, monitoring: Monitoring, words: Words) -> Ite
         figure = figures.by_period(names, shares, ("planned", monitoring.planned_review), alarms)
         yield Chart("review-by-period", f"Share that {fate}", figure, shading, 260)
     for key in _list_watched_rates(rule):
-        series: dict[str, Sequence[Estimate | None]] = {"Expected": [period.expected[key] for period in periods]}
+        series: dict[str, Sequence[Estimate | None]] = {}
+        if key != "set_coverage":
+            series["Expected"] = [period.expected[key] for period in periods]
         if monitoring.observed is not None:
             series["Observed"] = _list_observed(periods, key)
         if any(rate and rate.value is not None for estimates in series.values() for rate in estimates):
@@ -260,7 +262,8 @@ def _show_periods(rule: SavedRule, monitoring: Monitoring, words: Words) -> Tabl
         columns.append(Column(_name_doubtful(rule)[0], [period.review for period in periods], percent))
     for key in dict.fromkeys(["accuracy", *_list_watched_rates(rule)]):
         name = _name_rate(rule, key, words)
-        columns.append(Column(f"{name}, expected", [period.expected[key] for period in periods], percent))
+        if key != "set_coverage":  # which only labels show
+            columns.append(Column(f"{name}, expected", [period.expected[key] for period in periods], percent))
         if monitoring.observed is not None:
             columns.append(Column(f"{name}, observed", _list_observed(periods, key), percent))
     columns.append(Column("Shifted", ["yes" if period.shift.detected else "no" for period in periods]))
