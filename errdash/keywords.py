@@ -69,8 +69,8 @@ class Keywords(TypedDict, total=False):
     """Column roles (detected unless given): the one folder under which paths are looked up (default: the file's).
     Must be a path."""
     embedding: Column | None
-    """Column roles (detected unless given): vectors, or the prefix of their columns (default: detected), or none.
-    A column's name or an array; a dict of arrays names models."""
+    """Column roles (detected unless given): vectors, or their columns' prefix (default: detected), or none. A
+    column's name or an array; a dict of arrays names models."""
     unknown: Label | None
     """Column roles (detected unless given): the truth that means none of the classes (default: detected), or none."""
     encoding: str | None

@@ -192,6 +192,7 @@ def list_arguments(evaluation: Evaluation) -> list[str]:
         "choose_on_file": list(related_files.name_tuning_tables(options)) or None,
         "for_file": for_file or None,
         "checked": None if project else _name_checked_file(evaluation),
+        "reference": (reference := evaluation.study.reference) and (reference.path or reference.name),
         "as_given": options.as_given and bool(evaluation.study.verdicts),
         "guess_score_label": options.guess_score_label and options.has("positive") and has_single_score and not project,
         "match_others": options.match_others and len(models) > 1 and options.has(*SET_BY_HAND),
