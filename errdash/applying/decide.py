@@ -251,8 +251,6 @@ def _apply_policy(rule: SavedRule, dataset: Dataset) -> tuple[Array, Array, Arra
     predicted = decisions.relabelled_rows.output.predicted
     if predicted is None:
         raise explain_damage("it needs a threshold or a column of predicted labels")
-    if rule.policy.label_sets is not None:
-        predicted = set_rows.predict_with_sets(rule.policy.label_sets, dataset)
     question = decisions.class_question
     class_score = question.ranked() if rule.label is not None and question.has_score else None
     wrongness = None if rule.policy.error_score is None else decisions.error_scores()

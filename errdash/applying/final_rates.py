@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from errdash.applying.counts import allow_for_groups
-from errdash.applying.coverage import RISK, JudgedCoverage, assign_pools, judge_coverage
+from errdash.applying.coverage import NO_KNOWN_ROW, JudgedCoverage, assign_pools, judge_pools
 from errdash.applying.decide import Decided
 from errdash.applying.findings import Observed
-from errdash.applying.reference import RIGHT, UNLABELLED, WRONG, Reference
+from errdash.applying.reference import MISSED, RATES, RIGHT, UNLABELLED, WRONG, Reference
 from errdash.applying.rule import SavedRule
 from errdash.applying.sample import SampledRates
-from errdash.metrics.arrays import Array, count_codes
+from errdash.metrics.arrays import Array
 from errdash.metrics.estimate import Estimate
 
 # Why a rate is undefined, for `words.fill`.
@@ -43,26 +43,37 @@ class FinalRate:
         return allow_for_groups(sampling.share(is_hit), sampling, self._design_effect)
 
 
-def judge_sets(rule: SavedRule, decided: Decided, observed: Observed | None) -> tuple[JudgedCoverage, ...]:
-    """Return the verdict on all rows, and then on each class that has labels. Rare classes are judged together."""
+def judge_sets(
+    rule: SavedRule, decided: Decided, observed: Observed | None, clustering: float
+) -> tuple[JudgedCoverage, ...]:
+    """Return the verdict on the model's classes, and then on each that has labels. Rare ones are judged together."""
     sets, truth, outcomes = rule.policy.label_sets, decided.stated_truth, decided.final_outcomes
     if sets is None or observed is None or truth is None or outcomes is None:
         return ()
     labelled = np.flatnonzero(truth >= 0)
     sampling, size = decided.sampling.take(labelled), len(sets.classes) + 1
     pools = assign_pools(sets, rule.true_classes)[truth[labelled]] + 1  # unknown classes come first
-    rows, masses = count_codes(pools, sampling.counts, size)[1:], sampling.totals(pools, size)[1:]
-    # Each threshold's chance counts in the whole by its classes' share of the new rows.
-    variance = np.sum(np.square(masses / (masses.sum() or 1)) / rule.calibration_rows)
-    overall_rows = 1 / variance if variance else max(rule.calibration_rows)
-    overall = judge_coverage((), observed.rows, observed.rates["set_coverage"], sets.target, overall_rows, RISK)
-    if sets.is_pooled or observed.is_drawn or overall.observed.value is None:
-        return (overall,)
-    shares, present = sampling.shares(outcomes[labelled] == RIGHT, pools, size)[1:], np.flatnonzero(rows)
-    by_class = []
-    for pool in present:
-        labels = sets.shared if sets.classes[pool] in sets.shared else (sets.classes[pool],)
-        share = allow_for_groups(shares[pool], sampling, rule.reference.design_effect)
-        calibration_rows, risk = rule.calibration_rows[pool], RISK / len(present)
-        by_class.append(judge_coverage(labels, int(rows[pool]), share, sets.target, calibration_rows, risk))
-    return overall, *by_class
+    is_covered, design_effect = outcomes[labelled] == RIGHT, rule.reference.design_effect
+    of_all = of_known = observed.rates["set_coverage"]
+    has_unknown = of_all.value is not None and not pools.all()
+    if has_unknown and observed.is_drawn:
+        of_known = _estimate_known_coverage(rule.reference, decided, labelled[pools == 0], clustering)
+    elif has_unknown:
+        of_known = allow_for_groups(sampling.share(is_covered, pools > 0, NO_KNOWN_ROW), sampling, design_effect)
+    shares = []
+    if not (sets.is_pooled or observed.is_drawn or of_known.value is None):
+        by_pool = sampling.shares(is_covered, pools, size)[1:]
+        shares = [allow_for_groups(share, sampling, design_effect) for share in by_pool]
+    overall, *by_class = judge_pools(sets, rule.calibration_rows, pools, sampling, of_known, shares)
+    return replace(overall, with_unknown=of_all if has_unknown else None), *by_class
+
+
+def _estimate_known_coverage(reference: Reference, decided: Decided, unknown: Array, clustering: float) -> Estimate:
+    """From a drawn sample. The `unknown` rows get an outcome of their own, which the rate leaves out."""
+    assert decided.final_outcomes is not None
+    outcomes, rate = decided.final_outcomes.copy(), RATES["set_coverage"]
+    outcomes[unknown] = MISSED
+    among = rate.among.copy()
+    among[:, MISSED] = False
+    of_known = replace(rate, among=among, otherwise=NO_KNOWN_ROW)
+    return SampledRates(reference, decided, outcomes).estimate_rates(slice(None), clustering, [of_known])[1][rate.key]

@@ -75,7 +75,7 @@ class Formulas:
         return self._distance() if key == "distance" else self._shifted_doubt() if is_shifted else self._doubt()
 
     def express_sets(self, sets: LabelSets) -> tuple[nw.Expr, nw.Expr, nw.Expr]:
-        """Return each set as a JSON list, its size, and the predicted code, which is that of a set's only label."""
+        """Return each set as a JSON list, its size, and whether it is exactly the predicted label."""
         chances = self._distribution()
         if not self._is_matrix and self._own == 1:  # the single score came first
             chances = chances[::-1]
@@ -89,7 +89,7 @@ class Formulas:
         listed = nw.concat_str(*names, separator=", ", ignore_nulls=True).fill_null("")
         size = self._steps.one(total([is_in.cast(nw.Int32) for is_in in members.values()]))
         only = total([is_in.cast(nw.Int32) * code for code, is_in in members.items()])
-        return nw.concat_str(nw.lit("["), listed, nw.lit("]")), size, either(size == 1, only, self.predicted)
+        return nw.concat_str(nw.lit("["), listed, nw.lit("]")), size, (size == 1) & (only == self.predicted)
 
     def _cut(self) -> float:
         roles = self._rule.roles.scores

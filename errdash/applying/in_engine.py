@@ -75,15 +75,17 @@ def decide_in_engine(
     is_automatic = has_score & is_inside
     if (reject := rule.policy.rejection) is not None:
         is_automatic &= nw.lit(False) if reject.threshold is None else formulas.wrongness(new.signals) <= reject.limit
-    predicted, set_columns = formulas.predicted, {}
+    set_columns = {}
     if rule.policy.label_sets is not None:
-        text, size, predicted = formulas.express_sets(rule.policy.label_sets)
+        text, size, is_accepted = formulas.express_sets(rule.policy.label_sets)
         set_columns = {"label_set": nw.when(is_automatic).then(text), "set_size": nw.when(is_automatic).then(size)}
-        is_automatic &= size == 1
+        is_automatic &= is_accepted
     doubtful = either(is_inside, nw.lit(rule.reference.doubtful_action), nw.lit("review"))
     added = {"decision": either(is_automatic & (decision != "review"), decision, doubtful)}
     if rule.label is not None:
-        label = predicted.replace_strict(dict(enumerate(formulas.classes)), default=None, return_dtype=nw.String)
+        label = formulas.predicted.replace_strict(
+            dict(enumerate(formulas.classes)), default=None, return_dtype=nw.String
+        )
         added["predicted_label"] = nw.when(has_score & is_inside & (formulas.zone != "review")).then(label)
     added |= set_columns
 

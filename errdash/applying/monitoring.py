@@ -68,6 +68,7 @@ class Monitoring(Period):
     date_column: str | None
     periods: tuple[Period, ...]  # empty without dates, or where all lie in one period
     notes: tuple[Check, ...]
+    clustering: float  # as `Counts` has it, of the whole file
     mean_size: float | None = None  # of label sets
     coverage: tuple[JudgedCoverage, ...] = ()  # of label sets, once labels have arrived: overall, and then by class
 
@@ -76,7 +77,7 @@ def monitor(rule: SavedRule, decided: Decided, date_column: str | None = None) -
     judged = decided.drop_unjudged_rows()
     monitoring = compare_with_reference(rule.policy, rule.reference, judged, date_column)
     if judged.sets is not None:
-        coverage = judge_sets(rule, judged, monitoring.observed)
+        coverage = judge_sets(rule, judged, monitoring.observed, monitoring.clustering)
         monitoring = replace(monitoring, mean_size=_measure_mean_size(judged, judged.sets), coverage=coverage)
     if judged is decided:
         return monitoring
@@ -161,6 +162,7 @@ def compare_with_reference(
         date_column=None if dated is None else dated.column,
         periods=tuple(periods),
         notes=(*_describe_sample(sample, whole), *_list_notes(reference, decided, whole, all_arrivals)),
+        clustering=everything.clustering,
     )
 
 

@@ -5,7 +5,6 @@ from typing import Literal
 
 import numpy as np
 
-from errdash.applying.set_rows import predict_with_sets
 from errdash.data import scores
 from errdash.data.dataset import find_scored
 from errdash.evaluation.model_evaluation import ModelEvaluation, narrow_test_rows, without_training_rows
@@ -245,8 +244,7 @@ class _Rows:
         if rejects:
             zones[outside & ~model.decisions.reject_rule.accepts(wrongness)] = REJECTED
         if (sets := model.policy.label_sets) is not None:
-            zones[sets.sizes(labelled) != 1] = REJECTED
-            predicted = predict_with_sets(sets, labelled)
+            zones[~sets.accepts(labelled)] = REJECTED
         wrong = predicted != labelled.truth
         outcomes = wrong.view(np.int8) + (wrong & (labelled.truth == code) & has_positive)
         score = "class_score" if by_class else "wrongness" if has_wrongness else None

@@ -177,7 +177,7 @@ class SavedRule:
         """The thresholds, such as "flag when P(fraud) ≥ 0.4"."""
         policy = self.policy
         if policy.label_sets is not None:
-            return "answer with a set of labels, and accept when it has exactly one"
+            return "answer with a set of labels, and accept when it is just the predicted label"
         steps = [rule.text for rule in (policy.decision, policy.rejection) if rule]
         if policy.cascade is None:
             return "; then ".join(steps)

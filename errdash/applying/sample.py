@@ -1,5 +1,7 @@
 """Which few hundred new rows to label, and the fair rates that their labels give."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -102,8 +104,10 @@ class SampledRates:
     def is_usable(self) -> bool:
         return bool(self._rounds)
 
-    def estimate_rates(self, index: Array | slice, clustering: float) -> tuple[int, dict[str, Estimate]]:
-        """Return how many of the rows at these positions have a label that counts, and their rates."""
+    def estimate_rates(
+        self, index: Array | slice, clustering: float, wanted: Sequence[Rate] = ()
+    ) -> tuple[int, dict[str, Estimate]]:
+        """Return how many of the rows at these positions have a label that counts, and the wanted rates (or all)."""
         rows = np.arange(len(self._kinds))[index]
         places = np.flatnonzero(np.isin(self._drawn, rows))
         outcomes = np.where(self._is_settled, self._outcomes[self._drawn], RIGHT)[places]
@@ -111,7 +115,8 @@ class SampledRates:
         checked = CheckedRows(len(self._drawn), places, positions, outcomes, self._is_settled)
         counted = np.intersect1d(np.concatenate([drawn.places for drawn in self._rounds]), places)
         design_effect = self._reference.design_effect * clustering
-        rates = {key: self._estimate_rate(RATES[key], rows, checked, design_effect) for key in self._reference.rates}
+        wanted = wanted or [RATES[key] for key in self._reference.rates]
+        rates = {rate.key: self._estimate_rate(rate, rows, checked, design_effect) for rate in wanted}
         return int(self._is_settled[counted].sum()), rates
 
     def _estimate_rate(self, rate: Rate, rows: Array, checked: CheckedRows, design_effect: float) -> Estimate:

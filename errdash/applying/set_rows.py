@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from errdash.data.dataset import Dataset
-from errdash.data.scores import require_predicted
 from errdash.metrics.arrays import Array
 from errdash.policy.label_sets import LabelSets
 
@@ -25,14 +24,6 @@ def mark_covered(packed: Array, truth: Array) -> Array:
     has_bit = (truth >= 0) & (truth < 8 * packed.shape[1])
     byte, bit = np.divmod(np.where(has_bit, truth, 0), 8)
     return np.asarray(has_bit & (packed[np.arange(len(packed)), byte] >> (7 - bit) & 1).astype(bool))
-
-
-def predict_with_sets(sets: LabelSets, rows: Dataset) -> Array:
-    """Return a set's only label, which need not be the model's prediction; and for any other set, that prediction."""
-    predicted = require_predicted(rows.output).copy()
-    for block, members in sets.members(rows):
-        predicted[block] = np.where(members.sum(axis=1) == 1, members.argmax(axis=1), predicted[block])
-    return predicted
 
 
 def spell_label(label: str) -> str:

@@ -8,6 +8,7 @@ from errdash.applying.rule import SavedRule
 from errdash.applying.scope import Requirement
 from errdash.applying.set_rows import spell_label
 from errdash.metrics.arrays import complement
+from errdash.policy.label_sets import LabelSets
 from errdash.wording import exact
 
 Operator = Literal["<", "<=", ">", ">="]
@@ -68,10 +69,28 @@ def explain_no_line(rule: SavedRule) -> str:
     """Return why there is no line of SQL or Python."""
     reason = "it does more than compare columns with numbers"
     if rule.policy.label_sets is not None:
-        reason = f"label sets do so only from up to {MOST_SET_CLASSES} columns of probabilities, and without a filter"
+        reason = _explain_no_set_line(rule, rule.policy.label_sets)
     elif rule.score_source in ("neighbours", "learned"):
         reason = "it searches a reference" if rule.score_source == "neighbours" else "its variant is learned"
     return f"This rule does not fit in a line: {reason}."
+
+
+def _explain_no_set_line(rule: SavedRule, sets: LabelSets) -> str:
+    stated = rule.roles.scores
+    if rule.requirements:
+        return "its label sets have a filter"
+    if len(sets.classes) > MOST_SET_CLASSES:
+        return f"its label sets have more than {MOST_SET_CLASSES} classes"
+    source = "scores that are not one column a class"
+    if stated is not None and stated.kind in ("logit", "logits"):
+        source = "logits"
+    elif stated is not None and stated.kind == "confidence":
+        source = "a confidence"
+    elif stated is not None and stated.unit != "plain":
+        source = "percentages" if stated.unit == "percent" else "logarithms"
+    elif stated is not None and stated.has_members:
+        source = "an ensemble's members"
+    return f"its label sets come from {source}, and a line needs plain columns of probabilities"
 
 
 def _write_requirement(requirement: Requirement) -> str:

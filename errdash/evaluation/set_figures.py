@@ -29,9 +29,12 @@ class ClassFigures:
 class SetFigures:
     sets: LabelSets
     coverage: Estimate  # of all rows. One without an answer, or of an unknown class, is never covered
+    known_coverage: Estimate  # of the rows of the model's classes, which the promise is about
     mean_size: Estimate
     single_share: Estimate
     single_accuracy: Estimate  # of the rows with one label
+    accepted_share: Estimate  # the rows whose one label is the model's prediction
+    accepted_accuracy: Estimate
     empty_share: Estimate
     unknown_share: float
     classes: tuple[ClassFigures, ...]  # the model's own, as far as they have rows
@@ -58,9 +61,12 @@ def measure_sets(rows: Dataset, sets: LabelSets) -> SetFigures:
     return SetFigures(
         sets=sets,
         coverage=sampling.share(is_covered),
+        known_coverage=sampling.share(is_covered, is_known[rows.truth], "No row is of one of the model's classes."),
         mean_size=mean_loss(charged_sizes, sampling) if charged_sizes.any() else Estimate(0.0),
         single_share=sampling.share(sizes == 1),
         single_accuracy=sampling.share(is_covered, sizes == 1, "No set has exactly one label."),
+        accepted_share=sampling.share(sets.accepts(rows)),
+        accepted_accuracy=sampling.share(is_covered, sets.accepts(rows), "No row is accepted."),
         empty_share=sampling.share(sizes == 0),
         unknown_share=float(totals[~is_known].sum() / totals.sum()),
         classes=classes,
@@ -69,10 +75,11 @@ def measure_sets(rows: Dataset, sets: LabelSets) -> SetFigures:
 
 def describe_promise(sets: LabelSets, words: Words) -> str:
     """Return what conformal prediction gives, and for which classes."""
-    promise = f"A set holds the truth for at least {plain_percent(sets.target)} of new {words.rows}"
+    target = plain_percent(sets.target)
+    promise = f"On {words.rows} like those it was chosen on, a set holds the truth for at least {target}"
     average = "That is an average over calibration sets, not a promise with a certainty."
     if sets.is_pooled:
-        return f"{promise} of the model's classes together, but not in each class. {average}"
+        return f"{promise} in the model's classes together, but not in each class. {average}"
     if not sets.shared:
         return f"{promise} in each of the model's classes. {average}"
     shared = listed([words.label(label) for label in sets.shared], MOST_NAMED)

@@ -1,4 +1,4 @@
-"""Conformal label sets as a part of the Policy. A row with exactly one label is accepted, with that label."""
+"""Conformal label sets as a part of the Policy. A row is accepted where its set is just the predicted label."""
 
 import json
 from collections.abc import Hashable, Iterator
@@ -70,11 +70,18 @@ class LabelSets:
         """Return whether each row's set holds its truth."""
         return summarise_sets(dataset, self).is_covered
 
-    def write_sets(self, dataset: Dataset) -> list[str]:
-        """Return each row's set as a JSON list. Its only label need not be the model's prediction."""
+    def accepts(self, dataset: Dataset) -> Array:
+        """Return whether each row's set is exactly the model's prediction."""
+        return summarise_sets(dataset, self).is_accepted
+
+    def list_sets(self, dataset: Dataset) -> list[list[str]]:
+        """Return the labels in each row's set. They need not include the model's prediction."""
         labels = np.array(dataset.classes, object)
-        sets = (labels[is_member].tolist() for _, members in self.members(dataset) for is_member in members)
-        return [json.dumps(label_set, ensure_ascii=False) for label_set in sets]
+        return [labels[is_member].tolist() for _, members in self.members(dataset) for is_member in members]
+
+    def write_sets(self, dataset: Dataset) -> list[str]:
+        """Return each row's set as a JSON list."""
+        return [json.dumps(label_set, ensure_ascii=False) for label_set in self.list_sets(dataset)]
 
     def _list_thresholds(self, dataset: Dataset) -> tuple[Array, Array | None]:
         """Return lines of thresholds for the dataset's classes, and each row's line if there are several."""
@@ -92,16 +99,19 @@ class SetSummary:
 
     sizes: Array
     is_covered: Array  # all false where there is no truth
+    is_accepted: Array
 
 
 @cached
 def summarise_sets(dataset: Dataset, sets: LabelSets) -> SetSummary:
     sizes, is_covered = np.empty(len(dataset), np.int32), np.zeros(len(dataset), bool)
+    predicted, is_accepted = scores.require_predicted(dataset.output), np.empty(len(dataset), bool)
     for block, members in sets.members(dataset):
         sizes[block] = np.count_nonzero(members, axis=1)
+        is_accepted[block] = (sizes[block] == 1) & (members.argmax(axis=1) == predicted[block])
         if dataset.true_codes is not None:
             is_covered[block] = scores.pick_columns(members, dataset.truth[block])
-    return SetSummary(sizes, is_covered)
+    return SetSummary(sizes, is_covered, is_accepted)
 
 
 def require_probabilities(dataset: Dataset) -> None:

@@ -213,7 +213,7 @@ class Decisions:
         if self.policy.rejection is not None:
             is_doubtful = is_doubtful | ~self.policy.rejection.accepts(self.error_scores())
         if self.policy.label_sets is not None:
-            is_doubtful = is_doubtful | (self.policy.label_sets.sizes(self.dataset) != 1)
+            is_doubtful = is_doubtful | ~self.policy.label_sets.accepts(self.dataset)
         if self.dataset.output.unscored is not None:  # as a saved rule does
             is_doubtful = is_doubtful | self.dataset.output.unscored
         return is_doubtful

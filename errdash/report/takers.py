@@ -10,7 +10,7 @@ from errdash.evaluation.set_figures import measure_model_sets
 from errdash.render.blocks import Tile
 from errdash.render.metric_blocks import build_share_tile
 from errdash.render.picture import Lane, Picture
-from errdash.wording import percent, plain_percent, quoted
+from errdash.wording import percent, quoted
 
 
 def has_taker(model: ModelEvaluation) -> bool:
@@ -23,7 +23,7 @@ def build_picture(model: ModelEvaluation) -> Picture:
     """Return who answers the rows, and how many of the final answers are wrong."""
     decisions, words = cascade.decide_unseen_rows(model), model.words
     if model.policy.label_sets is not None:
-        kinds, names = ("lack the truth", "hold the truth"), ("get one label", "go to review")
+        kinds, names = ("lack the truth", "hold the truth"), ("are accepted", "go to review")
         is_wrong = ~model.policy.label_sets.covers(decisions.dataset)
     else:
         kinds, names = ("wrong", "right"), (f"answered by {quoted(model.name)}", f"answered by {words.taker}")
@@ -43,13 +43,11 @@ def build_key_figures(model: ModelEvaluation) -> list[Tile]:
 def _build_set_tiles(model: ModelEvaluation) -> list[Tile]:
     figures = measure_model_sets(model)
     return [
-        *build_share_tile(
-            "Sets that hold the truth", figures.coverage, f"target: {plain_percent(figures.sets.target)}"
-        ),
+        *build_share_tile("Sets that hold the truth", figures.known_coverage, sets.describe_target(figures)),
         Tile(
             "Labels a set", sets.format_size(figures.mean_size.value), f"of {len(figures.sets.classes):,}, on average"
         ),
-        *build_share_tile("Right among those with one label", figures.single_accuracy),
+        *build_share_tile("Right among the accepted", figures.accepted_accuracy),
     ]
 
 

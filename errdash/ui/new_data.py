@@ -63,7 +63,7 @@ def offer_rule(evaluation: Evaluation) -> None:
     wider = f"The rule and these figures are not only for the {rows} where {describe_filter(selection)}."
     with st.container(border=True, key="use-rule", gap="xsmall"):
         show.heading("Use this rule")
-        show.lead("", line.decision, line.rejection, line.outcome, chosen_for, wider if selection else "")
+        show.lead("", line.decision, line.rejection, line.taker, line.outcome, chosen_for, wider if selection else "")
         _disclose_contents(evaluation)
         with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
             name = f"{file_name(f'{model.name} rule')}.json"

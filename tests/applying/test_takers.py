@@ -13,6 +13,7 @@ import errdash
 from errdash import InputError, Rule
 from errdash.applying.coverage import RISK, judge_coverage
 from errdash.applying.rule import SavedRule
+from errdash.applying.snippets import explain_no_line
 from errdash.cli import main
 from errdash.metrics.estimate import proportion
 from tests.support.engines import IN_PROCESS, as_pandas
@@ -111,9 +112,11 @@ def test_each_row_gets_its_set_and_spreadsheets_get_it_safely(sets, tmp_path):
     rows = pd.read_csv(tmp_path / "sets.csv")
     assert rows.label_set.map(json.loads).tolist() == wanted
     assert rows.set_size.tolist() == list(map(len, wanted))
-    assert (rows.decision == "accept").tolist() == [len(labels) == 1 for labels in wanted]
-    accepted = applied.rows().query("decision == 'accept'")
-    assert accepted.predicted_label.tolist() == [labels[0] for labels in wanted if len(labels) == 1]
+    predicted = predictions_of(NEW).tolist()
+    assert (rows.decision == "accept").tolist() == [
+        labels == [own] for labels, own in zip(wanted, predicted, strict=True)
+    ]
+    assert applied.rows().predicted_label.tolist() == predicted
     is_covered = pd.Series([truth in labels for truth, labels in zip(NEW.truth, wanted, strict=True)])
     found = applied.to_dict()["sets"]
     assert found["overall"]["coverage"]["value"] == pytest.approx(is_covered.mean())
@@ -183,6 +186,7 @@ def test_sets_on_logits_are_refused_in_an_engine():
     logits = SMALL.assign(**np.log(SMALL[COLUMNS] + 1e-6) + 3)
     rule = reloaded(logits, truth="truth", logits=COLUMNS, classes=CLASSES, set_coverage=0.9)
     assert rule.to_sql() is None
+    assert "come from logits" in explain_no_line(rule._saved)
     with pytest.raises(InputError, match="label sets on anything but probabilities"):
         rule.apply(pa.Table.from_pandas(logits))
 

@@ -67,7 +67,7 @@ def test_without_a_split_figures_are_cross_fitted_and_thresholds_come_from_all_r
     found, sets = sets_of(ROWS), model.policy.label_sets
     check_figures(found, ROWS, list(expected))
     assert {name: part["threshold"] for name, part in found["classes"].items()} == loop_thresholds(ROWS)
-    assert model.decisions.automated_share == pytest.approx(found["single_share"])
+    assert model.decisions.automated_share == pytest.approx(found["accepted_share"])
 
     def read_sets(rows):
         return [set(json.loads(text)) for text in sets.write_sets(rows)]
@@ -82,7 +82,9 @@ def test_a_results_rows_carry_their_sets():
     rows = errdash.evaluate(ROWS, set_coverage=0.9, choose_on="part = tune").rows().sort_values("row")
     assert [set(json.loads(text)) for text in rows.label_set] == expected
     assert list(rows.set_size) == list(map(len, expected))
-    assert list(rows.decision) == ["accept" if len(labels) == 1 else "review" for labels in expected]
+    assert list(rows.decision == "accept") == [
+        labels == {own} for labels, own in zip(expected, test.y_pred, strict=True)
+    ]
 
 
 def test_the_order_of_the_rows_changes_nothing():

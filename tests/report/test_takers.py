@@ -71,13 +71,14 @@ def test_the_metrics_of_sets_agree_with_the_rows():
     rows = result.rows()
     is_covered = pd.Series([f'"{truth}"' in text for truth, text in zip(rows.truth, rows.label_set, strict=True)])
     is_single = (rows.set_size == 1).to_numpy()
+    is_accepted = (rows.decision == "accept").to_numpy()
     expected = {
         "set_coverage": is_covered.mean(),
         "worst_class_coverage": is_covered.groupby(rows.truth.astype(str).to_numpy()).mean().min(),
         "set_size": rows.set_size.mean(),
         "single_share": is_single.mean(),
-        "accepted_accuracy": is_covered[is_single].mean(),
-        "accepted_error_rate": 1 - is_covered[is_single].mean(),
+        "accepted_accuracy": is_covered[is_accepted].mean(),
+        "accepted_error_rate": 1 - is_covered[is_accepted].mean(),
     }
     assert {key: result.metrics[key].value for key in expected} == pytest.approx(expected)
     assert "set_coverage or single_share" in result.metrics["coverage"].reason

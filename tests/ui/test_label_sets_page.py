@@ -31,3 +31,8 @@ def test_the_report_offers_their_section_only_where_there_are_sets(stored):
     handle = stored(multiclass(200))
     assert "Label sets" not in [box.label for box in opened("report", handle).checkbox]
     assert "Label sets" in [box.label for box in opened("report", handle, set_coverage="0.8").checkbox]
+
+
+def test_the_box_that_saves_the_rule_names_the_sets(stored):
+    text = text_of(opened("rejection", stored(multiclass()), set_coverage="0.9"))
+    assert "whose set is just the predicted label" in text.partition("Use this rule")[2]

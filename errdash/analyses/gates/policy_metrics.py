@@ -38,9 +38,7 @@ def _decide_unseen_rows(model: ModelEvaluation) -> Decisions:
 
 
 def _mark_errors(decisions: Decisions) -> Array:
-    """Return whether each row's final answer is wrong. A set's only label need not be the model's prediction."""
-    if decisions.policy.label_sets is not None:
-        return ~decisions.policy.label_sets.covers(decisions.dataset)
+    """Return whether each row's final answer is wrong."""
     return error_mask(decisions.relabelled_rows) if decisions.policy.cascade is None else decisions.cascade_errors()
 
 

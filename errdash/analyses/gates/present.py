@@ -103,7 +103,8 @@ def _describe_scope(model: ModelEvaluation, metric: Metric) -> str:
         return f"{scope}, leaving out those that trained the error score" if model.has_training_rows else scope
     if metric.key == "worst_class_coverage":
         weakest = min(measure_model_sets(model).classes, key=lambda part: part.coverage.value or 0)
-        return f", for {model.words.label(weakest.label)}"
+        interval = "the interval is for the lowest of all classes, so it can be wider than this class's own"
+        return f", for {model.words.label(weakest.label)}; {interval}"
     if metric in UNKNOWN_METRICS:
         return f", by {quoted(model.variant.label)}"
     if model.policy.band is not None and is_outside_band(metric):

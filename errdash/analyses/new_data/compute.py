@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from errdash.applying.coverage import JudgedCoverage
+from errdash.applying.coverage import STATUS, JudgedCoverage
 from errdash.applying.decide import Decided
 from errdash.applying.findings import DISTANCE_BAR, Observed
 from errdash.applying.monitoring import Monitoring, Period
@@ -12,7 +12,6 @@ from errdash.metrics.estimate import Estimate
 from errdash.render.plain_data import Json
 
 SCHEMA = 1
-_STATUS = {"held": "held", "broken": "broken", "too few rows to tell": "unclear"}
 
 
 def as_dict(rule: SavedRule, decided: Decided, monitoring: Monitoring) -> Json:
@@ -40,14 +39,20 @@ def _write_sets(rule: SavedRule, target: float, monitoring: Monitoring) -> Json:
         "target": target,
         "mean_size": monitoring.mean_size,
         "planned_mean_size": rule.reference.mean_size,
-        "overall": _write_coverage(judged[0]) if judged else None,
+        "overall": _write_overall(judged[0], monitoring.observed) if judged and monitoring.observed else None,
         "classes": {label: _write_coverage(part) for part in judged for label in part.labels},
     }
 
 
+def _write_overall(judged: JudgedCoverage, observed: Observed) -> Json:
+    """The coverage counts rows of unknown classes as misses. The status is that of the known coverage."""
+    rates = {"coverage": observed.rates["set_coverage"], "known_coverage": judged.observed}
+    return _write_coverage(judged) | {"rows": observed.rows} | _write_rates(rates)
+
+
 def _write_coverage(judged: JudgedCoverage) -> Json:
     coverage = _write_rates({"coverage": judged.observed})
-    return {"rows": judged.rows, **coverage, "floor": judged.floor, "status": _STATUS[judged.verdict]}
+    return {"rows": judged.rows, **coverage, "floor": judged.floor, "status": STATUS[judged.verdict]}
 
 
 def _write_period(period: Period) -> Json:
@@ -74,7 +79,7 @@ def _write_observed(observed: Observed) -> Json:
         **_write_rates(observed.rates),
         "expected": _write_rates(observed.expected),
         "promises": {
-            judged.rate.key: {"target": judged.promise.bound, "status": _STATUS[judged.verdict]}
+            judged.rate.key: {"target": judged.promise.bound, "status": STATUS[judged.verdict]}
             for judged in observed.promises
         },
     }

@@ -235,7 +235,9 @@ def _chart_periods(rule: SavedRule, monitoring: Monitoring, words: Words) -> Ite
             series["Observed"] = _list_observed(periods, key)
         if any(rate and rate.value is not None for estimates in series.values() for rate in estimates):
             before = rule.reference.rates[key]
-            level = _list_bounds(rule).get(key, None if before is None else ("was", before))
+            # The sets' target is not about rows of unknown classes, which the periods count.
+            bounds = {} if any(part.with_unknown for part in monitoring.coverage) else _list_bounds(rule)
+            level = bounds.get(key, None if before is None else ("was", before))
             title = _name_rate(rule, key, words) + (", expected" if monitoring.observed is None else "")
             yield Chart(f"{key}-by-period", title, figures.by_period(names, series, level, alarms), shading, 260)
 

@@ -127,7 +127,11 @@ def _name_truth(model: ModelEvaluation, at: int) -> str | None:
 
 
 def _name_labels(model: ModelEvaluation, names: tuple[str, ...], is_given: Array) -> str:
-    given = model.words.each([names[code] for code in np.flatnonzero(is_given)])
+    return _join_labels(model, [names[code] for code in np.flatnonzero(is_given)])
+
+
+def _join_labels(model: ModelEvaluation, labels: list[str]) -> str:
+    given = model.words.each(labels)
     return listed(given) if len(given) > 8 else ", ".join(given) or "no label"
 
 
@@ -139,7 +143,7 @@ def build_answers(model: ModelEvaluation, index: Array) -> list[Answer]:
     has_rule = model.policy.rejection or model.policy.cascade or model.policy.label_sets
     is_rejected = decisions.doubtful()[index] if has_rule else np.zeros(len(index), bool)
     about = "" if model.all_labels is None else f" about {model.words.positive}"
-    answers = []
+    set_facts, answers = _list_set_facts(model, index), []
     for place, at in enumerate(index.tolist()):
         outcome: Outcome = "right" if truth[place] == predicted[place] else "wrong"
         verdict = capital(outcome) + about + (f", to {model.words.taker}" if is_rejected[place] else "")
@@ -149,8 +153,17 @@ def build_answers(model: ModelEvaluation, index: Array) -> list[Answer]:
             outcome, verdict = "", ""
         prediction = "undecided" if in_band[place] else _name_prediction(model, at, int(predicted[place]))
         bars = _build_bars(model, at, prediction, is_mistake=outcome == "wrong")
-        answers.append(Answer(model.name, prediction, outcome, verdict, bars, [] if bars else _list_scores(model, at)))
+        facts = [*set_facts[place], *([] if bars else _list_scores(model, at))]
+        answers.append(Answer(model.name, prediction, outcome, verdict, bars, facts))
     return answers
+
+
+def _list_set_facts(model: ModelEvaluation, index: Array) -> list[list[tuple[str, str]]]:
+    """Return each row's label set, where the policy has them."""
+    if model.policy.label_sets is None or not len(index):
+        return [[] for _ in index]
+    label_sets = model.policy.label_sets.list_sets(model.test_rows.take(index))
+    return [[("Label set", _join_labels(model, labels))] for labels in label_sets]
 
 
 def _name_prediction(model: ModelEvaluation, at: int, code: int) -> str | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from errdash.analyses.analysis import Analysis
+from errdash.analyses.new_data.label_sets import name_classes
 from errdash.analyses.sets import compute
 from errdash.data.conditions import Condition
 from errdash.evaluation.evaluation import Evaluation
@@ -28,7 +29,7 @@ from errdash.render.blocks import (
     format_interval,
 )
 from errdash.render.targets import Target
-from errdash.wording import MISSING, capital, percent, plain_percent, whole
+from errdash.wording import MISSING, capital, listed, percent, plain_percent, whole
 
 
 def format_size(size: float | None) -> str:
@@ -38,16 +39,42 @@ def format_size(size: float | None) -> str:
 def describe_rule(sets: LabelSets, words: Words) -> str:
     """Return the sets' part of a policy, to stand where "accept when ..." would."""
     scope = "over all classes" if sets.is_pooled else "by class"
-    return f"{plain_percent(sets.target)} coverage {scope}; accept {words.rows} with exactly one label"
+    return f"{plain_percent(sets.target)} coverage {scope}; accept {words.rows} whose set is just the predicted label"
 
 
 def describe_sets(model: ModelEvaluation) -> str:
+    """Return the main figures, after any broken promise."""
     figures, words = measure_model_sets(model), model.words
-    return (
-        f"Sets of {format_size(figures.mean_size.value)} labels on average hold the truth for "
-        f"{percent(figures.coverage.value)} of the {words.rows}, and {percent(figures.single_share.value)} get "
-        "exactly one label."
-    )
+    covered = f"{percent(figures.coverage.value)} of the {words.rows}"
+    if figures.unknown_share and figures.classes:
+        known = f"{percent(figures.known_coverage.value)} of the {words.rows} of the model's classes"
+        covered = f"{known} ({percent(figures.coverage.value)} of all)"
+    single, accepted = percent(figures.single_share.value), percent(figures.accepted_share.value)
+    fewer = "" if accepted == single else f"; only {accepted} are accepted, as it must be the predicted one"
+    size = format_size(figures.mean_size.value)
+    text = f"Sets of {size} labels on average hold the truth for {covered}, and {single} get exactly one label{fewer}."
+    return f"{_describe_breach(model)} {text}".lstrip()
+
+
+def _describe_breach(model: ModelEvaluation) -> str:
+    broken = [part for part in compute.confirm_coverage(model) if part.verdict == "broken"]
+    if not broken:
+        return ""
+    target, words = plain_percent(measure_model_sets(model).sets.target), model.words
+    breach = f"The promise of {target} coverage broke on the reported {words.rows}"
+    if not broken[0].labels:
+        return f"{breach}, at {percent(broken[0].observed.value)}."
+    names = [f"{name_classes(part, words)} ({percent(part.observed.value)})" for part in broken]
+    return f"{breach}, in {listed(names, 4)}."
+
+
+def _describe_confirmation(model: ModelEvaluation) -> str:
+    judged, rows = compute.confirm_coverage(model), model.words.rows
+    if not judged or any(part.verdict == "broken" for part in judged):
+        return ""
+    if judged[0].verdict == "held":
+        return f"Overall, the promised coverage held on the reported {rows}."
+    return f"The reported {rows} are too few to tell whether the promised coverage held."
 
 
 def describe_shortfall(model: ModelEvaluation) -> str:
@@ -90,14 +117,14 @@ def answer(evaluation: Evaluation) -> list[str]:
     model = evaluation.focus
     if model.options.has("set_coverage") and (problem := model.problem_with("taker")):
         return [problem.message]
-    return collect_sentences(model, describe_sets, describe_shortfall, _describe_model_promise)
+    return collect_sentences(model, describe_sets, _describe_confirmation, describe_shortfall, _describe_model_promise)
 
 
 def blocks(evaluation: Evaluation) -> Iterator[Block]:
     """Yield what the Rejection page shows under sets, below their controls."""
     model = evaluation.focus
     figures = measure_model_sets(model)
-    yield Lead(describe_sets(model), collect_sentences(model, describe_shortfall))
+    yield Lead(describe_sets(model), collect_sentences(model, _describe_confirmation, describe_shortfall))
     yield Tiles(fill_tiles(_list_tiles(figures), model.words))
     yield Charts("sets", list_charts(model))
     if promise := _describe_model_promise(model):
@@ -106,31 +133,37 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
     yield Folded("Each class's sets", [_build_class_table(model, figures)])
 
 
+def describe_target(figures: SetFigures) -> str:
+    """Return what stands beside the known coverage."""
+    target = f"target {plain_percent(figures.sets.target)}"
+    return f"{target}; {percent(figures.coverage.value)} with unknown classes" if figures.unknown_share else target
+
+
 def _list_tiles(figures: SetFigures) -> list[Tile]:
-    accuracy, single = figures.single_accuracy, figures.single_share.value or 0
+    accuracy, accepted = figures.accepted_accuracy, figures.accepted_share.value or 0
     return [
         Tile(
             "Coverage",
-            percent(figures.coverage.value),
-            format_interval(figures.coverage, percent),
-            f"target {plain_percent(figures.sets.target)}",
-            "The share of {rows} whose set holds the truth, with its 95% interval.",
+            percent(figures.known_coverage.value),
+            format_interval(figures.known_coverage, percent),
+            describe_target(figures),
+            "Of the {rows} of the model's classes, the share whose set holds the truth, with its 95% interval.",
             is_main=True,
         ),
         Tile("Labels a set", format_size(figures.mean_size.value), "on average", help="Smaller sets say more."),
         Tile(
-            "One label",
-            percent(single),
+            "Accepted",
+            percent(accepted),
             "" if accuracy.value is None else f"{percent(accuracy.value)} of them right",
-            help="These {rows} are accepted with that label. The promise is not about them alone.",
+            help="{Rows} whose set is just the predicted label. The promise is not about them alone.",
             is_main=True,
             target=Target.of(Condition("@decision", "=", "accept")),
         ),
         Tile(
             "Sent to review",
-            percent(1 - single),
+            percent(1 - accepted),
             f"{percent(figures.empty_share.value)} of all have no label" if figures.empty_share.value else "",
-            help="{Rows} whose set has several labels, or none.",
+            help="{Rows} whose set has several labels, none, or one that is not the predicted label.",
             target=Target.of(Condition("@decision", "=", "review")),
         ),
     ]
