@@ -1,11 +1,12 @@
 from errdash.analyses.analysis import stamp_blocks
 from errdash.analyses.errors import present as errors
+from errdash.analyses.errors.compute import list_baselines
 from errdash.evaluation.metric_table import ERROR_AREAS, METRICS
 from errdash.ui import choices, learning, session, show
 
 model = session.model()
 metrics = {metric.key: metric.label for metric in ERROR_AREAS}
-variants = {variant.key: variant.label for variant in model.variants}
+variants = {variant.key: variant.label for variant in list_baselines(model)}
 controls = {
     "rank": lambda _: choices.select("rank", "Rank and test by", metrics, width=260),
     "learning": lambda _: learning.draw_form(model),

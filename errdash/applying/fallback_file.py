@@ -8,6 +8,7 @@ import pandas as pd
 from errdash.applying.rule import FallbackModel, SavedRule
 from errdash.building.labels import read_codes
 from errdash.building.scores import build_output, read_scores
+from errdash.data.layout import Layout
 from errdash.data.output import NO_ANSWER
 from errdash.data.scores import require_predicted
 from errdash.engines.table import require_in_memory
@@ -30,12 +31,11 @@ def read_fallback_answers(rule: SavedRule, sheet: Sheet, upload: Upload, checks:
     require_in_memory(upload, "Give only its answers to the deferred rows.", "defer_to")
     roles = rule.fallback.roles
     other = _keep_own_rows(upload.table(roles.sheet if roles.sheet in upload.sheets else None), roles.model)
-    stated = roles.truth if roles.is_graded else roles.pred or roles.scores
-    assert stated is not None
-    names = {match_column(column, other.columns): column for column in stated.columns}
+    stated = _list_answer_columns(roles)
+    names = {match_column(column, other.columns): column for column in stated}
     if None in names:
         raise InputError(
-            f"The rule reads the answers of {rule.taker} from {quote_list(stated.columns, 10)}, but "
+            f"The rule reads the answers of {rule.taker} from {quote_list(stated, 10)}, but "
             f"{upload.name} has {quote_list(other.columns, 20)}. Add or rename what is missing.",
             "defer_to",
         )
@@ -47,6 +47,27 @@ def read_fallback_answers(rule: SavedRule, sheet: Sheet, upload: Upload, checks:
     sides = other.frame.drop(columns=[name for name in other.frame if name in names or _is_own_output(rule, name)])
     positions = _match_rows(rule, sheet, sides.assign(**{_ANSWER: answers}), upload.name, checks)
     return np.where(positions < 0, ABSENT, answers[positions])
+
+
+def refuse_own_answers(rule: SavedRule, upload: Upload, fallback_file: Upload) -> None:
+    """One file may serve for both models only where each has its own columns, rows or sheet."""
+    if rule.fallback is None or upload.checksum != fallback_file.checksum:
+        return
+    own, other = (
+        (roles.sheet, roles.model, _list_answer_columns(roles)) for roles in (rule.roles, rule.fallback.roles)
+    )
+    if own == other:
+        raise InputError(
+            f"The file given for {rule.taker} is this same file, with the first model's answers. "
+            f"Give the answers of {rule.taker}.",
+            "defer_to",
+        )
+
+
+def _list_answer_columns(roles: Layout) -> list[str]:
+    stated = roles.truth if roles.is_graded else roles.pred or roles.scores
+    assert stated is not None
+    return list(stated.columns)
 
 
 def _keep_own_rows(sheet: Sheet, model: tuple[str, str] | None) -> Sheet:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from errdash.applying.fallback_file import read_fallback_answers
+from errdash.applying.fallback_file import read_fallback_answers, refuse_own_answers
 from errdash.applying.label_batches import merge_labels
 from errdash.applying.rule import SavedRule, StandIns
 from errdash.applying.sample_file import is_sample, merge_draws, read_sample
@@ -56,6 +56,8 @@ def read_rows(
     fallback_file: Upload | None = None,
     same_units: bool = False,
 ) -> NewRows:
+    if fallback_file is not None:
+        refuse_own_answers(rule, upload, fallback_file)
     layout = rule.roles
     sheet = upload.table(layout.sheet if layout.sheet in upload.sheets else None)
     needed = list(spellings(rule, sheet.columns, "file"))

@@ -46,7 +46,12 @@ def format_estimate(estimate: Estimate, show: Formatter = wording.percent) -> st
 
 def add_sign(show: Formatter) -> Formatter:
     """Return the format for differences. That of two percentages is in points."""
-    return lambda value: ("+" if value is not None and value > 0 else "") + show(value).replace("%", " pts")
+
+    def show_signed(value: float | None) -> str:
+        is_gain = value is not None and value > 0 and show(value) != show(0)
+        return ("+" if is_gain else "") + show(value).replace("%", " pts")
+
+    return show_signed
 
 
 @dataclass(frozen=True)

@@ -125,7 +125,9 @@ def _own_chance(line: Line[RiskCurve]) -> Trace:
     return level | {"meta": f"{escape_text(line.name, 40)}: chance"}
 
 
-def accuracy_rejection(lines: Sequence[Line[RiskCurve]], shaded: Line[RiskCurve] | None, rows: str) -> Figure:
+def accuracy_rejection(
+    lines: Sequence[Line[RiskCurve]], shaded: Line[RiskCurve] | None, rows: str, fate: str = "sent to review"
+) -> Figure:
     """`shaded` has its gain over base accuracy filled in, and any harm too, since the metric clips that away."""
     lowest = 1 - max(line.curve.worst_risk for line in lines)
     margin, start = max(1 - lowest, 0.01) * 0.1, lines[-1].curve.accuracy[-1]
@@ -150,7 +152,7 @@ def accuracy_rejection(lines: Sequence[Line[RiskCurve]], shaded: Line[RiskCurve]
         traces += map(_own_chance, lines)
         for line in lines if len(lines) <= MOST_BANDS else ():
             traces.append(area_between(line.curve.rejected, *line.curve.accuracy_band, _shade(line), BAND))
-    x_title = f"{escape_text(capital(rows), 80)} sent to review"
+    x_title = f"{escape_text(capital(rows), 80)} {fate}"
     hover = f"{x_title}: %{{x:.1%}}<br>Accuracy on the rest: %{{y:.2%}}"
     traces += [_trace(line, line.curve.rejected, line.curve.accuracy, hover, legend=len(lines) > 1) for line in lines]
     y_axis = share_axis("Accuracy on the rest", range=[lowest - margin, 1 + margin * 1.3])

@@ -8,7 +8,7 @@ from errdash.analyses.analysis import Analysis, answer_of
 from errdash.analyses.catalog import ANALYSES
 from errdash.analyses.classification import present as classification
 from errdash.analyses.comparison import present as comparison
-from errdash.analyses.decision.compute import has_two_rules, is_about_label
+from errdash.analyses.decision.compute import is_about_label
 from errdash.analyses.decision.picture import draw_without_review
 from errdash.analyses.history import present as history
 from errdash.analyses.overview import present as overview
@@ -18,7 +18,7 @@ from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.render.blocks import Charts, Explorer, flatten_blocks
 from errdash.render.cards import Cards
 from errdash.render.picture import Picture
-from errdash.report import summary
+from errdash.report import summary, takers
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,11 @@ class Slide:
     def panel(self, evaluation: Evaluation) -> Charts | Explorer | None:
         """Return the topic's first panel with something to show.
 
-        The opening slide has the decision's slider, unless a reject rule follows: its counts would not be final.
+        The opening slide has the decision's slider, unless doubtful rows are then handed on: it would not be final.
         """
         model = evaluation.focus
         if self.topic is overview.ANALYSIS:
-            if has_two_rules(model):
+            if _hands_rows_on(model):
                 return None
             has_threshold = model.has_classes and (model.policy.decision is not None or is_about_label(model))
             blocks = flatten_blocks(classification.blocks(evaluation)) if has_threshold else ()
@@ -55,9 +55,13 @@ class Slide:
         """Return the picture of an opening slide without a slider."""
         if self.topic is not overview.ANALYSIS or not model.decisions.has_labels:
             return None
-        if has_two_rules(model) or model.policy.band:
+        if _hands_rows_on(model) or model.policy.band:
             return summary.build_picture(model)
         return draw_without_review(model)
+
+
+def _hands_rows_on(model: ModelEvaluation) -> bool:
+    return model.policy.rejection is not None or takers.has_taker(model)
 
 
 def slides(evaluation: Evaluation, *, has_rows: bool = False) -> list[Slide]:

@@ -4,6 +4,7 @@ from functools import partial
 
 import streamlit as st
 
+from errdash.analyses.cascade.compute import find_thriftier_variant
 from errdash.evaluation import deferring
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
@@ -45,6 +46,19 @@ def choose_taker(evaluation: Evaluation) -> None:
             _draw_prices(model)
         elif active == LABELS:
             label_sets.draw_controls(model)
+
+
+def offer_thriftier_variant(model: ModelEvaluation) -> None:
+    """A threshold set by hand is on the old variant's scale, so the rule goes back to matching the better model."""
+    if (found := find_thriftier_variant(model)) is None:
+        return
+    variant, _ = found
+
+    def adopt() -> None:
+        thresholds.put_aside(REJECT_OPTIONS)
+        choices.update(variant=variant.key)
+
+    st.button("Use that variant", "thriftier-variant", on_click=adopt, type="primary")
 
 
 def switch_off() -> None:

@@ -37,15 +37,15 @@ def judge(source, **options):
 
 def test_a_cascades_metrics_count_the_final_answers():
     metrics = errdash.evaluate(PAIR, **CASCADE).metrics
-    expected = {"cascade_accuracy": IS_RIGHT.mean(), "deferred_share": 0.3, "coverage": 0.7, "cascade_cost": 4}
+    expected = {"cascade_accuracy": IS_RIGHT.mean(), "deferred_share": 0.3, "coverage": 0.7, "cascade_price": 4}
     assert {key: metrics[key].value for key in expected} == pytest.approx(expected)
-    assert metrics["cascade_cost"].high == pytest.approx(1 + 10 * metrics["deferred_share"].high)
-    assert "--price" in errdash.evaluate(PAIR, defer_to="large").metrics["cascade_cost"].reason
+    assert metrics["cascade_price"].high == pytest.approx(1 + 10 * metrics["deferred_share"].high)
+    assert "--price" in errdash.evaluate(PAIR, defer_to="large").metrics["cascade_price"].reason
     assert "--defer-to" in errdash.evaluate(PAIR).metrics["cascade_accuracy"].reason
 
 
 def test_gates_judge_the_cascade_and_not_the_model_that_it_defers_to():
-    gates = judge(PAIR, **CASCADE, require=["deferred_share <= 30%", "cascade_cost < 4"])
+    gates = judge(PAIR, **CASCADE, require=["deferred_share <= 30%", "cascade_price < 4"])
     assert [(gate["model"], gate["passed"]) for gate in gates] == [("small", True), ("small", False)]
 
 

@@ -93,3 +93,18 @@ def test_a_bands_tiles_count_unanswered_rows_as_reviewed(stored):
     passing, flagging = (handle["current"][2] for handle in explorer["handles"])
     assert passing == [str((chances < 0.3).sum()), str(((chances < 0.3) & is_positive).sum())]
     assert flagging == [str((chances >= 0.7).sum()), str(((chances >= 0.7) & ~is_positive).sum())]
+
+
+def test_a_cascade_that_saves_nothing_says_so_and_a_better_variant_is_one_click_away(stored):
+    app = pick(opened("rejection", stored(QUIZ)), "taker", MODEL)
+    assert "only with every row deferred, so it saves nothing" in text_of(app)
+    share = errdash.evaluate(QUIZ, defer_to="quiz-large", variant="entropy").metrics["deferred_share"].value
+    assert f"With “entropy” as the scoring variant, deferring {share:.1%} is enough" in text_of(app)
+    app = click(app, "thriftier-variant")
+    assert f"With {share:.1%} of the rows deferred" in str(explorers(app))
+    assert "saves nothing" not in text_of(app)
+
+
+def test_error_detection_speaks_of_deferring_under_a_cascade(stored):
+    text = text_of(opened("error_detection", stored(QUIZ), defer_to="quiz-large"))
+    assert "picking what to defer" in text and "picking what to review" not in text

@@ -1,10 +1,11 @@
 """What a cascade defers and gets right, against each of its two models alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from errdash.data.cache import cached
+from errdash.data.variants import Variant, list_variants
 from errdash.evaluation.model_evaluation import ModelEvaluation, without_training_rows
 from errdash.metrics.estimate import Estimate
 from errdash.metrics.significance import LEVEL, Difference, compare_paired_errors, holm
@@ -14,6 +15,7 @@ from errdash.policy.policy import Decisions
 from errdash.render.plain_data import Json
 
 TESTED_SHARES = 20  # steps of 5% of the rows
+NEARLY_ALL = 0.9  # a cascade that must defer this share saves next to nothing
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,10 @@ class Prospects:
     def better(self) -> int:
         """The place of the better model. On a tie it is the first, which needs no other."""
         return int(self.alone[1] > self.alone[0])
+
+    @property
+    def saves_little(self) -> bool:
+        return self.matching is not None and self.matching.deferred_share >= NEARLY_ALL
 
 
 def decide_unseen_rows(model: ModelEvaluation) -> Decisions:
@@ -81,6 +87,24 @@ def _find_prospects(decisions: Decisions) -> Prospects:
     matching, best = deferral.find_matching_limit(decisions), measure(curve.find_cheapest_limit(curve.errors))
     beats_both = _find_shares_beating_both(decisions) if best.accuracy > max(first, second) else None
     return Prospects((first, second), None if matching is None else measure(matching), best, beats_both)
+
+
+def find_thriftier_variant(model: ModelEvaluation) -> tuple[Variant, float] | None:
+    """Where the cascade saves little, return the variant that matches with the least share deferred, and that share.
+
+    Learned and neighbour variants are left out, since each would first need a fit or a search.
+    """
+    decisions = decide_unseen_rows(model)
+    if model.has_training_rows or not find_prospects(decisions).saves_little:
+        return None
+    shares = {}
+    for variant in list_variants(decisions.relabelled_rows):
+        policy = replace(decisions.policy, error_score=variant, predictor=None, neighbours=None, rejection=None)
+        rival = replace(decisions, policy=policy)
+        if (limit := deferral.find_matching_limit(rival)) is not None:
+            shares[variant] = float(deferral.trace_cascade(rival).deferred_share(limit))
+    thrifty = [(variant, share) for variant, share in shares.items() if share < NEARLY_ALL]
+    return min(thrifty, key=lambda pair: pair[1], default=None)
 
 
 def _find_shares_beating_both(decisions: Decisions) -> tuple[float, float] | None:

@@ -21,7 +21,7 @@ from errdash.render.blocks import (
     collect_sentences,
     format_estimate,
 )
-from errdash.wording import p_value, percent, plain_percent
+from errdash.wording import p_value, percent, plain_percent, quoted
 
 
 def blocks(model: ModelEvaluation) -> Iterator[Block]:
@@ -32,13 +32,18 @@ def blocks(model: ModelEvaluation) -> Iterator[Block]:
         raise problem
     if targets := collect_sentences(model, describe_guarantee, describe_cost):
         yield Notice(" ".join(targets))
+    saves_little = compute.find_prospects(compute.decide_unseen_rows(model)).saves_little
+    if saves_little:
+        yield Notice(describe_matching(model))
+        yield Control("thriftier-variant")
     if model.policy.rejection is None:
         yield Lead(describe_cascade(model))
         yield Charts("cascade", [draw_chart(model, marks_point=True)], 1)
     else:
         verdict = decision.describe_rejection_confirmation(model)
         yield from decision.add_confirmation(model, build_explorer(model), confirm_rejection(model), verdict)
-    yield Aside(" ".join(collect_sentences(model, describe_matching, describe_best, decision.describe_held_out)))
+    reach = (describe_best,) if saves_little else (describe_matching, describe_best)
+    yield Aside(" ".join(collect_sentences(model, *reach, decision.describe_held_out)))
     yield Folded("Intervals", [Aside(describe_intervals(model)), *map(Aside, notes.list_tie_notes(model))])
     yield Control("use-rule")
 
@@ -63,10 +68,21 @@ def describe_matching(model: ModelEvaluation) -> str:
         return f"At no threshold does it match {better} alone."
     if prospects.matching.deferred_share == 0:
         return f"Alone, {better} is at least as good as {terms.names[1]}."
-    if prospects.matching.deferred_share == 1:
-        return f"It matches {better} only with every {terms.words.row} deferred."
     share = prospects.matching.deferred_share
+    if prospects.saves_little:
+        deferred = f"every {terms.words.row}" if share == 1 else terms.describe_share(share)
+        saving = "nothing" if share == 1 else "little"
+        text = f"The cascade matches {better} only with {deferred} deferred, so it saves {saving}."
+        return f"{text} {_describe_thriftier(model)}".strip()
     return f"It matches {better} once {terms.describe_share(share)} are deferred{terms.describe_price(share)}."
+
+
+def _describe_thriftier(model: ModelEvaluation) -> str:
+    if (found := compute.find_thriftier_variant(model)) is None:
+        return ""
+    variant, share = found
+    name, rows = quoted(variant.label), model.words.rows
+    return f"With {name} as the scoring variant, deferring {percent(share)} is enough on these {rows}."
 
 
 def describe_best(model: ModelEvaluation) -> str:

@@ -1,6 +1,7 @@
 """Which scoring variant knows best when the decision is wrong?"""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -81,9 +82,19 @@ def judge_leader(model: ModelEvaluation, metric: Metric) -> Contest | None:
     return Contest(first.variant, runner_up, difference, max(p_values.values()), too_close)
 
 
-def find_position(model: ModelEvaluation, variant: Variant) -> int:
-    """Return its place in the palette. The default variant stands for the model, and shares its colour."""
-    return model.position + model.variants.index(variant)
+def find_position(model: ModelEvaluation, variant: Variant, overlaid: Sequence[Variant]) -> int:
+    """Return its place in the palette. The default variant stands for the model, and shares its colour.
+
+    Those that are drawn together come next, since the palette's later colours resemble its first, and then repeat.
+    """
+    default, *others = model.variants
+    order = [default, *sorted(others, key=lambda other: other not in overlaid)]
+    return model.position + order.index(variant)
+
+
+def list_baselines(model: ModelEvaluation) -> list[Variant]:
+    """Return the variants over which a learned one can gain. None gains over itself."""
+    return [variant for variant in model.variants if any(learned != variant for learned in model.learned_variants)]
 
 
 def is_doubt_when_high(model: ModelEvaluation, variant: Variant) -> bool:

@@ -13,6 +13,7 @@ from errdash.analyses.errors.compute import (
     find_position,
     is_doubt_when_high,
     judge_leader,
+    list_baselines,
     rank_variants,
     to_json,
 )
@@ -68,7 +69,7 @@ def blocks(evaluation: Evaluation, metric: Metric = HEADLINE, over: str | None =
     yield Section(stamp_blocks(model, _ranking_blocks(model, metric)), "Ranking the scoring variants…")
     yield Section(stamp_blocks(model, _shift_blocks(model, metric)))
     yield Control("learning")
-    yield Section(stamp_blocks(model, _learning_blocks(evaluation.focus, over)))
+    yield Section(stamp_blocks(model, _learning_blocks(evaluation.focus, metric, over)))
 
 
 def _ranking_blocks(model: ModelEvaluation, metric: Metric) -> Iterator[Block]:
@@ -88,9 +89,10 @@ def _ranking_blocks(model: ModelEvaluation, metric: Metric) -> Iterator[Block]:
 def _shift_blocks(model: ModelEvaluation, metric: Metric) -> Iterator[Block]:
     if not model.variants:
         return
-    yield from shift_blocks.unknown_blocks(model)
+    overlaid = _choose_overlaid(model, metric)
+    yield from shift_blocks.unknown_blocks(model, overlaid)
     for place, column in enumerate(shifts.list_shift_columns(model)):
-        yield Section(shift_blocks.column_blocks(model, column, place, _choose_overlaid(model, metric)))
+        yield Section(shift_blocks.column_blocks(model, column, place, overlaid))
 
 
 def _build_lines(model: ModelEvaluation, kind: str, key: str, overlaid: Sequence[Variant]) -> list[Line[Any]]:
@@ -98,7 +100,7 @@ def _build_lines(model: ModelEvaluation, kind: str, key: str, overlaid: Sequence
     chosen, metric, lines = model.variant, METRICS[key], []
     variants = overlaid or [chosen]
     for variant in sorted(variants, key=lambda variant: variant == chosen):
-        question, position = model.error_question(variant), find_position(model, variant)
+        question, position = model.error_question(variant), find_position(model, variant, overlaid)
         curve = getattr(question, kind)(points_per_line(len(variants)))
         area = _write_legend(metric, metric.estimate_by(model, variant))
         band = question.bands()[kind] if kind != "risk" and variant == chosen else None
@@ -131,10 +133,14 @@ def _write_gain_caption(model: ModelEvaluation) -> str:
     return f"Mean gain by {quoted(model.variant.label)}: {gain}. Grey: the gain. Shaded: 95% interval."
 
 
+def _name_fate(model: ModelEvaluation) -> str:
+    return "deferred" if model.words.defers else "sent to review"
+
+
 def arc_chart(model: ModelEvaluation, overlaid: Sequence[Variant] = ()) -> Chart:
     def draw() -> tuple[Figure, str]:
         lines = _build_lines(model, "risk", HEADLINE.key, overlaid)
-        figure = figures.accuracy_rejection(lines, lines[-1], name_decided_rows(model))
+        figure = figures.accuracy_rejection(lines, lines[-1], name_decided_rows(model), _name_fate(model))
         return figure, _write_gain_caption(model)
 
     return chart_or_reason("arc", f"Accuracy as doubtful {model.words.rows} are rejected", draw)
@@ -151,9 +157,8 @@ def risk_chart(model: ModelEvaluation, overlaid: Sequence[Variant] = ()) -> Char
 def roc_chart(model: ModelEvaluation, overlaid: Sequence[Variant] = ()) -> Chart:
     def draw() -> tuple[Figure, str]:
         lines = _build_lines(model, "roc", "roc_auc_wrong", overlaid)
-        return figures.roc(lines, "Right answers sent to review", "Errors caught"), _write_caption(
-            model, "roc_auc_wrong"
-        )
+        figure = figures.roc(lines, f"Right answers {_name_fate(model)}", "Errors caught")
+        return figure, _write_caption(model, "roc_auc_wrong")
 
     return chart_or_reason("error-roc", "ROC: catching errors", draw)
 
@@ -161,7 +166,8 @@ def roc_chart(model: ModelEvaluation, overlaid: Sequence[Variant] = ()) -> Chart
 def precision_recall_chart(model: ModelEvaluation, overlaid: Sequence[Variant] = ()) -> Chart:
     def draw() -> tuple[Figure, str]:
         lines = _build_lines(model, "precision_recall", "pr_auc_wrong", overlaid)
-        figure = figures.precision_recall(lines, "Errors caught", f"Errors among reviewed {model.words.rows}")
+        doubted = "deferred" if model.words.defers else "reviewed"
+        figure = figures.precision_recall(lines, "Errors caught", f"Errors among {doubted} {model.words.rows}")
         return figure, _write_caption(model, "pr_auc_wrong")
 
     return chart_or_reason("error-pr", "PR: catching errors", draw)
@@ -186,7 +192,8 @@ def _describe_verdicts(model: ModelEvaluation, metric: Metric) -> str:
     better = [quoted(row.variant.label) for row in rank_variants(model, metric) if row.verdict == "better"]
     baseline = quoted(model.variants[0].label)
     text = f"{listed(better, 3)} {inflect(better, 'is', 'are')}" if better else "no variant is clearly"
-    opening = "At picking what to review" if metric is HEADLINE else f"On {metric.label}"
+    verb = "defer" if model.words.defers else "review"
+    opening = f"At picking what to {verb}" if metric is HEADLINE else f"On {metric.label}"
     return f"{opening}, {text} better than {baseline}."
 
 
@@ -231,7 +238,8 @@ def _build_variant_table(model: ModelEvaluation, metric: Metric = HEADLINE) -> T
     if not model.has_classes:
         sides = ["higher" if is_doubt_when_high(model, row.variant) else "lower" for row in rows]
         columns.insert(1, Column("Doubt when", sides, help="The values of the signal that mean “more likely wrong”."))
-    colours = [style.colour(find_position(model, row.variant)) for row in rows]
+    overlaid = _choose_overlaid(model, metric)
+    colours = [style.colour(find_position(model, row.variant, overlaid)) for row in rows]
     hints = [row.variant.explanation for row in rows]
     return Table("Scoring variants", columns, caption, colours, hints, "leaderboard")
 
@@ -249,15 +257,17 @@ def build_signal_tables(models: Sequence[ModelEvaluation]) -> list[Table]:
     return [Table(title, columns, caption, colours, key="signals")] if signals else []
 
 
-def _learning_blocks(model: ModelEvaluation, over: str | None) -> Iterator[Block]:
+def _learning_blocks(model: ModelEvaluation, metric: Metric, over: str | None) -> Iterator[Block]:
     if not (learned := model.learned_variants):
         return
-    baseline = next((variant for variant in model.variants if variant.key == over), model.variants[0])
-    yield Control("over")
-    if rivals := [variant for variant in learned if variant != baseline]:
+    overlaid = _choose_overlaid(for_comparing_variants(model), metric)
+    if baselines := list_baselines(model):
+        baseline = next((variant for variant in baselines if variant.key == over), baselines[0])
+        rivals = [variant for variant in learned if variant != baseline]
+        yield Control("over")
         yield Lead(" ".join(_describe_gain(model, variant, baseline) for variant in rivals))
-        yield _build_gain_table(model, rivals, baseline)
-    yield Charts("importance", [_importance_chart(model, variant) for variant in learned])
+        yield _build_gain_table(model, rivals, baseline, overlaid)
+    yield Charts("importance", [_importance_chart(model, variant, overlaid) for variant in learned])
 
 
 def _describe_gain(model: ModelEvaluation, learned: Variant, baseline: Variant) -> str:
@@ -292,13 +302,15 @@ def describe_training(model: ModelEvaluation) -> str:
     accuracy = f", with an accuracy of {format_estimate(triage.accuracy, percent)}" if triage.accepted else ""
     used, curves = ("training", "are out of fold") if is_learned else ("reference", "measure against both halves")
     return (
-        f"{text} Its counts cover both halves, as a saved rule decides them, so the {used} {words.rows} may flatter "
-        f"them. On the other half alone, {percent(held_out.automated_share)} are accepted{accuracy}. "
+        f"{text} On the other half alone, {percent(held_out.automated_share)} are accepted{accuracy}. "
+        f"A saved rule decides both halves, where the {used} {words.rows} may flatter it. "
         f"The curves {curves}, so the rule's point can lie off them."
     )
 
 
-def _build_gain_table(model: ModelEvaluation, variants: list[Variant], baseline: Variant) -> Table:
+def _build_gain_table(
+    model: ModelEvaluation, variants: list[Variant], baseline: Variant, overlaid: Sequence[Variant]
+) -> Table:
     columns = [Column("Feature set", [variant.label for variant in variants])]
     for metric in JUDGED_ON:
         rows = {row.variant: row for row in rank_variants(model, metric, baseline)}
@@ -311,13 +323,14 @@ def _build_gain_table(model: ModelEvaluation, variants: list[Variant], baseline:
             Column(f"Verdict on {metric.label}", verdicts, heading="", is_expert=column.is_expert),
         ]
     caption = "Paired differences with 95% intervals. Verdicts are corrected for the number of variants."
-    colours = [style.colour(find_position(model, variant)) for variant in variants]
+    colours = [style.colour(find_position(model, variant, overlaid)) for variant in variants]
     return Table(f"What each set adds over {quoted(baseline.label)}", columns, caption, colours, key="gains")
 
 
-def _importance_chart(model: ModelEvaluation, variant: Variant) -> Chart:
+def _importance_chart(model: ModelEvaluation, variant: Variant, overlaid: Sequence[Variant]) -> Chart:
     learned = assess_learned(model, variant.key)
-    top, tone = dict(list(learned.importance.items())[:MOST_FEATURES]), style.colour(find_position(model, variant))
+    top = dict(list(learned.importance.items())[:MOST_FEATURES])
+    tone = style.colour(find_position(model, variant, overlaid))
     figure = ranked_bars(list(top), list(top.values()), "Error ROC-AUC lost when shuffled", tone, ".3f")
     title = f"What matters to {quoted(variant.label)}"
     height = 90 + style.measure_bar_height(figure) * max(len(top), 4)

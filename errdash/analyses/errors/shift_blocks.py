@@ -33,7 +33,7 @@ def _build_test_columns(entries: Sequence[LeaderboardRow], baseline: Variant) ->
     ]
 
 
-def unknown_blocks(model: ModelEvaluation) -> Iterator[Block]:
+def unknown_blocks(model: ModelEvaluation, overlaid: Sequence[Variant]) -> Iterator[Block]:
     if (ranking := shifts.rank_on_unknown(model)) is None:
         return
     best, words = ranking.best, model.words
@@ -55,7 +55,7 @@ def unknown_blocks(model: ModelEvaluation) -> Iterator[Block]:
     tests = _build_test_columns(entries, model.variants[0])
     columns = [columns[0], *tests[:1], *columns[1:], *tests[1:]]  # the verdict stands beside the name
     caption = f"Unknown {words.rows} are the positives. {FALSE_RATE}: {_explain_false_rate(model).lower()}"
-    colours = [style.colour(find_position(model, entry.variant)) for entry in entries]
+    colours = [style.colour(find_position(model, entry.variant, overlaid)) for entry in entries]
     yield Table("Unknown classes", columns, f"{caption} Ranges are 95% intervals.", colours, key="unknown")
 
 
@@ -104,7 +104,7 @@ def _draw_chart(model: ModelEvaluation, column: str, values: list[Shift], overla
     series = []
     for variant in overlaid:
         areas = [shift.ranking.entries[model.variants.index(variant)].estimate for shift in values]
-        series.append(Dots(variant.label, find_position(model, variant), areas))
+        series.append(Dots(variant.label, find_position(model, variant, overlaid), areas))
     figure = dots_by_name(series, [shift.name for shift in values], "ROC-AUC")
     height = 100 + len(values) * max(DOT_PIXELS * (len(series) + 1), style.measure_bar_height(figure))
     targets = [Target.of(*shift.where) for shift in values]

@@ -74,7 +74,7 @@ def _estimate_final_accuracy(model: ModelEvaluation) -> Estimate:
     return decisions.dataset.sampling.share(~_mark_errors(decisions))
 
 
-def _estimate_cascade_cost(model: ModelEvaluation) -> Estimate:
+def _estimate_cascade_price(model: ModelEvaluation) -> Estimate:
     decisions = _decide_by_cascade(model)
     rule, share = decisions.policy.cascade, cascade.measure_deferred_share(decisions)
     if rule is None or rule.prices is None:
@@ -146,10 +146,10 @@ CASCADE_METRICS = (
         higher_is_better=False,
     ),
     Metric(
-        "cascade_cost",
+        "cascade_price",
         "Cascade's price",
         "For each {row}: the first model's price, and the other's where it is deferred.",
-        _estimate_cascade_cost,
+        _estimate_cascade_price,
         higher_is_better=False,
         needs_classes=False,
     ),

@@ -63,7 +63,8 @@ def blocks(rule: SavedRule, decided: Decided, monitoring: Monitoring, words: Wor
         findings += [_describe_verdict(judged, words) for judged in monitoring.observed.promises]
     if monitoring.coverage and rule.policy.label_sets is not None:
         findings += label_sets.describe_coverage(monitoring.coverage, rule.policy.label_sets.target, words)
-    lead = Lead(_describe_decisions(rule, tally, words), findings)
+    headline = f"{_describe_decisions(rule, tally, words)} {_describe_excess(monitoring.observed)}"
+    lead = Lead(headline.strip(), findings)
     yield Beside(
         [lead, Aside(describe_rule(rule, words)), Control("decisions")], [Charts("decided", [bars], 1)], (3, 2)
     )
@@ -92,6 +93,18 @@ def _show_check(check: Check) -> Notice:
 def _describe_decisions(rule: SavedRule, tally: dict[str, int], words: Words) -> str:
     done = [_DONE[name].format(rows, taker=rule.taker) for name, rows in tally.items() if rows]
     return f"Of {words.count(sum(tally.values()), 'new')}, the rule {listed(done)}."
+
+
+def _describe_excess(observed: Observed | None) -> str:
+    """Return nothing unless the interval of a cascade's errors lies wholly above the expected one."""
+    if observed is None or "cascade_error" not in observed.rates:
+        return ""
+    found, expected = observed.rates["cascade_error"], observed.expected["cascade_error"]
+    if found.low is None or expected.high is None or found.low <= expected.high:
+        return ""
+    return (
+        f"{percent(found.value)} of the final answers are wrong, clearly above the expected {percent(expected.value)}."
+    )
 
 
 def _describe_shift(monitoring: Monitoring, words: Words) -> str:

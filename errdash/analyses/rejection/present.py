@@ -115,11 +115,15 @@ def _reject_rule_blocks(model: ModelEvaluation) -> Iterator[Block]:
         yield Notice(
             " ".join(collect_sentences(model, describe_guarantee, decision.describe_review_cost, _describe_rule))
         )
-    explorer = add_review_picture(model, build_reject_explorer(model, sides), EXAMPLE if is_example else "", sides)
+    held_out = without_training_rows(model)
+    note = f"{EXAMPLE if is_example else ''} {decision.describe_held_out(model)}".strip()
+    # Without the rows that trained the error score, no selection has the same count.
+    targets = None if model.has_training_rows else sides
+    explorer = add_review_picture(held_out, build_reject_explorer(held_out, targets), note, targets)
     checks = [] if is_example else confirm_rejection(model)
     yield from decision.add_confirmation(model, explorer, checks, decision.describe_rejection_confirmation(model))
     if training := errors.describe_training(model):
-        yield Aside(training) if model.split else Notice(training, "warning")
+        yield Aside(training)
     if not answers_target:
         yield Aside(_describe_rule(model))
     if not is_example:
@@ -295,8 +299,9 @@ def build_reject_explorer(model: ModelEvaluation, sides: tuple[Where, Where] | N
 
 
 def _build_class_table(model: ModelEvaluation, *, is_example: bool) -> Table:
-    by_class, words = model.decisions.triage_by_class(), model.words
-    caption = f"Counts and shares are of each class's {name_decided_rows(model)}."
+    by_class, words = without_training_rows(model).decisions.triage_by_class(), model.words
+    caption = f"Counts and shares are of each class's {name_decided_rows(model)}. {decision.describe_held_out(model)}"
+    caption = caption.strip()
     if is_example:
         caption += f" {EXAMPLE}"
     if model.policy.promise_on("error_rate"):
