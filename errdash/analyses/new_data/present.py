@@ -1,5 +1,6 @@
 """New data: what a rule decides of rows that may have no labels, and whether it still holds."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from errdash.analyses.new_data import figures, label_sets
@@ -96,11 +97,13 @@ def _describe_decisions(rule: SavedRule, tally: dict[str, int], words: Words) ->
 
 
 def _describe_excess(observed: Observed | None) -> str:
-    """Return nothing unless the interval of a cascade's errors lies wholly above the expected one."""
+    """Return nothing unless a cascade's errors exceed the expected ones, by Newcombe's interval for a difference."""
     if observed is None or "cascade_error" not in observed.rates:
         return ""
     found, expected = observed.rates["cascade_error"], observed.expected["cascade_error"]
-    if found.low is None or expected.high is None or found.low <= expected.high:
+    if found.value is None or found.low is None or expected.value is None or expected.high is None:
+        return ""
+    if found.value - expected.value <= math.hypot(found.value - found.low, expected.high - expected.value):
         return ""
     return (
         f"{percent(found.value)} of the final answers are wrong, clearly above the expected {percent(expected.value)}."
