@@ -29,7 +29,7 @@ def select_confusion(model: ModelEvaluation, truth: int, predicted: int) -> Wher
 
 
 def select_zone(model: ModelEvaluation, zone: str) -> Condition:
-    """Return the rows that the decision rule, or else the model's own labels, send to "pass", "review" or "flag"."""
+    """Return the rows that the decision rule, or else the model's predictions, send to "pass", "review" or "flag"."""
     if model.policy.decision is None:
         return Condition("@cell", "in", ("tp", "fp") if zone == "flag" else ("fn", "tn"))
     return Condition("@zone", "=", zone)

@@ -70,7 +70,7 @@ def observe_rates(
     """Return the rates that the labels show.
 
     `arrivals` are these rows' and the whole file's, which shows uneven labels that a short period cannot.
-    The counts are of the model's own labels, so any `final_rates` come ready.
+    The counts are of the model's predictions, so any `final_rates` come ready.
     """
     outcomes = counts.rows.outcomes
     known, waiting = outcomes[:, :UNLABELLED], outcomes[:, UNLABELLED]

@@ -64,7 +64,7 @@ def _define_rates() -> dict[str, Rate]:
         ("precision", "Precision", right, flagged, "No {row} is flagged."),
         ("recall", "Recall", flagged, positive, no_positive),
         ("caught", "Positives flagged or reviewed", flagged | (zone == IN_BAND), positive, no_positive),
-        # These two take the outcome of the final answer, not that of the model's own label.
+        # These two take the outcome of the final answer, not that of the model's prediction.
         ("cascade_error", "Errors among final answers", ~right, every, "There is no {row}."),
         ("set_coverage", "Sets that hold the truth", right, every, "There is no {row}."),
     )

@@ -133,7 +133,7 @@ def _find_signals(policy: Policy, output: ModelOutput) -> dict[str, bool]:
 
 
 def _find_needed_roles(model: ModelEvaluation, policy: Policy) -> Layout:
-    """A decision rule takes the place of the model's own labels, so new files can do without those."""
+    """A decision rule takes the place of the model's predictions, so new files can do without those."""
     layout, predictor = model.all_rows.layout, policy.predictor
     columns = {*(predictor.columns if predictor else ()), *(condition.column for condition in model.policy.scope)}
     types = tuple(entry for entry in layout.types if entry.rpartition("=")[0].strip() in columns)

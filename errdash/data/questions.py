@@ -149,7 +149,7 @@ class ClassQuestion(Question):
         return scores.rank_unscored_worst(values, unscored, self.event())
 
     def flagged_by_model(self) -> Array:
-        """Return the rows that the model's own labels count as flagged."""
+        """Return the rows that the model's predictions count as flagged."""
         predicted = scores.require_predicted(self.dataset.output)
         if self.dataset.output.unscored is None:
             return predicted == self.code

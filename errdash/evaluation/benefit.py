@@ -26,7 +26,7 @@ def _sweep_all_probabilities(question: ClassQuestion) -> Sweep:
 
 
 def threshold_probability(model: ModelEvaluation) -> float:
-    """The probability from which rows are flagged. The model's own labels count if they are those of 0.5."""
+    """The probability from which rows are flagged. The model's predictions count if they are those of 0.5."""
     sweep, rule = _sweep_all_probabilities(model.class_question), model.policy.decision
     if rule is not None:
         return rule.high if rule.scale.is_probability else float(expit(rule.high))

@@ -1,6 +1,6 @@
 """A multi-label model as a whole: each label's results, and their macro and micro averages.
 
-All are for the model's own labels. The labels of one row are not independent, so intervals and tests are over rows.
+All are for the model's predictions. The labels of one row are not independent, so intervals and tests are over rows.
 """
 
 from collections.abc import Iterator

@@ -71,7 +71,7 @@ class Split:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ModelRows:
-    """Each dataset has the model's own labels, and its weights and groups."""
+    """Each dataset has the model's predictions, and its weights and groups."""
 
     file_rows: Dataset  # with every training row, and before a prevalence or a label is applied
     all_rows: Dataset  # before the split and the filter

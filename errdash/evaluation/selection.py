@@ -9,7 +9,7 @@ errdash's own columns begin with @. A column of the file that has the very same 
     @decision             accept, pass, flag or review, by the whole policy
     @score                the positive label's score, in the units shown
     @probability          the positive label's probability, as calibration bins it
-    @top_probability      the probability of the model's own label, likewise
+    @top_probability      the probability of the model's prediction, likewise
     @KEY                  the scoring variant of that key, in the units shown; missing inside a band. Where a page
                           shows confidence or margin as doubt, that is @KEY_doubt: `name_variant_column` knows which
     @error_score          what the reject rule cuts, in its units; missing inside a band and on rows that trained it

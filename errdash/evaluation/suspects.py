@@ -123,7 +123,7 @@ def count_suspects(rows: Dataset) -> WrongLabels | None:
 
 @cached
 def _find_answers(rows: Dataset) -> Array:
-    """Return the model's own labels. A bare score flags as many rows as have its class, and answers only for that."""
+    """Return the model's predictions. A bare score flags as many rows as have its class, and answers only for that."""
     output = rows.output
     if output.predicted is not None:
         return output.predicted

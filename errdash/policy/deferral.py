@@ -33,7 +33,7 @@ def rank_for_deferral(decisions: Decisions) -> Array:
 def mark_errors_alone(decisions: Decisions) -> tuple[Array, Array]:
     """Return the errors of each model, were it to answer every row.
 
-    A band answers only some rows, so the model's own labels stand in for it, where it has any.
+    A band answers only some rows, so the model's predictions stand in for it, where it has any.
     """
     has_own_labels = decisions.policy.band is not None and decisions.dataset.output.predicted is not None
     return error_mask(decisions.dataset if has_own_labels else decisions.relabelled_rows), decisions.fallback.is_wrong

@@ -40,7 +40,7 @@ class Policy:
 
     label: str  # the positive one; "right" where rows are only graded
     scope: Where = ()  # the filter on the rows that it was chosen for
-    decision: DecisionRule | None = None  # None leaves the model's own labels
+    decision: DecisionRule | None = None  # None leaves the model's predictions
     error_score: Variant | None = None
     predictor: Predictor | None = field(default=None, compare=False)  # behind a learned error score
     rejection: RejectRule | None = None
@@ -71,7 +71,7 @@ class Decisions:
     """Each part is computed on demand. Counts come from a Sweep where they can, so that a drag stays instant."""
 
     policy: Policy
-    dataset: Dataset  # with the model's own labels
+    dataset: Dataset  # with the model's predictions
 
     @property
     def cache(self) -> Cache:
@@ -279,7 +279,7 @@ def _relabel(dataset: Dataset, code: int, rule: DecisionRule) -> Dataset:
     is_flagged = rule.flags(question.ranked())
     output, true_codes = dataset.output, dataset.true_codes
     given_codes = dataset.given_codes
-    if output.confidence is not None:  # it is for the model's own label, so the class score takes its place
+    if output.confidence is not None:  # it is for the model's prediction, so the class score takes its place
         score = SingleScore("confidence", question.stated_score().values, code, "probability", 0.5)
         output = replace(output, confidence=None, single_score=score)
     elif output.single_score is not None and len(output.classes) > 2:  # nothing tells the other classes apart

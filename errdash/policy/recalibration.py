@@ -61,7 +61,7 @@ class Recalibrator:
     line: Line | None
 
     def columns_for(self, dataset: Dataset) -> dict[str, Array]:
-        """Return the recalibrated probabilities by column name. The rows have the model's own labels."""
+        """Return the recalibrated probabilities by column name. The rows have the model's predictions."""
         columns = {}
         if self.temperature is not None:
             columns["confidence_temperature"] = scaled_confidence(dataset, np.full(len(dataset), self.temperature))

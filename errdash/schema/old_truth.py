@@ -22,7 +22,7 @@ def is_judged_on_own_labels(model: Dataset, roles: Roles) -> bool:
     output = model.output
     if roles.pred:
         return True
-    if single := output.single_score:  # a model's own labels split its scores at some threshold
+    if single := output.single_score:  # a model's predictions split its scores at some threshold
         is_class = model.truth == single.class_code
         return bool(single.values[is_class].min() < single.values[~is_class].max())
     scores = output.logits if output.probabilities is None else output.probabilities

@@ -330,7 +330,7 @@ def _doubt_scored_class(model: Dataset, given: Roles, rows: Array) -> Iterator[R
 
 
 def _doubt_scores_beside_labels(model: Dataset, given: Roles, roles: Roles, rows: Array) -> Iterator[Rereading]:
-    """Scores that the model's own labels do not follow from are another model's, or a feature."""
+    """Scores that the model's predictions do not follow from are another model's, or a feature."""
     predicted = model.output.predicted
     is_stated = given.score_columns or given.score_label or (given.classes and model.output.single_score is None)
     if is_stated or roles.pred is None or predicted is None or len(rows) < FEW_ROWS:

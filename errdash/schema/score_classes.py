@@ -111,7 +111,7 @@ def infer_score_classes(
         order = _order_classes(positions[top_columns], width, truth, pred, checks)
         classes = [order[position] for position in positions]
     elif pred is not None and not (truth.keys | pred.keys) & _collect_keys(classes) and not truth.are_indices:
-        # Names that match no label, such as abbreviations: the model's own labels may still show which is which.
+        # Names that match no label, such as abbreviations: the model's predictions may still show which is which.
         classes = _order_by_predictions(top_columns, width, pred, truth.sorted_names) or classes
     elif pred is not None:
         classes = _correct_names(classes, top_columns, truth, pred, checks)
@@ -288,7 +288,7 @@ def _order_classes(
         share_scored = sum(truth.rows_by_key[key] for key in from_zero) / len(truth.codes)
         least = min(1.5 / width, 0.6) * (share_scored if truth.keys.issuperset(from_zero) else 1)
         orders += [from_zero] if _measure_agreement(from_zero, top_columns, truth) > least else []
-    # The model's own labels show the order; the truth only chooses between counting from 0 and from 1.
+    # The model's predictions show the order; the truth only chooses between counting from 0 and from 1.
     judge = pred if pred is not None and pred in sources else truth
     if judge is pred and (shown := _order_by_predictions(top_columns, width, judge, known)):
         orders.append(shown)

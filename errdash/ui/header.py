@@ -52,7 +52,7 @@ def _draw_parts(evaluation: Evaluation) -> None:
     model = evaluation.focus
     line = describe_policy(model, names_model=len(evaluation.models) > 1)
     if model.options.has(*DECISION_OPTIONS):
-        label = "Clear the threshold" if model.test_rows.output.predicted is None else "Use the model's own labels"
+        label = "Clear the threshold" if model.test_rows.output.predicted is None else "Use the model's predictions"
         _draw_part("decision", line.decision, label, thresholds.switch_off(model, DECISION_OPTIONS))
     else:
         _draw_text(line.decision)

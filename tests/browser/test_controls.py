@@ -69,8 +69,8 @@ def test_from_upload_to_a_band_to_the_report(page, load):
         page.locator(".st-key-download-report button").click()
     report = plain(started.value.path().read_text(encoding="utf-8"))
     assert f"missing {expected['Missed']} of the" in report and f"--band {low},{high}" in report
-    page.get_by_role("button", name="Use the model's own labels").click()
-    expect(page.locator(".ed-decision")).to_have_text(["Decision: the model's own labels."])
+    page.get_by_role("button", name="Use the model's predictions").click()
+    expect(page.locator(".ed-decision")).to_have_text(["Decision: the model's predictions."])
 
 
 @pytest.mark.thorough

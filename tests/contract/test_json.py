@@ -79,7 +79,7 @@ def differences(released, found, path="", loose=False):
 
 
 def upgrade(released):
-    """Schema 1 as schema 2 has it. Under a threshold, what judged the model's own labels has no counterpart."""
+    """Schema 1 as schema 2 has it. Under a threshold, what judged the model's predictions has no counterpart."""
     on_own_labels = ("accuracy", "balanced_accuracy", "mcc", "per_class", "variants", "variant_comparisons")
     on_own_labels += ("importance", "rejection", "guarantee", "slices")
     for model in released["models"]:

@@ -68,7 +68,7 @@ def test_a_printed_roc_is_square_and_explains_all_that_it_shows():
     band, curve, mark = (trace.name for trace in figure.data if trace.showlegend)
     assert f"ROC-AUC {roc_auc_score(frame.y_true, frame.p):.3f} (95% CI" in curve
     assert "95% band" in band and mark.endswith(" 0.3")
-    assert errdash.evaluate(frame).figure("roc").data[-1].name == "Operating point: model's own labels"
+    assert errdash.evaluate(frame).figure("roc").data[-1].name == "Operating point: model's predictions"
     layout, margin = figure.layout, figure.layout.margin
     assert layout.width - margin.l - margin.r == layout.height - margin.t - margin.b
     assert layout.paper_bgcolor == layout.plot_bgcolor == "white"

@@ -68,7 +68,7 @@ def test_what_was_typed_outlasts_its_switch(stored):
     before = policy_line(app)
     for part in ("decision", "rejection", "filter"):
         app.button(f"{part}-off").click().run()
-    assert policy_line(app) == "Decision: the model's own labels."
+    assert policy_line(app) == "Decision: the model's predictions."
     app.segmented_control("reject-way").set_value("Review budget").run()
     app.button("set-threshold").click().run()
     app.segmented_control("decision-way").set_value("Band").run()

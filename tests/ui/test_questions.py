@@ -53,7 +53,7 @@ def test_stacked_epochs_open_on_the_last(stored):
 def test_going_back_to_all_classes_ends_the_threshold(stored):
     app = opened("classification", stored([multiclass()]), positive="bee", best_f1="1")
     app.selectbox("positive").select("").run()
-    assert "No threshold is in force" not in text_of(app) and "the model's own labels" in text_of(app)
+    assert "No threshold is in force" not in text_of(app) and "the model's predictions" in text_of(app)
 
 
 def test_the_line_above_the_page_names_the_training_rows_left_out(stored):

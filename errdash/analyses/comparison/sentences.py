@@ -100,7 +100,7 @@ def describe_decisions(evaluation: Evaluation) -> str:
     if not comparison.have_classes(models):
         return ""
     if not options.has(*DECISION_OPTIONS):
-        return "Each model is judged by its own labels."
+        return "Each model is judged by its predictions."
     rule = "band" if comparison.has_bands(models) else "threshold"
     if match := next((model.matched_to for model in models if model.is_matched), None):
         aim = f"to find at least the same share of the {evaluation.focus.words.positive} {evaluation.focus.words.rows}"

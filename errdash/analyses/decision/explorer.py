@@ -196,7 +196,7 @@ def build_decision_explorer(model: ModelEvaluation, charts: Sequence[Chart], *, 
 
     flag_when = f"Flag when {words.scored(scale.comparison(True))}"
     if rule is None or rule.low is None:
-        placeholder = "flag nothing" if rule else "model's own labels" if has_labels else "no threshold yet"
+        placeholder = "flag nothing" if rule else "model's predictions" if has_labels else "no threshold yet"
         write = _write_counts if model.is_rare else _write_rates
         tiles = [*(_target_cells() if has_labels else CELLS), *RATE_TILES]
         handles = [build_handle(flag_when, placeholder, tiles, write, rule.high if rule else None)]

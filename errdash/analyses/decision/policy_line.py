@@ -55,7 +55,9 @@ def _describe_decision(model: ModelEvaluation, whose: str) -> str:
         return f"Each {words.row}{whose} is graded right or wrong; there are no classes."
     if rule is not None:
         return f"Decision{whose} for {words.positive}: {words.decision_rule(rule)} ({describe_origin(model)})."
-    labels = "the model's own labels" if model.decisions.has_labels else "none yet, since a raw score needs a threshold"
+    labels = (
+        "the model's predictions" if model.decisions.has_labels else "none yet, since a raw score needs a threshold"
+    )
     about = "" if model.all_labels is None else f" for {words.positive}"
     return f"Decision{whose}{about}: {labels}."
 

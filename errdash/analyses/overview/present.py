@@ -241,7 +241,7 @@ def _describe_labels(model: ModelEvaluation) -> str:
         min(recalls, key=recalls.__getitem__),
         labels.average_over_labels(model.all_labels, "macro", "recall").value,
     )
-    own = "" if model.policy.decision is None else ", by its own labels"
+    own = "" if model.policy.decision is None else ", by its predictions"
     return (
         f"Over all {count(len(results), 'label')}{own}, it finds on average {percent(mean)} of a label's "
         f"{model.words.rows}, and fewest for {model.words.label(weakest)}: {percent(recalls[weakest])}."
@@ -268,7 +268,7 @@ def build_label_tables(model: ModelEvaluation) -> list[Table]:
     if any(estimate.value is None for _, estimates in results.values() for estimate in estimates.values()):
         caption += " In a macro average, an undefined rate counts as 0, and an undefined area is left out."
     if model.policy.decision is not None:
-        caption += f" This table judges the model's own labels, without the threshold for {model.words.positive}."
+        caption += f" This table judges the model's predictions, without the threshold for {model.words.positive}."
     return [Table("All labels", columns, caption, key="labels")]
 
 
@@ -277,7 +277,7 @@ def build_label_averages_table(models: Sequence[ModelEvaluation]) -> Table:
     for metric in (LABEL_AVERAGES[kind, key] for key in _list_label_metrics(models) for kind in labels.KINDS):
         estimates = [metric.estimate(model) for model in models]
         columns.append(Column(metric.label, estimates, choose_format(metric), metric.explain(models[0].words)))
-    caption = f"{AVERAGES} Each model is judged by its own labels."
+    caption = f"{AVERAGES} Each model is judged by its predictions."
     if len({frozenset(labels.label_names(model.all_labels)) for model in models if model.all_labels}) > 1:
         caption += " The models do not all have the same labels, so only those that do are tested against each other."
     colours = [style.colour(model.position) for model in models]
