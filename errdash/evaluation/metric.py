@@ -1,9 +1,8 @@
 """Metric: a figure with its value, its no-skill value and its paired test; and the builders of each family."""
 
-import os
 from collections.abc import Callable, Hashable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from operator import attrgetter
 
 import numpy as np
@@ -12,6 +11,7 @@ from errdash.data import scores
 from errdash.data.cache import cached
 from errdash.data.dataset import charge_unscored, or_undefined
 from errdash.data.questions import ClassQuestion
+from errdash.data.threads import ROWS_FOR_THREADS, run_together
 from errdash.data.variants import Variant
 from errdash.evaluation import all_classes
 from errdash.evaluation.model_evaluation import ModelEvaluation
@@ -24,8 +24,6 @@ from errdash.metrics.significance import Difference
 from errdash.policy.fit import NO_CLASSES
 from errdash.policy.policy import Decisions, Policy
 
-ROWS_FOR_THREADS = 200_000
-MOST_THREADS = 3
 RowParts = Callable[[Decisions, Array], tuple[Array, Array]]
 RowLosses = Callable[[ClassQuestion], Array]
 
@@ -87,11 +85,10 @@ class Metric:
         return or_undefined(lambda: model.error_question(variant).area(area))
 
 
-def compute_together(model: ModelEvaluation, metrics: Iterable[Metric]) -> None:
-    """Have these results ready. They rest on separate sorts, and numpy lets several threads work at once."""
+def compute_together(model: ModelEvaluation, metrics: Iterable[Metric], *searches: Callable[[], object]) -> None:
+    """Have these results ready. They rest on separate sorts. The searches, which are longer, start first."""
     if len(model.test_rows) >= ROWS_FOR_THREADS:
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
-            list(pool.map(lambda metric: metric.estimate(model), metrics))
+        run_together([*searches, *(partial(metric.estimate, model) for metric in metrics)])
 
 
 def make_rate(

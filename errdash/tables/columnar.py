@@ -114,7 +114,7 @@ def read_arff(text: bytes) -> Sheet:
 def sheet_from_table(table: pa.Table) -> Sheet:
     names = [_name_index(table.column_names) if name == "__index_level_0__" else name for name in table.column_names]
     columns = [*_restore_range_index(table), *zip(names, table.columns, strict=True)]
-    sheet = make_sheet(nested.gather_class_scores(columns))
+    sheet = make_sheet(nested.gather_class_scores(columns), row_count=len(table))
     return replace(sheet, cells=gather_cells(columns)) if is_keeping_cells() else sheet
 
 

@@ -1,6 +1,7 @@
 """Arrow columns of any type to the few types that a Sheet holds: numbers, flags, dates, text and vectors."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from functools import partial
 from typing import TypeAlias
 from uuid import UUID
 
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from errdash.data.text_type import TEXT, arrow_to_pandas
+from errdash.data.threads import ROWS_FOR_THREADS, run_together
 from errdash.problems import Check, InputError
 from errdash.tables import limits, nested
 from errdash.tables.cells import gather_cells, is_keeping_cells
@@ -18,7 +20,7 @@ from errdash.tables.numbers import are_codes, parse_numbers
 from errdash.tables.upload import Block, Sheet
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray | pd.Series | Block | Embedded  # the last three are finished
-Converted: TypeAlias = Iterator[tuple[str, pd.Series | Block | Embedded]]
+Converted: TypeAlias = Iterable[tuple[str, pd.Series | Block | Embedded]]
 NO_ROWS = "The file has no rows of data. Export one row for each prediction."
 ONLY_MEDIA = "The file holds only pictures or sounds. Save the labels or the predictions in it too."
 
@@ -27,17 +29,25 @@ _LARGE = 500_000  # from this many rows, narrow integers are worth their risk of
 
 
 def make_sheet(
-    columns: Iterable[tuple[str, Column]], *, decimal_comma: bool = False, checks: Iterable[Check] = ()
+    columns: Iterable[tuple[str, Column]], *, decimal_comma: bool = False, checks: Iterable[Check] = (), row_count: int = 0
 ) -> Sheet:
-    """Return a sheet. Blank names are made up, repeated ones numbered, and empty nameless columns dropped."""
+    """Return a sheet. Blank names are made up, repeated ones numbered, and empty nameless columns dropped.
+
+    With a large `row_count`, which may be a rough one, several columns are converted at once.
+    """
     scalars: dict[str, pd.Series] = {}
     blocks: dict[str, Block] = {}
     embedded: dict[str, Embedded] = {}
     unnamed = set()
     rows = position = 0
     columns = list(columns) if is_keeping_cells() else columns
-    for title, column in columns:
-        for path, values in _convert_column(" ".join(title.replace("\ufeff", "").split()), column, decimal_comma):
+    converted: Iterable[Converted] = (
+        _convert_column(" ".join(title.replace("\ufeff", "").split()), column, decimal_comma) for title, column in columns
+    )
+    if row_count >= ROWS_FOR_THREADS:
+        converted = run_together(partial(list, parts) for parts in converted)
+    for parts in converted:
+        for path, values in parts:
             if isinstance(values, Block) and len(values.values) and holds_pixels(path, values.values[0]):
                 values = Pixels(values.values)
             if isinstance(values, Embedded):

@@ -64,7 +64,7 @@ def read_delimited(data: bytes, layout: TextLayout, checks: list[Check]) -> Shee
     # Popped, so that each column is freed once it is converted.
     named_columns = ((name, columns.pop(0)) for name in names)
     checks = [*checks, *layout.header.checks, *footer_checks]
-    sheet = make_sheet(named_columns, decimal_comma=layout.decimal_comma, checks=checks)
+    sheet = make_sheet(named_columns, decimal_comma=layout.decimal_comma, checks=checks, row_count=line_count)
     if sheet.cells is not None:
         sheet = replace(sheet, cells=sheet.cells.set_axis(read_titles(data, layout), axis=1))
     return replace(sheet, empty_rows=_find_empty_rows(data, layout))
@@ -157,7 +157,7 @@ def _parse_csv(body: pa.Buffer, dialect: Dialect, types: list[pa.DataType]) -> p
         delimiter=dialect.separator,
         quote_char=dialect.quote or False,
         escape_char=dialect.escape or False,
-        newlines_in_values=bool(dialect.quote or dialect.escape),
+        newlines_in_values=dialect.may_span_lines and bool(dialect.quote or dialect.escape),  # slower
     )
     schema = pa.schema(zip(positions, types, strict=True))
     converting = pyarrow.csv.ConvertOptions(column_types=schema, null_values=_NULLS, check_utf8=False)

@@ -4,7 +4,7 @@ import csv
 import re
 import threading
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median_low
 from typing import Any
 
@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from errdash.problems import InputError
 from errdash.tables import grid
+from errdash.tables.quotes import check_quotes
 from errdash.wording import quoted
 
 csv.field_size_limit(max(csv.field_size_limit(), 2**24))  # a cell may hold a whole document, or 20,000 logits
@@ -43,6 +44,7 @@ class Dialect:
     escape: str | None = None
     spans: tuple[tuple[int, int | None], ...] = ()  # where the columns lie, in a printed table with empty cells
     is_weka: bool = False
+    may_span_lines: bool = True  # unless the whole text is known to have no line break inside a cell
 
     def split_rows(self, lines: Iterable[str]) -> Iterator[grid.NumberedRow]:
         """Yield each row with the number of its last line."""
@@ -76,8 +78,7 @@ def find_dialect(lines: list[str], data: bytes, separator: str | None) -> Dialec
         return exact[guessed.separator]
     if guessed.quote == "'" and _may_quote_by_apostrophes(lines, guessed.separator):
         return guessed
-    standard = Dialect(guessed.separator)
-    return standard if _has_sound_quotes(data, standard) else guessed
+    return _confirm_quoting(data, Dialect(guessed.separator)) or guessed
 
 
 def _find_exact_dialect(separator: str, lines: list[str], data: bytes) -> Dialect | None:
@@ -92,8 +93,8 @@ def _find_exact_dialect(separator: str, lines: list[str], data: bytes) -> Dialec
     for dialect in dialects:
         widths = [len(row) for _, row in dialect.split_rows(lines) if row]
         whole_rows = set(widths if is_whole_text else widths[:-1])  # the lines may end inside a cell
-        if len(whole_rows) == 1 and whole_rows != {1} and _has_sound_quotes(data, dialect):
-            return dialect
+        if len(whole_rows) == 1 and whole_rows != {1} and (confirmed := _confirm_quoting(data, dialect)):
+            return confirmed
     return None
 
 
@@ -103,8 +104,16 @@ def _may_quote_by_apostrophes(lines: list[str], separator: str) -> bool:
     return "'" in lines[0] or len(set(enclosed)) < len(enclosed) or separator in "".join(enclosed)
 
 
+def _confirm_quoting(data: bytes, dialect: Dialect) -> Dialect | None:
+    """Return the dialect if each quotation mark in the whole text opens a cell, closes one, or is escaped."""
+    if dialect.quote == '"' and not dialect.escape:
+        quoting = check_quotes(data, dialect.separator)
+        return None if quoting == "astray" else replace(dialect, may_span_lines=quoting == "across lines")
+    return dialect if _has_sound_quotes(data, dialect) else None
+
+
 def _has_sound_quotes(data: bytes, dialect: Dialect) -> bool:
-    """Return whether each quotation mark in the whole text opens a cell, closes one, or is escaped."""
+    """For escapes and apostrophes, which `check_quotes` does not know."""
     if dialect.quote == '"' and b'"' not in data:
         return True
     ends = rf"\x{ord(dialect.separator):02x}\r\n"

@@ -13,6 +13,7 @@ import tokenize
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
@@ -65,10 +66,11 @@ _PICKLE = (
 
 def load_bytes(data: bytes, name: str, encoding: str | None = None, separator: str | None = None) -> Upload:
     name = re.split(r"[/\\]", name)[-1]
-    with report_read_errors(name):
+    with report_read_errors(name), ThreadPoolExecutor(1) as beside_reading:
         limits.check_bytes(len(data), limits.MAX_BYTES)
         limits.claim(len(data))
-        upload = Upload(name, strip_suffixes(name), hashlib.sha256(data).hexdigest(), {})
+        digest = beside_reading.submit(hashlib.sha256, data)
+        upload = Upload(name, strip_suffixes(name), "", {})
         if data.startswith(b"PK") and (members := list_media_archive(io.BytesIO(data))):
             media, data = _split_bundle(data, members)
             upload = replace(upload, files=(media,))
@@ -77,7 +79,7 @@ def load_bytes(data: bytes, name: str, encoding: str | None = None, separator: s
             upload = _read_text(contents, upload, encoding, separator)
         else:
             upload = replace(upload, tables=contents)
-        upload = replace(upload, tables=logs.restore_log(upload.tables))
+        upload = replace(upload, checksum=digest.result().hexdigest(), tables=logs.restore_log(upload.tables))
     pa.default_memory_pool().release_unused()
     return upload
 
