@@ -7,7 +7,6 @@ import os
 import re
 import sys
 import traceback
-import webbrowser
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
@@ -16,6 +15,7 @@ from errdash import __version__, files
 from errdash.engines import progress
 from errdash.options import OPTIONS, READING, Options, names_in
 from errdash.problems import InputError, flag
+from errdash.startup import pause_garbage_collector
 from errdash.wording import printable, spell_out
 
 if TYPE_CHECKING:
@@ -147,6 +147,8 @@ def _apply_parser() -> argparse.ArgumentParser:
 
 
 def _serve(given: dict[str, Any]) -> None:
+    import webbrowser
+
     from errdash.projects import judging
     from errdash.projects.project import Project
     from errdash.study import loading
@@ -177,8 +179,9 @@ def _serve(given: dict[str, Any]) -> None:
 
 
 def _report(given: dict[str, Any]) -> int:
-    from errdash import api
-    from errdash.report.data import as_json
+    with pause_garbage_collector():
+        from errdash import api
+        from errdash.report.data import as_json
 
     options = _options(given)
     page, table, rule = given["output"], given["recalibrated_output"], given["save_rule"]
@@ -220,8 +223,9 @@ def _report(given: dict[str, Any]) -> int:
 
 
 def _apply(given: dict[str, Any]) -> int:
-    from errdash.report.data import as_json
-    from errdash.rule_api import Rule
+    with pause_garbage_collector():
+        from errdash.report.data import as_json
+        from errdash.rule_api import Rule
 
     table, reading = given["output"], _options(given) | {"truth_file": given["truth_file"]}  # every batch
     sample, size = _get_sample_path(given), reading.pop("to_check", None)

@@ -1,7 +1,6 @@
 """`errdash.Result`: the metrics, tables, figures, reports and rule of one evaluation."""
 
 import warnings
-import webbrowser
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -15,7 +14,6 @@ from errdash.analyses.gates import compute as gates
 from errdash.analyses.gates.terms import GATE_METRICS
 from errdash.analyses.labels.sample import tabulate_sample
 from errdash.analyses.labels.suspects import tabulate_suspects
-from errdash.applying.rule import SavedRule
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
@@ -26,12 +24,13 @@ from errdash.metrics.strata import DEFAULT_SIZE
 from errdash.options import Options
 from errdash.problems import InputError
 from errdash.report import data
-from errdash.report.dashboard import Dashboard
-from errdash.rule_api import Rule
 from errdash.wording import listed, printable, quoted
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
+
+    from errdash.report.dashboard import Dashboard
+    from errdash.rule_api import Rule
 
 
 class Metrics(Mapping[str, Estimate]):
@@ -334,7 +333,7 @@ class Result:
 
         return parts.table_names(self._evaluation, model)
 
-    def show(self, *, port: int | None = None, browser: bool = True) -> Dashboard:
+    def show(self, *, port: int | None = None, browser: bool = True) -> "Dashboard":
         """Open the dashboard on these data and options, and return once it listens. It ends when Python does.
 
         Parameters
@@ -344,17 +343,24 @@ class Result:
         browser
             Whether to open it in a browser. Either way, the returned object has its `.url`, and `.stop()`.
         """
+        import webbrowser
+
+        from errdash.report.dashboard import Dashboard
+
         if self._dashboard is None or not self._dashboard.is_running:
             self._dashboard = Dashboard(self._evaluation, port)
         if browser:
             webbrowser.open(self._dashboard.url)
         return self._dashboard
 
-    def rule(self) -> Rule:
+    def rule(self) -> "Rule":
         """Return the policy in force, to save or apply. Without any threshold, a tenth of the rows go to review.
 
         Conditions on @ columns in `where` are no part of it: the rule and its figures are those without them.
         """
+        from errdash.applying.rule import SavedRule
+        from errdash.rule_api import Rule  # slow to import
+
         return Rule(SavedRule.of(self._evaluation.without_selection), self._evaluation.study.uploads)
 
     def recalibrated(self) -> pd.DataFrame:

@@ -13,7 +13,8 @@ from errdash.applying.reference_file import attach_neighbours
 from errdash.applying.rule import MAX_BYTES, SavedRule
 from errdash.applying.several_files import concatenate_files
 from errdash.engines.parts import expand_patterns
-from errdash.engines.table import EngineUpload, is_table
+from errdash.engines.table import is_table
+from errdash.engines.upload import EngineUpload
 from errdash.files import RULE, write_output
 from errdash.options import Options
 from errdash.problems import InputError

@@ -14,7 +14,7 @@ from errdash.applying.reference import RIGHT, UNLABELLED, WRONG
 from errdash.applying.rule import UNKNOWN, SavedRule, explain_damage
 from errdash.data.dataset import Dataset
 from errdash.data.output import GRADES
-from errdash.engines.table import require_in_memory
+from errdash.engines.upload import require_in_memory
 from errdash.metrics.arrays import Array, count_codes, count_true
 from errdash.metrics.sampling import Sampling
 from errdash.policy.policy import ACTIONS, DEFER, REVIEW

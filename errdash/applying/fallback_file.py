@@ -11,7 +11,7 @@ from errdash.building.scores import build_output, read_scores
 from errdash.data.layout import Layout
 from errdash.data.output import NO_ANSWER
 from errdash.data.scores import require_predicted
-from errdash.engines.table import require_in_memory
+from errdash.engines.upload import require_in_memory
 from errdash.metrics.arrays import Array
 from errdash.problems import Check, InputError
 from errdash.schema.assignment import Roles, match_column

@@ -26,7 +26,8 @@ from errdash.data.output import GRADES
 from errdash.engines.columns import prepare_columns, read_schema, select_column
 from errdash.engines.formulas import FARTHEST, Steps, complement, divide, either, largest, smallest
 from errdash.engines.sampling import draw_sample
-from errdash.engines.table import Origin, collect
+from errdash.engines.table import collect
+from errdash.engines.upload import Origin
 from errdash.metrics.arrays import PROBABILITY_SLACK
 from errdash.metrics.estimate import proportion
 from errdash.policy.policy import ACTIONS

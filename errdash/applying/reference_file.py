@@ -7,7 +7,7 @@ from dataclasses import replace
 from errdash.applying.rule import SavedRule
 from errdash.building.embeddings import read_embedding
 from errdash.data.variants import Variant
-from errdash.engines.table import require_in_memory
+from errdash.engines.upload import require_in_memory
 from errdash.policy.neighbours import NeighbourScore, restore_variant
 from errdash.problems import InputError
 from errdash.tables.upload import Upload

@@ -19,7 +19,8 @@ from errdash.data.grouping import Grouping
 from errdash.engines import reduction
 from errdash.engines.queries import ModelQuery, Request, Uncountable, build_query, make_request
 from errdash.engines.reduction import BIN, HIGH, LOW, ROWS, BucketCounts, Grid, bound_auc_shift, count_cells
-from errdash.engines.table import EngineUpload
+from errdash.engines.table import sample_groups
+from errdash.engines.upload import EngineUpload
 from errdash.metrics.arrays import Array
 from errdash.options import Options
 from errdash.problems import Check, InputError, Method
@@ -184,7 +185,7 @@ def _lead_with_check(sample: Dataset, check: Check) -> Dataset:
 @cached
 def _sample_groups(upload: EngineUpload, roles: Roles, models: tuple[Dataset, ...], group: str) -> tuple[Dataset, ...]:
     """Return the models on a sample of whole groups, or as they are if few groups would fit."""
-    if (sample := upload.sample_groups(group)) is None:
+    if (sample := sample_groups(upload, group)) is None:
         return models
     # Paths lead where those of the first sample do.
     regrouped = zip(interpret(sample, replace(roles, exact=True)).models, models, strict=False)

@@ -16,7 +16,7 @@ from errdash.engines import progress
 from errdash.engines.columns import prepare_columns
 from errdash.engines.parts import Parts, read_head, read_setting
 from errdash.engines.sampling import Frame
-from errdash.engines.table import Origin
+from errdash.engines.upload import Origin
 from errdash.problems import Check, InputError
 from errdash.tables import delimited
 from errdash.tables.cells import gather_cells

@@ -27,7 +27,7 @@ from errdash.data.variants import Variant
 from errdash.engines.columns import select_column
 from errdash.engines.formulas import OF_LOGITS, OF_PROBABILITIES, OF_SOFTMAX, Steps, log_odds
 from errdash.engines.reduction import ROWS, Grid, Query, to_float
-from errdash.engines.table import EngineUpload
+from errdash.engines.upload import EngineUpload
 from errdash.metrics.arrays import Array
 from errdash.options import COSTS, DECISION_OPTIONS, REJECT_OPTIONS, Options, parse_column_names
 from errdash.problems import InputError, Unavailable

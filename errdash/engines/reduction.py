@@ -11,7 +11,8 @@ import pandas as pd
 
 from errdash.engines.columns import escape_name, restore_name, select_column
 from errdash.engines.sampling import Frame, add_hash_column
-from errdash.engines.table import EngineUpload, Origin, collect
+from errdash.engines.table import collect
+from errdash.engines.upload import EngineUpload, Origin
 from errdash.metrics.arrays import Array, ratio
 from errdash.metrics.sampling import GroupBuckets
 

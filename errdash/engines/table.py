@@ -1,18 +1,18 @@
-"""A table in an engine, and the sample that stands for it."""
+"""Reads a table from an engine: all of a small one, and of a large one the sample that stands for it."""
 
 import secrets
 import threading
-from collections.abc import Hashable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import narwhals as nw
 import pyarrow as pa
 
-from errdash.data.cache import Cache, Keyed
-from errdash.engines.columns import escape_name, prepare_columns, read_schema, restore_name, select_column
+from errdash.engines.columns import escape_name, prepare_columns, restore_name, select_column
 from errdash.engines.sampling import Frame, draw_same_places, draw_sample
+from errdash.engines.upload import EngineUpload, Origin
 from errdash.problems import InputError
 from errdash.schema.names import split_words, suggests
 from errdash.tables import columnar, limits
@@ -21,76 +21,9 @@ from errdash.tables.upload import Upload
 SAMPLE_ROWS = 200_000  # a table of no more rows is simply read
 _SAMPLE_CELLS = 10_000_000
 _SAMPLE_NUMBERS = 100_000_000  # in lists, such as embeddings
-CACHE_BYTES = 64 << 20  # at least; `counting` makes room for large results
 _FEWEST_GROUPS = 100
 _ENGINES = ("duckdb", "_duckdb", "polars", "pyspark", "pyarrow", "py4j")
 _one_query = threading.RLock()  # a DuckDB connection serves one thread at a time
-
-
-class Origin:
-    """Where a table's queries go."""
-
-    def __init__(self, frame: Frame, name: str) -> None:
-        self._frame, self.name = frame, name
-        self.implementation: nw.Implementation = frame.implementation
-
-    @property
-    def frame(self) -> Frame:
-        return self._frame
-
-    def find_time_zone(self, column: str) -> str:
-        return "UTC"
-
-    def querying(self) -> AbstractContextManager[None]:
-        return nullcontext()
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class EngineUpload(Upload, Keyed):
-    """Its sheet is a uniform sample, on which roles are found as in any file."""
-
-    origin: Origin
-    rows: int  # in the engine
-    sampled_by: str | None = None  # an id, each of whose values is in the sample with all its rows or with none
-    cache: Cache = field(init=False, default_factory=lambda: Cache(CACHE_BYTES), repr=False)
-    key: Hashable = field(init=False, default_factory=object)
-
-    @property
-    def frame(self) -> Frame:
-        return self.origin.frame
-
-    @property
-    def schema(self) -> nw.Schema:
-        return read_schema(self.frame)
-
-    @property
-    def engine(self) -> str:
-        kind = self.origin.implementation
-        return "DuckDB" if kind.is_duckdb() else "Polars" if kind.is_polars() else "Spark"
-
-    def row_count(self, sheet: str | None = None) -> int:
-        return self.rows
-
-    def sample_groups(self, column: str) -> "EngineUpload | None":
-        """Return a sample in which each group is whole or absent, or None if this one must do."""
-        if column == self.sampled_by:
-            return None
-        groups, share = self.table().frame[column], len(self.table()) / self.rows
-        sizes = groups.value_counts().to_numpy(float)
-        group_size = (sizes * (sizes - 1)).sum() / len(groups) / share  # of a typical row's group
-        if group_size * _FEWEST_GROUPS > len(groups):
-            return None
-        return self.with_sample(draw_sample(self.frame, share, column), column)
-
-    def with_sample(self, sample: Frame, column: str) -> "EngineUpload":
-        sheet = columnar.sheet_from_table(collect(sample, self.origin))
-        return replace(self, tables={"": sheet}, checksum=f"{self.checksum}#{column}")
-
-
-def require_in_memory(upload: Upload | None, remedy: str, option: str | None = None) -> None:
-    """Refuse an engine's table, for work that would otherwise take its sample for all of it."""
-    if isinstance(upload, EngineUpload):
-        raise InputError(f"{upload.name} is too large to hold in memory, which this needs. {remedy}", option)
 
 
 def is_table(native: Any) -> bool:
@@ -121,6 +54,23 @@ def load_sample(origin: Origin) -> Upload:
     return _sample_by_id(upload) or _sample_by_place(upload) or upload
 
 
+def sample_groups(upload: EngineUpload, column: str) -> EngineUpload | None:
+    """Return a sample in which each group is whole or absent, or None if this one must do."""
+    if column == upload.sampled_by:
+        return None
+    groups, share = upload.table().frame[column], len(upload.table()) / upload.rows
+    sizes = groups.value_counts().to_numpy(float)
+    group_size = (sizes * (sizes - 1)).sum() / len(groups) / share  # of a typical row's group
+    if group_size * _FEWEST_GROUPS > len(groups):
+        return None
+    return _replace_sample(upload, draw_sample(upload.frame, share, column), column)
+
+
+def _replace_sample(upload: EngineUpload, sample: Frame, column: str) -> EngineUpload:
+    sheet = columnar.sheet_from_table(collect(sample, upload.origin))
+    return replace(upload, tables={"": sheet}, checksum=f"{upload.checksum}#{column}")
+
+
 def _count_rows_of_lists(origin: Origin) -> int:
     """Return how many rows' lists fit into a sample, by the lengths of the first few."""
     lists = [name for name, dtype in origin.frame.collect_schema().items() if isinstance(dtype, nw.List | nw.Array)]
@@ -136,7 +86,7 @@ def _sample_by_id(upload: EngineUpload) -> EngineUpload | None:
     keys = [name for name in _list_plain_columns(upload) if suggests("key", name) and not _may_name_parts(name)]
     keys.sort(key=lambda key: (not suggests("row id", key), not suggests("id", key), len(split_words(key)), key))
     for key in keys:
-        if (sample := upload.sample_groups(key)) is not None:
+        if (sample := sample_groups(upload, key)) is not None:
             return replace(sample, sampled_by=key)
     return None
 
@@ -153,7 +103,7 @@ def _sample_by_place(upload: EngineUpload) -> EngineUpload | None:
             first, second = collect(upload.frame.select(select_column(name)).head(2), upload.origin)[0].to_pylist()
             share = len(sample) / upload.rows
             places = draw_same_places(upload.frame, share, len(sizes), sizes[0], take_turns=first != second)
-            return upload.with_sample(places, name)
+            return _replace_sample(upload, places, name)
     return None
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from errdash.data.dataset import Dataset
-from errdash.engines.counting import Counts, count_models
-from errdash.engines.table import EngineUpload
+from errdash.engines.upload import EngineUpload
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.arrays import Array
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, Options
@@ -14,18 +14,23 @@ from errdash.policy.policy import Policy
 from errdash.study.related_files import choose_run_pattern, group_runs
 from errdash.study.study import Study
 
+if TYPE_CHECKING:
+    from errdash.engines.counting import Counts
+
 
 @dataclass(frozen=True, eq=False)
 class EngineStudy:
     as_read: Study
     options: Options
-    counts: Mapping[Dataset, Counts | Dataset]  # by each model that was read from a sample
+    counts: Mapping[Dataset, "Counts | Dataset"]  # by each model that was read from a sample
 
     @classmethod
     def of(cls, study: Study, options: Options) -> "EngineStudy":
         counts: dict[Dataset, Counts | Dataset] = {}
         for source in study.sources:
             if isinstance(source.upload, EngineUpload):
+                from errdash.engines.counting import count_models  # Narwhals is slow to import
+
                 results = count_models(source.upload, source.roles, source.models, options)
                 counts.update(zip(source.models, results, strict=True))
         return cls(study, options, counts)
@@ -35,7 +40,7 @@ class EngineStudy:
         study = self.as_read
         for source in study.sources:
             if results := [self.counts[model] for model in source.models if model in self.counts]:
-                models = tuple(result.dataset if isinstance(result, Counts) else result for result in results)
+                models = tuple(result if isinstance(result, Dataset) else result.dataset for result in results)
                 study = study.replace_source(source, replace(source, models=models))
         return study
 
@@ -47,7 +52,7 @@ class EngineStudy:
         for model in models:
             sources = {dataset.source for _, dataset in runs.get(model.name, ())}
             for sample, counts in self.counts.items():
-                if isinstance(counts, Counts) and counts.dataset.source in sources:
+                if not isinstance(counts, Dataset) and counts.dataset.source in sources:
                     recount = counts.recount_split_bins(partial(_find_sides, model.policy))
                     if recount is not counts:
                         recounts[sample] = recount

@@ -4,7 +4,7 @@ import io
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from errdash.engines.table import require_in_memory
+from errdash.engines.upload import require_in_memory
 from errdash.problems import InputError
 from errdash.projects import file_store, sheet_file
 from errdash.projects.database import FILES

@@ -7,9 +7,8 @@ import re
 import zlib
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import jinja2
 import numpy as np
 
 from errdash.render import paper
@@ -33,6 +32,9 @@ from errdash.render.picture import Picture
 from errdash.render.style import Figure, Trace
 from errdash.wording import listed, number, percent
 
+if TYPE_CHECKING:
+    import jinja2
+
 DESCRIBED_POINTS = 5  # of a curve
 MOST_DESCRIBED = 12  # series, bars or cells
 
@@ -44,7 +46,9 @@ _MINUS = re.compile(r"(?<= )[-−](?=\d)")
 
 
 @cache
-def templates() -> jinja2.Environment:
+def templates() -> "jinja2.Environment":
+    import jinja2  # slow to import, and only HTML needs it
+
     loader = jinja2.PackageLoader("errdash", "web")
     return jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
 

@@ -8,7 +8,7 @@ import sys
 
 from markupsafe import Markup
 
-from errdash.engines.table import EngineUpload
+from errdash.engines.upload import EngineUpload
 from errdash.evaluation.evaluation import Evaluation
 from errdash.problems import InputError
 

@@ -10,7 +10,7 @@ import pandas as pd
 from errdash.data.dataset import Dataset
 from errdash.data.output import GRADES
 from errdash.data.verdicts import Draw, Subject, Verdict, VerdictLog
-from errdash.engines.table import EngineUpload
+from errdash.engines.upload import EngineUpload
 from errdash.metrics.arrays import Array
 from errdash.option_kinds import MOST_TO_CHECK
 from errdash.options import Options

@@ -5,13 +5,12 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePath
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
-from narwhals.typing import IntoFrame
 
-from errdash.engines import table as engine_table
 from errdash.engines.parts import Parts, expand_patterns
+from errdash.engines.upload import EngineUpload, require_in_memory
 from errdash.option_kinds import COLUMNS, SWITCH
 from errdash.options import OPTIONS, READING, Options, names_in, parse_column_names
 from errdash.problems import Check, InputError
@@ -27,6 +26,11 @@ from errdash.tables.load import load_frame, load_media_archive, load_path, repor
 from errdash.tables.media_files import FileSet
 from errdash.tables.upload import Upload
 from errdash.wording import count, quoted
+
+if TYPE_CHECKING:
+    from narwhals.typing import IntoFrame
+else:
+    IntoFrame = Any  # Narwhals is slow to import
 
 Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame | IntoFrame
 
@@ -73,7 +77,7 @@ def load_reference(options: Options) -> Upload | None:
     if options.reference is None:
         return None
     upload = _read_table(options.reference, "reference", Options())
-    engine_table.require_in_memory(upload, "Give a sample of its rows as the reference.", "reference")
+    require_in_memory(upload, "Give a sample of its rows as the reference.", "reference")
     return upload
 
 
@@ -156,6 +160,8 @@ def _read_table(table: Any, name: str, options: Options) -> Upload:
         return load_frame(pd.DataFrame(table), name)
     if isinstance(table, str | os.PathLike):
         return _load_path(table, options)
+    from errdash.engines import table as engine_table  # Narwhals is slow to import
+
     if engine_table.is_table(table):
         return engine_table.load(table, name)
     remedy = "Give a path or a DataFrame; arrays go by role, as in evaluate(truth=y, probabilities=p)."
@@ -168,6 +174,7 @@ def _load_path(path: str | os.PathLike[str], options: Options) -> Upload:
     is_large = parts is not None and parts.is_large()
     if parts is None or (parts.suits_reader and not is_large):
         return load_path(path, options.encoding, options.separator)
+    from errdash.engines import table as engine_table
     from errdash.engines.embedded import Embedded  # DuckDB is slow to import
 
     with report_read_errors(parts.name):
@@ -177,7 +184,7 @@ def _load_path(path: str | os.PathLike[str], options: Options) -> Upload:
     if len(parts.files) > 1:
         checks.append(Check("info", f"{count(len(parts.files), 'file')} were read as one table.", ""))
     sheet = replace(upload.table(), checks=tuple(checks))
-    if files.text and is_keeping_cells() and not isinstance(upload, engine_table.EngineUpload):
+    if files.text and is_keeping_cells() and not isinstance(upload, EngineUpload):
         sheet = replace(sheet, cells=files.read_cells())
     overrides = options.given(*TEXT_OPTIONS) if files.text else {}
     return replace(upload, stem=strip_suffixes(parts.name), tables={"": sheet}, path=parts.path, overrides=overrides)

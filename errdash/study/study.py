@@ -13,7 +13,7 @@ from errdash.building.interpretation import interpret
 from errdash.data.cache import Cache, size_of
 from errdash.data.dataset import RESULT_BYTES_AT_LEAST, Dataset, rename, with_own_cache
 from errdash.data.verdicts import NO_VERDICTS, VerdictLog
-from errdash.engines.table import require_in_memory
+from errdash.engines.upload import require_in_memory
 from errdash.problems import Check, InputError
 from errdash.schema.assignment import Candidate, Roles
 from errdash.study.history import History

@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from errdash.data.dataset import Dataset
-from errdash.engines.table import EngineUpload
+from errdash.engines.upload import EngineUpload
 from errdash.schema.assignment import Roles
 from errdash.schema.column_types import TYPES
 from errdash.study.correcting import set_column_type, split_roles_by_model

@@ -10,7 +10,7 @@ import errdash
 from errdash.cli import main
 from errdash.data.conditions import Condition
 from errdash.engines import table
-from errdash.engines.table import EngineUpload
+from errdash.engines.upload import EngineUpload
 from errdash.evaluation.evaluation import Evaluation
 from errdash.options import Options
 from errdash.render import decisions_csv

@@ -114,7 +114,7 @@ def passes(monkeypatch):
 
 @pytest.mark.parametrize("group_size", [1, 5])
 def test_a_split_bin_is_recounted_once_and_the_rest_is_reused(passes, monkeypatch, group_size):
-    monkeypatch.setattr(table, "CACHE_BYTES", 0)
+    monkeypatch.setattr("errdash.engines.upload.CACHE_BYTES", 0)
     monkeypatch.setattr(counting, "MOST_AUC_SHIFT", 1)  # so that the scores around 0.3 stay in one bin
     frame = in_groups(group_size)
     study = loading.load(ENGINES["duckdb"](frame), Options())
@@ -128,7 +128,7 @@ def test_a_split_bin_is_recounted_once_and_the_rest_is_reused(passes, monkeypatc
 
 
 def test_old_counts_leave_the_cache(passes, monkeypatch):
-    monkeypatch.setattr(table, "CACHE_BYTES", 0)
+    monkeypatch.setattr("errdash.engines.upload.CACHE_BYTES", 0)
     study = loading.load(ENGINES["duckdb"](binary()), Options())
     filters = [Options(where=(f"age > {age}",)) for age in range(30, 36)]
     for options in filters:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from errdash.applying.sample_file import check_request
 from errdash.data import scores
 from errdash.data.cache import cached
 from errdash.data.dataset import Dataset, clipped_confidence
@@ -65,6 +64,8 @@ def draw_sample(evaluation: Evaluation, size: int = DEFAULT_SIZE, seed: int = 0)
 
     Rows that were checked before come first, which marks them as known. They need no second look.
     """
+    from errdash.applying.sample_file import check_request  # brings in all of a saved rule
+
     check_request(size, seed)
     model = evaluation.without_selection.focus
     rows, log = model.given_rows, evaluation.study.verdicts
