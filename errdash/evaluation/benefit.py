@@ -15,12 +15,16 @@ from errdash.metrics.sweep import Sweep
 from errdash.problems import Unavailable
 
 
-@cached
 def _sweep_all_probabilities(question: ClassQuestion) -> Sweep:
     """Unlike that of calibration, it has the rows without a score, as misses and false alarms."""
     sweep, rows = calibration.probability_sweep(question.dataset, question.code), question.dataset
-    if rows.output.unscored is None:
-        return sweep
+    return sweep if rows.output.unscored is None else _sweep_with_unscored(question)
+
+
+@cached
+def _sweep_with_unscored(question: ClassQuestion) -> Sweep:
+    rows = question.dataset
+    assert rows.output.unscored is not None
     values = rank_unscored_worst(question.probability(), rows.output.unscored, question.event())
     return Sweep.of(values, question.event(), rows.sampling)
 

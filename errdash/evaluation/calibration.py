@@ -25,16 +25,25 @@ WIDEST_CHANCE_GAP_OF_RATE = 0.5  # as a share of the rarer outcome's rate
 # confidence is set against being right.
 
 
-@cached
 def probability_sweep(dataset: Dataset, code: int | None) -> Sweep:
+    """Not cached itself: a class's own sweep would count twice against the budget, and push other results out."""
     dataset = scored_rows(dataset)
     if code is None:
-        return Sweep.of(
-            clipped_confidence(dataset), error_mask(dataset), dataset.sampling
-        )  # errors are the fewer rows to sort
+        return _sweep_confidence(dataset)
     question = ClassQuestion(dataset, code)
+    return _sweep_probability(question) or question.sweep()
+
+
+@cached
+def _sweep_confidence(dataset: Dataset) -> Sweep:
+    return Sweep.of(clipped_confidence(dataset), error_mask(dataset), dataset.sampling)  # errors are fewer to sort
+
+
+@cached
+def _sweep_probability(question: ClassQuestion) -> Sweep | None:
+    """Return None where the class score is the probability."""
     stated = question.probability()
-    return question.sweep() if stated is question.ranked() else Sweep.of(stated, question.event(), dataset.sampling)
+    return None if stated is question.ranked() else Sweep.of(stated, question.event(), question.dataset.sampling)
 
 
 @cached

@@ -7,6 +7,7 @@ from errdash.analyses.analysis import json_of
 from errdash.analyses.catalog import ANALYSES
 from errdash.analyses.comparison import compute as comparison
 from errdash.analyses.errors.present import describe_training
+from errdash.analyses.failures.compute import list_weak_spots
 from errdash.analyses.gates import compute as gates
 from errdash.analyses.history import compute as history
 from errdash.evaluation import notes
@@ -15,7 +16,7 @@ from errdash.evaluation.metric import compute_together
 from errdash.evaluation.metric_table import CALIBRATION, CALIBRATION_LINE, ERROR_AREAS, METRICS, SUMMARIES
 from errdash.evaluation.model_evaluation import ModelEvaluation, assess_learned
 from errdash.render.blocks import collect_sentences
-from errdash.render.plain_data import Json
+from errdash.render.plain_data import Json, build_or_null
 from errdash.schema.assignment import Roles
 from errdash.study import related_files
 from errdash.study.loading import roles_to_options
@@ -57,7 +58,8 @@ def as_json(results: Json) -> str:
 
 def _model_to_json(model: ModelEvaluation) -> Json:
     of_scores = (METRICS[key] for key in ("macro_roc_auc", "roc_auc", "top_2_accuracy"))
-    compute_together(model, (*of_scores, *ERROR_AREAS, *CALIBRATION, *SUMMARIES, *CALIBRATION_LINE))
+    metrics = (*of_scores, *ERROR_AREAS, *CALIBRATION, METRICS["average_precision"], *SUMMARIES, *CALIBRATION_LINE)
+    compute_together(model, metrics, lambda: build_or_null(list_weak_spots, model))
     methods = [f"{variant.key}: {assess_learned(model, variant.key).method}" for variant in model.learned_variants]
     results: Json = {
         "name": model.name,

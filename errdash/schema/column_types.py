@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
@@ -60,14 +61,13 @@ def convert_column(column: pd.Series, wanted: str | None) -> pd.Series:
     if wanted == "text":
         return column
     # Each distinct text is read once.
-    codes, distinct = pd.factorize(column)
-    texts = pd.Series(distinct, dtype=TEXT)
+    codes, texts = _encode_texts(column)
     filled = _drop_gaps(texts)
     parsed = _parse_amounts(filled, is_forced=wanted is not None) if wanted in (None, "number") else None
     if parsed is None and wanted != "number":
         parsed = _parse_dates(filled, wanted, str(column.name))
     if parsed is not None:
-        return parsed.reindex(codes).reset_index(drop=True)
+        return _expand_to_rows(parsed, codes)
     if wanted:
         raise InputError(
             f"{quoted(str(column.name))} holds no {wanted.split('-')[0]}s, but {quote_list(filled, 3) or 'nothing'}. "
@@ -78,6 +78,26 @@ def convert_column(column: pd.Series, wanted: str | None) -> pd.Series:
     if "NA" in gaps and filled.str.fullmatch("[A-Z]{2,5}").mean() > 0.5:
         gaps.remove("NA")  # North America or Namibia, among codes like it
     return column.cat.remove_categories(gaps) if column.dtype == "category" else column.mask(column.isin(gaps))
+
+
+def _encode_texts(column: pd.Series) -> tuple[Array, pd.Series]:
+    """Return each row's code, or -1; and the distinct texts by their codes, in the order in which they first occur."""
+    if column.dtype != "category":
+        codes, distinct = pd.factorize(column)
+        return codes, pd.Series(distinct, dtype=TEXT)
+    codes = column.cat.codes.to_numpy()
+    seen = pd.unique(codes)
+    seen = seen[seen >= 0]
+    return codes, pd.Series(column.cat.categories[seen], seen, dtype=TEXT)
+
+
+def _expand_to_rows(by_code: pd.Series, codes: Array) -> pd.Series:
+    """A code without a value gives a gap. Whole numbers stay whole unless there is one."""
+    seen = pd.unique(codes)
+    values = by_code.reindex(seen).to_numpy()
+    lookup = np.empty(int(seen.max()) + 2, values.dtype)  # the last place is for -1
+    lookup[seen] = values
+    return pd.Series(lookup[codes], copy=False)
 
 
 def _drop_gaps(texts: pd.Series) -> pd.Series:

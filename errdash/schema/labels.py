@@ -110,6 +110,8 @@ def choose_code_type(classes: int) -> type[np.signedinteger]:
 
 def _count_rows(codes: Array, size: int) -> Array:
     """Return how often each of 0..size-1 occurs. Counts in pieces, since bincount widens its input to 64 bits."""
+    if size <= 8:  # a pass for each is then faster
+        return np.array([np.count_nonzero(codes == code) for code in range(size)], np.int64)
     pieces = (codes[start : start + 2**16] for start in range(0, len(codes), 2**16))
     counts = (np.bincount(np.add(piece, 1, dtype=np.intp), minlength=size + 1)[1:] for piece in pieces)
     return sum(counts, np.zeros(size, np.int64))
