@@ -24,6 +24,7 @@ Converted: TypeAlias = Iterable[tuple[str, pd.Series | Block | Embedded]]
 NO_ROWS = "The file has no rows of data. Export one row for each prediction."
 ONLY_MEDIA = "The file holds only pictures or sounds. Save the labels or the predictions in it too."
 
+HEAD_CELLS = 20_000
 _SAMPLE = 200
 _LARGE = 500_000  # from this many rows, narrow integers are worth their risk of overflow
 
@@ -134,24 +135,29 @@ def _convert_scalars(column: pa.Array | pa.ChunkedArray) -> pd.Series:
 def _trim(text: pa.Array) -> pa.Array:
     """Return the text without outer spaces, and null where blank. Text that needs neither is not copied."""
     trimmed = pc.utf8_trim_whitespace(text)
-    trimmed = pc.if_else(pc.equal(trimmed, ""), pa.scalar(None, text.type), trimmed)
+    if pc.any(is_blank := pc.equal(trimmed, "")).as_py():
+        trimmed = pc.if_else(is_blank, pa.scalar(None, text.type), trimmed)
     return text if trimmed.equals(text) else trimmed
+
+
+def has_many_repeats(text: pa.ChunkedArray) -> bool:
+    head = text.slice(0, HEAD_CELLS)
+    return len(head.unique()) < len(head) / 2
 
 
 def _convert_text(name: str, column: pa.ChunkedArray, decimal_comma: bool) -> Converted:
     if not pa.types.is_dictionary(column.type):
         column = column.cast(pa.large_string())
-        head = column.slice(0, 20_000)
-        if len(column) <= len(head) or len(head.unique()) < len(head) / 2:
+        if len(column) <= HEAD_CELLS or has_many_repeats(column):
             column = column.dictionary_encode()
     # Where values repeat, each distinct one is parsed once.
     cells = column.combine_chunks() if pa.types.is_dictionary(column.type) else None
     positions = None if cells is None else cells.indices
     pieces = column.chunks if cells is None else [cells.dictionary.cast(pa.large_string())]
     text = pa.chunked_array(map(_trim, pieces), pa.large_string())
-    filled = np.flatnonzero(text.is_valid().to_numpy())
+    filled = np.flatnonzero(text.is_valid().to_numpy()) if text.null_count else range(len(text))
     places = np.unique(np.linspace(0, len(filled) - 1, min(len(filled), _SAMPLE), dtype=int))
-    sample = [text[at].as_py() for at in filled[places]]
+    sample = [text[filled[place]].as_py() for place in places]
 
     def expand_to_rows(values: pa.Array) -> pa.Array:
         return values if positions is None else values.take(positions)
@@ -167,7 +173,8 @@ def _convert_text(name: str, column: pa.ChunkedArray, decimal_comma: bool) -> Co
     elif (containers := nested.parse_containers(text, sample)) is not None:
         yield from _convert_column(name, expand_to_rows(containers), decimal_comma)
     elif positions is None or len(text) > max(len(column) / 2, 50):
-        yield name, arrow_to_pandas(expand_to_rows(text))
+        # In one piece, or Arrow would join the pieces anew for each sample of rows.
+        yield name, arrow_to_pandas(expand_to_rows(text).combine_chunks())
     else:
         codes, categories = pd.factorize(arrow_to_pandas(text), sort=True)
         lookup = np.append(codes, -1).astype(np.min_scalar_type(-len(categories) - 2))

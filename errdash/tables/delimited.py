@@ -15,12 +15,16 @@ import pyarrow.csv
 from errdash.problems import Check, InputError
 from errdash.tables import grid, limits
 from errdash.tables.cells import is_keeping_cells
-from errdash.tables.columns import make_sheet
+from errdash.tables.columns import HEAD_CELLS, has_many_repeats, make_sheet
 from errdash.tables.dialect import Dialect, find_dialect
 from errdash.tables.numbers import is_plain_number_column, uses_decimal_comma
 from errdash.tables.upload import Sheet
 
 _HEAD_BYTES = 2**19
+_TRIAL_BYTES = 2**22
+_PIECE_BYTES = 2**25
+_SMALL_NUMBER = 1000  # where the first ones stay below this, 16 bits nearly always hold the rest
+_REPEATED_TEXT = pa.dictionary(pa.int32(), pa.string())
 _NULLS = ["", "NA", "NaN", "nan", "null", "NULL", "N/A"]
 
 
@@ -133,7 +137,11 @@ def _read_even_rows(body: pa.Buffer, layout: TextLayout) -> list[pa.ChunkedArray
         return None
     types = [_choose_type(layout, at) for at in range(len(names))]
     # Where a later cell belies the first rows, all columns come as text.
-    table = _parse_csv(body, dialect, types) or _parse_csv(body, dialect, [pa.string()] * len(names))
+    table = (
+        _parse_compactly(body, dialect, types)
+        or _parse_csv(body, dialect, types)
+        or _parse_csv(body, dialect, [pa.string()] * len(names))
+    )
     # An open quotation mark in the last column swallows the rest of the file without an error.
     if not table or "\n" in str(table.columns[-1][-1]):
         return None
@@ -147,24 +155,55 @@ def _choose_type(layout: TextLayout, position: int) -> pa.DataType:
     filled = [cell for cell in cells if cell not in _NULLS]
     if not layout.decimal_comma and not is_keeping_cells() and is_plain_number_column(filled):
         return pa.int64() if all(cell.lstrip("-").isdecimal() for cell in filled) else pa.float64()
-    return pa.dictionary(pa.int32(), pa.string()) if len(set(cells)) * 2 <= len(cells) else pa.string()
+    return _REPEATED_TEXT if len(set(cells)) * 2 <= len(cells) else pa.string()
+
+
+def _parse_compactly(body: pa.Buffer, dialect: Dialect, types: list[pa.DataType]) -> pa.Table | None:
+    """Parse a long text straight into the small types that its start suggests. Return None where that is no help."""
+    if len(body) < 4 * _TRIAL_BYTES:
+        return None
+    trial = _parse_csv(next(_split_at_lines(body, _TRIAL_BYTES)), dialect, types)
+    if trial is None or len(trial) <= HEAD_CELLS:
+        return None
+    compact = list(map(_choose_compact_type, trial.columns))
+    return None if compact == types else _parse_csv(body, dialect, compact)
+
+
+def _choose_compact_type(start: pa.ChunkedArray) -> pa.DataType:
+    if start.type == pa.string() and has_many_repeats(start):
+        return _REPEATED_TEXT
+    if start.type == pa.int64() and pc.all(pc.less(pc.abs(start), _SMALL_NUMBER)).as_py():
+        return pa.int16()
+    return start.type
 
 
 def _parse_csv(body: pa.Buffer, dialect: Dialect, types: list[pa.DataType]) -> pa.Table | None:
     positions = [str(at) for at in range(len(types))]
     reading = pyarrow.csv.ReadOptions(column_names=positions, block_size=max(2**20, len(types) * 2**13))
+    may_span_lines = dialect.may_span_lines and bool(dialect.quote or dialect.escape)
     parsing = pyarrow.csv.ParseOptions(
         delimiter=dialect.separator,
         quote_char=dialect.quote or False,
         escape_char=dialect.escape or False,
-        newlines_in_values=dialect.may_span_lines and bool(dialect.quote or dialect.escape),  # slower
+        newlines_in_values=may_span_lines,
     )
     schema = pa.schema(zip(positions, types, strict=True))
     converting = pyarrow.csv.ConvertOptions(column_types=schema, null_values=_NULLS, check_utf8=False)
+    # Arrow's threads split far ahead of what they convert, which on a whole text takes as much memory again.
+    pieces = [body] if may_span_lines else _split_at_lines(body, _PIECE_BYTES)
     try:
-        return pyarrow.csv.read_csv(pa.BufferReader(body), reading, parsing, converting)
+        tables = [pyarrow.csv.read_csv(pa.BufferReader(piece), reading, parsing, converting) for piece in pieces]
     except pa.ArrowInvalid:
         return None
+    return pa.concat_tables(tables)
+
+
+def _split_at_lines(text: pa.Buffer, size: int) -> Iterator[pa.Buffer]:
+    """Yield pieces of whole lines. All but the last have at least this size."""
+    while len(text) > 2 * size and (line_end := re.search(b"\n", text[size:-1])):
+        yield text[: size + line_end.end()]
+        text = text[size + line_end.end() :]
+    yield text
 
 
 def _drop_matching_rows(table: pa.Table, patterns: list[str]) -> pa.Table:
