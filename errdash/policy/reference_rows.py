@@ -2,6 +2,9 @@
 
 import hashlib
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, fields
 from typing import Literal
 
@@ -23,6 +26,18 @@ CACHE_BYTES_PER_ROW = 400  # room for three searches, beside what the file's cac
 
 # A file of its own; the rows that trained the model; half of the rows to choose on; or all of them.
 Kind = Literal["file", "training", "half", "all"]
+
+_progress: ContextVar[Progress | None] = ContextVar("search_progress", default=None)
+
+
+@contextmanager
+def watch_searches(progress: Progress) -> Iterator[None]:
+    """Have each search that is made meanwhile tell how far it has come, however deep in a fit it starts."""
+    token = _progress.set(progress)
+    try:
+        yield
+    finally:
+        _progress.reset(token)
 
 
 @dataclass(frozen=True)
@@ -61,7 +76,7 @@ class ReferenceRows:
         with kept.lock:
             missing = np.flatnonzero(~kept.is_done[places])
             if len(missing):
-                found = self._search(rows, missing, progress)
+                found = self._search(rows, missing, progress or _progress.get())
                 for part in fields(Neighbourhoods):
                     getattr(kept.found, part.name)[places[missing]] = getattr(found, part.name)
                 kept.is_done[places[missing]] = True

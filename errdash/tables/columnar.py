@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, count
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 import numpy as np
@@ -20,6 +21,11 @@ from errdash.tables.checks import report_parser_errors
 from errdash.tables.columns import make_sheet
 from errdash.tables.embedded import find_pixels
 from errdash.tables.upload import Sheet
+
+if TYPE_CHECKING:
+    from pyarrow.parquet import ParquetFile
+
+_VALUES_AT_ONCE = 2**20
 
 
 def read_parquet(data: bytes) -> Sheet:
@@ -60,7 +66,23 @@ def _parse_parquet(data: bytes) -> pa.Table:
     limits.claim(2 * size + 16 * values)
     # As dictionaries, labels take a few bytes a row, and a long text repeated in every row is held once.
     text_columns = [field.name for field in file.schema_arrow if field.type in (pa.string(), pa.large_string())]
-    return pq.ParquetFile(pa.BufferReader(data), metadata=metadata, read_dictionary=text_columns).read()
+    file = pq.ParquetFile(pa.BufferReader(data), metadata=metadata, read_dictionary=text_columns)
+    if values <= _VALUES_AT_ONCE:
+        return file.read()
+    return _read_vectors_in_batches(file, batch_rows=max(_VALUES_AT_ONCE * metadata.num_rows // values, 1))
+
+
+def _read_vectors_in_batches(file: "ParquetFile", batch_rows: int) -> pa.Table:
+    """Decoding all of a column of vectors at once takes several times its size. Text would repeat its dictionary."""
+    schema = file.schema_arrow
+    vectors = [field.name for field in schema if nested.is_list(field.type) and pa.types.is_floating(field.type.value_type)]
+    # Columns are asked for by name, in which a dot leads into a nested one.
+    if not vectors or len(set(schema.names)) < len(schema) or any("." in name for name in schema.names):
+        return file.read()
+    batched = pa.Table.from_batches(file.iter_batches(batch_rows, columns=vectors))
+    others = file.read([name for name in schema.names if name not in vectors])
+    columns = {name: (batched if name in vectors else others)[name] for name in schema.names}
+    return pa.table(columns, metadata=schema.metadata)
 
 
 def read_feather(data: bytes) -> Sheet:

@@ -153,7 +153,7 @@ def _find_width(column: pa.Array) -> int | None:
     return lengths.pop() if len(lengths) == 1 else None
 
 
-def _is_list(kind: pa.DataType) -> bool:
+def is_list(kind: pa.DataType) -> bool:
     return "list" in str(kind).partition("<")[0]
 
 
@@ -171,7 +171,7 @@ def _stack_lists(column: pa.Array) -> Any:
         values = items.cast(pa.float32() if is_single_precision else pa.float64(), safe=False).to_numpy(
             zero_copy_only=False
         )
-    elif not _is_list(items.type) or (values := _stack_lists(items)) is None or values.ndim > 2:
+    elif not is_list(items.type) or (values := _stack_lists(items)) is None or values.ndim > 2:
         return None
     values = values.reshape(-1, width, *values.shape[1:])
     if len(values) == len(column):
@@ -250,7 +250,7 @@ def _merge_rankings(fields: dict[str, Any]) -> Parts:
 
 
 def _are_parallel_lists(labels: Any, scores: Any) -> bool:
-    if not all(isinstance(part, pa.Array) and _is_list(part.type) for part in (labels, scores)):
+    if not all(isinstance(part, pa.Array) and is_list(part.type) for part in (labels, scores)):
         return False
     same_lengths = pc.list_value_length(labels).equals(pc.list_value_length(scores))
     return same_lengths and "string" in str(labels.type) and _is_numeric(scores.type.value_type)
