@@ -32,7 +32,7 @@ def six_metrics() -> None:
     report(
         "10M rows: scikit-learn's ROC-AUC + AP / evaluate_all", theirs / ours, ">= 10", f"{theirs:.2f} s / {ours:.2f} s"
     )
-    report("10M rows: evaluate_all / one np.sort", ours / sort, "<= 4", f"{ours:.2f} s / {sort:.3f} s")
+    report("10M rows: evaluate_all / one np.sort", ours / sort, "<= 3", f"{ours:.2f} s / {sort:.3f} s")
 
 
 def intervals() -> None:

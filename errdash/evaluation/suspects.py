@@ -4,6 +4,7 @@ It reads the labels as given and the model's own answers, so neither a verdict n
 """
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -114,9 +115,10 @@ def count_suspects(rows: Dataset) -> WrongLabels | None:
     if rows.is_graded or rows.counts is not None or output.predicted is None or not scores.has_confidence(output):
         return None
     skipped = [mask for mask in (output.unscored, _mark_repeats(rows), unknown_mask(rows)) if mask is not None]
-    kept = ~np.any(skipped, axis=0)
-    if not kept.any():
+    is_skipped = reduce(np.logical_or, skipped)
+    if is_skipped.all():
         return None
+    kept = ~is_skipped if is_skipped.any() else slice(None)  # a slice copies nothing
     confidence, is_contradicted = clipped_confidence(rows)[kept], error_mask(rows)[kept]
     return estimate_wrong_labels(confidence, output.predicted[kept], is_contradicted, len(rows.known_classes))
 

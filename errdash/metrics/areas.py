@@ -70,6 +70,8 @@ def arc_auc_above_baseline(segments: ScoreSegments, known_aurc: float | None = N
     signed = base * (segments.total - 1) / segments.total - (aurc(segments) if known_aurc is None else known_aurc)
     harm = -max(_first_risk(segments) - base, 0) / 2
     for block in segments.iter_blocks():
+        if block.events_at_stop[-1] < base * block.start[0]:  # r(k) stays below e throughout
+            continue
         _, start, stop, rate, offset = find_harmful_rows(segments, block)
         harm += dot(rate - base, stop - start) + dot(offset, _harmonic(stop) - _harmonic(start))
     return _above_noise(signed + harm / segments.total)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betainc, expit
 
-from errdash.metrics.arrays import Array, dot, ratio, running_total
+from errdash.metrics.arrays import Array, blocks, dot, ratio, running_total
 from errdash.metrics.estimate import Estimate, Z, t_critical, wilson
 from errdash.metrics.sweep import Sweep
 
@@ -105,6 +105,20 @@ class Bins:
 def equal_width(sweep: Sweep, bins: int, flipped: bool = False) -> Bins:
     """Bins closed on the right, with 0 in the first. `flipped` means that the Sweep's events are the misses."""
     return _cut_into_bins(sweep, np.linspace(0, 1, bins + 1)[1:], flipped)
+
+
+def compute_ece(probabilities: Array, is_hit: Array, bins: int) -> float:
+    """The ECE of the bins of `equal_width`, without the sort that a Sweep takes."""
+    gaps, place_type = np.zeros(bins + 2), np.min_scalar_type(bins + 1)
+    for block in blocks(len(probabilities), width=4):
+        stated = probabilities[block]
+        # Only a comparison with the edge itself is exact, so arithmetic just finds the nearest.
+        nearest_edge = np.rint(stated * bins)
+        places = nearest_edge.astype(place_type) + (stated > nearest_edge * (1 / bins))
+        gaps += np.bincount(places, stated - is_hit[block], len(gaps))
+    gaps[1] += gaps[0]  # a probability of 0
+    gaps[-2] += gaps[-1]  # one of 1, where the last edge rounds to just below it
+    return float(np.abs(gaps[1:-1]).sum() / len(probabilities))
 
 
 def equal_ratio(sweep: Sweep, bins: int, lowest: float, flipped: bool = False) -> Bins:

@@ -51,7 +51,7 @@ def evaluate_all(
     """
     scores, wrong = _check_scored_errors(wrongness_scores, y_true, y_pred)
     confidence = _check_probabilities(probs_max, len(wrong))
-    ece = calibration.equal_width(Sweep.of(confidence, wrong), 15, flipped=True).ece
+    ece = calibration.compute_ece(confidence, ~wrong, 15)
     sweep = Sweep.of(scores, wrong)
     segments = sweep.segments
     risk_area = areas.aurc(segments)
@@ -202,8 +202,7 @@ def expected_calibration_error(probs_max: ArrayLike, correct: ArrayLike, n_bins:
     right = _check_vector(correct, "correct")
     if right.dtype != bool and not ((right == 0) | (right == 1)).all():
         raise ValueError("correct must hold only True and False, or 1 and 0.")
-    sweep = Sweep.of(_check_probabilities(probs_max, len(right)), right == 0)
-    return calibration.equal_width(sweep, n_bins, flipped=True).ece
+    return calibration.compute_ece(_check_probabilities(probs_max, len(right)), right != 0, n_bins)
 
 
 def confusion_counts(y_true: ArrayLike, y_pred: ArrayLike, positive_label: Any) -> Confusion:
@@ -253,19 +252,23 @@ def _check_vector(values: ArrayLike, name: str, length: int | None = None) -> Ar
 
 
 def _check_scores(values: ArrayLike, name: str, length: int | None = None) -> Array:
+    return _check_scores_with_lowest(values, name, length)[0]
+
+
+def _check_scores_with_lowest(values: ArrayLike, name: str, length: int | None) -> tuple[Array, float]:
     array = _check_vector(values, name, length)
     try:
         array = array.astype(float, copy=False)
     except (TypeError, ValueError):
         raise ValueError(f"{name} must hold only numbers.") from None
-    if np.isnan(array.min()):
+    if np.isnan(lowest := array.min()):
         raise ValueError(f"{name} is NaN at position {np.isnan(array).argmax()}. Drop or fill such rows.")
-    return array
+    return array, lowest
 
 
 def _check_probabilities(values: ArrayLike, length: int) -> Array:
-    array = _check_scores(values, "probs_max", length)
-    low, high = array.min(), array.max()
+    array, low = _check_scores_with_lowest(values, "probs_max", length)
+    high = array.max()
     if low < -PROBABILITY_SLACK or high > 1 + PROBABILITY_SLACK:
         raise ValueError(f"probs_max must hold probabilities between 0 and 1, but runs from {low:g} to {high:g}.")
     return clip_to_unit_interval(array) if low < 0 or high > 1 else array

@@ -218,10 +218,11 @@ class Sweep:
         rows, events = np.empty((2, 2 * len(self.events.values) + 2))  # pages that stay unused cost nothing
         rows[0] = events[0] = 0
         last = done = 0
+        step = max(1, BLOCK_CELLS // 8)  # so that the scores among which these events lie stay in the cache
         while done < len(self.events.values):
-            upto = np.searchsorted(self.events.values, self.events.values[done : done + BLOCK_CELLS][-1], "right")
+            upto = np.searchsorted(self.events.values, self.events.values[done : done + step][-1], "right")
             new_rows, new_events = self._find_bounds(done, int(upto))
-            fresh = np.flatnonzero(np.diff(new_rows, prepend=rows[last]))
+            fresh = np.flatnonzero(np.append(new_rows[0] != rows[last], new_rows[1:] != new_rows[:-1]))
             into = slice(last + 1, last + 1 + len(fresh))
             rows[into], events[into] = new_rows[fresh], new_events[fresh]
             last, done = last + len(fresh), int(upto)

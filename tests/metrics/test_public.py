@@ -12,7 +12,7 @@ from pytest import approx
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from errdash import metrics
-from errdash.metrics import areas, arrays, sweep
+from errdash.metrics import areas, arrays, calibration, sweep
 from errdash.metrics.sweep import Sweep
 
 TRUTH = [1] * 10 + [2] * 10
@@ -130,6 +130,15 @@ def test_the_curve_and_its_area(seed):
     assert arc["accuracy"] == approx((1 - errors_so_far(scores, wrong) / np.arange(1, rows + 1))[::-1])
     assert coarse["accuracy"] == approx(arc["accuracy"][::7])
     assert metrics.arc_auc_above_baseline(arc) == approx(evaluate(scores, wrong, confidence)["arc_auc_above_baseline"])
+
+
+@pytest.mark.parametrize("bins", [1, 7, 10, 15, 49, 255, 1000])
+def test_ece_bins_at_and_beside_every_edge_as_the_dashboard_does(bins):
+    edges = np.r_[np.linspace(0, 1, bins + 1), np.arange(101) / 100]
+    stated = np.tile(np.r_[edges, np.nextafter(edges, 0), np.nextafter(edges, 1)], 20)
+    right = np.random.default_rng(0).random(len(stated)) < stated
+    expected = calibration.equal_width(Sweep.of(stated, right), bins).ece
+    assert metrics.expected_calibration_error(stated, right, bins) == approx(expected, abs=1e-13)
 
 
 def test_every_row_lands_in_a_bin():
