@@ -41,7 +41,7 @@ format: .venv/.dev
 	$(BIN)/ruff check --fix .
 
 benchmarks: .venv/.dev
-	for name in startup metrics pipeline scaling engines buckets applying memory browser viewer server rounding coverage sampling guarantees learned weak_spots words neighbours clusters sets monitoring worse projects suspects true_figure verdicts; do $(BIN)/python -m benchmarks.$$name || exit 1; done
+	for name in startup metrics pipeline scaling engines buckets applying memory browser viewer server rounding coverage sampling guarantees learned weak_spots words neighbours clusters first_page sets monitoring worse projects suspects true_figure verdicts; do $(BIN)/python -m benchmarks.$$name || exit 1; done
 
 screenshots: .venv/.dev
 	$(BIN)/python -m scripts.screenshots

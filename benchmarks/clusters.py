@@ -13,8 +13,6 @@ from benchmarks.common import report
 from errdash.analyses.errors.compute import judge_leader
 from errdash.analyses.failures.compute import list_weak_spots
 from errdash.analyses.failures.slices import find_weak_spots
-from errdash.analyses.overview import present as overview
-from errdash.analyses.rows.present import build_typical_mistakes
 from errdash.data.dataset import with_own_cache
 from errdash.data.embedding import Embedding
 from errdash.evaluation.evaluation import Evaluation
@@ -22,10 +20,8 @@ from errdash.evaluation.metric_table import HEADLINE
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.options import Options
 from errdash.policy.reference_rows import find_similar
-from errdash.render.blocks import flatten_blocks
 from errdash.study import loading
-from errdash.study.study import Study
-from tests.support.topics import with_signals, with_topics, write_texts
+from tests.support.topics import with_signals, with_topics
 
 WIDTH = 384
 
@@ -45,24 +41,8 @@ def simulate(rows: int) -> pd.DataFrame:
     return pd.DataFrame({"y_true": (draws < chances).astype(int), "p": chances})
 
 
-def time_overview(frame: pd.DataFrame) -> float:
-    """From a file that has been read to the first page's blocks, with empty caches."""
-
-    def draw(study: Study) -> None:
-        evaluation = Evaluation.of(study, Options())
-        list(flatten_blocks(overview.blocks(evaluation)))
-        build_typical_mistakes(evaluation.focus)
-
-    return min(measure_cpu_time(partial(draw, loading.load(frame, Options()))) for _ in range(3))
-
-
 def report_speed() -> None:
     generator = np.random.default_rng(1)
-    frame = simulate(100_000)
-    vectors = generator.random((len(frame), WIDTH), np.float32) - 0.5
-    rich = frame.assign(embedding=list(vectors), text=write_texts(generator.integers(8, size=len(frame))))
-    plain, full = time_overview(frame), time_overview(rich)
-    report("Overview with text and embedding / without", full / plain, "<= 1.5", f"{full:.3f} s against {plain:.3f} s")
     embedding = Embedding("embedding", generator.random((1_000_000, WIDTH), np.float32))
     rows = with_own_cache(replace(evaluate(simulate(len(embedding)), Options()).test_rows, embedding=embedding))
     report("Seconds to search the clusters of 1,000,000 rows", measure_cpu_time(partial(find_weak_spots, rows)), "")

@@ -1,9 +1,10 @@
-"""From file to results: python -m benchmarks.pipeline [PYTHON_WITH_EVIDENTLY]
+"""From file to results: python -m benchmarks.pipeline [--csv-only] [PYTHON_WITH_EVIDENTLY]
 
 Evidently needs an older pandas, so it runs in an environment of its own:
     python -m venv /tmp/evidently && /tmp/evidently/bin/pip install evidently==0.7.23 "pandas<3"
 """
 
+import argparse
 import os
 import subprocess
 import sys
@@ -21,18 +22,21 @@ from errdash.data.dataset import with_own_cache
 from errdash.tables.load import load_path
 
 REPORT = [sys.executable, "-m", "errdash", "report", "--json"]
+READ = [sys.executable, "-c", "import sys, pandas; pandas.read_csv(sys.argv[1])"]
+
+
+def against_pandas(path: Path, what: str, target: str) -> tuple[float, float]:
+    """Report the ratio of the whole processes, which take turns. Return errdash's seconds and its peak in GB."""
+    turns = [(*process([*READ, path], repeats=1), *process([*REPORT, path], repeats=1)) for _ in range(3)]
+    (pandas, _, ours, _), peak = np.min(turns, axis=0), np.max(turns, axis=0)[-1]
+    detail = f"{ours:.2f} s / {pandas:.2f} s, {peak:.2f} GB"
+    report(f"{what}: errdash report --json / reading it with pandas", ours / pandas, target, detail)
+    return ours, peak
 
 
 def command_line(folder: Path) -> None:
     large, small = (write_csv(predictions(rows), folder / f"{rows}.csv") for rows in (10_000_000, 1_000_000))
-    pandas, _ = process([sys.executable, "-c", "import sys, pandas; pandas.read_csv(sys.argv[1])", large])
-    (ours, peak), (tenth, _) = process([*REPORT, large]), process([*REPORT, small])
-    report(
-        "10M-row CSV: errdash report --json / reading it with pandas",
-        ours / pandas,
-        "<= 5",
-        f"{ours:.2f} s / {pandas:.2f} s",
-    )
+    (ours, peak), (tenth, _) = against_pandas(large, "10M-row CSV", "<= 2.5"), process([*REPORT, small])
     report("10M-row CSV: that time / its own at 1M rows", ours / tenth, "<= 12", f"{ours:.2f} s / {tenth:.2f} s")
     report("10M-row CSV: peak memory, GB", peak, "<= 2")
     page = folder / "report.html"
@@ -100,12 +104,18 @@ def against_evidently(folder: Path, python: str) -> None:
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--csv-only", action="store_true")
+    parser.add_argument("python_with_evidently", nargs="?")
+    given = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         command_line(Path(name))
+        if given.csv_only:
+            sys.exit()
         wide_logits(Path(name))
         counted()
         slice_search(Path(name))
-        if len(sys.argv) > 1:
-            against_evidently(Path(name), sys.argv[1])
+        if given.python_with_evidently:
+            against_evidently(Path(name), given.python_with_evidently)
         else:
             print("Evidently was skipped: give the path of a Python that has it.")

@@ -1,8 +1,9 @@
 """A wide CSV against pandas, and the cost of ten times the classes, columns, models or groups.
 
-python -m benchmarks.scaling [ROWS]
+python -m benchmarks.scaling [--csv-only] [ROWS]
 """
 
+import argparse
 import sys
 import tempfile
 from collections.abc import Callable
@@ -15,7 +16,7 @@ import pandas as pd
 
 import errdash
 from benchmarks.common import fastest, process, report, write_csv
-from benchmarks.pipeline import REPORT
+from benchmarks.pipeline import REPORT, against_pandas
 from errdash.tables.limits import MAX_CLASSES, MAX_MODELS
 
 
@@ -88,14 +89,6 @@ def with_groups(groups: int, rows: int = 100_000) -> pd.DataFrame:
     )
 
 
-def against_pandas(folder: Path, rows: int) -> None:
-    path = write_csv(wide(rows), folder / "wide.csv")
-    pandas, _ = process([sys.executable, "-c", "import sys, pandas; pandas.read_csv(sys.argv[1])", path])
-    ours, peak = process([*REPORT, path])
-    what = f"{rows:,} rows x 12 columns: errdash report --json / reading with pandas"
-    report(what, ours / pandas, "<= 4", f"{ours:.2f} s / {pandas:.2f} s, {peak:.2f} GB")
-
-
 def classes_as_a_process(folder: Path) -> None:
     sizes = (MAX_CLASSES // 10, MAX_CLASSES)
     few, many = (process([*REPORT, write_csv(labelled(size), folder / "classes.csv")])[0] for size in sizes)
@@ -115,8 +108,15 @@ def tenfold(what: str, make: Callable[[int], pd.DataFrame], most: int, limit: in
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--csv-only", action="store_true")
+    parser.add_argument("rows", nargs="?", type=int, default=5_000_000)
+    given = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        against_pandas(Path(name), int(sys.argv[1]) if sys.argv[1:] else 5_000_000)
+        path = write_csv(wide(given.rows), Path(name) / "wide.csv")
+        against_pandas(path, f"{given.rows:,} rows x 12 columns", "<= 3")
+        if given.csv_only:
+            sys.exit()
         classes_as_a_process(Path(name))
     tenfold("classes", labelled, MAX_CLASSES, limit=3)
     tenfold("classes with a column each, 100,000 rows", scored, 100)

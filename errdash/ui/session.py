@@ -14,6 +14,7 @@ from errdash.engines import progress
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.options import Options
+from errdash.policy.reference_rows import watch_searches
 from errdash.problems import InputError
 from errdash.projects.database import NoProject
 from errdash.projects.project import Project
@@ -124,8 +125,12 @@ def _run_with_progress(work: Callable[[], T]) -> T:
         # The label has the file's name, and is left out since the text is read as Markdown.
         bar.update(value=share, text=f"Counting all rows… {share:.0%}" if label else "Computing…")
 
+    def note_search(share: float) -> None:
+        text = f"Finding each row's nearest neighbours… {share:.0%}"
+        bar.update(value=share, text=text if share < 1 else "Computing…")
+
     def watched_work() -> T:
-        with progress.watched(note_pass):
+        with progress.watched(note_pass), watch_searches(note_search):
             return work()
 
     with ThreadPoolExecutor(1) as worker:

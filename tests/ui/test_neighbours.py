@@ -34,6 +34,12 @@ def test_only_the_page_that_needs_the_search_waits_and_a_second_visitor_does_not
     assert searches == expected
 
 
+def test_a_link_with_a_reject_rule_on_neighbours_shows_the_progress_of_every_search(stored, searches):
+    assert not opened("overview", stored(draw_table()), variant="trust", review_budget="0.1").error
+    assert searches
+    assert all(searches)
+
+
 def test_a_link_cannot_name_a_file_of_the_server(stored, tmp_path):
     draw_table(seed=1).to_parquet(path := tmp_path / "private.parquet")
     app = opened("error_detection", stored(draw_table()), reference=str(path), variant="trust")
