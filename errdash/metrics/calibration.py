@@ -109,16 +109,18 @@ def equal_width(sweep: Sweep, bins: int, flipped: bool = False) -> Bins:
 
 def compute_ece(probabilities: Array, is_hit: Array, bins: int) -> float:
     """The ECE of the bins of `equal_width`, without the sort that a Sweep takes."""
-    gaps, place_type = np.zeros(bins + 2), np.min_scalar_type(bins + 1)
+    # Sums of whole numbers do not depend on the order of the rows. These are as fine as their total allows.
+    scale = 2.0 ** (62 - len(probabilities).bit_length())
+    gaps, place_type = np.zeros(bins + 2, np.int64), np.min_scalar_type(bins + 1)
     for block in blocks(len(probabilities), width=4):
         stated = probabilities[block]
         # Only a comparison with the edge itself is exact, so arithmetic just finds the nearest.
         nearest_edge = np.rint(stated * bins)
         places = nearest_edge.astype(place_type) + (stated > nearest_edge * (1 / bins))
-        gaps += np.bincount(places, stated - is_hit[block], len(gaps))
+        np.add.at(gaps, places, ((stated - is_hit[block]) * scale).astype(np.int64))
     gaps[1] += gaps[0]  # a probability of 0
     gaps[-2] += gaps[-1]  # one of 1, where the last edge rounds to just below it
-    return float(np.abs(gaps[1:-1]).sum() / len(probabilities))
+    return float(np.abs(gaps[1:-1]).sum() / scale / len(probabilities))
 
 
 def equal_ratio(sweep: Sweep, bins: int, lowest: float, flipped: bool = False) -> Bins:
