@@ -50,7 +50,7 @@ def main(folder: Path, sizes: list[int]) -> None:
         report(
             f"{what}: errdash report --json, over one GROUP BY",
             seconds / base,
-            "<= 3",
+            "<= 2",
             f"{seconds:.1f} s, {base:.1f} s",
         )
         report(f"{what}: peak memory, GB", peak, "<= 1.5")

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import accumulate
 
 import duckdb
 import narwhals as nw
@@ -15,7 +16,7 @@ import pandas as pd
 from errdash.engines import progress
 from errdash.engines.columns import prepare_columns
 from errdash.engines.parts import Parts, read_head, read_setting
-from errdash.engines.sampling import Frame
+from errdash.engines.sampling import Frame, write_draw
 from errdash.engines.upload import Origin
 from errdash.problems import Check, InputError
 from errdash.tables import delimited
@@ -26,6 +27,7 @@ from errdash.tables.numbers import MISSING_WORDS
 MEMORY_SETTING = "ERRDASH_ENGINE_MB"
 MEMORY_MB, MB_PER_THREAD = 1024, 128
 
+_VIRTUAL_COLUMNS = {"file_index", "file_row_number"}  # DuckDB's, unless the file has one of that name
 _REMEDY = "Save it as Parquet, or as UTF-8 text with commas between the cells."
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d(\.\d+)?)?")
 _ENCODINGS = {"utf-8": "utf-8", "ascii": "utf-8", "iso8859-1": "latin-1"}  # others need an extension
@@ -52,6 +54,17 @@ class Embedded(Origin):
         self._require_unchanged()
         return self._open()[1]
 
+    def draw_sample_quickly(self, share: float) -> Frame | None:
+        """Parquet knows each row's number, so all threads can read it at once."""
+        import pyarrow.parquet as pq  # slow to import
+
+        if self.text is not None or _VIRTUAL_COLUMNS.intersection(map(str.lower, self.frame.columns)):
+            return None
+        firsts = list(accumulate((pq.read_metadata(file).num_rows for file in self.parts.files[:-1]), initial=1))
+        first = f"{firsts}[file_index::BIGINT + 1]" if len(firsts) > 1 else "1"
+        drawn = self._read_parquet(self._open()[0]).filter(write_draw(f"{first} + file_row_number", share))
+        return prepare_columns(nw.from_native(drawn))
+
     def find_time_zone(self, column: str) -> str:
         """Return the zone that the file names, as it is read in memory."""
         import pyarrow.parquet as pq  # slow to import
@@ -76,13 +89,16 @@ class Embedded(Origin):
     def _open(self) -> tuple[duckdb.DuckDBPyConnection, Frame]:
         if self._thread.database is None:
             connection, files = self._connect()
-            by_folder = self.parts.is_partitioned
             if self.text is None:
-                table = connection.read_parquet(files, union_by_name=len(files) > 1, hive_partitioning=by_folder)
+                table = self._read_parquet(connection)
             else:
-                table = self.text.read(connection, files, by_folder=by_folder)
+                table = self.text.read(connection, files, by_folder=self.parts.is_partitioned)
             self._thread.database = connection, prepare_columns(nw.from_native(table))
         return self._thread.database
+
+    def _read_parquet(self, connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyRelation:
+        files = [glob.escape(str(file)) for file in self.parts.files]
+        return connection.read_parquet(files, union_by_name=len(files) > 1, hive_partitioning=self.parts.is_partitioned)
 
     def _connect(self) -> tuple[duckdb.DuckDBPyConnection, list[str]]:
         files = [glob.escape(str(file)) for file in self.parts.files]

@@ -51,10 +51,10 @@ class Grid:
             clipped = (score / (self.top - score).clip(1e-18, None)).clip(1 / _FAR, _FAR)
             is_usual = (score > self.top / _FAR) & (score < self.top)  # a test costs less than clipping
             size = nw.when(is_usual).then(score / (self.top - score)).otherwise(clipped)
-            tail, offset = log * (1 / TAIL_STEPS), TAIL - TAIL / TAIL_STEPS
-            squeezed = nw.when(log > TAIL).then(tail + offset).when(log < -TAIL).then(tail - offset).otherwise(log)
+            twice_clipped = (log + TAIL).abs() - (log - TAIL).abs()  # arithmetic costs less than tests
+            squeezed = log * (1 / TAIL_STEPS) + twice_clipped * ((1 - 1 / TAIL_STEPS) / 2)
             steps = (squeezed * (1 / self.step)).floor().cast(nw.Int64)
-        rows = rows.with_columns(size.alias(BIN)).with_columns(log.log())
+        rows = _take_logarithm(rows.with_columns(size.alias(BIN)), BIN)
         return rows.with_columns((steps - is_below).alias(BIN))
 
 
@@ -86,6 +86,13 @@ class BucketCounts:
 def to_float(column: nw.Expr) -> nw.Expr:
     """NaN becomes null, since engines disagree on how it compares."""
     return column.cast(nw.Float64).fill_nan(None)
+
+
+def _take_logarithm(rows: Frame, column: str) -> Frame:
+    """Of a positive column. Narwhals would have DuckDB test its sign and go by base 10, which takes twice as long."""
+    if rows.implementation.is_duckdb():
+        return nw.from_native(rows.to_native().project(f'* REPLACE (ln("{column}") AS "{column}")'))
+    return rows.with_columns(nw.col(column).log())
 
 
 def count_cells(origin: Origin, query: Query, grid: Grid, exact_bins: tuple[int, ...] = ()) -> pd.DataFrame | None:

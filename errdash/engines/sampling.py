@@ -1,6 +1,5 @@
 """Samples that are drawn in the engine. Narwhals has no sampling and no hashing, so each engine does its own."""
 
-import secrets
 import sys
 from typing import Any, TypeAlias
 
@@ -21,9 +20,14 @@ def draw_sample(frame: Frame, share: float, group: str | None = None) -> Frame:
         hashed = add_hash_column(frame, group, _HASH, _HASHES)
         return hashed.filter(nw.col(_HASH) < round(share * _HASHES)).drop(_HASH)
     if frame.implementation.is_duckdb():
-        view = f"errdash_{secrets.token_hex(8)}"
-        return nw.from_native(native.query(view, f"FROM {view} USING SAMPLE {100 * share:.12f}% (bernoulli, 0)"))
+        numbered = native.project(f'*, row_number() OVER () AS "{_PLACE}"')
+        return nw.from_native(numbered.filter(write_draw(f'"{_PLACE}"', share))).drop(_PLACE)
     return nw.from_native(native.sample(fraction=share, seed=0))
+
+
+def write_draw(row_number: str, share: float) -> str:
+    """Return DuckDB's test of whether a row, counted from 1, is drawn. Its own seeded sampling keeps to one thread."""
+    return f"hash({row_number}) <= {min(int(share * 2**64), 2**64 - 1)}::UBIGINT"
 
 
 def draw_same_places(frame: Frame, share: float, parts: int, part_rows: int, *, take_turns: bool) -> Frame:

@@ -49,7 +49,9 @@ def load_sample(origin: Origin) -> Upload:
     if rows <= SAMPLE_ROWS:
         return load_all_rows(origin)
     sample_rows = min(SAMPLE_ROWS, _SAMPLE_CELLS // len(frame.collect_schema()), _count_rows_of_lists(origin))
-    sample = _make_upload(collect(draw_sample(frame, sample_rows / rows), origin), origin.name)
+    share = sample_rows / rows
+    drawn = origin.draw_sample_quickly(share) or draw_sample(frame, share)
+    sample = _make_upload(collect(drawn, origin), origin.name)
     upload = EngineUpload(sample.name, sample.stem, sample.checksum, sample.tables, origin=origin, rows=rows)
     return _sample_by_id(upload) or _sample_by_place(upload) or upload
 

@@ -28,6 +28,10 @@ class Origin:
     def frame(self) -> "Frame":
         return self._frame
 
+    def draw_sample_quickly(self, share: float) -> "Frame | None":
+        """Return the rows that `sampling.draw_sample` would, if there is a quicker way to them."""
+        return None
+
     def find_time_zone(self, column: str) -> str:
         return "UTC"
 

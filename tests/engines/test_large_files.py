@@ -10,6 +10,9 @@ import errdash
 from errdash.cli import main
 from errdash.data.conditions import Condition
 from errdash.engines import table
+from errdash.engines.embedded import Embedded
+from errdash.engines.parts import Parts
+from errdash.engines.sampling import draw_sample
 from errdash.engines.upload import EngineUpload
 from errdash.evaluation.evaluation import Evaluation
 from errdash.options import Options
@@ -55,6 +58,24 @@ def test_a_large_path_gives_the_counts_of_its_rows(folder, path):
     result = errdash.evaluate(folder / path, threshold=0.3)
     assert any("All 3,000 rows were counted in DuckDB" in note for note in result.notes())
     assert counts(result) == counts(errdash.evaluate(FRAME, threshold=0.3))
+
+
+@pytest.mark.parametrize("column", ["place", "File_Row_Number", "file_index"])
+def test_the_sample_keeps_the_same_places_however_the_rows_are_stored(tmp_path, column):
+    frame = binary(3000).assign(**{column: np.arange(3000)[::-1] + 0.5})
+    frame.to_csv(tmp_path / "whole.csv", index=False)
+    frame.to_parquet(tmp_path / "whole.parquet", row_group_size=400)
+    (tmp_path / "parts").mkdir()
+    for at, rows in enumerate((slice(700), slice(700, 900), slice(900, None))):
+        frame[rows].to_parquet(tmp_path / "parts" / f"part-{at}.parquet", index=False)
+    origins = [Embedded(Parts.at(str(tmp_path / name))) for name in ("whole.csv", "whole.parquet", "parts")]
+    drawn = [origin.draw_sample_quickly(1 / 3) or draw_sample(origin.frame, 1 / 3) for origin in origins]
+    first, *others = (
+        table.collect(rows, origin)[column].to_pylist() for rows, origin in zip(drawn, origins, strict=True)
+    )
+    assert others == [first, first]
+    in_each_third, _ = np.histogram(first, 3, (0, 3000))
+    assert in_each_third == pytest.approx([333] * 3, abs=50)
 
 
 def test_a_small_pattern_is_read_into_memory(folder, monkeypatch):
