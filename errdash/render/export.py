@@ -8,11 +8,9 @@ import pandas as pd
 
 from errdash.data.text_type import TEXT
 from errdash.evaluation.model_evaluation import ModelEvaluation
-from errdash.render import markup
+from errdash.render import latex, markup
 from errdash.render.blocks import Column, Stamp, Table
 from errdash.wording import printable, quoted
-
-WIDEST = 70  # characters that surely fit across a page
 
 # In a spreadsheet, a cell that starts like this would run as a formula, unless it is just a number.
 FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"
@@ -22,15 +20,6 @@ _MARKUP = re.compile(r"[\\`*\[\]|~&$#]|<(?!=? )|(?<![^\W_])_|_(?![^\W_])|^>|^[-+
 _LIST_NUMBER = re.compile(r"^(\d+)(?=[.)]( |$))")
 # GitHub finds mentions, issues, emoji and addresses after it has read the escapes. An invisible joiner parts them.
 _LINKED = re.compile(r"@|#(?=\d)|:(?=\S)|www(?=\.)|\bgh-(?=\d)", re.IGNORECASE)
-# fmt: off
-_LATEX = str.maketrans({sign: f"\\{sign}" for sign in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}",
-    "<": r"\textless{}", ">": r"\textgreater{}", "`": r"\textasciigrave{}", "“": "``", "”": "''", "–": "--",
-    "[": "{[}", "]": "{]}", "*": "{*}",  # the end of the row before would take these for its own
-    "±": r"$\pm$", "−": "$-$", "≤": r"$\leq$", "≥": r"$\geq$", "≠": r"$\neq$", "×": r"$\times$", "²": "$^2$",
-    "↑": r"$\uparrow$", "↓": r"$\downarrow$", "→": r"$\rightarrow$", "…": r"\ldots{}",
-})
-# fmt: on
 
 
 def name_csv(model: ModelEvaluation, title: str, *, names_model: bool = True) -> str:
@@ -95,43 +84,23 @@ def to_markdown(table: Table, most: int) -> str:
     return f"{escape_markdown(write_caption(table))}\n\n{grid}{more}"
 
 
-def _escape_latex(text: str) -> str:
-    line = printable(" ".join(text.split()))
-    # Two hyphens would become a dash. The braces that part them go in last, or they would be escaped too.
-    return re.sub("-(?=-)", "-\0", line).translate(_LATEX).replace("\0", "{}")
-
-
-def _stack_intervals(row: Sequence[str], columns: Sequence[Column]) -> list[list[str]]:
-    """Return the row's values, and its intervals as a second row."""
-    parts = [cell.partition(" (") if column.show else (cell, "", "") for cell, column in zip(row, columns, strict=True)]
-    values = [value for value, _, _ in parts]
-    intervals = [rest and f"({rest}" for _, _, rest in parts]
-    return [values, intervals] if any(intervals) else [values]
-
-
 def to_latex(table: Table, most: int) -> str:
     """Return the caption and the first `most` rows, as a booktabs table."""
-    rows = _format_rows(table, most)
-    is_wide = sum(max(map(len, cells)) + 2 for cells in zip(*rows, strict=True)) > WIDEST
-    if is_wide:
-        rows[1:] = [line for row in rows[1:] for line in _stack_intervals(row, table.columns)]
-    head, *body = (" & ".join(map(_escape_latex, row)) + r" \\" for row in rows)
-    sides = "".join("l" if column.show is None else "r" for column in table.columns)
-    lines = [rf"\begin{{tabular}}{{{sides}}}", r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
-    if is_wide:  # shrunk to the line, and never enlarged
-        lines = [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%", *lines[:-1], lines[-1] + "}"]
-    packages = rf"% Needs \usepackage{{booktabs{',graphicx' if is_wide else ''}}}"
-    caption = rf"\caption{{{_escape_latex(write_caption(table))}}}"
-    return "\n".join([packages, r"\begin{table}", r"\centering", caption, *lines, r"\end{table}"])
+    is_numeric = [column.show is not None for column in table.columns]
+    return latex.write_table(_format_rows(table, most), is_numeric, write_caption(table))
 
 
-def render_copy_control(table: Table, most: int | None = None) -> str:
-    """Return the HTML that copy.js reads, with the first `most` rows in every format."""
+def render_copy_control(table: Table, most: int | None = None, shown: Table | None = None) -> str:
+    """Return the HTML that copy.js reads, with the first `most` rows in every format.
+
+    Markdown and LaTeX are for reading, so where only some columns are `shown`, they hold just those.
+    """
+    shown = table if shown is None else shown
     rows = min(len(table), most or len(table))
     texts = {
         "CSV": to_csv(table.frame().head(rows)).decode("utf-8-sig"),
-        "Markdown": to_markdown(table, rows),
-        "LaTeX": to_latex(table, rows),
+        "Markdown": to_markdown(shown, rows),
+        "LaTeX": to_latex(shown, rows),
     }
     label = "Copy" if rows == len(table) else f"Copy the first {rows}"
     file = markup.file_name(table.title, table.stamp)

@@ -117,7 +117,7 @@ def test_what_is_saved_names_its_model_and_the_mean_gain_alike():
     assert all("Mean gain" in text for text in texts.values())
     assert texts["Markdown"].startswith("Scoring variants for “small”.") and "``small''" in texts["LaTeX"]
     assert re.search(r"\+[\d.]+ pts \(\+[\d.]+ to \+[\d.]+\)", texts["Markdown"])
-    assert r"\resizebox" in texts["LaTeX"] and "graphicx" in texts["LaTeX"] and " pts (" not in texts["LaTeX"]
+    assert r"\footnotesize" in texts["LaTeX"] and " pts (" not in texts["LaTeX"]
     saved = json.loads(markup.panel_json(panel))["charts"][0]
     assert saved["file"].startswith("small-accuracy")
     assert re.search(r"Mean gain \+[\d.]+ pts", saved["printed"]["traces"][-1]["name"])
