@@ -80,11 +80,13 @@ class Stamp:
     where: str = ""  # the filter
     is_test_rows: bool = False  # other rows were set apart to choose the policy
     noun: str = "rows"
+    label: str = ""  # the one in view, where a row can have several
 
     @classmethod
     def of(cls, model: ModelEvaluation, *, names_model: bool = True) -> "Stamp":
         name = model.name if names_model else ""
-        return cls(name, describe_filter(model.where), model.split is not None, model.words.rows)
+        label = model.words.name(model.label) if model.all_labels else ""
+        return cls(name, describe_filter(model.where), model.split is not None, model.words.rows, label)
 
     @property
     def scope(self) -> str:
@@ -170,6 +172,14 @@ class Chart:
     # The rows of each mark. A trace's `ids` are places in this list; a matrix's cells are in reading order.
     targets: Sequence[Target | None] = ()
     stamp: Stamp = NO_STAMP
+    about: str = ""  # the class, column or models that only the page around it names, such as 'for “fraud”, by “site”'
+
+    @property
+    def full_title(self) -> str:
+        """The title of the chart when it is saved, and stands alone."""
+        title = f"{self.title} {self.about}".strip()
+        label = self.stamp.label
+        return f"{title}, label {wording.quoted(label)}" if label else title
 
 
 def chart_or_reason(

@@ -28,7 +28,6 @@ from errdash.render.style import (
 )
 from errdash.wording import capital
 
-LONGEST_TITLE = 30  # of an axis on one line, with four charts side by side
 MOST_BANDS = 3  # more would hide one another
 
 C = TypeVar("C", Curve, RiskCurve)
@@ -156,8 +155,7 @@ def accuracy_rejection(
     hover = f"{x_title}: %{{x:.1%}}<br>Accuracy on the rest: %{{y:.2%}}"
     traces += [_trace(line, line.curve.rejected, line.curve.accuracy, hover, legend=len(lines) > 1) for line in lines]
     y_axis = share_axis("Accuracy on the rest", range=[lowest - margin, 1 + margin * 1.3])
-    x_axis = share_axis(x_title.replace(" sent to", "<br>sent to") if len(x_title) > LONGEST_TITLE else x_title)
-    return style.figure(traces, x_axis, y_axis, HEADROOM, annotations=tags)
+    return style.figure(traces, share_axis(x_title), y_axis, HEADROOM, annotations=tags)
 
 
 def risk_coverage(lines: Sequence[Line[RiskCurve]], rows: str) -> Figure:

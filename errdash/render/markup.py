@@ -1,7 +1,6 @@
 """Blocks as HTML, and as data for the chart component. The dashboard and the report share both."""
 
 import base64
-import html
 import json
 import re
 import zlib
@@ -30,7 +29,7 @@ from errdash.render.blocks import (
     Tiles,
 )
 from errdash.render.picture import Picture
-from errdash.render.style import Figure, Trace
+from errdash.render.style import Figure, Trace, unwrap_text
 from errdash.wording import listed, number, percent
 
 DESCRIBED_POINTS = 5  # of a curve
@@ -99,6 +98,15 @@ def file_name(title: str, stamp: Stamp = NO_STAMP) -> str:
     return "-".join(filter(None, parts)) or "errdash"
 
 
+def name_figure_file(chart: Chart) -> str:
+    """Return a name that ends in a code for what is drawn, since "C++" and "C#", or two long names, slugify alike."""
+    assert chart.figure is not None
+    series = [trace.get("name") for trace in chart.figure["data"]]
+    axes = [(axis["title"], axis.get("ticktext")) for axis in paper.list_axes(chart.figure).values()]
+    code = zlib.crc32(repr((chart.full_title, chart.stamp, series, axes)).encode())
+    return f"{file_name(chart.full_title, chart.stamp)}-{code & 0xFFFF:04x}"
+
+
 def _slugify(text: str, most_bytes: int) -> str:
     slug = "-".join(re.findall(r"\w+", text.lower()))
     return slug.encode()[:most_bytes].decode(errors="ignore")
@@ -118,7 +126,7 @@ def panel_json(block: Charts | Explorer) -> str:
 def _chart_to_json(chart: Chart, mark_count: int) -> dict[str, Any]:
     return vars(chart) | {
         "description": chart.figure and describe_figure(chart.figure),
-        "file": file_name(chart.title, chart.stamp),
+        "file": chart.figure and name_figure_file(chart),
         "printed": chart.figure and paper.plan_print(chart, mark_count),
     }
 
@@ -163,7 +171,7 @@ def describe_figure(figure: Figure) -> str:
     if len(series) > MOST_DESCRIBED:
         series[MOST_DESCRIBED:] = [f"{len(series) - MOST_DESCRIBED:,} more series"]
     axes = " by ".join(title for axis in (y_axis, x_axis) if (title := axis.get("title", {}).get("text")))
-    return html.unescape(" ".join(f"{part}." for part in (axes, *series) if part))
+    return unwrap_text(" ".join(f"{part}." for part in (axes, *series) if part))
 
 
 def _describe_trace(trace: Trace, x_axis: dict[str, Any], y_axis: dict[str, Any]) -> str:

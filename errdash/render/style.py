@@ -25,6 +25,7 @@ Point = tuple[float, float]
 
 BAND = "95% band, pointwise"
 HEADROOM = 18  # for a tag above the plot
+LONGEST_TITLE = 32  # letters in a line of an axis's title, with four charts side by side
 SQUARE = "square"  # a layout's `meta`, where the figure is printed so
 
 
@@ -74,9 +75,25 @@ def to_float32(values: Array) -> Array:
     return np.asarray(values, dtype=np.float32)
 
 
+def unwrap_text(escaped: str) -> str:
+    return html.unescape(escaped.replace("<br>", " "))
+
+
+def wrap_title(escaped: str, width: int) -> str:
+    """Return an escaped title on lines of about equal length, none longer than `width`."""
+    text = unwrap_text(escaped)
+    if len(text) <= width:
+        return escaped.replace("<br>", " ")
+    lines = len(textwrap.wrap(text, width))
+    narrowest = next(at for at in range(len(text) // lines, width + 1) if len(textwrap.wrap(text, at)) <= lines)
+    longest_word = max(map(len, text.split()))
+    return wrap_text(text, min(max(narrowest, longest_word), width), 4)
+
+
 def axis(title: str, **options: Any) -> dict[str, Any]:
+    """`title` is escaped already."""
     shared = {"gridcolor": GRID, "zeroline": False, "ticks": "", "automargin": True, "ticklabelstandoff": 4}
-    return shared | {"title": {"text": title, "standoff": 6}} | options
+    return shared | {"title": {"text": wrap_title(title, LONGEST_TITLE), "standoff": 6}} | options
 
 
 def share_axis(title: str, **options: Any) -> dict[str, Any]:
