@@ -81,6 +81,7 @@ def render(evaluation: Evaluation) -> str:
         presenting=Markup(markup.asset("presenting.js")),
         plotly=Markup(markup.plotly_script()),
         component=Markup(markup.component_script()),
+        drawing=Markup(markup.asset("report.js")),
     )
 
 

@@ -24,7 +24,7 @@ export class Chart {
     this.marks = [];
     this.explorer = explorer;
     this.movesThreshold = Boolean(explorer);
-    this.resizing = new ResizeObserver(() => this.plot.clientWidth !== this.width && this.draw());
+    this.resizing = new ResizeObserver(() => this.fit());
     this.resizing.observe(this.plot);
   }
 
@@ -76,6 +76,10 @@ export class Chart {
     layout.font = { color: ink, size: Number(getComputedStyle(this.node).getPropertyValue("--ed-chart-type")) || 12, family: getComputedStyle(this.node).fontFamily };
     for (const { font } of [layout.legend, ...(layout.annotations ?? [])]) font.size = layout.font.size - 1; // larger on a slide
     return { data, layout };
+  }
+
+  fit() {
+    if (this.plot.clientWidth !== this.width) this.draw();
   }
 
   async draw() {

@@ -30,6 +30,11 @@
   // Chromium calls Streamlit's popstate listener before ours, and this one before both.
   window.navigation?.addEventListener("currententrychange", (event) => event.navigationType === "traverse" && markRevision());
 
+  // Streamlit adds a step to Back at every change of the URL, and work such as an upload changes it several times.
+  // The URL names the job until its result is in view, so each of those steps takes the place of the one before.
+  const pushState = history.pushState.bind(history);
+  history.pushState = (...step) => (new URL(location).searchParams.has("job") ? history.replaceState(...step) : pushState(...step));
+
   // Leaving a field starts a run, and a download button is dead between that run's end and its redrawing.
   // So the field is left only by the click itself.
   listen("mousedown", (event) => event.target.closest(DOWNLOADS) && event.preventDefault());

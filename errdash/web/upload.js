@@ -30,17 +30,22 @@ async function listFiles(entry) {
   }
 }
 
+// errdash gives its reasons as plain text. Any other answer is from a proxy on the way.
+function explainRefusal(request) {
+  const isOurs = request.getResponseHeader("content-type")?.startsWith("text/plain") && request.status < 500;
+  if (isOurs && request.responseText) return request.responseText;
+  if (request.status === 413) return "It is too large for this server. Save it as Parquet, or ask whoever runs the server to raise the limit.";
+  if (request.status >= 500) return "The server did not answer. Try again in a moment.";
+  return "The server refused it. Reload the page, and try again.";
+}
+
 // fetch cannot report the progress of an upload.
 function send(url, file, onProgress) {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
     request.upload.onprogress = ({ loaded }) => onProgress(loaded / (file.size || 1));
-    request.onerror = () => reject(new Error("The connection failed."));
-    request.onload = () => {
-      const isOurs = request.getResponseHeader("content-type")?.startsWith("text/plain");
-      if (request.status === 204) resolve();
-      else reject(new Error(isOurs ? request.responseText : `The server answered with status ${request.status}.`));
-    };
+    request.onerror = request.onabort = () => reject(new Error("The connection was cut. Try again."));
+    request.onload = () => (request.status === 204 ? resolve() : reject(new Error(explainRefusal(request))));
     request.open("PUT", url);
     request.send(file);
   });
