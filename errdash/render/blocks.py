@@ -63,7 +63,7 @@ class Tile:
     help: str = ""
     is_error: bool = False
     is_main: bool = False
-    verdict: str = ""  # against the reference: "better", "worse" or "unclear"
+    verdict: str = ""  # against the reference: "worse" or "unclear"
     target: Target | None = None  # the rows that it counts
 
 

@@ -7,15 +7,10 @@ from errdash.evaluation.metric_table import HEADLINE
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.estimate import Estimate
 from errdash.render.blocks import Column, Formatter, Tile, add_sign, format_interval
-from errdash.wording import MISSING, number, percent
+from errdash.wording import MISSING, capital, number, percent
 
 FOR_EXPERTS = frozenset({"aurc", "excess_aurc", "augrc", "ece", "ece_positive", "brier", "log_loss"})
-VERDICTS = {
-    "better": "beats guessing",
-    "worse": "worse than guessing",
-    "unclear": "too close to guessing",
-    "": "guessing",
-}
+WARNINGS = {"worse": "worse than", "unclear": "not clearly better than"}  # beating a guess goes without saying
 
 
 def choose_format(metric: Metric) -> Formatter:
@@ -41,13 +36,28 @@ def metric_tile(model: ModelEvaluation, metric: Metric) -> Tile:
         return Tile(metric.label, MISSING, "not defined", help=f"{estimate.reason}\n\n{explanation}")
     show, guessing = choose_format(metric), metric.no_skill(metric.choose_rows(model))
     verdict = compare_with_guessing(estimate, guessing, metric.higher_is_better)
-    reference = "" if guessing is None else f"{VERDICTS[verdict]} ({show(guessing)})"
-    if metric.key == "accuracy" and model.is_rare and len(model.decisions.classes) == 2:
-        reference = reference.replace("guessing", "never flagging")
+    is_never_flagging = metric.key == "accuracy" and model.is_rare and len(model.decisions.classes) == 2
+    rival, reference = "never flagging" if is_never_flagging else "guessing", ""
+    if guessing is not None:
+        explanation += f" {capital(rival)} gets {show(guessing)}."
+        margin = (estimate.value - guessing) * (1 if metric.higher_is_better else -1)
+        if verdict in WARNINGS:
+            reference = f"{WARNINGS[verdict]} {rival} ({show(guessing)})"
+        elif margin <= 0:  # a figure without an interval
+            reference, verdict = f"no better than {rival} ({show(guessing)})", "unclear"
+        elif is_never_flagging:  # or 99% would look like a feat
+            reference = f"{rival}: {show(guessing)}"
     if estimate.low is not None:
         explanation += " The range is a 95% interval."
     interval = format_interval(estimate, show)
-    return Tile(metric.label, show(estimate.value), interval, reference, explanation, verdict=verdict)
+    return Tile(
+        metric.label,
+        show(estimate.value),
+        interval,
+        reference,
+        explanation,
+        verdict=verdict if verdict in WARNINGS else "",
+    )
 
 
 def metric_column(metric: Metric, values: Sequence[Estimate | None], meaning: str, in_focus: bool = False) -> Column:

@@ -3,13 +3,14 @@
 import datetime
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 
 from markupsafe import Markup
 
 from errdash.analyses.analysis import answer_of, blocks_of, stamp_blocks
 from errdash.analyses.catalog import ANALYSES, OPENING, choose_sections
 from errdash.analyses.comparison import present as comparison
-from errdash.analyses.decision.policy_line import describe_policy
+from errdash.analyses.decision.policy_line import describe_policy, describe_policy_plainly
 from errdash.analyses.gates import present as gates
 from errdash.analyses.history import present as history
 from errdash.analyses.overview import present as overview
@@ -56,7 +57,10 @@ def render(evaluation: Evaluation) -> str:
     sections = _build_sections(evaluation, seen)
     panel_keys = {block.key for _, blocks in sections for block in blocks if isinstance(block, Charts | Explorer)}
     technical_notes = [note for note in overview.list_technical_notes(model) if note not in seen]
-    picture = summary.build_picture(model)
+    picture = summary.build_first_picture(model)
+    policy = describe_policy(model, names_model=len(evaluation.models) > 1).text
+    answers = summary.collect_answers(evaluation)
+    terms = summary.explain_terms([policy, *chain.from_iterable(answers.values())])
     deck = slides(evaluation, has_rows=rows.ANALYSIS.key in (options.sections or ()))
     template = markup.templates().get_template("report.html")
     return template.render(
@@ -64,12 +68,13 @@ def render(evaluation: Evaluation) -> str:
         note=options.note,
         date=datetime.date.today().isoformat(),
         words=model.words,
-        decision=describe_policy(model, names_model=len(evaluation.models) > 1).text,
+        decision=policy,
+        plain_decision=describe_policy_plainly(model),
         doubts=notes.list_doubts(model),
         picture=Markup(markup.picture_html(picture) if picture else ""),
         tiles=summary.build_key_figures(model),
-        answers=summary.collect_plain_answers(evaluation),
-        caveats=caveats,
+        answers=answers,
+        caveats=[*terms, *caveats],
         narrowed=summary.warn_of_filter(evaluation),
         sections=[(title, [Markup(_render_block(block)) for block in blocks]) for title, blocks in sections if blocks],
         methods=[*provenance.write_methods(evaluation), *technical_notes],

@@ -20,6 +20,8 @@ from errdash.render.cards import Cards
 from errdash.render.picture import Picture
 from errdash.report import summary, takers
 
+NEAREST_PAGE = {"error_detection": "rejection"}  # for a page without a slide of its own
+
 
 @dataclass(frozen=True)
 class Slide:
@@ -29,7 +31,8 @@ class Slide:
 
     @cached_property
     def answer(self) -> list[str]:
-        return self.write_answer()
+        sentences = self.write_answer()
+        return [*sentences, *summary.explain_terms(sentences)]
 
     def panel(self, evaluation: Evaluation) -> Charts | Explorer | None:
         """Return the topic's first panel with something to show.
@@ -72,12 +75,20 @@ def slides(evaluation: Evaluation, *, has_rows: bool = False) -> list[Slide]:
     return deck
 
 
+def find_slide(deck: list[Slide], wanted: str) -> int:
+    """Return the place of the slide with this number, or of the one about this page. Any other is the first."""
+    page = NEAREST_PAGE.get(wanted, wanted)
+    for at, slide in enumerate(deck):
+        topic = comparison.ANALYSIS if slide.topic is history.ANALYSIS else slide.topic
+        if wanted == str(at + 1) or page == topic.page:
+            return at
+    return 0
+
+
 def _build_slide(topic: Analysis, evaluation: Evaluation) -> Slide | None:
     if topic is comparison.ANALYSIS and history.is_worth_plotting(evaluation):
         return Slide(history.ANALYSIS, partial(_tell_history, evaluation))
-    answer = answer_of(topic, evaluation)
-    if answer and topic is comparison.ANALYSIS and len(evaluation.models) > 2:
-        answer = comparison.answer_briefly(evaluation)
+    answer = summary.answer_plainly(topic, evaluation)
     return Slide(topic, lambda: answer) if answer else None
 
 

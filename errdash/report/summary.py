@@ -1,9 +1,13 @@
 """The answers that open a report, for someone who has never heard of ROC."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 from errdash.analyses.analysis import Analysis, answer_of
 from errdash.analyses.catalog import ANALYSES
+from errdash.analyses.classification.present import describe_commonest_mistake
+from errdash.analyses.comparison import present as comparison
 from errdash.analyses.decision import present as decision
 from errdash.analyses.decision.compute import count_final_zones, is_about_label
 from errdash.analyses.decision.explorer import build_decision_explorer
@@ -13,6 +17,7 @@ from errdash.analyses.decision.picture import (
     draw_final_zones,
     draw_without_review,
 )
+from errdash.analyses.failures import present as failures
 from errdash.analyses.failures.compute import find_hardest_classes
 from errdash.analyses.overview import present as overview
 from errdash.analyses.rejection import present as rejection
@@ -26,37 +31,49 @@ from errdash.evaluation.model_evaluation import (
     with_example_review,
     without_training_rows,
 )
-from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS
+from errdash.options import COSTS, DECISION_OPTIONS, REJECT_OPTIONS, TAKER_OPTIONS
 from errdash.render.blocks import Tile, collect_sentences, format_estimate
-from errdash.render.metric_blocks import build_share_tile
+from errdash.render.metric_blocks import build_share_tile, metric_tile
 from errdash.render.picture import Picture
 from errdash.report import takers
 from errdash.wording import capital, percent, quoted, whole
 
-GOOD_GUESS = 0.1  # below this, nobody would take guessing for a rival
+# By the pattern that finds a term in a sentence.
+TERMS = {
+    r"\bF1\b": "F1 is high only if the model finds most of a class and raises few false alarms.",
+    r"\baverage precision\b": "Average precision is the share of flags that are right, averaged over all thresholds.",
+    r"\bROC-AUC\b": "ROC-AUC is how often a case of a class scores above another case; guessing gets 0.5.",
+    r"\brecall\b": "Recall is the share of a class that is found.",
+    r"(?<!average )\bprecision\b": "Precision is the share of flags that are right.",
+}
 
 
-def collect_answers(evaluation: Evaluation, leave_out: Analysis | None = None) -> dict[str, list[str]]:
-    """Return the sentences by question, for those that the file can answer."""
-    answers = {
-        analysis.summary_question: answer_of(analysis, evaluation)
-        for analysis in ANALYSES.values()
-        if analysis is not leave_out
-    }
-    return {question: sentences for question, sentences in answers.items() if sentences}
+def explain_terms(sentences: Iterable[str]) -> list[str]:
+    """Return the meaning of each metric that these sentences name."""
+    text = " ".join(sentences)
+    return [meaning for term, meaning in TERMS.items() if re.search(term, text, re.IGNORECASE)]
 
 
-def collect_plain_answers(evaluation: Evaluation) -> dict[str, list[str]]:
-    """Return the answers about the pictured operating point. An example review comes last, and says it is apart."""
-    model, answers = evaluation.focus, collect_answers(evaluation)
-    how_good, how_much = overview.ANALYSIS.summary_question, rejection.ANALYSIS.summary_question
-    if not model.decisions.has_labels:
-        return answers | {how_good: collect_sentences(model, _describe_ranking) or answers.get(how_good, [])}
-    is_pictured = model.policy.band or _shows_review(model) or takers.has_taker(model)
-    if not is_pictured and (review := answers.pop(how_much, None)):
-        answers[how_much] = ["The picture above has no review by a person.", *review]
+def answer_plainly(analysis: Analysis, evaluation: Evaluation) -> list[str]:
+    """Return the answer without second opinions: no other threshold, and no further metric."""
+    model, answer = evaluation.focus, answer_of(analysis, evaluation)
+    if answer and analysis is comparison.ANALYSIS:
+        return comparison.answer_briefly(evaluation)
+    if analysis is overview.ANALYSIS and not model.decisions.has_labels:
+        return collect_sentences(model, _describe_ranking) or answer
     other_point = collect_sentences(model, decision.describe_better_threshold)
-    return {question: [text for text in texts if text not in other_point] for question, texts in answers.items()}
+    return [sentence for sentence in answer if sentence not in other_point]
+
+
+def collect_answers(evaluation: Evaluation) -> dict[str, list[str]]:
+    """Return the sentences by question, for those that the file can answer."""
+    model = evaluation.focus
+    answers = {analysis.summary_question: answer_plainly(analysis, evaluation) for analysis in ANALYSES.values()}
+    if is_about_label(model) and _is_told_in_shares(model):
+        # The picture has this very count, on its own scale.
+        pictured, where = collect_sentences(model, describe_commonest_mistake), failures.ANALYSIS.summary_question
+        answers[where] = [sentence for sentence in answers[where] if sentence not in pictured]
+    return {question: sentences for question, sentences in answers.items() if sentences}
 
 
 def _describe_ranking(model: ModelEvaluation) -> str:
@@ -75,6 +92,18 @@ def _shows_review(model: ModelEvaluation) -> bool:
     is_wanted = model.options.has(*REJECT_OPTIONS) or not is_about_label(model)
     is_possible = model.chosen_variant is not None and model.problem_with("rejection") is None
     return is_wanted and is_possible and not model.policy.band
+
+
+def _is_told_in_shares(model: ModelEvaluation) -> bool:
+    """A rare class, a review, a cost and missing answers are told in counts of the rows themselves."""
+    in_counts = model.is_rare or model.policy.band or model.decisions.unanswered
+    return not (in_counts or model.options.has(*REJECT_OPTIONS, *TAKER_OPTIONS, *COSTS))
+
+
+def build_first_picture(model: ModelEvaluation) -> Picture | None:
+    """Return the picture for every 1,000 rows, unless the sentences beside it count the rows themselves."""
+    picture = build_picture(model)
+    return picture and replace(picture, is_scaled=_is_told_in_shares(model))
 
 
 def build_picture(model: ModelEvaluation) -> Picture | None:
@@ -97,10 +126,9 @@ def build_picture(model: ModelEvaluation) -> Picture | None:
     return add_decision_picture(model, build_decision_explorer(model, [], live=False)).picture
 
 
-def _build_accuracy_tile(model: ModelEvaluation, name: str) -> list[Tile]:
-    guessing = METRICS["accuracy"].no_skill(model) or 0
-    reference = f"always giving the commonest answer: {percent(guessing)}" if guessing >= GOOD_GUESS else ""
-    return build_share_tile(name, METRICS["accuracy"].estimate(model), reference)
+def _build_plain_tile(model: ModelEvaluation, key: str, name: str) -> list[Tile]:
+    """Return a metric under an everyday name, with any warning that guessing does as well."""
+    return build_share_tile(name, METRICS[key].estimate(model), metric_tile(model, METRICS[key]).reference)
 
 
 def _build_review_tiles(model: ModelEvaluation) -> list[Tile]:
@@ -133,19 +161,15 @@ def build_key_figures(model: ModelEvaluation) -> list[Tile]:
     if model.policy.band:
         return _build_zone_tiles(model)
     if _shows_review(model):
-        before = [] if model.is_rare else _build_accuracy_tile(model, "Right with no review")
+        before = [] if model.is_rare else _build_plain_tile(model, "accuracy", "Right with no review")
         return [*before, *_build_review_tiles(model), *_build_hardest_tile(model)]
-    accuracy = _build_accuracy_tile(model, f"{'Decisions' if model.has_classes else 'Answers'} that are right")
+    accuracy = _build_plain_tile(model, "accuracy", f"{'Decisions' if model.has_classes else 'Answers'} that are right")
     if not is_about_label(model):
         return [*accuracy, *_build_hardest_tile(model)]
-    cells = model.decisions.counts
-    flagged, positives = (percent(rows / sum(cells.cells)) for rows in (cells.tp + cells.fp, cells.tp + cells.fn))
     return [
         *([] if model.is_rare else accuracy),
-        *build_share_tile(
-            f"{capital(model.words.positive)} found", cells.recall, f"as many flags at random: {flagged}"
-        ),
-        *build_share_tile("Flags that are right", cells.precision, f"flags at random: {positives}"),
+        *_build_plain_tile(model, "recall", f"{capital(model.words.positive)} found"),
+        *_build_plain_tile(model, "precision", "Flags that are right"),
     ]
 
 
@@ -154,7 +178,8 @@ def _build_hardest_tile(model: ModelEvaluation) -> list[Tile]:
     if not model.has_classes or len(decisions.classes) <= 2 or not decisions.matrix.known_support.any():
         return []
     code = find_hardest_classes(model)[0]
-    name = f"Right on {model.words.label(decisions.classes[code])}, the hardest class"
+    kind = "known class" if decisions.matrix.unknown else "class"
+    name = f"Right on {model.words.label(decisions.classes[code])}, the hardest {kind}"
     reference = "with no review" if _shows_review(model) else ""
     return build_share_tile(name, decisions.matrix.one_against_rest(code).recall, reference)
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import streamlit as st
 
-from errdash.analyses.decision.policy_line import describe_policy
+from errdash.analyses.decision.policy_line import describe_policy, describe_policy_plainly
 from errdash.data.conditions import describe_filter
 from errdash.evaluation import notes, row_notes
 from errdash.evaluation.evaluation import Evaluation
@@ -34,18 +34,26 @@ def _offer_runs(model: ModelEvaluation) -> None:
         st.button("Pool the rows", "refuse-runs", on_click=choices.update, kwargs={"run": run_column.OFF})
 
 
-def draw_policy(evaluation: Evaluation, *, has_chooser: bool) -> None:
-    """`has_chooser` says that the page itself sets the decision threshold."""
-    model = evaluation.focus
+def draw_policy(evaluation: Evaluation, page: str) -> None:
+    if choices.get("present") is None:
+        _draw_policy_line(evaluation, page)
+    else:
+        _draw_text(describe_policy_plainly(evaluation.focus))
+        if evaluation.where:
+            show.notice(_describe_filter(evaluation), "warning")
+    for note in notes.list_option_notes(evaluation.focus):
+        show.notice(note, "warning")
+
+
+def _draw_policy_line(evaluation: Evaluation, page: str) -> None:
+    model, has_chooser = evaluation.focus, page == "classification"
     with st.container(horizontal=True, key="policy-line"):
         with st.container(horizontal=True, vertical_alignment="center", key="policy"):
             _draw_parts(evaluation)
             if model.class_question.has_score and not has_chooser and not model.options.has(*DECISION_OPTIONS):
                 st.button("Set a threshold", "set-threshold", on_click=navigation.open_threshold, type="tertiary")
             _offer_split(model)
-        _offer_slides()
-    for note in notes.list_option_notes(model):
-        show.notice(note, "warning")
+        _offer_slides(page)
 
 
 def _draw_parts(evaluation: Evaluation) -> None:
@@ -118,6 +126,6 @@ def _offer_split(model: ModelEvaluation) -> None:
         )
 
 
-def _offer_slides() -> None:
-    meaning, start = "The main questions, one at a time in large type", partial(choices.update, present=1)
+def _offer_slides(page: str) -> None:
+    meaning, start = "The main questions, one at a time in large type", partial(choices.update, present=page)
     st.button("Present", "present", meaning, on_click=start, type="tertiary", icon=":material/slideshow:")

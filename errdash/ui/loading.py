@@ -140,20 +140,12 @@ def draw_drop_zone(label: str, then_open: str = "overview") -> None:
 
 
 def draw_examples() -> None:
-    places = [place for _ in EXAMPLES[::2] for place in st.columns(2)]
-    for column, example in zip(places, EXAMPLES, strict=False):
-        with column.container(border=True, height="stretch", gap="xsmall"):
-            show.heading(example.title)
-            show.aside(example.description)
-            with st.container(horizontal=True, vertical_alignment="center"):
-                st.button(
-                    "Open example",
-                    key=f"example-{example.key}",
-                    type="primary",
-                    on_click=_open_example,
-                    args=(example,),
-                )
-                with st.popover("Use as a template", type="tertiary"):
+    with st.container(gap="xsmall"):
+        for example in EXAMPLES:
+            with st.container(horizontal=True, vertical_alignment="center", key=f"listed-{example.key}"):
+                st.button(example.title, f"example-{example.key}", on_click=_open_example, args=(example,), width=170)
+                show.aside(example.description)
+                with st.popover("Files", type="tertiary"):
                     for name in example.files:
                         files.draw_download(name, f"template-{name}", name, partial(examples.read, name))
 
@@ -166,8 +158,8 @@ def draw_welcome(above: Callable[[], None], below: Callable[[], None]) -> None:
         )
         above()
         draw_drop_zone(FORMATS)
-        if keeping.draw_projects():
-            show.heading("Examples")
+        keeping.draw_projects()
+        show.heading("Or open an example")
         draw_examples()
         label, icon = "Have a saved rule? Apply it to new data", ":material/arrow_forward:"
         st.button(label, "to-new-data", on_click=navigation.open_next, args=(NEW_DATA,), type="tertiary", icon=icon)

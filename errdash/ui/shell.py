@@ -5,7 +5,7 @@ import streamlit as st
 from errdash.evaluation.evaluation import Evaluation
 from errdash.problems import InputError
 from errdash.render import markup
-from errdash.report.slides import slides
+from errdash.report.slides import find_slide, slides
 from errdash.ui import (
     choices,
     data_page,
@@ -75,7 +75,7 @@ def main() -> None:
             questions.ask_for_weights(now.question, now.study)
         if evaluation is not None:
             header.draw_doubts(evaluation)
-            header.draw_policy(evaluation, has_chooser=page_key == "classification")
+            header.draw_policy(evaluation, page_key)
             project_choices.draw_difference(now)
     with choices.drawing(page.title):
         if evaluation is not None:
@@ -108,14 +108,14 @@ def _draw_page(key: str, page: st.Page, evaluation: Evaluation | None) -> None:
 
 
 def _draw_slide(evaluation: Evaluation) -> None:
-    """The server's side of presenting.js. The choice `present` is the slide's number, from 1."""
+    """The server's side of presenting.js. The choice `present` is the slide's number from 1, or its page."""
 
     def turn() -> None:
         if number := st.session_state["deck"].get("slide"):
             choices.update(present=number)
 
     deck = slides(evaluation, has_rows=True)
-    at = int(choices.pick("present", [str(number + 1) for number in range(len(deck))], "1")) - 1
+    at = find_slide(deck, choices.get("present") or "")
     with st.container(key="deck-bar"):
         st.components.v2.component("errdash_deck", js=markup.asset("presenting.js"), isolate_styles=False)(
             key="deck",

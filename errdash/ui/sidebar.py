@@ -78,7 +78,7 @@ def _pick_variant(model: ModelEvaluation) -> None:
     else:
         choices.select("variant", "Scoring variant", variants, chosen.key, help=meaning)
         name = f"Scoring variant: {chosen.label}. " if len(variants) == 1 else ""
-        show.aside(name + chosen.explanation)
+        show.aside(name + ("" if chosen.key == "confidence" else chosen.explanation))
 
 
 def _pick_runs(evaluation: Evaluation) -> None:

@@ -24,7 +24,7 @@ class _Way:
     defaults: Mapping[str, Any] = field(default_factory=dict)  # its options, and where they start
 
 
-OWN, BAND = _Way("Model's own"), _Way("Band", {"min_recall": 0.9, "min_precision": 0.8})
+PREDICTIONS, BAND = _Way("Predictions"), _Way("Band", {"min_recall": 0.9, "min_precision": 0.8})
 FLAGGING_COSTS = _Way("Costs", {"fp_cost": 1, "fn_cost": 5})
 REVIEWING_COSTS = _Way("Costs", {"error_cost": 10, "review_cost": 1})
 MATCHING = _Way("Match the better")
@@ -33,7 +33,7 @@ OF_ONE_TAKER = ("max_error", *REJECT_COSTS)  # they mean one thing for a person,
 
 def choose_decision_rule(model: ModelEvaluation) -> None:
     ways = [
-        *([OWN] if model.test_rows.output.predicted is not None else []),
+        *([PREDICTIONS] if model.test_rows.output.predicted is not None else []),
         _Way("Best F1", {"best_f1": True}),
         FLAGGING_COSTS,
         _Way("Precision", {"min_precision": 0.9}),
@@ -66,7 +66,7 @@ def ask_for_label(model: ModelEvaluation) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         look: dict[str, Any] = {"placeholder": "Look at one class", "label_visibility": "collapsed", "width": 260}
         st.selectbox("Look at one class", labels, None, names.__getitem__, **look, **bound)
-        show.aside("A threshold, its costs and the further views are about one class.")
+        show.aside("To set a threshold for it.")
 
 
 def choose_reject_rule(model: ModelEvaluation) -> None:

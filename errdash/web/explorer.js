@@ -1,17 +1,11 @@
 // The threshold control, with its sentence and tiles.
 // Every number arrives written out by Python: this file looks values up, and only subtracts a band's two sides.
-/* global Picture, add, offerRows, write */
+/* global Picture, add, offerRows, wholeRows, write */
 
 const COMMIT_PAUSE_MS = 200; // lets a run of arrow keys commit once
 const PATIENCE_MS = 2500; // for the server to confirm a threshold
 
 const asStop = ([threshold, sentence, values, details, marks, counts, money]) => ({ threshold, sentence, values, details, marks, counts, money });
-
-// As `whole` in wording.py.
-function wholeRows(rows) {
-  if (rows >= 1e-9 && rows <= 0.5) return "<1";
-  return Math.abs(rows).toLocaleString("en-US", { maximumFractionDigits: 0, roundingMode: "halfEven" });
-}
 
 function indexOfLeast(items, cost) {
   const costs = items.map(cost);

@@ -3,7 +3,12 @@
 
 const LINES = 20;
 const NOISE = 1e-11;
-const WHOLE = new Intl.NumberFormat("en-US");
+
+// As `whole` in wording.py.
+function wholeRows(rows) {
+  if (rows >= 1e-9 && rows <= 0.5) return "<1";
+  return Math.abs(rows).toLocaleString("en-US", { maximumFractionDigits: 0, roundingMode: "halfEven" });
+}
 
 // A cell, or with a scope a heading, that reads as a number and then its words. Returns the number's place.
 function figureIn(row, scope, className, words) {
@@ -44,11 +49,11 @@ export class Picture {
     add(this.figure, "figcaption", "", spec.caption);
   }
 
-  addTable({ title, kinds, of_kinds, lanes, rows }) {
+  addTable({ title, kinds, of_kinds, lanes }) {
     const table = add(this.figure, "table");
     table.setAttribute("aria-label", title);
     const head = add(add(table, "thead"), "tr");
-    add(head, "th", "", `All ${this.written(rows)}`).scope = "col";
+    add(head, "th", "", "In all").scope = "col";
     kinds.forEach((kind, at) => (figureIn(head, "col", "", kind).textContent = this.written(of_kinds[at])));
     const body = add(table, "tbody");
     [this.totals, this.counts, this.bars] = [[], [], []];
@@ -66,9 +71,7 @@ export class Picture {
   }
 
   written(rows) {
-    const share = rows / this.spec.rows;
-    const rounded = Math.floor(share * this.spec.per + 0.5);
-    return share > NOISE && !rounded ? "<1" : WHOLE.format(rounded);
+    return wholeRows(rows / this.spec.rows > NOISE ? rows : 0);
   }
 
   // Clamped to each line, so that only the lines which change are styled again.

@@ -27,7 +27,6 @@ from errdash.render.blocks import (
     Column,
     Control,
     Folded,
-    Heading,
     Lead,
     Notice,
     Section,
@@ -46,6 +45,7 @@ from errdash.render.targets import Target
 from errdash.wording import capital, number, p_value, percent, points, reads_as_one, span, whole
 
 BY_TENTHS = "Each point is a tenth of all {rows}, or more where they tie. The diagonal is best."
+HOW_TO_READ = "Below the diagonal, the model promises more than it delivers. Shaded: 95% interval."
 UNKNOWN_ROWS = (
     "The {rows} of an unknown class count as wrong. Their log loss would be infinite, so each is charged that of an "
     "even guess, or the others' mean if that is more."
@@ -68,7 +68,7 @@ def blocks(
     model = evaluation.focus
     for_positive = compute.is_for_positive(model) if for_positive is None else for_positive
     if model.policy.decision is not None and not for_positive:
-        yield Notice("The top label is the model's own, so this view sets the decision threshold aside.", "warning")
+        yield Notice("This view is about the model's predictions, without the decision threshold.", "warning")
     yield Lead(describe_calibration(model, for_positive))
     bins = _bin_rows(model, for_positive, "equal width", model.options.bins)
     tiles = [
@@ -77,13 +77,13 @@ def blocks(
         Tile("It happens", percent(bins.mean_observed), _name_rows(model), help="How often the stated event is true."),
     ]
     losses = [metric_tile(model, METRICS[key]) for key in ("brier", "log_loss")]
-    details: list[Block] = [Tiles([_ece_tile(model, for_positive), *losses]), _brier_table(model, for_positive)]
+    binned = f"The average gap is the ECE, on {model.options.bins} equal-width bins whichever are drawn."
+    details: list[Block] = [Tiles([_ece_tile(model, for_positive), *losses], binned), _brier_table(model, for_positive)]
     if model.test_rows.unknown_classes:
         details.append(Aside(model.words.fill(UNKNOWN_ROWS)))
     diagram = Charts("reliability", [reliability_chart(model, for_positive, binning, large=True)])
     yield Beside([diagram], [Tiles(tiles), Folded("ECE, Brier score and log loss", details)], (3, 2))
     if repair or evaluation.options.recalibrate:
-        yield Heading("Recalibration")
         yield Section(_recalibration_blocks(model, for_positive), "Fitting the recalibrations…")
 
 
@@ -180,7 +180,7 @@ def _explain_log_scale(series: Sequence[Series]) -> str:
 def reliability_chart(
     model: ModelEvaluation, for_positive: bool = False, binning: Binning | None = None, *, large: bool = False
 ) -> Chart:
-    """Return the diagram. Its caption gives the average gap, on bins of equal width whichever are drawn."""
+    """Return the diagram. A large one has the verdict above it, and a small one has it as its caption."""
     drawn = binning or compute.choose_binning(model, for_positive)
 
     def draw() -> tuple[Figure, str]:
@@ -188,15 +188,8 @@ def reliability_chart(
         is_log = drawn == "equal ratio" or (drawn != "equal width" and compute.needs_log_scale(model, for_positive))
         axes = _name_axes(model, for_positive)
         figure = reliability(series, *axes, with_counts=large, is_log=is_log, rows=model.words.rows)
-        gap = gap_tile(model, for_positive)
-        caption = f"Average gap {gap.value}, on {model.options.bins} equal-width bins"
-        if drawn != "equal width":
-            caption += ", not those drawn"
-        if large:
-            caption += ". Below the diagonal, the model promises more than it delivers. The band is a 95% interval"
-        elif not is_log:
-            caption += f"; {gap.reference}"
-        return figure, f"{caption}.{_explain_log_scale(series) if is_log else ''}"
+        caption = HOW_TO_READ if large else describe_calibration(model, for_positive)
+        return figure, caption + (_explain_log_scale(series) if is_log else "")
 
     def list_targets() -> list[Target]:
         return _target_bins(_bin_rows(model, for_positive, drawn, model.options.bins), for_positive)
@@ -256,14 +249,14 @@ def _recalibration_blocks(model: ModelEvaluation, for_positive: bool) -> Iterato
     if improvements := [gain for gain in gains if gain.is_improvement]:
         best = min(improvements, key=lambda gain: gain.brier.value or 0)
         change = f"from {points(gains[0].bins.ece)} to {points(best.bins.ece)}"
-        yield Lead(f"{METHODS[best.method]} would improve the probabilities. Their average gap would go {change}.")
+        yield Lead("", [f"{METHODS[best.method]} would improve the probabilities, taking their average gap {change}."])
     else:
-        yield Lead(f"Neither method clearly improves the probabilities on unseen {model.words.rows}.")
+        yield Lead("", [f"Recalibration does not clearly improve the probabilities on unseen {model.words.rows}."])
     series = [(METHODS[gain.method], model.position + offset, gain.tenths) for offset, gain in enumerate(gains)]
     chart = Chart("repair", "Before and after recalibration", *_draw_tenths(model, for_positive, series))
-    recipe = Folded("How to apply it yourself", [Aside(_describe_fit(model, for_positive))])
+    recipe = Aside(_describe_fit(model, for_positive))
     numbers: list[Block] = [_gain_table(model, for_positive, gains), Control("recalibrated"), recipe]
-    yield Beside([Charts("repair", [chart])], numbers, (2, 3))
+    yield Folded("Recalibration: figures and download", [Beside([Charts("repair", [chart])], numbers, (2, 3))])
 
 
 def _describe_fit(model: ModelEvaluation, for_positive: bool) -> str:

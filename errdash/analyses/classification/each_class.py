@@ -29,15 +29,11 @@ def list_score_metrics(model: ModelEvaluation) -> list[Metric]:
 
 
 def describe_averages(model: ModelEvaluation) -> str:
-    """Return nothing where a label was chosen."""
-    f1 = METRICS["macro_f1"].estimate(model) if model.is_about_all_classes else None
-    if f1 is None or f1.value is None:
+    recall = METRICS["macro_recall"].estimate(model).value
+    if recall is None:
         return ""
-    text = f"Counting every class alike, its F1 is {percent(f1.value)}."
-    for k in all_classes.list_top_ks(model.single_rows.test_rows)[-1:]:
-        share = percent(TOP_K[k].estimate(model).value)
-        text += f" The true class is among its top {k} for {share} of the {model.words.rows}."
-    return text
+    kind = "known class" if model.decisions.matrix.unknown else "class"
+    return f"Counting every {kind} alike, it is right {percent(recall)} of the time."
 
 
 def _trace_macro_curve(model: ModelEvaluation, key: str, name: str, stroke: dict[str, object]) -> GridCurve:

@@ -31,7 +31,6 @@ from errdash.render.blocks import (
     Column,
     Control,
     Folded,
-    Heading,
     Lead,
     Notice,
     Section,
@@ -58,21 +57,22 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
     if model.is_about_all_classes:
         yield Section(_all_class_blocks(model))
     else:
-        yield from (Section(_threshold_blocks(model)), Section(_whole_model_blocks(model)))
+        yield Section(_threshold_blocks(model))
+        yield Folded(_name_whole_model(model), [Section(_whole_model_blocks(model))])
 
 
 def _all_class_blocks(model: ModelEvaluation) -> Iterator[Block]:
     yield Lead(each_class.describe_averages(model))
-    yield Control("choose-label")
-    yield Tiles([metric_tile(model, metric) for metric in (*SUMMARIES, *MACRO_RATES)])
-    if score_metrics := each_class.list_score_metrics(model):
-        yield Tiles([metric_tile(model, metric) for metric in score_metrics])
     yield Charts("confusion", [confusion_chart(model)])
+    yield Control("choose-label")
+    score_metrics = each_class.list_score_metrics(model)
     if score_metrics:
         yield Charts("each-class", [each_class.class_chart(model, key) for key in all_classes.AREAS])
     else:
         yield Aside(f"There is no ROC, PR or top-k accuracy. {METRICS['macro_roc_auc'].estimate(model).reason}")
-    yield _build_class_table(model)
+    groups = filter(None, [(*SUMMARIES, *MACRO_RATES), score_metrics])
+    tiles = [Tiles([metric_tile(model, metric) for metric in metrics]) for metrics in groups]
+    yield Folded("Averages, and each class in figures", [*tiles, _build_class_table(model)])
 
 
 def _threshold_blocks(model: ModelEvaluation) -> Iterator[Block]:
@@ -89,8 +89,12 @@ def _threshold_blocks(model: ModelEvaluation) -> Iterator[Block]:
     yield from map(Notice, notes.list_class_notes(model))
 
 
+def _name_whole_model(model: ModelEvaluation) -> str:
+    has_matrix = model.decisions.has_labels and not model.policy.band
+    return "Confusion matrix, and further figures" if has_matrix else "Further figures"
+
+
 def _whole_model_blocks(model: ModelEvaluation) -> Iterator[Block]:
-    yield Heading("The model as a whole")
     if has_two_rules(model) and not model.policy.band:
         yield Aside("The figures and counts below come before the reject rule.")
     metrics = CLASS_AREAS if model.policy.band or not model.decisions.has_labels else (*SUMMARIES, *CLASS_AREAS)

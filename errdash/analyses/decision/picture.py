@@ -24,8 +24,9 @@ from errdash.wording import percent
 PASS = Lane("pass", "pass", ("missed", "rightly passed"))
 REVIEW = Lane("review", "go to review")
 FLAG = Lane("flag", "flagged", ("found", "wrongly flagged"))
-ACCEPT = Lane("pass", "accepted", ("slip through", ""))
-CATCH = Lane("review", "go to review", ("caught", ""))
+ACCEPT = Lane("pass", "accepted", ("slip through", "right"))
+CATCH = Lane("review", "go to review", ("caught", "right anyway"))
+EVERY_ROW = Lane("pass", "in all", ("wrong", "right"))
 
 FLAGGING_COST = Tile("Cost", "", help="The total cost of the misses and the false alarms.")
 MISS_COST = Tile("Cost of misses", "", help="The total cost of the positive label's {rows} that pass.")
@@ -57,7 +58,7 @@ def _draw_by_error(model: ModelEvaluation, lanes: Sequence[Lane]) -> Picture:
 
 def draw_without_review(model: ModelEvaluation) -> Picture:
     if not is_about_label(model):
-        return _draw_by_error(model, [ACCEPT])
+        return _draw_by_error(model, [EVERY_ROW])
     cells = model.decisions.counts
     return _draw_by_label(model, (PASS, FLAG), (cells.tp + cells.fp, cells.tp))
 
@@ -119,10 +120,10 @@ def _add_picture(
     picture = replace(picture, counts=[rows for handle in explorer.handles for rows in handle.current.counts])
     if cost is None:
         return replace(explorer, picture=picture)
-    money, scale = model.words.money, picture.per / picture.rows
+    money = model.words.money
 
     def add_money(stop: Stop) -> Stop:
-        return replace(stop, money=money(stop.cost * scale))
+        return replace(stop, money=money(stop.cost))
 
     handles = [
         replace(handle, current=add_money(handle.current), stops=list(map(add_money, handle.stops)))
@@ -130,8 +131,8 @@ def _add_picture(
     ]
     rival_cost, rival_name = _find_cheaper_extreme(cost, *extremes)
     amounts = [(handle.tiles[-1].label, handle.current.money) for handle in handles]
-    unpriced = f", without {'the deferred' if model.words.defers else 'the reviews'}" if explorer.between else ""
-    rival = f"for every {picture.per:,}{unpriced}, against {money(rival_cost * scale)} {rival_name}"
+    unpriced = f"without {'the deferred' if model.words.defers else 'the reviews'}, " if explorer.between else ""
+    rival = f"{unpriced}against {money(rival_cost)} {rival_name}"
     return replace(explorer, handles=handles, picture=replace(picture, money=amounts, rival=rival))
 
 

@@ -41,6 +41,26 @@ def describe_policy(model: ModelEvaluation, *, names_model: bool = False) -> Pol
     )
 
 
+def describe_policy_plainly(model: ModelEvaluation) -> str:
+    """Return the policy for a slide: what happens to the rows, without thresholds or the names of columns."""
+    policy, words, name = model.policy, model.words, quoted(model.name)
+    if policy.band:
+        parts = [f"{name} passes or flags the clear {words.rows}, and sends the rest to {words.taker}."]
+    elif policy.decision:
+        parts = [f"{name} flags {words.positive} at a chosen threshold."]
+    else:
+        parts = [f"About the model {name}."]
+    if policy.rejection:
+        parts.append(f"The most doubtful {words.rows} go to {words.taker}.")
+    if policy.label_sets:
+        parts.append("It answers with a short list of labels.")
+    if model.split is not None:
+        parts.append(f"Results are for {words.rows} that were held out.")
+    if model.test_rows.sampling.weights is not None:
+        parts.append("Counts are weighted.")
+    return " ".join([*parts, describe_labels(model)]).strip()
+
+
 def describe_labels(model: ModelEvaluation) -> str:
     """Empty unless verdicts have changed a label, or are switched off."""
     noun = "label" if model.has_classes else "grade"

@@ -18,12 +18,13 @@ from errdash.analyses.labels.estimates_present import describe_true_accuracy
 from errdash.analyses.overview import runs
 from errdash.analyses.overview.compute import has_runs, to_json
 from errdash.analyses.rejection import present as rejection
-from errdash.evaluation import all_classes, labels, notes
+from errdash.evaluation import all_classes, labels, notes, row_notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.labels import LABEL_AVERAGES
 from errdash.evaluation.metric import compute_together
 from errdash.evaluation.metric_table import HEADLINE, MACRO_RATES, METRICS, RATES, TOP_K
 from errdash.evaluation.model_evaluation import ModelEvaluation
+from errdash.options import REJECT_OPTIONS, TAKER_OPTIONS
 from errdash.render import style
 from errdash.render.blocks import (
     Block,
@@ -61,7 +62,9 @@ def blocks(evaluation: Evaluation, of_errors: bool = False) -> Iterator[Block]:
     rest += collect_sentences(
         model, runs.describe_runs, decision.describe_decision_cost, decision.describe_decision_confirmation
     )
-    rest += collect_sentences(model, rejection.describe_review, calibration.describe_calibration, _describe_labels)
+    if model.options.has(*REJECT_OPTIONS, *TAKER_OPTIONS):
+        rest += collect_sentences(model, rejection.describe_review)
+    rest += collect_sentences(model, _describe_labels)
     yield Lead(first, list(dict.fromkeys(rest)))
     if model.decisions.has_labels:
         yield _build_tiles(model)
@@ -74,8 +77,6 @@ def blocks(evaluation: Evaluation, of_errors: bool = False) -> Iterator[Block]:
     else:
         yield Charts("overview", [replace(chart, height=CHART_HEIGHT) for chart in charts], 4)
     yield Control("typical-mistakes")  # they are rows of the data, which only the dashboard shows unasked
-    if model.is_about_all_classes and model.decisions.has_labels:
-        yield Charts("confusion", [classification.confusion_chart(model)])
     yield from runs.build_run_tables(model)
     yield from build_label_tables(model)
     cautions = list_cautions(model)
@@ -86,9 +87,7 @@ def blocks(evaluation: Evaluation, of_errors: bool = False) -> Iterator[Block]:
 
 def answer(evaluation: Evaluation) -> list[str]:
     further = (runs.describe_runs, decision.describe_outlook, decision.describe_decision_confirmation, _describe_labels)
-    # The page has these in its tiles.
-    averages = collect_sentences(evaluation.focus, each_class.describe_averages)
-    return [*_write_opening(evaluation.focus), *averages, *collect_sentences(evaluation.focus, *further)]
+    return [*_write_opening(evaluation.focus), *collect_sentences(evaluation.focus, *further)]
 
 
 def has_class_curves(model: ModelEvaluation) -> bool:
@@ -112,7 +111,12 @@ def _draw_curves(model: ModelEvaluation, *, of_errors: bool) -> list[Chart]:
 
 def list_technical_notes(model: ModelEvaluation) -> list[str]:
     """Return how the file was read, and what its curves rest on. They change no answer."""
-    findings = [check.finding for check in model.test_rows.checks if check.level == "info"]
+    checks = list(model.test_rows.checks)
+    if row_notes.find_role_column(model, "weight"):  # the policy line names it
+        checks += [check for check in row_notes.check_sampling(model) if check.option == "weight"]
+    if model.policy.decision is None and model.policy.rejection is None and model.policy.label_sets is None:
+        checks += [check for check in row_notes.check_split(model) if check.option == "choose_on"]  # nothing was chosen
+    findings = [check.finding for check in checks if check.level == "info"]
     return findings if model.class_question.has_score else [*findings, *notes.list_class_notes(model)[:1]]
 
 
@@ -156,7 +160,11 @@ def _describe_hardest(model: ModelEvaluation) -> str:
         if recall is not None and recall < 1:
             recalls[model.words.label(decisions.classes[code])] = recall
     hardest = [f"{label} ({percent(recalls[label])} right)" for label in sorted(recalls, key=recalls.__getitem__)]
-    return f"It has the most trouble with {listed(hardest)}." if hardest else ""
+    unknown = decisions.matrix.support[len(decisions.classes) - decisions.matrix.unknown :].sum()
+    if not unknown:
+        return f"It has the most trouble with {listed(hardest)}." if hardest else ""
+    text = f"It cannot be right on the {model.words.count(unknown)} of an unknown class."
+    return f"{text} Of its own classes, it has the most trouble with {listed(hardest)}." if hardest else text
 
 
 def describe_accuracy(model: ModelEvaluation) -> str:
@@ -195,8 +203,7 @@ def _build_tiles(model: ModelEvaluation) -> Tiles:
         return Tiles([replace(accuracy, is_main=True), *_build_grade_tiles(model)], scope)
     if model.is_about_all_classes:
         metrics = [*(TOP_K[k] for k in all_classes.list_top_ks(model.single_rows.test_rows)), *MACRO_RATES]
-        tiles = [replace(accuracy, is_main=True), *(metric_tile(model, metric) for metric in metrics)]
-        return Tiles(tiles, "A macro figure is the mean over the classes, so that rare ones count fully.")
+        return Tiles([replace(accuracy, is_main=True), *(metric_tile(model, metric) for metric in metrics)])
     of_label = [*build_cell_tiles(model), *(metric_tile(model, metric) for metric in RATES[:3])]
     if model.all_labels is not None:
         scope = f"For the label {words.positive}. Pick another in the sidebar; the table below has them all."
@@ -241,9 +248,9 @@ def _describe_labels(model: ModelEvaluation) -> str:
         min(recalls, key=recalls.__getitem__),
         labels.average_over_labels(model.all_labels, "macro", "recall").value,
     )
-    own = "" if model.policy.decision is None else ", by its predictions"
+    without_rule = "" if model.policy.decision is None else ", without the threshold"
     return (
-        f"Over all {count(len(results), 'label')}{own}, it finds on average {percent(mean)} of a label's "
+        f"Over all {count(len(results), 'label')}{without_rule}, it finds on average {percent(mean)} of a label's "
         f"{model.words.rows}, and fewest for {model.words.label(weakest)}: {percent(recalls[weakest])}."
     )
 
