@@ -10,7 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal
 
-from errdash.data.verdicts import Draw, Verdict, VerdictLog
+from errdash.data.verdicts import Verdict, VerdictLog
 from errdash.files import PROJECT_DATABASE
 from errdash.problems import InputError
 from errdash.projects import file_store, memory, reading, settings, verdict_log, writing
@@ -20,7 +20,6 @@ from errdash.projects.packing import Packer
 from errdash.schema.assignment import Roles
 from errdash.study.study import Source, Study
 from errdash.tables.upload import Upload
-from errdash.wording import quoted
 
 Access = Literal["view", "edit"]
 
@@ -215,18 +214,6 @@ class Project:
         attachments = [record.name for record in contents.attachments.values()] if name is None else []
         return [file for table, file in files.items() if table not in kept] + attachments
 
-    def rename_version(self, name: str, new_name: str) -> None:
-        new_name = writing.check_name(new_name)
-        with self._changing() as (db, _):
-            contents = read_contents(db, self.folder)
-            contents.find_version(name)
-            if new_name != name and any(version.name == new_name for version in contents.versions):
-                raise InputError(f"Another version is called {quoted(new_name)}. Choose a different name.")
-            db.execute("UPDATE versions SET name = ? WHERE name = ?", (new_name, name))
-            db.execute(
-                "UPDATE choices SET value = ? WHERE name IN ('model', 'baseline') AND value = ?", (new_name, name)
-            )
-
     def set_note(self, name: str, note: str) -> None:
         note = writing.check_text(note, "A note", writing.LONGEST_NOTE)
         with self._changing() as (db, _):
@@ -276,15 +263,6 @@ class Project:
         """Take back its giver's last verdict of this kind on its row, whatever the label, if there is one."""
         with self._logging() as db:
             verdict_log.delete_verdict_like(db, verdict)
-
-    def undo_verdict(self, by: str = "") -> Verdict | None:
-        """Take back this person's last verdict, and return it."""
-        with self._logging() as db:
-            return verdict_log.delete_last_verdict(db, by)
-
-    def add_draws(self, draws: Sequence[Draw]) -> None:
-        with self._logging() as db:
-            verdict_log.insert_draws(db, draws)
 
     def merge_verdicts(self, log: VerdictLog) -> int:
         """Add what the project lacks of a log, such as a checked file's. Return the number of new verdicts."""

@@ -50,18 +50,6 @@ def merge_log(db: sqlite3.Connection, log: VerdictLog) -> int:
     return len(new)
 
 
-def delete_last_verdict(db: sqlite3.Connection, by: str) -> Verdict | None:
-    query = (
-        "SELECT id, row_key, label, about, settles, witnesses FROM verdicts WHERE person = ? ORDER BY id DESC LIMIT 1"
-    )
-    row = db.execute(query, (by,)).fetchone()
-    if row is None:
-        return None
-    number, key, label, about, settles, witnesses = row
-    db.execute("DELETE FROM verdicts WHERE id = ?", (number,))
-    return Verdict(key, label, about, by, bool(settles), witnesses)
-
-
 def is_latest(db: sqlite3.Connection, verdict: Verdict) -> bool:
     """Return whether the last thing said of its row is this very verdict."""
     query = "SELECT label, person, settles FROM verdicts WHERE row_key = ? AND about = ? ORDER BY id DESC LIMIT 1"

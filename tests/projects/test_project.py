@@ -102,8 +102,7 @@ def test_the_revision_follows_every_change_and_nothing_else(tmp_path):
     changes = [
         lambda: project.update_choices({"threshold": "0.3", "model": "week1"}),
         lambda: project.set_filter("North", ["site = north"]),
-        lambda: project.rename_version("week1", "first"),
-        lambda: project.set_note("first", "The old one"),
+        lambda: project.set_note("week1", "The old one"),
         lambda: project.add_version(sent(week(3), "week3.csv")),
         lambda: project.remove_filter("North"),
     ]
@@ -113,11 +112,8 @@ def test_the_revision_follows_every_change_and_nothing_else(tmp_path):
         assert project.revision == before + 1
     project.update_choices({"threshold": "0.3"})
     project.add_version(sent(week(3), "again.csv"))
-    with pytest.raises(InputError, match="Another version"):
-        project.rename_version("first", "week2")
     assert project.revision == before + 1
-    assert project.choices == {"threshold": "0.3", "model": "first"}
-    assert project.read_study(["first"]).models[0].name == "first"
+    assert project.choices == {"threshold": "0.3", "model": "week1"}
 
 
 def test_a_removed_version_leaves_no_trace_but_a_file_that_another_uses(tmp_path):

@@ -74,13 +74,13 @@ def test_two_writers_lose_nothing_and_undo_only_their_own(tmp_path):
     def check(person):
         for row in range(15):
             Project(project.folder).add_verdict(Verdict(f"id:r{row}", "1", by=person))
-        return project.undo_verdict(person)
+        project.withdraw_verdict(Verdict("id:r14", "1", by=person))
 
     with ThreadPoolExecutor() as pool:
-        undone = list(pool.map(check, ["Ann", "Bo"]))
-    assert undone == [Verdict("id:r14", "1", by=person) for person in ("Ann", "Bo")]
+        list(pool.map(check, ["Ann", "Bo"]))
     assert (len(project.verdicts.verdicts), len(project.verdicts.labels)) == (28, 14)
-    assert project.undo_verdict("Cy") is None and project.revision == revision + 32
+    project.withdraw_verdict(Verdict("id:r0", "1", by="Cy"))
+    assert project.revision == revision + 32
     assert project.read_study().sources == sources  # the same objects, so nothing was read again
 
 
@@ -90,7 +90,7 @@ def test_keeping_a_study_keeps_its_log_and_deleting_leaves_none(tmp_path):
     verdicts += (make_verdict(study.models[0], 1, "1", settles=True),)
     log = VerdictLog(verdicts, (Draw("id:r9", 1), Draw("id:r0", 0)))
     project = Project.create(tmp_path / "second", replace(study, verdicts=log))
-    project.add_draws(log.draws)
+    project.merge_verdicts(VerdictLog(draws=log.draws))
     assert project.read_study().verdicts.key == log.key
     project.delete()
     assert not project.folder.exists()

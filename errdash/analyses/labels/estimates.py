@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from errdash.analyses.labels.sample import SELECTED, Answers, list_distinct_rows, pair_rows, reveal_codes
+from errdash.data.cache import cached
 from errdash.data.verdicts import Draw
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics import strata, true_rates
@@ -43,6 +44,7 @@ def list_draws(model: ModelEvaluation) -> list[Draw]:
     return [draw for draw in model.verdicts.draws if draw.about == about]
 
 
+@cached
 def estimate_true_figures(model: ModelEvaluation) -> TrueFigures | None:
     """Return None until a row of a drawn sample has been checked. A figure that cannot be given says why."""
     draws, log = list_draws(model), model.verdicts
