@@ -136,10 +136,10 @@ FURTHER = (
            benefit.net_benefit, no_skill=benefit.best_default),
 )
 BAND_RATES = (
-    make_rate("review_share", "Sent to review", "The share of all {rows} that lie within the band.",
+    make_rate("review_share", "In the band", "The share of all {rows} that lie within the band.",
               lambda rule, positive: (rule.in_band().view(np.int8), np.ones_like(positive)),
               of="zones", higher_is_better=False),
-    make_rate("caught", "Flagged or reviewed", "The share of the positive label's {rows} that do not pass.",
+    make_rate("caught", "Flagged or in the band", "The share of the positive label's {rows} that do not pass.",
               lambda rule, positive: ((rule.flagged() | rule.in_band()) * positive, positive), of="zones"),
 )
 SUMMARIES = (

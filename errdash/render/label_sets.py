@@ -38,8 +38,11 @@ def _name_mark(mark: ClassMark) -> str:
 
 def _draw_lines(marks: Sequence[ClassMark], is_short: Sequence[bool], target: float, colour: str) -> Figure:
     """A line for each class: its coverage on the left, and its sets' size on the right."""
-    points = [Point(_name_mark(mark), mark.coverage, short, short) for mark, short in zip(marks, is_short, strict=True)]
-    figure = forest(points, (f"target {plain_percent(target)}", target), colour, is_percent=True, name_length=32)
+    points = [
+        Point(_name_mark(mark), mark.coverage, short, style.ERROR if short else None)
+        for mark, short in zip(marks, is_short, strict=True)
+    ]
+    figure = forest(points, (f"target {plain_percent(target)}", target), colour, unit="percent", name_length=32)
     sizes = [mark.mean_size for mark in marks]
     bars = style.bar(
         ids=style.number_marks(range(len(marks))),

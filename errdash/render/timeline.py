@@ -54,7 +54,8 @@ def _draw_series(ticks: Sequence[Tick], series: Sequence[Series], place: int, di
     values = np.array([estimate.value for estimate in estimates], float)
     lows = np.fmin(values, np.array([estimate.low for estimate in estimates], float))  # the value, without an interval
     highs = np.fmax(values, np.array([estimate.high for estimate in estimates], float))
-    colour, is_main = style.colour(place), place == 0
+    is_main = place == 0
+    colour = style.NEUTRAL if is_main else style.colour(-place)  # the palette's first colours stand for models
     size = (10 if is_main else 7) * (0.7 if len(ticks) >= CROWDED else 1)
     sideways = SERIES_STEP * math.ceil(place / 2) * (-1) ** (place + 1)
     spans = {"array": np.nan_to_num(highs - values).tolist(), "arrayminus": np.nan_to_num(values - lows).tolist()}

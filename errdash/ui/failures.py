@@ -42,7 +42,7 @@ def draw_weak_spots(model: ModelEvaluation) -> None:
                     show.heading(capital(spot.name) if spot.is_cluster else spot.name)
                     st.button("Show rows", key=f"spot-rows-{place}", on_click=choices.open_rows, args=(selection,))
                     _offer_filter(spot.where, f"spot-filter-{place}")
-                show.pairs({column.name: column.written(place) for column in table.columns[1:]})
+                show.pairs({column.name: column.written(place) for column in table.columns[1:] if not column.is_expert})
                 if spot.is_cluster and not spot.words:
                     viewer.draw_examples(session.evaluation(), selection, f"spot-examples-{place}")
         with st.container(horizontal=True, vertical_alignment="center"):

@@ -67,12 +67,10 @@ def draw_sample(evaluation: Evaluation) -> None:
         if estimate:
             show.blocks(estimate[:1])
         else:
-            blind = "It holds rows where model and label agree too, and the model's answer stays hidden."
-            if not evaluation.focus.has_classes:
-                blind = "It holds answers that were graded right too, and each grade stays hidden."
+            hidden = "The model's answer" if evaluation.focus.has_classes else "Each grade"
             show.lead(
                 "Check a sample, and learn the true accuracy.",
-                f"{blind} You can stop at any point: fewer checks only widen the interval.",
+                f"{hidden} stays hidden. You can stop at any point: fewer checks only widen the interval.",
             )
     if drawn.stop:
         _draw_work(evaluation, "sample")

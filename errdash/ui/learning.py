@@ -16,14 +16,10 @@ MOST_SUGGESTED = 20
 def draw_form(model: ModelEvaluation) -> None:
     if not model.decisions.has_labels:
         return
-    st.subheader("Learn to predict the errors", anchor=False)
     rows, learned = model.single_rows.all_rows, _feature_sets()
-    with show.section():
+    with st.expander("Learn to predict the errors", type="compact"), show.section():
         require_single_rows(rows, "Learning an error predictor")
-        show.aside(
-            "Could other columns have warned of the errors? A predictor is trained on the ones you pick plus the "
-            "model's own outputs, and joins the variants. Pick none to see what those achieve alone."
-        )
+        show.aside("A predictor learns from the model's outputs and any columns you pick, and joins the variants.")
         suggested = _suggest_features(model)
         columns = list(dict.fromkeys([*suggested, *learning.list_contents(rows), *rows.table.columns]))
         taken = {*learned, *(variant.key for variant in model.variants)}

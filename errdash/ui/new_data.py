@@ -63,7 +63,9 @@ def offer_rule(evaluation: Evaluation) -> None:
     wider = f"The rule and these figures are not only for the {rows} where {describe_filter(selection)}."
     with st.container(border=True, key="use-rule", gap="xsmall"):
         show.heading("Use this rule")
-        show.lead("", line.decision, line.rejection, line.taker, line.outcome, chosen_for, wider if selection else "")
+        # The outcome is at the top of the page, unless a selection narrows that.
+        outcome = [line.outcome, wider] if selection else []
+        show.lead("", line.decision, line.rejection, line.taker, chosen_for, *outcome)
         _disclose_contents(evaluation)
         with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
             name = f"{file_name(f'{model.name} rule')}.json"
@@ -234,8 +236,7 @@ def _invite(now: session.Current, rule: SavedRule | None) -> None:
     if rule is None:
         show.lead(
             "These rows need a rule to decide them." if has_rows else "Apply a rule to predictions without labels.",
-            "Drop in a saved rule, or choose one on labelled data. Every row then gets its decision, and you see how "
-            "well the rule should be doing.",
+            "Drop in a saved rule, or choose one on labelled data.",
         )
     else:
         first = f"Drop in new predictions, and this rule decides every {_choose_words(now).row}. They need no labels."

@@ -281,7 +281,7 @@ def test_the_report_finds_weak_spots_in_the_sample():
     frame.loc[frame["site"] == "C", "y_prob"] = 1 - frame["y_prob"]
     result = errdash.evaluate(ENGINES["duckdb"](frame), recalibrate=True, min_recall=0.6, by="age")
     assert "site = C" in str(result.to_dict())
-    assert "weakest where site = C" in result.to_html()
+    assert "weak where site = C" in result.to_html()
 
 
 @pytest.mark.parametrize("convert", [pa.table, pl.from_pandas])

@@ -84,7 +84,7 @@ def test_the_page_shows_a_nameless_cluster_by_its_rows_and_opens_a_row_outside_t
     frame, _ = with_topics()
     handle = STORE.put(study_of(frame))
     app = opened("failures", handle)
-    assert "weakest in cluster" in text_of(app) and "Predicted" in text_of(app)
+    assert "weak in cluster" in text_of(app) and "Predicted" in text_of(app)
     assert "Cluster is" in plain(
         " ".join(one.proto.body for one in app.button("spot-rows-0").click().run().get("html"))
     )

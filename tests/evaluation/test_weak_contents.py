@@ -204,5 +204,5 @@ def test_only_a_sample_of_many_pictures_is_read_and_only_once(monkeypatch):
 
 def test_failures_names_the_word_and_asks_for_no_columns():
     model = view_of(plant("refund"))
-    assert 'weakest where text contains "refund"' in describe_weak_spots(model)
+    assert 'weak where text contains "refund"' in describe_weak_spots(model)
     assert "text" not in str(left_out_table(model).columns[0].values)

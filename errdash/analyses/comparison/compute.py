@@ -76,8 +76,8 @@ def is_pinned(model: ModelEvaluation) -> bool:
 
 def name_in_sentence(metric: Metric) -> str:
     """Return a metric's label as it stands in the middle of a sentence."""
-    if metric.key == "review_share":
-        return "the share that the band sends to review"
+    if metric in BAND_RATES:
+        return "the share in the band" if metric.key == "review_share" else "the positives flagged or in the band"
     is_plain_word = metric.label[1].islower() and metric.key != "brier"
     return metric.label[0].lower() + metric.label[1:] if is_plain_word else metric.label
 
@@ -108,7 +108,8 @@ def compare(
         tests = {pair: test for pair in pairs if (test := _test_difference(pair, metric))}
         adjusted = significance.holm([difference.p for difference, _ in tests.values()])
         for (pair, (difference, tested)), p in zip(tests.items(), adjusted, strict=True):
-            verdict, rows = _judge_difference(metric, difference, p), metric.choose_rows(tested.model)
+            verdict = _judge_difference(metric, difference, p) if pair.can_rank else None
+            rows = metric.choose_rows(tested.model)
             is_paired = (tested.first_runs or tested).pairing.paired
             sampled_rows = None if tested is pair and rows is pair.model else rows.test_rows.row_count
             pair.contrasts.append(Contrast(metric, difference, p, verdict, is_paired, sampled_rows))
@@ -198,7 +199,7 @@ class Ranking:
 
 
 def rank_models(models: Sequence[ModelEvaluation]) -> Ranking | None:
-    """Return the ranking on the first metric that allows one. None where no two models have a metric in common."""
+    """Return the ranking on the first metric that allows one. None where there is none, or the rows cannot rank."""
     return next(filter(None, (rank_by_metric(models, metric) for metric in list_deciding_metrics(models))), None)
 
 
@@ -210,7 +211,7 @@ def rank_by_metric(models: Sequence[ModelEvaluation], metric: Metric) -> Ranking
         order = [] if all(map(finds_nothing, order)) else sorted(order, key=finds_nothing)
     if not order:
         return None
-    rivals = [pair for pair in compare(order[0], order[1:], [metric]) if pair.contrasts]
+    rivals = [pair for pair in compare(order[0], order[1:], [metric]) if pair.contrasts and pair.can_rank]
     return Ranking(metric, order[0], rivals) if rivals else None
 
 

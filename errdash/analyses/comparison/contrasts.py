@@ -23,7 +23,7 @@ class Contrast:
     metric: Metric
     difference: Difference
     p_adjusted: float
-    verdict: str
+    verdict: str | None  # None where the rows cannot rank the models
     is_paired: bool
     sampled_rows: int | None  # their number, where the difference is from an engine's sample
 
@@ -34,7 +34,7 @@ class Contrast:
 
     @property
     def is_tested(self) -> bool:
-        return self.difference.estimate.low is not None
+        return self.verdict is not None and self.difference.estimate.low is not None
 
 
 def as_loss(metric: Metric, value: float) -> float:
@@ -84,6 +84,11 @@ class Comparison:
     @property
     def is_paired(self) -> bool:
         return self.paired_rows.pairing.paired
+
+    @property
+    def can_rank(self) -> bool:
+        """Rows that a filter picked by one model's answers favour one side, so no test on them gives a verdict."""
+        return not self.model.is_selected_by_answers
 
     @property
     def how(self) -> str:

@@ -50,10 +50,15 @@ def draw_chart(evaluation: Evaluation, metric: Metric) -> Chart:
     order = sorted(values, key=lambda model: as_loss(metric, values[model]))
     pairs = comparison.compare(baseline, evaluation.rivals, [metric])
     verdicts = {pair.model.name: contrast.verdict for pair in pairs for contrast in pair.contrasts}
-    points = [_make_point(model.name, estimates[model], verdicts.get(model.name)) for model in order]
+    differing = {name for name, verdict in verdicts.items() if verdict in ("better", "worse")}
+    points = [
+        Point(model.name, estimates[model], model.name in differing, style.colour(model.position)) for model in order
+    ]
     reference = ("baseline", values[baseline]) if baseline in values else None
-    figure = forest(points, reference, style.colour(0), is_percent=metric.is_percent)
-    caption = f"Bars are 95% intervals. A diamond differs from {quoted(baseline.name)} by more than chance."
+    figure = forest(points, reference, style.NEUTRAL, unit="percent" if metric.is_percent else "number")
+    caption = "Bars are 95% intervals."
+    if differing:
+        caption += f" A diamond differs from {quoted(baseline.name)} by more than chance."
     if not all(pair.is_paired and pair.pairing.shared_rows is None for pair in pairs):
         caption += " Each dot is on that model's own rows."
     if missing := [model.name for model in evaluation.models if model not in values]:
@@ -61,7 +66,3 @@ def draw_chart(evaluation: Evaluation, metric: Metric) -> Chart:
     height = 70 + len(points) * style.measure_bar_height(figure) if points else 0
     targets = [Target.of(model=model.name) for model in order]
     return Chart("dots", f"{metric.heading} by model", figure if points else None, caption, height, targets)
-
-
-def _make_point(name: str, estimate: Estimate, verdict: str | None) -> Point:
-    return Point(name, estimate, is_real=verdict in ("better", "worse"), is_worse=verdict == "worse")

@@ -73,7 +73,7 @@ def blocks(
         )
     ranked = _choose_ranked(evaluation, opening)
     if sum(model.all_labels is not None for model in ranked) > 1:
-        first, *rest = sentences.describe_all_labels(ranked) or ["These models do not have the same labels."]
+        first, *rest = sentences.describe_all_labels(ranked) or ["These models cannot be ranked over all labels."]
         yield Lead(first, rest)
         yield build_label_averages_table([model for model in models if model.all_labels])
         yield Heading(f"For the label {evaluation.focus.words.positive}")
@@ -120,8 +120,6 @@ def _choose_ranked(evaluation: Evaluation, rival: ModelEvaluation) -> list[Model
 def _describe_ranked(models: Sequence[ModelEvaluation], metric: Metric | None) -> list[str]:
     """Of many models, the first sentence is about the metric that their dots show."""
     usual = sentences.describe_best(models)
-    if models[0].is_selected_by_answers:
-        return usual
     ranking = comparison.rank_by_metric(models, metric) if metric and len(models) > 2 else None
     chosen = ranking and sentences.describe_ranking(ranking)
     return [chosen] if chosen and chosen != usual[0] else usual
@@ -139,9 +137,8 @@ def _detail_pair(
     yield Lead("", [sentences.describe_pair(pair), *findings])
     if not pair.is_paired:
         yield Notice(pair.pairing.how, "warning")
-    yield Folded("Each difference, with its test", [_contrast_table(pair)])
+    yield Folded("Each difference, with its test" if pair.can_rank else "Each difference", [_contrast_table(pair)])
     if pair.has_changes and has_tiles:
-        yield Heading(f"{capital(evaluation.focus.words.rows)} that changed")
         yield _change_tiles(pair)
 
 
@@ -176,7 +173,7 @@ def _describe_class_scope(models: Sequence[ModelEvaluation]) -> str:
     text = f"{rates}ROC-AUC and average precision are for {positives}."
     if all(model.single_rows.class_question.has_score for model in models):
         return text
-    return f"{text} Without per-class scores, the two areas come from the single point that the labels give."
+    return f"{text} Without per-class scores, the two areas come from the single point that the predictions give."
 
 
 def models_table(models: Sequence[ModelEvaluation]) -> Table:
@@ -195,12 +192,8 @@ def models_table(models: Sequence[ModelEvaluation]) -> Table:
         if any(value.value is not None for value in values):
             columns.append(metric_column(metric, values, metric.explain(words)))
     caption = f"{runs.MEANING if have_runs else ''} {_describe_class_scope(models)}".strip()
-    if any(model.policy.band and model.policy.rejection for model in models):
-        caption += f" The share of all {words.rows} sent to review counts the band alone, without the reject rule."
     if deferring := next((model for model in models if model.policy.cascade), None):
         caption = f"{caption} {quoted(deferring.name)} is judged alone, without its cascade.".strip()
-        if deferring.policy.band:
-            caption += f" Its review is by {deferring.words.taker}."
     return Table("All models", columns, caption, [style.colour(model.position) for model in models], key="models")
 
 
@@ -226,15 +219,11 @@ def _contrast_table(pair: Comparison) -> Table:
         for model, role in zip(models, ("baseline", "compared"), strict=True):
             columns.append(Column(f"{model.name} ({role})", [runs.mean_of(model, metric) for metric in metrics], shows))
     correction = "With Holm's correction for the number of models."
-    columns += [
-        Column(
-            "Difference",
-            [contrast.difference.estimate for contrast in contrasts],
-            [*map(choose_difference_format, metrics)],
-        ),
-        Column("Adjusted p", [contrast.p_adjusted for contrast in contrasts], p_value, correction),
-        Column("Verdict", [contrast.verdict for contrast in contrasts]),
-    ]
+    differences = [contrast.difference.estimate for contrast in contrasts]
+    columns.append(Column("Difference", differences, [*map(choose_difference_format, metrics)]))
+    if pair.can_rank:
+        columns.append(Column("Adjusted p", [contrast.p_adjusted for contrast in contrasts], p_value, correction))
+        columns.append(Column("Verdict", [contrast.verdict for contrast in contrasts]))
     title = f"{quoted(pair.model.name)} against {quoted(pair.baseline.name)}"
     hints = [metric.explain(pair.model.words) for metric in metrics]
     return Table(title, columns, caption, hints=hints, key="differences")
@@ -251,7 +240,7 @@ def _arc_chart(models: Sequence[ModelEvaluation]) -> Chart:
             area = format_legend_entry(METRICS["aurc"], METRICS["aurc"].estimate(model))
             lines.append(Line(model.name, model.position, question.risk(points), question.scale(), area=area))
         figure = figures.accuracy_rejection(lines, None, models[0].words.rows)
-        return figure, "The higher curve is the better one at that review budget. Dashed: each model's chance level."
+        return figure, "Higher is better. Dashed: each model's chance level."
 
     return chart_or_reason("arc", f"Accuracy as doubtful {models[0].words.rows} are rejected", draw)
 

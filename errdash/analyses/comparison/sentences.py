@@ -31,7 +31,7 @@ PLAIN_AURC = replace(METRICS["aurc"], label="The mean error rate of the rest", i
 
 
 def describe_all_labels(models: Sequence[ModelEvaluation]) -> list[str]:
-    """Return which multi-label model is best by its ranking, and which by its own labels."""
+    """Return which multi-label model is best by its ranking, and which by its predictions."""
     keys = (
         ("average_precision", "f1") if all(model.single_rows.class_question.has_score for model in models) else ("f1",)
     )
@@ -43,14 +43,15 @@ def describe_all_labels(models: Sequence[ModelEvaluation]) -> list[str]:
 
 def describe_best(models: Sequence[ModelEvaluation]) -> list[str]:
     """Return which model is best on what the rule in force calls for, then on a second metric if that adds anything."""
-    if models[0].is_selected_by_answers:
-        return [f"These {models[0].words.rows} were picked by a model's answers, so they cannot tell which is better."]
     ranking, words = comparison.rank_models(models), models[0].words
     if ranking is None:
-        return ["These models have no metric in common."]
+        if Comparison.of(*models[:2]).can_rank:
+            return ["These models have no metric in common."]
+        return [f"These {words.rows} were picked by a model's answers, so they cannot tell which is better."]
     sentences = [describe_ranking(ranking)]
     if not comparison.have_classes(models):
-        if by_risk := comparison.rank_by_metric(models, METRICS["aurc"]):
+        by_risk = comparison.rank_by_metric(models, METRICS["aurc"])
+        if by_risk is not None and not _agree(ranking, by_risk):
             sentences.append(f"As doubtful {words.rows} are rejected, {describe_ranking(by_risk, PLAIN_AURC)}")
         return sentences
     is_macro = comparison.uses_macro_averages(models)
@@ -61,12 +62,18 @@ def describe_best(models: Sequence[ModelEvaluation]) -> list[str]:
         sentences.append(f"{listed(finding_nothing, 4)} {verb} no {words.positive} {words.row}.")
     second_metric = METRICS["macro_f1"] if is_macro else comparison.AVERAGE_PRECISION
     second = None if ranking.metric is second_metric else comparison.rank_by_metric(models, second_metric)
-    if second is None:
+    if second is None or _agree(ranking, second):
         return sentences
     if (best := quoted(second.best.name)) in finding_nothing:
         return [*sentences, f"{best} has the highest average precision, so try it with a lower threshold."]
     opening = "Counting every class alike" if is_macro else "Whatever the threshold"
     return [*sentences, f"{opening}, {describe_ranking(second)}"]
+
+
+def _agree(first: Ranking, second: Ranking) -> bool:
+    """Return whether both clearly favour one model over the same rivals, so that the second is no news."""
+    is_clear = not (first.close_rivals or second.close_rivals)
+    return is_clear and first.best is second.best and len(first.rivals) == len(second.rivals)
 
 
 def describe_ranking(ranking: Ranking, worded_as: Metric | None = None) -> str:
@@ -95,12 +102,10 @@ def describe_ranking(ranking: Ranking, worded_as: Metric | None = None) -> str:
 
 
 def describe_decisions(evaluation: Evaluation) -> str:
-    """Return how each model came by its decision, which says whether the comparison is fair."""
+    """Return how each model came by its threshold, which says whether the comparison is fair."""
     options, models = evaluation.options, evaluation.models
-    if not comparison.have_classes(models):
+    if not (comparison.have_classes(models) and options.has(*DECISION_OPTIONS)):
         return ""
-    if not options.has(*DECISION_OPTIONS):
-        return "Each model is judged by its predictions."
     rule = "band" if comparison.has_bands(models) else "threshold"
     if match := next((model.matched_to for model in models if model.is_matched), None):
         aim = f"to find at least the same share of the {evaluation.focus.words.positive} {evaluation.focus.words.rows}"
@@ -126,8 +131,8 @@ def describe_pair(pair: Comparison) -> str:
         further = len(metrics) - len(plain)
         return [*plain, count(further, "further metric")] if plain and further else list(map(name_in_sentence, metrics))
 
-    if pair.model.is_selected_by_answers:
-        return f"{quoted(pair.model.name)} is set against the baseline {quoted(pair.baseline.name)}."
+    if not pair.can_rank:
+        return ""
     parts = [f"{verdict} on {listed(names, 4)}" for verdict in ("better", "worse") if (names := list_metrics(verdict))]
     outcome = f"is {', and '.join(parts)}" if parts else "shows no clear difference"
     return f"Against the baseline {quoted(pair.baseline.name)}, {quoted(pair.model.name)} {outcome}."
@@ -141,7 +146,7 @@ def describe_changed_rows(baseline: ModelEvaluation, rival: ModelEvaluation) -> 
     sentences += [versions.describe_taken_labels(model.file_rows) for model in (baseline, rival)]
     pair = Comparison.of(baseline, rival)
     if differing := describe_differing_labels(baseline, rival):
-        sentences.append(f"{differing} One lacks those classes, so each is judged on its own labels, unpaired.")
+        sentences.append(f"{differing} One lacks those classes, so each is judged on its own true labels, unpaired.")
     elif not pair.is_paired:
         sentences.append(pair.pairing.how)
     elif (shared := pair.pairing.shared_rows) is not None:

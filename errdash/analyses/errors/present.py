@@ -59,6 +59,7 @@ from errdash.wording import inflect, listed, number, p_value, percent, quoted
 
 TOP_VARIANTS = 3  # that are drawn, beside the chosen one
 MOST_FEATURES = 12
+GAIN_KEY = "Grey: the gain. Shaded: 95% interval."
 JUDGED_ON = ERROR_AREAS[:4]  # a learned variant's gain
 
 
@@ -77,13 +78,16 @@ def _ranking_blocks(model: ModelEvaluation, metric: Metric) -> Iterator[Block]:
     yield Lead(first, rest)
     yield from (Notice(note, "warning") for note in notes.list_tie_notes(model))
     overlaid = _choose_overlaid(model, metric)
-    charts = [draw(model, overlaid) for draw in (arc_chart, roc_chart, precision_recall_chart)]
-    yield Charts("detection", [replace(chart, figure=figures.share_legend(chart.figure)) for chart in charts], 3)
+    yield Charts("detection", [arc_chart(model, overlaid)], 1)
+    table = _build_variant_table(model, metric)
     if len(model.variants) > 1:
         yield Control("rank")
-    yield _build_variant_table(model, metric)
-    # It is the first chart turned over.
-    yield Folded("The risk-coverage curve", [Charts("coverage", [risk_chart(model, overlaid)])])
+        yield table
+    else:
+        yield Folded("The areas under the curves", [table])
+    charts = [draw(model, overlaid) for draw in (roc_chart, precision_recall_chart, risk_chart)]
+    charts = [replace(chart, figure=figures.share_legend(chart.figure)) for chart in charts]
+    yield Folded("ROC, PR and risk-coverage curves", [Charts("curves", charts, 3)])
 
 
 def _shift_blocks(model: ModelEvaluation, metric: Metric) -> Iterator[Block]:
@@ -130,7 +134,7 @@ def _write_caption(model: ModelEvaluation, key: str) -> str:
 
 def _write_gain_caption(model: ModelEvaluation) -> str:
     gain = format_estimate(HEADLINE.estimate(model), add_sign(percent))
-    return f"Mean gain by {quoted(model.variant.label)}: {gain}. Grey: the gain. Shaded: 95% interval."
+    return f"Mean gain by {quoted(model.variant.label)}: {gain}. {GAIN_KEY}"
 
 
 def _name_fate(model: ModelEvaluation) -> str:
@@ -211,10 +215,12 @@ def _write_lead(model: ModelEvaluation, metric: Metric) -> list[str]:
     skill = describe_skill(model)
     if (contest := judge_leader(model, metric)) is None:
         return [skill]
-    ranking = _describe_leader(contest, metric)
+    verdicts = _describe_verdicts(model, metric)
     if rank_variants(model, metric)[0].verdict != "better":
-        return [skill, f"{_describe_verdicts(model, metric)} {ranking}"]
-    return [_describe_verdicts(model, metric), ranking, f"The chosen variant is {quoted(model.variant.label)}. {skill}"]
+        return [skill, verdicts]
+    # Against the baseline, the verdict has said it already.
+    ranking = "" if contest.runner_up == model.variants[0] else _describe_leader(contest, metric)
+    return [verdicts, ranking, skill]
 
 
 def _build_variant_table(model: ModelEvaluation, metric: Metric = HEADLINE) -> Table:
@@ -229,12 +235,13 @@ def _build_variant_table(model: ModelEvaluation, metric: Metric = HEADLINE) -> T
     if any(row.verdict for row in rows):
         columns[1:1] = [Column("Verdict", [row.verdict or "baseline" for row in rows])]
         differences, name = [row.difference and row.difference.estimate for row in rows], metric.label
+        meaning = f"In {name}, from the baseline. Its range is not corrected, so may exclude 0 in too close a call."
+        test, p_values = "Paired test, with Holm's correction.", [row.p_adjusted for row in rows]
         columns += [
-            Column("Difference", differences, choose_difference_format(metric), f"In {name}, from the baseline."),
-            Column("Adjusted p", [row.p_adjusted for row in rows], p_value, "Paired test, with Holm's correction."),
+            Column("Difference", differences, choose_difference_format(metric), meaning, is_expert=True),
+            Column("Adjusted p", p_values, p_value, test, is_expert=True),
         ]
         caption += f" Verdicts are paired tests of {name} against the baseline, corrected for their number."
-        caption += " The ranges are not corrected, so one may exclude 0 and still be too close to call."
     if not model.has_classes:
         sides = ["higher" if is_doubt_when_high(model, row.variant) else "lower" for row in rows]
         columns.insert(1, Column("Doubt when", sides, help="The values of the signal that mean “more likely wrong”."))

@@ -56,7 +56,8 @@ def unknown_blocks(model: ModelEvaluation, overlaid: Sequence[Variant]) -> Itera
     columns = [columns[0], *tests[:1], *columns[1:], *tests[1:]]  # the verdict stands beside the name
     caption = f"Unknown {words.rows} are the positives. {FALSE_RATE}: {_explain_false_rate(model).lower()}"
     colours = [style.colour(find_position(model, entry.variant, overlaid)) for entry in entries]
-    yield Table("Unknown classes", columns, f"{caption} Ranges are 95% intervals.", colours, key="unknown")
+    table = Table("Unknown classes", columns, f"{caption} Ranges are 95% intervals.", colours, key="unknown")
+    yield Folded("All variants on the unknown classes", [table])
 
 
 def column_blocks(model: ModelEvaluation, column: str, place: int, overlaid: Sequence[Variant]) -> Iterator[Block]:

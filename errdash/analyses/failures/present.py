@@ -69,9 +69,9 @@ def weak_spot_blocks(model: ModelEvaluation) -> Iterator[Block]:
     has_columns = side_columns.list_searched(model.single_rows.decisions.decided_rows)
     yield Lead(describe_weak_spots(model)) if has_columns else Notice(describe_weak_spots(model))
     if spots := compute.list_weak_spots(model):
-        yield _weak_spot_table(model.single_rows, spots)
         if charts := _list_breakdown_charts(model.single_rows, spots[0]):
             yield Charts("spot-columns", charts)
+        yield _weak_spot_table(model.single_rows, spots)
     yield Control("left-out")
 
 
@@ -101,7 +101,7 @@ def describe_weak_spots(model: ModelEvaluation) -> str:
     those = f"{words.count(worst.rows)}{in_file}{terms.which.format(words.positive)}"
     overall = f"{percent(measure_overall_rate(rows, mistakes))} of all {words.fill(terms.among)}{scope}"
     return capital(
-        f"{opening}the model is weakest {'in' if worst.is_cluster else 'where'} {worst.name}: "
+        f"{opening}the model is weak {'in' if worst.is_cluster else 'where'} {worst.name}: "
         f"{percent(worst.error_rate.value)} of those {those} {terms.fate}{by_weight}, against {overall}{sampled}."
     )
 
@@ -119,9 +119,11 @@ def _weak_spot_table(model: ModelEvaluation, spots: Sequence[Slice]) -> Table:
         Column(terms.rate, [spot.error_rate for spot in spots], percent, rate_help),
         Column(f"On unseen {words.rows}", [spot.confirmed_rate for spot in spots], percent, unseen_help),
         Column(f"Share of all {terms.plural}", [spot.share_of_errors for spot in spots], percent),
-        Column("p", [spot.p_adjusted for spot in spots], p_value, f"{test}, with Holm's correction."),
+        Column("p", [spot.p_adjusted for spot in spots], p_value, f"{test}, with Holm's correction.", is_expert=True),
     ]
-    caption = f"Found on one half of the {words.rows} and confirmed on the other. Spots may overlap."
+    caption = f"Found on one half of the {words.rows} and confirmed on the other."
+    if len(spots) > 1:
+        caption += " Spots may overlap."
     if cluster := next((spot for spot in spots if spot.is_cluster), None):
         caption += f" A cluster holds {words.rows} with similar embeddings; filter by it as {cluster.where[0].typed}."
     if sample_rows := next(filter(None, (spot.sample_rows for spot in spots)), None):

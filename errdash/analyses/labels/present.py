@@ -61,17 +61,17 @@ def _describe_contradictions(model: ModelEvaluation, suspects: Suspects) -> list
     rows, output = count_labels(model.given_rows), model.test_rows.output
     if not model.has_classes:
         first = f"{len(suspects):,} of {count(rows, 'answer')} {'is' if len(suspects) == 1 else 'are'} graded wrong."
-        order = "" if output.confidence is None else " The surest come first."
+        order = "" if output.confidence is None or _describe_order(suspects) else " The surest come first."
         return [first, f"Only a look can tell how many of those grades are mistaken.{order}"]
     first = f"{quoted(model.name)} contradicts {len(suspects):,} of {count(rows, 'label')}."
     if not len(suspects):
         return [first]
     if output.single_score is None:
         return [first, "To rank them, and to tell wrong labels from its own mistakes, add its probabilities."]
-    order = "The most extreme scores come first."
+    order = "" if _describe_order(suspects) else "The most extreme scores come first. "
     if output.predicted is None:
         order = f"That is with as many {model.words.rows} flagged as have the scored label. {order}"
-    return [first, f"{order} To tell wrong labels from its own mistakes, add its probabilities."]
+    return [first, f"{order}To tell wrong labels from its own mistakes, add its probabilities."]
 
 
 def _describe_order(suspects: Suspects) -> list[str]:

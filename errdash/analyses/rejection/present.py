@@ -32,6 +32,7 @@ from errdash.render.blocks import (
     Column,
     Control,
     Explorer,
+    Folded,
     Handle,
     Heading,
     Notice,
@@ -109,7 +110,7 @@ def _reject_rule_blocks(model: ModelEvaluation) -> Iterator[Block]:
     model = with_example_review(model)
     answers_target = model.options.has("max_error", "error_cost")
     if is_example:
-        yield Notice(f"{EXAMPLE} No {model.words.row} goes to review until a reject threshold is set.")
+        yield Notice(EXAMPLE)
         yield Control("adopt-review")
     elif answers_target:
         yield Notice(
@@ -122,8 +123,6 @@ def _reject_rule_blocks(model: ModelEvaluation) -> Iterator[Block]:
     explorer = add_review_picture(held_out, build_reject_explorer(held_out, targets), note, targets)
     checks = [] if is_example else confirm_rejection(model)
     yield from decision.add_confirmation(model, explorer, checks, decision.describe_rejection_confirmation(model))
-    if training := errors.describe_training(model):
-        yield Aside(training)
     if not answers_target:
         yield Aside(_describe_rule(model))
     if not is_example:
@@ -132,7 +131,9 @@ def _reject_rule_blocks(model: ModelEvaluation) -> Iterator[Block]:
         yield Control("to-band")
     yield from (Notice(note, "warning") for note in notes.list_tie_notes(model))
     if model.has_classes:
-        yield _build_class_table(model, is_example=is_example)
+        yield Folded("Each class's figures", [_build_class_table(model, is_example=is_example)])
+    if training := errors.describe_training(model):
+        yield Folded("How the rule was fitted", [Aside(training)])
 
 
 def answer(evaluation: Evaluation) -> list[str]:
@@ -294,6 +295,8 @@ def build_reject_explorer(model: ModelEvaluation, sides: tuple[Where, Where] | N
     tiles = fill_tiles(TILES if sides is None else _target_tiles(*sides), model.words)
     handle = Handle(label, "accept nothing", tiles, stops, current, nearest)
     chart = replace(errors.arc_chart(model), title="Accuracy at this threshold, and at every other")
+    if chart.figure is not None:  # the mean gain over all thresholds is not this page's question
+        chart = replace(chart, caption=errors.GAIN_KEY)
     explorer = Explorer("reject", [handle], ("review fewer", "review more"), [chart], rule.scale.is_probability)
     return add_review_costs(model, explorer)
 

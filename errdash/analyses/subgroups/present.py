@@ -9,17 +9,16 @@ from errdash.analyses.subgroups import compute
 from errdash.analyses.subgroups.compute import MEASURES, Subgroup
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.render import style
-from errdash.render.blocks import Aside, Block, Chart, Charts, Column, Formatter, Lead, Notice, Table, add_sign
-from errdash.render.forest import Point, forest
+from errdash.render.blocks import Block, Chart, Charts, Column, Folded, Formatter, Lead, Notice, Table, add_sign
+from errdash.render.forest import Point, Unit, forest
 from errdash.render.targets import Target
 from errdash.schema import side_columns
 from errdash.wording import capital, count, listed, number, percent, quoted, whole
 
 NAMES = {measure: measure.replace("_", " ") for measure in MEASURES} | {"roc_auc": "ROC-AUC"}
-LEGEND = (
-    "Lines are 95% intervals. A diamond, or an entry under “Real gaps”, marks a gap to the other {rows} that is "
-    "too large to be chance, after Holm's correction over the whole table."
-)
+UNITS: dict[str, Unit] = {"roc_auc": "number", "calibration_gap": "points"}
+LEGEND = "Lines are 95% intervals. A diamond differs from the other {rows} by more than chance."
+REAL_GAPS = "Real gaps are too large to be chance, after Holm's correction over the whole table."
 
 
 def blocks(model: ModelEvaluation, column: str, key: str) -> Iterator[Block]:
@@ -28,14 +27,16 @@ def blocks(model: ModelEvaluation, column: str, key: str) -> Iterator[Block]:
     if reason and column not in side_columns.list_contents(model.test_rows):
         yield Notice(f"Read this with care: {reason}.", "warning")
     groups = compute.compare_subgroups(model, column)
-    if measures := list(groups[0].results):
-        wheres = selections.select_subgroups(column, [group.where for group in groups])
-        targets = [Target.of(*where) for where in wheres]
-        charts = [replace(_chart(model, groups, measure), targets=targets) for measure in measures]
-        charts[0] = replace(charts[0], key="breakdown")
-        yield Charts(key, charts, 2 if len(charts) in (2, 4) else min(len(charts), 3))
-        yield _table(model, column, f"{key}-table")
-        yield Aside(model.words.fill(LEGEND))
+    if not groups[0].results:
+        return
+    targets = [Target.of(*where) for where in selections.select_subgroups(column, [group.where for group in groups])]
+    charts = {measure: replace(_chart(model, groups, measure), targets=targets) for measure in groups[0].results}
+    gap = _find_main_gap(model, groups)
+    first = charts.pop(gap[1] if gap else min(charts, key=_order_measures(model).index))
+    title = f"{first.title} by {quoted(column)}"
+    yield Charts(key, [replace(first, key="breakdown", title=title, caption=model.words.fill(LEGEND))], 1)
+    others = [Charts(f"{key}-others", list(charts.values()), min(len(charts), 3))] if charts else []
+    yield Folded("Every figure, by subgroup", [_table(model, column, f"{key}-table"), *others])
 
 
 def _choose_format(measure: str) -> Formatter:
@@ -43,15 +44,13 @@ def _choose_format(measure: str) -> Formatter:
 
 
 def describe_gaps(model: ModelEvaluation, column: str) -> str:
-    """Return the real gap that matters most: a subgroup that does worse, on the first measure that has one."""
-    groups, opening = compute.compare_subgroups(model, column), f"By {quoted(column)},"
-    cells = [(group, measure) for group in groups for measure in group.results]
-    if all(group.results[measure].p is None for group, measure in cells):
+    groups = compute.compare_subgroups(model, column)
+    opening = f"By {'the length of ' if column in model.test_rows.texts else ''}{quoted(column)},"
+    if all(result.p is None for group in groups for result in group.results.values()):
         return f"{opening} there are no subgroups with enough {model.words.rows} to compare."
-    real_gaps = [(group, measure) for group, measure in cells if group.results[measure].is_real]
-    if not real_gaps:
+    if (gap := _find_main_gap(model, groups)) is None:
         return f"{opening} no gap between the {count(len(groups), 'subgroup')} is too large to be chance."
-    group, measure = min(real_gaps, key=lambda cell: _rank_gap(*cell))
+    group, measure = gap
     result, show = group.results[measure], _choose_format(measure)
     names = NAMES | {"calibration_gap": "the calibration gap", "accuracy": f"accuracy{describe_band_scope(model)}"}
     others = [quoted(other.name) for other in groups if other is not group]
@@ -63,17 +62,29 @@ def describe_gaps(model: ModelEvaluation, column: str) -> str:
     )
 
 
-def _rank_gap(group: Subgroup, measure: str) -> tuple[bool, int, float]:
-    return not group.is_worse(measure), MEASURES.index(measure), group.results[measure].p or 0
+def _order_measures(model: ModelEvaluation) -> tuple[str, ...]:
+    """Accuracy moves with how common a positive label is. Without one, it is the plainest measure."""
+    return MEASURES if model.has_positive else ("accuracy", *MEASURES)
+
+
+def _find_main_gap(model: ModelEvaluation, groups: list[Subgroup]) -> tuple[Subgroup, str] | None:
+    """Return the real gap that matters most: a subgroup that does worse, on the first measure that has one."""
+
+    def rank(group: Subgroup, measure: str) -> tuple[bool, int, float]:
+        return not group.is_worse(measure), _order_measures(model).index(measure), group.results[measure].p or 0
+
+    gaps = [(group, measure) for group in groups for measure, result in group.results.items() if result.is_real]
+    return min(gaps, key=lambda gap: rank(*gap), default=None)
 
 
 def _chart(model: ModelEvaluation, groups: list[Subgroup], measure: str) -> Chart:
     points = []
     for group in groups:
         result = group.results[measure]
-        points.append(Point(group.name, result.estimate, is_real=result.is_real, is_worse=group.is_worse(measure)))
+        colour = style.ERROR if result.is_real and group.is_worse(measure) else None
+        points.append(Point(group.name, result.estimate, result.is_real, colour))
     reference = _choose_reference(model, measure)
-    figure = forest(points, reference, style.colour(model.position), is_percent=measure != "roc_auc")
+    figure = forest(points, reference, style.colour(model.position), unit=UNITS.get(measure, "percent"))
     return Chart(measure, capital(NAMES[measure]), figure, "", 70 + 28 * max(len(groups), 3))
 
 
@@ -132,4 +143,4 @@ def _table(model: ModelEvaluation, column: str, key: str) -> Table:
         caption += f" {rows} in the band count as not flagged, and accuracy leaves them out."
     if model.policy.rejection:
         caption += f" {rows} that the reject rule {'defers' if model.words.defers else 'reviews'} are counted too."
-    return Table(f"Subgroups of {quoted(column)}", columns, caption.strip(), key=key)
+    return Table(f"Subgroups of {quoted(column)}", columns, f"{caption} {REAL_GAPS}".strip(), key=key)

@@ -32,6 +32,8 @@ class Changes:
     def of(cls, pair: Comparison) -> "Changes":
         """Raise `Unavailable`, with the reason, where no row can be called fixed or broken."""
         paired, feature = pair.paired_rows, "Finding where a model got worse"
+        if not pair.can_rank:
+            raise Unavailable(f"{feature} needs {pair.model.words.rows} that no model's answers picked.")
         if not paired.pairing.paired:
             names = f"{quoted(pair.baseline.name)} and {quoted(pair.model.name)}"
             raise Unavailable(f"{feature} needs the same rows, and those of {names} cannot be paired.")

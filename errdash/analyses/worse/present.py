@@ -12,11 +12,9 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.problems import Unavailable
 from errdash.render import style
-from errdash.render.blocks import Aside, Block, Chart, Charts, Column, Heading, Lead, Section, Table, add_sign
-from errdash.render.forest import Point, forest
+from errdash.render.blocks import Aside, Block, Chart, Charts, Column, Folded, Lead, Section, Table, add_sign
+from errdash.render.forest import NO_CHANGE, Point, forest
 from errdash.wording import capital, count, listed, p_value, percent, quoted, shortened, whole
-
-TITLE = "Where it got worse"
 
 
 def describe_worse(evaluation: Evaluation, model: ModelEvaluation | None = None) -> str:
@@ -61,11 +59,10 @@ def _slice_blocks(evaluation: Evaluation, model: ModelEvaluation, with_lead: boo
     if not slices:
         yield Aside(_describe_empty_search(Changes.of(pair)))
         return
-    yield Heading(TITLE)
     if with_lead:
         yield Lead("", [describe_worse(evaluation, model)])
     yield Charts("worse-plot", [_chart(model, slices)], 1)
-    yield _table(pair, slices)
+    yield Folded("Each place, with its test", [_table(pair, slices)])
 
 
 def _name_slice(model: ModelEvaluation, spot: WorseSlice) -> str:
@@ -89,10 +86,10 @@ def _describe_empty_search(changes: Changes) -> str:
 
 
 def _chart(model: ModelEvaluation, slices: Sequence[WorseSlice]) -> Chart:
-    points = [Point(_name_slice(model, spot), spot.difference, is_real=True, is_worse=True) for spot in slices]
-    figure = forest(points, ("no change", 0.0), style.colour(model.position), is_percent=True, name_length=44)
+    points = [Point(_name_slice(model, spot), spot.difference, is_real=True) for spot in slices]
+    figure = forest(points, NO_CHANGE, style.colour(model.position), unit="points", name_length=44)
     height, targets = 70 + 32 * len(slices), [spot.target for spot in slices]
-    return Chart("worse", "Change in accuracy", figure, "", height, targets)
+    return Chart("worse", "Where it got worse: the change in accuracy", figure, "", height, targets)
 
 
 def _table(pair: Comparison, slices: Sequence[WorseSlice]) -> Table:

@@ -9,13 +9,14 @@ from errdash.evaluation.metric import Metric
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.estimate import Estimate
 from errdash.render import style
-from errdash.render.blocks import Block, Chart, Charts, Column, Lead, Table
-from errdash.render.forest import Point, forest
+from errdash.render.blocks import Block, Chart, Charts, Column, Folded, Lead, Table
+from errdash.render.forest import NO_CHANGE, Point, forest
 from errdash.render.metric_blocks import choose_difference_format, choose_format
 from errdash.render.targets import Target
 from errdash.wording import capital, count, listed, p_value, quoted, whole
 
 NO_VALUE = Estimate(None)
+LEGEND = "Lines are 95% intervals. A diamond is a change too large to be chance."
 
 
 def blocks(baseline: ModelEvaluation, model: ModelEvaluation, column: str, key: str) -> Iterator[Block]:
@@ -24,14 +25,12 @@ def blocks(baseline: ModelEvaluation, model: ModelEvaluation, column: str, key: 
     yield Lead(_describe_changes(baseline, model, column, metric, groups))
     owner = model if column in model.test_rows.table else baseline
     targets = [Target.of(*group.where, model=owner.name) for group in groups]
-    points = [
-        Point(group.name, _get_difference(group), _get_verdict(group) in ("better", "worse"), group.loss > 0)
-        for group in groups
-    ]
-    figure = forest(points, ("no change", 0.0), style.colour(model.position), is_percent=metric.is_percent)
+    points = [Point(group.name, _get_difference(group), _get_verdict(group) in ("better", "worse")) for group in groups]
+    figure = forest(points, NO_CHANGE, style.colour(model.position), unit="points" if metric.is_percent else "number")
     title, height = f"Change in {name_in_sentence(metric)}", 70 + 28 * max(len(groups), 3)
-    yield Charts(key, [Chart("changes", title, figure, "", height, targets)], 1)
-    yield _table(Comparison.of(baseline, model), column, metric, groups, f"{key}-table")
+    yield Charts(key, [Chart("changes", title, figure, LEGEND, height, targets)], 1)
+    table = _table(Comparison.of(baseline, model), column, metric, groups, f"{key}-table")
+    yield Folded("Each change, with its test", [table])
 
 
 def _get_difference(group: SubgroupChange) -> Estimate:
@@ -46,6 +45,8 @@ def _describe_changes(
     baseline: ModelEvaluation, model: ModelEvaluation, column: str, metric: Metric, groups: Sequence[SubgroupChange]
 ) -> str:
     opening, against = f"By {quoted(column)}, {quoted(model.name)} is", f"than {quoted(baseline.name)}"
+    if not any(map(_get_verdict, groups)):
+        return f"By {quoted(column)}, these {model.words.rows} cannot tell which model is better."
     worse = sorted((group for group in groups if _get_verdict(group) == "worse"), key=lambda group: -group.loss)
     if not worse:
         better = sum(_get_verdict(group) == "better" for group in groups)
