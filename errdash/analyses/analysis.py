@@ -97,8 +97,10 @@ def stamp_blocks(model: ModelEvaluation, blocks: Iterable[Block], *, names_model
 
     Blocks that are about several models name none: pass `names_model=False`.
     """
-    stamp = Stamp.of(model, names_model=names_model)
+    return apply_stamp(Stamp.of(model, names_model=names_model), blocks)
 
+
+def apply_stamp(stamp: Stamp, blocks: Iterable[Block]) -> Iterator[Block]:
     def stamp_block(block: Block) -> Block:
         match block:
             case Table():

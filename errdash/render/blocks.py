@@ -80,13 +80,13 @@ class Stamp:
     where: str = ""  # the filter
     is_test_rows: bool = False  # other rows were set apart to choose the policy
     noun: str = "rows"
-    label: str = ""  # the one in view, where a row can have several
+    about: str = ""  # what a whole page is about: one of a row's several labels, or a file of new data
 
     @classmethod
     def of(cls, model: ModelEvaluation, *, names_model: bool = True) -> "Stamp":
         name = model.name if names_model else ""
-        label = model.words.name(model.label) if model.all_labels else ""
-        return cls(name, describe_filter(model.where), model.split is not None, model.words.rows, label)
+        about = model.words.positive if model.all_labels else ""
+        return cls(name, describe_filter(model.where), model.split is not None, model.words.rows, about)
 
     @property
     def scope(self) -> str:
@@ -177,9 +177,13 @@ class Chart:
     @property
     def full_title(self) -> str:
         """The title of the chart when it is saved, and stands alone."""
-        title = f"{self.title} {self.about}".strip()
-        label = self.stamp.label
-        return f"{title}, label {wording.quoted(label)}" if label else title
+        title = f"{self.title} {self.about.strip()}".strip()
+        return title if self.stamp.about in title else f"{title} ({self.stamp.about})"
+
+
+def for_label(model: ModelEvaluation, is_about_label: bool = True) -> str:
+    """Return the words for `Chart.about` that name the positive label, if there is one."""
+    return f"for {model.words.positive}" if is_about_label and model.has_positive else ""
 
 
 def chart_or_reason(

@@ -6,6 +6,7 @@ from functools import partial
 import streamlit as st
 
 from errdash import examples
+from errdash.analyses.analysis import apply_stamp
 from errdash.analyses.decision.policy_line import describe_policy
 from errdash.analyses.new_data import present as topic
 from errdash.applying import snippets
@@ -20,7 +21,7 @@ from errdash.evaluation.words import Words
 from errdash.metrics.strata import DEFAULT_SIZE
 from errdash.option_kinds import MOST_TO_CHECK
 from errdash.problems import InputError
-from errdash.render.blocks import Table
+from errdash.render.blocks import Stamp, Table
 from errdash.render.decisions_csv import stream_csv
 from errdash.render.export import to_csv
 from errdash.render.markup import file_name
@@ -176,7 +177,8 @@ def _draw_results(now: session.Current, rows: Upload, rule: SavedRule) -> None:
         "periods": _fold_periods,
         "date-column": lambda _: _pick_date(dates),
     }
-    show.blocks(topic.blocks(rule, decided, monitoring, _choose_words(now)), controls)
+    stamp = Stamp(rule.provenance.model, about=quoted(rows.name))
+    show.blocks(apply_stamp(stamp, topic.blocks(rule, decided, monitoring, _choose_words(now))), controls)
     if rule.fallback is not None and new_files.find_fallback_file(new, rule) is None:
         with st.expander("Add the other model's answers", type="compact"):
             label = "For all rows, or the deferred ones. Joined by id, or else by position"

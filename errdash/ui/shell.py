@@ -58,9 +58,7 @@ def main() -> None:
     if is_arriving and not st.query_params and page_key == "data" and has_models:
         next_page = "overview"
     if next_page and next_page != page_key and (has_models or next_page in STANDALONE):
-        # The job stays in the URL until the page is open, so that frame.js makes one step of it all.
-        job = {choices.JOB: st.query_params[choices.JOB]} if choices.JOB in st.query_params else {}
-        st.switch_page(pages[next_page], query_params=choices.as_link() | job)
+        st.switch_page(pages[next_page], query_params=choices.as_link())
     choices.publish()
     project_choices.draw_sign(now)
     if now.study.file_count:

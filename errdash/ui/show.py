@@ -139,20 +139,21 @@ def download(label: str, key: str, title: str, frame: Callable[[], pd.DataFrame]
     files.draw_download(label, key, file, lambda: to_csv(frame()), icon=":material/download:", **look)
 
 
-def copy_control(data: Table) -> None:
-    st.html(export.render_copy_control(data), width="content")
+def copy_control(data: Table, shown: Table | None = None) -> None:
+    st.html(export.render_copy_control(data, shown=shown), width="content")
 
 
 def table(data: Table) -> None:
     """Short tables are plain, with their intervals; long ones can be sorted and searched."""
     key, is_short = data.key, len(data) <= LONGEST_PLAIN_TABLE
+    plain = replace(data, columns=[column for column in data.columns if not column.is_expert])
     with st.container(key=key, gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="bottom"):
             heading(data.title)
             if is_short:
-                copy_control(data)
+                copy_control(data, plain)
         if is_short:
-            _plain_table(data)
+            _plain_table(data, plain)
             return
         frame, looks = data.frame(intervals=False), dict[str, Any]()
         for column in (column for column in data.columns if column.show):
@@ -165,12 +166,13 @@ def table(data: Table) -> None:
         copy_control(data)  # below, since the grid's own toolbar appears above it
 
 
-def _plain_table(data: Table) -> None:
-    plain = [column for column in data.columns if not column.is_expert]
-    st.html(markup.render_macro("table", replace(data, columns=plain)))
+def _plain_table(data: Table, plain: Table) -> None:
+    st.html(markup.render_macro("table", plain))
     if folded := [column for column in data.columns if column.is_expert]:
         with st.expander("Further columns", type="compact"):
-            st.html(markup.render_macro("table", replace(data, columns=[plain[0], *folded], caption="")))
+            further = replace(data, columns=[plain.columns[0], *folded], caption="")
+            st.html(markup.render_macro("table", further))
+            copy_control(data, further)
 
 
 def rows(frame: pd.DataFrame, key: str) -> None:

@@ -31,9 +31,14 @@
   window.navigation?.addEventListener("currententrychange", (event) => event.navigationType === "traverse" && markRevision());
 
   // Streamlit adds a step to Back at every change of the URL, and work such as an upload changes it several times.
-  // The URL names the job until its result is in view, so each of those steps takes the place of the one before.
+  // So once the URL has named a job, each change takes the place of the one before, until the visitor acts again.
+  let isSameStep = false;
   const pushState = history.pushState.bind(history);
-  history.pushState = (...step) => (new URL(location).searchParams.has("job") ? history.replaceState(...step) : pushState(...step));
+  history.pushState = (...step) => {
+    isSameStep ||= new URL(location).searchParams.has("job");
+    return isSameStep ? history.replaceState(...step) : pushState(...step);
+  };
+  for (const type of ["pointerdown", "click", "keydown", "change", "drop", "popstate"]) listen(type, () => (isSameStep = false));
 
   // Leaving a field starts a run, and a download button is dead between that run's end and its redrawing.
   // So the field is left only by the click itself.

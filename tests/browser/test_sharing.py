@@ -205,12 +205,11 @@ def test_back_passes_a_finished_job(page, load, tmp_path):
     upload(page, tmp_path / "second.csv")
     wait_for_title(page, "Overview")
     entries = page.evaluate("history.length")
-    for files in (2, 1, 1):  # after, during and before the job
-        page.go_back()
-        wait_for_title(page, "Data")
-        expect(removes(page)).to_have_count(files)
-        expect(page).not_to_have_url(re.compile("job=|revision="))
-    page.evaluate("history.go(3)")
+    page.go_back()
+    wait_for_title(page, "Data")
+    expect(removes(page)).to_have_count(1)
+    expect(page).not_to_have_url(re.compile("job=|revision="))
+    page.go_forward()
     expect(main(page)).to_contain_text("“second” is right on")
     assert page.evaluate("history.length") == entries
 

@@ -12,7 +12,7 @@ from sklearn import metrics as sk
 from sklearn.linear_model import LogisticRegression
 
 import errdash
-from errdash.analyses.calibration.compute import export_recalibration
+from errdash.analyses.calibration.compute import export_recalibration, measure_gains, recommend
 from errdash.evaluation.metric_table import METRICS
 from tests.support.data import binary, leaves, model_dict, multiclass, rare, view_of, with_sides
 
@@ -139,11 +139,21 @@ def test_logistic_recalibration_undoes_class_weights():
         assert reported[method]["ece"]["value"] < 0.02
 
 
-def test_the_page_s_download_is_calibrated_when_it_is_judged_again():
-    frame = rare(8000, share=0.05).assign(p=lambda rows: expit(logit(rows.p) + 3))
-    models = errdash.evaluate(export_recalibration(view_of(frame), 1)).to_dict()["models"]
-    assert [model["name"] for model in models] == ["prob_1_logistic", "prob_1_isotonic"]
-    assert all(model["calibration"]["ece_positive"]["value"] < 0.02 for model in models)
+@pytest.mark.parametrize(
+    ("distort", "code", "method"),
+    [
+        (lambda p: expit(logit(p) + 3), 1, "logistic"),
+        (lambda p: expit(logit(p) ** 3 / 30), 1, "isotonic"),
+        (lambda p: expit(logit(p) * 3), None, "temperature_scaling"),
+        (lambda p: expit(logit(p) ** 3 / 30), None, "isotonic"),
+    ],
+)
+def test_the_page_s_download_opens_on_the_recommended_method(distort, code, method):
+    model = view_of(binary(3000).assign(p=lambda rows: distort(rows.p)))
+    best = recommend(measure_gains(model, code))
+    assert best.method == method
+    again = model_dict(export_recalibration(model, code))["calibration"]
+    assert again["ece" if code is None else "ece_positive"]["value"] == approx(best.bins.ece, abs=1e-4)
 
 
 def test_a_score_that_falls_with_the_risk_is_stated_in_its_own_terms():

@@ -13,7 +13,19 @@ from errdash.evaluation.metric_table import METRICS
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.benefit import DECILES, compute_gains
 from errdash.metrics.curves import POINTS
-from errdash.render.blocks import Aside, Beside, Block, Chart, Charts, Column, Lead, Table, Tiles, format_estimate
+from errdash.render.blocks import (
+    Aside,
+    Beside,
+    Block,
+    Chart,
+    Charts,
+    Column,
+    Lead,
+    Table,
+    Tiles,
+    for_label,
+    format_estimate,
+)
 from errdash.render.metric_blocks import metric_tile
 from errdash.wording import capital, number, percent, plain_percent
 
@@ -100,12 +112,12 @@ def _gains(evaluation: Evaluation) -> Iterator[Block]:
     shares = np.union1d(rate * roc.y + (1 - rate) * roc.x, tenths)
     gains = figures.gains(shares, compute_gains(segments, shares), rate, model.position, rows)
     lift, gap = figures.lift(deciles.lifts, model.position), figures.separation(roc, rate, widest, model.position, rows)
+    lift_caption = "Each tenth's rate over the overall rate, with its 95% interval."
+    gap_caption = f"KS {number(widest.ks)}: the widest gap, at the top {percent(widest.flagged)} of {rows}."
     charts = [
         Chart("gains", f"Gains: finding {label}", gains, f"The steeper the start, the fewer {rows} to look through."),
-        Chart("lift", "Lift by decile", lift, "Each tenth's rate over the overall rate, with its 95% interval."),
-        Chart(
-            "ks", "KS", gap, f"KS {number(widest.ks)}: the widest gap, at the top {percent(widest.flagged)} of {rows}."
-        ),
+        Chart("lift", "Lift by decile", lift, lift_caption, about=for_label(model)),
+        Chart("ks", "KS", gap, gap_caption, about=for_label(model)),
     ]
     yield Charts("gains-charts", charts, 3)
     columns = [

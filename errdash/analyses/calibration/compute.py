@@ -4,7 +4,7 @@ No row is judged by a fit that saw it: the fit is on the tuning rows, or out of 
 Throughout, `code` is a class, or None for the top label.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -128,6 +128,11 @@ def _measure_gains(test_rows: Dataset, code: int | None, tuning_rows: Dataset | 
     return gains
 
 
+def recommend(gains: Sequence[Gain]) -> Gain | None:
+    """Return the best of the methods that clearly improve the probabilities."""
+    return min((gain for gain in gains if gain.is_improvement), key=lambda gain: gain.brier.value or 0, default=None)
+
+
 def export_all_recalibrations(model: ModelEvaluation) -> pd.DataFrame:
     """Return the test rows under every method that the file supports."""
     columns = _export_labels(model.single_rows.test_rows)
@@ -137,10 +142,16 @@ def export_all_recalibrations(model: ModelEvaluation) -> pd.DataFrame:
 
 
 def export_recalibration(model: ModelEvaluation, code: int | None) -> pd.DataFrame:
-    """Return the test rows with one probability recalibrated, as a file that can be judged again."""
-    columns = _export_labels(model.single_rows.test_rows) | _export_probabilities(model, code)
-    replaced = ("confidence_before",) if code is None else ("y_pred", f"prob_{model.label}_before")
-    return pd.DataFrame({name: values for name, values in columns.items() if name not in replaced})
+    """Return the test rows under the recommended method alone, so that the file opens on it when it is judged again.
+
+    Where none is recommended, it is the one with parameters, which is the less likely to fit noise.
+    """
+    gains = measure_gains(model, code)
+    method = (recommend(gains) or gains[1]).method
+    columns = _export_labels(model.single_rows.test_rows)
+    if code is not None:
+        columns.pop("y_pred", None)  # it follows from the new probability
+    return pd.DataFrame(columns | _export_probabilities(model, code, method))
 
 
 def _export_labels(rows: Dataset) -> dict[str, Any]:
@@ -159,13 +170,14 @@ def _export_labels(rows: Dataset) -> dict[str, Any]:
     return columns
 
 
-def _export_probabilities(model: ModelEvaluation, code: int | None) -> dict[str, Array]:
+def _export_probabilities(model: ModelEvaluation, code: int | None, only: str | None = None) -> dict[str, Array]:
     rows = scored_rows(model.single_rows.test_rows)
     result = recalibrate(rows, code, sample_tuning_rows(model))
     prefix = "confidence" if code is None else f"prob_{model.label}"
-    columns = {f"{prefix}_{method.removesuffix('_scaling')}": values for method, values in result.methods.items()}
+    methods = list(result.methods) if only is None else [only]
+    columns = {f"{prefix}_{method.removesuffix('_scaling')}": result.methods[method] for method in methods}
     has_class_columns = scores.has_distribution(rows.output) and len(rows.classes) <= MOST_CLASSES_EXPORTED
-    if result.row_temperatures is not None and has_class_columns:
+    if result.row_temperatures is not None and has_class_columns and "temperature_scaling" in methods:
         logits = scores.logit_block(rows.output, slice(None)) / result.row_temperatures[:, None]
         by_class = zip(rows.known_classes, np.exp(scores.log_softmax(logits)).T, strict=False)
         columns |= {f"temperature_prob_{label}": values for label, values in by_class}

@@ -36,6 +36,7 @@ from errdash.render.blocks import (
     add_sign,
     chart_or_reason,
     collect_sentences,
+    for_label,
     format_interval,
 )
 from errdash.render.metric_blocks import metric_tile
@@ -246,14 +247,14 @@ def _brier_table(model: ModelEvaluation, for_positive: bool) -> Table:
 
 def _recalibration_blocks(model: ModelEvaluation, for_positive: bool) -> Iterator[Block]:
     gains = compute.measure_gains(model, _get_code(model, for_positive))
-    if improvements := [gain for gain in gains if gain.is_improvement]:
-        best = min(improvements, key=lambda gain: gain.brier.value or 0)
+    if best := compute.recommend(gains):
         change = f"from {points(gains[0].bins.ece)} to {points(best.bins.ece)}"
         yield Lead("", [f"{METHODS[best.method]} would improve the probabilities, taking their average gap {change}."])
     else:
         yield Lead("", [f"Recalibration does not clearly improve the probabilities on unseen {model.words.rows}."])
     series = [(METHODS[gain.method], model.position + offset, gain.tenths) for offset, gain in enumerate(gains)]
-    chart = Chart("repair", "Before and after recalibration", *_draw_tenths(model, for_positive, series))
+    figure, caption = _draw_tenths(model, for_positive, series)
+    chart = Chart("repair", "Before and after recalibration", figure, caption, about=for_label(model, for_positive))
     recipe = Aside(_describe_fit(model, for_positive))
     numbers: list[Block] = [_gain_table(model, for_positive, gains), Control("recalibrated"), recipe]
     yield Folded("Recalibration: figures and download", [Beside([Charts("repair", [chart])], numbers, (2, 3))])

@@ -141,7 +141,8 @@ def draw_chart(model: ModelEvaluation, *, marks_point: bool = False) -> Chart:
     )
     ends = terms.cascade.prices or (0, 1)
     positions = model.position, decisions.fallback.position
-    traces = [style.reference_line([min(*ends, x[0]), x[-1]], [max(terms.alone)] * 2), line]
+    better_alone = style.reference_line([min(*ends, x[0]), x[-1]], [max(terms.alone)] * 2)
+    traces = [better_alone | {"meta": "The better model alone"}, line]
     for name, place, accuracy, position in zip(
         (terms.first, terms.cascade.to), ends, terms.alone, positions, strict=True
     ):

@@ -1,6 +1,7 @@
 """The class question, in words and pictures."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -164,7 +165,8 @@ def distribution_chart(model: ModelEvaluation) -> Chart:
         positives, others = selections.split_by_label(model)
         return [Target.of(kind, *scores) for kind in (others, positives) for scores in ranges]
 
-    return chart_or_reason("class-scores", "Scores, by true label", draw, list_targets=list_targets)
+    chart = chart_or_reason("class-scores", "Scores, by true label", draw, list_targets=list_targets)
+    return replace(chart, about=f"({model.words.positive} or not)")
 
 
 def confusion_chart(model: ModelEvaluation) -> Chart:

@@ -7,10 +7,11 @@ from errdash.analyses.gates.compute import observe_metric
 from errdash.analyses.overview.runs import list_compared_metrics
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.metric import Metric
+from errdash.evaluation.metric_table import ABOUT_ONE_LABEL
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.estimate import Estimate
 from errdash.render import style
-from errdash.render.blocks import Chart
+from errdash.render.blocks import Chart, for_label
 from errdash.render.forest import Point, forest
 from errdash.render.targets import Target
 from errdash.wording import quote_list, quoted
@@ -65,4 +66,7 @@ def draw_chart(evaluation: Evaluation, metric: Metric) -> Chart:
         caption += f" No comparable figure for {quote_list(missing, 4)}."
     height = 70 + len(points) * style.measure_bar_height(figure) if points else 0
     targets = [Target.of(model=model.name) for model in order]
-    return Chart("dots", f"{metric.heading} by model", figure if points else None, caption, height, targets)
+    about = for_label(evaluation.focus, metric in ABOUT_ONE_LABEL)
+    return Chart(
+        "dots", f"{metric.heading} by model", figure if points else None, caption, height, targets, about=about
+    )

@@ -17,7 +17,19 @@ from errdash.data.conditions import Condition, Where
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation, with_example_review
 from errdash.render import counts as figures
-from errdash.render.blocks import Block, Chart, Charts, Column, Control, Lead, Notice, Section, Table, collect_sentences
+from errdash.render.blocks import (
+    Block,
+    Chart,
+    Charts,
+    Column,
+    Control,
+    Lead,
+    Notice,
+    Section,
+    Table,
+    collect_sentences,
+    for_label,
+)
 from errdash.render.style import Figure, measure_bar_height
 from errdash.render.targets import Target
 from errdash.schema import side_columns
@@ -186,7 +198,8 @@ def _breakdown_chart(model: ModelEvaluation, column: str, groups: list[compute.G
     figure = figures.error_rates(names, rates, overall, terms.rate + scope, model.words.fill(terms.among) + scope)
     wheres = selections.select_subgroups(column, [group.where for group in groups])
     targets = [Target.of(*where, *_select_mistakes(model, mistakes.kind)) for where in wheres]
-    return Chart("breakdown", f"{terms.rate} by {quoted(column)}", figure, "", _measure_height(figure), targets)
+    title, about = f"{terms.rate} by {quoted(column)}", for_label(model, mistakes.kind != "errors")
+    return Chart("breakdown", title, figure, "", _measure_height(figure), targets, about=about)
 
 
 def breakdown_table(model: ModelEvaluation, column: str) -> Table:

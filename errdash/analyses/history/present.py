@@ -11,7 +11,8 @@ from errdash.analyses.history.compute import Record, follow_versions
 from errdash.evaluation import versions
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.metric import Metric
-from errdash.render.blocks import Block, Chart, Charts, Column, Control, Folded, Lead, Notice, Table
+from errdash.evaluation.metric_table import ABOUT_ONE_LABEL
+from errdash.render.blocks import Block, Chart, Charts, Column, Control, Folded, Lead, Notice, Table, for_label
 from errdash.render.metric_blocks import choose_format, metric_column
 from errdash.render.targets import Target
 from errdash.render.timeline import Series, Tick, timeline
@@ -100,7 +101,8 @@ def _draw_chart(evaluation: Evaluation, history: History, records: Records, metr
     if len(history.filters) > len(filters):
         caption.append(f"The first {len(filters)} of {len(history.filters)} filters are drawn.")
     figure = timeline(ticks, series, metric.heading, is_percent=metric.is_percent)
-    return Chart("history", f"{metric.label} by version", figure, " ".join(caption), 340, targets)
+    about = for_label(evaluation.focus, metric in ABOUT_ONE_LABEL)
+    return Chart("history", f"{metric.label} by version", figure, " ".join(caption), 340, targets, about=about)
 
 
 def _explain_gaps(records: Records, metric: Metric) -> Iterator[str]:

@@ -65,7 +65,7 @@ def shifted_bins(before: Sequence[float], now: Sequence[float], ends: tuple[str,
         [at + side for at in places for side in (-0.5, 0.5)], [y for y in before for _ in ends]
     )
     x_axis = names_axis("", list(ends)) | {"tickvals": [0.08 * places[-1], 0.92 * places[-1]]}
-    y_axis = axis("", tickformat=".3~%", fixedrange=True)
+    y_axis = axis("Share in the bin", tickformat=".3~%", fixedrange=True)
     return style.figure([bars, outline | {"name": "Labelled", "showlegend": True}], x_axis, y_axis, bargap=0.12)
 
 

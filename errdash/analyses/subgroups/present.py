@@ -9,7 +9,19 @@ from errdash.analyses.subgroups import compute
 from errdash.analyses.subgroups.compute import MEASURES, Subgroup
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.render import style
-from errdash.render.blocks import Block, Chart, Charts, Column, Folded, Formatter, Lead, Notice, Table, add_sign
+from errdash.render.blocks import (
+    Block,
+    Chart,
+    Charts,
+    Column,
+    Folded,
+    Formatter,
+    Lead,
+    Notice,
+    Table,
+    add_sign,
+    for_label,
+)
 from errdash.render.forest import Point, Unit, forest
 from errdash.render.targets import Target
 from errdash.schema import side_columns
@@ -35,7 +47,8 @@ def blocks(model: ModelEvaluation, column: str, key: str) -> Iterator[Block]:
     first = charts.pop(gap[1] if gap else min(charts, key=_order_measures(model).index))
     title = f"{first.title} by {quoted(column)}"
     yield Charts(key, [replace(first, key="breakdown", title=title, caption=model.words.fill(LEGEND))], 1)
-    others = [Charts(f"{key}-others", list(charts.values()), min(len(charts), 3))] if charts else []
+    rest = [replace(chart, about=f"by {quoted(column)} {chart.about}") for chart in charts.values()]
+    others = [Charts(f"{key}-others", rest, min(len(charts), 3))] if charts else []
     yield Folded("Every figure, by subgroup", [_table(model, column, f"{key}-table"), *others])
 
 
@@ -85,7 +98,9 @@ def _chart(model: ModelEvaluation, groups: list[Subgroup], measure: str) -> Char
         points.append(Point(group.name, result.estimate, result.is_real, colour))
     reference = _choose_reference(model, measure)
     figure = forest(points, reference, style.colour(model.position), unit=UNITS.get(measure, "percent"))
-    return Chart(measure, capital(NAMES[measure]), figure, "", 70 + 28 * max(len(groups), 3))
+    is_about_label = compute.calibrates_positive(model) if measure == "calibration_gap" else measure != "accuracy"
+    height = 70 + 28 * max(len(groups), 3)
+    return Chart(measure, capital(NAMES[measure]), figure, "", height, about=for_label(model, is_about_label))
 
 
 def _choose_reference(model: ModelEvaluation, measure: str) -> tuple[str, float] | None:

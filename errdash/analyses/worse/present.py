@@ -61,7 +61,7 @@ def _slice_blocks(evaluation: Evaluation, model: ModelEvaluation, with_lead: boo
         return
     if with_lead:
         yield Lead("", [describe_worse(evaluation, model)])
-    yield Charts("worse-plot", [_chart(model, slices)], 1)
+    yield Charts("worse-plot", [_chart(baseline, model, slices)], 1)
     yield Folded("Each place, with its test", [_table(pair, slices)])
 
 
@@ -85,11 +85,12 @@ def _describe_empty_search(changes: Changes) -> str:
     return f"No part where {name} got worse than {quoted(changes.baseline.name)} was confirmed, by {searched}."
 
 
-def _chart(model: ModelEvaluation, slices: Sequence[WorseSlice]) -> Chart:
+def _chart(baseline: ModelEvaluation, model: ModelEvaluation, slices: Sequence[WorseSlice]) -> Chart:
     points = [Point(_name_slice(model, spot), spot.difference, is_real=True) for spot in slices]
     figure = forest(points, NO_CHANGE, style.colour(model.position), unit="points", name_length=44)
     height, targets = 70 + 32 * len(slices), [spot.target for spot in slices]
-    return Chart("worse", "Where it got worse: the change in accuracy", figure, "", height, targets)
+    about = f"from {quoted(baseline.name)} to {quoted(model.name)}"
+    return Chart("worse", "Where it got worse: the change in accuracy", figure, "", height, targets, about=about)
 
 
 def _table(pair: Comparison, slices: Sequence[WorseSlice]) -> Table:

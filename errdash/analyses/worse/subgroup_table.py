@@ -6,10 +6,11 @@ from errdash.analyses.comparison.compute import name_in_sentence
 from errdash.analyses.comparison.contrasts import Comparison
 from errdash.analyses.worse.subgroups import SubgroupChange, choose_metric, compare_in_subgroups
 from errdash.evaluation.metric import Metric
+from errdash.evaluation.metric_table import ABOUT_ONE_LABEL
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.estimate import Estimate
 from errdash.render import style
-from errdash.render.blocks import Block, Chart, Charts, Column, Folded, Lead, Table
+from errdash.render.blocks import Block, Chart, Charts, Column, Folded, Lead, Table, for_label
 from errdash.render.forest import NO_CHANGE, Point, forest
 from errdash.render.metric_blocks import choose_difference_format, choose_format
 from errdash.render.targets import Target
@@ -28,7 +29,9 @@ def blocks(baseline: ModelEvaluation, model: ModelEvaluation, column: str, key: 
     points = [Point(group.name, _get_difference(group), _get_verdict(group) in ("better", "worse")) for group in groups]
     figure = forest(points, NO_CHANGE, style.colour(model.position), unit="points" if metric.is_percent else "number")
     title, height = f"Change in {name_in_sentence(metric)}", 70 + 28 * max(len(groups), 3)
-    yield Charts(key, [Chart("changes", title, figure, LEGEND, height, targets)], 1)
+    label = for_label(model, metric in ABOUT_ONE_LABEL)
+    about = f"{label} by {quoted(column)}, from {quoted(baseline.name)} to {quoted(model.name)}"
+    yield Charts(key, [Chart("changes", title, figure, LEGEND, height, targets, about=about)], 1)
     table = _table(Comparison.of(baseline, model), column, metric, groups, f"{key}-table")
     yield Folded("Each change, with its test", [table])
 
