@@ -74,7 +74,7 @@ def test_every_saved_chart_is_stamped_in_the_picture_and_in_its_name(report):
     assert len(charts) > 15
     for chart in charts:
         assert SCOPE in read_caption(chart["printed"]["layout"])
-        assert chart["file"].endswith("-test-rows-where-site-is-not-c")
+        assert "-test-rows-where-site-is-not-c-" in chart["file"]
 
 
 def test_every_copied_table_is_stamped_and_its_cells_stay_clean(report):

@@ -92,7 +92,7 @@ def test_every_saved_figure_has_axis_titles_and_a_key(kinds):
         words = " ".join([notes, *legend, *(style.unwrap_text(axis["title"]["text"]) for axis in axes)])
         lines = [trace for trace in figure["data"] if "lines" in trace.get("mode", "") and "hovertemplate" in trace]
         assert len(lines) < 2 or all(trace["name"] for trace in lines), title
-        guides = [trace for trace in figure["data"] if trace.get("hoverinfo") == "skip" and trace["mode"] == "lines"]
+        guides = [trace for trace in figure["data"] if trace.get("line", {}).get("color") == style.NEUTRAL]
         tags = chart.figure["layout"].get("annotations", ())
         assert sum(not trace["name"] for trace in guides) <= len(tags), title
         for trace in figure["data"]:

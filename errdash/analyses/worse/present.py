@@ -89,6 +89,7 @@ def _chart(baseline: ModelEvaluation, model: ModelEvaluation, slices: Sequence[W
     points = [Point(_name_slice(model, spot), spot.difference, is_real=True) for spot in slices]
     figure = forest(points, NO_CHANGE, style.colour(model.position), unit="points", name_length=44)
     height, targets = 70 + 32 * len(slices), [spot.target for spot in slices]
+    figure["layout"]["xaxis"]["title"]["text"] = "Change in accuracy"
     about = f"from {quoted(baseline.name)} to {quoted(model.name)}"
     return Chart("worse", "Where it got worse: the change in accuracy", figure, "", height, targets, about=about)
 
