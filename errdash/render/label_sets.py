@@ -61,7 +61,7 @@ def _draw_lines(marks: Sequence[ClassMark], is_short: Sequence[bool], target: fl
     figure["data"].append(bars)
     layout = figure["layout"]
     layout["xaxis"] |= {"domain": [0, 0.6], "title": {"text": "Coverage", "standoff": 6}}
-    layout["xaxis2"] = axis("Labels a set", domain=[0.67, 1], range=[0, 1.2 * max(*sizes, 1)], fixedrange=True)
+    layout["xaxis2"] = axis("Labels in a set", domain=[0.67, 1], range=[0, 1.2 * max(*sizes, 1)], fixedrange=True)
     layout["hovermode"] = "closest"
     return figure
 
@@ -81,6 +81,6 @@ def _draw_cloud(marks: Sequence[ClassMark], is_short: Sequence[bool], target: fl
     )
     left, right = 0.95 * min(sizes), 1.05 * max(*sizes, 1)
     tag = style.tag(f"target {plain_percent(target)}", right, target, "right", "bottom")
-    x_axis, y_axis = axis("Labels a set", range=[left, right]), axis("Coverage", tickformat=".4~%")
+    x_axis, y_axis = axis("Labels in a set", range=[left, right]), axis("Coverage", tickformat=".4~%")
     line = style.reference_line([left, right], [target, target])
     return style.figure([dots, line], x_axis, y_axis, annotations=[tag])

@@ -20,7 +20,6 @@ from errdash.evaluation.words import Words
 from errdash.metrics.strata import DEFAULT_SIZE
 from errdash.option_kinds import MOST_TO_CHECK
 from errdash.problems import InputError
-from errdash.render.blocks import Table
 from errdash.render.decisions_csv import stream_csv
 from errdash.render.export import to_csv
 from errdash.render.markup import file_name
@@ -173,7 +172,6 @@ def _draw_results(now: session.Current, rows: Upload, rule: SavedRule) -> None:
     monitoring = new.cache.get(Key(monitor, (rule.to_json(), date), {}), lambda: monitor(rule, decided, date))
     controls = {
         "decisions": lambda _: _offer_decisions(now, rows, decided),
-        "periods": _fold_periods,
         "date-column": lambda _: _pick_date(dates),
     }
     show.blocks(topic.blocks(rule, decided, monitoring, _choose_words(now)), controls)
@@ -214,21 +212,14 @@ def _pick_date(dates: list[str]) -> None:
 def _offer_decisions(now: session.Current, rows: Upload, decided: Decided) -> None:
     is_filtered = session.is_filtered() and not new_files.uses_saved_rule(now)
     name = file_name(f"{rows.stem} decisions") + ("-by-filtered-rule" if is_filtered else "")
-    with st.container(horizontal=True, vertical_alignment="center"):
-        files.draw_download(
-            "Download the decisions",
-            "decisions",
-            f"{name}.csv",
-            lambda: b"".join(stream_csv(decided.rows())),
-            type="primary",
-            icon=":material/download:",
-        )
-        show.aside(f"Every {_choose_words(now).row} with its decision, in the file's own order.")
-
-
-def _fold_periods(table: Table) -> None:
-    with st.expander("Each period's figures", type="compact"):
-        show.table(table)
+    files.draw_download(
+        "Download the decisions",
+        "decisions",
+        f"{name}.csv",
+        lambda: b"".join(stream_csv(decided.rows())),
+        type="primary",
+        icon=":material/download:",
+    )
 
 
 def _invite(now: session.Current, rule: SavedRule | None) -> None:

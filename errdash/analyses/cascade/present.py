@@ -42,10 +42,11 @@ def blocks(model: ModelEvaluation) -> Iterator[Block]:
     else:
         verdict = decision.describe_rejection_confirmation(model)
         yield from decision.add_confirmation(model, build_explorer(model), confirm_rejection(model), verdict)
-    reach = (describe_best,) if saves_little else (describe_matching, describe_best)
+    reach = () if saves_little else (describe_matching,)
     yield Aside(" ".join(collect_sentences(model, *reach, decision.describe_held_out)))
-    yield Folded("Intervals", [Aside(describe_intervals(model)), *map(Aside, notes.list_tie_notes(model))])
     yield Control("use-rule")
+    details = [*collect_sentences(model, describe_best), describe_intervals(model), *notes.list_tie_notes(model)]
+    yield Folded("The best point, and intervals", list(map(Aside, details)))
 
 
 def answer(model: ModelEvaluation) -> list[str]:

@@ -80,9 +80,11 @@ def blocks(
     first, *rest = _describe_ranked(ranked, metric)
     rest.append(sentences.describe_decisions(evaluation))
     changes = sentences.describe_changed_rows(baseline, opening)
-    if fall := worse.describe_worse(evaluation, opening):  # in the same type, or the total would drown it
+    fall, ranking = worse.describe_worse(evaluation, opening), comparison.rank_models(ranked)
+    if fall and not (ranking and ranking.best is baseline):  # in the same type, or a good total would drown it
         yield Lead(first)
-    yield Lead(fall or first, changes if len(ranked) > 2 else [*changes, *rest])
+        first, fall = fall, ""
+    yield Lead(first, [fall, *changes] if len(ranked) > 2 else [fall, *changes, *rest])
     yield from (Notice(text, "warning") for text in sentences.explain_missing_decisions(models))
     if len(ranked) > 2:
         yield Control("metric")
@@ -137,9 +139,9 @@ def _detail_pair(
     yield Lead("", [sentences.describe_pair(pair), *findings])
     if not pair.is_paired:
         yield Notice(pair.pairing.how, "warning")
-    yield Folded("Each difference, with its test" if pair.can_rank else "Each difference", [_contrast_table(pair)])
     if pair.has_changes and has_tiles:
         yield _change_tiles(pair)
+    yield Folded("Each difference, with its test" if pair.can_rank else "Each difference", [_contrast_table(pair)])
 
 
 def answer(evaluation: Evaluation) -> list[str]:

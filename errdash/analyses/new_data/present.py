@@ -21,6 +21,7 @@ from errdash.render.blocks import (
     Charts,
     Column,
     Control,
+    Folded,
     Heading,
     Lead,
     Notice,
@@ -56,7 +57,7 @@ _CEILINGS = ("accepted_error", "cascade_error")
 def blocks(rule: SavedRule, decided: Decided, monitoring: Monitoring, words: Words = ROWS) -> Iterator[Block]:
     # Checks of the file go on speaking of its rows, whatever the user's noun.
     checks = (*decided.checks, *(note for note in monitoring.notes if note is not BLIND_SPOT))
-    tally = {name: rows for name, rows in decided.tally().items() if rows or name in rule.reference.planned}
+    tally = {name: rows for name, rows in decided.tally().items() if rows or rule.reference.planned.get(name)}
     yield from (_show_check(check) for check in checks if check.level == "doubt")
     bars = Chart("decided", "Decisions", figures.decision_bars(tally, monitoring.planned_review, words), height=190)
     findings = [_describe_shift(monitoring, words)]
@@ -76,10 +77,12 @@ def blocks(rule: SavedRule, decided: Decided, monitoring: Monitoring, words: Wor
     if len(monitoring.coverage) > 1:
         yield label_sets.show_coverage(monitoring.coverage, words)
     yield Control("date-column")
-    if charts := [*_chart_periods(rule, monitoring, words), *_chart_shift(rule, monitoring, words)]:
+    if charts := list(_chart_periods(rule, monitoring, words)):
         yield Charts("over-time", charts, min(len(charts), 2 if len(charts) == 4 else 3))
     if monitoring.periods:
-        yield _show_periods(rule, monitoring, words)
+        yield Folded("Each period's figures", [_show_periods(rule, monitoring, words)])
+    if charts := list(_chart_shift(rule, monitoring, words)):
+        yield Folded("The new scores against the labelled ones", [Charts("scores", charts, 1)])
     yield from (Aside(f"{check.finding} {check.remedy}".strip()) for check in checks if check.level == "info")
 
 

@@ -74,7 +74,8 @@ class Scope:
         band_rows = model.decisions.zones.reviewed.rows if model.policy.band else None
         rare_code = model.decisions.positive if model.is_rare else None
         positives = class_totals(model.test_rows)[model.positive].item()
-        return cls(model.words, name_decided_rows(model), band_rows, rare_code, positives)
+        held_out = "held-out " if model.has_training_rows else ""
+        return cls(model.words, held_out + name_decided_rows(model), band_rows, rare_code, positives)
 
 
 def blocks(evaluation: Evaluation) -> Iterator[Block]:
@@ -218,7 +219,7 @@ def describe_review(model: ModelEvaluation) -> str:
     if is_example and triage.errors:
         text = f"As an example, {text[0].lower()}{text[1:]}"
     if model.has_training_rows:
-        text = f"{text.removesuffix('.')}, on the {model.words.rows} that did not train {quoted(model.variant.label)}."
+        text = f"{text} {decision.describe_held_out(model)}"
     return text
 
 

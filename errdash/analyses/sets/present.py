@@ -150,7 +150,7 @@ def _list_tiles(figures: SetFigures) -> list[Tile]:
             "Of the {rows} of the model's classes, the share whose set holds the truth, with its 95% interval.",
             is_main=True,
         ),
-        Tile("Labels a set", format_size(figures.mean_size.value), "on average", help="Smaller sets say more."),
+        Tile("Labels in a set", format_size(figures.mean_size.value), "on average", help="Smaller sets say more."),
         Tile(
             "Accepted",
             percent(accepted),
@@ -191,7 +191,7 @@ def _build_class_table(model: ModelEvaluation, figures: SetFigures) -> Table:
         Column("True class", words.each([part.label for part in classes])),
         Column(capital(words.rows), [part.rows for part in classes], whole),
         Column("Coverage", [part.coverage for part in classes], percent),
-        Column("Labels a set", [part.mean_size for part in classes], format_size),
+        Column("Labels in a set", [part.mean_size for part in classes], format_size),
         Column("In a set from probability", [thresholds[part.label] for part in classes], "{:.3g}".format),
     ]
     if shared and not sets.is_pooled:
