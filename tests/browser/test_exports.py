@@ -33,7 +33,7 @@ def test_a_failed_upload_says_why_and_a_good_one_adds_one_step_to_back(page, ser
     wait_for_title(page, "Overview")
     assert page.evaluate("history.length") == steps + 1
     page.go_back()
-    expect(page.locator(".ed-hero")).to_be_visible()
+    wait_for_title(page, "Data")
     page.go_forward()
     wait_for_title(page, "Overview")
     expect(page).not_to_have_url(re.compile("job="))
