@@ -36,28 +36,21 @@ def metric_tile(model: ModelEvaluation, metric: Metric) -> Tile:
         return Tile(metric.label, MISSING, "not defined", help=f"{estimate.reason}\n\n{explanation}")
     show, guessing = choose_format(metric), metric.no_skill(metric.choose_rows(model))
     verdict = compare_with_guessing(estimate, guessing, metric.higher_is_better)
+    if not verdict and guessing is not None:  # a figure without an interval
+        is_better = estimate.value > guessing if metric.higher_is_better else estimate.value < guessing
+        verdict = "better" if is_better else "unclear"
     is_never_flagging = metric.key == "accuracy" and model.is_rare and len(model.decisions.classes) == 2
-    rival, reference = "never flagging" if is_never_flagging else "guessing", ""
+    rival = "never flagging" if is_never_flagging else "guessing"
+    if verdict in WARNINGS:
+        reference = f"{WARNINGS[verdict]} {rival} ({show(guessing)})"
+    else:  # on a rare class, 99% alone would look like a feat
+        reference, verdict = f"{rival}: {show(guessing)}" if is_never_flagging else "", ""
     if guessing is not None:
         explanation += f" {capital(rival)} gets {show(guessing)}."
-        margin = (estimate.value - guessing) * (1 if metric.higher_is_better else -1)
-        if verdict in WARNINGS:
-            reference = f"{WARNINGS[verdict]} {rival} ({show(guessing)})"
-        elif margin <= 0:  # a figure without an interval
-            reference, verdict = f"no better than {rival} ({show(guessing)})", "unclear"
-        elif is_never_flagging:  # or 99% would look like a feat
-            reference = f"{rival}: {show(guessing)}"
     if estimate.low is not None:
         explanation += " The range is a 95% interval."
     interval = format_interval(estimate, show)
-    return Tile(
-        metric.label,
-        show(estimate.value),
-        interval,
-        reference,
-        explanation,
-        verdict=verdict if verdict in WARNINGS else "",
-    )
+    return Tile(metric.label, show(estimate.value), interval, reference, explanation, verdict=verdict)
 
 
 def metric_column(metric: Metric, values: Sequence[Estimate | None], meaning: str, in_focus: bool = False) -> Column:

@@ -1,7 +1,5 @@
 """The picture of the decision, against counts from the metrics module."""
 
-import pytest
-
 import errdash
 from errdash import metrics
 from tests.support.data import rare
@@ -13,11 +11,11 @@ def assert_counts(picture, passed, flagged):
     truth = FRAME.y_true == 1
     lanes = [lane for lane in (passed, ~passed & ~flagged, flagged) if lane.any()]
     cells = [metrics.confusion_counts(truth, lane, True) for lane in lanes]
-    expected = [10_000 * rows / len(FRAME) for one in cells for rows in (one.tp, one.fp)]
-    assert picture.locator(".ed-every").inner_text() == "Of every 10,000 payments"
+    expected = [rows for one in cells for rows in (one.tp, one.fp)]
+    assert picture.locator(".ed-every").inner_text() == "Of 4,000 payments"
     shown = [int(text.replace(",", "")) for text in picture.locator(".ed-count").all_inner_texts()]
-    assert shown == pytest.approx(expected, abs=0.501)
-    assert picture.locator(".ed-amount").first.inner_text() == f"${cells[0].tp * 5000:,}"
+    assert shown == expected
+    assert picture.locator(".ed-amount").first.inner_text() == f"${cells[0].tp * 2000:,}"
 
 
 def test_the_picture_follows_a_drag_and_shows_without_scripts(new_page, tmp_path):

@@ -12,6 +12,7 @@ from errdash.render.metric_blocks import metric_tile
 from errdash.render.picture import Lane, Picture
 from errdash.report import page, summary
 from tests.support.data import binary, evaluation_of, multiclass, rare, view_of, with_sides
+from tests.support.pages import plain
 
 
 def lanes(frame, events, *masks):
@@ -46,14 +47,53 @@ def test_many_classes_are_accepted_or_reviewed_and_priced():
     for stop in shown.handles[0].stops:
         accepted, missed = lanes(frame, wrong, scores.max(axis=1) >= float(stop.threshold))
         assert stop.counts == pytest.approx((accepted, missed))
-        cost = (4 * missed + frame.w.sum() - accepted) * 1000 / frame.w.sum()
+        cost = 4 * missed + frame.w.sum() - accepted
         assert float(stop.money.replace(",", "")) == pytest.approx(cost, abs=0.51)
 
 
-@pytest.mark.parametrize(("events", "per"), [(0, 1000), (10_000, 1000), (5000, 10_000), (999_900, 100_000)])
+def scaled(rows, events, counts):
+    return Picture("rows", ("a", "b"), [Lane("pass", ""), Lane("flag", "")], rows, events, counts, is_scaled=True)
+
+
+@pytest.mark.parametrize(("events", "per"), [(10_000, 1000), (5000, 10_000), (999_900, 100_000)])
 def test_the_scarcer_kind_sets_the_scale_and_only_none_reads_as_zero(events, per):
-    picture = Picture("rows", ("a", "b"), [Lane("pass", "Pass")], 1_000_000, events, (), 0)
-    assert (picture.per, picture.written(0), picture.written(1)) == (per, "0", "<1")
+    picture = scaled(1_000_000, events, (1, 0))
+    assert (picture.per, picture.figures().counts[:2]) == (per, ["0", "<1"])
+
+
+def test_scaled_counts_add_up_in_every_direction():
+    for cells in np.random.default_rng(0).integers(20, 400, (200, 4)).tolist():
+        figures = scaled(sum(cells), cells[0] + cells[2], (cells[0] + cells[1], cells[0])).figures()
+        counts = np.array(figures.counts, int).reshape(2, 2)
+        assert counts.sum() == 1000 and counts.ravel() == pytest.approx(1000 * np.array(cells) / sum(cells), abs=1)
+        assert counts.sum(axis=1).tolist() == list(map(int, figures.totals))
+        assert counts.sum(axis=0).tolist() == list(map(int, figures.of_kinds))
+
+
+def first_page(evaluation):
+    return plain(page.render(evaluation).split('class="summary"')[1].split("</section>")[0])
+
+
+def test_a_first_page_gives_the_misses_on_one_scale():
+    frame = rare()
+    missed = ((frame.y_true == 1) & (frame.iloc[:, 1] < 0.5)).sum()
+    counted = first_page(evaluation_of(frame))
+    assert f"misses {missed}," in counted and f" {missed} missed" in counted and "Of every" not in counted
+    in_shares = first_page(evaluation_of(binary(400)))
+    assert "Of every 1,000 rows" in in_shares and "commonest mistake" not in in_shares
+
+
+def test_a_first_page_avoids_a_metric_or_explains_it():
+    assert "F1" not in first_page(evaluation_of(multiclass()))
+    assert "average precision" not in first_page(evaluation_of({"a": binary(), "b": binary()})).lower()
+    assert "F1 is high only if" in first_page(evaluation_of(binary(), best_f1=True))
+
+
+def test_a_tile_mentions_guessing_only_as_a_warning():
+    frame = binary(400)
+    assert metric_tile(view_of(frame), METRICS["roc_auc"]).reference == ""
+    for scores, warning in ((1 - frame.p, "worse than"), (np.resize([0.2, 0.8], 400), "not clearly better than")):
+        assert metric_tile(view_of(frame.assign(p=scores)), METRICS["roc_auc"]).reference.startswith(warning)
 
 
 def test_the_first_screen_names_the_hardest_class_and_not_the_one_called_1():

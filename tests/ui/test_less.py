@@ -17,7 +17,7 @@ from errdash.render.blocks import Beside, Charts, Explorer, Lead, Section, Table
 from errdash.render.metric_blocks import compare_with_guessing
 from errdash.study.study import Study
 from errdash.ui import navigation
-from tests.support.data import multiclass, study_of
+from tests.support.data import binary, multiclass, study_of
 from tests.support.kinds import graded
 from tests.support.pages import opened, text_of
 
@@ -41,6 +41,16 @@ def test_the_menu_holds_every_page_in_order(stored):
 def test_folded_figures_stay_in_the_text():
     text = " ".join(errdash.evaluate(multiclass(), recalibrate=True).to_text().split())
     assert all(word in text for word in ("ECE", "Log loss", "Miscalibration", "divide the logits", "AUGRC"))
+
+
+@pytest.mark.parametrize(
+    ("page", "question"), [("calibration", "Can its confidence be trusted?"), ("classification", "How good is it?")]
+)
+def test_present_opens_the_slide_of_its_page_without_the_threshold(stored, page, question):
+    app = opened(page, stored(binary()), threshold="0.3125")
+    assert "0.3125" in text_of(app)
+    text = text_of(app.button("present").click().run())
+    assert question in text and "at a chosen threshold" in text and "0.3125" not in text
 
 
 JARGON = re.compile(r"ARC gain|AURC|AUGRC|\bECE\b(?!, Brier)|oracle|no.skill")

@@ -32,8 +32,8 @@ def describe_averages(model: ModelEvaluation) -> str:
     recall = METRICS["macro_recall"].estimate(model).value
     if recall is None:
         return ""
-    kind = "known class" if model.decisions.matrix.unknown else "class"
-    return f"Counting every {kind} alike, it is right {percent(recall)} of the time."
+    scope = f", without the {model.words.rows} of an unknown class" if model.decisions.matrix.unknown else ""
+    return f"Counting every class alike, it is right {percent(recall)} of the time{scope}."
 
 
 def _trace_macro_curve(model: ModelEvaluation, key: str, name: str, stroke: dict[str, object]) -> GridCurve:
