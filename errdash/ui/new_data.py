@@ -6,6 +6,7 @@ from functools import partial
 import streamlit as st
 
 from errdash import examples
+from errdash.analyses.analysis import apply_stamp
 from errdash.analyses.decision.policy_line import describe_policy
 from errdash.analyses.new_data import present as topic
 from errdash.applying import snippets
@@ -20,7 +21,7 @@ from errdash.evaluation.words import Words
 from errdash.metrics.strata import DEFAULT_SIZE
 from errdash.option_kinds import MOST_TO_CHECK
 from errdash.problems import InputError
-from errdash.render.blocks import Table
+from errdash.render.blocks import Stamp, Table
 from errdash.render.decisions_csv import stream_csv
 from errdash.render.export import to_csv
 from errdash.render.markup import file_name
@@ -63,7 +64,9 @@ def offer_rule(evaluation: Evaluation) -> None:
     wider = f"The rule and these figures are not only for the {rows} where {describe_filter(selection)}."
     with st.container(border=True, key="use-rule", gap="xsmall"):
         show.heading("Use this rule")
-        show.lead("", line.decision, line.rejection, line.taker, line.outcome, chosen_for, wider if selection else "")
+        # The outcome is at the top of the page, unless a selection narrows that.
+        outcome = [line.outcome, wider] if selection else []
+        show.lead("", line.decision, line.rejection, line.taker, chosen_for, *outcome)
         _disclose_contents(evaluation)
         with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
             name = f"{file_name(f'{model.name} rule')}.json"
@@ -174,7 +177,8 @@ def _draw_results(now: session.Current, rows: Upload, rule: SavedRule) -> None:
         "periods": _fold_periods,
         "date-column": lambda _: _pick_date(dates),
     }
-    show.blocks(topic.blocks(rule, decided, monitoring, _choose_words(now)), controls)
+    stamp = Stamp(rule.provenance.model, about=quoted(rows.name))
+    show.blocks(apply_stamp(stamp, topic.blocks(rule, decided, monitoring, _choose_words(now))), controls)
     if rule.fallback is not None and new_files.find_fallback_file(new, rule) is None:
         with st.expander("Add the other model's answers", type="compact"):
             label = "For all rows, or the deferred ones. Joined by id, or else by position"
@@ -234,8 +238,7 @@ def _invite(now: session.Current, rule: SavedRule | None) -> None:
     if rule is None:
         show.lead(
             "These rows need a rule to decide them." if has_rows else "Apply a rule to predictions without labels.",
-            "Drop in a saved rule, or choose one on labelled data. Every row then gets its decision, and you see how "
-            "well the rule should be doing.",
+            "Drop in a saved rule, or choose one on labelled data.",
         )
     else:
         first = f"Drop in new predictions, and this rule decides every {_choose_words(now).row}. They need no labels."

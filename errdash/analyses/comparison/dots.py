@@ -7,10 +7,11 @@ from errdash.analyses.gates.compute import observe_metric
 from errdash.analyses.overview.runs import list_compared_metrics
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.metric import Metric
+from errdash.evaluation.metric_table import ABOUT_ONE_LABEL
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.estimate import Estimate
 from errdash.render import style
-from errdash.render.blocks import Chart
+from errdash.render.blocks import Chart, for_label
 from errdash.render.forest import Point, forest
 from errdash.render.targets import Target
 from errdash.wording import quote_list, quoted
@@ -50,18 +51,22 @@ def draw_chart(evaluation: Evaluation, metric: Metric) -> Chart:
     order = sorted(values, key=lambda model: as_loss(metric, values[model]))
     pairs = comparison.compare(baseline, evaluation.rivals, [metric])
     verdicts = {pair.model.name: contrast.verdict for pair in pairs for contrast in pair.contrasts}
-    points = [_make_point(model.name, estimates[model], verdicts.get(model.name)) for model in order]
+    differing = {name for name, verdict in verdicts.items() if verdict in ("better", "worse")}
+    points = [
+        Point(model.name, estimates[model], model.name in differing, style.colour(model.position)) for model in order
+    ]
     reference = ("baseline", values[baseline]) if baseline in values else None
-    figure = forest(points, reference, style.colour(0), is_percent=metric.is_percent)
-    caption = f"Bars are 95% intervals. A diamond differs from {quoted(baseline.name)} by more than chance."
+    figure = forest(points, reference, style.NEUTRAL, unit="percent" if metric.is_percent else "number")
+    caption = "Bars are 95% intervals."
+    if differing:
+        caption += f" A diamond differs from {quoted(baseline.name)} by more than chance."
     if not all(pair.is_paired and pair.pairing.shared_rows is None for pair in pairs):
         caption += " Each dot is on that model's own rows."
     if missing := [model.name for model in evaluation.models if model not in values]:
         caption += f" No comparable figure for {quote_list(missing, 4)}."
     height = 70 + len(points) * style.measure_bar_height(figure) if points else 0
     targets = [Target.of(model=model.name) for model in order]
-    return Chart("dots", f"{metric.heading} by model", figure if points else None, caption, height, targets)
-
-
-def _make_point(name: str, estimate: Estimate, verdict: str | None) -> Point:
-    return Point(name, estimate, is_real=verdict in ("better", "worse"), is_worse=verdict == "worse")
+    about = for_label(evaluation.focus, metric in ABOUT_ONE_LABEL)
+    return Chart(
+        "dots", f"{metric.heading} by model", figure if points else None, caption, height, targets, about=about
+    )
