@@ -1,6 +1,5 @@
 """The `errdash` command: the dashboard, `report` for the same results in a terminal or a file, and `apply`."""
 
-import argparse
 import codecs
 import io
 import os
@@ -12,10 +11,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from errdash import __version__, files
+from errdash import files
+from errdash.commands import APPLY, REPORT, SERVE
 from errdash.engines import progress
-from errdash.options import OPTIONS, READING, Options, names_in
-from errdash.problems import InputError, flag
+from errdash.options import OPTIONS, Options
+from errdash.problems import InputError
 from errdash.wording import printable, spell_out
 
 if TYPE_CHECKING:
@@ -31,10 +31,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if arguments[:1] == ["report"]:
             with progress.on_terminal(sys.stderr):
-                return _report(vars(_report_parser().parse_args(arguments[1:])))
+                return _report(REPORT.parse(arguments[1:]))
         if arguments[:1] == ["apply"]:
-            return _apply(vars(_apply_parser().parse_args(arguments[1:])))
-        _serve(vars(_serve_parser().parse_args(arguments)))
+            return _apply(APPLY.parse(arguments[1:]))
+        _serve(SERVE.parse(arguments))
     except InputError as problem:
         _tell(f"errdash: {problem}")
         return 2
@@ -56,94 +56,8 @@ def _tell(message: str) -> None:
     _print(f"{printable(message)}\n", sys.stderr)
 
 
-def _add(parser: argparse.ArgumentParser, *titles: str) -> None:
-    for title in titles:
-        group = parser.add_argument_group(title)
-        for option in (OPTIONS[name] for name in names_in(title)):
-            kind = option.kind
-            how: dict[str, Any] = {"action": "append", "metavar": kind.metavar}
-            how = how if kind.metavar else {"action": "append_const", "const": "1"}
-            group.add_argument(flag(option.name), help=option.help + ("; repeatable" if kind.repeats else ""), **how)
-
-
-def _add_sample_output(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--to-check-output", type=Path, metavar="FILE.csv", help="write the sample of --to-check")
-
-
 def _options(given: dict[str, Any]) -> dict[str, Any]:
     return {name: option.parsed(given[name]) for name, option in OPTIONS.items() if given.get(name) is not None}
-
-
-def _serve_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "errdash",
-        usage="errdash [FILE ...] [options]",
-        description="Open the dashboard, with any FILEs already loaded.",
-        epilog="For results without a browser, see: errdash report --help. To decide new rows: errdash apply --help",
-        allow_abbrev=False,
-    )
-    parser.add_argument("files", nargs="*", metavar="FILE")
-    parser.add_argument("--project", metavar="DIR", help="open this project, or start it; FILEs become its versions")
-    parser.add_argument("--port", type=int, help="default: 8501, or the next free one")
-    parser.add_argument("--host", help="the address to listen on (default: this machine only)")
-    parser.add_argument("--allowed-host", action="append", metavar="NAME", help="a name that visitors use; repeatable")
-    parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
-    parser.add_argument("--version", action="version", version=f"errdash {__version__}")
-    _add(parser, READING)
-    return parser
-
-
-def _report_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "errdash report",
-        usage="errdash report FILE ... [options]",
-        description="Evaluate prediction files. Each is a model; later ones are compared with the first.",
-        allow_abbrev=False,
-    )
-    parser.add_argument("files", nargs="*", metavar="FILE")
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE.html", help="write the stakeholder report")
-    form = parser.add_mutually_exclusive_group()
-    form.add_argument("--json", action="store_true", help="print JSON instead of the summary")
-    form.add_argument("--markdown", action="store_true", help="print a short summary for a pull request")
-    parser.add_argument("--recalibrated-output", type=Path, metavar="FILE.csv", help="write the recalibrated rows")
-    parser.add_argument("--save-rule", type=Path, metavar="FILE.json", help="write the rule, for errdash apply")
-    _add_sample_output(parser)
-    project = parser.add_argument_group(
-        "a project (the FILEs become versions; the last is judged against the one before)"
-    )
-    project.add_argument("--project", metavar="DIR", help="its folder, which is made if need be; FILE is then optional")
-    project.add_argument("--versions", action="append", metavar="NAME", help="judge these instead; repeatable")
-    project.add_argument(
-        "--project-policy",
-        choices=("use", "ignore", "save"),
-        default="use",
-        help="options hold for this run, with the saved policy (default) or without it; or they change it",
-    )
-    _add(parser, *dict.fromkeys(option.group for option in OPTIONS.values()))
-    return parser
-
-
-def _apply_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "errdash apply",
-        usage="errdash apply RULE FILE ... [options]",
-        description="Decide new predictions by a saved rule. They need no labels; any that they have are used.",
-        allow_abbrev=False,
-    )
-    parser.add_argument("rule", metavar="RULE", help="as written by errdash report --save-rule")
-    parser.add_argument("files", nargs="+", metavar="FILE", help="several are read one after the other")
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE.csv", help="write every row with its decision")
-    parser.add_argument("--json", action="store_true", help="print JSON instead of the summary")
-    parser.add_argument("--date", metavar="COL", help="follow the rows over time by this column (default: detected)")
-    parser.add_argument("--same-units", action="store_true", help="the scores are in the rule's units, however small")
-    parser.add_argument("--reference", action="append", metavar="FILE", help="the one that a rule on neighbours names")
-    parser.add_argument(
-        "--defer-to", action="append", metavar="FILE", help="the answers of the model that it defers to"
-    )
-    for option in (OPTIONS[name] for name in ("truth_file", "encoding", "separator", "to_check")):
-        parser.add_argument(flag(option.name), action="append", metavar=option.kind.metavar, help=option.help)
-    _add_sample_output(parser)
-    return parser
 
 
 def _serve(given: dict[str, Any]) -> None:
@@ -183,7 +97,9 @@ def _report(given: dict[str, Any]) -> int:
     options = _options(given)
     page, table, rule = given["output"], given["recalibrated_output"], given["save_rule"]
     if not given["files"] and given["project"] is None:
-        _report_parser().error("the following arguments are required: FILE")
+        REPORT.build_parser().error("the following arguments are required: FILE")
+    if given["json"] and given["markdown"]:
+        raise InputError("--json and --markdown each say what to print. Give one of them.")
     sample = _get_sample_path(given)
     outputs = [(page, files.REPORT), (table, files.RECALIBRATED_ROWS), (rule, files.RULE)]
     _check_outputs(given, [*outputs, (sample, files.SAMPLE_TO_CHECK)])

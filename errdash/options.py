@@ -54,7 +54,7 @@ CHECKING = "checking the labels"
 DECISION = "decision threshold (one way at most)"
 REJECTION = "reject threshold (one way at most)"
 TAKERS = "who takes the doubtful rows (default: a person)"
-GATES = "gates (exit status 1 when one is not met)"
+GATES = "gates (exit status 1 when one fails)"
 WORDS = "your own words (JSON keeps the labels)"
 REPORT = "HTML report"
 
@@ -99,99 +99,117 @@ def _row(group: str, kind: Kind, explanation: str, label: str = "", default: Any
 # fmt: off
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """What the user asked for, checked once. docs/interface.md explains each option."""
+    """What the user asked for, checked once. docs/options.md is written from these rows."""
 
     truth: str | None = _row(READING, COLUMN, "the true label")
     pred: str | None = _row(READING, COLUMN, "the predicted label")
-    probabilities: Sequence[str] | None = _row(READING, COLUMNS, "one column a class, or one column of vectors")
-    logits: Sequence[str] | None = _row(READING, COLUMNS, "likewise, for logits")
-    confidence: str | None = _row(READING, COLUMN, "the probability of the predicted class")
+    probabilities: Sequence[str] | None = _row(READING, COLUMNS, "one column a class, or one of vectors")
+    logits: Sequence[str] | None = _row(READING, COLUMNS, "likewise")
+    confidence: str | None = _row(READING, COLUMN, "the predicted class's probability")
     score: Sequence[str] | None = _row(READING, COLUMNS, "higher = the positive label; several are several models")
-    score_label: str | None = _row(READING, LABEL, "the class that a single score is for, if not the positive label")
-    guess_score_label: bool = _row(READING, SWITCH, "tell that class from the file alone, whatever --positive is")
+    score_label: str | None = _row(READING, LABEL, "a single score's class, if not the positive label")
+    guess_score_label: bool = _row(READING, SWITCH, "tell that class from the file alone")
     wrongness: Sequence[str] | None = _row(READING, COLUMNS, "scoring variants, higher = more likely wrong")
-    sureness: Sequence[str] | None = _row(READING, COLUMNS, "scoring variants, higher = more likely right")
+    sureness: Sequence[str] | None = _row(READING, COLUMNS, "likewise, higher = more likely right")
     one_hot: Sequence[str] | None = _row(READING, COLUMNS, "the truth as one 0/1 column a class")
-    correct: str | None = _row(READING, COLUMN, "each row is right or wrong; there are no classes")
-    multi_label: bool = _row(READING, SWITCH, "a row can have several labels, each with a score of its own")
-    classes: Sequence[str] | None = _row(READING, COLUMNS, "the order that numbers and unnamed scores count through")
-    column_type: Sequence[str] | None = _row(READING, COLUMN_TYPES, "a side column is number, date or text")
-    ignore: Sequence[str] | None = _row(READING, COLUMNS, "columns that are to get no role")
-    text: Sequence[str] | None = _row(READING, EACH_COLUMN, "what a row says (default: detected), or none")
-    media: Sequence[str] | None = _row(READING, EACH_COLUMN, "a row's picture or sound (default: detected), or none")
-    media_root: Any = _row(READING, FOLDER, "the one folder under which paths are looked up (default: the file's)")
-    embedding: str | None = _row(READING, COLUMN, "vectors, or their columns' prefix (default: detected), or none")
-    unknown: str | None = _row(READING, LABEL, "the truth that means none of the classes (default: detected), or none")
-    encoding: str | None = _row(READING, NAME, "of a text file, such as cp1250")
-    separator: str | None = _row(READING, CHARACTER, "of a text file, such as ; or tab")
-    truth_file: Any = _row(READING, TABLE, "true labels kept apart, joined by id or else by position")
+    correct: str | None = _row(READING, COLUMN, "each row is right or wrong, with no classes")
+    multi_label: bool = _row(READING, SWITCH, "a row can have several labels")
+    classes: Sequence[str] | None = _row(READING, COLUMNS, "the order of numbered labels and unnamed scores")
+    column_type: Sequence[str] | None = _row(READING, COLUMN_TYPES, "number, text, date, date-dmy or date-mdy")
+    ignore: Sequence[str] | None = _row(READING, COLUMNS, "columns that get no role")
+    text: Sequence[str] | None = _row(READING, EACH_COLUMN, "what a row says, or none")
+    media: Sequence[str] | None = _row(READING, EACH_COLUMN, "a row's picture or sound, or none")
+    media_root: Any = _row(READING, FOLDER, "the one folder for their paths (default: the file's); never for uploads")
+    embedding: str | None = _row(READING, COLUMN, "vectors, their columns' prefix, or none")
+    unknown: str | None = _row(READING, LABEL, "the truth that means no known class, or none")
+    encoding: str | None = _row(READING, NAME, "such as cp1250")
+    separator: str | None = _row(READING, CHARACTER, "such as ; or tab")
+    truth_file: Any = _row(READING, TABLE, "labels kept apart, joined by id or else by position")
     id: str | None = _row(READING, COLUMN, "the row id")
-    count: str | None = _row(READING, COLUMN, "each row stands for that many rows (default: detected), or none")
-    model_column: str | None = _row(READING, COLUMN, "says which model each row is from")
+    count: str | None = _row(READING, COLUMN, "each row stands for that many, or none")
+    model_column: str | None = _row(READING, COLUMN, "tells stacked models apart")
     sheet: str | None = _row(READING, NAME, "the sheet of a workbook")
-    unanswered: str = _row(READING, VERDICT, "a row with no prediction or score (default: wrong)")
-    exact_roles: bool = _row(READING, SWITCH, "detect nothing: use only the roles given")
-    for_file: Sequence[str] | None = _row(READING, FILE_OPTIONS, "one of these, for the Nth file alone")
+    unanswered: str = _row(READING, VERDICT, "a row without prediction or score (default: wrong)")
+    exact_roles: bool = _row(READING, SWITCH, "detect nothing")
+    for_file: Sequence[str] | None = _row(
+        READING, FILE_OPTIONS, "a role in the Nth file alone; N/NAME: for one model there"
+    )
 
-    weight: str | None = _row(SAMPLING, COLUMN, "how many cases each row stands for (default: detected), or none")
+    weight: str | None = _row(SAMPLING, COLUMN, "sampling weights (default: detected), or none")
     prevalence: float | None = _row(SAMPLING, SHARE, "the positive label's share in real use", "Share in real use")
-    group: str | None = _row(SAMPLING, COLUMN, "rows that share a value are not independent")
-    no_groups: bool = _row(SAMPLING, SWITCH, "take rows as independent, even if an id repeats")
-    run: str | None = _row(SAMPLING, COLUMN, "the seeds or folds of one model (default: detected); none pools them")
-    run_pattern: str | None = _row(SAMPLING, PATTERN, r"files are runs if their names differ in this: seed\d+")
+    group: str | None = _row(SAMPLING, COLUMN, "rows sharing a value are dependent (default: a repeating id)")
+    no_groups: bool = _row(SAMPLING, SWITCH, "take all rows as independent")
+    run: str | None = _row(SAMPLING, COLUMN, "seeds or folds, at most 100 (default: detected); none pools them")
+    run_pattern: str | None = _row(SAMPLING, PATTERN, r"files whose names differ only in this (RE2) are runs: seed\d+")
 
-    positive: str | None = _row(JUDGING, LABEL, "default: 1, true, yes or positive; else the scored or rarest class")
+    positive: str | None = _row(
+        JUDGING, LABEL, "default: 1, true, yes or positive; else the scored or rarest of two classes"
+    )
     variant: str | None = _row(JUDGING, KEY, "the scoring variant (default: confidence)")
     bins: int = _row(JUDGING, BINS, "calibration bins (default: 15)", "Number of bins", 15)
-    where: Sequence[str] | None = _row(JUDGING, CONDITIONS, 'only these rows, such as "age > 60"')
+    where: Sequence[str] | None = _row(
+        JUDGING, CONDITIONS, 'only these rows, such as "age > 60"; '
+        "also =, !=, <, <=, >=, [not] in A,B, is [not] missing, [not] contains WORDS"
+    )
     choose_on: Sequence[str] | None = _row(JUDGING, CONDITIONS, "choose rules on these rows; report on the others")
-    choose_on_file: Any = _row(JUDGING, TABLES, "choose rules on this labelled file; give one for each model")
-    by: Sequence[str] | None = _row(JUDGING, EACH_COLUMN, "compare the subgroups of this column")
-    weak_spots_in: str | None = _row(JUDGING, MISTAKES, "errors, misses (the default for a rare class) or false-alarms")
-    learn: Any = _row(JUDGING, FEATURE_SETS, "learn a variant from these columns; NAME=A,B names it")
-    reference: Any = _row(JUDGING, TABLE, "labelled embeddings to measure against (default: the other rows)")
+    choose_on_file: Any = _row(JUDGING, TABLES, "choose rules on this labelled file, one for each model")
+    by: Sequence[str] | None = _row(JUDGING, EACH_COLUMN, "compare this column's subgroups")
+    weak_spots_in: str | None = _row(JUDGING, MISTAKES, "errors, misses (default for a rare class) or false-alarms")
+    learn: Any = _row(JUDGING, FEATURE_SETS, "learn a variant from columns, texts or embedding; NAME=A,B names it")
+    reference: Any = _row(JUDGING, TABLE, "labelled embeddings to seek neighbours in (default: the other rows)")
     recalibrate: bool = _row(JUDGING, SWITCH, "measure what recalibration would gain")
-    model: str | None = _row(JUDGING, NAME, "the model that the report is about (default: the first)")
-    baseline: str | None = _row(JUDGING, NAME, "the model that the others are compared with (default: the first)")
-    match_others: bool = _row(JUDGING, SWITCH, "thresholds set by hand are for --model; match the other models to it")
-    keep_going: bool = _row(JUDGING, SWITCH, "where a model cannot meet an option, note that instead of stopping")
+    model: str | None = _row(JUDGING, NAME, "the model to report on (default: the first)")
+    baseline: str | None = _row(JUDGING, NAME, "the model to compare with (default: the first)")
+    match_others: bool = _row(
+        JUDGING, SWITCH, "thresholds set by hand are for --model; others match its recall or review share"
+    )
+    keep_going: bool = _row(JUDGING, SWITCH, "note an option that cannot be met, and go on")
     certainty: float = _row(JUDGING, CERTAINTY, "of every guarantee (default: 0.95)", "With certainty", 0.95)
 
-    checked: Any = _row(CHECKING, TABLE, "rows that someone has looked at: the id or row, and checked_label")
-    as_given: bool = _row(CHECKING, SWITCH, "judge by the labels as given, whatever was checked")
-    to_check: int | None = _row(CHECKING, ROW_COUNT, "draw a sample of this many rows to check")
+    checked: Any = _row(CHECKING, TABLE, "checked rows: the id or row, and checked_label")
+    as_given: bool = _row(CHECKING, SWITCH, "ignore the checked labels")
+    to_check: int | None = _row(CHECKING, ROW_COUNT, "draw this many rows to check (default: 300)")
 
-    threshold: float | None = _row(DECISION, THRESHOLD, "flag rows whose score is at least T", "The threshold")
-    band: Any = _row(DECISION, BAND, "pass rows below LOW, flag them from HIGH, and review the rest", "The band")
-    best_f1: bool = _row(DECISION, SWITCH, "the threshold with the best F1")
-    fp_cost: Any = _row(DECISION, COST, "with --fn-cost: the cheapest, or a price for another", "Cost of a false alarm")
-    fn_cost: Any = _row(DECISION, COST, "the cost of a false negative", "Cost of a miss")
+    threshold: float | None = _row(DECISION, THRESHOLD, "flag scores of at least T", "The threshold")
+    band: Any = _row(DECISION, BAND, "pass below LOW, flag from HIGH, review between; -inf and inf allowed", "The band")
+    best_f1: bool = _row(DECISION, SWITCH, "the best F1")
+    fp_cost: Any = _row(
+        DECISION, COST, "a false alarm's cost; the two choose the cheapest, or price another way", "Cost of a false alarm"
+    )
+    fn_cost: Any = _row(DECISION, COST, "a miss's cost", "Cost of a miss")
     min_recall: float | None = _row(DECISION, TARGET, "the most precision at this recall", "Recall at least")
     min_precision: float | None = _row(DECISION, TARGET, "the reverse; both make a band", "Precision at least")
-    guaranteed: bool = _row(DECISION, SWITCH, "that recall and precision hold on new rows, with --certainty")
+    guaranteed: bool = _row(DECISION, SWITCH, "those targets hold on new rows")
 
     reject_threshold: float | None = _row(REJECTION, THRESHOLD, "in the variant's own units", "The reject threshold")
-    review_budget: float | None = _row(REJECTION, BUDGET, "the most to review", "Review at most")
-    error_cost: Any = _row(REJECTION, COST, "with --review-cost: the cheapest, or a price", "Cost of an error")
-    review_cost: Any = _row(REJECTION, COST, "the cost of a review", "Cost of a review")
-    max_error: float | None = _row(REJECTION, ERROR_RATE, "guaranteed, among the accepted rows", "Errors at most")
+    review_budget: float | None = _row(REJECTION, BUDGET, "the largest share to review", "Review at most")
+    error_cost: Any = _row(REJECTION, COST, "an error's cost; the two work as above", "Cost of an error")
+    review_cost: Any = _row(REJECTION, COST, "a review's cost", "Cost of a review")
+    max_error: float | None = _row(
+        REJECTION, ERROR_RATE, "the guaranteed error rate among accepted rows", "Errors at most"
+    )
 
-    defer_to: str | None = _row(TAKERS, NAME, "rows sent to review get this model's answer")
-    price: Any = _row(TAKERS, PRICES, "what one answer of each model costs, such as small=1,large=20")
-    set_coverage: float | None = _row(TAKERS, COVERAGE, "answer with a set that holds the truth that often", "Coverage")
-    pool_classes: bool = _row(TAKERS, SWITCH, "smaller sets, whose coverage holds over all rows but not in each class")
+    defer_to: str | None = _row(TAKERS, NAME, "this model answers them")
+    price: Any = _row(TAKERS, PRICES, "what one answer of each model costs")
+    set_coverage: float | None = _row(
+        TAKERS, COVERAGE, "label sets that hold the truth that often in each class", "Coverage"
+    )
+    pool_classes: bool = _row(TAKERS, SWITCH, "only over all rows, for smaller sets")
 
     require: Sequence[str] | None = _row(GATES, CONDITIONS, 'such as "recall.low >= 0.9", or certified')
     fail_if_worse: Sequence[str] | None = _row(GATES, MARGINS, "than the baseline, beyond chance")
-    fail_if_worse_in: Sequence[str] | None = _row(GATES, EACH_COLUMN, "likewise, within each subgroup of this column")
+    fail_if_worse_in: Sequence[str] | None = _row(GATES, EACH_COLUMN, "also within each subgroup of this column")
 
-    names: Any = _row(WORDS, NAMES, "what to call the classes, such as 1=fraud,0=genuine")
-    row_name: str | None = _row(WORDS, NOUN, "what one row is, such as payment or person,people", "One row is a")
+    names: Any = _row(WORDS, NAMES, "for the classes, such as 1=fraud,0=genuine")
+    row_name: str | None = _row(WORDS, NOUN, "such as payment, or person,people", "One row is a")
     currency: str | None = _row(WORDS, CURRENCY, "of the costs, such as $ or EUR", "Currency")
 
     title: str | None = _row(REPORT, TEXT, "its heading")
     note: str | None = _row(REPORT, TEXT, "shown under the title")
-    sections: Sequence[str] | None = _row(REPORT, SECTION_NAMES, "the analyses after the summary (default: most)")
+    sections: Sequence[str] | None = _row(
+        REPORT, SECTION_NAMES, "default: classification, errors, rejection, calibration, failures, comparison; "
+        "also predictive-values, decision-curve, gains, calibration-slope, sets, labels, rows"
+    )
 
 
     def __post_init__(self) -> None:
