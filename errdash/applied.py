@@ -139,9 +139,11 @@ class Applied:
         decided, monitoring = self._found
         return [check.text for check in (*decided.checks, *monitoring.notes)]
 
-    def to_text(self) -> str:
-        """Return what `errdash apply` prints: the New data page as plain text."""
+    def to_text(self, *, full: bool = False) -> str:
+        """Return the summary that `errdash apply` prints, or with `full` all of the New data page as plain text."""
         from errdash.analyses.new_data import present as new_data
-        from errdash.report import text  # brings in Plotly, which JSON can do without
+        from errdash.report import short_new_data, text  # bring in Plotly, which JSON can do without
 
-        return text.write_blocks(new_data.blocks(self._rule, *self._found))
+        if full:
+            return text.write_blocks(new_data.blocks(self._rule, *self._found))
+        return short_new_data.summarize(self._rule, *self._found).text

@@ -7,7 +7,7 @@ import re
 import sys
 import traceback
 import webbrowser
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
@@ -20,6 +20,9 @@ from errdash.wording import printable, spell_out
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from errdash.report.screen import Screen
+    from errdash.result import Result
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -92,7 +95,6 @@ def _serve(given: dict[str, Any]) -> None:
 
 def _report(given: dict[str, Any]) -> int:
     from errdash import api
-    from errdash.report.data import as_json
 
     options = _options(given)
     page, table, rule = given["output"], given["recalibrated_output"], given["save_rule"]
@@ -105,34 +107,51 @@ def _report(given: dict[str, Any]) -> int:
     _check_outputs(given, [*outputs, (sample, files.SAMPLE_TO_CHECK)])
     in_project = {name: given[name] for name in ("project", "versions", "project_policy")}
     result = api.evaluate(given["files"] or None, **in_project, **options)
-    if sample is not None:
-        _write_sample(sample, result.sample_to_check())
-    if rule is not None:
-        chosen = result.rule()
-        for note in chosen.notes():
-            _tell(f"note: {note}")
-        chosen.save(rule)
-        _tell(f"Wrote {rule}")
-    if page is not None:
-        _write(page, files.REPORT, [result.to_html().encode()])
-    if table is not None:
-        from errdash.render.export import to_csv
-
-        _write(table, files.RECALIBRATED_ROWS, [to_csv(result.recalibrated())])
-    if given["markdown"]:
-        from errdash.report.text import spell_in_ascii
-
-        printed = (
-            result.to_markdown() if sys.stdout.encoding.lower() == "utf-8" else spell_in_ascii(result.to_markdown())
-        )
+    told = list(_write_outputs(result, given))
+    if given["json"] or given["markdown"] or given["full"]:
+        _print(_write_whole(result, given), sys.stdout)
+        failures = [f"errdash: {failure}" for failure in result.failures()]
+        for message in [*(f"note: {note}" for note in result.notes()), *told, *failures]:
+            _tell(message)
     else:
-        printed = f"{as_json(result.to_dict())}\n" if given["json"] else result.to_text() if page is None else ""
-    for note in result.notes():
-        _tell(f"note: {note}")
-    _print(printed, sys.stdout)
-    for failure in (failures := result.failures()):
-        _tell(f"errdash: {failure}")
-    return 1 if failures else 0
+        _show(result.fit_screen(told, has_body=page is None))
+    return 0 if result.passed else 1
+
+
+def _write_outputs(result: "Result", given: dict[str, Any]) -> Iterator[str]:
+    """Write the files that were asked for, and yield what to tell of them."""
+    if path := given["to_check_output"]:
+        yield _write_table(path, files.SAMPLE_TO_CHECK, result.sample_to_check())
+    if path := given["save_rule"]:
+        rule = result.rule()
+        rule.save(path)
+        yield from [*(f"note: {note}" for note in rule.notes()), f"Wrote {path}"]
+    if path := given["output"]:
+        files.write_output(path, files.REPORT, [result.to_html().encode()])
+        yield f"Wrote {path}"
+    if path := given["recalibrated_output"]:
+        yield _write_table(path, files.RECALIBRATED_ROWS, result.recalibrated())
+
+
+def _write_whole(result: "Result", given: dict[str, Any]) -> str:
+    from errdash.report.data import as_json
+
+    if given["json"]:
+        return f"{as_json(result.to_dict())}\n"
+    if not given["markdown"]:
+        return result.to_text(full=True)
+    from errdash.report.text import spell_in_ascii
+
+    return result.to_markdown() if sys.stdout.encoding.lower() == "utf-8" else spell_in_ascii(result.to_markdown())
+
+
+def _show(screen: "Screen") -> None:
+    """Print the notes between the summary and its last line, so that a terminal shows the verdict first."""
+    from errdash.report.screen import LAST_LINE
+
+    _print(screen.body, sys.stdout)
+    _print(screen.messages, sys.stderr)
+    _print(LAST_LINE if screen.body else "", sys.stdout)
 
 
 def _apply(given: dict[str, Any]) -> int:
@@ -145,9 +164,9 @@ def _apply(given: dict[str, Any]) -> int:
     applied = Rule.load(given["rule"]).apply(
         given["files"], date=given["date"], same_units=given["same_units"], **reading
     )
-    printed = f"{as_json(applied.to_dict())}\n" if given["json"] else applied.to_text()
+    printed = f"{as_json(applied.to_dict())}\n" if given["json"] else applied.to_text(full=given["full"])
     if sample is not None:
-        _write_sample(sample, applied.sample_to_check(size))
+        _tell(_write_table(sample, files.SAMPLE_TO_CHECK, applied.sample_to_check(size)))
     if table is not None:
         applied.to_csv(table)
         _tell(f"Wrote {table}")
@@ -164,10 +183,11 @@ def _get_sample_path(given: dict[str, Any]) -> Path | None:
     return path
 
 
-def _write_sample(path: Path, sample: "pd.DataFrame") -> None:
+def _write_table(path: Path, kind: files.OutputKind, table: "pd.DataFrame") -> str:
     from errdash.render.export import to_csv
 
-    _write(path, files.SAMPLE_TO_CHECK, [to_csv(sample)])
+    files.write_output(path, kind, [to_csv(table)])
+    return f"Wrote {path}"
 
 
 def _check_outputs(given: dict[str, Any], outputs: Sequence[tuple[Path | None, files.OutputKind]]) -> None:
@@ -197,8 +217,3 @@ def _list_inputs(given: dict[str, Any]) -> list[Path]:
         parts = Parts.at(table)
         inputs += [Path(table)] if parts is None else parts.files
     return inputs
-
-
-def _write(path: Path, kind: files.OutputKind, pieces: Iterable[bytes]) -> None:
-    files.write_output(path, kind, pieces)
-    _tell(f"Wrote {path}")

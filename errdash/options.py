@@ -174,17 +174,17 @@ class Options:
     band: Any = _row(DECISION, BAND, "pass below LOW, flag from HIGH, review between; -inf and inf allowed", "The band")
     best_f1: bool = _row(DECISION, SWITCH, "the best F1")
     fp_cost: Any = _row(
-        DECISION, COST, "a false alarm's cost; the two choose the cheapest, or price another way", "Cost of a false alarm"
+        DECISION, COST, "of a false alarm; costs choose the cheapest, or price another way", "Cost of a false alarm"
     )
-    fn_cost: Any = _row(DECISION, COST, "a miss's cost", "Cost of a miss")
+    fn_cost: Any = _row(DECISION, COST, "of a miss", "Cost of a miss")
     min_recall: float | None = _row(DECISION, TARGET, "the most precision at this recall", "Recall at least")
     min_precision: float | None = _row(DECISION, TARGET, "the reverse; both make a band", "Precision at least")
     guaranteed: bool = _row(DECISION, SWITCH, "those targets hold on new rows")
 
     reject_threshold: float | None = _row(REJECTION, THRESHOLD, "in the variant's own units", "The reject threshold")
     review_budget: float | None = _row(REJECTION, BUDGET, "the largest share to review", "Review at most")
-    error_cost: Any = _row(REJECTION, COST, "an error's cost; the two work as above", "Cost of an error")
-    review_cost: Any = _row(REJECTION, COST, "a review's cost", "Cost of a review")
+    error_cost: Any = _row(REJECTION, COST, "of an error, likewise", "Cost of an error")
+    review_cost: Any = _row(REJECTION, COST, "of a review", "Cost of a review")
     max_error: float | None = _row(
         REJECTION, ERROR_RATE, "the guaranteed error rate among accepted rows", "Errors at most"
     )

@@ -31,6 +31,10 @@ class Method(Check):
     """Says how the numbers were obtained, so the report's methods repeat it."""
 
 
+class Remark(Check):
+    """Changes no figure, so the short summary leaves it out."""
+
+
 class InputError(ValueError):
     """A problem with the user's file or options. The message names the cause and the remedy.
 

@@ -33,6 +33,8 @@ from errdash.wording import listed, printable, quoted
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
+    from errdash.report.screen import Screen
+
 
 class Metrics(Mapping[str, Estimate]):
     """One model's metrics by the names that gates use. Each is computed when it is first asked for."""
@@ -77,9 +79,10 @@ class Result:
     <errdash.Rule: flag when P(1) ≥ 0.3>
     """
 
-    def __init__(self, evaluation: Evaluation, changes: Sequence[str] = ()) -> None:
+    def __init__(self, evaluation: Evaluation, changes: Sequence[str] = (), *, full: bool = False) -> None:
         self._evaluation = evaluation
         self._changes = changes  # what the call did to a project
+        self._full = full
         self._dashboard: Dashboard | None = None
 
     def __repr__(self) -> str:
@@ -119,11 +122,25 @@ class Result:
         left_out = [f"{name}: {gap} It is left out." for name, gap in self._evaluation.left_out.items()]
         return [*self._changes, *of_models, *left_out]
 
-    def to_text(self) -> str:
-        """Return the readable summary that `errdash report` prints."""
-        from errdash.report import text  # brings in Plotly, which JSON can do without
+    def to_text(self, *, full: bool | None = None) -> str:
+        """Return the summary that `errdash report` prints, with the verdict first.
+
+        Parameters
+        ----------
+        full
+            Whether to give every figure, as `--full` does. By default, what `evaluate` was told.
+        """
+        if not (self._full if full is None else full):
+            return self.fit_screen().text
+        from errdash.report import text
 
         return text.write_summary(self._evaluation)
+
+    def fit_screen(self, told: Sequence[str] = (), *, has_body: bool = True) -> "Screen":
+        """Return the summary and its notes, leaving room for the lines in `told`. Only the command uses this."""
+        from errdash.report import short
+
+        return short.summarize(self._evaluation, self._changes, told, has_body=has_body)
 
     def to_markdown(self) -> str:
         """Return a short summary for a pull request, as `errdash report --markdown` prints it."""

@@ -7,7 +7,7 @@ from errdash.evaluation.metric_table import METRICS
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.metrics.arrays import count_true
 from errdash.options import READING, names_in
-from errdash.problems import Check, Unavailable
+from errdash.problems import Check, Remark, Unavailable
 from errdash.schema import side_columns
 from errdash.wording import capital, count, percent, quoted
 
@@ -97,6 +97,16 @@ def _checks(model: ModelEvaluation) -> list[Check]:
 def list_doubts(model: ModelEvaluation) -> list[Check]:
     """What could overturn the results, and so stands above them."""
     return [check for check in _checks(model) if check.level == "doubt"]
+
+
+def list_warnings(model: ModelEvaluation) -> list[str]:
+    """What is not as it was asked for, and what is wrong with the file."""
+    return [*list_rule_notes(model), *(check.text for check in _checks(model) if check.level == "warning")]
+
+
+def list_acts(model: ModelEvaluation) -> list[Check]:
+    """What errdash did unasked, where that changes a figure."""
+    return [check for check in _checks(model) if check.level == "info" and not isinstance(check, Remark)]
 
 
 def remedy_on_page(check: Check) -> str:

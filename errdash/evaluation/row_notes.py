@@ -7,7 +7,7 @@ from errdash.data import sampling
 from errdash.data.conditions import Condition, describe_filter
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.evaluation.model_rows import count_shared_groups
-from errdash.problems import Check
+from errdash.problems import Check, Remark
 from errdash.schema import sampling_signs, split_columns
 from errdash.wording import count, listed, plain_percent, quoted
 
@@ -46,7 +46,7 @@ def _check_weights(model: ModelEvaluation) -> Iterator[Check]:
         yield Check("info", finding, f"If it is no such weight, choose {quoted(NO_WEIGHT)}.", "weight")
     elif name := sampling_signs.find_possible_weight(model.single_rows.file_rows):
         finding = f"{quoted(name)} is a side column, since nothing shows it to be a sampling weight."
-        yield Check("info", finding, f"If each {model.words.row} stands for that many, make it the weight.", "weight")
+        yield Remark("info", finding, f"If each {model.words.row} stands for that many, make it the weight.", "weight")
 
 
 def _check_groups(model: ModelEvaluation) -> Iterator[Check]:
@@ -147,7 +147,7 @@ def check_split(model: ModelEvaluation) -> Iterator[Check]:
         finding = (
             f"{quoted(wanted.column)} splits the {model.words.rows}, but rules are chosen and judged on the same ones."
         )
-        yield Check("info", finding, f"Choose on {quoted(wanted.typed)} to confirm them on the others.", "choose_on")
+        yield Remark("info", finding, f"Choose on {quoted(wanted.typed)} to confirm them on the others.", "choose_on")
     if model.split is None:
         return
     if model.tuning.has_training_rows or model.find_training_column(model.tuning_rows):

@@ -1,4 +1,4 @@
-"""The summaries in text: a readable one for a terminal, and a short one in GitHub's Markdown for a pull request."""
+"""The full text for a terminal, and a summary in GitHub's Markdown for a pull request."""
 
 import re
 import textwrap
@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from errdash.analyses.analysis import answer_of, blocks_of, stamp_blocks
 from errdash.analyses.catalog import ANALYSES, OPENING, choose_sections
+from errdash.analyses.comparison import present as comparison
 from errdash.analyses.decision.policy_line import describe_policy
 from errdash.analyses.decision.present import describe_decision_confirmation, describe_rejection_confirmation
 from errdash.analyses.gates import present as gates
@@ -32,23 +33,25 @@ from errdash.render.blocks import (
 )
 from errdash.render.export import escape_markdown, to_markdown, write_markdown_grid
 from errdash.report import summary, takers
+from errdash.report.screen import WIDTH, align, align_tiles, wrap
 from errdash.wording import IN_ASCII, MISSING, printable, shortened
 
-WIDTH = 100
 MOST_ROWS = 30
 
 
 def write_summary(evaluation: Evaluation) -> str:
-    """Return the gates, each model in turn, and the comparison."""
+    """Return the gates and the verdict, then each model in turn, and the comparison's figures."""
     parts = []
     if gate_outcomes := judge_gates(evaluation):
         parts.append(_write_heading(gates.summarize_outcomes(gate_outcomes)))
         parts += [_write_paragraph(gates.describe_gate_outcome(evaluation, outcome)) for outcome in gate_outcomes]
+    if verdict := answer_of(comparison.ANALYSIS, evaluation):
+        parts += [_write_heading(comparison.ANALYSIS.summary_question), _write_paragraph(*verdict)]
     for model in evaluation.models:
         parts += _write_model(evaluation.about(model))
     for analysis in choose_sections(None, evaluation.focus):
-        if analysis.compares_models and (section := _write_section(blocks_of(analysis, evaluation), set())):
-            parts += [_write_heading(analysis.summary_question or analysis.title), section]
+        if analysis.compares_models and (section := _write_section(blocks_of(analysis, evaluation), set(verdict))):
+            parts += [_write_heading(analysis.title), section]
     return printable(_join_parts(parts)) + "\n"
 
 
@@ -61,13 +64,14 @@ def _write_model(evaluation: Evaluation) -> Iterator[str]:
     model = evaluation.focus
     yield _write_heading(model.name)
     yield from (textwrap.fill(f"Doubt: {doubt.text}", WIDTH) for doubt in notes.list_doubts(model))
-    yield textwrap.fill(f"{describe_policy(model).text} {summary.warn_of_filter(evaluation)}", WIDTH)
-    seen: set[str] = set()
+    answers, seen = [], set[str]()
     for analysis in ANALYSES.values():
         if not analysis.compares_models and (sentences := answer_of(analysis, evaluation)):
             seen.update(sentences)
-            yield f"{analysis.summary_question}\n{_write_paragraph(*sentences)}"
-    yield from map(_write_table, [*runs.build_run_tables(model), *build_label_tables(model)])
+            answers.append(f"{analysis.summary_question}\n{_write_paragraph(*sentences)}")
+    policy = textwrap.fill(f"{describe_policy(model).text} {summary.warn_of_filter(evaluation)}", WIDTH)
+    yield from [*answers[:1], policy, *answers[1:]]
+    yield from map(write_table, [*runs.build_run_tables(model), *build_label_tables(model)])
     for analysis in choose_sections(None, model):
         if analysis.compares_models or analysis is sets.ANALYSIS:  # Rejection has the same blocks
             continue
@@ -95,12 +99,12 @@ def _write_section(blocks: Iterable[Block], seen: set[str]) -> str:
             case Heading(text):
                 parts.append(_write_paragraph(text))
             case Tiles(items):
-                parts.append(_write_tiles(items))
+                parts.append("\n".join(align_tiles(items)))
             case Table():
-                parts.append(_write_table(block))
+                parts.append(write_table(block))
             case Explorer():
                 sentence, tiles = block.now()
-                parts += [write_unseen(sentence), _write_tiles(tiles)]
+                parts += [write_unseen(sentence), "\n".join(align_tiles(tiles))]
     return _join_parts(parts)
 
 
@@ -113,16 +117,10 @@ def _write_heading(text: str, underline: str = "=") -> str:
 
 
 def _write_paragraph(*sentences: str) -> str:
-    lines = [textwrap.fill(text, WIDTH, initial_indent="  ", subsequent_indent="  ") for text in sentences]
-    return "\n".join(filter(None, lines))
+    return "\n".join(wrap(sentences))
 
 
-def _write_tiles(tiles: Sequence[Tile]) -> str:
-    rows = [[tile.label, tile.value, tile.detail, tile.reference] for tile in tiles if tile.value != MISSING]
-    return _write_grid(rows, [False, True, False, False]) if rows else ""
-
-
-def _write_table(table: Table) -> str:
+def write_table(table: Table) -> str:
     rows = [[shortened(column.label) for column in table.columns]]
     for row in range(min(len(table), MOST_ROWS)):
         values, intervals = zip(*(column.cell(row) for column in table.columns), strict=True)
@@ -130,7 +128,8 @@ def _write_table(table: Table) -> str:
     grids = []
     for group in _group_columns(rows):
         cells = [[row[at] for at in group] for row in rows]
-        grids.append(_write_grid(list(filter(any, cells)), [table.columns[at].show is not None for at in group]))
+        is_numeric = [table.columns[at].show is not None for at in group]
+        grids.append("\n".join(align(list(filter(any, cells)), is_numeric)))
     more = f"\n  … and {len(table) - MOST_ROWS:,} more; --json has them all." if len(table) > MOST_ROWS else ""
     return f"{_write_paragraph(f'{table.title}. {table.caption}')}\n{_join_parts(grids)}{more}"
 
@@ -144,12 +143,6 @@ def _group_columns(rows: list[list[str]]) -> list[list[int]]:
             groups.append([0])
         groups[-1].append(column)
     return groups
-
-
-def _write_grid(rows: list[list[str]], is_numeric: list[bool]) -> str:
-    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-    formats = [f"{'>' if is_right else '<'}{width}" for is_right, width in zip(is_numeric, widths, strict=True)]
-    return "\n".join(("  " + "  ".join(map(format, row, formats))).rstrip() for row in rows)
 
 
 def write_markdown(evaluation: Evaluation) -> str:
