@@ -6,7 +6,6 @@ import os
 import re
 import sys
 import traceback
-import webbrowser
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
@@ -16,6 +15,7 @@ from errdash.commands import APPLY, REPORT, SERVE
 from errdash.engines import progress
 from errdash.options import OPTIONS, Options
 from errdash.problems import InputError
+from errdash.startup import pause_garbage_collector
 from errdash.wording import printable, spell_out
 
 if TYPE_CHECKING:
@@ -64,6 +64,8 @@ def _options(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _serve(given: dict[str, Any]) -> None:
+    import webbrowser
+
     from errdash.projects import judging
     from errdash.projects.project import Project
     from errdash.study import loading
@@ -94,7 +96,8 @@ def _serve(given: dict[str, Any]) -> None:
 
 
 def _report(given: dict[str, Any]) -> int:
-    from errdash import api
+    with pause_garbage_collector():
+        from errdash import api
 
     options = _options(given)
     page, table, rule = given["output"], given["recalibrated_output"], given["save_rule"]
@@ -155,8 +158,9 @@ def _show(screen: "Screen") -> None:
 
 
 def _apply(given: dict[str, Any]) -> int:
-    from errdash.report.data import as_json
-    from errdash.rule_api import Rule
+    with pause_garbage_collector():
+        from errdash.report.data import as_json
+        from errdash.rule_api import Rule
 
     table, reading = given["output"], _options(given) | {"truth_file": given["truth_file"]}  # every batch
     sample, size = _get_sample_path(given), reading.pop("to_check", None)
