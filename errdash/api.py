@@ -24,6 +24,7 @@ def evaluate(
     project: str | os.PathLike[str] | None = None,
     versions: str | Sequence[str] | None = None,
     project_policy: Literal["use", "ignore", "save"] = "use",
+    full: bool = False,
     **options: Unpack[Keywords],
 ) -> Result:
     """Judge one or more classifiers by their predictions.
@@ -42,6 +43,8 @@ def evaluate(
     project_policy
         The options hold for this call alone, on top of the saved policy ("use") or without it ("ignore"); or they
         change it ("save").
+    full
+        Whether `to_text()` gives every figure, instead of the short summary.
     **options
         The flags of `errdash report`, with underscores: `positive="fraud"`, `max_error=0.02`, `score=["a", "b"]`.
         Without a source, or beside one DataFrame, a role also takes an array, a list, a Series or a tensor: `truth`,
@@ -73,10 +76,10 @@ def evaluate(
         from errdash.projects.judging import judge_project  # brings in pydantic
 
         names = [versions] if isinstance(versions, str) else versions
-        return Result(*judge_project(project, tables, keywords, names, project_policy, _judge))
+        return Result(*judge_project(project, tables, keywords, names, project_policy, _judge), full=full)
     if versions is not None or project_policy != "use":
         raise InputError("--versions and --project-policy are about a project. Name its folder.", "project")
-    return Result(_judge(loading.load(tables, asked), asked))
+    return Result(_judge(loading.load(tables, asked), asked), full=full)
 
 
 def _judge(study: Study, options: Options) -> Evaluation:

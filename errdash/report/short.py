@@ -101,7 +101,7 @@ def _answer_questions(evaluation: Evaluation, *, is_alone: bool) -> Iterator[tup
             yield analysis.summary_question, answer_of(analysis, evaluation), is_asked
     has_signals = model.test_rows.unknown_classes or model.test_rows.output.user_variants
     if (is_asked := options.has(*ABOUT_VARIANTS)) or (is_alone and has_signals):
-        yield errors.ANALYSIS.subtitle, errors.list_findings(model), is_asked
+        yield errors.ANALYSIS.subtitle, collect_sentences(model, _describe_variants), is_asked
     if (is_asked := bool(options.given("recalibrate", "bins"))) or is_alone:
         writers = [calibration.describe_recalibration] * options.recalibrate + [calibration.describe_calibration]
         yield calibration.ANALYSIS.summary_question, [" ".join(collect_sentences(model, *writers))], is_asked
@@ -111,6 +111,10 @@ def _answer_questions(evaluation: Evaluation, *, is_alone: bool) -> Iterator[tup
         yield ANALYSES["failures"].summary_question, collect_sentences(model, *writers), is_asked
     for analysis in _list_further_analyses(model):
         yield analysis.subtitle, _find_opening(blocks_of(analysis, evaluation)), True
+
+
+def _describe_variants(model: ModelEvaluation) -> str:
+    return " ".join(filter(None, errors.list_findings(model)))
 
 
 def _list_further_analyses(model: ModelEvaluation) -> list[Analysis]:

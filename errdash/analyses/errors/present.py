@@ -223,6 +223,18 @@ def _write_lead(model: ModelEvaluation, metric: Metric) -> list[str]:
     return [verdicts, ranking, skill]
 
 
+def list_findings(model: ModelEvaluation) -> list[str]:
+    """Return the page's conclusions without its charts: the best variant, what learning gains, and unknown classes."""
+    compared = for_comparing_variants(model)
+    if not compared.variants:
+        return []
+    sample = f"The variants are compared on a uniform sample of {model.words.count(compared.test_rows.row_count)}."
+    findings = [sample] * (compared is not model) + _write_lead(compared, HEADLINE)
+    for baseline in list_baselines(model)[:1] if model.learned_variants else ():
+        findings += [_describe_gain(model, one, baseline) for one in model.learned_variants if one != baseline]
+    return [*findings, *shift_blocks.describe_unknown(compared)]
+
+
 def _build_variant_table(model: ModelEvaluation, metric: Metric = HEADLINE) -> Table:
     rows = rank_variants(model, metric)
     columns = [Column("Variant", [row.variant.label for row in rows])]

@@ -33,17 +33,25 @@ def _build_test_columns(entries: Sequence[LeaderboardRow], baseline: Variant) ->
     ]
 
 
-def unknown_blocks(model: ModelEvaluation, overlaid: Sequence[Variant]) -> Iterator[Block]:
+def describe_unknown(model: ModelEvaluation) -> list[str]:
+    """Return which variant best tells unknown classes from the known; nothing where the file has none."""
     if (ranking := shifts.rank_on_unknown(model)) is None:
-        return
+        return []
     best, words = ranking.best, model.words
     false_rate = percent(ranking.false_rates[best.variant].value)
     has = "has the highest ROC-AUC:" if len(ranking.entries) > 1 else "has a ROC-AUC of"
-    yield Lead(
+    return [
         f"At telling the {words.count(ranking.rows)} of unknown classes from the known, {quoted(best.variant.label)} "
         f"{has} {format_estimate(best.estimate, number)}.",
-        [f"To flag 95% of them, it flags {false_rate} of the known {words.rows}."],
-    )
+        f"To flag 95% of them, it flags {false_rate} of the known {words.rows}.",
+    ]
+
+
+def unknown_blocks(model: ModelEvaluation, overlaid: Sequence[Variant]) -> Iterator[Block]:
+    if (ranking := shifts.rank_on_unknown(model)) is None:
+        return
+    first, *rest = describe_unknown(model)
+    yield Lead(first, rest)
     entries = sorted(ranking.entries, key=lambda entry: -(entry.estimate.value or 0))
     columns = [
         Column("Variant", [entry.variant.label for entry in entries]),
@@ -54,7 +62,7 @@ def unknown_blocks(model: ModelEvaluation, overlaid: Sequence[Variant]) -> Itera
     ]
     tests = _build_test_columns(entries, model.variants[0])
     columns = [columns[0], *tests[:1], *columns[1:], *tests[1:]]  # the verdict stands beside the name
-    caption = f"Unknown {words.rows} are the positives. {FALSE_RATE}: {_explain_false_rate(model).lower()}"
+    caption = f"Unknown {model.words.rows} are the positives. {FALSE_RATE}: {_explain_false_rate(model).lower()}"
     colours = [style.colour(find_position(model, entry.variant, overlaid)) for entry in entries]
     table = Table("Unknown classes", columns, f"{caption} Ranges are 95% intervals.", colours, key="unknown")
     yield Folded("All variants on the unknown classes", [table])
