@@ -23,7 +23,7 @@ from errdash.evaluation.words import Words
 from errdash.metrics.arrays import Array, blocks, count_codes
 from errdash.metrics.estimate import Estimate, proportion
 from errdash.policy.policy import ACTIONS, Policy
-from errdash.problems import Check, InputError
+from errdash.problems import Check, InputError, Remark
 from errdash.schema.assignment import find_column
 from errdash.schema.column_types import convert_column
 from errdash.wording import count, listed, percent, quoted
@@ -188,7 +188,7 @@ def _list_notes(reference: Reference, decided: Decided, whole: Period, arrivals:
     if any(rate.value is not None for rate in whole.expected.values()):
         notes.append(BLIND_SPOT)
         if reference.final_rate == "cascade_error":
-            notes.append(Check("info", "The other model is expected to err on deferred rows as often as it did.", ""))
+            notes.append(Remark("info", "The other model is expected to err on deferred rows as often as it did.", ""))
     return tuple(notes)
 
 

@@ -13,7 +13,7 @@ from errdash.building.sampling_columns import read_counts
 from errdash.data.dataset import Dataset, scored_rows
 from errdash.metrics.arrays import Array
 from errdash.metrics.sampling import Sampling
-from errdash.problems import Check, InputError
+from errdash.problems import Check, InputError, Remark
 from errdash.schema.assignment import Roles
 from errdash.schema.column_types import convert_side_columns
 from errdash.schema.columns import Columns
@@ -195,7 +195,7 @@ class Assembly:
             if variant := kept.get(name):
                 meaning, option = ("wrong", "sureness") if variant.higher_is_wrong else ("right", "wrongness")
                 finding = f"{quoted(name)} is offered as a scoring variant: higher means more likely {meaning}."
-                draft.checks.append(Check("info", finding, "If it is the reverse, say so.", option))
+                draft.checks.append(Remark("info", finding, "If it is the reverse, say so.", option))
         known = drop_unknown_classes(scored_rows(dataset))
         check_class_names(known, self.given)
         draft.checks += review_model(known, draft.roles)
@@ -233,7 +233,7 @@ def _find_kept_rows(
     keep = np.ones(len(next(iter(gaps.values()))), bool) if within is None else within.copy()
     reasons = []
     if counts is not None and (zero := keep & (counts == 0)).any():
-        checks.append(Check("info", f"Left out {name_rows(zero)} with a count of 0.", "This needs no action."))
+        checks.append(Remark("info", f"Left out {name_rows(zero)} with a count of 0.", "This needs no action."))
         reasons.append("a count of 0")
         keep &= ~zero
     for reason, gap in gaps.items():

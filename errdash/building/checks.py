@@ -9,7 +9,7 @@ from errdash.building.scores import find_rows_out_of_range
 from errdash.data.dataset import Dataset
 from errdash.data.layout import ScoreColumns
 from errdash.metrics.arrays import Array
-from errdash.problems import Check, InputError
+from errdash.problems import Check, InputError, Remark
 from errdash.schema.assignment import Candidate, RoleError, Roles
 from errdash.schema.columns import Values
 from errdash.schema.evidence import is_often_below_floor
@@ -105,7 +105,7 @@ def check_range(stated: ScoreColumns, probabilities: Array, row_numbers: Array |
         )
     rows = count(int(find_rows_out_of_range(probabilities, slack=0).sum()), "row")
     finding = f"In {rows}, a value in {what} lies just outside 0 to 1, and is clipped for calibration."
-    checks.append(Check("info", finding, "This is rounding, and needs no action."))
+    checks.append(Remark("info", finding, "This is rounding, and needs no action."))
 
 
 def check_sums(stated: ScoreColumns, scores: Array, row_numbers: Array | None, checks: list[Check]) -> None:
@@ -266,7 +266,7 @@ def _review_leaks(dataset: Dataset) -> Iterator[Check]:
             yield Check("doubt", finding, "Use a score that is known before the truth is.")
         else:
             remedy = "It is kept out of scoring variants, learning and the search for weak spots."
-            yield Check("info", f"{quoted(name)} {how}.", remedy)
+            yield Remark("info", f"{quoted(name)} {how}.", remedy)
     if dataset.leaks_by_absence:
         finding = f"The empty cells of {quote_list(dataset.leaks_by_absence)} give away the truth."
-        yield Check("info", finding, "Read nothing into which cells are empty.")
+        yield Remark("info", finding, "Read nothing into which cells are empty.")

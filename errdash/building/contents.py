@@ -16,7 +16,7 @@ from errdash.data.dataset import Dataset
 from errdash.data.media import Media, make_thumbnail, read_sound
 from errdash.data.text_type import arrow_to_pandas
 from errdash.metrics.arrays import Array
-from errdash.problems import Check, InputError
+from errdash.problems import Check, InputError, Remark
 from errdash.schema.assignment import NO_COLUMNS, Roles, find_column
 from errdash.schema.contents import find_path_kind, find_texts
 from errdash.schema.measures import sample_rows
@@ -131,7 +131,7 @@ def check_readable(name: str, media: Media, cells: pd.Series, fault: str) -> lis
         return []
     amount = describe_amount(failures, len(sample), len(cells), media.kind)
     finding = f"In {quoted(name)}, {amount} {'is' if failures == 1 else 'are'} {fault}, or too large to show."
-    return [Check("info", finding, "Their rows still count.")]
+    return [Remark("info", finding, "Their rows still count.")]
 
 
 def describe_amount(found: int, tried: int, total: int, noun: str) -> str:

@@ -22,7 +22,7 @@ from errdash.data.dataset import Dataset
 from errdash.data.layout import LabelColumns, Layout, ScoreColumns, ScoreKind
 from errdash.data.output import GRADES, NO_ANSWER, UserVariant
 from errdash.metrics.arrays import Array
-from errdash.problems import Check, InputError
+from errdash.problems import Check, InputError, Remark
 from errdash.schema import score_scales
 from errdash.schema.assignment import Roles
 from errdash.schema.classes import (
@@ -298,7 +298,7 @@ def _bound_infinities(scores: Array, column: str, checks: list[Check], least_rea
     ends = np.append(scores[np.isfinite(scores)], [] if least_reach is None else [-least_reach, least_reach])
     low, high = (ends.min(), ends.max()) if len(ends) else (-1.0, 1.0)
     finding = f"{quoted(column)} is infinite in {count(int(is_infinite.sum()), 'row')}, ranked as its most extreme."
-    checks.append(Check("info", finding, "This needs no action."))
+    checks.append(Remark("info", finding, "This needs no action."))
     step = 1e-9 * max(-low, high, 1)
     return np.clip(scores, low - step, high + step)
 

@@ -9,7 +9,7 @@ from errdash.building.contents import FileRows
 from errdash.data.dataset import Dataset
 from errdash.data.embedding import Embedding
 from errdash.metrics.arrays import Array
-from errdash.problems import Check, InputError
+from errdash.problems import Check, InputError, Remark
 from errdash.schema.assignment import Roles, match_column
 from errdash.schema.columns import Values
 from errdash.schema.embeddings import (
@@ -69,7 +69,7 @@ def separate_embedding(sheets: Sequence[Sheet], roles: Roles) -> Separation:
         checks.append(Check("info", finding, "To use another, choose it.", "embedding"))
     elif len(chosen.columns) > 1 and not roles.embedding:
         finding = f"Read the columns {quoted(chosen.columns[0])} to {quoted(chosen.columns[-1])} as one embedding."
-        checks.append(Check("info", finding, "If they are ordinary features, choose “none”.", "embedding"))
+        checks.append(Remark("info", finding, "If they are ordinary features, choose “none”.", "embedding"))
     return Separation(tuple(remaining), chosen, holder, tuple(checks))
 
 
@@ -95,7 +95,7 @@ def add_embedding(models: list[Dataset], vectors: VectorColumns, file: FileRows)
         checks = model.checks
         if (is_lacking := ~has_vector[rows]).any():
             finding = f"Kept {name_rows(is_lacking, model.row_numbers)} with no vector in {quoted(vectors.name)}."
-            checks += (Check("info", finding, "Such a row is nobody's neighbour. Fill it in to compare it."),)
+            checks += (Remark("info", finding, "Such a row is nobody's neighbour. Fill it in to compare it."),)
         is_whole_file = np.array_equal(rows, np.arange(len(matrix)))
         embedding = Embedding(vectors.name, matrix, None if is_whole_file else rows)
         layout = replace(model.layout, embedding=vectors.name)

@@ -9,7 +9,7 @@ from errdash.data.dataset import Dataset, derived, with_sampling
 from errdash.data.text_type import TEXT
 from errdash.metrics.arrays import Array
 from errdash.options import Options
-from errdash.problems import Check, InputError
+from errdash.problems import InputError, Remark
 from errdash.schema import sampling_signs, split_columns
 from errdash.schema.assignment import match_column
 from errdash.schema.columns import Values
@@ -139,5 +139,5 @@ def _weigh_by(dataset: Dataset, column: str) -> Dataset:
     if values.all():
         return weighted
     finding = f"Left out {name_rows(values == 0, dataset.row_numbers)} with a weight of 0."
-    checks = (*dataset.checks, Check("info", finding, "This needs no action."))
+    checks = (*dataset.checks, Remark("info", finding, "This needs no action."))
     return replace(weighted, checks=checks).take(np.flatnonzero(values))

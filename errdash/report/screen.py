@@ -19,7 +19,7 @@ class Rank(IntEnum):
 
     ALARM = 1  # failed gates and doubts
     ASKED = 2  # the verdict, the answers to options, and what errdash did unasked
-    LIST = 3  # a line for each model or passed gate
+    LIST = 3  # a line for each model
     EXTRA = 4  # only where there is room
 
 
@@ -32,6 +32,8 @@ class Part:
     heading: str = ""
     _: KW_ONLY
     noun: str = ""
+    least: int = 1  # entries that come before the further ones of any other part
+    most: float = math.inf
     prefix: str | None = None  # of each line, for a part that goes to standard error
 
     def write(self, shown: int) -> list[str]:
@@ -54,17 +56,19 @@ class Screen:
 
 
 def fit_parts(parts: Sequence[Part], most_lines: int) -> Screen:
-    """Return as much as fits. Every part but the extras gets one entry first, and parts of one rank take turns."""
+    """Return as much as fits. Each part gets its least entries first, and then parts of one rank take turns."""
     shown = dict.fromkeys(parts, 0)
 
     def add_entry(part: Part) -> bool:
-        screen = _lay_out(shown | {part: shown[part] + 1}) if shown[part] < len(part.entries) else None
-        fits = screen is not None and count_lines(screen.text + screen.messages) <= most_lines
+        if shown[part] >= min(len(part.entries), part.most):
+            return False
+        screen = _lay_out(shown | {part: shown[part] + 1})
+        fits = count_lines(screen.text + screen.messages) <= most_lines
         shown[part] += fits
         return fits
 
     for part in sorted(parts, key=lambda part: part.rank):
-        if part.rank is not Rank.EXTRA:
+        for _ in range(part.least):
             add_entry(part)
     for rank in Rank:
         growing = [part for part in parts if part.rank is rank]

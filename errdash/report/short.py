@@ -50,20 +50,19 @@ def summarize(evaluation: Evaluation, changes: Sequence[str], told: Sequence[str
     outcomes = judge_gates(evaluation)
     failures = [describe_gate_outcome(evaluation, outcome) for outcome in outcomes if not outcome.passed]
     doubts = _name_models(evaluation, [[doubt.text for doubt in notes.list_doubts(m)] for m in evaluation.models])
-    parts = [*_list_notes(evaluation, changes), Part(told, Rank.ALARM, prefix="")]
+    parts = [*_list_notes(evaluation, changes), Part(told, Rank.ALARM, least=len(told), prefix="")]
     if has_body:
-        verdict = summarize_outcomes(outcomes) if outcomes else ""
+        verdict = [summarize_outcomes(outcomes)] if outcomes else []
         passes = [describe_gate_outcome(evaluation, outcome) for outcome in outcomes if outcome.passed]
         parts += [
-            Part(wrap(failures), Rank.ALARM, verdict, noun="failed gate"),
-            Part(wrap(passes), Rank.LIST, "" if failures else verdict, noun="passed gate"),
+            Part([*verdict, *wrap(failures)], Rank.ALARM, noun="failed gate", least=2),
             *_list_findings(evaluation, Part(wrap(doubts), Rank.ALARM, "Doubt:", noun="doubt")),
+            Part(wrap(passes), Rank.EXTRA, "Passed:", noun="passed gate"),
         ]
-        if len(failures) > MOST_FAILURES_REPEATED + 1:
-            failures[MOST_FAILURES_REPEATED:] = [f"{len(failures) - MOST_FAILURES_REPEATED:,} more gates failed."]
     else:
         parts.insert(0, Part(doubts, Rank.ALARM, noun="doubt", prefix=NOTE))
-    parts.append(Part(failures, Rank.ALARM, noun="failed gate", prefix="errdash: "))
+    repeated = MOST_FAILURES_REPEATED if has_body else len(failures)
+    parts.append(Part(failures, Rank.ALARM, noun="failed gate", most=repeated, prefix="errdash: "))
     return fit_parts(parts, MOST_LINES if len(evaluation.models) == 1 else MOST_LINES_FOR_SEVERAL)
 
 
@@ -75,8 +74,9 @@ def _list_findings(evaluation: Evaluation, doubts: Part) -> Iterator[Part]:
     if rival is None:
         first, *rest = [*answer_of(overview.ANALYSIS, about), *collect_sentences(model, describe_decision_cost)]
     else:
-        first, *rest = answer_of(comparison.ANALYSIS, evaluation)
-    yield Part(wrap([f"{first} {warn_of_filter(evaluation)}", *rest], ""), Rank.ASKED)
+        of_cascade = answer_of(rejection.ANALYSIS, about)[:1] if model.policy.cascade else []
+        first, *rest = [*of_cascade, *answer_of(comparison.ANALYSIS, evaluation)]
+    yield Part(wrap([f"{first} {warn_of_filter(evaluation)}", *rest], ""), Rank.ASKED, least=3)
     yield doubts
     yield short_tables.list_key_figures(model) if rival is None else short_tables.list_models(evaluation, model)
     yield Part(wrap([describe_policy(model, names_model=rival is not None).text], ""), Rank.ASKED)
@@ -85,7 +85,7 @@ def _list_findings(evaluation: Evaluation, doubts: Part) -> Iterator[Part]:
     for question, sentences, is_asked in _answer_questions(about, is_alone=rival is None):
         unsaid = [sentence for sentence in sentences if sentence not in said]
         said.update(unsaid)
-        yield Part(wrap(unsaid), Rank.ASKED if is_asked else Rank.EXTRA, question + whose)
+        yield Part(wrap(unsaid), Rank.ASKED if is_asked else Rank.EXTRA, question + whose, least=int(is_asked))
     by_column = [" ".join(_describe_subgroups(about, column)) for column in list_columns(model)]
     yield Part(wrap(by_column), Rank.ASKED, f"How do the subgroups differ?{whose}", noun="column")
 

@@ -20,7 +20,7 @@ MOST_IN_ORDER = 20  # models; of more, some may not fit, so the best come first
 LONGEST_NAME = 28
 OF_A_LABEL = ("precision", "recall", "f1", "roc_auc", "average_precision")
 AREAS = ("roc_auc", "average_precision", "macro_roc_auc", "macro_average_precision_of_labels")
-LABELS = {"coverage": "Decided without review", "accepted_accuracy": "Right among those"}
+LABELS = {"coverage": "Automated", "accepted_accuracy": "Right if automated"}
 
 
 def _choose_policy_metrics(model: ModelEvaluation) -> list[str]:
@@ -75,7 +75,7 @@ def list_key_figures(model: ModelEvaluation) -> Part:
         is_before = metric in own and metric.follows_decision and bool(of_policy or has_two_rules(model))
         rows.append([_name_metric(metric), *_write_figure(model, metric), "before any review" * is_before])
     heading = f"Key figures of {quoted(model.name)}, {_describe_scope([model], model)}"
-    return Part(align(rows, [False, True, False, False]) if rows else [], Rank.ASKED, wrap([heading], "")[0])
+    return Part(align(rows, [False, True, False, False]) if rows else [], Rank.ASKED, wrap([heading], "")[0], least=3)
 
 
 def list_models(evaluation: Evaluation, subject: ModelEvaluation) -> Part:
@@ -102,7 +102,7 @@ def list_models(evaluation: Evaluation, subject: ModelEvaluation) -> Part:
         is_numeric.append(True)
     header, *lines = align(rows, is_numeric)
     heading = wrap([f"Each model, {_describe_scope(models, subject)}{_describe_review(evaluation)}"], "")[0]
-    return Part(lines, Rank.LIST, f"{heading}\n{header}", noun="model")
+    return Part(lines, Rank.LIST, f"{heading}\n{header}", noun="model", least=3)
 
 
 def _describe_review(evaluation: Evaluation) -> str:

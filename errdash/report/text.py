@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from errdash.analyses.analysis import answer_of, blocks_of, stamp_blocks
 from errdash.analyses.catalog import ANALYSES, OPENING, choose_sections
@@ -26,7 +26,6 @@ from errdash.render.blocks import (
     Lead,
     Notice,
     Table,
-    Tile,
     Tiles,
     collect_sentences,
     flatten_blocks,

@@ -12,7 +12,7 @@ from errdash.data.dataset import Dataset, class_totals
 from errdash.data.layout import LabelColumns
 from errdash.data.text_type import TEXT
 from errdash.metrics.arrays import Array, blocks
-from errdash.problems import Check, InputError
+from errdash.problems import Check, InputError, Remark
 from errdash.schema.assignment import Roles
 from errdash.schema.class_numbers import UnclearNumbers, list_likely_orders, match_by_meaning
 from errdash.schema.columns import too_many_classes
@@ -346,7 +346,7 @@ def _merge_spellings(columns: Sequence[Labels], scored: Sequence[str], checks: l
         checks.append(Check("info", f"Merged labels written differently: {examples}.", "If they differ, rename one."))
     if apart:
         finding = f"Labels that differ only in case are kept apart: {quote_list(apart)}."
-        checks.append(Check("info", finding, "If they are one class, write them alike."))
+        checks.append(Remark("info", finding, "If they are one class, write them alike."))
     return class_of
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from errdash.problems import Check
+from errdash.problems import Check, Remark
 from errdash.schema.assignment import RoleError, Roles
 from errdash.schema.columns import Columns
 from errdash.schema.keys import is_running_number
@@ -54,7 +54,7 @@ def add_model_column(table: Columns, roles: Roles, free: list[str], checks: list
             f"{finding} Choose the one that names the models, and filter on the other.", roles, "model_column"
         )
     finding = f"Found {model_count} models in {name}, each with the same rows."
-    checks.append(Check("info", finding, "To pool them, give that column no role.", "ignore"))
+    checks.append(Remark("info", finding, "To pool them, give that column no role.", "ignore"))
     return replace(roles, model=stack.column, id=roles.id or stack.key)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from errdash.problems import Check
+from errdash.problems import Check, Remark
 from errdash.schema import evidence
 from errdash.schema.assignment import RoleError, Roles
 from errdash.schema.columns import FEW_ROWS, Columns
@@ -199,7 +199,7 @@ def _report_truth(table: Columns, given: Roles, ranked: list[Assignment]) -> Ite
 
 
 def _report_models(names: list[str]) -> Check:
-    return Check("info", f"Found {len(names)} models: {quote_list(names)}.", "To read just one, choose its columns.")
+    return Remark("info", f"Found {len(names)} models: {quote_list(names)}.", "To read just one, choose its columns.")
 
 
 def _report_outputs(finder: OutputFinder, outputs: list[Output], models: list[Output]) -> Iterator[Check]:

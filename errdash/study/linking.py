@@ -9,7 +9,7 @@ import pandas as pd
 from errdash.building.contents import check_readable, describe_amount
 from errdash.data.dataset import Dataset
 from errdash.data.media import SUFFIXES, Kind, Media
-from errdash.problems import Check
+from errdash.problems import Check, Remark
 from errdash.schema.assignment import Roles
 from errdash.schema.contents import find_path_kind, guess_kind_by_name, sample_cells
 from errdash.schema.measures import sample_rows
@@ -21,7 +21,7 @@ PATHS_TRIED = 2000
 _FIRST_PATHS_TRIED = 100  # where none of these is found, there are no files to look for
 
 
-class PathCheck(Check):
+class PathCheck(Remark):
     """Holds only until other pictures or sounds are loaded."""
 
 
@@ -101,7 +101,7 @@ def _count_faults(name: str, media: Media, sample: pd.Series, are_found: list[bo
         amount = describe_amount(missing, len(sample), rows, media.kind)
         # A report repeats this note, so it names no row's file.
         finding = f"In {quoted(name)}, {amount} {'is' if missing == 1 else 'are'} missing."
-        checks.insert(0, Check("info", finding, "Their rows still count, and their cards say so."))
+        checks.insert(0, Remark("info", finding, "Their rows still count, and their cards say so."))
     return [PathCheck(check.level, check.finding, check.remedy) for check in checks]
 
 

@@ -144,7 +144,7 @@ def test_the_command_that_reproduces_it_keeps_the_selection(tmp_path, monkeypatc
     result = errdash.evaluate("pets.csv", where=["home != farm", "@truth = cat"])
     assert main(["report", *provenance.list_arguments(result._evaluation)]) == 0
     assert capsys.readouterr().out == result.to_text()
-    for text in (result.to_text(), result.to_html(), str(result.to_dict())):
+    for text in (result.to_text(full=True), result.to_html(), str(result.to_dict())):
         assert "where home ≠ farm and truth is cat" in " ".join(text.split())
 
 
@@ -168,11 +168,11 @@ def test_selected_rows_are_stamped_and_promised_nothing(split):
     assert not split or model["confirmation"]["promises"] == []
     assert result.table("per-class").attrs["where"] == "prediction is wrong"
     for claim in ("guarantee", "% certainty", "expect "):
-        assert claim not in result.to_text().lower()
+        assert claim not in result.to_text(full=True).lower()
 
 
 def test_rows_that_were_picked_by_an_answer_name_no_better_model():
     old = with_sides(600)
-    text = errdash.evaluate({"old": old, "new": old.assign(p=old.p**2)}, where="@change = fixed").to_text()
+    text = errdash.evaluate({"old": old, "new": old.assign(p=old.p**2)}, where="@change = fixed").to_text(full=True)
     assert "cannot tell which is better" in " ".join(text.split())
     assert "is best" not in text and "too close to call on" not in text

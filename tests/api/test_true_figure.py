@@ -178,7 +178,7 @@ def test_the_true_figure_is_in_the_headline_and_beside_a_comparison():
     sample["checked_label"] = np.where(sample.row % 10 == 0, 1 - given, given)
     result = errdash.evaluate(models, checked=sample)
     true = result.to_dict()["models"][0]["label_check"]["estimated"]["accuracy"]["value"]
-    text = " ".join(result.to_text().split())
+    text = " ".join(result.to_text(full=True).split())
     assert f"the true accuracy is {true:.1%}" in text.partition("How much can be automated?")[0]
     assert "favours the model whose suspects were checked. By the drawn sample" in text
 

@@ -46,7 +46,7 @@ def test_a_broken_promise_shows(rule):
     worse = LATER.assign(y_true=LATER["y_true"].mask(LATER.index % 2 == 0, "ok"))
     applied = rule.apply(NEW, truth_file=fill(rule.apply(NEW).sample_to_check(300), worse))
     assert applied.to_dict()["observed"]["promises"]["precision"]["status"] == "broken"
-    assert "drawn sample of 300 rows" in applied.to_text()
+    assert "drawn sample of 300 rows" in applied.to_text(full=True)
 
 
 def test_several_files_and_a_second_draw(rule):

@@ -114,10 +114,12 @@ def test_rows_outside_are_counted_but_not_judged():
         assert found[key] == inside[key]
     assert found["rows"] == 400
     assert found["review_share"]["value"] == pytest.approx(found["decisions"]["review"] / 400)
-    assert f"Sent {(~is_inside).sum()} rows outside the rule's filter (age > 40)" in " ".join(applied.to_text().split())
+    assert f"Sent {(~is_inside).sum()} rows outside the rule's filter (age > 40)" in " ".join(
+        applied.to_text(full=True).split()
+    )
     none_inside = rule.apply(TABLE[~is_inside])
     assert none_inside.to_dict()["decisions"]["review"] == (~is_inside).sum()
-    assert "outside the rule's filter" in none_inside.to_text()
+    assert "outside the rule's filter" in none_inside.to_text(full=True)
 
 
 @pytest.mark.parametrize("age", [dict, as_first_saved])

@@ -86,7 +86,7 @@ def test_a_large_table_is_counted_whole_and_judged_on_a_sample(engine, monkeypat
         assert found[key] == wanted[key]
     assert 1600 < found["observed"]["rows"] < 2200
     assert found["observed"]["recall"]["value"] == pytest.approx(wanted["observed"]["recall"]["value"], abs=0.06)
-    assert "uniform sample" in found["notes"][0] and "Of 20,000 new rows" in applied.to_text()
+    assert "uniform sample" in found["notes"][0] and "Of 20,000 new rows" in applied.to_text(full=True)
 
 
 def test_counts_and_dates():

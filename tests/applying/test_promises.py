@@ -22,7 +22,7 @@ def save_and_load(result, folder):
 
 
 def text_of(applied):
-    return " ".join(applied.to_text().split())
+    return " ".join(applied.to_text(full=True).split())
 
 
 def test_a_precision_that_cannot_be_certified_is_promised_nowhere(tmp_path):

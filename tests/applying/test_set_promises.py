@@ -19,7 +19,7 @@ WITH_UNKNOWN = pd.concat([ROWS, multiclass(400, seed=1).assign(y_true="ood", par
 
 
 def unwrapped(result):
-    return " ".join(result.to_text().split())
+    return " ".join(result.to_text(full=True).split())
 
 
 def test_a_lone_label_that_is_not_the_prediction_goes_to_review_everywhere():

@@ -58,7 +58,7 @@ def test_deferred_rows_get_the_other_models_answer_and_the_promise_is_judged(cas
     expected = found["expected"]["cascade_error"]
     assert expected["low"] < np.mean(final != NEW.truth) < expected["high"]
     assert expected["value"] > np.mean((final != NEW.truth) & ~is_deferred) + 0.01, "deferred rows are not all right"
-    assert f"defers {sum(is_deferred):,} to “large”" in applied.to_text()
+    assert f"defers {sum(is_deferred):,} to “large”" in applied.to_text(full=True)
 
     useless = NEW_LARGE.assign(p_0=1.0, p_1=0.0, p_2=0.0)
     assert cascade.apply(NEW, defer_to=useless).to_dict()["observed"]["promises"]["cascade_error"]["status"] == "broken"
@@ -69,7 +69,7 @@ def test_without_every_answer_a_cascade_is_not_called_held(cascade, answers):
     applied = cascade.apply(NEW, defer_to=answers)
     observed = applied.to_dict()["observed"]
     assert observed["cascade_error"]["value"] is None and observed["promises"]["cascade_error"]["status"] == "unclear"
-    assert "cannot be judged" in applied.to_text()
+    assert "cannot be judged" in applied.to_text(full=True)
 
 
 def test_a_drawn_sample_judges_the_final_answers(cascade):
@@ -132,7 +132,7 @@ def test_a_class_that_is_no_longer_covered_is_named(sets):
     )
     statuses = {label: part["status"] for label, part in applied.to_dict()["sets"]["classes"].items()}
     assert [label for label, status in statuses.items() if status == "broken"] == [CLASSES[2]]
-    assert "It is broken in “eel | fish”" in applied.to_text()
+    assert "It is broken in “eel | fish”" in applied.to_text(full=True)
     assert sets.apply(NEW.head(20)).to_dict()["sets"]["overall"]["status"] == "unclear"
     assert sets.apply(NEW.drop(columns="truth")).to_dict()["sets"]["overall"] is None
 
@@ -144,7 +144,7 @@ def test_coverage_is_followed_by_period(sets):
     is_covered = pd.Series([truth in json.loads(text) for truth, text in zip(rows.truth, rows.label_set, strict=True)])
     by_period = [period["observed"]["set_coverage"]["value"] for period in applied.to_dict()["periods"]]
     assert by_period == pytest.approx(is_covered.groupby(dated.day).mean().tolist())
-    assert "truth, observed" in applied.to_text() and "truth, expected" not in applied.to_text()
+    assert "truth, observed" in applied.to_text(full=True) and "truth, expected" not in applied.to_text(full=True)
 
 
 def test_the_chance_of_a_small_calibration_sample_is_seldom_called_broken():

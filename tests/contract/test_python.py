@@ -108,7 +108,7 @@ def test_bad_input_raises_an_input_error():
 def test_a_result_gives_text_a_page_and_notes():
     frame = pd.read_csv(FILES / "first.csv")
     result = errdash.evaluate(frame.assign(y_prob=frame.y_prob.mask(frame.index < 3)), unanswered="skip")
-    assert "397" in result.to_text()
+    assert "397" in result.to_text(full=True)
     assert isinstance(result.notes(), list) and {type(note) for note in result.notes()} == {str}
     assert "<html" in result.to_html()
     page = result.to_html(title="Spring review", note="For the board", sections=["errors"])

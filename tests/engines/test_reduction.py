@@ -287,7 +287,7 @@ def test_the_report_finds_weak_spots_in_the_sample():
 @pytest.mark.parametrize("convert", [pa.table, pl.from_pandas])
 def test_tables_in_memory_are_simply_read(convert):
     frame = binary()
-    assert errdash.evaluate(convert(frame)).to_text() == errdash.evaluate(frame).to_text()
+    assert errdash.evaluate(convert(frame)).to_text(full=True) == errdash.evaluate(frame).to_text(full=True)
 
 
 def test_a_rule_for_many_classes_decides_the_rows_that_were_counted():

@@ -60,7 +60,7 @@ def test_nothing_is_sorted_early_or_twice(monkeypatch):
     sorts.clear()
     result.to_dict(), result.to_dict()
     assert sorts == [rows] * 3  # the class score, the wrongness and the confidence
-    result.to_text(), result.to_html()
+    result.to_text(full=True), result.to_html()
     assert len(sorts) == 5  # and the wrongness within each of the two classes
 
 

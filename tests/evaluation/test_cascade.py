@@ -175,9 +175,9 @@ def test_a_band_and_missing_answers_are_deferred_and_checked_labels_judge_both_m
 
 def test_the_sentences_tell_a_real_lead_over_both_models_from_a_picked_one():
     small, large = draw_pair(rows=3000)
-    text = " ".join(evaluate(small, large, price="small=1,large=20", review_budget=0.5).to_text().split())
+    text = " ".join(evaluate(small, large, price="small=1,large=20", review_budget=0.5).to_text(full=True).split())
     assert "clearly beats both models from" in text
     assert "at 1 for “small” alone" in text
     small = small.assign(confidence=np.random.default_rng(1).permutation(small["confidence"]))
     large = large.assign(correct=np.random.default_rng(2).permutation(small["correct"]))
-    assert "Its lead over both models could be chance" in " ".join(evaluate(small, large).to_text().split())
+    assert "Its lead over both models could be chance" in " ".join(evaluate(small, large).to_text(full=True).split())

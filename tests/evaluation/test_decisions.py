@@ -216,13 +216,16 @@ def test_a_top_confidence_is_scaled_on_its_log_odds():
     frame = frame.assign(y_pred=(frame.y_true + wrong) % 5, confidence=expit(2 * log_odds))
     result = errdash.evaluate(frame, recalibrate=True)
     assert result.to_dict()["models"][0]["recalibration"]["temperature"] == approx(2, rel=0.05)
-    assert "divide the confidence's log-odds" in " ".join(result.to_text().split())
+    assert "divide the confidence's log-odds" in " ".join(result.to_text(full=True).split())
 
 
 def test_a_large_file_is_measured_on_a_stated_sample(monkeypatch):
     monkeypatch.setattr(recalibration, "MEASURED_ROWS", 1000)
     result = errdash.evaluate(binary(3000, sharpness=2), recalibrate=True)
-    assert "random sample of 1,000 rows" in " ".join(result.to_text().split()) and len(result.recalibrated()) == 3000
+    assert (
+        "random sample of 1,000 rows" in " ".join(result.to_text(full=True).split())
+        and len(result.recalibrated()) == 3000
+    )
 
 
 def test_recalibration_is_measured_out_of_fold():

@@ -33,7 +33,7 @@ def test_results_agree_with_scikit_learn():
 def test_text_and_report_say_nothing_of_classes(roles):
     result = errdash.evaluate([FRAME, graded(skill=2)], **roles)
     assert result.to_dict()["ranking"]["best"] == "model 2"
-    for text in (" ".join(result.to_text().split()), plain(result.to_html())):
+    for text in (" ".join(result.to_text(full=True).split()), plain(result.to_html())):
         assert not OF_CLASSES.findall(text)
         assert ("How well each signal" in text) == (roles is GRADED)
 

@@ -148,7 +148,7 @@ def test_unknown_rows_are_never_covered_and_move_no_threshold():
     assert found["coverage"]["value"] == pytest.approx(known["coverage"]["value"] * 600 / 900)
     pooled = view_of(frame, set_coverage=0.9, pool_classes=True).policy.label_sets
     assert dict(zip(pooled.classes, pooled.thresholds, strict=True)) == loop_thresholds(ROWS, is_pooled=True)
-    assert "20.0% that are of an unknown class" in errdash.evaluate(frame, set_coverage=0.9).to_text().replace(
+    assert "20.0% that are of an unknown class" in errdash.evaluate(frame, set_coverage=0.9).to_text(full=True).replace(
         "\n ", ""
     )
 
@@ -225,7 +225,7 @@ def test_sets_that_these_rows_cannot_give_are_a_result_that_fails_a_gate(frame, 
     assert found["models"][0]["sets"] is None
     assert not found["gates"][0]["passed"]
     assert reason in found["gates"][0]["reason"]
-    assert reason in " ".join(result.to_text().partition("How short")[2].split())
+    assert reason in " ".join(result.to_text(full=True).partition("How short")[2].split())
 
 
 def test_a_table_that_an_engine_counts_is_refused(monkeypatch):

@@ -93,6 +93,6 @@ def test_bad_input_names_its_cause():
 
 def test_compare_leads_with_the_averages():
     result = errdash.evaluate([multi_label(noise=3), FRAME], **MULTI_LABEL)
-    compared = " ".join(result.to_text().partition("Which model is better?")[2].split())
+    compared = " ".join(result.to_text(full=True).partition("Which model is better?")[2].split())
     assert "= Over all labels, “model 2” is best on macro average precision" in compared
-    assert "All labels" in result.to_text() and "Macro average" in result.to_html()
+    assert "All labels" in result.to_text(full=True) and "Macro average" in result.to_html()

@@ -14,7 +14,7 @@ def blurred(frame, noise, seed=99):
 
 
 def read_text(result):
-    return " ".join(result.to_text().split())
+    return " ".join(result.to_text(full=True).split())
 
 
 def test_the_headline_is_about_the_best_model_whatever_the_baseline():

@@ -121,7 +121,7 @@ def test_the_highest_precision_can_be_asked_for():
 
 def test_a_tuned_target_is_not_called_a_guarantee():
     tuned, promised = (
-        " ".join(errdash.evaluate(FRAME, min_recall=0.9, guaranteed=g).to_text().split()) for g in (0, 1)
+        " ".join(errdash.evaluate(FRAME, min_recall=0.9, guaranteed=g).to_text(full=True).split()) for g in (0, 1)
     )
     assert "tuned on these rows" in tuned and "at most 10% of the “1” rows are missed" in promised
 

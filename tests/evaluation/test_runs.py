@@ -78,7 +78,7 @@ def test_right_or_wrong_runs():
     result = errdash.evaluate(graded)
     expected = graded.query("model == 'a'").groupby("seed").correct.mean()
     assert result.to_dict()["models"][0]["runs"]["accuracy"]["values"] == pytest.approx(list(expected))
-    assert "over 5 runs" in " ".join(result.to_text().split())
+    assert "over 5 runs" in " ".join(result.to_text(full=True).split())
 
 
 def test_without_row_noise_the_tests_are_scipys():

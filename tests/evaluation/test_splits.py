@@ -97,7 +97,7 @@ def test_a_shift_breaks_the_promise_in_json_text_and_report():
     shifted = ROWS.assign(y_prob=ROWS.y_prob.where(ROWS.split != "test", ROWS.y_prob / 3))
     reported = result(shifted, min_recall=0.8)
     assert reported.to_dict()["models"][0]["confirmation"]["verdict"] == "broken"
-    for text in (" ".join(reported.to_text().split()), plain(reported.to_html())):
+    for text in (" ".join(reported.to_text(full=True).split()), plain(reported.to_html())):
         assert "The rule broke" in text and "Promised and observed" in text and "tuned on these rows" not in text
         assert f"chosen on the {len(CHOOSING):,} rows where split = validation" in text
 
@@ -133,7 +133,7 @@ def test_training_rows_certify_nothing(rows, options):
     assert errdash.evaluate(TEST, max_error=0.2).to_dict()["models"][0]["guarantee"]["certified"]
     reviewing = errdash.evaluate(rows, max_error=0.2, **options)
     assert not reviewing.to_dict()["models"][0]["guarantee"]["certified"]
-    assert "Training rows certify nothing" in " ".join(reviewing.to_text().split())
+    assert "Training rows certify nothing" in " ".join(reviewing.to_text(full=True).split())
     flagging = errdash.evaluate(rows, min_recall=0.5, guaranteed=True, **options).to_dict()["models"][0]
     assert flagging["decision"]["certified"] is False and flagging["rows"] >= len(TEST)
 

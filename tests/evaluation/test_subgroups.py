@@ -49,7 +49,7 @@ def test_a_real_gap_is_named_in_json_text_and_report(holed):
     gaps = {group["value"]: group["gaps"] for group in result.to_dict()["models"][0]["subgroups"]}
     assert gaps["app"]["recall"]["verdict"] == gaps["app"]["roc_auc"]["verdict"] == "lower"
     assert gaps["app"]["specificity"]["verdict"] == "too close to call" and gaps["F"] == gaps["M"]
-    for shown in (" ".join(result.to_text().split()), result.to_html()):
+    for shown in (" ".join(result.to_text(full=True).split()), result.to_html()):
         assert all(words in shown for words in ("By “channel”, recall is", "By “sex”, no gap", "Subgroups of “sex”"))
 
 

@@ -155,7 +155,7 @@ def test_an_engine_is_searched_in_its_sample_and_gated_on_its_subgroups(monkeypa
     result = errdash.evaluate(source, fail_if_worse="accuracy", fail_if_worse_in=["site", "age"])
     (spot,) = result.to_dict()["pairings"][0]["worse_in"]
     assert spot["where"] == "site = C" and spot["rows"] < 0.7 * AT_C.sum()
-    assert "in the sample" in result.to_text()
+    assert "in the sample" in result.to_text(full=True)
     overall, by_site, by_age = result.to_dict()["gates"]
     assert (overall["passed"], by_site["passed"], by_age["passed"]) == (True, False, True)
     assert by_site["subgroups"][0]["rows"] == AT_C.sum()

@@ -38,7 +38,7 @@ def test_each_file_is_judged_against_the_one_before_under_the_first_policy(tmp_p
     result = errdash.evaluate(write_week(tmp_path, 3), project=folder, note="More data")
     assert judged(result) == ("week3", "week2")
     assert result.metrics["recall"].value == pytest.approx(recall_at(3, 0.3))
-    assert "fraud" in result.to_text()
+    assert "fraud" in result.to_text(full=True)
     assert Project.open(folder).versions[-1].note == "More data"
     for path in tmp_path.glob("*.csv"):
         path.unlink()

@@ -53,7 +53,7 @@ def test_format_1_opens_with_all_that_it_holds(kept):
     assert result.metrics["recall"].value == pytest.approx(recall_score(corrected, frame.risk >= 0.3))
     assert (dict(study.verdicts.labels), list(study.verdicts.disagreements)) == ({("id:r0", ""): "0"}, [("id:r1", "")])
     assert [(draw.row_key, draw.stratum) for draw in study.verdicts.draws] == [("id:r2", 0), ("id:r5", 1)]
-    assert "fraud" in result.to_text() and "payments" in result.to_text()
+    assert "fraud" in result.to_text(full=True) and "payments" in result.to_text(full=True)
 
 
 def test_the_keys_of_rows_are_those_that_projects_hold():

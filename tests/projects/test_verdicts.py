@@ -34,8 +34,8 @@ def test_a_checked_file_joins_the_log_once_and_holds_for_the_whole_history(tmp_p
     later = errdash.evaluate({"week4": week(4).sample(frac=1, random_state=0)}, project=project.folder)
     assert later.metrics["accuracy"].value == count_accuracy(4)
     assert [entry["accuracy"]["value"] for entry in later.to_dict()["history"]] == [*map(count_accuracy, (1, 2, 3, 4))]
-    assert "2 labels changed" in later.to_text()
-    assert "as given" in errdash.evaluate(project=project.folder, as_given=True).to_text()
+    assert "2 labels changed" in later.to_text(full=True)
+    assert "as given" in errdash.evaluate(project=project.folder, as_given=True).to_text(full=True)
 
 
 def test_a_refused_file_adds_neither_a_verdict_nor_a_version(tmp_path):

@@ -214,5 +214,5 @@ def test_nothing_in_the_json_is_nan(case):
 @pytest.mark.parametrize("seed", seeds(every=5))
 def test_nothing_in_the_text_is_nan(case):
     result = evaluate(case)
-    assert_no_nan(result.to_text())
+    assert_no_nan(result.to_text(full=True))
     assert_no_nan(result.to_markdown())

@@ -41,4 +41,4 @@ def test_without_a_label_the_model_is_about_all_classes(case):
     result = evaluate(case, positive=None)
     for model, frame in zip(result.to_dict()["models"], case.frames.values(), strict=True):
         assert_agrees(model, expect_all_classes(reference.split_rows(case, frame)[1]))
-    assert "positive label" not in result.to_text()
+    assert "positive label" not in result.to_text(full=True)

@@ -37,7 +37,7 @@ def test_an_engine_gives_the_figures_in_memory_or_names_its_sample(case, monkeyp
     monkeypatch.setattr(engine_table, "SAMPLE_ROWS", SAMPLE_ROWS)
     in_engine, in_memory = errdash.evaluate(move_into_engine(case), **case.keywords), evaluate(case)
     found, known = in_engine.to_dict(), in_memory.to_dict()
-    in_engine.to_text()
+    in_engine.to_text(full=True)
     assert [model["name"] for model in found["models"]] == [model["name"] for model in known["models"]]
     assert [pair["paired"] for pair in found["pairings"]] == [pair["paired"] for pair in known["pairings"]]
     models = zip(

@@ -121,7 +121,7 @@ def test_as_the_filter_it_narrows_every_model_and_leaves_the_policy_alone(case):
     print("Then:", condition)
     result = evaluate(case, where=[*case.options.get("where", ()), condition])
     picked, results = models[0].test_rows.index[selections[condition]], result.to_dict()
-    assert_no_nan(json.dumps(results) + result.to_text())
+    assert_no_nan(json.dumps(results) + result.to_text(full=True))
     for model, found in zip(models, results["models"], strict=True):
         rows = model.test_rows[model.test_rows.index.isin(picked)]
         assert name_rows(case, result.rows(model=found["name"])) == name_rows(case, rows)

@@ -72,7 +72,7 @@ def test_the_json_the_gates_and_the_rule_are_those_of_an_edited_file(case, tmp_p
     by_log, by_hand = evaluate(case, checked=checked, **gates), evaluate(edited, **gates)
     assert_agrees(keep_figures(by_log.to_dict()), keep_figures(by_hand.to_dict()))
     assert by_log.failures() == by_hand.failures()
-    assert "changed by checking" in " ".join(by_log.to_text().split())
+    assert "changed by checking" in " ".join(by_log.to_text(full=True).split())
 
     as_given = evaluate(case, checked=checked, as_given=True, **gates).to_dict()["models"]
     assert_agrees(keep_figures(as_given), keep_figures(evaluate(case, **gates).to_dict()["models"]))

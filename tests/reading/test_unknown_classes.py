@@ -106,7 +106,7 @@ def test_class_figures_are_scikit_learns_for_the_models_own_classes():
     assert list(model["per_class"]["classes"]) == list(CLASSES)
     weighted = metrics.f1_score(truth, predicted, labels=CLASSES, average="weighted")
     assert model["per_class"]["weighted"]["f1"]["value"] == pytest.approx(weighted)
-    assert "(0% right)" not in result.to_text()
+    assert "(0% right)" not in result.to_text(full=True)
 
 
 IS_SPAM = CODES == 0

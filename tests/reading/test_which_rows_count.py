@@ -26,7 +26,7 @@ def test_an_unanswered_row_is_an_error_and_a_miss_or_a_false_alarm():
     assert found["accuracy"]["value"] == pytest.approx(2 / 6)
     assert [found["positive"][cell] for cell in ("tp", "fp", "fn")] == [1, 2, 2]
     assert {"truth": "c", "pred": None, "rows": 1} in found["per_class"]["confusion"]
-    assert "3 of the 6 rows unanswered" in " ".join(result.to_text().split())
+    assert "3 of the 6 rows unanswered" in " ".join(result.to_text(full=True).split())
     skipped = model_dict(frame, unanswered="skip")
     assert (skipped["rows"], skipped["unanswered"]) == (3, 0)
 
@@ -59,7 +59,7 @@ def test_a_band_decides_no_row_without_a_score():
     frame = with_unscored()
     passed, flagged = frame[frame.y_prob < 0.4], frame[frame.y_prob >= 0.6]
     wrong = (passed.y_true == 1).sum() + (flagged.y_true == 0).sum()
-    text = " ".join(errdash.evaluate(frame, band=(0.4, 0.6)).to_text().split())
+    text = " ".join(errdash.evaluate(frame, band=(0.4, 0.6)).to_text(full=True).split())
     assert f"gets {wrong} of those {len(passed) + len(flagged)} wrong" in text
 
 

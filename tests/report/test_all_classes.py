@@ -71,7 +71,7 @@ def test_no_sentence_is_about_the_default_class():
     model = result.to_dict()["models"][0]
     assert model["positive"]["label"] == "fox" and model["weak_spots"]["in"] == "errors"
     assert all(group["recall"] is None and group["accuracy"] for group in model["subgroups"])
-    for text in (result.to_text(), result.to_markdown(), plain(result._repr_html_()), plain(result.to_html())):
+    for text in (result.to_text(full=True), result.to_markdown(), plain(result._repr_html_()), plain(result.to_html())):
         assert "“fox”" not in text and "Macro F1" in text
     assert "“fox”" in errdash.evaluate(animals(), positive="fox").to_markdown()
 
@@ -114,7 +114,7 @@ def test_a_worse_model_fails_on_macro_figures():
 def test_an_engine_is_about_all_classes_too():
     table = pytest.importorskip("polars").from_dict(animals().to_dict("list")).lazy()
     result = errdash.evaluate(table)
-    assert "“fox”" not in result.to_text() and "Macro F1" in result.to_markdown()
+    assert "“fox”" not in result.to_text(full=True) and "Macro F1" in result.to_markdown()
     with pytest.raises(errdash.InputError, match="--positive"):
         errdash.evaluate(table, threshold=0.5).to_dict()
 

@@ -187,7 +187,7 @@ def test_a_new_analysis_needs_only_its_entry_in_the_catalog(add_toy, tmp_path):
     add_toy(summary_question="Is it a toy?", answer=lambda _: ["It is a toy."])
     result = errdash.evaluate({"m": with_sites(binary())}, where="site = A")
     assert result.to_dict()["models"][0]["toy"] == 200
-    for output in (result.to_text(), result.to_html()):
+    for output in (result.to_text(full=True), result.to_html()):
         assert "It saw 200 entries." in output and "It is a toy." in output
     assert result.table("toy-table").Entries.tolist() == [200]
     assert result.figure("toy-chart").data[0].y == (200,)
@@ -205,13 +205,13 @@ def test_an_analysis_that_needs_single_rows_gets_an_engines_sample(add_toy, monk
     (model,) = result.to_dict()["models"]
     assert model["rows"] == 3000 and model["toy"] == sampled < 1000
     assert result.table("toy-table").Entries.tolist() == [sampled]
-    assert f"This rests on a sample of {sampled} rows." in result.to_text()
+    assert f"This rests on a sample of {sampled} rows." in result.to_text(full=True)
 
 
 def test_it_is_skipped_where_a_table_holds_only_counts(add_toy):
     add_toy(needs_single_rows=True)
     result = errdash.evaluate(binary().assign(n=2), count="n")
-    assert "toy" not in result.to_dict()["models"][0] and "This needs single rows" in result.to_text()
+    assert "toy" not in result.to_dict()["models"][0] and "This needs single rows" in result.to_text(full=True)
 
 
 def test_an_unavailable_analysis_is_skipped_with_its_reason(add_toy):
@@ -220,5 +220,5 @@ def test_an_unavailable_analysis_is_skipped_with_its_reason(add_toy):
     result = errdash.evaluate(binary())
     (model,) = result.to_dict()["models"]
     assert "toy" not in model and "Left out: Toy. Add a column of toys." in model["notes"]
-    assert "Add a column of toys." in result.to_text() and "Add a column of toys." in result.to_html()
+    assert "Add a column of toys." in result.to_text(full=True) and "Add a column of toys." in result.to_html()
     assert "per-class" in result.tables()

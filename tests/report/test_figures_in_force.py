@@ -54,11 +54,13 @@ def test_a_models_own_file_is_not_taken_for_the_other_models_answers():
     rule = errdash.evaluate([SMALL, LARGE], defer_to="quiz-large", review_budget=0.4).rule()
     with pytest.raises(errdash.InputError, match="this same file"):
         rule.apply(SMALL, defer_to=SMALL)
-    assert "clearly above" not in rule.apply(SMALL, defer_to=LARGE).to_text()
+    assert "clearly above" not in rule.apply(SMALL, defer_to=LARGE).to_text(full=True)
     copy = pd.read_csv(SMALL)
     applied = rule.apply(SMALL, defer_to=copy)
     observed = applied.to_dict()["observed"]["cascade_error"]["value"]
-    assert f"{observed:.1%} of the final answers are wrong, clearly above" in " ".join(applied.to_text().split())
+    assert f"{observed:.1%} of the final answers are wrong, clearly above" in " ".join(
+        applied.to_text(full=True).split()
+    )
 
 
 @pytest.mark.parametrize("noise", [1e-17, -1e-17, 3e-12])

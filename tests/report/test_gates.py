@@ -337,7 +337,7 @@ def test_a_weighted_subgroup_that_broke_whole_fails_only_if_it_is_large(rows, pa
 def test_subgroups_without_a_value_are_named_and_groups_cannot_be_gated():
     old = labelled(90).assign(site=["A"] * 150 + ["B"] * 50)
     result = errdash.evaluate({"old": old, "new": old.copy()}, fail_if_worse="recall", fail_if_worse_in="site")
-    assert result.passed and "no value to compare for “B”" in " ".join(result.to_text().split())
+    assert result.passed and "no value to compare for “B”" in " ".join(result.to_text(full=True).split())
     _, gate = judge_gates(fallen_site(), group="site", **IN_SITE)
     assert not gate["passed"] and "names the groups" in gate["reason"]
 

@@ -64,7 +64,7 @@ def test_the_users_noun_stands_everywhere_but_in_their_own_text():
 @pytest.mark.parametrize(("is_guaranteed", "kind"), [(True, "promised"), (False, "target")])
 def test_a_bands_bound_stands_beside_the_recall_that_counts_its_reviews(is_guaranteed, kind):
     rule = errdash.evaluate(binary(5000), min_recall=0.9, min_precision=0.8, guaranteed=is_guaranteed).rule()
-    printed = rule.apply(binary(seed=1)[["p"]]).to_text()
+    printed = rule.apply(binary(seed=1)[["p"]]).to_text(full=True)
     assert re.search(rf"Positives flagged or reviewed .*{kind} at least 90.0%", printed)
     assert re.search(rf"Precision .*{kind} at least 80.0%", printed)
     assert printed.count("at least 90.0%") == 1 and "Recall" not in printed

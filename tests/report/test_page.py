@@ -118,4 +118,4 @@ def test_odd_files_give_every_output_without_a_nan(name, tmp_path):
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["models"][0]["rows"] == len(pd.read_csv(path))
     page = result.to_html(sections=SECTIONS)
     stops = [panel["explorer"] for panel in panels(page) if panel["explorer"]]
-    assert not re.search(r"\b(nan|inf|None)\b", prose(page) + result.to_text() + json.dumps(stops))
+    assert not re.search(r"\b(nan|inf|None)\b", prose(page) + result.to_text(full=True) + json.dumps(stops))

@@ -33,7 +33,7 @@ def evaluate(**options):
 
 def text_of(frame=FRAME, **options):
     roles = {"wrongness": ["doubt"]} if "doubt" in frame else {}
-    return " ".join(errdash.evaluate(frame, **roles, **options).to_text().split())
+    return " ".join(errdash.evaluate(frame, **roles, **options).to_text(full=True).split())
 
 
 def explorer_of(analysis, evaluation, key):

@@ -133,7 +133,7 @@ def test_every_way_out_tells_of_the_sets_once_and_keeps_labels_as_text():
     result = errdash.evaluate(frame, set_coverage=0.9)
     sentence = f"Sets of {result.metrics['set_size'].value:.2f} labels on average"
     page = result.to_html()
-    assert result.to_text().count(sentence) == result.to_text().count("Sets by class") == 1
+    assert result.to_text(full=True).count(sentence) == result.to_text(full=True).count("Sets by class") == 1
     assert result.to_markdown().count(sentence) == 1
     assert "cross-fitted in 10 folds" in plain(page).partition("Methods and provenance")[2]
     assert "As an example" not in plain(page) and "<b>x</b>" not in page

@@ -39,7 +39,7 @@ def test_the_menu_holds_every_page_in_order(stored):
 
 
 def test_folded_figures_stay_in_the_text():
-    text = " ".join(errdash.evaluate(multiclass(), recalibrate=True).to_text().split())
+    text = " ".join(errdash.evaluate(multiclass(), recalibrate=True).to_text(full=True).split())
     assert all(word in text for word in ("ECE", "Log loss", "Miscalibration", "divide the logits", "AUGRC"))
 
 

@@ -70,9 +70,9 @@ def test_the_same_counts_everywhere(file, rule, stored):
     report = result.to_html()
     assert len(lines) == 1 and all(
         lines <= {line for line in lines if line in plain(text)}
-        for text in (report, result.to_text().replace("<", "&lt;"))
+        for text in (report, result.to_text(full=True).replace("<", "&lt;"))
     )
-    for text in (text_of(pages["overview"]), plain(result.to_text().replace("<", "&lt;"))):
+    for text in (text_of(pages["overview"]), plain(result.to_text(full=True).replace("<", "&lt;"))):
         assert [tile(text, name) for name in names] == [misses, alarms]
     panels = [json.loads(zlib.decompress(base64.b64decode(text))) for text in re.findall('data-packed="(.*?)"', report)]
     in_report = [panel["explorer"] for panel in panels if panel["explorer"]]
@@ -92,7 +92,7 @@ def test_a_raw_score_has_no_counts_anywhere_until_it_has_a_threshold(stored):
     frame, _, _ = FILES["raw"](0)
     result, handle = errdash.evaluate(frame), stored(frame)
     assert result.to_dict()["models"][0]["positive"]["tp"] is None
-    for text in (result.to_text(), plain(result.to_html()), text_of(opened("overview", handle))):
+    for text in (result.to_text(full=True), plain(result.to_html()), text_of(opened("overview", handle))):
         assert "needs a threshold" in text and "True positives" not in text and "is right on" not in text
     assert set(explored(explorers(opened("classification", handle))[0]).values()) == {"–"}
 
@@ -102,7 +102,7 @@ def test_a_rare_class_leads_with_counts_and_offers_no_guarantee(stored):
     found, missed = (int(((frame.p >= 0.5) == side)[frame.y_true == 1].sum()) for side in (True, False))
     result = errdash.evaluate(frame)
     for text in (
-        " ".join(result.to_text().split()),
+        " ".join(result.to_text(full=True).split()),
         plain(result.to_html()),
         text_of(opened("overview", stored(frame))),
     ):

@@ -244,14 +244,19 @@ def _brier_table(model: ModelEvaluation, for_positive: bool) -> Table:
     return Table(f"Where the {name} comes from", columns, f"For {event}, split by isotonic regression.", key="split")
 
 
+def describe_recalibration(model: ModelEvaluation, for_positive: bool | None = None) -> str:
+    for_positive = compute.is_for_positive(model) if for_positive is None else for_positive
+    gains = compute.measure_gains(model, _get_code(model, for_positive))
+    if not (improvements := [gain for gain in gains if gain.is_improvement]):
+        return f"Recalibration does not clearly improve the probabilities on unseen {model.words.rows}."
+    best = min(improvements, key=lambda gain: gain.brier.value or 0)
+    change = f"from {points(gains[0].bins.ece)} to {points(best.bins.ece)}"
+    return f"{METHODS[best.method]} would improve the probabilities, taking their average gap {change}."
+
+
 def _recalibration_blocks(model: ModelEvaluation, for_positive: bool) -> Iterator[Block]:
     gains = compute.measure_gains(model, _get_code(model, for_positive))
-    if improvements := [gain for gain in gains if gain.is_improvement]:
-        best = min(improvements, key=lambda gain: gain.brier.value or 0)
-        change = f"from {points(gains[0].bins.ece)} to {points(best.bins.ece)}"
-        yield Lead("", [f"{METHODS[best.method]} would improve the probabilities, taking their average gap {change}."])
-    else:
-        yield Lead("", [f"Recalibration does not clearly improve the probabilities on unseen {model.words.rows}."])
+    yield Lead("", [describe_recalibration(model, for_positive)])
     series = [(METHODS[gain.method], model.position + offset, gain.tenths) for offset, gain in enumerate(gains)]
     chart = Chart("repair", "Before and after recalibration", *_draw_tenths(model, for_positive, series))
     recipe = Aside(_describe_fit(model, for_positive))
