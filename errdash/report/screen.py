@@ -19,8 +19,7 @@ class Rank(IntEnum):
 
     ALARM = 1  # failed gates and doubts
     ASKED = 2  # the verdict, the answers to options, and what errdash did unasked
-    LIST = 3  # a line for each model
-    EXTRA = 4  # only where there is room
+    EXTRA = 3  # only where there is room
 
 
 @dataclass(frozen=True, eq=False)

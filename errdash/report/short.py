@@ -37,6 +37,7 @@ from errdash.schema import side_columns
 from errdash.wording import count, listed, quoted, shortened
 
 MOST_LINES, MOST_LINES_FOR_SEVERAL = 50, 60
+MOST_NOTES_FOR_MANY = 5  # models, which need the lines themselves
 MOST_CHANGES = 4
 MOST_FAILURES_REPEATED = 3
 NOTE = "note: "
@@ -145,7 +146,8 @@ def _list_notes(evaluation: Evaluation, changes: Sequence[str]) -> Iterator[Part
     cautions += _name_models(evaluation, [notes.list_warnings(model) for model in evaluation.models])
     acts_by_model = [notes.list_acts(model) for model in evaluation.models]
     acts = [_write_act(act, whose) for act, whose in _find_owners(evaluation, acts_by_model).items()]
-    yield Part([*cautions, *acts], Rank.ASKED, noun="note", prefix=NOTE)
+    most = MOST_NOTES_FOR_MANY if len(evaluation.models) > short_tables.MOST_IN_ORDER else MOST_LINES
+    yield Part([*cautions, *acts], Rank.ASKED, noun="note", most=most, prefix=NOTE)
     if (earlier := len(changes) - MOST_CHANGES + 1) > 1:
         changes = [f"Made {count(earlier, 'change')} to the project, and then:", *changes[earlier:]]
     yield Part(changes, Rank.ASKED, noun="change", prefix=NOTE)

@@ -102,7 +102,7 @@ def list_models(evaluation: Evaluation, subject: ModelEvaluation) -> Part:
         is_numeric.append(True)
     header, *lines = align(rows, is_numeric)
     heading = wrap([f"Each model, {_describe_scope(models, subject)}{_describe_review(evaluation)}"], "")[0]
-    return Part(lines, Rank.LIST, f"{heading}\n{header}", noun="model", least=3)
+    return Part(lines, Rank.ASKED, f"{heading}\n{header}", noun="model", least=3)
 
 
 def _describe_review(evaluation: Evaluation) -> str:
