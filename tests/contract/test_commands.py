@@ -55,7 +55,7 @@ def test_bad_input_exits_with_2_and_a_message_on_standard_error(arguments, capsy
 
 
 def test_the_dashboard_takes_its_flags(capsys):
-    assert status("--help") == 0
+    assert status("--help-all") == 0
     assert {*SERVER_FLAGS.split(), *ROLE_FLAGS.split()} <= set(re.findall(r"--[a-z-]+", capsys.readouterr().out))
 
 
