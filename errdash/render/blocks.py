@@ -80,11 +80,13 @@ class Stamp:
     where: str = ""  # the filter
     is_test_rows: bool = False  # other rows were set apart to choose the policy
     noun: str = "rows"
+    about: str = ""  # what a whole page is about: one of a row's several labels, or a file of new data
 
     @classmethod
     def of(cls, model: ModelEvaluation, *, names_model: bool = True) -> "Stamp":
         name = model.name if names_model else ""
-        return cls(name, describe_filter(model.where), model.split is not None, model.words.rows)
+        about = model.words.positive if model.all_labels else ""
+        return cls(name, describe_filter(model.where), model.split is not None, model.words.rows, about)
 
     @property
     def scope(self) -> str:
@@ -170,6 +172,18 @@ class Chart:
     # The rows of each mark. A trace's `ids` are places in this list; a matrix's cells are in reading order.
     targets: Sequence[Target | None] = ()
     stamp: Stamp = NO_STAMP
+    about: str = ""  # the class, column or models that only the page around it names, such as 'for “fraud”, by “site”'
+
+    @property
+    def full_title(self) -> str:
+        """The title of the chart when it is saved, and stands alone."""
+        title = f"{self.title} {self.about.strip()}".strip()
+        return title if self.stamp.about in title else f"{title} ({self.stamp.about})"
+
+
+def for_label(model: ModelEvaluation, is_about_label: bool = True) -> str:
+    """Return the words for `Chart.about` that name the positive label, if there is one."""
+    return f"for {model.words.positive}" if is_about_label and model.has_positive else ""
 
 
 def chart_or_reason(

@@ -86,6 +86,7 @@ def render(evaluation: Evaluation) -> str:
         presenting=Markup(markup.asset("presenting.js")),
         plotly=Markup(markup.plotly_script()),
         component=Markup(markup.component_script()),
+        drawing=Markup(markup.asset("report.js")),
     )
 
 

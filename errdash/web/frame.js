@@ -30,6 +30,16 @@
   // Chromium calls Streamlit's popstate listener before ours, and this one before both.
   window.navigation?.addEventListener("currententrychange", (event) => event.navigationType === "traverse" && markRevision());
 
+  // Streamlit adds a step to Back at every change of the URL, and work such as an upload changes it several times.
+  // So once the URL has named a job, each change takes the place of the one before, until the visitor acts again.
+  let isSameStep = false;
+  const pushState = history.pushState.bind(history);
+  history.pushState = (...step) => {
+    isSameStep ||= new URL(location).searchParams.has("job");
+    return isSameStep ? history.replaceState(...step) : pushState(...step);
+  };
+  for (const type of ["pointerdown", "click", "keydown", "change", "drop", "popstate"]) listen(type, () => (isSameStep = false));
+
   // Leaving a field starts a run, and a download button is dead between that run's end and its redrawing.
   // So the field is left only by the click itself.
   listen("mousedown", (event) => event.target.closest(DOWNLOADS) && event.preventDefault());
