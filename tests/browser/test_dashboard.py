@@ -179,6 +179,7 @@ def test_from_a_weak_spot_to_its_rows_to_the_filtered_overview(page, load):
     expect(main(page)).to_contain_text("of 8,000 rows (95%")
 
     visit(page, "Classification")
+    page.get_by_text("Confusion matrix, and further figures").click()
     click_plot(page, "matrix", 0, 1)
     missed = ((frame.y_true == 1) & (frame.p < 0.5)).sum()
     expect(main(page)).to_contain_text(f"{missed:,} rows, the most confident mistakes first")
@@ -208,6 +209,8 @@ def test_users_text_stays_text_on_every_page(page, load):
         visit(page, title)
         expect(injected).to_have_count(0)
     visit(page, "Classification")
+    page.get_by_text("Confusion matrix, and further figures").click()
+    expect(page.locator('[data-chart="matrix"] .ytick')).to_have_count(4)
     assert sorted(page.locator('[data-chart="matrix"] .ytick').all_text_contents()) == sorted(HOSTILE)
     visit(page, "Failures")
     page.get_by_text("By column", exact=True).click()

@@ -57,6 +57,7 @@ def test_each_kind_of_mark_opens_its_rows(page, load):
     expect_viewer(page, click_mark(page, "reliability", 2)[0], "P(1) >")
 
     visit(page, "Classification")
+    page.get_by_text("Confusion matrix, and further figures").click()
     click_plot(page, "matrix", 1, 0)
     expect_viewer(page, (~IS_POSITIVE & IS_FLAGGED).sum(), "Truth is 0, predicted 1")
     page.locator(".ed-picture .ed-total").last.click()

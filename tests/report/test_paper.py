@@ -20,7 +20,7 @@ from errdash.metrics.estimate import Estimate
 from errdash.metrics.sampling import Sampling
 from errdash.metrics.sweep import Sweep
 from errdash.render import export, markup
-from errdash.render.blocks import Charts, Column, Mean, Table, flatten_blocks
+from errdash.render.blocks import Charts, Column, Mean, Table, Tiles, flatten_blocks
 from errdash.report import provenance
 from errdash.wording import number
 from tests.support.data import binary, evaluation_of, multiclass, rare, view_of, with_sides
@@ -93,8 +93,8 @@ def test_predicted_labels_are_one_point():
 
 
 def test_the_ece_names_its_bins():
-    caption = calibration.reliability_chart(view_of(binary(), bins=7), True, "equal count").caption
-    assert "7 equal-width bins, not those drawn" in caption
+    blocks = flatten_blocks(calibration.blocks(evaluation_of(binary(), bins=7), True, "equal count"))
+    assert any("on 7 equal-width bins" in block.caption for block in blocks if isinstance(block, Tiles))
 
 
 def test_copies_keep_intervals_and_escape_users_text():
