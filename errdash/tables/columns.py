@@ -1,6 +1,7 @@
 """Arrow columns of any type to the few types that a Sheet holds: numbers, flags, dates, text and vectors."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from functools import partial
 from typing import TypeAlias
 from uuid import UUID
 
@@ -10,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from errdash.data.text_type import TEXT, arrow_to_pandas
+from errdash.data.threads import ROWS_FOR_THREADS, run_together
 from errdash.problems import Check, InputError
 from errdash.tables import limits, nested
 from errdash.tables.cells import gather_cells, is_keeping_cells
@@ -18,26 +20,35 @@ from errdash.tables.numbers import are_codes, parse_numbers
 from errdash.tables.upload import Block, Sheet
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray | pd.Series | Block | Embedded  # the last three are finished
-Converted: TypeAlias = Iterator[tuple[str, pd.Series | Block | Embedded]]
+Converted: TypeAlias = Iterable[tuple[str, pd.Series | Block | Embedded]]
 NO_ROWS = "The file has no rows of data. Export one row for each prediction."
 ONLY_MEDIA = "The file holds only pictures or sounds. Save the labels or the predictions in it too."
 
+HEAD_CELLS = 20_000
 _SAMPLE = 200
 _LARGE = 500_000  # from this many rows, narrow integers are worth their risk of overflow
 
 
 def make_sheet(
-    columns: Iterable[tuple[str, Column]], *, decimal_comma: bool = False, checks: Iterable[Check] = ()
+    columns: Iterable[tuple[str, Column]], *, decimal_comma: bool = False, checks: Iterable[Check] = (), row_count: int = 0
 ) -> Sheet:
-    """Return a sheet. Blank names are made up, repeated ones numbered, and empty nameless columns dropped."""
+    """Return a sheet. Blank names are made up, repeated ones numbered, and empty nameless columns dropped.
+
+    With a large `row_count`, which may be a rough one, several columns are converted at once.
+    """
     scalars: dict[str, pd.Series] = {}
     blocks: dict[str, Block] = {}
     embedded: dict[str, Embedded] = {}
     unnamed = set()
     rows = position = 0
     columns = list(columns) if is_keeping_cells() else columns
-    for title, column in columns:
-        for path, values in _convert_column(" ".join(title.replace("\ufeff", "").split()), column, decimal_comma):
+    converted: Iterable[Converted] = (
+        _convert_column(" ".join(title.replace("\ufeff", "").split()), column, decimal_comma) for title, column in columns
+    )
+    if row_count >= ROWS_FOR_THREADS:
+        converted = run_together(partial(list, parts) for parts in converted)
+    for parts in converted:
+        for path, values in parts:
             if isinstance(values, Block) and len(values.values) and holds_pixels(path, values.values[0]):
                 values = Pixels(values.values)
             if isinstance(values, Embedded):
@@ -124,24 +135,29 @@ def _convert_scalars(column: pa.Array | pa.ChunkedArray) -> pd.Series:
 def _trim(text: pa.Array) -> pa.Array:
     """Return the text without outer spaces, and null where blank. Text that needs neither is not copied."""
     trimmed = pc.utf8_trim_whitespace(text)
-    trimmed = pc.if_else(pc.equal(trimmed, ""), pa.scalar(None, text.type), trimmed)
+    if pc.any(is_blank := pc.equal(trimmed, "")).as_py():
+        trimmed = pc.if_else(is_blank, pa.scalar(None, text.type), trimmed)
     return text if trimmed.equals(text) else trimmed
+
+
+def has_many_repeats(text: pa.ChunkedArray) -> bool:
+    head = text.slice(0, HEAD_CELLS)
+    return len(head.unique()) < len(head) / 2
 
 
 def _convert_text(name: str, column: pa.ChunkedArray, decimal_comma: bool) -> Converted:
     if not pa.types.is_dictionary(column.type):
         column = column.cast(pa.large_string())
-        head = column.slice(0, 20_000)
-        if len(column) <= len(head) or len(head.unique()) < len(head) / 2:
+        if len(column) <= HEAD_CELLS or has_many_repeats(column):
             column = column.dictionary_encode()
     # Where values repeat, each distinct one is parsed once.
     cells = column.combine_chunks() if pa.types.is_dictionary(column.type) else None
     positions = None if cells is None else cells.indices
     pieces = column.chunks if cells is None else [cells.dictionary.cast(pa.large_string())]
     text = pa.chunked_array(map(_trim, pieces), pa.large_string())
-    filled = np.flatnonzero(text.is_valid().to_numpy())
+    filled = np.flatnonzero(text.is_valid().to_numpy()) if text.null_count else range(len(text))
     places = np.unique(np.linspace(0, len(filled) - 1, min(len(filled), _SAMPLE), dtype=int))
-    sample = [text[at].as_py() for at in filled[places]]
+    sample = [text[filled[place]].as_py() for place in places]
 
     def expand_to_rows(values: pa.Array) -> pa.Array:
         return values if positions is None else values.take(positions)
@@ -157,7 +173,8 @@ def _convert_text(name: str, column: pa.ChunkedArray, decimal_comma: bool) -> Co
     elif (containers := nested.parse_containers(text, sample)) is not None:
         yield from _convert_column(name, expand_to_rows(containers), decimal_comma)
     elif positions is None or len(text) > max(len(column) / 2, 50):
-        yield name, arrow_to_pandas(expand_to_rows(text))
+        # In one piece, or Arrow would join the pieces anew for each sample of rows.
+        yield name, arrow_to_pandas(expand_to_rows(text).combine_chunks())
     else:
         codes, categories = pd.factorize(arrow_to_pandas(text), sort=True)
         lookup = np.append(codes, -1).astype(np.min_scalar_type(-len(categories) - 2))
