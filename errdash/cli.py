@@ -1,25 +1,28 @@
 """The `errdash` command: the dashboard, `report` for the same results in a terminal or a file, and `apply`."""
 
-import argparse
 import codecs
 import io
 import os
 import re
 import sys
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from errdash import __version__, files
+from errdash import files
+from errdash.commands import APPLY, REPORT, SERVE
 from errdash.engines import progress
-from errdash.options import OPTIONS, READING, Options, names_in
-from errdash.problems import InputError, flag
+from errdash.options import OPTIONS, Options
+from errdash.problems import InputError
 from errdash.startup import pause_garbage_collector
 from errdash.wording import printable, spell_out
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from errdash.report.screen import Screen
+    from errdash.result import Result
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -31,10 +34,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if arguments[:1] == ["report"]:
             with progress.on_terminal(sys.stderr):
-                return _report(vars(_report_parser().parse_args(arguments[1:])))
+                return _report(REPORT.parse(arguments[1:]))
         if arguments[:1] == ["apply"]:
-            return _apply(vars(_apply_parser().parse_args(arguments[1:])))
-        _serve(vars(_serve_parser().parse_args(arguments)))
+            return _apply(APPLY.parse(arguments[1:]))
+        _serve(SERVE.parse(arguments))
     except InputError as problem:
         _tell(f"errdash: {problem}")
         return 2
@@ -56,94 +59,8 @@ def _tell(message: str) -> None:
     _print(f"{printable(message)}\n", sys.stderr)
 
 
-def _add(parser: argparse.ArgumentParser, *titles: str) -> None:
-    for title in titles:
-        group = parser.add_argument_group(title)
-        for option in (OPTIONS[name] for name in names_in(title)):
-            kind = option.kind
-            how: dict[str, Any] = {"action": "append", "metavar": kind.metavar}
-            how = how if kind.metavar else {"action": "append_const", "const": "1"}
-            group.add_argument(flag(option.name), help=option.help + ("; repeatable" if kind.repeats else ""), **how)
-
-
-def _add_sample_output(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--to-check-output", type=Path, metavar="FILE.csv", help="write the sample of --to-check")
-
-
 def _options(given: dict[str, Any]) -> dict[str, Any]:
     return {name: option.parsed(given[name]) for name, option in OPTIONS.items() if given.get(name) is not None}
-
-
-def _serve_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "errdash",
-        usage="errdash [FILE ...] [options]",
-        description="Open the dashboard, with any FILEs already loaded.",
-        epilog="For results without a browser, see: errdash report --help. To decide new rows: errdash apply --help",
-        allow_abbrev=False,
-    )
-    parser.add_argument("files", nargs="*", metavar="FILE")
-    parser.add_argument("--project", metavar="DIR", help="open this project, or start it; FILEs become its versions")
-    parser.add_argument("--port", type=int, help="default: 8501, or the next free one")
-    parser.add_argument("--host", help="the address to listen on (default: this machine only)")
-    parser.add_argument("--allowed-host", action="append", metavar="NAME", help="a name that visitors use; repeatable")
-    parser.add_argument("--no-browser", action="store_true", help="do not open a browser")
-    parser.add_argument("--version", action="version", version=f"errdash {__version__}")
-    _add(parser, READING)
-    return parser
-
-
-def _report_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "errdash report",
-        usage="errdash report FILE ... [options]",
-        description="Evaluate prediction files. Each is a model; later ones are compared with the first.",
-        allow_abbrev=False,
-    )
-    parser.add_argument("files", nargs="*", metavar="FILE")
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE.html", help="write the stakeholder report")
-    form = parser.add_mutually_exclusive_group()
-    form.add_argument("--json", action="store_true", help="print JSON instead of the summary")
-    form.add_argument("--markdown", action="store_true", help="print a short summary for a pull request")
-    parser.add_argument("--recalibrated-output", type=Path, metavar="FILE.csv", help="write the recalibrated rows")
-    parser.add_argument("--save-rule", type=Path, metavar="FILE.json", help="write the rule, for errdash apply")
-    _add_sample_output(parser)
-    project = parser.add_argument_group(
-        "a project (the FILEs become versions; the last is judged against the one before)"
-    )
-    project.add_argument("--project", metavar="DIR", help="its folder, which is made if need be; FILE is then optional")
-    project.add_argument("--versions", action="append", metavar="NAME", help="judge these instead; repeatable")
-    project.add_argument(
-        "--project-policy",
-        choices=("use", "ignore", "save"),
-        default="use",
-        help="options hold for this run, with the saved policy (default) or without it; or they change it",
-    )
-    _add(parser, *dict.fromkeys(option.group for option in OPTIONS.values()))
-    return parser
-
-
-def _apply_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "errdash apply",
-        usage="errdash apply RULE FILE ... [options]",
-        description="Decide new predictions by a saved rule. They need no labels; any that they have are used.",
-        allow_abbrev=False,
-    )
-    parser.add_argument("rule", metavar="RULE", help="as written by errdash report --save-rule")
-    parser.add_argument("files", nargs="+", metavar="FILE", help="several are read one after the other")
-    parser.add_argument("-o", "--output", type=Path, metavar="FILE.csv", help="write every row with its decision")
-    parser.add_argument("--json", action="store_true", help="print JSON instead of the summary")
-    parser.add_argument("--date", metavar="COL", help="follow the rows over time by this column (default: detected)")
-    parser.add_argument("--same-units", action="store_true", help="the scores are in the rule's units, however small")
-    parser.add_argument("--reference", action="append", metavar="FILE", help="the one that a rule on neighbours names")
-    parser.add_argument(
-        "--defer-to", action="append", metavar="FILE", help="the answers of the model that it defers to"
-    )
-    for option in (OPTIONS[name] for name in ("truth_file", "encoding", "separator", "to_check")):
-        parser.add_argument(flag(option.name), action="append", metavar=option.kind.metavar, help=option.help)
-    _add_sample_output(parser)
-    return parser
 
 
 def _serve(given: dict[str, Any]) -> None:
@@ -181,45 +98,63 @@ def _serve(given: dict[str, Any]) -> None:
 def _report(given: dict[str, Any]) -> int:
     with pause_garbage_collector():
         from errdash import api
-        from errdash.report.data import as_json
 
     options = _options(given)
     page, table, rule = given["output"], given["recalibrated_output"], given["save_rule"]
     if not given["files"] and given["project"] is None:
-        _report_parser().error("the following arguments are required: FILE")
+        REPORT.build_parser().error("the following arguments are required: FILE")
+    if given["json"] and given["markdown"]:
+        raise InputError("--json and --markdown each say what to print. Give one of them.")
     sample = _get_sample_path(given)
     outputs = [(page, files.REPORT), (table, files.RECALIBRATED_ROWS), (rule, files.RULE)]
     _check_outputs(given, [*outputs, (sample, files.SAMPLE_TO_CHECK)])
     in_project = {name: given[name] for name in ("project", "versions", "project_policy")}
     result = api.evaluate(given["files"] or None, **in_project, **options)
-    if sample is not None:
-        _write_sample(sample, result.sample_to_check())
-    if rule is not None:
-        chosen = result.rule()
-        for note in chosen.notes():
-            _tell(f"note: {note}")
-        chosen.save(rule)
-        _tell(f"Wrote {rule}")
-    if page is not None:
-        _write(page, files.REPORT, [result.to_html().encode()])
-    if table is not None:
-        from errdash.render.export import to_csv
-
-        _write(table, files.RECALIBRATED_ROWS, [to_csv(result.recalibrated())])
-    if given["markdown"]:
-        from errdash.report.text import spell_in_ascii
-
-        printed = (
-            result.to_markdown() if sys.stdout.encoding.lower() == "utf-8" else spell_in_ascii(result.to_markdown())
-        )
+    told = list(_write_outputs(result, given))
+    if given["json"] or given["markdown"] or given["full"]:
+        _print(_write_whole(result, given), sys.stdout)
+        failures = [f"errdash: {failure}" for failure in result.failures()]
+        for message in [*(f"note: {note}" for note in result.notes()), *told, *failures]:
+            _tell(message)
     else:
-        printed = f"{as_json(result.to_dict())}\n" if given["json"] else result.to_text() if page is None else ""
-    for note in result.notes():
-        _tell(f"note: {note}")
-    _print(printed, sys.stdout)
-    for failure in (failures := result.failures()):
-        _tell(f"errdash: {failure}")
-    return 1 if failures else 0
+        _show(result.fit_screen(told, has_body=page is None))
+    return 0 if result.passed else 1
+
+
+def _write_outputs(result: "Result", given: dict[str, Any]) -> Iterator[str]:
+    """Write the files that were asked for, and yield what to tell of them."""
+    if path := given["to_check_output"]:
+        yield _write_table(path, files.SAMPLE_TO_CHECK, result.sample_to_check())
+    if path := given["save_rule"]:
+        rule = result.rule()
+        rule.save(path)
+        yield from [*(f"note: {note}" for note in rule.notes()), f"Wrote {path}"]
+    if path := given["output"]:
+        files.write_output(path, files.REPORT, [result.to_html().encode()])
+        yield f"Wrote {path}"
+    if path := given["recalibrated_output"]:
+        yield _write_table(path, files.RECALIBRATED_ROWS, result.recalibrated())
+
+
+def _write_whole(result: "Result", given: dict[str, Any]) -> str:
+    from errdash.report.data import as_json
+
+    if given["json"]:
+        return f"{as_json(result.to_dict())}\n"
+    if not given["markdown"]:
+        return result.to_text(full=True)
+    from errdash.report.text import spell_in_ascii
+
+    return result.to_markdown() if sys.stdout.encoding.lower() == "utf-8" else spell_in_ascii(result.to_markdown())
+
+
+def _show(screen: "Screen") -> None:
+    """Print the notes between the summary and its last line, so that a terminal shows the verdict first."""
+    from errdash.report.screen import LAST_LINE
+
+    _print(screen.body, sys.stdout)
+    _print(screen.messages, sys.stderr)
+    _print(LAST_LINE if screen.body else "", sys.stdout)
 
 
 def _apply(given: dict[str, Any]) -> int:
@@ -233,9 +168,9 @@ def _apply(given: dict[str, Any]) -> int:
     applied = Rule.load(given["rule"]).apply(
         given["files"], date=given["date"], same_units=given["same_units"], **reading
     )
-    printed = f"{as_json(applied.to_dict())}\n" if given["json"] else applied.to_text()
+    printed = f"{as_json(applied.to_dict())}\n" if given["json"] else applied.to_text(full=given["full"])
     if sample is not None:
-        _write_sample(sample, applied.sample_to_check(size))
+        _tell(_write_table(sample, files.SAMPLE_TO_CHECK, applied.sample_to_check(size)))
     if table is not None:
         applied.to_csv(table)
         _tell(f"Wrote {table}")
@@ -252,10 +187,11 @@ def _get_sample_path(given: dict[str, Any]) -> Path | None:
     return path
 
 
-def _write_sample(path: Path, sample: "pd.DataFrame") -> None:
+def _write_table(path: Path, kind: files.OutputKind, table: "pd.DataFrame") -> str:
     from errdash.render.export import to_csv
 
-    _write(path, files.SAMPLE_TO_CHECK, [to_csv(sample)])
+    files.write_output(path, kind, [to_csv(table)])
+    return f"Wrote {path}"
 
 
 def _check_outputs(given: dict[str, Any], outputs: Sequence[tuple[Path | None, files.OutputKind]]) -> None:
@@ -285,8 +221,3 @@ def _list_inputs(given: dict[str, Any]) -> list[Path]:
         parts = Parts.at(table)
         inputs += [Path(table)] if parts is None else parts.files
     return inputs
-
-
-def _write(path: Path, kind: files.OutputKind, pieces: Iterable[bytes]) -> None:
-    files.write_output(path, kind, pieces)
-    _tell(f"Wrote {path}")

@@ -38,8 +38,11 @@ def _name_mark(mark: ClassMark) -> str:
 
 def _draw_lines(marks: Sequence[ClassMark], is_short: Sequence[bool], target: float, colour: str) -> Figure:
     """A line for each class: its coverage on the left, and its sets' size on the right."""
-    points = [Point(_name_mark(mark), mark.coverage, short, short) for mark, short in zip(marks, is_short, strict=True)]
-    figure = forest(points, (f"target {plain_percent(target)}", target), colour, is_percent=True, name_length=32)
+    points = [
+        Point(_name_mark(mark), mark.coverage, short, style.ERROR if short else None)
+        for mark, short in zip(marks, is_short, strict=True)
+    ]
+    figure = forest(points, (f"target {plain_percent(target)}", target), colour, unit="percent", name_length=32)
     sizes = [mark.mean_size for mark in marks]
     bars = style.bar(
         ids=style.number_marks(range(len(marks))),
@@ -58,7 +61,7 @@ def _draw_lines(marks: Sequence[ClassMark], is_short: Sequence[bool], target: fl
     figure["data"].append(bars)
     layout = figure["layout"]
     layout["xaxis"] |= {"domain": [0, 0.6], "title": {"text": "Coverage", "standoff": 6}}
-    layout["xaxis2"] = axis("Labels a set", domain=[0.67, 1], range=[0, 1.2 * max(*sizes, 1)], fixedrange=True)
+    layout["xaxis2"] = axis("Labels in a set", domain=[0.67, 1], range=[0, 1.2 * max(*sizes, 1)], fixedrange=True)
     layout["hovermode"] = "closest"
     return figure
 
@@ -78,6 +81,6 @@ def _draw_cloud(marks: Sequence[ClassMark], is_short: Sequence[bool], target: fl
     )
     left, right = 0.95 * min(sizes), 1.05 * max(*sizes, 1)
     tag = style.tag(f"target {plain_percent(target)}", right, target, "right", "bottom")
-    x_axis, y_axis = axis("Labels a set", range=[left, right]), axis("Coverage", tickformat=".4~%")
+    x_axis, y_axis = axis("Labels in a set", range=[left, right]), axis("Coverage", tickformat=".4~%")
     line = style.reference_line([left, right], [target, target])
     return style.figure([dots, line], x_axis, y_axis, annotations=[tag])

@@ -6,6 +6,7 @@ from functools import partial
 import streamlit as st
 
 from errdash import examples
+from errdash.analyses.analysis import apply_stamp
 from errdash.analyses.decision.policy_line import describe_policy
 from errdash.analyses.new_data import present as topic
 from errdash.applying import snippets
@@ -20,7 +21,7 @@ from errdash.evaluation.words import Words
 from errdash.metrics.strata import DEFAULT_SIZE
 from errdash.option_kinds import MOST_TO_CHECK
 from errdash.problems import InputError
-from errdash.render.blocks import Table
+from errdash.render.blocks import Stamp
 from errdash.render.decisions_csv import stream_csv
 from errdash.render.export import to_csv
 from errdash.render.markup import file_name
@@ -63,7 +64,9 @@ def offer_rule(evaluation: Evaluation) -> None:
     wider = f"The rule and these figures are not only for the {rows} where {describe_filter(selection)}."
     with st.container(border=True, key="use-rule", gap="xsmall"):
         show.heading("Use this rule")
-        show.lead("", line.decision, line.rejection, line.taker, line.outcome, chosen_for, wider if selection else "")
+        # The outcome is at the top of the page, unless a selection narrows that.
+        outcome = [line.outcome, wider] if selection else []
+        show.lead("", line.decision, line.rejection, line.taker, chosen_for, *outcome)
         _disclose_contents(evaluation)
         with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
             name = f"{file_name(f'{model.name} rule')}.json"
@@ -171,10 +174,10 @@ def _draw_results(now: session.Current, rows: Upload, rule: SavedRule) -> None:
     monitoring = new.cache.get(Key(monitor, (rule.to_json(), date), {}), lambda: monitor(rule, decided, date))
     controls = {
         "decisions": lambda _: _offer_decisions(now, rows, decided),
-        "periods": _fold_periods,
         "date-column": lambda _: _pick_date(dates),
     }
-    show.blocks(topic.blocks(rule, decided, monitoring, _choose_words(now)), controls)
+    stamp = Stamp(rule.provenance.model, about=quoted(rows.name))
+    show.blocks(apply_stamp(stamp, topic.blocks(rule, decided, monitoring, _choose_words(now))), controls)
     if rule.fallback is not None and new_files.find_fallback_file(new, rule) is None:
         with st.expander("Add the other model's answers", type="compact"):
             label = "For all rows, or the deferred ones. Joined by id, or else by position"
@@ -212,21 +215,14 @@ def _pick_date(dates: list[str]) -> None:
 def _offer_decisions(now: session.Current, rows: Upload, decided: Decided) -> None:
     is_filtered = session.is_filtered() and not new_files.uses_saved_rule(now)
     name = file_name(f"{rows.stem} decisions") + ("-by-filtered-rule" if is_filtered else "")
-    with st.container(horizontal=True, vertical_alignment="center"):
-        files.draw_download(
-            "Download the decisions",
-            "decisions",
-            f"{name}.csv",
-            lambda: b"".join(stream_csv(decided.rows())),
-            type="primary",
-            icon=":material/download:",
-        )
-        show.aside(f"Every {_choose_words(now).row} with its decision, in the file's own order.")
-
-
-def _fold_periods(table: Table) -> None:
-    with st.expander("Each period's figures", type="compact"):
-        show.table(table)
+    files.draw_download(
+        "Download the decisions",
+        "decisions",
+        f"{name}.csv",
+        lambda: b"".join(stream_csv(decided.rows())),
+        type="primary",
+        icon=":material/download:",
+    )
 
 
 def _invite(now: session.Current, rule: SavedRule | None) -> None:
@@ -234,8 +230,7 @@ def _invite(now: session.Current, rule: SavedRule | None) -> None:
     if rule is None:
         show.lead(
             "These rows need a rule to decide them." if has_rows else "Apply a rule to predictions without labels.",
-            "Drop in a saved rule, or choose one on labelled data. Every row then gets its decision, and you see how "
-            "well the rule should be doing.",
+            "Drop in a saved rule, or choose one on labelled data.",
         )
     else:
         first = f"Drop in new predictions, and this rule decides every {_choose_words(now).row}. They need no labels."
