@@ -78,6 +78,7 @@ class Picture:
         cells = [cell for rows, events in lanes for cell in (events, rows - events)]
         cells = [cell if cell / self.rows > NOISE else 0 for cell in cells]
         shown = _apportion(cells, self.per) if self.is_scaled else cells
+        wholes = self.of_kinds if len(lanes) > 1 else (self.rows, self.rows)  # or both bars would be full
 
         def write_sum(part: slice) -> str:
             """Only a true zero reads as 0."""
@@ -87,7 +88,7 @@ class Picture:
             [write_sum(slice(kind, None, 2)) for kind in (0, 1)],
             [write_sum(slice(at, at + 2)) for at in range(0, len(cells), 2)],
             [write_sum(slice(at, at + 1)) for at in range(len(cells))],
-            [cell / (self.of_kinds[at % 2] or 1) for at, cell in enumerate(cells)],
+            [cell / (wholes[at % 2] or 1) for at, cell in enumerate(cells)],
             [sum(cells[: at + 1]) / self.rows for at in range(len(cells))],
         )
 
