@@ -45,7 +45,9 @@ def _build_set_tiles(model: ModelEvaluation) -> list[Tile]:
     return [
         *build_share_tile("Sets that hold the truth", figures.known_coverage, sets.describe_target(figures)),
         Tile(
-            "Labels a set", sets.format_size(figures.mean_size.value), f"of {len(figures.sets.classes):,}, on average"
+            "Labels in a set",
+            sets.format_size(figures.mean_size.value),
+            f"of {len(figures.sets.classes):,}, on average",
         ),
         *build_share_tile("Right among the accepted", figures.accepted_accuracy),
     ]

@@ -75,7 +75,9 @@ def _parse_parquet(data: bytes) -> pa.Table:
 def _read_vectors_in_batches(file: "ParquetFile", batch_rows: int) -> pa.Table:
     """Decoding all of a column of vectors at once takes several times its size. Text would repeat its dictionary."""
     schema = file.schema_arrow
-    vectors = [field.name for field in schema if nested.is_list(field.type) and pa.types.is_floating(field.type.value_type)]
+    vectors = [
+        field.name for field in schema if nested.is_list(field.type) and pa.types.is_floating(field.type.value_type)
+    ]
     # Columns are asked for by name, in which a dot leads into a nested one.
     if not vectors or len(set(schema.names)) < len(schema) or any("." in name for name in schema.names):
         return file.read()

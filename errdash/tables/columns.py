@@ -30,7 +30,11 @@ _LARGE = 500_000  # from this many rows, narrow integers are worth their risk of
 
 
 def make_sheet(
-    columns: Iterable[tuple[str, Column]], *, decimal_comma: bool = False, checks: Iterable[Check] = (), row_count: int = 0
+    columns: Iterable[tuple[str, Column]],
+    *,
+    decimal_comma: bool = False,
+    checks: Iterable[Check] = (),
+    row_count: int = 0,
 ) -> Sheet:
     """Return a sheet. Blank names are made up, repeated ones numbered, and empty nameless columns dropped.
 
@@ -43,7 +47,8 @@ def make_sheet(
     rows = position = 0
     columns = list(columns) if is_keeping_cells() else columns
     converted: Iterable[Converted] = (
-        _convert_column(" ".join(title.replace("\ufeff", "").split()), column, decimal_comma) for title, column in columns
+        _convert_column(" ".join(title.replace("\ufeff", "").split()), column, decimal_comma)
+        for title, column in columns
     )
     if row_count >= ROWS_FOR_THREADS:
         converted = run_together(partial(list, parts) for parts in converted)

@@ -68,7 +68,8 @@ class Checker:
         assert text in {whole(rows), whole(rows * (1 + 1e-9)), whole(rows * (1 - 1e-9))}, (kind, target)
 
     def check_blocks(self, blocks):
-        for block, following in zip(blocks, [*blocks[1:], None], strict=True):
+        for at, block in enumerate(blocks):
+            following = next((later for later in blocks[at + 1 :] if not isinstance(later, Charts)), None)
             if isinstance(block, Tiles):
                 self.check_tiles(block.items)
             if isinstance(block, Explorer):

@@ -47,7 +47,7 @@ def test_rejection_leads_with_the_rows_that_did_not_train_the_score(options):
     counted = rejection.ANALYSIS.to_json(evaluation.focus)["rejection"]["not_trained_on"]
     current = explorer.handles[0].current
     assert f"to {percent(counted['accuracy']['value'])}" in current.sentence
-    assert current.counts[0] == counted["accepted"] and "did not train" in explorer.picture.note
+    assert current.counts[0] == counted["accepted"] and "only the half held out" in explorer.picture.note
 
 
 def test_a_models_own_file_is_not_taken_for_the_other_models_answers():

@@ -75,7 +75,8 @@ def describe_held_out(model: ModelEvaluation) -> str:
     """Return the note for counts that leave out training rows. Empty where there are none."""
     if not model.has_training_rows:
         return ""
-    return f"This counts only the {model.words.rows} that did not train {quoted(model.variant.label)}."
+    name, rows = quoted(model.variant.label), model.words.rows
+    return f"This counts only the half held out from {name}; the rule's own totals count all {rows}."
 
 
 def describe_better_threshold(model: ModelEvaluation) -> str:

@@ -46,7 +46,7 @@ SET_METRICS = (
            paired=_pair_means(lambda model: measure_model_sets(model).sets.covers(model.test_rows))),
     Metric("worst_class_coverage", "Worst class's coverage", "The lowest set coverage of any of the model's classes.",
            _estimate_worst_coverage, is_percent=True),
-    Metric("set_size", "Labels a set", "The mean number of labels in a set.",
+    Metric("set_size", "Labels in a set", "The mean number of labels in a set.",
            lambda model: measure_model_sets(model).mean_size, higher_is_better=False,
            paired=_pair_means(lambda model: charge_unscored(model.test_rows, _list_sizes(model)))),
     Metric("single_share", "One label", "The share of {rows} whose set has exactly one label.",

@@ -49,7 +49,7 @@ def blocks(model: ModelEvaluation, column: str, key: str) -> Iterator[Block]:
     yield Charts(key, [replace(first, key="breakdown", title=title, caption=model.words.fill(LEGEND))], 1)
     rest = [replace(chart, about=f"by {quoted(column)} {chart.about}") for chart in charts.values()]
     others = [Charts(f"{key}-others", rest, min(len(charts), 3))] if charts else []
-    yield Folded("Every figure, by subgroup", [_table(model, column, f"{key}-table"), *others])
+    yield Folded("Every figure, by subgroup", [*others, _table(model, column, f"{key}-table")])
 
 
 def _choose_format(measure: str) -> Formatter:
