@@ -189,6 +189,7 @@ def test_from_a_weak_spot_to_its_rows_to_the_filtered_overview(page, load):
 def test_a_learned_variant_survives_a_click_and_joins_the_leaderboard(page, server):
     open_example(page, server.url, "digits")
     visit(page, "Error detection")
+    page.get_by_text("Learn to predict the errors", exact=True).click()
     page.get_by_role("button", name="Learn", exact=True).click()
     expect(page.get_by_role("progressbar")).to_be_attached()
     choose(page, "Rank and test by", "AUGRC")

@@ -45,9 +45,21 @@ def test_a_site_that_fell_is_told_although_the_total_rose():
     told = f"where site = C: accuracy fell from {old[AT_C].mean():.1%} to {new[AT_C].mean():.1%}"
     assert told in present.describe_worse(evaluation)
     (charts,) = (block for block in present.blocks(evaluation) if isinstance(block, Charts))
+    figure = charts.charts[0].figure
+    assert figure["data"][-1]["x"] == pytest.approx([100 * (new[AT_C].mean() - old[AT_C].mean())])
+    assert figure["layout"]["xaxis"]["ticksuffix"] == " pts"
     (target,) = charts.charts[0].targets
     assert target.model == "new"
     assert list(match_selection(evaluation.about(evaluation.rival), target.selection)) == list(old & ~new & AT_C)
+
+
+def test_rows_that_an_answer_picked_get_no_verdict_anywhere():
+    result = errdash.evaluate(fallen_site(), where="@outcome = wrong", by="site")
+    data, text = result.to_dict(), " ".join(result.to_text(full=True).split())
+    assert {contrast["verdict"] for contrast in data["comparisons"]} == {None}
+    assert data["ranking"]["best"] is None and not data["pairings"][0]["worse_in"]
+    assert "Difference" in result.table("differences") and "Verdict" not in result.table("differences")
+    assert "cannot tell which model is better" in text and "is worse" not in text and "is better on" not in text
 
 
 def test_a_site_that_only_gained_less_is_not_worse():

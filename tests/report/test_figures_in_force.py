@@ -70,7 +70,7 @@ def test_rounding_noise_is_written_as_zero(noise):
 
 def test_the_curves_that_are_drawn_together_differ_in_colour():
     blocks = flatten_blocks(errors.blocks(evaluate(UNSEEN)))
-    charts = next(block for block in blocks if isinstance(block, Charts) and block.key == "detection").charts
+    charts = next(block for block in blocks if isinstance(block, Charts) and block.key == "curves").charts
     colours = [trace["line"]["color"] for trace in charts[1].figure["data"] if trace.get("name")]
     assert len(colours) == len(set(colours)) > 2
     assert "#56b4e9" not in colours, "the palette's second blue"
