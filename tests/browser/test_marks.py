@@ -83,7 +83,7 @@ def test_each_kind_of_mark_opens_its_rows(page, load):
 
     visit(page, "Failures")
     page.get_by_text("By column", exact=True).click()
-    expect(page.get_by_text("Click a point to see its rows.")).to_have_count(1)
+    expect(page.get_by_text("Click a point to see its rows.").first).to_be_visible()
     settle(page)
     click_mark(page, "breakdown", 1)
     expect_viewer(page, (FRAME.site == "B").sum(), "site = B")

@@ -13,9 +13,10 @@ def test_a_cluster_leads_to_similar_rows_and_back(page, load):
     vectors = [str(vector.tolist()) for vector in frame.embedding]
     load(topics=frame.assign(embedding=vectors, **{"<b>entropy</b> 5%": doubt}))
     visit(page, "Error detection")
+    page.get_by_text("ROC, PR and risk-coverage curves").click()
     expect(page.locator(".ed-shared-legend:visible")).to_have_count(1)
     expect(page.locator(".ed-shared-legend:visible")).to_contain_text("<b>entropy</b> 5%")
-    expect(page.locator('[data-chart="arc"] .legend')).to_have_count(0)
+    expect(page.locator('[data-chart="error-roc"] .legend')).to_have_count(0)
     visit(page, "Failures")
     example = page.locator(".st-key-spot-examples-0 .ed-open").first
     first = example.inner_text()
