@@ -91,7 +91,7 @@ def _chart(baseline: ModelEvaluation, model: ModelEvaluation, slices: Sequence[W
     height, targets = 70 + 32 * len(slices), [spot.target for spot in slices]
     figure["layout"]["xaxis"]["title"]["text"] = "Change in accuracy"
     about = f"from {quoted(baseline.name)} to {quoted(model.name)}"
-    return Chart("worse", "Where it got worse: the change in accuracy", figure, "", height, targets, about=about)
+    return Chart("worse", "Change in accuracy, where it got worse", figure, "", height, targets, about=about)
 
 
 def _table(pair: Comparison, slices: Sequence[WorseSlice]) -> Table:
