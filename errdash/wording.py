@@ -23,8 +23,8 @@ def percent(share: float | None) -> str:
     """One decimal, and as many more as it takes not to round to 0% or 100%."""
     if share is None or math.isnan(share):
         return MISSING
-    if (nearest := round(float(share), MOST_DECIMALS + 2)) in (0, 1):  # no decimal would show the rest
-        return f"{abs(nearest):.0%}"
+    if (nearest := round(float(share), MOST_DECIMALS + 2)) in (-1, 0, 1):  # no decimal would show the rest
+        return _minus(f"{nearest + 0.0:.0%}")
     share, decimals = round(float(share), 12), 1  # so that 1 - a / n and (n - a) / n fall on the same side of a tie
     while decimals < MOST_DECIMALS and round(abs(share) * 100, decimals) in (0, 100):
         decimals += 1

@@ -1,6 +1,6 @@
 """What `errdash report` prints without --full: the verdict, the key figures, and an answer to each option."""
 
-import textwrap
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
@@ -38,6 +38,7 @@ from errdash.wording import count, listed, quoted, shortened
 
 MOST_LINES, MOST_LINES_FOR_SEVERAL = 50, 60
 MOST_NOTES_FOR_MANY = 5  # models, which need the lines themselves
+MOST_IN_VERDICT = 7  # sentences
 MOST_CHANGES = 4
 MOST_FAILURES_REPEATED = 3
 NOTE = "note: "
@@ -77,7 +78,7 @@ def _list_findings(evaluation: Evaluation, doubts: Part) -> Iterator[Part]:
     else:
         of_cascade = answer_of(rejection.ANALYSIS, about)[:1] if model.policy.cascade else []
         first, *rest = [*of_cascade, *answer_of(comparison.ANALYSIS, evaluation)]
-    yield Part(wrap([f"{first} {warn_of_filter(evaluation)}", *rest], ""), Rank.ASKED, least=3)
+    yield Part(wrap([f"{first} {warn_of_filter(evaluation)}", *rest], ""), Rank.ASKED, least=3, most=MOST_IN_VERDICT)
     yield doubts
     yield short_tables.list_key_figures(model) if rival is None else short_tables.list_models(evaluation, model)
     yield Part(wrap([describe_policy(model, names_model=rival is not None).text], ""), Rank.ASKED)
@@ -167,9 +168,11 @@ def _name_models(evaluation: Evaluation, by_model: Sequence[Sequence[str]]) -> l
 
 
 def _write_act(act: Check, whose: str) -> str:
-    """Return one line, which ends with the option that undoes the act."""
+    """Return one line that ends with the option to undo the act. Examples and later sentences go if it is long."""
     ending = "" if act.option is None else f" ({flag(act.option)})"
     room, finding = WIDTH - len(NOTE + ending + "."), whose + act.finding.removesuffix(".")
-    while len(finding) > room and ". " in finding:
-        finding = finding.rpartition(". ")[0]
-    return f"{textwrap.shorten(finding, room, placeholder=' …')}{ending}."
+    if len(finding) > room:
+        finding = re.sub(r" \([^()“”]*\)", "", finding)
+    if len(finding) > room:
+        finding = re.sub(r"\. (?=[A-Z“])(?![^“]*”).*", "", finding)  # but not at a full stop inside a name
+    return f"{finding}{ending}."

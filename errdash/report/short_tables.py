@@ -7,6 +7,7 @@ from errdash.analyses.comparison.contrasts import as_loss
 from errdash.analyses.decision.compute import has_two_rules
 from errdash.analyses.gates.compute import observe_metric
 from errdash.analyses.gates.terms import GATE_METRICS
+from errdash.analyses.overview.runs import format_mean
 from errdash.evaluation import runs
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.metric import Metric
@@ -56,13 +57,14 @@ def _name_metric(metric: Metric) -> str:
 
 def _write_figure(model: ModelEvaluation, metric: Metric) -> list[str]:
     estimate, show = observe_metric(model, metric)[0], choose_format(metric)
-    return [show(estimate.value), format_interval(estimate, show)]
+    has_spread = estimate.value is not None and runs.find_runs(model) is not None
+    return [format_mean(model, metric) if has_spread else show(estimate.value), format_interval(estimate, show)]
 
 
 def _describe_scope(models: Sequence[ModelEvaluation], model: ModelEvaluation) -> str:
     scopes = [f"for {model.words.positive}"] if model.has_positive else []
     if any(runs.find_runs(other) for other in models):
-        scopes.append("as means of the runs")
+        scopes.append("as mean ± standard deviation of the runs")
     return ", ".join([*scopes, "with 95% intervals"])
 
 
@@ -86,7 +88,7 @@ def list_models(evaluation: Evaluation, subject: ModelEvaluation) -> Part:
     gaps = {baseline: ["", "baseline"]}
     for rival, pair in zip(evaluation.rivals, comparison.compare(baseline, evaluation.rivals, [metric]), strict=True):
         for contrast in pair.contrasts:
-            verdict = "" if rival.is_selected_by_answers else contrast.verdict.removesuffix(" to call")
+            verdict = (contrast.verdict or "").removesuffix(" to call") if pair.can_rank else ""
             gaps[rival] = [choose_difference_format(metric)(contrast.difference.estimate.value), verdict]
     rows = [["Model", capital(metric.label), "", "Change", ""]]
     rows += [[shortened(m.name, LONGEST_NAME), *_write_figure(m, metric), *gaps.get(m, ["", ""])] for m in models]
@@ -95,7 +97,8 @@ def list_models(evaluation: Evaluation, subject: ModelEvaluation) -> Part:
     for other in _list_metrics(subject, [*of_policy, *_choose_model_metrics(subject)]):
         if other.key == metric.key:
             continue
-        if max(map(len, align(rows, is_numeric))) + 2 + max(len(_name_metric(other)), 7) > WIDTH:
+        needed = max(len(_name_metric(other)), len(_write_figure(subject, other)[0]) + 2)  # others may be longer
+        if max(map(len, align(rows, is_numeric))) + 2 + needed > WIDTH:
             break
         for row, cell in zip(rows, [_name_metric(other), *(_write_figure(m, other)[0] for m in models)], strict=True):
             row.append(cell)
