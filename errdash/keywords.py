@@ -164,10 +164,10 @@ class Keywords(TypedDict, total=False):
     best_f1: bool | None
     """Decision threshold (one way at most): the best F1."""
     fp_cost: float | Column | None
-    """Decision threshold (one way at most): a false alarm's cost; the two choose the cheapest, or price another
-    way. A number, a column's name or an array; a dict of arrays names models."""
+    """Decision threshold (one way at most): of a false alarm; costs choose the cheapest, or price another way. A
+    number, a column's name or an array; a dict of arrays names models."""
     fn_cost: float | Column | None
-    """Decision threshold (one way at most): a miss's cost. A number, a column's name or an array; a dict of arrays
+    """Decision threshold (one way at most): of a miss. A number, a column's name or an array; a dict of arrays
     names models."""
     min_recall: float | None
     """Decision threshold (one way at most): the most precision at this recall. Must be above 0 and at most 1, such
@@ -182,10 +182,10 @@ class Keywords(TypedDict, total=False):
     review_budget: float | None
     """Reject threshold (one way at most): the largest share to review. Must be from 0 to 1, such as 0.1 for 10%."""
     error_cost: float | Column | None
-    """Reject threshold (one way at most): an error's cost; the two work as above. A number, a column's name or an
-    array; a dict of arrays names models."""
+    """Reject threshold (one way at most): of an error, likewise. A number, a column's name or an array; a dict of
+    arrays names models."""
     review_cost: float | Column | None
-    """Reject threshold (one way at most): a review's cost. A number, a column's name or an array; a dict of arrays
+    """Reject threshold (one way at most): of a review. A number, a column's name or an array; a dict of arrays
     names models."""
     max_error: float | None
     """Reject threshold (one way at most): the guaranteed error rate among accepted rows. Must be between 0 and 1,

@@ -88,7 +88,7 @@ def list_models(evaluation: Evaluation, subject: ModelEvaluation) -> Part:
     gaps = {baseline: ["", "baseline"]}
     for rival, pair in zip(evaluation.rivals, comparison.compare(baseline, evaluation.rivals, [metric]), strict=True):
         for contrast in pair.contrasts:
-            verdict = (contrast.verdict or "").removesuffix(" to call") if pair.can_rank else ""
+            verdict = (contrast.verdict or "").removesuffix(" to call")
             gaps[rival] = [choose_difference_format(metric)(contrast.difference.estimate.value), verdict]
     rows = [["Model", capital(metric.label), "", "Change", ""]]
     rows += [[shortened(m.name, LONGEST_NAME), *_write_figure(m, metric), *gaps.get(m, ["", ""])] for m in models]
