@@ -20,7 +20,6 @@ from os import PathLike
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-import chardet
 import pandas as pd
 import pyarrow as pa
 
@@ -325,7 +324,13 @@ def _detect_encoding(data: bytes) -> str:
     start = max(0, accent.start() - 64) // 4 * 4 if accent else 0
     # chardet takes a few control characters, which scraped text has, for binary data. Zero bytes are the surer sign.
     sample = data[start : start + 2**16]
-    sample = sample if b"\0" in sample or b"\n" not in sample else re.sub(rb"[\x01-\x08\x0e-\x1f]", b" ", sample)
+    if b"\0" not in sample and b"\n" in sample:
+        if accent is None:
+            return "utf-8"
+        sample = re.sub(rb"[\x01-\x08\x0e-\x1f]", b" ", sample)
+
+    import chardet  # slow to import, and to start
+
     name = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
     if name is None:
         raise InputError(_UNKNOWN_FORMAT, "encoding")

@@ -7,7 +7,7 @@ import sys
 from errdash.startup import pause_garbage_collector
 
 HEAVY = {
-    *("clevercsv", "duckdb", "jinja2", "narwhals", "PIL", "plotly", "pydantic", "sklearn", "sqlglot", "streamlit"),
+    *("chardet", "clevercsv", "duckdb", "jinja2", "narwhals", "PIL", "plotly", "pydantic", "sklearn", "streamlit"),
     *("pyarrow.parquet", "scipy.stats", "errdash.applying.rule", "errdash.projects", "errdash.report.page"),
 }
 REPORT = """

@@ -147,3 +147,9 @@ def test_an_unusable_encoding_or_separator(option, value):
     with pytest.raises(InputError, match=value) as caught:
         load_bytes("y,p\né,0.5\n".encode(), "run.csv", **{option: value})
     assert caught.value.option == option
+
+
+@pytest.mark.parametrize("first", ["BMI", "ID3"])
+def test_a_header_that_starts_like_a_picture_or_a_sound_is_still_text(first):
+    upload = load_bytes(f"{first},y,p\n21,0,0.25\n30,1,0.75\n".encode(), "run.csv")
+    assert upload.table().frame[first].tolist() == [21, 30]
