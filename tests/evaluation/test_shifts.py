@@ -46,7 +46,7 @@ def test_the_best_of_equal_variants_is_rarely_called_a_winner():
 
 def test_the_top_three_and_the_chosen_one_are_drawn_under_one_legend():
     blocks, _ = read_page(*with_signals([0, 3, 0.5, 2, 1.2]))
-    for chart in next(block for block in blocks if isinstance(block, Charts)).charts:
+    for chart in next(block for block in blocks if isinstance(block, Charts) and block.key == "curves").charts:
         assert [trace["name"] for trace in chart.figure["data"] if trace.get("showlegend")] == ["s1", "s3", "s4", "s0"]
         assert chart.figure["layout"]["showlegend"] is False
     assert len(next(block for block in blocks if isinstance(block, Table))) == 5
