@@ -32,6 +32,7 @@ _SPOKEN = {"\t": "tab", " ": "space", NO_SEPARATOR: "none", ",": "comma", ";": "
 _SCORES = {"probability": "Probability", "logit": "Logit", "raw": "Raw score"}
 _TYPES = {"number": "Side columns: numbers", "date": "Side columns: dates", "text": "Side columns: text"}
 _DATE_ORDERS = {"date-dmy": "date, day first", "date-mdy": "date, month first"}
+WAYS = ("wrongness", "sureness")  # that a scoring variant can point
 
 
 def draw_page() -> None:
@@ -96,8 +97,11 @@ def _draw_card(study: Study, name: str, source: Source, *, may_edit: bool) -> No
             _offer_new_data(source_id)
     else:
         show.pairs(describe_roles(source))
+    # The roles above already say which way each scoring variant points.
+    variants = [quoted(name) for way in WAYS for name in role_form.list_variants(source.roles, way)]
     for check in source.checks:
-        show.notice(check.finding, check.level, check.remedy)
+        if not (check.level == "info" and check.option in WAYS and check.finding.startswith(tuple(variants))):
+            show.notice(check.finding, check.level, check.remedy)
     if not may_edit:
         return
     role_form.draw_unanswered_switch(source)

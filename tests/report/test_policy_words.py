@@ -121,7 +121,8 @@ def test_under_a_band_every_share_names_its_rows_and_automated_is_of_all():
         reviewed, share = re.search(r"([\d,]+) to review, and ([\d.]+)% of all rows automated", stop.sentence).groups()
         assert (reviewed, float(share)) == (f"{2000 - automated:,}", pytest.approx(automated / 20, abs=0.051))
     assert explorer.picture.title.endswith("rows outside the band")
-    assert explorer.charts[0].figure["layout"]["xaxis"]["title"]["text"] == "Rows outside the band<br>sent to review"
+    axis_title = explorer.charts[0].figure["layout"]["xaxis"]["title"]["text"]
+    assert axis_title.replace("<br>", " ") == "Rows outside the band sent to review"
 
 
 def test_a_guarantee_under_a_band_automates_a_share_of_all_rows():

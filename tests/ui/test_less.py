@@ -106,6 +106,11 @@ def test_long_names_are_whole_in_the_chart_of_confusions():
     assert f"{names[0]} → {names[1]}" in [tick.replace("<br>", " ") for tick in ticks]
 
 
+def test_the_data_page_says_once_which_way_a_variant_points(stored):
+    text = text_of(opened("data", stored(graded().assign(entropy=lambda rows: np.sin(rows.index) - rows.confidence))))
+    assert "Higher = more likely wrong “entropy”" in text and "is offered as" not in text
+
+
 def test_no_model_is_a_plain_error():
     with pytest.raises(InputError, match="no model"):
         Evaluation.of(Study(()), Options())

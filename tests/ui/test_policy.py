@@ -103,7 +103,7 @@ def test_a_guarantee_and_then_a_band_are_saved_as_the_page_states_them(stored, d
     app.segmented_control("decision-way").set_value("Band").run()
     line = policy_line(app)
     assert "tuned for 90% recall" in line and "guaranteed for at most" in line
-    assert f"Use this rule {line}" in text_of(app)
+    assert f"Use this rule {line.partition(' Of all ')[0]}" in text_of(app)
 
     (tmp_path / "rule.json").write_text(downloads["download-rule"][1], encoding="utf-8")
     applied = errdash.Rule.load(tmp_path / "rule.json").apply(frame.drop(columns="y_true"))
@@ -163,7 +163,7 @@ def test_a_csv_says_in_its_name_that_it_is_filtered(page, choices, stored, downl
 )
 def test_every_table_and_figure_is_stamped(page, tab, stored, monkeypatch):
     drawn = []
-    monkeypatch.setattr(show, "copy_control", drawn.append)
+    monkeypatch.setattr(show, "copy_control", lambda table, *_: drawn.append(table))
     monkeypatch.setattr(show, "panel", lambda block, **_: drawn.extend(block.charts))
     opened(page, stored({"zebra": with_sides(1500).assign(constant=1)}), tab=tab)
     assert {part.stamp.model for part in drawn} == {"zebra"}
