@@ -109,8 +109,8 @@ def _answer_questions(evaluation: Evaluation, *, is_alone: bool) -> Iterator[tup
         yield calibration.ANALYSIS.summary_question, [" ".join(collect_sentences(model, *writers))], is_asked
     if (is_asked := options.has("weak_spots_in")) or is_alone:
         is_searched = is_asked or bool(side_columns.list_searched(model.single_rows.test_rows))
-        writers = [describe_weak_spots] * is_searched + [describe_commonest_mistake] * model.has_classes
-        yield ANALYSES["failures"].summary_question, collect_sentences(model, *writers), is_asked
+        finders = [describe_weak_spots] * is_searched + [describe_commonest_mistake] * model.has_classes
+        yield ANALYSES["failures"].summary_question, collect_sentences(model, *finders), is_asked
     for analysis in _list_further_analyses(model):
         yield analysis.subtitle, _find_opening(blocks_of(analysis, evaluation)), True
 
