@@ -5,6 +5,7 @@ from starlette.middleware import Middleware
 
 from errdash.ui import middleware, server, shell
 
+# A callable, not a script: with a script, a deep link on a cold server would run a page without the shell.
 app = st.App(
     shell.main,
     routes=server.routes(),

@@ -1,4 +1,4 @@
-"""The one-click examples. scripts/make_examples.py writes their files, and docs/dashboard.md credits the data."""
+"""The one-click examples. scripts/make_examples.py writes their files, and docs/start.md credits the data."""
 
 from dataclasses import dataclass, field
 from importlib.resources import files
