@@ -1,6 +1,6 @@
 """The manual's examples run, and print what it shows.
 
-A page's examples run in order, in one folder that holds the bundled examples and the files that they name.
+A page's examples run in order, in a copy of the bundled examples.
 - `sh`: each command must exit 0. The comment "# Fill in checked_label" does so.
 - `console`: likewise, after `$ `. The lines below must be printed in that order, with `...` for what is left out.
 - `python` must not raise, and `pycon` is a doctest.
@@ -11,23 +11,14 @@ import re
 import shlex
 import shutil
 
-import duckdb
-import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LogisticRegression
 
-import errdash
 from errdash import cli
 from errdash.ui import server
 from tests.support.manual import MANUAL, ROOT, name_page, parse
 
 EXAMPLES = ROOT / "errdash" / "examples"
-STAND_INS = {
-    "predictions.csv": "tumours-logistic.csv",
-    "old.csv": "tumours-bayes.csv",
-    "new.csv": "tumours-logistic.csv",
-}
 RUN = ("sh", "console", "python", "pycon")
 NOT_RUN = ("text", "toml", "nginx", "yaml", "sql", "r", "json")
 
@@ -37,23 +28,10 @@ def list_examples(page):
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch):
+def in_examples(tmp_path, monkeypatch):
     shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
-    for name, example in STAND_INS.items():
-        shutil.copy(EXAMPLES / example, tmp_path / name)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(server, "serve", lambda *_: None)  # the dashboard's files are loaded, but not served
-
-
-def make_names():
-    """Return the variables that a reader is taken to have."""
-    frame = pd.read_csv("predictions.csv")
-    features, y = frame[["radius", "concavity"]], frame.y_true.to_numpy()
-    model = LogisticRegression().fit(features, y)
-    p = model.predict_proba(features)
-    modules = {"errdash": errdash, "np": np, "pd": pd, "duckdb": duckdb}
-    arrays = {"y": y, "p": p, "z": np.log(p), "a": p[:, 1], "b": frame.p_malignant.to_numpy(), "y_test": y}
-    return modules | arrays | {"frame": frame, "X": features, "X_test": features, "model": model, "clf": model}
 
 
 def fill_in_sample():
@@ -101,10 +79,10 @@ def run_doctest(code, names):
     assert not failures, "".join(failures)
 
 
-@pytest.mark.usefixtures("folder")
+@pytest.mark.usefixtures("in_examples")
 @pytest.mark.parametrize("page", [page for page in MANUAL if list_examples(page)], ids=name_page)
 def test_examples_run_and_print_what_is_shown(page, capsys):
-    names = make_names()
+    names = {}
     for example in list_examples(page):
         code = example.content.replace("\\\n", "")
         if example.info == "sh":
