@@ -1,6 +1,6 @@
 """With groups, an engine's intervals against those of the same rows in memory.
 
-python -m benchmarks.lots [ROWS]
+python -m benchmarks.buckets [ROWS]
 """
 
 import sys
