@@ -1,7 +1,6 @@
 """`errdash.Result`: the metrics, tables, figures, reports and rule of one evaluation."""
 
 import warnings
-import webbrowser
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -15,7 +14,6 @@ from errdash.analyses.gates import compute as gates
 from errdash.analyses.gates.terms import GATE_METRICS
 from errdash.analyses.labels.sample import tabulate_sample
 from errdash.analyses.labels.suspects import tabulate_suspects
-from errdash.applying.rule import SavedRule
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
@@ -26,12 +24,14 @@ from errdash.metrics.strata import DEFAULT_SIZE
 from errdash.options import Options
 from errdash.problems import InputError
 from errdash.report import data
-from errdash.report.dashboard import Dashboard
-from errdash.rule_api import Rule
 from errdash.wording import listed, printable, quoted
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
+
+    from errdash.report.dashboard import Dashboard
+    from errdash.report.screen import Screen
+    from errdash.rule_api import Rule
 
 
 class Metrics(Mapping[str, Estimate]):
@@ -77,9 +77,10 @@ class Result:
     <errdash.Rule: flag when P(1) ≥ 0.3>
     """
 
-    def __init__(self, evaluation: Evaluation, changes: Sequence[str] = ()) -> None:
+    def __init__(self, evaluation: Evaluation, changes: Sequence[str] = (), *, full: bool = False) -> None:
         self._evaluation = evaluation
         self._changes = changes  # what the call did to a project
+        self._full = full
         self._dashboard: Dashboard | None = None
 
     def __repr__(self) -> str:
@@ -119,11 +120,25 @@ class Result:
         left_out = [f"{name}: {gap} It is left out." for name, gap in self._evaluation.left_out.items()]
         return [*self._changes, *of_models, *left_out]
 
-    def to_text(self) -> str:
-        """Return the readable summary that `errdash report` prints."""
-        from errdash.report import text  # brings in Plotly, which JSON can do without
+    def to_text(self, *, full: bool | None = None) -> str:
+        """Return the summary that `errdash report` prints, with the verdict first.
+
+        Parameters
+        ----------
+        full
+            Whether to give every figure, as `--full` does. By default, what `evaluate` was told.
+        """
+        if not (self._full if full is None else full):
+            return self.fit_screen().text
+        from errdash.report import text
 
         return text.write_summary(self._evaluation)
+
+    def fit_screen(self, told: Sequence[str] = (), *, has_body: bool = True) -> "Screen":
+        """Return the summary and its notes, leaving room for the lines in `told`. Only the command uses this."""
+        from errdash.report import short
+
+        return short.summarize(self._evaluation, self._changes, told, has_body=has_body)
 
     def to_markdown(self) -> str:
         """Return a short summary for a pull request, as `errdash report --markdown` prints it."""
@@ -334,7 +349,7 @@ class Result:
 
         return parts.table_names(self._evaluation, model)
 
-    def show(self, *, port: int | None = None, browser: bool = True) -> Dashboard:
+    def show(self, *, port: int | None = None, browser: bool = True) -> "Dashboard":
         """Open the dashboard on these data and options, and return once it listens. It ends when Python does.
 
         Parameters
@@ -344,17 +359,24 @@ class Result:
         browser
             Whether to open it in a browser. Either way, the returned object has its `.url`, and `.stop()`.
         """
+        import webbrowser
+
+        from errdash.report.dashboard import Dashboard
+
         if self._dashboard is None or not self._dashboard.is_running:
             self._dashboard = Dashboard(self._evaluation, port)
         if browser:
             webbrowser.open(self._dashboard.url)
         return self._dashboard
 
-    def rule(self) -> Rule:
+    def rule(self) -> "Rule":
         """Return the policy in force, to save or apply. Without any threshold, a tenth of the rows go to review.
 
         Conditions on @ columns in `where` are no part of it: the rule and its figures are those without them.
         """
+        from errdash.applying.rule import SavedRule
+        from errdash.rule_api import Rule  # slow to import
+
         return Rule(SavedRule.of(self._evaluation.without_selection), self._evaluation.study.uploads)
 
     def recalibrated(self) -> pd.DataFrame:

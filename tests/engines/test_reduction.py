@@ -114,7 +114,7 @@ def passes(monkeypatch):
 
 @pytest.mark.parametrize("group_size", [1, 5])
 def test_a_split_bin_is_recounted_once_and_the_rest_is_reused(passes, monkeypatch, group_size):
-    monkeypatch.setattr(table, "CACHE_BYTES", 0)
+    monkeypatch.setattr("errdash.engines.upload.CACHE_BYTES", 0)
     monkeypatch.setattr(counting, "MOST_AUC_SHIFT", 1)  # so that the scores around 0.3 stay in one bin
     frame = in_groups(group_size)
     study = loading.load(ENGINES["duckdb"](frame), Options())
@@ -128,7 +128,7 @@ def test_a_split_bin_is_recounted_once_and_the_rest_is_reused(passes, monkeypatc
 
 
 def test_old_counts_leave_the_cache(passes, monkeypatch):
-    monkeypatch.setattr(table, "CACHE_BYTES", 0)
+    monkeypatch.setattr("errdash.engines.upload.CACHE_BYTES", 0)
     study = loading.load(ENGINES["duckdb"](binary()), Options())
     filters = [Options(where=(f"age > {age}",)) for age in range(30, 36)]
     for options in filters:
@@ -281,13 +281,13 @@ def test_the_report_finds_weak_spots_in_the_sample():
     frame.loc[frame["site"] == "C", "y_prob"] = 1 - frame["y_prob"]
     result = errdash.evaluate(ENGINES["duckdb"](frame), recalibrate=True, min_recall=0.6, by="age")
     assert "site = C" in str(result.to_dict())
-    assert "weakest where site = C" in result.to_html()
+    assert "weak where site = C" in result.to_html()
 
 
 @pytest.mark.parametrize("convert", [pa.table, pl.from_pandas])
 def test_tables_in_memory_are_simply_read(convert):
     frame = binary()
-    assert errdash.evaluate(convert(frame)).to_text() == errdash.evaluate(frame).to_text()
+    assert errdash.evaluate(convert(frame)).to_text(full=True) == errdash.evaluate(frame).to_text(full=True)
 
 
 def test_a_rule_for_many_classes_decides_the_rows_that_were_counted():

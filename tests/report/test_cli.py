@@ -33,7 +33,7 @@ def test_json_is_strict_and_equals_the_python_result(folder, capsys):
 
 
 def test_the_summary_reads_as_text(folder, capsys):
-    flags = "--best-f1 --review-budget 0.2 --recalibrate --learn site,age --recalibrated-output new.csv"
+    flags = "--best-f1 --review-budget 0.2 --recalibrate --learn site,age --recalibrated-output new.csv --full"
     assert main(["report", "first.csv", "second model.csv", *flags.split()]) == 0
     out = capsys.readouterr().out
     accuracy = errdash.evaluate("first.csv", best_f1=True).to_dict()["models"][0]["accuracy"]["value"]
