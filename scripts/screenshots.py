@@ -21,6 +21,7 @@ if __name__ == "__main__":
             page.mouse.move(0, 0)
             page.wait_for_timeout(800)
             page.screenshot(path=IMAGES / f"{name}.png")
+            page.close()
 
         open_example(page, server.url, "tumours")
         shoot("overview", 660)
@@ -51,5 +52,6 @@ if __name__ == "__main__":
         report = Path(folder) / "report.html"
         models = [EXAMPLES / "digits-forest.csv", EXAMPLES / "digits-logistic.csv"]
         report.write_text(errdash.evaluate(models, positive=8).to_html(), encoding="utf-8")
-        page.goto(report.as_uri())
+        page = browser.new_page(viewport={"width": 1366, "height": 750})
+        page.goto(report.as_uri(), timeout=120_000)
         shoot("report", 750)

@@ -19,6 +19,7 @@ from errdash.ui import server
 from tests.support.manual import MANUAL, ROOT, name_page, parse
 
 EXAMPLES = ROOT / "errdash" / "examples"
+CHECKED_LABELS = {"rules.md": "genuine", "labels.md": "3"}  # a class of the page's example
 RUN = ("sh", "console", "python", "pycon")
 NOT_RUN = ("text", "toml", "nginx", "yaml", "sql", "r", "json")
 
@@ -34,10 +35,9 @@ def in_examples(tmp_path, monkeypatch):
     monkeypatch.setattr(server, "serve", lambda *_: None)  # the dashboard's files are loaded, but not served
 
 
-def fill_in_sample():
-    """Give the first 50 rows a label: one of the payments, or else of the digits."""
+def fill_in_sample(label):
     sample = pd.read_csv("sample.csv", dtype=str)
-    sample.loc[:49, "checked_label"] = "genuine" if "amount" in sample else "3"
+    sample.loc[:49, "checked_label"] = label
     sample.to_csv("sample.csv", index=False)
 
 
@@ -53,10 +53,10 @@ def run_command(line, capsys):
     return printed.out
 
 
-def run_shell(code, capsys):
+def run_shell(code, page, capsys):
     for line in code.splitlines():
         if line.startswith("# Fill in checked_label"):
-            fill_in_sample()
+            fill_in_sample(CHECKED_LABELS[page.name])
         elif line and not line.startswith("#"):
             run_command(line, capsys)
 
@@ -86,7 +86,7 @@ def test_examples_run_and_print_what_is_shown(page, capsys):
     for example in list_examples(page):
         code = example.content.replace("\\\n", "")
         if example.info == "sh":
-            run_shell(code, capsys)
+            run_shell(code, page, capsys)
         elif example.info == "console":
             run_console(code, capsys)
         elif example.info == "pycon":
