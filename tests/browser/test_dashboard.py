@@ -179,6 +179,7 @@ def test_from_a_weak_spot_to_its_rows_to_the_filtered_overview(page, load):
     expect(main(page)).to_contain_text("of 8,000 rows (95%")
 
     visit(page, "Classification")
+    page.get_by_text("Confusion matrix, and further figures").click()
     click_plot(page, "matrix", 0, 1)
     missed = ((frame.y_true == 1) & (frame.p < 0.5)).sum()
     expect(main(page)).to_contain_text(f"{missed:,} rows, the most confident mistakes first")
@@ -188,6 +189,7 @@ def test_from_a_weak_spot_to_its_rows_to_the_filtered_overview(page, load):
 def test_a_learned_variant_survives_a_click_and_joins_the_leaderboard(page, server):
     open_example(page, server.url, "digits")
     visit(page, "Error detection")
+    page.get_by_text("Learn to predict the errors", exact=True).click()
     page.get_by_role("button", name="Learn", exact=True).click()
     expect(page.get_by_role("progressbar")).to_be_attached()
     choose(page, "Rank and test by", "AUGRC")
@@ -208,6 +210,8 @@ def test_users_text_stays_text_on_every_page(page, load):
         visit(page, title)
         expect(injected).to_have_count(0)
     visit(page, "Classification")
+    page.get_by_text("Confusion matrix, and further figures").click()
+    expect(page.locator('[data-chart="matrix"] .ytick')).to_have_count(4)
     assert sorted(page.locator('[data-chart="matrix"] .ytick').all_text_contents()) == sorted(HOSTILE)
     visit(page, "Failures")
     page.get_by_text("By column", exact=True).click()
