@@ -24,7 +24,7 @@ if __name__ == "__main__":
             page.close()
 
         open_example(page, server.url, "tumours")
-        shoot("overview", 660)
+        shoot("overview", 590)
 
         page = browser.new_page(color_scheme="dark")
         open_example(page, server.url, "digits")
@@ -34,12 +34,12 @@ if __name__ == "__main__":
         page.get_by_text("Guarantee", exact=True).click()
         page.get_by_text("can be automated:").wait_for()
         settle(page)
-        shoot("rejection", 1040)
+        shoot("rejection", 1140)
 
         page = browser.new_page()
         open_example(page, server.url, "digits")
         visit(page, "Failures")
-        shoot("failures", 830)
+        shoot("failures", 770)
 
         page = browser.new_page()
         open_example(page, server.url, "payments")
@@ -47,7 +47,7 @@ if __name__ == "__main__":
         page.locator(".st-key-next-months button").click()
         page.get_by_text("Download the decisions").wait_for()
         settle(page)
-        shoot("new-data", 900)
+        shoot("new-data", 915)
 
         report = Path(folder) / "report.html"
         models = [EXAMPLES / "digits-forest.csv", EXAMPLES / "digits-logistic.csv"]
