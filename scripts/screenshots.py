@@ -21,9 +21,10 @@ if __name__ == "__main__":
             page.mouse.move(0, 0)
             page.wait_for_timeout(800)
             page.screenshot(path=IMAGES / f"{name}.png")
+            page.close()
 
         open_example(page, server.url, "tumours")
-        shoot("overview", 660)
+        shoot("overview", 590)
 
         page = browser.new_page(color_scheme="dark")
         open_example(page, server.url, "digits")
@@ -33,12 +34,12 @@ if __name__ == "__main__":
         page.get_by_text("Guarantee", exact=True).click()
         page.get_by_text("can be automated:").wait_for()
         settle(page)
-        shoot("rejection", 1040)
+        shoot("rejection", 1140)
 
         page = browser.new_page()
         open_example(page, server.url, "digits")
         visit(page, "Failures")
-        shoot("failures", 830)
+        shoot("failures", 770)
 
         page = browser.new_page()
         open_example(page, server.url, "payments")
@@ -46,10 +47,11 @@ if __name__ == "__main__":
         page.locator(".st-key-next-months button").click()
         page.get_by_text("Download the decisions").wait_for()
         settle(page)
-        shoot("new-data", 900)
+        shoot("new-data", 915)
 
         report = Path(folder) / "report.html"
         models = [EXAMPLES / "digits-forest.csv", EXAMPLES / "digits-logistic.csv"]
         report.write_text(errdash.evaluate(models, positive=8).to_html(), encoding="utf-8")
-        page.goto(report.as_uri())
+        page = browser.new_page(viewport={"width": 1366, "height": 750})
+        page.goto(report.as_uri(), timeout=120_000)
         shoot("report", 750)
