@@ -68,6 +68,8 @@ def main() -> None:
     is_new_data = page_key == navigation.NEW_DATA
     evaluation = None if is_new_data and new_files.uses_saved_rule(now) else now.evaluation
     st.logo(markup.asset("logo.svg"), size="large")
+    if evaluation is not None:  # before the header, whose line on a reject rule would search without showing progress
+        reference.prepare_page(page_key, evaluation.focus)
     with top:
         for message, level in dict.fromkeys(st.session_state.pop("messages", [])):
             show.notice(message, level)
@@ -99,7 +101,6 @@ def _is_listed(key: str, now: session.Current) -> bool:
 
 def _draw_page(key: str, page: st.Page, evaluation: Evaluation | None) -> None:
     if evaluation is not None:
-        reference.prepare_page(key, evaluation.focus)
         sidebar.draw_controls(evaluation)
     try:
         navigation.run_page(key, page, None if evaluation is None else evaluation.focus)
