@@ -88,7 +88,8 @@ class Metric:
 def compute_together(model: ModelEvaluation, metrics: Iterable[Metric], *searches: Callable[[], object]) -> None:
     """Have these results ready. They rest on separate sorts. The searches, which are longer, start first."""
     if len(model.test_rows) >= ROWS_FOR_THREADS:
-        run_together([*searches, *(partial(metric.estimate, model) for metric in metrics)])
+        estimates: list[Callable[[], object]] = [partial(metric.estimate, model) for metric in metrics]
+        run_together([*searches, *estimates])
 
 
 def make_rate(
