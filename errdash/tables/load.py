@@ -322,12 +322,12 @@ def _detect_encoding(data: bytes) -> str:
     # Plain letters tell nothing, and the first accent may be far down a long file.
     accent = None if data.isascii() else re.search(rb"[\x80-\xff]", data)
     start = max(0, accent.start() - 64) // 4 * 4 if accent else 0
-    # chardet takes a few control characters, which scraped text has, for binary data. Zero bytes are the surer sign.
+    # To chardet, control characters or a start such as BM mean binary data. Zero bytes are the surer sign.
     sample = data[start : start + 2**16]
     if b"\0" not in sample and b"\n" in sample:
         if accent is None:
             return "utf-8"
-        sample = re.sub(rb"[\x01-\x08\x0e-\x1f]", b" ", sample)
+        sample = b" " + re.sub(rb"[\x01-\x08\x0e-\x1f]", b" ", sample)
 
     import chardet  # slow to import, and to start
 

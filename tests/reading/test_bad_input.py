@@ -150,6 +150,7 @@ def test_an_unusable_encoding_or_separator(option, value):
 
 
 @pytest.mark.parametrize("first", ["BMI", "ID3"])
-def test_a_header_that_starts_like_a_picture_or_a_sound_is_still_text(first):
-    upload = load_bytes(f"{first},y,p\n21,0,0.25\n30,1,0.75\n".encode(), "run.csv")
-    assert upload.table().frame[first].tolist() == [21, 30]
+@pytest.mark.parametrize(("label", "encoding"), [("tea", "ascii"), ("café", "utf-8"), ("café", "cp1252")])
+def test_a_header_that_starts_like_a_picture_or_a_sound_is_still_text(first, label, encoding):
+    upload = load_bytes(f"{first},y,p\n21,{label},0.25\n30,milk,0.75\n".encode(encoding), "run.csv")
+    assert upload.table().frame[[first, "y"]].to_numpy().tolist() == [[21, label], [30, "milk"]]
