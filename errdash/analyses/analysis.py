@@ -101,10 +101,14 @@ def stamp_blocks(model: ModelEvaluation, blocks: Iterable[Block], *, names_model
 
 
 def apply_stamp(stamp: Stamp, blocks: Iterable[Block]) -> Iterator[Block]:
+    without_decision = replace(stamp, decision="")
+
     def stamp_block(block: Block) -> Block:
         match block:
             case Table():
                 return replace(block, stamp=stamp)
+            case Explorer() if block.moves_decision:
+                return replace(block, charts=[replace(chart, stamp=without_decision) for chart in block.charts])
             case Charts() | Explorer():
                 return replace(block, charts=[replace(chart, stamp=stamp) for chart in block.charts])
             case Section():

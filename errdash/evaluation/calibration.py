@@ -77,8 +77,8 @@ def ece_if_calibrated(dataset: Dataset, code: int | None, count: int) -> Estimat
     return or_undefined(lambda: compute_bins(dataset, code, "equal width", count).ece_if_calibrated())
 
 
-def find_faulty_stretch(dataset: Dataset, code: int | None, binning: Binning, count: int) -> Stretch | None:
-    return compute_bins(dataset, code, binning, count).find_faulty_stretch(dataset.sampling.groups is None)
+def find_faulty_stretches(dataset: Dataset, code: int | None, binning: Binning, count: int) -> list[Stretch]:
+    return compute_bins(dataset, code, binning, count).find_faulty_stretches(dataset.sampling.groups is None)
 
 
 @cached
@@ -91,7 +91,7 @@ def diagnose(dataset: Dataset, code: int | None, count: int, binning: Binning = 
     by_chance = bins.ece_if_calibrated().high or 0
     is_mixed = bins.ece > by_chance + 1e-12
     # On a log scale an average gap in points says little, so the stretch is named.
-    if (binning == "equal ratio" or not is_mixed) and find_faulty_stretch(dataset, code, binning, count):
+    if (binning == "equal ratio" or not is_mixed) and find_faulty_stretches(dataset, code, binning, count):
         return "off in one stretch"
     if is_mixed:
         return "mixed"

@@ -65,8 +65,10 @@ class Bins:
         """Whether mean stated and mean observed differ by more than chance allows, were the model calibrated."""
         return bool(abs(self.stated @ self.rows - self.hits.sum()) > self.chance_gap)
 
-    def find_faulty_stretch(self, are_independent: bool) -> Stretch | None:
-        """The stretch whose hits are the least likely, if chance cannot explain it. ECE overlooks one with few hits.
+    def find_faulty_stretches(self, are_independent: bool) -> list[Stretch]:
+        """The stretch that is most clearly too low, and the one too high, as far as chance cannot explain them.
+
+        The clearer comes first. ECE overlooks a stretch with few hits.
 
         Each bin gets a binomial test, with Bonferroni's correction. So do the lowest bins together, and the highest,
         unless groups tie the bins to each other.
@@ -84,12 +86,13 @@ class Bins:
         seen, unseen, stated = hits / unit, (rows - hits).clip(0) / unit, (expected / rows).clip(0, 1)
         so_many = np.where(seen > 0, betainc(seen, unseen + 1, stated), 1)
         so_few = np.where(unseen > 0, betainc(unseen, seen + 1, 1 - stated), 1)
-        p_values = 2 * np.minimum(so_many, so_few)
-        worst = int(p_values.argmin())
-        if not p_values[worst] * len(spans) < STRETCH_LEVEL:
-            return None
-        ends = self.lowest[firsts[worst]] if firsts[worst] else 0, self.highest[stops[worst] - 1]
-        return Stretch(*map(float, (*ends, hits[worst], expected[worst])))
+        stretches = []
+        for tail in sorted((so_many, so_few), key=np.min):
+            worst = int(tail.argmin())
+            if 2 * tail[worst] * len(spans) < STRETCH_LEVEL:
+                ends = self.lowest[firsts[worst]] if firsts[worst] else 0, self.highest[stops[worst] - 1]
+                stretches.append(Stretch(*map(float, (*ends, hits[worst], expected[worst]))))
+        return stretches
 
     def ece_if_calibrated(self) -> Estimate:
         """The ECE that chance alone would give these probabilities: its mean, and the range of 95% of samples."""

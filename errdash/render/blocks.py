@@ -81,12 +81,15 @@ class Stamp:
     is_test_rows: bool = False  # other rows were set apart to choose the policy
     noun: str = "rows"
     about: str = ""  # what a whole page is about: one of a row's several labels, or a file of new data
+    decision: str = ""  # the thresholds in force, on which every count of errors rests
 
     @classmethod
     def of(cls, model: ModelEvaluation, *, names_model: bool = True) -> "Stamp":
         name = model.name if names_model else ""
         about = model.words.positive if model.all_labels else ""
-        return cls(name, describe_filter(model.where), model.split is not None, model.words.rows, about)
+        rule, whose = model.policy.decision, "" if names_model else f" of {wording.quoted(model.name)}"
+        decision = "" if rule is None else f"Decision{whose}: {model.words.decision_rule(rule)}."
+        return cls(name, describe_filter(model.where), model.split is not None, model.words.rows, about, decision)
 
     @property
     def scope(self) -> str:
@@ -98,7 +101,8 @@ class Stamp:
 
     @property
     def text(self) -> str:
-        return f"Model: {wording.quoted(self.model)}. {self.scope}".strip() if self.model else self.scope
+        model = f"Model: {wording.quoted(self.model)}." if self.model else ""
+        return " ".join(filter(None, [model, self.scope, self.decision]))
 
 
 NO_STAMP = Stamp()
@@ -248,6 +252,7 @@ class Explorer:
     between: Between | None = None
     sign: int = 1  # of the thresholds in the fields, against those in the stops
     picture: Picture | None = None
+    moves_decision: bool = False  # its charts then mark the decision themselves, wherever it is dragged
 
     def now(self) -> tuple[str, list[Tile]]:
         """Return the sentence and the tiles at the current point."""

@@ -50,7 +50,8 @@ def write_caption(table: Table) -> str:
     whose = f" for {quoted(table.stamp.model)}" if table.stamp.model else ""
     has_ranges = any(column.has_part("low") for column in table.columns)
     ranges = "Brackets hold 95% intervals." if has_ranges and "95% interval" not in table.caption else ""
-    return " ".join(filter(None, [f"{table.title}{whose}.", table.stamp.scope, table.caption, ranges]))
+    parts = [f"{table.title}{whose}.", table.stamp.scope, table.stamp.decision, table.caption, ranges]
+    return " ".join(filter(None, parts))
 
 
 def _format_cell(column: Column, row: int) -> str:

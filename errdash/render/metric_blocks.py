@@ -1,5 +1,6 @@
 """A metric as a tile, as a table's column and as an entry in a legend."""
 
+import math
 from collections.abc import Sequence
 
 from errdash.evaluation.metric import Metric
@@ -14,7 +15,15 @@ WARNINGS = {"worse": "worse than", "unclear": "not clearly better than"}  # beat
 
 
 def choose_format(metric: Metric) -> Formatter:
-    return percent if metric.is_percent else number
+    return percent if metric.is_percent else _format_figure
+
+
+def _format_figure(value: float | None) -> str:
+    """A large one, such as a likelihood ratio, gets four digits. Three decimals would claim too much."""
+    if value is None or not 10 <= abs(value) < math.inf:
+        return number(value)
+    decimals = max(0, 3 - int(math.log10(abs(value))))
+    return f"{value:,.{decimals}f}".replace("-", "−")
 
 
 def choose_difference_format(metric: Metric) -> Formatter:

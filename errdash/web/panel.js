@@ -49,7 +49,8 @@ class Panel {
     for (const { name, line } of figure?.data.filter((trace) => trace.showlegend) ?? []) {
       const text = new DOMParser().parseFromString(name, "text/html").body.textContent; // it was escaped for Plotly
       const swatch = add(add(this.legend, "span", "", text), "i");
-      swatch.style.borderTop = `${Math.ceil(line.width)}px ${line.dash === "solid" ? "solid" : "dashed"} ${line.color}`;
+      const dash = (line.dash ?? "solid") === "solid" ? "solid" : "dashed";
+      swatch.style.borderTop = `${Math.ceil(line.width)}px ${dash} ${line.color}`;
     }
   }
 

@@ -38,7 +38,7 @@ def test_chance_is_seldom_called_a_faulty_stretch(one_in):
         positive = frame.y_true.to_numpy() == 1
         sampling = Sampling(weights=np.where(positive, 1.0, one_in) if one_in > 1 else None)
         bins = equal_ratio(Sweep.of(frame.p.to_numpy(), positive, sampling), 15, 0.001)
-        faults += bins.find_faulty_stretch(are_independent=True) is not None
+        faults += bool(bins.find_faulty_stretches(are_independent=True))
     assert faults <= 4
 
 
@@ -49,5 +49,5 @@ def test_uneven_weights_are_seldom_called_a_faulty_stretch():
         stated = expit(generator.normal(-1, 2, 1000))
         sampling = Sampling(weights=generator.choice([1.0, 4.0, 10.0], 1000))
         bins = equal_width(Sweep.of(stated, generator.random(1000) < stated, sampling), 15)
-        faults += bins.find_faulty_stretch(are_independent=True) is not None
+        faults += bool(bins.find_faulty_stretches(are_independent=True))
     assert faults <= 8

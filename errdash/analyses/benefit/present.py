@@ -86,10 +86,11 @@ def _decision_curve(evaluation: Evaluation) -> Iterator[Block]:
         numbers.append(Aside(now.reason or ""))
     elif 0 < (threshold := benefit.threshold_probability(model)) < 1:
         current = threshold, now.value
+        odds = _format_rounded((1 - threshold) / threshold)
+        alarms = "one false alarm cancels" if odds == "1" else f"{odds} false alarms cancel"
         numbers.append(
             Aside(
-                f"At the threshold in force, {percent(threshold)}, {_format_rounded((1 - threshold) / threshold)} "
-                "false alarms cancel one positive found. "
+                f"At the threshold in force, {percent(threshold)}, {alarms} one positive found. "
                 f"That leaves {_format_rounded(1000 * now.value)} in every 1,000 {model.words.rows}."
             )
         )

@@ -40,10 +40,10 @@ from errdash.render.blocks import (
     format_interval,
 )
 from errdash.render.metric_blocks import metric_tile
-from errdash.render.reliability import Series, reliability
+from errdash.render.reliability import FEW_ROWS, Series, reliability
 from errdash.render.style import Figure, escape_text
 from errdash.render.targets import Target
-from errdash.wording import capital, number, p_value, percent, points, reads_as_one, span, whole
+from errdash.wording import capital, number, p_value, percent, plain_percent, points, reads_as_one, span, whole
 
 BY_TENTHS = "Each point is a tenth of all {rows}, or more where they tie. The diagonal is best."
 HOW_TO_READ = "Below the diagonal, the model promises more than it delivers. Shaded: 95% interval."
@@ -113,9 +113,9 @@ def describe_calibration(model: ModelEvaluation, for_positive: bool | None = Non
     if verdict == "too few rows":
         return f"{subject} shows no clear fault, but there are too few {words.rows} to tell whether it can be trusted."
     if verdict == "off in one stretch":
-        stretch = calibration.find_faulty_stretch(model.test_rows, code, binning, model.options.bins)
-        assert stretch is not None
-        return f"{subject} {_describe_stretch(model, for_positive, stretch)}."
+        stretches = calibration.find_faulty_stretches(model.test_rows, code, binning, model.options.bins)
+        faults = [_describe_stretch(model, for_positive, stretch) for stretch in stretches]
+        return f"{subject} {'. It '.join(faults)}."
     if verdict == "mixed":
         return f"{subject} is too high in places and too low in others, by {points(bins.ece)} on average."
     stated, observed = percent(bins.mean_stated), f"{percent(bins.mean_observed)} {_name_rows(model)}"
@@ -130,8 +130,13 @@ def _describe_stretch(model: ModelEvaluation, for_positive: bool, stretch: Stret
     verb = "is" if reads_as_one(stretch.hits) else "are"
     outcome = f"truly {model.words.positive}" if for_positive else "right"
     hits = f"{model.words.count(stretch.hits)} there {verb} {outcome}"
-    place = span(stretch.lowest, stretch.highest)
+    place = span(stretch.lowest, stretch.highest, _format_edge)
     return f"is {fault} where it states {place}: {hits}, against {whole(stretch.expected)} expected"
+
+
+def _format_edge(probability: float) -> str:
+    """Below 1%, a single digit would move many rows across the edge."""
+    return plain_percent(float(f"{probability:.2g}")) if 1e-6 < probability < 0.01 else percent(probability)
 
 
 def _ece_tile(model: ModelEvaluation, for_positive: bool) -> Tile:
@@ -160,17 +165,20 @@ def _format_gap(gap: float) -> str:
 
 def _name_axes(model: ModelEvaluation, for_positive: bool) -> tuple[str, str]:
     if for_positive:
-        return (
-            f"Stated probability of {escape_text(model.words.name(model.label), 20)}",
-            "Share of the bin that truly are",
-        )
-    return "Stated confidence", "Share of the bin that are right"
+        label = escape_text(model.words.name(model.label), 20)
+        return f"Stated probability of {label}", f"Share that are {label}"
+    return "Stated confidence", "Share that are right"
 
 
 def _name_chart(model: ModelEvaluation, for_positive: bool) -> str:
     if not model.has_classes:
         return "Calibration of the confidence"
     return f"Calibration: {model.words.positive}" if for_positive else "Calibration: top label"
+
+
+def _explain_diagram(model: ModelEvaluation, bins: Bins) -> str:
+    has_hollow = (bins.evidence < FEW_ROWS).any()
+    return f"{HOW_TO_READ} Hollow: under {FEW_ROWS} {model.words.rows}." if has_hollow else HOW_TO_READ
 
 
 def _explain_log_scale(series: Sequence[Series]) -> str:
@@ -189,7 +197,7 @@ def reliability_chart(
         is_log = drawn == "equal ratio" or (drawn != "equal width" and compute.needs_log_scale(model, for_positive))
         axes = _name_axes(model, for_positive)
         figure = reliability(series, *axes, with_counts=large, is_log=is_log, rows=model.words.rows)
-        caption = HOW_TO_READ if large else describe_calibration(model, for_positive)
+        caption = _explain_diagram(model, series[0][2]) if large else describe_calibration(model, for_positive)
         return figure, caption + (_explain_log_scale(series) if is_log else "")
 
     def list_targets() -> list[Target]:

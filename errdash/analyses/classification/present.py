@@ -218,12 +218,16 @@ def confused_pairs_chart(model: ModelEvaluation) -> Chart:
 
 def describe_commonest_mistake(model: ModelEvaluation) -> str:
     matrix, names = model.decisions.matrix, model.decisions.classes
-    for cell in matrix.most_confused(1):
-        truth, given = (model.words.label(names[side[cell]]) for side in (matrix.truth, matrix.predicted))
-        when = " before the reject rule" if has_two_rules(model) else ""
-        mistake = "left unanswered" if matrix.predicted[cell] < 0 else f"taken for {given}"
-        return f"The commonest mistake{when} is {truth} {mistake}: {model.words.count(matrix.cells[cell])}."
-    return f"The model makes no mistakes on these {model.words.rows}."
+    commonest = matrix.most_confused(2)
+    if not len(commonest):
+        return f"The model makes no mistakes on these {model.words.rows}."
+    cell, *others = commonest
+    is_tied = any(matrix.cells[other] == matrix.cells[cell] for other in others)
+    subject = "One of the commonest mistakes" if is_tied else "The commonest mistake"
+    truth, given = (model.words.label(names[side[cell]]) for side in (matrix.truth, matrix.predicted))
+    when = " before the reject rule" if has_two_rules(model) else ""
+    mistake = "left unanswered" if matrix.predicted[cell] < 0 else f"taken for {given}"
+    return f"{subject}{when} is {truth} {mistake}: {model.words.count(matrix.cells[cell])}."
 
 
 def _build_class_table(model: ModelEvaluation) -> Table:

@@ -209,7 +209,8 @@ def build_decision_explorer(model: ModelEvaluation, charts: Sequence[Chart], *, 
             build_handle(flag_when, "flag nothing", tiles[4:], _write_flagging, rule.high),
         ]
         key, ends, between = "band", ("pass", "flag"), _build_between(words, model.decisions.routed_zones, tiles[2:4])
-    return add_decision_costs(model, Explorer(key, handles, ends, charts, scale.is_probability, between, scale.sign))
+    explorer = Explorer(key, handles, ends, charts, scale.is_probability, between, scale.sign, moves_decision=True)
+    return add_decision_costs(model, explorer)
 
 
 def _choose_middle_tiles(words: Words) -> Sequence[Tile]:

@@ -158,11 +158,13 @@ def _describe_tuned_targets(model: ModelEvaluation) -> str:
     ranges = [f"{name} {format_interval(estimate, percent)}" for name, estimate in met if estimate.low is not None]
     if not ranges:
         return ""
+    targets, advice = describe_targets(model), "To rely on a target, ask for a guarantee."
+    if model.split is not None:  # the confirmation gives the intervals
+        return f"This was tuned for {targets}, which is no promise. {advice}"
     # On the rows that chose it, a threshold has had their luck.
-    where, bias = (f" on these {rows}", ", or slightly less") if model.split is None else ("", "")
     return (
-        f"This was tuned{where} for {describe_targets(model)}, which is no promise. On new {rows}, expect "
-        f"{listed(ranges)} (95% interval){bias}. To rely on a target, ask for a guarantee."
+        f"This was tuned on these {rows} for {targets}, which is no promise. On new {rows}, expect "
+        f"{listed(ranges)} (95% interval), or slightly less. {advice}"
     )
 
 
@@ -174,7 +176,7 @@ def describe_assumption(model: ModelEvaluation) -> str:
     text = f"This holds as long as new {units} are like {like}, and independent of each other."
     if sampling.is_simple:
         return text
-    return f"{text} It rests on an estimated effective number of {rows}, so it is approximate."
+    return f"{text} With weights or groups, it is approximate."
 
 
 def describe_terms(max_error: float, certainty: float) -> str:

@@ -218,9 +218,10 @@ def _write_lead(model: ModelEvaluation, metric: Metric) -> list[str]:
     verdicts = _describe_verdicts(model, metric)
     if rank_variants(model, metric)[0].verdict != "better":
         return [skill, verdicts]
-    # Against the baseline, the verdict has said it already.
-    ranking = "" if contest.runner_up == model.variants[0] else _describe_leader(contest, metric)
-    return [verdicts, ranking, skill]
+    if contest.runner_up == model.variants[0]:  # the verdict has named both already
+        gap = format_estimate(contest.difference.estimate, choose_difference_format(metric))
+        return [verdicts, f"The gap is {gap}.", skill]
+    return [verdicts, _describe_leader(contest, metric), skill]
 
 
 def list_findings(model: ModelEvaluation) -> list[str]:

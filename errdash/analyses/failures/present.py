@@ -10,6 +10,7 @@ from errdash.analyses.analysis import Analysis
 from errdash.analyses.classification import present as classification
 from errdash.analyses.decision.policy_line import describe_band_scope
 from errdash.analyses.failures import compute
+from errdash.analyses.failures.candidates import LARGEST_SHARE
 from errdash.analyses.failures.slices import Slice, measure_overall_rate
 from errdash.analyses.subgroups import present as subgroups
 from errdash.analyses.subgroups.compute import list_columns
@@ -109,13 +110,24 @@ def describe_weak_spots(model: ModelEvaluation) -> str:
     worst = spots[0]
     if worst.sample_rows is not None:
         sampled = f". The spot was measured in a sample of {words.count(worst.sample_rows)}"
-    in_file, by_weight = ("", "") if rows.sampling.weights is None else (" in the file", ", by weight")
-    those = f"{words.count(worst.rows)}{in_file}{terms.which.format(words.positive)}"
-    overall = f"{percent(measure_overall_rate(rows, mistakes))} of all {words.fill(terms.among)}{scope}"
+    those, by_weight = words.count(worst.rows), ""
+    if rows.sampling.weights is not None:
+        those, by_weight = words.rows, f" That is by weight, from {words.count(worst.rows)} in the file."
+    others = _describe_other_rate(worst, measure_overall_rate(rows, mistakes), words.fill(terms.among))
     return capital(
         f"{opening}the model is weak {'in' if worst.is_cluster else 'where'} {worst.name}: "
-        f"{percent(worst.error_rate.value)} of those {those} {terms.fate}{by_weight}, against {overall}{sampled}."
+        f"{percent(worst.error_rate.value)} of those {those}{terms.which.format(words.positive)} {terms.fate}, "
+        f"against {others}{scope}{sampled}.{by_weight}"
     )
+
+
+def _describe_other_rate(spot: Slice, overall: float | None, among: str) -> str:
+    """A spot that holds most of the rows hardly differs from all of them, so it is set against the rest."""
+    if overall and spot.error_rate.value and spot.sample_rows is None:
+        share_of_rows = spot.share_of_errors * overall / spot.error_rate.value
+        if LARGEST_SHARE < share_of_rows < 1:
+            return f"{percent((1 - spot.share_of_errors) * overall / (1 - share_of_rows))} of the other {among}"
+    return f"{percent(overall)} of all {among}"
 
 
 def _weak_spot_table(model: ModelEvaluation, spots: Sequence[Slice]) -> Table:

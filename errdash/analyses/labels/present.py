@@ -26,6 +26,8 @@ def blocks(evaluation: Evaluation) -> Iterator[Block]:
     mix_ups = count_mix_ups(evaluation, MOST_MIX_UPS)
     describe = _describe_estimate if suspects.is_estimated else _describe_contradictions
     first, *rest = describe(model, suspects)
+    if suspects.is_estimated and suspects.models > 1:  # another model may doubt other labels
+        first = f"Judged by {quoted(model.name)}, {first[0].lower()}{first[1:]}"
     yield Lead(first, [*rest, *_describe_order(suspects), *_describe_scope(model)])
     if mix_ups and model.has_classes:
         yield Charts("mix-ups", [_draw_mix_ups(model, suspects, mix_ups)], columns=1)

@@ -120,7 +120,7 @@ def _describe_shift(monitoring: Monitoring, words: Words) -> str:
     where = f"in {len(shifted)} of {len(monitoring.periods)} periods, first in {shifted[0].replace('/', ' to ')}"
     if monitoring.shift.detected:
         return f"{monitoring.shift.describe(words)} It shows {where}."
-    return f"The scores have shifted {where}, though not over the file as a whole."
+    return f"The scores have shifted {where}. Over the whole file, the shift is too small for an alarm."
 
 
 def _describe_bound(promise: Promise) -> str:

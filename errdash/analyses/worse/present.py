@@ -31,8 +31,9 @@ def describe_worse(evaluation: Evaluation, model: ModelEvaluation | None = None)
     band = " outside the bands" if model.policy.band or baseline.policy.band else ""
     sample = " in the sample" if model.sample or baseline.sample else ""
     further = f" It also got worse in {count(len(slices) - 1, 'other place')}." if len(slices) > 1 else ""
+    than = f" than {quoted(baseline.name)}" if len(evaluation.models) > 2 else ""  # the verdict may name a third
     return (
-        f"{quoted(model.name)} got worse where {_name_slice(model, worst)}: accuracy{label} fell from "
+        f"{quoted(model.name)} got worse{than} where {_name_slice(model, worst)}: accuracy{label} fell from "
         f"{percent(worst.baseline_accuracy.value)} to {percent(worst.accuracy.value)} "
         f"on those {words.count(worst.rows)}{band}{sample}.{further}"
     )
@@ -88,7 +89,7 @@ def _describe_empty_search(changes: Changes) -> str:
 def _chart(baseline: ModelEvaluation, model: ModelEvaluation, slices: Sequence[WorseSlice]) -> Chart:
     points = [Point(_name_slice(model, spot), spot.difference, is_real=True) for spot in slices]
     figure = forest(points, NO_CHANGE, style.colour(model.position), unit="points", name_length=44)
-    height, targets = 70 + 32 * len(slices), [spot.target for spot in slices]
+    height, targets = 100 + 32 * len(slices), [spot.target for spot in slices]
     figure["layout"]["xaxis"]["title"]["text"] = "Change in accuracy"
     about = f"from {quoted(baseline.name)} to {quoted(model.name)}"
     return Chart("worse", "Change in accuracy, where it got worse", figure, "", height, targets, about=about)
