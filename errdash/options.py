@@ -261,6 +261,12 @@ class Options:
     def reviews_by_cost(self) -> bool:
         return tuple(self.given(*REJECT_OPTIONS)) == REJECT_COSTS
 
+    @property
+    def chooses_by_rows(self) -> bool:
+        """Whether a threshold in force was found in the rows, and not set by hand."""
+        has_target = self.has(*TARGETS, "best_f1", "max_error", "review_budget", "set_coverage")
+        return has_target or self.flags_by_cost or self.reviews_by_cost
+
     def given(self, *names: str) -> dict[str, Any]:
         """Those of these options that are not at their defaults."""
         values = {name: getattr(self, name) for name in names if self.has(name)}

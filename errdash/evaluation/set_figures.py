@@ -77,7 +77,7 @@ def describe_promise(sets: LabelSets, words: Words) -> str:
     """Return what conformal prediction gives, and for which classes."""
     target = plain_percent(sets.target)
     promise = f"On {words.rows} like those it was chosen on, a set holds the truth for at least {target}"
-    average = "That is an average over calibration sets, not a promise with a certainty."
+    average = "That is an average over many such choices, not a promise with a certainty."
     if sets.is_pooled:
         return f"{promise} in the model's classes together, but not in each class. {average}"
     if not sets.shared:

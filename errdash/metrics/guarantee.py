@@ -5,6 +5,7 @@ The first two use Learn-then-Test (Angelopoulos et al. 2021).
 The candidates are score quantiles, fixed without a look at the errors. Each is tested with an exact binomial
 p-value, from low coverage to high. One sequence would die on an early unlucky error, so several starts share the
 risk, and a sequence that reaches the next start hands its share on (the fallback procedure of Wiens 2003).
+Every other candidate holds a sliver of the risk too, so that overwhelming evidence between two starts is not missed.
 A recall needs no search: its threshold is an order statistic of the positives' scores.
 With weights or groups, each test takes the effective number of rows, which is estimated: the promise is approximate.
 A recall then also allows for one heavy positive that was never drawn, as Fay and Feuer's gamma bound does (1997).
@@ -28,6 +29,7 @@ CANDIDATES = 400
 CASCADE_CANDIDATES = 100  # each takes a pass over the rows
 STARTS = 5
 LAST_START = 0.8
+RESERVE = 0.02  # the part of the risk that all candidates share alike
 MOST_GROWTH = 1000
 LAST_FLAG_START = 0.25
 FLAG_SHARES = 0.6 ** np.arange(STARTS)  # most risk goes to the early starts, the only ones that a rare class can pass
@@ -230,6 +232,7 @@ def _p_values(rows: Array | float, errors: Array | float, max_error: float) -> A
 def _find_last_passed(p_values: Array, risks: Array) -> int | None:
     """Tests in order. Each has its own part of the risk, and all that the one before had if that passed."""
     best, level = None, 0.0
+    risks = (1 - RESERVE) * risks + RESERVE * risks.mean()
     for index, (p, risk) in enumerate(zip(p_values.tolist(), risks.tolist(), strict=True)):
         level += risk
         if level > 0 and p <= level:

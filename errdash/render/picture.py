@@ -66,7 +66,8 @@ class Picture:
     def caption(self) -> str:
         is_weighted = not self.is_scaled and any(rows % 1 for rows in self.of_kinds)
         dots = "" if self.is_scaled and self.per == DOTS else "A dot is 0.1% of them."
-        return " ".join(filter(None, [dots, "Weighted counts are rounded." if is_weighted else "", self.note]))
+        bars = "A bar is a share of its column." if len(self.lanes) > 1 else ""
+        return " ".join(filter(None, [dots, bars, "Weighted counts are rounded." if is_weighted else "", self.note]))
 
     @property
     def of_kinds(self) -> tuple[float, float]:

@@ -12,10 +12,11 @@ from errdash.analyses.decision.compute import is_about_label
 from errdash.analyses.decision.picture import draw_without_review
 from errdash.analyses.history import present as history
 from errdash.analyses.overview import present as overview
+from errdash.analyses.rejection.present import describe_review
 from errdash.analyses.rows import present as rows
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation
-from errdash.render.blocks import Charts, Explorer, flatten_blocks
+from errdash.render.blocks import Charts, Explorer, collect_sentences, flatten_blocks
 from errdash.render.cards import Cards
 from errdash.render.picture import Picture
 from errdash.report import summary, takers
@@ -89,6 +90,8 @@ def _build_slide(topic: Analysis, evaluation: Evaluation) -> Slide | None:
     if topic is comparison.ANALYSIS and history.is_worth_plotting(evaluation):
         return Slide(history.ANALYSIS, partial(_tell_history, evaluation))
     answer = summary.answer_plainly(topic, evaluation)
+    if topic is overview.ANALYSIS and takers.has_taker(evaluation.focus):  # the picture is of the final answers
+        answer = [*collect_sentences(evaluation.focus, describe_review), *answer[:1]]
     return Slide(topic, lambda: answer) if answer else None
 
 

@@ -23,16 +23,17 @@ def build_picture(model: ModelEvaluation) -> Picture:
     """Return who answers the rows, and how many of the final answers are wrong."""
     decisions, words = cascade.decide_unseen_rows(model), model.words
     if model.policy.label_sets is not None:
-        kinds, names = ("lack the truth", "hold the truth"), ("are accepted", "go to review")
+        kinds = "lists lack the truth", "lists hold it"
+        lanes = Lane("pass", "are accepted"), Lane("review", "go to review")
         is_wrong = ~model.policy.label_sets.covers(decisions.dataset)
     else:
-        kinds, names = ("wrong", "right"), (f"answered by {quoted(model.name)}", f"answered by {words.taker}")
+        kinds = "wrong", "right"
+        lanes = Lane("pass", f"answered by {quoted(model.name)}"), Lane("defer", f"answered by {words.taker}")
         is_wrong = decisions.cascade_errors()
     codes = 2 * decisions.doubtful() + is_wrong
     totals = decisions.dataset.sampling.totals(codes, 4).reshape(2, 2)  # by lane, the right and the wrong
     rows, errors = float(totals.sum()), float(totals[:, 1].sum())
     settled = [float(totals[0].sum()), float(totals[0, 1])]
-    lanes = Lane("pass", names[0]), Lane("review", names[1])
     return Picture(words.rows, kinds, lanes, rows, errors, settled, note=describe_held_out(model))
 
 

@@ -108,6 +108,8 @@ def _describe_filter(evaluation: Evaluation) -> str:
     noun = noun if model.split is None else f"test {noun}"
     counts = f"{model.test_rows.row_count:,} of {model.unfiltered_test_rows.row_count:,}"
     text = f"Filter on: {describe_filter(evaluation.where)}. Every page shows these {counts} {noun}."
+    if model.policy.scope and model.options.chooses_by_rows:
+        text += " The rule is chosen anew within the filter."
     if model.is_selected_by_answers and evaluation.rivals:
         text += f" Picked for {quoted(model.name)}, they cannot rank the models."
     return text

@@ -91,7 +91,7 @@ def describe_best(model: ModelEvaluation) -> str:
     prospects, terms = compute.find_prospects(compute.decide_unseen_rows(model)), Terms.of(model)
     best = prospects.best
     if best.accuracy <= max(prospects.alone):
-        return "It never beats both models."
+        return f"By {quoted(model.variant.label)}, it never beats both models."
     text = (
         f"Its best is {percent(best.accuracy)} with {percent(best.deferred_share)} deferred, which flatters, since "
         f"these {terms.words.rows} picked that point."

@@ -25,7 +25,7 @@ from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.model_evaluation import ModelEvaluation, with_example_review, without_training_rows
 from errdash.evaluation.words import Words
 from errdash.options import REJECT_OPTIONS, TAKER_OPTIONS
-from errdash.policy.rejection import RejectRule, Triage
+from errdash.policy.rejection import DEFAULT_BUDGET, RejectRule, Triage
 from errdash.render.blocks import (
     Aside,
     Block,
@@ -46,7 +46,7 @@ from errdash.render.blocks import (
     round_position,
 )
 from errdash.render.targets import Target
-from errdash.wording import capital, count, exact, percent, quoted, whole
+from errdash.wording import capital, count, exact, percent, plain_percent, quoted, whole
 
 EXAMPLE = "This review is an example, and is not in force."
 ACCURACY = "The share of accepted {rows} that are right, with its 95% interval."
@@ -110,7 +110,9 @@ def _reject_rule_blocks(model: ModelEvaluation) -> Iterator[Block]:
     is_example, sides = model.policy.rejection is None, selections.select_reject_sides(model)
     model = with_example_review(model)
     answers_target = model.options.has("max_error", "error_cost")
-    if is_example:
+    if blocked := _describe_blocking_tie(model):
+        yield Notice(blocked)
+    elif is_example:
         yield Notice(EXAMPLE)
         yield Control("adopt-review")
     elif answers_target:
@@ -135,6 +137,22 @@ def _reject_rule_blocks(model: ModelEvaluation) -> Iterator[Block]:
         yield Folded("Each class's figures", [_build_class_table(model, is_example=is_example)])
     if training := errors.describe_training(model):
         yield Folded("How the rule was fitted", [Aside(training)])
+
+
+def _describe_blocking_tie(model: ModelEvaluation) -> str:
+    """Return why a budget, or the example's, sends no row to review. Empty where it sends some."""
+    budget = model.options.review_budget if model.options.has(*REJECT_OPTIONS) else DEFAULT_BUDGET
+    decisions = without_training_rows(model).decisions
+    if not budget or decisions.triage.reviewed or not decisions.triage.errors:
+        return ""
+    scores = decisions.error_question.sweep().all
+    tied = 1 - scores.below(scores.values[-1]) / scores.total
+    if tied <= budget:  # the rule was chosen on other rows
+        return ""
+    return (
+        f"A review of at most {plain_percent(budget)} takes no {model.words.row}, "
+        f"since the most doubtful {percent(tied)} all have the same score."
+    )
 
 
 def answer(evaluation: Evaluation) -> list[str]:
@@ -214,7 +232,7 @@ def describe_review(model: ModelEvaluation) -> str:
     decisions = held_out.decisions
     triage = decisions.triage
     if is_example and triage.errors and not triage.reviewed:
-        return errors.describe_skill(model)  # ties leave no threshold within the default budget
+        return f"{_describe_blocking_tie(with_example_review(model))} {errors.describe_skill(model)}".strip()
     text = _describe_point(decisions.error_question, decisions.reject_rule, triage, Scope.of(held_out))
     if is_example and triage.errors:
         text = f"As an example, {text[0].lower()}{text[1:]}"
