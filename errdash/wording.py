@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Callable, Collection, Mapping, Sequence, Sized
 from itertools import islice
 from typing import Any
@@ -151,7 +150,7 @@ def listed(names: Sequence[str], most: int = 8) -> str:
 
 def printable(text: str) -> str:
     """Without control characters, through which a label could drive the terminal."""
-    return "".join(c if c == "\n" or unicodedata.category(c) != "Cc" else "\ufffd" for c in text)
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
 
 
 def spell_out(error: UnicodeError) -> tuple[str, int]:

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 
 from errdash.analyses.analysis import json_of
 from errdash.analyses.catalog import ANALYSES
@@ -10,6 +11,7 @@ from errdash.analyses.errors.present import describe_training
 from errdash.analyses.failures.compute import list_weak_spots
 from errdash.analyses.gates import compute as gates
 from errdash.analyses.history import compute as history
+from errdash.analyses.labels import compute as labels
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
 from errdash.evaluation.metric import compute_together
@@ -59,7 +61,8 @@ def as_json(results: Json) -> str:
 def _model_to_json(model: ModelEvaluation) -> Json:
     of_scores = (METRICS[key] for key in ("macro_roc_auc", "roc_auc", "top_2_accuracy"))
     metrics = (*of_scores, *ERROR_AREAS, *CALIBRATION, METRICS["average_precision"], *SUMMARIES, *CALIBRATION_LINE)
-    compute_together(model, metrics, lambda: build_or_null(list_weak_spots, model))
+    searches = (partial(build_or_null, search, model) for search in (list_weak_spots, labels.to_json))
+    compute_together(model, metrics, *searches)
     methods = [f"{variant.key}: {assess_learned(model, variant.key).method}" for variant in model.learned_variants]
     results: Json = {
         "name": model.name,
