@@ -26,6 +26,8 @@ from errdash.analyses.subgroups.present import describe_gaps
 from errdash.analyses.worse import subgroup_table
 from errdash.evaluation import notes
 from errdash.evaluation.evaluation import Evaluation
+from errdash.evaluation.metric import compute_together
+from errdash.evaluation.metric_table import METRICS
 from errdash.evaluation.model_evaluation import ModelEvaluation
 from errdash.options import DECISION_OPTIONS, REJECT_OPTIONS, TAKER_OPTIONS
 from errdash.problems import Check, flag
@@ -74,6 +76,7 @@ def _list_findings(evaluation: Evaluation, doubts: Part) -> Iterator[Part]:
     model = evaluation.focus if rival is None or options.has("model", "defer_to") else rival
     about, whose = evaluation.about(model), "" if rival is None else f" ({quoted(model.name)})"
     if rival is None:
+        _compute_sorts_together(model)
         first, *rest = [*answer_of(overview.ANALYSIS, about), *collect_sentences(model, describe_decision_cost)]
     else:
         of_cascade = answer_of(rejection.ANALYSIS, about)[:1] if model.policy.cascade else []
@@ -90,6 +93,12 @@ def _list_findings(evaluation: Evaluation, doubts: Part) -> Iterator[Part]:
         yield Part(wrap(unsaid), Rank.ASKED if is_asked else Rank.EXTRA, question + whose, least=int(is_asked))
     by_column = [" ".join(_describe_subgroups(about, column)) for column in list_columns(model)]
     yield Part(wrap(by_column), Rank.ASKED, f"How do the subgroups differ?{whose}", noun="column")
+
+
+def _compute_sorts_together(model: ModelEvaluation) -> None:
+    """The key figures, the example of a review and the calibration each rest on a sort of their own."""
+    keys = ["roc_auc", "roc_auc_wrong"] if model.has_positive else ["roc_auc_wrong", "ece"]
+    compute_together(model, [METRICS[key] for key in keys])
 
 
 def _answer_questions(evaluation: Evaluation, *, is_alone: bool) -> Iterator[tuple[str, list[str], bool]]:
