@@ -56,7 +56,7 @@ def test_the_overview_fits_a_small_laptop_and_a_phone(new_page, server):
     page = new_page(viewport={"width": 1366, "height": 768})
     open_example(page, server.url, "digits")
     boxes = [chart.bounding_box() for chart in page.locator(".ed-chart").all()]
-    assert len(boxes) == 5 and all(box["y"] + box["height"] < 680 for box in boxes[:4])  # then the matrix
+    assert len(boxes) == 4 and all(box["y"] + box["height"] < 680 for box in boxes)
     phone = new_page(viewport={"width": 390, "height": 800})
     phone.goto(page.url)
     wait_for_title(phone, "Overview")

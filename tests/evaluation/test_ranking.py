@@ -79,7 +79,8 @@ def test_files_that_overlap_in_part_give_one_accuracy_a_model():
     result = errdash.evaluate([frame, blurred(frame, 3).tail(700)])
     on_shared = ((frame.p >= 0.5) == frame.y_true).tail(700).mean()
     assert f"{on_shared:.1%}" != f"{result.to_dict()['models'][0]['accuracy']['value']:.1%}"
-    comparison = read_text(result).partition("Which model is better?")[2]
+    text = read_text(result)
+    comparison = text.partition("model 1 ===")[0] + text.partition("Compare ===")[2]
     assert (
         "on the 700 rows that both have" in comparison
         and f"{on_shared:.1%} " not in comparison.partition("All models")[0]

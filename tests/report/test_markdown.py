@@ -98,5 +98,5 @@ def test_every_symbol_that_we_write_has_a_spelling():
     root = Path(errdash.__file__).parent
     layers = ("analyses", "render", "report", "evaluation", "policy")
     sources = [path for layer in layers for path in (root / layer).rglob("*.py")]
-    used = {character for path in sources if path.name != "export.py" for character in path.read_text("utf-8")}
+    used = {character for path in sources if path.name != "latex.py" for character in path.read_text("utf-8")}
     assert {character for character in used if not character.isascii()} <= set(IN_ASCII)

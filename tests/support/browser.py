@@ -33,13 +33,13 @@ PAGES = (
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 NO_GPU = "--disable-gpu"  # or Chromium emulates one, which costs more than drawing without
 
-# No run under way, nothing left over from the run before, and every figure drawn.
+# No run under way, nothing left over from the run before, and every figure drawn that is not folded away.
 _SETTLED = """() => document.querySelector('[data-test-script-state="notRunning"]')
   && !document.querySelector('[data-stale="true"], [data-testid="stSpinner"], [data-testid="stSkeleton"]')
   && [...document.querySelectorAll('[data-testid^="stBidiComponent"]')]
     .every((one) => one.querySelector('.ed-chart, .ed-tiles, .ed-deck-bar, .ed-upload, .ed-viewer, .ed-queue'))
   && [...document.querySelectorAll('.ed-chart:not(.ed-empty)')]
-    .every((one) => one.querySelector('.main-svg') || (one.closest('.st-key-slide') && !one.clientWidth))"""
+    .every((one) => one.querySelector('.main-svg') || !one.checkVisibility())"""
 
 
 @dataclass(frozen=True)
@@ -142,6 +142,7 @@ def tile(within: Page | Locator, label: str) -> Locator:
 def click_plot(page: Page, chart: str, x: float, y: float) -> None:
     """Click where these data coordinates lie."""
     plot = page.locator(f'[data-chart="{chart}"] .js-plotly-plot').first
+    page.wait_for_function("() => ![...document.querySelectorAll('details')].some((one) => one.getAnimations().length)")
     plot.scroll_into_view_if_needed()
     left, top = plot.evaluate(
         """(plot, [x, y]) => {
@@ -150,6 +151,8 @@ def click_plot(page: Page, chart: str, x: float, y: float) -> None:
         }""",
         [x, y],
     )
-    page.mouse.move(left, top, steps=2)
+    # Plotly throttles its hover, and a click takes the last one. So the mouse must pass over no other mark.
+    page.mouse.move(left - 1, top)
+    page.mouse.move(left, top)
     plot.locator(".hoverlayer .hovertext").first.wait_for()
     page.mouse.click(left, top)

@@ -104,7 +104,7 @@ def test_a_rare_class_leads_with_counts_and_offers_no_guarantee(stored):
     for text in (
         " ".join(result.to_text(full=True).split()),
         plain(result.to_html()),
-        text_of(opened("overview", stored(frame))),
+        " ".join(text_of(opened(page, stored(frame))) for page in ("overview", "rejection")),
     ):
         assert f"finds {found} of the {found + missed} “1” rows" in text and "would find" in text
         assert "pass unseen" in text and not re.search("always guessing|rows can be automated|with 95% certainty", text)
