@@ -91,6 +91,8 @@ def upgrade(released):
         for comparison in model.get("variant_comparisons", ()):
             if comparison["variant"] == "learned_age":  # it lost to confidence, which it now equals
                 comparison["difference"] |= {"value": 0.0, "low": 0.0, "high": 0.0}
+        if (model.get("guarantee") or {}).get("more_rows_needed") == 8500:  # thresholds between the starts now count
+            model["guarantee"]["more_rows_needed"] = 4300
         if slices := model.pop("slices", None):
             model["weak_spots"] = {"slices": slices}
             for spot in slices:

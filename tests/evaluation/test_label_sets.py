@@ -184,7 +184,7 @@ def test_small_classes_are_named_as_holding_only_together():
     assert evaluation.focus.policy.label_sets.shared == ("ant", "bee")
     text = " ".join(present.answer(evaluation))
     assert "“ant” and “bee” share a threshold, so it holds for them only together" in text
-    assert "average over calibration sets" in text
+    assert "average over many such choices" in text
 
 
 TAGS = pd.DataFrame(np.random.default_rng(0).random((200, 4)), columns=["a", "b", "prob_a", "prob_b"]).round(

@@ -135,7 +135,7 @@ def test_the_report_tells_training_rows_from_fresh_ones():
     found = result.to_dict()["models"][0]
     everything, fresh = found["rejection"], found["rejection"]["not_trained_on"]
     assert [one["accepted"] + one["reviewed"] for one in (everything, fresh)] == [2000, 1000]
-    assert found["guarantee"]["coverage"] == fresh["accepted"] / 1000
+    assert found["guarantee"]["coverage"] == pytest.approx(fresh["accepted"] / 1000)
     assert "training rows may flatter it" in " ".join(result.to_text(full=True).split())
     assert "certified on 1,000 rows of the other half" in result.to_html()
 

@@ -3,6 +3,7 @@ import pytest
 from scipy.stats import binom
 
 from benchmarks.guarantees import WORLDS, simulate
+from errdash.metrics import guarantee
 from errdash.metrics.guarantee import FlagCertificate, certify_precision, certify_recall
 from errdash.metrics.sampling import Sampling
 from errdash.metrics.sweep import Sweep
@@ -55,3 +56,12 @@ def test_a_target_of_1_is_refused_with_advice_that_can_be_followed(certify):
     assert found.cut is None and certify(sweep, found.highest_target, 0.05).cut is not None
     assert certify(sweep, round(found.highest_target + 0.001, 3), 0.05).cut is None
     assert certify(Sweep.of(scores, scores > 99), 0.5, 0.05) == FlagCertificate(None, None)
+
+
+def test_a_clean_stretch_between_two_starts_is_certified():
+    """The surest 2% err too often, and so do the rows beyond the surest 12%."""
+    place = np.arange(50_000)
+    is_wrong = np.where((place >= 1000) & (place < 6000), False, place % 5 == 0)
+    found = guarantee.certify(Sweep.of(place.astype(float), is_wrong), 0.05, 0.05)
+    assert found.accepted >= 6000
+    assert binom.cdf(is_wrong[: found.accepted].sum(), found.accepted, 0.05) <= 0.05

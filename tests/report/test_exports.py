@@ -91,7 +91,7 @@ def test_a_comparison_names_no_single_model(narrowed, report):
         copied_tables(report)[f"{name}-test-rows-where-site-is-not-c"] for name in ("small-each-class", "all-models")
     )
     assert own["Markdown"].startswith("Each class for “small”.") and compared["Markdown"].startswith("All models. ")
-    assert read_caption(narrowed.figure("roc").layout) == SCOPE
+    assert read_caption(narrowed.figure("roc").layout) == f"{SCOPE} Decision of “small”: flag when P(1) ≥ 0.4."
     assert read_caption(narrowed.figure("roc", model="large").layout) == f"Model: “large”. {SCOPE}"
 
 

@@ -98,5 +98,6 @@ def test_every_symbol_that_we_write_has_a_spelling():
     root = Path(errdash.__file__).parent
     layers = ("analyses", "render", "report", "evaluation", "policy")
     sources = [path for layer in layers for path in (root / layer).rglob("*.py")]
-    used = {character for path in sources if path.name != "latex.py" for character in path.read_text("utf-8")}
+    sources = [path for path in sources if path.name not in ("export.py", "latex.py")]  # they list what to escape
+    used = {character for path in sources for character in path.read_text("utf-8")}
     assert {character for character in used if not character.isascii()} <= set(IN_ASCII)

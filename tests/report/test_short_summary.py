@@ -68,7 +68,8 @@ def test_the_key_figures_are_those_of_the_rows(run):
 
 def test_several_models_get_the_best_then_the_fall_then_a_line_each(run):
     _, out, err = run(f"report {PARTS}", 60)
-    assert out.index("“parts-v6” is best") < out.index("got worse where site = west") < out.index(" parts-v1 83.7%")
+    fall = "got worse than “parts-v1” where site = west"
+    assert out.index("“parts-v6” is best") < out.index(fall) < out.index(" parts-v1 83.7%")
     assert not err  # their ties change no figure
 
 

@@ -138,7 +138,7 @@ def test_every_way_out_tells_of_the_sets_once_and_keeps_labels_as_text():
     assert "cross-fitted in 10 folds" in plain(page).partition("Methods and provenance")[2]
     assert "As an example" not in plain(page) and "<b>x</b>" not in page
     evaluation = evaluation_of(frame, set_coverage=0.9)
-    (slide,) = (slide for slide in slides.slides(evaluation) if sentence in slide.answer[0])
+    _, slide = (slide for slide in slides.slides(evaluation) if sentence in slide.answer[0])  # after the opening one
     assert slide.panel(evaluation).charts[0].key == "set-classes"
 
 

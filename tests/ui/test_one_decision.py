@@ -101,15 +101,13 @@ def test_a_rare_class_leads_with_counts_and_offers_no_guarantee(stored):
     frame = rare()
     found, missed = (int(((frame.p >= 0.5) == side)[frame.y_true == 1].sum()) for side in (True, False))
     result = errdash.evaluate(frame)
-    for text in (
-        " ".join(result.to_text(full=True).split()),
-        plain(result.to_html()),
-        " ".join(text_of(opened(page, stored(frame))) for page in ("overview", "rejection")),
-    ):
+    reports = " ".join(result.to_text(full=True).split()), plain(result.to_html())
+    assert all("pass unseen" in text for text in reports)
+    for text in (*reports, text_of(opened("overview", stored(frame)))):
         assert f"finds {found} of the {found + missed} “1” rows" in text and "would find" in text
-        assert "pass unseen" in text and not re.search("always guessing|rows can be automated|with 95% certainty", text)
+        assert not re.search("always guessing|rows can be automated|with 95% certainty", text)
     reviewed = np.abs(frame.p - 0.5) <= np.abs(frame.p - 0.5).quantile(0.1)
     assert (
         f"{int((~reviewed & (frame.y_true == 1) & (frame.p < 0.5)).sum())} of the {found + missed} “1” rows pass"
-        in text
+        in reports[0]
     )

@@ -45,6 +45,12 @@ def test_every_page_states_every_part_and_has_its_switch(stored):
         assert {"decision-off", "rejection-off", "filter-off"} <= button_keys(app)
 
 
+def test_a_filter_says_when_it_chooses_the_rule_anew(stored):
+    handle, where = stored(with_sides(600)), WHOLE_POLICY["where"]
+    assert "chosen anew" in policy_line(opened("overview", handle, where=where, review_budget="0.1"))
+    assert "chosen anew" not in policy_line(opened("overview", handle, where=where, reject_threshold="0.7"))
+
+
 @pytest.mark.parametrize("part", ["decision", "rejection", "filter"])
 def test_a_switch_ends_only_its_own_part(part, stored):
     signs = {"decision": "93% recall", "rejection": "a budget of 7%", "filter": "Filter on"}
