@@ -34,7 +34,7 @@ if __name__ == "__main__":
         page.get_by_text("Guarantee", exact=True).click()
         page.get_by_text("can be automated:").wait_for()
         settle(page)
-        shoot("rejection", 1140)
+        shoot("rejection", 1110)
 
         page = browser.new_page()
         open_example(page, server.url, "digits")

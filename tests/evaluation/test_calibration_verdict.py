@@ -25,7 +25,7 @@ def test_positives_among_the_low_scores_are_named():
 
 
 def test_a_calibrated_rare_class_is_cleared_only_with_events_enough():
-    assert "enough rows to reveal a large one" in describe_calibration(view_of(draw_rare(40_000)))
+    assert "would have shown" in describe_calibration(view_of(draw_rare(40_000)))
     assert "too few rows to tell" in describe_calibration(view_of(draw_rare(1500)))
 
 

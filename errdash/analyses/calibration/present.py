@@ -109,7 +109,7 @@ def describe_calibration(model: ModelEvaluation, for_positive: bool | None = Non
     verdict = calibration.diagnose(model.test_rows, code, model.options.bins, binning)
     subject = f"The probability of {words.positive}" if for_positive else "The model's confidence"
     if verdict == "calibrated":
-        return f"{subject} shows no clear fault, and there are enough {words.rows} to reveal a large one."
+        return f"{subject} shows no clear fault. A large average gap would have shown."
     if verdict == "too few rows":
         return f"{subject} shows no clear fault, but there are too few {words.rows} to tell whether it can be trusted."
     if verdict == "off in one stretch":
